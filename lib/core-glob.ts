@@ -1,0 +1,56 @@
+/** Turns a glob into a regular expression over `/`-separated paths. */
+
+export interface GlobOptions {
+  /** `{a,b}` means either. Off for .gitignore, where braces are ordinary characters. */
+  braces?: boolean;
+  ignoreCase?: boolean;
+}
+
+export function escapeRegExp(text: string): string {
+  return text.replace(/[.*+?^${}()|[\]\\/]/g, '\\$&');
+}
+
+function classSource(body: string): string | undefined {
+  const negated = /^[!^]/.test(body);
+  const source = `(?!/)[${negated ? '^' : ''}${body
+    .slice(negated ? 1 : 0)
+    .replace(/\\(?=\w)/g, '')
+    .replace(/^\]/, '\\]')}]`;
+  try {
+    return new RegExp(source).source;
+  } catch {
+    return undefined;
+  }
+}
+
+function globSource(glob: string, braces: boolean): string {
+  const token =
+    /\\(.)|(?<=^|\/)(\*{2,}(?:\/\*{2,})*)(\/|$)|(\*+)|\[([!^]?\]?(?:\\.|[^\]\\])*)\]|\{([^{}]*,[^{}]*)\}|./gs;
+  return glob.replace(token, (whole, escaped, deep, slash, star, chars, choices) => {
+    if (escaped) return escapeRegExp(escaped);
+    if (deep) return slash ? '(?:.*/)?' : '.*';
+    if (star) return '[^/]*';
+    if (whole === '?') return '[^/]';
+    if (chars) return classSource(chars) ?? escapeRegExp(whole);
+    if (choices) {
+      const parts = (choices as string).split(',').map((part) => globSource(part, braces));
+      return braces ? `(?:${parts.join('|')})` : `\\{${parts.join(',')}\\}`;
+    }
+    return escapeRegExp(whole);
+  });
+}
+
+/** `*` and `?` stay inside one name, `**` crosses folders, and the whole path must match. */
+export function globToRegExp(glob: string, options: GlobOptions = {}): RegExp {
+  return new RegExp(`^${globSource(glob, options.braces ?? true)}$`, options.ignoreCase ? 'si' : 's');
+}
+
+/** Matches as people expect of a path list: a bare name matches at any depth, and a folder covers all inside it. */
+export function pathMatcher(patterns: readonly string[], options: GlobOptions = {}): (path: string) => boolean {
+  const expressions = patterns.flatMap((pattern) => {
+    const trimmed = pattern.replace(/\/+$/, '');
+    const glob = trimmed.includes('/') ? trimmed.replace(/^\.?\//, '') : `**/${trimmed}`;
+    return [globToRegExp(glob, options), globToRegExp(`${glob}/**`, options)];
+  });
+  return (path) => expressions.some((expression) => expression.test(path));
+}

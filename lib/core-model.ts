@@ -1,0 +1,114 @@
+/** The conversation and the `Model` interface, in terms that belong to no wire format. */
+import type { JsonObject } from './core-json.ts';
+import type { Failure } from './core-result.ts';
+
+export interface ToolCall {
+  /** Unique within the session. */
+  id: string;
+  name: string;
+  /** Always the text of a JSON object, so that any server accepts it back. */
+  arguments: string;
+  /** Set when what the model sent could not be used, and `arguments` is `{}` in its place. Such a call never runs. */
+  fault?: { kind: 'cut-off' | 'not-json'; detail: string };
+  /** Wire fields that the provider wants back with this call. */
+  carry?: JsonObject;
+}
+
+export interface AssistantMessage {
+  role: 'assistant';
+  content: string;
+  calls: ToolCall[];
+  /** The model that wrote it. `carry` is sent back only to the same model. */
+  model: string;
+  /** Wire fields that the provider wants back with this message, such as its reasoning. */
+  carry?: JsonObject;
+}
+
+export type Message =
+  { role: 'user'; content: string } | AssistantMessage | { role: 'tool'; callId: string; content: string };
+
+export interface ToolSpec {
+  name: string;
+  description: string;
+  parameters: JsonObject;
+}
+
+export interface ModelRequest {
+  sessionId: string;
+  system: string;
+  messages: readonly Message[];
+  tools: readonly ToolSpec[];
+  /** An upper bound; it is lowered to what the window leaves. */
+  maxTokens: number;
+}
+
+export interface Usage {
+  /** The whole prompt, cached tokens included. */
+  promptTokens: number;
+  completionTokens: number;
+  /** `null` when the server did not say. */
+  cachedTokens: number | null;
+  /** The server's own figure, or `null` when it gave none. */
+  costUsd: number | null;
+  /** The server gave no token counts, so these come from the text's length. */
+  estimated: boolean;
+}
+
+export interface Reply {
+  message: AssistantMessage;
+  /** Reasoning as text for people. */
+  reasoning: string;
+  /** The reply hit `maxTokens`. Every call in it then carries a `cut-off` fault. */
+  cutOff: boolean;
+  usage: Usage;
+  /** Where a router such as OpenRouter sent the request. */
+  servedBy: string | null;
+}
+
+export type ModelFailureKind =
+  | 'auth'
+  | 'credit'
+  | 'unknown-model'
+  | 'rate-limit'
+  | 'overflow'
+  | 'rejected'
+  | 'unavailable'
+  | 'unreachable'
+  | 'silence'
+  | 'incomplete'
+  | 'aborted';
+
+export type Completion = { ok: true; value: Reply } | Failure<ModelFailureKind>;
+
+/** What a model reports while it works. */
+export type ModelProgress =
+  | { type: 'text' | 'reasoning'; text: string }
+  /** The text streamed so far in this call was dropped. `usage` is present when the server billed for it. */
+  | { type: 'discard'; model: string; usage?: Usage }
+  | { type: 'notice'; text: string };
+
+/** USD per token. */
+export interface Price {
+  input: number;
+  cachedInput: number;
+  output: number;
+}
+
+export interface ModelInfo {
+  id: string;
+  /** Context window, in tokens. */
+  window: number;
+  /** `null` when unknown. All zero on a loopback server. */
+  price: Price | null;
+}
+
+export interface Model {
+  /** The model that the next call goes to; in a chain this changes after a fallback. */
+  info(): ModelInfo;
+  /** Never throws for anything a server or the network does. */
+  complete(
+    request: ModelRequest,
+    onProgress: (progress: ModelProgress) => void,
+    signal: AbortSignal,
+  ): Promise<Completion>;
+}

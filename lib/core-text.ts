@@ -1,0 +1,69 @@
+/** Small pure helpers for text that people and models read. */
+
+/** `12,345`. By hand, because the first call of `toLocaleString` costs several milliseconds. */
+export function formatCount(count: number): string {
+  return String(count).replace(/\B(?=(\d{3})+$)/g, ',');
+}
+
+export function plural(count: number, one: string, many = `${one}s`): string {
+  return `${formatCount(count)} ${count === 1 ? one : many}`;
+}
+
+/** At most `limit` characters, with an ellipsis where it was cut. Never splits a surrogate pair. */
+export function clip(text: string, limit: number): string {
+  return text.length <= limit ? text : `${text.slice(0, limit - 1).replace(/[\ud800-\udbff]$/, '')}…`;
+}
+
+export function oneLine(text: string, limit = 100): string {
+  return clip(
+    text
+      .slice(0, limit * 20)
+      .replace(/\s+/g, ' ')
+      .trim(),
+    limit,
+  );
+}
+
+export function formatBytes(bytes: number): string {
+  if (bytes < 1000) return `${bytes} B`;
+  const [size, unit] = bytes < 1e6 ? [1e3, 'kB'] : bytes < 1e9 ? [1e6, 'MB'] : [1e9, 'GB'];
+  return `${Number((bytes / size).toFixed(1))} ${unit}`;
+}
+
+/** Code and JSON run denser than prose, so this errs toward too many tokens. */
+export const BYTES_PER_TOKEN = 3.5;
+
+export function estimateTokens(text: string): number {
+  return Math.ceil(Buffer.byteLength(text) / BYTES_PER_TOKEN);
+}
+
+export function editDistance(a: string, b: string): number {
+  let above = Array.from({ length: b.length + 1 }, (_, column) => column);
+  for (let i = 1; i <= a.length; i++) {
+    const row = [i];
+    for (let j = 1; j <= b.length; j++) {
+      const swap = (above[j - 1] as number) + (a[i - 1] === b[j - 1] ? 0 : 1);
+      row[j] = Math.min(swap, (above[j] as number) + 1, (row[j - 1] as number) + 1);
+    }
+    above = row;
+  }
+  return above[b.length] as number;
+}
+
+/** The candidate most like `word`; one that contains it, or that it contains, counts as close. */
+export function nearest(word: string, candidates: Iterable<string>): string | undefined {
+  const wanted = word.slice(0, 200).toLowerCase();
+  let best: { name: string; distance: number } | undefined;
+  for (const name of candidates) {
+    const lower = name.toLowerCase();
+    const overlaps = lower.includes(wanted) || wanted.includes(lower);
+    const distance = editDistance(wanted, lower) / (overlaps ? 3 : 1);
+    if (!best || distance < best.distance) best = { name, distance };
+  }
+  return best?.name;
+}
+
+/** Orders by UTF-16 code unit, which is the same on every machine and in every locale. */
+export function compareText(a: string, b: string): number {
+  return a < b ? -1 : a > b ? 1 : 0;
+}

@@ -1,0 +1,102 @@
+/** Whole-file reads that cannot hang, and writes that cannot leave half a file. */
+import {
+  closeSync,
+  constants,
+  fchmodSync,
+  fchownSync,
+  fstatSync,
+  fsyncSync,
+  openSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
+import { dirname, join } from 'node:path';
+import { errorCode, errorMessage, type Failure, fail, ok, type Result } from './core-result.ts';
+import { formatBytes } from './core-text.ts';
+
+export type ReadFailure = 'missing' | 'folder' | 'special' | 'too-large' | 'io';
+
+/** Opens a regular file for `use`. A failure's message continues a sentence that starts with the file's name. */
+export function withFile<Value>(
+  path: string,
+  use: (fd: number, size: number) => Result<Value, ReadFailure>,
+): Result<Value, ReadFailure> {
+  let fd: number | undefined;
+  try {
+    // Without O_NONBLOCK, opening a FIFO would block the whole process, signals included.
+    fd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
+    const stats = fstatSync(fd);
+    if (stats.isDirectory()) return fail('folder', 'is a folder');
+    if (!stats.isFile()) return fail('special', 'is a pipe, socket or device, not a regular file');
+    return use(fd, stats.size);
+  } catch (error) {
+    const missing = errorCode(error) === 'ENOENT' || errorCode(error) === 'ENOTDIR';
+    return missing ? fail('missing', 'does not exist') : ioFailure('read', error);
+  } finally {
+    if (fd !== undefined) closeSync(fd);
+  }
+}
+
+export function readBytes(path: string, limit: number): Result<Buffer, ReadFailure> {
+  return withFile(path, (fd, size) =>
+    size > limit
+      ? fail('too-large', `is ${formatBytes(size)}, over the limit of ${formatBytes(limit)}`)
+      : ok(readFileSync(fd)),
+  );
+}
+
+/** A small UTF-8 file such as a manifest or a config, without its BOM. */
+export function readText(path: string, limit = 4_000_000): Result<string, ReadFailure> {
+  const bytes = readBytes(path, limit);
+  return bytes.ok ? ok(new TextDecoder().decode(bytes.value)) : bytes;
+}
+
+export function ioFailure(verb: string, error: unknown): Failure<'io'> {
+  // Node words these as "ENOSPC: no space left on device, write '/long/path'".
+  const cause = /^[A-Z]+: ([^,]+)/.exec(errorMessage(error))?.[1] ?? errorMessage(error);
+  return fail('io', `could not be ${verb}: ${cause}`);
+}
+
+export const TEMP_PREFIX = '.acuvo-tmp-';
+
+export interface WriteOptions {
+  /** Defaults to the mode of the file being replaced. */
+  mode?: number | undefined;
+  /** Flush to the disk first, so that a power cut cannot leave an empty file. */
+  durable?: boolean;
+}
+
+/** Writes the future content of `path` beside it, and returns the name to rename from. Throws what the system throws. */
+export function stageFile(path: string, content: Uint8Array | string, options: WriteOptions = {}): string {
+  const staged = join(dirname(path), `${TEMP_PREFIX}${process.pid}-${Math.random().toString(36).slice(2)}`);
+  const old = statSync(path, { throwIfNoEntry: false });
+  const mode = options.mode ?? old?.mode;
+  const fd = openSync(staged, 'wx', mode === undefined ? 0o666 : 0o600);
+  try {
+    writeFileSync(fd, content);
+    // Only root may give a file away, and only root would otherwise take it from its owner.
+    if (old && process.getuid?.() === 0) fchownSync(fd, old.uid, old.gid);
+    if (mode !== undefined) fchmodSync(fd, mode & 0o7777);
+    if (options.durable) fsyncSync(fd);
+    return staged;
+  } catch (error) {
+    rmSync(staged, { force: true });
+    throw error;
+  } finally {
+    closeSync(fd);
+  }
+}
+
+/** Replaces `path` in one step. Throws what the system throws, with the old file still whole. */
+export function writeAtomic(path: string, content: Uint8Array | string, options: WriteOptions = {}): void {
+  const staged = stageFile(path, content, options);
+  try {
+    renameSync(staged, path);
+  } catch (error) {
+    rmSync(staged, { force: true });
+    throw error;
+  }
+}

@@ -1,0 +1,25 @@
+/** Where a folder sits: its repository, and the user's own settings. */
+import { existsSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { dirname, join } from 'node:path';
+import type { Env } from './core-env.ts';
+
+/** `folder` and its parents up to the repository root, nearest first. Outside a repository, `folder` alone. */
+export function foldersUpToRepository(folder: string): string[] {
+  const chain: string[] = [];
+  for (let at = folder; ; at = dirname(at)) {
+    chain.push(at);
+    if (existsSync(join(at, '.git'))) return chain;
+    if (dirname(at) === at) return [folder];
+  }
+}
+
+export function userHome(env: Env): string {
+  return env.HOME || homedir();
+}
+
+/** The folder that holds the user's config and credentials. It may not exist. */
+export function acuvoHome(env: Env): string {
+  if (env.ACUVO_HOME) return env.ACUVO_HOME;
+  return env.XDG_CONFIG_HOME ? join(env.XDG_CONFIG_HOME, 'acuvo') : join(userHome(env), '.acuvo');
+}

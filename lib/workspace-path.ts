@@ -1,0 +1,102 @@
+/** The one function that resolves a path, and the rules on who may touch what. Links are judged by their final target. */
+import { lstatSync, readlinkSync, realpathSync } from 'node:fs';
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { pathMatcher } from './core-glob.ts';
+import { errorCode, errorMessage, fail, ok, type Result } from './core-result.ts';
+import { clip } from './core-text.ts';
+
+/**
+ * `read` and `write` are on the model's behalf. `inside` asks only that the path stay in the workspace: it is for the
+ * product's own files and for a command's arguments.
+ */
+export type Access = 'read' | 'write' | 'inside';
+
+export type PathFailure = 'outside' | 'credential' | 'denied' | 'protected' | 'read-only' | 'bad-path';
+
+export interface Place {
+  /** The real location, with every link followed. It may not exist yet. */
+  absolute: string;
+  /** The same from the workspace root, with `/`. Empty for the root itself. */
+  path: string;
+}
+
+export interface Paths {
+  /** The workspace's real location. */
+  root: string;
+  /** `keepLink` names a final link itself instead of its target, as deleting and moving do. */
+  resolve(path: string, access: Access, options?: { keepLink?: boolean }): Result<Place, PathFailure>;
+  /** Whether the model may not read this root-relative path. Touches no disk, so it cannot see through links. */
+  hidden(path: string): boolean;
+}
+
+export interface PathSettings {
+  denyPaths?: readonly string[] | undefined;
+  readOnlyPaths?: readonly string[] | undefined;
+}
+
+const CREDENTIAL =
+  /(?:^|\/)(?:\.env[^/]*|[^/]*\.(?:env|pem|key|p12|pfx|jks|keystore|ppk|kdbx|tfstate)|id_(?:rsa|dsa|ecdsa|ed25519)(?:_[^/.]*)?|[._]netrc|\.npmrc|\.pypirc|\.pgpass|\.htpasswd|\.git-credentials|credentials\.json|\.git\/config|\.(?:ssh|aws|gnupg)(?:\/.*)?)$/is;
+const PROTECTED = /(?:^|\/)\.(?:git|acuvo)(?:\/|$)/i;
+const MAX_LINKS = 40;
+
+/** Like `realpath`, for a path whose end does not exist yet or is a dangling link. */
+function finalTarget(path: string, links = 0): string {
+  try {
+    return realpathSync.native(path);
+  } catch (error) {
+    if (errorCode(error) !== 'ENOENT' || links > MAX_LINKS) throw error;
+  }
+  const folder = finalTarget(dirname(path), links);
+  const here = join(folder, basename(path));
+  const isLink = lstatSync(here, { throwIfNoEntry: false })?.isSymbolicLink();
+  return isLink ? finalTarget(resolve(folder, readlinkSync(here)), links + 1) : here;
+}
+
+/** `absolute` as seen from `root`, with `/`, or `undefined` when it lies outside. */
+export function within(root: string, absolute: string): string | undefined {
+  const path = relative(root, absolute);
+  const leaves = path === '..' || path.startsWith(`..${sep}`) || isAbsolute(path);
+  return leaves ? undefined : path.split(sep).join('/');
+}
+
+export function createPaths(folder: string, settings: PathSettings = {}): Paths {
+  const root = realpathSync.native(folder);
+  // Case is ignored everywhere, since macOS and Windows open `SECRETS/` as `secrets/`.
+  const denied = pathMatcher(settings.denyPaths ?? [], { ignoreCase: true });
+  const readOnly = pathMatcher(settings.readOnlyPaths ?? [], { ignoreCase: true });
+
+  function refusal(path: string, access: Access): [PathFailure, string] | undefined {
+    if (access === 'inside') return undefined;
+    if (CREDENTIAL.test(path))
+      return ['credential', 'is a credentials file, which no tool opens. Ask the user for what you need from it'];
+    if (denied(path)) return ['denied', 'is listed in denyPaths, so no tool opens it. Work without it'];
+    if (access === 'read') return undefined;
+    if (PROTECTED.test(path)) return ['protected', 'is under .git/ or .acuvo/, which tools cannot change'];
+    if (readOnly(path)) return ['read-only', 'is listed in readOnlyPaths. Make the change somewhere else'];
+    return undefined;
+  }
+
+  function resolvePath(given: string, access: Access, options?: { keepLink?: boolean }): Result<Place, PathFailure> {
+    const shown = `\`${clip(given, 200)}\``;
+    const typed = resolve(root, given);
+    let absolute: string;
+    try {
+      absolute = options?.keepLink ? join(finalTarget(dirname(typed)), basename(typed)) : finalTarget(typed);
+    } catch (error) {
+      const cause = errorCode(error) === 'ENOTDIR' ? 'part of it is a file, not a folder' : errorMessage(error);
+      return fail('bad-path', `${shown} is not a usable path: ${clip(cause, 200)}.`);
+    }
+    const path = within(root, absolute);
+    const typedPath = within(root, typed);
+    if (path === undefined) {
+      const how = typedPath === undefined ? 'is' : 'is a link that leads';
+      return fail('outside', `${shown} ${how} outside the workspace. Use a path inside it, relative to its root.`);
+    }
+    const direct = refusal(typedPath ?? path, access);
+    if (direct) return fail(direct[0], `${shown} ${direct[1]}.`);
+    const linked = refusal(path, access);
+    return linked ? fail(linked[0], `${shown} leads to \`${path}\`, which ${linked[1]}.`) : ok({ absolute, path });
+  }
+
+  return { root, resolve: resolvePath, hidden: (path) => CREDENTIAL.test(path) || denied(path) };
+}
