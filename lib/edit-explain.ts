@@ -3,6 +3,8 @@ import { clip, formatCount, plural } from './core-text.ts';
 import { type Match, occurrences } from './edit-match.ts';
 import { lineAt, type Source } from './edit-source.ts';
 
+/** Counting further would tell the model nothing more. */
+export const MOST_COUNTED = 1000;
 const SHOWN_LINES = 24;
 const SHOWN_WIDTH = 240;
 const WORD = /[\p{L}\p{N}_]+/gu;
@@ -11,7 +13,8 @@ const WORD = /[\p{L}\p{N}_]+/gu;
 export function describePlaces(source: Source, matches: Match[]): string {
   const lines = [...new Set(matches.slice(0, 10).map((match) => lineAt(source, match.start)))];
   const more = matches.length > 10 ? ', …' : '';
-  return `matches ${plural(matches.length, 'place')}, at line${lines.length > 1 ? 's' : ''} ${lines.join(', ')}${more}`;
+  const count = `${matches.length === MOST_COUNTED ? 'at least ' : ''}${plural(matches.length, 'place')}`;
+  return `matches ${count}, at line${lines.length > 1 ? 's' : ''} ${lines.join(', ')}${more}`;
 }
 
 /** Sentences to follow "was not found.": whether the edit looks made already, and the closest real lines. */

@@ -19,12 +19,14 @@ export interface Query {
   newLines: string[];
   /** The old text starts at the start of a line. */
   wholeLines: boolean;
+  /** Stop after this many exact matches. */
+  most?: number;
   /** Rules places out before the ladder ranks them. */
   allows?: (start: number, end: number) => boolean;
 }
 
-/** Characters to compare in places that turn out not to match, before a repetitive file is given up on. */
-const MAX_WASTED = 5_000_000;
+/** How much text, with 50 characters more for each line, is graded in overlapping places before giving up. */
+const MAX_REGRADED = 20_000_000;
 const TYPOGRAPHIC = /[\u00a0\u2002-\u200a\u202f\u2010-\u2015\u2212\u2018-\u201f\u2026]/g;
 // The lookbehind keeps a long run of spaces from being scanned once for each of them.
 const FORGIVEN = new RegExp(`(?<![^\\n])[ \\t]+|(?<![ \\t])[ \\t]+(?=\\r?\\n)|\\r(?=\\n)|${TYPOGRAPHIC.source}`, 'g');
@@ -38,30 +40,36 @@ export function findMatches(source: Source, query: Query): Match[] {
   return oneLine ? matches.map((match) => widenToIndent(source, query, match)) : matches;
 }
 
-function exactMatches({ text }: Source, { oldText, wholeLines, allows }: Query): Match[] {
+function exactMatches({ text }: Source, { oldText, wholeLines, most, allows }: Query): Match[] {
   const splitsCrlf = (at: number) => text[at] === '\n' && text[at - 1] === '\r';
   const matches: Match[] = [];
   for (const start of occurrences(text, oldText)) {
     const end = start + oldText.length;
     if (splitsCrlf(start) || splitsCrlf(end) || (wholeLines && !startsLine(text, start))) continue;
     if (!allows || allows(start, end)) matches.push({ start, end, how: 'exact' });
+    if (matches.length === most) break;
   }
   return matches;
 }
 
 /** A view of the file with every forgivable difference removed gives the candidates, which are then graded. */
 function looseMatches(source: Source, query: Query): Match[] {
-  const oldText = toLf(query.oldText);
+  const { oldText } = query;
   const lead = indentOf(oldText);
   const trail = oldText.slice(skipSpace(oldText, oldText.length, -1));
   const needle = oldText.slice(lead.length, oldText.length - trail.length).replace(FORGIVEN, plain);
   if (needle === '') return [];
-  const oldLines = splitLines(oldText);
+  const oldLines = splitLines(toLf(oldText));
   const view = viewOf(source);
   let best: Match[] = [];
   let bestRank: number = LADDER.length;
-  let wasted = 0;
+  let regraded = 0;
+  let reached = 0;
   for (const at of occurrences(view.text, needle)) {
+    if (at < reached) regraded += needle.length + 50 * oldLines.length;
+    // Stopping early cannot show that a match is the only one, nor that these are all.
+    if (regraded > MAX_REGRADED) return [];
+    reached = at + needle.length;
     const end = endOf(source.text, view.origin(at + needle.length - 1) + 1, trail);
     if (end === undefined) continue;
     let match: Match | undefined;
@@ -71,9 +79,6 @@ function looseMatches(source: Source, query: Query): Match[] {
     const rank = match ? LADDER.indexOf(match.how) : Number.POSITIVE_INFINITY;
     if (rank < bestRank) [best, bestRank] = [[], rank];
     if (match && rank === bestRank) best.push(match);
-    if (best.at(-1) !== match || (best.at(-2)?.end ?? 0) > (match?.start ?? 0)) wasted += needle.length;
-    // Stopping early cannot show that a match is the only one, nor that these are all.
-    if (wasted > MAX_WASTED + source.text.length) return [];
   }
   return best;
 }
@@ -150,9 +155,16 @@ function grade(text: string, start: number, end: number, oldLines: string[], new
   return reindent && { start, end, how: LADDER[Math.max(rank, 3)] as Step, reindent };
 }
 
-/** A line as its indentation, its visible text, and its trailing space with its line end. */
-export function partsOf(line: string): { indent: string; body: string; end: string } {
-  const stop = skipSpace(line, line.length - (line.endsWith('\r\n') ? 2 : line.endsWith('\n') ? 1 : 0), -1);
+/** `end` is the trailing space and the line end. */
+export interface LineParts {
+  indent: string;
+  body: string;
+  end: string;
+}
+
+/** Takes a line that has been through `toLf`. */
+export function partsOf(line: string): LineParts {
+  const stop = skipSpace(line, line.length - (line.endsWith('\n') ? 1 : 0), -1);
   const indent = indentOf(line.slice(0, stop));
   return { indent, body: line.slice(indent.length, stop), end: line.slice(stop) };
 }

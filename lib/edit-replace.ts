@@ -1,6 +1,6 @@
 /** Replaces one piece of a file's text with another, and changes no other byte. */
 import { fail, ok, type Result } from './core-result.ts';
-import { describeMiss, describePlaces } from './edit-explain.ts';
+import { describeMiss, describePlaces, MOST_COUNTED } from './edit-explain.ts';
 import { findMatches, type Match, type Step } from './edit-match.ts';
 import { checkComplete } from './edit-placeholder.ts';
 import { applySplices, checkWellFormed, lineAt, openSource, type Source, withFinalNewline } from './edit-source.ts';
@@ -47,7 +47,7 @@ function attempt(
   wholeLines: boolean,
 ): Result<Replaced, Refusal> | undefined {
   const edit = lineEdit(oldText, newText);
-  const query = { oldText, newLines: edit.newLines, wholeLines };
+  const query = { oldText, newLines: edit.newLines, wholeLines, most: all ? undefined : MOST_COUNTED };
   let source = opened;
   let matches = findMatches(source, query);
   if (matches.length === 0 && oldText.endsWith('\n') && !source.text.endsWith('\n')) {

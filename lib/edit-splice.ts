@@ -1,6 +1,6 @@
 /** Turns a match and its new text into splices that leave alone whatever the old and new text share. */
 import { align, type Change } from './edit-align.ts';
-import { type Match, partsOf } from './edit-match.ts';
+import { type LineParts, type Match, partsOf } from './edit-match.ts';
 import { lineEndAt, type Source, type Splice } from './edit-source.ts';
 import { splitLines, toLf } from './edit-text.ts';
 
@@ -33,19 +33,31 @@ export function splicesFor(source: Source, match: Match, { oldLines, newLines, c
     const written = oldLines.slice(from, to);
     const typed = newLines.slice(newFrom, newTo);
     const localEnd = lineEndAt(source, start);
-    const wanted = typed.map((text, index) => {
-      const { indent, body, end } = partsOf(text);
-      const shifts = match.reindent && body !== '' && !(midLine && newFrom + index === 0);
-      const replaced = real[index];
-      const lineEnd = replaced?.endsWith('\n') ? (replaced.endsWith('\r\n') ? '\r\n' : '\n') : localEnd;
-      return (shifts ? match.reindent?.(indent) : indent) + body + end.replace('\n', lineEnd);
+    const wanted = typed.map(partsOf).map(({ indent, body, end }, index) => {
+      const reindent = body === '' || (midLine && newFrom + index === 0) ? undefined : match.reindent;
+      return { indent: reindent?.(indent) ?? indent, body, end: end.replace('\n', endOf(real[index]) ?? localEnd) };
     });
     const before = real.join('');
-    const text = wanted.join('');
+    const text = wanted.map(({ indent, body, end }) => indent + body + end).join('');
     const faithful = source.encoding !== 'unknown' && toLf(before) === written.join('');
     if (faithful || before.length + text.length > MAX_WORDWISE) return [{ start, end: start + before.length, text }];
-    return wordwise(start, wordsOf(real), wordsOf(wanted), align(wordsOf(written, true), wordsOf(typed, true)));
+    const keys = (lines: string[]) => wordsOf(lines.map(partsOf).map(tagEdges));
+    return wordwise(start, wordsOf(real.map(realParts)), wordsOf(wanted), align(keys(written), keys(typed)));
   });
+}
+
+function endOf(line = ''): string | undefined {
+  return line.endsWith('\r\n') ? '\r\n' : line.endsWith('\n') ? '\n' : undefined;
+}
+
+function realParts(line: string): LineParts {
+  const parts = partsOf(toLf(line));
+  return { ...parts, end: line.slice(parts.indent.length + parts.body.length) };
+}
+
+/** Keeps the edges of a line from pairing with the space inside one. */
+function tagEdges({ indent, body, end }: LineParts): LineParts {
+  return { indent: `<indent>${indent}`, body, end: `<end>${end}` };
 }
 
 function wordwise(offset: number, real: string[], wanted: string[], changes: Change[]): Splice[] {
@@ -57,11 +69,7 @@ function wordwise(offset: number, real: string[], wanted: string[], changes: Cha
   });
 }
 
-/** Lines that match have words that correspond one to one. `tagged` keeps each edge from pairing with other space. */
-function wordsOf(lines: string[], tagged = false): string[] {
-  return lines.flatMap((line) => {
-    const { indent, body, end } = partsOf(line);
-    const [first, last] = tagged ? [`<indent>${indent}`, `<end>${end}`] : [indent, end];
-    return body === '' ? [last] : [first, ...(body.match(WORD) ?? []), last];
-  });
+/** Lines that match have words that correspond one to one. */
+function wordsOf(lines: LineParts[]): string[] {
+  return lines.flatMap(({ indent, body, end }) => (body === '' ? [end] : [indent, ...(body.match(WORD) ?? []), end]));
 }
