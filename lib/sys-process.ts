@@ -1,7 +1,8 @@
-/** The one door to other programs. Each runs in a process group of its own, which ends with it. */
-import { spawn } from 'node:child_process';
+/** The one door to other programs. Each runs with no stdin and no terminal, and all that it started ends with it. */
+import { type ChildProcess, spawn } from 'node:child_process';
 import type { Env } from './core-env.ts';
-import { errorMessage } from './core-result.ts';
+import { errorCode, errorMessage } from './core-result.ts';
+import { nextMark, type ProcessTree, releaseTree, signalTree, trackTree } from './sys-process-tree.ts';
 
 export interface ProcessSpec {
   argv: readonly string[];
@@ -14,7 +15,10 @@ export interface ProcessSpec {
 
 export interface ProcessExit {
   ended: 'exited' | 'timeout' | 'aborted' | 'not-started';
-  /** As a shell reports it: 128 plus the signal for a killed process, 127 for one that did not start. */
+  /**
+   * As a shell reports it: 128 plus the signal for a killed process, 127 for one that did not start. Never 0 for one
+   * that was cut short, however gracefully it left.
+   */
   exitCode: number;
   /** Why it did not start. */
   error?: string;
@@ -26,46 +30,91 @@ export interface RunningProcess {
   stop(): Promise<ProcessExit>;
 }
 
-const groups = new Set<number>();
+/** Between SIGTERM and SIGKILL. */
+const GRACE_MS = 1000;
+/** How long output may still arrive once its writer should be gone. */
+const DRAIN_MS = 100;
+/** A longer delay would overflow and fire at once. */
+const MAX_TIMER_MS = 2 ** 31 - 1;
+const TERMINATED = 143;
 
-function killGroup(pid: number): void {
-  try {
-    process.kill(-pid, 'SIGKILL');
-  } catch {
-    // The group has already ended.
-  }
+const START_FAILURES: Readonly<Record<string, string>> = {
+  ENOENT: 'the program, its interpreter or its folder does not exist',
+  EACCES: 'it is not executable',
+  E2BIG: 'its arguments are too long',
+};
+
+function notStarted(error: unknown): ProcessExit {
+  return { ended: 'not-started', exitCode: 127, error: START_FAILURES[errorCode(error) ?? ''] ?? errorMessage(error) };
 }
 
-process.on('exit', () => groups.forEach(killGroup));
+/** Waits for `event`, but for no more than `ms` and one last look at the pipes. */
+function atMost(ms: number, event: Promise<unknown>): Promise<void> {
+  return new Promise((resolve) => {
+    const timer = setTimeout(() => setImmediate(resolve), ms);
+    void event.then(() => resolve(clearTimeout(timer)));
+  });
+}
+
+async function shellCode({ exitCode, signalCode }: ChildProcess): Promise<number> {
+  if (exitCode !== null) return exitCode;
+  const { constants } = await import('node:os');
+  return 128 + constants.signals[signalCode ?? 'SIGKILL'];
+}
+
+async function supervise(
+  child: ChildProcess,
+  tree: ProcessTree,
+  cut: Promise<'timeout' | 'aborted'>,
+): Promise<ProcessExit> {
+  const exited = new Promise<'exited'>((resolve) => child.once('exit', () => resolve('exited')));
+  const closed = new Promise((resolve) => child.once('close', resolve));
+  const ended = await Promise.race([exited, cut]);
+  if (ended !== 'exited') signalTree(tree, 'SIGTERM');
+  await atMost(ended === 'exited' ? DRAIN_MS : GRACE_MS, closed);
+  signalTree(tree, 'SIGKILL');
+  await atMost(GRACE_MS, exited);
+  // A descendant that could not be found may hold the pipes open for ever.
+  await atMost(DRAIN_MS, closed);
+  child.stdout?.destroy();
+  child.stderr?.destroy();
+  child.unref();
+  releaseTree(tree);
+  const exitCode = await shellCode(child);
+  return { ended, exitCode: ended === 'exited' ? exitCode : exitCode || TERMINATED };
+}
+
+function settled(exit: ProcessExit | Promise<ProcessExit>): RunningProcess {
+  const done = Promise.resolve(exit);
+  return { done, stop: () => done };
+}
 
 export function startProcess(spec: ProcessSpec): RunningProcess {
+  if (spec.signal?.aborted) return settled({ ended: 'aborted', exitCode: TERMINATED });
   const [program = '', ...args] = spec.argv;
-  const child = spawn(program, args, {
-    cwd: spec.cwd,
-    env: spec.env,
-    detached: true,
-    stdio: ['ignore', 'pipe', 'pipe'],
+  const mark = nextMark();
+  let child: ChildProcess;
+  try {
+    const env = { ...spec.env, [mark]: '1' };
+    child = spawn(program, args, { cwd: spec.cwd, env, detached: true, stdio: ['ignore', 'pipe', 'pipe'] });
+  } catch (error) {
+    return settled(notStarted(error));
+  }
+  if (child.pid === undefined) return settled(new Promise((resolve) => child.once('error', resolve)).then(notStarted));
+
+  let cutShort: (why: 'timeout' | 'aborted') => void;
+  const cut = new Promise<'timeout' | 'aborted'>((resolve) => {
+    cutShort = resolve;
   });
-  const { pid } = child;
-  let ended: ProcessExit['ended'] = 'exited';
-  const end = (why: ProcessExit['ended']): void => {
-    ended = why;
-    if (pid) killGroup(pid);
-  };
-  if (pid) groups.add(pid);
-  const timer = spec.timeoutMs ? setTimeout(end, spec.timeoutMs, 'timeout') : undefined;
-  const abort = (): void => end('aborted');
+  const abort = (): void => cutShort('aborted');
+  const timeoutMs = Math.min(spec.timeoutMs ?? 0, MAX_TIMER_MS);
+  const timer = timeoutMs ? setTimeout(() => cutShort('timeout'), timeoutMs) : undefined;
   spec.signal?.addEventListener('abort', abort);
-  child.stdout.on('data', (chunk: Buffer) => spec.onOutput?.(chunk, 'stdout'));
-  child.stderr.on('data', (chunk: Buffer) => spec.onOutput?.(chunk, 'stderr'));
-  child.on('exit', () => end(ended));
-  const done = new Promise<ProcessExit>((resolve) => {
-    child.on('error', (error) => resolve({ ended: 'not-started', exitCode: 127, error: errorMessage(error) }));
-    child.on('close', (code) => resolve({ ended, exitCode: code ?? 137 }));
-  }).finally(() => {
+  child.stdout?.on('data', (chunk: Buffer) => spec.onOutput?.(chunk, 'stdout'));
+  child.stderr?.on('data', (chunk: Buffer) => spec.onOutput?.(chunk, 'stderr'));
+  const done = supervise(child, trackTree(child.pid, mark), cut).finally(() => {
     clearTimeout(timer);
     spec.signal?.removeEventListener('abort', abort);
-    if (pid) groups.delete(pid);
   });
   return {
     done,

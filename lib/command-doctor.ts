@@ -1,0 +1,40 @@
+/** What `--doctor` says about programs and presets. Starts nothing. */
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { commandEnv, locateProgram } from './command-env.ts';
+import { COMMANDS_FILE, type CommandPolicy, isLauncher, PRESETS } from './command-policy.ts';
+import type { DoctorCheck } from './core-doctor.ts';
+import { splitList } from './core-env.ts';
+
+function check(id: string, label: string, detail: string, fix: string | null): DoctorCheck {
+  return { id, label, state: fix ? 'dark' : 'live', detail, fix };
+}
+
+export function commandChecks(policy: CommandPolicy): DoctorCheck[] {
+  const { root } = policy.paths;
+  const env = commandEnv(policy, root);
+  const present = (name: string): boolean =>
+    name.startsWith('.') ? existsSync(join(root, name)) : locateProgram(name, env) !== undefined;
+  const programs = ['node', 'npm', 'tsc', ...policy.allowed];
+  const missing = programs.filter((name) => name !== 'tsc' && !present(name));
+  const found = policy.shell ? 'any (--shell)' : programs.filter(present).join(', ');
+  const off = `Name the ones you want in ${COMMANDS_FILE}, as in { "presets": ["python"] }.`;
+  const checks = [
+    check('programs', 'programs', found, missing.length > 0 ? `Install ${missing.join(', ')}, or add to PATH.` : null),
+    check('presets', 'presets', policy.presets.join(', ') || 'none is on', policy.presets.length > 0 ? null : off),
+  ];
+  for (const preset of policy.presets) {
+    const [main, ...others] = PRESETS[preset]?.programs ?? [];
+    if (!main || present(main) || others.some((name) => name.startsWith('.') && present(name))) continue;
+    const fix = `Install ${main}, or leave "${preset}" out of presets in ${COMMANDS_FILE}.`;
+    checks.push(check(`preset-${preset}`, `${preset} preset`, `${main} is not on PATH`, fix));
+  }
+  const ignored = splitList(policy.env.ACUVO_ALLOW_COMMANDS).filter(isLauncher).join(', ');
+  if (ignored) {
+    const detail = `ignores ${ignored}, which can start any program`;
+    checks.push(
+      check('allow-commands', 'ACUVO_ALLOW_COMMANDS', detail, 'Name the programs themselves, or pass --shell.'),
+    );
+  }
+  return checks;
+}

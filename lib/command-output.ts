@@ -1,0 +1,139 @@
+/** Cleans a command's output as it streams, and keeps its head and tail in bounded memory. */
+import { closeSync, mkdirSync, openSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { StringDecoder } from 'node:string_decoder';
+import { escapeRegExp } from './core-glob.ts';
+
+export const MAX_SPILL_BYTES = 10_000_000;
+/** Anything shorter would also match ordinary output, and hides nothing worth hiding. */
+const MIN_SECRET_CHARS = 4;
+const MAX_ESCAPE_CHARS = 2048;
+
+// biome-ignore-start lint/suspicious/noControlCharactersInRegex: these match terminal control codes
+const CONTROL =
+  /\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]/g;
+const UNFINISHED_ESCAPE = /\x1b(?:\[[0-?]*[ -/]*|\][^\x07\x1b\n]*\x1b?|[ -/]*)$/;
+// biome-ignore-end lint/suspicious/noControlCharactersInRegex: these match terminal control codes
+
+/** Where the end of `text` starts to look like the beginning of a secret. */
+function undecidedFrom(text: string, secrets: readonly string[]): number {
+  let earliest = text.length;
+  for (const secret of secrets) {
+    let at = text.indexOf(secret[0] as string, text.length - secret.length + 1);
+    while (at !== -1 && !secret.startsWith(text.slice(at))) at = text.indexOf(secret[0] as string, at + 1);
+    if (at !== -1) earliest = Math.min(earliest, at);
+  }
+  return earliest;
+}
+
+/**
+ * For one stream: bytes in, text out, without control codes or secrets. What the next chunk could complete is held
+ * back until then. Call it with no chunk at the end.
+ */
+export function createCleaner(values: readonly string[]): (chunk?: Buffer) => string {
+  const secrets = values.filter((value) => value.length >= MIN_SECRET_CHARS).sort((a, b) => b.length - a.length);
+  const pattern = new RegExp(secrets.map(escapeRegExp).join('|'), 'g');
+  const decoder = new StringDecoder('utf8');
+  let heldEscape = '';
+  let heldSecret = '';
+  return (chunk) => {
+    const raw = heldEscape + (chunk ? decoder.write(chunk) : decoder.end());
+    heldEscape = (chunk && UNFINISHED_ESCAPE.exec(raw.slice(-MAX_ESCAPE_CHARS))?.[0]) || '';
+    // Codes go first, so that colour in the middle of a secret cannot hide it.
+    const text = heldSecret + raw.slice(0, raw.length - heldEscape.length).replace(CONTROL, '');
+    if (secrets.length === 0) return text;
+    const undecided = chunk ? undecidedFrom(text, secrets) : text.length;
+    let clean = '';
+    let done = 0;
+    for (const match of text.matchAll(pattern)) {
+      if (match.index >= undecided) break;
+      clean += `${text.slice(done, match.index)}[redacted]`;
+      done = match.index + match[0].length;
+    }
+    heldSecret = text.slice(Math.max(done, undecided));
+    return clean + text.slice(done, Math.max(done, undecided));
+  };
+}
+
+export interface CapturedOutput {
+  head: string;
+  /** Empty unless the output was cut. */
+  tail: string;
+  omittedBytes: number;
+  /** The file that holds the output from its first line on. */
+  spill: string | null;
+  /** False when the file stops short of the end. */
+  spillComplete: boolean;
+}
+
+/** Owns the spill file from the first overflow until `finish`. */
+export class OutputCapture {
+  readonly #maxChars: number;
+  readonly #spillFile: () => string | undefined;
+  #head: string | undefined;
+  #recent = '';
+  #bytes = 0;
+  #spill: { path: string; fd: number; bytes: number } | undefined;
+
+  constructor(maxChars: number, spillFile: () => string | undefined) {
+    this.#maxChars = maxChars;
+    this.#spillFile = spillFile;
+  }
+
+  add(text: string): void {
+    const offset = this.#bytes;
+    this.#bytes += Buffer.byteLength(text);
+    this.#recent += text;
+    if (this.#head !== undefined) this.#save(text, offset);
+    else if (this.#recent.length > this.#maxChars) {
+      // Failures and summaries come last, so the tail gets the larger share.
+      const start = this.#recent.slice(0, Math.floor(this.#maxChars / 3)).replace(/[\ud800-\udbff]$/, '');
+      const lineEnd = start.lastIndexOf('\n') + 1;
+      this.#head = lineEnd > start.length / 2 ? start.slice(0, lineEnd) : start;
+      this.#open();
+      this.#save(this.#recent, 0);
+    } else return;
+    this.#recent = this.#recent.slice(Math.max(0, this.#recent.length - this.#maxChars + this.#head.length));
+  }
+
+  #open(): void {
+    try {
+      const path = this.#spillFile();
+      if (path === undefined) return;
+      mkdirSync(dirname(path), { recursive: true });
+      this.#spill = { path, fd: openSync(path, 'wx', 0o600), bytes: 0 };
+    } catch {
+      // The head and tail still stand, and the result says that there is no file.
+    }
+  }
+
+  /** Appends only where nothing is missing before `offset`, so the file never has a gap. */
+  #save(text: string, offset: number): void {
+    if (this.#spill?.bytes !== offset || offset >= MAX_SPILL_BYTES) return;
+    const bytes = Buffer.from(text).subarray(0, MAX_SPILL_BYTES - offset);
+    try {
+      writeFileSync(this.#spill.fd, bytes);
+      this.#spill.bytes += bytes.length;
+    } catch {
+      // A full disk leaves the file short, which `spillComplete` reports.
+    }
+  }
+
+  finish(): CapturedOutput {
+    const head = this.#head;
+    if (head === undefined) return { head: this.#recent, tail: '', omittedBytes: 0, spill: null, spillComplete: true };
+    if (this.#spill) closeSync(this.#spill.fd);
+    const lineStart = this.#recent.indexOf('\n') + 1;
+    const tail = this.#recent
+      .slice(lineStart < this.#recent.length / 2 ? lineStart : 0)
+      .replace(/^[\udc00-\udfff]/, '');
+    const omittedBytes = this.#bytes - Buffer.byteLength(head) - Buffer.byteLength(tail);
+    return {
+      head,
+      tail,
+      omittedBytes,
+      spill: this.#spill?.path ?? null,
+      spillComplete: this.#spill?.bytes === this.#bytes,
+    };
+  }
+}

@@ -1,0 +1,135 @@
+/** The files that a command names: globs are expanded, and every path is held to the workspace's rules. */
+import { existsSync, readdirSync, statSync } from 'node:fs';
+import { dirname, isAbsolute, join, resolve } from 'node:path';
+import type { Word } from './command-parse.ts';
+import type { CommandPolicy } from './command-policy.ts';
+import { globToRegExp } from './core-glob.ts';
+import { fail, ok, type Result } from './core-result.ts';
+import { compareText } from './core-text.ts';
+import { isExecutable } from './sys-which.ts';
+import { type Access, type Paths, within } from './workspace-path.ts';
+
+/** Where a command is being judged. */
+export interface Scope {
+  policy: CommandPolicy;
+  cwd: string;
+  /** Inside a package script, which a real shell will run. */
+  script: boolean;
+}
+
+const MAX_GLOB_FOLDERS = 20_000;
+const DEVICES = /^\/dev\/(?:null|stdout|stderr)$/;
+
+export function isFolder(path: string): boolean {
+  return existsSync(path) && statSync(path).isDirectory();
+}
+
+/** `cwd` and its parents up to the repository root, nearest first. */
+export function foldersAbove({ policy, cwd }: Pick<Scope, 'policy' | 'cwd'>): string[] {
+  const below: string[] = [];
+  for (let at = cwd; within(policy.paths.root, at); at = dirname(at)) below.push(at);
+  return [...below, ...policy.folders];
+}
+
+/** A program that the project's packages installed, hoisted ones included. */
+export function localProgram(name: string, scope: Scope): string | undefined {
+  if (name.includes('/')) return undefined;
+  return foldersAbove(scope)
+    .map((folder) => join(folder, 'node_modules/.bin', name))
+    .find(isExecutable);
+}
+
+function entriesOf(folder: string) {
+  try {
+    return readdirSync(folder, { withFileTypes: true });
+  } catch {
+    return [];
+  }
+}
+
+/** Matches in a fixed order. As in a shell, a wildcard passes over names that start with a dot. */
+export function expandGlob(glob: string, cwd: string): Result<string[], 'refused'> {
+  const found = new Set<string>();
+  let visits = 0;
+  const walk = (prefix: string, [part, ...rest]: string[]): void => {
+    if (part === undefined) {
+      if (existsSync(resolve(cwd, prefix.slice(0, -1)))) found.add(prefix.slice(0, -1));
+    } else if (!/[*?[{]/.test(part)) walk(`${prefix}${part.replace(/\\(.)/gs, '$1')}/`, rest);
+    else if (++visits <= MAX_GLOB_FOLDERS) {
+      const deep = part === '**' && rest.length > 0;
+      const pattern = globToRegExp(part.replace(/\*+/g, '*'));
+      if (deep) walk(prefix, rest);
+      for (const entry of entriesOf(resolve(cwd, prefix))) {
+        if (entry.name.startsWith('.') && !part.startsWith('.')) continue;
+        if (!deep && pattern.test(entry.name)) walk(`${prefix}${entry.name}/`, rest);
+        if (deep && entry.isDirectory() && entry.name !== 'node_modules')
+          walk(`${prefix}${entry.name}/`, [part, ...rest]);
+      }
+    }
+  };
+  walk('', glob.split('/'));
+  if (visits > MAX_GLOB_FOLDERS) return fail('refused', `\`${glob}\` spans over 20,000 folders. Narrow it`);
+  return ok([...found].sort(compareText));
+}
+
+/** The arguments that a program would receive. A glob that matches nothing is passed on as written. */
+export function expandWords(words: readonly Word[], cwd: string): Result<string[], 'refused'> {
+  const groups: string[][] = [];
+  for (const { text, glob } of words) {
+    const matches = glob ? expandGlob(glob, cwd) : ok([]);
+    if (!matches.ok) return matches;
+    groups.push(matches.value.length > 0 ? matches.value : [text]);
+  }
+  return ok(groups.flat());
+}
+
+/** The system follows a link before it applies `..`, so each stretch up to a `..` is resolved on its own. */
+export function resolveFrom(scope: Scope, path: string, access: Access): ReturnType<Paths['resolve']> {
+  const stretches = path.split(/\/(?=\.\.(?:\/|$))/);
+  let at = scope.cwd;
+  for (const stretch of stretches.slice(0, -1)) {
+    const step = scope.policy.paths.resolve(resolve(at, stretch || '/'), 'inside');
+    if (!step.ok && step.kind === 'outside' && within(scope.policy.paths.root, resolve(at, stretch)) !== undefined)
+      return step;
+    at = step.ok ? step.value.absolute : resolve(at, stretch || '/');
+  }
+  const absolute = resolve(at, stretches.at(-1) as string);
+  // The path as typed makes the clearer message, wherever it means the same.
+  const same = resolve(scope.policy.paths.root, path) === absolute;
+  return scope.policy.paths.resolve(same ? path : (within(scope.policy.paths.root, absolute) ?? absolute), access);
+}
+
+/** Why this path may not be used so, if it may not. */
+export function pathRefusal(scope: Scope, path: string, access: Access): string | undefined {
+  if (DEVICES.test(path)) return undefined;
+  const place = resolveFrom(scope, path, access);
+  return place.ok ? undefined : place.message.replace(/\.$/, '');
+}
+
+function argumentRefusal(scope: Scope, text: string): string | undefined {
+  // `/api/users` and `/^a/` only look like paths: nothing by that name is at the top of the disk.
+  if (DEVICES.test(text) || (isAbsolute(text) && !existsSync(resolve(text).split('/', 2).join('/')))) return undefined;
+  const place = resolveFrom(scope, text, 'read');
+  if (place.ok || place.kind === 'bad-path') return undefined;
+  const absolute = resolve(scope.cwd, text);
+  if (place.kind === 'outside') {
+    // A package's scripts share configs and tools with the rest of their repository.
+    const shared = within(scope.policy.folders.at(-1) as string, absolute);
+    const linked = within(scope.policy.paths.root, absolute) !== undefined && !shared?.includes('node_modules/');
+    if (scope.script && shared !== undefined && !linked && !scope.policy.paths.hidden(shared)) return undefined;
+  } else if (!/^\.|\//.test(text) && !existsSync(absolute)) return undefined; // A word such as `process.env`.
+  return place.message.replace(/\.$/, '');
+}
+
+/** Looks for paths in each argument: the whole of it, a flag's value, and the items of a list. */
+export function argumentsRefusal(scope: Scope, args: readonly string[]): string | undefined {
+  for (const arg of args) {
+    const text = arg.replace(/\bfile:\/\/(?:localhost)?/g, '').replace(/\b[a-z][a-z\d+.-]*:\/\/\S*/gi, '');
+    const parts = new Set([text, ...text.replace(/^(?:-[A-Za-z](?=[./])|@)/, '').split(/[=,:]/)]);
+    for (const part of parts) {
+      const refusal = part === '' || part.startsWith('-') ? undefined : argumentRefusal(scope, part);
+      if (refusal) return refusal;
+    }
+  }
+  return undefined;
+}

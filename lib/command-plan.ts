@@ -1,0 +1,172 @@
+/** Turns the text of a command into validated steps, and starts nothing. */
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { combine, type Purpose, purposeOf } from './command-kind.ts';
+import { MAX_COMMAND_CHARS, parseCommands, quote, type SimpleCommand } from './command-parse.ts';
+import { expandWords, isFolder, resolveFrom, type Scope } from './command-paths.ts';
+import type { CommandPolicy } from './command-policy.ts';
+import { variableRefusal } from './command-rules.ts';
+import { judgeCommand } from './command-script.ts';
+import type { CommandKind } from './core-check.ts';
+import { fail, ok, type Result } from './core-result.ts';
+import { compareText, oneLine } from './core-text.ts';
+import { findProgram } from './sys-which.ts';
+import { within } from './workspace-path.ts';
+
+export interface CommandStep {
+  /** A spelling that plans to this same step, and that trivially different spellings share. */
+  text: string;
+  argv: string[];
+  /** Absolute. */
+  cwd: string;
+  env: Record<string, string>;
+  kind: CommandKind;
+  /** The root-relative file that a `script` step runs, if known. */
+  entry?: string;
+  /** It has globs, which an earlier step may give more to match. */
+  globbed?: true;
+}
+
+export interface CommandPlan {
+  text: string;
+  steps: CommandStep[];
+}
+
+type Planned<Value> = Result<Value, 'refused'>;
+
+const JOINTS: Readonly<Record<string, string>> = {
+  '|': 'pipes need a shell. Run the first command alone: long output is trimmed for you, and the rest is kept',
+  '||': '`||` needs a shell. Run the first command alone: its exit code is reported',
+  ';': '`;` and line breaks need a shell. Join commands with &&, or run them one at a time',
+  '&': '`&` needs a shell, and nothing outlives its command. Have one script start the program, use it and stop it',
+};
+/** Shell words that change the shell itself, or that only make sense with the words around them. */
+const SHELL_STATE =
+  /^(?:|cd|pushd|popd|export|unset|set|shopt|source|\.|alias|umask|ulimit|trap|eval|exec|exit|declare|read|nvm|conda|if|for|while|until|case|!|\{|\[\[)$/;
+
+function syntaxRefusal(command: SimpleCommand, last: boolean): string | undefined {
+  const { joint, redirects, words, assignments } = command;
+  if (joint !== '' && joint !== '&&' && !(last && joint === ';'))
+    return JOINTS[joint] ?? 'parentheses need a shell. Quote them if they belong to an argument';
+  if (redirects.length > 0)
+    return `redirection (\`${redirects[0]?.operator}\`) needs a shell. Output comes back to you; use write_file for a file, and pass input as a file's name`;
+  const dynamic = [...words, ...assignments.map(([, value]) => value)].find((word) => word.dynamic);
+  if (dynamic)
+    return `\`${oneLine(dynamic.text, 60)}\` needs a shell to expand it. Write the value out, or put it in single quotes`;
+  return words.length === 0 ? 'it names no program. Put VAR=value in front of the command that needs it' : undefined;
+}
+
+function finishStep(line: string, argv: string[], purpose: Purpose, scope: Scope): CommandStep {
+  const { root } = scope.policy.paths;
+  const folder = within(root, scope.cwd);
+  const text = folder ? `cd ${quote(folder.replace(/^-/, './-'))} && ${line}` : line;
+  const named = purpose.file && resolve(scope.cwd, purpose.file);
+  const guesses = named ? [named, `${named}.js`, `${named}/index.js`, named.replace(/\.py$/, '/__main__.py')] : [];
+  const file = guesses.find((guess) => existsSync(guess) && !isFolder(guess)) ?? named;
+  const entry = file && purpose.kind === 'script' ? within(root, file) : undefined;
+  return { text, argv, cwd: scope.cwd, env: {}, kind: purpose.kind, ...(entry ? { entry } : {}) };
+}
+
+/** `./x` and `x` are one file to an interpreter or a test runner. To go, and to a project's own program, they differ. */
+function plainPaths(program: string, args: readonly string[], purpose: Purpose, scope: Scope): string[] {
+  if (/^(?:go|bun|golangci-lint|staticcheck)$/.test(program)) return [...args];
+  return args.map((arg, at) => {
+    const plain = /^\.\/+([^-./].*)$/s.exec(arg)?.[1];
+    const isValue = /^-(?!-test$)/.test(args[at - 1] ?? '');
+    const ours = purpose.kind === 'script' ? resolve(scope.cwd, arg) === purpose.file : !isValue;
+    return plain && ours && existsSync(resolve(scope.cwd, arg)) ? plain : arg;
+  });
+}
+
+function validatedStep(command: SimpleCommand, scope: Scope): Planned<CommandStep> {
+  const refusal = command.assignments.map(([name, value]) => variableRefusal(name, value.text, scope)).find(Boolean);
+  if (refusal) return fail('refused', refusal);
+  const argv = expandWords(command.words, scope.cwd);
+  const judged = argv.ok ? judgeCommand(argv.value, scope) : argv;
+  if (!judged.ok) return judged;
+  const { shown, start, purpose, scripts } = judged.value;
+  const args =
+    scripts.length > 0 ? judged.value.args : plainPaths(shown[0] as string, judged.value.args, purpose, scope);
+  const env = Object.fromEntries(command.assignments.map(([name, value]) => [name, value.text]));
+  const settings = Object.keys(env)
+    .sort(compareText)
+    .map((name) => `${name}=${quote(env[name] as string)}`);
+  // A glob keeps its own spelling, so that running the text again finds the files that are there by then.
+  const globbed = command.words.some((word) => word.glob);
+  const spelled = command.words.map(
+    ({ text, glob }) =>
+      glob?.replace(/\\.|[^\w*?[\]{},!^./:=@%+-]/gs, (c) => (c.length > 1 ? c : quote(c))) ?? quote(text),
+  );
+  const line = [...settings, ...(globbed ? spelled : [...shown, ...args].map(quote))].join(' ');
+  return ok({ ...finishStep(line, [...start, ...args], purpose, scope), env, ...(globbed ? { globbed } : {}) });
+}
+
+/** What the exit code of this shell text speaks for. After a pipe or `||` it is no longer the check's own. */
+function shellPurpose(text: string): Purpose {
+  const parsed = parseCommands(text);
+  if (!parsed.ok || parsed.value.at(-1)?.joint === '&') return { kind: 'look' };
+  const commands = parsed.value;
+  const lastList = commands.slice(
+    commands.slice(0, -1).findLastIndex(({ joint }) => /[;&]/.test(joint) && joint !== '&&') + 1,
+  );
+  if (lastList.some(({ joint }) => joint === '||') || commands.slice(0, -1).some(({ joint }) => joint === ')'))
+    return { kind: 'look' };
+  const deciding = lastList.filter(({ joint, words }) => joint !== '|' && words[0]?.text !== '!');
+  const purpose = combine(deciding.map(({ words }) => purposeOf(words.map((word) => word.text))));
+  // The file is named from a folder that only the shell knows.
+  return commands.some(({ words }) => words[0]?.text === 'cd') ? { kind: purpose.kind } : purpose;
+}
+
+function shellStep(text: string, scope: Scope): CommandStep {
+  const shell = findProgram('bash', scope.policy.env) ?? '/bin/sh';
+  return finishStep(text, [shell, '-c', text], shellPurpose(text), scope);
+}
+
+function enterFolder(command: SimpleCommand, scope: Scope): Planned<Scope> {
+  const [, target, extra] = command.words;
+  if (!target || extra) return fail('refused', '`cd` takes one folder, as in `cd sub && npm test`');
+  const place = resolveFrom(scope, target.text, 'read');
+  if (!place.ok) return fail('refused', place.message.replace(/\.$/, ''));
+  if (isFolder(place.value.absolute)) return ok({ ...scope, cwd: place.value.absolute });
+  return fail('refused', `there is no folder \`${oneLine(target.text)}\`. Every command starts in the workspace root`);
+}
+
+function planSteps(text: string, root: Scope): Planned<CommandStep[]> {
+  const parsed = parseCommands(text);
+  if (!parsed.ok) return fail('refused', parsed.message);
+  const syntax = parsed.value.map((command, at, all) => syntaxRefusal(command, at === all.length - 1)).find(Boolean);
+  if (syntax) return fail('refused', syntax);
+  const { shell } = root.policy;
+  const steps: CommandStep[] = [];
+  let scope = root;
+  for (const command of parsed.value) {
+    const words = command.words.map((word) => word.text);
+    // The virtualenv is active in every command already.
+    if (/^(?:source|\.) (?:\.\/)?\.?venv\/bin\/activate$/.test(words.join(' '))) continue;
+    if (words[0] === 'cd') {
+      const entered = enterFolder(command, scope);
+      if (!entered.ok) return entered;
+      scope = entered.value;
+      continue;
+    }
+    const step = validatedStep(command, scope);
+    if (!step.ok && (!shell || SHELL_STATE.test(words[0] ?? ''))) return step;
+    // Braces and unmatched globs are the shell's to read, when there is one.
+    steps.push(step.ok && !(shell && step.value.globbed) ? step.value : shellStep(command.source, scope));
+  }
+  if (steps.length > 0) return ok(steps);
+  return fail('refused', 'it runs no program, and nothing carries over to the next command. Use `cd sub && COMMAND`');
+}
+
+export function planCommand(text: string, policy: CommandPolicy): Result<CommandPlan, 'refused'> {
+  const line = text.trim();
+  if (line === '') return fail('refused', 'The command is empty. Give one to run, such as `npm test`.');
+  const scope = { policy, cwd: policy.paths.root, script: false };
+  const planned = planSteps(line, scope);
+  if (!planned.ok && !(policy.shell && line.length <= MAX_COMMAND_CHARS && !line.includes('\0')))
+    return fail('refused', `\`${oneLine(line, 120)}\` was not run: ${planned.message}.`);
+  const steps = planned.ok ? planned.value : [shellStep(line, scope)];
+  const inRoot = steps.slice(0, -1).every((step) => step.cwd === scope.cwd);
+  // Each step's text starts from the root, so the texts can be joined only until one changes folder.
+  return ok({ text: inRoot ? steps.map((step) => step.text).join(' && ') : line, steps });
+}

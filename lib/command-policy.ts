@@ -1,0 +1,118 @@
+/** What may be run in this workspace. Decided once, at the start, so that nothing the model writes can widen it. */
+import { existsSync, readdirSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { type Env, splitList } from './core-env.ts';
+import { isObject, parseJson } from './core-json.ts';
+import { fail, ok, type Result } from './core-result.ts';
+import { nearest } from './core-text.ts';
+import { readText } from './sys-file.ts';
+import { foldersUpToRepository } from './sys-folders.ts';
+import type { Paths } from './workspace-path.ts';
+
+export interface CommandPolicy {
+  paths: Paths;
+  /** The real environment, without anything from the repository's env files. */
+  env: Env;
+  shell: boolean;
+  presets: readonly string[];
+  /** The programs that ACUVO_ALLOW_COMMANDS admits. */
+  allowed: readonly string[];
+  /** The workspace and its parents up to the repository root, nearest first. */
+  folders: readonly string[];
+}
+
+interface Preset {
+  /** A file name that turns the preset on. */
+  marker: RegExp;
+  /** The first is the one that the preset cannot do without. */
+  programs: readonly string[];
+}
+
+export const PRESETS: Readonly<Record<string, Preset>> = {
+  python: {
+    marker: /^(?:pyproject\.toml|setup\.cfg|requirements.*\.txt|Pipfile|(?:pytest|tox)\.ini|.+\.py)$/,
+    programs: ['python3', 'pytest', 'mypy', 'ruff', 'black', 'flake8', 'isort', 'pylint', 'pyright', 'coverage'],
+  },
+  go: { marker: /^go\.(?:mod|work)$/, programs: ['go', 'gofmt', 'golangci-lint', 'staticcheck'] },
+  rust: { marker: /^Cargo\.toml$/, programs: ['cargo', 'rustc', 'rustfmt'] },
+  ruby: {
+    marker: /^(?:Gemfile|Rakefile|\.rspec|.+\.gemspec)$/,
+    programs: ['ruby', 'bundle', 'rake', 'rspec', 'rubocop', 'rails'],
+  },
+  make: { marker: /^(?:GNUm|[Mm])akefile$/, programs: ['make'] },
+  'node-bin': { marker: /^(?:package\.json|node_modules)$/, programs: [] },
+  pnpm: { marker: /^pnpm-(?:lock|workspace)\.yaml$/, programs: ['pnpm'] },
+  yarn: { marker: /^(?:yarn\.lock|\.yarnrc\.yml)$/, programs: ['yarn'] },
+  bun: { marker: /^(?:bun\.lockb?|bunfig\.toml)$/, programs: ['bun', 'bunx'] },
+  maven: { marker: /^pom\.xml$/, programs: ['mvn', './mvnw'] },
+  gradle: { marker: /^(?:build|settings)\.gradle(?:\.kts)?$/, programs: ['gradle', './gradlew'] },
+};
+
+export const BASE_PROGRAMS: readonly string[] = ['node', 'npm', 'npx', 'tsc'];
+export const COMMANDS_FILE = '.acuvo/commands.json';
+
+const LAUNCHER =
+  /^(?:(?:r?ba|da|a|z|m?k|t?c|fi|ya)?sh|nu|pwsh|powershell|cmd|busybox|env|xargs|parallel|sudo|doas|su|nohup|nice|setsid|stdbuf|time|timeout|watch|chroot|eval|exec|command|source)(?:\.exe|[-\d.]*)$/i;
+
+/** A shell, or a program whose job is to start another. Admitting one would admit everything. */
+export function isLauncher(program: string): boolean {
+  return LAUNCHER.test(basename(program));
+}
+
+function namesIn(folder: string): string[] {
+  try {
+    return readdirSync(folder);
+  } catch {
+    return [];
+  }
+}
+
+function detectPresets(folders: readonly string[]): string[] {
+  const [own = [], ...above] = folders.map(namesIn);
+  // A stray script marks only its own folder; a manifest or a lock file marks the packages below it too.
+  const names = [...own, ...above.flat().filter((name) => !name.endsWith('.py'))];
+  return Object.keys(PRESETS).filter((preset) => names.some((name) => PRESETS[preset]?.marker.test(name)));
+}
+
+function readPresets(paths: Paths): Result<string[] | undefined, 'config'> {
+  if (!existsSync(join(paths.root, COMMANDS_FILE))) return ok(undefined);
+  const bad = (problem: string) => fail('config', `${COMMANDS_FILE} ${problem}`);
+  const place = paths.resolve(COMMANDS_FILE, 'inside');
+  if (!place.ok) return fail('config', place.message);
+  const text = readText(place.value.absolute);
+  if (!text.ok) return bad(`${text.message}.`);
+  const config = parseJson(text.value);
+  if (!isObject(config)) return bad('is not a JSON object. Write it as { "presets": ["python"] }.');
+  const key = Object.keys(config).find((name) => name !== 'presets');
+  if (key !== undefined)
+    return bad(`has the unknown key "${key}". Its only key is "presets"; programs go in ACUVO_ALLOW_COMMANDS.`);
+  const { presets } = config;
+  if (presets === undefined) return ok(undefined);
+  if (!Array.isArray(presets) || presets.some((name) => typeof name !== 'string'))
+    return bad('needs a list of names under "presets", such as ["python"].');
+  const known = Object.keys(PRESETS);
+  const unknown = presets.find((name) => !known.includes(name));
+  if (unknown === undefined) return ok(known.filter((name) => presets.includes(name)));
+  const meant = known.find((name) => PRESETS[name]?.programs.includes(unknown)) ?? nearest(unknown, known);
+  return bad(`has the unknown preset "${unknown}" under "presets". Did you mean "${meant}"?`);
+}
+
+export function loadCommandPolicy(paths: Paths, env: Env, shell: boolean): Result<CommandPolicy, 'config'> {
+  const chosen = readPresets(paths);
+  if (!chosen.ok) return chosen;
+  const folders = foldersUpToRepository(paths.root);
+  const allowed = splitList(env.ACUVO_ALLOW_COMMANDS).filter((program) => !isLauncher(program));
+  return ok({ paths, env, shell, presets: chosen.value ?? detectPresets(folders), allowed, folders });
+}
+
+/** For the system prompt. */
+export function describePolicy(policy: CommandPolicy): string {
+  if (policy.shell)
+    return 'Commands run in a real shell, with no stdin. Run checks bare: a pipe hides their exit code.';
+  const fromPresets = policy.presets.flatMap((preset) => PRESETS[preset]?.programs.slice(0, 2) ?? []);
+  const programs = new Set([...BASE_PROGRAMS, ...fromPresets.filter((name) => name[0] !== '.'), ...policy.allowed]);
+  return (
+    `You may run ${[...programs].join(', ')}; no installs or inline code (-e, -c). ` +
+    'There is no shell: quotes, globs, VAR=x, && and `cd dir &&` work; pipes, redirects, ; and $ do not.'
+  );
+}

@@ -1,0 +1,135 @@
+/** Judges a command together with every package script that it would run. A real shell runs those, so more syntax passes. */
+import { basename, resolve } from 'node:path';
+import { combine, kindOfName, type Purpose } from './command-kind.ts';
+import type { PackageScript } from './command-package.ts';
+import { parseCommands, type SimpleCommand } from './command-parse.ts';
+import { expandWords, localProgram, pathRefusal, resolveFrom, type Scope } from './command-paths.ts';
+import { type Admitted, admitProgram } from './command-program.ts';
+import { nodeOperand, variableRefusal } from './command-rules.ts';
+import { fail, ok, type Result } from './core-result.ts';
+import { clip } from './core-text.ts';
+
+export type Judged = Admitted & { purpose: Purpose };
+
+/** The scripts judged so far. It ends a cycle, and keeps scripts that share scripts from multiplying the work. */
+type Seen = Map<string, Purpose>;
+
+const MAX_SCRIPTS = 1000;
+const MAX_FOLDERS = 20;
+const LOOK: Purpose = { kind: 'look' };
+/** None of these can be assigned to, so their meaning is certain. */
+const KNOWN_VARIABLES = {
+  PWD: '.',
+  NODE: 'node',
+  npm_node_execpath: 'node',
+  npm_execpath: 'npm',
+};
+
+/** A variable's value is unknown here, so it may stand only where it cannot pick a program or a file to change. */
+function dynamicRefusal(command: SimpleCommand, judged: Judged, scope: Scope): string | undefined {
+  const at = command.words.findIndex((word) => word.dynamic);
+  const [program = '', ...args] = command.words.map((word) => word.text);
+  const isData =
+    /^(?:echo|printf|exit|test|\[)$/.test(program) ||
+    (program === 'node' && at > nodeOperand(args) + 1) ||
+    (localProgram(program, scope) && judged.scripts.length === 0 && judged.purpose.kind !== 'look');
+  if (at === -1 || (at > 0 && isData)) return undefined;
+  return `\`${clip(command.words[at]?.text ?? '', 60)}\` could stand for anything. Write the value out`;
+}
+
+function setupRefusal(command: SimpleCommand, scope: Scope): string | undefined {
+  const exported = command.words[0]?.text === 'export' ? command.words.slice(1) : [];
+  const assignments = [
+    ...command.assignments,
+    ...exported.map(
+      (word) => [word.text.split('=')[0] as string, { ...word, text: word.text.replace(/^[^=]*=?/, '') }] as const,
+    ),
+  ];
+  const refusals = [
+    ...assignments.map(([name, value]) =>
+      !/^\w+$/.test(name) || (value.dynamic && name === 'NODE_OPTIONS' && /\$(?!NODE_OPTIONS\b)/.test(value.text))
+        ? `\`${clip(name, 60)}\` could be set to anything. Write the value out`
+        : variableRefusal(name, value.text, scope),
+    ),
+    ...command.redirects.map(({ operator, target }) => {
+      if (target.dynamic || target.glob) return `\`${clip(target.text, 60)}\` could be any file. Write its name out`;
+      return pathRefusal(scope, target.text, operator.includes('>') ? 'write' : 'read');
+    }),
+  ];
+  return refusals.find(Boolean);
+}
+
+function judgeInScript(command: SimpleCommand, scope: Scope, seen: Seen): Result<Purpose, 'refused'> {
+  const setup = setupRefusal(command, scope);
+  if (setup) return fail('refused', setup);
+  const line = command.words.map((word) => word.text).join(' ');
+  if (/^(?:$|export\b|cd\b(?!-)|set(?: [-+][eux]+| -[eux]*o pipefail)+$)/.test(line) && !/^(?:export|cd)\S/.test(line))
+    return ok(LOOK);
+  const argv = expandWords(command.words, scope.cwd);
+  const judged = argv.ok ? judgeCommand(argv.value, scope, seen) : argv;
+  if (!judged.ok) return judged;
+  const dynamic = dynamicRefusal(command, judged.value, scope);
+  return dynamic ? fail('refused', dynamic) : ok(judged.value.purpose);
+}
+
+function judgeBody(body: string, scope: Scope, seen: Seen): Result<Purpose, 'refused'> {
+  const parsed = parseCommands(body, KNOWN_VARIABLES);
+  if (!parsed.ok) return fail('refused', parsed.message);
+  const purposes: Purpose[] = [];
+  const visited = new Set([scope.cwd]);
+  let folders = [scope.cwd];
+  let certain = true;
+  for (const command of parsed.value) {
+    const [program, target] = command.words;
+    const reached: string[] = [];
+    for (const cwd of folders) {
+      const purpose = judgeInScript(command, { ...scope, cwd }, seen);
+      if (!purpose.ok) return purpose;
+      purposes.push(purpose.value);
+      if (program?.text !== 'cd') continue;
+      if (!target || target.dynamic || target.glob || target.text.startsWith('-') || visited.size > MAX_FOLDERS)
+        return fail('refused', `\`${clip(command.source, 60)}\` could lead anywhere. Name one folder`);
+      const place = resolveFrom({ ...scope, cwd }, target.text, 'read');
+      if (!place.ok) return fail('refused', place.message.replace(/\.$/, ''));
+      reached.push(place.value.absolute);
+    }
+    for (const folder of reached) visited.add(folder);
+    // Only along a chain of && is it sure that an earlier `cd` ran and worked.
+    if (command.joint !== '&&') folders = [...visited];
+    else if (reached.length > 0) folders = certain ? reached : [...visited];
+    certain = !command.joint.startsWith('|');
+  }
+  return ok(combine(purposes));
+}
+
+function judgeScript(script: PackageScript, scope: Scope, seen: Seen): Result<Purpose, 'refused'> {
+  const key = `${script.folder}\0${script.body}`;
+  const known = seen.get(key);
+  if (known) return ok(known);
+  if (seen.size >= MAX_SCRIPTS) return fail('refused', 'it leads to over 1,000 scripts. Run a narrower one');
+  seen.set(key, LOOK);
+  const purpose = judgeBody(script.body, { ...scope, cwd: script.folder, script: true }, seen);
+  if (purpose.ok) seen.set(key, purpose.value);
+  if (purpose.ok || purpose.kind !== 'refused' || scope.script) return purpose;
+  return fail('refused', `in the script "${script.name}" (\`${clip(script.body, 120)}\`), ${purpose.message}`);
+}
+
+/** The purpose's `file` comes back absolute. */
+export function judgeCommand(argv: readonly string[], scope: Scope, seen: Seen = new Map()): Result<Judged, 'refused'> {
+  const result = admitProgram(argv, scope);
+  if (!result.ok) return result;
+  const { purpose: own, name, scripts, args } = result.value;
+  if (own) return ok({ ...result.value, purpose: own.file ? { ...own, file: resolve(scope.cwd, own.file) } : own });
+  const purposes: Purpose[] = [];
+  for (const script of scripts) {
+    const purpose = judgeScript(script, scope, seen);
+    if (!purpose.ok) return purpose;
+    purposes.push(purpose.value);
+  }
+  const inner = combine(purposes);
+  const named = scripts.length > 0 ? kindOfName(basename(name ?? '')) : undefined;
+  const onlyAsks = inner.kind === 'look' && args.some((arg) => /^--(?:help|version|list\w*)$/.test(arg));
+  // A test script that also formats is still the test script; a lint script that fixes is no check.
+  const keepsName = named && named !== inner.kind && !onlyAsks && (named !== 'lint' || !inner.rewrites);
+  return ok({ ...result.value, purpose: keepsName ? { kind: named } : inner });
+}
