@@ -38,6 +38,8 @@ export interface ModelRequest {
   system: string;
   messages: readonly Message[];
   tools: readonly ToolSpec[];
+  /** Names that work without being offered. They are not sent; a call to one written as text is still recovered. */
+  otherTools?: readonly string[];
   /** An upper bound; it is lowered to what the window leaves. */
   maxTokens: number;
 }

@@ -1,0 +1,127 @@
+/** Folds chat-completions chunks into a draft reply, however the server numbers and splits them. */
+import { dig, isObject, type JsonObject, parseJson } from './core-json.ts';
+import type { Usage } from './core-model.ts';
+import { amount, type Draft, listOf, type RawCall, textOf, type Wire } from './model-wire.ts';
+
+const FINISHES = new Map<unknown, Draft['finish']>([
+  ['length', 'length'],
+  ['max_tokens', 'length'],
+  ['model_length', 'length'],
+  ['content_filter', 'filtered'],
+]);
+const JOINED_FIELD = new Map<unknown, string>([
+  ['reasoning.text', 'text'],
+  ['reasoning.summary', 'summary'],
+]);
+
+function readUsage(usage: JsonObject): Usage | undefined {
+  const prompt = amount(usage.prompt_tokens) ?? amount(usage.input_tokens) ?? 0;
+  const cached =
+    amount(dig(usage, 'prompt_tokens_details', 'cached_tokens')) ??
+    amount(usage.prompt_cache_hit_tokens) ??
+    amount(usage.cache_read_input_tokens) ??
+    null;
+  const costUsd = amount(usage.cost) ?? null;
+  if (prompt === 0 && costUsd === null) return undefined;
+  return {
+    // More cached tokens than prompt tokens means that this server counts the two apart.
+    promptTokens: cached !== null && cached > prompt ? prompt + cached : prompt,
+    completionTokens: amount(usage.completion_tokens) ?? amount(usage.output_tokens) ?? 0,
+    cachedTokens: cached,
+    costUsd,
+    estimated: false,
+  };
+}
+
+/** True when `piece` cannot be more of `open`, whatever its index says. */
+function startsCall(open: RawCall, piece: RawCall): boolean {
+  if (piece.name && open.name && piece.name !== open.name) return true;
+  if (piece.name && piece.id && open.id && piece.id !== open.id) return true;
+  return (
+    /^\s*["{]/.test(piece.arguments) && /^["{].*["}]$/s.test(ends(open)) && parseJson(open.arguments) !== undefined
+  );
+}
+
+const ends = ({ arguments: text }: RawCall): string => `${text.slice(0, 8)}${text.slice(-8)}`.trim();
+
+function addCallPiece(calls: RawCall[], byIndex: Map<unknown, RawCall>, raw: unknown): void {
+  const sent = dig(raw, 'function', 'arguments') ?? '';
+  const piece: RawCall = {
+    id: textOf(dig(raw, 'id')),
+    name: textOf(dig(raw, 'function', 'name')),
+    arguments: typeof sent === 'string' ? sent : JSON.stringify(sent),
+  };
+  const index = dig(raw, 'index') ?? undefined;
+  const named = index === undefined && piece.id ? calls.findLast(({ id }) => id === piece.id) : undefined;
+  let call = named ?? (index === undefined ? calls.at(-1) : byIndex.get(index));
+  // Some servers open a call with `{}`, and some close it by sending it again whole.
+  if (call?.arguments === '{}' && !piece.name && piece.arguments) call.arguments = '';
+  const repeated = piece.id !== '' && call?.id === piece.id && call.name === piece.name;
+  if (repeated && call?.arguments === piece.arguments && isObject(parseJson(piece.arguments))) piece.arguments = '';
+  if (!call || startsCall(call, piece)) {
+    call = { id: '', name: piece.name || (call?.name ?? ''), arguments: '' };
+    calls.push(call);
+    byIndex.set(index, call);
+  }
+  call.id ||= piece.id;
+  call.name ||= piece.name;
+  call.arguments += piece.arguments;
+  const extra = dig(raw, 'extra_content');
+  if (isObject(extra)) call.carry = { extra_content: extra };
+}
+
+function addDetail(details: JsonObject[], piece: JsonObject): void {
+  const last = details.at(-1);
+  const field = JOINED_FIELD.get(piece.type);
+  if (!last || !field || last.type !== piece.type || last.index !== piece.index || last.signature) {
+    details.push({ ...piece });
+    return;
+  }
+  const joined = textOf(last[field]) + textOf(piece[field]);
+  for (const [key, value] of Object.entries(piece)) last[key] ||= value;
+  last[field] = joined;
+}
+
+/** These providers refuse their own reasoning text when it comes back unsigned. */
+function isReturnable(detail: JsonObject): boolean {
+  const signs = detail.format === 'anthropic-claude-v1' || detail.format === 'google-gemini-v1';
+  return !signs || detail.type !== 'reasoning.text' || Boolean(detail.signature);
+}
+
+function contentText(content: unknown): string {
+  return Array.isArray(content) ? content.map((part) => textOf(dig(part, 'text'))).join('') : textOf(content);
+}
+
+export const decodeChat: Wire['decode'] = (draft, onText) => {
+  const byIndex = new Map<unknown, RawCall>();
+  const details: JsonObject[] = [];
+  const readDelta = (delta: JsonObject): void => {
+    const returned = textOf(delta.reasoning_content);
+    if (returned) draft.carry.reasoning_content = textOf(draft.carry.reasoning_content) + returned;
+    const pieces = listOf(delta.reasoning_details).filter(isObject);
+    for (const piece of pieces) addDetail(details, piece);
+    if (pieces.length > 0) {
+      const kept = details.filter(isReturnable);
+      if (kept.length > 0) draft.carry.reasoning_details = kept;
+    }
+    onText('reasoning', returned || textOf(delta.reasoning));
+    onText('text', contentText(delta.content) || textOf(delta.refusal));
+    for (const piece of listOf(delta.tool_calls)) addCallPiece(draft.calls, byIndex, piece);
+    if (isObject(delta.function_call)) addCallPiece(draft.calls, byIndex, { function: delta.function_call });
+  };
+  return (event) => {
+    const choice = dig(event, 'choices', 0);
+    const usage = dig(event, 'usage');
+    const finish = dig(choice, 'finish_reason');
+    if (isObject(usage)) draft.usage = readUsage(usage) ?? draft.usage;
+    draft.servedBy = textOf(dig(event, 'provider')) || draft.servedBy;
+    if (dig(event, 'error') || dig(event, 0, 'error') || dig(event, 'object') === 'error') draft.error = event;
+    else if (dig(choice, 'error')) draft.error = choice;
+    else if (finish === 'error') draft.error = { message: 'the reply ended with an error' };
+    const streamed = draft.text !== '' || draft.calls.length > 0;
+    const delta = dig(choice, 'delta') ?? (streamed ? undefined : dig(choice, 'message'));
+    if (isObject(delta)) readDelta(delta);
+    // A later chunk may repeat the reason, but cannot take back a cut.
+    if (finish && draft.finish !== 'length') draft.finish = FINISHES.get(finish) ?? 'stop';
+  };
+};

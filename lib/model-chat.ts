@@ -1,0 +1,152 @@
+/** The chat-completions wire format: requests that extend one another byte for byte. */
+import type { JsonObject } from './core-json.ts';
+import type { AssistantMessage, Message, ModelRequest } from './core-model.ts';
+import { decodeChat } from './model-chat-reply.ts';
+import { bearer, type Endpoint, endpointUrl, type Prompt, type Wire } from './model-wire.ts';
+
+/** Ways in which a server departs from the common format, each known by how the server complains. The first new one applies. */
+const QUIRKS = {
+  completionTokens: /(?:unsupported|not supported).*max_completion_tokens/is,
+  noStreamOptions: /stream_options|include_usage/,
+  noCacheControl: /cache_control/,
+  noEffort: /reasoning_effort/,
+  shortIds: /tool.call.id.*length of 9/is,
+  bridgeTurns: /role 'user' after role 'tool'/i,
+  signCalls: /missing.*thought.signature/is,
+  blankReasoning: /reasoning_content.*(?:missing|must be passed)|missing.*reasoning_content/is,
+  noReasoning: /^(?=.*reasoning)(?=.*(?:unsupported|not (?:permitted|allowed)|unknown|unrecognized|extra_forbidden))/is,
+};
+const STALE_REASONING = /bound to a different conversation|invalid.{0,20}signature|corrupted thought signature/i;
+const UNSIGNED = { extra_content: { google: { thought_signature: 'skip_thought_signature_validator' } } };
+const BRIDGE = Buffer.from(',{"role":"assistant","content":"Noted."}');
+const END = Buffer.from(']}');
+
+type Quirk = keyof typeof QUIRKS;
+
+interface Dialect {
+  endpoint: Endpoint;
+  model: string;
+  quirks: Set<Quirk>;
+  /** Messages whose reasoning the server no longer accepts. */
+  stale: WeakSet<Message>;
+  encoded: WeakMap<Message, { json: Buffer; textBytes: number }>;
+}
+
+/** Nine letters and digits, which every server accepts, and always the same for the same `seed`. */
+export function portableId(seed: string): string {
+  let hash = 0xcbf29ce484222325n;
+  for (const byte of Buffer.from(seed)) hash = BigInt.asUintN(64, (hash ^ BigInt(byte)) * 0x100000001b3n);
+  return hash.toString(36).padStart(9, '0').slice(-9);
+}
+
+/** Half of a surrogate pair makes some servers refuse the whole request; UTF-8 has no way to hold one. */
+const wellFormed = (text: string): string => Buffer.from(text).toString();
+
+function assistantFields(message: AssistantMessage, dialect: Dialect, callId: (id: string) => string): JsonObject {
+  const { quirks } = dialect;
+  const own = message.model === dialect.model && !dialect.stale.has(message);
+  const calls = message.calls.map((call) => ({
+    id: callId(call.id),
+    type: 'function',
+    function: { name: call.name, arguments: call.arguments },
+    ...(quirks.has('signCalls') && UNSIGNED),
+    ...(own && call.carry),
+  }));
+  return {
+    role: 'assistant',
+    content: wellFormed(message.content) || (calls.length > 0 ? null : '(no reply)'),
+    ...(quirks.has('blankReasoning') && { reasoning_content: '' }),
+    ...(own && !quirks.has('noReasoning') && message.carry),
+    ...(calls.length > 0 && { tool_calls: calls }),
+  };
+}
+
+function encodeMessage(message: Message, dialect: Dialect, author: string): { json: Buffer; textBytes: number } {
+  const keepsIds = author === dialect.model && !dialect.quirks.has('shortIds');
+  const callId = (id: string): string => (keepsIds ? id : portableId(id));
+  const fields =
+    message.role === 'assistant'
+      ? assistantFields(message, dialect, callId)
+      : {
+          role: message.role,
+          tool_call_id: message.role === 'tool' ? callId(message.callId) : undefined,
+          content: wellFormed(message.content),
+        };
+  // Runs of blanks and rules cost almost no tokens, and would pass for text that the server had dropped.
+  const textBytes = message.content.replace(/(.)\1{3,}/gs, '$1').length;
+  return { json: Buffer.from(`,${JSON.stringify(fields)}`), textBytes };
+}
+
+function settings({ endpoint, model, quirks }: Dialect, request: ModelRequest, maxTokens: number): JsonObject {
+  const routed = endpoint.provider === 'openrouter';
+  const marksCache = /^~?anthropic\//.test(model) && !quirks.has('noCacheControl');
+  return {
+    model,
+    stream: true,
+    ...(!routed && !quirks.has('noStreamOptions') && { stream_options: { include_usage: true } }),
+    ...(routed && { session_id: request.sessionId }),
+    ...(endpoint.pin.length > 0 && { provider: { order: endpoint.pin, allow_fallbacks: !endpoint.strictPin } }),
+    ...(marksCache && { cache_control: { type: 'ephemeral' } }),
+    ...(quirks.has('noEffort') && { reasoning_effort: 'none' }),
+    [quirks.has('completionTokens') ? 'max_completion_tokens' : 'max_tokens']: maxTokens,
+  };
+}
+
+function encode(dialect: Dialect, request: ModelRequest): Prompt {
+  const tools = request.tools.map(({ name, description, parameters }) => ({
+    type: 'function',
+    function: { name, description, parameters },
+  }));
+  const fixed = {
+    tools: tools.length > 0 ? tools : undefined,
+    messages: [{ role: 'system', content: wellFormed(request.system) }],
+  };
+  const parts: Buffer[] = [Buffer.from(`,${JSON.stringify(fixed).slice(1, -END.length)}`)];
+  let textBytes = request.system.length;
+  let author = dialect.model;
+  let previous: Message['role'] | undefined;
+  for (const message of request.messages) {
+    if (message.role === 'assistant') author = message.model;
+    if (message.role === 'user' && previous === 'tool' && dialect.quirks.has('bridgeTurns')) parts.push(BRIDGE);
+    previous = message.role;
+    let entry = dialect.encoded.get(message);
+    if (!entry) {
+      entry = encodeMessage(message, dialect, author);
+      dialect.encoded.set(message, entry);
+    }
+    parts.push(entry.json);
+    textBytes += entry.textBytes;
+  }
+  const head = (maxTokens: number) => Buffer.from(JSON.stringify(settings(dialect, request, maxTokens)).slice(0, -1));
+  return {
+    bytes: parts.reduce((sum, part) => sum + part.length, 0),
+    textBytes,
+    body: (maxTokens) => Buffer.concat([head(maxTokens), ...parts, END]),
+  };
+}
+
+function adapt(dialect: Dialect, reason: string, request: ModelRequest): boolean {
+  const quirk = (Object.keys(QUIRKS) as Quirk[]).find((name) => !dialect.quirks.has(name) && QUIRKS[name].test(reason));
+  const stale = STALE_REASONING.test(reason) ? request.messages.filter((message) => !dialect.stale.has(message)) : [];
+  if (!quirk && stale.length === 0) return false;
+  if (quirk) dialect.quirks.add(quirk);
+  for (const message of stale) dialect.stale.add(message);
+  dialect.encoded = new WeakMap();
+  return true;
+}
+
+export function chatWire(endpoint: Endpoint, model: string): Wire {
+  const dialect: Dialect = { endpoint, model, quirks: new Set(), stale: new WeakSet(), encoded: new WeakMap() };
+  return {
+    url: endpointUrl(endpoint, 'chat/completions'),
+    headers: (request) => ({
+      'content-type': 'application/json',
+      'x-session-id': request.sessionId,
+      ...(endpoint.provider === 'openrouter' && { 'x-title': 'Acuvo Code' }),
+      ...bearer(endpoint),
+    }),
+    encode: (request) => encode(dialect, request),
+    decode: decodeChat,
+    adapt: (reason, request) => adapt(dialect, reason, request),
+  };
+}

@@ -1,0 +1,110 @@
+/** Finds the model server that `--local` should use, or says what to start. */
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { type Env, splitList } from './core-env.ts';
+import { fail, ok, type Result } from './core-result.ts';
+import { type Catalogue, fetchCatalogue, findListed, firstChatModel } from './model-catalogue.ts';
+import { type ModelSettings, parseBaseUrl } from './model-choice.ts';
+import type { Endpoint } from './model-wire.ts';
+import { userHome } from './sys-folders.ts';
+import { findProgram } from './sys-which.ts';
+
+export interface Running {
+  endpoint: Endpoint;
+  catalogue: Catalogue;
+}
+
+export interface Launch {
+  program: string;
+  /** A GGUF file's absolute path, or a Hugging Face name. */
+  model: string;
+  isFile: boolean;
+}
+
+/** The best tool caller that leaves a 16 GB laptop room for a 32k window. */
+export const DEFAULT_LOCAL_MODEL = { name: 'unsloth/Qwen3.5-9B-GGUF:Q4_K_M', size: 'about 5.7 GB' };
+
+const PROBE_MS = 1500;
+const HUGGING_FACE_NAME = /^\w[\w.-]*\/\w[\w.-]*(?::[\w.-]+)?$/;
+const INSTALL = 'Install llama.cpp (https://github.com/ggml-org/llama.cpp) so that llama-server is on PATH';
+
+/** No key is ever sent to a server that was only found by its port. */
+export function localEndpoint(base: URL, env: Env): Endpoint {
+  return { provider: 'local', base, key: undefined, keyName: 'ACUVO_API_KEY', pin: [], strictPin: false, env };
+}
+
+/** OLLAMA_HOST is also what the server binds to, so it may lack a host or a port, or name every interface. */
+function ollamaAddress(value = ''): string {
+  const host = value.trim().replace(/(?<=^|\/\/)(?:0\.0\.0\.0|\[::\])|^(?=:\d|$)/, '127.0.0.1');
+  return host.includes('://') ? host : `http://${host.replace(/^([^:/]+|\[.*\])(?=\/|$)/, '$1:11434')}`;
+}
+
+export function localAddresses(env: Env): Result<URL[], 'setup'> {
+  const usual = [ollamaAddress(env.OLLAMA_HOST), '127.0.0.1:1234', '127.0.0.1:9931', '127.0.0.1:8080'];
+  const chosen = env.ACUVO_LOCAL_URLS !== undefined;
+  const urls: URL[] = [];
+  for (const address of chosen ? splitList(env.ACUVO_LOCAL_URLS) : usual) {
+    const url = parseBaseUrl(address, chosen ? 'ACUVO_LOCAL_URLS' : 'OLLAMA_HOST');
+    if (!url.ok) return fail('setup', url.message);
+    url.value.pathname = url.value.pathname.replace(/(?:\/v1)?\/?$/, '/v1');
+    urls.push(url.value);
+  }
+  return ok(urls);
+}
+
+function planLaunch(
+  { env, cwd }: ModelSettings,
+  model: string,
+  running: Running[],
+  urls: URL[],
+): Result<Launch, 'setup'> {
+  const program = findProgram('llama-server', env);
+  const isFile = /\.gguf$/i.test(model);
+  const path = resolve(
+    cwd,
+    model.replace(/^~(?=\/)/, () => userHome(env)),
+  );
+  if (isFile && !existsSync(path)) return fail('setup', `The model file ${path} does not exist. Check --model.`);
+  if (program && (isFile || HUGGING_FACE_NAME.test(model)))
+    return ok({ program, model: isFile ? path : model, isFile });
+  if (isFile) return fail('setup', `${model} needs llama-server to run it. ${INSTALL}.`);
+  const served = running.flatMap(({ catalogue }) => catalogue.models ?? []).map(({ id }) => id);
+  if (model !== DEFAULT_LOCAL_MODEL.name && (program || served.length > 0)) {
+    const others = served.length > 0 ? `one of ${served.slice(0, 10).join(', ')}, or ` : '';
+    return fail(
+      'setup',
+      `No local server has "${model}". Give --model ${others}a .gguf file or a Hugging Face name (user/repo:quant) for llama-server.`,
+    );
+  }
+  const found = running[0]
+    ? `The server at ${running[0].endpoint.base.host} has no chat model.`
+    : `No local model server answered${urls.length > 0 ? ` at ${urls.map((url) => url.host).join(', ')}` : ''}.`;
+  const ways = [
+    `${INSTALL}; it is then started for you`,
+    'Start Ollama and pull a model that can call tools',
+    'Load a model in LM Studio and start its server',
+  ];
+  return fail('setup', `${found} Any one of these will do:\n  ${ways.join('\n  ')}`);
+}
+
+/** A running server that has `model` (or any model, when none is named), else what llama-server should be given. */
+export async function findLocal(
+  settings: ModelSettings,
+  model: string | undefined,
+  signal: AbortSignal,
+): Promise<Result<Running | Launch, 'setup'>> {
+  const urls = localAddresses(settings.env);
+  if (!urls.ok) return urls;
+  const answers = await Promise.all(
+    urls.value.map(async (url): Promise<Running[]> => {
+      const endpoint = localEndpoint(url, settings.env);
+      const catalogue = await fetchCatalogue(endpoint, PROBE_MS, signal);
+      return catalogue.ok && catalogue.value.models ? [{ endpoint, catalogue: catalogue.value }] : [];
+    }),
+  );
+  const running = answers.flat();
+  const found = running.find(({ catalogue: { models } }) =>
+    model ? findListed(models, model) : firstChatModel(models),
+  );
+  return found ? ok(found) : planLaunch(settings, model ?? DEFAULT_LOCAL_MODEL.name, running, urls.value);
+}

@@ -1,0 +1,52 @@
+/** Opens requests that need TLS: direct, to a proxy, or through a proxy's CONNECT tunnel. */
+import { type ClientRequest, request as plainRequest, type RequestOptions } from 'node:http';
+import { Agent, request } from 'node:https';
+import { isIP } from 'node:net';
+import type { Duplex } from 'node:stream';
+import { connect } from 'node:tls';
+import { bareHost, type ProxyRoute, portOf } from './sys-proxy.ts';
+
+/** A request has no socket to destroy until its tunnel stands, so it is told what to call when it gives up. */
+type TunnelOptions = RequestOptions & { onTunnel(cancel: () => void): void };
+
+const agents = new Map<string, Agent>();
+
+const serverName = (host: string): string => (isIP(host) ? '' : host);
+
+function openTunnel(proxy: ProxyRoute, options: TunnelOptions, done: (error: Error | null, socket?: Duplex) => void) {
+  const host = options.hostname as string;
+  const authority = `${host.includes(':') ? `[${host}]` : host}:${options.port}`;
+  const tunnel = (proxy.url.protocol === 'https:' ? request : plainRequest)({
+    hostname: bareHost(proxy.url),
+    servername: serverName(bareHost(proxy.url)),
+    port: portOf(proxy.url),
+    method: 'CONNECT',
+    path: authority,
+    headers: { host: authority, connection: 'keep-alive', ...proxy.headers },
+    agent: false,
+  });
+  options.onTunnel(() => tunnel.destroy());
+  tunnel.on('error', done);
+  tunnel.on('connect', ({ statusCode = 0 }, socket) => {
+    if (statusCode >= 200 && statusCode < 300) {
+      return done(null, connect({ socket, host, servername: serverName(host) }));
+    }
+    socket.destroy();
+    done(Object.assign(new Error(`the proxy answered ${statusCode}`), { code: `PROXY_${statusCode}` }));
+  });
+  tunnel.end();
+}
+
+function agentFor(proxy: ProxyRoute | null): Agent {
+  const key = proxy ? JSON.stringify(proxy) : '';
+  const known = agents.get(key);
+  if (known) return known;
+  const agent = new Agent({ keepAlive: true });
+  if (proxy) Object.assign(agent, { createConnection: openTunnel.bind(null, proxy) });
+  agents.set(key, agent);
+  return agent;
+}
+
+export function secureRequest(options: TunnelOptions, tunnel: ProxyRoute | null): ClientRequest {
+  return request({ ...options, servername: serverName(options.hostname as string), agent: agentFor(tunnel) });
+}

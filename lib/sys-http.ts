@@ -1,0 +1,179 @@
+/** The one door to the network. It never follows a redirect, so headers reach only the host they were meant for. */
+import { Agent, type ClientRequest, type IncomingHttpHeaders, type IncomingMessage, request } from 'node:http';
+import { type AddressInfo, createServer } from 'node:net';
+import type { Env } from './core-env.ts';
+import { parseJson } from './core-json.ts';
+import { errorCode, errorMessage, type Failure, fail, ok, type Result } from './core-result.ts';
+import { formatBytes } from './core-text.ts';
+import { bareHost, type ProxyRoute, portOf, proxyFor } from './sys-proxy.ts';
+
+/** `blocked` is a setting or a certificate, which trying again cannot cure. */
+export type HttpFailure = 'unreachable' | 'blocked' | 'silence' | 'incomplete' | 'aborted';
+
+export interface HttpRequest {
+  url: URL;
+  env: Env;
+  headers?: Record<string, string> | undefined;
+  /** Makes it a POST. */
+  body?: Buffer | undefined;
+  signal: AbortSignal;
+  /** How long the server may send nothing. */
+  silenceMs: number;
+  /** A bound on the whole exchange. */
+  totalMs?: number;
+}
+
+export interface HttpHead {
+  status: number;
+  headers: IncomingHttpHeaders;
+}
+
+/** Takes the body piece by piece. After `stop`, the exchange counts as complete. */
+export type BodyReader = (text: string, head: HttpHead, stop: () => void) => void;
+
+type HttpResult = Result<HttpHead, HttpFailure>;
+type Opener = (onTunnel: (cancel: () => void) => void) => ClientRequest;
+
+const BODY_LIMIT = 128_000_000;
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const CAUSES: Record<string, string> = {
+  ECONNREFUSED: 'nothing is listening there',
+  ENOTFOUND: 'no such host',
+  EAI_AGAIN: 'the name could not be looked up',
+  EPROTO: 'it does not speak TLS; try http://',
+  PROXY_407: 'the proxy wants a valid login; write it as http://user:password@host:port',
+};
+
+let plainAgent: Agent | undefined;
+
+function networkFailure(error: unknown, where: string): Failure<HttpFailure> {
+  const code = errorCode(error) ?? '';
+  if (code === 'ECONNRESET' || code === 'EPIPE') return fail('incomplete', `${where} closed the connection early.`);
+  const text = `Could not reach ${where}: ${CAUSES[code] ?? (errorMessage(error) || code)}.`;
+  if (/CERT|SIGNATURE/.test(code)) {
+    return fail('blocked', `${text} To trust a private authority, name its file in NODE_EXTRA_CA_CERTS.`);
+  }
+  return fail(/^(?:EPROTO|PROXY_4|HPE_|ERR_INVALID)/.test(code) ? 'blocked' : 'unreachable', text);
+}
+
+async function opener({ url, headers, body }: HttpRequest, proxy: ProxyRoute | null): Promise<Opener> {
+  const relay = url.protocol === 'http:' ? proxy : null;
+  const peer = relay?.url ?? url;
+  const options = {
+    hostname: bareHost(peer),
+    port: portOf(peer),
+    method: body ? 'POST' : 'GET',
+    path: `${relay ? url.origin : ''}${url.pathname}${url.search}`,
+    headers: { host: url.host, 'user-agent': 'acuvo-code', ...headers, ...relay?.headers },
+  };
+  if (peer.protocol === 'http:') {
+    plainAgent ??= new Agent({ keepAlive: true });
+    return () => request({ ...options, agent: plainAgent });
+  }
+  const { secureRequest } = await import('./sys-http-tls.ts');
+  return (onTunnel) => secureRequest({ ...options, onTunnel }, relay ? null : proxy);
+}
+
+function readBody(response: IncomingMessage, read: BodyReader, where: string, settle: (result: HttpResult) => void) {
+  const head = { status: response.statusCode ?? 0, headers: response.headers };
+  let size = 0;
+  let stopped = false;
+  const stop = (): void => {
+    stopped = true;
+    // The end usually follows at once, and frees the socket for the next request.
+    setImmediate(() => settle(ok(head)));
+  };
+  response.setEncoding('utf8');
+  response.on('data', (text: string) => {
+    size += text.length;
+    if (size > BODY_LIMIT) settle(fail('incomplete', `${where} sent more than ${formatBytes(BODY_LIMIT)}.`));
+    else if (!stopped) read(text, head, stop);
+  });
+  response.on('end', () => settle(ok(head)));
+  response.on('error', (error) => settle(stopped ? ok(head) : networkFailure(error, where)));
+}
+
+/** Resolves to `undefined` when a kept-alive socket turns out to have been closed while it was idle. */
+function exchange(spec: HttpRequest, open: Opener, where: string, read: BodyReader): Promise<HttpResult | undefined> {
+  return new Promise((resolve) => {
+    let cancelTunnel: (() => void) | undefined;
+    let response: IncomingMessage | undefined;
+    let settled = false;
+    const outgoing = open((cancel) => {
+      cancelTunnel = cancel;
+    });
+    const settle = (result: HttpResult | undefined): void => {
+      if (settled) return;
+      settled = true;
+      clearTimeout(silence);
+      clearTimeout(total);
+      spec.signal.removeEventListener('abort', abort);
+      if (!result?.ok) {
+        cancelTunnel?.();
+        outgoing.destroy();
+      } else if (!response?.complete) {
+        // The rest may drain so that the socket is reused, but nothing waits for it.
+        outgoing.socket?.unref();
+        setTimeout(() => response?.complete || outgoing.destroy(), 1000).unref();
+      }
+      resolve(result);
+    };
+    const abort = (): void => settle(fail('aborted', 'The request was interrupted.'));
+    const after = (ms: number, fault: string): NodeJS.Timeout =>
+      setTimeout(() => settle(fail('silence', `${where} ${fault} ${ms / 1000} s.`)), Math.min(ms, LONGEST_TIMER_MS));
+    const silence = after(spec.silenceMs, 'sent nothing for');
+    const total = spec.totalMs ? after(spec.totalMs, 'did not answer within') : undefined;
+    spec.signal.addEventListener('abort', abort);
+    outgoing.on('error', (error) => {
+      const failure = networkFailure(error, where);
+      settle(outgoing.reusedSocket && !response && failure.kind === 'incomplete' ? undefined : failure);
+    });
+    outgoing.on('response', (incoming) => {
+      response = incoming;
+      silence.refresh();
+      incoming.on('data', () => settled || silence.refresh());
+      readBody(incoming, (...piece) => settled || read(...piece), where, settle);
+    });
+    outgoing.end(spec.body);
+  });
+}
+
+/** Any status is a success here: what it means is for the caller to say. Never rejects. */
+export async function streamHttp(spec: HttpRequest, read: BodyReader): Promise<HttpResult> {
+  const proxy = proxyFor(spec.url, spec.env);
+  if (!proxy.ok) return fail('blocked', proxy.message);
+  const where = `${spec.url.host}${proxy.value ? ` (through the proxy ${proxy.value.url.host})` : ''}`;
+  try {
+    const open = await opener(spec, proxy.value);
+    // Each stale socket leaves the pool, so this ends on a fresh one.
+    while (!spec.signal.aborted) {
+      const result = await exchange(spec, open, where, read);
+      if (result?.ok && result.value.status === 407) return networkFailure({ code: 'PROXY_407' }, where);
+      if (result) return result;
+    }
+    return fail('aborted', 'The request was interrupted.');
+  } catch (error) {
+    return networkFailure(error, where);
+  }
+}
+
+/** A whole response within `silenceMs`. `json` is `undefined` when the body is not JSON. */
+export async function requestJson(spec: HttpRequest): Promise<Result<HttpHead & { json: unknown }, HttpFailure>> {
+  let body = '';
+  const head = await streamHttp({ ...spec, totalMs: spec.silenceMs }, (text) => {
+    body += text;
+  });
+  return head.ok ? ok({ ...head.value, json: parseJson(body) }) : head;
+}
+
+/** A loopback port that nothing was using a moment ago. */
+export function freePort(): Promise<Result<number, 'no-port'>> {
+  return new Promise((resolve) => {
+    const server = createServer();
+    server.on('error', (error) => resolve(fail('no-port', `No loopback port could be opened: ${error.message}`)));
+    server.listen(0, '127.0.0.1', () => {
+      const { port } = server.address() as AddressInfo;
+      server.close(() => resolve(ok(port)));
+    });
+  });
+}
