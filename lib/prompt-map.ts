@@ -1,0 +1,239 @@
+/** Draws the project as a tree with exported symbols, sharing a fixed size fairly among its folders. */
+import { readSync } from 'node:fs';
+import { ok } from './core-result.ts';
+import { BYTES_PER_TOKEN, compareText, formatCount, plural } from './core-text.ts';
+import { exportedSymbols, hasSymbols } from './prompt-symbols.ts';
+import { withFile } from './sys-file.ts';
+import type { Paths } from './workspace-path.ts';
+import { type Branch, readBranch, startBranch } from './workspace-walk.ts';
+
+interface Folder {
+  branch: Branch;
+  files: string[];
+  folders: Folder[];
+  /** Files here and below. */
+  count: number;
+  /** Something here or below was not listed, so `count` is a lower bound. */
+  partial: boolean;
+}
+
+interface Reader {
+  paths: Paths;
+  filesRead: number;
+  bytesRead: number;
+}
+
+// Every limit is a count and none is a time, so the same tree always gives the same bytes.
+const MAX_FOLDERS_LISTED = 1500;
+const MAX_FILES_LISTED = 60_000;
+const MAX_FILES_READ = 300;
+/** Once this much has been read, only the two ends of each further file are. */
+const GENEROUS_BYTES = 1_500_000;
+const MAX_SYMBOLS = 16;
+
+const FIXTURES =
+  /^(?:_*(?:fixtures?|snapshots?|mocks?)_*|test-?data|assets|static|public|images?|img|icons|fonts|locales?|vendor|third[_-]party|dist|generated|coverage)\/$/i;
+const SUPPORT = /^(?:\..*|_*tests?_*|specs?|e2e|docs?|examples?|samples?|bench(?:es|marks?)?|migrations)\/$/i;
+const TEST_FILE = /[._-](?:test|spec)\.\w+$|^test_/;
+const MINIFIED = /[.-](?:min|bundle)\.\w+$/;
+const LANDMARK = /^(?:readme|package\.json|pyproject\.toml|cargo\.toml|go\.mod|pom\.xml|gemfile$|makefile$)/i;
+const OTHER_SOURCE = /\.(?:c|cc|cpp|h|hpp|cs|kt|swift|php|scala|sh|sql|vue|svelte|html|css|lua|ex|dart|zig)$/;
+
+const sizeOf = (line: string) => Buffer.byteLength(line) + 1;
+const sum = (numbers: number[]) => numbers.reduce((total, number) => total + number, 0);
+const harmless = (name: string) => name.replace(/[^ -~\xa0-\u2027\u202f-\u2065\u206a-\uffff]/g, '?');
+
+/** Breadth first, so that a limit costs the deepest folders and not the last ones. */
+function survey(paths: Paths): Folder {
+  const unlisted = (branch: Branch): Folder => ({ branch, files: [], folders: [], count: 0, partial: true });
+  const top = unlisted(startBranch(paths.root));
+  const queue = [top];
+  let listed = 0;
+  for (let files = 0; listed < Math.min(queue.length, MAX_FOLDERS_LISTED) && files < MAX_FILES_LISTED; listed++) {
+    const folder = queue[listed] as Folder;
+    try {
+      const listing =
+        listed > 0 && paths.hidden(folder.branch.prefix) ? undefined : readBranch(paths.root, folder.branch);
+      folder.partial = false;
+      if (!listing) continue;
+      // Asking about every file of a large tree is slow, so the rest are asked about only when their folder is drawn.
+      const allHidden = listing.files.every((name) => paths.hidden(folder.branch.prefix + name));
+      folder.files = (allHidden ? [] : listing.files).concat(listing.links.map((name) => `${name}@`));
+      folder.folders = listing.branches.sort((a, b) => compareText(a.prefix, b.prefix)).map(unlisted);
+      for (const below of folder.folders) queue.push(below);
+      files += folder.files.length;
+    } catch {
+      // A folder that cannot be read stays in the map, marked as not listed.
+    }
+  }
+  for (const folder of queue.slice(0, listed).reverse()) {
+    folder.folders = folder.folders.filter((below) => below.count > 0 || below.partial);
+    folder.count = folder.files.length + sum(folder.folders.map((below) => below.count));
+    folder.partial ||= folder.folders.some((below) => below.partial);
+  }
+  return top;
+}
+
+function counted(folders: Folder[]): string {
+  const count = sum(folders.map((folder) => folder.count));
+  if (!folders.some((folder) => folder.partial)) return plural(count, 'file');
+  return count > 0 ? `${formatCount(count)}+ files` : 'not listed';
+}
+
+/** The end of a long file is read too, since that is where CommonJS keeps its exports. */
+function readSymbols(reader: Reader, path: string): string[] {
+  reader.filesRead++;
+  const read = withFile(`${reader.paths.root}/${path}`, (fd, size) => {
+    const bytes = Buffer.allocUnsafe(Math.min(size, reader.bytesRead < GENEROUS_BYTES ? 48_000 : 6000));
+    const tail = size > bytes.length ? 2000 : 0;
+    let length = readSync(fd, bytes, 0, bytes.length - tail, 0);
+    if (tail > 0) length += readSync(fd, bytes, length, tail, size - tail);
+    reader.bytesRead += length;
+    return ok(bytes.toString('utf8', 0, length).replace(/^\ufeff/, ''));
+  });
+  return read.ok ? exportedSymbols(path, read.value) : [];
+}
+
+function rankOf(name: string): number {
+  if (LANDMARK.test(name)) return 0;
+  if (name.startsWith('.') || MINIFIED.test(name)) return 4;
+  if (TEST_FILE.test(name)) return 2;
+  return hasSymbols(name) || OTHER_SOURCE.test(name) ? 1 : 3;
+}
+
+/** A file with symbols has its own line, and the others share one. Names come before symbols. */
+function drawFiles(reader: Reader | undefined, folder: Folder, indent: string, room: number): string[] {
+  const ranks: string[][] = [[], [], [], [], []];
+  for (const name of folder.files.sort()) ranks[rankOf(name)]?.push(name);
+  const cost = (name: string) => sizeOf(name) + 1;
+  const allFit = indent.length + sum(folder.files.map(cost)) <= room;
+  let left = room - indent.length - (allFit ? 0 : moreFiles(folder.files.length, indent).length + 3);
+  const forSymbols = allFit || !reader || !ranks[1]?.length ? 0 : left / 3;
+  const shown: string[] = [];
+  for (const name of ranks.flat()) {
+    if (left - cost(name) < forSymbols) break;
+    left -= cost(name);
+    shown.push(name);
+  }
+  const sources = shown.filter((name) => hasSymbols(name) && rankOf(name) === 1);
+  const lines = new Map<string, string>();
+  for (const [index, name] of sources.entries()) {
+    if (!reader || left < 20 + indent.length || reader.filesRead >= MAX_FILES_READ) break;
+    const share = Math.min(left, Math.max(60, left / (sources.length - index))) - indent.length - 6;
+    const symbols = readSymbols(reader, folder.branch.prefix + name);
+    const kept = symbols.slice(0, MAX_SYMBOLS);
+    while (kept.length > 0 && kept.join(' ').length > share) kept.pop();
+    if (kept.length === 0) continue;
+    const line = `${indent}${harmless(name)}: ${kept.join(' ')}${kept.length < symbols.length ? ' …' : ''}`;
+    lines.set(name, line);
+    left -= sizeOf(line) - cost(name);
+  }
+  const plain = shown.filter((name) => !lines.has(name)).sort();
+  const more = folder.files.length - shown.length;
+  return [
+    ...(plain.length > 0 ? [indent + harmless(plain.join(', '))] : []),
+    ...[...lines.values()].sort(),
+    ...(more > 0 ? [moreFiles(more, indent)] : []),
+  ];
+}
+
+function moreFiles(count: number, indent: string): string {
+  return `${indent}… ${plural(count, 'more file')}`;
+}
+
+function moreFolders(folders: Folder[], indent: string): string {
+  return `${indent}… ${plural(folders.length, 'more folder')} (${counted(folders)})`;
+}
+
+/** A folder as its parent shows it. A chain of folders that hold nothing else takes one line. */
+function describe(parent: Folder, start: Folder, indent: string) {
+  let folder = start;
+  while (folder.files.length === 0 && folder.folders.length === 1) folder = folder.folders[0] as Folder;
+  const name = folder.branch.prefix.slice(parent.branch.prefix.length);
+  const parts = name.split(/(?<=\/)/);
+  const isFixture = parts.some((part) => FIXTURES.test(part));
+  const worth = isFixture ? 0.05 : parts.some((part) => SUPPORT.test(part)) ? 0.3 : 1;
+  const title = indent + harmless(name);
+  const closed = `${title} (${counted([folder])})`;
+  return { folder, isFixture, title, closed, weight: worth * Math.sqrt(folder.count + 1) };
+}
+
+/** What is inside `folder` in at most `room` bytes, or nothing when even the counts of what is left out do not fit. */
+function draw(reader: Reader, folder: Folder, indent: string, room: number, withSymbols: boolean): string[] {
+  if (room < 30 + indent.length) return [];
+  const { hidden } = reader.paths;
+  const { prefix } = folder.branch;
+  folder.files = folder.files.filter((name) => !hidden(prefix + name.replace(/@$/, '')));
+  const ownFloor = folder.files.length > 0 ? sizeOf(moreFiles(folder.files.length, indent)) + indent.length : 0;
+  const below = folder.folders
+    .filter((one) => one.count > 0 || !hidden(one.branch.prefix))
+    .map((one) => describe(folder, one, indent))
+    .sort((a, b) => b.weight - a.weight);
+
+  // Every folder shown is sure of one line with its count; what remains is shared by weight.
+  let left = room - ownFloor - sum(below.map((one) => sizeOf(one.closed)));
+  const dropped: Folder[] = [];
+  if (left < 0) {
+    left -= sizeOf(moreFolders(folder.folders, indent)) + 4;
+    while (left < (ownFloor > 0 ? room / 4 : 0) && below.length > 0) {
+      const last = below.pop() as (typeof below)[number];
+      dropped.push(last.folder);
+      left += sizeOf(last.closed);
+    }
+    if (left < 0) return [];
+  }
+  const isSource = folder.files.some((name) => rankOf(name) <= 1);
+  const own = {
+    key: '',
+    count: folder.files.length,
+    weight: (isSource ? 1 : 0.2) * (indent ? 1 : 2) * Math.sqrt(folder.files.length + 1),
+    floor: ownFloor,
+    draw: (size: number) => drawFiles(withSymbols ? reader : undefined, folder, indent, size),
+  };
+  const claims = below.map(({ folder: one, isFixture, title, closed, weight }) => ({
+    key: title,
+    count: one.count,
+    weight,
+    floor: sizeOf(closed),
+    draw: (size: number) => {
+      const inside = draw(reader, one, `${indent}  `, size - sizeOf(title), withSymbols && !isFixture);
+      return inside.some((line) => !line.trimStart().startsWith('… ')) ? [title, ...inside] : [closed];
+    },
+  }));
+  const lines = shareOut([own, ...claims], left);
+  return dropped.length > 0 ? [...lines, moreFolders(dropped, indent)] : lines;
+}
+
+interface Claim {
+  key: string;
+  count: number;
+  weight: number;
+  /** Bytes already set aside for it. */
+  floor: number;
+  draw(room: number): string[];
+}
+
+/** Those that need least for their weight go first, so that what they do not use passes to the others. */
+function shareOut(claims: Claim[], spare: number): string[] {
+  let left = spare;
+  let weights = sum(claims.map((claim) => claim.weight));
+  const drawn = claims
+    .sort((a, b) => a.count / a.weight - b.count / b.weight)
+    .map(({ key, weight, floor, draw }) => {
+      const lines = draw(floor + Math.min(left, Math.round((left * weight) / weights)));
+      left -= sum(lines.map(sizeOf)) - floor;
+      weights -= weight;
+      return { key, lines };
+    });
+  return drawn.sort((a, b) => compareText(a.key, b.key)).flatMap(({ lines }) => lines);
+}
+
+/** Empty for an empty folder, and when anything goes wrong: a run can do without a map. Links end in `@`. */
+export function repoMap(paths: Paths, maxTokens: number): string {
+  try {
+    const reader = { paths, filesRead: 0, bytesRead: 0 };
+    return draw(reader, survey(paths), '', Math.floor(maxTokens * BYTES_PER_TOKEN), true).join('\n');
+  } catch {
+    return '';
+  }
+}

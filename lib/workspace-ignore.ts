@@ -1,0 +1,109 @@
+/** Reads git's ignore files and answers for one entry at a time, as git does. */
+import { lstatSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { globToRegExp } from './core-glob.ts';
+import { readText } from './sys-file.ts';
+
+interface Rule {
+  negated: boolean;
+  foldersOnly: boolean;
+  /** Matched against the path from the ignore file's folder, and not against the name alone. */
+  anchored: boolean;
+  expression: RegExp;
+}
+
+/** `true` to ignore, `false` to keep, `undefined` when no rule speaks of the entry. */
+type Judge = (name: string, path: string) => boolean | undefined;
+
+/** One ignore file, and the ones it overrides. */
+export interface Ignores {
+  /** Length of the path that leads to the file's folder. */
+  skip: number;
+  file: Judge;
+  folder: Judge;
+  outer: Ignores | undefined;
+}
+
+const NAMED_CLASSES: Record<string, string> = {
+  alnum: 'a-zA-Z0-9',
+  alpha: 'a-zA-Z',
+  blank: ' \t',
+  digit: '0-9',
+  lower: 'a-z',
+  space: ' \t-\r',
+  upper: 'A-Z',
+  xdigit: '0-9a-fA-F',
+};
+
+function parseRule(line: string): Rule[] {
+  let end = line.length;
+  while (line[end - 1] === ' ' && line[end - 2] !== '\\') end--;
+  const negated = line.startsWith('!');
+  const foldersOnly = line[end - 1] === '/';
+  const glob = line
+    .slice(negated ? 1 : 0, foldersOnly ? end - 1 : end)
+    .replace(/^\*\*\/(?=[^/]+$)/, '')
+    .replace(/\[:([a-z]+):\]/g, (whole, name) => NAMED_CLASSES[name] ?? whole);
+  if (!glob || line.startsWith('#')) return [];
+  const expression = globToRegExp(glob.replace(/^\//, ''), { braces: false });
+  return [{ negated, foldersOnly, anchored: glob.includes('/'), expression }];
+}
+
+/** One pass for many rules. Those like `*.log` become a test of the ending, which needs no backtracking. */
+function anyOf(rules: Rule[]): (name: string, path: string) => boolean {
+  const star = globToRegExp('*').source.slice(1, -1);
+  const [names, endings, paths]: [string[], string[], string[]] = [[], [], []];
+  for (const { anchored, expression } of rules) {
+    const source = expression.source.slice(1, -1);
+    if (anchored) paths.push(source);
+    else if (source.startsWith(star)) endings.push(source.slice(star.length));
+    else names.push(source);
+  }
+  const union = (start: string, sources: string[]) =>
+    sources.length > 0 ? new RegExp(`${start}(?:${sources.join('|')})$`, 's') : undefined;
+  const [byName, byEnding, byPath] = [union('^', names), union('', endings), union('^', paths)];
+  return (name, path) => byName?.test(name) || byEnding?.test(name) || byPath?.test(path) || false;
+}
+
+function judgeBy(rules: Rule[]): Judge {
+  const ignores = anyOf(rules.filter((rule) => !rule.negated));
+  const keeps = anyOf(rules.filter((rule) => rule.negated));
+  return (name, path) => {
+    const kept = keeps(name, path);
+    if (!ignores(name, path)) return kept ? false : undefined;
+    return !kept || !rules.findLast((rule) => rule.expression.test(rule.anchored ? path : name))?.negated;
+  };
+}
+
+function withRules(file: string, skip: number, outer: Ignores | undefined): Ignores | undefined {
+  const text = readText(file);
+  const rules = text.ok ? text.value.split(/\r?\n/).flatMap(parseRule) : [];
+  if (rules.length === 0) return outer;
+  return { skip, file: judgeBy(rules.filter((rule) => !rule.foldersOnly)), folder: judgeBy(rules), outer };
+}
+
+/** Adds the .gitignore in `folder`, whose own path is `skip` long. As in git, one that is a link does not count. */
+export function withGitignore(folder: string, skip: number, outer: Ignores | undefined): Ignores | undefined {
+  const file = join(folder, '.gitignore');
+  try {
+    return lstatSync(file, { throwIfNoEntry: false })?.isFile() ? withRules(file, skip, outer) : outer;
+  } catch {
+    return outer;
+  }
+}
+
+/** The rules in info/exclude. In a submodule or a linked worktree, `.git` is a file that says where to look. */
+export function repositoryExcludes(folder: string, skip: number): Ignores | undefined {
+  const pointer = readText(join(folder, '.git'));
+  const own = resolve(folder, pointer.ok ? pointer.value.replace(/^gitdir:/, '').trim() : '.git');
+  const shared = pointer.ok ? readText(join(own, 'commondir')) : pointer;
+  return withRules(resolve(own, shared.ok ? shared.value.trim() : '.', 'info/exclude'), skip, undefined);
+}
+
+export function isIgnored(ignores: Ignores | undefined, name: string, path: string, isFolder: boolean): boolean {
+  for (let at = ignores; at; at = at.outer) {
+    const answer = (isFolder ? at.folder : at.file)(name, at.skip === 0 ? path : path.slice(at.skip));
+    if (answer !== undefined) return answer;
+  }
+  return false;
+}
