@@ -23,3 +23,7 @@ export function acuvoHome(env: Env): string {
   if (env.ACUVO_HOME) return env.ACUVO_HOME;
   return env.XDG_CONFIG_HOME ? join(env.XDG_CONFIG_HOME, 'acuvo') : join(userHome(env), '.acuvo');
 }
+
+export function repositoryRoot(folder: string): string | undefined {
+  return foldersUpToRepository(folder).find((each) => existsSync(join(each, '.git')));
+}

@@ -1,0 +1,4 @@
+/** The entry point. */
+import { main } from '../lib/cli-main.ts';
+
+void main(process.argv.slice(2), process.env);

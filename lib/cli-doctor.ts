@@ -1,0 +1,97 @@
+/** `acuvo --doctor`: what works here, what is absent and what is broken, each with its fix. It spends nothing. */
+import { equip } from './agent.ts';
+import { loadSetup, type Setup } from './agent-setup.ts';
+import { endEarly } from './cli-ending.ts';
+import type { Cli } from './cli-io.ts';
+import { commandChecks } from './command-doctor.ts';
+import type { DoctorCheck } from './core-doctor.ts';
+import { createLog, stopOf } from './core-event.ts';
+import { VERSION } from './core-version.ts';
+import { modelChecks } from './model-doctor.ts';
+import { repositoryRoot } from './sys-folders.ts';
+import { findProgram } from './sys-which.ts';
+
+interface Section {
+  id: string;
+  title: string;
+  checks: DoctorCheck[];
+}
+
+const COLOURS = { live: 'green', dark: 'dim', broken: 'red' } as const;
+
+function check(id: string, detail: string, fault?: { state: 'dark' | 'broken'; fix: string }): DoctorCheck {
+  return { id, label: id, state: fault?.state ?? 'live', detail, fix: fault?.fix ?? null };
+}
+
+function nodeCheck(): DoctorCheck {
+  const [major = 0, minor = 0] = process.versions.node.split('.').map(Number);
+  const recent = major > 20 || (major === 20 && minor >= 12);
+  const detail = `Node ${process.versions.node} on ${process.platform}, Acuvo Code ${VERSION}`;
+  return check('node', detail, recent ? undefined : { state: 'broken', fix: 'Install Node 20.12 or later.' });
+}
+
+function gitCheck({ paths, policy }: Setup): DoctorCheck {
+  if (!findProgram('git', policy.env))
+    return check('git', 'not installed', { state: 'dark', fix: 'Install git. Acuvo Code works without it.' });
+  const root = repositoryRoot(paths.root);
+  return root
+    ? check('git', `repository at ${root}`)
+    : check('git', 'this folder is not in a repository', { state: 'dark', fix: 'Run git init.' });
+}
+
+function toolsCheck(setup: Setup, signal: AbortSignal): DoctorCheck {
+  const { toolbox } = equip({ id: 'doctor', setup, log: createLog(), signal }, () => 0);
+  return check(
+    'tools',
+    toolbox
+      .offered()
+      .map((tool) => tool.name)
+      .join(', '),
+  );
+}
+
+async function examine(setup: Setup, { flags, signal }: Cli): Promise<Section[]> {
+  const settings = setup.notices.map((notice) =>
+    check('settings', notice, { state: 'dark', fix: 'Move or remove the setting.' }),
+  );
+  return [
+    { id: 'runtime', title: 'Runtime', checks: [nodeCheck(), ...settings] },
+    { id: 'model', title: 'Model', checks: await modelChecks(setup.model, flags.offline ?? false, signal) },
+    { id: 'programs', title: 'Programs', checks: commandChecks(setup.policy) },
+    { id: 'workspace', title: 'Workspace', checks: [toolsCheck(setup, signal), gitCheck(setup)] },
+  ];
+}
+
+export async function doctorCommand(cli: Cli, words: string[]): Promise<number> {
+  if (words.length > 0) return endEarly(cli, { reason: 'usage', detail: '--doctor takes no task.' });
+  const setup = loadSetup(cli.flags, cli.env);
+  if (!setup.ok && setup.kind === 'usage') return endEarly(cli, { reason: 'usage', detail: setup.message });
+  const sections = setup.ok
+    ? await examine(setup.value, cli)
+    : [
+        {
+          id: 'runtime',
+          title: 'Runtime',
+          checks: [nodeCheck(), check('settings', setup.message, { state: 'broken', fix: 'Correct that file.' })],
+        },
+      ];
+  if (cli.signal.aborted) return endEarly(cli, stopOf(cli.signal));
+
+  const all = sections.flatMap((section) => section.checks);
+  const count = (state: DoctorCheck['state']): number => all.filter((each) => each.state === state).length;
+  const summary = { live: count('live'), dark: count('dark'), broken: count('broken') };
+  const width = Math.min(14, Math.max(...all.map(({ label }) => label.length)));
+  for (const { title, checks } of sections) {
+    cli.screen.line(['bold', title]);
+    for (const { state, label, detail, fix } of checks) {
+      cli.screen.line([COLOURS[state], `  ${state.padEnd(7)}`], `${label.padEnd(width)}  ${detail}`, [
+        'cyan',
+        fix ? ` → ${fix}` : '',
+      ]);
+    }
+  }
+  cli.screen.line(`${summary.live} live, ${summary.dark} dark, ${summary.broken} broken`);
+  if (cli.flags.json)
+    cli.stdout.json({ v: 1, ok: summary.broken === 0, offline: cli.flags.offline ?? false, summary, sections });
+  return summary.broken === 0 ? 0 : 1;
+}

@@ -1,0 +1,52 @@
+/** What every command is handed: its flags, its screens, and the signal that stops it. */
+import type { Flags } from './config-flags.ts';
+import type { Env } from './core-env.ts';
+import type { Stop } from './core-event.ts';
+import { openScreen, type Screen } from './term-output.ts';
+
+export interface Cli {
+  flags: Flags;
+  env: Env;
+  stdout: Screen;
+  stderr: Screen;
+  /** Where text for people goes: stdout, unless that is kept for JSON. */
+  screen: Screen;
+  signal: AbortSignal;
+  /** Set while a run is under way: closes its record at once, for a crash or a second signal, and gives the exit code. */
+  end?: (stop: Stop) => number;
+}
+
+const SIGNALS = [
+  { name: 'SIGINT', code: 130, stop: { reason: 'interrupted', detail: 'Interrupted.' } },
+  { name: 'SIGTERM', code: 143, stop: { reason: 'terminated', detail: 'Ended by SIGTERM.' } },
+  { name: 'SIGHUP', code: 143, stop: { reason: 'terminated', detail: 'The terminal was closed.' } },
+] as const;
+
+export function openCli(flags: Flags, env: Env): Cli {
+  const controller = new AbortController();
+  const abort = (stop: Stop): void => controller.abort(stop);
+  const stdout = openScreen('stdout', env, () =>
+    abort({ reason: 'output-closed', detail: 'Standard output was closed.' }),
+  );
+  const stderr = openScreen('stderr', env);
+  const cli: Cli = {
+    flags,
+    env,
+    stdout,
+    stderr,
+    screen: flags.json || flags.events ? stderr : stdout,
+    signal: controller.signal,
+  };
+  for (const { name, code, stop } of SIGNALS) {
+    process.on(name, () => {
+      if (!controller.signal.aborted) return abort(stop);
+      void exit(cli, cli.end?.(stop) ?? code);
+    });
+  }
+  return cli;
+}
+
+export async function exit(cli: Cli, code: number): Promise<never> {
+  await Promise.all([cli.stdout.flush(), cli.stderr.flush()]);
+  process.exit(code);
+}

@@ -1,0 +1,55 @@
+/** Reads the command line and hands it to one command. Commands load on demand, so `--version` pays for none. */
+import { type Cli, exit, openCli } from './cli-io.ts';
+import { flagRows, parseCommandLine } from './config-flags.ts';
+import type { Env } from './core-env.ts';
+import { errorMessage } from './core-result.ts';
+import { VERSION } from './core-version.ts';
+
+const USAGE = `Acuvo Code writes code, runs it, reads the failure and fixes it.
+
+  acuvo "task" [flags]    do a task in the current folder
+  acuvo - [flags]         read the task from stdin
+  acuvo --doctor          check the set-up`;
+
+const EXIT_CODES = `Exit codes: 0 verified, or nothing to check · 1 failed or stopped short · 2 not set up
+            64 bad usage · 130, 143 ended by a signal`;
+
+function help(): string {
+  return [
+    USAGE,
+    flagRows()
+      .map(([flag, about]) => `  ${flag.padEnd(24)}${about}`)
+      .join('\n'),
+    EXIT_CODES,
+  ].join('\n\n');
+}
+
+function print(cli: Cli, text: string, json: object): number {
+  if (cli.flags.json) cli.stdout.json({ v: 1, ...json });
+  else cli.stdout.line(text);
+  return 0;
+}
+
+async function dispatch(cli: Cli, words: string[]): Promise<number> {
+  if (cli.flags.help) return print(cli, help(), { help: help() });
+  if (cli.flags.version) return print(cli, VERSION, { version: VERSION });
+  if (cli.flags.doctor) return (await import('./cli-doctor.ts')).doctorCommand(cli, words);
+  return (await import('./cli-run.ts')).runCommand(cli, words);
+}
+
+export async function main(args: string[], env: Env): Promise<void> {
+  const parsed = parseCommandLine(args);
+  // A script that asked for JSON gets it even when the rest of its command line is wrong.
+  const asked = args.includes('--json')
+    ? { json: true as const }
+    : args.includes('--events')
+      ? { events: true as const }
+      : {};
+  const cli = openCli(parsed.ok ? parsed.value.flags : asked, env);
+  const giveUp = async (reason: 'usage' | 'internal-error', detail: string): Promise<number> =>
+    (await import('./cli-ending.ts')).endEarly(cli, { reason, detail });
+  const crash = (error: unknown): Promise<number> =>
+    giveUp('internal-error', `Acuvo Code hit a fault of its own: ${errorMessage(error)}`);
+  process.on('uncaughtException', (error) => void crash(error).then((code) => exit(cli, code)));
+  await exit(cli, await (parsed.ok ? dispatch(cli, parsed.value.words).catch(crash) : giveUp('usage', parsed.message)));
+}

@@ -1,0 +1,79 @@
+/** Loads `.env.local` and `.env`. A repository is not the user: its files may supply keys and model ids, and no more. */
+import { join, relative } from 'node:path';
+import { parseEnv } from 'node:util';
+import { type Env, isSecretVariable } from './core-env.ts';
+import { readText } from './sys-file.ts';
+import { foldersUpToRepository } from './sys-folders.ts';
+
+export interface LoadedEnv {
+  /** The real environment over what the files may supply. */
+  env: Env;
+  /** Values to keep out of command output and records. */
+  secrets: string[];
+  notices: string[];
+}
+
+const FROM_FILES = new Set([
+  'OPENROUTER_API_KEY',
+  'ACUVO_API_KEY',
+  'ACUVO_MODEL',
+  'OPENROUTER_CODEGEN_MODEL',
+  'ACUVO_FALLBACK_MODELS',
+  'ACUVO_PROVIDER_ORDER',
+  'ACUVO_PROVIDER_STRICT',
+]);
+
+const ORDINARY_VALUE = /^(?:development|production|localhost|127\.0\.0\.1|disabled|postgres|password|changeme)$/i;
+const ENTRY =
+  /^[ \t]*(?:export[ \t]+)?([A-Za-z_][\w.-]*)[ \t]*=[ \t]*("[^"]*"(?=[ \t]*(?:#|$))|'[^']*'(?=[ \t]*(?:#|$))|.*)/gm;
+
+/** Node's parser gets one entry at a time, because some versions let a stray or empty line corrupt the next key. */
+export function parseEnvFile(content: string): Record<string, string> {
+  const entries = [...content.replace(/\r\n?/g, '\n').matchAll(ENTRY)];
+  return Object.fromEntries(entries.map(([, name, value]) => [name, (parseEnv(`V=${value}\n`) as Env).V ?? '']));
+}
+
+/** Hiding `3000` or `true` would garble output and protect nothing. */
+function worthHiding(name: string, value: string): boolean {
+  return (
+    value.length >= (isSecretVariable(name, value) ? 4 : 8) &&
+    !ORDINARY_VALUE.test(value) &&
+    !/^(?:true|false|none)$/i.test(value)
+  );
+}
+
+export function loadEnv(root: string, real: Env): LoadedEnv {
+  const supplied: Record<string, string> = {};
+  const secrets = new Set<string>();
+  const notices: string[] = [];
+  for (const path of foldersUpToRepository(root).flatMap((folder) => [
+    join(folder, '.env.local'),
+    join(folder, '.env'),
+  ])) {
+    const file = readText(path);
+    const shown = relative(root, path);
+    if (!file.ok) {
+      // A folder named .env is a virtualenv.
+      if (file.kind !== 'missing' && file.kind !== 'folder')
+        notices.push(`${shown} ${file.message}, so it was not loaded.`);
+      continue;
+    }
+    if (file.value.includes('\0')) notices.push(`${shown} is not UTF-8 text, so it was not loaded. Save it as UTF-8.`);
+    const ignored: string[] = [];
+    for (const [name, value] of Object.entries(parseEnvFile(file.value))) {
+      if (worthHiding(name, value)) secrets.add(value);
+      if (real[name] || !value) continue;
+      if (FROM_FILES.has(name)) supplied[name] ??= value;
+      else if (name.startsWith('ACUVO_')) ignored.push(name);
+    }
+    if (ignored.length > 0) {
+      notices.push(
+        `Ignored ${ignored.join(', ')} in ${shown}: a project's files may supply only keys and model ids. Export it instead.`,
+      );
+    }
+  }
+  for (const [name, value = ''] of Object.entries(real)) {
+    if (value.length >= 12 && !value.startsWith('/') && isSecretVariable(name, value)) secrets.add(value);
+  }
+  return { env: { ...real, ...supplied }, secrets: [...secrets], notices };
+}

@@ -1,0 +1,137 @@
+/** The append-only record of a run. Messages, spend, the verdict and `--json` are all folds over it. */
+import type { CommandKind } from './core-check.ts';
+import type { AssistantMessage, Usage } from './core-model.ts';
+
+export type StopReason =
+  | 'done'
+  | 'blocked'
+  | 'stuck'
+  | 'round-cap'
+  | 'budget'
+  | 'context-full'
+  | 'provider-error'
+  | 'interrupted'
+  | 'terminated'
+  | 'output-closed'
+  | 'not-set-up'
+  | 'usage'
+  | 'internal-error';
+
+export interface Stop {
+  reason: StopReason;
+  /** A sentence for the user. Empty when the work was simply done. */
+  detail: string;
+}
+
+export type Effect = 'read' | 'write' | 'exec' | 'network' | 'control';
+
+export interface Change {
+  path: string;
+  kind: 'created' | 'modified' | 'deleted';
+  added: number;
+  removed: number;
+}
+
+interface Records {
+  run: { id: string; task: string; at: string; dryRun: boolean; strict: boolean };
+  /** `limitUsd` is `null` with no ceiling. */
+  model: { model: string; window: number; pin: string[]; limitUsd: number | null; maxRounds: number };
+  system: { text: string };
+  group: { name: string };
+  /** `from: 'acuvo'` is a note of ours that reaches the model in the user's role. */
+  user: { text: string; from: 'user' | 'acuvo' };
+  round: { number: number };
+  reply: { message: AssistantMessage; reasoning: string; cutOff: boolean; servedBy: string | null };
+  /** `guessed` means that neither a price nor a token count was known. */
+  spend: { model: string; usage: Usage; usd: number; basis: 'reported' | 'free' | 'estimated' | 'guessed' };
+  'tool-start': { callId: string; tool: string; title: string; effect: Effect };
+  'tool-result': {
+    callId: string;
+    tool: string;
+    title: string;
+    effect: Effect;
+    /** `failed` ran and went badly, like a red test; `refused` did nothing. */
+    status: 'ok' | 'failed' | 'refused';
+    /** The kind of refusal. */
+    kind?: string;
+    /** For the model. */
+    text: string;
+    /** For the screen: a few words, then any lines to show under them. */
+    summary: string;
+    detail?: string | undefined;
+  };
+  /** The state in which the model last saw a file. */
+  seen: { path: string; stamp: string };
+  /** A path's net change since the run began; `reverted` once it is as it was. */
+  change: Omit<Change, 'kind'> & { kind: Change['kind'] | 'reverted' };
+  command: {
+    command: string;
+    kind: CommandKind;
+    by: 'model' | 'acuvo';
+    ended: 'exited' | 'timeout' | 'aborted' | 'not-started';
+    exitCode: number;
+    durationMs: number;
+    expectFailure: boolean;
+    /** The project file that it runs, if it names one. */
+    entry?: string | undefined;
+  };
+  notice: { text: string };
+  stop: Stop;
+}
+
+export type EventType = keyof Records;
+export type RunEvent = { [Type in EventType]: { type: Type } & Records[Type] }[EventType];
+export type EventOf<Type extends EventType> = Extract<RunEvent, { type: Type }>;
+
+/** Shown as it happens and never stored. `discard` withdraws the text streamed since the round began. */
+export type LiveEvent = { type: 'text' | 'reasoning' | 'output' | 'progress'; text: string } | { type: 'discard' };
+
+export interface Log {
+  readonly events: readonly RunEvent[];
+  add(event: RunEvent): void;
+  show(event: LiveEvent): void;
+  listen(listener: (event: RunEvent | LiveEvent) => void): void;
+}
+
+export function createLog(): Log {
+  const events: RunEvent[] = [];
+  const listeners: ((event: RunEvent | LiveEvent) => void)[] = [];
+  const tell = (event: RunEvent | LiveEvent): void => {
+    for (const listener of listeners) listener(event);
+  };
+  return {
+    events,
+    add(event) {
+      events.push(event);
+      tell(event);
+    },
+    show: tell,
+    listen: (listener) => void listeners.push(listener),
+  };
+}
+
+export function allOf<Type extends EventType>(events: readonly RunEvent[], type: Type): EventOf<Type>[] {
+  return events.filter((event) => event.type === type) as EventOf<Type>[];
+}
+
+export function lastOf<Type extends EventType>(events: readonly RunEvent[], type: Type): EventOf<Type> | undefined {
+  return events.findLast((event) => event.type === type) as EventOf<Type> | undefined;
+}
+
+/** The events after the latest one of `type`; all of them if there is none. */
+export function since(events: readonly RunEvent[], type: EventType): RunEvent[] {
+  return events.slice(events.findLastIndex((event) => event.type === type) + 1);
+}
+
+/** Each path's net change, in the order of first change. */
+export function netChanges(events: readonly RunEvent[]): Change[] {
+  const latest = new Map(allOf(events, 'change').map((event) => [event.path, event]));
+  return [...latest.values()].flatMap(({ path, kind, added, removed }) =>
+    kind === 'reverted' ? [] : [{ path, kind, added, removed }],
+  );
+}
+
+/** The stop that an aborted signal stands for. Whoever aborts a run passes a `Stop` as the reason. */
+export function stopOf(signal: AbortSignal): Stop {
+  return signal.reason as Stop;
+}

@@ -1,0 +1,12 @@
+/** What a file is, judged by its name. */
+
+const CODE = /\.(?:[cm]?[jt]sx?|py|go|rs|rb|java|kt|c|cc|cpp|h|hpp|cs|php|swift|sh|html|vue|svelte)$/i;
+const PROSE =
+  /(?:\.(?:md|markdown|rst|adoc)|(?:^|\/)(?:readme|licen[cs]e|changelog|changes|notice|authors|copying|contributing|notes|todo)(?:\.txt)?|(?:^|\/)docs?\/.*\.txt)$/i;
+const MANIFEST =
+  /(?:^|\/)(?:package\.json|deno\.jsonc?|pyproject\.toml|setup\.(?:py|cfg)|requirements[^/]*\.txt|Pipfile|go\.mod|Cargo\.toml|Gemfile|pom\.xml|build\.gradle(?:\.kts)?|Makefile|CMakeLists\.txt|composer\.json|[^/]+\.csproj)$/;
+
+export const isCode = (path: string): boolean => CODE.test(path);
+export const isProse = (path: string): boolean => PROSE.test(path);
+export const isManifest = (path: string): boolean => MANIFEST.test(path);
+export const isReadme = (path: string): boolean => /(?:^|\/)readme(?:\.\w+)?$/i.test(path);

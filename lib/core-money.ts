@@ -1,0 +1,30 @@
+/** Amounts of money as people type and read them. */
+import type { Field } from './core-schema.ts';
+
+/** `0.50`, `25c`, `$2`, or `none`, which gives `Infinity`. */
+export function money(): Field<number> {
+  return {
+    json: { type: 'string' },
+    expects: "an amount above zero such as 0.50, 25c or '$2', or none",
+    read(value) {
+      if (typeof value === 'number') return value > 0 ? value : undefined;
+      const typed = typeof value === 'string' ? value.trim().toLowerCase() : '';
+      if (typed === 'none') return Number.POSITIVE_INFINITY;
+      const [, dollars, cents] = /^(?:\$?(\d+\.?\d*|\.\d+)|(\d+\.?\d*|\.\d+) ?[c¢])$/.exec(typed) ?? [];
+      const usd = dollars ? Number(dollars) : Number(cents) / 100;
+      return usd > 0 ? usd : undefined;
+    },
+  };
+}
+
+/** At least `decimals` places, and as many more as it takes for a real cost not to read as zero. */
+export function formatUsd(usd: number, decimals = 2): string {
+  const places = usd > 0 ? Math.min(12, Math.max(4, 1 - Math.floor(Math.log10(usd)))) : 4;
+  const digits = usd.toFixed(Math.max(places, decimals));
+  return `$${digits.replace(new RegExp(`(?<=\\.\\d{${decimals},})0+$`), '')}`;
+}
+
+/** Drops the noise that adding binary fractions leaves, so that 0.1 + 0.2 is reported as 0.3. */
+export function roundUsd(usd: number): number {
+  return Number(usd.toFixed(12));
+}

@@ -1,0 +1,131 @@
+/** One description of a set of fields yields its type, its JSON Schema and its validation. */
+import { isObject, type JsonObject, parseJson } from './core-json.ts';
+import { fail, ok, type Result } from './core-result.ts';
+import { nearest, oneLine } from './core-text.ts';
+
+export interface Field<Value> {
+  json: JsonObject;
+  /** What a valid value is, to follow "must be". */
+  expects: string;
+  optional?: boolean;
+  /** Other names that models use for this field. */
+  aliases?: readonly string[];
+  /** Converts what is unambiguous, such as `"20"` for a number. `undefined` for anything else. */
+  read(value: unknown): Value | undefined;
+}
+
+export type Fields = Record<string, Field<unknown>>;
+export type Values<Shape extends Fields> = {
+  [Key in keyof Shape]: Shape[Key] extends Field<infer Value> ? Value : never;
+};
+
+export function text(...aliases: string[]): Field<string> {
+  const read = (value: unknown): string | undefined =>
+    typeof value === 'string' ? value : Number.isSafeInteger(value) ? String(value) : undefined;
+  return { json: { type: 'string' }, expects: 'a string', aliases, read };
+}
+
+export function integer(min: number, max = Number.MAX_SAFE_INTEGER): Field<number> {
+  return {
+    json: { type: 'integer' },
+    expects: `a whole number ${max === Number.MAX_SAFE_INTEGER ? `of at least ${min}` : `from ${min} to ${max}`}`,
+    read(value) {
+      const number = typeof value === 'string' && /^\s*-?\d+\s*$/.test(value) ? Number(value) : value;
+      return typeof number === 'number' && Number.isInteger(number) && number >= min && number <= max
+        ? number
+        : undefined;
+    },
+  };
+}
+
+export function boolean(): Field<boolean> {
+  return {
+    json: { type: 'boolean' },
+    expects: 'true or false',
+    read(value) {
+      const word = typeof value === 'object' ? '' : String(value).toLowerCase();
+      return word === 'true' ? true : word === 'false' ? false : undefined;
+    },
+  };
+}
+
+export function oneOf<const Word extends string>(...words: Word[]): Field<Word> {
+  const read = (value: unknown): Word | undefined => words.find((word) => word === value);
+  return { json: { type: 'string', enum: words }, expects: `one of ${words.join(', ')}`, read };
+}
+
+/** A single item stands for a list of one, and a list may arrive encoded as a string. */
+export function list<Value>(item: Field<Value>): Field<Value[]> {
+  return {
+    json: { type: 'array', items: item.json },
+    expects: `a list, each item ${item.expects}`,
+    read(value) {
+      const decoded = typeof value === 'string' ? parseJson(value) : value;
+      const items = (Array.isArray(decoded) ? decoded : [value]).map((each) => item.read(each));
+      return items.includes(undefined) ? undefined : (items as Value[]);
+    },
+  };
+}
+
+export function optional<Value>(field: Field<Value>): Field<Value | undefined> {
+  return { ...field, optional: true };
+}
+
+export function described<Value>(description: string, field: Field<Value>): Field<Value> {
+  return { ...field, json: { ...field.json, description } };
+}
+
+export function jsonSchema(fields: Fields): JsonObject {
+  const entries = Object.entries(fields);
+  const required = entries.filter(([, field]) => !field.optional).map(([name]) => name);
+  const properties = Object.fromEntries(entries.map(([name, field]) => [name, field.json]));
+  return { type: 'object', properties, ...(required.length > 0 ? { required } : {}) };
+}
+
+function collect<Shape extends Fields>(
+  fields: Shape,
+  given: (name: string, field: Field<unknown>) => unknown,
+): Result<Values<Shape>, 'invalid'> {
+  const values: JsonObject = {};
+  for (const [name, field] of Object.entries(fields)) {
+    const value = given(name, field);
+    if (value === undefined || value === null) {
+      if (field.optional) continue;
+      return fail('invalid', `"${name}" is missing; it must be ${field.expects}`);
+    }
+    values[name] = field.read(value);
+    if (values[name] === undefined) {
+      return fail('invalid', `"${name}" must be ${field.expects}, not ${oneLine(JSON.stringify(value), 60)}`);
+    }
+  }
+  return ok(values as Values<Shape>);
+}
+
+/** `oldString`, `old-string` and `OLD_STRING` all give `oldstring`. */
+export function foldName(name: string): string {
+  return name.toLowerCase().replace(/[^a-z0-9]/g, '');
+}
+
+/** Reads a model's arguments: names may be spelled loosely, and unknown or empty optional ones are passed over. */
+export function readArguments<Shape extends Fields>(
+  fields: Shape,
+  given: JsonObject,
+): Result<Values<Shape>, 'invalid'> {
+  return collect(fields, (name, field) => {
+    const spellings = [name, ...(field.aliases ?? [])].map(foldName);
+    const keys = name in given ? [name] : Object.keys(given).filter((key) => spellings.includes(foldName(key)));
+    const value = keys.length === 1 ? given[keys[0] as string] : undefined;
+    return value === '' && field.optional ? undefined : value;
+  });
+}
+
+/** Reads a person's settings: an unknown key is an error, since ignoring it would hide a typing mistake. */
+export function readSettings<Shape extends Fields>(fields: Shape, given: unknown): Result<Values<Shape>, 'invalid'> {
+  if (!isObject(given)) return fail('invalid', 'it must hold a JSON object');
+  const unknown = Object.keys(given).find((key) => !Object.hasOwn(fields, key) && key !== '$schema');
+  if (unknown === undefined) return collect(fields, (name) => given[name]);
+  return fail(
+    'invalid',
+    `unknown key "${oneLine(unknown, 60)}"; the nearest is "${nearest(unknown, Object.keys(fields))}"`,
+  );
+}

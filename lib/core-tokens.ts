@@ -1,0 +1,19 @@
+/** Estimates the size of a request. Sizes are remembered, so a long history is not measured again every round. */
+import type { Message, ModelRequest, ToolSpec } from './core-model.ts';
+import { estimateTokens } from './core-text.ts';
+
+const sizes = new WeakMap<Message | ToolSpec, number>();
+
+export function estimatePart(part: Message | ToolSpec): number {
+  const size = sizes.get(part) ?? estimateTokens(JSON.stringify(part));
+  sizes.set(part, size);
+  return size;
+}
+
+export function estimateRequest({
+  system,
+  tools,
+  messages,
+}: Pick<ModelRequest, 'system' | 'tools' | 'messages'>): number {
+  return [...tools, ...messages].reduce((sum, part) => sum + estimatePart(part), estimateTokens(system));
+}

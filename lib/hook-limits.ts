@@ -1,0 +1,55 @@
+/** Stops a run before the round that would cross its budget or its round cap. */
+import type { Meter } from './budget-meter.ts';
+import { allOf, type Log, lastOf } from './core-event.ts';
+import type { ModelRequest } from './core-model.ts';
+import { formatUsd } from './core-money.ts';
+import { plural } from './core-text.ts';
+import type { Hook } from './turn-loop.ts';
+
+export function budgetHook(meter: Meter, request: () => ModelRequest): Hook {
+  return {
+    // Projected, not spent: by the time a round has cost too much, it has been paid for.
+    limit() {
+      const [next, left] = [meter.projected(request()), meter.remaining()];
+      if (next <= left) return undefined;
+      const detail = `The next round would cost about ${formatUsd(next)}, and ${formatUsd(Math.max(0, left))} of ${formatUsd(meter.limitUsd)} is left. Raise --budget.`;
+      return { reason: 'budget', detail };
+    },
+  };
+}
+
+const WARN_AT = 3;
+
+export function roundsHook(log: Log, maxRounds: number): Hook {
+  const left = (): number => maxRounds - (lastOf(log.events, 'round')?.number ?? 0);
+  return {
+    limit: () =>
+      left() > 0
+        ? undefined
+        : {
+            reason: 'round-cap',
+            detail: `The work was not finished in ${plural(maxRounds, 'round')}. Raise --max-rounds.`,
+          },
+    beforeRound() {
+      if (left() !== WARN_AT || maxRounds <= 2 * WARN_AT) return undefined;
+      log.add({
+        type: 'user',
+        from: 'acuvo',
+        text: `${WARN_AT} rounds are left, and your final answer takes one of them.`,
+      });
+      return undefined;
+    },
+  };
+}
+
+/** With one round there is no second reply to wait for: the run is done once its writes have been applied. */
+export function singleRoundHook(log: Log): Hook {
+  return {
+    afterRound() {
+      const lost = allOf(log.events, 'tool-result').some(
+        (result) => result.effect === 'write' && result.status !== 'ok',
+      );
+      return lost || lastOf(log.events, 'reply')?.cutOff ? undefined : { reason: 'done', detail: '' };
+    },
+  };
+}

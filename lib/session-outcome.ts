@@ -1,0 +1,89 @@
+/** Folds the log into a run's outcome, which is the `--json` object. Fields may be added, never renamed. */
+import { spentUsd } from './budget-meter.ts';
+import { allOf, lastOf, netChanges, type RunEvent } from './core-event.ts';
+import { roundUsd } from './core-money.ts';
+import { pinReport } from './model-pin.ts';
+import { type Judgement, judge } from './verdict-judge.ts';
+
+function verification({ verdict, checks, reasons }: Judgement) {
+  const deciding =
+    checks.findLast((check) => !check.passed) ??
+    checks.findLast((check) => check.latest.kind === 'test') ??
+    checks.at(-1);
+  return {
+    ran: checks.length > 0,
+    passed: verdict === 'verified',
+    command: deciding?.latest.command ?? null,
+    exitCode: deciding?.latest.exitCode ?? null,
+    attempts: deciding?.attempts ?? 0,
+    checks: checks.map(({ latest, attempts }) => ({
+      command: latest.command,
+      exitCode: latest.exitCode,
+      attempts,
+      tests: null,
+    })),
+    reasons,
+    fixed: [],
+    changedTests: [],
+    untested: [],
+  };
+}
+
+function spending(events: readonly RunEvent[]) {
+  const spends = allOf(events, 'spend');
+  const total = (key: 'promptTokens' | 'completionTokens' | 'cachedTokens'): number =>
+    spends.reduce((sum, { usage }) => sum + (usage[key] ?? 0), 0);
+  const [promptTokens, cachedTokens] = [total('promptTokens'), total('cachedTokens')];
+  const limitUsd = lastOf(events, 'model')?.limitUsd ?? null;
+  const spent = spentUsd(events);
+  const knowsCache = promptTokens > 0 && spends.some(({ usage }) => usage.cachedTokens !== null);
+  return {
+    costUsd: spends.some(({ basis }) => basis === 'guessed') ? null : spent,
+    tokens: promptTokens + total('completionTokens'),
+    budget: {
+      limitUsd,
+      spentUsd: spent,
+      remainingUsd: limitUsd === null ? null : roundUsd(Math.max(0, limitUsd - spent)),
+      estimated: spends.some(({ basis }) => basis === 'estimated' || basis === 'guessed'),
+    },
+    cache: knowsCache
+      ? { promptTokens, cachedTokens, hitRate: Number((cachedTokens / promptTokens).toFixed(4)) }
+      : null,
+  };
+}
+
+export function outcomeOf(events: readonly RunEvent[]) {
+  const judgement = judge(events);
+  const [run, model, stop] = [lastOf(events, 'run'), lastOf(events, 'model'), lastOf(events, 'stop')];
+  const replies = allOf(events, 'reply');
+  return {
+    v: 1,
+    id: run?.id ?? null,
+    ok: judgement.exitCode === 0,
+    failed: judgement.exitCode !== 0,
+    exitCode: judgement.exitCode,
+    verdict: judgement.verdict,
+    stoppedBecause: stop?.reason ?? null,
+    task: run?.task ?? null,
+    model: replies.at(-1)?.message.model ?? model?.model ?? null,
+    rounds: replies.length,
+    note: replies.at(-1)?.message.content ?? null,
+    error: stop?.detail || null,
+    verification: verification(judgement),
+    acceptance: null,
+    changes: netChanges(events),
+    refusals: allOf(events, 'tool-result').flatMap(({ status, tool, text }) =>
+      status === 'refused' ? [{ tool, error: text }] : [],
+    ),
+    ...spending(events),
+    providers: pinReport(
+      model?.pin ?? [],
+      replies.map((reply) => reply.servedBy),
+    ),
+    compactions: 0,
+    refutation: null,
+    dryRun: run?.dryRun ?? false,
+  };
+}
+
+export type Outcome = ReturnType<typeof outcomeOf>;

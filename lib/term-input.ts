@@ -1,0 +1,39 @@
+/** Reads from standard input: a piped task, or the answer to a question. */
+import { createInterface } from 'node:readline/promises';
+import { fail, ok, type Result } from './core-result.ts';
+import { formatBytes } from './core-text.ts';
+import { printable } from './term-output.ts';
+
+const MAX_TASK_BYTES = 2_000_000;
+
+export async function readTask(signal: AbortSignal): Promise<Result<string, 'usage'>> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  signal.addEventListener('abort', () => process.stdin.push(null));
+  for await (const chunk of process.stdin as AsyncIterable<Buffer>) {
+    size += chunk.length;
+    if (size > MAX_TASK_BYTES)
+      return fail(
+        'usage',
+        `The task on stdin is over ${formatBytes(MAX_TASK_BYTES)}. Put the bulk in a file and name it in the task.`,
+      );
+    chunks.push(chunk);
+  }
+  const task = new TextDecoder().decode(Buffer.concat(chunks));
+  return task.includes('\0')
+    ? fail('usage', 'The task on stdin is not UTF-8 text.')
+    : ok(task.replaceAll('\r\n', '\n'));
+}
+
+/** With nobody at a terminal, the answer is no. */
+export async function confirm(question: string, signal: AbortSignal): Promise<boolean> {
+  if (!process.stdin.isTTY || !process.stderr.isTTY) return false;
+  const reader = createInterface({ input: process.stdin, output: process.stderr, terminal: false });
+  const ended = new Promise<string>((resolve) => reader.once('close', () => resolve('')));
+  const answer = await Promise.race([
+    reader.question(`${printable(question)} [y/N] `, { signal }).catch(() => ''),
+    ended,
+  ]);
+  reader.close();
+  return /^y(?:es)?$/i.test(answer.trim());
+}

@@ -1,0 +1,47 @@
+/** run_command, and report_blocked, the honest way out. */
+import type { CommandReport, CommandRequest } from './command-session.ts';
+import { ok, type Result } from './core-result.ts';
+import { boolean, described, optional, text } from './core-schema.ts';
+import { defineTool, type Tool } from './core-tool.ts';
+
+export type RunCommand = (command: string, request: CommandRequest) => Promise<Result<CommandReport>>;
+
+function quote(word: unknown): string {
+  return /^[\w@%+=:,./-]+$/.test(String(word)) ? String(word) : `'${String(word).replaceAll("'", `'"'"'`)}'`;
+}
+
+export function commandTool(runCommand: RunCommand): Tool {
+  return defineTool({
+    name: 'run_command',
+    aliases: ['run_program', 'bash', 'shell', 'run'],
+    description: 'Run a command from the project root. Returns its output and exit code.',
+    effect: 'exec',
+    fields: {
+      command: text('cmd'),
+      expect_failure: optional(described('it is meant to exit non-zero; not for tests', boolean())),
+    },
+    adapt(given) {
+      const { program, args, command } = given;
+      if (Array.isArray(command)) return { ...given, command: command.map(quote).join(' ') };
+      const first = typeof program === 'string' ? quote(program) : command;
+      const rest = Array.isArray(args) ? args.map(quote) : typeof args === 'string' ? [args] : [];
+      return typeof first === 'string' ? { ...given, command: [first, ...rest].join(' ') } : given;
+    },
+    title: ({ command }) => `run ${command}`,
+    async run({ command, expect_failure: expectFailure = false }) {
+      const report = await runCommand(command, { by: 'model', expectFailure });
+      return report.ok ? ok({ ...report.value, failed: !report.value.passed }) : report;
+    },
+  });
+}
+
+export function blockedTool(): Tool {
+  return defineTool({
+    name: 'report_blocked',
+    description: 'End the run as not done, saying what stands in the way.',
+    effect: 'control',
+    fields: { reason: text('message', 'why') },
+    title: () => 'report blocked',
+    run: ({ reason }) => ok({ text: 'Reported.', summary: '', stop: { reason: 'blocked', detail: reason } }),
+  });
+}

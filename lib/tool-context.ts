@@ -1,0 +1,39 @@
+/** What the file tools share: the workspace, the log, and the memory of what the model has seen. */
+import type { Log } from './core-event.ts';
+import { type Failure, fail } from './core-result.ts';
+import { type Field, text } from './core-schema.ts';
+import type { Workspace } from './workspace-files.ts';
+import type { Paths, Place } from './workspace-path.ts';
+
+export interface ToolContext {
+  paths: Paths;
+  workspace: Workspace;
+  log: Log;
+  signal: AbortSignal;
+  dryRun: boolean;
+  /** The most characters that one result may hold, given the model's window. */
+  room(): number;
+}
+
+export function pathField(...aliases: string[]): Field<string> {
+  return text('file_path', 'file', 'filename', ...aliases);
+}
+
+/** Completes a failure whose message continues a sentence about the file. */
+export function about(place: Place, failure: Failure, verb = ''): Failure {
+  return fail(
+    failure.kind,
+    `\`${place.path || '.'}\` ${verb}${failure.message.replace(/(?<=[\w)`])$/, failure.message.includes('\n') ? '' : '.')}`,
+  );
+}
+
+export function markSeen({ log, workspace }: ToolContext, place: Place): void {
+  log.add({ type: 'seen', path: place.path, stamp: workspace.state(place)?.stamp ?? '' });
+}
+
+/** Whether the file is there and is no longer as the model last saw it. One that it never saw has not changed. */
+export function changedSinceSeen({ log, workspace }: ToolContext, place: Place): boolean {
+  const seen = log.events.findLast((event) => event.type === 'seen' && event.path === place.path);
+  const state = workspace.state(place);
+  return seen?.type === 'seen' && state !== undefined && seen.stamp !== state.stamp;
+}

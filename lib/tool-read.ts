@@ -1,0 +1,143 @@
+/** The tools that look: read_file, list_dir, find_files and search_text. */
+import { basename } from 'node:path';
+import { type Failure, fail, ok } from './core-result.ts';
+import { described, integer, optional, text } from './core-schema.ts';
+import { plural } from './core-text.ts';
+import { defineTool, type Tool } from './core-tool.ts';
+import { about, markSeen, pathField, type ToolContext } from './tool-context.ts';
+import type { Place } from './workspace-path.ts';
+import { listFolder, walkTree } from './workspace-walk.ts';
+
+const MAX_LISTED = 400;
+const MAX_SEARCH_CHARS = 12_000;
+
+/** A wrong folder or ending is the usual cause, so files of the same name are worth more than "not found". */
+export function missingFile({ paths }: ToolContext, place: Place): Failure {
+  const stem = (path: string): string =>
+    basename(path)
+      .replace(/(?<=.)\.\w+$/, '')
+      .toLowerCase();
+  const wanted = stem(place.path);
+  const alike = walkTree(paths.root).files.filter((path) => stem(path) === wanted && !paths.hidden(path));
+  const hint =
+    alike.length > 0 ? `Files with that name: ${alike.slice(0, 5).join(', ')}` : 'Use find_files to look for it.';
+  return fail('missing', `\`${place.path}\` does not exist. ${hint}`);
+}
+
+function readFile(context: ToolContext): Tool {
+  return defineTool({
+    name: 'read_file',
+    aliases: ['read_lines', 'read_around', 'read'],
+    description: 'Read a text file, with line numbers. Long files come in pages.',
+    effect: 'read',
+    fields: {
+      path: pathField(),
+      offset: optional(described('first line', { ...integer(0), aliases: ['start_line', 'start'] })),
+      limit: optional(integer(1)),
+      around: optional(described('text to centre on', text('pattern'))),
+    },
+    title: ({ path }) => `read ${path}`,
+    run({ path, offset, limit, around }) {
+      const place = context.paths.resolve(path, 'read');
+      if (!place.ok) return place;
+      const page = context.workspace.page(place.value, {
+        offset: offset || undefined,
+        limit,
+        around,
+        maxChars: context.room(),
+      });
+      if (!page.ok) return page.kind === 'missing' ? missingFile(context, place.value) : about(place.value, page);
+      markSeen(context, place.value);
+      const { first, last } = page.value;
+      return ok({ text: page.value.text, summary: first <= 1 ? plural(last, 'line') : `lines ${first}–${last}` });
+    },
+  });
+}
+
+function listDir({ paths }: ToolContext): Tool {
+  return defineTool({
+    name: 'list_dir',
+    aliases: ['ls', 'list_files', 'list_directory'],
+    description: 'List a folder.',
+    effect: 'read',
+    fields: { path: optional(pathField('dir', 'directory', 'folder')) },
+    title: ({ path }) => `list ${path ?? '.'}`,
+    run({ path }) {
+      const place = paths.resolve(path ?? '.', 'read');
+      if (!place.ok) return place;
+      const entries = listFolder(paths, place.value.path);
+      if (!entries.ok) return about(place.value, entries);
+      const marks = { folder: '/', link: ' (link)', other: ' (special)', file: '' };
+      const lines = entries.value
+        .slice(0, MAX_LISTED)
+        .map((entry) => `${entry.name}${marks[entry.kind]}${entry.ignored ? ' (ignored)' : ''}`);
+      const more = entries.value.length - lines.length;
+      if (more > 0) lines.push(`[${more} more; narrow it with find_files]`);
+      return ok({
+        text: lines.join('\n') || '(empty folder)',
+        summary: plural(entries.value.length, 'entry', 'entries'),
+      });
+    },
+  });
+}
+
+function searchTools({ paths, room, signal }: ToolContext): Tool[] {
+  const maxChars = (): number => Math.min(room(), MAX_SEARCH_CHARS);
+  return [
+    defineTool({
+      name: 'find_files',
+      aliases: ['glob'],
+      description: 'Find files by glob, such as src/**/*.ts.',
+      effect: 'read',
+      fields: { pattern: text('glob', 'query', 'name') },
+      title: ({ pattern }) => `find ${pattern}`,
+      async run({ pattern }) {
+        const found = (await import('./workspace-search.ts')).findFiles(paths, pattern, maxChars());
+        return found.ok ? ok({ text: found.value.text, summary: plural(found.value.count, 'file') }) : found;
+      },
+    }),
+    defineTool({
+      name: 'search_text',
+      aliases: ['grep', 'search'],
+      description: 'Search file contents by regular expression.',
+      effect: 'read',
+      fields: {
+        pattern: text('query', 'regex', 'text'),
+        glob: optional(described('a glob, folder or file', text('path', 'include'))),
+      },
+      title: ({ pattern, glob }) => `search ${pattern}${glob ? ` in ${glob}` : ''}`,
+      async run({ pattern, glob }) {
+        const found = await (await import('./workspace-search.ts')).searchText(
+          paths,
+          pattern,
+          glob,
+          maxChars(),
+          signal,
+        );
+        return found.ok
+          ? ok({ text: found.value.text, summary: plural(found.value.count, 'match', 'matches') })
+          : found;
+      },
+    }),
+  ];
+}
+
+export function readTools(context: ToolContext): Tool[] {
+  return [readFile(context), listDir(context), ...searchTools(context)];
+}
+
+const MAX_NAMED = 4;
+
+/** The files that a task names, for a run that has no round in which to read them. */
+export function namedFiles(context: ToolContext, task: string): string[] {
+  const pages: string[] = [];
+  for (const name of new Set(task.slice(0, 10_000).match(/[\w@./-]+\.\w+/g))) {
+    const place = context.paths.resolve(name, 'read');
+    if (!place.ok || pages.length === MAX_NAMED) continue;
+    const page = context.workspace.page(place.value, { maxChars: context.room() / 2 });
+    if (!page.ok) continue;
+    markSeen(context, place.value);
+    pages.push(`${place.value.path}, with line numbers:\n${page.value.text}`);
+  }
+  return pages;
+}

@@ -1,0 +1,79 @@
+/** The loop: call the model, run its calls, and ask the hooks whether it may stop. It names no feature. */
+import { allOf, type Log, type Stop, stopOf } from './core-event.ts';
+import type { Completion, Model, ModelProgress, ModelRequest } from './core-model.ts';
+import { dispatch } from './turn-dispatch.ts';
+import type { Toolbox } from './turn-toolbox.ts';
+
+export interface Hook {
+  /** Why another round cannot be had. Changes nothing, since it is also asked before a round that is optional. */
+  limit?(): Stop | undefined;
+  beforeRound?(): Stop | undefined | Promise<Stop | undefined>;
+  afterRound?(): Stop | undefined;
+  /** Something that the model must hear before it may finish. */
+  beforeFinish?(): string | undefined | Promise<string | undefined>;
+}
+
+export interface Turn {
+  model: Model;
+  log: Log;
+  toolbox: Toolbox;
+  hooks: readonly Hook[];
+  signal: AbortSignal;
+  request(): ModelRequest;
+}
+
+const DONE: Stop = { reason: 'done', detail: '' };
+const CUT_OFF = 'Your reply was cut off at the length limit. Go on from there, more briefly.';
+
+async function firstOf<Answer>(
+  hooks: readonly Hook[],
+  ask: (hook: Hook) => Answer | undefined | Promise<Answer | undefined>,
+): Promise<Answer | undefined> {
+  for (const hook of hooks) {
+    const answer = await ask(hook);
+    if (answer !== undefined) return answer;
+  }
+  return undefined;
+}
+
+function callModel({ model, log, signal, request }: Turn): Promise<Completion> {
+  const relay = (progress: ModelProgress): void => {
+    if (progress.type === 'notice') log.add({ type: 'notice', text: progress.text });
+    else log.show(progress.type === 'discard' ? { type: 'discard' } : progress);
+  };
+  return model.complete(request(), relay, signal);
+}
+
+/** The work is done unless a hook has more to say and there is a round left to say it in. */
+async function finish({ hooks, log }: Turn): Promise<Stop | undefined> {
+  const objection = await firstOf(hooks, (hook) => hook.beforeFinish?.());
+  if (objection === undefined || (await firstOf(hooks, (hook) => hook.limit?.()))) return DONE;
+  log.add({ type: 'user', from: 'acuvo', text: objection });
+  return undefined;
+}
+
+async function runRound(turn: Turn): Promise<Stop | undefined> {
+  const { hooks, log, signal } = turn;
+  const refusal =
+    (await firstOf(hooks, (hook) => hook.limit?.())) ?? (await firstOf(hooks, (hook) => hook.beforeRound?.()));
+  if (refusal) return refusal;
+
+  log.add({ type: 'round', number: allOf(log.events, 'round').length + 1 });
+  const completion = await callModel(turn);
+  if (!completion.ok)
+    return { reason: completion.kind === 'overflow' ? 'context-full' : 'provider-error', detail: completion.message };
+  const { message, reasoning, cutOff, servedBy } = completion.value;
+  log.add({ type: 'reply', message, reasoning, cutOff, servedBy });
+
+  if (message.calls.length === 0 && !cutOff) return finish(turn);
+  if (message.calls.length === 0) log.add({ type: 'user', from: 'acuvo', text: CUT_OFF });
+  return (
+    (await dispatch(message.calls, turn.toolbox, log, signal)) ?? (await firstOf(hooks, (hook) => hook.afterRound?.()))
+  );
+}
+
+export async function runTurn(turn: Turn): Promise<Stop> {
+  let stop: Stop | undefined;
+  while (!stop && !turn.signal.aborted) stop = await runRound(turn);
+  return stop && !turn.signal.aborted ? stop : stopOf(turn.signal);
+}

@@ -1,0 +1,63 @@
+/** Shows a run as it happens: the model's text as it streams, and one line for each tool call. */
+import type { EventOf, Log } from './core-event.ts';
+import { clip, formatSeconds, oneLine } from './core-text.ts';
+import type { Screen, Span } from './term-output.ts';
+
+const MARKS = { ok: ['dim', '  · '], failed: ['red', '  ✗ '], refused: ['yellow', '  ! '] } as const;
+
+function diffLine(line: string): Span {
+  return [line.startsWith('+') ? 'green' : line.startsWith('-') ? 'red' : 'dim', `    ${line}`];
+}
+
+export function showResult(screen: Screen, { status, title, text, summary, detail }: EventOf<'tool-result'>): void {
+  const said = status === 'refused' ? oneLine(text.split('\n')[0] ?? '', 240) : summary;
+  screen.line(MARKS[status], clip(title, 120), ['dim', said && `  ${said}`]);
+  for (const line of detail?.trimEnd().split('\n') ?? []) screen.line(diffLine(line));
+}
+
+export function showProgress(log: Log, screen: Screen, notices: Screen): void {
+  let streamed = false;
+  let running = '';
+  log.listen((event) => {
+    switch (event.type) {
+      case 'round':
+        streamed = false;
+        return screen.status('thinking…');
+      case 'text':
+        screen.write(streamed ? event.text : event.text.trimStart());
+        streamed ||= event.text.trim() !== '';
+        return;
+      case 'discard':
+        if (streamed) screen.line(['dim', '  (that reply was incomplete, and was dropped)']);
+        streamed = false;
+        return;
+      case 'reply':
+        return screen.endLine();
+      case 'tool-start':
+        running = event.title;
+        return event.effect === 'exec' ? screen.status(`  ${running}…`) : undefined;
+      case 'output':
+        return screen.status(`  ${running} · ${event.text.trimEnd().slice(-200).split('\n').at(-1)}`);
+      case 'progress':
+        return screen.status(event.text);
+      case 'tool-result':
+        running = 'check';
+        return showResult(screen, event);
+      case 'command': {
+        if (event.by === 'model') return;
+        const ending = `  ${event.ended === 'exited' ? `exit ${event.exitCode}` : event.ended} · ${formatSeconds(event.durationMs)}`;
+        return screen.line(MARKS[event.exitCode === 0 ? 'ok' : 'failed'], `check ${clip(event.command, 120)}`, [
+          'dim',
+          ending,
+        ]);
+      }
+      case 'user':
+        return event.from === 'acuvo'
+          ? screen.line(['dim', `  → ${oneLine(event.text.split('\n')[0] ?? '', 160)}`])
+          : undefined;
+      case 'notice':
+        screen.endLine();
+        return notices.line(['yellow', `note: ${event.text}`]);
+    }
+  });
+}

@@ -1,0 +1,119 @@
+/** The interface through which tools read and change files, and its implementation on the real disk. */
+import { lstatSync, mkdirSync, renameSync, rmdirSync, rmSync, type Stats, statSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { errorCode, fail, ok, type Result } from './core-result.ts';
+import { ioFailure, type ReadFailure, readBytes, stageFile, TEMP_PREFIX, writeAtomic } from './sys-file.ts';
+import { type PageRequest, pageFile } from './workspace-page.ts';
+import type { Place } from './workspace-path.ts';
+
+export const MAX_EDIT_BYTES = 32_000_000;
+
+/** Faults of the machine, which no change of approach by the model gets round. */
+const DISK_FAULTS = ['ENOSPC', 'EDQUOT', 'EFBIG', 'EROFS', 'EIO'];
+
+export type FileOp =
+  | { action: 'write'; place: Place; bytes: Buffer; mode?: number | undefined }
+  | { action: 'delete'; place: Place }
+  | { action: 'move'; place: Place; to: Place };
+
+export interface FileState {
+  kind: 'file' | 'folder' | 'link' | 'other';
+  mode: number;
+  /** Differs once the file has been written or replaced. */
+  stamp: string;
+}
+
+/** A failure's message continues a sentence that starts with the file's name, except from `apply`. */
+export interface Workspace {
+  state(place: Place): FileState | undefined;
+  read(place: Place): Result<Buffer, ReadFailure>;
+  page(place: Place, request: PageRequest): ReturnType<typeof pageFile>;
+  /** All of the operations happen, or none does. Each names a different path. */
+  apply(ops: readonly FileOp[]): Promise<Result<void>>;
+}
+
+export function touchedBy(ops: readonly FileOp[]): Place[] {
+  return ops.flatMap((op) => (op.action === 'move' ? [op.place, op.to] : [op.place]));
+}
+
+function kindOf(stats: Stats): FileState['kind'] {
+  return stats.isFile() ? 'file' : stats.isDirectory() ? 'folder' : stats.isSymbolicLink() ? 'link' : 'other';
+}
+
+function stateOf(place: Place): FileState | undefined {
+  const stats = lstatSync(place.absolute, { throwIfNoEntry: false });
+  return (
+    stats && { kind: kindOf(stats), mode: stats.mode & 0o7777, stamp: `${stats.size}:${stats.mtimeMs}:${stats.ino}` }
+  );
+}
+
+/** What it takes to finish a batch, or to take back the part of it that has happened. */
+interface Batch {
+  undo: (() => void)[];
+  litter: string[];
+}
+
+function makeParent(place: Place, batch: Batch): void {
+  const first = mkdirSync(dirname(place.absolute), { recursive: true });
+  if (first === undefined) return;
+  batch.undo.push(() => {
+    for (let at = dirname(place.absolute); at.length >= first.length; at = dirname(at)) rmdirSync(at);
+  });
+}
+
+function rename(from: string, to: string, batch: Batch): void {
+  renameSync(from, to);
+  batch.undo.push(() => renameSync(to, from));
+}
+
+/** Does all that can fail for want of space, and returns the rename that makes the operation real. */
+function prepare(op: FileOp, batch: Batch): () => void {
+  const path = op.place.absolute;
+  if (op.action === 'move') {
+    makeParent(op.to, batch);
+    return () => rename(path, op.to.absolute, batch);
+  }
+  if (op.action === 'delete') {
+    const aside = join(dirname(path), `${TEMP_PREFIX}${process.pid}-deleted-${batch.litter.length}`);
+    batch.litter.push(aside);
+    return () => rename(path, aside, batch);
+  }
+  makeParent(op.place, batch);
+  const old = statSync(path, { throwIfNoEntry: false }) && readBytes(path, MAX_EDIT_BYTES);
+  const staged = stageFile(path, op.bytes, { mode: op.mode, durable: true });
+  batch.undo.push(() => rmSync(staged, { force: true }));
+  return () => {
+    renameSync(staged, path);
+    batch.undo.push(() => (old ? old.ok && writeAtomic(path, old.value) : rmSync(path)));
+  };
+}
+
+function applyToDisk(ops: readonly FileOp[]): Result<void, 'io' | 'disk'> {
+  const batch: Batch = { undo: [], litter: [] };
+  let current = '';
+  try {
+    const commits = ops.map((op) => {
+      current = op.place.path;
+      return { path: current, commit: prepare(op, batch) };
+    });
+    for (const { path, commit } of commits) {
+      current = path;
+      commit();
+    }
+  } catch (error) {
+    for (const undo of batch.undo.reverse()) undo();
+    const kind = DISK_FAULTS.includes(errorCode(error) ?? '') ? 'disk' : 'io';
+    return fail(kind, `\`${current}\` ${ioFailure('written', error).message}. Nothing was changed.`);
+  }
+  for (const path of batch.litter) rmSync(path, { force: true, recursive: true });
+  return ok(undefined);
+}
+
+export function diskWorkspace(): Workspace {
+  return {
+    state: stateOf,
+    read: (place) => readBytes(place.absolute, MAX_EDIT_BYTES),
+    page: (place, request) => pageFile(place.absolute, request),
+    apply: async (ops) => applyToDisk(ops),
+  };
+}

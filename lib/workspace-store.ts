@@ -1,0 +1,60 @@
+/** The product's own folder in a workspace, `.acuvo/`. Nothing is created until there is something to keep. */
+import { lstatSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { fail, ok, type Result } from './core-result.ts';
+import { compareText } from './core-text.ts';
+import { ioFailure, writeAtomic } from './sys-file.ts';
+import type { Paths } from './workspace-path.ts';
+
+const SHARED = [
+  'config.json',
+  'commands.json',
+  'acceptance.json',
+  'mcp.json',
+  'hooks.json',
+  'skills/',
+  'memory/',
+  'agents/',
+];
+const GITIGNORE = `# Records stay on this machine; settings travel with the repository.\n/*\n${SHARED.map((name) => `!/${name}\n`).join('')}`;
+
+/** Where `.acuvo/<name>` is. A repository could point a link there at anything, so a link on the way is refused. */
+export function storePath(paths: Paths, name: string): Result<string> {
+  const path = `.acuvo/${name}`;
+  const place = paths.resolve(path, 'inside');
+  if (!place.ok) return place;
+  return place.value.path === path
+    ? ok(place.value.absolute)
+    : fail('bad-path', `\`${path}\` is a link, and records are kept only in a real folder.`);
+}
+
+/** Creates `.acuvo/<name>/`, private to the user and hidden from git. */
+export function storeFolder(paths: Paths, name: string): Result<string> {
+  const folder = storePath(paths, name);
+  if (!folder.ok) return folder;
+  try {
+    mkdirSync(join(paths.root, '.acuvo'), { recursive: true });
+    const ignore = join(paths.root, '.acuvo', '.gitignore');
+    if (!lstatSync(ignore, { throwIfNoEntry: false })) writeAtomic(ignore, GITIGNORE);
+    mkdirSync(folder.value, { recursive: true, mode: 0o700 });
+    return folder;
+  } catch (error) {
+    return fail('io', `\`.acuvo/${name}\` ${ioFailure('created', error).message}.`);
+  }
+}
+
+const KEPT_OUTPUTS = 10;
+
+/** Names the files that hold long command output, and keeps only the newest. */
+export function outputFiles(paths: Paths, runId: string): () => string | undefined {
+  let count = 0;
+  return () => {
+    const folder = storeFolder(paths, 'output');
+    if (!folder.ok) return undefined;
+    const older = readdirSync(folder.value)
+      .sort(compareText)
+      .slice(0, 1 - KEPT_OUTPUTS);
+    for (const name of older) rmSync(join(folder.value, name), { force: true, recursive: true });
+    return join(folder.value, `${runId}-${String(++count).padStart(3, '0')}.log`);
+  };
+}

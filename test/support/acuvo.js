@@ -1,0 +1,74 @@
+/** Runs the bundle as a user would: a child process with an empty environment, against a scripted server. */
+import { spawn } from 'node:child_process';
+import { lstatSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { writeBundle } from '../../scripts/bundle.js';
+import { folder } from './folder.js';
+import { modelServer } from './model-server.js';
+
+/** Built from the source, so that tests never pass on a stale dist/. */
+export const bundlePath = join(folder(), 'acuvo.mjs');
+await writeBundle(bundlePath);
+
+/** Starts the product. `done` gives `{ code, signal, stdout, stderr, json }`. */
+export function start(args, { cwd = folder(), env = {}, stdin, wrap = [] } = {}) {
+  const [program, ...rest] = [...wrap, process.execPath, bundlePath, ...args];
+  const child = spawn(program, rest, { cwd, env: { PATH: process.env.PATH, HOME: folder(), ...env } });
+  if (stdin !== undefined) child.stdin.end(stdin);
+  const output = { stdout: '', stderr: '' };
+  for (const name of ['stdout', 'stderr']) {
+    child[name].setEncoding('utf8').on('data', (text) => {
+      output[name] += text;
+    });
+  }
+  const done = new Promise((resolve) => {
+    child.on('close', (code, signal) => {
+      const json = args.includes('--json') && output.stdout ? JSON.parse(output.stdout) : undefined;
+      resolve({ code, signal, ...output, json });
+    });
+  });
+  return { child, done };
+}
+
+export const acuvo = (args, options) => start(args, options).done;
+
+/**
+ * One `--json` run in a new folder holding `files` (or in `cwd`), with the model playing `steps`.
+ * `results` is every tool result that the model was sent, and `notes` every user message after the task.
+ */
+export async function scripted(
+  files,
+  steps,
+  { args = [], task = 'do the task', routes, cwd = folder(files), ...options } = {},
+) {
+  const server = await modelServer(steps, routes);
+  const flags = ['--base-url', server.url, '--model', 'scripted', ...(args.includes('--events') ? [] : ['--json'])];
+  const run = await acuvo([...flags, ...args, ...(task ? [task] : [])], { cwd, ...options });
+  server.close();
+  const messages = server.requests.at(-1)?.body.messages ?? [];
+  const from = (role) => messages.filter((message) => message.role === role).map((message) => message.content);
+  const read = (path) => readFileSync(join(cwd, path), 'utf8');
+  return { ...run, cwd, read, requests: server.requests, results: from('tool'), notes: from('user').slice(1) };
+}
+
+/** Everything under a folder, with modes and link targets, for comparing before and after. */
+export function treeOf(root, skip = [], under = '') {
+  const tree = {};
+  for (const name of readdirSync(join(root, under)).sort()) {
+    const path = under ? `${under}/${name}` : name;
+    if (skip.includes(path)) continue;
+    const stats = lstatSync(join(root, path));
+    const mode = (stats.mode & 0o777).toString(8);
+    if (stats.isDirectory()) Object.assign(tree, { [`${path}/`]: mode }, treeOf(root, skip, path));
+    else if (stats.isSymbolicLink()) tree[path] = `-> ${readlinkSync(join(root, path))}`;
+    else tree[path] = `${mode} ${stats.isFile() ? readFileSync(join(root, path), 'latin1') : 'special'}`;
+  }
+  return tree;
+}
+
+export async function until(condition) {
+  for (let tries = 0; !condition(); tries++) {
+    if (tries > 3000) throw new Error(`never became true: ${condition}`);
+    await new Promise((resolve) => setTimeout(resolve, 10));
+  }
+}
