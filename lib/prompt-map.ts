@@ -24,52 +24,71 @@ interface Reader {
 }
 
 // Every limit is a count and none is a time, so the same tree always gives the same bytes.
-const MAX_FOLDERS_LISTED = 1500;
-const MAX_FILES_LISTED = 60_000;
+const MAX_FOLDERS_LISTED = 800;
+const MAX_FILES_LISTED = 20_000;
 const MAX_FILES_READ = 300;
 /** Once this much has been read, only the two ends of each further file are. */
 const GENEROUS_BYTES = 1_500_000;
 const MAX_SYMBOLS = 16;
 
 const FIXTURES =
-  /^(?:_*(?:fixtures?|snapshots?|mocks?)_*|test-?data|assets|static|public|images?|img|icons|fonts|locales?|vendor|third[_-]party|dist|generated|coverage)\/$/i;
-const SUPPORT = /^(?:\..*|_*tests?_*|specs?|e2e|docs?|examples?|samples?|bench(?:es|marks?)?|migrations)\/$/i;
+  /(?:^|\/)(?:_*(?:fixtures?|snapshots?|mocks?)_*|test-?data|assets|static|public|images?|img|icons|fonts|locales?|vendor|third[_-]party|dist|generated|coverage)\//i;
+const SUPPORT = /(?:^|\/)(?:\.[^/]*|_*tests?_*|specs?|e2e|docs?|examples?|samples?|bench(?:es|marks?)?|migrations)\//i;
 const TEST_FILE = /[._-](?:test|spec)\.\w+$|^test_/;
 const MINIFIED = /[.-](?:min|bundle)\.\w+$/;
-const LANDMARK = /^(?:readme|package\.json|pyproject\.toml|cargo\.toml|go\.mod|pom\.xml|gemfile$|makefile$)/i;
-const OTHER_SOURCE = /\.(?:c|cc|cpp|h|hpp|cs|kt|swift|php|scala|sh|sql|vue|svelte|html|css|lua|ex|dart|zig)$/;
+const LANDMARK =
+  /^(?:readme(?:\.(?:md|rst|txt))?$|package\.json|pyproject\.toml|cargo\.toml|go\.mod|pom\.xml|gemfile$|makefile$)/i;
+const SOURCE =
+  /\.(?:[cm]?[jt]sx?|py|go|rs|java|rb|c|cc|cpp|h|hpp|cs|kt|swift|php|scala|sh|sql|vue|svelte|html|css|lua|ex|dart|zig)$/;
 
 const sizeOf = (line: string) => Buffer.byteLength(line) + 1;
 const sum = (numbers: number[]) => numbers.reduce((total, number) => total + number, 0);
 const harmless = (name: string) => name.replace(/[^ -~\xa0-\u2027\u202f-\u2065\u206a-\uffff]/g, '?');
 
-/** Breadth first, so that a limit costs the deepest folders and not the last ones. */
-function survey(paths: Paths): Folder {
-  const unlisted = (branch: Branch): Folder => ({ branch, files: [], folders: [], count: 0, partial: true });
-  const top = unlisted(startBranch(paths.root));
-  const queue = [top];
-  let listed = 0;
-  for (let files = 0; listed < Math.min(queue.length, MAX_FOLDERS_LISTED) && files < MAX_FILES_LISTED; listed++) {
-    const folder = queue[listed] as Folder;
-    try {
-      const listing =
-        listed > 0 && paths.hidden(folder.branch.prefix) ? undefined : readBranch(paths.root, folder.branch);
-      folder.partial = false;
-      if (!listing) continue;
-      // Asking about every file of a large tree is slow, so the rest are asked about only when their folder is drawn.
-      const allHidden = listing.files.every((name) => paths.hidden(folder.branch.prefix + name));
-      folder.files = (allHidden ? [] : listing.files).concat(listing.links.map((name) => `${name}@`));
-      folder.folders = listing.branches.sort((a, b) => compareText(a.prefix, b.prefix)).map(unlisted);
-      for (const below of folder.folders) queue.push(below);
-      files += folder.files.length;
-    } catch {
-      // A folder that cannot be read stays in the map, marked as not listed.
-    }
+function unlisted(branch: Branch): Folder {
+  return { branch, files: [], folders: [], count: 0, partial: true };
+}
+
+function list(paths: Paths, folder: Folder): void {
+  const { prefix } = folder.branch;
+  try {
+    const listing = prefix && paths.hidden(prefix) ? undefined : readBranch(paths.root, folder.branch);
+    folder.partial = false;
+    if (!listing) return;
+    // Asking about every file of a large tree is slow, so the rest are asked about only when their folder is drawn.
+    if (listing.files.some((name) => !paths.hidden(prefix + name))) folder.files = listing.files;
+    for (const name of listing.links) folder.files.push(`${name}@`);
+    folder.folders = listing.branches.sort((a, b) => compareText(a.prefix, b.prefix)).map(unlisted);
+  } catch {
+    // A folder that cannot be read stays in the map, marked as not listed.
   }
-  for (const folder of queue.slice(0, listed).reverse()) {
+}
+
+/** Level by level, with parents taking turns, so that a limit costs every part of the tree a little of its depth. */
+function survey(paths: Paths): Folder {
+  const top = unlisted(startBranch(paths.root));
+  const listed: Folder[] = [];
+  let files = 0;
+  for (let level = [top]; level.length > 0; ) {
+    const turns: Folder[][] = [];
+    for (const folder of level) {
+      if (listed.length >= MAX_FOLDERS_LISTED || files >= MAX_FILES_LISTED) break;
+      list(paths, folder);
+      listed.push(folder);
+      files += folder.files.length;
+      for (const [turn, below] of folder.folders.entries()) {
+        turns[turn] ??= [];
+        turns[turn].push(below);
+      }
+    }
+    level = turns.flat();
+  }
+  for (const folder of listed.reverse()) {
+    folder.count = folder.files.length;
+    if (folder.folders.length === 0) continue;
     folder.folders = folder.folders.filter((below) => below.count > 0 || below.partial);
-    folder.count = folder.files.length + sum(folder.folders.map((below) => below.count));
-    folder.partial ||= folder.folders.some((below) => below.partial);
+    folder.count += sum(folder.folders.map((below) => below.count));
+    folder.partial = folder.folders.some((below) => below.partial);
   }
   return top;
 }
@@ -98,7 +117,7 @@ function rankOf(name: string): number {
   if (LANDMARK.test(name)) return 0;
   if (name.startsWith('.') || MINIFIED.test(name)) return 4;
   if (TEST_FILE.test(name)) return 2;
-  return hasSymbols(name) || OTHER_SOURCE.test(name) ? 1 : 3;
+  return SOURCE.test(name) ? 1 : 3;
 }
 
 /** A file with symbols has its own line, and the others share one. Names come before symbols. */
@@ -115,7 +134,7 @@ function drawFiles(reader: Reader | undefined, folder: Folder, indent: string, r
     left -= cost(name);
     shown.push(name);
   }
-  const sources = shown.filter((name) => hasSymbols(name) && rankOf(name) === 1);
+  const sources = shown.filter((name) => rankOf(name) === 1 && hasSymbols(name));
   const lines = new Map<string, string>();
   for (const [index, name] of sources.entries()) {
     if (!reader || left < 20 + indent.length || reader.filesRead >= MAX_FILES_READ) break;
@@ -150,9 +169,8 @@ function describe(parent: Folder, start: Folder, indent: string) {
   let folder = start;
   while (folder.files.length === 0 && folder.folders.length === 1) folder = folder.folders[0] as Folder;
   const name = folder.branch.prefix.slice(parent.branch.prefix.length);
-  const parts = name.split(/(?<=\/)/);
-  const isFixture = parts.some((part) => FIXTURES.test(part));
-  const worth = isFixture ? 0.05 : parts.some((part) => SUPPORT.test(part)) ? 0.3 : 1;
+  const isFixture = FIXTURES.test(name);
+  const worth = isFixture ? 0.05 : SUPPORT.test(name) ? 0.3 : 1;
   const title = indent + harmless(name);
   const closed = `${title} (${counted([folder])})`;
   return { folder, isFixture, title, closed, weight: worth * Math.sqrt(folder.count + 1) };
@@ -196,6 +214,8 @@ function draw(reader: Reader, folder: Folder, indent: string, room: number, with
     weight,
     floor: sizeOf(closed),
     draw: (size: number) => {
+      // A handful of names out of many says no more than the count does.
+      if (one.folders.length === 0 && size < Math.min(one.count * 8, 300)) return [closed];
       const inside = draw(reader, one, `${indent}  `, size - sizeOf(title), withSymbols && !isFixture);
       return inside.some((line) => !line.trimStart().startsWith('… ')) ? [title, ...inside] : [closed];
     },
