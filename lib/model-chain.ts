@@ -99,7 +99,7 @@ export class ModelChain implements Model {
       if (at > 0) this.#links = [...links.slice(at), ...links.slice(0, at)];
       const result = await this.#persist(link, { request, onProgress, signal }, next !== undefined);
       if (result.ok) return result;
-      if (!RECOVERY[result.kind].fallBack) return fail(result.kind, result.message);
+      if (!RECOVERY[result.kind].fallBack || links.length === 1) return fail(result.kind, result.message);
       failures.push(fail(result.kind, `${link.id}: ${result.message}`));
       if (next) onProgress({ type: 'notice', text: `${link.id}: ${result.message} Falling back to ${next.id}.` });
     }

@@ -73,7 +73,7 @@ function encodeMessage(message: Message, dialect: Dialect, author: string): { js
           content: wellFormed(message.content),
         };
   // Runs of blanks and rules cost almost no tokens, and would pass for text that the server had dropped.
-  const textBytes = message.content.replace(/(.)\1{3,}/gs, '$1').length;
+  const textBytes = message.content.replace(/(.)\1{3,200}/gs, '$1').length;
   return { json: Buffer.from(`,${JSON.stringify(fields)}`), textBytes };
 }
 

@@ -73,7 +73,8 @@ async function llamaFacts(probe: Probe): Promise<Facts> {
   const props = await ask(probe, '/props');
   return {
     window: amount(dig(props, 'default_generation_settings', 'n_ctx')),
-    tools: flag(dig(props, 'chat_template_caps', 'supports_tools')),
+    // `supports_tools` can be false for a template that does show the model its tools.
+    tools: flag(dig(props, 'chat_template_caps', 'supports_tool_calls')),
   };
 }
 
