@@ -38,8 +38,6 @@ const QUIET: Env = {
 /** These outrank a repository's .npmrc: scripts run in the shell that they were validated for, and nothing is fetched. */
 const VALIDATED: Env = {
   npm_config_yes: 'false',
-  npm_config_manage_package_manager_versions: 'false',
-  npm_config_verify_deps_before_run: 'false',
   COREPACK_ENABLE_NETWORK: '0',
 };
 

@@ -5,7 +5,7 @@ import type { CommandKind } from './core-check.ts';
 
 export interface Purpose {
   kind: CommandKind;
-  /** The file that a script runs, as the command names it. */
+  /** The file that it runs, as the command names it. */
   file?: string | undefined;
   /** It changes source files, as a formatter does, so no name can make it a check. */
   rewrites?: true;
@@ -35,8 +35,10 @@ const MANAGERS = anyOf('npm pnpm yarn');
 const TEST_FILE =
   /(?:^|\/)(?:(?:run[-_]?)?tests?(?:[-_.][^/]*)?|[^/]*[-_.](?:test|spec))\.(?:[cm]?[jt]sx?|py|rb|sh)$|(?:^|\/)(?:tests?|__tests__)\/[^/]+\.(?:[cm]?[jt]sx?|py|rb)$/;
 const ASKS = /^(?:--version|--help|-h)$/;
+/** For these `-v` asks for more output; for the rest, for the version. */
+const VERBOSE_V = anyOf('pytest unittest mypy flake8 pylint');
 const LISTS =
-  /^--?(?:list|listTests|list-tests|collect-only|co|fixtures|markers|showConfig|print-config|dry-run)(?:=|$)/;
+  /^--?(?:list|listTests|list-tests|collect-only|co|fixtures|markers|setup-(?:only|plan)|showConfig|print-config|dry-run)(?:=|$)/;
 const FIXES = /^(?:--fix(?:-only)?|--write|--apply(?:-unsafe)?|--auto-?correct(?:-all)?)$/;
 const CHECKS = /^(?:--check(?:-only)?|check|--list-different|--diff)$/;
 const REWRITES: Purpose = { kind: 'script', rewrites: true };
@@ -45,7 +47,7 @@ const REWRITES: Purpose = { kind: 'script', rewrites: true };
 export function kindOfName(name: string): CommandKind | undefined {
   const words = name.split(/[^A-Za-z0-9]+|(?=[A-Z])/).map((word) => word.toLowerCase());
   const has = (names: string): boolean => words.some((word) => anyOf(names).test(word));
-  if (has('fix write watch update apply dev serve start')) return 'script';
+  if (has('fix write watch update apply')) return 'script';
   if (/^(?:tests?|specs?|unit|e2e)$/.test(words[0] ?? '')) return 'test';
   if (/^(?:build|compile|bundle|assemble|package)$/.test(words[0] ?? '')) return 'build';
   if (has('lint typecheck vet clippy checkstyle') || (has('check') && has('types? format fmt style spotless')))
@@ -63,7 +65,7 @@ export function combine(purposes: readonly Purpose[]): Purpose {
 function fileRun(file: string | undefined, args: readonly string[] = []): Purpose {
   if (file === undefined) return { kind: 'look' };
   const tests = TEST_FILE.test(file) || (basename(file) === 'manage.py' && args[0] === 'test');
-  return tests ? { kind: 'test' } : { kind: 'script', file };
+  return { kind: tests ? 'test' : 'script', file };
 }
 
 function runtimePurpose(args: readonly string[]): Purpose {
@@ -153,7 +155,8 @@ export function purposeOf(argv: readonly string[]): Purpose {
   if (UTILITIES.test(program) || /^(?:|coverage|bundle)$/.test(program)) return { kind: 'look' };
   // `cargo run -- --help` asks the project's own program, not the toolchain.
   const own = words[0] === 'run' && /^(?:go|cargo)$/.test(program) ? [] : args;
-  if (own.some((arg) => ASKS.test(arg) || LISTS.test(arg))) return { kind: 'look' };
+  const version = args.length === 1 && (args[0] === '-V' || (args[0] === '-v' && !VERBOSE_V.test(program)));
+  if (version || own.some((arg) => ASKS.test(arg) || LISTS.test(arg))) return { kind: 'look' };
   if (args.some((arg) => FIXES.test(arg)) || (program === 'rubocop' && /^-[aA]$/m.test(args.join('\n'))))
     return REWRITES;
   if (program === 'go' || program === 'cargo') return goOrCargoPurpose(args);

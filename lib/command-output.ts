@@ -4,7 +4,7 @@ import { dirname } from 'node:path';
 import { StringDecoder } from 'node:string_decoder';
 import { escapeRegExp } from './core-glob.ts';
 
-export const MAX_SPILL_BYTES = 10_000_000;
+const MAX_SPILL_BYTES = 10_000_000;
 /** Anything shorter would also match ordinary output, and hides nothing worth hiding. */
 const MIN_SECRET_CHARS = 4;
 const MAX_ESCAPE_CHARS = 2048;

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { quote } from './command-parse.ts';
 import { expandGlob, foldersAbove, isFolder, localProgram, resolveFrom, type Scope } from './command-paths.ts';
-import { INSTALLS, toolchainRefusal } from './command-rules.ts';
+import { INSTALLS, SWAPS } from './command-rules.ts';
 import { dig, isObject, type JsonObject, parseJson } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { clip } from './core-text.ts';
@@ -104,7 +104,8 @@ function selectPackages(scope: Scope, selectors: readonly string[]): string[] {
     const named = members.filter(
       (folder) => manifestIn(folder)?.name === selector || within(resolve(scope.cwd, selector), folder) !== undefined,
     );
-    return named.length > 0 ? named : members;
+    const roots = foldersAbove(scope).filter((folder) => manifestIn(folder)?.name === selector);
+    return [...roots, ...(named.length > 0 ? named : members)];
   });
   return [...new Set(chosen)];
 }
@@ -183,11 +184,10 @@ function runsBunItself(args: readonly string[], scope: Scope): boolean {
 
 export function readManagerCall(manager: string, args: readonly string[], outer: Scope): Refusable<ManagerCall> {
   if (manager === 'bun' && runsBunItself(args, outer)) {
-    const preload = args.find((arg) => /^(?:--preload|--install)/.test(arg));
-    const refusal = toolchainRefusal('node', [preload ? '--require' : '--', ...args], outer);
-    return refusal ? fail('refused', refusal.replace('--require', preload ?? '')) : ok({ does: 'itself' });
+    const inline = args.find((arg) => /^(?:-[rep]|--(?:preload|require|import|eval|print|install))(?:=|$)/.test(arg));
+    return inline ? fail('refused', `\`${clip(inline, 60)}\` ${SWAPS}`) : ok({ does: 'itself' });
   }
-  const early = args.find((arg) => !arg.startsWith('-')) ?? '';
+  const early = args[0] ?? '';
   const inits = manager === 'npm' && /^init (?:-y|--yes)$/.test(args.join(' '));
   if (CHANGES_PACKAGES.test(early) && !inits) return fail('refused', `\`${manager} ${early}\` ${INSTALLS}`);
   const read = readRequest(manager, args);
@@ -195,7 +195,8 @@ export function readManagerCall(manager: string, args: readonly string[], outer:
   const request = read.value;
   const place = resolveFrom(outer, request.folder ?? '.', 'read');
   if (!place.ok) return fail('refused', place.message.replace(/\.$/, ''));
-  if (!isFolder(place.value.absolute)) return fail('refused', `\`${request.folder}\` is not a folder`);
+  if (request.folder !== undefined && !isFolder(place.value.absolute))
+    return fail('refused', `\`${request.folder}\` is not a folder`);
   const scope = { ...outer, cwd: place.value.absolute };
   const unsafe = settingsRefusal(manager, scope);
   if (unsafe) return fail('refused', unsafe);

@@ -16,45 +16,35 @@ export interface SimpleCommand {
   words: Word[];
   /** Joining one output stream to the other is left out: they are merged anyway. */
   redirects: { operator: string; target: Word }[];
-  /** What joins this command to the next: `&&`, `||`, `|`, `;`, `&`, a parenthesis, or nothing at the end. */
+  /** What joins this command to the next: `&&`, `||`, `|`, `;`, `&`, or nothing at the end. */
   joint: string;
+  /** How many parentheses open before it, and close after it. */
+  opens: number;
+  closes: number;
 }
 
 export const MAX_COMMAND_CHARS = 100_000;
 
-const GAP = /(?:[ \t\r]+|\\\r?\n|#[^\n]*)+/y;
-const MERGE = /(?:2>&1|1?>&2)(?=[\s;&|)]|$)/y;
-const REDIRECT = /\d?(?:<<<?|>>|[<>]&?)|&>>?/y;
-const JOINT = /(?:&&|\|\||\|)\s*|[;&()\n]/y;
-const PIECE = /'([^']*)'|"((?:[^"\\]|\\.)*)"|\\(.)|([^ \t\r\n'"\\;&|<>()]+)/sy;
-const VARIABLE = /\$(?:(\w+)|\{(\w+)(?::?-[\w./-]*)?\}|[@*#?$!-])/g;
+// Where shells disagree, these follow plain sh: `&>` is two operators, and a lone carriage return is part of a word.
+const GAP = /(?:[ \t]+|\r(?=\n)|\\\n|#[^\n]*)+/y;
+const MERGE = /(?:2>&1|1?>&2)(?=[ \t\n;&|)]|$)/y;
+const REDIRECT = /\d?(?:<<<?|>>|[<>]&?)/y;
+const JOINT = /(?:&&|\|\||\|)[ \t\n]*|[;&()\n]/y;
+const PIECE = /'([^']*)'|"((?:[^"\\]|\\.)*)"|\\(.)|((?:[^ \t\r\n'"\\;&|<>()]|\r(?!\n))+)/sy;
+const VARIABLE = /\$(?:\w+|\{\w+(?::?-[\w./-]*)?\}|[@*#?$!-])/g;
 const ASSIGNMENT = /^([A-Za-z_]\w*)=/;
-
-type Known = Readonly<Record<string, string>>;
 
 function matchAt(pattern: RegExp, text: string, at: number): RegExpExecArray | null {
   pattern.lastIndex = at;
   return pattern.exec(text);
 }
 
-/** Text in which a shell would act on `$` and backticks. `undefined` when that would run or compute something. */
-function expand(text: string, known: Known, word: Word): string | undefined {
-  if (/`|\$[({[]/.test(text.replace(VARIABLE, ''))) return undefined;
-  return text.replace(VARIABLE, (whole, bare, braced) => {
-    if (Object.hasOwn(known, bare ?? braced)) return known[bare ?? braced] as string;
-    word.dynamic = true;
-    return whole;
-  });
+/** Whether this text, outside single quotes, would run or compute something. */
+function substitutes(active: string): boolean {
+  return /`|\$(?:[({['"]|\\\n)/.test(active.replace(VARIABLE, ''));
 }
 
-function expandQuoted(text: string, known: Known, word: Word): string | undefined {
-  const parts = text
-    .split(/\\([$`"\\\n])/)
-    .map((part, index) => (index % 2 ? part.replace('\n', '') : expand(part, known, word)));
-  return parts.includes(undefined) ? undefined : parts.join('');
-}
-
-function readWord(text: string, start: number, known: Known): Result<[Word, number], 'syntax'> {
+function readWord(text: string, start: number): Result<[Word, number], 'syntax'> {
   const word: Word = text[start] === '~' ? { text: '', dynamic: true } : { text: '' };
   let glob = '';
   let wild = false;
@@ -62,14 +52,17 @@ function readWord(text: string, start: number, known: Known): Result<[Word, numb
   for (let piece = matchAt(PIECE, text, at); piece; piece = matchAt(PIECE, text, at)) {
     const [whole, single, double, escaped, bare] = piece;
     at += whole.length;
-    let value = single ?? escaped?.replace('\n', '');
-    if (double !== undefined) value = expandQuoted(double, known, word);
-    // Some shells decode escapes inside $'…', which would hide what the word is.
-    if (bare !== undefined && !/^\$['"(]/.test(text.slice(at - 1, at + 1))) value = expand(bare, known, word);
-    if (value === undefined) return fail('syntax', 'substitution needs a shell. Run that part first and use its value');
-    wild ||= bare !== undefined && /[*?[]|\{.*,/.test(bare.replace(VARIABLE, ''));
+    // What follows a bare `$` decides its meaning: `$(`, `$'` and a joined line all go on past this piece.
+    const after = bare?.endsWith('$') ? (/^(?:[('"]|\\\n)/.exec(text.slice(at, at + 2))?.[0] ?? '') : '';
+    const active = bare ?? double?.replace(/\\[^\n]|(?<=\$)'/g, ' ') ?? '';
+    if (substitutes(active + after))
+      return fail('syntax', 'substitution needs a shell. Run that part first and use its value');
+    if (active.search(VARIABLE) !== -1) word.dynamic = true;
+    const value =
+      bare ?? single ?? double?.replace(/\\\n|\\([$`"\\])/g, '$1') ?? (escaped?.replace('\n', '') as string);
+    wild ||= bare !== undefined && /[*?[]|\{[^{]*,/.test(bare.replace(VARIABLE, ''));
     word.text += value;
-    glob += bare === undefined ? value.replace(/[*?[\]{}\\]/g, '\\$&') : value;
+    glob += bare ?? value.replace(/[*?[\]{}\\]/g, '\\$&');
   }
   if (/['"\\]/.test(text[at] ?? '')) return fail('syntax', `a ${text[at]} is left open. Close it or remove it`);
   return ok([wild ? { ...word, glob } : word, at]);
@@ -81,14 +74,15 @@ function addWord(command: SimpleCommand, word: Word, source: string): void {
   else command.assignments.push([name, { ...word, text: word.text.slice(name.length + 1) }]);
 }
 
-/** `known` gives the variables whose values are certain; any other makes its word `dynamic`. */
-export function parseCommands(text: string, known: Known = {}): Result<SimpleCommand[], 'syntax'> {
+export function parseCommands(text: string): Result<SimpleCommand[], 'syntax'> {
   if (text.length > MAX_COMMAND_CHARS) return fail('syntax', 'it is over 100,000 characters. Put the data in a file');
   if (text.includes('\0')) return fail('syntax', 'it holds a NUL character. Remove it');
   const commands: SimpleCommand[] = [];
   let open: SimpleCommand | undefined;
   let operator: string | undefined;
   let start = 0;
+  let opens = 0;
+  let depth = 0;
   for (let at = 0; ; ) {
     at += matchAt(GAP, text, at)?.[0].length ?? 0;
     if (at >= text.length) break;
@@ -98,17 +92,22 @@ export function parseCommands(text: string, known: Known = {}): Result<SimpleCom
     if (operator && (redirect || joint)) break;
     if (redirect?.includes('<<')) return fail('syntax', 'here-documents need a shell. Use write_file');
     if (joint) {
+      depth += Number(joint === '(') - Number(joint === ')');
+      if (depth < 0) break;
       const last = commands.at(-1);
-      const name = joint.trim() || ';';
-      if (open) open.joint = name;
-      else if (!/[()\n]/.test(joint) && last?.joint !== ')') return fail('syntax', `no command comes before ${name}`);
-      else if (last && joint !== '\n' && last.joint !== ')') last.joint = name;
+      const closed = text.slice(0, at).trimEnd().endsWith(')');
+      if (joint === '(' && !open) opens++;
+      else if (joint === '(') return fail('syntax', 'parentheses in an argument need quotes');
+      else if (last && joint === ')') last.closes++;
+      else if (last && (open || closed)) last.joint = joint.trim() || ';';
+      else if (joint !== '\n') return fail('syntax', `no command comes before ${joint.trim()}`);
       open = undefined;
       at += joint.length;
       continue;
     }
     if (!open) {
-      open = { source: '', assignments: [], words: [], redirects: [], joint: '' };
+      open = { source: '', assignments: [], words: [], redirects: [], joint: '', opens, closes: 0 };
+      opens = 0;
       commands.push(open);
       start = at;
     }
@@ -116,7 +115,7 @@ export function parseCommands(text: string, known: Known = {}): Result<SimpleCom
       operator = merge ? undefined : redirect;
       at += redirect.length;
     } else {
-      const read = readWord(text, at, known);
+      const read = readWord(text, at);
       if (!read.ok) return read;
       const [word, end] = read.value;
       if (operator) open.redirects.push({ operator, target: word });
@@ -126,6 +125,7 @@ export function parseCommands(text: string, known: Known = {}): Result<SimpleCom
     }
     open.source = text.slice(start, at);
   }
+  if (depth !== 0) return fail('syntax', 'a parenthesis has no partner. Quote it if it belongs to an argument');
   const dangling = operator ?? /&&|\|+/.exec(commands.at(-1)?.joint ?? '')?.[0];
   return dangling ? fail('syntax', `nothing comes after ${dangling}`) : ok(commands);
 }

@@ -5,7 +5,7 @@ import type { Word } from './command-parse.ts';
 import type { CommandPolicy } from './command-policy.ts';
 import { globToRegExp } from './core-glob.ts';
 import { fail, ok, type Result } from './core-result.ts';
-import { compareText } from './core-text.ts';
+import { clip, compareText } from './core-text.ts';
 import { isExecutable } from './sys-which.ts';
 import { type Access, type Paths, within } from './workspace-path.ts';
 
@@ -18,6 +18,9 @@ export interface Scope {
 }
 
 const MAX_GLOB_FOLDERS = 20_000;
+const MAX_GLOB_CHARS = 1000;
+const MAX_STARS = 5;
+const MAX_PATH_CHARS = 4096;
 const DEVICES = /^\/dev\/(?:null|stdout|stderr)$/;
 
 export function isFolder(path: string): boolean {
@@ -49,6 +52,9 @@ function entriesOf(folder: string) {
 
 /** Matches in a fixed order. As in a shell, a wildcard passes over names that start with a dot. */
 export function expandGlob(glob: string, cwd: string): Result<string[], 'refused'> {
+  // Matching takes time that grows with a name's length to the power of its stars.
+  if (glob.length > MAX_GLOB_CHARS || glob.split('/').some((part) => part.split(/\*+/).length > MAX_STARS + 1))
+    return fail('refused', `\`${clip(glob, 60)}\` is too intricate for a glob. Simplify it, or quote it if it is none`);
   const found = new Set<string>();
   let visits = 0;
   const walk = (prefix: string, [part, ...rest]: string[]): void => {
@@ -85,7 +91,7 @@ export function expandWords(words: readonly Word[], cwd: string): Result<string[
 
 /** The system follows a link before it applies `..`, so each stretch up to a `..` is resolved on its own. */
 export function resolveFrom(scope: Scope, path: string, access: Access): ReturnType<Paths['resolve']> {
-  const stretches = path.split(/\/(?=\.\.(?:\/|$))/);
+  const stretches = path.length > MAX_PATH_CHARS ? [path] : path.split(/\/(?=\.\.(?:\/|$))/);
   let at = scope.cwd;
   for (const stretch of stretches.slice(0, -1)) {
     const step = scope.policy.paths.resolve(resolve(at, stretch || '/'), 'inside');
@@ -123,8 +129,8 @@ function argumentRefusal(scope: Scope, text: string): string | undefined {
 
 /** Looks for paths in each argument: the whole of it, a flag's value, and the items of a list. */
 export function argumentsRefusal(scope: Scope, args: readonly string[]): string | undefined {
-  for (const arg of args) {
-    const text = arg.replace(/\bfile:\/\/(?:localhost)?/g, '').replace(/\b[a-z][a-z\d+.-]*:\/\/\S*/gi, '');
+  for (const arg of new Set(args)) {
+    const text = arg.replace(/\bfile:\/\/(?:localhost)?/g, '').replace(/\b[a-z][a-z\d+.-]{0,30}:\/\/\S*/gi, '');
     const parts = new Set([text, ...text.replace(/^(?:-[A-Za-z](?=[./])|@)/, '').split(/[=,:]/)]);
     for (const part of parts) {
       const refusal = part === '' || part.startsWith('-') ? undefined : argumentRefusal(scope, part);

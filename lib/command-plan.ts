@@ -21,7 +21,7 @@ export interface CommandStep {
   cwd: string;
   env: Record<string, string>;
   kind: CommandKind;
-  /** The root-relative file that a `script` step runs, if known. */
+  /** The root-relative file that a `script` step runs, or the test file that a `test` step runs by name. */
   entry?: string;
   /** It has globs, which an earlier step may give more to match. */
   globbed?: true;
@@ -46,8 +46,8 @@ const SHELL_STATE =
 
 function syntaxRefusal(command: SimpleCommand, last: boolean): string | undefined {
   const { joint, redirects, words, assignments } = command;
-  if (joint !== '' && joint !== '&&' && !(last && joint === ';'))
-    return JOINTS[joint] ?? 'parentheses need a shell. Quote them if they belong to an argument';
+  if (command.opens + command.closes > 0) return 'parentheses need a shell. Leave them out';
+  if (joint !== '' && joint !== '&&' && !(last && joint === ';')) return JOINTS[joint];
   if (redirects.length > 0)
     return `redirection (\`${redirects[0]?.operator}\`) needs a shell. Output comes back to you; use write_file for a file, and pass input as a file's name`;
   const dynamic = [...words, ...assignments.map(([, value]) => value)].find((word) => word.dynamic);
@@ -63,7 +63,7 @@ function finishStep(line: string, argv: string[], purpose: Purpose, scope: Scope
   const named = purpose.file && resolve(scope.cwd, purpose.file);
   const guesses = named ? [named, `${named}.js`, `${named}/index.js`, named.replace(/\.py$/, '/__main__.py')] : [];
   const file = guesses.find((guess) => existsSync(guess) && !isFolder(guess)) ?? named;
-  const entry = file && purpose.kind === 'script' ? within(root, file) : undefined;
+  const entry = file && within(root, file);
   return { text, argv, cwd: scope.cwd, env: {}, kind: purpose.kind, ...(entry ? { entry } : {}) };
 }
 
@@ -109,7 +109,7 @@ function shellPurpose(text: string): Purpose {
   const lastList = commands.slice(
     commands.slice(0, -1).findLastIndex(({ joint }) => /[;&]/.test(joint) && joint !== '&&') + 1,
   );
-  if (lastList.some(({ joint }) => joint === '||') || commands.slice(0, -1).some(({ joint }) => joint === ')'))
+  if (lastList.some(({ joint }) => joint === '||') || commands.slice(0, -1).some(({ closes }) => closes > 0))
     return { kind: 'look' };
   const deciding = lastList.filter(({ joint, words }) => joint !== '|' && words[0]?.text !== '!');
   const purpose = combine(deciding.map(({ words }) => purposeOf(words.map((word) => word.text))));

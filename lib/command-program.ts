@@ -52,6 +52,11 @@ const WRITERS = /^(?:rm|rmdir|mkdir|cp|mv|touch|chmod|tee|rimraf|del|del-cli)$/;
 const WRAPPERS = /^(?:c8|nyc|dotenv|dotenvx|env-cmd|cross-env)$/;
 const WRAPPER_VALUE =
   /^(?:-[efnorxi]|--(?:reporter|include|exclude|require|extension|src|config|file|env-file|[\w-]*dir(?:ectory)?|lines|branches|functions|statements))$/;
+/** Left to themselves, these fetch missing packages, or another version of themselves. */
+const NO_DOWNLOADS: Readonly<Record<string, readonly string[]>> = {
+  pnpm: ['--config.manage-package-manager-versions=false', '--config.verify-deps-before-run=false'],
+  bun: ['--no-install'],
+};
 const PATTERN_FLAG = /^(?:-[ktg]|--?(?:run|skip|grep|filter|match|test-name-pattern|testNamePattern))(=|$)/;
 
 function admitted(shown: string[], start: string[], args: readonly string[], scope: Scope): Admission {
@@ -74,7 +79,7 @@ function utilityRefusal(name: string, args: readonly string[], scope: Scope): st
   const refusal = toolchainRefusal(name, args, scope) ?? argumentsRefusal(scope, args);
   const operands = args.filter((arg) => !arg.startsWith('-'));
   const written = READERS.test(name) ? [] : name === 'cp' ? operands.slice(-1) : operands;
-  const wipes = /^(?:rm|rimraf|del|mv)/.test(name) && name !== 'mv' ? operands : [];
+  const wipes = /^(?:rm|rimraf|del)/.test(name) ? operands : [];
   if (wipes.some((path) => resolve(scope.cwd, path) === scope.policy.paths.root))
     return `\`${name}\` would remove the whole workspace. Name what to remove`;
   return refusal ?? written.map((path) => pathRefusal(scope, path, 'write')).find(Boolean);
@@ -145,13 +150,13 @@ function admitManager(manager: string, args: readonly string[], scope: Scope): A
   const call = readManagerCall(manager, args, scope);
   if (!call.ok) return call;
   if (call.value.does === 'program') return admitInstalled(call.value.argv, scope);
+  const start = [manager, ...(NO_DOWNLOADS[manager] ?? [])];
   if (call.value.does === 'scripts') {
     const { name, scripts } = call.value;
-    return ok({ shown: [manager], start: [manager], args: call.value.args, name, scripts });
+    return ok({ shown: [manager], start, args: call.value.args, name, scripts });
   }
-  if (manager === 'bun') return admitted([manager], [manager, '--no-install'], args, scope);
-  const result = admitted([manager], [manager], args, scope);
-  return result.ok ? ok({ ...result.value, purpose: { kind: 'look' } }) : result;
+  const result = admitted([manager], start, args, scope);
+  return result.ok && manager !== 'bun' ? ok({ ...result.value, purpose: { kind: 'look' } }) : result;
 }
 
 function interpreterOf(file: string): string | undefined {

@@ -6,7 +6,7 @@ import { argumentsRefusal, type Scope } from './command-paths.ts';
 export const INSTALLS = 'installs or publishes. Work with what is installed, or tell the user what is missing';
 const INLINE = 'runs inline code. Write the code to a file and run that';
 const PRELOADS = 'loads code ahead of the program. Import it from the file instead, or put it in a package script';
-const SWAPS = 'can start another program. Leave it out';
+export const SWAPS = 'can start other code or another program. Leave it out';
 
 type Rule = (args: readonly string[], scope: Scope) => string | undefined;
 

@@ -1,8 +1,8 @@
 /** Judges a command together with every package script that it would run. A real shell runs those, so more syntax passes. */
-import { basename, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import { combine, kindOfName, type Purpose } from './command-kind.ts';
 import type { PackageScript } from './command-package.ts';
-import { parseCommands, type SimpleCommand } from './command-parse.ts';
+import { parseCommands, type SimpleCommand, type Word } from './command-parse.ts';
 import { expandWords, localProgram, pathRefusal, resolveFrom, type Scope } from './command-paths.ts';
 import { type Admitted, admitProgram } from './command-program.ts';
 import { nodeOperand, variableRefusal } from './command-rules.ts';
@@ -17,13 +17,20 @@ type Seen = Map<string, Purpose>;
 const MAX_SCRIPTS = 1000;
 const MAX_FOLDERS = 20;
 const LOOK: Purpose = { kind: 'look' };
-/** None of these can be assigned to, so their meaning is certain. */
-const KNOWN_VARIABLES = {
-  PWD: '.',
-  NODE: 'node',
-  npm_node_execpath: 'node',
-  npm_execpath: 'npm',
-};
+const KEYWORD = /^(?:if|then|elif|else|fi)$/;
+
+/** Drops the words that only steer the shell, and fills in variables that cannot be assigned to and so are certain. */
+function simplified(command: SimpleCommand): SimpleCommand {
+  const first = command.words.findIndex((word) => !KEYWORD.test(word.text));
+  const settle = (word: Word, at?: number): Word => {
+    if (!word.dynamic) return word;
+    const plain = word.text.replace(/^\$\{(\w+)\}/, '$$$1');
+    if (at === 0 && /^\$(?:NODE|npm_node_execpath)$/.test(plain)) return { text: 'node' };
+    if (at === 0 && plain === '$npm_execpath') return { text: 'npm' };
+    return /^\$PWD(?:\/[\w./-]*)?$/.test(plain) ? { text: plain.replace('$PWD', '.') } : word;
+  };
+  return { ...command, words: first === -1 ? [] : command.words.slice(first).map(settle) };
+}
 
 /** A variable's value is unknown here, so it may stand only where it cannot pick a program or a file to change. */
 function dynamicRefusal(command: SimpleCommand, judged: Judged, scope: Scope): string | undefined {
@@ -63,7 +70,10 @@ function judgeInScript(command: SimpleCommand, scope: Scope, seen: Seen): Result
   const setup = setupRefusal(command, scope);
   if (setup) return fail('refused', setup);
   const line = command.words.map((word) => word.text).join(' ');
-  if (/^(?:$|export\b|cd\b(?!-)|set(?: [-+][eux]+| -[eux]*o pipefail)+$)/.test(line) && !/^(?:export|cd)\S/.test(line))
+  if (
+    /^(?:(?:export|cd)(?: .*)?|set(?: [-+][eux]+| -[eux]*o pipefail)+|)$/s.test(line) &&
+    !command.words[0]?.text.includes(' ')
+  )
     return ok(LOOK);
   const argv = expandWords(command.words, scope.cwd);
   const judged = argv.ok ? judgeCommand(argv.value, scope, seen) : argv;
@@ -72,32 +82,50 @@ function judgeInScript(command: SimpleCommand, scope: Scope, seen: Seen): Result
   return dynamic ? fail('refused', dynamic) : ok(judged.value.purpose);
 }
 
+/** Where the shell may be, as far as the text can tell. */
+interface Whereabouts {
+  now: string[];
+  /** Every folder that it may have been in so far. */
+  visited: string[];
+}
+
+function foldersAfterCd(command: SimpleCommand, from: Whereabouts, scope: Scope): Result<string[], 'refused'> {
+  const target = command.words[1];
+  if (!target || target.dynamic || target.glob || target.text.startsWith('-') || from.visited.length > MAX_FOLDERS)
+    return fail('refused', `\`${clip(command.source, 60)}\` could lead anywhere. Name one folder`);
+  const reached: string[] = [];
+  for (const cwd of from.now) {
+    const place = resolveFrom({ ...scope, cwd }, target.text, 'read');
+    if (!place.ok) return fail('refused', place.message.replace(/\.$/, ''));
+    reached.push(place.value.absolute);
+  }
+  return ok(reached);
+}
+
 function judgeBody(body: string, scope: Scope, seen: Seen): Result<Purpose, 'refused'> {
-  const parsed = parseCommands(body, KNOWN_VARIABLES);
+  const parsed = parseCommands(body);
   if (!parsed.ok) return fail('refused', parsed.message);
   const purposes: Purpose[] = [];
-  const visited = new Set([scope.cwd]);
-  let folders = [scope.cwd];
-  let certain = true;
-  for (const command of parsed.value) {
-    const [program, target] = command.words;
-    const reached: string[] = [];
-    for (const cwd of folders) {
+  const outer: Whereabouts[] = [];
+  let at: Whereabouts = { now: [scope.cwd], visited: [scope.cwd] };
+  let previousJoint = '';
+  for (const command of parsed.value.map(simplified)) {
+    for (let count = 0; count < command.opens; count++) outer.push(at);
+    for (const cwd of at.now) {
       const purpose = judgeInScript(command, { ...scope, cwd }, seen);
       if (!purpose.ok) return purpose;
       purposes.push(purpose.value);
-      if (program?.text !== 'cd') continue;
-      if (!target || target.dynamic || target.glob || target.text.startsWith('-') || visited.size > MAX_FOLDERS)
-        return fail('refused', `\`${clip(command.source, 60)}\` could lead anywhere. Name one folder`);
-      const place = resolveFrom({ ...scope, cwd }, target.text, 'read');
-      if (!place.ok) return fail('refused', place.message.replace(/\.$/, ''));
-      reached.push(place.value.absolute);
     }
-    for (const folder of reached) visited.add(folder);
+    if (command.words[0]?.text === 'cd') {
+      const reached = foldersAfterCd(command, at, scope);
+      if (!reached.ok) return reached;
+      const visited = [...new Set([...at.visited, ...reached.value])];
+      at = { now: previousJoint.startsWith('|') && command.opens === 0 ? visited : reached.value, visited };
+    }
+    for (let count = 0; count < command.closes; count++) at = outer.pop() ?? at;
     // Only along a chain of && is it sure that an earlier `cd` ran and worked.
-    if (command.joint !== '&&') folders = [...visited];
-    else if (reached.length > 0) folders = certain ? reached : [...visited];
-    certain = !command.joint.startsWith('|');
+    if (command.joint !== '&&' || /^fi\b/.test(command.source)) at = { ...at, now: at.visited };
+    previousJoint = command.joint;
   }
   return ok(combine(purposes));
 }
@@ -110,7 +138,7 @@ function judgeScript(script: PackageScript, scope: Scope, seen: Seen): Result<Pu
   seen.set(key, LOOK);
   const purpose = judgeBody(script.body, { ...scope, cwd: script.folder, script: true }, seen);
   if (purpose.ok) seen.set(key, purpose.value);
-  if (purpose.ok || purpose.kind !== 'refused' || scope.script) return purpose;
+  if (purpose.ok || scope.script) return purpose;
   return fail('refused', `in the script "${script.name}" (\`${clip(script.body, 120)}\`), ${purpose.message}`);
 }
 
@@ -127,9 +155,10 @@ export function judgeCommand(argv: readonly string[], scope: Scope, seen: Seen =
     purposes.push(purpose.value);
   }
   const inner = combine(purposes);
-  const named = scripts.length > 0 ? kindOfName(basename(name ?? '')) : undefined;
+  const named = scripts.length > 0 ? kindOfName(name ?? '') : undefined;
   const onlyAsks = inner.kind === 'look' && args.some((arg) => /^--(?:help|version|list\w*)$/.test(arg));
   // A test script that also formats is still the test script; a lint script that fixes is no check.
   const keepsName = named && named !== inner.kind && !onlyAsks && (named !== 'lint' || !inner.rewrites);
-  return ok({ ...result.value, purpose: keepsName ? { kind: named } : inner });
+  const kind = keepsName ? named : inner.kind;
+  return ok({ ...result.value, purpose: kind === 'script' && !keepsName ? inner : { kind } });
 }

@@ -73,6 +73,8 @@ async function supervise(
   if (ended !== 'exited') signalTree(tree, 'SIGTERM');
   await atMost(ended === 'exited' ? DRAIN_MS : GRACE_MS, closed);
   signalTree(tree, 'SIGKILL');
+  // Where there are no process groups, this is all that works.
+  child.kill('SIGKILL');
   await atMost(GRACE_MS, exited);
   // A descendant that could not be found may hold the pipes open for ever.
   await atMost(DRAIN_MS, closed);
