@@ -26,10 +26,14 @@ function classSource(body: string): string | undefined {
 function globSource(glob: string, braces: boolean): string {
   const token =
     /\\(.)|(?<=^|\/)(\*{2,}(?:\/\*{2,})*)(\/|$)|(\*+)|\[([!^]?\]?(?:\\.|[^\]\\])*)\]|\{([^{}]*,[^{}]*)\}|./gs;
-  return glob.replace(token, (whole, escaped, deep, slash, star, chars, choices) => {
+  return glob.replace(token, (whole, escaped, deep, slash, star, chars, choices, at) => {
     if (escaped) return escapeRegExp(escaped);
     if (deep) return slash ? '(?:.*/)?' : '.*';
-    if (star) return '[^/]*';
+    if (star) {
+      // Between two stars the first fit is as good as any, and trying the others takes exponential time.
+      const between = /^((?:[^*/{[\\]|\\[^/]|\[[^\]*/\\]{2,}\])+)\*/.exec(glob.slice(at + star.length))?.[1];
+      return between ? `(?:(?!${globSource(between, braces)})[^/])*` : '[^/]*';
+    }
     if (whole === '?') return '[^/]';
     if (chars) return classSource(chars) ?? escapeRegExp(whole);
     if (choices) {
