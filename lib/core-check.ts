@@ -5,3 +5,19 @@
  * effects. `look` only inspects, so its exit code says nothing about the work.
  */
 export type CommandKind = 'test' | 'build' | 'lint' | 'script' | 'look';
+
+export type TestStatus = 'passed' | 'failed' | 'skipped';
+
+/** What a test runner said of one run. */
+export interface TestReport {
+  runner: string;
+  passed: number;
+  failed: number;
+  skipped: number;
+  /** Each test that the runner named. A name is the same from run to run, and in a copy of the project. */
+  tests: Record<string, TestStatus>;
+  /** Whether `tests` holds every test. Some runners name only their failures. */
+  complete: boolean;
+  /** Files or packages whose tests never ran because they could not be loaded or compiled. Counted in `failed`. */
+  unloaded: string[];
+}

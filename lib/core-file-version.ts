@@ -1,0 +1,9 @@
+/** A file as it was at some earlier time. */
+import type { Result } from './core-result.ts';
+
+/** `null` stands for a path that did not exist. */
+export type FileVersion =
+  { kind: 'file'; mode: number; read(): Result<Buffer> } | { kind: 'link'; target: string } | null;
+
+/** By root-relative path. */
+export type FileVersions = ReadonlyMap<string, FileVersion>;
