@@ -34,7 +34,7 @@ function readFile(context: ToolContext): Tool {
       path: pathField(),
       offset: optional(described('first line', { ...integer(0), aliases: ['start_line', 'start'] })),
       limit: optional(integer(1)),
-      around: optional(described('text to centre on', text('pattern'))),
+      around: optional(described('jump to this text', text('pattern'))),
     },
     title: ({ path }) => `read ${path}`,
     run({ path, offset, limit, around }) {
@@ -66,7 +66,7 @@ function listDir({ paths }: ToolContext): Tool {
       const place = paths.resolve(path ?? '.', 'read');
       if (!place.ok) return place;
       const entries = listFolder(paths, place.value.path);
-      if (!entries.ok) return about(place.value, entries);
+      if (!entries.ok) return entries;
       const marks = { folder: '/', link: ' (link)', other: ' (special)', file: '' };
       const lines = entries.value
         .slice(0, MAX_LISTED)

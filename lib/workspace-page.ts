@@ -35,7 +35,7 @@ interface Centre {
 }
 
 const DEFAULT_LINES = 2000;
-const AROUND_LINES = 80;
+const AROUND_LINES = 160;
 const LINE_WIDTH = 2000;
 const OTHER_MATCHES = 10;
 /** Past this size, a file is not read to its end just to count lines or further matches. */
@@ -134,7 +134,9 @@ function page(source: Source, request: PageRequest): Result<Page> {
   const centre = findCentre(source, around, offset, lineWidth(maxChars));
   if (!centre.ok) return centre;
   const lines = limit || AROUND_LINES;
-  return readPage(source, Math.max(1, centre.value.line - Math.floor((lines - 1) / 2)), lines, maxChars, centre.value);
+  // The text sought is usually a heading or a definition, whose body lies below it.
+  const above = Math.floor((lines - 1) / (limit ? 2 : 10));
+  return readPage(source, Math.max(1, centre.value.line - above), lines, maxChars, centre.value);
 }
 
 export function pageFile(absolute: string, request: PageRequest): Result<Page> {
