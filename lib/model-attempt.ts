@@ -1,7 +1,7 @@
 /** One request to one model. A reply counts only when it ended properly. */
 import { parseJson } from './core-json.ts';
 import type { ModelProgress, Reply } from './core-model.ts';
-import { fail, ok } from './core-result.ts';
+import { errorMessage, fail, ok } from './core-result.ts';
 import { oneLine } from './core-text.ts';
 import { EventStream } from './model-events.ts';
 import { type Fault, redact, serverFault } from './model-failure.ts';
@@ -77,9 +77,16 @@ function judge(reply: Reply, draft: Draft, host: string): Attempted {
 export async function attemptReply(attempt: Attempt): Promise<Attempted> {
   const draft: Draft = { text: '', reasoning: '', calls: [], carry: {}, finish: null, servedBy: null };
   const flow = new TextFlow(draft, attempt.onProgress);
-  const fault = await receive(attempt, draft, flow);
-  flow.end();
-  const result = fault ?? judge(settleReply(draft, attempt), draft, attempt.endpoint.base.host);
+  const { host } = attempt.endpoint.base;
+  let result: Attempted;
+  try {
+    const fault = await receive(attempt, draft, flow);
+    flow.end();
+    result = fault ?? judge(settleReply(draft, attempt), draft, host);
+  } catch (error) {
+    // JSON can be nested more deeply than it can be written out again.
+    result = fail('incomplete', `What ${host} sent could not be read: ${errorMessage(error)}.`);
+  }
   if (result.ok) flow.release(result.value.message.content);
   else if (flow.shown || draft.reasoning || draft.usage) {
     attempt.onProgress({ type: 'discard', model: attempt.model, ...(draft.usage && { usage: draft.usage }) });

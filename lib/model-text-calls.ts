@@ -73,7 +73,7 @@ export function recoverCalls(
   const whole = dig(bare, 'arguments') || dig(bare, 'parameters') ? jsonCall(bare) : undefined;
   if (whole && tools.includes(whole.name)) return { calls: [whole], rest: '', last: true };
   const scanner =
-    /^[ \t]*(`{3,}(?!.*`)|~{3,})[\s\S]*?(?:^[ \t]*\1[`~]*[ \t]*$|(?![\s\S]))|(`+)[^`\n]+\2|(<tool_call>|<function=)/gm;
+    /^[ \t]*(`{3,}(?![^`\n]*`)|~{3,})[\s\S]*?(?:^[ \t]*\1[`~]*[ \t]*$|(?![\s\S]))|(?<!`)(`+)[^`\n]+\2|(<tool_call>|<function=)/gm;
   const calls: RawCall[] = [];
   let rest = '';
   let kept = 0;

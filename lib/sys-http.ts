@@ -86,8 +86,12 @@ function readBody(response: IncomingMessage, read: BodyReader, where: string, se
   response.setEncoding('utf8');
   response.on('data', (text: string) => {
     size += text.length;
-    if (size > BODY_LIMIT) settle(fail('incomplete', `${where} sent more than ${formatBytes(BODY_LIMIT)}.`));
-    else if (!stopped) read(text, head, stop);
+    try {
+      if (size > BODY_LIMIT) settle(fail('incomplete', `${where} sent more than ${formatBytes(BODY_LIMIT)}.`));
+      else if (!stopped) read(text, head, stop);
+    } catch (error) {
+      settle(fail('incomplete', `What ${where} sent could not be read: ${errorMessage(error)}.`));
+    }
   });
   response.on('end', () => settle(ok(head)));
   response.on('error', (error) => settle(stopped ? ok(head) : networkFailure(error, where)));

@@ -26,6 +26,11 @@ const BAD_ENDINGS = {
     'incomplete',
     /half a tool call/,
   ],
+  'arguments nested too deeply': [
+    { calls: [['read_file', `${'{a:'.repeat(40_000)}1${'}'.repeat(40_000)}`]] },
+    'incomplete',
+    /could not be read/,
+  ],
   'a web page': [sends('<html>Sign in</html>'), 'incomplete', /Sign in/],
   'a 502 page': [
     (_body, res) => void res.writeHead(502).end('<title>Bad gateway</title>'),
