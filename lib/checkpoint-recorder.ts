@@ -1,0 +1,283 @@
+/** Records every change that a run makes, by its tools and by its commands, so that it can be undone. */
+import { mkdtempSync, rmSync, utimesSync } from 'node:fs';
+import { join } from 'node:path';
+import { attempt, Baseline, TREE } from './checkpoint-baseline.ts';
+import { changedAt, compareTree, type Snapshot } from './checkpoint-scan.ts';
+import { carriedOut, HEARTBEAT_MS, settleAll } from './checkpoint-settle.ts';
+import {
+  ABSENT,
+  fileState,
+  hashBytes,
+  hashOf,
+  isFolder,
+  kindOf,
+  look,
+  MAX_FILE_BYTES,
+  modeOf,
+  NEW_FOLDER,
+  NOTHING,
+  parentsOf,
+  type State,
+  type Step,
+  stateReader,
+  targetOf,
+} from './checkpoint-state.ts';
+import { BASELINE, CACHE, Checkpoint, JOURNAL, prune, statOf } from './checkpoint-store.ts';
+import { Watch } from './checkpoint-watch.ts';
+import type { Env } from './core-env.ts';
+import type { Log } from './core-event.ts';
+import type { FileVersion, FileVersions } from './core-file-version.ts';
+import { errorMessage, fail, ok, type Result } from './core-result.ts';
+import { formatBytes, formatCount, oneLine } from './core-text.ts';
+import { countChanges } from './edit-diff.ts';
+import { readBytes } from './sys-file.ts';
+import { type FileOp, MAX_EDIT_BYTES } from './workspace-files.ts';
+import type { Paths } from './workspace-path.ts';
+import { storeFolder, storePath } from './workspace-store.ts';
+
+/** `apply` and `around` are called one at a time. */
+export interface Recorder {
+  /** Saves what `ops` replace, then calls `write`. Refuses if that cannot be saved. */
+  apply(ops: readonly FileOp[], write: () => Promise<Result<void>>): Promise<Result<void>>;
+  /** Saves the tree, runs the command and records what it changed. Refuses if the tree cannot be saved. */
+  around<T>(command: () => Promise<T>): Promise<Result<T>>;
+  /** Looks at the tree in short slices while the model thinks. Stores nothing. */
+  warm(): void;
+  /** Each file or link that the run has net-changed, as it was before. Readable until `close`. */
+  originals(): FileVersions;
+  close(): void;
+}
+
+export interface RecorderSpec {
+  paths: Paths;
+  log: Log;
+  id: string;
+  task: string;
+  env: Env;
+  /** Without it, changes are tracked as far as they can be, in a temporary folder, and nothing is refused. */
+  keep: boolean;
+}
+
+const UNSAVED = `over ${formatBytes(MAX_FILE_BYTES)}, unreadable or not a regular file`;
+
+/** A folder is not a change of its own to anyone but a rewind. */
+const asFile = (state: State): State => (isFolder(state) ? ABSENT : state);
+
+function stepsOf(root: string, ops: readonly FileOp[]): Step[] {
+  const stateAt = stateReader(root);
+  const after = new Map<string, State>();
+  for (const op of ops) {
+    const { path } = op.place;
+    const was = stateAt(path);
+    if (op.action !== 'delete') {
+      const parents = parentsOf(op.action === 'move' ? op.to.path : path);
+      for (const parent of parents) if (stateAt(parent) === ABSENT) after.set(parent, NEW_FOLDER);
+    }
+    if (op.action === 'move') after.set(op.to.path, was);
+    const mode = hashOf(was) ? modeOf(was) : 0o644;
+    after.set(path, op.action === 'write' ? fileState(op.mode ?? mode, hashBytes(op.bytes)) : ABSENT);
+  }
+  return [...after].map(([path, state]) => [path, stateAt(path), state]);
+}
+
+class RunRecorder implements Recorder {
+  readonly #spec: RecorderSpec;
+  readonly #root: string;
+  readonly #watch: Watch;
+  /** Each changed path's state before the run first changed it, and after it last did. */
+  readonly #net = new Map<string, [first: State, last: State]>();
+  #store: string | undefined;
+  #checkpoint: Checkpoint | undefined;
+  #baseline: Baseline | undefined;
+  #warned = false;
+  #closed = false;
+
+  constructor(spec: RecorderSpec) {
+    [this.#spec, this.#root] = [spec, spec.paths.root];
+    const cache = storePath(spec.paths, `checkpoints/${CACHE}`);
+    this.#watch = new Watch(this.#root, spec.env, cache.ok ? cache.value : undefined);
+  }
+
+  async #open(): Promise<Checkpoint> {
+    const { paths, env, id, task, keep, log } = this.#spec;
+    const old = this.#checkpoint;
+    if (this.#closed) throw new Error('the run has ended');
+    if (old && statOf(old.folder, JOURNAL)) return old;
+    const store = keep ? storeFolder(paths, 'checkpoints') : ok(mkdtempSync(join(env.TMPDIR || '/tmp', 'acuvo-')));
+    if (!store.ok) throw new Error(store.message.replace(/\.$/, ''));
+    this.#store = store.value;
+    await settleAll(paths, env, store.value);
+    const checkpoint = new Checkpoint(join(store.value, id), oneLine(task, 200));
+    this.#checkpoint = checkpoint;
+    if (!old) return checkpoint;
+    // `git clean -x` takes our folder with it. This run's part is still open, and is written out again.
+    for (const hash of old.blobs.index.keys()) checkpoint.blobs.put(old.blobs.get(hash) ?? Buffer.alloc(0));
+    for (const action of old.written) checkpoint.append(action);
+    old.blobs.close();
+    const text = '.acuvo/checkpoints was deleted. This run can still be undone; earlier runs cannot.';
+    if (keep) log.add({ type: 'notice', text });
+    return checkpoint;
+  }
+
+  /** Runs the saving that comes before an action. A run that keeps no checkpoint goes ahead without it. */
+  async #prepare<Value>(outcome: string, save: () => Promise<Value>): Promise<Result<Value | undefined>> {
+    const { keep, log } = this.#spec;
+    try {
+      if (keep && this.#checkpoint?.pending) throw new Error('the last change could not be recorded');
+      return ok(await save());
+    } catch (error) {
+      const cause = errorMessage(error);
+      const advice = 'Correct that, or use --no-checkpoint to work without undo';
+      if (keep) return fail('disk', `${outcome}, because no backup could be made: ${cause}. ${advice}.`);
+      if (!this.#warned) log.add({ type: 'notice', text: `The list of changes may be incomplete: ${cause}.` });
+      this.#warned = true;
+      return ok(undefined);
+    }
+  }
+
+  #uncovered(paths: readonly string[], why: string): void {
+    if (paths.length === 0 || !this.#spec.keep) return;
+    const more = paths.length > 5 ? ` and ${formatCount(paths.length - 5)} more` : '';
+    this.#spec.log.add({
+      type: 'notice',
+      text: `Rewind cannot bring back ${paths.slice(0, 5).join(', ')}${more}: ${why}.`,
+    });
+  }
+
+  #announce(steps: readonly Step[], source: 'tool' | 'command'): void {
+    const { log, id, keep } = this.#spec;
+    if (keep && steps.length > 0 && this.#net.size === 0) log.add({ type: 'checkpoint', id });
+    for (const [path, was, now] of steps) {
+      const first = this.#net.get(path)?.[0] ?? was;
+      this.#net.set(path, [first, now]);
+      if (asFile(was) === asFile(now)) continue;
+      const [before, after] = [asFile(first), asFile(now)];
+      const kind =
+        before === after ? 'reverted' : before === ABSENT ? 'created' : after === ABSENT ? 'deleted' : 'modified';
+      const read = hashOf(after) ? readBytes(join(this.#root, path), MAX_EDIT_BYTES) : ok(null);
+      const old = this.#checkpoint?.blobs.get(hashOf(before) ?? '') ?? null;
+      const countable = read.ok && (old?.length ?? 0) <= MAX_EDIT_BYTES;
+      log.add({
+        type: 'change',
+        path,
+        kind,
+        source,
+        ...(countable ? countChanges(old, read.value) : { added: 0, removed: 0 }),
+      });
+    }
+  }
+
+  async apply(ops: readonly FileOp[], write: () => Promise<Result<void>>): Promise<Result<void>> {
+    const intent = stepsOf(this.#root, ops);
+    const saved = await this.#prepare('Nothing was changed', async () => {
+      const unsaved = intent.find(([, before]) => kindOf(before) === 'unsaved');
+      if (unsaved && this.#spec.keep) throw new Error(`\`${unsaved[0]}\` is ${UNSAVED}`);
+      const checkpoint = await this.#open();
+      checkpoint.intend(this.#root, intent);
+      return checkpoint;
+    });
+    if (!saved.ok) return saved;
+    try {
+      return await write();
+    } finally {
+      const steps = carriedOut(this.#root, intent);
+      // If this fails, the intent stands for it.
+      attempt(() => saved.value?.append({ type: 'changes', at: Date.now(), steps }));
+      this.#announce(steps, 'tool');
+    }
+  }
+
+  async #beforeCommand(): Promise<{ tree: Snapshot; since: number; journal: string }> {
+    const checkpoint = await this.#open();
+    const { tree, exact } = await this.#watch.now(this.#net.keys());
+    if (!statOf(checkpoint.folder, BASELINE)) {
+      this.#baseline?.close();
+      this.#baseline = undefined;
+    }
+    this.#baseline ??= new Baseline(checkpoint.folder, this.#watch.cached);
+    await this.#baseline.save(this.#root, tree, (await this.#watch.index()).objects);
+    // Read from the file system's own clock, since that is what stamps the files.
+    const since = exact ? 0 : (statOf(checkpoint.folder, BASELINE, TREE)?.ctimeMs ?? 0);
+    checkpoint.append({ type: 'command', at: Date.now(), since, steps: [] });
+    return { tree, since, journal: join(checkpoint.folder, JOURNAL) };
+  }
+
+  async #afterCommand(before: Snapshot, since: number): Promise<void> {
+    let steps: Step[] = [];
+    try {
+      const { after, steps: all } = await compareTree(this.#root, before);
+      this.#watch.saw(after);
+      steps = all.filter(([path]) => changedAt(path, before, after) >= since);
+      const checkpoint = await this.#open();
+      const lost = await this.#baseline?.rescue(this.#root, this.#spec.env, steps, checkpoint.blobs);
+      checkpoint.append({ type: 'changes', at: Date.now(), steps });
+      const unsaved = steps.flatMap(([path, was]) => (kindOf(was) === 'unsaved' ? [path] : []));
+      const gone = [...before.ignored].filter(
+        (path) => !before.entries.has(path) && look(join(this.#root, path), NOTHING) === NOTHING,
+      );
+      this.#uncovered(lost ?? [], 'git no longer has the earlier contents');
+      this.#uncovered(unsaved, UNSAVED);
+      this.#uncovered(gone, 'what is ignored or generated is not saved before a command');
+    } catch (error) {
+      this.#spec.log.add({
+        type: 'notice',
+        text: `What the command changed is not recorded yet: ${errorMessage(error)}.`,
+      });
+    }
+    if (!this.#closed) this.#announce(steps, 'command');
+  }
+
+  async around<T>(command: () => Promise<T>): Promise<Result<T>> {
+    const saved = await this.#prepare('The command was not run', () => this.#beforeCommand());
+    if (!saved.ok) return saved;
+    if (!saved.value) return ok(await command());
+    const { tree, since, journal } = saved.value;
+    const heartbeat = setInterval(
+      () => attempt(() => utimesSync(journal, new Date(), new Date())),
+      HEARTBEAT_MS,
+    ).unref();
+    try {
+      return ok(await command());
+    } finally {
+      if (!this.#closed) await this.#afterCommand(tree, since);
+      clearInterval(heartbeat);
+    }
+  }
+
+  warm(): void {
+    if (!this.#checkpoint?.pending) this.#watch.warm();
+  }
+
+  originals(): FileVersions {
+    const versions = new Map<string, FileVersion>();
+    for (const [path, [first, last]] of this.#net) {
+      if (asFile(first) === asFile(last)) continue;
+      const read = (): Result<Buffer> => {
+        const bytes = this.#checkpoint?.blobs.get(hashOf(first) ?? '');
+        return bytes ? ok(bytes) : fail('missing', `The earlier contents of \`${path}\` were not saved.`);
+      };
+      if (asFile(first) === ABSENT) versions.set(path, null);
+      else if (kindOf(first) === 'link') versions.set(path, { kind: 'link', target: targetOf(first) });
+      else versions.set(path, { kind: 'file', mode: hashOf(first) ? modeOf(first) : 0o644, read });
+    }
+    return versions;
+  }
+
+  close(): void {
+    if (this.#closed) return;
+    this.#closed = true;
+    this.#watch.close();
+    const [store, checkpoint, { keep }] = [this.#store, this.#checkpoint, this.#spec];
+    if (!store) return;
+    attempt(() => {
+      this.#baseline?.close(keep && !checkpoint?.pending);
+      checkpoint?.close();
+      if (keep) prune(store);
+      else rmSync(store, { recursive: true, force: true });
+    });
+  }
+}
+
+export function openRecorder(spec: RecorderSpec): Recorder {
+  return new RunRecorder(spec);
+}

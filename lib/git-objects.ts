@@ -1,0 +1,47 @@
+/** Reads a repository's index and objects. It writes nothing, takes no lock and starts none of the repository's programs. */
+import type { Env } from './core-env.ts';
+import { repositoryRoot } from './sys-folders.ts';
+import { startProcess } from './sys-process.ts';
+import { findProgram } from './sys-which.ts';
+
+const TIMEOUT_MS = 60_000;
+/** With no protocol allowed, a partial clone cannot start a transport to fetch what it lacks. */
+const INERT: Env = { GIT_OPTIONAL_LOCKS: '0', GIT_ALLOW_PROTOCOL: 'none', GIT_NO_REPLACE_OBJECTS: '1' };
+
+/** Whatever git printed: nothing where there is no git, no repository, or one that git will not open. */
+async function ask(root: string, { PATH, HOME, XDG_CONFIG_HOME }: Env, args: string[]): Promise<Buffer> {
+  const program = repositoryRoot(root) && findProgram('git', { PATH });
+  const chunks: Buffer[] = [];
+  if (program) {
+    await startProcess({
+      argv: [program, '-c', 'core.fsmonitor=false', '-c', 'core.hooksPath=/dev/null', ...args],
+      cwd: root,
+      env: { PATH, HOME, XDG_CONFIG_HOME, ...INERT },
+      timeoutMs: TIMEOUT_MS,
+      onOutput: (chunk, stream) => stream === 'stdout' && chunks.push(chunk),
+    }).done;
+  }
+  return Buffer.concat(chunks);
+}
+
+export interface GitIndex {
+  /** The tracked files and links under the workspace, from its root. */
+  paths: string[];
+  objects: Set<string>;
+}
+
+export async function readIndex(root: string, env: Env): Promise<GitIndex> {
+  const index: GitIndex = { paths: [], objects: new Set() };
+  const rows = (await ask(root, env, ['ls-files', '--stage', '-z'])).toString().split('\0');
+  for (const row of rows.slice(0, -1)) {
+    if (row.startsWith('160000')) continue;
+    index.objects.add(row.slice(7, row.indexOf(' ', 7)));
+    index.paths.push(row.slice(row.indexOf('\t') + 1));
+  }
+  return index;
+}
+
+/** The blobs' bytes end to end, unconverted. One that git lacks is left out. */
+export function readBlobs(root: string, env: Env, objects: readonly string[]): Promise<Buffer> {
+  return ask(root, env, ['show', '--ignore-missing', '--no-textconv', '--no-show-signature', ...objects, '--']);
+}
