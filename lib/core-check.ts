@@ -20,4 +20,6 @@ export interface TestReport {
   complete: boolean;
   /** Files or packages whose tests never ran because they could not be loaded or compiled. Counted in `failed`. */
   unloaded: string[];
+  /** The runner began and never reached its summary, as when a test ends the process. */
+  unfinished?: true;
 }
