@@ -1,23 +1,13 @@
 /** A throw-away copy of the project, with chosen files replaced, in which its tests can run. */
-import {
-  chmodSync,
-  existsSync,
-  lstatSync,
-  mkdirSync,
-  mkdtempSync,
-  realpathSync,
-  rmSync,
-  symlinkSync,
-  writeFileSync,
-} from 'node:fs';
+import { chmodSync, existsSync, lstatSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
-import { type Copy, entriesOf, linkTarget, reaim } from './checkpoint-scratch-files.ts';
+import { type Copy, entriesOf, lay, namesLive, reaim } from './checkpoint-scratch-files.ts';
 import { seedCargo, standInPython } from './checkpoint-scratch-installed.ts';
 import { copyTree, type Survey, survey } from './checkpoint-scratch-tree.ts';
 import { textOf } from './command-package.ts';
 import type { CommandPolicy } from './command-policy.ts';
-import type { FileVersion, FileVersions } from './core-file-version.ts';
+import type { FileVersions } from './core-file-version.ts';
 import { errorCode, errorMessage, fail, ok, type Result } from './core-result.ts';
 import { createPaths, type Paths, within } from './workspace-path.ts';
 
@@ -32,12 +22,14 @@ export interface Scratch {
   remove(): void;
 }
 
+type Made = Result<Scratch, 'bad-path' | 'too-large' | 'aborted' | 'io'>;
+
 /** A process in another container looks dead from here, so its copy is given this long. */
 const SWEEP_AFTER_MS = 3_600_000;
-const SETTINGS =
-  /\/(?:\.env[^/]*|go\.(?:mod|work)|pom\.xml|(?:package|tsconfig[^/]*)\.json|Makefile|[^/]+\.(?:toml|ini|cfg))$/;
-
+const SETTINGS = /\/(?:\.env[^/]*|go\.(?:mod|work)|pom\.xml|(?:package|tsconfig)\.json|Makefile)$|\.(?:toml|ini|cfg)$/;
+const INSIDE_PACKAGE = /(.*\/node_modules\/(?:@[^/]+\/)?[^/]+)\/.*/s;
 const open = new Set<string>();
+const discardAll = () => open.forEach(discard);
 
 function unlock(folder: string): void {
   chmodSync(folder, 0o700);
@@ -54,10 +46,6 @@ function discard(base: string): void {
   if (open.delete(base) && open.size === 0) process.off('exit', discardAll);
 }
 
-function discardAll(): void {
-  for (const base of open) discard(base);
-}
-
 function sweep(temp: string): void {
   for (const { name } of entriesOf(temp)) {
     const pid = /^acuvo-scratch-(\d+)-\w{6}$/.exec(name)?.[1];
@@ -69,26 +57,6 @@ function sweep(temp: string): void {
       if (errorCode(error) === 'ESRCH' && Date.now() - stats.mtimeMs > SWEEP_AFTER_MS) discard(join(temp, name));
     }
   }
-}
-
-/** Never goes through a link: whatever stands where a folder is needed makes way for one. */
-function lay(copy: Copy, root: string, path: string, version: FileVersion): void {
-  let at = copy.base + root;
-  for (const name of path.split('/').slice(0, -1)) {
-    at = join(at, name);
-    if (lstatSync(at, { throwIfNoEntry: false })?.isDirectory()) continue;
-    if (!version) return;
-    rmSync(at, { force: true });
-    mkdirSync(at);
-  }
-  const to = join(copy.base, root, path);
-  rmSync(to, { recursive: true, force: true });
-  if (version?.kind === 'link') symlinkSync(linkTarget(copy, join(root, path), version.target), to);
-  if (version?.kind !== 'file') return;
-  const bytes = version.read();
-  if (!bytes.ok) throw new Error(`\`${path}\`: ${bytes.message}`);
-  writeFileSync(to, bytes.value);
-  chmodSync(to, version.mode & 0o7777);
 }
 
 /** The live rules hold in the copy, where a linked package may be read but not written. */
@@ -111,15 +79,12 @@ async function fill(copy: Copy, found: Survey, live: CommandPolicy, overrides: F
   const { base, top } = copy;
   const { root } = live.paths;
   await copyTree(copy, found);
-  mkdirSync(base + root, { recursive: true });
   // Removals come first, so that a file and a folder can change places.
   for (const [path, version] of overrides) if (!version) lay(copy, root, path, version);
   for (const [path, version] of overrides) if (version) lay(copy, root, path, version);
   const files = [...found.own, ...found.ignored, ...copy.overridden];
-  for (const path of files.filter((file) => SETTINGS.test(file))) {
-    const text = textOf(base + path);
-    if (reaim(copy, text) !== text) copy.doubts.add(`${path} names the live tree by its absolute path.`);
-  }
+  for (const path of files.filter((file) => SETTINGS.test(file) && namesLive(copy, textOf(base + file))))
+    copy.doubts.add(`${path} names the live tree by its absolute path.`);
   const env = Object.fromEntries(Object.entries(live.env).map(([name, value]) => [name, value && reaim(copy, value)]));
   env.GIT_CEILING_DIRECTORIES = base;
   const crates = files.filter((path) => path.endsWith('/Cargo.toml')).map(dirname);
@@ -133,28 +98,24 @@ async function fill(copy: Copy, found: Survey, live: CommandPolicy, overrides: F
 }
 
 /** The live tree with `overrides` laid over it. */
-export async function makeScratch(
-  live: CommandPolicy,
-  overrides: FileVersions,
-  signal: AbortSignal,
-): Promise<Result<Scratch, 'bad-path' | 'too-large' | 'aborted' | 'io'>> {
+export async function makeScratch(live: CommandPolicy, overrides: FileVersions, signal: AbortSignal): Promise<Made> {
   const { root } = live.paths;
   const stray = [...overrides.keys()].find((path) => path === '' || within(root, resolve(root, path)) !== path);
   if (stray !== undefined) return fail('bad-path', `\`${stray}\` is not a plain path from the workspace's root.`);
   let base: string | undefined;
   try {
-    const found = survey(live);
-    if (!found.ok) return found;
-    const { top } = found.value;
+    const found = survey(root);
+    const { top, fits } = found;
+    if (!fits) return fail('too-large', `${top} is over 2 GB or 200,000 files. List its data in .gitignore.`);
     const temp = realpathSync.native(live.env.TMPDIR || tmpdir());
     if (within(top, temp) !== undefined)
       return fail('bad-path', `The temp folder ${temp} is inside the project. Set TMPDIR to a folder outside it.`);
     sweep(temp);
     base = mkdtempSync(join(temp, `acuvo-scratch-${process.pid}-`));
     if (open.add(base).size === 1) process.on('exit', discardAll);
-    const overridden = [...overrides.keys()].map((path) => join(root, path));
+    const overridden = [...overrides.keys()].map((path) => join(root, path).replace(INSIDE_PACKAGE, '$1'));
     const copy: Copy = { top, base, overridden, doubts: new Set(), signal };
-    const policy = await fill(copy, found.value, live, overrides);
+    const policy = await fill(copy, found, live, overrides);
     return ok({ root: policy.paths.root, policy, doubts: [...copy.doubts], remove: () => discard(copy.base) });
   } catch (error) {
     if (base) discard(base);

@@ -168,6 +168,17 @@ test('npm workspaces load the copy, from the root and from one package', needs('
   assert.deepEqual((await copyOf(whole)).doubts, ['The installed package five loads @x/sum from the live tree.']);
 });
 
+test("Plug'n'Play still finds yarn's shared cache", async () => {
+  const places = ['./p/', '../cache/a.zip/', './.yarn/__virtual__/b-virtual-1/2/cache/b.zip/'];
+  const live = project({ '.pnp.cjs': places.map((place) => ({ packageLocation: place })) });
+  const copy = await copyOf(live);
+  const [own, shared, virtual] = JSON.parse(copy.read('.pnp.cjs')).map((each) => each.packageLocation);
+  const [, steps, rest] = /b-virtual-1\/(\d+)\/(.*)/.exec(virtual);
+  assert.equal(own, './p/');
+  assert.equal(join(copy.root, shared), join(live.root, '../cache/a.zip/'));
+  assert.equal(join(copy.root, '.yarn', '../'.repeat(steps), rest), join(live.root, '../cache/b.zip/'));
+});
+
 const FINDER = (src) => `import sys
 from importlib.machinery import PathFinder
 class Finder:
