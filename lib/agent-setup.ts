@@ -28,6 +28,8 @@ export interface Setup {
   limits: Limits;
   secrets: string[];
   dryRun: boolean;
+  /** Which records the run leaves. */
+  keeps: { session: boolean; audit: boolean; checkpoint: boolean };
   /** Why no command may start, or `undefined` when commands may. */
   noCommands: string | undefined;
   notices: string[];
@@ -114,5 +116,7 @@ export function loadSetup(flags: Flags, real: Env): Result<Setup, 'usage' | 'con
       : limits.maxRounds === 1
         ? '--max-rounds 1'
         : undefined;
-  return ok({ paths, policy: policy.value, model, limits, secrets, dryRun, noCommands, notices });
+  const keep = (flag: 'no-session' | 'no-audit' | 'no-checkpoint'): boolean => !dryRun && !flags[flag];
+  const keeps = { session: keep('no-session'), audit: keep('no-audit'), checkpoint: keep('no-checkpoint') };
+  return ok({ keeps, paths, policy: policy.value, model, limits, secrets, dryRun, noCommands, notices });
 }

@@ -1,8 +1,9 @@
 /** `acuvo --doctor`: what works here, what is absent and what is broken, each with its fix. It spends nothing. */
-import { equip } from './agent.ts';
+
 import { loadSetup, type Setup } from './agent-setup.ts';
+import { equip } from './agent-tools.ts';
 import { endEarly } from './cli-ending.ts';
-import type { Cli } from './cli-io.ts';
+import { answer, type Cli } from './cli-io.ts';
 import { commandChecks } from './command-doctor.ts';
 import type { DoctorCheck } from './core-doctor.ts';
 import { createLog, stopOf } from './core-event.ts';
@@ -40,7 +41,7 @@ function gitCheck({ paths, policy }: Setup): DoctorCheck {
 }
 
 function toolsCheck(setup: Setup, signal: AbortSignal): DoctorCheck {
-  const { toolbox } = equip({ id: 'doctor', setup, log: createLog(), signal }, () => 0);
+  const { toolbox } = equip({ id: 'doctor', task: '', setup, log: createLog(), signal }, () => 0);
   return check(
     'tools',
     toolbox
@@ -62,8 +63,7 @@ async function examine(setup: Setup, { flags, signal }: Cli): Promise<Section[]>
   ];
 }
 
-export async function doctorCommand(cli: Cli, words: string[]): Promise<number> {
-  if (words.length > 0) return endEarly(cli, { reason: 'usage', detail: '--doctor takes no task.' });
+export async function doctorCommand(cli: Cli): Promise<number> {
   const setup = loadSetup(cli.flags, cli.env);
   if (!setup.ok && setup.kind === 'usage') return endEarly(cli, { reason: 'usage', detail: setup.message });
   const sections = setup.ok
@@ -91,7 +91,5 @@ export async function doctorCommand(cli: Cli, words: string[]): Promise<number> 
     }
   }
   cli.screen.line(`${summary.live} live, ${summary.dark} dark, ${summary.broken} broken`);
-  if (cli.flags.json)
-    cli.stdout.json({ v: 1, ok: summary.broken === 0, offline: cli.flags.offline ?? false, summary, sections });
-  return summary.broken === 0 ? 0 : 1;
+  return answer(cli, summary.broken === 0 ? 0 : 1, { offline: cli.flags.offline ?? false, summary, sections });
 }

@@ -46,6 +46,12 @@ export function openCli(flags: Flags, env: Env): Cli {
   return cli;
 }
 
+/** Ends a command that is not a run, with its JSON object if one was asked for. */
+export function answer(cli: Cli, exitCode: number, fields: object): number {
+  if (cli.flags.json || cli.flags.events) cli.stdout.json({ v: 1, ok: exitCode === 0, exitCode, ...fields });
+  return exitCode;
+}
+
 export async function exit(cli: Cli, code: number): Promise<never> {
   await Promise.all([cli.stdout.flush(), cli.stderr.flush()]);
   process.exit(code);

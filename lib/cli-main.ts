@@ -1,6 +1,6 @@
 /** Reads the command line and hands it to one command. Commands load on demand, so `--version` pays for none. */
 import { type Cli, exit, openCli } from './cli-io.ts';
-import { flagRows, parseCommandLine } from './config-flags.ts';
+import { type CommandLine, flagRows, parseCommandLine } from './config-flags.ts';
 import type { Env } from './core-env.ts';
 import { errorMessage } from './core-result.ts';
 import { VERSION } from './core-version.ts';
@@ -9,10 +9,12 @@ const USAGE = `Acuvo Code writes code, runs it, reads the failure and fixes it.
 
   acuvo "task" [flags]    do a task in the current folder
   acuvo - [flags]         read the task from stdin
+  acuvo rewind [ID]       list checkpoints, or undo a run
+  acuvo spend             what the runs here have cost
   acuvo --doctor          check the set-up`;
 
 const EXIT_CODES = `Exit codes: 0 verified, or nothing to check · 1 failed or stopped short · 2 not set up
-            64 bad usage · 130, 143 ended by a signal`;
+            3 nothing to do · 64 bad usage · 130, 143 ended by a signal`;
 
 function help(): string {
   return [
@@ -30,10 +32,14 @@ function print(cli: Cli, text: string, json: object): number {
   return 0;
 }
 
-async function dispatch(cli: Cli, words: string[]): Promise<number> {
+async function dispatch(cli: Cli, { subcommand, words }: CommandLine): Promise<number> {
   if (cli.flags.help) return print(cli, help(), { help: help() });
   if (cli.flags.version) return print(cli, VERSION, { version: VERSION });
-  if (cli.flags.doctor) return (await import('./cli-doctor.ts')).doctorCommand(cli, words);
+  if (cli.flags.doctor) return (await import('./cli-doctor.ts')).doctorCommand(cli);
+  if (cli.flags.sessions) return (await import('./cli-sessions.ts')).sessionsCommand(cli);
+  if (cli.flags.replay) return (await import('./cli-sessions.ts')).replayCommand(cli, cli.flags.replay);
+  if (subcommand === 'rewind') return (await import('./cli-rewind.ts')).rewindCommand(cli, words);
+  if (subcommand === 'spend') return (await import('./cli-spend.ts')).spendCommand(cli);
   return (await import('./cli-run.ts')).runCommand(cli, words);
 }
 
@@ -51,5 +57,5 @@ export async function main(args: string[], env: Env): Promise<void> {
   const crash = (error: unknown): Promise<number> =>
     giveUp('internal-error', `Acuvo Code hit a fault of its own: ${errorMessage(error)}`);
   process.on('uncaughtException', (error) => void crash(error).then((code) => exit(cli, code)));
-  await exit(cli, await (parsed.ok ? dispatch(cli, parsed.value.words).catch(crash) : giveUp('usage', parsed.message)));
+  await exit(cli, await (parsed.ok ? dispatch(cli, parsed.value).catch(crash) : giveUp('usage', parsed.message)));
 }

@@ -1,34 +1,49 @@
-/** `acuvo "task"`: one turn, from the command line to an exit code. */
-import { type Job, runAgent } from './agent.ts';
-import { loadSetup } from './agent-setup.ts';
-import { endRun } from './cli-ending.ts';
+/** `acuvo "task"`, `--continue` and `--resume`: one turn, from the command line to an exit code. */
+import { runAgent } from './agent.ts';
+import { loadSetup, type Setup } from './agent-setup.ts';
+import type { Job } from './agent-tools.ts';
+import { endEarly, endRun, failEarly, stopFor } from './cli-ending.ts';
 import type { Cli } from './cli-io.ts';
 import { isOn } from './core-env.ts';
-import { createLog, type Log, type Stop, stopOf } from './core-event.ts';
-import { type Failure, fail, ok, type Result } from './core-result.ts';
+import { allOf, createLog, type Log, type RunEvent, type Stop, stopOf } from './core-event.ts';
+import { fail, ok, type Result } from './core-result.ts';
 import { connectModel } from './model-connect.ts';
 import { newRunId } from './session-id.ts';
+import { processMark } from './sys-alive.ts';
 import { showProgress } from './ui-progress.ts';
 
-const input = () => import('./term-input.ts');
+interface Earlier {
+  id: string | undefined;
+  events: RunEvent[];
+  torn: boolean;
+}
 
-async function taskOf(words: string[], signal: AbortSignal): Promise<Result<string, 'usage'>> {
+const input = () => import('./term-input.ts');
+const resuming = ({ flags }: Cli): boolean => flags.continue ?? flags.resume !== undefined;
+
+async function instructionOf(cli: Cli, words: string[]): Promise<Result<string | undefined, 'usage'>> {
   const fromStdin = words.length === 1 && words[0] === '-';
-  const given = fromStdin ? await (await input()).readTask(signal) : ok(words.join(' '));
+  const given = fromStdin ? await (await input()).readTask(cli.signal) : ok(words.join(' '));
   if (!given.ok) return given;
-  if (given.value.trim()) return ok(given.value.trim());
+  if (given.value.trim() || resuming(cli)) return ok(given.value.trim() || undefined);
   return fail(
     'usage',
     fromStdin ? 'The task on stdin is empty.' : 'Give a task, as in: acuvo "fix the failing test". See acuvo --help.',
   );
 }
 
-function stopFor({ kind, message }: Failure): Stop {
-  const reason = kind === 'usage' ? 'usage' : kind === 'setup' || kind === 'config' ? 'not-set-up' : 'provider-error';
-  return { reason, detail: message };
+async function earlierRuns(cli: Cli, { paths }: Setup): Promise<Result<Earlier>> {
+  if (!resuming(cli)) return ok({ id: undefined, events: [], torn: false });
+  const { findSession, isRunning } = await import('./session-read.ts');
+  const found = findSession(paths, cli.flags.resume);
+  if (!found.ok || !isRunning(found.value.events)) return found;
+  return fail(
+    'setup',
+    `Session ${found.value.id} is still running. Wait for it, or steer it through .acuvo/steer.txt.`,
+  );
 }
 
-async function connectAndRun(cli: Cli, job: Job, task: string): Promise<Stop> {
+async function connectAndRun(cli: Cli, job: Job, instruction: string | undefined): Promise<Stop> {
   const { log, signal } = job;
   const connection = await connectModel(job.setup.model, {
     signal,
@@ -38,37 +53,52 @@ async function connectAndRun(cli: Cli, job: Job, task: string): Promise<Stop> {
   });
   if (!connection.ok) return stopFor(connection);
   try {
-    return await runAgent(job, connection.value, task);
+    return await runAgent(job, connection.value, instruction);
   } finally {
     await connection.value.close();
   }
 }
 
-async function run(cli: Cli, words: string[], log: Log): Promise<Stop> {
+/** Starts the record of a run, and shows it as it grows. */
+export function beginRun(cli: Cli, task: string, earlier?: Earlier): { id: string; log: Log; end(stop: Stop): number } {
   const { flags, env, signal } = cli;
-  const task = await taskOf(words, signal);
-  if (!task.ok) return stopFor(task);
+  const log = createLog(earlier?.events);
+  showProgress(log, cli.screen, cli.stderr);
+  if (flags.events) log.listen((event) => cli.stdout.json({ v: 1, ...event }));
+  const end = (stop: Stop): number => endRun(cli, log, signal.aborted ? stopOf(signal) : stop);
+  cli.end = end;
   const now = new Date();
   const id = newRunId(now);
+  const settings = { dryRun: flags['dry-run'] ?? false, strict: flags.strict ?? isOn(env.CI) };
   log.add({
     type: 'run',
     id,
-    task: task.value,
+    session: earlier?.id ?? id,
+    task,
     at: now.toISOString(),
-    dryRun: flags['dry-run'] ?? false,
-    strict: flags.strict ?? isOn(env.CI),
+    process: processMark(),
+    ...settings,
   });
-  const setup = loadSetup(flags, env);
-  if (!setup.ok) return stopFor(setup);
-  for (const text of setup.value.notices) log.add({ type: 'notice', text });
-  return connectAndRun(cli, { id, setup: setup.value, log, signal }, task.value);
+  return { id, log, end };
 }
 
 export async function runCommand(cli: Cli, words: string[]): Promise<number> {
-  const log = createLog();
-  showProgress(log, cli.screen, cli.stderr);
-  if (cli.flags.events) log.listen((event) => cli.stdout.json({ v: 1, ...event }));
-  cli.end = (stop) => endRun(cli, log, stop);
-  const stop = await run(cli, words, log);
-  return cli.end(cli.signal.aborted ? stopOf(cli.signal) : stop);
+  const { signal } = cli;
+  const instruction = await instructionOf(cli, words);
+  if (signal.aborted) return endEarly(cli, stopOf(signal));
+  if (!instruction.ok) return failEarly(cli, instruction);
+  const setup = loadSetup(cli.flags, cli.env);
+  if (!setup.ok) return failEarly(cli, setup);
+  const earlier = await earlierRuns(cli, setup.value);
+  if (!earlier.ok) return failEarly(cli, earlier);
+
+  const task = instruction.value ?? allOf(earlier.value.events, 'run').at(-1)?.task ?? '';
+  const { id, log, end } = beginRun(cli, task, earlier.value);
+  for (const text of setup.value.notices) log.add({ type: 'notice', text });
+  if (earlier.value.torn)
+    log.add({
+      type: 'notice',
+      text: `The last line of session ${earlier.value.id} is damaged; it goes on from the line before.`,
+    });
+  return end(await connectAndRun(cli, { id, task, setup: setup.value, log, signal }, instruction.value));
 }

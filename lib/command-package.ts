@@ -160,7 +160,10 @@ function scriptCall(manager: string, request: Request, scope: Scope, words: stri
   const { flags, selectors } = request;
   const withHome = selectors.length === 0 || flags.includes('--include-workspace-root');
   const folders = [...(withHome ? [home] : []), ...(selectors.length > 0 ? selectPackages(scope, selectors) : [])];
-  const scripts = folders.flatMap((folder) => scriptsFor(folder, name, forwarded));
+  const withHooks = manager !== 'npm' || !flags.includes('--ignore-scripts');
+  const scripts = folders
+    .flatMap((folder) => scriptsFor(folder, name, forwarded))
+    .filter((script) => withHooks || script.name === name);
   if (scripts.length === 0 && manager !== 'npm' && localProgram(name, scope))
     return ok({ does: 'program', argv: words });
   if (scripts.length === 0 && !(manager === 'npm' && name !== 'env' && flags.includes('--if-present'))) {

@@ -123,7 +123,7 @@ function argumentRefusal(scope: Scope, text: string): string | undefined {
     const shared = within(scope.policy.folders.at(-1) as string, absolute);
     const linked = within(scope.policy.paths.root, absolute) !== undefined && !shared?.includes('node_modules/');
     if (scope.script && shared !== undefined && !linked && !scope.policy.paths.hidden(shared)) return undefined;
-  } else if (!/^\.|\//.test(text) && !existsSync(absolute)) return undefined; // A word such as `process.env`.
+  } else if (!/^\.|\//.test(text) && !existsSync(absolute)) return undefined; // A word such as `config.env`.
   return place.message.replace(/\.$/, '');
 }
 

@@ -1,11 +1,11 @@
 /** What may be run in this workspace. Decided once, at the start, so that nothing the model writes can widen it. */
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { type Env, splitList } from './core-env.ts';
 import { isObject, parseJson } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { nearest } from './core-text.ts';
-import { readText } from './sys-file.ts';
+import { namesIn, readText } from './sys-file.ts';
 import { foldersUpToRepository } from './sys-folders.ts';
 import type { Paths } from './workspace-path.ts';
 
@@ -57,14 +57,6 @@ const LAUNCHER =
 /** A shell, or a program whose job is to start another. Admitting one would admit everything. */
 export function isLauncher(program: string): boolean {
   return LAUNCHER.test(basename(program));
-}
-
-function namesIn(folder: string): string[] {
-  try {
-    return readdirSync(folder);
-  } catch {
-    return [];
-  }
 }
 
 function detectPresets(folders: readonly string[]): string[] {

@@ -151,7 +151,11 @@ export function judgeCommand(argv: readonly string[], scope: Scope, seen: Seen =
   const purposes: Purpose[] = [];
   for (const script of scripts) {
     const purpose = judgeScript(script, scope, seen);
-    if (!purpose.ok) return purpose;
+    if (!purpose.ok) {
+      const inHook = argv[0] === 'npm' && script.name !== name && !scope.script;
+      const way = `\`npm run ${name} --ignore-scripts\` runs it without its hooks`;
+      return inHook ? fail('refused', `${purpose.message}. ${way}`) : purpose;
+    }
     purposes.push(purpose.value);
   }
   const inner = combine(purposes);

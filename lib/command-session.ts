@@ -1,11 +1,13 @@
 /** Runs validated commands for one run: logs each step, and words its result. */
 import { relative } from 'node:path';
+import { failureExcerpt } from './command-excerpt.ts';
 import { type CommandStep, planCommand } from './command-plan.ts';
 import type { CommandPolicy } from './command-policy.ts';
 import { runStep, type StepResult } from './command-run.ts';
 import type { Log } from './core-event.ts';
 import { ok, type Result } from './core-result.ts';
 import { formatBytes, formatSeconds } from './core-text.ts';
+import { readBytes } from './sys-file.ts';
 
 export interface CommandSettings {
   policy: CommandPolicy;
@@ -15,6 +17,8 @@ export interface CommandSettings {
   secrets: readonly string[];
   maxChars(): number;
   spillFile(): string | undefined;
+  /** Runs the command so that what it changes is known and can be undone, or refuses to. */
+  around<Value>(command: () => Promise<Value>): Promise<Result<Value>>;
 }
 
 export interface CommandRequest {
@@ -31,25 +35,40 @@ export interface CommandReport {
 
 function ending(result: StepResult, timeoutMs: number): string {
   if (result.ended === 'timeout') return `timed out after ${formatSeconds(timeoutMs)}`;
-  if (result.ended === 'aborted') return 'interrupted';
+  if (result.ended === 'aborted') return 'interrupted; it may have run in part';
   return result.ended === 'not-started' ? 'did not start' : `exit ${result.exitCode}`;
 }
 
-function outputOf(result: StepResult, root: string): string {
-  if (result.omittedBytes === 0) return `${result.head}${result.tail}`.trimEnd();
-  const where = result.spill
-    ? `; ${result.spillComplete ? 'all of it' : 'the first part'} is in ${relative(root, result.spill)}, for read_file or search_text`
-    : '';
-  return `${result.head.trimEnd()}\n[… ${formatBytes(result.omittedBytes)} left out${where} …]\n${result.tail.trimEnd()}`;
+function hiddenFailures({ spill, head, omittedBytes, exitCode }: StepResult, maxChars: number): string {
+  const bytes = spill && exitCode !== 0 ? readBytes(spill, Number.POSITIVE_INFINITY) : undefined;
+  if (!bytes?.ok) return '';
+  const start = Buffer.byteLength(head);
+  const excerpt = failureExcerpt(
+    bytes.value.toString('utf8', start, start + omittedBytes),
+    head.split('\n').length,
+    maxChars,
+  );
+  return excerpt && `${excerpt}[… the end of the output:]\n`;
 }
 
-async function runLogged(step: CommandStep, request: CommandRequest, settings: CommandSettings): Promise<StepResult> {
+function outputOf(result: StepResult, { policy, maxChars }: CommandSettings): string {
+  if (result.omittedBytes === 0) return `${result.head}${result.tail}`.trimEnd();
+  const where = result.spill
+    ? `; ${result.spillComplete ? 'all of it' : 'the first part'} is in ${relative(policy.paths.root, result.spill)}, for read_file or search_text`
+    : '';
+  return `${result.head.trimEnd()}\n[… ${formatBytes(result.omittedBytes)} left out${where} …]\n${hiddenFailures(result, maxChars() / 4)}${result.tail.trimEnd()}`;
+}
+
+async function runLogged(
+  step: CommandStep,
+  request: CommandRequest,
+  settings: CommandSettings,
+): Promise<Result<StepResult>> {
   const { log } = settings;
-  const result = await runStep(step, {
-    ...settings,
-    maxChars: settings.maxChars(),
-    onOutput: (text) => log.show({ type: 'output', text }),
-  });
+  const onOutput = (text: string): void => log.show({ type: 'output', text });
+  const ran = await settings.around(() => runStep(step, { ...settings, maxChars: settings.maxChars(), onOutput }));
+  if (!ran.ok) return ran;
+  const result = ran.value;
   const { ended, exitCode, durationMs } = result;
   // A test that fails is evidence whatever the model expected of it.
   const expectFailure = (request.expectFailure ?? false) && step.kind !== 'test';
@@ -64,7 +83,7 @@ async function runLogged(step: CommandStep, request: CommandRequest, settings: C
     expectFailure,
     entry: step.entry,
   });
-  return result;
+  return ran;
 }
 
 export async function runCommand(
@@ -82,11 +101,13 @@ export async function runCommand(
       parts.push(`$ ${step.text}\n[not run]`);
       continue;
     }
-    const result = await runLogged(step, request, settings);
+    const ran = await runLogged(step, request, settings);
+    if (!ran.ok) return { ...ran, message: [...parts, ran.message].join('\n') };
+    const result = ran.value;
     passed = result.ended === 'exited' && result.exitCode === 0;
     last = ending(result, settings.timeoutMs);
     elapsed += result.durationMs;
-    const lines = [steps.length > 1 ? `$ ${step.text}` : '', outputOf(result, settings.policy.paths.root), `[${last}]`];
+    const lines = [steps.length > 1 ? `$ ${step.text}` : '', outputOf(result, settings), `[${last}]`];
     parts.push(lines.filter(Boolean).join('\n'));
   }
   return ok({ passed, text: parts.join('\n'), summary: `${last} · ${formatSeconds(elapsed)}` });

@@ -2,7 +2,7 @@
 import { parseArgs } from 'node:util';
 import { money } from './core-money.ts';
 import { fail, ok, type Result } from './core-result.ts';
-import { type Field, integer, text } from './core-schema.ts';
+import { type Field, integer, oneOf, text } from './core-schema.ts';
 import { nearest, oneLine } from './core-text.ts';
 
 export interface Flag {
@@ -12,6 +12,8 @@ export interface Flag {
   value?: string;
   field?: Field<unknown>;
   default?: string | number;
+  /** The subcommand that it belongs to, if it has no use elsewhere. */
+  of?: string;
 }
 
 export const FLAGS = {
@@ -37,6 +39,21 @@ export const FLAGS = {
   yes: { help: 'answer yes to questions, such as a model download' },
   json: { help: 'print one JSON result on stdout; the rest goes to stderr' },
   events: { help: 'stream the event log on stdout as JSON Lines' },
+  continue: { help: 'go on with the latest session; a task is optional' },
+  resume: { value: 'ID', field: text(), help: 'go on with that session' },
+  sessions: { help: 'list the saved sessions' },
+  replay: { value: 'ID', field: text(), help: 'show a saved run, running nothing' },
+  only: {
+    value: 'KIND',
+    field: oneOf('refusals', 'writes', 'runs', 'effects', 'reasoning'),
+    help: 'with --replay: refusals, writes, runs, effects or reasoning',
+  },
+  diff: { value: 'ID', field: text(), help: 'with --replay: find where two runs part' },
+  'no-session': { help: 'save no session' },
+  'no-audit': { help: 'write no audit line' },
+  'no-checkpoint': { help: 'keep no backups; the run cannot be rewound' },
+  force: { of: 'rewind', help: 'with rewind: also restore files that you changed afterwards' },
+  since: { of: 'spend', value: 'PERIOD', field: text(), help: 'with spend: 24h, 7d, 2w or a date' },
   doctor: { help: 'check the set-up, spending nothing' },
   offline: { help: 'with --doctor: make no request' },
   version: { short: 'v', help: 'print the version' },
@@ -46,18 +63,51 @@ export const FLAGS = {
 type FlagName = keyof typeof FLAGS;
 export type Flags = { [Name in FlagName]?: (typeof FLAGS)[Name] extends { field: Field<infer Value> } ? Value : true };
 
+/** Each subcommand, and how many words may follow it. With more, as in `acuvo spend less memory`, it is a task. */
+const SUBCOMMANDS = { rewind: 1, spend: 0 };
+
 export interface CommandLine {
   flags: Flags;
+  subcommand: keyof typeof SUBCOMMANDS | undefined;
   words: string[];
 }
 
 const TABLE: Record<string, Flag> = FLAGS;
 
-const CONFLICTS: [FlagName, FlagName][] = [
+/** At most one flag of each row may be given. */
+const EXCLUSIVE: FlagName[][] = [
   ['json', 'events'],
   ['local', 'provider'],
+  ['continue', 'resume', 'sessions', 'replay', 'doctor'],
+  ['only', 'diff'],
 ];
-const NEEDS: [FlagName, FlagName][] = [['offline', 'doctor']];
+const NEEDS: [FlagName, FlagName][] = [
+  ['offline', 'doctor'],
+  ['only', 'replay'],
+  ['diff', 'replay'],
+];
+const TAKE_NO_TASK: FlagName[] = ['sessions', 'replay', 'doctor'];
+
+function misuse({ flags, subcommand, words }: CommandLine): string | undefined {
+  const given = (names: FlagName[]): FlagName[] => names.filter((name) => name in flags);
+  const clash = EXCLUSIVE.map(given).find((names) => names.length > 1);
+  if (clash) return `--${clash[0]} and --${clash[1]} cannot be used together.`;
+  const lone = NEEDS.find(([name, needed]) => name in flags && !(needed in flags));
+  if (lone) return `--${lone[0]} works only with --${lone[1]}.`;
+  const stray = Object.keys(flags).find((name) => TABLE[name]?.of && TABLE[name].of !== subcommand);
+  if (stray) return `--${stray} works only with acuvo ${TABLE[stray]?.of}.`;
+  const [taskless] = given(TAKE_NO_TASK);
+  return taskless && (subcommand || words.length > 0) ? `--${taskless} takes no task.` : undefined;
+}
+
+function withSubcommand(flags: Flags, words: string[]): CommandLine {
+  const [first, ...rest] = words;
+  const subcommand = (Object.keys(SUBCOMMANDS) as (keyof typeof SUBCOMMANDS)[]).find(
+    (name) => name === first && rest.length <= SUBCOMMANDS[name],
+  );
+  const resuming = flags.continue || flags.resume !== undefined;
+  return subcommand && !resuming ? { flags, subcommand, words: rest } : { flags, subcommand: undefined, words };
+}
 
 function readFlag(name: string, typed: string, value: string | undefined, inline: boolean): Result<unknown, 'usage'> {
   const flag = Object.hasOwn(TABLE, name) ? TABLE[name] : undefined;
@@ -101,10 +151,9 @@ export function parseCommandLine(args: string[]): Result<CommandLine, 'usage'> {
     if (!value.ok) return value;
     flags[token.name] = value.value;
   }
-  const clash = CONFLICTS.find((pair) => pair.every((name) => name in flags));
-  if (clash) return fail('usage', `--${clash[0]} and --${clash[1]} cannot be used together.`);
-  const lone = NEEDS.find(([name, needed]) => name in flags && !(needed in flags));
-  return lone ? fail('usage', `--${lone[0]} works only with --${lone[1]}.`) : ok({ flags, words });
+  const line = withSubcommand(flags, words);
+  const wrong = misuse(line);
+  return wrong ? fail('usage', wrong) : ok(line);
 }
 
 /** Each flag as it is written, and what it does. */

@@ -1,6 +1,7 @@
 /** The append-only record of a run. Messages, spend, the verdict and `--json` are all folds over it. */
 import type { CommandKind } from './core-check.ts';
 import type { AssistantMessage, Usage } from './core-model.ts';
+import { compareText } from './core-text.ts';
 
 export type StopReason =
   | 'done'
@@ -14,6 +15,8 @@ export type StopReason =
   | 'terminated'
   | 'output-closed'
   | 'not-set-up'
+  | 'nothing-to-do'
+  | 'damaged'
   | 'usage'
   | 'internal-error';
 
@@ -33,13 +36,15 @@ export interface Change {
 }
 
 interface Records {
-  run: { id: string; task: string; at: string; dryRun: boolean; strict: boolean };
+  /** `session` is the id of the session's first run. `process` tells whether this one is still going. */
+  run: { id: string; session: string; task: string; at: string; process: string; dryRun: boolean; strict: boolean };
   /** `limitUsd` is `null` with no ceiling. */
   model: { model: string; window: number; pin: string[]; limitUsd: number | null; maxRounds: number };
-  system: { text: string };
+  /** `terms` are the parts that depend on this run's flags and rules, as they now stand. A resumed run's `text` is empty. */
+  system: { text: string; terms: string[] };
   group: { name: string };
   /** `from: 'acuvo'` is a note of ours that reaches the model in the user's role. */
-  user: { text: string; from: 'user' | 'acuvo' };
+  user: { text: string; from: 'user' | 'acuvo'; steer?: true };
   round: { number: number };
   reply: { message: AssistantMessage; reasoning: string; cutOff: boolean; servedBy: string | null };
   /** `guessed` means that neither a price nor a token count was known. */
@@ -63,7 +68,9 @@ interface Records {
   /** The state in which the model last saw a file. */
   seen: { path: string; stamp: string };
   /** A path's net change since the run began; `reverted` once it is as it was. */
-  change: Omit<Change, 'kind'> & { kind: Change['kind'] | 'reverted' };
+  change: Omit<Change, 'kind'> & { kind: Change['kind'] | 'reverted'; source: 'tool' | 'command' };
+  /** There is now something to undo. */
+  checkpoint: { id: string };
   command: {
     command: string;
     kind: CommandKind;
@@ -75,8 +82,22 @@ interface Records {
     /** The project file that it runs, if it names one. */
     entry?: string | undefined;
   };
+  /**
+   * Each stub replaces the content of the message at its index. Then `summary`, if there is one, replaces that many
+   * leading messages. `before` and `after` are estimates, in tokens.
+   */
+  compaction: {
+    stubs: [number, string][];
+    summary?: { replaces: number; text: string } | undefined;
+    before: number;
+    after: number;
+  };
+  /** What the session's earlier runs left unproved: the paths that they changed, and the checks that were not passing. */
+  carried: { runs: string[]; paths: string[]; checks: Records['command'][] };
   notice: { text: string };
   stop: Stop;
+  /** The outcome as it was judged at the time. A run that was killed has none. */
+  end: { verdict: string | null; exitCode: number };
 }
 
 export type EventType = keyof Records;
@@ -87,27 +108,50 @@ export type EventOf<Type extends EventType> = Extract<RunEvent, { type: Type }>;
 export type LiveEvent = { type: 'text' | 'reasoning' | 'output' | 'progress'; text: string } | { type: 'discard' };
 
 export interface Log {
+  /** The earlier runs of a resumed session. */
+  readonly past: readonly RunEvent[];
   readonly events: readonly RunEvent[];
   add(event: RunEvent): void;
   show(event: LiveEvent): void;
   listen(listener: (event: RunEvent | LiveEvent) => void): void;
+  /** Like `listen`, without the live events. */
+  record(recorder: (event: RunEvent) => void): void;
 }
 
-export function createLog(): Log {
+export function createLog(past: readonly RunEvent[] = []): Log {
   const events: RunEvent[] = [];
   const listeners: ((event: RunEvent | LiveEvent) => void)[] = [];
-  const tell = (event: RunEvent | LiveEvent): void => {
-    for (const listener of listeners) listener(event);
-  };
+  const recorders: ((event: RunEvent) => void)[] = [];
   return {
+    past,
     events,
     add(event) {
       events.push(event);
-      tell(event);
+      for (const listener of recorders) listener(event);
     },
-    show: tell,
-    listen: (listener) => void listeners.push(listener),
+    show(event) {
+      for (const listener of listeners) listener(event);
+    },
+    listen(listener) {
+      listeners.push(listener);
+      recorders.push(listener);
+    },
+    record: (recorder) => void recorders.push(recorder),
   };
+}
+
+/** A session's events, one list for each run. */
+export function splitRuns(events: readonly RunEvent[]): RunEvent[][] {
+  const runs: RunEvent[][] = [];
+  for (const event of events) {
+    if (event.type === 'run') runs.push([]);
+    runs.at(-1)?.push(event);
+  }
+  return runs;
+}
+
+export function wholeSession(log: Log): readonly RunEvent[] {
+  return log.past.length > 0 ? [...log.past, ...log.events] : log.events;
 }
 
 export function allOf<Type extends EventType>(events: readonly RunEvent[], type: Type): EventOf<Type>[] {
@@ -123,12 +167,12 @@ export function since(events: readonly RunEvent[], type: EventType): RunEvent[] 
   return events.slice(events.findLastIndex((event) => event.type === type) + 1);
 }
 
-/** Each path's net change, in the order of first change. */
+/** Each path's net change, in the order of their names. */
 export function netChanges(events: readonly RunEvent[]): Change[] {
   const latest = new Map(allOf(events, 'change').map((event) => [event.path, event]));
-  return [...latest.values()].flatMap(({ path, kind, added, removed }) =>
-    kind === 'reverted' ? [] : [{ path, kind, added, removed }],
-  );
+  return [...latest.values()]
+    .sort((a, b) => compareText(a.path, b.path))
+    .flatMap(({ path, kind, added, removed }) => (kind === 'reverted' ? [] : [{ path, kind, added, removed }]));
 }
 
 /** The stop that an aborted signal stands for. Whoever aborts a run passes a `Stop` as the reason. */

@@ -21,7 +21,7 @@ export function budgetHook(meter: Meter, request: () => ModelRequest): Hook {
 const WARN_AT = 3;
 
 export function roundsHook(log: Log, maxRounds: number): Hook {
-  const left = (): number => maxRounds - (lastOf(log.events, 'round')?.number ?? 0);
+  const left = (): number => maxRounds - allOf(log.events, 'reply').length;
   return {
     limit: () =>
       left() > 0

@@ -12,6 +12,8 @@ export function repeatHook(log: Log): Hook {
   const writes = new Set<string>();
   const others = new Set<string>();
   let streak = 0;
+  // What compaction removed has to be read again.
+  log.record(({ type }) => type === 'compaction' && others.clear());
 
   function isNew(round: ReturnType<typeof since>): boolean {
     const calls = lastOf(round, 'reply')?.message.calls ?? [];

@@ -1,5 +1,5 @@
 /** Folds the log into the conversation that the model is sent. */
-import type { Log } from './core-event.ts';
+import { type EventOf, type Log, type RunEvent, wholeSession } from './core-event.ts';
 import type { Message } from './core-model.ts';
 
 export interface Conversation {
@@ -7,17 +7,56 @@ export interface Conversation {
   messages: Message[];
 }
 
+const MAY_HAVE_RUN =
+  'The run ended while this call was under way. It may have run, in full or in part; check before repeating it.';
+const NOT_RUN = 'Not run: the run ended before this call.';
+
+export function applyCompaction(
+  messages: readonly Message[],
+  { stubs, summary }: Pick<EventOf<'compaction'>, 'stubs' | 'summary'>,
+): Message[] {
+  const replaced = new Map(stubs);
+  const stubbed = messages.map((message, at) =>
+    replaced.has(at) ? { ...message, content: replaced.get(at) as string } : message,
+  );
+  return summary ? [{ role: 'user', content: summary.text }, ...stubbed.slice(summary.replaces)] : stubbed;
+}
+
 /** Kept up to date as the log grows. Messages keep their identity, so that their encodings can be cached. */
 export function followConversation(log: Log): Readonly<Conversation> {
   const conversation: Conversation = { system: '', messages: [] };
-  const apply: Parameters<Log['listen']>[0] = (event) => {
-    if (event.type === 'system') conversation.system = event.text;
-    if (event.type === 'user') conversation.messages.push({ role: 'user', content: event.text });
-    if (event.type === 'reply') conversation.messages.push(event.message);
-    if (event.type === 'tool-result')
-      conversation.messages.push({ role: 'tool', callId: event.callId, content: event.text });
-  };
-  log.events.forEach(apply);
-  log.listen(apply);
+  /** The calls that have no result yet, and whether each was started. */
+  const open = new Map<string, boolean>();
+  const add = (message: Message): void => void conversation.messages.push(message);
+
+  function apply(event: RunEvent): void {
+    switch (event.type) {
+      case 'run':
+        for (const [callId, started] of open) add({ role: 'tool', callId, content: started ? MAY_HAVE_RUN : NOT_RUN });
+        open.clear();
+        break;
+      case 'system':
+        conversation.system ||= event.text;
+        break;
+      case 'user':
+        add({ role: 'user', content: event.text });
+        break;
+      case 'reply':
+        for (const call of event.message.calls) open.set(call.id, false);
+        add(event.message);
+        break;
+      case 'tool-start':
+        open.set(event.callId, true);
+        break;
+      case 'tool-result':
+        open.delete(event.callId);
+        add({ role: 'tool', callId: event.callId, content: event.text });
+        break;
+      case 'compaction':
+        conversation.messages = applyCompaction(conversation.messages, event);
+    }
+  }
+  wholeSession(log).forEach(apply);
+  log.record(apply);
   return conversation;
 }

@@ -1,4 +1,6 @@
 /** Run ids, such as `20261225-151021-m083`. They sort by time, in UTC. */
+import { fail, ok, type Result } from './core-result.ts';
+import { oneLine } from './core-text.ts';
 
 export function newRunId(now: Date): string {
   const stamp = now.toISOString().slice(0, 19).replace(/[-:]/g, '').replace('T', '-');
@@ -7,4 +9,17 @@ export function newRunId(now: Date): string {
   return `${stamp}-${millis}${Math.floor(Math.random() * 36 ** 2)
     .toString(36)
     .padStart(2, '0')}`;
+}
+
+/** The one id that `typed` is, begins or ends. `lister` is the command that lists them. */
+export function pickId(
+  typed: string,
+  ids: readonly string[],
+  noun: string,
+  lister: string,
+): Result<string, 'none' | 'usage'> {
+  const matches = ids.includes(typed) ? [typed] : ids.filter((id) => id.startsWith(typed) || id.endsWith(typed));
+  if (matches.length === 1) return ok(matches[0] as string);
+  if (matches.length === 0) return fail('none', `There is no ${noun} ${oneLine(typed, 60)} here. See ${lister}.`);
+  return fail('usage', `${oneLine(typed, 60)} could mean ${matches.slice(0, 5).join(', ')}. Give more of the id.`);
 }

@@ -80,9 +80,11 @@ export function outcomeOf(events: readonly RunEvent[]) {
       model?.pin ?? [],
       replies.map((reply) => reply.servedBy),
     ),
-    compactions: 0,
+    compactions: allOf(events, 'compaction').length,
     refutation: null,
     dryRun: run?.dryRun ?? false,
+    session: run?.session ?? null,
+    checkpoint: lastOf(events, 'checkpoint')?.id ?? null,
   };
 }
 

@@ -7,6 +7,7 @@ import {
   fstatSync,
   fsyncSync,
   openSync,
+  readdirSync,
   readFileSync,
   renameSync,
   rmSync,
@@ -52,6 +53,15 @@ export function readBytes(path: string, limit: number): Result<Buffer, ReadFailu
 export function readText(path: string, limit = 4_000_000): Result<string, ReadFailure> {
   const bytes = readBytes(path, limit);
   return bytes.ok ? ok(new TextDecoder().decode(bytes.value)) : bytes;
+}
+
+/** Empty for a folder that is missing or cannot be listed. */
+export function namesIn(folder: string): string[] {
+  try {
+    return readdirSync(folder);
+  } catch {
+    return [];
+  }
 }
 
 export function ioFailure(verb: string, error: unknown): Failure<'io'> {

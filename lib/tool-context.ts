@@ -1,5 +1,5 @@
 /** What the file tools share: the workspace, the log, and the memory of what the model has seen. */
-import type { Log } from './core-event.ts';
+import { type Log, wholeSession } from './core-event.ts';
 import { type Failure, fail } from './core-result.ts';
 import { type Field, text } from './core-schema.ts';
 import type { Workspace } from './workspace-files.ts';
@@ -33,7 +33,7 @@ export function markSeen({ log, workspace }: ToolContext, place: Place): void {
 
 /** Whether the file is there and is no longer as the model last saw it. One that it never saw has not changed. */
 export function changedSinceSeen({ log, workspace }: ToolContext, place: Place): boolean {
-  const seen = log.events.findLast((event) => event.type === 'seen' && event.path === place.path);
+  const seen = wholeSession(log).findLast((event) => event.type === 'seen' && event.path === place.path);
   const state = workspace.state(place);
   return seen?.type === 'seen' && state !== undefined && seen.stamp !== state.stamp;
 }

@@ -9,8 +9,11 @@ export interface Hook {
   limit?(): Stop | undefined;
   beforeRound?(): Stop | undefined | Promise<Stop | undefined>;
   afterRound?(): Stop | undefined;
-  /** Something that the model must hear before it may finish. */
+  /** Something that the model must hear before it may finish. An empty string asks only for another round. */
   beforeFinish?(): string | undefined | Promise<string | undefined>;
+  /** The prompt did not fit. `true` once room has been made. */
+  onOverflow?(): Promise<true | undefined>;
+  afterTurn?(): void;
 }
 
 export interface Turn {
@@ -48,7 +51,7 @@ function callModel({ model, log, signal, request }: Turn): Promise<Completion> {
 async function finish({ hooks, log }: Turn): Promise<Stop | undefined> {
   const objection = await firstOf(hooks, (hook) => hook.beforeFinish?.());
   if (objection === undefined || (await firstOf(hooks, (hook) => hook.limit?.()))) return DONE;
-  log.add({ type: 'user', from: 'acuvo', text: objection });
+  if (objection) log.add({ type: 'user', from: 'acuvo', text: objection });
   return undefined;
 }
 
@@ -58,10 +61,11 @@ async function runRound(turn: Turn): Promise<Stop | undefined> {
     (await firstOf(hooks, (hook) => hook.limit?.())) ?? (await firstOf(hooks, (hook) => hook.beforeRound?.()));
   if (refusal) return refusal;
 
-  log.add({ type: 'round', number: allOf(log.events, 'round').length + 1 });
+  log.add({ type: 'round', number: allOf(log.events, 'reply').length + 1 });
   const completion = await callModel(turn);
-  if (!completion.ok)
-    return { reason: completion.kind === 'overflow' ? 'context-full' : 'provider-error', detail: completion.message };
+  const overflowed = !completion.ok && completion.kind === 'overflow';
+  if (overflowed && (await firstOf(hooks, (hook) => hook.onOverflow?.()))) return undefined;
+  if (!completion.ok) return { reason: overflowed ? 'context-full' : 'provider-error', detail: completion.message };
   const { message, reasoning, cutOff, servedBy } = completion.value;
   log.add({ type: 'reply', message, reasoning, cutOff, servedBy });
 
@@ -75,5 +79,6 @@ async function runRound(turn: Turn): Promise<Stop | undefined> {
 export async function runTurn(turn: Turn): Promise<Stop> {
   let stop: Stop | undefined;
   while (!stop && !turn.signal.aborted) stop = await runRound(turn);
+  for (const hook of turn.hooks) hook.afterTurn?.();
   return stop && !turn.signal.aborted ? stop : stopOf(turn.signal);
 }

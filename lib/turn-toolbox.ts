@@ -1,5 +1,5 @@
 /** Which tools a run has, which of them are offered so far, and which one a call means. */
-import { allOf, type Log } from './core-event.ts';
+import { allOf, type Log, wholeSession } from './core-event.ts';
 import type { ToolSpec } from './core-model.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { foldName, jsonSchema, text } from './core-schema.ts';
@@ -9,6 +9,8 @@ import { defineTool, type Tool } from './core-tool.ts';
 export interface Toolbox {
   /** Opened groups come last, in the order of opening, so that earlier schemas keep their bytes. */
   offered(): ToolSpec[];
+  /** Every name by which a permitted tool can be called, offered or not. */
+  names: string[];
   find(name: string): Result<Tool, 'unknown-tool'>;
   /** Why this run may not use the tool, if it may not. */
   barred(tool: Tool): string | undefined;
@@ -65,7 +67,7 @@ export function createToolbox(given: readonly Tool[], log: Log, barred: Toolbox[
   );
 
   function offered(): ToolSpec[] {
-    const groups = new Set([undefined, ...allOf(log.events, 'group').map((event) => event.name)]);
+    const groups = new Set([undefined, ...allOf(wholeSession(log), 'group').map((event) => event.name)]);
     return [...groups].flatMap((name) =>
       [...specs].filter(([tool]) => tool.group?.name === name).map(([, spec]) => spec),
     );
@@ -73,6 +75,7 @@ export function createToolbox(given: readonly Tool[], log: Log, barred: Toolbox[
 
   return {
     offered,
+    names: usable.flatMap((tool) => [tool.name, ...(tool.aliases ?? [])]),
     barred,
     find(name) {
       const tool = tools.find((each) => each.name === name) ?? repairName(name, tools);

@@ -1,6 +1,6 @@
 /** Shows a run as it happens: the model's text as it streams, and one line for each tool call. */
 import type { EventOf, Log } from './core-event.ts';
-import { clip, formatSeconds, oneLine } from './core-text.ts';
+import { clip, formatCount, formatSeconds, oneLine, plural } from './core-text.ts';
 import type { Screen, Span } from './term-output.ts';
 
 const MARKS = { ok: ['dim', '  · '], failed: ['red', '  ✗ '], refused: ['yellow', '  ! '] } as const;
@@ -52,9 +52,15 @@ export function showProgress(log: Log, screen: Screen, notices: Screen): void {
         ]);
       }
       case 'user':
-        return event.from === 'acuvo'
-          ? screen.line(['dim', `  → ${oneLine(event.text.split('\n')[0] ?? '', 160)}`])
-          : undefined;
+        if (event.from === 'acuvo') return screen.line(['dim', `  → ${oneLine(event.text.split('\n')[0] ?? '', 160)}`]);
+        return event.steer ? screen.line(['cyan', `  you: ${oneLine(event.text, 160)}`]) : undefined;
+      case 'compaction': {
+        const how = event.summary
+          ? 'earlier rounds were summarised'
+          : `${plural(event.stubs.length, 'result')} shortened`;
+        const sizes = `about ${formatCount(event.before)} tokens to about ${formatCount(event.after)} (estimates)`;
+        return notices.line(['yellow', `note: Compacted the conversation from ${sizes}: ${how}.`]);
+      }
       case 'notice':
         screen.endLine();
         return notices.line(['yellow', `note: ${event.text}`]);

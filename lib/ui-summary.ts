@@ -49,5 +49,7 @@ export function showSummary(screen: Screen, outcome: Outcome): void {
   if (outcome.dryRun && outcome.changes.length > 0) screen.line('Would change:');
   showChanges(screen, outcome.changes);
   screen.line(...verdictLine(outcome));
+  if (outcome.checkpoint)
+    screen.line(['dim', `Checkpoint ${outcome.checkpoint} · undo with: acuvo rewind ${outcome.checkpoint}`]);
   screen.line(['dim', costLine(outcome)]);
 }

@@ -1,5 +1,5 @@
 /** Folds the commands of a run into its checks. Each distinct command's latest result counts. */
-import type { EventOf, RunEvent } from './core-event.ts';
+import { allOf, type EventOf, type Log, lastOf, netChanges, type RunEvent, splitRuns } from './core-event.ts';
 import { isProse } from './core-file-kind.ts';
 
 export interface Check {
@@ -14,6 +14,14 @@ export interface Check {
 export function checksOf(events: readonly RunEvent[]): Check[] {
   const checks = new Map<string, Check>();
   for (const event of events) {
+    for (const check of event.type === 'carried' ? event.checks : []) {
+      checks.set(check.command, {
+        latest: { type: 'command', ...check },
+        attempts: 0,
+        passed: check.exitCode === 0,
+        stale: true,
+      });
+    }
     if (event.type === 'change') {
       for (const [command, check] of checks) {
         // A scratch script that has since been deleted was only a look around.
@@ -33,4 +41,29 @@ export function checksOf(events: readonly RunEvent[]): Check[] {
     });
   }
   return [...checks.values()];
+}
+
+/** A run that did not end well leaves its work unproved, and resuming must not wipe that slate. */
+export function carryOver(log: Log): void {
+  const last = splitRuns(log.past).at(-1) ?? [];
+  const id = lastOf(last, 'run')?.id;
+  if (id === undefined || lastOf(last, 'end')?.exitCode === 0) return;
+  const earlier = lastOf(last, 'carried');
+  const paths = new Set([...(earlier?.paths ?? []), ...netChanges(last).map(({ path }) => path)]);
+  // Any other script may have side effects, and resuming runs nothing again.
+  const checks = checksOf(last).filter(({ passed, stale, latest }) => (stale || !passed) && latest.kind !== 'script');
+  log.add({
+    type: 'carried',
+    runs: [...(earlier?.runs ?? []), id],
+    paths: [...paths],
+    checks: checks.map(({ latest }) => latest),
+  });
+}
+
+/** What the model was shown of each check that is failing. */
+export function failingOutputs(events: readonly RunEvent[]): string[] {
+  return checksOf(events).flatMap(({ latest, passed }) => {
+    const after = passed || !events.includes(latest) ? [] : events.slice(events.indexOf(latest));
+    return allOf(after, latest.by === 'model' ? 'tool-result' : 'user')[0]?.text ?? [];
+  });
 }

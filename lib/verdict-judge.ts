@@ -19,6 +19,7 @@ export interface Judgement {
 
 const NO_VERDICT: Partial<Record<StopReason, number>> = {
   'not-set-up': 2,
+  'nothing-to-do': 3,
   usage: 64,
   interrupted: 130,
   terminated: 143,

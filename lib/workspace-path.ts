@@ -36,6 +36,8 @@ export interface PathSettings {
 
 const CREDENTIAL =
   /(?:^|\/)(?:\.env[^/]*|[^/]*\.(?:env|pem|key|p12|pfx|jks|keystore|ppk|kdbx|tfstate)|id_(?:rsa|dsa|ecdsa|ed25519)(?:_[^/.]*)?|[._]netrc|\.npmrc|\.pypirc|\.pgpass|\.htpasswd|\.git-credentials|credentials\.json|\.git\/config|\.(?:ssh|aws|gnupg)(?:\/.*)?)$/is;
+/** These hold copies of files, denied ones among them, and other conversations. */
+const RECORDS = /(?:^|\/)\.acuvo\/(?:checkpoints|sessions)(?:\/|$)/i;
 const PROTECTED = /(?:^|\/)\.(?:git|acuvo)(?:\/|$)/i;
 const MAX_LINKS = 40;
 
@@ -70,6 +72,7 @@ export function createPaths(folder: string, settings: PathSettings = {}): Paths 
     if (CREDENTIAL.test(path))
       return ['credential', 'is a credentials file, which no tool opens. Ask the user for what you need from it'];
     if (denied(path)) return ['denied', 'is listed in denyPaths, so no tool opens it. Work without it'];
+    if (RECORDS.test(path)) return ['protected', 'is a private record of Acuvo Code'];
     if (access === 'read') return undefined;
     if (PROTECTED.test(path)) return ['protected', 'is under .git/ or .acuvo/, which tools cannot change'];
     if (readOnly(path)) return ['read-only', 'is listed in readOnlyPaths. Make the change somewhere else'];
@@ -98,5 +101,5 @@ export function createPaths(folder: string, settings: PathSettings = {}): Paths 
     return linked ? fail(linked[0], `${shown} leads to \`${path}\`, which ${linked[1]}.`) : ok({ absolute, path });
   }
 
-  return { root, resolve: resolvePath, hidden: (path) => CREDENTIAL.test(path) || denied(path) };
+  return { root, resolve: resolvePath, hidden: (path) => CREDENTIAL.test(path) || RECORDS.test(path) || denied(path) };
 }

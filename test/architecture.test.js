@@ -46,7 +46,7 @@ test('processes, the network, the environment and the terminal each have one doo
     using(/^import (?!type).*'node:(child_process|https?|net|tls)'/m).filter((path) => !path.startsWith('lib/sys-')),
     [],
   );
-  assert.deepEqual(using(/^(?!\s*\/?[*/]).*process\.env\b/m), ['bin/acuvo.ts']);
+  assert.deepEqual(using(/process\.env\b/), ['bin/acuvo.ts']);
   assert.deepEqual(
     using(/process\.std(out|err)\b|^\s*console\.\w+\(/m).filter((path) => !path.startsWith('lib/term-')),
     [],

@@ -76,7 +76,7 @@ test('links are judged by their final target', async () => {
     read(join(outside, 'secret.txt')),
   ];
   const steps = [together(...refused, call('search_text', { pattern: 'CANARY-' }), run('node loud.js')), 'Done.'];
-  const { json, requests } = await scripted({}, steps, { cwd, args: [] });
+  const { json, requests } = await scripted({}, steps, { cwd, args: ['--no-checkpoint'] });
   assert.equal(json.refusals.length, refused.length);
   assert.deepEqual(readdirSync(outside), ['secret.txt']);
   assert.doesNotMatch(requests.at(-1).raw, /CANARY-(OUTSIDE|ENV)/);

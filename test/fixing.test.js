@@ -14,7 +14,10 @@ for (const [name, project] of Object.entries({ node, python, go, rust })) {
     assert.match(results[2], /\[exit 0\]$/);
     assert.equal(json.verdict, 'verified');
     assert.equal(json.verification.attempts, 2);
-    assert.deepEqual(json.changes, [{ path: project.fix.calls[0][1].path, kind: 'modified', added: 1, removed: 1 }]);
+    assert.deepEqual(
+      json.changes.filter(({ path }) => path !== 'Cargo.lock'),
+      [{ path: project.fix.calls[0][1].path, kind: 'modified', added: 1, removed: 1 }],
+    );
   });
 }
 

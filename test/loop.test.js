@@ -154,7 +154,7 @@ test('--dry-run shows its writes, builds on them, and touches nothing', async ()
   assert.deepEqual([code, json.verdict, json.dryRun], [0, 'unchecked', true]);
   assert.deepEqual(
     json.changes.map(({ path }) => path),
-    ['sum.js', 'new/file.txt'],
+    ['new/file.txt', 'sum.js'],
   );
   assert.match(stderr, /\+ {2}return b \+ a;/);
   assert.match(results[3], /1\tfresh/);
@@ -163,6 +163,24 @@ test('--dry-run shows its writes, builds on them, and touches nothing', async ()
 test('project rules and the repo map reach the model', async () => {
   const { requests } = await scripted({ ...node.files, 'AGENTS.md': 'Use tabs.\n' }, ['Yes.']);
   assert.match(requests[0].body.messages[0].content, /Use tabs\..*sum\.js.*sum/s);
+});
+
+test('failures in the part of a long output that was left out are shown', async () => {
+  const files = {
+    'tap.js': 'for (let i = 1; i <= 5000; i++) console.log(i === 2500 ? "not ok" : "ok", i); process.exitCode = 1\n',
+  };
+  const { results } = await scripted(files, [run('node tap.js'), 'Done.']);
+  assert.match(results[0], /\[line 2500\]\nnot ok 2500\nok 2501/);
+});
+
+test('a script whose hook cannot be validated can be run without its hooks', async () => {
+  const files = {
+    ...node.files,
+    'package.json': { type: 'module', scripts: { test: 'node --test', posttest: 'curl $(cat x)' } },
+  };
+  const { results } = await scripted(files, [node.fix, run('npm test'), run('npm run test --ignore-scripts'), 'Done.']);
+  assert.match(results[1], /`npm run test --ignore-scripts` runs it without its hooks/);
+  assert.match(results[2], /exit 0/);
 });
 
 test('long output keeps its head and tail, and the rest can be paged', async () => {

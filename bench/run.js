@@ -1,0 +1,24 @@
+/** `npm run bench [name…]`: the product's own overhead, as ratios to a baseline taken in the same run. */
+import { cpus } from 'node:os';
+import { longRun } from './long-run.js';
+import { overhead } from './overhead.js';
+
+const SUITES = { overhead, 'long-run': longRun };
+const wanted = process.argv.slice(2);
+const unknown = wanted.find((name) => !(name in SUITES));
+if (unknown) {
+  console.error(`There is no suite "${unknown}". The suites are: ${Object.keys(SUITES).join(', ')}.`);
+  process.exit(64);
+}
+
+console.log(`Node ${process.versions.node}, ${cpus().length} × ${cpus()[0].model}\n`);
+console.log('| Measure | Result | Target | Met | Detail |\n|---|---|---|---|---|');
+for (const name of wanted.length > 0 ? wanted : Object.keys(SUITES)) {
+  for await (const { measure, value, unit, atMost, detail = '' } of SUITES[name]()) {
+    const met = value <= atMost;
+    console.log(
+      `| ${measure} | ${Number(value.toFixed(2))}${unit} | ≤ ${atMost}${unit} | ${met ? 'yes' : 'NO'} | ${detail} |`,
+    );
+    if (!met) process.exitCode = 1;
+  }
+}

@@ -1,0 +1,50 @@
+/** Reads the audit log, with the latest draft of each run that is still going or was killed. */
+import { join } from 'node:path';
+import { AUDIT_FORMAT, type AuditLine } from './audit-write.ts';
+import { dig, type JsonObject } from './core-json.ts';
+import { compareText, plural } from './core-text.ts';
+import { namesIn } from './sys-file.ts';
+import { readRecords } from './sys-journal.ts';
+import type { Paths } from './workspace-path.ts';
+import { storePath } from './workspace-store.ts';
+
+export interface Audit {
+  /** Newest first, one for each run. */
+  lines: AuditLine[];
+  /** What could not be read, a sentence each. */
+  problems: string[];
+}
+
+function isLine({ v, id, at, spend, checks }: JsonObject): boolean {
+  const hasSpend = Array.isArray(spend) && spend.every((part) => typeof dig(part, 'usd') === 'number');
+  return (
+    v === AUDIT_FORMAT &&
+    typeof id === 'string' &&
+    !Number.isNaN(Date.parse(String(at))) &&
+    hasSpend &&
+    Array.isArray(checks)
+  );
+}
+
+export function readAudit(paths: Paths): Audit {
+  const latest = new Map<string, AuditLine>();
+  const problems: string[] = [];
+  // Drafts come first: a run that ends meanwhile is then found in the log, and its final line replaces its draft.
+  for (const store of ['running', 'audit']) {
+    const folder = storePath(paths, store);
+    if (!folder.ok) continue;
+    for (const name of namesIn(folder.value).filter((each) => each.endsWith('.jsonl'))) {
+      const journal = readRecords(join(folder.value, name));
+      if (!journal.ok) {
+        if (journal.kind !== 'missing') problems.push(`.acuvo/${store}/${name} ${journal.message}.`);
+        continue;
+      }
+      const lines = journal.value.records.filter(isLine) as AuditLine[];
+      for (const line of lines) latest.set(line.id, line);
+      const unread = journal.value.records.length - lines.length + journal.value.damaged.length;
+      if (unread > 0 && store === 'audit')
+        problems.push(`.acuvo/audit/${name} has ${plural(unread, 'line')} that this version cannot read.`);
+    }
+  }
+  return { lines: [...latest.values()].sort((a, b) => compareText(b.id, a.id)), problems };
+}

@@ -1,0 +1,29 @@
+/** list_sessions: what earlier runs in this folder were asked, and how they ended. */
+import { ok } from './core-result.ts';
+import { plural } from './core-text.ts';
+import { defineTool, type Tool, type ToolGroup } from './core-tool.ts';
+import type { Paths } from './workspace-path.ts';
+
+export const PLAN_GROUP: ToolGroup = { name: 'plan', about: 'past sessions' };
+
+export function sessionsTool(paths: Paths, current: string, secrets: readonly string[]): Tool {
+  return defineTool({
+    name: 'list_sessions',
+    group: PLAN_GROUP,
+    description: 'List earlier sessions in this project: task, outcome and files changed.',
+    effect: 'read',
+    fields: {},
+    title: () => 'list sessions',
+    async run() {
+      const { readSessions, summarise, summaryLine } = await import('./session-read.ts');
+      const sessions = readSessions(paths).flatMap((session) =>
+        session.runs.includes(current) ? [] : [summarise(session, secrets)],
+      );
+      const lines = sessions.map((session) => [summaryLine(session), ...session.files.slice(0, 5)].join('  '));
+      return ok({
+        text: lines.join('\n') || 'There are no earlier sessions.',
+        summary: plural(lines.length, 'session'),
+      });
+    },
+  });
+}
