@@ -58,7 +58,7 @@ export interface RecorderSpec {
   keep: boolean;
 }
 
-const UNSAVED = `over ${formatBytes(MAX_FILE_BYTES)}, unreadable or not a regular file`;
+const UNSAVED = `over ${formatBytes(MAX_FILE_BYTES)}, unreadable, special or not named in UTF-8`;
 
 /** A folder is not a change of its own to anyone but a rewind. */
 const asFile = (state: State): State => (isFolder(state) ? ABSENT : state);
@@ -157,13 +157,8 @@ class RunRecorder implements Recorder {
       const read = hashOf(after) ? readBytes(join(this.#root, path), MAX_EDIT_BYTES) : ok(null);
       const old = this.#checkpoint?.blobs.get(hashOf(before) ?? '') ?? null;
       const countable = read.ok && (old?.length ?? 0) <= MAX_EDIT_BYTES;
-      log.add({
-        type: 'change',
-        path,
-        kind,
-        source,
-        ...(countable ? countChanges(old, read.value) : { added: 0, removed: 0 }),
-      });
+      const lines = countable ? countChanges(old, read.value) : { added: 0, removed: 0 };
+      log.add({ type: 'change', path, kind, source, ...lines });
     }
   }
 
@@ -212,17 +207,13 @@ class RunRecorder implements Recorder {
       const lost = await this.#baseline?.rescue(this.#root, this.#spec.env, steps, checkpoint.blobs);
       checkpoint.append({ type: 'changes', at: Date.now(), steps });
       const unsaved = steps.flatMap(([path, was]) => (kindOf(was) === 'unsaved' ? [path] : []));
-      const gone = [...before.ignored].filter(
-        (path) => !before.entries.has(path) && look(join(this.#root, path), NOTHING) === NOTHING,
-      );
+      const isGone = (path: string) => !before.entries.has(path) && look(join(this.#root, path), NOTHING) === NOTHING;
       this.#uncovered(lost ?? [], 'git no longer has the earlier contents');
       this.#uncovered(unsaved, UNSAVED);
-      this.#uncovered(gone, 'what is ignored or generated is not saved before a command');
+      this.#uncovered([...before.ignored].filter(isGone), 'what is ignored or generated is not saved before a command');
     } catch (error) {
-      this.#spec.log.add({
-        type: 'notice',
-        text: `What the command changed is not recorded yet: ${errorMessage(error)}.`,
-      });
+      const text = `What the command changed is not recorded yet: ${errorMessage(error)}.`;
+      this.#spec.log.add({ type: 'notice', text });
     }
     if (!this.#closed) this.#announce(steps, 'command');
   }
@@ -232,10 +223,8 @@ class RunRecorder implements Recorder {
     if (!saved.ok) return saved;
     if (!saved.value) return ok(await command());
     const { tree, since, journal } = saved.value;
-    const heartbeat = setInterval(
-      () => attempt(() => utimesSync(journal, new Date(), new Date())),
-      HEARTBEAT_MS,
-    ).unref();
+    const beat = () => attempt(() => utimesSync(journal, new Date(), new Date()));
+    const heartbeat = setInterval(beat, HEARTBEAT_MS).unref();
     try {
       return ok(await command());
     } finally {

@@ -1,5 +1,5 @@
 /** Plans and carries out the return to before a run. */
-import { chmodSync, mkdirSync, readdirSync, renameSync, rmdirSync, symlinkSync, unlinkSync } from 'node:fs';
+import { chmodSync, mkdirSync, renameSync, rmdirSync, symlinkSync, unlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { attempt } from './checkpoint-baseline.ts';
 import { Pack } from './checkpoint-pack.ts';
@@ -19,7 +19,7 @@ import {
 } from './checkpoint-state.ts';
 import { BLOBS, type Checkpoint, type Journal, statOf } from './checkpoint-store.ts';
 import { compareText } from './core-text.ts';
-import { ioFailure, TEMP_PREFIX, writeAtomic } from './sys-file.ts';
+import { ioFailure, namesIn, TEMP_PREFIX, writeAtomic } from './sys-file.ts';
 import type { Paths } from './workspace-path.ts';
 
 export const SKIPS = {
@@ -72,11 +72,8 @@ function fitFolders(root: string, plan: Map<string, Item>, stateAt: (path: strin
   const items = [...plan.values()].filter(({ skip }) => !skip).sort((a, b) => compareText(a.path, b.path));
   for (const item of items.toReversed()) {
     if (!isFolder(item.now) || isFolder(item.target)) continue;
-    item.skip = 'not-empty';
-    attempt(() => {
-      if (readdirSync(join(root, item.path)).every((name) => future(`${item.path}/${name}`) === ABSENT))
-        item.skip = undefined;
-    });
+    if (namesIn(join(root, item.path)).some((name) => future(`${item.path}/${name}`) !== ABSENT))
+      item.skip = 'not-empty';
   }
   for (const item of items) {
     if (item.skip || item.target === ABSENT) continue;
@@ -116,10 +113,10 @@ function place(absolute: string, { now, target }: Item, blobs: Blobs): void {
     const staged = join(dirname(absolute), `${TEMP_PREFIX}${process.pid}-link`);
     symlinkSync(targetOf(target), staged);
     renameSync(staged, absolute);
-  } else if (target !== ABSENT) {
+  } else {
     const bytes = blobs(hashOf(target) ?? '');
     if (!bytes) throw new Error(SKIPS.damaged);
-    writeAtomic(absolute, bytes, { mode: modeOf(target), durable: true });
+    writeAtomic(absolute, bytes, { mode: modeOf(target) });
   }
 }
 
@@ -131,29 +128,21 @@ export function carryOut(paths: Paths, plan: readonly Item[], blobs: Blobs, chec
   const pass = (list: readonly Item[], act: (absolute: string, item: Item) => void): void => {
     for (const item of list.filter(({ error }) => !error)) {
       try {
-        if (!isDirect(paths, item.path)) throw new Error('a link or a file stands where its folder was');
+        if (!isDirect(paths, item.path)) throw new Error(SKIPS.blocked);
         act(join(paths.root, item.path), item);
       } catch (error) {
         item.error = `it ${ioFailure('restored', error).message}`;
       }
     }
   };
-  const setMode = (absolute: string, mode: number): void => {
-    if (statOf(absolute)?.isDirectory()) chmodSync(absolute, mode);
-  };
-  const inTheWay = ({ now, target }: Item) =>
-    now !== ABSENT && (target === ABSENT || isFolder(now) !== isFolder(target));
-  pass(
-    items.filter(({ now }) => isFolder(now)),
-    (absolute, { now }) => setMode(absolute, modeOf(now) | 0o700),
-  );
-  pass(items.filter(inTheWay).reverse(), (absolute, { now }) => (isFolder(now) ? rmdirSync : unlinkSync)(absolute));
-  pass(
-    items.filter(({ target }) => target !== ABSENT),
-    (absolute, item) => place(absolute, item, blobs),
-  );
-  pass(items.filter(({ target }) => isFolder(target)).reverse(), (absolute, { target }) =>
-    setMode(absolute, modeOf(target)),
-  );
+  const setMode = (absolute: string, mode: number) => statOf(absolute)?.isDirectory() && chmodSync(absolute, mode);
+  const locked = items.filter(({ now }) => isFolder(now) && ~modeOf(now) & 0o700);
+  const inTheWay = items.filter(({ now, target }) => now !== ABSENT && kindOf(now) !== kindOf(target));
+  const wanted = items.filter(({ target }) => target !== ABSENT);
+  const folders = items.filter(({ target }) => isFolder(target));
+  pass(locked, (absolute, { now }) => setMode(absolute, modeOf(now) | 0o700));
+  pass(inTheWay.reverse(), (absolute, { now }) => (isFolder(now) ? rmdirSync : unlinkSync)(absolute));
+  pass(wanted, (absolute, item) => place(absolute, item, blobs));
+  pass(folders.reverse(), (absolute, { target }) => setMode(absolute, modeOf(target)));
   attempt(() => checkpoint.append({ type: 'changes', at: Date.now(), steps: carriedOut(paths.root, intent) }));
 }

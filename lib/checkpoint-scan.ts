@@ -1,6 +1,17 @@
 /** Looks at the whole tree, and tells what differs between two looks. It stores nothing. */
-import { lstatSync } from 'node:fs';
-import { ABSENT, type Entry, look, lookInto, NOTHING, parentsOf, type Step } from './checkpoint-state.ts';
+
+import {
+  ABSENT,
+  type Entry,
+  look,
+  lookInto,
+  NOT_UTF8,
+  NOTHING,
+  parentsOf,
+  type Step,
+  UNREADABLE,
+} from './checkpoint-state.ts';
+import { statOf } from './checkpoint-store.ts';
 import { formatCount } from './core-text.ts';
 import { type Listing, MAX_ENTRIES, readBranch, startBranch } from './workspace-walk.ts';
 
@@ -51,13 +62,14 @@ export async function scanTree(root: string, known?: Snapshot, signal?: AbortSig
     }
     for (const name of listing.files.concat(listing.links)) {
       add(prefix + name);
+      if (name.includes(NOT_UTF8) && entries.get(prefix + name) === NOTHING) entries.set(prefix + name, UNREADABLE);
       const pause = pace();
       if (pause) await pause;
     }
     for (const entry of listing.ignored) {
       const path = prefix + entry.name;
       const wanted = !entry.isDirectory() && NEAR_ROOT.test(prefix) && !GENERATED.test(entry.name);
-      if (wanted && sizeOf(`${root}/${path}`) <= MAX_IGNORED_BYTES) add(path);
+      if (wanted && (statOf(root, path)?.size ?? 0) <= MAX_IGNORED_BYTES) add(path);
       else ignored.add(path);
     }
     for (const next of listing.branches) queue.push(next);
@@ -65,8 +77,6 @@ export async function scanTree(root: string, known?: Snapshot, signal?: AbortSig
   }
   return { entries, ignored };
 }
-
-const sizeOf = (path: string): number => lstatSync(path, { throwIfNoEntry: false })?.size ?? 0;
 
 export function isLeftOut({ ignored }: Snapshot, path: string): boolean {
   return ignored.size > 0 && (ignored.has(path) || parentsOf(path).some((parent) => ignored.has(parent)));

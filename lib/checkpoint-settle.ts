@@ -1,5 +1,5 @@
 /** Works out what an announced action really changed, also for a run that was killed in the middle of it. */
-import { readdirSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { Baseline, readTree } from './checkpoint-baseline.ts';
 import { changedAt, compareTree } from './checkpoint-scan.ts';
@@ -7,7 +7,7 @@ import { ABSENT, hashOf, isFolder, kindOf, type Step, stateReader } from './chec
 import { BASELINE, BLOBS, Checkpoint, checkpointIds, JOURNAL, OPEN, readJournal, statOf } from './checkpoint-store.ts';
 import type { Env } from './core-env.ts';
 import { isAlive } from './sys-alive.ts';
-import { readText, TEMP_PREFIX } from './sys-file.ts';
+import { namesIn, readText, TEMP_PREFIX } from './sys-file.ts';
 import type { Paths } from './workspace-path.ts';
 
 /** While a command runs, its journal is touched this often. */
@@ -33,7 +33,7 @@ export function carriedOut(root: string, intent: readonly Step[]): Step[] {
   const stateAt = stateReader(root);
   return intent.flatMap(([path, before, after]): Step[] => {
     const now = isPlainPath(path) ? stateAt(path) : before;
-    const arrived = isFolder(now) ? isFolder(after) : hashOf(now) !== undefined && hashOf(now) === hashOf(after);
+    const arrived = isFolder(now) ? [before, after].some(isFolder) : hashOf(now) && hashOf(now) === hashOf(after);
     const halfway = now === ABSENT && kindOf(before) !== kindOf(after);
     return now === before ? [] : [[path, before, arrived || halfway ? now : after]];
   });
@@ -42,7 +42,7 @@ export function carriedOut(root: string, intent: readonly Step[]): Step[] {
 function sweep(paths: Paths, intent: readonly Step[], pid: number): void {
   for (const folder of new Set(intent.filter(([path]) => isDirect(paths, path)).map(([path]) => dirname(path)))) {
     const absolute = join(paths.root, folder);
-    for (const name of statOf(absolute)?.isDirectory() ? readdirSync(absolute) : [])
+    for (const name of namesIn(absolute))
       if (name.startsWith(`${TEMP_PREFIX}${pid}-`)) rmSync(join(absolute, name), { force: true });
   }
 }

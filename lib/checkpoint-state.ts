@@ -13,6 +13,9 @@ export type Entry = [state: State, size: number, mtime: number, ctime: number, i
 export const ABSENT = 'absent';
 export const NEW_FOLDER = 'folder 755';
 export const MAX_FILE_BYTES = 100_000_000;
+/** What Node puts in a name for bytes that are not UTF-8. Such a name cannot be used again. */
+export const NOT_UTF8 = '\ufffd';
+export const UNREADABLE: Entry = ['unsaved unreadable', 0, 0, 0, 0];
 export const NOTHING: Entry = [ABSENT, 0, 0, 0, 0];
 
 export const isState = (value: unknown): value is State =>
@@ -39,7 +42,8 @@ export function parentsOf(path: string): string[] {
 
 function stateOf(absolute: string, stats: Stats): State {
   if (stats.isDirectory()) return `folder ${(stats.mode & 0o7777).toString(8)}`;
-  if (stats.isSymbolicLink()) return `link ${readlinkSync(absolute)}`;
+  const target = stats.isSymbolicLink() ? readlinkSync(absolute) : '';
+  if (target && !target.includes(NOT_UTF8)) return `link ${target}`;
   const bytes = stats.isFile() ? readBytes(absolute, MAX_FILE_BYTES) : undefined;
   return bytes?.ok ? fileState(stats.mode, hashBytes(bytes.value)) : `unsaved ${stats.size}:${stats.mtimeMs}`;
 }
@@ -57,7 +61,7 @@ export function look(absolute: string, known?: Entry): Entry {
     const racy = Date.now() - ctimeMs < (ctimeMs % 10 === 0 ? 2500 : 25);
     return [stateOf(absolute, stats), size, mtimeMs, racy ? -ctimeMs : ctimeMs, ino];
   } catch (error) {
-    return errorCode(error) === 'ENOTDIR' ? NOTHING : (known ?? ['unsaved unreadable', 0, 0, 0, 0]);
+    return errorCode(error) === 'ENOTDIR' ? NOTHING : (known ?? UNREADABLE);
   }
 }
 

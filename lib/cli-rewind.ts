@@ -10,7 +10,7 @@ import type { Cli } from './cli-io.ts';
 import { stopOf } from './core-event.ts';
 import { errorMessage } from './core-result.ts';
 import { oneLine, plural } from './core-text.ts';
-import { newRunId } from './session-id.ts';
+import { newRunId, pickId } from './session-id.ts';
 import type { Paths } from './workspace-path.ts';
 import { storePath } from './workspace-store.ts';
 
@@ -67,11 +67,9 @@ function report({ screen, flags }: Cli, id: string, plan: readonly Item[], undo:
 
 function rewind(cli: Cli, paths: Paths, store: string, word: string): Ending {
   const ids = checkpointIds(store);
-  const partial = ids.filter((id) => id.startsWith(word) || id.endsWith(word));
-  const [id, ...others] = word === 'last' ? ids.slice(-1) : ids.includes(word) ? [word] : partial;
-  if (!id) return { exitCode: 3, error: `No checkpoint matches \`${oneLine(word)}\`. \`acuvo rewind\` lists them.` };
-  if (others.length > 0)
-    return { exitCode: 64, error: `\`${word}\` matches ${partial.length} checkpoints. Give more of the id.` };
+  const picked = pickId(word === 'last' ? (ids.at(-1) ?? word) : word, ids, 'checkpoint', 'acuvo rewind');
+  if (!picked.ok) return { exitCode: picked.kind === 'none' ? 3 : 64, error: picked.message };
+  const id = picked.value;
   const journals: Journal[] = [];
   for (const each of ids.slice(ids.indexOf(id))) {
     const read = readJournal(join(store, each));

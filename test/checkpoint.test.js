@@ -40,6 +40,7 @@ for (const script of [
   'mv d moved; ln -s moved d',
   'rm -r d a; echo file > d; mkdir a; touch a/inner',
   'touch d/c; chmod 500 d',
+  'rm a; ln -s a a',
   'touch -r a stamp; printf A > a; touch -r stamp a; rm stamp',
 ]) {
   test(`a plain folder comes back after: ${script}`, async () => {
@@ -111,6 +112,13 @@ test('what cannot be covered is named', async () => {
   run.close();
   assert.match(run.notices().join('\n'), /big: over 100 MB.*\n.*node_modules: what is ignored/);
   assert.deepEqual((await rewind(root, 'last')).skips, { big: 'not-saved' });
+});
+
+test('a name that is not UTF-8 is named when it is lost', { skip: process.platform !== 'linux' }, async () => {
+  const root = folder();
+  sh(root, 'touch "$(printf "caf\\351")"');
+  assert.deepEqual((await ranCommand(root, 'touch a')).notices(), []);
+  assert.match((await ranCommand(root, 'rm caf*')).notices()[0], /cannot bring back caf/);
 });
 
 test('an edit of .gitignore makes nothing look created or deleted', async () => {

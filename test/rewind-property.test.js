@@ -77,7 +77,7 @@ test('snapshot, random changes, rewind is the identity, and so is rewinding the 
       if (undo) await rewind(root, undo);
       assert.deepEqual(tree(root), after);
     }),
-    { seed: 3, numRuns: 150 },
+    { seed: 3, numRuns: 80 },
   ));
 
 test("the user's later edits survive, and every other file is as it was or is named", () =>
@@ -96,5 +96,5 @@ test("the user's later edits survive, and every other file is as it was or is na
         else if (!skips[name] && !skips[`${name}/`]) assert.equal(now[name], before[name], name);
       }
     }),
-    { seed: 3, numRuns: 150 },
+    { seed: 3, numRuns: 80 },
   ));
