@@ -61,11 +61,14 @@ function loadOf(path: string, [top, ...inner]: Covered[], text: string): Load {
 export function readCoverage(json: string, textOf: (path: string) => string): ProcessRecord {
   const scripts = json.split('{"scriptId":"').slice(1);
   const loads: Load[] = [];
-  let blind = scripts.length === 0 || !json.trimEnd().endsWith('}');
+  // nyc's own process kills nothing but its watchdog.
+  const wraps = json.includes('/node_modules/nyc/bin/nyc.js"');
+  // A runner that takes V8's counts for its own report, as Jest can, leaves no block counts behind.
+  let blind = !json.includes('"isBlockCoverage":true') || !json.trimEnd().endsWith('}');
   for (const script of scripts.sort((a, b) => Number.parseInt(a, 10) - Number.parseInt(b, 10))) {
     const url = String(parseJson(/"url":("(?:\\.|[^"\\])*")/.exec(script)?.[1] ?? '""'));
     if (url.includes('/node_modules/')) blind ||= HIDING_TOOL.test(url);
-    else if (PROCESS_CONTROL.test(url)) blind ||= lostAChild(functionsIn(script));
+    else if (PROCESS_CONTROL.test(url)) blind ||= !wraps && lostAChild(functionsIn(script));
     else if (url.startsWith('file:///') || isAbsolute(url)) {
       const path = isAbsolute(url) ? url : fileURLToPath(url);
       if (!/\/\[\w+\]$/.test(path)) loads.push(loadOf(path, functionsIn(script), textOf(path)));

@@ -1,5 +1,5 @@
 /** Watches one command, to learn which of the workspace's files it loaded and which functions it entered. */
-import { mkdirSync, readdirSync, realpathSync, statSync, writeFileSync } from 'node:fs';
+import { readdirSync, realpathSync, statSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { textOf } from './command-package.ts';
 import type { CommandStep } from './command-plan.ts';
@@ -56,21 +56,21 @@ function readRuns(folder: string, root: string, startedAt: number): Pick<Trace, 
     blind ||= record.blind || older.length < record.loads.length || loads.some(({ path }) => BUILT.test(path));
     if (loads.length > 0) runs.push({ language, loads, mains });
   }
-  return { runs, blind: blind || runs.length === 0 };
+  return { runs, blind };
 }
 
 function observe(step: CommandStep, policy: CommandPolicy, folder: string) {
   const hook = join(folder, 'sitecustomize.py');
   writeFileSync(hook, siteCustomize(policy.paths.root));
-  mkdirSync(join(folder, 'node'));
-  const env: Record<string, string> = {
-    PYTHONPATH: [folder, step.env.PYTHONPATH ?? policy.env.PYTHONPATH].filter(Boolean).join(delimiter),
-  };
-  // c8 keeps its data wherever this variable points, and a later `c8 report` would not find it there.
-  const taken = /NODE_V8_COVERAGE|\bc8 (?:report|check)/.test(step.text + textOf(join(step.cwd, 'package.json')));
-  if (!taken) env.NODE_V8_COVERAGE = join(folder, 'node');
   const startedAt = statSync(hook).ctimeMs;
-  return { env, read: () => readRuns(folder, policy.paths.root, startedAt) };
+  const PYTHONPATH = [folder, step.env.PYTHONPATH ?? policy.env.PYTHONPATH].filter(Boolean).join(delimiter);
+  const recipe = step.argv[0]?.endsWith('make') ? 'Makefile' : 'package.json';
+  const words = `${step.argv.join(' ')} ${textOf(join(step.cwd, recipe))}`;
+  // c8 keeps its data wherever this variable points, and a later `c8 report` would not find it there.
+  const taken = 'NODE_V8_COVERAGE' in step.env || /\bc8 (?:report|check)/.test(words);
+  const env = { PYTHONPATH, ...(taken ? {} : { NODE_V8_COVERAGE: join(folder, 'node') }) };
+  const evaded = taken || /(?:PYTHONPATH|NODE_V8_COVERAGE) ?:?=|python\S* -[ISE]|\b(?:bun|deno) test/.test(words);
+  return { env, read: () => (evaded ? undefined : readRuns(folder, policy.paths.root, startedAt)) };
 }
 
 /** Watching is never a reason for a command to fail: a full disk or a damaged record only leaves the trace blind. */
@@ -84,18 +84,16 @@ function orNothing<Value>(work: () => Value): Value | undefined {
 
 export function probeReach(step: CommandStep, policy: CommandPolicy, folder: string): Probe {
   const { kind, entry } = step;
-  const observer = kind === 'test' || kind === 'script' ? orNothing(() => observe(step, policy, folder)) : undefined;
+  // A build is never watched, and so is blind: it may leave a copy for the tests to load.
+  const observer = kind === 'build' || kind === 'look' ? undefined : orNothing(() => observe(step, policy, folder));
   return {
     env: observer?.env ?? {},
     finish({ printed, changedFiles }) {
-      // A linter runs none of the project's code, while a build may leave a copy for the tests to load.
-      const { runs, blind } = orNothing(() => observer?.read()) ?? {
-        runs: [],
-        blind: kind !== 'lint' && kind !== 'look',
-      };
+      const { runs, blind } = orNothing(() => observer?.read()) ?? { runs: [], blind: true };
       // A preloaded file comes before the program that the command names.
       for (const run of runs) if (entry && run.language === 'node' && runs.length === 1) run.mains.push(entry);
-      return { kind, entry, quiet: !printed && !changedFiles, blind, runs };
+      const unseen = runs.length === 0 && kind !== 'lint';
+      return { kind, entry, quiet: !printed && !changedFiles, blind: blind || unseen, runs };
     },
   };
 }

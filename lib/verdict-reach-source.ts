@@ -24,13 +24,13 @@ const TOKENS: Record<Language, RegExp> = {
 const TYPE_STATEMENT =
   /^(?:(?:export )?(?:declare |interface |type )|import type |from (?:typing|__future__) ).*(?:\r?\n[ \t})|].*)*/gm;
 const ANNOTATION =
-  /\s*(?:\??:|->)[ \t]*(?:[A-Z]\w*|string|number|boolean|void|unknown|any|str|int|float|bool|bytes|list|dict|set|tuple)\b(?:[<[][^=\n()]*[>\]]|\[\])?(?: \| \w+)*(?=\s*[,)={:;])/g;
+  / ?(?:\??:|->)[ \t]*(?:[A-Z]\w*|string|number|boolean|void|unknown|any|str|int|float|bool|bytes|list|dict|set|tuple)\b(?:[<[][^=\n()]*[>\]]|\[\])?(?: \| \w+)*(?=\s*[,)={:;])/g;
 const GUARD =
-  /^if\b.*\b__name__\b.*|^.*(?:\brequire\.main\b(?!\.)|\bmodule\.parent\b(?!\.)|\bimport\.meta\.main\b|\bprocess\.argv\[1\]).*/m;
+  /^if[ (]+(?:.*== *)?__name__\b.*|^(?=.*(?:[=!]=|endsWith)).*(?:require\.main\b(?![.?])|process\.argv\[1\]|import\.meta\.url(?: [=!]=|\) [=!]=|\.endsWith)).*|^.*(?:!module\.parent|import\.meta\.main)\b.*/m;
 const ARGUMENTS = /\b(?:process\.argv|sys\.argv|argparse)\b/;
 const ACTS_AT_TOP = /^(?:(?:await )?[\w.]*\(|(?:if|for|try|switch|with)\b)|\b(?:def|function) main\(/m;
 
-export const blank = (text: string): string => text.replace(/[^\r\n]/g, ' ');
+const blank = (text: string): string => text.replace(/[^\r\n]/g, ' ');
 
 export function languageOf(path: string, text: string): Language | undefined {
   if (/\.[cm]?[jt]sx?$/.test(path) || /^#!.*\bnode\b/.test(text)) return 'node';

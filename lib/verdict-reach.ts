@@ -65,21 +65,25 @@ const quoted = (paths: readonly string[]) =>
 
 function isInert(run: Run, trace: Trace, read: Evidence['read']): boolean {
   const main = run.loads.find(({ path }) => path === run.mains.at(-1));
-  if (!main?.functions?.length || run.loads.some(({ functions }) => functions?.some(({ entered }) => entered) ?? true))
-    return false;
+  if (!main?.functions || run.loads.some(({ functions }) => !functions)) return false;
   const text = read(main.path);
-  // A check that holds leaves its `throw` unrun, so only a guard's own block is set aside.
   const guard = guardOf(text, run.language);
-  const dead = guard ? (main.skipped ?? []).filter(({ from }) => from >= text.indexOf(guard)) : [];
+  const at = guard ? text.indexOf(guard) : Infinity;
+  // A short function that only holds the guard's question does none of the work.
+  const asks = main.functions.filter(({ from, to }) => from < at && at < to && to - from < 200);
+  const work = run.loads.flatMap(({ functions }) => functions ?? []).filter((found) => !asks.includes(found));
+  if ((guard ? work : main.functions).length === 0 || work.some(({ entered }) => entered)) return false;
+  // A check that holds leaves its `throw` unrun, so only a guard's own block is set aside.
+  const dead = (main.skipped ?? []).filter(({ from }) => from >= at);
   const code = topLevelCode(text, run.language, [...main.functions, ...dead]);
   if (ASSERTS.test(code)) return false;
   // What a child process printed went to its parent, so its text has to say whether it could have.
   return trace.entry === main.path ? trace.quiet && trace.runs.length === 1 : !SHOWS.test(code);
 }
 
-/** `undefined` when some check may have run code unseen. */
+/** `undefined` when no test or script passed, or when some check may have run code unseen. */
 function gather(root: string, traces: readonly Trace[]): Evidence | undefined {
-  if (traces.some(({ blind }) => blind)) return undefined;
+  if (traces.some(({ blind }) => blind) || traces.every(({ kind }) => kind === 'lint')) return undefined;
   const read = (path: string) => textOf(join(root, path));
   const runs = traces.flatMap((trace) =>
     trace.runs.map((run) => ({ ...run, trace, inert: isInert(run, trace, read) })),
@@ -98,7 +102,7 @@ function gather(root: string, traces: readonly Trace[]): Evidence | undefined {
     openers.push([path, code.replace(IMPORT, '')]);
   }
   const named = (file: string) => openers.some(([path, code]) => path !== file && code.includes(basename(file)));
-  return runs.length > 0 ? { read, runs, named } : undefined;
+  return { read, runs, named };
 }
 
 /** The files that a manifest offers as commands, each with the function that a Python launcher would call. */
@@ -204,11 +208,10 @@ export function judgeReach(paths: Paths, changed: readonly ChangedFile[], traces
   }
   const compilesAsItLoads = runs.some(({ loads }) => loads.some(({ path }) => COMPILED.test(path)));
   const visible = (path: string) => compilesAsItLoads || !COMPILED.test(path);
+  const tested = new Set(runs.filter(({ trace }) => trace.kind !== 'lint').map(({ language }) => language));
   const isLoaded = ({ path }: Source) => loadsOf(runs, path).length > 0;
   const judged = sources.filter(
-    (source) =>
-      isLoaded(source) ||
-      (visible(source.path) && !named(source.path) && runs.some(({ language }) => language === source.language)),
+    (source) => isLoaded(source) || (visible(source.path) && !named(source.path) && tested.has(source.language)),
   );
 
   const inert = new Map(inertGaps(sources, evidence).map(({ path, detail }) => [path, detail]));

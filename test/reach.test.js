@@ -105,6 +105,10 @@ table(
     'a tool’s settings': { change: { 'eslint.config.js': 'module.exports = [];\n' }, untested: [] },
     'TypeScript that is compiled first': { change: { 'src/lib.ts': 'export const n = 1;\n' }, untested: [] },
     'only a linter': { change: OTHER, run: 'node --check lib.js', untested: [] },
+    'a new linter of the project’s own': {
+      change: { 'package.json': { scripts: { lint: 'node cli.js' } }, 'cli.js': LIVE },
+      run: 'npm run lint && node test.js',
+    },
     'a built copy': {
       files: { 'dist/a.js': LIB, 'test.js': "require('./dist/a.js');\n" },
       change: OTHER,
@@ -128,6 +132,20 @@ table(
       },
       change: OTHER,
     },
+    'a runner that takes the counts for itself': {
+      files: {
+        'test.js': `const session = new (require('node:inspector').Session)();
+          session.connect();
+          session.post('Profiler.enable');
+          session.post('Profiler.startPreciseCoverage', { callCount: true, detailed: true });
+          require('./lib.js').total([]);
+          session.post('Profiler.takePreciseCoverage');
+          session.post('Profiler.stopPreciseCoverage');
+          ${spawns("['other.js']")}`,
+      },
+      change: { 'lib.js': EDITED },
+      untested: [],
+    },
     'a server that is killed': {
       files: { 'test.js': startsServer('child.kill()') },
       change: { ...OTHER, 'server.js': SERVER },
@@ -146,6 +164,22 @@ table(
       run: 'node cli.mjs',
       gaps: ['inert'],
     },
+    'a dead guard in a helper': {
+      change: { 'cli.js': `function isMain() {\n  return process.argv[1] === 'cli';\n}\n${cli('isMain()')}` },
+      run: 'node cli.js',
+      gaps: ['inert'],
+    },
+    'a dead guard around the project’s function': {
+      change: { 'cli.js': "const { sum } = require('./lib.js');\nif (require.main === 'x') console.log(sum(1, 2));\n" },
+      run: 'node cli.js',
+      gaps: ['inert'],
+    },
+    'a guard written as a template': {
+      files: { 'test.js': "import('./cli.mjs');\n", 'cli.mjs': 'function main() {}\n' },
+      change: { 'cli.mjs': `function main() {}\nif (import.meta.url === \`file://\${process.argv[1]}\`) main();\n` },
+      gaps: NOT_STARTED,
+    },
+    'a library that reads the program’s name': { change: { 'lib.js': `${LIB}const name = process.argv[1];\n` } },
     'a dead guard under green unit tests': {
       files: UNIT,
       change: { 'cli.js': DEAD },
