@@ -1,6 +1,6 @@
 /** Works out from the files alone which commands run a project's own tests. */
 import { existsSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import { commandEnv, locateProgram } from './command-env.ts';
 import { scriptsFor, textOf } from './command-package.ts';
 import { quote } from './command-parse.ts';
@@ -9,187 +9,121 @@ import type { CommandPolicy } from './command-policy.ts';
 import { isProse } from './core-file-kind.ts';
 import { walkTree } from './workspace-walk.ts';
 
-interface Package {
-  policy: CommandPolicy;
-  cwd: string;
-  /** The files below it, without those of packages of the same language inside it. */
-  files: string[];
-  has(name: string): boolean;
-  text(name: string): string;
+/** A folder, and the files below it that are not samples. */
+type Place = { policy: CommandPolicy; cwd: string; files: string[] };
+/** Its source files, a file that marks a package, and that package's commands. make stands in for any language. */
+type Language = [source: RegExp | null, manifest: RegExp, commands: (at: Place) => string[] | string | false];
+type Suite = { source: RegExp | null; dir: string; text: string };
+
+const SAMPLES = /(?:^|\/)(?:_*fixtures?_*|testdata|examples?|templates?|vendor|(?:tests?|docs?)(?=\/requirements))\//;
+const FOUND_BY_NODE = /(?:(?:^|\/)(?:test\/.*|test(?:-[^/]+)?)|[^/][-_.]test)\.[cm]?js$/;
+const LOCKS = ['pnpm-lock.yaml', 'pnpm-workspace.yaml', 'yarn.lock', 'bun.lock', 'bun.lockb', 'package-lock.json'];
+const GRADLE = ['settings.gradle', 'settings.gradle.kts', 'build.gradle', 'build.gradle.kts'];
+
+const has = (folder: string, ...names: string[]): boolean => names.some((name) => existsSync(join(folder, name)));
+const read = (folder: string, ...names: string[]): string => names.map((name) => textOf(join(folder, name))).join('\n');
+const holds = ({ files }: Place, pattern: RegExp): string[] => files.filter((file) => pattern.test(file));
+
+function node(at: Place): string | false {
+  const script = scriptsFor(at.cwd, 'test', []).find(({ name }) => name === 'test')?.body;
+  const declared = (folder: string) => /"packageManager"\s*:\s*"(\w+)@/.exec(read(folder, 'package.json'))?.[1];
+  const marks = foldersAbove(at).map((folder) => declared(folder) ?? LOCKS.find((lock) => has(folder, lock)));
+  const manager = /^(?:pnpm|yarn|bun)/.exec(marks.find(Boolean) ?? '')?.[0].replace('bun', 'bun run') ?? 'npm';
+  if (script && !/^echo [^&;|]*no test specified[^&;|]*(?:&& *exit \d)?$/i.test(script)) return `${manager} test`;
+  const named = holds(at, /(?:(?:^|\/)_*tests?_*(?:[-/].*)?|[-_.](?:test|spec))\.[cm]?js$/);
+  const tests = named.filter((file) => /['"]node:test['"]/.test(read(at.cwd, file)));
+  if (tests.every((file) => FOUND_BY_NODE.test(file))) return tests.length > 0 && 'node --test';
+  return `node --test ${tests.map(quote).join(' ')}`;
 }
 
-/** A changed file that belongs to it, a file that marks a package, and that package's commands. */
-type Language = [source: RegExp, manifest: RegExp, commands: (at: Package) => string[] | string | false];
-
-const SAMPLES = /(?:^|\/)(?:_*fixtures?_*|testdata|examples?|templates?|vendor|third_party)\//;
-const NODE_TEST = /(?:(?:^|\/)(?:test\/.*|test(?:-[^/]+)?)|[^/][-_.]test)\.[cm]?js$/;
-const LOCKS = {
-  pnpm: ['pnpm-lock.yaml', 'pnpm-workspace.yaml'],
-  yarn: ['yarn.lock'],
-  bun: ['bun.lock', 'bun.lockb'],
-  npm: ['package-lock.json'],
-};
-
-function nodeCommand(at: Package): string | false {
-  const script = scriptsFor(at.cwd, 'test', [])
-    .find(({ name }) => name === 'test')
-    ?.body.trim();
-  if (script && !/^echo [^&;|]*no tests? specified[^&;|]*(?:(?:&&|;) *exit \d)?$/i.test(script)) {
-    const named = foldersAbove(at).map(
-      (folder) =>
-        /"packageManager"\s*:\s*"(npm|pnpm|yarn|bun)@/.exec(textOf(join(folder, 'package.json')))?.[1] ??
-        Object.entries(LOCKS).find(([, locks]) => locks.some((lock) => existsSync(join(folder, lock))))?.[0],
-    );
-    return `${named.find(Boolean)?.replace('bun', 'bun run') ?? 'npm'} test`;
-  }
-  const candidates = at.files.filter(
-    (file) => NODE_TEST.test(file) || /(?:(?:^|\/)_*tests_*\/.*|\.spec)\.[cm]?js$/.test(file),
-  );
-  const tests = candidates.filter((file) => /['"]node:test['"]/.test(at.text(file)));
-  // The runner finds only some names by itself.
-  return (
-    tests.length > 0 &&
-    ['node --test', ...(tests.every((file) => NODE_TEST.test(file)) ? [] : tests.map(quote))].join(' ')
-  );
-}
-
-function installedPytest({ policy, cwd }: Package): string | undefined {
+function installedPytest({ policy, cwd }: Place): string | false {
   const env = commandEnv(policy, cwd);
-  const [python = '/', program] = [locateProgram('python3', env), locateProgram('pytest', env)];
-  const inSite = expandGlob('lib/python3*/*-packages/pytest', env.VIRTUAL_ENV ?? join(python, '../..'));
-  if ((inSite.ok && inSite.value.length > 0) || (program && dirname(program) === dirname(python)))
-    return 'python3 -m pytest';
+  const [python = '/', program = ''] = [locateProgram('python3', env), locateProgram('pytest', env)];
+  const site = expandGlob('lib/python3*/*-packages/pytest', env.VIRTUAL_ENV ?? join(python, '../..'));
+  if (site.ok && site.value.length > 0) return 'python3 -m pytest';
   // One from outside the virtualenv would not see the project's dependencies.
-  return program && !env.VIRTUAL_ENV ? 'pytest' : undefined;
+  return program !== '' && !env.VIRTUAL_ENV && (dirname(program) === dirname(python) ? 'python3 -m pytest' : 'pytest');
 }
 
-function pythonCommands(at: Package): string[] | string {
-  const named = at.files.filter((file) => /(?:^|\/)(?:test[^/]*|[^/]*_test)\.py$/.test(file));
-  const tests = named.filter((file) => /^\s*(?:async )?def test|\bTestCase\b/m.test(at.text(file)));
-  const configs = ['pyproject.toml', 'setup.cfg', 'tox.ini'].map(at.text).join('\n');
-  const configured =
-    ['pytest.ini', 'pytest.toml', 'conftest.py'].some(at.has) || /^\[(?:tool[.:])?pytest\b/m.test(configs);
-  if (tests.length === 0 && !(configured && /python_files|doctest/.test(configs + at.text('pytest.ini')))) return [];
-  if (at.has('manage.py') && !configured) return 'python3 manage.py test';
-  const collected = configured || tests.some((file) => /(?:^|\/)test_[^/]*$|_test\.py$/.test(file));
-  const pytest = collected && installedPytest(at);
-  // unittest would pass over these tests, so the missing pytest is the thing to report.
-  if (
-    pytest ||
-    tests.length === 0 ||
-    (collected && tests.some((file) => /^(?:(?:import|from) pytest|def test|class Test\w*:)/m.test(at.text(file))))
-  )
-    return pytest || 'python3 -m pytest';
-  return tests
-    .filter((file) => /unittest|TestCase/.test(at.text(file)))
-    .map((file) => {
-      // Discovery descends only into packages, so it has to start at the nearest folder that is none.
-      let start = dirname(file);
-      while (start !== '.' && at.has(`${start}/__init__.py`)) start = dirname(start);
-      const pattern = basename(file).startsWith('test') ? '' : ' -p "*_test.py"';
-      return `python3 -m unittest discover${start === '.' ? '' : ` -s ${quote(start)}`}${pattern}`;
-    });
+function python(at: Place): string[] | string {
+  const saying = (files: string[], pattern: RegExp) => files.filter((file) => pattern.test(read(at.cwd, file)));
+  const tests = saying(holds(at, /(?:^|\/)(?:test[^/]*|[^/]*_test)\.py$/), /^\s*(?:async )?def test|\bTestCase\b/m);
+  const config = read(at.cwd, 'pytest.ini', 'pytest.toml', 'pyproject.toml', 'setup.cfg', 'tox.ini');
+  const configured = /^\[(?:tool[.:])?pytest\b/m.test(config) || has(at.cwd, 'conftest.py');
+  if (tests.length === 0) return configured && /python_files|doctest/.test(config) ? 'python3 -m pytest' : [];
+  if (has(at.cwd, 'manage.py') && !configured) return 'python3 manage.py test';
+  const collected = configured || tests.some((file) => /^test_|_test\.py$/.test(basename(file)));
+  // unittest would pass over these tests, so a missing pytest is the thing to report.
+  const needed = saying(tests, /^(?:(?:import|from) pytest|def test|class Test\w*:)/m).length > 0;
+  const pytest = collected && (installedPytest(at) || (needed && 'python3 -m pytest'));
+  const discover = (file: string, start = dirname(file)): string => {
+    // Discovery descends only into packages, so it has to start at the nearest folder that is none.
+    if (start !== '.' && has(at.cwd, `${start}/__init__.py`)) return discover(file, dirname(start));
+    const pattern = basename(file).startsWith('test') ? '' : ' -p "*_test.py"';
+    return `python3 -m unittest discover${start === '.' ? '' : ` -s ${quote(start)}`}${pattern}`;
+  };
+  return pytest || saying(tests, /unittest|TestCase/).map((file) => discover(file));
 }
 
 /** A module is built from the top of its build, where its siblings can be found. */
-function jvmCommand(at: Package): string | false {
-  const gradle = ['settings.gradle', 'settings.gradle.kts', 'build.gradle', 'build.gradle.kts'];
-  const [program, manifests] = at.has('pom.xml') ? ['mvn', ['pom.xml']] : ['gradle', gradle];
-  const above = foldersAbove(at).filter((folder) => folder !== at.cwd && folder.startsWith(at.policy.paths.root));
-  if (above.some((folder) => manifests.some((name) => existsSync(join(folder, name))))) return false;
-  const tested = manifests.some(at.has) && at.files.some((file) => /(?:^|\/)src\/\w*[tT]est\//.test(file));
-  return tested && `${at.has(`${program}w`) ? `./${program}w` : program} test`;
+function jvm(at: Place): string | false {
+  const [program, manifests] = has(at.cwd, 'pom.xml') ? ['mvn', ['pom.xml']] : ['gradle', GRADLE];
+  const top = foldersAbove(at).findLast((up) => up.startsWith(at.policy.paths.root) && has(up, ...manifests));
+  const tested = top === at.cwd && holds(at, /(?:^|\/)src\/\w*[tT]est\//).length > 0;
+  return tested && `${has(at.cwd, `${program}w`) ? `./${program}w` : program} test`;
 }
 
-const inside = (at: Package, manifest: string, source: string): boolean =>
-  at.has(manifest) ||
-  (at.files.some((file) => file.endsWith(source)) &&
-    foldersAbove(at).some((folder) => existsSync(join(folder, manifest))));
+const compiled = (manifest: string, source: RegExp, command: string) => (at: Place) =>
+  foldersAbove(at).some((up) => has(up, manifest) && (up === at.cwd || holds(at, source).length > 0)) &&
+  command + (/^\[workspace\]/m.test(read(at.cwd, manifest)) ? ' --workspace' : '');
+const rspec = (at: Place) =>
+  holds(at, /^spec\/.*_spec\.rb$/).length > 0 && (has(at.cwd, 'Gemfile') ? 'bundle exec rspec' : 'rspec');
 
-function makeCommand(at: Package): string | false {
-  const text = ['GNUmakefile', 'makefile', 'Makefile'].map(at.text).find(Boolean) ?? '';
-  const target = ['test', 'check'].find((name) =>
-    new RegExp(`^(?:[\\w-]+ +)*${name}(?: +[\\w-]+)* *::?(?![:=])`, 'm').test(text),
-  );
+function make({ cwd }: Place): string | false {
+  const rules = read(cwd, 'GNUmakefile', 'makefile', 'Makefile').match(/^[\w -]+(?=::?(?![:=]))/gm) ?? [];
+  const target = ['test', 'check'].find((name) => rules.some((rule) => rule.split(' ').includes(name)));
   return target !== undefined && `make ${target}`;
 }
 
-const MAKE: Language = [/^$/, /^(?:GNUm|[Mm])akefile$/, makeCommand];
 const LANGUAGES: Language[] = [
-  [/\.(?:[cm]?[jt]sx?|vue|svelte)$/, /^package\.json$/, nodeCommand],
-  [
-    /\.pyi?$/,
-    /^(?:pyproject\.toml|setup\.(?:py|cfg)|(?:pytest|tox)\.ini|requirements\.txt|manage\.py)$/,
-    pythonCommands,
-  ],
-  [/\.go$|go\.sum$/, /^go\.mod$/, (at) => inside(at, 'go.mod', '.go') && 'go test ./...'],
-  [
-    /\.rs$|Cargo\.lock$/,
-    /^Cargo\.toml$/,
-    (at) =>
-      inside(at, 'Cargo.toml', '.rs') &&
-      `cargo test${/^\[workspace\]/m.test(at.text('Cargo.toml')) ? ' --workspace' : ''}`,
-  ],
-  [/\.(?:java|kt|scala|groovy)$/, /^(?:pom\.xml|(?:build|settings)\.gradle(?:\.kts)?)$/, jvmCommand],
-  [
-    /\.rb$/,
-    /^(?:Gemfile|\.rspec)$/,
-    (at) =>
-      at.files.some((file) => /^spec\/.*_spec\.rb$/.test(file)) && `${at.has('Gemfile') ? 'bundle exec ' : ''}rspec`,
-  ],
+  [null, /^(?:GNUm|[Mm])akefile$/, make],
+  [/\.(?:[cm]?[jt]sx?|vue|svelte)$|package\.json$/, /^package\.json$/, node],
+  [/\.pyi?$/, /^(?:pyproject\.toml|setup\.(?:py|cfg)|(?:pytest|tox)\.ini|requirements\.txt|manage\.py)$/, python],
+  [/\.go$|go\.(?:mod|sum)$/, /^go\.mod$/, compiled('go.mod', /\.go$/, 'go test ./...')],
+  [/\.rs$|Cargo\.\w+$/, /^Cargo\.toml$/, compiled('Cargo.toml', /\.rs$/, 'cargo test')],
+  [/\.(?:java|kt|scala|groovy)$/, /^(?:pom\.xml|(?:build|settings)\.gradle(?:\.kts)?)$/, jvm],
+  [/\.rb$/, /^(?:Gemfile|\.rspec)$/, rspec],
 ];
 
-/** For each folder that has tests of the language, as `sub/` or empty for the root, their commands. Outermost first. */
-function testedPackages([, manifest, commands]: Language, all: string[], policy: CommandPolicy): Map<string, string[]> {
-  const marked = all.filter(
-    (file) => manifest.test(basename(file)) && !/(?:^|\/)(?:tests?|docs?)\/requirements/.test(file),
-  );
-  const folders = new Set(
-    marked.map((file) => file.slice(0, file.lastIndexOf('/') + 1)).filter((dir) => !SAMPLES.test(dir)),
-  );
-  const found = [...new Set(['', ...folders])].sort().map((dir): [string, string[]] => {
-    const cwd = join(policy.paths.root, dir, '.').replace(/(?<=.)\/$/, '');
-    const foreign = folders.has(dir) ? [] : [...folders];
-    const below = all.filter((file) => file.startsWith(dir) && !foreign.some((other) => file.startsWith(other)));
-    const files = below.map((file) => file.slice(dir.length)).filter((file) => !SAMPLES.test(file));
-    const at = {
-      policy,
-      cwd,
-      files,
-      has: (name: string) => existsSync(join(cwd, name)),
-      text: (name: string) => textOf(join(cwd, name)),
-    };
+function suitesOf([source, manifest, commandsAt]: Language, all: string[], policy: CommandPolicy): Suite[] {
+  const marked = all.filter((file) => manifest.test(basename(file))).map((file) => file.replace(/[^/]+$/, ''));
+  // A root that is no package itself has only the files that no package has.
+  const loose = all.filter((file) => !marked.some((dir) => file.startsWith(dir)));
+  return [...new Set(['', ...marked])].flatMap((dir) => {
+    const files = marked.includes(dir) ? all.flatMap((at) => (at.startsWith(dir) ? at.slice(dir.length) : [])) : loose;
+    const commands = [commandsAt({ policy, cwd: resolve(policy.paths.root, dir), files }) || []].flat();
     const enter = dir && `cd ${quote(dir.slice(0, -1).replace(/^-/, './-'))} && `;
-    return [dir, [commands(at) || []].flat().map((command) => enter + command)];
+    return [...new Set(commands)].map((text) => ({ source, dir, text: enter + text }));
   });
-  return new Map(found.filter(([, list]) => list.length > 0));
 }
 
 /** `changed` is root-relative; with nothing in it, the answer is for the project as a whole. */
 export function detectTestCommands(policy: CommandPolicy, changed: readonly string[]): string[] {
-  const all = walkTree(policy.paths.root).files;
-  const tested = LANGUAGES.map((language) => testedPackages(language, all, policy));
-  const make = testedPackages(MAKE, all, policy);
-  const commandsIn = (dir: string, among: typeof tested): string[] => {
-    const own = among.flatMap((packages) => packages.get(dir) ?? []);
-    return own.length > 0 ? own : (make.get(dir) ?? []);
+  const all = walkTree(policy.paths.root).files.filter((file) => !SAMPLES.test(file));
+  const suites = LANGUAGES.flatMap((language) => suitesOf(language, all, policy));
+  const nearest = (file: string, among: Suite[]): Suite[] | undefined => {
+    const above = among.filter(({ dir }) => file.startsWith(dir));
+    const deepest = above.filter(({ dir }) => above.every((other) => other.dir.length <= dir.length));
+    return [deepest.filter(({ source }) => source), deepest].find((found) => found.length > 0);
   };
-  const nearest = (file: string, among: typeof tested): string[] | undefined =>
-    ['', ...[...file.matchAll(/\//g)].map(({ index }) => file.slice(0, index + 1))]
-      .map((dir) => commandsIn(dir, among))
-      .findLast((commands) => commands.length > 0);
-  const outermost = (packages: Map<string, string[]>): string[] =>
-    [...packages.keys()].filter((dir, at, dirs) => !dirs.slice(0, at).some((outer) => dir.startsWith(outer)));
-  const byLanguage = tested.flatMap((packages) => outermost(packages).flatMap((dir) => packages.get(dir) ?? []));
-  const whole = [
-    ...commandsIn('', tested),
-    ...(byLanguage.length > 0 ? byLanguage : outermost(make).flatMap((dir) => commandsIn(dir, []))),
-  ];
-  const code = changed.filter((file) => !isProse(file));
-  const commands = code.flatMap((file) => {
-    const own = tested.filter((_, at) => LANGUAGES[at]?.[0].test(file) || LANGUAGES[at]?.[1].test(basename(file)));
+  const covers = (up: Suite, { source, dir }: Suite): boolean =>
+    up.dir === dir ? !source && !!up.source : dir.startsWith(up.dir) && (!source || up.source === source);
+  const whole = suites.filter((suite) => !suites.some((up) => covers(up, suite)));
+  const chosen = changed.flatMap((file) => {
+    const known = LANGUAGES.some(([source]) => source?.test(file));
     // Tests in one language may well run code in another.
-    return (own.length > 0 ? nearest(file, own) : undefined) ?? nearest(file, tested) ?? whole;
+    const own = suites.filter(({ source }) => source?.test(file) ?? known);
+    return isProse(file) ? [] : (nearest(file, own) ?? nearest(file, suites) ?? whole);
   });
-  return [...new Set(code.length > 0 ? commands : whole)];
+  return [...new Set((chosen.length > 0 ? chosen : whole).map(({ text }) => text))];
 }
