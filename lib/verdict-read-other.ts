@@ -57,6 +57,9 @@ export const unittest: Format = (tally, context) => {
   const started = (method: string, owner: string, rest: string): void => {
     tally.add(idOf(method, owner), /^ \.\.\. (?:skipped |expected failure)/.test(rest) ? 'skipped' : 'passed');
     tally.begun ||= rest.startsWith(' ... ') && context.step.kind === 'test';
+    // Before Python 3.11, a test whose subtest failed leaves its line open for the next.
+    const [, next, within = '', more = ''] = /^ \.\.\. (test\w*) \(([\w.]+)\)(.*)/.exec(rest) ?? [];
+    if (next) started(next, within, more);
   };
   const failure = (method: string, owner: string): void => {
     if (!context.previousLine.endsWith('='.repeat(70))) return;

@@ -1,7 +1,7 @@
 /**
  * Records what real test runners print, for test/test-results.test.js. Usage, with the runners on PATH:
  *   node --import ./test/support/register.js scripts/record-runners.js TOOLS [part of a case's name]…
- * TOOLS is a folder with node_modules (jest, vitest, mocha, tape, tap), node22/bin and node24/bin.
+ * TOOLS is a folder with node_modules (jest, vitest, mocha, tape, tap), node22/bin, node24/bin and python38/bin.
  */
 import { existsSync, readdirSync, readFileSync, realpathSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';

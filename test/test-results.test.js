@@ -129,6 +129,7 @@ const EXPECTED = {
   'pytest-exits': ['pytest 0/0/0 unfinished', []],
   'pytest-nested': ['pytest 1/0/0', ['+test_a.py::test_a']],
   'unittest-mixed': ['unittest 1/3/2', UNITTEST],
+  'python38-mixed': ['unittest 1/3/2', UNITTEST],
   'unittest-text': ['unittest 1/4/2 partial', failures(UNITTEST)],
   'unittest-none': ['unittest 0/0/0', []],
   'go-mixed': ['go 2/3/1', GO],
