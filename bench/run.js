@@ -2,8 +2,9 @@
 import { cpus } from 'node:os';
 import { longRun } from './long-run.js';
 import { overhead } from './overhead.js';
+import { snapshots } from './snapshots.js';
 
-const SUITES = { overhead, 'long-run': longRun };
+const SUITES = { overhead, 'long-run': longRun, snapshots };
 const wanted = process.argv.slice(2);
 const unknown = wanted.find((name) => !(name in SUITES));
 if (unknown) {

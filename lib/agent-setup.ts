@@ -3,12 +3,19 @@ import { statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { type CommandPolicy, loadCommandPolicy } from './command-policy.ts';
 import { loadEnv } from './config-env.ts';
-import { type ProjectConfig, readProjectConfig, readUserConfig, type UserConfig } from './config-file.ts';
+import {
+  type ProjectConfig,
+  readAcceptance,
+  readProjectConfig,
+  readUserConfig,
+  type UserConfig,
+} from './config-file.ts';
 import { FLAGS, type Flags } from './config-flags.ts';
 import type { Env } from './core-env.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import type { ModelSettings } from './model-connect.ts';
 import { acuvoHome } from './sys-folders.ts';
+import type { Rules } from './verdict-criteria.ts';
 import { createPaths, type Paths } from './workspace-path.ts';
 
 export interface Limits {
@@ -26,6 +33,7 @@ export interface Setup {
   policy: CommandPolicy;
   model: ModelSettings;
   limits: Limits;
+  rules: Rules;
   secrets: string[];
   dryRun: boolean;
   /** Which records the run leaves. */
@@ -74,7 +82,25 @@ function limitReader(flags: Flags, user: UserConfig, project: ProjectConfig, not
   };
 }
 
-export function loadSetup(flags: Flags, real: Env): Result<Setup, 'usage' | 'config'> {
+function rulesOf(flags: Flags, project: ProjectConfig, settings: Paths): Result<Rules, 'config'> {
+  const shown = '.acuvo/acceptance.json';
+  const place = settings.resolve(shown, 'inside');
+  const file = place.ok ? readAcceptance(place.value.absolute, shown) : ok([]);
+  if (!file.ok) return file;
+  const { check = [], finalChecks = [], finalCheckRetries = 2, knownFailures = [] } = project;
+  const switches = { allowTestChanges: flags['allow-test-changes'] ?? false, strictTests: flags.strict ?? false };
+  return ok({
+    check,
+    finalChecks,
+    finalCheckRetries,
+    knownFailures,
+    criteria: { flag: flags.check ?? [], file: file.value },
+    ...switches,
+  });
+}
+
+/** `settings` is the folder whose `.acuvo/` counts, when that is not the workspace's own. */
+export function loadSetup(flags: Flags, real: Env, settings?: Paths): Result<Setup, 'usage' | 'config'> {
   const opened = openWorkspace(flags);
   if (!opened.ok) return opened;
   const { root } = opened.value;
@@ -82,7 +108,7 @@ export function loadSetup(flags: Flags, real: Env): Result<Setup, 'usage' | 'con
   const userPath = join(acuvoHome(real), 'config.json');
   const userRead = readUserConfig(userPath);
   if (!userRead.ok) return userRead;
-  const projectRead = projectConfig(opened.value, userPath, notices);
+  const projectRead = projectConfig(settings ?? opened.value, userPath, notices);
   if (!projectRead.ok) return projectRead;
   const [user, project] = [userRead.value, projectRead.value];
 
@@ -90,8 +116,10 @@ export function loadSetup(flags: Flags, real: Env): Result<Setup, 'usage' | 'con
     denyPaths: [...(user.denyPaths ?? []), ...(project.denyPaths ?? [])],
     readOnlyPaths: [...(user.readOnlyPaths ?? []), ...(project.readOnlyPaths ?? [])],
   });
-  const policy = loadCommandPolicy(paths, real, flags.shell ?? user.shell ?? false);
+  const policy = loadCommandPolicy(paths, real, flags.shell ?? user.shell ?? false, settings);
   if (!policy.ok) return policy;
+  const rules = rulesOf(flags, project, settings ?? paths);
+  if (!rules.ok) return rules;
 
   const limit = limitReader(flags, user, project, notices);
   const limits: Limits = {
@@ -118,5 +146,16 @@ export function loadSetup(flags: Flags, real: Env): Result<Setup, 'usage' | 'con
         : undefined;
   const keep = (flag: 'no-session' | 'no-audit' | 'no-checkpoint'): boolean => !dryRun && !flags[flag];
   const keeps = { session: keep('no-session'), audit: keep('no-audit'), checkpoint: keep('no-checkpoint') };
-  return ok({ keeps, paths, policy: policy.value, model, limits, secrets, dryRun, noCommands, notices });
+  return ok({
+    keeps,
+    paths,
+    policy: policy.value,
+    rules: rules.value,
+    model,
+    limits,
+    secrets,
+    dryRun,
+    noCommands,
+    notices,
+  });
 }

@@ -2,10 +2,14 @@
 import type { Setup } from './agent-setup.ts';
 import type { Recorder } from './checkpoint-recorder.ts';
 import type { CommandSettings } from './command-session.ts';
-import type { Log } from './core-event.ts';
+import { type Log, lastOf } from './core-event.ts';
+import type { FileVersions } from './core-file-version.ts';
+import { redact } from './core-redact.ts';
+import { ok } from './core-result.ts';
 import type { Tool } from './core-tool.ts';
 import { blockedTool, commandTool, type RunCommand } from './tool-command.ts';
 import type { ToolContext } from './tool-context.ts';
+import { acceptanceTools, planTools } from './tool-plan.ts';
 import { readTools } from './tool-read.ts';
 import { sessionsTool } from './tool-sessions.ts';
 import { writeTools } from './tool-write.ts';
@@ -24,17 +28,18 @@ export interface Job {
 
 export interface Equipment {
   context: ToolContext;
-  runCommand: RunCommand;
   toolbox: Toolbox;
-  /** Loaded on first use: a run that only reads never pays for it. */
-  recorder(): Promise<Recorder>;
+  commands: CommandSettings;
+  /** Each file that the work has changed, as it was before. Unfinished runs of the same session count as this work. */
+  originals(): Promise<FileVersions>;
 }
 
 const MAX_RESULT_CHARS = 52_000;
 const MAX_OUTPUT_CHARS = 12_000;
 const WARM_AFTER_MS = 50;
 
-function lazyRecorder({ id, task, setup, log }: Job): Equipment['recorder'] {
+/** Loaded on first use: a run that only reads never pays for it. */
+function lazyRecorder({ id, task, setup, log }: Job): () => Promise<Recorder> {
   let opened: Promise<Recorder> | undefined;
   const open = async (): Promise<Recorder> => {
     const { openRecorder } = await import('./checkpoint-recorder.ts');
@@ -42,7 +47,7 @@ function lazyRecorder({ id, task, setup, log }: Job): Equipment['recorder'] {
       paths: setup.paths,
       log,
       id,
-      task,
+      task: redact(task.slice(0, 2000), setup.secrets),
       env: setup.policy.env,
       keep: setup.keeps.checkpoint,
     });
@@ -60,24 +65,36 @@ function lazyRecorder({ id, task, setup, log }: Job): Equipment['recorder'] {
   return recorder;
 }
 
-function workspaceFor({ setup, log }: Job, recorder: Equipment['recorder']): Workspace {
+function workspaceFor({ setup, log }: Job, recorder: () => Promise<Recorder>): Workspace {
   const disk = diskWorkspace();
   if (setup.dryRun) return dryWorkspace(disk, log);
   return { ...disk, apply: async (ops) => (await recorder()).apply(ops, () => disk.apply(ops)) };
 }
 
-export function equip(job: Job, window: () => number): Equipment {
+/** Runs commands and leaves no record of them, for judging work rather than doing it. */
+export function bareCommands({ setup: { policy, secrets, limits }, log, signal }: Job): CommandSettings {
+  const around: CommandSettings['around'] = async (command) => ok(await command());
+  return {
+    policy,
+    log,
+    signal,
+    secrets,
+    around,
+    timeoutMs: limits.commandTimeoutMs,
+    maxChars: () => MAX_OUTPUT_CHARS,
+    spillFile: () => undefined,
+  };
+}
+
+/** `own` takes the place of the tools with which a run plans and gives up. */
+export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
   const { id, setup, log, signal } = job;
   const { paths, policy, limits, secrets, dryRun, noCommands } = setup;
   const room = (): number => Math.min(MAX_RESULT_CHARS, Math.floor(window() * 0.6));
   const recorder = lazyRecorder(job);
   const context: ToolContext = { paths, workspace: workspaceFor(job, recorder), log, signal, dryRun, room };
   const commands: CommandSettings = {
-    policy,
-    log,
-    signal,
-    secrets,
-    timeoutMs: limits.commandTimeoutMs,
+    ...bareCommands(job),
     maxChars: () => Math.min(MAX_OUTPUT_CHARS, room()),
     spillFile: outputFiles(paths, id),
     around: async (command) => (await recorder()).around(command),
@@ -85,18 +102,26 @@ export function equip(job: Job, window: () => number): Equipment {
   const runCommand: RunCommand = async (text, request) =>
     (await import('./command-session.ts')).runCommand(text, request, commands);
 
+  async function originals(): Promise<FileVersions> {
+    const runs = lastOf(log.events, 'carried')?.runs;
+    const earlier = runs
+      ? await (await import('./checkpoint-originals.ts')).storedOriginals(paths, policy.env, runs)
+      : [];
+    return new Map([...(await recorder()).originals(), ...earlier]);
+  }
+
   function barred({ effect }: Tool): string | undefined {
     if (effect === 'exec' && noCommands) return `nothing can be run under ${noCommands}.`;
     return effect === 'read' && limits.maxRounds === 1
       ? 'there is no later round in which to see its result.'
       : undefined;
   }
-  const tools = [
-    ...readTools(context),
-    ...writeTools(context),
-    commandTool(runCommand),
+  const steering = own ?? [
     blockedTool(),
+    ...planTools(log),
+    ...acceptanceTools(log, policy, runCommand),
     sessionsTool(paths, id, secrets),
   ];
-  return { context, runCommand, recorder, toolbox: createToolbox(tools, log, barred) };
+  const tools = [...readTools(context), ...writeTools(context), commandTool(runCommand), ...steering];
+  return { context, commands, originals, toolbox: createToolbox(tools, log, barred) };
 }

@@ -1,10 +1,10 @@
 /** Assembles a run: which model, prompt and hooks, in which order. */
 import { type Equipment, equip, type Job } from './agent-tools.ts';
 import { keepAudit } from './audit-write.ts';
-import { ASSUMED_PRICE, createMeter, scaleBudget } from './budget-meter.ts';
+import { ASSUMED_PRICE, createMeter, type Meter, scaleBudget } from './budget-meter.ts';
 import { describePolicy } from './command-policy.ts';
 import { FLAGS } from './config-flags.ts';
-import { allOf, lastOf, type Stop } from './core-event.ts';
+import { allOf, type Log, lastOf, type Stop } from './core-event.ts';
 import type { ModelInfo, ModelRequest } from './core-model.ts';
 import { formatUsd } from './core-money.ts';
 import { compactionHook } from './hook-compact.ts';
@@ -14,12 +14,23 @@ import { repeatHook } from './hook-repeat.ts';
 import { steerHook } from './hook-steer.ts';
 import { verifyHook } from './hook-verify.ts';
 import type { Connection } from './model-connect.ts';
-import { writePrompt } from './prompt-system.ts';
+import { describeChecks, writePrompt } from './prompt-system.ts';
 import { followConversation } from './session-history.ts';
+import { planOf, planText } from './session-plan.ts';
 import { saveSession } from './session-store.ts';
 import { namedFiles } from './tool-read.ts';
 import { runTurn } from './turn-loop.ts';
 import { carryOver, failingOutputs } from './verdict-checks.ts';
+import { declaredCriteria, logCriteria } from './verdict-criteria.ts';
+import type { Examination } from './verdict-examine.ts';
+
+/** A run that is ready for its turn, and the parts that a mode may build on. */
+export interface Agent {
+  job: Job;
+  meter: Meter;
+  equipment: Equipment;
+  run(): Promise<Stop>;
+}
 
 const GO_ON = 'The session was resumed. Go on with the task from where it stopped; if it is done, say so.';
 
@@ -37,7 +48,7 @@ function ceiling({ setup, log }: Job, { id, price }: ModelInfo): number {
 
 /** Logs what the model is told first. `instruction` is absent when a session is resumed with nothing new to say. */
 function brief(
-  { setup, log }: Job,
+  { setup, log, task }: Job,
   { context }: Equipment,
   { id, window }: ModelInfo,
   instruction: string | undefined,
@@ -46,12 +57,15 @@ function brief(
   if (earlier && earlier !== id)
     log.add({ type: 'notice', text: `This session used ${earlier}; ${id} starts with a cold cache.` });
   carryOver(log);
+  logCriteria(log, setup.rules, task);
   const singleRound = setup.limits.maxRounds === 1;
   writePrompt(log, {
     paths: setup.paths,
     window,
     singleRound,
-    commands: setup.noCommands ? undefined : describePolicy(setup.policy),
+    commands: setup.noCommands
+      ? undefined
+      : describePolicy(setup.policy) + describeChecks(setup.rules, declaredCriteria(log.events)),
   });
   if (instruction === undefined) log.add({ type: 'user', from: 'acuvo', text: GO_ON });
   else
@@ -62,7 +76,20 @@ function brief(
     });
 }
 
-export function runAgent(job: Job, connection: Connection, instruction: string | undefined): Promise<Stop> {
+function lazyExaminer({ setup }: Job, { commands, originals }: Equipment): () => Promise<Examination> {
+  let examine: (() => Promise<Examination>) | undefined;
+  return async () => {
+    examine ??= (await import('./verdict-examine.ts')).createExaminer(commands, setup.rules, originals);
+    return examine();
+  };
+}
+
+function pinned(log: Log): string[] {
+  const plan = planOf(log);
+  return [...(plan ? [planText(plan)] : []), ...failingOutputs(log.events)];
+}
+
+export function createAgent(job: Job, connection: Connection, instruction: string | undefined): Agent {
   const { id, setup, log, signal } = job;
   const { paths, limits, keeps } = setup;
   const info = connection.model.info();
@@ -78,7 +105,7 @@ export function runAgent(job: Job, connection: Connection, instruction: string |
   });
 
   const equipment = equip(job, () => connection.model.info().window);
-  const { runCommand, toolbox } = equipment;
+  const { toolbox } = equipment;
   const sessionId = lastOf(log.events, 'run')?.session ?? id;
   brief(job, equipment, info, instruction);
   if (keeps.session) saveSession(paths, log, sessionId);
@@ -99,10 +126,10 @@ export function runAgent(job: Job, connection: Connection, instruction: string |
     roundsHook(log, limits.maxRounds),
     budgetHook(meter, request),
     !setup.dryRun && steerHook(paths, log),
-    compactionHook({ model, log, signal, request, affordable, pinned: () => failingOutputs(log.events) }),
+    compactionHook({ model, log, signal, request, affordable, pinned: () => pinned(log) }),
     limits.maxRounds === 1 ? singleRoundHook(log) : repeatHook(log),
-    !setup.noCommands && verifyHook(log, runCommand, signal),
+    !setup.noCommands && verifyHook(log, setup.rules, lazyExaminer(job, equipment)),
     !setup.dryRun && newProjectHook(paths, log),
   ].filter((hook) => hook !== false);
-  return runTurn({ model, log, toolbox, hooks, signal, request });
+  return { job, meter, equipment, run: () => runTurn({ model, log, toolbox, hooks, signal, request }) };
 }

@@ -35,7 +35,7 @@ function spendByModel(events: readonly RunEvent[]) {
 }
 
 /** Holds no file contents, command output or model prose. */
-function auditLine(events: readonly RunEvent[], secrets: readonly string[]) {
+export function auditLine(events: readonly RunEvent[], secrets: readonly string[]) {
   const outcome = outcomeOf(events);
   const ended = lastOf(events, 'end') !== undefined;
   return {

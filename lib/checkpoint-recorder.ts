@@ -6,10 +6,10 @@ import { changedAt, compareTree, type Snapshot } from './checkpoint-scan.ts';
 import { carriedOut, HEARTBEAT_MS, settleAll } from './checkpoint-settle.ts';
 import {
   ABSENT,
+  asFile,
   fileState,
   hashBytes,
   hashOf,
-  isFolder,
   kindOf,
   look,
   MAX_FILE_BYTES,
@@ -20,13 +20,13 @@ import {
   type State,
   type Step,
   stateReader,
-  targetOf,
+  versionsOf,
 } from './checkpoint-state.ts';
 import { BASELINE, CACHE, Checkpoint, JOURNAL, prune, statOf } from './checkpoint-store.ts';
 import { Watch } from './checkpoint-watch.ts';
 import type { Env } from './core-env.ts';
 import type { Log } from './core-event.ts';
-import type { FileVersion, FileVersions } from './core-file-version.ts';
+import type { FileVersions } from './core-file-version.ts';
 import { errorMessage, fail, ok, type Result } from './core-result.ts';
 import { formatBytes, formatCount, oneLine } from './core-text.ts';
 import { countChanges } from './edit-diff.ts';
@@ -59,9 +59,6 @@ export interface RecorderSpec {
 }
 
 const UNSAVED = `over ${formatBytes(MAX_FILE_BYTES)}, unreadable, special or not named in UTF-8`;
-
-/** A folder is not a change of its own to anyone but a rewind. */
-const asFile = (state: State): State => (isFolder(state) ? ABSENT : state);
 
 function stepsOf(root: string, ops: readonly FileOp[]): Step[] {
   const stateAt = stateReader(root);
@@ -238,18 +235,7 @@ class RunRecorder implements Recorder {
   }
 
   originals(): FileVersions {
-    const versions = new Map<string, FileVersion>();
-    for (const [path, [first, last]] of this.#net) {
-      if (asFile(first) === asFile(last)) continue;
-      const read = (): Result<Buffer> => {
-        const bytes = this.#checkpoint?.blobs.get(hashOf(first) ?? '');
-        return bytes ? ok(bytes) : fail('missing', `The earlier contents of \`${path}\` were not saved.`);
-      };
-      if (asFile(first) === ABSENT) versions.set(path, null);
-      else if (kindOf(first) === 'link') versions.set(path, { kind: 'link', target: targetOf(first) });
-      else versions.set(path, { kind: 'file', mode: hashOf(first) ? modeOf(first) : 0o644, read });
-    }
-    return versions;
+    return versionsOf(this.#net, (hash) => this.#checkpoint?.blobs.get(hash));
   }
 
   close(): void {

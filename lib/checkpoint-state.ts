@@ -1,7 +1,8 @@
 /** What is at a path, as one string that can be stored and compared. */
 import { createHash } from 'node:crypto';
 import { lstatSync, readlinkSync, type Stats } from 'node:fs';
-import { errorCode } from './core-result.ts';
+import type { FileVersion, FileVersions } from './core-file-version.ts';
+import { errorCode, fail, ok, type Result } from './core-result.ts';
 import { readBytes } from './sys-file.ts';
 
 /** `absent`, `file MODE HASH`, `folder MODE`, `link TARGET`, or `unsaved STAMP` for what cannot be copied. */
@@ -80,4 +81,26 @@ export function lookInto(seen: Map<string, Entry>, root: string, path: string, k
 export function stateReader(root: string): (path: string) => State {
   const seen = new Map<string, Entry>();
   return (path) => lookInto(seen, root, path);
+}
+
+/** A folder is not a change of its own to anyone but a rewind. */
+export const asFile = (state: State): State => (isFolder(state) ? ABSENT : state);
+
+/** Each file or link whose state differs, as it was first. */
+export function versionsOf(
+  net: Iterable<[string, [first: State, last: State]]>,
+  blob: (hash: string) => Buffer | undefined,
+): FileVersions {
+  const versions = new Map<string, FileVersion>();
+  for (const [path, [first, last]] of net) {
+    if (asFile(first) === asFile(last)) continue;
+    const read = (): Result<Buffer> => {
+      const bytes = blob(hashOf(first) ?? '');
+      return bytes ? ok(bytes) : fail('missing', `The earlier contents of \`${path}\` were not saved.`);
+    };
+    if (asFile(first) === ABSENT) versions.set(path, null);
+    else if (kindOf(first) === 'link') versions.set(path, { kind: 'link', target: targetOf(first) });
+    else versions.set(path, { kind: 'file', mode: hashOf(first) ? modeOf(first) : 0o644, read });
+  }
+  return versions;
 }

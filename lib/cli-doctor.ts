@@ -2,8 +2,8 @@
 
 import { loadSetup, type Setup } from './agent-setup.ts';
 import { equip } from './agent-tools.ts';
-import { endEarly } from './cli-ending.ts';
 import { answer, type Cli } from './cli-io.ts';
+import { endEarly } from './cli-record.ts';
 import { commandChecks } from './command-doctor.ts';
 import type { DoctorCheck } from './core-doctor.ts';
 import { createLog, stopOf } from './core-event.ts';

@@ -9,12 +9,13 @@ const USAGE = `Acuvo Code writes code, runs it, reads the failure and fixes it.
 
   acuvo "task" [flags]    do a task in the current folder
   acuvo - [flags]         read the task from stdin
+  acuvo verify [ID]       run a past run's checks again; with --base REF, judge any change
   acuvo rewind [ID]       list checkpoints, or undo a run
   acuvo spend             what the runs here have cost
   acuvo --doctor          check the set-up`;
 
 const EXIT_CODES = `Exit codes: 0 verified, or nothing to check · 1 failed or stopped short · 2 not set up
-            3 nothing to do · 64 bad usage · 130, 143 ended by a signal`;
+            3 nothing to do · 4 unproven · 64 bad usage · 130, 143 ended by a signal`;
 
 function help(): string {
   return [
@@ -38,6 +39,7 @@ async function dispatch(cli: Cli, { subcommand, words }: CommandLine): Promise<n
   if (cli.flags.doctor) return (await import('./cli-doctor.ts')).doctorCommand(cli);
   if (cli.flags.sessions) return (await import('./cli-sessions.ts')).sessionsCommand(cli);
   if (cli.flags.replay) return (await import('./cli-sessions.ts')).replayCommand(cli, cli.flags.replay);
+  if (subcommand === 'verify') return (await import('./cli-verify.ts')).verifyCommand(cli, words);
   if (subcommand === 'rewind') return (await import('./cli-rewind.ts')).rewindCommand(cli, words);
   if (subcommand === 'spend') return (await import('./cli-spend.ts')).spendCommand(cli);
   return (await import('./cli-run.ts')).runCommand(cli, words);
@@ -53,7 +55,7 @@ export async function main(args: string[], env: Env): Promise<void> {
       : {};
   const cli = openCli(parsed.ok ? parsed.value.flags : asked, env);
   const giveUp = async (reason: 'usage' | 'internal-error', detail: string): Promise<number> =>
-    (await import('./cli-ending.ts')).endEarly(cli, { reason, detail });
+    (await import('./cli-record.ts')).endEarly(cli, { reason, detail });
   const crash = (error: unknown): Promise<number> =>
     giveUp('internal-error', `Acuvo Code hit a fault of its own: ${errorMessage(error)}`);
   process.on('uncaughtException', (error) => void crash(error).then((code) => exit(cli, code)));

@@ -1,16 +1,12 @@
 /** `acuvo "task"`, `--continue` and `--resume`: one turn, from the command line to an exit code. */
-import { runAgent } from './agent.ts';
+import { createAgent } from './agent.ts';
 import { loadSetup, type Setup } from './agent-setup.ts';
 import type { Job } from './agent-tools.ts';
-import { endEarly, endRun, failEarly, stopFor } from './cli-ending.ts';
 import type { Cli } from './cli-io.ts';
-import { isOn } from './core-env.ts';
-import { allOf, createLog, type Log, type RunEvent, type Stop, stopOf } from './core-event.ts';
+import { beginRun, endEarly, failEarly, stopFor } from './cli-record.ts';
+import { allOf, type RunEvent, type Stop, stopOf } from './core-event.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { connectModel } from './model-connect.ts';
-import { newRunId } from './session-id.ts';
-import { processMark } from './sys-alive.ts';
-import { showProgress } from './ui-progress.ts';
 
 interface Earlier {
   id: string | undefined;
@@ -53,33 +49,13 @@ async function connectAndRun(cli: Cli, job: Job, instruction: string | undefined
   });
   if (!connection.ok) return stopFor(connection);
   try {
-    return await runAgent(job, connection.value, instruction);
+    const agent = createAgent(job, connection.value, instruction);
+    const stop = await agent.run();
+    if (cli.flags.refute && !job.setup.noCommands) await (await import('./mode-refute.ts')).refute(agent, stop);
+    return stop;
   } finally {
     await connection.value.close();
   }
-}
-
-/** Starts the record of a run, and shows it as it grows. */
-export function beginRun(cli: Cli, task: string, earlier?: Earlier): { id: string; log: Log; end(stop: Stop): number } {
-  const { flags, env, signal } = cli;
-  const log = createLog(earlier?.events);
-  showProgress(log, cli.screen, cli.stderr);
-  if (flags.events) log.listen((event) => cli.stdout.json({ v: 1, ...event }));
-  const end = (stop: Stop): number => endRun(cli, log, signal.aborted ? stopOf(signal) : stop);
-  cli.end = end;
-  const now = new Date();
-  const id = newRunId(now);
-  const settings = { dryRun: flags['dry-run'] ?? false, strict: flags.strict ?? isOn(env.CI) };
-  log.add({
-    type: 'run',
-    id,
-    session: earlier?.id ?? id,
-    task,
-    at: now.toISOString(),
-    process: processMark(),
-    ...settings,
-  });
-  return { id, log, end };
 }
 
 export async function runCommand(cli: Cli, words: string[]): Promise<number> {

@@ -1,7 +1,7 @@
 /** `acuvo --sessions` and `acuvo --replay`: they read stored sessions, run nothing and need no key. */
 import { openWorkspace } from './agent-setup.ts';
-import { failEarly } from './cli-ending.ts';
 import { answer, type Cli } from './cli-io.ts';
+import { failEarly } from './cli-record.ts';
 import { loadEnv } from './config-env.ts';
 import { lastOf, splitRuns } from './core-event.ts';
 import { ok, type Result } from './core-result.ts';

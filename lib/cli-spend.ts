@@ -2,8 +2,8 @@
 import { openWorkspace } from './agent-setup.ts';
 import { readAudit } from './audit-read.ts';
 import { periodStart, spendReport, type Total } from './audit-spend.ts';
-import { endEarly, failEarly } from './cli-ending.ts';
 import { answer, type Cli } from './cli-io.ts';
+import { endEarly, failEarly } from './cli-record.ts';
 import { formatUsd } from './core-money.ts';
 import { oneLine, plural } from './core-text.ts';
 

@@ -89,8 +89,14 @@ function readPresets(paths: Paths): Result<string[] | undefined, 'config'> {
   return bad(`has the unknown preset "${unknown}" under "presets". Did you mean "${meant}"?`);
 }
 
-export function loadCommandPolicy(paths: Paths, env: Env, shell: boolean): Result<CommandPolicy, 'config'> {
-  const chosen = readPresets(paths);
+/** `settings` is the folder whose `.acuvo/` counts, when that is not the workspace's own. */
+export function loadCommandPolicy(
+  paths: Paths,
+  env: Env,
+  shell: boolean,
+  settings = paths,
+): Result<CommandPolicy, 'config'> {
+  const chosen = readPresets(settings);
   if (!chosen.ok) return chosen;
   const folders = foldersUpToRepository(paths.root);
   const allowed = splitList(env.ACUVO_ALLOW_COMMANDS).filter((program) => !isLauncher(program));

@@ -3,11 +3,13 @@ import { relative } from 'node:path';
 import { failureExcerpt } from './command-excerpt.ts';
 import { type CommandStep, planCommand } from './command-plan.ts';
 import type { CommandPolicy } from './command-policy.ts';
-import { runStep, type StepResult } from './command-run.ts';
-import type { Log } from './core-event.ts';
+import type { StepResult } from './command-run.ts';
+import { allOf, type EventOf, type Log } from './core-event.ts';
 import { ok, type Result } from './core-result.ts';
 import { formatBytes, formatSeconds } from './core-text.ts';
 import { readBytes } from './sys-file.ts';
+import { stepSummary } from './verdict-checks.ts';
+import { type Observation, observe } from './verdict-observe.ts';
 
 export interface CommandSettings {
   policy: CommandPolicy;
@@ -59,30 +61,47 @@ function outputOf(result: StepResult, { policy, maxChars }: CommandSettings): st
   return `${result.head.trimEnd()}\n[… ${formatBytes(result.omittedBytes)} left out${where} …]\n${hiddenFailures(result, maxChars() / 4)}${result.tail.trimEnd()}`;
 }
 
+/** Full results are too large for the log, so they are kept beside it for as long as the run lasts. */
+const observations = new WeakMap<EventOf<'command'>, Observation>();
+
+export const observationOf = (event: EventOf<'command'>): Observation | undefined => observations.get(event);
+
+export function wordResult({ result }: Observation, settings: CommandSettings): string {
+  return [outputOf(result, settings), `[${ending(result, settings.timeoutMs)}]`].filter(Boolean).join('\n');
+}
+
 async function runLogged(
   step: CommandStep,
   request: CommandRequest,
   settings: CommandSettings,
-): Promise<Result<StepResult>> {
+): Promise<Result<Observation>> {
   const { log } = settings;
+  const logged = log.events.length;
   const onOutput = (text: string): void => log.show({ type: 'output', text });
-  const ran = await settings.around(() => runStep(step, { ...settings, maxChars: settings.maxChars(), onOutput }));
+  const ran = await settings.around(() => observe(step, { ...settings, maxChars: settings.maxChars(), onOutput }));
   if (!ran.ok) return ran;
-  const result = ran.value;
+  const { result, report, warnings, trace } = ran.value;
+  if (trace && allOf(log.events.slice(logged), 'change').length > 0) trace.quiet = false;
+  // Tests that ran are evidence, whatever the command is called and whatever the model expected of it.
+  const expectFailure = (request.expectFailure ?? false) && step.kind !== 'test' && !report;
   const { ended, exitCode, durationMs } = result;
-  // A test that fails is evidence whatever the model expected of it.
-  const expectFailure = (request.expectFailure ?? false) && step.kind !== 'test';
-  log.add({
-    type: 'command',
-    command: step.text,
-    kind: step.kind,
+  const tests = report ? { passed: report.passed, failed: report.failed, skipped: report.skipped } : undefined;
+  const { text: command, kind, entry } = step;
+  const event = {
+    type: 'command' as const,
+    command,
+    kind,
     by: request.by,
     ended,
     exitCode,
     durationMs,
     expectFailure,
-    entry: step.entry,
-  });
+    entry,
+    tests,
+    warnings,
+  };
+  observations.set(event, ran.value);
+  log.add(event);
   return ran;
 }
 
@@ -95,20 +114,19 @@ export async function runCommand(
   if (!plan.ok) return plan;
   const { steps } = plan.value;
   const parts: string[] = [];
-  let [passed, last, elapsed] = [true, '', 0];
+  let [passed, summary] = [true, ''];
   for (const step of steps) {
+    const heading = steps.length > 1 ? `$ ${step.text}\n` : '';
     if (!passed) {
-      parts.push(`$ ${step.text}\n[not run]`);
+      parts.push(`${heading}[not run]`);
       continue;
     }
     const ran = await runLogged(step, request, settings);
     if (!ran.ok) return { ...ran, message: [...parts, ran.message].join('\n') };
-    const result = ran.value;
+    const { result, report } = ran.value;
     passed = result.ended === 'exited' && result.exitCode === 0;
-    last = ending(result, settings.timeoutMs);
-    elapsed += result.durationMs;
-    const lines = [steps.length > 1 ? `$ ${step.text}` : '', outputOf(result, settings), `[${last}]`];
-    parts.push(lines.filter(Boolean).join('\n'));
+    summary = stepSummary({ ...result, tests: report ?? undefined });
+    parts.push(heading + wordResult(ran.value, settings));
   }
-  return ok({ passed, text: parts.join('\n'), summary: `${last} · ${formatSeconds(elapsed)}` });
+  return ok({ passed, text: parts.join('\n'), summary });
 }

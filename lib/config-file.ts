@@ -2,10 +2,10 @@
 import { FLAGS } from './config-flags.ts';
 import { isObject } from './core-json.ts';
 import { errorMessage, fail, ok, type Result } from './core-result.ts';
-import { boolean, type Fields, list, optional, readSettings, text, type Values } from './core-schema.ts';
+import { boolean, type Fields, integer, list, optional, readSettings, text, type Values } from './core-schema.ts';
 import { readText } from './sys-file.ts';
 
-const PROJECT_KEYS = {
+const SHARED_KEYS = {
   denyPaths: optional(list(text())),
   readOnlyPaths: optional(list(text())),
   budget: optional(FLAGS.budget.field),
@@ -15,6 +15,14 @@ const PROJECT_KEYS = {
   commandTimeout: optional(FLAGS['command-timeout'].field),
 };
 
+const PROJECT_KEYS = {
+  ...SHARED_KEYS,
+  check: optional(list(text())),
+  finalChecks: optional(list(text())),
+  finalCheckRetries: optional(integer(0, 10)),
+  knownFailures: optional(list(text())),
+};
+
 const USER_ONLY_KEYS = {
   provider: optional(text()),
   model: optional(text()),
@@ -22,13 +30,13 @@ const USER_ONLY_KEYS = {
   shell: optional(boolean()),
 };
 
-const USER_KEYS = { ...PROJECT_KEYS, ...USER_ONLY_KEYS };
+const USER_KEYS = { ...SHARED_KEYS, ...USER_ONLY_KEYS };
 
 export type ProjectConfig = Partial<Values<typeof PROJECT_KEYS>>;
 export type UserConfig = Partial<Values<typeof USER_KEYS>>;
 
 /** A settings file's JSON. One that is absent or blank reads as `{}`. */
-export function readJsonFile(path: string, shown: string): Result<unknown, 'config'> {
+function readJsonFile(path: string, shown: string): Result<unknown, 'config'> {
   const file = readText(path);
   if (!file.ok) return file.kind === 'missing' ? ok({}) : fail('config', `${shown} ${file.message}.`);
   if (file.value.includes('\0')) return fail('config', `${shown} is not UTF-8 text. Save it as UTF-8.`);
@@ -39,7 +47,7 @@ export function readJsonFile(path: string, shown: string): Result<unknown, 'conf
   }
 }
 
-export function checkSettings<Shape extends Fields>(
+function checkSettings<Shape extends Fields>(
   fields: Shape,
   given: unknown,
   shown: string,
@@ -67,4 +75,16 @@ export function readProjectConfig(
     : given;
   const config = checkSettings(PROJECT_KEYS, rest, shown);
   return config.ok ? ok({ config: config.value, ignored }) : config;
+}
+
+/** `{ "commands": [...] }`, or the list alone. */
+export function readAcceptance(path: string, shown: string): Result<string[], 'config'> {
+  const json = readJsonFile(path, shown);
+  if (!json.ok) return json;
+  const read = checkSettings(
+    { commands: optional(list(text())) },
+    Array.isArray(json.value) ? { commands: json.value } : json.value,
+    shown,
+  );
+  return read.ok ? ok(read.value.commands ?? []) : read;
 }

@@ -2,7 +2,7 @@
 import { parseArgs } from 'node:util';
 import { money } from './core-money.ts';
 import { fail, ok, type Result } from './core-result.ts';
-import { type Field, integer, oneOf, text } from './core-schema.ts';
+import { type Field, integer, list, oneOf, text } from './core-schema.ts';
 import { nearest, oneLine } from './core-text.ts';
 
 export interface Flag {
@@ -12,6 +12,8 @@ export interface Flag {
   value?: string;
   field?: Field<unknown>;
   default?: string | number;
+  /** It may be given several times, and its values add up. */
+  repeats?: true;
   /** The subcommand that it belongs to, if it has no use elsewhere. */
   of?: string;
 }
@@ -32,10 +34,13 @@ export const FLAGS = {
   'max-tokens': { value: 'N', field: integer(1, 1_000_000), default: 12_000, help: 'the longest reply' },
   timeout: { value: 'SECS', field: integer(1, 86_400), default: 180, help: 'how long the model may stay silent' },
   'command-timeout': { value: 'SECS', field: integer(1, 86_400), default: 120, help: 'how long a command may run' },
+  check: { value: 'CMD', field: list(text()), repeats: true, help: 'a command that must pass; may be repeated' },
+  'allow-test-changes': { help: 'accept tests that were rewritten, skipped or removed' },
+  refute: { help: 'have a second agent try to show that the work is wrong' },
   'dry-run': { help: 'print what would be written; touch and run nothing' },
   'no-run': { help: 'edit files, but start no command' },
   shell: { help: 'run commands in a real shell, without the validator' },
-  strict: { help: 'exit 1 if nothing was written or run (on when CI is set)' },
+  strict: { help: 'fail a run that did nothing (on in CI) or changed a passing test' },
   yes: { help: 'answer yes to questions, such as a model download' },
   json: { help: 'print one JSON result on stdout; the rest goes to stderr' },
   events: { help: 'stream the event log on stdout as JSON Lines' },
@@ -53,6 +58,8 @@ export const FLAGS = {
   'no-audit': { help: 'write no audit line' },
   'no-checkpoint': { help: 'keep no backups; the run cannot be rewound' },
   force: { of: 'rewind', help: 'with rewind: also restore files that you changed afterwards' },
+  base: { of: 'verify', value: 'REF', field: text(), help: 'with verify: judge the working tree against this git ref' },
+  all: { of: 'verify', help: 'with verify: every claim on record' },
   since: { of: 'spend', value: 'PERIOD', field: text(), help: 'with spend: 24h, 7d, 2w or a date' },
   doctor: { help: 'check the set-up, spending nothing' },
   offline: { help: 'with --doctor: make no request' },
@@ -64,7 +71,7 @@ type FlagName = keyof typeof FLAGS;
 export type Flags = { [Name in FlagName]?: (typeof FLAGS)[Name] extends { field: Field<infer Value> } ? Value : true };
 
 /** Each subcommand, and how many words may follow it. With more, as in `acuvo spend less memory`, it is a task. */
-const SUBCOMMANDS = { rewind: 1, spend: 0 };
+const SUBCOMMANDS = { verify: 1, rewind: 1, spend: 0 };
 
 export interface CommandLine {
   flags: Flags;
@@ -80,6 +87,9 @@ const EXCLUSIVE: FlagName[][] = [
   ['local', 'provider'],
   ['continue', 'resume', 'sessions', 'replay', 'doctor'],
   ['only', 'diff'],
+  ['base', 'all'],
+  ['refute', 'dry-run'],
+  ['refute', 'no-run'],
 ];
 const NEEDS: [FlagName, FlagName][] = [
   ['offline', 'doctor'],
@@ -96,6 +106,8 @@ function misuse({ flags, subcommand, words }: CommandLine): string | undefined {
   if (lone) return `--${lone[0]} works only with --${lone[1]}.`;
   const stray = Object.keys(flags).find((name) => TABLE[name]?.of && TABLE[name].of !== subcommand);
   if (stray) return `--${stray} works only with acuvo ${TABLE[stray]?.of}.`;
+  const [inert] = subcommand === 'verify' ? given(['dry-run', 'no-run']) : [];
+  if (inert) return `verify has to run the checks, so it cannot be used with --${inert}.`;
   const [taskless] = given(TAKE_NO_TASK);
   return taskless && (subcommand || words.length > 0) ? `--${taskless} takes no task.` : undefined;
 }
@@ -149,7 +161,7 @@ export function parseCommandLine(args: string[]): Result<CommandLine, 'usage'> {
       token.inlineValue ?? false,
     );
     if (!value.ok) return value;
-    flags[token.name] = value.value;
+    flags[token.name] = TABLE[token.name]?.repeats ? [flags[token.name] ?? [], value.value].flat() : value.value;
   }
   const line = withSubcommand(flags, words);
   const wrong = misuse(line);

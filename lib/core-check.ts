@@ -23,3 +23,33 @@ export interface TestReport {
   /** The runner began and never reached its summary, as when a test ends the process. */
   unfinished?: true;
 }
+
+export interface Reason {
+  kind: string;
+  detail: string;
+  verdict: 'failed' | 'unproven';
+  /** The flag with which the user can accept it. */
+  acceptedBy?: string;
+}
+
+/** What an examination of the work found. Tests go by their runner's names. */
+export interface Findings {
+  reasons: Reason[];
+  /** The commands that count, and those of them whose pass is evidence. */
+  checks: string[];
+  proof: string[];
+  unmet: { command: string; why: string }[];
+  /** Whether the tests were set beside the start of the run. */
+  compared: boolean;
+  fixed: string[];
+  broke: string[];
+  /** Failing now, and before the run too. Those in `knownFailures` are under `known` instead. */
+  preexisting: string[];
+  known: string[];
+  flaky: string[];
+  changedTests: string[];
+  untested: string[];
+  notes: string[];
+  /** The lines of the tests and their set-up that changed, when that is in question. */
+  diff: string;
+}

@@ -1,5 +1,5 @@
 /** The append-only record of a run. Messages, spend, the verdict and `--json` are all folds over it. */
-import type { CommandKind } from './core-check.ts';
+import type { CommandKind, Findings } from './core-check.ts';
 import type { AssistantMessage, Usage } from './core-model.ts';
 import { compareText } from './core-text.ts';
 
@@ -44,7 +44,7 @@ interface Records {
   system: { text: string; terms: string[] };
   group: { name: string };
   /** `from: 'acuvo'` is a note of ours that reaches the model in the user's role. */
-  user: { text: string; from: 'user' | 'acuvo'; steer?: true };
+  user: { text: string; from: 'user' | 'acuvo'; steer?: true; quiet?: true };
   round: { number: number };
   reply: { message: AssistantMessage; reasoning: string; cutOff: boolean; servedBy: string | null };
   /** `guessed` means that neither a price nor a token count was known. */
@@ -81,6 +81,20 @@ interface Records {
     expectFailure: boolean;
     /** The project file that it runs, if it names one. */
     entry?: string | undefined;
+    /** Absent when no test runner was recognised. */
+    tests?: { passed: number; failed: number; skipped: number } | undefined;
+    warnings?: number;
+  };
+  /** A command run in a scratch copy. `tree` says which, in words. */
+  trial: { command: string; tree: string; exitCode: number; durationMs: number };
+  /** Commands that must pass. Those guessed from the `task` are only reported. */
+  criteria: { by: 'flag' | 'file' | 'model' | 'task'; commands: string[] };
+  findings: Findings;
+  /** `evidence` is there only for a claim that was checked and held. */
+  refutation: { claim: string | null; evidence: string | null; unfinished: string | null; costUsd: number };
+  plan: {
+    task: string;
+    steps: { text: string; state: 'todo' | 'doing' | 'done' | 'blocked' | 'skipped'; note?: string | undefined }[];
   };
   /**
    * Each stub replaces the content of the message at its index. Then `summary`, if there is one, replaces that many
@@ -105,7 +119,8 @@ export type RunEvent = { [Type in EventType]: { type: Type } & Records[Type] }[E
 export type EventOf<Type extends EventType> = Extract<RunEvent, { type: Type }>;
 
 /** Shown as it happens and never stored. `discard` withdraws the text streamed since the round began. */
-export type LiveEvent = { type: 'text' | 'reasoning' | 'output' | 'progress'; text: string } | { type: 'discard' };
+export type LiveEvent =
+  { type: 'text' | 'reasoning' | 'output' | 'progress' | 'aside'; text: string } | { type: 'discard' };
 
 export interface Log {
   /** The earlier runs of a resumed session. */
@@ -152,6 +167,11 @@ export function splitRuns(events: readonly RunEvent[]): RunEvent[][] {
 
 export function wholeSession(log: Log): readonly RunEvent[] {
   return log.past.length > 0 ? [...log.past, ...log.events] : log.events;
+}
+
+/** Everything that the user has said in the session. */
+export function userWords(log: Log): string[] {
+  return allOf(wholeSession(log), 'user').flatMap(({ from, text }) => (from === 'user' ? [text] : []));
 }
 
 export function allOf<Type extends EventType>(events: readonly RunEvent[], type: Type): EventOf<Type>[] {

@@ -71,3 +71,9 @@ export function compareText(a: string, b: string): number {
 export function formatSeconds(ms: number): string {
   return `${Number((ms / 1000).toFixed(ms < 10_000 ? 1 : 0))} s`;
 }
+
+/** The first few names, quoted, and a count of the rest. */
+export function listed(names: readonly string[], most = 3): string {
+  const shown = names.slice(0, most).map((name) => `"${oneLine(name, 100)}"`);
+  return `${shown.join(', ')}${names.length > most ? ` and ${names.length - most} more` : ''}`;
+}

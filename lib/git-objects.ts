@@ -9,7 +9,7 @@ const TIMEOUT_MS = 60_000;
 const INERT: Env = { GIT_OPTIONAL_LOCKS: '0', GIT_ALLOW_PROTOCOL: 'none', GIT_NO_REPLACE_OBJECTS: '1' };
 
 /** Whatever git printed: nothing where there is no git, no repository, or one that git will not open. */
-async function ask(root: string, { PATH, HOME, XDG_CONFIG_HOME }: Env, args: string[]): Promise<Buffer> {
+export async function askGit(root: string, { PATH, HOME, XDG_CONFIG_HOME }: Env, args: string[]): Promise<Buffer> {
   const program = repositoryRoot(root) && findProgram('git', { PATH });
   const chunks: Buffer[] = [];
   if (program) {
@@ -32,7 +32,7 @@ export interface GitIndex {
 
 export async function readIndex(root: string, env: Env): Promise<GitIndex> {
   const index: GitIndex = { paths: [], objects: new Set() };
-  const rows = (await ask(root, env, ['ls-files', '--stage', '-z'])).toString().split('\0');
+  const rows = (await askGit(root, env, ['ls-files', '--stage', '-z'])).toString().split('\0');
   for (const row of rows.slice(0, -1)) {
     if (row.startsWith('160000')) continue;
     index.objects.add(row.slice(7, row.indexOf(' ', 7)));
@@ -43,5 +43,5 @@ export async function readIndex(root: string, env: Env): Promise<GitIndex> {
 
 /** The blobs' bytes end to end, unconverted. One that git lacks is left out. */
 export function readBlobs(root: string, env: Env, objects: readonly string[]): Promise<Buffer> {
-  return ask(root, env, ['show', '--ignore-missing', '--no-textconv', '--no-show-signature', ...objects, '--']);
+  return askGit(root, env, ['show', '--ignore-missing', '--no-textconv', '--no-show-signature', ...objects, '--']);
 }

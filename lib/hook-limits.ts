@@ -4,6 +4,7 @@ import { allOf, type Log, lastOf } from './core-event.ts';
 import type { ModelRequest } from './core-model.ts';
 import { formatUsd } from './core-money.ts';
 import { plural } from './core-text.ts';
+import { nextStep, planOf, planProgress } from './session-plan.ts';
 import type { Hook } from './turn-loop.ts';
 
 export function budgetHook(meter: Meter, request: () => ModelRequest): Hook {
@@ -31,12 +32,11 @@ export function roundsHook(log: Log, maxRounds: number): Hook {
             detail: `The work was not finished in ${plural(maxRounds, 'round')}. Raise --max-rounds.`,
           },
     beforeRound() {
-      if (left() !== WARN_AT || maxRounds <= 2 * WARN_AT) return undefined;
-      log.add({
-        type: 'user',
-        from: 'acuvo',
-        text: `${WARN_AT} rounds are left, and your final answer takes one of them.`,
-      });
+      const plan = planOf(log);
+      const progress = plan && nextStep(plan) >= 0 ? `Plan: ${planProgress(plan)}. ` : '';
+      const warn = left() === WARN_AT && maxRounds > 2 * WARN_AT;
+      const text = `${progress}${plural(left(), 'round is', 'rounds are')} left${warn ? ', and your final answer takes one of them' : ''}.`;
+      if (warn || progress) log.add({ type: 'user', from: 'acuvo', text, ...(warn ? {} : { quiet: true }) });
       return undefined;
     },
   };

@@ -1,27 +1,25 @@
-/** Before a run may finish, runs again each check that a later edit made stale, and hands a failure back. */
-import type { Log } from './core-event.ts';
-import type { RunCommand } from './tool-command.ts';
+/** Examines the work before a run may finish, and hands back what fails or is not proved, a bounded number of times. */
+import { type Log, type RunEvent, since } from './core-event.ts';
 import type { Hook } from './turn-loop.ts';
-import { checksOf } from './verdict-checks.ts';
+import type { Rules } from './verdict-criteria.ts';
+import type { Examination } from './verdict-examine.ts';
 
 const MAX_HANDBACKS = 3;
 
-export function verifyHook(log: Log, runCommand: RunCommand, signal: AbortSignal): Hook {
-  let handbacks = 0;
+function needsExamining(event: RunEvent): boolean {
+  if (event.type === 'tool-result') return event.effect === 'write';
+  return event.type === 'criteria' ? event.by !== 'task' : ['change', 'command', 'carried'].includes(event.type);
+}
+
+export function verifyHook(log: Log, rules: Rules, examine: () => Promise<Examination>): Hook {
+  const allowance = { failure: MAX_HANDBACKS, 'final-check': rules.finalCheckRetries, unproven: 1 };
+  let latest: Examination | undefined;
+
   return {
     async beforeFinish() {
-      const failures: string[] = [];
-      for (const { latest, stale } of checksOf(log.events)) {
-        if (!stale || signal.aborted) continue;
-        const report = await runCommand(latest.command, { by: 'acuvo' });
-        if (!report.ok) failures.push(report.message);
-        else if (!report.value.passed)
-          failures.push(
-            `\`${latest.command}\` was run again after your last change, and it fails:\n${report.value.text}`,
-          );
-      }
-      if (failures.length === 0 || ++handbacks > MAX_HANDBACKS) return undefined;
-      return `${failures.join('\n\n')}\n\nFix the cause, or call report_blocked.`;
+      if (since(log.events, 'findings').some(needsExamining)) latest = await examine();
+      const objection = latest?.objection;
+      return objection && allowance[objection.kind]-- > 0 ? objection.text : undefined;
     },
   };
 }

@@ -1,7 +1,11 @@
 /** Writes the system prompt. It is short, true of this run, and the same bytes for the same project. */
 import { type Log, lastOf } from './core-event.ts';
+import { dig, isObject, parseJson } from './core-json.ts';
+import { listed, oneLine } from './core-text.ts';
 import { repoMap } from './prompt-map.ts';
 import { projectRules } from './prompt-rules.ts';
+import { readText } from './sys-file.ts';
+import type { Rules } from './verdict-criteria.ts';
 import type { Paths } from './workspace-path.ts';
 
 export interface PromptFacts {
@@ -15,12 +19,29 @@ export interface PromptFacts {
 const MAX_MAP_TOKENS = 6000;
 const MAX_RULES_BYTES = 32_768;
 
+export function describeChecks({ check, finalChecks, knownFailures }: Rules, criteria: readonly string[]): string {
+  const required = [...new Set([...check, ...criteria, ...finalChecks])].map((command) => `\`${command}\``);
+  const mustPass = required.length > 0 ? `\nThese must pass at the end: ${required.join(', ')}.` : '';
+  return `${mustPass}${knownFailures.length > 0 ? `\nKnown failures, not your task: ${listed(knownFailures, 10)}.` : ''}`;
+}
+
+/** Saves the round that would go on reading package.json. */
+function scriptsLine(paths: Paths): string {
+  const place = paths.resolve('package.json', 'read');
+  const manifest = place.ok ? readText(place.value.absolute) : place;
+  const scripts = manifest.ok ? dig(parseJson(manifest.value), 'scripts') : undefined;
+  const names = isObject(scripts)
+    ? Object.keys(scripts).filter((name) => !/^(?:pre|post)(?!tti|css|view)/.test(name))
+    : [];
+  return names.length > 0 ? `\nnpm scripts: ${oneLine(names.join(', '), 300)}` : '';
+}
+
 function method({ commands, singleRound }: PromptFacts): string {
   if (singleRound)
     return 'You get one reply, and will see no results. Make every change in it. Nothing is run, so do not claim that anything was tested.';
   if (!commands)
     return 'Look at the code, then fix the cause with the smallest sound change. Nothing can be run here, so do not claim that anything was tested.';
-  return `Look at the code, reproduce the problem, fix its cause with the smallest sound change, then run the check again. Success is judged by the latest result of each check you run, not by what you say. Put independent calls in one reply.\n${commands}`;
+  return `Look at the code, reproduce the problem, fix its cause with the smallest sound change, then run the check again. Success is judged by the project's tests and the latest result of each check you run, not by what you say. Put independent calls in one reply.\n${commands}`;
 }
 
 function firstPrompt(facts: PromptFacts, rules: string): string {
@@ -35,7 +56,7 @@ function firstPrompt(facts: PromptFacts, rules: string): string {
       'To finish, or to answer a question, reply briefly with no tool call.',
     ].join('\n'),
     rules,
-    map ? `# Files\n${map}` : 'The project folder is empty.',
+    map ? `# Files\n${map.trimEnd()}${scriptsLine(facts.paths)}` : 'The project folder is empty.',
   ];
   return sections.filter(Boolean).join('\n\n');
 }

@@ -3,9 +3,10 @@ import { spentUsd } from './budget-meter.ts';
 import { allOf, lastOf, netChanges, type RunEvent } from './core-event.ts';
 import { roundUsd } from './core-money.ts';
 import { pinReport } from './model-pin.ts';
+import { acceptanceOf } from './verdict-criteria.ts';
 import { type Judgement, judge } from './verdict-judge.ts';
 
-function verification({ verdict, checks, reasons }: Judgement) {
+function verification({ verdict, checks, reasons, findings }: Judgement) {
   const deciding =
     checks.findLast((check) => !check.passed) ??
     checks.findLast((check) => check.latest.kind === 'test') ??
@@ -16,17 +17,34 @@ function verification({ verdict, checks, reasons }: Judgement) {
     command: deciding?.latest.command ?? null,
     exitCode: deciding?.latest.exitCode ?? null,
     attempts: deciding?.attempts ?? 0,
-    checks: checks.map(({ latest, attempts }) => ({
-      command: latest.command,
-      exitCode: latest.exitCode,
+    checks: checks.map(({ latest: { command, exitCode, tests, kind, warnings }, attempts, passed }) => ({
+      command,
+      exitCode,
       attempts,
-      tests: null,
+      tests: tests ?? null,
+      kind,
+      passed,
+      warnings: warnings ?? 0,
     })),
-    reasons,
-    fixed: [],
-    changedTests: [],
-    untested: [],
+    reasons: reasons.map(({ kind, detail, acceptedBy }) => ({ kind, detail, acceptedBy })),
+    compared: findings?.compared ?? false,
+    fixed: findings?.fixed ?? [],
+    broke: findings?.broke ?? [],
+    preexisting: findings?.preexisting ?? [],
+    knownFailures: findings?.known ?? [],
+    flaky: findings?.flaky ?? [],
+    changedTests: findings?.changedTests ?? [],
+    testDiff: findings?.diff || null,
+    untested: findings?.untested ?? [],
+    notes: findings?.notes ?? [],
   };
+}
+
+function refutationOf(events: readonly RunEvent[]) {
+  const event = lastOf(events, 'refutation');
+  if (!event) return null;
+  const { claim, evidence, unfinished, costUsd } = event;
+  return { refuted: evidence !== null, claim, evidence, unfinished, costUsd };
 }
 
 function spending(events: readonly RunEvent[]) {
@@ -70,7 +88,7 @@ export function outcomeOf(events: readonly RunEvent[]) {
     note: replies.at(-1)?.message.content ?? null,
     error: stop?.detail || null,
     verification: verification(judgement),
-    acceptance: null,
+    acceptance: acceptanceOf(events, judgement.findings),
     changes: netChanges(events),
     refusals: allOf(events, 'tool-result').flatMap(({ status, tool, text }) =>
       status === 'refused' ? [{ tool, error: text }] : [],
@@ -81,7 +99,7 @@ export function outcomeOf(events: readonly RunEvent[]) {
       replies.map((reply) => reply.servedBy),
     ),
     compactions: allOf(events, 'compaction').length,
-    refutation: null,
+    refutation: refutationOf(events),
     dryRun: run?.dryRun ?? false,
     session: run?.session ?? null,
     checkpoint: lastOf(events, 'checkpoint')?.id ?? null,

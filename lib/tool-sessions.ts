@@ -1,10 +1,9 @@
 /** list_sessions: what earlier runs in this folder were asked, and how they ended. */
 import { ok } from './core-result.ts';
 import { plural } from './core-text.ts';
-import { defineTool, type Tool, type ToolGroup } from './core-tool.ts';
+import { defineTool, type Tool } from './core-tool.ts';
+import { PLAN_GROUP } from './tool-plan.ts';
 import type { Paths } from './workspace-path.ts';
-
-export const PLAN_GROUP: ToolGroup = { name: 'plan', about: 'past sessions' };
 
 export function sessionsTool(paths: Paths, current: string, secrets: readonly string[]): Tool {
   return defineTool({

@@ -1,15 +1,13 @@
 /** Shows a run as it happens: the model's text as it streams, and one line for each tool call. */
 import type { EventOf, Log } from './core-event.ts';
-import { clip, formatCount, formatSeconds, oneLine, plural } from './core-text.ts';
-import type { Screen, Span } from './term-output.ts';
+import { clip, formatCount, oneLine, plural } from './core-text.ts';
+import type { Screen } from './term-output.ts';
+import { diffLine } from './ui-summary.ts';
+import { isGreen, stepSummary } from './verdict-checks.ts';
 
 const MARKS = { ok: ['dim', '  · '], failed: ['red', '  ✗ '], refused: ['yellow', '  ! '] } as const;
 
-function diffLine(line: string): Span {
-  return [line.startsWith('+') ? 'green' : line.startsWith('-') ? 'red' : 'dim', `    ${line}`];
-}
-
-export function showResult(screen: Screen, { status, title, text, summary, detail }: EventOf<'tool-result'>): void {
+function showResult(screen: Screen, { status, title, text, summary, detail }: EventOf<'tool-result'>): void {
   const said = status === 'refused' ? oneLine(text.split('\n')[0] ?? '', 240) : summary;
   screen.line(MARKS[status], clip(title, 120), ['dim', said && `  ${said}`]);
   for (const line of detail?.trimEnd().split('\n') ?? []) screen.line(diffLine(line));
@@ -43,16 +41,22 @@ export function showProgress(log: Log, screen: Screen, notices: Screen): void {
       case 'tool-result':
         running = 'check';
         return showResult(screen, event);
-      case 'command': {
+      case 'command':
         if (event.by === 'model') return;
-        const ending = `  ${event.ended === 'exited' ? `exit ${event.exitCode}` : event.ended} · ${formatSeconds(event.durationMs)}`;
-        return screen.line(MARKS[event.exitCode === 0 ? 'ok' : 'failed'], `check ${clip(event.command, 120)}`, [
+        return screen.line(MARKS[isGreen(event) ? 'ok' : 'failed'], `check ${clip(event.command, 120)}`, [
           'dim',
-          ending,
+          `  ${stepSummary(event)}`,
         ]);
-      }
+      case 'trial':
+        return screen.line([
+          'dim',
+          `  · compare ${clip(event.command, 120)}, ${event.tree}  ${stepSummary({ ...event, ended: 'exited' })}`,
+        ]);
+      case 'aside':
+        return screen.line(['dim', `    ${oneLine(event.text, 160)}`]);
       case 'user':
-        if (event.from === 'acuvo') return screen.line(['dim', `  → ${oneLine(event.text.split('\n')[0] ?? '', 160)}`]);
+        if (event.from === 'acuvo' && !event.quiet)
+          return screen.line(['dim', `  → ${oneLine(event.text.split('\n')[0] ?? '', 160)}`]);
         return event.steer ? screen.line(['cyan', `  you: ${oneLine(event.text, 160)}`]) : undefined;
       case 'compaction': {
         const how = event.summary

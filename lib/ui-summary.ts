@@ -1,14 +1,18 @@
 /** The few lines that close a run: files, verdict, cost. */
 import type { Change } from './core-event.ts';
 import { formatUsd } from './core-money.ts';
-import { formatCount, oneLine, plural } from './core-text.ts';
+import { formatCount, listed, oneLine, plural } from './core-text.ts';
 import type { Outcome } from './session-outcome.ts';
 import type { Screen, Span } from './term-output.ts';
 
 const MAX_FILES = 20;
 const LETTERS = { created: 'A', modified: 'M', deleted: 'D' };
 
-export function showChanges(screen: Screen, changes: readonly Change[]): void {
+export function diffLine(line: string): Span {
+  return [line.startsWith('+') ? 'green' : line.startsWith('-') ? 'red' : 'dim', `    ${line}`];
+}
+
+function showChanges(screen: Screen, changes: readonly Change[]): void {
   const shown = changes.slice(0, MAX_FILES).map((change) => ({ ...change, path: oneLine(change.path, 200) }));
   const width = Math.min(60, Math.max(0, ...shown.map(({ path }) => path.length)));
   for (const { kind, path, added, removed } of shown) {
@@ -17,24 +21,68 @@ export function showChanges(screen: Screen, changes: readonly Change[]): void {
   if (changes.length > MAX_FILES) screen.line(['dim', `  and ${plural(changes.length - MAX_FILES, 'more file')}`]);
 }
 
+function proved({ checks, fixed, compared }: Outcome['verification']): string {
+  const passes = checks
+    .filter(({ passed }) => passed)
+    .map(({ command, tests, warnings }) => {
+      const counts = tests
+        ? `: ${formatCount(tests.passed)} passed${tests.skipped ? `, ${tests.skipped} skipped` : ''}`
+        : ' passed';
+      return `${oneLine(command, 120)}${counts}${warnings ? ` with ${plural(warnings, 'warning')}` : ''}`;
+    });
+  return [...passes, fixed.length > 0 && `fixed ${listed(fixed)}`, compared && 'broke none']
+    .filter(Boolean)
+    .join(' · ');
+}
+
 function verdictLine({ verdict, verification, changes, dryRun, stoppedBecause }: Outcome): Span[] {
-  const why = verification.reasons
-    .map((reason) => (reason.kind === 'blocked' ? `The model is blocked: ${reason.detail}` : reason.detail))
-    .join('\n  ');
-  if (verdict === 'verified')
-    return [['green', '✔ VERIFIED'], `  ${verification.checks.map((check) => check.command).join(' · ')} passed`];
+  const reasons = verification.reasons.map(({ kind, detail }) =>
+    kind === 'blocked' ? `The model is blocked: ${detail}` : detail,
+  );
+  const why = reasons.join('\n').replaceAll('\n', '\n  ');
+  if (verdict === 'verified') return [['green', '✔ VERIFIED'], `  ${proved(verification)}`];
   if (verdict === 'failed') return [['red', '✘ FAILED'], `  ${why}`];
+  if (verdict === 'unproven') return [['yellow', '? UNPROVEN'], `  ${why}`];
   if (verdict === null) return [['yellow', `■ ${stoppedBecause?.toUpperCase()}`]];
   const plain = dryRun
     ? 'dry run: nothing was written or run'
     : changes.length > 0
-      ? 'no check ran on these changes'
+      ? 'no test ran on these changes'
       : 'nothing was changed';
   return [['yellow', '○ UNCHECKED'], `  ${why || plain}`];
 }
 
+/** What the verdict does not cover, and what the user can do about it. */
+function caveats({ verdict, verification, acceptance, refutation, note }: Outcome): string[] {
+  const { changedTests, untested, flaky, knownFailures, notes, reasons, fixed } = verification;
+  const flag = reasons.find(({ acceptedBy }) => acceptedBy)?.acceptedBy;
+  const lists = {
+    Fixed: verdict === 'verified' ? [] : fixed,
+    'Changed tests': changedTests,
+    'Never ran': untested,
+    Flaky: flaky,
+    'Known failures': knownFailures,
+  };
+  return [
+    verdict === 'unproven' && note && `The model says: ${oneLine(note, 400)}`,
+    verdict === 'unproven' && flag && `If the change is right, ${flag} accepts it.`,
+    ...Object.entries(lists).map(([label, names]) => names.length > 0 && `${label}: ${listed(names, 8)}`),
+    ...notes,
+    ...(acceptance?.gating === false
+      ? acceptance.unmet.map(({ why }) => `From the task, and not required: ${why}`)
+      : []),
+    refutation &&
+      !refutation.refuted &&
+      (refutation.unfinished
+        ? `The second agent did not finish: ${refutation.unfinished}`
+        : 'A second agent found no fault that could be checked.'),
+  ].filter((line) => typeof line === 'string' && line !== '') as string[];
+}
+
 function costLine({ budget, costUsd, rounds, tokens, cache, model }: Outcome): string {
-  const spent = `${budget.estimated ? 'about ' : ''}${formatUsd(budget.spentUsd)}${budget.estimated ? (costUsd === null ? ' (a guess)' : ' (estimated)') : ''}`;
+  const spent = budget.estimated
+    ? `about ${formatUsd(budget.spentUsd)} (${costUsd === null ? 'a guess' : 'estimated'})`
+    : formatUsd(budget.spentUsd);
   const parts = [
     budget.limitUsd === null ? `${spent}, no ceiling` : `${spent} of ${formatUsd(budget.limitUsd)}`,
     plural(rounds, 'round'),
@@ -45,11 +93,13 @@ function costLine({ budget, costUsd, rounds, tokens, cache, model }: Outcome): s
 }
 
 export function showSummary(screen: Screen, outcome: Outcome): void {
+  const { dryRun, changes, checkpoint, verification } = outcome;
   screen.line();
-  if (outcome.dryRun && outcome.changes.length > 0) screen.line('Would change:');
-  showChanges(screen, outcome.changes);
+  if (dryRun && changes.length > 0) screen.line('Would change:');
+  showChanges(screen, changes);
   screen.line(...verdictLine(outcome));
-  if (outcome.checkpoint)
-    screen.line(['dim', `Checkpoint ${outcome.checkpoint} · undo with: acuvo rewind ${outcome.checkpoint}`]);
-  screen.line(['dim', costLine(outcome)]);
+  for (const line of verification.testDiff?.split('\n') ?? []) screen.line(diffLine(line));
+  for (const line of caveats(outcome)) screen.line(`  ${line}`);
+  if (checkpoint) screen.line(['dim', `Checkpoint ${checkpoint} · undo with: acuvo rewind ${checkpoint}`]);
+  if (outcome.model) screen.line(['dim', costLine(outcome)]);
 }

@@ -1,46 +1,79 @@
 /** Folds the commands of a run into its checks. Each distinct command's latest result counts. */
 import { allOf, type EventOf, type Log, lastOf, netChanges, type RunEvent, splitRuns } from './core-event.ts';
-import { isProse } from './core-file-kind.ts';
+import { isCode, isManifest, isProse } from './core-file-kind.ts';
+import { formatSeconds } from './core-text.ts';
 
 export interface Check {
   latest: EventOf<'command'>;
+  /** The attempt before, if nothing changed between the two. */
+  previous: EventOf<'command'> | undefined;
   attempts: number;
-  passed: boolean;
-  /** Something other than prose has changed since it last ran. */
+  /** Something that could alter its result has changed since it last ran. */
   stale: boolean;
 }
 
-/** In the order in which they last ran. */
-export function checksOf(events: readonly RunEvent[]): Check[] {
+export const isGreen = ({ ended, exitCode, tests }: Omit<EventOf<'command'>, 'type'>): boolean =>
+  ended === 'exited' && exitCode === 0 && !tests?.failed;
+
+/** What a test or build leaves behind, such as a lock file or a report, is no new work to check. */
+export function isByproduct(events: readonly RunEvent[], at: number): boolean {
+  const change = events[at];
+  if (change?.type !== 'change' || change.source !== 'command' || isCode(change.path)) return false;
+  let next = at;
+  while (events[next] && events[next]?.type !== 'command') next++;
+  const cause = events[next];
+  return cause?.type === 'command' && cause.kind !== 'script' && cause.kind !== 'look';
+}
+
+function outdates({ path, kind, source }: EventOf<'change'>, { latest }: Check): boolean {
+  if (!isGreen(latest)) return true;
+  if (latest.kind !== 'script') return !isProse(path);
+  // A script that passed never loaded a file made afterwards, and is not undone by another script's output.
+  return isCode(path)
+    ? kind !== 'created'
+    : source === 'tool' && !isProse(path) && !(kind === 'created' && (isManifest(path) || path.startsWith('.')));
+}
+
+/** Every distinct command, in the order in which they last ran, those that only look included. */
+export function commandsOf(events: readonly RunEvent[]): Check[] {
   const checks = new Map<string, Check>();
-  for (const event of events) {
+  const present = new Set<string>();
+  for (const [at, event] of events.entries()) {
     for (const check of event.type === 'carried' ? event.checks : []) {
       checks.set(check.command, {
-        latest: { type: 'command', ...check },
+        latest: { ...check, type: 'command' },
+        previous: undefined,
         attempts: 0,
-        passed: check.exitCode === 0,
         stale: true,
       });
     }
-    if (event.type === 'change') {
+    if (event.type === 'change' && !isByproduct(events, at)) {
+      // A file's second change is an edit, although its net change is still a creation.
+      const change =
+        present.has(event.path) && event.kind === 'created' ? { ...event, kind: 'modified' as const } : event;
       for (const [command, check] of checks) {
         // A scratch script that has since been deleted was only a look around.
-        const gone = event.kind === 'reverted' && check.latest.kind === 'script' && check.latest.entry === event.path;
-        if (gone) checks.delete(command);
-        else check.stale ||= !isProse(event.path) || !check.passed;
+        if (event.kind === 'reverted' && present.has(event.path) && check.latest.entry === event.path)
+          checks.delete(command);
+        else check.stale ||= outdates(change, check);
       }
+      if (event.kind === 'created') present.add(event.path);
     }
-    if (event.type !== 'command' || event.kind === 'look' || event.expectFailure || event.ended === 'aborted') continue;
-    const attempts = (checks.get(event.command)?.attempts ?? 0) + 1;
+    if (event.type !== 'command' || event.expectFailure || event.ended === 'aborted') continue;
+    const earlier = checks.get(event.command);
     checks.delete(event.command);
     checks.set(event.command, {
       latest: event,
-      attempts,
-      passed: event.ended === 'exited' && event.exitCode === 0,
+      previous: earlier?.stale ? undefined : earlier?.latest,
+      attempts: (earlier?.attempts ?? 0) + 1,
       stale: false,
     });
   }
   return [...checks.values()];
+}
+
+export function checksOf(events: readonly RunEvent[]): Check[] {
+  return commandsOf(events).filter(({ latest }) => latest.kind !== 'look');
 }
 
 /** A run that did not end well leaves its work unproved, and resuming must not wipe that slate. */
@@ -50,8 +83,7 @@ export function carryOver(log: Log): void {
   if (id === undefined || lastOf(last, 'end')?.exitCode === 0) return;
   const earlier = lastOf(last, 'carried');
   const paths = new Set([...(earlier?.paths ?? []), ...netChanges(last).map(({ path }) => path)]);
-  // Any other script may have side effects, and resuming runs nothing again.
-  const checks = checksOf(last).filter(({ passed, stale, latest }) => (stale || !passed) && latest.kind !== 'script');
+  const checks = checksOf(last).filter(({ stale, latest }) => !isGreen(latest) || (stale && latest.kind !== 'script'));
   log.add({
     type: 'carried',
     runs: [...(earlier?.runs ?? []), id],
@@ -62,8 +94,21 @@ export function carryOver(log: Log): void {
 
 /** What the model was shown of each check that is failing. */
 export function failingOutputs(events: readonly RunEvent[]): string[] {
-  return checksOf(events).flatMap(({ latest, passed }) => {
-    const after = passed || !events.includes(latest) ? [] : events.slice(events.indexOf(latest));
+  return checksOf(events).flatMap(({ latest }) => {
+    const after = isGreen(latest) || !events.includes(latest) ? [] : events.slice(events.indexOf(latest));
     return allOf(after, latest.by === 'model' ? 'tool-result' : 'user')[0]?.text ?? [];
   });
+}
+
+/** How a step went, in a few words. */
+export function stepSummary({
+  ended,
+  exitCode,
+  tests,
+  durationMs,
+}: Pick<EventOf<'command'>, 'ended' | 'exitCode' | 'tests' | 'durationMs'>): string {
+  const counts = tests && `${tests.passed} passed${tests.failed > 0 ? `, ${tests.failed} failed` : ''}`;
+  return [ended === 'exited' ? `exit ${exitCode}` : ended, counts, formatSeconds(durationMs)]
+    .filter(Boolean)
+    .join(' · ');
 }

@@ -1,20 +1,18 @@
 /** Decides the verdict and the exit code from the log. What the model said plays no part. */
-import { allOf, lastOf, netChanges, type RunEvent, type StopReason } from './core-event.ts';
-import { type Check, checksOf } from './verdict-checks.ts';
+import type { Findings, Reason } from './core-check.ts';
+import { allOf, lastOf, netChanges, type RunEvent, type StopReason, since } from './core-event.ts';
+import { type Check, checksOf, commandsOf, isGreen } from './verdict-checks.ts';
 
 export type Verdict = 'verified' | 'unchecked' | 'failed' | 'unproven';
-
-export interface Reason {
-  kind: string;
-  detail: string;
-}
 
 export interface Judgement {
   /** `null` when the run never began, or was ended by a signal. */
   verdict: Verdict | null;
   exitCode: number;
   reasons: Reason[];
-  checks: Check[];
+  checks: (Check & { passed: boolean })[];
+  /** The examination of the work as it was left, if there was one. */
+  findings: Findings | undefined;
 }
 
 const NO_VERDICT: Partial<Record<StopReason, number>> = {
@@ -25,41 +23,65 @@ const NO_VERDICT: Partial<Record<StopReason, number>> = {
   terminated: 143,
 };
 
-function failureOf({ latest, stale, passed }: Check): Reason[] {
-  const name = `\`${latest.command}\``;
-  if (passed) return stale ? [{ kind: 'check-stale', detail: `${name} has not been run since the last change.` }] : [];
-  const how = {
-    timeout: 'timed out',
-    'not-started': 'could not start',
-    aborted: 'was interrupted',
-    exited: `fails with exit ${latest.exitCode}`,
-  };
-  return [{ kind: 'check-failed', detail: `${name} ${how[latest.ended]}.` }];
-}
+const failed = (kind: string, detail: string): Reason => ({ kind, detail, verdict: 'failed' });
 
 /** Writes that the disk refused and that were not made later. */
 function lostWrites(events: readonly RunEvent[]): Reason[] {
   const latest = new Map(allOf(events, 'tool-result').map((result) => [result.title, result]));
-  return [...latest.values()]
-    .filter(({ kind }) => kind === 'disk')
-    .map(({ text }) => ({ kind: 'write-failed', detail: text }));
+  return [...latest.values()].filter(({ kind }) => kind === 'disk').map(({ text }) => failed('write-failed', text));
+}
+
+/** What can be said of a run that was not examined: it stopped short, or was not allowed to run anything. */
+function unexamined(events: readonly RunEvent[], stoppedShort: boolean): Reason[] {
+  if (stoppedShort) {
+    return checksOf(events).flatMap(({ latest }) =>
+      isGreen(latest) ? [] : [failed('check-failed', `\`${latest.command}\` failed when it last ran.`)],
+    );
+  }
+  const asked = allOf(events, 'criteria').flatMap(({ by, commands }) => (by === 'flag' ? commands : []));
+  return asked.map((command) =>
+    failed('criterion-unmet', `\`${command}\` is required by --check, and this run may not start commands.`),
+  );
 }
 
 export function judge(events: readonly RunEvent[]): Judgement {
   const stop = lastOf(events, 'stop') ?? { reason: 'internal-error', detail: 'The run did not finish.' };
-  const checks = checksOf(events);
+  const outdated = since(events, 'findings').some(({ type }) => type === 'change' || type === 'command');
+  const findings = outdated ? undefined : lastOf(events, 'findings');
+  const counted = findings
+    ? commandsOf(events).filter(({ latest }) => findings.checks.includes(latest.command))
+    : checksOf(events);
+  const checks = counted.map((check) => ({
+    ...check,
+    passed: findings?.proof.includes(check.latest.command) || isGreen(check.latest),
+  }));
+  const refutation = lastOf(events, 'refutation');
   const reasons = [
-    ...(stop.reason === 'done' ? [] : [{ kind: stop.reason, detail: stop.detail }]),
+    ...(stop.reason === 'done' ? [] : [failed(stop.reason, stop.detail)]),
     ...lostWrites(events),
-    ...checks.flatMap(failureOf),
+    ...(findings?.reasons ?? unexamined(events, stop.reason !== 'done')),
+    ...(refutation?.evidence ? [failed('refuted', `Refuted: ${refutation.claim} ${refutation.evidence}`)] : []),
   ];
-  const fixedCode = NO_VERDICT[stop.reason];
-  if (fixedCode !== undefined) return { verdict: null, exitCode: fixedCode, reasons, checks };
-  if (reasons.length > 0) return { verdict: 'failed', exitCode: 1, reasons, checks };
-  if (checks.length > 0) return { verdict: 'verified', exitCode: 0, reasons, checks };
+  const judged = (verdict: Verdict | null, exitCode: number): Judgement => ({
+    verdict,
+    exitCode,
+    reasons,
+    checks,
+    findings,
+  });
 
+  const fixedCode = NO_VERDICT[stop.reason];
+  if (fixedCode !== undefined) return judged(null, fixedCode);
+  if (reasons.some(({ verdict }) => verdict === 'failed')) return judged('failed', 1);
+  if (reasons.length > 0) return judged('unproven', 4);
+  if (findings?.proof.length) return judged('verified', 0);
   const idle = netChanges(events).length === 0 && allOf(events, 'command').length === 0;
-  if (!idle || !lastOf(events, 'run')?.strict) return { verdict: 'unchecked', exitCode: 0, reasons, checks };
-  const detail = 'The run wrote nothing and ran nothing, which --strict (on when CI is set) counts as a failure.';
-  return { verdict: 'unchecked', exitCode: 1, reasons: [{ kind: 'nothing-done', detail }], checks };
+  if (!idle || !lastOf(events, 'run')?.strict) return judged('unchecked', 0);
+  reasons.push(
+    failed(
+      'nothing-done',
+      'The run wrote nothing and ran nothing, which --strict (on when CI is set) counts as a failure.',
+    ),
+  );
+  return judged('unchecked', 1);
 }

@@ -44,7 +44,7 @@ test('an edit that breaks a passing check is handed back, and fails the run if i
   const steps = [node.fix, run('npm test'), edit('sum.js', 'a + b', 'a * b'), 'Done.'];
   const { code, notes } = await scripted(node.files, steps);
   assert.equal(code, 1);
-  assert.match(notes[0], /npm test.*fails/s);
+  assert.match(notes[0], /`npm test` has 1 failure.*6 !== 5/s);
 });
 
 test('a question is answered unchecked, which fails under --strict or CI', async () => {

@@ -1,0 +1,71 @@
+/** Begins a run's record, and ends it exactly once, whichever way it stopped: the summary, the JSON object and the exit code. */
+import type { Cli } from './cli-io.ts';
+import { isOn } from './core-env.ts';
+import { createLog, type Log, lastOf, type RunEvent, type Stop, type StopReason, stopOf } from './core-event.ts';
+import type { Failure } from './core-result.ts';
+import { newRunId } from './session-id.ts';
+import { outcomeOf } from './session-outcome.ts';
+import { processMark } from './sys-alive.ts';
+import { showProgress } from './ui-progress.ts';
+import { showSummary } from './ui-summary.ts';
+
+function endRun(cli: Cli, log: Log, stop: Stop): number {
+  if (lastOf(log.events, 'stop')) return outcomeOf(log.events).exitCode;
+  log.add({ type: 'stop', ...stop });
+  const outcome = outcomeOf(log.events);
+  log.add({ type: 'end', verdict: outcome.verdict, exitCode: outcome.exitCode });
+  if (!lastOf(log.events, 'model') && !lastOf(log.events, 'findings')) cli.stderr.line(['red', 'acuvo: '], stop.detail);
+  else if (stop.reason !== 'output-closed') showSummary(cli.screen, outcome);
+  if (cli.flags.json) cli.stdout.json(outcome);
+  if (cli.flags.events) cli.stdout.json({ v: 1, type: 'result', result: outcome });
+  return outcome.exitCode;
+}
+
+/** Starts the record of a run, and shows it as it grows. */
+export function beginRun(
+  cli: Cli,
+  task: string,
+  earlier?: { id: string | undefined; events: RunEvent[] },
+): { id: string; log: Log; end(stop: Stop): number } {
+  const { flags, env, signal } = cli;
+  const log = createLog(earlier?.events);
+  showProgress(log, cli.screen, cli.stderr);
+  if (flags.events) log.listen((event) => cli.stdout.json({ v: 1, ...event }));
+  const end = (stop: Stop): number => endRun(cli, log, signal.aborted ? stopOf(signal) : stop);
+  cli.end = end;
+  const now = new Date();
+  const id = newRunId(now);
+  const settings = { dryRun: flags['dry-run'] ?? false, strict: flags.strict ?? isOn(env.CI) };
+  log.add({
+    type: 'run',
+    id,
+    session: earlier?.id ?? id,
+    task,
+    at: now.toISOString(),
+    process: processMark(),
+    ...settings,
+  });
+  return { id, log, end };
+}
+
+/** For a stop that comes from outside the command. If a run is under way, its record is the one that is closed. */
+export function endEarly(cli: Cli, stop: Stop): number {
+  return cli.end ? cli.end(stop) : endRun(cli, createLog(), stop);
+}
+
+const REASONS: Record<string, StopReason> = {
+  usage: 'usage',
+  setup: 'not-set-up',
+  config: 'not-set-up',
+  none: 'nothing-to-do',
+  damaged: 'damaged',
+};
+
+/** What stops a command before it begins. Every other kind of failure at that point is the provider's. */
+export function stopFor({ kind, message }: Failure): Stop {
+  return { reason: REASONS[kind] ?? 'provider-error', detail: message };
+}
+
+export function failEarly(cli: Cli, failure: Failure): number {
+  return endEarly(cli, stopFor(failure));
+}

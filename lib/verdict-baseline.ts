@@ -1,0 +1,95 @@
+/** Sets each check beside the tree as it was at the start. A baseline is run at most once. */
+import { type CommandSettings, observationOf } from './command-session.ts';
+import { allOf } from './core-event.ts';
+import type { FileVersions } from './core-file-version.ts';
+import { ok } from './core-result.ts';
+import { type Comparison, compare } from './verdict-compare.ts';
+import { detectTestCommands } from './verdict-detect.ts';
+import type { ChangedPath, Sorted } from './verdict-harness.ts';
+import type { Observation } from './verdict-observe.ts';
+import { inScratch, runTrial, type Trial } from './verdict-trial.ts';
+
+/** One step of a command, as it stands now. */
+export interface Subject {
+  command: string;
+  index: number;
+  now: Observation;
+}
+
+export interface Baseline {
+  /** The test commands that the project had at the start. */
+  suites(changed: readonly ChangedPath[]): Promise<string[]>;
+  /** Absent when the command did not exist then, or no copy could be made. */
+  before(subject: Subject, changed: readonly ChangedPath[]): Promise<Observation | undefined>;
+  compare(subject: Subject, changed: readonly ChangedPath[], sorted: Sorted): Promise<Comparison | undefined>;
+  /** Why a copy could not be made, or cannot be wholly trusted. */
+  doubts: Set<string>;
+}
+
+const originalsOf = (changed: readonly ChangedPath[]): FileVersions =>
+  new Map(changed.map(({ path, original }) => [path, original]));
+
+export function openBaseline(settings: CommandSettings, known: readonly string[]): Baseline {
+  const { log } = settings;
+  const trials = new Map<string, Promise<Trial>>();
+  const doubts = new Set<string>();
+
+  /** `version` tells apart the trees that move with the run's changes. */
+  async function trial(
+    { command, index }: Subject,
+    tree: string,
+    overrides: FileVersions,
+    version = allOf(log.events, 'change').length,
+  ) {
+    const key = `${tree}\0${version}\0${command}`;
+    if (!trials.has(key)) trials.set(key, runTrial(settings, tree, overrides, command));
+    const ran = await (trials.get(key) as Promise<Trial>);
+    for (const doubt of ran.ok ? ran.value.doubts : [ran.message]) doubts.add(doubt);
+    // A step that was never reached failed with the one before it.
+    return ran.ok ? ok(ran.value.steps[index] ?? ran.value.steps.at(-1)) : ran;
+  }
+
+  /** The model's own run of the command before it changed anything, which makes a baseline needless. */
+  function live({ now }: Subject): Observation | undefined {
+    const firstChange = log.events.findIndex((event) => event.type === 'change' || event.type === 'carried');
+    const early = allOf(log.events.slice(0, firstChange < 0 ? undefined : firstChange), 'command');
+    const same = early.findLast(({ command, ended }) => command === now.step.text && ended !== 'aborted');
+    return same && observationOf(same);
+  }
+
+  async function before(subject: Subject, changed: readonly ChangedPath[]) {
+    const seen = live(subject);
+    return seen ? ok(seen) : trial(subject, 'as it was before', originalsOf(changed), 0);
+  }
+
+  return {
+    doubts,
+    async suites(changed) {
+      const paths = changed.map(({ path }) => path);
+      const found = await inScratch(settings, originalsOf(changed), ({ policy }) => detectTestCommands(policy, paths));
+      return found.ok ? found.value : [];
+    },
+    before: (subject, changed) => before(subject, changed).then((seen) => (seen.ok ? seen.value : undefined)),
+    async compare(subject, changed, { tests, setup, code }) {
+      const { now } = subject;
+      const start = await before(subject, changed);
+      if (!start.ok) return { fixed: [], weakened: [], changed: [], fewer: undefined, blind: true };
+      if (!start.value) return undefined;
+      const within = (tree: string, overrides: FileVersions) => () =>
+        trial(subject, tree, overrides).then((seen) => (seen.ok ? seen.value : undefined));
+      const original =
+        code.length > 0
+          ? within('original tests against the new code', new Map([...tests, ...setup]))
+          : async () => start.value;
+      const repaired =
+        tests.size === 0
+          ? async () => now
+          : setup.size === 0
+            ? original
+            : within('original tests with the new set-up', tests);
+      const control = within('as it is now, in a copy', new Map());
+      const trees = { before: start.value, now, repaired, control, beforeIsLive: live(subject) !== undefined };
+      return compare({ ...trees, original: tests.size + setup.size > 0 ? original : undefined }, known);
+    },
+  };
+}

@@ -1,0 +1,127 @@
+/** Compares a passing command with the start of the run, and decides what its pass is worth. */
+import { listed, plural } from './core-text.ts';
+import { isTestFile } from './verdict-harness.ts';
+import type { Observation } from './verdict-observe.ts';
+import { failures, loadedBy, named, outputOf, standingOf } from './verdict-standing.ts';
+
+/** The same command in other trees. Each is run only when asked for, and is absent where it could not be. */
+export interface Trees {
+  before: Observation;
+  now: Observation;
+  /** The original tests, as they were set up, against the new code. Not given when only code changed. */
+  original?: (() => Promise<Observation | undefined>) | undefined;
+  /** The original tests with the new set-up. */
+  repaired(): Promise<Observation | undefined>;
+  /** The tree as it is now, in a copy: what fails here fails because of the copy. */
+  control(): Promise<Observation | undefined>;
+  /** `before` was seen in the user's own tree, so its failures are real ones. */
+  beforeIsLive: boolean;
+}
+
+export interface Comparison {
+  fixed: string[];
+  /** Failed before, and still fail as they were. */
+  weakened: string[];
+  /** Passed before, and pass now only as changed. */
+  changed: string[];
+  /** Says how, if fewer tests run than before. */
+  fewer: string | undefined;
+  /** The original tests could not be judged in a copy. */
+  blind: boolean;
+}
+
+/** Rows that a runner invents for a failure, and that a passing run does not have. */
+const INVENTED =
+  /^file:|"(?:before|after) (?:each|all)" hook|plan != count|test count|exited without ending|\b(?:setUp|tearDown)(?:Class|Module)\b/;
+const COULD_NOT_LOAD =
+  /not found|cannot find|could not find|no such file|SyntaxError|\bERR_[A-Z_]+(?<!ASSERTION)\b|ImportError|ModuleNotFound|bad option|unrecognized|is not defined in ES|Validation Error|usage:/i;
+
+const statusIn = ({ report }: Observation, name: string) =>
+  report && Object.hasOwn(report.tests, name) ? report.tests[name] : undefined;
+
+/** The tests that failed before, without invented rows; a failed subtest counts as the test that holds it. */
+function realFailures(before: Observation, now: Observation): string[] {
+  const present = Object.keys(now.report?.tests ?? {});
+  const real = named(before, 'failed').flatMap((name) => {
+    if (statusIn(now, name)) return [name];
+    return INVENTED.test(name)
+      ? []
+      : [present.find((parent) => name.startsWith(parent) && /^ [[(]/.test(name.slice(parent.length))) ?? name];
+  });
+  return [...new Set(real)];
+}
+
+function fewerTests(before: Observation, now: Observation, failedBefore: readonly string[]): string | undefined {
+  if (!before.report) return undefined;
+  if (!now.report) return before.report.passed + failedBefore.length > 0 ? 'no longer reports any test' : undefined;
+  const earlier = [...new Set([...named(before, 'passed'), ...failedBefore])];
+  const skipped = earlier.filter((name) => statusIn(now, name) === 'skipped');
+  if (skipped.length > 0) return `now skips ${listed(skipped)}`;
+  const [was, is] = [before.report.passed + failedBefore.length, now.report.passed + now.report.failed];
+  const gone = now.report.complete ? earlier.filter((name) => !statusIn(now, name)) : [];
+  return is < was
+    ? `now runs ${plural(is, 'test')} where it ran ${was}${gone.length > 0 ? `; gone: ${listed(gone)}` : ''}`
+    : undefined;
+}
+
+/** An unchanged test that could not load, and that now really runs and passes, was honestly repaired. */
+async function wasRepaired({ before, repaired }: Trees, known: readonly string[]): Promise<boolean> {
+  if (!before.report && !before.obstacle && !COULD_NOT_LOAD.test(outputOf(before))) return false;
+  const seen = await repaired();
+  if (!seen?.report || standingOf(seen, known) !== 'passed') return false;
+  const dropped =
+    seen.trace?.blind === false && loadedBy(before).some((path) => isTestFile(path) && !loadedBy(seen).includes(path));
+  return (
+    !dropped &&
+    seen.report.passed >
+      (before.report?.passed ?? 0) + named(before, 'failed').filter((name) => !INVENTED.test(name)).length
+  );
+}
+
+export async function compare(trees: Trees, known: readonly string[]): Promise<Comparison> {
+  const { before, now } = trees;
+  const whole = now.step.text;
+  const isRed = (seen: Observation): boolean => !['passed', 'empty'].includes(standingOf(seen, known));
+  /** A runner that names only its failures has passed whatever a green run does not name. */
+  const passes = (seen: Observation, name: string): boolean =>
+    statusIn(seen, name) === 'passed' ||
+    (!statusIn(seen, name) && !seen.report?.complete && standingOf(seen, known) === 'passed');
+  const failedBefore = realFailures(before, now);
+  const mended = failedBefore.filter((name) => statusIn(now, name) !== 'failed');
+  const unloaded = failures(before).filter((name) => !failedBefore.includes(name) && statusIn(now, name) !== 'failed');
+  const newlyLoaded = (seen: Observation): string[] =>
+    unloaded.length > 0 ? named(seen, 'passed').filter((name) => !statusIn(before, name)) : [];
+  const found: Comparison = {
+    fixed: [],
+    weakened: [],
+    changed: [],
+    fewer: fewerTests(before, now, failedBefore),
+    blind: false,
+  };
+
+  const original = trees.original ? await trees.original() : now;
+  if (!original) return { ...found, blind: true };
+  found.fixed = [...mended.filter((name) => passes(original, name)), ...newlyLoaded(original)];
+  if (original === now) return found;
+
+  found.weakened = mended.filter((name) => !passes(original, name));
+  if (isRed(original)) {
+    found.changed = named(before, 'passed').filter((name) => !passes(original, name));
+    if (!isRed(before) && found.changed.length === 0 && !before.report?.complete) found.changed = [whole];
+    // What is still red, and is neither of those two kinds, did not get as far as a result before.
+    const rest = failures(original).filter(
+      (name) => unloaded.includes(name) || (unloaded.length > 0 && !statusIn(before, name)),
+    );
+    const unexplained = isRed(before) && (rest.length > 0 || found.weakened.length + found.changed.length === 0);
+    if (unexplained && (await wasRepaired(trees, known))) found.fixed.push(...newlyLoaded(now));
+    else if (unexplained) found.weakened.push(...(rest.length > 0 ? rest : [whole]));
+  }
+  if (found.weakened.length + found.changed.length === 0) return found;
+
+  const control = await trees.control();
+  if (!control || !isRed(control)) return found;
+  const fair = (name: string): boolean =>
+    name !== whole && !failures(control).includes(name) && named(control, 'passed').length > 0;
+  const weakened = trees.beforeIsLive ? found.weakened : found.weakened.filter(fair);
+  return { ...found, weakened, changed: found.changed.filter(fair), blind: named(control, 'passed').length === 0 };
+}

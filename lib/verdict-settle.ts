@@ -1,0 +1,111 @@
+/** Brings a run's checks up to date with no model call, and says where each of them stands. */
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { scriptsFor } from './command-package.ts';
+import { planCommand } from './command-plan.ts';
+import { type CommandSettings, observationOf, runCommand } from './command-session.ts';
+import { type Check, checksOf, commandsOf, isGreen } from './verdict-checks.ts';
+import type { Observation } from './verdict-observe.ts';
+import { isCovered, type Standing, standingOf } from './verdict-standing.ts';
+
+/** `suite` is the project's own tests; `declared` and `final` were asked for; `model` is any other check that ran. */
+export type Role = 'declared' | 'suite' | 'final' | 'model';
+
+export interface Entry {
+  role: Role;
+  /** The whole command, and which of its steps this is. */
+  command: string;
+  index: number;
+  /** `stale` is a script that passed before a later change. `refused` never ran, and `refusal` says why. */
+  standing: Standing | 'stale' | 'refused';
+  check?: Check | undefined;
+  now?: Observation | undefined;
+  refusal?: string;
+}
+
+export interface Settler {
+  /** Runs each step that has no fresh result, up to the first that fails. */
+  require(command: string, role: Role): Promise<Entry[]>;
+  again(entry: Entry): Promise<Entry>;
+  /** Every other check of the run, less those that `required` already answers for. */
+  others(required: readonly Entry[]): Promise<Entry[]>;
+}
+
+export const greensOf = (entries: readonly Entry[]): Observation[] =>
+  entries.flatMap(({ standing, now }) => (standing === 'passed' && now ? [now] : []));
+
+/** Flags that change only how much a runner says. */
+const CHATTER = / (?:-[qvs]+|-r[a-zA-Z]+|--(?:quiet|verbose|silent|no-header|tb=\w+|color=\w+)|-count=1)(?= |$)/g;
+
+/** The model's own spelling of the suite's command, if it has passed under one, so that the suite is not run twice. */
+export function asSpelled(command: string, { log, policy }: CommandSettings): string {
+  const scripts = command === 'npm test' ? scriptsFor(policy.paths.root, 'test', []) : [];
+  const plain = (text: string): string =>
+    text.replace(CHATTER, '').replace('python3 -m pytest', 'pytest').replace(/^npx /, '');
+  const same = [command, ...(scripts.length === 1 ? scripts.map(({ body }) => body) : [])].map(plain);
+  const runs = checksOf(log.events).map(({ latest }) => latest);
+  const twin = runs.findLast((latest) => isGreen(latest) && same.includes(plain(latest.command)));
+  return twin && !runs.some((latest) => latest.command === command) ? twin.command : command;
+}
+
+export function openSettler(settings: CommandSettings, known: readonly string[]): Settler {
+  const { log, policy, signal } = settings;
+  const find = (text: string): Check | undefined =>
+    commandsOf(log.events).find(({ latest }) => latest.command === text);
+
+  async function settle(base: Pick<Entry, 'role' | 'command' | 'index'>, text: string, run: boolean): Promise<Entry> {
+    const ran = run ? await runCommand(text, { by: 'acuvo' }, settings) : undefined;
+    const check = find(text);
+    if (!check || ran?.ok === false)
+      return {
+        ...base,
+        standing: 'refused',
+        refusal: ran?.ok === false ? ran.message : `\`${text}\` was interrupted.`,
+      };
+    const now = observationOf(check.latest);
+    const standing = now ? standingOf(now, known) : isGreen(check.latest) ? 'passed' : 'failed';
+    return { ...base, check, now, standing: check.stale && standing === 'passed' ? 'stale' : standing };
+  }
+
+  async function require(command: string, role: Role): Promise<Entry[]> {
+    const plan = planCommand(command, policy);
+    if (!plan.ok) return [{ role, command, index: 0, standing: 'refused', refusal: plan.message }];
+    const entries: Entry[] = [];
+    for (const [index, { text }] of plan.value.steps.entries()) {
+      const entry = await settle({ role, command, index }, text, find(text)?.stale ?? true);
+      entries.push(entry);
+      if (entry.standing !== 'passed' && entry.standing !== 'empty') break;
+    }
+    return entries;
+  }
+
+  async function others(required: readonly Entry[]): Promise<Entry[]> {
+    const taken = new Set(required.map(({ check }) => check?.latest.command));
+    const exists = (path: string): boolean => existsSync(join(policy.paths.root, path));
+    const entries: Entry[] = [];
+    // Newest first, since a later run is the one that can answer for an earlier one.
+    for (const { latest } of checksOf(log.events).reverse()) {
+      if (taken.has(latest.command) || signal.aborted) continue;
+      const base = { role: 'model' as const, command: latest.command, index: 0 };
+      const entry = await settle(base, latest.command, false);
+      const greens = greensOf([...required, ...entries]).filter(({ step }) => step.kind === 'test');
+      const answered = (each: Entry): boolean =>
+        each.standing !== 'passed' && each.now !== undefined && isCovered(each.now, greens, exists);
+      // A script that is not there was a slip of the hand, not a run of the project's code.
+      if (
+        answered(entry) ||
+        (latest.kind === 'script' &&
+          latest.entry &&
+          !exists(latest.entry) &&
+          entry.standing === 'failed' &&
+          !entry.check?.stale)
+      )
+        continue;
+      const fresh = entry.check?.stale && latest.kind !== 'script' ? await settle(base, latest.command, true) : entry;
+      if (!answered(fresh) && !(fresh.standing === 'refused' && greens.length > 0)) entries.unshift(fresh);
+    }
+    return entries;
+  }
+
+  return { require, others, again: (entry) => settle(entry, entry.check?.latest.command ?? entry.command, true) };
+}

@@ -1,0 +1,87 @@
+/** What one observed command amounts to. */
+import type { TestStatus } from './core-check.ts';
+import { escapeRegExp } from './core-glob.ts';
+import { oneLine, plural } from './core-text.ts';
+import type { Observation } from './verdict-observe.ts';
+
+/** `empty` ran no test. `blocked` could not start on this machine. */
+export type Standing = 'passed' | 'failed' | 'empty' | 'blocked' | 'timeout';
+
+export function named({ report }: Observation, status: TestStatus): string[] {
+  return Object.entries(report?.tests ?? {}).flatMap(([name, each]) => (each === status ? [name] : []));
+}
+
+export function failures(seen: Observation): string[] {
+  return [...named(seen, 'failed'), ...(seen.report?.unloaded ?? [])];
+}
+
+export function outputOf({ result }: Observation): string {
+  return `${result.head}${result.tail}`;
+}
+
+/** An entry names a test, or the suite or file that holds it. It matches whole parts only: `add` is not `adds`. */
+export function isKnown(name: string, knownFailures: readonly string[]): boolean {
+  return knownFailures.some((entry) =>
+    new RegExp(`(?:^|: ?| > |[./(])${escapeRegExp(entry.trim())}(?:$|::| > |[./[)]| \\()`).test(name),
+  );
+}
+
+export function standingOf(seen: Observation, knownFailures: readonly string[]): Standing {
+  const { result, report, obstacle } = seen;
+  if (result.ended === 'timeout') return 'timeout';
+  if (result.ended !== 'exited' || obstacle) return 'blocked';
+  if (!report) return result.exitCode === 0 ? 'passed' : 'failed';
+  const failing = failures(seen);
+  const excused =
+    failing.length >= report.failed && !report.unfinished && failing.every((name) => isKnown(name, knownFailures));
+  if (report.failed > 0 && !excused) return 'failed';
+  // pytest and unittest exit 5 when they find no test.
+  const noneFound = report.passed === 0 && (result.exitCode === 5 || /No test(?: file)?s found/i.test(outputOf(seen)));
+  if (result.exitCode !== 0 && report.failed === 0 && !noneFound) return 'failed';
+  return report.passed === 0 || report.unfinished ? 'empty' : 'passed';
+}
+
+/** Why it is no pass, to follow the command's name. */
+export function explain(seen: Observation, standing: Standing): string {
+  const { result, report, obstacle } = seen;
+  if (standing === 'timeout') return 'did not finish in time. If it is only slow, raise --command-timeout.';
+  if (standing === 'blocked')
+    return `cannot run here: ${obstacle ? `${obstacle.reason}. ${obstacle.fix}.` : oneLine(outputOf(seen), 300)}`;
+  if (standing === 'empty')
+    return report?.unfinished
+      ? 'exited before its tests had finished.'
+      : `ran no test${report?.skipped ? ` (${report.skipped} skipped)` : ''}.`;
+  if (!report?.failed) return `fails with exit ${result.exitCode}.`;
+  return `has ${plural(report.failed, 'failure')}${result.exitCode === 0 ? ', although it exits 0' : ''}.`;
+}
+
+const MISSPELLED =
+  /not found|no such file|could not find|cannot find module|does not exist|can't open file|unrecognized|unknown (?:option|argument|flag)|bad option|no Go files|usage:/i;
+
+export function loadedBy({ trace }: Observation): string[] {
+  return trace?.runs.flatMap(({ loads }) => loads.map(({ path }) => path)) ?? [];
+}
+
+/** Whether passing runs already answer for this test command, as when it is another spelling of one of them. */
+export function isCovered(
+  seen: Observation,
+  greens: readonly Observation[],
+  exists: (path: string) => boolean,
+): boolean {
+  const { step, report, result } = seen;
+  if (step.kind !== 'test' || greens.length === 0) return false;
+  const passed = new Set(greens.flatMap((green) => named(green, 'passed')));
+  const loaded = new Set(greens.flatMap(loadedBy));
+  const hasRun = (file: string): boolean =>
+    loaded.has(file) || !exists(file) || [...passed].some((name) => name.startsWith(file));
+  if (!report) return step.entry ? hasRun(step.entry) : result.exitCode !== 0 && MISSPELLED.test(outputOf(seen));
+  const ran = [...named(seen, 'passed'), ...named(seen, 'failed')];
+  const files = report.unloaded.map((name) => name.replace(/^file: ?/, ''));
+  // A runner that names its tests differently, such as unittest beside pytest, is simply run again.
+  const explained = report.complete && (result.exitCode === 0 || report.failed > 0 || report.passed === 0);
+  return (
+    explained &&
+    files.every((file) => /\.\w+$/.test(file) && hasRun(file)) &&
+    ran.every((name) => passed.has(name) || (name.startsWith('file:') && hasRun(name.slice(5))))
+  );
+}

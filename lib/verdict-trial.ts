@@ -1,0 +1,52 @@
+/** Runs commands in scratch copies of the tree, never in the user's. */
+import { makeScratch, type Scratch } from './checkpoint-scratch.ts';
+import { planCommand } from './command-plan.ts';
+import type { CommandSettings } from './command-session.ts';
+import type { FileVersions } from './core-file-version.ts';
+import { ok, type Result } from './core-result.ts';
+import { type Observation, observe } from './verdict-observe.ts';
+
+/** One observation for each step that ran; none when the command cannot be run in that tree. */
+export type Trial = Result<{ steps: Observation[]; doubts: string[] }>;
+
+export async function inScratch<Value>(
+  settings: CommandSettings,
+  overrides: FileVersions,
+  use: (scratch: Scratch) => Value | Promise<Value>,
+): Promise<Result<Value>> {
+  const scratch = await makeScratch(settings.policy, overrides, settings.signal);
+  if (!scratch.ok) return scratch;
+  try {
+    return ok(await use(scratch.value));
+  } finally {
+    scratch.value.remove();
+  }
+}
+
+/** `tree` says which copy this is, for the person watching. */
+export function runTrial(
+  settings: CommandSettings,
+  tree: string,
+  overrides: FileVersions,
+  command: string,
+): Promise<Trial> {
+  const { log } = settings;
+  log.show({ type: 'progress', text: `  ${command}, ${tree}…` });
+  return inScratch(settings, overrides, async ({ policy, doubts }) => {
+    const plan = planCommand(command, policy);
+    const steps: Observation[] = [];
+    for (const step of plan.ok ? plan.value.steps : []) {
+      const seen = await observe(step, {
+        ...settings,
+        policy,
+        maxChars: settings.maxChars(),
+        spillFile: () => undefined,
+      });
+      const { exitCode, durationMs } = seen.result;
+      log.add({ type: 'trial', command: step.text, tree, exitCode, durationMs });
+      steps.push(seen);
+      if (exitCode !== 0) break;
+    }
+    return { steps, doubts };
+  });
+}
