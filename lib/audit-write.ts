@@ -2,8 +2,8 @@
  * Writes one redacted line for each run to `.acuvo/audit/<date>.jsonl`. While a run goes, drafts of its line are kept in
  * `.acuvo/running/`, so that its spend still counts if it is killed.
  */
-import { renameSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, renameSync, rmSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { allOf, type Log, lastOf, type RunEvent } from './core-event.ts';
 import { roundUsd } from './core-money.ts';
 import { redact } from './core-redact.ts';
@@ -84,27 +84,43 @@ function fileKilledRuns(audit: string, running: string, mark: string): void {
 }
 
 export function keepAudit(paths: Paths, log: Log, id: string, secrets: readonly string[]): void {
-  let warned = false;
-  function warn(why: string): void {
-    if (warned) return;
-    warned = true;
-    log.add({ type: 'notice', text: `This run may be missing from the audit log: ${why}` });
+  const mark = processMark();
+  let [draft, drafted, warned] = ['', -1, false];
+
+  function folder(name: string): string {
+    const made = storeFolder(paths, name);
+    if (!made.ok) throw new Error(made.message.replace(/\.$/, ''));
+    return made.value;
   }
 
-  const mark = processMark();
-  log.record(({ type }) => {
-    if (type !== 'round' && type !== 'spend' && type !== 'end') return;
-    const [audit, running] = [storeFolder(paths, 'audit'), storeFolder(paths, 'running')];
-    if (!audit.ok) return warn(audit.message);
-    if (!running.ok) return warn(running.message);
-    const draft = join(running.value, `${mark}_${id}.jsonl`);
+  function write(ended: boolean): void {
+    if (!existsSync(draft)) draft = join(folder('running'), `${mark}_${id}.jsonl`);
+    if (!ended) {
+      appendRecord(draft, auditLine(log.events, secrets));
+      return;
+    }
+    const audit = folder('audit');
+    file(audit, auditLine(log.events, secrets));
+    rmSync(draft, { force: true });
+    fileKilledRuns(audit, dirname(draft), mark);
+  }
+
+  /** A round that cost nothing and changed nothing leaves the last draft as good as a new one. */
+  const isNews = (event: RunEvent): boolean =>
+    event.type === 'change' || event.type === 'command' || (event.type === 'spend' && event.basis !== 'free');
+  log.record((event) => {
+    const due =
+      event.type === 'end' ||
+      (event.type === 'spend' && isNews(event)) ||
+      (event.type === 'round' && (drafted < 0 || log.events.slice(drafted).some(isNews)));
+    if (!due) return;
+    drafted = log.events.length;
     try {
-      if (type !== 'end') return appendRecord(draft, auditLine(log.events, secrets));
-      file(audit.value, auditLine(log.events, secrets));
-      rmSync(draft, { force: true });
-      fileKilledRuns(audit.value, running.value, mark);
+      write(event.type === 'end');
     } catch (error) {
-      warn(`it ${ioFailure('written', error).message}.`);
+      if (warned) return;
+      warned = true;
+      log.add({ type: 'notice', text: `This run's audit line ${ioFailure('written', error).message}.` });
     }
   });
 }

@@ -19,6 +19,15 @@ export interface CommandPolicy {
   allowed: readonly string[];
   /** The workspace and its parents up to the repository root, nearest first. */
   folders: readonly string[];
+  sandbox?: Sandbox | undefined;
+}
+
+type Launch = { argv: readonly string[]; cwd: string; env: Env };
+
+export interface Sandbox {
+  /** Finds out, once, whether the sandbox works here. */
+  mode(): Promise<'off' | 'on' | 'offline'>;
+  confine(launch: Launch, policy: CommandPolicy, writable: readonly string[]): Promise<Launch>;
 }
 
 interface Preset {

@@ -28,7 +28,7 @@ export interface ChainSpec {
 
 interface Link extends Omit<ChainEntry, 'window'> {
   window: ContextWindow;
-  /** On the `performance.now()` clock: when the server will take a request for this model again. */
+  /** By `clock`: when the server will take a request for this model again. */
   notBefore: number;
 }
 
@@ -68,6 +68,8 @@ export function pause(ms: number, signal: AbortSignal): Promise<void> {
   });
 }
 
+/** Monotonic, like `performance.now`, whose first use costs a millisecond of start-up. */
+const clock = (): number => process.uptime() * 1000;
 const seconds = (ms: number): string => `${formatCount(Math.ceil(ms / 1000))} s`;
 
 export class ModelChain implements Model {
@@ -109,7 +111,7 @@ export class ModelChain implements Model {
 
   async #persist(link: Link, call: Call, hasFallback: boolean): Promise<Attempted> {
     const patience = hasFallback ? PATIENCE_MS.withFallback : PATIENCE_MS.alone;
-    const waitLeft = (): number => link.notBefore - performance.now();
+    const waitLeft = (): number => link.notBefore - clock();
     const asked = (): string => `The server asked for no requests for another ${seconds(waitLeft())}.`;
     if (waitLeft() > patience) return fail('rate-limit', asked());
     let announced: ModelFailureKind | undefined;
@@ -120,7 +122,7 @@ export class ModelChain implements Model {
       const { tries, pauseMs = 0 } = RECOVERY[result.kind];
       const giveUp = tried >= tries || result.final;
       const wait = result.retryAfterMs ?? (giveUp ? 0 : pauseMs * 4 ** (tried - 1) * (1 + Math.random() / 4));
-      link.notBefore = performance.now() + wait;
+      link.notBefore = clock() + wait;
       if (wait > patience) return fail(result.kind, `${result.message} ${asked()}`);
       if (giveUp) return result;
       const text = `${result.message} Retrying${wait >= 1000 ? ` in ${seconds(wait)}` : ''}.`;

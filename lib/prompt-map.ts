@@ -25,7 +25,7 @@ interface Reader {
 
 // Every limit is a count and none is a time, so the same tree always gives the same bytes.
 const MAX_FOLDERS_LISTED = 800;
-const MAX_FILES_LISTED = 20_000;
+const MAX_FILES_LISTED = 8000;
 const MAX_FILES_READ = 300;
 /** Once this much has been read, only the two ends of each further file are. */
 const GENEROUS_BYTES = 1_500_000;

@@ -1,9 +1,9 @@
 /** Saves a session as it goes: its events, one to a line, in `.acuvo/sessions/<id>.jsonl`. */
-import { readdirSync, rmSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Log, RunEvent } from './core-event.ts';
+import { type Log, type RunEvent, wholeSession } from './core-event.ts';
 import { ioFailure, writeAtomic } from './sys-file.ts';
-import { appendRecord } from './sys-journal.ts';
+import { appendRecord, toLines } from './sys-journal.ts';
 import type { Paths } from './workspace-path.ts';
 import { storeFolder } from './workspace-store.ts';
 
@@ -17,37 +17,38 @@ function prune(folder: string): void {
   for (const { path } of dated.sort((a, b) => b.at - a.at).slice(KEPT_SESSIONS)) rmSync(path, { force: true });
 }
 
-/** Each event reaches the file before what it announces happens, so a killed run still says what may have run. */
+/** Losing one of these to a kill loses nothing, so each waits to be written with the event after it. */
+function canWait(event: RunEvent): boolean {
+  return event.type === 'spend' || event.type === 'seen' || ('effect' in event && event.effect === 'read');
+}
+
+/** An event reaches the file before what it announces happens, so a killed run still says what may have run. */
 export function saveSession(paths: Paths, log: Log, session: string): void {
-  let broken = false;
-  function giveUp(why: string): void {
-    // Going on after a lost event would leave a session that looks whole and is not.
-    broken = true;
-    log.add({ type: 'notice', text: `This session is not being saved from here on: ${why}` });
+  const stored = (events: readonly RunEvent[]): object[] => events.map((event) => ({ v: SESSION_FORMAT, ...event }));
+  let [path, saved, broken] = ['', 0, false];
+
+  /** A session appears with its task already in it, or not at all. */
+  function create(): void {
+    const folder = storeFolder(paths, 'sessions');
+    if (!folder.ok) throw new Error(folder.message.replace(/\.$/, ''));
+    path = join(folder.value, `${session}.jsonl`);
+    if (existsSync(path)) appendRecord(path, stored(log.events.slice(saved)));
+    else writeAtomic(path, toLines(stored(wholeSession(log))), { mode: 0o600 });
+    prune(folder.value);
   }
 
-  function attempt(write: () => void): void {
+  function save(): void {
     try {
-      if (!broken) write();
+      // A command such as `git clean -x` can take the file away.
+      if (path && existsSync(path)) appendRecord(path, stored(log.events.slice(saved)));
+      else create();
+      saved = log.events.length;
     } catch (error) {
-      giveUp(`its file ${ioFailure('written', error).message}.`);
+      broken = true;
+      log.add({ type: 'notice', text: `From here on this session ${ioFailure('saved', error).message}.` });
     }
   }
 
-  const folder = storeFolder(paths, 'sessions');
-  if (!folder.ok) {
-    giveUp(folder.message);
-    return;
-  }
-  const path = join(folder.value, `${session}.jsonl`);
-  const stored = (event: RunEvent): object => ({ v: SESSION_FORMAT, ...event });
-  const save = (event: RunEvent): void => attempt(() => appendRecord(path, stored(event)));
-  if (log.past.length > 0) log.events.slice().forEach(save);
-  // A new session appears with its task already in it, or not at all.
-  else
-    attempt(() =>
-      writeAtomic(path, log.events.map((event) => `${JSON.stringify(stored(event))}\n`).join(''), { mode: 0o600 }),
-    );
-  log.record(save);
-  attempt(() => prune(folder.value));
+  save();
+  log.record((event) => broken || canWait(event) || save());
 }

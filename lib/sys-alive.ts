@@ -5,7 +5,7 @@ import { errorCode } from './core-result.ts';
 /** On Linux, the state and start time of a process. The start time tells a reused id from the original. */
 function procStat(pid: number): { zombie: boolean; started: string } | undefined {
   try {
-    const fields = readFileSync(`/proc/${pid}/stat`, 'latin1')
+    const fields = readFileSync(`/proc/${pid}/stat`, 'utf8')
       .replace(/^.*\) /s, '')
       .split(' ');
     return { zombie: fields[0] === 'Z', started: fields[19] ?? '' };

@@ -7,7 +7,10 @@ import { type ReadFailure, readText } from './sys-file.ts';
 const MAX_JOURNAL_BYTES = 400_000_000;
 const NEWLINE = 10;
 
-/** One write to a private file, on a fresh line even after a torn one. Throws what the system throws. */
+export const toLines = (records: readonly object[]): string =>
+  records.map((record) => `${JSON.stringify(record)}\n`).join('');
+
+/** One record or a list, in one write to a private file, on a fresh line even after a torn one. Throws what the system throws. */
 export function appendRecord(path: string, value: object, options: { durable?: boolean } = {}): void {
   const { O_RDWR, O_APPEND, O_CREAT, O_NOFOLLOW, O_NONBLOCK } = constants;
   const fd = openSync(path, O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK, 0o600);
@@ -15,7 +18,7 @@ export function appendRecord(path: string, value: object, options: { durable?: b
     const { size } = fstatSync(fd);
     const last = Buffer.of(NEWLINE);
     if (size > 0) readSync(fd, last, 0, 1, size - 1);
-    writeFileSync(fd, `${last[0] === NEWLINE ? '' : '\n'}${JSON.stringify(value)}\n`);
+    writeFileSync(fd, `${last[0] === NEWLINE ? '' : '\n'}${toLines([value].flat())}`);
     if (options.durable) fsyncSync(fd);
   } finally {
     closeSync(fd);

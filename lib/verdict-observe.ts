@@ -57,7 +57,7 @@ export async function observe(step: CommandStep, options: RunOptions): Promise<O
       reader.feed(text);
       options.onOutput?.(text);
     };
-    const raw = await runStep(reader.step, { ...options, env: probe.env, onOutput });
+    const raw = await runStep(reader.step, { ...options, env: probe.env, writable: [folder], onOutput });
     const reading = reader.finish(raw.exitCode);
     // npm's banner is not the program's own output.
     const printed = raw.head.replace(/^> .*/gm, '').trim() !== '';

@@ -1,32 +1,70 @@
 /** Bundles the product into one file. With `--check`, fails if the committed file differs from the source. */
 import { chmodSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 
 export const projectRoot = join(dirname(fileURLToPath(import.meta.url)), '..');
 
-// An ES bundle would hoist every `node:` import and pay for all of them at start-up. A CommonJS body inside the
-// module loads each built-in only when the file that needs it is first imported.
-const banner = `#!/usr/bin/env node
+/**
+ * esbuild splits the product at its dynamic imports, and the parts travel in one file as text. A part is compiled, and
+ * its built-ins loaded, when it is first imported. As plain code, every part would be parsed at every start, and every
+ * `node:` import would be hoisted to the top, which together cost about half as much again as starting Node.
+ */
+const wrap = (parts) => `#!/usr/bin/env node
 import { createRequire } from 'node:module';
-const require = createRequire(import.meta.url);`;
+const parts = {
+${parts.map(([name, code]) => `${JSON.stringify(name)}: ${asciiLiteral(code)},`).join('\n')}
+};
+const require = createRequire(import.meta.url);
+const { compileFunction } = require('node:vm');
+const loaded = {};
+function load(name) {
+  if (!(name in parts)) return require(name);
+  return (loaded[name] ??= compileFunction(parts[name], ['$load', '$later'], { filename: name })(load, async (next) => load(next)) ?? {});
+}
+load('./acuvo.js');
+`;
+
+/** One character beyond ASCII would make V8 hold the whole file at two bytes a character. */
+function asciiLiteral(code) {
+  return JSON.stringify(code).replace(/[^ -~]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
+
+/** Imports never form a circle and no export is reassigned, so a part can take its imports by value. */
+function asFunctionBody(code, expectedImports) {
+  const fields = (list, swap) => list.replace(/([\w$]+) as ([\w$]+)/g, swap ? '$2:$1' : '$1:$2');
+  let imports = 0;
+  const body = code
+    .replace(/\bimport(?:\{([\w$, ]*)\}from|(\())?("(?:node:|\.\/)[\w./-]+")/g, (_, names, later, path) => {
+      imports++;
+      return later ? `$later(${path}` : names ? `const{${fields(names)}}=$load(${path})` : `$load(${path})`;
+    })
+    .replace(/export\{([\w$, ]*)\};\n$/, (_, names) => `return{${fields(names, true)}}`);
+  if (imports !== expectedImports) throw new Error('A part has an import that is not a named or a dynamic one.');
+  return `'use strict';${body}`;
+}
 
 export async function bundle() {
   const { outputFiles, metafile } = await build({
-    absWorkingDir: projectRoot,
-    entryPoints: ['bin/acuvo.ts'],
-    bundle: true,
     platform: 'node',
     target: 'node20.12',
-    format: 'cjs',
-    banner: { js: banner },
     minify: true,
-    lineLimit: 500,
+    absWorkingDir: projectRoot,
+    entryPoints: ['bin/acuvo.ts'],
+    outdir: 'dist',
+    bundle: true,
+    splitting: true,
+    format: 'esm',
     metafile: true,
     write: false,
   });
-  return { text: outputFiles[0].text, metafile };
+  const outputs = Object.values(metafile.outputs);
+  const parts = outputFiles.map(({ path, text }, at) => [
+    `./${basename(path)}`,
+    asFunctionBody(text, outputs[at].imports.length),
+  ]);
+  return { text: wrap(parts), metafile };
 }
 
 export async function writeBundle(path) {

@@ -120,6 +120,14 @@ test('after a torn last line the session goes on, and the next record is whole',
   assert.match((await resume(cwd, ['Third.'], 'more')).requests[0].raw, /First\..*Second\./);
 });
 
+test('a session survives a command that deletes .acuvo', async () => {
+  const first = await scripted({ 'clean.js': 'require("fs").rmSync(".acuvo", { recursive: true })' }, [
+    run('node clean.js'),
+    'Cleaned.',
+  ]);
+  assert.match((await resume(first.cwd, ['Hi.'], 'more')).requests[0].raw, /clean\.js.*Cleaned/);
+});
+
 test('the model cannot read sessions or backups', async () => {
   const { cwd, json } = await scripted({}, ['CANARY-1']);
   const { requests } = await scripted(

@@ -1,0 +1,31 @@
+/** How anything that runs workspace code is started: which program, in which environment, under which sandbox. */
+import { commandEnv, locateProgram } from './command-env.ts';
+import type { CommandStep } from './command-plan.ts';
+import type { CommandPolicy } from './command-policy.ts';
+import { fail, ok, type Result } from './core-result.ts';
+import type { ProcessSpec } from './sys-process.ts';
+
+function missingProgram(name: string): string {
+  const asModule = /^(?:pytest|mypy|ruff|black|flake8|isort|pylint|coverage)$/.test(name);
+  const advice = asModule ? `Try \`python3 -m ${name}\`` : 'Use another way to check the work';
+  return `\`${name}\` is not installed, or not on PATH. ${advice}, or tell the user that it is missing.`;
+}
+
+/** Which sandbox commands get here. */
+export async function sandboxOf(policy: CommandPolicy): Promise<'off' | 'on' | 'offline'> {
+  return (await policy.sandbox?.mode()) ?? 'off';
+}
+
+/** `writable` names folders of the product's own that the process has to write to. */
+export async function launch(
+  step: Pick<CommandStep, 'argv' | 'cwd' | 'env'>,
+  policy: CommandPolicy,
+  writable: readonly string[] = [],
+): Promise<Result<Pick<ProcessSpec, 'argv' | 'cwd' | 'env'>, 'missing'>> {
+  const env = { ...commandEnv(policy, step.cwd), ...step.env };
+  const [name = '', ...args] = step.argv;
+  const program = locateProgram(name, env);
+  if (!program) return fail('missing', missingProgram(name));
+  const plain = { argv: [program, ...args], cwd: step.cwd, env };
+  return ok((await policy.sandbox?.confine(plain, policy, writable)) ?? plain);
+}
