@@ -1,30 +1,28 @@
 /** Combines flags, the environment and both config files into the settings of a run. */
 import { statSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { resolve } from 'node:path';
+import { readAllSettings, type Settings } from './agent-settings.ts';
 import { type CommandPolicy, loadCommandPolicy } from './command-policy.ts';
-import { loadEnv } from './config-env.ts';
-import {
-  type ProjectConfig,
-  readAcceptance,
-  readProjectConfig,
-  readUserConfig,
-  type UserConfig,
-} from './config-file.ts';
-import { FLAGS, type Flags } from './config-flags.ts';
+import { createSandbox } from './command-sandbox.ts';
+import { type ProjectConfig, readAcceptance } from './config-file.ts';
+import { FLAGS, type Flags, SANDBOXES, type SandboxSetting } from './config-flags.ts';
 import type { Env } from './core-env.ts';
+import { escapeRegExp } from './core-glob.ts';
+import { formatUsd } from './core-money.ts';
 import { fail, ok, type Result } from './core-result.ts';
+import { plural } from './core-text.ts';
 import type { ModelSettings } from './model-connect.ts';
-import { acuvoHome } from './sys-folders.ts';
 import type { Rules } from './verdict-criteria.ts';
 import { createPaths, type Paths } from './workspace-path.ts';
 
 export interface Limits {
   maxRounds: number;
   maxTokens: number;
+  silenceMs: number;
   commandTimeoutMs: number;
   /** The user's own ceiling; without one, the default is scaled to the model. */
   budgetUsd: number | undefined;
-  /** The project's ceiling, which holds whatever the default would be. */
+  /** The project's or the administrator's ceiling, which holds whatever the default would be. */
   budgetCapUsd: number;
 }
 
@@ -40,6 +38,11 @@ export interface Setup {
   keeps: { session: boolean; audit: boolean; checkpoint: boolean };
   /** Why no command may start, or `undefined` when commands may. */
   noCommands: string | undefined;
+  /** Whether the project's tests may be run for the verdict. */
+  runsChecks: boolean;
+  offline: boolean;
+  /** By the administrator's policy. */
+  allowsTool(name: string): boolean;
   notices: string[];
 }
 
@@ -53,26 +56,11 @@ export function openWorkspace(flags: Flags): Result<Paths, 'usage'> {
   return fail('usage', `--dir ${flags.dir} is not a folder that can be opened.`);
 }
 
-function projectConfig(paths: Paths, userPath: string, notices: string[]): Result<ProjectConfig, 'config'> {
-  const shown = '.acuvo/config.json';
-  const place = paths.resolve(shown, 'inside');
-  if (!place.ok && place.kind === 'outside')
-    notices.push('.acuvo leads outside the workspace, so nothing in it is read or written.');
-  // In the home folder, the project's config and the user's are one file.
-  if (!place.ok || place.value.absolute === userPath) return ok({});
-  const read = readProjectConfig(place.value.absolute, shown);
-  if (!read.ok) return read;
-  const { config, ignored } = read.value;
-  if (ignored.length > 0)
-    notices.push(`Ignored ${ignored.join(', ')} in ${shown}: only flags and ${userPath} may set that.`);
-  return ok(config);
-}
-
 type LimitFlag = 'max-rounds' | 'max-tokens' | 'timeout' | 'command-timeout';
 type LimitKey = 'maxRounds' | 'maxTokens' | 'timeout' | 'commandTimeout';
 
-function limitReader(flags: Flags, user: UserConfig, project: ProjectConfig, notices: string[]) {
-  return (flag: LimitFlag, key: LimitKey): number => {
+function limitsOf(flags: Flags, { user, project, admin, notices }: Settings): Limits {
+  const limit = (flag: LimitFlag, key: LimitKey): number => {
     const own = user[key] ?? FLAGS[flag].default;
     const asked = project[key] ?? own;
     if (asked > own && flags[flag] === undefined) {
@@ -80,6 +68,36 @@ function limitReader(flags: Flags, user: UserConfig, project: ProjectConfig, not
     }
     return flags[flag] ?? Math.min(own, asked);
   };
+  const { maxRounds = Number.POSITIVE_INFINITY, maxCostUsd = Number.POSITIVE_INFINITY } = admin;
+  const budgetUsd = flags.budget ?? user.budget;
+  if ((flags['max-rounds'] ?? 0) > maxRounds)
+    notices.push(`${admin.path} allows at most ${plural(maxRounds, 'round')}.`);
+  if ((budgetUsd ?? 0) > maxCostUsd) notices.push(`${admin.path} allows at most ${formatUsd(maxCostUsd)} a run.`);
+  return {
+    maxRounds: Math.min(limit('max-rounds', 'maxRounds'), maxRounds),
+    maxTokens: limit('max-tokens', 'maxTokens'),
+    silenceMs: limit('timeout', 'timeout') * 1000,
+    commandTimeoutMs: limit('command-timeout', 'commandTimeout') * 1000,
+    budgetUsd,
+    budgetCapUsd: Math.min((flags.budget === undefined ? project.budget : undefined) ?? maxCostUsd, maxCostUsd),
+  };
+}
+
+function commandPolicyOf(
+  flags: Flags,
+  paths: Paths,
+  { real, user, project, admin, notices }: Settings,
+  from: Paths | undefined,
+): Result<CommandPolicy, 'config'> {
+  const tighter = (a: SandboxSetting, b: SandboxSetting = 'off'): SandboxSetting =>
+    SANDBOXES.indexOf(a) > SANDBOXES.indexOf(b) ? a : b;
+  const chosen = flags.sandbox ?? tighter(user.sandbox ?? FLAGS.sandbox.default, project.sandbox);
+  const sandbox = tighter(chosen, admin.sandbox);
+  if (flags.sandbox && sandbox !== chosen) notices.push(`${admin.path} requires the sandbox to be "${sandbox}".`);
+  const shell = flags.shell ?? user.shell ?? false;
+  if (shell && admin.allowShell === false) notices.push(`${admin.path} does not allow a shell.`);
+  const policy = loadCommandPolicy(paths, real, shell && admin.allowShell !== false, from);
+  return policy.ok ? ok({ ...policy.value, sandbox: createSandbox(sandbox, policy.value) }) : policy;
 }
 
 function rulesOf(flags: Flags, project: ProjectConfig, settings: Paths): Result<Rules, 'config'> {
@@ -99,63 +117,73 @@ function rulesOf(flags: Flags, project: ProjectConfig, settings: Paths): Result<
   });
 }
 
-/** `settings` is the folder whose `.acuvo/` counts, when that is not the workspace's own. */
-export function loadSetup(flags: Flags, real: Env, settings?: Paths): Result<Setup, 'usage' | 'config'> {
+/** `*` in an entry stands for any text. With no list, everything is allowed. */
+function allowedBy(list: readonly string[] | undefined): (name: string) => boolean {
+  const patterns = list?.map((entry) => new RegExp(`^${entry.split('*').map(escapeRegExp).join('.*')}$`));
+  return (name) => patterns?.some((pattern) => pattern.test(name)) ?? true;
+}
+
+function modelSettingsOf(flags: Flags, cwd: string, { env, user, admin }: Settings, silenceMs: number): ModelSettings {
+  const allowed = allowedBy(admin.allowedModels);
+  return {
+    env,
+    cwd,
+    silenceMs,
+    flags: { baseUrl: flags['base-url'], provider: flags.local ? 'local' : flags.provider, model: flags.model },
+    config: { baseUrl: user.baseUrl, provider: user.provider, model: user.model },
+    refusal: (id) =>
+      allowed(id)
+        ? undefined
+        : `${admin.path} does not allow the model ${id}. It allows: ${admin.allowedModels?.join(', ') || 'none'}.`,
+  };
+}
+
+/** `from` is the folder whose `.acuvo/` counts, when that is not the workspace's own. */
+export async function loadSetup(flags: Flags, outer: Env, from?: Paths): Promise<Result<Setup, 'usage' | 'config'>> {
   const opened = openWorkspace(flags);
   if (!opened.ok) return opened;
   const { root } = opened.value;
-  const { env, secrets, notices } = loadEnv(root, real);
-  const userPath = join(acuvoHome(real), 'config.json');
-  const userRead = readUserConfig(userPath);
-  if (!userRead.ok) return userRead;
-  const projectRead = projectConfig(settings ?? opened.value, userPath, notices);
-  if (!projectRead.ok) return projectRead;
-  const [user, project] = [userRead.value, projectRead.value];
-
+  const read = await readAllSettings(root, from ?? opened.value, outer);
+  if (!read.ok) return read;
+  const settings = read.value;
+  const { user, project, admin, secrets, notices } = settings;
   const paths = createPaths(root, {
     denyPaths: [...(user.denyPaths ?? []), ...(project.denyPaths ?? [])],
     readOnlyPaths: [...(user.readOnlyPaths ?? []), ...(project.readOnlyPaths ?? [])],
   });
-  const policy = loadCommandPolicy(paths, real, flags.shell ?? user.shell ?? false, settings);
+  const policy = commandPolicyOf(flags, paths, settings, from);
   if (!policy.ok) return policy;
-  const rules = rulesOf(flags, project, settings ?? paths);
+  const rules = rulesOf(flags, project, from ?? paths);
   if (!rules.ok) return rules;
 
-  const limit = limitReader(flags, user, project, notices);
-  const limits: Limits = {
-    maxRounds: limit('max-rounds', 'maxRounds'),
-    maxTokens: limit('max-tokens', 'maxTokens'),
-    commandTimeoutMs: limit('command-timeout', 'commandTimeout') * 1000,
-    budgetUsd: flags.budget ?? user.budget,
-    budgetCapUsd: (flags.budget === undefined ? project.budget : undefined) ?? Number.POSITIVE_INFINITY,
-  };
-  const model: ModelSettings = {
-    env,
-    cwd: root,
-    flags: { baseUrl: flags['base-url'], provider: flags.local ? 'local' : flags.provider, model: flags.model },
-    config: { baseUrl: user.baseUrl, provider: user.provider, model: user.model },
-    silenceMs: limit('timeout', 'timeout') * 1000,
-  };
+  const limits = limitsOf(flags, settings);
   const dryRun = flags['dry-run'] ?? false;
-  const noCommands = dryRun
-    ? '--dry-run'
-    : flags['no-run']
-      ? '--no-run'
-      : limits.maxRounds === 1
-        ? '--max-rounds 1'
-        : undefined;
+  const noCommands =
+    (dryRun && '--dry-run') ||
+    (flags['no-run'] && '--no-run') ||
+    (limits.maxRounds === 1 ? '--max-rounds 1' : undefined);
   const keep = (flag: 'no-session' | 'no-audit' | 'no-checkpoint'): boolean => !dryRun && !flags[flag];
-  const keeps = { session: keep('no-session'), audit: keep('no-audit'), checkpoint: keep('no-checkpoint') };
+  const allowsTool = allowedBy(admin.allowedTools);
   return ok({
-    keeps,
     paths,
-    policy: policy.value,
-    rules: rules.value,
-    model,
     limits,
     secrets,
     dryRun,
     noCommands,
     notices,
+    allowsTool,
+    policy: policy.value,
+    rules: rules.value,
+    model: modelSettingsOf(flags, root, settings, limits.silenceMs),
+    keeps: { session: keep('no-session'), audit: keep('no-audit'), checkpoint: keep('no-checkpoint') },
+    offline: policy.value.sandbox?.setting === 'offline',
+    runsChecks: !noCommands && allowsTool('run_command'),
   });
+}
+
+/** For a command that is about to run workspace code: a sandbox that is required has to work. */
+export async function loadRunnableSetup(flags: Flags, outer: Env, from?: Paths): Promise<Result<Setup>> {
+  const setup = await loadSetup(flags, outer, from);
+  const checked = setup.ok && !setup.value.noCommands ? await setup.value.policy.sandbox?.check() : undefined;
+  return checked?.ok === false ? checked : setup;
 }

@@ -1,6 +1,7 @@
 /** Assembles the tools of a run, and the workspace and command runner that they stand on. */
 import type { Setup } from './agent-setup.ts';
 import type { Recorder } from './checkpoint-recorder.ts';
+import type { Background } from './command-background-child.ts';
 import type { CommandSettings } from './command-session.ts';
 import { type Log, lastOf } from './core-event.ts';
 import type { FileVersions } from './core-file-version.ts';
@@ -9,7 +10,9 @@ import { ok } from './core-result.ts';
 import type { Tool } from './core-tool.ts';
 import { blockedTool, commandTool, type RunCommand } from './tool-command.ts';
 import type { ToolContext } from './tool-context.ts';
+import { jsTools } from './tool-js.ts';
 import { acceptanceTools, planTools } from './tool-plan.ts';
+import { processTools } from './tool-process.ts';
 import { readTools } from './tool-read.ts';
 import { sessionsTool } from './tool-sessions.ts';
 import { writeTools } from './tool-write.ts';
@@ -30,6 +33,9 @@ export interface Equipment {
   context: ToolContext;
   toolbox: Toolbox;
   commands: CommandSettings;
+  background: Background;
+  /** Stops what runs in the background, and records what it changed. */
+  rest(): Promise<void>;
   /** Each file that the work has changed, as it was before. Unfinished runs of the same session count as this work. */
   originals(): Promise<FileVersions>;
 }
@@ -39,7 +45,7 @@ const MAX_OUTPUT_CHARS = 12_000;
 const WARM_AFTER_MS = 50;
 
 /** Loaded on first use: a run that only reads never pays for it. */
-function lazyRecorder({ id, task, setup, log }: Job): () => Promise<Recorder> {
+function lazyRecorder({ id, task, setup, log }: Job, busy: () => boolean): () => Promise<Recorder> {
   let opened: Promise<Recorder> | undefined;
   const open = async (): Promise<Recorder> => {
     const { openRecorder } = await import('./checkpoint-recorder.ts');
@@ -50,6 +56,7 @@ function lazyRecorder({ id, task, setup, log }: Job): () => Promise<Recorder> {
       task: redact(task.slice(0, 2000), setup.secrets),
       env: setup.policy.env,
       keep: setup.keeps.checkpoint,
+      busy,
     });
     log.record(({ type }) => type === 'stop' && recorder.close());
     return recorder;
@@ -73,7 +80,10 @@ function workspaceFor({ setup, log }: Job, recorder: () => Promise<Recorder>): W
 
 /** Runs commands and leaves no record of them, for judging work rather than doing it. */
 export function bareCommands({ setup: { policy, secrets, limits }, log, signal }: Job): CommandSettings {
-  const around: CommandSettings['around'] = async (command) => ok(await command());
+  policy.sandbox?.follow(log);
+  const guarded = (policy.paths.settings.readOnlyPaths?.length ?? 0) > 0;
+  const around: CommandSettings['around'] = async (command) =>
+    ok(await (guarded ? (await import('./command-guard.ts')).guardReadOnly(policy, log, command) : command()));
   return {
     policy,
     log,
@@ -91,18 +101,33 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
   const { id, setup, log, signal } = job;
   const { paths, policy, limits, secrets, dryRun, noCommands } = setup;
   const room = (): number => Math.min(MAX_RESULT_CHARS, Math.floor(window() * 0.6));
-  const recorder = lazyRecorder(job);
+  const recorder = lazyRecorder(job, () => background.children.some(({ exit }) => !exit));
   const context: ToolContext = { paths, workspace: workspaceFor(job, recorder), log, signal, dryRun, room };
+  const bare = bareCommands(job);
   const commands: CommandSettings = {
-    ...bareCommands(job),
+    ...bare,
     maxChars: () => Math.min(MAX_OUTPUT_CHARS, room()),
     spillFile: outputFiles(paths, id),
-    around: async (command) => (await recorder()).around(command),
+    async around(command) {
+      const ran = await (await recorder()).around(() => bare.around(command));
+      return ran.ok ? ran.value : ran;
+    },
   };
   const runCommand: RunCommand = async (text, request) =>
     (await import('./command-session.ts')).runCommand(text, request, commands);
 
+  const background: Background = { commands, children: [] };
+
+  async function rest(): Promise<void> {
+    if (background.children.length === 0) return;
+    await Promise.all(background.children.map((child) => child.process.stop()));
+    await (await recorder()).catchUp();
+  }
+
   async function originals(): Promise<FileVersions> {
+    // Finished work is judged on a tree at rest, since a change after the findings would void them.
+    if (lastOf(log.events, 'reply')?.message.calls.length === 0) await rest();
+    else await (await recorder()).catchUp();
     const runs = lastOf(log.events, 'carried')?.runs;
     const earlier = runs
       ? await (await import('./checkpoint-originals.ts')).storedOriginals(paths, policy.env, runs)
@@ -110,7 +135,8 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
     return new Map([...(await recorder()).originals(), ...earlier]);
   }
 
-  function barred({ effect }: Tool): string | undefined {
+  function barred({ name, effect }: Tool): string | undefined {
+    if (effect !== 'control' && !setup.allowsTool(name)) return "the administrator's policy does not allow it.";
     if (effect === 'exec' && noCommands) return `nothing can be run under ${noCommands}.`;
     return effect === 'read' && limits.maxRounds === 1
       ? 'there is no later round in which to see its result.'
@@ -122,6 +148,13 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
     ...acceptanceTools(log, policy, runCommand),
     sessionsTool(paths, id, secrets),
   ];
-  const tools = [...readTools(context), ...writeTools(context), commandTool(runCommand), ...steering];
-  return { context, commands, originals, toolbox: createToolbox(tools, log, barred) };
+  const tools = [
+    ...readTools(context),
+    ...writeTools(context),
+    commandTool(runCommand),
+    ...processTools(background),
+    ...jsTools(background),
+    ...steering,
+  ];
+  return { context, commands, background, rest, originals, toolbox: createToolbox(tools, log, barred) };
 }

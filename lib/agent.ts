@@ -63,7 +63,7 @@ function brief(
     paths: setup.paths,
     window,
     singleRound,
-    commands: setup.noCommands
+    commands: !setup.runsChecks
       ? undefined
       : describePolicy(setup.policy) + describeChecks(setup.rules, declaredCriteria(log.events)),
   });
@@ -79,6 +79,7 @@ function brief(
 function lazyExaminer({ setup }: Job, { commands, originals }: Equipment): () => Promise<Examination> {
   let examine: (() => Promise<Examination>) | undefined;
   return async () => {
+    await setup.policy.sandbox?.mode();
     examine ??= (await import('./verdict-examine.ts')).createExaminer(commands, setup.rules, originals);
     return examine();
   };
@@ -128,7 +129,7 @@ export function createAgent(job: Job, connection: Connection, instruction: strin
     !setup.dryRun && steerHook(paths, log),
     compactionHook({ model, log, signal, request, affordable, pinned: () => pinned(log) }),
     limits.maxRounds === 1 ? singleRoundHook(log) : repeatHook(log),
-    !setup.noCommands && verifyHook(log, setup.rules, lazyExaminer(job, equipment)),
+    setup.runsChecks && verifyHook(log, setup.rules, lazyExaminer(job, equipment)),
     !setup.dryRun && newProjectHook(paths, log),
   ].filter((hook) => hook !== false);
   return { job, meter, equipment, run: () => runTurn({ model, log, toolbox, hooks, signal, request }) };

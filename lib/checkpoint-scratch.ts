@@ -72,7 +72,7 @@ function aimPaths(live: Paths, root: string): Paths {
     const lent = !place.ok && place.kind === 'outside' && access !== 'write';
     return lent ? ok({ absolute: typed, path: inside }) : place;
   };
-  return { root, resolve: resolvePath, hidden: live.hidden };
+  return { ...live, root, resolve: resolvePath };
 }
 
 async function fill(copy: Copy, found: Survey, live: CommandPolicy, overrides: FileVersions): Promise<CommandPolicy> {

@@ -40,6 +40,18 @@ function gitCheck({ paths, policy }: Setup): DoctorCheck {
     : check('git', 'this folder is not in a repository', { state: 'dark', fix: 'Run git init.' });
 }
 
+async function sandboxCheck({ policy: { sandbox }, offline }: Setup): Promise<DoctorCheck> {
+  if (!sandbox || sandbox.setting === 'off')
+    return check('sandbox', 'off', { state: 'dark', fix: 'Turn it on with --sandbox auto.' });
+  const found = await sandbox.program();
+  if (found.ok) return check('sandbox', `on, through ${found.value}, ${offline ? 'without' : 'with'} the network`);
+  const required = sandbox.setting !== 'auto';
+  return check('sandbox', required ? 'required, and not available' : 'not available', {
+    state: required ? 'broken' : 'dark',
+    fix: found.message,
+  });
+}
+
 function toolsCheck(setup: Setup, signal: AbortSignal): DoctorCheck {
   const { toolbox } = equip({ id: 'doctor', task: '', setup, log: createLog(), signal }, () => 0);
   return check(
@@ -53,18 +65,18 @@ function toolsCheck(setup: Setup, signal: AbortSignal): DoctorCheck {
 
 async function examine(setup: Setup, { flags, signal }: Cli): Promise<Section[]> {
   const settings = setup.notices.map((notice) =>
-    check('settings', notice, { state: 'dark', fix: 'Move or remove the setting.' }),
+    check('settings', notice, { state: 'dark', fix: 'Correct or remove the setting.' }),
   );
   return [
     { id: 'runtime', title: 'Runtime', checks: [nodeCheck(), ...settings] },
     { id: 'model', title: 'Model', checks: await modelChecks(setup.model, flags.offline ?? false, signal) },
-    { id: 'programs', title: 'Programs', checks: commandChecks(setup.policy) },
+    { id: 'programs', title: 'Programs', checks: [...commandChecks(setup.policy), await sandboxCheck(setup)] },
     { id: 'workspace', title: 'Workspace', checks: [toolsCheck(setup, signal), gitCheck(setup)] },
   ];
 }
 
 export async function doctorCommand(cli: Cli): Promise<number> {
-  const setup = loadSetup(cli.flags, cli.env);
+  const setup = await loadSetup(cli.flags, cli.env);
   if (!setup.ok && setup.kind === 'usage') return endEarly(cli, { reason: 'usage', detail: setup.message });
   const sections = setup.ok
     ? await examine(setup.value, cli)

@@ -12,6 +12,7 @@ const USAGE = `Acuvo Code writes code, runs it, reads the failure and fixes it.
   acuvo verify [ID]       run a past run's checks again; with --base REF, judge any change
   acuvo rewind [ID]       list checkpoints, or undo a run
   acuvo spend             what the runs here have cost
+  acuvo trust             review what this repository asks to start or redirect
   acuvo --doctor          check the set-up`;
 
 const EXIT_CODES = `Exit codes: 0 verified, or nothing to check · 1 failed or stopped short · 2 not set up
@@ -41,6 +42,7 @@ async function dispatch(cli: Cli, { subcommand, words }: CommandLine): Promise<n
   if (cli.flags.replay) return (await import('./cli-sessions.ts')).replayCommand(cli, cli.flags.replay);
   if (subcommand === 'verify') return (await import('./cli-verify.ts')).verifyCommand(cli, words);
   if (subcommand === 'rewind') return (await import('./cli-rewind.ts')).rewindCommand(cli, words);
+  if (subcommand === 'trust') return (await import('./cli-trust.ts')).trustCommand(cli);
   if (subcommand === 'spend') return (await import('./cli-spend.ts')).spendCommand(cli);
   return (await import('./cli-run.ts')).runCommand(cli, words);
 }

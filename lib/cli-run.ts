@@ -1,6 +1,6 @@
 /** `acuvo "task"`, `--continue` and `--resume`: one turn, from the command line to an exit code. */
 import { createAgent } from './agent.ts';
-import { loadSetup, type Setup } from './agent-setup.ts';
+import { loadRunnableSetup, type Setup } from './agent-setup.ts';
 import type { Job } from './agent-tools.ts';
 import type { Cli } from './cli-io.ts';
 import { beginRun, endEarly, failEarly, stopFor } from './cli-record.ts';
@@ -63,7 +63,7 @@ export async function runCommand(cli: Cli, words: string[]): Promise<number> {
   const instruction = await instructionOf(cli, words);
   if (signal.aborted) return endEarly(cli, stopOf(signal));
   if (!instruction.ok) return failEarly(cli, instruction);
-  const setup = loadSetup(cli.flags, cli.env);
+  const setup = await loadRunnableSetup(cli.flags, cli.env);
   if (!setup.ok) return failEarly(cli, setup);
   const earlier = await earlierRuns(cli, setup.value);
   if (!earlier.ok) return failEarly(cli, earlier);

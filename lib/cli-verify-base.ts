@@ -2,7 +2,7 @@
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { loadSetup, openWorkspace, type Setup } from './agent-setup.ts';
+import { loadRunnableSetup, openWorkspace, type Setup } from './agent-setup.ts';
 import { bareCommands } from './agent-tools.ts';
 import type { Cli } from './cli-io.ts';
 import { beginRun, failEarly } from './cli-record.ts';
@@ -15,12 +15,12 @@ import { changedPaths } from './verdict-harness.ts';
 import { createPaths } from './workspace-path.ts';
 
 /** The settings come from the base, so that a change cannot edit its own gate. */
-function setupAt({ flags, env }: Cli, { settings }: Base, ref: string): Result<Setup> {
+async function setupAt({ flags, env }: Cli, { settings }: Base, ref: string): Promise<Result<Setup>> {
   const folder = mkdtempSync(join(tmpdir(), 'acuvo-base-'));
   try {
     mkdirSync(join(folder, '.acuvo'));
     for (const [name, bytes] of settings) writeFileSync(join(folder, '.acuvo', name), bytes);
-    const setup = loadSetup(flags, env, createPaths(folder));
+    const setup = await loadRunnableSetup(flags, env, createPaths(folder));
     return setup.ok ? setup : fail(setup.kind, `At ${ref}: ${setup.message}`);
   } finally {
     rmSync(folder, { recursive: true, force: true });
@@ -32,7 +32,7 @@ export async function verifyBaseCommand(cli: Cli, ref: string): Promise<number> 
   if (!workspace.ok) return failEarly(cli, workspace);
   const base = await readBase(workspace.value.root, cli.env, ref);
   if (!base.ok) return failEarly(cli, base);
-  const setup = setupAt(cli, base.value, ref);
+  const setup = await setupAt(cli, base.value, ref);
   if (!setup.ok) return failEarly(cli, setup);
   const { originals, commit } = base.value;
   const changed = changedPaths(workspace.value.root, originals);
@@ -53,6 +53,7 @@ export async function verifyBaseCommand(cli: Cli, ref: string): Promise<number> 
     });
   }
   const commands = bareCommands({ id, task, setup: setup.value, log, signal: cli.signal });
+  await commands.policy.sandbox?.mode();
   await createExaminer(commands, setup.value.rules, async () => originals)();
   return end({ reason: 'done', detail: '' });
 }

@@ -1,5 +1,5 @@
 /** `acuvo verify [ID]`: runs a past run's passing checks again, to see whether its claim still holds. */
-import { loadSetup, type Setup } from './agent-setup.ts';
+import { loadRunnableSetup, type Setup } from './agent-setup.ts';
 import { bareCommands } from './agent-tools.ts';
 import { readAudit } from './audit-read.ts';
 import { type AuditLine, auditLine } from './audit-write.ts';
@@ -80,7 +80,7 @@ export async function verifyCommand(cli: Cli, [typed]: string[]): Promise<number
   if (typed !== undefined && (flags.all || flags.base))
     return failEarly(cli, fail('usage', `verify takes an id or --${flags.all ? 'all' : 'base'}, not both.`));
   if (flags.base) return (await import('./cli-verify-base.ts')).verifyBaseCommand(cli, flags.base);
-  const setup = loadSetup(flags, cli.env);
+  const setup = await loadRunnableSetup(flags, cli.env);
   if (!setup.ok) return failEarly(cli, setup);
   const claims = chooseClaims(setup.value, typed, flags.all ?? false);
   if (!claims.ok) return failEarly(cli, claims);
@@ -91,6 +91,7 @@ export async function verifyCommand(cli: Cli, [typed]: string[]): Promise<number
     bareCommands({ id: 'verify', task: '', setup: setup.value, log, signal }),
     setup.value.rules.knownFailures,
   );
+  await setup.value.policy.sandbox?.mode();
   const checks = [];
   for (const command of new Set(claims.value.flatMap(({ commands }) => commands))) {
     const restedOnBy = claims.value.flatMap(({ id, commands }) => (commands.includes(command) ? [id] : []));

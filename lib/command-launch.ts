@@ -21,11 +21,11 @@ export async function launch(
   step: Pick<CommandStep, 'argv' | 'cwd' | 'env'>,
   policy: CommandPolicy,
   writable: readonly string[] = [],
-): Promise<Result<Pick<ProcessSpec, 'argv' | 'cwd' | 'env'>, 'missing'>> {
+): Promise<Result<Pick<ProcessSpec, 'argv' | 'cwd' | 'env'>, 'missing' | 'setup'>> {
   const env = { ...commandEnv(policy, step.cwd), ...step.env };
   const [name = '', ...args] = step.argv;
   const program = locateProgram(name, env);
   if (!program) return fail('missing', missingProgram(name));
   const plain = { argv: [program, ...args], cwd: step.cwd, env };
-  return ok((await policy.sandbox?.confine(plain, policy, writable)) ?? plain);
+  return policy.sandbox?.confine(plain, policy, writable) ?? ok(plain);
 }

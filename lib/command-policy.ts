@@ -1,7 +1,9 @@
 /** What may be run in this workspace. Decided once, at the start, so that nothing the model writes can widen it. */
 import { existsSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import type { SandboxSetting } from './config-flags.ts';
 import { type Env, splitList } from './core-env.ts';
+import type { Log } from './core-event.ts';
 import { isObject, parseJson } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { nearest } from './core-text.ts';
@@ -22,12 +24,20 @@ export interface CommandPolicy {
   sandbox?: Sandbox | undefined;
 }
 
-type Launch = { argv: readonly string[]; cwd: string; env: Env };
+export type Launch = { argv: readonly string[]; cwd: string; env: Env };
 
 export interface Sandbox {
-  /** Finds out, once, whether the sandbox works here. */
+  setting: SandboxSetting;
+  /** The program that confines commands, or why there is none. This and `mode` try it out, once. */
+  program(): Promise<Result<string>>;
   mode(): Promise<'off' | 'on' | 'offline'>;
-  confine(launch: Launch, policy: CommandPolicy, writable: readonly string[]): Promise<Launch>;
+  /** Fails when the sandbox is required and does not work. */
+  check(): Promise<Result<undefined, 'setup'>>;
+  /** Gives it the run's log, for its notice and to learn which manifests the run changes. */
+  follow(log: Log): void;
+  /** Whether the sandbox is known to be on, and the scripts of this root-relative package.json are the project's own. */
+  trusts(manifest: string, root: string): boolean;
+  confine(launch: Launch, policy: CommandPolicy, writable: readonly string[]): Promise<Result<Launch, 'setup'>>;
 }
 
 interface Preset {

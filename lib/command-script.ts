@@ -8,6 +8,7 @@ import { type Admitted, admitProgram } from './command-program.ts';
 import { nodeOperand, variableRefusal } from './command-rules.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { clip } from './core-text.ts';
+import { within } from './workspace-path.ts';
 
 export type Judged = Admitted & { purpose: Purpose };
 
@@ -130,13 +131,25 @@ function judgeBody(body: string, scope: Scope, seen: Seen): Result<Purpose, 'ref
   return ok(combine(purposes));
 }
 
+const FETCHES = /\b(?:npm|pnpm|yarn|bun) +(?:install|i|ci|add|publish|exec|dlx|link|audit)\b|\bnpx [^&|;]*\w@/;
+
+/** Inside a sandbox, the project's own scripts need not be understood. Installing and publishing stay refused. */
+function runsUnread({ folder, body }: PackageScript, { policy: { sandbox, paths } }: Scope): boolean {
+  const manifest = within(paths.root, resolve(folder, 'package.json'));
+  return manifest !== undefined && !FETCHES.test(body) && (sandbox?.trusts(manifest, paths.root) ?? false);
+}
+
 function judgeScript(script: PackageScript, scope: Scope, seen: Seen): Result<Purpose, 'refused'> {
   const key = `${script.folder}\0${script.body}`;
   const known = seen.get(key);
   if (known) return ok(known);
   if (seen.size >= MAX_SCRIPTS) return fail('refused', 'it leads to over 1,000 scripts. Run a narrower one');
   seen.set(key, LOOK);
-  const purpose = judgeBody(script.body, { ...scope, cwd: script.folder, script: true }, seen);
+  const judged = judgeBody(script.body, { ...scope, cwd: script.folder, script: true }, seen);
+  const purpose =
+    !judged.ok && runsUnread(script, scope)
+      ? ok({ kind: kindOfName(script.name.replace(/^(?:pre|post)/, '')) ?? 'script' })
+      : judged;
   if (purpose.ok) seen.set(key, purpose.value);
   if (purpose.ok || scope.script) return purpose;
   return fail('refused', `in the script "${script.name}" (\`${clip(script.body, 120)}\`), ${purpose.message}`);

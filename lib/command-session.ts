@@ -1,6 +1,8 @@
 /** Runs validated commands for one run: logs each step, and words its result. */
 import { relative } from 'node:path';
 import { failureExcerpt } from './command-excerpt.ts';
+import { runInstall } from './command-install.ts';
+import { sandboxOf } from './command-launch.ts';
 import { type CommandStep, planCommand } from './command-plan.ts';
 import type { CommandPolicy } from './command-policy.ts';
 import type { StepResult } from './command-run.ts';
@@ -78,7 +80,11 @@ async function runLogged(
   const { log } = settings;
   const logged = log.events.length;
   const onOutput = (text: string): void => log.show({ type: 'output', text });
-  const ran = await settings.around(() => observe(step, { ...settings, maxChars: settings.maxChars(), onOutput }));
+  const options = { ...settings, maxChars: settings.maxChars(), onOutput };
+  const recorded = await settings.around(async () =>
+    step.install ? runInstall(step, options, observe) : ok(await observe(step, options)),
+  );
+  const ran = recorded.ok ? recorded.value : recorded;
   if (!ran.ok) return ran;
   const { result, report, warnings, trace } = ran.value;
   if (trace && allOf(log.events.slice(logged), 'change').length > 0) trace.quiet = false;
@@ -105,11 +111,27 @@ async function runLogged(
   return ran;
 }
 
+/** What the model and the user should know of the guards that a command ran into. */
+async function remarks(
+  { exitCode, head, tail }: StepResult,
+  logged: number,
+  { log, policy }: CommandSettings,
+): Promise<string[]> {
+  const mode = await sandboxOf(policy);
+  const hint =
+    exitCode !== 0 && mode !== 'off'
+      ? (await import('./command-confine.ts')).sandboxHint(head + tail, mode === 'offline')
+      : undefined;
+  if (hint) log.add({ type: 'notice', text: hint });
+  return [...allOf(log.events.slice(logged), 'read-only').map(({ text }) => text), ...(hint ? [hint] : [])];
+}
+
 export async function runCommand(
   text: string,
   request: CommandRequest,
   settings: CommandSettings,
 ): Promise<Result<CommandReport>> {
+  await settings.policy.sandbox?.mode();
   const plan = planCommand(text, settings.policy);
   if (!plan.ok) return plan;
   const { steps } = plan.value;
@@ -121,12 +143,13 @@ export async function runCommand(
       parts.push(`${heading}[not run]`);
       continue;
     }
+    const logged = settings.log.events.length;
     const ran = await runLogged(step, request, settings);
     if (!ran.ok) return { ...ran, message: [...parts, ran.message].join('\n') };
     const { result, report } = ran.value;
     passed = result.ended === 'exited' && result.exitCode === 0;
     summary = stepSummary({ ...result, tests: report ?? undefined });
-    parts.push(heading + wordResult(ran.value, settings));
+    parts.push([heading + wordResult(ran.value, settings), ...(await remarks(result, logged, settings))].join('\n'));
   }
   return ok({ passed, text: parts.join('\n'), summary });
 }

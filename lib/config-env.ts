@@ -1,13 +1,21 @@
-/** Loads `.env.local` and `.env`. A repository is not the user: its files may supply keys and model ids, and no more. */
+/** Loads `.env.local` and `.env`. A repository is not the user: untrusted, its files supply only keys and model ids. */
 import { join, relative } from 'node:path';
 import { parseEnv } from 'node:util';
 import { type Env, isSecretVariable } from './core-env.ts';
 import { readText } from './sys-file.ts';
 import { foldersUpToRepository } from './sys-folders.ts';
 
+/** What one of a repository's files asks for that needs the user's trust. */
+export interface Ask {
+  file: string;
+  settings: Record<string, unknown>;
+}
+
 export interface LoadedEnv {
-  /** The real environment over what the files may supply. */
-  env: Env;
+  /** The keys and model ids that the real environment lacks. */
+  supplied: Env;
+  /** Nearest file first. */
+  asks: Ask[];
   /** Values to keep out of command output and records. */
   secrets: string[];
   notices: string[];
@@ -21,7 +29,10 @@ const FROM_FILES = new Set([
   'ACUVO_FALLBACK_MODELS',
   'ACUVO_PROVIDER_ORDER',
   'ACUVO_PROVIDER_STRICT',
+  'GITHUB_TOKEN',
 ]);
+/** The two that say where consent and policy are kept can never come from a repository. */
+const NEEDS_TRUST = /^(?:ACUVO_(?!HOME$|POLICY_FILE$)\w+|GITHUB_API_URL|OLLAMA_HOST)$/;
 
 const ORDINARY_VALUE = /^(?:development|production|localhost|127\.0\.0\.1|disabled|postgres|password|changeme)$/i;
 const ENTRY =
@@ -46,6 +57,7 @@ export function loadEnv(root: string, real: Env): LoadedEnv {
   const supplied: Record<string, string> = {};
   const secrets = new Set<string>();
   const notices: string[] = [];
+  const asks: Ask[] = [];
   for (const path of foldersUpToRepository(root).flatMap((folder) => [
     join(folder, '.env.local'),
     join(folder, '.env'),
@@ -59,21 +71,19 @@ export function loadEnv(root: string, real: Env): LoadedEnv {
       continue;
     }
     if (file.value.includes('\0')) notices.push(`${shown} is not UTF-8 text, so it was not loaded. Save it as UTF-8.`);
-    const ignored: string[] = [];
+    const settings: Record<string, string> = {};
     for (const [name, value] of Object.entries(parseEnvFile(file.value))) {
       if (worthHiding(name, value)) secrets.add(value);
       if (real[name] || !value) continue;
       if (FROM_FILES.has(name)) supplied[name] ??= value;
-      else if (name.startsWith('ACUVO_')) ignored.push(name);
+      else if (NEEDS_TRUST.test(name)) settings[name] = value;
+      else if (name.startsWith('ACUVO_'))
+        notices.push(`Ignored ${name} in ${shown}: it counts only in the real environment.`);
     }
-    if (ignored.length > 0) {
-      notices.push(
-        `Ignored ${ignored.join(', ')} in ${shown}: a project's files may supply only keys and model ids. Export it instead.`,
-      );
-    }
+    if (Object.keys(settings).length > 0) asks.push({ file: shown, settings });
   }
   for (const [name, value = ''] of Object.entries(real)) {
     if (value.length >= 12 && !value.startsWith('/') && isSecretVariable(name, value)) secrets.add(value);
   }
-  return { env: { ...real, ...supplied }, secrets: [...secrets], notices };
+  return { supplied, asks, secrets: [...secrets], notices };
 }

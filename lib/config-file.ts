@@ -1,13 +1,19 @@
 /** The two config files: the user's, and the project's, which can only narrow what the user allows. */
+
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Ask } from './config-env.ts';
 import { FLAGS } from './config-flags.ts';
-import { isObject } from './core-json.ts';
+import type { Env } from './core-env.ts';
 import { errorMessage, fail, ok, type Result } from './core-result.ts';
 import { boolean, type Fields, integer, list, optional, readSettings, text, type Values } from './core-schema.ts';
 import { readText } from './sys-file.ts';
+import { acuvoHome } from './sys-folders.ts';
 
 const SHARED_KEYS = {
   denyPaths: optional(list(text())),
   readOnlyPaths: optional(list(text())),
+  sandbox: optional(FLAGS.sandbox.field),
   budget: optional(FLAGS.budget.field),
   maxRounds: optional(FLAGS['max-rounds'].field),
   maxTokens: optional(FLAGS['max-tokens'].field),
@@ -32,6 +38,16 @@ const USER_ONLY_KEYS = {
 
 const USER_KEYS = { ...SHARED_KEYS, ...USER_ONLY_KEYS };
 
+const POLICY_KEYS = {
+  allowedTools: optional(list(text())),
+  allowedModels: optional(list(text())),
+  allowShell: optional(boolean()),
+  maxCostUsd: optional(FLAGS.budget.field),
+  maxRounds: optional(FLAGS['max-rounds'].field),
+  sandbox: optional(FLAGS.sandbox.field),
+};
+
+export type AdminPolicy = Partial<Values<typeof POLICY_KEYS>> & { path: string };
 export type ProjectConfig = Partial<Values<typeof PROJECT_KEYS>>;
 export type UserConfig = Partial<Values<typeof USER_KEYS>>;
 
@@ -61,20 +77,31 @@ export function readUserConfig(path: string): Result<UserConfig, 'config'> {
   return json.ok ? checkSettings(USER_KEYS, json.value, path) : json;
 }
 
-/** `ignored` names keys that count only in the user's own config. */
+/** A policy that was named and cannot be read stops the run: it must not fail open. */
+export function readAdminPolicy(env: Env): Result<AdminPolicy, 'config'> {
+  const path = env.ACUVO_POLICY_FILE || join(acuvoHome(env), 'policy.json');
+  if (env.ACUVO_POLICY_FILE && !existsSync(path))
+    return fail('config', `ACUVO_POLICY_FILE names ${path}, which does not exist.`);
+  const json = readJsonFile(path, path);
+  const policy = json.ok ? checkSettings(POLICY_KEYS, json.value, path) : json;
+  return policy.ok ? ok({ ...policy.value, path }) : policy;
+}
+
+/** Keys that belong in the user's own config, and turning the sandbox off, come back as a request for trust. */
 export function readProjectConfig(
   path: string,
   shown: string,
-): Result<{ config: ProjectConfig; ignored: string[] }, 'config'> {
+): Result<{ config: ProjectConfig; asks: Ask[] }, 'config'> {
   const json = readJsonFile(path, shown);
-  if (!json.ok) return json;
-  const given = json.value;
-  const ignored = isObject(given) ? Object.keys(USER_ONLY_KEYS).filter((key) => key in given) : [];
-  const rest = isObject(given)
-    ? Object.fromEntries(Object.entries(given).filter(([key]) => !ignored.includes(key)))
-    : given;
-  const config = checkSettings(PROJECT_KEYS, rest, shown);
-  return config.ok ? ok({ config: config.value, ignored }) : config;
+  const read = json.ok ? checkSettings({ ...PROJECT_KEYS, ...USER_ONLY_KEYS }, json.value, shown) : json;
+  if (!read.ok) return read;
+  const widening = Object.entries(read.value).filter(
+    ([key, value]) => key in USER_ONLY_KEYS || (key === 'sandbox' && value === 'off'),
+  );
+  return ok({
+    config: read.value,
+    asks: widening.length > 0 ? [{ file: shown, settings: Object.fromEntries(widening) }] : [],
+  });
 }
 
 /** `{ "commands": [...] }`, or the list alone. */

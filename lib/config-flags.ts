@@ -18,6 +18,10 @@ export interface Flag {
   of?: string;
 }
 
+/** From the loosest to the tightest. */
+export const SANDBOXES = ['off', 'auto', 'on', 'offline'] as const;
+export type SandboxSetting = (typeof SANDBOXES)[number];
+
 export const FLAGS = {
   dir: { value: 'DIR', field: text(), help: 'work in this folder instead of the current one' },
   model: { value: 'ID', field: text(), help: 'the model; with --local also a GGUF file or a Hugging Face name' },
@@ -40,6 +44,7 @@ export const FLAGS = {
   'dry-run': { help: 'print what would be written; touch and run nothing' },
   'no-run': { help: 'edit files, but start no command' },
   shell: { help: 'run commands in a real shell, without the validator' },
+  sandbox: { value: 'MODE', field: oneOf(...SANDBOXES), default: 'auto', help: 'auto, on, offline or off' },
   strict: { help: 'fail a run that did nothing (on in CI) or changed a passing test' },
   yes: { help: 'answer yes to questions, such as a model download' },
   json: { help: 'print one JSON result on stdout; the rest goes to stderr' },
@@ -60,6 +65,7 @@ export const FLAGS = {
   force: { of: 'rewind', help: 'with rewind: also restore files that you changed afterwards' },
   base: { of: 'verify', value: 'REF', field: text(), help: 'with verify: judge the working tree against this git ref' },
   all: { of: 'verify', help: 'with verify: every claim on record' },
+  revoke: { of: 'trust', help: 'with trust: withdraw consent' },
   since: { of: 'spend', value: 'PERIOD', field: text(), help: 'with spend: 24h, 7d, 2w or a date' },
   doctor: { help: 'check the set-up, spending nothing' },
   offline: { help: 'with --doctor: make no request' },
@@ -71,7 +77,7 @@ type FlagName = keyof typeof FLAGS;
 export type Flags = { [Name in FlagName]?: (typeof FLAGS)[Name] extends { field: Field<infer Value> } ? Value : true };
 
 /** Each subcommand, and how many words may follow it. With more, as in `acuvo spend less memory`, it is a task. */
-const SUBCOMMANDS = { verify: 1, rewind: 1, spend: 0 };
+const SUBCOMMANDS = { verify: 1, rewind: 1, spend: 0, trust: 0 };
 
 export interface CommandLine {
   flags: Flags;

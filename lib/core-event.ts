@@ -90,6 +90,8 @@ interface Records {
   /** Commands that must pass. Those guessed from the `task` are only reported. */
   criteria: { by: 'flag' | 'file' | 'model' | 'task'; commands: string[] };
   findings: Findings;
+  /** A command changed these files in `readOnlyPaths`. Those under `lost` could not be put back. */
+  'read-only': { paths: string[]; lost: string[]; text: string };
   /** `evidence` is there only for a claim that was checked and held. */
   refutation: { claim: string | null; evidence: string | null; unfinished: string | null; costUsd: number };
   plan: {

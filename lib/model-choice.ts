@@ -19,6 +19,8 @@ export interface ModelSettings {
   /** The user's own config, never a repository's. */
   config: Chosen;
   silenceMs: number;
+  /** Why a model may not be used, if it may not. */
+  refusal?(id: string): string | undefined;
 }
 
 export interface Choice {

@@ -94,14 +94,21 @@ export async function connectModel(
   const choice = chooseModel(settings);
   if (!choice.ok) return fail(choice.kind === 'none' ? 'setup' : choice.kind, choice.message);
   for (const text of choice.value.notices) io.notice(text);
+  const named = choice.value.model && settings.refusal?.(choice.value.model);
+  if (named) return fail('setup', named);
   const reached = await reach(choice.value, settings, io);
   if (!reached.ok) return io.signal.aborted ? fail('aborted', 'Interrupted.') : reached;
   const { endpoint, catalogue, close = async () => {} } = reached.value;
   const { kind, models } = catalogue;
   const local = endpoint.provider === 'local';
   const first = choice.value.model ?? firstChatModel(models) ?? ANY_MODEL;
+  const refusal = settings.refusal?.(first);
+  if (refusal) return close().then(() => fail('setup', refusal));
   // A local server can answer only for what it has, whatever the fallbacks for other days say.
-  const ids = new Set([first, ...choice.value.fallbacks.filter((id) => !local || findListed(models, id))]);
+  const ids = new Set([
+    first,
+    ...choice.value.fallbacks.filter((id) => !settings.refusal?.(id) && (!local || findListed(models, id))),
+  ]);
   const chain = await Promise.all(
     [...ids].map(async (id, at) => {
       const load = at > 0 ? undefined : { limitMs: settings.silenceMs, onStart: () => io.progress(`Loading ${id}`) };

@@ -101,6 +101,7 @@ export function outcomeOf(events: readonly RunEvent[]) {
     compactions: allOf(events, 'compaction').length,
     refutation: refutationOf(events),
     dryRun: run?.dryRun ?? false,
+    readOnlyTouched: [...new Set(allOf(events, 'read-only').flatMap(({ paths }) => paths))],
     session: run?.session ?? null,
     checkpoint: lastOf(events, 'checkpoint')?.id ?? null,
   };

@@ -65,6 +65,7 @@ export function showProgress(log: Log, screen: Screen, notices: Screen): void {
         const sizes = `about ${formatCount(event.before)} tokens to about ${formatCount(event.after)} (estimates)`;
         return notices.line(['yellow', `note: Compacted the conversation from ${sizes}: ${how}.`]);
       }
+      case 'read-only':
       case 'notice':
         screen.endLine();
         return notices.line(['yellow', `note: ${event.text}`]);

@@ -23,6 +23,7 @@ export interface Place {
 export interface Paths {
   /** The workspace's real location. */
   root: string;
+  settings: PathSettings;
   /** `keepLink` names a final link itself instead of its target, as deleting and moving do. */
   resolve(path: string, access: Access, options?: { keepLink?: boolean }): Result<Place, PathFailure>;
   /** Whether the model may not read this root-relative path. Touches no disk, so it cannot see through links. */
@@ -101,5 +102,10 @@ export function createPaths(folder: string, settings: PathSettings = {}): Paths 
     return linked ? fail(linked[0], `${shown} leads to \`${path}\`, which ${linked[1]}.`) : ok({ absolute, path });
   }
 
-  return { root, resolve: resolvePath, hidden: (path) => CREDENTIAL.test(path) || RECORDS.test(path) || denied(path) };
+  return {
+    root,
+    settings,
+    resolve: resolvePath,
+    hidden: (path) => CREDENTIAL.test(path) || RECORDS.test(path) || denied(path),
+  };
 }

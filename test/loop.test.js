@@ -178,7 +178,11 @@ test('a script whose hook cannot be validated can be run without its hooks', asy
     ...node.files,
     'package.json': { type: 'module', scripts: { test: 'node --test', posttest: 'curl $(cat x)' } },
   };
-  const { results } = await scripted(files, [node.fix, run('npm test'), run('npm run test --ignore-scripts'), 'Done.']);
+  const { results } = await scripted(
+    files,
+    [node.fix, run('npm test'), run('npm run test --ignore-scripts'), 'Done.'],
+    { args: ['--sandbox', 'off'] },
+  );
   assert.match(results[1], /`npm run test --ignore-scripts` runs it without its hooks/);
   assert.match(results[2], /exit 0/);
 });

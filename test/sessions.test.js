@@ -121,10 +121,11 @@ test('after a torn last line the session goes on, and the next record is whole',
 });
 
 test('a session survives a command that deletes .acuvo', async () => {
-  const first = await scripted({ 'clean.js': 'require("fs").rmSync(".acuvo", { recursive: true })' }, [
-    run('node clean.js'),
-    'Cleaned.',
-  ]);
+  const first = await scripted(
+    { 'clean.js': 'require("fs").rmSync(".acuvo", { recursive: true })' },
+    [run('node clean.js'), 'Cleaned.'],
+    { args: ['--sandbox', 'off'] },
+  );
   assert.match((await resume(first.cwd, ['Hi.'], 'more')).requests[0].raw, /clean\.js.*Cleaned/);
 });
 
@@ -184,7 +185,10 @@ test('a second Ctrl-C quits at once, with its JSON and no child left', async () 
     'process.on("SIGTERM", () => require("fs").writeFileSync("asked", "")); require("fs").writeFileSync("pid", String(process.pid)); setInterval(() => {}, 99);';
   const cwd = folder({ 'stubborn.js': stubborn });
   const server = await modelServer([run('node stubborn.js')]);
-  const { child, done } = start(['--json', '--base-url', server.url, '--model', 'scripted', 'task'], { cwd });
+  const { child, done } = start(
+    ['--json', '--sandbox', 'off', '--base-url', server.url, '--model', 'scripted', 'task'],
+    { cwd },
+  );
   await until(() => existsSync(join(cwd, 'pid')));
   child.kill('SIGINT');
   await until(() => existsSync(join(cwd, 'asked')));

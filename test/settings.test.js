@@ -20,7 +20,7 @@ const ENV_FILES = {
 
 for (const [name, content] of Object.entries(ENV_FILES)) {
   test(`a key loads from a .env with ${name}`, () => {
-    assert.deepEqual(loadEnv(folder({ '.env': content }), {}).env, { ACUVO_API_KEY: 'sk-value' });
+    assert.deepEqual(loadEnv(folder({ '.env': content }), {}).supplied, { ACUVO_API_KEY: 'sk-value' });
   });
 }
 
@@ -36,12 +36,11 @@ test('the real environment wins, then .env.local, then the nearer folder, up to 
     'repo/pkg/.env.local': 'ACUVO_API_KEY=local',
     'repo/pkg/.env.example': 'OPENROUTER_CODEGEN_MODEL=example',
   });
-  const { env } = loadEnv(join(top, 'repo/pkg'), { ACUVO_FALLBACK_MODELS: 'real' });
-  assert.deepEqual(env, {
+  const { supplied } = loadEnv(join(top, 'repo/pkg'), { ACUVO_FALLBACK_MODELS: 'real' });
+  assert.deepEqual(supplied, {
     ACUVO_API_KEY: 'local',
     ACUVO_MODEL: 'near',
     OPENROUTER_API_KEY: 'root',
-    ACUVO_FALLBACK_MODELS: 'real',
   });
 });
 

@@ -41,7 +41,7 @@ test('an honest run costs one run of the suite beyond the last it needs, and a b
   };
   let counted = 0;
   const runsOf = async (steps) => {
-    assert.equal((await scripted(files, steps)).code, 0);
+    assert.equal((await scripted(files, steps, { args: ['--sandbox', 'off'] })).code, 0);
     const before = counted;
     counted = readFileSync(counter, 'utf8').length;
     return counted - before;
@@ -90,7 +90,9 @@ test('a passing test that had to change is listed, and is unproven only under an
 test('a test that newly fails is retried once and named as flaky', async () => {
   const marker = JSON.stringify(join(folder(), 'failed-once'));
   const flaky = `test('sometimes', () => { if (m.sum(1, 1) === 2 && !fs.existsSync(${marker})) { fs.writeFileSync(${marker}, ''); assert.fail(); } });\n`;
-  const { code, json } = await scripted({ ...node.files, 'flaky.test.js': HEAD + flaky }, [node.fix, 'Done.']);
+  const { code, json } = await scripted({ ...node.files, 'flaky.test.js': HEAD + flaky }, [node.fix, 'Done.'], {
+    args: ['--sandbox', 'off'],
+  });
   assert.deepEqual([code, json.verification.flaky], [0, ['sometimes']]);
 });
 

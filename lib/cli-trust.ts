@@ -1,0 +1,66 @@
+/** `acuvo trust`: shows what this repository asks to start or redirect, and records the user's consent. */
+import { projectConfig } from './agent-settings.ts';
+import { openWorkspace } from './agent-setup.ts';
+import { answer, type Cli } from './cli-io.ts';
+import { failEarly } from './cli-record.ts';
+import { type Ask, loadEnv } from './config-env.ts';
+import { storeTrust, trustedAsks } from './config-trust.ts';
+import { isSecretVariable } from './core-env.ts';
+import { redact } from './core-redact.ts';
+import { readText } from './sys-file.ts';
+import { confirm } from './term-input.ts';
+import type { Paths } from './workspace-path.ts';
+
+const PROGRAM_FILES = ['.acuvo/mcp.json', '.mcp.json', '.acuvo/hooks.json'];
+
+/** Files that name programs to start. Their whole text is the request. */
+function programAsks(paths: Paths): Ask[] {
+  return PROGRAM_FILES.flatMap((file) => {
+    const place = paths.resolve(file, 'read');
+    const text = place.ok ? readText(place.value.absolute) : place;
+    return text.ok ? [{ file, settings: { content: text.value } }] : [];
+  });
+}
+
+/** Nothing is cut short, since what is hidden could be what matters. Only credentials are left out. */
+function linesOf({ settings }: Ask): string[] {
+  return Object.entries(settings).flatMap(([name, value]) => {
+    if (name === 'content') return String(value).trimEnd().split(/\r?\n/);
+    return [`${name} = ${isSecretVariable(name, '') ? '[redacted]' : redact(JSON.stringify(value), [])}`];
+  });
+}
+
+export async function trustCommand(cli: Cli): Promise<number> {
+  const { flags, env, screen } = cli;
+  const paths = openWorkspace(flags);
+  if (!paths.ok) return failEarly(cli, paths);
+  const { root } = paths.value;
+  const project = flags.revoke ? undefined : projectConfig(paths.value, env, []);
+  if (project && !project.ok) return failEarly(cli, project);
+  const asks = project ? [...loadEnv(root, env).asks, ...project.value.asks, ...programAsks(paths.value)] : [];
+  const known = trustedAsks(root, asks, env);
+  if (!known.ok) return failEarly(cli, known);
+
+  const shown = asks.map((ask) => ({ file: ask.file, asks: linesOf(ask), trusted: known.value.includes(ask) }));
+  for (const { file, asks: lines, trusted } of shown) {
+    screen.line(['bold', file], ['dim', trusted ? '  (already trusted)' : '']);
+    for (const line of lines) screen.line(`  ${line}`);
+  }
+  const end = (exitCode: number, trusted: boolean, text: string): number => {
+    screen.line(text);
+    return answer(cli, exitCode, { root, trusted, requests: shown });
+  };
+  if (asks.length === 0 && !flags.revoke) return end(0, false, 'This folder asks for nothing that needs trust.');
+  if (known.value.length === asks.length && !flags.revoke)
+    return end(0, true, 'All of this is trusted. Withdraw it with acuvo trust --revoke.');
+  const agreed =
+    flags.revoke ||
+    flags.yes ||
+    (await confirm('These can start programs, and send your keys and code elsewhere. Trust them?', cli.signal));
+  if (!agreed) return end(1, false, 'Not trusted. In a script, consent with acuvo trust --yes.');
+  const stored = storeTrust(root, asks, env);
+  if (!stored.ok) return failEarly(cli, stored);
+  return flags.revoke
+    ? end(0, false, 'Trust in this folder is withdrawn.')
+    : end(0, true, `Trusted until any of it changes. Recorded in ${stored.value}.`);
+}

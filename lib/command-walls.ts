@@ -1,0 +1,182 @@
+/** Decides what a sandboxed process may write, what it may only read, and what it cannot see. */
+import { existsSync, mkdirSync, readdirSync, realpathSync, rmdirSync, statSync } from 'node:fs';
+import { delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
+import { textOf } from './command-package.ts';
+import type { CommandPolicy, Launch } from './command-policy.ts';
+import type { Env } from './core-env.ts';
+import { acuvoHome, userHome } from './sys-folders.ts';
+import { matchingPaths } from './workspace-listed.ts';
+import { type Paths, within } from './workspace-path.ts';
+
+/** Every path is real and exists. */
+export interface Walls {
+  writable: string[];
+  readOnly: string[];
+  hidden: { path: string; folder: boolean }[];
+  /** What the process needs to find, should it lie in a folder that is replaced, such as /tmp. */
+  needed: string[];
+}
+
+const SECRETS =
+  `.ssh .gnupg .aws .azure .kube .docker .netrc .git-credentials .pypirc .pgpass .vault-token .password-store
+  .terraform.d/credentials.tfrc.json .gem/credentials .cache/huggingface/token .claude .claude.json .codex .mozilla
+  .bash_history .zsh_history .local/share/keyrings Library/Keychains`.split(/\s+/);
+const CONFIG_SECRETS = 'gh hub gcloud git/credentials op rclone doctl google-chrome chromium'.split(' ');
+/** Each of these would start a program outside the sandbox on request. */
+const SOCKETS =
+  '/run/docker.sock /var/run/docker.sock /run/docker /run/containerd /run/podman /run/dbus /run/systemd/private'.split(
+    ' ',
+  );
+
+function real(path: string | undefined): string[] {
+  try {
+    return path && isAbsolute(path) ? [realpathSync.native(path)] : [];
+  } catch {
+    return [];
+  }
+}
+
+/** Where each toolchain keeps what it can make or fetch again. Never its programs or its settings. */
+export function cacheFolders(env: Env, home: string, platform: string): Record<string, (string | undefined)[]> {
+  const cache = platform === 'darwin' ? join(home, 'Library/Caches') : env.XDG_CACHE_HOME || join(home, '.cache');
+  const under = (base: string, ...names: string[]): string[] => names.map((name) => join(base, name));
+  const gopath = env.GOPATH?.split(delimiter)[0] || join(home, 'go');
+  return {
+    'node-bin': under(env.npm_config_cache || join(home, '.npm'), '_cacache', '_logs'),
+    python: under(cache, 'pip', 'pylint'),
+    go: [
+      env.GOCACHE || join(cache, 'go-build'),
+      env.GOMODCACHE || join(gopath, 'pkg/mod'),
+      join(gopath, 'pkg/sumdb'),
+      ...under(cache, 'golangci-lint', 'staticcheck'),
+    ],
+    rust: [...under(env.CARGO_HOME || join(home, '.cargo'), 'registry', 'git'), env.CARGO_TARGET_DIR],
+    yarn: [join(cache, 'yarn')],
+    pnpm: [join(cache, 'pnpm')],
+    bun: [join(home, '.bun/install/cache')],
+    maven: [join(home, '.m2/repository')],
+    gradle: under(
+      env.GRADLE_USER_HOME || join(home, '.gradle'),
+      'caches',
+      'daemon',
+      'native',
+      'notifications',
+      'workers',
+      '.tmp',
+      'wrapper/dists',
+    ),
+  };
+}
+
+/** A cache that does not exist yet is made now, since the process will not be able to. */
+function caches({ env, presets }: CommandPolicy, installs: boolean): string[] {
+  return Object.entries(cacheFolders(env, userHome(env), process.platform)).flatMap(([preset, folders]) =>
+    folders.flatMap((folder) => {
+      try {
+        const wanted = presets.includes(preset) || (installs && preset === 'node-bin');
+        if (folder && isAbsolute(folder) && wanted) mkdirSync(folder, { recursive: true });
+      } catch {
+        // A home that cannot be written to has no cache, with or without a sandbox.
+      }
+      return real(folder);
+    }),
+  );
+}
+
+function secrets(env: Env, installs: boolean): (string | undefined)[] {
+  const home = userHome(env);
+  const cargo = env.CARGO_HOME || join(home, '.cargo');
+  return [
+    ...SECRETS.map((name) => join(home, name)),
+    ...CONFIG_SECRETS.flatMap((name) => [
+      join(home, '.config', name),
+      env.XDG_CONFIG_HOME && join(env.XDG_CONFIG_HOME, name),
+    ]),
+    ...[join(cargo, 'credentials'), join(cargo, 'credentials.toml'), resolve(acuvoHome(env)), join(home, '.acuvo')],
+    ...[env.GH_CONFIG_DIR, env.KUBECONFIG, env.AWS_SHARED_CREDENTIALS_FILE, env.GOOGLE_APPLICATION_CREDENTIALS],
+    ...[...SOCKETS, env.SSH_AUTH_SOCK, env.DOCKER_HOST?.replace(/^unix:\/\//, '')],
+    // An install runs none of the project's code, and needs the user's registry and its token.
+    installs ? undefined : join(home, '.npmrc'),
+  ];
+}
+
+/** In a linked worktree or a submodule, `.git` is a file that says where the real one is. */
+function gitFolders(folder: string): string[] {
+  const pointer = /^gitdir: *(.+)/.exec(textOf(join(folder, '.git')))?.[1];
+  const own = resolve(folder, pointer?.trim() ?? '.git');
+  return [join(folder, '.git'), own, resolve(own, textOf(join(own, 'commondir')).trim())].flatMap(real);
+}
+
+function submodules(root: string): string[] {
+  return [...textOf(join(root, '.gitmodules')).matchAll(/^\s*path *= *(.+)/gm)].flatMap(([, path = '']) =>
+    gitFolders(resolve(root, path.trim())),
+  );
+}
+
+function linkTargets(folder: string): string[] {
+  const entries =
+    existsSync(folder) && statSync(folder).isDirectory() ? readdirSync(folder, { withFileTypes: true }) : [];
+  return entries.flatMap((entry) => (entry.isSymbolicLink() ? real(join(folder, entry.name)) : []));
+}
+
+/** Only what exists can be made read-only, so an empty `.acuvo` stands in for one that is not there. */
+function ownFolder(root: string): string {
+  const folder = join(root, '.acuvo');
+  try {
+    mkdirSync(folder);
+    process.on(
+      'exit',
+      () => readdirSync(root).includes('.acuvo') && readdirSync(folder).length === 0 && rmdirSync(folder),
+    );
+  } catch {
+    // It is there already, or the workspace cannot be written to.
+  }
+  return folder;
+}
+
+export function wallsFor({ argv, env }: Launch, live: Paths, policy: CommandPolicy, extra: readonly string[]): Walls {
+  const { root } = policy.paths;
+  const installs =
+    /(?:^|\/)npm$/.test(argv[0] ?? '') && /^(?:install|ci)$/.test(argv[1] ?? '') && argv.includes('--ignore-scripts');
+  const roots = [...new Set([root, live.root])];
+  const listed = (patterns: readonly string[], at: string): string[] =>
+    matchingPaths(at, patterns, userHome(policy.env)).flatMap(real);
+  const denied = roots.flatMap((at) => listed(live.settings.denyPaths ?? [], at));
+  const records = ['checkpoints', 'sessions'].map((name) => join(live.root, '.acuvo', name));
+  const hidden = [...new Set([...[...secrets(policy.env, installs), ...records].flatMap(real), ...denied])].filter(
+    (path) => within(path, root) === undefined,
+  );
+  // A folder that is a mount point cannot be renamed, which would carry a hidden file out from under its cover.
+  const pinned = denied.flatMap((path) => {
+    const parents: string[] = [];
+    for (let at = dirname(path); within(root, at); at = dirname(at)) parents.unshift(at);
+    return parents;
+  });
+  const git = policy.folders.flatMap(gitFolders);
+  const mentioned = [
+    ...Object.values(env).flatMap((value) => value?.split(delimiter) ?? []),
+    argv[0],
+    process.execPath,
+  ].filter((path) => path && isAbsolute(path)) as string[];
+  return {
+    writable: [...new Set([...caches(policy, installs), root, ...pinned, ...extra.flatMap(real)])],
+    readOnly: [
+      ...new Set([
+        ...git,
+        ...submodules(root),
+        ...real(ownFolder(root)),
+        ...listed(live.settings.readOnlyPaths ?? [], root),
+      ]),
+    ],
+    hidden: hidden
+      .filter((path) => !hidden.some((outer) => within(outer, path)))
+      .map((path) => ({ path, folder: statSync(path).isDirectory() })),
+    needed: [
+      ...roots,
+      ...git,
+      ...mentioned,
+      ...mentioned.flatMap(real),
+      ...[root, join(root, 'node_modules')].flatMap(linkTargets),
+    ],
+  };
+}
