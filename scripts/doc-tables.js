@@ -1,0 +1,61 @@
+/** The manual's tables that come from the code. `npm run docs` rewrites them, and a test fails when they drift. */
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { loadSetup } from '../lib/agent-setup.ts';
+import { equip } from '../lib/agent-tools.ts';
+import { flagRows } from '../lib/config-flags.ts';
+import { createLog } from '../lib/core-event.ts';
+
+const table = (head, rows) => [head, head.map(() => '---'), ...rows].map((row) => `| ${row.join(' | ')} |`).join('\n');
+
+/** Every tool, as a repository with pushing allowed has them. */
+async function toolRows() {
+  const dir = mkdtempSync(join(tmpdir(), 'acuvo-docs-'));
+  mkdirSync(join(dir, '.git'));
+  const setup = await loadSetup({ dir }, { PATH: process.env.PATH, HOME: dir, ACUVO_ALLOW_PUSH: '1' });
+  const { toolbox } = equip(
+    { id: 'docs', task: '', setup: setup.value, log: createLog(), signal: new AbortController().signal },
+    () => 0,
+  );
+  rmSync(dir, { recursive: true });
+  return [...new Set(toolbox.names.map((name) => toolbox.find(name).value))].map(({ name, fields, group, effect }) => {
+    const names = Object.entries(fields).map(([field, { optional }]) => `${field}${optional ? '?' : ''}`);
+    return [`\`${name}(${names.join(', ')})\``, group?.name ?? '', effect];
+  });
+}
+
+/** Each page's path, with its text as it is and as it should be. */
+export async function pages() {
+  const tables = [
+    [
+      'command-line',
+      'flags',
+      table(
+        ['Flag', 'Meaning'],
+        flagRows().map(([flag, about]) => [`\`${flag}\``, about]),
+      ),
+    ],
+    [
+      'tools',
+      'tools',
+      table(
+        ['Tool', 'Group', 'Effect'],
+        (await toolRows()).sort((a, b) => a[1].localeCompare(b[1])),
+      ),
+    ],
+  ];
+  return tables.map(([page, mark, text]) => {
+    const path = fileURLToPath(new URL(`../docs/${page}.md`, import.meta.url));
+    const now = readFileSync(path, 'utf8');
+    return {
+      path,
+      now,
+      wanted: now.replace(new RegExp(`(?<=<!-- ${mark} -->\n)[^]*(?=<!-- /${mark} -->)`), () => `${text}\n`),
+    };
+  });
+}
+
+if (process.argv[1] === fileURLToPath(import.meta.url))
+  for (const { path, wanted } of await pages()) writeFileSync(path, wanted);
