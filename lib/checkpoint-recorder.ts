@@ -35,12 +35,14 @@ import { type FileOp, MAX_EDIT_BYTES } from './workspace-files.ts';
 import type { Paths } from './workspace-path.ts';
 import { storeFolder, storePath } from './workspace-store.ts';
 
-/** `apply` and `around` are called one at a time. */
+/** `apply`, `around` and `catchUp` are called one at a time. */
 export interface Recorder {
   /** Saves what `ops` replace, then calls `write`. Refuses if that cannot be saved. */
   apply(ops: readonly FileOp[], write: () => Promise<Result<void>>): Promise<Result<void>>;
   /** Saves the tree, runs the command and records what it changed. Refuses if the tree cannot be saved. */
   around<T>(command: () => Promise<T>): Promise<Result<T>>;
+  /** Records what has changed since the last action, if something of the run's was running meanwhile. */
+  catchUp(): Promise<void>;
   /** Looks at the tree in short slices while the model thinks. Stores nothing. */
   warm(): void;
   /** Each file or link that the run has net-changed, as it was before. Readable until `close`. */
@@ -56,8 +58,12 @@ export interface RecorderSpec {
   env: Env;
   /** Without it, changes are tracked as far as they can be, in a temporary folder, and nothing is refused. */
   keep: boolean;
+  /** Whether something of the run's goes on running between actions, so that changes in that time are the run's too. */
+  busy?: () => boolean;
 }
 
+const BACKGROUND =
+  "While a background process or the REPL is alive, every change to the files counts as this run's, your own edits included.";
 const UNSAVED = `over ${formatBytes(MAX_FILE_BYTES)}, unreadable, special or not named in UTF-8`;
 
 function stepsOf(root: string, ops: readonly FileOp[]): Step[] {
@@ -86,6 +92,9 @@ class RunRecorder implements Recorder {
   #store: string | undefined;
   #checkpoint: Checkpoint | undefined;
   #baseline: Baseline | undefined;
+  /** A stretch of time whose changes are the run's. One that is open at `close` is settled like a killed command. */
+  #span: { before: Snapshot; since: number; heartbeat: NodeJS.Timeout } | undefined;
+  #toldOfBackground = false;
   #warned = false;
   #closed = false;
 
@@ -160,6 +169,17 @@ class RunRecorder implements Recorder {
   }
 
   async apply(ops: readonly FileOp[], write: () => Promise<Result<void>>): Promise<Result<void>> {
+    const busy = this.#spec.busy?.();
+    const tree = await this.#end('tool');
+    try {
+      return await this.#write(ops, write, tree);
+    } finally {
+      if (busy) await this.#carryOn(tree);
+    }
+  }
+
+  /** Brings `tree` up to date with what is written. */
+  async #write(ops: readonly FileOp[], write: () => Promise<Result<void>>, tree?: Snapshot): Promise<Result<void>> {
     const intent = stepsOf(this.#root, ops);
     const saved = await this.#prepare('Nothing was changed', async () => {
       const unsaved = intent.find(([, before]) => kindOf(before) === 'unsaved');
@@ -176,12 +196,16 @@ class RunRecorder implements Recorder {
       // If this fails, the intent stands for it.
       attempt(() => saved.value?.append({ type: 'changes', at: Date.now(), steps }));
       this.#announce(steps, 'tool');
+      for (const [path, , now] of steps) tree?.entries.set(path, [now, 0, 0, 0, 0]);
     }
   }
 
-  async #beforeCommand(): Promise<{ tree: Snapshot; since: number; journal: string }> {
+  /** Starts a span. From `carried`, the tree with which the last one ended, no change can fall between the two. */
+  async #begin(carried?: Snapshot): Promise<void> {
     const checkpoint = await this.#open();
-    const { tree, exact } = await this.#watch.now(this.#net.keys());
+    const { tree, exact } = carried ? { tree: { ...carried }, exact: true } : await this.#watch.now(this.#net.keys());
+    // Saving corrects the entries of files that have moved on, which would hide that change.
+    if (carried) tree.entries = new Map(carried.entries);
     if (!statOf(checkpoint.folder, BASELINE)) {
       this.#baseline?.close();
       this.#baseline = undefined;
@@ -191,42 +215,66 @@ class RunRecorder implements Recorder {
     // Read from the file system's own clock, since that is what stamps the files.
     const since = exact ? 0 : (statOf(checkpoint.folder, BASELINE, TREE)?.ctimeMs ?? 0);
     checkpoint.append({ type: 'command', at: Date.now(), since, steps: [] });
-    return { tree, since, journal: join(checkpoint.folder, JOURNAL) };
+    const beat = () => attempt(() => utimesSync(join(checkpoint.folder, JOURNAL), new Date(), new Date()));
+    this.#span = { before: carried ?? tree, since, heartbeat: setInterval(beat, HEARTBEAT_MS).unref() };
   }
 
-  async #afterCommand(before: Snapshot, since: number): Promise<void> {
+  /** Records what changed in the span, if one is open, and gives the tree as it found it. */
+  async #end(source: 'tool' | 'command'): Promise<Snapshot | undefined> {
+    if (!this.#span || this.#closed) return undefined;
+    const { before, since, heartbeat } = this.#span;
+    this.#span = undefined;
     let steps: Step[] = [];
+    let tree: Snapshot | undefined;
     try {
       const { after, steps: all } = await compareTree(this.#root, before);
-      this.#watch.saw(after);
+      tree = this.#watch.saw(after);
       steps = all.filter(([path]) => changedAt(path, before, after) >= since);
       const checkpoint = await this.#open();
       const lost = await this.#baseline?.rescue(this.#root, this.#spec.env, steps, checkpoint.blobs);
       checkpoint.append({ type: 'changes', at: Date.now(), steps });
       const unsaved = steps.flatMap(([path, was]) => (kindOf(was) === 'unsaved' ? [path] : []));
       const isGone = (path: string) => !before.entries.has(path) && look(join(this.#root, path), NOTHING) === NOTHING;
-      this.#uncovered(lost ?? [], 'git no longer has the earlier contents');
+      this.#uncovered(lost?.filter((path) => !this.#net.has(path)) ?? [], 'git no longer has the earlier contents');
       this.#uncovered(unsaved, UNSAVED);
       this.#uncovered([...before.ignored].filter(isGone), 'what is ignored or generated is not saved before a command');
     } catch (error) {
       const text = `What the command changed is not recorded yet: ${errorMessage(error)}.`;
       this.#spec.log.add({ type: 'notice', text });
     }
-    if (!this.#closed) this.#announce(steps, 'command');
+    clearInterval(heartbeat);
+    if (!this.#closed) this.#announce(steps, source);
+    return tree;
+  }
+
+  async #carryOn(tree: Snapshot | undefined): Promise<void> {
+    if (this.#closed) return;
+    const begun = await this.#prepare('What runs in the background is not recorded', () => this.#begin(tree));
+    if (!begun.ok || !this.#toldOfBackground)
+      this.#spec.log.add({ type: 'notice', text: begun.ok ? BACKGROUND : begun.message });
+    this.#toldOfBackground = true;
+  }
+
+  async #turnOver(source: 'tool' | 'command'): Promise<void> {
+    // Asked first: a process that ends during the scan may have written behind it.
+    const busy = this.#spec.busy?.();
+    const tree = await this.#end(source);
+    if (busy) await this.#carryOn(tree);
+  }
+
+  async catchUp(): Promise<void> {
+    // As a command's, the verdict could take these changes for what the next check left behind.
+    if (this.#span) await this.#turnOver('tool');
   }
 
   async around<T>(command: () => Promise<T>): Promise<Result<T>> {
-    const saved = await this.#prepare('The command was not run', () => this.#beforeCommand());
-    if (!saved.ok) return saved;
-    if (!saved.value) return ok(await command());
-    const { tree, since, journal } = saved.value;
-    const beat = () => attempt(() => utimesSync(journal, new Date(), new Date()));
-    const heartbeat = setInterval(beat, HEARTBEAT_MS).unref();
+    await this.catchUp();
+    const saved = this.#span ? undefined : await this.#prepare('The command was not run', () => this.#begin());
+    if (saved?.ok === false) return saved;
     try {
       return ok(await command());
     } finally {
-      if (!this.#closed) await this.#afterCommand(tree, since);
-      clearInterval(heartbeat);
+      await this.#turnOver('command');
     }
   }
 
@@ -241,6 +289,7 @@ class RunRecorder implements Recorder {
   close(): void {
     if (this.#closed) return;
     this.#closed = true;
+    clearInterval(this.#span?.heartbeat);
     this.#watch.close();
     const [store, checkpoint, { keep }] = [this.#store, this.#checkpoint, this.#spec];
     if (!store) return;

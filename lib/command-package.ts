@@ -59,7 +59,7 @@ export function textOf(path: string): string {
   return text.ok ? text.value : '';
 }
 
-function manifestIn(folder: string): JsonObject | undefined {
+export function manifestIn(folder: string): JsonObject | undefined {
   const manifest = parseJson(textOf(join(folder, 'package.json')));
   return isObject(manifest) ? manifest : undefined;
 }
@@ -185,6 +185,15 @@ function runsBunItself(args: readonly string[], scope: Scope): boolean {
   return /^[^-].*\.[cm]?[jt]sx?$/.test(target) && !scriptNames(packageFolder(scope) ?? scope.cwd).includes(target);
 }
 
+export const INSTALL_VERB = /^(?:i|install|add|ci)$/;
+
+function changeRefusal(manager: string, verb: string, { script }: Scope): Refusable<never> {
+  const way = script
+    ? 'ACUVO_ALLOW_INSTALL=1 admits `npm install` only as a command of its own, never in a script'
+    : 'With ACUVO_ALLOW_INSTALL=1 the user can admit plain `npm install` and `npm ci`';
+  return fail('refused', `\`${manager} ${verb}\` ${INSTALLS}${INSTALL_VERB.test(verb) ? `. ${way}` : ''}`);
+}
+
 export function readManagerCall(manager: string, args: readonly string[], outer: Scope): Refusable<ManagerCall> {
   if (manager === 'bun' && runsBunItself(args, outer)) {
     const inline = args.find((arg) => /^(?:-[rep]|--(?:preload|require|import|eval|print|install))(?:=|$)/.test(arg));
@@ -192,7 +201,7 @@ export function readManagerCall(manager: string, args: readonly string[], outer:
   }
   const early = args[0] ?? '';
   const inits = manager === 'npm' && /^init (?:-y|--yes)$/.test(args.join(' '));
-  if (CHANGES_PACKAGES.test(early) && !inits) return fail('refused', `\`${manager} ${early}\` ${INSTALLS}`);
+  if (CHANGES_PACKAGES.test(early) && !inits) return changeRefusal(manager, early, outer);
   const read = readRequest(manager, args);
   if (!read.ok) return read;
   const request = read.value;
@@ -214,7 +223,7 @@ export function readManagerCall(manager: string, args: readonly string[], outer:
     return asks ? ok({ does: 'itself' }) : scriptCall(manager, request, scope, ['test', ...rest]);
   if (verb === 'exec' && /^(?:pnpm|yarn)$/.test(manager) && request.flags.length + request.selectors.length === 0)
     return ok({ does: 'program', argv: rest });
-  if (CHANGES_PACKAGES.test(verb)) return fail('refused', `\`${manager} ${verb}\` ${INSTALLS}`);
+  if (CHANGES_PACKAGES.test(verb)) return changeRefusal(manager, verb, outer);
   if (verb === 'start' || (manager !== 'npm' && verb !== 'exec' && !OWN_COMMANDS.test(verb)))
     return scriptCall(manager, request, scope, request.words);
   const ways = `\`${manager} test\`, \`${manager} run SCRIPT\`, \`${manager} ls\`, or \`npx PROGRAM\` for an installed one`;

@@ -1,6 +1,7 @@
 /** Turns the text of a command into validated steps, and starts nothing. */
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { planInstall } from './command-install.ts';
 import { combine, type Purpose, purposeOf } from './command-kind.ts';
 import { MAX_COMMAND_CHARS, parseCommands, quote, type SimpleCommand } from './command-parse.ts';
 import { expandWords, isFolder, resolveFrom, type Scope } from './command-paths.ts';
@@ -25,6 +26,8 @@ export interface CommandStep {
   entry?: string;
   /** It has globs, which an earlier step may give more to match. */
   globbed?: true;
+  /** It fetches packages. */
+  install?: true;
 }
 
 export interface CommandPlan {
@@ -81,6 +84,16 @@ function plainPaths(program: string, args: readonly string[], purpose: Purpose, 
 function validatedStep(command: SimpleCommand, scope: Scope): Planned<CommandStep> {
   const refusal = command.assignments.map(([name, value]) => variableRefusal(name, value.text, scope)).find(Boolean);
   if (refusal) return fail('refused', refusal);
+  const install = planInstall(
+    command.words.map((word) => word.text),
+    scope,
+  );
+  if (install && command.assignments.length > 0)
+    return fail('refused', 'a variable could redirect an install. Leave it out');
+  if (install)
+    return install.ok
+      ? ok({ ...finishStep(install.value.line, install.value.argv, { kind: 'look' }, scope), install: true })
+      : install;
   const argv = expandWords(command.words, scope.cwd);
   const judged = argv.ok ? judgeCommand(argv.value, scope) : argv;
   if (!judged.ok) return judged;

@@ -22,12 +22,12 @@ interface ProcessRow {
 }
 
 const YOUNG_MS = 1000;
-/** A program that is done within this time is not worth the start of a watchdog. */
-const WATCHDOG_DELAY_MS = 25;
+/** A program that is done within this time is not worth the start of `ps`. */
+const BRIEF_MS = 25;
 /** Keeps the last list of groups that it was sent. Its input ends when we do, however we end. */
 const WATCHDOG = `while read -r line; do groups=$line; done
 [ -n "$groups" ] || exit 0
-for group in $groups; do kill -s KILL -- "-$group"; done
+for group in \${groups%starting}; do kill -s KILL -- "-$group"; done
 for file in $(grep -l "$1" /proc/[0-9]*/environ); do file=\${file#/proc/}; kill -s KILL "\${file%/*}"; done`;
 
 const live = new Set<ProcessTree>();
@@ -35,10 +35,14 @@ let markPrefix: string | undefined;
 let marks = 0;
 let watchdog: Socket | undefined;
 
-/** A name rather than a value, so that a run inside a run keeps both marks. */
+/**
+ * A name rather than a value, so that a run inside a run keeps both marks. The watchdog hears of the program before it
+ * starts, and can find it by this mark until it learns its id.
+ */
 export function nextMark(): string {
   if (!markPrefix) process.on('exit', killAll);
   markPrefix ??= `ACUVO_TREE_${process.pid}_${Date.now()}_`;
+  tellWatchdog('starting');
   return `${markPrefix}${++marks}`;
 }
 
@@ -82,11 +86,12 @@ function send(pid: number, signal: NodeJS.Signals): void {
   }
 }
 
-function findStrays(tree: ProcessTree): void {
+/** The ids of the tree's processes as they are now. */
+export function survey(tree: ProcessTree): number[] {
   let rows: ProcessRow[] = [];
   try {
     if (process.platform === 'linux') rows = linuxRows(tree);
-    else if (Date.now() - tree.startedAt >= WATCHDOG_DELAY_MS) rows = psRows();
+    else if (Date.now() - tree.startedAt >= BRIEF_MS) rows = psRows();
   } catch {
     // With no process table to read, the group is all that can be known.
   }
@@ -94,10 +99,11 @@ function findStrays(tree: ProcessTree): void {
   // A set's loop also visits what is added during it, and so reaches every generation.
   for (const member of members) for (const row of rows) if (row.parent === member.pid) members.add(row);
   tree.strays = new Set([...members].filter((row) => row.group !== tree.pid && row.pid > 1).map((row) => row.pid));
+  return [...members].map((row) => row.pid);
 }
 
 export function signalTree(tree: ProcessTree, signal: NodeJS.Signals): void {
-  findStrays(tree);
+  survey(tree);
   send(-tree.pid, signal);
   for (const pid of tree.strays) send(pid, signal);
 }
@@ -107,8 +113,8 @@ function killAll(): void {
   live.clear();
 }
 
-function tellWatchdog(): void {
-  if (!watchdog && live.size > 0) {
+function tellWatchdog(...more: 'starting'[]): void {
+  if (!watchdog) {
     const args = ['-c', WATCHDOG, 'acuvo-watchdog', markPrefix as string];
     const env = { PATH: '/usr/bin:/bin' };
     const child = spawn('/bin/sh', args, { cwd: '/', env, detached: true, stdio: ['pipe', 'ignore', 'ignore'] });
@@ -116,19 +122,18 @@ function tellWatchdog(): void {
     child.on('error', () => {}).unref();
     watchdog = (child.stdin as Socket | null)?.on('error', () => {}).unref();
   }
-  watchdog?.write(`${[...live].map((tree) => tree.pid).join(' ')}\n`);
+  watchdog?.write(`${[...[...live].map((tree) => tree.pid), ...more].join(' ')}\n`);
 }
 
 /** From now until `releaseTree`, the tree ends when this process does. */
 export function trackTree(pid: number, mark: string): ProcessTree {
   const tree = { pid, mark, startedAt: Date.now(), strays: new Set<number>() };
   live.add(tree);
-  if (watchdog) tellWatchdog();
-  else setTimeout(tellWatchdog, WATCHDOG_DELAY_MS).unref();
+  tellWatchdog();
   return tree;
 }
 
 export function releaseTree(tree: ProcessTree): void {
   live.delete(tree);
-  if (watchdog) tellWatchdog();
+  tellWatchdog();
 }

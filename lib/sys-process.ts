@@ -1,5 +1,6 @@
 /** The one door to other programs. Each runs with no stdin and no terminal, and all that it started ends with it. */
-import { type ChildProcess, spawn } from 'node:child_process';
+import { type ChildProcess, type StdioOptions, spawn } from 'node:child_process';
+import type { Duplex } from 'node:stream';
 import type { Env } from './core-env.ts';
 import { errorCode, errorMessage } from './core-result.ts';
 import { nextMark, type ProcessTree, releaseTree, signalTree, trackTree } from './sys-process-tree.ts';
@@ -11,6 +12,8 @@ export interface ProcessSpec {
   signal?: AbortSignal | undefined;
   timeoutMs?: number | undefined;
   onOutput?: (chunk: Buffer, stream: 'stdout' | 'stderr') => void;
+  /** Opens a two-way pipe on its descriptor 3. */
+  channel?: boolean;
 }
 
 export interface ProcessExit {
@@ -28,6 +31,9 @@ export interface RunningProcess {
   /** Settles once the whole tree has ended. Never rejects. */
   done: Promise<ProcessExit>;
   stop(): Promise<ProcessExit>;
+  /** Absent for a program that did not start. */
+  tree?: ProcessTree;
+  channel?: Duplex | undefined;
 }
 
 /** Between SIGTERM and SIGKILL. */
@@ -78,8 +84,7 @@ async function supervise(
   await atMost(GRACE_MS, exited);
   // A descendant that could not be found may hold the pipes open for ever.
   await atMost(DRAIN_MS, closed);
-  child.stdout?.destroy();
-  child.stderr?.destroy();
+  for (const pipe of child.stdio) pipe?.destroy();
   child.unref();
   releaseTree(tree);
   const exitCode = await shellCode(child);
@@ -98,7 +103,8 @@ export function startProcess(spec: ProcessSpec): RunningProcess {
   let child: ChildProcess;
   try {
     const env = { ...spec.env, [mark]: '1' };
-    child = spawn(program, args, { cwd: spec.cwd, env, detached: true, stdio: ['ignore', 'pipe', 'pipe'] });
+    const stdio: StdioOptions = ['ignore', 'pipe', 'pipe', spec.channel ? 'pipe' : 'ignore'];
+    child = spawn(program, args, { cwd: spec.cwd, env, detached: true, stdio });
   } catch (error) {
     return settled(notStarted(error));
   }
@@ -114,12 +120,16 @@ export function startProcess(spec: ProcessSpec): RunningProcess {
   spec.signal?.addEventListener('abort', abort);
   child.stdout?.on('data', (chunk: Buffer) => spec.onOutput?.(chunk, 'stdout'));
   child.stderr?.on('data', (chunk: Buffer) => spec.onOutput?.(chunk, 'stderr'));
-  const done = supervise(child, trackTree(child.pid, mark), cut).finally(() => {
+  const tree = trackTree(child.pid, mark);
+  const done = supervise(child, tree, cut).finally(() => {
     clearTimeout(timer);
     spec.signal?.removeEventListener('abort', abort);
   });
   return {
     done,
+    tree,
+    // A write to a program that has ended fails, and `done` says why.
+    channel: (child.stdio[3] as Duplex | null)?.on('error', () => {}),
     stop: () => {
       abort();
       return done;

@@ -1,0 +1,187 @@
+/** Starts, watches and stops background processes, and calls the ports that they own. */
+import {
+  type Background,
+  type Child,
+  captureFor,
+  patience,
+  recorded,
+  startChild,
+  wordCapture,
+} from './command-background-child.ts';
+import { sandboxOf } from './command-launch.ts';
+import { createCleaner } from './command-output.ts';
+import { type CommandStep, planCommand } from './command-plan.ts';
+import { parseJson } from './core-json.ts';
+import { fail, ok, type Result } from './core-result.ts';
+import { formatSeconds, oneLine } from './core-text.ts';
+import type { ToolOutput } from './core-tool.ts';
+import { streamHttp } from './sys-http.ts';
+import { type Listener, listenersOf } from './sys-process-ports.ts';
+import { portOf } from './sys-proxy.ts';
+
+interface Started {
+  id: string;
+  command: string;
+  child: Child;
+  /** Whether each port answered HTTP when it was tried. */
+  answers: Set<number>;
+}
+
+type Output = Promise<Result<ToolOutput>>;
+
+const MAX_RUNNING = 4;
+const WAIT = { startMs: 3000, quietMs: 700, portMs: 5000, probeMs: 1000 };
+const MAX_BODY_CHARS = 1_000_000;
+const OFFLINE = 'The sandbox is offline, so its ports cannot be reached. The user can allow that with --sandbox on.';
+
+const lists = new WeakMap<Background, Started[]>();
+const startedIn = (run: Background): Started[] => lists.get(run) ?? lists.set(run, []).get(run) ?? [];
+const roll = (list: readonly Started[]): string => list.map(({ id, command }) => `${id} (${command})`).join(', ');
+const originOf = ({ host, port }: Listener): string => `http://${host}:${port}`;
+
+function find(run: Background, id: string): Result<Started> {
+  const all = startedIn(run);
+  const found = all.find((each) => each.id === id.trim().replace(/^p?/i, 'p'));
+  const way = all.length > 0 ? `This run started ${roll(all)}` : 'Processes end with their run. Call start_process';
+  return found ? ok(found) : fail('unknown-process', `There is no process \`${oneLine(id, 40)}\`. ${way}.`);
+}
+
+/** Those that it has announced come first. */
+async function portsOf({ exit, process, recent }: Child): Promise<Listener[]> {
+  const all = exit || !process.tree ? [] : await listenersOf(process.tree);
+  const named = ({ port }: Listener): number => Number(new RegExp(`\\b${port}\\b`).test(recent));
+  return all.sort((a, b) => named(b) - named(a));
+}
+
+function listenerFor(url: URL, ports: readonly Listener[]): Listener | undefined {
+  const local = /^https?:$/.test(url.protocol) && /^(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\])$/.test(url.hostname);
+  return local ? ports.find(({ port }) => port === portOf(url)) : undefined;
+}
+
+/** Whether the URL leads to a loopback port on which a process of this run is listening now. */
+export async function ownsUrl(run: Background, url: URL): Promise<boolean> {
+  const ports = await Promise.all(startedIn(run).map(({ child }) => portsOf(child)));
+  return listenerFor(url, ports.flat()) !== undefined;
+}
+
+async function describePorts({ commands }: Background, { child, answers }: Started): Promise<string[]> {
+  if (child.exit) return [];
+  if ((await sandboxOf(commands.policy)) === 'offline') return [OFFLINE];
+  const probe = { env: {}, method: 'HEAD', headers: { connection: 'close' }, signal: commands.signal };
+  const lines = (await portsOf(child)).slice(0, 5).map(async (listener) => {
+    const request = { ...probe, url: new URL(originOf(listener)), silenceMs: WAIT.probeMs, totalMs: WAIT.probeMs };
+    if (!answers.has(listener.port) && (await streamHttp(request, () => {})).ok) answers.add(listener.port);
+    return `Port ${listener.port} ${answers.has(listener.port) ? 'answers HTTP' : 'is open, and did not answer HTTP'}.`;
+  });
+  return lines.length > 0 ? Promise.all(lines) : ['It is not listening on a loopback port.'];
+}
+
+async function report(run: Background, started: Started, ...notes: string[]): Output {
+  const ports = await describePorts(run, started);
+  const { exit } = started.child;
+  const state = !exit ? 'is running' : exit.ended === 'aborted' ? 'was stopped' : `ended with exit ${exit.exitCode}`;
+  const summary = `${started.id} ${state}`;
+  const text = `${started.child.read() || '(no new output)'}\n[${[`${summary}.`, ...ports, ...notes].join(' ')}]`;
+  return ok({ text, summary, failed: exit !== undefined && exit.ended !== 'aborted' && exit.exitCode !== 0 });
+}
+
+function unsuitable([step, extra]: readonly CommandStep[]): string | undefined {
+  if (!step || extra) return 'a background process is one program. Run the steps before it with run_command';
+  if (step.install || /\b(?:npm|pnpm|yarn|bun|pip3?) (?:i|install|add|ci)(?!\S)/.test(step.text))
+    return 'an install never runs in the background. Use run_command';
+  const lasting = /\b(?:watch|dev|serve|start)\b| -w\b/.test(step.text);
+  return step.kind === 'test' || (/build|lint/.test(step.kind) && !lasting)
+    ? 'it is a check, and its result would not count in the background. Use run_command'
+    : undefined;
+}
+
+export async function startBackground(run: Background, command: string): Output {
+  // What the validator admits depends on the sandbox.
+  await sandboxOf(run.commands.policy);
+  const plan = planCommand(command, run.commands.policy);
+  if (!plan.ok) return plan;
+  const { steps, text } = plan.value;
+  const all = startedIn(run);
+  const live = all.filter(({ child }) => !child.exit);
+  const full = `${MAX_RUNNING} processes may run at a time. Stop one of ${roll(live)}`;
+  const refusal = unsuitable(steps) ?? (live.length >= MAX_RUNNING ? full : undefined);
+  if (refusal) return fail('refused', `\`${oneLine(command, 120)}\` was not started: ${refusal}.`);
+  return recorded(run, `start_process ${text}`, async () => {
+    const begun = await startChild(run, steps[0] as CommandStep);
+    if (!begun.ok) return begun;
+    const child = begun.value;
+    const started = { id: `p${all.length + 1}`, command: oneLine(text, 60), child, answers: new Set<number>() };
+    all.push(started);
+    await child.until(
+      WAIT.startMs,
+      async () => Date.now() - child.printedAt > WAIT.quietMs || (await portsOf(child)).length > 0,
+    );
+    return report(run, started);
+  });
+}
+
+export async function checkBackground(run: Background, id: string, awaited: string | undefined): Output {
+  const found = find(run, id);
+  if (!found.ok) return found;
+  const { child } = found.value;
+  const choices = awaited?.toLowerCase().split('|').filter(Boolean) ?? [];
+  const printed = (): boolean => choices.some((choice) => child.recent.toLowerCase().includes(choice));
+  const seen = await run.commands.around(async () => !awaited || child.until(patience(run), printed));
+  if (!seen.ok) return seen;
+  const waited = child.exit ? '' : ` within ${formatSeconds(patience(run))}`;
+  const note = `"${oneLine(awaited ?? '', 80)}" ${seen.value ? 'was printed' : `was not printed${waited}`}.`;
+  return report(run, found.value, ...(awaited ? [note] : []));
+}
+
+export async function stopBackground(run: Background, id: string): Output {
+  const found = find(run, id);
+  if (!found.ok) return found;
+  // Stopping must work even where nothing can be recorded, so the changes are gathered afterwards.
+  await found.value.child.process.stop();
+  await run.commands.around(async () => {});
+  return report(run, found.value);
+}
+
+async function exchange(run: Background, url: URL, method: string, text: string | undefined): Output {
+  const { secrets, signal } = run.commands;
+  const [capture, clean] = [captureFor(run.commands), createCleaner(secrets)];
+  const body = text === undefined ? undefined : Buffer.from(text);
+  const type = parseJson(text ?? '') === undefined ? 'text/plain' : 'application/json';
+  const headers = { connection: 'close', ...(body && { 'content-type': type, 'content-length': `${body.length}` }) };
+  const request = { url, env: {}, method, headers, body, signal, silenceMs: patience(run), totalMs: patience(run) };
+  let size = 0;
+  const head = await streamHttp(request, (piece, _, stop) => {
+    capture.add(clean(Buffer.from(piece)));
+    size += piece.length;
+    if (size > MAX_BODY_CHARS) stop();
+  });
+  capture.add(clean());
+  const received = wordCapture(capture) + (size > MAX_BODY_CHARS ? '\n[the rest was not read]' : '');
+  if (!head.ok) return ok({ text: `${received}\n[${head.message}]`.trim(), summary: 'no full answer', failed: true });
+  const { status, headers: sent } = head.value;
+  const lines = ['content-type', 'location'].map((name) => (sent[name] ? `${name}: ${sent[name]}\n` : '')).join('');
+  const top = oneLine(clean(Buffer.from(lines)) + clean(), 500);
+  return ok({ text: `HTTP ${status} ${top}\n${received}`.trim(), summary: `HTTP ${status}`, failed: status >= 500 });
+}
+
+export async function callBackground(run: Background, id: string, path: string, method: string, body?: string): Output {
+  const found = find(run, id);
+  if (!found.ok) return found;
+  const { child, id: name } = found.value;
+  const refuse = (why: string) => fail('refused', `\`${oneLine(path, 120)}\` was not called. ${why}`);
+  if ((await sandboxOf(run.commands.policy)) === 'offline') return refuse(OFFLINE);
+  const called = await run.commands.around(async () => {
+    await child.until(Math.min(WAIT.portMs, patience(run)), async () => (await portsOf(child)).length > 0);
+    const ports = await portsOf(child);
+    if (!ports[0])
+      return refuse(`${name} ${child.exit ? 'has ended' : 'is not listening on a loopback port'}. Call check_process.`);
+    const asked = URL.canParse(path, originOf(ports[0])) ? new URL(path, originOf(ports[0])) : undefined;
+    const listener = asked?.protocol === 'http:' && listenerFor(asked, ports);
+    if (!listener)
+      return refuse(
+        `Only ${name}'s own ports can be called: ${ports.map(originOf).join(', ')}. Give a path, such as /health.`,
+      );
+    return exchange(run, new URL(originOf(listener) + asked.pathname + asked.search), method, body);
+  });
+  return called.ok ? called.value : called;
+}
