@@ -10,11 +10,13 @@ import { ok } from './core-result.ts';
 import type { Tool } from './core-tool.ts';
 import { blockedTool, commandTool, type RunCommand } from './tool-command.ts';
 import type { ToolContext } from './tool-context.ts';
+import { gitTools } from './tool-git.ts';
 import { jsTools } from './tool-js.ts';
 import { acceptanceTools, planTools } from './tool-plan.ts';
 import { processTools } from './tool-process.ts';
 import { readTools } from './tool-read.ts';
 import { sessionsTool } from './tool-sessions.ts';
+import { webTool } from './tool-web.ts';
 import { writeTools } from './tool-write.ts';
 import { createToolbox, type Toolbox } from './turn-toolbox.ts';
 import { dryWorkspace } from './workspace-dry.ts';
@@ -138,7 +140,7 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
   function barred({ name, effect }: Tool): string | undefined {
     if (effect !== 'control' && !setup.allowsTool(name)) return "the administrator's policy does not allow it.";
     if (effect === 'exec' && noCommands) return `nothing can be run under ${noCommands}.`;
-    return effect === 'read' && limits.maxRounds === 1
+    return (effect === 'read' || effect === 'network') && limits.maxRounds === 1
       ? 'there is no later round in which to see its result.'
       : undefined;
   }
@@ -147,6 +149,8 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
     ...planTools(log),
     ...acceptanceTools(log, policy, runCommand),
     sessionsTool(paths, id, secrets),
+    ...gitTools(commands, setup.offline),
+    ...(setup.offline ? [] : [webTool(context, policy.env)]),
   ];
   const tools = [
     ...readTools(context),
@@ -156,5 +160,7 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
     ...jsTools(background),
     ...steering,
   ];
+  for (const group of new Set(tools.map((tool) => (barred(tool) ? undefined : tool.group))))
+    if (group?.wanted?.test(job.task)) log.add({ type: 'group', name: group.name });
   return { context, commands, background, rest, originals, toolbox: createToolbox(tools, log, barred) };
 }

@@ -3,8 +3,9 @@ import { createAgent } from './agent.ts';
 import { loadRunnableSetup, type Setup } from './agent-setup.ts';
 import type { Job } from './agent-tools.ts';
 import type { Cli } from './cli-io.ts';
+import type { IssueWork } from './cli-issue.ts';
 import { beginRun, endEarly, failEarly, stopFor } from './cli-record.ts';
-import { allOf, type RunEvent, type Stop, stopOf } from './core-event.ts';
+import { allOf, lastOf, type RunEvent, type Stop, stopOf } from './core-event.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { connectModel } from './model-connect.ts';
 
@@ -21,7 +22,7 @@ async function instructionOf(cli: Cli, words: string[]): Promise<Result<string |
   const fromStdin = words.length === 1 && words[0] === '-';
   const given = fromStdin ? await (await input()).readTask(cli.signal) : ok(words.join(' '));
   if (!given.ok) return given;
-  if (given.value.trim() || resuming(cli)) return ok(given.value.trim() || undefined);
+  if (given.value.trim() || resuming(cli) || cli.flags.issue) return ok(given.value.trim() || undefined);
   return fail(
     'usage',
     fromStdin ? 'The task on stdin is empty.' : 'Give a task, as in: acuvo "fix the failing test". See acuvo --help.',
@@ -39,19 +40,25 @@ async function earlierRuns(cli: Cli, { paths }: Setup): Promise<Result<Earlier>>
   );
 }
 
-async function connectAndRun(cli: Cli, job: Job, instruction: string | undefined): Promise<Stop> {
+async function connectAndRun(cli: Cli, job: Job, instruction: string | undefined, issue?: IssueWork): Promise<Stop> {
   const { log, signal } = job;
-  const connection = await connectModel(job.setup.model, {
-    signal,
-    notice: (text) => log.add({ type: 'notice', text }),
-    progress: (text) => log.show({ type: 'progress', text }),
-    confirm: async (question) => cli.flags.yes ?? (await input()).confirm(question, signal),
-  });
+  const connection = await connectModel(
+    { ...job.setup.model, earlier: lastOf(log.past, 'model') },
+    {
+      signal,
+      notice: (text) => log.add({ type: 'notice', text }),
+      progress: (text) => log.show({ type: 'progress', text }),
+      confirm: async (question) => cli.flags.yes ?? (await input()).confirm(question, signal),
+    },
+  );
   if (!connection.ok) return stopFor(connection);
   try {
-    const agent = createAgent(job, connection.value, instruction);
+    const told = issue ? await issue.begin(job) : ok(instruction);
+    if (!told.ok) return stopFor(told);
+    const agent = createAgent(job, connection.value, told.value);
     const stop = await agent.run();
     if (cli.flags.refute && !job.setup.noCommands) await (await import('./mode-refute.ts')).refute(agent, stop);
+    await issue?.finish(agent.equipment.commands, stop);
     return stop;
   } finally {
     await connection.value.close();
@@ -67,8 +74,14 @@ export async function runCommand(cli: Cli, words: string[]): Promise<number> {
   if (!setup.ok) return failEarly(cli, setup);
   const earlier = await earlierRuns(cli, setup.value);
   if (!earlier.ok) return failEarly(cli, earlier);
+  const number = cli.flags.issue;
+  const issue = number
+    ? await (await import('./cli-issue.ts')).openIssue(cli, setup.value, number, instruction.value)
+    : ok(undefined);
+  if (signal.aborted) return endEarly(cli, stopOf(signal));
+  if (!issue.ok) return failEarly(cli, issue);
 
-  const task = instruction.value ?? allOf(earlier.value.events, 'run').at(-1)?.task ?? '';
+  const task = issue.value?.task ?? instruction.value ?? allOf(earlier.value.events, 'run').at(-1)?.task ?? '';
   const { id, log, end } = beginRun(cli, task, earlier.value);
   for (const text of setup.value.notices) log.add({ type: 'notice', text });
   if (earlier.value.torn)
@@ -76,5 +89,10 @@ export async function runCommand(cli: Cli, words: string[]): Promise<number> {
       type: 'notice',
       text: `The last line of session ${earlier.value.id} is damaged; it goes on from the line before.`,
     });
-  return end(await connectAndRun(cli, { id, task, setup: setup.value, log, signal }, instruction.value));
+  const code = end(
+    await connectAndRun(cli, { id, task, setup: setup.value, log, signal }, instruction.value, issue.value),
+  );
+  const next = lastOf(log.events, 'issue')?.issue.next ?? [];
+  if (next.length > 0) cli.screen.line(['Committed, which rewind does not undo. To publish it:', ...next].join('\n  '));
+  return code;
 }

@@ -3,7 +3,7 @@ import { parseArgs } from 'node:util';
 import { money } from './core-money.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { type Field, integer, list, oneOf, text } from './core-schema.ts';
-import { nearest, oneLine } from './core-text.ts';
+import { editDistance, nearest, oneLine } from './core-text.ts';
 
 export interface Flag {
   help: string;
@@ -21,6 +21,11 @@ export interface Flag {
 /** From the loosest to the tightest. */
 export const SANDBOXES = ['off', 'auto', 'on', 'offline'] as const;
 export type SandboxSetting = (typeof SANDBOXES)[number];
+
+const ISSUE_NUMBER: Field<number> = {
+  ...integer(1),
+  read: (value) => integer(1).read(String(value).replace(/^#/, '')),
+};
 
 export const FLAGS = {
   dir: { value: 'DIR', field: text(), help: 'work in this folder instead of the current one' },
@@ -40,6 +45,7 @@ export const FLAGS = {
   'command-timeout': { value: 'SECS', field: integer(1, 86_400), default: 120, help: 'how long a command may run' },
   check: { value: 'CMD', field: list(text()), repeats: true, help: 'a command that must pass; may be repeated' },
   'allow-test-changes': { help: 'accept tests that were rewritten, skipped or removed' },
+  issue: { value: 'N', field: ISSUE_NUMBER, help: 'fix this GitHub issue on a new local branch; a task is optional' },
   refute: { help: 'have a second agent try to show that the work is wrong' },
   'dry-run': { help: 'print what would be written; touch and run nothing' },
   'no-run': { help: 'edit files, but start no command' },
@@ -91,7 +97,7 @@ const TABLE: Record<string, Flag> = FLAGS;
 const EXCLUSIVE: FlagName[][] = [
   ['json', 'events'],
   ['local', 'provider'],
-  ['continue', 'resume', 'sessions', 'replay', 'doctor'],
+  ['issue', 'continue', 'resume', 'sessions', 'replay', 'doctor'],
   ['only', 'diff'],
   ['base', 'all'],
   ['refute', 'dry-run'],
@@ -112,10 +118,26 @@ function misuse({ flags, subcommand, words }: CommandLine): string | undefined {
   if (lone) return `--${lone[0]} works only with --${lone[1]}.`;
   const stray = Object.keys(flags).find((name) => TABLE[name]?.of && TABLE[name].of !== subcommand);
   if (stray) return `--${stray} works only with acuvo ${TABLE[stray]?.of}.`;
+  if (subcommand && flags.issue) return `--issue cannot be used with acuvo ${subcommand}.`;
   const [inert] = subcommand === 'verify' ? given(['dry-run', 'no-run']) : [];
   if (inert) return `verify has to run the checks, so it cannot be used with --${inert}.`;
   const [taskless] = given(TAKE_NO_TASK);
   return taskless && (subcommand || words.length > 0) ? `--${taskless} takes no task.` : undefined;
+}
+
+/** A lone word that was surely meant as a command would otherwise be paid for as a task. */
+function nearMiss([first = '', ...rest]: string[]): string | undefined {
+  if (first === 'spend' && rest.length === 1 && /^\d/.test(rest[0] ?? '')) return `acuvo spend --since ${rest[0]}`;
+  if (rest.length > 0 || first.length > 12) return undefined;
+  if (['doctor', 'sessions', 'help', 'version', 'continue'].includes(first)) return `acuvo --${first}`;
+  const sorted = (word: string): string => [...word].sort().join('');
+  const meant =
+    first === 'undo'
+      ? 'rewind'
+      : Object.keys(SUBCOMMANDS).find(
+          (name) => sorted(name) === sorted(first) || (name[0] === first[0] && editDistance(name, first) === 1),
+        );
+  return meant && `acuvo ${meant}`;
 }
 
 function withSubcommand(flags: Flags, words: string[]): CommandLine {
@@ -170,7 +192,9 @@ export function parseCommandLine(args: string[]): Result<CommandLine, 'usage'> {
     flags[token.name] = TABLE[token.name]?.repeats ? [flags[token.name] ?? [], value.value].flat() : value.value;
   }
   const line = withSubcommand(flags, words);
-  const wrong = misuse(line);
+  const meant =
+    line.subcommand || line.flags.continue || line.flags.resume || args.includes('--') ? undefined : nearMiss(words);
+  const wrong = misuse(line) ?? (meant && `Did you mean \`${meant}\`? To give that as a task, put -- before it.`);
   return wrong ? fail('usage', wrong) : ok(line);
 }
 

@@ -39,7 +39,7 @@ interface Records {
   /** `session` is the id of the session's first run. `process` tells whether this one is still going. */
   run: { id: string; session: string; task: string; at: string; process: string; dryRun: boolean; strict: boolean };
   /** `limitUsd` is `null` with no ceiling. */
-  model: { model: string; window: number; pin: string[]; limitUsd: number | null; maxRounds: number };
+  model: { model: string; server: string; window: number; pin: string[]; limitUsd: number | null; maxRounds: number };
   /** `terms` are the parts that depend on this run's flags and rules, as they now stand. A resumed run's `text` is empty. */
   system: { text: string; terms: string[] };
   group: { name: string };
@@ -90,6 +90,17 @@ interface Records {
   /** Commands that must pass. Those guessed from the `task` are only reported. */
   criteria: { by: 'flag' | 'file' | 'model' | 'task'; commands: string[] };
   findings: Findings;
+  /** Under `--issue`. A dry run has no `branch`. `next` holds the commands that publish `commit`. */
+  issue: {
+    issue: {
+      number: number;
+      repository: string;
+      title: string;
+      branch: string | null;
+      commit: string | null;
+      next: string[];
+    };
+  };
   /** A command changed these files in `readOnlyPaths`. Those under `lost` could not be put back. */
   'read-only': { paths: string[]; lost: string[]; text: string };
   /** `evidence` is there only for a claim that was checked and held. */

@@ -19,6 +19,8 @@ export interface ToolGroup {
   name: string;
   /** A few words for the list in `open_tools`. */
   about: string;
+  /** A task that matches has the group open from the start. */
+  wanted?: RegExp;
 }
 
 export interface Tool<Shape extends Fields = Fields> {

@@ -102,6 +102,7 @@ export function outcomeOf(events: readonly RunEvent[]) {
     refutation: refutationOf(events),
     dryRun: run?.dryRun ?? false,
     readOnlyTouched: [...new Set(allOf(events, 'read-only').flatMap(({ paths }) => paths))],
+    issue: lastOf(events, 'issue')?.issue ?? null,
     session: run?.session ?? null,
     checkpoint: lastOf(events, 'checkpoint')?.id ?? null,
   };

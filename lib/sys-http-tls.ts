@@ -7,7 +7,7 @@ import { connect } from 'node:tls';
 import { bareHost, type ProxyRoute, portOf } from './sys-proxy.ts';
 
 /** A request has no socket to destroy until its tunnel stands, so it is told what to call when it gives up. */
-type TunnelOptions = RequestOptions & { onTunnel(cancel: () => void): void };
+type TunnelOptions = RequestOptions & { servername?: string; onTunnel(cancel: () => void): void };
 
 const agents = new Map<string, Agent>();
 
@@ -29,7 +29,7 @@ function openTunnel(proxy: ProxyRoute, options: TunnelOptions, done: (error: Err
   tunnel.on('error', done);
   tunnel.on('connect', ({ statusCode = 0 }, socket) => {
     if (statusCode >= 200 && statusCode < 300) {
-      return done(null, connect({ socket, host, servername: serverName(host) }));
+      return done(null, connect({ socket, host, servername: options.servername }));
     }
     socket.destroy();
     done(Object.assign(new Error(`the proxy answered ${statusCode}`), { code: `PROXY_${statusCode}` }));
@@ -47,6 +47,7 @@ function agentFor(proxy: ProxyRoute | null): Agent {
   return agent;
 }
 
-export function secureRequest(options: TunnelOptions, tunnel: ProxyRoute | null): ClientRequest {
-  return request({ ...options, servername: serverName(options.hostname as string), agent: agentFor(tunnel) });
+/** The certificate must be for `name`, whatever address is connected to. */
+export function secureRequest(options: TunnelOptions, name: string, tunnel: ProxyRoute | null): ClientRequest {
+  return request({ ...options, servername: serverName(name), agent: agentFor(tunnel) });
 }

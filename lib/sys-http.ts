@@ -14,8 +14,13 @@ export interface HttpRequest {
   url: URL;
   env: Env;
   headers?: Record<string, string> | undefined;
-  /** Makes it a POST. */
+  method?: string | undefined;
+  /** Makes it a POST, unless `method` says otherwise. */
   body?: Buffer | undefined;
+  /** The IP address to connect to, or to ask a proxy for, so that the URL's host is not looked up again. */
+  address?: string | undefined;
+  /** `latin1` gives one character for each byte. */
+  encoding?: 'latin1';
   signal: AbortSignal;
   /** How long the server may send nothing. */
   silenceMs: number;
@@ -56,14 +61,16 @@ function networkFailure(error: unknown, where: string): Failure<HttpFailure> {
   return fail(/^(?:EPROTO|PROXY_4|HPE_|ERR_INVALID)/.test(code) ? 'blocked' : 'unreachable', text);
 }
 
-async function opener({ url, headers, body }: HttpRequest, proxy: ProxyRoute | null): Promise<Opener> {
+async function opener({ url, method, headers, body, address }: HttpRequest, proxy: ProxyRoute | null): Promise<Opener> {
   const relay = url.protocol === 'http:' ? proxy : null;
-  const peer = relay?.url ?? url;
+  const target = new URL(url);
+  if (address) target.hostname = new URL(`http://${address.includes(':') ? `[${address}]` : address}`).hostname;
+  const peer = relay?.url ?? target;
   const options = {
     hostname: bareHost(peer),
     port: portOf(peer),
-    method: body ? 'POST' : 'GET',
-    path: `${relay ? url.origin : ''}${url.pathname}${url.search}`,
+    method: method ?? (body ? 'POST' : 'GET'),
+    path: `${relay ? target.origin : ''}${url.pathname}${url.search}`,
     headers: { host: url.host, 'user-agent': 'acuvo-code', ...headers, ...relay?.headers },
   };
   if (peer.protocol === 'http:') {
@@ -71,7 +78,7 @@ async function opener({ url, headers, body }: HttpRequest, proxy: ProxyRoute | n
     return () => request({ ...options, agent: plainAgent });
   }
   const { secureRequest } = await import('./sys-http-tls.ts');
-  return (onTunnel) => secureRequest({ ...options, onTunnel }, relay ? null : proxy);
+  return (onTunnel) => secureRequest({ ...options, onTunnel }, bareHost(relay?.url ?? url), relay ? null : proxy);
 }
 
 function readBody(response: IncomingMessage, read: BodyReader, where: string, settle: (result: HttpResult) => void) {
@@ -83,7 +90,6 @@ function readBody(response: IncomingMessage, read: BodyReader, where: string, se
     // The end usually follows at once, and frees the socket for the next request.
     setImmediate(() => settle(ok(head)));
   };
-  response.setEncoding('utf8');
   response.on('data', (text: string) => {
     size += text.length;
     try {
@@ -133,7 +139,7 @@ function exchange(spec: HttpRequest, open: Opener, where: string, read: BodyRead
       settle(outgoing.reusedSocket && !response && failure.kind === 'incomplete' ? undefined : failure);
     });
     outgoing.on('response', (incoming) => {
-      response = incoming;
+      response = incoming.setEncoding(spec.encoding ?? 'utf8');
       silence.refresh();
       incoming.on('data', () => settled || silence.refresh());
       readBody(incoming, (...piece) => settled || read(...piece), where, settle);
