@@ -9,4 +9,5 @@ const MANIFEST =
 export const isCode = (path: string): boolean => CODE.test(path);
 export const isProse = (path: string): boolean => PROSE.test(path);
 export const isManifest = (path: string): boolean => MANIFEST.test(path);
+export const isBuilt = (path: string): boolean => /(?:^|\/)(?:dist|build|out|\.next)\//.test(path);
 export const isReadme = (path: string): boolean => /(?:^|\/)readme(?:\.\w+)?$/i.test(path);

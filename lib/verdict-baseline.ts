@@ -1,12 +1,15 @@
 /** Sets each check beside the tree as it was at the start. A baseline is run at most once. */
 import { type CommandSettings, observationOf } from './command-session.ts';
 import { allOf } from './core-event.ts';
+import { isBuilt } from './core-file-kind.ts';
 import type { FileVersions } from './core-file-version.ts';
 import { ok } from './core-result.ts';
+import { checksOf, isGreen } from './verdict-checks.ts';
 import { type Comparison, compare } from './verdict-compare.ts';
 import { detectTestCommands } from './verdict-detect.ts';
 import type { ChangedPath, Sorted } from './verdict-harness.ts';
 import type { Observation } from './verdict-observe.ts';
+import { loadedBy } from './verdict-standing.ts';
 import { inScratch, runTrial, type Trial } from './verdict-trial.ts';
 
 /** One step of a command, as it stands now. */
@@ -36,13 +39,17 @@ export function openBaseline(settings: CommandSettings, known: readonly string[]
 
   /** `version` tells apart the trees that move with the run's changes. */
   async function trial(
-    { command, index }: Subject,
+    { command, index, now }: Subject,
     tree: string,
     overrides: FileVersions,
     version = allOf(log.events, 'change').length,
   ) {
     const key = `${tree}\0${version}\0${command}`;
-    if (!trials.has(key)) trials.set(key, runTrial(settings, tree, overrides, command));
+    // A copy comes with the ignored files as they are now, so a built copy that this run refreshed must be built again.
+    const builds = checksOf(log.events).flatMap(({ latest }) =>
+      latest.kind === 'build' && isGreen(latest) && loadedBy(now).some(isBuilt) ? [latest.command] : [],
+    );
+    if (!trials.has(key)) trials.set(key, runTrial(settings, tree, overrides, command, builds));
     const ran = await (trials.get(key) as Promise<Trial>);
     for (const doubt of ran.ok ? ran.value.doubts : [ran.message]) doubts.add(doubt);
     // A step that was never reached failed with the one before it.

@@ -3,15 +3,19 @@
  * to put back in a scratch copy. Whether a change mattered is found by running the tests there.
  */
 import { lstatSync, readlinkSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { basename, extname, join } from 'node:path';
+import { textOf } from './command-package.ts';
 import { isCode, isManifest, isProse } from './core-file-kind.ts';
 import type { FileVersion, FileVersions } from './core-file-version.ts';
+import { escapeRegExp } from './core-glob.ts';
 import { isObject, parseJson } from './core-json.ts';
 import { ok } from './core-result.ts';
 import { decodeText } from './edit-text.ts';
 import { readBytes } from './sys-file.ts';
 import { withOriginalTests } from './verdict-inline-tests.ts';
+import { withoutComments } from './verdict-reach-source.ts';
 import { MAX_EDIT_BYTES } from './workspace-files.ts';
+import { walkTree } from './workspace-walk.ts';
 
 export interface ChangedPath {
   path: string;
@@ -29,6 +33,8 @@ export interface Sorted {
   code: ChangedPath[];
 }
 
+type Users = (path: string) => { tests: string[]; code: string[] };
+
 const TEST_FOLDER =
   /(?:^|\/)(?:_*(?:tests?|specs?|mocks?|fixtures?|snapshots?)_*|test[-_]?(?:data|utils?|helpers?|support|cases)|e2e|goldens?|expected|cypress)\//i;
 const TEST_FILE =
@@ -37,11 +43,15 @@ const TEST_IMPORT =
   /(?:from |require\()['"](?:node:test|vitest|@jest\/globals|chai|mocha|tape?|ava)['"]|^(?:import|from) (?:pytest|unittest)\b(?!\.mock| import mock)/m;
 const SETUP =
   /(?:^|\/)(?:\.[^/]+|[^/]*\.(?:config|conf|setup|workspace)\.\w+|setup[-_]?[tT]ests\.\w+|[jt]sconfig[^/]*\.json|(?:pytest|tox|mypy)\.(?:ini|toml)|(?:GNUm|[Mm])akefile|Rakefile|bunfig\.toml|(?:(?:site|user)customize|pytest|unittest|noxfile)\.py|[^/]*\.pth)$|(?:^|\/)(?:node_modules|site-packages|vendor|\.cargo|\.mvn|_?pytest|unittest)\//;
+const IMPORT_PATH =
+  /^(?:import (?:(?:os|sys|pathlib)(?:, )?)+|from pathlib import Path|sys\.path\b[^;\n]*|\w+ = [^;\n]*__file__[^;\n]*)$\n?/gm;
 const LOCK = /(?:[-.]lock(?:\.\w+|b)?|(?:^|\/)go\.sum|(?:^|\/)\.git(?:ignore|attributes))$|^\.github\//;
-const CHECKER = /check|verif|valid|accept|smoke|assert|runner|harness|grade|\bci\b/i;
-const PRODUCT_DATA =
-  /\.(?:s?css|less|sql|graphql|proto|ejs|hbs|pug|j2|jinja2?|tmpl|tpl|erb|svg)$|(?:^|\/)(?:src|lib|app|locales?|i18n|templates?|views|public|static|assets|migrations)\//;
-const GIVEN_DATA = /\.(?:csv|tsv|jsonl|ndjson)$|(?:^|\/)(?:data|inputs?|samples?)\//;
+const CHECKER = /check|verif|valid|accept|smoke|assert|runner|harness|grade|\b(?:ci|gate)\b/i;
+const ASSERTS = /\bassert(?:[.\w]*\(| +[^\s=,}f]| f(?!rom\b))|\b(?:expect|raises)\(/;
+const OWN_SETTINGS = /(?<!(?:jest|vite|vitest|babel|karma|playwright|cypress|ava))\.conf(?:ig)?\.\w+$/;
+const TEMPLATE = /\.(?:s?css|less|sql|graphql|proto|ejs|hbs|pug|j2|jinja2?|tmpl|tpl|erb|svg)$/;
+const PRODUCT_FOLDER = /(?:^|\/)(?:src|lib|app|locales?|i18n|templates?|views|public|static|assets|migrations)\//;
+const GIVEN_DATA = /\.(?:csv|tsv|jsonl|ndjson)$|(?:^|\/)(?:inputs?|samples?)\//;
 const RUNNER_KEYS = [
   'scripts',
   'config',
@@ -106,26 +116,66 @@ function testSettings(text: string): string {
   );
 }
 
-/** `named` holds the commands being judged, with their scripts: a checker that they start is a test too. */
-function sideOf({ path, before, after }: ChangedPath, named: string): 'tests' | 'setup' | 'code' | 'mixed' {
-  if (/(?:^|\/)(?:node_modules|site-packages)\//.test(path)) return 'setup';
-  if (TEST_FOLDER.test(path) || TEST_FILE.test(path)) return 'tests';
-  if (LOCK.test(path)) return 'code';
-  if (SETUP.test(path)) return 'setup';
-  if (isManifest(path)) return 'mixed';
-  if (isCode(path)) {
-    const isChecker = CHECKER.test(basename(path)) && named.includes(basename(path));
-    return isChecker || TEST_IMPORT.test(decodeText(before ?? after ?? Buffer.alloc(0))) ? 'tests' : 'mixed';
-  }
-  // A new file that is not test data is there because the new code needs it.
-  return !before || isProse(path) || (PRODUCT_DATA.test(path) && !GIVEN_DATA.test(path)) ? 'code' : 'tests';
+/** The source files, as they were at the start, that quote a file's name. Only a file whose own name leaves a doubt is looked up. */
+export function usersIn(root: string, changed: readonly ChangedPath[]): Users {
+  let sources: [path: string, text: string][] | undefined;
+  return (file) => {
+    const originals = new Map(changed.map(({ path, before }) => [path, String(before ?? '')]));
+    sources ??= walkTree(root)
+      .files.filter(isCode)
+      .map((path) => [path, originals.get(path) ?? textOf(join(root, path))]);
+    const name = escapeRegExp(isCode(file) ? basename(file, extname(file)) : basename(file));
+    const mention = new RegExp(`(?:['"\`/]|(?:embed|from|import) [\\w.]*\\b)${name}(?![\\w-])`);
+    const users = sources.filter(([path, text]) => path !== file && mention.test(text));
+    const texts = (tests: boolean) => users.flatMap(([path, text]) => (isTestFile(path) === tests ? [text] : []));
+    return { tests: texts(true), code: texts(false) };
+  };
 }
 
-export function sortChanges(changed: readonly ChangedPath[], named: string): Sorted {
+/** A checker that a command starts, or a helper that does a test's asserting for it, is a test whatever its name. */
+function isChecker({ path, before, after }: ChangedPath, named: string, usersOf: Users): boolean {
+  const [name, text] = [basename(path), decodeText(before ?? after ?? Buffer.alloc(0))];
+  const started = new RegExp(`(?<![\\w.-])${escapeRegExp(name)}`).test(named);
+  if (TEST_IMPORT.test(text) || (started && CHECKER.test(name))) return true;
+  if (!before || !ASSERTS.test(text) || /\breturn +[^\s;]/.test(text)) return false;
+  const { tests, code } = usersOf(path);
+  return code.length === 0 && (started || tests.some((test) => !ASSERTS.test(test)));
+}
+
+/** Python's import path is repaired with an empty `conftest.py` or `__init__.py`, or one that only extends it. */
+function onlySetsPath({ path, before, after }: ChangedPath): boolean {
+  if (!after || !/(?:conftest|__init__)\.py$/.test(path)) return false;
+  const rest = (bytes: Buffer | null) =>
+    withoutComments(String(bytes ?? ''), 'python')
+      .replace(IMPORT_PATH, '')
+      .trim();
+  return rest(before) === rest(after);
+}
+
+function sideOf(change: ChangedPath, named: string, usersOf: Users): 'tests' | 'setup' | 'code' | 'mixed' {
+  const { path, before } = change;
+  if (/(?:^|\/)(?:node_modules|site-packages)\//.test(path)) return 'setup';
+  if (isTestFile(path)) return onlySetsPath(change) ? 'setup' : 'tests';
+  if (LOCK.test(path)) return 'code';
+  // The program's own settings are imported by it; a runner finds its settings by itself.
+  if (SETUP.test(path)) return OWN_SETTINGS.test(path) && usersOf(path).code.length > 0 ? 'code' : 'setup';
+  if (isManifest(path)) return 'mixed';
+  if (isCode(path)) return isChecker(change, named, usersOf) ? 'tests' : 'mixed';
+  // A new file that is not test data is there because the new code needs it.
+  if (!before || isProse(path) || TEMPLATE.test(path)) return 'code';
+  if (GIVEN_DATA.test(path)) return 'tests';
+  const { tests, code } = usersOf(path);
+  if (tests.length > 0 !== code.length > 0) return code.length > 0 ? 'code' : 'tests';
+  return PRODUCT_FOLDER.test(path) ? 'code' : 'tests';
+}
+
+/** `named` holds the commands being judged, with the scripts and recipes behind them. */
+export function sortChanges(root: string, changed: readonly ChangedPath[], named: string): Sorted {
   const sorted: Sorted = { tests: new Map(), setup: new Map(), code: [] };
+  const usersOf = usersIn(root, changed);
   for (const change of changed) {
     const { path, original } = change;
-    const side = sideOf(change, named);
+    const side = sideOf(change, named, usersOf);
     if (side === 'tests' || side === 'setup') {
       sorted[side].set(path, original);
       continue;

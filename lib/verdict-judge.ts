@@ -1,6 +1,7 @@
 /** Decides the verdict and the exit code from the log. What the model said plays no part. */
 import type { Findings, Reason } from './core-check.ts';
 import { allOf, lastOf, netChanges, type RunEvent, type StopReason, since } from './core-event.ts';
+import { failed } from './verdict-case.ts';
 import { type Check, checksOf, commandsOf, isGreen } from './verdict-checks.ts';
 
 export type Verdict = 'verified' | 'unchecked' | 'failed' | 'unproven';
@@ -22,8 +23,6 @@ const NO_VERDICT: Partial<Record<StopReason, number>> = {
   interrupted: 130,
   terminated: 143,
 };
-
-const failed = (kind: string, detail: string): Reason => ({ kind, detail, verdict: 'failed' });
 
 /** Writes that the disk refused and that were not made later. */
 function lostWrites(events: readonly RunEvent[]): Reason[] {

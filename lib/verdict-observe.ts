@@ -2,6 +2,7 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { OutputCapture } from './command-output.ts';
 import { scriptsFor, textOf } from './command-package.ts';
 import type { CommandStep } from './command-plan.ts';
 import { type RunOptions, runStep, type StepResult } from './command-run.ts';
@@ -24,6 +25,7 @@ const NO_TESTS: TestReport = {
   complete: true,
   unloaded: [],
 };
+const BATCH_CHARS = 32_000;
 const DOES_NOTHING = /^(?:\s*(?:echo\b[^&|;]*|true|:|exit 0)\s*(?:&&|;|$))+$/;
 const ASSERTS = /\b(?:assert|expect|throw|exit(?:Code)?|should)\b/;
 
@@ -45,6 +47,26 @@ function realTests(step: CommandStep, root: string, report: TestReport | null): 
   return { ...report, tests: Object.fromEntries(real), passed: report.passed - (tests.length - real.length) };
 }
 
+/** Noise goes before the output is cut to size, or it would crowd out the failures. It spans lines, so it goes in batches. */
+function captureWithoutNoise({ maxChars, spillFile }: RunOptions) {
+  const capture = new OutputCapture(maxChars, spillFile);
+  let held = '';
+  const release = (length: number): void => {
+    capture.add(withoutNoise(held.slice(0, length)));
+    held = held.slice(length);
+  };
+  return {
+    add(text: string): void {
+      held += text;
+      if (held.length > BATCH_CHARS) release(held.lastIndexOf('\n') + 1 || held.length);
+    },
+    finish() {
+      release(held.length);
+      return capture.finish();
+    },
+  };
+}
+
 export async function observe(step: CommandStep, options: RunOptions): Promise<Observation> {
   const { policy } = options;
   if (step.kind === 'look')
@@ -53,19 +75,18 @@ export async function observe(step: CommandStep, options: RunOptions): Promise<O
   try {
     const reader = readResults(step, policy, mkdtempSync(join(folder, 'results-')));
     const probe = probeReach(step, policy, mkdtempSync(join(folder, 'reach-')));
+    const output = captureWithoutNoise(options);
     const onOutput = (text: string): void => {
       reader.feed(text);
+      output.add(text);
       options.onOutput?.(text);
     };
-    const raw = await runStep(reader.step, { ...options, env: probe.env, writable: [folder], onOutput });
+    const own = { env: probe.env, writable: [folder], spillFile: () => undefined, onOutput };
+    const raw = await runStep(reader.step, { ...options, ...own });
     const reading = reader.finish(raw.exitCode);
     // npm's banner is not the program's own output.
     const printed = raw.head.replace(/^> .*/gm, '').trim() !== '';
-    const result = {
-      ...raw,
-      head: raw.omittedBytes > 0 ? raw.head : withoutNoise(raw.head),
-      tail: withoutNoise(raw.tail),
-    };
+    const result = raw.ended === 'not-started' ? raw : { ...raw, ...output.finish() };
     const report = realTests(step, policy.paths.root, reading.report);
     return { ...reading, report, step, result, trace: probe.finish({ printed, changedFiles: false }) };
   } finally {

@@ -9,6 +9,7 @@ import { readText } from './sys-file.ts';
 import { type ProcessRecord, readCoverage } from './verdict-reach-node.ts';
 import { readPythonLog, siteCustomize } from './verdict-reach-python.ts';
 import type { Language } from './verdict-reach-source.ts';
+import { readVitestLog, VITEST_LOG } from './verdict-reach-vitest.ts';
 import { within } from './workspace-path.ts';
 
 /** A process that loaded something of the workspace. Its paths are root-relative. */
@@ -32,7 +33,6 @@ export interface Probe {
 }
 
 const MAX_RECORD_BYTES = 200_000_000;
-const BUILT = /(?:^|\/)(?:dist|build|out|\.next)\//;
 
 function readRuns(folder: string, root: string, startedAt: number): Pick<Trace, 'runs' | 'blind'> {
   const texts = new Map<string, string>();
@@ -40,20 +40,24 @@ function readRuns(folder: string, root: string, startedAt: number): Pick<Trace, 
   const inside = (path: string) => within(root, realpathSync.native(path));
   const runs: Run[] = [];
   let [blind, room] = [false, MAX_RECORD_BYTES];
-  for (const name of readdirSync(folder, { recursive: true, encoding: 'utf8' })) {
-    if (!/\.log$|coverage-[\d-]+\.json$/.test(name)) continue;
+  const names = readdirSync(folder, { recursive: true, encoding: 'utf8' });
+  for (const name of names) {
+    if (name !== VITEST_LOG && !/\.log$|coverage-[\d-]+\.json$/.test(name)) continue;
     const text = readText(join(folder, name), room);
     if (!text.ok) return { runs, blind: true };
     room -= text.value.length;
     const language = name.endsWith('.log') ? 'python' : 'node';
-    const record = (language === 'python' ? readPythonLog : readCoverage)(text.value, source);
+    // Vitest's own list stands for its processes.
+    if (names.includes(VITEST_LOG) && text.value.includes('/node_modules/vitest/') && name !== VITEST_LOG) continue;
+    const read = name === VITEST_LOG ? readVitestLog : language === 'python' ? readPythonLog : readCoverage;
+    const record = read(text.value, source);
     // A file that the command itself wrote, or has removed again, may be a copy of any other.
     const older = record.loads.filter(
       ({ path }) => (statSync(path, { throwIfNoEntry: false })?.ctimeMs ?? Infinity) <= startedAt,
     );
     const loads = older.map((load) => ({ ...load, path: inside(load.path) ?? '' })).filter(({ path }) => path);
     const mains = older.filter(({ path }) => record.mains.includes(path)).flatMap(({ path }) => inside(path) ?? []);
-    blind ||= record.blind || older.length < record.loads.length || loads.some(({ path }) => BUILT.test(path));
+    blind ||= record.blind || older.length < record.loads.length;
     if (loads.length > 0) runs.push({ language, loads, mains });
   }
   return { runs, blind };

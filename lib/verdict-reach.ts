@@ -1,9 +1,9 @@
 /** Decides whether the passing checks reached the changed code. Where it cannot tell, it says nothing. */
-import { existsSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { basename, dirname, join, posix } from 'node:path';
 import { purposeOf } from './command-kind.ts';
 import { textOf } from './command-package.ts';
-import { isManifest, isProse } from './core-file-kind.ts';
+import { isBuilt, isManifest, isProse } from './core-file-kind.ts';
 import { dig, isObject, parseJson } from './core-json.ts';
 import { decodeText } from './edit-text.ts';
 import type { Run, Trace } from './verdict-reach-probe.ts';
@@ -53,6 +53,7 @@ const EVALUATES = /['"](?:node:)?vm['"]|(?<![.\w])eval\(|\bFunction\(|\brunScrip
 const IMPORT = /\b(?:from|import|require|mock)\s*\(?\s*['"][^'"\n]*['"]/g;
 const ASSERTS =
   /\b(?:assert(?:[.\w]*\(| +[^\s=,}f]| f(?!rom\b))|\w*[eE]qual\(|(?:ok|expect|fail|die)\(|throw\b|raise\b)/;
+const EXITS = /^(?:process\.|sys\.|os\._)?exit\(0?\)/m;
 const SHOWS = /\b(?:print|console|write\w*|exit\w*|parse\w*|run|listen)\b/;
 
 const loadsOf = (runs: readonly Run[], path: string) =>
@@ -82,17 +83,21 @@ function isInert(run: Run, trace: Trace, read: Evidence['read']): boolean {
 }
 
 /** `undefined` when no test or script passed, or when some check may have run code unseen. */
-function gather(root: string, traces: readonly Trace[]): Evidence | undefined {
+function gather(root: string, changed: readonly ChangedFile[], traces: readonly Trace[]): Evidence | undefined {
   if (traces.some(({ blind }) => blind) || traces.every(({ kind }) => kind === 'lint')) return undefined;
   const read = (path: string) => textOf(join(root, path));
   const runs = traces.flatMap((trace) =>
     trace.runs.map((run) => ({ ...run, trace, inert: isInert(run, trace, read) })),
   );
   const loaded = new Map(runs.flatMap(({ loads, language }) => loads.map(({ path }) => [path, language] as const)));
+  const madeAt = (path: string) => statSync(join(root, path), { throwIfNoEntry: false })?.ctimeMs ?? 0;
+  const firstChange = changed.reduce((first, { path }) => Math.min(first, madeAt(path)), Infinity);
   const openers: [path: string, code: string][] = [];
   for (const [path, language] of loaded) {
     const text = read(path);
-    if (/^\/\/# sourceMappingURL=/m.test(text)) return undefined;
+    // A built copy that is older than every change cannot hold one.
+    const mayHoldChange = isBuilt(path) && madeAt(path) >= firstChange;
+    if (mayHoldChange || (!isBuilt(path) && /^\/\/# sourceMappingURL=/m.test(text))) return undefined;
     if (!OPENS.test(text)) continue;
     const code = withoutComments(text, language);
     const unseen = [...code.replace(IMPORT, '').matchAll(/(?<=['"` ])[\w./-]+\.(?:[cm]?[jt]s|py|sh)(?=['"` ])/g)]
@@ -178,6 +183,16 @@ function inertGaps(sources: readonly Source[], { runs }: Evidence): { path: stri
   });
 }
 
+/** A script of bare assertions reports nothing, so an import that ends the process passes it unseen. */
+function exitGaps(sources: readonly Source[], { read, runs }: Evidence): Reach['gaps'] {
+  const checking = runs.filter(({ mains }) => mains.some((main) => ASSERTS.test(read(main))));
+  return sources.flatMap(({ path, before = '', after, language }) => {
+    const imported = checking.some((run) => !run.mains.includes(path) && loadsOf([run], path).length > 0);
+    if (!imported || !EXITS.test(withoutComments(after, language)) || EXITS.test(before)) return [];
+    return { kind: 'inert', detail: `\`${path}\` now ends the process as it is imported, before any assertion runs.` };
+  });
+}
+
 function untestedIn({ path, before = '', after, language }: Source, { runs }: Evidence): string[] {
   const loads = loadsOf(runs, path);
   if (loads.length === 0) return [path];
@@ -193,7 +208,7 @@ function untestedIn({ path, before = '', after, language }: Source, { runs }: Ev
 }
 
 export function judgeReach(paths: Paths, changed: readonly ChangedFile[], traces: readonly Trace[]): Reach {
-  const evidence = gather(paths.root, traces);
+  const evidence = gather(paths.root, changed, traces);
   if (!evidence) return { gaps: [], untested: [] };
   const { runs, named } = evidence;
   const sources: Source[] = [];
@@ -206,8 +221,8 @@ export function judgeReach(paths: Paths, changed: readonly ChangedFile[], traces
     else if (behaviourOf(path, before ?? '', language) !== behaviourOf(path, after, language))
       sources.push({ path, before, after, language });
   }
-  const compilesAsItLoads = runs.some(({ loads }) => loads.some(({ path }) => COMPILED.test(path)));
-  const visible = (path: string) => compilesAsItLoads || !COMPILED.test(path);
+  const seesCompiled = runs.some(({ loads }) => loads.some(({ path }) => COMPILED.test(path) || isBuilt(path)));
+  const visible = (path: string) => seesCompiled || !COMPILED.test(path);
   const tested = new Set(runs.filter(({ trace }) => trace.kind !== 'lint').map(({ language }) => language));
   const isLoaded = ({ path }: Source) => loadsOf(runs, path).length > 0;
   const judged = sources.filter(
@@ -218,9 +233,9 @@ export function judgeReach(paths: Paths, changed: readonly ChangedFile[], traces
   const entries = newEntries(changed, sources, evidence).filter((path) => visible(path) && !inert.has(path));
   const gaps: Reach['gaps'] = [...inert.values()].map((detail) => ({ kind: 'inert', detail }));
   if (!otherChange && judged.length > 0 && judged.length === sources.length && !judged.some(isLoaded)) {
-    const detail = `The passing checks loaded none of the changed code (${quoted(judged.map(({ path }) => path))}). Add a test that calls it, or run it.`;
+    const detail = `The passing checks loaded none of the changed code (${quoted(judged.map(({ path }) => path))}). Add a test that calls it, or run it; if the tests load a built copy, build it again.`;
     gaps.push({ kind: 'not-loaded', detail });
   }
-  gaps.push(...entries.flatMap((path) => entryGap(path, evidence)));
+  gaps.push(...exitGaps(sources, evidence), ...entries.flatMap((path) => entryGap(path, evidence)));
   return { gaps, untested: [...new Set(judged.flatMap((source) => untestedIn(source, evidence)))] };
 }

@@ -6,6 +6,7 @@ import { quote } from './command-parse.ts';
 import { foldersAbove } from './command-paths.ts';
 import { type CommandStep, planCommand } from './command-plan.ts';
 import type { CommandPolicy } from './command-policy.ts';
+import { VITEST_REPORTER } from './verdict-reach-vitest.ts';
 
 /**
  * `direct` is the program that the step starts, seen through a package script that holds nothing else. `mentions` is
@@ -55,7 +56,9 @@ export function prepare(planned: CommandStep, policy: CommandPolicy, folder: str
     add('SPEC_OPTS', `--require ${quote(`${folder}/acuvo-rspec.rb`)}`);
   }
   const [json, free] = [`${folder}/acuvo-results.json`, !CHOOSES_OUTPUT.test(direct)];
-  const vitest = ['--reporter=default', '--reporter=json', `--outputFile.json=${json}`];
+  const modules = `${folder}/acuvo-modules.mjs`;
+  if (/\bvitest\b/.test(direct)) writeFileSync(modules, VITEST_REPORTER);
+  const vitest = ['--reporter=default', '--reporter=json', `--reporter=${modules}`, `--outputFile.json=${json}`];
   const additions = new Map<string, string[] | false>([
     ['pytest', xml && []],
     ['unittest', / (?:-[a-z]*[vq]|--verbose|--quiet|--)(?: |$)/.test(direct) ? [] : ['-v']],

@@ -35,7 +35,7 @@ const NOISE = [
   /^(?:=== (?:RUN|PAUSE|CONT|NAME) .*| *--- (?:PASS|SKIP): \S+ \([\d.]+s\)|PASS(?=\nok {2}\t))\n/gm,
   /^test\w* \([\w.]+\)(?:\n(?!test\w* \().*)? \.\.\. ok\n/gm,
   /^(?:-+ generated xml file:|Test results written to:|JSON report written to) .*\/acuvo-\w+\.(?:xml|json).*\n?/gm,
-  / (?:--json|--reporter=default --reporter=json) \S*outputFile.*\/acuvo-results\.json\S*/g,
+  / (?:--json|--reporter=default --reporter=json(?: --reporter=\S+)?) \S*outputFile.*\/acuvo-results\.json\S*/g,
 ];
 
 /** The output without the lines that the reader's additions cause. */

@@ -56,7 +56,7 @@ export function explain(seen: Observation, standing: Standing): string {
 }
 
 const MISSPELLED =
-  /not found|no such file|could not find|cannot find module|does not exist|can't open file|unrecognized|unknown (?:option|argument|flag)|bad option|no Go files|usage:/i;
+  /not found|no such file|could not find|cannot find module|does not exist|can't open file|unrecognized|unknown (?:option|argument|flag)|bad option|no Go files|no \w+ targets? (?:named|found)|did not match any packages|unexpected argument|usage:/i;
 
 export function loadedBy({ trace }: Observation): string[] {
   return trace?.runs.flatMap(({ loads }) => loads.map(({ path }) => path)) ?? [];
@@ -81,7 +81,7 @@ export function isCovered(
   const explained = report.complete && (result.exitCode === 0 || report.failed > 0 || report.passed === 0);
   return (
     explained &&
-    files.every((file) => /\.\w+$/.test(file) && hasRun(file)) &&
+    files.every((file) => /\.\w+$|^\.\//.test(file) && hasRun(file)) &&
     ran.every((name) => passed.has(name) || (name.startsWith('file:') && hasRun(name.slice(5))))
   );
 }

@@ -23,25 +23,26 @@ export async function inScratch<Value>(
   }
 }
 
-/** `tree` says which copy this is, for the person watching. */
+/** `tree` says which copy this is, for the person watching. `builds` run first, and their results are no part of the trial. */
 export function runTrial(
   settings: CommandSettings,
   tree: string,
   overrides: FileVersions,
   command: string,
+  builds: readonly string[] = [],
 ): Promise<Trial> {
   const { log } = settings;
   log.show({ type: 'progress', text: `  ${command}, ${tree}…` });
   return inScratch(settings, overrides, async ({ policy, doubts }) => {
-    const plan = planCommand(command, policy);
+    const stepsOf = (text: string) => {
+      const plan = planCommand(text, policy);
+      return plan.ok ? plan.value.steps : [];
+    };
+    const options = { ...settings, policy, maxChars: settings.maxChars(), spillFile: () => undefined };
+    for (const step of builds.flatMap(stepsOf)) await observe(step, options);
     const steps: Observation[] = [];
-    for (const step of plan.ok ? plan.value.steps : []) {
-      const seen = await observe(step, {
-        ...settings,
-        policy,
-        maxChars: settings.maxChars(),
-        spillFile: () => undefined,
-      });
+    for (const step of stepsOf(command)) {
+      const seen = await observe(step, options);
       const { exitCode, durationMs } = seen.result;
       log.add({ type: 'trial', command: step.text, tree, exitCode, durationMs });
       steps.push(seen);
