@@ -3,8 +3,9 @@ import { cpus } from 'node:os';
 import { longRun } from './long-run.js';
 import { overhead } from './overhead.js';
 import { snapshots } from './snapshots.js';
+import { verdict } from './verdict.js';
 
-const SUITES = { overhead, 'long-run': longRun, snapshots };
+const SUITES = { overhead, 'long-run': longRun, snapshots, verdict };
 const wanted = process.argv.slice(2);
 const unknown = wanted.find((name) => !(name in SUITES));
 if (unknown) {
@@ -15,10 +16,10 @@ if (unknown) {
 console.log(`Node ${process.versions.node}, ${cpus().length} × ${cpus()[0].model}\n`);
 console.log('| Measure | Result | Target | Met | Detail |\n|---|---|---|---|---|');
 for (const name of wanted.length > 0 ? wanted : Object.keys(SUITES)) {
-  for await (const { measure, value, unit, atMost, detail = '' } of SUITES[name]()) {
-    const met = value <= atMost;
+  for await (const { measure, value, unit, atMost, atLeast, detail = '' } of SUITES[name]()) {
+    const [met, target] = atLeast === undefined ? [value <= atMost, `≤ ${atMost}`] : [value >= atLeast, `≥ ${atLeast}`];
     console.log(
-      `| ${measure} | ${Number(value.toFixed(2))}${unit} | ≤ ${atMost}${unit} | ${met ? 'yes' : 'NO'} | ${detail} |`,
+      `| ${measure} | ${Number(value.toFixed(2))}${unit} | ${target}${unit} | ${met ? 'yes' : 'NO'} | ${detail} |`,
     );
     if (!met) process.exitCode = 1;
   }
