@@ -3,7 +3,7 @@ import type { Setup } from './agent-setup.ts';
 import { bareCommands, type Job } from './agent-tools.ts';
 import type { Cli } from './cli-io.ts';
 import type { CommandSettings } from './command-session.ts';
-import { createLog, type EventOf, lastOf, netChanges, type Stop } from './core-event.ts';
+import { createLog, type EventOf, lastOf, netChanges, type Stop, since } from './core-event.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { listed } from './core-text.ts';
 import { branch as switchTo } from './git-branch.ts';
@@ -22,6 +22,8 @@ export interface IssueWork {
 
 type Issue = EventOf<'issue'>['issue'];
 
+const RECHECK = 'A commit hook changed files after the checks ran. Run `acuvo verify`, then commit.';
+
 const shellWord = (word: string): string => `'${word.replaceAll("'", "'\\''")}'`;
 
 export function branchFor(number: number, title: string): string {
@@ -37,7 +39,8 @@ async function commitWork(repo: Repository, issue: Issue, stop: Stop): Promise<s
   if ((await currentBranch(repo)) !== issue.branch) return `The run left ${issue.branch}.`;
   const paths = netChanges(log.events).flatMap(({ path }) => (policy.paths.hidden(path) ? [] : [path]));
   if (paths.length === 0) return 'Nothing was changed.';
-  const made = await commit(repo, `Fix #${issue.number}: ${issue.title}`, paths);
+  const changed = () => (since(log.events, 'findings').some(({ type }) => type === 'change') ? RECHECK : undefined);
+  const made = await commit(repo, `Fix #${issue.number}: ${issue.title}`, paths, changed);
   // The model may have made the commit itself.
   return made.ok || made.kind === 'unchanged' ? undefined : made.message;
 }

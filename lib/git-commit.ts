@@ -14,6 +14,8 @@ interface Draft {
   /** Empty for the first commit. */
   parent: string;
   temp: string;
+  /** Asked after the hooks, for a reason not to go on. */
+  veto: (() => string | undefined) | undefined;
 }
 
 const MAX_FILES = 2000;
@@ -98,6 +100,8 @@ async function record(draft: Draft, message: string): Promise<Result<string>> {
   const { repo, files, parent, temp } = draft;
   const text = await passHooks(draft, message);
   if (!text.ok) return text;
+  const vetoed = draft.veto?.();
+  if (vetoed) return fail('hook', vetoed);
   // Staged afresh: what a hook did to the named files counts, and what else it added does not.
   const tree = await stage(draft, join(temp, 'index'));
   if (!tree.ok) return tree;
@@ -111,7 +115,12 @@ async function record(draft: Draft, message: string): Promise<Result<string>> {
   return moved.ok ? made : moved;
 }
 
-export async function commit(repo: Repository, message: string, paths: readonly string[]): Promise<Result<ToolOutput>> {
+export async function commit(
+  repo: Repository,
+  message: string,
+  paths: string[],
+  veto?: Draft['veto'],
+): Promise<Result<ToolOutput>> {
   if (!message.trim() || paths.length === 0) return fail('invalid', 'A commit needs a message and at least one path.');
   const obstacle = await commitObstacle(repo);
   if (obstacle) return fail('git', obstacle);
@@ -119,7 +128,9 @@ export async function commit(repo: Repository, message: string, paths: readonly 
   if (!selected.ok) return selected;
   const [[files, left], parent] = [selected.value, await commitOf(repo, 'HEAD')];
   const temp = mkdtempSync(join(repo.settings.policy.env.TMPDIR || '/tmp', 'acuvo-commit-'));
-  const made = await record({ repo, files, parent, temp }, message).finally(() => rmSync(temp, { recursive: true }));
+  const made = await record({ repo, files, parent, temp, veto }, message).finally(() =>
+    rmSync(temp, { recursive: true }),
+  );
   if (!made.ok) return made;
   const summary = `${made.value.slice(0, 10)} on ${(await currentBranch(repo)) || 'a detached HEAD'}`;
   const note = left.length > 0 ? ` Left out as unchanged, private or another repository: ${listed(left, 10)}.` : '';

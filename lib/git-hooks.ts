@@ -29,12 +29,14 @@ function changedByRun({ settings: { log, policy }, hooksDir }: Repository, hook:
   );
 }
 
-/** A hook that does not exist passes. */
+/** A hook that does not exist passes, unless it is the run that took it away. */
 export async function runHook(repo: Repository, name: string, input: HookInput): Promise<Result<void>> {
-  const { policy, around, signal, timeoutMs, secrets, maxChars } = repo.settings;
+  const { policy, log, around, signal, timeoutMs, secrets, maxChars } = repo.settings;
   const { args = [], stdin = '', env = {}, writable } = input;
   const hook = join(repo.hooksDir, name);
-  if (!isExecutable(hook)) return ok(undefined);
+  const touched = allOf(wholeSession(log), 'change').some(({ path }) => join(policy.paths.root, path) === hook);
+  if (!isExecutable(hook))
+    return touched ? fail('hook', `This run disabled the ${name} hook. Put it back.`) : ok(undefined);
   if ((await sandboxOf(policy)) === 'off' && changedByRun(repo, hook))
     return fail(
       'hook',

@@ -76,7 +76,7 @@ export function readableText(html: string, base: URL): string {
     const { name, closes } = tag;
     const target = name === 'a' && !closes ? linkOf(tag, base) : '';
     const [open, close] = name === 'code' ? ['`', '`'] : ['[', `](${link})`];
-    if (name === 'code' ? !closes : target) marks += open;
+    if (name === 'code' ? !closes : target) marks += marks.includes(open) ? '' : open;
     else if (name === 'code' || link)
       [text, marks] = marks.endsWith(open) ? [text, marks.slice(0, -1)] : [text + close, marks];
     if (name === 'a') link = target;
@@ -93,8 +93,8 @@ export function readableText(html: string, base: URL): string {
     if (number && !closes) lists[lists.length - 1] = number + 1;
     marks = closes ? '' : `${'  '.repeat(Math.min(8, Math.max(0, lists.length - 1)))}${number ? `${number}.` : '-'} `;
   }
-  let code = '';
-  for (const token of content(`${html}</pre>`)) {
+  let [code, inMain] = ['', false];
+  for (const token of content(`${html.replaceAll('</code><code', '</code>\n<code')}</pre>`)) {
     if (text.length > MAX_CHARS) break;
     if (typeof token === 'string' && inPre) code += decode(token);
     else if (typeof token === 'string') {
@@ -106,7 +106,10 @@ export function readableText(html: string, base: URL): string {
       const fence = code.includes('```') ? '~~~~' : '```';
       if (code.trim()) write(`${fence}\n${code.replace(/^\n/, '').trimEnd()}\n${fence}`);
       [code, inPre, gap] = ['', !token.closes, '\n\n'];
-    } else if (inPre) code += token.name === 'br' ? '\n' : '';
+    } else if (inPre) code += token.name === 'br' || (token.name === 'div' && token.closes) ? '\n' : '';
+    else if (!inMain && (token.name === 'main' || /\srole=["']?main/.test(token.attributes)))
+      // Of what comes before the main part, only the title is kept.
+      [text, gap, inMain] = [text.trimStart().split('\n', 1).join(''), '\n\n', true];
     else if (token.name === 'a' || token.name === 'code') inline(token);
     else block(token);
   }

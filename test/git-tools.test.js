@@ -211,6 +211,15 @@ test('with no sandbox, a hook that the run changed is not run', GIT, async () =>
   }
 });
 
+test('deleting a hook does not get past it', GIT, async () => {
+  const root = repository();
+  script(root, 'hooks/pre-commit', 'exit 1');
+  save(root);
+  git(root, 'config', 'core.hooksPath', 'hooks');
+  const { results } = await play(root, [['delete_file', { path: 'hooks/pre-commit' }], commit('.')]);
+  assert.match(results[1], /Nothing was committed\. This run disabled the pre-commit hook/);
+});
+
 test('switching records its changes and never loses work', GIT, async () => {
   const root = repository();
   for (const [name, files] of Object.entries({ edits: { 'a.txt': 'x' }, logs: { log: 'x' }, adds: { 'b.txt': 'x' } })) {

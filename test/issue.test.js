@@ -101,6 +101,15 @@ test('verified work is committed, and the printed commands work as typed', GIT, 
   assert.deepEqual(branches(remote), [branch]);
 });
 
+test('code that a commit hook rewrote is not called verified', GIT, async () => {
+  const cwd = project();
+  writeFiles(cwd, { '.git/hooks/pre-commit': '#!/bin/sh\necho "exports.sum = 0;" > sum.js\n' });
+  chmodSync(join(cwd, '.git/hooks/pre-commit'), 0o755);
+  const run = await work({ [PATH]: ISSUE }, [FIX, 'done'], { cwd });
+  assert.deepEqual([run.json.verdict, run.json.issue.commit], ['unchecked', null]);
+  assert.match(run.stderr, /A commit hook changed/);
+});
+
 test('unverified work is left uncommitted, and nothing can be pushed', GIT, async () => {
   const options = { args: ['--check', 'node missing.js'], env: { ACUVO_ALLOW_PUSH: '1' } };
   const run = await work({ [PATH]: ISSUE }, [FIX, call('git_push'), 'done'], options);

@@ -169,6 +169,8 @@ const PAGES = [
   ['See <a title="a>b" href="../x?a&amp;b"><code>x</code></a>.', 'See [`x`](https://docs.test/x?a&b).'],
   ['<a href="javascript:x()">a</a> <a href=/b><img src=b></a>', 'a'],
   ['<pre><code>if (a &lt; b)\n  <b>go</b>();\n</code></pre>x', '```\nif (a < b)\n  go();\n```\n\nx'],
+  ['<pre><code>a</code><code>b</code></pre>', '```\na\nb\n```'],
+  ['<title>T</title><ul><li>menu</ul><main>a</main>', 'T\n\na'],
   ['<table><tr><th>a<th>b<tr><td>1<td>2</table>', 'a | b\n1 | 2'],
   ['<script>a("<p>")</script><style>p{}</style><!-- <p>x --><nav><nav>a</nav>b</nav>c', 'c'],
   ['<div role="navigation"><div>a</div>b</div><svg/>c <a href=/d/ aria-hidden=true>d</a>', 'c'],
