@@ -122,7 +122,7 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
 
   async function rest(): Promise<void> {
     if (background.children.length === 0) return;
-    await Promise.all(background.children.map((child) => child.process.stop()));
+    await Promise.all(background.children.map((child) => child.stop()));
     await (await recorder()).catchUp();
   }
 

@@ -2,6 +2,7 @@
 import { mkdtempSync, rmSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { attempt, Baseline, TREE } from './checkpoint-baseline.ts';
+import { watchIgnored } from './checkpoint-ignored.ts';
 import { changedAt, compareTree, type Snapshot } from './checkpoint-scan.ts';
 import { carriedOut, HEARTBEAT_MS, settleAll } from './checkpoint-settle.ts';
 import {
@@ -93,7 +94,7 @@ class RunRecorder implements Recorder {
   #checkpoint: Checkpoint | undefined;
   #baseline: Baseline | undefined;
   /** A stretch of time whose changes are the run's. One that is open at `close` is settled like a killed command. */
-  #span: { before: Snapshot; since: number; heartbeat: NodeJS.Timeout } | undefined;
+  #span: { before: Snapshot; since: number; heartbeat: NodeJS.Timeout; unsavedChanges(): string[] } | undefined;
   #toldOfBackground = false;
   #warned = false;
   #closed = false;
@@ -216,13 +217,18 @@ class RunRecorder implements Recorder {
     const since = exact ? 0 : (statOf(checkpoint.folder, BASELINE, TREE)?.ctimeMs ?? 0);
     checkpoint.append({ type: 'command', at: Date.now(), since, steps: [] });
     const beat = () => attempt(() => utimesSync(join(checkpoint.folder, JOURNAL), new Date(), new Date()));
-    this.#span = { before: carried ?? tree, since, heartbeat: setInterval(beat, HEARTBEAT_MS).unref() };
+    this.#span = {
+      before: carried ?? tree,
+      since,
+      heartbeat: setInterval(beat, HEARTBEAT_MS).unref(),
+      unsavedChanges: watchIgnored(this.#root, tree),
+    };
   }
 
   /** Records what changed in the span, if one is open, and gives the tree as it found it. */
   async #end(source: 'tool' | 'command'): Promise<Snapshot | undefined> {
     if (!this.#span || this.#closed) return undefined;
-    const { before, since, heartbeat } = this.#span;
+    const { before, since, heartbeat, unsavedChanges } = this.#span;
     this.#span = undefined;
     let steps: Step[] = [];
     let tree: Snapshot | undefined;
@@ -237,7 +243,11 @@ class RunRecorder implements Recorder {
       const isGone = (path: string) => !before.entries.has(path) && look(join(this.#root, path), NOTHING) === NOTHING;
       this.#uncovered(lost?.filter((path) => !this.#net.has(path)) ?? [], 'git no longer has the earlier contents');
       this.#uncovered(unsaved, UNSAVED);
-      this.#uncovered([...before.ignored].filter(isGone), 'what is ignored or generated is not saved before a command');
+      const gone = [...before.ignored].filter(isGone);
+      const altered = unsavedChanges().filter(
+        (path) => ![path, ...parentsOf(path)].some((each) => gone.includes(each)),
+      );
+      this.#uncovered([...gone, ...altered], 'what is ignored or generated is not saved before a command');
     } catch (error) {
       const text = `What the command changed is not recorded yet: ${errorMessage(error)}.`;
       this.#spec.log.add({ type: 'notice', text });

@@ -1,13 +1,6 @@
 /** Starts, watches and stops background processes, and calls the ports that they own. */
-import {
-  type Background,
-  type Child,
-  captureFor,
-  patience,
-  recorded,
-  startChild,
-  wordCapture,
-} from './command-background-child.ts';
+import type { Background, Child } from './command-background-child.ts';
+import { boundedText, patience, recorded, startChild, until } from './command-background-child.ts';
 import { sandboxOf } from './command-launch.ts';
 import { createCleaner } from './command-output.ts';
 import { type CommandStep, planCommand } from './command-plan.ts';
@@ -19,24 +12,19 @@ import { streamHttp } from './sys-http.ts';
 import { type Listener, listenersOf } from './sys-process-ports.ts';
 import { portOf } from './sys-proxy.ts';
 
-interface Started {
-  id: string;
-  command: string;
-  child: Child;
-  /** Whether each port answered HTTP when it was tried. */
-  answers: Set<number>;
-}
-
+/** `answers` holds the ports that have answered HTTP. */
+type Started = { id: string; command: string; child: Child; answers: Set<number> };
 type Output = Promise<Result<ToolOutput>>;
 
 const MAX_RUNNING = 4;
-const WAIT = { startMs: 3000, quietMs: 700, portMs: 5000, probeMs: 1000 };
+const WAIT = { startMs: 2000, portMs: 5000, probeMs: 1000 };
 const MAX_BODY_CHARS = 1_000_000;
 const OFFLINE = 'The sandbox is offline, so its ports cannot be reached. The user can allow that with --sandbox on.';
 
 const lists = new WeakMap<Background, Started[]>();
 const startedIn = (run: Background): Started[] => lists.get(run) ?? lists.set(run, []).get(run) ?? [];
 const roll = (list: readonly Started[]): string => list.map(({ id, command }) => `${id} (${command})`).join(', ');
+const listens = (child: Child) => async (): Promise<boolean> => (await portsOf(child)).length > 0;
 const originOf = ({ host, port }: Listener): string => `http://${host}:${port}`;
 
 function find(run: Background, id: string): Result<Started> {
@@ -47,8 +35,8 @@ function find(run: Background, id: string): Result<Started> {
 }
 
 /** Those that it has announced come first. */
-async function portsOf({ exit, process, recent }: Child): Promise<Listener[]> {
-  const all = exit || !process.tree ? [] : await listenersOf(process.tree);
+async function portsOf({ exit, tree, recent }: Child): Promise<Listener[]> {
+  const all = exit || !tree ? [] : await listenersOf(tree);
   const named = ({ port }: Listener): number => Number(new RegExp(`\\b${port}\\b`).test(recent));
   return all.sort((a, b) => named(b) - named(a));
 }
@@ -65,7 +53,6 @@ export async function ownsUrl(run: Background, url: URL): Promise<boolean> {
 }
 
 async function describePorts({ commands }: Background, { child, answers }: Started): Promise<string[]> {
-  if (child.exit) return [];
   if ((await sandboxOf(commands.policy)) === 'offline') return [OFFLINE];
   const probe = { env: {}, method: 'HEAD', headers: { connection: 'close' }, signal: commands.signal };
   const lines = (await portsOf(child)).slice(0, 5).map(async (listener) => {
@@ -77,7 +64,7 @@ async function describePorts({ commands }: Background, { child, answers }: Start
 }
 
 async function report(run: Background, started: Started, ...notes: string[]): Output {
-  const ports = await describePorts(run, started);
+  const ports = started.child.exit ? [] : await describePorts(run, started);
   const { exit } = started.child;
   const state = !exit ? 'is running' : exit.ended === 'aborted' ? 'was stopped' : `ended with exit ${exit.exitCode}`;
   const summary = `${started.id} ${state}`;
@@ -112,10 +99,7 @@ export async function startBackground(run: Background, command: string): Output 
     const child = begun.value;
     const started = { id: `p${all.length + 1}`, command: oneLine(text, 60), child, answers: new Set<number>() };
     all.push(started);
-    await child.until(
-      WAIT.startMs,
-      async () => Date.now() - child.printedAt > WAIT.quietMs || (await portsOf(child)).length > 0,
-    );
+    await until(child, WAIT.startMs, listens(child));
     return report(run, started);
   });
 }
@@ -126,7 +110,7 @@ export async function checkBackground(run: Background, id: string, awaited: stri
   const { child } = found.value;
   const choices = awaited?.toLowerCase().split('|').filter(Boolean) ?? [];
   const printed = (): boolean => choices.some((choice) => child.recent.toLowerCase().includes(choice));
-  const seen = await run.commands.around(async () => !awaited || child.until(patience(run), printed));
+  const seen = await run.commands.around(async () => !awaited || until(child, patience(run), printed));
   if (!seen.ok) return seen;
   const waited = child.exit ? '' : ` within ${formatSeconds(patience(run))}`;
   const note = `"${oneLine(awaited ?? '', 80)}" ${seen.value ? 'was printed' : `was not printed${waited}`}.`;
@@ -137,31 +121,29 @@ export async function stopBackground(run: Background, id: string): Output {
   const found = find(run, id);
   if (!found.ok) return found;
   // Stopping must work even where nothing can be recorded, so the changes are gathered afterwards.
-  await found.value.child.process.stop();
+  await found.value.child.stop();
   await run.commands.around(async () => {});
   return report(run, found.value);
 }
 
 async function exchange(run: Background, url: URL, method: string, text: string | undefined): Output {
   const { secrets, signal } = run.commands;
-  const [capture, clean] = [captureFor(run.commands), createCleaner(secrets)];
   const body = text === undefined ? undefined : Buffer.from(text);
   const type = parseJson(text ?? '') === undefined ? 'text/plain' : 'application/json';
   const headers = { connection: 'close', ...(body && { 'content-type': type, 'content-length': `${body.length}` }) };
   const request = { url, env: {}, method, headers, body, signal, silenceMs: patience(run), totalMs: patience(run) };
-  let size = 0;
+  let received = '';
   const head = await streamHttp(request, (piece, _, stop) => {
-    capture.add(clean(Buffer.from(piece)));
-    size += piece.length;
-    if (size > MAX_BODY_CHARS) stop();
+    received += piece;
+    if (received.length > MAX_BODY_CHARS) stop();
   });
-  capture.add(clean());
-  const received = wordCapture(capture) + (size > MAX_BODY_CHARS ? '\n[the rest was not read]' : '');
-  if (!head.ok) return ok({ text: `${received}\n[${head.message}]`.trim(), summary: 'no full answer', failed: true });
-  const { status, headers: sent } = head.value;
-  const lines = ['content-type', 'location'].map((name) => (sent[name] ? `${name}: ${sent[name]}\n` : '')).join('');
-  const top = oneLine(clean(Buffer.from(lines)) + clean(), 500);
-  return ok({ text: `HTTP ${status} ${top}\n${received}`.trim(), summary: `HTTP ${status}`, failed: status >= 500 });
+  const summary = head.ok ? `HTTP ${head.value.status}` : head.message;
+  const sent = head.ok ? head.value.headers : {};
+  const lines = ['content-type', 'location'].flatMap((name) => (sent[name] ? `${name}: ${sent[name]}` : []));
+  const cut = received.length > MAX_BODY_CHARS ? '[the rest was not read]' : '';
+  const [shown, clean] = [boundedText(run), createCleaner(secrets)];
+  shown.add(clean(Buffer.from([summary, ...lines, received, cut].join('\n'))) + clean());
+  return ok({ text: shown.read(), summary, failed: !head.ok || head.value.status >= 500 });
 }
 
 export async function callBackground(run: Background, id: string, path: string, method: string, body?: string): Output {
@@ -170,18 +152,14 @@ export async function callBackground(run: Background, id: string, path: string, 
   const { child, id: name } = found.value;
   const refuse = (why: string) => fail('refused', `\`${oneLine(path, 120)}\` was not called. ${why}`);
   if ((await sandboxOf(run.commands.policy)) === 'offline') return refuse(OFFLINE);
-  const called = await run.commands.around(async () => {
-    await child.until(Math.min(WAIT.portMs, patience(run)), async () => (await portsOf(child)).length > 0);
+  return recorded(run, `call_endpoint ${name}`, async () => {
+    await until(child, Math.min(WAIT.portMs, patience(run)), listens(child));
     const ports = await portsOf(child);
-    if (!ports[0])
-      return refuse(`${name} ${child.exit ? 'has ended' : 'is not listening on a loopback port'}. Call check_process.`);
-    const asked = URL.canParse(path, originOf(ports[0])) ? new URL(path, originOf(ports[0])) : undefined;
+    const [first, ...more] = ports.map(originOf);
+    if (!first) return refuse(`${name} ${child.exit ? 'has ended' : 'is not listening'}. Call check_process.`);
+    const asked = URL.canParse(path, first) ? new URL(path, first) : undefined;
     const listener = asked?.protocol === 'http:' && listenerFor(asked, ports);
-    if (!listener)
-      return refuse(
-        `Only ${name}'s own ports can be called: ${ports.map(originOf).join(', ')}. Give a path, such as /health.`,
-      );
+    if (!listener) return refuse(`Only ${name}'s own ports can be called. Use ${[first, ...more].join(' or ')}.`);
     return exchange(run, new URL(originOf(listener) + asked.pathname + asked.search), method, body);
   });
-  return called.ok ? called.value : called;
 }

@@ -2,7 +2,7 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, isAbsolute, join } from 'node:path';
 import { INSTALL_VERB, manifestIn, packageFolder, textOf } from './command-package.ts';
-import { quote } from './command-parse.ts';
+import { quote, type SimpleCommand } from './command-parse.ts';
 import { foldersAbove, pathRefusal, type Scope } from './command-paths.ts';
 import type { CommandStep } from './command-plan.ts';
 import type { RunOptions } from './command-run.ts';
@@ -11,6 +11,9 @@ import { isObject } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { clip } from './core-text.ts';
 import type { Observation } from './verdict-observe.ts';
+
+type Observe = (step: CommandStep, options: RunOptions) => Promise<Observation>;
+type Dependency = { line: string; spec: string };
 
 const MAX_PACKAGES = 4;
 const FLAG =
@@ -23,31 +26,33 @@ const PLAIN_SETTING =
 /** On the command line these outrank every file. With no git, a package cannot bring in a repository to be built. */
 const FORCED = ['--ignore-scripts', '--git=/usr/bin/false', '--no-audit', '--no-fund'];
 const SECTIONS = ['dependencies', 'devDependencies', 'optionalDependencies', 'peerDependencies', 'overrides'];
+const ASK = 'Ask the user to install it';
+const NPM_VARIABLE = /^(?:npm_config_(?:.*registry|.*proxy|\/\/.*)|https?_proxy)$/i;
 const NOT_BUILT = 'Install scripts were not run, so native add-ons were not built.';
 
-/** Each dependency, as its section and its line in package.json. */
-function dependencies(folder: string): { line: string; spec: string }[] {
-  const walk = (value: unknown, section: string, name: string): { line: string; spec: string }[] => {
+/** Each dependency, with its section and its line in package.json. */
+function dependencies(folder: string): Dependency[] {
+  const walk = (value: unknown, section: string, name: string): Dependency[] => {
     if (typeof value === 'string') return [{ line: `${section}: "${name}": "${value}"`, spec: value }];
     return isObject(value) ? Object.entries(value).flatMap(([key, inner]) => walk(inner, section, key)) : [];
   };
-  const manifest = manifestIn(folder);
-  return SECTIONS.flatMap((section) => walk(manifest?.[section], section, ''));
+  return SECTIONS.flatMap((section) => walk(manifestIn(folder)?.[section], section, ''));
 }
 
 function projectRefusal(scope: Scope): string | undefined {
   const home = packageFolder(scope);
   if (!home) return 'there is no package.json to save it in. Write one first';
-  const settings = foldersAbove(scope).flatMap((folder) => textOf(join(folder, '.npmrc')).split(/[\r\n]+/));
-  const setting = settings.map((line) => line.trim()).find((line) => /^[^#;]/.test(line) && !PLAIN_SETTING.test(line));
-  if (setting)
-    return `the project's .npmrc sets \`${clip(setting.replace(/\s*=.*/s, ''), 60)}\`, which could redirect the install or start a program. Ask the user to install it`;
-  const odd = dependencies(home).find(({ spec }) => /^[^$].*[:/\\]|^[./]/s.test(spec) || ARCHIVE.test(spec));
-  if (odd)
-    return `package.json has ${clip(odd.line, 120)}, which is not a registry version. Ask the user to install it`;
+  const lines = foldersAbove(scope).flatMap((folder) => textOf(join(folder, '.npmrc')).split(/[\r\n]+/));
+  const setting = lines.find((line) => /^\s*[^#;\s]/.test(line) && !PLAIN_SETTING.test(line.trim()));
+  const key = setting?.trim().replace(/(?<=\S)\s*=.*/s, '');
+  if (key) return `.npmrc sets \`${clip(key, 60)}\`, which could redirect the install or start a program. ${ASK}`;
+  const odd = dependencies(home).find(
+    ({ spec }) => /:|^\.|^(?!\$@[\w.-]+\/[\w.-]+$).*[/\\]/s.test(spec) || ARCHIVE.test(spec),
+  );
+  if (odd) return `package.json has ${clip(odd.line, 120)}, which is not a registry version. ${ASK}`;
   const locks = ['package-lock.json', 'npm-shrinkwrap.json'].map((name) => join(home, name));
   if (locks.some((lock) => /"resolved":\s*"(?:git|file:)/.test(textOf(lock))))
-    return 'the lock file takes a package from git or from a file. Ask the user to install it';
+    return `the lock file takes a package from git or from a file. ${ASK}`;
   return [join(home, 'package.json'), ...locks].map((file) => pathRefusal(scope, file, 'write')).find(Boolean);
 }
 
@@ -62,18 +67,17 @@ function requestRefusal(verb: string, flags: readonly string[], names: readonly 
 }
 
 /** `undefined` for a command that is not an install, or where installs are not allowed. */
-export function planInstall(
-  words: readonly string[],
-  scope: Scope,
-): Result<{ line: string; argv: string[] }, 'refused'> | undefined {
-  const [program, ...args] = words;
+export function planInstall(command: SimpleCommand, scope: Scope): Result<CommandStep, 'refused'> | undefined {
+  const [program, ...args] = command.words.map((word) => word.text);
   const [verb = '', ...names] = args.filter((arg) => !arg.startsWith('-'));
   if (program !== 'npm' || !INSTALL_VERB.test(verb) || !isOn(scope.policy.env.ACUVO_ALLOW_INSTALL)) return undefined;
+  if (command.assignments.length > 0) return fail('refused', 'a variable could redirect an install. Leave it out');
   const flags = args.filter((arg) => arg.startsWith('-'));
   const refusal = requestRefusal(verb, flags, names) ?? projectRefusal(scope);
   if (refusal) return fail('refused', refusal);
-  const argv = ['npm', verb === 'ci' ? verb : 'install', ...names, ...flags];
-  return ok({ line: argv.map(quote).join(' '), argv: [...argv, ...FORCED, ...(names.length > 0 ? ['--save'] : [])] });
+  const words = ['npm', verb === 'ci' ? verb : 'install', ...names, ...flags];
+  const argv = [...words, ...FORCED, ...(names.length > 0 ? ['--save'] : [])];
+  return ok({ text: words.map(quote).join(' '), argv, cwd: scope.cwd, env: {}, kind: 'look', install: true });
 }
 
 /** The user's own npm settings, which other commands are not shown. No program of the workspace's is on this PATH. */
@@ -81,21 +85,14 @@ function userSettings(env: Env, folder: string): Record<string, string> {
   const text = textOf(env.npm_config_userconfig ?? env.NPM_CONFIG_USERCONFIG ?? join(env.HOME ?? '/', '.npmrc'));
   const copy = join(folder, 'npmrc');
   writeFileSync(copy, text, { mode: 0o600 });
-  const own = Object.entries(env).flatMap(([name, value]) => {
-    const wanted =
-      /^(?:npm_config_(?:.*registry|.*proxy|\/\/.*)|https?_proxy)$/i.test(name) || text.includes(`\${${name}}`);
-    return wanted && value !== undefined ? [[name, value]] : [];
-  });
+  const own = Object.entries(env).filter(([name]) => NPM_VARIABLE.test(name) || text.includes(`\${${name}}`));
   const PATH = [...(env.PATH ?? '').split(delimiter).filter(isAbsolute), dirname(process.execPath)].join(delimiter);
-  return { ...Object.fromEntries(own), PATH, npm_config_userconfig: copy, NPM_CONFIG_USERCONFIG: copy };
+  const kept = Object.fromEntries(own.map(([name, value = '']) => [name, value]));
+  return { ...kept, PATH, npm_config_userconfig: copy, NPM_CONFIG_USERCONFIG: copy };
 }
 
 /** Runs an admitted install through `observe`, and adds what it saved to the output. */
-export async function runInstall(
-  step: CommandStep,
-  options: RunOptions,
-  observe: (step: CommandStep, options: RunOptions) => Promise<Observation>,
-): Promise<Result<Observation>> {
+export async function runInstall(step: CommandStep, options: RunOptions, observe: Observe) {
   const { policy } = options;
   const scope = { policy, cwd: step.cwd, script: false };
   const offline = (await policy.sandbox?.mode()) === 'offline';

@@ -84,16 +84,9 @@ function plainPaths(program: string, args: readonly string[], purpose: Purpose, 
 function validatedStep(command: SimpleCommand, scope: Scope): Planned<CommandStep> {
   const refusal = command.assignments.map(([name, value]) => variableRefusal(name, value.text, scope)).find(Boolean);
   if (refusal) return fail('refused', refusal);
-  const install = planInstall(
-    command.words.map((word) => word.text),
-    scope,
-  );
-  if (install && command.assignments.length > 0)
-    return fail('refused', 'a variable could redirect an install. Leave it out');
-  if (install)
-    return install.ok
-      ? ok({ ...finishStep(install.value.line, install.value.argv, { kind: 'look' }, scope), install: true })
-      : install;
+  const install = planInstall(command, scope);
+  if (install?.ok) install.value.text = finishStep(install.value.text, [], install.value, scope).text;
+  if (install) return install;
   const argv = expandWords(command.words, scope.cwd);
   const judged = argv.ok ? judgeCommand(argv.value, scope) : argv;
   if (!judged.ok) return judged;

@@ -1,12 +1,12 @@
 /** Evaluates JavaScript in the workspace: once in a fresh process, or in one that lasts. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Background, type Child, patience, recorded, startChild } from './command-background-child.ts';
+import { type Background, type Child, patience, recorded, startChild, until } from './command-background-child.ts';
 import { asScript, DRIVER } from './command-repl-driver.ts';
 import { allOf } from './core-event.ts';
 import { dig, parseJson } from './core-json.ts';
 import { redact } from './core-redact.ts';
 import { fail, ok, type Result } from './core-result.ts';
-import { clip, formatCount, formatSeconds, listed, oneLine } from './core-text.ts';
+import { formatCount, formatSeconds, listed, oneLine } from './core-text.ts';
 import type { ToolOutput } from './core-tool.ts';
 
 type Output = Promise<Result<ToolOutput>>;
@@ -20,30 +20,27 @@ const LINGER_MS = 2000;
 /** `seen` is how much of the log had been written at its last reply. */
 const repls = new WeakMap<Background, { child: Child; seen: number }>();
 
-function tooLong(code: string): Result<never> | undefined {
-  const message = `The code was not run: it has ${formatCount(code.length)} characters, and the limit is ${formatCount(MAX_CODE_CHARS)}. Write it to a file and run that.`;
-  return code.length > MAX_CODE_CHARS ? fail('refused', message) : undefined;
-}
-
-function startNode(run: Background): Promise<Result<Child>> {
-  return startChild(run, { argv: ['node', '-e', DRIVER], cwd: run.commands.policy.paths.root, env: {} }, true);
+/** Hands `work` the process that was kept, or a new one. */
+function inNode(run: Background, name: string, code: string, work: (child: Child) => Output, kept?: Child): Output {
+  const size = `${formatCount(code.length)} characters, and the limit is ${formatCount(MAX_CODE_CHARS)}`;
+  const step = { argv: ['node', '-e', DRIVER], cwd: run.commands.policy.paths.root, env: {} };
+  return recorded(run, name, async () => {
+    if (code.length > MAX_CODE_CHARS) return fail('refused', `The code has ${size}. Write it to a file and run that.`);
+    const started = kept ? ok(kept) : await startChild(run, step, true);
+    return started.ok ? work(started.value) : started;
+  });
 }
 
 /** With no reply, the process has ended or has been ended. */
 async function ask(run: Background, child: Child, code: string): Promise<Reply | undefined> {
-  const { channel } = child.process;
   let line = '';
-  const hear = (text: string): void => {
-    line = (line + text).slice(-MAX_REPLY_CHARS);
-  };
-  channel
-    ?.setEncoding('utf8')
-    .on('data', hear)
-    .write(`${JSON.stringify(asScript(code))}\n`);
-  const answered = await child.until(patience(run), () => line.endsWith('\n'));
-  channel?.off('data', hear);
+  const hear = (text: string): string => (line = (line + text).slice(-MAX_REPLY_CHARS));
+  child.channel?.setEncoding('utf8').on('data', hear);
+  child.channel?.write(`${JSON.stringify(asScript(code))}\n`);
+  const answered = await until(child, patience(run), () => line.endsWith('\n'));
+  child.channel?.off('data', hear);
   // The output travels in another pipe, and may be a turn of the event loop behind.
-  await (answered ? sleep(1) : child.process.stop());
+  await (answered ? sleep(1) : child.stop());
   if (!answered) return undefined;
   const reply = parseJson(line);
   const names = redact([dig(reply, 'names')].flat().join(', '), run.commands.secrets);
@@ -61,58 +58,41 @@ function worded(parts: readonly (string | false)[], output: string, failed: bool
   return ok({ text: parts.filter(Boolean).join('\n'), summary: failed ? 'failed' : summary, failed });
 }
 
-export async function evaluate(run: Background, source: string): Output {
-  const work = async (): Output => {
-    const started = await startNode(run);
-    if (!started.ok) return started;
-    const child = started.value;
+export function evaluate(run: Background, source: string): Output {
+  return inNode(run, 'evaluate', source, async (child) => {
     const reply = await ask(run, child, source);
-    child.process.channel?.end();
-    const finished = await child.until(LINGER_MS, () => child.exit !== undefined);
-    const { exitCode } = await child.process.stop();
-    const failed = reply?.failed || (finished && exitCode !== 0);
-    const note = !finished
-      ? '[what it left running was stopped]'
-      : (!reply || exitCode !== 0) && `[${ending(run, child)}]`;
+    child.channel?.end();
+    const finished = await until(child, LINGER_MS, () => child.exit !== undefined);
+    const { exitCode } = await child.stop();
+    const broke = finished && (!reply || exitCode !== 0);
+    const note = finished ? broke && `[${ending(run, child)}]` : '[what it left running was stopped]';
     const output = child.read() || '(no output, and no value)';
-    const echo = clip(redact(source, run.commands.secrets).replace(/^/gm, '> '), 2 * MAX_CODE_CHARS);
-    return worded([echo, output, note], output, failed);
-  };
-  return tooLong(source) ?? recorded(run, 'evaluate', work);
+    return worded([source.replace(/^/gm, '> '), output, note], output, reply?.failed || broke);
+  });
 }
 
-export async function replEvaluate(run: Background, code: string): Output {
-  const { events } = run.commands.log;
-  const work = async (): Output => {
-    const old = repls.get(run);
-    const kept = old?.child.exit ? undefined : old;
-    const started = kept ? ok(kept.child) : await startNode(run);
-    if (!started.ok) return started;
-    const child = started.value;
-    const changes = allOf(events.slice(kept?.seen ?? events.length), 'change').map(({ path }) => path);
-    const edited = [...new Set(changes)].filter((path) => /\.(?:[cm]?[jt]sx?|json)$/.test(path));
+export function replEvaluate(run: Background, code: string): Output {
+  const [{ events }, old] = [run.commands.log, repls.get(run)];
+  const kept = old?.child.exit ? undefined : old;
+  const work = async (child: Child): Output => {
+    const changed = new Set(allOf(events.slice(kept?.seen ?? events.length), 'change').map(({ path }) => path));
+    const edited = listed([...changed].filter((path) => /\.(?:[cm]?[jt]sx?|json)$/.test(path)));
+    const cached = edited && `[${edited} changed. What is already loaded stays cached until you call repl_reset]`;
     const reply = await ask(run, child, code);
     if (reply) repls.set(run, { child, seen: events.length });
     else repls.delete(run);
     const output = child.read() || '(no value)';
-    const parts = [
-      old !== kept && '[the earlier REPL had ended, so this is a new one]',
-      output,
-      edited.length > 0 &&
-        `[${listed(edited)} changed. A file that is already loaded stays cached: call repl_reset to load it afresh]`,
-      reply
-        ? `[in scope: ${reply.names || 'nothing'}]`
-        : `[${ending(run, child)}. Its names are gone; the next call starts a new one]`,
-    ];
-    return worded(parts, output, reply?.failed ?? true);
+    const renewed = old !== kept && '[the earlier REPL had ended, so this is a new one]';
+    const state = reply ? `in scope: ${reply.names || 'nothing'}` : `${ending(run, child)}. Its names are gone`;
+    return worded([renewed, output, cached, `[${state}]`], output, reply?.failed ?? true);
   };
-  return tooLong(code) ?? recorded(run, 'repl', work);
+  return inNode(run, 'repl', code, work, kept?.child);
 }
 
 export async function replReset(run: Background): Output {
   const child = repls.get(run)?.child;
   repls.delete(run);
-  await child?.process.stop();
+  await child?.stop();
   if (child) await run.commands.around(async () => {});
   return ok({ text: 'The next repl call starts afresh, with nothing in scope.', summary: '' });
 }

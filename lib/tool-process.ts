@@ -3,6 +3,7 @@ import type { Background } from './command-background-child.ts';
 import { described, oneOf, optional, text } from './core-schema.ts';
 import { defineTool, type Tool } from './core-tool.ts';
 
+const METHODS = ['GET', 'POST', 'PUT', 'PATCH', 'DELETE', 'HEAD', 'OPTIONS'];
 const work = () => import('./command-background.ts');
 
 export function processTools(run: Background): Tool[] {
@@ -37,12 +38,7 @@ export function processTools(run: Background): Tool[] {
       ...base,
       name: 'call_endpoint',
       description: "Send an HTTP request to a process's own port.",
-      fields: {
-        id,
-        path: text('url'),
-        method: optional(oneOf('GET', 'POST', 'PUT', 'PATCH', 'DELETE', 'HEAD', 'OPTIONS')),
-        body: optional(text()),
-      },
+      fields: { id, path: text('url'), method: optional(oneOf(...METHODS)), body: optional(text()) },
       adapt: ({ method, body, ...rest }) => ({
         ...rest,
         method: typeof method === 'string' ? method.toUpperCase() : method,

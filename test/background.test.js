@@ -49,7 +49,7 @@ test('a server is started, called, and gone when the run ends', async () => {
   const files = { 'server.js': SERVER, 'package.json': { scripts: { start: 'node server.js' } } };
   const steps = [calls, call('check_process', { id: 1, wait_for: 'LISTENING' })];
   const { results, json } = await scripted(files, steps, { args: ['--max-rounds', '3'] });
-  assert.match(results[1], /^HTTP 200 \nGET \/a\?b=1$/);
+  assert.match(results[1], /^HTTP 200\nGET \/a\?b=1$/);
   assert.match(results[2], /PUT \/c application\/json \{"n":1\}/);
   assert.ok(results[3].length < 13_000);
   assert.match(results[4], /p1 is running\. Port \d+ answers HTTP\. "LISTENING" was printed/);
@@ -75,7 +75,7 @@ test("somebody else's port is not reached, by announcement, address, redirect or
   const env = { http_proxy: `http://127.0.0.1:${other.port}` };
   const { results } = await scripted(files, [calls, 'done'], { env, args: ['--command-timeout', '2'] });
   for (const result of results.slice(1, 3)) assert.match(result, /Only p1's own ports/);
-  assert.match(results[3], /^HTTP 302 location: /);
+  assert.match(results[3], /^HTTP 302\nlocation: /);
   assert.match(results[5], /p2 is not listening/);
   assert.match(results[6], /There is no process `p3`/);
   assert.equal(other.hits, 0);
@@ -98,7 +98,7 @@ test('a URL is ours only while our process listens there, by /proc and by lsof',
   const [child] = run.children;
   await until(() => child.recent.includes('listening'));
   const port = portIn(child.recent);
-  const listed = await listenersOf(child.process.tree, 'darwin');
+  const listed = await listenersOf(child.tree, 'darwin');
   const urls = [`http://localhost:${port}/a`, `http://localhost:${other.port}`, `http://example.test:${port}`].map(
     (url) => new URL(url),
   );

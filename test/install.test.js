@@ -108,7 +108,7 @@ test('a project that would redirect the install, or start a program, refuses it'
     'fund=false\rproxy=x',
   ];
   for (const setting of settings) assert.match(allowed({ '.npmrc': setting }).refusal('npm ci'), /\.npmrc sets/);
-  for (const a of ['a/b', 'file:../a', '..', 'https://a.test/a', 'npm:b@1', 'a.tgz'])
+  for (const a of ['a/b', '$a/b', 'file:../a', '..', 'https://a.test/a', 'npm:b@1', 'a.tgz'])
     for (const manifest of [{ dependencies: { a } }, { overrides: { b: { a } } }])
       assert.match(allowed({ 'package.json': manifest }).refusal('npm install'), /not a registry version/);
   const lock = { packages: { 'node_modules/a': { resolved: 'git+ssh://a.test/a' } } };
