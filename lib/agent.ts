@@ -1,10 +1,10 @@
 /** Assembles a run: which model, prompt and hooks, in which order. */
+import { brief } from './agent-brief.ts';
 import { type Equipment, equip, type Job } from './agent-tools.ts';
 import { keepAudit } from './audit-write.ts';
 import { ASSUMED_PRICE, createMeter, type Meter, scaleBudget } from './budget-meter.ts';
-import { describePolicy } from './command-policy.ts';
 import { FLAGS } from './config-flags.ts';
-import { allOf, type Log, lastOf, type Stop } from './core-event.ts';
+import { type Log, lastOf, type Stop } from './core-event.ts';
 import type { ModelInfo, ModelRequest } from './core-model.ts';
 import { formatUsd } from './core-money.ts';
 import { compactionHook } from './hook-compact.ts';
@@ -14,14 +14,11 @@ import { repeatHook } from './hook-repeat.ts';
 import { steerHook } from './hook-steer.ts';
 import { verifyHook } from './hook-verify.ts';
 import type { Connection } from './model-connect.ts';
-import { describeChecks, writePrompt } from './prompt-system.ts';
 import { followConversation } from './session-history.ts';
 import { planOf, planText } from './session-plan.ts';
 import { saveSession } from './session-store.ts';
-import { namedFiles } from './tool-read.ts';
 import { runTurn } from './turn-loop.ts';
-import { carryOver, failingOutputs } from './verdict-checks.ts';
-import { declaredCriteria, logCriteria } from './verdict-criteria.ts';
+import { failingOutputs } from './verdict-checks.ts';
 import type { Examination } from './verdict-examine.ts';
 
 /** A run that is ready for its turn, and the parts that a mode may build on. */
@@ -31,8 +28,6 @@ export interface Agent {
   equipment: Equipment;
   run(): Promise<Stop>;
 }
-
-const GO_ON = 'The session was resumed. Go on with the task from where it stopped; if it is done, say so.';
 
 function ceiling({ setup, log }: Job, { id, price }: ModelInfo): number {
   const { budgetUsd, budgetCapUsd } = setup.limits;
@@ -44,36 +39,6 @@ function ceiling({ setup, log }: Job, { id, price }: ModelInfo): number {
     log.add({ type: 'notice', text: `Budget ${formatUsd(limit)}, scaled to ${basis}. Set your own with --budget.` });
   }
   return limit;
-}
-
-/** Logs what the model is told first. `instruction` is absent when a session is resumed with nothing new to say. */
-function brief(
-  { setup, log, task }: Job,
-  { context }: Equipment,
-  { id, window }: ModelInfo,
-  instruction: string | undefined,
-): void {
-  const earlier = allOf(log.past, 'model').at(-1)?.model;
-  if (earlier && earlier !== id)
-    log.add({ type: 'notice', text: `This session used ${earlier}; ${id} starts with a cold cache.` });
-  carryOver(log);
-  logCriteria(log, setup.rules, task);
-  const singleRound = setup.limits.maxRounds === 1;
-  writePrompt(log, {
-    paths: setup.paths,
-    window,
-    singleRound,
-    commands: !setup.runsChecks
-      ? undefined
-      : describePolicy(setup.policy) + describeChecks(setup.rules, declaredCriteria(log.events)),
-  });
-  if (instruction === undefined) log.add({ type: 'user', from: 'acuvo', text: GO_ON });
-  else
-    log.add({
-      type: 'user',
-      from: 'user',
-      text: [instruction, ...(singleRound ? namedFiles(context, instruction) : [])].join('\n\n'),
-    });
 }
 
 function lazyExaminer({ setup }: Job, { commands, originals }: Equipment): () => Promise<Examination> {
@@ -100,6 +65,7 @@ export function createAgent(job: Job, connection: Connection, instruction: strin
     type: 'model',
     model: info.id,
     window: info.window,
+    server: connection.baseUrl,
     pin: connection.pin,
     limitUsd,
     maxRounds: limits.maxRounds,

@@ -1,12 +1,12 @@
 /** Reads the audit log, with the latest draft of each run that is still going or was killed. */
-import { join } from 'node:path';
+import { basename } from 'node:path';
 import { AUDIT_FORMAT, type AuditLine } from './audit-write.ts';
 import { dig, type JsonObject } from './core-json.ts';
+import { fail, ok, type Result } from './core-result.ts';
 import { compareText, plural } from './core-text.ts';
-import { namesIn } from './sys-file.ts';
 import { readRecords } from './sys-journal.ts';
 import type { Paths } from './workspace-path.ts';
-import { storePath } from './workspace-store.ts';
+import { storedJournals } from './workspace-store.ts';
 
 export interface Audit {
   /** Newest first, one for each run. */
@@ -26,25 +26,23 @@ function isLine({ v, id, at, spend, checks }: JsonObject): boolean {
   );
 }
 
-export function readAudit(paths: Paths): Audit {
+export function readAudit(paths: Paths): Result<Audit, 'damaged'> {
   const latest = new Map<string, AuditLine>();
   const problems: string[] = [];
   // Drafts come first: a run that ends meanwhile is then found in the log, and its final line replaces its draft.
   for (const store of ['running', 'audit']) {
-    const folder = storePath(paths, store);
-    if (!folder.ok) continue;
-    for (const name of namesIn(folder.value).filter((each) => each.endsWith('.jsonl'))) {
-      const journal = readRecords(join(folder.value, name));
-      if (!journal.ok) {
-        if (journal.kind !== 'missing') problems.push(`.acuvo/${store}/${name} ${journal.message}.`);
-        continue;
-      }
+    const files = storedJournals(paths, store);
+    if (!files.ok) return files;
+    for (const path of files.value) {
+      const [journal, shown] = [readRecords(path), `.acuvo/${store}/${basename(path)}`];
+      if (!journal.ok && journal.kind === 'missing') continue;
+      if (!journal.ok) return fail('damaged', `${shown} ${journal.message}.`);
       const lines = journal.value.records.filter(isLine) as AuditLine[];
       for (const line of lines) latest.set(line.id, line);
       const unread = journal.value.records.length - lines.length + journal.value.damaged.length;
       if (unread > 0 && store === 'audit')
-        problems.push(`.acuvo/audit/${name} has ${plural(unread, 'line')} that this version cannot read.`);
+        problems.push(`${shown} has ${plural(unread, 'line')} that this version cannot read.`);
     }
   }
-  return { lines: [...latest.values()].sort((a, b) => compareText(b.id, a.id)), problems };
+  return ok({ lines: [...latest.values()].sort((a, b) => compareText(b.id, a.id)), problems });
 }

@@ -27,6 +27,8 @@ export interface Action {
   steps: Step[];
   /** Of a command: what changed before this time is not its doing. */
   since?: number;
+  /** Worked out on reading: these steps were seen while a command ran, and may be somebody else's. */
+  inferred?: boolean;
 }
 
 export interface Journal {
@@ -60,7 +62,10 @@ export function readJournal(folder: string): Result<Journal, 'newer' | 'damaged'
   const actions = records.filter(({ type }) => type !== 'run');
   if (!actions.every(({ at, steps }) => typeof at === 'number' && Array.isArray(steps) && steps.every(isStep)))
     return fail('damaged', `Checkpoint ${id} has a record that is not valid.`);
-  const all = actions as unknown as Action[];
+  const all = (actions as unknown as Action[]).map((action, at) => ({
+    ...action,
+    inferred: actions[at - 1]?.type === 'command',
+  }));
   const changes = all.filter(
     ({ type, steps }, at) => steps.length > 0 && (type === 'changes' || all[at + 1]?.type !== 'changes'),
   );

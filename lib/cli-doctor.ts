@@ -1,5 +1,7 @@
 /** `acuvo --doctor`: what works here, what is absent and what is broken, each with its fix. It spends nothing. */
 
+import { accessSync, constants, statSync } from 'node:fs';
+import { join } from 'node:path';
 import { loadSetup, type Setup } from './agent-setup.ts';
 import { equip } from './agent-tools.ts';
 import { answer, type Cli } from './cli-io.ts';
@@ -9,6 +11,7 @@ import type { DoctorCheck } from './core-doctor.ts';
 import { createLog, stopOf } from './core-event.ts';
 import { VERSION } from './core-version.ts';
 import { modelChecks } from './model-doctor.ts';
+import { namesIn } from './sys-file.ts';
 import { repositoryRoot } from './sys-folders.ts';
 import { findProgram } from './sys-which.ts';
 
@@ -52,6 +55,21 @@ async function sandboxCheck({ policy: { sandbox }, offline }: Setup): Promise<Do
   });
 }
 
+function folderCheck({ paths: { root } }: Setup): DoctorCheck {
+  const own = join(root, '.acuvo');
+  const locked = [root, own, ...namesIn(own).map((name) => join(own, name))].find((path) => {
+    try {
+      if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) accessSync(path, constants.R_OK | constants.W_OK);
+      return false;
+    } catch {
+      return true;
+    }
+  });
+  return locked
+    ? check('folder', `${locked} cannot be written to`, { state: 'broken', fix: 'Correct its owner or permissions.' })
+    : check('folder', root);
+}
+
 function toolsCheck(setup: Setup, signal: AbortSignal): DoctorCheck {
   const { toolbox } = equip({ id: 'doctor', task: '', setup, log: createLog(), signal }, () => 0);
   return check(
@@ -71,7 +89,7 @@ async function examine(setup: Setup, { flags, signal }: Cli): Promise<Section[]>
     { id: 'runtime', title: 'Runtime', checks: [nodeCheck(), ...settings] },
     { id: 'model', title: 'Model', checks: await modelChecks(setup.model, flags.offline ?? false, signal) },
     { id: 'programs', title: 'Programs', checks: [...commandChecks(setup.policy), await sandboxCheck(setup)] },
-    { id: 'workspace', title: 'Workspace', checks: [toolsCheck(setup, signal), gitCheck(setup)] },
+    { id: 'workspace', title: 'Workspace', checks: [folderCheck(setup), toolsCheck(setup, signal), gitCheck(setup)] },
   ];
 }
 

@@ -6,7 +6,7 @@ import { carryOut, type Item, netSteps, openBlobs, planRewind, SKIPS } from './c
 import { isLive, settleAll } from './checkpoint-settle.ts';
 import { ABSENT, isFolder } from './checkpoint-state.ts';
 import { Checkpoint, checkpointIds, type Journal, prune, readJournal } from './checkpoint-store.ts';
-import type { Cli } from './cli-io.ts';
+import { answer, type Cli } from './cli-io.ts';
 import { stopOf } from './core-event.ts';
 import { errorMessage } from './core-result.ts';
 import { oneLine, plural } from './core-text.ts';
@@ -39,7 +39,15 @@ function list({ screen }: Cli, store: string): Ending {
   return { exitCode: any ? 0 : 3, checkpoints };
 }
 
-function report({ screen, flags }: Cli, id: string, plan: readonly Item[], undo: string | null): Ending {
+function report(
+  { screen, flags }: Cli,
+  id: string,
+  journals: readonly Journal[],
+  plan: readonly Item[],
+  undo: string | null,
+): Ending {
+  const actions = journals.flatMap(({ changes }) => changes);
+  const inferred = new Set(actions.flatMap(({ inferred, steps }) => (inferred ? steps.map(([path]) => path) : [])));
   const dryRun = flags['dry-run'] ?? false;
   const shown = ({ path, now, target }: Item) => (isFolder(target === ABSENT ? now : target) ? `${path}/` : path);
   const restored = plan
@@ -48,13 +56,21 @@ function report({ screen, flags }: Cli, id: string, plan: readonly Item[], undo:
       path: shown(item),
       action: item.target === ABSENT ? 'deleted' : 'restored',
       forced: item.forced,
+      duringCommand: inferred.has(item.path),
     }));
   const skipped = plan.flatMap((item) => {
     const reason = item.skip ? SKIPS[item.skip] : item.error;
     return reason ? [{ path: shown(item), kind: item.skip ?? 'io', reason }] : [];
   });
-  for (const { path, action, forced } of restored)
-    screen.line(['green', `  ${action.padEnd(9)}`], path, ['red', forced ? '  FORCED' : '']);
+  for (const { path, action, forced, duringCommand } of restored) {
+    const verb = dryRun ? `would ${action.slice(0, -1)}` : action;
+    screen.line(
+      ['green', `  ${verb.padEnd(8)} `],
+      path,
+      ['red', forced ? '  FORCED' : ''],
+      ['dim', duringCommand ? '  (changed while a command ran)' : ''],
+    );
+  }
   for (const { path, reason } of skipped) screen.line(['yellow', '  skipped  '], `${path}: ${reason}`);
   const counts = `${plural(restored.length, 'path')}${skipped.length > 0 ? `, ${skipped.length} skipped` : ''}`;
   if (plan.length === 0) screen.line(`Nothing to do: every file is as it was before ${id}.`);
@@ -85,7 +101,7 @@ function rewind(cli: Cli, paths: Paths, store: string, word: string): Ending {
   }
   const blobs = openBlobs(store, journals);
   const plan = planRewind(paths.root, journals, blobs, cli.flags.force ?? false);
-  if (cli.flags['dry-run'] || plan.every(({ skip }) => skip)) return report(cli, id, plan, null);
+  if (cli.flags['dry-run'] || plan.every(({ skip }) => skip)) return report(cli, id, journals, plan, null);
   const undo = newRunId(new Date());
   const checkpoint = new Checkpoint(join(store, undo), `rewind ${id}`);
   try {
@@ -94,7 +110,7 @@ function rewind(cli: Cli, paths: Paths, store: string, word: string): Ending {
     attempt(() => checkpoint.close());
   }
   attempt(() => prune(store));
-  return report(cli, id, plan, plan.some(({ skip, error }) => !skip && !error) ? undo : null);
+  return report(cli, id, journals, plan, plan.some(({ skip, error }) => !skip && !error) ? undo : null);
 }
 
 async function decide(cli: Cli, [word, ...extra]: string[]): Promise<Ending> {
@@ -118,6 +134,5 @@ async function decide(cli: Cli, [word, ...extra]: string[]): Promise<Ending> {
 export async function rewindCommand(cli: Cli, words: string[]): Promise<number> {
   const ending = await decide(cli, words);
   if (ending.error) cli.stderr.line(['red', 'acuvo: '], ending.error);
-  if (cli.flags.json) cli.stdout.json({ v: 1, ok: ending.exitCode === 0, error: null, ...ending });
-  return ending.exitCode;
+  return answer(cli, ending.exitCode, { error: null, ...ending });
 }

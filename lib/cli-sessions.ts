@@ -17,7 +17,9 @@ export function sessionsCommand(cli: Cli): number {
   const paths = openWorkspace(cli.flags);
   if (!paths.ok) return failEarly(cli, paths);
   const { secrets } = loadEnv(paths.value.root, cli.env);
-  const sessions = readSessions(paths.value).map((session) => summarise(session, secrets));
+  const read = readSessions(paths.value);
+  if (!read.ok) return failEarly(cli, read);
+  const sessions = read.value.map((session) => summarise(session, secrets));
   for (const session of sessions) cli.screen.line(summaryLine(session));
   cli.screen.line([
     'dim',

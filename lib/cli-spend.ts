@@ -28,7 +28,9 @@ export function spendCommand(cli: Cli): number {
   }
   const paths = openWorkspace(cli.flags);
   if (!paths.ok) return failEarly(cli, paths);
-  const { lines, problems } = readAudit(paths.value);
+  const audit = readAudit(paths.value);
+  if (!audit.ok) return failEarly(cli, audit);
+  const { lines, problems } = audit.value;
   const report = spendReport(lines, since);
 
   const width = Math.max(10, ...report.byModel.map(({ model }) => model.length));

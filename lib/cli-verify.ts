@@ -31,9 +31,12 @@ function claimOf({ id, verdict, checks }: AuditLine): Claim {
 }
 
 function chooseClaims({ paths }: Setup, typed: string | undefined, all: boolean): Result<Claim[]> {
-  const { lines } = readAudit(paths);
+  const [audit, sessions] = [readAudit(paths), readSessions(paths)];
+  if (!audit.ok) return audit;
+  if (!sessions.ok) return sessions;
+  const { lines } = audit.value;
   // A run made with --no-audit may still have its session.
-  const saved = readSessions(paths).flatMap(({ events }) => splitRuns(events).map((run) => auditLine(run, [])));
+  const saved = sessions.value.flatMap(({ events }) => splitRuns(events).map((run) => auditLine(run, [])));
   const runs = [...new Map([...saved, ...lines].map((line) => [line.id, line])).values()].sort((a, b) =>
     compareText(b.id, a.id),
   );

@@ -34,7 +34,7 @@ const FROM_FILES = new Set([
 /** The two that say where consent and policy are kept can never come from a repository. */
 const NEEDS_TRUST = /^(?:ACUVO_(?!HOME$|POLICY_FILE$)\w+|GITHUB_API_URL|OLLAMA_HOST)$/;
 
-const ORDINARY_VALUE = /^(?:development|production|localhost|127\.0\.0\.1|disabled|postgres|password|changeme)$/i;
+const ORDINARY_VALUE = /^(?:development|production|localhost|127\.0\.0\.1|disabled|postgres)$/i;
 const ENTRY =
   /^[ \t]*(?:export[ \t]+)?([A-Za-z_][\w.-]*)[ \t]*=[ \t]*("[^"]*"(?=[ \t]*(?:#|$))|'[^']*'(?=[ \t]*(?:#|$))|.*)/gm;
 
@@ -46,11 +46,8 @@ export function parseEnvFile(content: string): Record<string, string> {
 
 /** Hiding `3000` or `true` would garble output and protect nothing. */
 function worthHiding(name: string, value: string): boolean {
-  return (
-    value.length >= (isSecretVariable(name, value) ? 4 : 8) &&
-    !ORDINARY_VALUE.test(value) &&
-    !/^(?:true|false|none)$/i.test(value)
-  );
+  if (isSecretVariable(name, value)) return value.length >= 4 && !/^(?:true|false|none)$/i.test(value);
+  return value.length >= 8 && !ORDINARY_VALUE.test(value);
 }
 
 export function loadEnv(root: string, real: Env): LoadedEnv {

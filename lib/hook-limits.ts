@@ -49,7 +49,11 @@ export function singleRoundHook(log: Log): Hook {
       const lost = allOf(log.events, 'tool-result').some(
         (result) => result.effect === 'write' && result.status !== 'ok',
       );
-      return lost || lastOf(log.events, 'reply')?.cutOff ? undefined : { reason: 'done', detail: '' };
+      if (lastOf(log.events, 'reply')?.cutOff)
+        return { reason: 'round-cap', detail: 'The one reply was cut off. Raise --max-tokens.' };
+      return lost
+        ? { reason: 'round-cap', detail: 'A change could not be applied, and there is no round in which to try again.' }
+        : { reason: 'done', detail: '' };
     },
   };
 }

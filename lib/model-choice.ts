@@ -19,6 +19,8 @@ export interface ModelSettings {
   /** The user's own config, never a repository's. */
   config: Chosen;
   silenceMs: number;
+  /** What a resumed session was using. It stays in use on the same server, unless --model or ACUVO_MODEL says otherwise. */
+  earlier?: { server: string; model: string } | undefined;
   /** Why a model may not be used, if it may not. */
   refusal?(id: string): string | undefined;
 }
@@ -115,6 +117,8 @@ function chooseEndpoint({ env, flags, config }: ModelSettings): Result<Endpoint 
   return fail(kind, `${source} is "${provider}", and must be openrouter or local. Did you mean ${guess}?`);
 }
 
+export const addressOf = ({ base }: Endpoint): string => base.origin + base.pathname.replace(/\/$/, '');
+
 export function chooseModel(settings: ModelSettings): Result<Choice, ChoiceFailure> {
   const { env, flags, config } = settings;
   const chosen = chooseEndpoint(settings);
@@ -122,7 +126,8 @@ export function chooseModel(settings: ModelSettings): Result<Choice, ChoiceFailu
   const endpoint = chosen.value;
   const routed = endpoint?.provider === 'openrouter';
   // To --local, an OpenRouter id would read as the name of something to download.
-  const named = [flags.model, env.ACUVO_MODEL, endpoint ? env.OPENROUTER_CODEGEN_MODEL : '', config.model];
+  const resumed = endpoint && settings.earlier?.server === addressOf(endpoint) ? settings.earlier.model : '';
+  const named = [flags.model, env.ACUVO_MODEL, resumed, endpoint ? env.OPENROUTER_CODEGEN_MODEL : '', config.model];
   const model = named.map((id) => id?.trim()).find(Boolean) ?? (routed ? DEFAULT_MODEL : undefined);
   const listed = env.ACUVO_FALLBACK_MODELS;
   const wanted = listed === undefined && routed ? BUILT_IN_FALLBACKS : splitList(listed);

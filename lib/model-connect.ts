@@ -12,7 +12,7 @@ import {
 } from './model-catalogue.ts';
 import { ModelChain } from './model-chain.ts';
 import { chatWire } from './model-chat.ts';
-import { type Choice, chooseModel, type ModelSettings } from './model-choice.ts';
+import { addressOf, type Choice, chooseModel, type ModelSettings } from './model-choice.ts';
 import type { ConnectIo } from './model-llama.ts';
 import { DEFAULT_MODEL, DEFAULT_MODEL_PRICE, FREE } from './model-price.ts';
 import { describeModel, SERVERS } from './model-server.ts';
@@ -130,6 +130,6 @@ export async function connectModel(
   const windowFix = endpoint.provider === 'openrouter' ? 'Use a model with a larger window.' : SERVERS[kind].windowFix;
   const truncates = kind === 'ollama';
   const model = new ModelChain({ endpoint, entries, silenceMs: settings.silenceMs, windowFix, truncates });
-  const baseUrl = endpoint.base.origin + endpoint.base.pathname.replace(/\/$/, '');
+  const baseUrl = addressOf(endpoint);
   return ok({ model, provider: endpoint.provider, baseUrl, pin: endpoint.pin, close });
 }

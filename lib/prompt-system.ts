@@ -14,6 +14,7 @@ export interface PromptFacts {
   /** What may be run, or `undefined` when nothing may. */
   commands: string | undefined;
   singleRound: boolean;
+  dryRun: boolean;
 }
 
 const MAX_MAP_TOKENS = 6000;
@@ -36,11 +37,11 @@ function scriptsLine(paths: Paths): string {
   return names.length > 0 ? `\nnpm scripts: ${oneLine(names.join(', '), 300)}` : '';
 }
 
-function method({ commands, singleRound }: PromptFacts): string {
+function method({ commands, singleRound, dryRun }: PromptFacts): string {
   if (singleRound)
     return 'You get one reply, and will see no results. Make every change in it. Nothing is run, so do not claim that anything was tested.';
   if (!commands)
-    return 'Look at the code, then fix the cause with the smallest sound change. Nothing can be run here, so do not claim that anything was tested.';
+    return `Look at the code, then fix the cause with the smallest sound change. Nothing can be run here, so do not claim that anything was tested.${dryRun ? ' This is a dry run: read_file shows your edits, but listings and searches do not.' : ''}`;
   return `Look at the code, reproduce the problem, fix its cause with the smallest sound change, then run the check again. Success is judged by the project's tests and the latest result of each check you run, not by what you say. Put independent calls in one reply.\n${commands}`;
 }
 
@@ -74,6 +75,6 @@ export function writePrompt(log: Log, facts: PromptFacts): void {
     log.add({
       type: 'user',
       from: 'acuvo',
-      text: `From here on, in place of the earlier version:\n${news.join('\n\n')}`,
+      text: `The terms of this session have changed.\n${news.join('\n\n')}`,
     });
 }

@@ -1,5 +1,5 @@
 /** Finds and reads stored sessions. A damaged one is named, never passed over for another. */
-import { join } from 'node:path';
+import { basename } from 'node:path';
 import { allOf, lastOf, netChanges, type RunEvent, splitRuns } from './core-event.ts';
 import { dig, type JsonObject } from './core-json.ts';
 import { redact } from './core-redact.ts';
@@ -8,10 +8,9 @@ import { compareText, oneLine, plural } from './core-text.ts';
 import { pickId } from './session-id.ts';
 import { SESSION_FORMAT } from './session-store.ts';
 import { isAlive } from './sys-alive.ts';
-import { namesIn } from './sys-file.ts';
 import { type Journal, readRecords } from './sys-journal.ts';
 import type { Paths } from './workspace-path.ts';
-import { storePath } from './workspace-store.ts';
+import { storedJournals } from './workspace-store.ts';
 
 export interface StoredSession {
   id: string;
@@ -52,8 +51,9 @@ function damageOf({ records, damaged, damagedAfter }: Journal): string | undefin
     : 'is damaged: it does not hold a whole record of a run';
 }
 
-function readSession(folder: string, id: string): StoredSession {
-  const journal = readRecords(join(folder, `${id}.jsonl`));
+function readSession(path: string): StoredSession {
+  const id = basename(path, '.jsonl');
+  const journal = readRecords(path);
   const damage = journal.ok ? damageOf(journal.value) : journal.message;
   const events = journal.ok ? (journal.value.records.map(({ v: _, ...event }) => event) as RunEvent[]) : [];
   const runs = [...new Set([id, ...allOf(events, 'run').map((run) => String(run.id))])];
@@ -63,12 +63,10 @@ function readSession(folder: string, id: string): StoredSession {
 }
 
 /** The most recently used first. */
-export function readSessions(paths: Paths): StoredSession[] {
-  const folder = storePath(paths, 'sessions');
-  if (!folder.ok) return [];
-  const ids = namesIn(folder.value).flatMap((name) => /^(.+)\.jsonl$/.exec(name)?.[1] ?? []);
+export function readSessions(paths: Paths): Result<StoredSession[], 'damaged'> {
+  const files = storedJournals(paths, 'sessions');
   const latest = ({ runs }: StoredSession): string => runs.at(-1) as string;
-  return ids.map((id) => readSession(folder.value, id)).sort((a, b) => compareText(latest(b), latest(a)));
+  return files.ok ? ok(files.value.map(readSession).sort((a, b) => compareText(latest(b), latest(a)))) : files;
 }
 
 /** The session that holds the run `typed`, or the latest one. `run` is that run's whole id. */
@@ -76,7 +74,9 @@ export function findSession(
   paths: Paths,
   typed?: string,
 ): Result<StoredSession & { run: string }, 'none' | 'usage' | 'damaged'> {
-  const sessions = readSessions(paths);
+  const read = readSessions(paths);
+  if (!read.ok) return read;
+  const sessions = read.value;
   const picked =
     typed === undefined
       ? ok(sessions[0]?.id)

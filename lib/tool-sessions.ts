@@ -15,7 +15,9 @@ export function sessionsTool(paths: Paths, current: string, secrets: readonly st
     title: () => 'list sessions',
     async run() {
       const { readSessions, summarise, summaryLine } = await import('./session-read.ts');
-      const sessions = readSessions(paths).flatMap((session) =>
+      const read = readSessions(paths);
+      if (!read.ok) return read;
+      const sessions = read.value.flatMap((session) =>
         session.runs.includes(current) ? [] : [summarise(session, secrets)],
       );
       const lines = sessions.map((session) => [summaryLine(session), ...session.files.slice(0, 5)].join('  '));

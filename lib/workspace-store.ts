@@ -1,7 +1,7 @@
 /** The product's own folder in a workspace, `.acuvo/`. Nothing is created until there is something to keep. */
 import { lstatSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { fail, ok, type Result } from './core-result.ts';
+import { errorCode, fail, ok, type Result } from './core-result.ts';
 import { compareText } from './core-text.ts';
 import { ioFailure, writeAtomic } from './sys-file.ts';
 import type { Paths } from './workspace-path.ts';
@@ -26,6 +26,19 @@ export function storePath(paths: Paths, name: string): Result<string> {
   return place.value.path === path
     ? ok(place.value.absolute)
     : fail('bad-path', `\`${path}\` is a link, and records are kept only in a real folder.`);
+}
+
+/** The JSON Lines files in `.acuvo/<name>/`. A folder that cannot be read is not an empty one. */
+export function storedJournals(paths: Paths, name: string): Result<string[], 'damaged'> {
+  const folder = storePath(paths, name);
+  if (!folder.ok) return fail('damaged', folder.message);
+  try {
+    return ok(readdirSync(folder.value).flatMap((file) => (file.endsWith('.jsonl') ? [join(folder.value, file)] : [])));
+  } catch (error) {
+    return errorCode(error) === 'ENOENT'
+      ? ok([])
+      : fail('damaged', `.acuvo/${name} ${ioFailure('read', error).message}.`);
+  }
 }
 
 /** Creates `.acuvo/<name>/`, private to the user and hidden from git. */

@@ -33,6 +33,9 @@ const BAD_USAGE = [
   [['--dir', 'absent', 'task'], /--dir absent is not a folder/],
   [['--offline'], /only with --doctor/],
   [['  '], /Give a task/],
+  [['doctor'], /Did you mean `acuvo --doctor`/],
+  [['rewnid'], /Did you mean `acuvo rewind`/],
+  [['spend', '7d'], /--since 7d/],
 ];
 
 for (const [args, message] of BAD_USAGE) {

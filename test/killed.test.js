@@ -93,3 +93,13 @@ test('killed at any point, a run resumes with a valid request and rewinds to a b
   }
   assert.ok(states.size >= 6, `the kills left only ${states.size} different trees`);
 });
+
+test('what a command changes in an ignored folder is named, and a rewind marks what it saw change during a command', async () => {
+  const script =
+    'const fs = require("fs"); for (const path of ["data/db.sqlite", "dist/a.js", "made.txt"]) fs.writeFileSync(path, "")';
+  const files = { '.gitignore': 'data/\ndist/\n', 'data/db.sqlite': 'rows', 'dist/a.js': 'built', 'job.js': script };
+  const { cwd, stderr } = await scripted(files, [write('own.txt', 'x'), run('node job.js'), 'Done.']);
+  assert.match(stderr, /Rewind cannot bring back data\/db\.sqlite: /);
+  const { stdout } = await acuvo(['rewind', 'last', '--dry-run'], { cwd });
+  assert.match(stdout, /would delete made\.txt {2}\(changed while a command ran\)\n {2}would delete own\.txt\n/);
+});

@@ -64,7 +64,7 @@ test('a resumed session is told of new flags and rules, and remembers which file
   const { cwd } = await scripted({ 'a.txt': 'old' }, [read('a.txt'), 'Read.']);
   writeFiles(cwd, { 'a.txt': 'the user', 'AGENTS.md': 'Be terse.' });
   const { notes, results } = await resume(cwd, [write('a.txt', 'x'), 'Done.'], 'go', ['--continue', '--no-run']);
-  assert.match(notes[0], /Nothing can be run.*Be terse/s);
+  assert.match(notes.join('\n'), /changed since you last saw them: "a\.txt".*Nothing can be run.*Be terse/s);
   assert.match(results.at(-1), /Read it again/);
 });
 
@@ -118,6 +118,36 @@ test('after a torn last line the session goes on, and the next record is whole',
   appendFileSync(fileOf(cwd, json.id), '{"v":1,"type":"rep');
   assert.match((await resume(cwd, ['Second.'], 'more')).stderr, /last line/);
   assert.match((await resume(cwd, ['Third.'], 'more')).requests[0].raw, /First\..*Second\./);
+});
+
+test('after a rewind, a resumed session cannot rest on what it proved before', async () => {
+  const { cwd } = await scripted(node.files, [node.fix, 'Fixed.']);
+  await acuvo(['rewind', 'last'], { cwd });
+  const { code, notes } = await resume(cwd, ['Already done.']);
+  assert.equal(code, 1);
+  assert.match(notes[0], /changed since you last saw them: "sum\.js"/);
+});
+
+test('a resumed session keeps its model on the same server', async () => {
+  const server = await modelServer(['Hi.'], { '/v1/models': { data: [{ id: 'small' }, { id: 'big' }] } });
+  const options = { cwd: folder(), env: { ACUVO_BASE_URL: server.url } };
+  await acuvo(['--model', 'big', 'hi'], options);
+  await acuvo(['--continue', 'more'], options);
+  await acuvo(['hi'], options);
+  server.close();
+  assert.deepEqual(
+    server.requests.map(({ body }) => body.model),
+    ['big', 'big', 'small'],
+  );
+});
+
+test('records that cannot be listed are an error, not an empty list', async () => {
+  const cwd = folder({ '.acuvo/sessions': '', '.acuvo/audit': '' });
+  for (const args of [['--sessions'], ['--continue'], ['spend']]) {
+    const { code, stderr } = await acuvo(args, { cwd });
+    assert.equal(code, 1);
+    assert.match(stderr, /\.acuvo\/\w+ could not be read/);
+  }
 });
 
 test('a session survives a command that deletes .acuvo', async () => {

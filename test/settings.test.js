@@ -59,11 +59,11 @@ test('a repository cannot pick a URL or widen what may run, and is told so', asy
 
 test('values from env files are redacted from command output, and children get no secrets', async () => {
   const files = {
-    '.env': 'GREETING=very-private-value\nPORT=3000\n',
+    '.env': 'GREETING=very-private-value\nDB_PASSWORD=postgres\nPORT=3000\n',
     'leak.js': 'console.log(require("fs").readFileSync(".env", "utf8"), process.env.MY_TOKEN)\n',
   };
   const { results } = await scripted(files, [run('node leak.js'), 'Done.'], { env: { MY_TOKEN: 'abc' } });
-  assert.doesNotMatch(results[0], /very-private-value/);
+  assert.doesNotMatch(results[0], /very-private-value|postgres/);
   assert.match(results[0], /PORT=3000\s+undefined/);
 });
 

@@ -1,0 +1,64 @@
+/** Logs what the model is told before its first round, in a new session or a resumed one. */
+import type { Equipment, Job } from './agent-tools.ts';
+import { describePolicy } from './command-policy.ts';
+import { allOf, lastOf, netChanges } from './core-event.ts';
+import type { ModelInfo } from './core-model.ts';
+import { listed } from './core-text.ts';
+import { describeChecks, writePrompt } from './prompt-system.ts';
+import type { ToolContext } from './tool-context.ts';
+import { namedFiles } from './tool-read.ts';
+import { carryOver } from './verdict-checks.ts';
+import { declaredCriteria, logCriteria } from './verdict-criteria.ts';
+
+const GO_ON = 'The session was resumed. Go on with the task from where it stopped; if it is done, say so.';
+
+/** The files that are no longer as the model last saw them, as after a rewind or the user's own edits. */
+function changedMeanwhile({ log, paths, workspace }: ToolContext): string[] {
+  const seen = new Map(allOf(log.past, 'seen').map(({ path, stamp }) => [path, stamp]));
+  return [...seen].flatMap(([path, stamp]) => {
+    const place = paths.resolve(path, 'read', { keepLink: true });
+    return place.ok && (workspace.state(place.value)?.stamp ?? '') !== stamp ? [path] : [];
+  });
+}
+
+function catchUp({ log }: Job, context: ToolContext, model: string, sameTask: boolean): void {
+  const earlier = lastOf(log.past, 'model')?.model;
+  if (earlier && earlier !== model)
+    log.add({ type: 'notice', text: `This session used ${earlier}; ${model} starts with a cold cache.` });
+  carryOver(log);
+  const changed = changedMeanwhile(context);
+  if (changed.length === 0) return;
+  log.add({
+    type: 'user',
+    from: 'acuvo',
+    text: `These files have changed since you last saw them: ${listed(changed, 20)}.`,
+  });
+  // What an earlier run proved of its task no longer stands for files that have been changed again.
+  const paths = netChanges(log.past).flatMap(({ path }) => (changed.includes(path) ? [path] : []));
+  if (sameTask && paths.length > 0 && !lastOf(log.events, 'carried'))
+    log.add({ type: 'carried', runs: [], paths, checks: [] });
+}
+
+/** `instruction` is absent when a session is resumed with nothing new to say. */
+export function brief(
+  job: Job,
+  { context }: Equipment,
+  { id, window }: ModelInfo,
+  instruction: string | undefined,
+): void {
+  const { setup, log, task } = job;
+  catchUp(job, context, id, instruction === undefined);
+  logCriteria(log, setup.rules, task);
+  const singleRound = setup.limits.maxRounds === 1;
+  const commands = setup.runsChecks
+    ? describePolicy(setup.policy) + describeChecks(setup.rules, declaredCriteria(log.events))
+    : undefined;
+  writePrompt(log, { paths: setup.paths, window, singleRound, commands, dryRun: setup.dryRun });
+  if (instruction === undefined) log.add({ type: 'user', from: 'acuvo', text: GO_ON });
+  else
+    log.add({
+      type: 'user',
+      from: 'user',
+      text: [instruction, ...(singleRound ? namedFiles(context, instruction) : [])].join('\n\n'),
+    });
+}
