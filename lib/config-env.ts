@@ -30,9 +30,18 @@ const FROM_FILES = new Set([
   'ACUVO_PROVIDER_ORDER',
   'ACUVO_PROVIDER_STRICT',
   'GITHUB_TOKEN',
+  'ACUVO_TOKEN',
+  'ACUVO_MEDIA_SECRET',
+  'MODAL_VIDEO_SECRET',
+  'PERCHANCE_IMAGE_TOKEN',
+  'ACUVO_VISION_MODEL',
+  'ACUVO_IMAGE_MODEL',
+  'ACUVO_SPEECH_MODEL',
+  'ACUVO_TRANSCRIBE_MODEL',
 ]);
 /** The two that say where consent and policy are kept can never come from a repository. */
-const NEEDS_TRUST = /^(?:ACUVO_(?!HOME$|POLICY_FILE$)\w+|GITHUB_API_URL|OLLAMA_HOST)$/;
+const NEEDS_TRUST =
+  /^(?:ACUVO_(?!HOME$|POLICY_FILE$)\w+|GITHUB_API_URL|OLLAMA_HOST|(?:MODAL_\w+|RENDER_AUDIT|PERCHANCE_IMAGE)_URL)$/;
 
 const ORDINARY_VALUE = /^(?:development|production|localhost|127\.0\.0\.1|disabled|postgres)$/i;
 const ENTRY =
