@@ -5,7 +5,7 @@ import { existsSync, writeFileSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { ownsUrl, startBackground, stopBackground } from '../lib/command-background.ts';
+import { ownsUrl, startBackground } from '../lib/command-background.ts';
 import { createLog } from '../lib/core-event.ts';
 import { ok } from '../lib/core-result.ts';
 import { listenersOf } from '../lib/sys-process-ports.ts';
@@ -81,7 +81,7 @@ test("somebody else's port is not reached, by announcement, address, redirect or
   assert.equal(other.hits, 0);
 });
 
-test('a URL is ours only while our process listens there, by /proc and by lsof', needs('lsof -v'), async () => {
+test('a URL is ours, by /proc and by lsof, until the run stops', needs('lsof -v'), async (t) => {
   const { policy } = project({ 'server.js': SERVER });
   const around = async (work) => ok(await work());
   const commands = {
@@ -96,6 +96,7 @@ test('a URL is ours only while our process listens there, by /proc and by lsof',
   const [run, other] = [{ commands, children: [] }, await bystander()];
   await startBackground(run, 'node server.js');
   const [child] = run.children;
+  t.after(child.stop);
   await until(() => child.recent.includes('listening'));
   const port = portIn(child.recent);
   const listed = await listenersOf(child.tree, 'darwin');
@@ -103,7 +104,8 @@ test('a URL is ours only while our process listens there, by /proc and by lsof',
     (url) => new URL(url),
   );
   const owned = await Promise.all(urls.map((url) => ownsUrl(run, url)));
-  await stopBackground(run, 'p1');
+  commands.log.add({ type: 'stop', reason: 'done', detail: '' });
+  await until(() => child.exit);
   assert.deepEqual([owned, listed], [[true, false, false], [{ host: '127.0.0.1', port }]]);
   assert.equal(await ownsUrl(run, urls[0]), false);
 });
