@@ -31,6 +31,7 @@ interface Room {
 
 const MAX_MOUNTS = 1000;
 const PROBE_MS = 5000;
+const SOCKET_FOLDER = /^(?:tmux-|ssh-|gpg-|dbus-|u?screens?|emacs|nvim|\.\w+-unix)/;
 
 function isolation(offline: boolean, root: boolean): string[] {
   // Root keeps its power over files, so that it can work in a project that another user owns, and loses all others.
@@ -59,7 +60,7 @@ export function bubblewrapArguments(
     walls.needed.flatMap((path) => {
       const top = within(folder, path)?.split('/')[0];
       // In the runtime folder only programs on PATH are kept, as version managers put them there.
-      return top && (folder === '/tmp' || path.endsWith('/bin')) ? [join(folder, top)] : [];
+      return top && !SOCKET_FOLDER.test(top) && (folder === '/tmp' || path.endsWith('/bin')) ? [join(folder, top)] : [];
     }),
   );
   const shown = [...new Set(kept)].filter(exists);

@@ -1,6 +1,6 @@
 /** Decides what a sandboxed process may write, what it may only read, and what it cannot see. */
 import { existsSync, mkdirSync, readdirSync, realpathSync, rmdirSync, statSync } from 'node:fs';
-import { delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
+import { basename, delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
 import { textOf } from './command-package.ts';
 import type { CommandPolicy, Launch } from './command-policy.ts';
 import type { Env } from './core-env.ts';
@@ -18,7 +18,7 @@ export interface Walls {
 }
 
 const SECRETS =
-  `.ssh .gnupg .aws .azure .kube .docker .netrc .git-credentials .pypirc .pgpass .vault-token .password-store
+  `.ssh .gnupg .aws .azure .kube .docker .netrc .npmrc .git-credentials .pypirc .pgpass .vault-token .password-store
   .terraform.d/credentials.tfrc.json .gem/credentials .cache/huggingface/token .claude .claude.json .codex .mozilla
   .bash_history .zsh_history .local/share/keyrings Library/Keychains`.split(/\s+/);
 const CONFIG_SECRETS = 'gh hub gcloud git/credentials op rclone doctl google-chrome chromium'.split(' ');
@@ -69,11 +69,11 @@ export function cacheFolders(env: Env, home: string, platform: string): Record<s
 }
 
 /** A cache that does not exist yet is made now, since the process will not be able to. */
-function caches({ env, presets }: CommandPolicy, installs: boolean): string[] {
+function caches({ env, presets }: CommandPolicy, isNpm: boolean): string[] {
   return Object.entries(cacheFolders(env, userHome(env), process.platform)).flatMap(([preset, folders]) =>
     folders.flatMap((folder) => {
       try {
-        const wanted = presets.includes(preset) || (installs && preset === 'node-bin');
+        const wanted = presets.includes(preset) || (isNpm && preset === 'node-bin');
         if (folder && isAbsolute(folder) && wanted) mkdirSync(folder, { recursive: true });
       } catch {
         // A home that cannot be written to has no cache, with or without a sandbox.
@@ -83,7 +83,7 @@ function caches({ env, presets }: CommandPolicy, installs: boolean): string[] {
   );
 }
 
-function secrets(env: Env, installs: boolean): (string | undefined)[] {
+function secrets(env: Env): (string | undefined)[] {
   const home = userHome(env);
   const cargo = env.CARGO_HOME || join(home, '.cargo');
   return [
@@ -95,8 +95,6 @@ function secrets(env: Env, installs: boolean): (string | undefined)[] {
     ...[join(cargo, 'credentials'), join(cargo, 'credentials.toml'), resolve(acuvoHome(env)), join(home, '.acuvo')],
     ...[env.GH_CONFIG_DIR, env.KUBECONFIG, env.AWS_SHARED_CREDENTIALS_FILE, env.GOOGLE_APPLICATION_CREDENTIALS],
     ...[...SOCKETS, env.SSH_AUTH_SOCK, env.DOCKER_HOST?.replace(/^unix:\/\//, '')],
-    // An install runs none of the project's code, and needs the user's registry and its token.
-    installs ? undefined : join(home, '.npmrc'),
   ];
 }
 
@@ -134,49 +132,65 @@ function ownFolder(root: string): string {
   return folder;
 }
 
-export function wallsFor({ argv, env }: Launch, live: Paths, policy: CommandPolicy, extra: readonly string[]): Walls {
+const pathsIn = (env: Env): string[] =>
+  Object.values(env)
+    .flatMap((value) => value?.split(/[:,]/) ?? [])
+    .filter((path) => isAbsolute(path));
+const neededBy = new Map<string, string[]>();
+
+/** Settled before the first command, so that no command can have more shown to the next by leaving a link behind. */
+function needed({ paths: { root }, folders, env }: CommandPolicy): string[] {
+  const named = [...pathsIn(env), process.execPath];
+  const known = neededBy.get(root) ?? [
+    root,
+    ...folders.flatMap(gitFolders),
+    ...named,
+    ...named.flatMap(real),
+    ...[root, join(root, 'node_modules')].flatMap(linkTargets),
+  ];
+  neededBy.set(root, known);
+  return known;
+}
+
+/** A folder that is a mount point cannot be renamed, which would carry a hidden file out from under its cover. */
+function foldersHolding(path: string, root: string): string[] {
+  const parents: string[] = [];
+  for (let at = dirname(path); within(root, at); at = dirname(at)) parents.unshift(at);
+  return parents;
+}
+
+export function wallsFor({ argv }: Launch, live: Paths, policy: CommandPolicy, extra: readonly string[]): Walls {
   const { root } = policy.paths;
-  const installs =
-    /(?:^|\/)npm$/.test(argv[0] ?? '') && /^(?:install|ci)$/.test(argv[1] ?? '') && argv.includes('--ignore-scripts');
-  const roots = [...new Set([root, live.root])];
-  const listed = (patterns: readonly string[], at: string): string[] =>
+  const listed = (patterns: readonly string[] = [], at = root): string[] =>
     matchingPaths(at, patterns, userHome(policy.env)).flatMap(real);
-  const denied = roots.flatMap((at) => listed(live.settings.denyPaths ?? [], at));
+  const denied = [...new Set([root, live.root])].flatMap((at) => listed(live.settings.denyPaths, at));
   const records = ['checkpoints', 'sessions'].map((name) => join(live.root, '.acuvo', name));
-  const hidden = [...new Set([...[...secrets(policy.env, installs), ...records].flatMap(real), ...denied])].filter(
+  // Whatever socket the environment names belongs to a program outside, such as an editor or a terminal multiplexer.
+  const sockets = pathsIn(policy.env)
+    .flatMap(real)
+    .filter((path) => statSync(path).isSocket());
+  const hidden = [...new Set([...[...secrets(policy.env), ...records].flatMap(real), ...sockets, ...denied])].filter(
     (path) => within(path, root) === undefined,
   );
-  // A folder that is a mount point cannot be renamed, which would carry a hidden file out from under its cover.
-  const pinned = denied.flatMap((path) => {
-    const parents: string[] = [];
-    for (let at = dirname(path); within(root, at); at = dirname(at)) parents.unshift(at);
-    return parents;
-  });
-  const git = policy.folders.flatMap(gitFolders);
-  const mentioned = [
-    ...Object.values(env).flatMap((value) => value?.split(delimiter) ?? []),
-    argv[0],
-    process.execPath,
-  ].filter((path) => path && isAbsolute(path)) as string[];
+  const guarded = [
+    ...gitFolders(root),
+    ...submodules(root),
+    ...real(ownFolder(root)),
+    ...listed(live.settings.readOnlyPaths),
+  ];
   return {
-    writable: [...new Set([...caches(policy, installs), root, ...pinned, ...extra.flatMap(real)])],
-    readOnly: [
+    writable: [
       ...new Set([
-        ...git,
-        ...submodules(root),
-        ...real(ownFolder(root)),
-        ...listed(live.settings.readOnlyPaths ?? [], root),
+        ...caches(policy, basename(argv[0] ?? '') === 'npm'),
+        root,
+        ...denied.flatMap((path) => foldersHolding(path, root)),
+        ...extra.flatMap(real),
       ]),
     ],
+    readOnly: [...new Set(guarded.filter((path) => within(root, path) !== undefined))],
     hidden: hidden
       .filter((path) => !hidden.some((outer) => within(outer, path)))
       .map((path) => ({ path, folder: statSync(path).isDirectory() })),
-    needed: [
-      ...roots,
-      ...git,
-      ...mentioned,
-      ...mentioned.flatMap(real),
-      ...[root, join(root, 'node_modules')].flatMap(linkTargets),
-    ],
+    needed: [live.root, ...needed(policy)],
   };
 }

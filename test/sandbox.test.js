@@ -169,6 +169,24 @@ test(
   },
 );
 
+test(
+  'a socket in /tmp is not shown because a variable names it, or because a command leaves a link to it',
+  sandboxed,
+  async () => {
+    const place = mkdtempSync('/tmp/acuvo-sockets-');
+    const [named, linked] = [join(outside(), 'editor'), join(place, 'other')];
+    const servers = await Promise.all([named, linked].map((path) => listening({ path })));
+    const probe = `for (const path of ${JSON.stringify([named, linked])}) require('net').connect(path).on('connect', () => console.log('REACHED')).on('error', () => console.log('refused'))`;
+    const files = { 'link.js': `require('fs').symlinkSync(${JSON.stringify(place)}, 'peek')`, 'probe.js': probe };
+    const { results } = await scripted(files, [run('node link.js'), run('node probe.js'), 'Done.'], {
+      env: { TMUX: `${named},1,0` },
+    });
+    for (const server of servers) server.close();
+    rmSync(place, { recursive: true });
+    assert.match(results[1], /^refused\nrefused\n/);
+  },
+);
+
 test('a detached grandchild with an empty environment does not outlive the run', sandboxed, async () => {
   const mark = `acuvo-orphan-${process.pid}`;
   const spawn = `cp.spawn(process.execPath, ['-e', 'setTimeout(() => {}, 20000)', '${mark}'], { detached: true, stdio: 'ignore', env: {} }).unref()`;
