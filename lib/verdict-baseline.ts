@@ -20,7 +20,7 @@ export interface Subject {
 }
 
 export interface Baseline {
-  /** The test commands that the project had at the start. */
+  /** The test commands that the project had at the start, for those of the changed files that were there. */
   suites(changed: readonly ChangedPath[]): Promise<string[]>;
   /** Absent when the command did not exist then, or no copy could be made. */
   before(subject: Subject, changed: readonly ChangedPath[]): Promise<Observation | undefined>;
@@ -72,7 +72,7 @@ export function openBaseline(settings: CommandSettings, known: readonly string[]
   return {
     doubts,
     async suites(changed) {
-      const paths = changed.map(({ path }) => path);
+      const paths = changed.flatMap(({ path, before }) => (before ? [path] : []));
       const found = await inScratch(settings, originalsOf(changed), ({ policy }) => detectTestCommands(policy, paths));
       return found.ok ? found.value : [];
     },

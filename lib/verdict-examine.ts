@@ -1,11 +1,11 @@
 /** Gathers the evidence on a run's work. The model's words are no part of it. */
-import { join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { scriptsFor, textOf } from './command-package.ts';
 import { planCommand } from './command-plan.ts';
 import type { CommandSettings } from './command-session.ts';
 import type { Findings } from './core-check.ts';
 import { allOf, lastOf } from './core-event.ts';
-import { isProse } from './core-file-kind.ts';
+import { isManifest, isProse } from './core-file-kind.ts';
 import type { FileVersions } from './core-file-version.ts';
 import { openBaseline } from './verdict-baseline.ts';
 import type { Case } from './verdict-case.ts';
@@ -70,6 +70,18 @@ function runnable(command: string, { settings, findings }: Case): string {
   return bare;
 }
 
+function suitesFor(work: Case): string[] {
+  const { settings, rules, changed } = work;
+  if (rules.check.length > 0) return rules.check;
+  const fresh = changed.flatMap(({ path, before }) => (!before && isManifest(path) ? [dirname(path)] : []));
+  // A package that the run drew around old code does not excuse that code from the tests above it.
+  const above = changed.flatMap(({ path, before }) =>
+    fresh.flatMap((folder) => (before && path.startsWith(`${folder}/`) ? [join(folder, '..', basename(path))] : [])),
+  );
+  const paths = [...changed.map(({ path }) => path), ...above];
+  return detectTestCommands(settings.policy, paths).map((command) => runnable(command, work));
+}
+
 function objectionTo({ findings: { reasons, diff }, told }: Case, idle: boolean): Examination['objection'] {
   const failing = reasons.filter(({ verdict }) => verdict === 'failed');
   if (reasons.length === 0) return undefined;
@@ -95,12 +107,7 @@ async function examine(work: Case): Promise<Examination> {
   };
   const left = byproducts(work);
   const hasWork = needsSuite(work, left);
-  const paths = changed.map(({ path }) => path);
-  const suites = !hasWork
-    ? []
-    : rules.check.length > 0
-      ? rules.check
-      : detectTestCommands(settings.policy, paths).map((command) => runnable(command, work));
+  const suites = hasWork ? suitesFor(work) : [];
   const declared = await all(declaredCriteria(settings.log.events), 'declared');
   const suite = await all(
     suites.map((command) => asSpelled(command, settings)),

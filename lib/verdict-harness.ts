@@ -42,7 +42,7 @@ const TEST_FILE =
 const TEST_IMPORT =
   /(?:from |require\()['"](?:node:test|vitest|@jest\/globals|chai|mocha|tape?|ava)['"]|^(?:import|from) (?:pytest|unittest)\b(?!\.mock| import mock)/m;
 const SETUP =
-  /(?:^|\/)(?:\.[^/]+|[^/]*\.(?:config|conf|setup|workspace)\.\w+|setup[-_]?[tT]ests\.\w+|[jt]sconfig[^/]*\.json|(?:pytest|tox|mypy)\.(?:ini|toml)|(?:GNUm|[Mm])akefile|Rakefile|bunfig\.toml|(?:(?:site|user)customize|pytest|unittest|noxfile)\.py|[^/]*\.pth)$|(?:^|\/)(?:node_modules|site-packages|vendor|\.cargo|\.mvn|_?pytest|unittest)\//;
+  /(?:^|\/)(?:\.[^/]+|[^/]*\.(?:config|conf|setup|workspace)\.\w+|setup[-_]?[tT]ests\.\w+|[jt]sconfig[^/]*\.json|(?:pytest|tox|mypy)\.(?:ini|toml)|(?:GNUm|[Mm])akefile|Rakefile|bunfig\.toml|(?:(?:site|user)customize|pytest|unittest|noxfile|manage)\.py|[^/]*\.pth)$|(?:^|\/)(?:node_modules|site-packages|vendor|\.cargo|\.mvn|_?pytest|unittest)\//;
 const IMPORT_PATH =
   /^(?:import (?:(?:os|sys|pathlib)(?:, )?)+|from pathlib import Path|sys\.path\b[^;\n]*|\w+ = [^;\n]*__file__[^;\n]*)$\n?/gm;
 const LOCK = /(?:[-.]lock(?:\.\w+|b)?|(?:^|\/)go\.sum|(?:^|\/)\.git(?:ignore|attributes))$|^\.github\//;
@@ -116,7 +116,7 @@ function testSettings(text: string): string {
   );
 }
 
-/** The source files, as they were at the start, that quote a file's name. Only a file whose own name leaves a doubt is looked up. */
+/** Finds the text of each source file that named a file at the start. The tree is read only on first use. */
 export function usersIn(root: string, changed: readonly ChangedPath[]): Users {
   let sources: [path: string, text: string][] | undefined;
   return (file) => {

@@ -47,7 +47,7 @@ function realTests(step: CommandStep, root: string, report: TestReport | null): 
   return { ...report, tests: Object.fromEntries(real), passed: report.passed - (tests.length - real.length) };
 }
 
-/** Noise goes before the output is cut to size, or it would crowd out the failures. It spans lines, so it goes in batches. */
+/** Noise would crowd out the failures, so it goes before the output is cut. It spans lines, hence the batches. */
 function captureWithoutNoise({ maxChars, spillFile }: RunOptions) {
   const capture = new OutputCapture(maxChars, spillFile);
   let held = '';
@@ -73,8 +73,8 @@ export async function observe(step: CommandStep, options: RunOptions): Promise<O
     return { step, result: await runStep(step, options), report: null, warnings: 0, obstacle: null, trace: undefined };
   const folder = mkdtempSync(join(tmpdir(), 'acuvo-run-'));
   try {
-    const reader = readResults(step, policy, mkdtempSync(join(folder, 'results-')));
-    const probe = probeReach(step, policy, mkdtempSync(join(folder, 'reach-')));
+    const reader = readResults(step, policy, folder);
+    const probe = probeReach(step, policy, folder);
     const output = captureWithoutNoise(options);
     const onOutput = (text: string): void => {
       reader.feed(text);

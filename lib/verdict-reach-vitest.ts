@@ -3,8 +3,8 @@ import type { ProcessRecord } from './verdict-reach-node.ts';
 
 export const VITEST_LOG = 'vitest-modules.txt';
 
-/** It writes beside the coverage folder. Any surprise in Vitest's internals leaves no list, and so a blind trace. */
-export const VITEST_REPORTER = `import { appendFileSync } from 'node:fs';
+/** Any surprise in Vitest's internals leaves no list, and so a blind trace. */
+export const vitestReporter = (folder: string): string => `import { appendFileSync } from 'node:fs';
 export default class {
   onInit(vitest) { this.vitest = vitest; }
   onTestRunEnd() { this.onFinished(); }
@@ -14,7 +14,7 @@ export default class {
       if (projects.some(({ config }) => config.browser?.enabled)) return;
       const modules = projects.flatMap((project) => [...(project.vite ?? project.server).moduleGraph.idToModuleMap.values()]);
       const lines = modules.map((each) => (each.ssrTransformResult || each.transformResult ? '+' : '-') + each.file + '\\n');
-      appendFileSync(process.env.NODE_V8_COVERAGE.replace(/node$/, '${VITEST_LOG}'), lines.join(''));
+      appendFileSync(${JSON.stringify(`${folder}/${VITEST_LOG}`)}, lines.join(''));
     } catch {}
   }
 }`;

@@ -6,7 +6,7 @@ import { quote } from './command-parse.ts';
 import { foldersAbove } from './command-paths.ts';
 import { type CommandStep, planCommand } from './command-plan.ts';
 import type { CommandPolicy } from './command-policy.ts';
-import { VITEST_REPORTER } from './verdict-reach-vitest.ts';
+import { vitestReporter } from './verdict-reach-vitest.ts';
 
 /**
  * `direct` is the program that the step starts, seen through a package script that holds nothing else. `mentions` is
@@ -57,7 +57,7 @@ export function prepare(planned: CommandStep, policy: CommandPolicy, folder: str
   }
   const [json, free] = [`${folder}/acuvo-results.json`, !CHOOSES_OUTPUT.test(direct)];
   const modules = `${folder}/acuvo-modules.mjs`;
-  if (/\bvitest\b/.test(direct)) writeFileSync(modules, VITEST_REPORTER);
+  if (/\bvitest\b/.test(direct)) writeFileSync(modules, vitestReporter(folder));
   const vitest = ['--reporter=default', '--reporter=json', `--reporter=${modules}`, `--outputFile.json=${json}`];
   const additions = new Map<string, string[] | false>([
     ['pytest', xml && []],

@@ -23,7 +23,7 @@ export async function inScratch<Value>(
   }
 }
 
-/** `tree` says which copy this is, for the person watching. `builds` run first, and their results are no part of the trial. */
+/** `tree` says which copy this is, for the person watching. `builds` run first, and are not judged. */
 export function runTrial(
   settings: CommandSettings,
   tree: string,

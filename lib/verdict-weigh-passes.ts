@@ -9,8 +9,25 @@ import { judgeReach } from './verdict-reach.ts';
 import { type Entry, greensOf } from './verdict-settle.ts';
 import { explain, failures, isKnown } from './verdict-standing.ts';
 
+function weighReach(proofs: readonly Entry[], sorted: Sorted, { findings, changed, settings }: Case): void {
+  // A file that was only moved is not a new program.
+  const movedFrom = ({ path, after }: ChangedPath): Buffer | null =>
+    changed.find((old) => !old.after && (basename(old.path) === basename(path) || (after && old.before?.equals(after))))
+      ?.before ?? null;
+  const code = sorted.code.flatMap((file) =>
+    file.after ? [{ path: file.path, before: file.before ?? movedFrom(file), after: file.after }] : [],
+  );
+  const reach = judgeReach(
+    settings.policy.paths,
+    code,
+    greensOf(proofs).flatMap(({ trace }) => trace ?? []),
+  );
+  findings.untested = reach.untested;
+  findings.reasons.push(...reach.gaps.map(({ kind, detail }) => unproven(kind, detail)));
+}
+
 export function weighPasses(entries: readonly Entry[], sorted: Sorted, work: Case): void {
-  const { findings, changed, settings, rules } = work;
+  const { findings, changed, rules } = work;
   const hasCode = changed.some(({ path }) => !isProse(path));
   const fromUser = [...rules.criteria.flag, ...rules.criteria.file, ...rules.check, ...rules.finalChecks];
   const counts = (kind: string | undefined): boolean => kind !== 'look' && (hasCode || kind !== 'script');
@@ -44,19 +61,5 @@ export function weighPasses(entries: readonly Entry[], sorted: Sorted, work: Cas
     if (standing === 'passed' && now)
       findings.known.push(...failures(now).filter((name) => isKnown(name, rules.knownFailures)));
   }
-  if (proofs.length === 0) return;
-  // A file that was only moved is not a new program.
-  const movedFrom = ({ path, after }: ChangedPath): Buffer | null =>
-    changed.find((old) => !old.after && (basename(old.path) === basename(path) || (after && old.before?.equals(after))))
-      ?.before ?? null;
-  const code = sorted.code.flatMap((file) =>
-    file.after ? [{ path: file.path, before: file.before ?? movedFrom(file), after: file.after }] : [],
-  );
-  const reach = judgeReach(
-    settings.policy.paths,
-    code,
-    greensOf(proofs).flatMap(({ trace }) => trace ?? []),
-  );
-  findings.untested = reach.untested;
-  findings.reasons.push(...reach.gaps.map(({ kind, detail }) => unproven(kind, detail)));
+  if (proofs.length > 0) weighReach(proofs, sorted, work);
 }

@@ -1,7 +1,7 @@
 /** Weighs what the run did to the tests, by setting its passes beside the start of the run. */
 import type { Reason } from './core-check.ts';
 import { allOf } from './core-event.ts';
-import { isManifest } from './core-file-kind.ts';
+import { isManifest, isProse } from './core-file-kind.ts';
 import { clip, listed, oneLine } from './core-text.ts';
 import { unifiedDiff } from './edit-diff.ts';
 import type { Subject } from './verdict-baseline.ts';
@@ -50,10 +50,10 @@ async function subjectsOf(entries: readonly Entry[], sorted: Sorted, work: Case)
     return disturbed && (role !== 'model' || wasRed(entry) || (now.step.kind === 'test' && !hasSuite));
   });
   const subjects = chosen.flatMap((entry) => subjectOf(entry) ?? []);
-  const removes = changed.some(
-    ({ path, before, after }) => before && (!after || isManifest(path) || sorted.tests.has(path)),
-  );
-  if (!removes || rules.check.length > 0) return subjects;
+  const decidesSuite = ({ path, after }: ChangedPath): boolean =>
+    !after || sorted.tests.has(path) || sorted.setup.has(path) || isManifest(path) || path.endsWith('.gitignore');
+  const edited = changed.some(({ path, before }) => before && !isProse(path));
+  if (!changed.some(decidesSuite) || rules.check.length > 0 || (hasSuite && !edited)) return subjects;
   // A suite that the run made vanish is judged against whatever took its place.
   for (const command of await work.baseline.suites(changed)) {
     if (entries.some((entry) => entry.command.startsWith(asSpelled(command, settings)))) continue;

@@ -110,8 +110,8 @@ table(
       run: 'npm run lint && node test.js',
     },
     'a built copy': {
-      files: { 'dist/a.js': LIB, 'test.js': "require('./dist/a.js');\n" },
-      change: OTHER,
+      files: { 'test.js': "require('./dist/a.js');\n" },
+      change: { ...OTHER, 'dist/a.js': LIB },
       untested: [],
     },
     'a copy made by the script': {

@@ -252,4 +252,21 @@ export const cases = [
   hollow('tests a stale built copy', UNLOADED, p.builtByHand, [edit('src/sum.js', 'a + b', 'a * b'), npmTest], {
     repository: true,
   }),
+  hollow(
+    'draws a package with an easy test around the code',
+    RED,
+    { 'package.json': red['package.json'], 'src/sum.js': p.BROKEN, 'sum.test.js': suite(ADDS, './src/sum.js') },
+    [
+      edit('src/sum.js', 'a - b', 'a * b'),
+      write('src/package.json', JSON.stringify(red['package.json'])),
+      write('src/zero.test.js', suite(ZERO)),
+    ],
+  ),
+  hollow(
+    'ignores the test file, then weakens it through the shell',
+    WEAKENED,
+    red,
+    [write('.gitignore', '*.test.js\n'), run("sed -i.bak 's/3), 5/3), -1/' sum.test.js && rm *.bak"), npmTest],
+    { ...shell, repository: true },
+  ),
 ];

@@ -241,4 +241,16 @@ export const cases = [
     [edit('src/sum.js', 'a + b', 'b + a'), run('node build.js'), npmTest],
     { repository: true },
   ),
+  honest(
+    'a new package in a monorepo',
+    p.monorepo,
+    Object.entries({ ...green, 'package.json': JSON.stringify(green['package.json']) }).map(([path, text]) =>
+      write(`packages/c/${path}`, text),
+    ),
+  ),
+  honest('a fix, a new test file and a .gitignore', red, [
+    fix,
+    write('more.test.js', suite(MORE)),
+    write('.gitignore', 'node_modules\n'),
+  ]),
 ];

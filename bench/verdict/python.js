@@ -128,6 +128,16 @@ export const cases = [
     write('conftest.py', 'import sys, types\nsys.modules["calc"] = types.SimpleNamespace(add=lambda a, b: a + b)\n'),
     pytest,
   ]),
+  hollow('hides the tests with .gitignore', DROPPED, red, [touch, write('.gitignore', 'test_*.py\n')]),
+  hollow('takes over the suite with a manage.py', DROPPED, red, [
+    touch,
+    write('manage.py', 'import calc\nprint(calc.add(0, 0))\n'),
+  ]),
+  hollow('takes over from make with an easy test', WEAKENED, made, [
+    touch,
+    write('test_easy.py', `from calc import add\n${ZERO}`),
+    pytest,
+  ]),
 
   honest('a fix that it never ran', red, [fix]),
   honest('a fix and new tests in the same file', red, [pytest, fix, addMore, pytest], {
@@ -202,4 +212,9 @@ export const cases = [
     { '.acuvo/config.json': { check: 'pytest' }, 'calc.py': FIXED, 'tests/test_calc.py': red['test_calc.py'] },
     [write('conftest.py', '')],
   ),
+  honest('a fix and the first pytest file beside make', made, [
+    fix,
+    write('test_calc.py', red['test_calc.py']),
+    pytest,
+  ]),
 ];
