@@ -98,5 +98,10 @@ export function createAgent(job: Job, connection: Connection, instruction: strin
     setup.runsChecks && verifyHook(log, setup.rules, lazyExaminer(job, equipment)),
     !setup.dryRun && newProjectHook(paths, log),
   ].filter((hook) => hook !== false);
-  return { job, meter, equipment, run: () => runTurn({ model, log, toolbox, hooks, signal, request }) };
+  return {
+    job,
+    meter,
+    equipment,
+    run: () => runTurn({ model, log, toolbox, hooks, signal, request }).finally(equipment.rest),
+  };
 }

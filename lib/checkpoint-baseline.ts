@@ -1,4 +1,5 @@
 /** The tree as it was before a command, on disk: what is where, and every content that git does not hold. */
+
 import { mkdirSync, renameSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { Pack } from './checkpoint-pack.ts';
@@ -17,6 +18,7 @@ import {
 } from './checkpoint-state.ts';
 import { BASELINE, CACHE, FORMAT, statOf } from './checkpoint-store.ts';
 import type { Env } from './core-env.ts';
+import { attempt } from './core-result.ts';
 import { formatBytes } from './core-text.ts';
 import { readBlobs } from './git-objects.ts';
 import { readBytes } from './sys-file.ts';
@@ -139,14 +141,5 @@ export class Baseline {
   close(share = false): void {
     this.#copies.close();
     if (share && this.#worthKeeping) attempt(() => renameSync(this.#folder, join(this.#folder, '..', '..', CACHE)));
-  }
-}
-
-/** For housekeeping, whose failure costs only time or space. */
-export function attempt(work: () => void): void {
-  try {
-    work();
-  } catch {
-    // The next run tries again.
   }
 }

@@ -1,8 +1,9 @@
 /** Notices what a command changes in ignored folders of data. Those are not saved, so the loss can only be named. */
+
 import { readdirSync } from 'node:fs';
-import { attempt } from './checkpoint-baseline.ts';
 import type { Snapshot } from './checkpoint-scan.ts';
 import { statOf } from './checkpoint-store.ts';
+import { attempt } from './core-result.ts';
 
 /** Whatever is in these can be made again. */
 const GENERATED =

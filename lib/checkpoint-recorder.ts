@@ -1,7 +1,7 @@
 /** Records every change that a run makes, by its tools and by its commands, so that it can be undone. */
 import { mkdtempSync, rmSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
-import { attempt, Baseline, TREE } from './checkpoint-baseline.ts';
+import { Baseline, TREE } from './checkpoint-baseline.ts';
 import { watchIgnored } from './checkpoint-ignored.ts';
 import { changedAt, compareTree, type Snapshot } from './checkpoint-scan.ts';
 import { carriedOut, HEARTBEAT_MS, settleAll } from './checkpoint-settle.ts';
@@ -28,7 +28,7 @@ import { Watch } from './checkpoint-watch.ts';
 import type { Env } from './core-env.ts';
 import type { Log } from './core-event.ts';
 import type { FileVersions } from './core-file-version.ts';
-import { errorMessage, fail, ok, type Result } from './core-result.ts';
+import { attempt, errorMessage, fail, ok, type Result } from './core-result.ts';
 import { formatBytes, formatCount, oneLine } from './core-text.ts';
 import { countChanges } from './edit-diff.ts';
 import { readBytes } from './sys-file.ts';

@@ -1,7 +1,7 @@
 /** Plans and carries out the return to before a run. */
+
 import { chmodSync, mkdirSync, renameSync, rmdirSync, symlinkSync, unlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { attempt } from './checkpoint-baseline.ts';
 import { Pack } from './checkpoint-pack.ts';
 import { carriedOut, isDirect, isPlainPath } from './checkpoint-settle.ts';
 import {
@@ -18,6 +18,7 @@ import {
   targetOf,
 } from './checkpoint-state.ts';
 import { BLOBS, type Checkpoint, type Journal, statOf } from './checkpoint-store.ts';
+import { attempt } from './core-result.ts';
 import { compareText } from './core-text.ts';
 import { ioFailure, namesIn, TEMP_PREFIX, writeAtomic } from './sys-file.ts';
 import type { Paths } from './workspace-path.ts';

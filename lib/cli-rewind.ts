@@ -1,14 +1,13 @@
 /** `acuvo rewind`: lists the checkpoints, or returns the workspace to before one of them. */
 import { join } from 'node:path';
 import { openWorkspace } from './agent-setup.ts';
-import { attempt } from './checkpoint-baseline.ts';
 import { carryOut, type Item, netSteps, openBlobs, planRewind, SKIPS } from './checkpoint-rewind.ts';
 import { isLive, settleAll } from './checkpoint-settle.ts';
 import { ABSENT, isFolder } from './checkpoint-state.ts';
 import { Checkpoint, checkpointIds, type Journal, prune, readJournal } from './checkpoint-store.ts';
 import { answer, type Cli } from './cli-io.ts';
 import { stopOf } from './core-event.ts';
-import { errorMessage } from './core-result.ts';
+import { attempt, errorMessage } from './core-result.ts';
 import { oneLine, plural } from './core-text.ts';
 import { newRunId, pickId } from './session-id.ts';
 import type { Paths } from './workspace-path.ts';

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import type { CommandPolicy, Launch } from './command-policy.ts';
 import { type Walls, wallsFor } from './command-walls.ts';
 import type { Env } from './core-env.ts';
-import { fail, ok, type Result } from './core-result.ts';
+import { attempt, fail, ok, type Result } from './core-result.ts';
 import { formatCount, oneLine } from './core-text.ts';
 import { startProcess } from './sys-process.ts';
 import { findProgram } from './sys-which.ts';
@@ -134,13 +134,7 @@ let temp: string | undefined;
 function privateTemp(): string {
   if (temp) return temp;
   const made = realpathSync.native(mkdtempSync(join(tmpdir(), 'acuvo-tmp-')));
-  process.on('exit', () => {
-    try {
-      rmSync(made, { recursive: true, force: true });
-    } catch {
-      // A test left something there that cannot be removed. It is in the system's temp folder, which is swept anyway.
-    }
-  });
+  process.on('exit', () => attempt(() => rmSync(made, { recursive: true, force: true })));
   temp = made;
   return made;
 }

@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import type { SandboxSetting } from './config-flags.ts';
-import { type Env, splitList } from './core-env.ts';
+import { type Env, isOn, splitList } from './core-env.ts';
 import type { Log } from './core-event.ts';
 import { isObject, parseJson } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
@@ -129,7 +129,7 @@ export function describePolicy(policy: CommandPolicy): string {
   const fromPresets = policy.presets.flatMap((preset) => PRESETS[preset]?.programs.slice(0, 2) ?? []);
   const programs = new Set([...BASE_PROGRAMS, ...fromPresets.filter((name) => name[0] !== '.'), ...policy.allowed]);
   return (
-    `You may run ${[...programs].join(', ')}; no installs or inline code (-e, -c). ` +
+    `You may run ${[...programs].join(', ')}; no ${isOn(policy.env.ACUVO_ALLOW_INSTALL) ? 'installs but npm install, and no' : 'installs or'} inline code (-e, -c). ` +
     'There is no shell: quotes, globs, VAR=x, && and `cd dir &&` work; pipes, redirects, ; and $ do not.'
   );
 }

@@ -4,6 +4,7 @@ import { basename, delimiter, dirname, isAbsolute, join, resolve } from 'node:pa
 import { textOf } from './command-package.ts';
 import type { CommandPolicy, Launch } from './command-policy.ts';
 import type { Env } from './core-env.ts';
+import { attempt } from './core-result.ts';
 import { acuvoHome, userHome } from './sys-folders.ts';
 import { matchingPaths } from './workspace-listed.ts';
 import { type Paths, within } from './workspace-path.ts';
@@ -72,12 +73,8 @@ export function cacheFolders(env: Env, home: string, platform: string): Record<s
 function caches({ env, presets }: CommandPolicy, isNpm: boolean): string[] {
   return Object.entries(cacheFolders(env, userHome(env), process.platform)).flatMap(([preset, folders]) =>
     folders.flatMap((folder) => {
-      try {
-        const wanted = presets.includes(preset) || (isNpm && preset === 'node-bin');
-        if (folder && isAbsolute(folder) && wanted) mkdirSync(folder, { recursive: true });
-      } catch {
-        // A home that cannot be written to has no cache, with or without a sandbox.
-      }
+      const wanted = presets.includes(preset) || (isNpm && preset === 'node-bin');
+      if (folder && isAbsolute(folder) && wanted) attempt(() => mkdirSync(folder, { recursive: true }));
       return real(folder);
     }),
   );
@@ -120,15 +117,10 @@ function linkTargets(folder: string): string[] {
 /** Only what exists can be made read-only, so an empty `.acuvo` stands in for one that is not there. */
 function ownFolder(root: string): string {
   const folder = join(root, '.acuvo');
-  try {
+  attempt(() => {
     mkdirSync(folder);
-    process.on(
-      'exit',
-      () => readdirSync(root).includes('.acuvo') && readdirSync(folder).length === 0 && rmdirSync(folder),
-    );
-  } catch {
-    // It is there already, or the workspace cannot be written to.
-  }
+    process.on('exit', () => attempt(() => rmdirSync(folder)));
+  });
   return folder;
 }
 

@@ -25,3 +25,12 @@ export function errorCode(error: unknown): string | undefined {
 export function errorMessage(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+/** For work whose failure changes nothing that matters, such as tidying up. */
+export function attempt(work: () => void): void {
+  try {
+    work();
+  } catch {
+    // The caller goes on either way.
+  }
+}
