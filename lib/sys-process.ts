@@ -1,5 +1,6 @@
 /** The one door to other programs. Each runs with no stdin and no terminal, and all that it started ends with it. */
 import { type ChildProcess, type StdioOptions, spawn } from 'node:child_process';
+import type { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import type { Env } from './core-env.ts';
 import { errorCode, errorMessage } from './core-result.ts';
@@ -14,6 +15,8 @@ export interface ProcessSpec {
   onOutput?: (chunk: Buffer, stream: 'stdout' | 'stderr') => void;
   /** Opens a two-way pipe on its descriptor 3. */
   channel?: boolean;
+  /** Opens `channel` and a pipe on descriptor 4 for its replies. We do not stay alive for its sake. */
+  servant?: boolean;
 }
 
 export interface ProcessExit {
@@ -34,6 +37,7 @@ export interface RunningProcess {
   /** Absent for a program that did not start. */
   tree?: ProcessTree;
   channel?: Duplex | undefined;
+  replies?: Duplex | undefined;
 }
 
 /** Between SIGTERM and SIGKILL. */
@@ -104,6 +108,7 @@ export function startProcess(spec: ProcessSpec): RunningProcess {
   try {
     const env = { ...spec.env, [mark]: '1' };
     const stdio: StdioOptions = ['ignore', 'pipe', 'pipe', spec.channel ? 'pipe' : 'ignore'];
+    if (spec.servant) stdio.splice(3, 1, 'pipe', 'pipe');
     child = spawn(program, args, { cwd: spec.cwd, env, detached: true, stdio });
   } catch (error) {
     return settled(notStarted(error));
@@ -120,6 +125,7 @@ export function startProcess(spec: ProcessSpec): RunningProcess {
   spec.signal?.addEventListener('abort', abort);
   child.stdout?.on('data', (chunk: Buffer) => spec.onOutput?.(chunk, 'stdout'));
   child.stderr?.on('data', (chunk: Buffer) => spec.onOutput?.(chunk, 'stderr'));
+  if (spec.servant) for (const handle of [child, ...child.stdio]) (handle as Socket | null)?.unref();
   const tree = trackTree(child.pid, mark);
   const done = supervise(child, tree, cut).finally(() => {
     clearTimeout(timer);
@@ -130,6 +136,7 @@ export function startProcess(spec: ProcessSpec): RunningProcess {
     tree,
     // A write to a program that has ended fails, and `done` says why.
     channel: (child.stdio[3] as Duplex | null)?.on('error', () => {}),
+    replies: (child.stdio[4] as Duplex | undefined)?.on('error', () => {}),
     stop: () => {
       abort();
       return done;

@@ -1,0 +1,97 @@
+/** Loads a URL in a tab, waits for it to come to rest, and keeps a record of what goes wrong. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import { dig, type JsonObject } from './core-json.ts';
+import type { Tab } from './page-browser.ts';
+
+export interface Load {
+  url: string;
+  /** As the browser names it: Document, Script, Stylesheet, Image, Fetch and so on. */
+  type: string;
+  /** An HTTP status or a network error. `blocked` is our own doing. */
+  fault?: string;
+  done?: boolean;
+}
+
+export interface Trace {
+  origin: string;
+  loads: Map<unknown, Load>;
+  /** Uncaught exceptions are `thrown`; the rest were logged. */
+  errors: { text: string; thrown: boolean }[];
+  dialogs: string[];
+  loaded: boolean;
+}
+
+export const VIEWPORTS = { desktop: { width: 1280, height: 800 }, phone: { width: 390, height: 844 } };
+const WAIT = { loadMs: 15_000, requestsMs: 3000, pollMs: 10 };
+const MAX_ERRORS = 200;
+
+export function resize(tab: Tab, size: { width: number; height: number }): Promise<unknown> {
+  return tab.send('Emulation.setDeviceMetricsOverride', { ...size, deviceScaleFactor: 1, mobile: false });
+}
+
+function follow(tab: Tab, trace: Trace): void {
+  const update = (event: string, change: (params: JsonObject) => Partial<Load>): void =>
+    tab.on(`Network.${event}`, (params) => Object.assign(trace.loads.get(params.requestId) ?? {}, change(params)));
+  const note = (text: string, thrown = false): unknown =>
+    trace.errors.length < MAX_ERRORS && trace.errors.push({ text, thrown });
+  const shown = (value: unknown): string =>
+    String(dig(value, 'description') ?? dig(value, 'value')).split('\n')[0] ?? '';
+  tab.on('Network.requestWillBeSent', ({ requestId, request, type }) =>
+    trace.loads.set(requestId, { url: String(dig(request, 'url')), type: String(type) }),
+  );
+  tab.on('Network.webSocketCreated', ({ requestId, url }) =>
+    trace.loads.set(requestId, { url: String(url), type: 'WebSocket', done: true }),
+  );
+  update('responseReceived', ({ response }) => {
+    const status = Number(dig(response, 'status'));
+    return status >= 400 ? { fault: String(status), done: true } : {};
+  });
+  update('loadingFinished', () => ({ done: true }));
+  update('webSocketFrameError', ({ errorMessage }) => (/PROXY/.test(String(errorMessage)) ? { fault: 'blocked' } : {}));
+  update('loadingFailed', ({ errorText, canceled, blockedReason }) => {
+    const fault = /PROXY/.test(String(errorText)) ? 'blocked' : String(blockedReason ?? errorText).replace('net::', '');
+    return canceled ? { done: true } : { fault, done: true };
+  });
+  tab.on('Runtime.exceptionThrown', ({ exceptionDetails: details }) => {
+    const { exception, text, url, lineNumber } = details as JsonObject;
+    const where =
+      typeof url === 'string' ? ` (${url.split(/[?#]/)[0]?.split('/').at(-1)}:${Number(lineNumber) + 1})` : '';
+    note(`${exception ? shown(exception) : text}${where}`, true);
+  });
+  tab.on('Runtime.consoleAPICalled', ({ type, args }) => type === 'error' && note((args as []).map(shown).join(' ')));
+  tab.on('Log.entryAdded', ({ entry }) => {
+    const { level, source, text } = entry as JsonObject;
+    if (level === 'error' && source !== 'network') note(String(text));
+  });
+  tab.on('Page.javascriptDialogOpening', ({ type, message }) => trace.dialogs.push(`${type} "${message}"`));
+  tab.on('Page.loadEventFired', () => Object.assign(trace, { loaded: true }));
+  tab.on('Page.frameNavigated', ({ frame }) => dig(frame, 'parentId') ?? Object.assign(trace, { loaded: false }));
+}
+
+/** Bounded, since a page may poll or stream for ever. */
+export async function settle(tab: Tab, trace: Trace): Promise<void> {
+  const busy = (): boolean =>
+    [...trace.loads.values()].some(({ done, type }) => !done && !/EventSource|Media|Other/.test(type));
+  const started = Date.now();
+  // A frame lets scripts answer what has just arrived, and the round trip notices an abort.
+  const expression = 'new Promise((done) => requestAnimationFrame(() => setTimeout(done)))';
+  for (let calm = false; ; await sleep(WAIT.pollMs)) {
+    calm = trace.loaded && !busy();
+    const frame = tab.send('Runtime.evaluate', { expression, awaitPromise: true }, WAIT.loadMs);
+    // A navigation loses the question; only silence means that the page is stuck.
+    await frame.catch(() => tab.send('Runtime.evaluate', { expression: '0' }, WAIT.requestsMs));
+    if (calm && trace.loaded && !busy()) return;
+    if (Date.now() - started > (trace.loaded ? WAIT.requestsMs : WAIT.loadMs)) return;
+  }
+}
+
+export async function loadPage(tab: Tab, url: string): Promise<Trace> {
+  const trace: Trace = { origin: new URL(url).origin, loads: new Map(), errors: [], dialogs: [], loaded: false };
+  follow(tab, trace);
+  const domains = ['Network', 'Runtime', 'Log'].map((domain) => tab.send(`${domain}.enable`));
+  await Promise.all([...domains, resize(tab, VIEWPORTS.desktop)]);
+  const { errorText } = await tab.send('Page.navigate', { url }, WAIT.loadMs * 2);
+  if (errorText) throw new Error(`The page did not load: ${errorText}.`);
+  await settle(tab, trace);
+  return trace;
+}
