@@ -17,6 +17,8 @@ export interface Subject {
   command: string;
   index: number;
   now: Observation;
+  /** The step that took this command's place, and that `now` is a run of. */
+  heir?: Subject;
 }
 
 export interface Baseline {
@@ -82,8 +84,10 @@ export function openBaseline(settings: CommandSettings, known: readonly string[]
       const start = await before(subject, changed);
       if (!start.ok) return { fixed: [], weakened: [], changed: [], fewer: undefined, blind: true };
       if (!start.value) return undefined;
-      const within = (tree: string, overrides: FileVersions) => () =>
-        trial(subject, tree, overrides).then((seen) => (seen.ok ? seen.value : undefined));
+      const within =
+        (tree: string, overrides: FileVersions, step = subject) =>
+        () =>
+          trial(step, tree, overrides).then((seen) => (seen.ok ? seen.value : undefined));
       const original =
         code.length > 0
           ? within('original tests against the new code', new Map([...tests, ...setup]))
@@ -94,7 +98,7 @@ export function openBaseline(settings: CommandSettings, known: readonly string[]
           : setup.size === 0
             ? original
             : within('original tests with the new set-up', tests);
-      const control = within('as it is now, in a copy', new Map());
+      const control = within('as it is now, in a copy', new Map(), subject.heir);
       const trees = { before: start.value, now, repaired, control, beforeIsLive: live(subject) !== undefined };
       return compare({ ...trees, original: tests.size + setup.size > 0 ? original : undefined }, known);
     },

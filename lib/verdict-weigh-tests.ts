@@ -57,8 +57,8 @@ async function subjectsOf(entries: readonly Entry[], sorted: Sorted, work: Case)
   // A suite that the run made vanish is judged against whatever took its place.
   for (const command of await work.baseline.suites(changed)) {
     if (entries.some((entry) => entry.command.startsWith(asSpelled(command, settings)))) continue;
-    const heir = subjects.find(({ now }) => now.step.kind === 'test')?.now;
-    if (heir) subjects.push({ command, index: 0, now: heir });
+    const heir = subjects.find(({ now }) => now.step.kind === 'test');
+    if (heir) subjects.push({ command, index: 0, now: heir.now, heir });
     else if (!rules.allowTestChanges)
       work.findings.reasons.push(unproven('fewer-tests', `The project's tests (\`${command}\`) are gone.`));
   }
