@@ -1,0 +1,30 @@
+/** What every reader of documents yields, and how it gives up. */
+
+export type Grid = string[][];
+export type Block = string | Grid;
+
+export interface Document {
+  unit: 'page' | 'slide' | 'sheet';
+  count: number;
+  /** Said once, above the pages. */
+  note?: string;
+  /** Counts from 1. A `slow` page took OCR or an upload, so few of them go in one result. */
+  page(number: number): Promise<{ blocks: Block[]; name?: string; slow?: boolean }>;
+}
+
+/** Unwinds a parser to where it becomes a `Failure`. The message continues a sentence that starts with the file's name. */
+export class Unreadable extends Error {
+  kind: string;
+  constructor(kind: string, message: string) {
+    super(message);
+    this.kind = kind;
+  }
+}
+
+export const damaged = (why: string): Unreadable =>
+  new Unreadable('damaged', `is damaged: ${why}. Save or download it again.`);
+
+export const encrypted = (): Unreadable =>
+  new Unreadable('encrypted', 'is encrypted. Ask for a copy saved without the password.');
+
+export const onePage = (blocks: Block[]): Document => ({ unit: 'page', count: 1, page: async () => ({ blocks }) });

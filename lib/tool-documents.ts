@@ -1,0 +1,44 @@
+/** `read_document`, `read_table` and `make_document`. What they do is loaded on first use. */
+import { integer, oneOf, optional, text } from './core-schema.ts';
+import { defineTool, type Tool } from './core-tool.ts';
+import type { Reading } from './media-document.ts';
+import type { Means } from './media-document-scan.ts';
+import { about, pathField, type ToolContext } from './tool-context.ts';
+import { MEDIA_GROUP } from './tool-media.ts';
+import { missingFile } from './tool-read.ts';
+
+export function documentTools(context: ToolContext, means: Means): Tool[] {
+  async function read(path: string, reading: Omit<Reading, 'room'>) {
+    const place = context.paths.resolve(path, 'read');
+    if (!place.ok) return place;
+    const bytes = context.workspace.read(place.value);
+    if (!bytes.ok) return bytes.kind === 'missing' ? missingFile(context, place.value) : about(place.value, bytes);
+    const { readDocument } = await import('./media-document.ts');
+    return readDocument(means, place.value, bytes.value, { ...reading, room: context.room() });
+  }
+  const fields = { path: pathField(), page: optional(integer(1)), offset: optional(integer(0)) };
+  return [
+    defineTool({
+      name: 'read_document',
+      description: 'Read a PDF, DOCX, XLSX, PPTX or scan as text, from a page, sheet or slide on.',
+      group: MEDIA_GROUP,
+      effect: 'read',
+      fields,
+      title: ({ path }) => `read ${path}`,
+      run: ({ path, ...rest }) => read(path, { ...rest, tables: false }),
+    }),
+    defineTool({
+      name: 'read_table',
+      description: 'Read only the tables of such a document, or a CSV.',
+      group: MEDIA_GROUP,
+      effect: 'read',
+      fields: {
+        ...fields,
+        delimiter: optional(oneOf('comma', 'semicolon', 'tab', 'pipe')),
+        encoding: optional(text()),
+      },
+      title: ({ path }) => `read the tables of ${path}`,
+      run: ({ path, ...rest }) => read(path, { ...rest, tables: true }),
+    }),
+  ];
+}
