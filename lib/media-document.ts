@@ -2,9 +2,10 @@
 import { fail, ok, type Result } from './core-result.ts';
 import { plural } from './core-text.ts';
 import type { ToolOutput } from './core-tool.ts';
-import { type Means, readScan } from './media-document-scan.ts';
+import { readScan } from './media-document-scan.ts';
 import { type Block, type Document, encrypted, Unreadable } from './media-document-types.ts';
 import { readOffice } from './media-office.ts';
+import type { Studio } from './media-studio.ts';
 import { DELIMITERS, readDelimited } from './media-table.ts';
 import type { Place } from './workspace-path.ts';
 
@@ -22,20 +23,29 @@ const [PART_CHARS, FRAME_CHARS, MAX_SLOW_PAGES] = [16_000, 400, 3];
 
 function decode(bytes: Buffer, named = 'utf-8'): string {
   const encoding = { fffe: 'utf-16le', feff: 'utf-16be', efbb: 'utf-8' }[bytes.toString('hex', 0, 2)] ?? named;
+  let why = `is not text in the encoding \`${encoding}\``;
   try {
     // Unless it streams, Node reads windows-1252 as Latin-1 and loses the euro sign.
-    const text = new TextDecoder(encoding, { fatal: true }).decode(bytes, { stream: true });
+    const decoder = new TextDecoder(encoding, { fatal: true });
+    const text = decoder.decode(bytes, { stream: true }) + decoder.decode();
     if (!text.includes('\0')) return text;
+    why = 'holds NUL bytes, so it is damaged, binary or UTF-16';
   } catch {
     // Reported below, like text with a NUL in it.
   }
   const fix = 'Call read_table with its `encoding`; Excel in the West saves windows-1252.';
-  throw new Unreadable('encoding', `is not text in the encoding \`${encoding}\`. ${fix}`);
+  throw new Unreadable('encoding', `${why}. ${fix}`);
 }
 
 /** By content where there is a signature. Given anything but a picture, tesseract would open the files that it lists. */
-function open(means: Means, { absolute, path }: Place, bytes: Buffer, reading: Reading): Document | Promise<Document> {
+function open(
+  studio: Studio,
+  { absolute, path }: Place,
+  bytes: Buffer,
+  reading: Reading,
+): Document | Promise<Document> {
   const head = bytes.toString('hex', 0, 4);
+  if (head === '') throw new Unreadable('empty', 'is empty.');
   if (head === '504b0304') return readOffice(bytes);
   if (head === 'd0cf11e0') {
     if (bytes.includes('EncryptedPackage', 0, 'utf16le')) throw encrypted();
@@ -50,9 +60,9 @@ function open(means: Means, { absolute, path }: Place, bytes: Buffer, reading: R
   }
   const picture = /^(?:89504e47|ffd8ff|49492a00|4d4d002a)/.test(head);
   if (picture || bytes.subarray(0, 1024).includes('%PDF-'))
-    return readScan(means, { absolute, bytes, pdf: !picture, tables: reading.tables }, reading.page ?? 1);
-  const what = bytes.length === 0 ? 'is empty' : 'does not hold a PDF, DOCX, XLSX, PPTX, PNG, JPEG or TIFF';
-  throw new Unreadable('format', `${what}, and is not named .csv or .tsv. For plain text, use read_file.`);
+    return readScan(studio, { absolute, bytes, pdf: !picture, tables: reading.tables }, reading.page ?? 1);
+  const kinds = 'does not hold a PDF, DOCX, XLSX, PPTX, PNG, JPEG or TIFF, and is not named .csv or .tsv';
+  throw new Unreadable('format', `${kinds}. For plain text, use read_file.`);
 }
 
 function render(block: Block): string {
@@ -98,13 +108,13 @@ async function show(document: Document, path: string, reading: Reading): Promise
 }
 
 export async function readDocument(
-  means: Means,
+  studio: Studio,
   place: Place,
   bytes: Buffer,
   reading: Reading,
 ): Promise<Result<ToolOutput>> {
   try {
-    return await show(await open(means, place, bytes, reading), place.path, reading);
+    return await show(await open(studio, place, bytes, reading), place.path, reading);
   } catch (error) {
     if (error instanceof Unreadable) return fail(error.kind, `\`${place.path}\` ${error.message}`);
     throw error;

@@ -5,7 +5,7 @@ import { builtInFormat, numberFormatter } from './media-office-number.ts';
 import { all, child, linked, linksOf, readPart, type Xml } from './media-office-xml.ts';
 import type { Unzip } from './media-zip.ts';
 
-const MAX_CELLS = 10_000_000;
+const [MAX_CELLS, MAX_CHARS] = [10_000_000, 100_000_000];
 const isTrue = (flag = ''): boolean => flag === '1' || flag === 'true';
 const letters = (column: number): string =>
   column > 0 ? letters(Math.floor((column - 1) / 26)) + String.fromCharCode(65 + ((column - 1) % 26)) : '';
@@ -42,7 +42,7 @@ function cellReader(unzip: Unzip, main: string, book: Xml): (cell: Xml) => strin
 function readSheet(unzip: Unzip, path: string, show: (cell: Xml) => string): Block[] {
   const rows: Map<number, string>[] = [];
   const used = new Set([0]);
-  let number = 0;
+  let [number, chars] = [0, 0];
   const sheet = readPart(unzip, path, (row) => {
     if (row.name !== 'row') return false;
     number = Number(row.attributes.r ?? number + 1);
@@ -52,14 +52,16 @@ function readSheet(unzip: Unzip, path: string, show: (cell: Xml) => string): Blo
       const named = /^[A-Z]{1,3}/.exec(cell.attributes.r ?? '')?.[0];
       column = named ? [...named].reduce((sum, letter) => sum * 26 + letter.charCodeAt(0) - 64, 0) : column + 1;
       const text = show(cell);
-      if (text) used.add(column);
-      if (text) cells.set(column, text);
+      if (!text) continue;
+      used.add(column);
+      cells.set(column, text);
+      chars += text.length;
     }
     if (cells.size > 1) rows.push(cells);
     return true;
   });
-  if (rows.length * used.size > MAX_CELLS)
-    throw new Unreadable('too-large', 'has a sheet of over 10 million cells. Read it with a script.');
+  if (rows.length * used.size > MAX_CELLS || chars > MAX_CHARS)
+    throw new Unreadable('too-large', 'has a sheet of over 10 million cells or 100 MB of text. Read it with a script.');
   const columns = [...used].sort((a, b) => a - b);
   const merged = all(sheet, 'mergeCell').map((range) => range.attributes.ref);
   const grid = [columns.map(letters), ...rows.map((cells) => columns.map((column) => cells.get(column) ?? ''))];

@@ -51,7 +51,9 @@ function wordMarker(styleParts: Xml[], numberingParts: Xml[]): Marker {
     new Map(all(parts[0], name).map((node) => [node.attributes[key], node]));
   const styles = index(styleParts, 'style', 'styleId');
   const lists = index(numberingParts, 'num', 'numId');
-  const designs = index(numberingParts, 'abstractNum', 'abstractNumId');
+  const designs = new Map(
+    all(numberingParts[0], 'abstractNum').map((node) => [node.attributes.abstractNumId, all(node, 'lvl').slice(0, 9)]),
+  );
   const counters = new Map<Xml | undefined, number[]>();
   return (paragraph) => {
     const style = styles.get(value(paragraph, 'pPr', 'pStyle'));
@@ -62,7 +64,7 @@ function wordMarker(styleParts: Xml[], numberingParts: Xml[]): Marker {
     const rank = named ? Number(named[1] ?? 1) : Number(setting('outlineLvl')) + 1;
     const heading = rank > 0 && rank < 10 ? `${'#'.repeat(rank)} ` : '';
     const list = lists.get(setting('numPr', 'numId'));
-    const levels = all(designs.get(value(list, 'abstractNumId')), 'lvl').slice(0, 9);
+    const levels = designs.get(value(list, 'abstractNumId')) ?? [];
     const depth = Number(setting('numPr', 'ilvl') ?? 0);
     if (!levels[depth]) return heading;
     const first = (level: number): number => Number(value(levels[level], 'start') ?? 1);

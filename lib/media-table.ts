@@ -16,7 +16,7 @@ function split(text: string, delimiter: string, most = Number.POSITIVE_INFINITY)
     if (!match) return { rows, fault };
     row.push(match[2] ?? (match[1] as string).replaceAll('""', '"'));
     if (match[3] === delimiter) continue;
-    if (row.some(Boolean)) rows.push(row);
+    if (row.some((cell) => cell.trim())) rows.push(row);
     row = [];
   }
   return { rows };
@@ -54,40 +54,43 @@ export function readDelimited(whole: string, given: string | undefined, tabbed: 
   return { ...onePage(rows.length > 0 ? [rows] : []), note: `Split at ${JSON.stringify(delimiter)}.${uneven}` };
 }
 
-type Span = { text: string; from: number; to: number };
+type Span = { text: string; from: number };
 
-/** The fullest line gives the columns. In a line with gaps, each piece goes to the column that it overlaps most. */
-function align(lines: Span[][]): Grid {
-  const columns = lines.reduce((fullest, line) => (line.length > fullest.length ? line : fullest));
-  return lines.map((line) => {
-    if (line.length === columns.length) return line.map((span) => span.text);
-    const row = columns.map(() => '');
-    for (const { text, from, to } of line) {
-      const overlaps = columns.map((column) => Math.min(to, column.to) - Math.max(from, column.from));
-      const at = overlaps.indexOf(Math.max(...overlaps));
-      row[at] = `${row[at]} ${text}`.trim();
-    }
-    return row;
-  });
+const overlap = (a: Span, b: Span): number =>
+  Math.min(a.from + a.text.length, b.from + b.text.length) - Math.max(a.from, b.from);
+
+/** `columns` is the fullest line. In one with empty cells, each piece goes to the column that it overlaps most. */
+function align(line: Span[], columns: Span[]): string[] {
+  const row = columns.map(() => '');
+  for (const [index, span] of line.entries()) {
+    const overlaps = columns.map((column) => overlap(column, span));
+    const at = line.length === columns.length ? index : overlaps.indexOf(Math.max(...overlaps));
+    row[at] = `${row[at]} ${span.text}`.trim();
+  }
+  return row;
 }
 
-/** A table is two or more lines with wide gaps. A lone piece right under one, within a column, is a wrapped cell. */
+/** A table is a run of lines with wide gaps. A line without any belongs to it if it stays within one column. */
 export function layoutTables(text: string): Grid[] {
-  const runs: Span[][][] = [[]];
-  let blanks = 0;
+  const tables: Grid[] = [];
+  let [lines, columns, end, blanks]: [Span[][], Span[], number, number] = [[], [], 0, 0];
+  const finish = (): void => {
+    if (end > 0) tables.push(lines.slice(0, end).map((line) => align(line, columns)));
+    [lines, columns, end] = [[], [], 0];
+  };
   for (const line of text.split('\n')) {
-    const spans = [...line.matchAll(/\S+(?: \S+)*/g)].map(({ 0: text, index: from }) => ({
-      text,
-      from,
-      to: from + text.length,
-    }));
-    const [run, first] = [runs.at(-1) as Span[][], spans[0]];
+    const spans = [...line.matchAll(/\S+(?: \S+)*/g)].map(({ 0: text, index }) => ({ text, from: index }));
+    const [first] = spans;
     blanks++;
     if (!first) continue;
-    const crossed = run.findLast((row) => row.length > 1)?.filter(({ from, to }) => from < first.to && to > first.from);
-    if (spans.length > 1 ? blanks <= 4 : blanks === 1 && crossed?.length === 1) run.push(spans);
-    else runs.push(spans.length > 1 ? [spans] : []);
+    const prose = spans.length === 1 && columns.filter((column) => overlap(column, first) > 0).length > 1;
+    if (prose || blanks > 3 || lines.length - end > 4) finish();
+    if (spans.length > Math.max(1, columns.length)) columns = spans;
+    if (columns.length > 0) lines.push(spans);
+    // Such a line ends a table only as the rest of a wrapped cell.
+    if (spans.length > 1 || (blanks === 1 && end === lines.length - 1)) end = lines.length;
     blanks = 0;
   }
-  return runs.filter((run) => run.filter((row) => row.length > 1).length > 1).map(align);
+  finish();
+  return tables;
 }
