@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Env } from './core-env.ts';
 import { dig, type JsonObject, parseJson } from './core-json.ts';
-import { errorMessage, fail, ok, type Result } from './core-result.ts';
+import { errorCode, errorMessage, type Failure, fail, ok, type Result } from './core-result.ts';
 import { formatSeconds, oneLine } from './core-text.ts';
 import { findBrowser, noBrowser } from './page-find.ts';
 import { startProcess } from './sys-process.ts';
@@ -24,7 +24,7 @@ interface Browser {
   gone: AbortSignal;
 }
 
-const REPLY_MS = 60_000;
+const [REPLY_MS, HANG_SECONDS] = [30_000, 5];
 /** Every request that is not let past goes to this proxy, whose name never resolves. */
 const NOWHERE = 'http://nowhere.invalid:1';
 const FLAGS = `--headless --remote-debugging-pipe --no-startup-window --no-first-run --disable-gpu --disable-quic
@@ -79,16 +79,26 @@ function sender({ messages, post, gone }: Browser, signals: AbortSignal[], sessi
         clearTimeout(timer);
         messages.removeAllListeners(String(id));
         for (const stop of stops) stop.removeEventListener('abort', abort);
-        if (error) reject(new Error(typeof error === 'string' ? error : 'It was interrupted.'));
+        if (error)
+          reject(error instanceof Error ? error : new Error(typeof error === 'string' ? error : 'Interrupted.'));
         else resolve(result as JsonObject);
       };
       const abort = (): void => settle(stops.find(({ aborted }) => aborted)?.reason);
-      const timer = setTimeout(settle, timeoutMs, `The page did not answer within ${formatSeconds(timeoutMs)}.`);
+      const silence = new Error(`The page did not answer within ${formatSeconds(timeoutMs)}.`);
+      const timer = setTimeout(settle, timeoutMs, Object.assign(silence, { code: 'silence' }));
       if (stops.some(({ aborted }) => aborted)) return abort();
       for (const stop of stops) stop.addEventListener('abort', abort);
       messages.on(String(id), ({ error, result }) => settle(error && `${method}: ${error.message}`, result));
       post({ id, method, params, sessionId });
     });
+}
+
+/** Silence is the page's fault only if it is using the processor: a busy machine is silent too. */
+async function hang(tab: Tab, error: unknown): Promise<Failure | undefined> {
+  if (errorCode(error) !== 'silence') return undefined;
+  const { metrics } = await tab.send('Performance.getMetrics', {}, 5000);
+  const seconds = (metrics as { name: string; value: number }[]).find(({ name }) => name === 'ThreadTime')?.value ?? 0;
+  return seconds > HANG_SECONDS ? fail('hang', 'A script keeps running and never yields.') : undefined;
 }
 
 /** The tab can connect to nothing but `reach`, a list of `host:port`. Dialogs are accepted and downloads refused. */
@@ -118,8 +128,8 @@ export async function withTab<T>(
     tab.on('Page.javascriptDialogOpening', ({ defaultPrompt: promptText }) =>
       browser.post({ id: 0, method: 'Page.handleJavaScriptDialog', params: { accept: true, promptText }, sessionId }),
     );
-    await tab.send('Page.enable');
-    return ok(await use(tab));
+    await Promise.all([tab.send('Page.enable'), tab.send('Performance.enable')]);
+    return await use(tab).then(ok, async (error) => (await hang(tab, error)) ?? Promise.reject(error));
   } catch (error) {
     return fail(signal.aborted ? 'aborted' : 'browser', errorMessage(error));
   } finally {
@@ -127,10 +137,19 @@ export async function withTab<T>(
   }
 }
 
-/** Calls a self-contained function in the page. Its arguments and its result travel as JSON. */
-export async function inPage<Args extends unknown[], T>(tab: Tab, code: (...args: Args) => T, ...args: Args) {
-  const expression = `(${code})(...${JSON.stringify(args)})`;
-  const reply = await tab.send('Runtime.evaluate', { expression, awaitPromise: true, returnByValue: true });
+/**
+ * Calls the first function in the page, apart from the page's own globals. Each travels as source, so it must be a
+ * declaration that uses nothing but the browser and the others. Arguments and result travel as JSON.
+ */
+export async function inPage<Args extends unknown[], T>(
+  tab: Tab,
+  code: [(...args: Args) => T, ...unknown[]],
+  ...args: Args
+) {
+  const frameId = dig(await tab.send('Page.getFrameTree'), 'frameTree', 'frame', 'id');
+  const { executionContextId: contextId } = await tab.send('Page.createIsolatedWorld', { frameId, worldName: 'acuvo' });
+  const expression = `(() => {${code.slice(1).join(';')}; return (${code[0]})(...${JSON.stringify(args)})})()`;
+  const reply = await tab.send('Runtime.evaluate', { expression, contextId, awaitPromise: true, returnByValue: true });
   if (reply.exceptionDetails) throw new Error(oneLine(String(dig(reply, 'result', 'description')), 200));
   return dig(reply, 'result', 'value') as Awaited<T>;
 }

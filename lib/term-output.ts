@@ -15,6 +15,8 @@ export interface Screen {
   endLine(): void;
   /** One line that the next output replaces. Only a terminal shows it. */
   status(text: string): void;
+  /** Control codes of our own making, such as a picture. Only a terminal gets them. */
+  draw(codes: string): void;
   /** Writes one JSON value on a line. */
   json(value: unknown): void;
   flush(): Promise<void>;
@@ -75,6 +77,7 @@ export function openScreen(name: 'stdout' | 'stderr', env: Env, onClosed: () => 
       emit(`${midLine ? '\n' : ''}${render(['dim', printable(text).replace(/\s/g, ' ').slice(0, width)])}`);
       [midLine, hasStatus] = [false, true];
     },
+    draw: (codes) => emit(stream().isTTY ? codes : ''),
     json: (value) => emit(`${JSON.stringify(value).replace(CONTROL, escaped)}\n`),
     flush: () =>
       new Promise((resolve) =>

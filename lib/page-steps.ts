@@ -1,0 +1,200 @@
+/** Tries a page as a person would, with real input events, and says what each step changed. */
+// biome-ignore-all lint/performance/useDomNodeTextContent: only the text that a person sees counts.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { fail, ok, type Result } from './core-result.ts';
+import { listed, oneLine } from './core-text.ts';
+import { inPage, type Tab } from './page-browser.ts';
+import { settle, type Trace } from './page-load.ts';
+
+export type Step = { source: string; verb: string; first: string; second: string };
+
+const [MAX_STEPS, MAX_WAIT_MS] = [30, 10_000];
+const PART = `("[^"]*"|'[^']*'|.+)`;
+const FORMS = [
+  `(type|select) ${PART} in(?:to)? ${PART}`,
+  `(drag) ${PART} (?:on)?to ${PART}`,
+  `(click|dblclick|hover|type|press|wait)(?: on| for)? ${PART}`,
+];
+const KEYS = {
+  Backspace: 8,
+  Tab: 9,
+  Enter: 13,
+  Escape: 27,
+  Space: 32,
+  PageUp: 33,
+  PageDown: 34,
+  End: 35,
+  Home: 36,
+  ArrowLeft: 37,
+  ArrowUp: 38,
+  ArrowRight: 39,
+  ArrowDown: 40,
+  Delete: 46,
+};
+
+export function parseSteps(sources: readonly string[]): Result<Step[], 'invalid'> {
+  if (sources.length > MAX_STEPS) return fail('invalid', `One look takes at most ${MAX_STEPS} steps.`);
+  const steps = sources.map((source) => {
+    const match = FORMS.map((form) => new RegExp(`^${form}$`, 'is').exec(source.trim())).find(Boolean) ?? [];
+    const [, verb = '', first = '', second = ''] = [...match].map((part) => part.replace(/^(["'])(.*)\1$/s, '$2'));
+    return { source: oneLine(source, 60), verb: verb.toLowerCase(), first, second };
+  });
+  const wrong = steps.find(({ verb }) => !verb);
+  const forms =
+    'click X, dblclick X, hover X, type "text" into X, select "option" in X, press KEY, drag X to Y, or wait MS';
+  return wrong
+    ? fail('invalid', `\`${wrong.source}\` is not a step. Write ${forms}. X is visible text or a selector.`)
+    : ok(steps);
+}
+
+/** Runs in the page. Gives the middle of the target, or why it cannot be used. */
+function locate(target: string, verb: string, value: string): { x: number; y: number } | string {
+  const fold = (text: unknown) =>
+    String(text ?? '')
+      .replace(/\s+/g, ' ')
+      .trim()
+      .toLowerCase();
+  const fields = 'input, textarea, select, [contenteditable]';
+  const visible = (selector: string) =>
+    [...document.querySelectorAll<HTMLInputElement>(selector)].filter((each) =>
+      each.checkVisibility({ checkVisibilityCSS: true }),
+    );
+  const names = (each: HTMLInputElement) =>
+    [
+      each.innerText,
+      each.ariaLabel,
+      each.placeholder,
+      each.title,
+      each.alt,
+      each.labels?.[0]?.innerText,
+      each.name,
+      each.type === 'submit' || each.type === 'button' ? each.value : '',
+    ].map(fold);
+  const controls = visible(verb === 'type' || verb === 'select' ? fields : `a, button, summary, [role], ${fields}`);
+  const innermost = (all: HTMLInputElement[]) =>
+    all.find((each) => !all.some((other) => other !== each && each.contains(other)));
+  const named = (all: HTMLInputElement[]) => innermost(all.filter((each) => names(each).includes(fold(target))));
+  const partly = (all: HTMLInputElement[]) =>
+    innermost(all.filter((each) => names(each).some((name) => name.includes(fold(target)))));
+  const selected = CSS.supports(`selector(${target})`) ? visible(target)[0] : undefined;
+  const element =
+    named(controls) ?? selected ?? named(visible('body *')) ?? partly(controls) ?? partly(visible('body *'));
+  if (!element)
+    return `nothing visible matches. The controls are: ${
+      controls
+        .slice(0, 8)
+        .map((each) => names(each).find(Boolean)?.slice(0, 20) ?? each.localName)
+        .join(', ') || 'none'
+    }`;
+  element.scrollIntoView({ block: 'nearest', inline: 'nearest', behavior: 'instant' });
+  const { left, top, width, height } = element.getClientRects()[0] ?? element.getBoundingClientRect();
+  const [x, y] = [left + width / 2, top + height / 2];
+  const hit = document.elementFromPoint(x, y);
+  if (element.disabled) return 'it is disabled';
+  if (hit && !element.contains(hit) && !hit.contains(element) && !hit.closest('label'))
+    return `it is covered by ${hit.localName}${hit.id && `#${hit.id}`}`;
+  if (verb !== 'type' && verb !== 'select') return { x, y };
+  if (!element.matches(fields)) return 'it is not a field';
+  element.focus();
+  // These fields take their value from a picker, which lies outside the page.
+  if (!/select|date|time|month|week|color|range/.test(element.type))
+    return document.execCommand('selectAll') ? { x, y } : 'it takes no text';
+  const chosen = [...element.querySelectorAll('option')].find(({ text }) => fold(text) === fold(value))?.value ?? value;
+  element.value = chosen;
+  for (const type of ['input', 'change']) element.dispatchEvent(new Event(type, { bubbles: true }));
+  return element.value === chosen ? '' : 'it does not take that value';
+}
+
+function visibleLines(): string[] {
+  return (document.body?.innerText ?? '')
+    .split('\n')
+    .map((line) => line.trim())
+    .filter(Boolean);
+}
+
+async function press(tab: Tab, chord: string): Promise<string> {
+  const held = chord.split(/\+(?=.)/);
+  const given = held.pop()?.replace(/^ $/, 'Space') ?? '';
+  const modifiers = [/^alt/i, /^c(?:on)?tro?l/i, /^(?:meta|cmd)/i, /^shift/i].reduce(
+    (sum, name, bit) => sum + (held.some((each) => name.test(each)) ? 2 ** bit : 0),
+    0,
+  );
+  const known = Object.entries(KEYS).find(([name]) =>
+    [name, name.replace(/Arrow|ape/, '')].some((each) => each.toLowerCase() === given.toLowerCase()),
+  );
+  if (!known && [...given].length !== 1) return `the keys are single characters and ${Object.keys(KEYS).join(', ')}`;
+  const upper = given.toUpperCase();
+  const [code, windowsVirtualKeyCode] =
+    known ?? (/\w/.test(given) ? [`${/\d/.test(given) ? 'Digit' : 'Key'}${upper}`, upper.charCodeAt(0)] : []);
+  const key = known?.[0].replace('Space', ' ') ?? given;
+  const text = modifiers % 8 > 0 ? '' : key === 'Enter' ? '\r' : known && key !== ' ' ? '' : key;
+  for (const type of ['keyDown', 'keyUp'])
+    await tab.send('Input.dispatchKeyEvent', { type, key, code, windowsVirtualKeyCode, modifiers, text });
+  return '';
+}
+
+/** Gives why the step could not be taken, or nothing. */
+async function take(tab: Tab, { verb, first, second }: Step): Promise<string> {
+  if (verb === 'press') return press(tab, first);
+  if (verb === 'wait') {
+    const [, count, unit] = /^([\d.]+) ?(m?s)?/.exec(first) ?? [];
+    const end = Date.now() + Math.min(MAX_WAIT_MS, Number(count ?? MAX_WAIT_MS) * (unit === 's' ? 1000 : 1));
+    for (; Date.now() < end; await sleep(50))
+      if (typeof (await inPage(tab, [locate], first, verb, '')) !== 'string' && !count) return '';
+    return count ? '' : 'it did not appear';
+  }
+  const typing = verb === 'type' || verb === 'select';
+  const from = typing && !second ? { x: 0, y: 0 } : await inPage(tab, [locate], typing ? second : first, verb, first);
+  if (typeof from === 'string') return from;
+  const mouse = (type: string, at: object, clickCount = 0, buttons = 0) =>
+    tab.send('Input.dispatchMouseEvent', {
+      type,
+      ...at,
+      clickCount,
+      buttons,
+      button: clickCount || buttons ? 'left' : 'none',
+    });
+  if (typing) for (const char of first || ['Delete']) await press(tab, char === '\n' ? 'Enter' : char);
+  else await mouse('mouseMoved', from);
+  for (let count = 1; count <= ({ click: 1, drag: 1, dblclick: 2 }[verb] ?? 0); count++) {
+    await mouse('mousePressed', from, count, 1);
+    const to = verb === 'drag' ? await inPage(tab, [locate], second, verb, '') : from;
+    if (typeof to === 'string') return to;
+    for (const part of verb === 'drag' ? [0.2, 0.6, 0.99, 1] : [])
+      await mouse('mouseMoved', { x: from.x + (to.x - from.x) * part, y: from.y + (to.y - from.y) * part }, 0, 1);
+    await mouse('mouseReleased', to, count);
+  }
+  return '';
+}
+
+/** One line for each step. The first that cannot be taken ends them. */
+export async function runSteps(
+  tab: Tab,
+  trace: Trace,
+  steps: readonly Step[],
+): Promise<{ lines: string[]; stuck: boolean }> {
+  const lines: string[] = [];
+  const less = (all: string[], others: string[]) =>
+    all.filter((line) => !others.includes(line) || !others.splice(others.indexOf(line), 1));
+  for (const step of steps) {
+    const [before, errors] = [await inPage(tab, [visibleLines]), trace.errors.length];
+    const obstacle = await take(tab, step);
+    if (obstacle) return { lines: [...lines, `${step.source}: not done, ${obstacle}`], stuck: true };
+    await settle(tab, trace);
+    const after = await inPage(tab, [visibleLines]);
+    const raised = trace.errors.slice(errors).map(({ text }) => text);
+    const changes = {
+      shows: less(after, [...before]),
+      gone: less(before, [...after]),
+      dialog: trace.dialogs.splice(0),
+      error: raised,
+    };
+    const told = Object.entries(changes).flatMap(([name, texts]) =>
+      texts.length > 0 ? `${name} ${listed(texts.map((text) => oneLine(text, 50)))}` : [],
+    );
+    lines.push(
+      `${step.source}: ${told.join('; ') || (`${before}` === `${after}` ? 'no text changed' : 'the text changed order')}`,
+    );
+  }
+  return { lines, stuck: false };
+}

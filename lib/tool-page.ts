@@ -1,0 +1,46 @@
+/** `see_page`: measured defects of a page, in place of a screenshot to interpret. */
+import type { Background } from './command-background-child.ts';
+import type { Env } from './core-env.ts';
+import { isObject } from './core-json.ts';
+import { described, list, oneOf, optional, text } from './core-schema.ts';
+import { defineTool, type Tool, type ToolGroup } from './core-tool.ts';
+import { pathField } from './tool-context.ts';
+
+export const PAGE_GROUP: ToolGroup = {
+  name: 'page',
+  about: 'see and try web pages, make PDFs',
+  wanted: /\.html?\b|\b(?:web ?(?:page|site|app)|(?:landing|home|html) ?page|in (?:a|the) browser)\b/i,
+};
+
+/** Models also write a step as `{ click: 'Add' }` or `{ action: 'type', selector, text }`. */
+function asText(step: unknown): unknown {
+  if (!isObject(step)) return step;
+  const { action, selector, target = selector, text: typed, value = typed, to, ...rest } = step;
+  const [verb, own] = action ? [action, Object.values(rest).at(-1)] : (Object.entries(rest)[0] ?? []);
+  const place = target ?? step.into ?? (value === undefined ? undefined : own);
+  if (/^(?:type|fill|select)$/.test(`${verb}`) && place)
+    return `${verb === 'select' ? verb : 'type'} "${value ?? own}" into ${place}`;
+  return `${verb} ${target ?? own ?? value}${to ? ` to ${to}` : ''}`;
+}
+
+export function pageTool(run: Background, where: { env: Env; offline: boolean }): Tool {
+  const steps = 'e.g. type "Ada" into Name, click Add, press Enter, drag #a to #b, wait 500';
+  return defineTool({
+    name: 'see_page',
+    description: "Load an HTML file, or a started process's URL, in a browser, and list its errors and visual defects.",
+    group: PAGE_GROUP,
+    effect: 'exec',
+    fields: {
+      path: pathField('url'),
+      steps: optional(described(steps, list(text()))),
+      viewport: optional(oneOf('desktop', 'phone')),
+    },
+    adapt: (given) => ({
+      ...given,
+      steps: Array.isArray(given.steps) ? given.steps.map(asText) : given.steps,
+      viewport: given.viewport === 'mobile' ? 'phone' : given.viewport,
+    }),
+    title: ({ path }) => `see ${path}`,
+    run: async (args) => (await import('./page-see.ts')).seePage(run, { ...args, ...where }),
+  });
+}
