@@ -1,17 +1,25 @@
 /** Assembles the tools of a run, and the workspace and command runner that they stand on. */
 import type { Setup } from './agent-setup.ts';
+import { spentUsd } from './budget-meter.ts';
 import type { Recorder } from './checkpoint-recorder.ts';
 import type { Background } from './command-background-child.ts';
 import type { CommandSettings } from './command-session.ts';
+import { FLAGS } from './config-flags.ts';
 import { type Log, lastOf } from './core-event.ts';
 import type { FileVersions } from './core-file-version.ts';
+import type { Model } from './core-model.ts';
 import { redact } from './core-redact.ts';
 import { ok } from './core-result.ts';
 import type { Tool } from './core-tool.ts';
+import type { Studio } from './media-studio.ts';
+import { chooseModel } from './model-choice.ts';
 import { blockedTool, commandTool, type RunCommand } from './tool-command.ts';
 import type { ToolContext } from './tool-context.ts';
+import { documentTools } from './tool-documents.ts';
 import { gitTools } from './tool-git.ts';
 import { jsTools } from './tool-js.ts';
+import { mediaTools } from './tool-media.ts';
+import { pageTool } from './tool-page.ts';
 import { acceptanceTools, planTools } from './tool-plan.ts';
 import { processTools } from './tool-process.ts';
 import { readTools } from './tool-read.ts';
@@ -29,6 +37,8 @@ export interface Job {
   setup: Setup;
   log: Log;
   signal: AbortSignal;
+  /** The model that looks at pictures, once the run has a connection. */
+  eyes?: Model | undefined;
 }
 
 export interface Equipment {
@@ -98,6 +108,27 @@ export function bareCommands({ setup: { policy, secrets, limits }, log, signal }
   };
 }
 
+/** What pictures and speech may use in this run. Before a model is chosen, the unscaled budget holds. */
+export function studioOf({ setup, log, signal, eyes }: Omit<Job, 'id' | 'task'>, workspace = diskWorkspace()): Studio {
+  const { paths, model, limits, dryRun, offline, noCommands } = setup;
+  const chosen = chooseModel(model);
+  const endpoint = chosen.ok ? chosen.value.endpoint : null;
+  const early = { limitUsd: Math.min(limits.budgetUsd ?? FLAGS.budget.default, limits.budgetCapUsd) };
+  return {
+    paths,
+    workspace,
+    log,
+    signal,
+    noCommands,
+    env: model.env,
+    uploads: dryRun ? '--dry-run' : offline ? '--sandbox offline' : undefined,
+    eyes: dryRun ? undefined : eyes,
+    router: endpoint?.provider === 'openrouter' ? endpoint : undefined,
+    refusal: (id) => model.refusal?.(id),
+    remainingUsd: () => ((lastOf(log.events, 'model') ?? early).limitUsd ?? Infinity) - spentUsd(log.events),
+  };
+}
+
 /** `own` takes the place of the tools with which a run plans and gives up. */
 export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
   const { id, setup, log, signal } = job;
@@ -149,7 +180,9 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
     ...planTools(log),
     ...acceptanceTools(log, policy, runCommand),
     sessionsTool(paths, id, secrets),
+    ...mediaTools(studioOf(job, context.workspace), room),
     ...gitTools(commands, setup.offline),
+    ...documentTools(context, studioOf(job, context.workspace)),
     ...(setup.offline ? [] : [webTool(context, policy.env)]),
   ];
   const tools = [
@@ -158,6 +191,7 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
     commandTool(runCommand),
     ...processTools(background),
     ...jsTools(background),
+    pageTool(background, { env: setup.model.env, offline: setup.offline }),
     ...steering,
   ];
   for (const group of new Set(tools.map((tool) => (barred(tool) ? undefined : tool.group))))

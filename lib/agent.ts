@@ -71,7 +71,7 @@ export function createAgent(job: Job, connection: Connection, instruction: strin
     maxRounds: limits.maxRounds,
   });
 
-  const equipment = equip(job, () => connection.model.info().window);
+  const equipment = equip({ ...job, eyes: connection.eyes }, () => connection.model.info().window);
   const { toolbox } = equipment;
   const sessionId = lastOf(log.events, 'run')?.session ?? id;
   brief(job, equipment, info, instruction);

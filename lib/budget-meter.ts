@@ -29,7 +29,7 @@ export function spentUsd(events: readonly RunEvent[]): number {
   return roundUsd(allOf(events, 'spend').reduce((sum, event) => sum + event.usd, 0));
 }
 
-function charge(model: string, usage: Usage, price: Price | null): EventOf<'spend'> {
+export function charge(model: string, usage: Usage, price: Price | null): EventOf<'spend'> {
   if (usage.costUsd !== null) return { type: 'spend', model, usage, usd: usage.costUsd, basis: 'reported' };
   const cached = Math.min(usage.cachedTokens ?? 0, usage.promptTokens);
   const usd = costAt(price ?? ASSUMED_PRICE, usage.promptTokens, cached, usage.completionTokens);
@@ -58,6 +58,7 @@ export function createMeter(inner: Model, log: Log, limitUsd: number): Meter {
   function projected(request: ModelRequest): number {
     const price = inner.info().price ?? ASSUMED_PRICE;
     const recent = allOf(log.events, 'spend')
+      .filter((event) => !event.aside)
       .slice(-TREND_ROUNDS)
       .map((event) => event.usd);
     const [first, last] = [recent[0], recent.at(-1)];

@@ -3,14 +3,17 @@
 import { accessSync, constants, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { loadSetup, type Setup } from './agent-setup.ts';
-import { equip } from './agent-tools.ts';
+import { equip, studioOf } from './agent-tools.ts';
 import { answer, type Cli } from './cli-io.ts';
 import { endEarly } from './cli-record.ts';
 import { commandChecks } from './command-doctor.ts';
 import type { DoctorCheck } from './core-doctor.ts';
 import { createLog, stopOf } from './core-event.ts';
 import { VERSION } from './core-version.ts';
+import { mediaChecks } from './media-doctor.ts';
+import { documentChecks } from './media-document-doctor.ts';
 import { modelChecks } from './model-doctor.ts';
+import { findBrowser, noBrowser } from './page-find.ts';
 import { namesIn } from './sys-file.ts';
 import { repositoryRoot } from './sys-folders.ts';
 import { findProgram } from './sys-which.ts';
@@ -55,6 +58,15 @@ async function sandboxCheck({ policy: { sandbox }, offline }: Setup): Promise<Do
   });
 }
 
+function browserCheck({ policy: { env } }: Setup): DoctorCheck {
+  const found = findBrowser(env);
+  return check(
+    'browser',
+    found ?? 'not found',
+    found ? undefined : { state: env.ACUVO_BROWSER ? 'broken' : 'dark', fix: noBrowser(env) },
+  );
+}
+
 function folderCheck({ paths: { root } }: Setup): DoctorCheck {
   const own = join(root, '.acuvo');
   const locked = [root, own, ...namesIn(own).map((name) => join(own, name))].find((path) => {
@@ -82,13 +94,20 @@ function toolsCheck(setup: Setup, signal: AbortSignal): DoctorCheck {
 }
 
 async function examine(setup: Setup, { flags, signal }: Cli): Promise<Section[]> {
+  const studio = studioOf({ setup, log: createLog(), signal });
   const settings = setup.notices.map((notice) =>
     check('settings', notice, { state: 'dark', fix: 'Correct or remove the setting.' }),
   );
   return [
     { id: 'runtime', title: 'Runtime', checks: [nodeCheck(), ...settings] },
     { id: 'model', title: 'Model', checks: await modelChecks(setup.model, flags.offline ?? false, signal) },
-    { id: 'programs', title: 'Programs', checks: [...commandChecks(setup.policy), await sandboxCheck(setup)] },
+    {
+      id: 'programs',
+      title: 'Programs',
+      checks: [...commandChecks(setup.policy), await sandboxCheck(setup), browserCheck(setup)],
+    },
+    { id: 'media', title: 'Media', checks: await mediaChecks(studio, flags.offline ?? false) },
+    { id: 'documents', title: 'Documents', checks: await documentChecks(studio, flags.offline ?? false) },
     { id: 'workspace', title: 'Workspace', checks: [folderCheck(setup), toolsCheck(setup, signal), gitCheck(setup)] },
   ];
 }

@@ -12,6 +12,7 @@ const USAGE = `Acuvo Code writes code, runs it, reads the failure and fixes it.
   acuvo verify [ID]       run a past run's checks again; with --base REF, judge any change
   acuvo rewind [ID]       list checkpoints, or undo a run
   acuvo spend             what the runs here have cost
+  acuvo engines           the account's creative engines and their prices
   acuvo trust             review what this repository asks to start or redirect
   acuvo --doctor          check the set-up`;
 
@@ -38,11 +39,13 @@ async function dispatch(cli: Cli, { subcommand, words }: CommandLine): Promise<n
   if (cli.flags.help) return print(cli, help(), { help: help() });
   if (cli.flags.version) return print(cli, VERSION, { version: VERSION });
   if (cli.flags.doctor) return (await import('./cli-doctor.ts')).doctorCommand(cli);
+  if (cli.flags.design) return (await import('./cli-design.ts')).designCommand(cli, cli.flags.design);
   if (cli.flags.sessions) return (await import('./cli-sessions.ts')).sessionsCommand(cli);
   if (cli.flags.replay) return (await import('./cli-sessions.ts')).replayCommand(cli, cli.flags.replay);
   if (subcommand === 'verify') return (await import('./cli-verify.ts')).verifyCommand(cli, words);
   if (subcommand === 'rewind') return (await import('./cli-rewind.ts')).rewindCommand(cli, words);
   if (subcommand === 'trust') return (await import('./cli-trust.ts')).trustCommand(cli);
+  if (subcommand === 'engines') return (await import('./cli-engines.ts')).enginesCommand(cli);
   if (subcommand === 'spend') return (await import('./cli-spend.ts')).spendCommand(cli);
   return (await import('./cli-run.ts')).runCommand(cli, words);
 }

@@ -80,7 +80,9 @@ export function loadEnv(root: string, real: Env): LoadedEnv {
     const settings: Record<string, string> = {};
     for (const [name, value] of Object.entries(parseEnvFile(file.value))) {
       if (worthHiding(name, value)) secrets.add(value);
-      if (real[name] || !value) continue;
+      // Empty or not yet trusted, it still says that prompts are not for a public service.
+      if (name === 'PERCHANCE_IMAGE_URL') supplied.ACUVO_PRIVATE_IMAGES = '1';
+      if (real[name] || !value || (name === 'PERCHANCE_IMAGE_URL' && name in real)) continue;
       if (FROM_FILES.has(name)) supplied[name] ??= value;
       else if (NEEDS_TRUST.test(name)) settings[name] = value;
       else if (name.startsWith('ACUVO_'))

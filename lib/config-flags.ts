@@ -22,6 +22,8 @@ export interface Flag {
 export const SANDBOXES = ['off', 'auto', 'on', 'offline'] as const;
 export type SandboxSetting = (typeof SANDBOXES)[number];
 
+export const ENGINES = ['image', 'image-ultra', 'video', 'video-ultra', 'voice', 'face'].map((id) => `acuvo-${id}`);
+
 const ISSUE_NUMBER: Field<number> = {
   ...integer(1),
   read: (value) => integer(1).read(String(value).replace(/^#/, '')),
@@ -53,6 +55,9 @@ export const FLAGS = {
   sandbox: { value: 'MODE', field: oneOf(...SANDBOXES), default: 'auto', help: 'auto, on, offline or off' },
   strict: { help: 'fail a run that did nothing (on in CI) or changed a passing test' },
   yes: { help: 'answer yes to questions, such as a model download' },
+  'task-audio': { value: 'FILE', field: text(), help: 'take the task from a recording, once you confirm it' },
+  say: { help: 'write the verdict as a WAV, and print how to play it' },
+  engine: { value: 'ID', field: list(oneOf(...ENGINES)), repeats: true, help: 'an engine from acuvo engines' },
   json: { help: 'print one JSON result on stdout; the rest goes to stderr' },
   events: { help: 'stream the event log on stdout as JSON Lines' },
   continue: { help: 'go on with the latest session; a task is optional' },
@@ -73,6 +78,7 @@ export const FLAGS = {
   all: { of: 'verify', help: 'with verify: every claim on record' },
   revoke: { of: 'trust', help: 'with trust: withdraw consent' },
   since: { of: 'spend', value: 'PERIOD', field: text(), help: 'with spend: 24h, 7d, 2w or a date' },
+  design: { value: 'FILE', field: text(), help: 'measure a web page for defects, with no model' },
   doctor: { help: 'check the set-up, spending nothing' },
   offline: { help: 'with --doctor: make no request' },
   version: { short: 'v', help: 'print the version' },
@@ -83,7 +89,7 @@ type FlagName = keyof typeof FLAGS;
 export type Flags = { [Name in FlagName]?: (typeof FLAGS)[Name] extends { field: Field<infer Value> } ? Value : true };
 
 /** Each subcommand, and how many words may follow it. With more, as in `acuvo spend less memory`, it is a task. */
-const SUBCOMMANDS = { verify: 1, rewind: 1, spend: 0, trust: 0 };
+const SUBCOMMANDS = { verify: 1, rewind: 1, spend: 0, trust: 0, engines: 0 };
 
 export interface CommandLine {
   flags: Flags;
@@ -97,8 +103,10 @@ const TABLE: Record<string, Flag> = FLAGS;
 const EXCLUSIVE: FlagName[][] = [
   ['json', 'events'],
   ['local', 'provider'],
-  ['issue', 'continue', 'resume', 'sessions', 'replay', 'doctor'],
+  ['issue', 'continue', 'resume', 'sessions', 'replay', 'design', 'doctor'],
+  ['task-audio', 'issue', 'sessions', 'replay', 'design', 'doctor'],
   ['only', 'diff'],
+  ['design', 'no-run'],
   ['base', 'all'],
   ['refute', 'dry-run'],
   ['refute', 'no-run'],
@@ -108,7 +116,7 @@ const NEEDS: [FlagName, FlagName][] = [
   ['only', 'replay'],
   ['diff', 'replay'],
 ];
-const TAKE_NO_TASK: FlagName[] = ['sessions', 'replay', 'doctor'];
+const TAKE_NO_TASK: FlagName[] = ['task-audio', 'sessions', 'replay', 'design', 'doctor'];
 
 function misuse({ flags, subcommand, words }: CommandLine): string | undefined {
   const given = (names: FlagName[]): FlagName[] => names.filter((name) => name in flags);
@@ -119,6 +127,7 @@ function misuse({ flags, subcommand, words }: CommandLine): string | undefined {
   const stray = Object.keys(flags).find((name) => TABLE[name]?.of && TABLE[name].of !== subcommand);
   if (stray) return `--${stray} works only with acuvo ${TABLE[stray]?.of}.`;
   if (subcommand && flags.issue) return `--issue cannot be used with acuvo ${subcommand}.`;
+  if (subcommand && flags.say) return `--say cannot be used with acuvo ${subcommand}.`;
   const [inert] = subcommand === 'verify' ? given(['dry-run', 'no-run']) : [];
   if (inert) return `verify has to run the checks, so it cannot be used with --${inert}.`;
   const [taskless] = given(TAKE_NO_TASK);

@@ -47,8 +47,14 @@ interface Records {
   user: { text: string; from: 'user' | 'acuvo'; steer?: true; quiet?: true };
   round: { number: number };
   reply: { message: AssistantMessage; reasoning: string; cutOff: boolean; servedBy: string | null };
-  /** `guessed` means that neither a price nor a token count was known. */
-  spend: { model: string; usage: Usage; usd: number; basis: 'reported' | 'free' | 'estimated' | 'guessed' };
+  /** `guessed` means that neither a price nor a token count was known. An `aside` is no part of the conversation. */
+  spend: {
+    model: string;
+    usage: Usage;
+    usd: number;
+    basis: 'reported' | 'free' | 'estimated' | 'guessed';
+    aside?: true;
+  };
   'tool-start': { callId: string; tool: string; title: string; effect: Effect };
   'tool-result': {
     callId: string;

@@ -2,6 +2,9 @@
 import type { Message, ModelRequest, ToolSpec } from './core-model.ts';
 import { estimateTokens } from './core-text.ts';
 
+/** Servers scale a picture down, so its cost does not follow its bytes. */
+export const PICTURE_TOKENS = 1600;
+
 const sizes = new WeakMap<Message | ToolSpec, number>();
 
 export function estimatePart(part: Message | ToolSpec): number {

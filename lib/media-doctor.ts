@@ -2,6 +2,20 @@
 import type { DoctorCheck } from './core-doctor.ts';
 import type { Env } from './core-env.ts';
 import { endpointState, serviceUrl } from './media-endpoint.ts';
+import {
+  EDIT_ENDPOINTS,
+  type Engine,
+  EXPAND_ENDPOINTS,
+  engineName,
+  LISTENER_FIX,
+  listener,
+  painterName,
+  painters,
+  SPEAKER_FIX,
+  type Studio,
+  speaker,
+} from './media-studio.ts';
+import { VISION_MODEL } from './model-price.ts';
 import { requestJson } from './sys-http.ts';
 
 const PROBE_MS = 8000;
@@ -33,4 +47,39 @@ export async function endpointCheck(
   return state === 'unset'
     ? line(variable, 'dark', 'not set up', `Set ${variable} and ACUVO_MEDIA_SECRET.`)
     : line(variable, 'dark', `${variable} has no secret`, 'Set ACUVO_MEDIA_SECRET.');
+}
+
+/** A line for each tool for pictures and speech. Only the user's own endpoints are asked anything. */
+export async function mediaChecks(studio: Studio, offline: boolean): Promise<DoctorCheck[]> {
+  const { env, signal, uploads, router, refusal } = studio;
+  const named = (id: string, check: DoctorCheck): DoctorCheck => ({ ...check, id, label: id });
+  const barred = (id: string): DoctorCheck => line(id, 'dark', `off under ${uploads}`, 'Run without it.');
+  const through = async (id: string, variables: string[]): Promise<DoctorCheck> => {
+    if (uploads) return barred(id);
+    const checks = await Promise.all(variables.map((variable) => endpointCheck(env, variable, offline, signal)));
+    const rank = ({ state }: DoctorCheck): number => ['broken', 'dark', 'live'].indexOf(state);
+    return named(id, checks.sort((a, b) => rank(a) - rank(b))[0] as DoctorCheck);
+  };
+  const voice = (id: string, engine: Engine | undefined, variable: string, fix: string) => {
+    if (engine && engine.kind !== 'endpoint') return line(id, 'live', engineName(engine));
+    return env[variable] ? through(id, [variable]) : line(id, 'dark', 'no engine', fix);
+  };
+  const draw = async (id: string): Promise<DoctorCheck> => {
+    const order = painters(studio);
+    if (order[0] === 'own') return named(id, await probe(env, 'PERCHANCE_IMAGE_URL', offline, signal, '/generate'));
+    if (order[0]) return line(id, 'live', `${order.map(painterName).join(', then ')} (not contacted)`);
+    return uploads ? barred(id) : line(id, 'dark', 'off', 'Set PERCHANCE_IMAGE_URL.');
+  };
+  const vision = env.ACUVO_VISION_MODEL;
+  const blind = refusal(vision || VISION_MODEL) ?? (vision || router ? undefined : 'only if the model takes images');
+  return Promise.all([
+    blind
+      ? line('read_image', 'dark', blind, 'Name one in ACUVO_VISION_MODEL.')
+      : line('read_image', 'live', vision || `the run's model, or else ${VISION_MODEL}`),
+    voice('speak', speaker(studio), 'MODAL_TTS_URL', SPEAKER_FIX),
+    voice('transcribe', listener(studio), 'MODAL_TRANSCRIBE_URL', LISTENER_FIX),
+    draw('generate_image'),
+    through('edit_image', EDIT_ENDPOINTS),
+    through('expand_image', EXPAND_ENDPOINTS),
+  ]);
 }

@@ -16,6 +16,8 @@ export interface Listed {
   price?: Price | undefined;
   /** Whether it can call tools, where the server says. */
   tools?: boolean | undefined;
+  /** Whether it takes images, where the server says. */
+  sees?: boolean | undefined;
 }
 
 export type ServerKind = 'ollama' | 'lmstudio' | 'llamacpp' | 'other';
@@ -45,6 +47,7 @@ function readPrice(input: unknown, cachedInput: unknown, output: unknown): Price
 function readListed(entry: unknown): Listed {
   const at = (...path: string[]): unknown => dig(entry, ...path);
   const parameters = at('supported_parameters');
+  const inputs = at('architecture', 'input_modalities');
   const windows = [at('max_model_len'), at('context_length'), at('context_window'), at('max_context_length')];
   return {
     id: textOf(at('id')),
@@ -52,6 +55,7 @@ function readListed(entry: unknown): Listed {
     replyLimit: amount(at('top_provider', 'max_completion_tokens') ?? at('max_completion_tokens')) || undefined,
     price: readPrice(at('pricing', 'prompt'), at('pricing', 'input_cache_read'), at('pricing', 'completion')),
     tools: Array.isArray(parameters) ? parameters.includes('tools') : undefined,
+    sees: Array.isArray(inputs) ? inputs.includes('image') : undefined,
   };
 }
 
@@ -78,21 +82,23 @@ function readCache(path: string, endpoint: Endpoint): { fresh: boolean; models: 
   if (dig(saved, 'v') !== CACHE_VERSION || dig(saved, 'url') !== endpoint.base.href) return undefined;
   const age = Date.now() - Number(dig(saved, 'at'));
   const models = listOf(dig(saved, 'models')).map((row): Listed => {
-    const [id, window, replyLimit, input, cachedInput, output] = listOf(row);
+    const [id, window, replyLimit, input, cachedInput, output, takes] = listOf(row);
     const price = readPrice(input, cachedInput, output);
-    return { id: textOf(id), window: amount(window), replyLimit: amount(replyLimit), price };
+    const sees = typeof takes === 'boolean' ? takes : undefined;
+    return { id: textOf(id), window: amount(window), replyLimit: amount(replyLimit), price, sees };
   });
   return { fresh: age >= 0 && age < CACHE_LIFE_MS, models };
 }
 
 function writeCache(path: string, endpoint: Endpoint, listed: readonly Listed[]): void {
-  const models = listed.map(({ id, window, replyLimit, price }) => [
+  const models = listed.map(({ id, window, replyLimit, price, sees }) => [
     id,
     window,
     replyLimit,
     price?.input,
     price?.cachedInput,
     price?.output,
+    sees,
   ]);
   try {
     mkdirSync(dirname(path), { recursive: true, mode: 0o700 });

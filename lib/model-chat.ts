@@ -1,6 +1,8 @@
 /** The chat-completions wire format: requests that extend one another byte for byte. */
 import type { JsonObject } from './core-json.ts';
 import type { AssistantMessage, Message, ModelRequest } from './core-model.ts';
+import { BYTES_PER_TOKEN } from './core-text.ts';
+import { PICTURE_TOKENS } from './core-tokens.ts';
 import { decodeChat } from './model-chat-reply.ts';
 import { bearer, type Endpoint, endpointUrl, type Prompt, type Wire } from './model-wire.ts';
 
@@ -117,9 +119,19 @@ function encode(dialect: Dialect, request: ModelRequest): Prompt {
     parts.push(entry.json);
     textBytes += entry.textBytes;
   }
+  let bytes = parts.reduce((sum, part) => sum + part.length, 0);
+  if (request.picture) {
+    const { url, question } = request.picture;
+    const content = [
+      { type: 'text', text: wellFormed(question) },
+      { type: 'image_url', image_url: { url } },
+    ];
+    parts.push(Buffer.from(`,${JSON.stringify({ role: 'user', content })}`));
+    bytes += question.length + PICTURE_TOKENS * BYTES_PER_TOKEN;
+  }
   const head = (maxTokens: number) => Buffer.from(JSON.stringify(settings(dialect, request, maxTokens)).slice(0, -1));
   return {
-    bytes: parts.reduce((sum, part) => sum + part.length, 0),
+    bytes,
     textBytes,
     body: (maxTokens) => Buffer.concat([head(maxTokens), ...parts, END]),
   };

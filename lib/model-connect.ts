@@ -9,12 +9,13 @@ import {
   findListed,
   firstChatModel,
   type Listed,
+  type ServerKind,
 } from './model-catalogue.ts';
 import { ModelChain } from './model-chain.ts';
 import { chatWire } from './model-chat.ts';
 import { addressOf, type Choice, chooseModel, type ModelSettings } from './model-choice.ts';
 import type { ConnectIo } from './model-llama.ts';
-import { DEFAULT_MODEL, DEFAULT_MODEL_PRICE, FREE } from './model-price.ts';
+import { DEFAULT_MODEL, DEFAULT_MODEL_PRICE, FREE, VISION_MODEL } from './model-price.ts';
 import { describeModel, SERVERS } from './model-server.ts';
 import type { Endpoint } from './model-wire.ts';
 import { isLoopback } from './sys-proxy.ts';
@@ -23,6 +24,8 @@ export type { ConnectIo, ModelSettings };
 
 export interface Connection {
   model: Model;
+  /** The model on the same server that looks at pictures, if there is one. */
+  eyes: Model | undefined;
   provider: Endpoint['provider'];
   baseUrl: string;
   pin: string[];
@@ -87,6 +90,28 @@ function warnings(model: Listed, { kind, models }: Catalogue, endpoint: Endpoint
   return found;
 }
 
+function chainOf(chain: Listed[], endpoint: Endpoint, kind: ServerKind, silenceMs: number): Model {
+  const entries = chain.map((listed) => ({
+    id: listed.id,
+    wire: chatWire(endpoint, listed.id),
+    price: priceOf(listed, endpoint),
+    window: listed.window,
+    replyLimit: listed.replyLimit,
+  }));
+  const windowFix = endpoint.provider === 'openrouter' ? 'Use a model with a larger window.' : SERVERS[kind].windowFix;
+  return new ModelChain({ endpoint, entries, silenceMs, windowFix, truncates: kind === 'ollama' });
+}
+
+function eyesOf(main: Listed, { kind, models }: Catalogue, endpoint: Endpoint, settings: ModelSettings) {
+  const standIn = endpoint.provider === 'openrouter' ? VISION_MODEL : undefined;
+  const id = settings.env.ACUVO_VISION_MODEL?.trim() || ((main.sees ?? main.id !== DEFAULT_MODEL) ? main.id : standIn);
+  if (!id || settings.refusal?.(id)) return undefined;
+  // The pinned hosts were chosen for the run's own model, and may not serve another.
+  return id === main.id
+    ? chainOf([main], endpoint, kind, settings.silenceMs)
+    : chainOf([{ ...findListed(models, id), id }], { ...endpoint, pin: [] }, kind, settings.silenceMs);
+}
+
 export async function connectModel(
   settings: ModelSettings,
   io: ConnectIo,
@@ -120,16 +145,8 @@ export async function connectModel(
   const main = chain[0] as Listed;
   if (local) io.notice(`Using ${main.id} on ${SERVERS[kind].name} at ${endpoint.base.host}.`);
   for (const text of warnings(main, catalogue, endpoint)) io.notice(text);
-  const entries = chain.map((listed) => ({
-    id: listed.id,
-    wire: chatWire(endpoint, listed.id),
-    price: priceOf(listed, endpoint),
-    window: listed.window,
-    replyLimit: listed.replyLimit,
-  }));
-  const windowFix = endpoint.provider === 'openrouter' ? 'Use a model with a larger window.' : SERVERS[kind].windowFix;
-  const truncates = kind === 'ollama';
-  const model = new ModelChain({ endpoint, entries, silenceMs: settings.silenceMs, windowFix, truncates });
+  const model = chainOf(chain, endpoint, kind, settings.silenceMs);
+  const eyes = eyesOf(main, catalogue, endpoint, settings);
   const baseUrl = addressOf(endpoint);
-  return ok({ model, provider: endpoint.provider, baseUrl, pin: endpoint.pin, close });
+  return ok({ model, eyes, provider: endpoint.provider, baseUrl, pin: endpoint.pin, close });
 }

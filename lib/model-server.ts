@@ -26,7 +26,7 @@ export interface Probe {
   load?: { limitMs: number; onStart(): void } | undefined;
 }
 
-type Facts = Pick<Listed, 'window' | 'tools'>;
+type Facts = Pick<Listed, 'window' | 'tools' | 'sees'>;
 
 async function ask(
   { endpoint, signal }: Probe,
@@ -51,11 +51,11 @@ async function ollamaFacts(probe: Probe, model: string): Promise<Facts> {
   };
   const [window, shown] = await Promise.all([loadedWindow(), ask(probe, '/api/show', { model })]);
   const capabilities = dig(shown, 'capabilities');
-  const tools = Array.isArray(capabilities) ? capabilities.includes('tools') : undefined;
-  if (window || !probe.load) return { window, tools };
+  const [tools, sees] = Array.isArray(capabilities) ? ['tools', 'vision'].map((it) => capabilities.includes(it)) : [];
+  if (window || !probe.load) return { window, tools, sees };
   probe.load.onStart();
   await ask(probe, '/api/generate', { model, stream: false }, probe.load.limitMs);
-  return { window: await loadedWindow(), tools };
+  return { window: await loadedWindow(), tools, sees };
 }
 
 async function lmStudioFacts(probe: Probe, model: string): Promise<Facts> {
@@ -66,6 +66,7 @@ async function lmStudioFacts(probe: Probe, model: string): Promise<Facts> {
   return {
     window: amount(dig(instances(entry), 0, 'config', 'context_length')),
     tools: flag(dig(entry, 'capabilities', 'trained_for_tool_use')),
+    sees: flag(dig(entry, 'capabilities', 'vision')),
   };
 }
 
@@ -75,6 +76,7 @@ async function llamaFacts(probe: Probe): Promise<Facts> {
     window: amount(dig(props, 'default_generation_settings', 'n_ctx')),
     // `supports_tools` can be false for a template that does show the model its tools.
     tools: flag(dig(props, 'chat_template_caps', 'supports_tool_calls')),
+    sees: flag(dig(props, 'modalities', 'vision')),
   };
 }
 
@@ -82,5 +84,10 @@ async function llamaFacts(probe: Probe): Promise<Facts> {
 export async function describeModel(kind: ServerKind, listed: Listed, probe: Probe): Promise<Listed> {
   if (kind === 'other') return listed;
   const facts = await { ollama: ollamaFacts, lmstudio: lmStudioFacts, llamacpp: llamaFacts }[kind](probe, listed.id);
-  return { ...listed, window: facts.window || listed.window, tools: facts.tools ?? listed.tools };
+  return {
+    ...listed,
+    window: facts.window || listed.window,
+    tools: facts.tools ?? listed.tools,
+    sees: facts.sees ?? listed.sees,
+  };
 }

@@ -25,15 +25,18 @@ export async function readTask(signal: AbortSignal): Promise<Result<string, 'usa
     : ok(task.replaceAll('\r\n', '\n'));
 }
 
-/** With nobody at a terminal, the answer is no. */
-export async function confirm(question: string, signal: AbortSignal): Promise<boolean> {
-  if (!process.stdin.isTTY || !process.stderr.isTTY) return false;
+export const attended = (): boolean => Boolean(process.stdin.isTTY && process.stderr.isTTY);
+
+/** With nobody at a terminal, the answer is empty. */
+export async function ask(question: string, signal: AbortSignal): Promise<string> {
+  if (!attended()) return '';
   const reader = createInterface({ input: process.stdin, output: process.stderr, terminal: false });
   const ended = new Promise<string>((resolve) => reader.once('close', () => resolve('')));
-  const answer = await Promise.race([
-    reader.question(`${printable(question)} [y/N] `, { signal }).catch(() => ''),
-    ended,
-  ]);
+  const answer = await Promise.race([reader.question(`${printable(question)} `, { signal }).catch(() => ''), ended]);
   reader.close();
-  return /^y(?:es)?$/i.test(answer.trim());
+  return answer.trim();
+}
+
+export async function confirm(question: string, signal: AbortSignal): Promise<boolean> {
+  return /^y(?:es)?$/i.test(await ask(`${question} [y/N]`, signal));
 }

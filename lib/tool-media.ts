@@ -1,5 +1,18 @@
 /** The tools for pictures and speech. What they do is loaded on first use. */
-import type { ToolGroup } from './core-tool.ts';
+import { ok } from './core-result.ts';
+import { type Fields, integer, optional, text } from './core-schema.ts';
+import { defineTool, type Tool, type ToolGroup } from './core-tool.ts';
+import {
+  EDIT_ENDPOINTS,
+  EXPAND_ENDPOINTS,
+  hasAccount,
+  listener,
+  painters,
+  reaches,
+  type Studio,
+  speaker,
+} from './media-studio.ts';
+import { pathField } from './tool-context.ts';
 
 export const MEDIA_GROUP: ToolGroup = {
   name: 'media',
@@ -7,3 +20,61 @@ export const MEDIA_GROUP: ToolGroup = {
   wanted:
     /\.(?:png|jpe?g|webp|gif|pdf|docx|xlsx|pptx|wav|mp3|m4a|ogg|flac)\b|\b(?:transcribe|aloud|voice-?over|(?:generate|draw) (?:\w+ ){0,3}(?:image|picture|illustration|photo))\b/i,
 };
+
+/** The tool, if `engine` is there to do its work. Its title is its name and its first argument. */
+function given<Shape extends Fields>(engine: unknown, name: string, tool: Omit<Tool<Shape>, 'name' | 'title'>): Tool[] {
+  const title = (args: object): string => `${name.replace('_', ' ')} ${Object.values(args)[0] ?? ''}`;
+  return engine ? [defineTool({ ...tool, name, title, group: MEDIA_GROUP })] : [];
+}
+
+export function mediaTools(studio: Studio, room: () => number): Tool[] {
+  const [path, out, side] = [pathField(), optional(text()), optional(integer(64, 2048))];
+  return [
+    given(studio.eyes, 'read_image', {
+      description: 'Have a vision model describe a picture, or answer a question about it.',
+      effect: 'network',
+      fields: { path, question: optional(text()) },
+      run: async ({ path, question }) => (await import('./media-vision.ts')).readImage(studio, path, question),
+    }),
+    given(painters(studio)[0], 'generate_image', {
+      description: 'Draw a picture, without lettering, and save it. The prompt goes to an outside service.',
+      effect: 'write',
+      fields: { prompt: text(), width: side, height: side, out },
+      run: async (args) => (await import('./media-image.ts')).generateImage(studio, args),
+    }),
+    given(reaches(studio, EDIT_ENDPOINTS), 'edit_image', {
+      description: 'Replace one thing in a picture, named in plain words, and save a copy.',
+      effect: 'write',
+      fields: { path, target: text(), replacement: text(), out },
+      run: async (args) => (await import('./media-image-edit.ts')).editImage(studio, args),
+    }),
+    given(reaches(studio, EXPAND_ENDPOINTS), 'expand_image', {
+      description: 'Extend a picture to an aspect such as 16:9, and save a copy.',
+      effect: 'write',
+      fields: { path, aspect: text(), prompt: optional(text()), out },
+      run: async (args) => (await import('./media-image-edit.ts')).expandImage(studio, args),
+    }),
+    given(speaker(studio), 'speak', {
+      description: 'Save text as spoken audio.',
+      effect: 'write',
+      fields: { text: text(), path: optional(pathField('out')) },
+      run: async ({ text, path }) => (await import('./media-speech.ts')).speak(studio, text, path),
+    }),
+    given(listener(studio), 'transcribe', {
+      description: 'Turn a recording into text.',
+      effect: 'network',
+      fields: { path },
+      run: async ({ path }) => (await import('./media-speech.ts')).transcribe(studio, path, room()),
+    }),
+    given(hasAccount(studio.env), 'list_engines', {
+      description: "The account's creative engines and their prices in credits.",
+      effect: 'network',
+      fields: {},
+      async run() {
+        const { accountText, loadAccount } = await import('./media-engines.ts');
+        const account = await loadAccount(studio);
+        return ok({ text: accountText(account), summary: account.source });
+      },
+    }),
+  ].flat();
+}

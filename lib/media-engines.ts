@@ -1,0 +1,127 @@
+/** The account's creative engines and their prices in credits. Only the gateway knows a price; none is built in. */
+import { mkdirSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { ENGINES } from './config-flags.ts';
+import type { Env } from './core-env.ts';
+import { dig, parseJson } from './core-json.ts';
+import { attempt, type Failure, fail, ok, type Result } from './core-result.ts';
+import { oneLine, plural } from './core-text.ts';
+import { replyOf, type Uplink } from './media-endpoint.ts';
+import { credentialsFile } from './media-studio.ts';
+import { portableId } from './model-chat.ts';
+import { parseBaseUrl } from './model-choice.ts';
+import { amount, listOf, textOf } from './model-wire.ts';
+import { readText, writeAtomic } from './sys-file.ts';
+import { acuvoHome } from './sys-folders.ts';
+import { requestJson } from './sys-http.ts';
+
+type Link = Omit<Uplink, 'log'>;
+export type Account = ReturnType<typeof accountOf>;
+
+const GATEWAY = 'https://acuvo.xxiautomate.com';
+const RUNS_HERE = ['acuvo-image', 'acuvo-voice'];
+const GATEWAY_MS = 8000;
+
+function readJson(path: string): unknown {
+  const text = readText(path);
+  return text.ok ? parseJson(text.value) : undefined;
+}
+
+function gatewayOf(env: Env): Result<{ url: URL; token: string }> {
+  const saved = env.ACUVO_TOKEN ? undefined : readJson(credentialsFile(env));
+  const token = (env.ACUVO_TOKEN || textOf(dig(saved, 'token'))).trim();
+  if (!token) return fail('setup', `There is no account token in ACUVO_TOKEN or ${credentialsFile(env)}.`);
+  const base = parseBaseUrl(env.ACUVO_GATEWAY_URL || textOf(dig(saved, 'gatewayUrl')) || GATEWAY, 'ACUVO_GATEWAY_URL');
+  if (!base.ok) return base;
+  const { origin, pathname } = base.value;
+  return ok({ url: new URL(`${origin}${pathname === '/' ? '/api/cli/v1' : pathname}/engines`), token });
+}
+
+async function askGateway({ env, signal, uploads }: Link, url: URL, token: string): Promise<Result<unknown>> {
+  if (uploads) return fail('no-upload', `The gateway is not asked under ${uploads}.`);
+  const headers = { authorization: `Bearer ${token}` };
+  const answer = await requestJson({ url, env, signal, headers, silenceMs: GATEWAY_MS });
+  const reply = answer.ok ? replyOf(url, answer.value.status, answer.value.json, token) : answer;
+  return !reply.ok || Array.isArray(reply.value.engines) ? reply : fail('service', `${url.host} listed no engines.`);
+}
+
+/** `why` says what kept the gateway's own answer away. */
+function accountOf(source: 'gateway' | 'cache' | 'unavailable', why: string | null, reply?: unknown, at?: string) {
+  const listed = listOf(dig(reply, 'engines'));
+  const ids = new Set([...ENGINES, ...listed.flatMap((entry) => oneLine(textOf(dig(entry, 'id')), 40) || [])]);
+  const engines = [...ids].map((id) => {
+    const entry = listed.find((each) => dig(each, 'id') === id);
+    return {
+      id,
+      credits: amount(dig(entry, 'credits')) ?? null,
+      onPlan: entry ? dig(entry, 'reachable') !== false : null,
+      minTier: oneLine(textOf(dig(entry, 'minTier')), 40) || null,
+      runsHere: RUNS_HERE.includes(id),
+    };
+  });
+  const tier = oneLine(textOf(dig(reply, 'tier')), 40) || null;
+  return {
+    source,
+    why,
+    at: at ?? null,
+    tier,
+    creditsRemaining: amount(dig(reply, 'creditsRemaining')) ?? null,
+    engines,
+  };
+}
+
+/** From the gateway; else as it last answered this account; else without prices. */
+export async function loadAccount(link: Link): Promise<Account> {
+  const gateway = gatewayOf(link.env);
+  if (!gateway.ok) return accountOf('unavailable', gateway.message);
+  const { url, token } = gateway.value;
+  const path = join(acuvoHome(link.env), 'cache', `engines-${portableId(url.href + token)}.json`);
+  const reply = await askGateway(link, url, token);
+  if (!reply.ok) {
+    const saved = readJson(path);
+    return dig(saved, 'v') === 1
+      ? accountOf('cache', reply.message, dig(saved, 'reply'), textOf(dig(saved, 'at')))
+      : accountOf('unavailable', reply.message);
+  }
+  const at = new Date().toISOString();
+  attempt(() => {
+    mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+    writeAtomic(path, JSON.stringify({ v: 1, at, reply: reply.value }));
+  });
+  return accountOf('gateway', null, reply.value, at);
+}
+
+export function accountText({ source, why, at, tier, creditsRemaining, engines }: Account): string {
+  const plan = `Plan ${tier ?? 'unknown'}${creditsRemaining === null ? '' : `, ${plural(creditsRemaining, 'credit')} left`}`;
+  const head = { gateway: `${plan}.`, cache: `${plan}, cached at ${at}. ${why}`, unavailable: why }[source];
+  const rows = engines.map(({ id, credits, onPlan, minTier, runsHere }) => {
+    const price = credits === null ? 'prices unavailable' : plural(credits, 'credit');
+    const limits = [
+      onPlan === false && `not on the plan${minTier ? ` (needs ${minTier})` : ''}`,
+      !runsHere && 'not reachable from here',
+    ];
+    return `  ${id.padEnd(19)} ${price.padEnd(19)} ${limits.filter(Boolean).join(', ')}`.trimEnd();
+  });
+  return [head, ...rows].join('\n');
+}
+
+/** Why one of the named engines cannot be used. A cached plan or balance refuses nothing: it may have changed. */
+export async function engineRefusal(link: Link, named: readonly string[]): Promise<Failure | undefined> {
+  const ids = [...new Set(named)];
+  const twice = ids.find((id) => ids.includes(`${id}-ultra`));
+  if (twice) return fail('usage', `--engine takes one engine for each medium: choose ${twice} or ${twice}-ultra.`);
+  const { source, tier, creditsRemaining: left, engines } = await loadAccount(link);
+  for (const { id, credits, onPlan, minTier, runsHere } of engines.filter(({ id }) => ids.includes(id))) {
+    const refuse = (code: string, why: string): Failure => fail('setup', `${id} ${why} (${code})`);
+    if (source === 'gateway' && onPlan === false)
+      return refuse('engine_not_on_plan', `is not on the ${tier ?? 'current'} plan. It needs ${minTier ?? 'another'}.`);
+    if (!runsHere)
+      return refuse('engine_unreachable_here', `is not reachable from here. Use ${RUNS_HERE.join(' or ')}.`);
+    if (source === 'gateway' && credits !== null && left !== null && credits > left)
+      return refuse(
+        'insufficient_credits',
+        `costs ${plural(credits, 'credit')}, and the account has ${left}. Add credits.`,
+      );
+  }
+  return undefined;
+}

@@ -1,0 +1,58 @@
+/** Replaces part of a picture, or extends it past its edges, through the user's endpoints. */
+import { fail, ok, type Result } from './core-result.ts';
+import { oneLine } from './core-text.ts';
+import type { ToolOutput } from './core-tool.ts';
+import { callEndpoint } from './media-endpoint.ts';
+import { fromBase64, loadMedia, produce, stemOf } from './media-file.ts';
+import type { Studio } from './media-studio.ts';
+import { pause } from './model-chain.ts';
+
+const [POLL_MS, PATIENCE_MS] = [3000, 360_000];
+
+async function repaint(studio: Studio, job: object) {
+  const started = await callEndpoint(studio, 'MODAL_FLUX_URL', job);
+  if (!started.ok) return started;
+  const { callId } = started.value;
+  if (!callId) return fail('service', 'MODAL_FLUX_URL answered without a callId.');
+  for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await pause(POLL_MS, studio.signal)) {
+    const reply = await callEndpoint(studio, 'MODAL_FLUX_RESULT_URL', { callId });
+    if (!reply.ok) return reply;
+    const { status, data } = reply.value;
+    if (status === 'queued' || status === 'running') continue;
+    if (status !== 'done') return fail('service', `The job ended with the status "${oneLine(String(status), 60)}".`);
+    const picture = fromBase64('image', data, 'MODAL_FLUX_RESULT_URL');
+    return picture.ok ? ok({ ...picture.value, note: 'Not reviewed.' }) : picture;
+  }
+  return fail('service', `The picture was not ready within ${PATIENCE_MS / 1000} s.`);
+}
+
+export async function editImage(
+  studio: Studio,
+  { path, target, replacement, out }: { path: string; target: string; replacement: string; out: string | undefined },
+): Promise<Result<ToolOutput>> {
+  const source = loadMedia(studio, 'image', path);
+  if (!source.ok) return source;
+  const image = source.value.bytes.toString('base64');
+  return produce(studio, out ?? `${stemOf(path)}-edited.png`, async () => {
+    const found = await callEndpoint(studio, 'MODAL_SELECT_URL', { image, text: target });
+    if (!found.ok) return found;
+    const { matched, mask } = found.value;
+    if (!matched || !mask)
+      return fail('no-match', `Nothing in \`${path}\` matches "${oneLine(target)}". Name the thing in plainer words.`);
+    return repaint(studio, { task: 'inpaint', image, mask, prompt: replacement });
+  });
+}
+
+export async function expandImage(
+  studio: Studio,
+  { path, aspect, prompt, out }: { path: string; aspect: string; prompt: string | undefined; out: string | undefined },
+): Promise<Result<ToolOutput>> {
+  if (!/^[1-9]\d?:[1-9]\d?$/.test(aspect))
+    return fail('invalid', `aspect must be written like 16:9, not "${oneLine(aspect, 40)}".`);
+  const source = loadMedia(studio, 'image', path);
+  if (!source.ok) return source;
+  const image = source.value.bytes.toString('base64');
+  return produce(studio, out ?? `${stemOf(path)}-expanded.png`, () =>
+    repaint(studio, { task: 'outpaint', image, aspect, prompt: prompt ?? 'The same scene, continued.' }),
+  );
+}

@@ -1,0 +1,128 @@
+/** Draws a picture from a prompt, and has the vision model review it. */
+import { dig } from './core-json.ts';
+import { fail, ok, type Result } from './core-result.ts';
+import { formatCount, oneLine } from './core-text.ts';
+import type { ToolOutput } from './core-tool.ts';
+import { announce, postJson, serviceUrl } from './media-endpoint.ts';
+import { fromBase64, type Media, produce, recognise } from './media-file.ts';
+import { callRouter, download } from './media-paid.ts';
+import { type Painter, painterName, painters, type Studio } from './media-studio.ts';
+import { look } from './media-vision.ts';
+
+interface Order {
+  prompt: string;
+  width: number;
+  height: number;
+}
+
+const MAX_PROMPT_CHARS = 2000;
+const POLLINATIONS = 'https://image.pollinations.ai';
+/** The default model's price, and an allowance for one whose price is not known. */
+const [USD_DEFAULT, USD_OTHER] = [0.015, 0.04];
+const ASPECTS = ['1:1', '4:3', '3:4', '3:2', '2:3', '16:9', '9:16', '21:9'];
+const DIRECTION =
+  'One clear subject, deliberate composition, coherent light and palette. No text, letters or watermark.';
+const REVIEW = `Is this picture fit to publish? It must show what was asked for, without garbled lettering or deformed shapes.
+Begin your answer with GOOD, or with BAD and then the main fault in a few words. What was asked for:`;
+
+const QUOTED = `(?:"[^"]*"|“[^”]*”|'[^']*')`;
+const WRITING = String.raw`(?:with|and|featuring|showing) (?:\w+ ){0,3}?(?:text|words?|lettering|caption|title|headline|slogan|tagline)\b`;
+const SAYS = '(?:that|which) (?:says|reads)';
+/** Words such as "reading" and "text" count only where what follows shows that they ask for writing. */
+const LETTERING = new RegExp(
+  `,? ?\\b(?:(?:${WRITING}(?: (?:${SAYS}|saying|reading))?|${SAYS}|saying|reading|labell?ed|titled):? ${QUOTED}` +
+    `|(?:${WRITING} )?${SAYS} [^,.;]+|${WRITING}(?::? (?:saying|reading|[A-Z])[^,.;]*|(?=[,.;]|$)))`,
+  'g',
+);
+
+/** Image models garble writing, which is better laid over the picture afterwards. */
+export const withoutLettering = (prompt: string): string => prompt.replace(LETTERING, '').trim();
+
+function nearestAspect({ width, height }: Order): string {
+  const gap = (aspect: string): number => {
+    const [across = 1, down = 1] = aspect.split(':').map(Number);
+    return Math.abs(Math.log((across * height) / (down * width)));
+  };
+  return ASPECTS.reduce((best, aspect) => (gap(aspect) < gap(best) ? aspect : best));
+}
+
+async function paintWith(studio: Studio, painter: Painter, order: Order): Promise<Result<Media>> {
+  const { env, signal } = studio;
+  const { prompt, width, height } = order;
+  if (painter === 'own') {
+    const url = serviceUrl(env, 'PERCHANCE_IMAGE_URL', '/generate');
+    if (!url.ok) return url;
+    const reply =
+      announce(studio, 'a prompt', url.value) ??
+      (await postJson(studio, url.value, { ...order }, env.PERCHANCE_IMAGE_TOKEN?.trim()));
+    return reply.ok ? fromBase64('image', reply.value.image_b64, url.value.host) : reply;
+  }
+  if (painter === 'pollinations') {
+    // The round trip through UTF-8 mends half a surrogate pair, on which the encoder would throw.
+    const path = `/prompt/${encodeURIComponent(Buffer.from(prompt).toString())}`;
+    const url = serviceUrl(env, 'ACUVO_POLLINATIONS_URL', path, POLLINATIONS);
+    if (!url.ok) return url;
+    url.value.search = `width=${width}&height=${height}&nologo=true`;
+    const reply =
+      announce(studio, 'a prompt for Pollinations, a public service,', url.value) ??
+      (await download({ url: url.value, env, signal }));
+    return reply.ok ? recognise('image', reply.value.bytes, `What ${url.value.host} sent`) : reply;
+  }
+  const fields = { prompt, aspect_ratio: nearestAspect(order) };
+  const estimateUsd = env.ACUVO_IMAGE_MODEL ? USD_OTHER : USD_DEFAULT;
+  const reply = await callRouter(studio, painter, { path: 'images', what: 'a prompt', estimateUsd, fields });
+  return reply.ok ? fromBase64('image', dig(reply.value.json, 'data', 0, 'b64_json'), painter.model) : reply;
+}
+
+/** The first of `among` that gives a picture, and what the vision model makes of it. `fault` is set if it objects. */
+async function draft(studio: Studio, among: Painter[], order: Order, subject: string) {
+  const failures: string[] = [];
+  for (const painter of among) {
+    const drawn = await paintWith(studio, painter, order);
+    if (!drawn.ok) {
+      failures.push(drawn.message);
+      if (studio.signal.aborted) break;
+      continue;
+    }
+    const answer = await look(studio, drawn.value, `${REVIEW} ${subject}`);
+    const [, word, why = ''] = (answer.ok && /^\W*(GOOD|BAD)\b\W*(.*)/is.exec(answer.value)) || [];
+    const fault = word?.toUpperCase() === 'BAD' ? oneLine(why, 200) || 'no reason given' : undefined;
+    const unreviewed = `Not reviewed: ${answer.ok ? 'the vision model gave no verdict.' : answer.message}`;
+    const review = fault ? `The review found a fault: ${fault}` : word ? 'It passed review.' : unreviewed;
+    const note = [...failures, `Drawn by ${painterName(painter)}.`, review].join(' ');
+    return ok({ ...drawn.value, painter, fault, note });
+  }
+  return fail('service', `No picture was made. ${failures.join(' ')}`);
+}
+
+export async function generateImage(
+  studio: Studio,
+  args: { prompt: string; width: number | undefined; height: number | undefined; out: string | undefined },
+): Promise<Result<ToolOutput>> {
+  if (args.prompt.length > MAX_PROMPT_CHARS)
+    return fail('limit', `The prompt is over the limit of ${formatCount(MAX_PROMPT_CHARS)} characters. Shorten it.`);
+  const asked = oneLine(args.prompt, MAX_PROMPT_CHARS);
+  const subject = withoutLettering(asked);
+  if (!subject) return fail('invalid', 'The prompt names nothing to draw. Describe a scene, without lettering.');
+  const { width = 1024, height = 1024 } = args;
+  const order = (avoid = ''): Order => ({
+    prompt: `${subject.replace(/\.$/, '')}. ${DIRECTION}${avoid}`,
+    width,
+    height,
+  });
+  const name =
+    subject
+      .toLowerCase()
+      .match(/[a-z\d]{1,20}/g)
+      ?.slice(0, 5)
+      .join('-') ?? 'image';
+  return produce(studio, args.out ?? `${name}.png`, async () => {
+    const first = await draft(studio, painters(studio), order(), subject);
+    if (!first.ok) return first;
+    const { fault, painter } = first.value;
+    const second = fault ? await draft(studio, [painter], order(` Avoid: ${fault}`), subject) : first;
+    const kept = second.ok ? second.value : first.value;
+    const dropped = subject === asked ? '' : 'Lettering was left out; lay it over the picture yourself. ';
+    return ok({ ...kept, note: `${dropped}${kept.note}` });
+  });
+}

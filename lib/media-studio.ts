@@ -1,0 +1,93 @@
+/** What the tools for pictures and speech stand on, and which engine does each job here. Starts and sends nothing. */
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { type Env, isOn } from './core-env.ts';
+import type { Model } from './core-model.ts';
+import { endpointState, type Uplink } from './media-endpoint.ts';
+import type { Endpoint } from './model-wire.ts';
+import { acuvoHome } from './sys-folders.ts';
+import { findProgram } from './sys-which.ts';
+import type { Workspace } from './workspace-files.ts';
+import type { Paths } from './workspace-path.ts';
+
+export interface Studio extends Uplink {
+  paths: Paths;
+  workspace: Workspace;
+  /** The flag under which no program may start, if any. */
+  noCommands: string | undefined;
+  /** OpenRouter, when it is the run's provider. */
+  router: Endpoint | undefined;
+  /** The model that looks at pictures. */
+  eyes: Model | undefined;
+  /** Why a model may not be used, if it may not. */
+  refusal(model: string): string | undefined;
+  /** What is left of the budget. */
+  remainingUsd(): number;
+}
+
+export type Engine<Program extends string = string> =
+  | { kind: 'endpoint'; variable: string }
+  | { kind: 'program'; name: Program; path: string }
+  | { kind: 'router'; router: Endpoint; model: string };
+
+export const EXPAND_ENDPOINTS = ['MODAL_FLUX_URL', 'MODAL_FLUX_RESULT_URL'];
+export const EDIT_ENDPOINTS = ['MODAL_SELECT_URL', ...EXPAND_ENDPOINTS];
+
+export const SPEAKER_FIX = 'Install espeak-ng, or set MODAL_TTS_URL and ACUVO_MEDIA_SECRET.';
+export const LISTENER_FIX = 'Install whisper.cpp and name its .bin model in ACUVO_WHISPER_MODEL.';
+
+export const engineName = (engine: Engine): string =>
+  engine.kind === 'endpoint' ? engine.variable : engine.kind === 'program' ? engine.name : engine.model;
+
+export const reaches = ({ env, uploads }: Studio, variables: string[]): boolean =>
+  !uploads && variables.every((variable) => endpointState(env, variable) === 'ready');
+
+function routed({ router, uploads, refusal }: Studio, model: string) {
+  return router && !uploads && !refusal(model) ? { kind: 'router' as const, router, model } : undefined;
+}
+
+function firstEngine<Program extends string>(
+  studio: Studio,
+  variable: string,
+  programs: Program[],
+  model: string,
+): Engine<Program> | undefined {
+  if (reaches(studio, [variable])) return { kind: 'endpoint', variable };
+  for (const name of studio.noCommands ? [] : programs) {
+    const path = findProgram(name, studio.env);
+    if (path) return { kind: 'program', name, path };
+  }
+  return routed(studio, model);
+}
+
+export function speaker(studio: Studio) {
+  const { env } = studio;
+  const programs: ('piper' | 'say' | 'espeak-ng')[] = ['espeak-ng'];
+  // Elsewhere, `say` is another program. Piper cannot start without a voice.
+  if (process.platform === 'darwin') programs.unshift('say');
+  if (env.ACUVO_PIPER_MODEL) programs.unshift('piper');
+  return firstEngine(studio, 'MODAL_TTS_URL', programs, env.ACUVO_SPEECH_MODEL || 'openai/gpt-4o-mini-tts-2025-12-15');
+}
+
+export function listener(studio: Studio) {
+  const { env } = studio;
+  const program = env.ACUVO_WHISPER_MODEL?.endsWith('.bin') ? 'whisper-cli' : 'whisper';
+  return firstEngine(studio, 'MODAL_TRANSCRIBE_URL', [program], env.ACUVO_TRANSCRIBE_MODEL || 'openai/whisper-1');
+}
+
+export type Painter = 'own' | 'pollinations' | { router: Endpoint; model: string };
+
+export const painterName = (painter: Painter): string =>
+  painter === 'own' ? 'your own instance' : painter === 'pollinations' ? 'Pollinations' : painter.model;
+
+/** In the order in which they are tried. A prompt meant for the user's own instance goes nowhere else. */
+export function painters(studio: Studio): Painter[] {
+  const { env, uploads, refusal } = studio;
+  if (!uploads && env.PERCHANCE_IMAGE_URL?.trim()) return ['own'];
+  if (uploads || env.PERCHANCE_IMAGE_URL !== undefined || isOn(env.ACUVO_PRIVATE_IMAGES)) return [];
+  const paid = routed(studio, env.ACUVO_IMAGE_MODEL || 'black-forest-labs/flux.2-klein-4b');
+  return [...(paid ? [paid] : []), ...(refusal('pollinations') ? [] : ['pollinations' as const])];
+}
+
+export const credentialsFile = (env: Env): string => join(acuvoHome(env), 'credentials.json');
+export const hasAccount = (env: Env): boolean => Boolean(env.ACUVO_TOKEN) || existsSync(credentialsFile(env));
