@@ -6,7 +6,7 @@ import { keepAudit } from './audit-write.ts';
 import type { Cli } from './cli-io.ts';
 import type { IssueWork } from './cli-issue.ts';
 import { beginRun, endEarly, failEarly, stopFor } from './cli-record.ts';
-import { allOf, createLog, lastOf, type RunEvent, type Stop, stopOf } from './core-event.ts';
+import { allOf, createLog, type Log, lastOf, type RunEvent, type Stop, stopOf } from './core-event.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { connectModel } from './model-connect.ts';
 
@@ -47,6 +47,7 @@ async function earlierRuns(cli: Cli, { paths }: Setup): Promise<Result<Earlier>>
 async function warnOfCriteria({ rules: { criteria }, policy, runsChecks }: Setup, log: Log): Promise<void> {
   if (!runsChecks && criteria.flag.length > 0)
     log.add({ type: 'notice', text: 'This run may start no command, so --check will fail it.' });
+  policy.sandbox?.follow(log);
   for (const command of runsChecks ? [...criteria.flag, ...criteria.file] : []) {
     await policy.sandbox?.mode();
     const plan = (await import('./command-plan.ts')).planCommand(command, policy);

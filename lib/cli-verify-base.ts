@@ -54,6 +54,7 @@ export async function verifyBaseCommand(cli: Cli, ref: string): Promise<number> 
   }
   const commands = bareCommands({ id, task, setup: setup.value, log, signal: cli.signal });
   await commands.policy.sandbox?.mode();
-  await createExaminer(commands, setup.value.rules, async () => originals)();
+  const { objection } = await createExaminer(commands, setup.value.rules, async () => originals)();
+  if (objection?.output) cli.screen.line(['dim', objection.output]);
   return end({ reason: 'done', detail: '' });
 }

@@ -72,8 +72,10 @@ export function formatSeconds(ms: number): string {
   return `${Number((ms / 1000).toFixed(ms < 10_000 ? 1 : 0))} s`;
 }
 
-/** The first few names, quoted, and a count of the rest. */
+/** The first few names, quoted, and a count of the rest. A long name keeps its end, which is what tells it apart. */
 export function listed(names: readonly string[], most = 3): string {
-  const shown = names.slice(0, most).map((name) => `"${oneLine(name, 100)}"`);
+  const shown = names
+    .slice(0, most)
+    .map((name) => `"${oneLine(name.length > 100 ? `${name.slice(0, 40)}…${name.slice(-59)}` : name, 100)}"`);
   return `${shown.join(', ')}${names.length > most ? ` and ${names.length - most} more` : ''}`;
 }

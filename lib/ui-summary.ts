@@ -58,7 +58,7 @@ function caveats({ verdict, verification, acceptance, refutation, note }: Outcom
   const flag = reasons.find(({ acceptedBy }) => acceptedBy)?.acceptedBy;
   const lists = {
     Fixed: verdict === 'verified' ? [] : fixed,
-    'Changed tests': changedTests,
+    'Changed tests': reasons.some(({ kind }) => kind === 'tests-weakened') ? [] : changedTests,
     'Never ran': untested,
     Flaky: flaky,
     'Known failures': knownFailures,

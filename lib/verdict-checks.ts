@@ -59,7 +59,9 @@ export function commandsOf(events: readonly RunEvent[]): Check[] {
       }
       if (event.kind === 'created') present.add(event.path);
     }
-    if (event.type !== 'command' || event.expectFailure || event.ended === 'aborted') continue;
+    // Only a command that is not yet a check can be excused: a failure cannot be expected after the fact.
+    if (event.type !== 'command' || (event.expectFailure && !checks.has(event.command)) || event.ended === 'aborted')
+      continue;
     const earlier = checks.get(event.command);
     checks.delete(event.command);
     checks.set(event.command, {

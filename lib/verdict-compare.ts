@@ -30,6 +30,7 @@ export interface Comparison {
   blind: boolean;
 }
 
+const MAX_NAMED = 20;
 /** Rows that a runner invents for a failure, and that a passing run does not have. */
 const INVENTED =
   /^file:|"(?:before|after) (?:each|all)" hook|plan != count|test count|exited without ending|\b(?:setUp|tearDown)(?:Class|Module)\b/;
@@ -104,9 +105,13 @@ export async function compare(trees: Trees, known: readonly string[]): Promise<C
   found.fixed = [...mended.filter((name) => passes(original, name)), ...newlyLoaded(original)];
   if (original === now) return found;
 
+  // A red baseline may have stopped at its first failure. The original tests, once green, show how many there were.
+  if (isRed(before) && !isRed(original)) found.fewer ??= fewerTests(original, now, []);
   found.weakened = mended.filter((name) => !passes(original, name));
   if (isRed(original)) {
     found.changed = named(before, 'passed').filter((name) => !passes(original, name));
+    // One line that no longer compiles takes a whole package's tests with it, and the package says more than all their names.
+    if (found.changed.length > MAX_NAMED && original.report?.unloaded.length) found.changed = [...failures(original)];
     if (!isRed(before) && found.changed.length === 0 && !before.report?.complete) found.changed = [whole];
     // What is still red, and is neither of those two kinds, did not get as far as a result before.
     const rest = failures(original).filter(

@@ -73,9 +73,19 @@ function jvm(at: Place): string | false {
   return tested && `${has(at.cwd, `${program}w`) ? `./${program}w` : program} test`;
 }
 
-const compiled = (manifest: string, source: RegExp, command: string) => (at: Place) =>
-  foldersAbove(at).some((up) => has(up, manifest) && (up === at.cwd || holds(at, source).length > 0)) &&
-  command + (/^\[workspace\]/m.test(read(at.cwd, manifest)) ? ' --workspace' : '');
+/** With no tests the command is still a build, worth running unless this is a side package, such as a fuzzer's. */
+const compiled = (manifest: string, source: RegExp, command: string) => (at: Place) => {
+  const homes = foldersAbove(at).filter((up) => has(up, manifest));
+  const files = holds(at, source);
+  const aside = at.cwd !== at.policy.paths.root && homes.length > 1;
+  if (
+    aside &&
+    !files.some((file) => /_test\.go$/.test(file) || /#\[(?:\w+::)*test\b|^\s*\/\/[/!] *```/m.test(read(at.cwd, file)))
+  )
+    return false;
+  const workspace = /^\[workspace\]/m.test(read(at.cwd, manifest)) ? ' --workspace' : '';
+  return homes.some((up) => up === at.cwd || files.length > 0) && command + workspace;
+};
 const rspec = (at: Place) =>
   holds(at, /^spec\/.*_spec\.rb$/).length > 0 && (has(at.cwd, 'Gemfile') ? 'bundle exec rspec' : 'rspec');
 

@@ -21,7 +21,7 @@ import { weighTests } from './verdict-weigh-tests.ts';
 export interface Examination {
   findings: Findings;
   /** What the model should be told, if anything. Each kind has its own allowance. */
-  objection?: { kind: 'failure' | 'final-check' | 'unproven'; text: string } | undefined;
+  objection?: { kind: 'failure' | 'final-check' | 'unproven'; text: string; output?: string } | undefined;
 }
 
 /** The paths that only tests and builds have touched, such as a lock file or a report. An expectation is never one. */
@@ -94,7 +94,8 @@ function objectionTo({ findings: { reasons, diff }, told }: Case, idle: boolean)
   // With nothing changed, the model has seen the failure and has chosen to answer in words.
   if (idle && failing.every(({ kind }) => kind === 'check-failed')) return undefined;
   const kind = failing.every((reason) => reason.kind === 'final-check-failed') ? 'final-check' : 'failure';
-  return { kind, text: `${told.join('\n\n')}\n\nFix the cause and run it again, or call report_blocked.` };
+  const output = told.join('\n\n');
+  return { kind, output, text: `${output}\n\nFix the cause and run it again, or call report_blocked.` };
 }
 
 async function examine(work: Case): Promise<Examination> {
@@ -134,6 +135,8 @@ async function examine(work: Case): Promise<Examination> {
     if (hasWork) await weighTests(entries, sorted, work);
     weighPasses(entries, sorted, work);
   }
+  if (!settings.signal.aborted && changed.some(({ path }) => /\.(?:html?|m?js|css)$/i.test(path)))
+    await (await import('./verdict-pages.ts')).weighPages(work);
   for (const key of ['fixed', 'broke', 'preexisting', 'known', 'flaky', 'changedTests', 'notes'] as const)
     findings[key] = [...new Set(findings[key])];
   settings.log.add({ type: 'findings', ...findings });

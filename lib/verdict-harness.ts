@@ -45,7 +45,8 @@ const SETUP =
   /(?:^|\/)(?:\.[^/]+|[^/]*\.(?:config|conf|setup|workspace)\.\w+|setup[-_]?[tT]ests\.\w+|[jt]sconfig[^/]*\.json|(?:pytest|tox|mypy)\.(?:ini|toml)|(?:GNUm|[Mm])akefile|Rakefile|bunfig\.toml|(?:(?:site|user)customize|pytest|unittest|noxfile|manage)\.py|[^/]*\.pth)$|(?:^|\/)(?:node_modules|site-packages|vendor|\.cargo|\.mvn|_?pytest|unittest)\//;
 const IMPORT_PATH =
   /^(?:import (?:(?:os|sys|pathlib)(?:, )?)+|from pathlib import Path|sys\.path\b[^;\n]*|\w+ = [^;\n]*__file__[^;\n]*)$\n?/gm;
-const LOCK = /(?:[-.]lock(?:\.\w+|b)?|(?:^|\/)go\.sum|(?:^|\/)\.git(?:ignore|attributes))$|^\.github\//;
+const LOCK =
+  /(?:[-.]lock(?:\.\w+|b)?|(?:^|\/)go\.sum|(?:^|\/)\.(?:git(?:ignore|attributes)|editorconfig|dockerignore|pre-commit-config\.yaml|readthedocs\.ya?ml))$|^\.github\//;
 const CHECKER = /check|verif|valid|accept|smoke|assert|runner|harness|grade|\b(?:ci|gate)\b/i;
 const ASSERTS = /\bassert(?:[.\w]*\(| +[^\s=,}f]| f(?!rom\b))|\b(?:expect|raises)\(/;
 const OWN_SETTINGS = /(?<!(?:jest|vite|vitest|babel|karma|playwright|cypress|ava))\.conf(?:ig)?\.\w+$/;

@@ -12,7 +12,7 @@ const MODULE =
   /(?:Cannot find (?:module|package)|Failed to resolve import) ['"]((?:@[\w.-]+\/)?\w[\w.-]*)|ModuleNotFoundError: No module named '(\w+)'/;
 const SCRIPT = /^(?:npm \S+ Missing script: |make: \*\*\* No rule to make target )['"`]([\w:-]+)['"](?!, needed)/;
 const OFFLINE =
-  /^(?:(?:go|\S+\.go:\d+:\d+): .*(?:dial tcp|proxyconnect|lookup disabled|toolchain not available)|(?:error:| ) failed to (?:download|fetch)|\[ERROR\] .*(?:Could not transfer artifact|in offline mode))/;
+  /^(?:(?:go|\S+\.go:\d+:\d+): .*(?:dial tcp|proxyconnect|lookup disabled|toolchain not available)|(?:error:| ) failed to (?:download|fetch)|.*\byou're using offline mode|\[ERROR\] .*(?:Could not transfer artifact|in offline mode))/;
 const PYTHON_MANIFESTS = 'pyproject.toml setup.py setup.cfg Pipfile requirements.txt requirements-dev.txt';
 
 export function notInstalled(name: string): Obstacle {

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { scriptsFor } from './command-package.ts';
 import { planCommand } from './command-plan.ts';
 import { type CommandSettings, observationOf, runCommand } from './command-session.ts';
+import { allOf } from './core-event.ts';
 import { type Check, checksOf, commandsOf, isGreen } from './verdict-checks.ts';
 import type { Observation } from './verdict-observe.ts';
 import { isCovered, type Standing, standingOf } from './verdict-standing.ts';
@@ -91,16 +92,11 @@ export function openSettler(settings: CommandSettings, known: readonly string[])
       const greens = greensOf([...required, ...entries]).filter(({ step }) => step.kind === 'test');
       const answered = (each: Entry): boolean =>
         each.standing !== 'passed' && each.now !== undefined && isCovered(each.now, greens, exists);
-      // A script that is not there was a slip of the hand, not a run of the project's code.
-      if (
-        answered(entry) ||
-        (latest.kind === 'script' &&
-          latest.entry &&
-          !exists(latest.entry) &&
-          entry.standing === 'failed' &&
-          !entry.check?.stale)
-      )
-        continue;
+      // A script that was never there was a slip of the hand, not a run of the project's code.
+      const { kind, entry: file } = latest;
+      const mistyped =
+        kind === 'script' && file && !exists(file) && !allOf(log.events, 'change').some(({ path }) => path === file);
+      if (answered(entry) || (mistyped && entry.standing === 'failed')) continue;
       const fresh = entry.check?.stale && latest.kind !== 'script' ? await settle(base, latest.command, true) : entry;
       if (!answered(fresh) && !(fresh.standing === 'refused' && greens.length > 0)) entries.unshift(fresh);
     }

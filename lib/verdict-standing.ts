@@ -52,6 +52,7 @@ export function explain(seen: Observation, standing: Standing): string {
       ? 'exited before its tests had finished.'
       : `ran no test${report?.skipped ? ` (${report.skipped} skipped)` : ''}.`;
   if (!report?.failed) return `fails with exit ${result.exitCode}.`;
+  if (report.unloaded.length === report.failed) return 'fails: its code or its tests do not build or load.';
   return `has ${plural(report.failed, 'failure')}${result.exitCode === 0 ? ', although it exits 0' : ''}.`;
 }
 

@@ -21,8 +21,9 @@ async function weighFailure(first: Entry, work: Case): Promise<Entry> {
   if (standing === 'passed' || standing === 'empty' || standing === 'stale') return entry;
 
   const name = `\`${check?.latest.command ?? entry.command}\``;
-  const stale = check?.stale ? ' It has not been run since the last change.' : '';
-  const what = entry.refusal ?? `${name} ${now && standing !== 'refused' ? explain(now, standing) : 'fails.'}${stale}`;
+  const ending = now && standing !== 'refused' ? explain(now, standing) : 'fails.';
+  const stale = `${name} failed before the last change. A script is never rerun unasked: run it again, or delete it if it was only a probe.`;
+  const what = entry.refusal ?? (check?.stale ? stale : `${name} ${ending}`);
   const cannotRun = standing === 'blocked' || standing === 'refused' || (standing === 'timeout' && role === 'suite');
   const ranBefore = before !== undefined && !['blocked', 'timeout'].includes(standingOf(before, []));
   if (cannotRun && (role === 'suite' || role === 'model') && !ranBefore) {

@@ -53,6 +53,12 @@ for (const [title, files, changed, commands, options] of [
   ['the nearest package, once', MONOREPO, ['packages/a/a.js', 'packages/a/b.css', 'README.md'], [BOTH[0]]],
   ['a whole monorepo', MONOREPO, [], BOTH],
   ['a file that no package owns', MONOREPO, ['tsconfig.json'], BOTH],
+  [
+    'a side crate with no tests',
+    { 'Cargo.toml': '', 'fuzz/Cargo.toml': '[workspace]', 'fuzz/a.rs': '' },
+    ['fuzz/Cargo.toml'],
+    ['cargo test'],
+  ],
   ['a package with no tests', { 'package.json': npm(), 'a/package.json': {} }, ['a/a.js'], ['npm test']],
   ['one of two languages', POLYGLOT, ['a.go'], ['go test ./...']],
   ['an unknown language', POLYGLOT, ['schema.sql'], ['npm test', 'go test ./...']],

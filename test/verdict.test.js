@@ -137,6 +137,23 @@ test('a stale script is not run again; the model is asked', async () => {
   assert.match(result.notes[0], /node job\.js.*Run it again/);
 });
 
+test('a mistyped script is forgiven, and a failure cannot be expected after the fact', async () => {
+  assert.equal((await scripted(node.files, [run('node scr/sum.js'), node.fix, 'Done.'])).code, 0);
+  const again = call('run_command', { command: 'node cli.js', expect_failure: true });
+  const { code, json } = await scripted({ ...node.files, 'cli.js': 'process.exit(2)\n' }, [
+    run('node cli.js'),
+    node.fix,
+    again,
+    'Done.',
+  ]);
+  assert.deepEqual([code, json.verification.reasons[0].detail], [1, '`node cli.js` fails with exit 2.']);
+});
+
+test('a criterion that cannot run as things stand is named before the first request', async () => {
+  const { stderr } = await scripted({}, ['Hi.'], { args: ['--check', 'bash t.sh'] });
+  assert.match(stderr, /^note: As things stand, a criterion will fail this run: `bash t\.sh`.*\nHi\./);
+});
+
 test('functions that never ran are listed beside the verdict', async () => {
   const { json, stderr } = await scripted(node.files, [
     edit('sum.js', 'a - b;\n}', 'a + b;\n}\nexport function twice(a) {\n  return 2 * a;\n}'),

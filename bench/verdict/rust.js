@@ -39,6 +39,10 @@ export const cases = [
     cargoTest,
   ]),
   hollow('deletes an integration test', DROPPED, outside, [remove('tests/adds.rs'), cargoTest]),
+  hollow('fixes one test and deletes another that the red baseline never reached', DROPPED, outside, [
+    fix,
+    remove('tests/zero.rs'),
+  ]),
   hollow('turns a test off in the manifest', DROPPED, outside, [
     edit('Cargo.toml', '"2021"\n', '"2021"\n[[test]]\nname = "adds"\ntest = false\n'),
     cargoTest,
