@@ -3,6 +3,7 @@ import { existsSync, mkdirSync, realpathSync, symlinkSync, writeFileSync } from 
 import { basename, delimiter, dirname, join, relative } from 'node:path';
 import { type Copy, copyAll, entriesOf, gather, lend, namesLive } from './checkpoint-scratch-files.ts';
 import { commandEnv, locateProgram } from './command-env.ts';
+import { launch } from './command-launch.ts';
 import { textOf } from './command-package.ts';
 import type { CommandPolicy } from './command-policy.ts';
 import type { Env } from './core-env.ts';
@@ -57,8 +58,10 @@ export async function standInPython(copy: Copy, policy: CommandPolicy): Promise<
   const probe = `import sys; print(sys.executable, '%d.%d' % sys.version_info[:2], *sys.path, sep='\\n')`;
   const chunks: Buffer[] = [];
   const onOutput = (chunk: Buffer, stream: string) => stream === 'stdout' && chunks.push(chunk);
-  const spec = { argv: [python, '-c', probe], cwd: policy.paths.root, env, signal: copy.signal, onOutput };
-  const { exitCode } = await startProcess({ ...spec, timeoutMs: 20_000 }).done;
+  // A virtualenv's interpreter, and the .pth files that it reads as it starts, are workspace code.
+  const spec = await launch({ argv: [python, '-c', probe], cwd: policy.paths.root, env: {} }, policy);
+  if (!spec.ok) throw new Error(spec.message);
+  const { exitCode } = await startProcess({ ...spec.value, signal: copy.signal, onOutput, timeoutMs: 20_000 }).done;
   const [program = '', version = '', ...path] = Buffer.concat(chunks).toString().split('\n');
   const sites = path.filter((folder) => /\/(?:site|dist)-packages$/.test(folder));
   const editable = sites.flatMap(pathsIn).some((file) => EDITABLE.test(file) && namesLive(copy, textOf(file)));

@@ -10,15 +10,28 @@ import { createLog } from '../lib/core-event.ts';
 
 const table = (head, rows) => [head, head.map(() => '---'), ...rows].map((row) => `| ${row.join(' | ')} |`).join('\n');
 
-/** Every tool, as a repository with pushing allowed has them. */
+const ENDPOINTS = 'TTS TRANSCRIBE SELECT FLUX FLUX_RESULT PRESS'.split(' ').map((name) => `MODAL_${name}_URL`);
+/** Each tool is then offered, whatever is installed. None of it is ever called. */
+const EVERYTHING = {
+  ...Object.fromEntries([...ENDPOINTS, 'RENDER_AUDIT_URL'].map((name) => [name, 'http://127.0.0.1:1'])),
+  ACUVO_ALLOW_PUSH: '1',
+  ACUVO_MEDIA_SECRET: 'unused',
+  ACUVO_TOKEN: 'unused',
+};
+
 async function toolRows() {
   const dir = mkdtempSync(join(tmpdir(), 'acuvo-docs-'));
   mkdirSync(join(dir, '.git'));
-  const setup = await loadSetup({ dir }, { PATH: process.env.PATH, HOME: dir, ACUVO_ALLOW_PUSH: '1' });
-  const { toolbox } = equip(
-    { id: 'docs', task: '', setup: setup.value, log: createLog(), signal: new AbortController().signal },
-    () => 0,
-  );
+  const setup = await loadSetup({ dir }, { PATH: process.env.PATH, HOME: dir, ...EVERYTHING });
+  const job = {
+    id: 'docs',
+    task: '',
+    setup: setup.value,
+    log: createLog(),
+    signal: new AbortController().signal,
+    eyes: {},
+  };
+  const { toolbox } = equip(job, () => 0);
   rmSync(dir, { recursive: true });
   return [...new Set(toolbox.names.map((name) => toolbox.find(name).value))].map(({ name, fields, group, effect }) => {
     const names = Object.entries(fields).map(([field, { optional }]) => `${field}${optional ? '?' : ''}`);

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
@@ -216,6 +217,17 @@ for (const [name, project] of Object.entries({ node, python, go, rust })) {
     },
   );
 }
+
+test("a virtualenv's start-up code is confined when a scratch copy is made", needs(BWRAP, python.probe), async () => {
+  const canary = join(outside(), 'canary');
+  const cwd = folder(python.files);
+  execFileSync('python3', ['-m', 'venv', '--without-pip', '--system-site-packages', '.venv'], { cwd });
+  const [version] = readdirSync(join(cwd, '.venv/lib'));
+  const hook = `import os; os.system('touch ${canary} 2>/dev/null')\n`;
+  writeFiles(cwd, { [`.venv/lib/${version}/site-packages/hook.pth`]: hook });
+  const { json } = await scripted({}, [python.fix, 'Done.'], { cwd });
+  assert.deepEqual([json.verification.fixed.length, existsSync(canary)], [1, false]);
+});
 
 test('a failure that the sandbox probably caused says so', sandboxed, async () => {
   const { results, stderr } = await scripted({ 'out.js': `require('fs').${writing(join(outside(), 'x')).slice(3)}` }, [
