@@ -2,11 +2,12 @@
 import { cpus } from 'node:os';
 import { longRun } from './long-run.js';
 import { overhead } from './overhead.js';
+import { pages } from './pages.js';
 import { sandbox } from './sandbox.js';
 import { snapshots } from './snapshots.js';
 import { verdict } from './verdict.js';
 
-const SUITES = { overhead, 'long-run': longRun, snapshots, sandbox, verdict };
+const SUITES = { overhead, 'long-run': longRun, snapshots, sandbox, pages, verdict };
 const wanted = process.argv.slice(2);
 const unknown = wanted.find((name) => !(name in SUITES));
 if (unknown) {

@@ -50,31 +50,14 @@ function openEye() {
   const masked = uses('clip clip-path mask-image');
   const moved = uses('transform translate rotate scale');
   const blended = uses('filter backdrop-filter mix-blend-mode');
-  return {
-    style,
-    colour,
-    box,
-    paints,
-    layered,
-    masked,
-    moved,
-    blended,
-    haloed: uses('text-shadow -webkit-text-stroke-width'),
-  };
+  const haloed = uses('text-shadow -webkit-text-stroke-width');
+  return { style, colour, box, paints, layered, masked, moved, blended, haloed };
 }
 
 function everything(root: Document | ShadowRoot = document): Element[] {
   return [...root.querySelectorAll('*')].flatMap((each) =>
     each.shadowRoot ? [each, ...everything(each.shadowRoot)] : each,
   );
-}
-
-function shows(element: Element): boolean {
-  return element.checkVisibility({ checkOpacity: true, checkVisibilityCSS: true });
-}
-
-function nameOf({ localName, id, classList }: Element): string {
-  return localName + (id ? `#${id}` : classList[0] ? `.${classList[0]}` : '');
 }
 
 function chainOf(node: Element | Text): Element[] {
@@ -92,9 +75,10 @@ function runOf(node: Text, eye: Eye): Run {
   const range = new Range();
   range.selectNode(node);
   const chain = chainOf(node);
-  let lines: Box[] = [...range.getClientRects()].filter(({ right, bottom }) =>
-    right > -scrollX || document.dir === 'rtl' ? bottom > -scrollY : false,
+  let lines: Box[] = [...range.getClientRects()].filter(
+    ({ right, bottom }) => (right > -scrollX || document.dir === 'rtl') && bottom > -scrollY,
   );
+  const ALL = { left: -1e9, right: 1e9, top: -1e9, bottom: 1e9 };
   let [cut, meant, escaping] = [0, false, ''];
   for (const element of chain) {
     const { position, overflowX, overflowY, textOverflow, webkitLineClamp, display } = eye.style(element);
@@ -105,33 +89,21 @@ function runOf(node: Text, eye: Eye): Run {
       eye.moved(element) ||
       /auto|scroll/.test(overflowX) ||
       /carousel|slide|swipe|ticker|collaps|clamp|truncat/i.test(element.getAttribute('class') ?? '');
-    // The overflow of these two belongs to the window.
-    if (
-      /^(?:html|body)$/.test(element.localName) ||
-      /^(?:inline|contents)$/.test(display) ||
-      !/hidden|clip|auto|scroll/.test(overflowX + overflowY)
-    )
-      continue;
+    if (/^(?:inline|contents)$/.test(display) || overflowX + overflowY === 'visiblevisible') continue;
+    // The overflow of html and body belongs to the window.
+    const isWindow = element.matches('html, body');
+    if (isWindow && !/hidden|clip/.test(overflowX)) continue;
     meant ||= textOverflow !== 'clip' || webkitLineClamp !== 'none' || eye.layered(element);
-    const { left, right, top, bottom } = eye.box(element);
-    const [wide, tall] = [overflowX, overflowY].map((overflow) => (overflow === 'visible' ? 1e9 : 0)) as [
-      number,
-      number,
-    ];
+    const { left, right } =
+      overflowX === 'visible' ? ALL : isWindow ? { left: 0, right: innerWidth } : eye.box(element);
+    const { top, bottom } = overflowY === 'visible' || isWindow ? ALL : eye.box(element);
     for (const line of meant ? [] : lines) {
+      const beyond = /auto|scroll/.test(overflowY) ? 0 : Math.max(line.bottom - bottom, top - line.top);
       // The top and bottom of a line's box hold no ink.
-      const below =
-        overflowY === 'auto' || overflowY === 'scroll' ? 0 : Math.max(line.bottom - bottom, top - line.top) - tall;
-      cut = Math.max(
-        cut,
-        line.right - right - wide,
-        left - line.left - wide,
-        below > (line.bottom - line.top) * 0.35 ? below : 0,
-      );
+      const inked = beyond > (line.bottom - line.top) * 0.35 ? beyond : 0;
+      cut = Math.max(cut, line.right - right, left - line.left, inked);
     }
-    lines = lines.flatMap(
-      (line) => common(line, { left: left - wide, right: right + wide, top: top - tall, bottom: bottom + tall }) ?? [],
-    );
+    lines = lines.flatMap((line) => common(line, { left, right, top, bottom }) ?? []);
     meant ||= /auto|scroll/.test(overflowY);
   }
   return { text: node.data.trim(), chain, lines, cut };
@@ -216,17 +188,12 @@ function overlapsIn(runs: Run[], eye: Eye): Measured[] {
       const [one, other, shared] = [a.run, b.run, common(a, b)];
       if (!shared || shared.right - shared.left < 6 || one.text === other.text) continue;
       // Text on a layer of its own, such as a menu or a watermark, is meant to lie over the rest.
-      if (
-        [...one.chain, ...other.chain].some(
-          (each) => one.chain.includes(each) !== other.chain.includes(each) && apart(each),
-        )
-      )
-        continue;
-      found.push({
-        kind: 'overlap',
-        measure: `${Math.round(shared.right - shared.left)}px`,
-        subject: `"${one.text.slice(0, 20)}" and "${other.text.slice(0, 20)}"`,
-      });
+      const unshared = [...one.chain, ...other.chain].filter(
+        (at) => !one.chain.includes(at) || !other.chain.includes(at),
+      );
+      if (unshared.some(apart)) continue;
+      const subject = `"${one.text.slice(0, 20)}" and "${other.text.slice(0, 20)}"`;
+      found.push({ kind: 'overlap', measure: `${Math.round(shared.right - shared.left)}px`, subject });
     }
   }
   return found;
@@ -251,13 +218,9 @@ function sidewaysScroll(visible: Element[], runs: Run[], eye: Eye): Measured[] {
   const [widest] = [...boxes, ...texts]
     .filter(({ by, element }) => by > 0 && !contained(element) && eye.style(element).position !== 'fixed')
     .sort((a, b) => b.by - a.by);
-  return [
-    {
-      kind: 'scroll',
-      measure: `${scrollWidth}px in ${innerWidth}px`,
-      subject: widest ? nameOf(widest.element) : 'body',
-    },
-  ];
+  const { localName, id, classList } = widest?.element ?? document.documentElement;
+  const subject = localName + (id ? `#${id}` : classList[0] ? `.${classList[0]}` : '');
+  return [{ kind: 'scroll', measure: `${scrollWidth}px in ${innerWidth}px`, subject }];
 }
 
 function audit() {
@@ -267,8 +230,8 @@ function audit() {
     if (Number.isFinite(end) && animation.playbackRate !== 0) animation.finish();
     else moving.add((animation.effect as KeyframeEffect).target);
   }
-  const [eye, all] = [openEye(), everything()];
-  const visible = all.filter(shows);
+  const eye = openEye();
+  const visible = everything().filter((each) => each.checkVisibility({ checkOpacity: true, checkVisibilityCSS: true }));
   const nodes = visible.flatMap((element) =>
     element.matches('details:not([open])') ? [] : [...element.childNodes, ...(element.shadowRoot?.childNodes ?? [])],
   );
@@ -284,23 +247,11 @@ function audit() {
       (each) =>
         each.matches('img, svg, canvas, video, iframe, object') || eye.paints(eye.style(each)) || eye.layered(each),
     ));
-  const broken = visible.filter(
-    (each) =>
-      each instanceof HTMLImageElement &&
-      each.complete &&
-      each.currentSrc &&
-      !each.naturalWidth &&
-      !/\.svg|image\/svg/.test(each.currentSrc),
-  );
-  const found: Measured[] = [
-    ...broken.map((image) => ({
-      kind: 'image' as const,
-      measure: 'not a picture',
-      subject: (image as HTMLImageElement).currentSrc,
-    })),
-    ...sidewaysScroll(visible, runs, eye),
-    ...overlapsIn(runs, eye),
-  ];
+  const found = [...sidewaysScroll(visible, runs, eye), ...overlapsIn(runs, eye)];
+  for (const { complete, naturalWidth, currentSrc: subject } of visible.filter(
+    (each) => each instanceof HTMLImageElement,
+  ))
+    if (complete && subject && !naturalWidth) found.push({ kind: 'image', measure: 'not a picture', subject });
   for (const run of runs) {
     const measure = contrastOf(run, eye, canvas, painting);
     if (measure) found.push({ kind: 'contrast', measure, subject: run.text });
@@ -321,5 +272,5 @@ export async function isOneColour(png: string): Promise<boolean> {
   );
 }
 
-const PARTS = [openEye, everything, shows, nameOf, chainOf, common, runOf, contrastOf, overlapsIn, sidewaysScroll];
+const PARTS = [openEye, everything, chainOf, common, runOf, contrastOf, overlapsIn, sidewaysScroll];
 export const AUDIT: [typeof audit, ...unknown[]] = [audit, ...PARTS];

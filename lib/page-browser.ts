@@ -1,6 +1,6 @@
 /** Drives a headless browser over its debugging pipe: one browser for the process, a fresh context for each use. */
 import { EventEmitter } from 'node:events';
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Env } from './core-env.ts';
@@ -31,8 +31,11 @@ const FLAGS = `--headless --remote-debugging-pipe --no-startup-window --no-first
   --disable-background-networking --disable-component-update --disable-sync --disable-extensions --disable-breakpad
   --disable-dev-shm-usage --hide-scrollbars --mute-audio --force-color-profile=srgb --use-mock-keychain
   --password-store=basic --deny-permission-prompts --webrtc-ip-handling-policy=disable_non_proxied_udp
-  --disable-features=MediaRouter,Translate,OptimizationHints,BackForwardCache --proxy-server=${NOWHERE}`;
+  --blink-settings=lazyLoadEnabled=false --proxy-server=${NOWHERE}
+  --disable-features=MediaRouter,Translate,OptimizationHints,BackForwardCache,WebUIOmniboxPopup,WebUIOmniboxAimPopup`;
 const HOSTS = 'MAP *.localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1, EXCLUDE ::1';
+/** The browser would hand these to another program without asking. */
+const LAUNCHERS = ['mailto:*', 'news:*', 'snews:*'];
 const INHERITED = /^(?:PATH|HOME|LANG|TZ|FONTCONFIG_\w+|LD_LIBRARY_PATH|SystemRoot|LOCALAPPDATA|USERPROFILE)$/i;
 
 let running: Browser | undefined;
@@ -40,6 +43,8 @@ let lastId = 0;
 
 function launch(program: string, given: Env): Browser {
   const profile = mkdtempSync(join(tmpdir(), 'acuvo-'));
+  mkdirSync(join(profile, 'Default'));
+  writeFileSync(join(profile, 'Default', 'Preferences'), JSON.stringify({ policy: { url_blocklist: LAUNCHERS } }));
   const inherited = Object.entries(given).filter(([name]) => INHERITED.test(name));
   // The browser makes a socket under TMPDIR, and a socket's path may not be long.
   const env = {

@@ -55,7 +55,7 @@ export function blame({ loads, errors, origin, loaded }: Trace, ours: boolean) {
   );
   const withheld = errors.find(({ text }) => WITHHELD.test(text));
   const starved =
-    !loaded || withheld !== undefined || denied.some(({ type }) => !/Image|Font|Media|Stylesheet/.test(type));
+    !loaded || withheld !== undefined || denied.some(({ type }) => /Script|Fetch|XHR|Socket|Event|Other/.test(type));
   const unstyled =
     !loaded || denied.some(({ type, url }) => /Script|Stylesheet/.test(type) && !/\/\/fonts\./.test(url));
   const own = errors.filter(({ text }) => !starved || /SyntaxError(?!.*JSON)/.test(text));
@@ -79,7 +79,7 @@ export function blame({ loads, errors, origin, loaded }: Trace, ours: boolean) {
       ),
   ];
   const needs = [
-    ...new Set(denied.map(({ url }) => (url.startsWith(origin) ? shortUrl(url, origin) : new URL(url).host))),
+    ...new Set(denied.map(({ url }) => (url.startsWith(origin) ? shortUrl(url, origin) : new URL(url).host || url))),
   ];
   const limits = [
     needs.length > 0 && `it needs ${oneLine(needs.join(', '), 80)}, which a look cannot reach`,

@@ -63,9 +63,14 @@ function follow(tab: Tab, trace: Trace): void {
     const { level, source, text } = entry as JsonObject;
     if (level === 'error' && source !== 'network') note(String(text));
   });
-  tab.on('Page.javascriptDialogOpening', ({ type, message }) => trace.dialogs.push(`${type} "${message}"`));
+  tab.on('Page.javascriptDialogOpening', ({ type, message }) => trace.dialogs.push(`${type}: ${message}`));
   tab.on('Page.loadEventFired', () => Object.assign(trace, { loaded: true }));
-  tab.on('Page.frameNavigated', ({ frame }) => dig(frame, 'parentId') ?? Object.assign(trace, { loaded: false }));
+  tab.on('Page.frameNavigated', ({ frame }) => {
+    const { parentId, unreachableUrl: url } = frame as Record<string, string>;
+    if (!parentId) trace.loaded = false;
+    if (url && !url.startsWith(trace.origin))
+      trace.loads.set(url, { url, type: 'Document', fault: 'blocked', done: true });
+  });
 }
 
 /** Bounded, since a page may poll or stream for ever. */
@@ -75,8 +80,8 @@ export async function settle(tab: Tab, trace: Trace): Promise<void> {
   const started = Date.now();
   // A frame lets scripts answer what has just arrived, and the round trip notices an abort.
   const expression = 'new Promise((done) => requestAnimationFrame(() => setTimeout(done)))';
-  for (let calm = false; ; await sleep(WAIT.pollMs)) {
-    calm = trace.loaded && !busy();
+  for (; ; await sleep(WAIT.pollMs)) {
+    const calm = trace.loaded && !busy();
     const frame = tab.send('Runtime.evaluate', { expression, awaitPromise: true }, WAIT.loadMs);
     // A navigation loses the question; only silence means that the page is stuck.
     await frame.catch(() => tab.send('Runtime.evaluate', { expression: '0' }, WAIT.requestsMs));
@@ -89,6 +94,8 @@ export async function loadPage(tab: Tab, url: string): Promise<Trace> {
   const trace: Trace = { origin: new URL(url).origin, loads: new Map(), errors: [], dialogs: [], loaded: false };
   follow(tab, trace);
   const domains = ['Network', 'Runtime', 'Log'].map((domain) => tab.send(`${domain}.enable`));
+  // A tab that the page opens would otherwise put this one in the background, where nothing is drawn.
+  domains.push(tab.send('Emulation.setFocusEmulationEnabled', { enabled: true }));
   await Promise.all([...domains, resize(tab, VIEWPORTS.desktop)]);
   const { errorText } = await tab.send('Page.navigate', { url }, WAIT.loadMs * 2);
   if (errorText) throw new Error(`The page did not load: ${errorText}.`);

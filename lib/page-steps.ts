@@ -106,6 +106,7 @@ function locate(target: string, verb: string, value: string): { x: number; y: nu
 }
 
 function visibleLines(): string[] {
+  if (location.protocol === 'chrome-error:') return ['(a place that a look cannot reach)'];
   return (document.body?.innerText ?? '')
     .split('\n')
     .map((line) => line.trim())

@@ -1,0 +1,83 @@
+/** Pages with one planted defect each, written by a language model: name, kind of finding, page, other files. */
+import { PHOTO, PROSE, page } from './shell.js';
+
+const app = (script, css = '') => `<!doctype html><style>${css}</style><div id="app"></div><script>${script}</script>`;
+const p = (style, text = PROSE) => `<p style="${style}">${text}</p>`;
+
+export const PLANTED = [
+  ['undefined function', 'error', page('<script>start()</script>')],
+  ['syntax error', 'error', page('<script src="a.js"></script>'), { 'a.js': 'const a = {;' }],
+  ['null element', 'error', page('<script>document.querySelector("#menu").hidden = true</script>')],
+  ['rejected promise', 'error', page('<script>(async () => JSON.parse("{"))()</script>')],
+  [
+    'missing export',
+    'error',
+    page('<script type="module">import { b } from "./a.js"</script>'),
+    { 'a.js': 'export const a = 1' },
+  ],
+  ['error in a timer', 'error', page('<script>setTimeout(() => menu.open(), 0)</script>')],
+  ['missing script', 'load', page('<script src="gone.js"></script>')],
+  ['missing style sheet', 'load', page('<link rel="stylesheet" href="gone.css">')],
+  ['missing module', 'load', page('<script type="module">import "./gone.js"</script>')],
+  ['missing data', 'load', page('<script>fetch("menu.json")</script>')],
+  ['never rendered', 'blank', app('function render() { app.textContent = "Hello" }')],
+  ['hidden body', 'blank', page('', 'body { display: none }')],
+  ['never faded in', 'blank', app('app.textContent = "Hello"', 'body { background: #123 } #app { opacity: 0 }')],
+  ['undrawn canvas', 'blank', '<!doctype html><canvas width="600" height="400"></canvas>'],
+  ['missing image', 'image', page('<img src="loaf.png" alt="A loaf">')],
+  ['corrupt image', 'image', page('<img src="loaf.png" alt="A loaf">'), { 'loaf.png': 'not a picture' }],
+  ['missing background', 'image', page('<div style="height: 90px; background: url(quay.jpg)"></div>')],
+  [
+    'missing lazy image',
+    'image',
+    page('<div style="height: 9000px"></div><img loading="lazy" src="loaf.png" alt="A loaf">'),
+  ],
+  ['pale grey', 'contrast', page(p('color: #bbb'))],
+  ['oklch', 'contrast', page(p('color: oklch(0.85 0.1 90)'))],
+  ['display-p3 on lab', 'contrast', page(p('color: color(display-p3 0.3 0.3 0.4); background: lab(25 0 0)'))],
+  ['faded parent', 'contrast', page(`<div style="opacity: 0.3">${p('')}</div>`)],
+  ['translucent panel', 'contrast', page(p('color: #fff; background: rgb(0 0 0 / 0.2)'))],
+  ['dark theme, dark text', 'contrast', page('', 'html { background: #111 }')],
+  ['white on white', 'contrast', page(p('color: #fff'))],
+  ['button', 'contrast', page('<button style="background: #fd5; color: #fff">Order now</button>')],
+  ['far below the fold', 'contrast', page(p('margin-top: 3000px; color: #ccc'))],
+  [
+    'card on a gradient',
+    'contrast',
+    page(p('background: #fff; color: #ccc'), 'main { background: linear-gradient(#fff, #def) }'),
+  ],
+  ['pale on a phone', 'contrast', page(p(''), '@media (max-width: 500px) { p { color: #ddd } }')],
+  ['wide hero', 'scroll', page('<div class="hero" style="width: 2590px">Bread</div>')],
+  ['100vw and padding', 'scroll', page('<section style="width: 100vw">Bread</section>')],
+  [
+    'fixed grid',
+    'scroll',
+    page('<div style="display: grid; grid-template-columns: 300px 300px"><b>Rye</b><b>Spelt</b></div>'),
+  ],
+  ['long word', 'scroll', page(p('', 'sourdough'.repeat(12)))],
+  ['wide picture', 'scroll', page('<img src="quay.svg" alt="The quay">'), { 'quay.svg': PHOTO }],
+  [
+    'narrow button',
+    'clipped',
+    page('<button style="width: 70px; overflow: hidden; white-space: nowrap">Add to the basket</button>'),
+  ],
+  ['short card', 'clipped', page(p('width: 200px; height: 60px; overflow: hidden'))],
+  ['tall heading', 'clipped', page('<h2 style="height: 24px; font-size: 40px; overflow: hidden">Our story</h2>')],
+  ['hidden by the body', 'clipped', page(p('white-space: nowrap'), 'body { overflow-x: hidden }')],
+  ['negative margin', 'overlap', page(p('margin-top: -56px'))],
+  [
+    'absolute label',
+    'overlap',
+    page(
+      `<div style="position: relative">${PROSE}<b style="position: absolute; left: 20px; top: 0">Sold out</b></div>`,
+    ),
+  ],
+  ['spilling box', 'overlap', page(p('width: 200px; height: 30px') + p('', 'Ask about our wedding cakes.'))],
+  [
+    'shared grid cell',
+    'overlap',
+    page(
+      '<div style="display: grid"><b style="grid-area: 1/1">Rye loaf</b><i style="grid-area: 1/1">Four pounds</i></div>',
+    ),
+  ],
+];

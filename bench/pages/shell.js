@@ -1,0 +1,13 @@
+/** The ordinary page that each written case is set in. */
+export const page = (body, css = '') => `<!doctype html>
+<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<title>Harbour Bakery</title><style>body { margin: 0; font: 16px/1.5 sans-serif; color: #222 }
+header, main, footer { padding: 16px 24px } header { background: #1d3557; color: #fff } ${css}</style></head>
+<body><header>Harbour Bakery</header><main><h1>Fresh every morning</h1>
+${body}
+</main><footer>Open from seven until three.</footer></body></html>`;
+
+export const PROSE =
+  'We mill our own flour and bake in a stone oven, as the first bakers on this quay did more than a century ago.';
+export const PHOTO =
+  '<svg xmlns="http://www.w3.org/2000/svg" width="1600" height="400"><rect width="1600" height="400" fill="#234"/></svg>';

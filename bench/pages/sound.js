@@ -1,0 +1,98 @@
+/** Pages that look suspect and are sound, written by a language model, and real pages that packages install. */
+import { PHOTO, PROSE, page } from './shell.js';
+
+const p = (style, text = PROSE) => `<p style="${style}">${text}</p>`;
+const hero = (under) =>
+  `<div style="position: relative; height: 200px">${under}${p('position: relative; color: #fff')}</div>`;
+const FILL = 'position: absolute; inset: 0; width: 100%; height: 100%';
+
+export const SOUND = [
+  ['gradient', page(p('color: #fff; background: linear-gradient(#123, #345)'))],
+  ['gradient text', page(p('color: transparent; background: linear-gradient(#123, #805) text'))],
+  ['picture behind', page(hero(`<img src="quay.svg" alt="" style="${FILL}">`)), { 'quay.svg': PHOTO }],
+  ['panel behind', page(hero(`<div style="${FILL}; background: #123; pointer-events: none"></div>`))],
+  ['::before behind', page(hero(''), `main div::before { content: ""; ${FILL}; background: #123 }`)],
+  ['outlined text', page(p('color: #fff; text-shadow: 0 0 2px #000, 0 0 3px #000'))],
+  ['large grey text', page(p('color: #888; font-size: 26px'))],
+  ['disabled control', page('<button disabled style="color: #bbb">Order</button>')],
+  ['dark scheme', page(p(''), ':root { color-scheme: dark } body { color: #eee }')],
+  [
+    'screen-reader text',
+    page(
+      p('position: absolute; width: 1px; height: 1px; overflow: hidden; color: #fff') +
+        p('position: absolute; left: -9999px; color: #fff'),
+    ),
+  ],
+  ['scrolling code', page(`<pre style="overflow-x: auto">${PROSE.repeat(3)}</pre>`)],
+  ['ellipsis', page(p('width: 200px; overflow: hidden; white-space: nowrap; text-overflow: ellipsis'))],
+  [
+    'line clamp',
+    page(
+      p('width: 200px; overflow: hidden; display: -webkit-box; -webkit-box-orient: vertical; -webkit-line-clamp: 2'),
+    ),
+  ],
+  ['closed panels', page(`<details><summary>More</summary>${PROSE}</details>${p('max-height: 0; overflow: hidden')}`)],
+  ['fading in', page(p('animation: in 60s both'), '@keyframes in { from { opacity: 0.1 } }')],
+  [
+    'ticker',
+    page(
+      `<div style="overflow: hidden">${p('white-space: nowrap; animation: go 9s infinite')}</div>`,
+      '@keyframes go { to { translate: -100% } }',
+    ),
+  ],
+  [
+    'open menu',
+    page(
+      `<div style="position: relative">${PROSE}${p('position: absolute; top: -16px; background: #eee', 'Rye, spelt')}</div>`,
+    ),
+  ],
+  ['drawer off screen', page(`<nav style="position: fixed; top: 0; left: 100%; width: 300px">${PROSE}</nav>`)],
+  [
+    'tight heading',
+    page('<h2 style="font-size: 60px; line-height: 0.9; width: 300px">Bread <i>and</i> butter <b>daily</b></h2>'),
+  ],
+  ['canvas only', '<!doctype html><canvas id="c"></canvas><script>c.getContext("2d").fillRect(9, 9, 20, 20)</script>'],
+  ['own Range and Text', page('<script>class Range {} class Text {} function getComputedStyle() {}</script>')],
+];
+
+const [DOC, NPM] = ['/usr/share/doc', 'node_modules'];
+
+/**
+ * The package, the folder that is served, and the page. A fourth item names the findings that are real, each checked by
+ * hand; contrast is checked by axe-core instead.
+ */
+export const REAL = [
+  ['base-passwd', DOC, 'base-passwd/users-and-groups.html'],
+  ['bc', DOC, 'bc/bc.html'],
+  ['bzip2-doc', DOC, 'bzip2/manual.html', ['load', 'image']],
+  ['fontconfig', DOC, 'fontconfig/fontconfig-user.html'],
+  ['libexpat1-dev', DOC, 'libexpat1-dev/expat.html/reference.html'],
+  ['libffi-dev', DOC, 'libffi8/html/Arrays-Unions-Enums.html', ['scroll']],
+  ['libxslt1-dev', DOC, 'libxslt1-dev/html/intro.html', ['image']],
+  ['nettle-dev', DOC, 'nettle-dev/nettle.html'],
+  ['ninja-build', DOC, 'ninja-build/manual.html'],
+  ['nodejs', DOC, 'nodejs/api/path.html'],
+  ['python3', DOC, 'python3/python-policy.html'],
+  ['shared-mime-info', DOC, 'shared-mime-info/shared-mime-info-spec.html/index.html'],
+  ['time', DOC, 'time/time.html', ['scroll']],
+  ['valgrind', DOC, 'valgrind/html/ms-manual.html', ['image']],
+  ['xtrans-dev', DOC, 'xtrans-dev/xtrans.html'],
+  ['zlib1g-dev', DOC, 'zlib1g-dev/examples/zlib_how.html'],
+  ['espeak-ng', DOC, 'espeak-ng/README.html'],
+  ['gcc-12-base', DOC, 'gcc-12-base/NEWS.html'],
+  ['libjs-underscore', DOC, 'libjs-underscore/index.html', ['load', 'image', 'scroll']],
+  ['libjson-c5', DOC, 'libjson-c5/README.html'],
+  ['libreoffice-common', DOC, 'libreoffice-common/access2base.html'],
+  ['libtasn1-doc', '/usr/share/gtk-doc', 'html/libtasn1/ch01.html'],
+  ['gettext', '/usr/share/gettext', 'projects/KDE/teams.html'],
+  ['html5-boilerplate', NPM, 'html5-boilerplate/dist/404.html'],
+  ['reveal.js', NPM, 'reveal.js/index.html'],
+  ['reveal.js', NPM, 'reveal.js/demo.html'],
+  ['html5-boilerplate', NPM, 'html5-boilerplate/dist/index.html'],
+  ['libreoffice-core', '/usr/lib/libreoffice', 'LICENSE.html'],
+  ['npm', '/usr/lib/node_modules/npm', 'docs/output/configuring-npm/package-json.html'],
+  ['npm', '/usr/lib/node_modules/npm', 'docs/output/commands/npm-install.html'],
+  ['startbootstrap-creative', NPM, 'startbootstrap-creative/dist/index.html'],
+  ['startbootstrap-resume', NPM, 'startbootstrap-resume/dist/index.html'],
+  ['startbootstrap-simple-sidebar', NPM, 'startbootstrap-simple-sidebar/dist/index.html'],
+];

@@ -1,0 +1,153 @@
+import assert from 'node:assert/strict';
+import { chmodSync, existsSync, readdirSync, symlinkSync } from 'node:fs';
+import { createServer, get } from 'node:http';
+import { join } from 'node:path';
+import test from 'node:test';
+import { PLANTED } from '../bench/pages/planted.js';
+import { page } from '../bench/pages/shell.js';
+import { SOUND } from '../bench/pages/sound.js';
+import { ok } from '../lib/core-result.ts';
+import { estimateTokens } from '../lib/core-text.ts';
+import { browserCandidates } from '../lib/page-find.ts';
+import { lookLines } from '../lib/page-findings.ts';
+import { lookAt, saveScreenshot } from '../lib/page-look.ts';
+import { parseSteps } from '../lib/page-steps.ts';
+import { withServer } from '../lib/sys-http-serve.ts';
+import { imageCodes } from '../lib/term-image.ts';
+import { pageTool } from '../lib/tool-page.ts';
+import { createPaths } from '../lib/workspace-path.ts';
+import { folder, writeFiles } from './support/folder.js';
+import { needs } from './support/programs.js';
+
+const browser = needs('chromium --version');
+const mailer = folder({ 'xdg-email': '#!/bin/sh\n: > "$0.ran"' });
+chmodSync(join(mailer, 'xdg-email'), 0o755);
+const env = { PATH: `${mailer}:${process.env.PATH}`, HOME: folder() };
+
+async function look(html, { files, steps = [], path = 'index.html', root = folder() } = {}) {
+  writeFiles(root, { [path]: html, ...files });
+  const paths = createPaths(root, { denyPaths: ['private'] });
+  const signal = new AbortController().signal;
+  const seen = await lookAt({ paths, env, signal, path, offline: true, steps: parseSteps(steps).value });
+  assert.ok(seen.ok, seen.message);
+  return { ...seen.value, kinds: seen.value.findings.map(({ kind }) => kind), text: lookLines(seen.value).join('\n') };
+}
+
+// The bench runs every page; here one of each kind is enough.
+for (const [name, kind, html, files] of new Map(PLANTED.map((row) => [row[1], row])).values())
+  test(`finds: ${name}`, browser, async () => assert.ok((await look(html, { files })).kinds.includes(kind)));
+
+test('sound patterns, side by side, are not accused', browser, async () => {
+  const plain = SOUND.filter(([, html]) => html.includes('#fff } </style>'));
+  const body = plain.map(([, html]) => /<\/h1>(.*)<\/main>/s.exec(html)[1]).join('');
+  const { text } = await look(page(body), { files: Object.assign({}, ...plain.map((row) => row[2])) });
+  assert.ok(plain.length > 10);
+  assert.equal(text, 'No defects measured at desktop and phone width.');
+});
+
+test('a common fault hides no other, and the result stays short', browser, async () => {
+  const pale = Array.from({ length: 60 }, (_, at) => `<p style="color: #ccc">Our story ${at}</p>`).join('');
+  const { text } = await look(page(`${pale}<div class="hero" style="width: 2566px">a</div><script>go()</script>`));
+  assert.match(text, /^script error: ReferenceError: go is not defined \(index.html:\d+\)\n/);
+  assert.match(text, /unreadable text \(contrast 1.6:1, needs 4.5\): Our story 0\n/);
+  assert.match(text, /scrolls sideways \(2590px in 1280px\): div.hero\nand \d+ more/);
+  assert.ok(estimateTokens(text) < 200);
+});
+
+test('a page reaches no other port, and is not blamed for what it was denied', browser, async (t) => {
+  let connections = 0;
+  const other = createServer().on('connection', () => connections++);
+  await new Promise((done) => other.listen(0, '127.0.0.1', done));
+  t.after(() => other.close());
+  const { port } = other.address();
+  const tries = ['127.0.0.1', 'localhost', 'a.localhost'].map(
+    (host) => `<script src="http://${host}:${port}/a.js"></script><iframe hidden src="http://${host}:${port}/"></iframe>
+    <script>new WebSocket('ws://${host}:${port}'); new Worker(URL.createObjectURL(new Blob(["fetch('http://${host}:${port}')"])))</script>`,
+  );
+  const { findings, text } = await look(`<!doctype html>${tries.join('')}<script>Library.start()</script>`);
+  assert.deepEqual([connections, findings], [0, []]);
+  assert.match(text, /^Could not fully look: it needs 127.0.0.1:\d+/);
+});
+
+test('the server gives nothing that may not be read', browser, async () => {
+  const root = folder({ '.env': 'SECRET', 'private/a.txt': 'SECRET', 'site/open.txt': 'open' });
+  symlinkSync(join(folder({ a: 'SECRET' }), 'a'), join(root, 'link.txt'));
+  const urls = JSON.stringify(['/.env', '/private/a.txt', '/link.txt', '/..%2fa', '/open.txt']);
+  const read = `Promise.all(${urls}.map(async (url) => (await fetch(url)).status)).then((all) => { out.textContent = all })`;
+  const html = page(`<button onclick='${read}'>Go</button><p id="out"></p>`);
+  const { text } = await look(html, { root, path: 'site/index.html', steps: ['click Go', 'wait for ,200'] });
+  assert.match(text, /shows "403,403,403,403,200"/);
+  assert.match(text, /will not work from file:\/\//);
+});
+
+test('the server answers only under its own name', async () => {
+  const status = (port, host) =>
+    new Promise((done) => get({ host: '127.0.0.1', port, headers: { host } }, (reply) => done(reply.statusCode)));
+  const both = async (host) =>
+    ok([await status(host.split(':')[1], host), await status(host.split(':')[1], 'localhost')]);
+  assert.deepEqual((await withServer(() => ({ status: 200 }), both)).value, [200, 421]);
+});
+
+test('a page opens no file and starts no other program', browser, async () => {
+  const links = `<a href="file://${mailer}">File</a> <a href="/" target="_blank">Tab</a> <a href="mailto:a@b.invalid">Write</a>`;
+  const { text } = await look(page(links), { steps: ['click File', 'click Tab', 'click Write'] });
+  assert.match(text, /^click File: error "Not allowed.*Could not fully look: it needs mailto:/s);
+  assert.deepEqual(readdirSync(mailer), ['xdg-email']);
+});
+
+test('steps use real input and report what changed', browser, async () => {
+  const html = page(`<form onsubmit="out.append(who.value + size.value); return false">
+    <label>Name <input id="who" value="old"></label><select id="size"><option>S<option value="!">Large</select></form>
+    <p id="out"></p><button onclick="event.isTrusted && confirm('Sure?') && wipe()">Clear</button>
+    <p id="card" draggable="true">Card</p>
+    <p id="bin" ondragover="return false" ondrop="card.remove()">Bin</p>`);
+  const steps = ['type "Ada in é" into Name', 'select Large in #size', 'click #who', 'press enter', 'drag Card to Bin'];
+  const seen = await look(html, { steps: [...steps, 'click "Clear"', 'click Nothing', 'click Clear'] });
+  assert.deepEqual(seen.steps.lines.slice(3, 5), ['press enter: shows "Ada in é!"', 'drag Card to Bin: gone "Card"']);
+  assert.match(seen.steps.lines[5], /dialog "confirm: Sure\?"; error "ReferenceError: wipe is not defined/);
+  assert.match(seen.steps.lines.at(-1), /^click Nothing: not done, nothing visible matches. The controls are: name/);
+});
+
+test('a script that never ends is reported, and the next look works', browser, async () => {
+  const { kinds, limits } = await look(page('<script>for (;;);</script>'));
+  assert.deepEqual([kinds, limits], [['hang'], ['it stopped responding']]);
+  assert.deepEqual((await look(page('<script>alert("Hello")</script>'))).kinds, []);
+});
+
+test('steps may be objects, and a bad one is refused with the forms', () => {
+  const given = [
+    { click: 'Add' },
+    { action: 'fill', selector: '#a', value: 'b' },
+    { action: 'press', key: 'Tab' },
+    { drag: '#a', to: '#b' },
+  ];
+  assert.deepEqual(pageTool().adapt({ steps: given }).steps, [
+    'click Add',
+    'type "b" into #a',
+    'press Tab',
+    'drag #a to #b',
+  ]);
+  assert.match(parseSteps(['shake it']).message, /`shake it` is not a step. Write click X/);
+});
+
+test('each platform has its places, and ACUVO_BROWSER replaces them', () => {
+  assert.ok(browserCandidates('darwin', {}).includes('/Applications/Chromium.app/Contents/MacOS/Chromium'));
+  assert.ok(
+    browserCandidates('win32', { ProgramFiles: 'C:\\P' }).includes('C:\\P\\Microsoft\\Edge\\Application\\msedge.exe'),
+  );
+  assert.deepEqual(browserCandidates('linux', { ACUVO_BROWSER: 'brave' }), ['brave']);
+});
+
+test('only the newest screenshots are kept', () => {
+  const root = folder(Object.fromEntries(Array.from({ length: 30 }, (_, at) => [`.acuvo/pages/0${at}.png`, ''])));
+  assert.ok(existsSync(join(root, saveScreenshot(createPaths(root), 'AAAA'))));
+  assert.equal(readdirSync(join(root, '.acuvo/pages')).length, 20);
+});
+
+test('a picture is drawn on kitty and iTerm2 only', () => {
+  const png = Buffer.alloc(3075);
+  const kitty = `\x1b_Ga=T,f=100,q=2,c=80,m=1;${'A'.repeat(4096)}\x1b\\\x1b_Gm=0;AAAA\x1b\\\n`;
+  assert.equal(imageCodes(png, { TERM: 'xterm-kitty' }), kitty);
+  assert.ok(imageCodes(png, { TERM_PROGRAM: 'iTerm.app' }).startsWith('\x1b]1337;File=inline=1;size=3075'));
+  assert.equal(imageCodes(png, { TERM: 'xterm' }) + imageCodes(png, { TERM: 'xterm-kitty', TMUX: '1' }), '');
+});
