@@ -7,7 +7,7 @@ import { createSandbox } from './command-sandbox.ts';
 import { type ProjectConfig, readAcceptance } from './config-file.ts';
 import { FLAGS, type Flags, SANDBOXES, type SandboxSetting } from './config-flags.ts';
 import type { Env } from './core-env.ts';
-import { escapeRegExp } from './core-glob.ts';
+import { wildcard } from './core-glob.ts';
 import { formatUsd } from './core-money.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { plural } from './core-text.ts';
@@ -119,7 +119,7 @@ function rulesOf(flags: Flags, project: ProjectConfig, settings: Paths): Result<
 
 /** `*` in an entry stands for any text. With no list, everything is allowed. */
 function allowedBy(list: readonly string[] | undefined): (name: string) => boolean {
-  const patterns = list?.map((entry) => new RegExp(`^${entry.split('*').map(escapeRegExp).join('.*')}$`));
+  const patterns = list?.map((entry) => wildcard(entry));
   return (name) => patterns?.some((pattern) => pattern.test(name)) ?? true;
 }
 

@@ -1,5 +1,6 @@
 /** Records every change that a run makes, by its tools and by its commands, so that it can be undone. */
-import { mkdtempSync, rmSync, utimesSync } from 'node:fs';
+
+import { utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { Baseline, TREE } from './checkpoint-baseline.ts';
 import { watchIgnored } from './checkpoint-ignored.ts';
@@ -32,6 +33,7 @@ import { attempt, errorMessage, fail, ok, type Result } from './core-result.ts';
 import { formatBytes, formatCount, oneLine } from './core-text.ts';
 import { countChanges } from './edit-diff.ts';
 import { readBytes } from './sys-file.ts';
+import { makeTemp, removeTemp } from './sys-temp.ts';
 import { type FileOp, MAX_EDIT_BYTES } from './workspace-files.ts';
 import type { Paths } from './workspace-path.ts';
 import { storeFolder, storePath } from './workspace-store.ts';
@@ -110,7 +112,7 @@ class RunRecorder implements Recorder {
     const old = this.#checkpoint;
     if (this.#closed) throw new Error('the run has ended');
     if (old && statOf(old.folder, JOURNAL)) return old;
-    const store = keep ? storeFolder(paths, 'checkpoints') : ok(mkdtempSync(join(env.TMPDIR || '/tmp', 'acuvo-')));
+    const store = keep ? storeFolder(paths, 'checkpoints') : ok(makeTemp('changes'));
     if (!store.ok) throw new Error(store.message.replace(/\.$/, ''));
     this.#store = store.value;
     await settleAll(paths, env, store.value);
@@ -307,7 +309,7 @@ class RunRecorder implements Recorder {
       this.#baseline?.close(keep && !checkpoint?.pending);
       checkpoint?.close();
       if (keep) prune(store);
-      else rmSync(store, { recursive: true, force: true });
+      else removeTemp(store);
     });
   }
 }

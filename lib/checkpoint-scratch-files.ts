@@ -1,4 +1,5 @@
 /** Puts files, links and installed packages into a scratch copy. Everything here throws what the system throws. */
+
 import {
   chmodSync,
   constants,
@@ -16,10 +17,10 @@ import {
 } from 'node:fs';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
-import { textOf } from './command-package.ts';
 import type { FileVersion } from './core-file-version.ts';
 import { escapeRegExp } from './core-glob.ts';
 import { errorCode } from './core-result.ts';
+import { textOf } from './sys-file.ts';
 import { within } from './workspace-path.ts';
 
 export interface Copy {

@@ -4,11 +4,10 @@ import { basename, delimiter, dirname, join, relative } from 'node:path';
 import { type Copy, copyAll, entriesOf, gather, lend, namesLive } from './checkpoint-scratch-files.ts';
 import { commandEnv, locateProgram } from './command-env.ts';
 import { launch } from './command-launch.ts';
-import { textOf } from './command-package.ts';
 import type { CommandPolicy } from './command-policy.ts';
 import type { Env } from './core-env.ts';
 import { dig, parseJson } from './core-json.ts';
-import { readText } from './sys-file.ts';
+import { readText, textOf } from './sys-file.ts';
 import { startProcess } from './sys-process.ts';
 
 const EDITABLE = /\.(?:pth|egg-link)$|\/_[^/]*\.py$/;

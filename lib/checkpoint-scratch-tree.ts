@@ -1,10 +1,11 @@
 /** Decides what a scratch copy holds of the live tree: what is copied, what is linked and what is left out. */
+
 import { existsSync, realpathSync, symlinkSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { type Copy, copyAll, gather, lend, weigh } from './checkpoint-scratch-files.ts';
 import { aimPlugAndPlay, doubtPackages } from './checkpoint-scratch-installed.ts';
-import { textOf } from './command-package.ts';
 import { isFolder } from './command-paths.ts';
+import { textOf } from './sys-file.ts';
 import { repositoryRoot } from './sys-folders.ts';
 import { walkTree } from './workspace-walk.ts';
 

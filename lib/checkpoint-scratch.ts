@@ -1,14 +1,15 @@
 /** A throw-away copy of the project, with chosen files replaced, in which its tests can run. */
+
 import { chmodSync, existsSync, lstatSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { type Copy, entriesOf, lay, namesLive, reaim } from './checkpoint-scratch-files.ts';
 import { seedCargo, standInPython } from './checkpoint-scratch-installed.ts';
 import { copyTree, type Survey, survey } from './checkpoint-scratch-tree.ts';
-import { textOf } from './command-package.ts';
 import type { CommandPolicy } from './command-policy.ts';
 import type { FileVersions } from './core-file-version.ts';
 import { errorCode, errorMessage, fail, ok, type Result } from './core-result.ts';
+import { textOf } from './sys-file.ts';
 import { createPaths, type Paths, within } from './workspace-path.ts';
 
 export interface Scratch {

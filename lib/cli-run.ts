@@ -1,47 +1,13 @@
 /** `acuvo "task"`, `--continue` and `--resume`: one turn, from the command line to an exit code. */
 import { createAgent } from './agent.ts';
-import { loadRunnableSetup, type Setup } from './agent-setup.ts';
-import { type Job, studioOf } from './agent-tools.ts';
+import type { Setup } from './agent-setup.ts';
+import type { Job } from './agent-tools.ts';
 import { keepAudit } from './audit-write.ts';
 import type { Cli } from './cli-io.ts';
-import type { IssueWork } from './cli-issue.ts';
 import { beginRun, endEarly, failEarly, stopFor } from './cli-record.ts';
-import { allOf, createLog, type Log, lastOf, type RunEvent, type Stop, stopOf } from './core-event.ts';
-import { fail, ok, type Result } from './core-result.ts';
+import { type Assignment, assignmentOf } from './cli-task.ts';
+import { type Log, lastOf, type Stop, stopOf } from './core-event.ts';
 import { connectModel } from './model-connect.ts';
-
-interface Earlier {
-  id: string | undefined;
-  events: RunEvent[];
-  torn: boolean;
-}
-
-const input = () => import('./term-input.ts');
-const voice = () => import('./cli-voice.ts');
-const resuming = ({ flags }: Cli): boolean => flags.continue ?? flags.resume !== undefined;
-
-async function instructionOf(cli: Cli, words: string[]): Promise<Result<string | undefined, 'usage'>> {
-  const fromStdin = words.length === 1 && words[0] === '-';
-  const given = fromStdin ? await (await input()).readTask(cli.signal) : ok(words.join(' '));
-  if (!given.ok) return given;
-  if (given.value.trim() || resuming(cli) || cli.flags.issue || cli.flags['task-audio'])
-    return ok(given.value.trim() || undefined);
-  return fail(
-    'usage',
-    fromStdin ? 'The task on stdin is empty.' : 'Give a task, as in: acuvo "fix the failing test". See acuvo --help.',
-  );
-}
-
-async function earlierRuns(cli: Cli, { paths }: Setup): Promise<Result<Earlier>> {
-  if (!resuming(cli)) return ok({ id: undefined, events: [], torn: false });
-  const { findSession, isRunning } = await import('./session-read.ts');
-  const found = findSession(paths, cli.flags.resume);
-  if (!found.ok || !isRunning(found.value.events)) return found;
-  return fail(
-    'setup',
-    `Session ${found.value.id} is still running. Wait for it, or steer it through .acuvo/steer.txt.`,
-  );
-}
 
 /** The run may yet make a criterion runnable, as by writing its script. If not, the user can stop before paying. */
 async function warnOfCriteria({ rules: { criteria }, policy, runsChecks }: Setup, log: Log): Promise<void> {
@@ -55,7 +21,8 @@ async function warnOfCriteria({ rules: { criteria }, policy, runsChecks }: Setup
   }
 }
 
-async function connectAndRun(cli: Cli, job: Job, instruction: string | undefined, issue?: IssueWork): Promise<Stop> {
+async function connectAndRun(cli: Cli, job: Job, { instruction, issue }: Assignment): Promise<Stop> {
+  if (!instruction.ok) return stopFor(instruction);
   const { log, signal } = job;
   const connection = await connectModel(
     { ...job.setup.model, earlier: lastOf(log.past, 'model') },
@@ -63,12 +30,12 @@ async function connectAndRun(cli: Cli, job: Job, instruction: string | undefined
       signal,
       notice: (text) => log.add({ type: 'notice', text }),
       progress: (text) => log.show({ type: 'progress', text }),
-      confirm: async (question) => cli.flags.yes ?? (await input()).confirm(question, signal),
+      confirm: async (question) => cli.flags.yes ?? (await import('./term-input.ts')).confirm(question, signal),
     },
   );
   if (!connection.ok) return stopFor(connection);
   try {
-    const told = issue ? await issue.begin(job) : ok(instruction);
+    const told = issue ? await issue.begin(job) : instruction;
     if (!told.ok) return stopFor(told);
     const agent = createAgent(job, connection.value, told.value);
     const stop = await agent.run();
@@ -82,43 +49,26 @@ async function connectAndRun(cli: Cli, job: Job, instruction: string | undefined
 
 export async function runCommand(cli: Cli, words: string[]): Promise<number> {
   const { signal } = cli;
-  const instruction = await instructionOf(cli, words);
+  const assignment = await assignmentOf(cli, words);
   if (signal.aborted) return endEarly(cli, stopOf(signal));
-  if (!instruction.ok) return failEarly(cli, instruction);
-  const setup = await loadRunnableSetup(cli.flags, cli.env);
-  if (!setup.ok) return failEarly(cli, setup);
-  const earlier = await earlierRuns(cli, setup.value);
-  if (!earlier.ok) return failEarly(cli, earlier);
-  const { engine, 'task-audio': recording } = cli.flags;
-  const link = engine && studioOf({ setup: setup.value, log: createLog(), signal });
-  const refused = link && (await (await import('./media-engines.ts')).engineRefusal(link, engine));
-  if (refused) return failEarly(cli, refused);
-  const heard = recording ? await (await voice()).hearTask(cli, setup.value, recording) : undefined;
-  const said = heard?.task ?? instruction;
-  const told = said.ok ? said.value : undefined;
-  const number = cli.flags.issue;
-  const issue = number
-    ? await (await import('./cli-issue.ts')).openIssue(cli, setup.value, number, instruction.value)
-    : ok(undefined);
-  if (signal.aborted) return endEarly(cli, stopOf(signal));
-  if (!issue.ok) return failEarly(cli, issue);
+  if (!assignment.ok) return failEarly(cli, assignment);
+  const { setup, task, earlier, spent } = assignment.value;
 
-  const task = issue.value?.task ?? told ?? allOf(earlier.value.events, 'run').at(-1)?.task ?? '';
-  const { id, log, end } = beginRun(cli, task, earlier.value);
-  for (const text of setup.value.notices) log.add({ type: 'notice', text });
-  await warnOfCriteria(setup.value, log);
-  if (earlier.value.torn)
-    log.add({
-      type: 'notice',
-      text: `The last line of session ${earlier.value.id} is damaged; it goes on from the line before.`,
-    });
-  for (const spend of heard?.spent ?? []) log.add(spend);
-  const job = { id, task, setup: setup.value, log, signal };
-  const stop = said.ok ? await connectAndRun(cli, job, told, issue.value) : stopFor(said);
+  const { id, log, end } = beginRun(cli, task, earlier);
+  const torn = earlier.torn
+    ? [`The last line of session ${earlier.id} is damaged; it goes on from the line before.`]
+    : [];
+  for (const text of [...setup.notices, ...torn]) log.add({ type: 'notice', text });
+  await warnOfCriteria(setup, log);
+  for (const spend of spent) log.add(spend);
+  const job = { id, task, setup, log, signal };
+  const stop = await connectAndRun(cli, job, assignment.value);
+
   const began = lastOf(log.events, 'model');
   // A transcript that was paid for is on record even if no run followed it.
-  if (!began && heard?.spent.length && job.setup.keeps.audit) keepAudit(job.setup.paths, log, id, job.setup.secrets);
-  const code = began && cli.flags.say ? await (await voice()).endAloud(cli, job, stop, end) : end(stop);
+  if (!began && spent.length > 0 && setup.keeps.audit) keepAudit(setup.paths, log, id, setup.secrets);
+  const code =
+    began && cli.flags.say ? await (await import('./cli-voice.ts')).endAloud(cli, job, stop, end) : end(stop);
   const next = lastOf(log.events, 'issue')?.issue.next ?? [];
   if (next.length > 0) cli.screen.line(['Committed, which rewind does not undo. To publish it:', ...next].join('\n  '));
   return code;

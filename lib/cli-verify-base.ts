@@ -1,6 +1,6 @@
 /** `acuvo verify --base REF`: judges the working tree against a git ref, whoever changed it. No model, no cost. */
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { loadRunnableSetup, openWorkspace, type Setup } from './agent-setup.ts';
 import { bareCommands } from './agent-tools.ts';
@@ -9,6 +9,7 @@ import { beginRun, failEarly } from './cli-record.ts';
 import { fail, type Result } from './core-result.ts';
 import { countChanges } from './edit-diff.ts';
 import { type Base, readBase } from './git-base.ts';
+import { makeTemp, removeTemp } from './sys-temp.ts';
 import { logCriteria } from './verdict-criteria.ts';
 import { createExaminer } from './verdict-examine.ts';
 import { changedPaths } from './verdict-harness.ts';
@@ -16,14 +17,14 @@ import { createPaths } from './workspace-path.ts';
 
 /** The settings come from the base, so that a change cannot edit its own gate. */
 async function setupAt({ flags, env }: Cli, { settings }: Base, ref: string): Promise<Result<Setup>> {
-  const folder = mkdtempSync(join(tmpdir(), 'acuvo-base-'));
+  const folder = makeTemp('base');
   try {
     mkdirSync(join(folder, '.acuvo'));
     for (const [name, bytes] of settings) writeFileSync(join(folder, '.acuvo', name), bytes);
     const setup = await loadRunnableSetup(flags, env, createPaths(folder));
     return setup.ok ? setup : fail(setup.kind, `At ${ref}: ${setup.message}`);
   } finally {
-    rmSync(folder, { recursive: true, force: true });
+    removeTemp(folder);
   }
 }
 

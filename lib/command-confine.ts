@@ -1,13 +1,14 @@
 /** Wraps a process in the operating system's sandbox: bubblewrap on Linux, sandbox-exec on macOS. */
-import { existsSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { CommandPolicy, Launch } from './command-policy.ts';
 import { type Walls, wallsFor } from './command-walls.ts';
 import type { Env } from './core-env.ts';
-import { attempt, fail, ok, type Result } from './core-result.ts';
+import { fail, ok, type Result } from './core-result.ts';
 import { formatCount, oneLine } from './core-text.ts';
 import { startProcess } from './sys-process.ts';
+import { makeTemp } from './sys-temp.ts';
 import { findProgram } from './sys-which.ts';
 import { type Paths, within } from './workspace-path.ts';
 
@@ -50,7 +51,7 @@ function isolation(offline: boolean, root: boolean): string[] {
 }
 
 /** Later mounts lie over earlier ones, so the order is the order of precedence. */
-export function bubblewrapArguments(
+function bubblewrapArguments(
   walls: Walls,
   { temp, runtime, offline, root }: Room,
   exists: (path: string) => boolean,
@@ -129,15 +130,8 @@ export async function findSandbox(env: Env, offline: boolean): Promise<Result<st
     : fail('broken', `${program} does not work here (${oneLine(said, 160)}). Allow unprivileged user namespaces.`);
 }
 
+/** Lasts for the run. */
 let temp: string | undefined;
-
-function privateTemp(): string {
-  if (temp) return temp;
-  const made = realpathSync.native(mkdtempSync(join(tmpdir(), 'acuvo-tmp-')));
-  process.on('exit', () => attempt(() => rmSync(made, { recursive: true, force: true })));
-  temp = made;
-  return made;
-}
 
 export function confine(
   launch: Launch,
@@ -154,7 +148,8 @@ export function confine(
   const runtime = [policy.env.XDG_RUNTIME_DIR, `/run/user/${process.getuid?.()}`].find(
     (path) => path?.startsWith('/') && path !== '/tmp' && existsSync(path),
   );
-  const room = { temp: privateTemp(), runtime, offline, root: process.getuid?.() === 0 };
+  temp ??= makeTemp('tmp');
+  const room = { temp, runtime, offline, root: process.getuid?.() === 0 };
   const mac = process.platform === 'darwin';
   const wrapper = mac
     ? ['-p', seatbeltProfile(walls, room)]

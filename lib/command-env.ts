@@ -1,11 +1,12 @@
 /** The environment that a command gets: no secrets, nothing that waits for a person, the project's virtualenv first. */
+
 import { existsSync } from 'node:fs';
 import { delimiter, dirname, isAbsolute, join } from 'node:path';
-import { textOf } from './command-package.ts';
 import { foldersAbove } from './command-paths.ts';
 import type { CommandPolicy } from './command-policy.ts';
 import { isTuningOption } from './command-rules.ts';
 import { type Env, isSecretVariable } from './core-env.ts';
+import { textOf } from './sys-file.ts';
 import { findProgram } from './sys-which.ts';
 
 /** Ours, or left by whatever started us. NODE_TEST_CONTEXT makes a nested `node --test` pass whatever happens. */

@@ -1,22 +1,13 @@
 /** Holds `readOnlyPaths` against a command: whatever it changed there is put back. */
-import {
-  constants,
-  copyFileSync,
-  lstatSync,
-  mkdirSync,
-  mkdtempSync,
-  readdirSync,
-  readlinkSync,
-  rmSync,
-  symlinkSync,
-} from 'node:fs';
-import { tmpdir } from 'node:os';
+
+import { constants, copyFileSync, lstatSync, mkdirSync, readdirSync, readlinkSync, rmSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { CommandPolicy } from './command-policy.ts';
 import type { Log } from './core-event.ts';
 import { listed } from './core-text.ts';
 import { readBytes } from './sys-file.ts';
 import { userHome } from './sys-folders.ts';
+import { makeTemp } from './sys-temp.ts';
 import { matchingPaths } from './workspace-listed.ts';
 import { within } from './workspace-path.ts';
 
@@ -54,11 +45,7 @@ function survey({ paths, env }: CommandPolicy): Map<string, Kept & { size: numbe
 }
 
 function keep(before: ReturnType<typeof survey>): void {
-  if (!store) {
-    const made = mkdtempSync(join(tmpdir(), 'acuvo-kept-'));
-    process.on('exit', () => rmSync(made, { recursive: true, force: true }));
-    store = made;
-  }
+  store ??= makeTemp('kept');
   let room = MAX_COPIED_BYTES;
   for (const [path, kept] of before) {
     room -= kept.size;

@@ -1,7 +1,8 @@
 /** Admits `npm install` and `npm ci` for a user who has asked for that: registry packages only, and none of their scripts. */
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+
+import { writeFileSync } from 'node:fs';
 import { delimiter, dirname, isAbsolute, join } from 'node:path';
-import { INSTALL_VERB, manifestIn, packageFolder, textOf } from './command-package.ts';
+import { INSTALL_VERB, manifestIn, packageFolder } from './command-package.ts';
 import { quote, type SimpleCommand } from './command-parse.ts';
 import { foldersAbove, pathRefusal, type Scope } from './command-paths.ts';
 import type { CommandStep } from './command-plan.ts';
@@ -10,6 +11,8 @@ import { type Env, isOn } from './core-env.ts';
 import { isObject } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { clip } from './core-text.ts';
+import { textOf } from './sys-file.ts';
+import { makeTemp, removeTemp } from './sys-temp.ts';
 import type { Observation } from './verdict-observe.ts';
 
 type Observe = (step: CommandStep, options: RunOptions) => Promise<Observation>;
@@ -101,13 +104,13 @@ export async function runInstall(step: CommandStep, options: RunOptions, observe
   if (refusal) return fail('refused', `\`${step.text}\` was not run: ${refusal}.`);
   const lines = (): string[] => dependencies(packageFolder(scope) ?? step.cwd).map(({ line }) => line);
   const before = lines();
-  const folder = mkdtempSync(join(policy.env.TMPDIR || '/tmp', 'acuvo-npm-'));
+  const folder = makeTemp('npm');
   try {
     const seen = await observe(step, { ...options, env: userSettings(policy.env, folder), writable: [folder] });
     const added = lines().flatMap((line) => (before.includes(line) ? [] : [`Added to package.json, ${line}`]));
     if (seen.result.exitCode === 0) seen.result.tail += [...added, NOT_BUILT].join('\n');
     return ok(seen);
   } finally {
-    rmSync(folder, { recursive: true, force: true });
+    removeTemp(folder);
   }
 }

@@ -7,7 +7,7 @@ import { INSTALLS, SWAPS } from './command-rules.ts';
 import { dig, isObject, type JsonObject, parseJson } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { clip } from './core-text.ts';
-import { readText } from './sys-file.ts';
+import { textOf } from './sys-file.ts';
 import { within } from './workspace-path.ts';
 
 export interface PackageScript {
@@ -53,11 +53,6 @@ const UNSAFE_SETTINGS: Readonly<Record<string, [file: string, pattern: RegExp][]
     ['.yarnrc.yml', /(yarnPath(?!: "?(?:\.\/)?\.yarn\/releases\/[\w.-]+js"?\s*$))/m],
   ],
 };
-
-export function textOf(path: string): string {
-  const text = readText(path);
-  return text.ok ? text.value : '';
-}
 
 export function manifestIn(folder: string): JsonObject | undefined {
   const manifest = parseJson(textOf(join(folder, 'package.json')));

@@ -1,10 +1,11 @@
 /** Decides what a sandboxed process may write, what it may only read, and what it cannot see. */
+
 import { existsSync, mkdirSync, readdirSync, realpathSync, rmdirSync, statSync } from 'node:fs';
 import { basename, delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
-import { textOf } from './command-package.ts';
 import type { CommandPolicy, Launch } from './command-policy.ts';
 import type { Env } from './core-env.ts';
 import { attempt } from './core-result.ts';
+import { textOf } from './sys-file.ts';
 import { acuvoHome, userHome } from './sys-folders.ts';
 import { matchingPaths } from './workspace-listed.ts';
 import { type Paths, within } from './workspace-path.ts';
@@ -38,7 +39,7 @@ function real(path: string | undefined): string[] {
 }
 
 /** Where each toolchain keeps what it can make or fetch again. Never its programs or its settings. */
-export function cacheFolders(env: Env, home: string, platform: string): Record<string, (string | undefined)[]> {
+function cacheFolders(env: Env, home: string, platform: string): Record<string, (string | undefined)[]> {
   const cache = platform === 'darwin' ? join(home, 'Library/Caches') : env.XDG_CACHE_HOME || join(home, '.cache');
   const under = (base: string, ...names: string[]): string[] => names.map((name) => join(base, name));
   const gopath = env.GOPATH?.split(delimiter)[0] || join(home, 'go');

@@ -58,3 +58,8 @@ export function pathMatcher(patterns: readonly string[], options: GlobOptions = 
   });
   return (path) => expressions.some((expression) => expression.test(path));
 }
+
+/** For names that are not paths: `*` stands for any text, slashes included. */
+export function wildcard(pattern: string, flags = ''): RegExp {
+  return new RegExp(`^${pattern.split('*').map(escapeRegExp).join('.*')}$`, flags);
+}

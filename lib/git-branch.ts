@@ -1,7 +1,7 @@
 /** Creates, switches and pushes branches, in the ways that cannot lose anyone's work. */
 import { join } from 'node:path';
 import { splitList } from './core-env.ts';
-import { escapeRegExp } from './core-glob.ts';
+import { wildcard } from './core-glob.ts';
 import { type Failure, fail, ok, type Result } from './core-result.ts';
 import { oneLine } from './core-text.ts';
 import type { ToolOutput } from './core-tool.ts';
@@ -50,7 +50,7 @@ export async function push(repo: Repository): Promise<Result<ToolOutput>> {
   const elsewhere = 'Make a branch with git_branch, and push that.';
   if (!name || !head) return refuse('There is no branch with a commit here. Use git_branch and git_commit first.');
   const patterns = splitList(`${PROTECTED} ${repo.settings.policy.env.ACUVO_PROTECTED_BRANCHES ?? ''}`);
-  if (patterns.some((each) => new RegExp(`^${each.split('*').map(escapeRegExp).join('.*')}$`, 'i').test(name)))
+  if (patterns.some((each) => wildcard(each, 'i').test(name)))
     return refuse(`${name} is a protected branch. ${elsewhere}`);
   const chosen =
     (await repo.ask('config', `branch.${name}.pushRemote`)) || (await repo.ask('config', 'remote.pushDefault'));

@@ -1,5 +1,6 @@
 /** Commits named paths from an index of its own, so that whatever else the user has staged stays staged. */
-import { existsSync, lstatSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+
+import { existsSync, lstatSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { sandboxOf } from './command-launch.ts';
 import { fail, ok, type Result } from './core-result.ts';
@@ -7,6 +8,7 @@ import { listed, oneLine, plural } from './core-text.ts';
 import type { ToolOutput } from './core-tool.ts';
 import { runHook } from './git-hooks.ts';
 import { changedFiles, commitOf, currentBranch, type Repository } from './git-run.ts';
+import { makeTemp, removeTemp } from './sys-temp.ts';
 
 interface Draft {
   repo: Repository;
@@ -127,10 +129,8 @@ export async function commit(
   const selected = await select(repo, paths);
   if (!selected.ok) return selected;
   const [[files, left], parent] = [selected.value, await commitOf(repo, 'HEAD')];
-  const temp = mkdtempSync(join(repo.settings.policy.env.TMPDIR || '/tmp', 'acuvo-commit-'));
-  const made = await record({ repo, files, parent, temp, veto }, message).finally(() =>
-    rmSync(temp, { recursive: true }),
-  );
+  const temp = makeTemp('commit');
+  const made = await record({ repo, files, parent, temp, veto }, message).finally(() => removeTemp(temp));
   if (!made.ok) return made;
   const summary = `${made.value.slice(0, 10)} on ${(await currentBranch(repo)) || 'a detached HEAD'}`;
   const note = left.length > 0 ? ` Left out as unchanged, private or another repository: ${listed(left, 10)}.` : '';

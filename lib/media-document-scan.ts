@@ -1,5 +1,5 @@
 /** Reads PDFs and pictures of pages: with poppler and tesseract where they may run, else through the user's services. */
-import { mkdtempSync, rmSync } from 'node:fs';
+
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 import { dig } from './core-json.ts';
@@ -9,6 +9,7 @@ import { callEndpoint } from './media-endpoint.ts';
 import { reaches, type Studio } from './media-studio.ts';
 import { layoutTables } from './media-table.ts';
 import { startProcess } from './sys-process.ts';
+import { makeTemp, removeTemp } from './sys-temp.ts';
 import { findProgram } from './sys-which.ts';
 
 export interface Scan {
@@ -52,13 +53,13 @@ async function recognise(studio: Studio, { absolute, pdf }: Scan, page: string):
   const read = (picture: string): Promise<string> =>
     output(studio, 'tesseract', picture, '-', '--psm', '6', '-c', 'preserve_interword_spaces=1');
   if (!pdf) return read(absolute);
-  const folder = mkdtempSync(join(tmpdir(), 'acuvo-'));
+  const folder = makeTemp('scan');
   try {
     const flags = ['-f', page, '-l', page, '-scale-to', '3000', '-gray', '-singlefile'];
     await output(studio, 'pdftoppm', ...flags, absolute, join(folder, 'page'));
     return await read(join(folder, 'page.pgm'));
   } finally {
-    rmSync(folder, { recursive: true, force: true });
+    removeTemp(folder);
   }
 }
 

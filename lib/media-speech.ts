@@ -1,6 +1,6 @@
 /** Text to sound and sound to text, through an endpoint, a program on this machine, or OpenRouter. */
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+
+import { writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { isSecretVariable } from './core-env.ts';
 import { dig, parseJson } from './core-json.ts';
@@ -14,6 +14,7 @@ import { engineName, LISTENER_FIX, listener, SPEAKER_FIX, type Studio, speaker }
 import { amount, listOf, textOf } from './model-wire.ts';
 import { readBytes } from './sys-file.ts';
 import { startProcess } from './sys-process.ts';
+import { makeTemp, removeTemp } from './sys-temp.ts';
 import { MAX_EDIT_BYTES } from './workspace-files.ts';
 
 const MAX_CHARS = 5000;
@@ -34,7 +35,7 @@ async function runOnFile(
   argv: string[],
   files: { input: string; content: Buffer | string; output: string },
 ): Promise<Result<Buffer>> {
-  const cwd = mkdtempSync(join(tmpdir(), 'acuvo-speech-'));
+  const cwd = makeTemp('speech');
   try {
     writeFileSync(join(cwd, files.input), files.content);
     let said = '';
@@ -53,7 +54,7 @@ async function runOnFile(
     const how = exit.ended === 'exited' ? `exit code ${exit.exitCode}` : exit.ended;
     return fail('program', `${name} gave no result (${how}): ${exit.error ?? oneLine(said, 300)}`);
   } finally {
-    rmSync(cwd, { recursive: true, force: true });
+    removeTemp(cwd);
   }
 }
 

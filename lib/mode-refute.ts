@@ -1,9 +1,9 @@
 /** `--refute`: a second agent, with a fresh context and a scratch copy, tries to show that the work is wrong. */
+
 import type { Agent } from './agent.ts';
 import { type Equipment, equip } from './agent-tools.ts';
 import { spentUsd } from './budget-meter.ts';
 import type { Scratch } from './checkpoint-scratch.ts';
-import { textOf } from './command-package.ts';
 import { describePolicy } from './command-policy.ts';
 import { createLog, type EventOf, lastOf, type Stop, userWords } from './core-event.ts';
 import type { FileVersion } from './core-file-version.ts';
@@ -18,6 +18,7 @@ import { compactionHook } from './hook-compact.ts';
 import { budgetHook, roundsHook } from './hook-limits.ts';
 import { repeatHook } from './hook-repeat.ts';
 import { followConversation } from './session-history.ts';
+import { textOf } from './sys-file.ts';
 import { runTurn } from './turn-loop.ts';
 import { type ChangedPath, changedPaths } from './verdict-harness.ts';
 import { judge } from './verdict-judge.ts';

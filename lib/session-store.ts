@@ -8,7 +8,7 @@ import type { Paths } from './workspace-path.ts';
 import { storeFolder } from './workspace-store.ts';
 
 export const SESSION_FORMAT = 1;
-export const KEPT_SESSIONS = 20;
+const KEPT_SESSIONS = 20;
 
 function prune(folder: string): void {
   const paths = readdirSync(folder).flatMap((name) => (name.endsWith('.jsonl') ? [join(folder, name)] : []));

@@ -55,6 +55,12 @@ export function readText(path: string, limit = 4_000_000): Result<string, ReadFa
   return bytes.ok ? ok(new TextDecoder().decode(bytes.value)) : bytes;
 }
 
+/** Empty for a file that is missing or cannot be read. */
+export function textOf(path: string): string {
+  const text = readText(path);
+  return text.ok ? text.value : '';
+}
+
 /** Empty for a folder that is missing or cannot be listed. */
 export function namesIn(folder: string): string[] {
   try {

@@ -34,7 +34,7 @@ export function printable(text: string): string {
     .replace(CONTROL, (char) => (char < ' ' ? String.fromCharCode(0x2400 + char.charCodeAt(0)) : escaped(char)));
 }
 
-export function wantsColour(isTerminal: boolean, env: Env): boolean {
+function wantsColour(isTerminal: boolean, env: Env): boolean {
   if (env.NO_COLOR) return false;
   return env.FORCE_COLOR ? env.FORCE_COLOR !== '0' : isTerminal && env.TERM !== 'dumb';
 }

@@ -1,12 +1,14 @@
 /** Works out from the files alone which commands run a project's own tests. */
+
 import { existsSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { commandEnv, locateProgram } from './command-env.ts';
-import { scriptsFor, textOf } from './command-package.ts';
+import { scriptsFor } from './command-package.ts';
 import { quote } from './command-parse.ts';
 import { expandGlob, foldersAbove } from './command-paths.ts';
 import type { CommandPolicy } from './command-policy.ts';
 import { isProse } from './core-file-kind.ts';
+import { textOf } from './sys-file.ts';
 import { walkTree } from './workspace-walk.ts';
 
 /** A folder, and the files below it that are not samples. */

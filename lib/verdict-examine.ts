@@ -1,12 +1,14 @@
 /** Gathers the evidence on a run's work. The model's words are no part of it. */
+
 import { basename, dirname, join } from 'node:path';
-import { scriptsFor, textOf } from './command-package.ts';
+import { scriptsFor } from './command-package.ts';
 import { planCommand } from './command-plan.ts';
 import type { CommandSettings } from './command-session.ts';
 import type { Findings } from './core-check.ts';
 import { allOf, lastOf } from './core-event.ts';
 import { isManifest, isProse } from './core-file-kind.ts';
 import type { FileVersions } from './core-file-version.ts';
+import { textOf } from './sys-file.ts';
 import { openBaseline } from './verdict-baseline.ts';
 import type { Case } from './verdict-case.ts';
 import { isByproduct } from './verdict-checks.ts';

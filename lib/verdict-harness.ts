@@ -4,14 +4,13 @@
  */
 import { lstatSync, readlinkSync } from 'node:fs';
 import { basename, extname, join } from 'node:path';
-import { textOf } from './command-package.ts';
 import { isCode, isManifest, isProse } from './core-file-kind.ts';
 import type { FileVersion, FileVersions } from './core-file-version.ts';
 import { escapeRegExp } from './core-glob.ts';
 import { isObject, parseJson } from './core-json.ts';
 import { ok } from './core-result.ts';
 import { decodeText } from './edit-text.ts';
-import { readBytes } from './sys-file.ts';
+import { readBytes, textOf } from './sys-file.ts';
 import { withOriginalTests } from './verdict-inline-tests.ts';
 import { withoutComments } from './verdict-reach-source.ts';
 import { MAX_EDIT_BYTES } from './workspace-files.ts';

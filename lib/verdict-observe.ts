@@ -1,12 +1,13 @@
 /** Runs one step and learns what it shows: its tests' results, its warnings, and the code that it reached. */
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+
 import { join } from 'node:path';
 import { OutputCapture } from './command-output.ts';
-import { scriptsFor, textOf } from './command-package.ts';
+import { scriptsFor } from './command-package.ts';
 import type { CommandStep } from './command-plan.ts';
 import { type RunOptions, runStep, type StepResult } from './command-run.ts';
 import type { TestReport } from './core-check.ts';
+import { textOf } from './sys-file.ts';
+import { makeTemp, removeTemp } from './sys-temp.ts';
 import { probeReach, type Trace } from './verdict-reach-probe.ts';
 import { type Reading, readResults, withoutNoise } from './verdict-read.ts';
 
@@ -71,7 +72,7 @@ export async function observe(step: CommandStep, options: RunOptions): Promise<O
   const { policy } = options;
   if (step.kind === 'look')
     return { step, result: await runStep(step, options), report: null, warnings: 0, obstacle: null, trace: undefined };
-  const folder = mkdtempSync(join(tmpdir(), 'acuvo-run-'));
+  const folder = makeTemp('run');
   try {
     const reader = readResults(step, policy, folder);
     const probe = probeReach(step, policy, folder);
@@ -90,6 +91,6 @@ export async function observe(step: CommandStep, options: RunOptions): Promise<O
     const report = realTests(step, policy.paths.root, reading.report);
     return { ...reading, report, step, result, trace: probe.finish({ printed, changedFiles: false }) };
   } finally {
-    rmSync(folder, { recursive: true, force: true });
+    removeTemp(folder);
   }
 }

@@ -1,11 +1,10 @@
 /** Watches one command, to learn which of the workspace's files it loaded and which functions it entered. */
 import { readdirSync, realpathSync, statSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
-import { textOf } from './command-package.ts';
 import type { CommandStep } from './command-plan.ts';
 import type { CommandPolicy } from './command-policy.ts';
 import type { CommandKind } from './core-check.ts';
-import { readText } from './sys-file.ts';
+import { readText, textOf } from './sys-file.ts';
 import { type ProcessRecord, readCoverage } from './verdict-reach-node.ts';
 import { readPythonLog, siteCustomize } from './verdict-reach-python.ts';
 import type { Language } from './verdict-reach-source.ts';

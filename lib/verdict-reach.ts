@@ -1,11 +1,12 @@
 /** Decides whether the passing checks reached the changed code. Where it cannot tell, it says nothing. */
+
 import { existsSync, statSync } from 'node:fs';
 import { basename, dirname, join, posix } from 'node:path';
 import { purposeOf } from './command-kind.ts';
-import { textOf } from './command-package.ts';
 import { isBuilt, isManifest, isProse } from './core-file-kind.ts';
 import { dig, isObject, parseJson } from './core-json.ts';
 import { decodeText } from './edit-text.ts';
+import { textOf } from './sys-file.ts';
 import type { Run, Trace } from './verdict-reach-probe.ts';
 import {
   behaviourOf,

@@ -1,8 +1,9 @@
 /** Reads the output of JavaScript's test runners: TAP, node:test, Mocha, Jest and Vitest. */
+
 import { join, relative, resolve } from 'node:path';
-import { textOf } from './command-package.ts';
 import type { TestStatus } from './core-check.ts';
 import { dig, parseJson } from './core-json.ts';
+import { textOf } from './sys-file.ts';
 import { type Context, countsIn, type Format, statusOf, type Tally, takeFile } from './verdict-read-tally.ts';
 
 const TAP_POINT = /^(ok|not ok)(?: \d+|(?= -))(?: -)? ?(.*?)(?: ?(?<!\\)# (?:(skip|todo)|time=).*)?$/i;

@@ -1,8 +1,9 @@
 /** Tells a suite that cannot start on this machine from one that the project's own code breaks. */
+
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { textOf } from './command-package.ts';
 import { dig, parseJson } from './core-json.ts';
+import { textOf } from './sys-file.ts';
 
 export type Obstacle = { reason: string; fix: string };
 

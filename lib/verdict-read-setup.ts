@@ -1,11 +1,13 @@
 /** Adds to a command what makes its test runner name every test, without changing which tests run. */
+
 import { writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { packageFolder, scriptsFor, textOf } from './command-package.ts';
+import { packageFolder, scriptsFor } from './command-package.ts';
 import { quote } from './command-parse.ts';
 import { foldersAbove } from './command-paths.ts';
 import { type CommandStep, planCommand } from './command-plan.ts';
 import type { CommandPolicy } from './command-policy.ts';
+import { textOf } from './sys-file.ts';
 import { vitestReporter } from './verdict-reach-vitest.ts';
 
 /**

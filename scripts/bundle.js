@@ -45,8 +45,8 @@ function asFunctionBody(code, expectedImports) {
   return `'use strict';${body}`;
 }
 
-export async function bundle() {
-  const { outputFiles, metafile } = await build({
+function split(plugins = []) {
+  return build({
     platform: 'node',
     target: 'node20.12',
     minify: true,
@@ -58,9 +58,38 @@ export async function bundle() {
     format: 'esm',
     metafile: true,
     write: false,
+    plugins,
   });
-  const outputs = Object.values(metafile.outputs);
-  const parts = outputFiles.map(({ path, text }, at) => [
+}
+
+/**
+ * esbuild makes a part for each combination of entries that reach a file, which would cut what every run needs into
+ * dozens. If each later entry imports all of that, it stays in one.
+ */
+function keepRunTogether({ inputs }) {
+  const RUN = 'lib/cli-run.ts';
+  const importsOf = (path, kind) =>
+    inputs[path].imports.filter((each) => each.kind === kind && each.path in inputs).map((each) => each.path);
+  const needed = new Set([RUN]);
+  for (const path of needed) for (const next of importsOf(path, 'import-statement')) needed.add(next);
+  const later = new Set(
+    Object.keys(inputs)
+      .flatMap((path) => importsOf(path, 'dynamic-import'))
+      .filter((path) => !needed.has(path)),
+  );
+  const load = ({ path }) =>
+    later.has(`lib/${basename(path)}`)
+      ? { loader: 'ts', contents: `import './${basename(RUN)}';${readFileSync(path, 'utf8')}` }
+      : undefined;
+  return { name: 'keep-run-together', setup: (plugin) => plugin.onLoad({ filter: /\.ts$/ }, load) };
+}
+
+/** `metafile` describes the source as it is written. */
+export async function bundle() {
+  const { metafile } = await split();
+  const built = await split([keepRunTogether(metafile)]);
+  const outputs = Object.values(built.metafile.outputs);
+  const parts = built.outputFiles.map(({ path, text }, at) => [
     `./${basename(path)}`,
     asFunctionBody(text, outputs[at].imports.length),
   ]);

@@ -1,0 +1,73 @@
+/** Works out what a run is asked to do: from the command line, stdin, a recording, an issue or an earlier session. */
+import { loadRunnableSetup, type Setup } from './agent-setup.ts';
+import { studioOf } from './agent-tools.ts';
+import type { Cli } from './cli-io.ts';
+import type { IssueWork } from './cli-issue.ts';
+import { allOf, createLog, type RunEvent } from './core-event.ts';
+import { fail, ok, type Result } from './core-result.ts';
+
+export interface Assignment {
+  setup: Setup;
+  /** What the run is listed as. */
+  task: string;
+  /** Nothing, when a session is resumed with nothing new to say. A failure here is a recording that was turned down. */
+  instruction: Result<string | undefined>;
+  /** What the transcript of a recording cost. */
+  spent: readonly RunEvent[];
+  issue: IssueWork | undefined;
+  earlier: { id: string | undefined; events: RunEvent[]; torn: boolean };
+}
+
+const resuming = ({ flags }: Cli): boolean => flags.continue ?? flags.resume !== undefined;
+
+async function typedTask(cli: Cli, words: string[]): Promise<Result<string | undefined, 'usage'>> {
+  const fromStdin = words.length === 1 && words[0] === '-';
+  const given = fromStdin ? await (await import('./term-input.ts')).readTask(cli.signal) : ok(words.join(' '));
+  if (!given.ok) return given;
+  if (given.value.trim() || resuming(cli) || cli.flags.issue || cli.flags['task-audio'])
+    return ok(given.value.trim() || undefined);
+  return fail(
+    'usage',
+    fromStdin ? 'The task on stdin is empty.' : 'Give a task, as in: acuvo "fix the failing test". See acuvo --help.',
+  );
+}
+
+async function earlierRuns(cli: Cli, { paths }: Setup): Promise<Result<Assignment['earlier']>> {
+  if (!resuming(cli)) return ok({ id: undefined, events: [], torn: false });
+  const { findSession, isRunning } = await import('./session-read.ts');
+  const found = findSession(paths, cli.flags.resume);
+  if (!found.ok || !isRunning(found.value.events)) return found;
+  return fail(
+    'setup',
+    `Session ${found.value.id} is still running. Wait for it, or steer it through .acuvo/steer.txt.`,
+  );
+}
+
+export async function assignmentOf(cli: Cli, words: string[]): Promise<Result<Assignment>> {
+  const { flags, env, signal } = cli;
+  const typed = await typedTask(cli, words);
+  if (!typed.ok) return typed;
+  const loaded = await loadRunnableSetup(flags, env);
+  if (!loaded.ok) return loaded;
+  const setup = loaded.value;
+  const earlier = await earlierRuns(cli, setup);
+  if (!earlier.ok) return earlier;
+  if (flags.engine) {
+    const { engineRefusal } = await import('./media-engines.ts');
+    const refused = await engineRefusal(studioOf({ setup, log: createLog(), signal }), flags.engine);
+    if (refused) return refused;
+  }
+  const issue = flags.issue
+    ? await (await import('./cli-issue.ts')).openIssue(cli, setup, flags.issue, typed.value)
+    : ok(undefined);
+  if (!issue.ok) return issue;
+  const recording = flags['task-audio'];
+  const heard = recording ? await (await import('./cli-voice.ts')).hearTask(cli, setup, recording) : undefined;
+  const instruction = heard?.task ?? typed;
+  const task =
+    issue.value?.task ??
+    (instruction.ok ? instruction.value : undefined) ??
+    allOf(earlier.value.events, 'run').at(-1)?.task ??
+    '';
+  return ok({ setup, task, instruction, spent: heard?.spent ?? [], issue: issue.value, earlier: earlier.value });
+}
