@@ -36,7 +36,13 @@ async function axeRejects(spec) {
   const run = `axe.run({ runOnly: ['color-contrast'], elementRef: true })
     .then(({ violations }) => violations.flatMap(({ nodes }) => nodes.map(({ element }) => element.textContent)))`;
   const params = { expression: `${readFileSync(AXE, 'utf8')};${run}`, awaitPromise: true, returnByValue: true };
-  return (await withPage(spec, (tab) => tab.send('Runtime.evaluate', params, 300_000))).value?.result.value ?? [];
+  // Apart from the page's globals, some of which break axe-core.
+  const ran = await withPage(spec, async (tab) => {
+    const frameId = (await tab.send('Page.getFrameTree')).frameTree.frame.id;
+    const { executionContextId: contextId } = await tab.send('Page.createIsolatedWorld', { frameId });
+    return tab.send('Runtime.evaluate', { ...params, contextId }, 300_000);
+  });
+  return ran.value?.result.value ?? [];
 }
 
 async function examine(cases) {
@@ -102,7 +108,7 @@ async function* tokens(all, compared) {
     measure: 'Tokens in a look, at most',
     value: Math.max(...counts),
     unit: '',
-    atMost: 220,
+    atMost: 200,
     detail: `median ${median(counts)}, estimated from bytes`,
   };
   const measure = 'Tokens, against the cheaper of Playwright MCP’s snapshot and screenshot';
@@ -141,7 +147,7 @@ async function* speed() {
   yield {
     measure: 'A first look, against a bare screenshot',
     atMost: 1.5,
-    ...(await paired(first, bare, { runs: 3 })),
+    ...(await paired(first, bare, { runs: 7 })),
   };
   yield {
     measure: 'A later look, against the same',
@@ -149,7 +155,7 @@ async function* speed() {
     ...(await paired(
       timed(() => lookAt(spec)),
       bare,
-      { runs: 3 },
+      { runs: 7 },
     )),
   };
 }

@@ -1,5 +1,5 @@
 /** Drives a headless browser over its debugging pipe: one browser for the process, a fresh context for each use. */
-import { EventEmitter } from 'node:events';
+import { EventEmitter, setMaxListeners } from 'node:events';
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -27,12 +27,15 @@ interface Browser {
 const [REPLY_MS, HANG_SECONDS] = [30_000, 5];
 /** Every request that is not let past goes to this proxy, whose name never resolves. */
 const NOWHERE = 'http://nowhere.invalid:1';
+/** Some of these would start an extra process for each tab. */
+const UNWANTED =
+  'MediaRouter,Translate,OptimizationHints,WebUIOmniboxPopup,WebUIOmniboxAimPopup,SpareRendererForSitePerProcess';
 const FLAGS = `--headless --remote-debugging-pipe --no-startup-window --no-first-run --disable-gpu --disable-quic
   --disable-background-networking --disable-component-update --disable-sync --disable-extensions --disable-breakpad
   --disable-dev-shm-usage --hide-scrollbars --mute-audio --force-color-profile=srgb --use-mock-keychain
   --password-store=basic --deny-permission-prompts --webrtc-ip-handling-policy=disable_non_proxied_udp
   --blink-settings=lazyLoadEnabled=false --proxy-server=${NOWHERE}
-  --disable-features=MediaRouter,Translate,OptimizationHints,BackForwardCache,WebUIOmniboxPopup,WebUIOmniboxAimPopup`;
+  --disable-features=${UNWANTED}`;
 const HOSTS = 'MAP *.localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1, EXCLUDE ::1';
 /** The browser would hand these to another program without asking. */
 const LAUNCHERS = ['mailto:*', 'news:*', 'snews:*'];
@@ -62,6 +65,7 @@ function launch(program: string, given: Env): Browser {
   // Added after the start, so that it runs after the listener that kills the browser.
   process.on('exit', () => rmSync(profile, { recursive: true, force: true, maxRetries: 5 }));
   const [messages, ending] = [new EventEmitter(), new AbortController()];
+  setMaxListeners(0, ending.signal);
   child.replies?.setEncoding('utf8').on('data', (text: string) => {
     const pieces = text.split('\0');
     pieces[0] = partial + pieces[0];

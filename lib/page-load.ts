@@ -77,7 +77,7 @@ function follow(tab: Tab, trace: Trace): void {
 export async function settle(tab: Tab, trace: Trace): Promise<void> {
   const busy = (): boolean =>
     [...trace.loads.values()].some(({ done, type }) => !done && !/EventSource|Media|Other/.test(type));
-  const started = Date.now();
+  let [deadline, loaded] = [Date.now() + WAIT.loadMs, false];
   // A frame lets scripts answer what has just arrived, and the round trip notices an abort.
   const expression = 'new Promise((done) => requestAnimationFrame(() => setTimeout(done)))';
   for (; ; await sleep(WAIT.pollMs)) {
@@ -86,7 +86,8 @@ export async function settle(tab: Tab, trace: Trace): Promise<void> {
     // A navigation loses the question; only silence means that the page is stuck.
     await frame.catch(() => tab.send('Runtime.evaluate', { expression: '0' }, WAIT.requestsMs));
     if (calm && trace.loaded && !busy()) return;
-    if (Date.now() - started > (trace.loaded ? WAIT.requestsMs : WAIT.loadMs)) return;
+    if (trace.loaded && !loaded) [deadline, loaded] = [Date.now() + WAIT.requestsMs, true];
+    if (Date.now() > deadline) return;
   }
 }
 

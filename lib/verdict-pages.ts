@@ -34,10 +34,10 @@ function isStandalone([html = '', ...linked]: string[], hasBuild: boolean): bool
   const bundled = code.some(
     (text) => NEEDS_BUILD.test(text) || (BARE_IMPORT.test(text) && !html.includes('importmap')),
   );
-  const filledLater =
-    /<(\w+) id=["']?(?:root|app)\b[^>]*>\s*<\/\1>/.test(html) &&
-    (!/<script/i.test(html) || (hasBuild && linked.includes('')));
-  return !bundled && !filledLater;
+  const filledLater = /<(\w+) id=["']?(?:root|app)\b[^>]*>\s*<\/\1>/.test(html) && !/<script/i.test(html);
+  // What is missing here may come from the project's build or its own server.
+  const suppliedLater = hasBuild && linked.includes('') && /src=["']?(?:\/|[./]*(?:dist|build|bundle))/.test(html);
+  return !bundled && !filledLater && !suppliedLater;
 }
 
 export async function weighPages({
@@ -47,13 +47,15 @@ export async function weighPages({
   told,
 }: Case): Promise<void> {
   const { paths, env } = policy;
-  const read = (path: string): string => {
+  const texts = new Map<string, string>();
+  const read = (path: string): string => texts.get(path) ?? load(path);
+  const load = (path: string): string => {
     const place = paths.resolve(path, 'read');
     const text = place.ok ? readText(place.value.absolute) : place;
-    return text.ok ? text.value : '';
+    return texts.set(path, text.ok ? text.value : '').get(path) ?? '';
   };
   const touched = new Set(changed.map(({ path }) => path));
-  const hasBuild = /"(?:build|dev)"\s*:/.test(read('package.json'));
+  const hasBuild = /"(?:build|dev|start)"\s*:/.test(read('package.json'));
   const pages = walkTree(paths.root).files.filter((path) => {
     if (!/\.html?$/i.test(path) || isTestFile(path) || NOT_SHIPPED.test(path)) return false;
     const sources = sourcesOf(path, read);

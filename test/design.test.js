@@ -115,9 +115,12 @@ test('only standalone pages are judged, and one that was not seen is untested', 
     'test/fixtures/a.html': page(''),
     'vite.html': page('<script type="module" src="/src/main.tsx"></script>'),
     'bare.html': page('<script type="module">import x from "react"</script>'),
+    'chat.html': page('<script src="/socket.io/socket.io.js"></script>'),
     'public/index.html': page('<div id="root"></div>'),
   };
   const calls = Object.entries(files).flatMap(([path, html]) => write(path, html).calls);
-  const { json } = await scripted({}, [{ calls }, 'Done.', 'Done.'], { env: NO_BROWSER });
+  const { json } = await scripted({ 'package.json': { scripts: { start: 'node .' } } }, [{ calls }, 'Done.', 'Done.'], {
+    env: NO_BROWSER,
+  });
   assert.deepEqual(json.verification.untested, ['index.html']);
 });

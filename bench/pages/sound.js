@@ -59,7 +59,7 @@ const [DOC, NPM] = ['/usr/share/doc', 'node_modules'];
 
 /**
  * The package, the folder that is served, and the page. A fourth item names the findings that are real, each checked by
- * hand; contrast is checked by axe-core instead.
+ * hand. Any other contrast finding has to be confirmed by axe-core.
  */
 export const REAL = [
   ['base-passwd', DOC, 'base-passwd/users-and-groups.html'],
@@ -82,7 +82,8 @@ export const REAL = [
   ['gcc-12-base', DOC, 'gcc-12-base/NEWS.html'],
   ['libjs-underscore', DOC, 'libjs-underscore/index.html', ['load', 'image', 'scroll']],
   ['libjson-c5', DOC, 'libjson-c5/README.html'],
-  ['libreoffice-common', DOC, 'libreoffice-common/access2base.html'],
+  // axe-core leaves its headings undecided: #841 on #cc9 is 4.4:1.
+  ['libreoffice-common', DOC, 'libreoffice-common/access2base.html', ['contrast']],
   ['libtasn1-doc', '/usr/share/gtk-doc', 'html/libtasn1/ch01.html'],
   ['gettext', '/usr/share/gettext', 'projects/KDE/teams.html'],
   ['html5-boilerplate', NPM, 'html5-boilerplate/dist/404.html'],
