@@ -8,6 +8,7 @@ import { FLAGS } from './config-flags.ts';
 import { type Log, lastOf } from './core-event.ts';
 import type { FileVersions } from './core-file-version.ts';
 import type { Model } from './core-model.ts';
+import type { Person } from './core-person.ts';
 import { redact } from './core-redact.ts';
 import { ok } from './core-result.ts';
 import type { Tool } from './core-tool.ts';
@@ -39,6 +40,11 @@ export interface Job {
   signal: AbortSignal;
   /** The model that looks at pictures, once the run has a connection. */
   eyes?: Model | undefined;
+  person?: Person | undefined;
+  /** Why a mode rules a tool out, if it does. Asked again at every call. */
+  bars?: ((tool: Tool) => string | undefined) | undefined;
+  /** A mode's own tools, beside the usual ones. */
+  tools?: readonly Tool[] | undefined;
 }
 
 export interface Equipment {
@@ -168,12 +174,13 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
     return new Map([...(await recorder()).originals(), ...earlier]);
   }
 
-  function barred({ name, effect }: Tool): string | undefined {
+  function barred(tool: Tool): string | undefined {
+    const { name, effect } = tool;
     if (effect !== 'control' && !setup.allowsTool(name)) return "the administrator's policy does not allow it.";
     if (effect === 'exec' && noCommands) return `nothing can be run under ${noCommands}.`;
     return (effect === 'read' || effect === 'network') && limits.maxRounds === 1
       ? 'there is no later round in which to see its result.'
-      : undefined;
+      : job.bars?.(tool);
   }
   const steering = own ?? [
     blockedTool(),
@@ -193,6 +200,7 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
     ...jsTools(background),
     pageTool(background, { env: setup.model.env, offline: setup.offline }),
     ...steering,
+    ...(job.tools ?? []),
   ];
   for (const group of new Set(tools.map((tool) => (barred(tool) ? undefined : tool.group))))
     if (group?.wanted?.test(job.task)) log.add({ type: 'group', name: group.name });

@@ -17,17 +17,40 @@ import type { Connection } from './model-connect.ts';
 import { followConversation } from './session-history.ts';
 import { planOf, planText } from './session-plan.ts';
 import { saveSession } from './session-store.ts';
-import { runTurn } from './turn-loop.ts';
+import { type Hook, runTurn } from './turn-loop.ts';
 import { failingOutputs } from './verdict-checks.ts';
 import type { Examination } from './verdict-examine.ts';
+
+/** How one turn differs from the run's own settings. */
+export interface TurnSpec {
+  /** Already charged to the run's log, as `meter.model` is. */
+  meter?: Meter;
+  maxRounds?: number;
+  /** Asked after the limits and before the verdict. */
+  hooks?: readonly Hook[];
+  /** Leaves the judging of finished work to the caller. */
+  unexamined?: true;
+}
 
 /** A run that is ready for its turn, and the parts that a mode may build on. */
 export interface Agent {
   job: Job;
   meter: Meter;
   equipment: Equipment;
-  run(): Promise<Stop>;
+  /** The request that the next round would send. */
+  request(): ModelRequest;
+  /** Runs the checks that are due, and logs the findings. */
+  examine(): Promise<Examination>;
+  /** One turn. After another `user` event it may be called again, with a fresh count of rounds. */
+  run(spec?: TurnSpec): Promise<Stop>;
 }
+
+/** Works a task to a stop. Every mode is one, made of others. */
+export type Attempt = (
+  job: Job,
+  connection: Connection,
+  instruction: string | undefined,
+) => Promise<{ agent: Agent; stop: Stop }>;
 
 function ceiling({ setup, log }: Job, { id, price }: ModelInfo): number {
   const { budgetUsd, budgetCapUsd } = setup.limits;
@@ -55,6 +78,22 @@ function pinned(log: Log): string[] {
   return [...(plan ? [planText(plan)] : []), ...failingOutputs(log.events)];
 }
 
+function hooksOf({ job: { setup, log, signal }, request, examine, meter: own }: Agent, spec: TurnSpec): Hook[] {
+  const { meter = own, maxRounds = setup.limits.maxRounds } = spec;
+  const affordable = (extra: ModelRequest): boolean =>
+    meter.projected(extra) + meter.projected(request()) <= meter.remaining();
+  return [
+    roundsHook(log, maxRounds),
+    budgetHook(meter, request),
+    !setup.dryRun && steerHook(setup.paths, log),
+    compactionHook({ model: meter.model, log, signal, request, affordable, pinned: () => pinned(log) }),
+    setup.limits.maxRounds === 1 ? singleRoundHook(log) : repeatHook(log),
+    ...(spec.hooks ?? []),
+    setup.runsChecks && !spec.unexamined && verifyHook(log, setup.rules, examine),
+    !setup.dryRun && newProjectHook(setup.paths, log),
+  ].filter((hook) => hook !== false);
+}
+
 export function createAgent(job: Job, connection: Connection, instruction: string | undefined): Agent {
   const { id, setup, log, signal } = job;
   const { paths, limits, keeps } = setup;
@@ -79,7 +118,6 @@ export function createAgent(job: Job, connection: Connection, instruction: strin
   if (keeps.audit) keepAudit(paths, log, id, setup.secrets);
 
   const conversation = followConversation(log);
-  const { model } = meter;
   const request = (): ModelRequest => ({
     ...conversation,
     sessionId,
@@ -87,21 +125,21 @@ export function createAgent(job: Job, connection: Connection, instruction: strin
     otherTools: toolbox.names,
     maxTokens: limits.maxTokens,
   });
-  const affordable = (extra: ModelRequest): boolean =>
-    meter.projected(extra) + meter.projected(request()) <= meter.remaining();
-  const hooks = [
-    roundsHook(log, limits.maxRounds),
-    budgetHook(meter, request),
-    !setup.dryRun && steerHook(paths, log),
-    compactionHook({ model, log, signal, request, affordable, pinned: () => pinned(log) }),
-    limits.maxRounds === 1 ? singleRoundHook(log) : repeatHook(log),
-    setup.runsChecks && verifyHook(log, setup.rules, lazyExaminer(job, equipment)),
-    !setup.dryRun && newProjectHook(paths, log),
-  ].filter((hook) => hook !== false);
-  return {
+  const agent: Agent = {
     job,
     meter,
     equipment,
-    run: () => runTurn({ model, log, toolbox, hooks, signal, request }).finally(equipment.rest),
+    request,
+    examine: lazyExaminer(job, equipment),
+    run(spec = {}) {
+      const turn = { model: (spec.meter ?? meter).model, log, toolbox, signal, request };
+      return runTurn({ ...turn, hooks: hooksOf(agent, spec) }).finally(equipment.rest);
+    },
   };
+  return agent;
 }
+
+export const plainAttempt: Attempt = async (job, connection, instruction) => {
+  const agent = createAgent(job, connection, instruction);
+  return { agent, stop: await agent.run() };
+};

@@ -1,5 +1,5 @@
 /** `acuvo "task"`, `--continue` and `--resume`: one turn, from the command line to an exit code. */
-import { createAgent } from './agent.ts';
+import { plainAttempt } from './agent.ts';
 import type { Setup } from './agent-setup.ts';
 import type { Job } from './agent-tools.ts';
 import { keepAudit } from './audit-write.ts';
@@ -37,8 +37,7 @@ async function connectAndRun(cli: Cli, job: Job, { instruction, issue }: Assignm
   try {
     const told = issue ? await issue.begin(job) : instruction;
     if (!told.ok) return stopFor(told);
-    const agent = createAgent(job, connection.value, told.value);
-    const stop = await agent.run();
+    const { agent, stop } = await plainAttempt(job, connection.value, told.value);
     if (cli.flags.refute && !job.setup.noCommands) await (await import('./mode-refute.ts')).refute(agent, stop);
     await issue?.finish(agent.equipment.commands, stop);
     return stop;

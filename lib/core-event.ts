@@ -44,7 +44,7 @@ interface Records {
   system: { text: string; terms: string[] };
   group: { name: string };
   /** `from: 'acuvo'` is a note of ours that reaches the model in the user's role. */
-  user: { text: string; from: 'user' | 'acuvo'; steer?: true; quiet?: true };
+  user: { text: string; from: 'user' | 'acuvo'; steer?: true; quiet?: true; images?: readonly string[] | undefined };
   round: { number: number };
   reply: { message: AssistantMessage; reasoning: string; cutOff: boolean; servedBy: string | null };
   /** `guessed` means that neither a price nor a token count was known. An `aside` is no part of the conversation. */

@@ -24,8 +24,14 @@ export interface AssistantMessage {
   carry?: JsonObject;
 }
 
-export type Message =
-  { role: 'user'; content: string } | AssistantMessage | { role: 'tool'; callId: string; content: string };
+export interface UserMessage {
+  role: 'user';
+  content: string;
+  /** Data URLs. */
+  images?: readonly string[] | undefined;
+}
+
+export type Message = UserMessage | AssistantMessage | { role: 'tool'; callId: string; content: string };
 
 export interface ToolSpec {
   name: string;

@@ -8,7 +8,9 @@ export const PICTURE_TOKENS = 1600;
 const sizes = new WeakMap<Message | ToolSpec, number>();
 
 export function estimatePart(part: Message | ToolSpec): number {
-  const size = sizes.get(part) ?? estimateTokens(JSON.stringify(part));
+  const images = ('images' in part && part.images?.length) || 0;
+  const size =
+    sizes.get(part) ?? estimateTokens(JSON.stringify(images ? { ...part, images } : part)) + images * PICTURE_TOKENS;
   sizes.set(part, size);
   return size;
 }

@@ -21,8 +21,10 @@ export function budgetHook(meter: Meter, request: () => ModelRequest): Hook {
 
 const WARN_AT = 3;
 
+/** Counts the rounds from now on. */
 export function roundsHook(log: Log, maxRounds: number): Hook {
-  const left = (): number => maxRounds - allOf(log.events, 'reply').length;
+  const last = allOf(log.events, 'reply').length + maxRounds;
+  const left = (): number => last - allOf(log.events, 'reply').length;
   return {
     limit: () =>
       left() > 0

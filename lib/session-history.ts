@@ -39,7 +39,7 @@ export function followConversation(log: Log): Readonly<Conversation> {
         conversation.system ||= event.text;
         break;
       case 'user':
-        add({ role: 'user', content: event.text });
+        add({ role: 'user', content: event.text, ...(event.images && { images: event.images }) });
         break;
       case 'reply':
         for (const call of event.message.calls) open.set(call.id, false);

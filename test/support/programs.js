@@ -1,5 +1,6 @@
 /** Real programs that some tests need. */
 import { execFileSync, spawnSync } from 'node:child_process';
+import { fileURLToPath } from 'node:url';
 
 /**
  * Test options that skip the test, naming what is missing. Each argument is a command that succeeds where the program
@@ -20,3 +21,6 @@ export function git(cwd, ...args) {
   const flags = settings.flatMap((setting) => ['-c', setting]);
   return execFileSync('git', [...flags, ...args], { cwd, env, encoding: 'utf8', stdio: 'pipe', maxBuffer: 1 << 28 });
 }
+
+/** A path under test/tools/, where `.ci/tools` installs the real peers: `node_modules/…` and `conda/bin/…`. */
+export const toolPath = (path) => fileURLToPath(new URL(`../tools/${path}`, import.meta.url));
