@@ -47,14 +47,15 @@ export function brief(
   instruction: string | undefined,
 ): void {
   const { setup, log, task } = job;
-  catchUp(job, context, id, instruction === undefined);
+  catchUp(job, context, id, instruction === undefined && !job.note);
   logCriteria(log, setup.rules, task);
   const singleRound = setup.limits.maxRounds === 1;
   const commands = setup.runsChecks
     ? describePolicy(setup.policy) + describeChecks(setup.rules, declaredCriteria(log.events))
     : undefined;
   writePrompt(log, { paths: setup.paths, window, singleRound, commands, dryRun: setup.dryRun });
-  if (instruction === undefined) log.add({ type: 'user', from: 'acuvo', text: GO_ON });
+  if (instruction === undefined)
+    log.add({ type: 'user', from: 'acuvo', ...(job.note ? { text: job.note, quiet: true } : { text: GO_ON }) });
   else
     log.add({
       type: 'user',

@@ -2,15 +2,16 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { readAllSettings, type Settings } from './agent-settings.ts';
+import { approvedCommands } from './command-approved.ts';
 import { type CommandPolicy, loadCommandPolicy } from './command-policy.ts';
 import { createSandbox } from './command-sandbox.ts';
-import { type ProjectConfig, readAcceptance } from './config-file.ts';
+import { type ProjectConfig, readAcceptance, type UserConfig } from './config-file.ts';
 import { FLAGS, type Flags, SANDBOXES, type SandboxSetting } from './config-flags.ts';
 import type { Env } from './core-env.ts';
 import { wildcard } from './core-glob.ts';
 import { formatUsd } from './core-money.ts';
 import { fail, ok, type Result } from './core-result.ts';
-import { plural } from './core-text.ts';
+import { oneLine, plural } from './core-text.ts';
 import type { ModelSettings } from './model-connect.ts';
 import type { Rules } from './verdict-criteria.ts';
 import { createPaths, type Paths } from './workspace-path.ts';
@@ -24,6 +25,8 @@ export interface Limits {
   budgetUsd: number | undefined;
   /** The project's or the administrator's ceiling, which holds whatever the default would be. */
   budgetCapUsd: number;
+  /** The administrator's limit, past which a person cannot go on. */
+  roundsCap: number;
 }
 
 export interface Setup {
@@ -41,6 +44,9 @@ export interface Setup {
   /** Whether the project's tests may be run for the verdict. */
   runsChecks: boolean;
   offline: boolean;
+  /** Whether each edit is shown and asked about first. A person may turn that off. */
+  approvals: { edits: boolean };
+  advisers: Pick<UserConfig, 'architect' | 'council'>;
   /** By the administrator's policy. */
   allowsTool(name: string): boolean;
   notices: string[];
@@ -78,6 +84,7 @@ function limitsOf(flags: Flags, { user, project, admin, notices }: Settings): Li
     maxTokens: limit('max-tokens', 'maxTokens'),
     silenceMs: limit('timeout', 'timeout') * 1000,
     commandTimeoutMs: limit('command-timeout', 'commandTimeout') * 1000,
+    roundsCap: maxRounds,
     budgetUsd,
     budgetCapUsd: Math.min((flags.budget === undefined ? project.budget : undefined) ?? maxCostUsd, maxCostUsd),
   };
@@ -97,7 +104,12 @@ function commandPolicyOf(
   const shell = flags.shell ?? user.shell ?? false;
   if (shell && admin.allowShell === false) notices.push(`${admin.path} does not allow a shell.`);
   const policy = loadCommandPolicy(paths, real, shell && admin.allowShell !== false, from);
-  return policy.ok ? ok({ ...policy.value, sandbox: createSandbox(sandbox, policy.value) }) : policy;
+  if (!policy.ok) return policy;
+  const lasting = approvedCommands(paths.root, real);
+  if (!lasting.ok) notices.push(lasting.message);
+  const entries = (lasting.ok ? lasting.value : []).map((command) => [command, 'always'] as const);
+  const approved = admin.allowShell === false ? undefined : new Map(entries);
+  return ok({ ...policy.value, approved, sandbox: createSandbox(sandbox, policy.value) });
 }
 
 function rulesOf(flags: Flags, project: ProjectConfig, settings: Paths): Result<Rules, 'config'> {
@@ -156,6 +168,10 @@ export async function loadSetup(flags: Flags, outer: Env, from?: Paths): Promise
   const rules = rulesOf(flags, project, from ?? paths);
   if (!rules.ok) return rules;
 
+  const approve = settings.real.ACUVO_APPROVE?.trim().toLowerCase() || 'never';
+  if (approve !== 'always' && approve !== 'never')
+    return fail('config', `ACUVO_APPROVE must be always or never, not "${oneLine(approve, 60)}".`);
+
   const limits = limitsOf(flags, settings);
   const dryRun = flags['dry-run'] ?? false;
   const noCommands =
@@ -174,6 +190,8 @@ export async function loadSetup(flags: Flags, outer: Env, from?: Paths): Promise
     allowsTool,
     policy: policy.value,
     rules: rules.value,
+    approvals: { edits: approve === 'always' && !dryRun && !flags.yes },
+    advisers: { architect: user.architect, council: user.council },
     model: modelSettingsOf(flags, root, settings, limits.silenceMs),
     keeps: { session: keep('no-session'), audit: keep('no-audit'), checkpoint: keep('no-checkpoint') },
     offline: policy.value.sandbox?.setting === 'offline',

@@ -14,6 +14,7 @@ import { ok } from './core-result.ts';
 import type { Tool } from './core-tool.ts';
 import type { Studio } from './media-studio.ts';
 import { chooseModel } from './model-choice.ts';
+import { askTool } from './tool-ask.ts';
 import { blockedTool, commandTool, type RunCommand } from './tool-command.ts';
 import type { ToolContext } from './tool-context.ts';
 import { documentTools } from './tool-documents.ts';
@@ -41,6 +42,10 @@ export interface Job {
   /** The model that looks at pictures, once the run has a connection. */
   eyes?: Model | undefined;
   person?: Person | undefined;
+  /** It is one turn of a live conversation. */
+  inSession?: boolean;
+  /** Opens a run that has no instruction, in place of "go on". */
+  note?: string;
   /** Why a mode rules a tool out, if it does. Asked again at every call. */
   bars?: ((tool: Tool) => string | undefined) | undefined;
   /** A mode's own tools, beside the usual ones. */
@@ -90,10 +95,29 @@ function lazyRecorder({ id, task, setup, log }: Job, busy: () => boolean): () =>
   return recorder;
 }
 
-function workspaceFor({ setup, log }: Job, recorder: () => Promise<Recorder>): Workspace {
+function workspaceFor(job: Job, recorder: () => Promise<Recorder>): Workspace {
+  const { setup, log, person } = job;
   const disk = diskWorkspace();
   if (setup.dryRun) return dryWorkspace(disk, log);
-  return { ...disk, apply: async (ops) => (await recorder()).apply(ops, () => disk.apply(ops)) };
+  return {
+    ...disk,
+    async apply(ops) {
+      const asked = person && setup.approvals.edits && ops.length > 0;
+      const refusal = asked && (await (await import('./agent-approve.ts')).approveEdit(job, person, disk, ops));
+      return refusal || (await recorder()).apply(ops, () => disk.apply(ops));
+    },
+  };
+}
+
+/** Turns the validator's refusal of the tool's `command` into a question. */
+function askingFirst(job: Job, tool: Tool): Tool {
+  const { person } = job;
+  if (!person || !('command' in tool.fields)) return tool;
+  return {
+    ...tool,
+    run: async (args) =>
+      (await (await import('./agent-approve.ts')).approveCommand(job, person, String(args.command))) ?? tool.run(args),
+  };
 }
 
 /** Runs commands and leaves no record of them, for judging work rather than doing it. */
@@ -184,6 +208,7 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
   }
   const steering = own ?? [
     blockedTool(),
+    ...(job.person?.ask ? [askTool(job.person.ask)] : []),
     ...planTools(log),
     ...acceptanceTools(log, policy, runCommand),
     sessionsTool(paths, id, secrets),
@@ -195,8 +220,7 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
   const tools = [
     ...readTools(context),
     ...writeTools(context),
-    commandTool(runCommand),
-    ...processTools(background),
+    ...[commandTool(runCommand), ...processTools(background)].map((tool) => askingFirst(job, tool)),
     ...jsTools(background),
     pageTool(background, { env: setup.model.env, offline: setup.offline }),
     ...steering,

@@ -1,5 +1,6 @@
 /** Assembles a run: which model, prompt and hooks, in which order. */
 import { brief } from './agent-brief.ts';
+import type { Limits } from './agent-setup.ts';
 import { type Equipment, equip, type Job } from './agent-tools.ts';
 import { keepAudit } from './audit-write.ts';
 import { ASSUMED_PRICE, createMeter, type Meter, scaleBudget } from './budget-meter.ts';
@@ -7,7 +8,7 @@ import { FLAGS } from './config-flags.ts';
 import { type Log, lastOf, type Stop } from './core-event.ts';
 import type { ModelInfo, ModelRequest } from './core-model.ts';
 import { formatUsd } from './core-money.ts';
-import { compactionHook } from './hook-compact.ts';
+import { type CompactionParts, compactionHook } from './hook-compact.ts';
 import { budgetHook, roundsHook, singleRoundHook } from './hook-limits.ts';
 import { newProjectHook } from './hook-new-project.ts';
 import { repeatHook } from './hook-repeat.ts';
@@ -52,10 +53,14 @@ export type Attempt = (
   instruction: string | undefined,
 ) => Promise<{ agent: Agent; stop: Stop }>;
 
-function ceiling({ setup, log }: Job, { id, price }: ModelInfo): number {
-  const { budgetUsd, budgetCapUsd } = setup.limits;
-  const limit = Math.min(budgetUsd ?? scaleBudget(FLAGS.budget.default, price), budgetCapUsd);
-  if (budgetUsd === undefined && limit > FLAGS.budget.default) {
+export function allowance({ budgetUsd, budgetCapUsd }: Limits, { price }: ModelInfo): number {
+  return Math.min(budgetUsd ?? scaleBudget(FLAGS.budget.default, price), budgetCapUsd);
+}
+
+function ceiling({ setup, log }: Job, info: ModelInfo): number {
+  const { id, price } = info;
+  const limit = allowance(setup.limits, info);
+  if (setup.limits.budgetUsd === undefined && limit > FLAGS.budget.default) {
     const basis = price
       ? `the price of ${id}`
       : `an assumed ${formatUsd(ASSUMED_PRICE.input * 1e6)} per million prompt tokens`;
@@ -78,18 +83,23 @@ function pinned(log: Log): string[] {
   return [...(plan ? [planText(plan)] : []), ...failingOutputs(log.events)];
 }
 
-function hooksOf({ job: { setup, log, signal }, request, examine, meter: own }: Agent, spec: TurnSpec): Hook[] {
-  const { meter = own, maxRounds = setup.limits.maxRounds } = spec;
+export function compactionParts({ job: { log, signal }, request }: Agent, meter: Meter): CompactionParts {
   const affordable = (extra: ModelRequest): boolean =>
     meter.projected(extra) + meter.projected(request()) <= meter.remaining();
+  return { model: meter.model, log, signal, request, affordable, pinned: () => pinned(log) };
+}
+
+function hooksOf(agent: Agent, spec: TurnSpec): Hook[] {
+  const { setup, log, inSession = false } = agent.job;
+  const { meter = agent.meter, maxRounds = setup.limits.maxRounds } = spec;
   return [
     roundsHook(log, maxRounds),
-    budgetHook(meter, request),
+    budgetHook(meter, agent.request),
     !setup.dryRun && steerHook(setup.paths, log),
-    compactionHook({ model: meter.model, log, signal, request, affordable, pinned: () => pinned(log) }),
-    setup.limits.maxRounds === 1 ? singleRoundHook(log) : repeatHook(log),
     ...(spec.hooks ?? []),
-    setup.runsChecks && !spec.unexamined && verifyHook(log, setup.rules, examine),
+    compactionHook(compactionParts(agent, meter)),
+    setup.limits.maxRounds === 1 ? singleRoundHook(log) : repeatHook(log),
+    setup.runsChecks && !spec.unexamined && verifyHook(log, setup.rules, agent.examine, inSession),
     !setup.dryRun && newProjectHook(setup.paths, log),
   ].filter((hook) => hook !== false);
 }
@@ -132,7 +142,7 @@ export function createAgent(job: Job, connection: Connection, instruction: strin
     request,
     examine: lazyExaminer(job, equipment),
     run(spec = {}) {
-      const turn = { model: (spec.meter ?? meter).model, log, toolbox, signal, request };
+      const turn = { model: (spec.meter ?? agent.meter).model, log, toolbox, signal, request };
       return runTurn({ ...turn, hooks: hooksOf(agent, spec) }).finally(equipment.rest);
     },
   };

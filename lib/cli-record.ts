@@ -3,17 +3,14 @@ import type { Cli } from './cli-io.ts';
 import { isOn } from './core-env.ts';
 import { createLog, type Log, lastOf, type RunEvent, type Stop, type StopReason, stopOf } from './core-event.ts';
 import type { Failure } from './core-result.ts';
-import { newRunId } from './session-id.ts';
 import { outcomeOf } from './session-outcome.ts';
-import { processMark } from './sys-alive.ts';
+import { closeRun, openRun } from './session-run.ts';
 import { showProgress } from './ui-progress.ts';
 import { showSummary } from './ui-summary.ts';
 
 function endRun(cli: Cli, log: Log, stop: Stop): number {
   if (lastOf(log.events, 'stop')) return outcomeOf(log.events).exitCode;
-  log.add({ type: 'stop', ...stop });
-  const outcome = outcomeOf(log.events);
-  log.add({ type: 'end', verdict: outcome.verdict, exitCode: outcome.exitCode });
+  const outcome = closeRun(log, stop);
   if (!lastOf(log.events, 'model') && !lastOf(log.events, 'findings')) cli.stderr.line(['red', 'acuvo: '], stop.detail);
   else if (stop.reason !== 'output-closed') showSummary(cli.screen, outcome);
   if (cli.flags.json) cli.stdout.json(outcome);
@@ -33,18 +30,8 @@ export function beginRun(
   if (flags.events) log.listen((event) => cli.stdout.json({ v: 1, ...event }));
   const end = (stop: Stop): number => endRun(cli, log, signal.aborted ? stopOf(signal) : stop);
   cli.end = end;
-  const now = new Date();
-  const id = newRunId(now);
   const settings = { dryRun: flags['dry-run'] ?? false, strict: flags.strict ?? isOn(env.CI) };
-  log.add({
-    type: 'run',
-    id,
-    session: earlier?.id ?? id,
-    task,
-    at: now.toISOString(),
-    process: processMark(),
-    ...settings,
-  });
+  const id = openRun(log, { task, session: earlier?.id, ...settings });
   return { id, log, end };
 }
 

@@ -1,15 +1,17 @@
 /** `acuvo rewind`: lists the checkpoints, or returns the workspace to before one of them. */
 import { join } from 'node:path';
 import { openWorkspace } from './agent-setup.ts';
-import { carryOut, type Item, netSteps, openBlobs, planRewind, SKIPS } from './checkpoint-rewind.ts';
-import { isLive, settleAll } from './checkpoint-settle.ts';
+import { netSteps } from './checkpoint-rewind.ts';
+import { settleAll } from './checkpoint-settle.ts';
 import { ABSENT, isFolder } from './checkpoint-state.ts';
-import { Checkpoint, checkpointIds, type Journal, prune, readJournal } from './checkpoint-store.ts';
+import { checkpointIds, readJournal } from './checkpoint-store.ts';
+import { type Rewound, rewindCheckpoints } from './checkpoint-undo.ts';
 import { answer, type Cli } from './cli-io.ts';
 import { stopOf } from './core-event.ts';
-import { attempt, errorMessage } from './core-result.ts';
+import { errorMessage } from './core-result.ts';
 import { oneLine, plural } from './core-text.ts';
-import { newRunId, pickId } from './session-id.ts';
+import { pickId } from './session-id.ts';
+import { showRewound } from './ui-rewound.ts';
 import type { Paths } from './workspace-path.ts';
 import { storePath } from './workspace-store.ts';
 
@@ -38,39 +40,10 @@ function list({ screen }: Cli, store: string): Ending {
   return { exitCode: any ? 0 : 3, checkpoints };
 }
 
-function report(
-  { screen, flags }: Cli,
-  id: string,
-  journals: readonly Journal[],
-  plan: readonly Item[],
-  undo: string | null,
-): Ending {
-  const actions = journals.flatMap(({ changes }) => changes);
-  const inferred = new Set(actions.flatMap(({ inferred, steps }) => (inferred ? steps.map(([path]) => path) : [])));
+function report({ screen, flags }: Cli, id: string, rewound: Rewound): Ending {
+  const { plan, undo = null } = rewound;
   const dryRun = flags['dry-run'] ?? false;
-  const shown = ({ path, now, target }: Item) => (isFolder(target === ABSENT ? now : target) ? `${path}/` : path);
-  const restored = plan
-    .filter(({ skip, error }) => !skip && !error)
-    .map((item) => ({
-      path: shown(item),
-      action: item.target === ABSENT ? 'deleted' : 'restored',
-      forced: item.forced,
-      duringCommand: inferred.has(item.path),
-    }));
-  const skipped = plan.flatMap((item) => {
-    const reason = item.skip ? SKIPS[item.skip] : item.error;
-    return reason ? [{ path: shown(item), kind: item.skip ?? 'io', reason }] : [];
-  });
-  for (const { path, action, forced, duringCommand } of restored) {
-    const verb = dryRun ? `would ${action.slice(0, -1)}` : action;
-    screen.line(
-      ['green', `  ${verb.padEnd(8)} `],
-      path,
-      ['red', forced ? '  FORCED' : ''],
-      ['dim', duringCommand ? '  (changed while a command ran)' : ''],
-    );
-  }
-  for (const { path, reason } of skipped) screen.line(['yellow', '  skipped  '], `${path}: ${reason}`);
+  const { restored, skipped } = showRewound(screen, rewound, dryRun);
   const counts = `${plural(restored.length, 'path')}${skipped.length > 0 ? `, ${skipped.length} skipped` : ''}`;
   if (plan.length === 0) screen.line(`Nothing to do: every file is as it was before ${id}.`);
   else if (restored.length === 0) screen.line('Nothing could be restored.');
@@ -80,36 +53,13 @@ function report(
   return { exitCode: faulty ? 1 : restored.length > 0 ? 0 : 3, id, dryRun, restored, skipped, undo };
 }
 
-function rewind(cli: Cli, paths: Paths, store: string, word: string): Ending {
+async function rewind(cli: Cli, paths: Paths, store: string, word: string): Promise<Ending> {
   const ids = checkpointIds(store);
   const picked = pickId(word === 'last' ? (ids.at(-1) ?? word) : word, ids, 'checkpoint', 'acuvo rewind');
   if (!picked.ok) return { exitCode: picked.kind === 'none' ? 3 : 64, error: picked.message };
-  const id = picked.value;
-  const journals: Journal[] = [];
-  for (const each of ids.slice(ids.indexOf(id))) {
-    const read = readJournal(join(store, each));
-    // Passing over a later run is safe: what it changed is then taken for the user's work.
-    if (!read.ok && (each === id || read.kind === 'newer')) return { exitCode: 1, error: read.message };
-    if (isLive(join(store, each)))
-      return { exitCode: 1, error: `Run ${each} is still at work. Let it end, or stop it.` };
-    if (read.ok) journals.push(read.value);
-    const damaged = read.ok
-      ? read.value.damaged.map((line) => `Line ${line} of ${each}'s journal is damaged.`)
-      : [read.message];
-    for (const text of damaged) cli.screen.line(['yellow', `${text} What it recorded is not undone.`]);
-  }
-  const blobs = openBlobs(store, journals);
-  const plan = planRewind(paths.root, journals, blobs, cli.flags.force ?? false);
-  if (cli.flags['dry-run'] || plan.every(({ skip }) => skip)) return report(cli, id, journals, plan, null);
-  const undo = newRunId(new Date());
-  const checkpoint = new Checkpoint(join(store, undo), `rewind ${id}`);
-  try {
-    carryOut(paths, plan, blobs, checkpoint);
-  } finally {
-    attempt(() => checkpoint.close());
-  }
-  attempt(() => prune(store));
-  return report(cli, id, journals, plan, plan.some(({ skip, error }) => !skip && !error) ? undo : null);
+  const how = { force: cli.flags.force, dryRun: cli.flags['dry-run'] };
+  const rewound = await rewindCheckpoints(paths, cli.env, ids.slice(ids.indexOf(picked.value)), how);
+  return rewound.ok ? report(cli, picked.value, rewound.value) : { exitCode: 1, error: rewound.message };
 }
 
 async function decide(cli: Cli, [word, ...extra]: string[]): Promise<Ending> {

@@ -32,11 +32,12 @@ async function typedTask(cli: Cli, words: string[]): Promise<Result<string | und
   );
 }
 
-async function earlierRuns(cli: Cli, { paths }: Setup): Promise<Result<Assignment['earlier']>> {
+export async function earlierRuns(cli: Cli, { paths }: Setup): Promise<Result<Assignment['earlier']>> {
   if (!resuming(cli)) return ok({ id: undefined, events: [], torn: false });
   const { findSession, isRunning } = await import('./session-read.ts');
   const found = findSession(paths, cli.flags.resume);
-  if (!found.ok || !isRunning(found.value.events)) return found;
+  if (!found.ok) return found;
+  if (!isRunning(found.value.events)) return ok({ ...found.value, events: found.value.standing });
   return fail(
     'setup',
     `Session ${found.value.id} is still running. Wait for it, or steer it through .acuvo/steer.txt.`,
@@ -52,6 +53,8 @@ export async function assignmentOf(cli: Cli, words: string[]): Promise<Result<As
   const setup = loaded.value;
   const earlier = await earlierRuns(cli, setup);
   if (!earlier.ok) return earlier;
+  if (earlier.value.id && earlier.value.events.length === 0 && !typed.value)
+    return fail('none', `Every turn of session ${earlier.value.id} was undone. Give a task.`);
   if (flags.engine) {
     const { engineRefusal } = await import('./media-engines.ts');
     const refused = await engineRefusal(studioOf({ setup, log: createLog(), signal }), flags.engine);

@@ -169,6 +169,7 @@ export function planCommand(text: string, policy: CommandPolicy): Result<Command
   if (line === '') return fail('refused', 'The command is empty. Give one to run, such as `npm test`.');
   const scope = { policy, cwd: policy.paths.root, script: false };
   const planned = planSteps(line, scope);
+  if (!planned.ok && !policy.shell && policy.approved?.has(line)) return planCommand(line, { ...policy, shell: true });
   if (!planned.ok && !(policy.shell && line.length <= MAX_COMMAND_CHARS && !line.includes('\0')))
     return fail('refused', `\`${oneLine(line, 120)}\` was not run: ${planned.message}.`);
   const steps = planned.ok ? planned.value : [shellStep(line, scope)];

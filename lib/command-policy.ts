@@ -21,6 +21,8 @@ export interface CommandPolicy {
   allowed: readonly string[];
   /** The workspace and its parents up to the repository root, nearest first. */
   folders: readonly string[];
+  /** The commands, word for word, that the user has let run in a shell. Absent where none may be. */
+  approved?: Map<string, 'once' | 'always'> | undefined;
   sandbox?: Sandbox | undefined;
 }
 

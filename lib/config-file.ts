@@ -4,6 +4,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Ask } from './config-env.ts';
 import { FLAGS } from './config-flags.ts';
+import { council, seat } from './config-seat.ts';
 import type { Env } from './core-env.ts';
 import { errorMessage, fail, ok, type Result } from './core-result.ts';
 import { boolean, type Fields, integer, list, optional, readSettings, text, type Values } from './core-schema.ts';
@@ -34,6 +35,8 @@ const USER_ONLY_KEYS = {
   model: optional(text()),
   baseUrl: optional(text()),
   shell: optional(boolean()),
+  architect: optional(seat),
+  council: optional(council),
 };
 
 const USER_KEYS = { ...SHARED_KEYS, ...USER_ONLY_KEYS };

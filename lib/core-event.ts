@@ -127,6 +127,8 @@ interface Records {
   };
   /** What the session's earlier runs left unproved: the paths that they changed, and the checks that were not passing. */
   carried: { runs: string[]; paths: string[]; checks: Records['command'][] };
+  /** Stands between runs. Those named were taken back with /undo, or brought back with /redo. */
+  undo: { runs: string[]; undone: boolean };
   notice: { text: string };
   stop: Stop;
   /** The outcome as it was judged at the time. A run that was killed has none. */

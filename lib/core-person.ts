@@ -1,12 +1,13 @@
 /** Someone who is there to be asked: at a terminal, or in an editor. An unattended run has none. */
-import type { UserMessage } from './core-model.ts';
 
 export interface Request {
   about: 'edit' | 'command' | 'limit' | 'other';
   question: string;
-  /** Shown above the question. */
+  /** These three are shown, whole, above the question. */
   diff?: string;
-  /** How to word a lasting yes, if one can be given. */
+  command?: string;
+  why?: string;
+  /** What follows "Yes," in a lasting yes, if one can be given. */
   always?: string;
 }
 
@@ -18,8 +19,6 @@ export interface Person {
   approve(request: Request): Promise<Answer>;
   /** Absent where only a yes or a no can be given. */
   ask?(question: string): Promise<string | undefined>;
-  /** What has been typed during the turn and has yet to reach the model. */
-  typed?: UserMessage[];
 }
 
 export interface Option {

@@ -7,17 +7,21 @@ import type { Examination } from './verdict-examine.ts';
 const MAX_HANDBACKS = 3;
 
 function needsExamining(event: RunEvent): boolean {
-  if (event.type === 'tool-result') return event.effect === 'write';
+  if (event.type === 'tool-result') return event.effect === 'write' && event.kind !== 'declined';
   return event.type === 'criteria' ? event.by !== 'task' : ['change', 'command', 'carried'].includes(event.type);
 }
 
-export function verifyHook(log: Log, rules: Rules, examine: () => Promise<Examination>): Hook {
+/** In a session, a question is only answered: what is carried or required waits for a turn that does some work. */
+const isWork = (event: RunEvent): boolean =>
+  needsExamining(event) && event.type !== 'carried' && (event.type !== 'criteria' || event.by === 'model');
+
+export function verifyHook(log: Log, rules: Rules, examine: () => Promise<Examination>, inSession: boolean): Hook {
   const allowance = { failure: MAX_HANDBACKS, 'final-check': rules.finalCheckRetries, unproven: 1 };
   let latest: Examination | undefined;
 
   return {
     async beforeFinish() {
-      if (since(log.events, 'findings').some(needsExamining)) latest = await examine();
+      if (since(log.events, 'findings').some(inSession ? isWork : needsExamining)) latest = await examine();
       const objection = latest?.objection;
       return objection && allowance[objection.kind]-- > 0 ? objection.text : undefined;
     },

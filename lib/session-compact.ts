@@ -80,14 +80,18 @@ export function shorten(messages: readonly Message[], room: number, offset: numb
 }
 
 /** The messages as plain text for a summariser, with the oldest dropped if they exceed `tokens`. */
-export function transcript(messages: readonly Message[], tokens: number): string {
+export function transcript(messages: readonly Message[], tokens: number, userChars = 1500): string {
   const lines = messages.flatMap((message, at) => {
     const calls =
       message.role === 'assistant'
         ? message.calls.map((call) => `call: ${call.name} ${clip(call.arguments, 300)}`)
         : [];
     return [
-      ...(message.content ? [`${message.role}: ${clip(message.content, at === 0 ? 8000 : 1500)}`] : []),
+      ...(message.content
+        ? [
+            `${message.role}: ${clip(message.content, Math.max(at === 0 ? 8000 : 1500, message.role === 'user' ? userChars : 0))}`,
+          ]
+        : []),
       ...calls,
     ];
   });

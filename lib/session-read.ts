@@ -34,6 +34,7 @@ const NEEDS: Record<string, string[][]> = {
 
 function isWhole(record: JsonObject): boolean {
   if (typeof record.type !== 'string' || typeof record.v !== 'number') return false;
+  if (record.type === 'undo' && !Array.isArray(record.runs)) return false;
   if (record.type === 'reply' && !Array.isArray(dig(record, 'message', 'calls'))) return false;
   return (NEEDS[record.type] ?? []).every((path) => typeof dig(record, ...path) === 'string');
 }
@@ -43,7 +44,8 @@ function damageOf({ records, damaged, damagedAfter }: Journal): string | undefin
   // A kill can tear only a run's last line, so a bad line anywhere else means that something was lost.
   const lost = damaged.find(
     (_, at) =>
-      (records[damagedAfter[at] as number]?.type ?? 'run') !== 'run' || damagedAfter[at] === damagedAfter[at + 1],
+      !/^(?:run|undo)$/.test(String(records[damagedAfter[at] as number]?.type ?? 'run')) ||
+      damagedAfter[at] === damagedAfter[at + 1],
   );
   if (lost !== undefined) return `is damaged at line ${lost}`;
   return records[0]?.type === 'run' && records.some(({ type }) => type === 'user') && records.every(isWhole)
@@ -69,11 +71,19 @@ export function readSessions(paths: Paths): Result<StoredSession[], 'damaged'> {
   return files.ok ? ok(files.value.map(readSession).sort((a, b) => compareText(latest(b), latest(a)))) : files;
 }
 
+/** What a conversation goes on from: every run but those that are undone. */
+function standingEvents(events: readonly RunEvent[]): RunEvent[] {
+  const undone = new Map(allOf(events, 'undo').flatMap(({ runs, undone }) => runs.map((id) => [id, undone])));
+  return splitRuns(events.filter(({ type }) => type !== 'undo'))
+    .filter(([first]) => first?.type === 'run' && !undone.get(first.id))
+    .flat();
+}
+
 /** The session that holds the run `typed`, or the latest one. `run` is that run's whole id. */
 export function findSession(
   paths: Paths,
   typed?: string,
-): Result<StoredSession & { run: string }, 'none' | 'usage' | 'damaged'> {
+): Result<StoredSession & { run: string; standing: RunEvent[] }, 'none' | 'usage' | 'damaged'> {
   const read = readSessions(paths);
   if (!read.ok) return read;
   const sessions = read.value;
@@ -92,7 +102,7 @@ export function findSession(
   if (!session || run === undefined) return fail('none', 'There is no saved session in this folder.');
   return session.damage
     ? fail('damaged', `${session.damage} See acuvo --sessions for the others.`)
-    : ok({ ...session, run });
+    : ok({ ...session, run, standing: standingEvents(session.events) });
 }
 
 export function isRunning(events: readonly RunEvent[]): boolean {

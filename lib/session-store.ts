@@ -2,10 +2,11 @@
 import { existsSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Log, type RunEvent, wholeSession } from './core-event.ts';
+import { ok, type Result } from './core-result.ts';
 import { ioFailure, writeAtomic } from './sys-file.ts';
 import { appendRecord, toLines } from './sys-journal.ts';
 import type { Paths } from './workspace-path.ts';
-import { storeFolder } from './workspace-store.ts';
+import { storeFolder, storePath } from './workspace-store.ts';
 
 export const SESSION_FORMAT = 1;
 const KEPT_SESSIONS = 20;
@@ -51,4 +52,22 @@ export function saveSession(paths: Paths, log: Log, session: string): void {
 
   save();
   log.record((event) => broken || canWait(event) || save());
+}
+
+/** 0 for a session that is not on the disk. */
+export function sessionSize(paths: Paths, session: string | undefined): number {
+  const path = session === undefined ? undefined : storePath(paths, `sessions/${session}.jsonl`);
+  return (path?.ok && statSync(path.value, { throwIfNoEntry: false })?.size) || 0;
+}
+
+export function markUndone(paths: Paths, session: string, runs: string[], undone: boolean): Result<undefined> {
+  const path = storePath(paths, `sessions/${session}.jsonl`);
+  if (!path.ok) return path;
+  try {
+    if (existsSync(path.value)) appendRecord(path.value, { v: SESSION_FORMAT, type: 'undo', runs, undone });
+    return ok(undefined);
+  } catch (error) {
+    const failure = ioFailure('written', error);
+    return { ...failure, message: `A resumed session will not know of this: its file ${failure.message}.` };
+  }
 }

@@ -92,14 +92,19 @@ function costLine({ budget, costUsd, rounds, tokens, cache, model }: Outcome): s
   return parts.filter(Boolean).join(' · ');
 }
 
-export function showSummary(screen: Screen, outcome: Outcome): void {
-  const { dryRun, changes, checkpoint, verification } = outcome;
+export function showVerdict(screen: Screen, outcome: Outcome): void {
+  const { dryRun, changes, verification } = outcome;
   screen.line();
   if (dryRun && changes.length > 0) screen.line('Would change:');
   showChanges(screen, changes);
   screen.line(...verdictLine(outcome));
   for (const line of verification.testDiff?.split('\n') ?? []) screen.line(diffLine(line));
   for (const line of caveats(outcome)) screen.line(`  ${line}`);
+}
+
+export function showSummary(screen: Screen, outcome: Outcome): void {
+  const { checkpoint } = outcome;
+  showVerdict(screen, outcome);
   if (checkpoint) screen.line(['dim', `Checkpoint ${checkpoint} · undo with: acuvo rewind ${checkpoint}`]);
   if (outcome.model) screen.line(['dim', costLine(outcome)]);
 }

@@ -1,0 +1,71 @@
+/** Puts an edit, or a command that the validator refuses, to the person who is there. */
+import type { Job } from './agent-tools.ts';
+import { storeApproval } from './command-approved.ts';
+import { MAX_COMMAND_CHARS } from './command-parse.ts';
+import { planCommand } from './command-plan.ts';
+import type { Person } from './core-person.ts';
+import { type Failure, fail } from './core-result.ts';
+import { listed } from './core-text.ts';
+import { unifiedDiff } from './edit-diff.ts';
+import { type FileOp, touchedBy, type Workspace } from './workspace-files.ts';
+
+function declined(what: string, correction: string | undefined): Failure {
+  const next = correction ? `They say: ${correction}` : 'Do not try to get the same effect another way.';
+  return fail('declined', `The user declined ${what}. ${next}`);
+}
+
+function describe(op: FileOp, workspace: Workspace): string {
+  const { path } = op.place;
+  if (op.action === 'move') return `move ${path} to ${op.to.path}`;
+  const old = workspace.state(op.place)?.kind === 'file' ? workspace.read(op.place) : undefined;
+  const hunks = unifiedDiff(old?.ok ? old.value : null, op.action === 'write' ? op.bytes : null);
+  return `${op.action === 'delete' ? 'delete' : old ? 'change' : 'create'} ${path}\n${hunks}`.trimEnd();
+}
+
+/** Gives the refusal, if the change may not be made. */
+export async function approveEdit(
+  { setup }: Job,
+  person: Person,
+  workspace: Workspace,
+  ops: readonly FileOp[],
+): Promise<Failure | undefined> {
+  const places = touchedBy(ops);
+  const names = listed(places.map(({ path }) => path));
+  const stamps = (): string => places.map((place) => workspace.state(place)?.stamp).join();
+  const before = stamps();
+  const diff = ops.map((op) => describe(op, workspace)).join('\n');
+  const always = 'and stop asking about edits';
+  const answer = await person.approve({ about: 'edit', question: `Make this change to ${names}?`, diff, always });
+  if (answer.choice === 'no') return declined(`the change to ${names}`, answer.correction);
+  if (answer.choice === 'always') setup.approvals.edits = false;
+  return stamps() === before
+    ? undefined
+    : fail('stale', `Nothing was changed: the user edited ${names} meanwhile. Read it again first.`);
+}
+
+/** Gives the refusal, if the person was asked and said no. After a yes, the command plans like any other. */
+export async function approveCommand({ setup, log }: Job, person: Person, text: string): Promise<Failure | undefined> {
+  const { approved, paths, env, sandbox } = setup.policy;
+  const command = text.trim();
+  if (!approved || approved.get(command) === 'always' || !command || command.length > MAX_COMMAND_CHARS)
+    return undefined;
+  const confined = (await sandbox?.mode()) !== 'off';
+  const refusal = planCommand(command, { ...setup.policy, approved: undefined });
+  if (refusal.ok) return undefined;
+  const why = refusal.message.replace(/^.*? was not run: /s, '');
+  const answer = await person.approve({
+    about: 'command',
+    question: `Run this in a shell, ${confined ? 'inside the sandbox' : 'with no sandbox'}?`,
+    command,
+    why: `The validator would refuse it: ${why}`,
+    always: 'and always in this project',
+  });
+  if (answer.choice === 'no') return declined('that command', answer.correction);
+  approved.set(command, answer.choice === 'always' ? 'always' : 'once');
+  // The verdict runs a stale check again by the text of its step.
+  const plan = planCommand(command, setup.policy);
+  for (const step of plan.ok ? plan.value.steps : []) if (!approved.has(step.text)) approved.set(step.text, 'once');
+  const stored = answer.choice === 'always' ? storeApproval(paths.root, command, env) : undefined;
+  if (stored?.ok === false) log.add({ type: 'notice', text: `That holds only until you leave: ${stored.message}` });
+  return undefined;
+}

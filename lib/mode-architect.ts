@@ -1,0 +1,37 @@
+/** `/architect`: a model with no tools writes a plan, which the main model carries out at once. */
+import type { Agent } from './agent.ts';
+import type { Seat } from './config-seat.ts';
+import { lastOf, type Stop, wholeSession } from './core-event.ts';
+import { type Afford, consultOne, seatAdviser, stopOver } from './mode-advice.ts';
+import type { Connection } from './model-connect.ts';
+import { repoMap } from './prompt-map.ts';
+import { transcript } from './session-compact.ts';
+
+const BRIEF =
+  "You are a software architect. Another model, which can read, edit and run code, will carry out your plan at once. You have no tools. Write a short numbered plan for the user's last request: the files, the changes, the pitfalls, and the check that will prove it. Where you would need to see a file, say what to look for in it.";
+
+export async function architect(
+  agent: Agent,
+  connection: Connection,
+  { seat, afford, show }: { seat: Seat; afford: Afford; show(title: string, text: string): void },
+): Promise<Stop> {
+  const { log, setup, task } = agent.job;
+  const failed = 'The architect made no plan, so nothing was done';
+  const seated = await seatAdviser(agent, connection, seat);
+  if (!seated.ok) return stopOver(seated, failed);
+  const adviser = seated.value;
+  const share = Math.min(12_000, adviser.model.info().window / 4);
+  const text = [
+    lastOf(wholeSession(log), 'system')?.terms[1],
+    `# Files\n${repoMap(setup.paths, share / 2)}`,
+    `# The conversation\n${transcript(agent.request().messages, share, 16_000)}`,
+    `# The request\n${task}`,
+  ];
+  log.show({ type: 'progress', text: `${adviser.name} is planning…` });
+  const plan = await consultOne(agent, { adviser, system: BRIEF, text: text.filter(Boolean).join('\n\n') }, afford);
+  if (!plan.ok) return stopOver(plan, failed);
+  show(`Plan by ${adviser.name}`, plan.value);
+  const note = `An architect wrote this plan, without opening the files. Carry it out, and correct it where the code differs.\n${plan.value}`;
+  log.add({ type: 'user', from: 'acuvo', quiet: true, text: note });
+  return agent.run();
+}
