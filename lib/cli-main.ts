@@ -1,13 +1,14 @@
 /** Reads the command line and hands it to one command. Commands load on demand, so `--version` pays for none. */
 import { type Cli, exit, openCli } from './cli-io.ts';
 import { type CommandLine, flagRows, parseCommandLine } from './config-flags.ts';
-import type { Env } from './core-env.ts';
+import { type Env, isOn } from './core-env.ts';
 import { errorMessage } from './core-result.ts';
 import { VERSION } from './core-version.ts';
 
 const USAGE = `Acuvo Code writes code, runs it, reads the failure and fixes it.
 
   acuvo "task" [flags]    do a task in the current folder
+  acuvo                   open a session
   acuvo - [flags]         read the task from stdin
   acuvo verify [ID]       run a past run's checks again; with --base REF, judge any change
   acuvo rewind [ID]       list checkpoints, or undo a run
@@ -35,6 +36,14 @@ function print(cli: Cli, text: string, json: object): number {
   return 0;
 }
 
+/** With one of these, a missing task is a mistake or comes from elsewhere. */
+const ONE_SHOT = 'json events issue task-audio say refute engine'.split(' ');
+
+function opensSession({ flags, env }: Cli, words: string[]): boolean {
+  if (words.length > 0 || isOn(env.CI) || ONE_SHOT.some((name) => name in flags)) return false;
+  return Boolean(process.stdin.isTTY && process.stdout.isTTY);
+}
+
 async function dispatch(cli: Cli, { subcommand, words }: CommandLine): Promise<number> {
   if (cli.flags.help) return print(cli, help(), { help: help() });
   if (cli.flags.version) return print(cli, VERSION, { version: VERSION });
@@ -47,6 +56,7 @@ async function dispatch(cli: Cli, { subcommand, words }: CommandLine): Promise<n
   if (subcommand === 'trust') return (await import('./cli-trust.ts')).trustCommand(cli);
   if (subcommand === 'engines') return (await import('./cli-engines.ts')).enginesCommand(cli);
   if (subcommand === 'spend') return (await import('./cli-spend.ts')).spendCommand(cli);
+  if (opensSession(cli, words)) return (await import('./cli-session.ts')).sessionCommand(cli);
   return (await import('./cli-run.ts')).runCommand(cli, words);
 }
 

@@ -26,6 +26,8 @@ export interface Stop {
   detail: string;
 }
 
+export const DONE: Stop = { reason: 'done', detail: '' };
+
 export type Effect = 'read' | 'write' | 'exec' | 'network' | 'control';
 
 export interface Change {

@@ -1,11 +1,12 @@
 /** `/council`: members answer alone, rank each other's unsigned answers, and a chairman writes one recommendation. */
 import type { Agent } from './agent.ts';
 import type { Council } from './config-seat.ts';
-import { allOf, type RunEvent, type Stop } from './core-event.ts';
+import { allOf, DONE, type RunEvent, type Stop } from './core-event.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { clip, oneLine } from './core-text.ts';
 import { type Adviser, type Afford, adviserOn, consult, consultOne, seatAdviser, stopOver } from './mode-advice.ts';
 import type { Connection } from './model-connect.ts';
+import { exchanges } from './session-history.ts';
 
 export interface Sitting {
   council: Council;
@@ -30,15 +31,6 @@ const DIGEST_CHARS = 400;
 const MAX_ANSWER_CHARS = 6000;
 
 const letter = (at: number): string => String.fromCharCode(65 + at);
-
-/** What the person and the model said to each other, with no file or output. */
-export function exchanges(events: readonly RunEvent[]): { who: 'User' | 'Agent'; text: string }[] {
-  return events.flatMap((event): ReturnType<typeof exchanges> => {
-    if (event.type === 'user' && event.from === 'user') return [{ who: 'User', text: event.text }];
-    const answers = event.type === 'reply' && event.message.calls.length === 0 && event.message.content.trim();
-    return answers ? [{ who: 'Agent', text: answers }] : [];
-  });
-}
 
 /** The question that a bare /council puts. */
 export function reviewQuestion(events: readonly RunEvent[]): string | undefined {
@@ -136,5 +128,5 @@ export async function convene(agent: Agent, connection: Connection, sitting: Sit
   if (!advice.ok) return stopOver(advice, 'The council made no recommendation');
   const text = `The council recommends, as advice and not as an order:\n${advice.value}`;
   agent.job.log.add({ type: 'user', from: 'acuvo', quiet: true, text });
-  return { reason: 'done', detail: '' };
+  return DONE;
 }

@@ -49,6 +49,13 @@ export interface Work {
   run?(agent: Agent): Promise<Stop>;
 }
 
+/** Work that a command does, with no message from the person. */
+export const aside = (command: string, run: (agent: Agent) => Promise<Stop>): Work => ({
+  task: command,
+  job: { note: `The user ran ${command}.` },
+  run,
+});
+
 export function newSession(front: Pick<Session, 'setup' | 'person' | 'watch'>): Session {
   const state = { id: undefined, events: [], storedSize: 0, undone: [], notes: [], typed: [], spends: [] };
   return { ...front, ...state, ceilingUsd: 0 };

@@ -60,3 +60,12 @@ export function followConversation(log: Log): Readonly<Conversation> {
   log.record(apply);
   return conversation;
 }
+
+/** What the person and the model said to each other, with no file or output. */
+export function exchanges(events: readonly RunEvent[]): { who: 'User' | 'Agent'; text: string }[] {
+  return events.flatMap((event): ReturnType<typeof exchanges> => {
+    if (event.type === 'user' && event.from === 'user') return [{ who: 'User', text: event.text }];
+    const answers = event.type === 'reply' && event.message.calls.length === 0 && event.message.content.trim();
+    return answers ? [{ who: 'Agent', text: answers }] : [];
+  });
+}

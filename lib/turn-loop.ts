@@ -1,5 +1,5 @@
 /** The loop: call the model, run its calls, and ask the hooks whether it may stop. It names no feature. */
-import { allOf, type Log, type Stop, stopOf } from './core-event.ts';
+import { allOf, DONE, type Log, type Stop, stopOf } from './core-event.ts';
 import type { Completion, Model, ModelProgress, ModelRequest } from './core-model.ts';
 import { dispatch } from './turn-dispatch.ts';
 import type { Toolbox } from './turn-toolbox.ts';
@@ -25,7 +25,6 @@ export interface Turn {
   request(): ModelRequest;
 }
 
-const DONE: Stop = { reason: 'done', detail: '' };
 const CUT_OFF = 'Your reply was cut off at the length limit. Go on from there, more briefly.';
 
 async function firstOf<Answer>(

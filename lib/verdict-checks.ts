@@ -82,8 +82,10 @@ export function checksOf(events: readonly RunEvent[]): Check[] {
 export function carryOver(log: Log): void {
   const last = splitRuns(log.past).at(-1) ?? [];
   const id = lastOf(last, 'run')?.id;
-  if (id === undefined || lastOf(last, 'end')?.exitCode === 0) return;
   const earlier = lastOf(last, 'carried');
+  // A run that only answered a question has settled nothing that was carried into it.
+  const settled = lastOf(last, 'end')?.exitCode === 0 && (!earlier || lastOf(last, 'findings'));
+  if (id === undefined || settled) return;
   const paths = new Set([...(earlier?.paths ?? []), ...netChanges(last).map(({ path }) => path)]);
   const checks = checksOf(last).filter(({ stale, latest }) => !isGreen(latest) || (stale && latest.kind !== 'script'));
   log.add({

@@ -56,7 +56,7 @@ function needsSuite({ settings: { log }, changed }: Case, left: ReadonlySet<stri
   );
   if (paths.some((path) => !isProse(path) || isTestFile(path))) return true;
   const edits = allOf(log.events, 'tool-result').filter(({ tool }) => tool === 'edit_file' || tool === 'apply_patch');
-  return paths.length === 0 && edits.some(({ title }) => !isProse(title));
+  return paths.length === 0 && edits.some(({ title, kind }) => kind !== 'declined' && !isProse(title));
 }
 
 /** npm's hooks often lint or audit in ways that the validator refuses, while the tests themselves can run. */
