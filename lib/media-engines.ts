@@ -2,15 +2,13 @@
 import { mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { ENGINES } from './config-flags.ts';
-import type { Env } from './core-env.ts';
 import { dig, parseJson } from './core-json.ts';
-import { attempt, type Failure, fail, ok, type Result } from './core-result.ts';
+import { attempt, type Failure, fail, type Result } from './core-result.ts';
 import { oneLine, plural } from './core-text.ts';
 import { replyOf, type Uplink } from './media-endpoint.ts';
-import { credentialsFile } from './media-studio.ts';
 import { portableId } from './model-chat.ts';
-import { parseBaseUrl } from './model-choice.ts';
-import { amount, listOf, textOf } from './model-wire.ts';
+import { accountEndpoint } from './model-choice.ts';
+import { amount, endpointUrl, listOf, textOf } from './model-wire.ts';
 import { readText, writeAtomic } from './sys-file.ts';
 import { acuvoHome } from './sys-folders.ts';
 import { requestJson } from './sys-http.ts';
@@ -18,23 +16,12 @@ import { requestJson } from './sys-http.ts';
 type Link = Omit<Uplink, 'log'>;
 export type Account = ReturnType<typeof accountOf>;
 
-const GATEWAY = 'https://acuvo.xxiautomate.com';
 const RUNS_HERE = ['acuvo-image', 'acuvo-voice'];
 const GATEWAY_MS = 8000;
 
 function readJson(path: string): unknown {
   const text = readText(path);
   return text.ok ? parseJson(text.value) : undefined;
-}
-
-function gatewayOf(env: Env): Result<{ url: URL; token: string }> {
-  const saved = env.ACUVO_TOKEN ? undefined : readJson(credentialsFile(env));
-  const token = (env.ACUVO_TOKEN || textOf(dig(saved, 'token'))).trim();
-  if (!token) return fail('setup', `There is no account token in ACUVO_TOKEN or ${credentialsFile(env)}.`);
-  const base = parseBaseUrl(env.ACUVO_GATEWAY_URL || textOf(dig(saved, 'gatewayUrl')) || GATEWAY, 'ACUVO_GATEWAY_URL');
-  if (!base.ok) return base;
-  const { origin, pathname } = base.value;
-  return ok({ url: new URL(`${origin}${pathname === '/' ? '/api/cli/v1' : pathname}/engines`), token });
 }
 
 async function askGateway({ env, signal, uploads }: Link, url: URL, token: string): Promise<Result<unknown>> {
@@ -72,9 +59,9 @@ function accountOf(source: 'gateway' | 'cache' | 'unavailable', why: string | nu
 
 /** From the gateway; else as it last answered this account; else without prices. */
 export async function loadAccount(link: Link): Promise<Account> {
-  const gateway = gatewayOf(link.env);
+  const gateway = accountEndpoint(link.env);
   if (!gateway.ok) return accountOf('unavailable', gateway.message);
-  const { url, token } = gateway.value;
+  const [url, token = ''] = [endpointUrl(gateway.value, 'engines'), gateway.value.key];
   const path = join(acuvoHome(link.env), 'cache', `engines-${portableId(url.href + token)}.json`);
   const reply = await askGateway(link, url, token);
   if (!reply.ok) {

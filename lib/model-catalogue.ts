@@ -29,6 +29,8 @@ export interface Catalogue {
   models: Listed[] | null;
 }
 
+export const NO_LIST: Catalogue = { status: 0, kind: 'other', models: null };
+
 const CACHE_VERSION = 1;
 const CACHE_LIFE_MS = 24 * 60 * 60 * 1000;
 const OWNERS = new Map<unknown, ServerKind>([
@@ -132,7 +134,9 @@ export function findListed(models: readonly Listed[] | null, id: string): Listed
   return spellings.map((spelling) => models?.find((listed) => listed.id === spelling)).find(Boolean);
 }
 
-/** The first model that can hold a conversation. */
-export function firstChatModel(models: readonly Listed[] | null): string | undefined {
-  return models?.find(({ id }) => !/embed|rerank|whisper|minilm|\b(?:bge|tts)\b/i.test(id))?.id;
+/** The models that can hold a conversation. */
+export function chatModels(models: readonly Listed[] | null): Listed[] {
+  return (models ?? []).filter(({ id }) => !/embed|rerank|whisper|minilm|\b(?:bge|tts)\b/i.test(id));
 }
+
+export const firstChatModel = (models: readonly Listed[] | null): string | undefined => chatModels(models)[0]?.id;

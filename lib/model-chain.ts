@@ -4,6 +4,7 @@ import { fail } from './core-result.ts';
 import { formatCount } from './core-text.ts';
 import { type Attempted, attemptReply } from './model-attempt.ts';
 import type { Fault } from './model-failure.ts';
+import { blamesPictures, PictureFilter } from './model-pictures.ts';
 import { pinRank } from './model-pin.ts';
 import { ContextWindow } from './model-window.ts';
 import type { Endpoint, Wire } from './model-wire.ts';
@@ -14,6 +15,7 @@ export interface ChainEntry {
   price: Price | null;
   window: number | undefined;
   replyLimit: number | undefined;
+  sees: boolean;
 }
 
 export interface ChainSpec {
@@ -28,6 +30,7 @@ export interface ChainSpec {
 
 interface Link extends Omit<ChainEntry, 'window'> {
   window: ContextWindow;
+  pictures: PictureFilter;
   /** By `clock`: when the server will take a request for this model again. */
   notBefore: number;
 }
@@ -84,6 +87,7 @@ export class ModelChain implements Model {
     this.#links = spec.entries.map((entry) => ({
       ...entry,
       window: new ContextWindow(entry.window, entry.replyLimit),
+      pictures: new PictureFilter(),
       notBefore: 0,
     }));
   }
@@ -134,13 +138,16 @@ export class ModelChain implements Model {
   /** One try, which includes sending the request again in a form that the server has just asked for. */
   async #ask(link: Link, call: Call): Promise<Attempted> {
     const { endpoint, silenceMs, truncates, windowFix } = this.#spec;
-    const { id: model, wire, window } = link;
-    let prompt = wire.encode(call.request);
+    const { id: model, wire, window, pictures } = link;
+    if (!link.sees && pictures.withhold(call.request))
+      call.onProgress({ type: 'notice', text: `${model} takes no pictures, so it gets a note instead.` });
+    const request = pictures.apply(call.request);
+    let prompt = wire.encode(request);
     let maxTokens = window.maxTokens(prompt, call.request.maxTokens);
     const tooLarge = (): string =>
       `The prompt (about ${formatCount(window.promptTokens(prompt))} tokens) does not fit the ${formatCount(window.size)}-token window of ${model}. ${windowFix}`;
     if (truncates && window.promptTokens(prompt) > window.size) return fail('overflow', tooLarge());
-    const fixed = { ...call, endpoint, wire, model, silenceMs, usedIds: this.#usedIds };
+    const fixed = { ...call, request, endpoint, wire, model, silenceMs, usedIds: this.#usedIds };
     for (let adjusted = 0; ; adjusted++) {
       const promptTokens = window.promptTokens(prompt);
       const result = await attemptReply({ ...fixed, promptTokens, body: prompt.body(maxTokens) });
@@ -154,11 +161,15 @@ export class ModelChain implements Model {
         return result;
       }
       if (adjusted === MOST_ADJUSTMENTS) return result;
+      if (blamesPictures(result) && pictures.withhold(call.request)) {
+        call.onProgress({ type: 'notice', text: `${result.message} Going on without the pictures.` });
+        return this.#ask(link, call);
+      }
       const lower = window.lower(result, prompt, maxTokens);
       if (lower) maxTokens = lower;
       else if (result.kind === 'overflow') return fail('overflow', `${result.message} ${tooLarge()}`);
-      else if (result.kind === 'rejected' && wire.adapt(result.reason ?? '', call.request)) {
-        prompt = wire.encode(call.request);
+      else if (result.kind === 'rejected' && wire.adapt(result.reason ?? '', request)) {
+        prompt = wire.encode(request);
       } else return result;
     }
   }

@@ -1,10 +1,19 @@
 /** The chat-completions wire format: requests that extend one another byte for byte. */
 import type { JsonObject } from './core-json.ts';
 import type { AssistantMessage, Message, ModelRequest } from './core-model.ts';
-import { BYTES_PER_TOKEN } from './core-text.ts';
-import { PICTURE_TOKENS } from './core-tokens.ts';
 import { decodeChat } from './model-chat-reply.ts';
-import { bearer, type Endpoint, endpointUrl, type Prompt, type Wire } from './model-wire.ts';
+import {
+  bearer,
+  type Endpoint,
+  endpointUrl,
+  imagesOf,
+  isRouted,
+  measure,
+  messagesOf,
+  type Prompt,
+  type Wire,
+  wellFormed,
+} from './model-wire.ts';
 
 /** Ways in which a server departs from the common format, each known by how the server complains. The first new one applies. */
 const QUIRKS = {
@@ -24,6 +33,7 @@ const BRIDGE = Buffer.from(',{"role":"assistant","content":"Noted."}');
 const END = Buffer.from(']}');
 
 type Quirk = keyof typeof QUIRKS;
+type Encoded = ReturnType<typeof measure> & { json: Buffer };
 
 interface Dialect {
   endpoint: Endpoint;
@@ -31,7 +41,7 @@ interface Dialect {
   quirks: Set<Quirk>;
   /** Messages whose reasoning the server no longer accepts. */
   stale: WeakSet<Message>;
-  encoded: WeakMap<Message, { json: Buffer; textBytes: number }>;
+  encoded: WeakMap<Message, Encoded>;
 }
 
 /** Nine letters and digits, which every server accepts, and always the same for the same `seed`. */
@@ -41,8 +51,11 @@ export function portableId(seed: string): string {
   return hash.toString(36).padStart(9, '0').slice(-9);
 }
 
-/** Half of a surrogate pair makes some servers refuse the whole request; UTF-8 has no way to hold one. */
-const wellFormed = (text: string): string => Buffer.from(text).toString();
+function contentOf(message: Message): string | JsonObject[] {
+  const text = wellFormed(message.content);
+  const pictures = imagesOf(message).map((url) => ({ type: 'image_url', image_url: { url } }));
+  return pictures.length > 0 ? [...(text ? [{ type: 'text', text }] : []), ...pictures] : text;
+}
 
 function assistantFields(message: AssistantMessage, dialect: Dialect, callId: (id: string) => string): JsonObject {
   const { quirks } = dialect;
@@ -63,7 +76,7 @@ function assistantFields(message: AssistantMessage, dialect: Dialect, callId: (i
   };
 }
 
-function encodeMessage(message: Message, dialect: Dialect, author: string): { json: Buffer; textBytes: number } {
+function encodeMessage(message: Message, dialect: Dialect, author: string): Encoded {
   const keepsIds = author === dialect.model && !dialect.quirks.has('shortIds');
   const callId = (id: string): string => (keepsIds ? id : portableId(id));
   const fields =
@@ -72,15 +85,13 @@ function encodeMessage(message: Message, dialect: Dialect, author: string): { js
       : {
           role: message.role,
           tool_call_id: message.role === 'tool' ? callId(message.callId) : undefined,
-          content: wellFormed(message.content),
+          content: contentOf(message),
         };
-  // Runs of blanks and rules cost almost no tokens, and would pass for text that the server had dropped.
-  const textBytes = message.content.replace(/(.)\1{3,200}/gs, '$1').length;
-  return { json: Buffer.from(`,${JSON.stringify(fields)}`), textBytes };
+  return { json: Buffer.from(`,${JSON.stringify(fields)}`), ...measure(message) };
 }
 
 function settings({ endpoint, model, quirks }: Dialect, request: ModelRequest, maxTokens: number): JsonObject {
-  const routed = endpoint.provider === 'openrouter';
+  const routed = isRouted(endpoint);
   const marksCache = /^~?anthropic\//.test(model) && !quirks.has('noCacheControl');
   return {
     model,
@@ -105,9 +116,10 @@ function encode(dialect: Dialect, request: ModelRequest): Prompt {
   };
   const parts: Buffer[] = [Buffer.from(`,${JSON.stringify(fixed).slice(1, -END.length)}`)];
   let textBytes = request.system.length;
+  let extraBytes = 0;
   let author = dialect.model;
   let previous: Message['role'] | undefined;
-  for (const message of request.messages) {
+  for (const message of messagesOf(request)) {
     if (message.role === 'assistant') author = message.model;
     if (message.role === 'user' && previous === 'tool' && dialect.quirks.has('bridgeTurns')) parts.push(BRIDGE);
     previous = message.role;
@@ -118,17 +130,9 @@ function encode(dialect: Dialect, request: ModelRequest): Prompt {
     }
     parts.push(entry.json);
     textBytes += entry.textBytes;
+    extraBytes += entry.extraBytes;
   }
-  let bytes = parts.reduce((sum, part) => sum + part.length, 0);
-  if (request.picture) {
-    const { url, question } = request.picture;
-    const content = [
-      { type: 'text', text: wellFormed(question) },
-      { type: 'image_url', image_url: { url } },
-    ];
-    parts.push(Buffer.from(`,${JSON.stringify({ role: 'user', content })}`));
-    bytes += question.length + PICTURE_TOKENS * BYTES_PER_TOKEN;
-  }
+  const bytes = parts.reduce((sum, part) => sum + part.length, extraBytes);
   const head = (maxTokens: number) => Buffer.from(JSON.stringify(settings(dialect, request, maxTokens)).slice(0, -1));
   return {
     bytes,

@@ -1,9 +1,10 @@
 /** Turns flags, the environment and the user's config into an endpoint and the ids to ask it for. Makes no request. */
+import { type Credentials, credentialsFile, readCredentials } from './config-credentials.ts';
 import { type Env, isOn, splitList } from './core-env.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { nearest } from './core-text.ts';
 import { DEFAULT_MODEL } from './model-price.ts';
-import type { Endpoint } from './model-wire.ts';
+import { type Endpoint, isRouted } from './model-wire.ts';
 
 interface Chosen {
   baseUrl?: string | undefined;
@@ -36,20 +37,23 @@ export interface Choice {
 /** `none` is the plain absence of a model, which is no fault. */
 export type ChoiceFailure = 'none' | 'setup' | 'usage';
 
+type Found = Result<Endpoint | null, ChoiceFailure>;
+
 const LONGEST_CHAIN = 4;
 
 const OPENROUTER_URL = 'https://openrouter.ai/api/v1';
+const GATEWAY_URL = 'https://acuvo.xxiautomate.com';
 /** Cheap tool callers from other makers than the default, so that one outage does not take the whole chain. */
 const BUILT_IN_FALLBACKS = ['z-ai/glm-5.3-flash', 'qwen/qwen4-35b-a3b'];
 const INSTEAD = new Map([
   ['anthropic', 'set OPENROUTER_API_KEY and pass --model anthropic/NAME'],
   ['openai', 'pass --base-url https://api.openai.com/v1 --model NAME, with the key in ACUVO_API_KEY'],
-  ['acuvo', 'set OPENROUTER_API_KEY, or pass --local'],
 ]);
 const NO_MODEL = `No model is set up. Any one of these will do:
   OPENROUTER_API_KEY=...   a key from https://openrouter.ai/keys, in the environment or in .env.local
   --local                  no key: a running Ollama, LM Studio or llama.cpp, or llama-server on PATH
-  --base-url URL           any OpenAI-compatible server, with ACUVO_API_KEY if it wants a key`;
+  --base-url URL           any OpenAI-compatible server, with ACUVO_API_KEY if it wants a key
+  acuvo --login            an Acuvo account`;
 
 const NEARBY_HOST = /^(?:[^./]+|[\d.]+|[^/]+\.(?:local|localhost|lan|internal)(?::\d+)?|[^/]+:(?!443\b)\d+)(?:\/|$)/i;
 
@@ -72,59 +76,118 @@ export function parseBaseUrl(typed: string, source: string): Result<URL, 'usage'
 }
 
 /** Space, quotes and the word `Bearer` come along when a key is pasted, and are never part of one. */
-function readKey(env: Env, name: string): Result<string | undefined, 'setup'> {
-  const key = (env[name] ?? '').replace(/^[\s"'“‘]*(?:Bearer\s+)?|[\s"'”’]+$/g, '');
+export function cleanKey(typed: string | undefined, name: string): Result<string | undefined, 'setup'> {
+  const key = (typed ?? '').replace(/^[\s"'“‘]*(?:Bearer\s+)?|[\s"'”’]+$/g, '');
   if (/^[!-~]*$/.test(key)) return ok(key || undefined);
   return fail('setup', `${name} has a space, a line break or a non-ASCII character inside it. Copy the key again.`);
 }
 
-function endpointAt(provider: Endpoint['provider'], base: URL, keyName: string, env: Env): Result<Endpoint, 'setup'> {
-  const key = readKey(env, keyName);
+export const addressOf = ({ base }: Pick<Endpoint, 'base'>): string => base.origin + base.pathname.replace(/\/$/, '');
+
+function withKey(
+  provider: Endpoint['provider'],
+  base: URL,
+  env: Env,
+  keyName: string,
+  typed: string | undefined,
+): Result<Endpoint, 'setup'> {
+  const key = cleanKey(typed, keyName);
   if (!key.ok) return key;
-  if (provider === 'openrouter' && !key.value) {
-    return fail('setup', `OpenRouter needs a key. Make one at https://openrouter.ai/keys and put it in ${keyName}.`);
-  }
   const pin = (env.ACUVO_PROVIDER_ORDER ?? '').split(',').flatMap((host) => host.trim() || []);
   const strictPin = pin.length > 0 && isOn(env.ACUVO_PROVIDER_STRICT);
   return ok({ provider, base, key: key.value, keyName, pin, strictPin, env });
 }
 
-function typedEndpoint(typed: string, source: string, env: Env): Result<Endpoint, ChoiceFailure> {
+/** The key is the variable's, or else the one saved for this very address. */
+function endpointAt(provider: Endpoint['provider'], base: URL, variable: string, env: Env): Result<Endpoint, 'setup'> {
+  const saved = env[variable]?.trim() ? ok<Credentials>({}) : readCredentials(env);
+  if (!saved.ok) return saved;
+  const kept = saved.value.keys?.[addressOf({ base })];
+  return withKey(provider, base, env, kept ? credentialsFile(env) : variable, kept || env[variable]);
+}
+
+export function routerBase(env: Env): Result<URL, ChoiceFailure> {
+  return parseBaseUrl(env.ACUVO_OPENROUTER_URL || OPENROUTER_URL, 'ACUVO_OPENROUTER_URL');
+}
+
+export function gatewayBase(env: Env, { gatewayUrl }: Credentials): Result<URL, ChoiceFailure> {
+  const source = env.ACUVO_GATEWAY_URL ? 'ACUVO_GATEWAY_URL' : `gatewayUrl in ${credentialsFile(env)}`;
+  const base = parseBaseUrl(env.ACUVO_GATEWAY_URL || gatewayUrl || GATEWAY_URL, source);
+  if (base.ok && base.value.pathname === '/') base.value.pathname = '/api/cli/v1';
+  return base;
+}
+
+/** The gateway, with ACUVO_TOKEN or else the saved token. Fails with `none` when there is neither. */
+export function accountEndpoint(env: Env): Result<Endpoint & { email?: string | undefined }, ChoiceFailure> {
+  const [given, file] = [env.ACUVO_TOKEN?.trim(), credentialsFile(env)];
+  const saved = given ? ok<Credentials>({ token: given }) : readCredentials(env);
+  if (!saved.ok) return saved;
+  const { token, email, gatewayUrl } = saved.value;
+  if (!token?.trim()) return fail('none', `There is no account token in ACUVO_TOKEN or ${file}. Run acuvo --login.`);
+  const base = gatewayBase(env, saved.value);
+  if (!base.ok) return base;
+  const own = gatewayUrl ? parseBaseUrl(gatewayUrl, `gatewayUrl in ${file}`) : base;
+  if (!own.ok) return own;
+  if (own.value.origin !== base.value.origin) {
+    const clash = `The saved token is for ${own.value.origin}, and ACUVO_GATEWAY_URL names ${base.value.origin}`;
+    return fail('setup', `${clash}. A token goes only to its own gateway: unset that, or run acuvo --login.`);
+  }
+  const endpoint = withKey('acuvo', base.value, env, given ? 'ACUVO_TOKEN' : file, token);
+  return endpoint.ok ? ok({ ...endpoint.value, email }) : endpoint;
+}
+
+function routerEndpoint(env: Env, base = routerBase(env), variable = 'OPENROUTER_API_KEY'): Found {
+  const endpoint = base.ok ? endpointAt('openrouter', base.value, variable, env) : base;
+  if (!endpoint.ok || endpoint.value.key) return endpoint;
+  return fail('none', `OpenRouter needs a key. Make one at https://openrouter.ai/keys and put it in ${variable}.`);
+}
+
+const PROVIDERS = new Map<string, (env: Env) => Found>([
+  ['openrouter', routerEndpoint],
+  ['acuvo', accountEndpoint],
+  ['local', () => ok(null)],
+]);
+
+const lacksKey = (found: Found): boolean => !found.ok && found.kind === 'none';
+/** A provider that was named and has no key is a fault, not the absence of a choice. */
+const required = (found: Found): Found => (!found.ok && found.kind === 'none' ? fail('setup', found.message) : found);
+
+function typedEndpoint(typed: string, source: string, env: Env): Found {
   const base = parseBaseUrl(typed, source);
   if (!base.ok) return base;
   if (base.value.href !== OPENROUTER_URL) return endpointAt('compatible', base.value, 'ACUVO_API_KEY', env);
-  return endpointAt('openrouter', base.value, env.ACUVO_API_KEY ? 'ACUVO_API_KEY' : 'OPENROUTER_API_KEY', env);
+  return required(routerEndpoint(env, base, env.ACUVO_API_KEY ? 'ACUVO_API_KEY' : 'OPENROUTER_API_KEY'));
 }
 
-function chooseEndpoint({ env, flags, config }: ModelSettings): Result<Endpoint | null, ChoiceFailure> {
+function chooseEndpoint({ env, flags, config }: ModelSettings): Found {
   if (flags.baseUrl !== undefined) return typedEndpoint(flags.baseUrl, '--base-url', env);
   if (env.ACUVO_BASE_URL) return typedEndpoint(env.ACUVO_BASE_URL, 'ACUVO_BASE_URL', env);
   if (config.baseUrl && !flags.provider) return typedEndpoint(config.baseUrl, 'baseUrl in your config', env);
   const provider = flags.provider ?? config.provider;
-  if (provider === 'local') return ok(null);
-  if (provider === undefined && !env.OPENROUTER_API_KEY?.trim()) return fail('none', NO_MODEL);
-  if (provider === undefined || provider === 'openrouter') {
-    const base = parseBaseUrl(env.ACUVO_OPENROUTER_URL || OPENROUTER_URL, 'ACUVO_OPENROUTER_URL');
-    return base.ok ? endpointAt('openrouter', base.value, 'OPENROUTER_API_KEY', env) : base;
+  if (provider === undefined) {
+    const account = accountEndpoint(env);
+    const found = lacksKey(account) ? routerEndpoint(env) : account;
+    return lacksKey(found) ? fail('none', NO_MODEL) : found;
   }
+  const find = PROVIDERS.get(provider);
+  if (find) return required(find(env));
   const instead = INSTEAD.get(provider);
   if (instead)
     return fail('setup', `The provider "${provider}" is not available in this version. Instead, ${instead}.`);
   const [kind, source] = flags.provider
     ? (['usage', '--provider'] as const)
     : (['setup', 'provider in your config'] as const);
-  const guess = nearest(provider, ['openrouter', 'local']);
-  return fail(kind, `${source} is "${provider}", and must be openrouter or local. Did you mean ${guess}?`);
+  const names = [...PROVIDERS.keys()];
+  const hint = `Did you mean ${nearest(provider, names)}?`;
+  return fail(kind, `${source} is "${provider}", and must be one of ${names.join(', ')}. ${hint}`);
 }
-
-export const addressOf = ({ base }: Endpoint): string => base.origin + base.pathname.replace(/\/$/, '');
 
 export function chooseModel(settings: ModelSettings): Result<Choice, ChoiceFailure> {
   const { env, flags, config } = settings;
   const chosen = chooseEndpoint(settings);
   if (!chosen.ok) return chosen;
   const endpoint = chosen.value;
-  const routed = endpoint?.provider === 'openrouter';
+  const routed = isRouted(endpoint);
   // To --local, an OpenRouter id would read as the name of something to download.
   const resumed = endpoint && settings.earlier?.server === addressOf(endpoint) ? settings.earlier.model : '';
   const named = [flags.model, env.ACUVO_MODEL, resumed, endpoint ? env.OPENROUTER_CODEGEN_MODEL : '', config.model];

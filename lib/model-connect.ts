@@ -1,7 +1,7 @@
 /** Turns settings into a model that is ready to be called. */
 import type { Model, ModelFailureKind, Price } from './core-model.ts';
 import { fail, ok, type Result } from './core-result.ts';
-import { formatCount, nearest } from './core-text.ts';
+import { formatCount, listed, nearest } from './core-text.ts';
 import {
   type Catalogue,
   cachedModels,
@@ -9,7 +9,7 @@ import {
   findListed,
   firstChatModel,
   type Listed,
-  type ServerKind,
+  NO_LIST,
 } from './model-catalogue.ts';
 import { ModelChain } from './model-chain.ts';
 import { chatWire } from './model-chat.ts';
@@ -17,7 +17,7 @@ import { addressOf, type Choice, chooseModel, type ModelSettings } from './model
 import type { ConnectIo } from './model-llama.ts';
 import { DEFAULT_MODEL, DEFAULT_MODEL_PRICE, FREE, VISION_MODEL } from './model-price.ts';
 import { describeModel, SERVERS } from './model-server.ts';
-import type { Endpoint } from './model-wire.ts';
+import { type Endpoint, isRouted } from './model-wire.ts';
 import { isLoopback } from './sys-proxy.ts';
 
 export type { ConnectIo, ModelSettings };
@@ -29,6 +29,12 @@ export interface Connection {
   provider: Endpoint['provider'];
   baseUrl: string;
   pin: string[];
+  /** What the server lists, which may be nothing. */
+  models: readonly Listed[];
+  /** Whether the main model takes pictures. One that does not say is taken to, until it refuses one. */
+  sees: boolean;
+  /** Another model on the same server, with no fallbacks. Closing that connection does nothing. */
+  another(id: string, signal?: AbortSignal): Promise<Result<Connection, ConnectFailure>>;
   /** Stops the server, if one was started for this connection. */
   close(): Promise<void>;
 }
@@ -36,12 +42,21 @@ export interface Connection {
 type ConnectFailure = 'setup' | 'usage' | ModelFailureKind;
 type Reached = Result<{ endpoint: Endpoint; catalogue: Catalogue; close?: () => Promise<void> }, ConnectFailure>;
 
+/** What every connection to one server shares. */
+interface Server {
+  endpoint: Endpoint;
+  catalogue: Catalogue;
+  settings: ModelSettings;
+  io: ConnectIo;
+  /** The model that the pinned hosts were chosen for. They may not serve another. */
+  pinnedFor: string;
+}
+
 /** The list is a convenience when the model is named, and worth a longer wait when it is to name the model. */
 const LIST_MS = { named: 1500, unnamed: 4000 };
 /** For a server that lists nothing. One that serves a single model takes any name. */
 const ANY_MODEL = 'default';
 const CRAMPED_WINDOW = 8192;
-const NO_LIST: Catalogue = { status: 0, kind: 'other', models: null };
 
 async function reach({ endpoint, model }: Choice, settings: ModelSettings, io: ConnectIo): Promise<Reached> {
   if (!endpoint) {
@@ -51,24 +66,25 @@ async function reach({ endpoint, model }: Choice, settings: ModelSettings, io: C
     if (io.signal.aborted) return fail('aborted', 'Interrupted.');
     return (await import('./model-llama.ts')).startLlama(found.value, settings, io);
   }
+  if (endpoint.provider === 'acuvo') {
+    io.notice(`This run bills the Acuvo account of ${endpoint.keyName}.`);
+    return ok({ endpoint, catalogue: NO_LIST });
+  }
   if (endpoint.provider === 'openrouter') {
     io.notice(`This run bills the OpenRouter account of ${endpoint.keyName}.`);
     const models = await cachedModels(endpoint, model, LIST_MS.unnamed, io.signal);
     return ok({ endpoint, catalogue: { ...NO_LIST, models } });
   }
-  const listed = await fetchCatalogue(
-    endpoint,
-    Math.min(settings.silenceMs, model ? LIST_MS.named : LIST_MS.unnamed),
-    io.signal,
-  );
-  if (listed.ok) return ok({ endpoint, catalogue: listed.value });
-  const hopeless = listed.kind === 'blocked' || (listed.kind === 'unreachable' && !model);
-  return hopeless ? fail('unreachable', listed.message) : ok({ endpoint, catalogue: NO_LIST });
+  const limitMs = Math.min(settings.silenceMs, model ? LIST_MS.named : LIST_MS.unnamed);
+  const list = await fetchCatalogue(endpoint, limitMs, io.signal);
+  if (list.ok) return ok({ endpoint, catalogue: list.value });
+  const hopeless = list.kind === 'blocked' || (list.kind === 'unreachable' && !model);
+  return hopeless ? fail('unreachable', list.message) : ok({ endpoint, catalogue: NO_LIST });
 }
 
 function priceOf({ id, price }: Listed, endpoint: Endpoint): Price | null {
   // A gateway to OpenRouter bills the account even when it runs on this machine.
-  if (endpoint.provider === 'openrouter') return price ?? (id === DEFAULT_MODEL ? DEFAULT_MODEL_PRICE : null);
+  if (isRouted(endpoint)) return price ?? (id === DEFAULT_MODEL ? DEFAULT_MODEL_PRICE : null);
   return endpoint.provider === 'local' || isLoopback(endpoint.base) ? FREE : (price ?? null);
 }
 
@@ -90,26 +106,76 @@ function warnings(model: Listed, { kind, models }: Catalogue, endpoint: Endpoint
   return found;
 }
 
-function chainOf(chain: Listed[], endpoint: Endpoint, kind: ServerKind, silenceMs: number): Model {
+const sees = (model: Listed): boolean => model.sees ?? model.id !== DEFAULT_MODEL;
+
+function endpointFor(id: string, { endpoint, pinnedFor }: Server): Endpoint {
+  return id === pinnedFor ? endpoint : { ...endpoint, pin: [], strictPin: false };
+}
+
+function chainOf(chain: Listed[], endpoint: Endpoint, { catalogue: { kind }, settings }: Server): Model {
   const entries = chain.map((listed) => ({
     id: listed.id,
     wire: chatWire(endpoint, listed.id),
     price: priceOf(listed, endpoint),
     window: listed.window,
     replyLimit: listed.replyLimit,
+    sees: sees(listed),
   }));
-  const windowFix = endpoint.provider === 'openrouter' ? 'Use a model with a larger window.' : SERVERS[kind].windowFix;
-  return new ModelChain({ endpoint, entries, silenceMs, windowFix, truncates: kind === 'ollama' });
+  const windowFix = isRouted(endpoint) ? 'Use a model with a larger window.' : SERVERS[kind].windowFix;
+  return new ModelChain({ endpoint, entries, silenceMs: settings.silenceMs, windowFix, truncates: kind === 'ollama' });
 }
 
-function eyesOf(main: Listed, { kind, models }: Catalogue, endpoint: Endpoint, settings: ModelSettings) {
-  const standIn = endpoint.provider === 'openrouter' ? VISION_MODEL : undefined;
-  const id = settings.env.ACUVO_VISION_MODEL?.trim() || ((main.sees ?? main.id !== DEFAULT_MODEL) ? main.id : standIn);
+function eyesOf(main: Listed, endpoint: Endpoint, server: Server): Model | undefined {
+  const { settings, catalogue } = server;
+  const standIn = isRouted(endpoint) ? VISION_MODEL : undefined;
+  const id = settings.env.ACUVO_VISION_MODEL?.trim() || (sees(main) ? main.id : standIn);
   if (!id || settings.refusal?.(id)) return undefined;
-  // The pinned hosts were chosen for the run's own model, and may not serve another.
   return id === main.id
-    ? chainOf([main], endpoint, kind, settings.silenceMs)
-    : chainOf([{ ...findListed(models, id), id }], { ...endpoint, pin: [] }, kind, settings.silenceMs);
+    ? chainOf([main], endpoint, server)
+    : chainOf([{ ...findListed(catalogue.models, id), id }], endpointFor(id, server), server);
+}
+
+async function open(
+  server: Server,
+  first: string,
+  fallbacks: string[],
+  signal: AbortSignal,
+): Promise<Result<Connection, ConnectFailure>> {
+  const { catalogue, settings, io } = server;
+  const { kind, models } = catalogue;
+  const endpoint = endpointFor(first, server);
+  const local = endpoint.provider === 'local';
+  const refusal = settings.refusal?.(first);
+  if (refusal) return fail('setup', refusal);
+  // A local server can answer only for what it has, whatever the fallbacks for other days say.
+  const usable = (id: string): boolean => !local || findListed(models, id) !== undefined;
+  if (first !== server.pinnedFor && !usable(first)) {
+    const has = listed((models ?? []).map(({ id }) => id));
+    return fail('unknown-model', `${endpoint.base.host} does not have ${first}. It has ${has}.`);
+  }
+  const ids = new Set([first, ...fallbacks.filter((id) => !settings.refusal?.(id) && usable(id))]);
+  const chain = await Promise.all(
+    [...ids].map(async (id, at) => {
+      const load = at > 0 ? undefined : { limitMs: settings.silenceMs, onStart: () => io.progress(`Loading ${id}`) };
+      const described = await describeModel(kind, findListed(models, id) ?? { id }, { endpoint, signal, load });
+      return local ? described : { ...described, id };
+    }),
+  );
+  if (signal.aborted) return fail('aborted', 'Interrupted.');
+  const main = chain[0] as Listed;
+  if (local) io.notice(`Using ${main.id} on ${SERVERS[kind].name} at ${endpoint.base.host}.`);
+  for (const text of warnings(main, catalogue, endpoint)) io.notice(text);
+  return ok({
+    model: chainOf(chain, endpoint, server),
+    eyes: eyesOf(main, endpoint, server),
+    provider: endpoint.provider,
+    baseUrl: addressOf(endpoint),
+    pin: endpoint.pin,
+    models: models ?? [],
+    sees: sees(main),
+    another: (id, later = signal) => open(server, id, [], later),
+    close: async () => {},
+  });
 }
 
 export async function connectModel(
@@ -124,29 +190,8 @@ export async function connectModel(
   const reached = await reach(choice.value, settings, io);
   if (!reached.ok) return io.signal.aborted ? fail('aborted', 'Interrupted.') : reached;
   const { endpoint, catalogue, close = async () => {} } = reached.value;
-  const { kind, models } = catalogue;
-  const local = endpoint.provider === 'local';
-  const first = choice.value.model ?? firstChatModel(models) ?? ANY_MODEL;
-  const refusal = settings.refusal?.(first);
-  if (refusal) return close().then(() => fail('setup', refusal));
-  // A local server can answer only for what it has, whatever the fallbacks for other days say.
-  const ids = new Set([
-    first,
-    ...choice.value.fallbacks.filter((id) => !settings.refusal?.(id) && (!local || findListed(models, id))),
-  ]);
-  const chain = await Promise.all(
-    [...ids].map(async (id, at) => {
-      const load = at > 0 ? undefined : { limitMs: settings.silenceMs, onStart: () => io.progress(`Loading ${id}`) };
-      const listed = await describeModel(kind, findListed(models, id) ?? { id }, { endpoint, signal: io.signal, load });
-      return local ? listed : { ...listed, id };
-    }),
-  );
-  if (io.signal.aborted) return close().then(() => fail('aborted', 'Interrupted.'));
-  const main = chain[0] as Listed;
-  if (local) io.notice(`Using ${main.id} on ${SERVERS[kind].name} at ${endpoint.base.host}.`);
-  for (const text of warnings(main, catalogue, endpoint)) io.notice(text);
-  const model = chainOf(chain, endpoint, kind, settings.silenceMs);
-  const eyes = eyesOf(main, catalogue, endpoint, settings);
-  const baseUrl = addressOf(endpoint);
-  return ok({ model, eyes, provider: endpoint.provider, baseUrl, pin: endpoint.pin, close });
+  const first = choice.value.model ?? firstChatModel(catalogue.models) ?? ANY_MODEL;
+  const server = { endpoint, catalogue, settings, io, pinnedFor: first };
+  const opened = await open(server, first, choice.value.fallbacks, io.signal);
+  return opened.ok ? ok({ ...opened.value, close }) : close().then(() => opened);
 }

@@ -1,14 +1,14 @@
 /** The model lines of `--doctor`. They spend nothing, and start or load nothing. */
 import type { DoctorCheck } from './core-doctor.ts';
 import { dig } from './core-json.ts';
-import { formatCount, nearest } from './core-text.ts';
-import { type Catalogue, fetchCatalogue, findListed, firstChatModel } from './model-catalogue.ts';
+import { formatCount, nearest, oneLine } from './core-text.ts';
+import { type Catalogue, fetchCatalogue, findListed, firstChatModel, NO_LIST } from './model-catalogue.ts';
 import { type Choice, chooseModel, type ModelSettings } from './model-choice.ts';
 import { creditFix, keyFix } from './model-failure.ts';
 import { findLocal } from './model-local.ts';
 import { describeModel, SERVERS } from './model-server.ts';
 import { ASSUMED_WINDOW } from './model-window.ts';
-import { amount, bearer, type Endpoint, endpointUrl } from './model-wire.ts';
+import { amount, bearer, type Endpoint, endpointUrl, textOf } from './model-wire.ts';
 import { requestJson } from './sys-http.ts';
 
 const CHECK_MS = 8000;
@@ -21,7 +21,7 @@ function line(id: string, state: DoctorCheck['state'], detail: string, fix: stri
 
 const slot = (at: number): string => (at === 0 ? 'model' : `fallback-${at}`);
 
-async function openRouterKey(endpoint: Endpoint, signal: AbortSignal): Promise<DoctorCheck> {
+export async function openRouterKey(endpoint: Endpoint, signal: AbortSignal): Promise<DoctorCheck> {
   const { env, keyName } = endpoint;
   const get = (path: string) =>
     requestJson({ url: endpointUrl(endpoint, path), env, headers: bearer(endpoint), signal, silenceMs: CHECK_MS });
@@ -42,6 +42,21 @@ async function openRouterKey(endpoint: Endpoint, signal: AbortSignal): Promise<D
   if (left <= 0) return line('key', 'broken', `${keyName} authenticates, but has nothing left`, creditFix(endpoint));
   const used = `$${(amount(dig(json, 'data', 'usage')) ?? 0).toFixed(2)} used, no limit on the key, balance unknown`;
   return line('key', 'live', `${keyName} authenticates; ${limits.length > 0 ? `$${left.toFixed(2)} left` : used}`);
+}
+
+async function accountLine(endpoint: Endpoint, signal: AbortSignal): Promise<DoctorCheck> {
+  const { env, base, keyName } = endpoint;
+  const url = endpointUrl(endpoint, 'engines');
+  const answer = await requestJson({ url, env, headers: bearer(endpoint), signal, silenceMs: CHECK_MS });
+  if (!answer.ok) return line('account', 'broken', answer.message, CHECK_ADDRESS);
+  const { status, json } = answer.value;
+  const token = `the token in ${keyName}`;
+  if (status === 401 || status === 403)
+    return line('account', 'broken', `${base.host} refuses ${token}`, keyFix(endpoint));
+  if (status !== 200 || !dig(json, 'engines'))
+    return line('account', 'dark', `${token} could not be checked: the answer was ${status}`, 'Try again later.');
+  const plan = oneLine(textOf(dig(json, 'tier')), 40);
+  return line('account', 'live', `${base.host} accepts ${token}${plan && `; plan ${plan}`}`);
 }
 
 function serverLine(endpoint: Endpoint, { status, kind, models }: Catalogue): DoctorCheck {
@@ -125,12 +140,21 @@ export async function modelChecks(
   const chosen = chooseModel(settings);
   if (!chosen.ok) {
     if (chosen.kind !== 'none') return [line('model', 'broken', 'the settings cannot be used', chosen.message)];
-    return [line('model', 'dark', 'none is set up', 'Set OPENROUTER_API_KEY, or pass --local or --base-url URL.')];
+    return [
+      line(
+        'model',
+        'dark',
+        'none is set up',
+        'Run --login, set OPENROUTER_API_KEY, or pass --local or --base-url URL.',
+      ),
+    ];
   }
   const choice = chosen.value;
   const { endpoint } = choice;
   if (offline) return offlineLines(choice);
   if (!endpoint) return localLines(choice, settings, signal);
+  if (endpoint.provider === 'acuvo')
+    return [await accountLine(endpoint, signal), ...(await modelLines(choice, endpoint, NO_LIST, signal))];
   const [key, listed] = await Promise.all([
     endpoint.provider === 'openrouter' ? openRouterKey(endpoint, signal) : undefined,
     fetchCatalogue(endpoint, CHECK_MS, signal),

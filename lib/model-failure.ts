@@ -3,7 +3,7 @@ import { dig, parseJson } from './core-json.ts';
 import type { ModelFailureKind } from './core-model.ts';
 import { type Failure, fail } from './core-result.ts';
 import { oneLine } from './core-text.ts';
-import { amount, type Endpoint, textOf } from './model-wire.ts';
+import { amount, type Endpoint, isRouted, textOf } from './model-wire.ts';
 import type { HttpHead } from './sys-http.ts';
 
 export interface Fault extends Failure<ModelFailureKind> {
@@ -48,7 +48,7 @@ function kindOf(status: number, reason: string, endpoint: Endpoint): ModelFailur
   if (status === 429) return 'rate-limit';
   if (status === 413 || OVERFLOW.test(reason)) return 'overflow';
   // OpenRouter's 403 is a guardrail or moderation, and a key that it passes on a complaint about is not the user's.
-  if (endpoint.provider !== 'openrouter' && (status === 403 || BAD_KEY.test(reason))) return 'auth';
+  if (!isRouted(endpoint) && (status === 403 || BAD_KEY.test(reason))) return 'auth';
   if (status === 404 || (status < 500 && NO_MODEL.test(reason))) return 'unknown-model';
   if (status < 300 && /rate.limit/i.test(reason)) return 'rate-limit';
   return status < 300 || status === 408 || status >= 500 ? 'unavailable' : 'rejected';
@@ -56,6 +56,7 @@ function kindOf(status: number, reason: string, endpoint: Endpoint): ModelFailur
 
 export function keyFix({ provider, key, keyName }: Endpoint): string {
   if (provider === 'openrouter') return `Make a key at https://openrouter.ai/keys and put it in ${keyName}.`;
+  if (provider === 'acuvo') return `Run acuvo --login, or check the token in ${keyName}.`;
   if (provider === 'local') return `Name this server with --base-url, and put its key in ${keyName}.`;
   return key ? `Check the key in ${keyName}.` : `Put this server's key in ${keyName}.`;
 }
@@ -70,7 +71,7 @@ function fixFor(kind: ModelFailureKind, reason: string, endpoint: Endpoint): str
   if (kind === 'credit') return creditFix(endpoint);
   if (kind !== 'unknown-model') return '';
   if (endpoint.strictPin) return 'Check --model, and that a host in ACUVO_PROVIDER_ORDER serves it: the pin is strict.';
-  if (endpoint.provider === 'openrouter' || NO_MODEL.test(reason)) return 'Name another model with --model.';
+  if (isRouted(endpoint) || NO_MODEL.test(reason)) return 'Name another model with --model.';
   return `Check --model, and the base URL ${endpoint.base.origin}${endpoint.base.pathname} (most end in /v1).`;
 }
 

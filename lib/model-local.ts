@@ -87,6 +87,19 @@ function planLaunch(
   return fail('setup', `${found} Any one of these will do:\n  ${ways.join('\n  ')}`);
 }
 
+export async function runningServers(env: Env, signal: AbortSignal): Promise<Result<Running[], 'setup'>> {
+  const urls = localAddresses(env);
+  if (!urls.ok) return urls;
+  const answers = await Promise.all(
+    urls.value.map(async (url): Promise<Running[]> => {
+      const endpoint = localEndpoint(url, env);
+      const catalogue = await fetchCatalogue(endpoint, PROBE_MS, signal);
+      return catalogue.ok && catalogue.value.models ? [{ endpoint, catalogue: catalogue.value }] : [];
+    }),
+  );
+  return ok(answers.flat());
+}
+
 /** A running server that has `model` (or any model, when none is named), else what llama-server should be given. */
 export async function findLocal(
   settings: ModelSettings,
@@ -95,16 +108,10 @@ export async function findLocal(
 ): Promise<Result<Running | Launch, 'setup'>> {
   const urls = localAddresses(settings.env);
   if (!urls.ok) return urls;
-  const answers = await Promise.all(
-    urls.value.map(async (url): Promise<Running[]> => {
-      const endpoint = localEndpoint(url, settings.env);
-      const catalogue = await fetchCatalogue(endpoint, PROBE_MS, signal);
-      return catalogue.ok && catalogue.value.models ? [{ endpoint, catalogue: catalogue.value }] : [];
-    }),
-  );
-  const running = answers.flat();
-  const found = running.find(({ catalogue: { models } }) =>
+  const running = await runningServers(settings.env, signal);
+  if (!running.ok) return running;
+  const found = running.value.find(({ catalogue: { models } }) =>
     model ? findListed(models, model) : firstChatModel(models),
   );
-  return found ? ok(found) : planLaunch(settings, model ?? DEFAULT_LOCAL_MODEL.name, running, urls.value);
+  return found ? ok(found) : planLaunch(settings, model ?? DEFAULT_LOCAL_MODEL.name, running.value, urls.value);
 }

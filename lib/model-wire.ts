@@ -1,13 +1,15 @@
 /** What the chain needs from a wire format, and the endpoint that a format speaks to. */
 import type { Env } from './core-env.ts';
 import type { JsonObject } from './core-json.ts';
-import type { ModelRequest, Usage } from './core-model.ts';
+import type { Message, ModelRequest, Usage } from './core-model.ts';
+import { BYTES_PER_TOKEN } from './core-text.ts';
+import { PICTURE_TOKENS } from './core-tokens.ts';
 
 export interface Endpoint {
-  provider: 'openrouter' | 'compatible' | 'local';
+  provider: 'openrouter' | 'acuvo' | 'compatible' | 'local';
   base: URL;
   key: string | undefined;
-  /** The variable that holds the key, or would. */
+  /** The variable or the file that holds the key, or would. */
   keyName: string;
   pin: string[];
   strictPin: boolean;
@@ -53,13 +55,35 @@ export interface Wire {
   adapt(reason: string, request: ModelRequest): boolean;
 }
 
-export function endpointUrl({ base }: Endpoint, path: string): URL {
+/** The Acuvo gateway takes OpenRouter's requests and model ids. */
+export const isRouted = (endpoint: Endpoint | null): boolean =>
+  endpoint?.provider === 'openrouter' || endpoint?.provider === 'acuvo';
+
+export const imagesOf = (message: Message): readonly string[] => (message.role === 'user' && message.images) || [];
+
+export function messagesOf({ messages, picture }: ModelRequest): readonly Message[] {
+  return picture ? [...messages, { role: 'user', content: picture.question, images: [picture.url] }] : messages;
+}
+
+/** What a message adds to `Prompt.textBytes`, and to `Prompt.bytes` beyond its encoding: a picture costs a fixed amount. */
+export function measure(message: Message): { textBytes: number; extraBytes: number } {
+  return {
+    // Runs of blanks and rules cost almost no tokens, and would pass for text that the server had dropped.
+    textBytes: message.content.replace(/(.)\1{3,200}/gs, '$1').length,
+    extraBytes: imagesOf(message).reduce((sum, url) => sum + PICTURE_TOKENS * BYTES_PER_TOKEN - url.length, 0),
+  };
+}
+
+/** Half of a surrogate pair makes some servers refuse the whole request; UTF-8 has no way to hold one. */
+export const wellFormed = (text: string): string => Buffer.from(text).toString();
+
+export function endpointUrl({ base }: Pick<Endpoint, 'base'>, path: string): URL {
   const url = new URL(base);
   url.pathname = `${base.pathname.replace(/\/$/, '')}/${path}`;
   return url;
 }
 
-export function bearer({ key }: Endpoint): Record<string, string> {
+export function bearer({ key }: Pick<Endpoint, 'key'>): Record<string, string> {
   return key ? { authorization: `Bearer ${key}` } : {};
 }
 
