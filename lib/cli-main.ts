@@ -48,6 +48,8 @@ async function dispatch(cli: Cli, { subcommand, words }: CommandLine): Promise<n
   if (cli.flags.help) return print(cli, help(), { help: help() });
   if (cli.flags.version) return print(cli, VERSION, { version: VERSION });
   if (cli.flags.doctor) return (await import('./cli-doctor.ts')).doctorCommand(cli);
+  if (cli.flags.login || cli.flags.logout || cli.flags.whoami)
+    return (await import('./cli-login.ts')).accountCommand(cli);
   if (cli.flags.design) return (await import('./cli-design.ts')).designCommand(cli, cli.flags.design);
   if (cli.flags.sessions) return (await import('./cli-sessions.ts')).sessionsCommand(cli);
   if (cli.flags.replay) return (await import('./cli-sessions.ts')).replayCommand(cli, cli.flags.replay);

@@ -55,7 +55,7 @@ export type ProjectConfig = Partial<Values<typeof PROJECT_KEYS>>;
 export type UserConfig = Partial<Values<typeof USER_KEYS>>;
 
 /** A settings file's JSON. One that is absent or blank reads as `{}`. */
-function readJsonFile(path: string, shown: string): Result<unknown, 'config'> {
+export function readJsonFile(path: string, shown: string): Result<unknown, 'config'> {
   const file = readText(path);
   if (!file.ok) return file.kind === 'missing' ? ok({}) : fail('config', `${shown} ${file.message}.`);
   if (file.value.includes('\0')) return fail('config', `${shown} is not UTF-8 text. Save it as UTF-8.`);

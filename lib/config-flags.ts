@@ -33,7 +33,7 @@ export const FLAGS = {
   dir: { value: 'DIR', field: text(), help: 'work in this folder instead of the current one' },
   model: { value: 'ID', field: text(), help: 'the model; with --local also a GGUF file or a Hugging Face name' },
   'base-url': { value: 'URL', field: text(), help: 'any OpenAI-compatible server' },
-  provider: { value: 'NAME', field: text(), help: 'openrouter or local' },
+  provider: { value: 'NAME', field: text(), help: 'openrouter, anthropic, openai, acuvo or local' },
   local: { help: 'use Ollama, LM Studio or llama.cpp on this machine' },
   budget: { value: 'USD', field: money(), default: 0.05, help: "spending ceiling: 0.50, 25c, '$2' or none" },
   'max-rounds': {
@@ -82,6 +82,9 @@ export const FLAGS = {
   design: { value: 'FILE', field: text(), help: 'measure a web page for defects, with no model' },
   doctor: { help: 'check the set-up, spending nothing' },
   offline: { help: 'with --doctor: make no request' },
+  login: { help: 'log in to an Acuvo account, in a browser or with a key on stdin' },
+  logout: { help: 'remove the saved token and keys' },
+  whoami: { help: 'show the account, and the server and key that a run would use' },
   version: { short: 'v', help: 'print the version' },
   help: { short: 'h', help: 'print this help' },
 } as const satisfies Record<string, Flag>;
@@ -106,6 +109,9 @@ const EXCLUSIVE: FlagName[][] = [
   ['local', 'provider'],
   ['issue', 'continue', 'resume', 'sessions', 'replay', 'design', 'doctor'],
   ['task-audio', 'issue', 'sessions', 'replay', 'design', 'doctor'],
+  ['login', 'logout', 'whoami', 'issue', 'continue', 'resume', 'sessions', 'replay', 'design', 'doctor'],
+  ['login', 'logout', 'dry-run'],
+  ['login', 'logout', 'base-url'],
   ['only', 'diff'],
   ['design', 'no-run'],
   ['base', 'all'],
@@ -117,7 +123,7 @@ const NEEDS: [FlagName, FlagName][] = [
   ['only', 'replay'],
   ['diff', 'replay'],
 ];
-const TAKE_NO_TASK: FlagName[] = ['task-audio', 'sessions', 'replay', 'design', 'doctor'];
+const TAKE_NO_TASK: FlagName[] = ['task-audio', 'sessions', 'replay', 'design', 'doctor', 'login', 'logout', 'whoami'];
 
 function misuse({ flags, subcommand, words }: CommandLine): string | undefined {
   const given = (names: FlagName[]): FlagName[] => names.filter((name) => name in flags);
@@ -139,7 +145,8 @@ function misuse({ flags, subcommand, words }: CommandLine): string | undefined {
 function nearMiss([first = '', ...rest]: string[]): string | undefined {
   if (first === 'spend' && rest.length === 1 && /^\d/.test(rest[0] ?? '')) return `acuvo spend --since ${rest[0]}`;
   if (rest.length > 0 || first.length > 12) return undefined;
-  if (['doctor', 'sessions', 'help', 'version', 'continue'].includes(first)) return `acuvo --${first}`;
+  if (['doctor', 'sessions', 'help', 'version', 'continue', 'login', 'logout', 'whoami'].includes(first))
+    return `acuvo --${first}`;
   const sorted = (word: string): string => [...word].sort().join('');
   const meant =
     first === 'undo'

@@ -1,11 +1,8 @@
 /** What the tools for pictures and speech stand on, and which engine does each job here. Starts and sends nothing. */
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
-import { type Env, isOn } from './core-env.ts';
+import { isOn } from './core-env.ts';
 import type { Model } from './core-model.ts';
 import { endpointState, type Uplink } from './media-endpoint.ts';
 import type { Endpoint } from './model-wire.ts';
-import { acuvoHome } from './sys-folders.ts';
 import { findProgram } from './sys-which.ts';
 import type { Workspace } from './workspace-files.ts';
 import type { Paths } from './workspace-path.ts';
@@ -88,6 +85,3 @@ export function painters(studio: Studio): Painter[] {
   const paid = routed(studio, env.ACUVO_IMAGE_MODEL || 'black-forest-labs/flux.2-klein-4b');
   return [...(paid ? [paid] : []), ...(refusal('pollinations') ? [] : ['pollinations' as const])];
 }
-
-export const credentialsFile = (env: Env): string => join(acuvoHome(env), 'credentials.json');
-export const hasAccount = (env: Env): boolean => Boolean(env.ACUVO_TOKEN) || existsSync(credentialsFile(env));

@@ -14,6 +14,7 @@ export interface Served {
 export async function withServer<T>(
   answer: (target: string) => Served,
   use: (host: string) => Promise<Result<T>>,
+  name = `${randomUUID()}.localhost`,
 ): Promise<Result<T>> {
   let host: string | undefined;
   const server = createServer(({ url = '/', method, headers }, response) => {
@@ -25,7 +26,7 @@ export async function withServer<T>(
     server.on('error', done).listen(0, '127.0.0.1', () => done(undefined)),
   );
   if (error) return fail('no-port', `No loopback port could be opened: ${error.message}`);
-  host = `${randomUUID()}.localhost:${(server.address() as AddressInfo).port}`;
+  host = `${name}:${(server.address() as AddressInfo).port}`;
   try {
     return await use(host);
   } finally {

@@ -1,17 +1,9 @@
 /** The tools for pictures and speech. What they do is loaded on first use. */
+import { hasAccount } from './config-credentials.ts';
 import { ok } from './core-result.ts';
 import { type Fields, integer, optional, text } from './core-schema.ts';
 import { defineTool, type Tool, type ToolGroup } from './core-tool.ts';
-import {
-  EDIT_ENDPOINTS,
-  EXPAND_ENDPOINTS,
-  hasAccount,
-  listener,
-  painters,
-  reaches,
-  type Studio,
-  speaker,
-} from './media-studio.ts';
+import { EDIT_ENDPOINTS, EXPAND_ENDPOINTS, listener, painters, reaches, type Studio, speaker } from './media-studio.ts';
 import { pathField } from './tool-context.ts';
 
 export const MEDIA_GROUP: ToolGroup = {
