@@ -2,7 +2,7 @@
 import { createInterface } from 'node:readline/promises';
 import { fail, ok, type Result } from './core-result.ts';
 import { formatBytes } from './core-text.ts';
-import { printable } from './term-output.ts';
+import { holder, printable } from './term-output.ts';
 
 const MAX_TASK_BYTES = 2_000_000;
 
@@ -27,14 +27,20 @@ export async function readTask(signal: AbortSignal): Promise<Result<string, 'usa
 
 export const attended = (): boolean => Boolean(process.stdin.isTTY && process.stderr.isTTY);
 
-/** With nobody at a terminal, the answer is empty. */
-export async function ask(question: string, signal: AbortSignal): Promise<string> {
-  if (!attended()) return '';
+async function readAnswer(question: string, signal: AbortSignal): Promise<string> {
   const reader = createInterface({ input: process.stdin, output: process.stderr, terminal: false });
   const ended = new Promise<string>((resolve) => reader.once('close', () => resolve('')));
   const answer = await Promise.race([reader.question(`${printable(question)} `, { signal }).catch(() => ''), ended]);
   reader.close();
-  return answer.trim();
+  return answer;
+}
+
+/** With nobody at a terminal, the answer is empty. */
+export async function ask(question: string, signal: AbortSignal): Promise<string> {
+  if (!attended()) return '';
+  const read = (): Promise<string> => readAnswer(question, signal);
+  const answer = await (holder()?.ask?.(question, signal) ?? holder()?.lend?.(read) ?? read());
+  return answer?.trim() ?? '';
 }
 
 export async function confirm(question: string, signal: AbortSignal): Promise<boolean> {

@@ -1,7 +1,7 @@
 /** The one door to the terminal. Whatever passes through it is shown as text, never obeyed as a control code. */
 import type { Env } from './core-env.ts';
 
-const STYLES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 };
+const STYLES = { bold: 1, dim: 2, italic: 3, red: 31, green: 32, yellow: 33, magenta: 35, cyan: 36 };
 export type Style = keyof typeof STYLES;
 
 /** Text, or text with a style. Styles are applied here, after the text has been made harmless. */
@@ -39,6 +39,39 @@ function wantsColour(isTerminal: boolean, env: Env): boolean {
   return env.FORCE_COLOR ? env.FORCE_COLOR !== '0' : isTerminal && env.TERM !== 'dumb';
 }
 
+/** Makes text harmless, then styles it. Styles never nest: each piece ends with a reset. */
+export type Paint = (style: Style | readonly Style[], text: string) => string;
+
+export function painter(isTerminal: boolean, env: Env): Paint {
+  const coloured = wantsColour(isTerminal, env);
+  return (style, text) => {
+    const codes = coloured && text ? [style].flat().map((name) => STYLES[name]) : [];
+    return codes.length > 0 ? `\x1b[${codes.join(';')}m${printable(text)}\x1b[0m` : printable(text);
+  };
+}
+
+/** Whatever has taken charge of the terminal. Every screen and question goes through it, so none can write over it. */
+export interface Holder {
+  /** Absent where the screens may write for themselves. */
+  zone?: { print(painted: string): void; status(text: string): void; flush(): void };
+  ask?(question: string, signal: AbortSignal): Promise<string | undefined>;
+  /** Lends the terminal to something that reads and writes for itself. */
+  lend?<Value>(use: () => Promise<Value>): Promise<Value>;
+  /** Whether SIGINT is its own business just now, and no reason to end the program. */
+  keepsInterrupt?(): boolean;
+}
+
+let held: Holder | undefined;
+
+export const holder = (): Holder | undefined => held;
+
+export function holdTerminal(next: Holder | undefined): void {
+  held = next;
+}
+
+/** Whether standard output is a terminal whose cursor can be moved. */
+export const canRepaint = (env: Env): boolean => Boolean(process.stdout.isTTY) && env.TERM !== 'dumb';
+
 /** `onClosed` is called when the reader has gone, as with `acuvo … | head`. Later writes are dropped. */
 export function openScreen(name: 'stdout' | 'stderr', env: Env, onClosed: () => void = () => {}): Screen {
   let opened: NodeJS.WriteStream | undefined;
@@ -52,17 +85,18 @@ export function openScreen(name: 'stdout' | 'stderr', env: Env, onClosed: () => 
     return opened;
   }
 
+  const zone = (): Holder['zone'] => (held && stream().isTTY ? held.zone : undefined);
+
   function emit(raw: string): void {
-    if (!closed && raw) stream().write(hasStatus ? `\r\x1b[2K${raw}` : raw);
+    if (zone()) zone()?.print(raw);
+    else if (!closed && raw) stream().write(hasStatus ? `\r\x1b[2K${raw}` : raw);
     hasStatus &&= !raw;
   }
 
   function render(span: Span): string {
     const text = printable(typeof span === 'string' ? span : span[1]);
     if (text) midLine = !text.endsWith('\n');
-    return text && typeof span !== 'string' && wantsColour(stream().isTTY, env)
-      ? `\x1b[${STYLES[span[0]]}m${text}\x1b[0m`
-      : text;
+    return text && typeof span !== 'string' ? painter(stream().isTTY, env)(span[0], text) : text;
   }
 
   const write = (...spans: Span[]): void => emit(spans.map(render).join(''));
@@ -71,6 +105,7 @@ export function openScreen(name: 'stdout' | 'stderr', env: Env, onClosed: () => 
     line: (...spans) => write(midLine ? '\n' : '', ...spans, '\n'),
     endLine: () => write(midLine ? '\n' : ''),
     status(text) {
+      if (zone()) return zone()?.status(text);
       if (!stream().isTTY || env.TERM === 'dumb') return;
       // Half the width for anything but ASCII, so that wide characters cannot wrap the line.
       const width = Math.floor(((stream().columns || 80) - 1) / (/^[ -~…·]*$/.test(text) ? 1 : 2));
@@ -80,8 +115,10 @@ export function openScreen(name: 'stdout' | 'stderr', env: Env, onClosed: () => 
     draw: (codes) => emit(stream().isTTY ? codes : ''),
     json: (value) => emit(`${JSON.stringify(value).replace(CONTROL, escaped)}\n`),
     flush: () =>
-      new Promise((resolve) =>
-        opened && !closed ? opened.write(hasStatus ? '\r\x1b[2K' : '', () => resolve()) : resolve(),
-      ),
+      new Promise((resolve) => {
+        held?.zone?.flush();
+        if (opened && !closed) opened.write(hasStatus ? '\r\x1b[2K' : '', () => resolve());
+        else resolve();
+      }),
   };
 }

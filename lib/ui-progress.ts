@@ -1,11 +1,14 @@
 /** Shows a run as it happens: the model's text as it streams, and one line for each tool call. */
-import type { EventOf, Log } from './core-event.ts';
+import type { EventOf, LiveEvent, Log, RunEvent } from './core-event.ts';
 import { clip, formatCount, oneLine, plural } from './core-text.ts';
 import type { Screen } from './term-output.ts';
 import { diffLine } from './ui-summary.ts';
 import { isGreen, stepSummary } from './verdict-checks.ts';
 
 const MARKS = { ok: ['dim', '  · '], failed: ['red', '  ✗ '], refused: ['yellow', '  ! '] } as const;
+
+export const THINKING = 'thinking…';
+export const DROPPED = '  (that reply was incomplete, and was dropped)';
 
 function showResult(screen: Screen, { status, title, text, summary, detail }: EventOf<'tool-result'>): void {
   const said = status === 'refused' ? oneLine(text.split('\n')[0] ?? '', 240) : summary;
@@ -14,19 +17,24 @@ function showResult(screen: Screen, { status, title, text, summary, detail }: Ev
 }
 
 export function showProgress(log: Log, screen: Screen, notices: Screen): void {
+  log.listen(progressLines(screen, notices));
+}
+
+/** The live renderer hands on to this every event that it has no better way to show. */
+export function progressLines(screen: Screen, notices: Screen): (event: RunEvent | LiveEvent) => void {
   let streamed = false;
   let running = '';
-  log.listen((event) => {
+  return (event) => {
     switch (event.type) {
       case 'round':
         streamed = false;
-        return screen.status('thinking…');
+        return screen.status(THINKING);
       case 'text':
         screen.write(streamed ? event.text : event.text.trimStart());
         streamed ||= event.text.trim() !== '';
         return;
       case 'discard':
-        if (streamed) screen.line(['dim', '  (that reply was incomplete, and was dropped)']);
+        if (streamed) screen.line(['dim', DROPPED]);
         streamed = false;
         return;
       case 'reply':
@@ -70,5 +78,5 @@ export function showProgress(log: Log, screen: Screen, notices: Screen): void {
         screen.endLine();
         return notices.line(['yellow', `note: ${event.text}`]);
     }
-  });
+  };
 }
