@@ -30,8 +30,8 @@ export class RunView {
   #reply: { markdown: Markdown; printed: boolean } | undefined;
   #reasoning = { head: '', tail: '' };
   #output = '';
-  /** An edit's diff comes before its result, and is shown under it. */
-  readonly #diffs: string[] = [];
+  /** An edit's diff comes before its result and is shown under it, unless it was already shown for approval. */
+  #edit = { diff: '', shown: false };
   /** Whether the last printed line is blank, and whether the next must follow a blank one. */
   #spacing = { blank: true, owed: false };
   #open = false;
@@ -87,6 +87,7 @@ export class RunView {
   }
 
   diff(text: string, most = Number.POSITIVE_INFINITY): void {
+    this.#edit.shown = true;
     const all = text.trim() ? text.trimEnd().split('\n') : [];
     const rows = all.slice(0, most).map((line) => `    ${this.#paint(diffStyle(line), clip(line, most * 10))}`);
     this.lines(
@@ -151,13 +152,16 @@ export class RunView {
       [this.#reply, this.#reasoning] = [undefined, { head: '', tail: '' }];
       this.doing(THINKING);
     } else if (event.type === 'output') this.#output = (this.#output + event.text).slice(-TAIL_CHARS);
-    else if (event.type === 'tool-start') this.#begin(event.title);
-    else if (event.type === 'stop') this.settle();
+    else if (event.type === 'diff') this.#edit.diff = event.text;
+    else if (event.type === 'tool-start') {
+      this.#edit = { diff: '', shown: false };
+      this.#begin(event.title);
+    } else if (event.type === 'stop') this.settle();
     else {
       if (event.type === 'reply' || event.type === 'round') this.#endReply();
       if (['reply', 'tool-result', 'command', 'trial'].includes(event.type)) this.#begin(WORKING);
       plain(event);
-      if (event.type === 'tool-result') this.diff(this.#diffs.splice(0).join('\n'), SHOWN.diff);
+      if (event.type === 'tool-result' && !this.#edit.shown) this.diff(this.#edit.diff, SHOWN.diff);
     }
   }
 

@@ -24,6 +24,8 @@ interface Asked {
 const LONG_TURN_MS = 10_000;
 /** A question takes no answer until typing has stopped for this long. */
 const QUIET_MS = 800;
+/** One that comes up during a turn takes none before it can have been seen. */
+const UNSEEN_MS = 400;
 const SHOWN = { editor: 12, queued: 3, echoLines: 20, echoChars: 2000 };
 
 export class FullTerminal {
@@ -44,6 +46,7 @@ export class FullTerminal {
   #waiting: ((text: string | undefined) => void) | undefined;
   #listener: Listener | undefined;
   #typing: NodeJS.Timeout | undefined;
+  #unseen: NodeJS.Timeout | undefined;
   #closed = false;
 
   constructor(env: Env, screen: Screen, history: History, complete: Complete) {
@@ -80,7 +83,7 @@ export class FullTerminal {
     if (asked) {
       const title = ['', ...this.#titleRows(asked.title)];
       const frame = asked.question.frame(columns - 1, Math.max(2, height - title.length - 1));
-      const help = this.#typing ? 'Waiting for you to stop typing…' : asked.question.help;
+      const help = this.#typing ? 'Waiting for you to stop typing…' : this.#unseen ? '' : asked.question.help;
       return under(title, { ...frame, rows: [...frame.rows, paint('dim', `  ${help}`)] });
     }
     const parts = [...this.#status];
@@ -101,6 +104,15 @@ export class FullTerminal {
     clearTimeout(this.#typing);
     this.#typing = typing ? setTimeout(() => this.#setTyping(false), QUIET_MS).unref() : undefined;
     this.#live.touch();
+  }
+
+  #present(): void {
+    clearTimeout(this.#unseen);
+    const seen = (): void => {
+      this.#unseen = undefined;
+      this.#live.touch();
+    };
+    this.#unseen = this.#asked[0]?.during ? setTimeout(seen, UNSEEN_MS) : undefined;
   }
 
   #press(key: Key): void {
@@ -126,10 +138,10 @@ export class FullTerminal {
       return;
     }
     const answer = this.#typing ? 'stray' : asked.question.press(key);
-    if (typeof answer === 'object') asked.settle(answer);
+    if (typeof answer === 'object' && !this.#unseen) asked.settle(answer);
     // The rest of a message that the question broke into goes on into the editor.
     if (answer !== 'stray' || !(key.text || key.name === 'backspace')) return;
-    if (this.#prompt.editor.text) this.#prompt.press(key);
+    if (this.#prompt.editor.text || this.#unseen || key.name === 'paste') this.#prompt.press(key);
     this.#setTyping(true);
   }
 
@@ -179,13 +191,14 @@ export class FullTerminal {
       const cancel = (): void => settle();
       const settle: Asked['settle'] = (answer) => {
         this.#asked.splice(this.#asked.indexOf(asked), 1);
+        this.#present();
         signal?.removeEventListener('abort', cancel);
         const said = this.#paint(answer ? 'cyan' : 'dim', `  ${answer?.said ?? '(no answer)'}`);
         this.#view.block([...(long ? [] : this.#titleRows(title)), said]);
         resolve(answer?.value as Value | undefined);
       };
       const asked = { title: long ? oneLine(title, 50) : title, question, during: this.#listener, settle };
-      this.#asked.push(asked);
+      if (this.#asked.push(asked) === 1) this.#present();
       signal?.addEventListener('abort', cancel);
       if (this.#listener) this.#live.send('\x07');
       this.#live.paint();

@@ -2,6 +2,7 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { folder } from './folder.js';
 import { needs } from './programs.js';
 
@@ -17,6 +18,14 @@ const open = new Set();
 process.prependListener('exit', () => {
   for (const close of open) close();
 });
+
+/** The path of terminal-program.js, built so that plain Node runs it. */
+export async function sessionProgram() {
+  const outfile = join(folder(), 'session.mjs');
+  const entryPoints = [fileURLToPath(new URL('terminal-program.js', import.meta.url))];
+  await (await import('esbuild')).build({ entryPoints, outfile, bundle: true, platform: 'node', format: 'esm' });
+  return outfile;
+}
 
 async function argvOf(what) {
   if (what.command) return typeof what.command === 'string' ? ['sh', '-c', what.command] : what.command;
@@ -76,6 +85,11 @@ export async function inTerminal(what, { cwd = folder(), env = {}, columns = 80,
       // A person's Enter never follows the last letter as closely as a pasted one does.
       await new Promise((resolve) => setTimeout(resolve, 40));
       term.keys('Enter');
+    },
+    /** Waits until the open question takes answers, which its line of help shows, and presses the keys. */
+    async answer(...names) {
+      await until(() => /Enter to (choose|answer)/.test(term.screen()), 'a question');
+      term.keys(...names);
     },
     screen: () => capture(),
     /** Scrollback and screen. `joined` undoes the terminal's own wrapping, and `styled` keeps the colour codes. */
