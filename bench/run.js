@@ -1,5 +1,6 @@
 /** `npm run bench [name…]`: the product's own overhead, as ratios to a baseline taken in the same run. */
 import { cpus } from 'node:os';
+import { keystroke } from './keystroke.js';
 import { longRun } from './long-run.js';
 import { overhead } from './overhead.js';
 import { pages } from './pages.js';
@@ -7,7 +8,7 @@ import { sandbox } from './sandbox.js';
 import { snapshots } from './snapshots.js';
 import { verdict } from './verdict.js';
 
-const SUITES = { overhead, 'long-run': longRun, snapshots, sandbox, pages, verdict };
+const SUITES = { overhead, 'long-run': longRun, snapshots, sandbox, pages, verdict, keystroke };
 const wanted = process.argv.slice(2);
 const unknown = wanted.find((name) => !(name in SUITES));
 if (unknown) {

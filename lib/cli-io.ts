@@ -1,8 +1,8 @@
 /** What every command is handed: its flags, its screens, and the signal that stops it. */
 import type { Flags } from './config-flags.ts';
 import type { Env } from './core-env.ts';
-import type { Stop } from './core-event.ts';
-import { openScreen, type Screen } from './term-output.ts';
+import type { Log, Stop } from './core-event.ts';
+import { holder, openScreen, type Screen } from './term-output.ts';
 
 export interface Cli {
   flags: Flags;
@@ -14,6 +14,8 @@ export interface Cli {
   signal: AbortSignal;
   /** Set while a run is under way: closes its record at once, for a crash or a second signal, and gives the exit code. */
   end?: (stop: Stop) => number;
+  /** Set on a terminal: shows a run in place of the plain lines. */
+  follow?: (log: Log) => void;
 }
 
 const SIGNALS = [
@@ -39,6 +41,7 @@ export function openCli(flags: Flags, env: Env): Cli {
   };
   for (const { name, code, stop } of SIGNALS) {
     process.on(name, () => {
+      if (name === 'SIGINT' && holder()?.keepsInterrupt?.()) return;
       if (!controller.signal.aborted) return abort(stop);
       void exit(cli, cli.end?.(stop) ?? code);
     });

@@ -26,7 +26,8 @@ export function beginRun(
 ): { id: string; log: Log; end(stop: Stop): number } {
   const { flags, env, signal } = cli;
   const log = createLog(earlier?.events);
-  showProgress(log, cli.screen, cli.stderr);
+  if (cli.follow) cli.follow(log);
+  else showProgress(log, cli.screen, cli.stderr);
   if (flags.events) log.listen((event) => cli.stdout.json({ v: 1, ...event }));
   const end = (stop: Stop): number => endRun(cli, log, signal.aborted ? stopOf(signal) : stop);
   cli.end = end;

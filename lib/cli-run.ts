@@ -8,6 +8,7 @@ import { beginRun, endEarly, failEarly, stopFor } from './cli-record.ts';
 import { type Assignment, assignmentOf } from './cli-task.ts';
 import { type Log, lastOf, type Stop, stopOf } from './core-event.ts';
 import { connectModel } from './model-connect.ts';
+import { canRepaint } from './term-output.ts';
 
 /** The run may yet make a criterion runnable, as by writing its script. If not, the user can stop before paying. */
 async function warnOfCriteria({ rules: { criteria }, policy, runsChecks }: Setup, log: Log): Promise<void> {
@@ -53,6 +54,8 @@ export async function runCommand(cli: Cli, words: string[]): Promise<number> {
   if (!assignment.ok) return failEarly(cli, assignment);
   const { setup, task, earlier, spent } = assignment.value;
 
+  if (cli.screen === cli.stdout && canRepaint(cli.env))
+    cli.follow = (await import('./ui-live.ts')).watchRuns(cli.env, cli.screen, cli.stderr);
   const { id, log, end } = beginRun(cli, task, earlier);
   const torn = earlier.torn
     ? [`The last line of session ${earlier.id} is damaged; it goes on from the line before.`]

@@ -143,7 +143,7 @@ export type EventOf<Type extends EventType> = Extract<RunEvent, { type: Type }>;
 
 /** Shown as it happens and never stored. `discard` withdraws the text streamed since the round began. */
 export type LiveEvent =
-  { type: 'text' | 'reasoning' | 'output' | 'progress' | 'aside'; text: string } | { type: 'discard' };
+  { type: 'text' | 'reasoning' | 'output' | 'progress' | 'aside' | 'diff'; text: string } | { type: 'discard' };
 
 export interface Log {
   /** The earlier runs of a resumed session. */

@@ -7,6 +7,7 @@ import { countChanges, unifiedDiff } from './edit-diff.ts';
 import { applyHunks, type PatchEntry, parsePatch } from './edit-patch.ts';
 import { replaceText } from './edit-replace.ts';
 import { rewriteText } from './edit-rewrite.ts';
+import { holder } from './term-output.ts';
 import { about, changedSinceSeen, markSeen, type ToolContext } from './tool-context.ts';
 import { missingFile } from './tool-read.ts';
 import { type FileOp, touchedBy } from './workspace-files.ts';
@@ -129,13 +130,15 @@ async function commit(context: ToolContext, plans: Planned[]): Outcome {
   const total = (key: 'added' | 'removed'): number => counts.reduce((sum, count) => sum + count[key], 0);
   const lines = plans.map((plan) => `${plan.said}.`);
   for (const place of unseen) lines.push(`${place.path} has other changes that you have not read.`);
-  const diffs = context.dryRun
-    ? plans.map((plan) => `${plans.length > 1 ? `${plan.said}\n` : ''}${unifiedDiff(plan.before, plan.after)}`)
-    : [];
+  const diff = (): string =>
+    plans
+      .map((plan) => `${plans.length > 1 ? `${plan.said}\n` : ''}${unifiedDiff(plan.before, plan.after)}`)
+      .join('\n');
+  if (!context.dryRun && holder()?.zone) context.log.show({ type: 'diff', text: diff() });
   return ok({
     text: lines.join('\n'),
     summary: total('added') + total('removed') > 0 ? `+${total('added')} −${total('removed')}` : '',
-    detail: clip(diffs.join('\n'), MAX_PREVIEW_CHARS) || undefined,
+    detail: (context.dryRun && clip(diff(), MAX_PREVIEW_CHARS)) || undefined,
   });
 }
 
