@@ -90,13 +90,13 @@ export class Desk {
     }
   }
 
-  async #setUp(): Promise<boolean> {
+  async #setUp(): Promise<void> {
     const { cli, terminal, session } = this;
     const { firstRun } = await import('./ui-first-run.ts');
-    if (!(await firstRun(terminal, terminal.screen, session.setup.model, cli.signal))) return false;
+    if (!(await firstRun(terminal, terminal.screen, session.setup.model, cli.signal))) return;
     const loaded = await loadRunnableSetup(cli.flags, cli.env);
     if (loaded.ok) session.setup = loaded.value;
-    return loaded.ok;
+    else this.warn(loaded.message);
   }
 
   /** Says why, if there is no model to be had. The next message tries again. */

@@ -22,7 +22,7 @@ async function warnOfCriteria({ rules: { criteria }, policy, runsChecks }: Setup
   }
 }
 
-async function connectAndRun(cli: Cli, job: Job, { instruction, issue }: Assignment): Promise<Stop> {
+async function connectAndRun(cli: Cli, job: Job, { instruction, issue, person }: Assignment): Promise<Stop> {
   if (!instruction.ok) return stopFor(instruction);
   const { log, signal } = job;
   const connection = await connectModel(
@@ -38,7 +38,8 @@ async function connectAndRun(cli: Cli, job: Job, { instruction, issue }: Assignm
   try {
     const told = issue ? await issue.begin(job) : instruction;
     if (!told.ok) return stopFor(told);
-    const { agent, stop } = await plainAttempt(job, connection.value, told.value);
+    const attempt = cli.flags.plan ? (await import('./mode-plan.ts')).planAttempt(person) : plainAttempt;
+    const { agent, stop } = await attempt(job, connection.value, told.value);
     if (cli.flags.refute && !job.setup.noCommands) await (await import('./mode-refute.ts')).refute(agent, stop);
     await issue?.finish(agent.equipment.commands, stop);
     return stop;
@@ -52,7 +53,7 @@ export async function runCommand(cli: Cli, words: string[]): Promise<number> {
   const assignment = await assignmentOf(cli, words);
   if (signal.aborted) return endEarly(cli, stopOf(signal));
   if (!assignment.ok) return failEarly(cli, assignment);
-  const { setup, task, earlier, spent } = assignment.value;
+  const { setup, task, earlier, spent, person } = assignment.value;
 
   if (cli.screen === cli.stdout && canRepaint(cli.env))
     cli.follow = (await import('./ui-live.ts')).watchRuns(cli.env, cli.screen, cli.stderr);
@@ -63,7 +64,7 @@ export async function runCommand(cli: Cli, words: string[]): Promise<number> {
   for (const text of [...setup.notices, ...torn]) log.add({ type: 'notice', text });
   await warnOfCriteria(setup, log);
   for (const spend of spent) log.add(spend);
-  const job = { id, task, setup, log, signal };
+  const job = { id, task, setup, log, signal, person: setup.approvals.edits ? person : undefined };
   const stop = await connectAndRun(cli, job, assignment.value);
 
   const began = lastOf(log.events, 'model');

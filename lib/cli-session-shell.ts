@@ -21,12 +21,16 @@ export async function runOwnCommand(desk: Desk, command: string): Promise<void> 
   };
   const argv = [cli.env.SHELL || 'sh', '-c', command];
   const onOutput = (chunk: Buffer, stream: keyof typeof cleaners): void => take(cleaners[stream](chunk));
-  const exit = await desk.wait((signal) => startProcess({ argv, cwd: paths.root, env: cli.env, signal, onOutput }).done);
+  const exit = await desk.wait(
+    (signal) => startProcess({ argv, cwd: paths.root, env: cli.env, signal, onOutput }).done,
+  );
   take(cleaners.stdout() + cleaners.stderr());
   const { head, tail } = capture.finish();
   if (shown > SHOWN_CHARS) terminal.screen.line(['dim', '[…]\n'], tail.slice(-2000));
   const ending = exit.error ?? (exit.ended === 'aborted' ? 'interrupted' : `exit ${exit.exitCode}`);
   desk.say(`[${ending}; the model sees this with your next message]`);
   const output = tail ? `${head}\n[…]\n${tail}` : head;
-  session.notes.push(redact(`The user ran a command of their own.\n$ ${command}\n${output.trimEnd()}\n[${ending}]`, secrets));
+  session.notes.push(
+    redact(`The user ran a command of their own.\n$ ${command}\n${output.trimEnd()}\n[${ending}]`, secrets),
+  );
 }

@@ -22,7 +22,8 @@ export function cost({ session: { spends, ceilingUsd }, terminal: { screen } }: 
     const tokens = `${total('promptTokens')} tokens in (${total('cachedTokens')} cached), ${total('completionTokens')} out`;
     screen.line(`${model}: ${about}${formatUsd(spentUsd(own))}`, ['dim', `  ${plural(own.length, 'call')}, ${tokens}`]);
   }
-  const asks = ceilingUsd > 0 && Number.isFinite(ceilingUsd) ? ` You are asked before it passes ${formatUsd(ceilingUsd)}.` : '';
+  const asks =
+    ceilingUsd > 0 && Number.isFinite(ceilingUsd) ? ` You are asked before it passes ${formatUsd(ceilingUsd)}.` : '';
   screen.line(`${formatUsd(spentUsd(spends))} since you started.${asks}`);
 }
 
@@ -63,7 +64,8 @@ export async function diff(desk: Desk): Promise<void> {
   const { setup, events } = desk.session;
   const lines = [...(await sessionDiffs(desk.session)).values()].flatMap((text) => text.split('\n'));
   if (lines.length > 0) desk.terminal.diff(lines.slice(0, MAX_DIFF_LINES).join('\n'));
-  else if (setup.keeps.checkpoint || netChanges(events).length === 0) desk.say('This conversation has changed nothing.');
+  else if (setup.keeps.checkpoint || netChanges(events).length === 0)
+    desk.say('This conversation has changed nothing.');
   else desk.say('No checkpoints are being kept, so there is nothing to compare with.');
   if (lines.length > MAX_DIFF_LINES) desk.say(`${plural(lines.length - MAX_DIFF_LINES, 'more line')} left out.`);
 }

@@ -53,7 +53,9 @@ export function recap(desk: Desk, torn: boolean): void {
 async function pick(desk: Desk): Promise<string | undefined> {
   const { setup, id } = desk.session;
   const read = readSessions(setup.paths);
-  const others = (read.ok ? read.value : []).filter((each) => each.id !== id).map((each) => summarise(each, setup.secrets));
+  const others = (read.ok ? read.value : [])
+    .filter((each) => each.id !== id)
+    .map((each) => summarise(each, setup.secrets));
   if (others.length === 0) return void desk.warn(read.ok ? 'There is no other saved session here.' : read.message);
   const options = others.map(({ id, task, state }) => ({ label: oneLine(task, 50) || id, hint: `${id} · ${state}` }));
   return others[(await desk.terminal.choose('Which session?', options, { search: true })) ?? -1]?.id;

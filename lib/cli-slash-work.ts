@@ -25,7 +25,8 @@ export async function test(desk: Desk): Promise<void> {
   const { rules, policy, runsChecks, noCommands } = desk.session.setup;
   if (!runsChecks) return desk.warn(`Nothing can be run under ${noCommands ?? "the administrator's policy"}.`);
   const commands = rules.check.length > 0 ? rules.check : detectTestCommands(policy, []);
-  if (commands.length === 0) return desk.warn('No tests were found. Name their command as "check" in .acuvo/config.json.');
+  if (commands.length === 0)
+    return desk.warn('No tests were found. Name their command as "check" in .acuvo/config.json.');
   await desk.turn(() =>
     aside('/test', async ({ job: { log, signal }, equipment, examine }) => {
       for (const command of commands) {
@@ -47,7 +48,10 @@ async function draftMessage(desk: Desk, agent: Agent, connection: Connection, re
   const room = Math.min(24_000, connection.model.info().window);
   const text = [
     `# Recent subjects\n${await repo.ask('log', '-8', '--format=%s')}`,
-    `# What was asked\n${asked.slice(-5).map((each) => oneLine(each.text, 300)).join('\n')}`,
+    `# What was asked\n${asked
+      .slice(-5)
+      .map((each) => oneLine(each.text, 300))
+      .join('\n')}`,
     `# The change\n${clip(diffs.map((each) => clip(each, Math.max(400, room / diffs.length))).join('\n'), room)}`,
   ].join('\n\n');
   agent.job.log.show({ type: 'progress', text: 'writing a commit message…' });

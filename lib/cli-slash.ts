@@ -36,7 +36,9 @@ export function planned({ session }: Desk): Partial<Work> {
 function plan(desk: Desk, task: string): unknown {
   if (task) return desk.send(task, () => planned(desk));
   desk.planning = !desk.planning;
-  return desk.say(desk.planning ? 'Each message is now planned first. /plan turns that off.' : 'Planning first is off.');
+  return desk.say(
+    desk.planning ? 'Each message is now planned first. /plan turns that off.' : 'Planning first is off.',
+  );
 }
 
 export const COMMANDS: Record<string, Command> = {
@@ -53,7 +55,11 @@ export const COMMANDS: Record<string, Command> = {
   diff: { about: 'what this conversation changed', run: async (desk) => (await facts()).diff(desk) },
   undo: { about: 'take back the last turn and its files', run: async (desk) => (await history()).undo(desk) },
   redo: { about: 'bring that turn back', run: async (desk) => (await history()).redo(desk) },
-  resume: { takes: '[ID]', about: 'go on with a saved session', run: async (...args) => (await history()).resume(...args) },
+  resume: {
+    takes: '[ID]',
+    about: 'go on with a saved session',
+    run: async (...args) => (await history()).resume(...args),
+  },
   test: { about: "run the project's tests", run: async (desk) => (await work()).test(desk) },
   commit: {
     takes: '[MESSAGE]',

@@ -4,6 +4,7 @@ import { studioOf } from './agent-tools.ts';
 import type { Cli } from './cli-io.ts';
 import type { IssueWork } from './cli-issue.ts';
 import { allOf, createLog, type RunEvent } from './core-event.ts';
+import type { Person } from './core-person.ts';
 import { fail, ok, type Result } from './core-result.ts';
 
 export interface Assignment {
@@ -14,6 +15,8 @@ export interface Assignment {
   instruction: Result<string | undefined>;
   /** What the transcript of a recording cost. */
   spent: readonly RunEvent[];
+  /** There only if something has to be approved. */
+  person: Person | undefined;
   issue: IssueWork | undefined;
   earlier: { id: string | undefined; events: RunEvent[]; torn: boolean };
 }
@@ -48,9 +51,14 @@ export async function assignmentOf(cli: Cli, words: string[]): Promise<Result<As
   const { flags, env, signal } = cli;
   const typed = await typedTask(cli, words);
   if (!typed.ok) return typed;
-  const loaded = await loadRunnableSetup(flags, env);
+  const attend = () => import('./cli-attend.ts');
+  const read = await loadRunnableSetup(flags, env);
+  const loaded = read.ok && process.stdout.isTTY ? await (await attend()).withFirstModel(cli, read.value) : read;
   if (!loaded.ok) return loaded;
   const setup = loaded.value;
+  const asks = (flags.plan && !flags.yes) || setup.approvals.edits;
+  const person = asks ? await (await attend()).approver(cli) : ok(undefined);
+  if (!person.ok) return person;
   const earlier = await earlierRuns(cli, setup);
   if (!earlier.ok) return earlier;
   if (earlier.value.id && earlier.value.events.length === 0 && !typed.value)
@@ -72,5 +80,6 @@ export async function assignmentOf(cli: Cli, words: string[]): Promise<Result<As
     (instruction.ok ? instruction.value : undefined) ??
     allOf(earlier.value.events, 'run').at(-1)?.task ??
     '';
-  return ok({ setup, task, instruction, spent: heard?.spent ?? [], issue: issue.value, earlier: earlier.value });
+  const spent = heard?.spent ?? [];
+  return ok({ setup, task, instruction, spent, person: person.value, issue: issue.value, earlier: earlier.value });
 }

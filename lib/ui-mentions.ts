@@ -17,6 +17,8 @@ export function mentionsOf(paths: Paths, word: string): Option[] {
     .map(({ name, kind }) => `${folder}${name}${kind === 'folder' ? '/' : ''}`)
     .filter((path) => path.toLowerCase().startsWith(typed.toLowerCase()));
   const anywhere = (): string[] =>
-    walkTree(paths.root).files.filter((path) => path.toLowerCase().includes(typed.toLowerCase()) && !paths.hidden(path));
+    walkTree(paths.root).files.filter(
+      (path) => path.toLowerCase().includes(typed.toLowerCase()) && !paths.hidden(path),
+    );
   return (near.length > 0 ? near : anywhere()).slice(0, MAX_OPTIONS).map(mention);
 }
