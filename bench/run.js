@@ -4,11 +4,12 @@ import { keystroke } from './keystroke.js';
 import { longRun } from './long-run.js';
 import { overhead } from './overhead.js';
 import { pages } from './pages.js';
+import { prompt } from './prompt.js';
 import { sandbox } from './sandbox.js';
 import { snapshots } from './snapshots.js';
 import { verdict } from './verdict.js';
 
-const SUITES = { overhead, 'long-run': longRun, snapshots, sandbox, pages, verdict, keystroke };
+const SUITES = { overhead, 'long-run': longRun, snapshots, sandbox, pages, verdict, prompt, keystroke };
 const wanted = process.argv.slice(2);
 const unknown = wanted.find((name) => !(name in SUITES));
 if (unknown) {

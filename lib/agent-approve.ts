@@ -52,7 +52,8 @@ export async function approveCommand({ setup, log }: Job, person: Person, text: 
   const confined = (await sandbox?.mode()) !== 'off';
   const refusal = planCommand(command, { ...setup.policy, approved: undefined });
   if (refusal.ok) return undefined;
-  const why = refusal.message.replace(/^.*? was not run: /s, '');
+  // The sentences after the first tell the model what to do instead.
+  const [why] = refusal.message.replace(/^.*? was not run: /s, '').split(/(?<=\.) (?=[A-Z])/);
   const answer = await person.approve({
     about: 'command',
     question: `Run this in a shell, ${confined ? 'inside the sandbox' : 'with no sandbox'}?`,

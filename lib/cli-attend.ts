@@ -4,15 +4,12 @@ import type { Cli } from './cli-io.ts';
 import { isOn } from './core-env.ts';
 import type { Person } from './core-person.ts';
 import { fail, ok, type Result } from './core-result.ts';
-import { chooseModel } from './model-choice.ts';
 import { attended } from './term-input.ts';
 
-/** With no model set up, offers the choices and gives the settings as they then stand. */
+/** For when no model is set up: offers the choices and gives the settings as they then stand. */
 export async function withFirstModel(cli: Cli, setup: Setup): Promise<Result<Setup>> {
   const { flags, env, signal } = cli;
-  const chosen = chooseModel(setup.model);
-  const scripted = flags.json || flags.events || isOn(env.CI) || !attended();
-  if (chosen.ok || chosen.kind !== 'none' || scripted) return ok(setup);
+  if (flags.json || flags.events || isOn(env.CI) || !attended()) return ok(setup);
   const [{ openTerminal }, { firstRun }] = await Promise.all([import('./ui-terminal.ts'), import('./ui-first-run.ts')]);
   const terminal = openTerminal({ env, historyFile: undefined, complete: async () => [] });
   signal.addEventListener('abort', () => terminal.close());

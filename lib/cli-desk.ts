@@ -2,12 +2,12 @@
 import { loadRunnableSetup, type Setup } from './agent-setup.ts';
 import { spentUsd } from './budget-meter.ts';
 import type { Cli } from './cli-io.ts';
+import { hasNoModel } from './cli-task.ts';
 import { createLog, type Log, lastOf, type Stop, stopOf } from './core-event.ts';
 import type { ModelRequest } from './core-model.ts';
 import { formatUsd } from './core-money.ts';
 import { estimateRequest } from './core-tokens.ts';
 import { newSession, type Session, takeTurn, type Work } from './mode-session.ts';
-import { chooseModel } from './model-choice.ts';
 import { type Connection, connectModel } from './model-connect.ts';
 import { followConversation } from './session-history.ts';
 import type { Outcome } from './session-outcome.ts';
@@ -103,8 +103,7 @@ export class Desk {
   async connect(): Promise<Connection | undefined> {
     if (this.connection) return this.connection;
     const { cli, terminal, session } = this;
-    const chosen = chooseModel(session.setup.model);
-    if (!chosen.ok && chosen.kind === 'none') await this.#setUp();
+    if (hasNoModel(session.setup)) await this.#setUp();
     const connected = await this.wait((signal) =>
       connectModel(
         { ...session.setup.model, earlier: lastOf(session.events, 'model') },

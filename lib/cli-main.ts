@@ -39,9 +39,9 @@ function print(cli: Cli, text: string, json: object): number {
 /** With one of these, a missing task is a mistake or comes from elsewhere. */
 const ONE_SHOT = 'json events issue task-audio say refute engine'.split(' ');
 
-function opensSession({ flags, env }: Cli, words: string[]): boolean {
+async function opensSession({ flags, env }: Cli, words: string[]): Promise<boolean> {
   if (words.length > 0 || isOn(env.CI) || ONE_SHOT.some((name) => name in flags)) return false;
-  return Boolean(process.stdin.isTTY && process.stdout.isTTY);
+  return (await import('./term-input.ts')).attended();
 }
 
 async function dispatch(cli: Cli, { subcommand, words }: CommandLine): Promise<number> {
@@ -58,7 +58,7 @@ async function dispatch(cli: Cli, { subcommand, words }: CommandLine): Promise<n
   if (subcommand === 'trust') return (await import('./cli-trust.ts')).trustCommand(cli);
   if (subcommand === 'engines') return (await import('./cli-engines.ts')).enginesCommand(cli);
   if (subcommand === 'spend') return (await import('./cli-spend.ts')).spendCommand(cli);
-  if (opensSession(cli, words)) return (await import('./cli-session.ts')).sessionCommand(cli);
+  if (await opensSession(cli, words)) return (await import('./cli-session.ts')).sessionCommand(cli);
   return (await import('./cli-run.ts')).runCommand(cli, words);
 }
 

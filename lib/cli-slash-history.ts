@@ -31,9 +31,10 @@ export function clear(desk: Desk): void {
 }
 
 function showMoved(desk: Desk, moved: Result<Moved>, verb: string): void {
-  if (!moved.ok) return desk.warn(moved.message);
-  showRewound(desk.terminal.screen, moved.value);
-  desk.say(`${verb}: ${oneLine(moved.value.message, 60)}`);
+  if (moved.ok) {
+    showRewound(desk.terminal.screen, moved.value);
+    desk.say(`${verb}: ${oneLine(moved.value.message, 60)}`);
+  } else desk.warn(moved.message);
 }
 
 export const undo = async (desk: Desk): Promise<void> => showMoved(desk, await undoTurn(desk.session), 'Undone');

@@ -62,7 +62,7 @@ async function draftMessage(desk: Desk, agent: Agent, connection: Connection, re
 
 async function confirmMessage(desk: Desk, files: string[], drafted: string): Promise<string | undefined> {
   const { terminal } = desk;
-  terminal.screen.line(['bold', `\n  ${drafted.replaceAll('\n', '\n  ')}`]);
+  terminal.screen.line(['bold', `  ${drafted.replaceAll('\n', '\n  ')}`]);
   const options = [{ label: 'Yes' }, { label: 'Yes, with another message' }, { label: 'No' }];
   const at = await terminal.choose(`Commit ${listed(files, 20)}?`, options);
   return at === 0 ? drafted : at === 1 ? (await terminal.line('Message:'))?.trim() : undefined;

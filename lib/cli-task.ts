@@ -6,6 +6,7 @@ import type { IssueWork } from './cli-issue.ts';
 import { allOf, createLog, type RunEvent } from './core-event.ts';
 import type { Person } from './core-person.ts';
 import { fail, ok, type Result } from './core-result.ts';
+import { chooseModel } from './model-choice.ts';
 
 export interface Assignment {
   setup: Setup;
@@ -22,6 +23,11 @@ export interface Assignment {
 }
 
 const resuming = ({ flags }: Cli): boolean => flags.continue ?? flags.resume !== undefined;
+
+export function hasNoModel({ model }: Setup): boolean {
+  const chosen = chooseModel(model);
+  return !chosen.ok && chosen.kind === 'none';
+}
 
 async function typedTask(cli: Cli, words: string[]): Promise<Result<string | undefined, 'usage'>> {
   const fromStdin = words.length === 1 && words[0] === '-';
@@ -53,7 +59,7 @@ export async function assignmentOf(cli: Cli, words: string[]): Promise<Result<As
   if (!typed.ok) return typed;
   const attend = () => import('./cli-attend.ts');
   const read = await loadRunnableSetup(flags, env);
-  const loaded = read.ok && process.stdout.isTTY ? await (await attend()).withFirstModel(cli, read.value) : read;
+  const loaded = read.ok && hasNoModel(read.value) ? await (await attend()).withFirstModel(cli, read.value) : read;
   if (!loaded.ok) return loaded;
   const setup = loaded.value;
   const asks = (flags.plan && !flags.yes) || setup.approvals.edits;

@@ -8,7 +8,7 @@ import type { Terminal } from './ui-terminal.ts';
 const INSTEAD = 'What should it do instead? (Enter for nothing)';
 
 function showCommand(screen: Screen, { command, why }: Request): void {
-  if (command) screen.line(['bold', `\n  $ ${command.replaceAll('\n', '\n    ')}`]);
+  if (command) screen.line(['bold', `  $ ${command.replaceAll('\n', '\n    ')}`]);
   if (why) screen.line(['dim', `  ${why}`]);
 }
 

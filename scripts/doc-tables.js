@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { loadSetup } from '../lib/agent-setup.ts';
 import { equip } from '../lib/agent-tools.ts';
+import { commandRows } from '../lib/cli-slash.ts';
 import { flagRows } from '../lib/config-flags.ts';
 import { createLog } from '../lib/core-event.ts';
 
@@ -30,6 +31,7 @@ async function toolRows() {
     log: createLog(),
     signal: new AbortController().signal,
     eyes: {},
+    person: { ask() {} },
   };
   const { toolbox } = equip(job, () => 0);
   rmSync(dir, { recursive: true });
@@ -41,23 +43,12 @@ async function toolRows() {
 
 /** Each page's path, with its text as it is and as it should be. */
 export async function pages() {
+  const coded = (rows) => rows.map(([name, about]) => [`\`${name}\``, about]);
+  const tools = (await toolRows()).sort((a, b) => a[1].localeCompare(b[1]));
   const tables = [
-    [
-      'command-line',
-      'flags',
-      table(
-        ['Flag', 'Meaning'],
-        flagRows().map(([flag, about]) => [`\`${flag}\``, about]),
-      ),
-    ],
-    [
-      'tools',
-      'tools',
-      table(
-        ['Tool', 'Group', 'Effect'],
-        (await toolRows()).sort((a, b) => a[1].localeCompare(b[1])),
-      ),
-    ],
+    ['command-line', 'flags', table(['Flag', 'Meaning'], coded(flagRows()))],
+    ['interactive', 'commands', table(['Command', 'Meaning'], coded(commandRows()))],
+    ['tools', 'tools', table(['Tool', 'Group', 'Effect'], tools)],
   ];
   return tables.map(([page, mark, text]) => {
     const path = fileURLToPath(new URL(`../docs/${page}.md`, import.meta.url));
