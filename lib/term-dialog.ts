@@ -15,16 +15,8 @@ export interface Question<Value> {
 
 const MAX_ROWS = 10;
 const MAX_LABEL_COLUMN = 32;
-const STEPS: Record<string, number> = {
-  up: -1,
-  'ctrl-p': -1,
-  'shift-tab': -1,
-  down: 1,
-  'ctrl-n': 1,
-  tab: 1,
-  pageup: -MAX_ROWS,
-  pagedown: MAX_ROWS,
-};
+export const STEPS: Record<string, number> = { up: -1, 'ctrl-p': -1, down: 1, 'ctrl-n': 1, tab: 1, 'shift-tab': -1 };
+const PAGES: Record<string, number> = { pageup: -MAX_ROWS, pagedown: MAX_ROWS };
 
 /** At most `height` options around the one marked, and then a count if some are out of sight. */
 export function optionRows(options: readonly Option[], at: number, height: number, paint: Paint): string[] {
@@ -70,37 +62,29 @@ export function textQuestion(secret: boolean, paint: Paint): Question<string> & 
 
 export function choiceQuestion(options: readonly Option[], search: boolean, paint: Paint): Question<number> {
   const query = textQuestion(false, paint);
-  const listed = search ? options : options.map((option, at) => ({ ...option, label: `${at + 1}. ${option.label}` }));
-  let [found, at, typed] = [matching(options, ''), 0, false];
+  const numbered = !search && options.length <= 9;
+  const listed = numbered ? options.map((option, at) => ({ ...option, label: `${at + 1}. ${option.label}` })) : options;
+  let [found, at] = [matching(options, ''), 0];
   const answer = (value = -1): ReturnType<Question<number>['press']> =>
     options[value] && { value, said: options[value].label };
   return {
-    help: `${search ? 'Type to search' : '↑↓ or a number'} · Enter to choose · Esc to cancel`,
+    help: `${search ? 'Type to search' : numbered ? '↑↓ or a number' : '↑↓'} · Enter to choose · Esc to cancel`,
     press(key) {
-      const step = STEPS[key.name];
+      const [step, page] = [STEPS[key.name], PAGES[key.name]];
       if (key.name === 'enter') return answer(found[at]);
-      if (step && Math.abs(step) === 1) at = (at + step + found.length) % (found.length || 1);
-      else if (step) at = Math.max(0, Math.min(at + step, found.length - 1));
+      if (step) at = (at + step + found.length) % (found.length || 1);
+      else if (page) at = Math.max(0, Math.min(at + page, found.length - 1));
       else if (search) {
         query.press(key);
         [found, at] = [matching(options, query.text()), 0];
-      } else if (key.name === 'text' && /^\d$/.test(key.text)) {
-        // In a longer list a digit may be the first of two, so it only moves the mark.
-        if (options.length <= 9) return answer(Number(key.text) - 1);
-        const both = Number(`${at + 1}${key.text}`);
-        at = Math.max(0, (both <= options.length && typed ? both : Number(key.text)) - 1);
-      } else if (key.text) return 'stray';
-      typed = key.name === 'text';
+      } else if (numbered && key.name === 'text' && /^\d$/.test(key.text)) return answer(Number(key.text) - 1);
+      else if (key.text) return 'stray';
     },
     frame(width, height) {
       const top: Frame = search ? query.frame(width, 1) : { rows: [] };
       const room = Math.max(1, Math.min(MAX_ROWS, height - top.rows.length - 1));
-      const rows = optionRows(
-        found.map((index) => listed[index] as Option),
-        at,
-        room,
-        paint,
-      );
+      const left = found.map((index) => listed[index] as Option);
+      const rows = optionRows(left, at, room, paint);
       return { ...top, rows: [...top.rows, ...(rows.length > 0 ? rows : [paint('dim', '  nothing matches')])] };
     },
   };

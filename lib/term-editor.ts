@@ -18,12 +18,11 @@ const REACH = 2048;
 
 type Motion = (editor: Editor) => number;
 
-const back = (word: RegExp): Motion => {
-  return ({ text, cursor }) => {
-    const cells = graphemes(text.slice(Math.max(0, cursor - REACH), cursor));
-    const end = cells.findLastIndex((cell) => word.test(cell));
-    return cursor - cells.slice(cells.findLastIndex((cell, at) => at < end && !word.test(cell)) + 1).join('').length;
-  };
+const back = (word: RegExp) => (editor: Editor) => {
+  const { text, cursor } = editor;
+  const cells = graphemes(text.slice(Math.max(0, cursor - REACH), cursor));
+  const end = cells.findLastIndex((cell) => word.test(cell));
+  return cursor - cells.slice(cells.findLastIndex((cell, at) => at < end && !word.test(cell)) + 1).join('').length;
 };
 const WORD = /^[\p{L}\p{N}_]/u;
 const wordLeft = back(WORD);
@@ -52,14 +51,10 @@ export const withText = (editor: Editor, text: string): Editor =>
 type Action = (editor: Editor, text: string) => Editor;
 
 const insert: Action = (editor, text) => splice(editor, editor.cursor, text);
-const move = (to: Motion): Action => {
-  return (editor) => ({ ...editor, cursor: to(editor) });
-};
-const cut = (to: Motion): Action => {
-  return (editor) => {
-    const killed = editor.text.slice(Math.min(editor.cursor, to(editor)), Math.max(editor.cursor, to(editor)));
-    return killed ? undoable(editor, { ...splice(editor, to(editor)), killed }) : editor;
-  };
+const move = (to: Motion) => (editor: Editor) => ({ ...editor, cursor: to(editor) });
+const cut = (to: Motion) => (editor: Editor) => {
+  const killed = editor.text.substring(editor.cursor, to(editor));
+  return killed ? undoable(editor, { ...splice(editor, to(editor)), killed }) : editor;
 };
 
 function transpose(editor: Editor): Editor {

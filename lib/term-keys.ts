@@ -24,14 +24,8 @@ const WAIT_MS = { enter: 10, escape: 50, sequence: 500, paste: 2000 };
 /** Nobody types this many characters with gaps this short. Once a paste has shown a line break, longer gaps count. */
 const BURST = { length: 3, gapMs: 15, linesGapMs: 120 };
 
-const CODES: Record<string, string> = {
-  8: 'backspace',
-  9: 'tab',
-  13: 'enter',
-  27: 'escape',
-  127: 'backspace',
-  57414: 'enter',
-};
+const CODES: Record<string, string> = { 8: 'backspace', 9: 'tab', 13: 'enter', 27: 'escape', 127: 'backspace' };
+const KEYPAD_ENTER = 57414;
 const FINALS: Record<string, string> = { A: 'up', B: 'down', C: 'right', D: 'left', H: 'home', F: 'end', M: 'enter' };
 const TILDES = ['', 'home', '', 'delete', 'end', 'pageup', 'pagedown', 'home', 'end'];
 const PASTED: Record<string, string> = { enter: '\n', 'ctrl-j': '\n', tab: '\t' };
@@ -50,7 +44,7 @@ function sequenceKey(body: string): Key {
   // The third code is the key's place on a US keyboard, which makes Ctrl-C work in any layout.
   const [own, shifted, base] = (final === 'u' ? first : (third ?? '')).split(':').map(Number);
   const code = (bits & 14 ? base : bits & 1 && shifted) || own || 0;
-  if (CODES[code]) return named(held + CODES[code]);
+  if (CODES[code] || code === KEYPAD_ENTER) return named(held + (CODES[code] ?? 'enter'));
   if (code < 32 || code > 0x10ffff || (code >= 0xd800 && code <= 0xf8ff)) return named('');
   const char = String.fromCodePoint(code);
   return bits & 14 ? named(held + char.toLowerCase()) : { name: 'text', text: char };
@@ -63,7 +57,7 @@ function keyOf(token: string): Key {
     const { name, text } = keyOf(token.slice(1));
     return named(`alt-${text || name}`);
   }
-  if (CODES[code] && code < 128) return named(CODES[code]);
+  if (CODES[code]) return named(CODES[code]);
   return code < 32 ? named(`ctrl-${String.fromCharCode(code + 64).toLowerCase()}`) : { name: 'text', text: token };
 }
 

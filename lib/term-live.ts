@@ -33,8 +33,6 @@ export interface Live {
   close(): void;
 }
 
-type Output = Pick<NodeJS.WriteStream, 'columns' | 'rows' | 'write' | 'on' | 'off'>;
-
 const FRAME_MS = 16;
 /** The whole row, since tmux goes on counting the cells of one that was erased in part. */
 const ERASE_ROW = '\r\x1b[2K';
@@ -64,7 +62,8 @@ function heightAbove({ rows, x, y }: { rows: string[]; x: number; y: number }, c
   return rows.slice(0, y).reduce((sum, row) => sum + extra(widthOf(row)), y + own);
 }
 
-export function openLive(env: Env, view: (size: Size) => Frame, output: Output = process.stdout): Live {
+export function openLive(env: Env, view: (size: Size) => Frame): Live {
+  const output = process.stdout;
   const blank = { rows: [] as string[], x: 0, y: 0, visible: true };
   let shown = blank;
   let [finished, open, prefix, paused] = ['', '', '', false];

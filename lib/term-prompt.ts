@@ -1,6 +1,6 @@
 /** The message editor with what surrounds it: earlier messages, the search through them, and completion. */
 import type { Option } from './core-person.ts';
-import { optionRows } from './term-dialog.ts';
+import { optionRows, STEPS } from './term-dialog.ts';
 import { type Editor, EMPTY, edit, layOut, moveRow, splice, withText } from './term-editor.ts';
 import type { History } from './term-history.ts';
 import type { Key } from './term-keys.ts';
@@ -17,7 +17,6 @@ interface Parts {
   changed(): void;
 }
 
-const STEPS: Record<string, number> = { up: -1, 'ctrl-p': -1, down: 1, 'ctrl-n': 1, tab: 1, 'shift-tab': -1 };
 const MENU_ROWS = 6;
 const MAX_WORD = 1000;
 /** The gutter, a hanging space and the cursor. */

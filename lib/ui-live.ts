@@ -31,7 +31,7 @@ export class RunView {
   #reasoning = { head: '', tail: '' };
   #output = '';
   /** An edit's diff comes before its result and is shown under it, unless it was already shown for approval. */
-  #edit = { diff: '', shown: false };
+  edit = { diff: '', shown: false };
   /** Whether the last printed line is blank, and whether the next must follow a blank one. */
   #spacing = { blank: true, owed: false };
   #open = false;
@@ -87,12 +87,11 @@ export class RunView {
   }
 
   diff(text: string, most = Number.POSITIVE_INFINITY): void {
-    this.#edit.shown = true;
+    this.edit.shown = true;
     const all = text.trim() ? text.trimEnd().split('\n') : [];
     const rows = all.slice(0, most).map((line) => `    ${this.#paint(diffStyle(line), clip(line, most * 10))}`);
-    this.lines(
-      all.length > most ? [...rows, this.#paint('dim', `    … ${plural(all.length - most, 'more line')}`)] : rows,
-    );
+    if (all.length > most) rows.push(this.#paint('dim', `    … ${plural(all.length - most, 'more line')}`));
+    this.lines(rows);
   }
 
   #thought(text: string): string[] {
@@ -142,26 +141,23 @@ export class RunView {
   #show(event: RunEvent | LiveEvent, plain: (event: RunEvent | LiveEvent) => void): void {
     if (event.type === 'text') this.#stream(event.text);
     else if (event.type === 'reasoning') {
-      const { head, tail } = this.#reasoning;
-      this.#reasoning = {
-        head: (head + event.text).slice(0, TAIL_CHARS),
-        tail: (tail + event.text).slice(-TAIL_CHARS),
-      };
+      this.#reasoning.head = (this.#reasoning.head + event.text).slice(0, TAIL_CHARS);
+      this.#reasoning.tail = (this.#reasoning.tail + event.text).slice(-TAIL_CHARS);
     } else if (event.type === 'discard') {
       if (this.#reply?.printed) this.lines([this.#paint('dim', DROPPED)]);
       [this.#reply, this.#reasoning] = [undefined, { head: '', tail: '' }];
       this.doing(THINKING);
     } else if (event.type === 'output') this.#output = (this.#output + event.text).slice(-TAIL_CHARS);
-    else if (event.type === 'diff') this.#edit.diff = event.text;
+    else if (event.type === 'diff') this.edit.diff = event.text;
     else if (event.type === 'tool-start') {
-      this.#edit = { diff: '', shown: false };
+      this.edit = { diff: '', shown: false };
       this.#begin(event.title);
     } else if (event.type === 'stop') this.settle();
     else {
       if (event.type === 'reply' || event.type === 'round') this.#endReply();
       if (['reply', 'tool-result', 'command', 'trial'].includes(event.type)) this.#begin(WORKING);
       plain(event);
-      if (event.type === 'tool-result' && !this.#edit.shown) this.diff(this.#edit.diff, SHOWN.diff);
+      if (event.type === 'tool-result' && !this.edit.shown) this.diff(this.edit.diff, SHOWN.diff);
     }
   }
 
@@ -204,6 +200,7 @@ export function watchRuns(env: Env, screen: Screen, notices: Screen): (log: Log)
   });
   const view: RunView = new RunView(live, painter(true, env));
   const lend: Holder['lend'] = (use) => {
+    view.edit.shown = true;
     live.pause();
     return use().finally(live.resume);
   };

@@ -47,6 +47,7 @@ export class FullTerminal {
   #listener: Listener | undefined;
   #typing: NodeJS.Timeout | undefined;
   #unseen: NodeJS.Timeout | undefined;
+  #answeredAt = -UNSEEN_MS;
   #closed = false;
 
   constructor(env: Env, screen: Screen, history: History, complete: Complete) {
@@ -81,7 +82,7 @@ export class FullTerminal {
       cursor: cursor && { x: cursor.x, y: cursor.y + above.length },
     });
     if (asked) {
-      const title = ['', ...this.#titleRows(asked.title)];
+      const title = ['', ...this.#boldRows(asked.title)];
       const frame = asked.question.frame(columns - 1, Math.max(2, height - title.length - 1));
       const help = this.#typing ? 'Waiting for you to stop typing…' : this.#unseen ? '' : asked.question.help;
       return under(title, { ...frame, rows: [...frame.rows, paint('dim', `  ${help}`)] });
@@ -96,8 +97,8 @@ export class FullTerminal {
     return under([...this.#view.rows(this.#listener ? 'Esc to interrupt' : ''), ...queued, ''], editor);
   }
 
-  #titleRows(title: string): string[] {
-    return title.split('\n').flatMap((line) => wrap(this.#paint('bold', line), this.#live.size().columns - 1));
+  #boldRows(text: string, margin = 1): string[] {
+    return text.split('\n').flatMap((line) => wrap(this.#paint('bold', line), this.#live.size().columns - margin));
   }
 
   #setTyping(typing: boolean): void {
@@ -106,13 +107,10 @@ export class FullTerminal {
     this.#live.touch();
   }
 
-  #present(): void {
+  #present(shown = !this.#asked[0]?.during): void {
     clearTimeout(this.#unseen);
-    const seen = (): void => {
-      this.#unseen = undefined;
-      this.#live.touch();
-    };
-    this.#unseen = this.#asked[0]?.during ? setTimeout(seen, UNSEEN_MS) : undefined;
+    this.#unseen = shown ? undefined : setTimeout(() => this.#present(true), UNSEEN_MS);
+    this.#live.touch();
   }
 
   #press(key: Key): void {
@@ -124,7 +122,7 @@ export class FullTerminal {
     else if (key.name === 'ctrl-d' && !this.#prompt.editor.text) this.#deliver(undefined);
     else if (this.#prompt.press(key)) this.#setTyping(true);
     else if (key.name === 'enter') this.#send();
-    else if (key.name === 'ctrl-g') void this.#editOutside();
+    else if (key.name === 'ctrl-g') void this.#keyboard.lend(() => this.#editOutside());
     else if (this.#listener && (key.name === 'escape' || key.name === 'ctrl-c')) this.#listener.interrupt();
     else if (key.name === 'ctrl-c' && this.#prompt.editor.text) this.#prompt.set('');
     else if (key.name === 'ctrl-c' && hint === LEAVE_HINT) this.#deliver(undefined);
@@ -146,11 +144,9 @@ export class FullTerminal {
   }
 
   async #editOutside(): Promise<void> {
-    await this.#keyboard.lend(async () => {
-      const edited = await editOutside(this.#prompt.editor.text, this.#env);
-      if (edited.ok) this.#prompt.set(edited.value);
-      else this.#hint = edited.message;
-    });
+    const edited = await editOutside(this.#prompt.editor.text, this.#env);
+    if (edited.ok) this.#prompt.set(edited.value);
+    else this.#hint = edited.message;
   }
 
   #send(): void {
@@ -175,7 +171,7 @@ export class FullTerminal {
 
   #echo(text: string): void {
     const lines = clip(text, SHOWN.echoChars).split('\n').slice(0, SHOWN.echoLines);
-    const rows = lines.flatMap((line) => wrap(this.#paint('bold', line), Math.max(2, this.#live.size().columns - 3)));
+    const rows = this.#boldRows(lines.join('\n'), 3);
     const more = text.split('\n').length - lines.length;
     if (more > 0) rows.push(this.#paint('dim', `… ${plural(more, 'more line')}`));
     this.#view.block(rows.map((row, at) => `${at ? ' ' : this.#paint(['bold', 'cyan'], '›')} ${row}`));
@@ -184,7 +180,7 @@ export class FullTerminal {
   #ask<Value>(title: string, question: Question<Value>, signal?: AbortSignal): Promise<Value | undefined> {
     if (this.#closed || signal?.aborted) return Promise.resolve(undefined);
     // What is approved must be readable in full, and the live zone has no room for a long question.
-    const rows = this.#titleRows(title);
+    const rows = this.#boldRows(title);
     const long = rows.length > this.#live.size().rows / 3;
     if (long) this.#view.block(rows);
     return new Promise((resolve) => {
@@ -192,13 +188,16 @@ export class FullTerminal {
       const settle: Asked['settle'] = (answer) => {
         this.#asked.splice(this.#asked.indexOf(asked), 1);
         this.#present();
+        this.#answeredAt = performance.now();
         signal?.removeEventListener('abort', cancel);
         const said = this.#paint(answer ? 'cyan' : 'dim', `  ${answer?.said ?? '(no answer)'}`);
-        this.#view.block([...(long ? [] : this.#titleRows(title)), said]);
+        this.#view.block([...(long ? [] : this.#boldRows(title)), said]);
         resolve(answer?.value as Value | undefined);
       };
       const asked = { title: long ? oneLine(title, 50) : title, question, during: this.#listener, settle };
-      if (this.#asked.push(asked) === 1) this.#present();
+      // A line that follows from the answer just given is expected.
+      const expected = 'text' in question && performance.now() - this.#answeredAt < UNSEEN_MS;
+      if (this.#asked.push(asked) === 1 && !expected) this.#present();
       signal?.addEventListener('abort', cancel);
       if (this.#listener) this.#live.send('\x07');
       this.#live.paint();

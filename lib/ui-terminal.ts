@@ -33,7 +33,6 @@ export function openTerminal(spec: { env: Env; historyFile: string | undefined; 
   const { env, historyFile, complete } = spec;
   const screen = openScreen('stdout', env);
   const history = openHistory(historyFile, env, (text) => screen.line(['yellow', `note: ${text}`]));
-  return canRepaint(env) && hasKeyboard()
-    ? new FullTerminal(env, screen, history, complete)
-    : new PlainTerminal(screen, history);
+  if (canRepaint(env) && hasKeyboard()) return new FullTerminal(env, screen, history, complete);
+  return new PlainTerminal(screen, history);
 }

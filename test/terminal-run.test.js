@@ -71,6 +71,14 @@ test('an edit shows as a coloured diff, which is neither stored nor piped', need
   assert.doesNotMatch(piped.stdout + piped.stderr, /\+deux/);
 });
 
+test('an edit that was shown for approval is not shown again', needsTmux, async (t) => {
+  const term = await run(t, EDIT, { files: NOTES, env: { ACUVO_APPROVE: 'always' } });
+  await term.sees('[y]es');
+  term.type('y\n');
+  assert.equal(await term.exited(), 0);
+  assert.deepEqual(term.all().match(/\+deux|\[y\]es|It is done/g), ['+deux', '[y]es', 'It is done']);
+});
+
 for (const env of [{ NO_COLOR: '1' }, { TERM: 'dumb' }]) {
   test(`${Object.entries(env)[0].join('=')} shows a run with no styles`, needsTmux, async (t) => {
     const term = await run(t, EDIT, { files: NOTES, env });

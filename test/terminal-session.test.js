@@ -178,6 +178,16 @@ session('Enter that is held down as a question comes up does not answer it at on
   assert.ok(performance.now() - started >= 400);
 });
 
+session('a line that follows from an answer takes Enter at once', async (term) => {
+  await term.enter('correct');
+  writeFiles(term.cwd, { go: '' });
+  await term.answer('1');
+  await term.sees('Why?');
+  await sleep(40);
+  term.keys('Enter');
+  await term.sees('turn [0,""]');
+});
+
 session('a list is searched, Esc backs out, and a secret is neither shown nor kept', async (term) => {
   await term.enter('pick');
   await term.answer('o');

@@ -32,6 +32,7 @@ const ACTIONS = {
   },
   work: () => turn(() => 'done'),
   approve: () => turn(() => terminal.choose('Run it?', options('Yes', 'No'))),
+  correct: () => turn(async () => [await terminal.choose('Run it?', options('No')), await terminal.line('Why?')]),
   pick: async () => say('picked', await terminal.choose('Which?', options('ash', 'elm', 'oak'), { search: true })),
   secret: async () => say('length', (await terminal.line('Key?', { secret: true }))?.length),
   crash: () => new Promise(() => setTimeout(() => JSON.parse('{'))),

@@ -27,6 +27,8 @@ export async function sessionProgram() {
   return outfile;
 }
 
+const isRunning = (session) => /^[^Z\s]/m.test(spawnSync('ps', ['-o', 'stat=', '-s', session]).stdout ?? '');
+
 async function argvOf(what) {
   if (what.command) return typeof what.command === 'string' ? ['sh', '-c', what.command] : what.command;
   return [process.execPath, (await import('./acuvo.js')).bundlePath, ...what];
@@ -54,6 +56,7 @@ export async function inTerminal(what, { cwd = folder(), env = {}, columns = 80,
       .replace(/ +$/gm, '')
       .trimEnd();
   const ask = (format) => tmux('display-message', '-p', format).trim();
+  const session = ask('#{pane_pid}');
   const noted = (name) => (existsSync(join(at, name)) ? readFileSync(join(at, name), 'utf8') : '');
   const send = (text, ...flags) => {
     writeFileSync(join(at, 'buffer'), text);
@@ -118,7 +121,11 @@ export async function inTerminal(what, { cwd = folder(), env = {}, columns = 80,
     /** After `exited`: whether the terminal was left echoing and reading by lines. */
     restored: () => !/-(icanon|echo)\s/.test(noted('stty')),
     close() {
-      if (open.delete(term.close)) spawnSync('tmux', [...socket, 'kill-server'], { env: base });
+      if (!open.delete(term.close)) return;
+      spawnSync('tmux', [...socket, 'kill-server'], { env: base });
+      // A program that is hung up on still writes its records, in a folder that is about to be removed.
+      for (const started = Date.now(); isRunning(session) && Date.now() - started < 5000; )
+        spawnSync('sleep', ['0.02']);
     },
   };
   open.add(term.close);
