@@ -3,10 +3,11 @@ import type { Job } from './agent-tools.ts';
 import { storeApproval } from './command-approved.ts';
 import { MAX_COMMAND_CHARS } from './command-parse.ts';
 import { planCommand } from './command-plan.ts';
+import type { FileEdit } from './core-event.ts';
 import type { Person } from './core-person.ts';
 import { type Failure, fail } from './core-result.ts';
 import { listed } from './core-text.ts';
-import { unifiedDiff } from './edit-diff.ts';
+import { namedDiff } from './edit-diff.ts';
 import { type FileOp, touchedBy, type Workspace } from './workspace-files.ts';
 
 function declined(what: string, correction: string | undefined): Failure {
@@ -14,12 +15,9 @@ function declined(what: string, correction: string | undefined): Failure {
   return fail('declined', `The user declined ${what}. ${next}`);
 }
 
-function describe(op: FileOp, workspace: Workspace): string {
-  const { path } = op.place;
-  if (op.action === 'move') return `move ${path} to ${op.to.path}`;
-  const old = workspace.state(op.place)?.kind === 'file' ? workspace.read(op.place) : undefined;
-  const hunks = unifiedDiff(old?.ok ? old.value : null, op.action === 'write' ? op.bytes : null);
-  return `${op.action === 'delete' ? 'delete' : old ? 'change' : 'create'} ${path}\n${hunks}`.trimEnd();
+function editOf(op: FileOp, workspace: Workspace): FileEdit {
+  const old = op.action !== 'move' && workspace.state(op.place)?.kind === 'file' ? workspace.read(op.place) : undefined;
+  return { path: op.place.path, before: old?.ok ? old.value : null, after: op.action === 'write' ? op.bytes : null };
 }
 
 /** Gives the refusal, if the change may not be made. */
@@ -33,9 +31,20 @@ export async function approveEdit(
   const names = listed(places.map(({ path }) => path));
   const stamps = (): string => places.map((place) => workspace.state(place)?.stamp).join();
   const before = stamps();
-  const diff = ops.map((op) => describe(op, workspace)).join('\n');
+  const edits = ops.map((op) => editOf(op, workspace));
+  const diff = ops
+    .map((op, at) =>
+      op.action === 'move' ? `move ${op.place.path} to ${op.to.path}` : namedDiff(edits[at] as FileEdit),
+    )
+    .join('\n');
   const always = 'and stop asking about edits';
-  const answer = await person.approve({ about: 'edit', question: `Make this change to ${names}?`, diff, always });
+  const answer = await person.approve({
+    about: 'edit',
+    question: `Make this change to ${names}?`,
+    diff,
+    edits,
+    always,
+  });
   if (answer.choice === 'no') return declined(`the change to ${names}`, answer.correction);
   if (answer.choice === 'always') setup.approvals.edits = false;
   return stamps() === before

@@ -3,7 +3,7 @@ import { loadRunnableSetup, type Setup } from './agent-setup.ts';
 import { spentUsd } from './budget-meter.ts';
 import type { Cli } from './cli-io.ts';
 import { hasNoModel } from './cli-task.ts';
-import { createLog, type Log, lastOf, type Stop, stopOf } from './core-event.ts';
+import { createLog, INTERRUPTED, type Log, lastOf, stopOf } from './core-event.ts';
 import type { ModelRequest } from './core-model.ts';
 import { formatUsd } from './core-money.ts';
 import { estimateRequest } from './core-tokens.ts';
@@ -12,10 +12,8 @@ import { type Connection, connectModel } from './model-connect.ts';
 import { followConversation } from './session-history.ts';
 import type { Outcome } from './session-outcome.ts';
 import { personAt } from './ui-person.ts';
-import { showVerdict } from './ui-summary.ts';
+import { showTurn } from './ui-summary.ts';
 import type { Terminal } from './ui-terminal.ts';
-
-const INTERRUPTED: Stop = { reason: 'interrupted', detail: 'Interrupted.' };
 
 /** A path, such as /usr/bin/env, is no command. */
 export const SLASH = /^\/([\w:-]+)(?:\s+([\s\S]*))?$/;
@@ -121,24 +119,15 @@ export class Desk {
     return this.connection;
   }
 
-  #report(outcome: Outcome, stop: Stop | undefined): void {
-    const { changes, verification, verdict, checkpoint } = outcome;
-    const judged = verification.ran || (verdict !== 'unchecked' && stop?.reason === 'done');
-    if (verdict === null || (changes.length === 0 && !judged)) {
-      if (stop?.detail) this.warn(stop.detail);
-      if (changes.length === 0) return;
-    }
-    showVerdict(this.terminal.screen, outcome);
-    if (checkpoint) this.say('/diff shows the changes, and /undo takes them back.');
-  }
-
   /** Gives nothing if there is no model. */
   async turn(make: (connection: Connection) => Work): Promise<Outcome | undefined> {
     const connection = await this.connect();
     if (!connection) return undefined;
     const work = make(connection);
     const outcome = await this.wait((signal) => takeTurn(this.session, connection, work, signal), 'message' in work);
-    this.#report(outcome, lastOf(this.session.events, 'stop'));
+    showTurn(this.terminal.screen, outcome, lastOf(this.session.events, 'stop'));
+    if (outcome.checkpoint && outcome.changes.length > 0)
+      this.say('/diff shows the changes, and /undo takes them back.');
     this.log = undefined;
     return outcome;
   }

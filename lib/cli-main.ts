@@ -51,6 +51,7 @@ async function dispatch(cli: Cli, { subcommand, words }: CommandLine): Promise<n
   if (cli.flags.login || cli.flags.logout || cli.flags.whoami)
     return (await import('./cli-login.ts')).accountCommand(cli);
   if (cli.flags.design) return (await import('./cli-design.ts')).designCommand(cli, cli.flags.design);
+  if (cli.flags.acp) return (await import('./cli-acp.ts')).acpCommand(cli);
   if (cli.flags.sessions) return (await import('./cli-sessions.ts')).sessionsCommand(cli);
   if (cli.flags.replay) return (await import('./cli-sessions.ts')).replayCommand(cli, cli.flags.replay);
   if (subcommand === 'verify') return (await import('./cli-verify.ts')).verifyCommand(cli, words);

@@ -28,7 +28,7 @@ export function beginRun(
   const log = createLog(earlier?.events);
   if (cli.follow) cli.follow(log);
   else showProgress(log, cli.screen, cli.stderr);
-  if (flags.events) log.listen((event) => cli.stdout.json({ v: 1, ...event }));
+  if (flags.events) log.listen((event) => event.type !== 'edit' && cli.stdout.json({ v: 1, ...event }));
   const end = (stop: Stop): number => endRun(cli, log, signal.aborted ? stopOf(signal) : stop);
   cli.end = end;
   const settings = { dryRun: flags['dry-run'] ?? false, strict: flags.strict ?? isOn(env.CI) };

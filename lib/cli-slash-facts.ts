@@ -6,7 +6,7 @@ import { allOf, netChanges } from './core-event.ts';
 import { formatUsd } from './core-money.ts';
 import { formatCount, plural } from './core-text.ts';
 import { estimateRequest } from './core-tokens.ts';
-import { unifiedDiff } from './edit-diff.ts';
+import { namedDiff } from './edit-diff.ts';
 import type { Session } from './mode-session.ts';
 import { changedPaths } from './verdict-harness.ts';
 
@@ -50,14 +50,7 @@ export function context(desk: Desk): void {
 export async function sessionDiffs({ setup: { paths, policy }, events }: Session): Promise<Map<string, string>> {
   const runs = allOf(events, 'checkpoint').map(({ id }) => id);
   const changed = changedPaths(paths.root, await storedOriginals(paths, policy.env, runs));
-  return new Map(
-    changed
-      .filter(({ path }) => !paths.hidden(path))
-      .map(({ path, before, after }) => {
-        const verb = before ? (after ? 'change' : 'delete') : 'create';
-        return [path, `${verb} ${path}\n${unifiedDiff(before, after)}`.trimEnd()];
-      }),
-  );
+  return new Map(changed.filter(({ path }) => !paths.hidden(path)).map((each) => [each.path, namedDiff(each)]));
 }
 
 export async function diff(desk: Desk): Promise<void> {

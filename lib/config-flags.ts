@@ -80,6 +80,7 @@ export const FLAGS = {
   revoke: { of: 'trust', help: 'with trust: withdraw consent' },
   since: { of: 'spend', value: 'PERIOD', field: text(), help: 'with spend: 24h, 7d, 2w or a date' },
   design: { value: 'FILE', field: text(), help: 'measure a web page for defects, with no model' },
+  acp: { help: 'serve an editor over the Agent Client Protocol' },
   doctor: { help: 'check the set-up, spending nothing' },
   offline: { help: 'with --doctor: make no request' },
   login: { help: 'log in to an Acuvo account, in a browser or with a key on stdin' },
@@ -105,9 +106,9 @@ const TABLE: Record<string, Flag> = FLAGS;
 
 /** At most one flag of each row may be given. */
 const EXCLUSIVE: FlagName[][] = [
-  ['json', 'events'],
+  ['json', 'events', 'acp'],
   ['local', 'provider'],
-  ['issue', 'continue', 'resume', 'sessions', 'replay', 'design', 'doctor'],
+  ['acp', 'issue', 'continue', 'resume', 'sessions', 'replay', 'design', 'doctor'],
   ['task-audio', 'issue', 'sessions', 'replay', 'design', 'doctor'],
   ['login', 'logout', 'whoami', 'issue', 'continue', 'resume', 'sessions', 'replay', 'design', 'doctor'],
   ['login', 'logout', 'dry-run'],
@@ -123,7 +124,17 @@ const NEEDS: [FlagName, FlagName][] = [
   ['only', 'replay'],
   ['diff', 'replay'],
 ];
-const TAKE_NO_TASK: FlagName[] = ['task-audio', 'sessions', 'replay', 'design', 'doctor', 'login', 'logout', 'whoami'];
+const TAKE_NO_TASK: FlagName[] = [
+  'acp',
+  'task-audio',
+  'sessions',
+  'replay',
+  'design',
+  'doctor',
+  'login',
+  'logout',
+  'whoami',
+];
 
 function misuse({ flags, subcommand, words }: CommandLine): string | undefined {
   const given = (names: FlagName[]): FlagName[] => names.filter((name) => name in flags);

@@ -27,6 +27,7 @@ export interface Stop {
 }
 
 export const DONE: Stop = { reason: 'done', detail: '' };
+export const INTERRUPTED: Stop = { reason: 'interrupted', detail: 'Interrupted.' };
 
 export type Effect = 'read' | 'write' | 'exec' | 'network' | 'control';
 
@@ -35,6 +36,13 @@ export interface Change {
   kind: 'created' | 'modified' | 'deleted';
   added: number;
   removed: number;
+}
+
+/** A file's bytes on either side of an edit; `null` where it does not exist. */
+export interface FileEdit {
+  path: string;
+  before: Buffer | null;
+  after: Buffer | null;
 }
 
 interface Records {
@@ -143,7 +151,9 @@ export type EventOf<Type extends EventType> = Extract<RunEvent, { type: Type }>;
 
 /** Shown as it happens and never stored. `discard` withdraws the text streamed since the round began. */
 export type LiveEvent =
-  { type: 'text' | 'reasoning' | 'output' | 'progress' | 'aside' | 'diff'; text: string } | { type: 'discard' };
+  | { type: 'text' | 'reasoning' | 'output' | 'progress' | 'aside'; text: string }
+  | { type: 'edit'; edits: readonly FileEdit[] }
+  | { type: 'discard' };
 
 export interface Log {
   /** The earlier runs of a resumed session. */

@@ -1,4 +1,5 @@
 /** Someone who is there to be asked: at a terminal, or in an editor. An unattended run has none. */
+import type { FileEdit } from './core-event.ts';
 
 export interface Request {
   about: 'edit' | 'command' | 'limit' | 'other';
@@ -7,6 +8,8 @@ export interface Request {
   diff?: string;
   command?: string;
   why?: string;
+  /** The same change as `diff`, for a front end that draws its own. */
+  edits?: readonly FileEdit[];
   /** What follows "Yes," in a lasting yes, if one can be given. */
   always?: string;
 }

@@ -1,4 +1,5 @@
 /** Counts and shows the lines that differ between two versions of a file. */
+import type { FileEdit } from './core-event.ts';
 import { align, type Change } from './edit-align.ts';
 import { decodeText, encodingOf, isBinary, splitLines } from './edit-text.ts';
 
@@ -82,4 +83,9 @@ function countLines(text: string): number {
   let count = 0;
   for (let at = 0; at < text.length; at = text.indexOf('\n', at) + 1 || text.length) count++;
   return count;
+}
+
+/** A diff under a line that says what happens to which file. */
+export function namedDiff({ path, before, after }: FileEdit): string {
+  return `${after ? (before ? 'change' : 'create') : 'delete'} ${path}\n${unifiedDiff(before, after)}`.trimEnd();
 }

@@ -25,6 +25,19 @@ export async function readTask(signal: AbortSignal): Promise<Result<string, 'usa
     : ok(task.replaceAll('\r\n', '\n'));
 }
 
+/** Hands over each line until the input ends. Only a line feed ends one, since JSON may hold other separators. */
+export async function inputLines(signal: AbortSignal, take: (line: string) => void): Promise<void> {
+  let rest = '';
+  signal.addEventListener('abort', () => process.stdin.push(null));
+  for await (const text of process.stdin.setEncoding('utf8') as AsyncIterable<string>) {
+    const [first, ...others] = text.split('\n');
+    const lines = [rest + first, ...others];
+    rest = lines.pop() as string;
+    for (const line of lines) take(line);
+  }
+  take(rest);
+}
+
 export const attended = (): boolean => Boolean(process.stdin.isTTY && process.stderr.isTTY);
 
 async function readAnswer(question: string, signal: AbortSignal): Promise<string> {

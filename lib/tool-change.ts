@@ -7,7 +7,6 @@ import { countChanges, unifiedDiff } from './edit-diff.ts';
 import { applyHunks, type PatchEntry, parsePatch } from './edit-patch.ts';
 import { replaceText } from './edit-replace.ts';
 import { rewriteText } from './edit-rewrite.ts';
-import { holder } from './term-output.ts';
 import { about, changedSinceSeen, markSeen, type ToolContext } from './tool-context.ts';
 import { missingFile } from './tool-read.ts';
 import { type FileOp, touchedBy } from './workspace-files.ts';
@@ -134,7 +133,8 @@ async function commit(context: ToolContext, plans: Planned[]): Outcome {
     plans
       .map((plan) => `${plans.length > 1 ? `${plan.said}\n` : ''}${unifiedDiff(plan.before, plan.after)}`)
       .join('\n');
-  if (!context.dryRun && holder()?.zone) context.log.show({ type: 'diff', text: diff() });
+  const edits = plans.flatMap(({ ops: [op], before, after }) => (op ? [{ path: op.place.path, before, after }] : []));
+  if (!context.dryRun) context.log.show({ type: 'edit', edits });
   return ok({
     text: lines.join('\n'),
     summary: total('added') + total('removed') > 0 ? `+${total('added')} −${total('removed')}` : '',

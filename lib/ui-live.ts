@@ -1,7 +1,8 @@
 /** Shows a run on a terminal: finished lines above, and what is still happening in the live zone. */
 import type { Env } from './core-env.ts';
-import type { LiveEvent, Log, RunEvent } from './core-event.ts';
+import type { FileEdit, LiveEvent, Log, RunEvent } from './core-event.ts';
 import { clip, plural } from './core-text.ts';
+import { namedDiff, unifiedDiff } from './edit-diff.ts';
 import { type Live, openLive } from './term-live.ts';
 import { createMarkdown, diffStyle, type Markdown } from './term-markdown.ts';
 import { type Holder, holdTerminal, type Paint, painter, type Screen } from './term-output.ts';
@@ -19,6 +20,10 @@ const COLOUR = /\x1b\[[\d;?]*[A-Za-z]/g;
 function elapsed(ms: number): string {
   const seconds = Math.floor(ms / 1000);
   return seconds < 60 ? `${seconds} s` : `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
+}
+
+function diffOf(edits: readonly FileEdit[]): string {
+  return edits.map((each) => (edits.length > 1 ? namedDiff(each) : unifiedDiff(each.before, each.after))).join('\n');
 }
 
 export class RunView {
@@ -148,7 +153,7 @@ export class RunView {
       [this.#reply, this.#reasoning] = [undefined, { head: '', tail: '' }];
       this.doing(THINKING);
     } else if (event.type === 'output') this.#output = (this.#output + event.text).slice(-TAIL_CHARS);
-    else if (event.type === 'diff') this.edit.diff = event.text;
+    else if (event.type === 'edit') this.edit.diff = diffOf(event.edits);
     else if (event.type === 'tool-start') {
       this.edit = { diff: '', shown: false };
       this.#begin(event.title);

@@ -1,9 +1,11 @@
 /** The few lines that close a run: files, verdict, cost. */
-import type { Change } from './core-event.ts';
+import type { Change, Stop } from './core-event.ts';
 import { formatUsd } from './core-money.ts';
 import { formatCount, listed, oneLine, plural } from './core-text.ts';
 import type { Outcome } from './session-outcome.ts';
 import type { Screen, Span } from './term-output.ts';
+
+type Lines = Pick<Screen, 'line'>;
 
 const MAX_FILES = 20;
 const LETTERS = { created: 'A', modified: 'M', deleted: 'D' };
@@ -12,7 +14,7 @@ export function diffLine(line: string): Span {
   return [line.startsWith('+') ? 'green' : line.startsWith('-') ? 'red' : 'dim', `    ${line}`];
 }
 
-function showChanges(screen: Screen, changes: readonly Change[]): void {
+function showChanges(screen: Lines, changes: readonly Change[]): void {
   const shown = changes.slice(0, MAX_FILES).map((change) => ({ ...change, path: oneLine(change.path, 200) }));
   const width = Math.min(60, Math.max(0, ...shown.map(({ path }) => path.length)));
   for (const { kind, path, added, removed } of shown) {
@@ -92,7 +94,7 @@ function costLine({ budget, costUsd, rounds, tokens, cache, model }: Outcome): s
   return parts.filter(Boolean).join(' · ');
 }
 
-export function showVerdict(screen: Screen, outcome: Outcome): void {
+function showVerdict(screen: Lines, outcome: Outcome): void {
   const { dryRun, changes, verification } = outcome;
   screen.line();
   if (dryRun && changes.length > 0) screen.line('Would change:');
@@ -100,6 +102,14 @@ export function showVerdict(screen: Screen, outcome: Outcome): void {
   screen.line(...verdictLine(outcome));
   for (const line of verification.testDiff?.split('\n') ?? []) screen.line(diffLine(line));
   for (const line of caveats(outcome)) screen.line(`  ${line}`);
+}
+
+/** In a conversation, a turn that only answered gets no verdict. */
+export function showTurn(screen: Lines, outcome: Outcome, stop: Stop | undefined): void {
+  const { changes, verification, verdict } = outcome;
+  const judged = verdict !== null && (verification.ran || (verdict !== 'unchecked' && stop?.reason === 'done'));
+  if (judged || changes.length > 0) showVerdict(screen, outcome);
+  else if (stop?.detail) screen.line(['yellow', stop.detail]);
 }
 
 export function showSummary(screen: Screen, outcome: Outcome): void {

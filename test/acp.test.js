@@ -1,0 +1,178 @@
+import assert from 'node:assert/strict';
+import { spawn } from 'node:child_process';
+import { existsSync, readFileSync, realpathSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { join } from 'node:path';
+import { Readable, Writable } from 'node:stream';
+import test from 'node:test';
+import { pathToFileURL } from 'node:url';
+import { acuvo, bundlePath, until } from './support/acuvo.js';
+import { folder } from './support/folder.js';
+import { call, modelServer } from './support/model-server.js';
+import { needs, toolPath } from './support/programs.js';
+import { node, run, write } from './support/projects.js';
+
+const SDK = toolPath('node_modules/@agentclientprotocol/sdk');
+const needsSdk = needs(`test -d ${SDK}`);
+
+/** The SDK's client passes over what it cannot parse, so each message is also held to its schema. */
+function validator(name) {
+  const Ajv = createRequire(`${SDK}/`)('ajv/dist/2020').default;
+  const { $defs } = JSON.parse(readFileSync(join(SDK, 'schema/v1/schema.json'), 'utf8'));
+  const check = new Ajv({ strict: false, logger: false }).compile({ $defs, $ref: `#/$defs/${name}` });
+  return (value) => assert.ok(check(value), JSON.stringify([value, check.errors?.slice(0, 3)]));
+}
+
+async function editor(
+  t,
+  steps,
+  { cwd = realpathSync(folder(node.files)), choose = () => 'allow_once', model = true } = {},
+) {
+  const acp = await import(pathToFileURL(join(SDK, 'dist/v1/stable/acp.js')));
+  const server = await modelServer(steps);
+  const flags = model ? ['--base-url', server.url, '--model', 'scripted'] : [];
+  const child = spawn(process.execPath, [bundlePath, '--acp', ...flags], {
+    cwd: folder(),
+    env: { PATH: process.env.PATH, HOME: folder() },
+  });
+  const exited = new Promise((resolve) => child.on('close', resolve));
+  const [updates, questions, raw] = [[], [], []];
+  const [forClient, forSchema] = Readable.toWeb(child.stdout).tee();
+  const recorded = forSchema.pipeTo(new WritableStream({ write: (bytes) => void raw.push(bytes) }));
+  t.after(async () => {
+    child.stdin.end();
+    await Promise.all([exited, recorded]);
+    server.close();
+    const checks = {
+      'session/update': validator('SessionNotification'),
+      'session/request_permission': validator('RequestPermissionRequest'),
+    };
+    for (const { method, params } of Buffer.concat(raw).toString().trim().split('\n').map(JSON.parse))
+      if (method) checks[method](params);
+  });
+  const { agent } = acp
+    .client()
+    .onNotification('session/update', ({ params }) => void updates.push(params.update))
+    .onRequest('session/request_permission', async ({ params }) => {
+      questions.push(params);
+      const kind = await choose(params);
+      return { outcome: { outcome: 'selected', optionId: params.options.find((each) => each.kind === kind).optionId } };
+    })
+    .connect(acp.ndJsonStream(Writable.toWeb(child.stdin), forClient));
+  const greeting = await agent.request('initialize', { protocolVersion: 2, clientCapabilities: {} });
+  const open = async (mcpServers = []) => (await agent.request('session/new', { cwd, mcpServers })).sessionId;
+  const prompt = (sessionId, text, ...more) =>
+    agent.request('session/prompt', { sessionId, prompt: [{ type: 'text', text }, ...more] });
+  const said = (kind = 'agent_message_chunk') =>
+    updates.flatMap((each) => (each.sessionUpdate === kind ? each.content.text : [])).join('');
+  return { agent, child, exited, cwd, greeting, open, prompt, said, updates, questions, requests: server.requests };
+}
+
+test(
+  'a prompt streams thoughts, text, a diff and the verdict, and another process loads the session',
+  needsSdk,
+  async (t) => {
+    const steps = [{ ...node.fix, delta: { reasoning: 'A sign is wrong.' } }, 'Fixed.'];
+    const zed = await editor(t, steps);
+    assert.equal(zed.greeting.protocolVersion, 1);
+    const sessionId = await zed.open();
+    const { stopReason, _meta } = await zed.prompt(sessionId, 'fix sum');
+    assert.deepEqual([stopReason, _meta.acuvo.verdict], ['end_turn', 'verified']);
+    await until(() => /Fixed\.[\s\S]*✔ VERIFIED/.test(zed.said()));
+    assert.equal(zed.said('agent_thought_chunk'), 'A sign is wrong.');
+    const oldText = node.files['sum.js'];
+    const diff = { type: 'diff', path: join(zed.cwd, 'sum.js'), oldText, newText: oldText.replace('-', '+') };
+    assert.deepEqual(zed.updates.find((each) => each.sessionUpdate === 'tool_call_update').content, [diff]);
+
+    const later = await editor(t, ['It added.'], { cwd: zed.cwd });
+    const { sessions } = await later.agent.request('session/list', { cwd: zed.cwd });
+    assert.deepEqual(
+      sessions.map((each) => [each.sessionId, each.title]),
+      [[sessionId, 'fix sum']],
+    );
+    await later.agent.request('session/load', { sessionId, cwd: zed.cwd, mcpServers: [] });
+    await until(() => later.said() === 'Fixed.');
+    assert.equal(later.said('user_message_chunk'), 'fix sum');
+    await later.prompt(sessionId, 'what changed?');
+    assert.match(later.requests[0].raw, /fix sum.*Fixed\..*what changed\?/);
+    assert.doesNotMatch(later.said(), /UNCHECKED/);
+    assert.equal((await acuvo(['rewind', _meta.acuvo.id], { cwd: zed.cwd })).code, 0);
+  },
+);
+
+test('links, selections and pictures reach the model, and a key file does not', needsSdk, async (t) => {
+  const zed = await editor(t, ['Seen.'], {
+    cwd: realpathSync(folder({ 'a b.txt': 'from disk\n', '.env': 'K=unlisted\n' })),
+  });
+  const uri = (name) => pathToFileURL(join(zed.cwd, name)).href;
+  await zed.prompt(
+    await zed.open(),
+    'look',
+    { type: 'resource_link', uri: uri('a b.txt'), name: 'a b.txt' },
+    { type: 'resource', resource: { uri: uri('new.js'), text: 'unsaved\u2028buffer' } },
+    { type: 'resource', resource: { uri: uri('.env'), text: 'K=other-value' } },
+    { type: 'image', mimeType: 'image/png', data: 'AAAA' },
+  );
+  const { raw } = zed.requests[0];
+  for (const part of ['from disk', 'unsaved\u2028buffer', 'data:image/png;base64,AAAA'])
+    assert.ok(raw.includes(part), part);
+  assert.doesNotMatch(raw, /unlisted|other-value/);
+});
+
+test('a refused command, an edit in ask mode and a plan each ask for permission', needsSdk, async (t) => {
+  const steps = [run('echo $((40+2))'), write('a.txt', 'a\n'), 'Left it.', '1. Write it.'];
+  const zed = await editor(t, steps, {
+    choose: ({ toolCall }) => (toolCall.kind === 'execute' ? 'allow_once' : 'reject_once'),
+  });
+  const sessionId = await zed.open();
+  await zed.agent.request('session/set_mode', { sessionId, modeId: 'ask' });
+  await zed.prompt(sessionId, 'go');
+  assert.match(zed.requests[1].body.messages.at(-1).content, /^42$/m);
+  assert.equal(zed.questions[1].toolCall.content[0].newText, 'a\n');
+  assert.equal(existsSync(join(zed.cwd, 'a.txt')), false);
+  await zed.agent.request('session/set_mode', { sessionId, modeId: 'plan' });
+  await zed.prompt(sessionId, 'again');
+  assert.deepEqual([zed.questions[2].toolCall.title, zed.requests.length], ['Carry out this plan?', 4]);
+});
+
+test('cancel ends a turn, even one that waits on a question, and the session goes on', needsSdk, async (t) => {
+  const never = () => new Promise(() => {});
+  const zed = await editor(t, [never, run('echo $HOME'), 'Here.'], { choose: never });
+  const sessionId = await zed.open();
+  for (const reached of [() => zed.requests.length === 1, () => zed.questions.length === 1]) {
+    const turn = zed.prompt(sessionId, 'work');
+    await until(reached);
+    await assert.rejects(zed.prompt(sessionId, 'meanwhile'), /at work/);
+    await zed.agent.notify('session/cancel', { sessionId });
+    assert.equal((await turn).stopReason, 'cancelled');
+  }
+  assert.equal((await zed.prompt(sessionId, 'there?')).stopReason, 'end_turn');
+});
+
+test('when the editor goes, a turn in flight closes its record', needsSdk, async (t) => {
+  const zed = await editor(t, [call('plan_start', { task: 'x', steps: ['one'] }), () => new Promise(() => {})]);
+  zed.prompt(await zed.open(), 'work').catch(() => {});
+  await until(() => zed.requests.length === 2 && zed.updates.some((each) => each.entries?.[0].content === 'one'));
+  zed.child.stdin.end();
+  assert.equal(await zed.exited, 0);
+  assert.equal((await acuvo(['--sessions', '--json'], { cwd: zed.cwd })).json.sessions[0].state, 'terminated');
+});
+
+test('no model, a bad folder and an unknown session are errors that name the cause', needsSdk, async (t) => {
+  const zed = await editor(t, [], { model: false });
+  await assert.rejects(zed.prompt(await zed.open(), 'hi'), { code: -32000, message: /No model is set up/ });
+  await assert.rejects(zed.agent.request('session/new', { cwd: 'here', mcpServers: [] }), /absolute/);
+  await assert.rejects(zed.prompt('nope', 'hi'), /no such session/);
+  await assert.rejects(
+    zed.agent.request('session/load', { sessionId: 'nope', cwd: zed.cwd, mcpServers: [] }),
+    /no session nope/,
+  );
+  const { stdout } = await acuvo(['--acp'], { stdin: '{oops\r\n{"jsonrpc":"2.0","id":1,"method":"x"}\r\n' });
+  assert.deepEqual(
+    stdout
+      .trim()
+      .split('\n')
+      .map((line) => JSON.parse(line).error.code),
+    [-32700, -32601],
+  );
+});
