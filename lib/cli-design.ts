@@ -1,17 +1,44 @@
 /** `acuvo --design FILE`: measures a page, with no model and no cost. */
+import { existsSync, realpathSync } from 'node:fs';
+import { dirname, relative, resolve } from 'node:path';
 import { loadSetup } from './agent-setup.ts';
 import { answer, type Cli } from './cli-io.ts';
 import { endEarly, failEarly } from './cli-record.ts';
 import { stopOf } from './core-event.ts';
 import { findingLine, type Look, lookLines } from './page-findings.ts';
 import { lookAt, saveScreenshot } from './page-look.ts';
+import { textOf } from './sys-file.ts';
 import { imageCodes } from './term-image.ts';
+import { createPaths, type Paths } from './workspace-path.ts';
+
+/** A page outside the workspace is served from its own folder, or from as far above as its own links climb. */
+function siteOf(own: Paths, path: string): { paths: Paths; path: string } {
+  const place = own.resolve(path, 'inside');
+  if (place.ok || place.kind !== 'outside') return { paths: own, path };
+  const typed = resolve(own.root, path);
+  const bare = existsSync(typed) ? typed : typed.replace(/(?<=\.(?:x?html?|svg))[?#].*/i, '');
+  if (!existsSync(bare)) return { paths: createPaths('/'), path: typed };
+  const file = realpathSync.native(bare);
+  const climbs = textOf(file).match(/(?<=(?:\b(?:src|href)=|url\(|from )["']?)(?:\.\.\/)+/g) ?? [];
+  const site = createPaths(resolve(dirname(file), climbs.sort().at(-1) ?? ''));
+  // The site may hold the workspace, whose rules still apply.
+  const guarded: Paths['resolve'] = (asked, access) => {
+    const inner = own.resolve(resolve(site.root, asked), access);
+    return inner.ok || inner.kind === 'outside' ? site.resolve(asked, access) : inner;
+  };
+  return { paths: { ...site, resolve: guarded }, path: relative(site.root, file) + typed.slice(bare.length) };
+}
 
 export async function designCommand(cli: Cli, path: string): Promise<number> {
   const setup = await loadSetup(cli.flags, cli.env);
   if (!setup.ok) return failEarly(cli, setup);
   const { paths, model, offline, dryRun } = setup.value;
-  const looked = await lookAt({ paths, env: model.env, signal: cli.signal, path, offline: offline || dryRun });
+  const looked = await lookAt({
+    ...siteOf(paths, path),
+    env: model.env,
+    signal: cli.signal,
+    offline: offline || dryRun,
+  });
   if (cli.signal.aborted) return endEarly(cli, stopOf(cli.signal));
   const look: Look = looked.ok ? looked.value : { findings: [], limits: [looked.message], notes: [], viewports: [] };
   const { findings, limits, notes, viewports, png } = look;

@@ -71,11 +71,22 @@ function common(a: Box, b: Box): Box | undefined {
   return right - left > 2 && bottom - top > 2 ? { left, top, right, bottom } : undefined;
 }
 
-function runOf(node: Text, eye: Eye): Run {
+/** What a form control shows is in no text node. */
+function textIn(element: Element): string {
+  if (element instanceof HTMLSelectElement)
+    return element.matches('[multiple], [size]') ? '' : (element.selectedOptions[0]?.text ?? '');
+  const { type, value } = element as HTMLInputElement;
+  if (!element.matches('input, textarea') || /checkbox|radio|range|color|file|image/.test(type)) return '';
+  return type === 'password'
+    ? value && type
+    : value.trim() || (/submit|reset/.test(type) && !element.hasAttribute('value') ? type : '');
+}
+
+function runOf(node: Text | Element, eye: Eye): Run {
   const range = new Range();
   range.selectNode(node);
-  const chain = chainOf(node);
-  let lines: Box[] = [...range.getClientRects()].filter(
+  const chain = node instanceof Text ? chainOf(node) : [node, ...chainOf(node)];
+  let lines: Box[] = [...(node instanceof Text ? range : node).getClientRects()].filter(
     ({ right, bottom }) => (right > -scrollX || document.dir === 'rtl') && bottom > -scrollY,
   );
   const ALL = { left: -1e9, right: 1e9, top: -1e9, bottom: 1e9 };
@@ -106,7 +117,7 @@ function runOf(node: Text, eye: Eye): Run {
     lines = lines.flatMap((line) => common(line, { left, right, top, bottom }) ?? []);
     meant ||= /auto|scroll/.test(overflowY);
   }
-  return { text: node.data.trim(), chain, lines, cut };
+  return { text: node instanceof Text ? node.data.trim() : textIn(node), chain, lines, cut };
 }
 
 function contrastOf(
@@ -238,7 +249,9 @@ function audit() {
   const shown = nodes
     .flatMap((node) => (node instanceof Text && /[\p{L}\p{N}]/u.test(node.data) ? runOf(node, eye) : []))
     .filter(({ lines }) => lines.length > 0);
-  const runs = shown.filter(({ chain }) => !chain.some((each) => moving.has(each) || each.ariaHidden === 'true'));
+  const counts = ({ chain }: Run) => !chain.some((each) => moving.has(each) || each.ariaHidden === 'true');
+  const runs = shown.filter(counts);
+  const controls = visible.filter((each) => textIn(each) && eye.style(each).fontSize !== '0px');
   const scheme = `${eye.style(document.documentElement).colorScheme} ${document.querySelector<HTMLMetaElement>('meta[name=color-scheme]')?.content}`;
   const canvas = eye.colour(/dark/.test(scheme) && !/light/.test(scheme) ? '#121212' : 'white');
   let painters: Element[] | undefined;
@@ -252,7 +265,7 @@ function audit() {
     (each) => each instanceof HTMLImageElement,
   ))
     if (complete && subject && !naturalWidth) found.push({ kind: 'image', measure: 'not a picture', subject });
-  for (const run of runs) {
+  for (const run of [...runs, ...controls.map((each) => ({ ...runOf(each, eye), cut: 0 })).filter(counts)]) {
     const measure = contrastOf(run, eye, canvas, painting);
     if (measure) found.push({ kind: 'contrast', measure, subject: run.text });
     if (run.cut > 4) found.push({ kind: 'clipped', measure: `${Math.round(run.cut)}px cut off`, subject: run.text });
@@ -272,5 +285,5 @@ export async function isOneColour(png: string): Promise<boolean> {
   );
 }
 
-const PARTS = [openEye, everything, chainOf, common, runOf, contrastOf, overlapsIn, sidewaysScroll];
+const PARTS = [openEye, everything, chainOf, common, textIn, runOf, contrastOf, overlapsIn, sidewaysScroll];
 export const AUDIT: [typeof audit, ...unknown[]] = [audit, ...PARTS];

@@ -11,13 +11,15 @@ import { findBrowser, noBrowser } from './page-find.ts';
 import { startProcess } from './sys-process.ts';
 
 export interface Tab {
+  /** Also the id of its main frame. */
+  id: unknown;
   /** Throws on a protocol error, a dead browser, an abort or a timeout. */
   send(method: string, params?: object, timeoutMs?: number): Promise<JsonObject>;
   on(event: string, listener: (params: JsonObject) => void): void;
 }
 
 interface Browser {
-  /** Replies arrive under their id, and events under their session's. */
+  /** Replies arrive under their id, and events under their session's, or else under their name. */
   messages: EventEmitter;
   post(message: object): void;
   /** Aborted, with the cause, once the browser has ended. */
@@ -71,13 +73,19 @@ function launch(program: string, given: Env): Browser {
     pieces[0] = partial + pieces[0];
     partial = pieces.pop() ?? '';
     for (const message of pieces.map(parseJson))
-      messages.emit(String(dig(message, 'id') ?? dig(message, 'sessionId')), message);
+      messages.emit(String(dig(message, 'id') ?? dig(message, 'sessionId') ?? dig(message, 'method')), message);
   });
   void child.done.then(({ exitCode, error }) => {
     const why = oneLine(error ?? /FATAL.*?\] (.*)/.exec(said)?.[1] ?? said.trim().split('\n').at(-1) ?? '', 200);
     ending.abort(`The browser \`${program}\` ended with exit ${exitCode}${why && `: ${why}`}`);
   });
-  return { messages, gone: ending.signal, post: (message) => child.channel?.write(`${JSON.stringify(message)}\0`) };
+  const post = (message: object) => child.channel?.write(`${JSON.stringify(message)}\0`);
+  // A tab that a page opens is closed: a dialog or a busy script there would stall its opener.
+  messages.on('Target.targetCreated', ({ params: { targetInfo } }) => {
+    if (targetInfo.openerId) post({ id: 0, method: 'Target.closeTarget', params: { targetId: targetInfo.targetId } });
+  });
+  post({ id: 0, method: 'Target.setDiscoverTargets', params: { discover: true, filter: [{ type: 'page' }] } });
+  return { messages, gone: ending.signal, post };
 }
 
 function sender({ messages, post, gone }: Browser, signals: AbortSignal[], sessionId?: unknown): Tab['send'] {
@@ -126,13 +134,16 @@ export async function withTab<T>(
     const proxy = { proxyServer: NOWHERE, proxyBypassList: ['<-loopback>', ...reach].join(';') };
     const context = await send('Target.createBrowserContext', proxy);
     closing.signal.onabort = () => browser.post({ id: 0, method: 'Target.disposeBrowserContext', params: context });
-    await send('Browser.setDownloadBehavior', { ...context, behavior: 'deny' });
-    const target = await send('Target.createTarget', { ...context, url: 'about:blank' });
+    const [target] = await Promise.all([
+      send('Target.createTarget', { ...context, url: 'about:blank' }),
+      send('Browser.setDownloadBehavior', { ...context, behavior: 'deny' }),
+    ]);
     const { sessionId } = await send('Target.attachToTarget', { ...target, flatten: true });
     const events = new EventEmitter();
     browser.messages.on(String(sessionId), ({ method, params }) => events.emit(method, params));
     closing.signal.addEventListener('abort', () => browser.messages.removeAllListeners(String(sessionId)));
-    const tab: Tab = { send: sender(browser, [signal, closing.signal], sessionId), on: events.on.bind(events) };
+    const on = events.on.bind(events);
+    const tab: Tab = { id: target.targetId, send: sender(browser, [signal, closing.signal], sessionId), on };
     tab.on('Inspector.targetCrashed', () => closing.abort('The page crashed the browser tab.'));
     tab.on('Page.javascriptDialogOpening', ({ defaultPrompt: promptText }) =>
       browser.post({ id: 0, method: 'Page.handleJavaScriptDialog', params: { accept: true, promptText }, sessionId }),
@@ -155,8 +166,8 @@ export async function inPage<Args extends unknown[], T>(
   code: [(...args: Args) => T, ...unknown[]],
   ...args: Args
 ) {
-  const frameId = dig(await tab.send('Page.getFrameTree'), 'frameTree', 'frame', 'id');
-  const { executionContextId: contextId } = await tab.send('Page.createIsolatedWorld', { frameId, worldName: 'acuvo' });
+  const world = { frameId: tab.id, worldName: 'acuvo' };
+  const { executionContextId: contextId } = await tab.send('Page.createIsolatedWorld', world);
   const expression = `(() => {${code.slice(1).join(';')}; return (${code[0]})(...${JSON.stringify(args)})})()`;
   const reply = await tab.send('Runtime.evaluate', { expression, contextId, awaitPromise: true, returnByValue: true });
   if (reply.exceptionDetails) throw new Error(oneLine(String(dig(reply, 'result', 'description')), 200));

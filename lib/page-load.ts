@@ -18,7 +18,11 @@ export interface Trace {
   /** Uncaught exceptions are `thrown`; the rest were logged. */
   errors: { text: string; thrown: boolean }[];
   dialogs: string[];
+  /** The URLs of tabs that the page opened. */
+  opened: string[];
   loaded: boolean;
+  /** The tab shows the browser's own error page. */
+  lost?: boolean;
 }
 
 export const VIEWPORTS = { desktop: { width: 1280, height: 800 }, phone: { width: 390, height: 844 } };
@@ -48,9 +52,9 @@ function follow(tab: Tab, trace: Trace): void {
   });
   update('loadingFinished', () => ({ done: true }));
   update('webSocketFrameError', ({ errorMessage }) => (/PROXY/.test(String(errorMessage)) ? { fault: 'blocked' } : {}));
-  update('loadingFailed', ({ errorText, canceled, blockedReason }) => {
+  update('loadingFailed', ({ requestId, errorText, canceled, blockedReason }) => {
     const fault = /PROXY/.test(String(errorText)) ? 'blocked' : String(blockedReason ?? errorText).replace('net::', '');
-    return canceled ? { done: true } : { fault, done: true };
+    return canceled || trace.loads.get(requestId)?.fault ? { done: true } : { fault, done: true };
   });
   tab.on('Runtime.exceptionThrown', ({ exceptionDetails: details }) => {
     const { exception, text, url, lineNumber } = details as JsonObject;
@@ -65,12 +69,19 @@ function follow(tab: Tab, trace: Trace): void {
   });
   tab.on('Page.javascriptDialogOpening', ({ type, message }) => trace.dialogs.push(`${type}: ${message}`));
   tab.on('Page.loadEventFired', () => Object.assign(trace, { loaded: true }));
-  tab.on('Page.frameNavigated', ({ frame }) => {
+  tab.on('Page.windowOpen', ({ url }) => trace.opened.push(String(url)));
+  tab.on('Page.frameNavigated', ({ frame, type }) => {
     const { parentId, unreachableUrl: url } = frame as Record<string, string>;
-    if (!parentId) trace.loaded = false;
+    if (!parentId) Object.assign(trace, { loaded: type === 'BackForwardCacheRestore', lost: Boolean(url) });
     if (url && !url.startsWith(trace.origin))
       trace.loads.set(url, { url, type: 'Document', fault: 'blocked', done: true });
   });
+}
+
+/** The old page still counts as loaded when the browser answers, which would let `settle` end too soon. */
+export function navigate(tab: Tab, trace: Trace, method: string, params?: object): Promise<unknown> {
+  trace.loaded = false;
+  return tab.send(method, params);
 }
 
 /** Bounded, since a page may poll or stream for ever. */
@@ -92,7 +103,8 @@ export async function settle(tab: Tab, trace: Trace): Promise<void> {
 }
 
 export async function loadPage(tab: Tab, url: string): Promise<Trace> {
-  const trace: Trace = { origin: new URL(url).origin, loads: new Map(), errors: [], dialogs: [], loaded: false };
+  const { origin } = new URL(url);
+  const trace: Trace = { origin, loads: new Map(), errors: [], dialogs: [], opened: [], loaded: false };
   follow(tab, trace);
   const domains = ['Network', 'Runtime', 'Log'].map((domain) => tab.send(`${domain}.enable`));
   // A tab that the page opens would otherwise put this one in the background, where nothing is drawn.

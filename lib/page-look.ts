@@ -74,7 +74,15 @@ async function inspect(tab: Tab, trace: Trace, { viewport, steps = [], reach }: 
   };
 }
 
-export async function lookAt(spec: LookSpec): Promise<Result<Look>> {
+/** `index.html?a=1#/x` is a file and the rest of its URL, unless a file has that very name. */
+function withSuffix(spec: LookSpec): LookSpec {
+  const at = spec.reach ? -1 : spec.path.search(/(?<=\.(?:x?html?|svg))[?#]/i);
+  if (at < 0 || readPage(spec.paths, spec.path).ok) return spec;
+  return { ...spec, path: spec.path.slice(0, at), suffix: spec.path.slice(at) };
+}
+
+export async function lookAt(given: LookSpec): Promise<Result<Look>> {
+  const spec = withSuffix(given);
   const { paths, env, signal, path, reach } = spec;
   const page = reach ? undefined : readPage(paths, path);
   if (page && !page.ok) return page;

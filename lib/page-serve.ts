@@ -15,6 +15,8 @@ export interface PageSpec {
   signal: AbortSignal;
   /** A workspace file. */
   path: string;
+  /** A query or fragment for its URL. */
+  suffix?: string;
   /** Forbids sending the page to a service. The page itself never has the network. */
   offline: boolean;
 }
@@ -69,7 +71,7 @@ export async function withPage<T>(spec: PageSpec, use: (tab: Tab, trace: Trace) 
   return withServer(
     (target) => answer(spec.paths, path, target),
     (host) => {
-      const url = `http://${host}/${path.split('/').map(encodeURIComponent).join('/')}`;
+      const url = `http://${host}/${path.split('/').map(encodeURIComponent).join('/')}${spec.suffix ?? ''}`;
       return withTab(spec.env, spec.signal, async (tab) => use(tab, await loadPage(tab, url)), [host]);
     },
   );

@@ -20,11 +20,13 @@ function asText(step: unknown): unknown {
   const place = target ?? step.into ?? (value === undefined ? undefined : own);
   if (/^(?:type|fill|select)$/.test(`${verb}`) && place)
     return `${verb === 'select' ? verb : 'type'} "${value ?? own}" into ${place}`;
-  return `${verb} ${target ?? own ?? value}${to ? ` to ${to}` : ''}`;
+  if (verb === 'reload') return verb;
+  return [verb, target ?? own ?? value, to && `to ${to}`].filter((part) => part !== undefined).join(' ');
 }
 
 export function pageTool(run: Background, where: { env: Env; offline: boolean }): Tool {
-  const steps = 'e.g. type "Ada" into Name, click Add, press Enter, drag #a to #b, wait 500';
+  const steps =
+    'e.g. type "Ada" into Name, click Add, press Enter, check Done, drag #a to #b, scroll down, reload, wait 500';
   return defineTool({
     name: 'see_page',
     description: "Load an HTML file, or a started process's URL, in a browser, and list its errors and visual defects.",

@@ -119,8 +119,51 @@ test('only standalone pages are judged, and one that was not seen is untested', 
     'public/index.html': page('<div id="root"></div>'),
   };
   const calls = Object.entries(files).flatMap(([path, html]) => write(path, html).calls);
-  const { json } = await scripted({ 'package.json': { scripts: { start: 'node .' } } }, [{ calls }, 'Done.', 'Done.'], {
+  const { json } = await scripted({ 'package.json': { scripts: { start: 'vite' } } }, [{ calls }, 'Done.', 'Done.'], {
     env: NO_BROWSER,
   });
-  assert.deepEqual(json.verification.untested, ['index.html']);
+  assert.deepEqual(json.verification.untested, [
+    'bare.html',
+    'chat.html',
+    'public/index.html',
+    'vite.html',
+    'index.html',
+  ]);
+  assert.match(json.verification.notes.join(), /Not looked at in a browser \(a template\): \W?base.html/);
+});
+
+test('a blank page is not excused by looking like a template or like source to be built', browser, async () => {
+  const blank = (script) => `<!doctype html><body><div id="app"></div>${script}`;
+  const files = {
+    'string.html': blank(`<script>const row = () => '<li>' + "{% <%"; // return <b></script>`),
+    'comment.html': blank('<!-- <% later %> -->'),
+    'inert.html': blank('<script type="text/template"><%= name %></script>'),
+    'no-build.html': blank('<script type="module" src="main.ts"></script>'),
+    'bare.html': blank('<script type="module">\nimport x from "react"</script>'),
+    'element.html': blank('<app-root></app-root>'),
+    'index.html': '<div id="app"></div>',
+  };
+  const calls = Object.entries(files).flatMap(([path, html]) => write(path, html).calls);
+  const { json } = await scripted(node.files, [node.fix, { calls }, ...Array(4).fill('Done.')]);
+  const broken = json.verification.reasons.map(({ kind, detail }) => kind === 'page-broken' && detail.split('`')[1]);
+  assert.deepEqual([json.verdict, broken.sort()], ['failed', Object.keys(files).sort()]);
+});
+
+test('--design takes a page outside the workspace, with its assets, and still no secret', browser, async () => {
+  const top = folder({
+    'app/a.txt': '',
+    'out/o.html': page('<link rel="stylesheet" href="../shared/a.css"><p>Pale</p>'),
+    'out/peek.html': page('<script src="../app/.env"></script>'),
+    'shared/a.css': 'p { color: #ccc }',
+    'app/.env': 'leaked()',
+  });
+  const seen = async (path) => (await acuvo(['--design', path, '--json'], { cwd: join(top, 'app') })).json;
+  for (const path of ['../out/o.html', join(top, 'out/o.html?a=1')]) {
+    const { findings, screenshot } = await seen(path);
+    assert.deepEqual(findings, [{ kind: 'contrast', text: 'unreadable text (contrast 1.6:1, needs 4.5): Pale' }]);
+    assert.ok(existsSync(join(top, 'app', screenshot)));
+  }
+  assert.match((await seen('../out/peek.html')).limits[0], /needs app\/\.env/);
+  assert.match((await seen('../out/none.html')).limits[0], /none.html` does not exist/);
+  assert.deepEqual(readdirSync(join(top, 'out')), ['o.html', 'peek.html']);
 });

@@ -25,7 +25,7 @@ chmodSync(join(mailer, 'xdg-email'), 0o755);
 const env = { PATH: `${mailer}:${process.env.PATH}`, HOME: folder() };
 
 async function look(html, { files, steps = [], path = 'index.html', root = folder() } = {}) {
-  writeFiles(root, { [path]: html, ...files });
+  writeFiles(root, { [path.replace(/[?#].*/, '')]: html, ...files });
   const paths = createPaths(root, { denyPaths: ['private'] });
   const signal = new AbortController().signal;
   const seen = await lookAt({ paths, env, signal, path, offline: true, steps: parseSteps(steps).value });
@@ -106,6 +106,66 @@ test('steps use real input and report what changed', browser, async () => {
   assert.deepEqual(seen.steps.lines.slice(3, 5), ['press enter: shows "Ada in é!"', 'drag Card to Bin: gone "Card"']);
   assert.match(seen.steps.lines[5], /dialog "confirm: Sure\?"; error "ReferenceError: wipe is not defined/);
   assert.match(seen.steps.lines.at(-1), /^click Nothing: not done, nothing visible matches. The controls are: name/);
+});
+
+test('every kind of empty field takes text', browser, async () => {
+  const fields = ['text', 'email', 'number', 'password', 'search'].map((type) => `<input type="${type}" id="${type}">`);
+  const html = page(`<div oninput="out.textContent = event.target.id + (event.target.value ?? '')">${fields.join('')}
+    <textarea id="area"></textarea><p id="rich" contenteditable></p></div><p id="out"></p><input id="fixed" readonly>`);
+  const ids = ['text', 'email', 'number', 'password', 'search', 'area'];
+  const { steps } = await look(html, { steps: [...ids, 'rich', 'fixed'].map((id) => `type "12" into #${id}`) });
+  for (const [at, id] of ids.entries()) assert.match(steps.lines[at], new RegExp(`shows "${id}12"`));
+  assert.match(steps.lines[6], /shows "12", "rich"/);
+  assert.match(steps.lines[7], /not done, it takes no text/);
+});
+
+test('steps check, scroll and reload, at a URL with a query and a fragment', browser, async () => {
+  const html =
+    page(`<p id="out"></p><label><input type="checkbox" onchange="localStorage.on = this.checked; out.textContent = 'now ' + this.checked"> Done</label>
+    <div style="height: 3000px"></div><p>End</p><script>
+    out.textContent = localStorage.on ? 'kept ' + location.search + location.hash : 'new';
+    onscroll = () => { out.textContent = scrollY > 2000 ? 'far' : scrollY > 0 ? 'near' : 'top' }</script>`);
+  const expected = {
+    'check Done': 'shows "now true"',
+    'check "Done"': 'no text changed',
+    'uncheck Done': 'shows "now false"',
+    reload: 'shows "kept ?a=1#/x"',
+    'scroll down': 'shows "near"',
+    'scroll to End': 'shows "far"',
+    'scroll to top': 'shows "top"',
+  };
+  const { steps } = await look(html, { path: 'index.html?a=1#/x', steps: Object.keys(expected) });
+  assert.deepEqual(
+    steps.lines.map((line) => line.split(';')[0]),
+    Object.entries(expected).map((pair) => pair.join(': ')),
+  );
+  assert.deepEqual((await look(page(''), { path: 'index.html#/x' })).kinds, []);
+});
+
+test('a link to a new tab does not stall the look, and a dead link is reported', browser, async () => {
+  const html = page(`<a href="b.html" target="_blank">Tab</a> <button onclick="window.open('b.html')">Popup</button>
+    <a href="gone.html">Dead</a> <a href="lost.html" target="_blank">Lost</a> <button onclick="this.append('!')">Still</button>`);
+  const steps = ['Tab', 'Popup', 'Dead', 'Lost', 'Still'].map((name) => `click ${name}`);
+  const { text } = await look(html, { steps, files: { 'b.html': '<script>alert(1)</script>' } });
+  assert.deepEqual(text.split('\n'), [
+    'click Tab: opens a tab at "b.html"',
+    'click Popup: opens a tab at "b.html"',
+    'click Dead: went back after "404: gone.html"',
+    'click Lost: could not load "404: lost.html"; opens a tab at "lost.html"',
+    text.split('\n').find((line) => /^click Still: shows ".*Still!"/.test(line)),
+    'failed to load (404): gone.html',
+    'failed to load (404): lost.html',
+  ]);
+});
+
+test('unreadable form controls are found, and ordinary ones are not accused', browser, async () => {
+  const controls = (style) => `<input value="Typed" ${style}><input type="submit" value="Send" ${style}>
+    <select ${style}><option>Large</select><textarea ${style}>Notes</textarea><button ${style}>Go</button>
+    <input value="Off" disabled ${style}><input type="checkbox" ${style}><input type="hidden" value="x" ${style}>`;
+  const { findings } = await look(page(controls('style="color: #eee; background: #fff"')));
+  assert.deepEqual(findings.map(({ subject }) => subject).sort(), ['Go', 'Large', 'Notes', 'Send', 'Typed']);
+  assert.deepEqual((await look(page(controls('')))).findings, []);
+  assert.deepEqual((await look(page(`<div style="background: #111">${controls('')}</div>`))).findings, []);
 });
 
 test('a script that never ends is reported, and the next look works', browser, async () => {
