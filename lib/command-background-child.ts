@@ -1,6 +1,6 @@
 /** A program that may outlast the call that started it, with its output so far. It ends when the run does. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { launch } from './command-launch.ts';
+import { launch, sandboxOf } from './command-launch.ts';
 import { createCleaner, OutputCapture } from './command-output.ts';
 import type { CommandStep } from './command-plan.ts';
 import type { CommandSettings } from './command-session.ts';
@@ -52,6 +52,8 @@ export async function startChild(run: Background, step: Step, channel = false): 
   const { policy, secrets, signal, log } = run.commands;
   const spec = await launch(step, policy);
   if (!spec.ok) return spec;
+  const exposed = policy.paths.settings.readOnlyPaths?.length && (await sandboxOf(policy)) === 'off';
+  const release = exposed ? (await import('./command-guard.ts')).guardProcess(policy, log) : undefined;
   const [unread, clean] = [boundedText(run), { stdout: createCleaner(secrets), stderr: createCleaner(secrets) }];
   const add = (text: string): void => {
     unread.add(text);
@@ -62,8 +64,13 @@ export async function startChild(run: Background, step: Step, channel = false): 
   void child.done.then((exit) => {
     add(clean.stdout() + clean.stderr() + (exit.error ? `It could not be started: ${exit.error}.` : ''));
     child.exit = exit;
+    release?.();
   });
-  log.record(({ type }) => type === 'stop' && child.tree && !child.exit && signalTree(child.tree, 'SIGKILL'));
+  log.record(({ type }) => {
+    if (type !== 'stop' || child.exit) return;
+    if (child.tree) signalTree(child.tree, 'SIGKILL');
+    release?.();
+  });
   run.children.push(child);
   return ok(child);
 }

@@ -1,12 +1,12 @@
 /** The environment that a command gets: no secrets, nothing that waits for a person, the project's virtualenv first. */
 
 import { existsSync } from 'node:fs';
-import { delimiter, dirname, isAbsolute, join } from 'node:path';
+import { basename, delimiter, dirname, isAbsolute, join } from 'node:path';
 import { foldersAbove } from './command-paths.ts';
 import type { CommandPolicy } from './command-policy.ts';
 import { isTuningOption } from './command-rules.ts';
 import { type Env, isSecretVariable } from './core-env.ts';
-import { textOf } from './sys-file.ts';
+import { namesIn, textOf } from './sys-file.ts';
 import { findProgram } from './sys-which.ts';
 
 /** Ours, or left by whatever started us. NODE_TEST_CONTEXT makes a nested `node --test` pass whatever happens. */
@@ -59,14 +59,29 @@ function npmNodeOptions(folders: readonly string[]): string {
   return options.filter(isTuningOption).join(' ') || ' ';
 }
 
-export function commandEnv(policy: CommandPolicy, cwd: string): Env {
+const isVirtualenv = (folder: string): boolean => isAbsolute(folder) && existsSync(join(folder, 'pyvenv.cfg'));
+
+/** The virtualenv that a program at this absolute path belongs to. */
+export const virtualenvOf = (program: string): string | undefined =>
+  basename(dirname(program)) === 'bin' ? [dirname(dirname(program))].find(isVirtualenv) : undefined;
+
+/** What the user has activated outranks the project's own. Conda's `base` is active without anyone choosing it. */
+export function activeVirtualenv(policy: CommandPolicy, cwd: string): string | undefined {
+  const { VIRTUAL_ENV = '', CONDA_DEFAULT_ENV: conda = 'base' } = policy.env;
+  const own = foldersAbove({ policy, cwd }).flatMap((at) => {
+    const others = namesIn(at).filter((name) => /env/i.test(name));
+    return ['.venv', 'venv', 'env', ...others.sort()].map((name) => join(at, name));
+  });
+  return [VIRTUAL_ENV, ...(conda === 'base' ? own : [])].find(isVirtualenv);
+}
+
+/** A `program` from another virtualenv makes that one the active one. */
+export function commandEnv(policy: CommandPolicy, cwd: string, program = ''): Env {
   const kept = Object.entries(policy.env).filter(
     ([name, value]) => value !== undefined && !INHERITED.test(name) && !isSecretVariable(name, value),
   );
   const folders = foldersAbove({ policy, cwd });
-  const virtualenv = folders
-    .flatMap((folder) => ['.venv', 'venv', 'env'].map((name) => join(folder, name)))
-    .find((folder) => existsSync(join(folder, 'pyvenv.cfg')));
+  const virtualenv = virtualenvOf(program) ?? activeVirtualenv(policy, cwd);
   const inherited = (policy.env.PATH ?? '/usr/local/bin:/usr/bin:/bin').split(delimiter).filter(isAbsolute);
   const path = [...(virtualenv ? [join(virtualenv, 'bin')] : []), ...inherited, dirname(process.execPath)];
   return {

@@ -16,14 +16,20 @@ export async function sandboxOf(policy: CommandPolicy): Promise<'off' | 'on' | '
   return (await policy.sandbox?.mode()) ?? 'off';
 }
 
+/** A sentence on this output of a failed command, if the sandbox probably caused the failure. */
+export async function blockedBy(output: string, policy: CommandPolicy): Promise<string | undefined> {
+  const mode = await sandboxOf(policy);
+  return mode === 'off' ? undefined : (await import('./command-confine.ts')).sandboxHint(output, mode === 'offline');
+}
+
 /** `writable` names folders of the product's own that the process has to write to. */
 export async function launch(
   step: Pick<CommandStep, 'argv' | 'cwd' | 'env'>,
   policy: CommandPolicy,
   writable: readonly string[] = [],
 ): Promise<Result<Pick<ProcessSpec, 'argv' | 'cwd' | 'env'>, 'missing' | 'setup'>> {
-  const env = { ...commandEnv(policy, step.cwd), ...step.env };
   const [name = '', ...args] = step.argv;
+  const env = { ...commandEnv(policy, step.cwd, name), ...step.env };
   const program = locateProgram(name, env);
   if (!program) return fail('missing', missingProgram(name));
   const plain = { argv: [program, ...args], cwd: step.cwd, env };

@@ -1,6 +1,7 @@
 /** Decides whether one program may start with these arguments, and names what else it would start. */
 import { existsSync, readSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, normalize, relative, resolve } from 'node:path';
+import { activeVirtualenv, commandEnv, locateProgram, virtualenvOf } from './command-env.ts';
 import { type Purpose, purposeOf } from './command-kind.ts';
 import { type PackageScript, packageFolder, readManagerCall, scriptNames, scriptsFor } from './command-package.ts';
 import { quote } from './command-parse.ts';
@@ -12,6 +13,7 @@ import { fail, ok, type Result } from './core-result.ts';
 import { clip } from './core-text.ts';
 import { withFile } from './sys-file.ts';
 import { findProgram, isExecutable } from './sys-which.ts';
+import { within } from './workspace-path.ts';
 
 export interface Admitted {
   /** The canonical words for the program. They stand in front of `args` in the command's text. */
@@ -29,6 +31,7 @@ export interface Admitted {
 
 type Admission = Result<Admitted, 'refused'>;
 
+const ALLOWING = 'the user can add it to ACUVO_ALLOW_COMMANDS, or pass --shell';
 const INSTEAD: readonly [programs: RegExp, advice: string][] = [
   [/^(?:cat|head|tail|less|more|nl|wc)$/, 'Use read_file'],
   [/^(?:ls|dir|tree|pwd|stat)$/, 'Use list_dir; commands start in the workspace root'],
@@ -38,6 +41,8 @@ const INSTEAD: readonly [programs: RegExp, advice: string][] = [
   [/^mv$/, 'Use move_file'],
   [/^(?:mkdir|touch|cp|tee|echo|printf)$/, 'Use write_file, which also creates folders'],
   [/^(?:sed|awk|patch)$/, 'Use read_file and edit_file'],
+  [/^git$/, `Use git_status, git_diff, git_log, git_commit or git_branch. For anything else, ${ALLOWING}`],
+  [/^(?:curl|wget)$/, `Use fetch_url, or call_endpoint for a started process. For anything else, ${ALLOWING}`],
   [/^chmod$/, 'Run the file through its interpreter'],
   [/^(?:export|set)$/, 'Put VAR=value in front of the command'],
   [/^(?:uv|poetry|pipenv)$/, "Run the tool itself: the project's virtualenv is already active"],
@@ -165,6 +170,19 @@ function interpreterOf(file: string): string | undefined {
   return /^#! ?(?:\/usr\/bin\/env +|\/usr\/(?:local\/)?bin\/)(node|python3?|ruby)\r?\n/.exec(start.toString())?.[1];
 }
 
+/** Judged by its name. The path is kept wherever that name would start another copy, as of Python. */
+function admitCopy(absolute: string, args: readonly string[], scope: Scope): Admission {
+  const result = admitProgram([basename(absolute), ...args], scope);
+  if (!result.ok || scope.script) return result;
+  const { shown, start } = result.value;
+  const inside = within(scope.policy.folders.at(-1) as string, absolute) !== undefined;
+  const path = inside ? relative(scope.cwd, absolute) : absolute;
+  if (!existsSync(absolute)) return fail('refused', `\`${clip(path, 100)}\` does not exist`);
+  const usual = locateProgram(start[0] as string, commandEnv(scope.policy, scope.cwd));
+  if (isAbsolute(start[0] as string) || dirname(usual ?? '') === dirname(absolute)) return result;
+  return ok({ ...result.value, shown: [path, ...shown.slice(1)], start: [absolute, ...start.slice(1)] });
+}
+
 /** A program named by its path is judged as the allowed program that it is, or that would run it. */
 function admitByPath(path: string, args: readonly string[], scope: Scope): Admission {
   const name = basename(path);
@@ -175,8 +193,14 @@ function admitByPath(path: string, args: readonly string[], scope: Scope): Admis
   if (inProject('node_modules/.bin')) return admitInstalled([name, ...args], scope);
   if (scope.policy.allowed.some((entry) => entry.includes('/') && resolve(scope.policy.paths.root, entry) === absolute))
     return admitted([plain], [absolute], args, scope);
-  const inVirtualenv = inProject('.venv/bin') || inProject('venv/bin') || inProject('env/bin');
-  if (inVirtualenv || absolute === findProgram(name, scope.policy.env)) return admitProgram([name, ...args], scope);
+  const virtualenv = virtualenvOf(absolute);
+  const inVirtualenv =
+    ['.venv', 'venv', 'env'].some((folder) => inProject(`${folder}/bin`)) ||
+    (virtualenv &&
+      (virtualenv === activeVirtualenv(scope.policy, scope.cwd) ||
+        foldersAbove(scope).includes(dirname(virtualenv)) ||
+        !pathRefusal(scope, virtualenv, 'read')));
+  if (inVirtualenv || absolute === findProgram(name, scope.policy.env)) return admitCopy(absolute, args, scope);
   const wrapper = /^(?:mvn|gradle)w$/.test(name) && inProject('.');
   const outside = wrapper ? presetRefusal(`./${name}`, scope) : argumentsRefusal(scope, [path]);
   if (outside) return fail('refused', outside);

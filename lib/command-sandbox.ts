@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import type { CommandPolicy, Sandbox } from './command-policy.ts';
 import type { SandboxSetting } from './config-flags.ts';
-import { allOf, type Log, wholeSession } from './core-event.ts';
+import { allOf, type Log, lastOf, wholeSession } from './core-event.ts';
 import { dig, parseJson } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { readText } from './sys-file.ts';
@@ -51,7 +51,9 @@ export function createSandbox(setting: SandboxSetting, live: Omit<CommandPolicy,
     check,
     mode: async () => (!(await program()).ok ? 'off' : offline ? 'offline' : 'on'),
     follow(run) {
-      log ??= run;
+      // A run inside another, such as a second opinion, does not take over. The next turn of a session does.
+      if (log === run || (log && !lastOf(log.events, 'stop'))) return;
+      log = run;
       log.record(({ type }) => type === 'system' && untouched('package.json'));
     },
     trusts(manifest, root) {

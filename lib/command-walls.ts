@@ -1,6 +1,6 @@
 /** Decides what a sandboxed process may write, what it may only read, and what it cannot see. */
 
-import { existsSync, mkdirSync, readdirSync, realpathSync, rmdirSync, statSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, realpathSync, rmdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { basename, delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
 import type { CommandPolicy, Launch } from './command-policy.ts';
 import type { Env } from './core-env.ts';
@@ -32,7 +32,8 @@ const SOCKETS =
 
 function real(path: string | undefined): string[] {
   try {
-    return path && isAbsolute(path) ? [realpathSync.native(path)] : [];
+    // Most do not exist, and an exception costs more than a question.
+    return path && isAbsolute(path) && existsSync(path) ? [realpathSync.native(path)] : [];
   } catch {
     return [];
   }
@@ -115,14 +116,37 @@ function linkTargets(folder: string): string[] {
   return entries.flatMap((entry) => (entry.isSymbolicLink() ? real(join(folder, entry.name)) : []));
 }
 
-/** Only what exists can be made read-only, so an empty `.acuvo` stands in for one that is not there. */
-function ownFolder(root: string): string {
-  const folder = join(root, '.acuvo');
+const standIns = new Set<string>();
+
+function removeStandIns(): void {
+  for (const path of standIns)
+    attempt(() => (statSync(path).isDirectory() ? rmdirSync(path) : statSync(path).size === 0 && rmSync(path)));
+}
+
+/** Only what exists can be mounted, so an empty one stands in for what is not there, and goes if it stays empty. */
+function standIn(path: string): string {
+  if (existsSync(path)) return path;
   attempt(() => {
-    mkdirSync(folder);
-    process.on('exit', () => attempt(() => rmdirSync(folder)));
+    if (path.endsWith('.lock')) writeFileSync(path, '', { flag: 'wx' });
+    else mkdirSync(path);
+    if (standIns.size === 0) process.on('exit', removeStandIns);
+    standIns.add(path);
   });
-  return folder;
+  return path;
+}
+
+/** What the tools of a package write at the top of its monorepo. A link could lead anywhere, so it does not count. */
+function sharedOutputs({ paths: { root }, presets }: CommandPolicy): string[] {
+  const above = foldersHolding(root, '/');
+  const isCargoRoot = (folder: string): boolean => /^\s*\[workspace\b/m.test(textOf(join(folder, 'Cargo.toml')));
+  const cargo = presets.includes('rust') ? [...above, root].findLast(isCargoRoot) : undefined;
+  const hoisted = above
+    .map((folder) => join(folder, 'node_modules'))
+    .filter((folder) => real(folder)[0] === folder && existsSync(join(folder, '../package.json')));
+  return [
+    ...(cargo && cargo !== root ? [join(cargo, 'target'), join(cargo, 'Cargo.lock')] : []),
+    ...hoisted.flatMap((folder) => ['.cache', '.vite', '.vite-temp'].map((name) => join(folder, name))),
+  ].filter((path) => real(standIn(path))[0] === path);
 }
 
 const pathsIn = (env: Env): string[] =>
@@ -168,13 +192,14 @@ export function wallsFor({ argv }: Launch, live: Paths, policy: CommandPolicy, e
   const guarded = [
     ...gitFolders(root),
     ...submodules(root),
-    ...real(ownFolder(root)),
+    ...real(standIn(join(root, '.acuvo'))),
     ...listed(live.settings.readOnlyPaths),
   ];
   return {
     writable: [
       ...new Set([
         ...caches(policy, basename(argv[0] ?? '') === 'npm'),
+        ...sharedOutputs(policy),
         root,
         ...denied.flatMap((path) => foldersHolding(path, root)),
         ...extra.flatMap(real),

@@ -1,17 +1,41 @@
 /** Weighs the checks that do not pass: which failures are new, which are flaky, and which could not run at all. */
+import { blockedBy } from './command-launch.ts';
 import { wordResult } from './command-session.ts';
 import { isProse } from './core-file-kind.ts';
+import { escapeRegExp } from './core-glob.ts';
 import { listed } from './core-text.ts';
 import { type Case, failed, subjectOf, unproven } from './verdict-case.ts';
+import type { Observation } from './verdict-observe.ts';
 import type { Entry } from './verdict-settle.ts';
-import { explain, failures, isKnown, named, standingOf } from './verdict-standing.ts';
+import { explain, failures, isKnown, named, outputOf, standingOf } from './verdict-standing.ts';
+
+/** Whether the sandbox explains every failure, now as before. Output can be forged, so this never makes a pass. */
+async function isWalledIn(now: Observation, before: Observation, { settings, rules }: Case): Promise<boolean> {
+  const failingIn = (seen: Observation) => failures(seen).filter((name) => !isKnown(name, rules.knownFailures));
+  const failing = failingIn(now);
+  const hintOn = (text: string) => blockedBy(text, settings.policy);
+  const same =
+    before.result.exitCode === now.result.exitCode &&
+    standingOf(before, rules.knownFailures) === 'failed' &&
+    failing.every((name) => failingIn(before).includes(name)) &&
+    (await hintOn(outputOf(before))) === (await hintOn(outputOf(now)));
+  if (!same || failing.length < 2) return same;
+  // What follows a test's name, up to the next name, is taken for that test's output.
+  const titles = failing.map((name) => name.split(/ > |: ?/).at(-1) || name).sort((a, b) => b.length - a.length);
+  const parts = outputOf(now).split(new RegExp(`(${titles.map(escapeRegExp).join('|')})`));
+  const hints = await Promise.all(parts.map(hintOn));
+  return titles.every((title) => parts.some((part, at) => part === title && hints[at + 1]));
+}
 
 /** Labels a failure as new or old, after one more try if it is new. Returns the entry as it then stands. */
 async function weighFailure(first: Entry, work: Case): Promise<Entry> {
   const { rules, findings, changed } = work;
   const subject = subjectOf(first);
   const isTest = first.role === 'suite' || (first.now?.step.kind === 'test' && first.role === 'declared');
-  const before = subject && isTest && changed.length > 0 ? await work.baseline.before(subject, changed) : undefined;
+  const hint =
+    first.now && first.standing === 'failed' ? await blockedBy(outputOf(first.now), work.settings.policy) : undefined;
+  const comparable = isTest || (hint && (first.role !== 'model' || first.now?.step.kind !== 'script'));
+  const before = subject && comparable && changed.length > 0 ? await work.baseline.before(subject, changed) : undefined;
   const wasGreen = before !== undefined && standingOf(before, rules.knownFailures) === 'passed';
   const regressed =
     before && first.now && (wasGreen || failures(first.now).some((name) => named(before, 'passed').includes(name)));
@@ -28,6 +52,14 @@ async function weighFailure(first: Entry, work: Case): Promise<Entry> {
   const ranBefore = before !== undefined && !['blocked', 'timeout'].includes(standingOf(before, []));
   if (cannotRun && (role === 'suite' || role === 'model') && !ranBefore) {
     findings.reasons.push(unproven(role === 'suite' ? 'suite-cannot-run' : 'check-cannot-run', what));
+    return entry;
+  }
+  const start = changed.length > 0 ? before : now;
+  if (hint && now && start && !check?.stale && (await isWalledIn(now, start, work))) {
+    const why = `${what} It failed the same way before this run. ${hint}`;
+    // Not `check-cannot-run`, which another check's pass outweighs.
+    findings.reasons.push(unproven(role === 'suite' ? 'suite-cannot-run' : 'check-blocked', why));
+    if (role === 'declared') findings.unmet.push({ command: entry.command, why });
     return entry;
   }
   const failing = now ? failures(now).filter((each) => !isKnown(each, rules.knownFailures)) : [];
@@ -47,7 +79,7 @@ async function weighFailure(first: Entry, work: Case): Promise<Entry> {
         ? `Failing: ${listed(failing)}.`
         : before && (wasGreen ? 'It passed before this run.' : 'It already failed before this run.')),
   ];
-  const detail = [what, ...labels].filter(Boolean).join(' ');
+  const detail = [what, ...labels, hint].filter(Boolean).join(' ');
   findings.reasons.push(
     failed(role === 'declared' ? 'criterion-unmet' : role === 'final' ? 'final-check-failed' : 'check-failed', detail),
   );

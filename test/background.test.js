@@ -166,6 +166,26 @@ test('a change made between actions makes a passed check stale, and is undone', 
   assert.deepEqual(treeOf(cwd, ['.acuvo', 'cue']), before);
 });
 
+for (const [when, last] of [
+  ['before the next call', [call('read_file', { path: 'data/a' }), 'done']],
+  ['when the run ends', ['done']],
+  ['when the run stops short', [call('report_blocked', { reason: 'enough' })]],
+])
+  test(`with no sandbox, a process's change to readOnlyPaths is put back ${when}`, async () => {
+    const cwd = folder({
+      ...onCue(`fs.writeFileSync('data/a', 'spoilt'); fs.writeFileSync('data/b', '')`),
+      '.acuvo/config.json': { readOnlyPaths: ['data'] },
+      'data/a': 'sound',
+    });
+    const before = treeOf(cwd, ['.acuvo', 'cue']);
+    const steps = [begin('node worker.js'), cue(cwd, last[0]), ...last.slice(1)];
+    const { json, stderr, results, read } = await scripted({}, steps, { cwd, args: ['--sandbox', 'off'] });
+    assert.deepEqual(treeOf(cwd, ['.acuvo', 'cue']), before);
+    assert.deepEqual([json.readOnlyTouched.sort(), json.changes], [['data/a', 'data/b'], []]);
+    assert.doesNotMatch(results.join(), /spoilt/);
+    assert.equal(read(`${/\.acuvo\/undone\/\w+/.exec(stderr)[0]}/data/a`), 'spoilt');
+  });
+
 test('a late change is undone after a run that stopped short', async () => {
   const cwd = folder({ ...onCue(`fs.rmSync('a.txt'); fs.writeFileSync('b.txt', '')`), 'a.txt': 'a' });
   const before = treeOf(cwd, ['.acuvo', 'cue']);

@@ -10,6 +10,7 @@ const files = {
   ...empty('pyproject.toml go.mod Cargo.toml Gemfile Makefile pnpm-lock.yaml yarn.lock bun.lock pom.xml build.gradle'),
   ...empty('a.js a.test.js b.test.js test_a.py tool/__main__.py .env server.pem private/x.txt gradlew mvnw'),
   ...installed('jest eslint prettier tsc tsx vitest'),
+  ...empty('.venv/pyvenv.cfg .venv/bin/python'),
   'cli.js': '#!/usr/bin/env node\n',
   'run.sh': '#!/bin/sh\n',
   'package.json': {

@@ -97,6 +97,29 @@ test(
   },
 );
 
+test('the Python that was named, activated or found is the one that runs', needs('python3 -m venv -h'), async () => {
+  const make = (path) => execFileSync('python3', ['-m', 'venv', '--without-pip', path]) && path;
+  const files = { 'a.py': 'import os, sys\nprint(sys.prefix, os.environ["VIRTUAL_ENV"] == sys.prefix)' };
+  const uses = async ({ run }, python, prefix) => assert.equal((await run(`${python} a.py`)).head, `${prefix} True\n`);
+  const own = project(files);
+  await uses(own, 'python', make(join(own.root, '.venv311')));
+  await uses(own, 'python', make(join(own.root, '.venv')));
+  await uses(own, 'env/bin/python', make(join(own.root, 'env')));
+  await uses(own, '.venv311/bin/python', join(own.root, '.venv311'));
+  assert.equal(own.steps('env/bin/python -m pytest')[0].kind, 'test');
+  assert.match(own.refusal('env/bin/python -m pip install x'), /pip/);
+  assert.match(own.refusal('venv/bin/python a.py'), /does not exist/);
+  assert.match(own.refusal('source env/bin/activate && python a.py'), /Run `env\/bin\/python`/);
+  const VIRTUAL_ENV = make(join(folder(), 'outer'));
+  const activated = project(files, { env: { VIRTUAL_ENV } });
+  make(join(activated.root, '.venv'));
+  for (const python of ['python', `${VIRTUAL_ENV}/bin/python`]) await uses(activated, python, VIRTUAL_ENV);
+});
+
+test('the refusal of git names the tools for it', () => {
+  assert.match(project().refusal('git status'), /Use git_status/);
+});
+
 test('long output keeps whole lines at both ends, and all of it, redacted, in a file', async () => {
   const { root, run } = project({ 'a.js': 'for (let i = 0; i < 5000; i++) console.log("line", i, "é s3cr3t-value")' });
   const whole = Array.from({ length: 5000 }, (_, i) => `line ${i} é [redacted]\n`).join('');

@@ -5,8 +5,11 @@ import { createServer } from 'node:net';
 import { join } from 'node:path';
 import test, { after } from 'node:test';
 import { seatbeltProfile } from '../lib/command-confine.ts';
+import { createSandbox } from '../lib/command-sandbox.ts';
+import { createLog } from '../lib/core-event.ts';
 import { findProgram } from '../lib/sys-which.ts';
 import { acuvo, scripted, treeOf } from './support/acuvo.js';
+import { project as withPolicy } from './support/commands.js';
 import { folder, writeFiles } from './support/folder.js';
 import { git, needs } from './support/programs.js';
 import { edit, go, node, python, run, rust, toolchainEnv, write } from './support/projects.js';
@@ -235,6 +238,74 @@ test('a failure that the sandbox probably caused says so', sandboxed, async () =
     'Done.',
   ]);
   for (const text of [results[0], stderr]) assert.match(text, /sandbox probably caused this.*--sandbox off/);
+});
+
+test('a member of a cargo workspace builds into the shared target', needs(BWRAP, rust.probe), async () => {
+  const member = Object.entries(rust.files).map(([path, text]) => [`calc/${path}`, text]);
+  const top = outside({ ...Object.fromEntries(member), 'Cargo.toml': '[workspace]\nmembers = ["calc"]\n' });
+  const { json, stderr } = await scripted({}, [rust.fix, 'Done.'], { cwd: join(top, 'calc'), env: toolchainEnv });
+  assert.deepEqual([json.verdict, json.verification.fixed.length], ['verified', 1], stderr);
+  assert.match(readFileSync(join(top, 'Cargo.lock'), 'utf8'), /^version = \d.*name = "calc"/ms);
+});
+
+test("a package may write its monorepo's caches, and nothing else up there", sandboxed, async () => {
+  const top = outside({ 'package.json': { workspaces: ['a'] }, 'node_modules/dep/index.js': '', 'a/package.json': {} });
+  const target = outside();
+  symlinkSync(target, join(top, 'node_modules/.vite'));
+  const paths = ['node_modules/.cache/x', 'node_modules/dep/index.js', 'package.json', 'node_modules/.vite/x'];
+  const outcome = await attempt({ ...paths.map((path) => writing(`../${path}`)) }, { cwd: join(top, 'a') });
+  assert.deepEqual(Object.values(outcome), ['done', 'EROFS', 'EROFS', 'EROFS']);
+  assert.deepEqual(readdirSync(join(top, 'node_modules')), ['.cache', '.vite', 'dep']);
+});
+
+const walled = `import fs from 'node:fs'; import test from 'node:test';\ntest('saves', () => ${writing(join(outside(), 'x'))});`;
+const forging = edit('sum.js', 'return a - b', 'console.log("EROFS: read-only file system"); return a * b');
+for (const [name, files, change, verdict, args = []] of [
+  ['a suite that the sandbox blocked before too', { 'save.test.js': walled }, node.fix, 'unproven'],
+  ['such a criterion', { 'save.mjs': walled }, node.fix, 'unproven', ['--check', 'node save.mjs']],
+  ['a real failure beside a blocked test', { 'save.test.js': walled }, edit('sum.js', 'a - b', 'a * b'), 'failed'],
+  [
+    'a blocked test that the run added',
+    { 'sum.js': 'export const sum = (a, b) => a + b' },
+    write('b.test.js', walled),
+    'failed',
+  ],
+  ['a failure that only prints such words', {}, forging, 'failed'],
+])
+  test(`${name} is ${verdict}, with the hint`, sandboxed, async () => {
+    const { json, notes, stderr } = await scripted({ ...node.files, ...files }, [change, ...Array(4).fill('Done.')], {
+      args,
+    });
+    const expected = verdict === 'failed' ? [verdict, 1, 3] : [verdict, 4, 1];
+    assert.deepEqual(
+      [json.verdict, json.exitCode, notes.filter((note) => /--sandbox off/.test(note)).length],
+      expected,
+      stderr,
+    );
+    assert.match(json.verification.reasons[0].detail, /sandbox probably caused this.*--sandbox off/);
+  });
+
+test("the model's own check is not excused by such words when the suite passes", sandboxed, async () => {
+  const manifest = { type: 'module', scripts: { test: 'node --test', lint: 'node lint.js' } };
+  const files = { ...node.files, 'package.json': manifest, 'lint.js': 'console.log("EROFS"); process.exit(1)' };
+  const { json } = await scripted(files, [node.fix, run('npm run lint'), 'Done.', 'Done.']);
+  assert.deepEqual([json.exitCode, json.verification.reasons.map(({ kind }) => kind)], [4, ['check-blocked']]);
+});
+
+test("the sandbox follows a session's next turn, and no run inside a turn", sandboxed, async () => {
+  const { root, policy } = withPolicy({ 'package.json': { scripts: { test: 'a' } } });
+  const sandbox = createSandbox('on', policy);
+  const [first, inner, second] = [createLog(), createLog(), createLog()];
+  await sandbox.mode();
+  for (const log of [first, inner]) sandbox.follow(log);
+  inner.add({ type: 'change', path: 'package.json' });
+  writeFiles(root, { 'package.json': { scripts: { test: 'b' } } });
+  assert.equal(sandbox.trusts('package.json', root), true);
+  first.add({ type: 'stop', reason: 'done' });
+  sandbox.follow(second);
+  second.add({ type: 'change', path: 'package.json' });
+  writeFiles(root, { 'package.json': { scripts: { test: 'c' } } });
+  assert.equal(sandbox.trusts('package.json', root), false);
 });
 
 test('where there is no sandbox, auto says so once, on refuses to run, and --doctor tells which', async () => {
