@@ -113,9 +113,9 @@ function putBack(before: Survey, policy: CommandPolicy, log: Log, between: boole
   const { root } = policy.paths;
   const [stamp, saved] = [Date.now().toString(36), new Set<string>()];
   const save = (path: string): void => {
-    const folder =
-      between && lstatSync(path, { throwIfNoEntry: false })?.isFile() && storeFolder(policy.paths, 'undone');
-    if (!folder || !folder.ok) return;
+    if (!between || !lstatSync(path, { throwIfNoEntry: false })?.isFile()) return;
+    const folder = storeFolder(policy.paths, 'undone');
+    if (!folder.ok) return;
     attempt(() => cpSync(path, join(folder.value, stamp, relative(root, path))));
     saved.add(` If the change was yours, it is in .acuvo/undone/${stamp}/.`);
   };
