@@ -148,8 +148,12 @@ export async function withTab<T>(
     tab.on('Page.javascriptDialogOpening', ({ defaultPrompt: promptText }) =>
       browser.post({ id: 0, method: 'Page.handleJavaScriptDialog', params: { accept: true, promptText }, sessionId }),
     );
-    await Promise.all([tab.send('Page.enable'), tab.send('Performance.enable')]);
-    return await use(tab).then(ok, async (error) => (await hang(tab, error)) ?? Promise.reject(error));
+    // A tab takes its commands in order, so the work need not wait for these replies.
+    const work = Promise.all([tab.send('Page.enable'), tab.send('Performance.enable'), use(tab).then(ok)]);
+    return await work.then(
+      (replies) => replies[2],
+      async (error) => (await hang(tab, error)) ?? Promise.reject(error),
+    );
   } catch (error) {
     return fail(signal.aborted ? 'aborted' : 'browser', errorMessage(error));
   } finally {

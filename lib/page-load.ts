@@ -91,7 +91,7 @@ export async function settle(tab: Tab, trace: Trace): Promise<void> {
   let [deadline, loaded] = [Date.now() + WAIT.loadMs, false];
   // A frame lets scripts answer what has just arrived, and the round trip notices an abort.
   const expression = 'new Promise((done) => requestAnimationFrame(() => setTimeout(done)))';
-  for (; ; await sleep(WAIT.pollMs)) {
+  for (;;) {
     const calm = trace.loaded && !busy();
     const frame = tab.send('Runtime.evaluate', { expression, awaitPromise: true }, WAIT.loadMs);
     // A navigation loses the question; only silence means that the page is stuck.
@@ -99,6 +99,7 @@ export async function settle(tab: Tab, trace: Trace): Promise<void> {
     if (calm && trace.loaded && !busy()) return;
     if (trace.loaded && !loaded) [deadline, loaded] = [Date.now() + WAIT.requestsMs, true];
     if (Date.now() > deadline) return;
+    if (!trace.loaded || busy()) await sleep(WAIT.pollMs);
   }
 }
 
