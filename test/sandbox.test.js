@@ -127,6 +127,7 @@ test('credential stores, denyPaths, backups and our own environment are hidden',
   ];
   const home = outside({
     ...Object.fromEntries(stores.map((path) => [path, '# CANARY'])),
+    '.acuvo/credentials.json': { v: 1, note: 'CANARY' },
     '.acuvo/config.json': { denyPaths: ['~/private'] },
   });
   const files = {
