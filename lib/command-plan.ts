@@ -1,6 +1,7 @@
 /** Turns the text of a command into validated steps, and starts nothing. */
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { activeVirtualenv } from './command-env.ts';
 import { planInstall } from './command-install.ts';
 import { combine, type Purpose, purposeOf } from './command-kind.ts';
 import { MAX_COMMAND_CHARS, parseCommands, quote, type SimpleCommand } from './command-parse.ts';
@@ -148,7 +149,9 @@ function planSteps(text: string, root: Scope): Planned<CommandStep[]> {
   for (const command of parsed.value) {
     const words = command.words.map((word) => word.text);
     // The virtualenv is active in every command already.
-    if (/^(?:source|\.) (?:\.\/)?\.?venv\/bin\/activate$/.test(words.join(' '))) continue;
+    const activated = /^(?:source|\.) (.+)\/bin\/activate$/.exec(words.join(' '))?.[1];
+    if (activated && resolve(scope.cwd, activated) === activeVirtualenv(scope.policy, scope.cwd)) continue;
+    if (activated) return fail('refused', `that virtualenv is not the active one. Run \`${activated}/bin/python\``);
     if (words[0] === 'cd') {
       const entered = enterFolder(command, scope);
       if (!entered.ok) return entered;

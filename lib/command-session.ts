@@ -2,7 +2,7 @@
 import { relative } from 'node:path';
 import { failureExcerpt } from './command-excerpt.ts';
 import { runInstall } from './command-install.ts';
-import { sandboxOf } from './command-launch.ts';
+import { blockedBy } from './command-launch.ts';
 import { type CommandStep, planCommand } from './command-plan.ts';
 import type { CommandPolicy } from './command-policy.ts';
 import type { StepResult } from './command-run.ts';
@@ -117,11 +117,7 @@ async function remarks(
   logged: number,
   { log, policy }: CommandSettings,
 ): Promise<string[]> {
-  const mode = await sandboxOf(policy);
-  const hint =
-    exitCode !== 0 && mode !== 'off'
-      ? (await import('./command-confine.ts')).sandboxHint(head + tail, mode === 'offline')
-      : undefined;
+  const hint = exitCode !== 0 && (await blockedBy(head + tail, policy));
   if (hint) log.add({ type: 'notice', text: hint });
   return [...allOf(log.events.slice(logged), 'read-only').map(({ text }) => text), ...(hint ? [hint] : [])];
 }
