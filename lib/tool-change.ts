@@ -7,12 +7,15 @@ import { countChanges, unifiedDiff } from './edit-diff.ts';
 import { applyHunks, type PatchEntry, parsePatch } from './edit-patch.ts';
 import { replaceText } from './edit-replace.ts';
 import { rewriteText } from './edit-rewrite.ts';
+import type { Edit } from './lsp-errors.ts';
+import type { Review } from './tool-code.ts';
 import { about, changedSinceSeen, markSeen, type ToolContext } from './tool-context.ts';
 import { missingFile } from './tool-read.ts';
 import { type FileOp, touchedBy } from './workspace-files.ts';
 import type { Place } from './workspace-path.ts';
 
 type Outcome = Promise<Result<ToolOutput>>;
+type Writing = ToolContext & { review?: Review | undefined };
 
 /** One file's change, ready to apply. `before` and `after` are for the line counts and the diff. */
 interface Planned {
@@ -116,7 +119,20 @@ function planUpdate(context: ToolContext, entry: PatchEntry & { action: 'update'
   return ok({ ops, before, after, said: `Moved ${place.path} to ${to.value.path}` });
 }
 
-async function commit(context: ToolContext, plans: Planned[]): Outcome {
+/** What an applied plan did to each path. */
+function editsOf({ workspace }: ToolContext, { ops: [op, removal], before, after }: Planned): Edit[] {
+  if (!op) return [];
+  if (op.action !== 'move' && !removal) return [{ path: op.place.path, before, after }];
+  const [from, to] = op.action === 'move' ? [op.place, op.to] : [removal?.place ?? op.place, op.place];
+  const read = !after && workspace.state(to)?.kind === 'file' ? workspace.read(to) : undefined;
+  const bytes = read?.ok ? read.value : after;
+  return [
+    { path: from.path, before: before ?? bytes, after: null, movedTo: to.path },
+    { path: to.path, before: null, after: bytes },
+  ];
+}
+
+async function commit(context: Writing, plans: Planned[]): Outcome {
   const ops = plans.flatMap((plan) => plan.ops);
   const places = touchedBy(ops);
   // An edit to a file that somebody else changed keeps their change, but the model has still not seen it.
@@ -135,25 +151,27 @@ async function commit(context: ToolContext, plans: Planned[]): Outcome {
       .join('\n');
   const edits = plans.flatMap(({ ops: [op], before, after }) => (op ? [{ path: op.place.path, before, after }] : []));
   if (!context.dryRun) context.log.show({ type: 'edit', edits });
+  // The files are written, so nothing that goes wrong in checking them may make it look otherwise.
+  const remarks = (await context.review?.(plans.flatMap((plan) => editsOf(context, plan))).catch(() => [])) ?? [];
   return ok({
-    text: lines.join('\n'),
+    text: [...lines, ...remarks].join('\n'),
     summary: total('added') + total('removed') > 0 ? `+${total('added')} −${total('removed')}` : '',
-    detail: (context.dryRun && clip(diff(), MAX_PREVIEW_CHARS)) || undefined,
+    detail: clip([...(context.dryRun ? [diff()] : []), ...remarks].join('\n'), MAX_PREVIEW_CHARS) || undefined,
   });
 }
 
-export async function writeFile(context: ToolContext, path: string, content: string): Outcome {
+export async function writeFile(context: Writing, path: string, content: string): Outcome {
   const plan = planWrite(context, path, content);
   return plan.ok ? commit(context, [plan.value]) : plan;
 }
 
-export async function deleteFile(context: ToolContext, path: string): Outcome {
+export async function deleteFile(context: Writing, path: string): Outcome {
   const plan = planDelete(context, path);
   return plan.ok ? commit(context, [plan.value]) : plan;
 }
 
 export async function editFile(
-  context: ToolContext,
+  context: Writing,
   path: string,
   oldText: string,
   newText: string,
@@ -171,7 +189,7 @@ export async function editFile(
   return commit(context, [{ ops: [{ action: 'write', place, bytes }], before, after: bytes, said }]);
 }
 
-export async function moveFile(context: ToolContext, from: string, to: string): Outcome {
+export async function moveFile(context: Writing, from: string, to: string): Outcome {
   const source = context.paths.resolve(from, 'write', { keepLink: true });
   if (!source.ok) return source;
   const place = source.value;
@@ -194,7 +212,7 @@ function planEntry(context: ToolContext, entry: PatchEntry): Result<Planned> {
   return place.ok ? planWrite(context, entry.path, entry.text) : place;
 }
 
-export async function applyPatch(context: ToolContext, patch: string): Outcome {
+export async function applyPatch(context: Writing, patch: string): Outcome {
   const entries = parsePatch(patch);
   if (!entries.ok) return fail(entries.kind, `The patch was not applied: ${entries.message}`);
   const plans: Planned[] = [];

@@ -2,11 +2,13 @@
 import { isObject } from './core-json.ts';
 import { boolean, optional, text } from './core-schema.ts';
 import { defineTool, type Tool } from './core-tool.ts';
+import type { Review } from './tool-code.ts';
 import { pathField, type ToolContext } from './tool-context.ts';
 
 const change = () => import('./tool-change.ts');
 
-export function writeTools(context: ToolContext): Tool[] {
+export function writeTools(files: ToolContext, review?: Review): Tool[] {
+  const context = { ...files, review };
   return [
     defineTool({
       name: 'edit_file',
