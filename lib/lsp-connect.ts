@@ -1,5 +1,6 @@
 /** Starts one language server as workspace code is started, and speaks the protocol's framing and handshake to it. */
 import { basename } from 'node:path';
+import { unescape as unescaped } from 'node:querystring';
 import { pathToFileURL } from 'node:url';
 import { launch } from './command-launch.ts';
 import type { CommandPolicy } from './command-policy.ts';
@@ -14,8 +15,7 @@ import { makeTemp } from './sys-temp.ts';
 export interface Connection {
   name: Program['name'];
   peer: Peer;
-  ended: boolean;
-  /** The latest notification of each method, and under `method uri` the latest about each file. */
+  /** The latest notification of each method, and under `method uri` the latest about each file. `exit` is its end. */
   heard: Map<string, unknown>;
   /** Settles once a notification has made the condition true, or with `false` when none will. */
   until(condition: () => boolean, signal: AbortSignal): Promise<boolean>;
@@ -61,7 +61,9 @@ function listener(): Pick<Connection, 'heard' | 'until'> & { hear(method: string
   return {
     heard,
     hear(method, params) {
-      const subject = dig(params, 'uri') ?? dig(params, 'token');
+      // Each server has its own idea of which characters a URI must escape.
+      const uri = dig(params, 'uri');
+      const subject = typeof uri === 'string' ? unescaped(uri) : dig(params, 'token');
       heard.set(subject === undefined ? method : `${method} ${subject}`, params);
       for (const look of waiting) look();
     },
@@ -83,7 +85,7 @@ function listener(): Pick<Connection, 'heard' | 'until'> & { hear(method: string
 export async function connect({ name, argv }: Program, policy: CommandPolicy): Promise<Result<Connection>> {
   const { root } = policy.paths;
   const own = makeTemp('lsp');
-  const env = { ...NO_FETCHING, CARGO_TARGET_DIR: own, GOPLSCACHE: own };
+  const env = { ...NO_FETCHING, CARGO_TARGET_DIR: own, GOPLSCACHE: own, TMPDIR: own };
   const launched = await launch({ argv, cwd: root, env }, { ...policy, frozen: true }, [own]);
   if (!launched.ok) return launched;
   const { hear, ...listening } = listener();
@@ -104,12 +106,10 @@ export async function connect({ name, argv }: Program, policy: CommandPolicy): P
   let said = '';
   const onOutput = (chunk: Buffer, stream: string): void => {
     if (stream === 'stdout') read(chunk);
-    else said = (said + chunk).slice(-300);
+    else said = (said + chunk).slice(-2000);
   };
   const child = startProcess({ ...launched.value, input: true, onOutput });
-  const connection = { name, peer, ended: false, ...listening };
-  void child.done.then(({ exitCode, error = said }) => {
-    connection.ended = true;
+  void child.done.then(({ exitCode, error = /^.*error[:\]].*/im.exec(said)?.[0] ?? said.slice(-300) }) => {
     peer.close(`it ended with exit code ${exitCode}${error && ` (${oneLine(error, 300)})`}`);
     hear('exit');
   });
@@ -120,5 +120,5 @@ export async function connect({ name, argv }: Program, policy: CommandPolicy): P
   const greeted = await peer.request('initialize', params, AbortSignal.timeout(START_MS));
   if (greeted.ok) peer.notify('initialized', {});
   else void child.stop();
-  return greeted.ok ? ok(connection) : fail('not-started', `it did not start: ${oneLine(greeted.message, 400)}`);
+  return greeted.ok ? ok({ name, peer, ...listening }) : fail('not-started', `it did not start: ${oneLine(greeted.message, 400)}`);
 }

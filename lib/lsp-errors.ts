@@ -30,11 +30,16 @@ export interface Edit {
   path: string;
   before: Buffer | null;
   after: Buffer | null;
+  /** Where the file went, taking its old errors with it. */
+  movedTo?: string;
 }
 
 const MAX_NEW = 20;
 const MAX_WATCHED = 8;
 const PUSHED = 'textDocument/publishDiagnostics';
+
+const pushKey = (session: Session, path: string): string => `${PUSHED} ${decodeURIComponent(uriOf(session, path))}`;
+const isError = ({ severity = 1 }: Diagnostic): boolean => severity === 1;
 
 export const listOf = <Item>(value: unknown): Item[] => (Array.isArray(value) ? value : value ? [value as Item] : []);
 
@@ -68,7 +73,7 @@ async function diagnose(session: Session, path: string, signal: AbortSignal): Pr
   // An older server only pushes. Opening the file anew makes it push, and the version tells that push from earlier ones.
   const text = session.open.get(path)?.text;
   for (const each of [undefined, text]) show(session, path, each);
-  const pushed = (key: string): unknown => dig(session.heard.get(`${PUSHED} ${uriOf(session, path)}`), key);
+  const pushed = (key: string): unknown => dig(session.heard.get(pushKey(session, path)), key);
   const came = await session.until(() => pushed('version') === session.open.get(path)?.version, signal);
   return came ? ok(listOf(pushed('diagnostics'))) : fail('silent', 'it sent nothing');
 }
@@ -76,8 +81,8 @@ async function diagnose(session: Session, path: string, signal: AbortSignal): Pr
 function problems(session: Session, path: string, found: Diagnostic[]): Problem[] {
   const lines = session.open.get(path)?.text.split('\n') ?? [];
   return found
-    .filter(({ severity = 1 }) => severity === 1)
-    .sort((a, b) => a.range.start.line - b.range.start.line)
+    .filter(isError)
+    .sort((a, b) => a.range.start.line - b.range.start.line || a.range.start.character - b.range.start.character)
     .map(({ range, message }) => ({ path, ...locate(lines, range.start), message: oneLine(message, 400) }));
 }
 
@@ -85,16 +90,21 @@ function problems(session: Session, path: string, found: Diagnostic[]): Problem[
 async function fromCargo(session: Session, path: string, signal: AbortSignal): Promise<Result<Diagnostic[]>> {
   const { heard, peer } = session;
   const runs = (): string[] => [...heard.keys()].filter((key) => key.includes('flycheck'));
-  for (const key of [...runs(), 'window/showMessage']) heard.delete(key);
+  for (const key of runs()) heard.delete(key);
   peer.notify('rust-analyzer/runFlycheck', { textDocument: null });
   const over = (): boolean =>
     runs().length > 0 && runs().every((key) => dig(heard.get(key), 'value', 'kind') === 'end');
-  const ended = await session.until(() => over() || heard.has('window/showMessage'), signal);
+  if (!(await session.until(over, signal))) return fail('silent', 'cargo check did not finish');
   // What it found is pushed before the answer to any later request.
   await ask(session, 'documentSymbol', path, {}, signal);
-  const complaint = dig(heard.get('window/showMessage'), 'message');
-  if (!ended || complaint) return fail('silent', `cargo check did not run: ${oneLine(String(complaint), 600)}`);
-  return ok(listOf(dig(heard.get(`${PUSHED} ${uriOf(session, path)}`), 'diagnostics')));
+  const errorsAt = (key: string) => listOf<Diagnostic>(dig(heard.get(key), 'diagnostics')).filter(isError);
+  const own = errorsAt(pushKey(session, path));
+  if (own.length > 0) return ok(own);
+  const other = [...heard.keys()].find((key) => errorsAt(key).length > 0)?.replace(pushKey(session, ''), '');
+  if (other) return fail('silent', `cargo check may have stopped short of it, at an error in .${other}`);
+  const status = String(dig(heard.get('experimental/serverStatus'), 'message'));
+  const failed = /cargo check failed|Failed to run build scripts/.test(status);
+  return failed ? fail('silent', `cargo check failed${/\n *error(:.*)/.exec(status)?.[1] ?? ''}`) : ok([]);
 }
 
 /** The errors of a file that the server has open. */
@@ -111,7 +121,7 @@ export async function errorsIn(session: Session, path: string, signal: AbortSign
 }
 
 /** An error is old if one with its words was there before. Those on an unchanged line are paired first. */
-export function brought(before: readonly Problem[], after: readonly Problem[]): Problem[] {
+function brought(before: readonly Problem[], after: readonly Problem[]): Problem[] {
   const old = new Set(before);
   const words = ({ path, message }: Problem): string => path + message.replace(/(?:line |:)\d+/g, '');
   const pairs = (problem: Problem, sameLine: boolean): boolean => {
@@ -138,8 +148,11 @@ function compare(server: Server, edits: readonly Edit[], signal: AbortSignal): P
       for (const { path, [side]: bytes } of edits) show(session, path, bytes ? wireText(bytes) : undefined);
       for (const path of [...edited.filter((each) => session.open.has(each)), ...others.slice(-MAX_WATCHED)]) {
         const answer = await diagnose(session, path, limit);
-        if (!answer.ok) return answer;
-        found[side].push(...problems(session, path, answer.value));
+        // A file that the server will not judge, such as one for another platform, says nothing about the rest.
+        if (!answer.ok && (edited.includes(path) || answer.kind !== 'rpc')) return answer;
+        const now = edits.find((edit) => edit.path === path)?.movedTo ?? path;
+        if (answer.ok)
+          found[side].push(...problems(session, path, answer.value).map((each) => ({ ...each, path: now })));
       }
     }
     return ok(brought(found.before, found.after));

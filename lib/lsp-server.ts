@@ -31,7 +31,7 @@ export interface Server {
   late: number;
 }
 
-export const MAX_SOURCE_BYTES = 2_000_000;
+const MAX_SOURCE_BYTES = 2_000_000;
 export const ANSWER_MS = 90_000;
 const MAX_OPENED = 200;
 const IDS: Record<string, string> = { ts: 'typescript', js: 'javascript', py: 'python', go: 'go', rs: 'rust' };
@@ -118,7 +118,7 @@ async function perform<Value>(server: Server, work: Work<Value>, signal: AbortSi
   const loaded = (): boolean => dig(session.heard.get('experimental/serverStatus'), 'quiescent') === true;
   if (session.name === 'rust-analyzer') await session.until(loaded, signal);
   const result = await work(session, signal);
-  if (result.ok || !session.ended) return result;
+  if (result.ok || !session.heard.has('exit')) return result;
   server.session = server.restarted && fail('crashed', `${result.message}, for the second time, and stays off`);
   server.restarted = true;
   return perform(server, work, signal);

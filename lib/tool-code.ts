@@ -95,7 +95,8 @@ export function reviewer({ context, policy, languages, attended }: Code): Review
     }
     for (const { path, before, after } of left) {
       if (!after || !/\.(?:json|[cm]?js)$/.test(path)) continue;
-      lines.push((await import('./lsp-syntax.ts')).syntaxError(path, before, after) ?? '');
+      const old = before ?? all.find(({ movedTo }) => movedTo === path)?.before ?? null;
+      lines.push((await import('./lsp-syntax.ts')).syntaxError(path, old, after) ?? '');
     }
     return lines.filter(Boolean);
   };
