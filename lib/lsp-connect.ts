@@ -120,5 +120,7 @@ export async function connect({ name, argv }: Program, policy: CommandPolicy): P
   const greeted = await peer.request('initialize', params, AbortSignal.timeout(START_MS));
   if (greeted.ok) peer.notify('initialized', {});
   else void child.stop();
-  return greeted.ok ? ok({ name, peer, ...listening }) : fail('not-started', `it did not start: ${oneLine(greeted.message, 400)}`);
+  return greeted.ok
+    ? ok({ name, peer, ...listening })
+    : fail('not-started', `it did not start: ${oneLine(greeted.message, 400)}`);
 }
