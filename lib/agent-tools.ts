@@ -15,6 +15,7 @@ import type { Tool } from './core-tool.ts';
 import type { Studio } from './media-studio.ts';
 import { chooseModel } from './model-choice.ts';
 import { askTool } from './tool-ask.ts';
+import { codeOf, codeTools, reviewer } from './tool-code.ts';
 import { blockedTool, commandTool, type RunCommand } from './tool-command.ts';
 import type { ToolContext } from './tool-context.ts';
 import { documentTools } from './tool-documents.ts';
@@ -217,12 +218,14 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
     ...documentTools(context, studioOf(job, context.workspace)),
     ...(setup.offline ? [] : [webTool(context, policy.env)]),
   ];
+  const code = codeOf(context, policy, setup.runsChecks && setup.allowsTool('check_types'), job.person !== undefined);
   const tools = [
     ...readTools(context),
-    ...writeTools(context),
+    ...writeTools(context, reviewer(code)),
     ...[commandTool(runCommand), ...processTools(background)].map((tool) => askingFirst(job, tool)),
     ...jsTools(background),
     pageTool(background, { env: setup.model.env, offline: setup.offline }),
+    ...codeTools(code),
     ...steering,
     ...(job.tools ?? []),
   ];

@@ -92,7 +92,7 @@ async function fill(copy: Copy, found: Survey, live: CommandPolicy, overrides: F
   const home = [...live.folders, top, ...crates].find((folder) => existsSync(join(folder, 'Cargo.lock')));
   if (crates.length > 0) Object.assign(env, await seedCargo(copy, home ?? root, live.env));
   const folders = live.folders.filter((folder) => within(top, folder) !== undefined).map((folder) => base + folder);
-  const policy = { ...live, paths: aimPaths(live.paths, base + root), env, folders };
+  const policy = { ...live, paths: aimPaths(live.paths, base + root), env, folders, scratch: true as const };
   if (files.some((path) => path.endsWith('.py'))) Object.assign(env, await standInPython(copy, policy));
   copy.signal.throwIfAborted();
   return policy;

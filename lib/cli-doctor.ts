@@ -10,6 +10,7 @@ import { commandChecks } from './command-doctor.ts';
 import type { DoctorCheck } from './core-doctor.ts';
 import { createLog, stopOf } from './core-event.ts';
 import { VERSION } from './core-version.ts';
+import { languageChecks } from './lsp-doctor.ts';
 import { mediaChecks } from './media-doctor.ts';
 import { documentChecks } from './media-document-doctor.ts';
 import { modelChecks } from './model-doctor.ts';
@@ -106,6 +107,7 @@ async function examine(setup: Setup, { flags, signal }: Cli): Promise<Section[]>
       title: 'Programs',
       checks: [...commandChecks(setup.policy), await sandboxCheck(setup), browserCheck(setup)],
     },
+    { id: 'languages', title: 'Language servers', checks: languageChecks(setup.policy) },
     { id: 'media', title: 'Media', checks: await mediaChecks(studio, flags.offline ?? false) },
     { id: 'documents', title: 'Documents', checks: await documentChecks(studio, flags.offline ?? false) },
     { id: 'workspace', title: 'Workspace', checks: [folderCheck(setup), toolsCheck(setup, signal), gitCheck(setup)] },

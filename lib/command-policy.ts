@@ -24,6 +24,10 @@ export interface CommandPolicy {
   /** The commands, word for word, that the user has let run in a shell. Absent where none may be. */
   approved?: Map<string, 'once' | 'always'> | undefined;
   sandbox?: Sandbox | undefined;
+  /** Aimed at a throw-away copy of the workspace. */
+  scratch?: true;
+  /** Under the sandbox, the workspace is read-only. */
+  frozen?: true;
 }
 
 export type Launch = { argv: readonly string[]; cwd: string; env: Env };

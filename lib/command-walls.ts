@@ -190,6 +190,7 @@ export function wallsFor({ argv }: Launch, live: Paths, policy: CommandPolicy, e
     (path) => within(path, root) === undefined,
   );
   const guarded = [
+    ...(policy.frozen ? [root] : []),
     ...gitFolders(root),
     ...submodules(root),
     ...real(standIn(join(root, '.acuvo'))),

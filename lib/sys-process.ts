@@ -17,6 +17,8 @@ export interface ProcessSpec {
   channel?: boolean;
   /** Opens `channel` and a pipe on descriptor 4 for its replies. We do not stay alive for its sake. */
   servant?: boolean;
+  /** Opens a pipe to its standard input. We do not stay alive for its sake. */
+  input?: boolean;
 }
 
 export interface ProcessExit {
@@ -38,6 +40,7 @@ export interface RunningProcess {
   tree?: ProcessTree;
   channel?: Duplex | undefined;
   replies?: Duplex | undefined;
+  input?: Duplex | undefined;
 }
 
 /** Between SIGTERM and SIGKILL. */
@@ -107,7 +110,7 @@ export function startProcess(spec: ProcessSpec): RunningProcess {
   let child: ChildProcess;
   try {
     const env = { ...spec.env, [mark]: '1' };
-    const stdio: StdioOptions = ['ignore', 'pipe', 'pipe', spec.channel ? 'pipe' : 'ignore'];
+    const stdio: StdioOptions = [spec.input ? 'pipe' : 'ignore', 'pipe', 'pipe', spec.channel ? 'pipe' : 'ignore'];
     if (spec.servant) stdio.splice(3, 1, 'pipe', 'pipe');
     child = spawn(program, args, { cwd: spec.cwd, env, detached: true, stdio });
   } catch (error) {
@@ -125,7 +128,7 @@ export function startProcess(spec: ProcessSpec): RunningProcess {
   spec.signal?.addEventListener('abort', abort);
   child.stdout?.on('data', (chunk: Buffer) => spec.onOutput?.(chunk, 'stdout'));
   child.stderr?.on('data', (chunk: Buffer) => spec.onOutput?.(chunk, 'stderr'));
-  if (spec.servant) for (const handle of [child, ...child.stdio]) (handle as Socket | null)?.unref();
+  if (spec.servant || spec.input) for (const handle of [child, ...child.stdio]) (handle as Socket | null)?.unref();
   const tree = trackTree(child.pid, mark);
   const done = supervise(child, tree, cut).finally(() => {
     clearTimeout(timer);
@@ -137,6 +140,7 @@ export function startProcess(spec: ProcessSpec): RunningProcess {
     // A write to a program that has ended fails, and `done` says why.
     channel: (child.stdio[3] as Duplex | null)?.on('error', () => {}),
     replies: (child.stdio[4] as Duplex | undefined)?.on('error', () => {}),
+    input: (child.stdin as Duplex | null)?.on('error', () => {}),
     stop: () => {
       abort();
       return done;

@@ -13,7 +13,9 @@ await writeBundle(bundlePath);
 /** Starts the product. `done` gives `{ code, signal, stdout, stderr, json }`. */
 export function start(args, { cwd = folder(), env = {}, stdin, wrap = [] } = {}) {
   const [program, ...rest] = [...wrap, process.execPath, bundlePath, ...args];
-  const child = spawn(program, rest, { cwd, env: { PATH: process.env.PATH, HOME: folder(), ...env } });
+  // An edit's result must not depend on which language servers the machine has.
+  const base = { PATH: process.env.PATH, HOME: folder(), ACUVO_EDIT_CHECK_MS: '0' };
+  const child = spawn(program, rest, { cwd, env: { ...base, ...env } });
   if (stdin !== undefined) child.stdin.end(stdin);
   const output = { stdout: '', stderr: '' };
   for (const name of ['stdout', 'stderr']) {
