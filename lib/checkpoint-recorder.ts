@@ -50,6 +50,10 @@ export interface Recorder {
   warm(): void;
   /** Each file or link that the run has net-changed, as it was before. Readable until `close`. */
   originals(): FileVersions;
+  /** Every change so far, in order. */
+  readonly steps: readonly Step[];
+  /** Contents that a step replaced. */
+  saved(hash: string): Buffer | undefined;
   close(): void;
 }
 
@@ -81,12 +85,15 @@ function stepsOf(root: string, ops: readonly FileOp[]): Step[] {
     }
     if (op.action === 'move') after.set(op.to.path, was);
     const mode = hashOf(was) ? modeOf(was) : 0o644;
-    after.set(path, op.action === 'write' ? fileState(op.mode ?? mode, hashBytes(op.bytes)) : ABSENT);
+    if (op.action === 'link') after.set(path, `link ${op.target}`);
+    else if (op.action === 'folder') after.set(path, `folder ${op.mode.toString(8)}`);
+    else after.set(path, op.action === 'write' ? fileState(op.mode ?? mode, hashBytes(op.bytes)) : ABSENT);
   }
   return [...after].map(([path, state]) => [path, stateAt(path), state]);
 }
 
 class RunRecorder implements Recorder {
+  readonly steps: Step[] = [];
   readonly #spec: RecorderSpec;
   readonly #root: string;
   readonly #watch: Watch;
@@ -157,6 +164,7 @@ class RunRecorder implements Recorder {
     const { log, id, keep } = this.#spec;
     if (keep && steps.length > 0 && this.#net.size === 0) log.add({ type: 'checkpoint', id });
     for (const [path, was, now] of steps) {
+      this.steps.push([path, was, now]);
       const first = this.#net.get(path)?.[0] ?? was;
       this.#net.set(path, [first, now]);
       if (asFile(was) === asFile(now)) continue;
@@ -295,7 +303,11 @@ class RunRecorder implements Recorder {
   }
 
   originals(): FileVersions {
-    return versionsOf(this.#net, (hash) => this.#checkpoint?.blobs.get(hash));
+    return versionsOf(this.#net, (hash) => this.saved(hash));
+  }
+
+  saved(hash: string): Buffer | undefined {
+    return this.#checkpoint?.blobs.get(hash);
   }
 
   close(): void {

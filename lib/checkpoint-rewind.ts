@@ -51,9 +51,10 @@ export function openBlobs(store: string, journals: readonly Journal[]): (hash: s
 }
 
 type Blobs = ReturnType<typeof openBlobs>;
+type Changes = readonly Pick<Journal, 'changes'>[];
 
 /** Each path's first and last state, and whether someone else changed it in between. */
-export function netSteps(journals: readonly Journal[]): Map<string, { first: State; last: State; shared: boolean }> {
+export function netSteps(journals: Changes): Map<string, { first: State; last: State; shared: boolean }> {
   const net = new Map<string, { first: State; last: State; shared: boolean }>();
   const actions = journals.flatMap(({ changes }) => changes).sort((a, b) => a.at - b.at);
   for (const [path, before, after] of actions.flatMap(({ steps }) => steps)) {
@@ -87,7 +88,7 @@ function fitFolders(root: string, plan: Map<string, Item>, stateAt: (path: strin
 }
 
 /** What it takes to undo `journals`, sorted by path. Changes nothing. */
-export function planRewind(root: string, journals: readonly Journal[], blobs: Blobs, force: boolean): Item[] {
+export function planRewind(root: string, journals: Changes, blobs: Blobs, force: boolean): Item[] {
   const stateAt = stateReader(root);
   const plan = new Map<string, Item>();
   for (const [path, { first: target, last, shared }] of netSteps(journals)) {

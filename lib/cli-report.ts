@@ -1,0 +1,28 @@
+/** `--report FILE`: the JSON result, written in one step so that a reader never sees half of it. */
+import { mkdirSync, realpathSync, statSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { fail, ok, type Result } from './core-result.ts';
+import { ioFailure, writeAtomic } from './sys-file.ts';
+
+export function writeReport(file: string, result: object): Result<void, 'usage'> {
+  try {
+    const old = statSync(file, { throwIfNoEntry: false });
+    // A rename would put a file in the place of a device or a pipe.
+    if (old && !old.isFile()) return fail('usage', `--report ${file} is not a regular file. Name one, or use --json.`);
+    mkdirSync(dirname(file), { recursive: true });
+    writeAtomic(old ? realpathSync(file) : file, `${JSON.stringify(result, null, 2)}\n`, { durable: true });
+    return ok(undefined);
+  } catch (error) {
+    return fail('usage', `--report ${file} ${ioFailure('written', error).message}.`);
+  }
+}
+
+/** The flag alone, from a command line that could not be parsed. */
+export function reportFlag(args: readonly string[]): { report?: string } {
+  const flags = args.includes('--') ? args.slice(0, args.indexOf('--')) : args;
+  const named = flags.map((arg, at) =>
+    arg === '--report' && !flags[at + 1]?.startsWith('--') ? flags[at + 1] : /^--report=(.*)/s.exec(arg)?.[1],
+  );
+  const report = named.findLast(Boolean);
+  return report ? { report } : {};
+}
