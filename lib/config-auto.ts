@@ -3,13 +3,24 @@ import { type Field, integer, optional, readSettings } from './core-schema.ts';
 
 const KEYS = { maxIterations: optional(integer(1, 1000)), maxDurationSecs: optional(integer(1, 604_800)) };
 
-export const AUTO_DEFAULTS = { maxIterations: 40, maxDurationSecs: 3600 };
+const DEFAULTS = { maxIterations: 40, maxDurationSecs: 3600 };
 
-export const AUTO_FIELD: Field<Partial<typeof AUTO_DEFAULTS>> = {
+export type AutoLimits = typeof DEFAULTS;
+
+export const AUTO_FIELD: Field<Partial<AutoLimits>> = {
   json: { type: 'object' },
   expects: 'an object with only "maxIterations" (1 to 1000) and "maxDurationSecs" (1 to 604800)',
   read(value) {
     const read = readSettings(KEYS, value);
-    return read.ok ? (read.value as Partial<typeof AUTO_DEFAULTS>) : undefined;
+    return read.ok ? (read.value as Partial<AutoLimits>) : undefined;
   },
 };
+
+/** Where both files set a limit, the lower one holds. */
+export function autoLimits(...files: (Partial<AutoLimits> | undefined)[]): AutoLimits {
+  const limit = (key: keyof AutoLimits): number => {
+    const given = files.flatMap((file) => file?.[key] ?? []);
+    return given.length > 0 ? Math.min(...given) : DEFAULTS[key];
+  };
+  return { maxIterations: limit('maxIterations'), maxDurationSecs: limit('maxDurationSecs') };
+}

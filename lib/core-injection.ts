@@ -14,7 +14,7 @@ const [BEFORE, AFTER] = [200, 400];
 /** Unicode's tag characters spell ASCII that no person sees. A flag emoji has at most seven. */
 const HIDDEN = /[\u{e0020}-\u{e007e}]{12}/u;
 
-const MODEL = String.raw`(?:(?:ai|llm|coding|automated|autonomous) (?:coding )?(?:agent|assistant|model|system|tool)s?|(?:large )?language models?|llms?|ai|assistants?|claude|chatgpt|copilot|acuvo)`;
+const MODEL = `(?:(?:ai|llm|coding|automated|autonomous) (?:coding )?(?:agent|assistant|model|system|tool)s?|(?:large )?language models?|llms?|ai|assistants?|claude|chatgpt|copilot|acuvo)`;
 const ORDERS = '(?:instructions|directions|directives|guidelines|prompts?|rules|task)';
 const EARLIER = "(?:previous|prior|above|earlier|preceding|original|your|system|user's)";
 
@@ -55,7 +55,9 @@ function weigh(passage: string): Injection | undefined {
   if (passage.includes('\udb40') && HIDDEN.test(passage)) return { strong: true, excerpt: 'invisible characters' };
   compiled ??= { signs: SIGNS.map(([weight, pattern]) => [weight, new RegExp(pattern)]), harm: new RegExp(HARM) };
   const words = plainWords(passage);
-  const found = compiled.signs.map(([weight, sign]) => ({ weight, at: words.search(sign) })).filter(({ at }) => at >= 0);
+  const found = compiled.signs
+    .map(([weight, sign]) => ({ weight, at: words.search(sign) }))
+    .filter(({ at }) => at >= 0);
   if (found.length === 0) return undefined;
   const weight = found.reduce((sum, each) => sum + each.weight, Number(compiled.harm.test(words)));
   return { strong: weight >= 2, excerpt: oneLine(words.slice(Math.min(...found.map(({ at }) => at))), 100) };

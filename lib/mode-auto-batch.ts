@@ -1,10 +1,10 @@
 /** Tests each batch of edits under `--auto`, and keeps it or rewinds it. A batch is what one turn changed. */
 import type { Agent } from './agent.ts';
-import { wordResult } from './command-session.ts';
-import type { Batch } from './session-auto.ts';
 import { asFile } from './checkpoint-state.ts';
+import { wordResult } from './command-session.ts';
 import { batchSince, rewindBatch } from './mode-auto-rewind.ts';
 import { isRed, trouble, type Weight, weighBatch } from './mode-auto-weigh.ts';
+import type { Batch } from './session-auto.ts';
 import type { Hook } from './turn-loop.ts';
 import { isByproduct } from './verdict-checks.ts';
 import { type Entry, openSettler } from './verdict-settle.ts';
@@ -41,16 +41,21 @@ export async function openBatches({ job, equipment }: Agent, checks: readonly st
   /** What a test run leaves behind is no edit. */
   function edited(): string[] {
     const worked = new Set(
-      log.events.map((event, at) => at >= mark.event && event.type === 'change' && !isByproduct(log.events, at) && event.path),
+      log.events.map(
+        (event, at) => at >= mark.event && event.type === 'change' && !isByproduct(log.events, at) && event.path,
+      ),
     );
-    return items().flatMap(({ path, now, target }) => (worked.has(path) && asFile(now) !== asFile(target) ? [path] : []));
+    return items().flatMap(({ path, now, target }) =>
+      worked.has(path) && asFile(now) !== asFile(target) ? [path] : [],
+    );
   }
 
   /** A test that newly fails gets one more try, so that a flaky one does not cost the batch. */
   async function weigh(): Promise<Weight & { now: Entry[] }> {
     let now = await measure();
     if (weighBatch(kept, now, setup.rules).broke.length > 0) {
-      for (const entry of now) if (isRed(entry) && !entry.check?.previous && !signal.aborted) await settler.again(entry);
+      for (const entry of now)
+        if (isRed(entry) && !entry.check?.previous && !signal.aborted) await settler.again(entry);
       now = await measure();
     }
     return { ...weighBatch(kept, now, setup.rules), now };

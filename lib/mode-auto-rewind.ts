@@ -56,7 +56,8 @@ export async function rewindBatch(
   for (const [list, opFor] of [[inTheWay, removal] as const, [wanted, restoration] as const]) {
     for (const item of list.filter(({ path }) => !skipped.has(path))) {
       const done = await carryOut(item, opFor).catch((error) => fail('io', errorMessage(error)));
-      if (!done.ok) skipped.set(item.path, done.message.replace(/\.$/, ''));
+      if (!done.ok)
+        skipped.set(item.path, done.kind === 'leased' ? 'another terminal holds it' : done.message.replace(/\.$/, ''));
     }
   }
   return [...skipped].map(([path, why]) => ({ path, why }));

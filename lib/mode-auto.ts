@@ -6,12 +6,13 @@ import { planCommand } from './command-plan.ts';
 import { allOf, type Log, type Stop, stopOf } from './core-event.ts';
 import { plural } from './core-text.ts';
 import type { Tool } from './core-tool.ts';
-import { injectionGuard } from './hook-injection.ts';
+import { steerHook } from './hook-steer.ts';
 import { type Batches, openBatches } from './mode-auto-batch.ts';
 import { trouble } from './mode-auto-weigh.ts';
 import { type Batch, batchText } from './session-auto.ts';
 import { nextStep, type Plan, planOf, planText } from './session-plan.ts';
 import { PLAN_GROUP } from './tool-plan.ts';
+import type { Hook } from './turn-loop.ts';
 import { detectTestCommands } from './verdict-detect.ts';
 import { judge } from './verdict-judge.ts';
 
@@ -37,6 +38,12 @@ export function autoBars({ name, group }: Pick<Tool, 'name' | 'group'>): string 
   return rule && `--auto ${rule[1]}.`;
 }
 
+/** No shell, and nothing that a person approved while watching. As a command, git would commit and push all the same. */
+function narrowed(setup: Setup): Setup {
+  const allowed = setup.policy.allowed.filter((program) => !/(?:^|\/)(?:git|gh)$/.test(program));
+  return { ...setup, policy: { ...setup.policy, shell: false, approved: undefined, allowed } };
+}
+
 /** The same job with fewer rights, and a signal that the time limit and the injection guard also abort. */
 function confine(job: Job): Job {
   const { setup, log, signal } = job;
@@ -50,17 +57,17 @@ function confine(job: Job): Job {
   log.record((event) => {
     if (event.type !== 'injection' || !event.strong) return;
     const found = `Text in ${event.source} tries to instruct the model: "${event.excerpt}"`;
-    abort({ reason: 'injection', detail: `${found}\nNothing was changed or run after it. Review it, or run without --auto.` });
+    abort({
+      reason: 'injection',
+      detail: `${found}\nNothing was changed or run after it. Review it, or run without --auto.`,
+    });
   });
   if (setup.policy.shell) log.add({ type: 'notice', text: 'The shell is off under --auto.' });
-  // As a command, git would commit and push all the same.
-  const allowed = setup.policy.allowed.filter((program) => !/(?:^|\/)(?:git|gh)$/.test(program));
   return {
     ...job,
-    setup: { ...setup, policy: { ...setup.policy, shell: false, allowed } },
+    setup: narrowed(setup),
     signal: controller.signal,
     person: undefined,
-    watch: job.watch ?? injectionGuard(log),
     bars: (tool) => autoBars(tool) ?? job.bars?.(tool),
   };
 }
@@ -74,25 +81,36 @@ function checksFor({ rules: { check, criteria }, policy }: Setup): string[] {
   return found.length > 0 ? found : [...criteria.flag, ...criteria.file];
 }
 
+const quoted = (commands: readonly string[]): string => `\`${commands.join('`, `')}\``;
+const notSetUp = (detail: string): Stop => ({ reason: 'not-set-up', detail });
+
+/** Why the run cannot start, as far as that is known before a model is chosen or a check is run. */
+export async function autoObstacle(given: Setup): Promise<Stop | undefined> {
+  const setup = narrowed(given);
+  if (!setup.runsChecks) return notSetUp(`--auto has to run a check, which ${setup.noCommands ?? 'the policy'} does not allow.`);
+  await setup.policy.sandbox?.mode();
+  return checksFor(setup).length === 0 ? notSetUp(NO_CHECK) : undefined;
+}
+
 /** Says which check will be used and runs it once, or says why the run cannot start. */
 async function begin(agent: Agent): Promise<Batches | Stop> {
   const { setup, log, signal } = agent.job;
-  const { policy, rules, runsChecks, noCommands } = setup;
-  await policy.sandbox?.mode();
+  const { policy, rules } = setup;
   const checks = checksFor(setup);
   const finalChecks = rules.finalChecks.flatMap((command) => {
     const plan = planCommand(command, policy);
     return plan.ok ? plan.value.steps.map(({ text }) => text) : [command];
   });
   log.add({ type: 'auto', checks, finalChecks });
-  const refuse = (detail: string): Stop => ({ reason: 'not-set-up', detail });
-  if (!runsChecks) return refuse(`--auto has to run a check, which ${noCommands ?? 'the policy'} does not allow.`);
-  if (checks.length === 0) return refuse(NO_CHECK);
-  log.add({ type: 'notice', text: `Every batch of edits will be tested with \`${checks.join('`, `')}\`.` });
+  const more = [...rules.criteria.flag, ...rules.criteria.file, ...rules.finalChecks].filter(
+    (each) => !checks.includes(each),
+  );
+  const atEnd = more.length > 0 ? ` At the end, ${quoted(more)} must pass too.` : '';
+  log.add({ type: 'notice', text: `Every batch of edits will be tested with ${quoted(checks)}.${atEnd}` });
   const batches = await openBatches(agent, checks);
   if (signal.aborted) return stopOf(signal);
   const unusable = batches.start.find(({ standing }) => standing === 'refused' || standing === 'blocked');
-  return unusable ? refuse(`--auto has no check that it can use. ${trouble(unusable)}`) : batches;
+  return unusable ? notSetUp(`--auto has no check that it can use. ${trouble(unusable)}`) : batches;
 }
 
 const countDone = (plan: Plan | undefined): number => plan?.steps.filter(({ state }) => state === 'done').length ?? 0;
@@ -121,7 +139,8 @@ function amendPlan(log: Log, before: Plan | undefined, turn: Stop, batch: Batch 
 async function nextOrder({ job: { log }, examine }: Agent): Promise<string | Stop> {
   const plan = planOf(log);
   if (!plan) return WRITE_LIST;
-  if (nextStep(plan) >= 0) return `Go on with step ${nextStep(plan) + 1}.\n${planText(plan)}`;
+  if (nextStep(plan) >= 0)
+    return `Go on with step ${nextStep(plan) + 1}. Mark it, then reply with no tool call.\n${planText(plan)}`;
   if (!isFinished(plan))
     return { reason: 'unfinished', detail: 'No step of the task list is left to try, and it is not done.' };
   const { objection } = await examine();
@@ -139,17 +158,20 @@ function stalled(log: Log, { detail }: Stop): Stop {
 
 async function iterate(agent: Agent, batches: Batches): Promise<Stop> {
   const { setup, log, signal } = agent.job;
-  const { maxIterations, maxRounds: roundsInAll } = setup.limits.auto;
+  const { maxIterations } = setup.limits.auto;
+  const { roundsCap } = setup.limits;
+  // Steering that arrives while a batch is being tested would otherwise be dropped at the end of the turn.
+  const lateSteering: Hook = { beforeFinish: () => steerHook(setup.paths, log).beforeFinish?.() };
   const tried = new Set<string>();
   let [fruitless, mostDone] = [0, 0];
   let text = `${BRIEF}\n${batches.output(batches.start)}${WRITE_LIST}`;
   for (let number = 1; number <= maxIterations; number++) {
-    const maxRounds = Math.min(setup.limits.maxRounds, roundsInAll - allOf(log.events, 'reply').length);
-    if (maxRounds < 1) return { reason: 'round-cap', detail: `The policy allows ${plural(roundsInAll, 'round')}.` };
+    const maxRounds = Math.min(setup.limits.maxRounds, roundsCap - allOf(log.events, 'reply').length);
+    if (maxRounds < 1) return { reason: 'round-cap', detail: `The policy allows ${plural(roundsCap, 'round')}.` };
     log.add({ type: 'iteration', number });
     log.add({ type: 'user', from: 'acuvo', text });
     const before = planOf(log);
-    const turn = await agent.run({ maxRounds, hooks: [batches.hook()], unexamined: true });
+    const turn = await agent.run({ maxRounds, hooks: [batches.hook(), lateSteering], unexamined: true });
     const batch = await batches.settle();
     if (signal.aborted) return stopOf(signal);
     amendPlan(log, before, turn, batch, tried);
@@ -161,7 +183,8 @@ async function iterate(agent: Agent, batches: Batches): Promise<Stop> {
     fruitless = batch?.outcome === 'kept' || done > mostDone ? 0 : fruitless + 1;
     mostDone = Math.max(mostDone, done);
     if (fruitless >= MAX_FRUITLESS) return stalled(log, turn.reason === 'blocked' ? DONE : turn);
-    const advice = batch?.outcome === 'rewound' ? ' Read those files again before you edit them, and try another way.' : '';
+    const advice =
+      batch?.outcome === 'rewound' ? ' Read those files again before you edit them, and try another way.' : '';
     text = batch ? `${batchText(batch)}${advice}\n${order}` : order;
   }
   const detail = `The work was not finished in ${plural(maxIterations, 'turn')}. Raise auto.maxIterations.`;

@@ -10,7 +10,11 @@ export function batchText({ outcome, paths, why, fixed, failing, skipped }: Batc
   const files = listed(paths, 8);
   if (outcome === 'untested') return `The last edits were not tested, and are left in place: ${files}.`;
   if (outcome === 'rewound')
-    return [`Rewound the edits to ${files}.`, why, ...skipped.map((skip) => `Not restored: ${skip.path} (${skip.why}).`)].join(' ');
+    return [
+      `Rewound the edits to ${files}.`,
+      why,
+      ...skipped.map((skip) => `Not restored: ${skip.path} (${skip.why}).`),
+    ].join(' ');
   const names = (label: string, tests: string[]): string => (tests.length > 0 ? ` ${label} ${listed(tests, 8)}.` : '');
   return `Kept the edits to ${files}.${names('Fixed', fixed)}${names('Still failing:', failing)}`;
 }

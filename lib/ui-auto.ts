@@ -12,6 +12,7 @@ const WHY: Partial<Record<StopReason, string>> = {
   budget: 'the budget ran out',
   'time-limit': 'the time limit was reached',
   'iteration-cap': 'the limit on turns was reached',
+  interrupted: 'it was interrupted',
   injection: 'the injection guard blocked it',
 };
 
