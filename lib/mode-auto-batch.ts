@@ -2,6 +2,7 @@
 import type { Agent } from './agent.ts';
 import { asFile } from './checkpoint-state.ts';
 import { wordResult } from './command-session.ts';
+import type { RunEvent } from './core-event.ts';
 import { batchSince, rewindBatch } from './mode-auto-rewind.ts';
 import { isRed, trouble, type Weight, weighBatch } from './mode-auto-weigh.ts';
 import type { Batch } from './session-auto.ts';
@@ -23,6 +24,10 @@ export interface Batches {
 const MAX_HANDBACKS = 2;
 const UNTESTED: Weight = { faults: [], fixed: [], broke: [], failing: [] };
 
+/** What a test run leaves behind is no edit. */
+const isEdit = (events: readonly RunEvent[], at: number): boolean =>
+  events[at]?.type === 'change' && !isByproduct(events, at);
+
 export async function openBatches({ job, equipment }: Agent, checks: readonly string[]): Promise<Batches> {
   const { log, signal, setup } = job;
   const settler = openSettler(equipment.commands, setup.rules.knownFailures);
@@ -30,7 +35,12 @@ export async function openBatches({ job, equipment }: Agent, checks: readonly st
 
   async function measure(): Promise<Entry[]> {
     const entries: Entry[] = [];
-    for (const command of checks) if (!signal.aborted) entries.push(...(await settler.require(command, 'suite')));
+    const lastEdit = log.events.findLastIndex((_, at) => isEdit(log.events, at));
+    // The verdict lets a pass outlive a new file or a change to prose, but a runner may well pick those up.
+    const isOld = ({ check }: Entry): boolean => check !== undefined && log.events.lastIndexOf(check.latest) < lastEdit;
+    for (const command of checks)
+      for (const entry of signal.aborted ? [] : await settler.require(command, 'suite'))
+        entries.push(isOld(entry) && !signal.aborted ? await settler.again(entry) : entry);
     return entries;
   }
 
@@ -38,11 +48,10 @@ export async function openBatches({ job, equipment }: Agent, checks: readonly st
   let mark = { step: recorder.steps.length, event: log.events.length };
   const items = () => batchSince(setup.paths.root, recorder, mark.step);
 
-  /** What a test run leaves behind is no edit. */
   function edited(): string[] {
     const worked = new Set(
       log.events.map(
-        (event, at) => at >= mark.event && event.type === 'change' && !isByproduct(log.events, at) && event.path,
+        (event, at) => at >= mark.event && event.type === 'change' && isEdit(log.events, at) && event.path,
       ),
     );
     return items().flatMap(({ path, now, target }) =>

@@ -87,7 +87,8 @@ const notSetUp = (detail: string): Stop => ({ reason: 'not-set-up', detail });
 /** Why the run cannot start, as far as that is known before a model is chosen or a check is run. */
 export async function autoObstacle(given: Setup): Promise<Stop | undefined> {
   const setup = narrowed(given);
-  if (!setup.runsChecks) return notSetUp(`--auto has to run a check, which ${setup.noCommands ?? 'the policy'} does not allow.`);
+  if (!setup.runsChecks)
+    return notSetUp(`--auto has to run a check, which ${setup.noCommands ?? 'the policy'} does not allow.`);
   await setup.policy.sandbox?.mode();
   return checksFor(setup).length === 0 ? notSetUp(NO_CHECK) : undefined;
 }

@@ -108,6 +108,18 @@ test('progress cannot be read from a check that names no tests', async () => {
   assert.match(json.auto.batches[0].why, /cannot be read/);
 });
 
+test('a batch that only adds a file is tested too, by a script that had passed', async () => {
+  const runner =
+    "import fs from 'node:fs';\nfor (const name of fs.readdirSync('cases')) await import('./cases/' + name);\n";
+  const project = {
+    'all.mjs': runner,
+    'cases/a.mjs': '',
+    ...config({ check: 'node all.mjs', auto: { maxIterations: 1 } }),
+  };
+  const { json } = await auto(project, [write('cases/b.mjs', "throw new Error('no');\n"), 'Done.']);
+  assert.deepEqual([outcomes(json), json.changes], [['rewound'], []]);
+});
+
 test('knownFailures do not block, and are not given as the task', async () => {
   const { code, json, requests } = await auto({ ...files, ...config({ knownFailures: ['multiplies'] }) }, solve);
   assert.deepEqual([code, json.verdict, json.auto.batches[0].failing], [0, 'verified', []]);

@@ -7,7 +7,7 @@ import { autoLimits } from '../lib/config-auto.ts';
 import { autoBars } from '../lib/mode-auto.ts';
 import { acuvo, scripted, start, until } from './support/acuvo.js';
 import { auto, config, files, fixAdd, fixMul, green, oneFault, plan, solve, tick, together } from './support/auto.js';
-import { folder } from './support/folder.js';
+import { folder, writeFiles } from './support/folder.js';
 import { call, modelServer } from './support/model-server.js';
 import { git } from './support/programs.js';
 import { edit, run, write } from './support/projects.js';
@@ -216,13 +216,33 @@ test('with no terminal, stdout holds the notice and nothing that the model said'
   assert.match(stderr, /edit add\.js.*CLAIM/s);
 });
 
+const TERMINAL = ['python3', '-c', 'import pty, sys; pty.spawn(["sh", "-c", \'"$@" 2>err.txt\', "sh", *sys.argv[1:]])'];
+
 test('in a terminal progress stays on stdout, unless --headless', async () => {
-  const wrap = ['python3', '-c', 'import pty, sys; pty.spawn(["sh", "-c", \'"$@" 2>/dev/null\', "sh", *sys.argv[1:]])'];
-  const shown = async (args) => (await (await started(oneFault, solve, args, { wrap })).done).stdout;
+  const shown = async (args) => (await (await started(oneFault, solve, args, { wrap: TERMINAL })).done).stdout;
   assert.match(await shown(['--auto']), /edit add\.js.*Stopped after/s);
   const headless = await shown(['--auto', '--headless']);
   assert.match(headless, /Stopped after/);
   assert.doesNotMatch(headless, /edit add\.js/);
+});
+
+test('approval of each edit is neither asked for nor dropped', async () => {
+  const options = { wrap: TERMINAL, env: { ACUVO_APPROVE: 'always' } };
+  const { done, cwd, requests } = await started(oneFault, solve, ['--auto'], options);
+  await done;
+  assert.equal(requests.length, 0);
+  assert.match(readFileSync(join(cwd, 'err.txt'), 'utf8'), /--auto asks nothing\. Add --yes/);
+});
+
+test('steering that arrives while a batch is tested reaches the model', async () => {
+  const check =
+    "import fs from 'node:fs';\nif (fs.existsSync('new.js')) {\n  fs.writeFileSync('waiting', '');\n  while (!fs.existsSync('go')) await new Promise((wake) => setTimeout(wake, 20));\n}\n";
+  const project = { 'check.mjs': check, ...config({ check: 'node check.mjs', auto: { maxIterations: 1 } }) };
+  const { done, cwd, requests } = await started(project, [write('new.js', '1;\n'), 'Done.'], ['--auto']);
+  await until(() => existsSync(join(cwd, 'waiting')));
+  writeFiles(cwd, { '.acuvo/steer.txt': 'USE TABS', go: '' });
+  await done;
+  assert.match(requests.at(-1).raw, /USE TABS/);
 });
 
 test('--report holds what --json prints, for any run and any ending', async () => {
