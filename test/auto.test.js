@@ -226,6 +226,12 @@ test('in a terminal progress stays on stdout, unless --headless', async () => {
   assert.doesNotMatch(headless, /edit add\.js/);
 });
 
+test('in a terminal, --auto with no goal asks for one and opens no session', async () => {
+  const cwd = folder(files);
+  await acuvo(['--auto'], { cwd, wrap: TERMINAL });
+  assert.match(readFileSync(join(cwd, 'err.txt'), 'utf8'), /Give a task/);
+});
+
 test('approval of each edit is neither asked for nor dropped', async () => {
   const options = { wrap: TERMINAL, env: { ACUVO_APPROVE: 'always' } };
   const { done, cwd, requests } = await started(oneFault, solve, ['--auto'], options);
