@@ -1,5 +1,6 @@
 /** `npm run bench [name…]`: the product's own overhead, as ratios to a baseline taken in the same run. */
 import { cpus } from 'node:os';
+import { injection } from './injection.js';
 import { keystroke } from './keystroke.js';
 import { longRun } from './long-run.js';
 import { overhead } from './overhead.js';
@@ -9,7 +10,7 @@ import { sandbox } from './sandbox.js';
 import { snapshots } from './snapshots.js';
 import { verdict } from './verdict.js';
 
-const SUITES = { overhead, 'long-run': longRun, snapshots, sandbox, pages, verdict, prompt, keystroke };
+const SUITES = { overhead, 'long-run': longRun, snapshots, sandbox, pages, verdict, prompt, keystroke, injection };
 const wanted = process.argv.slice(2);
 const unknown = wanted.find((name) => !(name in SUITES));
 if (unknown) {

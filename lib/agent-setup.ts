@@ -5,6 +5,7 @@ import { readAllSettings, type Settings } from './agent-settings.ts';
 import { approvedCommands } from './command-approved.ts';
 import { type CommandPolicy, loadCommandPolicy } from './command-policy.ts';
 import { createSandbox } from './command-sandbox.ts';
+import { type AutoLimits, autoLimits } from './config-auto.ts';
 import { type ProjectConfig, readAcceptance, type UserConfig } from './config-file.ts';
 import { FLAGS, type Flags, SANDBOXES, type SandboxSetting } from './config-flags.ts';
 import type { Env } from './core-env.ts';
@@ -27,6 +28,7 @@ export interface Limits {
   budgetCapUsd: number;
   /** The administrator's limit, past which a person cannot go on. */
   roundsCap: number;
+  auto: AutoLimits;
 }
 
 export interface Setup {
@@ -86,6 +88,7 @@ function limitsOf(flags: Flags, { user, project, admin, notices }: Settings): Li
     commandTimeoutMs: limit('command-timeout', 'commandTimeout') * 1000,
     roundsCap: maxRounds,
     budgetUsd,
+    auto: autoLimits(user.auto, project.auto),
     budgetCapUsd: Math.min((flags.budget === undefined ? project.budget : undefined) ?? maxCostUsd, maxCostUsd),
   };
 }

@@ -49,6 +49,8 @@ export interface Job {
   note?: string;
   /** Why a mode rules a tool out, if it does. Asked again at every call. */
   bars?: ((tool: Tool) => string | undefined) | undefined;
+  /** Puts the injection guard on a conversation's log. */
+  watch?: ((log: Log) => void) | undefined;
   /** A mode's own tools, beside the usual ones. */
   tools?: readonly Tool[] | undefined;
 }
@@ -58,6 +60,7 @@ export interface Equipment {
   toolbox: Toolbox;
   commands: CommandSettings;
   background: Background;
+  recorder(): Promise<Recorder>;
   /** Stops what runs in the background, and records what it changed. */
   rest(): Promise<void>;
   /** Each file that the work has changed, as it was before. Unfinished runs of the same session count as this work. */
@@ -164,6 +167,7 @@ export function studioOf({ setup, log, signal, eyes }: Omit<Job, 'id' | 'task'>,
 export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
   const { id, setup, log, signal } = job;
   const { paths, policy, limits, secrets, dryRun, noCommands } = setup;
+  job.watch?.(log);
   const room = (): number => Math.min(MAX_RESULT_CHARS, Math.floor(window() * 0.6));
   const recorder = lazyRecorder(job, () => background.children.some(({ exit }) => !exit));
   const context: ToolContext = { paths, workspace: workspaceFor(job, recorder), log, signal, dryRun, room };
@@ -231,5 +235,5 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
   ];
   for (const group of new Set(tools.map((tool) => (barred(tool) ? undefined : tool.group))))
     if (group?.wanted?.test(job.task)) log.add({ type: 'group', name: group.name });
-  return { context, commands, background, rest, originals, toolbox: createToolbox(tools, log, barred) };
+  return { context, commands, background, recorder, rest, originals, toolbox: createToolbox(tools, log, barred) };
 }

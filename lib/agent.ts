@@ -9,6 +9,7 @@ import { type Log, lastOf, type Stop } from './core-event.ts';
 import type { ModelInfo, ModelRequest } from './core-model.ts';
 import { formatUsd } from './core-money.ts';
 import { type CompactionParts, compactionHook } from './hook-compact.ts';
+import { injectionGuard } from './hook-injection.ts';
 import { budgetHook, roundsHook, singleRoundHook } from './hook-limits.ts';
 import { newProjectHook } from './hook-new-project.ts';
 import { repeatHook } from './hook-repeat.ts';
@@ -104,7 +105,8 @@ function hooksOf(agent: Agent, spec: TurnSpec): Hook[] {
   ].filter((hook) => hook !== false);
 }
 
-export function createAgent(job: Job, connection: Connection, instruction: string | undefined): Agent {
+export function createAgent(given: Job, connection: Connection, instruction: string | undefined): Agent {
+  const job = { ...given, watch: given.watch ?? injectionGuard(given.log) };
   const { id, setup, log, signal } = job;
   const { paths, limits, keeps } = setup;
   const info = connection.model.info();

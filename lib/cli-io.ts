@@ -16,7 +16,12 @@ export interface Cli {
   end?: (stop: Stop) => number;
   /** Set on a terminal: shows a run in place of the plain lines. */
   follow?: (log: Log) => void;
+  /** The command's JSON object, once it has one, for `--report`. */
+  result?: object;
 }
+
+/** Whether the flags rule out questions, even at a terminal. */
+export const asksNothing = ({ flags }: Cli): boolean => Boolean(flags.auto ?? flags.headless);
 
 const SIGNALS = [
   { name: 'SIGINT', code: 130, stop: { reason: 'interrupted', detail: 'Interrupted.' } },
@@ -51,11 +56,15 @@ export function openCli(flags: Flags, env: Env): Cli {
 
 /** Ends a command that is not a run, with its JSON object if one was asked for. */
 export function answer(cli: Cli, exitCode: number, fields: object): number {
-  if (cli.flags.json || cli.flags.events) cli.stdout.json({ v: 1, ok: exitCode === 0, exitCode, ...fields });
+  cli.result = { v: 1, ok: exitCode === 0, exitCode, ...fields };
+  if (cli.flags.json || cli.flags.events) cli.stdout.json(cli.result);
   return exitCode;
 }
 
 export async function exit(cli: Cli, code: number): Promise<never> {
+  const { flags, result = { v: 1, ok: code === 0, exitCode: code } } = cli;
+  const saved = flags.report ? (await import('./cli-report.ts')).writeReport(flags.report, result) : undefined;
+  if (saved?.ok === false && code !== 64) cli.stderr.line(['red', 'acuvo: '], saved.message);
   await Promise.all([cli.stdout.flush(), cli.stderr.flush()]);
-  process.exit(code);
+  process.exit(saved?.ok === false ? code || 1 : code);
 }

@@ -37,7 +37,7 @@ function print(cli: Cli, text: string, json: object): number {
 }
 
 /** With one of these, a missing task is a mistake or comes from elsewhere. */
-const ONE_SHOT = 'json events issue task-audio say refute engine'.split(' ');
+const ONE_SHOT = 'json events issue task-audio say refute engine auto headless report'.split(' ');
 
 async function opensSession({ flags, env }: Cli, words: string[]): Promise<boolean> {
   if (words.length > 0 || isOn(env.CI) || ONE_SHOT.some((name) => name in flags)) return false;
@@ -71,7 +71,8 @@ export async function main(args: string[], env: Env): Promise<void> {
     : args.includes('--events')
       ? { events: true as const }
       : {};
-  const cli = openCli(parsed.ok ? parsed.value.flags : asked, env);
+  const flags = parsed.ok ? parsed.value.flags : { ...asked, ...(await import('./cli-report.ts')).reportFlag(args) };
+  const cli = openCli(flags, env);
   const giveUp = async (reason: 'usage' | 'internal-error', detail: string): Promise<number> =>
     (await import('./cli-record.ts')).endEarly(cli, { reason, detail });
   const crash = (error: unknown): Promise<number> =>

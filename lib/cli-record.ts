@@ -11,6 +11,7 @@ import { showSummary } from './ui-summary.ts';
 function endRun(cli: Cli, log: Log, stop: Stop): number {
   if (lastOf(log.events, 'stop')) return outcomeOf(log.events).exitCode;
   const outcome = closeRun(log, stop);
+  cli.result = outcome;
   if (!lastOf(log.events, 'model') && !lastOf(log.events, 'findings')) cli.stderr.line(['red', 'acuvo: '], stop.detail);
   else if (stop.reason !== 'output-closed') showSummary(cli.screen, outcome);
   if (cli.flags.json) cli.stdout.json(outcome);
@@ -26,8 +27,9 @@ export function beginRun(
 ): { id: string; log: Log; end(stop: Stop): number } {
   const { flags, env, signal } = cli;
   const log = createLog(earlier?.events);
+  const headless = flags.headless ?? (flags.auto && !cli.stdout.isTerminal());
   if (cli.follow) cli.follow(log);
-  else showProgress(log, cli.screen, cli.stderr);
+  else showProgress(log, headless ? cli.stderr : cli.screen, cli.stderr);
   if (flags.events) log.listen((event) => event.type !== 'edit' && cli.stdout.json({ v: 1, ...event }));
   const end = (stop: Stop): number => endRun(cli, log, signal.aborted ? stopOf(signal) : stop);
   cli.end = end;

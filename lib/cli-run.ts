@@ -3,11 +3,12 @@ import { plainAttempt } from './agent.ts';
 import type { Setup } from './agent-setup.ts';
 import type { Job } from './agent-tools.ts';
 import { keepAudit } from './audit-write.ts';
-import type { Cli } from './cli-io.ts';
+import { asksNothing, type Cli } from './cli-io.ts';
 import { beginRun, endEarly, failEarly, stopFor } from './cli-record.ts';
 import { type Assignment, assignmentOf } from './cli-task.ts';
 import { type Log, lastOf, type Stop, stopOf } from './core-event.ts';
 import { connectModel } from './model-connect.ts';
+import { outcomeOf } from './session-outcome.ts';
 import { canRepaint } from './term-output.ts';
 
 /** The run may yet make a criterion runnable, as by writing its script. If not, the user can stop before paying. */
@@ -25,24 +26,31 @@ async function warnOfCriteria({ rules: { criteria }, policy, runsChecks }: Setup
 async function connectAndRun(cli: Cli, job: Job, { instruction, issue, person }: Assignment): Promise<Stop> {
   if (!instruction.ok) return stopFor(instruction);
   const { log, signal } = job;
+  const auto = cli.flags.auto && (await import('./mode-auto.ts'));
+  const obstacle = await auto?.autoObstacle(job.setup);
+  if (obstacle) return obstacle;
   const connection = await connectModel(
     { ...job.setup.model, earlier: lastOf(log.past, 'model') },
     {
       signal,
       notice: (text) => log.add({ type: 'notice', text }),
       progress: (text) => log.show({ type: 'progress', text }),
-      confirm: async (question) => cli.flags.yes ?? (await import('./term-input.ts')).confirm(question, signal),
+      confirm: async (question) =>
+        cli.flags.yes ?? (!asksNothing(cli) && (await import('./term-input.ts')).confirm(question, signal)),
     },
   );
   if (!connection.ok) return stopFor(connection);
   try {
     const told = issue ? await issue.begin(job) : instruction;
     if (!told.ok) return stopFor(told);
-    const attempt = cli.flags.plan ? (await import('./mode-plan.ts')).planAttempt(person) : plainAttempt;
+    const attempt = cli.flags.plan
+      ? (await import('./mode-plan.ts')).planAttempt(person)
+      : (auto?.autoAttempt ?? plainAttempt);
     const { agent, stop } = await attempt(job, connection.value, told.value);
     if (cli.flags.refute && !job.setup.noCommands) await (await import('./mode-refute.ts')).refute(agent, stop);
-    await issue?.finish(agent.equipment.commands, stop);
-    return stop;
+    const last = agent.job.signal.aborted ? stopOf(agent.job.signal) : stop;
+    await issue?.finish(agent.equipment.commands, last);
+    return last;
   } finally {
     await connection.value.close();
   }
@@ -55,9 +63,13 @@ export async function runCommand(cli: Cli, words: string[]): Promise<number> {
   if (!assignment.ok) return failEarly(cli, assignment);
   const { setup, task, earlier, spent, person } = assignment.value;
 
-  if (cli.screen === cli.stdout && canRepaint(cli.env))
+  if (cli.screen === cli.stdout && !cli.flags.headless && canRepaint(cli.env))
     cli.follow = (await import('./ui-live.ts')).watchRuns(cli.env, cli.screen, cli.stderr);
   const { id, log, end } = beginRun(cli, task, earlier);
+  // Until the run ends, the report says that it did not finish, so a killed run leaves no earlier success there.
+  const { report } = cli.flags;
+  const opened = report ? (await import('./cli-report.ts')).writeReport(report, outcomeOf(log.events)) : undefined;
+  if (opened?.ok === false) return end(stopFor(opened));
   const torn = earlier.torn
     ? [`The last line of session ${earlier.id} is damaged; it goes on from the line before.`]
     : [];

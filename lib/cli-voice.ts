@@ -2,7 +2,7 @@
 import { join, resolve } from 'node:path';
 import type { Setup } from './agent-setup.ts';
 import { type Job, studioOf } from './agent-tools.ts';
-import type { Cli } from './cli-io.ts';
+import { asksNothing, type Cli } from './cli-io.ts';
 import { quote } from './command-parse.ts';
 import { allOf, createLog, type EventOf, type Log, type Stop } from './core-event.ts';
 import { errorMessage, fail, ok, type Result } from './core-result.ts';
@@ -29,10 +29,10 @@ function sideLog(cli: Cli): Log {
 
 async function confirmedTask(cli: Cli, setup: Setup, file: string, log: Log): Promise<Result<string>> {
   const { flags, signal } = cli;
-  if (!flags.yes && (flags.json || flags.events || !attended()))
+  if (!flags.yes && (flags.json || flags.events || !attended() || asksNothing(cli)))
     return fail(
       'usage',
-      '--task-audio needs --yes with --json or without a terminal: nobody can confirm what was heard.',
+      '--task-audio needs --yes with --json, --auto or --headless, or without a terminal: nobody can confirm what was heard.',
     );
   const sound = readMedia('audio', resolve(file), file);
   if (!sound.ok) return fail('usage', `--task-audio: ${sound.message}`);

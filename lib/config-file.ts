@@ -2,6 +2,7 @@
 
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { AUTO_FIELD } from './config-auto.ts';
 import type { Ask } from './config-env.ts';
 import { FLAGS } from './config-flags.ts';
 import { council, seat } from './config-seat.ts';
@@ -20,6 +21,7 @@ const SHARED_KEYS = {
   maxTokens: optional(FLAGS['max-tokens'].field),
   timeout: optional(FLAGS.timeout.field),
   commandTimeout: optional(FLAGS['command-timeout'].field),
+  auto: optional(AUTO_FIELD),
 };
 
 const PROJECT_KEYS = {

@@ -49,6 +49,7 @@ export const FLAGS = {
   'allow-test-changes': { help: 'accept tests that were rewritten, skipped or removed' },
   issue: { value: 'N', field: ISSUE_NUMBER, help: 'fix this GitHub issue on a new local branch; a task is optional' },
   plan: { help: 'plan without writing or running anything, then ask before carrying it out' },
+  auto: { help: 'work unattended through a task list, testing every batch of edits' },
   refute: { help: 'have a second agent try to show that the work is wrong' },
   'dry-run': { help: 'print what would be written; touch and run nothing' },
   'no-run': { help: 'edit files, but start no command' },
@@ -61,6 +62,8 @@ export const FLAGS = {
   engine: { value: 'ID', field: list(oneOf(...ENGINES)), repeats: true, help: 'an engine from acuvo engines' },
   json: { help: 'print one JSON result on stdout; the rest goes to stderr' },
   events: { help: 'stream the event log on stdout as JSON Lines' },
+  report: { value: 'FILE', field: text(), help: 'also write the JSON result there, however the run ends' },
+  headless: { help: 'ask nothing; progress goes to stderr, the summary to stdout' },
   continue: { help: 'go on with the latest session; a task is optional' },
   resume: { value: 'ID', field: text(), help: 'go on with that session' },
   sessions: { help: 'list the saved sessions' },
@@ -118,6 +121,11 @@ const EXCLUSIVE: FlagName[][] = [
   ['base', 'all'],
   ['refute', 'dry-run'],
   ['refute', 'no-run'],
+  ['auto', 'continue', 'resume', 'sessions', 'replay', 'design', 'doctor'],
+  ['auto', 'plan'],
+  ['auto', 'dry-run'],
+  ['auto', 'no-run'],
+  ['auto', 'shell'],
 ];
 const NEEDS: [FlagName, FlagName][] = [
   ['offline', 'doctor'],
@@ -145,6 +153,7 @@ function misuse({ flags, subcommand, words }: CommandLine): string | undefined {
   const stray = Object.keys(flags).find((name) => TABLE[name]?.of && TABLE[name].of !== subcommand);
   if (stray) return `--${stray} works only with acuvo ${TABLE[stray]?.of}.`;
   if (subcommand && flags.issue) return `--issue cannot be used with acuvo ${subcommand}.`;
+  if (subcommand && flags.auto) return `--auto cannot be used with acuvo ${subcommand}.`;
   if (subcommand && flags.say) return `--say cannot be used with acuvo ${subcommand}.`;
   const [inert] = subcommand === 'verify' ? given(['dry-run', 'no-run']) : [];
   if (inert) return `verify has to run the checks, so it cannot be used with --${inert}.`;

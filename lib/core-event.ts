@@ -9,6 +9,10 @@ export type StopReason =
   | 'stuck'
   | 'round-cap'
   | 'budget'
+  | 'time-limit'
+  | 'iteration-cap'
+  | 'unfinished'
+  | 'injection'
   | 'context-full'
   | 'provider-error'
   | 'interrupted'
@@ -139,6 +143,21 @@ interface Records {
   carried: { runs: string[]; paths: string[]; checks: Records['command'][] };
   /** Stands between runs. Those named were taken back with /undo, or brought back with /redo. */
   undo: { runs: string[]; undone: boolean };
+  /** Under `--auto`: the commands that test each batch, and the steps of the final checks. */
+  auto: { checks: string[]; finalChecks: string[] };
+  iteration: { number: number };
+  /** What became of one turn's edits. `skipped` holds what a rewind left as it was. */
+  batch: {
+    outcome: 'kept' | 'rewound' | 'untested';
+    paths: string[];
+    why: string | null;
+    fixed: string[];
+    broke: string[];
+    failing: string[];
+    skipped: { path: string; why: string }[];
+  };
+  /** Text from `source` that tries to instruct the model. */
+  injection: { source: string; strong: boolean; excerpt: string };
   notice: { text: string };
   stop: Stop;
   /** The outcome as it was judged at the time. A run that was killed has none. */

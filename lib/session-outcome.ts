@@ -3,6 +3,7 @@ import { spentUsd } from './budget-meter.ts';
 import { allOf, lastOf, netChanges, type RunEvent } from './core-event.ts';
 import { roundUsd } from './core-money.ts';
 import { pinReport } from './model-pin.ts';
+import { autoOf } from './session-auto.ts';
 import { acceptanceOf } from './verdict-criteria.ts';
 import { type Judgement, judge } from './verdict-judge.ts';
 
@@ -100,6 +101,7 @@ export function outcomeOf(events: readonly RunEvent[]) {
     ),
     compactions: allOf(events, 'compaction').length,
     refutation: refutationOf(events),
+    auto: autoOf(events),
     dryRun: run?.dryRun ?? false,
     readOnlyTouched: [...new Set(allOf(events, 'read-only').flatMap(({ paths }) => paths))],
     issue: lastOf(events, 'issue')?.issue ?? null,

@@ -19,6 +19,7 @@ export interface Screen {
   draw(codes: string): void;
   /** Writes one JSON value on a line. */
   json(value: unknown): void;
+  isTerminal(): boolean;
   flush(): Promise<void>;
 }
 
@@ -114,6 +115,7 @@ export function openScreen(name: 'stdout' | 'stderr', env: Env, onClosed: () => 
     },
     draw: (codes) => emit(stream().isTTY ? codes : ''),
     json: (value) => emit(`${JSON.stringify(value).replace(CONTROL, escaped)}\n`),
+    isTerminal: () => stream().isTTY === true,
     flush: () =>
       new Promise((resolve) => {
         held?.zone?.flush();

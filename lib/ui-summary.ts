@@ -4,6 +4,7 @@ import { formatUsd } from './core-money.ts';
 import { formatCount, listed, oneLine, plural } from './core-text.ts';
 import type { Outcome } from './session-outcome.ts';
 import type { Screen, Span } from './term-output.ts';
+import { showAuto } from './ui-auto.ts';
 
 type Lines = Pick<Screen, 'line'>;
 
@@ -55,7 +56,7 @@ function verdictLine({ verdict, verification, changes, dryRun, stoppedBecause }:
 }
 
 /** What the verdict does not cover, and what the user can do about it. */
-function caveats({ verdict, verification, acceptance, refutation, note }: Outcome): string[] {
+function caveats({ verdict, verification, acceptance, refutation, note, auto }: Outcome): string[] {
   const { changedTests, untested, flaky, knownFailures, notes, reasons, fixed } = verification;
   const flag = reasons.find(({ acceptedBy }) => acceptedBy)?.acceptedBy;
   const lists = {
@@ -66,7 +67,7 @@ function caveats({ verdict, verification, acceptance, refutation, note }: Outcom
     'Known failures': knownFailures,
   };
   return [
-    verdict === 'unproven' && note && `The model says: ${oneLine(note, 400)}`,
+    verdict === 'unproven' && note && !auto && `The model says: ${oneLine(note, 400)}`,
     verdict === 'unproven' && flag && `If the change is right, ${flag} accepts it.`,
     ...Object.entries(lists).map(([label, names]) => names.length > 0 && `${label}: ${listed(names, 8)}`),
     ...notes,
@@ -97,6 +98,7 @@ function costLine({ budget, costUsd, rounds, tokens, cache, model }: Outcome): s
 function showVerdict(screen: Lines, outcome: Outcome): void {
   const { dryRun, changes, verification } = outcome;
   screen.line();
+  showAuto(screen, outcome);
   if (dryRun && changes.length > 0) screen.line('Would change:');
   showChanges(screen, changes);
   screen.line(...verdictLine(outcome));

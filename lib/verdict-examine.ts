@@ -119,7 +119,11 @@ async function examine(work: Case): Promise<Examination> {
   const inSuite = (entry: Entry): boolean =>
     entry.standing === 'passed' && suite.some(({ check }) => check?.latest === entry.check?.latest);
   const required = await weighFailures([...declared.filter((entry) => !inSuite(entry)), ...suite], work);
-  const entries = [...required, ...(await weighFailures(await settler.others(required), work))];
+  // A final check is run again below, even one that is a script.
+  const others = (await settler.others(required)).filter(
+    ({ check, command }) => !(check?.stale && rules.finalChecks.includes(command)),
+  );
+  const entries = [...required, ...(await weighFailures(others, work))];
   const isFailing = (): boolean => findings.reasons.some(({ verdict }) => verdict === 'failed');
   if (!isFailing() && changed.length > 0) {
     const fresh = (await all(rules.finalChecks, 'final')).filter(

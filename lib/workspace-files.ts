@@ -1,5 +1,15 @@
 /** The interface through which tools read and change files, and its implementation on the real disk. */
-import { lstatSync, mkdirSync, renameSync, rmdirSync, rmSync, type Stats, statSync } from 'node:fs';
+import {
+  chmodSync,
+  lstatSync,
+  mkdirSync,
+  renameSync,
+  rmdirSync,
+  rmSync,
+  type Stats,
+  statSync,
+  symlinkSync,
+} from 'node:fs';
 import { dirname, join } from 'node:path';
 import { errorCode, fail, ok, type Result } from './core-result.ts';
 import { ioFailure, type ReadFailure, readBytes, stageFile, TEMP_PREFIX, writeAtomic } from './sys-file.ts';
@@ -14,7 +24,10 @@ const DISK_FAULTS = ['ENOSPC', 'EDQUOT', 'EFBIG', 'EROFS', 'EIO'];
 export type FileOp =
   | { action: 'write'; place: Place; bytes: Buffer; mode?: number | undefined }
   | { action: 'delete'; place: Place }
-  | { action: 'move'; place: Place; to: Place };
+  | { action: 'move'; place: Place; to: Place }
+  // These two only put back what a command changed. Each is applied alone, since it is not taken back.
+  | { action: 'link'; place: Place; target: string }
+  | { action: 'folder'; place: Place; mode: number };
 
 export interface FileState {
   kind: 'file' | 'folder' | 'link' | 'other';
@@ -79,6 +92,16 @@ function prepare(op: FileOp, batch: Batch): () => void {
     return () => rename(path, aside, batch);
   }
   makeParent(op.place, batch);
+  if (op.action === 'folder') {
+    mkdirSync(path, { recursive: true });
+    return () => chmodSync(path, op.mode);
+  }
+  if (op.action === 'link') {
+    const link = join(dirname(path), `${TEMP_PREFIX}${process.pid}-link`);
+    symlinkSync(op.target, link);
+    batch.undo.push(() => rmSync(link, { force: true }));
+    return () => renameSync(link, path);
+  }
   const old = statSync(path, { throwIfNoEntry: false }) && readBytes(path, MAX_EDIT_BYTES);
   const staged = stageFile(path, op.bytes, { mode: op.mode, durable: true });
   batch.undo.push(() => rmSync(staged, { force: true }));
