@@ -26,7 +26,8 @@ function isLine({ v, id, at, spend, checks }: JsonObject): boolean {
   );
 }
 
-export function readAudit(paths: Paths): Result<Audit, 'damaged'> {
+/** With `since`, the files of earlier days are not read. */
+export function readAudit(paths: Paths, since?: Date): Result<Audit, 'damaged'> {
   const latest = new Map<string, AuditLine>();
   const problems: string[] = [];
   // Drafts come first: a run that ends meanwhile is then found in the log, and its final line replaces its draft.
@@ -34,11 +35,13 @@ export function readAudit(paths: Paths): Result<Audit, 'damaged'> {
     const files = storedJournals(paths, store);
     if (!files.ok) return files;
     for (const path of files.value) {
+      if (store === 'audit' && since && basename(path) < since.toISOString().slice(0, 10)) continue;
       const [journal, shown] = [readRecords(path), `.acuvo/${store}/${basename(path)}`];
       if (!journal.ok && journal.kind === 'missing') continue;
       if (!journal.ok) return fail('damaged', `${shown} ${journal.message}.`);
       const lines = journal.value.records.filter(isLine) as AuditLine[];
-      for (const line of lines) latest.set(line.id, line);
+      // A run in another container looks dead from here, so an old draft of it may have been filed while it goes on.
+      for (const line of lines) if (!((latest.get(line.id)?.tokens ?? 0) > line.tokens)) latest.set(line.id, line);
       const unread = journal.value.records.length - lines.length + journal.value.damaged.length;
       if (unread > 0 && store === 'audit')
         problems.push(`${shown} has ${plural(unread, 'line')} that this version cannot read.`);

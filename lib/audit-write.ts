@@ -25,11 +25,14 @@ function spendByModel(events: readonly RunEvent[]) {
   return [...new Set(spends.map(({ model }) => model))].map((model) => {
     const own = spends.filter((spend) => spend.model === model);
     const known = own.filter(({ basis }) => basis !== 'guessed');
+    const guessedUsd = roundUsd(own.reduce((sum, { basis, usd }) => sum + (basis === 'guessed' ? usd : 0), 0));
     return {
       model,
       usd: roundUsd(known.reduce((sum, { usd }) => sum + usd, 0)),
       estimated: own.some(({ basis }) => basis === 'estimated'),
       unknownCalls: own.length - known.length,
+      // Too rough to report as spend, and better than nothing for a ceiling.
+      ...(guessedUsd > 0 ? { guessedUsd } : {}),
     };
   });
 }

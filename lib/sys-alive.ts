@@ -1,6 +1,7 @@
 /** Tells whether the process that left a record is still running. */
-import { readFileSync } from 'node:fs';
-import { errorCode } from './core-result.ts';
+import { readFileSync, readlinkSync } from 'node:fs';
+import { hostname } from 'node:os';
+import { attempt, errorCode } from './core-result.ts';
 
 /** On Linux, the state and start time of a process. The start time tells a reused id from the original. */
 function procStat(pid: number): { zombie: boolean; started: string } | undefined {
@@ -16,6 +17,18 @@ function procStat(pid: number): { zombie: boolean; started: string } | undefined
 
 export function processMark(): string {
   return `${process.pid}-${procStat(process.pid)?.started ?? ''}`;
+}
+
+let place: string | undefined;
+
+/** The machine and PID namespace. A mark made in another place says nothing here about its process. */
+export function processPlace(): string {
+  if (place) return place;
+  place = hostname();
+  attempt(() => {
+    place += ` ${readlinkSync('/proc/self/ns/pid')} ${readFileSync('/proc/sys/kernel/random/boot_id', 'utf8').trim()}`;
+  });
+  return place;
 }
 
 export function isAlive(mark: string): boolean {

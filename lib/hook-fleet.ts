@@ -1,0 +1,71 @@
+/** Holds a run to what it shares with other terminals: the paths that it leases, and the workspace's budget. */
+import { readAudit } from './audit-read.ts';
+import { periodStart } from './audit-spend.ts';
+import { spentUsd } from './budget-meter.ts';
+import { type Log, lastOf, type Stop } from './core-event.ts';
+import { formatUsd, roundUsd } from './core-money.ts';
+import { oneLine } from './core-text.ts';
+import type { LeaseSetup } from './lease-paths.ts';
+import type { Paths } from './workspace-path.ts';
+
+export interface Fleet {
+  /** The checkout that is shared, also when the run works in a copy of it. */
+  paths: Paths;
+  holder: string | undefined;
+  leases: readonly string[];
+  autoLease: boolean;
+  budgetUsd: number | undefined;
+  window: string | undefined;
+  unattended: boolean;
+}
+
+type FleetSetup = LeaseSetup & { fleet: Fleet; dryRun: boolean };
+
+/** Why a round that would cost `nextUsd` cannot be had. Other runs' drafts are written as each reply is paid for. */
+export function fleetLimit({ paths, budgetUsd, window }: Fleet, log: Log, nextUsd: number): Stop | undefined {
+  if (budgetUsd === undefined) return undefined;
+  const now = new Date();
+  const since = periodStart(window ?? now.toISOString().slice(0, 10), now);
+  if (!since) {
+    const detail = `--budget-window must be a period such as 24h, 7d or 2w, or a past date as YYYY-MM-DD, not "${oneLine(window ?? '', 40)}".`;
+    return { reason: 'usage', detail };
+  }
+  const audit = readAudit(paths, since);
+  if (!audit.ok) return { reason: 'damaged', detail: `--fleet-budget cannot be kept: ${audit.message}` };
+  const own = lastOf(log.events, 'run')?.id;
+  const parts = audit.value.lines.flatMap(({ id, at, spend }) => (id !== own && new Date(at) >= since ? spend : []));
+  const spent = roundUsd(parts.reduce((sum, { usd, guessedUsd = 0 }) => sum + usd + guessedUsd, spentUsd(log.events)));
+  if (spent < budgetUsd && roundUsd(spent + nextUsd) <= budgetUsd) return undefined;
+  const period = window ? `since ${since.toISOString().slice(0, 16).replace('T', ' ')} UTC` : 'today (UTC)';
+  const next = nextUsd > 0 ? `, and the next round would cost about ${formatUsd(nextUsd)}` : '';
+  return {
+    reason: 'budget',
+    detail: `The runs in this folder have spent ${formatUsd(spent)} of ${formatUsd(budgetUsd)} ${period}${next}. Raise --fleet-budget, or wait.`,
+  };
+}
+
+async function takeLeases(setup: FleetSetup, log: Log): Promise<Stop | undefined> {
+  const { fleet } = setup;
+  const wanted: string[] = [];
+  for (const typed of fleet.leases) {
+    const place = fleet.paths.resolve(typed, 'inside');
+    if (!place.ok) return { reason: 'usage', detail: `--lease: ${place.message}` };
+    wanted.push(place.value.path);
+  }
+  const taken = (await import('./lease-paths.ts')).lease(setup, log, wanted);
+  return taken.ok ? undefined : { reason: 'collision', detail: taken.message };
+}
+
+/** Lets `work` begin if the fleet has room for it. */
+export async function inFleet(setup: FleetSetup, log: Log, work: () => Promise<Stop>): Promise<Stop> {
+  const { fleet, dryRun } = setup;
+  const stop =
+    fleetLimit(fleet, log, 0) ??
+    (fleet.leases.length > 0 && !dryRun ? await takeLeases(setup, log) : undefined) ??
+    (await work());
+  const declined = ['budget', 'collision'].includes(stop.reason) && !lastOf(log.events, 'spend');
+  if (!fleet.unattended || !declined) return stop;
+  // Once a model is chosen the summary is shown, which gives no reason for a run without a verdict.
+  if (lastOf(log.events, 'model')) log.add({ type: 'notice', text: stop.detail });
+  return { ...stop, reason: 'nothing-to-do' };
+}
