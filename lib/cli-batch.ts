@@ -88,58 +88,61 @@ function report(cli: Cli, results: TaskResult[], stop: Stop | undefined, fields:
   return result.exitCode;
 }
 
+async function runPart(cli: Cli, results: TaskResult[], running: Map<Cli, number>, part: Part): Promise<TaskResult> {
+  const { number, task, shares = 1, setup } = part;
+  const { budget, json: _, events, ...flags } = cli.flags;
+  const share =
+    Math.max(0, (budget ?? 0) - spentBy(results) - sum([...running.values()].filter(Number.isFinite))) / shares;
+  const [screen, stderr] = [labelled(cli.screen, String(number)), labelled(cli.stderr, String(number))];
+  const controller = new AbortController();
+  const passOn = (): void => controller.abort(cli.signal.reason);
+  let result: TaskResult | undefined;
+  function watch(log: Log): void {
+    if (events) log.listen((event) => cli.stdout.json({ v: 1, ...event, taskNumber: number }));
+    part.watch?.(log, (stop) => controller.abort(stop));
+    log.record(({ type }) => {
+      if (type !== 'end') return;
+      result = { ...outcomeOf(log.events), task, number };
+      results.push(result);
+      running.delete(child);
+    });
+  }
+  const child: Cli = {
+    env: cli.env,
+    stdout: screen,
+    screen,
+    stderr,
+    signal: controller.signal,
+    watch,
+    flags: { ...flags, ...part.flags, ...(budget === undefined ? {} : { budget: share }) },
+    setup: setup && budget !== undefined ? { ...setup, limits: { ...setup.limits, budgetUsd: share } } : setup,
+  };
+  running.set(child, share);
+  if (cli.signal.aborted) passOn();
+  cli.signal.addEventListener('abort', passOn);
+  screen.line(['bold', oneLine(task, 200)]);
+  try {
+    // The line break keeps a task of "-" from being read as stdin.
+    if (share > 0 || spentBy(results) === 0 || budget === undefined) await runCommand(child, [`${task}\n`]);
+    else endEarly(child, { reason: 'budget', detail: `All of ${formatUsd(budget)} is spent. Raise --budget.` });
+  } catch (error) {
+    endEarly(child, { reason: 'internal-error', detail: `The task could not be run: ${errorMessage(error)}` });
+  }
+  cli.signal.removeEventListener('abort', passOn);
+  return result ?? { ...outcomeOf([]), task, number };
+}
+
 /** `work` gives a stop if the batch fails for a reason of its own. `fields` join the result, however it ends. */
 export async function runBatch(
   cli: Cli,
   work: (batch: Batch) => Promise<Stop | undefined>,
   fields: () => object = () => ({}),
 ): Promise<number> {
-  const { budget, json: _, events, ...flags } = cli.flags;
   const results: TaskResult[] = [];
   /** Each run under way, and the money that is set aside for it. Nothing is promised twice, so racing cannot overspend. */
   const running = new Map<Cli, number>();
 
-  async function run({ number, task, shares = 1, setup, ...part }: Part): Promise<TaskResult> {
-    const share =
-      Math.max(0, (budget ?? 0) - spentBy(results) - sum([...running.values()].filter(Number.isFinite))) / shares;
-    const [screen, stderr] = [labelled(cli.screen, String(number)), labelled(cli.stderr, String(number))];
-    const controller = new AbortController();
-    const passOn = (): void => controller.abort(cli.signal.reason);
-    let result: TaskResult | undefined;
-    const child: Cli = {
-      flags: { ...flags, ...part.flags, ...(budget === undefined ? {} : { budget: share }) },
-      setup: setup && budget !== undefined ? { ...setup, limits: { ...setup.limits, budgetUsd: share } } : setup,
-      env: cli.env,
-      stdout: screen,
-      screen,
-      stderr,
-      signal: controller.signal,
-      watch(log) {
-        if (events) log.listen((event) => cli.stdout.json({ v: 1, ...event, taskNumber: number }));
-        part.watch?.(log, (stop) => controller.abort(stop));
-        log.record(({ type }) => {
-          if (type !== 'end') return;
-          result = { ...outcomeOf(log.events), task, number };
-          results.push(result);
-          running.delete(child);
-        });
-      },
-    };
-    running.set(child, share);
-    if (cli.signal.aborted) passOn();
-    cli.signal.addEventListener('abort', passOn);
-    screen.line(['bold', oneLine(task, 200)]);
-    try {
-      // The line break keeps a task of "-" from being read as stdin.
-      await runCommand(child, [`${task}\n`]);
-    } catch (error) {
-      endEarly(child, { reason: 'internal-error', detail: `The task could not be run: ${errorMessage(error)}` });
-    }
-    cli.signal.removeEventListener('abort', passOn);
-    return result ?? { ...outcomeOf([]), task, number };
-  }
-
-  const shared = budget !== undefined || flags['fleet-budget'] !== undefined;
+  const shared = (cli.flags.budget ?? cli.flags['fleet-budget']) !== undefined;
   const halts = ({ verdict, stoppedBecause, rounds }: Outcome): boolean =>
     verdict === null ||
     HALTING.includes(stoppedBecause ?? '') ||
@@ -152,6 +155,6 @@ export async function runBatch(
     return code;
   };
   cli.end = end;
-  const stop = await work({ results, run, halts });
+  const stop = await work({ results, halts, run: (part) => runPart(cli, results, running, part) });
   return end(cli.signal.aborted ? stopOf(cli.signal) : stop);
 }

@@ -1,11 +1,12 @@
 /** Holds a run to what it shares with other terminals: the paths that it leases, and the workspace's budget. */
 import { readAudit } from './audit-read.ts';
 import { periodStart } from './audit-spend.ts';
+import type { AuditLine } from './audit-write.ts';
 import { spentUsd } from './budget-meter.ts';
 import { type Log, lastOf, type Stop } from './core-event.ts';
 import { formatUsd, roundUsd } from './core-money.ts';
 import { oneLine } from './core-text.ts';
-import type { LeaseSetup } from './lease-paths.ts';
+import { type LeaseSetup, lease } from './lease-paths.ts';
 import type { Paths } from './workspace-path.ts';
 
 export interface Fleet {
@@ -21,8 +22,11 @@ export interface Fleet {
 
 type FleetSetup = LeaseSetup & { fleet: Fleet; dryRun: boolean };
 
+const costOf = (lines: readonly AuditLine[]): number =>
+  lines.flatMap(({ spend }) => spend).reduce((sum, { usd, guessedUsd = 0 }) => sum + usd + guessedUsd, 0);
+
 /** Why a round that would cost `nextUsd` cannot be had. Other runs' drafts are written as each reply is paid for. */
-export function fleetLimit({ paths, budgetUsd, window }: Fleet, log: Log, nextUsd: number): Stop | undefined {
+function overBudget({ paths, budgetUsd, window }: Fleet, log: Log, nextUsd: number): Stop | undefined {
   if (budgetUsd === undefined) return undefined;
   const now = new Date();
   const since = periodStart(window ?? now.toISOString().slice(0, 10), now);
@@ -32,9 +36,10 @@ export function fleetLimit({ paths, budgetUsd, window }: Fleet, log: Log, nextUs
   }
   const audit = readAudit(paths, since);
   if (!audit.ok) return { reason: 'damaged', detail: `--fleet-budget cannot be kept: ${audit.message}` };
-  const own = lastOf(log.events, 'run')?.id;
-  const parts = audit.value.lines.flatMap(({ id, at, spend }) => (id !== own && new Date(at) >= since ? spend : []));
-  const spent = roundUsd(parts.reduce((sum, { usd, guessedUsd = 0 }) => sum + usd + guessedUsd, spentUsd(log.events)));
+  // An attempt's id starts with that of its run, whose line already holds what the attempt has spent.
+  const isOwn = ({ id }: AuditLine): boolean => lastOf(log.events, 'run')?.id.startsWith(id) ?? false;
+  const others = audit.value.lines.filter((line) => !isOwn(line) && new Date(line.at) >= since);
+  const spent = roundUsd(costOf(others) + Math.max(costOf(audit.value.lines.filter(isOwn)), spentUsd(log.events)));
   if (spent < budgetUsd && roundUsd(spent + nextUsd) <= budgetUsd) return undefined;
   const period = window ? `since ${since.toISOString().slice(0, 16).replace('T', ' ')} UTC` : 'today (UTC)';
   const next = nextUsd > 0 ? `, and the next round would cost about ${formatUsd(nextUsd)}` : '';
@@ -44,27 +49,29 @@ export function fleetLimit({ paths, budgetUsd, window }: Fleet, log: Log, nextUs
   };
 }
 
-async function takeLeases(setup: FleetSetup, log: Log): Promise<Stop | undefined> {
-  const { fleet } = setup;
+function takeLeases(setup: FleetSetup, log: Log): Stop | undefined {
+  const { fleet, paths, dryRun } = setup;
+  if (fleet.leases.length === 0 || dryRun || paths.root !== fleet.paths.root) return undefined;
   const wanted: string[] = [];
   for (const typed of fleet.leases) {
     const place = fleet.paths.resolve(typed, 'inside');
     if (!place.ok) return { reason: 'usage', detail: `--lease: ${place.message}` };
     wanted.push(place.value.path);
   }
-  const taken = (await import('./lease-paths.ts')).lease(setup, log, wanted);
+  const taken = lease(setup, log, wanted);
   return taken.ok ? undefined : { reason: 'collision', detail: taken.message };
 }
 
+/** Asked before each round, since a stalled run can lose its leases. */
+export const fleetStop = (setup: FleetSetup, log: Log, nextUsd: number): Stop | undefined =>
+  overBudget(setup.fleet, log, nextUsd) ?? takeLeases(setup, log);
+
 /** Lets `work` begin if the fleet has room for it. */
 export async function inFleet(setup: FleetSetup, log: Log, work: () => Promise<Stop>): Promise<Stop> {
-  const { fleet, dryRun } = setup;
-  const stop =
-    fleetLimit(fleet, log, 0) ??
-    (fleet.leases.length > 0 && !dryRun ? await takeLeases(setup, log) : undefined) ??
-    (await work());
-  const declined = ['budget', 'collision'].includes(stop.reason) && !lastOf(log.events, 'spend');
-  if (!fleet.unattended || !declined) return stop;
+  const stop = fleetStop(setup, log, 0) ?? (await work());
+  const declined =
+    ['budget', 'collision'].includes(stop.reason) && !lastOf(log.events, 'round') && !lastOf(log.events, 'spend');
+  if (!setup.fleet.unattended || !declined) return stop;
   // Once a model is chosen the summary is shown, which gives no reason for a run without a verdict.
   if (lastOf(log.events, 'model')) log.add({ type: 'notice', text: stop.detail });
   return { ...stop, reason: 'nothing-to-do' };

@@ -4,7 +4,7 @@
  * Taking renames a full folder into place, which the system refuses while the place holds a file. Every other step
  * names the holding's own file, so a late release or takeover cannot touch a newer holding.
  */
-import { lstatSync, mkdtempSync, renameSync, rmdirSync, rmSync, unlinkSync, utimesSync, writeFileSync } from 'node:fs';
+import { lstatSync, mkdirSync, renameSync, rmdirSync, rmSync, unlinkSync, utimesSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { isObject, parseJson } from './core-json.ts';
 import { attempt, errorCode } from './core-result.ts';
@@ -40,7 +40,8 @@ export interface Held {
   release(keepAs?: string): boolean;
 }
 
-let all: Set<Held> | undefined;
+const all = new Set<Held>();
+let heart: NodeJS.Timeout | undefined;
 
 /** `false` if the file that `work` needs has gone. */
 function whileThere(work: () => void): boolean {
@@ -93,27 +94,18 @@ export function standing(lock: string, lapsedAs?: string): Holding | undefined {
 }
 
 function hold(file: string): Held {
-  if (!all) {
-    const each = (work: (held: Held) => void) => () => {
-      for (const held of all ?? []) attempt(() => work(held));
-    };
-    setInterval(
-      each((held) => held.beat()),
-      HEARTBEAT_MS,
-    ).unref();
-    process.on(
-      'exit',
-      each((held) => held.release()),
-    );
+  if (!heart) {
+    heart = setInterval(() => all.forEach((held) => void attempt(held.beat)), HEARTBEAT_MS).unref();
+    process.on('exit', () => all.forEach((held) => void attempt(held.release)));
   }
   const held: Held = {
     beat: () => whileThere(() => utimesSync(file, new Date(), new Date())),
     release(keepAs) {
-      all?.delete(held);
+      all.delete(held);
       return end(file, keepAs);
     },
   };
-  all = (all ?? new Set<Held>()).add(held);
+  all.add(held);
   return held;
 }
 
@@ -132,8 +124,9 @@ export function take(lock: string, claim: Claim, lapsedAs?: string): Held | Hold
   for (let tries = 1; ; tries++) {
     const other = standing(lock, lapsedAs);
     if (other) return other;
-    const staged = mkdtempSync(join(dirname(lock), TEMP_PREFIX));
+    const staged = join(dirname(lock), TEMP_PREFIX + uniqueName());
     try {
+      mkdirSync(staged, { recursive: true });
       writeFileSync(join(staged, name), JSON.stringify(record));
       renameSync(staged, lock);
       return hold(join(lock, name));

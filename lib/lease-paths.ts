@@ -10,13 +10,13 @@ import { type Held, type Holding, holdingOf, standing, take } from './lease-lock
 import { namesIn } from './sys-file.ts';
 import { type FileOp, touchedBy } from './workspace-files.ts';
 import type { Paths } from './workspace-path.ts';
-import { storeFolder, storePath } from './workspace-store.ts';
+import { dropIfEmpty, storeFolder, storePath } from './workspace-store.ts';
 
 /** The part of a run's settings that leases go by. `fleet.paths` is the shared checkout, and `paths` may be a copy of it. */
 export interface LeaseSetup {
   paths: Paths;
   fleet: { paths: Paths; holder: string | undefined; autoLease: boolean };
-  keeps: { checkpoint: boolean };
+  keeps: { session: boolean; audit: boolean; checkpoint: boolean };
 }
 
 const lockOf = (store: string, path: string): string =>
@@ -28,12 +28,13 @@ const locksIn = (store: string): string[] =>
 export const leasesIn = (store: string): Holding[] => locksIn(store).flatMap((lock) => holdingOf(lock) ?? []);
 
 /** The lease of another run than `run` that covers `path`, or that lies in it if it is a folder. A broken store has none. */
-export function rivalFor(paths: Paths, run: string, path: string, orInside = false): Holding | undefined {
+export function rivalFor(paths: Paths, run: string, path: string): Holding | undefined {
   const store = storePath(paths, 'leases');
   if (!store.ok) return undefined;
   try {
     const covering = ['', ...parentsOf(path), path].map((each) => holdingOf(lockOf(store.value, each)));
-    const inside = orInside ? leasesIn(store.value).filter((it) => !path || it.path?.startsWith(`${path}/`)) : [];
+    const isFolder = lstatSync(join(paths.root, path), { throwIfNoEntry: false })?.isDirectory();
+    const inside = isFolder ? leasesIn(store.value).filter((it) => !path || it.path?.startsWith(`${path}/`)) : [];
     return [...covering, ...inside].find((lease) => lease?.state === 'held' && lease.run !== run);
   } catch {
     return undefined;
@@ -42,13 +43,15 @@ export function rivalFor(paths: Paths, run: string, path: string, orInside = fal
 
 const byRun = new WeakMap<Log, { own: Map<string, Held>; warned: boolean }>();
 
-function stateOf(paths: Paths, log: Log) {
+function stateOf({ fleet: { paths }, keeps }: LeaseSetup, log: Log) {
   const known = byRun.get(log);
   if (known) return known;
   const state = { own: new Map<string, Held>(), warned: false };
   byRun.set(log, state);
   log.record(({ type }) => {
-    if (type === 'stop') for (const held of state.own.values()) attempt(() => held.release());
+    if (type !== 'stop') return;
+    for (const held of state.own.values()) attempt(() => held.release());
+    if (!Object.values(keeps).includes(true)) attempt(() => dropIfEmpty(paths, 'leases'));
   });
   const store = storePath(paths, 'leases');
   // Clears away what killed runs left.
@@ -60,7 +63,7 @@ function stateOf(paths: Paths, log: Log) {
 export function lease(setup: LeaseSetup, log: Log, wanted: readonly string[], onlyAsk = false): Result<void, 'leased'> {
   const { paths, holder } = setup.fleet;
   const run = lastOf(log.events, 'run')?.id ?? '';
-  const state = stateOf(paths, log);
+  const state = stateOf(setup, log);
   const taken: Held[] = [];
 
   function takeOne(path: string): Holding | undefined {
@@ -82,9 +85,8 @@ export function lease(setup: LeaseSetup, log: Log, wanted: readonly string[], on
   }
 
   for (const path of wanted) {
-    const isFolder = lstatSync(join(paths.root, path), { throwIfNoEntry: false })?.isDirectory();
     // Taken first and compared second, so that of a folder and a file in it, at least one sees the other.
-    const rival = (onlyAsk ? undefined : takeOne(path)) ?? rivalFor(paths, run, path, isFolder);
+    const rival = (onlyAsk ? undefined : takeOne(path)) ?? rivalFor(paths, run, path);
     if (!rival) continue;
     for (const held of taken) attempt(() => held.release());
     log.add({ type: 'conflict', path, holder: rival.holder, kind: 'refused' });

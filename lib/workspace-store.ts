@@ -1,9 +1,9 @@
 /** The product's own folder in a workspace, `.acuvo/`. Nothing is created until there is something to keep. */
-import { lstatSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
+import { lstatSync, mkdirSync, readdirSync, rmdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { errorCode, fail, ok, type Result } from './core-result.ts';
 import { compareText } from './core-text.ts';
-import { ioFailure, writeAtomic } from './sys-file.ts';
+import { ioFailure, textOf, writeAtomic } from './sys-file.ts';
 import type { Paths } from './workspace-path.ts';
 
 const SHARED = [
@@ -54,6 +54,16 @@ export function storeFolder(paths: Paths, name: string): Result<string> {
   } catch (error) {
     return fail('io', `\`.acuvo/${name}\` ${ioFailure('created', error).message}.`);
   }
+}
+
+/** Takes back `storeFolder`, for a run that is to leave nothing. Throws if the folder is in use. */
+export function dropIfEmpty(paths: Paths, name: string): void {
+  const [folder, home] = [storePath(paths, name), join(paths.root, '.acuvo')];
+  if (!folder.ok) return;
+  rmdirSync(folder.value);
+  if (readdirSync(home).length > 1 || textOf(join(home, '.gitignore')) !== GITIGNORE) return;
+  rmSync(join(home, '.gitignore'));
+  rmdirSync(home);
 }
 
 const KEPT_OUTPUTS = 10;

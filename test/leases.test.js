@@ -1,0 +1,187 @@
+import assert from 'node:assert/strict';
+import { existsSync, readdirSync, readFileSync, statSync, utimesSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import test from 'node:test';
+import { createLog } from '../lib/core-event.ts';
+import { leasesIn, leaseWrites } from '../lib/lease-paths.ts';
+import { closeRun, openRun } from '../lib/session-run.ts';
+import { createPaths } from '../lib/workspace-path.ts';
+import { acuvo, scripted, until } from './support/acuvo.js';
+import { paused } from './support/fleet.js';
+import { folder } from './support/folder.js';
+import { call } from './support/model-server.js';
+import { run, write } from './support/projects.js';
+
+const held = async (cwd) =>
+  (await acuvo(['leases', '--json'], { cwd })).json.leases.map(({ path, holder, state }) => [path, holder, state]);
+const writing = (cwd, path, args = []) => scripted({}, [write(path, 'second'), 'Done.'], { cwd, args });
+const recordIn = (cwd) => leasesIn(join(cwd, '.acuvo/leases'))[0].file;
+const age = (file, seconds) => utimesSync(file, Date.now() / 1000 - seconds, Date.now() / 1000 - seconds);
+const paths = ({ changes }) => changes.map(({ path }) => path);
+
+test('a write takes a lease, which refuses another terminal by name until the run ends', async () => {
+  const cwd = folder();
+  const first = await paused(cwd, [write('a.txt', 'first')], ['--holder', 'ann']);
+  assert.match((await acuvo(['leases'], { cwd })).stdout, /^a\.txt {2}ann {2}since /);
+  const steps = [call('delete_file', { path: './a.txt' }), write('b.txt', 'b'), 'Done.'];
+  const second = await scripted({}, steps, { cwd });
+  assert.match(second.results[0], /`a\.txt` is leased to "ann"/);
+  assert.deepEqual([second.code, second.read('a.txt'), paths(second.json)], [1, 'first', ['b.txt']]);
+  assert.deepEqual(second.json.conflicts, [{ path: 'a.txt', holder: 'ann', kind: 'refused' }]);
+  assert.equal(second.json.verification.reasons[0].kind, 'leased');
+  assert.equal((await first.finish()).code, 0);
+  assert.deepEqual(readdirSync(join(cwd, '.acuvo/leases')), []);
+  assert.equal((await scripted({}, steps.toSpliced(1, 1), { cwd })).code, 0);
+});
+
+test('a refused write that is made later does not fail the run', async () => {
+  const cwd = folder();
+  const first = await paused(cwd, [], ['--lease', 'a.txt']);
+  const second = await paused(cwd, [write('a.txt', 'second')]);
+  await first.finish();
+  const { code, json } = await second.finish(write('a.txt', 'second'));
+  assert.deepEqual([code, paths(json), json.conflicts.length], [0, ['a.txt'], 1]);
+});
+
+test('--lease holds a folder from the start, against writes, moves and other leases', async () => {
+  const cwd = folder({ 'src/a.txt': 'a', 'b.txt': 'b' });
+  const first = await paused(cwd, [], ['--lease', 'src/', '--holder', 'ann']);
+  const steps = [write('src/new/c.txt', 'c'), call('move_file', { from: 'b.txt', to: 'src/b.txt' })];
+  const second = await paused(cwd, [...steps, write('src2/d.txt', 'd')], ['--holder', 'bob']);
+  assert.deepEqual(await held(cwd), [
+    ['src', 'ann', 'held'],
+    ['src2/d.txt', 'bob', 'held'],
+  ]);
+  const { json } = await second.finish();
+  assert.match(json.refusals[0].error, /leased to "ann" through `src`/);
+  assert.deepEqual(paths(json), ['src2/d.txt']);
+  for (const [args, code] of [
+    [['--lease', 'src/a.txt'], 1],
+    [['--lease', '.'], 1],
+    [['--lease', 'src', '--unattended'], 3],
+    [['--lease', '../elsewhere'], 64],
+  ]) {
+    const late = await scripted({}, ['Done.'], { cwd, args });
+    assert.deepEqual([late.code, late.requests.length], [code, 0], late.stderr);
+    assert.match(late.stderr, code === 64 ? /--lease/ : /"ann"/);
+  }
+  assert.equal((await first.finish(write('src/own.txt', 'own'))).code, 0);
+});
+
+test('--no-auto-lease takes none, and still respects those of others', async () => {
+  const cwd = folder();
+  const first = await paused(cwd, [write('a.txt', 'a')], ['--no-auto-lease', '--lease', 'b.txt', '--holder', 'ann']);
+  assert.deepEqual(await held(cwd), [['b.txt', 'ann', 'held']]);
+  assert.equal((await writing(cwd, 'b.txt', ['--no-auto-lease'])).code, 1);
+  await first.finish();
+});
+
+test('a signal releases a lease, and that of a killed holder is taken at once', async () => {
+  const cwd = folder();
+  await (await paused(cwd, [], ['--lease', 'a.txt'])).kill('SIGTERM');
+  assert.deepEqual(await held(cwd), []);
+  await (await paused(cwd, [], ['--lease', 'a.txt', '--holder', 'ann'])).kill();
+  assert.deepEqual(await held(cwd), [['a.txt', 'ann', 'dead']]);
+  const next = await writing(cwd, 'a.txt');
+  assert.deepEqual([next.code, next.read('a.txt'), await held(cwd)], [0, 'second', []]);
+});
+
+test('a lease is renewed, outlasts its time by a grace period, and is then lost to a silent holder', async () => {
+  const cwd = folder();
+  const first = await paused(cwd, [], ['--lease', 'a.txt', '--holder', 'ann']);
+  const record = recordIn(cwd);
+  age(record, 1000);
+  await until(() => Date.now() - statSync(record).mtimeMs < 500_000);
+  first.child.kill('SIGSTOP');
+  age(record, 61);
+  assert.equal((await writing(cwd, 'a.txt')).code, 1);
+  age(record, 91);
+  const second = await paused(cwd, [write('a.txt', 'second')], ['--holder', 'bob']);
+  first.child.kill('SIGCONT');
+  const woken = await first.finish(write('a.txt', 'first'));
+  assert.deepEqual([woken.code, woken.json.stoppedBecause, paths(woken.json)], [1, 'collision', []]);
+  assert.deepEqual(await held(cwd), [['a.txt', 'bob', 'held']]);
+  assert.equal((await second.finish()).code, 0);
+});
+
+test('a holder in another container is judged by its heartbeat, not by its process id', async () => {
+  const cwd = folder();
+  await (await paused(cwd, [], ['--lease', 'a.txt'])).kill();
+  const record = recordIn(cwd);
+  writeFileSync(record, JSON.stringify({ ...JSON.parse(readFileSync(record, 'utf8')), place: 'elsewhere' }));
+  assert.equal((await writing(cwd, 'a.txt')).code, 1);
+  age(record, 91);
+  assert.equal((await writing(cwd, 'a.txt')).code, 0);
+});
+
+test('a broken store, a torn record and a newer format refuse no write', async () => {
+  const broken = await scripted({ '.acuvo/leases': 'a file' }, [write('a.txt', 'a'), write('b.txt', 'b'), 'Done.']);
+  assert.deepEqual([broken.code, paths(broken.json)], [0, ['a.txt', 'b.txt']]);
+  assert.equal(broken.stderr.match(/Going on without leases/g).length, 1);
+  for (const text of ['{"v":1,"hol', '{"v":2,"holder":"ann"}']) {
+    const cwd = folder();
+    await (await paused(cwd, [], ['--lease', 'a.txt'])).kill();
+    writeFileSync(recordIn(cwd), text);
+    const next = await writing(cwd, 'a.txt');
+    assert.deepEqual([next.code, /format 2/.test(next.stderr)], [0, text.includes('2')]);
+  }
+});
+
+test('a command that changed a held path is reported with the holder', async () => {
+  const cwd = folder({ 'a.txt': 'a', 'gen.cjs': 'require("fs").writeFileSync("a.txt", "generated");' });
+  const first = await paused(cwd, [], ['--lease', 'a.txt', '--holder', 'ann']);
+  const second = await scripted({}, [run('node gen.cjs'), 'Done.'], { cwd });
+  assert.match(second.stderr, /A command changed `a\.txt`, which is leased to "ann"/);
+  assert.deepEqual(second.json.conflicts, [{ path: 'a.txt', holder: 'ann', kind: 'overwritten' }]);
+  assert.deepEqual(paths(second.json), ['a.txt']);
+  await first.finish();
+});
+
+const WAITS = `const fs = require('fs');
+fs.writeFileSync('own.txt', 'own');
+const timer = setInterval(() => fs.existsSync('last.txt') && clearInterval(timer), 20);`;
+
+for (const [name, args, ends] of [
+  ['has ended', [], true],
+  ['goes on', [], false],
+  ['keeps no checkpoint', ['--no-checkpoint'], false],
+]) {
+  test(`what another terminal that ${name} writes during a command is in neither this run's changes nor its checkpoint`, async () => {
+    const cwd = folder({ 'wait.cjs': WAITS, 'old.txt': 'old' });
+    const mine = scripted({}, [run('node wait.cjs'), 'Done.'], { cwd });
+    await until(() => existsSync(join(cwd, 'own.txt')));
+    const other = await paused(cwd, [write('new/b.txt', 'b'), call('delete_file', { path: 'old.txt' })], args);
+    if (ends) await other.finish();
+    const last = await paused(cwd, [write('last.txt', 'last')]);
+    const { json } = await mine;
+    await Promise.all([other.finish(), last.finish()]);
+    assert.deepEqual([paths(json), json.conflicts], [['own.txt'], []]);
+    const { checkpoints } = (await acuvo(['rewind', '--json'], { cwd })).json;
+    assert.equal(checkpoints.find(({ id }) => id === json.id).files, 1);
+  });
+}
+
+test('among the runs of one process, a lease refuses as "leased" and ends with its run', () => {
+  const paths = createPaths(folder());
+  const setup = { paths, fleet: { paths, autoLease: true }, keeps: { checkpoint: true } };
+  const ops = [{ action: 'write', place: paths.resolve('a.txt', 'write').value, bytes: Buffer.from('a') }];
+  const [first, second] = [createLog(), createLog()];
+  for (const log of [first, second]) openRun(log, { task: 'write', dryRun: false, strict: false });
+  assert.equal(leaseWrites(setup, first, ops).ok, true);
+  assert.equal(leaseWrites(setup, second, ops).kind, 'leased');
+  closeRun(first, { reason: 'done', detail: '' });
+  assert.equal(leaseWrites(setup, second, ops).ok, true);
+  closeRun(second, { reason: 'done', detail: '' });
+});
+
+test("a run that is killed during a command is not given another terminal's write afterwards", async () => {
+  const cwd = folder({ 'wait.cjs': WAITS, 'old.txt': 'old' });
+  const mine = await paused(cwd, []);
+  void mine.finish(run('node wait.cjs'));
+  await until(() => existsSync(join(cwd, 'own.txt')));
+  const other = await scripted({}, [call('delete_file', { path: 'old.txt' }), 'Done.'], { cwd });
+  await mine.kill();
+  await writing(cwd, 'last.txt');
+  const { checkpoints } = (await acuvo(['rewind', '--json'], { cwd })).json;
+  assert.deepEqual([paths(other.json), checkpoints.map(({ files }) => files)], [['old.txt'], [1, 1, 1]]);
+});
