@@ -3,7 +3,6 @@ import type { Setup } from './agent-setup.ts';
 import type { Cli } from './cli-io.ts';
 import { endEarly } from './cli-record.ts';
 import { runCommand } from './cli-run.ts';
-import type { Flags } from './config-flags.ts';
 import { type Log, type Stop, stopOf } from './core-event.ts';
 import { formatUsd, roundUsd } from './core-money.ts';
 import { errorMessage } from './core-result.ts';
@@ -17,7 +16,6 @@ export type TaskResult = Outcome & { number: number; skipped?: true };
 export interface Part {
   number: number;
   task: string;
-  flags?: Flags;
   /** Into how many equal shares the part of --budget that is still free is cut. This run gets one. */
   shares?: number;
   /** In place of the one that the flags would give. */
@@ -114,7 +112,7 @@ async function runPart(cli: Cli, results: TaskResult[], running: Map<Cli, number
     stderr,
     signal: controller.signal,
     watch,
-    flags: { ...flags, ...part.flags, ...(budget === undefined ? {} : { budget: share }) },
+    flags: { ...flags, ...(budget === undefined ? {} : { budget: share }) },
     setup: setup && budget !== undefined ? { ...setup, limits: { ...setup.limits, budgetUsd: share } } : setup,
   };
   running.set(child, share);

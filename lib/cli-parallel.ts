@@ -1,7 +1,7 @@
 /** `acuvo --parallel "a" "b"`: whole runs side by side in one checkout. Nothing is merged; what they both touch is named. */
 import { lstatSync } from 'node:fs';
 import { join } from 'node:path';
-import { loadRunnableSetup } from './agent-setup.ts';
+import { loadRunnableSetup, type Setup } from './agent-setup.ts';
 import { type Batch, runBatch } from './cli-batch.ts';
 import type { Cli } from './cli-io.ts';
 import { failEarly } from './cli-record.ts';
@@ -25,6 +25,16 @@ function stampOf(file: string): string {
   return stamp;
 }
 
+/** An edit can fail before it reaches a lease, as when another task has just replaced its text. It was still an attempt. */
+function noteAttempts(setup: Setup, note: (path: string) => void): Setup {
+  const resolve: Setup['paths']['resolve'] = (path, access, options) => {
+    const place = setup.paths.resolve(path, access, options);
+    if (place.ok && access === 'write') note(place.value.path);
+    return place;
+  };
+  return { ...setup, paths: { ...setup.paths, resolve } };
+}
+
 function collisionsOf(touches: Map<string, Touch[]>): { path: string; tasks: number[] }[] {
   const rows = [...touches].flatMap(([path, all]) => {
     const tasks = [...new Set(all.map(({ task }) => task))].sort((a, b) => a - b);
@@ -43,34 +53,27 @@ export async function parallelCommand(cli: Cli, words: string[]): Promise<number
       cli,
       fail('usage', '--parallel needs two or more tasks, each in its own quotes: --parallel "a" "b".'),
     );
-  const setup = await loadRunnableSetup(cli.flags, cli.env);
-  if (!setup.ok) return failEarly(cli, setup);
-  const { root } = setup.value.paths;
-  const holders = words.map((_, at) => `${cli.flags.holder ?? `process ${process.pid}`}, task ${at + 1}`);
+  const setups: Setup[] = [];
+  for (const at of words.keys()) {
+    const holder = `${cli.flags.holder ?? `process ${process.pid}`}, task ${at + 1}`;
+    const setup = await loadRunnableSetup({ ...cli.flags, holder }, cli.env);
+    if (!setup.ok) return failEarly(cli, setup);
+    setups.push(setup.value);
+  }
   const touches = new Map<string, Touch[]>();
   const touch = (path: string, task: number, stamp?: string): void =>
     void touches.set(path, [...(touches.get(path) ?? []), { task, stamp }]);
-
-  function note(task: number, event: RunEvent): void {
-    if (event.type === 'change')
-      touch(event.path, task, event.source === 'command' ? stampOf(join(root, event.path)) : undefined);
-    if (event.type !== 'conflict') return;
-    touch(event.path, task);
-    if (holders.includes(event.holder)) touch(event.path, holders.indexOf(event.holder) + 1);
-  }
 
   let started = 0;
   async function lane({ run }: Batch): Promise<void> {
     while (started < words.length) {
       const [shares, number] = [words.length - started, ++started];
-      const [task, holder] = [words[number - 1] as string, holders[number - 1] as string];
-      await run({
-        number,
-        task,
-        shares,
-        flags: { holder },
-        watch: (log) => log.record((event) => note(number, event)),
-      });
+      const setup = noteAttempts(setups[number - 1] as Setup, (path) => touch(path, number));
+      const note = (event: RunEvent): void => {
+        if (event.type !== 'change') return;
+        touch(event.path, number, event.source === 'command' ? stampOf(join(setup.paths.root, event.path)) : undefined);
+      };
+      await run({ number, task: words[number - 1] as string, shares, setup, watch: (log) => log.record(note) });
     }
   }
 

@@ -59,13 +59,14 @@ test('a file that a second task attempts is named, and keeps what the first wrot
   assert.equal(readFileSync(join(cwd, 'a.txt'), 'utf8'), 'first');
 });
 
-test('a file that two tasks wrote in turn is named, whether by a tool or a command', async () => {
+test('a file that two tasks wrote in turn is named: by a tool, a command, or an edit that no longer fits', async () => {
   const files = { 'a.txt': 'one two', 'gen.cjs': 'require("fs").appendFileSync("a.txt", "!");' };
   const command = run('node gen.cjs');
   for (const [first, second] of [
     [edit('a.txt', 'one', '1'), edit('a.txt', 'two', '2')],
     [edit('a.txt', 'one', '1'), command],
     [command, command],
+    [edit('a.txt', 'one two', 'gone'), edit('./a.txt', 'one two', 'too late')],
   ]) {
     const scripts = { ALPHA: [first, 'Done.'], BETA: [second, 'Done.'] };
     const { code, json } = await withTasks(folder(files), scripts, [...BOTH, '--concurrency', '1']);
@@ -106,6 +107,11 @@ test('a signal stops every task, and still gives one object', async () => {
     [code, json.tasks.map(({ exitCode }) => exitCode), server.requests.length],
     [143, [143, 143, 143], 2],
   );
+});
+
+test('tasks that would ask for approval do not start', async () => {
+  const { code, stderr, requests } = await withTasks(folder(), {}, BOTH, { ACUVO_APPROVE: 'always' });
+  assert.deepEqual([code, /Add --yes/.test(stderr), requests.length], [2, true, 0]);
 });
 
 test('bad usage names the flag', async () => {
