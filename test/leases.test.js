@@ -7,10 +7,12 @@ import { leasesIn, leaseWrites } from '../lib/lease-paths.ts';
 import { closeRun, openRun } from '../lib/session-run.ts';
 import { createPaths } from '../lib/workspace-path.ts';
 import { acuvo, scripted, until } from './support/acuvo.js';
-import { paused } from './support/fleet.js';
+import { gate, paused } from './support/fleet.js';
 import { folder } from './support/folder.js';
 import { call } from './support/model-server.js';
 import { run, write } from './support/projects.js';
+import { session } from './support/session.js';
+import { needsTmux } from './support/terminal.js';
 
 const held = async (cwd) =>
   (await acuvo(['leases', '--json'], { cwd })).json.leases.map(({ path, holder, state }) => [path, holder, state]);
@@ -184,4 +186,18 @@ test("a run that is killed during a command is not given another terminal's writ
   await writing(cwd, 'last.txt');
   const { checkpoints } = (await acuvo(['rewind', '--json'], { cwd })).json;
   assert.deepEqual([paths(other.json), checkpoints.map(({ files }) => files)], [['old.txt'], [1, 1, 1]]);
+});
+
+test('in a conversation, leases last for the turn', needsTmux, async (t) => {
+  const pause = gate();
+  const term = await session(t, {}, [write('a.txt', 'a'), pause.step], { args: ['--lease', 'src', '--holder', 'ann'] });
+  await term.enter('write a');
+  await until(() => pause.reached);
+  assert.deepEqual(await held(term.cwd), [
+    ['a.txt', 'ann', 'held'],
+    ['src', 'ann', 'held'],
+  ]);
+  pause.open('Done.');
+  await until(() => leasesIn(join(term.cwd, '.acuvo/leases')).length === 0);
+  await term.say('/help', 'Ctrl-D');
 });
