@@ -13,6 +13,7 @@ import { wildcard } from './core-glob.ts';
 import { formatUsd } from './core-money.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { oneLine, plural } from './core-text.ts';
+import type { Fleet } from './hook-fleet.ts';
 import type { ModelSettings } from './model-connect.ts';
 import type { Rules } from './verdict-criteria.ts';
 import { createPaths, type Paths } from './workspace-path.ts';
@@ -37,6 +38,7 @@ export interface Setup {
   model: ModelSettings;
   limits: Limits;
   rules: Rules;
+  fleet: Fleet;
   secrets: string[];
   dryRun: boolean;
   /** Which records the run leaves. */
@@ -195,6 +197,15 @@ export async function loadSetup(flags: Flags, outer: Env, from?: Paths): Promise
     rules: rules.value,
     approvals: { edits: approve === 'always' && !dryRun && !flags.yes },
     advisers: { architect: user.architect, council: user.council },
+    fleet: {
+      paths,
+      holder: flags.holder,
+      leases: flags.lease ?? [],
+      autoLease: !flags['no-auto-lease'],
+      budgetUsd: flags['fleet-budget'],
+      window: flags['budget-window'],
+      unattended: flags.unattended ?? false,
+    },
     model: modelSettingsOf(flags, root, settings, limits.silenceMs),
     keeps: { session: keep('no-session'), audit: keep('no-audit'), checkpoint: keep('no-checkpoint') },
     offline: policy.value.sandbox?.setting === 'offline',

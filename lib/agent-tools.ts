@@ -106,6 +106,8 @@ function workspaceFor(job: Job, recorder: () => Promise<Recorder>): Workspace {
   return {
     ...disk,
     async apply(ops) {
+      const leased = (await import('./lease-paths.ts')).leaseWrites(setup, log, ops);
+      if (!leased.ok) return leased;
       const asked = person && setup.approvals.edits && ops.length > 0;
       const refusal = asked && (await (await import('./agent-approve.ts')).approveEdit(job, person, disk, ops));
       return refusal || (await recorder()).apply(ops, () => disk.apply(ops));

@@ -96,6 +96,10 @@ function hooksOf(agent: Agent, spec: TurnSpec): Hook[] {
   return [
     roundsHook(log, maxRounds),
     budgetHook(meter, agent.request),
+    (setup.fleet.budgetUsd !== undefined || setup.fleet.leases.length > 0) && {
+      beforeRound: async () =>
+        (await import('./hook-fleet.ts')).fleetStop(setup, log, meter.projected(agent.request())),
+    },
     !setup.dryRun && steerHook(setup.paths, log),
     ...(spec.hooks ?? []),
     compactionHook(compactionParts(agent, meter)),

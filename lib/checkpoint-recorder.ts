@@ -4,6 +4,7 @@ import { utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { Baseline, TREE } from './checkpoint-baseline.ts';
 import { watchIgnored } from './checkpoint-ignored.ts';
+import { ownSteps, REUSED_MS } from './checkpoint-others.ts';
 import { changedAt, compareTree, type Snapshot } from './checkpoint-scan.ts';
 import { carriedOut, HEARTBEAT_MS, settleAll } from './checkpoint-settle.ts';
 import {
@@ -104,6 +105,8 @@ class RunRecorder implements Recorder {
   #baseline: Baseline | undefined;
   /** A stretch of time whose changes are the run's. One that is open at `close` is settled like a killed command. */
   #span: { before: Snapshot; since: number; heartbeat: NodeJS.Timeout; unsavedChanges(): string[] } | undefined;
+  /** When the scan began that the span is measured from. */
+  #scannedAt = 0;
   #toldOfBackground = false;
   #warned = false;
   #closed = false;
@@ -214,6 +217,7 @@ class RunRecorder implements Recorder {
   /** Starts a span. From `carried`, the tree with which the last one ended, no change can fall between the two. */
   async #begin(carried?: Snapshot): Promise<void> {
     const checkpoint = await this.#open();
+    if (!carried) this.#scannedAt = Date.now();
     const { tree, exact } = carried ? { tree: { ...carried }, exact: true } : await this.#watch.now(this.#net.keys());
     // Saving corrects the entries of files that have moved on, which would hide that change.
     if (carried) tree.entries = new Map(carried.entries);
@@ -243,9 +247,12 @@ class RunRecorder implements Recorder {
     let steps: Step[] = [];
     let tree: Snapshot | undefined;
     try {
+      const from = this.#scannedAt - (since ? REUSED_MS : 0);
+      this.#scannedAt = Date.now();
       const { after, steps: all } = await compareTree(this.#root, before);
       tree = this.#watch.saw(after);
       steps = all.filter(([path]) => changedAt(path, before, after) >= since);
+      if (steps.length > 0) steps = ownSteps(this.#spec.paths, this.#spec.log, this.#spec.id, from, steps);
       const checkpoint = await this.#open();
       const lost = await this.#baseline?.rescue(this.#root, this.#spec.env, steps, checkpoint.blobs);
       checkpoint.append({ type: 'changes', at: Date.now(), steps });

@@ -1,7 +1,8 @@
 /** Works out what an announced action really changed, also for a run that was killed in the middle of it. */
 import { rmSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { Baseline, readTree } from './checkpoint-baseline.ts';
+import { REUSED_MS, withoutOthers } from './checkpoint-others.ts';
 import { changedAt, compareTree } from './checkpoint-scan.ts';
 import { ABSENT, hashOf, isFolder, kindOf, type Step, stateReader } from './checkpoint-state.ts';
 import { BASELINE, BLOBS, Checkpoint, checkpointIds, JOURNAL, OPEN, readJournal, statOf } from './checkpoint-store.ts';
@@ -47,12 +48,13 @@ function sweep(paths: Paths, intent: readonly Step[], pid: number): void {
   }
 }
 
-async function cutOff(root: string, env: Env, { folder, blobs }: Checkpoint, from: number): Promise<Step[]> {
+async function cutOff(paths: Paths, env: Env, { folder, blobs }: Checkpoint, from: number, began: number) {
+  const { root } = paths;
   const until = (statOf(folder, JOURNAL)?.mtimeMs ?? 0) + LAST_BREATH_MS;
   const before = readTree(join(folder, BASELINE));
   if (!before) return [];
   const { after, steps } = await compareTree(root, before);
-  const own = steps.flatMap(([path, was, now]): Step[] => {
+  const own = withoutOthers(paths, basename(folder), began - REUSED_MS, steps).flatMap(([path, was, now]): Step[] => {
     const at = changedAt(path, before, after);
     // A deletion leaves no time of its own, and bringing a file back loses nothing.
     if (at <= until || now === ABSENT) return at < from ? [] : [[path, was, now]];
@@ -83,7 +85,7 @@ export async function settleAll(paths: Paths, env: Env, store: string): Promise<
     if (unanswered) {
       const { type, at, steps, since = 0 } = unanswered;
       sweep(paths, steps, pid);
-      const done = type === 'intent' ? carriedOut(paths.root, steps) : await cutOff(paths.root, env, checkpoint, since);
+      const done = type === 'intent' ? carriedOut(paths.root, steps) : await cutOff(paths, env, checkpoint, since, at);
       checkpoint.append({ type: 'changes', at, steps: done });
     }
     checkpoint.close();

@@ -1,4 +1,5 @@
 /** What every command is handed: its flags, its screens, and the signal that stops it. */
+import type { Setup } from './agent-setup.ts';
 import type { Flags } from './config-flags.ts';
 import type { Env } from './core-env.ts';
 import type { Log, Stop } from './core-event.ts';
@@ -18,6 +19,9 @@ export interface Cli {
   follow?: (log: Log) => void;
   /** The command's JSON object, once it has one, for `--report`. */
   result?: object;
+  /** For a run that another command starts: is handed its log before the first event, and may supply its settings. */
+  watch?: (log: Log) => void;
+  setup?: Setup | undefined;
 }
 
 /** Whether the flags rule out questions, even at a terminal. */

@@ -13,6 +13,8 @@ const USAGE = `Acuvo Code writes code, runs it, reads the failure and fixes it.
   acuvo verify [ID]       run a past run's checks again; with --base REF, judge any change
   acuvo rewind [ID]       list checkpoints, or undo a run
   acuvo spend             what the runs here have cost
+  acuvo board             tasks for --claim; also board add "task" and board done ID
+  acuvo leases            which run holds which path
   acuvo engines           the account's creative engines and their prices
   acuvo trust             review what this repository asks to start or redirect
   acuvo --doctor          check the set-up`;
@@ -59,6 +61,11 @@ async function dispatch(cli: Cli, { subcommand, words }: CommandLine): Promise<n
   if (subcommand === 'trust') return (await import('./cli-trust.ts')).trustCommand(cli);
   if (subcommand === 'engines') return (await import('./cli-engines.ts')).enginesCommand(cli);
   if (subcommand === 'spend') return (await import('./cli-spend.ts')).spendCommand(cli);
+  if (subcommand === 'board') return (await import('./cli-board.ts')).boardCommand(cli, words);
+  if (subcommand === 'leases') return (await import('./cli-board.ts')).leasesCommand(cli);
+  if (cli.flags.parallel) return (await import('./cli-parallel.ts')).parallelCommand(cli, words);
+  if (cli.flags.claim) return (await import('./cli-claim.ts')).claimCommand(cli);
+  if (cli.flags.tasks) return (await import('./cli-shard.ts')).shardCommand(cli, cli.flags.tasks);
   if (await opensSession(cli, words)) return (await import('./cli-session.ts')).sessionCommand(cli);
   return (await import('./cli-run.ts')).runCommand(cli, words);
 }

@@ -28,6 +28,7 @@ export function beginRun(
   const { flags, env, signal } = cli;
   const log = createLog(earlier?.events);
   const headless = flags.headless ?? (flags.auto && !cli.stdout.isTerminal());
+  cli.watch?.(log);
   if (cli.follow) cli.follow(log);
   else showProgress(log, headless ? cli.stderr : cli.screen, cli.stderr);
   if (flags.events) log.listen((event) => event.type !== 'edit' && cli.stdout.json({ v: 1, ...event }));
@@ -40,7 +41,10 @@ export function beginRun(
 
 /** For a stop that comes from outside the command. If a run is under way, its record is the one that is closed. */
 export function endEarly(cli: Cli, stop: Stop): number {
-  return cli.end ? cli.end(stop) : endRun(cli, createLog(), stop);
+  if (cli.end) return cli.end(stop);
+  const log = createLog();
+  cli.watch?.(log);
+  return endRun(cli, log, stop);
 }
 
 const REASONS: Record<string, StopReason> = {

@@ -63,7 +63,7 @@ export async function runCommand(cli: Cli, words: string[]): Promise<number> {
   if (!assignment.ok) return failEarly(cli, assignment);
   const { setup, task, earlier, spent, person } = assignment.value;
 
-  if (cli.screen === cli.stdout && !cli.flags.headless && canRepaint(cli.env))
+  if (cli.screen === cli.stdout && !cli.flags.headless && !cli.watch && canRepaint(cli.env))
     cli.follow = (await import('./ui-live.ts')).watchRuns(cli.env, cli.screen, cli.stderr);
   const { id, log, end } = beginRun(cli, task, earlier);
   // Until the run ends, the report says that it did not finish, so a killed run leaves no earlier success there.
@@ -77,7 +77,9 @@ export async function runCommand(cli: Cli, words: string[]): Promise<number> {
   await warnOfCriteria(setup, log);
   for (const spend of spent) log.add(spend);
   const job = { id, task, setup, log, signal, person: setup.approvals.edits ? person : undefined };
-  const stop = await connectAndRun(cli, job, assignment.value);
+  const work = (): Promise<Stop> => connectAndRun(cli, job, assignment.value);
+  const gated = cli.flags.lease ?? cli.flags['fleet-budget'] ?? cli.flags.unattended;
+  const stop = await (gated ? (await import('./hook-fleet.ts')).inFleet(setup, log, work) : work());
 
   const began = lastOf(log.events, 'model');
   // A transcript that was paid for is on record even if no run followed it.

@@ -58,11 +58,13 @@ export async function assignmentOf(cli: Cli, words: string[]): Promise<Result<As
   const typed = await typedTask(cli, words);
   if (!typed.ok) return typed;
   const attend = () => import('./cli-attend.ts');
-  const read = await loadRunnableSetup(flags, env);
-  const loaded = read.ok && hasNoModel(read.value) ? await (await attend()).withFirstModel(cli, read.value) : read;
+  const read = cli.setup ? ok(cli.setup) : await loadRunnableSetup(flags, env);
+  const loaded =
+    read.ok && !cli.watch && hasNoModel(read.value) ? await (await attend()).withFirstModel(cli, read.value) : read;
   if (!loaded.ok) return loaded;
   const setup = loaded.value;
   const asks = (flags.plan && !flags.yes) || setup.approvals.edits;
+  if (asks && cli.watch) return fail('setup', 'One of several runs cannot ask for approval. Add --yes.');
   const person = asks ? await (await attend()).approver(cli) : ok(undefined);
   if (!person.ok) return person;
   const earlier = await earlierRuns(cli, setup);

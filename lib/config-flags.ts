@@ -51,6 +51,18 @@ export const FLAGS = {
   plan: { help: 'plan without writing or running anything, then ask before carrying it out' },
   auto: { help: 'work unattended through a task list, testing every batch of edits' },
   refute: { help: 'have a second agent try to show that the work is wrong' },
+  parallel: { help: 'do each quoted task as a run of its own, side by side' },
+  concurrency: { value: 'N', field: integer(1, 4), default: 2, help: 'with --parallel: how many at once, 1 to 4' },
+  lease: { value: 'PATH', field: list(text()), repeats: true, help: 'hold this file or folder from the start' },
+  holder: { value: 'NAME', field: text(), help: 'the name under which leases and claims are held' },
+  'no-auto-lease': { help: 'take no lease on the files that are written' },
+  claim: { help: "with --holder: do the board's open tasks, one after another" },
+  'fleet-budget': { value: 'USD', field: money(), help: 'ceiling for all runs in this folder today' },
+  'budget-window': { value: 'PERIOD', field: text(), help: 'with --fleet-budget: 24h, 7d, 2w or a date' },
+  unattended: { help: 'exit 3 when a budget or a lease keeps the run from starting' },
+  tasks: { value: 'FILE', field: text(), help: 'do each task in a copy at HEAD, and leave patches' },
+  shard: { value: 'I/N', field: text(), help: 'with --tasks: slice I of N, from 1; N alone in an Indexed Job' },
+  results: { value: 'DIR', field: text(), help: 'with --tasks: where results go, instead of .acuvo/results' },
   'dry-run': { help: 'print what would be written; touch and run nothing' },
   'no-run': { help: 'edit files, but start no command' },
   shell: { help: 'run commands in a real shell, without the validator' },
@@ -97,7 +109,7 @@ type FlagName = keyof typeof FLAGS;
 export type Flags = { [Name in FlagName]?: (typeof FLAGS)[Name] extends { field: Field<infer Value> } ? Value : true };
 
 /** Each subcommand, and how many words may follow it. With more, as in `acuvo spend less memory`, it is a task. */
-const SUBCOMMANDS = { verify: 1, rewind: 1, spend: 0, trust: 0, engines: 0 };
+const SUBCOMMANDS = { verify: 1, rewind: 1, spend: 0, trust: 0, engines: 0, leases: 0, board: Infinity };
 
 export interface CommandLine {
   flags: Flags;
@@ -116,6 +128,11 @@ const EXCLUSIVE: FlagName[][] = [
   ['login', 'logout', 'whoami', 'issue', 'continue', 'resume', 'sessions', 'replay', 'design', 'doctor'],
   ['login', 'logout', 'dry-run'],
   ['login', 'logout', 'base-url'],
+  ['parallel', 'claim', 'tasks', 'issue', 'continue', 'resume', 'sessions', 'replay', 'design', 'doctor'],
+  ['parallel', 'claim', 'tasks', 'task-audio'],
+  ['parallel', 'tasks', 'lease'],
+  ['claim', 'tasks', 'dry-run'],
+  ['fleet-budget', 'no-audit'],
   ['only', 'diff'],
   ['design', 'no-run'],
   ['base', 'all'],
@@ -131,9 +148,16 @@ const NEEDS: [FlagName, FlagName][] = [
   ['offline', 'doctor'],
   ['only', 'replay'],
   ['diff', 'replay'],
+  ['concurrency', 'parallel'],
+  ['claim', 'holder'],
+  ['budget-window', 'fleet-budget'],
+  ['shard', 'tasks'],
+  ['results', 'tasks'],
 ];
 const TAKE_NO_TASK: FlagName[] = [
   'acp',
+  'claim',
+  'tasks',
   'task-audio',
   'sessions',
   'replay',

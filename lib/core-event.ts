@@ -13,6 +13,7 @@ export type StopReason =
   | 'iteration-cap'
   | 'unfinished'
   | 'injection'
+  | 'collision'
   | 'context-full'
   | 'provider-error'
   | 'interrupted'
@@ -89,6 +90,8 @@ interface Records {
   seen: { path: string; stamp: string };
   /** A path's net change since the run began; `reverted` once it is as it was. */
   change: Omit<Change, 'kind'> & { kind: Change['kind'] | 'reverted'; source: 'tool' | 'command' };
+  /** Another run's lease refused a write, or a command of this run changed the path in spite of it. */
+  conflict: { path: string; holder: string; kind: 'refused' | 'overwritten' };
   /** There is now something to undo. */
   checkpoint: { id: string };
   command: {

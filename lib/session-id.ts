@@ -2,13 +2,14 @@
 import { fail, ok, type Result } from './core-result.ts';
 import { oneLine } from './core-text.ts';
 
+/** Counts on from a random start, so that runs that one process starts in the same millisecond differ. */
+let serial = Math.floor(Math.random() * 36 ** 2);
+
 export function newRunId(now: Date): string {
   const stamp = now.toISOString().slice(0, 19).replace(/[-:]/g, '').replace('T', '-');
   // The suffix starts with the milliseconds, so that two runs within a second still sort in order.
   const millis = now.getUTCMilliseconds().toString(36).padStart(2, '0');
-  return `${stamp}-${millis}${Math.floor(Math.random() * 36 ** 2)
-    .toString(36)
-    .padStart(2, '0')}`;
+  return `${stamp}-${millis}${(serial++ % 36 ** 2).toString(36).padStart(2, '0')}`;
 }
 
 /** The one id that `typed` is, begins or ends. `lister` is the command that lists them. */

@@ -2,6 +2,7 @@
 import { spentUsd } from './budget-meter.ts';
 import { allOf, lastOf, netChanges, type RunEvent } from './core-event.ts';
 import { roundUsd } from './core-money.ts';
+import { conflictsOf } from './lease-conflicts.ts';
 import { pinReport } from './model-pin.ts';
 import { autoOf } from './session-auto.ts';
 import { acceptanceOf } from './verdict-criteria.ts';
@@ -104,6 +105,7 @@ export function outcomeOf(events: readonly RunEvent[]) {
     auto: autoOf(events),
     dryRun: run?.dryRun ?? false,
     readOnlyTouched: [...new Set(allOf(events, 'read-only').flatMap(({ paths }) => paths))],
+    conflicts: conflictsOf(events),
     issue: lastOf(events, 'issue')?.issue ?? null,
     session: run?.session ?? null,
     checkpoint: lastOf(events, 'checkpoint')?.id ?? null,

@@ -1,6 +1,7 @@
 /** Decides the verdict and the exit code from the log. What the model said plays no part. */
 import type { Findings, Reason } from './core-check.ts';
 import { allOf, lastOf, netChanges, type RunEvent, type StopReason, since } from './core-event.ts';
+import { leasedWrites } from './lease-conflicts.ts';
 import { failed } from './verdict-case.ts';
 import { type Check, checksOf, commandsOf, isGreen } from './verdict-checks.ts';
 
@@ -58,6 +59,7 @@ export function judge(events: readonly RunEvent[]): Judgement {
   const reasons = [
     ...(stop.reason === 'done' ? [] : [failed(stop.reason, stop.detail)]),
     ...lostWrites(events),
+    ...(stop.reason === 'collision' ? [] : leasedWrites(events)),
     ...(findings?.reasons ?? unexamined(events, stop.reason !== 'done')),
     ...(refutation?.evidence ? [failed('refuted', `Refuted: ${refutation.claim} ${refutation.evidence}`)] : []),
   ];
