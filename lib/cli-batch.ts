@@ -1,7 +1,8 @@
 /** Several whole runs under one command line, with one budget, one result and one exit code. */
 import type { Setup } from './agent-setup.ts';
 import type { Cli } from './cli-io.ts';
-import { endEarly } from './cli-record.ts';
+import { endEarly, stopFor } from './cli-record.ts';
+import { writeReport } from './cli-report.ts';
 import { runCommand } from './cli-run.ts';
 import { type Log, type Stop, stopOf } from './core-event.ts';
 import { formatUsd, roundUsd } from './core-money.ts';
@@ -81,6 +82,7 @@ function report(cli: Cli, results: TaskResult[], stop: Stop | undefined, fields:
   if (tasks.length > 0)
     cli.screen.line(['dim', `${plural(tasks.length, 'task')} · ${formatUsd(result.budget.spentUsd)}`]);
   if (stop) cli.stderr.line(['red', 'acuvo: '], stop.detail);
+  cli.result = result;
   if (cli.flags.json) cli.stdout.json(result);
   if (cli.flags.events) cli.stdout.json({ v: 1, type: 'result', result });
   return result.exitCode;
@@ -88,7 +90,7 @@ function report(cli: Cli, results: TaskResult[], stop: Stop | undefined, fields:
 
 async function runPart(cli: Cli, results: TaskResult[], running: Map<Cli, number>, part: Part): Promise<TaskResult> {
   const { number, task, shares = 1, setup } = part;
-  const { budget, json: _, events, ...flags } = cli.flags;
+  const { budget, json: _, report: __, events, ...flags } = cli.flags;
   const share =
     Math.max(0, (budget ?? 0) - spentBy(results) - sum([...running.values()].filter(Number.isFinite))) / shares;
   const [screen, stderr] = [labelled(cli.screen, String(number)), labelled(cli.stderr, String(number))];
@@ -96,7 +98,7 @@ async function runPart(cli: Cli, results: TaskResult[], running: Map<Cli, number
   const passOn = (): void => controller.abort(cli.signal.reason);
   let result: TaskResult | undefined;
   function watch(log: Log): void {
-    if (events) log.listen((event) => cli.stdout.json({ v: 1, ...event, taskNumber: number }));
+    if (events) log.listen((event) => event.type !== 'edit' && cli.stdout.json({ v: 1, ...event, taskNumber: number }));
     part.watch?.(log, (stop) => controller.abort(stop));
     log.record(({ type }) => {
       if (type !== 'end') return;
@@ -153,6 +155,9 @@ export async function runBatch(
     return code;
   };
   cli.end = end;
+  // Until the batch ends, the report says that it did not finish.
+  const opened = cli.flags.report && writeReport(cli.flags.report, outcomeOf([]));
+  if (opened && !opened.ok) return end(stopFor(opened));
   const stop = await work({ results, halts, run: (part) => runPart(cli, results, running, part) });
   return end(cli.signal.aborted ? stopOf(cli.signal) : stop);
 }

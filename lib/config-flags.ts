@@ -140,6 +140,8 @@ const EXCLUSIVE: FlagName[][] = [
   ['refute', 'no-run'],
   ['auto', 'continue', 'resume', 'sessions', 'replay', 'design', 'doctor'],
   ['auto', 'plan'],
+  ['acp', 'auto'],
+  ['acp', 'parallel', 'claim', 'tasks'],
   ['auto', 'dry-run'],
   ['auto', 'no-run'],
   ['auto', 'shell'],

@@ -16,7 +16,7 @@ const WHY: Partial<Record<StopReason, string>> = {
   injection: 'the injection guard blocked it',
 };
 
-export function showAuto(screen: Screen, { auto, error, readOnlyTouched }: Outcome): void {
+export function showAuto(screen: Pick<Screen, 'line'>, { auto, error, readOnlyTouched }: Outcome): void {
   if (!auto) return;
   const { stoppedBecause, iterations, steps, batches, finalChecks } = auto;
   const why = (stoppedBecause && WHY[stoppedBecause]) ?? error?.replace(/\.$/, '');
