@@ -1,6 +1,6 @@
 /** Takes a session's last turn back, or brings it back again: its files and its part of the conversation together. */
 import { type Rewound, rewindCheckpoints } from './checkpoint-undo.ts';
-import { allOf, netChanges, type RunEvent, splitRuns } from './core-event.ts';
+import { allOf, lastOf, netChanges, type RunEvent, splitRuns } from './core-event.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import type { Session } from './mode-session.ts';
 import { markUndone, sessionSize } from './session-store.ts';
@@ -11,6 +11,11 @@ export interface Moved extends Rewound {
 }
 
 const ownWords = (events: readonly RunEvent[]) => allOf(events, 'user').find(({ from }) => from === 'user');
+
+function madeCommit(run: readonly RunEvent[]): boolean {
+  if (lastOf(run, 'run')?.task === '/commit') return lastOf(run, 'stop')?.reason === 'done';
+  return allOf(run, 'tool-result').some(({ tool, status }) => tool === 'git_commit' && status === 'ok');
+}
 
 async function move(
   session: Session,
@@ -40,6 +45,7 @@ export async function undoTurn(session: Session): Promise<Result<Moved>> {
     return fail('none', 'That turn ran with --no-checkpoint, so its changes cannot be undone.');
   const moved = await move(session, events, checkpoints, true);
   if (!moved.ok) return moved;
+  if (runs.slice(first).some(madeCommit)) moved.value.warnings.push('The commit stays: only the files are put back.');
   session.events = runs.slice(0, first).flat();
   session.undone.push({ events, checkpoint: moved.value.undo });
   return moved;

@@ -54,7 +54,7 @@ export function painter(isTerminal: boolean, env: Env): Paint {
 /** Whatever has taken charge of the terminal. Every screen and question goes through it, so none can write over it. */
 export interface Holder {
   /** Absent where the screens may write for themselves. */
-  zone?: { print(painted: string): void; status(text: string): void; flush(): void };
+  zone?: { print(painted: string): void; fold(painted: string): string; status(text: string): void; flush(): void };
   ask?(question: string, signal: AbortSignal): Promise<string | undefined>;
   /** Lends the terminal to something that reads and writes for itself. */
   lend?<Value>(use: () => Promise<Value>): Promise<Value>;
@@ -103,7 +103,10 @@ export function openScreen(name: 'stdout' | 'stderr', env: Env, onClosed: () => 
   const write = (...spans: Span[]): void => emit(spans.map(render).join(''));
   return {
     write,
-    line: (...spans) => write(midLine ? '\n' : '', ...spans, '\n'),
+    line(...spans) {
+      const painted = [midLine ? '\n' : '', ...spans, '\n'].map(render).join('');
+      emit(zone()?.fold(painted) ?? painted);
+    },
     endLine: () => write(midLine ? '\n' : ''),
     status(text) {
       if (zone()) return zone()?.status(text);

@@ -88,6 +88,21 @@ export function wrap(painted: string, width: number, byWord = true): string[] {
   });
 }
 
+/** Breaks long lines between words. One with a word too long for a row, such as an address, is left whole to be copied. */
+export function fold(painted: string, width: number): string {
+  const room = width - TAB.length;
+  // A style may span lines, and each row has to open its own.
+  let open = '';
+  const lines = painted.split('\n').map((line) => {
+    const whole = open + line;
+    const last = whole.split(STYLE).at(-2);
+    open = last && last !== RESET ? last : '';
+    const stays = widthOf(line) <= width || line.split(' ').some((word) => widthOf(word) > room);
+    return stays ? whole : `${wrap(whole, room).join(`\n${TAB}`)}${open}`;
+  });
+  return lines.join('\n');
+}
+
 /** One row, with an ellipsis where it was cut. */
 export function fit(painted: string, width: number): string {
   const row = painted.replaceAll('\t', TAB).replaceAll('\n', ' ');

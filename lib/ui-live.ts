@@ -6,7 +6,7 @@ import { namedDiff, unifiedDiff } from './edit-diff.ts';
 import { type Live, openLive } from './term-live.ts';
 import { createMarkdown, diffStyle, type Markdown } from './term-markdown.ts';
 import { type Holder, holdTerminal, type Paint, painter, type Screen } from './term-output.ts';
-import { fit, wrap } from './term-width.ts';
+import { fit, fold, wrap } from './term-width.ts';
 import { DROPPED, progressLines, THINKING } from './ui-progress.ts';
 
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
@@ -44,7 +44,12 @@ export class RunView {
 
   constructor(live: Live, paint: Paint) {
     [this.#live, this.#paint] = [live, paint];
-    this.zone = { print: (painted) => this.#print(painted), status: (text) => this.doing(text), flush: live.paint };
+    this.zone = {
+      fold: (painted) => fold(painted, live.size().columns),
+      print: (painted) => this.#print(painted),
+      status: (text) => this.doing(text),
+      flush: live.paint,
+    };
   }
 
   readonly #width = (): number => this.#live.size().columns - 1;

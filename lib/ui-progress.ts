@@ -10,8 +10,8 @@ const MARKS = { ok: ['dim', '  · '], failed: ['red', '  ✗ '], refused: ['yell
 export const THINKING = 'thinking…';
 export const DROPPED = '  (that reply was incomplete, and was dropped)';
 
-function showResult(screen: Screen, { status, title, text, summary, detail }: EventOf<'tool-result'>): void {
-  const said = status === 'refused' ? oneLine(text.split('\n')[0] ?? '', 240) : summary;
+function showResult(screen: Screen, { status, kind, title, text, summary, detail }: EventOf<'tool-result'>): void {
+  const said = status !== 'refused' ? summary : kind === 'declined' ? kind : oneLine(text.split('\n')[0] ?? '', 240);
   screen.line(MARKS[status], clip(title, 120), ['dim', said && `  ${said}`]);
   for (const line of detail?.trimEnd().split('\n') ?? []) screen.line(diffLine(line));
 }

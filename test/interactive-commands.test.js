@@ -107,6 +107,7 @@ test(
     await term.sees('Committed "sum.js"');
     assert.equal(git('log', '-1', '--format=%s', '--name-only').trim(), 'Add, do not subtract\n\nsum.js');
     assert.equal(git('status', '--short'), '?? mine.txt\n');
+    await term.say('/undo', /The commit stays[\s\S]*restored sum\.js/);
   },
 );
 
