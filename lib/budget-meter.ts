@@ -1,6 +1,6 @@
 /** Counts what a run spends, and projects what the next round will cost. */
 import { allOf, type EventOf, type Log, type RunEvent } from './core-event.ts';
-import type { Model, ModelProgress, ModelRequest, Price, Usage } from './core-model.ts';
+import type { Model, ModelFailureKind, ModelProgress, ModelRequest, Price, Usage } from './core-model.ts';
 import { roundUsd } from './core-money.ts';
 import { estimateRequest } from './core-tokens.ts';
 import { DEFAULT_MODEL_PRICE } from './model-price.ts';
@@ -11,6 +11,7 @@ export const ASSUMED_PRICE: Price = { input: 1e-6, cachedInput: 0.25e-6, output:
 const MAX_SCALED_USD = 5;
 const TYPICAL_REPLY_TOKENS = 500;
 const TREND_ROUNDS = 4;
+const WOULD_REPEAT: ModelFailureKind[] = ['auth', 'credit', 'unknown-model'];
 
 function costAt(price: Price, promptTokens: number, cachedTokens: number, completionTokens: number): number {
   return (
@@ -46,24 +47,32 @@ export function charge(model: string, usage: Usage, price: Price | null): EventO
 export interface Meter {
   /** The model, with every call charged to the log. */
   model: Model;
+  /** The model without the charging, for a helper that has a meter of its own. */
+  inner: Model;
   limitUsd: number;
   remaining(): number;
   projected(request: ModelRequest): number;
+  /** Whether the last call failed in a way that every later one would. */
+  hopeless(): boolean;
 }
 
-export function createMeter(inner: Model, log: Log, limitUsd: number): Meter {
-  let sentTokens = 0;
+/** The trend is that of the calls logged from `start.at` on. Before the first, a round costs at least `start.usd`. */
+export function createMeter(inner: Model, log: Log, limitUsd: number, start = { at: 0, usd: 0 }): Meter {
+  let [sentTokens, hopeless] = [0, false];
   const remaining = (): number => roundUsd(limitUsd - spentUsd(log.events));
 
   function projected(request: ModelRequest): number {
     const price = inner.info().price ?? ASSUMED_PRICE;
-    const recent = allOf(log.events, 'spend')
+    const recent = allOf(log.events.slice(start.at), 'spend')
       .filter((event) => !event.aside)
       .slice(-TREND_ROUNDS)
       .map((event) => event.usd);
     const [first, last] = [recent[0], recent.at(-1)];
     if (first === undefined || last === undefined)
-      return costAt(price, estimateRequest(request), 0, Math.min(TYPICAL_REPLY_TOKENS, request.maxTokens));
+      return Math.max(
+        start.usd,
+        costAt(price, estimateRequest(request), 0, Math.min(TYPICAL_REPLY_TOKENS, request.maxTokens)),
+      );
     const slope = (last - first) / Math.max(1, recent.length - 1);
     // The trend cannot know of a large result that has just joined the prompt.
     const growth = last > 0 && inner.info().price ? (estimateRequest(request) - sentTokens) * price.input : 0;
@@ -88,8 +97,24 @@ export function createMeter(inner: Model, log: Log, limitUsd: number): Meter {
       signal,
     );
     if (completion.ok) log.add(charge(completion.value.message.model, completion.value.usage, inner.info().price));
+    hopeless = !completion.ok && WOULD_REPEAT.includes(completion.kind);
     return completion;
   };
 
-  return { model: { info: () => inner.info(), complete }, limitUsd, remaining, projected };
+  return {
+    model: { info: () => inner.info(), complete },
+    inner,
+    limitUsd,
+    remaining,
+    projected,
+    hopeless: () => hopeless,
+  };
+}
+
+/** A meter for a fresh context that may spend `usd` more. What the same model's first round cost in `run` is its first guess. */
+export function shareMeter(inner: Model, log: Log, usd: number, run: Log): Meter {
+  const first = allOf(run.events, 'spend').find(({ model }) => model === inner.info().id);
+  const limitUsd = Math.max(0, usd);
+  const start = { at: log.events.length, usd: first?.usd ?? 0 };
+  return { ...createMeter(inner, log, spentUsd(log.events) + limitUsd, start), limitUsd };
 }

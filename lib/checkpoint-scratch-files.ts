@@ -31,6 +31,8 @@ export interface Copy {
   /** The live packages in node_modules, and the other live paths, that will be overridden. */
   overridden: string[];
   doubts: Set<string>;
+  /** The doubts by which a command in the copy could write to the live tree. */
+  leaks: Set<string>;
   signal: AbortSignal;
 }
 

@@ -55,7 +55,7 @@ async function copyIgnored(copy: Copy, paths: readonly string[]): Promise<void> 
       if (files.length > 0) await copyAll(copy, files);
       else if (DEPENDENCIES.test(basename(path)) || DEPENDENCIES.test(dirname(path))) {
         lend(copy, path, copy.base + path);
-        copy.doubts.add(`${path} is too large to copy and is linked, so a write there reaches the live tree.`);
+        copy.leaks.add(`${path} is too large to copy and is linked, so a write there reaches the live tree.`);
       } else copy.doubts.add(`${path} is ignored and too large, so it was left out of the copy.`);
     }
   }

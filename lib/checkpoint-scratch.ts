@@ -19,6 +19,8 @@ export interface Scratch {
   policy: CommandPolicy;
   /** One sentence for each way in which "loads the copy's files and writes nothing back" could not be ensured. */
   doubts: string[];
+  /** Those of `doubts` by which a command outside the sandbox could write to the live tree. */
+  leaks: string[];
   /** Idempotent, and also done at exit. */
   remove(): void;
 }
@@ -85,7 +87,7 @@ async function fill(copy: Copy, found: Survey, live: CommandPolicy, overrides: F
   for (const [path, version] of overrides) if (version) lay(copy, root, path, version);
   const files = [...found.own, ...found.ignored, ...copy.overridden];
   for (const path of files.filter((file) => SETTINGS.test(file) && namesLive(copy, textOf(base + file))))
-    copy.doubts.add(`${path} names the live tree by its absolute path.`);
+    copy.leaks.add(`${path} names the live tree by its absolute path.`);
   const env = Object.fromEntries(Object.entries(live.env).map(([name, value]) => [name, value && reaim(copy, value)]));
   env.GIT_CEILING_DIRECTORIES = base;
   const crates = files.filter((path) => path.endsWith('/Cargo.toml')).map(dirname);
@@ -115,9 +117,10 @@ export async function makeScratch(live: CommandPolicy, overrides: FileVersions, 
     base = mkdtempSync(join(temp, `acuvo-scratch-${process.pid}-`));
     if (open.add(base).size === 1) process.on('exit', discardAll);
     const overridden = [...overrides.keys()].map((path) => join(root, path).replace(INSIDE_PACKAGE, '$1'));
-    const copy: Copy = { top, base, overridden, doubts: new Set(), signal };
+    const copy: Copy = { top, base, overridden, doubts: new Set(), leaks: new Set(), signal };
     const policy = await fill(copy, found, live, overrides);
-    return ok({ root: policy.paths.root, policy, doubts: [...copy.doubts], remove: () => discard(copy.base) });
+    const [doubts, leaks] = [[...copy.doubts, ...copy.leaks], [...copy.leaks]];
+    return ok({ root: policy.paths.root, policy, doubts, leaks, remove: () => discard(copy.base) });
   } catch (error) {
     if (base) discard(base);
     if (signal.aborted) return fail('aborted', 'The scratch copy was cancelled.');

@@ -1,25 +1,20 @@
 /** `--refute`: a second agent, with a fresh context and a scratch copy, tries to show that the work is wrong. */
 
 import type { Agent } from './agent.ts';
+import { helperJob, runHelper } from './agent-helper.ts';
 import { type Equipment, equip } from './agent-tools.ts';
-import { spentUsd } from './budget-meter.ts';
+import { shareMeter, spentUsd } from './budget-meter.ts';
 import type { Scratch } from './checkpoint-scratch.ts';
 import { describePolicy } from './command-policy.ts';
-import { createLog, type EventOf, lastOf, type Stop, userWords } from './core-event.ts';
+import { type EventOf, type Stop, userWords } from './core-event.ts';
 import type { FileVersion } from './core-file-version.ts';
-import type { ModelRequest } from './core-model.ts';
 import { roundUsd } from './core-money.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { described, optional, text } from './core-schema.ts';
 import { clip, oneLine } from './core-text.ts';
 import { defineTool, type Tool } from './core-tool.ts';
 import { unifiedDiff } from './edit-diff.ts';
-import { compactionHook } from './hook-compact.ts';
-import { budgetHook, roundsHook } from './hook-limits.ts';
-import { repeatHook } from './hook-repeat.ts';
-import { followConversation } from './session-history.ts';
 import { textOf } from './sys-file.ts';
-import { runTurn } from './turn-loop.ts';
 import { type ChangedPath, changedPaths } from './verdict-harness.ts';
 import { judge } from './verdict-judge.ts';
 import { explain, loadedBy, outputOf, standingOf } from './verdict-standing.ts';
@@ -122,42 +117,18 @@ function reportTool(agent: Agent, own: () => Equipment, changed: readonly Change
   });
 }
 
-async function review(agent: Agent, { policy }: Scratch, changed: readonly ChangedPath[], found: Found): Promise<Stop> {
-  const { job, meter } = agent;
-  const { model } = meter;
-  const { signal } = job;
-  const log = createLog();
-  log.record(
-    (event) =>
-      event.type === 'tool-result' && job.log.show({ type: 'aside', text: `${event.title}  ${event.summary}` }),
-  );
-  const setup = {
-    ...job.setup,
-    paths: policy.paths,
-    policy,
-    keeps: { session: false, audit: false, checkpoint: false },
-  };
-  const own: Equipment = equip({ ...job, setup, log }, () => model.info().window, [
-    reportTool(agent, () => own, changed, found),
-  ]);
-  log.add({ type: 'system', text: `${BRIEF}\n${describePolicy(policy)}`, terms: [] });
-  log.add({
-    type: 'user',
-    from: 'user',
-    text: `The task:\n${userWords(job.log).join('\n')}\n\nThe change:\n${diffOf(changed, own)}`,
-  });
-  const conversation = followConversation(log);
-  const request = (): ModelRequest => ({
-    ...conversation,
-    sessionId: `${job.id}-refute`,
-    tools: own.toolbox.offered(),
-    maxTokens: setup.limits.maxTokens,
-  });
-  const compaction = compactionHook({ model, log, signal, request, affordable: () => false, pinned: () => [] });
-  const hooks = [roundsHook(log, MAX_ROUNDS), budgetHook(meter, request), compaction, repeatHook(log)];
-  const stop = await runTurn({ model, log, toolbox: own.toolbox, hooks, signal, request });
-  log.add({ type: 'stop', ...stop });
-  found.claim ??= oneLine(lastOf(log.events, 'reply')?.message.content ?? '', 400) || null;
+async function review(agent: Agent, scratch: Scratch, changed: readonly ChangedPath[], found: Found): Promise<Stop> {
+  const { inner } = agent.meter;
+  const job = helperJob(agent.job, 'refute', scratch);
+  const own: Equipment = equip(job, () => inner.info().window, [reportTool(agent, () => own, changed, found)]);
+  const { stop, answer } = await runHelper(job, {
+    system: `${BRIEF}\n${describePolicy(scratch.policy)}`,
+    task: `The task:\n${userWords(agent.job.log).join('\n')}\n\nThe change:\n${diffOf(changed, own)}`,
+    toolbox: own.toolbox,
+    meter: shareMeter(inner, job.log, agent.meter.remaining(), agent.job.log),
+    maxRounds: MAX_ROUNDS,
+  }).finally(own.rest);
+  found.claim ??= oneLine(answer, 400) || null;
   return stop;
 }
 

@@ -1,0 +1,79 @@
+/** Work in a fresh context on a run's behalf: it has a log of its own, and the run pays for it and shows its steps. */
+import type { Job } from './agent-tools.ts';
+import type { Meter } from './budget-meter.ts';
+import type { Scratch } from './checkpoint-scratch.ts';
+import { allOf, createLog, type LiveEvent, lastOf, type RunEvent, type Stop } from './core-event.ts';
+import type { ModelRequest } from './core-model.ts';
+import { compactionHook } from './hook-compact.ts';
+import { budgetHook, roundsHook } from './hook-limits.ts';
+import { repeatHook } from './hook-repeat.ts';
+import { followConversation } from './session-history.ts';
+import { type Hook, runTurn } from './turn-loop.ts';
+import type { Toolbox } from './turn-toolbox.ts';
+import { stepSummary } from './verdict-checks.ts';
+
+export interface HelperSpec {
+  system: string;
+  task: string;
+  toolbox: Toolbox;
+  /** Charges the helper's own log. */
+  meter: Meter;
+  maxRounds: number;
+  hooks?: readonly Hook[];
+}
+
+function stepOf(event: RunEvent | LiveEvent): string | undefined {
+  if (event.type === 'tool-result')
+    return `${event.title}  ${event.status === 'refused' ? `refused: ${event.text}` : event.summary}`;
+  if (event.type === 'command' && event.by === 'acuvo') return `check ${event.command}  ${stepSummary(event)}`;
+  return event.type === 'aside' ? `· ${event.text}` : undefined;
+}
+
+/** With a `scratch`, the helper works in that copy, asks nobody, and leaves no record of its own. */
+export function helperJob(parent: Job, name: string, scratch?: Scratch): Job {
+  const id = `${parent.id}-${name}`;
+  const log = createLog();
+  const run = lastOf(parent.log.events, 'run');
+  if (run) log.add({ ...run, id, session: id });
+  log.listen((event) => {
+    const step = stepOf(event);
+    if (step) parent.log.show({ type: 'aside', text: step });
+    if (event.type === 'round') parent.log.show({ type: 'progress', text: '    thinking…' });
+    if (event.type === 'spend') parent.log.add({ ...event, aside: true });
+    if (event.type === 'notice' && !allOf(parent.log.events, 'notice').some(({ text }) => text === event.text))
+      parent.log.add(event);
+  });
+  // A mode's own tools act on the parent's log and the live tree.
+  const job = { ...parent, id, log, parent, tools: undefined };
+  if (!scratch) return job;
+  const { policy } = scratch;
+  const keeps = { session: false, audit: false, checkpoint: false };
+  return { ...job, setup: { ...parent.setup, paths: policy.paths, policy, keeps }, person: undefined };
+}
+
+/** One turn under `job`, which comes from `helperJob`. `answer` is the text of the last reply. */
+export async function runHelper(job: Job, spec: HelperSpec): Promise<{ stop: Stop; answer: string }> {
+  const { id, setup, log, signal } = job;
+  const { toolbox, meter, maxRounds } = spec;
+  const { model } = meter;
+  log.add({ type: 'system', text: spec.system, terms: [] });
+  log.add({ type: 'user', from: 'user', text: spec.task });
+  const conversation = followConversation(log);
+  const request = (): ModelRequest => ({
+    ...conversation,
+    sessionId: id,
+    tools: toolbox.offered(),
+    otherTools: toolbox.names,
+    maxTokens: setup.limits.maxTokens,
+  });
+  const hooks = [
+    roundsHook(log, maxRounds),
+    budgetHook(meter, request),
+    compactionHook({ model, log, signal, request, affordable: () => false, pinned: () => [] }),
+    repeatHook(log),
+    ...(spec.hooks ?? []),
+  ];
+  const stop = await runTurn({ model, log, toolbox, hooks, signal, request });
+  log.add({ type: 'stop', ...stop });
+  return { stop, answer: lastOf(log.events, 'reply')?.message.content.trim() ?? '' };
+}
