@@ -129,10 +129,10 @@ export async function runContest(parent: Agent, contest: Contest): Promise<Stop>
     if (applied?.ok === false)
       return {
         reason: 'not-applied',
-        detail: `Attempt ${number} verified, and none of it was applied: ${applied.message}`,
+        detail: `Attempt ${number} verified, and none of it was applied: ${applied.kind === 'declined' ? 'you declined it.' : applied.message}`,
       };
     if (win) {
-      log.show({ type: 'text', text: record.note ?? '' });
+      log.show({ type: 'text', text: `${record.note ?? ''}\n` });
       await prove(parent, win);
       return { reason: 'done', detail: '' };
     }

@@ -7,6 +7,7 @@ import { acuvo, scripted, start, treeOf, until } from './support/acuvo.js';
 import { folder, writeFiles } from './support/folder.js';
 import { call, modelServer } from './support/model-server.js';
 import { edit, node, read, run, write } from './support/projects.js';
+import { inTerminal, needsTmux } from './support/terminal.js';
 
 const GIVE_UP = call('report_blocked', { reason: 'No idea.' });
 const WRONG = { text: 'TRANSCRIPT', ...edit('sum.js', 'a - b', 'a * b') };
@@ -144,6 +145,25 @@ test('an interrupt applies nothing and leaves no copy', async () => {
   server.close();
   assert.deepEqual([json.exitCode, tree(cwd), readdirSync(TMPDIR)], [130, tree(folder(node.files)), []]);
 });
+
+for (const [answer, code] of [
+  ['y', 0],
+  ['n', 1],
+]) {
+  test(`with approvals on, the one question is about the winner, and "${answer}" is obeyed`, needsTmux, async (t) => {
+    const server = await modelServer([WRONG, GIVE_UP, node.fix, 'The sign was wrong.']);
+    const args = ['--base-url', server.url, '--model', 'm', '--best-of', '2', 'fix'];
+    const term = await inTerminal(args, { cwd: folder(node.files), env: { ACUVO_APPROVE: 'always' }, columns: 120 });
+    t.after(server.close);
+    t.after(term.close);
+    await term.until(() => term.all().includes('Make this change'));
+    assert.match(term.all(), /\+ {2}return a \+ b/);
+    term.keys(answer, 'Enter');
+    assert.equal(await term.exited(), code);
+    assert.match(term.all(), code === 0 ? /The sign was wrong.*VERIFIED/s : /FAILED.*you declined it/);
+    assert.equal(tree(term.cwd)['sum.js'].includes('a + b'), code === 0);
+  });
+}
 
 test('--refute reviews what was applied', async () => {
   const report = call('report_refutation', { claim: 'Wrong.', path: 'sum.js', quote: 'return a + b;' });

@@ -104,7 +104,7 @@ test('an implementer has no more rights than its parent', async () => {
 
   const locked = await scripted({ ...node.files, '.acuvo/config.json': { readOnlyPaths: ['sum.js'] } }, steps);
   assert.equal(locked.read('sum.js'), node.files['sum.js']);
-  assert.match(heardIn(locked.requests[2])[0], /read-only/);
+  assert.match(heardIn(locked.requests[2])[0], /readOnlyPaths/);
 });
 
 test('a role file gives a prompt, tools and a model, but no background process, commit or delegation', async () => {
