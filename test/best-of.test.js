@@ -6,7 +6,8 @@ import test from 'node:test';
 import { acuvo, scripted, start, treeOf, until } from './support/acuvo.js';
 import { folder, writeFiles } from './support/folder.js';
 import { call, modelServer } from './support/model-server.js';
-import { edit, node, read, run, write } from './support/projects.js';
+import { needs } from './support/programs.js';
+import { edit, node, python, read, run, write } from './support/projects.js';
 import { inTerminal, needsTmux } from './support/terminal.js';
 
 const GIVE_UP = call('report_blocked', { reason: 'No idea.' });
@@ -91,6 +92,11 @@ test('what a command changed in the copy is applied too', async () => {
   const files = { ...node.files, 'gen.cjs': "require('fs').writeFileSync('made.bin', Buffer.from([0, 255]));\n" };
   const { code, cwd } = await bestOf(2, [node.fix, run('node gen.cjs'), 'Done.'], { files });
   assert.deepEqual([code, tree(cwd)['made.bin'].slice(4)], [0, '\0\xff']);
+});
+
+test('of a Python attempt, the fix is applied and its caches are not', needs(python.probe), async () => {
+  const { code, json } = await bestOf(2, [python.fix, run(python.command), 'Done.'], { files: python.files });
+  assert.deepEqual([code, json.verdict, json.changes.map(({ path }) => path)], [0, 'verified', ['calc.py']]);
 });
 
 test('a file that the user saved meanwhile is kept, and none of the attempt is applied', async () => {
