@@ -79,6 +79,7 @@ async function work(parent: Agent, model: Model, role: Role, errand: Errand): Pr
   const { job, equipment, meter: purse } = parent;
   const own = helperJob(job, 'helper');
   const { log } = own;
+  own.watch?.(log);
   const tools = toolsFor(parent, log, role, model);
   const toolbox = createToolbox(tools, log, equipment.toolbox.barred);
   const denied = role.tools.filter((name) => ![...LOOK, 'write', ...toolbox.names].includes(name));

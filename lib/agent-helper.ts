@@ -5,6 +5,7 @@ import type { Scratch } from './checkpoint-scratch.ts';
 import { allOf, createLog, type LiveEvent, lastOf, type RunEvent, type Stop } from './core-event.ts';
 import type { ModelRequest } from './core-model.ts';
 import { compactionHook } from './hook-compact.ts';
+import { fleetStop } from './hook-fleet.ts';
 import { budgetHook, roundsHook } from './hook-limits.ts';
 import { repeatHook } from './hook-repeat.ts';
 import { followConversation } from './session-history.ts';
@@ -44,7 +45,7 @@ export function helperJob(parent: Job, name: string, scratch?: Scratch): Job {
       parent.log.add(event);
   });
   // A mode's own tools act on the parent's log and the live tree.
-  const job = { ...parent, id, log, parent, tools: undefined };
+  const job = { ...parent, id, log, parent: parent.parent ?? parent, tools: undefined };
   if (!scratch) return job;
   const { policy } = scratch;
   const keeps = { session: false, audit: false, checkpoint: false };
@@ -69,6 +70,7 @@ export async function runHelper(job: Job, spec: HelperSpec): Promise<{ stop: Sto
   const hooks = [
     roundsHook(log, maxRounds),
     budgetHook(meter, request),
+    { beforeRound: () => fleetStop(setup, (job.parent ?? job).log, meter.projected(request())) },
     compactionHook({ model, log, signal, request, affordable: () => false, pinned: () => [] }),
     repeatHook(log),
     ...(spec.hooks ?? []),

@@ -127,6 +127,20 @@ test('all attempts spend from the one budget, and are on one audit line', async 
   );
 });
 
+test("another run's lease keeps the winner out, and the run's own does not", async (t) => {
+  const cwd = folder(node.files);
+  const server = await modelServer([() => undefined]);
+  t.after(server.close);
+  const rival = start(['--base-url', server.url, '--model', 'm', '--lease', 'sum.js', '--holder', 'ann', 'wait'], {
+    cwd,
+  });
+  await until(() => server.requests.length === 1);
+  const { json } = await bestOf(2, [node.fix, 'Done.'], { cwd }).finally(() => rival.child.kill());
+  await rival.done;
+  assert.deepEqual([json.stoppedBecause, json.conflicts[0].holder, json.changes], ['not-applied', 'ann', []]);
+  assert.equal((await bestOf(2, [node.fix, 'Done.'], { cwd, args: ['--lease', 'sum.js'] })).code, 0);
+});
+
 test('a bad key is not tried again', async () => {
   const { code, json, requests } = await bestOf(3, [(_, res) => void res.writeHead(401).end('{}')]);
   assert.deepEqual([code, json.stoppedBecause, requests.length], [1, 'provider-error', 1]);
