@@ -43,6 +43,8 @@ export interface Job {
   /** The model that looks at pictures, once the run has a connection. */
   eyes?: Model | undefined;
   person?: Person | undefined;
+  /** The run on whose behalf a helper or an attempt works. */
+  parent?: Job;
   /** It is one turn of a live conversation. */
   inSession?: boolean;
   /** Opens a run that has no instruction, in place of "go on". */

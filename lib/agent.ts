@@ -19,6 +19,7 @@ import type { Connection } from './model-connect.ts';
 import { followConversation } from './session-history.ts';
 import { planOf, planText } from './session-plan.ts';
 import { saveSession } from './session-store.ts';
+import { delegateTool } from './tool-delegate.ts';
 import { type Hook, runTurn } from './turn-loop.ts';
 import { failingOutputs } from './verdict-checks.ts';
 import type { Examination } from './verdict-examine.ts';
@@ -32,6 +33,8 @@ export interface TurnSpec {
   hooks?: readonly Hook[];
   /** Leaves the judging of finished work to the caller. */
   unexamined?: true;
+  /** How the work stood when the turn began, if that is still to be answered for. */
+  known?: Examination | undefined;
 }
 
 /** A run that is ready for its turn, and the parts that a mode may build on. */
@@ -98,13 +101,17 @@ function hooksOf(agent: Agent, spec: TurnSpec): Hook[] {
     budgetHook(meter, agent.request),
     (setup.fleet.budgetUsd !== undefined || setup.fleet.leases.length > 0) && {
       beforeRound: async () =>
-        (await import('./hook-fleet.ts')).fleetStop(setup, log, meter.projected(agent.request())),
+        (await import('./hook-fleet.ts')).fleetStop(
+          setup,
+          (agent.job.parent ?? agent.job).log,
+          meter.projected(agent.request()),
+        ),
     },
     !setup.dryRun && steerHook(setup.paths, log),
     ...(spec.hooks ?? []),
     compactionHook(compactionParts(agent, meter)),
     setup.limits.maxRounds === 1 ? singleRoundHook(log) : repeatHook(log),
-    setup.runsChecks && !spec.unexamined && verifyHook(log, setup.rules, agent.examine, inSession),
+    setup.runsChecks && !spec.unexamined && verifyHook(log, setup.rules, agent.examine, inSession, spec.known),
     !setup.dryRun && newProjectHook(setup.paths, log),
   ].filter((hook) => hook !== false);
 }
@@ -126,7 +133,12 @@ export function createAgent(given: Job, connection: Connection, instruction: str
     maxRounds: limits.maxRounds,
   });
 
-  const equipment = equip({ ...job, eyes: connection.eyes }, () => connection.model.info().window);
+  let turnMeter = meter;
+  const team = delegateTool((job.parent ?? job).setup.paths, async (errand) =>
+    (await import('./agent-delegate.ts')).delegate({ ...agent, meter: turnMeter }, connection, errand),
+  );
+  const tools = [...(job.tools ?? []), team];
+  const equipment = equip({ ...job, tools, eyes: connection.eyes }, () => connection.model.info().window);
   const { toolbox } = equipment;
   const sessionId = lastOf(log.events, 'run')?.session ?? id;
   brief(job, equipment, info, instruction);
@@ -148,7 +160,8 @@ export function createAgent(given: Job, connection: Connection, instruction: str
     request,
     examine: lazyExaminer(job, equipment),
     run(spec = {}) {
-      const turn = { model: (spec.meter ?? agent.meter).model, log, toolbox, signal, request };
+      turnMeter = spec.meter ?? agent.meter;
+      const turn = { model: turnMeter.model, log, toolbox, signal, request };
       return runTurn({ ...turn, hooks: hooksOf(agent, spec) }).finally(equipment.rest);
     },
   };

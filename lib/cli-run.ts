@@ -1,5 +1,5 @@
 /** `acuvo "task"`, `--continue` and `--resume`: one turn, from the command line to an exit code. */
-import { plainAttempt } from './agent.ts';
+import { type Attempt, plainAttempt } from './agent.ts';
 import type { Setup } from './agent-setup.ts';
 import type { Job } from './agent-tools.ts';
 import { keepAudit } from './audit-write.ts';
@@ -23,6 +23,12 @@ async function warnOfCriteria({ rules: { criteria }, policy, runsChecks }: Setup
   }
 }
 
+async function attemptFor({ flags }: Cli, person: Job['person']): Promise<Attempt> {
+  if (flags.plan) return (await import('./mode-plan.ts')).planAttempt(person);
+  if (flags['until-done']) return (await import('./mode-escalate.ts')).untilDone(flags['max-tier'], flags['best-of']);
+  return flags['best-of'] ? (await import('./mode-best-of.ts')).bestOf(flags['best-of']) : plainAttempt;
+}
+
 async function connectAndRun(cli: Cli, job: Job, { instruction, issue, person }: Assignment): Promise<Stop> {
   if (!instruction.ok) return stopFor(instruction);
   const { log, signal } = job;
@@ -43,9 +49,7 @@ async function connectAndRun(cli: Cli, job: Job, { instruction, issue, person }:
   try {
     const told = issue ? await issue.begin(job) : instruction;
     if (!told.ok) return stopFor(told);
-    const attempt = cli.flags.plan
-      ? (await import('./mode-plan.ts')).planAttempt(person)
-      : (auto?.autoAttempt ?? plainAttempt);
+    const attempt = auto?.autoAttempt ?? (await attemptFor(cli, person));
     const { agent, stop } = await attempt(job, connection.value, told.value);
     if (cli.flags.refute && !job.setup.noCommands) await (await import('./mode-refute.ts')).refute(agent, stop);
     const last = agent.job.signal.aborted ? stopOf(agent.job.signal) : stop;

@@ -22,6 +22,9 @@ export interface Flag {
 export const SANDBOXES = ['off', 'auto', 'on', 'offline'] as const;
 export type SandboxSetting = (typeof SANDBOXES)[number];
 
+/** The rungs of `--until-done`, from the lowest. */
+export const TIERS = ['solo', 'fresh', 'best-of'] as const;
+
 export const ENGINES = ['image', 'image-ultra', 'video', 'video-ultra', 'voice', 'face'].map((id) => `acuvo-${id}`);
 
 const ISSUE_NUMBER: Field<number> = {
@@ -63,6 +66,9 @@ export const FLAGS = {
   tasks: { value: 'FILE', field: text(), help: 'do each task in a copy at HEAD, and leave patches' },
   shard: { value: 'I/N', field: text(), help: 'with --tasks: slice I of N, from 1; N alone in an Indexed Job' },
   results: { value: 'DIR', field: text(), help: 'with --tasks: where results go, instead of .acuvo/results' },
+  'best-of': { value: 'N', field: integer(2, 5), help: 'up to N tries (2 to 5) in copies; apply one that verifies' },
+  'until-done': { help: 'try harder while the checks fail; needs --budget' },
+  'max-tier': { value: 'TIER', field: oneOf(...TIERS), help: 'with --until-done: stop at solo, fresh or best-of' },
   'dry-run': { help: 'print what would be written; touch and run nothing' },
   'no-run': { help: 'edit files, but start no command' },
   shell: { help: 'run commands in a real shell, without the validator' },
@@ -145,6 +151,10 @@ const EXCLUSIVE: FlagName[][] = [
   ['auto', 'dry-run'],
   ['auto', 'no-run'],
   ['auto', 'shell'],
+  ...(['dry-run', 'no-run', 'plan', 'auto', 'acp', 'continue', 'resume'] as const).flatMap((name): FlagName[][] => [
+    ['best-of', name],
+    ['until-done', name],
+  ]),
 ];
 const NEEDS: [FlagName, FlagName][] = [
   ['offline', 'doctor'],
@@ -155,6 +165,8 @@ const NEEDS: [FlagName, FlagName][] = [
   ['budget-window', 'fleet-budget'],
   ['shard', 'tasks'],
   ['results', 'tasks'],
+  ['until-done', 'budget'],
+  ['max-tier', 'until-done'],
 ];
 const TAKE_NO_TASK: FlagName[] = [
   'acp',

@@ -7,6 +7,8 @@ export type StopReason =
   | 'done'
   | 'blocked'
   | 'stuck'
+  | 'none-verified'
+  | 'not-applied'
   | 'round-cap'
   | 'budget'
   | 'time-limit'
@@ -128,6 +130,32 @@ interface Records {
   'read-only': { paths: string[]; lost: string[]; text: string };
   /** `evidence` is there only for a claim that was checked and held. */
   refutation: { claim: string | null; evidence: string | null; unfinished: string | null; costUsd: number };
+  /** One try of `--best-of`, as it was judged in its own copy. */
+  attempt: {
+    number: number;
+    of: number;
+    model: string;
+    verdict: string | null;
+    stoppedBecause: StopReason;
+    why: string | null;
+    applied: boolean;
+    rounds: number;
+    costUsd: number;
+    changes: Change[];
+    note: string | null;
+    doubts: string[];
+  };
+  /** One step of `--until-done`. `projectedUsd` is `null` for a model that has no cost on record yet. */
+  rung: {
+    tier: string;
+    model: string;
+    skipped: 'unaffordable' | null;
+    verdict: string | null;
+    stoppedBecause: StopReason | null;
+    sliceUsd: number | null;
+    projectedUsd: number | null;
+    costUsd: number;
+  };
   plan: {
     task: string;
     steps: { text: string; state: 'todo' | 'doing' | 'done' | 'blocked' | 'skipped'; note?: string | undefined }[];
@@ -141,6 +169,8 @@ interface Records {
     summary?: { replaces: number; text: string } | undefined;
     before: number;
     after: number;
+    /** The conversation was dropped on purpose, not for want of room. */
+    restart?: true;
   };
   /** What the session's earlier runs left unproved: the paths that they changed, and the checks that were not passing. */
   carried: { runs: string[]; paths: string[]; checks: Records['command'][] };

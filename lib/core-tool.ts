@@ -21,6 +21,8 @@ export interface ToolGroup {
   about: string;
   /** A task that matches has the group open from the start. */
   wanted?: RegExp;
+  /** More for the model to know, worked out when it opens the group. */
+  guide?(): Promise<string>;
 }
 
 export interface Tool<Shape extends Fields = Fields> {

@@ -15,9 +15,15 @@ function needsExamining(event: RunEvent): boolean {
 const isWork = (event: RunEvent): boolean =>
   needsExamining(event) && event.type !== 'carried' && (event.type !== 'criteria' || event.by === 'model');
 
-export function verifyHook(log: Log, rules: Rules, examine: () => Promise<Examination>, inSession: boolean): Hook {
+export function verifyHook(
+  log: Log,
+  rules: Rules,
+  examine: () => Promise<Examination>,
+  inSession: boolean,
+  known?: Examination,
+): Hook {
   const allowance = { failure: MAX_HANDBACKS, 'final-check': rules.finalCheckRetries, unproven: 1 };
-  let latest: Examination | undefined;
+  let latest = known;
 
   return {
     async beforeFinish() {

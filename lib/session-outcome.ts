@@ -5,6 +5,7 @@ import { roundUsd } from './core-money.ts';
 import { conflictsOf } from './lease-conflicts.ts';
 import { pinReport } from './model-pin.ts';
 import { autoOf } from './session-auto.ts';
+import { effortOf } from './session-effort.ts';
 import { acceptanceOf } from './verdict-criteria.ts';
 import { type Judgement, judge } from './verdict-judge.ts';
 
@@ -76,6 +77,8 @@ export function outcomeOf(events: readonly RunEvent[]) {
   const judgement = judge(events);
   const [run, model, stop] = [lastOf(events, 'run'), lastOf(events, 'model'), lastOf(events, 'stop')];
   const replies = allOf(events, 'reply');
+  const attempts = allOf(events, 'attempt');
+  const winner = attempts.find(({ applied }) => applied);
   return {
     v: 1,
     id: run?.id ?? null,
@@ -85,9 +88,9 @@ export function outcomeOf(events: readonly RunEvent[]) {
     verdict: judgement.verdict,
     stoppedBecause: stop?.reason ?? null,
     task: run?.task ?? null,
-    model: replies.at(-1)?.message.model ?? model?.model ?? null,
-    rounds: replies.length,
-    note: replies.at(-1)?.message.content ?? null,
+    model: winner?.model ?? replies.at(-1)?.message.model ?? model?.model ?? null,
+    rounds: attempts.reduce((sum, { rounds }) => sum + rounds, replies.length),
+    note: winner?.note ?? replies.at(-1)?.message.content ?? null,
     error: stop?.detail || null,
     verification: verification(judgement),
     acceptance: acceptanceOf(events, judgement.findings),
@@ -100,9 +103,10 @@ export function outcomeOf(events: readonly RunEvent[]) {
       model?.pin ?? [],
       replies.map((reply) => reply.servedBy),
     ),
-    compactions: allOf(events, 'compaction').length,
+    compactions: allOf(events, 'compaction').filter(({ restart }) => !restart).length,
     refutation: refutationOf(events),
     auto: autoOf(events),
+    ...effortOf(events),
     dryRun: run?.dryRun ?? false,
     readOnlyTouched: [...new Set(allOf(events, 'read-only').flatMap(({ paths }) => paths))],
     conflicts: conflictsOf(events),

@@ -26,7 +26,7 @@ function openTools(permitted: readonly Tool[], log: Log): Tool[] {
     effect: 'control',
     fields: { group: text('name') },
     title: ({ group }) => `open ${group} tools`,
-    run({ group }) {
+    async run({ group }) {
       const name = group.trim().toLowerCase();
       if (!groups.has(name))
         return fail(
@@ -35,7 +35,8 @@ function openTools(permitted: readonly Tool[], log: Log): Tool[] {
         );
       log.add({ type: 'group', name });
       const names = permitted.filter((each) => each.group?.name === name).map((each) => each.name);
-      return ok({ text: `Now available: ${names.join(', ')}.`, summary: names.join(', ') });
+      const guide = await permitted.find((each) => each.group?.name === name)?.group?.guide?.();
+      return ok({ text: `Now available: ${names.join(', ')}.${guide ? `\n${guide}` : ''}`, summary: names.join(', ') });
     },
   });
   return groups.size > 0 ? [tool] : [];

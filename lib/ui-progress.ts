@@ -67,6 +67,7 @@ export function progressLines(screen: Screen, notices: Screen): (event: RunEvent
           return screen.line(['dim', `  → ${oneLine(event.text.split('\n')[0] ?? '', 160)}`]);
         return event.steer ? screen.line(['cyan', `  you: ${oneLine(event.text, 160)}`]) : undefined;
       case 'compaction': {
+        if (event.restart) return;
         const how = event.summary
           ? 'earlier rounds were summarised'
           : `${plural(event.stubs.length, 'result')} shortened`;

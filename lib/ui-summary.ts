@@ -2,6 +2,7 @@
 import type { Change, Stop } from './core-event.ts';
 import { formatUsd } from './core-money.ts';
 import { formatCount, listed, oneLine, plural } from './core-text.ts';
+import { effortLines } from './session-effort.ts';
 import type { Outcome } from './session-outcome.ts';
 import type { Screen, Span } from './term-output.ts';
 import { showAuto } from './ui-auto.ts';
@@ -38,7 +39,7 @@ function proved({ checks, fixed, compared }: Outcome['verification']): string {
     .join(' · ');
 }
 
-function verdictLine({ verdict, verification, changes, dryRun, stoppedBecause }: Outcome): Span[] {
+function verdictLine({ verdict, verification, changes, dryRun, stoppedBecause, error }: Outcome): Span[] {
   const reasons = verification.reasons.map(({ kind, detail }) =>
     kind === 'blocked' ? `The model is blocked: ${detail}` : detail,
   );
@@ -46,6 +47,7 @@ function verdictLine({ verdict, verification, changes, dryRun, stoppedBecause }:
   if (verdict === 'verified') return [['green', '✔ VERIFIED'], `  ${proved(verification)}`];
   if (verdict === 'failed') return [['red', '✘ FAILED'], `  ${why}`];
   if (verdict === 'unproven') return [['yellow', '? UNPROVEN'], `  ${why}`];
+  if (stoppedBecause === 'not-set-up') return [['yellow', '■ NOT SET UP'], `  ${error}`];
   if (verdict === null) return [['yellow', `■ ${stoppedBecause?.toUpperCase()}`]];
   const plain = dryRun
     ? 'dry run: nothing was written or run'
@@ -104,6 +106,7 @@ function showVerdict(screen: Lines, outcome: Outcome): void {
   screen.line(...verdictLine(outcome));
   for (const line of verification.testDiff?.split('\n') ?? []) screen.line(diffLine(line));
   for (const line of caveats(outcome)) screen.line(`  ${line}`);
+  for (const line of effortLines(outcome)) screen.line(`  ${line}`);
 }
 
 /** In a conversation, a turn that only answered gets no verdict. */

@@ -26,7 +26,7 @@ const NO_VERDICT: Partial<Record<StopReason, number>> = {
 };
 
 /** Writes that the disk refused and that were not made later. */
-function lostWrites(events: readonly RunEvent[]): Reason[] {
+export function lostWrites(events: readonly RunEvent[]): Reason[] {
   const latest = new Map(allOf(events, 'tool-result').map((result) => [result.title, result]));
   return [...latest.values()].filter(({ kind }) => kind === 'disk').map(({ text }) => failed('write-failed', text));
 }

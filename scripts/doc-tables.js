@@ -8,6 +8,7 @@ import { equip } from '../lib/agent-tools.ts';
 import { commandRows } from '../lib/cli-slash.ts';
 import { flagRows } from '../lib/config-flags.ts';
 import { createLog } from '../lib/core-event.ts';
+import { delegateTool } from '../lib/tool-delegate.ts';
 
 const table = (head, rows) => [head, head.map(() => '---'), ...rows].map((row) => `| ${row.join(' | ')} |`).join('\n');
 
@@ -32,6 +33,7 @@ async function toolRows() {
     signal: new AbortController().signal,
     eyes: {},
     person: { ask() {} },
+    tools: [delegateTool(setup.value.paths)],
   };
   const { toolbox } = equip(job, () => 0);
   rmSync(dir, { recursive: true });
