@@ -1,18 +1,22 @@
 /** One request to one model. A reply counts only when it ended properly. */
+import type { Tariff } from './config-prices.ts';
 import { parseJson } from './core-json.ts';
 import type { ModelProgress, Reply } from './core-model.ts';
 import { errorMessage, fail, ok } from './core-result.ts';
 import { oneLine } from './core-text.ts';
 import { EventStream } from './model-events.ts';
 import { type Fault, redact, serverFault } from './model-failure.ts';
+import { costByTariff } from './model-price.ts';
 import { type ReplyContext, settleReply, TextFlow } from './model-reply.ts';
-import type { Draft, Endpoint, Wire } from './model-wire.ts';
+import type { Draft, Endpoint, Prompt, Wire } from './model-wire.ts';
 import { streamHttp } from './sys-http.ts';
 
 export interface Attempt extends ReplyContext {
   endpoint: Endpoint;
   wire: Wire;
-  body: Buffer;
+  prompt: Prompt;
+  maxTokens: number;
+  tariff: Tariff | undefined;
   silenceMs: number;
   onProgress(progress: ModelProgress): void;
   signal: AbortSignal;
@@ -27,9 +31,9 @@ const TRAILER_MS = 3000;
 const ERROR_BODY_LIMIT = 100_000;
 
 async function receive(attempt: Attempt, draft: Draft, flow: TextFlow): Promise<Fault | undefined> {
-  const { endpoint, wire, silenceMs } = attempt;
+  const { endpoint, wire, prompt, silenceMs, signal } = attempt;
   const { host } = endpoint.base;
-  const decode = wire.decode(draft, (type, text) => flow.add(type, text));
+  const decode = wire.decode(draft, (type, text) => flow.add(type, text), prompt);
   let lastEvent = performance.now();
   let stalled = false;
   let refusal = '';
@@ -38,7 +42,7 @@ async function receive(attempt: Attempt, draft: Draft, flow: TextFlow): Promise<
     lastEvent = performance.now();
     decode(event);
   });
-  const { body, signal } = attempt;
+  const body = prompt.body(attempt.maxTokens);
   const spec = { url: wire.url, env: endpoint.env, headers: wire.headers(attempt.request), body, signal, silenceMs };
   const head = await streamHttp(spec, (text, { status }, stop) => {
     if (status >= 300) refusal += text;
@@ -82,6 +86,8 @@ export async function attemptReply(attempt: Attempt): Promise<Attempted> {
   try {
     const fault = await receive(attempt, draft, flow);
     flow.end();
+    if (draft.usage && attempt.tariff)
+      draft.usage.costUsd ??= costByTariff(attempt.tariff, draft.usage, draft.cacheWrites);
     result = fault ?? judge(settleReply(draft, attempt), draft, host);
   } catch (error) {
     // JSON can be nested more deeply than it can be written out again.

@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { dig, parseJson } from './core-json.ts';
 import type { Price } from './core-model.ts';
 import { ok, type Result } from './core-result.ts';
-import { amount, bearer, type Endpoint, endpointUrl, listOf, textOf } from './model-wire.ts';
+import { amount, type Endpoint, endpointUrl, keyHeaders, listOf, textOf } from './model-wire.ts';
 import { readText, writeAtomic } from './sys-file.ts';
 import { acuvoHome } from './sys-folders.ts';
 import { type HttpFailure, requestJson } from './sys-http.ts';
@@ -50,11 +50,14 @@ function readListed(entry: unknown): Listed {
   const at = (...path: string[]): unknown => dig(entry, ...path);
   const parameters = at('supported_parameters');
   const inputs = at('architecture', 'input_modalities');
+  // Elsewhere than beside Anthropic's own field, `max_tokens` may mean the window.
+  const ownLimit = at('max_input_tokens') ? at('max_tokens') : undefined;
   const windows = [at('max_model_len'), at('context_length'), at('context_window'), at('max_context_length')];
   return {
     id: textOf(at('id')),
     window: [...windows, at('max_input_tokens'), at('meta', 'n_ctx')].map(amount).find(Boolean),
-    replyLimit: amount(at('top_provider', 'max_completion_tokens') ?? at('max_completion_tokens')) || undefined,
+    replyLimit:
+      amount(at('top_provider', 'max_completion_tokens') ?? at('max_completion_tokens') ?? ownLimit) || undefined,
     price: readPrice(at('pricing', 'prompt'), at('pricing', 'input_cache_read'), at('pricing', 'completion')),
     tools: Array.isArray(parameters) ? parameters.includes('tools') : undefined,
     sees: Array.isArray(inputs) ? inputs.includes('image') : undefined,
@@ -67,7 +70,14 @@ export async function fetchCatalogue(
   signal: AbortSignal,
 ): Promise<Result<Catalogue, HttpFailure>> {
   const url = endpointUrl(endpoint, 'models');
-  const answer = await requestJson({ url, env: endpoint.env, headers: bearer(endpoint), signal, silenceMs: limitMs });
+  if (endpoint.provider === 'anthropic') url.searchParams.set('limit', '1000');
+  const answer = await requestJson({
+    url,
+    env: endpoint.env,
+    headers: keyHeaders(endpoint),
+    signal,
+    silenceMs: limitMs,
+  });
   if (!answer.ok) return answer;
   const { status, json } = answer.value;
   // Ollama with nothing pulled sends a list whose data is null.
@@ -136,7 +146,7 @@ export function findListed(models: readonly Listed[] | null, id: string): Listed
 
 /** The models that can hold a conversation. */
 export function chatModels(models: readonly Listed[] | null): Listed[] {
-  return (models ?? []).filter(({ id }) => !/embed|rerank|whisper|minilm|\b(?:bge|tts)\b/i.test(id));
+  return (models ?? []).filter(({ id }) => !/embed|rerank|whisper|minilm|dall-e|moderation|\b(?:bge|tts)\b/i.test(id));
 }
 
 export const firstChatModel = (models: readonly Listed[] | null): string | undefined => chatModels(models)[0]?.id;

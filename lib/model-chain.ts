@@ -1,4 +1,5 @@
 /** The `Model` that the rest of the product sees: a chain of models, with a recovery for each kind of failure. */
+import type { Tariff } from './config-prices.ts';
 import type { Completion, Model, ModelFailureKind, ModelProgress, ModelRequest, Price, Reply } from './core-model.ts';
 import { fail } from './core-result.ts';
 import { formatCount } from './core-text.ts';
@@ -13,6 +14,8 @@ export interface ChainEntry {
   id: string;
   wire: Wire;
   price: Price | null;
+  /** The user's own prices, which make a cost exact. */
+  tariff: Tariff | undefined;
   window: number | undefined;
   replyLimit: number | undefined;
   sees: boolean;
@@ -138,7 +141,7 @@ export class ModelChain implements Model {
   /** One try, which includes sending the request again in a form that the server has just asked for. */
   async #ask(link: Link, call: Call): Promise<Attempted> {
     const { endpoint, silenceMs, truncates, windowFix } = this.#spec;
-    const { id: model, wire, window, pictures } = link;
+    const { id: model, wire, window, pictures, tariff } = link;
     if (!link.sees && pictures.withhold(call.request))
       call.onProgress({ type: 'notice', text: `${model} takes no pictures, so it gets a note instead.` });
     const request = pictures.apply(call.request);
@@ -147,10 +150,10 @@ export class ModelChain implements Model {
     const tooLarge = (): string =>
       `The prompt (about ${formatCount(window.promptTokens(prompt))} tokens) does not fit the ${formatCount(window.size)}-token window of ${model}. ${windowFix}`;
     if (truncates && window.promptTokens(prompt) > window.size) return fail('overflow', tooLarge());
-    const fixed = { ...call, request, endpoint, wire, model, silenceMs, usedIds: this.#usedIds };
+    const fixed = { ...call, request, endpoint, wire, model, tariff, silenceMs, usedIds: this.#usedIds };
     for (let adjusted = 0; ; adjusted++) {
       const promptTokens = window.promptTokens(prompt);
-      const result = await attemptReply({ ...fixed, promptTokens, body: prompt.body(maxTokens) });
+      const result = await attemptReply({ ...fixed, promptTokens, prompt, maxTokens });
       if (result.ok) {
         const { usage } = result.value;
         if (!window.record(prompt, usage)) {

@@ -71,7 +71,7 @@ function assistantFields(message: AssistantMessage, dialect: Dialect, callId: (i
     role: 'assistant',
     content: wellFormed(message.content) || (calls.length > 0 ? null : '(no reply)'),
     ...(quirks.has('blankReasoning') && { reasoning_content: '' }),
-    ...(own && !quirks.has('noReasoning') && message.carry),
+    ...(own && !quirks.has('noReasoning') && { ...message.carry, native: undefined }),
     ...(calls.length > 0 && { tool_calls: calls }),
   };
 }

@@ -1,10 +1,12 @@
 /** Turns flags, the environment and the user's config into an endpoint and the ids to ask it for. Makes no request. */
 import { type Credentials, credentialsFile, readCredentials } from './config-credentials.ts';
+import type { Prices } from './config-prices.ts';
 import { type Env, isOn, splitList } from './core-env.ts';
+import { dig } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { nearest } from './core-text.ts';
 import { DEFAULT_MODEL } from './model-price.ts';
-import { type Endpoint, isRouted } from './model-wire.ts';
+import { type Endpoint, isNative, isRouted } from './model-wire.ts';
 
 interface Chosen {
   baseUrl?: string | undefined;
@@ -18,7 +20,7 @@ export interface ModelSettings {
   cwd: string;
   flags: Chosen;
   /** The user's own config, never a repository's. */
-  config: Chosen;
+  config: Chosen & { prices?: Prices | undefined };
   silenceMs: number;
   /** What a resumed session was using. It stays in use on the same server, unless --model or ACUVO_MODEL says otherwise. */
   earlier?: { server: string; model: string } | undefined;
@@ -45,15 +47,16 @@ const OPENROUTER_URL = 'https://openrouter.ai/api/v1';
 const GATEWAY_URL = 'https://acuvo.xxiautomate.com';
 /** Cheap tool callers from other makers than the default, so that one outage does not take the whole chain. */
 const BUILT_IN_FALLBACKS = ['z-ai/glm-5.3-flash', 'qwen/qwen4-35b-a3b'];
-const INSTEAD = new Map([
-  ['anthropic', 'set OPENROUTER_API_KEY and pass --model anthropic/NAME'],
-  ['openai', 'pass --base-url https://api.openai.com/v1 --model NAME, with the key in ACUVO_API_KEY'],
-]);
+const MAKERS = {
+  anthropic: { url: 'https://api.anthropic.com/v1', urlName: 'ACUVO_ANTHROPIC_URL', keyName: 'ANTHROPIC_API_KEY' },
+  openai: { url: 'https://api.openai.com/v1', urlName: 'ACUVO_OPENAI_URL', keyName: 'OPENAI_API_KEY' },
+};
 const NO_MODEL = `No model is set up. Any one of these will do:
   OPENROUTER_API_KEY=...   a key from https://openrouter.ai/keys, in the environment or in .env.local
   --local                  no key: a running Ollama, LM Studio or llama.cpp, or llama-server on PATH
   --base-url URL           any OpenAI-compatible server, with ACUVO_API_KEY if it wants a key
-  acuvo --login            an Acuvo account`;
+  acuvo --login            an Acuvo account
+  --provider NAME          anthropic or openai, with ANTHROPIC_API_KEY or OPENAI_API_KEY`;
 
 const NEARBY_HOST = /^(?:[^./]+|[\d.]+|[^/]+\.(?:local|localhost|lan|internal)(?::\d+)?|[^/]+:(?!443\b)\d+)(?:\/|$)/i;
 
@@ -142,8 +145,23 @@ function routerEndpoint(env: Env, base = routerBase(env), variable = 'OPENROUTER
   return fail('none', `OpenRouter needs a key. Make one at https://openrouter.ai/keys and put it in ${variable}.`);
 }
 
+/** Another server that speaks the maker's format may want no key. */
+function makerEndpoint(provider: keyof typeof MAKERS, env: Env): Found {
+  const { url, urlName, keyName } = MAKERS[provider];
+  const base = parseBaseUrl(env[urlName] || url, urlName);
+  if (!base.ok) return base;
+  base.value.pathname = base.value.pathname.replace(/\/(?:messages|responses)$/, '').replace(/^\/$/, '/v1');
+  const endpoint = endpointAt(provider, base.value, keyName, env);
+  if (!endpoint.ok) return endpoint;
+  if (!endpoint.value.key && base.value.href === url)
+    return fail('setup', `The provider "${provider}" needs a key. Put it in ${keyName}.`);
+  return ok({ ...endpoint.value, pin: [], strictPin: false });
+}
+
 const PROVIDERS = new Map<string, (env: Env) => Found>([
   ['openrouter', routerEndpoint],
+  ['anthropic', (env) => makerEndpoint('anthropic', env)],
+  ['openai', (env) => makerEndpoint('openai', env)],
   ['acuvo', accountEndpoint],
   ['local', () => ok(null)],
 ]);
@@ -171,9 +189,6 @@ function chooseEndpoint({ env, flags, config }: ModelSettings): Found {
   }
   const find = PROVIDERS.get(provider);
   if (find) return required(find(env));
-  const instead = INSTEAD.get(provider);
-  if (instead)
-    return fail('setup', `The provider "${provider}" is not available in this version. Instead, ${instead}.`);
   const [kind, source] = flags.provider
     ? (['usage', '--provider'] as const)
     : (['setup', 'provider in your config'] as const);
@@ -188,9 +203,12 @@ export function chooseModel(settings: ModelSettings): Result<Choice, ChoiceFailu
   if (!chosen.ok) return chosen;
   const endpoint = chosen.value;
   const routed = isRouted(endpoint);
-  // To --local, an OpenRouter id would read as the name of something to download.
   const resumed = endpoint && settings.earlier?.server === addressOf(endpoint) ? settings.earlier.model : '';
-  const named = [flags.model, env.ACUVO_MODEL, resumed, endpoint ? env.OPENROUTER_CODEGEN_MODEL : '', config.model];
+  // An OpenRouter id means nothing to a maker, and to --local it would read as the name of something to download.
+  const routerId = endpoint && !isNative(endpoint) ? env.OPENROUTER_CODEGEN_MODEL : '';
+  // A model that was saved together with a server belongs to that server.
+  const elsewhere = flags.provider && (config.baseUrl || (config.provider ?? flags.provider) !== flags.provider);
+  const named = [flags.model, env.ACUVO_MODEL, resumed, routerId, elsewhere ? '' : config.model];
   const model = named.map((id) => id?.trim()).find(Boolean) ?? (routed ? DEFAULT_MODEL : undefined);
   const listed = env.ACUVO_FALLBACK_MODELS;
   const wanted = listed === undefined && routed ? BUILT_IN_FALLBACKS : splitList(listed);
@@ -199,8 +217,10 @@ export function chooseModel(settings: ModelSettings): Result<Choice, ChoiceFailu
   const extra = fallbacks.splice(LONGEST_CHAIN - 1);
   if (extra.length > 0) notices.push(`A chain holds ${LONGEST_CHAIN} models, so ${extra.join(', ')} will not be used.`);
   if (flags.provider && endpoint?.provider === 'compatible') {
+    const urlName = dig(MAKERS, flags.provider, 'urlName');
+    const hint = urlName ? ` To use its format there, put the address in ${urlName} instead.` : '';
     notices.push(
-      `Using ${endpoint.base.host}: --base-url and ACUVO_BASE_URL come before the provider "${flags.provider}".`,
+      `Using ${endpoint.base.host}: --base-url and ACUVO_BASE_URL come before the provider "${flags.provider}".${hint}`,
     );
   }
   return ok({ endpoint, model, fallbacks, notices });

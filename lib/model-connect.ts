@@ -1,4 +1,5 @@
 /** Turns settings into a model that is ready to be called. */
+import { tariffOf } from './config-prices.ts';
 import type { Model, ModelFailureKind, Price } from './core-model.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { formatCount, listed, nearest } from './core-text.ts';
@@ -17,7 +18,7 @@ import { addressOf, type Choice, chooseModel, type ModelSettings } from './model
 import type { ConnectIo } from './model-llama.ts';
 import { DEFAULT_MODEL, DEFAULT_MODEL_PRICE, FREE, VISION_MODEL } from './model-price.ts';
 import { describeModel, SERVERS } from './model-server.ts';
-import { type Endpoint, isRouted } from './model-wire.ts';
+import { type Endpoint, isNative, isRouted, type Wire } from './model-wire.ts';
 import { isLoopback } from './sys-proxy.ts';
 
 export type { ConnectIo, ModelSettings };
@@ -48,6 +49,7 @@ interface Server {
   catalogue: Catalogue;
   settings: ModelSettings;
   io: ConnectIo;
+  wire(endpoint: Endpoint, model: string): Wire;
   /** The model that the pinned hosts were chosen for. They may not serve another. */
   pinnedFor: string;
 }
@@ -75,6 +77,7 @@ async function reach({ endpoint, model }: Choice, settings: ModelSettings, io: C
     const models = await cachedModels(endpoint, model, LIST_MS.unnamed, io.signal);
     return ok({ endpoint, catalogue: { ...NO_LIST, models } });
   }
+  if (isNative(endpoint) && endpoint.key) io.notice(`This run bills the account of ${endpoint.keyName}.`);
   const limitMs = Math.min(settings.silenceMs, model ? LIST_MS.named : LIST_MS.unnamed);
   const list = await fetchCatalogue(endpoint, limitMs, io.signal);
   if (list.ok) return ok({ endpoint, catalogue: list.value });
@@ -82,14 +85,24 @@ async function reach({ endpoint, model }: Choice, settings: ModelSettings, io: C
   return hopeless ? fail('unreachable', list.message) : ok({ endpoint, catalogue: NO_LIST });
 }
 
+async function wireOf({ provider }: Endpoint): Promise<Server['wire']> {
+  if (provider === 'anthropic') return (await import('./model-messages.ts')).messagesWire;
+  return provider === 'openai' ? (await import('./model-responses.ts')).responsesWire : chatWire;
+}
+
 function priceOf({ id, price }: Listed, endpoint: Endpoint): Price | null {
-  // A gateway to OpenRouter bills the account even when it runs on this machine.
+  // A gateway to OpenRouter or to a maker bills the account even when it runs on this machine.
   if (isRouted(endpoint)) return price ?? (id === DEFAULT_MODEL ? DEFAULT_MODEL_PRICE : null);
+  if (isNative(endpoint) && endpoint.key) return price ?? null;
   return endpoint.provider === 'local' || isLoopback(endpoint.base) ? FREE : (price ?? null);
 }
 
-function warnings(model: Listed, { kind, models }: Catalogue, endpoint: Endpoint): string[] {
+function warnings(model: Listed, { catalogue: { kind, models }, endpoint, settings }: Server): string[] {
   const found: string[] = [];
+  if (isNative(endpoint) && !priceOf(model, endpoint) && !tariffOf(settings.config.prices, model.id))
+    found.push(
+      `${model.id} has no entry under "prices" in your config, so its cost is an estimate and may be far too low.`,
+    );
   if (endpoint.provider === 'openrouter' && models && !findListed(models, model.id)) {
     found.push(
       `OpenRouter does not list ${model.id}. The nearest is ${nearest(
@@ -112,16 +125,18 @@ function endpointFor(id: string, { endpoint, pinnedFor }: Server): Endpoint {
   return id === pinnedFor ? endpoint : { ...endpoint, pin: [], strictPin: false };
 }
 
-function chainOf(chain: Listed[], endpoint: Endpoint, { catalogue: { kind }, settings }: Server): Model {
+function chainOf(chain: Listed[], endpoint: Endpoint, { catalogue: { kind }, settings, wire }: Server): Model {
   const entries = chain.map((listed) => ({
     id: listed.id,
-    wire: chatWire(endpoint, listed.id),
-    price: priceOf(listed, endpoint),
+    wire: wire(endpoint, listed.id),
+    price: tariffOf(settings.config.prices, listed.id) ?? priceOf(listed, endpoint),
+    tariff: tariffOf(settings.config.prices, listed.id),
     window: listed.window,
     replyLimit: listed.replyLimit,
     sees: sees(listed),
   }));
-  const windowFix = isRouted(endpoint) ? 'Use a model with a larger window.' : SERVERS[kind].windowFix;
+  const hosted = isRouted(endpoint) || (isNative(endpoint) && kind === 'other');
+  const windowFix = hosted ? 'Use a model with a larger window.' : SERVERS[kind].windowFix;
   return new ModelChain({ endpoint, entries, silenceMs: settings.silenceMs, windowFix, truncates: kind === 'ollama' });
 }
 
@@ -164,7 +179,7 @@ async function open(
   if (signal.aborted) return fail('aborted', 'Interrupted.');
   const main = chain[0] as Listed;
   if (local) io.notice(`Using ${main.id} on ${SERVERS[kind].name} at ${endpoint.base.host}.`);
-  for (const text of warnings(main, catalogue, endpoint)) io.notice(text);
+  for (const text of warnings(main, server)) io.notice(text);
   return ok({
     model: chainOf(chain, endpoint, server),
     eyes: eyesOf(main, endpoint, server),
@@ -191,7 +206,7 @@ export async function connectModel(
   if (!reached.ok) return io.signal.aborted ? fail('aborted', 'Interrupted.') : reached;
   const { endpoint, catalogue, close = async () => {} } = reached.value;
   const first = choice.value.model ?? firstChatModel(catalogue.models) ?? ANY_MODEL;
-  const server = { endpoint, catalogue, settings, io, pinnedFor: first };
+  const server = { endpoint, catalogue, settings, io, wire: await wireOf(endpoint), pinnedFor: first };
   const opened = await open(server, first, choice.value.fallbacks, io.signal);
   return opened.ok ? ok({ ...opened.value, close }) : close().then(() => opened);
 }

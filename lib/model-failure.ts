@@ -16,7 +16,8 @@ export interface Fault extends Failure<ModelFailureKind> {
 
 const OVERFLOW =
   /context_length_exceeded|exceed_context_size|maximum (?:context|prompt|model) length|exceeds? (?:the |this )?(?:model's )?(?:available |maximum )?context|(?:prompt|input) is too long|greater than the context length|context length of only|input token count.{0,40}exceeds|max_new_tokens` must be <=/i;
-const NO_CREDIT = /insufficient[_ ](?:quota|credits?|balance|funds)|credit balance is too low|key limit exceeded/i;
+const NO_CREDIT =
+  /insufficient[_ ](?:quota|credits?|balance|funds)|credit.balance.(?:is too low|exhausted)|key limit exceeded|(?:spend|usage)_limit_(?:reached|exceeded)/i;
 const BAD_KEY = /invalid.api.key|api.key.(?:not valid|invalid)|incorrect api key|authentication_error/i;
 const NO_MODEL =
   /model_not_found|not a valid model|(?:invalid|unknown|no such) model|model.{0,100}(?:not found|not exist)/i;

@@ -6,7 +6,7 @@ import { BYTES_PER_TOKEN } from './core-text.ts';
 import { PICTURE_TOKENS } from './core-tokens.ts';
 
 export interface Endpoint {
-  provider: 'openrouter' | 'acuvo' | 'compatible' | 'local';
+  provider: 'openrouter' | 'acuvo' | 'anthropic' | 'openai' | 'compatible' | 'local';
   base: URL;
   key: string | undefined;
   /** The variable or the file that holds the key, or would. */
@@ -34,6 +34,8 @@ export interface Draft {
   /** The body of an error that arrived in place of a reply. */
   error?: unknown;
   usage?: Usage;
+  /** How much of the prompt was written to the cache, which has a rate of its own. */
+  cacheWrites?: number;
   servedBy: string | null;
 }
 
@@ -41,6 +43,8 @@ export interface Prompt {
   /** The size of all that the server will count, and of the conversation's own text within that. */
   bytes: number;
   textBytes: number;
+  /** Identifies what was sent, for a format whose reasoning is valid only after exactly that. */
+  digest?: string;
   body(maxTokens: number): Buffer;
 }
 
@@ -50,7 +54,11 @@ export interface Wire {
   headers(request: ModelRequest): Record<string, string>;
   encode(request: ModelRequest): Prompt;
   /** Returns the reader of one reply's events, or of a whole reply that was not streamed. */
-  decode(draft: Draft, onText: (type: 'text' | 'reasoning', text: string) => void): (event: unknown) => void;
+  decode(
+    draft: Draft,
+    onText: (type: 'text' | 'reasoning', text: string) => void,
+    prompt: Prompt,
+  ): (event: unknown) => void;
   /** Learns from the server's reason for refusing `request`. True when sending it again may now work. */
   adapt(reason: string, request: ModelRequest): boolean;
 }
@@ -58,6 +66,10 @@ export interface Wire {
 /** The Acuvo gateway takes OpenRouter's requests and model ids. */
 export const isRouted = (endpoint: Endpoint | null): boolean =>
   endpoint?.provider === 'openrouter' || endpoint?.provider === 'acuvo';
+
+/** A maker's own API, in its own wire format. */
+export const isNative = (endpoint: Endpoint | null): boolean =>
+  endpoint?.provider === 'anthropic' || endpoint?.provider === 'openai';
 
 export const imagesOf = (message: Message): readonly string[] => (message.role === 'user' && message.images) || [];
 
@@ -85,6 +97,11 @@ export function endpointUrl({ base }: Pick<Endpoint, 'base'>, path: string): URL
 
 export function bearer({ key }: Pick<Endpoint, 'key'>): Record<string, string> {
   return key ? { authorization: `Bearer ${key}` } : {};
+}
+
+export function keyHeaders({ provider, key }: Endpoint): Record<string, string> {
+  if (provider !== 'anthropic') return bearer({ key });
+  return { 'anthropic-version': '2026-10-21', ...(key && { 'x-api-key': key }) };
 }
 
 /** A count or an amount from a server, which may have sent it as text. */

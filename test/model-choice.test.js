@@ -70,7 +70,7 @@ test('settings that cannot work say what to do', async () => {
   const cases = [
     [{ env: { OPENAI_API_KEY: 'x' } }, 'setup', /\n.*OPENROUTER_API_KEY.*\n.*--local.*\n.*--base-url/],
     [{ flags: { provider: 'openrouter' } }, 'setup', /needs a key/],
-    [{ flags: { provider: 'openai' } }, 'setup', /--base-url/],
+    [{ flags: { provider: 'openai' } }, 'setup', /needs a key.*OPENAI_API_KEY/],
     [{ flags: { provider: 'locl' } }, 'usage', /--provider.*mean local/],
     [{ config: { provider: 'constructor' } }, 'setup', /config/],
     [{ env: { OPENROUTER_API_KEY: 'sk-one\ntwo' } }, 'setup', /^OPENROUTER_API_KEY has a space, a line break/],
