@@ -31,9 +31,9 @@ const TRAILER_MS = 3000;
 const ERROR_BODY_LIMIT = 100_000;
 
 async function receive(attempt: Attempt, draft: Draft, flow: TextFlow): Promise<Fault | undefined> {
-  const { endpoint, wire, prompt, silenceMs, signal } = attempt;
+  const { endpoint, wire, prompt, maxTokens, silenceMs, signal } = attempt;
   const { host } = endpoint.base;
-  const decode = wire.decode(draft, (type, text) => flow.add(type, text), prompt);
+  const decode = wire.decode(draft, (type, text) => flow.add(type, text), { ...prompt, maxTokens });
   let lastEvent = performance.now();
   let stalled = false;
   let refusal = '';
@@ -42,7 +42,7 @@ async function receive(attempt: Attempt, draft: Draft, flow: TextFlow): Promise<
     lastEvent = performance.now();
     decode(event);
   });
-  const body = prompt.body(attempt.maxTokens);
+  const body = prompt.body(maxTokens);
   const spec = { url: wire.url, env: endpoint.env, headers: wire.headers(attempt.request), body, signal, silenceMs };
   const head = await streamHttp(spec, (text, { status }, stop) => {
     if (status >= 300) refusal += text;

@@ -91,18 +91,19 @@ function encode(request: ModelRequest, model: string, learned: Lessons): Prompt 
   return promptOf(request, fields, 'max_output_tokens');
 }
 
-function finish(draft: Draft, response: JsonObject): void {
+function finish(draft: Draft, response: JsonObject, maxTokens: number): void {
   const count = (...path: string[]) => amount(dig(response.usage, ...path));
   const [promptTokens, completionTokens = 0] = [count('input_tokens'), count('output_tokens')];
   const cachedTokens = count('input_tokens_details', 'cached_tokens') ?? null;
   if (promptTokens) draft.usage = { promptTokens, completionTokens, cachedTokens, costUsd: null, estimated: false };
   draft.cacheWrites = count('input_tokens_details', 'cache_write_tokens') ?? 0;
   if (response.status === 'failed') draft.error = response.error ?? { message: 'the reply failed' };
-  else if (response.status !== 'incomplete') draft.finish = 'stop';
+  // llama.cpp calls a reply completed even when the limit ended it.
+  else if (response.status !== 'incomplete') draft.finish = completionTokens === maxTokens ? 'length' : 'stop';
   else draft.finish = dig(response, 'incomplete_details', 'reason') === 'content_filter' ? 'filtered' : 'length';
 }
 
-const decode: Wire['decode'] = (draft, onText) => {
+const decode: Wire['decode'] = (draft, onText, { maxTokens }) => {
   const items: JsonObject[] = [];
   const streamed = new Set<string>();
   draft.carry.native = { format: FORMAT.name, items };
@@ -128,7 +129,7 @@ const decode: Wire['decode'] = (draft, onText) => {
     else if (type === 'response.output_item.done') take(event.item);
     else if (isObject(response)) {
       for (const item of listOf(response.output).slice(items.length)) take(item);
-      finish(draft, response);
+      finish(draft, response, maxTokens);
     } else if (type === 'error' || event.error) draft.error = event;
   };
 };

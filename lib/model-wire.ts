@@ -57,7 +57,7 @@ export interface Wire {
   decode(
     draft: Draft,
     onText: (type: 'text' | 'reasoning', text: string) => void,
-    prompt: Prompt,
+    sent: Pick<Prompt, 'digest'> & { maxTokens: number },
   ): (event: unknown) => void;
   /** Learns from the server's reason for refusing `request`. True when sending it again may now work. */
   adapt(reason: string, request: ModelRequest): boolean;

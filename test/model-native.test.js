@@ -274,6 +274,11 @@ for (const [provider, field, complaint] of [
   });
 }
 
+test('openai: a reply that used every token it was allowed is cut off, whatever its status', async () => {
+  const { ask } = await native('openai', ['Once upon a']);
+  assert.deepEqual([(await ask({ maxTokens: 50 })).value.cutOff, (await ask()).value.cutOff], [true, false]);
+});
+
 test('final refusals are not tried again', async () => {
   for (const [provider, status, error, kind] of [
     ['anthropic', 429, { message: 'Paused', details: { error_code: 'workspace_spend_limit_reached' } }, 'credit'],
