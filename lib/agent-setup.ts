@@ -147,7 +147,7 @@ function modelSettingsOf(flags: Flags, cwd: string, { env, user, admin }: Settin
     cwd,
     silenceMs,
     flags: { baseUrl: flags['base-url'], provider: flags.local ? 'local' : flags.provider, model: flags.model },
-    config: { baseUrl: user.baseUrl, provider: user.provider, model: user.model },
+    config: { baseUrl: user.baseUrl, provider: user.provider, model: user.model, prices: user.prices },
     refusal: (id) =>
       allowed(id)
         ? undefined

@@ -23,6 +23,8 @@ export interface LoadedEnv {
 
 const FROM_FILES = new Set([
   'OPENROUTER_API_KEY',
+  'ANTHROPIC_API_KEY',
+  'OPENAI_API_KEY',
   'ACUVO_API_KEY',
   'ACUVO_MODEL',
   'OPENROUTER_CODEGEN_MODEL',

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { AUTO_FIELD } from './config-auto.ts';
 import type { Ask } from './config-env.ts';
 import { FLAGS } from './config-flags.ts';
+import { prices } from './config-prices.ts';
 import { council, seat } from './config-seat.ts';
 import type { Env } from './core-env.ts';
 import { errorMessage, fail, ok, type Result } from './core-result.ts';
@@ -36,6 +37,7 @@ const USER_ONLY_KEYS = {
   provider: optional(text()),
   model: optional(text()),
   baseUrl: optional(text()),
+  prices: optional(prices),
   shell: optional(boolean()),
   architect: optional(seat),
   council: optional(council),

@@ -37,7 +37,7 @@ export async function modelServer(steps, routes = {}) {
     const path = new URL(req.url, 'http://localhost').pathname;
     if (!path.endsWith('/chat/completions')) {
       const route = routes[path];
-      if (typeof route === 'function') return route(req, res);
+      if (typeof route === 'function') return route(req, res, raw);
       res.writeHead(route ? 200 : 404, { 'content-type': 'application/json' });
       return res.end(JSON.stringify(route ?? {}));
     }
