@@ -4,27 +4,17 @@ import { openWorkspace } from './agent-setup.ts';
 import { answer, type Cli } from './cli-io.ts';
 import { failEarly } from './cli-record.ts';
 import { type Ask, loadEnv } from './config-env.ts';
-import { storeTrust, trustedAsks } from './config-trust.ts';
+import { programAsk, storeTrust, trustedAsks } from './config-trust.ts';
 import { isSecretVariable } from './core-env.ts';
 import { redact } from './core-redact.ts';
-import { readText } from './sys-file.ts';
 import { confirm } from './term-input.ts';
-import type { Paths } from './workspace-path.ts';
 
 const PROGRAM_FILES = ['.acuvo/mcp.json', '.mcp.json', '.acuvo/hooks.json'];
-
-/** Files that name programs to start. Their whole text is the request. */
-function programAsks(paths: Paths): Ask[] {
-  return PROGRAM_FILES.flatMap((file) => {
-    const place = paths.resolve(file, 'read');
-    const text = place.ok ? readText(place.value.absolute) : place;
-    return text.ok ? [{ file, settings: { content: text.value } }] : [];
-  });
-}
 
 /** Nothing is cut short, since what is hidden could be what matters. Only credentials are left out. */
 function linesOf({ settings }: Ask): string[] {
   return Object.entries(settings).flatMap(([name, value]) => {
+    if (name === 'scripts') return [`It names or imports, as they now are: ${Object.keys(value as object).join(', ')}`];
     if (name === 'content') return String(value).trimEnd().split(/\r?\n/);
     return [`${name} = ${isSecretVariable(name, '') ? '[redacted]' : redact(JSON.stringify(value), [])}`];
   });
@@ -37,7 +27,10 @@ export async function trustCommand(cli: Cli): Promise<number> {
   const { root } = paths.value;
   const project = flags.revoke ? undefined : projectConfig(paths.value, env, []);
   if (project && !project.ok) return failEarly(cli, project);
-  const asks = project ? [...loadEnv(root, env).asks, ...project.value.asks, ...programAsks(paths.value)] : [];
+  const programs = PROGRAM_FILES.map((file) => programAsk(paths.value, file)).flatMap((ask) =>
+    ask.ok ? [ask.value] : [],
+  );
+  const asks = project ? [...loadEnv(root, env).asks, ...project.value.asks, ...programs] : [];
   const known = trustedAsks(root, asks, env);
   if (!known.ok) return failEarly(cli, known);
 

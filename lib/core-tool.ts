@@ -29,6 +29,8 @@ export interface Tool<Shape extends Fields = Fields> {
   name: string;
   description: string;
   fields: Shape;
+  /** Offered in place of `fields`. The arguments then reach `run` unchecked, as they were sent. */
+  schema?: JsonObject;
   effect: Effect;
   /** Absent for a tool that is always offered. */
   group?: ToolGroup;
@@ -38,6 +40,24 @@ export interface Tool<Shape extends Fields = Fields> {
   adapt?(given: JsonObject): JsonObject;
   title(args: Values<Shape>): string;
   run(args: Values<Shape>): Result<ToolOutput> | Promise<Result<ToolOutput>>;
+}
+
+/** A group whose tools are known only once it is opened. Each is named `GROUP__TOOL`. */
+export interface LateGroup extends ToolGroup {
+  /** The effect of all its tools, by which the group can be barred before anything is started. */
+  effect: Effect;
+  /** `notes` are for the model. */
+  load(): Promise<Result<{ tools: Tool[]; notes: string[] }>>;
+}
+
+/** For a name such as `mcp__files__*`, which stands for a whole late group: could one of its tools match a pattern? */
+export function couldMatch(patterns: readonly string[], name: string): boolean {
+  if (!name.endsWith('*')) return false;
+  const prefix = name.slice(0, -1);
+  return patterns.some((pattern) => {
+    const [head = '', rest] = pattern.split('*');
+    return head.startsWith(prefix) || (rest !== undefined && prefix.startsWith(head));
+  });
 }
 
 /** Infers the arguments' type from `fields`, then forgets it so that tools fit in one list. */

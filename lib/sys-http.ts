@@ -26,6 +26,10 @@ export interface HttpRequest {
   silenceMs: number;
   /** A bound on the whole exchange. */
   totalMs?: number;
+  /** We do not stay alive for its sake. */
+  background?: boolean;
+  /** The socket is not kept. What fails on a kept socket is sent again, which some requests must never be. */
+  singleUse?: boolean;
 }
 
 export interface HttpHead {
@@ -134,11 +138,16 @@ function exchange(spec: HttpRequest, open: Opener, where: string, read: BodyRead
     const silence = after(spec.silenceMs, 'sent nothing for');
     const total = spec.totalMs ? after(spec.totalMs, 'did not answer within') : undefined;
     spec.signal.addEventListener('abort', abort);
+    if (spec.background) {
+      silence.unref();
+      outgoing.on('socket', (socket) => socket.unref());
+    }
     outgoing.on('error', (error) => {
       const failure = networkFailure(error, where);
       settle(outgoing.reusedSocket && !response && failure.kind === 'incomplete' ? undefined : failure);
     });
     outgoing.on('response', (incoming) => {
+      if (spec.singleUse) outgoing.shouldKeepAlive = false;
       response = incoming.setEncoding(spec.encoding ?? 'utf8');
       silence.refresh();
       incoming.on('data', () => settled || silence.refresh());

@@ -2,7 +2,7 @@
 import type { Effect, EventOf, Log, Stop } from './core-event.ts';
 import { isObject, parseJson } from './core-json.ts';
 import type { ToolCall } from './core-model.ts';
-import { errorMessage, fail, type Result } from './core-result.ts';
+import { errorMessage, fail, ok, type Result } from './core-result.ts';
 import { readArguments } from './core-schema.ts';
 import { oneLine } from './core-text.ts';
 import type { ToolOutput } from './core-tool.ts';
@@ -37,7 +37,7 @@ function prepare(call: ToolCall, toolbox: Toolbox): Prepared {
   const tool = found.value;
   const parsed = parseJson(call.arguments);
   const given = isObject(parsed) ? parsed : {};
-  const args = readArguments(tool.fields, tool.adapt?.(given) ?? given);
+  const args = tool.schema ? ok(given) : readArguments(tool.fields, tool.adapt?.(given) ?? given);
   if (args.ok) head.title = oneLine(tool.title(args.value), 200);
   const barred = toolbox.barred(tool);
   if (barred) return refuse('barred', `${name} was not run: ${barred}`);
@@ -80,6 +80,7 @@ export async function dispatch(
   signal: AbortSignal,
 ): Promise<Stop | undefined> {
   let stop: Stop | undefined;
+  await toolbox.openFor(calls.flatMap((call) => (call.fault ? [] : [call.name])));
   for (const batch of batches(calls.map((call) => prepare(call, toolbox)))) {
     const skipped = stop || signal.aborted ? fail('skipped', 'Not run: the turn ended before this call.') : undefined;
     const results = await Promise.all(batch.map((call) => skipped ?? execute(call, log)));

@@ -1,46 +1,27 @@
 /** Which tools a run has, which of them are offered so far, and which one a call means. */
 import { allOf, type Log, wholeSession } from './core-event.ts';
 import type { ToolSpec } from './core-model.ts';
-import { fail, ok, type Result } from './core-result.ts';
+import { errorMessage, fail, ok, type Result } from './core-result.ts';
 import { foldName, jsonSchema, text } from './core-schema.ts';
 import { clip, editDistance } from './core-text.ts';
-import { defineTool, type Tool } from './core-tool.ts';
+import { defineTool, type LateGroup, type Tool, type ToolGroup, type ToolOutput } from './core-tool.ts';
 
 export interface Toolbox {
-  /** Opened groups come last, in the order of opening, so that earlier schemas keep their bytes. */
+  /** What is not barred just now. Opened groups come last, in the order of opening, so that earlier schemas keep their bytes. */
   offered(): ToolSpec[];
   /** Every name by which a permitted tool can be called, offered or not. */
-  names: string[];
-  find(name: string): Result<Tool, 'unknown-tool'>;
+  readonly names: string[];
+  find(name: string): Result<Tool>;
   /** Why this run may not use the tool, if it may not. */
   barred(tool: Tool): string | undefined;
+  /** Opens the late groups that these calls are meant for. If one fails, `find` says why. */
+  openFor(calls: readonly string[]): Promise<void>;
+  /** Loads the late groups that the session has had open. */
+  restore(): Promise<void>;
 }
 
-function openTools(permitted: readonly Tool[], log: Log): Tool[] {
-  const groups = new Map(
-    permitted.flatMap((tool) => (tool.group ? [[tool.group.name, tool.group.about] as const] : [])),
-  );
-  const tool = defineTool({
-    name: 'open_tools',
-    description: `Get more tools. Groups: ${[...groups].map(([name, about]) => `${name} (${about})`).join(', ')}.`,
-    effect: 'control',
-    fields: { group: text('name') },
-    title: ({ group }) => `open ${group} tools`,
-    async run({ group }) {
-      const name = group.trim().toLowerCase();
-      if (!groups.has(name))
-        return fail(
-          'unknown-group',
-          `There is no group \`${clip(group, 60)}\`. The groups are: ${[...groups.keys()].join(', ')}.`,
-        );
-      log.add({ type: 'group', name });
-      const names = permitted.filter((each) => each.group?.name === name).map((each) => each.name);
-      const guide = await permitted.find((each) => each.group?.name === name)?.group?.guide?.();
-      return ok({ text: `Now available: ${names.join(', ')}.${guide ? `\n${guide}` : ''}`, summary: names.join(', ') });
-    },
-  });
-  return groups.size > 0 ? [tool] : [];
-}
+/** Goes round every tool, late ones and `open_tools` included. */
+type Wrap = (tool: Tool) => Tool;
 
 /** Undoes what chat templates do to names: `functions.read_file`, `read_file<|channel|>…`, `ReadFile`, a slipped letter. */
 function repairName(sent: string, tools: readonly Tool[]): Tool | undefined {
@@ -49,44 +30,144 @@ function repairName(sent: string, tools: readonly Tool[]): Tool | undefined {
   const name = foldName(bare ?? '').replace(/^(.{4,}?)\1+$/, '$1');
   const spelled = tools.find((tool) => [tool.name, ...(tool.aliases ?? [])].map(foldName).includes(name));
   if (spelled) return spelled;
+  // Among names that are not ours, one letter may be all that tells `get_x` from `set_x`.
   const close = tools.filter(
-    (tool) => editDistance(name, foldName(tool.name)) <= 2 && name.slice(0, 2) === tool.name.slice(0, 2),
+    (tool) =>
+      !tool.schema && editDistance(name, foldName(tool.name)) <= 2 && name.slice(0, 2) === tool.name.slice(0, 2),
   );
   return close.length === 1 ? close[0] : undefined;
 }
 
-export function createToolbox(given: readonly Tool[], log: Log, barred: Toolbox['barred']): Toolbox {
-  const permitted = given.filter((tool) => !barred(tool));
-  const opener = openTools(permitted, log);
-  const tools = [...given, ...opener];
-  const usable = [...permitted, ...opener.filter((tool) => !barred(tool))];
-  const specs = new Map(
-    usable.map((tool) => [
-      tool,
-      { name: tool.name, description: tool.description, parameters: jsonSchema(tool.fields) },
-    ]),
-  );
+/** Stands for all of a late group's tools when asking whether they are barred. */
+function standIn(group: LateGroup): Tool {
+  const { name, effect } = group;
+  const run = () => fail('unknown-tool', `Open ${name} first.`);
+  return { name: `${name}__*`, description: '', fields: {}, effect, group, title: () => name, run };
+}
 
-  function offered(): ToolSpec[] {
-    const groups = new Set([undefined, ...allOf(wholeSession(log), 'group').map((event) => event.name)]);
-    return [...groups].flatMap((name) =>
-      [...specs].filter(([tool]) => tool.group?.name === name).map(([, spec]) => spec),
+class RunToolbox implements Toolbox {
+  readonly barred: Toolbox['barred'];
+  readonly #log: Log;
+  readonly #late: readonly LateGroup[];
+  readonly #wrap: Wrap;
+  readonly #opener: Tool;
+  readonly #given: Tool[];
+  readonly #loads = new Map<LateGroup, Result<{ tools: Tool[]; notes: string[] }>>();
+
+  constructor(given: readonly Tool[], log: Log, barred: Toolbox['barred'], late: readonly LateGroup[], wrap: Wrap) {
+    [this.barred, this.#log, this.#late, this.#wrap] = [barred, log, late, wrap];
+    this.#given = given.map((tool) => wrap(tool));
+    this.#opener = wrap(
+      defineTool({
+        name: 'open_tools',
+        description: 'Get more tools.',
+        effect: 'control',
+        fields: { group: text('name') },
+        title: ({ group }) => `open ${group} tools`,
+        run: ({ group }) => this.#open(group),
+      }),
     );
   }
 
-  return {
-    offered,
-    names: usable.flatMap((tool) => [tool.name, ...(tool.aliases ?? [])]),
-    barred,
-    find(name) {
-      const tool = tools.find((each) => each.name === name) ?? repairName(name, tools);
-      const names = (): string =>
-        offered()
-          .map((spec) => spec.name)
-          .join(', ');
-      return tool
-        ? ok(tool)
-        : fail('unknown-tool', `There is no tool \`${clip(name, 80)}\`. The tools are: ${names()}.`);
-    },
-  };
+  /** Those that can be opened just now. */
+  #groups(): ToolGroup[] {
+    const groups = [...this.#given, ...this.#late.map(standIn)].flatMap((tool) =>
+      tool.group && !this.barred(tool) ? [[tool.group.name, tool.group] as const] : [],
+    );
+    return [...new Map(groups).values()];
+  }
+
+  #all(): Tool[] {
+    const loaded = [...this.#loads.values()].flatMap((load) => (load.ok ? load.value.tools : []));
+    const groups = this.#groups().map(({ name, about }) => `${name} (${about})`);
+    const opener = { ...this.#opener, description: `Get more tools. Groups: ${groups.join(', ')}.` };
+    return [...this.#given, ...(groups.length > 0 ? [opener] : []), ...loaded];
+  }
+
+  #usable(): Tool[] {
+    return this.#all().filter((tool) => !this.barred(tool));
+  }
+
+  #opened(): string[] {
+    return allOf(wholeSession(this.#log), 'group').map((event) => event.name);
+  }
+
+  #lateGroupOf(call: string): LateGroup | undefined {
+    return this.#late.find((group) => call.includes(`${group.name}__`));
+  }
+
+  async #load(group: LateGroup): Promise<Result<{ notes: string[] }>> {
+    const load = await group.load().catch((error) => fail('crashed', `${group.name}: ${errorMessage(error)}`));
+    if (load.ok) load.value.tools = load.value.tools.map((tool) => this.#wrap({ ...tool, group }));
+    this.#loads.set(group, load);
+    return load;
+  }
+
+  async #open(sent: string): Promise<Result<ToolOutput>> {
+    const [asked, groups] = [sent.trim().toLowerCase(), this.#groups()];
+    const group = groups.find(({ name }) => name === asked) ?? groups.find(({ name }) => name.endsWith(`__${asked}`));
+    if (!group) {
+      const known = groups.map(({ name }) => name).join(', ');
+      return fail('unknown-group', `There is no group \`${clip(sent, 60)}\`. The groups are: ${known}.`);
+    }
+    const late = this.#late.find((each) => each === group);
+    const load = late ? await this.#load(late) : ok({ notes: [await group.guide?.()] });
+    if (!load.ok) return load;
+    this.#log.add({ type: 'group', name: group.name });
+    const tools = this.#usable().filter((tool) => tool.group?.name === group.name);
+    const names = tools.map(({ name }) => name).join(', ') || 'nothing';
+    const lines = [`Now available: ${names}.`, ...load.value.notes];
+    return ok({ text: lines.filter(Boolean).join('\n'), summary: clip(names, 300) });
+  }
+
+  get names(): string[] {
+    return this.#usable().flatMap((tool) => [tool.name, ...(tool.aliases ?? [])]);
+  }
+
+  offered(): ToolSpec[] {
+    const usable = this.#usable();
+    return [...new Set([undefined, ...this.#opened()])]
+      .flatMap((name) => usable.filter((tool) => tool.group?.name === name))
+      .map(({ name, description, schema, fields }) => ({
+        name,
+        description,
+        parameters: schema ?? jsonSchema(fields),
+      }));
+  }
+
+  find(name: string): Result<Tool> {
+    const tools = this.#all();
+    const tool = tools.find((each) => each.name === name) ?? repairName(name, tools);
+    if (tool) return ok(tool);
+    const group = this.#lateGroupOf(name);
+    const barred = group && this.barred(standIn(group));
+    if (barred) return fail('barred', `${clip(name, 80)} was not run: ${barred}`);
+    const load = group && this.#loads.get(group);
+    if (load?.ok === false) return load;
+    const names = this.offered().map((spec) => spec.name);
+    return fail('unknown-tool', `There is no tool \`${clip(name, 80)}\`. The tools are: ${names.join(', ')}.`);
+  }
+
+  async openFor(calls: readonly string[]): Promise<void> {
+    for (const group of new Set(calls.map((call) => this.#lateGroupOf(call))))
+      if (group && !this.#loads.get(group)?.ok) await this.#open(group.name);
+  }
+
+  async restore(): Promise<void> {
+    const due = this.#late.filter(
+      (group) => !this.#loads.has(group) && this.#opened().includes(group.name) && !this.barred(standIn(group)),
+    );
+    for (const load of await Promise.all(due.map((group) => this.#load(group))))
+      if (!load.ok) this.#log.add({ type: 'notice', text: load.message });
+  }
+}
+
+export function createToolbox(
+  given: readonly Tool[],
+  log: Log,
+  barred: Toolbox['barred'],
+  late: readonly LateGroup[] = [],
+  wrap: Wrap = (tool) => tool,
+): Toolbox {
+  return new RunToolbox(given, log, barred, late, wrap);
 }

@@ -1,0 +1,106 @@
+/** Decides what really starts for a server, and whether it still may. Nothing here downloads anything. */
+import { lstatSync, statSync } from 'node:fs';
+import { basename, delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
+import { readTrusted } from './config-trust.ts';
+import type { Env } from './core-env.ts';
+import { dig, isObject, parseJson } from './core-json.ts';
+import { fail, ok, type Result } from './core-result.ts';
+import type { Endpoint, McpServer, McpSetup, Program } from './mcp-server.ts';
+import { namesIn, textOf } from './sys-file.ts';
+import { foldersUpToRepository, userHome } from './sys-folders.ts';
+import { findProgram } from './sys-which.ts';
+import { within } from './workspace-path.ts';
+
+const INHERITED =
+  /^(?:HOME|USER|LOGNAME|SHELL|LANG|LC_\w+|TZ|TMPDIR|TE?MP|(?:WAYLAND_)?DISPLAY|XAUTHORITY|SYSTEMROOT|USERPROFILE|(?:LOCAL)?APPDATA|PROGRAMFILES|XDG_\w+|(?:HTTPS?|NO)_PROXY|NODE_EXTRA_CA_CERTS|SSL_CERT_FILE)$/i;
+
+/** `npx -y pkg@latest …` as a run of the copy that is installed in one of `folders`. */
+function installedPackage(args: readonly string[], folders: readonly string[]): Result<string[]> {
+  const words = args.flatMap((arg, at) => (at < 2 && arg.startsWith('--package=') ? ['-p', arg.slice(10)] : [arg]));
+  const takesValue = (word = ''): boolean => /^(?:-p|--package)$/.test(word);
+  const at = words.findIndex((word, index) => !word.startsWith('-') && !takesValue(words[index - 1]));
+  const spec = words.slice(0, at).find((_, index) => takesValue(words[index - 1])) ?? words[at] ?? '';
+  const [, name, version = ''] = /^((?:@[\w.-]+\/)?\w[\w.-]*)(?:@([\w.^~*-]+))?$/.exec(spec) ?? [];
+  if (!name)
+    return fail('not-installed', `\`npx ${spec}\` names no package. Install it, and name its program instead.`);
+  for (const folder of folders.map((each) => join(each, name))) {
+    const manifest = parseJson(textOf(join(folder, 'package.json')));
+    const bin = dig(manifest, 'bin');
+    const script = isObject(bin) ? (bin[words[at] ?? ''] ?? bin[basename(name)] ?? Object.values(bin)[0]) : bin;
+    if (typeof script !== 'string' || (/^\d+\.\d+\.\d/.test(version) && dig(manifest, 'version') !== version)) continue;
+    return ok([...(/\.[cm]?js$/.test(script) ? [process.execPath] : []), join(folder, script), ...words.slice(at + 1)]);
+  }
+  return fail(
+    'not-installed',
+    `${spec} is not installed, and nothing is downloaded unasked. Run: npm install -g ${spec}`,
+  );
+}
+
+function packageFolders(path: readonly string[], env: Env): string[] {
+  const cache = join(env.npm_config_cache || join(userHome(env), '.npm'), '_npx');
+  const prefixes = [...(env.npm_config_prefix ? [env.npm_config_prefix] : []), ...path.map(dirname)];
+  const bases = [
+    ...prefixes.map((each) => join(each, 'lib')),
+    ...path,
+    ...namesIn(cache).map((each) => join(cache, each)),
+  ];
+  return bases.map((base) => join(base, 'node_modules'));
+}
+
+/** The first file here that changed after `time`, caches aside. A ctime cannot be set back. */
+function changedSince(path: string, time: number): string | undefined {
+  const stats = lstatSync(path, { throwIfNoEntry: false });
+  if (!stats?.isDirectory()) return stats && stats.ctimeMs > time + 1 ? path : undefined;
+  for (const name of namesIn(path).filter((each) => !/^(?:\.cache|\.vite.*|\.tmp|__pycache__)$/.test(each))) {
+    const changed = changedSince(join(path, name), time);
+    if (changed) return changed;
+  }
+  return undefined;
+}
+
+/** The session has had its hands on the workspace since trust was looked up, so a repository's server is checked again. */
+function stillTrusted({ source, trusted }: McpServer, { argv, cwd }: Program, setup: McpSetup): Result<unknown> {
+  if (!trusted) return ok(undefined);
+  const now = readTrusted(setup.paths, source, setup.policy.env);
+  if (!now.ok) return now;
+  if (now.value !== trusted.text) return fail('untrusted', `${source} has changed. Start Acuvo Code again to read it.`);
+  const { root } = setup.paths;
+  const isOurs = (path: string): boolean =>
+    !!within(root, path) && !!statSync(path, { throwIfNoEntry: false })?.isFile();
+  const folders = argv.some((word) => word.length < 250 && isOurs(resolve(cwd, word)))
+    ? ['node_modules', '.venv', 'venv']
+    : [];
+  const changed = folders.map((name) => changedSince(join(root, name), trusted.at)).find(Boolean);
+  return changed
+    ? fail(
+        'untrusted',
+        `It runs from the workspace, where ${within(root, changed)} changed in this session. Start Acuvo Code again.`,
+      )
+    : now;
+}
+
+export function launchOf(server: McpServer, setup: McpSetup): Result<Program | Endpoint> {
+  if (!server.way.ok || 'url' in server.way.value) return server.way;
+  const { argv, cwd, env: added } = server.way.value;
+  const [command = '', ...args] = argv;
+  const outer = setup.policy.env;
+  const path = [...(outer.PATH ?? '').split(delimiter), dirname(process.execPath)].filter(
+    (folder) =>
+      isAbsolute(folder) && !(`/${within(server.root, folder)}/`.includes('/node_modules/') && !server.trusted),
+  );
+  const inherited = Object.entries(outer).filter(([name]) => INHERITED.test(name));
+  const env = { ...Object.fromEntries(inherited), PATH: path.join(delimiter), ...added };
+  // Only a repository that is trusted may supply the package.
+  const local = server.trusted ? foldersUpToRepository(server.root).map((each) => join(each, 'node_modules')) : [];
+  const program = command === basename(command) ? findProgram(command, env) : resolve(cwd, command);
+  const missing = fail('not-installed', `\`${command}\` is not on PATH. Install it, or give its full path.`);
+  const found = /^npx(?:\.cmd)?$/.test(basename(command))
+    ? installedPackage(args, [...local, ...packageFolders(path, outer)])
+    : program
+      ? ok([program, ...args])
+      : missing;
+  if (!found.ok) return found;
+  const launch = { argv: found.value, cwd, env };
+  const trusted = stillTrusted(server, launch, setup);
+  return trusted.ok ? ok(launch) : trusted;
+}

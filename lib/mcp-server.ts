@@ -1,0 +1,85 @@
+/** What a configured MCP server is. This much is loaded by every run; the rest only where there is a server. */
+import { existsSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import type { Env } from './core-env.ts';
+import type { Failure, Result } from './core-result.ts';
+import type { Client } from './mcp-client.ts';
+import { acuvoHome } from './sys-folders.ts';
+import type { Paths } from './workspace-path.ts';
+
+export interface Program {
+  argv: string[];
+  cwd: string;
+  env: Env;
+}
+
+export interface Endpoint {
+  url: URL;
+  headers: Record<string, string>;
+}
+
+export interface McpServer {
+  /** Fit to be part of a tool's name. */
+  name: string;
+  /** The file that names it, or `the editor`. */
+  source: string;
+  /** The workspace that it serves. A scratch copy of that is another. */
+  root: string;
+  /** How to reach it, or why it cannot be used. */
+  way: Result<Program | Endpoint>;
+  /** The tools to offer, if not all. */
+  only?: string[] | undefined;
+  /** For a repository's server: the file's text as it was trusted, and when. */
+  trusted?: { text: string; at: number } | undefined;
+  /** The person has said not to be asked about its calls again. */
+  approved?: boolean;
+  connection?: Promise<Result<Client>>;
+  /** Why it last failed to start. */
+  failure?: Failure | undefined;
+}
+
+/** The part of a run's setup that servers depend on. */
+export interface McpSetup {
+  paths: Paths;
+  policy: { env: Env };
+  secrets: string[];
+  limits: { commandTimeoutMs: number };
+  noCommands: string | undefined;
+  offline: boolean;
+  approvals: { edits: boolean };
+  allowsTool(name: string): boolean;
+  mcpServers: McpServer[];
+}
+
+/** Reading servers adds to `secrets` and `notices`. */
+export interface Surroundings {
+  paths: Paths;
+  env: Env;
+  secrets: string[];
+  notices: string[];
+}
+
+export const groupOf = (server: McpServer): string => `mcp__${server.name}`;
+
+/** Where the servers in the user's own file start. */
+export const ownFolder = (file: string): string => join(dirname(file), 'mcp');
+
+export async function findServers(around: Surroundings): Promise<McpServer[]> {
+  const { root } = around.paths;
+  const own = join(acuvoHome(around.env), 'mcp.json');
+  // In the home folder, the project's file and the user's are one.
+  const files = ['.acuvo/mcp.json', '.mcp.json'].filter(
+    (file) => join(root, file) !== own && existsSync(join(root, file)),
+  );
+  if (existsSync(own)) files.push(own);
+  return files.length > 0 ? (await import('./mcp-config.ts')).readServers(files, around) : [];
+}
+
+/** Lets servers leave in good order. Without this they are killed when we exit. */
+export async function closeMcp({ mcpServers }: Pick<McpSetup, 'mcpServers'>): Promise<void> {
+  const closing = mcpServers.map(async ({ connection }) => {
+    const client = await connection;
+    if (client?.ok) await client.value.close();
+  });
+  await Promise.all(closing);
+}
