@@ -1,5 +1,5 @@
 /** Reads MCP servers from their files, or from an editor. A fault in one entry costs only that server. */
-import { isAbsolute, resolve } from 'node:path';
+import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { worthHiding } from './config-env.ts';
 import { readTrusted } from './config-trust.ts';
 import { isSecretVariable } from './core-env.ts';
@@ -7,7 +7,7 @@ import { dig, isObject, type JsonObject } from './core-json.ts';
 import { errorMessage, fail, ok, type Result } from './core-result.ts';
 import { type Field, list, optional, readArguments, text } from './core-schema.ts';
 import { oneLine } from './core-text.ts';
-import { type McpServer, type McpSetup, ownFolder, type Surroundings } from './mcp-server.ts';
+import type { McpServer, McpSetup, Surroundings } from './mcp-server.ts';
 import { readText } from './sys-file.ts';
 
 const MODEL_KEY = /^(?:(?:ACUVO|OPENROUTER|ANTHROPIC|OPENAI)_API_KEY|ACUVO_TOKEN)$/;
@@ -32,6 +32,9 @@ const ENTRY = {
   url: optional(text('serverUrl', 'httpUrl')),
   headers: optional(table),
 };
+
+/** Where the servers in the user's own file start. */
+export const ownFolder = (file: string): string => join(dirname(file), 'mcp');
 
 function hide({ secrets }: Surroundings, name: string, value: string): void {
   if (worthHiding(name, value) && !isAbsolute(value)) secrets.push(value, JSON.stringify(value).slice(1, -1));

@@ -1,6 +1,6 @@
 /** What a configured MCP server is. This much is loaded by every run; the rest only where there is a server. */
 import { existsSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import type { Env } from './core-env.ts';
 import type { Failure, Result } from './core-result.ts';
 import type { Client } from './mcp-client.ts';
@@ -60,9 +60,6 @@ export interface Surroundings {
 }
 
 export const groupOf = (server: McpServer): string => `mcp__${server.name}`;
-
-/** Where the servers in the user's own file start. */
-export const ownFolder = (file: string): string => join(dirname(file), 'mcp');
 
 export async function findServers(around: Surroundings): Promise<McpServer[]> {
   const { root } = around.paths;

@@ -7,8 +7,9 @@ import type { Person } from './core-person.ts';
 import { attempt, type Failure, fail, type Result } from './core-result.ts';
 import { clip, formatBytes, oneLine } from './core-text.ts';
 import { type Caller, type Client, connect } from './mcp-client.ts';
+import { ownFolder } from './mcp-config.ts';
 import { launchOf } from './mcp-launch.ts';
-import { type McpServer, type McpSetup, ownFolder } from './mcp-server.ts';
+import type { McpServer, McpSetup } from './mcp-server.ts';
 
 const START_MS = 30_000;
 

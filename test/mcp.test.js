@@ -7,7 +7,7 @@ import { acuvo, scripted, start, until } from './support/acuvo.js';
 import { folder, writeFiles } from './support/folder.js';
 import { factsOf, homeWith, isRunning, mcpTools, open, serverScript, testServer, withServers } from './support/mcp.js';
 import { call, modelServer } from './support/model-server.js';
-import { write } from './support/projects.js';
+import { node, write } from './support/projects.js';
 
 const DO = call('mcp__t__do');
 const variable = (name) => `\${${name}}`;
@@ -132,6 +132,19 @@ test('no server starts under --dry-run or --no-run, even if the model calls it',
     assert.match(results[1], new RegExp(`nothing can be run under ${flag}`));
     assert.deepEqual([requests[0].raw.includes('mcp__t'), pids()], [false, []]);
   }
+});
+
+test('no server starts under --auto or --sandbox offline', async () => {
+  const { entry, pids } = testServer();
+  const auto = await withServers({ t: entry }, [open('mcp__t'), DO], {
+    args: ['--auto', '--check', 'npm test'],
+    cwd: folder(node.files),
+  });
+  assert.match(auto.results[1], /--auto uses no MCP tool/);
+  const env = { HOME: homeWith({ t: entry }) };
+  const { stdout } = await acuvo(['--doctor', '--offline', '--sandbox', 'offline'], { env });
+  assert.match(stdout, /t +off under --sandbox offline/);
+  assert.deepEqual([auto.requests[0].raw.includes('mcp__t'), pids()], [false, []]);
 });
 
 test('a resumed session has its groups open again', async () => {
