@@ -13,7 +13,9 @@ import { wildcard } from './core-glob.ts';
 import { formatUsd } from './core-money.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { oneLine, plural } from './core-text.ts';
+import { couldMatch } from './core-tool.ts';
 import type { Fleet } from './hook-fleet.ts';
+import { findServers, type McpServer } from './mcp-server.ts';
 import type { ModelSettings } from './model-connect.ts';
 import type { Rules } from './verdict-criteria.ts';
 import { createPaths, type Paths } from './workspace-path.ts';
@@ -53,6 +55,8 @@ export interface Setup {
   advisers: Pick<UserConfig, 'architect' | 'council'>;
   /** By the administrator's policy. */
   allowsTool(name: string): boolean;
+  /** Copies of a setup share these, and so their connections, until `closeMcp`. */
+  mcpServers: McpServer[];
   notices: string[];
 }
 
@@ -137,7 +141,7 @@ function rulesOf(flags: Flags, project: ProjectConfig, settings: Paths): Result<
 /** `*` in an entry stands for any text. With no list, everything is allowed. */
 function allowedBy(list: readonly string[] | undefined): (name: string) => boolean {
   const patterns = list?.map((entry) => wildcard(entry));
-  return (name) => patterns?.some((pattern) => pattern.test(name)) ?? true;
+  return (name) => patterns?.some((pattern) => pattern.test(name) || couldMatch(list ?? [], name)) ?? true;
 }
 
 function modelSettingsOf(flags: Flags, cwd: string, { env, user, admin }: Settings, silenceMs: number): ModelSettings {
@@ -193,6 +197,7 @@ export async function loadSetup(flags: Flags, outer: Env, from?: Paths): Promise
     noCommands,
     notices,
     allowsTool,
+    mcpServers: from ? [] : await findServers({ paths, env: settings.real, secrets, notices }),
     policy: policy.value,
     rules: rules.value,
     approvals: { edits: approve === 'always' && !dryRun && !flags.yes },

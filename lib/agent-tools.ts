@@ -21,6 +21,7 @@ import type { ToolContext } from './tool-context.ts';
 import { documentTools } from './tool-documents.ts';
 import { gitTools } from './tool-git.ts';
 import { jsTools } from './tool-js.ts';
+import { mcpGroups } from './tool-mcp.ts';
 import { mediaTools } from './tool-media.ts';
 import { pageTool } from './tool-page.ts';
 import { acceptanceTools, planTools } from './tool-plan.ts';
@@ -239,5 +240,6 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
   ];
   for (const group of new Set(tools.map((tool) => (barred(tool) ? undefined : tool.group))))
     if (group?.wanted?.test(job.task)) log.add({ type: 'group', name: group.name });
-  return { context, commands, background, recorder, rest, originals, toolbox: createToolbox(tools, log, barred) };
+  const late = own ? [] : mcpGroups(setup, { ...context, person: job.person, around: commands.around });
+  return { context, commands, background, recorder, rest, originals, toolbox: createToolbox(tools, log, barred, late) };
 }

@@ -11,6 +11,7 @@ import type { DoctorCheck } from './core-doctor.ts';
 import { createLog, stopOf } from './core-event.ts';
 import { VERSION } from './core-version.ts';
 import { languageChecks } from './lsp-doctor.ts';
+import { mcpChecks } from './mcp-doctor.ts';
 import { mediaChecks } from './media-doctor.ts';
 import { documentChecks } from './media-document-doctor.ts';
 import { modelChecks } from './model-doctor.ts';
@@ -110,6 +111,7 @@ async function examine(setup: Setup, { flags, signal }: Cli): Promise<Section[]>
     { id: 'languages', title: 'Language servers', checks: languageChecks(setup.policy) },
     { id: 'media', title: 'Media', checks: await mediaChecks(studio, flags.offline ?? false) },
     { id: 'documents', title: 'Documents', checks: await documentChecks(studio, flags.offline ?? false) },
+    { id: 'mcp', title: 'MCP servers', checks: await mcpChecks(setup, flags.offline ? undefined : signal) },
     { id: 'workspace', title: 'Workspace', checks: [folderCheck(setup), toolsCheck(setup, signal), gitCheck(setup)] },
   ];
 }

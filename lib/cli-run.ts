@@ -7,6 +7,7 @@ import { asksNothing, type Cli } from './cli-io.ts';
 import { beginRun, endEarly, failEarly, stopFor } from './cli-record.ts';
 import { type Assignment, assignmentOf } from './cli-task.ts';
 import { type Log, lastOf, type Stop, stopOf } from './core-event.ts';
+import { closeMcp } from './mcp-server.ts';
 import { connectModel } from './model-connect.ts';
 import { outcomeOf } from './session-outcome.ts';
 import { canRepaint } from './term-output.ts';
@@ -56,6 +57,7 @@ async function connectAndRun(cli: Cli, job: Job, { instruction, issue, person }:
     await issue?.finish(agent.equipment.commands, last);
     return last;
   } finally {
+    await closeMcp(job.setup);
     await connection.value.close();
   }
 }

@@ -57,7 +57,7 @@ export function parseEnvFile(content: string): Record<string, string> {
 }
 
 /** Hiding `3000` or `true` would garble output and protect nothing. */
-function worthHiding(name: string, value: string): boolean {
+export function worthHiding(name: string, value: string): boolean {
   if (isSecretVariable(name, value)) return value.length >= 4 && !/^(?:true|false|none)$/i.test(value);
   return value.length >= 8 && !ORDINARY_VALUE.test(value);
 }

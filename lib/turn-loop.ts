@@ -77,6 +77,7 @@ async function runRound(turn: Turn): Promise<Stop | undefined> {
 
 export async function runTurn(turn: Turn): Promise<Stop> {
   let stop: Stop | undefined;
+  await turn.toolbox.restore();
   while (!stop && !turn.signal.aborted) stop = await runRound(turn);
   for (const hook of turn.hooks) hook.afterTurn?.();
   return stop && !turn.signal.aborted ? stop : stopOf(turn.signal);
