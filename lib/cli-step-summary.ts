@@ -1,0 +1,59 @@
+/** Under GitHub Actions, adds a command's verdicts to the step summary. */
+import { appendFileSync } from 'node:fs';
+import type { Cli } from './cli-io.ts';
+import { isSecretVariable } from './core-env.ts';
+import { dig } from './core-json.ts';
+import { redact } from './core-redact.ts';
+import { errorMessage } from './core-result.ts';
+import { clip, oneLine } from './core-text.ts';
+import type { Outcome } from './session-outcome.ts';
+import { printable, type Span } from './term-output.ts';
+import { showSummary } from './ui-summary.ts';
+
+/** GitHub drops a summary of more than 1 MiB. */
+const MAX_CHARS = 100_000;
+
+const itemsOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
+
+/** Markdown reads nothing inside a fence, and this one is longer than any that the text could close it with. */
+export function fenced(text: string): string {
+  const body = clip(printable(text), MAX_CHARS).replace(/`{20,}/g, (run) => `${run.slice(0, 19)}…`);
+  const fence = (body.match(/`{3,}/g) ?? []).reduce(
+    (most, run) => (run.length < most.length ? most : `${run}\``),
+    '```',
+  );
+  return `${fence}text\n${body}\n${fence}`;
+}
+
+/** Undefined for a result that judges nothing, such as a list of sessions. */
+function verdictText(cli: Cli, result: unknown): string | undefined {
+  if (dig(result, 'holds') !== undefined) {
+    const line = (check: unknown) => (dig(check, 'passed') ? `✔ ${dig(check, 'command')}` : `✘ ${dig(check, 'why')}`);
+    return itemsOf(dig(result, 'checks')).map(line).join('\n');
+  }
+  if (!dig(result, 'verification')) return undefined;
+  const tasks = itemsOf(dig(result, 'tasks')).flatMap((run) => verdictText(cli, run) ?? []);
+  if (tasks.length > 0) return tasks.join('\n\n');
+  const outcome = result as Outcome;
+  const lines = [oneLine(outcome.task ?? '', 300)];
+  const line = (...spans: Span[]) =>
+    lines.push(spans.map((span) => (typeof span === 'string' ? span : span[1])).join(''));
+  // A checkpoint goes with the runner's disk.
+  showSummary({ ...cli.screen, line }, { ...outcome, checkpoint: null });
+  if (outcome.verdict === null && outcome.error) lines.push(outcome.error);
+  return lines.join('\n').trim();
+}
+
+export function writeStepSummary(cli: Cli, file: string, exitCode: number): void {
+  const text = verdictText(cli, cli.result);
+  if (text === undefined) return;
+  const secrets = Object.entries(cli.env).flatMap(([name, value = '']) =>
+    value.length >= 12 && !value.startsWith('/') && isSecretVariable(name, value) ? [value] : [],
+  );
+  const verdict = dig(cli.result, 'verdict') ?? (exitCode === 0 ? 'done' : 'stopped');
+  try {
+    appendFileSync(file, `\n### Acuvo Code: ${verdict} (exit ${exitCode})\n\n${fenced(redact(text, secrets))}\n`);
+  } catch (error) {
+    cli.stderr.line(['yellow', 'acuvo: '], `The step summary was not written: ${errorMessage(error)}`);
+  }
+}
