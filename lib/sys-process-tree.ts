@@ -2,6 +2,8 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import type { Socket } from 'node:net';
+import type { Env } from './core-env.ts';
+import { treeEnding } from './sys-platform.ts';
 
 export interface ProcessTree {
   /** Also the id of its process group and its session. */
@@ -11,6 +13,9 @@ export interface ProcessTree {
   startedAt: number;
   /** Descendants seen outside the group. One may lose its parent before the next look. */
   strays: Set<number>;
+  env: Env;
+  /** Set once the first process has ended. */
+  exited?: boolean;
 }
 
 interface ProcessRow {
@@ -91,7 +96,7 @@ export function survey(tree: ProcessTree): number[] {
   let rows: ProcessRow[] = [];
   try {
     if (process.platform === 'linux') rows = linuxRows(tree);
-    else if (Date.now() - tree.startedAt >= BRIEF_MS) rows = psRows();
+    else if (process.platform !== 'win32' && Date.now() - tree.startedAt >= BRIEF_MS) rows = psRows();
   } catch {
     // With no process table to read, the group is all that can be known.
   }
@@ -104,8 +109,9 @@ export function survey(tree: ProcessTree): number[] {
 
 export function signalTree(tree: ProcessTree, signal: NodeJS.Signals): void {
   survey(tree);
-  send(-tree.pid, signal);
-  for (const pid of tree.strays) send(pid, signal);
+  const { ids, command } = treeEnding(tree, process.platform);
+  for (const id of ids) send(id, signal);
+  if (command) spawnSync(command[0], command.slice(1), { env: {}, stdio: 'ignore', windowsHide: true });
 }
 
 function killAll(): void {
@@ -114,6 +120,8 @@ function killAll(): void {
 }
 
 function tellWatchdog(...more: 'starting'[]): void {
+  // There, Node's own job object ends our children with us.
+  if (process.platform === 'win32') return;
   if (!watchdog) {
     const args = ['-c', WATCHDOG, 'acuvo-watchdog', markPrefix as string];
     const env = { PATH: '/usr/bin:/bin' };
@@ -126,8 +134,8 @@ function tellWatchdog(...more: 'starting'[]): void {
 }
 
 /** From now until `releaseTree`, the tree ends when this process does. */
-export function trackTree(pid: number, mark: string): ProcessTree {
-  const tree = { pid, mark, startedAt: Date.now(), strays: new Set<number>() };
+export function trackTree(pid: number, mark: string, env: Env = {}): ProcessTree {
+  const tree = { pid, mark, env, startedAt: Date.now(), strays: new Set<number>() };
   live.add(tree);
   tellWatchdog();
   return tree;

@@ -1,7 +1,7 @@
 /** Finds a program on PATH without starting anything. */
 import { accessSync, constants, statSync } from 'node:fs';
-import { delimiter, isAbsolute, join } from 'node:path';
 import type { Env } from './core-env.ts';
+import { programCandidates } from './sys-platform.ts';
 
 export function isExecutable(path: string): boolean {
   try {
@@ -13,8 +13,6 @@ export function isExecutable(path: string): boolean {
   }
 }
 
-/** Relative PATH entries are passed over: they would let the workspace supply a program under a trusted name. */
 export function findProgram(name: string, env: Env): string | undefined {
-  const folders = (env.PATH ?? '').split(delimiter).filter((folder) => isAbsolute(folder));
-  return folders.map((folder) => join(folder, name)).find(isExecutable);
+  return programCandidates(name, env, process.platform).find(isExecutable);
 }

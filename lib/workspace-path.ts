@@ -1,6 +1,6 @@
 /** The one function that resolves a path, and the rules on who may touch what. Links are judged by their final target. */
 import { lstatSync, readlinkSync, realpathSync } from 'node:fs';
-import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { basename, dirname, join, posix, resolve, win32 } from 'node:path';
 import { pathMatcher } from './core-glob.ts';
 import { errorCode, errorMessage, fail, ok, type Result } from './core-result.ts';
 import { clip } from './core-text.ts';
@@ -56,10 +56,23 @@ function finalTarget(path: string, links = 0): string {
 }
 
 /** `absolute` as seen from `root`, with `/`, or `undefined` when it lies outside. */
-export function within(root: string, absolute: string): string | undefined {
+export function within(root: string, absolute: string, platform: string = process.platform): string | undefined {
+  const { relative, sep, isAbsolute } = platform === 'win32' ? win32 : posix;
   const path = relative(root, absolute);
   const leaves = path === '..' || path.startsWith(`..${sep}`) || isAbsolute(path);
   return leaves ? undefined : path.split(sep).join('/');
+}
+
+/** On Windows, merely looking at `\\host\share` logs in to that host. */
+export function onAnotherShare(root: string, absolute: string, platform: string): boolean {
+  const share = (path: string): string => win32.parse(path).root.toLowerCase();
+  return platform === 'win32' && /^[\\/]{2}/.test(absolute) && share(absolute) !== share(root);
+}
+
+/** The first name in a root-relative path that Windows would take for another file, a stream of one, or a device. */
+export function misreadName(path: string, platform: string): string | undefined {
+  const misread = /[<>:"|?*]|[. ]$|^(?:con|prn|aux|nul|com[1-9]|lpt[1-9])(?:\.|$)/i;
+  return platform === 'win32' ? path.split('/').find((name) => misread.test(name)) : undefined;
 }
 
 export function createPaths(folder: string, settings: PathSettings = {}): Paths {
@@ -83,6 +96,8 @@ export function createPaths(folder: string, settings: PathSettings = {}): Paths 
   function resolvePath(given: string, access: Access, options?: { keepLink?: boolean }): Result<Place, PathFailure> {
     const shown = `\`${clip(given, 200)}\``;
     const typed = resolve(root, given);
+    if (onAnotherShare(root, typed, process.platform))
+      return fail('outside', `${shown} is on a network share. Use a path relative to the workspace's root.`);
     let absolute: string;
     try {
       absolute = options?.keepLink ? join(finalTarget(dirname(typed)), basename(typed)) : finalTarget(typed);
@@ -99,7 +114,11 @@ export function createPaths(folder: string, settings: PathSettings = {}): Paths 
     const direct = refusal(typedPath ?? path, access);
     if (direct) return fail(direct[0], `${shown} ${direct[1]}.`);
     const linked = refusal(path, access);
-    return linked ? fail(linked[0], `${shown} leads to \`${path}\`, which ${linked[1]}.`) : ok({ absolute, path });
+    if (linked) return fail(linked[0], `${shown} leads to \`${path}\`, which ${linked[1]}.`);
+    const misread = misreadName(path, process.platform);
+    if (misread)
+      return fail('bad-path', `Windows allows no file named \`${clip(misread, 200)}\`. Choose another name.`);
+    return ok({ absolute, path });
   }
 
   return {
