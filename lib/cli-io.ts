@@ -69,6 +69,8 @@ export async function exit(cli: Cli, code: number): Promise<never> {
   const { flags, result = { v: 1, ok: code === 0, exitCode: code } } = cli;
   const saved = flags.report ? (await import('./cli-report.ts')).writeReport(flags.report, result) : undefined;
   if (saved?.ok === false && code !== 64) cli.stderr.line(['red', 'acuvo: '], saved.message);
+  const summary = cli.env.GITHUB_ACTIONS && cli.env.GITHUB_STEP_SUMMARY;
+  if (summary) (await import('./cli-step-summary.ts')).writeStepSummary(cli, summary, code);
   await Promise.all([cli.stdout.flush(), cli.stderr.flush()]);
   process.exit(saved?.ok === false ? code || 1 : code);
 }

@@ -17,6 +17,7 @@ const USAGE = `Acuvo Code writes code, runs it, reads the failure and fixes it.
   acuvo leases            which run holds which path
   acuvo engines           the account's creative engines and their prices
   acuvo trust             review what this repository asks to start or redirect
+  acuvo completion SHELL  print Tab completion for bash, zsh or fish
   acuvo --doctor          check the set-up`;
 
 const EXIT_CODES = `Exit codes: 0 verified, or nothing to check · 1 failed or stopped short · 2 not set up
@@ -59,6 +60,7 @@ async function dispatch(cli: Cli, { subcommand, words }: CommandLine): Promise<n
   if (cli.flags.replay) return (await import('./cli-sessions.ts')).replayCommand(cli, cli.flags.replay);
   if (subcommand === 'verify') return (await import('./cli-verify.ts')).verifyCommand(cli, words);
   if (subcommand === 'rewind') return (await import('./cli-rewind.ts')).rewindCommand(cli, words);
+  if (subcommand === 'completion') return (await import('./cli-completion.ts')).completionCommand(cli, words, USAGE);
   if (subcommand === 'trust') return (await import('./cli-trust.ts')).trustCommand(cli);
   if (subcommand === 'engines') return (await import('./cli-engines.ts')).enginesCommand(cli);
   if (subcommand === 'spend') return (await import('./cli-spend.ts')).spendCommand(cli);

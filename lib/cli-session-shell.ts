@@ -2,6 +2,7 @@
 import type { Desk } from './cli-desk.ts';
 import { createCleaner, OutputCapture } from './command-output.ts';
 import { redact } from './core-redact.ts';
+import { ownShell } from './sys-platform.ts';
 import { startProcess } from './sys-process.ts';
 
 const SHARED_CHARS = 12_000;
@@ -19,10 +20,10 @@ export async function runOwnCommand(desk: Desk, command: string): Promise<void> 
     if (shown < SHOWN_CHARS) terminal.screen.write(text);
     shown += text.length;
   };
-  const argv = [cli.env.SHELL || 'sh', '-c', command];
+  const shell = ownShell(command, cli.env, process.platform);
   const onOutput = (chunk: Buffer, stream: keyof typeof cleaners): void => take(cleaners[stream](chunk));
   const exit = await desk.wait(
-    (signal) => startProcess({ argv, cwd: paths.root, env: cli.env, signal, onOutput }).done,
+    (signal) => startProcess({ ...shell, cwd: paths.root, env: cli.env, signal, onOutput }).done,
   );
   take(cleaners.stdout() + cleaners.stderr());
   const { head, tail } = capture.finish();

@@ -7,11 +7,12 @@ import type { CommandPolicy } from './command-policy.ts';
 import { isTuningOption } from './command-rules.ts';
 import { type Env, isSecretVariable } from './core-env.ts';
 import { namesIn, textOf } from './sys-file.ts';
-import { findProgram } from './sys-which.ts';
+import { scriptShell, variable } from './sys-platform.ts';
+import { findProgram, isExecutable } from './sys-which.ts';
 
 /** Ours, or left by whatever started us. NODE_TEST_CONTEXT makes a nested `node --test` pass whatever happens. */
 const INHERITED =
-  /^(?:ACUVO_(?!TREE_).*|NODE_(?:OPTIONS|TEST_.*|CHANNEL_.*|UNIQUE_ID|V8_COVERAGE)|NODE|INIT_CWD|OLDPWD|CDPATH|BASH_ENV|(?:CLICOLOR_FORCE|FORCE_COLOR|COLORTERM)|PYTEST_CURRENT_TEST|PYTHON(?:INSPECT|STARTUP)|MAKE(?:FLAGS|LEVEL)|MFLAGS|GIT_(?:DIR|WORK_TREE|INDEX_FILE|CONFIG_(?:COUNT|PARAMETERS|KEY_.*|VALUE_.*))|npm_(?!config_(?:registry|cache|userconfig|cafile|.*proxy)$).*|NPM_CONFIG_(?:SCRIPT_SHELL|NODE_OPTIONS|WORKSPACES?))$/;
+  /^(?:ACUVO_(?!TREE_).*|NODE_(?:OPTIONS|TEST_.*|CHANNEL_.*|UNIQUE_ID|V8_COVERAGE)|GITHUB_(?:STEP_SUMMARY|ENV|PATH|OUTPUT|STATE)|NODE|INIT_CWD|OLDPWD|CDPATH|BASH_ENV|(?:CLICOLOR_FORCE|FORCE_COLOR|COLORTERM)|PYTEST_CURRENT_TEST|PYTHON(?:INSPECT|STARTUP)|MAKE(?:FLAGS|LEVEL)|MFLAGS|GIT_(?:DIR|WORK_TREE|INDEX_FILE|CONFIG_(?:COUNT|PARAMETERS|KEY_.*|VALUE_.*))|npm_(?!config_(?:registry|cache|userconfig|cafile|.*proxy)$).*|NPM_CONFIG_(?:SCRIPT_SHELL|NODE_OPTIONS|WORKSPACES?))$/;
 
 const QUIET: Env = {
   // Most test runners leave watch mode, and stop asking questions, when they see CI.
@@ -82,7 +83,9 @@ export function commandEnv(policy: CommandPolicy, cwd: string, program = ''): En
   );
   const folders = foldersAbove({ policy, cwd });
   const virtualenv = virtualenvOf(program) ?? activeVirtualenv(policy, cwd);
-  const inherited = (policy.env.PATH ?? '/usr/local/bin:/usr/bin:/bin').split(delimiter).filter(isAbsolute);
+  const inherited = (variable(policy.env, 'PATH', process.platform) ?? '/usr/local/bin:/usr/bin:/bin')
+    .split(delimiter)
+    .filter(isAbsolute);
   const path = [...(virtualenv ? [join(virtualenv, 'bin')] : []), ...inherited, dirname(process.execPath)];
   return {
     ...Object.fromEntries(kept),
@@ -90,7 +93,7 @@ export function commandEnv(policy: CommandPolicy, cwd: string, program = ''): En
     ...(policy.shell ? {} : VALIDATED),
     ...gitSettings(policy),
     ...(virtualenv ? { VIRTUAL_ENV: virtualenv, PYTHONHOME: undefined } : {}),
-    npm_config_script_shell: '/bin/sh',
+    npm_config_script_shell: scriptShell(policy.env, process.platform, isExecutable),
     npm_config_node_options: npmNodeOptions(folders),
     PATH: [...new Set(path)].join(delimiter),
     PWD: cwd,

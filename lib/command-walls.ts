@@ -93,6 +93,7 @@ function secrets(env: Env): (string | undefined)[] {
     ]),
     ...[join(cargo, 'credentials'), join(cargo, 'credentials.toml'), resolve(acuvoHome(env)), join(home, '.acuvo')],
     ...[env.GH_CONFIG_DIR, env.KUBECONFIG, env.AWS_SHARED_CREDENTIALS_FILE, env.GOOGLE_APPLICATION_CREDENTIALS],
+    ...[env.GITHUB_STEP_SUMMARY, env.GITHUB_ENV, env.GITHUB_PATH, env.GITHUB_OUTPUT, env.GITHUB_STATE],
     ...[...SOCKETS, env.SSH_AUTH_SOCK, env.DOCKER_HOST?.replace(/^unix:\/\//, '')],
   ];
 }

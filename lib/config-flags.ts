@@ -115,7 +115,16 @@ type FlagName = keyof typeof FLAGS;
 export type Flags = { [Name in FlagName]?: (typeof FLAGS)[Name] extends { field: Field<infer Value> } ? Value : true };
 
 /** Each subcommand, and how many words may follow it. With more, as in `acuvo spend less memory`, it is a task. */
-const SUBCOMMANDS = { verify: 1, rewind: 1, spend: 0, trust: 0, engines: 0, leases: 0, board: Infinity };
+export const SUBCOMMANDS = {
+  completion: 1,
+  verify: 1,
+  rewind: 1,
+  spend: 0,
+  trust: 0,
+  engines: 0,
+  leases: 0,
+  board: Infinity,
+};
 
 export interface CommandLine {
   flags: Flags;
@@ -202,6 +211,7 @@ function misuse({ flags, subcommand, words }: CommandLine): string | undefined {
 /** A lone word that was surely meant as a command would otherwise be paid for as a task. */
 function nearMiss([first = '', ...rest]: string[]): string | undefined {
   if (first === 'spend' && rest.length === 1 && /^\d/.test(rest[0] ?? '')) return `acuvo spend --since ${rest[0]}`;
+  if (first === 'completion' && /^(?:bash|zsh|fish)$/.test(rest[0] ?? '')) return `acuvo completion ${rest[0]}`;
   if (rest.length > 0 || first.length > 12) return undefined;
   if (['doctor', 'sessions', 'help', 'version', 'continue', 'login', 'logout', 'whoami'].includes(first))
     return `acuvo --${first}`;

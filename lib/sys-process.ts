@@ -4,10 +4,12 @@ import type { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import type { Env } from './core-env.ts';
 import { errorCode, errorMessage } from './core-result.ts';
+import { textOf } from './sys-file.ts';
+import { type Invocation, invocationOf } from './sys-platform.ts';
 import { nextMark, type ProcessTree, releaseTree, signalTree, trackTree } from './sys-process-tree.ts';
+import { isExecutable } from './sys-which.ts';
 
-export interface ProcessSpec {
-  argv: readonly string[];
+export interface ProcessSpec extends Invocation {
   cwd: string;
   env: Env;
   signal?: AbortSignal | undefined;
@@ -105,14 +107,17 @@ function settled(exit: ProcessExit | Promise<ProcessExit>): RunningProcess {
 
 export function startProcess(spec: ProcessSpec): RunningProcess {
   if (spec.signal?.aborted) return settled({ ended: 'aborted', exitCode: TERMINATED });
-  const [program = '', ...args] = spec.argv;
   const mark = nextMark();
   let child: ChildProcess;
   try {
     const env = { ...spec.env, [mark]: '1' };
     const stdio: StdioOptions = [spec.input ? 'pipe' : 'ignore', 'pipe', 'pipe', spec.channel ? 'pipe' : 'ignore'];
     if (spec.servant) stdio.splice(3, 1, 'pipe', 'pipe');
-    child = spawn(program, args, { cwd: spec.cwd, env, detached: true, stdio });
+    const { argv, verbatim = false } = invocationOf(spec, process.platform, { isProgram: isExecutable, textOf });
+    const [program = '', ...args] = argv;
+    // Detached, a Windows program would get a console window of its own and outlive us.
+    const how = { detached: process.platform !== 'win32', windowsHide: true, windowsVerbatimArguments: verbatim };
+    child = spawn(program, args, { cwd: spec.cwd, env, stdio, ...how });
   } catch (error) {
     return settled(notStarted(error));
   }
@@ -129,7 +134,8 @@ export function startProcess(spec: ProcessSpec): RunningProcess {
   child.stdout?.on('data', (chunk: Buffer) => spec.onOutput?.(chunk, 'stdout'));
   child.stderr?.on('data', (chunk: Buffer) => spec.onOutput?.(chunk, 'stderr'));
   if (spec.servant || spec.input) for (const handle of [child, ...child.stdio]) (handle as Socket | null)?.unref();
-  const tree = trackTree(child.pid, mark);
+  const tree = trackTree(child.pid, mark, spec.env);
+  child.once('exit', () => Object.assign(tree, { exited: true }));
   const done = supervise(child, tree, cut).finally(() => {
     clearTimeout(timer);
     spec.signal?.removeEventListener('abort', abort);

@@ -1,5 +1,6 @@
 /** The one door to the terminal. Whatever passes through it is shown as text, never obeyed as a control code. */
 import type { Env } from './core-env.ts';
+import { commandGuard, guardJson } from './term-actions.ts';
 
 const STYLES = { bold: 1, dim: 2, italic: 3, red: 31, green: 32, yellow: 33, magenta: 35, cyan: 36 };
 export type Style = keyof typeof STYLES;
@@ -77,6 +78,7 @@ export const canRepaint = (env: Env): boolean => Boolean(process.stdout.isTTY) &
 export function openScreen(name: 'stdout' | 'stderr', env: Env, onClosed: () => void = () => {}): Screen {
   let opened: NodeJS.WriteStream | undefined;
   let [midLine, hasStatus, closed] = [false, false, false];
+  const [guard, inJson] = env.GITHUB_ACTIONS ? [commandGuard(), guardJson] : [String, String];
 
   function stream(): NodeJS.WriteStream {
     opened ??= process[name].on('error', () => {
@@ -95,7 +97,7 @@ export function openScreen(name: 'stdout' | 'stderr', env: Env, onClosed: () => 
   }
 
   function render(span: Span): string {
-    const text = printable(typeof span === 'string' ? span : span[1]);
+    const text = guard(printable(typeof span === 'string' ? span : span[1]));
     if (text) midLine = !text.endsWith('\n');
     return text && typeof span !== 'string' ? painter(stream().isTTY, env)(span[0], text) : text;
   }
@@ -117,7 +119,7 @@ export function openScreen(name: 'stdout' | 'stderr', env: Env, onClosed: () => 
       [midLine, hasStatus] = [false, true];
     },
     draw: (codes) => emit(stream().isTTY ? codes : ''),
-    json: (value) => emit(`${JSON.stringify(value).replace(CONTROL, escaped)}\n`),
+    json: (value) => emit(`${inJson(JSON.stringify(value)).replace(CONTROL, escaped)}\n`),
     isTerminal: () => stream().isTTY === true,
     flush: () =>
       new Promise((resolve) => {
