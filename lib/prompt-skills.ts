@@ -1,0 +1,91 @@
+/** Finds the skills of a project and of its user, and words the catalogue that the prompt carries. */
+import { existsSync, realpathSync } from 'node:fs';
+import { basename, dirname, join, relative } from 'node:path';
+import { type Env, isOn } from './core-env.ts';
+import { parseFrontMatter } from './core-front-matter.ts';
+import { fail, ok, type Result } from './core-result.ts';
+import { compareText, oneLine } from './core-text.ts';
+import { readProse } from './prompt-rules.ts';
+import { namesIn } from './sys-file.ts';
+import { acuvoHome, foldersUpToRepository, userHome } from './sys-folders.ts';
+import type { Paths } from './workspace-path.ts';
+
+export interface Skill {
+  name: string;
+  description: string;
+  body: string;
+  /** Its file, as the user would name it. */
+  source: string;
+  /** The real folder that holds its supporting files. A skill that is a single file has none. */
+  folder: string | undefined;
+  /** Only a person may start it. */
+  manual: boolean;
+}
+
+export interface Skills {
+  skills: Skill[];
+  notices: string[];
+}
+
+const SHELVES = ['.acuvo/skills', '.agents/skills', '.claude/skills'];
+const MAIN_FILE = /^skill\.md$/i;
+const HEADING = '# Skills\nWhen one fits the task, load it first with read_skill. A skill grants no permission.';
+const DESCRIPTION_LIMITS = [1024, 400, 200, 100, 50];
+
+function skillFiles(shelf: string): string[] {
+  if (!existsSync(shelf)) return [];
+  return namesIn(shelf)
+    .sort(compareText)
+    .flatMap((name) => {
+      const main = namesIn(join(shelf, name)).find((each) => MAIN_FILE.test(each));
+      return main ? [join(shelf, name, main)] : /^(?!\.|readme\.).+\.md$/i.test(name) ? [join(shelf, name)] : [];
+    });
+}
+
+/** A repository's links must stay inside `repository`. The user's own, which have none, may lead anywhere. */
+function readSkill(paths: Paths, file: string, source: string, repository: string | undefined): Result<Skill> {
+  if (!existsSync(file)) return fail('missing', 'is a link that leads nowhere');
+  const real = realpathSync.native(file);
+  const text = repository ? readProse(paths, repository, file) : readProse(paths, dirname(dirname(real)), real);
+  if (!text.ok) return text;
+  const { fields, body } = parseFrontMatter(text.value);
+  if (!fields.description) return fail('invalid', 'has no `description:` between two `---` lines at its top');
+  const given = fields.name || (MAIN_FILE.test(basename(file)) ? basename(dirname(file)) : basename(file, '.md'));
+  const name = oneLine(given, 64)
+    .toLowerCase()
+    .replace(/[^\p{L}\p{N}_:-]+/gu, '-');
+  const when = fields.when ?? fields.when_to_use;
+  const description = when ? `${fields.description} When: ${when}` : fields.description;
+  const folder = MAIN_FILE.test(basename(real)) ? dirname(real) : undefined;
+  return ok({ name, description, body, source, folder, manual: isOn(fields['disable-model-invocation']) });
+}
+
+/** Of two with one name, the nearer wins: the workspace, its parents in the repository, then the user's home. */
+export function findSkills(paths: Paths, env: Env): Skills {
+  const folders = foldersUpToRepository(paths.root);
+  const own = [join(acuvoHome(env), 'skills'), ...SHELVES.slice(1).map((shelf) => join(userHome(env), shelf))];
+  const shared = folders.flatMap((folder) => SHELVES.map((shelf) => join(folder, shelf)));
+  const skills = new Map<string, Skill>();
+  const notices: string[] = [];
+  for (const shelf of new Set([...shared, ...own])) {
+    const repository = own.includes(shelf) ? undefined : folders.at(-1);
+    for (const file of skillFiles(shelf)) {
+      const source = repository ? relative(paths.root, file) : file;
+      const skill = readSkill(paths, file, source, repository);
+      const advice = !skill.ok && skill.kind === 'outside' ? ' Link it from ~/.agents/skills instead.' : '';
+      if (!skill.ok) notices.push(`The skill ${source} was left out: it ${skill.message}.${advice}`);
+      else if (!skills.has(skill.value.name)) skills.set(skill.value.name, skill.value);
+    }
+  }
+  return { skills: [...skills.values()], notices };
+}
+
+/** Descriptions are shortened until the catalogue fits. Past that, only names are given. */
+export function skillCatalogue(skills: readonly Skill[], maxChars: number): string {
+  if (skills.length === 0) return '';
+  for (const limit of DESCRIPTION_LIMITS) {
+    const lines = skills.map(({ name, description }) => `- ${name}: ${oneLine(description, limit)}`).join('\n');
+    if (lines.length <= maxChars) return `${HEADING}\n${lines}`;
+  }
+  return `${HEADING}\n${oneLine(skills.map(({ name }) => name).join(', '), maxChars)}`;
+}
