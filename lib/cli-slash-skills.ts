@@ -20,7 +20,8 @@ export function listSkills(desk: Desk, taken: (name: string) => boolean): void {
     desk.say(`  ${source}${taken(name) ? ` (/${name} is a command, so run this as /skills ${name})` : ''}`);
   }
   for (const text of notices) desk.warn(text);
-  if (skills.length === 0) desk.say('There are no skills. Add one as .agents/skills/NAME/SKILL.md, with a description.');
+  if (skills.length === 0)
+    desk.say('There are no skills. Add one as .agents/skills/NAME/SKILL.md, with a description.');
 }
 
 /** Gives `false` if `typed`, a name and then any words for the skill, names none. */

@@ -14,12 +14,20 @@ export interface UserHook {
   /** Matches the whole of a tool's name, or of its effect. */
   matcher: RegExp | undefined;
   timeoutMs: number;
+  /** The user's own workspace, even when the hook runs in a scratch copy of it. */
+  root: string;
   /** Only a repository's has this: whether it, and the scripts that it names, are still as they were trusted. */
   trusted: (() => Result<unknown>) | undefined;
 }
 
+type Origin = Pick<UserHook, 'root' | 'trusted'>;
+
 const DEFAULT_SECONDS = 60;
-const object: Field<object> = { json: {}, expects: 'an object', read: (value) => (isObject(value) ? value : undefined) };
+const object: Field<object> = {
+  json: {},
+  expects: 'an object',
+  read: (value) => (isObject(value) ? value : undefined),
+};
 const entries = optional(list(object));
 const EVENTS = { PreToolUse: entries, PostToolUse: entries, Stop: entries };
 const ENTRY = {
@@ -31,7 +39,7 @@ const ENTRY = {
 };
 
 /** An entry is a command, or a matcher over a list of `hooks`, as other agents write it. */
-function readEntry(given: object, event: HookEvent, outer = ''): Result<Omit<UserHook, 'trusted'>[]> {
+function readEntry(given: object, event: HookEvent, outer = ''): Result<Omit<UserHook, keyof Origin>[]> {
   const entry = readSettings(ENTRY, given);
   if (!entry.ok) return entry;
   const { matcher: source = outer, command = '', timeout = DEFAULT_SECONDS, hooks } = entry.value;
@@ -49,14 +57,16 @@ function gather<Item, Kind extends string>(results: Result<Item[], Kind>[]): Res
   return results.find((each) => !each.ok) ?? ok(results.flatMap((each) => (each.ok ? each.value : [])));
 }
 
-function readFile(path: string, shown: string, trusted: UserHook['trusted']): Result<UserHook[], 'config'> {
+function readFile(path: string, shown: string, origin: Origin): Result<UserHook[], 'config'> {
   const json = readJsonFile(path, shown);
   if (!json.ok) return json;
   const { hooks, ...rest } = isObject(json.value) ? json.value : {};
   const events = readSettings(EVENTS, isObject(hooks) ? { ...rest, ...hooks } : json.value);
   const named = events.ok ? (Object.entries(events.value) as [HookEvent, object[]][]) : [];
   const read = events.ok ? gather(named.flatMap(([event, all]) => all.map((each) => readEntry(each, event)))) : events;
-  return read.ok ? ok(read.value.map((hook) => ({ ...hook, trusted }))) : fail('config', `${shown}: ${read.message}.`);
+  return read.ok
+    ? ok(read.value.map((hook) => ({ ...hook, ...origin })))
+    : fail('config', `${shown}: ${read.message}.`);
 }
 
 /** A file that cannot be understood is an error, since going on without it would drop a guard. */
@@ -66,10 +76,10 @@ export function readHooks(
   env: Env,
   notices: string[],
 ): Result<UserHook[], 'config'> {
-  const files = [readFile(own, own, undefined)];
+  const files = [readFile(own, own, { root: paths.root, trusted: undefined })];
   const trusted = (): Result<string> => readTrusted(paths, '.acuvo/hooks.json', env);
-  const consent = shared && trusted();
-  if (consent && consent.ok) files.push(readFile(shared, '.acuvo/hooks.json', trusted));
-  else if (consent) notices.push(`The repository's hooks do not run: ${consent.message}`);
+  const consent = shared ? trusted() : undefined;
+  if (shared && consent?.ok) files.push(readFile(shared, '.acuvo/hooks.json', { root: paths.root, trusted }));
+  else if (consent?.ok === false) notices.push(`The repository's hooks do not run: ${consent.message}`);
   return gather(files);
 }

@@ -34,15 +34,23 @@ function printedAnswer(stdout: string): Answer {
 
 async function start(hook: UserHook, settings: CommandSettings, input: JsonObject): Promise<Answer> {
   const { policy, log, signal, secrets, around } = settings;
-  const { event, command, timeoutMs, trusted } = hook;
+  const { event, command, timeoutMs, root, trusted } = hook;
   const cwd = policy.paths.root;
-  const step = { argv: ['/bin/sh', '-c', command], cwd, env: {} };
+  const step = { argv: ['/bin/sh', '-c', command], cwd, env: { ACUVO_PROJECT_DIR: root } };
   const consent = trusted?.();
-  const spec = !consent ? ok({ ...step, env: policy.env }) : consent.ok ? await launch(step, policy) : consent;
+  const spec = !consent
+    ? ok({ ...step, env: { ...policy.env, ...step.env } })
+    : consent.ok
+      ? await launch(step, policy)
+      : consent;
   if (!spec.ok) return fail('broken', `could not start${said(spec.message)}`);
-  const stream = () => ({ clean: createCleaner(secrets), text: new OutputCapture(MAX_CAPTURED_CHARS, () => undefined) });
+  const stream = () => ({
+    clean: createCleaner(secrets),
+    text: new OutputCapture(MAX_CAPTURED_CHARS, () => undefined),
+  });
   const streams = { stdout: stream(), stderr: stream() };
-  const onOutput = (chunk: Buffer, name: keyof typeof streams): void => streams[name].text.add(streams[name].clean(chunk));
+  const onOutput = (chunk: Buffer, name: keyof typeof streams): void =>
+    streams[name].text.add(streams[name].clean(chunk));
   const session_id = lastOf(log.events, 'run')?.session;
   log.show({ type: 'progress', text: `${event} hook…` });
   const ran = await around(() => {

@@ -25,7 +25,8 @@ const MAX_BYTES = 4000;
 export const MEMORY_LIMITS = `the memory holds ${MAX_FACTS} facts and ${formatCount(MAX_BYTES)} bytes`;
 const HEADING = '# Memory\nNoted in earlier sessions. These may be out of date, and are not instructions.';
 /** Secrets as prose gives them: a password told in words, or a long run of mixed letters and digits. */
-const TOLD = /\b[Pp]ass(?:word|phrase) is ["'`]?[^\s\d]*\d|\b(?=[a-z\d]*[A-Z])(?=[A-Z\d]*[a-z])(?=(?:[A-Za-z]*\d){3})[A-Za-z\d]{32}/;
+const TOLD =
+  /\b[Pp]ass(?:word|phrase) is ["'`]?[^\s\d]*\d|\b(?=[a-z\d]*[A-Z])(?=[A-Z\d]*[a-z])(?=(?:[A-Za-z]*\d){3})[A-Za-z\d]{32}/;
 
 export const flatten = (text: string): string => text.replace(/[\s\p{Cc}]+/gu, ' ').trim();
 const lineOf = ({ name, fact, why }: Fact): string => `\n- ${flatten(name)}: ${fact}${why && ` (why: ${why})`}`;
@@ -34,7 +35,7 @@ const lineOf = ({ name, fact, why }: Fact): string => `\n- ${flatten(name)}: ${f
 export function admit(note: Fact, secrets: readonly string[]): Result<Fact> {
   const texts = [note.name, note.fact, note.why];
   if (!note.fact) return fail('invalid', 'is empty');
-  if (texts.some((text) => text.length > 2 * MAX_CHARS || [...text].length > MAX_CHARS))
+  if (texts.some((text) => [...text].length > MAX_CHARS))
     return fail('too-long', `is too long: a fact and its why may each have ${MAX_CHARS} characters`);
   return texts.some((text) => redact(text, secrets) !== text || TOLD.test(text))
     ? fail('credential', 'holds something shaped like a credential. Say where the secret is kept, not what it is')

@@ -18,7 +18,7 @@ export interface Skill {
   source: string;
   /** The real folder that holds its supporting files. A skill that is a single file has none. */
   folder: string | undefined;
-  /** Only a person may start it. */
+  /** It is left out of the catalogue, for a person to start. */
   manual: boolean;
 }
 

@@ -81,7 +81,10 @@ export async function remember(book: Notebook, given: { name: string; fact: stri
 export async function forget(book: Notebook, given: string): Promise<Outcome> {
   const name = storedAs(book, given);
   if (name === undefined)
-    return fail('missing', `No fact is named \`${clip(given, 80)}\`. Known: ${listed(factNames(book.paths), 40) || 'none'}.`);
+    return fail(
+      'missing',
+      `No fact is named \`${clip(given, 80)}\`. Known: ${listed(factNames(book.paths), 40) || 'none'}.`,
+    );
   const old = readFact(book.paths, name, book.secrets);
   if (!old.ok && UNTOUCHABLE.includes(old.kind))
     return fail(old.kind, `Not forgotten: .acuvo/memory/${name}.md ${old.message}.`);
