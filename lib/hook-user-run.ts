@@ -108,7 +108,7 @@ export async function runTool(
   return ok({ ...result.value, text: [text, ...remarks].join('\n'), summary: shown });
 }
 
-/** Gives the objections, if there are any. */
+/** Gives the objections, if there are any. The verdict reads them from the log, whatever a mode makes of the turn. */
 export async function runStop(
   hooks: readonly UserHook[],
   settings: CommandSettings,
@@ -121,5 +121,7 @@ export async function runStop(
     const answer = await ask(hook, settings, { reason, stop_hook_active: again, last_assistant_message });
     if (!answer.ok && answer.kind === 'objects') objections.push(answer.message);
   }
-  return objections.join('\n') || undefined;
+  const objection = objections.join('\n') || undefined;
+  settings.log.add({ type: 'gate', objection: objection ?? null });
+  return objection;
 }

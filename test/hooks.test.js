@@ -3,6 +3,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'node:test';
 import { acuvo, scripted, start, until } from './support/acuvo.js';
+import * as auto from './support/auto.js';
 import { folder } from './support/folder.js';
 import { modelServer } from './support/model-server.js';
 import { node, read, run, write } from './support/projects.js';
@@ -108,6 +109,15 @@ test('a Stop hook can hand the work back, and a run that never satisfies it fail
     const { json } = await hooked(hooks, {}, ['Done.'], { args });
     assert.deepEqual([json.verdict, json.stoppedBecause, json.rounds], ['failed', 'blocked', rounds]);
   }
+});
+
+test('under --auto too, a run fails while a Stop hook objects', async () => {
+  const steps = [auto.together(auto.plan('add', 'mul'), auto.fixAdd, auto.fixMul, auto.tick(1), auto.tick(2)), 'Done.'];
+  const under = (command) => hooked({ Stop: [{ command }] }, auto.files, steps, { args: ['--auto', '--yes'] });
+  assert.equal((await under('true')).json.verdict, 'verified');
+  const { json } = await under('echo Not yet; exit 2');
+  assert.equal(json.verdict, 'failed');
+  assert.match(json.verification.reasons[0].detail, /objects: Not yet/);
 });
 
 test('a Stop hook hears of a run that stops short but not of a plan, and one that is broken is reported', async () => {

@@ -3,6 +3,7 @@ import { existsSync, readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'node:test';
 import { scripted, treeOf } from './support/acuvo.js';
+import * as auto from './support/auto.js';
 import { folder } from './support/folder.js';
 import { call } from './support/model-server.js';
 import { node } from './support/projects.js';
@@ -107,6 +108,13 @@ for (const args of [['--dry-run'], ['--plan', '--yes']])
     assert.match(requests[0].raw, /- a: Old\./);
     assert.deepEqual([json.refusals.length, stored(cwd)], [2, ['a.md']]);
   });
+
+test('the memory is not changed under --auto', async () => {
+  const work = [auto.plan('all'), auto.fixAdd, auto.fixMul, auto.tick(1)];
+  const steps = [together([remember('b', 'New.'), call('forget', { name: 'a' }), ...work]), 'Done.'];
+  const { cwd, json } = await auto.auto({ ...auto.files, '.acuvo/memory/a.md': 'Old.' }, steps);
+  assert.deepEqual([json.refusals.length, stored(cwd)], [2, ['a.md']]);
+});
 
 test('with ACUVO_APPROVE=always, the person is asked first', needsTmux, async (t) => {
   const term = await session(t, {}, [remember('a', 'Tabs.'), 'Left it.'], { env: { ACUVO_APPROVE: 'always' } });
