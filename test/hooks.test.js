@@ -5,7 +5,7 @@ import test from 'node:test';
 import { acuvo, scripted, start, until } from './support/acuvo.js';
 import * as auto from './support/auto.js';
 import { folder } from './support/folder.js';
-import { modelServer } from './support/model-server.js';
+import { call, modelServer } from './support/model-server.js';
 import { node, read, run, write } from './support/projects.js';
 
 /** A run with the user's own hooks. `heard` is what they wrote to $HOME/heard, a JSON value a line. */
@@ -117,7 +117,7 @@ test('under --auto too, a run fails while a Stop hook objects', async () => {
   assert.equal((await under('true')).json.verdict, 'verified');
   const { json } = await under('echo Not yet; exit 2');
   assert.equal(json.verdict, 'failed');
-  assert.match(json.verification.reasons[0].detail, /objects: Not yet/);
+  assert.match(json.verification.reasons.at(-1).detail, /objects: Not yet/);
 });
 
 test('a Stop hook hears of a run that stops short but not of a plan, and one that is broken is reported', async () => {
@@ -152,6 +152,28 @@ test("a repository's hooks run only after trust, without keys, and not once the 
   const after = await scripted({}, steps, { cwd, env });
   assert.match(after.results[2], /write_file was not run.*could not start.*acuvo trust/);
   assert.equal(after.read('ran.txt'), 'ran\n');
+});
+
+test("a helper's calls go through the hooks, each once", async () => {
+  const hooks = { PreToolUse: [...LISTEN, { matcher: 'write_file', command: 'exit 2' }] };
+  const help = call('delegate', { task: 'write it', role: 'scribe' });
+  const role = { '.acuvo/agents/scribe.md': '---\ndescription: Writes\ntools: write, run_command\n---\nWrite.' };
+  const { heard, has } = await hooked(hooks, role, [help, write('a.txt', 'x'), run('node -v'), 'Could not.', 'Done.']);
+  assert.deepEqual([heard.map((each) => each.tool_name), has('a.txt')], [['delegate', 'write_file', 'run_command'], false]);
+});
+
+test("a repository's guard holds in the scratch copies of --best-of", async () => {
+  const cwd = folder({
+    ...node.files,
+    '.acuvo/hooks.json': { PreToolUse: [{ command: 'sh "$ACUVO_PROJECT_DIR/.acuvo/guard.sh"' }] },
+    '.acuvo/guard.sh': 'if grep -q frozen; then exit 2; fi\n',
+  });
+  const env = { HOME: folder() };
+  await acuvo(['trust', '--yes'], { cwd, env });
+  const both = { calls: [...write('frozen.js', '1;').calls, ...node.fix.calls] };
+  const step = ({ messages }) => (messages.some(({ role }) => role === 'tool') ? 'Done.' : both);
+  const { json } = await scripted({}, [step], { cwd, env, args: ['--best-of', '2'] });
+  assert.deepEqual([json.verdict, json.changes.map(({ path }) => path)], ['verified', ['sum.js']]);
 });
 
 test('a hooks file with a mistake stops the run by name, and a matcher that fits nothing is pointed out', async () => {
