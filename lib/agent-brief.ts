@@ -42,7 +42,7 @@ function catchUp({ log }: Job, context: ToolContext, model: string, sameTask: bo
 /** `instruction` is absent when a session is resumed with nothing new to say. */
 export function brief(
   job: Job,
-  { context }: Equipment,
+  { context, skills, toolbox }: Equipment,
   { id, window }: ModelInfo,
   instruction: string | undefined,
 ): void {
@@ -53,7 +53,9 @@ export function brief(
   const commands = setup.runsChecks
     ? describePolicy(setup.policy) + describeChecks(setup.rules, declaredCriteria(log.events))
     : undefined;
-  writePrompt(log, { paths: setup.paths, window, singleRound, commands, dryRun: setup.dryRun });
+  const { paths, dryRun, secrets } = setup;
+  const usable = toolbox.names.includes('read_skill') ? skills : { ...skills, skills: [] };
+  writePrompt(log, { paths, window, singleRound, commands, dryRun, secrets, skills: usable });
   if (instruction === undefined)
     log.add({ type: 'user', from: 'acuvo', ...(job.note ? { text: job.note, quiet: true } : { text: GO_ON }) });
   else

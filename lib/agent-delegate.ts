@@ -19,6 +19,7 @@ import { writeTools } from './tool-write.ts';
 import type { Hook } from './turn-loop.ts';
 import { createToolbox } from './turn-toolbox.ts';
 import { lostWrites } from './verdict-judge.ts';
+import { withHooks } from './hook-user.ts';
 
 const ROUNDS = { reading: { usual: 4, most: 6 }, writing: { usual: 10, most: 10 } };
 /** Besides what only reads. None of these outlives its call or changes git's history. */
@@ -41,9 +42,9 @@ const LAST_ROUND = 'This is your last round. Answer now with what you have, and 
  * The file tools stand on the parent's workspace and the helper's log. So a change is the parent's to undo and to prove,
  * while each of the two has its own memory of which files it has seen.
  */
-function toolsFor({ equipment: { context, toolbox } }: Agent, log: Log, role: Role, model: Model): Tool[] {
+function toolsFor({ job, equipment: { context, toolbox, commands } }: Agent, log: Log, role: Role, model: Model): Tool[] {
   const own = { ...context, log, room: () => Math.min(context.room(), Math.floor(model.info().window * 0.6)) };
-  const files = [...readTools(own), ...writeTools(own)];
+  const files = [...readTools(own), ...writeTools(own)].map((tool) => withHooks(job.setup.hooks, commands, tool));
   const lent = [...new Set(toolbox.names)].flatMap((name) => {
     const found = toolbox.find(name);
     if (!found.ok || found.value.name !== name || files.some((tool) => tool.name === name)) return [];

@@ -19,6 +19,8 @@ import { findServers, type McpServer } from './mcp-server.ts';
 import type { ModelSettings } from './model-connect.ts';
 import type { Rules } from './verdict-criteria.ts';
 import { createPaths, type Paths } from './workspace-path.ts';
+import type { UserHook } from './config-hooks.ts';
+import { findHooks } from './hook-user.ts';
 
 export interface Limits {
   maxRounds: number;
@@ -57,6 +59,7 @@ export interface Setup {
   allowsTool(name: string): boolean;
   /** Copies of a setup share these, and so their connections, until `closeMcp`. */
   mcpServers: McpServer[];
+  hooks: UserHook[];
   notices: string[];
 }
 
@@ -188,6 +191,8 @@ export async function loadSetup(flags: Flags, outer: Env, from?: Paths): Promise
     (flags['no-run'] && '--no-run') ||
     (limits.maxRounds === 1 ? '--max-rounds 1' : undefined);
   const keep = (flag: 'no-session' | 'no-audit' | 'no-checkpoint'): boolean => !dryRun && !flags[flag];
+  const hooks = from ? ok([]) : await findHooks(paths, settings, noCommands);
+  if (!hooks.ok) return hooks;
   const allowsTool = allowedBy(admin.allowedTools);
   return ok({
     paths,
@@ -200,6 +205,7 @@ export async function loadSetup(flags: Flags, outer: Env, from?: Paths): Promise
     mcpServers: from ? [] : await findServers({ paths, env: settings.real, secrets, notices }),
     policy: policy.value,
     rules: rules.value,
+    hooks: hooks.value,
     approvals: { edits: approve === 'always' && !dryRun && !flags.yes },
     advisers: { architect: user.architect, council: user.council },
     fleet: {

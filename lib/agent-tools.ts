@@ -34,6 +34,9 @@ import { createToolbox, type Toolbox } from './turn-toolbox.ts';
 import { dryWorkspace } from './workspace-dry.ts';
 import { diskWorkspace, type Workspace } from './workspace-files.ts';
 import { outputFiles } from './workspace-store.ts';
+import { idleHooks, withHooks } from './hook-user.ts';
+import { findSkills, type Skills } from './prompt-skills.ts';
+import { changesMemory, notesTools } from './tool-notes.ts';
 
 export interface Job {
   id: string;
@@ -63,6 +66,7 @@ export interface Equipment {
   toolbox: Toolbox;
   commands: CommandSettings;
   background: Background;
+  skills: Skills;
   recorder(): Promise<Recorder>;
   /** Stops what runs in the background, and records what it changed. */
   rest(): Promise<void>;
@@ -211,17 +215,21 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
   function barred(tool: Tool): string | undefined {
     const { name, effect } = tool;
     if (effect !== 'control' && !setup.allowsTool(name)) return "the administrator's policy does not allow it.";
+    if (dryRun && changesMemory(name)) return 'the memory is not changed under --dry-run.';
     if (effect === 'exec' && noCommands) return `nothing can be run under ${noCommands}.`;
     return (effect === 'read' || effect === 'network') && limits.maxRounds === 1
       ? 'there is no later round in which to see its result.'
       : job.bars?.(tool);
   }
+  const skills = findSkills((job.parent ?? job).setup.paths, policy.env);
+  const approver = (): Person | undefined => (setup.approvals.edits ? job.person : undefined);
   const steering = own ?? [
     blockedTool(),
     ...(job.person?.ask ? [askTool(job.person.ask)] : []),
     ...planTools(log),
     ...acceptanceTools(log, policy, runCommand),
     sessionsTool(paths, id, secrets),
+    ...notesTools({ paths, room, secrets, approver, skills: skills.skills }),
     ...mediaTools(studioOf(job, context.workspace), room),
     ...gitTools(commands, setup.offline),
     ...documentTools(context, studioOf(job, context.workspace)),
@@ -241,5 +249,7 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
   for (const group of new Set(tools.map((tool) => (barred(tool) ? undefined : tool.group))))
     if (group?.wanted?.test(job.task)) log.add({ type: 'group', name: group.name });
   const late = own ? [] : mcpGroups(setup, { ...context, person: job.person, around: commands.around });
-  return { context, commands, background, recorder, rest, originals, toolbox: createToolbox(tools, log, barred, late) };
+  if (!own && log.past.length === 0) for (const text of idleHooks(setup.hooks, tools)) log.add({ type: 'notice', text });
+  const hooked = (tool: Tool): Tool => withHooks(setup.hooks, commands, tool);
+  return { context, commands, background, skills, recorder, rest, originals, toolbox: createToolbox(tools, log, barred, late, hooked) };
 }

@@ -23,6 +23,7 @@ import { delegateTool } from './tool-delegate.ts';
 import { type Hook, runTurn } from './turn-loop.ts';
 import { failingOutputs } from './verdict-checks.ts';
 import type { Examination } from './verdict-examine.ts';
+import { stopHook } from './hook-user.ts';
 
 /** How one turn differs from the run's own settings. */
 export interface TurnSpec {
@@ -33,6 +34,8 @@ export interface TurnSpec {
   hooks?: readonly Hook[];
   /** Leaves the judging of finished work to the caller. */
   unexamined?: true;
+  /** It ends in a plan, so the user's Stop hooks are not asked. */
+  planning?: true;
   /** How the work stood when the turn began, if that is still to be answered for. */
   known?: Examination | undefined;
 }
@@ -111,6 +114,7 @@ function hooksOf(agent: Agent, spec: TurnSpec): Hook[] {
     ...(spec.hooks ?? []),
     compactionHook(compactionParts(agent, meter)),
     setup.limits.maxRounds === 1 ? singleRoundHook(log) : repeatHook(log),
+    setup.hooks.length > 0 && !spec.planning && stopHook(setup.hooks, agent.equipment.commands),
     setup.runsChecks && !spec.unexamined && verifyHook(log, setup.rules, agent.examine, inSession, spec.known),
     !setup.dryRun && newProjectHook(setup.paths, log),
   ].filter((hook) => hook !== false);

@@ -16,6 +16,7 @@ const facts = () => import('./cli-slash-facts.ts');
 const history = () => import('./cli-slash-history.ts');
 const work = () => import('./cli-slash-work.ts');
 const models = () => import('./cli-slash-models.ts');
+const skills = () => import('./cli-slash-skills.ts');
 
 const KEYS = [
   ['Enter', 'send; during a turn, steer it'],
@@ -39,6 +40,15 @@ function plan(desk: Desk, task: string): unknown {
   return desk.say(
     desk.planning ? 'Each message is now planned first. /plan turns that off.' : 'Planning first is off.',
   );
+}
+
+const usual = (desk: Desk) => (): Partial<Work> => (desk.planning ? planned(desk) : {});
+const isCommand = (name: string): boolean => Object.hasOwn(COMMANDS, OTHER_NAMES.get(name) ?? name);
+
+async function skill(desk: Desk, rest: string): Promise<void> {
+  const { listSkills, runSkill } = await skills();
+  if (!rest) listSkills(desk, isCommand);
+  else if (!(await runSkill(desk, rest, usual(desk)))) desk.warn('There is no such skill. /skills lists them.');
 }
 
 export const COMMANDS: Record<string, Command> = {
@@ -77,6 +87,7 @@ export const COMMANDS: Record<string, Command> = {
     about: 'ask several models, for one answer',
     run: async (...args) => (await models()).councilTurn(...args),
   },
+  skills: { takes: '[NAME]', about: 'list the skills; /NAME runs one', run: skill },
   doctor: { about: 'check the set-up', run: async (desk) => (await facts()).doctor(desk) },
   exit: { about: 'leave', run: (desk) => Object.assign(desk, { leaving: true }) },
 };
@@ -92,9 +103,10 @@ function help({ terminal: { screen } }: Desk): void {
   for (const [name = '', about = ''] of KEYS) screen.line(['cyan', name.padEnd(13)], about);
 }
 
-export async function completeSlash(_desk: Desk, word: string): Promise<Option[]> {
+export async function completeSlash(desk: Desk, word: string): Promise<Option[]> {
   const own = Object.entries(COMMANDS).map(([name, { about }]) => ({ label: `/${name}`, hint: about }));
-  return own.filter(({ label }) => label.startsWith(word));
+  const more = (await skills()).skillOptions(desk).filter(({ label }) => !isCommand(label.slice(1)));
+  return [...own, ...more].filter(({ label }) => label.startsWith(word));
 }
 
 export async function runSlash(desk: Desk, text: string): Promise<void> {
@@ -102,9 +114,11 @@ export async function runSlash(desk: Desk, text: string): Promise<void> {
   const name = OTHER_NAMES.get(typed) ?? typed;
   const command = Object.hasOwn(COMMANDS, name) ? COMMANDS[name] : undefined;
   if (command && (command.takes || !rest.trim())) return void (await command.run(desk, rest.trim()));
+  if (!command && (await (await skills()).runSkill(desk, text.slice(1), usual(desk)))) return;
+  const names = (await completeSlash(desk, '/')).map(({ label }) => label.slice(1));
   const fault = command
     ? `/${name} takes nothing after it.`
-    : `There is no /${name}. The nearest is /${nearest(name, Object.keys(COMMANDS))}.`;
+    : `There is no /${name}. The nearest is /${nearest(name, names)}.`;
   desk.warn(rest ? `${fault} To send that as a message, put a space before it.` : fault);
   if (rest) desk.terminal.draft(text);
 }

@@ -110,6 +110,10 @@ interface Records {
     tests?: { passed: number; failed: number; skipped: number } | undefined;
     warnings?: number;
   };
+  /** One of the user's hooks ran. */
+  hook: { event: string; command: string; exitCode: number };
+  /** What the user's Stop hooks last held against the work. */
+  gate: { objection: string | null };
   /** A command run in a scratch copy. `tree` says which, in words. */
   trial: { command: string; tree: string; exitCode: number; durationMs: number };
   /** Commands that must pass. Those guessed from the `task` are only reported. */

@@ -3,11 +3,12 @@ import { type Log, type RunEvent, since } from './core-event.ts';
 import type { Hook } from './turn-loop.ts';
 import type { Rules } from './verdict-criteria.ts';
 import type { Examination } from './verdict-examine.ts';
+import { changesMemory } from './tool-notes.ts';
 
 const MAX_HANDBACKS = 3;
 
 function needsExamining(event: RunEvent): boolean {
-  if (event.type === 'tool-result') return event.effect === 'write' && event.kind !== 'declined';
+  if (event.type === 'tool-result') return event.effect === 'write' && event.kind !== 'declined' && !changesMemory(event.tool);
   return event.type === 'criteria' ? event.by !== 'task' : ['change', 'command', 'carried'].includes(event.type);
 }
 

@@ -35,7 +35,7 @@ interface Tried {
   win: { ops: Result<FileOp[]>; proof: string[]; criteria: EventOf<'criteria'>[] } | undefined;
 }
 
-const HISTORY = ['git_commit', 'git_branch', 'git_push'];
+const HISTORY = ['remember', 'forget', 'git_commit', 'git_branch', 'git_push'];
 
 const modelCriteria = (log: Log) => allOf(log.events, 'criteria').filter(({ by }) => by === 'model');
 

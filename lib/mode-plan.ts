@@ -16,7 +16,7 @@ export function planFirst(person: Person | undefined): { bars: Job['bars']; run(
     const { log } = agent.job;
     log.add({ type: 'user', from: 'acuvo', quiet: true, text: PLAN_ONLY });
     for (;;) {
-      const stop = await agent.run({ unexamined: true });
+      const stop = await agent.run({ unexamined: true, planning: true });
       if (stop.reason !== 'done') return stop;
       if (!lastOf(log.events, 'reply')?.message.content.trim())
         return { reason: 'stuck', detail: 'The model wrote no plan, so nothing was done.' };

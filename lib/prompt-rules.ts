@@ -26,7 +26,8 @@ function isPresent(path: string): boolean {
   }
 }
 
-function readRules(paths: Paths, repository: string, file: string): Result<string> {
+/** A text file that is bound for the model. It must lie in `repository`, and be nothing that the model may not read. */
+export function readProse(paths: Paths, repository: string, file: string): Result<string> {
   const place = (repository === paths.root ? paths : createPaths(repository)).resolve(file, 'read');
   if (!place.ok && place.kind === 'outside') return fail(place.kind, 'is a link that leads outside the project');
   if (!place.ok && place.kind === 'bad-path') return fail(place.kind, 'is a link that leads nowhere');
@@ -68,7 +69,7 @@ export function projectRules(paths: Paths, maxBytes: number): { text: string; no
   const seen = new Set(['']);
   for (const file of folders.flatMap((folder) => NAMES.map((name) => join(folder, name))).filter(isPresent)) {
     const name = relative(paths.root, file).replaceAll(sep, '/');
-    const rules = readRules(paths, folders[0] ?? paths.root, file);
+    const rules = readProse(paths, folders[0] ?? paths.root, file);
     if (!rules.ok) notices.push(`${name} was not read: it ${rules.message}.`);
     else if (!seen.has(rules.value)) {
       seen.add(rules.value);

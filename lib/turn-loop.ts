@@ -13,6 +13,8 @@ export interface Hook {
   beforeFinish?(): string | undefined | Promise<string | undefined>;
   /** The prompt did not fit. `true` once room has been made. */
   onOverflow?(): Promise<true | undefined>;
+  /** The turn is over, and not by a signal. A hook may give another ending. */
+  beforeStop?(stop: Stop): Promise<Stop | undefined>;
   afterTurn?(): void;
 }
 
@@ -79,6 +81,7 @@ export async function runTurn(turn: Turn): Promise<Stop> {
   let stop: Stop | undefined;
   await turn.toolbox.restore();
   while (!stop && !turn.signal.aborted) stop = await runRound(turn);
+  for (const hook of turn.hooks) if (stop && !turn.signal.aborted) stop = (await hook.beforeStop?.(stop)) ?? stop;
   for (const hook of turn.hooks) hook.afterTurn?.();
   return stop && !turn.signal.aborted ? stop : stopOf(turn.signal);
 }

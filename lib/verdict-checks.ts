@@ -20,7 +20,7 @@ export function isByproduct(events: readonly RunEvent[], at: number): boolean {
   const change = events[at];
   if (change?.type !== 'change' || change.source !== 'command' || isCode(change.path)) return false;
   let next = at;
-  while (events[next] && events[next]?.type !== 'command') next++;
+  while (events[next] && events[next]?.type !== 'command' && events[next]?.type !== 'hook') next++;
   const cause = events[next];
   return cause?.type === 'command' && cause.kind !== 'script' && cause.kind !== 'look';
 }

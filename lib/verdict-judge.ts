@@ -56,8 +56,10 @@ export function judge(events: readonly RunEvent[]): Judgement {
     passed: findings?.proof.includes(check.latest.command) || isGreen(check.latest),
   }));
   const refutation = lastOf(events, 'refutation');
+  const objection = lastOf(since(events, 'attempt'), 'gate')?.objection;
   const reasons = [
     ...(stop.reason === 'done' ? [] : [failed(stop.reason, stop.detail)]),
+    ...(objection && objection !== stop.detail ? [failed('blocked', objection)] : []),
     ...lostWrites(events),
     ...(stop.reason === 'collision' ? [] : leasedWrites(events)),
     ...(findings?.reasons ?? unexamined(events, stop.reason !== 'done')),

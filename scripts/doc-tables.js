@@ -24,6 +24,8 @@ const EVERYTHING = {
 async function toolRows() {
   const dir = mkdtempSync(join(tmpdir(), 'acuvo-docs-'));
   mkdirSync(join(dir, '.git'));
+  mkdirSync(join(dir, '.acuvo/skills'), { recursive: true });
+  writeFileSync(join(dir, '.acuvo/skills/any.md'), '---\ndescription: any\n---\n');
   const setup = await loadSetup({ dir }, { PATH: process.env.PATH, HOME: dir, ...EVERYTHING });
   const job = {
     id: 'docs',
