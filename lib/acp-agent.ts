@@ -10,6 +10,7 @@ import { fail, ok, type Result } from './core-result.ts';
 import { createPeer, INVALID_PARAMS, type RpcResult, rpcFailure } from './core-rpc.ts';
 import { oneLine } from './core-text.ts';
 import { VERSION } from './core-version.ts';
+import { addEditorServers } from './mcp-config.ts';
 import { newRunId } from './session-id.ts';
 import { findSession, isRunning, readSessions, summarise } from './session-read.ts';
 
@@ -42,6 +43,8 @@ export function openAgent(flags: Flags, env: Env, send: (message: JsonObject) =>
     if (!found.ok) return invalid(found);
     const { id, standing: events } = found.value;
     await threads.get(id)?.close(INTERRUPTED);
+    const servers = dig(params, 'mcpServers');
+    if (Array.isArray(servers)) addEditorServers(setup.value, servers);
     const thread = new Thread(peer, setup.value, { id, events, planning: flags.plan ?? false });
     threads.set(id, thread);
     return ok({ sessionId: id, modes: { currentModeId: thread.mode, availableModes: MODES } });

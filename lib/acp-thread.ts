@@ -8,6 +8,7 @@ import { dig, type JsonObject } from './core-json.ts';
 import type { Answer, Request } from './core-person.ts';
 import { ok, type Result } from './core-result.ts';
 import { INVALID_PARAMS, type Peer, type RpcResult, rpcFailure } from './core-rpc.ts';
+import { closeMcp } from './mcp-server.ts';
 import { planFirst } from './mode-plan.ts';
 import { newSession, type Session, switchTo, takeTurn } from './mode-session.ts';
 import { type Connection, connectModel } from './model-connect.ts';
@@ -148,6 +149,6 @@ export class Thread {
   async close(stop: Stop): Promise<void> {
     this.cancel(stop);
     await this.#turn?.done.catch(() => {});
-    await this.#connection?.close();
+    await Promise.all([this.#connection?.close(), closeMcp(this.#session.setup)]);
   }
 }

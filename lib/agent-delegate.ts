@@ -9,6 +9,7 @@ import { formatUsd } from './core-money.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { clip, listed, plural } from './core-text.ts';
 import type { Tool, ToolOutput } from './core-tool.ts';
+import { withHooks } from './hook-user.ts';
 import type { Connection } from './model-connect.ts';
 import { repoMap } from './prompt-map.ts';
 import { findRole, LOOK, type Role } from './prompt-roles.ts';
@@ -19,7 +20,6 @@ import { writeTools } from './tool-write.ts';
 import type { Hook } from './turn-loop.ts';
 import { createToolbox } from './turn-toolbox.ts';
 import { lostWrites } from './verdict-judge.ts';
-import { withHooks } from './hook-user.ts';
 
 const ROUNDS = { reading: { usual: 4, most: 6 }, writing: { usual: 10, most: 10 } };
 /** Besides what only reads. None of these outlives its call or changes git's history. */
@@ -42,7 +42,12 @@ const LAST_ROUND = 'This is your last round. Answer now with what you have, and 
  * The file tools stand on the parent's workspace and the helper's log. So a change is the parent's to undo and to prove,
  * while each of the two has its own memory of which files it has seen.
  */
-function toolsFor({ job, equipment: { context, toolbox, commands } }: Agent, log: Log, role: Role, model: Model): Tool[] {
+function toolsFor(
+  { job, equipment: { context, toolbox, commands } }: Agent,
+  log: Log,
+  role: Role,
+  model: Model,
+): Tool[] {
   const own = { ...context, log, room: () => Math.min(context.room(), Math.floor(model.info().window * 0.6)) };
   const files = [...readTools(own), ...writeTools(own)].map((tool) => withHooks(job.setup.hooks, commands, tool));
   const lent = [...new Set(toolbox.names)].flatMap((name) => {

@@ -8,6 +8,7 @@ import { createSandbox } from './command-sandbox.ts';
 import { type AutoLimits, autoLimits } from './config-auto.ts';
 import { type ProjectConfig, readAcceptance, type UserConfig } from './config-file.ts';
 import { FLAGS, type Flags, SANDBOXES, type SandboxSetting } from './config-flags.ts';
+import type { UserHook } from './config-hooks.ts';
 import type { Env } from './core-env.ts';
 import { wildcard } from './core-glob.ts';
 import { formatUsd } from './core-money.ts';
@@ -15,12 +16,11 @@ import { fail, ok, type Result } from './core-result.ts';
 import { oneLine, plural } from './core-text.ts';
 import { couldMatch } from './core-tool.ts';
 import type { Fleet } from './hook-fleet.ts';
+import { findHooks } from './hook-user.ts';
 import { findServers, type McpServer } from './mcp-server.ts';
 import type { ModelSettings } from './model-connect.ts';
 import type { Rules } from './verdict-criteria.ts';
 import { createPaths, type Paths } from './workspace-path.ts';
-import type { UserHook } from './config-hooks.ts';
-import { findHooks } from './hook-user.ts';
 
 export interface Limits {
   maxRounds: number;

@@ -12,8 +12,10 @@ import type { Person } from './core-person.ts';
 import { redact } from './core-redact.ts';
 import { ok } from './core-result.ts';
 import type { Tool } from './core-tool.ts';
+import { idleHooks, withHooks } from './hook-user.ts';
 import type { Studio } from './media-studio.ts';
 import { chooseModel } from './model-choice.ts';
+import { findSkills, type Skills } from './prompt-skills.ts';
 import { askTool } from './tool-ask.ts';
 import { codeOf, codeTools, reviewer } from './tool-code.ts';
 import { blockedTool, commandTool, type RunCommand } from './tool-command.ts';
@@ -23,6 +25,7 @@ import { gitTools } from './tool-git.ts';
 import { jsTools } from './tool-js.ts';
 import { mcpGroups } from './tool-mcp.ts';
 import { mediaTools } from './tool-media.ts';
+import { changesMemory, notesTools } from './tool-notes.ts';
 import { pageTool } from './tool-page.ts';
 import { acceptanceTools, planTools } from './tool-plan.ts';
 import { processTools } from './tool-process.ts';
@@ -34,9 +37,6 @@ import { createToolbox, type Toolbox } from './turn-toolbox.ts';
 import { dryWorkspace } from './workspace-dry.ts';
 import { diskWorkspace, type Workspace } from './workspace-files.ts';
 import { outputFiles } from './workspace-store.ts';
-import { idleHooks, withHooks } from './hook-user.ts';
-import { findSkills, type Skills } from './prompt-skills.ts';
-import { changesMemory, notesTools } from './tool-notes.ts';
 
 export interface Job {
   id: string;
@@ -249,7 +249,17 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
   for (const group of new Set(tools.map((tool) => (barred(tool) ? undefined : tool.group))))
     if (group?.wanted?.test(job.task)) log.add({ type: 'group', name: group.name });
   const late = own ? [] : mcpGroups(setup, { ...context, person: job.person, around: commands.around });
-  if (!own && log.past.length === 0) for (const text of idleHooks(setup.hooks, tools)) log.add({ type: 'notice', text });
+  if (!own && log.past.length === 0)
+    for (const text of idleHooks(setup.hooks, tools)) log.add({ type: 'notice', text });
   const hooked = (tool: Tool): Tool => withHooks(setup.hooks, commands, tool);
-  return { context, commands, background, skills, recorder, rest, originals, toolbox: createToolbox(tools, log, barred, late, hooked) };
+  return {
+    context,
+    commands,
+    background,
+    skills,
+    recorder,
+    rest,
+    originals,
+    toolbox: createToolbox(tools, log, barred, late, hooked),
+  };
 }

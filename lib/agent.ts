@@ -14,6 +14,7 @@ import { budgetHook, roundsHook, singleRoundHook } from './hook-limits.ts';
 import { newProjectHook } from './hook-new-project.ts';
 import { repeatHook } from './hook-repeat.ts';
 import { steerHook } from './hook-steer.ts';
+import { stopHook } from './hook-user.ts';
 import { verifyHook } from './hook-verify.ts';
 import type { Connection } from './model-connect.ts';
 import { followConversation } from './session-history.ts';
@@ -23,7 +24,6 @@ import { delegateTool } from './tool-delegate.ts';
 import { type Hook, runTurn } from './turn-loop.ts';
 import { failingOutputs } from './verdict-checks.ts';
 import type { Examination } from './verdict-examine.ts';
-import { stopHook } from './hook-user.ts';
 
 /** How one turn differs from the run's own settings. */
 export interface TurnSpec {

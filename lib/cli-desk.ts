@@ -7,6 +7,7 @@ import { createLog, INTERRUPTED, type Log, lastOf, stopOf } from './core-event.t
 import type { ModelRequest } from './core-model.ts';
 import { formatUsd } from './core-money.ts';
 import { estimateRequest } from './core-tokens.ts';
+import { closeMcp } from './mcp-server.ts';
 import { newSession, type Session, takeTurn, type Work } from './mode-session.ts';
 import { type Connection, connectModel } from './model-connect.ts';
 import { followConversation } from './session-history.ts';
@@ -140,6 +141,6 @@ export class Desk {
 
   async close(): Promise<void> {
     this.terminal.close();
-    await this.#first?.close();
+    await Promise.all([this.#first?.close(), closeMcp(this.session.setup)]);
   }
 }

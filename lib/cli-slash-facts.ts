@@ -1,4 +1,4 @@
-/** The commands that only tell: /cost, /context, /diff and /doctor. */
+/** The commands that only tell: /cost, /context, /diff, /mcp and /doctor. */
 import { spentUsd } from './budget-meter.ts';
 import { storedOriginals } from './checkpoint-originals.ts';
 import type { Desk } from './cli-desk.ts';
@@ -61,6 +61,11 @@ export async function diff(desk: Desk): Promise<void> {
     desk.say('This conversation has changed nothing.');
   else desk.say('No checkpoints are being kept, so there is nothing to compare with.');
   if (lines.length > MAX_DIFF_LINES) desk.say(`${plural(lines.length - MAX_DIFF_LINES, 'more line')} left out.`);
+}
+
+export async function mcp({ session, terminal }: Desk): Promise<void> {
+  const { describeMcp } = await import('./mcp-doctor.ts');
+  for (const line of await describeMcp(session.setup)) terminal.screen.line(line);
 }
 
 export async function doctor(desk: Desk): Promise<void> {

@@ -88,6 +88,7 @@ export const COMMANDS: Record<string, Command> = {
     run: async (...args) => (await models()).councilTurn(...args),
   },
   skills: { takes: '[NAME]', about: 'list the skills; /NAME runs one', run: skill },
+  mcp: { about: 'list the MCP servers', run: async (desk) => (await facts()).mcp(desk) },
   doctor: { about: 'check the set-up', run: async (desk) => (await facts()).doctor(desk) },
   exit: { about: 'leave', run: (desk) => Object.assign(desk, { leaving: true }) },
 };

@@ -1,14 +1,15 @@
 /** Examines the work before a run may finish, and hands back what fails or is not proved, a bounded number of times. */
 import { type Log, type RunEvent, since } from './core-event.ts';
+import { changesMemory } from './tool-notes.ts';
 import type { Hook } from './turn-loop.ts';
 import type { Rules } from './verdict-criteria.ts';
 import type { Examination } from './verdict-examine.ts';
-import { changesMemory } from './tool-notes.ts';
 
 const MAX_HANDBACKS = 3;
 
 function needsExamining(event: RunEvent): boolean {
-  if (event.type === 'tool-result') return event.effect === 'write' && event.kind !== 'declined' && !changesMemory(event.tool);
+  if (event.type === 'tool-result')
+    return event.effect === 'write' && event.kind !== 'declined' && !changesMemory(event.tool);
   return event.type === 'criteria' ? event.by !== 'task' : ['change', 'command', 'carried'].includes(event.type);
 }
 

@@ -132,6 +132,9 @@ export function addEditorServers(setup: McpSetup & { notices: string[] }, entrie
     const way = wayOf({ ...entry, env: pairs(entry.env), headers: pairs(entry.headers) }, setup.paths.root, around);
     const server = serverOf(String(entry.name), 'the editor', way, around);
     if (!way.ok) setup.notices.push(`Ignored the editor's MCP server ${server.name}: ${way.message}.`);
-    setup.mcpServers.push(server);
+    const namesake = setup.mcpServers.find((each) => each.way.ok && each.name === server.name);
+    if (namesake)
+      setup.notices.push(`Ignored the editor's MCP server ${server.name}: ${namesake.source} names one too.`);
+    else setup.mcpServers.push(server);
   }
 }

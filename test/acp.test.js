@@ -8,6 +8,7 @@ import test from 'node:test';
 import { pathToFileURL } from 'node:url';
 import { acuvo, bundlePath, until } from './support/acuvo.js';
 import { folder } from './support/folder.js';
+import { factsOf, isRunning, open as openGroup, testServer } from './support/mcp.js';
 import { call, modelServer } from './support/model-server.js';
 import { needs, toolPath } from './support/programs.js';
 import { node, run, write } from './support/projects.js';
@@ -99,6 +100,17 @@ test(
     assert.equal((await acuvo(['rewind', _meta.acuvo.id], { cwd: zed.cwd })).code, 0);
   },
 );
+
+test("the editor's MCP server is used, and leaves with the editor", needsSdk, async (t) => {
+  const { entry, pids } = testServer();
+  const zed = await editor(t, [openGroup('mcp__notes'), call('mcp__notes__do', { n: 7 }), 'Done.']);
+  await zed.prompt(await zed.open([{ name: 'notes', ...entry, env: [{ name: 'FROM', value: 'editor' }] }]), 'use it');
+  const { args, env } = factsOf(zed.requests[2].body.messages.at(-1).content);
+  assert.deepEqual([args.n, env.FROM, pids().map(isRunning)], [7, 'editor', [true]]);
+  zed.child.stdin.end();
+  await zed.exited;
+  assert.deepEqual(pids().map(isRunning), [false]);
+});
 
 test('links, selections and pictures reach the model, and a key file does not', needsSdk, async (t) => {
   const zed = await editor(t, ['Seen.'], {

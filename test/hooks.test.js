@@ -159,7 +159,10 @@ test("a helper's calls go through the hooks, each once", async () => {
   const help = call('delegate', { task: 'write it', role: 'scribe' });
   const role = { '.acuvo/agents/scribe.md': '---\ndescription: Writes\ntools: write, run_command\n---\nWrite.' };
   const { heard, has } = await hooked(hooks, role, [help, write('a.txt', 'x'), run('node -v'), 'Could not.', 'Done.']);
-  assert.deepEqual([heard.map((each) => each.tool_name), has('a.txt')], [['delegate', 'write_file', 'run_command'], false]);
+  assert.deepEqual(
+    [heard.map((each) => each.tool_name), has('a.txt')],
+    [['delegate', 'write_file', 'run_command'], false],
+  );
 });
 
 test("a repository's guard holds in the scratch copies of --best-of", async () => {

@@ -15,11 +15,13 @@ const textOf = ({ body }) => body.messages.map(({ content }) => content).join('\
 test('/help lists the commands, a slip names the nearest, and a path is a message', needsTmux, async (t) => {
   const term = await session(t, {}, ['A program.'], { columns: 60, rows: 50 });
   await term.say('/help', 'Ctrl-D');
-  const names = 'model cost context compact clear diff undo redo resume test commit plan architect council doctor exit';
+  const names =
+    'model cost context compact clear diff undo redo resume test commit plan architect council skills mcp doctor exit';
   for (const name of names.split(' ')) assert.match(term.all(), new RegExp(`^/${name} `, 'm'));
   await term.say('/udno', 'The nearest is /undo.');
   await term.say('/usr/bin/env is what?', 'A program.');
   await term.say('/context', /Replies +\d+[\s\S]*tokens of /);
+  await term.say('/mcp', 'playwright: Playwright');
   await term.say('/doctor', /\d+ live, \d+ dark/);
   await term.enter('/exit');
   assert.equal(await term.exited(), 0);

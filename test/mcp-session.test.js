@@ -38,6 +38,8 @@ test("the runs of one setup share a connection, to an editor's server too, until
   const setup = await setupWith(t, {});
   addEditorServers(setup, [{ name: 'Ed', ...entry, env: [{ name: 'FROM', value: 'editor' }] }, { name: 'bad' }]);
   assert.match(setup.notices.join(), /the editor's MCP server bad: it needs a "command"/);
+  addEditorServers(setup, [{ name: 'ed', command: 'other' }]);
+  assert.match(setup.notices.at(-1), /server ed: the editor names one too/);
   assert.match((await describeMcp(setup))[0], /^ed: not started \(the editor\)/);
   for (const _ of [1, 2]) assert.equal(factsOf(await runOn(setup).use('mcp__ed__do')).env.FROM, 'editor');
   assert.match((await describeMcp(setup))[0], /^ed: 1 tool/);
