@@ -7,28 +7,38 @@ import { build } from 'esbuild';
 export const projectRoot = join(dirname(fileURLToPath(import.meta.url)), '..');
 
 /**
- * esbuild splits the product at its dynamic imports, and the parts travel in one file as text. A part is compiled, and
- * its built-ins loaded, when it is first imported. As plain code, every part would be parsed at every start, and every
- * `node:` import would be hoisted to the top, which together cost about half as much again as starting Node.
+ * Keeps a comment from ending. It stays on one line, so that a copy with other line endings has the same offsets, and in
+ * ASCII, since one character beyond that would double its size in memory.
  */
-const wrap = (parts) => `#!/usr/bin/env node
+const escaped = (code) =>
+  code.replace(/(?<=\*)\/|%(?=%)|[^ -~]/g, (char) => `%%${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
+
+/**
+ * esbuild splits the product at its dynamic imports, and the parts travel in one file as a comment, which V8 passes over
+ * faster than it does strings. A part is compiled, and its built-ins loaded, when it is first imported. As plain code,
+ * every part would be parsed at every start, and every `node:` import would be hoisted to the top.
+ */
+export function wrap(parts) {
+  let holder = '() => {/* ';
+  const spans = parts.map(([name, code]) => {
+    const start = holder.length;
+    holder += `${escaped(code)} `;
+    return [name, [start, holder.length]];
+  });
+  return `#!/usr/bin/env node
 import { createRequire } from 'node:module';
-const parts = {
-${parts.map(([name, code]) => `${JSON.stringify(name)}: ${asciiLiteral(code)},`).join('\n')}
-};
+const text = String(${holder}*/});
+const spans = ${JSON.stringify(Object.fromEntries(spans))};
 const require = createRequire(import.meta.url);
 const { compileFunction } = require('node:vm');
 const loaded = {};
+const source = (name) => text.slice(...spans[name]).replace(/%%([\\da-f]{4})/g, (_, hex) => String.fromCharCode(parseInt(hex, 16)));
 function load(name) {
-  if (!(name in parts)) return require(name);
-  return (loaded[name] ??= compileFunction(parts[name], ['$load', '$later'], { filename: name })(load, async (next) => load(next)) ?? {});
+  if (!(name in spans)) return require(name);
+  return (loaded[name] ??= compileFunction(source(name), ['$load', '$later'], { filename: name })(load, async (next) => load(next)) ?? {});
 }
 load('./acuvo.js');
 `;
-
-/** One character beyond ASCII would make V8 hold the whole file at two bytes a character. */
-function asciiLiteral(code) {
-  return JSON.stringify(code).replace(/[^ -~]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }
 
 /** Imports never form a circle and no export is reassigned, so a part can take its imports by value. */
