@@ -25,7 +25,7 @@ const SHARED_KEYS = {
   auto: optional(AUTO_FIELD),
 };
 
-const PROJECT_KEYS = {
+export const PROJECT_KEYS = {
   ...SHARED_KEYS,
   check: optional(list(text())),
   finalChecks: optional(list(text())),
@@ -43,9 +43,9 @@ const USER_ONLY_KEYS = {
   council: optional(council),
 };
 
-const USER_KEYS = { ...SHARED_KEYS, ...USER_ONLY_KEYS };
+export const USER_KEYS = { ...SHARED_KEYS, ...USER_ONLY_KEYS };
 
-const POLICY_KEYS = {
+export const POLICY_KEYS = {
   allowedTools: optional(list(text())),
   allowedModels: optional(list(text())),
   allowShell: optional(boolean()),

@@ -9,6 +9,7 @@ import { commandRows } from '../lib/cli-slash.ts';
 import { flagRows } from '../lib/config-flags.ts';
 import { createLog } from '../lib/core-event.ts';
 import { delegateTool } from '../lib/tool-delegate.ts';
+import { configRows, policyRows, variableRows } from './doc-settings.js';
 
 const table = (head, rows) => [head, head.map(() => '---'), ...rows].map((row) => `| ${row.join(' | ')} |`).join('\n');
 
@@ -21,9 +22,19 @@ const EVERYTHING = {
   ACUVO_TOKEN: 'unused',
 };
 
-async function toolRows() {
+async function inEmptyFolder(work) {
   const dir = mkdtempSync(join(tmpdir(), 'acuvo-docs-'));
-  mkdirSync(join(dir, '.git'));
+  try {
+    mkdirSync(join(dir, '.git'));
+    return await work(dir);
+  } finally {
+    rmSync(dir, { recursive: true });
+  }
+}
+
+async function toolRows(dir) {
+  mkdirSync(join(dir, 'node_modules/.bin'), { recursive: true });
+  writeFileSync(join(dir, 'node_modules/.bin/typescript-language-server'), '', { mode: 0o755 });
   mkdirSync(join(dir, '.acuvo/skills'), { recursive: true });
   writeFileSync(join(dir, '.acuvo/skills/any.md'), '---\ndescription: any\n---\n');
   const setup = await loadSetup({ dir }, { PATH: process.env.PATH, HOME: dir, ...EVERYTHING });
@@ -38,30 +49,40 @@ async function toolRows() {
     tools: [delegateTool(setup.value.paths)],
   };
   const { toolbox } = equip(job, () => 0);
-  rmSync(dir, { recursive: true });
   return [...new Set(toolbox.names.map((name) => toolbox.find(name).value))].map(({ name, fields, group, effect }) => {
     const names = Object.entries(fields).map(([field, { optional }]) => `${field}${optional ? '?' : ''}`);
     return [`\`${name}(${names.join(', ')})\``, group?.name ?? '', effect];
   });
 }
 
+function fill(page, [mark, text]) {
+  const between = new RegExp(`(?<=<!-- ${mark} -->\n)[^]*(?=<!-- /${mark} -->)`);
+  if (!between.test(page)) throw new Error(`The manual has lost the marks <!-- ${mark} --> and <!-- /${mark} -->.`);
+  return page.replace(between, () => `${text}\n`);
+}
+
 /** Each page's path, with its text as it is and as it should be. */
 export async function pages() {
   const coded = (rows) => rows.map(([name, about]) => [`\`${name}\``, about]);
-  const tools = (await toolRows()).sort((a, b) => a[1].localeCompare(b[1]));
-  const tables = [
-    ['command-line', 'flags', table(['Flag', 'Meaning'], coded(flagRows()))],
-    ['interactive', 'commands', table(['Command', 'Meaning'], coded(commandRows()))],
-    ['tools', 'tools', table(['Tool', 'Group', 'Effect'], tools)],
-  ];
-  return tables.map(([page, mark, text]) => {
+  const tools = (await inEmptyFolder(toolRows)).sort((a, b) => a[1].localeCompare(b[1]));
+  const variables = (await inEmptyFolder(variableRows)).map(
+    ([heading, rows]) => `### ${heading}\n\n${table(['Variable', 'Meaning', 'Default', 'From an env file'], rows)}`,
+  );
+  const keys = await inEmptyFolder(configRows);
+  const tables = {
+    'command-line': { flags: table(['Flag', 'Meaning'], coded(flagRows())) },
+    configuration: {
+      keys: table(['Key', 'Meaning', 'Default', 'In yours', "In the project's"], keys),
+      variables: variables.join('\n\n'),
+    },
+    interactive: { commands: table(['Command', 'Meaning'], coded(commandRows())) },
+    sandbox: { policy: table(['Key', 'Meaning'], policyRows()) },
+    tools: { tools: table(['Tool', 'Group', 'Effect'], tools) },
+  };
+  return Object.entries(tables).map(([page, marked]) => {
     const path = fileURLToPath(new URL(`../docs/${page}.md`, import.meta.url));
     const now = readFileSync(path, 'utf8');
-    return {
-      path,
-      now,
-      wanted: now.replace(new RegExp(`(?<=<!-- ${mark} -->\n)[^]*(?=<!-- /${mark} -->)`), () => `${text}\n`),
-    };
+    return { path, now, wanted: Object.entries(marked).reduce(fill, now) };
   });
 }
 

@@ -1,0 +1,196 @@
+/** The rows of the manual's variable and config tables. Only the meanings are written here; the rest is asked of the code. */
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { loadSetup } from '../lib/agent-setup.ts';
+import { loadEnv } from '../lib/config-env.ts';
+import { POLICY_KEYS, PROJECT_KEYS, USER_KEYS } from '../lib/config-file.ts';
+import { FLAGS } from '../lib/config-flags.ts';
+import { chooseModel } from '../lib/model-choice.ts';
+import { localAddresses } from '../lib/model-local.ts';
+
+const lib = new URL('../lib/', import.meta.url);
+export const source = readdirSync(lib)
+  .map((name) => readFileSync(new URL(name, lib), 'utf8'))
+  .join('\n');
+
+/** A value that `lib/` keeps to itself: the first group of `pattern`, without the separators of a number. */
+export function inSource(pattern) {
+  const found = pattern.exec(source)?.[1];
+  if (!found) throw new Error(`Nothing in lib/ matches ${pattern}, from which the manual takes a default.`);
+  return found.replace(/(?<=\d)_(?=\d)/g, '');
+}
+
+const fallbackOf = (name) => inSource(new RegExp(`\\.${name}\\b[^|;\\n]* \\|\\| '([^']+)'`));
+const choice = (provider) => {
+  const env = { OPENROUTER_API_KEY: 'unused', ANTHROPIC_API_KEY: 'unused', OPENAI_API_KEY: 'unused' };
+  return chooseModel({ env, flags: { provider }, config: {} }).value;
+};
+const addressOf = (provider) => choice(provider).endpoint.base.href;
+const localHosts = () => localAddresses({}).value.map(({ host }) => host);
+
+/** Under each heading, a variable's meaning and, if it has a default, a function that finds it. */
+export const VARIABLES = {
+  Models: {
+    OPENROUTER_API_KEY: ['the key for OpenRouter'],
+    ANTHROPIC_API_KEY: ['the key for `--provider anthropic`'],
+    OPENAI_API_KEY: ['the key for `--provider openai`'],
+    ACUVO_API_KEY: ['the key for `--base-url`'],
+    ACUVO_TOKEN: ['the token of an [account](accounts.md)'],
+    ACUVO_MODEL: ['as `--model`; the default is for OpenRouter and the gateway', () => choice('openrouter').model],
+    OPENROUTER_CODEGEN_MODEL: ['the same, at a [lower rank](models.md#choosing-the-model)'],
+    ACUVO_FALLBACK_MODELS: [
+      'the fallbacks, or `none`; the default is for the same two',
+      () => choice('openrouter').fallbacks,
+    ],
+    ACUVO_MODEL_TIERS: ['a model for each rung of [`--until-done`](trying-harder.md#--until-done)'],
+    ACUVO_PROVIDER_ORDER: ['the hosts that OpenRouter should prefer'],
+    ACUVO_PROVIDER_STRICT: ['`1` forbids all other hosts'],
+    ACUVO_BASE_URL: ['as `--base-url`'],
+    ACUVO_OPENROUTER_URL: ["OpenRouter's address", () => addressOf('openrouter')],
+    ACUVO_ANTHROPIC_URL: ["Anthropic's address", () => addressOf('anthropic')],
+    ACUVO_OPENAI_URL: ["OpenAI's address", () => addressOf('openai')],
+    ACUVO_GATEWAY_URL: ["the account gateway's address", () => inSource(/\bGATEWAY_URL = '([^']+)'/)],
+    ACUVO_LOCAL_URLS: ['where `--local` looks for a server', localHosts],
+    OLLAMA_HOST: ["Ollama's place in that list", () => localHosts()[0]],
+  },
+  'Commands and git': {
+    ACUVO_APPROVE: [
+      '`always` [asks](interactive.md#questions) before each edit, MCP call and change to the memory',
+      fallbackOf,
+    ],
+    ACUVO_ALLOW_COMMANDS: ['more [programs](commands.md#programs) that the model may run'],
+    ACUVO_ALLOW_INSTALL: ['`1` admits [`npm install`](running.md#installs)'],
+    ACUVO_ALLOW_PUSH: ['`1` gives the model [`git_push`](git.md#pushing)'],
+    ACUVO_PROTECTED_BRANCHES: ['more branches that are never pushed'],
+    ACUVO_EDIT_CHECK_MS: [
+      'how long an edit waits for a [language server](language-servers.md#after-an-edit)',
+      () => inSource(/\bWAIT_MS = ([\d_]+);\nconst MAX_CHECKED_BYTES/),
+    ],
+    GITHUB_TOKEN: ['the token for [`--issue`](git.md#working-on-an-issue)'],
+    GH_TOKEN: ['the same, if that is unset'],
+    GITHUB_API_URL: ["GitHub's API", () => inSource(/'(https:\/\/api\.github[^']+)'/)],
+  },
+  'Pages, documents, pictures and speech': {
+    ACUVO_BROWSER: ['the browser that looks at [pages](pages.md#the-browser)'],
+    RENDER_AUDIT_URL: ['a service that does so where there is no browser'],
+    ACUVO_MEDIA_SECRET: ['the secret for that service and for each `MODAL_*_URL`'],
+    MODAL_VIDEO_SECRET: ['the same, if that is unset'],
+    MODAL_DOC_READ_URL: ['a [service](documents.md#services) for `read_document`'],
+    MODAL_TABLE_READ_URL: ['one for `read_table`'],
+    MODAL_PRESS_URL: ['one for `make_document`'],
+    MODAL_TTS_URL: ['a [service](media.md) for `speak`'],
+    MODAL_TRANSCRIBE_URL: ['one for `transcribe`'],
+    MODAL_SELECT_URL: ['one that finds what `edit_image` is to replace'],
+    MODAL_FLUX_URL: ['one that paints for `edit_image` and `expand_image`'],
+    MODAL_FLUX_RESULT_URL: ['where its result is fetched'],
+    PERCHANCE_IMAGE_URL: ['your own service for `generate_image`; empty turns the tool off'],
+    PERCHANCE_IMAGE_TOKEN: ['its key'],
+    ACUVO_PRIVATE_IMAGES: ['`1` lets no other service draw'],
+    ACUVO_POLLINATIONS_URL: ["Pollinations' address", () => inSource(/\bPOLLINATIONS = '([^']+)'/)],
+    ACUVO_VISION_MODEL: ['the model for `read_image`'],
+    ACUVO_IMAGE_MODEL: ["OpenRouter's model for `generate_image`", fallbackOf],
+    ACUVO_SPEECH_MODEL: ["OpenRouter's model for `speak`", fallbackOf],
+    ACUVO_SPEECH_VOICE: ['its voice', fallbackOf],
+    ACUVO_TRANSCRIBE_MODEL: ["OpenRouter's model for `transcribe`", fallbackOf],
+    ACUVO_PIPER_MODEL: ['a voice file for piper'],
+    ACUVO_WHISPER_MODEL: ["a `.bin` file for `whisper-cli`, or a model's name for `whisper`", fallbackOf],
+  },
+  'This machine': {
+    ACUVO_HOME: ['the folder of [your files](#your-files)'],
+    ACUVO_POLICY_FILE: ["an administrator's [policy](sandbox.md#policy)"],
+    HTTPS_PROXY: ['a [proxy](models.md#proxies) for `https://`'],
+    HTTP_PROXY: ['one for `http://`'],
+    NO_PROXY: ['hosts that are reached without it'],
+    CI: ['opens no session, and fails a run that did nothing'],
+    JOB_COMPLETION_INDEX: ["this machine's [shard](shards.md), from 0"],
+    BROWSER: ['what opens a login page'],
+    NO_COLOR: ['turns colour off'],
+    FORCE_COLOR: ['turns it on without a terminal'],
+  },
+};
+
+const KEYS = {
+  provider: 'as `--provider`',
+  model: 'as `--model`',
+  baseUrl: 'as `--base-url`',
+  prices: 'what each model [costs](models.md#prices)',
+  shell: '`true` is `--shell`',
+  architect: 'the model for [`/architect`](interactive.md#an-architect-and-a-council)',
+  council: 'the models for [`/council`](interactive.md#an-architect-and-a-council)',
+  denyPaths: 'paths that no tool opens, and that the sandbox hides',
+  readOnlyPaths: 'paths that no tool or command may change',
+  sandbox: 'as `--sandbox`; a project can tighten it, and needs trust for `off`',
+  budget: 'as `--budget`; a project can only lower it',
+  maxRounds: 'as `--max-rounds`; a project can only lower it',
+  maxTokens: 'as `--max-tokens`; a project can only lower it',
+  timeout: 'as `--timeout`; a project can only lower it',
+  commandTimeout: 'as `--command-timeout`; a project can only lower it',
+  auto: 'the limits of [`--auto`](auto.md#when-it-stops); where both files set one, the lower holds',
+  check: "the project's tests, in place of those detected",
+  finalChecks: 'commands that must pass [at the end](verdicts.md#acceptance)',
+  finalCheckRetries: 'how often a failure of theirs goes back to the model',
+  knownFailures: 'tests that failed before the run and do not fail it',
+};
+
+const POLICY = {
+  allowedTools: 'the only tools that the model gets',
+  allowedModels: 'the only models that are called, fallbacks included',
+  allowShell: '`false` rules out `--shell`, and the approval of a command that the validator refuses',
+  maxCostUsd: 'the highest budget of a run',
+  maxRounds: 'the most rounds of a run',
+  sandbox: 'the loosest setting, in the order `off`, `auto`, `on`, `offline`',
+};
+
+const code = (value) =>
+  [value ?? []]
+    .flat()
+    .map((each) => `\`${typeof each === 'string' ? each : JSON.stringify(each)}\``)
+    .join(', ');
+
+/** The meanings as rows, provided that they are of exactly the keys that the code reads. */
+function described(meanings, fields) {
+  const odd = Object.keys({ ...meanings, ...fields }).filter((key) => key in meanings !== key in fields);
+  if (odd.length > 0) throw new Error(`lib/config-file.ts and scripts/doc-settings.js differ on: ${odd.join(', ')}.`);
+  return Object.entries(meanings);
+}
+
+/** Each heading with its rows. `dir` is an empty folder, in which an env file tries every variable. */
+export function variableRows(dir) {
+  const names = Object.values(VARIABLES).flatMap(Object.keys);
+  writeFileSync(join(dir, '.env'), names.map((name) => `${name}=tried\n`).join(''));
+  const { supplied, asks } = loadEnv(dir, {});
+  const taken = (name) => (supplied[name] === 'tried' ? 'yes' : name in asks[0].settings ? 'once trusted' : 'never');
+  return Object.entries(VARIABLES).map(([heading, rows]) => [
+    heading,
+    Object.entries(rows).map(([name, [meaning, usual]]) => [code(name), meaning, code(usual?.(name)), taken(name)]),
+  ]);
+}
+
+/** What each key is when nothing sets it. `dir` is an empty folder. */
+export async function configDefaults(dir) {
+  const { limits, rules, policy } = (await loadSetup({ dir }, { HOME: dir })).value;
+  return {
+    shell: policy.shell,
+    sandbox: policy.sandbox.setting,
+    budget: FLAGS.budget.default,
+    maxRounds: limits.maxRounds,
+    maxTokens: limits.maxTokens,
+    timeout: limits.silenceMs / 1000,
+    commandTimeout: limits.commandTimeoutMs / 1000,
+    auto: limits.auto,
+    finalCheckRetries: rules.finalCheckRetries,
+  };
+}
+
+export async function configRows(dir) {
+  const defaults = await configDefaults(dir);
+  return described(KEYS, { ...USER_KEYS, ...PROJECT_KEYS }).map(([key, meaning]) => [
+    code(key),
+    meaning,
+    code(defaults[key]),
+    key in USER_KEYS ? 'yes' : 'no',
+    key in PROJECT_KEYS ? 'yes' : 'once trusted',
+  ]);
+}
+
+export const policyRows = () => described(POLICY, POLICY_KEYS).map(([key, meaning]) => [code(key), meaning]);
