@@ -2,32 +2,141 @@ import assert from 'node:assert/strict';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import test from 'node:test';
+import { COMMANDS } from '../lib/cli-slash.ts';
+import { FLAGS, SUBCOMMANDS } from '../lib/config-flags.ts';
 import { projectRoot } from '../scripts/bundle.js';
+import { configDefaults, inSource, source, VARIABLES } from '../scripts/doc-settings.js';
 import { pages } from '../scripts/doc-tables.js';
+import { folder } from './support/folder.js';
 
-const inFolder = (folder, ending) =>
-  readdirSync(join(projectRoot, folder))
-    .filter((name) => name.endsWith(ending))
-    .map((name) => join(projectRoot, folder, name));
-const manual = [...inFolder('.', '.md'), ...inFolder('docs', '.md')];
-const text = (path) => readFileSync(path, 'utf8');
+const inFolder = (name) =>
+  readdirSync(join(projectRoot, name))
+    .filter((file) => file.endsWith('.md'))
+    .map((file) => join(name, file));
+const manual = [...inFolder('.'), ...inFolder('docs')];
+const text = (page) => readFileSync(join(projectRoot, page), 'utf8');
+const prose = (page) => text(page).replace(/^```[\s\S]*?^```/gm, '');
+const found = (within, pattern) => [...new Set([...within.matchAll(pattern)].map((match) => match[1] ?? match[0]))];
+const unnamed = (names, page, spell) => names.filter((name) => !text(page).includes(spell(name)));
+
+/** As GitHub makes them. */
+function anchorsOf(page) {
+  const slugs = [...prose(page).matchAll(/^#+ (.*)/gm)].map(([, heading]) =>
+    heading
+      .toLowerCase()
+      .replace(/\]\(.*?\)|[^\p{L}\p{N}_ -]/gu, '')
+      .replaceAll(' ', '-'),
+  );
+  return slugs.map((slug, at) => {
+    const earlier = slugs.slice(0, at).filter((each) => each === slug).length;
+    return earlier > 0 ? `${slug}-${earlier}` : slug;
+  });
+}
 
 test('the generated tables match the code; run `npm run docs` if not', async () => {
   for (const { now, wanted } of await pages()) assert.equal(now, wanted);
 });
 
-test('every link in the manual leads to a file', () => {
-  for (const page of manual) {
-    for (const [, target] of text(page).matchAll(/\]\((?!https?:|#)([^)#]+)[^)]*\)/g))
-      assert.ok(existsSync(join(dirname(page), target)), `${page}: ${target}`);
+test('every relative link leads to a file, and to a heading if it names one', () => {
+  const links = manual.flatMap((page) =>
+    found(prose(page), /(?:\]\(|\b(?:src|href)=")(?![a-z]+:)([^)"\s]+)/g).map((link) => [page, link]),
+  );
+  assert.ok(links.length > 100);
+  const broken = links.filter(([page, link]) => {
+    const [file, anchor] = link.split('#');
+    const target = file ? join(dirname(page), file) : page;
+    return !existsSync(join(projectRoot, target)) || (anchor && !anchorsOf(target).includes(anchor));
+  });
+  assert.deepEqual(broken, []);
+});
+
+test('the README links to every page', () => {
+  assert.deepEqual(
+    unnamed(inFolder('docs'), 'README.md', (page) => `(${page}`),
+    [],
+  );
+});
+
+test('the variables that the product reads, and those that the manual names, are the ones in its table', () => {
+  const OURS = /\b(?:ACUVO|MODAL|PERCHANCE_IMAGE)_[A-Z0-9_]*[A-Z0-9]\b/g;
+  /** The product sets these for the programs that it starts, or they belong to its tests. */
+  const NOT_SETTINGS = /^ACUVO_(?:PROJECT_DIR|BLANK|FILTERS_REQUIRED|TEST_NO_SKIP)$/;
+  const listed = Object.values(VARIABLES).flatMap(Object.keys);
+  const read = found(source, OURS);
+  assert.ok(read.length > 30);
+  const named = found(manual.map(text).join('\n'), OURS);
+  assert.deepEqual(
+    [...read, ...named].filter((name) => !listed.includes(name) && !NOT_SETTINGS.test(name)),
+    [],
+  );
+  assert.deepEqual(
+    listed.filter((name) => !new RegExp(`\\b${name}\\b`, 'i').test(source)),
+    [],
+  );
+});
+
+test('every subcommand, stop reason, family and stored file is described', () => {
+  const union = found(inSource(/type StopReason =([^;]+);/), /'(.+?)'/g);
+  const families = found(readdirSync(join(projectRoot, 'lib')).join('\n'), /^[a-z]+(?=-)/gm);
+  const own = found(source, /acuvoHome\([\w.]+\), '([\w.]+)'/g);
+  const records = found(source, /storeFolder\([\w.]+, '(\w+)'/g);
+  for (const [names, page, spell] of [
+    [Object.keys(SUBCOMMANDS), 'docs/command-line.md', (name) => `\`acuvo ${name}`],
+    [union, 'docs/command-line.md', (name) => `\`${name}\``],
+    [families, 'docs/architecture.md', (name) => `\`${name}${name === 'agent' ? '' : '-'}*\``],
+    [own, 'docs/configuration.md', (name) => `\`${name}`],
+    [records, 'ENTERPRISE.md', (name) => `${name}/\``],
+  ]) {
+    assert.ok(names.length > 5, page);
+    assert.deepEqual(unnamed(names, page, spell), [], page);
   }
 });
 
-test('every variable that the product reads is documented', () => {
-  const names = inFolder('lib', '.ts').flatMap((path) => text(path).match(/(?<=env\.)ACUVO_\w+/g) ?? []);
-  assert.ok(names.length > 5);
+test('every flag in an example exists', () => {
+  const examples = manual.flatMap((page) => found(text(page), /\bacuvo(?:\.mjs"?)? ([^`|#\n]*)/g));
+  const flags = found(examples.join('\n'), /(?<= |^)--([a-z-]+)/gm);
+  assert.ok(flags.length > 20);
   assert.deepEqual(
-    names.filter((name) => !text(join(projectRoot, 'docs/configuration.md')).includes(`\`${name}\``)),
+    flags.filter((name) => !(name in FLAGS)),
     [],
   );
+});
+
+test('every slash command that the manual names exists', () => {
+  /** Paths, routes and stand-ins, which are written the same way. */
+  const OTHERS = ['tmp', 'proc', 'repo', 'models', 'word', 'command', 'release'];
+  const named = found(manual.map(prose).join('\n'), /(?<=^|[\s(])`\/([a-z]+)[` ]/gm);
+  assert.ok(named.length > 15);
+  assert.deepEqual(
+    named.filter((name) => !(name in COMMANDS) && !OTHERS.includes(name)),
+    [],
+  );
+});
+
+test('a default that is stated outside the tables is the real one', async () => {
+  const config = await configDefaults(folder());
+  const variables = Object.assign({}, ...Object.values(VARIABLES));
+  const usual = (name) => variables[name][1](name);
+  for (const [page, phrase] of [
+    ['auto', `\`auto.maxIterations\` turns, ${config.auto.maxIterations} by default`],
+    ['auto', `\`auto.maxDurationSecs\`, ${config.auto.maxDurationSecs} by default`],
+    ['configuration', `The default of $${config.budget} is sized for ${config.maxRounds} rounds`],
+    ['fleet', `default ${FLAGS.concurrency.default})`],
+    ['hooks', `; ${inSource(/\bDEFAULT_SECONDS = (\d+)/)} by default`],
+    ['language-servers', `waits ${usual('ACUVO_EDIT_CHECK_MS') / 1000} seconds at most`],
+    ['media', `\`${inSource(/\bVISION_MODEL = '(.+?)'/)}\``],
+    ['media', `(default \`${usual('ACUVO_WHISPER_MODEL')}\`)`],
+    ...['IMAGE', 'SPEECH', 'TRANSCRIBE']
+      .map((kind) => `ACUVO_${kind}_MODEL`)
+      .map((name) => ['media', `\`${usual(name)}\` | \`${name}\``]),
+    ['models', `the gateway use \`${usual('ACUVO_MODEL')}\``],
+    ['models', `default to \`${usual('ACUVO_FALLBACK_MODELS').join('` and `')}\``],
+    ['models', `\`${usual('ACUVO_ANTHROPIC_URL')}\``],
+    ['models', `\`${usual('ACUVO_OPENAI_URL')}\``],
+    ['models', `| none | \`${inSource(/\bDEFAULT_LOCAL_MODEL = \{ name: '(.+?)'/)}\``],
+    ['models', `\`cacheWrite\` to ${inSource(/\bCACHE_WRITE_MARKUP = ([\d.]+)/)} times`],
+    ['sandbox', `\`${config.sandbox}\` (default)`],
+    ['verdicts', `\`finalCheckRetries\` times, ${config.finalCheckRetries} by default`],
+  ])
+    assert.ok(text(`docs/${page}.md`).replace(/\s+/g, ' ').includes(phrase), `docs/${page}.md should say: ${phrase}`);
 });
