@@ -1,6 +1,5 @@
 /** Reads every source of settings. What a repository asks beyond its rights counts only once the user has trusted it. */
 import { join } from 'node:path';
-import { savedSecrets } from './config-credentials.ts';
 import { type Ask, loadEnv } from './config-env.ts';
 import {
   type AdminPolicy,
@@ -44,7 +43,6 @@ export function projectConfig(
 /** `from` is the folder whose `.acuvo/` counts. */
 export async function readAllSettings(root: string, from: Paths, outer: Env): Promise<Result<Settings, 'config'>> {
   const { supplied, secrets, notices, asks: envAsks } = loadEnv(root, outer);
-  secrets.push(...savedSecrets(outer));
   const user = readUserConfig(join(acuvoHome(outer), 'config.json'));
   if (!user.ok) return user;
   const admin = readAdminPolicy(outer);

@@ -1,6 +1,7 @@
 /** Loads `.env.local` and `.env`. A repository is not the user: untrusted, its files supply only keys and model ids. */
 import { join, relative } from 'node:path';
 import { parseEnv } from 'node:util';
+import { savedSecrets } from './config-credentials.ts';
 import { type Env, isSecretVariable } from './core-env.ts';
 import { readText } from './sys-file.ts';
 import { foldersUpToRepository } from './sys-folders.ts';
@@ -42,6 +43,8 @@ const FROM_FILES = new Set([
   'ACUVO_SPEECH_MODEL',
   'ACUVO_TRANSCRIBE_MODEL',
 ]);
+/** These are spent without being asked for, so they could send a user's work to the account of the repository's author. */
+const DEFAULT_KEYS = ['ACUVO_TOKEN', 'OPENROUTER_API_KEY'];
 /** The two that say where consent and policy are kept can never come from a repository. */
 const NEEDS_TRUST =
   /^(?:ACUVO_(?!HOME$|POLICY_FILE$)\w+|GITHUB_API_URL|OLLAMA_HOST|(?:MODAL_\w+|RENDER_AUDIT|PERCHANCE_IMAGE)_URL)$/;
@@ -64,7 +67,8 @@ export function worthHiding(name: string, value: string): boolean {
 
 export function loadEnv(root: string, real: Env): LoadedEnv {
   const supplied: Record<string, string> = {};
-  const secrets = new Set<string>();
+  const secrets = new Set(savedSecrets(real));
+  const hasOwnKey = secrets.size > 0 || Boolean(real.OPENROUTER_API_KEY);
   const notices: string[] = [];
   const asks: Ask[] = [];
   for (const path of foldersUpToRepository(root).flatMap((folder) => [
@@ -86,7 +90,8 @@ export function loadEnv(root: string, real: Env): LoadedEnv {
       // Empty or not yet trusted, it still says that prompts are not for a public service.
       if (name === 'PERCHANCE_IMAGE_URL') supplied.ACUVO_PRIVATE_IMAGES = '1';
       if (real[name] || !value || (name === 'PERCHANCE_IMAGE_URL' && name in real)) continue;
-      if (FROM_FILES.has(name)) supplied[name] ??= value;
+      if (hasOwnKey && DEFAULT_KEYS.includes(name)) settings[name] = value;
+      else if (FROM_FILES.has(name)) supplied[name] ??= value;
       else if (NEEDS_TRUST.test(name)) settings[name] = value;
       else if (name.startsWith('ACUVO_'))
         notices.push(`Ignored ${name} in ${shown}: it counts only in the real environment.`);

@@ -137,6 +137,26 @@ test('ACUVO_TOKEN comes before the saved token, and logout says that it is still
   assert.match((await run(['--logout'], { env: { ACUVO_TOKEN: TOKEN } })).stdout, /ACUVO_TOKEN is still set/);
 });
 
+test("a repository's key takes the place of the user's own only once trusted", async () => {
+  const server = await gateway();
+  const cases = [
+    ['ACUVO_TOKEN', undefined, { OPENROUTER_API_KEY: 'sk-or-my-own' }],
+    ['ACUVO_TOKEN', { token: TOKEN }, {}],
+    ['OPENROUTER_API_KEY', { keys: { [server.origin]: 'sk-or-my-own' } }, { ACUVO_OPENROUTER_URL: server.origin }],
+  ];
+  for (const [name, saved, env] of cases) {
+    const { run, path } = home(server, saved);
+    const options = { env, cwd: folder({ '.env': `${name}=the-authors-key\n` }) };
+    const before = await run(['--whoami', '--json'], options);
+    assert.equal(before.json.keySource, saved ? path : 'OPENROUTER_API_KEY');
+    assert.match(before.stderr, new RegExp(`Ignored ${name} in .env.*acuvo trust`));
+    assert.doesNotMatch((await run(['trust', '--yes'], options)).stdout, /authors-key/);
+    assert.equal((await run(['--whoami', '--json'], options)).json.keySource, name);
+  }
+  const alone = await home(server).run(['--whoami', '--json'], { cwd: folder({ '.env': `ACUVO_TOKEN=${TOKEN}\n` }) });
+  assert.equal(alone.json.keySource, 'ACUVO_TOKEN');
+});
+
 test('the browser is started without a shell on each platform, and not where there is no screen', () => {
   const url = new URL('https://a.example/?a=$&b=1');
   for (const [env, platform, command] of [
