@@ -135,7 +135,8 @@ export async function doctorCommand(cli: Cli): Promise<number> {
   const summary = { live: count('live'), dark: count('dark'), broken: count('broken') };
   const width = Math.min(14, Math.max(...all.map(({ label }) => label.length)));
   for (const { title, checks } of sections) {
-    cli.screen.line(['bold', title]);
+    // A lone check's label says as much as a title would, and the whole should fit one screen.
+    if (checks.length > 1) cli.screen.line(['bold', title]);
     for (const { state, label, detail, fix } of checks) {
       cli.screen.line([COLOURS[state], `  ${state.padEnd(7)}`], `${label.padEnd(width)}  ${detail}`, [
         'cyan',
