@@ -16,14 +16,24 @@ export function median(values) {
   return values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
 }
 
+/** How often to repeat a measure: `usual`, unless BENCH_RUNS says otherwise. */
+export function repeats(usual) {
+  const asked = process.env.BENCH_RUNS || String(usual);
+  if (!/^[1-9]\d*$/.test(asked)) throw new Error(`BENCH_RUNS must be a whole number from 1, not "${asked}".`);
+  return Number(asked);
+}
+
 export function timed(program, args, cwd = home) {
   const env = { PATH: process.env.PATH, HOME: home, PEAK: join(home, 'peak') };
   const started = performance.now();
   const child = spawn(program, args, { cwd, env });
-  child.stdout.resume();
+  let stdout = '';
+  child.stdout.setEncoding('utf8').on('data', (text) => {
+    stdout += text;
+  });
   child.stderr.resume();
   return new Promise((resolve) =>
-    child.on('close', (code) => resolve({ code, started, ms: performance.now() - started })),
+    child.on('close', (code) => resolve({ code, stdout, started, ms: performance.now() - started })),
   );
 }
 

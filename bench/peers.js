@@ -1,0 +1,28 @@
+/** Acuvo beside other agents, measured by a child process in a network namespace that holds only loopback. */
+import { spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
+import { fileURLToPath } from 'node:url';
+
+/** The process namespace ends whatever an agent leaves running. Its first process, the shell, stays to reap orphans. */
+const UNSHARE = [
+  ...(process.getuid?.() === 0 ? [] : ['--map-root-user']),
+  ...['--net', '--pid', '--mount-proc', '--kill-child'],
+  ...['sh', '-c', 'PATH="$PATH:/usr/sbin:/sbin" ip link set lo up && "$@"; exit', 'sh'],
+];
+
+export async function* peers() {
+  const probe = spawnSync('unshare', [...UNSHARE, 'time', '--version'], { encoding: 'utf8' });
+  if (probe.status !== 0) {
+    const cause = probe.error?.message ?? probe.stderr.trim();
+    const detail = `this needs Linux namespaces, unshare, ip and GNU time: ${cause.replace(/[\s|]+/g, ' ')}`;
+    yield { measure: 'Agents compared', value: 0, unit: '', atLeast: 5, detail };
+    return;
+  }
+  const script = fileURLToPath(new URL('peers/compare.js', import.meta.url));
+  const child = spawn('unshare', [...UNSHARE, process.execPath, ...process.execArgv, script], {
+    stdio: ['ignore', 'pipe', 'inherit'],
+  });
+  const [output, [code]] = await Promise.all([child.stdout.toArray(), once(child, 'close')]);
+  if (code !== 0) throw new Error(`The comparison exited ${code}.`);
+  yield* JSON.parse(Buffer.concat(output));
+}
