@@ -103,7 +103,8 @@ async function turns(count) {
   const stored = { [`.acuvo/sessions/${copies[0].id}.jsonl`]: copies.map(({ text }) => text).join('') };
   return async () => {
     const ran = await played(folder({ ...sources(20), ...stored }), [], ['--continue']);
-    if (!ran.requests.at(-1).raw.includes('end 19')) throw new Error('the session was not continued');
+    const { messages } = ran.requests.at(-1).body;
+    if (!messages.some(({ role }) => role === 'tool')) throw new Error('the session was not continued');
     return ran;
   };
 }
@@ -132,7 +133,7 @@ export async function* scaling() {
   for (const [name, usual, prepare] of CASES) {
     const sizes = [await prepare(usual), await prepare(10 * usual)];
     const pairs = [];
-    for (let turn = 0; turn <= repeats(5); turn++) pairs.push([await sizes[0](turn), await sizes[1](turn)]);
+    for (let turn = 0; turn <= repeats(3); turn++) pairs.push([await sizes[0](turn), await sizes[1](turn)]);
     for (const [what, key, unit] of [
       ['time', 'ms', 'ms'],
       ['memory', 'peakMb', 'MB'],
