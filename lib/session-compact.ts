@@ -28,8 +28,9 @@ export function chooseStubs(messages: readonly Message[], target: number, pinned
     ),
   );
   const signatures = messages.map((message) => (message.role === 'tool' ? asked.get(message.callId) : undefined));
+  const lastAt = new Map(signatures.map((signature, at) => [signature, at]));
   const candidates = messages.slice(0, latestRound(messages)).flatMap((message, at) => {
-    const superseded = signatures.lastIndexOf(signatures[at]) > at;
+    const superseded = lastAt.get(signatures[at]) !== at;
     const worthIt = message.role === 'tool' && message.content.length > OVERSIZED_CHARS;
     return worthIt && (superseded || !pinned.includes(message.content)) ? [{ message, at, superseded }] : [];
   });
