@@ -9,6 +9,7 @@ import { type AutoLimits, autoLimits } from './config-auto.ts';
 import { type ProjectConfig, readAcceptance, type UserConfig } from './config-file.ts';
 import { FLAGS, type Flags, SANDBOXES, type SandboxSetting } from './config-flags.ts';
 import type { UserHook } from './config-hooks.ts';
+import { pathEntries } from './config-paths.ts';
 import type { Env } from './core-env.ts';
 import { wildcard } from './core-glob.ts';
 import { formatUsd } from './core-money.ts';
@@ -19,8 +20,9 @@ import type { Fleet } from './hook-fleet.ts';
 import { findHooks } from './hook-user.ts';
 import { findServers, type McpServer } from './mcp-server.ts';
 import type { ModelSettings } from './model-connect.ts';
+import { userHome } from './sys-folders.ts';
 import type { Rules } from './verdict-criteria.ts';
-import { createPaths, type Paths } from './workspace-path.ts';
+import { createPaths, type PathSettings, type Paths } from './workspace-path.ts';
 
 export interface Limits {
   maxRounds: number;
@@ -171,10 +173,9 @@ export async function loadSetup(flags: Flags, outer: Env, from?: Paths): Promise
   if (!read.ok) return read;
   const settings = read.value;
   const { user, project, admin, secrets, notices } = settings;
-  const paths = createPaths(root, {
-    denyPaths: [...(user.denyPaths ?? []), ...(project.denyPaths ?? [])],
-    readOnlyPaths: [...(user.readOnlyPaths ?? []), ...(project.readOnlyPaths ?? [])],
-  });
+  const entries = (key: keyof PathSettings): string[] =>
+    pathEntries([...(user[key] ?? []), ...(project[key] ?? [])], root, userHome(settings.real));
+  const paths = createPaths(root, { denyPaths: entries('denyPaths'), readOnlyPaths: entries('readOnlyPaths') });
   const policy = commandPolicyOf(flags, paths, settings, from);
   if (!policy.ok) return policy;
   const rules = rulesOf(flags, project, from ?? paths);

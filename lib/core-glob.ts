@@ -52,11 +52,12 @@ export function globToRegExp(glob: string, options: GlobOptions = {}): RegExp {
 /** Matches as people expect of a path list: a bare name matches at any depth, and a folder covers all inside it. */
 export function pathMatcher(patterns: readonly string[], options: GlobOptions = {}): (path: string) => boolean {
   const expressions = patterns.flatMap((pattern) => {
-    const trimmed = pattern.replace(/\/+$/, '');
+    const trimmed = pattern.normalize().replace(/\/+$/, '');
     const glob = trimmed.includes('/') ? trimmed.replace(/^\.?\//, '') : `**/${trimmed}`;
     return [globToRegExp(glob, options), globToRegExp(`${glob}/**`, options)];
   });
-  return (path) => expressions.some((expression) => expression.test(path));
+  // macOS opens either form of `é` as the same name.
+  return (path) => expressions.some((expression) => expression.test(path.normalize()));
 }
 
 /** For names that are not paths: `*` stands for any text, slashes included. */

@@ -6,7 +6,7 @@ import test from 'node:test';
 import fc from 'fast-check';
 import { createPaths } from '../lib/workspace-path.ts';
 import { scripted, treeOf } from './support/acuvo.js';
-import { folder } from './support/folder.js';
+import { folder, writeFiles } from './support/folder.js';
 import { call } from './support/model-server.js';
 import { edit, read, run, write } from './support/projects.js';
 
@@ -212,4 +212,22 @@ test('whatever the path, what resolves lies inside the workspace and is no crede
     );
   });
   fc.assert(holds, { seed: 2, numRuns: 3000 });
+});
+
+test('denyPaths and readOnlyPaths hold however an entry is typed', async () => {
+  const paths = ['win/a.txt', 'star/a.txt', 'spaced.txt', 'caf\u00e9.txt', 'ne\u0301e.txt', 'abs/a.txt', 'tilde/a.txt'];
+  for (const key of ['denyPaths', 'readOnlyPaths']) {
+    const cwd = folder(Object.fromEntries(paths.map((path) => [path, 'old'])));
+    const HOME = folder();
+    symlinkSync(cwd, join(HOME, 'project'));
+    const typed = ['.\\win\\a.txt', 'star\\*', ' spaced.txt ', 'cafe\u0301.txt', 'n\u00e9e.txt', `${cwd}/abs`];
+    writeFiles(HOME, { '.acuvo/config.json': { [key]: [...typed, '~/project/tilde/*.txt', '/elsewhere/free.txt'] } });
+    const attempts = [...paths, 'free.txt'].map((path) => write(path, 'new'));
+    const { json } = await scripted({}, [together(...attempts), 'Done.'], { cwd, env: { HOME } });
+    assert.equal(json.refusals.filter(({ error }) => error.includes(key)).length, paths.length);
+    assert.deepEqual(
+      json.changes.map(({ path }) => path),
+      ['free.txt'],
+    );
+  }
 });
