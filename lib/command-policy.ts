@@ -2,12 +2,13 @@
 import { existsSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import type { SandboxSetting } from './config-flags.ts';
+import { readJsonFile } from './config-json.ts';
 import { type Env, isOn, splitList } from './core-env.ts';
 import type { Log } from './core-event.ts';
-import { isObject, parseJson } from './core-json.ts';
+import { isObject } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { nearest } from './core-text.ts';
-import { namesIn, readText } from './sys-file.ts';
+import { namesIn } from './sys-file.ts';
 import { foldersUpToRepository } from './sys-folders.ts';
 import type { Paths } from './workspace-path.ts';
 
@@ -96,9 +97,9 @@ function readPresets(paths: Paths): Result<string[] | undefined, 'config'> {
   const bad = (problem: string) => fail('config', `${COMMANDS_FILE} ${problem}`);
   const place = paths.resolve(COMMANDS_FILE, 'inside');
   if (!place.ok) return fail('config', place.message);
-  const text = readText(place.value.absolute);
-  if (!text.ok) return bad(`${text.message}.`);
-  const config = parseJson(text.value);
+  const json = readJsonFile(place.value.absolute, COMMANDS_FILE);
+  if (!json.ok) return json;
+  const config = json.value;
   if (!isObject(config)) return bad('is not a JSON object. Write it as { "presets": ["python"] }.');
   const key = Object.keys(config).find((name) => name !== 'presets');
   if (key !== undefined)

@@ -1,7 +1,7 @@
 /** The user's saved secrets: an Acuvo token, and keys filed under the address that each may be sent to. */
 import { existsSync, mkdirSync, realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { readJsonFile } from './config-file.ts';
+import { readJsonFile } from './config-json.ts';
 import type { Env } from './core-env.ts';
 import { isObject, type JsonObject, parseJson } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';

@@ -1,5 +1,5 @@
 /** Reads `hooks.json`: the user's own, and a repository's once it is trusted. */
-import { readJsonFile } from './config-file.ts';
+import { readJsonFile } from './config-json.ts';
 import { readTrusted } from './config-trust.ts';
 import type { Env } from './core-env.ts';
 import { isObject } from './core-json.ts';
@@ -39,12 +39,16 @@ const ENTRY = {
 };
 
 /** An entry is a command, or a matcher over a list of `hooks`, as other agents write it. */
-function readEntry(given: object, event: HookEvent, outer = ''): Result<Omit<UserHook, keyof Origin>[]> {
+function readEntry(
+  given: object,
+  event: HookEvent,
+  outer = { matcher: '', timeout: DEFAULT_SECONDS },
+): Result<Omit<UserHook, keyof Origin>[]> {
   const entry = readSettings(ENTRY, given);
   if (!entry.ok) return entry;
-  const { matcher: source = outer, command = '', timeout = DEFAULT_SECONDS, hooks } = entry.value;
+  const { matcher: source = outer.matcher, command = '', timeout = outer.timeout, hooks } = entry.value;
   if (!hooks === !command.trim()) return fail('invalid', 'an entry needs either a "command" or a list of "hooks"');
-  if (hooks) return gather(hooks.map((each) => readEntry(each, event, source)));
+  if (hooks) return gather(hooks.map((each) => readEntry(each, event, { matcher: source, timeout })));
   try {
     const matcher = source === '' || source === '*' ? undefined : new RegExp(`^(?:${source})$`);
     return ok([{ event, command, matcher, timeoutMs: timeout * 1000 }]);
@@ -57,13 +61,18 @@ function gather<Item, Kind extends string>(results: Result<Item[], Kind>[]): Res
   return results.find((each) => !each.ok) ?? ok(results.flatMap((each) => (each.ok ? each.value : [])));
 }
 
+function readEvents(given: unknown): Result<Omit<UserHook, keyof Origin>[]> {
+  const events = readSettings(EVENTS, given);
+  if (!events.ok) return events;
+  const named = Object.entries(events.value) as [HookEvent, object[]][];
+  return gather(named.flatMap(([event, all]) => all.map((each) => readEntry(each, event))));
+}
+
 function readFile(path: string, shown: string, origin: Origin): Result<UserHook[], 'config'> {
   const json = readJsonFile(path, shown);
   if (!json.ok) return json;
   const { hooks, ...rest } = isObject(json.value) ? json.value : {};
-  const events = readSettings(EVENTS, isObject(hooks) ? { ...rest, ...hooks } : json.value);
-  const named = events.ok ? (Object.entries(events.value) as [HookEvent, object[]][]) : [];
-  const read = events.ok ? gather(named.flatMap(([event, all]) => all.map((each) => readEntry(each, event)))) : events;
+  const read = gather((isObject(hooks) ? [rest, hooks] : [json.value]).map(readEvents));
   return read.ok
     ? ok(read.value.map((hook) => ({ ...hook, ...origin })))
     : fail('config', `${shown}: ${read.message}.`);

@@ -1,6 +1,7 @@
 /** Reads a task list, and which slice of it is this machine's. */
 import type { Env } from './core-env.ts';
 import { parseJson } from './core-json.ts';
+import { plainJson } from './core-jsonc.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { formatCount, oneLine } from './core-text.ts';
 import { readText } from './sys-file.ts';
@@ -20,7 +21,7 @@ export function readTasks(file: string): Result<string[], 'usage'> {
   const text = readText(file);
   if (!text.ok) return bad(text.message);
   if (/[\0\ufffd]/.test(text.value)) return bad('is not UTF-8 text. Save it as UTF-8');
-  const json = parseJson(text.value);
+  const json = parseJson(plainJson(text.value));
   const tasks = typeof json === 'object' || /\.json$/i.test(file) ? json : tasksIn(text.value);
   if (!Array.isArray(tasks) || !tasks.every((task) => typeof task === 'string' && task.trim()))
     return bad('must be a JSON list of strings, none of them empty, or a text file with one task on each line');

@@ -1,12 +1,12 @@
 /** Finds a syntax error in JSON or JavaScript without a process. Where it cannot be sure, it says nothing. */
 import { compileFunction } from 'node:vm';
 import { parseJson } from './core-json.ts';
+import { plainJson } from './core-jsonc.ts';
 import { errorMessage } from './core-result.ts';
 import { oneLine } from './core-text.ts';
 import { decodeText } from './edit-text.ts';
 
 const blank = (text: string): string => text.replace(/[^\n]/g, ' ');
-const STRING = /"(?:[^"\\\n]|\\.)*"/.source;
 const MODULE_CLAUSE =
   /^[ \t]*(?:(?:import|export)\b[\w$\s,*{}]{0,4000}?\bfrom(?=\s*['"])|import(?=\s*['"])|export\s*\{[\w$\s,]*\}(?!\s*from)|export(?= +(?:const|let|var|async|function|class)\b))/gm;
 /** JSX, decorators, templates, module syntax left over, and what is newer than the Node that we run on. */
@@ -23,10 +23,8 @@ function thrown(work: () => unknown): Error | undefined {
 
 /** Many files named .json may hold comments and trailing commas, or a value on each line. */
 function inJson(text: string, path: string): string | undefined {
-  const without = (from: string, noise: RegExp): string =>
-    from.replace(new RegExp(`(${STRING})|${noise.source}`, 'g'), (all, string) => string ?? blank(all));
   const strict = /(?:^|\/)package\.json$/.test(path);
-  const plain = strict ? text : without(without(text, /\/\/.*|\/\*[\s\S]*?(?:\*\/|$)/), /,(?=\s*[\]}])/);
+  const plain = strict ? text : plainJson(text);
   const error = thrown(() => JSON.parse(plain));
   if (!error || plain.split('\n').every((line) => !line.trim() || parseJson(line) !== undefined)) return undefined;
   const [, message = errorMessage(error), offset] = /^(.*) in JSON at position (\d+)/.exec(error.message) ?? [];

@@ -48,7 +48,9 @@ test('a bad commands.json is named with its fault', () => {
     [{ presets: ['pyhton'] }, /"pyhton".*"python"/],
     [{ presets: ['cargo'] }, /"cargo".*"rust"/],
     [{ presets: 'go' }, /list of names/],
-    ['{', /not a JSON object/],
+    ['[]', /not a JSON object/],
+    ['{', /not valid JSON, on line 1/],
+    [Buffer.from('\ufeff{}', 'utf16le'), /Save it as UTF-8/],
   ];
   for (const [content, message] of cases) {
     const loaded = loadCommandPolicy(createPaths(folder({ '.acuvo/commands.json': content })), {}, false);

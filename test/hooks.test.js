@@ -205,3 +205,13 @@ test('an interrupt ends a waiting hook, and the call is not made', async () => {
   assert.deepEqual([(await done).code, existsSync(join(cwd, 'a.txt'))], [130, false]);
   server.close();
 });
+
+test('a file with comments, trailing commas and both forms loses no hook and no timeout', async () => {
+  const saved = `\ufeff// Mine\r
+{ "PreToolUse": [{ "command": "echo 1 >> $HOME/heard", }], /* and theirs */\r
+  "hooks": { "PreToolUse": [{ "timeout": 1, "hooks": [{ "command": "sleep 600" }] }] },\r
+}\r\n`;
+  const { heard, results } = await hooked(saved, {}, [write('a.txt', 'x'), 'Done.']);
+  assert.deepEqual(heard, [1]);
+  assert.match(results[0], /gave no answer in 1 s/);
+});

@@ -41,6 +41,7 @@ test('a list reads the same as people save it, and a bad one is named', () => {
     ['plain.txt', 'one\n#2 is open'],
     ['windows.txt', '\ufeffone \r\n\r\n#2 is open\r\n\r\n'],
     ['list.md', '# Tasks\n- [ ] one\n- [x] done\n---\n2. #2 is open\n'],
+    ['loose.txt', '[\n  "one", // first\n  "#2 is open",\n]'],
     ['list.json', '\ufeff["one", "#2 is open"]\r\n'],
   ])
     assert.deepEqual(read(name, content).value, ['one', '#2 is open'], name);
