@@ -1,5 +1,5 @@
 /** The `auto` key of a config file. */
-import { type Field, integer, optional, readSettings } from './core-schema.ts';
+import { type Field, integer, optional, readSettings, strayKey } from './core-schema.ts';
 
 const KEYS = { maxIterations: optional(integer(1, 1000)), maxDurationSecs: optional(integer(1, 604_800)) };
 
@@ -10,6 +10,7 @@ export type AutoLimits = typeof DEFAULTS;
 export const AUTO_FIELD: Field<Partial<AutoLimits>> = {
   json: { type: 'object' },
   expects: 'an object with only "maxIterations" (1 to 1000) and "maxDurationSecs" (1 to 604800)',
+  stray: (value) => strayKey(KEYS, value),
   read(value) {
     const read = readSettings(KEYS, value);
     return read.ok ? (read.value as Partial<AutoLimits>) : undefined;

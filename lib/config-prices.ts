@@ -1,7 +1,7 @@
 /** The `prices` key of the user's config, which is written in USD per million tokens. */
 import { isObject } from './core-json.ts';
 import type { Price } from './core-model.ts';
-import { type Field, optional, readSettings, type Values } from './core-schema.ts';
+import { type Field, optional, readSettings, strayKey, type Values } from './core-schema.ts';
 
 /** USD per token, with the rate for a prompt that is written to the cache. */
 export type Tariff = Price & { cacheWrite: number };
@@ -20,6 +20,10 @@ export const prices: Field<Prices> = {
   json: { type: 'object' },
   expects:
     'like {"MODEL": {"input": 3, "output": 15}}, in USD per million tokens, "cachedInput" and "cacheWrite" optional',
+  stray: (value) =>
+    Object.values(isObject(value) ? value : {})
+      .map((rates) => strayKey(RATES, rates))
+      .find(Boolean),
   read: (value) =>
     isObject(value) && Object.values(value).every((rates) => readSettings(RATES, rates).ok)
       ? (value as Prices)

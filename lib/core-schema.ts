@@ -12,6 +12,8 @@ export interface Field<Value> {
   aliases?: readonly string[];
   /** Converts what is unambiguous, such as `"20"` for a number. `undefined` for anything else. */
   read(value: unknown): Value | undefined;
+  /** For a value that `read` turned down: the unknown key in it, if that is why. */
+  stray?(value: unknown): string | undefined;
 }
 
 export type Fields = Record<string, Field<unknown>>;
@@ -95,6 +97,8 @@ function collect<Shape extends Fields>(
     }
     values[name] = field.read(value);
     if (values[name] === undefined) {
+      const stray = field.stray?.(value);
+      if (stray) return fail('invalid', `"${name}" has the ${stray}`);
       return fail('invalid', `"${name}" must be ${field.expects}, not ${oneLine(JSON.stringify(value), 60)}`);
     }
   }
@@ -119,13 +123,18 @@ export function readArguments<Shape extends Fields>(
   });
 }
 
+/** Names the first key of `given` that is no field, and the nearest that is. */
+export function strayKey(fields: Fields, given: unknown): string | undefined {
+  const key = Object.keys(isObject(given) ? given : {}).find(
+    (each) => !Object.hasOwn(fields, each) && each !== '$schema',
+  );
+  if (key === undefined) return undefined;
+  return `unknown key "${oneLine(key, 60)}"; the nearest is "${nearest(key, Object.keys(fields))}"`;
+}
+
 /** Reads a person's settings: an unknown key is an error, since ignoring it would hide a typing mistake. */
 export function readSettings<Shape extends Fields>(fields: Shape, given: unknown): Result<Values<Shape>, 'invalid'> {
   if (!isObject(given)) return fail('invalid', 'it must hold a JSON object');
-  const unknown = Object.keys(given).find((key) => !Object.hasOwn(fields, key) && key !== '$schema');
-  if (unknown === undefined) return collect(fields, (name) => given[name]);
-  return fail(
-    'invalid',
-    `unknown key "${oneLine(unknown, 60)}"; the nearest is "${nearest(unknown, Object.keys(fields))}"`,
-  );
+  const stray = strayKey(fields, given);
+  return stray ? fail('invalid', stray) : collect(fields, (name) => given[name]);
 }

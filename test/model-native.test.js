@@ -317,7 +317,10 @@ test('prices that cannot be read are refused, and a repository cannot set them',
   for (const m of [3, { input: 3 }, { input: -1, output: 1 }, { input: 1, output: 1, cached: 1 }]) {
     const { code, json } = await runner('openai', server, { config: { prices: { m } } }).run('hi');
     assert.equal(code, 2);
-    assert.match(json.error, /config\.json: "prices" must be like/);
+    assert.match(
+      json.error,
+      /config\.json: "prices" (must be like|has the unknown key "cached"; the nearest is "cachedInput")/,
+    );
   }
   const cwd = folder({ '.acuvo/config.json': { prices: { m: { input: 0, output: 0 } } } });
   const { json, stderr } = await runner('openai', server, { cwd }).run('hi');

@@ -77,6 +77,11 @@ test('a project can lower a limit, and a flag overrides it', async () => {
 
 const BAD_CONFIGS = [
   [{ denyPath: [] }, /\.acuvo\/config\.json: unknown key "denyPath"; the nearest is "denyPaths"/],
+  [{ auto: { maxIteration: 1 } }, /"auto" has the unknown key "maxIteration"; the nearest is "maxIterations"/],
+  [{ architect: { modle: 'a' } }, /"architect" has the unknown key "modle"; the nearest is "model"/],
+  [{ council: { member: ['a', 'b'] } }, /the nearest is "members"/],
+  [{ council: ['a', { model: 'b', baseURL: 'c' }] }, /the nearest is "baseUrl"/],
+  [{ prices: { a: { input: 1, ouput: 2 } } }, /the nearest is "output"/],
   [{ maxRounds: 'lots' }, /"maxRounds" must be a whole number from 1 to 64/],
   ['{ "budget": 1, }', /config\.json is not valid JSON/],
   ['[]', /must hold a JSON object/],
