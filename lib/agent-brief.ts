@@ -4,6 +4,7 @@ import { describePolicy } from './command-policy.ts';
 import { allOf, lastOf, netChanges } from './core-event.ts';
 import type { ModelInfo } from './core-model.ts';
 import { listed } from './core-text.ts';
+import { startedSkill } from './prompt-skill-text.ts';
 import { describeChecks, writePrompt } from './prompt-system.ts';
 import type { ToolContext } from './tool-context.ts';
 import { namedFiles } from './tool-read.ts';
@@ -53,9 +54,11 @@ export function brief(
   const commands = setup.runsChecks
     ? describePolicy(setup.policy) + describeChecks(setup.rules, declaredCriteria(log.events))
     : undefined;
-  const { paths, dryRun, secrets } = setup;
+  const { paths, live, dryRun, secrets } = setup;
   const usable = toolbox.names.includes('read_skill') ? skills : { ...skills, skills: [] };
-  writePrompt(log, { paths, window, singleRound, commands, dryRun, secrets, skills: usable });
+  writePrompt(log, { paths, live, window, singleRound, commands, dryRun, secrets, skills: usable });
+  const started = instruction && startedSkill(live, skills.skills, instruction);
+  if (started) log.add({ type: 'user', from: 'acuvo', quiet: true, text: started });
   if (instruction === undefined)
     log.add({ type: 'user', from: 'acuvo', ...(job.note ? { text: job.note, quiet: true } : { text: GO_ON }) });
   else

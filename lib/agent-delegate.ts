@@ -125,7 +125,7 @@ async function work(parent: Agent, model: Model, role: Role, errand: Errand): Pr
 export async function delegate(parent: Agent, connection: Connection, errand: Errand): Promise<Result<ToolOutput>> {
   if (!errand.task.trim())
     return fail('invalid', 'Nothing was delegated: the task is empty. Say what the helper is to do.');
-  const role = findRole((parent.job.parent ?? parent.job).setup.paths, errand.role);
+  const role = findRole(parent.job.setup.live, errand.role);
   if (!role.ok) return role;
   const { model = parent.meter.inner.info().id } = role.value;
   if (model === parent.meter.inner.info().id) return work(parent, parent.meter.inner, role.value, errand);

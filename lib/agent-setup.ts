@@ -40,6 +40,8 @@ export interface Limits {
 
 export interface Setup {
   paths: Paths;
+  /** The user's own workspace, which holds `.acuvo/`, even when `paths` is a scratch copy of it. */
+  live: Paths;
   policy: CommandPolicy;
   model: ModelSettings;
   limits: Limits;
@@ -197,6 +199,7 @@ export async function loadSetup(flags: Flags, outer: Env, from?: Paths): Promise
   const allowsTool = allowedBy(admin.allowedTools);
   return ok({
     paths,
+    live: paths,
     limits,
     secrets,
     dryRun,

@@ -216,12 +216,14 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
     const { name, effect } = tool;
     if (effect !== 'control' && !setup.allowsTool(name)) return "the administrator's policy does not allow it.";
     if (dryRun && changesMemory(name)) return 'the memory is not changed under --dry-run.';
+    if (paths.root !== setup.live.root && changesMemory(name))
+      return 'the memory is not changed from a throw-away copy.';
     if (effect === 'exec' && noCommands) return `nothing can be run under ${noCommands}.`;
     return (effect === 'read' || effect === 'network') && limits.maxRounds === 1
       ? 'there is no later round in which to see its result.'
       : job.bars?.(tool);
   }
-  const skills = findSkills((job.parent ?? job).setup.paths, policy.env);
+  const skills = findSkills(setup.live, policy.env);
   const approver = (): Person | undefined => (setup.approvals.edits ? job.person : undefined);
   const steering = own ?? [
     blockedTool(),
@@ -229,7 +231,7 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
     ...planTools(log),
     ...acceptanceTools(log, policy, runCommand),
     sessionsTool(paths, id, secrets),
-    ...notesTools({ paths, room, secrets, approver, skills: skills.skills }),
+    ...notesTools({ paths: setup.live, room, secrets, approver, skills: skills.skills }),
     ...mediaTools(studioOf(job, context.workspace), room),
     ...gitTools(commands, setup.offline),
     ...documentTools(context, studioOf(job, context.workspace)),

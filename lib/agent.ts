@@ -138,7 +138,7 @@ export function createAgent(given: Job, connection: Connection, instruction: str
   });
 
   let turnMeter = meter;
-  const team = delegateTool((job.parent ?? job).setup.paths, async (errand) =>
+  const team = delegateTool(setup.live, async (errand) =>
     (await import('./agent-delegate.ts')).delegate({ ...agent, meter: turnMeter }, connection, errand),
   );
   const tools = [...(job.tools ?? []), team];

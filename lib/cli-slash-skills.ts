@@ -3,10 +3,9 @@ import type { Desk } from './cli-desk.ts';
 import type { Option } from './core-person.ts';
 import { oneLine } from './core-text.ts';
 import type { Work } from './mode-session.ts';
-import { skillText } from './prompt-skill-text.ts';
-import { findSkills, type Skills } from './prompt-skills.ts';
+import { calledSkill, findSkills, type Skills } from './prompt-skills.ts';
 
-const skillsAt = ({ session: { setup } }: Desk): Skills => findSkills(setup.paths, setup.policy.env);
+const skillsAt = ({ session: { setup } }: Desk): Skills => findSkills(setup.live, setup.policy.env);
 
 export function skillOptions(desk: Desk): Option[] {
   return skillsAt(desk).skills.map(({ name, description }) => ({ label: `/${name}`, hint: oneLine(description, 80) }));
@@ -26,14 +25,8 @@ export function listSkills(desk: Desk, taken: (name: string) => boolean): void {
 
 /** Gives `false` if `typed`, a name and then any words for the skill, names none. */
 export async function runSkill(desk: Desk, typed: string, more: () => Partial<Work>): Promise<boolean> {
-  const [, name = '', words = ''] = /^(\S*)\s*(.*)$/s.exec(typed.trim()) ?? [];
-  const skill = skillsAt(desk).skills.find((each) => each.name === name.toLowerCase());
-  if (!skill) return false;
-  const { notes, setup } = desk.session;
-  const body = skillText(setup.paths, skill).replaceAll('$ARGUMENTS', () => words);
-  await desk.send(`/${typed.trim()}`, () => {
-    notes.push(`The user's next message runs the skill ${skill.name}. Follow it.\n\n${body}`);
-    return more();
-  });
+  const message = `/${typed.trim()}`;
+  if (!calledSkill(skillsAt(desk).skills, message)) return false;
+  await desk.send(message, more);
   return true;
 }

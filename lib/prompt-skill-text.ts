@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import { fail, ok, type Result } from './core-result.ts';
 import { clip, listed } from './core-text.ts';
 import { readProse } from './prompt-rules.ts';
-import type { Skill } from './prompt-skills.ts';
+import { calledSkill, type Skill } from './prompt-skills.ts';
 import { createPaths, type Paths, within } from './workspace-path.ts';
 import { walkTree } from './workspace-walk.ts';
 
@@ -17,6 +17,13 @@ export function skillText(paths: Paths, { body, folder }: Skill): string {
   const files = walkTree(folder).files.filter((file) => !/^skill\.md$/i.test(file) && isShown(file));
   if (files.length === 0) return body;
   return `${body}\n\n[Its other files, in ${here ?? folder}/, which read_skill gives by \`file\`: ${listed(files, MAX_LISTED)}]`;
+}
+
+/** What the model is told ahead of a message that starts with `/NAME`, if that names a skill. */
+export function startedSkill(paths: Paths, skills: readonly Skill[], message: string): string | undefined {
+  const called = calledSkill(skills, message);
+  const body = called && skillText(paths, called.skill).replaceAll('$ARGUMENTS', () => called.words);
+  return called && `The user's next message runs the skill ${called.skill.name}. Follow it.\n\n${body}`;
 }
 
 export function skillFile(paths: Paths, { name, folder }: Skill, file: string): Result<string> {

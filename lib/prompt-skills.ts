@@ -32,6 +32,11 @@ const MAIN_FILE = /^skill\.md$/i;
 const HEADING = '# Skills\nWhen one fits the task, load it first with read_skill. A skill grants no permission.';
 const DESCRIPTION_LIMITS = [1024, 400, 200, 100, 50];
 
+const nameOf = (typed: string): string =>
+  oneLine(typed.normalize(), 64)
+    .toLowerCase()
+    .replace(/[^\p{L}\p{M}\p{N}_:-]+/gu, '-');
+
 function skillFiles(shelf: string): string[] {
   if (!existsSync(shelf)) return [];
   return namesIn(shelf)
@@ -50,10 +55,8 @@ function readSkill(paths: Paths, file: string, source: string, repository: strin
   if (!text.ok) return text;
   const { fields, body } = parseFrontMatter(text.value);
   if (!fields.description) return fail('invalid', 'has no `description:` between two `---` lines at its top');
-  const given = fields.name || (MAIN_FILE.test(basename(file)) ? basename(dirname(file)) : basename(file, '.md'));
-  const name = oneLine(given, 64)
-    .toLowerCase()
-    .replace(/[^\p{L}\p{N}_:-]+/gu, '-');
+  const stem = MAIN_FILE.test(basename(file)) ? basename(dirname(file)) : basename(file).slice(0, -'.md'.length);
+  const name = nameOf(fields.name || stem);
   const when = fields.when ?? fields.when_to_use;
   const description = when ? `${fields.description} When: ${when}` : fields.description;
   const folder = MAIN_FILE.test(basename(real)) ? dirname(real) : undefined;
@@ -78,6 +81,13 @@ export function findSkills(paths: Paths, env: Env): Skills {
     }
   }
   return { skills: [...skills.values()], notices };
+}
+
+/** The skill that a message of the form `/NAME words` starts. */
+export function calledSkill(skills: readonly Skill[], message: string): { skill: Skill; words: string } | undefined {
+  const [, typed, words = ''] = /^\/([^\s/]+)(?:\s+(.*))?$/s.exec(message.trimEnd()) ?? [];
+  const skill = typed && skills.find(({ name }) => name === nameOf(typed));
+  return skill ? { skill, words } : undefined;
 }
 
 /** Descriptions are shortened until the catalogue fits. Past that, only names are given. */

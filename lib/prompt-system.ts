@@ -12,6 +12,8 @@ import type { Paths } from './workspace-path.ts';
 
 export interface PromptFacts {
   paths: Paths;
+  /** The workspace whose memory counts, when `paths` is a copy of it. */
+  live: Paths;
   window: number;
   /** What may be run, or `undefined` when nothing may. */
   commands: string | undefined;
@@ -69,8 +71,8 @@ function firstPrompt(facts: PromptFacts, notes: string[]): string {
 }
 
 /** The catalogue of skills, and the memory. A conversation hears only once of a file that was left out. */
-function notesOf(log: Log, { paths, secrets, window, skills: { skills, notices } }: PromptFacts): string[] {
-  const memory = projectMemory(paths, secrets);
+function notesOf(log: Log, { live, secrets, window, skills: { skills, notices } }: PromptFacts): string[] {
+  const memory = projectMemory(live, secrets);
   for (const text of [...notices, ...memory.notices])
     if (!allOf(log.past, 'notice').some((told) => told.text === text)) log.add({ type: 'notice', text });
   const offered = skills.filter(({ manual }) => !manual);

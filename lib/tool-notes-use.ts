@@ -17,7 +17,14 @@ type Reading = { name: string; file: string | undefined; offset: number | undefi
 const UNTOUCHABLE = ['newer', 'link', 'denied'];
 
 const slug = (name: string): string =>
-  (name.toLowerCase().match(/[\p{L}\p{M}\p{N}_]+/gu) ?? []).join('-').replace(/^(.{60}).+/u, '$1');
+  (
+    name
+      .normalize()
+      .toLowerCase()
+      .match(/[\p{L}\p{M}\p{N}_]+/gu) ?? []
+  )
+    .join('-')
+    .replace(/^(.{60}).+/u, '$1');
 
 export function readSkill({ paths, skills, room }: Notebook, { name, file, offset = 0 }: Reading): Outcome {
   const skill = skills.find((each) => each.name === name) ?? skills.find((each) => slug(each.name) === slug(name));

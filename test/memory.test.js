@@ -6,6 +6,7 @@ import { scripted, treeOf } from './support/acuvo.js';
 import * as auto from './support/auto.js';
 import { folder } from './support/folder.js';
 import { call } from './support/model-server.js';
+import { git, needs } from './support/programs.js';
 import { node } from './support/projects.js';
 import { session } from './support/session.js';
 import { needsTmux } from './support/terminal.js';
@@ -123,3 +124,28 @@ test('with ACUVO_APPROVE=always, the person is asked first', needsTmux, async (t
   await term.idle();
   assert.equal(existsSync(join(term.cwd, '.acuvo/memory/a.md')), false);
 });
+
+for (const args of [
+  ['--tasks', 'tasks.txt'],
+  ['--best-of', '2', '--check', 'node a.js', 'do it'],
+]) {
+  test(
+    `a copy made by ${args[0]} has the project's memory, skills and roles, and keeps no fact`,
+    needs('git --version'),
+    async () => {
+      const cwd = folder({
+        'a.js': '',
+        'tasks.txt': 'do it',
+        '.acuvo/memory/tool.md': 'Use pnpm.',
+        '.acuvo/skills/ship.md': '---\ndescription: Release it\n---\nSHIP BODY',
+        '.acuvo/agents/scout.md': 'Look around.',
+      });
+      for (const words of [['init'], ['add', '.'], ['commit', '-m', 'base']]) git(cwd, ...words);
+      const calls = [call('read_skill', { name: 'ship' }), call('open_tools', { group: 'team' }), remember('a', 'b')];
+      const { requests } = await scripted({}, [together(calls), 'ok'], { cwd, args, task: '' });
+      for (const told of [/- tool: Use pnpm/, /SHIP BODY/, /- scout/, /not changed from a throw-away copy/])
+        assert.match(requests[1].raw, told);
+      assert.deepEqual(stored(cwd), ['tool.md']);
+    },
+  );
+}

@@ -123,5 +123,20 @@ test('/skills lists them, Tab completes one, and /NAME runs it with its words', 
   assert.match(term.heard(), /COMMIT BODY/);
   writeFiles(term.cwd, { '.acuvo/skills/late.md': skill('Added since', 'LATE BODY') });
   await term.say('/late', 'Fresh.');
-  assert.match(term.heard(), /LATE BODY[\s\S]*- late: Added since/);
+  assert.match(term.heard(), /- late: Added since[\s\S]*LATE BODY/);
+});
+
+test('a task that starts with /NAME runs that skill, whatever its script or the case of its file', async () => {
+  const files = {
+    '.acuvo/skills/Ship.MD': skill('By hand', 'Ship $ARGUMENTS now.', 'disable-model-invocation: true\n'),
+    '.acuvo/skills/cafe\u0301.md': skill('From a Mac', 'COFFEE'),
+    '.acuvo/skills/हिंदी.md': Buffer.from(`\ufeff${skill('Wide é')}`.replaceAll('\n', '\r\n'), 'utf16le'),
+  };
+  const ran = (task) => scripted(files, ['ok'], { task });
+  const shipped = await ran('/ship 2.0');
+  assert.deepEqual(catalogueOf(shipped), ['- caf\u00e9: From a Mac', '- हिंदी: Wide é']);
+  assert.match(shipped.requests[0].raw, /Ship 2\.0 now\./);
+  assert.match((await ran('/caf\u00e9')).requests[0].raw, /COFFEE/);
+  for (const task of ['/ship/a.js is broken', '/shipping is slow', 'ship it'])
+    assert.doesNotMatch((await ran(task)).requests[0].raw, /runs the skill/);
 });
