@@ -64,3 +64,6 @@ export function couldMatch(patterns: readonly string[], name: string): boolean {
 export function defineTool<Shape extends Fields>(tool: Tool<Shape>): Tool {
   return tool as Tool;
 }
+
+/** These write the product's own notes, which are neither previewed in a dry run nor work to be checked. */
+export const changesMemory = (tool: string): boolean => tool === 'remember' || tool === 'forget';

@@ -1,6 +1,6 @@
 /** Examines the work before a run may finish, and hands back what fails or is not proved, a bounded number of times. */
 import { type Log, type RunEvent, since } from './core-event.ts';
-import { changesMemory } from './tool-notes.ts';
+import { changesMemory } from './core-tool.ts';
 import type { Hook } from './turn-loop.ts';
 import type { Rules } from './verdict-criteria.ts';
 import type { Examination } from './verdict-examine.ts';

@@ -12,9 +12,6 @@ export interface Notebook extends Pick<ToolContext, 'paths' | 'room'> {
   approver(): Person | undefined;
 }
 
-/** These write the product's own notes, which are neither previewed in a dry run nor work to be checked. */
-export const changesMemory = (tool: string): boolean => tool === 'remember' || tool === 'forget';
-
 const use = () => import('./tool-notes-use.ts');
 
 export function notesTools(book: Notebook): Tool[] {

@@ -1,6 +1,7 @@
 /** Decides the verdict and the exit code from the log. What the model said plays no part. */
 import type { Findings, Reason } from './core-check.ts';
 import { allOf, lastOf, netChanges, type RunEvent, type StopReason, since } from './core-event.ts';
+import { changesMemory } from './core-tool.ts';
 import { leasedWrites } from './lease-conflicts.ts';
 import { failed } from './verdict-case.ts';
 import { type Check, checksOf, commandsOf, isGreen } from './verdict-checks.ts';
@@ -78,7 +79,8 @@ export function judge(events: readonly RunEvent[]): Judgement {
   if (reasons.some(({ verdict }) => verdict === 'failed')) return judged('failed', 1);
   if (reasons.length > 0) return judged('unproven', 4);
   if (findings?.proof.length) return judged('verified', 0);
-  const idle = netChanges(events).length === 0 && allOf(events, 'command').length === 0;
+  const noted = allOf(events, 'tool-result').some(({ tool, status }) => status === 'ok' && changesMemory(tool));
+  const idle = !noted && netChanges(events).length === 0 && allOf(events, 'command').length === 0;
   if (!idle || !lastOf(events, 'run')?.strict) return judged('unchecked', 0);
   reasons.push(
     failed(

@@ -62,6 +62,12 @@ test('credentials, and facts that are empty or too long, are refused; talk about
     remember('d', 'It is plain-words-only'),
     remember('e', 'Send 9fK2mQ7xLp0aZ8rT4vB6nC1yH5jD3sWe'),
     remember(`sk-${'a1'.repeat(12)}`, 'Fine'),
+    remember('hex', `The API key is ${'9f86d081'.repeat(4)}`),
+    remember('uuid', 'Our token is 550e8400-e29b-41d4-a716-446655440000'),
+    remember('aws', `The AWS secret is ${'wJalr/K7MD'.repeat(4)}.`),
+    remember('staging', 'The password for staging is Tr0ub4dor&3'),
+    remember('basic', 'Send Authorization: Basic dXNlcjpwYXNzd29yZA=='),
+    remember('curl', 'Use curl -u admin:hunter22 there'),
     remember('f', 'x '.repeat(201)),
     remember('g', ' '),
     remember('h', 'Fine', ''),
@@ -70,11 +76,16 @@ test('credentials, and facts that are empty or too long, are refused; talk about
   const good = [
     remember('../../keys', 'The API key is in .env as STRIPE_KEY, and the password is hashed.'),
     remember('pin', `Pinned to ${'0a1b2c3d4e'.repeat(4)}; see AbstractSingletonProxyFactoryBeanLocator.`),
+    remember(
+      'vault',
+      'The password for staging is in 1Password; use curl -u admin:$PASS. The password hash is argon2.',
+    ),
+    remember('where', 'The key is in config/environments/staging2/Signing/current.txt'),
   ];
   const { cwd, json } = await scripted({}, [together([...bad, ...good]), 'ok'], {
     env: { MY_TOKEN: 'plain-words-only' },
   });
-  assert.deepEqual([json.refusals.length, stored(cwd)], [bad.length, ['keys.md', 'pin.md']]);
+  assert.deepEqual([json.refusals.length, stored(cwd)], [bad.length, ['keys.md', 'pin.md', 'vault.md', 'where.md']]);
 });
 
 test('files written by hand are read; links, secrets and newer formats are neither sent nor replaced', async () => {
@@ -149,3 +160,8 @@ for (const args of [
     },
   );
 }
+
+test('under --strict, a run that only remembers has done something', async () => {
+  const codeOf = async (fact) => (await scripted({}, [remember('a', fact), 'ok'], { args: ['--strict'] })).code;
+  assert.deepEqual([await codeOf('Use pnpm.'), await codeOf(' ')], [0, 1]);
+});
