@@ -2,11 +2,16 @@
 
 const BLOCK = /^\s*---[ \t]*\n((?:.*\n)*?)(?:---|\.\.\.)[ \t]*(?:\n|$)/;
 /** A key, the rest of its line, and the lines below that are indented, blank, comments or items. */
-const ENTRY = /^([\w-]+)[ \t]*:(.*)((?:\n(?:[ \t#].*|- .*|(?=\n)))*)/gm;
+const ENTRY = /^["']?([\w-]+)["']?[ \t]*:(.*)((?:\n(?:[ \t#].*|- .*|(?=\n)))*)/gm;
+
+/** YAML writers escape whatever is not ASCII. */
+const ESCAPE = /\\(["\\n ]|x[\dA-Fa-f]{2}|u[\dA-Fa-f]{4}|U000[\dA-Fa-f]{5})/g;
 
 function unquote(value: string): string {
   const [, double, single] = /^(?:"((?:[^"\\]|\\.)*)"|'((?:[^']|'')*)')(?:\s+#.*)?$/.exec(value) ?? [];
-  const unescaped = double?.replace(/\\(["\\n])/g, (_, mark) => (mark === 'n' ? '\n' : mark));
+  const unescaped = double?.replace(ESCAPE, (_, mark: string) =>
+    mark.length > 1 ? String.fromCodePoint(Number.parseInt(mark.slice(1), 16)) : mark === 'n' ? '\n' : mark,
+  );
   // `#12` is far more often an issue's number than a comment.
   return unescaped ?? single?.replaceAll("''", "'") ?? value.replace(/(?:^|\s)# .*/, '').trim();
 }
@@ -24,7 +29,9 @@ function readValue(first: string, below: string): string {
       .join('\n')
       .trim();
   }
-  const whole = [first, ...filled].join(' ').trim();
+  const joined = [first, ...filled].join('\n').trim();
+  // Between double quotes, a backslash at the end of a line joins it to the next with no space.
+  const whole = (joined[0] === '"' ? joined.replace(/(\\\\)|\\\n/g, '$1') : joined).replaceAll('\n', ' ');
   const items =
     !unquote(first) && filled[0]?.startsWith('- ')
       ? filled.map((line) => line.replace(/^- /, ''))
@@ -37,9 +44,9 @@ function readValue(first: string, below: string): string {
 export function parseFrontMatter(text: string): { fields: Record<string, string>; body: string } {
   const plain = text.replace(/^\ufeff/, '').replace(/\r\n?/g, '\n');
   const [block = '', head = ''] = BLOCK.exec(plain) ?? [];
-  const entries = [...head.matchAll(ENTRY)].map(([, key = '', first = '', below = '']) => [
-    key.toLowerCase(),
-    readValue(first.trim(), below),
-  ]);
+  const indent = /^([ \t]*)[^\s#]/m.exec(head)?.[1] ?? '';
+  const entries = [...head.replace(new RegExp(`^${indent}`, 'gm'), '').matchAll(ENTRY)].map(
+    ([, key = '', first = '', below = '']) => [key.toLowerCase(), readValue(first.trim(), below)],
+  );
   return { fields: Object.fromEntries(entries), body: plain.slice(block.length).trim() };
 }

@@ -14,6 +14,8 @@ const VALUES = [
   ['a:\n  - x\n# no\n  - y', 'x, y'],
   ['a:\n- x\n- y', 'x, y'],
   ['a:', ''],
+  ['"a": "caf\\xE9 \\u2014 \\U0001F600 C:\\\\new"', 'café — 😀 C:\\new'],
+  ['a: "one\\\n  \\ two\\\n  fold"', 'one twofold'],
 ];
 
 for (const [head, value] of VALUES) {
@@ -27,4 +29,8 @@ for (const [head, value] of VALUES) {
 test('with no closed block, all of the text is the body', () => {
   for (const body of ['', 'a: 1', '---\na: 1\nBody', 'Title\n---\na: 1\n---'])
     assert.deepEqual(parseFrontMatter(body), { fields: {}, body });
+});
+
+test('a block that is indented as a whole is read', () => {
+  assert.deepEqual(parseFrontMatter('---\n  a: one\n    two\n  b: 1\n---\n').fields, { a: 'one two', b: '1' });
 });
