@@ -5,12 +5,12 @@ import { join } from 'node:path';
 import { AUTO_FIELD } from './config-auto.ts';
 import type { Ask } from './config-env.ts';
 import { FLAGS } from './config-flags.ts';
+import { readJsonFile } from './config-json.ts';
 import { prices } from './config-prices.ts';
 import { council, seat } from './config-seat.ts';
 import type { Env } from './core-env.ts';
-import { errorMessage, fail, ok, type Result } from './core-result.ts';
+import { fail, ok, type Result } from './core-result.ts';
 import { boolean, type Fields, integer, list, optional, readSettings, text, type Values } from './core-schema.ts';
-import { readText } from './sys-file.ts';
 import { acuvoHome } from './sys-folders.ts';
 
 const SHARED_KEYS = {
@@ -57,18 +57,6 @@ export const POLICY_KEYS = {
 export type AdminPolicy = Partial<Values<typeof POLICY_KEYS>> & { path: string };
 export type ProjectConfig = Partial<Values<typeof PROJECT_KEYS>>;
 export type UserConfig = Partial<Values<typeof USER_KEYS>>;
-
-/** A settings file's JSON. One that is absent or blank reads as `{}`. */
-export function readJsonFile(path: string, shown: string): Result<unknown, 'config'> {
-  const file = readText(path);
-  if (!file.ok) return file.kind === 'missing' ? ok({}) : fail('config', `${shown} ${file.message}.`);
-  if (file.value.includes('\0')) return fail('config', `${shown} is not UTF-8 text. Save it as UTF-8.`);
-  try {
-    return ok(JSON.parse(file.value.trim() || '{}'));
-  } catch (error) {
-    return fail('config', `${shown} is not valid JSON: ${errorMessage(error)}.`);
-  }
-}
 
 function checkSettings<Shape extends Fields>(
   fields: Shape,

@@ -4,7 +4,8 @@ import { worthHiding } from './config-env.ts';
 import { readTrusted } from './config-trust.ts';
 import { isSecretVariable } from './core-env.ts';
 import { dig, isObject, type JsonObject } from './core-json.ts';
-import { errorMessage, fail, ok, type Result } from './core-result.ts';
+import { parseSavedJson } from './core-jsonc.ts';
+import { fail, ok, type Result } from './core-result.ts';
 import { type Field, list, optional, readArguments, text } from './core-schema.ts';
 import { oneLine } from './core-text.ts';
 import type { McpServer, McpSetup, Surroundings } from './mcp-server.ts';
@@ -77,15 +78,11 @@ function serverOf(name: string, source: string, way: McpServer['way'], { paths }
 }
 
 function entriesOf(content: string, file: string): Result<[string, unknown][]> {
-  try {
-    const json = content.trim() ? JSON.parse(content) : { mcpServers: {} };
-    const servers = dig(json, 'mcpServers') ?? dig(json, 'servers');
-    if (!isObject(servers)) return fail('config', `${file} must hold { "mcpServers": { "NAME": { … } } }.`);
-    return ok(Object.entries(servers).filter(([, entry]) => dig(entry, 'disabled') !== true));
-  } catch (error) {
-    // The parser quotes the text around the fault, which may be a token.
-    return fail('config', `${file} is not valid JSON: ${errorMessage(error).replace(/, (?:\.{3})?".*/s, '')}.`);
-  }
+  const json = parseSavedJson(content);
+  if (!json.ok) return fail('config', `${file} ${json.message}.`);
+  const servers = json.value === undefined ? {} : (dig(json.value, 'mcpServers') ?? dig(json.value, 'servers'));
+  if (!isObject(servers)) return fail('config', `${file} must hold { "mcpServers": { "NAME": { … } } }.`);
+  return ok(Object.entries(servers).filter(([, entry]) => dig(entry, 'disabled') !== true));
 }
 
 function readFile(file: string, around: Surroundings): McpServer[] {

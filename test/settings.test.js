@@ -83,7 +83,8 @@ const BAD_CONFIGS = [
   [{ council: ['a', { model: 'b', baseURL: 'c' }] }, /the nearest is "baseUrl"/],
   [{ prices: { a: { input: 1, ouput: 2 } } }, /the nearest is "output"/],
   [{ maxRounds: 'lots' }, /"maxRounds" must be a whole number from 1 to 64/],
-  ['{ "budget": 1, }', /config\.json is not valid JSON/],
+  ['{\n"budget": 1\n"timeout": 2 }', /config\.json is not valid JSON, on line 3/],
+  [Buffer.from('{ "denyPaths": ["café"] }', 'latin1'), /not UTF-8/],
   ['[]', /must hold a JSON object/],
   [Buffer.from('\ufeff{}', 'utf16le'), /not UTF-8/],
 ];
@@ -102,4 +103,14 @@ test("the user's config is found through HOME, XDG_CONFIG_HOME and ACUVO_HOME", 
     const { json } = await scripted({}, ['Hi.'], { env: { [name]: folder({ [path]: { budget: '25c' } }) } });
     assert.equal(json.budget.limitUsd, 0.25);
   }
+});
+
+test('config.json and mcp.json may hold comments and trailing commas', async () => {
+  const HOME = folder({
+    '.acuvo/config.json': '\ufeff{\r\n  // Mine\r\n  "budget": "25c",\r\n}\r\n',
+    '.acuvo/mcp.json': '{ "servers": { /* later */ "cafe": { "command": "node", }, }, }',
+  });
+  const { json, requests } = await scripted({}, ['Hi.'], { env: { HOME } });
+  assert.equal(json.budget.limitUsd, 0.25);
+  assert.match(requests[0].raw, /mcp__cafe/);
 });
