@@ -41,7 +41,7 @@ function print(cli: Cli, text: string, json: object): number {
 
 /** With one of these, a missing task is a mistake or comes from elsewhere. */
 const ONE_SHOT =
-  'json events issue task-audio say refute best-of until-done engine auto headless report lease unattended'.split(' ');
+  'json events issue task-audio say refute best-of until-done engine auto headless report unattended'.split(' ');
 
 async function opensSession({ flags, env, stdout }: Cli, words: string[]): Promise<boolean> {
   if (words.length > 0 || !stdout.isTerminal() || isOn(env.CI) || ONE_SHOT.some((name) => name in flags)) return false;
