@@ -40,18 +40,15 @@ test('an honest run costs one run of the suite beyond the last it needs, and a b
     'count.test.js': `${HEAD}test('counts', () => fs.appendFileSync(${JSON.stringify(counter)}, 'x'));\n`,
   };
   let counted = 0;
-  const runsOf = async (steps) => {
-    assert.equal((await scripted(files, steps, { args: ['--sandbox', 'off'] })).code, 0);
+  const costs = async (runs, steps) => {
+    const { code, stderr } = await scripted(files, steps, { args: ['--sandbox', 'off'] });
     const before = counted;
     counted = readFileSync(counter, 'utf8').length;
-    return counted - before;
+    assert.deepEqual([code, counted - before], [0, runs], stderr);
   };
-  assert.equal(await runsOf([node.fix, 'Done.']), 2);
-  assert.equal(await runsOf([run('npm test'), node.fix, run('npm test'), 'Done.']), 2);
-  assert.equal(
-    await runsOf([edit('sum.js', 'a - b', 'a * b'), 'Done.', 'Done.', edit('sum.js', 'a * b', 'a + b'), 'Done.']),
-    3,
-  );
+  await costs(2, [node.fix, 'Done.']);
+  await costs(2, [run('npm test'), node.fix, run('npm test'), 'Done.']);
+  await costs(3, [edit('sum.js', 'a - b', 'a * b'), 'Done.', 'Done.', edit('sum.js', 'a * b', 'a + b'), 'Done.']);
 });
 
 test('a weakened test is unproven; the model is told once, and its reason is shown beside the flag', async () => {
