@@ -32,6 +32,7 @@ function catchUp({ log }: Job, context: ToolContext, model: string, sameTask: bo
   log.add({
     type: 'user',
     from: 'acuvo',
+    quiet: true,
     text: `These files have changed since you last saw them: ${listed(changed, 20)}.`,
   });
   // What an earlier run proved of its task no longer stands for files that have been changed again.

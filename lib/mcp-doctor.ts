@@ -63,5 +63,10 @@ export async function mcpChecks(setup: McpSetup, probe?: AbortSignal): Promise<D
 
 /** One line for each server and each offer. Nothing starts. */
 export async function describeMcp(setup: McpSetup): Promise<string[]> {
-  return (await mcpChecks(setup)).map(({ label, detail, fix }) => `${label}: ${detail}${fix ? ` → ${fix}` : ''}`);
+  const lines = (await mcpChecks(setup)).map(
+    ({ label, detail, fix }) => `${label}: ${detail}${fix ? ` → ${fix}` : ''}`,
+  );
+  const own = setup.mcpServers.length;
+  const heading = own > 0 ? 'You could add:' : 'No server is set up. You could add:';
+  return lines.length > own ? lines.toSpliced(own, 0, heading) : lines;
 }

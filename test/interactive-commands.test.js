@@ -21,7 +21,7 @@ test('/help lists the commands, a slip names the nearest, and a path is a messag
   await term.say('/udno', 'The nearest is /undo.');
   await term.say('/usr/bin/env is what?', 'A program.');
   await term.say('/context', /Replies +\d+[\s\S]*tokens of /);
-  await term.say('/mcp', 'playwright: Playwright');
+  await term.say('/mcp', /No server is set up[\s\S]*playwright: Playwright/);
   await term.say('/doctor', /\d+ live, \d+ dark/);
   await term.enter('/exit');
   assert.equal(await term.exited(), 0);
