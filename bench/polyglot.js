@@ -47,6 +47,9 @@ const LANGUAGES = {
 /** Answers and write-ups are in the dot folders; the rest is what building in the clone leaves. */
 const LEFT_OUT = /^(\.[^/]+|node_modules|target|build|__pycache__)\//;
 
+/** It asks for tests to be written, so there are none to mark it with. */
+const UNMARKABLE = 'go/counter';
+
 /** The example as the files that it stands for. In Java it may bring classes of its own. */
 function referenceOf({ solution, example = [] }, read, dir) {
   const placeOf = (path) =>
@@ -79,7 +82,7 @@ function exercise(language, dir, { enable = (text) => text, ...toolchain }) {
     .map((name) => `.docs/${name}.md`)
     .filter((path) => existsSync(join(dir, path)))
     .map((path) => read(path).toString().trim());
-  const ask = `Solve this exercise in ${listed.solution.join(', ')}. Tests that you cannot see will call the names that are there, so keep them. Use only the standard library.`;
+  const ask = `Solve this exercise in ${listed.solution.join(', ')}. Tests that you cannot see will call the names that are there, so keep them. Add no dependencies.`;
   return {
     id: `${language}/${basename(dir)}`,
     language,
@@ -91,6 +94,8 @@ function exercise(language, dir, { enable = (text) => text, ...toolchain }) {
       ...contents(paths.filter((path) => !listed.solution.includes(path))),
       ...Object.fromEntries(paths.filter(isTest).map((path) => [path, enable(read(path).toString())])),
     },
+    // The refactoring exercises pass their tests as they start.
+    mustChange: listed.solution,
     solution: referenceOf(listed, read, dir),
   };
 }
@@ -101,7 +106,7 @@ export function polyglotTasks(clone) {
     const practice = join(track, 'exercises/practice');
     const entries = existsSync(practice) ? readdirSync(practice, { withFileTypes: true }) : [];
     return entries
-      .filter((entry) => entry.isDirectory())
+      .filter((entry) => entry.isDirectory() && `${language}/${entry.name}` !== UNMARKABLE)
       .map(({ name }) => exercise(language, join(practice, name), toolchain(track)));
   });
   if (tasks.length > 0) return tasks;

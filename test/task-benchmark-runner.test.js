@@ -6,13 +6,16 @@ import test from 'node:test';
 import { fileURLToPath } from 'node:url';
 import { polyglotTasks } from '../bench/polyglot.js';
 import { readOptions } from '../bench/success/options.js';
+import { checkWith } from '../bench/success/trial.js';
 import { tasks } from '../bench/tasks/index.js';
+import { scripted } from './support/acuvo.js';
 import { folder } from './support/folder.js';
 import { modelServer } from './support/model-server.js';
 import { needs } from './support/programs.js';
 import { edit, toolchainEnv, write } from './support/projects.js';
 
 const RUNNER = fileURLToPath(new URL('../bench/success.js', import.meta.url));
+const pytest = needs('python3 -m pytest --version');
 const npm = needs('npm --version');
 
 const runner = (args, env) =>
@@ -120,13 +123,29 @@ const DOUBLE = {
   'double_test.py': 'from double import double\n\n\ndef test_double():\n    assert double(4) == 8\n',
 };
 
-test('a polyglot exercise hides its tests and its answer', needs('python3 -m pytest --version'), async () => {
+test('a polyglot exercise hides its tests and its answer', pytest, async () => {
   const clone = folder(exercise('python/exercises/practice/double', DOUBLE));
   const [task] = polyglotTasks(clone);
   assert.deepEqual(Object.keys(task.files), ['double.py']);
   assert.match(task.prompt, /double\.py.*Double a number\.$/s);
+  assert.equal((await checkWith(task, { 'double.py': 'def double(n):\n    return n\n' })).passed, false);
   const { code, stdout } = await runner(['--polyglot', clone, '--check-tasks']);
   assert.deepEqual([code, stdout.split('\n')[2]], [0, '| python/double | fails | passes |']);
+});
+
+test('a polyglot exercise that starts green is not passed by doing nothing', pytest, async () => {
+  const green = { ...DOUBLE, 'double.py': 'def double(n):\n    return n + n\n' };
+  const [task] = polyglotTasks(folder(exercise('python/exercises/practice/double', green)));
+  assert.deepEqual(await checkWith(task, {}), { passed: false, output: 'No change to double.py.' });
+  assert.equal((await checkWith(task, task.solution)).passed, true);
+});
+
+test('the flags and result fields that the Harbor adapter uses exist', async () => {
+  const adapter = readFileSync(new URL('../bench/harbor/acuvo_agent.py', import.meta.url), 'utf8');
+  const args = /flags = "(.*)"\.split/.exec(adapter)[1].split(' ');
+  const { code, json } = await scripted({}, ['Done.'], { args });
+  assert.equal(code, 0);
+  for (const [, field] of adapter.matchAll(/result\["(\w+)"\]/g)) assert.ok(field in json, field);
 });
 
 test('polyglot tests that ship turned off are turned on, and a damaged exercise is named', () => {

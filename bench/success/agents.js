@@ -16,10 +16,10 @@ function parsed(text) {
 
 const acuvo = () => ({
   version: versionIn(new URL('../../package.json', import.meta.url)),
-  async run({ prompt, launch, baseUrl, model, apiKey, budget, maxTokens, timeoutMs }) {
+  async run({ prompt, launch, baseUrl, model, apiKey, budget, maxTokens, maxRounds, timeoutMs }) {
     const flags = ['--json', '--base-url', baseUrl, '--model', model, '--max-tokens', `${maxTokens}`];
-    // pi has no cap on rounds, and a slow local model may be silent for most of the time allowed.
-    flags.push('--max-rounds', '64', '--timeout', `${Math.min(Math.ceil(timeoutMs / 1000) + 1, 900)}`);
+    // A slow local model may be silent for most of the time allowed.
+    flags.push('--max-rounds', `${maxRounds}`, '--timeout', `${Math.min(Math.ceil(timeoutMs / 1000) + 1, 900)}`);
     if (budget) flags.push('--budget', budget);
     const env = { ACUVO_FALLBACK_MODELS: 'none', ...(apiKey && { ACUVO_API_KEY: apiKey }) };
     const lines = [];
@@ -39,6 +39,12 @@ function piModels({ baseUrl, model, maxTokens, context, price = [0, 0] }) {
   return { providers: { bench: { baseUrl, api: 'openai-completions', apiKey: 'BENCH_API_KEY', models } } };
 }
 
+/** pi's defaults, cut to fit a small window. Left alone, it would summarise after every reply in one below 16,384. */
+function piSettings({ context }) {
+  const quarter = Math.floor(context / 4);
+  return { compaction: { reserveTokens: Math.min(16_384, quarter), keepRecentTokens: Math.min(20_000, quarter) } };
+}
+
 function pi(peers) {
   const root = resolve(peers ?? '', 'node_modules', PI_PACKAGE);
   if (!peers || !existsSync(root)) {
@@ -48,7 +54,10 @@ function pi(peers) {
     version: versionIn(join(root, 'package.json')),
     async run(settings) {
       const { prompt, home, launch, model, apiKey, price } = settings;
-      writeFiles(home, { '.pi/agent/models.json': piModels(settings) });
+      writeFiles(home, {
+        '.pi/agent/models.json': piModels(settings),
+        '.pi/agent/settings.json': piSettings(settings),
+      });
       const flags = ['--provider', 'bench', '--model', model, '--mode', 'json', '--no-session', '-p', prompt];
       const env = { PI_OFFLINE: '1', BENCH_API_KEY: apiKey || 'none' };
       const replies = [];

@@ -67,6 +67,8 @@ async function measure({ tasks, agents: names, json, suite, totalSecs, settings 
     model: settings.model,
     suite,
     timeLimitSecs: settings.timeoutMs / 1000,
+    maxTokens: settings.maxTokens,
+    maxRounds: settings.maxRounds,
     machine: `Node ${process.versions.node}, ${cpus().length} × ${cpus()[0]?.model}`,
     agents: agents.map(({ run: _, ...agent }) => ({ ...agent, totals: agent.missing ? null : totals(agent.results) })),
   });

@@ -14,6 +14,7 @@ export const HELP = `node bench/success.js --base-url URL --model ID [flags]
   --time-limit SECS  for one agent on one task (default 600)
   --total-time SECS  stop after this long, and report what every agent finished
   --max-tokens N     the longest reply (default 12000)
+  --max-rounds N     acuvo's model calls for one task (default 64); pi has no cap
   --budget USD       acuvo's ceiling for one task (default: its own); pi has none
   --context N        the model's window, for pi (default 128000); acuvo asks the server
   --price IN,OUT     dollars per million tokens, and optionally cached ones, for pi's cost
@@ -21,7 +22,8 @@ export const HELP = `node bench/success.js --base-url URL --model ID [flags]
   --list             print the tasks' ids, with no model
   --check-tasks      try the hidden checks on each start and reference solution, with no model`;
 
-const TEXTS = 'base-url model agent only polyglot time-limit total-time max-tokens budget context price json';
+const TEXTS =
+  'base-url model agent only polyglot time-limit total-time max-tokens max-rounds budget context price json';
 const OPTIONS = Object.fromEntries([
   ...TEXTS.split(' ').map((name) => [name, { type: 'string' }]),
   ...['list', 'check-tasks', 'help'].map((name) => [name, { type: 'boolean' }]),
@@ -30,11 +32,11 @@ const LARGEST = 2_000_000;
 
 const words = (text) => [...new Set(text.split(',').flatMap((word) => word.trim() || []))];
 
-function whole(values, name, otherwise) {
+function whole(values, name, otherwise, largest = LARGEST) {
   if (values[name] === undefined) return otherwise;
   const number = Number(values[name]);
-  if (Number.isInteger(number) && number > 0 && number <= LARGEST) return number;
-  throw new Error(`--${name} takes a whole number from 1 to ${LARGEST}, not "${values[name]}".`);
+  if (Number.isInteger(number) && number > 0 && number <= largest) return number;
+  throw new Error(`--${name} takes a whole number from 1 to ${largest}, not "${values[name]}".`);
 }
 
 function chosenTasks({ polyglot, only = '' }) {
@@ -62,7 +64,11 @@ export function readOptions(args) {
   if (price && !([2, 3].includes(price.length) && price.every((each) => each >= 0))) {
     throw new Error(`--price takes IN,OUT or IN,OUT,CACHED, such as 0.06,0.18, not "${values.price}".`);
   }
-  const limits = { maxTokens: whole(values, 'max-tokens', 12_000), context: whole(values, 'context', 128_000) };
+  const limits = {
+    maxRounds: whole(values, 'max-rounds', 64, 64),
+    maxTokens: whole(values, 'max-tokens', 12_000),
+    context: whole(values, 'context', 128_000),
+  };
   return {
     tasks,
     agents,

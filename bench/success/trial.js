@@ -1,5 +1,5 @@
 /** Sets a task up in a fresh folder, runs programs there in a clean environment, and applies the hidden checks. */
-import { mkdirSync, rmSync, symlinkSync } from 'node:fs';
+import { mkdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, join } from 'node:path';
 import { startProcess } from '../../lib/sys-process.ts';
@@ -57,6 +57,8 @@ export async function hiddenChecks(task, { cwd, env }) {
     proved ||= line.includes(task.proof);
   };
   try {
+    const untouched = (path) => readFileSync(join(cwd, path)).equals(task.files[path]);
+    if (task.mustChange?.every(untouched)) return { passed: false, output: `No change to ${task.mustChange}.` };
     // Removed first, so that a link left under one of these names is not written through.
     for (const path of Object.keys(task.hidden)) rmSync(join(cwd, path), { recursive: true, force: true });
     writeFiles(cwd, task.hidden);

@@ -4,6 +4,7 @@
  * A task has an `id`, a `language`, the `prompt`, the `files` that the agent starts with, and `probes` for the programs
  * that it needs. Once the agent has ended, the `hidden` files are added and the `check` commands run. The last must
  * print `proof`, so that code which exits early cannot pass. `solution` holds the files that the reference changes.
+ * With `mustChange`, at least one of those files has to differ from the start.
  */
 
 const PASSED = 'hidden checks passed';
