@@ -1,4 +1,5 @@
 /** What every command is handed: its flags, its screens, and the signal that stops it. */
+import { closeSync, fstatSync } from 'node:fs';
 import type { Setup } from './agent-setup.ts';
 import type { Flags } from './config-flags.ts';
 import type { Env } from './core-env.ts';
@@ -65,6 +66,12 @@ export function answer(cli: Cli, exitCode: number, fields: object): number {
   return exitCode;
 }
 
+/** Node aborts at exit if it cannot restore the modes of a terminal that has hung up, unless that is closed first. */
+async function dropDeadTerminals(): Promise<void> {
+  for (const fd of [0, 1, 2])
+    if (fstatSync(fd).isCharacterDevice() && !(await import('node:tty')).isatty(fd)) closeSync(fd);
+}
+
 export async function exit(cli: Cli, code: number): Promise<never> {
   const { flags, result = { v: 1, ok: code === 0, exitCode: code } } = cli;
   const saved = flags.report ? (await import('./cli-report.ts')).writeReport(flags.report, result) : undefined;
@@ -72,5 +79,6 @@ export async function exit(cli: Cli, code: number): Promise<never> {
   const summary = cli.env.GITHUB_ACTIONS && cli.env.GITHUB_STEP_SUMMARY;
   if (summary) (await import('./cli-step-summary.ts')).writeStepSummary(cli, summary, code);
   await Promise.all([cli.stdout.flush(), cli.stderr.flush()]);
+  await dropDeadTerminals().catch(() => {});
   process.exit(saved?.ok === false ? code || 1 : code);
 }
