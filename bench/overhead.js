@@ -1,18 +1,27 @@
 /** Start-up, memory, request size and time per round. */
+import { fileURLToPath } from 'node:url';
 import { bundlePath } from '../test/support/acuvo.js';
 import { folder } from '../test/support/folder.js';
+import { modelServer } from '../test/support/model-server.js';
 import { node as project, read, run } from '../test/support/projects.js';
-import { largeRepository, median, node, paired, product } from './measure.js';
+import { forgetCompiledCode, largeRepository, median, node, paired, product } from './measure.js';
 
 const bare = async () => (await node(['-e', '0'])).ms;
 const GIGABYTE =
   'const mb = "x".repeat(99).concat("\\n").repeat(1e4); (function more(n) { if (n) process.stdout.write(mb, () => more(n - 1)); })(1000);';
 
-async function msPerRead() {
+async function bareLoop(cwd, steps) {
+  const server = await modelServer(steps);
+  await node([fileURLToPath(new URL('bare-loop.js', import.meta.url)), `${server.url}/chat/completions`], { cwd });
+  server.close();
+  return server;
+}
+
+async function msPerRead(play) {
   const source = 'export const value = "some text that makes a line of ordinary length";\n'.repeat(60);
   const names = Array.from({ length: 30 }, (_, index) => `src/f${index}.js`);
   const cwd = folder(Object.fromEntries(names.map((name) => [name, source])));
-  const { requests } = await product(cwd, [...names.map(read), 'Done.'], { args: ['--max-rounds', '64'] });
+  const { requests } = await play(cwd, [...names.map(read), 'Done.'], { args: ['--max-rounds', '64'] });
   return (requests.at(-1).at - requests[0].at) / names.length;
 }
 
@@ -25,6 +34,12 @@ export async function* overhead() {
     ...(await paired(async () => (await node([bundlePath, '--version'])).ms, bare)),
   };
   yield { measure: 'One-shot, time', atMost: 3, ...(await paired(async () => (await oneShot()).ms, bare)) };
+
+  const cold = async () => {
+    forgetCompiledCode();
+    return (await oneShot()).ms;
+  };
+  yield { measure: 'The same, as the first run in a new home', atMost: 3, ...(await paired(cold, bare)) };
 
   const peak = async () => (await oneShot({ memory: true })).peakMb;
   const barePeak = async () => (await node(['-e', '0'], { memory: true })).peakMb;
@@ -40,13 +55,14 @@ export async function* overhead() {
   yield { measure: 'First request in 50,000 files', atMost: 5, ...(await paired(firstRequest, bare, { runs: 9 })) };
 
   const rounds = [];
-  for (let index = 0; index < 7; index++) rounds.push(await msPerRead());
+  for (let index = 0; index < 11; index++) rounds.push([await msPerRead(product), await msPerRead(bareLoop)]);
+  const [ours, least] = [0, 1].map((side) => median(rounds.map((pair) => pair[side])));
   yield {
     measure: 'A read round',
     atMost: 4,
     unit: ' ms',
-    value: median(rounds),
-    detail: "30 reads of 4 kB; includes the server's time",
+    value: ours,
+    detail: `30 reads of 4 kB, with the server's time; a bare loop takes ${least.toFixed(2)} ms`,
   };
 
   const printing = async (script) =>

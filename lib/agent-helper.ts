@@ -64,7 +64,7 @@ export async function runHelper(job: Job, spec: HelperSpec): Promise<{ stop: Sto
     ...conversation,
     sessionId: id,
     tools: toolbox.offered(),
-    otherTools: toolbox.names,
+    otherTools: () => toolbox.names,
     maxTokens: setup.limits.maxTokens,
   });
   const hooks = [

@@ -154,7 +154,7 @@ export function createAgent(given: Job, connection: Connection, instruction: str
     ...conversation,
     sessionId,
     tools: toolbox.offered(),
-    otherTools: toolbox.names,
+    otherTools: () => toolbox.names,
     maxTokens: limits.maxTokens,
   });
   const agent: Agent = {

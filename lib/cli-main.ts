@@ -4,6 +4,7 @@ import { type CommandLine, flagRows, parseCommandLine } from './config-flags.ts'
 import { type Env, isOn } from './core-env.ts';
 import { errorMessage } from './core-result.ts';
 import { VERSION } from './core-version.ts';
+import { useCodeCache } from './sys-code-cache.ts';
 
 const USAGE = `Acuvo Code writes code, runs it, reads the failure and fixes it.
 
@@ -69,6 +70,8 @@ async function dispatch(cli: Cli, { subcommand, words }: CommandLine): Promise<n
   if (cli.flags.parallel) return (await import('./cli-parallel.ts')).parallelCommand(cli, words);
   if (cli.flags.claim) return (await import('./cli-claim.ts')).claimCommand(cli);
   if (cli.flags.tasks) return (await import('./cli-shard.ts')).shardCommand(cli, cli.flags.tasks);
+  // A build server's home seldom lasts until a second run.
+  useCodeCache(cli.env, { writes: !cli.flags['dry-run'] && !isOn(cli.env.CI) });
   if (await opensSession(cli, words)) return (await import('./cli-session.ts')).sessionCommand(cli);
   return (await import('./cli-run.ts')).runCommand(cli, words);
 }

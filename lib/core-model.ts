@@ -45,7 +45,7 @@ export interface ModelRequest {
   messages: readonly Message[];
   tools: readonly ToolSpec[];
   /** Names that work without being offered. They are not sent; a call to one written as text is still recovered. */
-  otherTools?: readonly string[];
+  otherTools?: () => readonly string[];
   /** Sent last, as the user's. `url` is a data URL. */
   picture?: { url: string; question: string };
   /** An upper bound; it is lowered to what the window leaves. */

@@ -86,7 +86,7 @@ export class TextFlow {
 function findCalls(draft: Draft, request: ModelRequest): { calls: RawCall[]; content: string } {
   const native = draft.calls.filter((call) => call.name || call.arguments);
   if (request.tools.length === 0) return { calls: native, content: draft.text };
-  const tools = [...request.tools.map((tool) => tool.name), ...(request.otherTools ?? [])];
+  const tools = [...request.tools.map((tool) => tool.name), ...(request.otherTools?.() ?? [])];
   const written = recoverCalls(draft.text, tools);
   // A server that parsed the calls may also have left them in the text.
   if (native.length > 0 || written.calls.length > 0) {

@@ -45,18 +45,30 @@ function standIn(group: LateGroup): Tool {
   return { name: `${name}__*`, description: '', fields: {}, effect, group, title: () => name, run };
 }
 
+const specs = new WeakMap<Tool, ToolSpec>();
+
+/** The same object every round, so that its size is measured once. */
+function specOf(tool: Tool): ToolSpec {
+  const { name, description, schema, fields } = tool;
+  const spec = specs.get(tool) ?? { name, description, parameters: schema ?? jsonSchema(fields) };
+  specs.set(tool, spec);
+  return spec;
+}
+
 class RunToolbox implements Toolbox {
   readonly barred: Toolbox['barred'];
   readonly #log: Log;
   readonly #late: readonly LateGroup[];
   readonly #wrap: Wrap;
-  readonly #opener: Tool;
+  #opener: Tool;
   readonly #given: Tool[];
+  readonly #grouped: Tool[];
   readonly #loads = new Map<LateGroup, Result<{ tools: Tool[]; notes: string[] }>>();
 
   constructor(given: readonly Tool[], log: Log, barred: Toolbox['barred'], late: readonly LateGroup[], wrap: Wrap) {
     [this.barred, this.#log, this.#late, this.#wrap] = [barred, log, late, wrap];
     this.#given = given.map((tool) => wrap(tool));
+    this.#grouped = [...this.#given.filter((tool) => tool.group), ...late.map(standIn)];
     this.#opener = wrap(
       defineTool({
         name: 'open_tools',
@@ -71,17 +83,18 @@ class RunToolbox implements Toolbox {
 
   /** Those that can be opened just now. */
   #groups(): ToolGroup[] {
-    const groups = [...this.#given, ...this.#late.map(standIn)].flatMap((tool) =>
-      tool.group && !this.barred(tool) ? [[tool.group.name, tool.group] as const] : [],
-    );
-    return [...new Map(groups).values()];
+    const groups = new Map<string, ToolGroup>();
+    for (const tool of this.#grouped)
+      if (tool.group && !groups.has(tool.group.name) && !this.barred(tool)) groups.set(tool.group.name, tool.group);
+    return [...groups.values()];
   }
 
   #all(): Tool[] {
     const loaded = [...this.#loads.values()].flatMap((load) => (load.ok ? load.value.tools : []));
     const groups = this.#groups().map(({ name, about }) => `${name} (${about})`);
-    const opener = { ...this.#opener, description: `Get more tools. Groups: ${groups.join(', ')}.` };
-    return [...this.#given, ...(groups.length > 0 ? [opener] : []), ...loaded];
+    const description = `Get more tools. Groups: ${groups.join(', ')}.`;
+    if (description !== this.#opener.description) this.#opener = { ...this.#opener, description };
+    return [...this.#given, ...(groups.length > 0 ? [this.#opener] : []), ...loaded];
   }
 
   #usable(): Tool[] {
@@ -125,14 +138,10 @@ class RunToolbox implements Toolbox {
   }
 
   offered(): ToolSpec[] {
-    const usable = this.#usable();
+    const all = this.#all();
     return [...new Set([undefined, ...this.#opened()])]
-      .flatMap((name) => usable.filter((tool) => tool.group?.name === name))
-      .map(({ name, description, schema, fields }) => ({
-        name,
-        description,
-        parameters: schema ?? jsonSchema(fields),
-      }));
+      .flatMap((name) => all.filter((tool) => tool.group?.name === name && !this.barred(tool)))
+      .map(specOf);
   }
 
   find(name: string): Result<Tool> {

@@ -35,8 +35,9 @@ export interface PathSettings {
   readOnlyPaths?: readonly string[] | undefined;
 }
 
+/** For a path in lower case: the `i` flag would add a millisecond of compiling to every start. */
 const CREDENTIAL =
-  /(?:^|\/)(?:\.env[^/]*|[^/]*\.(?:env|pem|key|p12|pfx|jks|keystore|ppk|kdbx|tfstate)|id_(?:rsa|dsa|ecdsa|ed25519)(?:_[^/.]*)?|[._]netrc|\.npmrc|\.pypirc|\.pgpass|\.htpasswd|\.git-credentials|credentials\.json|\.git\/config|\.(?:ssh|aws|gnupg)(?:\/.*)?)$/is;
+  /(?:^|\/)(?:\.env[^/]*|[^/]*\.(?:env|pem|key|p12|pfx|jks|keystore|ppk|kdbx|tfstate)|id_(?:rsa|dsa|ecdsa|ed25519)(?:_[^/.]*)?|[._]netrc|\.npmrc|\.pypirc|\.pgpass|\.htpasswd|\.git-credentials|credentials\.json|\.git\/config|\.(?:ssh|aws|gnupg)(?:\/.*)?)$/s;
 /** These hold copies of files, denied ones among them, and other conversations. */
 const RECORDS = /(?:^|\/)\.acuvo\/(?:checkpoints|sessions)(?:\/|$)/i;
 const PROTECTED = /(?:^|\/)\.(?:git|acuvo)(?:\/|$)/i;
@@ -83,7 +84,7 @@ export function createPaths(folder: string, settings: PathSettings = {}): Paths 
 
   function refusal(path: string, access: Access): [PathFailure, string] | undefined {
     if (access === 'inside') return undefined;
-    if (CREDENTIAL.test(path))
+    if (CREDENTIAL.test(path.toLowerCase()))
       return ['credential', 'is a credentials file, which no tool opens. Ask the user for what you need from it'];
     if (denied(path)) return ['denied', 'is listed in denyPaths, so no tool opens it. Work without it'];
     if (RECORDS.test(path)) return ['protected', 'is a private record of Acuvo Code'];
@@ -125,6 +126,6 @@ export function createPaths(folder: string, settings: PathSettings = {}): Paths 
     root,
     settings,
     resolve: resolvePath,
-    hidden: (path) => CREDENTIAL.test(path) || RECORDS.test(path) || denied(path),
+    hidden: (path) => CREDENTIAL.test(path.toLowerCase()) || RECORDS.test(path) || denied(path),
   };
 }

@@ -30,13 +30,15 @@ import { createRequire } from 'node:module';
 const text = String(${holder}*/});
 const spans = ${JSON.stringify(Object.fromEntries(spans))};
 const require = createRequire(import.meta.url);
-const { compileFunction } = require('node:vm');
-const loaded = {};
+const { Script } = require('node:vm');
+const [loaded, parts] = [{}, { spans, compiled: new Map() }];
 const source = (name) => text.slice(...spans[name]).replace(/%%([\\da-f]{4})/g, (_, hex) => String.fromCharCode(parseInt(hex, 16)));
-function load(name) {
-  if (!(name in spans)) return require(name);
-  return (loaded[name] ??= compileFunction(source(name), ['$load', '$later'], { filename: name })(load, async (next) => load(next)) ?? {});
+function run(name) {
+  const script = new Script('(function($load,$later,$parts){' + source(name) + '})', { filename: name, cachedData: parts.cached?.(name) });
+  parts.compiled.set(name, script);
+  return script.runInThisContext()(load, async (next) => load(next), parts) ?? {};
 }
+const load = (name) => (name in spans ? (loaded[name] ??= run(name)) : require(name));
 load('./acuvo.js');
 `;
 }

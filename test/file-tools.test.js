@@ -214,6 +214,12 @@ test('whatever the path, what resolves lies inside the workspace and is no crede
   fc.assert(holds, { seed: 2, numRuns: 3000 });
 });
 
+test('a credentials file is hidden and refused in any case', () => {
+  const paths = createPaths(folder());
+  for (const path of ['.ENV', 'a/Server.PEM', 'ID_RSA', '.SSH/known_hosts', 'Credentials.JSON'])
+    assert.deepEqual([paths.hidden(path), paths.resolve(path, 'read').kind], [true, 'credential'], path);
+});
+
 test('denyPaths and readOnlyPaths hold however an entry is typed', async () => {
   const paths = ['win/a.txt', 'star/a.txt', 'spaced.txt', 'caf\u00e9.txt', 'ne\u0301e.txt', 'abs/a.txt', 'tilde/a.txt'];
   for (const key of ['denyPaths', 'readOnlyPaths']) {

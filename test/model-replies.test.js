@@ -155,7 +155,7 @@ test('a broken call in the text gets a fault, and a tool that is not offered can
   ]);
   assert.equal((await ask()).value.message.calls[0].fault.kind, 'not-json');
   assert.deepEqual((await ask()).value.message.calls, []);
-  assert.equal((await ask({ otherTools: ['git_log'] })).value.message.calls[0].name, 'git_log');
+  assert.equal((await ask({ otherTools: () => ['git_log'] })).value.message.calls[0].name, 'git_log');
 });
 
 test('a call in the reasoning runs, unless the model thought on and answered', async () => {
