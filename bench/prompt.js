@@ -18,7 +18,10 @@ try:
     while '›'.encode() not in seen: seen += os.read(fd, 4096)
 except OSError: pass
 print((time.perf_counter() - started) * 1000, '›'.encode() in seen)
-os.kill(pid, 9)`;
+if '›'.encode() in seen:
+    time.sleep(0.5)
+    os.write(fd, b'\\x04')
+os.waitpid(pid, 0)`;
 
 export async function* prompt() {
   const server = await modelServer([]);

@@ -1,4 +1,5 @@
 /** The entry point. */
-import { main } from '../lib/cli-main.ts';
+import { openCodeCache } from '../lib/sys-code-cache.ts';
 
-void main(process.argv.slice(2), process.env);
+const keepCode = openCodeCache(process.env);
+void import('../lib/cli-main.ts').then(({ main }) => main(process.argv.slice(2), process.env, keepCode));

@@ -4,7 +4,6 @@ import { type CommandLine, flagRows, parseCommandLine } from './config-flags.ts'
 import { type Env, isOn } from './core-env.ts';
 import { errorMessage } from './core-result.ts';
 import { VERSION } from './core-version.ts';
-import { useCodeCache } from './sys-code-cache.ts';
 
 const USAGE = `Acuvo Code writes code, runs it, reads the failure and fixes it.
 
@@ -49,7 +48,7 @@ async function opensSession({ flags, env, stdout }: Cli, words: string[]): Promi
   return (await import('./term-input.ts')).attended();
 }
 
-async function dispatch(cli: Cli, { subcommand, words }: CommandLine): Promise<number> {
+async function dispatch(cli: Cli, { subcommand, words }: CommandLine, keepCode: () => void): Promise<number> {
   if (cli.flags.help) return print(cli, help(), { help: help() });
   if (cli.flags.version) return print(cli, VERSION, { version: VERSION });
   if (cli.flags.doctor) return (await import('./cli-doctor.ts')).doctorCommand(cli);
@@ -71,12 +70,12 @@ async function dispatch(cli: Cli, { subcommand, words }: CommandLine): Promise<n
   if (cli.flags.claim) return (await import('./cli-claim.ts')).claimCommand(cli);
   if (cli.flags.tasks) return (await import('./cli-shard.ts')).shardCommand(cli, cli.flags.tasks);
   // A build server's home seldom lasts until a second run.
-  useCodeCache(cli.env, { writes: !cli.flags['dry-run'] && !isOn(cli.env.CI) });
+  if (!cli.flags['dry-run'] && !isOn(cli.env.CI)) keepCode();
   if (await opensSession(cli, words)) return (await import('./cli-session.ts')).sessionCommand(cli);
   return (await import('./cli-run.ts')).runCommand(cli, words);
 }
 
-export async function main(args: string[], env: Env): Promise<void> {
+export async function main(args: string[], env: Env, keepCode: () => void): Promise<void> {
   const parsed = parseCommandLine(args);
   // A script that asked for JSON gets it even when the rest of its command line is wrong.
   const asked = args.includes('--json')
@@ -91,5 +90,8 @@ export async function main(args: string[], env: Env): Promise<void> {
   const crash = (error: unknown): Promise<number> =>
     giveUp('internal-error', `Acuvo Code hit a fault of its own: ${errorMessage(error)}`);
   process.on('uncaughtException', (error) => void crash(error).then((code) => exit(cli, code)));
-  await exit(cli, await (parsed.ok ? dispatch(cli, parsed.value).catch(crash) : giveUp('usage', parsed.message)));
+  await exit(
+    cli,
+    await (parsed.ok ? dispatch(cli, parsed.value, keepCode).catch(crash) : giveUp('usage', parsed.message)),
+  );
 }

@@ -13,10 +13,13 @@ declare const $parts: {
   cached?: (name: string) => Buffer | undefined;
 };
 
-const WORTH_CHARS = 8000;
+const WORTH_CHARS = 3000;
 
-/** V8 rejects what another version of it wrote, and that is then replaced. A cache that fails is done without. */
-export function useCodeCache(env: Env, { writes }: { writes: boolean }): void {
+/**
+ * Gives a function that has this run add what is missing, if it exits 0. V8 rejects what another version of it wrote, and
+ * that is then replaced. A cache that fails is done without.
+ */
+export function openCodeCache(env: Env): () => void {
   const folder = join(acuvoHome(env), 'cache', 'code');
   const fileOf = (name: string): string => `${basename(name, '.js')}.bin`;
   const wanted: string[] = [];
@@ -48,5 +51,5 @@ export function useCodeCache(env: Env, { writes }: { writes: boolean }): void {
       // The next start compiles again.
     }
   }
-  if (writes) process.on('exit', (code) => code === 0 && save());
+  return () => void process.on('exit', (code) => code === 0 && save());
 }

@@ -87,7 +87,7 @@ function keepRunTogether({ inputs }) {
   const later = new Set(
     Object.keys(inputs)
       .flatMap((path) => importsOf(path, 'dynamic-import'))
-      .filter((path) => !needed.has(path)),
+      .filter((path) => !needed.has(path) && path !== 'lib/cli-main.ts'),
   );
   const load = ({ path }) =>
     later.has(`lib/${basename(path)}`)
