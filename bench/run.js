@@ -9,6 +9,7 @@ import { peers } from './peers.js';
 import { prompt } from './prompt.js';
 import { sandbox } from './sandbox.js';
 import { scaling } from './scaling.js';
+import { scratch } from './scratch.js';
 import { snapshots } from './snapshots.js';
 import { verdict } from './verdict.js';
 
@@ -16,6 +17,7 @@ const SUITES = {
   overhead,
   'long-run': longRun,
   snapshots,
+  scratch,
   sandbox,
   pages,
   verdict,
