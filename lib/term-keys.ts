@@ -20,7 +20,7 @@ const TOKEN = new RegExp(
   'gu',
 );
 const UNFINISHED = new RegExp(`${ESC}(?:\\[[0-?]*[ -/]*|O)?$`);
-const WAIT_MS = { enter: 10, escape: 50, sequence: 500, paste: 2000 };
+const WAIT_MS = { lastKey: 10, escape: 50, sequence: 500, paste: 2000 };
 /** Nobody types this many characters with gaps this short. Once a paste has shown a line break, longer gaps count. */
 const BURST = { length: 3, gapMs: 15, linesGapMs: 120 };
 
@@ -90,10 +90,13 @@ export function createDecoder(): Decoder {
     burst.lines ||= isPaste && firstBreak >= 0;
     burst.afterReturn = isPaste && input.endsWith('\r');
     burst.until = now + (burst.lines ? BURST.linesGapMs : BURST.gapMs);
-    if (isPaste) return asPaste(keys);
-    if (held || keys.at(-1)?.name !== 'enter' || !input.endsWith('\r')) return keys;
-    held = '\r';
-    return keys.slice(0, -1);
+    // A slow link delivers typing in bursts too, so a Tab that ends a single line is a key unless more follows at once.
+    const waits = isPaste
+      ? !burst.lines && input.endsWith('\t')
+      : keys.at(-1)?.name === 'enter' && input.endsWith('\r');
+    const ready = waits && !held ? keys.slice(0, -1) : keys;
+    if (waits) held ||= input.slice(-1);
+    return isPaste ? asPaste(ready) : ready;
   }
 
   function feed(chunk: string, now: number): Key[] {
@@ -113,7 +116,7 @@ export function createDecoder(): Decoder {
     feed,
     patience() {
       if (paste) return WAIT_MS.paste;
-      if (held) return held === '\r' ? WAIT_MS.enter : held === ESC ? WAIT_MS.escape : WAIT_MS.sequence;
+      if (held) return held[0] !== ESC ? WAIT_MS.lastKey : held === ESC ? WAIT_MS.escape : WAIT_MS.sequence;
     },
     flush() {
       const keys = paste ? [pasted(paste.join(''))] : held.length === 1 ? [keyOf(held)] : [];

@@ -2,7 +2,6 @@ import assert from 'node:assert/strict';
 import { mkdirSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import test from 'node:test';
-import { setTimeout } from 'node:timers/promises';
 import { scripted } from './support/acuvo.js';
 import { folder, writeFiles } from './support/folder.js';
 import { call } from './support/model-server.js';
@@ -116,8 +115,6 @@ test('/skills lists them, Tab completes one, and /NAME runs it with its words', 
   await term.say('/reveiw-pr', 'The nearest is /review-pr.');
   term.keys('/', 'r', 'e', 'v');
   await term.sees(/› \/rev$/m);
-  // A Tab that comes this fast after other keys is part of a paste.
-  await setTimeout(150);
   term.keys('Tab');
   await term.sees(/› \/review-pr *$/m);
   await term.say(' $& 12', 'Reviewed.');

@@ -37,6 +37,19 @@ test('a paste holds no Enter, wherever the reads split it', () => {
   }
 });
 
+test('a Tab that ends a burst of typing is a key, and one inside a paste is text', () => {
+  for (const chunks of [['see @dee\t'], ['see @dee', '\t'], [...'see @dee\t']]) {
+    const keys = decode(chunks);
+    assert.deepEqual([keys.slice(0, -1).reduce(edit, EMPTY).text, keys.at(-1).name], ['see @dee', 'tab']);
+  }
+  for (const bytes of ['one\t\ttwo', 'one\ttwo\r\tthree\t']) {
+    for (let cut = 1; cut < bytes.length; cut++) {
+      const keys = decode([bytes.slice(0, cut), bytes.slice(cut)]);
+      assert.equal(keys.map(({ text }) => text).join(''), bytes.replace('\r', '\n'), `${bytes} at ${cut}`);
+    }
+  }
+});
+
 test('keys have one name in every encoding', () => {
   const cases = {
     enter: ['\r', '\x1b[13u'],
