@@ -2,6 +2,7 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { folder } from './folder.js';
 import { needs } from './programs.js';
@@ -12,6 +13,8 @@ const CONFIG = 'set -g status off\nset -g history-limit 50000\nset -g escape-tim
 /** The shell outlives the command, to note how it left the terminal and to keep the screen there to be read. */
 const WRAPPER = `trap : INT; at=$1; shift; "$@"; code=$?; stty -a >"$at/stty"; echo $code >"$at/code"; exec sleep 600`;
 const PATIENCE_MS = 30_000;
+/** Longer than the gaps within a pasted line. */
+const PASTE_GAP_MS = 50;
 
 const open = new Set();
 // First, while the sockets' folders are still there.
@@ -65,7 +68,7 @@ export async function inTerminal(what, { cwd = folder(), env = {}, columns = 80,
 
   /** Waits for a condition, and shows the screen if it never holds. */
   async function until(condition, wanted = condition) {
-    for (const started = Date.now(); !condition(); await new Promise((resolve) => setTimeout(resolve, 15))) {
+    for (const started = Date.now(); !condition(); await sleep(15)) {
       if (Date.now() - started > PATIENCE_MS) throw new Error(`never saw ${wanted} in:\n${term.all().slice(-4000)}`);
     }
   }
@@ -78,16 +81,21 @@ export async function inTerminal(what, { cwd = folder(), env = {}, columns = 80,
     keys: (...names) => void tmux('send-keys', ...names),
     /** As a terminal pastes: line breaks become carriage returns, and markers are sent if the program asked for them. */
     paste: (text, { bracketed = true } = {}) => send(text, ...(bracketed ? ['-p'] : [])),
-    /** Types a message, waits for its end to show, and presses Enter. */
+    /**
+     * Types a message and presses Enter. Text on either side of an Enter would make it part of a paste, so this waits
+     * until the text has been read before it, and until the Enter has been read after it.
+     */
     async enter(text) {
-      const before = JSON.stringify([term.cursor(), term.screen()]);
       const end = text.replace(/\s/g, '').slice(-10);
+      const isTyped = () => capture('-E', String(term.cursor().y)).replace(/\s/g, '').endsWith(end);
+      const before = JSON.stringify([term.cursor(), term.screen()]);
       term.type(text);
-      const arrived = () => term.screen().replace(/\s/g, '').includes(end);
-      await until(() => JSON.stringify([term.cursor(), term.screen()]) !== before && arrived(), text);
-      // A person's Enter never follows the last letter as closely as a pasted one does.
-      await new Promise((resolve) => setTimeout(resolve, 40));
+      await until(() => JSON.stringify([term.cursor(), term.screen()]) !== before && isTyped(), text);
+      await sleep(PASTE_GAP_MS);
+      const { x } = term.cursor();
       term.keys('Enter');
+      await until(() => !isTyped() || term.cursor().x !== x, `Enter taken after ${text}`);
+      await sleep(PASTE_GAP_MS);
     },
     /** Waits until the open question takes answers, which its line of help shows, and presses the keys. */
     async answer(...names) {
