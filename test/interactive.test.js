@@ -107,9 +107,7 @@ test('@path attaches a file or a picture, Tab completes it, and a key file stays
   const cwd = folder({ 'src/deep name.js': 'const marker = 41;\n', '.env': 'TOKEN=hunter2hunter2\n' });
   writeFileSync(join(cwd, 'shot.png'), Buffer.from(PIXEL, 'base64'));
   const term = await session(t, {}, ['Seen.'], { cwd });
-  term.type('see @dee');
-  await term.sees('see @dee');
-  term.keys('Tab');
+  term.type('see @dee\t');
   await term.sees('see @"src/deep name.js"');
   await term.say('and @shot.png, @.env', 'Seen.');
   assert.match(term.heard(), /const marker = 41;/);
