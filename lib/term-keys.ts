@@ -91,11 +91,11 @@ export function createDecoder(): Decoder {
     burst.afterReturn = isPaste && input.endsWith('\r');
     burst.until = now + (burst.lines ? BURST.linesGapMs : BURST.gapMs);
     // A slow link delivers typing in bursts too, so a Tab that ends a single line is a key unless more follows at once.
-    const waits = isPaste
-      ? !burst.lines && input.endsWith('\t')
-      : keys.at(-1)?.name === 'enter' && input.endsWith('\r');
-    const ready = waits && !held ? keys.slice(0, -1) : keys;
-    if (waits) held ||= input.slice(-1);
+    const endsInTab = !burst.lines && input.endsWith('\t');
+    const endsInEnter = keys.at(-1)?.name === 'enter' && input.endsWith('\r');
+    const waits = !held && (isPaste ? endsInTab : endsInEnter);
+    if (waits) held = input.slice(-1);
+    const ready = waits ? keys.slice(0, -1) : keys;
     return isPaste ? asPaste(ready) : ready;
   }
 
