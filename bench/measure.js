@@ -1,6 +1,6 @@
 /** Times processes in a clean environment. Runs alternate with their baseline, so that load on the machine cancels out. */
 import { spawn } from 'node:child_process';
-import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { bundlePath } from '../test/support/acuvo.js';
 import { folder } from '../test/support/folder.js';
@@ -11,8 +11,6 @@ const home = folder({
   'peak.cjs':
     'process.on("exit", () => require("fs").writeFileSync(process.env.PEAK, String(process.resourceUsage().maxRSS)));',
 });
-
-export const forgetCompiledCode = () => rmSync(join(home, '.acuvo/cache/code'), { recursive: true, force: true });
 
 export function median(values) {
   return values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];

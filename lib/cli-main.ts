@@ -48,7 +48,7 @@ async function opensSession({ flags, env, stdout }: Cli, words: string[]): Promi
   return (await import('./term-input.ts')).attended();
 }
 
-async function dispatch(cli: Cli, { subcommand, words }: CommandLine, keepCode: () => void): Promise<number> {
+async function dispatch(cli: Cli, { subcommand, words }: CommandLine): Promise<number> {
   if (cli.flags.help) return print(cli, help(), { help: help() });
   if (cli.flags.version) return print(cli, VERSION, { version: VERSION });
   if (cli.flags.doctor) return (await import('./cli-doctor.ts')).doctorCommand(cli);
@@ -69,13 +69,11 @@ async function dispatch(cli: Cli, { subcommand, words }: CommandLine, keepCode: 
   if (cli.flags.parallel) return (await import('./cli-parallel.ts')).parallelCommand(cli, words);
   if (cli.flags.claim) return (await import('./cli-claim.ts')).claimCommand(cli);
   if (cli.flags.tasks) return (await import('./cli-shard.ts')).shardCommand(cli, cli.flags.tasks);
-  // A build server's home seldom lasts until a second run.
-  if (!cli.flags['dry-run'] && !isOn(cli.env.CI)) keepCode();
   if (await opensSession(cli, words)) return (await import('./cli-session.ts')).sessionCommand(cli);
   return (await import('./cli-run.ts')).runCommand(cli, words);
 }
 
-export async function main(args: string[], env: Env, keepCode: () => void): Promise<void> {
+export async function main(args: string[], env: Env): Promise<void> {
   const parsed = parseCommandLine(args);
   // A script that asked for JSON gets it even when the rest of its command line is wrong.
   const asked = args.includes('--json')
@@ -90,8 +88,5 @@ export async function main(args: string[], env: Env, keepCode: () => void): Prom
   const crash = (error: unknown): Promise<number> =>
     giveUp('internal-error', `Acuvo Code hit a fault of its own: ${errorMessage(error)}`);
   process.on('uncaughtException', (error) => void crash(error).then((code) => exit(cli, code)));
-  await exit(
-    cli,
-    await (parsed.ok ? dispatch(cli, parsed.value, keepCode).catch(crash) : giveUp('usage', parsed.message)),
-  );
+  await exit(cli, await (parsed.ok ? dispatch(cli, parsed.value).catch(crash) : giveUp('usage', parsed.message)));
 }

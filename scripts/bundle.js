@@ -1,115 +1,131 @@
-/** Bundles the product into one file. With `--check`, fails if the committed file differs from the source. */
+/** Bundles the product into one readable file. With `--check`, fails if the committed file differs from the source. */
 import { chmodSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { dirname, join, posix } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { build } from 'esbuild';
+import { build, transform } from 'esbuild';
 
 export const projectRoot = join(dirname(fileURLToPath(import.meta.url)), '..');
 
-/**
- * Keeps a comment from ending. It stays on one line, so that a copy with other line endings has the same offsets, and in
- * ASCII, since one character beyond that would double its size in memory.
- */
-const escaped = (code) =>
-  code.replace(/(?<=\*)\/|%(?=%)|[^ -~]/g, (char) => `%%${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
+const ENTRY = 'bin/acuvo.ts';
+const TARGET = 'node20.12';
+const HEADER = /^\/\*\*[\s\S]*?\*\/\n/;
+/** A comment that starts a line. One in a template literal is text, and gets its own spelling back all the same. */
+const LINE_COMMENT = /^( *)\/\/(?= |$)/gm;
+/** A comment on a top-level value. One on a type goes with the type. */
+const VALUE_COMMENT = /^\/\*\*(?:(?!\*\/)[\s\S])*\*\/\n(?=(?:export )?(?:async|class|const|function|let) )/gm;
+/** An escape would not mean the same there. */
+const RAW_TEXT_BEYOND_ASCII = /String\.raw`[^`]*[^\n -~]/;
+const STATIC_IMPORT = /^import \{([\w$,\s]*)\} from "([^"]+)";$/gm;
+const DYNAMIC_IMPORT = /\bimport\("((?:node:|\.\.?\/)[\w./-]+)"\)/g;
+const EXPORT_KEYWORD = /^export (?=(?:async function|class|const|function)\*? ([\w$]+))/gm;
 
-/**
- * esbuild splits the product at its dynamic imports, and the parts travel in one file as a comment, which V8 passes over
- * faster than it does strings. A part is compiled, and its built-ins loaded, when it is first imported. As plain code,
- * every part would be parsed at every start, and every `node:` import would be hoisted to the top.
- */
-export function wrap(parts) {
-  let holder = '() => {/* ';
-  const spans = parts.map(([name, code]) => {
-    const start = holder.length;
-    holder += `${escaped(code)} `;
-    return [name, [start, holder.length]];
+/** A block comment cannot stand inside the one that holds a part. */
+function asLineComments(block) {
+  const lines = block.replace(/^\/\*\*\s*|\s*\*\/\n$/g, '').split(/\n \* ?/);
+  return lines.map((line) => `${`// ${line}`.trimEnd()}\n`).join('');
+}
+
+/** JavaScript with the source's comments. esbuild keeps only those that are marked with `!`, so they are marked for it. */
+async function withoutTypes(path, source) {
+  const marked = source.replace(VALUE_COMMENT, asLineComments).replace(LINE_COMMENT, '$1//!kept');
+  const { code } = await transform(marked, {
+    loader: 'ts',
+    sourcefile: path,
+    target: TARGET,
+    legalComments: 'inline',
+    tsconfigRaw: { compilerOptions: { verbatimModuleSyntax: true } },
   });
-  return `#!/usr/bin/env node
-import { createRequire } from 'node:module';
-const text = String(${holder}*/});
-const spans = ${JSON.stringify(Object.fromEntries(spans))};
-const require = createRequire(import.meta.url);
-const { Script } = require('node:vm');
-const [loaded, parts] = [{}, { spans, compiled: new Map() }];
-const source = (name) => text.slice(...spans[name]).replace(/%%([\\da-f]{4})/g, (_, hex) => String.fromCharCode(parseInt(hex, 16)));
-function run(name) {
-  const script = new Script('(function($load,$later,$parts){' + source(name) + '})', { filename: name, cachedData: parts.cached?.(name) });
-  parts.compiled.set(name, script);
-  return script.runInThisContext()(load, async (next) => load(next), parts) ?? {};
-}
-const load = (name) => (name in spans ? (loaded[name] ??= run(name)) : require(name));
-load('./acuvo.js');
-`;
+  const plain = code.replaceAll('//!kept', '//').replaceAll('/* @__PURE__ */ ', '');
+  // That is how esbuild spells `undefined`.
+  return source.includes('void 0') ? plain : plain.replace(/\bvoid 0\b/g, 'undefined');
 }
 
-/** Imports never form a circle and no export is reassigned, so a part can take its imports by value. */
-function asFunctionBody(code, expectedImports) {
-  const fields = (list, swap) => list.replace(/([\w$]+) as ([\w$]+)/g, swap ? '$2:$1' : '$1:$2');
-  let imports = 0;
-  const body = code
-    .replace(/\bimport(?:\{([\w$, ]*)\}from|(\())?("(?:node:|\.\/)[\w./-]+")/g, (_, names, later, path) => {
-      imports++;
-      return later ? `$later(${path}` : names ? `const{${fields(names)}}=$load(${path})` : `$load(${path})`;
-    })
-    .replace(/export\{([\w$, ]*)\};\n$/, (_, names) => `return{${fields(names, true)}}`);
-  if (imports !== expectedImports) throw new Error('A part has an import that is not a named or a dynamic one.');
-  return `'use strict';${body}`;
+/** Only the imports that esbuild found are rewritten. The same words in a string are some other program's. */
+function withLoaderCalls(code, path, imports) {
+  const nameOf = (specifier) => (specifier.startsWith('node:') ? specifier : posix.join(dirname(path), specifier));
+  const unmet = [...imports];
+  const isExpected = (specifier, kind) => {
+    const at = unmet.findIndex((each) => each.path === nameOf(specifier) && each.kind === kind);
+    if (at >= 0) unmet.splice(at, 1);
+    return at >= 0;
+  };
+  const rewritten = code
+    .replace(STATIC_IMPORT, (text, names, specifier) =>
+      isExpected(specifier, 'import-statement')
+        ? `const {${names.replaceAll(' as ', ': ')}} = importNow("${nameOf(specifier)}");`
+        : text,
+    )
+    .replace(DYNAMIC_IMPORT, (text, specifier) =>
+      isExpected(specifier, 'dynamic-import') ? `importLater("${nameOf(specifier)}")` : text,
+    );
+  if (unmet.length > 0) throw new Error(`${path}: import ${unmet[0].path} by name, as in import { a } from '…'.`);
+  return rewritten;
 }
 
-function split(plugins = []) {
-  return build({
+/** Imports never form a circle and no export is reassigned, so a part can hand over its exports by value. */
+function withReturnedExports(code) {
+  const names = [...code.matchAll(EXPORT_KEYWORD)].map((match) => match[1]);
+  return `${code.replace(EXPORT_KEYWORD, '')}return { ${names.join(', ')} };\n`;
+}
+
+/** A blank line before each top-level function or comment, as in the source. */
+const spaced = (code) => code.replace(/(?<=[;}])\n(?=\/\/|(?:export )?(?:async function|class|function)\b)/g, '\n\n');
+
+async function sectionOf(root, path, imports) {
+  const source = readFileSync(join(root, path), 'utf8');
+  if (RAW_TEXT_BEYOND_ASCII.test(source)) throw new Error(`${path}: String.raw may hold only ASCII.`);
+  const header = HEADER.exec(source)?.[0] ?? '';
+  const code = await withoutTypes(path, source.slice(header.length));
+  const heading = `\n// ===== ${path} =====\n${asLineComments(header)}`;
+  return { path, heading, code: spaced(withLoaderCalls(code, path, imports)) };
+}
+
+/** One character beyond ASCII would double the file's size in memory. esbuild leaves those of comments and patterns. */
+const inAscii = (text) => text.replace(/[^\n -~]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
+
+/** The loader takes the added backslash out again. */
+const safeInComment = (code) => code.replace(/\*(\\*)\//g, '*\\$1/');
+
+const lineCount = (text) => text.split('\n').length - 1;
+
+function joined(sections, entry) {
+  let text = `#!/usr/bin/env node\n${readFileSync(join(projectRoot, 'scripts/bundle-loader.js'), 'utf8')}`;
+  let lines = lineCount(text);
+  for (const { path, heading, code } of sections) {
+    const line = lines + lineCount(heading) + 1;
+    const body = safeInComment(withReturnedExports(code));
+    const section = `${heading}part("${path}", ${line}, () => {/*\n${body}*/});\n`;
+    text += section;
+    lines += lineCount(section);
+  }
+  return inAscii(`${text}${entry.heading}${entry.code}`);
+}
+
+/** Each source file that the entry reaches, with its imports. `root` is a folder that holds bin/ and lib/. */
+export async function importGraph(root = projectRoot) {
+  const { metafile } = await build({
+    absWorkingDir: root,
+    entryPoints: [ENTRY],
     platform: 'node',
-    target: 'node20.12',
-    minify: true,
-    absWorkingDir: projectRoot,
-    entryPoints: ['bin/acuvo.ts'],
-    outdir: 'dist',
-    bundle: true,
-    splitting: true,
+    target: TARGET,
     format: 'esm',
+    bundle: true,
     metafile: true,
     write: false,
-    plugins,
+    tsconfigRaw: { compilerOptions: { verbatimModuleSyntax: true } },
   });
+  return metafile.inputs;
 }
 
-/**
- * esbuild makes a part for each combination of entries that reach a file, which would cut what every run needs into
- * dozens. If each later entry imports all of that, it stays in one.
- */
-function keepRunTogether({ inputs }) {
-  const RUN = 'lib/cli-run.ts';
-  const importsOf = (path, kind) =>
-    inputs[path].imports.filter((each) => each.kind === kind && each.path in inputs).map((each) => each.path);
-  const needed = new Set([RUN]);
-  for (const path of needed) for (const next of importsOf(path, 'import-statement')) needed.add(next);
-  const later = new Set(
-    Object.keys(inputs)
-      .flatMap((path) => importsOf(path, 'dynamic-import'))
-      .filter((path) => !needed.has(path) && path !== 'lib/cli-main.ts'),
-  );
-  const load = ({ path }) =>
-    later.has(`lib/${basename(path)}`)
-      ? { loader: 'ts', contents: `import './${basename(RUN)}';${readFileSync(path, 'utf8')}` }
-      : undefined;
-  return { name: 'keep-run-together', setup: (plugin) => plugin.onLoad({ filter: /\.ts$/ }, load) };
+export async function bundle(root = projectRoot) {
+  const graph = await importGraph(root);
+  const sectionAt = (path) => sectionOf(root, path, graph[path].imports);
+  const paths = Object.keys(graph).filter((path) => path !== ENTRY);
+  return joined(await Promise.all(paths.sort().map(sectionAt)), await sectionAt(ENTRY));
 }
 
-/** `metafile` describes the source as it is written. */
-export async function bundle() {
-  const { metafile } = await split();
-  const built = await split([keepRunTogether(metafile)]);
-  const outputs = Object.values(built.metafile.outputs);
-  const parts = built.outputFiles.map(({ path, text }, at) => [
-    `./${basename(path)}`,
-    asFunctionBody(text, outputs[at].imports.length),
-  ]);
-  return { text: wrap(parts), metafile };
-}
-
-export async function writeBundle(path) {
-  const { text } = await bundle();
+export async function writeBundle(path, root = projectRoot) {
+  const text = await bundle(root);
   mkdirSync(dirname(path), { recursive: true });
   writeFileSync(path, text);
   chmodSync(path, 0o755);
@@ -118,7 +134,7 @@ export async function writeBundle(path) {
 if (process.argv[1] === fileURLToPath(import.meta.url)) {
   const path = join(projectRoot, 'dist/acuvo.mjs');
   if (!process.argv.includes('--check')) await writeBundle(path);
-  else if ((await bundle()).text !== readFileSync(path, 'utf8')) {
+  else if ((await bundle()) !== readFileSync(path, 'utf8')) {
     console.error('dist/acuvo.mjs does not match the source. Run `npm run bundle` and commit the result.');
     process.exitCode = 1;
   }

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import test from 'node:test';
-import { bundle, projectRoot } from '../scripts/bundle.js';
+import { importGraph, projectRoot } from '../scripts/bundle.js';
 
 const LAYERS = [
   'acuvo',
@@ -16,7 +16,7 @@ const LAYERS = [
   'core',
 ].map((layer) => layer.split(' '));
 
-const { inputs } = (await bundle()).metafile;
+const inputs = await importGraph();
 const layerOf = (path) => LAYERS.findIndex((layer) => layer.includes(basename(path, '.ts').split('-')[0]));
 const importsOf = (path) => inputs[path].imports.filter((each) => each.path in inputs).map((each) => each.path);
 const using = (pattern) =>

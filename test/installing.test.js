@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { copyFileSync, mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'node:test';
-import { projectRoot, wrap } from '../scripts/bundle.js';
+import { bundle, projectRoot } from '../scripts/bundle.js';
 import { bundlePath } from './support/acuvo.js';
 import { folder } from './support/folder.js';
 import { git } from './support/programs.js';
@@ -50,9 +50,13 @@ test('a test run that finds no tests fails', () => {
   assert.throws(() => exec(process.execPath, ['scripts/test.js', 'no-such-test'], projectRoot), { status: 1 });
 });
 
-test('a part keeps its text, whatever it holds and whatever line endings the file is given', () => {
-  const text = '*/ **// %%002f %%% %é 😀 \n\u2028';
-  const file = wrap([['./acuvo.js', `process.stdout.write(\`${text}\`)`]]);
+test('a part keeps its text, whatever it holds and whatever line endings the file is given', async () => {
+  const text = '*/ **// *\\/ *\\\\/ %é 😀 \n\u2028\n// a line\nexport const a = void 0; import("node:fs")';
+  const root = folder({
+    'bin/acuvo.ts': "void import('../lib/a.ts').then(({ text }) => process.stdout.write(text));\n",
+    'lib/a.ts': `/** Holds text. */\nexport const text: string = ${JSON.stringify(text)};\n`,
+  });
+  const file = await bundle(root);
   for (const ending of ['\n', '\r\n'])
     assert.equal(exec(process.execPath, ['a.mjs'], folder({ 'a.mjs': file.replaceAll('\n', ending) })), text);
 });

@@ -2,13 +2,13 @@
 import { spawn } from 'node:child_process';
 import { lstatSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { writeBundle } from '../../scripts/bundle.js';
+import { BUILD_VARIABLE, writeTestBundle } from './build.js';
 import { folder } from './folder.js';
 import { modelServer } from './model-server.js';
 
-/** Built from the source, so that tests never pass on a stale dist/. */
-export const bundlePath = join(folder(), 'acuvo.mjs');
-await writeBundle(bundlePath);
+const build = process.env[BUILD_VARIABLE] ?? folder();
+if (!process.env[BUILD_VARIABLE]) await writeTestBundle(build);
+export const bundlePath = join(build, 'acuvo.mjs');
 
 /** Starts the product. `done` gives `{ code, signal, stdout, stderr, json }`. */
 export function start(args, { cwd = folder(), env = {}, stdin, wrap = [] } = {}) {

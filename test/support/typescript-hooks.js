@@ -1,9 +1,8 @@
 /** The module hook behind register.js. */
-import { readFileSync } from 'node:fs';
-import { transform } from 'esbuild';
+import { fileURLToPath } from 'node:url';
+import { compiled } from './build.js';
 
 export async function load(url, context, nextLoad) {
   if (!url.endsWith('.ts')) return nextLoad(url, context);
-  const { code } = await transform(readFileSync(new URL(url), 'utf8'), { loader: 'ts', sourcefile: url });
-  return { format: 'module', source: code, shortCircuit: true };
+  return { format: 'module', source: await compiled(fileURLToPath(url)), shortCircuit: true };
 }

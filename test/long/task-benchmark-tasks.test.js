@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import test from 'node:test';
-import { checkWith } from '../bench/success/trial.js';
-import { tasks } from '../bench/tasks/index.js';
-import { needs } from './support/programs.js';
+import { checkWith } from '../../bench/success/trial.js';
+import { tasks } from '../../bench/tasks/index.js';
+import { needs } from '../support/programs.js';
 
 const named = (id) => tasks.find((task) => task.id === id);
 const probed = new Map();

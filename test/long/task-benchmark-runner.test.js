@@ -4,17 +4,17 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'node:test';
 import { fileURLToPath } from 'node:url';
-import { polyglotTasks } from '../bench/polyglot.js';
-import { readOptions } from '../bench/success/options.js';
-import { checkWith } from '../bench/success/trial.js';
-import { tasks } from '../bench/tasks/index.js';
-import { scripted } from './support/acuvo.js';
-import { folder } from './support/folder.js';
-import { modelServer } from './support/model-server.js';
-import { needs } from './support/programs.js';
-import { edit, toolchainEnv, write } from './support/projects.js';
+import { polyglotTasks } from '../../bench/polyglot.js';
+import { readOptions } from '../../bench/success/options.js';
+import { checkWith } from '../../bench/success/trial.js';
+import { tasks } from '../../bench/tasks/index.js';
+import { scripted } from '../support/acuvo.js';
+import { folder } from '../support/folder.js';
+import { modelServer } from '../support/model-server.js';
+import { needs } from '../support/programs.js';
+import { edit, toolchainEnv, write } from '../support/projects.js';
 
-const RUNNER = fileURLToPath(new URL('../bench/success.js', import.meta.url));
+const RUNNER = fileURLToPath(new URL('../../bench/success.js', import.meta.url));
 const pytest = needs('python3 -m pytest --version');
 const npm = needs('npm --version');
 
@@ -141,7 +141,7 @@ test('a polyglot exercise that starts green is not passed by doing nothing', pyt
 });
 
 test('the flags and result fields that the Harbor adapter uses exist', async () => {
-  const adapter = readFileSync(new URL('../bench/harbor/acuvo_agent.py', import.meta.url), 'utf8');
+  const adapter = readFileSync(new URL('../../bench/harbor/acuvo_agent.py', import.meta.url), 'utf8');
   const args = /flags = "(.*)"\.split/.exec(adapter)[1].split(' ');
   const { code, json } = await scripted({}, ['Done.'], { args });
   assert.equal(code, 0);
