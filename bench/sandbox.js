@@ -1,8 +1,10 @@
 /** What the sandbox adds to a command. */
+
 import { planCommand } from '../lib/command-plan.ts';
 import { loadCommandPolicy } from '../lib/command-policy.ts';
 import { runStep } from '../lib/command-run.ts';
 import { createSandbox } from '../lib/command-sandbox.ts';
+import { openScope } from '../lib/sys-scope.ts';
 import { createPaths } from '../lib/workspace-path.ts';
 import { folder } from '../test/support/folder.js';
 import { git } from '../test/support/programs.js';
@@ -17,6 +19,7 @@ export async function* sandbox() {
     createPaths(root),
     { PATH: process.env.PATH, HOME, ACUVO_ALLOW_COMMANDS: 'true' },
     false,
+    openScope(),
   ).value;
   const policies = ['on', 'off'].map((setting) => ({ ...bare, sandbox: createSandbox(setting, bare) }));
   const [step] = planCommand('true', bare).value.steps;

@@ -4,7 +4,7 @@
  */
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { newRunId } from '../lib/session-id.ts';
+import { newRunId } from '../lib/core-run-id.ts';
 import { bundlePath } from '../test/support/acuvo.js';
 import { folder } from '../test/support/folder.js';
 import { call } from '../test/support/model-server.js';

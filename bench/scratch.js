@@ -1,8 +1,10 @@
 /** How soon an isolated copy of a project with large dependencies is ready. */
+
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { makeScratch } from '../lib/checkpoint-scratch.ts';
 import { loadCommandPolicy } from '../lib/command-policy.ts';
+import { openScope } from '../lib/sys-scope.ts';
 import { createPaths } from '../lib/workspace-path.ts';
 import { folder } from '../test/support/folder.js';
 import { node } from '../test/support/projects.js';
@@ -17,7 +19,12 @@ export async function* scratch() {
     writeFileSync(join(path, 'package.json'), JSON.stringify({ name: `p${index}` }));
     for (let file = 0; file < 50; file++) writeFileSync(join(path, `lib/f${file}.js`), source);
   }
-  const policy = loadCommandPolicy(createPaths(root), { PATH: process.env.PATH, HOME: folder() }, false).value;
+  const policy = loadCommandPolicy(
+    createPaths(root),
+    { PATH: process.env.PATH, HOME: folder() },
+    false,
+    openScope(),
+  ).value;
 
   async function ours() {
     const started = performance.now();

@@ -8,10 +8,10 @@ import { INTERRUPTED, type RunEvent, type Stop } from './core-event.ts';
 import { dig, type JsonObject } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { createPeer, INVALID_PARAMS, type RpcResult, rpcFailure } from './core-rpc.ts';
+import { newRunId } from './core-run-id.ts';
 import { oneLine } from './core-text.ts';
 import { VERSION } from './core-version.ts';
 import { addEditorServers } from './mcp-config.ts';
-import { newRunId } from './session-id.ts';
 import { findSession, isRunning, readSessions, summarise } from './session-read.ts';
 
 const GREETING = {

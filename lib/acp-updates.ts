@@ -1,9 +1,9 @@
 /** Turns a run's events into the updates that an editor shows. */
 import { join } from 'node:path';
+import { isGreen, stepSummary } from './check-history.ts';
 import type { EventOf, FileEdit, LiveEvent, RunEvent } from './core-event.ts';
 import type { JsonObject } from './core-json.ts';
 import { clip } from './core-text.ts';
-import { isGreen, stepSummary } from './verdict-checks.ts';
 
 const KINDS = { read: 'read', write: 'edit', exec: 'execute', network: 'fetch', control: 'other' };
 const SPECIAL: Record<string, string> = {

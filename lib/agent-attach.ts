@@ -3,7 +3,7 @@ import { existsSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import type { Agent } from './agent.ts';
-import { studioOf } from './agent-tools.ts';
+import { mediaContextOf } from './agent-tools.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { plural } from './core-text.ts';
 import { readMedia } from './media-file.ts';
@@ -37,7 +37,7 @@ function locate(root: string, typed: string): { name: string; absolute: string }
 
 async function picture(
   { job }: Agent,
-  { sees, eyes }: Connection,
+  { sees, visionModel }: Connection,
   { name, absolute }: { name: string; absolute: string },
   message: string,
 ): Promise<Result<Attachment>> {
@@ -47,10 +47,10 @@ async function picture(
   const url = `data:image/${format === 'jpg' ? 'jpeg' : format};base64,${bytes.toString('base64')}`;
   if (sees) return ok({ text: `The user attached the picture ${name}.`, summary: 'a picture', images: [url] });
   const question = `Describe this picture, and quote any text in it, for someone who has to act on this message:\n${message}`;
-  const seen = await look(studioOf({ ...job, eyes }), media.value, question);
+  const seen = await look(mediaContextOf({ ...job, visionModel }), media.value, question);
   if (!seen.ok) return seen;
   const text = `The user attached the picture ${name}. A vision model saw this in it:\n${seen.value}`;
-  return ok({ text, summary: `described by ${eyes?.info().id}` });
+  return ok({ text, summary: `described by ${visionModel?.info().id}` });
 }
 
 async function contents({ equipment: { context } }: Agent, name: string, absolute: string, share: number) {

@@ -1,5 +1,6 @@
 /** Logs what the model is told before its first round, in a new session or a resumed one. */
 import type { Equipment, Job } from './agent-tools.ts';
+import { carryOver } from './check-history.ts';
 import { describePolicy } from './command-policy.ts';
 import { allOf, lastOf, netChanges } from './core-event.ts';
 import type { ModelInfo } from './core-model.ts';
@@ -8,7 +9,6 @@ import { startedSkill } from './prompt-skill-text.ts';
 import { describeChecks, writePrompt } from './prompt-system.ts';
 import type { ToolContext } from './tool-context.ts';
 import { namedFiles } from './tool-read.ts';
-import { carryOver } from './verdict-checks.ts';
 import { declaredCriteria, logCriteria } from './verdict-criteria.ts';
 
 const GO_ON = 'The session was resumed. Go on with the task from where it stopped; if it is done, say so.';

@@ -1,6 +1,7 @@
 /** Work in a fresh context on a run's behalf: it has a log of its own, and the run pays for it and shows its steps. */
 import type { Job } from './agent-tools.ts';
 import type { Meter } from './budget-meter.ts';
+import { stepSummary } from './check-history.ts';
 import type { Scratch } from './checkpoint-scratch.ts';
 import { allOf, createLog, type LiveEvent, lastOf, type RunEvent, type Stop } from './core-event.ts';
 import type { ModelRequest } from './core-model.ts';
@@ -11,7 +12,6 @@ import { repeatHook } from './hook-repeat.ts';
 import { followConversation } from './session-history.ts';
 import { type Hook, runTurn } from './turn-loop.ts';
 import type { Toolbox } from './turn-toolbox.ts';
-import { stepSummary } from './verdict-checks.ts';
 
 export interface HelperSpec {
   system: string;

@@ -1,4 +1,5 @@
 /** Combines flags, the environment and both config files into the settings of a run. */
+
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { readAllSettings, type Settings } from './agent-settings.ts';
@@ -21,6 +22,7 @@ import { findHooks } from './hook-user.ts';
 import { findServers, type McpServer } from './mcp-server.ts';
 import type { ModelSettings } from './model-connect.ts';
 import { userHome } from './sys-folders.ts';
+import { openScope, type Scope } from './sys-scope.ts';
 import type { Rules } from './verdict-criteria.ts';
 import { createPaths, type PathSettings, type Paths } from './workspace-path.ts';
 
@@ -39,6 +41,7 @@ export interface Limits {
 }
 
 export interface Setup {
+  scope: Scope;
   paths: Paths;
   /** The user's own workspace, which holds `.acuvo/`, even when `paths` is a scratch copy of it. */
   live: Paths;
@@ -119,7 +122,7 @@ function commandPolicyOf(
   if (flags.sandbox && sandbox !== chosen) notices.push(`${admin.path} requires the sandbox to be "${sandbox}".`);
   const shell = flags.shell ?? user.shell ?? false;
   if (shell && admin.allowShell === false) notices.push(`${admin.path} does not allow a shell.`);
-  const policy = loadCommandPolicy(paths, real, shell && admin.allowShell !== false, from);
+  const policy = loadCommandPolicy(paths, real, shell && admin.allowShell !== false, openScope(), from);
   if (!policy.ok) return policy;
   const lasting = approvedCommands(paths.root, real);
   if (!lasting.ok) notices.push(lasting.message);
@@ -200,6 +203,7 @@ export async function loadSetup(flags: Flags, outer: Env, from?: Paths): Promise
   return ok({
     paths,
     live: paths,
+    scope: policy.value.scope,
     limits,
     secrets,
     dryRun,

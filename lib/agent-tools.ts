@@ -3,7 +3,7 @@ import type { Setup } from './agent-setup.ts';
 import { spentUsd } from './budget-meter.ts';
 import type { Recorder } from './checkpoint-recorder.ts';
 import type { Background } from './command-background-child.ts';
-import type { CommandSettings } from './command-session.ts';
+import type { CommandSettings } from './command-settings.ts';
 import { FLAGS } from './config-flags.ts';
 import { type Log, lastOf } from './core-event.ts';
 import type { FileVersions } from './core-file-version.ts';
@@ -13,7 +13,7 @@ import { redact } from './core-redact.ts';
 import { ok } from './core-result.ts';
 import { changesMemory, type Tool } from './core-tool.ts';
 import { idleHooks, withHooks } from './hook-user.ts';
-import type { Studio } from './media-studio.ts';
+import type { MediaContext } from './media-context.ts';
 import { chooseModel } from './model-choice.ts';
 import { findSkills, type Skills } from './prompt-skills.ts';
 import { askTool } from './tool-ask.ts';
@@ -45,7 +45,7 @@ export interface Job {
   log: Log;
   signal: AbortSignal;
   /** The model that looks at pictures, once the run has a connection. */
-  eyes?: Model | undefined;
+  visionModel?: Model | undefined;
   person?: Person | undefined;
   /** The run on whose behalf a helper or an attempt works. */
   parent?: Job;
@@ -152,20 +152,24 @@ export function bareCommands({ setup: { policy, secrets, limits }, log, signal }
 }
 
 /** What pictures and speech may use in this run. Before a model is chosen, the unscaled budget holds. */
-export function studioOf({ setup, log, signal, eyes }: Omit<Job, 'id' | 'task'>, workspace = diskWorkspace()): Studio {
+export function mediaContextOf(
+  { setup, log, signal, visionModel }: Omit<Job, 'id' | 'task'>,
+  workspace = diskWorkspace(),
+): MediaContext {
   const { paths, model, limits, dryRun, offline, noCommands } = setup;
   const chosen = chooseModel(model);
   const endpoint = chosen.ok ? chosen.value.endpoint : null;
   const early = { limitUsd: Math.min(limits.budgetUsd ?? FLAGS.budget.default, limits.budgetCapUsd) };
   return {
     paths,
+    scope: setup.scope,
     workspace,
     log,
     signal,
     noCommands,
     env: model.env,
     uploads: dryRun ? '--dry-run' : offline ? '--sandbox offline' : undefined,
-    eyes: dryRun ? undefined : eyes,
+    visionModel: dryRun ? undefined : visionModel,
     router: endpoint?.provider === 'openrouter' ? endpoint : undefined,
     refusal: (id) => model.refusal?.(id),
     remainingUsd: () => ((lastOf(log.events, 'model') ?? early).limitUsd ?? Infinity) - spentUsd(log.events),
@@ -191,7 +195,7 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
     },
   };
   const runCommand: RunCommand = async (text, request) =>
-    (await import('./command-session.ts')).runCommand(text, request, commands);
+    (await import('./check-run.ts')).runCommand(text, request, commands);
 
   const background: Background = { commands, children: [] };
 
@@ -232,9 +236,9 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
     ...acceptanceTools(log, policy, runCommand),
     sessionsTool(paths, id, secrets),
     ...notesTools({ paths: setup.live, room, secrets, approver, skills: skills.skills }),
-    ...mediaTools(studioOf(job, context.workspace), room),
+    ...mediaTools(mediaContextOf(job, context.workspace), room),
     ...gitTools(commands, setup.offline),
-    ...documentTools(context, studioOf(job, context.workspace)),
+    ...documentTools(context, mediaContextOf(job, context.workspace)),
     ...(setup.offline ? [] : [webTool(context, policy.env)]),
   ];
   const code = codeOf(context, policy, setup.runsChecks && setup.allowsTool('check_types'), job.person !== undefined);

@@ -4,6 +4,7 @@ import type { Limits } from './agent-setup.ts';
 import { type Equipment, equip, type Job } from './agent-tools.ts';
 import { keepAudit } from './audit-write.ts';
 import { ASSUMED_PRICE, createMeter, type Meter, scaleBudget } from './budget-meter.ts';
+import { failingOutputs } from './check-history.ts';
 import { FLAGS } from './config-flags.ts';
 import { type Log, lastOf, type Stop } from './core-event.ts';
 import type { ModelInfo, ModelRequest } from './core-model.ts';
@@ -22,7 +23,6 @@ import { planOf, planText } from './session-plan.ts';
 import { saveSession } from './session-store.ts';
 import { delegateTool } from './tool-delegate.ts';
 import { type Hook, runTurn } from './turn-loop.ts';
-import { failingOutputs } from './verdict-checks.ts';
 import type { Examination } from './verdict-examine.ts';
 
 /** How one turn differs from the run's own settings. */
@@ -142,7 +142,7 @@ export function createAgent(given: Job, connection: Connection, instruction: str
     (await import('./agent-delegate.ts')).delegate({ ...agent, meter: turnMeter }, connection, errand),
   );
   const tools = [...(job.tools ?? []), team];
-  const equipment = equip({ ...job, tools, eyes: connection.eyes }, () => connection.model.info().window);
+  const equipment = equip({ ...job, tools, visionModel: connection.visionModel }, () => connection.model.info().window);
   const { toolbox } = equipment;
   const sessionId = lastOf(log.events, 'run')?.session ?? id;
   brief(job, equipment, info, instruction);

@@ -4,22 +4,13 @@ import { mkdirSync, renameSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { Pack } from './checkpoint-pack.ts';
 import { pacer, type Snapshot } from './checkpoint-scan.ts';
-import {
-  type Entry,
-  fileState,
-  hashBytes,
-  hashOf,
-  isState,
-  look,
-  MAX_FILE_BYTES,
-  modeOf,
-  NOTHING,
-  type Step,
-} from './checkpoint-state.ts';
+import { type Entry, fileState, hashOf, isState, look, modeOf, NOTHING, type Step } from './checkpoint-state.ts';
 import { BASELINE, CACHE, FORMAT, statOf } from './checkpoint-store.ts';
 import type { Env } from './core-env.ts';
+import { MAX_FILE_BYTES } from './core-file-version.ts';
 import { attempt } from './core-result.ts';
 import { formatBytes } from './core-text.ts';
+import { hashBytes } from './git-hash.ts';
 import { readBlobs } from './git-objects.ts';
 import { readBytes } from './sys-file.ts';
 import { appendRecord, readRecords } from './sys-journal.ts';

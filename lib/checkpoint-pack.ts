@@ -1,6 +1,6 @@
 /** Many contents in one append-only file, each found and verified by its hash. */
 import { closeSync, constants, fstatSync, fsyncSync, openSync, readSync, writeSync } from 'node:fs';
-import { hashBytes } from './checkpoint-state.ts';
+import { hashBytes } from './git-hash.ts';
 
 const HEADER = /^([0-9a-f]{40}) (\d{10})\n$/;
 const HEADER_BYTES = 52;

@@ -11,15 +11,12 @@ import {
   ABSENT,
   asFile,
   fileState,
-  hashBytes,
   hashOf,
   kindOf,
   look,
-  MAX_FILE_BYTES,
   modeOf,
   NEW_FOLDER,
   NOTHING,
-  parentsOf,
   type State,
   type Step,
   stateReader,
@@ -30,10 +27,13 @@ import { Watch } from './checkpoint-watch.ts';
 import type { Env } from './core-env.ts';
 import type { Log } from './core-event.ts';
 import type { FileVersions } from './core-file-version.ts';
+import { MAX_FILE_BYTES } from './core-file-version.ts';
 import { attempt, errorMessage, fail, ok, type Result } from './core-result.ts';
 import { formatBytes, formatCount, oneLine } from './core-text.ts';
 import { countChanges } from './edit-diff.ts';
+import { hashBytes } from './git-hash.ts';
 import { readBytes } from './sys-file.ts';
+import { parentsOf } from './sys-path.ts';
 import { makeTemp, removeTemp } from './sys-temp.ts';
 import { type FileOp, MAX_EDIT_BYTES } from './workspace-files.ts';
 import type { Paths } from './workspace-path.ts';

@@ -11,7 +11,6 @@ import {
   kindOf,
   modeOf,
   NEW_FOLDER,
-  parentsOf,
   type State,
   type Step,
   stateReader,
@@ -21,6 +20,7 @@ import { BLOBS, type Checkpoint, type Journal, statOf } from './checkpoint-store
 import { attempt } from './core-result.ts';
 import { compareText } from './core-text.ts';
 import { ioFailure, namesIn, TEMP_PREFIX, writeAtomic } from './sys-file.ts';
+import { parentsOf } from './sys-path.ts';
 import type { Paths } from './workspace-path.ts';
 
 export const SKIPS = {

@@ -1,18 +1,9 @@
 /** Looks at the whole tree, and tells what differs between two looks. It stores nothing. */
 
-import {
-  ABSENT,
-  type Entry,
-  look,
-  lookInto,
-  NOT_UTF8,
-  NOTHING,
-  parentsOf,
-  type Step,
-  UNREADABLE,
-} from './checkpoint-state.ts';
+import { ABSENT, type Entry, look, lookInto, NOT_UTF8, NOTHING, type Step, UNREADABLE } from './checkpoint-state.ts';
 import { statOf } from './checkpoint-store.ts';
 import { formatCount } from './core-text.ts';
+import { parentsOf } from './sys-path.ts';
 import { type Listing, MAX_ENTRIES, readBranch, startBranch } from './workspace-walk.ts';
 
 export interface Snapshot {

@@ -21,7 +21,7 @@ import type { FileVersion } from './core-file-version.ts';
 import { escapeRegExp } from './core-glob.ts';
 import { errorCode } from './core-result.ts';
 import { textOf } from './sys-file.ts';
-import { within } from './workspace-path.ts';
+import { within } from './sys-path.ts';
 
 export interface Copy {
   /** The live folder that is copied: the workspace, or the project around it. */

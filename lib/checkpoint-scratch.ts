@@ -10,7 +10,8 @@ import type { CommandPolicy } from './command-policy.ts';
 import type { FileVersions } from './core-file-version.ts';
 import { errorCode, errorMessage, fail, ok, type Result } from './core-result.ts';
 import { textOf } from './sys-file.ts';
-import { createPaths, type Paths, within } from './workspace-path.ts';
+import { within } from './sys-path.ts';
+import { createPaths, type Paths } from './workspace-path.ts';
 
 export interface Scratch {
   /** The real path of the workspace's counterpart. */

@@ -1,9 +1,12 @@
 /** What is at a path, as one string that can be stored and compared. */
-import { createHash } from 'node:crypto';
+
 import { lstatSync, readlinkSync, type Stats } from 'node:fs';
 import type { FileVersion, FileVersions } from './core-file-version.ts';
+import { MAX_FILE_BYTES } from './core-file-version.ts';
 import { errorCode, fail, ok, type Result } from './core-result.ts';
+import { hashBytes } from './git-hash.ts';
 import { readBytes } from './sys-file.ts';
+import { parentsOf } from './sys-path.ts';
 
 /** `absent`, `file MODE HASH`, `folder MODE`, `link TARGET`, or `unsaved STAMP` for what cannot be copied. */
 export type State = string;
@@ -13,7 +16,6 @@ export type Entry = [state: State, size: number, mtime: number, ctime: number, i
 
 export const ABSENT = 'absent';
 export const NEW_FOLDER = 'folder 755';
-export const MAX_FILE_BYTES = 100_000_000;
 /** What Node puts in a name for bytes that are not UTF-8. Such a name cannot be used again. */
 export const NOT_UTF8 = '\ufffd';
 export const UNREADABLE: Entry = ['unsaved unreadable', 0, 0, 0, 0];
@@ -28,18 +30,6 @@ export const modeOf = (state: State): number => Number.parseInt(state.split(' ')
 export const hashOf = (state: State): string | undefined => (state.startsWith('file') ? state.slice(-40) : undefined);
 export const targetOf = (state: State): string => state.slice('link '.length);
 export const fileState = (mode: number, hash: string): State => `file ${(mode & 0o7777).toString(8)} ${hash}`;
-
-/** Git's name for these bytes, so that an equal name in its index proves that it holds exactly them. */
-export function hashBytes(bytes: Buffer): string {
-  return createHash('sha1').update(`blob ${bytes.length}\0`).update(bytes).digest('hex');
-}
-
-/** The folders above a root-relative path, outermost first. */
-export function parentsOf(path: string): string[] {
-  const parents: string[] = [];
-  for (let at = path.indexOf('/'); at > 0; at = path.indexOf('/', at + 1)) parents.push(path.slice(0, at));
-  return parents;
-}
 
 function stateOf(absolute: string, stats: Stats): State {
   if (stats.isDirectory()) return `folder ${(stats.mode & 0o7777).toString(8)}`;

@@ -2,7 +2,8 @@
 import { lstatSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { Pack } from './checkpoint-pack.ts';
-import { hashOf, isState, MAX_FILE_BYTES, type Step } from './checkpoint-state.ts';
+import { hashOf, isState, type Step } from './checkpoint-state.ts';
+import { MAX_FILE_BYTES } from './core-file-version.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { processMark } from './sys-alive.ts';
 import { readBytes, writeAtomic } from './sys-file.ts';

@@ -5,7 +5,7 @@ import { isLive, settleAll } from './checkpoint-settle.ts';
 import { Checkpoint, type Journal, prune, readJournal } from './checkpoint-store.ts';
 import type { Env } from './core-env.ts';
 import { attempt, errorMessage, fail, ok, type Result } from './core-result.ts';
-import { newRunId } from './session-id.ts';
+import { newRunId } from './core-run-id.ts';
 import type { Paths } from './workspace-path.ts';
 import { storePath } from './workspace-store.ts';
 

@@ -35,6 +35,7 @@ export async function designCommand(cli: Cli, path: string): Promise<number> {
   const { paths, model, offline, dryRun } = setup.value;
   const looked = await lookAt({
     ...siteOf(paths, path),
+    scope: setup.value.scope,
     env: model.env,
     signal: cli.signal,
     offline: offline || dryRun,

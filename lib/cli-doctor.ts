@@ -3,7 +3,7 @@
 import { accessSync, constants, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { loadSetup, type Setup } from './agent-setup.ts';
-import { equip, studioOf } from './agent-tools.ts';
+import { equip, mediaContextOf } from './agent-tools.ts';
 import { answer, type Cli } from './cli-io.ts';
 import { endEarly } from './cli-record.ts';
 import { commandChecks } from './command-doctor.ts';
@@ -96,7 +96,7 @@ function toolsCheck(setup: Setup, signal: AbortSignal): DoctorCheck {
 }
 
 async function examine(setup: Setup, { flags, signal }: Cli): Promise<Section[]> {
-  const studio = studioOf({ setup, log: createLog(), signal });
+  const mediaContext = mediaContextOf({ setup, log: createLog(), signal });
   const settings = setup.notices.map((notice) =>
     check('settings', notice, { state: 'dark', fix: 'Correct or remove the setting.' }),
   );
@@ -109,8 +109,8 @@ async function examine(setup: Setup, { flags, signal }: Cli): Promise<Section[]>
       checks: [...commandChecks(setup.policy), await sandboxCheck(setup), browserCheck(setup)],
     },
     { id: 'languages', title: 'Language servers', checks: languageChecks(setup.policy) },
-    { id: 'media', title: 'Media', checks: await mediaChecks(studio, flags.offline ?? false) },
-    { id: 'documents', title: 'Documents', checks: await documentChecks(studio, flags.offline ?? false) },
+    { id: 'media', title: 'Media', checks: await mediaChecks(mediaContext, flags.offline ?? false) },
+    { id: 'documents', title: 'Documents', checks: await documentChecks(mediaContext, flags.offline ?? false) },
     { id: 'mcp', title: 'MCP servers', checks: await mcpChecks(setup, flags.offline ? undefined : signal) },
     { id: 'workspace', title: 'Workspace', checks: [folderCheck(setup), toolsCheck(setup, signal), gitCheck(setup)] },
   ];

@@ -2,7 +2,7 @@
 import type { Setup } from './agent-setup.ts';
 import { bareCommands, type Job } from './agent-tools.ts';
 import type { Cli } from './cli-io.ts';
-import type { CommandSettings } from './command-session.ts';
+import type { CommandSettings } from './command-settings.ts';
 import { createLog, type EventOf, lastOf, netChanges, type Stop, since } from './core-event.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { listed } from './core-text.ts';

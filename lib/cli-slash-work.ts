@@ -1,8 +1,8 @@
 /** The commands that act on the project: /test and /commit. */
 import type { Agent } from './agent.ts';
+import { runCommand } from './check-run.ts';
 import type { Desk } from './cli-desk.ts';
 import { sessionDiffs } from './cli-slash-facts.ts';
-import { runCommand } from './command-session.ts';
 import { DONE, lastOf, type Stop } from './core-event.ts';
 import { redact } from './core-redact.ts';
 import { ok, type Result } from './core-result.ts';

@@ -1,6 +1,6 @@
 /** Works out what a run is asked to do: from the command line, stdin, a recording, an issue or an earlier session. */
 import { loadRunnableSetup, type Setup } from './agent-setup.ts';
-import { studioOf } from './agent-tools.ts';
+import { mediaContextOf } from './agent-tools.ts';
 import type { Cli } from './cli-io.ts';
 import type { IssueWork } from './cli-issue.ts';
 import { allOf, createLog, type RunEvent } from './core-event.ts';
@@ -73,7 +73,7 @@ export async function assignmentOf(cli: Cli, words: string[]): Promise<Result<As
     return fail('none', `Every turn of session ${earlier.value.id} was undone. Give a task.`);
   if (flags.engine) {
     const { engineRefusal } = await import('./media-engines.ts');
-    const refused = await engineRefusal(studioOf({ setup, log: createLog(), signal }), flags.engine);
+    const refused = await engineRefusal(mediaContextOf({ setup, log: createLog(), signal }), flags.engine);
     if (refused) return refused;
   }
   const issue = flags.issue

@@ -1,15 +1,15 @@
 /** `--task-audio`, which hears the task, and `--say`, which speaks the verdict. */
 import { join, resolve } from 'node:path';
 import type { Setup } from './agent-setup.ts';
-import { type Job, studioOf } from './agent-tools.ts';
+import { type Job, mediaContextOf } from './agent-tools.ts';
 import { asksNothing, type Cli } from './cli-io.ts';
 import { quote } from './command-parse.ts';
 import { allOf, createLog, type EventOf, type Log, type Stop } from './core-event.ts';
 import { errorMessage, fail, ok, type Result } from './core-result.ts';
 import { oneLine, plural } from './core-text.ts';
+import { type MediaContext, speaker } from './media-context.ts';
 import { readMedia } from './media-file.ts';
 import { synthesise, transcriptOf } from './media-speech.ts';
-import { type Studio, speaker } from './media-studio.ts';
 import { chooseModel } from './model-choice.ts';
 import { type Outcome, outcomeOf } from './session-outcome.ts';
 import { writeAtomic } from './sys-file.ts';
@@ -38,7 +38,7 @@ async function confirmedTask(cli: Cli, setup: Setup, file: string, log: Log): Pr
   if (!sound.ok) return fail('usage', `--task-audio: ${sound.message}`);
   const model = chooseModel(setup.model);
   if (!model.ok) return fail(model.kind === 'usage' ? 'usage' : 'setup', model.message);
-  const heard = await transcriptOf(studioOf({ setup, log, signal }), sound.value);
+  const heard = await transcriptOf(mediaContextOf({ setup, log, signal }), sound.value);
   if (!heard.ok) return heard;
   const { text } = heard.value;
   if (!text) return fail('none', `No speech was heard in ${file}, so nothing was run.`);
@@ -73,15 +73,15 @@ function spoken({ verdict, changes, verification: { checks, reasons } }: Outcome
 }
 
 /** Gives the command that plays it. */
-async function record(studio: Studio, id: string, text: string): Promise<Result<string>> {
+async function record(mediaContext: MediaContext, id: string, text: string): Promise<Result<string>> {
   try {
-    const sound = await synthesise(studio, text);
+    const sound = await synthesise(mediaContext, text);
     if (!sound.ok) return sound;
-    const folder = storeFolder(studio.paths, 'voice');
+    const folder = storeFolder(mediaContext.paths, 'voice');
     if (!folder.ok) return folder;
     const path = join(folder.value, `${id}.${sound.value.format}`);
     writeAtomic(path, sound.value.bytes);
-    return ok(`${PLAYERS.find((name) => findProgram(name, studio.env)) ?? 'aplay'} ${quote(path)}`);
+    return ok(`${PLAYERS.find((name) => findProgram(name, mediaContext.env)) ?? 'aplay'} ${quote(path)}`);
   } catch (error) {
     return fail('io', errorMessage(error));
   }
@@ -90,12 +90,12 @@ async function record(studio: Studio, id: string, text: string): Promise<Result<
 /** Ends the run and speaks its verdict. Nothing that goes wrong with the voice changes the exit code. */
 export async function endAloud(cli: Cli, job: Job, stop: Stop, end: (stop: Stop) => number): Promise<number> {
   if (job.signal.aborted) return end(stop);
-  const studio = studioOf(job);
+  const mediaContext = mediaContextOf(job);
   const text = spoken(outcomeOf([...job.log.events, { type: 'stop', ...stop }]));
   // A voice that costs money has to be paid for before the record closes.
-  const paid = speaker(studio)?.kind === 'router' ? await record(studio, job.id, text) : undefined;
+  const paid = speaker(mediaContext)?.kind === 'router' ? await record(mediaContext, job.id, text) : undefined;
   const code = end(stop);
-  const said = paid ?? (await record({ ...studio, log: sideLog(cli) }, job.id, text));
+  const said = paid ?? (await record({ ...mediaContext, log: sideLog(cli) }, job.id, text));
   if (said.ok) cli.screen.line(`Hear the verdict with: ${said.value}`);
   else cli.stderr.line(['yellow', `note: The verdict was not spoken. ${said.message}`]);
   return code;

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { launch, sandboxOf } from './command-launch.ts';
 import { createCleaner, OutputCapture } from './command-output.ts';
 import type { CommandStep } from './command-plan.ts';
-import type { CommandSettings } from './command-session.ts';
+import type { CommandSettings } from './command-settings.ts';
 import { ok, type Result } from './core-result.ts';
 import { formatBytes } from './core-text.ts';
 import { type ProcessExit, type RunningProcess, startProcess } from './sys-process.ts';

@@ -7,10 +7,11 @@ import { type Walls, wallsFor } from './command-walls.ts';
 import type { Env } from './core-env.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { formatCount, oneLine } from './core-text.ts';
+import { within } from './sys-path.ts';
 import { startProcess } from './sys-process.ts';
 import { makeTemp } from './sys-temp.ts';
 import { findProgram } from './sys-which.ts';
-import { type Paths, within } from './workspace-path.ts';
+import type { Paths } from './workspace-path.ts';
 
 export interface Confinement {
   program: string;

@@ -18,9 +18,9 @@ import { attempt } from './core-result.ts';
 import { listed } from './core-text.ts';
 import { readBytes } from './sys-file.ts';
 import { userHome } from './sys-folders.ts';
+import { within } from './sys-path.ts';
 import { makeTemp } from './sys-temp.ts';
 import { matchingPaths } from './workspace-listed.ts';
-import { within } from './workspace-path.ts';
 import { storeFolder } from './workspace-store.ts';
 
 interface Kept {

@@ -2,9 +2,10 @@
 
 import { writeFileSync } from 'node:fs';
 import { delimiter, dirname, isAbsolute, join } from 'node:path';
+import type { Observation } from './check-observe.ts';
 import { INSTALL_VERB, manifestIn, packageFolder } from './command-package.ts';
 import { quote, type SimpleCommand } from './command-parse.ts';
-import { foldersAbove, pathRefusal, type Scope } from './command-paths.ts';
+import { type CommandSite, foldersAbove, pathRefusal } from './command-paths.ts';
 import type { CommandStep } from './command-plan.ts';
 import type { RunOptions } from './command-run.ts';
 import { type Env, isOn } from './core-env.ts';
@@ -13,7 +14,6 @@ import { fail, ok, type Result } from './core-result.ts';
 import { clip } from './core-text.ts';
 import { textOf } from './sys-file.ts';
 import { makeTemp, removeTemp } from './sys-temp.ts';
-import type { Observation } from './verdict-observe.ts';
 
 type Observe = (step: CommandStep, options: RunOptions) => Promise<Observation>;
 type Dependency = { line: string; spec: string };
@@ -42,10 +42,10 @@ function dependencies(folder: string): Dependency[] {
   return SECTIONS.flatMap((section) => walk(manifestIn(folder)?.[section], section, ''));
 }
 
-function projectRefusal(scope: Scope): string | undefined {
-  const home = packageFolder(scope);
+function projectRefusal(site: CommandSite): string | undefined {
+  const home = packageFolder(site);
   if (!home) return 'there is no package.json to save it in. Write one first';
-  const lines = foldersAbove(scope).flatMap((folder) => textOf(join(folder, '.npmrc')).split(/[\r\n]+/));
+  const lines = foldersAbove(site).flatMap((folder) => textOf(join(folder, '.npmrc')).split(/[\r\n]+/));
   const setting = lines.find((line) => /^\s*[^#;\s]/.test(line) && !PLAIN_SETTING.test(line.trim()));
   const key = setting?.trim().replace(/(?<=\S)\s*=.*/s, '');
   if (key) return `.npmrc sets \`${clip(key, 60)}\`, which could redirect the install or start a program. ${ASK}`;
@@ -56,7 +56,7 @@ function projectRefusal(scope: Scope): string | undefined {
   const locks = ['package-lock.json', 'npm-shrinkwrap.json'].map((name) => join(home, name));
   if (locks.some((lock) => /"resolved":\s*"(?:git|file:)/.test(textOf(lock))))
     return `the lock file takes a package from git or from a file. ${ASK}`;
-  return [join(home, 'package.json'), ...locks].map((file) => pathRefusal(scope, file, 'write')).find(Boolean);
+  return [join(home, 'package.json'), ...locks].map((file) => pathRefusal(site, file, 'write')).find(Boolean);
 }
 
 function requestRefusal(verb: string, flags: readonly string[], names: readonly string[]): string | undefined {
@@ -70,17 +70,17 @@ function requestRefusal(verb: string, flags: readonly string[], names: readonly 
 }
 
 /** `undefined` for a command that is not an install, or where installs are not allowed. */
-export function planInstall(command: SimpleCommand, scope: Scope): Result<CommandStep, 'refused'> | undefined {
+export function planInstall(command: SimpleCommand, site: CommandSite): Result<CommandStep, 'refused'> | undefined {
   const [program, ...args] = command.words.map((word) => word.text);
   const [verb = '', ...names] = args.filter((arg) => !arg.startsWith('-'));
-  if (program !== 'npm' || !INSTALL_VERB.test(verb) || !isOn(scope.policy.env.ACUVO_ALLOW_INSTALL)) return undefined;
+  if (program !== 'npm' || !INSTALL_VERB.test(verb) || !isOn(site.policy.env.ACUVO_ALLOW_INSTALL)) return undefined;
   if (command.assignments.length > 0) return fail('refused', 'a variable could redirect an install. Leave it out');
   const flags = args.filter((arg) => arg.startsWith('-'));
-  const refusal = requestRefusal(verb, flags, names) ?? projectRefusal(scope);
+  const refusal = requestRefusal(verb, flags, names) ?? projectRefusal(site);
   if (refusal) return fail('refused', refusal);
   const words = ['npm', verb === 'ci' ? verb : 'install', ...names, ...flags];
   const argv = [...words, ...FORCED, ...(names.length > 0 ? ['--save'] : [])];
-  return ok({ text: words.map(quote).join(' '), argv, cwd: scope.cwd, env: {}, kind: 'look', install: true });
+  return ok({ text: words.map(quote).join(' '), argv, cwd: site.cwd, env: {}, kind: 'look', install: true });
 }
 
 /** The user's own npm settings, which other commands are not shown. No program of the workspace's is on this PATH. */
@@ -97,12 +97,12 @@ function userSettings(env: Env, folder: string): Record<string, string> {
 /** Runs an admitted install through `observe`, and adds what it saved to the output. */
 export async function runInstall(step: CommandStep, options: RunOptions, observe: Observe) {
   const { policy } = options;
-  const scope = { policy, cwd: step.cwd, script: false };
+  const site = { policy, cwd: step.cwd, script: false };
   const offline = (await policy.sandbox?.mode()) === 'offline';
   // An earlier step of the same command may have changed the project since it was planned.
-  const refusal = offline ? 'the sandbox is offline. Tell the user what is missing' : projectRefusal(scope);
+  const refusal = offline ? 'the sandbox is offline. Tell the user what is missing' : projectRefusal(site);
   if (refusal) return fail('refused', `\`${step.text}\` was not run: ${refusal}.`);
-  const lines = (): string[] => dependencies(packageFolder(scope) ?? step.cwd).map(({ line }) => line);
+  const lines = (): string[] => dependencies(packageFolder(site) ?? step.cwd).map(({ line }) => line);
   const before = lines();
   const folder = makeTemp('npm');
   try {

@@ -2,13 +2,13 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { quote } from './command-parse.ts';
-import { expandGlob, foldersAbove, isFolder, localProgram, resolveFrom, type Scope } from './command-paths.ts';
+import { type CommandSite, expandGlob, foldersAbove, isFolder, localProgram, resolveFrom } from './command-paths.ts';
 import { INSTALLS, SWAPS } from './command-rules.ts';
 import { dig, isObject, type JsonObject, parseJson } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { clip } from './core-text.ts';
 import { textOf } from './sys-file.ts';
-import { within } from './workspace-path.ts';
+import { within } from './sys-path.ts';
 
 export interface PackageScript {
   name: string;
@@ -78,15 +78,15 @@ export function scriptsFor(folder: string, name: string, args: readonly string[]
 }
 
 /** The nearest package inside the workspace. One above it is somebody else's project. */
-export function packageFolder(scope: Scope): string | undefined {
-  return foldersAbove(scope).find(
-    (folder) => within(scope.policy.paths.root, folder) !== undefined && existsSync(join(folder, 'package.json')),
+export function packageFolder(site: CommandSite): string | undefined {
+  return foldersAbove(site).find(
+    (folder) => within(site.policy.paths.root, folder) !== undefined && existsSync(join(folder, 'package.json')),
   );
 }
 
 /** The packages that the selectors name. A selector that is not a plain name or folder may mean any of them. */
-function selectPackages(scope: Scope, selectors: readonly string[]): string[] {
-  const members = foldersAbove(scope).flatMap((folder) => {
+function selectPackages(site: CommandSite, selectors: readonly string[]): string[] {
+  const members = foldersAbove(site).flatMap((folder) => {
     const declared = manifestIn(folder)?.workspaces;
     const yaml = textOf(join(folder, 'pnpm-workspace.yaml'));
     const globs = [dig(declared, 'packages') ?? declared, yaml.match(/(?<=[-[,]\s*["']?)[\w.*][\w.*/@-]*/g)].flat();
@@ -97,9 +97,9 @@ function selectPackages(scope: Scope, selectors: readonly string[]): string[] {
   });
   const chosen = selectors.flatMap((selector) => {
     const named = members.filter(
-      (folder) => manifestIn(folder)?.name === selector || within(resolve(scope.cwd, selector), folder) !== undefined,
+      (folder) => manifestIn(folder)?.name === selector || within(resolve(site.cwd, selector), folder) !== undefined,
     );
-    const roots = foldersAbove(scope).filter((folder) => manifestIn(folder)?.name === selector);
+    const roots = foldersAbove(site).filter((folder) => manifestIn(folder)?.name === selector);
     return [...roots, ...(named.length > 0 ? named : members)];
   });
   return [...new Set(chosen)];
@@ -136,8 +136,8 @@ function readRequest(manager: string, args: readonly string[]): Refusable<Reques
   return ok(request);
 }
 
-function settingsRefusal(manager: string, scope: Scope): string | undefined {
-  for (const folder of foldersAbove(scope))
+function settingsRefusal(manager: string, site: CommandSite): string | undefined {
+  for (const folder of foldersAbove(site))
     for (const [file, pattern] of UNSAFE_SETTINGS[manager] ?? []) {
       const key = pattern.exec(textOf(join(folder, file)).replace(/^\s*[#;].*/gm, ''))?.[1];
       if (key) return `${file} sets ${key.trim()}, which changes what ${manager} starts. Run the script's own command`;
@@ -145,21 +145,21 @@ function settingsRefusal(manager: string, scope: Scope): string | undefined {
   return undefined;
 }
 
-function scriptCall(manager: string, request: Request, scope: Scope, words: string[]): Refusable<ManagerCall> {
+function scriptCall(manager: string, request: Request, site: CommandSite, words: string[]): Refusable<ManagerCall> {
   const [name = '', ...forwarded] = words;
-  const home = packageFolder(scope);
+  const home = packageFolder(site);
   if (!home)
     return fail('refused', `there is no package.json here. Write one with a "${name}" script, then run this again`);
   if (!manifestIn(home)) return fail('refused', 'package.json is not a valid JSON object. Fix it first');
   if (name.startsWith('/')) return fail('refused', 'a pattern can name any script. Run each by its name');
   const { flags, selectors } = request;
   const withHome = selectors.length === 0 || flags.includes('--include-workspace-root');
-  const folders = [...(withHome ? [home] : []), ...(selectors.length > 0 ? selectPackages(scope, selectors) : [])];
+  const folders = [...(withHome ? [home] : []), ...(selectors.length > 0 ? selectPackages(site, selectors) : [])];
   const withHooks = manager !== 'npm' || !flags.includes('--ignore-scripts');
   const scripts = folders
     .flatMap((folder) => scriptsFor(folder, name, forwarded))
     .filter((script) => withHooks || script.name === name);
-  if (scripts.length === 0 && manager !== 'npm' && localProgram(name, scope))
+  if (scripts.length === 0 && manager !== 'npm' && localProgram(name, site))
     return ok({ does: 'program', argv: words });
   if (scripts.length === 0 && !(manager === 'npm' && name !== 'env' && flags.includes('--if-present'))) {
     const names = clip([...new Set(folders.flatMap(scriptNames))].join(', '), 300);
@@ -173,23 +173,23 @@ function scriptCall(manager: string, request: Request, scope: Scope, words: stri
 }
 
 /** bun is also a runtime, a bundler and a test runner. */
-function runsBunItself(args: readonly string[], scope: Scope): boolean {
+function runsBunItself(args: readonly string[], site: CommandSite): boolean {
   const [verb = '', file = ''] = args;
   const target = verb === 'run' ? file : verb;
   if (verb === 'test' || verb === 'build') return true;
-  return /^[^-].*\.[cm]?[jt]sx?$/.test(target) && !scriptNames(packageFolder(scope) ?? scope.cwd).includes(target);
+  return /^[^-].*\.[cm]?[jt]sx?$/.test(target) && !scriptNames(packageFolder(site) ?? site.cwd).includes(target);
 }
 
 export const INSTALL_VERB = /^(?:i|install|add|ci)$/;
 
-function changeRefusal(manager: string, verb: string, { script }: Scope): Refusable<never> {
+function changeRefusal(manager: string, verb: string, { script }: CommandSite): Refusable<never> {
   const way = script
     ? 'ACUVO_ALLOW_INSTALL=1 admits `npm install` only as a command of its own, never in a script'
     : 'With ACUVO_ALLOW_INSTALL=1 the user can admit plain `npm install` and `npm ci`';
   return fail('refused', `\`${manager} ${verb}\` ${INSTALLS}${INSTALL_VERB.test(verb) ? `. ${way}` : ''}`);
 }
 
-export function readManagerCall(manager: string, args: readonly string[], outer: Scope): Refusable<ManagerCall> {
+export function readManagerCall(manager: string, args: readonly string[], outer: CommandSite): Refusable<ManagerCall> {
   if (manager === 'bun' && runsBunItself(args, outer)) {
     const inline = args.find((arg) => /^(?:-[rep]|--(?:preload|require|import|eval|print|install))(?:=|$)/.test(arg));
     return inline ? fail('refused', `\`${clip(inline, 60)}\` ${SWAPS}`) : ok({ does: 'itself' });
@@ -204,8 +204,8 @@ export function readManagerCall(manager: string, args: readonly string[], outer:
   if (!place.ok) return fail('refused', place.message.replace(/\.$/, ''));
   if (request.folder !== undefined && !isFolder(place.value.absolute))
     return fail('refused', `\`${request.folder}\` is not a folder`);
-  const scope = { ...outer, cwd: place.value.absolute };
-  const unsafe = settingsRefusal(manager, scope);
+  const site = { ...outer, cwd: place.value.absolute };
+  const unsafe = settingsRefusal(manager, site);
   if (unsafe) return fail('refused', unsafe);
   const [verb, ...rest] = request.words;
   const asks = request.flags.some((flag) => /^(?:-v|-h|--version|--help)$/.test(flag));
@@ -213,14 +213,14 @@ export function readManagerCall(manager: string, args: readonly string[], outer:
   if (verb === undefined || inits || LOOKS.test(verb) || (verb === 'pkg' && rest[0] === 'get'))
     return ok({ does: 'itself' });
   if (/^run(?:-script)?$/.test(verb))
-    return rest.length === 0 || asks ? ok({ does: 'itself' }) : scriptCall(manager, request, scope, rest);
+    return rest.length === 0 || asks ? ok({ does: 'itself' }) : scriptCall(manager, request, site, rest);
   if (/^(?:test|t|tst)$/.test(verb))
-    return asks ? ok({ does: 'itself' }) : scriptCall(manager, request, scope, ['test', ...rest]);
+    return asks ? ok({ does: 'itself' }) : scriptCall(manager, request, site, ['test', ...rest]);
   if (verb === 'exec' && /^(?:pnpm|yarn)$/.test(manager) && request.flags.length + request.selectors.length === 0)
     return ok({ does: 'program', argv: rest });
   if (CHANGES_PACKAGES.test(verb)) return changeRefusal(manager, verb, outer);
   if (verb === 'start' || (manager !== 'npm' && verb !== 'exec' && !OWN_COMMANDS.test(verb)))
-    return scriptCall(manager, request, scope, request.words);
+    return scriptCall(manager, request, site, request.words);
   const ways = `\`${manager} test\`, \`${manager} run SCRIPT\`, \`${manager} ls\`, or \`npx PROGRAM\` for an installed one`;
   return fail('refused', `\`${manager} ${clip(verb, 40)}\` is not allowed. Use ${ways}`);
 }

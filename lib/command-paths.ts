@@ -6,11 +6,12 @@ import type { CommandPolicy } from './command-policy.ts';
 import { globToRegExp } from './core-glob.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { clip, compareText } from './core-text.ts';
+import { within } from './sys-path.ts';
 import { isExecutable } from './sys-which.ts';
-import { type Access, type Paths, within } from './workspace-path.ts';
+import type { Access, Paths } from './workspace-path.ts';
 
 /** Where a command is being judged. */
-export interface Scope {
+export interface CommandSite {
   policy: CommandPolicy;
   cwd: string;
   /** Inside a package script, which a real shell will run. */
@@ -28,16 +29,16 @@ export function isFolder(path: string): boolean {
 }
 
 /** `cwd` and its parents up to the repository root, nearest first. */
-export function foldersAbove({ policy, cwd }: Pick<Scope, 'policy' | 'cwd'>): string[] {
+export function foldersAbove({ policy, cwd }: Pick<CommandSite, 'policy' | 'cwd'>): string[] {
   const below: string[] = [];
   for (let at = cwd; within(policy.paths.root, at); at = dirname(at)) below.push(at);
   return [...below, ...policy.folders];
 }
 
 /** A program that the project's packages installed, hoisted ones included. */
-export function localProgram(name: string, scope: Scope): string | undefined {
+export function localProgram(name: string, site: CommandSite): string | undefined {
   if (name.includes('/')) return undefined;
-  return foldersAbove(scope)
+  return foldersAbove(site)
     .map((folder) => join(folder, 'node_modules/.bin', name))
     .find(isExecutable);
 }
@@ -90,50 +91,50 @@ export function expandWords(words: readonly Word[], cwd: string): Result<string[
 }
 
 /** The system follows a link before it applies `..`, so each stretch up to a `..` is resolved on its own. */
-export function resolveFrom(scope: Scope, path: string, access: Access): ReturnType<Paths['resolve']> {
+export function resolveFrom(site: CommandSite, path: string, access: Access): ReturnType<Paths['resolve']> {
   const stretches = path.length > MAX_PATH_CHARS ? [path] : path.split(/\/(?=\.\.(?:\/|$))/);
-  let at = scope.cwd;
+  let at = site.cwd;
   for (const stretch of stretches.slice(0, -1)) {
-    const step = scope.policy.paths.resolve(resolve(at, stretch || '/'), 'inside');
-    if (!step.ok && step.kind === 'outside' && within(scope.policy.paths.root, resolve(at, stretch)) !== undefined)
+    const step = site.policy.paths.resolve(resolve(at, stretch || '/'), 'inside');
+    if (!step.ok && step.kind === 'outside' && within(site.policy.paths.root, resolve(at, stretch)) !== undefined)
       return step;
     at = step.ok ? step.value.absolute : resolve(at, stretch || '/');
   }
   const absolute = resolve(at, stretches.at(-1) as string);
   // The path as typed makes the clearer message, wherever it means the same.
-  const same = resolve(scope.policy.paths.root, path) === absolute;
-  return scope.policy.paths.resolve(same ? path : (within(scope.policy.paths.root, absolute) ?? absolute), access);
+  const same = resolve(site.policy.paths.root, path) === absolute;
+  return site.policy.paths.resolve(same ? path : (within(site.policy.paths.root, absolute) ?? absolute), access);
 }
 
 /** Why this path may not be used so, if it may not. */
-export function pathRefusal(scope: Scope, path: string, access: Access): string | undefined {
+export function pathRefusal(site: CommandSite, path: string, access: Access): string | undefined {
   if (DEVICES.test(path)) return undefined;
-  const place = resolveFrom(scope, path, access);
+  const place = resolveFrom(site, path, access);
   return place.ok ? undefined : place.message.replace(/\.$/, '');
 }
 
-function argumentRefusal(scope: Scope, text: string): string | undefined {
+function argumentRefusal(site: CommandSite, text: string): string | undefined {
   // `/api/users` and `/^a/` only look like paths: nothing by that name is at the top of the disk.
   if (DEVICES.test(text) || (isAbsolute(text) && !existsSync(resolve(text).split('/', 2).join('/')))) return undefined;
-  const place = resolveFrom(scope, text, 'read');
+  const place = resolveFrom(site, text, 'read');
   if (place.ok || place.kind === 'bad-path') return undefined;
-  const absolute = resolve(scope.cwd, text);
+  const absolute = resolve(site.cwd, text);
   if (place.kind === 'outside') {
     // A package's scripts share configs and tools with the rest of their repository.
-    const shared = within(scope.policy.folders.at(-1) as string, absolute);
-    const linked = within(scope.policy.paths.root, absolute) !== undefined && !shared?.includes('node_modules/');
-    if (scope.script && shared !== undefined && !linked && !scope.policy.paths.hidden(shared)) return undefined;
+    const shared = within(site.policy.folders.at(-1) as string, absolute);
+    const linked = within(site.policy.paths.root, absolute) !== undefined && !shared?.includes('node_modules/');
+    if (site.script && shared !== undefined && !linked && !site.policy.paths.hidden(shared)) return undefined;
   } else if (!/^\.|\//.test(text) && !existsSync(absolute)) return undefined; // A word such as `config.env`.
   return place.message.replace(/\.$/, '');
 }
 
 /** Looks for paths in each argument: the whole of it, a flag's value, and the items of a list. */
-export function argumentsRefusal(scope: Scope, args: readonly string[]): string | undefined {
+export function argumentsRefusal(site: CommandSite, args: readonly string[]): string | undefined {
   for (const arg of new Set(args)) {
     const text = arg.replace(/\bfile:\/\/(?:localhost)?/g, '').replace(/\b[a-z][a-z\d+.-]{0,30}:\/\/\S*/gi, '');
     const parts = new Set([text, ...text.replace(/^(?:-[A-Za-z](?=[./])|@)/, '').split(/[=,:]/)]);
     for (const part of parts) {
-      const refusal = part === '' || part.startsWith('-') ? undefined : argumentRefusal(scope, part);
+      const refusal = part === '' || part.startsWith('-') ? undefined : argumentRefusal(site, part);
       if (refusal) return refusal;
     }
   }

@@ -5,15 +5,15 @@ import { activeVirtualenv } from './command-env.ts';
 import { planInstall } from './command-install.ts';
 import { combine, type Purpose, purposeOf } from './command-kind.ts';
 import { MAX_COMMAND_CHARS, parseCommands, quote, type SimpleCommand } from './command-parse.ts';
-import { expandWords, isFolder, resolveFrom, type Scope } from './command-paths.ts';
+import { type CommandSite, expandWords, isFolder, resolveFrom } from './command-paths.ts';
 import type { CommandPolicy } from './command-policy.ts';
 import { variableRefusal } from './command-rules.ts';
 import { judgeCommand } from './command-script.ts';
 import type { CommandKind } from './core-check.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { compareText, oneLine } from './core-text.ts';
+import { within } from './sys-path.ts';
 import { findProgram } from './sys-which.ts';
-import { within } from './workspace-path.ts';
 
 export interface CommandStep {
   /** A spelling that plans to this same step, and that trivially different spellings share. */
@@ -60,40 +60,40 @@ function syntaxRefusal(command: SimpleCommand, last: boolean): string | undefine
   return words.length === 0 ? 'it names no program. Put VAR=value in front of the command that needs it' : undefined;
 }
 
-function finishStep(line: string, argv: string[], purpose: Purpose, scope: Scope): CommandStep {
-  const { root } = scope.policy.paths;
-  const folder = within(root, scope.cwd);
+function finishStep(line: string, argv: string[], purpose: Purpose, site: CommandSite): CommandStep {
+  const { root } = site.policy.paths;
+  const folder = within(root, site.cwd);
   const text = folder ? `cd ${quote(folder.replace(/^-/, './-'))} && ${line}` : line;
-  const named = purpose.file && resolve(scope.cwd, purpose.file);
+  const named = purpose.file && resolve(site.cwd, purpose.file);
   const guesses = named ? [named, `${named}.js`, `${named}/index.js`, named.replace(/\.py$/, '/__main__.py')] : [];
   const file = guesses.find((guess) => existsSync(guess) && !isFolder(guess)) ?? named;
   const entry = file && within(root, file);
-  return { text, argv, cwd: scope.cwd, env: {}, kind: purpose.kind, ...(entry ? { entry } : {}) };
+  return { text, argv, cwd: site.cwd, env: {}, kind: purpose.kind, ...(entry ? { entry } : {}) };
 }
 
 /** `./x` and `x` are one file to an interpreter or a test runner. To go, and to a project's own program, they differ. */
-function plainPaths(program: string, args: readonly string[], purpose: Purpose, scope: Scope): string[] {
+function plainPaths(program: string, args: readonly string[], purpose: Purpose, site: CommandSite): string[] {
   if (/^(?:go|bun|golangci-lint|staticcheck)$/.test(program)) return [...args];
   return args.map((arg, at) => {
     const plain = /^\.\/+([^-./].*)$/s.exec(arg)?.[1];
     const isValue = /^-(?!-test$)/.test(args[at - 1] ?? '');
-    const ours = purpose.kind === 'script' ? resolve(scope.cwd, arg) === purpose.file : !isValue;
-    return plain && ours && existsSync(resolve(scope.cwd, arg)) ? plain : arg;
+    const ours = purpose.kind === 'script' ? resolve(site.cwd, arg) === purpose.file : !isValue;
+    return plain && ours && existsSync(resolve(site.cwd, arg)) ? plain : arg;
   });
 }
 
-function validatedStep(command: SimpleCommand, scope: Scope): Planned<CommandStep> {
-  const refusal = command.assignments.map(([name, value]) => variableRefusal(name, value.text, scope)).find(Boolean);
+function validatedStep(command: SimpleCommand, site: CommandSite): Planned<CommandStep> {
+  const refusal = command.assignments.map(([name, value]) => variableRefusal(name, value.text, site)).find(Boolean);
   if (refusal) return fail('refused', refusal);
-  const install = planInstall(command, scope);
-  if (install?.ok) install.value.text = finishStep(install.value.text, [], install.value, scope).text;
+  const install = planInstall(command, site);
+  if (install?.ok) install.value.text = finishStep(install.value.text, [], install.value, site).text;
   if (install) return install;
-  const argv = expandWords(command.words, scope.cwd);
-  const judged = argv.ok ? judgeCommand(argv.value, scope) : argv;
+  const argv = expandWords(command.words, site.cwd);
+  const judged = argv.ok ? judgeCommand(argv.value, site) : argv;
   if (!judged.ok) return judged;
   const { shown, start, purpose, scripts } = judged.value;
   const args =
-    scripts.length > 0 ? judged.value.args : plainPaths(shown[0] as string, judged.value.args, purpose, scope);
+    scripts.length > 0 ? judged.value.args : plainPaths(shown[0] as string, judged.value.args, purpose, site);
   const env = Object.fromEntries(command.assignments.map(([name, value]) => [name, value.text]));
   const settings = Object.keys(env)
     .sort(compareText)
@@ -105,7 +105,7 @@ function validatedStep(command: SimpleCommand, scope: Scope): Planned<CommandSte
       glob?.replace(/\\.|[^\w*?[\]{},!^./:=@%+-]/gs, (c) => (c.length > 1 ? c : quote(c))) ?? quote(text),
   );
   const line = [...settings, ...(globbed ? spelled : [...shown, ...args].map(quote))].join(' ');
-  return ok({ ...finishStep(line, [...start, ...args], purpose, scope), env, ...(globbed ? { globbed } : {}) });
+  return ok({ ...finishStep(line, [...start, ...args], purpose, site), env, ...(globbed ? { globbed } : {}) });
 }
 
 /** What the exit code of this shell text speaks for. After a pipe or `||` it is no longer the check's own. */
@@ -124,44 +124,44 @@ function shellPurpose(text: string): Purpose {
   return commands.some(({ words }) => words[0]?.text === 'cd') ? { kind: purpose.kind } : purpose;
 }
 
-function shellStep(text: string, scope: Scope): CommandStep {
-  const shell = findProgram('bash', scope.policy.env) ?? '/bin/sh';
-  return finishStep(text, [shell, '-c', text], shellPurpose(text), scope);
+function shellStep(text: string, site: CommandSite): CommandStep {
+  const shell = findProgram('bash', site.policy.env) ?? '/bin/sh';
+  return finishStep(text, [shell, '-c', text], shellPurpose(text), site);
 }
 
-function enterFolder(command: SimpleCommand, scope: Scope): Planned<Scope> {
+function enterFolder(command: SimpleCommand, site: CommandSite): Planned<CommandSite> {
   const [, target, extra] = command.words;
   if (!target || extra) return fail('refused', '`cd` takes one folder, as in `cd sub && npm test`');
-  const place = resolveFrom(scope, target.text, 'read');
+  const place = resolveFrom(site, target.text, 'read');
   if (!place.ok) return fail('refused', place.message.replace(/\.$/, ''));
-  if (isFolder(place.value.absolute)) return ok({ ...scope, cwd: place.value.absolute });
+  if (isFolder(place.value.absolute)) return ok({ ...site, cwd: place.value.absolute });
   return fail('refused', `there is no folder \`${oneLine(target.text)}\`. Every command starts in the workspace root`);
 }
 
-function planSteps(text: string, root: Scope): Planned<CommandStep[]> {
+function planSteps(text: string, root: CommandSite): Planned<CommandStep[]> {
   const parsed = parseCommands(text);
   if (!parsed.ok) return fail('refused', parsed.message);
   const syntax = parsed.value.map((command, at, all) => syntaxRefusal(command, at === all.length - 1)).find(Boolean);
   if (syntax) return fail('refused', syntax);
   const { shell } = root.policy;
   const steps: CommandStep[] = [];
-  let scope = root;
+  let site = root;
   for (const command of parsed.value) {
     const words = command.words.map((word) => word.text);
     // The virtualenv is active in every command already.
     const activated = /^(?:source|\.) (.+)\/bin\/activate$/.exec(words.join(' '))?.[1];
-    if (activated && resolve(scope.cwd, activated) === activeVirtualenv(scope.policy, scope.cwd)) continue;
+    if (activated && resolve(site.cwd, activated) === activeVirtualenv(site.policy, site.cwd)) continue;
     if (activated) return fail('refused', `that virtualenv is not the active one. Run \`${activated}/bin/python\``);
     if (words[0] === 'cd') {
-      const entered = enterFolder(command, scope);
+      const entered = enterFolder(command, site);
       if (!entered.ok) return entered;
-      scope = entered.value;
+      site = entered.value;
       continue;
     }
-    const step = validatedStep(command, scope);
+    const step = validatedStep(command, site);
     if (!step.ok && (!shell || SHELL_STATE.test(words[0] ?? ''))) return step;
     // Braces and unmatched globs are the shell's to read, when there is one.
-    steps.push(step.ok && !(shell && step.value.globbed) ? step.value : shellStep(command.source, scope));
+    steps.push(step.ok && !(shell && step.value.globbed) ? step.value : shellStep(command.source, site));
   }
   if (steps.length > 0) return ok(steps);
   return fail('refused', 'it runs no program, and nothing carries over to the next command. Use `cd sub && COMMAND`');
@@ -170,13 +170,13 @@ function planSteps(text: string, root: Scope): Planned<CommandStep[]> {
 export function planCommand(text: string, policy: CommandPolicy): Result<CommandPlan, 'refused'> {
   const line = text.trim();
   if (line === '') return fail('refused', 'The command is empty. Give one to run, such as `npm test`.');
-  const scope = { policy, cwd: policy.paths.root, script: false };
-  const planned = planSteps(line, scope);
+  const site = { policy, cwd: policy.paths.root, script: false };
+  const planned = planSteps(line, site);
   if (!planned.ok && !policy.shell && policy.approved?.has(line)) return planCommand(line, { ...policy, shell: true });
   if (!planned.ok && !(policy.shell && line.length <= MAX_COMMAND_CHARS && !line.includes('\0')))
     return fail('refused', `\`${oneLine(line, 120)}\` was not run: ${planned.message}.`);
-  const steps = planned.ok ? planned.value : [shellStep(line, scope)];
-  const inRoot = steps.slice(0, -1).every((step) => step.cwd === scope.cwd);
+  const steps = planned.ok ? planned.value : [shellStep(line, site)];
+  const inRoot = steps.slice(0, -1).every((step) => step.cwd === site.cwd);
   // Each step's text starts from the root, so the texts can be joined only until one changes folder.
   return ok({ text: inRoot ? steps.map((step) => step.text).join(' && ') : line, steps });
 }

@@ -1,4 +1,5 @@
 /** What may be run in this workspace. Decided once, at the start, so that nothing the model writes can widen it. */
+
 import { existsSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import type { SandboxSetting } from './config-flags.ts';
@@ -10,10 +11,13 @@ import { fail, ok, type Result } from './core-result.ts';
 import { nearest } from './core-text.ts';
 import { namesIn } from './sys-file.ts';
 import { foldersUpToRepository } from './sys-folders.ts';
+import type { Scope } from './sys-scope.ts';
 import type { Paths } from './workspace-path.ts';
 
 export interface CommandPolicy {
   paths: Paths;
+  /** Holds what commands leave for later ones. Copies of a policy share it. */
+  scope: Scope;
   /** The real environment, without anything from the repository's env files. */
   env: Env;
   shell: boolean;
@@ -120,13 +124,14 @@ export function loadCommandPolicy(
   paths: Paths,
   env: Env,
   shell: boolean,
+  scope: Scope,
   settings = paths,
 ): Result<CommandPolicy, 'config'> {
   const chosen = readPresets(settings);
   if (!chosen.ok) return chosen;
   const folders = foldersUpToRepository(paths.root);
   const allowed = splitList(env.ACUVO_ALLOW_COMMANDS).filter((program) => !isLauncher(program));
-  return ok({ paths, env, shell, presets: chosen.value ?? detectPresets(folders), allowed, folders });
+  return ok({ paths, scope, env, shell, presets: chosen.value ?? detectPresets(folders), allowed, folders });
 }
 
 /** For the system prompt. */

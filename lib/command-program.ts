@@ -5,15 +5,15 @@ import { activeVirtualenv, commandEnv, locateProgram, virtualenvOf } from './com
 import { type Purpose, purposeOf } from './command-kind.ts';
 import { type PackageScript, packageFolder, readManagerCall, scriptNames, scriptsFor } from './command-package.ts';
 import { quote } from './command-parse.ts';
-import { argumentsRefusal, foldersAbove, localProgram, pathRefusal, type Scope } from './command-paths.ts';
+import { argumentsRefusal, type CommandSite, foldersAbove, localProgram, pathRefusal } from './command-paths.ts';
 import { BASE_PROGRAMS, COMMANDS_FILE, isLauncher, PRESETS } from './command-policy.ts';
 import { INSTALLS, toolchainRefusal } from './command-rules.ts';
 import { globToRegExp } from './core-glob.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { clip } from './core-text.ts';
 import { withFile } from './sys-file.ts';
+import { within } from './sys-path.ts';
 import { findProgram, isExecutable } from './sys-which.ts';
-import { within } from './workspace-path.ts';
 
 export interface Admitted {
   /** The canonical words for the program. They stand in front of `args` in the command's text. */
@@ -64,7 +64,7 @@ const NO_DOWNLOADS: Readonly<Record<string, readonly string[]>> = {
 };
 const PATTERN_FLAG = /^(?:-[ktg]|--?(?:run|skip|grep|filter|match|test-name-pattern|testNamePattern))(=|$)/;
 
-function admitted(shown: string[], start: string[], args: readonly string[], scope: Scope): Admission {
+function admitted(shown: string[], start: string[], args: readonly string[], site: CommandSite): Admission {
   const name = basename(shown.at(-1) as string);
   const purpose = purposeOf([shown.at(-1) as string, ...args]);
   const paths = args.filter((arg, at) => {
@@ -73,27 +73,27 @@ function admitted(shown: string[], start: string[], args: readonly string[], sco
     // A script may load an env file for its own program; the values are redacted from the output.
     const loadsEnv = /^--env-file/.test(arg) || /^--env-file[\w-]*$/.test(previous) || /^(?:dotenv|env-cmd)/.test(name);
     const divides = arg === '/' && purpose.file !== undefined;
-    return !(pattern && purpose.kind === 'test') && !(scope.script && loadsEnv) && !divides;
+    return !(pattern && purpose.kind === 'test') && !(site.script && loadsEnv) && !divides;
   });
   const refusal =
-    toolchainRefusal(name.replace(/^python[\d.]*$/, 'python3'), args, scope) ?? argumentsRefusal(scope, paths);
+    toolchainRefusal(name.replace(/^python[\d.]*$/, 'python3'), args, site) ?? argumentsRefusal(site, paths);
   return refusal ? fail('refused', refusal) : ok({ shown, start, args: [...args], purpose, scripts: [] });
 }
 
-function utilityRefusal(name: string, args: readonly string[], scope: Scope): string | undefined {
-  const refusal = toolchainRefusal(name, args, scope) ?? argumentsRefusal(scope, args);
+function utilityRefusal(name: string, args: readonly string[], site: CommandSite): string | undefined {
+  const refusal = toolchainRefusal(name, args, site) ?? argumentsRefusal(site, args);
   const operands = args.filter((arg) => !arg.startsWith('-'));
   const written = READERS.test(name) ? [] : name === 'cp' ? operands.slice(-1) : operands;
   const wipes = /^(?:rm|rimraf|del)/.test(name) ? operands : [];
-  if (wipes.some((path) => resolve(scope.cwd, path) === scope.policy.paths.root))
+  if (wipes.some((path) => resolve(site.cwd, path) === site.policy.paths.root))
     return `\`${name}\` would remove the whole workspace. Name what to remove`;
-  return refusal ?? written.map((path) => pathRefusal(scope, path, 'write')).find(Boolean);
+  return refusal ?? written.map((path) => pathRefusal(site, path, 'write')).find(Boolean);
 }
 
 /** The command lines and package scripts that an installed program is being asked to run. */
-function launchedBy(name: string, args: readonly string[], scope: Scope): PackageScript[] {
-  const folder = packageFolder(scope) ?? scope.cwd;
-  const line = (body: string): PackageScript[] => [{ name, body, folder: scope.cwd }];
+function launchedBy(name: string, args: readonly string[], site: CommandSite): PackageScript[] {
+  const folder = packageFolder(site) ?? site.cwd;
+  const line = (body: string): PackageScript[] => [{ name, body, folder: site.cwd }];
   const named = (request: string): PackageScript[] => {
     const [glob = '', ...rest] = request.split(' ');
     const pattern = globToRegExp(glob.replace(/\(!.*\)/, '').replaceAll(':', name === 'concurrently' ? ':' : '/'));
@@ -124,16 +124,16 @@ function launchedBy(name: string, args: readonly string[], scope: Scope): Packag
   return args.flatMap((arg, at) => (runs.test(arg) ? line(runs.exec(arg)?.[1] ?? args[at + 1] ?? '') : []));
 }
 
-function admitInstalled([name = '', ...args]: readonly string[], scope: Scope): Admission {
-  const path = isLauncher(name) ? undefined : localProgram(name, scope);
-  if (!path && name === 'tsc' && !scope.script) return admitted(['tsc'], ['tsc'], args, scope);
+function admitInstalled([name = '', ...args]: readonly string[], site: CommandSite): Admission {
+  const path = isLauncher(name) ? undefined : localProgram(name, site);
+  if (!path && name === 'tsc' && !site.script) return admitted(['tsc'], ['tsc'], args, site);
   if (!path)
     return fail(
       'refused',
       `\`${clip(name, 60)}\` is not in node_modules/.bin, and nothing is downloaded. Use what is installed, or tell the user what is missing`,
     );
-  if (/^(?:node|p?npm|npx|yarn|bunx?)$/.test(name)) return admitProgram([name, ...args], scope);
-  const scripts = launchedBy(name, args, scope);
+  if (/^(?:node|p?npm|npx|yarn|bunx?)$/.test(name)) return admitProgram([name, ...args], site);
+  const scripts = launchedBy(name, args, site);
   const own =
     WRAPPERS.test(name) && scripts.length > 0
       ? args.slice(
@@ -144,23 +144,23 @@ function admitInstalled([name = '', ...args]: readonly string[], scope: Scope): 
           ),
         )
       : args;
-  const result = admitted(['npx', name], [path], own, scope);
-  const refusal = WRITERS.test(name) ? utilityRefusal(name, args, scope) : undefined;
+  const result = admitted(['npx', name], [path], own, site);
+  const refusal = WRITERS.test(name) ? utilityRefusal(name, args, site) : undefined;
   if (refusal) return fail('refused', refusal);
   if (!result.ok || scripts.length === 0) return result;
   return ok({ shown: ['npx', name], start: [path], args, scripts });
 }
 
-function admitManager(manager: string, args: readonly string[], scope: Scope): Admission {
-  const call = readManagerCall(manager, args, scope);
+function admitManager(manager: string, args: readonly string[], site: CommandSite): Admission {
+  const call = readManagerCall(manager, args, site);
   if (!call.ok) return call;
-  if (call.value.does === 'program') return admitInstalled(call.value.argv, scope);
+  if (call.value.does === 'program') return admitInstalled(call.value.argv, site);
   const start = [manager, ...(NO_DOWNLOADS[manager] ?? [])];
   if (call.value.does === 'scripts') {
     const { name, scripts } = call.value;
     return ok({ shown: [manager], start, args: call.value.args, name, scripts });
   }
-  const result = admitted([manager], start, args, scope);
+  const result = admitted([manager], start, args, site);
   return result.ok && manager !== 'bun' ? ok({ ...result.value, purpose: { kind: 'look' } }) : result;
 }
 
@@ -171,46 +171,46 @@ function interpreterOf(file: string): string | undefined {
 }
 
 /** Judged by its name. The path is kept wherever that name would start another copy, as of Python. */
-function admitCopy(absolute: string, args: readonly string[], scope: Scope): Admission {
-  const result = admitProgram([basename(absolute), ...args], scope);
-  if (!result.ok || scope.script) return result;
+function admitCopy(absolute: string, args: readonly string[], site: CommandSite): Admission {
+  const result = admitProgram([basename(absolute), ...args], site);
+  if (!result.ok || site.script) return result;
   const { shown, start } = result.value;
-  const inside = within(scope.policy.folders.at(-1) as string, absolute) !== undefined;
-  const path = inside ? relative(scope.cwd, absolute) : absolute;
+  const inside = within(site.policy.folders.at(-1) as string, absolute) !== undefined;
+  const path = inside ? relative(site.cwd, absolute) : absolute;
   if (!existsSync(absolute)) return fail('refused', `\`${clip(path, 100)}\` does not exist`);
-  const usual = locateProgram(start[0] as string, commandEnv(scope.policy, scope.cwd));
+  const usual = locateProgram(start[0] as string, commandEnv(site.policy, site.cwd));
   if (isAbsolute(start[0] as string) || dirname(usual ?? '') === dirname(absolute)) return result;
   return ok({ ...result.value, shown: [path, ...shown.slice(1)], start: [absolute, ...start.slice(1)] });
 }
 
 /** A program named by its path is judged as the allowed program that it is, or that would run it. */
-function admitByPath(path: string, args: readonly string[], scope: Scope): Admission {
+function admitByPath(path: string, args: readonly string[], site: CommandSite): Admission {
   const name = basename(path);
-  const absolute = resolve(scope.cwd, path);
+  const absolute = resolve(site.cwd, path);
   const plain = isAbsolute(path) || path.startsWith('../') ? normalize(path) : `./${normalize(path)}`;
   const inProject = (folder: string): boolean =>
-    foldersAbove(scope).some((above) => join(above, folder, name) === absolute);
-  if (inProject('node_modules/.bin')) return admitInstalled([name, ...args], scope);
-  if (scope.policy.allowed.some((entry) => entry.includes('/') && resolve(scope.policy.paths.root, entry) === absolute))
-    return admitted([plain], [absolute], args, scope);
+    foldersAbove(site).some((above) => join(above, folder, name) === absolute);
+  if (inProject('node_modules/.bin')) return admitInstalled([name, ...args], site);
+  if (site.policy.allowed.some((entry) => entry.includes('/') && resolve(site.policy.paths.root, entry) === absolute))
+    return admitted([plain], [absolute], args, site);
   const virtualenv = virtualenvOf(absolute);
   const inVirtualenv =
     ['.venv', 'venv', 'env'].some((folder) => inProject(`${folder}/bin`)) ||
     (virtualenv &&
-      (virtualenv === activeVirtualenv(scope.policy, scope.cwd) ||
-        foldersAbove(scope).includes(dirname(virtualenv)) ||
-        !pathRefusal(scope, virtualenv, 'read')));
-  if (inVirtualenv || absolute === findProgram(name, scope.policy.env)) return admitCopy(absolute, args, scope);
+      (virtualenv === activeVirtualenv(site.policy, site.cwd) ||
+        foldersAbove(site).includes(dirname(virtualenv)) ||
+        !pathRefusal(site, virtualenv, 'read')));
+  if (inVirtualenv || absolute === findProgram(name, site.policy.env)) return admitCopy(absolute, args, site);
   const wrapper = /^(?:mvn|gradle)w$/.test(name) && inProject('.');
-  const outside = wrapper ? presetRefusal(`./${name}`, scope) : argumentsRefusal(scope, [path]);
+  const outside = wrapper ? presetRefusal(`./${name}`, site) : argumentsRefusal(site, [path]);
   if (outside) return fail('refused', outside);
   // A checkout often loses the wrapper's executable bit.
-  if (wrapper) return admitted([plain], isExecutable(absolute) ? [absolute] : ['/bin/sh', absolute], args, scope);
+  if (wrapper) return admitted([plain], isExecutable(absolute) ? [absolute] : ['/bin/sh', absolute], args, site);
   if (!existsSync(absolute)) return fail('refused', `\`${clip(path, 100)}\` does not exist`);
   const interpreter = interpreterOf(absolute);
   if (interpreter === 'ruby' && dirname(plain) === './bin' && PRESETS.ruby?.programs.includes(name))
-    return admitProgram(['bundle', 'exec', name, ...args], scope);
-  if (interpreter) return admitProgram([interpreter, relative(scope.cwd, absolute), ...args], scope);
+    return admitProgram(['bundle', 'exec', name, ...args], site);
+  if (interpreter) return admitProgram([interpreter, relative(site.cwd, absolute), ...args], site);
   return fail(
     'refused',
     `\`${clip(path, 100)}\` is a shell script or a binary. Run it through its toolchain (\`node FILE\`, \`go run\`, \`cargo run\`, \`make\`), or ask the user to add it to ACUVO_ALLOW_COMMANDS`,
@@ -222,7 +222,7 @@ function presetOff(preset: string): string {
 }
 
 /** Why a program of this name is not one of those allowed here, if it is not. */
-function presetRefusal(name: string, { policy, script }: Scope): string | undefined {
+function presetRefusal(name: string, { policy, script }: CommandSite): string | undefined {
   if (BASE_PROGRAMS.includes(name) || policy.allowed.includes(name)) return undefined;
   const preset = Object.keys(PRESETS).find((key) => PRESETS[key]?.programs.includes(name));
   if (preset) return policy.presets.includes(preset) ? undefined : presetOff(preset);
@@ -235,42 +235,42 @@ function presetRefusal(name: string, { policy, script }: Scope): string | undefi
   return `${shown} is not an allowed program. The user can add it to ACUVO_ALLOW_COMMANDS, or pass --shell`;
 }
 
-export function admitProgram(argv: readonly string[], scope: Scope): Admission {
+export function admitProgram(argv: readonly string[], site: CommandSite): Admission {
   const [typed = '', ...args] = argv;
-  if (typed.includes('/')) return admitByPath(typed, args, scope);
+  if (typed.includes('/')) return admitByPath(typed, args, site);
   const name = typed === 'python' ? 'python3' : typed === 'py.test' ? 'pytest' : typed;
   const family = name.replace(/^python3\.\d+$/, 'python3');
-  if (scope.script && (INERT.test(name) || READERS.test(name) || WRITERS.test(name))) {
-    const missing = /^(?:rimraf|del)/.test(name) && !localProgram(name, scope) ? presetRefusal(name, scope) : undefined;
-    const refusal = INERT.test(name) ? undefined : (missing ?? utilityRefusal(name, args, scope));
+  if (site.script && (INERT.test(name) || READERS.test(name) || WRITERS.test(name))) {
+    const missing = /^(?:rimraf|del)/.test(name) && !localProgram(name, site) ? presetRefusal(name, site) : undefined;
+    const refusal = INERT.test(name) ? undefined : (missing ?? utilityRefusal(name, args, site));
     return refusal
       ? fail('refused', refusal)
       : ok({ shown: [name], start: [name], args, purpose: { kind: 'look' }, scripts: [] });
   }
-  const refusal = scope.policy.allowed.includes(typed) ? undefined : presetRefusal(family, scope);
+  const refusal = site.policy.allowed.includes(typed) ? undefined : presetRefusal(family, site);
   if (
     (refusal || name === 'tsc') &&
     !/^(?:pnpm|yarn|bunx?)$/.test(name) &&
     !isLauncher(name) &&
-    localProgram(name, scope)
+    localProgram(name, site)
   ) {
-    if (scope.script || !refusal || scope.policy.presets.includes('node-bin')) return admitInstalled(argv, scope);
+    if (site.script || !refusal || site.policy.presets.includes('node-bin')) return admitInstalled(argv, site);
     return fail('refused', `${presetOff('node-bin')}; \`npx ${name}\` works without it`);
   }
   if (refusal) return fail('refused', refusal);
   if (name === 'npx' || name === 'bunx') {
     const at = args.findIndex((arg) => !/^(?:-y|--yes|--no|--no-install|--offline|-q|--quiet|--)$/.test(arg));
-    if (at !== -1 && !args[at]?.startsWith('-')) return admitInstalled(args.slice(at), scope);
-    if (/^(?:-v|--version)$/.test(args.join(' '))) return admitted([name], [name], args, scope);
+    if (at !== -1 && !args[at]?.startsWith('-')) return admitInstalled(args.slice(at), site);
+    if (/^(?:-v|--version)$/.test(args.join(' '))) return admitted([name], [name], args, site);
     return fail('refused', `${name} takes the name of an installed program first, and none of its own options`);
   }
-  if (/^(?:p?npm|yarn|bun)$/.test(name)) return admitManager(name, args, scope);
+  if (/^(?:p?npm|yarn|bun)$/.test(name)) return admitManager(name, args, site);
   if (name === 'node' && args[0] === '--run' && args[1]) {
-    const call = admitManager('npm', ['run', ...args.slice(1)], scope);
-    if (call.ok || scope.script) return call;
+    const call = admitManager('npm', ['run', ...args.slice(1)], site);
+    if (call.ok || site.script) return call;
   }
   if (name === 'bundle' && args[0] === 'exec') {
-    const inner = admitProgram(args.slice(1), scope);
+    const inner = admitProgram(args.slice(1), site);
     if (!inner.ok) return inner;
     return ok({
       ...inner.value,
@@ -278,5 +278,5 @@ export function admitProgram(argv: readonly string[], scope: Scope): Admission {
       start: ['bundle', 'exec', ...inner.value.start],
     });
   }
-  return admitted([name], [name], args, scope);
+  return admitted([name], [name], args, site);
 }

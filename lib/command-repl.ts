@@ -83,7 +83,7 @@ export function replEvaluate(run: Background, code: string): Output {
     else repls.delete(run);
     const output = child.read() || '(no value)';
     const renewed = old !== kept && '[the earlier REPL had ended, so this is a new one]';
-    const state = reply ? `in scope: ${reply.names || 'nothing'}` : `${ending(run, child)}. Its names are gone`;
+    const state = reply ? `in site: ${reply.names || 'nothing'}` : `${ending(run, child)}. Its names are gone`;
     return worded([renewed, output, cached, `[${state}]`], output, reply?.failed ?? true);
   };
   return inNode(run, 'repl', code, work, kept?.child);
@@ -94,5 +94,5 @@ export async function replReset(run: Background): Output {
   repls.delete(run);
   await child?.stop();
   if (child) await run.commands.around(async () => {});
-  return ok({ text: 'The next repl call starts afresh, with nothing in scope.', summary: '' });
+  return ok({ text: 'The next repl call starts afresh, with nothing in site.', summary: '' });
 }

@@ -1,14 +1,14 @@
 /** Each toolchain's ways of running inline code, swapping in another program, installing or publishing. */
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { argumentsRefusal, type Scope } from './command-paths.ts';
+import { argumentsRefusal, type CommandSite } from './command-paths.ts';
 
 export const INSTALLS = 'installs or publishes. Work with what is installed, or tell the user what is missing';
 const INLINE = 'runs inline code. Write the code to a file and run that';
 const PRELOADS = 'loads code ahead of the program. Import it from the file instead, or put it in a package script';
 export const SWAPS = 'can start other code or another program. Leave it out';
 
-type Rule = (args: readonly string[], scope: Scope) => string | undefined;
+type Rule = (args: readonly string[], site: CommandSite) => string | undefined;
 
 function refuse(args: readonly string[], pattern: RegExp, why: string): string | undefined {
   const arg = args.find((candidate) => pattern.test(candidate));
@@ -39,7 +39,7 @@ export function nodeOperand(args: readonly string[]): number {
   return found === -1 ? args.length : found;
 }
 
-const node: Rule = (args, scope) => {
+const node: Rule = (args, site) => {
   const options = args
     .slice(0, nodeOperand(args))
     .map((arg) => arg.replace(/^--[\w-]+/, (f) => f.replaceAll('_', '-')));
@@ -48,7 +48,7 @@ const node: Rule = (args, scope) => {
     refuse(options, /^(?:-[epi]+|--eval|--print|--interactive)(?:=|$)|(?:^|=)\s*data:/i, INLINE) ??
     refuse(options, /^--(?:inspect|openssl-config|experimental-(?:default-)?config|snapshot-blob)/, SWAPS) ??
     refuse(options, /^--run(?:=|$)/, 'skips the check of the script. Use `npm run`') ??
-    (scope.script ? undefined : refuse(options, preload, PRELOADS))
+    (site.script ? undefined : refuse(options, preload, PRELOADS))
   );
 };
 
@@ -69,21 +69,21 @@ export function pythonTarget(args: readonly string[]): { options: string[]; modu
 const PYTHON_TOOLS =
   'pytest unittest doctest mypy ruff black flake8 isort pylint pyflakes pyright coverage compileall py_compile json.tool django flask uvicorn';
 
-function moduleRefusal(module: string, args: readonly string[], scope: Scope): string | undefined {
+function moduleRefusal(module: string, args: readonly string[], site: CommandSite): string | undefined {
   if (module === 'pip' && /^(?:list|show|freeze|check|--version)$/.test(args[0] ?? '')) return undefined;
   if (/^(?:pip|ensurepip|venv|virtualenv|twine|build|uv|poetry|tox)\b/.test(module)) return `\`${module}\` ${INSTALLS}`;
-  if (PYTHON_TOOLS.split(' ').includes(module)) return RULES[module]?.(args, scope);
+  if (PYTHON_TOOLS.split(' ').includes(module)) return RULES[module]?.(args, site);
   const stem = module.replaceAll('.', '/');
   const places = ['.', 'src', 'lib'].flatMap((top) => [`${top}/${stem}.py`, `${top}/${stem}/__main__.py`]);
-  if (/^\w[\w.]*$/.test(module) && places.some((place) => existsSync(resolve(scope.cwd, place)))) return undefined;
+  if (/^\w[\w.]*$/.test(module) && places.some((place) => existsSync(resolve(site.cwd, place)))) return undefined;
   return `\`-m ${module}\` is neither a module of this project nor one of ${PYTHON_TOOLS.replaceAll(' ', ', ')}`;
 }
 
-const python3: Rule = (args, scope) => {
+const python3: Rule = (args, site) => {
   const { options, module, rest } = pythonTarget(args);
   return (
     refuse(options, /^-[bBdEIOPqsSuvx]*[ci]/, INLINE) ??
-    (module === undefined ? undefined : moduleRefusal(module, rest, scope))
+    (module === undefined ? undefined : moduleRefusal(module, rest, site))
   );
 };
 
@@ -122,7 +122,7 @@ const ruby: Rule = (args) => {
   );
 };
 
-const make: Rule = (args, scope) =>
+const make: Rule = (args, site) =>
   refuse(args, /^--ev|^-[bBdeikLnpqrRsStvw]*E/, INLINE) ??
   refuse(args, /^(?:install|uninstall|publish|deploy|release)$/, INSTALLS) ??
   // Make pastes a variable into its recipes, which a shell runs.
@@ -134,7 +134,7 @@ const make: Rule = (args, scope) =>
   args
     .map((arg) => /^(\w+)=(.*)/.exec(arg))
     .reduce<string | undefined>((found, pair) => {
-      return found ?? (pair ? variableRefusal(pair[1] as string, pair[2] as string, scope) : undefined);
+      return found ?? (pair ? variableRefusal(pair[1] as string, pair[2] as string, site) : undefined);
     }, undefined);
 
 const mvn: Rule = (args) =>
@@ -179,9 +179,9 @@ const RULES: Readonly<Record<string, Rule>> = {
   pytest: (args) => refuse(args, /^--(?:tx|pdbcls)(?:=|$)/, SWAPS),
   mypy: (args) => refuse(args, /^--install/, INSTALLS) ?? refuse(args, /^--python-ex/, SWAPS),
   pylint: (args) => refuse(args, /^--init-h/, INLINE),
-  coverage: (args, scope) => {
+  coverage: (args, site) => {
     const at = args.findIndex((arg) => arg === '-m' || arg === '--module');
-    return args[0] === 'run' && at !== -1 ? moduleRefusal(args[at + 1] ?? '', args.slice(at + 2), scope) : undefined;
+    return args[0] === 'run' && at !== -1 ? moduleRefusal(args[at + 1] ?? '', args.slice(at + 2), site) : undefined;
   },
   go,
   cargo,
@@ -202,8 +202,8 @@ const RULES: Readonly<Record<string, Rule>> = {
 };
 
 /** Why `program` may not be given these arguments, if it may not. */
-export function toolchainRefusal(program: string, args: readonly string[], scope: Scope): string | undefined {
-  return Object.hasOwn(RULES, program) ? RULES[program]?.(args, scope) : undefined;
+export function toolchainRefusal(program: string, args: readonly string[], site: CommandSite): string | undefined {
+  return Object.hasOwn(RULES, program) ? RULES[program]?.(args, site) : undefined;
 }
 
 const STEERING_VARIABLE = new RegExp(
@@ -227,13 +227,13 @@ export function isTuningOption(option: string): boolean {
 }
 
 /** Why `NAME=value` may not be set for a command, if it may not. */
-export function variableRefusal(name: string, value: string, scope: Scope): string | undefined {
+export function variableRefusal(name: string, value: string, site: CommandSite): string | undefined {
   if (name === 'NODE_OPTIONS') {
     const options = value.split(/\s+/).filter(Boolean);
     if (options.every(isTuningOption)) return undefined;
-    if (scope.script && !/["\\]/.test(value))
-      return refuse(options, /data:|^--(?:inspect|openssl-config)/i, SWAPS) ?? argumentsRefusal(scope, options);
+    if (site.script && !/["\\]/.test(value))
+      return refuse(options, /data:|^--(?:inspect|openssl-config)/i, SWAPS) ?? argumentsRefusal(site, options);
   }
   if (STEERING_VARIABLE.test(name)) return `setting ${name} can change which code runs. Leave it out`;
-  return argumentsRefusal(scope, [value]);
+  return argumentsRefusal(site, [value]);
 }

@@ -7,8 +7,9 @@ import type { Env } from './core-env.ts';
 import { attempt } from './core-result.ts';
 import { textOf } from './sys-file.ts';
 import { acuvoHome, userHome } from './sys-folders.ts';
+import { within } from './sys-path.ts';
 import { matchingPaths } from './workspace-listed.ts';
-import { type Paths, within } from './workspace-path.ts';
+import type { Paths } from './workspace-path.ts';
 
 /** Every path is real and exists. */
 export interface Walls {

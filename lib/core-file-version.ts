@@ -7,3 +7,6 @@ export type FileVersion =
 
 /** By root-relative path. */
 export type FileVersions = ReadonlyMap<string, FileVersion>;
+
+/** A larger file is not copied, so it has no version. */
+export const MAX_FILE_BYTES = 100_000_000;

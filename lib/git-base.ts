@@ -1,11 +1,12 @@
 /** The working tree's difference from a git ref, as the files were at that ref. */
 import { lstatSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { hashBytes, MAX_FILE_BYTES } from './checkpoint-state.ts';
 import type { Env } from './core-env.ts';
 import type { FileVersion, FileVersions } from './core-file-version.ts';
+import { MAX_FILE_BYTES } from './core-file-version.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { oneLine } from './core-text.ts';
+import { hashBytes } from './git-hash.ts';
 import { askGit, readBlobs, readIndex } from './git-objects.ts';
 import { readBytes } from './sys-file.ts';
 import { repositoryRoot } from './sys-folders.ts';

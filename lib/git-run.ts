@@ -1,12 +1,12 @@
 /** Starts git for the git tools. It runs outside the sandbox, so none of the repository's programs may start with it. */
-import type { CommandSettings } from './command-session.ts';
+import type { CommandSettings } from './command-settings.ts';
 import type { Env } from './core-env.ts';
 import { redact } from './core-redact.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { clip } from './core-text.ts';
+import { within } from './sys-path.ts';
 import { startProcess } from './sys-process.ts';
 import { findProgram } from './sys-which.ts';
-import { within } from './workspace-path.ts';
 
 /** Gives what git printed, less the last newline. Past `maxBytes`, git is stopped and that much is returned. */
 type Git = (args: readonly string[], options?: { env?: Env; maxBytes?: number }) => Promise<Result<string, 'git'>>;

@@ -1,6 +1,6 @@
 /** Leaves a new project runnable: asks once for a manifest and a README if they are missing at the end. */
 import { type Log, netChanges } from './core-event.ts';
-import { isCode, isManifest, isReadme } from './core-file-kind.ts';
+import { isCode, isManifest, isReadme } from './eco-files.ts';
 import type { Hook } from './turn-loop.ts';
 import type { Paths } from './workspace-path.ts';
 import { walkTree } from './workspace-walk.ts';

@@ -1,7 +1,7 @@
 /** Runs the user's hook commands: JSON in, an exit code out, and their changes recorded like any command's. */
 import { launch } from './command-launch.ts';
 import { createCleaner, OutputCapture } from './command-output.ts';
-import type { CommandSettings } from './command-session.ts';
+import type { CommandSettings } from './command-settings.ts';
 import type { UserHook } from './config-hooks.ts';
 import { type Log, lastOf, netChanges } from './core-event.ts';
 import { dig, type JsonObject, parseJson } from './core-json.ts';

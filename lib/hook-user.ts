@@ -1,7 +1,7 @@
 /** Puts the user's hooks around a run's tools and its ending. This much is loaded by every run. */
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import type { CommandSettings } from './command-session.ts';
+import type { CommandSettings } from './command-settings.ts';
 import type { UserHook } from './config-hooks.ts';
 import type { Env } from './core-env.ts';
 import { ok, type Result } from './core-result.ts';

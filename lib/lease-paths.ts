@@ -2,12 +2,12 @@
 import { createHash } from 'node:crypto';
 import { lstatSync } from 'node:fs';
 import { join } from 'node:path';
-import { parentsOf } from './checkpoint-state.ts';
 import { type Log, lastOf } from './core-event.ts';
 import { attempt, errorMessage, fail, ok, type Result } from './core-result.ts';
 import { oneLine } from './core-text.ts';
 import { type Held, type Holding, holdingOf, standing, take } from './lease-lock.ts';
 import { namesIn } from './sys-file.ts';
+import { parentsOf } from './sys-path.ts';
 import { type FileOp, touchedBy } from './workspace-files.ts';
 import type { Paths } from './workspace-path.ts';
 import { dropIfEmpty, storeFolder, storePath } from './workspace-store.ts';

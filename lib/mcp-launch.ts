@@ -8,8 +8,8 @@ import { fail, ok, type Result } from './core-result.ts';
 import type { Endpoint, McpServer, McpSetup, Program } from './mcp-server.ts';
 import { namesIn, textOf } from './sys-file.ts';
 import { foldersUpToRepository, userHome } from './sys-folders.ts';
+import { within } from './sys-path.ts';
 import { findProgram } from './sys-which.ts';
-import { within } from './workspace-path.ts';
 
 const INHERITED =
   /^(?:HOME|USER|LOGNAME|SHELL|LANG|LC_\w+|TZ|TMPDIR|TE?MP|(?:WAYLAND_)?DISPLAY|XAUTHORITY|SYSTEMROOT|USERPROFILE|(?:LOCAL)?APPDATA|PROGRAMFILES|XDG_\w+|(?:HTTPS?|NO)_PROXY|NODE_EXTRA_CA_CERTS|SSL_CERT_FILE)$/i;

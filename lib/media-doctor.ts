@@ -1,7 +1,6 @@
 /** What `--doctor` says about the media services and tools. It sends no secret and spends nothing. */
 import type { DoctorCheck } from './core-doctor.ts';
 import type { Env } from './core-env.ts';
-import { endpointState, serviceUrl } from './media-endpoint.ts';
 import {
   EDIT_ENDPOINTS,
   type Engine,
@@ -9,12 +8,13 @@ import {
   engineName,
   LISTENER_FIX,
   listener,
+  type MediaContext,
   painterName,
   painters,
   SPEAKER_FIX,
-  type Studio,
   speaker,
-} from './media-studio.ts';
+} from './media-context.ts';
+import { endpointState, serviceUrl } from './media-endpoint.ts';
 import { VISION_MODEL } from './model-price.ts';
 import { requestJson } from './sys-http.ts';
 
@@ -50,8 +50,8 @@ export async function endpointCheck(
 }
 
 /** A line for each tool for pictures and speech. Only the user's own endpoints are asked anything. */
-export async function mediaChecks(studio: Studio, offline: boolean): Promise<DoctorCheck[]> {
-  const { env, signal, uploads, router, refusal } = studio;
+export async function mediaChecks(mediaContext: MediaContext, offline: boolean): Promise<DoctorCheck[]> {
+  const { env, signal, uploads, router, refusal } = mediaContext;
   const named = (id: string, check: DoctorCheck): DoctorCheck => ({ ...check, id, label: id });
   const barred = (id: string): DoctorCheck => line(id, 'dark', `off under ${uploads}`, 'Run without it.');
   const through = async (id: string, variables: string[]): Promise<DoctorCheck> => {
@@ -65,7 +65,7 @@ export async function mediaChecks(studio: Studio, offline: boolean): Promise<Doc
     return env[variable] ? through(id, [variable]) : line(id, 'dark', 'no engine', fix);
   };
   const draw = async (id: string): Promise<DoctorCheck> => {
-    const order = painters(studio);
+    const order = painters(mediaContext);
     if (order[0] === 'own') return named(id, await probe(env, 'PERCHANCE_IMAGE_URL', offline, signal, '/generate'));
     if (order[0]) return line(id, 'live', `${order.map(painterName).join(', then ')} (not contacted)`);
     return uploads ? barred(id) : line(id, 'dark', 'off', 'Set PERCHANCE_IMAGE_URL.');
@@ -76,8 +76,8 @@ export async function mediaChecks(studio: Studio, offline: boolean): Promise<Doc
     blind
       ? line('read_image', 'dark', blind, 'Name one in ACUVO_VISION_MODEL.')
       : line('read_image', 'live', vision || `the run's model, or else ${VISION_MODEL}`),
-    voice('speak', speaker(studio), 'MODAL_TTS_URL', SPEAKER_FIX),
-    voice('transcribe', listener(studio), 'MODAL_TRANSCRIBE_URL', LISTENER_FIX),
+    voice('speak', speaker(mediaContext), 'MODAL_TTS_URL', SPEAKER_FIX),
+    voice('transcribe', listener(mediaContext), 'MODAL_TRANSCRIBE_URL', LISTENER_FIX),
     draw('generate_image'),
     through('edit_image', EDIT_ENDPOINTS),
     through('expand_image', EXPAND_ENDPOINTS),

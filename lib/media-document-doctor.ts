@@ -1,12 +1,12 @@
 /** What `--doctor` says about the tools for documents. */
 import type { DoctorCheck } from './core-doctor.ts';
+import type { MediaContext } from './media-context.ts';
 import { endpointCheck } from './media-doctor.ts';
-import type { Studio } from './media-studio.ts';
 import { findBrowser } from './page-find.ts';
 import { findProgram } from './sys-which.ts';
 
-export function documentChecks(studio: Studio, offline: boolean): Promise<DoctorCheck[]> {
-  const { env, signal, uploads, noCommands } = studio;
+export function documentChecks(mediaContext: MediaContext, offline: boolean): Promise<DoctorCheck[]> {
+  const { env, signal, uploads, noCommands } = mediaContext;
   const needed = { 'poppler-utils': 'pdftotext', 'tesseract-ocr': 'tesseract' };
   const absent = Object.entries(needed).flatMap(([name, program]) => (findProgram(program, env) ? [] : [name]));
   async function check(id: string, variable: string, missing: string[], live: string, dark: string) {

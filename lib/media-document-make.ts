@@ -3,11 +3,11 @@ import { dig } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { formatBytes, listed, plural } from './core-text.ts';
 import type { ToolOutput } from './core-tool.ts';
+import type { MediaContext } from './media-context.ts';
 import { callEndpoint } from './media-endpoint.ts';
 import { stemOf } from './media-file.ts';
 import { type Slide, writePptx } from './media-pptx.ts';
 import { type Area, SLIDE_SCRIPT } from './media-pptx-layout.ts';
-import type { Studio } from './media-studio.ts';
 import type { Tab } from './page-browser.ts';
 import { findBrowser } from './page-find.ts';
 import { resize } from './page-load.ts';
@@ -110,12 +110,12 @@ const MAKERS = {
   },
 };
 
-async function press(studio: Studio, path: string, format: Format): Promise<Made> {
-  const page = readPage(studio.paths, path);
+async function press(mediaContext: MediaContext, path: string, format: Format): Promise<Made> {
+  const page = readPage(mediaContext.paths, path);
   if (!page.ok) return page;
   if (!/\.x?html?$/i.test(page.value.path)) return fail('not-a-page', `\`${path}\` is not a page. Name an .html file.`);
   if (page.value.bytes.length > MAX_HTML) return fail('too-large', `\`${path}\` is over the upload limit of 20 MB.`);
-  const reply = await callEndpoint(studio, 'MODAL_PRESS_URL', { html: page.value.bytes.toString(), format });
+  const reply = await callEndpoint(mediaContext, 'MODAL_PRESS_URL', { html: page.value.bytes.toString(), format });
   if (!reply.ok) return reply;
   const bytes = Buffer.from(String(reply.value.fileB64 ?? reply.value.file_b64 ?? reply.value.data), 'base64');
   return bytes.toString('latin1', 0, 4) === SIGNATURES[format]
@@ -123,10 +123,10 @@ async function press(studio: Studio, path: string, format: Format): Promise<Made
     : fail('service', `The reply from MODAL_PRESS_URL holds no ${format.toUpperCase()}. Nothing was written.`);
 }
 
-async function render(studio: Studio, path: string, format: Format): Promise<Made> {
-  const { env, signal, paths, noCommands, uploads } = studio;
-  if (noCommands || !findBrowser(env)) return press(studio, path, format);
-  const result = await withPage({ paths, env, signal, path, offline: Boolean(uploads) }, async (tab, trace) => {
+async function render(mediaContext: MediaContext, path: string, format: Format): Promise<Made> {
+  const { env, signal, paths, scope, noCommands, uploads } = mediaContext;
+  if (noCommands || !findBrowser(env)) return press(mediaContext, path, format);
+  const result = await withPage({ paths, scope, env, signal, path, offline: Boolean(uploads) }, async (tab, trace) => {
     const made = await MAKERS[format](tab);
     const failed = [...trace.loads.values()].filter(({ fault, url }) => fault && !url.endsWith('/favicon.ico'));
     const faults = [...failed.map(({ url }) => url.replace(trace.origin, '')), ...trace.errors.map(({ text }) => text)];
@@ -137,23 +137,23 @@ async function render(studio: Studio, path: string, format: Format): Promise<Mad
 }
 
 export async function makeDocument(
-  studio: Studio,
+  mediaContext: MediaContext,
   path: string,
   format: Format,
   out?: string,
 ): Promise<Result<ToolOutput>> {
-  const place = studio.paths.resolve(out ?? `${stemOf(path)}.${format}`, 'write');
+  const place = mediaContext.paths.resolve(out ?? `${stemOf(path)}.${format}`, 'write');
   if (!place.ok) return place;
-  const there = studio.workspace.state(place.value);
+  const there = mediaContext.workspace.state(place.value);
   if (!place.value.path.toLowerCase().endsWith(`.${format}`) || (there && there.kind !== 'file'))
     return fail(
       'invalid',
       `\`${place.value.path}\` was not written: \`out\` must name a file that ends in .${format}.`,
     );
-  const made = await render(studio, path, format);
+  const made = await render(mediaContext, path, format);
   if (!made.ok) return made;
   const { bytes, about } = made.value;
-  const written = await studio.workspace.apply([{ action: 'write', place: place.value, bytes }]);
+  const written = await mediaContext.workspace.apply([{ action: 'write', place: place.value, bytes }]);
   const summary = `${place.value.path}, ${formatBytes(bytes.length)}, ${about}`;
   return written.ok ? ok({ text: `${there ? 'Replaced' : 'Created'} ${summary}.`, summary }) : written;
 }

@@ -2,10 +2,10 @@
 import { fail, ok, type Result } from './core-result.ts';
 import { plural } from './core-text.ts';
 import type { ToolOutput } from './core-tool.ts';
+import type { MediaContext } from './media-context.ts';
 import { readScan } from './media-document-scan.ts';
 import { type Block, type Document, encrypted, Unreadable } from './media-document-types.ts';
 import { readOffice } from './media-office.ts';
-import type { Studio } from './media-studio.ts';
 import { DELIMITERS, readDelimited } from './media-table.ts';
 import type { Place } from './workspace-path.ts';
 
@@ -39,7 +39,7 @@ function decode(bytes: Buffer, named = 'utf-8'): string {
 
 /** By content where there is a signature. Given anything but a picture, tesseract would open the files that it lists. */
 function open(
-  studio: Studio,
+  mediaContext: MediaContext,
   { absolute, path }: Place,
   bytes: Buffer,
   reading: Reading,
@@ -60,7 +60,7 @@ function open(
   }
   const picture = /^(?:89504e47|ffd8ff|49492a00|4d4d002a)/.test(head);
   if (picture || bytes.subarray(0, 1024).includes('%PDF-'))
-    return readScan(studio, { absolute, bytes, pdf: !picture, tables: reading.tables }, reading.page ?? 1);
+    return readScan(mediaContext, { absolute, bytes, pdf: !picture, tables: reading.tables }, reading.page ?? 1);
   const kinds = 'does not hold a PDF, DOCX, XLSX, PPTX, PNG, JPEG or TIFF, and is not named .csv or .tsv';
   throw new Unreadable('format', `${kinds}. For plain text, use read_file.`);
 }
@@ -108,13 +108,13 @@ async function show(document: Document, path: string, reading: Reading): Promise
 }
 
 export async function readDocument(
-  studio: Studio,
+  mediaContext: MediaContext,
   place: Place,
   bytes: Buffer,
   reading: Reading,
 ): Promise<Result<ToolOutput>> {
   try {
-    return await show(await open(studio, place, bytes, reading), place.path, reading);
+    return await show(await open(mediaContext, place, bytes, reading), place.path, reading);
   } catch (error) {
     if (error instanceof Unreadable) return fail(error.kind, `\`${place.path}\` ${error.message}`);
     throw error;

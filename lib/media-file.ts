@@ -2,7 +2,7 @@
 import { type Failure, fail, ok, type Result } from './core-result.ts';
 import { formatBytes } from './core-text.ts';
 import type { ToolOutput } from './core-tool.ts';
-import type { Studio } from './media-studio.ts';
+import type { MediaContext } from './media-context.ts';
 import { readBytes } from './sys-file.ts';
 
 export interface Media {
@@ -44,7 +44,7 @@ export function readMedia(medium: Medium, absolute: string, shown: string): Resu
   return bytes.ok ? recognise(medium, bytes.value, `\`${shown}\``) : fail(bytes.kind, `\`${shown}\` ${bytes.message}.`);
 }
 
-export function loadMedia({ paths }: Studio, medium: Medium, path: string): Result<Media> {
+export function loadMedia({ paths }: MediaContext, medium: Medium, path: string): Result<Media> {
   const place = paths.resolve(path, 'read');
   return place.ok ? readMedia(medium, place.value.absolute, path) : place;
 }
@@ -56,7 +56,7 @@ export const stemOf = (path: string): string => path.replace(/(?<=[^/])\.[a-z]\w
  * The path is judged first, so that nothing is paid for that could not be kept.
  */
 export async function produce(
-  { paths, workspace }: Studio,
+  { paths, workspace }: MediaContext,
   path: string,
   make: () => Promise<{ ok: true; value: Media & { note: string } } | Failure>,
 ): Promise<Result<ToolOutput>> {

@@ -2,20 +2,20 @@
 import { fail, ok, type Result } from './core-result.ts';
 import { oneLine } from './core-text.ts';
 import type { ToolOutput } from './core-tool.ts';
+import type { MediaContext } from './media-context.ts';
 import { callEndpoint } from './media-endpoint.ts';
 import { fromBase64, loadMedia, produce, stemOf } from './media-file.ts';
-import type { Studio } from './media-studio.ts';
 import { pause } from './model-chain.ts';
 
 const [POLL_MS, PATIENCE_MS] = [3000, 360_000];
 
-async function repaint(studio: Studio, job: object) {
-  const started = await callEndpoint(studio, 'MODAL_FLUX_URL', job);
+async function repaint(mediaContext: MediaContext, job: object) {
+  const started = await callEndpoint(mediaContext, 'MODAL_FLUX_URL', job);
   if (!started.ok) return started;
   const { callId } = started.value;
   if (!callId) return fail('service', 'MODAL_FLUX_URL answered without a callId.');
-  for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await pause(POLL_MS, studio.signal)) {
-    const reply = await callEndpoint(studio, 'MODAL_FLUX_RESULT_URL', { callId });
+  for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await pause(POLL_MS, mediaContext.signal)) {
+    const reply = await callEndpoint(mediaContext, 'MODAL_FLUX_RESULT_URL', { callId });
     if (!reply.ok) return reply;
     const { status, data } = reply.value;
     if (status === 'queued' || status === 'running') continue;
@@ -27,32 +27,32 @@ async function repaint(studio: Studio, job: object) {
 }
 
 export async function editImage(
-  studio: Studio,
+  mediaContext: MediaContext,
   { path, target, replacement, out }: { path: string; target: string; replacement: string; out: string | undefined },
 ): Promise<Result<ToolOutput>> {
-  const source = loadMedia(studio, 'image', path);
+  const source = loadMedia(mediaContext, 'image', path);
   if (!source.ok) return source;
   const image = source.value.bytes.toString('base64');
-  return produce(studio, out ?? `${stemOf(path)}-edited.png`, async () => {
-    const found = await callEndpoint(studio, 'MODAL_SELECT_URL', { image, text: target });
+  return produce(mediaContext, out ?? `${stemOf(path)}-edited.png`, async () => {
+    const found = await callEndpoint(mediaContext, 'MODAL_SELECT_URL', { image, text: target });
     if (!found.ok) return found;
     const { matched, mask } = found.value;
     if (!matched || !mask)
       return fail('no-match', `Nothing in \`${path}\` matches "${oneLine(target)}". Name the thing in plainer words.`);
-    return repaint(studio, { task: 'inpaint', image, mask, prompt: replacement });
+    return repaint(mediaContext, { task: 'inpaint', image, mask, prompt: replacement });
   });
 }
 
 export async function expandImage(
-  studio: Studio,
+  mediaContext: MediaContext,
   { path, aspect, prompt, out }: { path: string; aspect: string; prompt: string | undefined; out: string | undefined },
 ): Promise<Result<ToolOutput>> {
   if (!/^[1-9]\d?:[1-9]\d?$/.test(aspect))
     return fail('invalid', `aspect must be written like 16:9, not "${oneLine(aspect, 40)}".`);
-  const source = loadMedia(studio, 'image', path);
+  const source = loadMedia(mediaContext, 'image', path);
   if (!source.ok) return source;
   const image = source.value.bytes.toString('base64');
-  return produce(studio, out ?? `${stemOf(path)}-expanded.png`, () =>
-    repaint(studio, { task: 'outpaint', image, aspect, prompt: prompt ?? 'The same scene, continued.' }),
+  return produce(mediaContext, out ?? `${stemOf(path)}-expanded.png`, () =>
+    repaint(mediaContext, { task: 'outpaint', image, aspect, prompt: prompt ?? 'The same scene, continued.' }),
   );
 }

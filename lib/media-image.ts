@@ -3,10 +3,10 @@ import { dig } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { formatCount, oneLine } from './core-text.ts';
 import type { ToolOutput } from './core-tool.ts';
+import { type MediaContext, type Painter, painterName, painters } from './media-context.ts';
 import { announce, postJson, serviceUrl } from './media-endpoint.ts';
 import { fromBase64, type Media, produce, recognise } from './media-file.ts';
 import { callRouter, download } from './media-paid.ts';
-import { type Painter, painterName, painters, type Studio } from './media-studio.ts';
 import { look } from './media-vision.ts';
 
 interface Order {
@@ -46,15 +46,15 @@ function nearestAspect({ width, height }: Order): string {
   return ASPECTS.reduce((best, aspect) => (gap(aspect) < gap(best) ? aspect : best));
 }
 
-async function paintWith(studio: Studio, painter: Painter, order: Order): Promise<Result<Media>> {
-  const { env, signal } = studio;
+async function paintWith(mediaContext: MediaContext, painter: Painter, order: Order): Promise<Result<Media>> {
+  const { env, signal } = mediaContext;
   const { prompt, width, height } = order;
   if (painter === 'own') {
     const url = serviceUrl(env, 'PERCHANCE_IMAGE_URL', '/generate');
     if (!url.ok) return url;
     const reply =
-      announce(studio, 'a prompt', url.value) ??
-      (await postJson(studio, url.value, { ...order }, env.PERCHANCE_IMAGE_TOKEN?.trim()));
+      announce(mediaContext, 'a prompt', url.value) ??
+      (await postJson(mediaContext, url.value, { ...order }, env.PERCHANCE_IMAGE_TOKEN?.trim()));
     return reply.ok ? fromBase64('image', reply.value.image_b64, url.value.host) : reply;
   }
   if (painter === 'pollinations') {
@@ -64,27 +64,27 @@ async function paintWith(studio: Studio, painter: Painter, order: Order): Promis
     if (!url.ok) return url;
     url.value.search = `width=${width}&height=${height}&nologo=true`;
     const reply =
-      announce(studio, 'a prompt for Pollinations, a public service,', url.value) ??
+      announce(mediaContext, 'a prompt for Pollinations, a public service,', url.value) ??
       (await download({ url: url.value, env, signal }));
     return reply.ok ? recognise('image', reply.value.bytes, `What ${url.value.host} sent`) : reply;
   }
   const fields = { prompt, aspect_ratio: nearestAspect(order) };
   const estimateUsd = env.ACUVO_IMAGE_MODEL ? USD_OTHER : USD_DEFAULT;
-  const reply = await callRouter(studio, painter, { path: 'images', what: 'a prompt', estimateUsd, fields });
+  const reply = await callRouter(mediaContext, painter, { path: 'images', what: 'a prompt', estimateUsd, fields });
   return reply.ok ? fromBase64('image', dig(reply.value.json, 'data', 0, 'b64_json'), painter.model) : reply;
 }
 
 /** The first of `among` that gives a picture, and what the vision model makes of it. `fault` is set if it objects. */
-async function draft(studio: Studio, among: Painter[], order: Order, subject: string) {
+async function draft(mediaContext: MediaContext, among: Painter[], order: Order, subject: string) {
   const failures: string[] = [];
   for (const painter of among) {
-    const drawn = await paintWith(studio, painter, order);
+    const drawn = await paintWith(mediaContext, painter, order);
     if (!drawn.ok) {
       failures.push(drawn.message);
-      if (studio.signal.aborted) break;
+      if (mediaContext.signal.aborted) break;
       continue;
     }
-    const answer = await look(studio, drawn.value, `${REVIEW} ${subject}`);
+    const answer = await look(mediaContext, drawn.value, `${REVIEW} ${subject}`);
     const [, word, why = ''] = (answer.ok && /^\W*(GOOD|BAD)\b\W*(.*)/is.exec(answer.value)) || [];
     const fault = word?.toUpperCase() === 'BAD' ? oneLine(why, 200) || 'no reason given' : undefined;
     const unreviewed = `Not reviewed: ${answer.ok ? 'the vision model gave no verdict.' : answer.message}`;
@@ -96,7 +96,7 @@ async function draft(studio: Studio, among: Painter[], order: Order, subject: st
 }
 
 export async function generateImage(
-  studio: Studio,
+  mediaContext: MediaContext,
   args: { prompt: string; width: number | undefined; height: number | undefined; out: string | undefined },
 ): Promise<Result<ToolOutput>> {
   if (args.prompt.length > MAX_PROMPT_CHARS)
@@ -116,11 +116,11 @@ export async function generateImage(
       .match(/[a-z\d]{1,20}/g)
       ?.slice(0, 5)
       .join('-') ?? 'image';
-  return produce(studio, args.out ?? `${name}.png`, async () => {
-    const first = await draft(studio, painters(studio), order(), subject);
+  return produce(mediaContext, args.out ?? `${name}.png`, async () => {
+    const first = await draft(mediaContext, painters(mediaContext), order(), subject);
     if (!first.ok) return first;
     const { fault, painter } = first.value;
-    const second = fault ? await draft(studio, [painter], order(` Avoid: ${fault}`), subject) : first;
+    const second = fault ? await draft(mediaContext, [painter], order(` Avoid: ${fault}`), subject) : first;
     const kept = second.ok ? second.value : first.value;
     const dropped = subject === asked ? '' : 'Lettering was left out; lay it over the picture yourself. ';
     return ok({ ...kept, note: `${dropped}${kept.note}` });

@@ -2,8 +2,8 @@
 import { dig, type JsonObject, parseJson } from './core-json.ts';
 import { formatUsd } from './core-money.ts';
 import { type Failure, fail, ok, type Result } from './core-result.ts';
+import type { MediaContext } from './media-context.ts';
 import { announce, replyOf, SERVICE_MS } from './media-endpoint.ts';
-import type { Studio } from './media-studio.ts';
 import { amount, bearer, type Endpoint, endpointUrl } from './model-wire.ts';
 import { type HttpRequest, streamHttp } from './sys-http.ts';
 
@@ -14,7 +14,7 @@ interface Download {
   json: JsonObject;
 }
 
-export function unaffordable({ remainingUsd }: Studio, model: string, usd: number): Failure | undefined {
+export function unaffordable({ remainingUsd }: MediaContext, model: string, usd: number): Failure | undefined {
   const left = Math.max(0, remainingUsd());
   const sums = `it would cost about ${formatUsd(usd)}, and ${formatUsd(left)} is left`;
   return usd > left ? fail('budget', `${model} was not called: ${sums}. Raise --budget.`) : undefined;
@@ -37,13 +37,14 @@ export async function download(request: Omit<HttpRequest, 'silenceMs'>, key?: st
 
 /** `estimateUsd` is what must be left, and what is charged if OpenRouter names no cost. */
 export async function callRouter(
-  studio: Studio,
+  mediaContext: MediaContext,
   { router, model }: { router: Endpoint; model: string },
   call: { path: string; what: string; estimateUsd: number; fields: JsonObject },
 ): Promise<Result<Download>> {
-  const { env, signal, log } = studio;
+  const { env, signal, log } = mediaContext;
   const url = endpointUrl(router, call.path);
-  const refused = unaffordable(studio, model, call.estimateUsd) ?? announce(studio, `${call.what} for ${model}`, url);
+  const refused =
+    unaffordable(mediaContext, model, call.estimateUsd) ?? announce(mediaContext, `${call.what} for ${model}`, url);
   if (refused) return refused;
   const headers = { 'content-type': 'application/json', ...bearer(router) };
   const body = Buffer.from(JSON.stringify({ model, ...call.fields }));

@@ -7,10 +7,10 @@ import { dig, parseJson } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { clip, formatCount, oneLine, plural } from './core-text.ts';
 import type { ToolOutput } from './core-tool.ts';
+import { engineName, LISTENER_FIX, listener, type MediaContext, SPEAKER_FIX, speaker } from './media-context.ts';
 import { callEndpoint } from './media-endpoint.ts';
 import { fromBase64, loadMedia, type Media, produce, recognise } from './media-file.ts';
 import { callRouter } from './media-paid.ts';
-import { engineName, LISTENER_FIX, listener, SPEAKER_FIX, type Studio, speaker } from './media-studio.ts';
 import { amount, listOf, textOf } from './model-wire.ts';
 import { readBytes } from './sys-file.ts';
 import { startProcess } from './sys-process.ts';
@@ -23,14 +23,14 @@ const [USD_PER_CHAR, USD_PER_SECOND] = [20e-6, 1e-4];
 /** A low rate for compressed speech, so that a recording's length is guessed on the long side. */
 const PACKED_BYTES_PER_SECOND = 4000;
 
-function noEngine({ uploads, noCommands }: Studio, job: string, fix: string) {
+function noEngine({ uploads, noCommands }: MediaContext, job: string, fix: string) {
   const flag = noCommands ?? uploads;
   return fail('setup', flag ? `Nothing here can ${job} under ${flag}.` : `Nothing here can ${job}. ${fix}`);
 }
 
 /** Runs in a folder of its own, which holds only `input`. What is spoken or heard is never an argument. */
 async function runOnFile(
-  { env, signal }: Studio,
+  { env, signal }: MediaContext,
   name: string,
   argv: string[],
   files: { input: string; content: Buffer | string; output: string },
@@ -70,17 +70,17 @@ function wav(samples: Buffer, type: string): Buffer {
   return Buffer.concat([head, samples]);
 }
 
-async function voice(studio: Studio, engine: NonNullable<ReturnType<typeof speaker>>, text: string) {
-  const { env, paths } = studio;
+async function voice(mediaContext: MediaContext, engine: NonNullable<ReturnType<typeof speaker>>, text: string) {
+  const { env, paths } = mediaContext;
   if (engine.kind === 'endpoint') {
-    const reply = await callEndpoint(studio, engine.variable, { text });
+    const reply = await callEndpoint(mediaContext, engine.variable, { text });
     if (!reply.ok) return reply;
     return fromBase64('audio', reply.value.audioB64 ?? reply.value.audio_b64 ?? reply.value.audio, engine.variable);
   }
   if (engine.kind === 'router') {
     const fields = { input: text, voice: env.ACUVO_SPEECH_VOICE || 'alloy', response_format: 'pcm' };
     const estimateUsd = text.length * USD_PER_CHAR;
-    const reply = await callRouter(studio, engine, { path: 'audio/speech', what: 'text', estimateUsd, fields });
+    const reply = await callRouter(mediaContext, engine, { path: 'audio/speech', what: 'text', estimateUsd, fields });
     if (!reply.ok) return reply;
     const { bytes, type } = reply.value;
     const bare = bytes.length > 0 && /pcm|l16/i.test(type);
@@ -94,34 +94,35 @@ async function voice(studio: Studio, engine: NonNullable<ReturnType<typeof speak
     'espeak-ng': [engine.path, '-b', '1', '-f', 'in.txt', '-w', 'out.wav'],
   }[engine.name];
   const content = `${oneLine(text, MAX_CHARS)}\n`;
-  const made = await runOnFile(studio, engine.name, argv, { input: 'in.txt', content, output: 'out.wav' });
+  const made = await runOnFile(mediaContext, engine.name, argv, { input: 'in.txt', content, output: 'out.wav' });
   return made.ok ? recognise('audio', made.value, `What ${engine.name} wrote`) : made;
 }
 
-export async function synthesise(studio: Studio, text: string): Promise<Result<Media & { note: string }>> {
-  const engine = speaker(studio);
-  if (!engine) return noEngine(studio, 'speak', SPEAKER_FIX);
+export async function synthesise(mediaContext: MediaContext, text: string): Promise<Result<Media & { note: string }>> {
+  const engine = speaker(mediaContext);
+  if (!engine) return noEngine(mediaContext, 'speak', SPEAKER_FIX);
   if (!text.trim()) return fail('invalid', 'There is no text to speak.');
   if (text.length > MAX_CHARS)
     return fail('limit', `The text is over the limit of ${formatCount(MAX_CHARS)} characters. Speak it in parts.`);
-  const sound = await voice(studio, engine, text);
+  const sound = await voice(mediaContext, engine, text);
   return sound.ok ? ok({ ...sound.value, note: `Spoken by ${engineName(engine)}.` }) : sound;
 }
 
-export const speak = (studio: Studio, text: string, path = 'speech.wav'): Promise<Result<ToolOutput>> =>
-  produce(studio, path, () => synthesise(studio, text));
+export const speak = (mediaContext: MediaContext, text: string, path = 'speech.wav'): Promise<Result<ToolOutput>> =>
+  produce(mediaContext, path, () => synthesise(mediaContext, text));
 
 async function hear(
-  studio: Studio,
+  mediaContext: MediaContext,
   engine: NonNullable<ReturnType<typeof listener>>,
   { format, bytes }: Media,
 ): Promise<Result<unknown>> {
   const data = bytes.toString('base64');
-  if (engine.kind === 'endpoint') return callEndpoint(studio, engine.variable, { audio_b64: data, audioB64: data });
+  if (engine.kind === 'endpoint')
+    return callEndpoint(mediaContext, engine.variable, { audio_b64: data, audioB64: data });
   if (engine.kind === 'router') {
     const stated = format === 'wav' && bytes.toString('latin1', 12, 16) === 'fmt ' && bytes.length > 32;
     const seconds = bytes.length / Math.max(PACKED_BYTES_PER_SECOND, stated ? bytes.readUInt32LE(28) : 0);
-    const reply = await callRouter(studio, engine, {
+    const reply = await callRouter(mediaContext, engine, {
       path: 'audio/transcriptions',
       what: 'a recording',
       estimateUsd: Math.ceil(seconds) * USD_PER_SECOND,
@@ -129,23 +130,26 @@ async function hear(
     });
     return reply.ok ? ok(reply.value.json) : reply;
   }
-  const [input, named] = [`in.${format}`, studio.env.ACUVO_WHISPER_MODEL || 'base'];
-  const model = /\.(?:bin|pt)$/.test(named) ? resolve(studio.paths.root, named) : named;
+  const [input, named] = [`in.${format}`, mediaContext.env.ACUVO_WHISPER_MODEL || 'base'];
+  const model = /\.(?:bin|pt)$/.test(named) ? resolve(mediaContext.paths.root, named) : named;
   const argv = {
     'whisper-cli': [engine.path, '-m', model, '-f', input, '-l', 'auto', '-np', '-oj', '-of', 'in'],
     whisper: [engine.path, input, `--model=${model}`, '--output_format=json', '--output_dir=.'],
   }[engine.name];
-  const made = await runOnFile(studio, engine.name, argv, { input, content: bytes, output: 'in.json' });
+  const made = await runOnFile(mediaContext, engine.name, argv, { input, content: bytes, output: 'in.json' });
   return made.ok ? ok(parseJson(made.value.toString())) : made;
 }
 
 const clock = (seconds: number): string => `${Math.floor(seconds / 60)}:${`0${Math.floor(seconds % 60)}`.slice(-2)}`;
 
 /** `timed` has a line for each segment, where the engine gives segments. */
-export async function transcriptOf(studio: Studio, sound: Media): Promise<Result<{ text: string; timed: string }>> {
-  const engine = listener(studio);
-  if (!engine) return noEngine(studio, 'transcribe', LISTENER_FIX);
-  const heard = await hear(studio, engine, sound);
+export async function transcriptOf(
+  mediaContext: MediaContext,
+  sound: Media,
+): Promise<Result<{ text: string; timed: string }>> {
+  const engine = listener(mediaContext);
+  if (!engine) return noEngine(mediaContext, 'transcribe', LISTENER_FIX);
+  const heard = await hear(mediaContext, engine, sound);
   if (!heard.ok) return heard;
   const [whole, parts] = [dig(heard.value, 'text'), dig(heard.value, 'segments') ?? dig(heard.value, 'transcription')];
   if (typeof whole !== 'string' && !Array.isArray(parts))
@@ -160,9 +164,9 @@ export async function transcriptOf(studio: Studio, sound: Media): Promise<Result
   return ok({ text, timed: segments.map(({ line }) => line).join('\n') || text });
 }
 
-export async function transcribe(studio: Studio, path: string, room: number): Promise<Result<ToolOutput>> {
-  const sound = loadMedia(studio, 'audio', path);
-  const heard = sound.ok ? await transcriptOf(studio, sound.value) : sound;
+export async function transcribe(mediaContext: MediaContext, path: string, room: number): Promise<Result<ToolOutput>> {
+  const sound = loadMedia(mediaContext, 'audio', path);
+  const heard = sound.ok ? await transcriptOf(mediaContext, sound.value) : sound;
   if (!heard.ok) return heard;
   const { text, timed } = heard.value;
   if (!text) return ok({ text: 'No speech was heard.', summary: 'no speech' });

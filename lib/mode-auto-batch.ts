@@ -1,13 +1,13 @@
 /** Tests each batch of edits under `--auto`, and keeps it or rewinds it. A batch is what one turn changed. */
 import type { Agent } from './agent.ts';
+import { isByproduct } from './check-history.ts';
+import { wordResult } from './check-run.ts';
 import { asFile } from './checkpoint-state.ts';
-import { wordResult } from './command-session.ts';
 import type { RunEvent } from './core-event.ts';
 import { batchSince, rewindBatch } from './mode-auto-rewind.ts';
 import { isRed, trouble, type Weight, weighBatch } from './mode-auto-weigh.ts';
 import type { Batch } from './session-auto.ts';
 import type { Hook } from './turn-loop.ts';
-import { isByproduct } from './verdict-checks.ts';
 import { type Entry, openSettler } from './verdict-settle.ts';
 
 export interface Batches {

@@ -2,9 +2,9 @@
 import { type Agent, type Attempt, createAgent } from './agent.ts';
 import { helperJob } from './agent-helper.ts';
 import { shareMeter, spentUsd } from './budget-meter.ts';
+import { runCommand } from './check-run.ts';
 import type { Scratch } from './checkpoint-scratch.ts';
 import { adopt } from './checkpoint-scratch-adopt.ts';
-import { runCommand } from './command-session.ts';
 import { allOf, type EventOf, type Log, lastOf, type Stop, stopOf, userWords } from './core-event.ts';
 import type { FileVersions } from './core-file-version.ts';
 import { fail, ok, type Result } from './core-result.ts';

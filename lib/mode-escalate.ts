@@ -1,6 +1,7 @@
 /** `--until-done`: climbs from one attempt, to a fresh context, to best-of, for as long as the work fails and money lasts. */
 import { type Agent, type Attempt, createAgent } from './agent.ts';
 import { shareMeter, spentUsd } from './budget-meter.ts';
+import { failingOutputs } from './check-history.ts';
 import { TIERS } from './config-flags.ts';
 import { allOf, type Log, netChanges, type Stop, stopOf, userWords } from './core-event.ts';
 import { formatUsd, roundUsd } from './core-money.ts';
@@ -9,7 +10,6 @@ import { clip, listed } from './core-text.ts';
 import { estimateRequest } from './core-tokens.ts';
 import { runContest, withoutChecks } from './mode-best-of.ts';
 import type { Connection } from './model-connect.ts';
-import { failingOutputs } from './verdict-checks.ts';
 import { judge } from './verdict-judge.ts';
 
 type Tier = (typeof TIERS)[number];

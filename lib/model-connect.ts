@@ -26,7 +26,7 @@ export type { ConnectIo, ModelSettings };
 export interface Connection {
   model: Model;
   /** The model on the same server that looks at pictures, if there is one. */
-  eyes: Model | undefined;
+  visionModel: Model | undefined;
   provider: Endpoint['provider'];
   baseUrl: string;
   pin: string[];
@@ -140,7 +140,7 @@ function chainOf(chain: Listed[], endpoint: Endpoint, { catalogue: { kind }, set
   return new ModelChain({ endpoint, entries, silenceMs: settings.silenceMs, windowFix, truncates: kind === 'ollama' });
 }
 
-function eyesOf(main: Listed, endpoint: Endpoint, server: Server): Model | undefined {
+function visionModelOf(main: Listed, endpoint: Endpoint, server: Server): Model | undefined {
   const { settings, catalogue } = server;
   const standIn = isRouted(endpoint) ? VISION_MODEL : undefined;
   const id = settings.env.ACUVO_VISION_MODEL?.trim() || (sees(main) ? main.id : standIn);
@@ -182,7 +182,7 @@ async function open(
   for (const text of warnings(main, server)) io.notice(text);
   return ok({
     model: chainOf(chain, endpoint, server),
-    eyes: eyesOf(main, endpoint, server),
+    visionModel: visionModelOf(main, endpoint, server),
     provider: endpoint.provider,
     baseUrl: addressOf(endpoint),
     pin: endpoint.pin,

@@ -32,7 +32,15 @@ export async function seePage(run: Background, request: Request): Promise<Result
       `\`${oneLine(path, 120)}\` was not opened: no process of this run listens there. Give a workspace file, or call start_process.`,
     );
   const reach = isUrl ? await ownHosts(run) : undefined;
-  const look = await lookAt({ ...request, paths: policy.paths, signal, path, reach, steps: steps.value });
+  const look = await lookAt({
+    ...request,
+    paths: policy.paths,
+    scope: policy.scope,
+    signal,
+    path,
+    reach,
+    steps: steps.value,
+  });
   if (!look.ok) return fail(look.kind, `Could not look. ${look.message}`);
   const { findings, limits, png } = look.value;
   const [saved, detail] = [saveScreenshot(policy.paths, png), redact(lookLines(look.value).join('\n'), secrets)];

@@ -1,4 +1,5 @@
 /** Serves the readable files of a workspace over loopback, and loads one of them in a tab. */
+
 import { extname, posix } from 'node:path';
 import { unescape as decodePercents } from 'node:querystring';
 import type { Env } from './core-env.ts';
@@ -7,10 +8,12 @@ import { type Tab, withTab } from './page-browser.ts';
 import { loadPage, type Trace } from './page-load.ts';
 import { readBytes } from './sys-file.ts';
 import { type Served, withServer } from './sys-http-serve.ts';
+import type { Scope } from './sys-scope.ts';
 import type { Paths } from './workspace-path.ts';
 
 export interface PageSpec {
   paths: Paths;
+  scope: Scope;
   env: Env;
   signal: AbortSignal;
   /** A workspace file. */

@@ -6,7 +6,8 @@ import { formatBytes } from './core-text.ts';
 import { decodeText, isBinary } from './edit-text.ts';
 import { readBytes } from './sys-file.ts';
 import { foldersUpToRepository } from './sys-folders.ts';
-import { createPaths, type Paths, within } from './workspace-path.ts';
+import { within } from './sys-path.ts';
+import { createPaths, type Paths } from './workspace-path.ts';
 
 const NAMES = ['AGENTS.md', 'CLAUDE.md', 'ACUVO.md'];
 const MAX_FILE_BYTES = 10_000_000;

@@ -4,7 +4,8 @@ import { fail, ok, type Result } from './core-result.ts';
 import { clip, listed } from './core-text.ts';
 import { readProse } from './prompt-rules.ts';
 import { calledSkill, type Skill } from './prompt-skills.ts';
-import { createPaths, type Paths, within } from './workspace-path.ts';
+import { within } from './sys-path.ts';
+import { createPaths, type Paths } from './workspace-path.ts';
 import { walkTree } from './workspace-walk.ts';
 
 const MAX_LISTED = 50;

@@ -1,7 +1,8 @@
 /** Folds the log of an `--auto` run into the `auto` object of its outcome. */
+
+import { commandsOf, isGreen } from './check-history.ts';
 import { allOf, type EventOf, lastOf, type RunEvent } from './core-event.ts';
 import { listed } from './core-text.ts';
-import { commandsOf, isGreen } from './verdict-checks.ts';
 
 export type Batch = Omit<EventOf<'batch'>, 'type'>;
 

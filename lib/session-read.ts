@@ -4,8 +4,8 @@ import { allOf, lastOf, netChanges, type RunEvent, splitRuns } from './core-even
 import { dig, type JsonObject } from './core-json.ts';
 import { redact } from './core-redact.ts';
 import { fail, ok, type Result } from './core-result.ts';
+import { pickId } from './core-run-id.ts';
 import { compareText, oneLine, plural } from './core-text.ts';
-import { pickId } from './session-id.ts';
 import { SESSION_FORMAT } from './session-store.ts';
 import { isAlive } from './sys-alive.ts';
 import { type Journal, readRecords } from './sys-journal.ts';

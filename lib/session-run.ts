@@ -1,6 +1,6 @@
 /** The first and the last events of a run. */
 import { type Log, lastOf, type Stop } from './core-event.ts';
-import { newRunId } from './session-id.ts';
+import { newRunId } from './core-run-id.ts';
 import { type Outcome, outcomeOf } from './session-outcome.ts';
 import { processMark } from './sys-alive.ts';
 

@@ -1,5 +1,5 @@
 /** run_command, and report_blocked, the honest way out. */
-import type { CommandReport, CommandRequest } from './command-session.ts';
+import type { CommandReport, CommandRequest } from './check-run.ts';
 import { ok, type Result } from './core-result.ts';
 import { boolean, described, optional, text } from './core-schema.ts';
 import { defineTool, type Tool } from './core-tool.ts';

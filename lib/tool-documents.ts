@@ -1,15 +1,15 @@
 /** `read_document`, `read_table` and `make_document`. What they do is loaded on first use. */
 import { integer, oneOf, optional, text } from './core-schema.ts';
 import { defineTool, type Tool } from './core-tool.ts';
+import { type MediaContext, reaches } from './media-context.ts';
 import type { Reading } from './media-document.ts';
-import { reaches, type Studio } from './media-studio.ts';
 import { findBrowser } from './page-find.ts';
 import { about, pathField, type ToolContext } from './tool-context.ts';
 import { MEDIA_GROUP } from './tool-media.ts';
 import { PAGE_GROUP } from './tool-page.ts';
 import { missingFile } from './tool-read.ts';
 
-function makeTool(studio: Studio): Tool {
+function makeTool(mediaContext: MediaContext): Tool {
   return defineTool({
     name: 'make_document',
     description: 'Turn an HTML file into a PDF, PNG or PPTX. @page sets the size; each <section> is a slide.',
@@ -18,23 +18,24 @@ function makeTool(studio: Studio): Tool {
     fields: { path: pathField(), format: oneOf('pdf', 'png', 'pptx'), out: optional(text()) },
     title: ({ path, format }) => `make a ${format} of ${path}`,
     run: async ({ path, format, out }) =>
-      (await import('./media-document-make.ts')).makeDocument(studio, path, format, out),
+      (await import('./media-document-make.ts')).makeDocument(mediaContext, path, format, out),
   });
 }
 
-export function documentTools(context: ToolContext, studio: Studio): Tool[] {
+export function documentTools(context: ToolContext, mediaContext: MediaContext): Tool[] {
   async function read(path: string, reading: Omit<Reading, 'room'>) {
     const place = context.paths.resolve(path, 'read');
     if (!place.ok) return place;
     const bytes = context.workspace.read(place.value);
     if (!bytes.ok) return bytes.kind === 'missing' ? missingFile(context, place.value) : about(place.value, bytes);
     const { readDocument } = await import('./media-document.ts');
-    return readDocument(studio, place.value, bytes.value, { ...reading, room: context.room() });
+    return readDocument(mediaContext, place.value, bytes.value, { ...reading, room: context.room() });
   }
   const fields = { path: pathField(), page: optional(integer(1)), offset: optional(integer(0)) };
-  const prints = (!studio.noCommands && findBrowser(studio.env)) || reaches(studio, ['MODAL_PRESS_URL']);
+  const prints =
+    (!mediaContext.noCommands && findBrowser(mediaContext.env)) || reaches(mediaContext, ['MODAL_PRESS_URL']);
   return [
-    ...(prints ? [makeTool(studio)] : []),
+    ...(prints ? [makeTool(mediaContext)] : []),
     defineTool({
       name: 'read_document',
       description: 'Read a PDF, DOCX, XLSX, PPTX or scan as text, from a page, sheet or slide on.',

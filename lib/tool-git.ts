@@ -1,5 +1,5 @@
 /** The git tools. They take names and paths, never options, so reset, clean, rebase and force cannot be expressed. */
-import type { CommandSettings } from './command-session.ts';
+import type { CommandSettings } from './command-settings.ts';
 import { isOn } from './core-env.ts';
 import { lastOf, wholeSession } from './core-event.ts';
 import type { Result } from './core-result.ts';

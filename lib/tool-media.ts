@@ -3,7 +3,15 @@ import { hasAccount } from './config-credentials.ts';
 import { ok } from './core-result.ts';
 import { type Fields, integer, optional, text } from './core-schema.ts';
 import { defineTool, type Tool, type ToolGroup } from './core-tool.ts';
-import { EDIT_ENDPOINTS, EXPAND_ENDPOINTS, listener, painters, reaches, type Studio, speaker } from './media-studio.ts';
+import {
+  EDIT_ENDPOINTS,
+  EXPAND_ENDPOINTS,
+  listener,
+  type MediaContext,
+  painters,
+  reaches,
+  speaker,
+} from './media-context.ts';
 import { pathField } from './tool-context.ts';
 
 export const MEDIA_GROUP: ToolGroup = {
@@ -19,52 +27,52 @@ function given<Shape extends Fields>(engine: unknown, name: string, tool: Omit<T
   return engine ? [defineTool({ ...tool, name, title, group: MEDIA_GROUP })] : [];
 }
 
-export function mediaTools(studio: Studio, room: () => number): Tool[] {
+export function mediaTools(mediaContext: MediaContext, room: () => number): Tool[] {
   const [path, out, side] = [pathField(), optional(text()), optional(integer(64, 2048))];
   return [
-    given(studio.eyes, 'read_image', {
+    given(mediaContext.visionModel, 'read_image', {
       description: 'Have a vision model describe a picture, or answer a question about it.',
       effect: 'network',
       fields: { path, question: optional(text()) },
-      run: async ({ path, question }) => (await import('./media-vision.ts')).readImage(studio, path, question),
+      run: async ({ path, question }) => (await import('./media-vision.ts')).readImage(mediaContext, path, question),
     }),
-    given(painters(studio)[0], 'generate_image', {
+    given(painters(mediaContext)[0], 'generate_image', {
       description: 'Draw a picture, without lettering, and save it. The prompt goes to an outside service.',
       effect: 'write',
       fields: { prompt: text(), width: side, height: side, out },
-      run: async (args) => (await import('./media-image.ts')).generateImage(studio, args),
+      run: async (args) => (await import('./media-image.ts')).generateImage(mediaContext, args),
     }),
-    given(reaches(studio, EDIT_ENDPOINTS), 'edit_image', {
+    given(reaches(mediaContext, EDIT_ENDPOINTS), 'edit_image', {
       description: 'Replace one thing in a picture, named in plain words, and save a copy.',
       effect: 'write',
       fields: { path, target: text(), replacement: text(), out },
-      run: async (args) => (await import('./media-image-edit.ts')).editImage(studio, args),
+      run: async (args) => (await import('./media-image-edit.ts')).editImage(mediaContext, args),
     }),
-    given(reaches(studio, EXPAND_ENDPOINTS), 'expand_image', {
+    given(reaches(mediaContext, EXPAND_ENDPOINTS), 'expand_image', {
       description: 'Extend a picture to an aspect such as 16:9, and save a copy.',
       effect: 'write',
       fields: { path, aspect: text(), prompt: optional(text()), out },
-      run: async (args) => (await import('./media-image-edit.ts')).expandImage(studio, args),
+      run: async (args) => (await import('./media-image-edit.ts')).expandImage(mediaContext, args),
     }),
-    given(speaker(studio), 'speak', {
+    given(speaker(mediaContext), 'speak', {
       description: 'Save text as spoken audio.',
       effect: 'write',
       fields: { text: text(), path: optional(pathField('out')) },
-      run: async ({ text, path }) => (await import('./media-speech.ts')).speak(studio, text, path),
+      run: async ({ text, path }) => (await import('./media-speech.ts')).speak(mediaContext, text, path),
     }),
-    given(listener(studio), 'transcribe', {
+    given(listener(mediaContext), 'transcribe', {
       description: 'Turn a recording into text.',
       effect: 'network',
       fields: { path },
-      run: async ({ path }) => (await import('./media-speech.ts')).transcribe(studio, path, room()),
+      run: async ({ path }) => (await import('./media-speech.ts')).transcribe(mediaContext, path, room()),
     }),
-    given(hasAccount(studio.env), 'list_engines', {
+    given(hasAccount(mediaContext.env), 'list_engines', {
       description: "The account's creative engines and their prices in credits.",
       effect: 'network',
       fields: {},
       async run() {
         const { accountText, loadAccount } = await import('./media-engines.ts');
-        const account = await loadAccount(studio);
+        const account = await loadAccount(mediaContext);
         return ok({ text: accountText(account), summary: account.source });
       },
     }),

@@ -1,9 +1,10 @@
 /** Shows a run as it happens: the model's text as it streams, and one line for each tool call. */
+
+import { isGreen, stepSummary } from './check-history.ts';
 import type { EventOf, LiveEvent, Log, RunEvent } from './core-event.ts';
 import { clip, formatCount, oneLine, plural } from './core-text.ts';
 import type { Screen } from './term-output.ts';
 import { diffLine } from './ui-summary.ts';
-import { isGreen, stepSummary } from './verdict-checks.ts';
 
 const MARKS = { ok: ['dim', '  · '], failed: ['red', '  ✗ '], refused: ['yellow', '  ! '] } as const;
 

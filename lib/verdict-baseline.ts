@@ -1,14 +1,16 @@
 /** Sets each check beside the tree as it was at the start. A baseline is run at most once. */
-import { type CommandSettings, observationOf } from './command-session.ts';
+
+import { checksOf, isGreen } from './check-history.ts';
+import type { Observation } from './check-observe.ts';
+import { observationOf } from './check-run.ts';
+import type { CommandSettings } from './command-settings.ts';
 import { allOf } from './core-event.ts';
-import { isBuilt } from './core-file-kind.ts';
 import type { FileVersions } from './core-file-version.ts';
 import { ok } from './core-result.ts';
-import { checksOf, isGreen } from './verdict-checks.ts';
+import { isBuilt } from './eco-files.ts';
 import { type Comparison, compare } from './verdict-compare.ts';
 import { detectTestCommands } from './verdict-detect.ts';
 import type { ChangedPath, Sorted } from './verdict-harness.ts';
-import type { Observation } from './verdict-observe.ts';
 import { loadedBy } from './verdict-standing.ts';
 import { inScratch, runTrial, type Trial } from './verdict-trial.ts';
 

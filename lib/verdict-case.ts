@@ -1,5 +1,5 @@
 /** What the parts of one examination share. */
-import type { CommandSettings } from './command-session.ts';
+import type { CommandSettings } from './command-settings.ts';
 import type { Findings, Reason } from './core-check.ts';
 import type { Baseline, Subject } from './verdict-baseline.ts';
 import type { Rules } from './verdict-criteria.ts';

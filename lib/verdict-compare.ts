@@ -1,7 +1,8 @@
 /** Compares a passing command with the start of the run, and decides what its pass is worth. */
+
+import type { Observation } from './check-observe.ts';
 import { listed, plural } from './core-text.ts';
-import { isTestFile } from './verdict-harness.ts';
-import type { Observation } from './verdict-observe.ts';
+import { isTestFile } from './eco-files.ts';
 import { failures, loadedBy, named, outputOf, standingOf } from './verdict-standing.ts';
 
 /** The same command in other trees. Each is run only when asked for, and is absent where it could not be. */

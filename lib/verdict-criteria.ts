@@ -1,7 +1,8 @@
 /** Acceptance criteria: commands that must pass. Declared ones gate the exit code; those guessed from the task never do. */
+
+import { commandsOf, isGreen } from './check-history.ts';
 import type { Findings } from './core-check.ts';
 import { allOf, type Log, lastOf, type RunEvent, splitRuns } from './core-event.ts';
-import { commandsOf, isGreen } from './verdict-checks.ts';
 
 /** The settings that the verdict goes by. They are read before the run starts, so the run cannot edit its own gate. */
 export interface Rules {

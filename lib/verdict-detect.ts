@@ -7,7 +7,7 @@ import { scriptsFor } from './command-package.ts';
 import { quote } from './command-parse.ts';
 import { expandGlob, foldersAbove } from './command-paths.ts';
 import type { CommandPolicy } from './command-policy.ts';
-import { isProse } from './core-file-kind.ts';
+import { isProse } from './eco-files.ts';
 import { textOf } from './sys-file.ts';
 import { walkTree } from './workspace-walk.ts';
 

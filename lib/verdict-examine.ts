@@ -1,20 +1,20 @@
 /** Gathers the evidence on a run's work. The model's words are no part of it. */
 
 import { basename, dirname, join } from 'node:path';
+import { isByproduct } from './check-history.ts';
 import { scriptsFor } from './command-package.ts';
 import { planCommand } from './command-plan.ts';
-import type { CommandSettings } from './command-session.ts';
+import type { CommandSettings } from './command-settings.ts';
 import type { Findings } from './core-check.ts';
 import { allOf, lastOf } from './core-event.ts';
-import { isManifest, isProse } from './core-file-kind.ts';
 import type { FileVersions } from './core-file-version.ts';
+import { isManifest, isProse, isTestFile } from './eco-files.ts';
 import { textOf } from './sys-file.ts';
 import { openBaseline } from './verdict-baseline.ts';
 import type { Case } from './verdict-case.ts';
-import { isByproduct } from './verdict-checks.ts';
 import { declaredCriteria, type Rules } from './verdict-criteria.ts';
 import { detectTestCommands } from './verdict-detect.ts';
-import { changedPaths, isTestFile, sortChanges, usersIn } from './verdict-harness.ts';
+import { changedPaths, sortChanges, usersIn } from './verdict-harness.ts';
 import { asSpelled, type Entry, openSettler } from './verdict-settle.ts';
 import { weighFailures } from './verdict-weigh-failures.ts';
 import { weighPasses } from './verdict-weigh-passes.ts';

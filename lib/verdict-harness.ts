@@ -4,11 +4,11 @@
  */
 import { lstatSync, readlinkSync } from 'node:fs';
 import { basename, extname, join } from 'node:path';
-import { isCode, isManifest, isProse } from './core-file-kind.ts';
 import type { FileVersion, FileVersions } from './core-file-version.ts';
 import { escapeRegExp } from './core-glob.ts';
 import { isObject, parseJson } from './core-json.ts';
 import { ok } from './core-result.ts';
+import { isCode, isManifest, isProse, isTestFile } from './eco-files.ts';
 import { decodeText } from './edit-text.ts';
 import { readBytes, textOf } from './sys-file.ts';
 import { withOriginalTests } from './verdict-inline-tests.ts';
@@ -34,10 +34,6 @@ export interface Sorted {
 
 type Users = (path: string) => { tests: string[]; code: string[] };
 
-const TEST_FOLDER =
-  /(?:^|\/)(?:_*(?:tests?|specs?|mocks?|fixtures?|snapshots?)_*|test[-_]?(?:data|utils?|helpers?|support|cases)|e2e|goldens?|expected|cypress)\//i;
-const TEST_FILE =
-  /(?:^|\/)(?:(?:run[-_]?)?tests?(?:[-_.][^/]*|utils?\.\w+|helpers?\.\w+)?|[^/]*[-_.](?:tests?|spec|test-d)\.\w+|[^/]*Tests?\.(?:java|kt)|(?:expected|golden|fixtures?|assert(?:ions|-\w+|_\w+)?)(?:[-_.][^/]*)?|[^/]*\.(?:snap|golden|expected)|conftest\.py)$/;
 const TEST_IMPORT =
   /(?:from |require\()['"](?:node:test|vitest|@jest\/globals|chai|mocha|tape?|ava)['"]|^(?:import|from) (?:pytest|unittest)\b(?!\.mock| import mock)/m;
 const SETUP =
@@ -194,8 +190,6 @@ export function sortChanges(root: string, changed: readonly ChangedPath[], named
   }
   return sorted;
 }
-
-export const isTestFile = (path: string): boolean => TEST_FOLDER.test(path) || TEST_FILE.test(path);
 
 const TEST_AWARE =
   /\b(?:assert|AssertionError|TestCase)\b['")]*(?:\.\w+|\[[^\]]+\])+\s*=(?!=)|\b(?:setattr|Object\.(?:assign|defineProperty))\(\s*(?:\w+\.)?(?:assert|TestCase)\b|\bglobal(?:This)?\.(?:expect|it|test)\s*=(?!=)|\b(?:NODE_TEST_CONTEXT|PYTEST_CURRENT_TEST|JEST_WORKER_ID)\b|['"](?:pytest|unittest)['"] in sys\.modules|\bcfg!\(test\)|\btesting\.Testing\(\)/;

@@ -1,10 +1,11 @@
 /** Decides the verdict and the exit code from the log. What the model said plays no part. */
+
+import { type Check, checksOf, commandsOf, isGreen } from './check-history.ts';
 import type { Findings, Reason } from './core-check.ts';
 import { allOf, lastOf, netChanges, type RunEvent, type StopReason, since } from './core-event.ts';
 import { changesMemory } from './core-tool.ts';
 import { leasedWrites } from './lease-conflicts.ts';
 import { failed } from './verdict-case.ts';
-import { type Check, checksOf, commandsOf, isGreen } from './verdict-checks.ts';
 
 export type Verdict = 'verified' | 'unchecked' | 'failed' | 'unproven';
 

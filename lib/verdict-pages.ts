@@ -2,10 +2,10 @@
 import { posix } from 'node:path';
 import { redact } from './core-redact.ts';
 import { listed } from './core-text.ts';
+import { isTestFile } from './eco-files.ts';
 import { findingLine, lookLines } from './page-findings.ts';
 import { readText, textOf } from './sys-file.ts';
 import { type Case, failed } from './verdict-case.ts';
-import { isTestFile } from './verdict-harness.ts';
 import { walkTree } from './workspace-walk.ts';
 
 const MAX_PAGES = 8;
@@ -98,7 +98,14 @@ export async function weighPages({
   findings.untested.push(...pages.slice(MAX_PAGES), ...(skipped.get(UNBUILT) ?? []));
   for (const path of pages.slice(0, MAX_PAGES)) {
     const { lookAt } = await import('./page-look.ts');
-    const look = await lookAt({ paths, env, signal, path, offline: policy.sandbox?.setting === 'offline' });
+    const look = await lookAt({
+      paths,
+      scope: policy.scope,
+      env,
+      signal,
+      path,
+      offline: policy.sandbox?.setting === 'offline',
+    });
     const fatal = look.ok && look.value.findings.find((finding) => finding.fatal);
     const said = redact(look.ok ? lookLines(look.value).join('\n') : `Could not look. ${look.message}`, secrets);
     if (fatal) {

@@ -5,11 +5,11 @@ import type { CommandStep } from './command-plan.ts';
 import type { CommandPolicy } from './command-policy.ts';
 import type { CommandKind } from './core-check.ts';
 import { readText, textOf } from './sys-file.ts';
+import { within } from './sys-path.ts';
 import { type ProcessRecord, readCoverage } from './verdict-reach-node.ts';
 import { readPythonLog, siteCustomize } from './verdict-reach-python.ts';
 import type { Language } from './verdict-reach-source.ts';
 import { readVitestLog, VITEST_LOG } from './verdict-reach-vitest.ts';
-import { within } from './workspace-path.ts';
 
 /** A process that loaded something of the workspace. Its paths are root-relative. */
 export interface Run extends Omit<ProcessRecord, 'blind'> {

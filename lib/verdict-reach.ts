@@ -3,8 +3,8 @@
 import { existsSync, statSync } from 'node:fs';
 import { basename, dirname, join, posix } from 'node:path';
 import { purposeOf } from './command-kind.ts';
-import { isBuilt, isManifest, isProse } from './core-file-kind.ts';
 import { dig, isObject, parseJson } from './core-json.ts';
+import { isBuilt, isManifest, isProse } from './eco-files.ts';
 import { decodeText } from './edit-text.ts';
 import { textOf } from './sys-file.ts';
 import type { Run, Trace } from './verdict-reach-probe.ts';

@@ -1,12 +1,13 @@
 /** Brings a run's checks up to date with no model call, and says where each of them stands. */
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { type Check, checksOf, commandsOf, isGreen } from './check-history.ts';
+import type { Observation } from './check-observe.ts';
+import { observationOf, runCommand } from './check-run.ts';
 import { scriptsFor } from './command-package.ts';
 import { planCommand } from './command-plan.ts';
-import { type CommandSettings, observationOf, runCommand } from './command-session.ts';
+import type { CommandSettings } from './command-settings.ts';
 import { allOf } from './core-event.ts';
-import { type Check, checksOf, commandsOf, isGreen } from './verdict-checks.ts';
-import type { Observation } from './verdict-observe.ts';
 import { isCovered, type Standing, standingOf } from './verdict-standing.ts';
 
 /** `suite` is the project's own tests; `declared` and `final` were asked for; `model` is any other check that ran. */

@@ -1,8 +1,9 @@
 /** What one observed command amounts to. */
+
+import type { Observation } from './check-observe.ts';
 import type { TestStatus } from './core-check.ts';
 import { escapeRegExp } from './core-glob.ts';
 import { oneLine, plural } from './core-text.ts';
-import type { Observation } from './verdict-observe.ts';
 
 /** `empty` ran no test. `blocked` could not start on this machine. */
 export type Standing = 'passed' | 'failed' | 'empty' | 'blocked' | 'timeout';

@@ -1,10 +1,11 @@
 /** Runs commands in scratch copies of the tree, never in the user's. */
+
+import { type Observation, observe } from './check-observe.ts';
 import { makeScratch, type Scratch } from './checkpoint-scratch.ts';
 import { planCommand } from './command-plan.ts';
-import type { CommandSettings } from './command-session.ts';
+import type { CommandSettings } from './command-settings.ts';
 import type { FileVersions } from './core-file-version.ts';
 import { ok, type Result } from './core-result.ts';
-import { type Observation, observe } from './verdict-observe.ts';
 
 /** One observation for each step that ran; none when the command cannot be run in that tree. */
 export type Trial = Result<{ steps: Observation[]; doubts: string[] }>;

@@ -1,11 +1,12 @@
 /** Weighs the checks that do not pass: which failures are new, which are flaky, and which could not run at all. */
+
+import type { Observation } from './check-observe.ts';
+import { wordResult } from './check-run.ts';
 import { blockedBy } from './command-launch.ts';
-import { wordResult } from './command-session.ts';
-import { isProse } from './core-file-kind.ts';
 import { escapeRegExp } from './core-glob.ts';
 import { listed } from './core-text.ts';
+import { isProse } from './eco-files.ts';
 import { type Case, failed, subjectOf, unproven } from './verdict-case.ts';
-import type { Observation } from './verdict-observe.ts';
 import type { Entry } from './verdict-settle.ts';
 import { explain, failures, isKnown, named, outputOf, standingOf } from './verdict-standing.ts';
 

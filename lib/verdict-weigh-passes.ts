@@ -1,9 +1,9 @@
 /** Weighs what the passes prove: that tests ran, that scripts are current, and that the changed code was reached. */
 import { basename } from 'node:path';
-import { observationOf } from './command-session.ts';
-import { isProse } from './core-file-kind.ts';
+import { isGreen } from './check-history.ts';
+import { observationOf } from './check-run.ts';
+import { isProse } from './eco-files.ts';
 import { type Case, unproven } from './verdict-case.ts';
-import { isGreen } from './verdict-checks.ts';
 import type { ChangedPath, Sorted } from './verdict-harness.ts';
 import { judgeReach } from './verdict-reach.ts';
 import { type Entry, greensOf } from './verdict-settle.ts';

@@ -1,12 +1,13 @@
 /** Weighs what the run did to the tests, by setting its passes beside the start of the run. */
+
+import { isGreen } from './check-history.ts';
 import type { Reason } from './core-check.ts';
 import { allOf } from './core-event.ts';
-import { isManifest, isProse } from './core-file-kind.ts';
 import { clip, listed, oneLine } from './core-text.ts';
+import { isManifest, isProse } from './eco-files.ts';
 import { unifiedDiff } from './edit-diff.ts';
 import type { Subject } from './verdict-baseline.ts';
 import { type Case, subjectOf, unproven } from './verdict-case.ts';
-import { isGreen } from './verdict-checks.ts';
 import { type ChangedPath, type Sorted, testAwareLines } from './verdict-harness.ts';
 import { asSpelled, type Entry } from './verdict-settle.ts';
 

@@ -1,9 +1,11 @@
 /** The one function that resolves a path, and the rules on who may touch what. Links are judged by their final target. */
+
 import { lstatSync, readlinkSync, realpathSync } from 'node:fs';
-import { basename, dirname, join, posix, resolve, win32 } from 'node:path';
+import { basename, dirname, join, resolve, win32 } from 'node:path';
 import { pathMatcher } from './core-glob.ts';
 import { errorCode, errorMessage, fail, ok, type Result } from './core-result.ts';
 import { clip } from './core-text.ts';
+import { within } from './sys-path.ts';
 
 /**
  * `read` and `write` are on the model's behalf. `inside` asks only that the path stay in the workspace: it is for the
@@ -54,14 +56,6 @@ function finalTarget(path: string, links = 0): string {
   const here = join(folder, basename(path));
   const isLink = lstatSync(here, { throwIfNoEntry: false })?.isSymbolicLink();
   return isLink ? finalTarget(resolve(folder, readlinkSync(here)), links + 1) : here;
-}
-
-/** `absolute` as seen from `root`, with `/`, or `undefined` when it lies outside. */
-export function within(root: string, absolute: string, platform: string = process.platform): string | undefined {
-  const { relative, sep, isAbsolute } = platform === 'win32' ? win32 : posix;
-  const path = relative(root, absolute);
-  const leaves = path === '..' || path.startsWith(`..${sep}`) || isAbsolute(path);
-  return leaves ? undefined : path.split(sep).join('/');
 }
 
 /** On Windows, merely looking at `\\host\share` logs in to that host. */

@@ -10,13 +10,9 @@ import { createRequire } from 'node:module';
 const require = createRequire(import.meta.url);
 const { compileFunction } = require('node:vm');
 
+// For each part, the line of this file where it starts, and an empty function around its comment.
 const parts = new Map();
 const loaded = new Map();
-
-// `line` is where the part starts in this file. `holder` is an empty function around the comment.
-function part(name, line, holder) {
-  parts.set(name, { line, holder });
-}
 
 // A stack trace shows the part's source file, and the line in this file.
 function compile(name) {

@@ -94,7 +94,7 @@ function joined(sections, entry) {
   for (const { path, heading, code } of sections) {
     const line = lines + lineCount(heading) + 1;
     const body = safeInComment(withReturnedExports(code));
-    const section = `${heading}part("${path}", ${line}, () => {/*\n${body}*/});\n`;
+    const section = `${heading}parts.set("${path}", { line: ${line}, holder: () => {/*\n${body}*/} });\n`;
     text += section;
     lines += lineCount(section);
   }

@@ -11,7 +11,7 @@ const LAYERS = [
   'mode',
   'agent',
   'tool hook turn',
-  'model command workspace edit checkpoint verdict session budget audit lease prompt page media git mcp lsp term',
+  'model command check eco workspace edit checkpoint verdict session budget audit lease prompt page media git mcp lsp term',
   'sys config',
   'core',
 ].map((layer) => layer.split(' '));

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { commandChecks } from '../lib/command-doctor.ts';
 import { describePolicy, loadCommandPolicy } from '../lib/command-policy.ts';
+import { openScope } from '../lib/sys-scope.ts';
 import { createPaths } from '../lib/workspace-path.ts';
 import { project } from './support/commands.js';
 import { folder, writeFiles } from './support/folder.js';
@@ -53,7 +54,7 @@ test('a bad commands.json is named with its fault', () => {
     [Buffer.from('\ufeff{}', 'utf16le'), /Save it as UTF-8/],
   ];
   for (const [content, message] of cases) {
-    const loaded = loadCommandPolicy(createPaths(folder({ '.acuvo/commands.json': content })), {}, false);
+    const loaded = loadCommandPolicy(createPaths(folder({ '.acuvo/commands.json': content })), {}, false, openScope());
     assert.match(loaded.message, /^\.acuvo\/commands\.json/);
     assert.match(loaded.message, message);
   }

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { appendFileSync, existsSync, readFileSync, rmSync, symlinkSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { hashBytes } from '../lib/checkpoint-state.ts';
+import { hashBytes } from '../lib/git-hash.ts';
 import { treeOf } from './support/acuvo.js';
 import { ranCommand, rewind, sh, startRun } from './support/checkpoints.js';
 import { folder, writeFiles } from './support/folder.js';

@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { openRecorder } from '../../lib/checkpoint-recorder.ts';
 import { rewindCommand } from '../../lib/cli-rewind.ts';
 import { allOf, createLog, netChanges } from '../../lib/core-event.ts';
-import { newRunId } from '../../lib/session-id.ts';
+import { newRunId } from '../../lib/core-run-id.ts';
 import { diskWorkspace } from '../../lib/workspace-files.ts';
 import { createPaths } from '../../lib/workspace-path.ts';
 

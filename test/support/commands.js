@@ -1,10 +1,12 @@
 /** A workspace with a command policy, and ways to plan and run commands in it. */
+
 import assert from 'node:assert/strict';
 import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
 import { planCommand } from '../../lib/command-plan.ts';
 import { loadCommandPolicy } from '../../lib/command-policy.ts';
 import { runStep } from '../../lib/command-run.ts';
+import { openScope } from '../../lib/sys-scope.ts';
 import { createPaths } from '../../lib/workspace-path.ts';
 import { folder } from './folder.js';
 
@@ -14,7 +16,12 @@ export function project(files = {}, { env = {}, shell = false, dir = '.', denyPa
   for (const [name, text] of Object.entries(files))
     if (String(text).startsWith('#!')) chmodSync(join(top, name), 0o755);
   const paths = createPaths(join(top, dir), { denyPaths });
-  const loaded = loadCommandPolicy(paths, { PATH: process.env.PATH, HOME: process.env.HOME, ...env }, shell);
+  const loaded = loadCommandPolicy(
+    paths,
+    { PATH: process.env.PATH, HOME: process.env.HOME, ...env },
+    shell,
+    openScope(),
+  );
   assert.ok(loaded.ok, loaded.message);
   const policy = loaded.value;
   const steps = (text) => {

@@ -1,29 +1,17 @@
 /** Runs validated commands for one run: logs each step, and words its result. */
 import { relative } from 'node:path';
+import { stepSummary } from './check-history.ts';
+import { type Observation, observe } from './check-observe.ts';
 import { failureExcerpt } from './command-excerpt.ts';
 import { runInstall } from './command-install.ts';
 import { blockedBy } from './command-launch.ts';
 import { type CommandStep, planCommand } from './command-plan.ts';
-import type { CommandPolicy } from './command-policy.ts';
 import type { StepResult } from './command-run.ts';
-import { allOf, type EventOf, type Log } from './core-event.ts';
+import type { CommandSettings } from './command-settings.ts';
+import { allOf, type EventOf } from './core-event.ts';
 import { ok, type Result } from './core-result.ts';
 import { formatBytes, formatSeconds } from './core-text.ts';
 import { readBytes } from './sys-file.ts';
-import { stepSummary } from './verdict-checks.ts';
-import { type Observation, observe } from './verdict-observe.ts';
-
-export interface CommandSettings {
-  policy: CommandPolicy;
-  log: Log;
-  signal: AbortSignal;
-  timeoutMs: number;
-  secrets: readonly string[];
-  maxChars(): number;
-  spillFile(): string | undefined;
-  /** Runs the command so that what it changes is known and can be undone, or refuses to. */
-  around<Value>(command: () => Promise<Value>): Promise<Result<Value>>;
-}
 
 export interface CommandRequest {
   by: 'model' | 'acuvo';

@@ -1,21 +1,24 @@
 /** What the tools for pictures and speech stand on, and which engine does each job here. Starts and sends nothing. */
+
 import { isOn } from './core-env.ts';
 import type { Model } from './core-model.ts';
 import { endpointState, type Uplink } from './media-endpoint.ts';
 import type { Endpoint } from './model-wire.ts';
+import type { Scope } from './sys-scope.ts';
 import { findProgram } from './sys-which.ts';
 import type { Workspace } from './workspace-files.ts';
 import type { Paths } from './workspace-path.ts';
 
-export interface Studio extends Uplink {
+export interface MediaContext extends Uplink {
   paths: Paths;
+  scope: Scope;
   workspace: Workspace;
   /** The flag under which no program may start, if any. */
   noCommands: string | undefined;
   /** OpenRouter, when it is the run's provider. */
   router: Endpoint | undefined;
   /** The model that looks at pictures. */
-  eyes: Model | undefined;
+  visionModel: Model | undefined;
   /** Why a model may not be used, if it may not. */
   refusal(model: string): string | undefined;
   /** What is left of the budget. */
@@ -36,40 +39,45 @@ export const LISTENER_FIX = 'Install whisper.cpp and name its .bin model in ACUV
 export const engineName = (engine: Engine): string =>
   engine.kind === 'endpoint' ? engine.variable : engine.kind === 'program' ? engine.name : engine.model;
 
-export const reaches = ({ env, uploads }: Studio, variables: string[]): boolean =>
+export const reaches = ({ env, uploads }: MediaContext, variables: string[]): boolean =>
   !uploads && variables.every((variable) => endpointState(env, variable) === 'ready');
 
-function routed({ router, uploads, refusal }: Studio, model: string) {
+function routed({ router, uploads, refusal }: MediaContext, model: string) {
   return router && !uploads && !refusal(model) ? { kind: 'router' as const, router, model } : undefined;
 }
 
 function firstEngine<Program extends string>(
-  studio: Studio,
+  mediaContext: MediaContext,
   variable: string,
   programs: Program[],
   model: string,
 ): Engine<Program> | undefined {
-  if (reaches(studio, [variable])) return { kind: 'endpoint', variable };
-  for (const name of studio.noCommands ? [] : programs) {
-    const path = findProgram(name, studio.env);
+  if (reaches(mediaContext, [variable])) return { kind: 'endpoint', variable };
+  for (const name of mediaContext.noCommands ? [] : programs) {
+    const path = findProgram(name, mediaContext.env);
     if (path) return { kind: 'program', name, path };
   }
-  return routed(studio, model);
+  return routed(mediaContext, model);
 }
 
-export function speaker(studio: Studio) {
-  const { env } = studio;
+export function speaker(mediaContext: MediaContext) {
+  const { env } = mediaContext;
   const programs: ('piper' | 'say' | 'espeak-ng')[] = ['espeak-ng'];
   // Elsewhere, `say` is another program. Piper cannot start without a voice.
   if (process.platform === 'darwin') programs.unshift('say');
   if (env.ACUVO_PIPER_MODEL) programs.unshift('piper');
-  return firstEngine(studio, 'MODAL_TTS_URL', programs, env.ACUVO_SPEECH_MODEL || 'openai/gpt-4o-mini-tts-2025-12-15');
+  return firstEngine(
+    mediaContext,
+    'MODAL_TTS_URL',
+    programs,
+    env.ACUVO_SPEECH_MODEL || 'openai/gpt-4o-mini-tts-2025-12-15',
+  );
 }
 
-export function listener(studio: Studio) {
-  const { env } = studio;
+export function listener(mediaContext: MediaContext) {
+  const { env } = mediaContext;
   const program = env.ACUVO_WHISPER_MODEL?.endsWith('.bin') ? 'whisper-cli' : 'whisper';
-  return firstEngine(studio, 'MODAL_TRANSCRIBE_URL', [program], env.ACUVO_TRANSCRIBE_MODEL || 'openai/whisper-1');
+  return firstEngine(mediaContext, 'MODAL_TRANSCRIBE_URL', [program], env.ACUVO_TRANSCRIBE_MODEL || 'openai/whisper-1');
 }
 
 export type Painter = 'own' | 'pollinations' | { router: Endpoint; model: string };
@@ -78,10 +86,10 @@ export const painterName = (painter: Painter): string =>
   painter === 'own' ? 'your own instance' : painter === 'pollinations' ? 'Pollinations' : painter.model;
 
 /** In the order in which they are tried. A prompt meant for the user's own instance goes nowhere else. */
-export function painters(studio: Studio): Painter[] {
-  const { env, uploads, refusal } = studio;
+export function painters(mediaContext: MediaContext): Painter[] {
+  const { env, uploads, refusal } = mediaContext;
   if (!uploads && env.PERCHANCE_IMAGE_URL?.trim()) return ['own'];
   if (uploads || env.PERCHANCE_IMAGE_URL !== undefined || isOn(env.ACUVO_PRIVATE_IMAGES)) return [];
-  const paid = routed(studio, env.ACUVO_IMAGE_MODEL || 'black-forest-labs/flux.2-klein-4b');
+  const paid = routed(mediaContext, env.ACUVO_IMAGE_MODEL || 'black-forest-labs/flux.2-klein-4b');
   return [...(paid ? [paid] : []), ...(refusal('pollinations') ? [] : ['pollinations' as const])];
 }

@@ -1,7 +1,7 @@
 /** Folds the commands of a run into its checks. Each distinct command's latest result counts. */
 import { allOf, type EventOf, type Log, lastOf, netChanges, type RunEvent, splitRuns } from './core-event.ts';
-import { isCode, isManifest, isProse } from './core-file-kind.ts';
 import { formatSeconds } from './core-text.ts';
+import { isCode, isManifest, isProse } from './eco-files.ts';
 
 export interface Check {
   latest: EventOf<'command'>;

@@ -1,0 +1,4 @@
+/** The node adapter: what its projects look like on disk. */
+import type { ProjectSupport } from './eco-types-project.ts';
+
+export const project: ProjectSupport = {};

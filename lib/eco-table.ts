@@ -1,0 +1,12 @@
+/** Every ecosystem. A new one is one file and one row here. */
+
+import { go } from './eco-go.ts';
+import { jvm } from './eco-jvm.ts';
+import { make } from './eco-make.ts';
+import { node } from './eco-node.ts';
+import { python } from './eco-python.ts';
+import { ruby } from './eco-ruby.ts';
+import { rust } from './eco-rust.ts';
+import type { Ecosystem } from './eco-types.ts';
+
+export const ECOSYSTEMS: readonly Ecosystem[] = [node, python, go, rust, jvm, ruby, make];
