@@ -10,6 +10,8 @@ const TEST_FOLDER =
 const TEST_FILE =
   /(?:^|\/)(?:(?:run[-_]?)?tests?(?:[-_.][^/]*|utils?\.\w+|helpers?\.\w+)?|[^/]*[-_.](?:tests?|spec|test-d)\.\w+|[^/]*Tests?\.(?:java|kt)|(?:expected|golden|fixtures?|assert(?:ions|-\w+|_\w+)?)(?:[-_.][^/]*)?|[^/]*\.(?:snap|golden|expected)|conftest\.py)$/;
 
+/** Judges the last part of the path alone: a helper in a folder of tests does not count. */
+export const isTestFileName = (path: string): boolean => TEST_FILE.test(path);
 export const isTestFile = (path: string): boolean => TEST_FOLDER.test(path) || TEST_FILE.test(path);
 export const isCode = (path: string): boolean => CODE.test(path);
 export const isProse = (path: string): boolean => PROSE.test(path);
