@@ -7,26 +7,49 @@ import { existsSync, linkSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { dig, parseJson } from './core-json.ts';
 import { errorCode } from './core-result.ts';
-import { type Held, holdingOf, take, uniqueName } from './lease-lock.ts';
-import { stageFile, textOf, writeAtomic } from './sys-file.ts';
+import { type Held, holdingOf, takeLock } from './lease-lock.ts';
+import { stageFile, textOf, uniqueName, writeAtomic } from './sys-file.ts';
 
 const FORMAT = 1;
+/** A task that has failed this often is not claimed again. */
 export const MAX_FAILURES = 3;
 
 export interface Claimed {
   id: number;
   task: string;
+  /** The lock on the task. */
   held: Held;
-  /** `false` if the claim had been taken over. */
+  /** A `returned` task is open again, with no failure counted. `false` if the claim had been taken over. */
   end(as: 'done' | 'failed' | 'returned'): boolean;
 }
 
+export interface BoardTask {
+  id: number;
+  task: string;
+  state: 'open' | 'claimed' | 'done' | 'failed';
+  /** Who finished it, or is working on it. */
+  holder: string | null;
+  /** A claim that has lapsed counts as one. */
+  failures: number;
+}
+
+/** What the names beside a task say of it. */
+interface Progress {
+  done: boolean;
+  failures: number;
+}
+
 /** Each task by its id, oldest first. */
-function survey(board: string): Map<number, { done: boolean; failures: number }> {
-  const names = (existsSync(board) ? readdirSync(board) : []).map((name) => name.split(/[.-]/));
-  const ids = names.flatMap(([id = '', kind]) => (kind === 'json' && /^[1-9]\d*$/.test(id) ? [Number(id)] : []));
-  const tasks = new Map(ids.sort((a, b) => a - b).map((id) => [id, { done: false, failures: 0 }]));
-  for (const [id, kind] of names) {
+function readProgress(board: string): Map<number, Progress> {
+  const names = existsSync(board) ? readdirSync(board) : [];
+  const entries = names.map((name) => {
+    const [id = '', kind] = name.split(/[.-]/);
+    return { id, kind };
+  });
+  const ids = entries.filter(({ id, kind }) => kind === 'json' && /^[1-9]\d*$/.test(id)).map(({ id }) => Number(id));
+  ids.sort((a, b) => a - b);
+  const tasks = new Map(ids.map((id) => [id, { done: false, failures: 0 }]));
+  for (const { id, kind } of entries) {
     const task = tasks.get(Number(id));
     if (task && kind === 'done') task.done = true;
     if (task && kind === 'failed') task.failures++;
@@ -34,27 +57,40 @@ function survey(board: string): Map<number, { done: boolean; failures: number }>
   return tasks;
 }
 
+function isOpen(progress: Progress | undefined): boolean {
+  return progress !== undefined && !progress.done && progress.failures < MAX_FAILURES;
+}
+
 function textOfTask(board: string, id: number): string {
   const record = parseJson(textOf(join(board, `${id}.json`)));
-  const [v, task] = [dig(record, 'v'), dig(record, 'task')];
-  if (Number(v) > FORMAT)
-    throw new Error(`${id}.json is in format ${v}, and this version reads ${FORMAT}. Update Acuvo Code`);
+  const format = dig(record, 'v');
+  const task = dig(record, 'task');
+  if (Number(format) > FORMAT)
+    throw new Error(`${id}.json is in format ${format}, and this version reads ${FORMAT}. Update Acuvo Code`);
   if (typeof task !== 'string') throw new Error(`${id}.json holds no task. Delete that file`);
   return task;
 }
 
-export function listTasks(board: string) {
-  return [...survey(board)].map(([id, { done, failures }]) => {
-    const claim = done ? undefined : holdingOf(join(board, `${id}.claim`));
-    const working = claim?.state === 'held' ? claim.holder : null;
-    const finisher = done ? dig(parseJson(textOf(join(board, `${id}.done`))), 'holder') : null;
-    const failed = failures + (claim && !working ? 1 : 0);
-    const state = done ? 'done' : working ? 'claimed' : failed >= MAX_FAILURES ? 'failed' : 'open';
-    const holder = typeof finisher === 'string' ? finisher : working;
-    return { id, task: textOfTask(board, id), state, holder, failures: failed };
-  });
+function statusOf(board: string, id: number, progress: Progress): Omit<BoardTask, 'id' | 'task'> {
+  if (progress.done) {
+    const holder = dig(parseJson(textOf(join(board, `${id}.done`))), 'holder');
+    return { state: 'done', holder: typeof holder === 'string' ? holder : null, failures: progress.failures };
+  }
+  const claim = holdingOf(join(board, `${id}.claim`));
+  if (claim?.state === 'held') return { state: 'claimed', holder: claim.holder, failures: progress.failures };
+  const failures = progress.failures + (claim ? 1 : 0);
+  return { state: failures >= MAX_FAILURES ? 'failed' : 'open', holder: null, failures };
 }
 
+export function listTasks(board: string): BoardTask[] {
+  return [...readProgress(board)].map(([id, progress]) => ({
+    id,
+    task: textOfTask(board, id),
+    ...statusOf(board, id, progress),
+  }));
+}
+
+/** Gives the new task's id. */
 export function addTask(board: string, task: string): number {
   const record = JSON.stringify({ v: FORMAT, task, at: new Date().toISOString() });
   const staged = stageFile(join(board, 'new'), record, { durable: true });
@@ -76,22 +112,22 @@ export function addTask(board: string, task: string): number {
 
 /** `false` if there is no such task. */
 export function markDone(board: string, id: number, holder: string | undefined): boolean {
-  const task = survey(board).get(id);
+  const task = readProgress(board).get(id);
   if (task && !task.done) writeAtomic(join(board, `${id}.done`), JSON.stringify({ v: FORMAT, holder }));
   return task !== undefined;
 }
 
 /** Claims the oldest open task that is not in `passOver`. A claim that has lapsed counts as a failure of its task. */
 export function claimTask(board: string, holder: string, passOver: ReadonlySet<number>): Claimed | undefined {
-  const isOpen = (task?: { done: boolean; failures: number }) => task && !task.done && task.failures < MAX_FAILURES;
-  for (const [id, before] of survey(board)) {
-    if (!isOpen(before) || passOver.has(id)) continue;
-    const [task, failedAs] = [textOfTask(board, id), join(board, `${id}.failed-`)];
-    const held = take(join(board, `${id}.claim`), { holder }, failedAs);
+  for (const [id, progress] of readProgress(board)) {
+    if (!isOpen(progress) || passOver.has(id)) continue;
+    const task = textOfTask(board, id);
+    const failedPrefix = join(board, `${id}.failed-`);
+    const held = takeLock(join(board, `${id}.claim`), { holder }, failedPrefix);
     if ('holder' in held) continue;
-    const names = { done: join(board, `${id}.done`), failed: failedAs + uniqueName(), returned: undefined };
+    const keepAs = { done: join(board, `${id}.done`), failed: failedPrefix + uniqueName(), returned: undefined };
     // Asked again under the lock: it may have been finished since the first look.
-    if (isOpen(survey(board).get(id))) return { id, task, held, end: (as) => held.release(names[as]) };
+    if (isOpen(readProgress(board).get(id))) return { id, task, held, end: (as) => held.release(keepAs[as]) };
     held.release();
   }
   return undefined;

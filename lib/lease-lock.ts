@@ -6,45 +6,55 @@
  */
 import { lstatSync, mkdirSync, renameSync, rmdirSync, rmSync, unlinkSync, utimesSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { isObject, parseJson } from './core-json.ts';
+import { isObject, type JsonObject, parseJson } from './core-json.ts';
 import { attempt, errorCode } from './core-result.ts';
 import { isAlive, processMark, processPlace } from './sys-alive.ts';
-import { namesIn, readText, TEMP_PREFIX } from './sys-file.ts';
+import { atExit } from './sys-exit.ts';
+import { namesIn, readText, TEMP_PREFIX, uniqueName } from './sys-file.ts';
 
 const FORMAT = 1;
 const HEARTBEAT_MS = 5000;
-const TIME_MS = 60_000;
+/** A holding lasts this long after its last heartbeat, and then for a grace period. */
+const LIFETIME_MS = 60_000;
 const GRACE_MS = 30_000;
-const ENDING = '.holding';
+const RECORD_SUFFIX = '.holding';
+/** How often to try for a lock that others keep taking and releasing. */
 const MAX_TRIES = 20;
 
+/** What the taker of a lock says of itself. */
 export interface Claim {
+  /** The name that others are shown. */
   holder: string;
-  /** Of a lease: the path, the run, and whether that run's writes are in a checkpoint. */
+  /** Of a lease: the path that it covers. */
   path?: string;
+  /** Of a lease: the id of the run that holds it. */
   run?: string;
+  /** Of a lease: whether that run's writes are in a checkpoint. */
   journaled?: boolean;
 }
 
+/** A lock as anyone can read it from the disk. */
 export interface Holding extends Claim {
+  /** The record's absolute path. */
   file: string;
+  /** When it was taken, as an ISO time. */
   since: string;
+  /** When it was last renewed, as an ISO time. */
   heartbeat: string;
+  /** It has lapsed if its process is `dead`, or has been `silent` for too long. */
   state: 'held' | 'dead' | 'silent';
 }
 
+/** A lock that we hold. It renews itself until it is released, and is released if the process exits first. */
 export interface Held {
-  /** Renews it. `false` once it has been taken over. */
+  /** Renews it now. `false` once it has been taken over. */
   beat(): boolean;
   /** With `keepAs`, the same step leaves the record under that name. `false` if it was no longer ours. */
   release(keepAs?: string): boolean;
 }
 
-const all = new Set<Held>();
-let heart: NodeJS.Timeout | undefined;
-
-/** `false` if the file that `work` needs has gone. */
-function whileThere(work: () => void): boolean {
+/** Does `work`, and gives `false` if the file that it needs has gone. */
+function unlessGone(work: () => void): boolean {
   try {
     work();
     return true;
@@ -54,66 +64,82 @@ function whileThere(work: () => void): boolean {
   }
 }
 
-function end(file: string, keepAs: string | undefined): boolean {
-  const ended = whileThere(() => (keepAs ? renameSync(file, keepAs) : unlinkSync(file)));
+function removeRecord(file: string, keepAs: string | undefined): boolean {
+  const removed = unlessGone(() => {
+    if (keepAs) renameSync(file, keepAs);
+    else unlinkSync(file);
+  });
   attempt(() => rmdirSync(dirname(file)));
-  return ended;
+  return removed;
+}
+
+function stateOf(record: JsonObject, heartbeatMs: number): Holding['state'] {
+  // A record is whole before it is in place, so a torn one is left from a power cut.
+  if (typeof record.holder !== 'string') return 'dead';
+  if (record.place === processPlace() && !isAlive(String(record.process))) return 'dead';
+  return Date.now() - heartbeatMs > LIFETIME_MS + GRACE_MS ? 'silent' : 'held';
 }
 
 /** Throws for a record that cannot be read or is of a newer format. */
 export function holdingOf(lock: string): Holding | undefined {
   if (!lstatSync(lock, { throwIfNoEntry: false })?.isDirectory()) return undefined;
-  const name = namesIn(lock).find((each) => each.endsWith(ENDING));
+  const name = namesIn(lock).find((each) => each.endsWith(RECORD_SUFFIX));
   if (!name) return undefined;
   const file = join(lock, name);
-  const [text, stats] = [readText(file), lstatSync(file, { throwIfNoEntry: false })];
+  const text = readText(file);
+  const stats = lstatSync(file, { throwIfNoEntry: false });
   if (!stats || (!text.ok && text.kind === 'missing')) return undefined;
   if (!text.ok) throw new Error(`${basename(lock)} ${text.message}`);
   const parsed = parseJson(text.value);
-  const { v, holder, path, run, journaled, since, process: mark, place } = isObject(parsed) ? parsed : ({} as never);
-  if (Number(v) > FORMAT)
-    throw new Error(`${basename(lock)} is in format ${v}, and this version reads ${FORMAT}. Update Acuvo Code`);
-  // A record is whole before it is in place, so a torn one is left from a power cut.
-  const dead = typeof holder !== 'string' || (place === processPlace() && !isAlive(String(mark)));
+  const record = isObject(parsed) ? parsed : {};
+  if (Number(record.v) > FORMAT)
+    throw new Error(`${basename(lock)} is in format ${record.v}, and this version reads ${FORMAT}. Update Acuvo Code`);
+  const { path, run, journaled } = record as Partial<Claim>;
   return {
-    ...({ path, run, journaled } as Partial<Claim>),
-    holder: String(holder ?? 'unknown'),
+    path,
+    run,
+    journaled,
+    holder: String(record.holder ?? 'unknown'),
     file,
-    since: String(since),
+    since: String(record.since),
     heartbeat: stats.mtime.toISOString(),
-    state: dead ? 'dead' : Date.now() - stats.mtimeMs > TIME_MS + GRACE_MS ? 'silent' : 'held',
+    state: stateOf(record, stats.mtimeMs),
   };
 }
 
-/** The holding, if it stands. One that has lapsed is ended, and with `lapsedAs` kept under a name that starts so. */
-export function standing(lock: string, lapsedAs?: string): Holding | undefined {
+/**
+ * Frees the lock if its holding has lapsed, and otherwise gives that holding. With `lapsedPrefix`, the lapsed record is
+ * kept under a name that starts so.
+ */
+export function clearIfLapsed(lock: string, lapsedPrefix?: string): Holding | undefined {
   const holding = holdingOf(lock);
   if (!holding || holding.state === 'held') return holding;
-  end(holding.file, lapsedAs && lapsedAs + basename(holding.file, ENDING));
+  const keepAs = lapsedPrefix ? lapsedPrefix + basename(holding.file, RECORD_SUFFIX) : undefined;
+  removeRecord(holding.file, keepAs);
   return undefined;
 }
 
 function hold(file: string): Held {
-  if (!heart) {
-    heart = setInterval(() => all.forEach((held) => void attempt(held.beat)), HEARTBEAT_MS).unref();
-    process.on('exit', () => all.forEach((held) => void attempt(held.release)));
+  const heartbeat = setInterval(() => attempt(beat), HEARTBEAT_MS).unref();
+  const withdrawFromExit = atExit(release);
+
+  function beat(): boolean {
+    const now = new Date();
+    return unlessGone(() => utimesSync(file, now, now));
   }
-  const held: Held = {
-    beat: () => whileThere(() => utimesSync(file, new Date(), new Date())),
-    release(keepAs) {
-      all.delete(held);
-      return end(file, keepAs);
-    },
-  };
-  all.add(held);
-  return held;
+
+  function release(keepAs?: string): boolean {
+    clearInterval(heartbeat);
+    withdrawFromExit();
+    return removeRecord(file, keepAs);
+  }
+
+  return { beat, release };
 }
 
-export const uniqueName = (): string => `${process.pid}-${Math.random().toString(36).slice(2)}`;
-
-/** Gives the lock, or whoever has it. Throws what the system throws. */
-export function take(lock: string, claim: Claim, lapsedAs?: string): Held | Holding {
-  const name = uniqueName() + ENDING;
+/** Gives the lock, or whoever has it. `lapsedPrefix` is as for `clearIfLapsed`. Throws what the system throws. */
+export function takeLock(lock: string, claim: Claim, lapsedPrefix?: string): Held | Holding {
+  const name = uniqueName() + RECORD_SUFFIX;
   const record = {
     v: FORMAT,
     ...claim,
@@ -122,7 +148,7 @@ export function take(lock: string, claim: Claim, lapsedAs?: string): Held | Hold
     place: processPlace(),
   };
   for (let tries = 1; ; tries++) {
-    const other = standing(lock, lapsedAs);
+    const other = clearIfLapsed(lock, lapsedPrefix);
     if (other) return other;
     const staged = join(dirname(lock), TEMP_PREFIX + uniqueName());
     try {
@@ -132,7 +158,8 @@ export function take(lock: string, claim: Claim, lapsedAs?: string): Held | Hold
       return hold(join(lock, name));
     } catch (error) {
       rmSync(staged, { recursive: true, force: true });
-      if (tries === MAX_TRIES || !['ENOTEMPTY', 'EEXIST'].includes(errorCode(error) ?? '')) throw error;
+      const takenMeanwhile = errorCode(error) === 'ENOTEMPTY' || errorCode(error) === 'EEXIST';
+      if (!takenMeanwhile || tries === MAX_TRIES) throw error;
     }
   }
 }

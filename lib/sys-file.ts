@@ -76,7 +76,13 @@ export function ioFailure(verb: string, error: unknown): Failure<'io'> {
   return fail('io', `could not be ${verb}: ${cause}`);
 }
 
+/** Starts the name of whatever is being written and is not yet in place. */
 export const TEMP_PREFIX = '.acuvo-tmp-';
+
+/** Part of a file's name that no other writer will choose. */
+export function uniqueName(): string {
+  return `${process.pid}-${Math.random().toString(36).slice(2)}`;
+}
 
 export interface WriteOptions {
   /** Defaults to the mode of the file being replaced. */
@@ -87,7 +93,7 @@ export interface WriteOptions {
 
 /** Writes the future content of `path` beside it, and returns the name to rename from. Throws what the system throws. */
 export function stageFile(path: string, content: Uint8Array | string, options: WriteOptions = {}): string {
-  const staged = join(dirname(path), `${TEMP_PREFIX}${process.pid}-${Math.random().toString(36).slice(2)}`);
+  const staged = join(dirname(path), TEMP_PREFIX + uniqueName());
   const old = statSync(path, { throwIfNoEntry: false });
   const mode = options.mode ?? old?.mode;
   const fd = openSync(staged, 'wx', mode === undefined ? 0o666 : 0o600);

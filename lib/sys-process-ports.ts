@@ -2,7 +2,7 @@
 import { readFileSync, readlinkSync } from 'node:fs';
 import { namesIn } from './sys-file.ts';
 import { startProcess } from './sys-process.ts';
-import { type ProcessTree, survey } from './sys-process-tree.ts';
+import { findMembers, type ProcessTree } from './sys-process-tree.ts';
 import { findProgram } from './sys-which.ts';
 
 export interface Listener {
@@ -11,10 +11,31 @@ export interface Listener {
   port: number;
 }
 
-/** `host` is absent for an address that loopback does not reach. */
-type Socket = { host: string | undefined; port: number; ours: boolean };
+interface ListeningSocket {
+  /** Absent for an address that loopback does not reach. */
+  host: string | undefined;
+  port: number;
+  /** A process of the tree holds it. */
+  ours: boolean;
+}
 
+/** The state of a listening socket in /proc/net/tcp. */
 const LISTENING = '0A';
+
+/** The addresses that loopback reaches, as /proc/net/tcp and tcp6 spell them: in hex, each four bytes reversed. */
+const PROC_ADDRESSES = [
+  { pattern: /^0+$/, host: '127.0.0.1' }, // every address
+  { pattern: /^0100007F$/, host: '127.0.0.1' },
+  { pattern: /^0{16}FFFF00000100007F$/, host: '127.0.0.1' }, // mapped into IPv6
+  { pattern: /^0{24}01000000$/, host: '[::1]' },
+];
+
+/** The same, as lsof spells them. */
+const LSOF_ADDRESSES: Readonly<Record<string, string>> = {
+  '*': '127.0.0.1',
+  '127.0.0.1': '127.0.0.1',
+  '[::1]': '[::1]',
+};
 
 function orEmpty(read: () => string): string {
   try {
@@ -25,44 +46,50 @@ function orEmpty(read: () => string): string {
   }
 }
 
-function linuxSockets(pids: readonly number[]): Socket[] {
+function linuxSockets(pids: readonly number[]): ListeningSocket[] {
   const descriptors = pids.flatMap((pid) => namesIn(`/proc/${pid}/fd`).map((fd) => `/proc/${pid}/fd/${fd}`));
-  const open = new Set(descriptors.map((path) => orEmpty(() => readlinkSync(path))));
-  const rows = ['tcp', 'tcp6'].flatMap((name) =>
-    orEmpty(() => readFileSync(`/proc/net/${name}`, 'latin1')).split('\n'),
-  );
+  const openFiles = new Set(descriptors.map((path) => orEmpty(() => readlinkSync(path))));
+  const tables = ['tcp', 'tcp6'].map((name) => orEmpty(() => readFileSync(`/proc/net/${name}`, 'latin1')));
+  const rows = tables.flatMap((table) => table.split('\n'));
   return rows.flatMap((row) => {
-    const [, address = '', port = '', , , state, ...rest] = row.trim().split(/:? +|(?<=\w{8}):(?=\w{4} )/);
+    const columns = row.trim().split(/ +/);
+    const [_slot, local = '', _remote, state, _queues, _timer, _retries, _user, _timeout, inode] = columns;
     if (state !== LISTENING) return [];
-    const ipv4 = /^(?:0+|(?:0{16}FFFF0000)?0100007F)$/.test(address);
-    const host = ipv4 ? '127.0.0.1' : /^0{24}01000000$/.test(address) ? '[::1]' : undefined;
-    return [{ host, port: Number.parseInt(port, 16), ours: open.has(`socket:[${rest[5]}]`) }];
+    const [address = '', port = ''] = local.split(':');
+    const host = PROC_ADDRESSES.find(({ pattern }) => pattern.test(address))?.host;
+    return [{ host, port: Number.parseInt(port, 16), ours: openFiles.has(`socket:[${inode}]`) }];
   });
 }
 
-async function lsofSockets(pids: readonly number[]): Promise<Socket[]> {
+async function lsofSockets(pids: readonly number[]): Promise<ListeningSocket[]> {
   const lsof = findProgram('lsof', { PATH: '/usr/sbin:/usr/bin:/usr/local/sbin' });
   if (!lsof) return [];
-  let [table, ours] = ['', false];
+  let output = '';
   const argv = [lsof, '-nP', '-iTCP', '-sTCP:LISTEN', '-Fpn'];
   const onOutput = (chunk: Buffer, stream: string): void => {
-    if (stream === 'stdout') table += chunk;
+    if (stream === 'stdout') output += chunk;
   };
   await startProcess({ argv, cwd: '/', env: {}, timeoutMs: 5000, onOutput }).done;
-  return table.split('\n').flatMap((line) => {
+
+  // A line `p<pid>` is followed by a line `n<address>:<port>` for each socket of that process.
+  const sockets: ListeningSocket[] = [];
+  let ours = false;
+  for (const line of output.split('\n')) {
     if (line.startsWith('p')) ours = pids.includes(Number(line.slice(1)));
-    const [, address, port] = /^n(.+):(\d+)$/.exec(line) ?? [];
-    const host = address === '*' ? '127.0.0.1' : address?.match(/^(?:127\.0\.0\.1|\[::1\])$/)?.[0];
-    return port ? [{ host, port: Number(port), ours }] : [];
-  });
+    const [, address = '', port] = /^n(.+):(\d+)$/.exec(line) ?? [];
+    if (port) sockets.push({ host: LSOF_ADDRESSES[address], port: Number(port), ours });
+  }
+  return sockets;
 }
 
 /** Lowest first. A port that somebody else listens on too is left out, since a connection might reach either. */
 export async function listenersOf(tree: ProcessTree, platform = process.platform): Promise<Listener[]> {
-  const sockets = await (platform === 'linux' ? linuxSockets : lsofSockets)(survey(tree));
-  const foreign = new Set(sockets.filter(({ ours }) => !ours).map(({ port }) => port));
-  const own = sockets.flatMap(({ host, port }) =>
-    host && !foreign.has(port) ? [[port, { host, port }] as const] : [],
-  );
-  return [...new Map(own).values()].sort((a, b) => a.port - b.port);
+  const pids = findMembers(tree);
+  const sockets = platform === 'linux' ? linuxSockets(pids) : await lsofSockets(pids);
+  const foreignPorts = new Set(sockets.filter(({ ours }) => !ours).map(({ port }) => port));
+  const byPort = new Map<number, Listener>();
+  for (const { host, port } of sockets) {
+    if (host && !foreignPorts.has(port)) byPort.set(port, { host, port });
+  }
+  return [...byPort.values()].sort((a, b) => a.port - b.port);
 }

@@ -6,13 +6,17 @@ import type { Env } from './core-env.ts';
 import { errorCode, errorMessage } from './core-result.ts';
 import { textOf } from './sys-file.ts';
 import { type Invocation, invocationOf } from './sys-platform.ts';
-import { nextMark, type ProcessTree, releaseTree, signalTree, trackTree } from './sys-process-tree.ts';
+import { endWithUs, type ProcessTree, signalTree } from './sys-process-tree.ts';
+import { sharedWatchdog } from './sys-process-watchdog.ts';
 import { isExecutable } from './sys-which.ts';
 
 export interface ProcessSpec extends Invocation {
   cwd: string;
+  /** The whole environment: nothing of ours is inherited. */
   env: Env;
+  /** Ends the program, with SIGTERM and then SIGKILL. */
   signal?: AbortSignal | undefined;
+  /** Ends it likewise after this long. Absent or 0 for no limit. */
   timeoutMs?: number | undefined;
   onOutput?: (chunk: Buffer, stream: 'stdout' | 'stderr') => void;
   /** Opens a two-way pipe on its descriptor 3. */
@@ -37,13 +41,20 @@ export interface ProcessExit {
 export interface RunningProcess {
   /** Settles once the whole tree has ended. Never rejects. */
   done: Promise<ProcessExit>;
+  /** Ends the tree, and gives `done`. */
   stop(): Promise<ProcessExit>;
   /** Absent for a program that did not start. */
   tree?: ProcessTree;
+  /** Its descriptor 3, if `channel` or `servant` asked for it. */
   channel?: Duplex | undefined;
+  /** Its descriptor 4, if `servant` asked for it. */
   replies?: Duplex | undefined;
+  /** Its standard input, if `input` asked for it. */
   input?: Duplex | undefined;
 }
+
+/** Why we end a program before it is done. */
+type Cut = 'timeout' | 'aborted';
 
 /** Between SIGTERM and SIGKILL. */
 const GRACE_MS = 1000;
@@ -51,7 +62,10 @@ const GRACE_MS = 1000;
 const DRAIN_MS = 100;
 /** A longer delay would overflow and fire at once. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
-const TERMINATED = 143;
+/** A shell reports a killed process as this plus the signal's number. */
+const SIGNAL_BASE = 128;
+const TERMINATED = SIGNAL_BASE + 15;
+const NOT_STARTED = 127;
 
 const START_FAILURES: Readonly<Record<string, string>> = {
   ENOENT: 'the program, its interpreter or its folder does not exist',
@@ -60,28 +74,29 @@ const START_FAILURES: Readonly<Record<string, string>> = {
 };
 
 function notStarted(error: unknown): ProcessExit {
-  return { ended: 'not-started', exitCode: 127, error: START_FAILURES[errorCode(error) ?? ''] ?? errorMessage(error) };
+  const why = START_FAILURES[errorCode(error) ?? ''] ?? errorMessage(error);
+  return { ended: 'not-started', exitCode: NOT_STARTED, error: why };
 }
 
 /** Waits for `event`, but for no more than `ms` and one last look at the pipes. */
 function atMost(ms: number, event: Promise<unknown>): Promise<void> {
   return new Promise((resolve) => {
     const timer = setTimeout(() => setImmediate(resolve), ms);
-    void event.then(() => resolve(clearTimeout(timer)));
+    void event.then(() => {
+      clearTimeout(timer);
+      resolve();
+    });
   });
 }
 
 async function shellCode({ exitCode, signalCode }: ChildProcess): Promise<number> {
   if (exitCode !== null) return exitCode;
   const { constants } = await import('node:os');
-  return 128 + constants.signals[signalCode ?? 'SIGKILL'];
+  return SIGNAL_BASE + constants.signals[signalCode ?? 'SIGKILL'];
 }
 
-async function supervise(
-  child: ChildProcess,
-  tree: ProcessTree,
-  cut: Promise<'timeout' | 'aborted'>,
-): Promise<ProcessExit> {
+/** Waits until the program exits or is cut short, and then ends whatever is left of its tree. */
+async function supervise(child: ChildProcess, tree: ProcessTree, cut: Promise<Cut>): Promise<ProcessExit> {
   const exited = new Promise<'exited'>((resolve) => child.once('exit', () => resolve('exited')));
   const closed = new Promise((resolve) => child.once('close', resolve));
   const ended = await Promise.race([exited, cut]);
@@ -95,7 +110,6 @@ async function supervise(
   await atMost(DRAIN_MS, closed);
   for (const pipe of child.stdio) pipe?.destroy();
   child.unref();
-  releaseTree(tree);
   const exitCode = await shellCode(child);
   return { ended, exitCode: ended === 'exited' ? exitCode : exitCode || TERMINATED };
 }
@@ -105,49 +119,80 @@ function settled(exit: ProcessExit | Promise<ProcessExit>): RunningProcess {
   return { done, stop: () => done };
 }
 
+/** Throws, as `spawn` does, for some of the programs that cannot start. The others have no `pid`. */
+function spawnMarked(spec: ProcessSpec, mark: string): ChildProcess {
+  const stdio: StdioOptions = [spec.input ? 'pipe' : 'ignore', 'pipe', 'pipe'];
+  stdio.push(spec.channel || spec.servant ? 'pipe' : 'ignore');
+  if (spec.servant) stdio.push('pipe');
+  const { argv, verbatim = false } = invocationOf(spec, process.platform, { isProgram: isExecutable, textOf });
+  const [program = '', ...args] = argv;
+  return spawn(program, args, {
+    cwd: spec.cwd,
+    env: { ...spec.env, [mark]: '1' },
+    stdio,
+    // Detached, a Windows program would get a console window of its own and outlive us.
+    detached: process.platform !== 'win32',
+    windowsHide: true,
+    windowsVerbatimArguments: verbatim,
+  });
+}
+
+/** A write to a program that has ended fails, and `done` says why. So the pipe's own errors are ignored. */
+function pipeAt(child: ChildProcess, descriptor: number): Duplex | undefined {
+  const pipe = (child.stdio[descriptor] ?? undefined) as Duplex | undefined;
+  pipe?.on('error', () => {});
+  return pipe;
+}
+
 export function startProcess(spec: ProcessSpec): RunningProcess {
   if (spec.signal?.aborted) return settled({ ended: 'aborted', exitCode: TERMINATED });
-  const mark = nextMark();
+  const watchdog = sharedWatchdog();
+  const mark = watchdog.announce();
   let child: ChildProcess;
   try {
-    const env = { ...spec.env, [mark]: '1' };
-    const stdio: StdioOptions = [spec.input ? 'pipe' : 'ignore', 'pipe', 'pipe', spec.channel ? 'pipe' : 'ignore'];
-    if (spec.servant) stdio.splice(3, 1, 'pipe', 'pipe');
-    const { argv, verbatim = false } = invocationOf(spec, process.platform, { isProgram: isExecutable, textOf });
-    const [program = '', ...args] = argv;
-    // Detached, a Windows program would get a console window of its own and outlive us.
-    const how = { detached: process.platform !== 'win32', windowsHide: true, windowsVerbatimArguments: verbatim };
-    child = spawn(program, args, { cwd: spec.cwd, env, stdio, ...how });
+    child = spawnMarked(spec, mark);
   } catch (error) {
+    watchdog.cancel();
     return settled(notStarted(error));
   }
-  if (child.pid === undefined) return settled(new Promise((resolve) => child.once('error', resolve)).then(notStarted));
+  if (child.pid === undefined) {
+    watchdog.cancel();
+    const failure = new Promise((resolve) => child.once('error', resolve));
+    return settled(failure.then(notStarted));
+  }
 
-  let cutShort: (why: 'timeout' | 'aborted') => void;
-  const cut = new Promise<'timeout' | 'aborted'>((resolve) => {
+  const tree: ProcessTree = { pid: child.pid, mark, env: spec.env, startedAt: Date.now(), strays: new Set() };
+  const release = endWithUs(tree, watchdog);
+  child.once('exit', () => {
+    tree.exited = true;
+  });
+  child.stdout?.on('data', (chunk: Buffer) => spec.onOutput?.(chunk, 'stdout'));
+  child.stderr?.on('data', (chunk: Buffer) => spec.onOutput?.(chunk, 'stderr'));
+  if (spec.servant || spec.input) {
+    child.unref();
+    for (const pipe of child.stdio) (pipe as Socket | null)?.unref();
+  }
+
+  let cutShort: (why: Cut) => void;
+  const cut = new Promise<Cut>((resolve) => {
     cutShort = resolve;
   });
   const abort = (): void => cutShort('aborted');
   const timeoutMs = Math.min(spec.timeoutMs ?? 0, MAX_TIMER_MS);
   const timer = timeoutMs ? setTimeout(() => cutShort('timeout'), timeoutMs) : undefined;
   spec.signal?.addEventListener('abort', abort);
-  child.stdout?.on('data', (chunk: Buffer) => spec.onOutput?.(chunk, 'stdout'));
-  child.stderr?.on('data', (chunk: Buffer) => spec.onOutput?.(chunk, 'stderr'));
-  if (spec.servant || spec.input) for (const handle of [child, ...child.stdio]) (handle as Socket | null)?.unref();
-  const tree = trackTree(child.pid, mark, spec.env);
-  child.once('exit', () => Object.assign(tree, { exited: true }));
   const done = supervise(child, tree, cut).finally(() => {
+    release();
     clearTimeout(timer);
     spec.signal?.removeEventListener('abort', abort);
   });
   return {
     done,
     tree,
-    // A write to a program that has ended fails, and `done` says why.
-    channel: (child.stdio[3] as Duplex | null)?.on('error', () => {}),
-    replies: (child.stdio[4] as Duplex | undefined)?.on('error', () => {}),
-    input: (child.stdin as Duplex | null)?.on('error', () => {}),
-    stop: () => {
+    input: pipeAt(child, 0),
+    channel: pipeAt(child, 3),
+    replies: pipeAt(child, 4),
+    stop() {
       abort();
       return done;
     },

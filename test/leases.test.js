@@ -1,10 +1,11 @@
 import assert from 'node:assert/strict';
-import { existsSync, readdirSync, readFileSync, statSync, utimesSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import test from 'node:test';
 import { createLog } from '../lib/core-event.ts';
 import { leasesIn, leaseWrites } from '../lib/lease-paths.ts';
 import { closeRun, openRun } from '../lib/session-run.ts';
+import { openScope } from '../lib/sys-scope.ts';
 import { createPaths } from '../lib/workspace-path.ts';
 import { acuvo, scripted, until } from './support/acuvo.js';
 import { gate, paused } from './support/fleet.js';
@@ -88,12 +89,10 @@ test('a signal releases a lease, and that of a killed holder is taken at once', 
   assert.deepEqual([next.code, next.read('a.txt'), await held(cwd)], [0, 'second', []]);
 });
 
-test('a lease is renewed, outlasts its time by a grace period, and is then lost to a silent holder', async () => {
+test('a lease outlasts its time by a grace period, and is then lost to a silent holder', async () => {
   const cwd = folder();
   const first = await paused(cwd, [], ['--lease', 'a.txt', '--holder', 'ann']);
   const record = recordIn(cwd);
-  age(record, 1000);
-  await until(() => Date.now() - statSync(record).mtimeMs < 500_000);
   first.child.kill('SIGSTOP');
   age(record, 61);
   assert.equal((await writing(cwd, 'a.txt')).code, 1);
@@ -163,17 +162,54 @@ for (const [name, args, ends] of [
   });
 }
 
-test('among the runs of one process, a lease refuses as "leased" and ends with its run', () => {
+/** Runs in this process that all want to write `a.txt` in one folder. */
+function sharedFolder() {
   const paths = createPaths(folder());
-  const setup = { paths, fleet: { paths, autoLease: true }, keeps: { checkpoint: true } };
+  const setup = { paths, fleet: { paths, autoLease: true }, keeps: { checkpoint: true }, scope: openScope() };
   const ops = [{ action: 'write', place: paths.resolve('a.txt', 'write').value, bytes: Buffer.from('a') }];
-  const [first, second] = [createLog(), createLog()];
-  for (const log of [first, second]) openRun(log, { task: 'write', dryRun: false, strict: false });
-  assert.equal(leaseWrites(setup, first, ops).ok, true);
-  assert.equal(leaseWrites(setup, second, ops).kind, 'leased');
-  closeRun(first, { reason: 'done', detail: '' });
-  assert.equal(leaseWrites(setup, second, ops).ok, true);
-  closeRun(second, { reason: 'done', detail: '' });
+  function startRun() {
+    const log = createLog();
+    openRun(log, { task: 'write', dryRun: false, strict: false });
+    return { write: () => leaseWrites(setup, log, ops), stop: () => closeRun(log, { reason: 'done', detail: '' }) };
+  }
+  return { cwd: paths.root, scope: setup.scope, startRun };
+}
+
+test('among the runs of one process, a lease refuses as "leased" and ends with its run', async () => {
+  const { scope, startRun } = sharedFolder();
+  const first = startRun();
+  const second = startRun();
+  assert.equal(first.write().ok, true);
+  assert.equal(second.write().kind, 'leased');
+  first.stop();
+  assert.equal(second.write().ok, true);
+  second.stop();
+  await scope.close();
+});
+
+test('a lease is renewed while it is held, and leaves no timer or listener once its scope closes', async (t) => {
+  t.mock.timers.enable({ apis: ['setInterval'] });
+  const { cwd, scope, startRun } = sharedFolder();
+  const listeners = process.listenerCount('exit');
+  const run = startRun();
+  run.write();
+  const takenOver = recordIn(cwd);
+  rmSync(takenOver);
+  run.write();
+  const record = recordIn(cwd);
+  const isRenewed = (file) => {
+    age(file, 1000);
+    t.mock.timers.tick(5000);
+    return Date.now() - statSync(file).mtimeMs < 500_000;
+  };
+  assert.equal(isRenewed(record), true);
+  await scope.close();
+  assert.deepEqual([readdirSync(join(cwd, '.acuvo/leases')), process.listenerCount('exit')], [[], listeners]);
+  mkdirSync(dirname(record));
+  for (const file of [record, takenOver]) {
+    writeFileSync(file, '');
+    assert.equal(isRenewed(file), false);
+  }
 });
 
 test("a run that is killed during a command is not given another terminal's write afterwards", async () => {

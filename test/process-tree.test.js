@@ -3,9 +3,11 @@ import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { startProcess } from '../lib/sys-process.ts';
+import { openScope } from '../lib/sys-scope.ts';
 import { findProgram } from '../lib/sys-which.ts';
 import { folder } from './support/folder.js';
 import { needs } from './support/programs.js';
@@ -109,17 +111,64 @@ test('a descendant that left the group ends too, found by its mark or by its par
   await assertGone(unmarked.output());
 });
 
+const library = (name) => JSON.stringify(new URL(`../lib/${name}.ts`, import.meta.url));
+
+/** Runs `body` as a program that uses the library, and gives what it printed. */
+async function hostProgram(body) {
+  const source = `
+    import { startProcess } from ${library('sys-process')};
+    import { openScope } from ${library('sys-scope')};
+    const start = (script, options) => startProcess({ argv: ['/bin/sh', '-c', script], cwd: '/', env: process.env, ...options });
+    ${body}`;
+  const register = new URL('support/register.js', import.meta.url).href;
+  const host = spawn(process.execPath, ['--import', register, '--input-type=module', '-e', source], { env });
+  const [output] = await Promise.all([text(host.stdout), once(host, 'exit')]);
+  return output;
+}
+
 for (const ending of ['process.exit()', 'process.kill(process.pid, "SIGKILL")'])
-  test(`children end when we do, by ${ending}`, linux, async () => {
-    const source = `
-      import { startProcess } from ${JSON.stringify(new URL('../lib/sys-process.ts', import.meta.url))};
+  test(`children end when we do, by ${ending}, also after an earlier scope has closed`, linux, async () => {
+    const output = await hostProgram(`
+      const earlier = openScope();
+      await start('true').done;
+      await earlier.close();
       const onOutput = (chunk) => process.stdout.write(chunk, () => setTimeout(() => ${ending}, 200));
-      startProcess({ argv: ['/bin/sh', '-c', 'setsid sleep 600 & echo $$ $!; wait'], cwd: '.', env: process.env, onOutput });`;
-    const register = new URL('support/register.js', import.meta.url).href;
-    const parent = spawn(process.execPath, ['--import', register, '--input-type=module', '-e', source], { env });
-    const [[output]] = await Promise.all([once(parent.stdout, 'data'), once(parent, 'exit')]);
-    await assertGone(String(output));
+      start('setsid sleep 600 & echo $$ $!; wait', { onOutput });`);
+    await assertGone(output);
   });
+
+/** The ids of this process's watchdogs, those that have ended and not been awaited included. */
+function watchdogs() {
+  const table = spawnSync('ps', ['-o', 'pid=,args=', '--ppid', `${process.pid}`], { encoding: 'utf8' }).stdout;
+  return table.match(/^ *\d+(?= (?:\/bin\/sh -c while read|\[sh\] <defunct>))/gm) ?? [];
+}
+
+test('the last scope to close leaves no child process and no exit listener', linux, async () => {
+  folder();
+  const listeners = process.listenerCount('exit');
+  for (const round of [1, 2]) {
+    const first = openScope();
+    const second = openScope();
+    const running = shell('echo up; sleep 600');
+    await running.ready;
+    assert.equal(process.listenerCount('exit'), listeners + 1);
+    await running.stop();
+    await first.close();
+    assert.equal(watchdogs().length, 1, `round ${round}`);
+    await second.close();
+    assert.deepEqual([watchdogs(), process.listenerCount('exit')], [[], listeners]);
+  }
+});
+
+test('a program that belongs to no scope outlasts the last one, and is watched until it ends', linux, async () => {
+  const running = shell('echo up; sleep 600');
+  await running.ready;
+  await openScope().close();
+  const [watchdog] = watchdogs();
+  assert.ok(watchdog);
+  assert.equal((await running.stop()).ended, 'aborted');
+  await assertGone(watchdog);
+});
 
 test('a relative PATH entry supplies no program', () => {
   assert.equal(findProgram('sh', { PATH: '/bin' }), '/bin/sh');
