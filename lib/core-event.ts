@@ -3,28 +3,51 @@ import type { CommandKind, Findings } from './core-check.ts';
 import type { AssistantMessage, Usage } from './core-model.ts';
 import { compareText } from './core-text.ts';
 
+/** Why a run stopped. Only `done` can end in a pass. */
 export type StopReason =
+  /** The model finished its work. */
   | 'done'
+  /** Something stands in the way, such as a hook of the user's or a step that cannot be done. */
   | 'blocked'
+  /** The run was making no progress. */
   | 'stuck'
+  /** Under `--best-of`: no attempt verified. */
   | 'none-verified'
+  /** Work that was done could not be applied to the workspace. */
   | 'not-applied'
+  /** The limit on model calls was reached. */
   | 'round-cap'
+  /** The spending ceiling was reached. */
   | 'budget'
+  /** Under `--auto`: its time ran out. */
   | 'time-limit'
+  /** Under `--auto`: its limit on turns was reached. */
   | 'iteration-cap'
+  /** The run ended with work left to do. */
   | 'unfinished'
+  /** Text that the model read was trying to instruct it. */
   | 'injection'
+  /** Another run holds or has changed what this one needs. */
   | 'collision'
+  /** The conversation no longer fits the model's window. */
   | 'context-full'
+  /** The model's server failed or refused. */
   | 'provider-error'
+  /** By SIGINT, or by the user. */
   | 'interrupted'
+  /** By SIGTERM or SIGHUP. */
   | 'terminated'
+  /** Whoever was reading standard output closed it. */
   | 'output-closed'
+  /** There is no model, a config file is bad, or a required sandbox does not work. */
   | 'not-set-up'
+  /** There was nothing to work on, or the work was declined. */
   | 'nothing-to-do'
+  /** A stored record that the run needs cannot be read. */
   | 'damaged'
+  /** The flags or options are wrong. */
   | 'usage'
+  /** A fault of our own. */
   | 'internal-error';
 
 export interface Stop {
@@ -36,12 +59,17 @@ export interface Stop {
 export const DONE: Stop = { reason: 'done', detail: '' };
 export const INTERRUPTED: Stop = { reason: 'interrupted', detail: 'Interrupted.' };
 
+/** The most that a tool can do. A `control` tool changes only the run itself, such as its plan. */
 export type Effect = 'read' | 'write' | 'exec' | 'network' | 'control';
 
+/** How a file differs from what it was when the run began. */
 export interface Change {
+  /** Relative to the workspace, with `/`. */
   path: string;
   kind: 'created' | 'modified' | 'deleted';
+  /** Lines added. */
   added: number;
+  /** Lines removed. */
   removed: number;
 }
 
@@ -52,171 +80,397 @@ export interface FileEdit {
   after: Buffer | null;
 }
 
-interface Records {
-  /** `session` is the id of the session's first run. `process` tells whether this one is still going. */
-  run: { id: string; session: string; task: string; at: string; process: string; dryRun: boolean; strict: boolean };
-  /** `limitUsd` is `null` with no ceiling. */
-  model: { model: string; server: string; window: number; pin: string[]; limitUsd: number | null; maxRounds: number };
-  /** `terms` are the parts that depend on this run's flags and rules, as they now stand. A resumed run's `text` is empty. */
-  system: { text: string; terms: string[] };
-  group: { name: string };
-  /** `from: 'acuvo'` is a note of ours that reaches the model in the user's role. */
-  user: { text: string; from: 'user' | 'acuvo'; steer?: true; quiet?: true; images?: readonly string[] | undefined };
-  round: { number: number };
-  reply: { message: AssistantMessage; reasoning: string; cutOff: boolean; servedBy: string | null };
-  /** `guessed` means that neither a price nor a token count was known. An `aside` is no part of the conversation. */
-  spend: {
+/** How many of one command's tests ended in each way. */
+export interface TestCounts {
+  passed: number;
+  failed: number;
+  skipped: number;
+}
+
+/** Another run's lease on a path got in this run's way. */
+export interface Conflict {
+  /** The path that this run wanted. */
+  path: string;
+  /** The name under which the other run holds it. */
+  holder: string;
+  /** The lease `refused` a write, or a command of this run has `overwritten` the path in spite of it. */
+  kind: 'refused' | 'overwritten';
+}
+
+/** The GitHub issue of `--issue`, and what was made for it. */
+export interface IssueRecord {
+  /** The issue's number. */
+  number: number;
+  /** As `owner/name`. */
+  repository: string;
+  /** The issue's title. */
+  title: string;
+  /** The local branch made for the fix. A dry run has none. */
+  branch: string | null;
+  /** The commit that holds the fix, once there is one. */
+  commit: string | null;
+  /** The commands that publish that commit. */
+  next: string[];
+}
+
+/** One try of `--best-of`, as it was judged in its own copy of the workspace. */
+export interface AttemptRecord {
+  /** Counted from 1. */
+  number: number;
+  /** The model that made it. */
+  model: string;
+  /** Its verdict in the copy. */
+  verdict: string | null;
+  /** Why it stopped. */
+  stoppedBecause: StopReason;
+  /** Why it did not pass, in a sentence. */
+  why: string | null;
+  /** Its changes were applied to the workspace. */
+  applied: boolean;
+  /** Its model calls. */
+  rounds: number;
+  /** What it cost. */
+  costUsd: number;
+  /** What it changed in the copy. */
+  changes: Change[];
+  /** Its last reply. */
+  note: string | null;
+  /** Ways in which the copy may differ from the workspace. */
+  doubts: string[];
+}
+
+/** One level of effort that `--until-done` tried, or could not afford. */
+export interface RungRecord {
+  /** `solo`, `fresh` or `best-of`. */
+  tier: string;
+  /** The model that it used, or would have. */
+  model: string;
+  /** Why it was not tried; `null` if it was. */
+  skipped: 'unaffordable' | null;
+  /** The verdict after it; `null` if it was skipped. */
+  verdict: string | null;
+  /** Why it stopped; `null` if it was skipped. */
+  stoppedBecause: StopReason | null;
+  /** Its share of the budget; `null` with no ceiling. */
+  sliceUsd: number | null;
+  /** What it was expected to cost; `null` for a model that has no cost on record yet. */
+  projectedUsd: number | null;
+  /** What it did cost. */
+  costUsd: number;
+}
+
+/** One item of the model's task list. */
+export interface PlanStepRecord {
+  /** What is to be done. */
+  text: string;
+  /** How far it has got. */
+  state: 'todo' | 'doing' | 'done' | 'blocked' | 'skipped';
+  /** A remark on it, such as why it is blocked. */
+  note?: string | undefined;
+}
+
+/** Under `--auto`: what became of one turn's edits. */
+export interface BatchRecord {
+  /** `untested` edits are left in place. */
+  outcome: 'kept' | 'rewound' | 'untested';
+  /** The files that the turn changed. */
+  paths: string[];
+  /** Why it was rewound. */
+  why: string | null;
+  /** Tests that failed before it and pass after it. */
+  fixed: string[];
+  /** Tests that newly fail after it. */
+  broke: string[];
+  /** Tests that fail after it. */
+  failing: string[];
+  /** What a rewind left as it was, and why. */
+  skipped: { path: string; why: string }[];
+}
+
+/** The fields of each type of event. They are stored in sessions, so none may be renamed or removed. */
+interface EventFields {
+  /** The first event of every run. */
+  run: {
+    /** The run's id. Ids sort by the time at which their runs began. */
+    id: string;
+    /** The id of the session's first run. */
+    session: string;
+    /** What was asked for. */
+    task: string;
+    /** When it began, as an ISO time. */
+    at: string;
+    /** Names the process, so that a reader can tell whether the run is still going. */
+    process: string;
+    /** Nothing is written or run. */
+    dryRun: boolean;
+    /** A run that does nothing fails. */
+    strict: boolean;
+  };
+  /** A model was chosen, and the run's limits are known. */
+  model: {
+    /** The model's id. */
     model: string;
+    /** The server, as the user is told of it. */
+    server: string;
+    /** The context window, in tokens. */
+    window: number;
+    /** The hosts that a router was asked to use, best first. */
+    pin: string[];
+    /** The spending ceiling; `null` with none. */
+    limitUsd: number | null;
+    /** The limit on model calls. */
+    maxRounds: number;
+  };
+  /** The system prompt. */
+  system: {
+    /** Empty in a resumed run, which keeps the session's first prompt. */
+    text: string;
+    /** The parts that depend on this run's flags and rules, as they now stand. */
+    terms: string[];
+  };
+  /** A group of tools is offered to the model from now on. */
+  group: { name: string };
+  /** A message that reaches the model in the user's role. */
+  user: {
+    text: string;
+    /** `acuvo` marks a note of ours. */
+    from: 'user' | 'acuvo';
+    /** The user typed it while a turn was going on. */
+    steer?: true;
+    /** It is not shown on the screen. */
+    quiet?: true;
+    /** Pictures sent with it, as data URLs. */
+    images?: readonly string[] | undefined;
+  };
+  /** A model call is about to be made. `number` counts from 1. */
+  round: { number: number };
+  /** The model's whole answer to one call. */
+  reply: {
+    /** Its text and its tool calls. */
+    message: AssistantMessage;
+    /** Its reasoning, as text for people. */
+    reasoning: string;
+    /** It reached the limit on a reply's length. */
+    cutOff: boolean;
+    /** The host to which a router sent the request. */
+    servedBy: string | null;
+  };
+  /** Something was paid for. */
+  spend: {
+    /** The model that was called. */
+    model: string;
+    /** The tokens that the call took. */
     usage: Usage;
+    /** What was counted against the budget. */
     usd: number;
+    /** Where `usd` comes from. `guessed` means that neither a price nor a token count was known. */
     basis: 'reported' | 'free' | 'estimated' | 'guessed';
+    /** The call is no part of the conversation. */
     aside?: true;
   };
-  'tool-start': { callId: string; tool: string; title: string; effect: Effect };
-  'tool-result': {
+  /** A tool is about to run. */
+  'tool-start': {
+    /** The id of the model's call. */
     callId: string;
+    /** The tool's name. */
     tool: string;
+    /** The call in a few words, for the screen. */
     title: string;
+    /** The most that the tool can do. */
     effect: Effect;
+  };
+  /** A tool call has ended. */
+  'tool-result': EventFields['tool-start'] & {
     /** `failed` ran and went badly, like a red test; `refused` did nothing. */
     status: 'ok' | 'failed' | 'refused';
     /** The kind of refusal. */
     kind?: string;
-    /** For the model. */
+    /** What the model is told. */
     text: string;
-    /** For the screen: a few words, then any lines to show under them. */
+    /** A few words for the screen. */
     summary: string;
+    /** Lines to show under the summary. */
     detail?: string | undefined;
   };
-  /** The state in which the model last saw a file. */
+  /** The model has seen a file. `stamp` differs whenever the file has changed since. */
   seen: { path: string; stamp: string };
-  /** A path's net change since the run began; `reverted` once it is as it was. */
-  change: Omit<Change, 'kind'> & { kind: Change['kind'] | 'reverted'; source: 'tool' | 'command' };
-  /** Another run's lease refused a write, or a command of this run changed the path in spite of it. */
-  conflict: { path: string; holder: string; kind: 'refused' | 'overwritten' };
-  /** There is now something to undo. */
+  /** A path's net change since the run began. */
+  change: Omit<Change, 'kind'> & {
+    /** `reverted` once it is as it was. */
+    kind: Change['kind'] | 'reverted';
+    /** What made the latest change to it. */
+    source: 'tool' | 'command';
+  };
+  /** Another run's lease got in this run's way. */
+  conflict: Conflict;
+  /** There is now something to undo. `id` is what `acuvo rewind` takes. */
   checkpoint: { id: string };
+  /** A command was run in the workspace. */
   command: {
+    /** Its text. */
     command: string;
+    /** What it is for, as far as the verdict cares. */
     kind: CommandKind;
+    /** Who chose to run it. */
     by: 'model' | 'acuvo';
+    /** Whether it ran to its own end. */
     ended: 'exited' | 'timeout' | 'aborted' | 'not-started';
+    /** As a shell reports it. */
     exitCode: number;
+    /** How long it ran. */
     durationMs: number;
+    /** The model said beforehand that it should fail. */
     expectFailure: boolean;
     /** The project file that it runs, if it names one. */
     entry?: string | undefined;
     /** Absent when no test runner was recognised. */
-    tests?: { passed: number; failed: number; skipped: number } | undefined;
+    tests?: TestCounts | undefined;
+    /** How many warnings it printed. */
     warnings?: number;
   };
   /** One of the user's hooks ran. */
-  hook: { event: string; command: string; exitCode: number };
-  /** What the user's Stop hooks last held against the work. */
+  hook: {
+    /** What it is hooked to, such as `Stop`. */
+    event: string;
+    command: string;
+    exitCode: number;
+  };
+  /** The user's Stop hooks ran. `objection` is what they hold against the work. */
   gate: { objection: string | null };
-  /** A command run in a scratch copy. `tree` says which, in words. */
-  trial: { command: string; tree: string; exitCode: number; durationMs: number };
-  /** Commands that must pass. Those guessed from the `task` are only reported. */
-  criteria: { by: 'flag' | 'file' | 'model' | 'task'; commands: string[] };
+  /** A command was run in a scratch copy. */
+  trial: {
+    command: string;
+    /** What the copy held, in words. */
+    tree: string;
+    exitCode: number;
+    durationMs: number;
+  };
+  /** Commands that must pass. */
+  criteria: {
+    /** Where they come from. Those guessed from the `task` are only reported. */
+    by: 'flag' | 'file' | 'model' | 'task';
+    commands: string[];
+  };
+  /** The work was examined. A later change or command makes this out of date. */
   findings: Findings;
-  /** Under `--issue`. A dry run has no `branch`. `next` holds the commands that publish `commit`. */
-  issue: {
-    issue: {
-      number: number;
-      repository: string;
-      title: string;
-      branch: string | null;
-      commit: string | null;
-      next: string[];
-    };
+  /** Under `--issue`: once when the branch is made, and again with the commit. */
+  issue: { issue: IssueRecord };
+  /** A command changed files in `readOnlyPaths`. */
+  'read-only': {
+    /** The files that it changed. */
+    paths: string[];
+    /** Those that could not be put back. */
+    lost: string[];
+    /** The same, in a sentence. */
+    text: string;
   };
-  /** A command changed these files in `readOnlyPaths`. Those under `lost` could not be put back. */
-  'read-only': { paths: string[]; lost: string[]; text: string };
-  /** `evidence` is there only for a claim that was checked and held. */
-  refutation: { claim: string | null; evidence: string | null; unfinished: string | null; costUsd: number };
-  /** One try of `--best-of`, as it was judged in its own copy. */
-  attempt: {
-    number: number;
-    of: number;
-    model: string;
-    verdict: string | null;
-    stoppedBecause: StopReason;
-    why: string | null;
-    applied: boolean;
-    rounds: number;
-    costUsd: number;
-    changes: Change[];
-    note: string | null;
-    doubts: string[];
-  };
-  /** One step of `--until-done`. `projectedUsd` is `null` for a model that has no cost on record yet. */
-  rung: {
-    tier: string;
-    model: string;
-    skipped: 'unaffordable' | null;
-    verdict: string | null;
-    stoppedBecause: StopReason | null;
-    sliceUsd: number | null;
-    projectedUsd: number | null;
+  /** Under `--refute`: what the second agent found. */
+  refutation: {
+    /** What it says is wrong. */
+    claim: string | null;
+    /** There only for a claim that was checked and held. */
+    evidence: string | null;
+    /** Why it could not finish. */
+    unfinished: string | null;
+    /** What it cost. */
     costUsd: number;
   };
-  plan: {
-    task: string;
-    steps: { text: string; state: 'todo' | 'doing' | 'done' | 'blocked' | 'skipped'; note?: string | undefined }[];
-  };
-  /**
-   * Each stub replaces the content of the message at its index. Then `summary`, if there is one, replaces that many
-   * leading messages. `before` and `after` are estimates, in tokens.
-   */
+  /** One try of `--best-of` has ended. `of` is the most that may be made. */
+  attempt: AttemptRecord & { of: number };
+  /** One level of `--until-done` has ended, or was skipped. */
+  rung: RungRecord;
+  /** The model's whole task list as it now stands, and the `task` for which it was written. */
+  plan: { task: string; steps: PlanStepRecord[] };
+  /** The conversation was shortened. */
   compaction: {
-    stubs: [number, string][];
+    /** Pairs of a message's index and the text that replaces its content. They are applied first. */
+    stubs: [index: number, text: string][];
+    /** Its `text` then replaces that many leading messages. */
     summary?: { replaces: number; text: string } | undefined;
+    /** The estimated size beforehand, in tokens. */
     before: number;
+    /** The estimated size afterwards, in tokens. */
     after: number;
-    /** The conversation was dropped on purpose, not for want of room. */
+    /** The conversation was dropped on purpose, not because it was too long. */
     restart?: true;
   };
-  /** What the session's earlier runs left unproved: the paths that they changed, and the checks that were not passing. */
-  carried: { runs: string[]; paths: string[]; checks: Records['command'][] };
-  /** Stands between runs. Those named were taken back with /undo, or brought back with /redo. */
-  undo: { runs: string[]; undone: boolean };
-  /** Under `--auto`: the commands that test each batch, and the steps of the final checks. */
-  auto: { checks: string[]; finalChecks: string[] };
-  iteration: { number: number };
-  /** What became of one turn's edits. `skipped` holds what a rewind left as it was. */
-  batch: {
-    outcome: 'kept' | 'rewound' | 'untested';
+  /** What the session's earlier runs left unproved. */
+  carried: {
+    /** The ids of those runs. */
+    runs: string[];
+    /** The paths that they changed. */
     paths: string[];
-    why: string | null;
-    fixed: string[];
-    broke: string[];
-    failing: string[];
-    skipped: { path: string; why: string }[];
+    /** The checks that were not passing. */
+    checks: EventFields['command'][];
   };
-  /** Text from `source` that tries to instruct the model. */
-  injection: { source: string; strong: boolean; excerpt: string };
+  /** Stored between runs, by /undo and /redo. */
+  undo: {
+    /** The ids of the runs concerned. */
+    runs: string[];
+    /** `true` if they were taken back, `false` if they were brought back. */
+    undone: boolean;
+  };
+  /** An `--auto` run has chosen its checks. */
+  auto: {
+    /** The commands that test each batch of edits. */
+    checks: string[];
+    /** The commands that are run when the task list is done. */
+    finalChecks: string[];
+  };
+  /** Under `--auto`: a turn begins. `number` counts from 1. */
+  iteration: { number: number };
+  /** Under `--auto`: a turn's edits were judged. */
+  batch: BatchRecord;
+  /** Text that the model read tries to instruct it. */
+  injection: {
+    /** Where the text came from. */
+    source: string;
+    /** The signs are clear enough to stop an unattended run. */
+    strong: boolean;
+    /** The words in question. */
+    excerpt: string;
+  };
+  /** Something that the user should know. The model is not told. */
   notice: { text: string };
+  /** The work has stopped. */
   stop: Stop;
-  /** The outcome as it was judged at the time. A run that was killed has none. */
+  /** The last event of a run: its outcome as it was judged at the time. A run that was killed has none. */
   end: { verdict: string | null; exitCode: number };
 }
 
-export type EventType = keyof Records;
-export type RunEvent = { [Type in EventType]: { type: Type } & Records[Type] }[EventType];
+export type EventType = keyof EventFields;
+/** An event that is stored. */
+export type RunEvent = { [Type in EventType]: { type: Type } & EventFields[Type] }[EventType];
 export type EventOf<Type extends EventType> = Extract<RunEvent, { type: Type }>;
 
-/** Shown as it happens and never stored. `discard` withdraws the text streamed since the round began. */
+/** An event that is shown as it happens, and never stored. */
 export type LiveEvent =
-  | { type: 'text' | 'reasoning' | 'output' | 'progress' | 'aside'; text: string }
+  | {
+      /**
+       * - `text`: the next piece of the model's reply
+       * - `reasoning`: the next piece of its reasoning
+       * - `output`: the next piece of a command's output
+       * - `progress`: what the run is waiting for
+       * - `aside`: a line about work beside the conversation, such as a helper's step
+       */
+      type: 'text' | 'reasoning' | 'output' | 'progress' | 'aside';
+      text: string;
+    }
+  /** The files that a tool edits, on either side of the edit. */
   | { type: 'edit'; edits: readonly FileEdit[] }
+  /** Withdraws the text streamed since the round began. */
   | { type: 'discard' };
 
 export interface Log {
   /** The earlier runs of a resumed session. */
   readonly past: readonly RunEvent[];
+  /** This run's events so far. */
   readonly events: readonly RunEvent[];
+  /** Appends an event, and tells every listener before it returns. */
   add(event: RunEvent): void;
+  /** Tells the listeners of an event without keeping it. */
   show(event: LiveEvent): void;
+  /** Has `listener` told of every event from now on. */
   listen(listener: (event: RunEvent | LiveEvent) => void): void;
   /** Like `listen`, without the live events. */
   record(recorder: (event: RunEvent) => void): void;
@@ -240,7 +494,9 @@ export function createLog(past: readonly RunEvent[] = []): Log {
       listeners.push(listener);
       recorders.push(listener);
     },
-    record: (recorder) => void recorders.push(recorder),
+    record(recorder) {
+      recorders.push(recorder);
+    },
   };
 }
 

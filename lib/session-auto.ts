@@ -1,31 +1,32 @@
 /** Folds the log of an `--auto` run into the `auto` object of its outcome. */
-
 import { commandsOf, isGreen } from './check-history.ts';
-import { allOf, type EventOf, lastOf, type RunEvent } from './core-event.ts';
+import { allOf, type BatchRecord, lastOf, type RunEvent } from './core-event.ts';
+import type { AutoReport } from './core-outcome.ts';
 import { listed } from './core-text.ts';
 
-export type Batch = Omit<EventOf<'batch'>, 'type'>;
+export type Batch = BatchRecord;
 
 /** What became of a batch, for the model and for the user. */
 export function batchText({ outcome, paths, why, fixed, failing, skipped }: Batch): string {
   const files = listed(paths, 8);
   if (outcome === 'untested') return `The last edits were not tested, and are left in place: ${files}.`;
-  if (outcome === 'rewound')
-    return [
-      `Rewound the edits to ${files}.`,
-      why,
-      ...skipped.map((skip) => `Not restored: ${skip.path} (${skip.why}).`),
-    ].join(' ');
-  const names = (label: string, tests: string[]): string => (tests.length > 0 ? ` ${label} ${listed(tests, 8)}.` : '');
-  return `Kept the edits to ${files}.${names('Fixed', fixed)}${names('Still failing:', failing)}`;
+  if (outcome === 'rewound') {
+    const notRestored = skipped.map((skip) => `Not restored: ${skip.path} (${skip.why}).`);
+    return [`Rewound the edits to ${files}.`, why, ...notRestored].join(' ');
+  }
+  const sentences = [`Kept the edits to ${files}.`];
+  if (fixed.length > 0) sentences.push(`Fixed ${listed(fixed, 8)}.`);
+  if (failing.length > 0) sentences.push(`Still failing: ${listed(failing, 8)}.`);
+  return sentences.join(' ');
 }
 
-export function autoOf(events: readonly RunEvent[]) {
-  const [auto, stop] = [lastOf(events, 'auto'), lastOf(events, 'stop')];
+export function autoOf(events: readonly RunEvent[]): AutoReport | null {
+  const auto = lastOf(events, 'auto');
   if (!auto) return null;
-  const batches = allOf(events, 'batch').map(({ type: _, ...batch }): Batch => batch);
+  const stop = lastOf(events, 'stop');
+  const batches = allOf(events, 'batch').map(({ type: _type, ...batch }): Batch => batch);
   const injection = allOf(events, 'injection').find(({ strong }) => strong);
-  const fresh = commandsOf(events).flatMap(({ latest, stale }) => (stale ? [] : [latest]));
+  const fresh = commandsOf(events).filter(({ stale }) => !stale);
   return {
     // A run that gave up on proving a finished list is `done` to the verdict, and says why in its detail.
     stoppedBecause: stop?.reason === 'done' && stop.detail ? 'stuck' : (stop?.reason ?? null),
@@ -36,7 +37,7 @@ export function autoOf(events: readonly RunEvent[]) {
     rewound: batches.filter(({ outcome }) => outcome === 'rewound').length,
     batches,
     finalChecks: auto.finalChecks.map((command) => {
-      const ran = fresh.find((each) => each.command === command);
+      const ran = fresh.find(({ latest }) => latest.command === command)?.latest;
       return { command, passed: ran ? isGreen(ran) : null, warnings: ran?.warnings ?? 0 };
     }),
     injection: injection ? { source: injection.source, excerpt: injection.excerpt } : null,

@@ -1,7 +1,16 @@
-/** Folds the log into a run's outcome, which is the `--json` object. Fields may be added, never renamed. */
+/** Folds the log into a run's outcome, which is the `--json` object. */
 import { spentUsd } from './budget-meter.ts';
-import { allOf, lastOf, netChanges, type RunEvent } from './core-event.ts';
+import { allOf, type EventOf, lastOf, netChanges, type RunEvent } from './core-event.ts';
 import { roundUsd } from './core-money.ts';
+import type {
+  Acceptance,
+  CacheReport,
+  CheckReport,
+  Outcome,
+  Refusal,
+  Refutation,
+  Verification,
+} from './core-outcome.ts';
 import { conflictsOf } from './lease-conflicts.ts';
 import { pinReport } from './model-pin.ts';
 import { autoOf } from './session-auto.ts';
@@ -9,7 +18,21 @@ import { effortOf } from './session-effort.ts';
 import { acceptanceOf } from './verdict-criteria.ts';
 import { type Judgement, judge } from './verdict-judge.ts';
 
-function verification({ verdict, checks, reasons, findings }: Judgement) {
+export type { Outcome };
+
+function checkReport({ latest, attempts, passed }: Judgement['checks'][number]): CheckReport {
+  return {
+    command: latest.command,
+    exitCode: latest.exitCode,
+    attempts,
+    tests: latest.tests ?? null,
+    kind: latest.kind,
+    passed,
+    warnings: latest.warnings ?? 0,
+  };
+}
+
+function verificationOf({ verdict, checks, reasons, findings }: Judgement): Verification {
   const deciding =
     checks.findLast((check) => !check.passed) ??
     checks.findLast((check) => check.latest.kind === 'test') ??
@@ -20,15 +43,7 @@ function verification({ verdict, checks, reasons, findings }: Judgement) {
     command: deciding?.latest.command ?? null,
     exitCode: deciding?.latest.exitCode ?? null,
     attempts: deciding?.attempts ?? 0,
-    checks: checks.map(({ latest: { command, exitCode, tests, kind, warnings }, attempts, passed }) => ({
-      command,
-      exitCode,
-      attempts,
-      tests: tests ?? null,
-      kind,
-      passed,
-      warnings: warnings ?? 0,
-    })),
+    checks: checks.map(checkReport),
     reasons: reasons.map(({ kind, detail, acceptedBy }) => ({ kind, detail, acceptedBy })),
     compared: findings?.compared ?? false,
     fixed: findings?.fixed ?? [],
@@ -43,40 +58,57 @@ function verification({ verdict, checks, reasons, findings }: Judgement) {
   };
 }
 
-function refutationOf(events: readonly RunEvent[]) {
+function refutationOf(events: readonly RunEvent[]): Refutation | null {
   const event = lastOf(events, 'refutation');
   if (!event) return null;
   const { claim, evidence, unfinished, costUsd } = event;
   return { refuted: evidence !== null, claim, evidence, unfinished, costUsd };
 }
 
-function spending(events: readonly RunEvent[]) {
+function refusalsOf(events: readonly RunEvent[]): Refusal[] {
+  const refused = allOf(events, 'tool-result').filter(({ status }) => status === 'refused');
+  return refused.map(({ tool, text }) => ({ tool, error: text }));
+}
+
+function totalOf(
+  spends: readonly EventOf<'spend'>[],
+  tokens: 'promptTokens' | 'completionTokens' | 'cachedTokens',
+): number {
+  return spends.reduce((sum, { usage }) => sum + (usage[tokens] ?? 0), 0);
+}
+
+function cacheOf(spends: readonly EventOf<'spend'>[]): CacheReport | null {
+  const promptTokens = totalOf(spends, 'promptTokens');
+  const cachedTokens = totalOf(spends, 'cachedTokens');
+  const known = promptTokens > 0 && spends.some(({ usage }) => usage.cachedTokens !== null);
+  if (!known) return null;
+  return { promptTokens, cachedTokens, hitRate: Number((cachedTokens / promptTokens).toFixed(4)) };
+}
+
+function spendingOf(events: readonly RunEvent[]): Pick<Outcome, 'costUsd' | 'tokens' | 'budget' | 'cache'> {
   const spends = allOf(events, 'spend');
-  const total = (key: 'promptTokens' | 'completionTokens' | 'cachedTokens'): number =>
-    spends.reduce((sum, { usage }) => sum + (usage[key] ?? 0), 0);
-  const [promptTokens, cachedTokens] = [total('promptTokens'), total('cachedTokens')];
   const limitUsd = lastOf(events, 'model')?.limitUsd ?? null;
   const spent = spentUsd(events);
-  const knowsCache = promptTokens > 0 && spends.some(({ usage }) => usage.cachedTokens !== null);
   return {
     costUsd: spends.some(({ basis }) => basis === 'guessed') ? null : spent,
-    tokens: promptTokens + total('completionTokens'),
+    tokens: totalOf(spends, 'promptTokens') + totalOf(spends, 'completionTokens'),
     budget: {
       limitUsd,
       spentUsd: spent,
       remainingUsd: limitUsd === null ? null : roundUsd(Math.max(0, limitUsd - spent)),
       estimated: spends.some(({ basis }) => basis === 'estimated' || basis === 'guessed'),
     },
-    cache: knowsCache
-      ? { promptTokens, cachedTokens, hitRate: Number((cachedTokens / promptTokens).toFixed(4)) }
-      : null,
+    cache: cacheOf(spends),
   };
 }
 
-export function outcomeOf(events: readonly RunEvent[]) {
+export function outcomeOf(events: readonly RunEvent[]): Outcome {
   const judgement = judge(events);
-  const [run, model, stop] = [lastOf(events, 'run'), lastOf(events, 'model'), lastOf(events, 'stop')];
+  const run = lastOf(events, 'run');
+  const model = lastOf(events, 'model');
+  const stop = lastOf(events, 'stop');
   const replies = allOf(events, 'reply');
+  const hosts = replies.map((reply) => reply.servedBy);
   const attempts = allOf(events, 'attempt');
   const winner = attempts.find(({ applied }) => applied);
   return {
@@ -92,17 +124,12 @@ export function outcomeOf(events: readonly RunEvent[]) {
     rounds: attempts.reduce((sum, { rounds }) => sum + rounds, replies.length),
     note: winner?.note ?? replies.at(-1)?.message.content ?? null,
     error: stop?.detail || null,
-    verification: verification(judgement),
-    acceptance: acceptanceOf(events, judgement.findings),
+    verification: verificationOf(judgement),
+    acceptance: acceptanceOf(events, judgement.findings) as Acceptance | null,
     changes: netChanges(events),
-    refusals: allOf(events, 'tool-result').flatMap(({ status, tool, text }) =>
-      status === 'refused' ? [{ tool, error: text }] : [],
-    ),
-    ...spending(events),
-    providers: pinReport(
-      model?.pin ?? [],
-      replies.map((reply) => reply.servedBy),
-    ),
+    refusals: refusalsOf(events),
+    ...spendingOf(events),
+    providers: pinReport(model?.pin ?? [], hosts),
     compactions: allOf(events, 'compaction').filter(({ restart }) => !restart).length,
     refutation: refutationOf(events),
     auto: autoOf(events),
@@ -115,5 +142,3 @@ export function outcomeOf(events: readonly RunEvent[]) {
     checkpoint: lastOf(events, 'checkpoint')?.id ?? null,
   };
 }
-
-export type Outcome = ReturnType<typeof outcomeOf>;
