@@ -1,8 +1,8 @@
 /** Puts an edit, or a command that the validator refuses, to the person who is there. */
 import type { Job } from './agent-tools.ts';
 import { storeApproval } from './command-approved.ts';
+import { gateOf } from './command-gate.ts';
 import { MAX_COMMAND_CHARS } from './command-parse.ts';
-import { planCommand } from './command-plan.ts';
 import type { FileEdit } from './core-event.ts';
 import type { Person } from './core-person.ts';
 import { type Failure, fail } from './core-result.ts';
@@ -54,12 +54,13 @@ export async function approveEdit(
 
 /** Gives the refusal, if the person was asked and said no. After a yes, the command plans like any other. */
 export async function approveCommand({ setup, log }: Job, person: Person, text: string): Promise<Failure | undefined> {
-  const { approved, paths, env, sandbox } = setup.policy;
+  const { approved, paths, env } = setup.policy;
   const command = text.trim();
   if (!approved || approved.get(command) === 'always' || !command || command.length > MAX_COMMAND_CHARS)
     return undefined;
-  const confined = (await sandbox?.mode()) !== 'off';
-  const refusal = planCommand(command, { ...setup.policy, approved: undefined });
+  const unapproved = await gateOf({ ...setup.policy, approved: undefined });
+  const confined = unapproved.sandbox !== 'off';
+  const refusal = unapproved.plan(command);
   if (refusal.ok) return undefined;
   // The sentences after the first tell the model what to do instead.
   const [why] = refusal.message.replace(/^.*? was not run: /s, '').split(/(?<=\.) (?=[A-Z])/);
@@ -73,7 +74,8 @@ export async function approveCommand({ setup, log }: Job, person: Person, text: 
   if (answer.choice === 'no') return declined('that command', answer.correction);
   approved.set(command, answer.choice === 'always' ? 'always' : 'once');
   // The verdict runs a stale check again by the text of its step.
-  const plan = planCommand(command, setup.policy);
+  const gate = await gateOf(setup.policy);
+  const plan = gate.plan(command);
   for (const step of plan.ok ? plan.value.steps : []) if (!approved.has(step.text)) approved.set(step.text, 'once');
   const stored = answer.choice === 'always' ? storeApproval(paths.root, command, env) : undefined;
   if (stored?.ok === false) log.add({ type: 'notice', text: `That holds only until you leave: ${stored.message}` });

@@ -3,7 +3,7 @@ import { launch } from './command-launch.ts';
 import { createCleaner, OutputCapture } from './command-output.ts';
 import type { CommandSettings } from './command-settings.ts';
 import type { UserHook } from './config-hooks.ts';
-import { type Log, lastOf, netChanges } from './core-event.ts';
+import { lastOf, netChanges } from './core-event.ts';
 import { dig, type JsonObject, parseJson } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { clip, formatSeconds, listed, oneLine } from './core-text.ts';
@@ -15,8 +15,9 @@ type Answer = Result<void, 'objects' | 'broken'>;
 
 const MAX_SAID_CHARS = 4000;
 const MAX_CAPTURED_CHARS = 1_000_000;
-/** Reads run together, and the record of changes takes one command at a time. */
-const queues = new WeakMap<Log, Promise<unknown>>();
+
+/** Hooks run one at a time: reading tools run together, but the record of changes can follow only one command. */
+const hookQueue = (): { last: Promise<unknown> } => ({ last: Promise.resolve() });
 
 const nameOf = ({ event, command }: UserHook): string => `The ${event} hook \`${oneLine(command, 80)}\``;
 const said = (text: string): string => (text.trim() ? `: ${clip(text.trim(), MAX_SAID_CHARS)}` : '.');
@@ -73,8 +74,9 @@ async function start(hook: UserHook, settings: CommandSettings, input: JsonObjec
 async function ask(hook: UserHook, settings: CommandSettings, input: JsonObject): Promise<Answer> {
   const { log, signal } = settings;
   const next = (): Promise<Answer> => start(hook, settings, input);
-  const turn = (queues.get(log) ?? Promise.resolve()).then(next, next);
-  queues.set(log, turn);
+  const queue = settings.policy.scope.once(hookQueue);
+  const turn = queue.last.then(next, next);
+  queue.last = turn;
   const answer = await turn;
   if (answer.ok) return answer;
   const message = `${nameOf(hook)} ${answer.message}`;

@@ -2,7 +2,7 @@
 import { type Agent, type Attempt, createAgent } from './agent.ts';
 import type { Setup } from './agent-setup.ts';
 import type { Job } from './agent-tools.ts';
-import { planCommand } from './command-plan.ts';
+import { type CommandGate, gateOf } from './command-gate.ts';
 import { allOf, type Log, type Stop, stopOf } from './core-event.ts';
 import { plural } from './core-text.ts';
 import type { Tool } from './core-tool.ts';
@@ -51,9 +51,16 @@ function confine(job: Job): Job {
   const controller = new AbortController();
   const abort = (stop: Stop): void => controller.abort(stop);
   if (signal.aborted) abort(stopOf(signal));
-  signal.addEventListener('abort', () => abort(stopOf(signal)));
+  const relay = (): void => abort(stopOf(signal));
+  signal.addEventListener('abort', relay);
   const detail = `The time limit of ${plural(maxDurationSecs, 'second')} was reached. Raise auto.maxDurationSecs.`;
-  setTimeout(() => abort({ reason: 'time-limit', detail }), maxDurationSecs * 1000).unref();
+  const timer = setTimeout(() => abort({ reason: 'time-limit', detail }), maxDurationSecs * 1000).unref();
+  // Both last to the end of the run, and not only of this attempt, since a review under --refute may follow it.
+  log.record(({ type }) => {
+    if (type !== 'stop') return;
+    clearTimeout(timer);
+    signal.removeEventListener('abort', relay);
+  });
   log.record((event) => {
     if (event.type !== 'injection' || !event.strong) return;
     const found = `Text in ${event.source} tries to instruct the model: "${event.excerpt}"`;
@@ -73,10 +80,10 @@ function confine(job: Job): Job {
 }
 
 /** The project's tests. Criteria say when the whole goal is met, so they judge a batch only where nothing else can. */
-function checksFor({ rules: { check, criteria }, policy }: Setup): string[] {
+function checksFor({ rules: { check, criteria }, policy }: Setup, gate: CommandGate): string[] {
   if (check.length > 0) return check;
   const found = detectTestCommands(policy, []).map((command) =>
-    /\bnpm test$/.test(command) && !planCommand(command, policy).ok ? `${command} --ignore-scripts` : command,
+    /\bnpm test$/.test(command) && !gate.plan(command).ok ? `${command} --ignore-scripts` : command,
   );
   return found.length > 0 ? found : [...criteria.flag, ...criteria.file];
 }
@@ -89,17 +96,18 @@ export async function autoObstacle(given: Setup): Promise<Stop | undefined> {
   const setup = narrowed(given);
   if (!setup.runsChecks)
     return notSetUp(`--auto has to run a check, which ${setup.noCommands ?? 'the policy'} does not allow.`);
-  await setup.policy.sandbox?.mode();
-  return checksFor(setup).length === 0 ? notSetUp(NO_CHECK) : undefined;
+  const gate = await gateOf(setup.policy);
+  return checksFor(setup, gate).length === 0 ? notSetUp(NO_CHECK) : undefined;
 }
 
 /** Says which check will be used and runs it once, or says why the run cannot start. */
 async function begin(agent: Agent): Promise<Batches | Stop> {
   const { setup, log, signal } = agent.job;
   const { policy, rules } = setup;
-  const checks = checksFor(setup);
+  const gate = await gateOf(policy);
+  const checks = checksFor(setup, gate);
   const finalChecks = rules.finalChecks.flatMap((command) => {
-    const plan = planCommand(command, policy);
+    const plan = gate.plan(command);
     return plan.ok ? plan.value.steps.map(({ text }) => text) : [command];
   });
   log.add({ type: 'auto', checks, finalChecks });

@@ -5,6 +5,7 @@ import { shareMeter, spentUsd } from './budget-meter.ts';
 import { runCommand } from './check-run.ts';
 import type { Scratch } from './checkpoint-scratch.ts';
 import { adopt } from './checkpoint-scratch-adopt.ts';
+import { gateOf } from './command-gate.ts';
 import { allOf, type EventOf, type Log, lastOf, type Stop, stopOf, userWords } from './core-event.ts';
 import type { FileVersions } from './core-file-version.ts';
 import { fail, ok, type Result } from './core-result.ts';
@@ -48,7 +49,8 @@ export function withoutChecks({ setup }: Agent['job'], flag: string): Stop | und
 
 async function attemptIn(scratch: Scratch, { job }: Agent, contest: Contest, number: number): Promise<Result<Tried>> {
   const { connection, usd, undone, lesson } = contest;
-  const [leak] = (await job.setup.policy.sandbox?.mode()) === 'off' ? scratch.leaks : [];
+  const gate = await gateOf(job.setup.policy);
+  const [leak] = gate.sandbox === 'off' ? scratch.leaks : [];
   if (leak)
     return fail(
       'leak',

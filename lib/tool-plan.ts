@@ -91,8 +91,9 @@ export function acceptanceTools(log: Log, policy: CommandPolicy, runCommand: Run
       fields: { commands: described('such as npm test', list(text())) },
       title: ({ commands }) => `require ${commands.join(', ')}`,
       async run({ commands }) {
-        const { planCommand } = await import('./command-plan.ts');
-        const refused = commands.map((command) => planCommand(command, policy)).find((plan) => !plan.ok);
+        const { gateOf } = await import('./command-gate.ts');
+        const gate = await gateOf(policy);
+        const refused = commands.map((command) => gate.plan(command)).find((plan) => !plan.ok);
         if (refused && !refused.ok)
           return fail('refused', `Nothing was declared, because a criterion must be able to run. ${refused.message}`);
         log.add({ type: 'criteria', by: 'model', commands });

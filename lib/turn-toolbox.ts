@@ -45,16 +45,6 @@ function standIn(group: LateGroup): Tool {
   return { name: `${name}__*`, description: '', fields: {}, effect, group, title: () => name, run };
 }
 
-const specs = new WeakMap<Tool, ToolSpec>();
-
-/** The same object every round, so that its size is measured once. */
-function specOf(tool: Tool): ToolSpec {
-  const { name, description, schema, fields } = tool;
-  const spec = specs.get(tool) ?? { name, description, parameters: schema ?? jsonSchema(fields) };
-  specs.set(tool, spec);
-  return spec;
-}
-
 class RunToolbox implements Toolbox {
   readonly barred: Toolbox['barred'];
   readonly #log: Log;
@@ -64,6 +54,7 @@ class RunToolbox implements Toolbox {
   readonly #given: Tool[];
   readonly #grouped: Tool[];
   readonly #loads = new Map<LateGroup, Result<{ tools: Tool[]; notes: string[] }>>();
+  readonly #specs = new Map<Tool, ToolSpec>();
 
   constructor(given: readonly Tool[], log: Log, barred: Toolbox['barred'], late: readonly LateGroup[], wrap: Wrap) {
     [this.barred, this.#log, this.#late, this.#wrap] = [barred, log, late, wrap];
@@ -79,6 +70,14 @@ class RunToolbox implements Toolbox {
         run: ({ group }) => this.#open(group),
       }),
     );
+  }
+
+  /** The same object every round, so that its size is measured once. */
+  #specOf(tool: Tool): ToolSpec {
+    const { name, description, schema, fields } = tool;
+    const spec = this.#specs.get(tool) ?? { name, description, parameters: schema ?? jsonSchema(fields) };
+    this.#specs.set(tool, spec);
+    return spec;
   }
 
   /** Those that can be opened just now. */
@@ -141,7 +140,7 @@ class RunToolbox implements Toolbox {
     const all = this.#all();
     return [...new Set([undefined, ...this.#opened()])]
       .flatMap((name) => all.filter((tool) => tool.group?.name === name && !this.barred(tool)))
-      .map(specOf);
+      .map((tool) => this.#specOf(tool));
   }
 
   find(name: string): Result<Tool> {
