@@ -8,6 +8,7 @@ import { findBrowser } from '../lib/page-find.ts';
 import { findingLine, lookLines } from '../lib/page-findings.ts';
 import { lookAt } from '../lib/page-look.ts';
 import { withPage } from '../lib/page-serve.ts';
+import { openScope } from '../lib/sys-scope.ts';
 import { createPaths } from '../lib/workspace-path.ts';
 import { acuvo } from '../test/support/acuvo.js';
 import { folder } from '../test/support/folder.js';
@@ -18,11 +19,14 @@ import { PROSE, page } from './pages/shell.js';
 import { REAL, SOUND } from './pages/sound.js';
 
 const peer = (path) => resolve(process.env.BENCH_PEERS ?? '.', path);
-const [AXE, PLAYWRIGHT] = ['axe-core/axe.min.js', '@playwright/mcp/cli.js'].map((path) => peer(`node_modules/${path}`));
+const AXE = peer('node_modules/axe-core/axe.min.js');
+const PLAYWRIGHT = peer('node_modules/@playwright/mcp/cli.js');
 const env = { PATH: process.env.PATH, HOME: folder() };
+const scope = openScope();
 const specOf = (root, path) => ({
   paths: createPaths(root),
   path,
+  scope,
   env,
   signal: new AbortController().signal,
   offline: true,
@@ -172,4 +176,5 @@ export async function* pages() {
   yield* accuracy(planted, sound, real);
   yield* tokens([...planted, ...sound, ...real], real.filter(({ limits }) => limits.length === 0).slice(-5));
   yield* speed();
+  await scope.close();
 }

@@ -8,10 +8,10 @@ import { callEndpoint } from './media-endpoint.ts';
 import { stemOf } from './media-file.ts';
 import { type Slide, writePptx } from './media-pptx.ts';
 import { type Area, SLIDE_SCRIPT } from './media-pptx-layout.ts';
-import type { Tab } from './page-browser.ts';
 import { findBrowser } from './page-find.ts';
 import { resize } from './page-load.ts';
 import { readPage, withPage } from './page-serve.ts';
+import type { Tab } from './page-tab.ts';
 
 type Format = 'pdf' | 'png' | 'pptx';
 type Made = Result<{ bytes: Buffer; about: string }>;

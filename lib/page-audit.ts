@@ -286,4 +286,4 @@ export async function isOneColour(png: string): Promise<boolean> {
 }
 
 const PARTS = [openEye, everything, chainOf, common, textIn, runOf, contrastOf, overlapsIn, sidewaysScroll];
-export const AUDIT: [typeof audit, ...unknown[]] = [audit, ...PARTS];
+export const AUDIT = { main: audit, helpers: PARTS };

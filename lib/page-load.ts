@@ -1,7 +1,7 @@
 /** Loads a URL in a tab, waits for it to come to rest, and keeps a record of what goes wrong. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { dig, type JsonObject } from './core-json.ts';
-import type { Tab } from './page-browser.ts';
+import type { Tab } from './page-tab.ts';
 
 export interface Load {
   url: string;
@@ -26,7 +26,7 @@ export interface Trace {
 }
 
 export const VIEWPORTS = { desktop: { width: 1280, height: 800 }, phone: { width: 390, height: 844 } };
-const WAIT = { loadMs: 15_000, requestsMs: 3000, pollMs: 10 };
+const POLL_MS = 10;
 const MAX_ERRORS = 200;
 
 export function resize(tab: Tab, size: { width: number; height: number }): Promise<unknown> {
@@ -88,18 +88,18 @@ export function navigate(tab: Tab, trace: Trace, method: string, params?: object
 export async function settle(tab: Tab, trace: Trace): Promise<void> {
   const busy = (): boolean =>
     [...trace.loads.values()].some(({ done, type }) => !done && !/EventSource|Media|Other/.test(type));
-  let [deadline, loaded] = [Date.now() + WAIT.loadMs, false];
+  let [deadline, loaded] = [Date.now() + tab.waits.loadMs, false];
   // A frame lets scripts answer what has just arrived, and the round trip notices an abort.
   const expression = 'new Promise((done) => requestAnimationFrame(() => setTimeout(done)))';
   for (;;) {
     const calm = trace.loaded && !busy();
-    const frame = tab.send('Runtime.evaluate', { expression, awaitPromise: true }, WAIT.loadMs);
+    const frame = tab.send('Runtime.evaluate', { expression, awaitPromise: true }, tab.waits.loadMs);
     // A navigation loses the question; only silence means that the page is stuck.
-    await frame.catch(() => tab.send('Runtime.evaluate', { expression: '0' }, WAIT.requestsMs));
+    await frame.catch(() => tab.send('Runtime.evaluate', { expression: '0' }, tab.waits.requestsMs));
     if (calm && trace.loaded && !busy()) return;
-    if (trace.loaded && !loaded) [deadline, loaded] = [Date.now() + WAIT.requestsMs, true];
+    if (trace.loaded && !loaded) [deadline, loaded] = [Date.now() + tab.waits.requestsMs, true];
     if (Date.now() > deadline) return;
-    if (!trace.loaded || busy()) await sleep(WAIT.pollMs);
+    if (!trace.loaded || busy()) await sleep(POLL_MS);
   }
 }
 
@@ -111,7 +111,7 @@ export async function loadPage(tab: Tab, url: string): Promise<Trace> {
   // A tab that the page opens would otherwise put this one in the background, where nothing is drawn.
   domains.push(tab.send('Emulation.setFocusEmulationEnabled', { enabled: true }));
   await Promise.all([...domains, resize(tab, VIEWPORTS.desktop)]);
-  const { errorText } = await tab.send('Page.navigate', { url }, WAIT.loadMs * 2);
+  const { errorText } = await tab.send('Page.navigate', { url }, tab.waits.loadMs * 2);
   if (errorText) throw new Error(`The page did not load: ${errorText}.`);
   await settle(tab, trace);
   return trace;

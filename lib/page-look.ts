@@ -5,11 +5,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ok, type Result } from './core-result.ts';
 import { compareText } from './core-text.ts';
 import { AUDIT, isOneColour } from './page-audit.ts';
-import { inPage, type Tab, withTab } from './page-browser.ts';
 import { blame, type Finding, type Look, ranked, shortUrl } from './page-findings.ts';
 import { loadPage, resize, settle, type Trace, VIEWPORTS } from './page-load.ts';
 import { type PageSpec, readPage, withPage } from './page-serve.ts';
 import { runSteps, type Step } from './page-steps.ts';
+import { inPage, type Tab, withTab } from './page-tab.ts';
 import { namesIn, writeAtomic } from './sys-file.ts';
 import type { Paths } from './workspace-path.ts';
 import { storeFolder } from './workspace-store.ts';
@@ -22,7 +22,7 @@ export interface LookSpec extends PageSpec {
 }
 
 const KEPT_SCREENSHOTS = 20;
-/** A page that seems blank gets this many more looks, half a second apart, since it may draw late. */
+/** A page that seems blank gets this many more looks, since it may draw late. */
 const BLANK_RETRIES = 4;
 const NEEDS_SERVER =
   /<script(?=[^>]*\btype=["']?module)(?:[^>]*\bsrc=["']?(?!https?:)[\w./]|[^>]*>[^<]*\bfrom\s*["']\.)|<(?:script|link|img)\b[^>]*\b(?:src|href)=["']?\/\w/i;
@@ -30,7 +30,7 @@ const NEEDS_SERVER =
 async function view(tab: Tab) {
   const audit = await inPage(tab, AUDIT);
   const png = String((await tab.send('Page.captureScreenshot', { optimizeForSpeed: true })).data);
-  const blank = audit.empty && (await inPage(tab, [isOneColour], png));
+  const blank = audit.empty && (await inPage(tab, { main: isOneColour }, png));
   return { ...audit, png, blank };
 }
 
@@ -40,7 +40,7 @@ async function inspect(tab: Tab, trace: Trace, { viewport, steps = [], reach }: 
   const tried = steps.length > 0 ? await runSteps(tab, trace, steps) : undefined;
   let seen = await view(tab);
   for (let left = BLANK_RETRIES; seen.blank && left > 0 && trace.errors.length === 0; left--)
-    seen = await sleep(500).then(() => view(tab));
+    seen = await sleep(tab.waits.redrawMs).then(() => view(tab));
   const { found, responsive, png, blank } = seen;
   if (!viewport && responsive) {
     await resize(tab, VIEWPORTS.phone).then(() => settle(tab, trace));
@@ -83,13 +83,13 @@ function withSuffix(spec: LookSpec): LookSpec {
 
 export async function lookAt(given: LookSpec): Promise<Result<Look>> {
   const spec = withSuffix(given);
-  const { paths, env, signal, path, reach } = spec;
+  const { paths, env, path, reach } = spec;
   const page = reach ? undefined : readPage(paths, path);
   if (page && !page.ok) return page;
   const html = String(page?.value.bytes ?? '');
   const use = (tab: Tab, trace: Trace) => inspect(tab, trace, spec, html);
   const look = await (reach
-    ? withTab(env, signal, async (tab) => use(tab, await loadPage(tab, path)), reach)
+    ? withTab(spec, reach, async (tab) => use(tab, await loadPage(tab, path)))
     : withPage(spec, use));
   if (!look.ok && look.kind === 'hang')
     return ok({

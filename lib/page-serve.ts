@@ -2,20 +2,15 @@
 
 import { extname, posix } from 'node:path';
 import { unescape as decodePercents } from 'node:querystring';
-import type { Env } from './core-env.ts';
 import { fail, ok, type Result } from './core-result.ts';
-import { type Tab, withTab } from './page-browser.ts';
 import { loadPage, type Trace } from './page-load.ts';
+import { type Tab, type TabSpec, withTab } from './page-tab.ts';
 import { readBytes } from './sys-file.ts';
 import { type Served, withServer } from './sys-http-serve.ts';
-import type { Scope } from './sys-scope.ts';
 import type { Paths } from './workspace-path.ts';
 
-export interface PageSpec {
+export interface PageSpec extends TabSpec {
   paths: Paths;
-  scope: Scope;
-  env: Env;
-  signal: AbortSignal;
   /** A workspace file. */
   path: string;
   /** A query or fragment for its URL. */
@@ -75,7 +70,7 @@ export async function withPage<T>(spec: PageSpec, use: (tab: Tab, trace: Trace) 
     (target) => answer(spec.paths, path, target),
     (host) => {
       const url = `http://${host}/${path.split('/').map(encodeURIComponent).join('/')}${spec.suffix ?? ''}`;
-      return withTab(spec.env, spec.signal, async (tab) => use(tab, await loadPage(tab, url)), [host]);
+      return withTab(spec, [host], async (tab) => use(tab, await loadPage(tab, url)));
     },
   );
 }

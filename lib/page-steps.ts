@@ -4,9 +4,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { dig } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { listed, oneLine } from './core-text.ts';
-import { inPage, type Tab } from './page-browser.ts';
 import { shortUrl } from './page-findings.ts';
 import { navigate, settle, type Trace } from './page-load.ts';
+import { inPage, type Tab } from './page-tab.ts';
 
 export type Step = { source: string; verb: string; first: string; second: string };
 
@@ -160,16 +160,17 @@ async function take(tab: Tab, trace: Trace, { verb, first, second }: Step): Prom
   if (verb === 'press') return press(tab, first);
   if (verb === 'reload') return navigate(tab, trace, 'Page.reload').then(() => '');
   const way = verb === 'scroll' && /^(?:the )?(up|down|top|bottom|) ?(?:by )?(-?\d*)(?:px)?$/.exec(first.toLowerCase());
-  if (way) return inPage(tab, [scrollPage], way[1] ?? '', Number(way[2]));
+  if (way) return inPage(tab, { main: scrollPage }, way[1] ?? '', Number(way[2]));
   if (verb === 'wait') {
     const [, count, unit] = /^([\d.]+) ?(m?s)?/.exec(first) ?? [];
     const end = Date.now() + Math.min(MAX_WAIT_MS, Number(count ?? MAX_WAIT_MS) * (unit === 's' ? 1000 : 1));
     for (; Date.now() < end; await sleep(50))
-      if (typeof (await inPage(tab, [locate], first, verb, '')) !== 'string' && !count) return '';
+      if (typeof (await inPage(tab, { main: locate }, first, verb, '')) !== 'string' && !count) return '';
     return count ? '' : 'it did not appear';
   }
   const typing = verb === 'type' || verb === 'select';
-  const from = typing && !second ? { x: 0, y: 0 } : await inPage(tab, [locate], typing ? second : first, verb, first);
+  const from =
+    typing && !second ? { x: 0, y: 0 } : await inPage(tab, { main: locate }, typing ? second : first, verb, first);
   if (typeof from === 'string') return from;
   const mouse = (type: string, at: object, clickCount = 0, buttons = 0) =>
     tab.send('Input.dispatchMouseEvent', {
@@ -183,7 +184,7 @@ async function take(tab: Tab, trace: Trace, { verb, first, second }: Step): Prom
   else await mouse('mouseMoved', from);
   for (let count = 1; count <= ({ click: 1, check: 1, uncheck: 1, drag: 1, dblclick: 2 }[verb] ?? 0); count++) {
     await mouse('mousePressed', from, count, 1);
-    const to = verb === 'drag' ? await inPage(tab, [locate], second, verb, '') : from;
+    const to = verb === 'drag' ? await inPage(tab, { main: locate }, second, verb, '') : from;
     if (typeof to === 'string') return to;
     for (const part of verb === 'drag' ? [0.2, 0.6, 0.99, 1] : [])
       await mouse('mouseMoved', { x: from.x + (to.x - from.x) * part, y: from.y + (to.y - from.y) * part }, 0, 1);
@@ -220,7 +221,7 @@ export async function runSteps(
   const less = (all: string[], others: string[]) =>
     all.filter((line) => !others.includes(line) || !others.splice(others.indexOf(line), 1));
   for (const step of steps) {
-    const [before, errors] = [await inPage(tab, [visibleLines]), trace.errors.length];
+    const [before, errors] = [await inPage(tab, { main: visibleLines }), trace.errors.length];
     const known = new Set(trace.loads.values());
     const obstacle = await take(tab, trace, step);
     if (obstacle) return { lines: [...lines, `${step.source}: not done, ${obstacle}`], stuck: true };
@@ -233,7 +234,7 @@ export async function runSteps(
         ? `${load.fault.replace('blocked', 'out of reach')}: ${shortUrl(load.url, trace.origin)}`
         : [],
     );
-    const after = await inPage(tab, [visibleLines]);
+    const after = await inPage(tab, { main: visibleLines });
     const raised = trace.errors.slice(errors).map(({ text }) => text);
     const changes = {
       [lost ? 'went back after' : 'could not load']: [...new Set(faults)],

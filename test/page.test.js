@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { chmodSync, existsSync, readdirSync, symlinkSync } from 'node:fs';
 import { createServer, get } from 'node:http';
 import { join } from 'node:path';
-import test from 'node:test';
+import { after, test } from 'node:test';
 import { PLANTED } from '../bench/pages/planted.js';
 import { page } from '../bench/pages/shell.js';
 import { SOUND } from '../bench/pages/sound.js';
@@ -13,6 +13,7 @@ import { lookLines } from '../lib/page-findings.ts';
 import { lookAt, saveScreenshot } from '../lib/page-look.ts';
 import { parseSteps } from '../lib/page-steps.ts';
 import { withServer } from '../lib/sys-http-serve.ts';
+import { openScope } from '../lib/sys-scope.ts';
 import { imageCodes } from '../lib/term-image.ts';
 import { pageTool } from '../lib/tool-page.ts';
 import { createPaths } from '../lib/workspace-path.ts';
@@ -23,12 +24,14 @@ const browser = needs('chromium --version');
 const mailer = folder({ 'xdg-email': '#!/bin/sh\n: > "$0.ran"' });
 chmodSync(join(mailer, 'xdg-email'), 0o755);
 const env = { PATH: `${mailer}:${process.env.PATH}`, HOME: folder() };
+const scope = openScope();
+after(() => scope.close());
 
-async function look(html, { files, steps = [], path = 'index.html', root = folder() } = {}) {
+async function look(html, { files, steps = [], path = 'index.html', root = folder(), waits = { redrawMs: 20 } } = {}) {
   writeFiles(root, { [path.replace(/[?#].*/, '')]: html, ...files });
   const paths = createPaths(root, { denyPaths: ['private'] });
   const signal = new AbortController().signal;
-  const seen = await lookAt({ paths, env, signal, path, offline: true, steps: parseSteps(steps).value });
+  const seen = await lookAt({ paths, scope, env, signal, waits, path, offline: true, steps: parseSteps(steps).value });
   assert.ok(seen.ok, seen.message);
   return { ...seen.value, kinds: seen.value.findings.map(({ kind }) => kind), text: lookLines(seen.value).join('\n') };
 }
@@ -169,7 +172,8 @@ test('unreadable form controls are found, and ordinary ones are not accused', br
 });
 
 test('a script that never ends is reported, and the next look works', browser, async () => {
-  const { kinds, limits } = await look(page('<script>for (;;);</script>'));
+  const waits = { loadMs: 2500, requestsMs: 100, busyMs: 200 };
+  const { kinds, limits } = await look(page('<script>for (;;);</script>'), { waits });
   assert.deepEqual([kinds, limits], [['hang'], ['it stopped responding']]);
   assert.deepEqual((await look(page('<script>alert("Hello")</script>'))).kinds, []);
 });
