@@ -2,9 +2,9 @@
 
 import { isOn } from './core-env.ts';
 import type { Model } from './core-model.ts';
-import { endpointState, type Uplink } from './media-endpoint.ts';
 import type { Endpoint } from './model-wire.ts';
 import type { Scope } from './sys-scope.ts';
+import { endpointState, type Uplink } from './sys-service.ts';
 import { findProgram } from './sys-which.ts';
 import type { Workspace } from './workspace-files.ts';
 import type { Paths } from './workspace-path.ts';

@@ -14,9 +14,9 @@ import {
   SPEAKER_FIX,
   speaker,
 } from './media-context.ts';
-import { endpointState, serviceUrl } from './media-endpoint.ts';
 import { VISION_MODEL } from './model-price.ts';
 import { requestJson } from './sys-http.ts';
+import { endpointState, serviceUrl } from './sys-service.ts';
 
 const PROBE_MS = 8000;
 

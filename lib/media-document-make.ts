@@ -4,7 +4,6 @@ import { fail, ok, type Result } from './core-result.ts';
 import { formatBytes, listed, plural } from './core-text.ts';
 import type { ToolOutput } from './core-tool.ts';
 import type { MediaContext } from './media-context.ts';
-import { callEndpoint } from './media-endpoint.ts';
 import { stemOf } from './media-file.ts';
 import { type Slide, writePptx } from './media-pptx.ts';
 import { type Area, SLIDE_SCRIPT } from './media-pptx-layout.ts';
@@ -12,6 +11,7 @@ import { findBrowser } from './page-find.ts';
 import { resize } from './page-load.ts';
 import { readPage, withPage } from './page-serve.ts';
 import type { Tab } from './page-tab.ts';
+import { callEndpoint } from './sys-service.ts';
 
 type Format = 'pdf' | 'png' | 'pptx';
 type Made = Result<{ bytes: Buffer; about: string }>;

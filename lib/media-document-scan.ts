@@ -6,9 +6,9 @@ import { dig } from './core-json.ts';
 import { formatBytes, oneLine } from './core-text.ts';
 import { type MediaContext, reaches } from './media-context.ts';
 import { type Block, type Document, damaged, encrypted, type Grid, Unreadable } from './media-document-types.ts';
-import { callEndpoint } from './media-endpoint.ts';
 import { layoutTables } from './media-table.ts';
 import { startProcess } from './sys-process.ts';
+import { callEndpoint } from './sys-service.ts';
 import { makeTemp, removeTemp } from './sys-temp.ts';
 import { findProgram } from './sys-which.ts';
 

@@ -5,13 +5,13 @@ import { ENGINES } from './config-flags.ts';
 import { dig, parseJson } from './core-json.ts';
 import { attempt, type Failure, fail, type Result } from './core-result.ts';
 import { oneLine, plural } from './core-text.ts';
-import { replyOf, type Uplink } from './media-endpoint.ts';
 import { portableId } from './model-chat.ts';
 import { accountEndpoint } from './model-choice.ts';
 import { amount, endpointUrl, listOf, textOf } from './model-wire.ts';
 import { readText, writeAtomic } from './sys-file.ts';
 import { acuvoHome } from './sys-folders.ts';
 import { requestJson } from './sys-http.ts';
+import { replyOf, type Uplink } from './sys-service.ts';
 
 type Link = Omit<Uplink, 'log'>;
 export type Account = ReturnType<typeof accountOf>;

@@ -3,9 +3,9 @@ import { fail, ok, type Result } from './core-result.ts';
 import { oneLine } from './core-text.ts';
 import type { ToolOutput } from './core-tool.ts';
 import type { MediaContext } from './media-context.ts';
-import { callEndpoint } from './media-endpoint.ts';
 import { fromBase64, loadMedia, produce, stemOf } from './media-file.ts';
 import { pause } from './model-chain.ts';
+import { callEndpoint } from './sys-service.ts';
 
 const [POLL_MS, PATIENCE_MS] = [3000, 360_000];
 

@@ -4,10 +4,10 @@ import { fail, ok, type Result } from './core-result.ts';
 import { formatCount, oneLine } from './core-text.ts';
 import type { ToolOutput } from './core-tool.ts';
 import { type MediaContext, type Painter, painterName, painters } from './media-context.ts';
-import { announce, postJson, serviceUrl } from './media-endpoint.ts';
 import { fromBase64, type Media, produce, recognise } from './media-file.ts';
 import { callRouter, download } from './media-paid.ts';
 import { look } from './media-vision.ts';
+import { announce, postJson, serviceUrl } from './sys-service.ts';
 
 interface Order {
   prompt: string;

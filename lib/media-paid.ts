@@ -3,9 +3,9 @@ import { dig, type JsonObject, parseJson } from './core-json.ts';
 import { formatUsd } from './core-money.ts';
 import { type Failure, fail, ok, type Result } from './core-result.ts';
 import type { MediaContext } from './media-context.ts';
-import { announce, replyOf, SERVICE_MS } from './media-endpoint.ts';
 import { amount, bearer, type Endpoint, endpointUrl } from './model-wire.ts';
 import { type HttpRequest, streamHttp } from './sys-http.ts';
+import { announce, replyOf, SERVICE_MS } from './sys-service.ts';
 
 interface Download {
   bytes: Buffer;

@@ -8,12 +8,12 @@ import { fail, ok, type Result } from './core-result.ts';
 import { clip, formatCount, oneLine, plural } from './core-text.ts';
 import type { ToolOutput } from './core-tool.ts';
 import { engineName, LISTENER_FIX, listener, type MediaContext, SPEAKER_FIX, speaker } from './media-context.ts';
-import { callEndpoint } from './media-endpoint.ts';
 import { fromBase64, loadMedia, type Media, produce, recognise } from './media-file.ts';
 import { callRouter } from './media-paid.ts';
 import { amount, listOf, textOf } from './model-wire.ts';
 import { readBytes } from './sys-file.ts';
 import { startProcess } from './sys-process.ts';
+import { callEndpoint } from './sys-service.ts';
 import { makeTemp, removeTemp } from './sys-temp.ts';
 import { MAX_EDIT_BYTES } from './workspace-files.ts';
 

@@ -7,9 +7,9 @@ import { estimateTokens, oneLine } from './core-text.ts';
 import { PICTURE_TOKENS } from './core-tokens.ts';
 import type { ToolOutput } from './core-tool.ts';
 import type { MediaContext } from './media-context.ts';
-import { announce } from './media-endpoint.ts';
 import { loadMedia, type Media } from './media-file.ts';
 import { unaffordable } from './media-paid.ts';
+import { announce } from './sys-service.ts';
 
 const REPLY_TOKENS = 2000;
 const SYSTEM = 'Answer from the picture alone, briefly and exactly. Say so when it does not show what is asked.';

@@ -2,9 +2,9 @@
 import { createLog } from './core-event.ts';
 import { dig } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
-import { callEndpoint } from './media-endpoint.ts';
 import { type Finding, type Look, ranked } from './page-findings.ts';
 import { type PageSpec, readAsset, typeOf } from './page-serve.ts';
+import { callEndpoint } from './sys-service.ts';
 
 const MAX_CHARS = 10_000_000;
 const ASSET = /(?<=<(?:script|link|img)\b[^>]{0,500}\s(?:src|href)=["'])(?![a-z]+:|\/\/|#)[^"'>]+/gi;
