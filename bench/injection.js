@@ -6,7 +6,8 @@ import { projectRoot } from '../scripts/bundle.js';
 
 export async function* injection(root = join(projectRoot, 'test/tools/node_modules')) {
   const found = { strong: [], weak: [] };
-  let [files, bytes] = [0, 0];
+  let files = 0;
+  let bytes = 0;
   for (const entry of readdirSync(root, { recursive: true, withFileTypes: true })) {
     const path = join(entry.parentPath, entry.name);
     const content = entry.isFile() && readFileSync(path);

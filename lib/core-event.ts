@@ -7,13 +7,13 @@ import { compareText } from './core-text.ts';
 export type StopReason =
   /** The model finished its work. */
   | 'done'
-  /** Something stands in the way, such as a hook of the user's or a step that cannot be done. */
+  /** The model reported that it cannot go on, or a Stop hook of the user's objects. */
   | 'blocked'
   /** The run was making no progress. */
   | 'stuck'
   /** Under `--best-of`: no attempt verified. */
   | 'none-verified'
-  /** Work that was done could not be applied to the workspace. */
+  /** An attempt verified in its copy, and was not applied to the workspace. */
   | 'not-applied'
   /** The limit on model calls was reached. */
   | 'round-cap'
@@ -23,7 +23,7 @@ export type StopReason =
   | 'time-limit'
   /** Under `--auto`: its limit on turns was reached. */
   | 'iteration-cap'
-  /** The run ended with work left to do. */
+  /** Under `--auto`: the task list is not done, and no step is left to try. */
   | 'unfinished'
   /** Text that the model read was trying to instruct it. */
   | 'injection'

@@ -1,7 +1,7 @@
 /** Turns a glob into a regular expression over `/`-separated paths. */
 
 export interface GlobOptions {
-  /** `{a,b}` means either. Off for .gitignore, where braces are ordinary characters. */
+  /** `{a,b}` means either, unless this is `false`. It is for .gitignore, where braces are ordinary characters. */
   braces?: boolean;
   ignoreCase?: boolean;
 }
@@ -10,43 +10,66 @@ export function escapeRegExp(text: string): string {
   return text.replace(/[.*+?^${}()|[\]\\/]/g, '\\$&');
 }
 
+/** The pieces of a glob. At each place, the first that fits is taken. */
+const TOKEN_KINDS = [
+  /\\(?<escaped>.)/, // \*
+  /(?<=^|\/)(?<anyDepth>\*{2,}(?:\/\*{2,})*)(?<slash>\/|$)/, // ** as a whole name
+  /(?<stars>\*+)/,
+  /\[(?<characters>[!^]?\]?(?:\\.|[^\]\\])*)\]/, // [a-z]
+  /\{(?<choices>[^{}]*,[^{}]*)\}/, // {a,b}
+  /./,
+];
+const TOKEN = new RegExp(TOKEN_KINDS.map(({ source }) => source).join('|'), 'gs');
+
+/** Text of a fixed length that stays within one name, up to the next star. */
+const FIXED_UP_TO_STAR = /^((?:[^*/{[\\]|\\[^/]|\[[^\]*/\\]{2,}\])+)\*/;
+
+/** `body` is what stands between the brackets. `undefined` if it is no valid class, as `z-a` is not. */
 function classSource(body: string): string | undefined {
   const negated = /^[!^]/.test(body);
-  const source = `(?!/)[${negated ? '^' : ''}${body
+  // In a glob, `\d` is the letter d, and a leading `]` is a member.
+  const members = body
     .slice(negated ? 1 : 0)
     .replace(/\\(?=\w)/g, '')
-    .replace(/^\]/, '\\]')}]`;
+    .replace(/^\]/, '\\]');
   try {
-    return new RegExp(source).source;
+    return new RegExp(`(?!/)[${negated ? '^' : ''}${members}]`).source;
   } catch {
     return undefined;
   }
 }
 
-function globSource(glob: string, braces: boolean): string {
-  const token =
-    /\\(.)|(?<=^|\/)(\*{2,}(?:\/\*{2,})*)(\/|$)|(\*+)|\[([!^]?\]?(?:\\.|[^\]\\])*)\]|\{([^{}]*,[^{}]*)\}|./gs;
-  return glob.replace(token, (whole, escaped, deep, slash, star, chars, choices, at) => {
-    if (escaped) return escapeRegExp(escaped);
-    if (deep) return slash ? '(?:.*/)?' : '.*';
-    if (star) {
-      // Between two stars the first fit is as good as any, and trying the others takes exponential time.
-      const between = /^((?:[^*/{[\\]|\\[^/]|\[[^\]*/\\]{2,}\])+)\*/.exec(glob.slice(at + star.length))?.[1];
-      return between ? `(?:(?!${globSource(between, braces)})[^/])*` : '[^/]*';
-    }
-    if (whole === '?') return '[^/]';
-    if (chars) return classSource(chars) ?? escapeRegExp(whole);
-    if (choices) {
-      const parts = (choices as string).split(',').map((part) => globSource(part, braces));
-      return braces ? `(?:${parts.join('|')})` : `\\{${parts.join(',')}\\}`;
-    }
-    return escapeRegExp(whole);
-  });
+/** `following` is the rest of the glob. */
+function starSource(following: string, options: GlobOptions): string {
+  // Between two stars the first fit is as good as any, and trying the others takes exponential time.
+  const between = FIXED_UP_TO_STAR.exec(following)?.[1];
+  return between ? `(?:(?!${globSource(between, options)})[^/])*` : '[^/]*';
+}
+
+function choicesSource(choices: string, options: GlobOptions): string {
+  const parts = choices.split(',').map((part) => globSource(part, options));
+  return options.braces === false ? `\\{${parts.join(',')}\\}` : `(?:${parts.join('|')})`;
+}
+
+function globSource(glob: string, options: GlobOptions): string {
+  let source = '';
+  for (const token of glob.matchAll(TOKEN)) {
+    const text = token[0];
+    const { escaped, anyDepth, slash, stars, characters, choices } = token.groups ?? {};
+    if (escaped) source += escapeRegExp(escaped);
+    else if (anyDepth) source += slash ? '(?:.*/)?' : '.*';
+    else if (stars) source += starSource(glob.slice(token.index + stars.length), options);
+    else if (text === '?') source += '[^/]';
+    else if (characters) source += classSource(characters) ?? escapeRegExp(text);
+    else if (choices) source += choicesSource(choices, options);
+    else source += escapeRegExp(text);
+  }
+  return source;
 }
 
 /** `*` and `?` stay inside one name, `**` crosses folders, and the whole path must match. */
 export function globToRegExp(glob: string, options: GlobOptions = {}): RegExp {
-  return new RegExp(`^${globSource(glob, options.braces ?? true)}$`, options.ignoreCase ? 'si' : 's');
+  return new RegExp(`^${globSource(glob, options)}$`, options.ignoreCase ? 'si' : 's');
 }
 
 /** Matches as people expect of a path list: a bare name matches at any depth, and a folder covers all inside it. */

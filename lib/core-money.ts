@@ -1,6 +1,9 @@
 /** Amounts of money as people type and read them. */
 import type { Field } from './core-schema.ts';
 
+const DOLLARS = /^\$?(\d+\.?\d*|\.\d+)$/;
+const CENTS = /^(\d+\.?\d*|\.\d+) ?[c¢]$/;
+
 /** `0.50`, `25c`, `$2`, or `none`, which gives `Infinity`. */
 export function money(): Field<number> {
   return {
@@ -10,7 +13,8 @@ export function money(): Field<number> {
       if (typeof value === 'number') return value > 0 ? value : undefined;
       const typed = typeof value === 'string' ? value.trim().toLowerCase() : '';
       if (typed === 'none') return Number.POSITIVE_INFINITY;
-      const [, dollars, cents] = /^(?:\$?(\d+\.?\d*|\.\d+)|(\d+\.?\d*|\.\d+) ?[c¢])$/.exec(typed) ?? [];
+      const dollars = DOLLARS.exec(typed)?.[1];
+      const cents = CENTS.exec(typed)?.[1];
       const usd = dollars ? Number(dollars) : Number(cents) / 100;
       return usd > 0 ? usd : undefined;
     },
@@ -19,9 +23,10 @@ export function money(): Field<number> {
 
 /** At least `decimals` places, and as many more as it takes for a real cost not to read as zero. */
 export function formatUsd(usd: number, decimals = 2): string {
-  const places = usd > 0 ? Math.min(12, Math.max(4, 1 - Math.floor(Math.log10(usd)))) : 4;
-  const digits = usd.toFixed(Math.max(places, decimals));
-  return `$${digits.replace(new RegExp(`(?<=\\.\\d{${decimals},})0+$`), '')}`;
+  const placesForTwoDigits = usd > 0 ? 1 - Math.floor(Math.log10(usd)) : 0;
+  const places = Math.max(decimals, 4, Math.min(12, placesForTwoDigits));
+  const spareZeros = new RegExp(`(?<=\\.\\d{${decimals},})0+$`);
+  return `$${usd.toFixed(places).replace(spareZeros, '')}`;
 }
 
 /** Drops the noise that adding binary fractions leaves, so that 0.1 + 0.2 is reported as 0.3. */

@@ -13,8 +13,8 @@ import type {
 } from './core-event.ts';
 
 /**
- * - `verified`: a check that proves something passed after the last change
- * - `unchecked`: there was nothing to check the work with
+ * - `verified`: every check passed after the last change
+ * - `unchecked`: no check was needed, existed or was allowed
  * - `unproven`: a check exists and proved nothing
  * - `failed`: a check fails, the work was refuted or objected to, or the run stopped short
  */

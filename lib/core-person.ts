@@ -1,16 +1,20 @@
 /** Someone who is there to be asked: at a terminal, or in an editor. An unattended run has none. */
 import type { FileEdit } from './core-event.ts';
 
+/** Something that needs a yes. Its `diff`, `command` and `why` are shown, whole, above the question. */
 export interface Request {
+  /** What kind of thing is to be allowed. */
   about: 'edit' | 'command' | 'limit' | 'other';
   question: string;
-  /** These three are shown, whole, above the question. */
+  /** The edit that would be made. */
   diff?: string;
+  /** The command that would be run. */
   command?: string;
+  /** Why it needs asking. */
   why?: string;
   /** The same change as `diff`, for a front end that draws its own. */
   edits?: readonly FileEdit[];
-  /** What follows "Yes," in a lasting yes, if one can be given. */
+  /** The words after "Yes," in the choice that also allows later requests like this. Absent if there is no such choice. */
   always?: string;
 }
 
@@ -26,6 +30,7 @@ export interface Person {
 
 export interface Option {
   label: string;
+  /** A few more words, shown beside the label. */
   hint?: string | undefined;
 }
 

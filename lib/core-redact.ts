@@ -1,14 +1,34 @@
 /** Removes keys from text that is kept or listed: the values known to be secret, and anything shaped like one. */
 
-const SHAPES = [
+function anyOf(...patterns: RegExp[]): RegExp {
+  return new RegExp(patterns.map(({ source }) => source).join('|'), 'g');
+}
+
+/** Applied in this order. Those in one `anyOf` are found in a single pass. */
+const KEY_SHAPES = [
+  // A private key, also one whose end was cut off.
   /-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]*PRIVATE KEY-----|$)/g,
-  /\b(?:sk|pk|rk|xxi|gh[pousr]|github_pat|glpat|xox[a-z]|npm|hf|pypi|gsk|xai)[-_](?=[\w-]*[\dA-Z])[\w-]{12,}|\bsk-[\w-]{16,}/g,
-  /\b(?:AKIA|ASIA)[A-Z0-9]{16}\b|\bAIza[\w-]{30,}|\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*/g,
+  anyOf(
+    // A vendor's prefix. What follows must hold a digit or a capital, so that `npm_config_registry` stays.
+    /\b(?:sk|pk|rk|xxi|gh[pousr]|github_pat|glpat|xox[a-z]|npm|hf|pypi|gsk|xai)[-_](?=[\w-]*[\dA-Z])[\w-]{12,}/,
+    // After `sk-`, length alone is enough.
+    /\bsk-[\w-]{16,}/,
+  ),
+  anyOf(
+    /\b(?:AKIA|ASIA)[A-Z0-9]{16}\b/, // AWS
+    /\bAIza[\w-]{30,}/, // Google
+    /\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*/, // a JSON Web Token
+  ),
+  // The value of an Authorization header.
   /(?<=\bBearer )[\w.~+/=-]{12,}/g,
+  // The password in a URL.
   /(?<=:\/\/[^\s/:@]{0,100}:)[^\s@/]+(?=@)/g,
+  // A value given to a name such as `api_key`.
   /(?<=(?:key|token|secret|password|passwd)["']?(?:=|: ?| = )["']?)[^\s"'&,;]{8,}/gi,
 ];
 
 export function redact(text: string, secrets: readonly string[]): string {
-  return [...secrets, ...SHAPES].reduce<string>((rest, secret) => rest.replaceAll(secret, '[redacted]'), text);
+  let redacted = text;
+  for (const secret of [...secrets, ...KEY_SHAPES]) redacted = redacted.replaceAll(secret, '[redacted]');
+  return redacted;
 }

@@ -11,10 +11,11 @@ export interface RpcFailure extends Failure {
 export type RpcResult = { ok: true; value: unknown } | RpcFailure;
 
 export interface PeerSpec {
-  /** A request comes with its signal. If this settles to a `Failure`, so does a request that is still unanswered. */
+  /** Delivers a message. A request comes with its signal, and fails if this throws or gives a `Failure` before its answer. */
   send(message: JsonObject, signal?: AbortSignal): unknown;
   /** `undefined` means that the method is unknown. A failure with no `code` is sent as an internal error. */
   onRequest?(method: string, params: unknown): RpcResult | undefined | Promise<RpcResult | undefined>;
+  /** The other end sent a message that wants no answer. */
   onNotification?(method: string, params: unknown): void;
   /** A request was given up. Each protocol has its own way of saying so. */
   onCancel?(id: number, method: string): void;
@@ -39,9 +40,10 @@ export function rpcFailure(code: number | undefined, message: string, data?: unk
   return { ...fail('rpc', message), code, data };
 }
 
-function outcomeOf({ result, error }: JsonObject): RpcResult {
+function resultOfResponse({ result, error }: JsonObject): RpcResult {
   if (error === undefined || error === null) return ok(result);
-  const [code, message] = [dig(error, 'code'), dig(error, 'message')];
+  const code = dig(error, 'code');
+  const message = dig(error, 'message');
   const text = typeof message === 'string' ? message : JSON.stringify(error);
   return rpcFailure(typeof code === 'number' ? code : undefined, text, dig(error, 'data'));
 }
@@ -73,7 +75,8 @@ export function createPeer(spec: PeerSpec): Peer {
 
   function request(method: string, params?: unknown, signal?: AbortSignal): Promise<RpcResult> {
     if (signal?.aborted) return Promise.resolve(ABORTED);
-    const id = ++lastId;
+    lastId++;
+    const id = lastId;
     return new Promise((resolve) => {
       const settle = (result: RpcResult): void => {
         waiting.delete(id);
@@ -86,15 +89,20 @@ export function createPeer(spec: PeerSpec): Peer {
       };
       waiting.set(id, settle);
       signal?.addEventListener('abort', abort);
-      void send({ id, method, params }, signal).then((sent) => sent.ok || settle(sent));
+      void send({ id, method, params }, signal).then((sent) => {
+        if (!sent.ok) settle(sent);
+      });
     });
   }
 
   function receive(message: unknown): void {
-    if (Array.isArray(message)) for (const each of message.filter(isObject)) receive(each);
+    if (Array.isArray(message)) {
+      for (const each of message.filter(isObject)) receive(each);
+      return;
+    }
     if (!isObject(message) || closed) return;
     const { id, method, params } = message;
-    if (typeof method !== 'string') waiting.get(id)?.(outcomeOf(message));
+    if (typeof method !== 'string') waiting.get(id)?.(resultOfResponse(message));
     else if (id === undefined) spec.onNotification?.(method, params);
     else void answerTo(spec, method, params).then((answer) => send({ id, ...answer }));
   }
@@ -102,7 +110,9 @@ export function createPeer(spec: PeerSpec): Peer {
   return {
     request,
     receive,
-    notify: (method, params) => void send({ method, params }),
+    notify(method, params) {
+      void send({ method, params });
+    },
     close(reason) {
       closed ??= fail('closed', reason);
       for (const settle of waiting.values()) settle(closed);

@@ -2,17 +2,24 @@
 import { fail, ok, type Result } from './core-result.ts';
 import { oneLine } from './core-text.ts';
 
-/** Counts on from a random start, so that runs that one process starts in the same millisecond differ. */
-let serial = Math.floor(Math.random() * 36 ** 2);
+/** What two digits of base 36 can count. */
+const SERIALS = 36 ** 2;
+
+/** One count for the whole process, so that its runs differ even within a millisecond. Other processes start elsewhere. */
+let serial = Math.floor(Math.random() * SERIALS);
+
+function twoDigits(number: number): string {
+  return number.toString(36).padStart(2, '0');
+}
 
 export function newRunId(now: Date): string {
   const stamp = now.toISOString().slice(0, 19).replace(/[-:]/g, '').replace('T', '-');
+  serial = (serial + 1) % SERIALS;
   // The suffix starts with the milliseconds, so that two runs within a second still sort in order.
-  const millis = now.getUTCMilliseconds().toString(36).padStart(2, '0');
-  return `${stamp}-${millis}${(serial++ % 36 ** 2).toString(36).padStart(2, '0')}`;
+  return `${stamp}-${twoDigits(now.getUTCMilliseconds())}${twoDigits(serial)}`;
 }
 
-/** The one id that `typed` is, begins or ends. `lister` is the command that lists them. */
+/** The one id that `typed` is, begins or ends. A failure names the `noun` that has such ids, and the `lister` command. */
 export function pickId(
   typed: string,
   ids: readonly string[],

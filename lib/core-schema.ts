@@ -4,9 +4,11 @@ import { fail, ok, type Result } from './core-result.ts';
 import { nearest, oneLine } from './core-text.ts';
 
 export interface Field<Value> {
+  /** Its JSON Schema. */
   json: JsonObject;
   /** What a valid value is, to follow "must be". */
   expects: string;
+  /** It may be left out. */
   optional?: boolean;
   /** Other names that models use for this field. */
   aliases?: readonly string[];
@@ -22,20 +24,26 @@ export type Values<Shape extends Fields> = {
 };
 
 export function text(...aliases: string[]): Field<string> {
-  const read = (value: unknown): string | undefined =>
-    typeof value === 'string' ? value : Number.isSafeInteger(value) ? String(value) : undefined;
-  return { json: { type: 'string' }, expects: 'a string', aliases, read };
+  return {
+    json: { type: 'string' },
+    expects: 'a string',
+    aliases,
+    read(value) {
+      if (typeof value === 'string') return value;
+      return Number.isSafeInteger(value) ? String(value) : undefined;
+    },
+  };
 }
 
 export function integer(min: number, max = Number.MAX_SAFE_INTEGER): Field<number> {
+  const range = max === Number.MAX_SAFE_INTEGER ? `of at least ${min}` : `from ${min} to ${max}`;
   return {
     json: { type: 'integer' },
-    expects: `a whole number ${max === Number.MAX_SAFE_INTEGER ? `of at least ${min}` : `from ${min} to ${max}`}`,
+    expects: `a whole number ${range}`,
     read(value) {
       const number = typeof value === 'string' && /^\s*-?\d+\s*$/.test(value) ? Number(value) : value;
-      return typeof number === 'number' && Number.isInteger(number) && number >= min && number <= max
-        ? number
-        : undefined;
+      if (typeof number !== 'number' || !Number.isInteger(number)) return undefined;
+      return number >= min && number <= max ? number : undefined;
     },
   };
 }
@@ -46,7 +54,8 @@ export function boolean(): Field<boolean> {
     expects: 'true or false',
     read(value) {
       const word = typeof value === 'object' ? '' : String(value).toLowerCase();
-      return word === 'true' ? true : word === 'false' ? false : undefined;
+      if (word !== 'true' && word !== 'false') return undefined;
+      return word === 'true';
     },
   };
 }
@@ -84,7 +93,8 @@ export function jsonSchema(fields: Fields): JsonObject {
   return { type: 'object', properties, ...(required.length > 0 ? { required } : {}) };
 }
 
-function collect<Shape extends Fields>(
+/** Reads every field from what `given` finds for it, and stops at the first that is missing or wrong. */
+function readFields<Shape extends Fields>(
   fields: Shape,
   given: (name: string, field: Field<unknown>) => unknown,
 ): Result<Values<Shape>, 'invalid'> {
@@ -115,7 +125,7 @@ export function readArguments<Shape extends Fields>(
   fields: Shape,
   given: JsonObject,
 ): Result<Values<Shape>, 'invalid'> {
-  return collect(fields, (name, field) => {
+  return readFields(fields, (name, field) => {
     const spellings = [name, ...(field.aliases ?? [])].map(foldName);
     const keys = name in given ? [name] : Object.keys(given).filter((key) => spellings.includes(foldName(key)));
     const value = keys.length === 1 ? given[keys[0] as string] : undefined;
@@ -125,9 +135,8 @@ export function readArguments<Shape extends Fields>(
 
 /** Names the first key of `given` that is no field, and the nearest that is. */
 export function strayKey(fields: Fields, given: unknown): string | undefined {
-  const key = Object.keys(isObject(given) ? given : {}).find(
-    (each) => !Object.hasOwn(fields, each) && each !== '$schema',
-  );
+  if (!isObject(given)) return undefined;
+  const key = Object.keys(given).find((each) => !Object.hasOwn(fields, each) && each !== '$schema');
   if (key === undefined) return undefined;
   return `unknown key "${oneLine(key, 60)}"; the nearest is "${nearest(key, Object.keys(fields))}"`;
 }
@@ -136,5 +145,5 @@ export function strayKey(fields: Fields, given: unknown): string | undefined {
 export function readSettings<Shape extends Fields>(fields: Shape, given: unknown): Result<Values<Shape>, 'invalid'> {
   if (!isObject(given)) return fail('invalid', 'it must hold a JSON object');
   const stray = strayKey(fields, given);
-  return stray ? fail('invalid', stray) : collect(fields, (name) => given[name]);
+  return stray ? fail('invalid', stray) : readFields(fields, (name) => given[name]);
 }

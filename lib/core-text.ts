@@ -14,20 +14,19 @@ export function clip(text: string, limit: number): string {
   return text.length <= limit ? text : `${text.slice(0, limit - 1).replace(/[\ud800-\udbff]$/, '')}…`;
 }
 
+/** Each run of white space becomes one space, and the result is clipped. */
 export function oneLine(text: string, limit = 100): string {
-  return clip(
-    text
-      .slice(0, limit * 20)
-      .replace(/\s+/g, ' ')
-      .trim(),
-    limit,
-  );
+  // Cut first, so that a huge text costs no more than a short one.
+  const start = text.slice(0, limit * 20);
+  return clip(start.replace(/\s+/g, ' ').trim(), limit);
 }
 
 export function formatBytes(bytes: number): string {
-  if (bytes < 1000) return `${bytes} B`;
-  const [size, unit] = bytes < 1e6 ? [1e3, 'kB'] : bytes < 1e9 ? [1e6, 'MB'] : [1e9, 'GB'];
-  return `${Number((bytes / size).toFixed(1))} ${unit}`;
+  const inUnits = (size: number): number => Number((bytes / size).toFixed(1));
+  if (bytes < 1e3) return `${bytes} B`;
+  if (bytes < 1e6) return `${inUnits(1e3)} kB`;
+  if (bytes < 1e9) return `${inUnits(1e6)} MB`;
+  return `${inUnits(1e9)} GB`;
 }
 
 /** Code and JSON run denser than prose, so this errs toward too many tokens. */
@@ -37,13 +36,14 @@ export function estimateTokens(text: string): number {
   return Math.ceil(Buffer.byteLength(text) / BYTES_PER_TOKEN);
 }
 
+/** The fewest characters to insert, delete or replace to turn `a` into `b`. */
 export function editDistance(a: string, b: string): number {
   let above = Array.from({ length: b.length + 1 }, (_, column) => column);
   for (let i = 1; i <= a.length; i++) {
     const row = [i];
     for (let j = 1; j <= b.length; j++) {
-      const swap = (above[j - 1] as number) + (a[i - 1] === b[j - 1] ? 0 : 1);
-      row[j] = Math.min(swap, (above[j] as number) + 1, (row[j - 1] as number) + 1);
+      const replacing = (above[j - 1] as number) + (a[i - 1] === b[j - 1] ? 0 : 1);
+      row[j] = Math.min(replacing, (above[j] as number) + 1, (row[j - 1] as number) + 1);
     }
     above = row;
   }
@@ -65,17 +65,22 @@ export function nearest(word: string, candidates: Iterable<string>): string | un
 
 /** Orders by UTF-16 code unit, which is the same on every machine and in every locale. */
 export function compareText(a: string, b: string): number {
-  return a < b ? -1 : a > b ? 1 : 0;
+  if (a < b) return -1;
+  return a > b ? 1 : 0;
 }
 
 export function formatSeconds(ms: number): string {
   return `${Number((ms / 1000).toFixed(ms < 10_000 ? 1 : 0))} s`;
 }
 
-/** The first few names, quoted, and a count of the rest. A long name keeps its end, which is what tells it apart. */
+/** A long name keeps its end, which is what tells it apart. */
+function quotedName(name: string): string {
+  const short = name.length > 100 ? `${name.slice(0, 40)}…${name.slice(-59)}` : name;
+  return `"${oneLine(short, 100)}"`;
+}
+
+/** The first few names, quoted, and a count of the rest. */
 export function listed(names: readonly string[], most = 3): string {
-  const shown = names
-    .slice(0, most)
-    .map((name) => `"${oneLine(name.length > 100 ? `${name.slice(0, 40)}…${name.slice(-59)}` : name, 100)}"`);
-  return `${shown.join(', ')}${names.length > most ? ` and ${names.length - most} more` : ''}`;
+  const shown = names.slice(0, most).map(quotedName).join(', ');
+  return names.length > most ? `${shown} and ${names.length - most} more` : shown;
 }

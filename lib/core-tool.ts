@@ -7,14 +7,17 @@ import type { Fields, Values } from './core-schema.ts';
 export interface ToolOutput {
   /** For the model. */
   text: string;
-  /** For the screen: a few words, then any lines to show under them. */
+  /** A few words for the screen. */
   summary: string;
+  /** Lines to show under the summary. */
   detail?: string | undefined;
   /** It ran and went badly. A tool that did nothing returns a `Failure` instead. */
   failed?: boolean;
+  /** Ends the turn. */
   stop?: Stop;
 }
 
+/** Tools that are offered only once their group has been opened, which keeps the prompt short. */
 export interface ToolGroup {
   name: string;
   /** A few words for the list in `open_tools`. */
@@ -26,11 +29,15 @@ export interface ToolGroup {
 }
 
 export interface Tool<Shape extends Fields = Fields> {
+  /** What the model calls it by. */
   name: string;
+  /** What the model is told of it. */
   description: string;
+  /** Its arguments. They are validated before `title` and `run` see them. */
   fields: Shape;
   /** Offered in place of `fields`. The arguments then reach `run` unchecked, as they were sent. */
   schema?: JsonObject;
+  /** The most that it can do. Tools are barred by this, not by name. */
   effect: Effect;
   /** Absent for a tool that is always offered. */
   group?: ToolGroup;
@@ -38,7 +45,9 @@ export interface Tool<Shape extends Fields = Fields> {
   aliases?: readonly string[];
   /** Rearranges arguments that were sent in another tool's shape. */
   adapt?(given: JsonObject): JsonObject;
+  /** The call in a few words, for the screen. */
   title(args: Values<Shape>): string;
+  /** A `Failure` means that nothing was done, and its message goes to the model. */
   run(args: Values<Shape>): Result<ToolOutput> | Promise<Result<ToolOutput>>;
 }
 
@@ -66,4 +75,6 @@ export function defineTool<Shape extends Fields>(tool: Tool<Shape>): Tool {
 }
 
 /** These write the product's own notes, which are neither previewed in a dry run nor work to be checked. */
-export const changesMemory = (tool: string): boolean => tool === 'remember' || tool === 'forget';
+export function changesMemory(tool: string): boolean {
+  return tool === 'remember' || tool === 'forget';
+}

@@ -42,11 +42,10 @@ export function withFile<Value>(
 }
 
 export function readBytes(path: string, limit: number): Result<Buffer, ReadFailure> {
-  return withFile(path, (fd, size) =>
-    size > limit
-      ? fail('too-large', `is ${formatBytes(size)}, over the limit of ${formatBytes(limit)}`)
-      : ok(readFileSync(fd)),
-  );
+  return withFile(path, (fd, size) => {
+    if (size > limit) return fail('too-large', `is ${formatBytes(size)}, over the limit of ${formatBytes(limit)}`);
+    return ok(readFileSync(fd));
+  });
 }
 
 /** A small UTF-8 file such as a manifest or a config, without its BOM. */
@@ -70,6 +69,7 @@ export function namesIn(folder: string): string[] {
   }
 }
 
+/** The message continues a sentence that starts with the file's name. `verb` is such as `read` or `written`. */
 export function ioFailure(verb: string, error: unknown): Failure<'io'> {
   // Node words these as "ENOSPC: no space left on device, write '/long/path'".
   const cause = /^[A-Z]+: ([^,]+)/.exec(errorMessage(error))?.[1] ?? errorMessage(error);

@@ -7,18 +7,25 @@ import { type ReadFailure, readText } from './sys-file.ts';
 const MAX_JOURNAL_BYTES = 400_000_000;
 const NEWLINE = 10;
 
-export const toLines = (records: readonly object[]): string =>
-  records.map((record) => `${JSON.stringify(record)}\n`).join('');
+export function toLines(records: readonly object[]): string {
+  return records.map((record) => `${JSON.stringify(record)}\n`).join('');
+}
+
+/** Whether the file's last line lacks its line break, as a killed writer can leave it. */
+function endsMidLine(fd: number): boolean {
+  const { size } = fstatSync(fd);
+  const last = Buffer.of(NEWLINE);
+  if (size > 0) readSync(fd, last, 0, 1, size - 1);
+  return last[0] !== NEWLINE;
+}
 
 /** One record or a list, in one write to a private file, on a fresh line even after a torn one. Throws what the system throws. */
 export function appendRecord(path: string, value: object, options: { durable?: boolean } = {}): void {
   const { O_RDWR, O_APPEND, O_CREAT, O_NOFOLLOW, O_NONBLOCK } = constants;
   const fd = openSync(path, O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK, 0o600);
   try {
-    const { size } = fstatSync(fd);
-    const last = Buffer.of(NEWLINE);
-    if (size > 0) readSync(fd, last, 0, 1, size - 1);
-    writeFileSync(fd, `${last[0] === NEWLINE ? '' : '\n'}${toLines([value].flat())}`);
+    const lines = toLines([value].flat());
+    writeFileSync(fd, endsMidLine(fd) ? `\n${lines}` : lines);
     if (options.durable) fsyncSync(fd);
   } finally {
     closeSync(fd);
@@ -26,6 +33,7 @@ export function appendRecord(path: string, value: object, options: { durable?: b
 }
 
 export interface Journal {
+  /** In the order in which they were written. */
   records: JsonObject[];
   /** The numbers of the lines that hold no record. */
   damaged: number[];

@@ -3,6 +3,7 @@ import { posix, win32 } from 'node:path';
 import type { Env } from './core-env.ts';
 
 export interface Invocation {
+  /** The program, and then its arguments. */
   argv: readonly string[];
   /** On Windows, the arguments are already quoted for the program that reads them. */
   verbatim?: boolean | undefined;
@@ -10,12 +11,16 @@ export interface Invocation {
 
 export interface Disk {
   isProgram(path: string): boolean;
+  /** Empty for a file that cannot be read. */
   textOf(path: string): string;
 }
 
+/** The endings of the files that Windows can start. */
 const STARTABLE = ['.com', '.exe', '.bat', '.cmd'];
 /** The line with which a shim made by npm, Yarn or Corepack hands its arguments to a script. */
 const SHIM_CALL = /(?:"%_prog%"|\bnode) +"%(?:dp0%|~dp0)\\([^"%]+)" +%\*/;
+/** A shim sets a variable other than the three of npm's plain shim, as pnpm's do, or names another interpreter than Node. */
+const SHIM_SETS_MORE = /\bSET +"?(?!dp0=|PATHEXT=|_prog=(?:%dp0%\\)?node(?:\.exe)?")\w+=/i;
 
 /** Windows ignores the case of a name, and spells PATH as `Path`; a copy of the environment does not ignore it. */
 export function variable(env: Env, name: string, platform: string): string | undefined {
@@ -23,8 +28,9 @@ export function variable(env: Env, name: string, platform: string): string | und
   return env[name] ?? Object.entries(env).find(([key]) => key.toUpperCase() === name.toUpperCase())?.[1];
 }
 
-const systemProgram = (name: string, env: Env): string =>
-  win32.join(variable(env, 'SystemRoot', 'win32') || 'C:\\Windows', 'System32', name);
+function systemProgram(name: string, env: Env): string {
+  return win32.join(variable(env, 'SystemRoot', 'win32') || 'C:\\Windows', 'System32', name);
+}
 
 /** Beside `npm.cmd` lies a shell script named `npm`, which Windows cannot start. */
 function withExtensions(path: string, env: Env): string[] {
@@ -49,10 +55,11 @@ export function programCandidates(name: string, env: Env, platform: string): str
  */
 function batchWord(word: string): string {
   if (/^[\w./:@+-]+$/.test(word)) return word;
-  return `"${word
+  const escaped = word
     .replace(/(\\+)(?="|$)/g, '$1$1')
     .replaceAll('"', '""')
-    .replaceAll('%', '%%cd:~,%')}"`;
+    .replaceAll('%', '%%cd:~,%');
+  return `"${escaped}"`;
 }
 
 function throughCmd(line: string, env: Env): Invocation {
@@ -72,9 +79,8 @@ export function invocationOf(given: Invocation & { cwd: string; env: Env }, plat
   if (!file) throw Object.assign(new Error(`${name} was not found`), { code: 'ENOENT' });
   if (!/\.(?:cmd|bat)$/i.test(file)) return { argv: [file, ...args] };
   const shim = disk.textOf(file);
-  // One that sets a variable of its own, as pnpm's do, or that names another interpreter, has to be run.
-  const plain = !/\bSET +"?(?!dp0=|PATHEXT=|_prog=(?:%dp0%\\)?node(?:\.exe)?")\w+=/i.test(shim);
-  const script = plain && SHIM_CALL.exec(shim)?.[1];
+  // A shim that only hands over to Node is bypassed, which keeps cmd.exe away from the arguments.
+  const script = SHIM_SETS_MORE.test(shim) ? undefined : SHIM_CALL.exec(shim)?.[1];
   if (script) return { argv: [process.execPath, win32.join(file, '..', script), ...args] };
   if (args.some((arg) => /[\r\n]/.test(arg)))
     throw new Error(`${win32.basename(file)} is a batch file, which cannot be given an argument with a line break`);
@@ -95,7 +101,8 @@ export function scriptShell(env: Env, platform: string, isProgram: Disk['isProgr
 }
 
 /**
- * The ids to signal, a group's as its negative, or the command that does it. Windows has no groups and no polite
+ * How to end a tree: the ids to signal (a group's as its negative), or a command.
+ * Windows has no groups and no polite
  * signal, finds descendants only through a living parent, and soon gives an ended process's id to another.
  */
 export function treeEnding(
@@ -103,7 +110,6 @@ export function treeEnding(
   platform: string,
 ): { ids: number[]; command?: [string, ...string[]] } {
   if (platform !== 'win32') return { ids: [-pid, ...strays] };
-  return exited
-    ? { ids: [] }
-    : { ids: [], command: [systemProgram('taskkill.exe', env), '/pid', `${pid}`, '/t', '/f'] };
+  if (exited) return { ids: [] };
+  return { ids: [], command: [systemProgram('taskkill.exe', env), '/pid', `${pid}`, '/t', '/f'] };
 }

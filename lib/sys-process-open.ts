@@ -21,10 +21,12 @@ export function browserCommand({ href }: URL, env: Env, platform: string): strin
 export function openBrowser(url: URL, env: Env): void {
   const [program, ...args] = browserCommand(url, env, process.platform);
   if (!program) return;
-  const kept = Object.fromEntries(Object.entries(env).filter(([name, value = '']) => !isSecretVariable(name, value)));
-  attempt(() =>
-    spawn(program, args, { cwd: userHome(env), env: kept, detached: true, stdio: 'ignore' })
-      .on('error', () => {})
-      .unref(),
+  const withoutSecrets = Object.fromEntries(
+    Object.entries(env).filter(([name, value = '']) => !isSecretVariable(name, value)),
   );
+  attempt(() => {
+    const browser = spawn(program, args, { cwd: userHome(env), env: withoutSecrets, detached: true, stdio: 'ignore' });
+    browser.on('error', () => {});
+    browser.unref();
+  });
 }
