@@ -2,121 +2,147 @@
 import { lstatSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Env } from './core-env.ts';
-import type { FileVersion, FileVersions } from './core-file-version.ts';
-import { MAX_FILE_BYTES } from './core-file-version.ts';
+import { type FileVersion, type FileVersions, MAX_FILE_BYTES } from './core-file-version.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { oneLine } from './core-text.ts';
 import { hashBytes } from './git-hash.ts';
-import { askGit, readBlobs, readIndex } from './git-objects.ts';
+import { askGit, readBlobs, readIndex, SUBMODULE_MODE } from './git-objects.ts';
 import { readBytes } from './sys-file.ts';
 import { repositoryRoot } from './sys-folders.ts';
 import { walkTree } from './workspace-walk.ts';
 
 export interface Base {
+  /** The full id of the commit that the ref names. */
   commit: string;
+  /** Each path that differs from that commit, as it was there. */
   originals: FileVersions;
   /** The files directly under `.acuvo/` at the ref, by name. */
   settings: Map<string, Buffer>;
 }
 
-interface Blob {
+/** A file or a link in a commit. */
+interface TreeEntry {
   path: string;
+  /** In octal, as git prints it. */
   mode: string;
+  /** Git's name for its content. */
   object: string;
   size: number;
 }
 
-const BATCH = 1000;
+interface CommitTree {
+  entries: TreeEntry[];
+  /** Their paths, each ending in `/`. */
+  submodules: string[];
+}
+
+const OBJECTS_AT_ONCE = 1000;
+const LINK_MODE = '120000';
+const SETTINGS_FOLDER = '.acuvo/';
+/** What git stores in place of a large file. It gives the file's size. */
 const LFS_POINTER = /^version \S+git-lfs\S+\n[\s\S]*\nsize (\d+)\n/;
 
+async function readTree(root: string, env: Env, commit: string): Promise<CommitTree> {
+  const listing = await askGit(root, env, ['ls-tree', '-r', '-z', '--long', commit]);
+  const tree: CommitTree = { entries: [], submodules: [] };
+  for (const row of listing.toString().split('\0')) {
+    const [, mode = '', type, object = '', size, path] = /^(\d+) (\w+) (\w+) +(\S+)\t(.*)$/s.exec(row) ?? [];
+    if (!path) continue;
+    if (mode === SUBMODULE_MODE) tree.submodules.push(`${path}/`);
+    else if (type === 'blob') tree.entries.push({ path, mode, object, size: Number(size) });
+  }
+  return tree;
+}
+
+/** As git would store them: a link is its target. Empty for what cannot be read, and `undefined` where nothing is. */
 function workingBytes(absolute: string): Buffer | undefined {
-  const bytes = readBytes(absolute, MAX_FILE_BYTES);
   try {
-    return lstatSync(absolute).isSymbolicLink()
-      ? readlinkSync(absolute, 'buffer')
-      : bytes.ok
-        ? bytes.value
-        : Buffer.alloc(0);
+    if (lstatSync(absolute).isSymbolicLink()) return readlinkSync(absolute, 'buffer');
   } catch {
     return undefined;
   }
+  const bytes = readBytes(absolute, MAX_FILE_BYTES);
+  return bytes.ok ? bytes.value : Buffer.alloc(0);
 }
 
-async function contents(root: string, env: Env, blobs: readonly Blob[]): Promise<Result<Map<string, Buffer>, 'setup'>> {
-  const found = new Map<string, Buffer>();
-  const unique = [...new Map(blobs.map((blob) => [blob.object, blob])).values()];
-  for (let from = 0; from < unique.length; from += BATCH) {
-    const batch = unique.slice(from, from + BATCH);
-    const bytes = await readBlobs(
-      root,
-      env,
-      batch.map(({ object }) => object),
-    );
-    let at = 0;
+function isInAcuvoFolder(path: string): boolean {
+  return /(?:^|\/)\.acuvo\//.test(path);
+}
+
+function differsOnDisk(root: string, { path, object, size }: TreeEntry): boolean {
+  if (isInAcuvoFolder(path) || size > MAX_FILE_BYTES) return false;
+  const bytes = workingBytes(join(root, path));
+  return bytes === undefined || hashBytes(bytes) !== object;
+}
+
+/** The entries' bytes, by object name. */
+async function readContents(
+  root: string,
+  env: Env,
+  entries: readonly TreeEntry[],
+): Promise<Result<Map<string, Buffer>, 'setup'>> {
+  const contents = new Map<string, Buffer>();
+  const unique = [...new Map(entries.map((entry) => [entry.object, entry])).values()];
+  for (let from = 0; from < unique.length; from += OBJECTS_AT_ONCE) {
+    const batch = unique.slice(from, from + OBJECTS_AT_ONCE);
+    const objects = batch.map(({ object }) => object);
+    const bytes = await readBlobs(root, env, objects);
+    let offset = 0;
     for (const { object, size } of batch) {
-      found.set(object, bytes.subarray(at, at + size));
-      at += size;
+      contents.set(object, bytes.subarray(offset, offset + size));
+      offset += size;
     }
-    if (at !== bytes.length)
+    if (offset !== bytes.length)
       return fail('setup', 'Some files of the base are not in this clone. Fetch it whole, without --filter.');
   }
-  return ok(found);
+  return ok(contents);
 }
 
 /** Git may have converted line ends or fetched a large file on checkout. Neither is a change. */
 function onlyConverted(stored: Buffer, working: Buffer): boolean {
   const text = stored.toString('latin1');
-  return (
-    Number(LFS_POINTER.exec(text.slice(0, 300))?.[1]) === working.length ||
-    text === working.toString('latin1').replaceAll('\r\n', '\n')
-  );
+  const lfsSize = Number(LFS_POINTER.exec(text.slice(0, 300))?.[1]);
+  return lfsSize === working.length || text === working.toString('latin1').replaceAll('\r\n', '\n');
+}
+
+function versionOf({ mode }: TreeEntry, bytes: Buffer): FileVersion {
+  if (mode === LINK_MODE) return { kind: 'link', target: bytes.toString() };
+  return { kind: 'file', mode: Number.parseInt(mode.slice(-3), 8), read: () => ok(bytes) };
+}
+
+/** The paths in the working tree or the index that the commit lacks. */
+async function addedPaths(root: string, env: Env, { entries, submodules }: CommitTree): Promise<string[]> {
+  const committed = new Set(entries.map(({ path }) => path));
+  const onDisk = walkTree(root);
+  const index = await readIndex(root, env);
+  const isInSubmodule = (path: string): boolean => submodules.some((folder) => path.startsWith(folder));
+  const present = [...onDisk.files, ...onDisk.links, ...index.paths];
+  return present.filter((path) => !committed.has(path) && !isInAcuvoFolder(path) && !isInSubmodule(path));
 }
 
 /** Files are compared by their bytes, so the index cannot hide a change and no filter is started. */
 export async function readBase(root: string, env: Env, ref: string): Promise<Result<Base, 'setup'>> {
   if (!repositoryRoot(root))
     return fail('setup', 'verify --base needs a git repository, and this folder is not in one.');
-  const commit = (await askGit(root, env, ['rev-parse', '--verify', '--quiet', '--end-of-options', `${ref}^{commit}`]))
-    .toString()
-    .trim();
+  const answer = await askGit(root, env, ['rev-parse', '--verify', '--quiet', '--end-of-options', `${ref}^{commit}`]);
+  const commit = answer.toString().trim();
   if (!commit)
     return fail('setup', `git cannot find the commit "${oneLine(ref, 80)}" here. In a shallow clone, fetch it first.`);
-  const rows = (await askGit(root, env, ['ls-tree', '-r', '-z', '--long', commit])).toString().split('\0');
-  const submodules = rows.flatMap((row) => (row.startsWith('160000') ? [`${row.slice(row.indexOf('\t') + 1)}/`] : []));
-  const blobs = rows.flatMap((row): Blob[] => {
-    const [, mode = '', object = '', size, path = ''] = /^(\d+) blob (\w+) +(\S+)\t(.*)$/s.exec(row) ?? [];
-    return path ? [{ path, mode, object, size: Number(size) }] : [];
-  });
-  const isOurs = (path: string): boolean => /(?:^|\/)\.acuvo\//.test(path);
-  const differing = blobs.filter(({ path, object, size }) => {
-    const bytes = isOurs(path) || size > MAX_FILE_BYTES ? null : workingBytes(join(root, path));
-    return bytes === undefined || (bytes !== null && hashBytes(bytes) !== object);
-  });
-  const own = blobs.filter(({ path }) => /^\.acuvo\/[^/]+$/.test(path));
-  const stored = await contents(root, env, [...differing, ...own]);
-  if (!stored.ok) return stored;
+
+  const tree = await readTree(root, env, commit);
+  const differing = tree.entries.filter((entry) => differsOnDisk(root, entry));
+  const settingsFiles = tree.entries.filter(({ path }) => /^\.acuvo\/[^/]+$/.test(path));
+  const contents = await readContents(root, env, [...differing, ...settingsFiles]);
+  if (!contents.ok) return contents;
+  const bytesOf = ({ object }: TreeEntry): Buffer => contents.value.get(object) as Buffer;
 
   const originals = new Map<string, FileVersion>();
-  for (const { path, mode, object } of differing) {
-    const [bytes, working] = [stored.value.get(object) as Buffer, workingBytes(join(root, path))];
-    if (working && onlyConverted(bytes, working)) continue;
-    originals.set(
-      path,
-      mode === '120000'
-        ? { kind: 'link', target: bytes.toString() }
-        : { kind: 'file', mode: Number.parseInt(mode.slice(-3), 8), read: () => ok(bytes) },
-    );
+  for (const entry of differing) {
+    const working = workingBytes(join(root, entry.path));
+    if (working && onlyConverted(bytesOf(entry), working)) continue;
+    originals.set(entry.path, versionOf(entry, bytesOf(entry)));
   }
-  const [atBase, tree] = [new Set(blobs.map(({ path }) => path)), walkTree(root)];
-  for (const path of [...tree.files, ...tree.links, ...(await readIndex(root, env)).paths]) {
-    if (!atBase.has(path) && !isOurs(path) && !submodules.some((folder) => path.startsWith(folder)))
-      originals.set(path, null);
-  }
-  return ok({
-    commit,
-    originals,
-    settings: new Map(
-      own.map(({ path, object }) => [path.slice('.acuvo/'.length), stored.value.get(object) as Buffer]),
-    ),
-  });
+  for (const path of await addedPaths(root, env, tree)) originals.set(path, null);
+  const settings = new Map(settingsFiles.map((entry) => [entry.path.slice(SETTINGS_FOLDER.length), bytesOf(entry)]));
+  return ok({ commit, originals, settings });
 }

@@ -1,7 +1,8 @@
 /** Runs the user's git hooks as workspace code: in the sandbox, with their changes recorded. */
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
-import { launch, sandboxOf } from './command-launch.ts';
+import { gateOf } from './command-gate.ts';
+import { launch } from './command-launch.ts';
 import { createCleaner, OutputCapture } from './command-output.ts';
 import { allOf, lastOf, wholeSession } from './core-event.ts';
 import { fail, ok, type Result } from './core-result.ts';
@@ -12,36 +13,51 @@ import { isExecutable } from './sys-which.ts';
 interface HookInput {
   args?: string[];
   stdin?: string;
+  /** Added to the environment that commands get. */
   env?: Record<string, string>;
+  /** Folders outside the workspace that the hook may write to. */
   writable?: string[];
 }
 
 /** A hook manager's hook is a stub, and these files say what it does. */
-const MANAGED =
-  /(?:^|\/)(?:\.husky\/|\.pre-commit-config\.ya?ml$|\.?lefthook[^/]*$|\.lintstagedrc|lint-staged\.config)/;
+const HOOK_MANAGER_FILES = [
+  /(?:^|\/)\.husky\//,
+  /(?:^|\/)\.pre-commit-config\.ya?ml$/,
+  /(?:^|\/)\.?lefthook[^/]*$/,
+  /(?:^|\/)(?:\.lintstagedrc|lint-staged\.config)/,
+];
 
-function changedByRun({ settings: { log, policy }, hooksDir }: Repository, hook: string): boolean {
-  const isPart = (path: string) => MANAGED.test(path) || join(policy.paths.root, path).startsWith(`${hooksDir}/`);
-  // Changes under .git are not in the log, so the file's own clock is asked too.
-  return (
-    statSync(hook).ctimeMs > Date.parse(lastOf(log.events, 'run')?.at ?? '') ||
-    allOf(wholeSession(log), 'change').some(({ path }) => isPart(path))
-  );
+/** The paths that the session has changed, relative to the workspace. */
+function changedPaths({ settings }: Repository): string[] {
+  return allOf(wholeSession(settings.log), 'change').map(({ path }) => path);
+}
+
+function changedByRun(repo: Repository, hook: string): boolean {
+  const { log, policy } = repo.settings;
+  // Changes under .git are not in the log, so the file's own time is asked too.
+  const runStart = Date.parse(lastOf(log.events, 'run')?.at ?? '');
+  if (statSync(hook).ctimeMs > runStart) return true;
+  const isInHooksFolder = (path: string): boolean => join(policy.paths.root, path).startsWith(`${repo.hooksDir}/`);
+  const isManagerFile = (path: string): boolean => HOOK_MANAGER_FILES.some((pattern) => pattern.test(path));
+  return changedPaths(repo).some((path) => isInHooksFolder(path) || isManagerFile(path));
 }
 
 /** A hook that does not exist passes, unless it is the run that took it away. */
 export async function runHook(repo: Repository, name: string, input: HookInput): Promise<Result<void>> {
-  const { policy, log, around, signal, timeoutMs, secrets, maxChars } = repo.settings;
+  const { policy, around, signal, timeoutMs, secrets, maxChars } = repo.settings;
   const { args = [], stdin = '', env = {}, writable } = input;
   const hook = join(repo.hooksDir, name);
-  const touched = allOf(wholeSession(log), 'change').some(({ path }) => join(policy.paths.root, path) === hook);
-  if (!isExecutable(hook))
-    return touched ? fail('hook', `This run disabled the ${name} hook. Put it back.`) : ok(undefined);
-  if ((await sandboxOf(policy)) === 'off' && changedByRun(repo, hook))
+  if (!isExecutable(hook)) {
+    const disabledByRun = changedPaths(repo).some((path) => join(policy.paths.root, path) === hook);
+    return disabledByRun ? fail('hook', `This run disabled the ${name} hook. Put it back.`) : ok(undefined);
+  }
+  const { sandbox } = await gateOf(policy);
+  if (sandbox === 'off' && changedByRun(repo, hook))
     return fail(
       'hook',
       `This run changed the ${name} hook, and there is no sandbox to run it in. Leave this to the user.`,
     );
+  // The shell pipes its `$0`, which is the input, into the rest of its arguments.
   const argv = ['/bin/sh', '-c', 'printf %s "$0" | "$@"', stdin, hook, ...args];
   const spec = await launch({ argv, cwd: repo.top, env }, policy, writable);
   if (!spec.ok) return spec;
@@ -54,6 +70,7 @@ export async function runHook(repo: Repository, name: string, input: HookInput):
   if (exitCode === 0) return ok(undefined);
   capture.add(clean.stdout() + clean.stderr());
   const { head, tail } = capture.finish();
-  const output = `${head}${tail && `\n[…]\n${tail}`}`.trimEnd();
-  return fail('hook', `The ${name} hook failed (${ended === 'exited' ? `exit ${exitCode}` : ended}).\n${output}`);
+  const output = tail ? `${head}\n[…]\n${tail}` : head;
+  const how = ended === 'exited' ? `exit ${exitCode}` : ended;
+  return fail('hook', `The ${name} hook failed (${how}).\n${output.trimEnd()}`);
 }

@@ -4,38 +4,46 @@ import { repositoryRoot } from './sys-folders.ts';
 import { startProcess } from './sys-process.ts';
 import { findProgram } from './sys-which.ts';
 
+/** The mode that git gives a submodule in a tree or the index. */
+export const SUBMODULE_MODE = '160000';
+
 const TIMEOUT_MS = 60_000;
 /** With no protocol allowed, a partial clone cannot start a transport to fetch what it lacks. */
-const INERT: Env = { GIT_OPTIONAL_LOCKS: '0', GIT_ALLOW_PROTOCOL: 'none', GIT_NO_REPLACE_OBJECTS: '1' };
+const SAFE_ENV: Env = { GIT_OPTIONAL_LOCKS: '0', GIT_ALLOW_PROTOCOL: 'none', GIT_NO_REPLACE_OBJECTS: '1' };
 
 /** Whatever git printed: nothing where there is no git, no repository, or one that git will not open. */
 export async function askGit(root: string, { PATH, HOME, XDG_CONFIG_HOME }: Env, args: string[]): Promise<Buffer> {
   const program = repositoryRoot(root) && findProgram('git', { PATH });
+  if (!program) return Buffer.alloc(0);
   const chunks: Buffer[] = [];
-  if (program) {
-    await startProcess({
-      argv: [program, '-c', 'core.fsmonitor=false', '-c', 'core.hooksPath=/dev/null', ...args],
-      cwd: root,
-      env: { PATH, HOME, XDG_CONFIG_HOME, ...INERT },
-      timeoutMs: TIMEOUT_MS,
-      onOutput: (chunk, stream) => stream === 'stdout' && chunks.push(chunk),
-    }).done;
-  }
+  const git = startProcess({
+    argv: [program, '-c', 'core.fsmonitor=false', '-c', 'core.hooksPath=/dev/null', ...args],
+    cwd: root,
+    env: { PATH, HOME, XDG_CONFIG_HOME, ...SAFE_ENV },
+    timeoutMs: TIMEOUT_MS,
+    onOutput(chunk, stream) {
+      if (stream === 'stdout') chunks.push(chunk);
+    },
+  });
+  await git.done;
   return Buffer.concat(chunks);
 }
 
 export interface GitIndex {
   /** The tracked files and links under the workspace, from its root. */
   paths: string[];
+  /** Git's names for their contents. */
   objects: Set<string>;
 }
 
 export async function readIndex(root: string, env: Env): Promise<GitIndex> {
   const index: GitIndex = { paths: [], objects: new Set() };
-  const rows = (await askGit(root, env, ['ls-files', '--stage', '-z'])).toString().split('\0');
-  for (const row of rows.slice(0, -1)) {
-    if (row.startsWith('160000')) continue;
-    index.objects.add(row.slice(7, row.indexOf(' ', 7)));
+  const listing = await askGit(root, env, ['ls-files', '--stage', '-z']);
+  // A row is `<mode> <object> <stage>\t<path>`, and every mode has six digits.
+  const objectStart = SUBMODULE_MODE.length + 1;
+  for (const row of listing.toString().split('\0').slice(0, -1)) {
+    if (row.startsWith(SUBMODULE_MODE)) continue;
+    index.objects.add(row.slice(objectStart, row.indexOf(' ', objectStart)));
     index.paths.push(row.slice(row.indexOf('\t') + 1));
   }
   return index;

@@ -1,63 +1,67 @@
 /** Writes the changes in a copy of the workspace as a patch on a commit. The repository's index and objects are only read. */
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import type { Env } from './core-env.ts';
 import { ok, type Result } from './core-result.ts';
-import type { Repository } from './git-run.ts';
+import { objectFolder, type Repository, STAGE_PATHS } from './git-run.ts';
 import { makeTemp, removeTemp } from './sys-temp.ts';
+
+export interface Patch {
+  bytes: Buffer;
+  /** The changed paths that git ignores. */
+  leftOut: string[];
+}
 
 const PATHS_AT_ONCE = 200;
 
-/** `changed` is from the workspace's root, whose counterpart is `copy`. What git ignores is `leftOut`. */
+/** Points git at `copy`, with an index and an object folder in `temp`. The repository's objects can still be read. */
+async function envForCopy(repo: Repository, copy: string, temp: string): Promise<Env> {
+  const objects = join(temp, 'objects');
+  mkdirSync(join(objects, 'info'), { recursive: true });
+  writeFileSync(join(objects, 'info/alternates'), await objectFolder(repo));
+  const upToTop = repo.prefix.replace(/[^/]+/g, '..');
+  return {
+    GIT_DIR: repo.gitDir,
+    GIT_WORK_TREE: resolve(copy, upToTop),
+    GIT_INDEX_FILE: join(temp, 'index'),
+    GIT_OBJECT_DIRECTORY: objects,
+  };
+}
+
+/** `copy` is the absolute path of the workspace's copy, and the `changed` paths are relative to it. */
 export async function patchOf(
-  { git, ask, gitDir, prefix }: Repository,
+  repo: Repository,
   commit: string,
   copy: string,
   changed: readonly string[],
-): Promise<Result<{ bytes: Buffer; leftOut: string[] }, 'git'>> {
+): Promise<Result<Patch, 'git'>> {
   const temp = makeTemp('patch');
   try {
-    const [objects, output] = [join(temp, 'objects'), join(temp, 'patch')];
-    mkdirSync(join(objects, 'info'), { recursive: true });
-    writeFileSync(
-      join(objects, 'info/alternates'),
-      await ask('rev-parse', '--path-format=absolute', '--git-path', 'objects'),
-    );
-    const env = {
-      GIT_DIR: gitDir,
-      GIT_WORK_TREE: resolve(copy, prefix.replace(/[^/]+/g, '..')),
-      GIT_INDEX_FILE: join(temp, 'index'),
-      GIT_OBJECT_DIRECTORY: objects,
-    };
-    const inCopy = (...args: string[]) => git(['-C', copy, ...args], { env });
-    const read = await inCopy('read-tree', commit);
-    const listed = read.ok ? await inCopy('ls-files', '-z', '--cached', '--others', '--exclude-standard') : read;
+    const env = await envForCopy(repo, copy, temp);
+    const inCopy = (args: string[]): Promise<Result<string, 'git'>> => repo.git(['-C', copy, ...args], { env });
+    const read = await inCopy(['read-tree', commit]);
+    if (!read.ok) return read;
+    const listed = await inCopy(['ls-files', '-z', '--cached', '--others', '--exclude-standard']);
     if (!listed.ok) return listed;
     const visible = new Set(listed.value.split('\0'));
     const kept = changed.filter((path) => visible.has(path));
-    for (let at = 0; at < kept.length; at += PATHS_AT_ONCE) {
-      const staged = await inCopy(
-        'update-index',
-        '--add',
-        '--remove',
-        '--replace',
-        '--',
-        ...kept.slice(at, at + PATHS_AT_ONCE),
-      );
+    for (let from = 0; from < kept.length; from += PATHS_AT_ONCE) {
+      const staged = await inCopy([...STAGE_PATHS, ...kept.slice(from, from + PATHS_AT_ONCE)]);
       if (!staged.ok) return staged;
     }
     // Through a file, since a patch holds the files' own bytes, in whatever encoding.
-    const written = await inCopy(
+    const file = join(temp, 'patch');
+    const written = await inCopy([
       'diff-index',
       '--cached',
       '--binary',
       '--full-index',
-      `--output=${output}`,
+      `--output=${file}`,
       commit,
       '--',
-    );
-    return written.ok
-      ? ok({ bytes: readFileSync(output), leftOut: changed.filter((path) => !visible.has(path)) })
-      : written;
+    ]);
+    if (!written.ok) return written;
+    return ok({ bytes: readFileSync(file), leftOut: changed.filter((path) => !visible.has(path)) });
   } finally {
     removeTemp(temp);
   }

@@ -13,48 +13,74 @@ type Git = (args: readonly string[], options?: { env?: Env; maxBytes?: number })
 
 export interface Repository {
   settings: CommandSettings;
+  /** The absolute path of the working tree's top folder. */
   top: string;
   /** The workspace as seen from `top`: empty, or ending in `/`. */
   prefix: string;
+  /** The absolute path of `.git`. */
   gitDir: string;
+  /** The absolute path of the folder with the user's hooks. */
   hooksDir: string;
   /** The filters that are switched off, because the repository's own config defines them. */
   filters: string[];
+  /** Runs git in the workspace, with the repository's own programs switched off. */
   git: Git;
-  /** For a question whose answer may be nothing. */
+  /** Like `git`, for a question whose answer may be nothing: a failure gives the empty string. */
   ask(...args: string[]): Promise<string>;
 }
 
-/** The other `GIT_` variables would point git at another repository, index or program. */
-const KEPT = /^(?!GIT_)|^GIT_(?:AUTHOR_|COMMITTER_|SSH|SSL_|ASKPASS|CONFIG_(?:GLOBAL|SYSTEM|NOSYSTEM))/;
-const INERT: Env = {
+export interface ChangedFile {
+  /** Git's two letters: the state in the index, and in the working tree. */
+  state: string;
+  /** Relative to the workspace. */
+  path: string;
+}
+
+/** The variables that git inherits. The other `GIT_` variables would point git at another repository, index or program. */
+const INHERITED = /^(?!GIT_)|^GIT_(?:AUTHOR_|COMMITTER_|SSH|SSL_|ASKPASS|CONFIG_(?:GLOBAL|SYSTEM|NOSYSTEM))/;
+const SAFE_ENV: Env = {
   GIT_LITERAL_PATHSPECS: '1',
   GIT_OPTIONAL_LOCKS: '0',
   GIT_TERMINAL_PROMPT: '0',
   // A partial clone would otherwise start a transport to fetch what it lacks.
   GIT_ALLOW_PROTOCOL: 'none',
+  // `--config-env` reads settings from these two. Unlike `-c`, it allows a `=` in the key.
   ACUVO_BLANK: '',
   ACUVO_FILTERS_REQUIRED: 'false',
 };
-const SETTINGS = `core.fsmonitor=false core.hooksPath=/dev/null core.quotePath=false core.splitIndex=false
-  submodule.recurse=false color.ui=false user.useConfigOnly=true`;
+/** The git command that stages the paths after it, as they are on the disk. */
+export const STAGE_PATHS = ['update-index', '--add', '--remove', '--replace', '--'];
+
+const SAFE_SETTINGS = [
+  'core.fsmonitor=false',
+  'core.hooksPath=/dev/null',
+  'core.quotePath=false',
+  'core.splitIndex=false',
+  'submodule.recurse=false',
+  'color.ui=false',
+  'user.useConfigOnly=true',
+];
+/** The config keys that name a program, as a pattern for `git config`. */
 const PROGRAM_KEYS = '^(filter[.].*[.](clean|smudge|process)|gpg[.].*(program|command))$';
-const LFS = /^git-lfs (?:clean|smudge|filter-process)(?: --skip)?(?: -- %f)?$/;
+/** Git LFS's own commands, which a repository's config may name. */
+const LFS_COMMAND = /^git-lfs (?:clean|smudge|filter-process)(?: --skip)?(?: -- %f)?$/;
+const MAX_ERROR_CHARS = 2000;
 
 function gitWith(program: string, flags: readonly string[], settings: CommandSettings): Git {
   const { policy, signal, timeoutMs, secrets } = settings;
-  const inherited = Object.fromEntries(Object.entries(policy.env).filter(([name]) => KEPT.test(name)));
+  const inherited = Object.fromEntries(Object.entries(policy.env).filter(([name]) => INHERITED.test(name)));
   return async (args, { env, maxBytes = Number.POSITIVE_INFINITY } = {}) => {
     const chunks: Buffer[] = [];
-    let [size, errors] = [0, ''];
+    let size = 0;
+    let errors = '';
     const child = startProcess({
       argv: [program, '--no-pager', ...flags, ...args],
       cwd: policy.paths.root,
-      env: { ...inherited, ...INERT, ...env },
+      env: { ...inherited, ...SAFE_ENV, ...env },
       signal,
       timeoutMs,
       onOutput(chunk, stream) {
-        if (stream === 'stderr') errors = clip(errors + chunk, 2000);
+        if (stream === 'stderr') errors = clip(errors + chunk, MAX_ERROR_CHARS);
         else if (size > maxBytes) void child.stop();
         else {
           chunks.push(chunk);
@@ -67,6 +93,16 @@ function gitWith(program: string, flags: readonly string[], settings: CommandSet
     const cause = ended === 'exited' ? errors.trim() || `exit ${exitCode}` : (error ?? ended);
     return fail('git', `git ${args[0]} failed: ${redact(cause, secrets)}`);
   };
+}
+
+/** Of what `git config -z --show-scope` listed, the keys by which the repository itself names a program. */
+function ownProgramKeys(listing: string): string[] {
+  const keys: string[] = [];
+  for (const [, scope, key = '', value = ''] of listing.matchAll(/(\w+)\0([^\n\0]*)\n?([^\0]*)\0/g)) {
+    const isUsers = scope === 'global' || scope === 'system';
+    if (!isUsers && !LFS_COMMAND.test(value)) keys.push(key);
+  }
+  return keys;
 }
 
 /** Opened anew for each action, since a command may have changed the config. */
@@ -83,32 +119,43 @@ export async function openRepository(settings: CommandSettings): Promise<Result<
   const [top = '', gitDir = '', hooksDir = ''] = found.value.split('\n');
   if (top !== folders.at(-1))
     return fail('git', `git would work in ${top}, which is not the repository that this run started in.`);
-  const rows = programs.ok ? [...programs.value.matchAll(/(\w+)\0([^\n\0]*)\n?([^\0]*)\0/g)] : [];
-  const keys = rows.flatMap(([, scope, key = '', value = '']) =>
-    scope === 'global' || scope === 'system' || LFS.test(value) ? [] : [key],
-  );
+  const keys = programs.ok ? ownProgramKeys(programs.value) : [];
   const filters = [...new Set(keys.flatMap((key) => /^filter\.(.*)\./s.exec(key)?.[1] ?? []))];
   const flags = [
-    ...SETTINGS.split(/\s+/).flatMap((setting) => ['-c', setting]),
+    ...SAFE_SETTINGS.flatMap((setting) => ['-c', setting]),
     ...keys.map((key) => `--config-env=${key}=ACUVO_BLANK`),
     ...filters.map((name) => `--config-env=filter.${name}.required=ACUVO_FILTERS_REQUIRED`),
   ];
   const git = gitWith(program, flags, settings);
-  const ask = (...args: string[]) => git(args).then((answer) => (answer.ok ? answer.value : ''));
-  const prefix = `${within(top, paths.root)}/`.replace(/^\/$/, '');
+  async function ask(...args: string[]): Promise<string> {
+    const answer = await git(args);
+    return answer.ok ? answer.value : '';
+  }
+  const workspace = within(top, paths.root);
+  const prefix = workspace ? `${workspace}/` : '';
   return ok({ settings, top, prefix, gitDir, hooksDir, filters, git, ask });
 }
 
 /** Empty on a detached HEAD. */
-export const currentBranch = ({ ask }: Repository): Promise<string> => ask('branch', '--show-current');
+export function currentBranch({ ask }: Repository): Promise<string> {
+  return ask('branch', '--show-current');
+}
 
 /** Empty where the ref does not exist, as HEAD does not before the first commit. */
-export const commitOf = ({ ask }: Repository, ref: string): Promise<string> => ask('rev-parse', '-q', '--verify', ref);
+export function commitOf({ ask }: Repository, ref: string): Promise<string> {
+  return ask('rev-parse', '-q', '--verify', ref);
+}
 
-/** What differs from HEAD in the workspace, with git's two-letter states. Submodules are not entered. */
-export async function changedFiles({ git, prefix }: Repository): Promise<Result<{ state: string; path: string }[]>> {
-  const rows = await git(['status', '--porcelain', '-z', '--no-renames', '-uall', '--ignore-submodules=dirty', '.']);
-  if (!rows.ok) return rows;
-  const entries = rows.value.split('\0').slice(0, -1);
-  return ok(entries.map((row) => ({ state: row.slice(0, 2), path: row.slice(3 + prefix.length) })));
+/** The absolute path of the folder in which the repository keeps its objects. */
+export function objectFolder({ ask }: Repository): Promise<string> {
+  return ask('rev-parse', '--path-format=absolute', '--git-path', 'objects');
+}
+
+/** What differs from HEAD in the workspace. Submodules are not entered. */
+export async function changedFiles({ git, prefix }: Repository): Promise<Result<ChangedFile[]>> {
+  const listing = await git(['status', '--porcelain', '-z', '--no-renames', '-uall', '--ignore-submodules=dirty', '.']);
+  if (!listing.ok) return listing;
+  // A row is the two letters, a space, and the path from the top of the repository.
+  const rows = listing.value.split('\0').slice(0, -1);
+  return ok(rows.map((row) => ({ state: row.slice(0, 2), path: row.slice(3 + prefix.length) })));
 }
