@@ -15,37 +15,43 @@ export interface Audit {
   problems: string[];
 }
 
-function isLine({ v, id, at, spend, checks }: JsonObject): boolean {
+function isAuditLine({ v, id, at, spend, checks }: JsonObject): boolean {
+  const hasTime = !Number.isNaN(Date.parse(String(at)));
   const hasSpend = Array.isArray(spend) && spend.every((part) => typeof dig(part, 'usd') === 'number');
-  return (
-    v === AUDIT_FORMAT &&
-    typeof id === 'string' &&
-    !Number.isNaN(Date.parse(String(at))) &&
-    hasSpend &&
-    Array.isArray(checks)
-  );
+  return v === AUDIT_FORMAT && typeof id === 'string' && hasTime && hasSpend && Array.isArray(checks);
+}
+
+/**
+ * Of two lines for one run, the one with more tokens is the later. The order of reading cannot say: a run in another
+ * container looks dead from here, so an old draft of it may have been moved into the log while it goes on.
+ */
+function keepLatest(byRun: Map<string, AuditLine>, line: AuditLine): void {
+  const isOutdated = (byRun.get(line.id)?.tokens ?? 0) > line.tokens;
+  if (!isOutdated) byRun.set(line.id, line);
 }
 
 /** With `since`, the files of earlier days are not read. */
 export function readAudit(paths: Paths, since?: Date): Result<Audit, 'damaged'> {
-  const latest = new Map<string, AuditLine>();
+  const firstDay = since?.toISOString().slice(0, 10) ?? '';
+  const byRun = new Map<string, AuditLine>();
   const problems: string[] = [];
   // Drafts come first: a run that ends meanwhile is then found in the log, and its final line replaces its draft.
   for (const store of ['running', 'audit']) {
     const files = storedJournals(paths, store);
     if (!files.ok) return files;
     for (const path of files.value) {
-      if (store === 'audit' && since && basename(path) < since.toISOString().slice(0, 10)) continue;
-      const [journal, shown] = [readRecords(path), `.acuvo/${store}/${basename(path)}`];
+      if (store === 'audit' && basename(path) < firstDay) continue;
+      const shownPath = `.acuvo/${store}/${basename(path)}`;
+      const journal = readRecords(path);
       if (!journal.ok && journal.kind === 'missing') continue;
-      if (!journal.ok) return fail('damaged', `${shown} ${journal.message}.`);
-      const lines = journal.value.records.filter(isLine) as AuditLine[];
-      // A run in another container looks dead from here, so an old draft of it may have been filed while it goes on.
-      for (const line of lines) if (!((latest.get(line.id)?.tokens ?? 0) > line.tokens)) latest.set(line.id, line);
-      const unread = journal.value.records.length - lines.length + journal.value.damaged.length;
+      if (!journal.ok) return fail('damaged', `${shownPath} ${journal.message}.`);
+      const { records, damaged } = journal.value;
+      const lines = records.filter(isAuditLine) as AuditLine[];
+      for (const line of lines) keepLatest(byRun, line);
+      const unread = records.length - lines.length + damaged.length;
       if (unread > 0 && store === 'audit')
-        problems.push(`${shown} has ${plural(unread, 'line')} that this version cannot read.`);
+        problems.push(`${shownPath} has ${plural(unread, 'line')} that this version cannot read.`);
     }
   }
-  return ok({ lines: [...latest.values()].sort((a, b) => compareText(b.id, a.id)), problems });
+  return ok({ lines: [...byRun.values()].sort((a, b) => compareText(b.id, a.id)), problems });
 }

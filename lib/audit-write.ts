@@ -4,8 +4,9 @@
  */
 import { existsSync, renameSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { allOf, type Log, lastOf, type RunEvent } from './core-event.ts';
+import { allOf, type Change, type EventOf, type Log, lastOf, type RunEvent, type StopReason } from './core-event.ts';
 import { roundUsd } from './core-money.ts';
+import type { CheckReport, Verdict } from './core-outcome.ts';
 import { redact } from './core-redact.ts';
 import { errorCode } from './core-result.ts';
 import { clip } from './core-text.ts';
@@ -20,32 +21,81 @@ export const AUDIT_FORMAT = 1;
 const MAX_TASK_CHARS = 2000;
 const MAX_CHANGES = 200;
 
-function spendByModel(events: readonly RunEvent[]) {
+/** What one run spent on one model. */
+export interface ModelSpend {
+  model: string;
+  /** The cost of the calls whose cost is known or estimated. */
+  usd: number;
+  /** Some of `usd` is our estimate. */
+  estimated: boolean;
+  /** Calls with neither a price nor a token count. */
+  unknownCalls: number;
+  /** A guess at what those cost. It is too rough to report as spend, and better than nothing for a ceiling. */
+  guessedUsd?: number;
+}
+
+/** The stored record of one run. It holds no file contents, command output or model prose. */
+export type AuditLine = {
+  /** The format. */
+  v: number;
+  /** The run's id. */
+  id: string;
+  /** When the run began, as an ISO time. */
+  at: string;
+  /** Redacted and clipped. */
+  task: string;
+  model: string | null;
+  /** `null` in a draft, and for a run with no verdict. */
+  verdict: Verdict | null;
+  /** `null` in a draft. */
+  exitCode: number | null;
+  /** A draft says `killed`, which is true if it is ever the run's last line. */
+  stoppedBecause: StopReason | 'killed' | null;
+  rounds: number;
+  /** At most `MAX_CHANGES` of them. */
+  changes: Change[];
+  /** How many there were in all. */
+  changedFiles: number;
+  /** With their commands redacted. */
+  checks: CheckReport[];
+  /** `null` when it is not known. */
+  costUsd: number | null;
+  tokens: number;
+  spend: ModelSpend[];
+};
+
+function sumUsd(spends: readonly EventOf<'spend'>[]): number {
+  return roundUsd(spends.reduce((sum, { usd }) => sum + usd, 0));
+}
+
+function spendByModel(events: readonly RunEvent[]): ModelSpend[] {
   const spends = allOf(events, 'spend');
-  return [...new Set(spends.map(({ model }) => model))].map((model) => {
+  const models = new Set(spends.map(({ model }) => model));
+  return [...models].map((model) => {
     const own = spends.filter((spend) => spend.model === model);
-    const known = own.filter(({ basis }) => basis !== 'guessed');
-    const guessedUsd = roundUsd(own.reduce((sum, { basis, usd }) => sum + (basis === 'guessed' ? usd : 0), 0));
+    const guessed = own.filter(({ basis }) => basis === 'guessed');
+    const guessedUsd = sumUsd(guessed);
     return {
       model,
-      usd: roundUsd(known.reduce((sum, { usd }) => sum + usd, 0)),
+      usd: sumUsd(own.filter(({ basis }) => basis !== 'guessed')),
       estimated: own.some(({ basis }) => basis === 'estimated'),
-      unknownCalls: own.length - known.length,
-      // Too rough to report as spend, and better than nothing for a ceiling.
+      unknownCalls: guessed.length,
       ...(guessedUsd > 0 ? { guessedUsd } : {}),
     };
   });
 }
 
-/** Holds no file contents, command output or model prose. */
-export function auditLine(events: readonly RunEvent[], secrets: readonly string[]) {
+/** A draft, until the log has its `end` event. */
+export function auditLine(events: readonly RunEvent[], secrets: readonly string[]): AuditLine {
   const outcome = outcomeOf(events);
   const ended = lastOf(events, 'end') !== undefined;
+  // Redacted before the final cut, so that no key is cut into a piece that would not be recognised.
+  const task = redact((outcome.task ?? '').slice(0, 2 * MAX_TASK_CHARS), secrets);
   return {
     v: AUDIT_FORMAT,
     id: outcome.id ?? '',
     at: lastOf(events, 'run')?.at ?? '',
-    task: clip(redact((outcome.task ?? '').slice(0, 2 * MAX_TASK_CHARS), secrets), MAX_TASK_CHARS),
+    task: clip(task, MAX_TASK_CHARS),
     model: outcome.model,
     verdict: ended ? outcome.verdict : null,
     exitCode: ended ? outcome.exitCode : null,
@@ -60,66 +110,77 @@ export function auditLine(events: readonly RunEvent[], secrets: readonly string[
   };
 }
 
-export type AuditLine = ReturnType<typeof auditLine>;
-
-function file(audit: string, line: { at?: unknown }): void {
+/** A line goes in the file of the day on which its run began. */
+function appendToLog(auditFolder: string, line: { at?: unknown }): void {
   const date = /^\d{4}-\d\d-\d\d/.exec(String(line.at))?.[0];
-  if (date) appendRecord(join(audit, `${date}.jsonl`), line);
+  if (date) appendRecord(join(auditFolder, `${date}.jsonl`), line);
 }
 
-/** A draft is named `<process mark>_<run id>.jsonl`. Renaming it claims it, so that only one run files it. */
-function fileKilledRuns(audit: string, running: string, mark: string): void {
-  for (const name of namesIn(running)) {
+/**
+ * Moves the last draft of each killed run into the log. Drafts are in `<process mark>_<run id>.jsonl`. Renaming that
+ * file to our own mark claims it, so that only one run moves it.
+ */
+function logKilledRuns(auditFolder: string, draftFolder: string, mark: string): void {
+  for (const name of namesIn(draftFolder)) {
     const [owner = '', rest] = name.split('_');
     if (!rest || isAlive(owner)) continue;
-    const claimed = join(running, `${mark}_${rest}`);
+    const claimed = join(draftFolder, `${mark}_${rest}`);
     try {
-      renameSync(join(running, name), claimed);
+      renameSync(join(draftFolder, name), claimed);
     } catch (error) {
       if (errorCode(error) === 'ENOENT') continue;
       throw error;
     }
     const drafts = readRecords(claimed);
     const last = drafts.ok ? drafts.value.records.at(-1) : undefined;
-    if (last) file(audit, last);
+    if (last) appendToLog(auditFolder, last);
     rmSync(claimed);
   }
 }
 
+function isPaid(event: RunEvent): boolean {
+  return event.type === 'spend' && event.basis !== 'free';
+}
+
+/** A round that cost nothing and changed nothing leaves the last draft as good as a new one. */
+function outdatesDraft(event: RunEvent): boolean {
+  return event.type === 'change' || event.type === 'command' || isPaid(event);
+}
+
+/** Writes drafts as the run `id` goes on, and its line when it ends. A failure to write gives one notice. */
 export function keepAudit(paths: Paths, log: Log, id: string, secrets: readonly string[]): void {
   const mark = processMark();
-  let [draft, drafted, warned] = ['', -1, false];
+  let draftPath = '';
+  /** How many events the log had when a line was last written. */
+  let writtenCount: number | undefined;
+  let warned = false;
 
-  function folder(name: string): string {
+  function makeFolder(name: string): string {
     const made = storeFolder(paths, name);
     if (!made.ok) throw new Error(made.message.replace(/\.$/, ''));
     return made.value;
   }
 
-  function write(ended: boolean): void {
-    if (!existsSync(draft)) draft = join(folder('running'), `${mark}_${id}.jsonl`);
-    if (!ended) {
-      appendRecord(draft, auditLine(log.events, secrets));
-      return;
-    }
-    const audit = folder('audit');
-    file(audit, auditLine(log.events, secrets));
-    rmSync(draft, { force: true });
-    fileKilledRuns(audit, dirname(draft), mark);
+  function isDue(event: RunEvent): boolean {
+    if (event.type !== 'round') return event.type === 'end' || isPaid(event);
+    return writtenCount === undefined || log.events.slice(writtenCount).some(outdatesDraft);
   }
 
-  /** A round that cost nothing and changed nothing leaves the last draft as good as a new one. */
-  const isNews = (event: RunEvent): boolean =>
-    event.type === 'change' || event.type === 'command' || (event.type === 'spend' && event.basis !== 'free');
+  function writeFinalLine(): void {
+    const auditFolder = makeFolder('audit');
+    appendToLog(auditFolder, auditLine(log.events, secrets));
+    rmSync(draftPath, { force: true });
+    logKilledRuns(auditFolder, dirname(draftPath), mark);
+  }
+
   log.record((event) => {
-    const due =
-      event.type === 'end' ||
-      (event.type === 'spend' && isNews(event)) ||
-      (event.type === 'round' && (drafted < 0 || log.events.slice(drafted).some(isNews)));
-    if (!due) return;
-    drafted = log.events.length;
+    if (!isDue(event)) return;
+    writtenCount = log.events.length;
     try {
-      write(event.type === 'end');
+      // A command such as `git clean -x` can take the folder away.
+      if (!existsSync(draftPath)) draftPath = join(makeFolder('running'), `${mark}_${id}.jsonl`);
+      if (event.type === 'end') writeFinalLine();
+      else appendRecord(draftPath, auditLine(log.events, secrets));
     } catch (error) {
       if (warned) return;
       warned = true;

@@ -3,8 +3,14 @@ import { type EventOf, type Log, type RunEvent, wholeSession } from './core-even
 import type { Message } from './core-model.ts';
 
 export interface Conversation {
+  /** The session's first system prompt. */
   system: string;
   messages: Message[];
+}
+
+export interface Exchange {
+  who: 'User' | 'Agent';
+  text: string;
 }
 
 const MAY_HAVE_RUN =
@@ -16,9 +22,10 @@ export function applyCompaction(
   { stubs, summary }: Pick<EventOf<'compaction'>, 'stubs' | 'summary'>,
 ): Message[] {
   const replaced = new Map(stubs);
-  const stubbed = messages.map((message, at) =>
-    replaced.has(at) ? { ...message, content: replaced.get(at) as string } : message,
-  );
+  const stubbed = messages.map((message, index) => {
+    const content = replaced.get(index);
+    return content === undefined ? message : { ...message, content };
+  });
   return summary ? [{ role: 'user', content: summary.text }, ...stubbed.slice(summary.replaces)] : stubbed;
 }
 
@@ -26,14 +33,19 @@ export function applyCompaction(
 export function followConversation(log: Log): Readonly<Conversation> {
   const conversation: Conversation = { system: '', messages: [] };
   /** The calls that have no result yet, and whether each was started. */
-  const open = new Map<string, boolean>();
-  const add = (message: Message): void => void conversation.messages.push(message);
+  const unanswered = new Map<string, { started: boolean }>();
+
+  function add(message: Message): void {
+    conversation.messages.push(message);
+  }
 
   function apply(event: RunEvent): void {
     switch (event.type) {
       case 'run':
-        for (const [callId, started] of open) add({ role: 'tool', callId, content: started ? MAY_HAVE_RUN : NOT_RUN });
-        open.clear();
+        // Servers refuse a call that has no result, and the run before may have been cut short.
+        for (const [callId, { started }] of unanswered)
+          add({ role: 'tool', callId, content: started ? MAY_HAVE_RUN : NOT_RUN });
+        unanswered.clear();
         break;
       case 'system':
         conversation.system ||= event.text;
@@ -42,30 +54,32 @@ export function followConversation(log: Log): Readonly<Conversation> {
         add({ role: 'user', content: event.text, ...(event.images && { images: event.images }) });
         break;
       case 'reply':
-        for (const call of event.message.calls) open.set(call.id, false);
+        for (const call of event.message.calls) unanswered.set(call.id, { started: false });
         add(event.message);
         break;
       case 'tool-start':
-        open.set(event.callId, true);
+        unanswered.set(event.callId, { started: true });
         break;
       case 'tool-result':
-        open.delete(event.callId);
+        unanswered.delete(event.callId);
         add({ role: 'tool', callId: event.callId, content: event.text });
         break;
       case 'compaction':
         conversation.messages = applyCompaction(conversation.messages, event);
     }
   }
-  wholeSession(log).forEach(apply);
+
+  for (const event of wholeSession(log)) apply(event);
   log.record(apply);
   return conversation;
 }
 
 /** What the person and the model said to each other, with no file or output. */
-export function exchanges(events: readonly RunEvent[]): { who: 'User' | 'Agent'; text: string }[] {
-  return events.flatMap((event): ReturnType<typeof exchanges> => {
+export function exchanges(events: readonly RunEvent[]): Exchange[] {
+  return events.flatMap((event): Exchange[] => {
     if (event.type === 'user' && event.from === 'user') return [{ who: 'User', text: event.text }];
-    const answers = event.type === 'reply' && event.message.calls.length === 0 && event.message.content.trim();
-    return answers ? [{ who: 'Agent', text: answers }] : [];
+    if (event.type !== 'reply' || event.message.calls.length > 0) return [];
+    const text = event.message.content.trim();
+    return text ? [{ who: 'Agent', text }] : [];
   });
 }

@@ -3,20 +3,26 @@ import { type EventOf, type Log, lastOf, wholeSession } from './core-event.ts';
 
 export type Plan = Omit<EventOf<'plan'>, 'type'>;
 
-export const planOf = (log: Log): Plan | undefined => lastOf(wholeSession(log), 'plan');
+export function planOf(log: Log): Plan | undefined {
+  return lastOf(wholeSession(log), 'plan');
+}
 
-export const nextStep = ({ steps }: Plan): number =>
-  steps.findIndex(({ state }) => state === 'todo' || state === 'doing');
+/** The index of the first step that is still to be done, or -1. */
+export function nextStep({ steps }: Plan): number {
+  return steps.findIndex(({ state }) => state === 'todo' || state === 'doing');
+}
 
 export function planText({ task, steps }: Plan): string {
-  return [
-    `Plan: ${task}`,
-    ...steps.map(({ text, state, note }, at) => `${at + 1}. [${state}] ${text}${note ? ` (${note})` : ''}`),
-  ].join('\n');
+  const lines = steps.map(({ text, state, note }, index) => {
+    const line = `${index + 1}. [${state}] ${text}`;
+    return note ? `${line} (${note})` : line;
+  });
+  return [`Plan: ${task}`, ...lines].join('\n');
 }
 
 export function planProgress(plan: Plan): string {
-  const next = nextStep(plan);
   const done = plan.steps.filter(({ state }) => state === 'done').length;
-  return `${done} of ${plan.steps.length} steps done${next < 0 ? '' : `; next is ${next + 1}: ${plan.steps[next]?.text}`}`;
+  const progress = `${done} of ${plan.steps.length} steps done`;
+  const next = nextStep(plan);
+  return next < 0 ? progress : `${progress}; next is ${next + 1}: ${plan.steps[next]?.text}`;
 }

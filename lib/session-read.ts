@@ -13,9 +13,11 @@ import type { Paths } from './workspace-path.ts';
 import { storedJournals } from './workspace-store.ts';
 
 export interface StoredSession {
+  /** The id of its first run. */
   id: string;
   /** The ids of its runs, oldest first. */
   runs: string[];
+  /** Those of all its runs, undone ones too. */
   events: RunEvent[];
   /** Why it cannot be used, as a sentence. `events` is then empty. */
   damage: string | null;
@@ -23,8 +25,38 @@ export interface StoredSession {
   torn: boolean;
 }
 
-/** The text fields that the conversation is rebuilt from. */
-const NEEDS: Record<string, string[][]> = {
+export interface FoundSession extends StoredSession {
+  /** The whole id of the run that was asked for. */
+  run: string;
+  /** What a conversation goes on from: the events of every run that is not undone. */
+  standing: RunEvent[];
+}
+
+/** A session as `--sessions` lists it. */
+export interface SessionSummary {
+  id: string;
+  /** The ids of its runs, oldest first. */
+  runs: string[];
+  /** When its last run began, as an ISO time. */
+  at: string | null;
+  /** Its first task, redacted. */
+  task: string;
+  /** The model that it last used. */
+  model: string | null;
+  /** Its last run's verdict or else why that stopped; or `running`, `killed` or `damaged`. */
+  state: string;
+  /** That of its last run, if that has ended. */
+  exitCode: number | null;
+  /** The model's replies in all its runs. */
+  rounds: number;
+  /** The paths that its runs changed. */
+  files: string[];
+  /** Why it cannot be used, as a sentence. */
+  damage: string | null;
+}
+
+/** For each type of event, the paths of the text fields that the conversation is rebuilt from. */
+const REQUIRED_TEXT: Record<string, string[][]> = {
   run: [['id'], ['task']],
   system: [['text']],
   user: [['text']],
@@ -36,98 +68,110 @@ function isWhole(record: JsonObject): boolean {
   if (typeof record.type !== 'string' || typeof record.v !== 'number') return false;
   if (record.type === 'undo' && !Array.isArray(record.runs)) return false;
   if (record.type === 'reply' && !Array.isArray(dig(record, 'message', 'calls'))) return false;
-  return (NEEDS[record.type] ?? []).every((path) => typeof dig(record, ...path) === 'string');
+  return (REQUIRED_TEXT[record.type] ?? []).every((path) => typeof dig(record, ...path) === 'string');
 }
 
-function damageOf({ records, damaged, damagedAfter }: Journal): string | undefined {
+/** A kill can tear only a run's last line, so a bad line anywhere else means that something was lost. */
+function firstLostLine({ records, damaged, damagedAfter }: Journal): number | undefined {
+  for (const [index, recordsBefore] of damagedAfter.entries()) {
+    const nextType = records[recordsBefore]?.type ?? 'run';
+    const endsItsRun = nextType === 'run' || nextType === 'undo';
+    const nextLineIsBadToo = damagedAfter[index + 1] === recordsBefore;
+    if (!endsItsRun || nextLineIsBadToo) return damaged[index];
+  }
+  return undefined;
+}
+
+/** Continues a sentence that starts with the session's name. */
+function damageOf(journal: Journal): string | undefined {
+  const { records } = journal;
   if (records.some(({ v }) => Number(v) > SESSION_FORMAT)) return 'was written by a newer version of Acuvo Code';
-  // A kill can tear only a run's last line, so a bad line anywhere else means that something was lost.
-  const lost = damaged.find(
-    (_, at) =>
-      !/^(?:run|undo)$/.test(String(records[damagedAfter[at] as number]?.type ?? 'run')) ||
-      damagedAfter[at] === damagedAfter[at + 1],
-  );
+  const lost = firstLostLine(journal);
   if (lost !== undefined) return `is damaged at line ${lost}`;
-  return records[0]?.type === 'run' && records.some(({ type }) => type === 'user') && records.every(isWhole)
-    ? undefined
-    : 'is damaged: it does not hold a whole record of a run';
+  const holdsRun = records[0]?.type === 'run' && records.some(({ type }) => type === 'user');
+  return holdsRun && records.every(isWhole) ? undefined : 'is damaged: it does not hold a whole record of a run';
 }
 
 function readSession(path: string): StoredSession {
   const id = basename(path, '.jsonl');
   const journal = readRecords(path);
   const damage = journal.ok ? damageOf(journal.value) : journal.message;
-  const events = journal.ok ? (journal.value.records.map(({ v: _, ...event }) => event) as RunEvent[]) : [];
+  const events = journal.ok ? (journal.value.records.map(({ v: _format, ...event }) => event) as RunEvent[]) : [];
   const runs = [...new Set([id, ...allOf(events, 'run').map((run) => String(run.id))])];
   if (damage)
     return { id, runs, events: [], torn: false, damage: `Session ${id} (.acuvo/sessions/${id}.jsonl) ${damage}.` };
-  return { id, runs, events, torn: journal.ok && journal.value.damagedAfter.includes(events.length), damage: null };
+  const torn = journal.ok && journal.value.damagedAfter.includes(events.length);
+  return { id, runs, events, torn, damage: null };
 }
 
 /** The most recently used first. */
 export function readSessions(paths: Paths): Result<StoredSession[], 'damaged'> {
   const files = storedJournals(paths, 'sessions');
-  const latest = ({ runs }: StoredSession): string => runs.at(-1) as string;
-  return files.ok ? ok(files.value.map(readSession).sort((a, b) => compareText(latest(b), latest(a)))) : files;
+  if (!files.ok) return files;
+  const latestRun = ({ runs }: StoredSession): string => runs.at(-1) as string;
+  return ok(files.value.map(readSession).sort((a, b) => compareText(latestRun(b), latestRun(a))));
 }
 
-/** What a conversation goes on from: every run but those that are undone. */
-function standingEvents(events: readonly RunEvent[]): RunEvent[] {
-  const undone = new Map(allOf(events, 'undo').flatMap(({ runs, undone }) => runs.map((id) => [id, undone])));
+function withoutUndoneRuns(events: readonly RunEvent[]): RunEvent[] {
+  const isUndone = new Map<string, boolean>();
+  for (const { runs, undone } of allOf(events, 'undo')) {
+    for (const id of runs) isUndone.set(id, undone);
+  }
   return splitRuns(events.filter(({ type }) => type !== 'undo'))
-    .filter(([first]) => first?.type === 'run' && !undone.get(first.id))
+    .filter(([first]) => first?.type === 'run' && !isUndone.get(first.id))
     .flat();
 }
 
-/** The session that holds the run `typed`, or the latest one. `run` is that run's whole id. */
-export function findSession(
-  paths: Paths,
-  typed?: string,
-): Result<StoredSession & { run: string; standing: RunEvent[] }, 'none' | 'usage' | 'damaged'> {
+/** The session that holds the run whose id is, begins or ends with `typed`. With none typed, the latest session. */
+export function findSession(paths: Paths, typed?: string): Result<FoundSession, 'none' | 'usage' | 'damaged'> {
   const read = readSessions(paths);
   if (!read.ok) return read;
   const sessions = read.value;
-  const picked =
-    typed === undefined
-      ? ok(sessions[0]?.id)
-      : pickId(
-          typed,
-          sessions.flatMap(({ runs }) => runs),
-          'session',
-          'acuvo --sessions',
-        );
+  const allRuns = sessions.flatMap(({ runs }) => runs);
+  const picked = typed === undefined ? ok(sessions[0]?.id) : pickId(typed, allRuns, 'session', 'acuvo --sessions');
   if (!picked.ok) return picked;
   const run = picked.value;
   const session = sessions.find(({ runs }) => run !== undefined && runs.includes(run));
   if (!session || run === undefined) return fail('none', 'There is no saved session in this folder.');
-  return session.damage
-    ? fail('damaged', `${session.damage} See acuvo --sessions for the others.`)
-    : ok({ ...session, run, standing: standingEvents(session.events) });
+  if (session.damage) return fail('damaged', `${session.damage} See acuvo --sessions for the others.`);
+  return ok({ ...session, run, standing: withoutUndoneRuns(session.events) });
+}
+
+function lastRunOf(events: readonly RunEvent[]): RunEvent[] {
+  return splitRuns(events).at(-1) ?? [];
 }
 
 export function isRunning(events: readonly RunEvent[]): boolean {
-  const last = splitRuns(events).at(-1) ?? [];
-  return !lastOf(last, 'end') && isAlive(lastOf(last, 'run')?.process ?? '');
+  const lastRun = lastRunOf(events);
+  return !lastOf(lastRun, 'end') && isAlive(lastOf(lastRun, 'run')?.process ?? '');
 }
 
-export function summarise({ id, runs, events, damage }: StoredSession, secrets: readonly string[]) {
-  const last = splitRuns(events).at(-1) ?? [];
-  const end = lastOf(last, 'end');
-  const unfinished = damage ? 'damaged' : isRunning(events) ? 'running' : 'killed';
+function stateOf({ events, damage }: StoredSession): string {
+  if (damage) return 'damaged';
+  const lastRun = lastRunOf(events);
+  const end = lastOf(lastRun, 'end');
+  if (end) return end.verdict ?? lastOf(lastRun, 'stop')?.reason ?? 'stopped';
+  return isRunning(events) ? 'running' : 'killed';
+}
+
+export function summarise(session: StoredSession, secrets: readonly string[]): SessionSummary {
+  const { id, runs, events, damage } = session;
+  const lastRun = lastRunOf(events);
   return {
     id,
     runs,
-    at: lastOf(last, 'run')?.at ?? null,
+    at: lastOf(lastRun, 'run')?.at ?? null,
     task: redact(allOf(events, 'run')[0]?.task ?? '', secrets),
     model: lastOf(events, 'model')?.model ?? null,
-    state: end ? (end.verdict ?? lastOf(last, 'stop')?.reason ?? 'stopped') : unfinished,
-    exitCode: end?.exitCode ?? null,
+    state: stateOf(session),
+    exitCode: lastOf(lastRun, 'end')?.exitCode ?? null,
     rounds: allOf(events, 'reply').length,
     files: netChanges(events).map(({ path }) => path),
     damage,
   };
 }
 
-export function summaryLine({ id, state, rounds, task, damage }: ReturnType<typeof summarise>): string {
-  return `${id}  ${state.padEnd(11)}  ${damage ?? `${plural(rounds, 'round').padEnd(9)}  ${oneLine(task, 70)}`}`;
+export function summaryLine({ id, state, rounds, task, damage }: SessionSummary): string {
+  const about = damage ?? `${plural(rounds, 'round').padEnd(9)}  ${oneLine(task, 70)}`;
+  return `${id}  ${state.padEnd(11)}  ${about}`;
 }

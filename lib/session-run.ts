@@ -1,14 +1,21 @@
 /** The first and the last events of a run. */
 import { type Log, lastOf, type Stop } from './core-event.ts';
+import type { Outcome } from './core-outcome.ts';
 import { newRunId } from './core-run-id.ts';
-import { type Outcome, outcomeOf } from './session-outcome.ts';
+import { outcomeOf } from './session-outcome.ts';
 import { processMark } from './sys-alive.ts';
 
-/** Gives the run's id. With no `session`, the run begins one. */
-export function openRun(
-  log: Log,
-  { task, session, dryRun, strict }: { task: string; session: string | undefined; dryRun: boolean; strict: boolean },
-): string {
+export interface RunStart {
+  task: string;
+  /** The session that the run goes on with. With none, it begins one. */
+  session: string | undefined;
+  dryRun: boolean;
+  /** A run that does nothing fails. */
+  strict: boolean;
+}
+
+/** Gives the run's id. */
+export function openRun(log: Log, { task, session, dryRun, strict }: RunStart): string {
   const now = new Date();
   const id = newRunId(now);
   const at = now.toISOString();

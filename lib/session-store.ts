@@ -11,11 +11,19 @@ import { storeFolder, storePath } from './workspace-store.ts';
 export const SESSION_FORMAT = 1;
 const KEPT_SESSIONS = 20;
 
-function prune(folder: string): void {
-  const paths = readdirSync(folder).flatMap((name) => (name.endsWith('.jsonl') ? [join(folder, name)] : []));
-  if (paths.length <= KEPT_SESSIONS) return;
-  const dated = paths.map((path) => ({ path, at: statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0 }));
-  for (const { path } of dated.sort((a, b) => b.at - a.at).slice(KEPT_SESSIONS)) rmSync(path, { force: true });
+function removeOldSessions(folder: string): void {
+  const names = readdirSync(folder).filter((name) => name.endsWith('.jsonl'));
+  if (names.length <= KEPT_SESSIONS) return;
+  const files = names.map((name) => {
+    const path = join(folder, name);
+    return { path, usedAt: statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0 };
+  });
+  files.sort((a, b) => b.usedAt - a.usedAt);
+  for (const { path } of files.slice(KEPT_SESSIONS)) rmSync(path, { force: true });
+}
+
+function toRecords(events: readonly RunEvent[]): object[] {
+  return events.map((event) => ({ v: SESSION_FORMAT, ...event }));
 }
 
 /** Losing one of these to a kill loses nothing, so each waits to be written with the event after it. */
@@ -25,25 +33,26 @@ function canWait(event: RunEvent): boolean {
 
 /** An event reaches the file before what it announces happens, so a killed run still says what may have run. */
 export function saveSession(paths: Paths, log: Log, session: string): void {
-  const stored = (events: readonly RunEvent[]): object[] => events.map((event) => ({ v: SESSION_FORMAT, ...event }));
-  let [path, saved, broken] = ['', 0, false];
+  let path = '';
+  let savedCount = 0;
+  let broken = false;
 
   /** A session appears with its task already in it, or not at all. */
   function create(): void {
     const folder = storeFolder(paths, 'sessions');
     if (!folder.ok) throw new Error(folder.message.replace(/\.$/, ''));
     path = join(folder.value, `${session}.jsonl`);
-    if (existsSync(path)) appendRecord(path, stored(log.events.slice(saved)));
-    else writeAtomic(path, toLines(stored(wholeSession(log))), { mode: 0o600 });
-    prune(folder.value);
+    if (existsSync(path)) appendRecord(path, toRecords(log.events.slice(savedCount)));
+    else writeAtomic(path, toLines(toRecords(wholeSession(log))), { mode: 0o600 });
+    removeOldSessions(folder.value);
   }
 
   function save(): void {
     try {
       // A command such as `git clean -x` can take the file away.
-      if (path && existsSync(path)) appendRecord(path, stored(log.events.slice(saved)));
+      if (path && existsSync(path)) appendRecord(path, toRecords(log.events.slice(savedCount)));
       else create();
-      saved = log.events.length;
+      savedCount = log.events.length;
     } catch (error) {
       broken = true;
       log.add({ type: 'notice', text: `From here on this session ${ioFailure('saved', error).message}.` });
@@ -51,15 +60,20 @@ export function saveSession(paths: Paths, log: Log, session: string): void {
   }
 
   save();
-  log.record((event) => broken || canWait(event) || save());
+  log.record((event) => {
+    if (!broken && !canWait(event)) save();
+  });
 }
 
-/** 0 for a session that is not on the disk. */
+/** In bytes; 0 for a session that is not on the disk. */
 export function sessionSize(paths: Paths, session: string | undefined): number {
-  const path = session === undefined ? undefined : storePath(paths, `sessions/${session}.jsonl`);
-  return (path?.ok && statSync(path.value, { throwIfNoEntry: false })?.size) || 0;
+  if (session === undefined) return 0;
+  const path = storePath(paths, `sessions/${session}.jsonl`);
+  if (!path.ok) return 0;
+  return statSync(path.value, { throwIfNoEntry: false })?.size ?? 0;
 }
 
+/** Records that these runs were taken back, or with `undone` false that they were brought back. */
 export function markUndone(paths: Paths, session: string, runs: string[], undone: boolean): Result<undefined> {
   const path = storePath(paths, `sessions/${session}.jsonl`);
   if (!path.ok) return path;
