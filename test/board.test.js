@@ -3,17 +3,17 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'node:test';
 import { readAudit } from '../lib/audit-read.ts';
-import { addTask } from '../lib/lease-board.ts';
+import { addTask, listTasks } from '../lib/lease-board.ts';
 import { createPaths } from '../lib/workspace-path.ts';
 import { acuvo, scripted, start } from './support/acuvo.js';
-import { costs, paused, withTasks } from './support/fleet.js';
+import { costs, gate, paused, withTasks } from './support/fleet.js';
 import { folder } from './support/folder.js';
 import { call, modelServer } from './support/model-server.js';
 import { write } from './support/projects.js';
 
 const board = (cwd, ...args) => acuvo(['board', '--json', ...args], { cwd });
-const states = async (cwd) =>
-  (await board(cwd)).json.tasks.map(({ state, holder, failures }) => `${state} ${holder ?? '-'} ${failures}`);
+const stateLine = ({ state, holder, failures }) => `${state} ${holder ?? '-'} ${failures}`;
+const states = (cwd) => listTasks(join(cwd, '.acuvo/board')).map(stateLine);
 const as = (holder) => ['--claim', '--holder', holder];
 const gaveUp = call('report_blocked', { reason: 'no way' });
 
@@ -29,7 +29,7 @@ test('tasks are added, also at once and from stdin, listed as text, and marked d
   assert.deepEqual(added.map(({ json }) => json.id).sort(), [1, 2, 3]);
   await acuvo(['board', 'add', '-'], { cwd, stdin: 'clear \x1b[2J\nthe screen\n' });
   assert.equal((await board(cwd, 'done', '2')).code, 0);
-  assert.deepEqual(await states(cwd), ['open - 0', 'done - 0', 'open - 0', 'open - 0']);
+  assert.deepEqual((await board(cwd)).json.tasks.map(stateLine), ['open - 0', 'done - 0', 'open - 0', 'open - 0']);
   const { stdout } = await acuvo(['board'], { cwd });
   assert.deepEqual([stdout.trimEnd().split('\n').length, stdout.includes('\x1b')], [4, false]);
   for (const [args, code] of [
@@ -56,22 +56,22 @@ test('a worker does each open task once; a failed one returns, and is set aside 
   const scripts = { ALPHA: [write('a.txt', 'a'), 'Done.'], BETA: [gaveUp], GAMMA: [write('c.txt', 'c'), 'Done.'] };
   const first = await withTasks(cwd, scripts, as('ann'));
   assert.deepEqual([first.code, first.json.tasks.map(({ exitCode }) => exitCode)], [1, [0, 1, 0]]);
-  assert.deepEqual(await states(cwd), ['done ann 0', 'open - 1', 'done ann 0']);
+  assert.deepEqual(states(cwd), ['done ann 0', 'open - 1', 'done ann 0']);
   const requests = [];
   for (let again = 0; again < 3; again++) requests.push((await withTasks(cwd, scripts, as('bob'))).requests.length);
-  assert.deepEqual([requests, (await states(cwd))[1]], [[1, 1, 0], 'failed - 3']);
+  assert.deepEqual([requests, states(cwd)[1]], [[1, 1, 0], 'failed - 3']);
 });
 
 test("a claimed task is left alone, and a killed or interrupted worker's task returns", async () => {
   const cwd = boardOf('ALPHA');
   const first = await paused(cwd, [], as('ann'), []);
-  assert.deepEqual(await states(cwd), ['claimed ann 0']);
+  assert.deepEqual((await board(cwd)).json.tasks.map(stateLine), ['claimed ann 0']);
   assert.equal((await withTasks(cwd, {}, as('bob'))).requests.length, 0);
   const { code, json } = await first.kill('SIGINT');
-  assert.deepEqual([code, json.exitCode, await states(cwd)], [130, 130, ['open - 0']]);
+  assert.deepEqual([code, json.exitCode, states(cwd)], [130, 130, ['open - 0']]);
   await (await paused(cwd, [], as('ann'), [])).kill();
   assert.equal((await withTasks(cwd, { ALPHA: ['Done.'] }, as('bob'))).code, 0);
-  assert.deepEqual(await states(cwd), ['done bob 1']);
+  assert.deepEqual(states(cwd), ['done bob 1']);
 });
 
 test('a worker with no model or a refused key stops at the first task, and blames none', async () => {
@@ -79,7 +79,7 @@ test('a worker with no model or a refused key stops at the first task, and blame
   assert.equal((await acuvo(as('ann'), { cwd })).code, 2);
   const refuse = (_, res) => void res.writeHead(401).end('{}');
   const { code, requests } = await scripted({}, [refuse], { cwd, args: as('ann'), task: '' });
-  assert.deepEqual([code, requests.length, await states(cwd)], [1, 1, ['open - 0', 'open - 0']]);
+  assert.deepEqual([code, requests.length, states(cwd)], [1, 1, ['open - 0', 'open - 0']]);
 });
 
 test('--budget is the total for a worker, and a spent fleet budget declines with the task left open', async () => {
@@ -88,7 +88,7 @@ test('--budget is the total for a worker, and a spent fleet budget declines with
   const first = await withTasks(cwd, scripts, [...as('ann'), '--budget', '1']);
   assert.deepEqual([first.code, first.json.costUsd, first.json.stoppedBecause], [1, 1, 'budget']);
   const second = await withTasks(cwd, scripts, [...as('ann'), '--fleet-budget', '1', '--unattended']);
-  assert.deepEqual([second.code, await states(cwd)], [3, ['done ann 0', 'done ann 0', 'open - 0']]);
+  assert.deepEqual([second.code, states(cwd)], [3, ['done ann 0', 'done ann 0', 'open - 0']]);
 });
 
 test('a damaged or newer task is named, and left as it is', async () => {
@@ -106,19 +106,27 @@ test('a damaged or newer task is named, and left as it is', async () => {
 
 test('sixteen processes drain 200 tasks while six are killed: none is lost or finished twice', async () => {
   const cwd = boardOf(...Array.from({ length: 200 }, (_, at) => `JOB-${at + 1}`));
-  const [workers, askedBy, killed] = [new Map(), new Map(), new Set()];
-  const everyone = [];
+  const workers = new Map();
+  const askedBy = new Map();
+  const killed = new Set();
+  const allClaiming = gate();
+  let requestCount = 0;
   const server = await modelServer([
     async ({ model, messages }) => {
       const id = Number(/JOB-(\d+)/.exec(messages.at(-1).content)[1]);
       askedBy.set(id, [...(askedBy.get(id) ?? []), model]);
       // The first replies wait until all sixteen hold a claim.
-      if (everyone.length < 16) await new Promise((go) => everyone.push(go) === 16 && everyone.map((each) => each()));
+      requestCount++;
+      if (requestCount === 16) allClaiming.open();
+      await allClaiming.step();
       if (id < 20 * (killed.size + 1) || killed.size === 6 || killed.has(model)) return 'Done.';
       killed.add(model);
       const kill = () => workers.get(model).child.kill('SIGKILL');
       // Half die waiting for the reply, and half around the moment of finishing.
-      if (killed.size % 2) return void kill();
+      if (killed.size % 2) {
+        kill();
+        return undefined;
+      }
       setTimeout(kill, killed.size);
       return 'Done.';
     },

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { chmodSync, existsSync, readFileSync, rmSync, utimesSync } from 'node:fs';
+import { appendFileSync, chmodSync, existsSync, readFileSync, rmSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { scripted } from './support/acuvo.js';
@@ -15,8 +15,7 @@ const PUSH = { ACUVO_ALLOW_PUSH: '1' };
 function repository(files = { 'a.txt': 'one\n' }, { empty = false } = {}) {
   const root = folder(files);
   git(root, 'init');
-  git(root, 'config', 'user.name', 'Test');
-  git(root, 'config', 'user.email', 'test@example.com');
+  appendFileSync(join(root, '.git/config'), '[user]\n\tname = Test\n\temail = test@example.com\n');
   if (!empty) save(root);
   return root;
 }
@@ -71,7 +70,9 @@ test('a commit takes its paths literally, skips private files and leaves staged 
 });
 
 test('a first commit works; no identity and a merge in progress are named', GIT, async () => {
-  const [fresh, nameless, merging] = [repository(undefined, { empty: true }), repository(), repository()];
+  const fresh = repository(undefined, { empty: true });
+  const nameless = repository();
+  const merging = repository();
   git(nameless, 'config', '--unset', 'user.email');
   git(merging, 'switch', '-c', 'side');
   save(merging, { 'b.txt': 'b' });
@@ -182,7 +183,8 @@ for (const [sandbox, options] of [
 }
 
 test('a hook runs in the sandbox, and cannot swap the message for a link', SANDBOX, async () => {
-  const [root, outside] = [repository(), folder({ secret: 'CANARY' })];
+  const root = repository();
+  const outside = folder({ secret: 'CANARY' });
   script(root, '.git/hooks/commit-msg', `touch .git/canary ${outside}/canary; ln -sf ${outside}/secret "$1"`);
   writeFiles(root, { 'a.txt': '2' });
   const { results } = await play(root, [commit('a.txt')], { args: ['--sandbox', 'on'] });
@@ -191,7 +193,8 @@ test('a hook runs in the sandbox, and cannot swap the message for a link', SANDB
 });
 
 test('with no sandbox, a hook that the run changed is not run', GIT, async () => {
-  const [stub, direct] = [repository({ '.husky/pre-commit': 'true\n' }), repository()];
+  const stub = repository({ '.husky/pre-commit': 'true\n' });
+  const direct = repository();
   script(stub, '.husky/_/pre-commit', 'sh .husky/pre-commit');
   git(stub, 'config', 'core.hooksPath', '.husky/_');
   const edit = ['edit_file', { path: '.husky/pre-commit', old_string: 'true', new_string: 'touch ran' }];
@@ -242,7 +245,8 @@ test('switching records its changes and never loses work', GIT, async () => {
 });
 
 function cloned() {
-  const [root, remote] = [repository(), folder()];
+  const root = repository();
+  const remote = folder();
   git(remote, 'init', '--bare', '--initial-branch=live');
   git(root, 'remote', 'add', 'origin', remote);
   git(root, 'push', 'origin', 'main:live');

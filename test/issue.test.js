@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { chmodSync } from 'node:fs';
+import { chmodSync, cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { branchFor } from '../lib/cli-issue.ts';
@@ -15,18 +15,29 @@ const PATH = '/repos/acme/shop/issues/7';
 const ISSUE = { title: 'Sum is wrong', body: 'It subtracts.', user: { login: 'reporter' }, comments: 0 };
 const FIX = call('edit_file', { path: 'sum.js', old_string: 'a - b', new_string: 'a + b' });
 
-function project() {
+function committedProject() {
   const root = folder({
     'package.json': { scripts: { test: 'node --test' } },
     'sum.js': 'exports.sum = (a, b) => a - b;\n',
     'sum.test.js': "require('node:test')('adds', () => require('node:assert').equal(require('./sum').sum(1, 2), 3));\n",
   });
-  git(root, 'init');
+  git(root, 'init', '--template=');
   git(root, 'config', 'user.name', 'Test');
   git(root, 'config', 'user.email', 'test@example.com');
   git(root, 'remote', 'add', 'origin', 'git@github.test:acme/shop.git');
   git(root, 'add', '-A');
   git(root, 'commit', '-m', 'Start');
+  return root;
+}
+
+let original;
+
+function project() {
+  original ??= committedProject();
+  const root = folder();
+  cpSync(original, root, { recursive: true });
+  // The index of a copy is out of date until git has looked at the files.
+  git(root, 'update-index', '--refresh');
   return root;
 }
 
@@ -161,7 +172,10 @@ for (const [name, route, message, arrange] of REFUSALS) {
 
 test('the token follows a redirect only within its API', GIT, async () => {
   const seen = [];
-  const record = (req, res) => seen.push(req.headers.authorization) && res.end(JSON.stringify(ISSUE));
+  const record = (req, res) => {
+    seen.push(req.headers.authorization);
+    res.end(JSON.stringify(ISSUE));
+  };
   const other = await modelServer([], { '/moved': record });
   const away = await work({ [PATH]: answer(301, {}, { location: `${other.origin}/moved` }) }, ['done']);
   other.close();
@@ -173,7 +187,8 @@ test('the token follows a redirect only within its API', GIT, async () => {
 });
 
 test("gh's login is asked for the API's host, and with no model no branch is made", GIT, async () => {
-  const [cwd, bin] = [project(), folder({ gh: '#!/bin/sh\necho "for-$4"\n' })];
+  const cwd = project();
+  const bin = folder({ gh: '#!/bin/sh\necho "for-$4"\n' });
   chmodSync(join(bin, 'gh'), 0o755);
   let token;
   const api = await modelServer([], {

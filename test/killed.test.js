@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { chmodSync, symlinkSync, watch } from 'node:fs';
+import { chmodSync, cpSync, symlinkSync, watch } from 'node:fs';
 import { join } from 'node:path';
 import test from 'node:test';
 import fc from 'fast-check';
@@ -33,7 +33,7 @@ const STEPS = [
   () => undefined,
 ];
 
-function project(repository) {
+function project() {
   const cwd = folder({
     'a.txt': 'one\r\ntwo\r\n',
     'c.txt': 'c',
@@ -45,7 +45,17 @@ function project(repository) {
   });
   chmodSync(join(cwd, 'tool.sh'), 0o755);
   symlinkSync('a.txt', join(cwd, 'link'));
-  if (repository) for (const args of [['init'], ['add', '.'], ['commit', '-m', 'start']]) git(cwd, ...args);
+  return cwd;
+}
+
+const committed = project();
+git(committed, 'init', '--template=');
+git(committed, 'add', '.');
+git(committed, 'commit', '-m', 'start');
+
+function projectInGit() {
+  const cwd = project();
+  cpSync(join(committed, '.git'), join(cwd, '.git'), { recursive: true });
   return cwd;
 }
 
@@ -53,7 +63,8 @@ function project(repository) {
 async function killedRun(cwd, ticks) {
   const server = await modelServer(STEPS);
   const { child, done } = start(['--events', '--base-url', server.url, '--model', 'scripted', 'task'], { cwd });
-  let [seen, stream] = [0, ''];
+  let seen = 0;
+  let stream = '';
   const tick = (count) => {
     seen += stream.includes('"type":"round"') ? count : 0;
     if (seen >= ticks || stream.includes('"number":4')) child.kill('SIGKILL');
@@ -76,8 +87,8 @@ test('killed at any point, a run resumes with a valid request and rewinds to a b
     unbiased: true,
   });
   const states = new Set();
-  for (const [ticks, repository, resumeFirst] of points) {
-    const cwd = project(repository);
+  async function tryPoint([ticks, inGit, resumeFirst]) {
+    const cwd = inGit ? projectInGit() : project();
     const before = treeOf(cwd, ['.acuvo']);
     const id = await killedRun(cwd, ticks);
     states.add(Object.entries(treeOf(cwd, ['.acuvo', '.git'])).join());
@@ -91,6 +102,12 @@ test('killed at any point, a run resumes with a valid request and rewinds to a b
     assert.deepEqual(treeOf(cwd, ['.acuvo']), before, `killed after ${ticks}: ${stdout}${stderr}`);
     if (!resumeFirst) await resume();
   }
+  // Much of a run is waiting, so a few go side by side, each taking the next point.
+  const queue = points.values();
+  async function drainQueue() {
+    for (const point of queue) await tryPoint(point);
+  }
+  await Promise.all([drainQueue(), drainQueue(), drainQueue()]);
   assert.ok(states.size >= 6, `the kills left only ${states.size} different trees`);
 });
 

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import test from 'node:test';
@@ -15,12 +16,27 @@ import { run, write } from './support/projects.js';
 import { session } from './support/session.js';
 import { needsTmux } from './support/terminal.js';
 
-const held = async (cwd) =>
-  (await acuvo(['leases', '--json'], { cwd })).json.leases.map(({ path, holder, state }) => [path, holder, state]);
+const row = ({ path, holder, state }) => [path, holder, state];
+/** The leases as `acuvo leases` lists them, and as they are on the disk. */
+const listed = async (cwd) => (await acuvo(['leases', '--json'], { cwd })).json.leases.map(row);
+const held = (cwd) => leasesIn(join(cwd, '.acuvo/leases')).map(row).sort();
 const writing = (cwd, path, args = []) => scripted({}, [write(path, 'second'), 'Done.'], { cwd, args });
 const recordIn = (cwd) => leasesIn(join(cwd, '.acuvo/leases'))[0].file;
 const age = (file, seconds) => utimesSync(file, Date.now() / 1000 - seconds, Date.now() / 1000 - seconds);
 const paths = ({ changes }) => changes.map(({ path }) => path);
+
+/** A folder with a lease on `a.txt` that nobody renews. `rewrite` turns a real record's fields into its text. */
+function leasedFolder(rewrite) {
+  const { cwd, startRun } = sharedFolder();
+  const owner = startRun();
+  owner.write();
+  const record = recordIn(cwd);
+  const fields = JSON.parse(readFileSync(record, 'utf8'));
+  owner.stop();
+  mkdirSync(dirname(record));
+  writeFileSync(record, rewrite(fields));
+  return { cwd, record };
+}
 
 test('a write takes a lease, which refuses another terminal by name until the run ends', async () => {
   const cwd = folder();
@@ -51,7 +67,7 @@ test('--lease holds a folder from the start, against writes, moves and other lea
   const first = await paused(cwd, [], ['--lease', 'src/', '--holder', 'ann']);
   const steps = [write('src/new/c.txt', 'c'), call('move_file', { from: 'b.txt', to: 'src/b.txt' })];
   const second = await paused(cwd, [...steps, write('src2/d.txt', 'd')], ['--holder', 'bob']);
-  assert.deepEqual(await held(cwd), [
+  assert.deepEqual(await listed(cwd), [
     ['src', 'ann', 'held'],
     ['src2/d.txt', 'bob', 'held'],
   ]);
@@ -74,7 +90,7 @@ test('--lease holds a folder from the start, against writes, moves and other lea
 test('--no-auto-lease takes none, and still respects those of others', async () => {
   const cwd = folder();
   const first = await paused(cwd, [write('a.txt', 'a')], ['--no-auto-lease', '--lease', 'b.txt', '--holder', 'ann']);
-  assert.deepEqual(await held(cwd), [['b.txt', 'ann', 'held']]);
+  assert.deepEqual(held(cwd), [['b.txt', 'ann', 'held']]);
   assert.equal((await writing(cwd, 'b.txt', ['--no-auto-lease'])).code, 1);
   await first.finish();
 });
@@ -82,11 +98,11 @@ test('--no-auto-lease takes none, and still respects those of others', async () 
 test('a signal releases a lease, and that of a killed holder is taken at once', async () => {
   const cwd = folder();
   await (await paused(cwd, [], ['--lease', 'a.txt'])).kill('SIGTERM');
-  assert.deepEqual(await held(cwd), []);
+  assert.deepEqual(held(cwd), []);
   await (await paused(cwd, [], ['--lease', 'a.txt', '--holder', 'ann'])).kill();
-  assert.deepEqual(await held(cwd), [['a.txt', 'ann', 'dead']]);
+  assert.deepEqual(await listed(cwd), [['a.txt', 'ann', 'dead']]);
   const next = await writing(cwd, 'a.txt');
-  assert.deepEqual([next.code, next.read('a.txt'), await held(cwd)], [0, 'second', []]);
+  assert.deepEqual([next.code, next.read('a.txt'), held(cwd)], [0, 'second', []]);
 });
 
 test('a lease outlasts its time by a grace period, and is then lost to a silent holder', async () => {
@@ -101,15 +117,15 @@ test('a lease outlasts its time by a grace period, and is then lost to a silent 
   first.child.kill('SIGCONT');
   const woken = await first.finish(write('a.txt', 'first'));
   assert.deepEqual([woken.code, woken.json.stoppedBecause, paths(woken.json)], [1, 'collision', []]);
-  assert.deepEqual(await held(cwd), [['a.txt', 'bob', 'held']]);
+  assert.deepEqual(held(cwd), [['a.txt', 'bob', 'held']]);
   assert.equal((await second.finish()).code, 0);
 });
 
 test('a holder in another container is judged by its heartbeat, not by its process id', async () => {
-  const cwd = folder();
-  await (await paused(cwd, [], ['--lease', 'a.txt'])).kill();
-  const record = recordIn(cwd);
-  writeFileSync(record, JSON.stringify({ ...JSON.parse(readFileSync(record, 'utf8')), place: 'elsewhere' }));
+  const endedProcess = `${spawnSync('true').pid}-1`;
+  const { cwd, record } = leasedFolder((fields) =>
+    JSON.stringify({ ...fields, process: endedProcess, place: 'elsewhere' }),
+  );
   assert.equal((await writing(cwd, 'a.txt')).code, 1);
   age(record, 91);
   assert.equal((await writing(cwd, 'a.txt')).code, 0);
@@ -120,9 +136,7 @@ test('a broken store, a torn record and a newer format refuse no write', async (
   assert.deepEqual([broken.code, paths(broken.json)], [0, ['a.txt', 'b.txt']]);
   assert.equal(broken.stderr.match(/Going on without leases/g).length, 1);
   for (const text of ['{"v":1,"hol', '{"v":2,"holder":"ann"}']) {
-    const cwd = folder();
-    await (await paused(cwd, [], ['--lease', 'a.txt'])).kill();
-    writeFileSync(recordIn(cwd), text);
+    const { cwd } = leasedFolder(() => text);
     const next = await writing(cwd, 'a.txt');
     assert.deepEqual([next.code, /format 2/.test(next.stderr)], [0, text.includes('2')]);
   }
@@ -229,7 +243,7 @@ test('in a conversation, leases last for the turn', needsTmux, async (t) => {
   const term = await session(t, {}, [write('a.txt', 'a'), pause.step], { args: ['--lease', 'src', '--holder', 'ann'] });
   await term.enter('write a');
   await until(() => pause.reached);
-  assert.deepEqual(await held(term.cwd), [
+  assert.deepEqual(held(term.cwd), [
     ['a.txt', 'ann', 'held'],
     ['src', 'ann', 'held'],
   ]);

@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
-import { appendFileSync, existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { appendFileSync, cpSync, existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'node:test';
+import { FILTERS } from '../lib/session-replay.ts';
 import { acuvo, scripted, start, until } from './support/acuvo.js';
 import { folder, writeFiles } from './support/folder.js';
 import { call, modelServer } from './support/model-server.js';
@@ -100,10 +101,20 @@ const DAMAGE = {
   'a newer format': [(text) => text.replaceAll('"v":1', '"v":2'), /newer version/],
 };
 
+async function twoSessions() {
+  const { cwd } = await scripted({}, ['Older.']);
+  const newer = await scripted({}, ['Newer.'], { cwd });
+  return { original: cwd, id: newer.json.id };
+}
+
+let undamaged;
+
 for (const [name, [damage, message]] of Object.entries(DAMAGE)) {
   test(`a session with ${name} is named, never swapped for an older one`, async () => {
-    const { cwd } = await scripted({}, ['Older.']);
-    const { id } = (await scripted({}, ['Newer.'], { cwd })).json;
+    undamaged ??= twoSessions();
+    const { original, id } = await undamaged;
+    const cwd = folder();
+    cpSync(original, cwd, { recursive: true });
     writeFileSync(fileOf(cwd, id), damage(readFileSync(fileOf(cwd, id), 'utf8')));
     const { code, json, requests } = await resume(cwd, ['Hi.']);
     assert.deepEqual([code, requests.length], [1, 0]);
@@ -190,11 +201,9 @@ test('--replay shows every step and runs nothing; --only filters', async () => {
     effects: ['write a.txt', 'run node count.js a'],
     reasoning: ['first the file', 'Done.'],
   };
-  for (const [kind, texts] of Object.entries(only))
-    assert.deepEqual(
-      (await replay('--only', kind)).json.steps.map(({ text }) => text),
-      texts,
-    );
+  const textsOf = (steps) => steps.map(({ text }) => text);
+  for (const [kind, texts] of Object.entries(only)) assert.deepEqual(textsOf(json.steps.filter(FILTERS[kind])), texts);
+  assert.deepEqual(textsOf((await replay('--only', 'effects')).json.steps), only.effects);
   assert.equal((await replay('--only', 'all')).code, 64);
 });
 
@@ -202,7 +211,7 @@ test('--diff names the step where two runs part, and ignores prose and timings',
   const cwd = folder(node.files);
   const ids = [];
   for (const path of ['sum.js', 'sum.js', 'package.json']) {
-    ids.push((await scripted({}, [run('npm test'), read(path), `Run ${ids.length}.`], { cwd })).json.id);
+    ids.push((await scripted({}, [run('node --test'), read(path), `Run ${ids.length}.`], { cwd })).json.id);
   }
   const diff = async (other) => (await acuvo(['--replay', ids[0], '--diff', other, '--json'], { cwd })).json;
   assert.equal((await diff(ids[1])).same, true);
@@ -234,7 +243,8 @@ test("steering joins as the user's words, three times at most, and refills no ro
   const cwd = folder();
   let n = 0;
   const steer = () => {
-    writeFiles(cwd, { '.acuvo/steer.txt': `\ufeffsteer ${++n}\r\n` });
+    n++;
+    writeFiles(cwd, { '.acuvo/steer.txt': `\ufeffsteer ${n}\r\n` });
     return write('a.txt', `${n}`);
   };
   const { json, notes, stderr } = await scripted({}, [steer], { cwd, args: ['--max-rounds', '5'] });

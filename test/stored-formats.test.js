@@ -10,7 +10,9 @@ import { node } from './support/projects.js';
 import { assertValidHistory } from './support/requests.js';
 
 const fixture = fileURLToPath(new URL('fixtures/format-1/', import.meta.url));
-const [FIRST, RESUMED, KILLED] = ['20261225-173845-j7tv', '20261225-173846-qdap', '20261225-173847-47f0'];
+const FIRST = '20261225-173845-j7tv';
+const RESUMED = '20261225-173846-qdap';
+const KILLED = '20261225-173847-47f0';
 
 function project() {
   const cwd = folder();

@@ -26,15 +26,22 @@ export async function paused(cwd, before, args = [], task = ['do the task']) {
   const steps = [...before, pause.step];
   const server = await modelServer(steps);
   const { child, done } = start(['--base-url', server.url, '--model', 'scripted', '--json', ...args, ...task], { cwd });
-  process.on('exit', () => child.kill('SIGKILL'));
-  void done.then(server.close);
+  const killChild = () => child.kill('SIGKILL');
+  process.on('exit', killChild);
+  void done.then(() => {
+    process.off('exit', killChild);
+    server.close();
+  });
   await until(() => pause.reached);
   const finish = (next = 'Done.', ...rest) => {
     steps.push(...rest, 'Done.');
     pause.open(next);
     return done;
   };
-  const kill = (signal = 'SIGKILL') => child.kill(signal) && done;
+  const kill = (signal = 'SIGKILL') => {
+    child.kill(signal);
+    return done;
+  };
   return { child, finish, kill, requests: server.requests };
 }
 
