@@ -10,7 +10,7 @@ export interface RpcFailure extends Failure {
 
 export type RpcResult = { ok: true; value: unknown } | RpcFailure;
 
-export interface PeerSpec {
+export interface PeerHandlers {
   /** Delivers a message. A request comes with its signal, and fails if this throws or gives a `Failure` before its answer. */
   send(message: JsonObject, signal?: AbortSignal): unknown;
   /** `undefined` means that the method is unknown. A failure with no `code` is sent as an internal error. */
@@ -48,10 +48,11 @@ function resultOfResponse({ result, error }: JsonObject): RpcResult {
   return rpcFailure(typeof code === 'number' ? code : undefined, text, dig(error, 'data'));
 }
 
-async function answerTo(spec: PeerSpec, method: string, params: unknown): Promise<JsonObject> {
+async function answerTo(handlers: PeerHandlers, method: string, params: unknown): Promise<JsonObject> {
   let result: RpcResult;
   try {
-    result = (await spec.onRequest?.(method, params)) ?? rpcFailure(METHOD_NOT_FOUND, `Method not found: ${method}`);
+    result =
+      (await handlers.onRequest?.(method, params)) ?? rpcFailure(METHOD_NOT_FOUND, `Method not found: ${method}`);
   } catch (error) {
     result = fail('crashed', errorMessage(error));
   }
@@ -59,14 +60,14 @@ async function answerTo(spec: PeerSpec, method: string, params: unknown): Promis
   return { error: { code: result.code ?? INTERNAL_ERROR, message: result.message, data: result.data } };
 }
 
-export function createPeer(spec: PeerSpec): Peer {
+export function createPeer(handlers: PeerHandlers): Peer {
   const waiting = new Map<unknown, (result: RpcResult) => void>();
   let closed: Failure | undefined;
   let lastId = 0;
 
   async function send(message: JsonObject, signal?: AbortSignal): Promise<Result<unknown>> {
     try {
-      const sent = closed ?? (await spec.send({ jsonrpc: '2.0', ...message }, signal));
+      const sent = closed ?? (await handlers.send({ jsonrpc: '2.0', ...message }, signal));
       return dig(sent, 'ok') === false ? (sent as Failure) : ok(sent);
     } catch (error) {
       return fail('closed', errorMessage(error));
@@ -85,7 +86,7 @@ export function createPeer(spec: PeerSpec): Peer {
       };
       const abort = (): void => {
         settle(ABORTED);
-        spec.onCancel?.(id, method);
+        handlers.onCancel?.(id, method);
       };
       waiting.set(id, settle);
       signal?.addEventListener('abort', abort);
@@ -103,8 +104,8 @@ export function createPeer(spec: PeerSpec): Peer {
     if (!isObject(message) || closed) return;
     const { id, method, params } = message;
     if (typeof method !== 'string') waiting.get(id)?.(resultOfResponse(message));
-    else if (id === undefined) spec.onNotification?.(method, params);
-    else void answerTo(spec, method, params).then((answer) => send({ id, ...answer }));
+    else if (id === undefined) handlers.onNotification?.(method, params);
+    else void answerTo(handlers, method, params).then((answer) => send({ id, ...answer }));
   }
 
   return {
