@@ -4,7 +4,17 @@ import { mkdirSync, renameSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { Pack } from './checkpoint-pack.ts';
 import { pacer, type Snapshot } from './checkpoint-scan.ts';
-import { type Entry, fileState, hashOf, isState, look, modeOf, NOTHING, type Step } from './checkpoint-state.ts';
+import {
+  fileState,
+  hashOf,
+  isState,
+  look,
+  modeOf,
+  type PathChange,
+  type StampedState,
+  type State,
+  unstamped,
+} from './checkpoint-state.ts';
 import { BASELINE, CACHE, FORMAT, statOf } from './checkpoint-store.ts';
 import type { Env } from './core-env.ts';
 import { MAX_FILE_BYTES } from './core-file-version.ts';
@@ -20,18 +30,35 @@ const COPIES = 'copies.pack';
 /** Up to this much is copied whole, which also survives a command that destroys the repository. */
 const SMALL = { files: 2000, bytes: 20_000_000 };
 const MAX_COPY_BYTES = 2_000_000_000;
-const GIT_BATCH_BYTES = 50_000_000;
+const GIT_BATCH = { files: 1000, bytes: 50_000_000 };
 
 export interface SavedTree extends Snapshot {
   /** Of the file that it was read from. */
   stamp: string;
+  /** How many rows that file holds, outdated ones included. */
   rows: number;
+}
+
+/** A path and its `StampedState`, as the tree file holds them. */
+type StoredEntry = [path: string, [state: State, size: number, mtimeMs: number, ctimeMs: number, inode: number]];
+
+function toStoredEntry(path: string, { state, size, mtimeMs, ctimeMs, inode }: StampedState): StoredEntry {
+  return [path, [state, size, mtimeMs, ctimeMs, inode]];
+}
+
+/** False for a row that is not valid. It indexes, since destructuring 50,000 arrays takes several times as long. */
+function addStoredEntry(entries: Map<string, StampedState>, row: StoredEntry | undefined): boolean {
+  const fields = row?.[1];
+  if (typeof row?.[0] !== 'string' || !fields || !isState(fields[0])) return false;
+  entries.set(row[0], { state: fields[0], size: fields[1], mtimeMs: fields[2], ctimeMs: fields[3], inode: fields[4] });
+  return true;
 }
 
 /** A baseline that came with a clone, or that holds a link, is not read. `known` is returned if it is still current. */
 export function readTree(folder: string, known?: SavedTree): SavedTree | undefined {
   const file = statOf(folder)?.isDirectory() ? statOf(folder, TREE) : undefined;
-  if (!file?.isFile() || (file.mode & 0o077) !== 0) return undefined;
+  const isPrivateFile = file?.isFile() && (file.mode & 0o077) === 0;
+  if (!file || !isPrivateFile) return undefined;
   const stamp = `${file.ino}:${file.size}:${file.mtimeMs}`;
   if (known?.stamp === stamp) return known;
   const read = readRecords(join(folder, TREE));
@@ -41,8 +68,8 @@ export function readTree(folder: string, known?: SavedTree): SavedTree | undefin
     if (v !== FORMAT || !Array.isArray(set) || !Array.isArray(gone) || !Array.isArray(ignored)) return undefined;
     for (const path of gone) tree.entries.delete(path);
     for (const row of set) {
-      if (typeof row?.[0] !== 'string' || !isState(row[1]?.[0])) return undefined;
-      tree.entries.set(row[0], row[1]);
+      const isValid = addStoredEntry(tree.entries, row);
+      if (!isValid) return undefined;
     }
     tree.ignored = new Set(ignored);
     tree.rows += set.length + ignored.length + 1;
@@ -50,15 +77,35 @@ export function readTree(folder: string, known?: SavedTree): SavedTree | undefin
   return tree;
 }
 
+/** Puts into `pack` those of the contents that git still has. `sizes` gives each one's size by its hash. */
+async function copyFromGit(root: string, env: Env, sizes: ReadonlyMap<string, number>, pack: Pack): Promise<void> {
+  const largestFirst = [...sizes].map(([hash, size]) => ({ hash, size })).sort((a, b) => b.size - a.size);
+  while (largestFirst.length > 0) {
+    const largest = largestFirst[0]?.size ?? 0;
+    const count = Math.min(GIT_BATCH.files, Math.ceil(GIT_BATCH.bytes / largest));
+    const batch = largestFirst.splice(0, count);
+    const hashes = batch.map(({ hash }) => hash);
+    // The contents come end to end, without those that git has lost.
+    let rest = await readBlobs(root, env, hashes);
+    for (const { hash, size } of batch) {
+      const bytes = rest.subarray(0, size);
+      if (hashBytes(bytes) !== hash) continue;
+      pack.put(bytes);
+      rest = rest.subarray(size);
+    }
+  }
+}
+
 /** Every method throws what the system throws. */
 export class Baseline {
   readonly #folder: string;
   readonly #copies: Pack;
-  #saved: Map<string, Entry>;
+  /** What the tree file says now. */
+  #saved: Map<string, StampedState>;
   #rows: number;
   /** Whether an earlier `save` has put every content of `#saved` within reach. */
   #complete = false;
-  #worthKeeping = false;
+  #worthCaching = false;
 
   /** Opens the checkpoint's baseline. One that has none takes over the cache; the rename lets only one run do so. */
   constructor(checkpoint: string, cached?: SavedTree) {
@@ -72,65 +119,80 @@ export class Baseline {
     this.#copies = new Pack(join(this.#folder, COPIES), 'write');
   }
 
-  /** Makes every file of `tree` recoverable. An entry whose file has moved on since the scan is corrected. */
-  async save(root: string, { entries, ignored }: Snapshot, inGit: ReadonlySet<string>): Promise<void> {
-    let treeBytes = 0;
-    for (const entry of entries.values()) if (entry[1] <= MAX_FILE_BYTES) treeBytes += entry[1];
-    const large = entries.size > SMALL.files || treeBytes > SMALL.bytes;
-    const lacking: [string, Entry][] = [];
+  /** Copies each file whose contents are neither copied yet nor in `heldByGit`. */
+  async #copyLacking(root: string, entries: Map<string, StampedState>, heldByGit: ReadonlySet<string>): Promise<void> {
+    const lacking = new Map<string, State>();
+    let bytes = 0;
     for (const [path, entry] of entries) {
-      const hash = this.#complete && this.#saved.get(path) === entry ? undefined : hashOf(entry[0]);
-      if (hash && !(large && inGit.has(hash)) && !this.#copies.index.has(hash)) lacking.push([path, entry]);
+      if (this.#complete && this.#saved.get(path) === entry) continue;
+      const hash = hashOf(entry.state);
+      if (!hash || heldByGit.has(hash) || this.#copies.index.has(hash)) continue;
+      lacking.set(path, entry.state);
+      bytes += entry.size;
     }
-    const bytes = lacking.reduce((sum, [, entry]) => sum + entry[1], 0);
     if (bytes > MAX_COPY_BYTES)
       throw new Error(
         `${formatBytes(bytes)} is neither in git nor ignored, over the limit of ${formatBytes(MAX_COPY_BYTES)}`,
       );
     const pace = pacer();
-    for (const [path, [state]] of lacking) {
+    for (const [path, scanned] of lacking) {
       const read = readBytes(join(root, path), MAX_FILE_BYTES);
-      const now = read.ok ? fileState(modeOf(state), this.#copies.put(read.value)) : undefined;
-      if (now !== state) entries.set(path, read.ok && now ? [now, read.value.length, 0, 0, 0] : look(join(root, path)));
+      if (read.ok) {
+        const hash = this.#copies.put(read.value);
+        const copied = fileState(modeOf(scanned), hash);
+        if (copied !== scanned) entries.set(path, unstamped(copied, read.value.length));
+      } else entries.set(path, look(join(root, path)));
       await pace();
     }
     this.#copies.flush();
-    const set: [string, Entry][] = [];
-    for (const row of entries) if (this.#saved.get(row[0]) !== row[1]) set.push(row);
+  }
+
+  /** Appends to the tree file what differs from the last save. */
+  #writeTree({ entries, ignored }: Snapshot): void {
+    const set: StoredEntry[] = [];
+    for (const [path, entry] of entries) if (this.#saved.get(path) !== entry) set.push(toStoredEntry(path, entry));
     const gone = [...this.#saved.keys()].filter((path) => !entries.has(path));
     appendRecord(join(this.#folder, TREE), { v: FORMAT, set, gone, ignored: [...ignored] }, { durable: true });
-    [this.#saved, this.#complete] = [entries, true];
+    this.#saved = entries;
     this.#rows += set.length + ignored.size + 1;
-    // Both files only grow, so a cache that is mostly stale is left to be made afresh.
-    const fresh = this.#rows < 3 * entries.size + SMALL.files && this.#copies.size < 2 * treeBytes + SMALL.bytes;
-    this.#worthKeeping = large && fresh;
   }
 
-  /** Copies what `steps` replaced into `blobs`, and gives the paths whose contents are gone. */
-  async rescue(root: string, env: Env, steps: readonly Step[], blobs: Pack): Promise<string[]> {
-    const wanted = new Map<string, number>();
-    for (const [path, before] of steps) {
-      const hash = hashOf(before);
-      if (!hash || blobs.index.has(hash)) continue;
+  /** Makes every file of `tree` recoverable. An entry whose file has changed since the scan is corrected. */
+  async save(root: string, tree: Snapshot, inGit: ReadonlySet<string>): Promise<void> {
+    const { entries } = tree;
+    let treeBytes = 0;
+    for (const { size } of entries.values()) if (size <= MAX_FILE_BYTES) treeBytes += size;
+    const isLarge = entries.size > SMALL.files || treeBytes > SMALL.bytes;
+    await this.#copyLacking(root, entries, isLarge ? inGit : new Set());
+    this.#writeTree(tree);
+    this.#complete = true;
+    // Both files only grow, so a cache that is mostly outdated is left to be made afresh.
+    const isCompact = this.#rows < 3 * entries.size + SMALL.files && this.#copies.size < 2 * treeBytes + SMALL.bytes;
+    this.#worthCaching = isLarge && isCompact;
+  }
+
+  /** Copies what `changes` replaced into `blobs`, and gives the paths whose contents are gone. */
+  async copyReplaced(root: string, env: Env, changes: readonly PathChange[], blobs: Pack): Promise<string[]> {
+    const lackingHash = (state: State): string | undefined => {
+      const hash = hashOf(state);
+      return hash && !blobs.index.has(hash) ? hash : undefined;
+    };
+    const sizesInGit = new Map<string, number>();
+    for (const { path, before } of changes) {
+      const hash = lackingHash(before);
+      if (!hash) continue;
       const bytes = this.#copies.get(hash);
       if (bytes) blobs.put(bytes);
-      else wanted.set(hash, (this.#saved.get(path) ?? NOTHING)[1]);
+      else sizesInGit.set(hash, this.#saved.get(path)?.size ?? 0);
     }
-    for (const queue = [...wanted].sort((a, b) => b[1] - a[1]); queue.length > 0; ) {
-      const batch = queue.splice(0, Math.ceil(GIT_BATCH_BYTES / Math.max(queue[0]?.[1] ?? 0, GIT_BATCH_BYTES / 1000)));
-      let rest = await readBlobs(root, env, [...new Map(batch).keys()]);
-      for (const [hash, size] of batch) {
-        if (hashBytes(rest.subarray(0, size)) !== hash) continue;
-        blobs.put(rest.subarray(0, size));
-        rest = rest.subarray(size);
-      }
-    }
-    return steps.flatMap(([path, before]) => (hashOf(before) && !blobs.index.has(before.slice(-40)) ? [path] : []));
+    await copyFromGit(root, env, sizesInGit, blobs);
+    return changes.filter(({ before }) => lackingHash(before)).map(({ path }) => path);
   }
 
-  /** With `share`, a large tree's baseline becomes the cache, unless another run has left one. */
-  close(share = false): void {
+  /** With `offerAsCache`, a large tree's baseline becomes the cache, unless another run has left one. */
+  close({ offerAsCache = false } = {}): void {
     this.#copies.close();
-    if (share && this.#worthKeeping) attempt(() => renameSync(this.#folder, join(this.#folder, '..', '..', CACHE)));
+    const cache = join(this.#folder, '..', '..', CACHE);
+    if (offerAsCache && this.#worthCaching) attempt(() => renameSync(this.#folder, cache));
   }
 }

@@ -4,30 +4,34 @@ import { utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { Baseline, TREE } from './checkpoint-baseline.ts';
 import { watchIgnored } from './checkpoint-ignored.ts';
-import { ownSteps, REUSED_MS } from './checkpoint-others.ts';
+import { MAX_SCAN_AGE_MS, ownChanges } from './checkpoint-others.ts';
 import { changedAt, compareTree, type Snapshot } from './checkpoint-scan.ts';
 import { carriedOut, HEARTBEAT_MS, settleAll } from './checkpoint-settle.ts';
 import {
   ABSENT,
   asFile,
+  DEFAULT_FILE_MODE,
   fileState,
+  folderState,
   hashOf,
   kindOf,
+  linkState,
   look,
   modeOf,
   NEW_FOLDER,
+  type NetChange,
   NOTHING,
+  type PathChange,
   type State,
-  type Step,
   stateReader,
+  unstamped,
   versionsOf,
 } from './checkpoint-state.ts';
 import { BASELINE, CACHE, Checkpoint, JOURNAL, prune, statOf } from './checkpoint-store.ts';
-import { Watch } from './checkpoint-watch.ts';
+import { TreeWatcher } from './checkpoint-watch.ts';
 import type { Env } from './core-env.ts';
 import type { Log } from './core-event.ts';
-import type { FileVersions } from './core-file-version.ts';
-import { MAX_FILE_BYTES } from './core-file-version.ts';
+import { type FileVersions, MAX_FILE_BYTES } from './core-file-version.ts';
 import { attempt, errorMessage, fail, ok, type Result } from './core-result.ts';
 import { formatBytes, formatCount, oneLine } from './core-text.ts';
 import { countChanges } from './edit-diff.ts';
@@ -52,15 +56,17 @@ export interface Recorder {
   /** Each file or link that the run has net-changed, as it was before. Readable until `close`. */
   originals(): FileVersions;
   /** Every change so far, in order. */
-  readonly steps: readonly Step[];
+  readonly steps: readonly PathChange[];
   /** Contents that a step replaced. */
   saved(hash: string): Buffer | undefined;
+  /** Leaves no timer, open file or temporary folder. */
   close(): void;
 }
 
 export interface RecorderSpec {
   paths: Paths;
   log: Log;
+  /** The run's id, which names its checkpoint. */
   id: string;
   task: string;
   env: Env;
@@ -70,62 +76,100 @@ export interface RecorderSpec {
   busy?: () => boolean;
 }
 
-const BACKGROUND =
-  "While a background process or the REPL is alive, every change to the files counts as this run's, your own edits included.";
-const UNSAVED = `over ${formatBytes(MAX_FILE_BYTES)}, unreadable, special or not named in UTF-8`;
+/** A stretch of time whose changes are the run's. One that is open at `close` is settled like a killed command. */
+interface Span {
+  before: Snapshot;
+  /** What changed before this time is not the run's doing. 0 when `before` was scanned just now. */
+  since: number;
+  /** Touches the journal, so that a later run can tell when this one died. */
+  heartbeat: NodeJS.Timeout;
+  /** The ignored files that have been changed or removed so far. */
+  changedIgnored(): string[];
+}
 
-function stepsOf(root: string, ops: readonly FileOp[]): Step[] {
+type Source = 'tool' | 'command';
+
+const BACKGROUND_NOTICE =
+  "While a background process or the REPL is alive, every change to the files counts as this run's, your own edits included.";
+const WHY_UNSAVED = `over ${formatBytes(MAX_FILE_BYTES)}, unreadable, special or not named in UTF-8`;
+const MAX_PATHS_NAMED = 5;
+
+/** What `op` leaves at its own path, which was in the state `before`. */
+function stateAfter(op: FileOp, before: State): State {
+  if (op.action === 'link') return linkState(op.target);
+  if (op.action === 'folder') return folderState(op.mode);
+  if (op.action !== 'write') return ABSENT;
+  const oldMode = hashOf(before) ? modeOf(before) : DEFAULT_FILE_MODE;
+  return fileState(op.mode ?? oldMode, hashBytes(op.bytes));
+}
+
+/** The changes that `ops` will make, with the folders that they will create. */
+function intendedChanges(root: string, ops: readonly FileOp[]): PathChange[] {
   const stateAt = stateReader(root);
-  const after = new Map<string, State>();
+  const intended = new Map<string, State>();
   for (const op of ops) {
     const { path } = op.place;
-    const was = stateAt(path);
+    const before = stateAt(path);
     if (op.action !== 'delete') {
       const parents = parentsOf(op.action === 'move' ? op.to.path : path);
-      for (const parent of parents) if (stateAt(parent) === ABSENT) after.set(parent, NEW_FOLDER);
+      for (const parent of parents) if (stateAt(parent) === ABSENT) intended.set(parent, NEW_FOLDER);
     }
-    if (op.action === 'move') after.set(op.to.path, was);
-    const mode = hashOf(was) ? modeOf(was) : 0o644;
-    if (op.action === 'link') after.set(path, `link ${op.target}`);
-    else if (op.action === 'folder') after.set(path, `folder ${op.mode.toString(8)}`);
-    else after.set(path, op.action === 'write' ? fileState(op.mode ?? mode, hashBytes(op.bytes)) : ABSENT);
+    if (op.action === 'move') intended.set(op.to.path, before);
+    intended.set(path, stateAfter(op, before));
   }
-  return [...after].map(([path, state]) => [path, stateAt(path), state]);
+  return [...intended].map(([path, after]) => ({ path, before: stateAt(path), after }));
+}
+
+function kindOfChange({ first, last }: NetChange): 'reverted' | 'created' | 'deleted' | 'modified' {
+  if (asFile(first) === asFile(last)) return 'reverted';
+  if (asFile(first) === ABSENT) return 'created';
+  return asFile(last) === ABSENT ? 'deleted' : 'modified';
 }
 
 class RunRecorder implements Recorder {
-  readonly steps: Step[] = [];
+  readonly steps: PathChange[] = [];
   readonly #spec: RecorderSpec;
   readonly #root: string;
-  readonly #watch: Watch;
-  /** Each changed path's state before the run first changed it, and after it last did. */
-  readonly #net = new Map<string, [first: State, last: State]>();
+  readonly #watcher: TreeWatcher;
+  /** What the run has done to each path so far. */
+  readonly #net = new Map<string, NetChange>();
+  /** The folder that holds the checkpoint's folder. */
   #store: string | undefined;
   #checkpoint: Checkpoint | undefined;
   #baseline: Baseline | undefined;
-  /** A stretch of time whose changes are the run's. One that is open at `close` is settled like a killed command. */
-  #span: { before: Snapshot; since: number; heartbeat: NodeJS.Timeout; unsavedChanges(): string[] } | undefined;
+  #span: Span | undefined;
   /** When the scan began that the span is measured from. */
   #scannedAt = 0;
   #toldOfBackground = false;
-  #warned = false;
+  #toldOfGaps = false;
   #closed = false;
 
   constructor(spec: RecorderSpec) {
-    [this.#spec, this.#root] = [spec, spec.paths.root];
+    this.#spec = spec;
+    this.#root = spec.paths.root;
     const cache = storePath(spec.paths, `checkpoints/${CACHE}`);
-    this.#watch = new Watch(this.#root, spec.env, cache.ok ? cache.value : undefined);
+    this.#watcher = new TreeWatcher(this.#root, spec.env, cache.ok ? cache.value : undefined);
   }
 
-  async #open(): Promise<Checkpoint> {
-    const { paths, env, id, task, keep, log } = this.#spec;
-    const old = this.#checkpoint;
+  #notify(text: string): void {
+    this.#spec.log.add({ type: 'notice', text });
+  }
+
+  /** Called after each wait that comes before something is opened, since `close` may have come in between. */
+  #throwIfClosed(): void {
     if (this.#closed) throw new Error('the run has ended');
+  }
+
+  async #openCheckpoint(): Promise<Checkpoint> {
+    const { paths, env, id, task, keep } = this.#spec;
+    const old = this.#checkpoint;
+    this.#throwIfClosed();
     if (old && statOf(old.folder, JOURNAL)) return old;
-    const store = keep ? storeFolder(paths, 'checkpoints') : ok(makeTemp('changes'));
+    const store = keep ? storeFolder(paths, 'checkpoints') : ok(this.#store ?? makeTemp('changes'));
     if (!store.ok) throw new Error(store.message.replace(/\.$/, ''));
     this.#store = store.value;
     await settleAll(paths, env, store.value);
+    this.#throwIfClosed();
     const checkpoint = new Checkpoint(join(store.value, id), oneLine(task, 200));
     this.#checkpoint = checkpoint;
     if (!old) return checkpoint;
@@ -133,14 +177,16 @@ class RunRecorder implements Recorder {
     for (const hash of old.blobs.index.keys()) checkpoint.blobs.put(old.blobs.get(hash) ?? Buffer.alloc(0));
     for (const action of old.written) checkpoint.append(action);
     old.blobs.close();
-    const text = '.acuvo/checkpoints was deleted. This run can still be undone; earlier runs cannot.';
-    if (keep) log.add({ type: 'notice', text });
+    if (keep) this.#notify('.acuvo/checkpoints was deleted. This run can still be undone; earlier runs cannot.');
     return checkpoint;
   }
 
-  /** Runs the saving that comes before an action. A run that keeps no checkpoint goes ahead without it. */
-  async #prepare<Value>(outcome: string, save: () => Promise<Value>): Promise<Result<Value | undefined>> {
-    const { keep, log } = this.#spec;
+  /**
+   * Runs the saving that comes before an action. If that fails, the message starts with `outcome`. A run that keeps no
+   * checkpoint goes ahead without it.
+   */
+  async #backUp<Value>(outcome: string, save: () => Promise<Value>): Promise<Result<Value | undefined>> {
+    const { keep } = this.#spec;
     try {
       if (keep && this.#checkpoint?.pending) throw new Error('the last change could not be recorded');
       return ok(await save());
@@ -148,165 +194,195 @@ class RunRecorder implements Recorder {
       const cause = errorMessage(error);
       const advice = 'Correct that, or use --no-checkpoint to work without undo';
       if (keep) return fail('disk', `${outcome}, because no backup could be made: ${cause}. ${advice}.`);
-      if (!this.#warned) log.add({ type: 'notice', text: `The list of changes may be incomplete: ${cause}.` });
-      this.#warned = true;
+      if (!this.#toldOfGaps) this.#notify(`The list of changes may be incomplete: ${cause}.`);
+      this.#toldOfGaps = true;
       return ok(undefined);
     }
   }
 
-  #uncovered(paths: readonly string[], why: string): void {
+  #tellUnrecoverable(paths: readonly string[], why: string): void {
     if (paths.length === 0 || !this.#spec.keep) return;
-    const more = paths.length > 5 ? ` and ${formatCount(paths.length - 5)} more` : '';
-    this.#spec.log.add({
-      type: 'notice',
-      text: `Rewind cannot bring back ${paths.slice(0, 5).join(', ')}${more}: ${why}.`,
-    });
+    const more = paths.length > MAX_PATHS_NAMED ? ` and ${formatCount(paths.length - MAX_PATHS_NAMED)} more` : '';
+    this.#notify(`Rewind cannot bring back ${paths.slice(0, MAX_PATHS_NAMED).join(', ')}${more}: ${why}.`);
   }
 
-  #announce(steps: readonly Step[], source: 'tool' | 'command'): void {
+  #countLines(path: string, { first, last }: NetChange): { added: number; removed: number } {
+    const now = hashOf(last) ? readBytes(join(this.#root, path), MAX_EDIT_BYTES) : ok(null);
+    const old = this.saved(hashOf(first) ?? '') ?? null;
+    const isCountable = now.ok && (old?.length ?? 0) <= MAX_EDIT_BYTES;
+    return isCountable ? countChanges(old, now.value) : { added: 0, removed: 0 };
+  }
+
+  /** Logs each change of a file, net of the whole run. */
+  #logChanges(changes: readonly PathChange[], source: Source): void {
     const { log, id, keep } = this.#spec;
-    if (keep && steps.length > 0 && this.#net.size === 0) log.add({ type: 'checkpoint', id });
-    for (const [path, was, now] of steps) {
-      this.steps.push([path, was, now]);
-      const first = this.#net.get(path)?.[0] ?? was;
-      this.#net.set(path, [first, now]);
-      if (asFile(was) === asFile(now)) continue;
-      const [before, after] = [asFile(first), asFile(now)];
-      const kind =
-        before === after ? 'reverted' : before === ABSENT ? 'created' : after === ABSENT ? 'deleted' : 'modified';
-      const read = hashOf(after) ? readBytes(join(this.#root, path), MAX_EDIT_BYTES) : ok(null);
-      const old = this.#checkpoint?.blobs.get(hashOf(before) ?? '') ?? null;
-      const countable = read.ok && (old?.length ?? 0) <= MAX_EDIT_BYTES;
-      const lines = countable ? countChanges(old, read.value) : { added: 0, removed: 0 };
-      log.add({ type: 'change', path, kind, source, ...lines });
+    if (keep && changes.length > 0 && this.#net.size === 0) log.add({ type: 'checkpoint', id });
+    for (const change of changes) {
+      const { path, before, after } = change;
+      const net = { first: this.#net.get(path)?.first ?? before, last: after };
+      this.steps.push(change);
+      this.#net.set(path, net);
+      if (asFile(before) === asFile(after)) continue;
+      log.add({ type: 'change', path, kind: kindOfChange(net), source, ...this.#countLines(path, net) });
     }
   }
 
   async apply(ops: readonly FileOp[], write: () => Promise<Result<void>>): Promise<Result<void>> {
     const busy = this.#spec.busy?.();
-    const tree = await this.#end('tool');
+    const tree = await this.#endSpan('tool');
     try {
-      return await this.#write(ops, write, tree);
+      return await this.#recordWrite(ops, write, tree);
     } finally {
-      if (busy) await this.#carryOn(tree);
+      if (busy) await this.#startBackgroundSpan(tree);
     }
   }
 
-  /** Brings `tree` up to date with what is written. */
-  async #write(ops: readonly FileOp[], write: () => Promise<Result<void>>, tree?: Snapshot): Promise<Result<void>> {
-    const intent = stepsOf(this.#root, ops);
-    const saved = await this.#prepare('Nothing was changed', async () => {
-      const unsaved = intent.find(([, before]) => kindOf(before) === 'unsaved');
-      if (unsaved && this.#spec.keep) throw new Error(`\`${unsaved[0]}\` is ${UNSAVED}`);
-      const checkpoint = await this.#open();
+  /** Also brings `tree` up to date with what is written. */
+  async #recordWrite(
+    ops: readonly FileOp[],
+    write: () => Promise<Result<void>>,
+    tree: Snapshot | undefined,
+  ): Promise<Result<void>> {
+    const intent = intendedChanges(this.#root, ops);
+    const backedUp = await this.#backUp('Nothing was changed', async () => {
+      const unsaved = intent.find(({ before }) => kindOf(before) === 'unsaved');
+      if (unsaved && this.#spec.keep) throw new Error(`\`${unsaved.path}\` is ${WHY_UNSAVED}`);
+      const checkpoint = await this.#openCheckpoint();
       checkpoint.intend(this.#root, intent);
       return checkpoint;
     });
-    if (!saved.ok) return saved;
+    if (!backedUp.ok) return backedUp;
     try {
       return await write();
     } finally {
       const steps = carriedOut(this.#root, intent);
       // If this fails, the intent stands for it.
-      attempt(() => saved.value?.append({ type: 'changes', at: Date.now(), steps }));
-      this.#announce(steps, 'tool');
-      for (const [path, , now] of steps) tree?.entries.set(path, [now, 0, 0, 0, 0]);
+      attempt(() => backedUp.value?.append({ type: 'changes', at: Date.now(), steps }));
+      this.#logChanges(steps, 'tool');
+      for (const { path, after } of steps) tree?.entries.set(path, unstamped(after));
     }
   }
 
-  /** Starts a span. From `carried`, the tree with which the last one ended, no change can fall between the two. */
-  async #begin(carried?: Snapshot): Promise<void> {
-    const checkpoint = await this.#open();
-    if (!carried) this.#scannedAt = Date.now();
-    const { tree, exact } = carried ? { tree: { ...carried }, exact: true } : await this.#watch.now(this.#net.keys());
-    // Saving corrects the entries of files that have moved on, which would hide that change.
-    if (carried) tree.entries = new Map(carried.entries);
-    if (!statOf(checkpoint.folder, BASELINE)) {
+  async #saveBaseline(checkpoint: Checkpoint, tree: Snapshot): Promise<void> {
+    const { objects } = await this.#watcher.gitIndex();
+    this.#throwIfClosed();
+    const wasDeleted = !statOf(checkpoint.folder, BASELINE);
+    if (wasDeleted) {
       this.#baseline?.close();
       this.#baseline = undefined;
     }
-    this.#baseline ??= new Baseline(checkpoint.folder, this.#watch.cached);
-    await this.#baseline.save(this.#root, tree, (await this.#watch.index()).objects);
+    this.#baseline ??= new Baseline(checkpoint.folder, this.#watcher.cached);
+    await this.#baseline.save(this.#root, tree, objects);
+  }
+
+  async #treeAtStart(carried: Snapshot | undefined): Promise<{ tree: Snapshot; reused: boolean }> {
+    // A copy, since saving corrects the entries of files that have changed since, which would hide that change.
+    if (carried) return { tree: { ...carried, entries: new Map(carried.entries) }, reused: false };
+    this.#scannedAt = Date.now();
+    return this.#watcher.now(this.#net.keys());
+  }
+
+  /** From `carried`, the tree with which the last span ended, no change can fall between the two. */
+  async #startSpan(carried?: Snapshot): Promise<void> {
+    const checkpoint = await this.#openCheckpoint();
+    const { tree, reused } = await this.#treeAtStart(carried);
+    await this.#saveBaseline(checkpoint, tree);
+    this.#throwIfClosed();
     // Read from the file system's own clock, since that is what stamps the files.
-    const since = exact ? 0 : (statOf(checkpoint.folder, BASELINE, TREE)?.ctimeMs ?? 0);
+    const since = reused ? (statOf(checkpoint.folder, BASELINE, TREE)?.ctimeMs ?? 0) : 0;
     checkpoint.append({ type: 'command', at: Date.now(), since, steps: [] });
-    const beat = () => attempt(() => utimesSync(join(checkpoint.folder, JOURNAL), new Date(), new Date()));
+    const touchJournal = (): void =>
+      attempt(() => utimesSync(join(checkpoint.folder, JOURNAL), new Date(), new Date()));
     this.#span = {
       before: carried ?? tree,
       since,
-      heartbeat: setInterval(beat, HEARTBEAT_MS).unref(),
-      unsavedChanges: watchIgnored(this.#root, tree),
+      heartbeat: setInterval(touchJournal, HEARTBEAT_MS).unref(),
+      changedIgnored: watchIgnored(this.#root, tree),
     };
   }
 
+  /** The ignored paths that the span removed or changed, without those inside one that is removed. */
+  #lostIgnored({ before, changedIgnored }: Span): string[] {
+    const isGone = (path: string): boolean =>
+      !before.entries.has(path) && look(join(this.#root, path), NOTHING) === NOTHING;
+    const gone = new Set([...before.ignored].filter(isGone));
+    const changed = changedIgnored().filter((path) => ![path, ...parentsOf(path)].some((each) => gone.has(each)));
+    return [...gone, ...changed];
+  }
+
+  /** Saves what the span's changes replaced, writes them to the journal, and tells of what cannot be undone. */
+  async #storeChanges(span: Span, steps: PathChange[]): Promise<void> {
+    const checkpoint = await this.#openCheckpoint();
+    const lost = (await this.#baseline?.copyReplaced(this.#root, this.#spec.env, steps, checkpoint.blobs)) ?? [];
+    checkpoint.append({ type: 'changes', at: Date.now(), steps });
+    const lostOriginals = lost.filter((path) => !this.#net.has(path));
+    const unsaved = steps.filter(({ before }) => kindOf(before) === 'unsaved').map(({ path }) => path);
+    this.#tellUnrecoverable(lostOriginals, 'git no longer has the earlier contents');
+    this.#tellUnrecoverable(unsaved, WHY_UNSAVED);
+    this.#tellUnrecoverable(this.#lostIgnored(span), 'what is ignored or generated is not saved before a command');
+  }
+
   /** Records what changed in the span, if one is open, and gives the tree as it found it. */
-  async #end(source: 'tool' | 'command'): Promise<Snapshot | undefined> {
-    if (!this.#span || this.#closed) return undefined;
-    const { before, since, heartbeat, unsavedChanges } = this.#span;
+  async #endSpan(source: Source): Promise<Snapshot | undefined> {
+    const { paths, log, id } = this.#spec;
+    const span = this.#span;
+    if (!span || this.#closed) return undefined;
     this.#span = undefined;
-    let steps: Step[] = [];
+    let changes: PathChange[] = [];
     let tree: Snapshot | undefined;
     try {
-      const from = this.#scannedAt - (since ? REUSED_MS : 0);
+      const from = this.#scannedAt - (span.since ? MAX_SCAN_AGE_MS : 0);
       this.#scannedAt = Date.now();
-      const { after, steps: all } = await compareTree(this.#root, before);
-      tree = this.#watch.saw(after);
-      steps = all.filter(([path]) => changedAt(path, before, after) >= since);
-      if (steps.length > 0) steps = ownSteps(this.#spec.paths, this.#spec.log, this.#spec.id, from, steps);
-      const checkpoint = await this.#open();
-      const lost = await this.#baseline?.rescue(this.#root, this.#spec.env, steps, checkpoint.blobs);
-      checkpoint.append({ type: 'changes', at: Date.now(), steps });
-      const unsaved = steps.flatMap(([path, was]) => (kindOf(was) === 'unsaved' ? [path] : []));
-      const isGone = (path: string) => !before.entries.has(path) && look(join(this.#root, path), NOTHING) === NOTHING;
-      this.#uncovered(lost?.filter((path) => !this.#net.has(path)) ?? [], 'git no longer has the earlier contents');
-      this.#uncovered(unsaved, UNSAVED);
-      const gone = [...before.ignored].filter(isGone);
-      const altered = unsavedChanges().filter(
-        (path) => ![path, ...parentsOf(path)].some((each) => gone.includes(each)),
-      );
-      this.#uncovered([...gone, ...altered], 'what is ignored or generated is not saved before a command');
+      const compared = await compareTree(this.#root, span.before);
+      tree = compared.after;
+      this.#watcher.remember(tree);
+      changes = compared.changes.filter(({ path }) => changedAt(path, span.before, compared.after) >= span.since);
+      if (changes.length > 0) changes = ownChanges(paths, log, id, from, changes);
+      await this.#storeChanges(span, changes);
     } catch (error) {
-      const text = `What the command changed is not recorded yet: ${errorMessage(error)}.`;
-      this.#spec.log.add({ type: 'notice', text });
+      this.#notify(`What the command changed is not recorded yet: ${errorMessage(error)}.`);
     }
-    clearInterval(heartbeat);
-    if (!this.#closed) this.#announce(steps, source);
+    clearInterval(span.heartbeat);
+    if (!this.#closed) this.#logChanges(changes, source);
     return tree;
   }
 
-  async #carryOn(tree: Snapshot | undefined): Promise<void> {
+  async #startBackgroundSpan(tree: Snapshot | undefined): Promise<void> {
     if (this.#closed) return;
-    const begun = await this.#prepare('What runs in the background is not recorded', () => this.#begin(tree));
-    if (!begun.ok || !this.#toldOfBackground)
-      this.#spec.log.add({ type: 'notice', text: begun.ok ? BACKGROUND : begun.message });
+    const started = await this.#backUp('What runs in the background is not recorded', () => this.#startSpan(tree));
+    if (!started.ok) this.#notify(started.message);
+    else if (!this.#toldOfBackground) this.#notify(BACKGROUND_NOTICE);
     this.#toldOfBackground = true;
   }
 
-  async #turnOver(source: 'tool' | 'command'): Promise<void> {
-    // Asked first: a process that ends during the scan may have written behind it.
+  /** Ends the span, and starts the next at once if something is still running. */
+  async #renewSpan(source: Source): Promise<void> {
+    // Asked first: a process that ends during the scan may have written where the scan had already been.
     const busy = this.#spec.busy?.();
-    const tree = await this.#end(source);
-    if (busy) await this.#carryOn(tree);
+    const tree = await this.#endSpan(source);
+    if (busy) await this.#startBackgroundSpan(tree);
   }
 
   async catchUp(): Promise<void> {
-    // As a command's, the verdict could take these changes for what the next check left behind.
-    if (this.#span) await this.#turnOver('tool');
+    // If they were logged as a command's, the verdict could take these changes for what the next check left behind.
+    if (this.#span) await this.#renewSpan('tool');
   }
 
   async around<T>(command: () => Promise<T>): Promise<Result<T>> {
     await this.catchUp();
-    const saved = this.#span ? undefined : await this.#prepare('The command was not run', () => this.#begin());
-    if (saved?.ok === false) return saved;
+    if (!this.#span) {
+      const started = await this.#backUp('The command was not run', () => this.#startSpan());
+      if (!started.ok) return started;
+    }
     try {
       return ok(await command());
     } finally {
-      await this.#turnOver('command');
+      await this.#renewSpan('command');
     }
   }
 
   warm(): void {
-    if (!this.#checkpoint?.pending) this.#watch.warm();
+    if (!this.#checkpoint?.pending) this.#watcher.warm();
   }
 
   originals(): FileVersions {
@@ -321,15 +397,14 @@ class RunRecorder implements Recorder {
     if (this.#closed) return;
     this.#closed = true;
     clearInterval(this.#span?.heartbeat);
-    this.#watch.close();
-    const [store, checkpoint, { keep }] = [this.#store, this.#checkpoint, this.#spec];
+    this.#watcher.close();
+    const { keep } = this.#spec;
+    const store = this.#store;
     if (!store) return;
-    attempt(() => {
-      this.#baseline?.close(keep && !checkpoint?.pending);
-      checkpoint?.close();
-      if (keep) prune(store);
-      else removeTemp(store);
-    });
+    attempt(() => this.#baseline?.close({ offerAsCache: keep && !this.#checkpoint?.pending }));
+    attempt(() => this.#checkpoint?.close());
+    if (keep) attempt(() => prune(store));
+    else removeTemp(store);
   }
 }
 

@@ -1,28 +1,28 @@
-/** Plans and carries out the return to before a run. */
+/** Plans and carries out the return of paths to earlier states. */
 
 import { chmodSync, mkdirSync, renameSync, rmdirSync, symlinkSync, unlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { Pack } from './checkpoint-pack.ts';
-import { carriedOut, isDirect, isPlainPath } from './checkpoint-settle.ts';
+import { isDirect, isPlainPath } from './checkpoint-settle.ts';
 import {
   ABSENT,
+  type BlobReader,
   hashOf,
   isFolder,
   kindOf,
   modeOf,
   NEW_FOLDER,
+  type NetChange,
   type State,
-  type Step,
   stateReader,
   targetOf,
 } from './checkpoint-state.ts';
-import { BLOBS, type Checkpoint, type Journal, statOf } from './checkpoint-store.ts';
-import { attempt } from './core-result.ts';
+import { type Journal, statOf } from './checkpoint-store.ts';
 import { compareText } from './core-text.ts';
 import { ioFailure, namesIn, TEMP_PREFIX, writeAtomic } from './sys-file.ts';
 import { parentsOf } from './sys-path.ts';
 import type { Paths } from './workspace-path.ts';
 
+/** Why a path is left as it is. */
 export const SKIPS = {
   changed: 'you changed it after the run did; --force overrides',
   'no-undo': 'it is too large or unreadable, so this could not be undone; --force overrides',
@@ -33,101 +33,125 @@ export const SKIPS = {
   unsafe: 'it lies outside the workspace or under .git or .acuvo',
 };
 
+type Skip = keyof typeof SKIPS;
+
+/** What a rewind does to one path. */
 export interface Item {
+  /** Root-relative. */
   path: string;
   now: State;
+  /** The state to return to. */
   target: State;
+  /** Only `--force` keeps it from being skipped. */
   forced: boolean;
-  skip?: keyof typeof SKIPS | undefined;
+  skip?: Skip | undefined;
   /** Why carrying it out failed. */
   error?: string;
 }
 
-/** Finds a content, verified, in any of the checkpoints. */
-export function openBlobs(store: string, journals: readonly Journal[]): (hash: string) => Buffer | undefined {
-  const packs: Pack[] = [];
-  for (const { id } of journals) attempt(() => packs.push(new Pack(join(store, id, BLOBS), 'read')));
-  return (hash) => packs.reduce<Buffer | undefined>((found, pack) => found ?? pack.get(hash), undefined);
+interface JournalledChange extends NetChange {
+  /** Someone else changed the path between two of the recorded changes. */
+  interrupted: boolean;
 }
 
-type Blobs = ReturnType<typeof openBlobs>;
-type Changes = readonly Pick<Journal, 'changes'>[];
+type Journals = readonly Pick<Journal, 'changes'>[];
 
-/** Each path's first and last state, and whether someone else changed it in between. */
-export function netSteps(journals: Changes): Map<string, { first: State; last: State; shared: boolean }> {
-  const net = new Map<string, { first: State; last: State; shared: boolean }>();
+const OWNER_ACCESS = 0o700;
+
+const byPath = (a: Item, b: Item): number => compareText(a.path, b.path);
+
+/** What the journals together did to each path. A path that only they changed, and changed back, is left out. */
+export function netSteps(journals: Journals): Map<string, JournalledChange> {
+  const net = new Map<string, JournalledChange>();
   const actions = journals.flatMap(({ changes }) => changes).sort((a, b) => a.at - b.at);
-  for (const [path, before, after] of actions.flatMap(({ steps }) => steps)) {
-    const { first = before, last = before, shared = false } = net.get(path) ?? {};
-    net.set(path, { first, last: after, shared: shared || last !== before });
+  for (const { path, before, after } of actions.flatMap(({ steps }) => steps)) {
+    const earlier = net.get(path) ?? { first: before, last: before, interrupted: false };
+    net.set(path, { first: earlier.first, last: after, interrupted: earlier.interrupted || earlier.last !== before });
   }
-  for (const [path, { first, last, shared }] of net) if (first === last && !shared) net.delete(path);
+  for (const [path, { first, last, interrupted }] of net) if (first === last && !interrupted) net.delete(path);
   return net;
 }
 
 /** Skips what the rest of the plan makes impossible, and adds the folders that it needs. */
 function fitFolders(root: string, plan: Map<string, Item>, stateAt: (path: string) => State): void {
-  const future = (path: string): State => {
+  const stateAfter = (path: string): State => {
     const item = plan.get(path);
     return item && !item.skip ? item.target : stateAt(path);
   };
-  const items = [...plan.values()].filter(({ skip }) => !skip).sort((a, b) => compareText(a.path, b.path));
+  const items = [...plan.values()].filter(({ skip }) => !skip).sort(byPath);
   for (const item of items.toReversed()) {
-    if (!isFolder(item.now) || isFolder(item.target)) continue;
-    if (namesIn(join(root, item.path)).some((name) => future(`${item.path}/${name}`) !== ABSENT))
-      item.skip = 'not-empty';
+    const removesFolder = isFolder(item.now) && !isFolder(item.target);
+    if (!removesFolder) continue;
+    const names = namesIn(join(root, item.path));
+    if (names.some((name) => stateAfter(`${item.path}/${name}`) !== ABSENT)) item.skip = 'not-empty';
   }
   for (const item of items) {
     if (item.skip || item.target === ABSENT) continue;
-    for (const path of parentsOf(item.path)) {
-      if (item.skip || isFolder(future(path))) continue;
-      if (future(path) !== ABSENT || plan.has(path)) item.skip = 'blocked';
-      else plan.set(path, { path, now: ABSENT, target: NEW_FOLDER, forced: false });
+    for (const parent of parentsOf(item.path)) {
+      if (isFolder(stateAfter(parent))) continue;
+      if (stateAfter(parent) !== ABSENT || plan.has(parent)) {
+        item.skip = 'blocked';
+        break;
+      }
+      plan.set(parent, { path: parent, now: ABSENT, target: NEW_FOLDER, forced: false });
     }
   }
 }
 
+/** The reason to skip a path that `--force` overrides. */
+function objectionTo({ last, interrupted }: JournalledChange, now: State | undefined): Skip | undefined {
+  if (interrupted || now !== last) return 'changed';
+  return kindOf(last) === 'unsaved' ? 'no-undo' : undefined;
+}
+
 /** What it takes to undo `journals`, sorted by path. Changes nothing. */
-export function planRewind(root: string, journals: Changes, blobs: Blobs, force: boolean): Item[] {
+export function planRewind(root: string, journals: Journals, readBlob: BlobReader, force: boolean): Item[] {
   const stateAt = stateReader(root);
   const plan = new Map<string, Item>();
-  for (const [path, { first: target, last, shared }] of netSteps(journals)) {
+  for (const [path, change] of netSteps(journals)) {
+    const target = change.first;
     const now = isPlainPath(path) ? stateAt(path) : undefined;
     if (now === target) continue;
     const hash = hashOf(target);
-    const objection = shared || now !== last ? 'changed' : kindOf(last) === 'unsaved' ? 'no-undo' : undefined;
-    const item: Item = { path, now: now ?? last, target, forced: force && objection !== undefined };
+    const objection = objectionTo(change, now);
+    const item: Item = { path, now: now ?? change.last, target, forced: force && objection !== undefined };
     if (!now) item.skip = 'unsafe';
     else if (kindOf(target) === 'unsaved') item.skip = 'not-saved';
-    else if (hash && !blobs(hash)) item.skip = 'damaged';
+    else if (hash && !readBlob(hash)) item.skip = 'damaged';
     else if (!force) item.skip = objection;
     plan.set(path, item);
   }
   fitFolders(root, plan, stateAt);
-  return [...plan.values()].sort((a, b) => compareText(a.path, b.path));
+  return [...plan.values()].sort(byPath);
 }
 
-function place(absolute: string, { now, target }: Item, blobs: Blobs): void {
+function create(absolute: string, { now, target }: Item, readBlob: BlobReader): void {
   if (isFolder(target)) {
     // Its own mode comes last, since that may forbid the writes inside it.
-    if (!isFolder(now)) mkdirSync(absolute, 0o700);
+    if (!isFolder(now)) mkdirSync(absolute, OWNER_ACCESS);
   } else if (kindOf(target) === 'link') {
     const staged = join(dirname(absolute), `${TEMP_PREFIX}${process.pid}-link`);
     symlinkSync(targetOf(target), staged);
     renameSync(staged, absolute);
   } else {
-    const bytes = blobs(hashOf(target) ?? '');
+    const bytes = readBlob(hashOf(target) ?? '');
     if (!bytes) throw new Error(SKIPS.damaged);
     writeAtomic(absolute, bytes, { mode: modeOf(target) });
   }
 }
 
-/** Records the rewind in `checkpoint` and carries it out. Throws, with nothing changed, if it cannot be recorded. */
-export function carryOut(paths: Paths, plan: readonly Item[], blobs: Blobs, checkpoint: Checkpoint): void {
-  const items = plan.filter(({ skip }) => !skip);
-  const intent = items.map(({ path, now, target }): Step => [path, now, target]);
-  checkpoint.intend(paths.root, intent);
-  const pass = (list: readonly Item[], act: (absolute: string, item: Item) => void): void => {
+function remove(absolute: string, { now }: Item): void {
+  if (isFolder(now)) rmdirSync(absolute);
+  else unlinkSync(absolute);
+}
+
+function setFolderMode(absolute: string, mode: number): void {
+  if (statOf(absolute)?.isDirectory()) chmodSync(absolute, mode);
+}
+
+/** Carries out a plan that is sorted by path, and records nothing. An item that fails gets its `error`. */
+export function restore(paths: Paths, plan: readonly Item[], readBlob: BlobReader): void {
+  const forEach = (list: readonly Item[], act: (absolute: string, item: Item) => void): void => {
     for (const item of list.filter(({ error }) => !error)) {
       try {
         if (!isDirect(paths, item.path)) throw new Error(SKIPS.blocked);
@@ -137,14 +161,13 @@ export function carryOut(paths: Paths, plan: readonly Item[], blobs: Blobs, chec
       }
     }
   };
-  const setMode = (absolute: string, mode: number) => statOf(absolute)?.isDirectory() && chmodSync(absolute, mode);
-  const locked = items.filter(({ now }) => isFolder(now) && ~modeOf(now) & 0o700);
+  const items = plan.filter(({ skip }) => !skip);
+  const lockedFolders = items.filter(({ now }) => isFolder(now) && (modeOf(now) & OWNER_ACCESS) !== OWNER_ACCESS);
   const inTheWay = items.filter(({ now, target }) => now !== ABSENT && kindOf(now) !== kindOf(target));
   const wanted = items.filter(({ target }) => target !== ABSENT);
   const folders = items.filter(({ target }) => isFolder(target));
-  pass(locked, (absolute, { now }) => setMode(absolute, modeOf(now) | 0o700));
-  pass(inTheWay.reverse(), (absolute, { now }) => (isFolder(now) ? rmdirSync : unlinkSync)(absolute));
-  pass(wanted, (absolute, item) => place(absolute, item, blobs));
-  pass(folders.reverse(), (absolute, { target }) => setMode(absolute, modeOf(target)));
-  attempt(() => checkpoint.append({ type: 'changes', at: Date.now(), steps: carriedOut(paths.root, intent) }));
+  forEach(lockedFolders, (absolute, { now }) => setFolderMode(absolute, modeOf(now) | OWNER_ACCESS));
+  forEach(inTheWay.toReversed(), remove);
+  forEach(wanted, (absolute, item) => create(absolute, item, readBlob));
+  forEach(folders.toReversed(), (absolute, { target }) => setFolderMode(absolute, modeOf(target)));
 }

@@ -1,67 +1,91 @@
 /** Looks at the whole tree, and tells what differs between two looks. It stores nothing. */
 
-import { ABSENT, type Entry, look, lookInto, NOT_UTF8, NOTHING, type Step, UNREADABLE } from './checkpoint-state.ts';
+import type { Dirent } from 'node:fs';
+import { setImmediate } from 'node:timers/promises';
+import {
+  ABSENT,
+  look,
+  lookInto,
+  NOT_UTF8,
+  NOTHING,
+  type PathChange,
+  type StampedState,
+  UNREADABLE,
+} from './checkpoint-state.ts';
 import { statOf } from './checkpoint-store.ts';
 import { formatCount } from './core-text.ts';
 import { parentsOf } from './sys-path.ts';
 import { type Listing, MAX_ENTRIES, readBranch, startBranch } from './workspace-walk.ts';
 
 export interface Snapshot {
-  entries: Map<string, Entry>;
+  /** What is at each root-relative path. */
+  entries: Map<string, StampedState>;
   /** The top-most paths that were there and were not looked at. */
   ignored: Set<string>;
 }
 
 const SLICE_MS = 8;
-/** An ignored file near the root, such as `.env`, may be the only copy of something that a person wrote. */
+/** The root, or a folder at most two levels below it. */
 const NEAR_ROOT = /^(?:[^/]+\/){0,2}$/;
 const MAX_IGNORED_BYTES = 1_000_000;
 const GENERATED =
   /\.(?:log|tmp|pid|sw.|[oad]|so|obj|out|exe|test|class|py[co]|map|tsbuildinfo|\w*cache|DS_Store)$|^\.?coverage|^junit/;
 
-/** Lets signals and replies through during long work. Throws once `signal` is aborted. */
+/**
+ * Lets signals and replies through during long work: call the result often, and await what it gives. That throws once
+ * `signal` is aborted.
+ */
 export function pacer(signal?: AbortSignal): () => Promise<void> | undefined {
-  let since = Date.now();
-  return () => {
-    if (Date.now() - since < SLICE_MS) return undefined;
-    return new Promise((resolve) => setImmediate(resolve)).then(() => {
-      signal?.throwIfAborted();
-      since = Date.now();
-    });
+  let sliceStart = Date.now();
+  const pause = async (): Promise<void> => {
+    await setImmediate();
+    signal?.throwIfAborted();
+    sliceStart = Date.now();
   };
+  return () => (Date.now() - sliceStart < SLICE_MS ? undefined : pause());
+}
+
+/** A small ignored file near the root, such as `.env`, may be the only copy of something that a person wrote. */
+function mayBeHandWritten(root: string, prefix: string, entry: Dirent): boolean {
+  if (entry.isDirectory() || !NEAR_ROOT.test(prefix) || GENERATED.test(entry.name)) return false;
+  return (statOf(root, prefix + entry.name)?.size ?? 0) <= MAX_IGNORED_BYTES;
 }
 
 /** `known` saves reading the files whose stamps it holds. Throws past `MAX_ENTRIES`. */
 export async function scanTree(root: string, known?: Snapshot, signal?: AbortSignal): Promise<Snapshot> {
-  const { entries, ignored }: Snapshot = { entries: new Map(), ignored: new Set() };
+  const entries = new Map<string, StampedState>();
+  const ignored = new Set<string>();
   const pace = pacer(signal);
-  const add = (path: string) => entries.set(path, look(`${root}/${path}`, known?.entries.get(path)));
+  const add = (path: string): void => {
+    entries.set(path, look(`${root}/${path}`, known?.entries.get(path)));
+  };
   const queue = [startBranch(root)];
   for (const branch of queue) {
     const { prefix } = branch;
+    const folder = prefix.slice(0, -1);
     let listing: Listing | undefined;
     try {
       listing = readBranch(root, branch);
-      if (prefix && listing) add(prefix.slice(0, -1));
+      if (folder && listing) add(folder);
     } catch (error) {
-      if (!prefix) throw error;
-      add(prefix.slice(0, -1));
+      if (!folder) throw error;
+      add(folder);
     }
     if (!listing) {
-      ignored.add(prefix.slice(0, -1));
+      ignored.add(folder);
       continue;
     }
     for (const name of listing.files.concat(listing.links)) {
-      add(prefix + name);
-      if (name.includes(NOT_UTF8) && entries.get(prefix + name) === NOTHING) entries.set(prefix + name, UNREADABLE);
+      const path = prefix + name;
+      add(path);
+      if (name.includes(NOT_UTF8) && entries.get(path) === NOTHING) entries.set(path, UNREADABLE);
+      // Awaiting for every file would slow the scan, even with nothing to wait for.
       const pause = pace();
       if (pause) await pause;
     }
     for (const entry of listing.ignored) {
-      const path = prefix + entry.name;
-      const wanted = !entry.isDirectory() && NEAR_ROOT.test(prefix) && !GENERATED.test(entry.name);
-      if (wanted && (statOf(root, path)?.size ?? 0) <= MAX_IGNORED_BYTES) add(path);
-      else ignored.add(path);
+      if (mayBeHandWritten(root, prefix, entry)) add(prefix + entry.name);
+      else ignored.add(prefix + entry.name);
     }
     for (const next of listing.branches) queue.push(next);
     if (entries.size > MAX_ENTRIES) throw new Error(`the workspace has over ${formatCount(MAX_ENTRIES)} files`);
@@ -69,6 +93,7 @@ export async function scanTree(root: string, known?: Snapshot, signal?: AbortSig
   return { entries, ignored };
 }
 
+/** Whether the scan passed over this path, or a folder above it. */
 export function isLeftOut({ ignored }: Snapshot, path: string): boolean {
   return ignored.size > 0 && (ignored.has(path) || parentsOf(path).some((parent) => ignored.has(parent)));
 }
@@ -77,24 +102,30 @@ export function isLeftOut({ ignored }: Snapshot, path: string): boolean {
  * Scans again, and gives what differs from `before`. A path that a new ignore rule hides is looked up by name, and one
  * that an old rule hid is not new.
  */
-export async function compareTree(root: string, before: Snapshot): Promise<{ after: Snapshot; steps: Step[] }> {
+export async function compareTree(root: string, before: Snapshot): Promise<{ after: Snapshot; changes: PathChange[] }> {
   const after = await scanTree(root, before);
   for (const path of before.entries.keys())
     if (!after.entries.has(path)) lookInto(after.entries, root, path, before.entries);
-  const steps: Step[] = [];
-  for (const [path, [state]] of after.entries) {
-    const was = before.entries.get(path)?.[0] ?? (isLeftOut(before, path) ? state : ABSENT);
-    if (was !== state) steps.push([path, was, state]);
+  const changes: PathChange[] = [];
+  for (const [path, { state }] of after.entries) {
+    const earlier = before.entries.get(path);
+    if (!earlier && isLeftOut(before, path)) continue;
+    const earlierState = earlier?.state ?? ABSENT;
+    if (earlierState !== state) changes.push({ path, before: earlierState, after: state });
   }
-  return { after, steps };
+  return { after, changes };
 }
 
-/** When a path last changed. Moving a folder stamps only the folder, and a deletion only the folder that is left. */
+/**
+ * When a path last changed, or infinity if nothing tells. Moving a folder stamps only the folder, and a deletion only the
+ * folder that is left, so the folders above count too.
+ */
 export function changedAt(path: string, before: Snapshot, after: Snapshot): number {
   let time = 0;
   for (const each of [path, ...parentsOf(path).reverse()]) {
-    const [, , , ctime, inode] = after.entries.get(each) ?? NOTHING;
-    if (time === 0 || inode !== before.entries.get(each)?.[4]) time = Math.max(time, Math.abs(ctime));
+    const { ctimeMs, inode } = after.entries.get(each) ?? NOTHING;
+    const wasReplaced = inode !== before.entries.get(each)?.inode;
+    if (time === 0 || wasReplaced) time = Math.max(time, Math.abs(ctimeMs));
   }
   return time || Number.POSITIVE_INFINITY;
 }

@@ -2,10 +2,20 @@
 import { rmSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { Baseline, readTree } from './checkpoint-baseline.ts';
-import { REUSED_MS, withoutOthers } from './checkpoint-others.ts';
+import { MAX_SCAN_AGE_MS, withoutOthers } from './checkpoint-others.ts';
 import { changedAt, compareTree } from './checkpoint-scan.ts';
-import { ABSENT, hashOf, isFolder, kindOf, type Step, stateReader } from './checkpoint-state.ts';
-import { BASELINE, BLOBS, Checkpoint, checkpointIds, JOURNAL, OPEN, readJournal, statOf } from './checkpoint-store.ts';
+import { ABSENT, hashOf, isFolder, kindOf, type PathChange, type State, stateReader } from './checkpoint-state.ts';
+import {
+  type Action,
+  BASELINE,
+  BLOBS,
+  Checkpoint,
+  checkpointIds,
+  JOURNAL,
+  OPEN,
+  readJournal,
+  statOf,
+} from './checkpoint-store.ts';
 import type { Env } from './core-env.ts';
 import { isAlive } from './sys-alive.ts';
 import { namesIn, readText, TEMP_PREFIX } from './sys-file.ts';
@@ -14,13 +24,15 @@ import type { Paths } from './workspace-path.ts';
 /** While a command runs, its journal is touched this often. */
 export const HEARTBEAT_MS = 100;
 /** How long after the last heartbeat a change still counts as the command's. */
-const LAST_BREATH_MS = 500;
+const GRACE_MS = 500;
 /** No file is ever in this state, so a rewind skips the path unless forced. */
 const UNKNOWN = 'unsaved unknown';
+/** A part that is empty, `.`, `..`, `.git` or `.acuvo`, or a NUL anywhere. */
+const NOT_PLAIN = /(?:^|\/)(?:\.{0,2}|\.git|\.acuvo)(?:\/|$)|\0/i;
 
 /** A journal may have come with a cloned repository, so a path in it has to be a plain one inside the workspace. */
 export function isPlainPath(path: string): boolean {
-  return !/(?:^|\/)(?:\.{0,2}|\.git|\.acuvo)(?:\/|$)|\0/i.test(path);
+  return !NOT_PLAIN.test(path);
 }
 
 /** Whether the path can be written as it is spelled, with no link on the way. */
@@ -29,65 +41,90 @@ export function isDirect(paths: Paths, path: string): boolean {
   return isPlainPath(path) && place.ok && place.value.path === path;
 }
 
+/** Whether the intended change explains `now`: it is done but perhaps for the mode, or has only removed the old kind. */
+function explains({ before, after }: PathChange, now: State): boolean {
+  if (isFolder(now)) return isFolder(before) || isFolder(after);
+  if (now === ABSENT) return kindOf(before) !== kindOf(after);
+  return hashOf(now) !== undefined && hashOf(now) === hashOf(after);
+}
+
 /** The part of an intent that happened. A path that holds something else keeps the intended state: the rest is not ours. */
-export function carriedOut(root: string, intent: readonly Step[]): Step[] {
+export function carriedOut(root: string, intent: readonly PathChange[]): PathChange[] {
   const stateAt = stateReader(root);
-  return intent.flatMap(([path, before, after]): Step[] => {
-    const now = isPlainPath(path) ? stateAt(path) : before;
-    const arrived = isFolder(now) ? [before, after].some(isFolder) : hashOf(now) && hashOf(now) === hashOf(after);
-    const halfway = now === ABSENT && kindOf(before) !== kindOf(after);
-    return now === before ? [] : [[path, before, arrived || halfway ? now : after]];
-  });
-}
-
-function sweep(paths: Paths, intent: readonly Step[], pid: number): void {
-  for (const folder of new Set(intent.filter(([path]) => isDirect(paths, path)).map(([path]) => dirname(path)))) {
-    const absolute = join(paths.root, folder);
-    for (const name of namesIn(absolute))
-      if (name.startsWith(`${TEMP_PREFIX}${pid}-`)) rmSync(join(absolute, name), { force: true });
+  const done: PathChange[] = [];
+  for (const change of intent) {
+    if (!isPlainPath(change.path)) continue;
+    const now = stateAt(change.path);
+    if (now !== change.before) done.push(explains(change, now) ? { ...change, after: now } : change);
   }
+  return done;
 }
 
-async function cutOff(paths: Paths, env: Env, { folder, blobs }: Checkpoint, from: number, began: number) {
-  const { root } = paths;
-  const until = (statOf(folder, JOURNAL)?.mtimeMs ?? 0) + LAST_BREATH_MS;
+/** Removes the half-written files that the process `pid` left beside the paths of its intent. */
+function removeStagedFiles(paths: Paths, intent: readonly PathChange[], pid: number): void {
+  const folders = intent.filter(({ path }) => isDirect(paths, path)).map(({ path }) => join(paths.root, dirname(path)));
+  for (const folder of new Set(folders))
+    for (const name of namesIn(folder))
+      if (name.startsWith(`${TEMP_PREFIX}${pid}-`)) rmSync(join(folder, name), { force: true });
+}
+
+/** What a command had changed when its run died, judged by the files' times. Saves what those changes replaced. */
+async function changesOfKilledCommand(
+  paths: Paths,
+  env: Env,
+  { folder, blobs }: Checkpoint,
+  { at: startedAt, since = 0 }: Action,
+): Promise<PathChange[]> {
+  const until = (statOf(folder, JOURNAL)?.mtimeMs ?? 0) + GRACE_MS;
   const before = readTree(join(folder, BASELINE));
   if (!before) return [];
-  const { after, steps } = await compareTree(root, before);
-  const own = withoutOthers(paths, basename(folder), began - REUSED_MS, steps).flatMap(([path, was, now]): Step[] => {
-    const at = changedAt(path, before, after);
+  const { after, changes } = await compareTree(paths.root, before);
+  const own: PathChange[] = [];
+  for (const change of withoutOthers(paths, basename(folder), startedAt - MAX_SCAN_AGE_MS, changes)) {
+    const time = changedAt(change.path, before, after);
     // A deletion leaves no time of its own, and bringing a file back loses nothing.
-    if (at <= until || now === ABSENT) return at < from ? [] : [[path, was, now]];
-    return was === ABSENT ? [] : [[path, was, UNKNOWN]];
-  });
+    if (time <= until || change.after === ABSENT) {
+      if (time >= since) own.push(change);
+    } else if (change.before !== ABSENT) own.push({ ...change, after: UNKNOWN });
+  }
   const baseline = new Baseline(folder);
-  await baseline.rescue(root, env, own, blobs).finally(() => baseline.close());
+  try {
+    await baseline.copyReplaced(paths.root, env, own, blobs);
+  } finally {
+    baseline.close();
+  }
   return own;
 }
 
+/** Whether the process that writes this checkpoint is still running. */
 export function isLive(folder: string): boolean {
   const mark = readText(join(folder, OPEN));
   return mark.ok && isAlive(mark.value);
+}
+
+async function settle(paths: Paths, env: Env, folder: string): Promise<void> {
+  const journal = readJournal(folder);
+  if (!journal.ok || statOf(folder, BLOBS)?.isFile() === false) {
+    if (!statOf(folder, JOURNAL)) rmSync(folder, { recursive: true, force: true });
+    return;
+  }
+  const { unanswered, pid } = journal.value;
+  const checkpoint = new Checkpoint(folder);
+  if (unanswered) {
+    removeStagedFiles(paths, unanswered.steps, pid);
+    const steps =
+      unanswered.type === 'intent'
+        ? carriedOut(paths.root, unanswered.steps)
+        : await changesOfKilledCommand(paths, env, checkpoint, unanswered);
+    checkpoint.append({ type: 'changes', at: unanswered.at, steps });
+  }
+  checkpoint.close();
 }
 
 /** Completes the record of every run that died. Throws what the system throws. */
 export async function settleAll(paths: Paths, env: Env, store: string): Promise<void> {
   for (const id of checkpointIds(store)) {
     const folder = join(store, id);
-    if (!statOf(folder, OPEN)?.isFile() || isLive(folder)) continue;
-    const journal = readJournal(folder);
-    if (!journal.ok || statOf(folder, BLOBS)?.isFile() === false) {
-      if (!statOf(folder, JOURNAL)) rmSync(folder, { recursive: true, force: true });
-      continue;
-    }
-    const { unanswered, pid } = journal.value;
-    const checkpoint = new Checkpoint(folder);
-    if (unanswered) {
-      const { type, at, steps, since = 0 } = unanswered;
-      sweep(paths, steps, pid);
-      const done = type === 'intent' ? carriedOut(paths.root, steps) : await cutOff(paths, env, checkpoint, since, at);
-      checkpoint.append({ type: 'changes', at, steps: done });
-    }
-    checkpoint.close();
+    if (statOf(folder, OPEN)?.isFile() && !isLive(folder)) await settle(paths, env, folder);
   }
 }

@@ -1,8 +1,8 @@
 /** One folder a run under `.acuvo/checkpoints/`: its journal, and the contents that it replaced. */
-import { lstatSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
+import { lstatSync, mkdirSync, readdirSync, rmSync, type Stats } from 'node:fs';
 import { basename, join } from 'node:path';
 import { Pack } from './checkpoint-pack.ts';
-import { hashOf, isState, type Step } from './checkpoint-state.ts';
+import { type BlobReader, hashOf, isState, type PathChange, type State } from './checkpoint-state.ts';
 import { MAX_FILE_BYTES } from './core-file-version.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { processMark } from './sys-alive.ts';
@@ -20,12 +20,15 @@ export const BASELINE = 'before';
 export const CACHE = '.cache';
 
 const KEPT = { runs: 100, days: 30, bytes: 1_000_000_000 };
+const DAY_MS = 86_400_000;
 
-/** An `intent` or a `command` is written before it is carried out, and the next `changes` says what came of it. */
+/** A line of the journal. */
 export interface Action {
+  /** An `intent` or a `command` is written before it is carried out, and the next `changes` says what came of it. */
   type: 'intent' | 'command' | 'changes';
+  /** When, in milliseconds. */
   at: number;
-  steps: Step[];
+  steps: PathChange[];
   /** Of a command: what changed before this time is not its doing. */
   since?: number;
   /** Worked out on reading: these steps were seen while a command ran, and may be somebody else's. */
@@ -33,20 +36,37 @@ export interface Action {
 }
 
 export interface Journal {
+  /** The run's id, which is also the name of its folder. */
   id: string;
   task: string;
+  /** When the checkpoint was opened, in ISO form. */
   at: string;
+  /** Of the process that wrote it. */
   pid: number;
   /** What changed. An intent with no answer counts as carried out. */
   changes: Action[];
+  /** The last action, if it was announced and nothing says what came of it. */
   unanswered: Action | undefined;
+  /** The numbers of the lines that could not be read. */
   damaged: number[];
 }
 
-export const statOf = (...path: string[]) => lstatSync(join(...path), { throwIfNoEntry: false });
+/** A `PathChange` as the journal holds it. */
+export type StoredChange = [path: string, before: State, after: State];
 
-const isStep = (step: unknown): step is Step =>
-  Array.isArray(step) && typeof step[0] === 'string' && isState(step[1]) && isState(step[2]);
+export const toStoredChange = ({ path, before, after }: PathChange): StoredChange => [path, before, after];
+const fromStoredChange = ([path, before, after]: StoredChange): PathChange => ({ path, before, after });
+
+function isStoredChange(value: unknown): value is StoredChange {
+  if (!Array.isArray(value)) return false;
+  const [path, before, after] = value;
+  return typeof path === 'string' && isState(before) && isState(after);
+}
+
+/** Does not follow a final link. `undefined` when nothing is there. */
+export const statOf = (...path: string[]): Stats | undefined => lstatSync(join(...path), { throwIfNoEntry: false });
+
+const removeAll = (path: string): void => rmSync(path, { recursive: true, force: true });
 
 export function readJournal(folder: string): Result<Journal, 'newer' | 'damaged'> {
   const id = basename(folder);
@@ -59,31 +79,50 @@ export function readJournal(folder: string): Result<Journal, 'newer' | 'damaged'
       'newer',
       `Checkpoint ${id} is in format ${newer.v}, and this version reads ${FORMAT}. Update Acuvo Code.`,
     );
+
+  const actions: Action[] = [];
+  for (const record of records) {
+    if (record.type === 'run') continue;
+    const steps: unknown = record.steps;
+    if (typeof record.at !== 'number' || !Array.isArray(steps) || !steps.every(isStoredChange))
+      return fail('damaged', `Checkpoint ${id} has a record that is not valid.`);
+    const inferred = actions.at(-1)?.type === 'command';
+    actions.push({ ...(record as unknown as Action), steps: steps.map(fromStoredChange), inferred });
+  }
+  const changes = actions.filter(({ type, steps }, index) => {
+    const isAnswered = type !== 'changes' && actions[index + 1]?.type === 'changes';
+    return steps.length > 0 && !isAnswered;
+  });
+  const last = actions.at(-1);
+  const unanswered = last?.type === 'changes' ? undefined : last;
   const { task = '', at = '', pid } = records.findLast(({ type }) => type === 'run') ?? {};
-  const actions = records.filter(({ type }) => type !== 'run');
-  if (!actions.every(({ at, steps }) => typeof at === 'number' && Array.isArray(steps) && steps.every(isStep)))
-    return fail('damaged', `Checkpoint ${id} has a record that is not valid.`);
-  const all = (actions as unknown as Action[]).map((action, at) => ({
-    ...action,
-    inferred: actions[at - 1]?.type === 'command',
-  }));
-  const changes = all.filter(
-    ({ type, steps }, at) => steps.length > 0 && (type === 'changes' || all[at + 1]?.type !== 'changes'),
-  );
-  const unanswered = all.at(-1)?.type === 'changes' ? undefined : all.at(-1);
   return ok({ id, task: String(task), at: String(at), pid: Number(pid), changes, unanswered, damaged });
 }
 
 /** Oldest first. A link is never a checkpoint. */
 export function checkpointIds(store: string): string[] {
-  const found = statOf(store)?.isDirectory() ? readdirSync(store, { withFileTypes: true }) : [];
-  return found.flatMap((entry) => (entry.isDirectory() && entry.name !== CACHE ? [entry.name] : [])).sort();
+  if (!statOf(store)?.isDirectory()) return [];
+  return readdirSync(store, { withFileTypes: true })
+    .filter((entry) => entry.isDirectory() && entry.name !== CACHE)
+    .map((entry) => entry.name)
+    .sort();
+}
+
+/** Puts the file at a root-relative path into `pack`, if `state` is a file's. Throws if it is no longer in that state. */
+export function saveContents(pack: Pack, root: string, path: string, state: State): void {
+  const hash = hashOf(state);
+  if (!hash || pack.index.has(hash)) return;
+  const bytes = readBytes(join(root, path), MAX_FILE_BYTES);
+  if (!bytes.ok) throw new Error(`\`${path}\` ${bytes.message}`);
+  const savedHash = pack.put(bytes.value);
+  if (savedHash !== hash) throw new Error(`\`${path}\` changed while it was being saved`);
 }
 
 /** A checkpoint being written. Every method throws what the system throws. */
 export class Checkpoint {
   readonly folder: string;
   readonly blobs: Pack;
+  /** The actions that this object has appended. */
   readonly written: Action[] = [];
   /** An action was announced and has not been answered. */
   pending = false;
@@ -93,29 +132,28 @@ export class Checkpoint {
     this.folder = folder;
     mkdirSync(folder, { recursive: true, mode: 0o700 });
     writeAtomic(join(folder, OPEN), processMark(), { mode: 0o600 });
-    const header = { v: FORMAT, type: 'run', task, at: new Date().toISOString(), pid: process.pid };
-    if (task !== undefined) appendRecord(join(folder, JOURNAL), header);
+    if (task !== undefined) {
+      const header = { v: FORMAT, type: 'run', task, at: new Date().toISOString(), pid: process.pid };
+      appendRecord(join(folder, JOURNAL), header);
+    }
     this.blobs = new Pack(join(folder, BLOBS), 'write');
   }
 
-  /** The contents reach the disk before the record that names them, and an intent before its deed. */
+  /** The contents reach the disk before the record that names them, and an intent before it is carried out. */
   append(action: Action): void {
     this.blobs.flush();
-    const durable = action.type !== 'changes' || (action.steps.length > 0 && this.written.at(-1)?.type !== 'intent');
-    appendRecord(join(this.folder, JOURNAL), { v: FORMAT, ...action }, { durable });
+    // The answer to an intent may be lost, since the intent then stands for it.
+    const mayBeLost =
+      action.type === 'changes' && (action.steps.length === 0 || this.written.at(-1)?.type === 'intent');
+    const record = { v: FORMAT, ...action, steps: action.steps.map(toStoredChange) };
+    appendRecord(join(this.folder, JOURNAL), record, { durable: !mayBeLost });
     this.written.push(action);
     this.pending = action.type !== 'changes';
   }
 
   /** Saves the files that `steps` will replace, then announces the steps. */
-  intend(root: string, steps: Step[]): void {
-    for (const [path, before] of steps) {
-      const hash = hashOf(before);
-      if (!hash || this.blobs.index.has(hash)) continue;
-      const bytes = readBytes(join(root, path), MAX_FILE_BYTES);
-      if (!bytes.ok) throw new Error(`\`${path}\` ${bytes.message}`);
-      if (this.blobs.put(bytes.value) !== hash) throw new Error(`\`${path}\` changed while it was being saved`);
-    }
+  intend(root: string, steps: PathChange[]): void {
+    for (const { path, before } of steps) saveContents(this.blobs, root, path, before);
     this.append({ type: 'intent', at: Date.now(), steps });
   }
 
@@ -124,24 +162,54 @@ export class Checkpoint {
     this.blobs.close();
     if (this.pending) return;
     const journal = readJournal(this.folder);
-    const empty = journal.ok && journal.value.changes.length === 0;
-    for (const name of empty ? [''] : [BASELINE, OPEN])
-      rmSync(join(this.folder, name), { recursive: true, force: true });
+    if (journal.ok && journal.value.changes.length === 0) {
+      removeAll(this.folder);
+      return;
+    }
+    removeAll(join(this.folder, BASELINE));
+    removeAll(join(this.folder, OPEN));
   }
 }
 
 /** Removes from the oldest on and stops at an open one, so that what is left has no gap. The newest always stays. */
 export function prune(store: string): void {
-  const runs = checkpointIds(store).map((id) => ({
-    id,
-    bytes: (statOf(store, id, JOURNAL)?.size ?? 0) + (statOf(store, id, BLOBS)?.size ?? 0),
-    days: (Date.now() - (statOf(store, id, JOURNAL)?.mtimeMs ?? Date.now())) / 86_400_000,
-  }));
-  let total = runs.reduce((sum, { bytes }) => sum + bytes, 0);
-  for (const [at, { id, bytes, days }] of runs.slice(0, -1).entries()) {
-    const fits = runs.length - at <= KEPT.runs && days <= KEPT.days && total <= KEPT.bytes;
+  const runs = checkpointIds(store).map((id) => {
+    const journal = statOf(store, id, JOURNAL);
+    const bytes = (journal?.size ?? 0) + (statOf(store, id, BLOBS)?.size ?? 0);
+    const days = journal ? (Date.now() - journal.mtimeMs) / DAY_MS : 0;
+    return { id, bytes, days };
+  });
+  let totalBytes = runs.reduce((sum, { bytes }) => sum + bytes, 0);
+  for (const [index, { id, bytes, days }] of runs.slice(0, -1).entries()) {
+    const fits = runs.length - index <= KEPT.runs && days <= KEPT.days && totalBytes <= KEPT.bytes;
     if (fits || statOf(store, id, OPEN)) return;
-    for (const name of [JOURNAL, '']) rmSync(join(store, id, name), { recursive: true, force: true });
-    total -= bytes;
+    // The journal goes first, so that a kill cannot leave one whose contents are missing.
+    removeAll(join(store, id, JOURNAL));
+    removeAll(join(store, id));
+    totalBytes -= bytes;
   }
+}
+
+/** Finds a content, verified, in any of these checkpoints, until `close`. */
+export function openBlobs(store: string, journals: readonly Journal[]): { read: BlobReader; close(): void } {
+  const packs: Pack[] = [];
+  for (const { id } of journals) {
+    try {
+      packs.push(new Pack(join(store, id, BLOBS), 'read'));
+    } catch {
+      // Whatever it held is reported as missing when it is asked for.
+    }
+  }
+  return {
+    read(hash) {
+      for (const pack of packs) {
+        const bytes = pack.get(hash);
+        if (bytes) return bytes;
+      }
+      return undefined;
+    },
+    close() {
+      for (const pack of packs) pack.close();
+    },
+  };
 }

@@ -1,8 +1,17 @@
 /** Undoes stored checkpoints as one step, which is itself a checkpoint. */
 import { join } from 'node:path';
-import { carryOut, type Item, openBlobs, planRewind } from './checkpoint-rewind.ts';
-import { isLive, settleAll } from './checkpoint-settle.ts';
-import { Checkpoint, type Journal, prune, readJournal } from './checkpoint-store.ts';
+import { type Item, planRewind, restore } from './checkpoint-rewind.ts';
+import { carriedOut, isLive, settleAll } from './checkpoint-settle.ts';
+import type { BlobReader } from './checkpoint-state.ts';
+import {
+  Checkpoint,
+  type Journal,
+  openBlobs,
+  prune,
+  readJournal,
+  type StoredChange,
+  toStoredChange,
+} from './checkpoint-store.ts';
 import type { Env } from './core-env.ts';
 import { attempt, errorMessage, fail, ok, type Result } from './core-result.ts';
 import { newRunId } from './core-run-id.ts';
@@ -10,29 +19,84 @@ import type { Paths } from './workspace-path.ts';
 import { storePath } from './workspace-store.ts';
 
 export interface Rewound {
+  /** What was done to each path, or under `dryRun` what would be. */
   plan: Item[];
-  journals: Journal[];
+  /** The paths that were seen to change while a command ran. The change may have been somebody else's. */
+  changedDuringCommands: Set<string>;
+  /** The same, in the form of the stored journals. */
+  journals: { changes: { inferred: boolean; steps: StoredChange[] }[] }[];
   /** What was damaged, and so not undone. */
   warnings: string[];
   /** The checkpoint that undoes this, if anything was changed. */
   undo: string | undefined;
 }
 
-function readAll(store: string, ids: readonly string[]): Result<Pick<Rewound, 'journals' | 'warnings'>> {
+export interface RewindOptions {
+  /** Also restores what somebody else has changed since. */
+  force?: boolean | undefined;
+  /** Plans, and changes nothing. */
+  dryRun?: boolean | undefined;
+}
+
+function readJournals(store: string, ids: readonly string[]): Result<{ journals: Journal[]; warnings: string[] }> {
   const journals: Journal[] = [];
-  const warnings: string[] = [];
+  const damage: string[] = [];
   for (const id of ids) {
     const read = readJournal(join(store, id));
     // Passing over a later run is safe: what it changed is then taken for the user's work.
     if (!read.ok && (id === ids[0] || read.kind === 'newer')) return read;
     if (isLive(join(store, id))) return fail('live', `Run ${id} is still at work. Let it end, or stop it.`);
-    if (read.ok) journals.push(read.value);
-    const damaged = read.ok
-      ? read.value.damaged.map((line) => `Line ${line} of ${id}'s journal is damaged.`)
-      : [read.message];
-    warnings.push(...damaged.map((text) => `${text} What it recorded is not undone.`));
+    if (!read.ok) {
+      damage.push(read.message);
+      continue;
+    }
+    journals.push(read.value);
+    for (const line of read.value.damaged) damage.push(`Line ${line} of ${id}'s journal is damaged.`);
   }
-  return ok({ journals, warnings });
+  return ok({ journals, warnings: damage.map((text) => `${text} What it recorded is not undone.`) });
+}
+
+/** Throws, with nothing changed, if the rewind cannot be recorded. Closes `checkpoint`. */
+function restoreOnRecord(paths: Paths, plan: readonly Item[], readBlob: BlobReader, checkpoint: Checkpoint): void {
+  const intent = plan
+    .filter(({ skip }) => !skip)
+    .map(({ path, now, target }) => ({ path, before: now, after: target }));
+  try {
+    checkpoint.intend(paths.root, intent);
+    restore(paths, plan, readBlob);
+    attempt(() => checkpoint.append({ type: 'changes', at: Date.now(), steps: carriedOut(paths.root, intent) }));
+  } finally {
+    attempt(() => checkpoint.close());
+  }
+}
+
+/** Throws what the system throws. */
+function rewindSettled(paths: Paths, store: string, ids: readonly string[], options: RewindOptions): Result<Rewound> {
+  const read = readJournals(store, ids);
+  if (!read.ok) return read;
+  const { journals, warnings } = read.value;
+  const inferredSteps = journals
+    .flatMap(({ changes }) => changes)
+    .flatMap(({ inferred, steps }) => (inferred ? steps : []));
+  const blobs = openBlobs(store, journals);
+  try {
+    const plan = planRewind(paths.root, journals, blobs.read, options.force ?? false);
+    const rewound: Rewound = {
+      plan,
+      changedDuringCommands: new Set(inferredSteps.map(({ path }) => path)),
+      journals: [{ changes: [{ inferred: true, steps: inferredSteps.map(toStoredChange) }] }],
+      warnings,
+      undo: undefined,
+    };
+    if (options.dryRun || plan.every(({ skip }) => skip)) return ok(rewound);
+    const id = newRunId(new Date());
+    restoreOnRecord(paths, plan, blobs.read, new Checkpoint(join(store, id), `rewind ${ids[0]}`));
+    attempt(() => prune(store));
+    if (plan.some(({ skip, error }) => !skip && !error)) rewound.undo = id;
+    return ok(rewound);
+  } finally {
+    blobs.close();
+  }
 }
 
 /** `ids` go from the oldest. With none, nothing is touched. */
@@ -40,26 +104,13 @@ export async function rewindCheckpoints(
   paths: Paths,
   env: Env,
   ids: readonly string[],
-  { force = false, dryRun = false }: { force?: boolean | undefined; dryRun?: boolean | undefined } = {},
+  options: RewindOptions = {},
 ): Promise<Result<Rewound>> {
   const store = storePath(paths, 'checkpoints');
   if (!store.ok) return store;
   try {
     if (ids.length > 0) await settleAll(paths, env, store.value);
-    const read = readAll(store.value, ids);
-    if (!read.ok) return read;
-    const blobs = openBlobs(store.value, read.value.journals);
-    const plan = planRewind(paths.root, read.value.journals, blobs, force);
-    if (dryRun || plan.every(({ skip }) => skip)) return ok({ ...read.value, plan, undo: undefined });
-    const undo = newRunId(new Date());
-    const checkpoint = new Checkpoint(join(store.value, undo), `rewind ${ids[0]}`);
-    try {
-      carryOut(paths, plan, blobs, checkpoint);
-    } finally {
-      attempt(() => checkpoint.close());
-    }
-    attempt(() => prune(store.value));
-    return ok({ ...read.value, plan, undo: plan.some(({ skip, error }) => !skip && !error) ? undo : undefined });
+    return rewindSettled(paths, store.value, ids, options);
   } catch (error) {
     return fail('io', `Nothing was rewound, because no record could be kept: ${errorMessage(error)}.`);
   }
