@@ -1,12 +1,25 @@
 /** Counts and shows the lines that differ between two versions of a file. */
 import type { FileEdit } from './core-event.ts';
 import { align, type Change } from './edit-align.ts';
-import { decodeText, encodingOf, isBinary, splitLines } from './edit-text.ts';
+import { decodeText, encodingOf, endOfLine, isBinary, splitLines } from './edit-text.ts';
 
 /** With more lines than this between the first and the last difference, all of them count as changed. */
 const MAX_LINES = 2_000_000;
 const EMPTY = new Uint8Array();
 
+interface Comparison {
+  /** Their line numbers count from the end of the skipped lines. */
+  changes: Change[];
+  /** How many lines at the start of both versions were left out. */
+  skipped: number;
+  /** Both are empty past the line limit. */
+  oldLines: string[];
+  newLines: string[];
+  /** Turns text made of these lines into text for people. */
+  readable(text: string): string;
+}
+
+/** `null` stands for a file that does not exist. */
 export function countChanges(before: Uint8Array | null, after: Uint8Array | null): { added: number; removed: number } {
   const total = { added: 0, removed: 0 };
   for (const change of compare(before ?? EMPTY, after ?? EMPTY, 0).changes) {
@@ -18,74 +31,99 @@ export function countChanges(before: Uint8Array | null, after: Uint8Array | null
 
 /** Hunks with no file header; empty for equal or binary files. Past the line limit, only the hunk's header. */
 export function unifiedDiff(before: Uint8Array | null, after: Uint8Array | null, context = 3): string {
-  const { changes, skipped, a, b, show } = compare(before ?? EMPTY, after ?? EMPTY, context);
-  const range = (from: number, to: number) =>
-    to - from === 1 ? `${skipped + to}` : `${skipped + from + (to > from ? 1 : 0)},${to - from}`;
-  const marked = (mark: string, lines: string[], from: number, to: number) =>
-    lines
-      .slice(from, to)
-      .map((line) => `${mark}${line}${line.endsWith('\n') ? '' : '\n\\ No newline at end of file\n'}`)
-      .join('');
-  let diff = '';
-  let body = '';
-  let first: Change | undefined;
-  for (const [index, change] of changes.entries()) {
-    first ??= change;
-    body += marked('-', a, change.from, change.to) + marked('+', b, change.newFrom, change.newTo);
-    const next = changes[index + 1];
-    if (next && next.from - change.to <= 2 * context) {
-      body += marked(' ', a, change.to, next.from);
-      continue;
-    }
-    const from = Math.max(0, first.from - context);
-    const to = Math.max(change.to, Math.min(a.length, change.to + context));
-    diff += `@@ -${range(from, to)} +${range(first.newFrom - first.from + from, change.newTo - change.to + to)} @@\n`;
-    diff += marked(' ', a, from, first.from) + body + marked(' ', a, change.to, to);
-    body = '';
-    first = undefined;
-  }
-  return show(diff);
+  const comparison = compare(before ?? EMPTY, after ?? EMPTY, context);
+  const hunks = groupNearby(comparison.changes, 2 * context).map((changes) => hunkText(comparison, changes, context));
+  return comparison.readable(hunks.join(''));
 }
 
-function compare(before: Uint8Array, after: Uint8Array, context: number) {
-  const wide = encodingOf(before) !== 'utf-8' || encodingOf(after) !== 'utf-8';
-  const binary = isBinary(before) || isBinary(after);
-  // One character a byte, so that two lines that differ only in undecodable bytes still differ.
-  const read = (bytes: Uint8Array) =>
-    wide ? decodeText(bytes) : Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString('latin1');
-  const show = (text: string) => (wide ? text : Buffer.from(text, 'latin1').toString());
-  const { skipped, older, newer } = trimShared(binary ? '' : read(before), binary ? '' : read(after), context);
+/** Changes with at most `maxGap` lines between them go in one group. */
+function groupNearby(changes: readonly Change[], maxGap: number): Change[][] {
+  const groups: Change[][] = [];
+  for (const change of changes) {
+    const group = groups.at(-1) ?? [];
+    const previous = group.at(-1);
+    if (previous && change.from - previous.to <= maxGap) group.push(change);
+    else groups.push([change]);
+  }
+  return groups;
+}
+
+/** `changes` is not empty. */
+function hunkText({ skipped, oldLines, newLines }: Comparison, changes: readonly Change[], context: number): string {
+  const first = changes[0] as Change;
+  const last = changes.at(-1) as Change;
+  const from = Math.max(0, first.from - context);
+  const to = Math.max(last.to, Math.min(oldLines.length, last.to + context));
+  const newFrom = first.newFrom - (first.from - from);
+  const newTo = last.newTo + (to - last.to);
+  let text = `@@ -${headerRange(skipped + from, to - from)} +${headerRange(skipped + newFrom, newTo - newFrom)} @@\n`;
+  let shownTo = from;
+  for (const change of changes) {
+    text += marked(' ', oldLines.slice(shownTo, change.from));
+    text += marked('-', oldLines.slice(change.from, change.to));
+    text += marked('+', newLines.slice(change.newFrom, change.newTo));
+    shownTo = change.to;
+  }
+  return text + marked(' ', oldLines.slice(shownTo, to));
+}
+
+/** `start` counts from 0, and a header from 1. An empty range is named by the line before it. */
+function headerRange(start: number, count: number): string {
+  if (count === 0) return `${start},0`;
+  return count === 1 ? `${start + 1}` : `${start + 1},${count}`;
+}
+
+function marked(mark: string, lines: readonly string[]): string {
+  return lines.map((line) => `${mark}${line}${line.endsWith('\n') ? '' : '\n\\ No newline at end of file\n'}`).join('');
+}
+
+function compare(before: Uint8Array, after: Uint8Array, context: number): Comparison {
+  const hasUtf16 = encodingOf(before) !== 'utf-8' || encodingOf(after) !== 'utf-8';
+  const hasBinary = isBinary(before) || isBinary(after);
+  function read(bytes: Uint8Array): string {
+    if (hasBinary) return '';
+    if (hasUtf16) return decodeText(bytes);
+    // One character a byte, so that two lines that differ only in undecodable bytes still differ.
+    return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString('latin1');
+  }
+  const readable = (text: string): string => (hasUtf16 ? text : Buffer.from(text, 'latin1').toString());
+  const { skipped, older, newer } = trimShared(read(before), read(after), context);
   const whole: Change = { from: 0, to: countLines(older), newFrom: 0, newTo: countLines(newer) };
-  if (whole.to + whole.newTo > MAX_LINES) return { changes: [whole], skipped, a: [], b: [], show };
-  const a = splitLines(older);
-  const b = splitLines(newer);
-  return { changes: align(a, b), skipped, a, b, show };
+  if (whole.to + whole.newTo > MAX_LINES) return { changes: [whole], skipped, oldLines: [], newLines: [], readable };
+  const oldLines = splitLines(older);
+  const newLines = splitLines(newer);
+  return { changes: align(oldLines, newLines), skipped, oldLines, newLines, readable };
 }
 
 /** Drops the lines that both texts start and end with, but for `context` of them, so a small edit splits few lines. */
-function trimShared(older: string, newer: string, context: number) {
+function trimShared(older: string, newer: string, context: number): { skipped: number; older: string; newer: string } {
   const shorter = Math.min(older.length, newer.length);
-  const lineStart = (at: number) => (at > 0 ? older.lastIndexOf('\n', at - 1) + 1 : 0);
+  const lineStart = (offset: number): number => (offset > 0 ? older.lastIndexOf('\n', offset - 1) + 1 : 0);
+  // These two count the characters to drop from each end.
   let head = 0;
+  let tail = 0;
   while (head < shorter && older.charCodeAt(head) === newer.charCodeAt(head)) head++;
   head = lineStart(head);
-  let tail = 0;
   while (head + tail < shorter && older[older.length - tail - 1] === newer[newer.length - tail - 1]) tail++;
   for (let n = 0; n < context && head > 0; n++) head = lineStart(head - 1);
-  for (let n = 0; n <= context && tail > 0; n++) {
-    tail = older.length - (older.indexOf('\n', older.length - tail) + 1 || older.length);
-  }
-  const middle = (text: string) => text.slice(head, text.length - tail);
+  // One more than `context`, since the first only finishes the last line that differs.
+  for (let n = 0; n <= context && tail > 0; n++) tail = older.length - endOfLine(older, older.length - tail);
+  const middle = (text: string): string => text.slice(head, text.length - tail);
   return { skipped: countLines(older.slice(0, head)), older: middle(older), newer: middle(newer) };
 }
 
 function countLines(text: string): number {
   let count = 0;
-  for (let at = 0; at < text.length; at = text.indexOf('\n', at) + 1 || text.length) count++;
+  for (let offset = 0; offset < text.length; offset = endOfLine(text, offset)) count++;
   return count;
 }
 
+function verbFor({ before, after }: FileEdit): string {
+  if (!after) return 'delete';
+  return before ? 'change' : 'create';
+}
+
 /** A diff under a line that says what happens to which file. */
-export function namedDiff({ path, before, after }: FileEdit): string {
-  return `${after ? (before ? 'change' : 'create') : 'delete'} ${path}\n${unifiedDiff(before, after)}`.trimEnd();
+export function namedDiff(edit: FileEdit): string {
+  return `${verbFor(edit)} ${edit.path}\n${unifiedDiff(edit.before, edit.after)}`.trimEnd();
 }

@@ -2,6 +2,13 @@
 
 export type Reindent = (indent: string) => string;
 
+/** One line's indentation in the old text, and in the file. */
+export interface IndentPair {
+  written: string;
+  real: string;
+}
+
+/** The likeliest first. */
 const TAB_WIDTHS = [4, 2, 8, 3];
 
 export function indentOf(line: string): string {
@@ -12,32 +19,44 @@ export function isBlank(line: string): boolean {
   return !/[^ \t\r\n]/.test(line);
 }
 
+function columnsOf(indent: string, tabWidth: number): number {
+  const tabs = indent.split('\t').length - 1;
+  return indent.length + tabs * (tabWidth - 1);
+}
+
+/** Goes by the matched lines, or by the text near them if none of those is indented. */
+function fileUsesTabs(pairs: readonly IndentPair[], nearby: string): boolean {
+  const indents = pairs.map(({ real }) => real).join('');
+  if (indents) return indents.includes('\t');
+  return /^\t/m.test(nearby) && !/^ {2}/m.test(nearby);
+}
+
 /**
  * The one shift, with spaces for tabs or the reverse, that takes each pair's written indent to its real one.
  * There is none if the pairs disagree, or if one of `newLines` would be pushed past the left margin.
  */
-export function fitIndent(pairs: [string, string][], newLines: string[], nearby: string): Reindent | undefined {
-  const reals = pairs.map(([, real]) => real).join('');
-  const tabs = reals ? reals.includes('\t') : /^\t/m.test(nearby) && !/^ {2}/m.test(nearby);
-  const wanted = newLines.filter((line) => !isBlank(line)).map(indentOf);
-  const fits = TAB_WIDTHS.flatMap((width) => {
-    const columns = (indent: string) => indent.length + (indent.split('\t').length - 1) * (width - 1);
-    const [shift = 0, other] = new Set(pairs.map(([written, real]) => columns(real) - columns(written)));
-    const fitting = other === undefined && wanted.every((indent) => columns(indent) + shift >= 0);
-    return fitting ? [{ width, shift, columns }] : [];
+export function fitIndent(pairs: readonly IndentPair[], newLines: string[], nearby: string): Reindent | undefined {
+  const newIndents = newLines.filter((line) => !isBlank(line)).map(indentOf);
+  const fits = TAB_WIDTHS.flatMap((tabWidth) => {
+    const shifts = new Set(pairs.map(({ written, real }) => columnsOf(real, tabWidth) - columnsOf(written, tabWidth)));
+    const [shift = 0] = shifts;
+    const fitsAll = shifts.size <= 1 && newIndents.every((indent) => columnsOf(indent, tabWidth) + shift >= 0);
+    return fitsAll ? [{ tabWidth, shift }] : [];
   });
-  if (fits.length === 0) return undefined;
+  const [likeliest] = fits;
+  if (!likeliest) return undefined;
+  const usesTabs = fileUsesTabs(pairs, nearby);
   // One line fits any tab width; the side that is indented with spaces shows how wide a level is.
-  const level = levelOf(tabs ? newLines : nearby.split('\n'));
-  const fit = fits.find(({ width }) => width === level) ?? fits.find(({ shift }) => shift === 0) ?? fits[0];
-  const { width, shift, columns } = fit as (typeof fits)[number];
-  const known = new Map(pairs);
+  const level = levelOf(usesTabs ? newLines : nearby.split('\n'));
+  const { tabWidth, shift } =
+    fits.find((fit) => fit.tabWidth === level) ?? fits.find((fit) => fit.shift === 0) ?? likeliest;
+  const known = new Map(pairs.map(({ written, real }) => [written, real]));
   return (indent) => {
-    const total = columns(indent) + shift;
+    const columns = columnsOf(indent, tabWidth) + shift;
     // Spaces after a tab align rather than indent, and stay spaces.
-    const aligning = indent.includes('\t') ? indent.length - indent.lastIndexOf('\t') - 1 : 0;
-    const count = tabs ? Math.max(0, Math.floor((total - aligning) / width)) : 0;
-    return known.get(indent) ?? '\t'.repeat(count) + ' '.repeat(total - count * width);
+    const aligningSpaces = indent.includes('\t') ? indent.length - indent.lastIndexOf('\t') - 1 : 0;
+    const tabs = usesTabs ? Math.max(0, Math.floor((columns - aligningSpaces) / tabWidth)) : 0;
+    return known.get(indent) ?? '\t'.repeat(tabs) + ' '.repeat(columns - tabs * tabWidth);
   };
 }
 
@@ -58,12 +77,15 @@ const DEFINITION = /^(?:@|(?:async|def|class|function|export|func|fn|pub|if __na
  */
 export function isUnderIndented(oldText: string, newLines: string[], missing: number): boolean {
   const [first = '', ...later] = newLines;
-  const index = later.findIndex((line) => !isBlank(line));
-  const next = later[index];
+  const nextIndex = later.findIndex((line) => !isBlank(line));
+  const next = later[nextIndex];
   // Removing a whole line must take its indentation too, or the line below would inherit it.
   if (next === undefined) return isBlank(first) && oldText.endsWith('\n');
   if (indentOf(oldText) !== '') return true;
-  const deeper = indentOf(next).length - indentOf(first).length - missing;
-  if (OPENS_BLOCK.test(first.slice(-200).trimEnd())) return deeper <= 0;
-  return deeper < 0 && !CLOSES_BLOCK.test(next.trimStart()) && !(index > 0 && DEFINITION.test(next.trimStart()));
+  // How far the next line would stand to the right of the first, if it were left as written.
+  const deeperBy = indentOf(next).length - indentOf(first).length - missing;
+  if (OPENS_BLOCK.test(first.slice(-200).trimEnd())) return deeperBy <= 0;
+  const afterBlankLine = nextIndex > 0;
+  const mayStepOut = CLOSES_BLOCK.test(next.trimStart()) || (afterBlankLine && DEFINITION.test(next.trimStart()));
+  return deeperBy < 0 && !mayStepOut;
 }

@@ -2,39 +2,67 @@
 import { fail, ok, type Result } from './core-result.ts';
 import { oneLine, plural } from './core-text.ts';
 
-const COMMENT = /(?:^|\s)(?:\/\/+|#+|\{?\/\*+|<!--|--|;+|%+)(.*)|^((?:[[(<*]|\.{3}|…).*)/;
-const WHICH = '(?:rest|remainder|remaining|existing|previous|original|other|unchanged|same)';
-const WHAT =
-  '(?:code|file|contents?|lines|functions?|methods?|class(?:es)?|implementation|imports|tests|logic|module|script|component|config\\w*|styles|document|sections?)';
-const STAYS = '(?:unchanged|untouched|omitted|the same|as before|as is|as above|here|for brevity)';
-const VERB = '(?:(?:is|are|remains?|stays?|go(?:es)?|left|kept) )*';
-const PHRASE = new RegExp(
-  `^(?:(?:keep|the|all|your) )*(?:${WHICH} (?:\\w+ ){0,4}${WHAT}(?: ${VERB}${STAYS})*` +
-    `|(?:(?:rest|remainder|everything else|${WHAT}) ${VERB}(?!here))${STAYS}(?: ${STAYS})*|same as before)$`,
+const COMMENT_MARKS = [
+  '//+', // C and the like
+  '#+', // shells and scripts
+  '\\{?/\\*+', // a block comment, also in JSX
+  '<!--', // markup
+  '--', // SQL and Lua
+  ';+', // Lisp and INI files
+  '%+', // TeX and Erlang
+];
+/** A comment, or a whole line that starts like an aside: with a bracket, a star or an ellipsis. */
+const COMMENT = new RegExp(`(?:^|\\s)(?:${COMMENT_MARKS.join('|')})(?<comment>.*)|^(?<aside>(?:[[(<*]|\\.{3}|…).*)`);
+const MAX_LINE_CHARS = 200;
+
+const anyOf = (...patterns: string[]): string => `(?:${patterns.join('|')})`;
+const WHICH = anyOf('rest|remainder|remaining', 'existing|previous|original', 'other|unchanged|same');
+const WHAT = anyOf(
+  'code|file|contents?|lines|implementation|logic', // text in general
+  'functions?|methods?|class(?:es)?|imports|tests', // parts of a program
+  'module|script|component|config\\w*|styles|document|sections?', // kinds of file, and their parts
 );
-const ELIDED = /^(?:the )?(?:rest|remainder|existing|unchanged)\b|\b(?:unchanged|omitted|the same)$/;
+const STAYS = anyOf('unchanged|untouched|omitted', 'the same|as before|as is|as above', 'here|for brevity');
+const VERBS = '(?:(?:is|are|remains?|stays?|go(?:es)?|left|kept) )*';
+const PHRASES = [
+  `${WHICH} (?:\\w+ ){0,4}${WHAT}(?: ${VERBS}${STAYS})*`, // "rest of the file", "existing code goes here"
+  `(?:rest|remainder|everything else|${WHAT}) ${VERBS}(?!here)${STAYS}(?: ${STAYS})*`, // "imports stay the same"
+  'same as before',
+];
+const PHRASE = new RegExp(`^(?:(?:keep|the|all|your) )*${anyOf(...PHRASES)}$`);
+const SAYS_LEFT_OUT = new RegExp(`\\b(?:rest|remainder|${STAYS})\\b`);
+/** After an ellipsis, these words are enough. */
+const AFTER_ELLIPSIS = /^(?:the )?(?:rest|remainder|existing|unchanged)\b|\b(?:unchanged|omitted|the same)$/;
+/** Losing this many lines counts even where the new text is no shorter. */
+const MANY_LINES = 10;
 
 function isPlaceholder(line: string): boolean {
-  const comment = line.length <= 200 ? COMMENT.exec(line) : null;
-  if (!comment) return false;
-  const said = comment[1] ?? comment[2] ?? '';
-  const words = (said.toLowerCase().match(/[a-z0-9]+/g) ?? []).join(' ');
-  // In code, `...rest` is a spread; an ellipsis that stands for something has a space after it.
-  if (!PHRASE.test(words)) return /^\W*(?:\.{3}|…)\s/.test(said) && ELIDED.test(words);
+  const groups = line.length <= MAX_LINE_CHARS ? COMMENT.exec(line)?.groups : undefined;
+  if (!groups) return false;
+  const text = groups.comment ?? groups.aside ?? '';
+  const words = (text.toLowerCase().match(/[a-z0-9]+/g) ?? []).join(' ');
   // "Other methods" alone is an ordinary heading.
-  return /\.{3}|…/.test(said) || new RegExp(`\\b(?:rest|remainder|${STAYS})\\b`).test(words);
+  if (PHRASE.test(words)) return /\.{3}|…/.test(text) || SAYS_LEFT_OUT.test(words);
+  // In code, `...rest` is a spread; an ellipsis that stands for something has a space after it.
+  return /^\W*(?:\.{3}|…)\s/.test(text) && AFTER_ELLIPSIS.test(words);
+}
+
+function trimmedNonBlank(lines: readonly string[]): string[] {
+  return lines.map((line) => line.trim()).filter(Boolean);
 }
 
 /** Refuses new text that both gains a placeholder and loses lines. Either alone is an ordinary edit. */
 export function checkComplete(oldLines: string[], newLines: string[]): Result<undefined, 'placeholder'> {
-  const suspects = newLines.map((line) => line.trim()).filter(isPlaceholder);
+  const after = trimmedNonBlank(newLines);
+  const suspects = after.filter(isPlaceholder);
   if (suspects.length === 0) return ok(undefined);
-  const visible = (lines: string[]) => lines.map((line) => line.trim()).filter(Boolean);
-  const [before, after] = [visible(oldLines), visible(newLines)];
-  const [had, has] = [new Set(before), new Set(after)];
-  const placeholder = suspects.find((line) => !had.has(line));
-  const lost = Math.max(before.filter((line) => !has.has(line)).length, before.length - after.length);
-  if (!placeholder || (lost < 10 && before.length <= after.length)) return ok(undefined);
+  const before = trimmedNonBlank(oldLines);
+  const inBefore = new Set(before);
+  const inAfter = new Set(after);
+  const placeholder = suspects.find((line) => !inBefore.has(line));
+  const lost = Math.max(before.filter((line) => !inAfter.has(line)).length, before.length - after.length);
+  const losesLines = lost >= MANY_LINES || after.length < before.length;
+  if (!placeholder || !losesLines) return ok(undefined);
   return fail(
     'placeholder',
     `\`${oneLine(placeholder)}\` would be written as it is, and ${plural(lost, 'line')} would be lost. ` +

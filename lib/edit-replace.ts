@@ -1,7 +1,7 @@
 /** Replaces one piece of a file's text with another, and changes no other byte. */
 import { fail, ok, type Result } from './core-result.ts';
-import { describeMiss, describePlaces, MOST_COUNTED } from './edit-explain.ts';
-import { findMatches, type Match, type Step } from './edit-match.ts';
+import { describeMiss, describePlaces, MAX_COUNTED } from './edit-explain.ts';
+import { findMatches, type Match, type Tolerance } from './edit-match.ts';
 import { checkComplete } from './edit-placeholder.ts';
 import { applySplices, checkWellFormed, lineAt, openSource, type Source, withFinalNewline } from './edit-source.ts';
 import { lineEdit, splicesFor } from './edit-splice.ts';
@@ -9,13 +9,24 @@ import { isBinary, splitLines, toLf } from './edit-text.ts';
 
 export interface Replaced {
   bytes: Buffer;
+  /** How many places were changed. */
   count: number;
   /** The first changed line, 1-based. */
   line: number;
-  how: Step;
+  /** What had to be forgiven for the old text to match. */
+  how: Tolerance;
 }
 
 type Refusal = 'no-match' | 'ambiguous' | 'unchanged' | 'encoding' | 'binary' | 'empty' | 'placeholder';
+
+interface Replacement {
+  oldText: string;
+  newText: string;
+  /** Change every match, where otherwise more than one is refused. */
+  all: boolean;
+  /** The old text starts at the start of a line. */
+  wholeLines: boolean;
+}
 
 const LINE_NUMBER = /^ *\d+\t/;
 
@@ -28,26 +39,23 @@ export function replaceText(file: Buffer, oldText: string, newText: string, all:
   const formed = checkWellFormed(`${oldText}\n${newText}`);
   if (!formed.ok) return formed;
   const source = openSource(file);
-  const replaced = attempt(source, oldText, newText, all, false);
+  const replaced = replaceIn(source, { oldText, newText, all, wholeLines: false });
   if (replaced) return replaced;
+  if (!isNumbered(oldText))
+    return fail('no-match', `old_string was not found. ${describeMiss(source, oldText, newText)}`);
 
-  const numbered = isNumbered(oldText);
-  const [oldBare, newBare] = numbered ? [withoutNumbers(oldText), withoutNumbers(newText)] : [oldText, newText];
-  const retried = numbered && oldBare !== '' ? attempt(source, oldBare, newBare, all, true) : undefined;
-  const hint = numbered ? " Leave out read_file's line numbers: they are not in the file." : '';
-  return retried ?? fail('no-match', `old_string was not found.${hint} ${describeMiss(source, oldBare, newBare)}`);
+  const bare = { oldText: withoutNumbers(oldText), newText: withoutNumbers(newText) };
+  const retried = bare.oldText === '' ? undefined : replaceIn(source, { ...bare, all, wholeLines: true });
+  if (retried) return retried;
+  const hint = "Leave out read_file's line numbers: they are not in the file.";
+  return fail('no-match', `old_string was not found. ${hint} ${describeMiss(source, bare.oldText, bare.newText)}`);
 }
 
 /** Undefined when nothing matches. */
-function attempt(
-  opened: Source,
-  oldText: string,
-  newText: string,
-  all: boolean,
-  wholeLines: boolean,
-): Result<Replaced, Refusal> | undefined {
+function replaceIn(opened: Source, replacement: Replacement): Result<Replaced, Refusal> | undefined {
+  const { oldText, newText, all, wholeLines } = replacement;
   const edit = lineEdit(oldText, newText);
-  const query = { oldText, newLines: edit.newLines, wholeLines, most: all ? undefined : MOST_COUNTED };
+  const query = { oldText, newLines: edit.newLines, wholeLines, maxExact: all ? undefined : MAX_COUNTED };
   let source = opened;
   let matches = findMatches(source, query);
   if (matches.length === 0 && oldText.endsWith('\n') && !source.text.endsWith('\n')) {
@@ -67,9 +75,9 @@ function attempt(
 
   const chosen = withoutOverlaps(matches);
   // Texts that differ only in their line ends ask for exactly that change.
-  const literal = first.how === 'exact' && toLf(oldText) === toLf(newText);
+  const onlyLineEnds = first.how === 'exact' && toLf(oldText) === toLf(newText);
   const splices = chosen.flatMap((match) =>
-    literal ? [{ ...match, text: newText }] : splicesFor(source, match, edit),
+    onlyLineEnds ? [{ ...match, text: newText }] : splicesFor(source, match, edit),
   );
   const changed = splices.find(({ start, end, text }) => source.text.slice(start, end) !== text);
   if (!changed) return fail('unchanged', `line ${lineAt(source, first.start)} already reads as new_string does.`);

@@ -1,54 +1,91 @@
 /** A file opened for editing: the text the model saw, and a way back to bytes that changes only what was spliced. */
 import { isUtf8 } from 'node:buffer';
 import { fail, ok, type Result } from './core-result.ts';
-import { encodingOf } from './edit-text.ts';
+import { type Encoding, encodingOf } from './edit-text.ts';
 
 export interface Source {
   text: string;
   /** `unknown` is a file that is not valid UTF-8. Its text has U+FFFD for the bytes that do not decode. */
-  encoding: ReturnType<typeof encodingOf> | 'unknown';
+  encoding: Encoding | 'unknown';
   bom: Buffer;
+  /** The bytes that `text` was decoded from. */
   body: Buffer;
-  /** The odd last byte of a UTF-16 file. */
-  rest: Buffer;
+  /** The last byte of a UTF-16 file of odd length. */
+  oddByte: Buffer;
   /** Where each line of `text` starts. */
   starts: number[];
-  /** The line end that `withFinalNewline` lent to `text`. */
-  lent: string;
+  /** The line end that `withFinalNewline` added to `text`, and that the file does not have. */
+  addedLineEnd: string;
+  /** Made by the first loose search, and kept because a patch looks for each of its hunks in the same source. */
+  looseText?: LooseText | undefined;
 }
 
-/** Offsets are into a source's text. */
+/** A source's text without the differences that a loose match forgives. */
+export interface LooseText {
+  text: string;
+  /** Where an offset into this text lies in the source's. */
+  sourceOffset(offset: number): number;
+}
+
+/** Replaces the source's text from `start` up to `end` with `text`. */
 export interface Splice {
   start: number;
   end: number;
   text: string;
 }
 
+function bomLength(file: Buffer, encoding: Encoding): number {
+  if (encoding !== 'utf-8') return 2;
+  return file[0] === 0xef && file[1] === 0xbb && file[2] === 0xbf ? 3 : 0;
+}
+
+/** Unlike `TextDecoder`, this keeps a lone surrogate in UTF-16, so that it is written back as it was. */
+function decode(body: Buffer, encoding: Encoding): string {
+  if (encoding === 'utf-8') return body.toString('utf8');
+  const littleEndian = encoding === 'utf-16be' ? Buffer.from(body).swap16() : body;
+  return littleEndian.toString('utf16le');
+}
+
+function encode(text: string, encoding: Source['encoding']): Buffer {
+  if (encoding === 'unknown') return Buffer.from(text, 'latin1');
+  if (encoding === 'utf-8') return Buffer.from(text, 'utf8');
+  const littleEndian = Buffer.from(text, 'utf16le');
+  return encoding === 'utf-16be' ? littleEndian.swap16() : littleEndian;
+}
+
 export function openSource(file: Buffer): Source {
-  const label = encodingOf(file);
-  const wide = label !== 'utf-8';
-  const start = wide ? 2 : file[0] === 0xef && file[1] === 0xbb && file[2] === 0xbf ? 3 : 0;
-  const end = file.length - (wide ? file.length % 2 : 0);
+  const encoding = encodingOf(file);
+  const isUtf16 = encoding !== 'utf-8';
+  const start = bomLength(file, encoding);
+  const end = file.length - (isUtf16 ? file.length % 2 : 0);
   const body = file.subarray(start, end);
-  const text = (label === 'utf-16be' ? Buffer.from(body).swap16() : body).toString(wide ? 'utf16le' : 'utf8');
+  const text = decode(body, encoding);
   const starts = [0];
   for (let at = text.indexOf('\n'); at >= 0; at = text.indexOf('\n', at + 1)) starts.push(at + 1);
-  const encoding = wide || isUtf8(body) ? label : 'unknown';
-  return { text, encoding, bom: file.subarray(0, start), body, rest: file.subarray(end), starts, lent: '' };
+  return {
+    text,
+    encoding: isUtf16 || isUtf8(body) ? encoding : 'unknown',
+    bom: file.subarray(0, start),
+    body,
+    oddByte: file.subarray(end),
+    starts,
+    addedLineEnd: '',
+  };
 }
 
 /** Lets the last line match like any other. The result of splicing still ends without a line end. */
 export function withFinalNewline(source: Source): Source {
   if (source.text === '' || source.text.endsWith('\n')) return source;
-  const lent = source.text.endsWith('\r') ? '\r\n' : lineEndAt(source, source.text.length);
-  const text = source.text + lent;
-  return { ...source, text, starts: [...source.starts, text.length], lent };
+  const addedLineEnd = source.text.endsWith('\r') ? '\r\n' : lineEndAt(source, source.text.length);
+  const text = source.text + addedLineEnd;
+  return { ...source, text, starts: [...source.starts, text.length], addedLineEnd, looseText: undefined };
 }
 
 /** The index of the last of the ascending `values` that is at most `limit`, or -1. */
 export function lastAtMost(values: readonly number[], limit: number): number {
   let low = 0;
-  for (let high = values.length; low < high; ) {
+  let high = values.length;
+  while (low < high) {
     const middle = (low + high) >>> 1;
     if ((values[middle] as number) <= limit) low = middle + 1;
     else high = middle;
@@ -67,6 +104,7 @@ export function lineEndAt(source: Source, offset: number): string {
   return source.text[next - 2] === '\r' ? '\r\n' : '\n';
 }
 
+/** Refuses text that holds a lone surrogate. */
 export function checkWellFormed(text: string): Result<string, 'encoding'> {
   const half = /\p{Surrogate}/u.exec(text)?.[0];
   if (!half) return ok(text);
@@ -76,38 +114,54 @@ export function checkWellFormed(text: string): Result<string, 'encoding'> {
 
 /** `splices` ascend and do not overlap. */
 export function applySplices(source: Source, splices: readonly Splice[]): Result<Buffer, 'encoding'> {
-  const unknown = source.encoding === 'unknown';
-  const kept = unknown ? source.body.toString('latin1') + source.lent : source.text;
-  const place = unknown ? byteOffsets(source) : (offset: number) => offset;
+  // In an unknown encoding the bytes are spliced, one character for each, so that those which do not decode survive.
+  const byBytes = source.encoding === 'unknown';
+  const original = byBytes ? source.body.toString('latin1') + source.addedLineEnd : source.text;
+  const offsetOf = byBytes ? byteOffsets(source) : (offset: number) => offset;
   const pieces: string[] = [];
-  let at = 0;
+  let copiedTo = 0;
   for (const { start, end, text } of splices) {
-    const foreign = unknown && /\P{ASCII}/u.exec(text)?.[0];
-    if (foreign) {
+    const nonAscii = byBytes && /\P{ASCII}/u.exec(text)?.[0];
+    if (nonAscii) {
       const why = 'the file is not valid UTF-8, so its encoding is unknown and only ASCII can be added';
-      return fail('encoding', `\`${foreign}\` cannot be written: ${why}. Use an escape, or convert the file first.`);
+      return fail('encoding', `\`${nonAscii}\` cannot be written: ${why}. Use an escape, or convert the file first.`);
     }
-    pieces.push(kept.slice(at, place(start)), text);
-    at = place(end);
+    pieces.push(original.slice(copiedTo, offsetOf(start)), text);
+    copiedTo = offsetOf(end);
   }
-  let text = pieces.join('') + kept.slice(at);
-  if (source.lent && text.endsWith('\n')) text = text.slice(0, text.endsWith('\r\n') ? -2 : -1);
-  const body = Buffer.from(text, unknown ? 'latin1' : source.encoding === 'utf-8' ? 'utf8' : 'utf16le');
-  return ok(Buffer.concat([source.bom, source.encoding === 'utf-16be' ? body.swap16() : body, source.rest]));
+  let text = pieces.join('') + original.slice(copiedTo);
+  if (source.addedLineEnd && text.endsWith('\n')) text = text.slice(0, text.endsWith('\r\n') ? -2 : -1);
+  return ok(Buffer.concat([source.bom, encode(text, source.encoding), source.oddByte]));
 }
 
-/** Maps ascending offsets in the text to offsets in the bytes, where one U+FFFD stands for one to three of them. */
+/** The UTF-8 bytes of one UTF-16 unit. Each half of a surrogate pair counts for two of the pair's four. */
+function utf8Length(code: number): number {
+  if (code < 0x80) return 1;
+  const isSurrogate = code >= 0xd800 && code <= 0xdfff;
+  return code < 0x800 || isSurrogate ? 2 : 3;
+}
+
+/** How many of the bytes at `start`, from one to three, were decoded as one U+FFFD. */
+function undecodedLength(body: Buffer, start: number): number {
+  let length = 1;
+  while (length < 3) {
+    const isContinuation = ((body[start + length] ?? 0) & 0xc0) === 0x80;
+    if (!isContinuation || body.toString('utf8', start, start + length + 1) !== '\ufffd') break;
+    length++;
+  }
+  return length;
+}
+
+/** Gives a function from offsets in the text to offsets in the bytes. It must be called with ascending offsets. */
 function byteOffsets({ text, body }: Source): (offset: number) => number {
-  let at = 0;
-  let byte = 0;
-  const continues = (size: number) =>
-    ((body[byte + size] ?? 0) & 0xc0) === 0x80 && body.toString('utf8', byte, byte + size + 1) === '\ufffd';
+  let textOffset = 0;
+  let byteOffset = 0;
   return (offset) => {
-    for (; at < offset; at++) {
-      const code = text.charCodeAt(at);
-      if (code === 0xfffd) byte += continues(1) ? (continues(2) ? 3 : 2) : 1;
-      else byte += code < 0x80 ? 1 : code < 0x800 || (code & 0xf800) === 0xd800 ? 2 : 3;
+    while (textOffset < offset) {
+      const code = text.charCodeAt(textOffset);
+      byteOffset += code === 0xfffd ? undecodedLength(body, byteOffset) : utf8Length(code);
+      textOffset++;
     }
-    return byte;
+    return byteOffset;
   };
 }

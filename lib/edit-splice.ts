@@ -8,6 +8,7 @@ import { splitLines, toLf } from './edit-text.ts';
 export interface LineEdit {
   oldLines: string[];
   newLines: string[];
+  /** Where the two lists of lines differ. */
   changes: Change[];
 }
 
@@ -23,50 +24,73 @@ export function lineEdit(oldText: string, newText: string): LineEdit {
 }
 
 export function splicesFor(source: Source, match: Match, { oldLines, newLines, changes }: LineEdit): Splice[] {
-  const found = splitLines(source.text.slice(match.start, match.end));
-  const midLine = match.start > 0 && source.text[match.start - 1] !== '\n';
-  let start = match.start;
-  let line = 0;
+  const matchedLines = splitLines(source.text.slice(match.start, match.end));
+  const lineStarts = startsOf(matchedLines, match.start);
+  const startsMidLine = match.start > 0 && source.text[match.start - 1] !== '\n';
   return changes.flatMap(({ from, to, newFrom, newTo }) => {
-    for (; line < from; line++) start += found[line]?.length ?? 0;
-    const real = found.slice(from, to);
-    const written = oldLines.slice(from, to);
-    const typed = newLines.slice(newFrom, newTo);
-    const localEnd = lineEndAt(source, start);
-    const wanted = typed.map(partsOf).map(({ indent, body, end }, index) => {
-      const reindent = body === '' || (midLine && newFrom + index === 0) ? undefined : match.reindent;
-      return { indent: reindent?.(indent) ?? indent, body, end: end.replace('\n', endOf(real[index]) ?? localEnd) };
+    const start = lineStarts[from] ?? match.end;
+    const realLines = matchedLines.slice(from, to);
+    const writtenOld = oldLines.slice(from, to);
+    const writtenNew = newLines.slice(newFrom, newTo);
+    const localLineEnd = lineEndAt(source, start);
+    // The new lines, with the file's own indentation and line ends.
+    const wanted = writtenNew.map(partsOf).map(({ indent, body, end }, index) => {
+      const keepsIndent = body === '' || (startsMidLine && newFrom + index === 0);
+      return {
+        indent: match.reindent && !keepsIndent ? match.reindent(indent) : indent,
+        body,
+        end: end.replace('\n', lineEndOf(realLines[index]) ?? localLineEnd),
+      };
     });
-    const before = real.join('');
+    const realText = realLines.join('');
     const text = wanted.map(({ indent, body, end }) => indent + body + end).join('');
-    const faithful = source.encoding !== 'unknown' && toLf(before) === written.join('');
-    if (faithful || before.length + text.length > MAX_WORDWISE) return [{ start, end: start + before.length, text }];
-    const keys = (lines: string[]) => wordsOf(lines.map(partsOf).map(tagEdges));
-    return wordwise(start, wordsOf(real.map(realParts)), wordsOf(wanted), align(keys(written), keys(typed)));
+    const copiedExactly = source.encoding !== 'unknown' && toLf(realText) === writtenOld.join('');
+    if (copiedExactly || realText.length + text.length > MAX_WORDWISE)
+      return [{ start, end: start + realText.length, text }];
+    // The file differs from the old text in ways that the model did not see, so only the words that it changed change.
+    const wordChanges = align(comparableWords(writtenOld), comparableWords(writtenNew));
+    return wordSplices(start, wordsOf(realLines.map(realParts)), wordsOf(wanted), wordChanges);
   });
 }
 
-function endOf(line = ''): string | undefined {
-  return line.endsWith('\r\n') ? '\r\n' : line.endsWith('\n') ? '\n' : undefined;
+/** Where each piece starts, if the first does at `offset`, and then where the last ends. */
+function startsOf(pieces: readonly string[], offset: number): number[] {
+  const starts = [offset];
+  let end = offset;
+  for (const piece of pieces) {
+    end += piece.length;
+    starts.push(end);
+  }
+  return starts;
 }
 
+function lineEndOf(line = ''): string | undefined {
+  if (line.endsWith('\r\n')) return '\r\n';
+  return line.endsWith('\n') ? '\n' : undefined;
+}
+
+/** Like `partsOf`, for a line that may end in CRLF. */
 function realParts(line: string): LineParts {
   const parts = partsOf(toLf(line));
   return { ...parts, end: line.slice(parts.indent.length + parts.body.length) };
 }
 
-/** Keeps the edges of a line from pairing with the space inside one. */
-function tagEdges({ indent, body, end }: LineParts): LineParts {
-  return { indent: `<indent>${indent}`, body, end: `<end>${end}` };
+/** The edges of each line are tagged, which keeps them from pairing with the space inside a line. */
+function comparableWords(lines: readonly string[]): string[] {
+  const tagged = lines
+    .map(partsOf)
+    .map(({ indent, body, end }) => ({ indent: `<indent>${indent}`, body, end: `<end>${end}` }));
+  return wordsOf(tagged);
 }
 
-function wordwise(offset: number, real: string[], wanted: string[], changes: Change[]): Splice[] {
-  let start = offset;
-  let word = 0;
-  return changes.map(({ from, to, newFrom, newTo }) => {
-    for (; word < from; word++) start += real[word]?.length ?? 0;
-    return { start, end: start + real.slice(from, to).join('').length, text: wanted.slice(newFrom, newTo).join('') };
-  });
+function wordSplices(offset: number, realWords: string[], wantedWords: string[], changes: Change[]): Splice[] {
+  const starts = startsOf(realWords, offset);
+  const startOf = (word: number): number => starts[Math.min(word, realWords.length)] as number;
+  return changes.map(({ from, to, newFrom, newTo }) => ({
+    start: startOf(from),
+    end: startOf(to),
+    text: wantedWords.slice(newFrom, newTo).join(''),
+  }));
 }
 
 /** Lines that match have words that correspond one to one. */

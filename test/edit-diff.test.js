@@ -54,14 +54,16 @@ test('git counts the same lines and applies the diff', needs('git --version'), (
 
 test('past the search limit the diff is coarser but still true', () => {
   const lines = (step) => Array.from({ length: 6000 }, (_, n) => `${(n * step) % 6007}\n`).join('');
-  const [before, after] = [lines(1), lines(1234)];
+  const before = lines(1);
+  const after = lines(1234);
   const diff = unifiedDiff(bytes(before), bytes(after), 6000).replace(/^@@.*\n/, '');
   const without = (mark) => diff.replace(/^(.)(.*\n)/gm, (_, first, rest) => (first === mark ? '' : rest));
   assert.deepEqual([without('+'), without('-')], [before, after]);
 });
 
 test('past the line limit only the extent is given', () => {
-  const [before, after] = [bytes('a\n'.repeat(1_100_000)), bytes('b\n'.repeat(1_000_000))];
+  const before = bytes('a\n'.repeat(1_100_000));
+  const after = bytes('b\n'.repeat(1_000_000));
   assert.deepEqual(countChanges(before, after), { added: 1_000_000, removed: 1_100_000 });
   assert.equal(unifiedDiff(before, after), '@@ -1,1100000 +1,1000000 @@\n');
 });

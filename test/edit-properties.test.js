@@ -89,7 +89,8 @@ test('the diff of two files, sent as a patch, turns one into the other', () => {
       'top',
       ...all.flatMap((fate, n) => (fate === absent ? [] : `é${n}${fate === 'change' ? mark : ''}`)),
     ];
-    const [before, after] = [side('add', ''), side('drop', '!')].map((lines) => `${lines.join('\n')}\n`);
+    const before = `${side('add', '').join('\n')}\n`;
+    const after = `${side('drop', '!').join('\n')}\n`;
     fc.pre(before !== after);
     const diff = unifiedDiff(Buffer.from(before), Buffer.from(after), 1);
     const [{ hunks }] = parsePatch(`*** Begin Patch\n*** Update File: f\n${diff}*** End Patch`).value;
