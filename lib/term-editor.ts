@@ -5,138 +5,185 @@ import { cellsWidth, graphemeAfter, graphemeBefore, graphemes, rowStarts, TAB } 
 
 export interface Editor {
   text: string;
+  /** An offset into `text`. */
   cursor: number;
   /** What Ctrl-Y puts back. */
-  killed: string;
+  lastCut: string;
   /** The state before the last paste or cut. */
   undo?: { text: string; cursor: number } | undefined;
 }
 
-export const EMPTY: Editor = { text: '', cursor: 0, killed: '' };
-/** Only this much on each side of the cursor is ever looked at, so a key costs the same after any paste. */
-const REACH = 2048;
+export const EMPTY: Editor = { text: '', cursor: 0, lastCut: '' };
+/** Only this many characters on each side of the cursor are ever looked at, so a key costs the same after any paste. */
+const NEAR_CHARS = 2048;
+const WORD_CHAR = /^[\p{L}\p{N}_]/u;
+const NOT_SPACE = /^\S/;
 
+/** Gives the offset that a movement leads to. */
 type Motion = (editor: Editor) => number;
+/** `typed` is the text of the key, if it has any. */
+type Action = (editor: Editor, typed: string) => Editor;
 
-const back = (word: RegExp) => (editor: Editor) => {
-  const { text, cursor } = editor;
-  const cells = graphemes(text.slice(Math.max(0, cursor - REACH), cursor));
-  const end = cells.findLastIndex((cell) => word.test(cell));
-  return cursor - cells.slice(cells.findLastIndex((cell, at) => at < end && !word.test(cell)) + 1).join('').length;
-};
-const WORD = /^[\p{L}\p{N}_]/u;
-const wordLeft = back(WORD);
+/** The start of the nearest run of `wordChar` before the cursor. */
+function startOfWord({ text, cursor }: Editor, wordChar: RegExp): number {
+  const cells = graphemes(text.slice(Math.max(0, cursor - NEAR_CHARS), cursor));
+  const last = cells.findLastIndex((cell) => wordChar.test(cell));
+  const first = cells.findLastIndex((cell, index) => index < last && !wordChar.test(cell)) + 1;
+  return cursor - cells.slice(first).join('').length;
+}
+
+const wordLeft: Motion = (editor) => startOfWord(editor, WORD_CHAR);
 const wordRight: Motion = ({ text, cursor }) => {
-  const cells = graphemes(text.slice(cursor, cursor + REACH));
-  const start = cells.findIndex((cell) => WORD.test(cell));
-  const end = start < 0 ? -1 : cells.findIndex((cell, at) => at > start && !WORD.test(cell));
-  return cursor + cells.slice(0, end < 0 ? undefined : end).join('').length;
+  const cells = graphemes(text.slice(cursor, cursor + NEAR_CHARS));
+  const first = cells.findIndex((cell) => WORD_CHAR.test(cell));
+  const after = first < 0 ? -1 : cells.findIndex((cell, index) => index > first && !WORD_CHAR.test(cell));
+  const passed = after < 0 ? cells : cells.slice(0, after);
+  return cursor + passed.join('').length;
 };
 const left: Motion = ({ text, cursor }) => cursor - graphemeBefore(text, cursor).length;
 const right: Motion = ({ text, cursor }) => cursor + graphemeAfter(text, cursor).length;
-const home: Motion = ({ text, cursor }) => (cursor > 0 ? text.lastIndexOf('\n', cursor - 1) + 1 : 0);
-const end: Motion = ({ text, cursor }) => (text.indexOf('\n', cursor) + 1 || text.length + 1) - 1;
-
-/** Replaces what lies between the cursor and `to`. */
-export function splice(editor: Editor, to: number, put = ''): Editor {
-  const [from, until] = [Math.min(editor.cursor, to), Math.max(editor.cursor, to)];
-  return { ...editor, text: editor.text.slice(0, from) + put + editor.text.slice(until), cursor: from + put.length };
-}
-
-const undoable = ({ text, cursor }: Editor, next: Editor): Editor => ({ ...next, undo: { text, cursor } });
-
-export const withText = (editor: Editor, text: string): Editor =>
-  undoable(editor, { ...editor, text, cursor: text.length });
-
-type Action = (editor: Editor, text: string) => Editor;
-
-const insert: Action = (editor, text) => splice(editor, editor.cursor, text);
-const move = (to: Motion) => (editor: Editor) => ({ ...editor, cursor: to(editor) });
-const cut = (to: Motion) => (editor: Editor) => {
-  const killed = editor.text.substring(editor.cursor, to(editor));
-  return killed ? undoable(editor, { ...splice(editor, to(editor)), killed }) : editor;
+const lineStart: Motion = ({ text, cursor }) => (cursor > 0 ? text.lastIndexOf('\n', cursor - 1) + 1 : 0);
+const lineEnd: Motion = ({ text, cursor }) => {
+  const lineBreak = text.indexOf('\n', cursor);
+  return lineBreak < 0 ? text.length : lineBreak;
 };
 
-function transpose(editor: Editor): Editor {
-  const at = editor.cursor === end(editor) ? left(editor) : editor.cursor;
-  const [before, after] = [graphemeBefore(editor.text, at), graphemeAfter(editor.text, at)];
-  return before ? splice({ ...editor, cursor: at - before.length }, at + after.length, after + before) : editor;
+/** Replaces what lies between the cursor and `to`, which may be on either side of it. */
+export function splice(editor: Editor, to: number, replacement = ''): Editor {
+  const start = Math.min(editor.cursor, to);
+  const end = Math.max(editor.cursor, to);
+  const text = editor.text.slice(0, start) + replacement + editor.text.slice(end);
+  return { ...editor, text, cursor: start + replacement.length };
 }
 
-const ACTIONS: [string, Action][] = [
-  ['text', insert],
-  ['paste', (editor, text) => undoable(editor, insert(editor, text))],
-  ['shift-enter alt-enter ctrl-enter ctrl-j', (editor) => insert(editor, '\n')],
-  ['left ctrl-b', move(left)],
-  ['right ctrl-f', move(right)],
-  ['ctrl-left alt-left alt-b', move(wordLeft)],
-  ['ctrl-right alt-right alt-f', move(wordRight)],
-  ['home ctrl-a', move(home)],
-  ['end ctrl-e', move(end)],
-  ['ctrl-home alt-<', move(() => 0)],
-  ['ctrl-end alt->', move(({ text }) => text.length)],
-  ['backspace shift-backspace ctrl-h', (editor) => splice(editor, left(editor))],
-  ['delete ctrl-d', (editor) => splice(editor, right(editor))],
-  ['ctrl-w', cut(back(/^\S/))],
-  ['alt-backspace ctrl-backspace', cut(wordLeft)],
-  ['alt-d ctrl-delete', cut(wordRight)],
-  ['ctrl-u', cut((editor) => Math.min(home(editor), left(editor)))],
-  ['ctrl-k', cut((editor) => Math.max(end(editor), right(editor)))],
-  ['ctrl-y', (editor) => undoable(editor, insert(editor, editor.killed))],
-  ['ctrl-t', transpose],
-  ['ctrl-_ ctrl-/ ctrl-shift-- ctrl-shift-_', (editor) => undoable(editor, { ...editor, ...editor.undo })],
+function undoable(before: Editor, after: Editor): Editor {
+  return { ...after, undo: { text: before.text, cursor: before.cursor } };
+}
+
+export function withText(editor: Editor, text: string): Editor {
+  return undoable(editor, { ...editor, text, cursor: text.length });
+}
+
+function insert(editor: Editor, text: string): Editor {
+  return splice(editor, editor.cursor, text);
+}
+
+function moveTo(motion: Motion): Action {
+  return (editor) => ({ ...editor, cursor: motion(editor) });
+}
+
+function cutTo(motion: Motion): Action {
+  return (editor) => {
+    const to = motion(editor);
+    const lastCut = editor.text.substring(editor.cursor, to);
+    return lastCut ? undoable(editor, { ...splice(editor, to), lastCut }) : editor;
+  };
+}
+
+/** Swaps the characters around the cursor, or the last two at the end of a line. */
+function transpose(editor: Editor): Editor {
+  const between = editor.cursor === lineEnd(editor) ? left(editor) : editor.cursor;
+  const before = graphemeBefore(editor.text, between);
+  const after = graphemeAfter(editor.text, between);
+  if (!before) return editor;
+  return splice({ ...editor, cursor: between - before.length }, between + after.length, after + before);
+}
+
+const BINDINGS: { keys: string[]; action: Action }[] = [
+  { keys: ['text'], action: insert },
+  { keys: ['paste'], action: (editor, text) => undoable(editor, insert(editor, text)) },
+  { keys: ['shift-enter', 'alt-enter', 'ctrl-enter', 'ctrl-j'], action: (editor) => insert(editor, '\n') },
+  { keys: ['left', 'ctrl-b'], action: moveTo(left) },
+  { keys: ['right', 'ctrl-f'], action: moveTo(right) },
+  { keys: ['ctrl-left', 'alt-left', 'alt-b'], action: moveTo(wordLeft) },
+  { keys: ['ctrl-right', 'alt-right', 'alt-f'], action: moveTo(wordRight) },
+  { keys: ['home', 'ctrl-a'], action: moveTo(lineStart) },
+  { keys: ['end', 'ctrl-e'], action: moveTo(lineEnd) },
+  { keys: ['ctrl-home', 'alt-<'], action: moveTo(() => 0) },
+  { keys: ['ctrl-end', 'alt->'], action: moveTo(({ text }) => text.length) },
+  { keys: ['backspace', 'shift-backspace', 'ctrl-h'], action: (editor) => splice(editor, left(editor)) },
+  { keys: ['delete', 'ctrl-d'], action: (editor) => splice(editor, right(editor)) },
+  { keys: ['ctrl-w'], action: cutTo((editor) => startOfWord(editor, NOT_SPACE)) },
+  { keys: ['alt-backspace', 'ctrl-backspace'], action: cutTo(wordLeft) },
+  { keys: ['alt-d', 'ctrl-delete'], action: cutTo(wordRight) },
+  // At the edge of a line, these two cut the line break.
+  { keys: ['ctrl-u'], action: cutTo((editor) => Math.min(lineStart(editor), left(editor))) },
+  { keys: ['ctrl-k'], action: cutTo((editor) => Math.max(lineEnd(editor), right(editor))) },
+  { keys: ['ctrl-y'], action: (editor) => undoable(editor, insert(editor, editor.lastCut)) },
+  { keys: ['ctrl-t'], action: transpose },
+  {
+    keys: ['ctrl-_', 'ctrl-/', 'ctrl-shift--', 'ctrl-shift-_'],
+    action: (editor) => undoable(editor, { ...editor, ...editor.undo }),
+  },
 ];
-const BY_KEY = new Map(ACTIONS.flatMap(([names, action]) => names.split(' ').map((name) => [name, action] as const)));
 
 /** A key that means nothing here gives back the same object. */
-export const edit = (editor: Editor, { name, text }: Key): Editor => BY_KEY.get(name)?.(editor, text) ?? editor;
+export function edit(editor: Editor, key: Key): Editor {
+  const binding = BINDINGS.find(({ keys }) => keys.includes(key.name));
+  return binding ? binding.action(editor, key.text) : editor;
+}
 
 interface Row {
+  /** The offset of its first cell in the text. */
   start: number;
   cells: string[];
 }
 
-const shown = (cells: readonly string[]): string[] => cells.map((cell) => (cell === '\t' ? TAB : printable(cell)));
+function displayed(cells: readonly string[]): string[] {
+  return cells.map((cell) => (cell === '\t' ? TAB : printable(cell)));
+}
 
-/** The rows near the cursor. The reach moves in whole steps, so that a very long line wraps the same from key to key. */
-function rowsNear({ text, cursor }: Editor, width: number): { rows: Row[]; y: number; x: number } {
-  let start = Math.max(0, Math.floor(cursor / REACH) - 1) * REACH;
-  if (start > 0 && (text.codePointAt(start - 1) ?? 0) > 0xffff) start--;
+function endOf({ start, cells }: Row): number {
+  return start + cells.join('').length;
+}
+
+/** The rows near the cursor, with the cursor's column and its row among them. */
+function rowsNear({ text, cursor }: Editor, width: number): { rows: Row[]; x: number; y: number } {
+  // The start moves in multiples of NEAR_CHARS, so that a very long line wraps the same from key to key.
+  let start = Math.max(0, Math.floor(cursor / NEAR_CHARS) - 1) * NEAR_CHARS;
+  const splitsSurrogatePair = start > 0 && (text.codePointAt(start - 1) ?? 0) > 0xffff;
+  if (splitsSurrogatePair) start--;
   const rows: Row[] = [];
-  for (const line of text.slice(start, cursor + REACH).split('\n')) {
-    const all = graphemes(line);
-    const starts = rowStarts(shown(all), width, true);
+  for (const line of text.slice(start, cursor + NEAR_CHARS).split('\n')) {
+    const cells = graphemes(line);
+    const starts = rowStarts(displayed(cells), width, 'word');
     for (const [index, from] of starts.entries()) {
-      const cells = all.slice(from, starts[index + 1]);
-      rows.push({ start, cells });
-      start += cells.join('').length;
+      const row = { start, cells: cells.slice(from, starts[index + 1]) };
+      rows.push(row);
+      start = endOf(row);
     }
-    start++;
+    start += '\n'.length;
   }
   const y = rows.findLastIndex((row) => row.start <= cursor);
-  return { rows, y, x: cellsWidth(shown(graphemes(text.slice(rows[y]?.start, cursor)))) };
+  const x = cellsWidth(displayed(graphemes(text.slice(rows[y]?.start, cursor))));
+  return { rows, x, y };
 }
 
-/** One row up or down, as the text is wrapped; `undefined` where there is none. */
-export function moveRow(editor: Editor, step: number, width: number): Editor | undefined {
-  const { rows, y, x } = rowsNear(editor, width);
-  const row = rows[y + step];
+/** One row up (-1) or down (1), as the text is wrapped; `undefined` where there is none. */
+export function moveRow(editor: Editor, direction: number, width: number): Editor | undefined {
+  const { rows, x, y } = rowsNear(editor, width);
+  const row = rows[y + direction];
   if (!row) return undefined;
   const cells = [...row.cells];
-  // The end of a wrapped row is the start of the next.
-  if (rows[y + step + 1]?.start === row.start + cells.join('').length) cells.pop();
-  while (cellsWidth(shown(cells)) > x) cells.pop();
-  return { ...editor, cursor: row.start + cells.join('').length };
+  // The end of a wrapped row is the start of the next, so the cursor must stop one cell short of it.
+  if (rows[y + direction + 1]?.start === endOf(row)) cells.pop();
+  while (cellsWidth(displayed(cells)) > x) cells.pop();
+  return { ...editor, cursor: endOf({ start: row.start, cells }) };
 }
 
-/** At most `height` rows that hold the cursor, and whether there are more above and below. */
-export function layOut(
-  editor: Editor,
-  width: number,
-  height: number,
-): { rows: string[]; x: number; y: number; above: boolean; below: boolean } {
+export interface Layout {
+  rows: string[];
+  /** The cursor's column, and its index in `rows`. */
+  x: number;
+  y: number;
+  moreAbove: boolean;
+  moreBelow: boolean;
+}
+
+/** At most `height` rows around the cursor. */
+export function layOut(editor: Editor, width: number, height: number): Layout {
   const { rows, x, y } = rowsNear(editor, width);
   const top = Math.max(0, Math.min(y - Math.floor(height / 2), rows.length - height));
-  const visible = rows.slice(top, top + height).map(({ cells }) => shown(cells).join(''));
-  return { rows: visible, x, y: y - top, above: top > 0, below: top + height < rows.length };
+  const visible = rows.slice(top, top + height).map(({ cells }) => displayed(cells).join(''));
+  return { rows: visible, x, y: y - top, moreAbove: top > 0, moreBelow: top + height < rows.length };
 }

@@ -15,9 +15,10 @@ export interface History {
 const MAX_FILE_BYTES = 1_000_000;
 const MAX_ENTRY_CHARS = 50_000;
 
+/** Without a `file`, the history lasts for this session only. */
 export function openHistory(file: string | undefined, env: Env, warn: (text: string) => void): History {
   let stored: string[] | undefined;
-  const own: string[] = [];
+  const added: string[] = [];
   const secrets = Object.entries(env).flatMap(([name, value]) =>
     value && isSecretVariable(name, value) ? [value] : [],
   );
@@ -34,21 +35,25 @@ export function openHistory(file: string | undefined, env: Env, warn: (text: str
 
   function store(path: string, text: string): void {
     mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+    const size = statSync(path, { throwIfNoEntry: false })?.size ?? 0;
     // A full file is set aside whole. Rewriting it could lose what another session is appending.
-    if ((statSync(path, { throwIfNoEntry: false })?.size ?? 0) > MAX_FILE_BYTES) renameSync(path, `${path}.1`);
+    if (size > MAX_FILE_BYTES) renameSync(path, `${path}.1`);
     appendRecord(path, { v: 1, text: redact(text, secrets) });
   }
 
   return {
     entries() {
       stored ??= file ? [...read(`${file}.1`), ...read(file)] : [];
-      return [...new Set([...stored, ...own].reverse())].reverse();
+      // A repeated message keeps its latest place.
+      const newestFirst = new Set([...stored, ...added].reverse());
+      return [...newestFirst].reverse();
     },
     add(text) {
-      const repeated = own.at(-1) === text;
-      own.push(text);
+      const repeated = added.at(-1) === text;
+      added.push(text);
+      if (!file || !writable || repeated || text.length > MAX_ENTRY_CHARS) return;
       try {
-        if (file && writable && !repeated && text.length <= MAX_ENTRY_CHARS) store(file, text);
+        store(file, text);
       } catch (error) {
         writable = false;
         warn(`The history in ${file} ${ioFailure('saved', error).message}.`);

@@ -6,10 +6,14 @@ import { holder, printable } from './term-output.ts';
 
 const MAX_TASK_BYTES = 2_000_000;
 
+function endInputOnAbort(signal: AbortSignal): void {
+  signal.addEventListener('abort', () => process.stdin.push(null));
+}
+
 export async function readTask(signal: AbortSignal): Promise<Result<string, 'usage'>> {
   const chunks: Buffer[] = [];
   let size = 0;
-  signal.addEventListener('abort', () => process.stdin.push(null));
+  endInputOnAbort(signal);
   for await (const chunk of process.stdin as AsyncIterable<Buffer>) {
     size += chunk.length;
     if (size > MAX_TASK_BYTES)
@@ -20,42 +24,56 @@ export async function readTask(signal: AbortSignal): Promise<Result<string, 'usa
     chunks.push(chunk);
   }
   const task = new TextDecoder().decode(Buffer.concat(chunks));
-  return task.includes('\0')
-    ? fail('usage', 'The task on stdin is not UTF-8 text.')
-    : ok(task.replaceAll('\r\n', '\n'));
+  if (task.includes('\0')) return fail('usage', 'The task on stdin is not UTF-8 text.');
+  return ok(task.replaceAll('\r\n', '\n'));
 }
 
 /** Hands over each line until the input ends. Only a line feed ends one, since JSON may hold other separators. */
 export async function inputLines(signal: AbortSignal, take: (line: string) => void): Promise<void> {
-  let rest = '';
-  signal.addEventListener('abort', () => process.stdin.push(null));
+  let unfinishedLine = '';
+  endInputOnAbort(signal);
   for await (const text of process.stdin.setEncoding('utf8') as AsyncIterable<string>) {
     const [first, ...others] = text.split('\n');
-    const lines = [rest + first, ...others];
-    rest = lines.pop() as string;
+    const lines = [unfinishedLine + first, ...others];
+    unfinishedLine = lines.pop() as string;
     for (const line of lines) take(line);
   }
-  take(rest);
+  take(unfinishedLine);
 }
 
-export const attended = (): boolean => Boolean(process.stdin.isTTY && process.stderr.isTTY);
+/** Whether someone is at a terminal to see a question and answer it. */
+export function attended(): boolean {
+  return Boolean(process.stdin.isTTY && process.stderr.isTTY);
+}
 
 async function readAnswer(question: string, signal: AbortSignal): Promise<string> {
   const reader = createInterface({ input: process.stdin, output: process.stderr, terminal: false });
   const ended = new Promise<string>((resolve) => reader.once('close', () => resolve('')));
-  const answer = await Promise.race([reader.question(`${printable(question)} `, { signal }).catch(() => ''), ended]);
+  const answered = reader.question(`${printable(question)} `, { signal }).catch(() => '');
+  const answer = await Promise.race([answered, ended]);
   reader.close();
   return answer;
+}
+
+function askThroughHolder(question: string, signal: AbortSignal): Promise<string | undefined> {
+  const current = holder();
+  if (current?.ask) return current.ask(question, signal);
+  if (current?.lend) return current.lend(() => readAnswer(question, signal));
+  return readAnswer(question, signal);
 }
 
 /** With nobody at a terminal, the answer is empty. */
 export async function ask(question: string, signal: AbortSignal): Promise<string> {
   if (!attended()) return '';
-  const read = (): Promise<string> => readAnswer(question, signal);
-  const answer = await (holder()?.ask?.(question, signal) ?? holder()?.lend?.(read) ?? read());
+  const answer = await askThroughHolder(question, signal);
   return answer?.trim() ?? '';
 }
 
+export function isYes(answer: string): boolean {
+  return /^y(?:es)?$/i.test(answer);
+}
+
 export async function confirm(question: string, signal: AbortSignal): Promise<boolean> {
-  return /^y(?:es)?$/i.test(await ask(`${question} [y/N]`, signal));
+  const answer = await ask(`${question} [y/N]`, signal);
+  return isYes(answer);
 }

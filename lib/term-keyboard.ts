@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import type { Env } from './core-env.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { ioFailure, readText } from './sys-file.ts';
+import { type Device, Timer } from './term-device.ts';
 import { createDecoder, type Key } from './term-keys.ts';
 import type { Live } from './term-live.ts';
 
@@ -13,54 +14,73 @@ const MODES_OFF = '\x1b[>4m\x1b[<u\x1b[?2004l';
 
 export interface Keyboard {
   /** Whether something else has the terminal. */
-  lent(): boolean;
+  isLent(): boolean;
+  /** Puts the terminal back in its normal modes while `use` runs. */
   lend<Value>(use: () => Promise<Value>): Promise<Value>;
   close(): void;
 }
 
-export const hasKeyboard = (): boolean => Boolean(process.stdin.isTTY);
+interface KeyboardListener {
+  keys(keys: Key[]): void;
+  /** The input has ended or failed. */
+  end(): void;
+}
 
-export function openKeyboard(live: Live, onKeys: (keys: Key[]) => void, onEnd: () => void): Keyboard {
-  const { stdin } = process;
+export function openKeyboard({ input, clock }: Device, live: Live, on: KeyboardListener): Keyboard {
   const decoder = createDecoder();
-  let [taken, closed, reads] = [false, false, 0];
-  let timer: NodeJS.Timeout | undefined;
+  const flushTimer = new Timer(clock);
+  let isRaw = false;
+  let closed = false;
+  let readCount = 0;
+
+  /** After a busy spell timers run before reads, so what has arrived meanwhile gets one more chance. */
+  function flushUnlessMoreComes(): void {
+    const countBefore = readCount;
+    setImmediate(() => {
+      if (readCount === countBefore) on.keys(decoder.flush());
+    });
+  }
 
   function onData(chunk: string): void {
-    const read = ++reads;
-    clearTimeout(timer);
-    onKeys(decoder.feed(chunk, performance.now()));
-    const wait = decoder.patience();
-    // After a busy spell timers run before reads, so what has arrived meanwhile gets one more chance.
-    const giveUp = (): unknown => setImmediate(() => read === reads && onKeys(decoder.flush()));
-    if (wait !== undefined) timer = setTimeout(giveUp, wait);
+    readCount++;
+    flushTimer.stop();
+    on.keys(decoder.feed(chunk, clock.now()));
+    const waitMs = decoder.waitMs();
+    if (waitMs !== undefined) flushTimer.start(waitMs, flushUnlessMoreComes);
   }
 
-  function take(wanted: boolean): void {
-    if (taken === wanted) return;
-    taken = wanted;
-    stdin.setRawMode(wanted);
-    live.send(wanted ? MODES_ON : MODES_OFF);
-    if (wanted) stdin.on('data', onData).resume();
-    else stdin.off('data', onData).pause();
+  function take(): void {
+    if (isRaw) return;
+    isRaw = true;
+    input.setRawMode(true);
+    live.send(MODES_ON);
+    input.on('data', onData).resume();
   }
 
-  stdin.setEncoding('utf8').on('end', onEnd).on('error', onEnd);
-  take(true);
+  function release(): void {
+    if (!isRaw) return;
+    isRaw = false;
+    input.setRawMode(false);
+    live.send(MODES_OFF);
+    input.off('data', onData).pause();
+  }
+
+  input.setEncoding('utf8').on('end', on.end).on('error', on.end);
+  take();
   return {
-    lent: () => !taken,
+    isLent: () => !isRaw,
     async lend(use) {
       const ignore = (): void => {};
       live.pause();
-      take(false);
+      release();
       // Ctrl-C is now meant for the borrower, but reaches us too.
       process.on('SIGINT', ignore);
       try {
         return await use();
       } finally {
         if (!closed) {
-          take(true);
-          await learnSize();
+          take();
+          await refreshSize();
           live.resume();
         }
         process.off('SIGINT', ignore);
@@ -68,17 +88,19 @@ export function openKeyboard(live: Live, onKeys: (keys: Key[]) => void, onEnd: (
     },
     close() {
       closed = true;
-      clearTimeout(timer);
-      take(false);
-      stdin.off('end', onEnd);
+      flushTimer.stop();
+      release();
+      input.off('end', on.end);
     },
   };
 }
 
 /** A stopped job is not told of resizes, and Node looks at the size only when it is told. */
-function learnSize(): Promise<unknown> {
-  if (process.platform === 'win32') return Promise.resolve();
-  return new Promise((resolve) => process.once('SIGWINCH', resolve).kill(process.pid, 'SIGWINCH'));
+async function refreshSize(): Promise<void> {
+  if (process.platform === 'win32') return;
+  const noticed = new Promise((resolve) => process.once('SIGWINCH', resolve));
+  process.kill(process.pid, 'SIGWINCH');
+  await noticed;
 }
 
 /** Stops the whole job, as the terminal would have, and returns once the shell continues it. */
@@ -86,7 +108,7 @@ export async function suspend(): Promise<void> {
   if (process.platform !== 'win32') process.kill(0, 'SIGTSTP');
 }
 
-/** As with git, the setting is a line for the shell, so it may hold arguments and quotes. */
+/** Has the user's editor change the text. As with git, the setting is a line for the shell, so it may hold arguments and quotes. */
 export async function editOutside(text: string, env: Env): Promise<Result<string>> {
   const editor = env.VISUAL || env.EDITOR;
   if (!editor) return fail('setup', 'Ctrl-G needs an editor: set VISUAL or EDITOR.');
@@ -100,7 +122,8 @@ export async function editOutside(text: string, env: Env): Promise<Result<string
     const code = await runAttached(['/bin/sh', '-c', `${editor} "$1"`, 'sh', file], env);
     if (code !== 0) return fail('editor', `"${editor}" exited with ${code}, so the message is as it was.`);
     const saved = readText(file);
-    return saved.ok ? ok(saved.value.replace(/\r\n?/g, '\n').trimEnd()) : fail('io', `The message ${saved.message}.`);
+    if (!saved.ok) return fail('io', `The message ${saved.message}.`);
+    return ok(saved.value.replace(/\r\n?/g, '\n').trimEnd());
   } catch (error) {
     return fail('io', `The message ${ioFailure('handed to the editor', error).message}.`);
   } finally {

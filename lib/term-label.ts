@@ -1,26 +1,28 @@
-/** A screen that shares another with its like: it passes on whole lines only, each behind a label. */
-import type { Screen, Span } from './term-output.ts';
+/** A screen for one of several runs that share the real one: it passes on whole lines only, each behind a label. */
+import { type Screen, type Span, splitSpan } from './term-output.ts';
 
 export function labelled(screen: Screen, label: string): Screen {
-  let open: Span[] = [];
-  function finish(): void {
-    if (open.length > 0) screen.line(['cyan', `[${label}] `], ...open);
-    open = [];
+  let unfinishedLine: Span[] = [];
+
+  function endLine(): void {
+    if (unfinishedLine.length > 0) screen.line(['cyan', `[${label}] `], ...unfinishedLine);
+    unfinishedLine = [];
   }
+
   function write(...spans: Span[]): void {
-    for (const span of spans) {
-      const pieces = (typeof span === 'string' ? span : span[1]).split('\n');
-      for (const [at, piece] of pieces.entries()) {
-        if (at > 0) finish();
-        if (piece) open.push(typeof span === 'string' ? piece : [span[0], piece]);
+    for (const { style, text } of spans.map(splitSpan)) {
+      for (const [index, piece] of text.split('\n').entries()) {
+        if (index > 0) endLine();
+        if (piece) unfinishedLine.push(style ? [style, piece] : piece);
       }
     }
   }
+
   return {
     ...screen,
     write,
     line: (...spans) => write('\n', ...spans, '\n'),
-    endLine: finish,
+    endLine,
     status: (text) => screen.status(`[${label}] ${text}`),
   };
 }

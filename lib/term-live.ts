@@ -1,5 +1,6 @@
 /** The live zone: a few rows under the finished lines, repainted by difference. It keeps nothing that has been printed. */
 import type { Env } from './core-env.ts';
+import { type Display, Timer } from './term-device.ts';
 import { fit, widthOf } from './term-width.ts';
 
 export interface Size {
@@ -15,14 +16,14 @@ export interface Frame {
 
 export interface Live {
   size(): Size;
-  /** Whole lines go above the zone. An open line waits for its end. */
+  /** Whole lines go above the zone. An unfinished line waits for its end. */
   print(painted: string): void;
   /** What has been printed since the last line break. */
-  openLine(): string;
-  /** Repaints soon, so that a flood of changes costs one write. */
-  touch(): void;
-  paint(): void;
-  /** Control codes that move nothing. */
+  unfinishedLine(): string;
+  /** Repaints after a short wait, so that a flood of changes costs one write. */
+  repaintSoon(): void;
+  repaint(): void;
+  /** Writes control codes that move nothing. */
   send(codes: string): void;
   /** Erases the zone and leaves the terminal alone until `resume`. Printed lines wait. */
   pause(): void;
@@ -33,68 +34,110 @@ export interface Live {
   close(): void;
 }
 
+/** The zone as the terminal shows it. `x` and `y` are the real cursor's place in it. */
+interface OnScreen {
+  rows: readonly string[];
+  x: number;
+  y: number;
+  cursorVisible: boolean;
+}
+
+const BLANK: OnScreen = { rows: [], x: 0, y: 0, cursorVisible: true };
 const FRAME_MS = 16;
+
+/** A terminal shows what comes between these two all at once. */
+const BEGIN_UPDATE = '\x1b[?2026h';
+const END_UPDATE = '\x1b[?2026l';
+const HIDE_CURSOR = '\x1b[?25l';
+const SHOW_CURSOR = '\x1b[?25h';
+const WRAP_OFF = '\x1b[?7l';
+const WRAP_ON = '\x1b[?7h';
+const TO_TOP_LEFT = '\x1b[H';
 /** The whole row, since tmux goes on counting the cells of one that was erased in part. */
 const ERASE_ROW = '\r\x1b[2K';
 /** From the second column, since tmux copies the screen to scrollback when it is erased from its corner. */
 const ERASE_DOWN = `${ERASE_ROW}\x1b[C\x1b[J\r`;
 
-/** Down by line feeds, which make room at the foot of the window. */
-const travel = (rows: number): string => (rows < 0 ? `\x1b[${-rows}A` : '\n'.repeat(rows));
+/** Up if negative. Down is by line feeds, which scroll at the foot of the window. */
+const moveRows = (count: number): string => (count < 0 ? `\x1b[${-count}A` : '\n'.repeat(count));
+const moveToColumn = (x: number): string => `\x1b[${x + 1}G`;
 
-/** The codes that turn `before` into `after`, from row `y`. They leave the cursor on row `to`. */
-function difference(before: readonly string[], after: readonly string[], y: number, to: number): string {
-  let [codes, at] = ['', y];
-  for (let row = 0; row < Math.max(before.length, after.length); row++) {
-    if (before[row] === after[row]) continue;
-    codes += `${travel(row - at)}${ERASE_ROW}${after[row] ?? ''}`;
-    at = row;
+/** The codes that redraw the rows that differ, and leave the cursor on its new row. */
+function difference(before: OnScreen, after: OnScreen): string {
+  let codes = '';
+  let y = before.y;
+  for (let row = 0; row < Math.max(before.rows.length, after.rows.length); row++) {
+    if (before.rows[row] === after.rows[row]) continue;
+    codes += `${moveRows(row - y)}${ERASE_ROW}${after.rows[row] ?? ''}`;
+    y = row;
   }
-  return codes + travel(to - at);
+  return codes + moveRows(after.y - y);
+}
+
+/** As much of a frame as the window holds, with the cursor's row among it. */
+function cropped({ rows, cursor }: Frame, size: Size): OnScreen {
+  const top = Math.max(0, Math.min(rows.length - size.rows, cursor?.y ?? rows.length));
+  const visible = rows.slice(top, top + size.rows).map((row) => fit(row, size.columns - 1));
+  return {
+    rows: visible,
+    x: Math.min(cursor?.x ?? 0, size.columns - 1),
+    y: cursor ? cursor.y - top : Math.max(0, visible.length - 1),
+    cursorVisible: Boolean(cursor),
+  };
 }
 
 /** How far the zone's top is above the cursor once the terminal has rewrapped it to `columns`. */
-function heightAbove({ rows, x, y }: { rows: string[]; x: number; y: number }, columns: number, env: Env): number {
-  if (env.TERM === 'linux' || (env.XTERM_VERSION && !env.TMUX)) return y;
-  const extra = (width: number): number => Math.max(0, Math.ceil(width / columns) - 1);
+function heightAboveCursor({ rows, x, y }: OnScreen, columns: number, env: Env): number {
+  const neverRewraps = env.TERM === 'linux' || (env.XTERM_VERSION && !env.TMUX);
+  if (neverRewraps) return y;
+  const addedRows = (width: number): number => Math.max(0, Math.ceil(width / columns) - 1);
+  let height = y;
+  for (const row of rows.slice(0, y)) height += addedRows(widthOf(row));
   // xterm.js leaves the cursor's own row as it is.
-  const own = env.TERM_PROGRAM === 'vscode' ? 0 : extra(Math.min(x + 1, widthOf(rows[y] ?? '')));
-  return rows.slice(0, y).reduce((sum, row) => sum + extra(widthOf(row)), y + own);
+  if (env.TERM_PROGRAM !== 'vscode') height += addedRows(Math.min(x + 1, widthOf(rows[y] ?? '')));
+  return height;
 }
 
-export function openLive(env: Env, view: (size: Size) => Frame): Live {
-  const output = process.stdout;
-  const blank = { rows: [] as string[], x: 0, y: 0, visible: true };
-  let shown = blank;
-  let [finished, open, prefix, paused] = ['', '', '', false];
-  let timer: NodeJS.Timeout | undefined;
+/** `view` is asked for the zone's content at each repaint. */
+export function openLive({ output, clock }: Display, env: Env, view: (size: Size) => Frame): Live {
+  const frameTimer = new Timer(clock);
+  let onScreen = BLANK;
+  /** These two go out, in this order, ahead of the zone at the next repaint. */
+  let pendingCodes = '';
+  let pendingLines = '';
+  let unfinishedLine = '';
+  let paused = false;
+
   const size = (): Size => ({ columns: output.columns || 80, rows: output.rows || 24 });
 
-  function erase(up = shown.y): void {
-    if (shown.rows.length > 0) prefix += travel(-up) + ERASE_DOWN;
-    shown = { ...blank, visible: shown.visible };
+  function erase(rowsAboveCursor = onScreen.y): void {
+    if (onScreen.rows.length > 0) pendingCodes += moveRows(-rowsAboveCursor) + ERASE_DOWN;
+    onScreen = { ...BLANK, cursorVisible: onScreen.cursorVisible };
   }
 
-  function draw({ rows: all, cursor }: Frame): void {
-    const { columns, rows: height } = size();
-    const top = Math.max(0, Math.min(all.length - height, cursor?.y ?? all.length));
-    const rows = all.slice(top, top + height).map((row) => fit(row, columns - 1));
-    const y = cursor ? cursor.y - top : Math.max(0, rows.length - 1);
-    const next = { rows, x: Math.min(cursor?.x ?? 0, columns - 1), y, visible: Boolean(cursor) };
-    if (finished) erase();
-    const changes = difference(shown.rows, rows, shown.y, y);
-    if (prefix || finished || changes || next.x !== shown.x || next.visible !== shown.visible) {
+  function draw(frame: Frame): void {
+    const next = cropped(frame, size());
+    if (pendingLines) erase();
+    const changes = difference(onScreen, next);
+    const cursorChanged = next.x !== onScreen.x || next.cursorVisible !== onScreen.cursorVisible;
+    if (pendingCodes || pendingLines || changes || cursorChanged) {
       // With wrapping off, a character that is wider than we think cannot push the rows out of step.
-      const zone = `\x1b[?7l${changes}\x1b[?7h\x1b[${next.x + 1}G${cursor ? '\x1b[?25h' : ''}`;
-      output.write(`\x1b[?2026h\x1b[?25l${prefix}${finished}${zone}\x1b[?2026l`);
+      const zone = WRAP_OFF + changes + WRAP_ON;
+      const cursor = moveToColumn(next.x) + (next.cursorVisible ? SHOW_CURSOR : '');
+      output.write(BEGIN_UPDATE + HIDE_CURSOR + pendingCodes + pendingLines + zone + cursor + END_UPDATE);
     }
-    [shown, finished, prefix] = [next, '', ''];
+    onScreen = next;
+    pendingCodes = '';
+    pendingLines = '';
   }
 
-  function paint(): void {
-    clearTimeout(timer);
-    timer = undefined;
+  function repaint(): void {
+    frameTimer.stop();
     if (!paused) draw(view(size()));
+  }
+
+  function repaintSoon(): void {
+    if (!frameTimer.running) frameTimer.start(FRAME_MS, repaint);
   }
 
   function pause(): void {
@@ -103,44 +146,49 @@ export function openLive(env: Env, view: (size: Size) => Frame): Live {
     paused = true;
   }
 
-  function resized(): void {
-    erase(heightAbove(shown, size().columns, env));
-    paint();
+  function onResize(): void {
+    erase(heightAboveCursor(onScreen, size().columns, env));
+    repaint();
   }
 
-  const touch = (): void => {
-    timer ??= setTimeout(paint, FRAME_MS);
-  };
-  output.on('resize', resized);
+  output.on('resize', onResize);
   return {
     size,
-    touch,
-    paint,
+    repaintSoon,
+    repaint,
     pause,
-    openLine: () => open,
-    send: (codes) => void output.write(codes),
+    unfinishedLine: () => unfinishedLine,
+    send(codes) {
+      output.write(codes);
+    },
     print(painted) {
-      const whole = painted.lastIndexOf('\n') + 1;
-      if (whole) [finished, open] = [finished + open + painted.slice(0, whole), ''];
-      open += painted.slice(whole);
-      touch();
+      const endOfLines = painted.lastIndexOf('\n') + 1;
+      if (endOfLines > 0) {
+        pendingLines += unfinishedLine + painted.slice(0, endOfLines);
+        unfinishedLine = '';
+      }
+      unfinishedLine += painted.slice(endOfLines);
+      repaintSoon();
     },
     resume() {
-      [shown, paused] = [blank, false];
-      paint();
+      onScreen = BLANK;
+      paused = false;
+      repaint();
     },
     scrollAway() {
-      paint();
+      repaint();
       erase();
-      prefix += `${travel(size().rows - 1)}\x1b[H`;
-      paint();
+      pendingCodes += moveRows(size().rows - 1) + TO_TOP_LEFT;
+      repaint();
     },
     close() {
-      if (widthOf(open) > 0) open += '\n';
-      [finished, open, paused] = [finished + open, '', false];
+      pendingLines += widthOf(unfinishedLine) > 0 ? `${unfinishedLine}\n` : unfinishedLine;
+      unfinishedLine = '';
+      // The last lines go out even if the zone was paused.
+      paused = false;
       pause();
-      clearTimeout(timer);
-      output.off('resize', resized);
+      frameTimer.stop();
+      output.off('resize', onResize);
     },
   };
 }

@@ -1,182 +1,233 @@
 /** Renders Markdown a line at a time, as it streams. Prose is wrapped; code is left as it is, so that it copies cleanly. */
+import { codeLine } from './term-highlight.ts';
 import type { Paint, Style } from './term-output.ts';
 import { widthOf, wrap } from './term-width.ts';
 
 export interface Markdown {
-  /** The rows that this text finishes. */
+  /** Takes more text, and gives the rows that it finishes. */
   push(text: string): string[];
   /** The end of what is unfinished, as it would look if nothing followed. */
   pending(): string[];
+  /** Gives the remaining rows. */
   end(): string[];
 }
 
 /** Every span is bounded, so that a line full of stray marks still takes linear time. */
-const INLINE = new RegExp(
-  [
-    /\\(?<escaped>[*_`[\]|#<>~])/,
-    /(?<!`)(?<ticks>`{1,3})(?<code>[^`].{0,500}?)(?<!`)\k<ticks>(?!`)/,
-    /(?<![\w\])])!?\[(?<label>[^[\]]{1,300})\]\((?<url>(?:[^\s()]|\([^\s()]{0,100}\)){1,1000})\)/,
-    /(?<bare>https?:\/\/[^\s*`]+)/,
-    /(?<![\w*])\*\*(?<bold>[^\s].{0,500}?)(?<!\s)\*\*(?!\*)/,
-    /(?<![\w*])\*(?<starred>[^\s*.,/](?:[^*]|\*\*){0,500}?)(?<![\s/*])\*(?![\w*])/,
-    /(?<![\w/.])_(?<italic>[^\s_][^_]{0,500}?)(?<!\s)_(?![\w/])/,
-  ]
-    .map(({ source }) => source)
-    .join('|'),
-  'g',
-);
-const KEYWORDS =
-  'async await break case catch class const continue def elif else enum except export fn for from func function if impl import interface let match new pub raise return struct switch throw try type use var while with yield';
-const tokens = (comment: string): RegExp =>
-  new RegExp(
-    `((?<!\\S)${comment}.*)|("(?:\\\\.|[^"\\\\])*"|'(?:\\\\.|[^'\\\\])*')|\\b(${KEYWORDS.replaceAll(' ', '|')})\\b`,
-  );
-const SYNTAX: [RegExp, RegExp][] = [
-  [/^(?:[jt]sx?|[cm]js|javascript|typescript|json|go|rust|rs|java|c|cpp|cs|kotlin|swift|php)$/, tokens('//')],
-  [/^(?:py|python|rb|ruby|sh|bash|zsh|shell|toml)$/, tokens('#')],
+const INLINE_MARKS = [
+  /\\(?<escaped>[*_`[\]|#<>~])/,
+  /(?<!`)(?<ticks>`{1,3})(?<code>[^`].{0,500}?)(?<!`)\k<ticks>(?!`)/,
+  /(?<![\w\])])!?\[(?<label>[^[\]]{1,300})\]\((?<url>(?:[^\s()]|\([^\s()]{0,100}\)){1,1000})\)/,
+  /(?<bareUrl>https?:\/\/[^\s*`]+)/,
+  /(?<![\w*])\*\*(?<bold>[^\s].{0,500}?)(?<!\s)\*\*(?!\*)/,
+  /(?<![\w*])\*(?<starred>[^\s*.,/](?:[^*]|\*\*){0,500}?)(?<![\s/*])\*(?![\w*])/,
+  /(?<![\w/.])_(?<underscored>[^\s_][^_]{0,500}?)(?<!\s)_(?![\w/])/,
 ];
-const TOKEN_STYLES: Style[][] = [[], ['dim'], ['green'], ['magenta']];
-const MAX_COLOURED_CHARS = 1000;
-const PENDING = { chars: 4000, tableRows: 20 };
-const MIN_COLUMN = 8;
+const INLINE = new RegExp(INLINE_MARKS.map(({ source }) => source).join('|'), 'g');
+const HORIZONTAL_RULE = /^ {0,3}(?:-{3,}|\*{3,}|_{3,})\s*$/;
+/** What may open a line of prose: quotation marks, indentation and a list marker. */
+const LINE_PREFIX = /^((?: {0,3}> ?)*)(\s*)((?:[-*+]|\d{1,9}[.)]) +)?/;
+/** Indentation, the fence itself, and the language. */
+const FENCE = /^(\s*)(`{3,}(?!.*`)|~{3,})\s*(.*)/;
+/** How much of the unfinished text `pending` lays out. */
+const MAX_PENDING = { chars: 4000, tableRows: 20 };
+const MIN_COLUMN_WIDTH = 8;
+const COLUMN_GAP = '  ';
 
-export function diffStyle(line: string): Style[] {
-  if (/^(?:diff --git |--- (?:a\/|\/dev\/null)|\+\+\+ (?:b\/|\/dev\/null))/.test(line)) return ['bold'];
-  return line[0] === '+' ? ['green'] : line[0] === '-' ? ['red'] : line.startsWith('@@') ? ['dim'] : [];
+/** Without colour, only the marks show what is code or a heading, so they stay. */
+const isColourless = (paint: Paint): boolean => paint('bold', '.') === '.';
+
+function markedSpan(match: RegExpExecArray, styles: Style[], paint: Paint): string {
+  const [whole] = match;
+  const { escaped, code, label, url, bareUrl, bold, starred, underscored } = match.groups ?? {};
+  if (escaped) return paint(styles, escaped);
+  if (bareUrl) return paint(styles, bareUrl);
+  if (code) return paint([...styles, 'cyan'], isColourless(paint) ? whole : code);
+  if (label) return inline(label, [...styles, 'cyan'], paint) + paint('dim', label === url ? '' : ` (${url})`);
+  if (bold) return inline(bold, [...styles, 'bold'], paint);
+  return inline(starred ?? underscored ?? '', [...styles, 'italic'], paint);
 }
 
-/** Without colour, the marks that would have become a style are all that shows it, so they stay. */
-const isPlain = (paint: Paint): boolean => paint('bold', '.') === '.';
-
+/** Paints the text in `styles`, and each marked span within it in its own style as well. */
 function inline(text: string, styles: Style[], paint: Paint): string {
-  let [done, at] = ['', 0];
-  for (const { 0: whole, index, groups = {} } of text.matchAll(INLINE)) {
-    const { escaped, code, label, url, bare, bold, starred, italic } = groups;
-    done += paint(styles, text.slice(at, index));
-    at = index + whole.length;
-    if (code) done += paint([...styles, 'cyan'], isPlain(paint) ? whole : code);
-    else if (label) done += inline(label, [...styles, 'cyan'], paint) + paint('dim', label === url ? '' : ` (${url})`);
-    else if (escaped || bare) done += paint(styles, escaped ?? whole);
-    else done += inline(bold ?? starred ?? italic ?? '', [...styles, bold ? 'bold' : 'italic'], paint);
+  let painted = '';
+  let offset = 0;
+  for (const match of text.matchAll(INLINE)) {
+    painted += paint(styles, text.slice(offset, match.index)) + markedSpan(match, styles, paint);
+    offset = match.index + match[0].length;
   }
-  return done + paint(styles, text.slice(at));
+  return painted + paint(styles, text.slice(offset));
 }
 
-function codeLine(line: string, language: string, paint: Paint): string {
-  if (language === 'diff' || language === 'patch') return paint(diffStyle(line), line);
-  const syntax = line.length <= MAX_COLOURED_CHARS && SYNTAX.find(([names]) => names.test(language))?.[1];
-  return (syntax ? line.split(syntax) : [line])
-    .map((piece, at) => paint(TOKEN_STYLES[at % 4] ?? [], piece ?? ''))
-    .join('');
-}
-
-function prose(line: string, width: number, paint: Paint): string[] {
-  if (/^ {0,3}(?:-{3,}|\*{3,}|_{3,})\s*$/.test(line)) return [paint('dim', '─'.repeat(Math.min(width, 40)))];
+function proseRows(line: string, width: number, paint: Paint): string[] {
+  if (HORIZONTAL_RULE.test(line)) return [paint('dim', '─'.repeat(Math.min(width, 40)))];
   const heading = /^#{1,6} +(.*)/.exec(line)?.[1];
-  if (heading) return wrap(inline(isPlain(paint) ? line : heading, ['bold'], paint), width);
-  const [lead = '', quotes = '', indent = '', mark = ''] =
-    /^((?: {0,3}> ?)*)(\s*)((?:[-*+]|\d{1,9}[.)]) +)?/.exec(line) ?? [];
-  const margin = paint('dim', '│ '.repeat(quotes.split('>').length - 1)) + paint([], indent);
-  const bullet = mark.replace(/^[-*+]/, '•');
-  const [text, room] = [
-    inline(line.slice(lead.length), [], paint),
-    Math.max(MIN_COLUMN, width - widthOf(margin + bullet)),
-  ];
+  if (heading) return wrap(inline(isColourless(paint) ? line : heading, ['bold'], paint), width);
+
+  const [prefix = '', quotes = '', indent = '', listMarker = ''] = LINE_PREFIX.exec(line) ?? [];
+  const quoteDepth = quotes.split('>').length - 1;
+  const margin = paint('dim', '│ '.repeat(quoteDepth)) + paint([], indent);
+  const bullet = listMarker.replace(/^[-*+]/, '•');
+  const text = inline(line.slice(prefix.length), [], paint);
+  const textWidth = Math.max(MIN_COLUMN_WIDTH, width - widthOf(margin + bullet));
   // A line with a link or path wider than the window is left for the terminal to wrap, which keeps it whole when copied.
-  const whole = line.split(/[^!-~]|\]\(/).some((word) => word.length > room);
-  const rows = whole ? [text] : wrap(text, room);
-  return rows.map((row, at) => margin + (at ? ' '.repeat(bullet.length) : bullet) + row);
+  const staysWhole = line.split(/[^!-~]|\]\(/).some((word) => word.length > textWidth);
+  const rows = staysWhole ? [text] : wrap(text, textWidth);
+  return rows.map((row, index) => margin + (index === 0 ? bullet : ' '.repeat(bullet.length)) + row);
 }
 
-function table(lines: readonly string[], width: number, paint: Paint): string[] {
-  const split = (line: string): string[] =>
-    line
-      .trim()
-      .replace(/^\||(?<!\\)\|$/g, '')
-      .split(/(?<!\\)\|/);
-  const [head = [], rule = [], ...body] = lines.map((line) =>
-    split(line).map((cell) => cell.trim().replaceAll('\\|', '|')),
-  );
-  if (rule.length === 0 || !rule.every((cell) => /^:?-+:?$/.test(cell)))
-    return lines.flatMap((line) => prose(line, width, paint));
-  const rows = [head, ...body].map((row, at) => row.map((cell) => inline(cell, at ? [] : ['bold'], paint)));
+function cellsOf(tableLine: string): string[] {
+  const inner = tableLine.trim().replace(/^\||(?<!\\)\|$/g, '');
+  return inner.split(/(?<!\\)\|/).map((cell) => cell.trim().replaceAll('\\|', '|'));
+}
+
+/** Narrows the widest column until the table fits. Gives `undefined` if it cannot fit. */
+function columnWidths(rows: readonly string[][], width: number): number[] | undefined {
   const widths: number[] = [];
-  for (const row of rows)
-    for (const [at, cell] of row.entries()) widths[at] = Math.max(widths[at] ?? 1, Math.min(width, widthOf(cell)));
-  while (widths.reduce((sum, each) => sum + each + 2, -2) > width) {
-    const widest = Math.max(...widths);
-    if (widest > MIN_COLUMN) widths[widths.indexOf(widest)] = widest - 1;
-    else {
-      const record = (row: string[]): string[] =>
-        row.flatMap((cell, at) => wrap(`${rows[0]?.[at] ?? ''}: ${cell}`, width));
-      return rows.slice(body.length > 0 ? 1 : 0).flatMap((row, at) => [...(at ? [''] : []), ...record(row)]);
+  for (const row of rows) {
+    for (const [column, cell] of row.entries()) {
+      widths[column] = Math.max(widths[column] ?? 1, Math.min(width, widthOf(cell)));
     }
   }
-  const pad = (text: string, at: number): string => {
-    const room = ' '.repeat(Math.max(0, (widths[at] ?? 0) - widthOf(text)));
-    return /^-+:$/.test(rule[at] ?? '') ? room + text : text + room;
-  };
-  const [top = [], ...rest] = rows.map((row) => {
-    const cells = widths.map((each, at) => wrap(row[at] ?? '', each));
-    const line = (_: unknown, y: number): string =>
-      cells
-        .map((cell, at) => pad(cell[y] ?? '', at))
-        .join('  ')
-        .trimEnd();
-    return Array.from({ length: Math.max(...cells.map(({ length }) => length)) }, line);
+  const total = widths.reduce((sum, each) => sum + each, 0) + COLUMN_GAP.length * (widths.length - 1);
+  for (let excess = total - width; excess > 0; excess--) {
+    const widest = Math.max(...widths);
+    if (widest <= MIN_COLUMN_WIDTH) return undefined;
+    widths[widths.indexOf(widest)] = widest - 1;
+  }
+  return widths;
+}
+
+/** For a table with too many columns: each row becomes a group of `heading: cell` lines. */
+function recordRows(headings: string[], body: string[][], width: number): string[] {
+  const records = body.length > 0 ? body : [headings];
+  return records.flatMap((cells, index) => {
+    const rows = cells.flatMap((cell, column) => wrap(`${headings[column] ?? ''}: ${cell}`, width));
+    return index === 0 ? rows : ['', ...rows];
   });
-  return [...top, paint('dim', widths.map((each) => '─'.repeat(each)).join('  ')), ...rest.flat()];
+}
+
+interface Column {
+  width: number;
+  alignsRight: boolean;
+}
+
+/** One row of a table, on as many rows of the screen as its tallest cell needs. */
+function gridRows(cells: readonly string[], columns: readonly Column[]): string[] {
+  const wrapped = columns.map(({ width }, index) => wrap(cells[index] ?? '', width));
+  const height = Math.max(...wrapped.map((rows) => rows.length));
+  return Array.from({ length: height }, (_, y) => {
+    const padded = columns.map(({ width, alignsRight }, index) => {
+      const text = wrapped[index]?.[y] ?? '';
+      const padding = ' '.repeat(Math.max(0, width - widthOf(text)));
+      return alignsRight ? padding + text : text + padding;
+    });
+    return padded.join(COLUMN_GAP).trimEnd();
+  });
+}
+
+/** Lines that start with `|` are prose after all, unless the second is a row of dashes. */
+function tableRows(lines: readonly string[], width: number, paint: Paint): string[] {
+  const [firstRow = [], dashes = [], ...laterRows] = lines.map(cellsOf);
+  const isTable = dashes.length > 0 && dashes.every((cell) => /^:?-+:?$/.test(cell));
+  if (!isTable) return lines.flatMap((line) => proseRows(line, width, paint));
+
+  const headings = firstRow.map((cell) => inline(cell, ['bold'], paint));
+  const body = laterRows.map((row) => row.map((cell) => inline(cell, [], paint)));
+  const widths = columnWidths([headings, ...body], width);
+  if (!widths) return recordRows(headings, body, width);
+  const columns = widths.map((each, index) => ({ width: each, alignsRight: /^-+:$/.test(dashes[index] ?? '') }));
+  const rule = paint('dim', widths.map((each) => '─'.repeat(each)).join(COLUMN_GAP));
+  return [...gridRows(headings, columns), rule, ...body.flatMap((row) => gridRows(row, columns))];
+}
+
+interface CodeBlock {
+  fence: string;
+  indent: number;
+  language: string;
+}
+
+class MarkdownStream implements Markdown {
+  readonly #width: () => number;
+  readonly #paint: Paint;
+  #unfinishedLine = '';
+  #codeBlock: CodeBlock | undefined;
+  /** A table is laid out only once all its lines have come. */
+  #tableLines: string[] = [];
+  #hasRows = false;
+  /** A blank line has come, and is shown only if more follows. */
+  #blankPending = false;
+
+  constructor(width: () => number, paint: Paint) {
+    this.#width = width;
+    this.#paint = paint;
+  }
+
+  #afterPendingBlank(rows: string[]): string[] {
+    if (rows.length === 0) return rows;
+    const spaced = this.#blankPending ? ['', ...rows] : rows;
+    this.#hasRows = true;
+    this.#blankPending = false;
+    return spaced;
+  }
+
+  #endTable(): string[] {
+    const rows = tableRows(this.#tableLines, this.#width(), this.#paint);
+    this.#tableLines = [];
+    return this.#afterPendingBlank(rows);
+  }
+
+  #takeCodeLine(line: string, block: CodeBlock): string {
+    const [, , fence = '', info = ''] = FENCE.exec(line) ?? [];
+    if (fence.startsWith(block.fence) && !info) {
+      this.#codeBlock = undefined;
+      return this.#paint('dim', fence);
+    }
+    const ownIndent = line.length - line.trimStart().length;
+    return codeLine(line.slice(Math.min(block.indent, ownIndent)), block.language, this.#paint);
+  }
+
+  #takeLine(line: string): string[] {
+    if (this.#codeBlock) return [this.#takeCodeLine(line, this.#codeBlock)];
+    if (/^\s*\|/.test(line)) {
+      this.#tableLines.push(line);
+      return [];
+    }
+    const table = this.#endTable();
+    if (!line.trim()) {
+      this.#blankPending = this.#hasRows;
+      return table;
+    }
+    const [, indent = '', fence = '', info = ''] = FENCE.exec(line) ?? [];
+    if (fence) this.#codeBlock = { fence, indent: indent.length, language: info.trim().toLowerCase() };
+    const rows = fence ? [this.#paint('dim', fence + info)] : proseRows(line, this.#width(), this.#paint);
+    return table.concat(this.#afterPendingBlank(rows));
+  }
+
+  push(text: string): string[] {
+    const [first = '', ...rest] = text.split('\n');
+    const lines = [this.#unfinishedLine + first, ...rest];
+    this.#unfinishedLine = lines.pop() ?? '';
+    return lines.flatMap((line) => this.#takeLine(line.replace(/\r$/, '')));
+  }
+
+  pending(): string[] {
+    const copy = new MarkdownStream(this.#width, this.#paint);
+    const tableHead = this.#tableLines.slice(0, 2);
+    const tableEnd = this.#tableLines.slice(2).slice(-MAX_PENDING.tableRows);
+    copy.#tableLines = [...tableHead, ...tableEnd];
+    copy.#unfinishedLine = this.#unfinishedLine.slice(-MAX_PENDING.chars);
+    copy.#codeBlock = this.#codeBlock;
+    copy.#hasRows = this.#hasRows;
+    copy.#blankPending = this.#blankPending;
+    return copy.end().flatMap((row) => wrap(row, this.#width(), 'cell'));
+  }
+
+  end(): string[] {
+    const rows = this.#unfinishedLine ? this.#takeLine(this.#unfinishedLine) : [];
+    return rows.concat(this.#endTable());
+  }
 }
 
 export function createMarkdown(width: () => number, paint: Paint): Markdown {
-  let open = '';
-  let fence: { mark: string; indent: number; language: string } | undefined;
-  let cells: string[] = [];
-  /** A blank line is owed, and is paid only if more follows. `undefined` before the first row. */
-  let gap: boolean | undefined;
-
-  function spaced(rows: string[]): string[] {
-    if (rows.length === 0) return rows;
-    const owed = gap;
-    gap = false;
-    return owed ? ['', ...rows] : rows;
-  }
-
-  function finish(line: string): string[] {
-    const [, indent = '', mark = '', info = ''] = /^(\s*)(`{3,}(?!.*`)|~{3,})\s*(.*)/.exec(line) ?? [];
-    if (fence) {
-      const closes = mark.startsWith(fence.mark) && !info;
-      const code = line.slice(Math.min(fence.indent, line.length - line.trimStart().length));
-      const row = closes ? paint('dim', mark) : codeLine(code, fence.language, paint);
-      if (closes) fence = undefined;
-      return [row];
-    }
-    if (/^\s*\|/.test(line)) {
-      cells.push(line);
-      return [];
-    }
-    const before = spaced(table(cells.splice(0), width(), paint));
-    if (mark) fence = { mark, indent: indent.length, language: info.trim().toLowerCase() };
-    if (line.trim()) return [...before, ...spaced(mark ? [paint('dim', mark + info)] : prose(line, width(), paint))];
-    if (gap === false) gap = true;
-    return before;
-  }
-
-  const end = (): string[] => [...(open ? finish(open) : []), ...spaced(table(cells.splice(0), width(), paint))];
-  return {
-    end,
-    push(text) {
-      const [first = '', ...rest] = text.split('\n');
-      const lines = [open + first, ...rest];
-      open = lines.pop() ?? '';
-      return lines.flatMap((line) => finish(line.replace(/\r$/, '')));
-    },
-    pending() {
-      const kept = { open, fence, cells, gap };
-      [open, cells] = [open.slice(-PENDING.chars), [...cells.slice(0, 2), ...cells.slice(2).slice(-PENDING.tableRows)]];
-      const rows = end().flatMap((row) => wrap(row, width(), false));
-      ({ open, fence, cells, gap } = kept);
-      return rows;
-    },
-  };
+  return new MarkdownStream(width, paint);
 }

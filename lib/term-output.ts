@@ -8,6 +8,12 @@ export type Style = keyof typeof STYLES;
 /** Text, or text with a style. Styles are applied here, after the text has been made harmless. */
 export type Span = string | readonly [Style, string];
 
+export function splitSpan(span: Span): { style?: Style; text: string } {
+  if (typeof span === 'string') return { text: span };
+  const [style, text] = span;
+  return { style, text };
+}
+
 export interface Screen {
   write(...spans: Span[]): void;
   /** Starts on a fresh line if need be, and ends it. */
@@ -21,111 +27,171 @@ export interface Screen {
   /** Writes one JSON value on a line. */
   json(value: unknown): void;
   isTerminal(): boolean;
+  /** Resolves once everything has been handed to the system. */
   flush(): Promise<void>;
 }
 
+const ERASE_STATUS = '\r\x1b[2K';
+
+/** Control characters but for the tab and the line feed, and the marks that reorder text. */
 // biome-ignore lint/suspicious/noControlCharactersInRegex: finding them is the point.
 const CONTROL = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
 
 const escaped = (char: string): string => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
 
+/** Unicode has a symbol for each control character below the space, from U+2400 on. */
+const visible = (char: string): string =>
+  char < ' ' ? String.fromCharCode(0x2400 + char.charCodeAt(0)) : escaped(char);
+
 /** Control characters become their visible symbols, such as ␛. Tabs and line breaks stay. */
 export function printable(text: string): string {
-  return text
-    .replace(/\r(?=\n|$)/g, '')
-    .replace(CONTROL, (char) => (char < ' ' ? String.fromCharCode(0x2400 + char.charCodeAt(0)) : escaped(char)));
+  return text.replace(/\r(?=\n|$)/g, '').replace(CONTROL, visible);
 }
 
-function wantsColour(isTerminal: boolean, env: Env): boolean {
+function wantsColour({ isTTY }: { isTTY?: boolean }, env: Env): boolean {
   if (env.NO_COLOR) return false;
-  return env.FORCE_COLOR ? env.FORCE_COLOR !== '0' : isTerminal && env.TERM !== 'dumb';
+  if (env.FORCE_COLOR) return env.FORCE_COLOR !== '0';
+  return Boolean(isTTY) && env.TERM !== 'dumb';
 }
 
 /** Makes text harmless, then styles it. Styles never nest: each piece ends with a reset. */
 export type Paint = (style: Style | readonly Style[], text: string) => string;
 
-export function painter(isTerminal: boolean, env: Env): Paint {
-  const coloured = wantsColour(isTerminal, env);
+export function painter(stream: { isTTY?: boolean }, env: Env): Paint {
+  const coloured = wantsColour(stream, env);
   return (style, text) => {
     const codes = coloured && text ? [style].flat().map((name) => STYLES[name]) : [];
     return codes.length > 0 ? `\x1b[${codes.join(';')}m${printable(text)}\x1b[0m` : printable(text);
   };
 }
 
+/** Where the screens' output goes while a live zone is on the terminal. */
+export interface Zone {
+  print(painted: string): void;
+  /** Breaks long lines to the terminal's width. */
+  fold(painted: string): string;
+  status(text: string): void;
+  /** Writes what has been printed, without waiting for the next repaint. */
+  flush(): void;
+}
+
 /** Whatever has taken charge of the terminal. Every screen and question goes through it, so none can write over it. */
 export interface Holder {
   /** Absent where the screens may write for themselves. */
-  zone?: { print(painted: string): void; fold(painted: string): string; status(text: string): void; flush(): void };
+  zone?: Zone;
+  /** Puts a question in the holder's own way. */
   ask?(question: string, signal: AbortSignal): Promise<string | undefined>;
   /** Lends the terminal to something that reads and writes for itself. */
   lend?<Value>(use: () => Promise<Value>): Promise<Value>;
-  /** Whether SIGINT is its own business just now, and no reason to end the program. */
+  /** Whether it deals with SIGINT itself just now, so that the signal must not end the program. */
   keepsInterrupt?(): boolean;
 }
 
-let held: Holder | undefined;
+/** A process has one terminal, whatever it runs. */
+let currentHolder: Holder | undefined;
 
-export const holder = (): Holder | undefined => held;
-
-export function holdTerminal(next: Holder | undefined): void {
-  held = next;
+export function holder(): Holder | undefined {
+  return currentHolder;
 }
 
-/** Whether standard output is a terminal whose cursor can be moved. */
-export const canRepaint = (env: Env): boolean => Boolean(process.stdout.isTTY) && env.TERM !== 'dumb';
+export function holdTerminal(next: Holder | undefined): void {
+  currentHolder = next;
+}
+
+/** Whether the stream is a terminal whose cursor can be moved. */
+export function canRepaint(env: Env, stream: NodeJS.WriteStream = process.stdout): boolean {
+  return Boolean(stream.isTTY) && env.TERM !== 'dumb';
+}
 
 /** `onClosed` is called when the reader has gone, as with `acuvo … | head`. Later writes are dropped. */
-export function openScreen(name: 'stdout' | 'stderr', env: Env, onClosed: () => void = () => {}): Screen {
+export function openScreen(name: 'stdout' | 'stderr', env: Env, onClosed?: () => void): Screen {
+  return screenOn(() => process[name], env, onClosed);
+}
+
+/** `openStream` is called on first use, since Node takes time to set up a standard stream. */
+export function screenOn(openStream: () => NodeJS.WriteStream, env: Env, onClosed?: () => void): Screen {
+  const guard = env.GITHUB_ACTIONS ? commandGuard() : (text: string) => text;
   let opened: NodeJS.WriteStream | undefined;
-  let [midLine, hasStatus, closed] = [false, false, false];
-  const [guard, inJson] = env.GITHUB_ACTIONS ? [commandGuard(), guardJson] : [String, String];
+  let midLine = false;
+  let showsStatus = false;
+  let closed = false;
 
   function stream(): NodeJS.WriteStream {
-    opened ??= process[name].on('error', () => {
+    opened ??= openStream().on('error', () => {
       closed = true;
-      onClosed();
+      onClosed?.();
     });
     return opened;
   }
 
-  const zone = (): Holder['zone'] => (held && stream().isTTY ? held.zone : undefined);
+  function currentZone(): Zone | undefined {
+    return currentHolder && stream().isTTY ? currentHolder.zone : undefined;
+  }
 
   function emit(raw: string): void {
-    if (zone()) zone()?.print(raw);
-    else if (!closed && raw) stream().write(hasStatus ? `\r\x1b[2K${raw}` : raw);
-    hasStatus &&= !raw;
+    if (!raw) return;
+    const zone = currentZone();
+    if (zone) zone.print(raw);
+    else if (!closed) stream().write(showsStatus ? ERASE_STATUS + raw : raw);
+    showsStatus = false;
   }
 
-  function render(span: Span): string {
-    const text = guard(printable(typeof span === 'string' ? span : span[1]));
-    if (text) midLine = !text.endsWith('\n');
-    return text && typeof span !== 'string' ? painter(stream().isTTY, env)(span[0], text) : text;
+  /** Makes the spans harmless and styles them, and notes whether they leave a line unfinished. */
+  function render(spans: readonly Span[]): string {
+    let painted = '';
+    for (const { style, text } of spans.map(splitSpan)) {
+      const harmless = guard(printable(text));
+      if (!harmless) continue;
+      midLine = !harmless.endsWith('\n');
+      painted += style ? painter(stream(), env)(style, harmless) : harmless;
+    }
+    return painted;
   }
 
-  const write = (...spans: Span[]): void => emit(spans.map(render).join(''));
+  function write(...spans: Span[]): void {
+    emit(render(spans));
+  }
+
+  function showStatusLine(text: string): void {
+    const columns = (stream().columns || 80) - 1;
+    // Half the width for anything but ASCII, so that wide characters cannot wrap the line.
+    const maxChars = /^[ -~…·]*$/.test(text) ? columns : Math.floor(columns / 2);
+    const shown = printable(text).replace(/\s/g, ' ').slice(0, maxChars);
+    const lineBreak = midLine ? '\n' : '';
+    emit(lineBreak + render([['dim', shown]]));
+    midLine = false;
+    showsStatus = true;
+  }
+
   return {
     write,
     line(...spans) {
-      const painted = [midLine ? '\n' : '', ...spans, '\n'].map(render).join('');
-      emit(zone()?.fold(painted) ?? painted);
+      const painted = render([midLine ? '\n' : '', ...spans, '\n']);
+      emit(currentZone()?.fold(painted) ?? painted);
     },
-    endLine: () => write(midLine ? '\n' : ''),
+    endLine() {
+      if (midLine) write('\n');
+    },
     status(text) {
-      if (zone()) return zone()?.status(text);
-      if (!stream().isTTY || env.TERM === 'dumb') return;
-      // Half the width for anything but ASCII, so that wide characters cannot wrap the line.
-      const width = Math.floor(((stream().columns || 80) - 1) / (/^[ -~…·]*$/.test(text) ? 1 : 2));
-      emit(`${midLine ? '\n' : ''}${render(['dim', printable(text).replace(/\s/g, ' ').slice(0, width)])}`);
-      [midLine, hasStatus] = [false, true];
+      const zone = currentZone();
+      if (zone) zone.status(text);
+      else if (canRepaint(env, stream())) showStatusLine(text);
     },
-    draw: (codes) => emit(stream().isTTY ? codes : ''),
-    json: (value) => emit(`${inJson(JSON.stringify(value)).replace(CONTROL, escaped)}\n`),
+    draw(codes) {
+      if (stream().isTTY) emit(codes);
+    },
+    json(value) {
+      const json = JSON.stringify(value);
+      const guarded = env.GITHUB_ACTIONS ? guardJson(json) : json;
+      emit(`${guarded.replace(CONTROL, escaped)}\n`);
+    },
     isTerminal: () => stream().isTTY === true,
-    flush: () =>
-      new Promise((resolve) => {
-        held?.zone?.flush();
-        if (opened && !closed) opened.write(hasStatus ? '\r\x1b[2K' : '', () => resolve());
+    flush() {
+      currentHolder?.zone?.flush();
+      return new Promise((resolve) => {
+        if (opened && !closed) opened.write(showsStatus ? ERASE_STATUS : '', () => resolve());
         else resolve();
-      }),
+      });
+    },
   };
 }

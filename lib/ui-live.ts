@@ -3,21 +3,29 @@ import type { Env } from './core-env.ts';
 import type { FileEdit, LiveEvent, Log, RunEvent } from './core-event.ts';
 import { clip, plural } from './core-text.ts';
 import { namedDiff, unifiedDiff } from './edit-diff.ts';
+import { atExit } from './sys-exit.ts';
+import { type Clock, processDisplay } from './term-device.ts';
+import { diffStyle } from './term-highlight.ts';
 import { type Live, openLive } from './term-live.ts';
-import { createMarkdown, diffStyle, type Markdown } from './term-markdown.ts';
-import { type Holder, holdTerminal, type Paint, painter, type Screen } from './term-output.ts';
+import { createMarkdown, type Markdown } from './term-markdown.ts';
+import { holdTerminal, type Paint, painter, type Screen, type Zone } from './term-output.ts';
 import { fit, fold, wrap } from './term-width.ts';
 import { DROPPED, progressLines, THINKING } from './ui-progress.ts';
+
+type AnyEvent = RunEvent | LiveEvent;
 
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
 const WORKING = 'working…';
 const TICK_MS = 100;
-const SHOWN = { output: 4, reasoning: 4, text: 12, diff: 40 };
-const TAIL_CHARS = 2000;
+const MAX_ROWS = { output: 4, reasoning: 4, text: 12, diff: 40 };
+/** How much is kept of a text that is shown only in part. */
+const KEPT_CHARS = 2000;
+/** After one of these, nothing in particular is under way. */
+const ENDS_ACTIVITY = ['reply', 'tool-result', 'command', 'trial'];
 // biome-ignore lint/suspicious/noControlCharactersInRegex: a command's own colours would only be noise here.
-const COLOUR = /\x1b\[[\d;?]*[A-Za-z]/g;
+const COLOUR_CODE = /\x1b\[[\d;?]*[A-Za-z]/g;
 
-function elapsed(ms: number): string {
+function formatElapsed(ms: number): string {
   const seconds = Math.floor(ms / 1000);
   return seconds < 60 ? `${seconds} s` : `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
 }
@@ -26,29 +34,41 @@ function diffOf(edits: readonly FileEdit[]): string {
   return edits.map((each) => (edits.length > 1 ? namedDiff(each) : unifiedDiff(each.before, each.after))).join('\n');
 }
 
+/** What the spinner's row names. */
+interface Activity {
+  label: string;
+  startedAt: number;
+  stopSpinner(): void;
+}
+
 export class RunView {
-  readonly zone: NonNullable<Holder['zone']>;
+  readonly zone: Zone;
   readonly #live: Live;
   readonly #paint: Paint;
-  #activity: { label: string; since: number } | undefined;
-  #ticker: NodeJS.Timeout | undefined;
+  readonly #clock: Clock;
+  #inRun = false;
+  #activity: Activity | undefined;
+  /** The reply that is streaming, and whether any of its rows has been printed. */
   #reply: { markdown: Markdown; printed: boolean } | undefined;
+  /** The tail is shown while the reasoning streams, and the head is printed when it ends. */
   #reasoning = { head: '', tail: '' };
-  #output = '';
+  #commandOutput = '';
   /** An edit's diff comes before its result and is shown under it, unless it was already shown for approval. */
-  edit = { diff: '', shown: false };
-  /** Whether the last printed line is blank, and whether the next must follow a blank one. */
-  #spacing = { blank: true, owed: false };
-  #open = false;
-  #following = false;
+  #edit = { diff: '', shown: false };
+  #midLine = false;
+  #lastLineIsBlank = true;
+  /** Whether whatever is printed next must follow a blank line. */
+  #wantsBlankLine = false;
 
-  constructor(live: Live, paint: Paint) {
-    [this.#live, this.#paint] = [live, paint];
+  constructor(live: Live, paint: Paint, clock: Clock) {
+    this.#live = live;
+    this.#paint = paint;
+    this.#clock = clock;
     this.zone = {
       fold: (painted) => fold(painted, live.size().columns),
       print: (painted) => this.#print(painted),
-      status: (text) => this.doing(text),
-      flush: live.paint,
+      status: (text) => this.#setActivity(text),
+      flush: live.repaint,
     };
   }
 
@@ -56,165 +76,216 @@ export class RunView {
 
   #print(painted: string): void {
     if (!painted) return;
-    const { blank, owed } = this.#spacing;
-    this.#live.print(owed && !blank && painted[0] !== '\n' ? `\n${painted}` : painted);
-    this.#spacing = { blank: painted.endsWith('\n\n') || (painted === '\n' && !this.#open), owed: false };
-    this.#open = !painted.endsWith('\n');
+    const addsBlankLine = this.#wantsBlankLine && !this.#lastLineIsBlank && !painted.startsWith('\n');
+    this.#live.print(addsBlankLine ? `\n${painted}` : painted);
+    this.#wantsBlankLine = false;
+    this.#lastLineIsBlank = painted.endsWith('\n\n') || (painted === '\n' && !this.#midLine);
+    this.#midLine = !painted.endsWith('\n');
     // Outside a run, a status lasts until the next output, as it does on any screen.
-    if (!this.#following) this.doing('');
+    if (!this.#inRun) this.#setActivity('');
   }
 
-  lines(rows: readonly string[]): void {
-    if (rows.length > 0) this.#print(`${this.#open ? '\n' : ''}${rows.join('\n')}\n`);
+  #printRows(rows: readonly string[]): void {
+    if (rows.length > 0) this.#print(`${this.#midLine ? '\n' : ''}${rows.join('\n')}\n`);
   }
 
-  /** Sets the rows apart from their neighbours by one blank line. */
+  /** Prints the rows, set apart from their neighbours by one blank line. */
   block(rows: readonly string[]): void {
-    this.#spacing.owed = true;
-    this.lines(rows);
-    this.#spacing.owed = true;
+    this.#wantsBlankLine = true;
+    this.#printRows(rows);
+    this.#wantsBlankLine = true;
   }
 
   /** Names what is under way, and starts its clock. Empty when nothing is. */
-  doing(text: string): void {
+  #setActivity(text: string): void {
     const label = text.trim();
     if (label === (this.#activity?.label ?? '')) return;
-    this.#activity = label ? { label, since: performance.now() } : undefined;
-    clearInterval(this.#ticker);
-    if (label) this.#ticker = setInterval(this.#live.touch, TICK_MS).unref();
-    this.#live.touch();
+    this.#activity?.stopSpinner();
+    this.#activity = undefined;
+    if (label) {
+      const stopSpinner = this.#clock.every(TICK_MS, this.#live.repaintSoon);
+      this.#activity = { label, startedAt: this.#clock.now(), stopSpinner };
+    }
+    this.#live.repaintSoon();
+  }
+
+  /** Also drops the output of the activity before. */
+  #replaceActivity(label: string): void {
+    this.#commandOutput = '';
+    this.#setActivity(label);
   }
 
   /** Shows that work has begun, until something says what it is. */
-  waiting(): void {
-    this.#following = true;
-    this.doing(this.#activity?.label ?? WORKING);
+  beginWork(): void {
+    this.#inRun = true;
+    this.#setActivity(this.#activity?.label ?? WORKING);
+  }
+
+  /** Ends the run's part of the live zone. Text that was still streaming is kept. */
+  endWork(): void {
+    this.#endReply();
+    this.#inRun = false;
+    this.#replaceActivity('');
   }
 
   markdown(text: string): void {
     const markdown = createMarkdown(this.#width, this.#paint);
-    this.block([...markdown.push(text), ...markdown.end()]);
+    const finished = markdown.push(text);
+    const rest = markdown.end();
+    this.block([...finished, ...rest]);
   }
 
-  diff(text: string, most = Number.POSITIVE_INFINITY): void {
-    this.edit.shown = true;
-    const all = text.trim() ? text.trimEnd().split('\n') : [];
-    const rows = all.slice(0, most).map((line) => `    ${this.#paint(diffStyle(line), clip(line, most * 10))}`);
-    if (all.length > most) rows.push(this.#paint('dim', `    … ${plural(all.length - most, 'more line')}`));
-    this.lines(rows);
+  /** Keeps the current edit's diff from being shown under its result. */
+  markDiffShown(): void {
+    this.#edit.shown = true;
   }
 
-  #thought(text: string): string[] {
+  diff(text: string, maxLines = Number.POSITIVE_INFINITY): void {
+    this.markDiffShown();
+    const lines = text.trim() ? text.trimEnd().split('\n') : [];
+    const maxChars = maxLines * 10;
+    const rows = lines.slice(0, maxLines).map((line) => `    ${this.#paint(diffStyle(line), clip(line, maxChars))}`);
+    if (lines.length > maxLines) rows.push(this.#paint('dim', `    … ${plural(lines.length - maxLines, 'more line')}`));
+    this.#printRows(rows);
+  }
+
+  #reasoningRows(text: string): string[] {
     const lines = text.split('\n').filter((line) => line.trim());
     return lines.flatMap((line) => wrap(this.#paint(['dim', 'italic'], line.trim()), this.#width()));
   }
 
   /** Only its opening is kept on screen; the session's record has all of it. */
   #endReasoning(): void {
-    const rows = this.#thought(this.#reasoning.head);
+    const rows = this.#reasoningRows(this.#reasoning.head);
     this.#reasoning = { head: '', tail: '' };
-    if (rows.length > SHOWN.reasoning) rows.splice(SHOWN.reasoning, rows.length, this.#paint('dim', '…'));
-    if (rows.length > 0) this.block(rows);
+    const kept = rows.slice(0, MAX_ROWS.reasoning);
+    if (kept.length < rows.length) kept.push(this.#paint('dim', '…'));
+    if (kept.length > 0) this.block(kept);
   }
 
-  #stream(text: string): void {
+  #streamReply(text: string): void {
     if (!this.#reply && !text.trim()) return;
     this.#endReasoning();
     this.#reply ??= { markdown: createMarkdown(this.#width, this.#paint), printed: false };
     const rows = this.#reply.markdown.push(text);
-    this.#spacing.owed ||= !this.#reply.printed;
-    this.#reply.printed ||= rows.length > 0;
-    this.lines(rows);
-    this.doing('writing…');
+    if (!this.#reply.printed) this.#wantsBlankLine = true;
+    if (rows.length > 0) this.#reply.printed = true;
+    this.#printRows(rows);
+    this.#setActivity('writing…');
   }
 
   #endReply(): void {
     this.#endReasoning();
-    this.lines(this.#reply?.markdown.end() ?? []);
-    this.#spacing.owed ||= Boolean(this.#reply);
+    if (!this.#reply) return;
+    this.#printRows(this.#reply.markdown.end());
+    this.#wantsBlankLine = true;
     this.#reply = undefined;
   }
 
-  #begin(label: string): void {
-    this.#output = '';
-    this.doing(label);
+  #discardReply(): void {
+    if (this.#reply?.printed) this.#printRows([this.#paint('dim', DROPPED)]);
+    this.#reply = undefined;
+    this.#reasoning = { head: '', tail: '' };
+    this.#setActivity(THINKING);
   }
 
-  /** Ends the run's part of the live zone. Text that was still streaming is kept. */
-  settle(): void {
-    this.#endReply();
-    this.#following = false;
-    this.#begin('');
-  }
-
-  /** Takes the events that the live zone shows. `plain` words the finished lines. */
-  #show(event: RunEvent | LiveEvent, plain: (event: RunEvent | LiveEvent) => void): void {
-    if (event.type === 'text') this.#stream(event.text);
-    else if (event.type === 'reasoning') {
-      this.#reasoning.head = (this.#reasoning.head + event.text).slice(0, TAIL_CHARS);
-      this.#reasoning.tail = (this.#reasoning.tail + event.text).slice(-TAIL_CHARS);
-    } else if (event.type === 'discard') {
-      if (this.#reply?.printed) this.lines([this.#paint('dim', DROPPED)]);
-      [this.#reply, this.#reasoning] = [undefined, { head: '', tail: '' }];
-      this.doing(THINKING);
-    } else if (event.type === 'output') this.#output = (this.#output + event.text).slice(-TAIL_CHARS);
-    else if (event.type === 'edit') this.edit.diff = diffOf(event.edits);
-    else if (event.type === 'tool-start') {
-      this.edit = { diff: '', shown: false };
-      this.#begin(event.title);
-    } else if (event.type === 'stop') this.settle();
-    else {
-      if (event.type === 'reply' || event.type === 'round') this.#endReply();
-      if (['reply', 'tool-result', 'command', 'trial'].includes(event.type)) this.#begin(WORKING);
-      plain(event);
-      if (event.type === 'tool-result' && !this.edit.shown) this.diff(this.edit.diff, SHOWN.diff);
+  /** Takes the events that the live zone shows, and hands the others to `showPlainly`. */
+  #show(event: AnyEvent, showPlainly: (event: AnyEvent) => void): void {
+    switch (event.type) {
+      case 'text':
+        this.#streamReply(event.text);
+        break;
+      case 'reasoning':
+        this.#reasoning.head = (this.#reasoning.head + event.text).slice(0, KEPT_CHARS);
+        this.#reasoning.tail = (this.#reasoning.tail + event.text).slice(-KEPT_CHARS);
+        break;
+      case 'discard':
+        this.#discardReply();
+        break;
+      case 'output':
+        this.#commandOutput = (this.#commandOutput + event.text).slice(-KEPT_CHARS);
+        break;
+      case 'edit':
+        this.#edit.diff = diffOf(event.edits);
+        break;
+      case 'tool-start':
+        this.#edit = { diff: '', shown: false };
+        this.#replaceActivity(event.title);
+        break;
+      case 'stop':
+        this.endWork();
+        break;
+      default:
+        if (event.type === 'reply' || event.type === 'round') this.#endReply();
+        if (ENDS_ACTIVITY.includes(event.type)) this.#replaceActivity(WORKING);
+        showPlainly(event);
+        if (event.type === 'tool-result' && !this.#edit.shown) this.diff(this.#edit.diff, MAX_ROWS.diff);
     }
   }
 
   follow(log: Log, screen: Screen, notices: Screen): void {
-    const plain = progressLines(screen, notices);
-    this.#following = true;
+    const showPlainly = progressLines(screen, notices);
+    this.#inRun = true;
     log.listen((event) => {
-      this.#show(event, plain);
-      this.#live.touch();
+      this.#show(event, showPlainly);
+      this.#live.repaintSoon();
     });
   }
 
-  /** The run's rows of the live zone, the most important last. `hint` follows the clock. */
-  rows(hint: string): string[] {
+  /** The end of whatever text has begun and is not yet printed. */
+  #unfinishedRows(): string[] {
+    const line = this.#midLine ? wrap(this.#live.unfinishedLine().slice(-KEPT_CHARS), this.#width(), 'cell') : [];
+    const streaming = this.#reply
+      ? this.#reply.markdown.pending()
+      : this.#reasoningRows(this.#reasoning.tail).slice(-MAX_ROWS.reasoning);
+    const needsBlankLine = streaming.length > 0 && !this.#reply?.printed && !this.#lastLineIsBlank;
+    return [...line, ...(needsBlankLine ? [''] : []), ...streaming].slice(-MAX_ROWS.text);
+  }
+
+  #spinnerRow({ label, startedAt }: Activity, hint: string): string {
     const paint = this.#paint;
-    const text = this.#reply?.markdown.pending() ?? this.#thought(this.#reasoning.tail).slice(-SHOWN.reasoning);
-    const open = this.#open ? wrap(this.#live.openLine().slice(-TAIL_CHARS), this.#width(), false) : [];
-    const lead = text.length > 0 && !this.#reply?.printed && !this.#spacing.blank ? [''] : [];
-    const rows = [...open, ...lead, ...text].slice(-SHOWN.text);
-    if (!this.#activity) return rows;
-    const ms = performance.now() - this.#activity.since;
-    const clock = `  ${[elapsed(ms), hint].filter(Boolean).join(' · ')}`;
-    const label = fit(paint([], this.#activity.label), Math.max(12, this.#width() - clock.length - 2));
-    const output = this.#output.split(/[\r\n]+/).filter((line) => line.trim());
-    return [
-      ...rows,
-      '',
-      `${paint('cyan', SPINNER.charAt((ms / TICK_MS) % SPINNER.length))} ${label}${paint('dim', clock)}`,
-      ...output.slice(-SHOWN.output).map((line) => paint('dim', `    ${line.replace(COLOUR, '')}`)),
-    ];
+    const ms = this.#clock.now() - startedAt;
+    const spinner = SPINNER.charAt(Math.floor(ms / TICK_MS) % SPINNER.length);
+    const timing = `  ${[formatElapsed(ms), hint].filter(Boolean).join(' · ')}`;
+    const labelWidth = Math.max(12, this.#width() - timing.length - 2);
+    return `${paint('cyan', spinner)} ${fit(paint([], label), labelWidth)}${paint('dim', timing)}`;
+  }
+
+  #outputRows(): string[] {
+    const lines = this.#commandOutput.split(/[\r\n]+/).filter((line) => line.trim());
+    return lines.slice(-MAX_ROWS.output).map((line) => this.#paint('dim', `    ${line.replace(COLOUR_CODE, '')}`));
+  }
+
+  /** The run's rows of the live zone, the most important last. `hint` follows the elapsed time. */
+  rows(hint: string): string[] {
+    const unfinished = this.#unfinishedRows();
+    if (!this.#activity) return unfinished;
+    return [...unfinished, '', this.#spinnerRow(this.#activity, hint), ...this.#outputRows()];
   }
 }
 
-/** For a one-shot run: the same view with no editor, and standard input left alone. Gives the way to follow a run. */
+/**
+ * For a one-shot run: the same view with no editor, and standard input left alone. It holds the terminal until the
+ * process ends. Gives the way to follow a run.
+ */
 export function watchRuns(env: Env, screen: Screen, notices: Screen): (log: Log) => void {
-  // The cursor rests on a row of its own, where whatever the terminal echoes does no harm.
-  const live = openLive(env, () => {
+  const display = processDisplay();
+  const live = openLive(display, env, () => {
+    // The cursor rests on a row of its own, where whatever the terminal echoes does no harm.
     const rows = [...view.rows(''), ''];
     return { rows, cursor: { x: 0, y: rows.length - 1 } };
   });
-  const view: RunView = new RunView(live, painter(true, env));
-  const lend: Holder['lend'] = (use) => {
-    view.edit.shown = true;
-    live.pause();
-    return use().finally(live.resume);
-  };
-  holdTerminal({ zone: view.zone, lend });
-  process.on('exit', live.close).on('SIGCONT', live.resume);
+  const view: RunView = new RunView(live, painter(display.output, env), display.clock);
+  holdTerminal({
+    zone: view.zone,
+    lend(use) {
+      // The terminal is lent to ask for an approval, which shows the diff itself.
+      view.markDiffShown();
+      live.pause();
+      return use().finally(live.resume);
+    },
+  });
+  atExit(live.close);
+  process.on('SIGCONT', live.resume);
   return (log) => view.follow(log, screen, notices);
 }

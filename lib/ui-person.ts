@@ -1,11 +1,11 @@
 /** Puts the agent's questions to the person at a terminal. */
 import type { Answer, Person, Request } from './core-person.ts';
-import { ask } from './term-input.ts';
+import { ask, isYes } from './term-input.ts';
 import type { Screen } from './term-output.ts';
 import { diffLine } from './ui-summary.ts';
 import type { Terminal } from './ui-terminal.ts';
 
-const INSTEAD = 'What should it do instead? (Enter for nothing)';
+const CORRECTION_QUESTION = 'What should it do instead? (Enter for nothing)';
 
 function showCommand(screen: Screen, { command, why }: Request): void {
   if (command) screen.line(['bold', `  $ ${command.replaceAll('\n', '\n    ')}`]);
@@ -18,14 +18,16 @@ export function personAt(terminal: Terminal): Person {
       const { about, question, diff, always } = request;
       if (diff) terminal.diff(diff);
       showCommand(terminal.screen, request);
-      const options = [
-        { choice: 'yes', label: 'Yes' },
-        ...(always ? ([{ choice: 'always', label: `Yes, ${always}` }] as const) : []),
-        { choice: 'no', label: about === 'limit' ? 'No' : 'No, and say what to do instead' },
-      ] as const;
-      const choice = options[(await terminal.choose(question, options)) ?? -1]?.choice;
-      if (choice !== 'no' || about === 'limit') return { choice: choice ?? 'no' };
-      return { choice, correction: (await terminal.line(INSTEAD))?.trim() };
+      // Nothing can be done instead of going past a limit.
+      const takesCorrection = about !== 'limit';
+      const options: { choice: Answer['choice']; label: string }[] = [{ choice: 'yes', label: 'Yes' }];
+      if (always) options.push({ choice: 'always', label: `Yes, ${always}` });
+      options.push({ choice: 'no', label: takesCorrection ? 'No, and say what to do instead' : 'No' });
+      const chosen = await terminal.choose(question, options);
+      const choice = chosen === undefined ? undefined : options[chosen]?.choice;
+      if (choice !== 'no' || !takesCorrection) return { choice: choice ?? 'no' };
+      const correction = await terminal.line(CORRECTION_QUESTION);
+      return { choice, correction: correction?.trim() };
     },
     ask: (question) => terminal.line(question),
   };
@@ -38,11 +40,11 @@ export function personByLines(screen: Screen, signal: AbortSignal): Person {
       const { question, diff, always } = request;
       for (const line of diff?.split('\n') ?? []) screen.line(diffLine(line));
       showCommand(screen, request);
-      const ways = `[y]es, ${always ? `[a] yes, ${always}, ` : ''}[N]o, or say what to do instead:`;
-      const said = await ask(`${question} ${ways}`, signal);
-      if (/^y(?:es)?$/i.test(said)) return { choice: 'yes' };
-      if (always && /^a(?:lways)?$/i.test(said)) return { choice: 'always' };
-      return { choice: 'no', correction: /^no?$/i.test(said) ? undefined : said };
+      const choices = `[y]es, ${always ? `[a] yes, ${always}, ` : ''}[N]o, or say what to do instead:`;
+      const typed = await ask(`${question} ${choices}`, signal);
+      if (isYes(typed)) return { choice: 'yes' };
+      if (always && /^a(?:lchoices)?$/i.test(typed)) return { choice: 'always' };
+      return { choice: 'no', correction: /^no?$/i.test(typed) ? undefined : typed };
     },
   };
 }

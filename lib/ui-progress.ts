@@ -1,5 +1,4 @@
 /** Shows a run as it happens: the model's text as it streams, and one line for each tool call. */
-
 import { isGreen, stepSummary } from './check-history.ts';
 import type { EventOf, LiveEvent, Log, RunEvent } from './core-event.ts';
 import { clip, formatCount, oneLine, plural } from './core-text.ts';
@@ -11,10 +10,39 @@ const MARKS = { ok: ['dim', '  · '], failed: ['red', '  ✗ '], refused: ['yell
 export const THINKING = 'thinking…';
 export const DROPPED = '  (that reply was incomplete, and was dropped)';
 
-function showResult(screen: Screen, { status, kind, title, text, summary, detail }: EventOf<'tool-result'>): void {
-  const said = status !== 'refused' ? summary : kind === 'declined' ? kind : oneLine(text.split('\n')[0] ?? '', 240);
-  screen.line(MARKS[status], clip(title, 120), ['dim', said && `  ${said}`]);
-  for (const line of detail?.trimEnd().split('\n') ?? []) screen.line(diffLine(line));
+const firstLine = (text: string): string => text.split('\n')[0] ?? '';
+const lastLine = (text: string): string => text.trimEnd().slice(-200).split('\n').at(-1) ?? '';
+
+function resultSummary({ status, kind, text, summary }: EventOf<'tool-result'>): string {
+  if (status !== 'refused') return summary;
+  return kind === 'declined' ? 'declined' : oneLine(firstLine(text), 240);
+}
+
+function showResult(screen: Screen, event: EventOf<'tool-result'>): void {
+  const summary = resultSummary(event);
+  screen.line(MARKS[event.status], clip(event.title, 120), ['dim', summary ? `  ${summary}` : '']);
+  for (const line of event.detail?.trimEnd().split('\n') ?? []) screen.line(diffLine(line));
+}
+
+function showCheck(screen: Screen, event: EventOf<'command'>): void {
+  const mark = isGreen(event) ? MARKS.ok : MARKS.failed;
+  screen.line(mark, `check ${clip(event.command, 120)}`, ['dim', `  ${stepSummary(event)}`]);
+}
+
+function showTrial(screen: Screen, event: EventOf<'trial'>): void {
+  const summary = stepSummary({ ...event, ended: 'exited' });
+  screen.line(['dim', `  · compare ${clip(event.command, 120)}, ${event.tree}  ${summary}`]);
+}
+
+function showMessage(screen: Screen, { from, quiet, steer, text }: EventOf<'user'>): void {
+  if (from === 'acuvo' && !quiet) screen.line(['dim', `  → ${oneLine(firstLine(text), 160)}`]);
+  else if (steer) screen.line(['cyan', `  you: ${oneLine(text, 160)}`]);
+}
+
+function showCompaction(screen: Screen, { summary, stubs, before, after }: EventOf<'compaction'>): void {
+  const how = summary ? 'earlier rounds were summarised' : `${plural(stubs.length, 'result')} shortened`;
+  const sizes = `about ${formatCount(before)} tokens to about ${formatCount(after)} (estimates)`;
+  screen.line(['yellow', `note: Compacted the conversation from ${sizes}: ${how}.`]);
 }
 
 export function showProgress(log: Log, screen: Screen, notices: Screen): void {
@@ -23,62 +51,62 @@ export function showProgress(log: Log, screen: Screen, notices: Screen): void {
 
 /** The live renderer hands on to this every event that it has no better way to show. */
 export function progressLines(screen: Screen, notices: Screen): (event: RunEvent | LiveEvent) => void {
-  let streamed = false;
+  let replyHasText = false;
+  /** The title of whatever the next output comes from. */
   let running = '';
   return (event) => {
     switch (event.type) {
       case 'round':
-        streamed = false;
-        return screen.status(THINKING);
+        replyHasText = false;
+        screen.status(THINKING);
+        break;
       case 'text':
-        screen.write(streamed ? event.text : event.text.trimStart());
-        streamed ||= event.text.trim() !== '';
-        return;
+        screen.write(replyHasText ? event.text : event.text.trimStart());
+        if (event.text.trim()) replyHasText = true;
+        break;
       case 'discard':
-        if (streamed) screen.line(['dim', DROPPED]);
-        streamed = false;
-        return;
+        if (replyHasText) screen.line(['dim', DROPPED]);
+        replyHasText = false;
+        break;
       case 'reply':
-        return screen.endLine();
+        screen.endLine();
+        break;
       case 'tool-start':
         running = event.title;
-        return event.effect === 'exec' ? screen.status(`  ${running}…`) : undefined;
+        if (event.effect === 'exec') screen.status(`  ${running}…`);
+        break;
       case 'output':
-        return screen.status(`  ${running} · ${event.text.trimEnd().slice(-200).split('\n').at(-1)}`);
+        screen.status(`  ${running} · ${lastLine(event.text)}`);
+        break;
       case 'progress':
-        return screen.status(event.text);
+        screen.status(event.text);
+        break;
       case 'tool-result':
+        // Between tool calls, only a check has output.
         running = 'check';
-        return showResult(screen, event);
+        showResult(screen, event);
+        break;
       case 'command':
-        if (event.by === 'model') return;
-        return screen.line(MARKS[isGreen(event) ? 'ok' : 'failed'], `check ${clip(event.command, 120)}`, [
-          'dim',
-          `  ${stepSummary(event)}`,
-        ]);
+        // The model's own commands show as tool results.
+        if (event.by !== 'model') showCheck(screen, event);
+        break;
       case 'trial':
-        return screen.line([
-          'dim',
-          `  · compare ${clip(event.command, 120)}, ${event.tree}  ${stepSummary({ ...event, ended: 'exited' })}`,
-        ]);
+        showTrial(screen, event);
+        break;
       case 'aside':
-        return screen.line(['dim', `    ${oneLine(event.text, 160)}`]);
+        screen.line(['dim', `    ${oneLine(event.text, 160)}`]);
+        break;
       case 'user':
-        if (event.from === 'acuvo' && !event.quiet)
-          return screen.line(['dim', `  → ${oneLine(event.text.split('\n')[0] ?? '', 160)}`]);
-        return event.steer ? screen.line(['cyan', `  you: ${oneLine(event.text, 160)}`]) : undefined;
-      case 'compaction': {
-        if (event.restart) return;
-        const how = event.summary
-          ? 'earlier rounds were summarised'
-          : `${plural(event.stubs.length, 'result')} shortened`;
-        const sizes = `about ${formatCount(event.before)} tokens to about ${formatCount(event.after)} (estimates)`;
-        return notices.line(['yellow', `note: Compacted the conversation from ${sizes}: ${how}.`]);
-      }
+        showMessage(screen, event);
+        break;
+      case 'compaction':
+        if (!event.restart) showCompaction(notices, event);
+        break;
       case 'read-only':
       case 'notice':
         screen.endLine();
-        return notices.line(['yellow', `note: ${event.text}`]);
+        notices.line(['yellow', `note: ${event.text}`]);
+        break;
     }
   };
 }

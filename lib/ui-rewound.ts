@@ -4,25 +4,60 @@ import { ABSENT, isFolder } from './checkpoint-state.ts';
 import type { Rewound } from './checkpoint-undo.ts';
 import type { Screen } from './term-output.ts';
 
-export function showRewound(screen: Screen, { journals, plan, warnings }: Rewound, dryRun = false) {
-  for (const text of warnings) screen.line(['yellow', text]);
-  const actions = journals.flatMap(({ changes }) => changes);
-  const inferred = new Set(actions.flatMap(({ inferred, steps }) => (inferred ? steps.map(([path]) => path) : [])));
-  const shown = ({ path, now, target }: Item) => (isFolder(target === ABSENT ? now : target) ? `${path}/` : path);
-  const restored = plan
+/** These two are also the fields of `acuvo rewind --json`. */
+interface Restored {
+  path: string;
+  action: 'deleted' | 'restored';
+  forced: boolean;
+  /** The change was noticed after a command, so something else may have made it. */
+  duringCommand: boolean;
+}
+
+interface Skipped {
+  path: string;
+  kind: keyof typeof SKIPS | 'io';
+  reason: string;
+}
+
+const DRY_RUN_VERBS = { deleted: 'would delete', restored: 'would restore' };
+
+/** A folder's path ends in a slash. */
+function shownPath({ path, now, target }: Item): string {
+  return isFolder(target === ABSENT ? now : target) ? `${path}/` : path;
+}
+
+function restoredBy({ journals, plan }: Rewound): Restored[] {
+  const inferredSteps = journals
+    .flatMap(({ changes }) => changes)
+    .flatMap(({ inferred, steps }) => (inferred ? steps : []));
+  const inferredPaths = new Set(inferredSteps.map(([path]) => path));
+  return plan
     .filter(({ skip, error }) => !skip && !error)
     .map((item) => ({
-      path: shown(item),
+      path: shownPath(item),
       action: item.target === ABSENT ? 'deleted' : 'restored',
       forced: item.forced,
-      duringCommand: inferred.has(item.path),
+      duringCommand: inferredPaths.has(item.path),
     }));
-  const skipped = plan.flatMap((item) => {
+}
+
+function skippedBy({ plan }: Rewound): Skipped[] {
+  return plan.flatMap((item) => {
     const reason = item.skip ? SKIPS[item.skip] : item.error;
-    return reason ? [{ path: shown(item), kind: item.skip ?? 'io', reason }] : [];
+    return reason ? [{ path: shownPath(item), kind: item.skip ?? 'io', reason }] : [];
   });
+}
+
+export function showRewound(
+  screen: Screen,
+  rewound: Rewound,
+  dryRun = false,
+): { restored: Restored[]; skipped: Skipped[] } {
+  const restored = restoredBy(rewound);
+  const skipped = skippedBy(rewound);
+  for (const text of rewound.warnings) screen.line(['yellow', text]);
   for (const { path, action, forced, duringCommand } of restored) {
-    const verb = dryRun ? `would ${action.slice(0, -1)}` : action;
+    const verb = dryRun ? DRY_RUN_VERBS[action] : action;
     screen.line(
       ['green', `  ${verb.padEnd(8)} `],
       path,

@@ -1,22 +1,53 @@
 /** The few lines that close a run: files, verdict, cost. */
-import type { Change, Stop } from './core-event.ts';
+import type { Change, Stop, StopReason } from './core-event.ts';
 import { formatUsd } from './core-money.ts';
 import { formatCount, listed, oneLine, plural } from './core-text.ts';
+import { batchText } from './session-auto.ts';
 import { effortLines } from './session-effort.ts';
 import type { Outcome } from './session-outcome.ts';
 import type { Screen, Span } from './term-output.ts';
-import { showAuto } from './ui-auto.ts';
 
-type Lines = Pick<Screen, 'line'>;
+type LineWriter = Pick<Screen, 'line'>;
 
 const MAX_FILES = 20;
 const LETTERS = { created: 'A', modified: 'M', deleted: 'D' };
+/** Why an `--auto` run stopped, in words. */
+const AUTO_STOPS: Partial<Record<StopReason, string>> = {
+  done: 'the task list is done',
+  stuck: 'three turns in a row failed or changed nothing',
+  unfinished: 'the task list could not be finished',
+  budget: 'the budget ran out',
+  'time-limit': 'the time limit was reached',
+  'iteration-cap': 'the limit on turns was reached',
+  interrupted: 'it was interrupted',
+  injection: 'the injection guard blocked it',
+};
 
 export function diffLine(line: string): Span {
-  return [line.startsWith('+') ? 'green' : line.startsWith('-') ? 'red' : 'dim', `    ${line}`];
+  const indented = `    ${line}`;
+  if (line.startsWith('+')) return ['green', indented];
+  if (line.startsWith('-')) return ['red', indented];
+  return ['dim', indented];
 }
 
-function showChanges(screen: Lines, changes: readonly Change[]): void {
+/** What an `--auto` run says ahead of its files and its verdict. */
+function showAuto(screen: LineWriter, { auto, error, readOnlyTouched }: Outcome): void {
+  if (!auto) return;
+  const { stoppedBecause, iterations, steps, batches, finalChecks } = auto;
+  const why = (stoppedBecause && AUTO_STOPS[stoppedBecause]) ?? error?.replace(/\.$/, '');
+  screen.line(['bold', `Stopped after ${plural(iterations, 'turn')}: ${why}.`]);
+  const open = steps.filter(({ state }) => state !== 'done');
+  if (steps.length > 0) screen.line(`  ${steps.length - open.length} of ${plural(steps.length, 'step')} marked done.`);
+  for (const { state, text } of open) screen.line(`  [${state}] ${oneLine(text, 120)}`);
+  for (const text of batches.map(batchText)) screen.line(`  ${text}`);
+  for (const { command, passed, warnings } of finalChecks) {
+    const result = `${passed ? 'passed' : 'failed'}, ${plural(warnings, 'warning')}`;
+    screen.line(`  Final check \`${oneLine(command, 120)}\`: ${passed === null ? 'not run' : result}.`);
+  }
+  if (readOnlyTouched.length > 0) screen.line(`  Read-only files touched: ${listed(readOnlyTouched, 20)}.`);
+}
+
+function showChanges(screen: LineWriter, changes: readonly Change[]): void {
   const shown = changes.slice(0, MAX_FILES).map((change) => ({ ...change, path: oneLine(change.path, 200) }));
   const width = Math.min(60, Math.max(0, ...shown.map(({ path }) => path.length)));
   for (const { kind, path, added, removed } of shown) {
@@ -25,42 +56,50 @@ function showChanges(screen: Lines, changes: readonly Change[]): void {
   if (changes.length > MAX_FILES) screen.line(['dim', `  and ${plural(changes.length - MAX_FILES, 'more file')}`]);
 }
 
-function proved({ checks, fixed, compared }: Outcome['verification']): string {
-  const passes = checks
-    .filter(({ passed }) => passed)
-    .map(({ command, tests, warnings }) => {
-      const counts = tests
-        ? `: ${formatCount(tests.passed)} passed${tests.skipped ? `, ${tests.skipped} skipped` : ''}`
-        : ' passed';
-      return `${oneLine(command, 120)}${counts}${warnings ? ` with ${plural(warnings, 'warning')}` : ''}`;
-    });
-  return [...passes, fixed.length > 0 && `fixed ${listed(fixed)}`, compared && 'broke none']
-    .filter(Boolean)
-    .join(' · ');
+function describePass({ command, tests, warnings }: Outcome['verification']['checks'][number]): string {
+  let text = oneLine(command, 120);
+  text += tests ? `: ${formatCount(tests.passed)} passed` : ' passed';
+  if (tests?.skipped) text += `, ${tests.skipped} skipped`;
+  if (warnings) text += ` with ${plural(warnings, 'warning')}`;
+  return text;
 }
 
-function verdictLine({ verdict, verification, changes, dryRun, stoppedBecause, error }: Outcome): Span[] {
+function describeProof({ checks, fixed, compared }: Outcome['verification']): string {
+  const parts = checks.filter(({ passed }) => passed).map(describePass);
+  if (fixed.length > 0) parts.push(`fixed ${listed(fixed)}`);
+  if (compared) parts.push('broke none');
+  return parts.join(' · ');
+}
+
+function whyUnchecked({ dryRun, changes }: Outcome): string {
+  if (dryRun) return 'dry run: nothing was written or run';
+  return changes.length > 0 ? 'no test ran on these changes' : 'nothing was changed';
+}
+
+function verdictLine(outcome: Outcome): Span[] {
+  const { verdict, verification, stoppedBecause, error } = outcome;
   const reasons = verification.reasons.map(({ kind, detail }) =>
     kind === 'blocked' ? `The model is blocked: ${detail}` : detail,
   );
   const why = reasons.join('\n').replaceAll('\n', '\n  ');
-  if (verdict === 'verified') return [['green', '✔ VERIFIED'], `  ${proved(verification)}`];
+  if (verdict === 'verified') return [['green', '✔ VERIFIED'], `  ${describeProof(verification)}`];
   if (verdict === 'failed') return [['red', '✘ FAILED'], `  ${why}`];
   if (verdict === 'unproven') return [['yellow', '? UNPROVEN'], `  ${why}`];
   if (stoppedBecause === 'not-set-up') return [['yellow', '■ NOT SET UP'], `  ${error}`];
   if (verdict === null) return [['yellow', `■ ${stoppedBecause?.toUpperCase()}`]];
-  const plain = dryRun
-    ? 'dry run: nothing was written or run'
-    : changes.length > 0
-      ? 'no test ran on these changes'
-      : 'nothing was changed';
-  return [['yellow', '○ UNCHECKED'], `  ${why || plain}`];
+  return [['yellow', '○ UNCHECKED'], `  ${why || whyUnchecked(outcome)}`];
 }
 
 /** What the verdict does not cover, and what the user can do about it. */
 function caveats({ verdict, verification, acceptance, refutation, note, auto }: Outcome): string[] {
   const { changedTests, untested, flaky, knownFailures, notes, reasons, fixed } = verification;
-  const flag = reasons.find(({ acceptedBy }) => acceptedBy)?.acceptedBy;
+  const lines: string[] = [];
+  if (verdict === 'unproven') {
+    const flag = reasons.find(({ acceptedBy }) => acceptedBy)?.acceptedBy;
+    if (note && !auto) lines.push(`The model says: ${oneLine(note, 400)}`);
+    if (flag) lines.push(`If the change is right, ${flag} accepts it.`);
+  }
+  // The first two are left out where the verdict's own line has named them.
   const lists = {
     Fixed: verdict === 'verified' ? [] : fixed,
     'Changed tests': reasons.some(({ kind }) => kind === 'tests-weakened') ? [] : changedTests,
@@ -68,36 +107,34 @@ function caveats({ verdict, verification, acceptance, refutation, note, auto }: 
     Flaky: flaky,
     'Known failures': knownFailures,
   };
-  return [
-    verdict === 'unproven' && note && !auto && `The model says: ${oneLine(note, 400)}`,
-    verdict === 'unproven' && flag && `If the change is right, ${flag} accepts it.`,
-    ...Object.entries(lists).map(([label, names]) => names.length > 0 && `${label}: ${listed(names, 8)}`),
-    ...notes,
-    ...(acceptance?.gating === false
-      ? acceptance.unmet.map(({ why }) => `From the task, and not required: ${why}`)
-      : []),
-    refutation &&
-      !refutation.refuted &&
-      (refutation.unfinished
-        ? `The second agent did not finish: ${refutation.unfinished}`
-        : 'A second agent found no fault that could be checked.'),
-  ].filter((line) => typeof line === 'string' && line !== '') as string[];
+  for (const [label, names] of Object.entries(lists)) {
+    if (names.length > 0) lines.push(`${label}: ${listed(names, 8)}`);
+  }
+  lines.push(...notes.filter(Boolean));
+  if (acceptance?.gating === false) {
+    for (const { why } of acceptance.unmet) lines.push(`From the task, and not required: ${why}`);
+  }
+  if (refutation && !refutation.refuted) {
+    if (refutation.unfinished) lines.push(`The second agent did not finish: ${refutation.unfinished}`);
+    else lines.push('A second agent found no fault that could be checked.');
+  }
+  return lines;
 }
 
 function costLine({ budget, costUsd, rounds, tokens, cache, model }: Outcome): string {
-  const spent = budget.estimated
-    ? `about ${formatUsd(budget.spentUsd)} (${costUsd === null ? 'a guess' : 'estimated'})`
-    : formatUsd(budget.spentUsd);
-  const parts = [
-    budget.limitUsd === null ? `${spent}, no ceiling` : `${spent} of ${formatUsd(budget.limitUsd)}`,
-    plural(rounds, 'round'),
-    tokens > 0 && `${formatCount(tokens)} tokens${cache ? `, ${Math.round(cache.hitRate * 100)}% cached` : ''}`,
-    model,
-  ];
-  return parts.filter(Boolean).join(' · ');
+  let spent = formatUsd(budget.spentUsd);
+  if (budget.estimated) spent = `about ${spent} (${costUsd === null ? 'a guess' : 'estimated'})`;
+  const ceiling = budget.limitUsd === null ? ', no ceiling' : ` of ${formatUsd(budget.limitUsd)}`;
+  const parts = [spent + ceiling, plural(rounds, 'round')];
+  if (tokens > 0) {
+    const cached = cache ? `, ${Math.round(cache.hitRate * 100)}% cached` : '';
+    parts.push(`${formatCount(tokens)} tokens${cached}`);
+  }
+  if (model) parts.push(model);
+  return parts.join(' · ');
 }
 
-function showVerdict(screen: Lines, outcome: Outcome): void {
+function showVerdict(screen: LineWriter, outcome: Outcome): void {
   const { dryRun, changes, verification } = outcome;
   screen.line();
   showAuto(screen, outcome);
@@ -110,7 +147,7 @@ function showVerdict(screen: Lines, outcome: Outcome): void {
 }
 
 /** In a conversation, a turn that only answered gets no verdict. */
-export function showTurn(screen: Lines, outcome: Outcome, stop: Stop | undefined): void {
+export function showTurn(screen: LineWriter, outcome: Outcome, stop: Stop | undefined): void {
   const { changes, verification, verdict } = outcome;
   const judged = verdict !== null && (verification.ran || (verdict !== 'unchecked' && stop?.reason === 'done'));
   if (judged || changes.length > 0) showVerdict(screen, outcome);

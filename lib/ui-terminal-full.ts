@@ -3,7 +3,9 @@ import type { Env } from './core-env.ts';
 import type { Log } from './core-event.ts';
 import type { Option } from './core-person.ts';
 import { clip, oneLine, plural } from './core-text.ts';
-import { choiceQuestion, type Question, textQuestion } from './term-dialog.ts';
+import { atExit } from './sys-exit.ts';
+import { type Clock, type Device, Timer } from './term-device.ts';
+import { type Answered, choiceQuestion, type Question, textQuestion } from './term-dialog.ts';
 import type { History } from './term-history.ts';
 import { editOutside, type Keyboard, openKeyboard, suspend } from './term-keyboard.ts';
 import type { Key } from './term-keys.ts';
@@ -12,135 +14,201 @@ import { holdTerminal, type Paint, painter, type Screen } from './term-output.ts
 import { type Complete, Prompt } from './term-prompt.ts';
 import { widthOf, wrap } from './term-width.ts';
 import { RunView } from './ui-live.ts';
-import { LEAVE_HINT, type Listener } from './ui-terminal-plain.ts';
+import type { Terminal, WorkListener } from './ui-terminal.ts';
+import { LEAVE_HINT } from './ui-terminal-plain.ts';
 
-interface Asked {
-  title: string;
-  question: Question<unknown>;
-  during: Listener | undefined;
-  settle(answer?: { value: unknown; said: string }): void;
+interface FullTerminalSpec {
+  env: Env;
+  device: Device;
+  screen: Screen;
+  history: History;
+  complete: Complete;
 }
 
-const LONG_TURN_MS = 10_000;
-/** A question takes no answer until typing has stopped for this long. */
-const QUIET_MS = 800;
-/** One that comes up during a turn takes none before it can have been seen. */
-const UNSEEN_MS = 400;
-const SHOWN = { editor: 12, queued: 3, echoLines: 20, echoChars: 2000 };
+interface OpenQuestion {
+  /** What the live zone shows above it. */
+  title: string;
+  question: Question<unknown>;
+  /** The listener of the work that asked it, if any did. */
+  askedDuring: WorkListener | undefined;
+  /** Closes it, with or without an answer. */
+  settle(answer?: Answered<unknown>): void;
+}
 
-export class FullTerminal {
+const BELL = '\x07';
+/** Work that takes longer than this rings when it ends. */
+const LONG_WORK_MS = 10_000;
+/** A question takes no answer until typing has stopped for this long. */
+const TYPING_PAUSE_MS = 800;
+/** One that comes up during a turn takes none for this long, since it cannot have been read yet. */
+const READING_MS = 400;
+const MAX_SHOWN = { editorRows: 12, queuedMessages: 3, echoLines: 20, echoChars: 2000 };
+
+function withRowsAbove(above: readonly string[], { rows, cursor }: Frame): Frame {
+  return { rows: [...above, ...rows], cursor: cursor && { x: cursor.x, y: cursor.y + above.length } };
+}
+
+export class FullTerminal implements Terminal {
   readonly screen: Screen;
   readonly #env: Env;
+  readonly #clock: Clock;
   readonly #history: History;
   readonly #paint: Paint;
   readonly #live: Live;
   readonly #view: RunView;
   readonly #prompt: Prompt;
   readonly #keyboard: Keyboard;
-  readonly #asked: Asked[] = [];
-  /** Sent while nothing was listening. */
+  readonly #cancelCloseAtExit: () => void;
+  /** The first is the one shown. */
+  readonly #questions: OpenQuestion[] = [];
+  /** Messages sent while nothing was listening. */
   readonly #unclaimed: string[] = [];
+  /** Messages handed to the work under way, which the model has not had yet. */
   #queued: string[] = [];
   #status: readonly string[] = [];
+  /** Replaces the status line until the next key. */
   #hint = '';
-  #waiting: ((text: string | undefined) => void) | undefined;
-  #listener: Listener | undefined;
-  #typing: NodeJS.Timeout | undefined;
-  #unseen: NodeJS.Timeout | undefined;
-  #answeredAt = -UNSEEN_MS;
+  /** Set while `next` waits for a message. */
+  #resolveNext: ((text: string | undefined) => void) | undefined;
+  /** Set while work is under way. */
+  #listener: WorkListener | undefined;
+  /** While either of these runs, a question takes no answer. */
+  readonly #typingTimer: Timer;
+  readonly #readingTimer: Timer;
+  #lastAnsweredAt = Number.NEGATIVE_INFINITY;
   #closed = false;
 
-  constructor(env: Env, screen: Screen, history: History, complete: Complete) {
-    [this.#env, this.screen, this.#history, this.#paint] = [env, screen, history, painter(true, env)];
-    const live = openLive(env, (size) => this.#frame(size));
-    this.#live = live;
-    this.#view = new RunView(live, this.#paint);
+  constructor({ env, device, screen, history, complete }: FullTerminalSpec) {
+    this.screen = screen;
+    this.#env = env;
+    this.#clock = device.clock;
+    this.#history = history;
+    this.#paint = painter(device.output, env);
+    this.#typingTimer = new Timer(device.clock);
+    this.#readingTimer = new Timer(device.clock);
+    this.#live = openLive(device, env, (size) => this.#frame(size));
+    this.#view = new RunView(this.#live, this.#paint, device.clock);
     this.#prompt = new Prompt({
       history,
       complete,
       paint: this.#paint,
-      columns: () => live.size().columns,
-      changed: live.paint,
+      columns: () => this.#live.size().columns,
+      changed: this.#live.repaint,
     });
-    const onKeys = (keys: Key[]): void => {
-      for (const key of keys) if (!this.#closed && !this.#keyboard.lent()) this.#press(key);
-      if (keys.length > 0) live.paint();
-    };
-    this.#keyboard = openKeyboard(live, onKeys, this.close);
+    this.#keyboard = openKeyboard(device, this.#live, { keys: (keys) => this.#pressAll(keys), end: this.close });
     holdTerminal({
       zone: this.#view.zone,
       ask: (question, signal) => this.line(question, { signal }),
-      keepsInterrupt: this.#keyboard.lent,
+      keepsInterrupt: this.#keyboard.isLent,
     });
-    process.on('exit', this.close);
+    this.#cancelCloseAtExit = atExit(this.close);
   }
 
-  #frame({ columns, rows: height }: Size): Frame {
-    const [paint, [asked]] = [this.#paint, this.#asked];
-    const under = (above: string[], { rows, cursor }: Frame): Frame => ({
-      rows: [...above, ...rows],
-      cursor: cursor && { x: cursor.x, y: cursor.y + above.length },
-    });
-    if (asked) {
-      const title = ['', ...this.#boldRows(asked.title)];
-      const frame = asked.question.frame(columns - 1, Math.max(2, height - title.length - 1));
-      const help = this.#typing ? 'Waiting for you to stop typing…' : this.#unseen ? '' : asked.question.help;
-      return under(title, { ...frame, rows: [...frame.rows, paint('dim', `  ${help}`)] });
-    }
+  #frame(size: Size): Frame {
+    const [open] = this.#questions;
+    return open ? this.#questionFrame(open, size) : this.#editorFrame(size);
+  }
+
+  #questionFrame({ title, question }: OpenQuestion, size: Size): Frame {
+    const titleRows = ['', ...this.#boldRows(title)];
+    const frame = question.frame(size.columns - 1, Math.max(2, size.rows - titleRows.length - 1));
+    const help = this.#paint('dim', `  ${this.#helpFor(question)}`);
+    return withRowsAbove(titleRows, { ...frame, rows: [...frame.rows, help] });
+  }
+
+  #helpFor(question: Question<unknown>): string {
+    if (this.#typingTimer.running) return 'Waiting for you to stop typing…';
+    return this.#readingTimer.running ? '' : question.help;
+  }
+
+  #editorFrame({ columns, rows }: Size): Frame {
+    const editor = this.#prompt.frame(Math.min(MAX_SHOWN.editorRows, Math.ceil(rows / 2)), this.#footer(columns));
+    const queued = [...this.#queued, ...this.#unclaimed]
+      .slice(-MAX_SHOWN.queuedMessages)
+      .map((text) => this.#paint('dim', `  queued: ${oneLine(text, columns)}`));
+    const run = this.#view.rows(this.#listener ? 'Esc to interrupt' : '');
+    return withRowsAbove([...run, ...queued, ''], editor);
+  }
+
+  #footer(columns: number): string {
+    if (this.#hint) return this.#paint('yellow', `  ${this.#hint}`.trimEnd());
     const parts = [...this.#status];
     while (parts.length > 1 && widthOf(parts.join(' · ')) > columns - 3) parts.pop();
-    const footer = paint(this.#hint ? 'yellow' : 'dim', `  ${this.#hint || parts.join(' · ')}`.trimEnd());
-    const editor = this.#prompt.frame(Math.min(SHOWN.editor, Math.ceil(height / 2)), footer);
-    const queued = [...this.#queued, ...this.#unclaimed]
-      .slice(-SHOWN.queued)
-      .map((text) => paint('dim', `  queued: ${oneLine(text, columns)}`));
-    return under([...this.#view.rows(this.#listener ? 'Esc to interrupt' : ''), ...queued, ''], editor);
+    return this.#paint('dim', `  ${parts.join(' · ')}`.trimEnd());
   }
 
   #boldRows(text: string, margin = 1): string[] {
     return text.split('\n').flatMap((line) => wrap(this.#paint('bold', line), this.#live.size().columns - margin));
   }
 
-  #setTyping(typing: boolean): void {
-    clearTimeout(this.#typing);
-    this.#typing = typing ? setTimeout(() => this.#setTyping(false), QUIET_MS).unref() : undefined;
-    this.#live.touch();
+  #noteTyping(): void {
+    this.#typingTimer.start(TYPING_PAUSE_MS, this.#live.repaintSoon);
   }
 
-  #present(shown = !this.#asked[0]?.during): void {
-    clearTimeout(this.#unseen);
-    this.#unseen = shown ? undefined : setTimeout(() => this.#present(true), UNSEEN_MS);
-    this.#live.touch();
+  /** Call it whenever another question, or none, has come to the front. */
+  #restartReadingTime(): void {
+    if (this.#questions[0]?.askedDuring) this.#readingTimer.start(READING_MS, this.#live.repaintSoon);
+    else this.#readingTimer.stop();
+    this.#live.repaintSoon();
+  }
+
+  #pressAll(keys: readonly Key[]): void {
+    for (const key of keys) {
+      if (!this.#closed && !this.#keyboard.isLent()) this.#press(key);
+    }
+    if (keys.length > 0) this.#live.repaint();
   }
 
   #press(key: Key): void {
-    const [hint, [asked]] = [this.#hint, this.#asked];
+    const afterCtrlC = this.#hint === LEAVE_HINT;
+    const [open] = this.#questions;
     this.#hint = '';
     if (key.name === 'ctrl-z') void this.#keyboard.lend(suspend);
     else if (key.name === 'ctrl-l') this.#live.scrollAway();
-    else if (asked) this.#answer(asked, key);
+    else if (open) this.#pressInQuestion(open, key);
     else if (key.name === 'ctrl-d' && !this.#prompt.editor.text) this.#deliver(undefined);
-    else if (this.#prompt.press(key)) this.#setTyping(true);
-    else if (key.name === 'enter') this.#send();
-    else if (key.name === 'ctrl-g') void this.#keyboard.lend(() => this.#editOutside());
-    else if (this.#listener && (key.name === 'escape' || key.name === 'ctrl-c')) this.#listener.interrupt();
-    else if (key.name === 'ctrl-c' && this.#prompt.editor.text) this.#prompt.set('');
-    else if (key.name === 'ctrl-c' && hint === LEAVE_HINT) this.#deliver(undefined);
-    else if (key.name === 'ctrl-c') this.#hint = LEAVE_HINT;
+    else this.#pressInPrompt(key, { afterCtrlC });
   }
 
-  #answer(asked: Asked, key: Key): void {
+  #pressInPrompt(key: Key, { afterCtrlC }: { afterCtrlC: boolean }): void {
+    const used = this.#prompt.press(key);
+    if (used) this.#noteTyping();
+    else if (key.name === 'enter') this.#send();
+    else if (key.name === 'ctrl-g') void this.#keyboard.lend(() => this.#editOutside());
+    else if (key.name === 'escape') this.#listener?.interrupt();
+    else if (key.name === 'ctrl-c') {
+      if (this.#listener) this.#listener.interrupt();
+      else if (this.#prompt.editor.text) this.#prompt.set('');
+      else if (afterCtrlC) this.#deliver(undefined);
+      else this.#hint = LEAVE_HINT;
+    }
+  }
+
+  #pressInQuestion(open: OpenQuestion, key: Key): void {
     if (key.name === 'escape' || key.name === 'ctrl-c') {
-      for (const each of [...this.#asked]) each.settle();
+      this.#cancelQuestions();
       this.#listener?.interrupt();
       return;
     }
-    const answer = this.#typing ? 'stray' : asked.question.press(key);
-    if (typeof answer === 'object' && !this.#unseen) asked.settle(answer);
-    // The rest of a message that the question broke into goes on into the editor.
-    if (answer !== 'stray' || !(key.text || key.name === 'backspace')) return;
-    if (this.#prompt.editor.text || this.#unseen || key.name === 'paste') this.#prompt.press(key);
-    this.#setTyping(true);
+    if (this.#typingTimer.running) {
+      this.#pressStray(key);
+      return;
+    }
+    const answer = open.question.press(key);
+    if (answer === 'stray') this.#pressStray(key);
+    else if (answer && !this.#readingTimer.running) open.settle(answer);
+  }
+
+  /** The rest of a message that a question broke into goes on into the editor. */
+  #pressStray(key: Key): void {
+    if (!key.text && key.name !== 'backspace') return;
+    const isForMessage = this.#prompt.editor.text || this.#readingTimer.running || key.name === 'paste';
+    if (isForMessage) this.#prompt.press(key);
+    this.#noteTyping();
+  }
+
+  #cancelQuestions(): void {
+    for (const open of [...this.#questions]) open.settle();
   }
 
   async #editOutside(): Promise<void> {
@@ -154,70 +222,88 @@ export class FullTerminal {
     this.#prompt.set('');
     if (!text) return;
     this.#history.add(text);
-    this.#setTyping(Boolean(this.#listener));
     if (this.#listener) {
+      this.#noteTyping();
       this.#queued.push(text);
       this.#listener.text(text);
-    } else if (this.#waiting) this.#deliver(text);
+      return;
+    }
+    this.#typingTimer.stop();
+    if (this.#resolveNext) this.#deliver(text);
     else this.#unclaimed.push(text);
   }
 
+  /** Answers `next`, if it is waiting. `undefined` says that the person has left. */
   #deliver(text: string | undefined): void {
-    const waiting = this.#waiting;
-    this.#waiting = undefined;
+    const resolve = this.#resolveNext;
+    this.#resolveNext = undefined;
     if (text) this.#echo(text);
-    waiting?.(text);
+    resolve?.(text);
   }
 
   #echo(text: string): void {
-    const lines = clip(text, SHOWN.echoChars).split('\n').slice(0, SHOWN.echoLines);
+    const lines = clip(text, MAX_SHOWN.echoChars).split('\n').slice(0, MAX_SHOWN.echoLines);
     const rows = this.#boldRows(lines.join('\n'), 3);
-    const more = text.split('\n').length - lines.length;
-    if (more > 0) rows.push(this.#paint('dim', `… ${plural(more, 'more line')}`));
-    this.#view.block(rows.map((row, at) => `${at ? ' ' : this.#paint(['bold', 'cyan'], '›')} ${row}`));
+    const hiddenLines = text.split('\n').length - lines.length;
+    if (hiddenLines > 0) rows.push(this.#paint('dim', `… ${plural(hiddenLines, 'more line')}`));
+    this.#view.block(rows.map((row, index) => `${index === 0 ? this.#paint(['bold', 'cyan'], '›') : ' '} ${row}`));
   }
 
   #ask<Value>(title: string, question: Question<Value>, signal?: AbortSignal): Promise<Value | undefined> {
     if (this.#closed || signal?.aborted) return Promise.resolve(undefined);
     // What is approved must be readable in full, and the live zone has no room for a long question.
-    const rows = this.#boldRows(title);
-    const long = rows.length > this.#live.size().rows / 3;
-    if (long) this.#view.block(rows);
+    const titleRows = this.#boldRows(title);
+    const isLong = titleRows.length > this.#live.size().rows / 3;
+    if (isLong) this.#view.block(titleRows);
     return new Promise((resolve) => {
-      const cancel = (): void => settle();
-      const settle: Asked['settle'] = (answer) => {
-        this.#asked.splice(this.#asked.indexOf(asked), 1);
-        this.#present();
-        this.#answeredAt = performance.now();
-        signal?.removeEventListener('abort', cancel);
-        const said = this.#paint(answer ? 'cyan' : 'dim', `  ${answer?.said ?? '(no answer)'}`);
-        this.#view.block([...(long ? [] : this.#boldRows(title)), said]);
-        resolve(answer?.value as Value | undefined);
+      const cancel = (): void => open.settle();
+      const open: OpenQuestion = {
+        title: isLong ? oneLine(title, 50) : title,
+        question,
+        askedDuring: this.#listener,
+        settle: (answer) => {
+          signal?.removeEventListener('abort', cancel);
+          this.#removeQuestion(open);
+          const shown = this.#paint(answer ? 'cyan' : 'dim', `  ${answer?.shown ?? '(no answer)'}`);
+          this.#view.block(isLong ? [shown] : [...this.#boldRows(title), shown]);
+          resolve(answer?.value as Value | undefined);
+        },
       };
-      const asked = { title: long ? oneLine(title, 50) : title, question, during: this.#listener, settle };
-      // A line that follows from the answer just given is expected.
-      const expected = 'text' in question && performance.now() - this.#answeredAt < UNSEEN_MS;
-      if (this.#asked.push(asked) === 1 && !expected) this.#present();
       signal?.addEventListener('abort', cancel);
-      if (this.#listener) this.#live.send('\x07');
-      this.#live.paint();
+      this.#addQuestion(open);
     });
   }
 
+  #addQuestion(open: OpenQuestion): void {
+    this.#questions.push(open);
+    // A line of text that follows from the answer just given is expected, and needs no time to be read.
+    const isExpected = open.question.kind === 'text' && this.#clock.now() - this.#lastAnsweredAt < READING_MS;
+    if (this.#questions.length === 1 && !isExpected) this.#restartReadingTime();
+    if (this.#listener) this.#live.send(BELL);
+    this.#live.repaint();
+  }
+
+  #removeQuestion(open: OpenQuestion): void {
+    this.#questions.splice(this.#questions.indexOf(open), 1);
+    this.#restartReadingTime();
+    this.#lastAnsweredAt = this.#clock.now();
+  }
+
   choose(question: string, options: readonly Option[], how?: { search?: boolean }): Promise<number | undefined> {
-    return this.#ask(question, choiceQuestion(options, how?.search ?? false, this.#paint));
+    return this.#ask(question, choiceQuestion(options, this.#paint, how));
   }
 
   line(question: string, how?: { secret?: boolean; signal?: AbortSignal }): Promise<string | undefined> {
-    return this.#ask(question, textQuestion(how?.secret ?? false, this.#paint), how?.signal);
+    return this.#ask(question, textQuestion(this.#paint, how), how?.signal);
   }
 
   follow(log: Log): void {
     this.#view.follow(log, this.screen, this.screen);
     log.record((event) => {
       if (event.type !== 'user' || !event.steer) return;
-      const left = this.#queued.filter((text) => !event.text.includes(text));
-      this.#queued = left.length < this.#queued.length ? left : left.slice(1);
+      const stillQueued = this.#queued.filter((text) => !event.text.includes(text));
+      // A message that was reworded on its way is taken to be the oldest.
+      this.#queued = stillQueued.length < this.#queued.length ? stillQueued : stillQueued.slice(1);
     });
   }
 
@@ -231,50 +317,53 @@ export class FullTerminal {
 
   status(parts: readonly string[]): void {
     this.#status = parts;
-    this.#live.touch();
+    this.#live.repaintSoon();
   }
 
   next(): Promise<string | undefined> {
     if (this.#closed) return Promise.resolve(undefined);
     return new Promise((resolve) => {
-      this.#waiting = resolve;
-      this.#view.settle();
-      if (this.#unclaimed.length > 0) this.#deliver(this.#unclaimed.shift());
-      this.#live.paint();
+      this.#resolveNext = resolve;
+      this.#view.endWork();
+      const unclaimed = this.#unclaimed.shift();
+      if (unclaimed !== undefined) this.#deliver(unclaimed);
+      this.#live.repaint();
     });
   }
 
-  async busy<T>(work: Promise<T>, on: Listener): Promise<T> {
-    const [outer, started] = [this.#listener, performance.now()];
+  async busy<T>(work: Promise<T>, on: WorkListener): Promise<T> {
+    const outer = this.#listener;
+    const startedAt = this.#clock.now();
     this.#listener = on;
-    this.#view.waiting();
+    this.#view.beginWork();
     try {
       return await work;
     } finally {
       this.#listener = outer;
-      for (const asked of this.#asked.filter(({ during }) => during === on)) asked.settle();
+      for (const open of this.#questions.filter(({ askedDuring }) => askedDuring === on)) open.settle();
       if (!outer) {
         this.#queued = [];
-        this.#view.settle();
-        if (!this.#closed && performance.now() - started > LONG_TURN_MS) this.#live.send('\x07');
+        this.#view.endWork();
+        if (!this.#closed && this.#clock.now() - startedAt > LONG_WORK_MS) this.#live.send(BELL);
       }
     }
   }
 
   draft(text: string): void {
     this.#prompt.set([text, this.#prompt.editor.text].filter(Boolean).join('\n'));
-    this.#live.touch();
+    this.#live.repaintSoon();
   }
 
   readonly close = (): void => {
     if (this.#closed) return;
     this.#closed = true;
-    for (const asked of [...this.#asked]) asked.settle();
+    this.#cancelQuestions();
     this.#deliver(undefined);
-    this.#view.settle();
+    this.#typingTimer.stop();
+    this.#view.endWork();
     this.#live.close();
     this.#keyboard.close();
     holdTerminal(undefined);
-    process.off('exit', this.close);
+    this.#cancelCloseAtExit();
   };
 }

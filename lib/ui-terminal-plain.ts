@@ -1,60 +1,71 @@
 /** A session in plain lines, with no control code: for TERM=dumb, screen readers and pipes. */
 import type { Log } from './core-event.ts';
 import type { Option } from './core-person.ts';
+import { atExit } from './sys-exit.ts';
+import type { Device } from './term-device.ts';
 import { matching } from './term-dialog.ts';
 import type { History } from './term-history.ts';
-import { hasKeyboard } from './term-keyboard.ts';
-import { type Lines, openLines } from './term-lines.ts';
+import { type LineReader, openLines } from './term-lines.ts';
 import { holdTerminal, type Screen } from './term-output.ts';
 import { showProgress } from './ui-progress.ts';
-
-export interface Listener {
-  text(text: string): void;
-  interrupt(): void;
-}
+import type { Terminal, WorkListener } from './ui-terminal.ts';
 
 export const LEAVE_HINT = 'Press Ctrl-C again to leave.';
-const MAX_LISTED = 30;
+const MAX_SEARCH_RESULTS = 30;
 
-export class PlainTerminal {
+export class PlainTerminal implements Terminal {
   readonly screen: Screen;
   readonly #history: History;
-  readonly #lines: Lines;
+  readonly #lines: LineReader;
+  readonly #hasKeyboard: boolean;
+  readonly #cancelCloseAtExit: () => void;
+  /** Messages sent while nothing was listening. */
   readonly #unclaimed: string[] = [];
+  /** Each waits for one line, and is called with none when it is cancelled. */
   readonly #readers: ((text?: string) => void)[] = [];
-  #listener: Listener | undefined;
-  #status = { now: '', shown: '' };
+  /** Set while work is under way. */
+  #listener: WorkListener | undefined;
+  /** The status line is printed before the prompt, and only if it has changed. */
+  #status = '';
+  #printedStatus = '';
+  /** Goes ahead of the next message. */
   #draft = '';
   #ended = false;
 
-  constructor(screen: Screen, history: History) {
-    [this.screen, this.#history] = [screen, history];
-    this.#lines = openLines({
-      text: (text) => {
-        if (this.#readers[0]) this.#readers[0](text);
-        else if (this.#listener && hasKeyboard()) text && this.#listener.text(text);
-        else this.#unclaimed.push(text);
-      },
+  constructor(device: Device, screen: Screen, history: History) {
+    this.screen = screen;
+    this.#history = history;
+    this.#hasKeyboard = Boolean(device.input.isTTY);
+    this.#lines = openLines(device, {
+      text: (text) => this.#receive(text),
       interrupt: () => {
-        this.#cancel();
+        this.#cancelReads();
         this.#listener?.interrupt();
       },
       end: () => {
         this.#ended = true;
-        this.#cancel();
+        this.#cancelReads();
       },
     });
     holdTerminal({ ask: (question, signal) => this.line(question, { signal }), keepsInterrupt: () => true });
-    process.on('exit', this.close);
+    this.#cancelCloseAtExit = atExit(this.close);
   }
 
-  #cancel(): void {
+  #receive(text: string): void {
+    const [reader] = this.#readers;
+    if (reader) reader(text);
+    // Lines from a pipe wait their turn: only a person steers.
+    else if (!this.#listener || !this.#hasKeyboard) this.#unclaimed.push(text);
+    else if (text) this.#listener.text(text);
+  }
+
+  #cancelReads(): void {
     for (const reader of [...this.#readers]) reader();
   }
 
   #read(prompt: string, how: { secret?: boolean; signal?: AbortSignal } = {}): Promise<string | undefined> {
     if (this.#ended || how.signal?.aborted) return Promise.resolve(undefined);
-    if (how.secret) this.#lines.hide(true);
+    if (how.secret) this.#lines.hideTyping();
     this.screen.endLine();
     this.screen.write(prompt);
     return new Promise((resolve) => {
@@ -62,7 +73,7 @@ export class PlainTerminal {
       const reader = (text?: string): void => {
         this.#readers.splice(this.#readers.indexOf(reader), 1);
         how.signal?.removeEventListener('abort', cancel);
-        if (how.secret) this.#lines.hide(false);
+        if (how.secret) this.#lines.showTyping();
         this.screen.endLine();
         resolve(text);
       };
@@ -75,48 +86,65 @@ export class PlainTerminal {
     return this.#read(`${question} `, how);
   }
 
+  #listOptions(options: readonly Option[], query: string, limit: number): void {
+    const found = matching(options, query);
+    for (const index of found.slice(0, limit)) {
+      const { label, hint } = options[index] as Option;
+      this.screen.line(`  ${index + 1}. ${[label, hint].filter(Boolean).join('  ')}`);
+    }
+    if (found.length > limit) this.screen.line(`  and ${found.length - limit} more`);
+  }
+
   /** Only a number answers, so a line that was meant as a message never does. */
   async choose(question: string, options: readonly Option[], how?: { search?: boolean }): Promise<number | undefined> {
     this.screen.line(question);
-    for (let query = ''; ; ) {
-      const found = matching(options, query);
-      for (const at of how?.search ? found.slice(0, MAX_LISTED) : found)
-        this.screen.line(`  ${at + 1}. ${[options[at]?.label, options[at]?.hint].filter(Boolean).join('  ')}`);
-      if (how?.search && found.length > MAX_LISTED) this.screen.line(`  and ${found.length - MAX_LISTED} more`);
-      const answer = (
-        await this.#read(`A number${how?.search ? ', or words to search for' : ''} (Ctrl-C cancels): `)
-      )?.trim();
-      if (answer === undefined) return undefined;
-      if (/^\d+$/.test(answer) && options[Number(answer) - 1]) return Number(answer) - 1;
+    let query = '';
+    while (true) {
+      this.#listOptions(options, query, how?.search ? MAX_SEARCH_RESULTS : options.length);
+      const typed = await this.#read(`A number${how?.search ? ', or words to search for' : ''} (Ctrl-C cancels): `);
+      if (typed === undefined) return undefined;
+      const answer = typed.trim();
+      const index = Number(answer) - 1;
+      if (/^\d+$/.test(answer) && options[index]) return index;
       if (how?.search) query = answer;
     }
   }
 
+  #nextLine(): Promise<string | undefined> {
+    const unclaimed = this.#unclaimed.shift();
+    return unclaimed === undefined ? this.#read('› ') : Promise.resolve(unclaimed);
+  }
+
   async next(): Promise<string | undefined> {
-    if (this.#status.now !== this.#status.shown) this.screen.line(this.#status.now);
-    this.#status.shown = this.#status.now;
-    for (let warned = false; ; ) {
-      const typed = this.#unclaimed.shift() ?? (await this.#read('› '));
-      const text = typed === undefined ? '' : [this.#draft, typed].filter(Boolean).join('\n');
+    if (this.#status !== this.#printedStatus) this.screen.line(this.#status);
+    this.#printedStatus = this.#status;
+    let afterCtrlC = false;
+    while (true) {
+      const typed = await this.#nextLine();
+      const draft = this.#draft;
       this.#draft = '';
-      if (text) {
-        this.#history.add(text);
-        return text;
+      if (typed === undefined) {
+        if (afterCtrlC || this.#ended) return undefined;
+        afterCtrlC = true;
+        this.screen.line(LEAVE_HINT);
+        continue;
       }
-      if (typed === undefined && (warned || this.#ended)) return undefined;
-      warned = typed === undefined;
-      if (warned) this.screen.line(LEAVE_HINT);
+      afterCtrlC = false;
+      const text = [draft, typed].filter(Boolean).join('\n');
+      if (!text) continue;
+      this.#history.add(text);
+      return text;
     }
   }
 
-  async busy<T>(work: Promise<T>, on: Listener): Promise<T> {
+  async busy<T>(work: Promise<T>, on: WorkListener): Promise<T> {
     const outer = this.#listener;
     this.#listener = on;
     try {
       return await work;
     } finally {
       this.#listener = outer;
-      if (!outer) this.#cancel();
+      if (!outer) this.#cancelReads();
     }
   }
 
@@ -133,7 +161,7 @@ export class PlainTerminal {
   }
 
   status(parts: readonly string[]): void {
-    this.#status.now = parts.join(' · ');
+    this.#status = parts.join(' · ');
   }
 
   draft(text: string): void {
@@ -144,9 +172,9 @@ export class PlainTerminal {
   readonly close = (): void => {
     this.#ended = true;
     this.#unclaimed.length = 0;
-    this.#cancel();
+    this.#cancelReads();
     this.#lines.close();
     holdTerminal(undefined);
-    process.off('exit', this.close);
+    this.#cancelCloseAtExit();
   };
 }

@@ -2,12 +2,20 @@
 import type { Env } from './core-env.ts';
 import type { Log } from './core-event.ts';
 import type { Dialog } from './core-person.ts';
+import { type Device, processDevice } from './term-device.ts';
 import { openHistory } from './term-history.ts';
-import { hasKeyboard } from './term-keyboard.ts';
-import { canRepaint, openScreen, type Screen } from './term-output.ts';
+import { canRepaint, type Screen, screenOn } from './term-output.ts';
 import type { Complete } from './term-prompt.ts';
 import { FullTerminal } from './ui-terminal-full.ts';
 import { PlainTerminal } from './ui-terminal-plain.ts';
+
+/** Hears what the person does while work is under way. */
+export interface WorkListener {
+  /** A message was sent. */
+  text(text: string): void;
+  /** Esc or Ctrl-C was pressed. */
+  interrupt(): void;
+}
 
 /** Call these as methods: they need their `this`. */
 export interface Terminal extends Dialog {
@@ -22,17 +30,26 @@ export interface Terminal extends Dialog {
   /** The next message, or `undefined` when the person leaves. */
   next(): Promise<string | undefined>;
   /** Keeps the editor live while `work` runs. Questions still open at its end are answered `undefined`. */
-  busy<T>(work: Promise<T>, on: { text(text: string): void; interrupt(): void }): Promise<T>;
+  busy<T>(work: Promise<T>, on: WorkListener): Promise<T>;
   /** Puts text in the editor, ahead of anything there. */
   draft(text: string): void;
   /** Restores the terminal. Whatever is waiting for the person gets `undefined`. */
   close(): void;
 }
 
-export function openTerminal(spec: { env: Env; historyFile: string | undefined; complete: Complete }): Terminal {
-  const { env, historyFile, complete } = spec;
-  const screen = openScreen('stdout', env);
+interface TerminalSpec {
+  env: Env;
+  /** Without one, messages are remembered for this session only. */
+  historyFile: string | undefined;
+  complete: Complete;
+  /** The process's own terminal and clock, unless given. */
+  device?: Device;
+}
+
+export function openTerminal({ env, historyFile, complete, device = processDevice() }: TerminalSpec): Terminal {
+  const screen = screenOn(() => device.output, env);
   const history = openHistory(historyFile, env, (text) => screen.line(['yellow', `note: ${text}`]));
-  if (canRepaint(env) && hasKeyboard()) return new FullTerminal(env, screen, history, complete);
-  return new PlainTerminal(screen, history);
+  if (canRepaint(env, device.output) && device.input.isTTY)
+    return new FullTerminal({ env, device, screen, history, complete });
+  return new PlainTerminal(device, screen, history);
 }

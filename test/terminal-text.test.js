@@ -7,7 +7,7 @@ import { openHistory } from '../lib/term-history.ts';
 import { createDecoder } from '../lib/term-keys.ts';
 import { createMarkdown } from '../lib/term-markdown.ts';
 import { painter } from '../lib/term-output.ts';
-import { widthOf } from '../lib/term-width.ts';
+import { fold, widthOf } from '../lib/term-width.ts';
 import { folder } from './support/folder.js';
 
 function decode(chunks, gapMs = 1) {
@@ -16,7 +16,7 @@ function decode(chunks, gapMs = 1) {
 }
 
 function rendered(pieces, width = 40) {
-  const markdown = createMarkdown(() => width, painter(false, {}));
+  const markdown = createMarkdown(() => width, painter({ isTTY: false }, {}));
   const push = (piece) => {
     markdown.pending();
     return markdown.push(piece);
@@ -87,6 +87,17 @@ test('width is counted in columns', () => {
   );
 });
 
+test('a long line breaks between words, and one with an address in it stays whole', () => {
+  assert.equal(fold('one two three four five six\nshort\n', 16), 'one two\n    three four\n    five six\nshort\n');
+  const login = 'Open https://example.com/device?code=1234';
+  assert.equal(fold(login, 20), login);
+});
+
+test('a style that spans lines is opened again on each row', () => {
+  const rows = fold('\x1b[31mred\naaa bbb ccc ddd\x1b[0m plain', 12).split('\n');
+  assert.deepEqual(rows.slice(1), ['\x1b[31maaa bbb\x1b[0m', '    \x1b[31mccc ddd\x1b[0m', '    plain']);
+});
+
 test('Markdown comes out the same however it streams, and code is left alone', () => {
   const source =
     '1. **Run** it:\r\n   ```sh\n   ls **/*.js\n   ```\n\n\n> a [link](http://a.b)\n\n|k|v|\n|-|-|\n|東|2|\nend';
@@ -124,7 +135,8 @@ test('a table too wide for the window loses no word', () => {
 
 test('history skips damaged lines, names a newer format, and stores no key', () => {
   const lines = '\ufeff{"v":1,"text":"old"}\r\n{"v":2,"text":"new"}\n{"v":1,"te';
-  const [file, warnings] = [join(folder({ history: lines }), 'history'), []];
+  const file = join(folder({ history: lines }), 'history');
+  const warnings = [];
   const env = { OPENROUTER_API_KEY: 'a-key-made-up-for-this-test' };
   openHistory(file, env, assert.fail).add(`use ${env.OPENROUTER_API_KEY}`);
   const [old, added, ...rest] = openHistory(file, env, (text) => warnings.push(text)).entries();
