@@ -33,10 +33,11 @@ async function sessionAfter(lines, program) {
 
 export async function* keystroke() {
   const program = await sessionProgram();
-  const [long, short] = [await sessionAfter(10_000, program), await sessionAfter(10, program)];
-  for (const [what, unit, runs, atMost] of [
-    ['Time', 'µs', 101, 1.25],
-    ['Bytes', 'bytes', 5, 1],
+  const long = await sessionAfter(10_000, program);
+  const short = await sessionAfter(10, program);
+  for (const { what, unit, runs, atMost } of [
+    { what: 'Time', unit: 'µs', runs: 101, atMost: 1.25 },
+    { what: 'Bytes', unit: 'bytes', runs: 5, atMost: 1 },
   ]) {
     const key = (session) => async () => (await session.press('x'))[unit];
     const measure = `${what} of a keystroke's repaint after 10,000 lines, against after ten`;

@@ -23,7 +23,10 @@ const STEPS = [
   'It needed `Math.ceil`: a short page is still a page.',
 ];
 const COLUMNS = 84;
-const [CHAR, ROW, PAD] = [8.43, 18, 16];
+/** In pixels. */
+const CHAR_WIDTH = 8.43;
+const ROW_HEIGHT = 18;
+const PADDING = 16;
 const COLOURS = { 31: '#ff7b72', 32: '#7ee787', 33: '#e3b341', 35: '#d2a8ff', 36: '#79c0ff' };
 
 const escaped = (text) => text.replace(/[&<>]/g, (char) => `&#${char.charCodeAt(0)};`);
@@ -45,7 +48,7 @@ function rowsOf(styled) {
       }
       return '';
     });
-    return `<text x="${PAD}" y="${PAD + 13 + y * ROW}" xml:space="preserve">${spans.join('')}</text>`;
+    return `<text x="${PADDING}" y="${PADDING + 13 + y * ROW_HEIGHT}" xml:space="preserve">${spans.join('')}</text>`;
   });
 }
 
@@ -56,10 +59,11 @@ const term = await session({ after: (each) => cleanUps.push(each) }, {}, STEPS, 
   rows: 60,
 });
 await term.say('the last page of results is missing', '✔ VERIFIED');
+const captured = await term.captured({ styled: true });
 // The first two lines name a temporary folder.
-const rows = rowsOf(term.all({ styled: true }).split('\n').slice(2).join('\n'));
+const rows = rowsOf(captured.split('\n').slice(2).join('\n'));
 for (const cleanUp of cleanUps) cleanUp();
-const size = `width="${Math.ceil(COLUMNS * CHAR + 2 * PAD)}" height="${rows.length * ROW + 2 * PAD}"`;
+const size = `width="${Math.ceil(COLUMNS * CHAR_WIDTH + 2 * PADDING)}" height="${rows.length * ROW_HEIGHT + 2 * PADDING}"`;
 writeFileSync(
   new URL('../docs/session.svg', import.meta.url),
   `<svg xmlns="http://www.w3.org/2000/svg" ${size} font-family="Menlo, Consolas, 'DejaVu Sans Mono', monospace" font-size="14" fill="#e6edf3">

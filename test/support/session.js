@@ -19,7 +19,7 @@ export async function session(t, files, steps, { args = [], routes, config, env,
     server.close();
   });
   await term.sees(/scripted · /);
-  const idle = () => term.until(() => !/Esc to interrupt/.test(term.screen()), 'the turn end');
+  const idle = () => term.until(() => !/Esc to (interrupt|cancel)/.test(term.screen()), 'the turn end');
   return Object.assign(term, {
     HOME,
     idle,
@@ -40,10 +40,10 @@ export async function session(t, files, steps, { args = [], routes, config, env,
     /** Waits until the question is ready for an answer, and presses the keys. */
     async answer(question, ...keys) {
       await term.until(() => term.screen().includes(question) && /Esc to cancel/.test(term.screen()), question);
-      for (const key of keys) {
-        term.keys(key);
-        await new Promise((resolve) => setTimeout(resolve, 60));
-      }
+      if (keys.length === 0) return;
+      const before = term.screen();
+      term.keys(...keys);
+      await term.until(() => term.screen() !== before, `${keys} taken`);
     },
   });
 }
