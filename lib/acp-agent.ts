@@ -1,18 +1,28 @@
 /** The agent's side of the Agent Client Protocol, version 1: the methods that an editor may call. */
 import { isAbsolute } from 'node:path';
-import { MODES, Thread } from './acp-thread.ts';
-import { loadRunnableSetup, type Setup } from './agent-setup.ts';
+import { type FindSession, MODES, Thread } from './acp-thread.ts';
+import { loadSetup } from './agent-setup.ts';
 import type { Flags } from './config-flags.ts';
 import type { Env } from './core-env.ts';
-import { INTERRUPTED, type RunEvent, type Stop } from './core-event.ts';
+import { INTERRUPTED, type Stop } from './core-event.ts';
 import { dig, type JsonObject } from './core-json.ts';
-import { fail, ok, type Result } from './core-result.ts';
+import { fail, ok } from './core-result.ts';
 import { createPeer, INVALID_PARAMS, type RpcResult, rpcFailure } from './core-rpc.ts';
 import { newRunId } from './core-run-id.ts';
 import { oneLine } from './core-text.ts';
 import { VERSION } from './core-version.ts';
 import { addEditorServers } from './mcp-config.ts';
 import { findSession, isRunning, readSessions, summarise } from './session-read.ts';
+import type { Scope } from './sys-scope.ts';
+
+export interface AcpAgent {
+  /** Takes one message from the editor. */
+  receive(message: unknown): void;
+  /** Stops every turn in flight, and waits for it. */
+  close(stop: Stop): Promise<void>;
+}
+
+type Method = (params: unknown) => RpcResult | Promise<RpcResult>;
 
 const GREETING = {
   protocolVersion: 1,
@@ -26,76 +36,94 @@ const GREETING = {
   },
 };
 
-const invalid = ({ message }: { message: string }): RpcResult => rpcFailure(INVALID_PARAMS, message);
+const BAD_FOLDER = 'cwd must be an absolute path.';
 
-export function openAgent(flags: Flags, env: Env, send: (message: JsonObject) => void) {
-  const threads = new Map<unknown, Thread>();
+const invalid = (message: string): RpcResult => rpcFailure(INVALID_PARAMS, message);
+const isFolderPath = (cwd: unknown): cwd is string => typeof cwd === 'string' && isAbsolute(cwd);
+const newSession: FindSession = () => ok({ id: newRunId(new Date()), events: [] });
 
-  async function setupAt(cwd: unknown): Promise<Result<Setup>> {
-    if (typeof cwd !== 'string' || !isAbsolute(cwd)) return fail('usage', 'cwd must be an absolute path.');
-    return loadRunnableSetup({ ...flags, dir: cwd }, env);
-  }
-
-  async function open(params: unknown, find: (setup: Setup) => Result<{ id: string; standing: RunEvent[] }>) {
-    const setup = await setupAt(dig(params, 'cwd'));
-    if (!setup.ok) return invalid(setup);
-    const found = find(setup.value);
-    if (!found.ok) return invalid(found);
-    const { id, standing: events } = found.value;
-    await threads.get(id)?.close(INTERRUPTED);
-    const servers = dig(params, 'mcpServers');
-    if (Array.isArray(servers)) addEditorServers(setup.value, servers);
-    const thread = new Thread(peer, setup.value, { id, events, planning: flags.plan ?? false });
-    threads.set(id, thread);
-    return ok({ sessionId: id, modes: { currentModeId: thread.mode, availableModes: MODES } });
-  }
-
-  function stored({ paths }: Setup, id: unknown): ReturnType<Parameters<typeof open>[1]> {
+function storedSession(id: unknown): FindSession {
+  return ({ paths }) => {
     const found = findSession(paths, String(id));
     if (!found.ok) return found;
     if (found.value.id !== id) return fail('usage', `That run belongs to session ${found.value.id}.`);
-    return isRunning(found.value.events) ? fail('usage', `Session ${id} is at work elsewhere.`) : found;
+    if (isRunning(found.value.events)) return fail('usage', `Session ${id} is at work elsewhere.`);
+    return ok({ id: found.value.id, events: found.value.standing });
+  };
+}
+
+export function openAgent(flags: Flags, env: Env, scope: Scope, send: (message: JsonObject) => void): AcpAgent {
+  const threads = new Map<unknown, Thread>();
+
+  async function openThread(params: unknown, find: FindSession): Promise<RpcResult> {
+    const dir = dig(params, 'cwd');
+    if (!isFolderPath(dir)) return invalid(BAD_FOLDER);
+    const thread = new Thread(peer, { ...flags, dir }, env);
+    const opened = await thread.open(find);
+    if (!opened.ok) {
+      await thread.close(INTERRUPTED);
+      return invalid(opened.message);
+    }
+    const { id, setup } = opened.value;
+    await threads.get(id)?.close(INTERRUPTED);
+    const servers = dig(params, 'mcpServers');
+    if (Array.isArray(servers)) addEditorServers(setup, servers);
+    threads.set(id, thread);
+    thread.replay();
+    return ok({ sessionId: id, modes: { currentModeId: thread.mode, availableModes: MODES } });
   }
 
-  async function list(cwd: unknown): Promise<RpcResult> {
-    const setup = await setupAt(cwd ?? process.cwd());
-    if (!setup.ok) return invalid(setup);
+  async function listSessions(params: unknown): Promise<RpcResult> {
+    const dir = dig(params, 'cwd') ?? undefined;
+    if (dir !== undefined && !isFolderPath(dir)) return invalid(BAD_FOLDER);
+    const setup = await loadSetup({ ...flags, dir }, env, scope);
+    if (!setup.ok) return invalid(setup.message);
     const { paths, secrets } = setup.value;
     const read = readSessions(paths);
     if (!read.ok) return read;
-    const whole = read.value.filter(({ damage }) => !damage).map((each) => summarise(each, secrets));
-    return ok({
-      sessions: whole.map(({ id, task, at }) => ({
-        sessionId: id,
-        cwd: paths.root,
-        title: oneLine(task),
-        updatedAt: at,
-      })),
-    });
+    const sessions = read.value
+      .filter(({ damage }) => !damage)
+      .map((session) => summarise(session, secrets))
+      .map(({ id, task, at }) => ({ sessionId: id, cwd: paths.root, title: oneLine(task), updatedAt: at }));
+    return ok({ sessions });
   }
 
-  function onRequest(method: string, params: unknown): RpcResult | Promise<RpcResult> | undefined {
-    if (method === 'initialize') return ok(GREETING);
-    if (method === 'session/new') return open(params, () => ok({ id: newRunId(new Date()), standing: [] }));
-    if (method === 'session/load') return open(params, (setup) => stored(setup, dig(params, 'sessionId')));
-    if (method === 'session/list') return list(dig(params, 'cwd'));
-    if (method !== 'session/prompt' && method !== 'session/set_mode') return undefined;
-    const [thread, prompt] = [threads.get(dig(params, 'sessionId')), dig(params, 'prompt')];
-    if (!thread) return invalid({ message: 'There is no such session. Open one with session/new or session/load.' });
-    if (method === 'session/prompt') return thread.prompt(Array.isArray(prompt) ? prompt : []);
-    const mode = MODES.find(({ id }) => id === dig(params, 'modeId'));
-    if (mode) thread.mode = mode.id;
-    return mode ? ok({}) : invalid({ message: `The modes are ${MODES.map(({ id }) => id).join(', ')}.` });
+  function inThread(method: (thread: Thread, params: unknown) => ReturnType<Method>): Method {
+    return (params) => {
+      const thread = threads.get(dig(params, 'sessionId'));
+      if (!thread) return invalid('There is no such session. Open one with session/new or session/load.');
+      return method(thread, params);
+    };
   }
+
+  const methods: Record<string, Method> = {
+    initialize: () => ok(GREETING),
+    'session/new': (params) => openThread(params, newSession),
+    'session/load': (params) => openThread(params, storedSession(dig(params, 'sessionId'))),
+    'session/list': listSessions,
+    'session/prompt': inThread((thread, params) => {
+      const blocks = dig(params, 'prompt');
+      return thread.prompt(Array.isArray(blocks) ? blocks : []);
+    }),
+    'session/set_mode': inThread((thread, params) => {
+      const mode = MODES.find(({ id }) => id === dig(params, 'modeId'));
+      if (!mode) return invalid(`The modes are ${MODES.map(({ id }) => id).join(', ')}.`);
+      thread.mode = mode.id;
+      return ok({});
+    }),
+  };
 
   const peer = createPeer({
     send,
-    onRequest,
-    onNotification: (method, params) =>
-      method === 'session/cancel' && threads.get(dig(params, 'sessionId'))?.cancel(INTERRUPTED),
+    onRequest: (method, params) => (Object.hasOwn(methods, method) ? methods[method]?.(params) : undefined),
+    onNotification(method, params) {
+      if (method === 'session/cancel') threads.get(dig(params, 'sessionId'))?.cancel(INTERRUPTED);
+    },
   });
   return {
     receive: peer.receive,
-    close: (stop: Stop): Promise<unknown> => Promise.all([...threads.values()].map((thread) => thread.close(stop))),
+    async close(stop) {
+      await Promise.all([...threads.values()].map((thread) => thread.close(stop)));
+    },
   };
 }

@@ -8,30 +8,43 @@ import { clip } from './core-text.ts';
 
 const MAX_EMBEDDED_CHARS = 200_000;
 
-export interface Prompt {
-  message: string;
-  attached: { text: string; images?: string[] }[];
+interface Attachment {
+  text: string;
+  images?: string[];
 }
 
-export function readPrompt(blocks: readonly unknown[], { paths, secrets }: Setup): Prompt {
-  const attached: Prompt['attached'] = [];
-  const pathOf = (uri: unknown): string | undefined =>
-    /^file:\/\/\//.test(String(uri)) ? relative(paths.root, fileURLToPath(String(uri))) || '.' : undefined;
-  const words = blocks.map((block) => {
-    const [type, text] = [dig(block, 'type'), dig(block, 'resource', 'text')];
-    if (type === 'text') return String(dig(block, 'text') ?? '');
-    if (type === 'image') {
-      const url = `data:${dig(block, 'mimeType')};base64,${dig(block, 'data')}`;
-      attached.push({ text: 'The user attached a picture.', images: [url] });
-      return ' [picture] ';
-    }
-    const uri = dig(block, 'uri') ?? dig(block, 'resource', 'uri') ?? `[${type}, which cannot be read]`;
-    const path = pathOf(uri);
-    // A mention is read from the disk, under the rules that keep credentials from the model.
-    if (path && (typeof text !== 'string' || paths.hidden(path))) return ` @"${path}" `;
-    if (typeof text === 'string')
-      attached.push({ text: `From the editor, ${uri}:\n${redact(clip(text, MAX_EMBEDDED_CHARS), secrets)}` });
-    return ` ${path ?? uri} `;
-  });
-  return { message: words.join('').trim(), attached };
+interface BlockReading {
+  /** What stands for the block in the message. */
+  words: string;
+  attachment?: Attachment;
+}
+
+function readResource(block: unknown, { paths, secrets }: Setup): BlockReading {
+  const uri = String(
+    dig(block, 'uri') ?? dig(block, 'resource', 'uri') ?? `[${dig(block, 'type')}, which cannot be read]`,
+  );
+  const path = uri.startsWith('file:///') ? relative(paths.root, fileURLToPath(uri)) || '.' : undefined;
+  const text = dig(block, 'resource', 'text');
+  // A mention is read from the disk, under the rules that keep credentials from the model.
+  if (path && (typeof text !== 'string' || paths.hidden(path))) return { words: ` @"${path}" ` };
+  const words = ` ${path ?? uri} `;
+  if (typeof text !== 'string') return { words };
+  return {
+    words,
+    attachment: { text: `From the editor, ${uri}:\n${redact(clip(text, MAX_EMBEDDED_CHARS), secrets)}` },
+  };
+}
+
+function readBlock(block: unknown, setup: Setup): BlockReading {
+  const type = dig(block, 'type');
+  if (type === 'text') return { words: String(dig(block, 'text') ?? '') };
+  if (type !== 'image') return readResource(block, setup);
+  const url = `data:${dig(block, 'mimeType')};base64,${dig(block, 'data')}`;
+  return { words: ' [picture] ', attachment: { text: 'The user attached a picture.', images: [url] } };
+}
+
+export function readPrompt(blocks: readonly unknown[], setup: Setup): { message: string; attached: Attachment[] } {
+  const readings = blocks.map((block) => readBlock(block, setup));
+  const message = readings.map(({ words }) => words).join('');
+  return { message: message.trim(), attached: readings.flatMap(({ attachment }) => attachment ?? []) };
 }

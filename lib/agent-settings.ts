@@ -40,6 +40,18 @@ export function projectConfig(
   return readProjectConfig(place.value.absolute, shown);
 }
 
+async function trustedAmong(root: string, asks: Ask[], env: Env): Promise<Result<Ask[], 'config'>> {
+  if (asks.length === 0) return ok([]);
+  const { trustedAsks } = await import('./config-trust.ts');
+  return trustedAsks(root, asks, env);
+}
+
+/** The settings of those asks that are trusted. Where two give the same one, the first counts. */
+function grantedSettings(asks: readonly Ask[], trusted: readonly Ask[]): object {
+  const lastFirst = asks.filter((ask) => trusted.includes(ask)).reverse();
+  return Object.fromEntries(lastFirst.flatMap((ask) => Object.entries(ask.settings)));
+}
+
 /** `from` is the folder whose `.acuvo/` counts. */
 export async function readAllSettings(root: string, from: Paths, outer: Env): Promise<Result<Settings, 'config'>> {
   const { supplied, secrets, notices, asks: envAsks } = loadEnv(root, outer);
@@ -51,24 +63,15 @@ export async function readAllSettings(root: string, from: Paths, outer: Env): Pr
   if (!project.ok) return project;
 
   const asks = [...envAsks, ...project.value.asks];
-  const trusted = asks.length > 0 ? (await import('./config-trust.ts')).trustedAsks(root, asks, outer) : ok([]);
+  const trusted = await trustedAmong(root, asks, outer);
   if (!trusted.ok) return trusted;
-  const granted = (from: Ask[]): object =>
-    Object.assign(
-      {},
-      ...from
-        .filter((ask) => trusted.value.some((each) => each === ask))
-        .map((ask) => ask.settings)
-        .reverse(),
-    );
-  for (const ask of asks.filter((each) => !trusted.value.some((known) => known === each))) {
-    notices.push(
-      `Ignored ${Object.keys(ask.settings).join(', ')} in ${ask.file}: a repository cannot set that until you run acuvo trust.`,
-    );
+  for (const { settings, file } of asks.filter((ask) => !trusted.value.includes(ask))) {
+    const names = Object.keys(settings).join(', ');
+    notices.push(`Ignored ${names} in ${file}: a repository cannot set that until you run acuvo trust.`);
   }
-  const real = { ...outer, ...granted(envAsks) };
+  const real = { ...outer, ...grantedSettings(envAsks, trusted.value) };
   const settings = {
-    user: { ...user.value, ...granted(project.value.asks) },
+    user: { ...user.value, ...grantedSettings(project.value.asks, trusted.value) },
     project: project.value.config,
     admin: admin.value,
   };

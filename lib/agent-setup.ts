@@ -20,9 +20,9 @@ import { couldMatch } from './core-tool.ts';
 import type { Fleet } from './hook-fleet.ts';
 import { findHooks } from './hook-user.ts';
 import { findServers, type McpServer } from './mcp-server.ts';
-import type { ModelSettings } from './model-connect.ts';
+import { chooseModel, type ModelSettings } from './model-choice.ts';
 import { userHome } from './sys-folders.ts';
-import { openScope, type Scope } from './sys-scope.ts';
+import type { Scope } from './sys-scope.ts';
 import type { Rules } from './verdict-criteria.ts';
 import { createPaths, type PathSettings, type Paths } from './workspace-path.ts';
 
@@ -41,7 +41,9 @@ export interface Limits {
 }
 
 export interface Setup {
+  /** Holds what lasts until the engine closes. */
   scope: Scope;
+  /** Where the run works. */
   paths: Paths;
   /** The user's own workspace, which holds `.acuvo/`, even when `paths` is a scratch copy of it. */
   live: Paths;
@@ -94,6 +96,8 @@ function limitsOf(flags: Flags, { user, project, admin, notices }: Settings): Li
   };
   const { maxRounds = Number.POSITIVE_INFINITY, maxCostUsd = Number.POSITIVE_INFINITY } = admin;
   const budgetUsd = flags.budget ?? user.budget;
+  // The flag lifts the project's ceiling, and never the administrator's.
+  const projectCapUsd = flags.budget === undefined ? project.budget : undefined;
   if ((flags['max-rounds'] ?? 0) > maxRounds)
     notices.push(`${admin.path} allows at most ${plural(maxRounds, 'round')}.`);
   if ((budgetUsd ?? 0) > maxCostUsd) notices.push(`${admin.path} allows at most ${formatUsd(maxCostUsd)} a run.`);
@@ -105,28 +109,31 @@ function limitsOf(flags: Flags, { user, project, admin, notices }: Settings): Li
     roundsCap: maxRounds,
     budgetUsd,
     auto: autoLimits(user.auto, project.auto),
-    budgetCapUsd: Math.min((flags.budget === undefined ? project.budget : undefined) ?? maxCostUsd, maxCostUsd),
+    budgetCapUsd: Math.min(projectCapUsd ?? maxCostUsd, maxCostUsd),
   };
+}
+
+function tighter(a: SandboxSetting, b: SandboxSetting = 'off'): SandboxSetting {
+  return SANDBOXES.indexOf(a) > SANDBOXES.indexOf(b) ? a : b;
 }
 
 function commandPolicyOf(
   flags: Flags,
   paths: Paths,
   { real, user, project, admin, notices }: Settings,
+  scope: Scope,
   from: Paths | undefined,
 ): Result<CommandPolicy, 'config'> {
-  const tighter = (a: SandboxSetting, b: SandboxSetting = 'off'): SandboxSetting =>
-    SANDBOXES.indexOf(a) > SANDBOXES.indexOf(b) ? a : b;
   const chosen = flags.sandbox ?? tighter(user.sandbox ?? FLAGS.sandbox.default, project.sandbox);
   const sandbox = tighter(chosen, admin.sandbox);
   if (flags.sandbox && sandbox !== chosen) notices.push(`${admin.path} requires the sandbox to be "${sandbox}".`);
   const shell = flags.shell ?? user.shell ?? false;
   if (shell && admin.allowShell === false) notices.push(`${admin.path} does not allow a shell.`);
-  const policy = loadCommandPolicy(paths, real, shell && admin.allowShell !== false, openScope(), from);
+  const policy = loadCommandPolicy(paths, real, shell && admin.allowShell !== false, scope, from);
   if (!policy.ok) return policy;
-  const lasting = approvedCommands(paths.root, real);
-  if (!lasting.ok) notices.push(lasting.message);
-  const entries = (lasting.ok ? lasting.value : []).map((command) => [command, 'always'] as const);
+  const stored = approvedCommands(paths.root, real);
+  if (!stored.ok) notices.push(stored.message);
+  const entries = (stored.ok ? stored.value : []).map((command) => [command, 'always'] as const);
   const approved = admin.allowShell === false ? undefined : new Map(entries);
   return ok({ ...policy.value, approved, sandbox: createSandbox(sandbox, policy.value) });
 }
@@ -169,8 +176,20 @@ function modelSettingsOf(flags: Flags, cwd: string, { env, user, admin }: Settin
   };
 }
 
+/** The flag under which no command may start, if there is one. */
+function flagAgainstCommands(flags: Flags, { maxRounds }: Limits): string | undefined {
+  if (flags['dry-run']) return '--dry-run';
+  if (flags['no-run']) return '--no-run';
+  return maxRounds === 1 ? '--max-rounds 1' : undefined;
+}
+
 /** `from` is the folder whose `.acuvo/` counts, when that is not the workspace's own. */
-export async function loadSetup(flags: Flags, outer: Env, from?: Paths): Promise<Result<Setup, 'usage' | 'config'>> {
+export async function loadSetup(
+  flags: Flags,
+  outer: Env,
+  scope: Scope,
+  from?: Paths,
+): Promise<Result<Setup, 'usage' | 'config'>> {
   const opened = openWorkspace(flags);
   if (!opened.ok) return opened;
   const { root } = opened.value;
@@ -181,7 +200,7 @@ export async function loadSetup(flags: Flags, outer: Env, from?: Paths): Promise
   const entries = (key: keyof PathSettings): string[] =>
     pathEntries([...(user[key] ?? []), ...(project[key] ?? [])], root, userHome(settings.real));
   const paths = createPaths(root, { denyPaths: entries('denyPaths'), readOnlyPaths: entries('readOnlyPaths') });
-  const policy = commandPolicyOf(flags, paths, settings, from);
+  const policy = commandPolicyOf(flags, paths, settings, scope, from);
   if (!policy.ok) return policy;
   const rules = rulesOf(flags, project, from ?? paths);
   if (!rules.ok) return rules;
@@ -192,10 +211,7 @@ export async function loadSetup(flags: Flags, outer: Env, from?: Paths): Promise
 
   const limits = limitsOf(flags, settings);
   const dryRun = flags['dry-run'] ?? false;
-  const noCommands =
-    (dryRun && '--dry-run') ||
-    (flags['no-run'] && '--no-run') ||
-    (limits.maxRounds === 1 ? '--max-rounds 1' : undefined);
+  const noCommands = flagAgainstCommands(flags, limits);
   const keep = (flag: 'no-session' | 'no-audit' | 'no-checkpoint'): boolean => !dryRun && !flags[flag];
   const hooks = from ? ok([]) : await findHooks(paths, settings, noCommands);
   if (!hooks.ok) return hooks;
@@ -203,7 +219,7 @@ export async function loadSetup(flags: Flags, outer: Env, from?: Paths): Promise
   return ok({
     paths,
     live: paths,
-    scope: policy.value.scope,
+    scope,
     limits,
     secrets,
     dryRun,
@@ -233,8 +249,13 @@ export async function loadSetup(flags: Flags, outer: Env, from?: Paths): Promise
 }
 
 /** For a command that is about to run workspace code: a sandbox that is required has to work. */
-export async function loadRunnableSetup(flags: Flags, outer: Env, from?: Paths): Promise<Result<Setup>> {
-  const setup = await loadSetup(flags, outer, from);
+export async function loadRunnableSetup(flags: Flags, outer: Env, scope: Scope, from?: Paths): Promise<Result<Setup>> {
+  const setup = await loadSetup(flags, outer, scope, from);
   const checked = setup.ok && !setup.value.noCommands ? await setup.value.policy.sandbox?.check() : undefined;
   return checked?.ok === false ? checked : setup;
+}
+
+export function hasNoModel({ model }: Setup): boolean {
+  const chosen = chooseModel(model);
+  return !chosen.ok && chosen.kind === 'none';
 }

@@ -38,14 +38,21 @@ import { dryWorkspace } from './workspace-dry.ts';
 import { diskWorkspace, type Workspace } from './workspace-files.ts';
 import { outputFiles } from './workspace-store.ts';
 
-export interface Job {
-  id: string;
-  task: string;
+/** Enough to run commands and to reach services, with no task or model. */
+export interface Surroundings {
   setup: Setup;
   log: Log;
   signal: AbortSignal;
+}
+
+export interface Job extends Surroundings {
+  /** The run's id. */
+  id: string;
+  /** What the run is listed as. */
+  task: string;
   /** The model that looks at pictures, once the run has a connection. */
   visionModel?: Model | undefined;
+  /** Is asked before edits, and about commands that the validator refuses. */
   person?: Person | undefined;
   /** The run on whose behalf a helper or an attempt works. */
   parent?: Job;
@@ -92,16 +99,26 @@ function lazyRecorder({ id, task, setup, log }: Job, busy: () => boolean): () =>
       keep: setup.keeps.checkpoint,
       busy,
     });
-    log.record(({ type }) => type === 'stop' && recorder.close());
+    log.record(({ type }) => {
+      if (type === 'stop') recorder.close();
+    });
     return recorder;
   };
-  const recorder = (): Promise<Recorder> => (opened ??= open());
+  function recorder(): Promise<Recorder> {
+    opened ??= open();
+    return opened;
+  }
+  async function warm(): Promise<void> {
+    const ready = await recorder();
+    // The run may have ended while the recorder was loading.
+    if (lastOf(log.events, 'stop')) ready.close();
+    else ready.warm();
+  }
   // The tree is looked at while the model thinks, but only once it is clear that the model is taking a while.
   let thinking: NodeJS.Timeout | undefined;
   log.record(({ type }) => {
     if (type === 'round' || type === 'reply' || type === 'stop') clearTimeout(thinking);
-    if (type === 'round' && !setup.noCommands)
-      thinking = setTimeout(async () => (await recorder()).warm(), WARM_AFTER_MS);
+    if (type === 'round' && !setup.noCommands) thinking = setTimeout(warm, WARM_AFTER_MS);
   });
   return recorder;
 }
@@ -113,11 +130,16 @@ function workspaceFor(job: Job, recorder: () => Promise<Recorder>): Workspace {
   return {
     ...disk,
     async apply(ops) {
-      const leased = (await import('./lease-paths.ts')).leaseWrites(setup, log, ops);
+      const { leaseWrites } = await import('./lease-paths.ts');
+      const leased = leaseWrites(setup, log, ops);
       if (!leased.ok) return leased;
-      const asked = person && setup.approvals.edits && ops.length > 0;
-      const refusal = asked && (await (await import('./agent-approve.ts')).approveEdit(job, person, disk, ops));
-      return refusal || (await recorder()).apply(ops, () => disk.apply(ops));
+      if (person && setup.approvals.edits && ops.length > 0) {
+        const { approveEdit } = await import('./agent-approve.ts');
+        const refusal = await approveEdit(job, person, disk, ops);
+        if (refusal) return refusal;
+      }
+      const changes = await recorder();
+      return changes.apply(ops, () => disk.apply(ops));
     },
   };
 }
@@ -128,13 +150,16 @@ function askingFirst(job: Job, tool: Tool): Tool {
   if (!person || !('command' in tool.fields)) return tool;
   return {
     ...tool,
-    run: async (args) =>
-      (await (await import('./agent-approve.ts')).approveCommand(job, person, String(args.command))) ?? tool.run(args),
+    async run(args) {
+      const { approveCommand } = await import('./agent-approve.ts');
+      const refusal = await approveCommand(job, person, String(args.command));
+      return refusal ?? tool.run(args);
+    },
   };
 }
 
 /** Runs commands and leaves no record of them, for judging work rather than doing it. */
-export function bareCommands({ setup: { policy, secrets, limits }, log, signal }: Job): CommandSettings {
+export function bareCommands({ setup: { policy, secrets, limits }, log, signal }: Surroundings): CommandSettings {
   policy.sandbox?.follow(log);
   const guarded = (policy.paths.settings.readOnlyPaths?.length ?? 0) > 0;
   const around: CommandSettings['around'] = async (command) =>
@@ -153,13 +178,18 @@ export function bareCommands({ setup: { policy, secrets, limits }, log, signal }
 
 /** What pictures and speech may use in this run. Before a model is chosen, the unscaled budget holds. */
 export function mediaContextOf(
-  { setup, log, signal, visionModel }: Omit<Job, 'id' | 'task'>,
-  workspace = diskWorkspace(),
+  { setup, log, signal, visionModel }: Surroundings & Pick<Job, 'visionModel'>,
+  workspace: Workspace = diskWorkspace(),
 ): MediaContext {
   const { paths, model, limits, dryRun, offline, noCommands } = setup;
   const chosen = chooseModel(model);
   const endpoint = chosen.ok ? chosen.value.endpoint : null;
-  const early = { limitUsd: Math.min(limits.budgetUsd ?? FLAGS.budget.default, limits.budgetCapUsd) };
+  const unscaledUsd = Math.min(limits.budgetUsd ?? FLAGS.budget.default, limits.budgetCapUsd);
+  function remainingUsd(): number {
+    const { limitUsd } = lastOf(log.events, 'model') ?? { limitUsd: unscaledUsd };
+    return (limitUsd ?? Number.POSITIVE_INFINITY) - spentUsd(log.events);
+  }
+  const offlineFlag = offline ? '--sandbox offline' : undefined;
   return {
     paths,
     scope: setup.scope,
@@ -168,11 +198,11 @@ export function mediaContextOf(
     signal,
     noCommands,
     env: model.env,
-    uploads: dryRun ? '--dry-run' : offline ? '--sandbox offline' : undefined,
+    uploads: dryRun ? '--dry-run' : offlineFlag,
     visionModel: dryRun ? undefined : visionModel,
     router: endpoint?.provider === 'openrouter' ? endpoint : undefined,
     refusal: (id) => model.refusal?.(id),
-    remainingUsd: () => ((lastOf(log.events, 'model') ?? early).limitUsd ?? Infinity) - spentUsd(log.events),
+    remainingUsd,
   };
 }
 
@@ -190,30 +220,35 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
     maxChars: () => Math.min(MAX_OUTPUT_CHARS, room()),
     spillFile: outputFiles(paths, id),
     async around(command) {
-      const ran = await (await recorder()).around(() => bare.around(command));
+      const changes = await recorder();
+      const ran = await changes.around(() => bare.around(command));
       return ran.ok ? ran.value : ran;
     },
   };
-  const runCommand: RunCommand = async (text, request) =>
-    (await import('./check-run.ts')).runCommand(text, request, commands);
+  const runCommand: RunCommand = async (text, request) => {
+    const checks = await import('./check-run.ts');
+    return checks.runCommand(text, request, commands);
+  };
 
   const background: Background = { commands, children: [] };
 
   async function rest(): Promise<void> {
     if (background.children.length === 0) return;
     await Promise.all(background.children.map((child) => child.stop()));
-    await (await recorder()).catchUp();
+    const changes = await recorder();
+    await changes.catchUp();
   }
 
   async function originals(): Promise<FileVersions> {
+    const changes = await recorder();
     // Finished work is judged on a tree at rest, since a change after the findings would void them.
     if (lastOf(log.events, 'reply')?.message.calls.length === 0) await rest();
-    else await (await recorder()).catchUp();
+    else await changes.catchUp();
     const runs = lastOf(log.events, 'carried')?.runs;
-    const earlier = runs
-      ? await (await import('./checkpoint-originals.ts')).storedOriginals(paths, policy.env, runs)
-      : [];
-    return new Map([...(await recorder()).originals(), ...earlier]);
+    if (!runs) return changes.originals();
+    const { storedOriginals } = await import('./checkpoint-originals.ts');
+    const earlier = await storedOriginals(paths, policy.env, runs);
+    return new Map([...changes.originals(), ...earlier]);
   }
 
   function barred(tool: Tool): string | undefined {
@@ -252,8 +287,10 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
     ...steering,
     ...(job.tools ?? []),
   ];
-  for (const group of new Set(tools.map((tool) => (barred(tool) ? undefined : tool.group))))
+  const usableGroups = new Set(tools.filter((tool) => !barred(tool)).map((tool) => tool.group));
+  for (const group of usableGroups) {
     if (group?.wanted?.test(job.task)) log.add({ type: 'group', name: group.name });
+  }
   const late = own ? [] : mcpGroups(setup, { ...context, person: job.person, around: commands.around });
   if (!own && log.past.length === 0)
     for (const text of idleHooks(setup.hooks, tools)) log.add({ type: 'notice', text });

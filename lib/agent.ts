@@ -60,11 +60,13 @@ export type Attempt = (
   instruction: string | undefined,
 ) => Promise<{ agent: Agent; stop: Stop }>;
 
+/** What one run may spend on this model. */
 export function allowance({ budgetUsd, budgetCapUsd }: Limits, { price }: ModelInfo): number {
   return Math.min(budgetUsd ?? scaleBudget(FLAGS.budget.default, price), budgetCapUsd);
 }
 
-function ceiling({ setup, log }: Job, info: ModelInfo): number {
+/** The run's ceiling. Says so if it is above the default without the user having asked. */
+function announcedCeiling({ setup, log }: Job, info: ModelInfo): number {
   const { id, price } = info;
   const limit = allowance(setup.limits, info);
   if (setup.limits.budgetUsd === undefined && limit > FLAGS.budget.default) {
@@ -79,12 +81,13 @@ function ceiling({ setup, log }: Job, info: ModelInfo): number {
 function lazyExaminer({ setup }: Job, { commands, originals }: Equipment): () => Promise<Examination> {
   let examine: (() => Promise<Examination>) | undefined;
   return async () => {
-    await setup.policy.sandbox?.mode();
-    examine ??= (await import('./verdict-examine.ts')).createExaminer(commands, setup.rules, originals);
+    const { createExaminer } = await import('./verdict-examine.ts');
+    examine ??= createExaminer(commands, setup.rules, originals);
     return examine();
   };
 }
 
+/** What a summary of the conversation must keep word for word. */
 function pinned(log: Log): string[] {
   const plan = planOf(log);
   return [...(plan ? [planText(plan)] : []), ...failingOutputs(log.events)];
@@ -96,20 +99,22 @@ export function compactionParts({ job: { log, signal }, request }: Agent, meter:
   return { model: meter.model, log, signal, request, affordable, pinned: () => pinned(log) };
 }
 
+function fleetHook({ job, request }: Agent, meter: Meter): Hook {
+  return {
+    async beforeRound() {
+      const { fleetStop } = await import('./hook-fleet.ts');
+      return fleetStop(job.setup, (job.parent ?? job).log, meter.projected(request()));
+    },
+  };
+}
+
 function hooksOf(agent: Agent, spec: TurnSpec): Hook[] {
   const { setup, log, inSession = false } = agent.job;
   const { meter = agent.meter, maxRounds = setup.limits.maxRounds } = spec;
   return [
     roundsHook(log, maxRounds),
     budgetHook(meter, agent.request),
-    (setup.fleet.budgetUsd !== undefined || setup.fleet.leases.length > 0) && {
-      beforeRound: async () =>
-        (await import('./hook-fleet.ts')).fleetStop(
-          setup,
-          (agent.job.parent ?? agent.job).log,
-          meter.projected(agent.request()),
-        ),
-    },
+    (setup.fleet.budgetUsd !== undefined || setup.fleet.leases.length > 0) && fleetHook(agent, meter),
     !setup.dryRun && steerHook(setup.paths, log),
     ...(spec.hooks ?? []),
     compactionHook(compactionParts(agent, meter)),
@@ -125,7 +130,7 @@ export function createAgent(given: Job, connection: Connection, instruction: str
   const { id, setup, log, signal } = job;
   const { paths, limits, keeps } = setup;
   const info = connection.model.info();
-  const meter = createMeter(connection.model, log, ceiling(job, info));
+  const meter = createMeter(connection.model, log, announcedCeiling(job, info));
   const limitUsd = Number.isFinite(meter.limitUsd) ? meter.limitUsd : null;
   log.add({
     type: 'model',
@@ -138,10 +143,11 @@ export function createAgent(given: Job, connection: Connection, instruction: str
   });
 
   let turnMeter = meter;
-  const team = delegateTool(setup.live, async (errand) =>
-    (await import('./agent-delegate.ts')).delegate({ ...agent, meter: turnMeter }, connection, errand),
-  );
-  const tools = [...(job.tools ?? []), team];
+  const delegation = delegateTool(setup.live, async (request) => {
+    const { delegate } = await import('./agent-delegate.ts');
+    return delegate({ ...agent, meter: turnMeter }, connection, request);
+  });
+  const tools = [...(job.tools ?? []), delegation];
   const equipment = equip({ ...job, tools, visionModel: connection.visionModel }, () => connection.model.info().window);
   const { toolbox } = equipment;
   const sessionId = lastOf(log.events, 'run')?.session ?? id;

@@ -2,18 +2,19 @@
 import { openAgent } from './acp-agent.ts';
 import type { Cli } from './cli-io.ts';
 import { stopOf } from './core-event.ts';
+import { exitCodeOfStop } from './core-exit.ts';
 import { parseJson } from './core-json.ts';
 import { inputLines } from './term-input.ts';
 
 const NOT_JSON = { jsonrpc: '2.0', id: null, error: { code: -32700, message: 'That line is not JSON.' } };
 
-export async function acpCommand({ flags, env, signal, stdout }: Cli): Promise<number> {
-  const agent = openAgent(flags, env, stdout.json);
+export async function acpCommand({ flags, env, scope, signal, stdout }: Cli): Promise<number> {
+  const agent = openAgent(flags, env, scope, stdout.json);
   await inputLines(signal, (line) => {
     const message = parseJson(line);
     if (message !== undefined) agent.receive(message);
     else if (line.trim()) stdout.json(NOT_JSON);
   });
   await agent.close(signal.aborted ? stopOf(signal) : { reason: 'terminated', detail: 'The editor closed.' });
-  return signal.aborted ? (stopOf(signal).reason === 'interrupted' ? 130 : 143) : 0;
+  return signal.aborted ? exitCodeOfStop(stopOf(signal)) : 0;
 }

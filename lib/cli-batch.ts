@@ -1,135 +1,170 @@
-/** Several whole runs under one command line, with one budget, one result and one exit code. */
+/** Several whole runs under one command line, each on an engine of its own, with one budget and one exit code. */
 import type { Setup } from './agent-setup.ts';
+import { reportBatch, spentBy, type TaskResult } from './cli-batch-result.ts';
+import { confirmAtTerminal, type Screens, showEnding, showPlainly, streamEvents } from './cli-host.ts';
 import type { Cli } from './cli-io.ts';
-import { endEarly, stopFor } from './cli-record.ts';
 import { writeReport } from './cli-report.ts';
-import { runCommand } from './cli-run.ts';
-import { type Log, type Stop, stopOf } from './core-event.ts';
+import type { Flags } from './config-flags.ts';
+import { type Log, type Stop, type StopReason, stopOf } from './core-event.ts';
 import { formatUsd, roundUsd } from './core-money.ts';
-import { errorMessage } from './core-result.ts';
-import { oneLine, plural } from './core-text.ts';
-import { type Outcome, outcomeOf } from './session-outcome.ts';
+import type { Outcome } from './core-outcome.ts';
+import { fail } from './core-result.ts';
+import { oneLine } from './core-text.ts';
+import { type Engine, openEngine } from './run-engine.ts';
+import { faultStop, stopFor } from './run-stop.ts';
+import { outcomeOf } from './session-outcome.ts';
 import { labelled } from './term-label.ts';
 
-/** `skipped` marks a result from an earlier command, whose cost is not this one's. */
-export type TaskResult = Outcome & { number: number; skipped?: true };
-
-export interface Part {
+/** One task of a batch. */
+export interface BatchTask {
+  /** Labels its lines and its result. */
   number: number;
   task: string;
+  /** In place of the command line's. */
+  flags?: Flags;
+}
+
+export interface StartOptions {
   /** Into how many equal shares the part of --budget that is still free is cut. This run gets one. */
   shares?: number;
-  /** In place of the one that the flags would give. */
-  setup?: Setup;
-  watch?(log: Log, abort: (stop: Stop) => void): void;
+  adjustSetup?(setup: Setup): Setup;
+  /** Is handed the run's log before its first event. */
+  onRun?(log: Log): void;
 }
 
-export interface Batch {
-  results: TaskResult[];
-  run(part: Part): Promise<TaskResult>;
-  /** Whether the task was cut short by something that the next one would meet too. */
-  halts(result: Outcome): boolean;
-}
+/** Stops that the next task would meet too. */
+const HALTING: readonly (StopReason | null)[] = [
+  'provider-error',
+  'internal-error',
+  'output-closed',
+  'damaged',
+  'collision',
+];
 
-/** From the exit code that says most to the one that says least. */
-const GRAVITY = [130, 143, 64, 2, 1, 4, 3, 0];
-const HALTING = ['provider-error', 'internal-error', 'output-closed', 'damaged', 'collision'];
+/** Runs one task, and shows it under its number. */
+export class TaskRunner {
+  readonly engine: Engine;
+  readonly #cli: Cli;
+  readonly #given: BatchTask;
+  readonly #screens: Screens;
+  readonly #controller = new AbortController();
+  #onRun: StartOptions['onRun'];
+  #log: Log | undefined;
+  #result: TaskResult | undefined;
 
-const sum = (values: number[]): number => roundUsd(values.reduce((total, value) => total + value, 0));
-const spentBy = (results: readonly TaskResult[]): number =>
-  sum(results.map(({ skipped, budget }) => (skipped ? 0 : budget.spentUsd)));
-
-/** The gravest result speaks for all, with the sums in place of its own figures. */
-function combine(results: readonly TaskResult[], stop: Stop | undefined, limit: number | undefined): Outcome {
-  const ending = outcomeOf([{ type: 'stop', ...(stop ?? { reason: 'done', detail: '' }) }]);
-  const weight = ({ exitCode, verdict }: Outcome): number =>
-    GRAVITY.indexOf(exitCode) + (verdict === 'verified' ? 0.5 : 0);
-  const [gravest = ending] = [...(stop ? [ending] : []), ...results].sort((a, b) => weight(a) - weight(b));
-  const own = results.filter(({ skipped }) => !skipped);
-  const [spentUsd, limitUsd] = [spentBy(own), limit !== undefined && Number.isFinite(limit) ? limit : null];
-  const { number: _, skipped: __, ...fields } = gravest as TaskResult;
-  return {
-    ...fields,
-    // A worker that did some tasks and then declined the next has stopped midway.
-    ...(gravest.exitCode === 3 && own.some(({ rounds }) => rounds > 0) ? { exitCode: 1, verdict: 'failed' } : {}),
-    rounds: sum(own.map(({ rounds }) => rounds)),
-    tokens: sum(own.map(({ tokens }) => tokens)),
-    changes: results.flatMap(({ changes }) => changes),
-    refusals: results.flatMap(({ refusals }) => refusals),
-    conflicts: results.flatMap(({ conflicts }) => conflicts),
-    costUsd: own.some(({ costUsd }) => costUsd === null) ? null : spentUsd,
-    budget: {
-      limitUsd,
-      spentUsd,
-      remainingUsd: limitUsd === null ? null : roundUsd(Math.max(0, limitUsd - spentUsd)),
-      estimated: own.some(({ budget }) => budget.estimated),
-    },
-  };
-}
-
-function report(cli: Cli, results: TaskResult[], stop: Stop | undefined, fields: object): number {
-  const tasks = results.toSorted((a, b) => a.number - b.number);
-  const result = { ...combine(tasks, stop, cli.flags.budget), tasks, ...fields };
-  if (tasks.length > 0) cli.screen.line();
-  for (const { number, verdict, stoppedBecause, exitCode, task, skipped } of tasks) {
-    const word = (verdict ?? stoppedBecause ?? '').toUpperCase().padEnd(10);
-    const style = verdict === 'verified' ? 'green' : exitCode === 1 ? 'red' : 'yellow';
-    cli.screen.line(`[${number}] `, [style, word], ` ${oneLine(task ?? '')}`, [
-      'dim',
-      skipped ? '  (done before)' : '',
-    ]);
-  }
-  if (tasks.length > 0)
-    cli.screen.line(['dim', `${plural(tasks.length, 'task')} · ${formatUsd(result.budget.spentUsd)}`]);
-  if (stop) cli.stderr.line(['red', 'acuvo: '], stop.detail);
-  cli.result = result;
-  if (cli.flags.json) cli.stdout.json(result);
-  if (cli.flags.events) cli.stdout.json({ v: 1, type: 'result', result });
-  return result.exitCode;
-}
-
-async function runPart(cli: Cli, results: TaskResult[], running: Map<Cli, number>, part: Part): Promise<TaskResult> {
-  const { number, task, shares = 1, setup } = part;
-  const { budget, json: _, report: __, events, ...flags } = cli.flags;
-  const share =
-    Math.max(0, (budget ?? 0) - spentBy(results) - sum([...running.values()].filter(Number.isFinite))) / shares;
-  const [screen, stderr] = [labelled(cli.screen, String(number)), labelled(cli.stderr, String(number))];
-  const controller = new AbortController();
-  const passOn = (): void => controller.abort(cli.signal.reason);
-  let result: TaskResult | undefined;
-  function watch(log: Log): void {
-    if (events) log.listen((event) => event.type !== 'edit' && cli.stdout.json({ v: 1, ...event, taskNumber: number }));
-    part.watch?.(log, (stop) => controller.abort(stop));
-    log.record(({ type }) => {
-      if (type !== 'end') return;
-      result = { ...outcomeOf(log.events), task, number };
-      results.push(result);
-      running.delete(child);
+  constructor(cli: Cli, given: BatchTask) {
+    const label = String(given.number);
+    this.#cli = cli;
+    this.#given = given;
+    this.#screens = { screen: labelled(cli.screen, label), stderr: labelled(cli.stderr, label) };
+    this.engine = openEngine(given.flags ?? cli.flags, {
+      env: cli.env,
+      signal: this.#controller.signal,
+      onRun: (log) => this.#show(log),
+      findPerson: async () => fail('setup', 'One of several runs cannot ask for approval. Add --yes.'),
+      confirm: (question, signal) => confirmAtTerminal(cli, question, signal),
     });
   }
-  const child: Cli = {
-    env: cli.env,
-    stdout: screen,
-    screen,
-    stderr,
-    signal: controller.signal,
-    watch,
-    flags: { ...flags, ...(budget === undefined ? {} : { budget: share }) },
-    setup: setup && budget !== undefined ? { ...setup, limits: { ...setup.limits, budgetUsd: share } } : setup,
-  };
-  running.set(child, share);
-  if (cli.signal.aborted) passOn();
-  cli.signal.addEventListener('abort', passOn);
-  screen.line(['bold', oneLine(task, 200)]);
-  try {
-    // The line break keeps a task of "-" from being read as stdin.
-    if (share > 0 || spentBy(results) === 0 || budget === undefined) await runCommand(child, [`${task}\n`]);
-    else endEarly(child, { reason: 'budget', detail: `All of ${formatUsd(budget)} is spent. Raise --budget.` });
-  } catch (error) {
-    endEarly(child, { reason: 'internal-error', detail: `The task could not be run: ${errorMessage(error)}` });
+
+  #show(log: Log): void {
+    this.#log = log;
+    streamEvents(this.#cli, log, { taskNumber: this.#given.number });
+    this.#onRun?.(log);
+    showPlainly(this.#cli, this.#screens, log);
   }
-  cli.signal.removeEventListener('abort', passOn);
-  return result ?? { ...outcomeOf([]), task, number };
+
+  #finish(outcome: Outcome): TaskResult {
+    if (this.#result) return this.#result;
+    showEnding(this.#screens, this.#log, outcome);
+    this.#result = { ...outcome, task: this.#given.task, number: this.#given.number };
+    return this.#result;
+  }
+
+  abort(stop: Stop): void {
+    this.#controller.abort(stop);
+  }
+
+  stopNow(stop: Stop): TaskResult {
+    return this.#finish(this.engine.stopNow(stop));
+  }
+
+  announce(): void {
+    this.#screens.screen.line(['bold', oneLine(this.#given.task, 200)]);
+  }
+
+  /** `budgetUsd` is this run's share, if the batch has a budget. */
+  async run({ adjustSetup, onRun }: StartOptions, budgetUsd: number | undefined): Promise<TaskResult> {
+    const cli = this.#cli;
+    this.#onRun = onRun;
+    const withShare = (own: Setup): Setup => {
+      const setup = adjustSetup?.(own) ?? own;
+      return budgetUsd === undefined ? setup : { ...setup, limits: { ...setup.limits, budgetUsd } };
+    };
+    const passOnStop = (): void => this.abort(stopOf(cli.signal));
+    if (cli.signal.aborted) passOnStop();
+    cli.signal.addEventListener('abort', passOnStop);
+    try {
+      const voice = cli.flags.say ? await import('./cli-voice.ts') : undefined;
+      const speech = voice?.verdictSpeech(this.#screens);
+      const request = { task: this.#given.task, adjustSetup: withShare, beforeClose: speech?.prepare };
+      const result = this.#finish(await this.engine.run(request));
+      await speech?.deliver();
+      return result;
+    } catch (error) {
+      return this.stopNow(faultStop(error));
+    } finally {
+      cli.signal.removeEventListener('abort', passOnStop);
+    }
+  }
+}
+
+export class Batch {
+  readonly results: TaskResult[] = [];
+  readonly #cli: Cli;
+  /** Each run under way, and the money that is set aside for it. Nothing is promised twice, so racing cannot overspend. */
+  readonly #reservedUsd = new Map<TaskRunner, number>();
+
+  constructor(cli: Cli) {
+    this.#cli = cli;
+  }
+
+  /** Whether the task was cut short by something that the next one would meet too. */
+  halts({ verdict, stoppedBecause, rounds }: Outcome): boolean {
+    const { flags } = this.#cli;
+    const isBudgetShared = flags.budget !== undefined || flags['fleet-budget'] !== undefined;
+    if (stoppedBecause === 'budget' && (isBudgetShared || rounds === 0)) return true;
+    return verdict === null || HALTING.includes(stoppedBecause);
+  }
+
+  #freeUsd(budget: number): number {
+    const reserved = [...this.#reservedUsd.values()].filter(Number.isFinite).reduce((sum, usd) => sum + usd, 0);
+    return Math.max(0, budget - spentBy(this.results) - roundUsd(reserved));
+  }
+
+  /** Runs the task on its share of the budget, and closes its engine. */
+  async run(runner: TaskRunner, options: StartOptions = {}): Promise<TaskResult> {
+    const { budget } = this.#cli.flags;
+    const shareUsd = budget === undefined ? undefined : this.#freeUsd(budget) / (options.shares ?? 1);
+    this.#reservedUsd.set(runner, shareUsd ?? 0);
+    runner.announce();
+    const isAllSpent = budget !== undefined && shareUsd === 0 && spentBy(this.results) > 0;
+    const result = isAllSpent
+      ? runner.stopNow({ reason: 'budget', detail: `All of ${formatUsd(budget)} is spent. Raise --budget.` })
+      : await runner.run(options, shareUsd);
+    this.#settle(runner, result);
+    await runner.engine.close();
+    return result;
+  }
+
+  #settle(runner: TaskRunner, result: TaskResult): void {
+    if (!this.#reservedUsd.has(runner)) return;
+    this.#reservedUsd.delete(runner);
+    this.results.push(result);
+  }
+
+  stopNow(stop: Stop): void {
+    for (const runner of this.#reservedUsd.keys()) this.#settle(runner, runner.stopNow(stop));
+  }
 }
 
 /** `work` gives a stop if the batch fails for a reason of its own. `fields` join the result, however it ends. */
@@ -138,26 +173,17 @@ export async function runBatch(
   work: (batch: Batch) => Promise<Stop | undefined>,
   fields: () => object = () => ({}),
 ): Promise<number> {
-  const results: TaskResult[] = [];
-  /** Each run under way, and the money that is set aside for it. Nothing is promised twice, so racing cannot overspend. */
-  const running = new Map<Cli, number>();
-
-  const shared = (cli.flags.budget ?? cli.flags['fleet-budget']) !== undefined;
-  const halts = ({ verdict, stoppedBecause, rounds }: Outcome): boolean =>
-    verdict === null ||
-    HALTING.includes(stoppedBecause ?? '') ||
-    (stoppedBecause === 'budget' && (shared || rounds === 0));
-
-  let code: number | undefined;
-  const end = (stop: Stop | undefined): number => {
-    if (stop) for (const child of running.keys()) endEarly(child, stop);
-    code ??= report(cli, results, stop, fields());
-    return code;
-  };
-  cli.end = end;
+  const batch = new Batch(cli);
+  let exitCode: number | undefined;
+  function end(stop: Stop | undefined): number {
+    if (stop) batch.stopNow(stop);
+    exitCode ??= reportBatch(cli, batch.results, stop, fields());
+    return exitCode;
+  }
+  cli.stopNow = end;
   // Until the batch ends, the report says that it did not finish.
-  const opened = cli.flags.report && writeReport(cli.flags.report, outcomeOf([]));
-  if (opened && !opened.ok) return end(stopFor(opened));
-  const stop = await work({ results, halts, run: (part) => runPart(cli, results, running, part) });
+  const written = cli.flags.report ? writeReport(cli.flags.report, outcomeOf([])) : undefined;
+  if (written?.ok === false) return end(stopFor(written));
+  const stop = await work(batch);
   return end(cli.signal.aborted ? stopOf(cli.signal) : stop);
 }

@@ -1,18 +1,20 @@
 /** `acuvo board` and `acuvo leases`: what the terminals in this folder have to do, and what they hold. */
 import { openWorkspace } from './agent-setup.ts';
 import { answer, type Cli } from './cli-io.ts';
-import { failEarly } from './cli-record.ts';
+import { failEarly } from './cli-result.ts';
 import { errorMessage, fail, ok, type Result } from './core-result.ts';
 import { compareText, oneLine, plural } from './core-text.ts';
 import { addTask, listTasks, markDone } from './lease-board.ts';
 import { leasesIn } from './lease-paths.ts';
+import { readTask } from './term-input.ts';
 import { storeFolder, storePath } from './workspace-store.ts';
 
 const USAGE =
   'Use acuvo board, acuvo board add "task" or acuvo board done ID. Put quotes round a task that starts with "board".';
 const MAX_TASK_CHARS = 1_000_000;
 
-async function withStore(cli: Cli, name: string, open: typeof storePath, use: (folder: string) => Result<object>) {
+/** Answers with what `use` gives for the folder `.acuvo/NAME`. `open` is `storePath`, or `storeFolder` to make it too. */
+function withStore(cli: Cli, name: string, open: typeof storePath, use: (folder: string) => Result<object>): number {
   const paths = openWorkspace(cli.flags);
   if (!paths.ok) return failEarly(cli, paths);
   const folder = open(paths.value, name);
@@ -29,10 +31,8 @@ function list({ screen }: Cli, board: string): Result<object> {
   const tasks = listTasks(board);
   for (const { id, state, task, holder, failures } of tasks) {
     const notes = [holder && oneLine(holder, 80), failures > 0 && plural(failures, 'failure')].filter(Boolean);
-    screen.line(`${String(id).padStart(4)}  ${state.padEnd(8)} ${oneLine(task)}`, [
-      'dim',
-      notes.map((it) => `  · ${it}`).join(''),
-    ]);
+    const remarks = notes.map((note) => `  · ${note}`).join('');
+    screen.line(`${String(id).padStart(4)}  ${state.padEnd(8)} ${oneLine(task)}`, ['dim', remarks]);
   }
   if (tasks.length === 0) screen.line('The board is empty. Add to it with: acuvo board add "task"');
   return ok({ tasks });
@@ -51,7 +51,7 @@ export async function boardCommand(cli: Cli, [verb, ...rest]: string[]): Promise
     });
   }
   if (verb !== 'add' || !text) return failEarly(cli, fail('usage', USAGE));
-  const given = text === '-' ? await (await import('./term-input.ts')).readTask(cli.signal) : ok(text);
+  const given = text === '-' ? await readTask(cli.signal) : ok(text);
   if (!given.ok) return failEarly(cli, given);
   const task = given.value.trim();
   if (!task || task.length > MAX_TASK_CHARS)
@@ -63,9 +63,9 @@ export async function boardCommand(cli: Cli, [verb, ...rest]: string[]): Promise
   });
 }
 
-const LAPSED = { held: '', dead: '  free: its process has ended', silent: '  free: it has gone silent' };
+const LAPSE_NOTES = { held: '', dead: '  free: its process has ended', silent: '  free: it has gone silent' };
 
-export function leasesCommand(cli: Cli): Promise<number> {
+export function leasesCommand(cli: Cli): number {
   return withStore(cli, 'leases', storePath, (store) => {
     const leases = leasesIn(store)
       .map(({ path, holder, run, since, heartbeat, state }) => ({
@@ -80,7 +80,7 @@ export function leasesCommand(cli: Cli): Promise<number> {
     for (const { path, holder, since, state } of leases)
       cli.screen.line(`${oneLine(path, 200)}  ${oneLine(holder, 80)}`, [
         'dim',
-        `  since ${since.slice(11, 19)} UTC${LAPSED[state]}`,
+        `  since ${since.slice(11, 19)} UTC${LAPSE_NOTES[state]}`,
       ]);
     if (leases.length === 0) cli.screen.line('No path is leased.');
     return ok({ leases });

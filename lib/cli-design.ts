@@ -3,7 +3,7 @@ import { existsSync, realpathSync } from 'node:fs';
 import { dirname, relative, resolve } from 'node:path';
 import { loadSetup } from './agent-setup.ts';
 import { answer, type Cli } from './cli-io.ts';
-import { endEarly, failEarly } from './cli-record.ts';
+import { endEarly, failEarly } from './cli-result.ts';
 import { stopOf } from './core-event.ts';
 import { findingLine, type Look, lookLines } from './page-findings.ts';
 import { lookAt, saveScreenshot } from './page-look.ts';
@@ -19,6 +19,7 @@ function siteOf(own: Paths, path: string): { paths: Paths; path: string } {
   const bare = existsSync(typed) ? typed : typed.replace(/(?<=\.(?:x?html?|svg))[?#].*/i, '');
   if (!existsSync(bare)) return { paths: createPaths('/'), path: typed };
   const file = realpathSync.native(bare);
+  // Each run of `../` at the start of a link.
   const climbs = textOf(file).match(/(?<=(?:\b(?:src|href)=|url\(|from )["']?)(?:\.\.\/)+/g) ?? [];
   const site = createPaths(resolve(dirname(file), climbs.sort().at(-1) ?? ''));
   // The site may hold the workspace, whose rules still apply.
@@ -29,8 +30,9 @@ function siteOf(own: Paths, path: string): { paths: Paths; path: string } {
   return { paths: { ...site, resolve: guarded }, path: relative(site.root, file) + typed.slice(bare.length) };
 }
 
-export async function designCommand(cli: Cli, path: string): Promise<number> {
-  const setup = await loadSetup(cli.flags, cli.env);
+export async function designCommand(cli: Cli): Promise<number> {
+  const path = cli.flags.design ?? '';
+  const setup = await loadSetup(cli.flags, cli.env, cli.scope);
   if (!setup.ok) return failEarly(cli, setup);
   const { paths, model, offline, dryRun } = setup.value;
   const looked = await lookAt({
@@ -45,14 +47,15 @@ export async function designCommand(cli: Cli, path: string): Promise<number> {
   const { findings, limits, notes, viewports, png } = look;
   const screenshot = (dryRun ? undefined : saveScreenshot(paths, png)) ?? null;
   if (png) cli.screen.draw(imageCodes(Buffer.from(png, 'base64'), cli.env));
-  for (const line of looked.ok ? lookLines(look, 4000) : [`Could not look. ${looked.message}`]) cli.screen.line(line);
+  const lines = looked.ok ? lookLines(look, 4000) : [`Could not look. ${looked.message}`];
+  for (const line of lines) cli.screen.line(line);
   if (screenshot) cli.screen.line(['dim', `Screenshot: ${screenshot}`]);
-  const told = findings.map((finding) => ({ kind: finding.kind, text: findingLine(finding) }));
+  const reported = findings.map((finding) => ({ kind: finding.kind, text: findingLine(finding) }));
   const trustworthy = limits.length === 0;
-  return answer(cli, trustworthy && told.length === 0 ? 0 : 1, {
+  return answer(cli, trustworthy && reported.length === 0 ? 0 : 1, {
     path,
     trustworthy,
-    findings: told,
+    findings: reported,
     limits,
     notes,
     viewports,

@@ -1,14 +1,14 @@
 /** `acuvo --doctor`: what works here, what is absent and what is broken, each with its fix. It spends nothing. */
-
 import { accessSync, constants, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { loadSetup, type Setup } from './agent-setup.ts';
 import { equip, mediaContextOf } from './agent-tools.ts';
 import { answer, type Cli } from './cli-io.ts';
-import { endEarly } from './cli-record.ts';
+import { endEarly, failEarly } from './cli-result.ts';
 import { commandChecks } from './command-doctor.ts';
 import type { DoctorCheck } from './core-doctor.ts';
 import { createLog, stopOf } from './core-event.ts';
+import { ok, type Result } from './core-result.ts';
 import { VERSION } from './core-version.ts';
 import { languageChecks } from './lsp-doctor.ts';
 import { mcpChecks } from './mcp-doctor.ts';
@@ -19,6 +19,7 @@ import { findBrowser, noBrowser } from './page-find.ts';
 import { namesIn } from './sys-file.ts';
 import { repositoryRoot } from './sys-folders.ts';
 import { findProgram } from './sys-which.ts';
+import type { Screen } from './term-output.ts';
 
 interface Section {
   id: string;
@@ -27,6 +28,7 @@ interface Section {
 }
 
 const COLOURS = { live: 'green', dark: 'dim', broken: 'red' } as const;
+const MAX_LABEL_WIDTH = 14;
 
 function check(id: string, detail: string, fault?: { state: 'dark' | 'broken'; fix: string }): DoctorCheck {
   return { id, label: id, state: fault?.state ?? 'live', detail, fix: fault?.fix ?? null };
@@ -62,11 +64,8 @@ async function sandboxCheck({ policy: { sandbox }, offline }: Setup): Promise<Do
 
 function browserCheck({ policy: { env } }: Setup): DoctorCheck {
   const found = findBrowser(env);
-  return check(
-    'browser',
-    found ?? 'not found',
-    found ? undefined : { state: env.ACUVO_BROWSER ? 'broken' : 'dark', fix: noBrowser(env) },
-  );
+  if (found) return check('browser', found);
+  return check('browser', 'not found', { state: env.ACUVO_BROWSER ? 'broken' : 'dark', fix: noBrowser(env) });
 }
 
 function folderCheck({ paths: { root } }: Setup): DoctorCheck {
@@ -86,64 +85,67 @@ function folderCheck({ paths: { root } }: Setup): DoctorCheck {
 
 function toolsCheck(setup: Setup, signal: AbortSignal): DoctorCheck {
   const { toolbox } = equip({ id: 'doctor', task: '', setup, log: createLog(), signal }, () => 0);
-  return check(
-    'tools',
-    toolbox
-      .offered()
-      .map((tool) => tool.name)
-      .join(', '),
-  );
+  const names = toolbox.offered().map((tool) => tool.name);
+  return check('tools', names.join(', '));
 }
 
-async function examine(setup: Setup, { flags, signal }: Cli): Promise<Section[]> {
+async function examine(setup: Setup, offline: boolean, signal: AbortSignal): Promise<Section[]> {
   const mediaContext = mediaContextOf({ setup, log: createLog(), signal });
   const settings = setup.notices.map((notice) =>
     check('settings', notice, { state: 'dark', fix: 'Correct or remove the setting.' }),
   );
   return [
     { id: 'runtime', title: 'Runtime', checks: [nodeCheck(), ...settings] },
-    { id: 'model', title: 'Model', checks: await modelChecks(setup.model, flags.offline ?? false, signal) },
+    { id: 'model', title: 'Model', checks: await modelChecks(setup.model, offline, signal) },
     {
       id: 'programs',
       title: 'Programs',
       checks: [...commandChecks(setup.policy), await sandboxCheck(setup), browserCheck(setup)],
     },
     { id: 'languages', title: 'Language servers', checks: languageChecks(setup.policy) },
-    { id: 'media', title: 'Media', checks: await mediaChecks(mediaContext, flags.offline ?? false) },
-    { id: 'documents', title: 'Documents', checks: await documentChecks(mediaContext, flags.offline ?? false) },
-    { id: 'mcp', title: 'MCP servers', checks: await mcpChecks(setup, flags.offline ? undefined : signal) },
+    { id: 'media', title: 'Media', checks: await mediaChecks(mediaContext, offline) },
+    { id: 'documents', title: 'Documents', checks: await documentChecks(mediaContext, offline) },
+    { id: 'mcp', title: 'MCP servers', checks: await mcpChecks(setup, offline ? undefined : signal) },
     { id: 'workspace', title: 'Workspace', checks: [folderCheck(setup), toolsCheck(setup, signal), gitCheck(setup)] },
   ];
 }
 
-export async function doctorCommand(cli: Cli): Promise<number> {
-  const setup = await loadSetup(cli.flags, cli.env);
-  if (!setup.ok && setup.kind === 'usage') return endEarly(cli, { reason: 'usage', detail: setup.message });
-  const sections = setup.ok
-    ? await examine(setup.value, cli)
-    : [
-        {
-          id: 'runtime',
-          title: 'Runtime',
-          checks: [nodeCheck(), check('settings', setup.message, { state: 'broken', fix: 'Correct that file.' })],
-        },
-      ];
-  if (cli.signal.aborted) return endEarly(cli, stopOf(cli.signal));
+/** Settings that cannot be read are a finding. Only bad usage is a failure. */
+export async function diagnose({ flags, env, scope }: Cli, signal: AbortSignal): Promise<Result<Section[]>> {
+  const setup = await loadSetup(flags, env, scope);
+  if (setup.ok) return ok(await examine(setup.value, flags.offline ?? false, signal));
+  if (setup.kind === 'usage') return setup;
+  const settings = check('settings', setup.message, { state: 'broken', fix: 'Correct that file.' });
+  return ok([{ id: 'runtime', title: 'Runtime', checks: [nodeCheck(), settings] }]);
+}
 
-  const all = sections.flatMap((section) => section.checks);
-  const count = (state: DoctorCheck['state']): number => all.filter((each) => each.state === state).length;
-  const summary = { live: count('live'), dark: count('dark'), broken: count('broken') };
-  const width = Math.min(14, Math.max(...all.map(({ label }) => label.length)));
+function countStates(sections: readonly Section[]): Record<DoctorCheck['state'], number> {
+  const counts = { live: 0, dark: 0, broken: 0 };
+  for (const { state } of sections.flatMap(({ checks }) => checks)) counts[state]++;
+  return counts;
+}
+
+export function showSections(screen: Screen, sections: readonly Section[]): void {
+  const labelLengths = sections.flatMap(({ checks }) => checks.map(({ label }) => label.length));
+  const width = Math.min(MAX_LABEL_WIDTH, Math.max(...labelLengths));
   for (const { title, checks } of sections) {
     // A lone check's label says as much as a title would, and the whole should fit one screen.
-    if (checks.length > 1) cli.screen.line(['bold', title]);
+    if (checks.length > 1) screen.line(['bold', title]);
     for (const { state, label, detail, fix } of checks) {
-      cli.screen.line([COLOURS[state], `  ${state.padEnd(7)}`], `${label.padEnd(width)}  ${detail}`, [
-        'cyan',
-        fix ? ` → ${fix}` : '',
-      ]);
+      const advice = fix ? ` → ${fix}` : '';
+      screen.line([COLOURS[state], `  ${state.padEnd(7)}`], `${label.padEnd(width)}  ${detail}`, ['cyan', advice]);
     }
   }
-  cli.screen.line(`${summary.live} live, ${summary.dark} dark, ${summary.broken} broken`);
+  const { live, dark, broken } = countStates(sections);
+  screen.line(`${live} live, ${dark} dark, ${broken} broken`);
+}
+
+export async function doctorCommand(cli: Cli): Promise<number> {
+  const diagnosis = await diagnose(cli, cli.signal);
+  if (!diagnosis.ok) return failEarly(cli, diagnosis);
+  if (cli.signal.aborted) return endEarly(cli, stopOf(cli.signal));
+  const sections = diagnosis.value;
+  showSections(cli.screen, sections);
+  const summary = countStates(sections);
   return answer(cli, summary.broken === 0 ? 0 : 1, { offline: cli.flags.offline ?? false, summary, sections });
 }

@@ -1,9 +1,10 @@
-/** What every command is handed: its flags, its screens, and the signal that stops it. */
+/** What every command is handed: its flags, its screens, and the signal that stops it. And how the process ends. */
 import { closeSync, fstatSync } from 'node:fs';
-import type { Setup } from './agent-setup.ts';
 import type { Flags } from './config-flags.ts';
 import type { Env } from './core-env.ts';
-import type { Log, Stop } from './core-event.ts';
+import type { Stop } from './core-event.ts';
+import { exitCodeOfStop, SIGNAL_STOPS } from './core-exit.ts';
+import { openScope, type Scope } from './sys-scope.ts';
 import { holder, openScreen, type Screen } from './term-output.ts';
 
 export interface Cli {
@@ -13,50 +14,40 @@ export interface Cli {
   stderr: Screen;
   /** Where text for people goes: stdout, unless that is kept for JSON. */
   screen: Screen;
+  /** For a command that has no engine. It ends with the process. */
+  scope: Scope;
   signal: AbortSignal;
-  /** Set while a run is under way: closes its record at once, for a crash or a second signal, and gives the exit code. */
-  end?: (stop: Stop) => number;
-  /** Set on a terminal: shows a run in place of the plain lines. */
-  follow?: (log: Log) => void;
+  abort(stop: Stop): void;
+  /** Set while work is under way: ends it at once, for a crash or a second signal, and gives the exit code. */
+  stopNow?: (stop: Stop) => number;
   /** The command's JSON object, once it has one, for `--report`. */
   result?: object;
-  /** For a run that another command starts: is handed its log before the first event, and may supply its settings. */
-  watch?: (log: Log) => void;
-  setup?: Setup | undefined;
 }
 
 /** Whether the flags rule out questions, even at a terminal. */
 export const asksNothing = ({ flags }: Cli): boolean => Boolean(flags.auto ?? flags.headless);
 
-const SIGNALS = [
-  { name: 'SIGINT', code: 130, stop: { reason: 'interrupted', detail: 'Interrupted.' } },
-  { name: 'SIGTERM', code: 143, stop: { reason: 'terminated', detail: 'Ended by SIGTERM.' } },
-  { name: 'SIGHUP', code: 143, stop: { reason: 'terminated', detail: 'The terminal was closed.' } },
-] as const;
+/** The first signal asks the command to stop. A second does not wait for it. */
+function onSignal(cli: Cli, name: string, stop: Stop): void {
+  if (name === 'SIGINT' && holder()?.keepsInterrupt?.()) return;
+  if (!cli.signal.aborted) cli.abort(stop);
+  else void exit(cli, cli.stopNow?.(stop) ?? exitCodeOfStop(stop));
+}
 
 export function openCli(flags: Flags, env: Env): Cli {
   const controller = new AbortController();
   const abort = (stop: Stop): void => controller.abort(stop);
-  const stdout = openScreen('stdout', env, () =>
-    abort({ reason: 'output-closed', detail: 'Standard output was closed.' }),
-  );
+  const onOutputClosed = (): void => abort({ reason: 'output-closed', detail: 'Standard output was closed.' });
+  const stdout = openScreen('stdout', env, onOutputClosed);
   const stderr = openScreen('stderr', env);
-  const cli: Cli = {
-    flags,
-    env,
-    stdout,
-    stderr,
-    screen: flags.json || flags.events ? stderr : stdout,
-    signal: controller.signal,
-  };
-  for (const { name, code, stop } of SIGNALS) {
-    process.on(name, () => {
-      if (name === 'SIGINT' && holder()?.keepsInterrupt?.()) return;
-      if (!controller.signal.aborted) return abort(stop);
-      void exit(cli, cli.end?.(stop) ?? code);
-    });
-  }
+  const screen = flags.json || flags.events ? stderr : stdout;
+  const cli: Cli = { flags, env, stdout, stderr, screen, scope: openScope(), signal: controller.signal, abort };
+  for (const [name, stop] of Object.entries(SIGNAL_STOPS)) process.on(name, () => onSignal(cli, name, stop));
   return cli;
+}
+
+export function showError(screen: Screen, message: string): void {
+  screen.line(['red', 'acuvo: '], message);
 }
 
 /** Ends a command that is not a run, with its JSON object if one was asked for. */
@@ -67,18 +58,32 @@ export function answer(cli: Cli, exitCode: number, fields: object): number {
 }
 
 /** Node aborts at exit if it cannot restore the modes of a terminal that has hung up, unless that is closed first. */
-async function dropDeadTerminals(): Promise<void> {
-  for (const fd of [0, 1, 2])
-    if (fstatSync(fd).isCharacterDevice() && !(await import('node:tty')).isatty(fd)) closeSync(fd);
+async function closeDeadTerminals(): Promise<void> {
+  for (const descriptor of [0, 1, 2]) {
+    if (!fstatSync(descriptor).isCharacterDevice()) continue;
+    const { isatty } = await import('node:tty');
+    if (!isatty(descriptor)) closeSync(descriptor);
+  }
+}
+
+/** Gives the exit code, which is not 0 if the report could not be written. */
+async function saveReport(cli: Cli, file: string, code: number): Promise<number> {
+  const { writeReport } = await import('./cli-report.ts');
+  const saved = writeReport(file, cli.result ?? { v: 1, ok: code === 0, exitCode: code });
+  if (saved.ok) return code;
+  // After bad usage, the message has been shown already.
+  if (code !== exitCodeOfStop({ reason: 'usage' })) showError(cli.stderr, saved.message);
+  return code || 1;
 }
 
 export async function exit(cli: Cli, code: number): Promise<never> {
-  const { flags, result = { v: 1, ok: code === 0, exitCode: code } } = cli;
-  const saved = flags.report ? (await import('./cli-report.ts')).writeReport(flags.report, result) : undefined;
-  if (saved?.ok === false && code !== 64) cli.stderr.line(['red', 'acuvo: '], saved.message);
-  const summary = cli.env.GITHUB_ACTIONS && cli.env.GITHUB_STEP_SUMMARY;
-  if (summary) (await import('./cli-step-summary.ts')).writeStepSummary(cli, summary, code);
+  const { flags, env } = cli;
+  const finalCode = flags.report ? await saveReport(cli, flags.report, code) : code;
+  if (env.GITHUB_ACTIONS && env.GITHUB_STEP_SUMMARY) {
+    const { writeStepSummary } = await import('./cli-step-summary.ts');
+    writeStepSummary(cli, env.GITHUB_STEP_SUMMARY, code);
+  }
   await Promise.all([cli.stdout.flush(), cli.stderr.flush()]);
-  await dropDeadTerminals().catch(() => {});
-  process.exit(saved?.ok === false ? code || 1 : code);
+  await closeDeadTerminals().catch(() => {});
+  process.exit(finalCode);
 }

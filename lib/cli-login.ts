@@ -2,7 +2,7 @@
 import { rmSync } from 'node:fs';
 import { loadSetup } from './agent-setup.ts';
 import { answer, type Cli } from './cli-io.ts';
-import { endEarly } from './cli-record.ts';
+import { endEarly } from './cli-result.ts';
 import { credentialsFile, readCredentials } from './config-credentials.ts';
 import { stopOf } from './core-event.ts';
 import { type Failure, fail, ok, type Result } from './core-result.ts';
@@ -82,7 +82,7 @@ function whoami(cli: Cli, settings: ModelSettings): number {
 }
 
 export async function accountCommand(cli: Cli): Promise<number> {
-  const setup = await loadSetup(cli.flags, cli.env);
+  const setup = await loadSetup(cli.flags, cli.env, cli.scope);
   if (!setup.ok) return refuse(cli, setup);
   for (const text of setup.value.notices) cli.stderr.line(['yellow', `note: ${text}`]);
   return (cli.flags.login ? login : cli.flags.logout ? logout : whoami)(cli, setup.value.model);

@@ -1,90 +1,116 @@
 /** `acuvo --parallel "a" "b"`: whole runs side by side in one checkout. Nothing is merged; what they both touch is named. */
 import { lstatSync } from 'node:fs';
 import { join } from 'node:path';
-import { loadRunnableSetup, type Setup } from './agent-setup.ts';
-import { type Batch, runBatch } from './cli-batch.ts';
+import type { Setup } from './agent-setup.ts';
+import { type Batch, runBatch, TaskRunner } from './cli-batch.ts';
 import type { Cli } from './cli-io.ts';
-import { failEarly } from './cli-record.ts';
+import { failEarly } from './cli-result.ts';
 import { FLAGS } from './config-flags.ts';
-import type { RunEvent } from './core-event.ts';
-import { attempt, fail } from './core-result.ts';
+import type { Log, Stop } from './core-event.ts';
+import { fail } from './core-result.ts';
 import { compareText } from './core-text.ts';
 
+/** A task's write to a path, or its attempt at one. */
 interface Touch {
+  path: string;
   task: number;
   /** Two commands that run together both see a file change. With the same stamp, it was one write. */
-  stamp: string | undefined;
+  stamp?: string;
 }
 
+interface Collision {
+  path: string;
+  tasks: number[];
+}
+
+interface QueuedTask {
+  number: number;
+  runner: TaskRunner;
+  root: string;
+}
+
+const NEEDS_TASKS = '--parallel needs two or more tasks, each in its own quotes: --parallel "a" "b".';
+
 function stampOf(file: string): string {
-  let stamp = 'absent';
-  attempt(() => {
+  try {
     const { ino, size, ctimeMs } = lstatSync(file);
-    stamp = `${ino}:${size}:${ctimeMs}`;
-  });
-  return stamp;
+    return `${ino}:${size}:${ctimeMs}`;
+  } catch {
+    return 'absent';
+  }
 }
 
 /** An edit can fail before it reaches a lease, as when another task has just replaced its text. It was still an attempt. */
-function noteAttempts(setup: Setup, note: (path: string) => void): Setup {
+function notingAttempts(setup: Setup, task: number, touches: Touch[]): Setup {
   const resolve: Setup['paths']['resolve'] = (path, access, options) => {
     const place = setup.paths.resolve(path, access, options);
-    if (place.ok && access === 'write') note(place.value.path);
+    if (place.ok && access === 'write') touches.push({ path: place.value.path, task });
     return place;
   };
   return { ...setup, paths: { ...setup.paths, resolve } };
 }
 
-function collisionsOf(touches: Map<string, Touch[]>): { path: string; tasks: number[] }[] {
-  const rows = [...touches].flatMap(([path, all]) => {
-    const tasks = [...new Set(all.map(({ task }) => task))].sort((a, b) => a - b);
-    const seenByAll = ({ stamp }: Touch): boolean =>
-      stamp !== undefined && tasks.every((task) => all.some((it) => it.task === task && it.stamp === stamp));
-    // A task may go on to change what it made; it takes two with a write of their own to collide.
-    const writers = new Set(all.filter((touch) => !seenByAll(touch)).map(({ task }) => task));
-    return writers.size > 1 ? [{ path, tasks }] : [];
+function noteChanges(log: Log, { number: task, root }: QueuedTask, touches: Touch[]): void {
+  log.record((event) => {
+    if (event.type !== 'change') return;
+    const { path, source } = event;
+    touches.push(source === 'command' ? { path, task, stamp: stampOf(join(root, path)) } : { path, task });
   });
-  return rows.sort((a, b) => compareText(a.path, b.path));
 }
 
-export async function parallelCommand(cli: Cli, words: string[]): Promise<number> {
-  if (words.length < 2 || words.some((word) => word.trim() === '' || word === '-'))
-    return failEarly(
-      cli,
-      fail('usage', '--parallel needs two or more tasks, each in its own quotes: --parallel "a" "b".'),
-    );
-  const setups: Setup[] = [];
-  for (const at of words.keys()) {
-    const holder = `${cli.flags.holder ?? `process ${process.pid}`}, task ${at + 1}`;
-    const setup = await loadRunnableSetup({ ...cli.flags, holder }, cli.env);
+/** `touches` are all of one path. */
+function collisionAt(path: string, touches: readonly Touch[]): Collision | undefined {
+  const tasks = [...new Set(touches.map(({ task }) => task))].sort((a, b) => a - b);
+  const wasSeenByAll = ({ stamp }: Touch): boolean =>
+    stamp !== undefined && tasks.every((task) => touches.some((each) => each.task === task && each.stamp === stamp));
+  // A task may go on to change what it made; it takes two with a write of their own to collide.
+  const writers = new Set(touches.filter((touch) => !wasSeenByAll(touch)).map(({ task }) => task));
+  return writers.size > 1 ? { path, tasks } : undefined;
+}
+
+function collisionsOf(touches: readonly Touch[]): Collision[] {
+  const byPath = new Map<string, Touch[]>();
+  for (const touch of touches) byPath.set(touch.path, [...(byPath.get(touch.path) ?? []), touch]);
+  const collisions = [...byPath].flatMap(([path, own]) => collisionAt(path, own) ?? []);
+  return collisions.sort((a, b) => compareText(a.path, b.path));
+}
+
+/** Takes tasks from the queue, which other lanes share, until it is empty. */
+async function runLane(batch: Batch, queue: QueuedTask[], touches: Touch[]): Promise<void> {
+  while (queue.length > 0) {
+    const shares = queue.length;
+    const next = queue.shift() as QueuedTask;
+    await batch.run(next.runner, {
+      shares,
+      adjustSetup: (setup) => notingAttempts(setup, next.number, touches),
+      onRun: (log) => noteChanges(log, next, touches),
+    });
+  }
+}
+
+export async function parallelCommand(cli: Cli, tasks: string[]): Promise<number> {
+  const { flags } = cli;
+  if (tasks.length < 2 || tasks.some((task) => task.trim() === '' || task === '-'))
+    return failEarly(cli, fail('usage', NEEDS_TASKS));
+  // Every task's settings are read before any runs, so that none can change another's.
+  const queue: QueuedTask[] = [];
+  for (const [index, task] of tasks.entries()) {
+    const number = index + 1;
+    const holder = `${flags.holder ?? `process ${process.pid}`}, task ${number}`;
+    const runner = new TaskRunner(cli, { number, task, flags: { ...flags, holder } });
+    const setup = await runner.engine.setup();
     if (!setup.ok) return failEarly(cli, setup);
-    setups.push(setup.value);
-  }
-  const touches = new Map<string, Touch[]>();
-  const touch = (path: string, task: number, stamp?: string): void =>
-    void touches.set(path, [...(touches.get(path) ?? []), { task, stamp }]);
-
-  let started = 0;
-  async function lane({ run }: Batch): Promise<void> {
-    while (started < words.length) {
-      const [shares, number] = [words.length - started, ++started];
-      const setup = noteAttempts(setups[number - 1] as Setup, (path) => touch(path, number));
-      const note = (event: RunEvent): void => {
-        if (event.type !== 'change') return;
-        touch(event.path, number, event.source === 'command' ? stampOf(join(setup.paths.root, event.path)) : undefined);
-      };
-      await run({ number, task: words[number - 1] as string, shares, setup, watch: (log) => log.record(note) });
-    }
+    queue.push({ number, runner, root: setup.value.paths.root });
   }
 
-  return runBatch(
-    cli,
-    async (batch) => {
-      await Promise.all(Array.from({ length: cli.flags.concurrency ?? FLAGS.concurrency.default }, () => lane(batch)));
-      const named = collisionsOf(touches).map(({ path, tasks }) => `\n  ${path}: tasks ${tasks.join(', ')}`);
-      const detail = `More than one task wrote or tried to write these files, and nothing was merged:${named.join('')}`;
-      return named.length > 0 ? { reason: 'collision', detail } : undefined;
-    },
-    () => ({ collisions: collisionsOf(touches) }),
-  );
+  const touches: Touch[] = [];
+  async function runAll(batch: Batch): Promise<Stop | undefined> {
+    const lanes = flags.concurrency ?? FLAGS.concurrency.default;
+    await Promise.all(Array.from({ length: lanes }, () => runLane(batch, queue, touches)));
+    const lines = collisionsOf(touches).map((each) => `\n  ${each.path}: tasks ${each.tasks.join(', ')}`);
+    if (lines.length === 0) return undefined;
+    const detail = `More than one task wrote or tried to write these files, and nothing was merged:${lines.join('')}`;
+    return { reason: 'collision', detail };
+  }
+  return runBatch(cli, runAll, () => ({ collisions: collisionsOf(touches) }));
 }

@@ -16,13 +16,3 @@ export function writeReport(file: string, result: object): Result<void, 'usage'>
     return fail('usage', `--report ${file} ${ioFailure('written', error).message}.`);
   }
 }
-
-/** The flag alone, from a command line that could not be parsed. */
-export function reportFlag(args: readonly string[]): { report?: string } {
-  const flags = args.includes('--') ? args.slice(0, args.indexOf('--')) : args;
-  const named = flags.map((arg, at) =>
-    arg === '--report' && !flags[at + 1]?.startsWith('--') ? flags[at + 1] : /^--report=(.*)/s.exec(arg)?.[1],
-  );
-  const report = named.findLast(Boolean);
-  return report ? { report } : {};
-}

@@ -6,8 +6,9 @@ import { settleAll } from './checkpoint-settle.ts';
 import { ABSENT, isFolder } from './checkpoint-state.ts';
 import { checkpointIds, readJournal } from './checkpoint-store.ts';
 import { type Rewound, rewindCheckpoints } from './checkpoint-undo.ts';
-import { answer, type Cli } from './cli-io.ts';
+import { answer, type Cli, showError } from './cli-io.ts';
 import { stopOf } from './core-event.ts';
+import { exitCodeOfStop } from './core-exit.ts';
 import { errorMessage } from './core-result.ts';
 import { pickId } from './core-run-id.ts';
 import { oneLine, plural } from './core-text.ts';
@@ -50,7 +51,8 @@ function report({ screen, flags }: Cli, id: string, rewound: Rewound): Ending {
   else if (dryRun) screen.line(`Dry run: would rewind ${counts}. Nothing was changed.`);
   else screen.line(`Rewound to before ${id}: ${counts}. Undo this with: acuvo rewind ${undo}`);
   const faulty = skipped.some(({ kind }) => kind === 'io' || (kind === 'damaged' && restored.length > 0));
-  return { exitCode: faulty ? 1 : restored.length > 0 ? 0 : 3, id, dryRun, restored, skipped, undo };
+  const plainExitCode = restored.length > 0 ? 0 : 3;
+  return { exitCode: faulty ? 1 : plainExitCode, id, dryRun, restored, skipped, undo };
 }
 
 async function rewind(cli: Cli, paths: Paths, store: string, word: string): Promise<Ending> {
@@ -71,8 +73,8 @@ async function decide(cli: Cli, [word, ...extra]: string[]): Promise<Ending> {
   try {
     await settleAll(paths.value, cli.env, store.value);
     if (cli.signal.aborted) {
-      const { reason, detail } = stopOf(cli.signal);
-      return { exitCode: reason === 'interrupted' ? 130 : 143, error: detail };
+      const stop = stopOf(cli.signal);
+      return { exitCode: exitCodeOfStop(stop), error: stop.detail };
     }
     return word === undefined ? list(cli, store.value) : rewind(cli, paths.value, store.value, word);
   } catch (error) {
@@ -82,6 +84,6 @@ async function decide(cli: Cli, [word, ...extra]: string[]): Promise<Ending> {
 
 export async function rewindCommand(cli: Cli, words: string[]): Promise<number> {
   const ending = await decide(cli, words);
-  if (ending.error) cli.stderr.line(['red', 'acuvo: '], ending.error);
+  if (ending.error) showError(cli.stderr, ending.error);
   return answer(cli, ending.exitCode, { error: null, ...ending });
 }

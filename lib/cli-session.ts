@@ -1,73 +1,100 @@
 /** `acuvo` with no task, at a terminal: reads messages and commands until the person leaves. */
 import { join } from 'node:path';
-import { loadRunnableSetup } from './agent-setup.ts';
-import { Desk, SLASH } from './cli-desk.ts';
-import type { Cli } from './cli-io.ts';
-import { failEarly } from './cli-record.ts';
-import { completeSlash, planned, runSlash } from './cli-slash.ts';
-import { earlierRuns } from './cli-task.ts';
+import { type Cli, showError } from './cli-io.ts';
+import { failEarly } from './cli-result.ts';
+import { SLASH_COMMAND, TerminalSession } from './cli-session-state.ts';
+import { completeSlash, runSlash } from './cli-slash.ts';
 import { type Stop, stopOf } from './core-event.ts';
+import { exitCodeOfStop } from './core-exit.ts';
+import type { Option } from './core-person.ts';
+import { ok } from './core-result.ts';
 import { oneLine } from './core-text.ts';
 import { VERSION } from './core-version.ts';
-import { switchTo } from './mode-session.ts';
-import { closeRun } from './session-run.ts';
+import { type Engine, openEngine } from './run-engine.ts';
 import { acuvoHome } from './sys-folders.ts';
+import { personAt } from './ui-person.ts';
 import { openTerminal } from './ui-terminal.ts';
 
-async function obey(desk: Desk, text: string): Promise<void> {
-  if (SLASH.test(text)) return runSlash(desk, text);
-  if (text[0] === '!') return (await import('./cli-session-shell.ts')).runOwnCommand(desk, text.slice(1).trim());
-  return desk.send(text, () => (desk.planning ? planned(desk) : {}));
+async function handleInput(session: TerminalSession, text: string): Promise<void> {
+  if (SLASH_COMMAND.test(text)) return runSlash(session, text);
+  if (!text.startsWith('!')) return session.send(text);
+  const { runOwnCommand } = await import('./cli-session-shell.ts');
+  return runOwnCommand(session, text.slice(1).trim());
 }
 
-async function converse(desk: Desk): Promise<void> {
-  const { cli, terminal, queue } = desk;
-  desk.showStatus();
-  if (!(await desk.connect()) && queue.length > 0) terminal.draft(queue.splice(0).join('\n'));
-  while (!desk.leaving && !cli.signal.aborted) {
-    desk.showStatus();
+async function completions(session: TerminalSession, word: string): Promise<Option[]> {
+  if (word.startsWith('/')) return completeSlash(session, word);
+  const { mentionsOf } = await import('./ui-mentions.ts');
+  return mentionsOf(session.conversation.setup.paths, word);
+}
+
+async function greet(session: TerminalSession): Promise<void> {
+  const { setup, id } = session.conversation;
+  session.terminal.screen.line(['bold', `Acuvo Code ${VERSION}`], ['dim', ` in ${setup.paths.root} · /help`]);
+  for (const text of setup.notices) session.warn(`note: ${text}`);
+  if (!id) return;
+  const { recap } = await import('./cli-slash-history.ts');
+  recap(session);
+}
+
+async function readUntilLeaving(session: TerminalSession): Promise<void> {
+  const { cli, terminal, queue } = session;
+  session.showStatus();
+  const connection = await session.connect();
+  if (!connection) session.returnQueueToEditor();
+  while (!session.leaving && !cli.signal.aborted) {
+    session.showStatus();
     const queued = queue.shift();
     if (queued) terminal.screen.line(['bold', `\n› ${oneLine(queued, 200)}`]);
     const text = queued ?? (await terminal.next());
     if (text === undefined) return;
-    await obey(desk, text);
+    await handleInput(session, text);
   }
 }
 
 /** Closes the record of a turn in flight, and gives the exit code. Leaving by choice is always 0. */
-function leave({ cli, session, terminal, log }: Desk, stop: Stop | undefined): number {
-  const id = session.id ?? (log && stop && closeRun(log, stop).id);
-  if (log && stop) closeRun(log, stop);
+function leave({ cli, conversation, terminal, log }: TerminalSession, engine: Engine, stop: Stop | undefined): number {
+  const cutShort = log && stop ? engine.stopNow(stop) : undefined;
+  const id = conversation.id ?? cutShort?.id;
   terminal.close();
-  if (stop?.reason === 'internal-error') cli.stderr.line(['red', 'acuvo: '], stop.detail);
-  if (id && session.setup.keeps.session) cli.stdout.line(['dim', 'To go on from here: '], `acuvo --resume ${id}`);
-  return stop ? ({ interrupted: 130, terminated: 143 }[stop.reason as string] ?? 1) : 0;
+  if (stop?.reason === 'internal-error') showError(cli.stderr, stop.detail);
+  if (id && conversation.setup.keeps.session) cli.stdout.line(['dim', 'To go on from here: '], `acuvo --resume ${id}`);
+  return stop ? exitCodeOfStop(stop) : 0;
 }
 
 export async function sessionCommand(cli: Cli): Promise<number> {
   const { flags, env, signal } = cli;
-  const loaded = await loadRunnableSetup(flags, env);
-  if (!loaded.ok) return failEarly(cli, loaded);
-  const setup = loaded.value;
-  const earlier = await earlierRuns(cli, setup);
-  if (!earlier.ok) return failEarly(cli, earlier);
-
+  // The callbacks are first called once the conversation has begun, and so after `person` and `session` are made.
+  const engine = openEngine(flags, {
+    env,
+    signal,
+    onRun: (log) => session.showRun(log),
+    findPerson: async () => ok(person),
+    async confirm(question) {
+      const { choice } = await person.approve({ about: 'limit', question });
+      return choice === 'yes';
+    },
+  });
+  const setup = await engine.setup();
+  if (!setup.ok) return failEarly(cli, setup);
   const terminal = openTerminal({
     env,
-    historyFile: setup.keeps.session ? join(acuvoHome(env), 'history.jsonl') : undefined,
-    complete: async (word) =>
-      word[0] === '/' ? completeSlash(desk, word) : (await import('./ui-mentions.ts')).mentionsOf(setup.paths, word),
+    historyFile: setup.value.keeps.session ? join(acuvoHome(env), 'history.jsonl') : undefined,
+    complete: (word) => completions(session, word),
   });
-  const desk = new Desk(cli, terminal, setup);
-  cli.end = (stop) => leave(desk, stop);
-  signal.addEventListener('abort', () => terminal.close());
-  terminal.screen.line(['bold', `Acuvo Code ${VERSION}`], ['dim', ` in ${setup.paths.root} · /help`]);
-  for (const text of setup.notices) desk.warn(`note: ${text}`);
-  if (earlier.value.id) {
-    switchTo(desk.session, earlier.value.id, earlier.value.events);
-    (await import('./cli-slash-history.ts')).recap(desk, earlier.value.torn);
+  const person = personAt(terminal);
+  const conversation = await engine.converse(person);
+  if (!conversation.ok) {
+    terminal.close();
+    return failEarly(cli, conversation);
   }
-  await converse(desk);
-  await desk.close();
-  return leave(desk, signal.aborted ? stopOf(signal) : undefined);
+  const session: TerminalSession = new TerminalSession(cli, terminal, engine, conversation.value);
+  cli.stopNow = (stop) => leave(session, engine, stop);
+  signal.addEventListener('abort', () => terminal.close());
+
+  await greet(session);
+  await readUntilLeaving(session);
+  terminal.close();
+  await engine.close();
+  return leave(session, engine, signal.aborted ? stopOf(signal) : undefined);
 }

@@ -1,7 +1,7 @@
 /** `acuvo --sessions` and `acuvo --replay`: they read stored sessions, run nothing and need no key. */
 import { openWorkspace } from './agent-setup.ts';
 import { answer, type Cli } from './cli-io.ts';
-import { failEarly } from './cli-record.ts';
+import { failEarly } from './cli-result.ts';
 import { loadEnv } from './config-env.ts';
 import { lastOf, splitRuns } from './core-event.ts';
 import { ok, type Result } from './core-result.ts';
@@ -10,6 +10,11 @@ import { findSession, readSessions, summarise, summaryLine } from './session-rea
 import { FILTERS, partingOf, type Step, stepsOf } from './session-replay.ts';
 import type { Screen } from './term-output.ts';
 import type { Paths } from './workspace-path.ts';
+
+interface Replay {
+  id: string;
+  steps: Step[];
+}
 
 const SHOWN_LINES = 12;
 
@@ -29,7 +34,7 @@ export function sessionsCommand(cli: Cli): number {
 }
 
 /** A session's own id stands for all its runs; a later run's id for that run alone. */
-function load(paths: Paths, typed: string): Result<{ id: string; steps: Step[] }> {
+function loadReplay(paths: Paths, typed: string): Result<Replay> {
   const found = findSession(paths, typed);
   if (!found.ok) return found;
   const { id, run, events } = found.value;
@@ -52,32 +57,34 @@ function showStep(screen: Screen, { kind, text, call }: Step): void {
   if (call) showBlock(screen, `${call.tool} ${JSON.stringify(call.arguments)}\n${call.result ?? ''}`);
 }
 
-function showDiff(cli: Cli, a: { id: string; steps: Step[] }, b: { id: string; steps: Step[] }): number {
+function showSide(screen: Screen, runId: string, step: Step | null | undefined): void {
+  screen.line(['bold', step ? `${runId}, round ${step.round}` : `${runId} had ended`]);
+  if (step) showStep(screen, step);
+}
+
+function showDiff(cli: Cli, a: Replay, b: Replay): number {
+  const { screen } = cli;
   const parting = partingOf(a.steps, b.steps);
-  cli.screen.line(
-    parting
-      ? `The runs part at step ${parting.step}, in its ${parting.differs}.`
-      : 'The two runs took the same steps, with the same results.',
-  );
-  for (const [id, step] of parting
-    ? ([
-        [a.id, parting.a],
-        [b.id, parting.b],
-      ] as const)
-    : []) {
-    cli.screen.line(['bold', step ? `${id}, round ${step.round}` : `${id} had ended`]);
-    if (step) showStep(cli.screen, step);
+  if (parting) {
+    screen.line(`The runs part at step ${parting.step}, in its ${parting.differs}.`);
+    showSide(screen, a.id, parting.a);
+    showSide(screen, b.id, parting.b);
+  } else {
+    screen.line('The two runs took the same steps, with the same results.');
   }
   return answer(cli, 0, { id: a.id, against: b.id, executed: false, same: parting === null, parting });
 }
 
-export function replayCommand(cli: Cli, typed: string): number {
-  const { only, diff } = cli.flags;
+export function replayCommand(cli: Cli): number {
+  const { replay: typed = '', only, diff } = cli.flags;
   const paths = openWorkspace(cli.flags);
-  const replay = paths.ok ? load(paths.value, typed) : paths;
-  const other = paths.ok && diff !== undefined ? load(paths.value, diff) : undefined;
+  if (!paths.ok) return failEarly(cli, paths);
+  const replay = loadReplay(paths.value, typed);
   if (!replay.ok) return failEarly(cli, replay);
-  if (other) return other.ok ? showDiff(cli, replay.value, other.value) : failEarly(cli, other);
+  if (diff !== undefined) {
+    const other = loadReplay(paths.value, diff);
+    return other.ok ? showDiff(cli, replay.value, other.value) : failEarly(cli, other);
+  }
 
   const steps = only ? replay.value.steps.filter(FILTERS[only]) : replay.value.steps;
   for (const [at, step] of steps.entries()) {

@@ -4,99 +4,130 @@ import { join, resolve } from 'node:path';
 import { loadRunnableSetup, type Setup } from './agent-setup.ts';
 import { bareCommands } from './agent-tools.ts';
 import { keepAudit } from './audit-write.ts';
-import { makeScratch } from './checkpoint-scratch.ts';
-import { type Batch, runBatch, type TaskResult } from './cli-batch.ts';
+import { makeScratch, type Scratch } from './checkpoint-scratch.ts';
+import { type Batch, type BatchTask, runBatch, TaskRunner } from './cli-batch.ts';
+import type { TaskResult } from './cli-batch-result.ts';
 import type { Cli } from './cli-io.ts';
-import { failEarly, stopFor } from './cli-record.ts';
+import { failEarly } from './cli-result.ts';
 import { readShard, readTasks } from './config-tasks.ts';
-import { createLog, type Log, lastOf } from './core-event.ts';
+import { createLog, type Log, lastOf, type Stop } from './core-event.ts';
 import { isObject, parseJson } from './core-json.ts';
 import { redact } from './core-redact.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { readBase } from './git-base.ts';
 import { patchOf } from './git-patch.ts';
 import { commitOf, openRepository, type Repository } from './git-run.ts';
+import { stopFor } from './run-stop.ts';
 import { ioFailure, textOf, writeAtomic } from './sys-file.ts';
 import { storeFolder } from './workspace-store.ts';
 
 interface Shard {
   cli: Cli;
+  /** The settings of the user's checkout. */
   live: Setup;
   repository: Repository;
+  /** The commit that the patches apply to. */
   base: string;
+  /** Where results go. */
   folder: string;
   /** In the whole list. */
   taskCount: number;
 }
 
-const nameOf = (number: number): string => String(number).padStart(4, '0');
+const RESULT_FORMAT = 1;
 
-/** The stored result, if it is of this task on this base. */
-function finished({ folder, base, live }: Shard, number: number, task: string): Result<TaskResult | undefined> {
-  const file = join(folder, `${nameOf(number)}.json`);
+const fileName = (number: number, ending: 'json' | 'patch'): string => `${String(number).padStart(4, '0')}.${ending}`;
+
+/** The stored result, if it is of this task on this base, and finished. */
+function storedResult({ folder, base, live }: Shard, { number, task }: BatchTask): Result<TaskResult | undefined> {
+  const file = join(folder, fileName(number, 'json'));
   const stored = parseJson(textOf(file));
   if (!isObject(stored)) return ok(undefined);
-  if (Number(stored.v) > 1)
-    return fail('damaged', `${file} is in format ${stored.v}, and this version reads 1. Update Acuvo Code.`);
-  const same = stored.finished === true && stored.base === base && stored.task === redact(task, live.secrets);
-  return ok(same ? { ...(stored as unknown as TaskResult), skipped: true } : undefined);
+  if (Number(stored.v) > RESULT_FORMAT) {
+    const formats = `is in format ${stored.v}, and this version reads ${RESULT_FORMAT}`;
+    return fail('damaged', `${file} ${formats}. Update Acuvo Code.`);
+  }
+  const isSame = stored.finished === true && stored.base === base && stored.task === redact(task, live.secrets);
+  return ok(isSame ? { ...(stored as unknown as TaskResult), skipped: true } : undefined);
 }
 
 /** The result is written last, so that one that is there vouches for its patch. */
-function store(
-  { folder, base, taskCount, live }: Shard,
-  result: TaskResult,
-  bytes: Buffer,
-  fields: object,
-): Result<void> {
-  const name = nameOf(result.number);
-  Object.assign(result, { base, taskCount, patch: bytes.length > 0 ? `${name}.patch` : null, ...fields });
-  const hide = (_: string, value: unknown): unknown =>
+function storeResult({ folder, live }: Shard, result: TaskResult, patch: Buffer): Result<void> {
+  const resultFile = join(folder, fileName(result.number, 'json'));
+  const patchFile = join(folder, fileName(result.number, 'patch'));
+  const withoutSecrets = (_key: string, value: unknown): unknown =>
     typeof value === 'string' ? redact(value, live.secrets) : value;
   try {
-    for (const ending of ['json', 'patch']) rmSync(join(folder, `${name}.${ending}`), { force: true });
-    if (bytes.length > 0) writeAtomic(join(folder, `${name}.patch`), bytes, { durable: true });
-    writeAtomic(join(folder, `${name}.json`), `${JSON.stringify(result, hide, 2)}\n`, { durable: true });
+    rmSync(resultFile, { force: true });
+    rmSync(patchFile, { force: true });
+    if (patch.length > 0) writeAtomic(patchFile, patch, { durable: true });
+    writeAtomic(resultFile, `${JSON.stringify(result, withoutSecrets, 2)}\n`, { durable: true });
     return ok(undefined);
   } catch (error) {
     return fail('damaged', `The result of task ${result.number} in ${folder} ${ioFailure('written', error).message}.`);
   }
 }
 
-/** Gives whether the shard may go on. */
-async function runTask(shard: Shard, { run, halts }: Batch, number: number, task: string): Promise<Result<boolean>> {
-  const { cli, live, repository, base } = shard;
-  const clean = await readBase(live.paths.root, cli.env, base);
-  const made = clean.ok ? await makeScratch(live.policy, clean.value.originals, cli.signal) : clean;
-  if (!made.ok) return fail('setup', made.message);
-  const { root, policy, doubts, remove } = made.value;
+/** The copy is thrown away, so the spend is recorded in the checkout. */
+function auditInCheckout({ paths, keeps, secrets }: Setup, log: Log): void {
+  if (!keeps.audit) return;
+  log.record(({ type }) => {
+    if (type === 'model') keepAudit(paths, log, lastOf(log.events, 'run')?.id ?? '', secrets);
+  });
+}
+
+function setupInCopy(live: Setup, { policy, doubts }: Scratch): Setup {
   const keeps = { session: false, audit: false, checkpoint: false };
-  // The copy is thrown away, so the spend is recorded in the checkout.
-  const watch = (log: Log): void =>
-    log.record(({ type }) => {
-      if (type === 'model' && live.keeps.audit)
-        keepAudit(live.paths, log, lastOf(log.events, 'run')?.id ?? '', live.secrets);
-    });
+  return { ...live, paths: policy.paths, policy, keeps, notices: [...live.notices, ...doubts] };
+}
+
+async function copyAtBase({ cli, base }: Shard, runner: TaskRunner): Promise<Result<Scratch>> {
+  const setup = await runner.engine.setup();
+  if (!setup.ok) return setup;
+  const clean = await readBase(setup.value.paths.root, cli.env, base);
+  return clean.ok ? makeScratch(setup.value.policy, clean.value.originals, cli.signal) : clean;
+}
+
+async function runInCopy(shard: Shard, batch: Batch, given: BatchTask): Promise<Result<'go on' | 'halt'>> {
+  const { cli, live, repository, base, taskCount } = shard;
+  const runner = new TaskRunner(cli, given);
+  const copy = await copyAtBase(shard, runner);
+  if (!copy.ok) return fail('setup', copy.message);
   try {
-    const result = await run({
-      number,
-      task,
-      watch,
-      setup: { ...live, paths: policy.paths, policy, keeps, notices: [...live.notices, ...doubts] },
+    const result = await batch.run(runner, {
+      adjustSetup: (setup) => setupInCopy(setup, copy.value),
+      onRun: (log) => auditInCheckout(live, log),
     });
-    if (cli.signal.aborted) return ok(false);
-    const patch = await patchOf(
-      repository,
-      base,
-      root,
-      result.changes.map(({ path }) => path),
-    );
-    if (!patch.ok) return fail('damaged', `The patch of task ${number} could not be made: ${patch.message}`);
-    const stored = store(shard, result, patch.value.bytes, { finished: !halts(result), leftOut: patch.value.leftOut });
-    return stored.ok ? ok(!halts(result)) : stored;
+    if (cli.signal.aborted) return ok('halt');
+    const changedPaths = result.changes.map(({ path }) => path);
+    const patch = await patchOf(repository, base, copy.value.root, changedPaths);
+    if (!patch.ok) return fail('damaged', `The patch of task ${given.number} could not be made: ${patch.message}`);
+    const { bytes, leftOut } = patch.value;
+    const finished = !batch.halts(result);
+    const patchName = bytes.length > 0 ? fileName(given.number, 'patch') : null;
+    // The batch's own result shows these fields too.
+    Object.assign(result, { base, taskCount, patch: patchName, finished, leftOut });
+    const stored = storeResult(shard, result, bytes);
+    if (!stored.ok) return stored;
+    return ok(finished ? 'go on' : 'halt');
   } finally {
-    remove();
+    copy.value.remove();
   }
+}
+
+async function runAll(shard: Shard, batch: Batch, tasks: readonly BatchTask[]): Promise<Stop | undefined> {
+  for (const task of tasks) {
+    const earlier = storedResult(shard, task);
+    if (!earlier.ok) return stopFor(earlier);
+    if (earlier.value) {
+      batch.results.push(earlier.value);
+      continue;
+    }
+    const ran = await runInCopy(shard, batch, task);
+    if (!ran.ok) return stopFor(ran);
+    if (ran.value === 'halt') break;
+  }
+  return undefined;
 }
 
 function resultsFolder({ flags }: Cli, { paths }: Setup): Result<string> {
@@ -111,48 +142,36 @@ function resultsFolder({ flags }: Cli, { paths }: Setup): Result<string> {
 }
 
 async function openShard(cli: Cli, taskCount: number): Promise<Result<Shard>> {
-  const setup = await loadRunnableSetup(cli.flags, cli.env);
+  const needsCommit = '--tasks needs a git repository with a commit to make patches on.';
+  const setup = await loadRunnableSetup(cli.flags, cli.env, cli.scope);
   if (!setup.ok) return setup;
   const live = setup.value;
-  const opened = await openRepository(
-    bareCommands({ id: '', task: '', setup: live, log: createLog(), signal: cli.signal }),
-  );
-  const base = opened.ok && (await commitOf(opened.value, 'HEAD'));
-  if (!opened.ok || !base)
-    return fail(
-      'setup',
-      `--tasks needs a git repository with a commit to make patches on. ${opened.ok ? '' : opened.message}`.trim(),
-    );
+  const repository = await openRepository(bareCommands({ setup: live, log: createLog(), signal: cli.signal }));
+  if (!repository.ok) return fail('setup', `${needsCommit} ${repository.message}`);
+  const base = await commitOf(repository.value, 'HEAD');
+  if (!base) return fail('setup', needsCommit);
   const folder = resultsFolder(cli, live);
-  return folder.ok
-    ? ok({ cli, live, repository: opened.value, base, folder: folder.value, taskCount })
-    : fail('setup', folder.message);
+  if (!folder.ok) return fail('setup', folder.message);
+  return ok({ cli, live, repository: repository.value, base, folder: folder.value, taskCount });
 }
 
-export async function shardCommand(cli: Cli, file: string): Promise<number> {
-  const [slice, tasks] = [readShard(cli.flags.shard ?? '1/1', cli.env), readTasks(file)];
+export async function shardCommand(cli: Cli): Promise<number> {
+  const slice = readShard(cli.flags.shard ?? '1/1', cli.env);
   if (!slice.ok) return failEarly(cli, slice);
-  if (!tasks.ok) return failEarly(cli, tasks);
-  const opened = await openShard(cli, tasks.value.length);
+  const list = readTasks(cli.flags.tasks ?? '');
+  if (!list.ok) return failEarly(cli, list);
+  const opened = await openShard(cli, list.value.length);
   if (!opened.ok) return failEarly(cli, opened);
-  const [shard, { index, count }] = [opened.value, slice.value];
-  const own = [...tasks.value.entries()].filter(([at]) => at % count === index - 1);
-  cli.screen.line(
-    `Shard ${index}/${count}: ${own.length} of ${shard.taskCount} tasks, on ${shard.base.slice(0, 12)}. Results go to ${shard.folder}`,
-  );
+  const shard = opened.value;
+  const { index, count } = slice.value;
+  const numbered = list.value.map((task, at) => ({ number: at + 1, task }));
+  const own = numbered.filter(({ number }) => (number - 1) % count === index - 1);
+  const share = `Shard ${index}/${count}: ${own.length} of ${shard.taskCount} tasks`;
+  cli.screen.line(`${share}, on ${shard.base.slice(0, 12)}. Results go to ${shard.folder}`);
+  const fields = { shard: { index, count, base: shard.base, results: shard.folder } };
   return runBatch(
     cli,
-    async (batch) => {
-      for (const [at, task] of own) {
-        const earlier = finished(shard, at + 1, task);
-        if (!earlier.ok) return stopFor(earlier);
-        if (earlier.value) batch.results.push(earlier.value);
-        const goOn = earlier.value ? ok(true) : await runTask(shard, batch, at + 1, task);
-        if (!goOn.ok) return stopFor(goOn);
-        if (!goOn.value) break;
-      }
-      return undefined;
-    },
-    () => ({ shard: { index, count, base: shard.base, results: shard.folder } }),
+    (batch) => runAll(shard, batch, own),
+    () => fields,
   );
 }

@@ -1,73 +1,85 @@
-/** The commands that change which conversation stands: /compact, /clear, /undo, /redo and /resume. */
+/** The commands that change what the conversation holds: /compact, /clear, /undo, /redo and /resume. */
 import { compactionParts } from './agent.ts';
-import type { Desk } from './cli-desk.ts';
+import type { TerminalSession } from './cli-session-state.ts';
 import { DONE, splitRuns } from './core-event.ts';
 import type { Result } from './core-result.ts';
 import { clip, oneLine, plural } from './core-text.ts';
 import { compactNow } from './hook-compact.ts';
-import { aside, switchTo } from './mode-session.ts';
-import { type Moved, redoTurn, undoTurn } from './mode-session-undo.ts';
+import { commandWork } from './run-conversation.ts';
+import { type MovedTurn, redoTurn, undoTurn } from './run-conversation-undo.ts';
 import { exchanges } from './session-history.ts';
 import { findSession, isRunning, readSessions, summarise } from './session-read.ts';
 import { showRewound } from './ui-rewound.ts';
 
 const RECAP = { messages: 4, chars: 1200 };
 
-export async function compact(desk: Desk, focus: string): Promise<void> {
-  if (desk.session.events.length === 0) return desk.say('There is nothing to compact yet.');
-  await desk.turn(() =>
-    aside('/compact', async (agent) => {
-      const made = await compactNow(compactionParts(agent, agent.meter), focus);
-      if (!made && !agent.job.signal.aborted) desk.say('A summary would be no shorter, so nothing was changed.');
-      return DONE;
-    }),
-  );
+export async function compact(session: TerminalSession, focus: string): Promise<void> {
+  if (session.conversation.events.length === 0) return session.say('There is nothing to compact yet.');
+  const work = commandWork('/compact', async (agent) => {
+    const made = await compactNow(compactionParts(agent, agent.meter), focus);
+    if (!made && !agent.job.signal.aborted) session.say('A summary would be no shorter, so nothing was changed.');
+    return DONE;
+  });
+  await session.takeTurn(() => work);
 }
 
-export function clear(desk: Desk): void {
-  const { id, setup } = desk.session;
-  switchTo(desk.session, undefined, []);
-  desk.say(`This is a new conversation.${id && setup.keeps.session ? ' /resume brings back the last one.' : ''}`);
+export function clear(session: TerminalSession): void {
+  const { id, setup } = session.conversation;
+  session.conversation.switchTo(undefined, []);
+  session.say(`This is a new conversation.${id && setup.keeps.session ? ' /resume brings back the last one.' : ''}`);
 }
 
-function showMoved(desk: Desk, moved: Result<Moved>, verb: string): void {
-  if (moved.ok) {
-    showRewound(desk.terminal.screen, moved.value);
-    desk.say(`${verb}: ${oneLine(moved.value.message, 60)}`);
-  } else desk.warn(moved.message);
+function showMoved(session: TerminalSession, moved: Result<MovedTurn>, verb: string): void {
+  if (!moved.ok) {
+    session.warn(moved.message);
+    return;
+  }
+  showRewound(session.terminal.screen, moved.value);
+  session.say(`${verb}: ${oneLine(moved.value.message, 60)}`);
 }
 
-export const undo = async (desk: Desk): Promise<void> => showMoved(desk, await undoTurn(desk.session), 'Undone');
-export const redo = async (desk: Desk): Promise<void> => showMoved(desk, await redoTurn(desk.session), 'Redone');
+export async function undo(session: TerminalSession): Promise<void> {
+  const moved = await undoTurn(session.conversation);
+  showMoved(session, moved, 'Undone');
+}
+
+export async function redo(session: TerminalSession): Promise<void> {
+  const moved = await redoTurn(session.conversation);
+  showMoved(session, moved, 'Redone');
+}
 
 /** Shows where a stored conversation had got to. */
-export function recap(desk: Desk, torn: boolean): void {
-  const { terminal, session } = desk;
-  desk.say(`Going on with ${session.id}, after ${plural(splitRuns(session.events).length, 'turn')}.`);
-  if (torn) desk.warn('note: Its last line is damaged; it goes on from the line before.');
-  for (const { who, text } of exchanges(session.events).slice(-RECAP.messages)) {
+export function recap(session: TerminalSession): void {
+  const { terminal, conversation } = session;
+  session.say(`Going on with ${conversation.id}, after ${plural(splitRuns(conversation.events).length, 'turn')}.`);
+  if (conversation.torn) session.warn('note: Its last line is damaged; it goes on from the line before.');
+  for (const { who, text } of exchanges(conversation.events).slice(-RECAP.messages)) {
     if (who === 'User') terminal.screen.line(['bold', `\n› ${oneLine(text, 200)}`]);
     else terminal.markdown(clip(text, RECAP.chars));
   }
 }
 
-async function pick(desk: Desk): Promise<string | undefined> {
-  const { setup, id } = desk.session;
+async function pickSession(session: TerminalSession): Promise<string | undefined> {
+  const { setup, id: currentId } = session.conversation;
   const read = readSessions(setup.paths);
-  const others = (read.ok ? read.value : [])
-    .filter((each) => each.id !== id)
-    .map((each) => summarise(each, setup.secrets));
-  if (others.length === 0) return void desk.warn(read.ok ? 'There is no other saved session here.' : read.message);
+  const stored = read.ok ? read.value : [];
+  const others = stored.filter(({ id }) => id !== currentId).map((each) => summarise(each, setup.secrets));
+  if (others.length === 0) {
+    session.warn(read.ok ? 'There is no other saved session here.' : read.message);
+    return undefined;
+  }
   const options = others.map(({ id, task, state }) => ({ label: oneLine(task, 50) || id, hint: `${id} · ${state}` }));
-  return others[(await desk.terminal.choose('Which session?', options, { search: true })) ?? -1]?.id;
+  const chosen = await session.terminal.choose('Which session?', options, { search: true });
+  return chosen === undefined ? undefined : others[chosen]?.id;
 }
 
-export async function resume(desk: Desk, typed: string): Promise<void> {
-  const id = typed || (await pick(desk));
-  if (!id) return;
-  const found = findSession(desk.session.setup.paths, id);
-  if (!found.ok) return desk.warn(found.message);
-  if (isRunning(found.value.events)) return desk.warn(`Session ${found.value.id} is at work in another terminal.`);
-  switchTo(desk.session, found.value.id, found.value.standing);
-  recap(desk, found.value.torn);
+export async function resume(session: TerminalSession, typed: string): Promise<void> {
+  const wanted = typed || (await pickSession(session));
+  if (!wanted) return;
+  const found = findSession(session.conversation.setup.paths, wanted);
+  if (!found.ok) return session.warn(found.message);
+  const { id, events, standing, torn } = found.value;
+  if (isRunning(events)) return session.warn(`Session ${id} is at work in another terminal.`);
+  session.conversation.switchTo(id, standing, torn);
+  recap(session);
 }

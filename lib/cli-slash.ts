@@ -1,125 +1,127 @@
-/** The one table of a session's commands. Help and completion come from the same rows. */
-import { type Desk, SLASH } from './cli-desk.ts';
+/** The one table of a session's commands. Help and completion come from the same rows. A skill is run as one too. */
+import { SLASH_COMMAND, type TerminalSession } from './cli-session-state.ts';
+import { showContext, showCost, showDiagnosis, showDiff, showMcpServers } from './cli-slash-facts.ts';
+import { clear, compact, redo, resume, undo } from './cli-slash-history.ts';
+import { askArchitect, askCouncil, switchModel } from './cli-slash-models.ts';
+import { commitChanges, runTests } from './cli-slash-work.ts';
 import type { Option } from './core-person.ts';
-import { nearest } from './core-text.ts';
-import { planFirst } from './mode-plan.ts';
-import type { Work } from './mode-session.ts';
+import { nearest, oneLine } from './core-text.ts';
+import { calledSkill, findSkills, type Skills } from './prompt-skills.ts';
 
-interface Command {
+interface SlashCommand {
   /** What may follow the name. Without it, nothing may. */
   takes?: string;
   about: string;
-  run(desk: Desk, rest: string): unknown;
+  /** Other names that are accepted and not listed. */
+  aliases?: readonly string[];
+  run(session: TerminalSession, rest: string): void | Promise<void>;
 }
 
-const facts = () => import('./cli-slash-facts.ts');
-const history = () => import('./cli-slash-history.ts');
-const work = () => import('./cli-slash-work.ts');
-const models = () => import('./cli-slash-models.ts');
-const skills = () => import('./cli-slash-skills.ts');
-
-const KEYS = [
-  ['Enter', 'send; during a turn, steer it'],
-  ['Ctrl-J', 'a new line, as do Shift-Enter and a last \\'],
-  ['Esc, Ctrl-C', 'interrupt the turn'],
-  ['@path', 'attach a file or a picture; Tab completes'],
-  ['!command', 'run your own command, and share its output'],
-  ['Ctrl-R', 'search what you sent before'],
-  ['Ctrl-G', 'write in $EDITOR'],
-  ['Ctrl-D', 'leave'],
-];
-
-export function planned({ session }: Desk): Partial<Work> {
-  const { bars, run } = planFirst(session.person);
-  return { job: { bars }, run };
-}
-
-function plan(desk: Desk, task: string): unknown {
-  if (task) return desk.send(task, () => planned(desk));
-  desk.planning = !desk.planning;
-  return desk.say(
-    desk.planning ? 'Each message is now planned first. /plan turns that off.' : 'Planning first is off.',
-  );
-}
-
-const usual = (desk: Desk) => (): Partial<Work> => (desk.planning ? planned(desk) : {});
-const isCommand = (name: string): boolean => Object.hasOwn(COMMANDS, OTHER_NAMES.get(name) ?? name);
-
-async function skill(desk: Desk, rest: string): Promise<void> {
-  const { listSkills, runSkill } = await skills();
-  if (!rest) listSkills(desk, isCommand);
-  else if (!(await runSkill(desk, rest, usual(desk)))) desk.warn('There is no such skill. /skills lists them.');
-}
-
-export const COMMANDS: Record<string, Command> = {
-  help: { about: 'commands and keys', run: help },
-  model: { takes: '[ID]', about: 'switch to another model', run: async (...args) => (await models()).model(...args) },
-  cost: { about: 'what has been spent', run: async (desk) => (await facts()).cost(desk) },
-  context: { about: "what fills the model's window", run: async (desk) => (await facts()).context(desk) },
-  compact: {
-    takes: '[KEEP]',
-    about: 'summarise the conversation',
-    run: async (...args) => (await history()).compact(...args),
-  },
-  clear: { about: 'start a new conversation', run: async (desk) => (await history()).clear(desk) },
-  diff: { about: 'what this conversation changed', run: async (desk) => (await facts()).diff(desk) },
-  undo: { about: 'take back the last turn and its files', run: async (desk) => (await history()).undo(desk) },
-  redo: { about: 'bring that turn back', run: async (desk) => (await history()).redo(desk) },
-  resume: {
-    takes: '[ID]',
-    about: 'go on with a saved session',
-    run: async (...args) => (await history()).resume(...args),
-  },
-  test: { about: "run the project's tests", run: async (desk) => (await work()).test(desk) },
-  commit: {
-    takes: '[MESSAGE]',
-    about: 'commit what this conversation changed',
-    run: async (...args) => (await work()).commit(...args),
-  },
+export const SLASH_COMMANDS: Record<string, SlashCommand> = {
+  help: { about: 'commands and keys', run: showHelp },
+  model: { takes: '[ID]', about: 'switch to another model', aliases: ['models'], run: switchModel },
+  cost: { about: 'what has been spent', run: showCost },
+  context: { about: "what fills the model's window", run: showContext },
+  compact: { takes: '[KEEP]', about: 'summarise the conversation', run: compact },
+  clear: { about: 'start a new conversation', aliases: ['new'], run: clear },
+  diff: { about: 'what this conversation changed', run: showDiff },
+  undo: { about: 'take back the last turn and its files', aliases: ['rewind'], run: undo },
+  redo: { about: 'bring that turn back', run: redo },
+  resume: { takes: '[ID]', about: 'go on with a saved session', run: resume },
+  test: { about: "run the project's tests", run: runTests },
+  commit: { takes: '[MESSAGE]', about: 'commit what this conversation changed', run: commitChanges },
   plan: { takes: '[TASK]', about: 'plan first; alone, for every message', run: plan },
-  architect: {
-    takes: 'TASK',
-    about: 'one model plans, the main one builds',
-    run: async (...args) => (await models()).architectTurn(...args),
-  },
-  council: {
-    takes: '[QUESTION]',
-    about: 'ask several models, for one answer',
-    run: async (...args) => (await models()).councilTurn(...args),
-  },
-  skills: { takes: '[NAME]', about: 'list the skills; /NAME runs one', run: skill },
-  mcp: { about: 'list the MCP servers', run: async (desk) => (await facts()).mcp(desk) },
-  doctor: { about: 'check the set-up', run: async (desk) => (await facts()).doctor(desk) },
-  exit: { about: 'leave', run: (desk) => Object.assign(desk, { leaving: true }) },
+  architect: { takes: 'TASK', about: 'one model plans, the main one builds', run: askArchitect },
+  council: { takes: '[QUESTION]', about: 'ask several models, for one answer', run: askCouncil },
+  skills: { takes: '[NAME]', about: 'list the skills; /NAME runs one', run: listOrRunSkill },
+  mcp: { about: 'list the MCP servers', run: showMcpServers },
+  doctor: { about: 'check the set-up', run: showDiagnosis },
+  exit: { about: 'leave', aliases: ['quit'], run: leave },
 };
 
-const OTHER_NAMES = new Map(Object.entries({ quit: 'exit', new: 'clear', models: 'model', rewind: 'undo' }));
+const KEYS = {
+  Enter: 'send; during a turn, steer it',
+  'Ctrl-J': 'a new line, as do Shift-Enter and a last \\',
+  'Esc, Ctrl-C': 'interrupt the turn',
+  '@path': 'attach a file or a picture; Tab completes',
+  '!command': 'run your own command, and share its output',
+  'Ctrl-R': 'search what you sent before',
+  'Ctrl-G': 'write in $EDITOR',
+  'Ctrl-D': 'leave',
+};
 
-export const commandRows = (): string[][] =>
-  Object.entries(COMMANDS).map(([name, { takes, about }]) => [`/${name}${takes ? ` ${takes}` : ''}`, about]);
+function findCommand(typed: string): (SlashCommand & { name: string }) | undefined {
+  const commands = Object.entries(SLASH_COMMANDS).map(([name, command]) => ({ ...command, name }));
+  return commands.find(({ name, aliases }) => name === typed || aliases?.includes(typed));
+}
 
-function help({ terminal: { screen } }: Desk): void {
-  for (const [name = '', about = ''] of commandRows()) screen.line(['cyan', name.padEnd(20)], about);
+export function slashSummaries(): { form: string; about: string }[] {
+  return Object.entries(SLASH_COMMANDS).map(([name, { takes, about }]) => ({
+    form: takes ? `/${name} ${takes}` : `/${name}`,
+    about,
+  }));
+}
+
+function showHelp({ terminal: { screen } }: TerminalSession): void {
+  for (const { form, about } of slashSummaries()) screen.line(['cyan', form.padEnd(20)], about);
   screen.line();
-  for (const [name = '', about = ''] of KEYS) screen.line(['cyan', name.padEnd(13)], about);
+  for (const [key, about] of Object.entries(KEYS)) screen.line(['cyan', key.padEnd(13)], about);
 }
 
-export async function completeSlash(desk: Desk, word: string): Promise<Option[]> {
-  const own = Object.entries(COMMANDS).map(([name, { about }]) => ({ label: `/${name}`, hint: about }));
-  const more = (await skills()).skillOptions(desk).filter(({ label }) => !isCommand(label.slice(1)));
-  return [...own, ...more].filter(({ label }) => label.startsWith(word));
+function leave(session: TerminalSession): void {
+  session.leaving = true;
 }
 
-export async function runSlash(desk: Desk, text: string): Promise<void> {
-  const [, typed = '', rest = ''] = SLASH.exec(text) ?? [];
-  const name = OTHER_NAMES.get(typed) ?? typed;
-  const command = Object.hasOwn(COMMANDS, name) ? COMMANDS[name] : undefined;
-  if (command && (command.takes || !rest.trim())) return void (await command.run(desk, rest.trim()));
-  if (!command && (await (await skills()).runSkill(desk, text.slice(1), usual(desk)))) return;
-  const names = (await completeSlash(desk, '/')).map(({ label }) => label.slice(1));
+async function plan(session: TerminalSession, task: string): Promise<void> {
+  if (task) return session.sendPlanned(task);
+  session.planning = !session.planning;
+  session.say(session.planning ? 'Each message is now planned first. /plan turns that off.' : 'Planning first is off.');
+}
+
+/** Looked for afresh each time, so that a new skill needs no restart. */
+function currentSkills({ conversation: { setup } }: TerminalSession): Skills {
+  return findSkills(setup.live, setup.policy.env);
+}
+
+const callsSkill = (session: TerminalSession, message: string): boolean =>
+  calledSkill(currentSkills(session).skills, message) !== undefined;
+
+function listSkills(session: TerminalSession): void {
+  const { skills, notices } = currentSkills(session);
+  for (const { name, description, source } of skills) {
+    const hint = findCommand(name) ? ` (/${name} is a command, so run this as /skills ${name})` : '';
+    session.terminal.screen.line(['cyan', `/${name} `.padEnd(20)], oneLine(description, 200));
+    session.say(`  ${source}${hint}`);
+  }
+  for (const text of notices) session.warn(text);
+  if (skills.length === 0)
+    session.say('There are no skills. Add one as .agents/skills/NAME/SKILL.md, with a description.');
+}
+
+async function listOrRunSkill(session: TerminalSession, rest: string): Promise<void> {
+  if (!rest) listSkills(session);
+  else if (callsSkill(session, `/${rest}`)) await session.send(`/${rest}`);
+  else session.warn('There is no such skill. /skills lists them.');
+}
+
+export function completeSlash(session: TerminalSession, word: string): Option[] {
+  const commands = Object.entries(SLASH_COMMANDS).map(([name, { about }]) => ({ label: `/${name}`, hint: about }));
+  const skills = currentSkills(session)
+    .skills.filter(({ name }) => !findCommand(name))
+    .map(({ name, description }) => ({ label: `/${name}`, hint: oneLine(description, 80) }));
+  return [...commands, ...skills].filter(({ label }) => label.startsWith(word));
+}
+
+export async function runSlash(session: TerminalSession, text: string): Promise<void> {
+  const [, typed = '', rest = ''] = SLASH_COMMAND.exec(text) ?? [];
+  const command = findCommand(typed);
+  if (command && (command.takes || !rest.trim())) return command.run(session, rest.trim());
+  if (!command && callsSkill(session, text.trim())) return session.send(text.trim());
+  const names = completeSlash(session, '/').map(({ label }) => label.slice(1));
   const fault = command
-    ? `/${name} takes nothing after it.`
-    : `There is no /${name}. The nearest is /${nearest(name, names)}.`;
-  desk.warn(rest ? `${fault} To send that as a message, put a space before it.` : fault);
-  if (rest) desk.terminal.draft(text);
+    ? `/${command.name} takes nothing after it.`
+    : `There is no /${typed}. The nearest is /${nearest(typed, names)}.`;
+  if (!rest) return session.warn(fault);
+  session.warn(`${fault} To send that as a message, put a space before it.`);
+  session.terminal.draft(text);
 }

@@ -3,7 +3,7 @@ import { openWorkspace } from './agent-setup.ts';
 import { readAudit } from './audit-read.ts';
 import { periodStart, spendReport, type Total } from './audit-spend.ts';
 import { answer, type Cli } from './cli-io.ts';
-import { endEarly, failEarly } from './cli-record.ts';
+import { endEarly, failEarly } from './cli-result.ts';
 import { formatUsd } from './core-money.ts';
 import { oneLine, plural } from './core-text.ts';
 
@@ -34,18 +34,12 @@ export function spendCommand(cli: Cli): number {
   const report = spendReport(lines, since);
 
   const width = Math.max(10, ...report.byModel.map(({ model }) => model.length));
-  const table = (title: string, rows: [string, Total][]): void => {
+  function showTable<Row extends Total>(title: string, rows: Row[], labelOf: (row: Row) => string): void {
     if (rows.length > 0) cli.screen.line(['bold', title]);
-    for (const [name, total] of rows) cli.screen.line(`  ${name.padEnd(width)}  ${amount(total)}`);
-  };
-  table(
-    'By day (UTC)',
-    report.byDay.map((row) => [row.day, row]),
-  );
-  table(
-    'By model',
-    report.byModel.map((row) => [row.model, row]),
-  );
+    for (const row of rows) cli.screen.line(`  ${labelOf(row).padEnd(width)}  ${amount(row)}`);
+  }
+  showTable('By day (UTC)', report.byDay, ({ day }) => day);
+  showTable('By model', report.byModel, ({ model }) => model);
   cli.screen.line(['bold', 'Total'.padEnd(width + 4)], amount(report.total));
   const notes = [
     report.unfinishedRuns > 0 &&

@@ -3,10 +3,10 @@ import { appendFileSync } from 'node:fs';
 import type { Cli } from './cli-io.ts';
 import { isSecretVariable } from './core-env.ts';
 import { dig } from './core-json.ts';
+import type { Outcome } from './core-outcome.ts';
 import { redact } from './core-redact.ts';
 import { errorMessage } from './core-result.ts';
 import { clip, oneLine } from './core-text.ts';
-import type { Outcome } from './session-outcome.ts';
 import { printable, type Span } from './term-output.ts';
 import { showSummary } from './ui-summary.ts';
 
@@ -18,17 +18,16 @@ const itemsOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : [
 /** Markdown reads nothing inside a fence, and this one is longer than any that the text could close it with. */
 export function fenced(text: string): string {
   const body = clip(printable(text), MAX_CHARS).replace(/`{20,}/g, (run) => `${run.slice(0, 19)}…`);
-  const fence = (body.match(/`{3,}/g) ?? []).reduce(
-    (most, run) => (run.length < most.length ? most : `${run}\``),
-    '```',
-  );
+  const longestRun = (body.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  const fence = '`'.repeat(longestRun + 1);
   return `${fence}text\n${body}\n${fence}`;
 }
 
 /** Undefined for a result that judges nothing, such as a list of sessions. */
 function verdictText(cli: Cli, result: unknown): string | undefined {
   if (dig(result, 'holds') !== undefined) {
-    const line = (check: unknown) => (dig(check, 'passed') ? `✔ ${dig(check, 'command')}` : `✘ ${dig(check, 'why')}`);
+    const line = (check: unknown): string =>
+      dig(check, 'passed') ? `✔ ${dig(check, 'command')}` : `✘ ${dig(check, 'why')}`;
     return itemsOf(dig(result, 'checks')).map(line).join('\n');
   }
   if (!dig(result, 'verification')) return undefined;
@@ -36,8 +35,9 @@ function verdictText(cli: Cli, result: unknown): string | undefined {
   if (tasks.length > 0) return tasks.join('\n\n');
   const outcome = result as Outcome;
   const lines = [oneLine(outcome.task ?? '', 300)];
-  const line = (...spans: Span[]) =>
+  function line(...spans: Span[]): void {
     lines.push(spans.map((span) => (typeof span === 'string' ? span : span[1])).join(''));
+  }
   // A checkpoint goes with the runner's disk.
   showSummary({ ...cli.screen, line }, { ...outcome, checkpoint: null });
   if (outcome.verdict === null && outcome.error) lines.push(outcome.error);

@@ -2,7 +2,7 @@
 import { projectConfig } from './agent-settings.ts';
 import { openWorkspace } from './agent-setup.ts';
 import { answer, type Cli } from './cli-io.ts';
-import { failEarly } from './cli-record.ts';
+import { failEarly } from './cli-result.ts';
 import { type Ask, loadEnv } from './config-env.ts';
 import { programAsk, storeTrust, trustedAsks } from './config-trust.ts';
 import { isSecretVariable } from './core-env.ts';
@@ -27,9 +27,10 @@ export async function trustCommand(cli: Cli): Promise<number> {
   const { root } = paths.value;
   const project = flags.revoke ? undefined : projectConfig(paths.value, env, []);
   if (project && !project.ok) return failEarly(cli, project);
-  const programs = PROGRAM_FILES.map((file) => programAsk(paths.value, file)).flatMap((ask) =>
-    ask.ok ? [ask.value] : [],
-  );
+  const programs = PROGRAM_FILES.flatMap((file) => {
+    const ask = programAsk(paths.value, file);
+    return ask.ok ? [ask.value] : [];
+  });
   const asks = project ? [...loadEnv(root, env).asks, ...project.value.asks, ...programs] : [];
   const known = trustedAsks(root, asks, env);
   if (!known.ok) return failEarly(cli, known);

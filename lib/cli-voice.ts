@@ -2,38 +2,48 @@
 import { join, resolve } from 'node:path';
 import type { Setup } from './agent-setup.ts';
 import { type Job, mediaContextOf } from './agent-tools.ts';
+import type { Screens } from './cli-host.ts';
 import { asksNothing, type Cli } from './cli-io.ts';
 import { quote } from './command-parse.ts';
-import { allOf, createLog, type EventOf, type Log, type Stop } from './core-event.ts';
+import { allOf, createLog, type Log, type Stop } from './core-event.ts';
+import type { Outcome } from './core-outcome.ts';
 import { errorMessage, fail, ok, type Result } from './core-result.ts';
 import { oneLine, plural } from './core-text.ts';
 import { type MediaContext, speaker } from './media-context.ts';
 import { readMedia } from './media-file.ts';
 import { synthesise, transcriptOf } from './media-speech.ts';
 import { chooseModel } from './model-choice.ts';
-import { type Outcome, outcomeOf } from './session-outcome.ts';
+import type { TaskRequest } from './run-task.ts';
+import { outcomeOf } from './session-outcome.ts';
 import { writeAtomic } from './sys-file.ts';
 import { findProgram } from './sys-which.ts';
 import { ask, attended } from './term-input.ts';
 import { showProgress } from './ui-progress.ts';
 import { storeFolder } from './workspace-store.ts';
 
+/** Nothing that goes wrong with the voice changes the exit code. */
+export interface VerdictSpeech {
+  /** Call before the run's record closes, so that a voice that costs money is paid for in it. */
+  prepare(job: Job, stop: Stop): Promise<void>;
+  /** Call after the summary: says how to play the verdict. */
+  deliver(): Promise<void>;
+}
+
 const PLAYERS = ['afplay', 'pw-play', 'paplay', 'aplay', 'play', 'mpv'];
+const NOBODY_TO_CONFIRM =
+  '--task-audio needs --yes with --json, --auto or --headless, or without a terminal: nobody can confirm what was heard.';
 
 /** For what happens before a run's record opens, or after it has closed. */
-function sideLog(cli: Cli): Log {
+function unrecordedLog({ screen, stderr }: Screens): Log {
   const log = createLog();
-  showProgress(log, cli.screen, cli.stderr);
+  showProgress(log, screen, stderr);
   return log;
 }
 
 async function confirmedTask(cli: Cli, setup: Setup, file: string, log: Log): Promise<Result<string>> {
   const { flags, signal } = cli;
-  if (!flags.yes && (flags.json || flags.events || !attended() || asksNothing(cli)))
-    return fail(
-      'usage',
-      '--task-audio needs --yes with --json, --auto or --headless, or without a terminal: nobody can confirm what was heard.',
-    );
+  const canAsk = !flags.json && !flags.events && attended() && !asksNothing(cli);
+  if (!flags.yes && !canAsk) return fail('usage', NOBODY_TO_CONFIRM);
   const sound = readMedia('audio', resolve(file), file);
   if (!sound.ok) return fail('usage', `--task-audio: ${sound.message}`);
   const model = chooseModel(setup.model);
@@ -45,58 +55,63 @@ async function confirmedTask(cli: Cli, setup: Setup, file: string, log: Log): Pr
   cli.stderr.line(['bold', 'Heard: '], text);
   const reply = flags.yes ? 'y' : await ask('Enter cancels, y runs it, anything else is a correction:', signal);
   if (/^(?:no?)?$/i.test(reply)) return fail('none', 'Cancelled, and nothing was run.');
-  return ok(
-    /^y(?:es)?$/i.test(reply) ? text : `${text}\n\nThat was dictated. This typed correction overrides it: ${reply}`,
-  );
+  if (/^y(?:es)?$/i.test(reply)) return ok(text);
+  return ok(`${text}\n\nThat was dictated. This typed correction overrides it: ${reply}`);
 }
 
-/** `spent` belongs in the run's record, whether or not the task goes ahead. */
-export async function hearTask(
-  cli: Cli,
-  setup: Setup,
-  file: string,
-): Promise<{ task: Result<string>; spent: EventOf<'spend'>[] }> {
-  const log = sideLog(cli);
-  return { task: await confirmedTask(cli, setup, file, log), spent: allOf(log.events, 'spend') };
+/** Nothing without `--task-audio`. */
+export function dictation(cli: Cli): TaskRequest['dictate'] {
+  const file = cli.flags['task-audio'];
+  if (!file) return undefined;
+  return async (setup) => {
+    const log = unrecordedLog(cli);
+    const task = await confirmedTask(cli, setup, file, log);
+    return { task, spent: allOf(log.events, 'spend') };
+  };
 }
 
-function spoken({ verdict, changes, verification: { checks, reasons } }: Outcome): string {
-  const passed = checks.reduce((most, { tests }) => Math.max(most, tests?.passed ?? 0), 0);
+function spokenVerdict({ verdict, changes, verification: { checks, reasons } }: Outcome): string {
+  const passed = Math.max(0, ...checks.map(({ tests }) => tests?.passed ?? 0));
   const why = oneLine(reasons[0]?.detail.split('\n')[0] ?? '', 200).replace(/\.?$/, '.');
-  const opening = {
+  const openings = {
     verified: `Verified. ${passed > 0 ? plural(passed, 'test') : 'The checks'} passed.`,
     failed: `Failed. ${why}`,
     unproven: `Unproven. ${why}`,
     unchecked: 'Finished, but not checked.',
-  }[verdict ?? 'failed'];
-  return `${opening} ${changes.length > 0 ? plural(changes.length, 'file') : 'Nothing'} changed.`;
+  };
+  return `${openings[verdict ?? 'failed']} ${changes.length > 0 ? plural(changes.length, 'file') : 'Nothing'} changed.`;
 }
 
 /** Gives the command that plays it. */
-async function record(mediaContext: MediaContext, id: string, text: string): Promise<Result<string>> {
+async function saveSpeech(context: MediaContext, runId: string, text: string): Promise<Result<string>> {
   try {
-    const sound = await synthesise(mediaContext, text);
+    const sound = await synthesise(context, text);
     if (!sound.ok) return sound;
-    const folder = storeFolder(mediaContext.paths, 'voice');
+    const folder = storeFolder(context.paths, 'voice');
     if (!folder.ok) return folder;
-    const path = join(folder.value, `${id}.${sound.value.format}`);
+    const path = join(folder.value, `${runId}.${sound.value.format}`);
     writeAtomic(path, sound.value.bytes);
-    return ok(`${PLAYERS.find((name) => findProgram(name, mediaContext.env)) ?? 'aplay'} ${quote(path)}`);
+    const player = PLAYERS.find((name) => findProgram(name, context.env)) ?? 'aplay';
+    return ok(`${player} ${quote(path)}`);
   } catch (error) {
     return fail('io', errorMessage(error));
   }
 }
 
-/** Ends the run and speaks its verdict. Nothing that goes wrong with the voice changes the exit code. */
-export async function endAloud(cli: Cli, job: Job, stop: Stop, end: (stop: Stop) => number): Promise<number> {
-  if (job.signal.aborted) return end(stop);
-  const mediaContext = mediaContextOf(job);
-  const text = spoken(outcomeOf([...job.log.events, { type: 'stop', ...stop }]));
-  // A voice that costs money has to be paid for before the record closes.
-  const paid = speaker(mediaContext)?.kind === 'router' ? await record(mediaContext, job.id, text) : undefined;
-  const code = end(stop);
-  const said = paid ?? (await record({ ...mediaContext, log: sideLog(cli) }, job.id, text));
-  if (said.ok) cli.screen.line(`Hear the verdict with: ${said.value}`);
-  else cli.stderr.line(['yellow', `note: The verdict was not spoken. ${said.message}`]);
-  return code;
+export function verdictSpeech(screens: Screens): VerdictSpeech {
+  let save: (() => Promise<Result<string>>) | undefined;
+  return {
+    async prepare(job, stop) {
+      if (job.signal.aborted) return;
+      const context = mediaContextOf(job);
+      const text = spokenVerdict(outcomeOf([...job.log.events, { type: 'stop', ...stop }]));
+      const paidFor = speaker(context)?.kind === 'router' ? await saveSpeech(context, job.id, text) : undefined;
+      save = async () => paidFor ?? saveSpeech({ ...context, log: unrecordedLog(screens) }, job.id, text);
+    },
+    async deliver() {
+      const saved = await save?.();
+      if (saved?.ok) screens.screen.line(`Hear the verdict with: ${saved.value}`);
+      else if (saved) screens.stderr.line(['yellow', `note: The verdict was not spoken. ${saved.message}`]);
+    },
+  };
 }

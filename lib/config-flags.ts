@@ -1,21 +1,28 @@
-/** The one table of flags, and its parser. Help and the manual's table come from the same rows. */
-import { parseArgs } from 'node:util';
+/** The one table of flags. The parser, the help, completion, the manual and the library's options all read it. */
+import { COMMAND_NAMES, type CommandName } from './config-commands.ts';
+import { PROVIDERS } from './config-providers.ts';
 import { money } from './core-money.ts';
-import { fail, ok, type Result } from './core-result.ts';
 import { type Field, integer, list, oneOf, text } from './core-schema.ts';
-import { editDistance, nearest, oneLine } from './core-text.ts';
 
 export interface Flag {
   help: string;
+  /** The commands that it has an effect on. With any other, it is bad usage. */
+  commands: readonly CommandName[];
   short?: string;
   /** What the value is called in the help. A flag without one is a switch. */
   value?: string;
   field?: Field<unknown>;
+  /** Values for completion to offer, where the field accepts others too. */
+  choices?: readonly string[];
   default?: string | number;
   /** It may be given several times, and its values add up. */
   repeats?: true;
-  /** The subcommand that it belongs to, if it has no use elsewhere. */
-  of?: string;
+  /** Another flag that has to be given with it. */
+  needs?: string;
+  /** Flags that cannot be given with it. One row of each pair says so. */
+  excludes?: readonly string[];
+  /** It is about the terminal or the process's output, so the library has no such option. */
+  commandLineOnly?: true;
 }
 
 /** From the loosest to the tightest. */
@@ -32,261 +39,308 @@ const ISSUE_NUMBER: Field<number> = {
   read: (value) => integer(1).read(String(value).replace(/^#/, '')),
 };
 
+const PROVIDER_NAMES = PROVIDERS.map(({ name }) => name);
+
+/** The commands that take each task from start to end with no conversation. */
+const WHOLE_RUNS = ['task', 'parallel', 'claim', 'tasks'] as const;
+const MODEL_USERS = [...WHOLE_RUNS, 'session', 'acp'] as const;
+const NOT_WITH_RETRIES = ['dry-run', 'no-run', 'plan', 'auto', 'continue', 'resume'];
+
+const except = (...names: CommandName[]): CommandName[] => COMMAND_NAMES.filter((name) => !names.includes(name));
+const inWords = (choices: readonly string[]): string => `${choices.slice(0, -1).join(', ')} or ${choices.at(-1)}`;
+
 export const FLAGS = {
-  dir: { value: 'DIR', field: text(), help: 'work in this folder instead of the current one' },
-  model: { value: 'ID', field: text(), help: 'the model; with --local also a GGUF file or a Hugging Face name' },
-  'base-url': { value: 'URL', field: text(), help: 'any OpenAI-compatible server' },
-  provider: { value: 'NAME', field: text(), help: 'openrouter, anthropic, openai, acuvo or local' },
-  local: { help: 'use Ollama, LM Studio or llama.cpp on this machine' },
-  budget: { value: 'USD', field: money(), default: 0.05, help: "spending ceiling: 0.50, 25c, '$2' or none" },
+  dir: {
+    value: 'DIR',
+    field: text(),
+    help: 'work in this folder instead of the current one',
+    commands: except('completion', 'acp'),
+  },
+  model: {
+    value: 'ID',
+    field: text(),
+    help: 'the model; with --local also a GGUF file or a Hugging Face name',
+    commands: [...MODEL_USERS, 'doctor', 'whoami'],
+  },
+  'base-url': {
+    value: 'URL',
+    field: text(),
+    help: 'any OpenAI-compatible server',
+    commands: [...MODEL_USERS, 'doctor', 'whoami'],
+  },
+  provider: {
+    value: 'NAME',
+    field: text(),
+    help: inWords(PROVIDER_NAMES),
+    choices: PROVIDER_NAMES,
+    commands: [...MODEL_USERS, 'doctor', 'whoami', 'login'],
+  },
+  local: {
+    help: 'use Ollama, LM Studio or llama.cpp on this machine',
+    commands: [...MODEL_USERS, 'doctor', 'whoami', 'login'],
+    excludes: ['provider'],
+  },
+  budget: {
+    value: 'USD',
+    field: money(),
+    default: 0.05,
+    help: "spending ceiling: 0.50, 25c, '$2' or none",
+    commands: MODEL_USERS,
+  },
   'max-rounds': {
     value: 'N',
     field: integer(1, 64),
     default: 24,
     help: 'model calls, 1 to 64; 1 writes and runs nothing',
+    commands: [...MODEL_USERS, 'doctor'],
   },
-  'max-tokens': { value: 'N', field: integer(1, 1_000_000), default: 12_000, help: 'the longest reply' },
-  timeout: { value: 'SECS', field: integer(1, 86_400), default: 180, help: 'how long the model may stay silent' },
-  'command-timeout': { value: 'SECS', field: integer(1, 86_400), default: 120, help: 'how long a command may run' },
-  check: { value: 'CMD', field: list(text()), repeats: true, help: 'a command that must pass; may be repeated' },
-  'allow-test-changes': { help: 'accept tests that were rewritten, skipped or removed' },
-  issue: { value: 'N', field: ISSUE_NUMBER, help: 'fix this GitHub issue on a new local branch; a task is optional' },
-  plan: { help: 'plan without writing or running anything, then ask before carrying it out' },
-  auto: { help: 'work unattended through a task list, testing every batch of edits' },
-  refute: { help: 'have a second agent try to show that the work is wrong' },
-  parallel: { help: 'do each quoted task as a run of its own, side by side' },
-  concurrency: { value: 'N', field: integer(1, 4), default: 2, help: 'with --parallel: how many at once, 1 to 4' },
-  lease: { value: 'PATH', field: list(text()), repeats: true, help: 'hold this file or folder from the start' },
-  holder: { value: 'NAME', field: text(), help: 'the name under which leases and claims are held' },
-  'no-auto-lease': { help: 'take no lease on the files that are written' },
-  claim: { help: "with --holder: do the board's open tasks, one after another" },
-  'fleet-budget': { value: 'USD', field: money(), help: 'ceiling for all runs in this folder today' },
-  'budget-window': { value: 'PERIOD', field: text(), help: 'with --fleet-budget: 24h, 7d, 2w or a date' },
-  unattended: { help: 'exit 3 when a budget or a lease keeps the run from starting' },
-  tasks: { value: 'FILE', field: text(), help: 'do each task in a copy at HEAD, and leave patches' },
-  shard: { value: 'I/N', field: text(), help: 'with --tasks: slice I of N, from 1; N alone in an Indexed Job' },
-  results: { value: 'DIR', field: text(), help: 'with --tasks: where results go, instead of .acuvo/results' },
-  'best-of': { value: 'N', field: integer(2, 5), help: 'up to N tries (2 to 5) in copies; apply one that verifies' },
-  'until-done': { help: 'try harder while the checks fail; needs --budget' },
-  'max-tier': { value: 'TIER', field: oneOf(...TIERS), help: 'with --until-done: stop at solo, fresh or best-of' },
-  'dry-run': { help: 'print what would be written; touch and run nothing' },
-  'no-run': { help: 'edit files, but start no command' },
-  shell: { help: 'run commands in a real shell, without the validator' },
-  sandbox: { value: 'MODE', field: oneOf(...SANDBOXES), default: 'auto', help: 'auto, on, offline or off' },
-  strict: { help: 'fail a run that did nothing (on in CI) or changed a passing test' },
-  yes: { help: 'answer yes to questions, such as a plan or a model download' },
-  'task-audio': { value: 'FILE', field: text(), help: 'take the task from a recording, once you confirm it' },
-  say: { help: 'write the verdict as a WAV, and print how to play it' },
-  engine: { value: 'ID', field: list(oneOf(...ENGINES)), repeats: true, help: 'an engine from acuvo engines' },
-  json: { help: 'print one JSON result on stdout; the rest goes to stderr' },
-  events: { help: 'stream the event log on stdout as JSON Lines' },
-  report: { value: 'FILE', field: text(), help: 'also write the JSON result there, however the run ends' },
-  headless: { help: 'ask nothing; progress goes to stderr, the summary to stdout' },
-  continue: { help: 'go on with the latest session; a task is optional' },
-  resume: { value: 'ID', field: text(), help: 'go on with that session' },
-  sessions: { help: 'list the saved sessions' },
-  replay: { value: 'ID', field: text(), help: 'show a saved run, running nothing' },
+  'max-tokens': {
+    value: 'N',
+    field: integer(1, 1_000_000),
+    default: 12_000,
+    help: 'the longest reply',
+    commands: MODEL_USERS,
+  },
+  timeout: {
+    value: 'SECS',
+    field: integer(1, 86_400),
+    default: 180,
+    help: 'how long the model may stay silent',
+    commands: [...MODEL_USERS, 'doctor'],
+  },
+  'command-timeout': {
+    value: 'SECS',
+    field: integer(1, 86_400),
+    default: 120,
+    help: 'how long a command may run',
+    commands: [...MODEL_USERS, 'verify', 'verify-base', 'doctor'],
+  },
+  check: {
+    value: 'CMD',
+    field: list(text()),
+    repeats: true,
+    help: 'a command that must pass; may be repeated',
+    commands: [...MODEL_USERS, 'verify-base'],
+  },
+  'allow-test-changes': {
+    help: 'accept tests that were rewritten, skipped or removed',
+    commands: [...MODEL_USERS, 'verify-base'],
+  },
+  issue: {
+    value: 'N',
+    field: ISSUE_NUMBER,
+    help: 'fix this GitHub issue on a new local branch; a task is optional',
+    commands: ['task'],
+    excludes: ['continue', 'resume'],
+  },
+  plan: { help: 'plan without writing or running anything, then ask before carrying it out', commands: MODEL_USERS },
+  auto: {
+    help: 'work unattended through a task list, testing every batch of edits',
+    commands: WHOLE_RUNS,
+    excludes: ['continue', 'resume', 'plan', 'dry-run', 'no-run', 'shell'],
+  },
+  refute: {
+    help: 'have a second agent try to show that the work is wrong',
+    commands: WHOLE_RUNS,
+    excludes: ['dry-run', 'no-run'],
+  },
+  parallel: { help: 'do each quoted task as a run of its own, side by side', commands: ['parallel'] },
+  concurrency: {
+    value: 'N',
+    field: integer(1, 4),
+    default: 2,
+    help: 'with --parallel: how many at once, 1 to 4',
+    commands: ['parallel'],
+  },
+  lease: {
+    value: 'PATH',
+    field: list(text()),
+    repeats: true,
+    help: 'hold this file or folder from the start',
+    commands: ['task', 'session', 'acp', 'claim'],
+  },
+  holder: {
+    value: 'NAME',
+    field: text(),
+    help: 'the name under which leases and claims are held',
+    commands: [...MODEL_USERS, 'board'],
+  },
+  'no-auto-lease': { help: 'take no lease on the files that are written', commands: MODEL_USERS },
+  claim: { help: "with --holder: do the board's open tasks, one after another", commands: ['claim'], needs: 'holder' },
+  'fleet-budget': {
+    value: 'USD',
+    field: money(),
+    help: 'ceiling for all runs in this folder today',
+    commands: MODEL_USERS,
+    excludes: ['no-audit'],
+  },
+  'budget-window': {
+    value: 'PERIOD',
+    field: text(),
+    help: 'with --fleet-budget: 24h, 7d, 2w or a date',
+    commands: MODEL_USERS,
+    needs: 'fleet-budget',
+  },
+  unattended: { help: 'exit 3 when a budget or a lease keeps the run from starting', commands: WHOLE_RUNS },
+  tasks: {
+    value: 'FILE',
+    field: text(),
+    help: 'do each task in a copy at HEAD, and leave patches',
+    commands: ['tasks'],
+  },
+  shard: {
+    value: 'I/N',
+    field: text(),
+    help: 'with --tasks: slice I of N, from 1; N alone in an Indexed Job',
+    commands: ['tasks'],
+  },
+  results: {
+    value: 'DIR',
+    field: text(),
+    help: 'with --tasks: where results go, instead of .acuvo/results',
+    commands: ['tasks'],
+  },
+  'best-of': {
+    value: 'N',
+    field: integer(2, 5),
+    help: 'up to N tries (2 to 5) in copies; apply one that verifies',
+    commands: WHOLE_RUNS,
+    excludes: NOT_WITH_RETRIES,
+  },
+  'until-done': {
+    help: 'try harder while the checks fail; needs --budget',
+    commands: WHOLE_RUNS,
+    needs: 'budget',
+    excludes: NOT_WITH_RETRIES,
+  },
+  'max-tier': {
+    value: 'TIER',
+    field: oneOf(...TIERS),
+    help: 'with --until-done: stop at solo, fresh or best-of',
+    commands: WHOLE_RUNS,
+    needs: 'until-done',
+  },
+  'dry-run': {
+    help: 'print what would be written; touch and run nothing',
+    commands: ['task', 'session', 'acp', 'parallel', 'rewind', 'doctor', 'design', 'engines'],
+  },
+  'no-run': { help: 'edit files, but start no command', commands: [...MODEL_USERS, 'doctor'] },
+  shell: {
+    help: 'run commands in a real shell, without the validator',
+    commands: [...MODEL_USERS, 'verify', 'verify-base', 'doctor'],
+  },
+  sandbox: {
+    value: 'MODE',
+    field: oneOf(...SANDBOXES),
+    default: 'auto',
+    help: 'auto, on, offline or off',
+    commands: [...MODEL_USERS, 'verify', 'verify-base', 'doctor', 'design', 'engines'],
+  },
+  strict: {
+    help: 'fail a run that did nothing (on in CI) or changed a passing test',
+    commands: [...MODEL_USERS, 'verify-base'],
+  },
+  yes: { help: 'answer yes to questions, such as a plan or a model download', commands: [...MODEL_USERS, 'trust'] },
+  'task-audio': {
+    value: 'FILE',
+    field: text(),
+    help: 'take the task from a recording, once you confirm it',
+    commands: ['task'],
+    excludes: ['issue'],
+    commandLineOnly: true,
+  },
+  say: { help: 'write the verdict as a WAV, and print how to play it', commands: WHOLE_RUNS, commandLineOnly: true },
+  engine: {
+    value: 'ID',
+    field: list(oneOf(...ENGINES)),
+    repeats: true,
+    help: 'an engine from acuvo engines',
+    commands: WHOLE_RUNS,
+  },
+  json: {
+    help: 'print one JSON result on stdout; the rest goes to stderr',
+    commands: except('session', 'acp'),
+    excludes: ['events'],
+    commandLineOnly: true,
+  },
+  events: {
+    help: 'stream the event log on stdout as JSON Lines',
+    commands: except('session', 'acp'),
+    commandLineOnly: true,
+  },
+  report: {
+    value: 'FILE',
+    field: text(),
+    help: 'also write the JSON result there, however the run ends',
+    commands: except('session'),
+    commandLineOnly: true,
+  },
+  headless: {
+    help: 'ask nothing; progress goes to stderr, the summary to stdout',
+    commands: [...WHOLE_RUNS, 'verify', 'verify-base'],
+    commandLineOnly: true,
+  },
+  continue: {
+    help: 'go on with the latest session; a task is optional',
+    commands: ['task', 'session'],
+    excludes: ['resume'],
+  },
+  resume: { value: 'ID', field: text(), help: 'go on with that session', commands: ['task', 'session'] },
+  sessions: { help: 'list the saved sessions', commands: ['sessions'] },
+  replay: { value: 'ID', field: text(), help: 'show a saved run, running nothing', commands: ['replay'] },
   only: {
     value: 'KIND',
     field: oneOf('refusals', 'writes', 'runs', 'effects', 'reasoning'),
     help: 'with --replay: refusals, writes, runs, effects or reasoning',
+    commands: ['replay'],
+    excludes: ['diff'],
   },
-  diff: { value: 'ID', field: text(), help: 'with --replay: find where two runs part' },
-  'no-session': { help: 'save no session' },
-  'no-audit': { help: 'write no audit line' },
-  'no-checkpoint': { help: 'keep no backups; the run cannot be rewound' },
-  force: { of: 'rewind', help: 'with rewind: also restore files that you changed afterwards' },
-  base: { of: 'verify', value: 'REF', field: text(), help: 'with verify: judge the working tree against this git ref' },
-  all: { of: 'verify', help: 'with verify: every claim on record' },
-  revoke: { of: 'trust', help: 'with trust: withdraw consent' },
-  since: { of: 'spend', value: 'PERIOD', field: text(), help: 'with spend: 24h, 7d, 2w or a date' },
-  design: { value: 'FILE', field: text(), help: 'measure a web page for defects, with no model' },
-  acp: { help: 'serve an editor over the Agent Client Protocol' },
-  doctor: { help: 'check the set-up, spending nothing' },
-  offline: { help: 'with --doctor: make no request' },
-  login: { help: 'log in to an Acuvo account, in a browser or with a key on stdin' },
-  logout: { help: 'remove the saved token and keys' },
-  whoami: { help: 'show the account, and the server and key that a run would use' },
-  version: { short: 'v', help: 'print the version' },
-  help: { short: 'h', help: 'print this help' },
+  diff: { value: 'ID', field: text(), help: 'with --replay: find where two runs part', commands: ['replay'] },
+  'no-session': { help: 'save no session', commands: MODEL_USERS },
+  'no-audit': { help: 'write no audit line', commands: MODEL_USERS },
+  'no-checkpoint': { help: 'keep no backups; the run cannot be rewound', commands: MODEL_USERS },
+  force: { help: 'with rewind: also restore files that you changed afterwards', commands: ['rewind'] },
+  base: {
+    value: 'REF',
+    field: text(),
+    help: 'with verify: judge the working tree against this git ref',
+    commands: ['verify-base'],
+  },
+  all: { help: 'with verify: every claim on record', commands: ['verify'] },
+  revoke: { help: 'with trust: withdraw consent', commands: ['trust'] },
+  since: { value: 'PERIOD', field: text(), help: 'with spend: 24h, 7d, 2w or a date', commands: ['spend'] },
+  design: { value: 'FILE', field: text(), help: 'measure a web page for defects, with no model', commands: ['design'] },
+  acp: { help: 'serve an editor over the Agent Client Protocol', commands: ['acp'] },
+  doctor: { help: 'check the set-up, spending nothing', commands: ['doctor'] },
+  offline: { help: 'with --doctor: make no request', commands: ['doctor'] },
+  login: { help: 'log in to an Acuvo account, in a browser or with a key on stdin', commands: ['login'] },
+  logout: { help: 'remove the saved token and keys', commands: ['logout'] },
+  whoami: { help: 'show the account, and the server and key that a run would use', commands: ['whoami'] },
+  version: { short: 'v', help: 'print the version', commands: COMMAND_NAMES, commandLineOnly: true },
+  help: { short: 'h', help: 'print this help', commands: COMMAND_NAMES, commandLineOnly: true },
 } as const satisfies Record<string, Flag>;
 
 type FlagName = keyof typeof FLAGS;
 export type Flags = { [Name in FlagName]?: (typeof FLAGS)[Name] extends { field: Field<infer Value> } ? Value : true };
 
-/** Each subcommand, and how many words may follow it. With more, as in `acuvo spend less memory`, it is a task. */
-export const SUBCOMMANDS = {
-  completion: 1,
-  verify: 1,
-  rewind: 1,
-  spend: 0,
-  trust: 0,
-  engines: 0,
-  leases: 0,
-  board: Infinity,
-};
+export const FLAG_ROWS: ReadonlyMap<string, Flag> = new Map(Object.entries(FLAGS));
 
-export interface CommandLine {
-  flags: Flags;
-  subcommand: keyof typeof SUBCOMMANDS | undefined;
-  words: string[];
+/** A flag's name in the library: `maxRounds` for `max-rounds`. */
+export function optionName(flag: string): string {
+  return flag.replace(/-(\w)/g, (_dash, letter: string) => letter.toUpperCase());
 }
 
-const TABLE: Record<string, Flag> = FLAGS;
-
-/** At most one flag of each row may be given. */
-const EXCLUSIVE: FlagName[][] = [
-  ['json', 'events', 'acp'],
-  ['local', 'provider'],
-  ['acp', 'issue', 'continue', 'resume', 'sessions', 'replay', 'design', 'doctor'],
-  ['task-audio', 'issue', 'sessions', 'replay', 'design', 'doctor'],
-  ['login', 'logout', 'whoami', 'issue', 'continue', 'resume', 'sessions', 'replay', 'design', 'doctor'],
-  ['login', 'logout', 'dry-run'],
-  ['login', 'logout', 'base-url'],
-  ['parallel', 'claim', 'tasks', 'issue', 'continue', 'resume', 'sessions', 'replay', 'design', 'doctor'],
-  ['parallel', 'claim', 'tasks', 'task-audio'],
-  ['parallel', 'tasks', 'lease'],
-  ['claim', 'tasks', 'dry-run'],
-  ['fleet-budget', 'no-audit'],
-  ['only', 'diff'],
-  ['design', 'no-run'],
-  ['base', 'all'],
-  ['refute', 'dry-run'],
-  ['refute', 'no-run'],
-  ['auto', 'continue', 'resume', 'sessions', 'replay', 'design', 'doctor'],
-  ['auto', 'plan'],
-  ['acp', 'auto'],
-  ['acp', 'parallel', 'claim', 'tasks'],
-  ['auto', 'dry-run'],
-  ['auto', 'no-run'],
-  ['auto', 'shell'],
-  ...(['dry-run', 'no-run', 'plan', 'auto', 'acp', 'continue', 'resume'] as const).flatMap((name): FlagName[][] => [
-    ['best-of', name],
-    ['until-done', name],
-  ]),
-];
-const NEEDS: [FlagName, FlagName][] = [
-  ['offline', 'doctor'],
-  ['only', 'replay'],
-  ['diff', 'replay'],
-  ['concurrency', 'parallel'],
-  ['claim', 'holder'],
-  ['budget-window', 'fleet-budget'],
-  ['shard', 'tasks'],
-  ['results', 'tasks'],
-  ['until-done', 'budget'],
-  ['max-tier', 'until-done'],
-];
-const TAKE_NO_TASK: FlagName[] = [
-  'acp',
-  'claim',
-  'tasks',
-  'task-audio',
-  'sessions',
-  'replay',
-  'design',
-  'doctor',
-  'login',
-  'logout',
-  'whoami',
-];
-
-function misuse({ flags, subcommand, words }: CommandLine): string | undefined {
-  const given = (names: FlagName[]): FlagName[] => names.filter((name) => name in flags);
-  const clash = EXCLUSIVE.map(given).find((names) => names.length > 1);
-  if (clash) return `--${clash[0]} and --${clash[1]} cannot be used together.`;
-  const lone = NEEDS.find(([name, needed]) => name in flags && !(needed in flags));
-  if (lone) return `--${lone[0]} works only with --${lone[1]}.`;
-  const stray = Object.keys(flags).find((name) => TABLE[name]?.of && TABLE[name].of !== subcommand);
-  if (stray) return `--${stray} works only with acuvo ${TABLE[stray]?.of}.`;
-  if (subcommand && flags.issue) return `--issue cannot be used with acuvo ${subcommand}.`;
-  if (subcommand && flags.auto) return `--auto cannot be used with acuvo ${subcommand}.`;
-  if (subcommand && flags.say) return `--say cannot be used with acuvo ${subcommand}.`;
-  const [inert] = subcommand === 'verify' ? given(['dry-run', 'no-run']) : [];
-  if (inert) return `verify has to run the checks, so it cannot be used with --${inert}.`;
-  const [taskless] = given(TAKE_NO_TASK);
-  return taskless && (subcommand || words.length > 0) ? `--${taskless} takes no task.` : undefined;
-}
-
-/** A lone word that was surely meant as a command would otherwise be paid for as a task. */
-function nearMiss([first = '', ...rest]: string[]): string | undefined {
-  if (first === 'spend' && rest.length === 1 && /^\d/.test(rest[0] ?? '')) return `acuvo spend --since ${rest[0]}`;
-  if (first === 'completion' && /^(?:bash|zsh|fish)$/.test(rest[0] ?? '')) return `acuvo completion ${rest[0]}`;
-  if (rest.length > 0 || first.length > 12) return undefined;
-  if (['doctor', 'sessions', 'help', 'version', 'continue', 'login', 'logout', 'whoami'].includes(first))
-    return `acuvo --${first}`;
-  const sorted = (word: string): string => [...word].sort().join('');
-  const meant =
-    first === 'undo'
-      ? 'rewind'
-      : Object.keys(SUBCOMMANDS).find(
-          (name) => sorted(name) === sorted(first) || (name[0] === first[0] && editDistance(name, first) === 1),
-        );
-  return meant && `acuvo ${meant}`;
-}
-
-function withSubcommand(flags: Flags, words: string[]): CommandLine {
-  const [first, ...rest] = words;
-  const subcommand = (Object.keys(SUBCOMMANDS) as (keyof typeof SUBCOMMANDS)[]).find(
-    (name) => name === first && rest.length <= SUBCOMMANDS[name],
-  );
-  const resuming = flags.continue || flags.resume !== undefined;
-  return subcommand && !resuming ? { flags, subcommand, words: rest } : { flags, subcommand: undefined, words };
-}
-
-function readFlag(name: string, typed: string, value: string | undefined, inline: boolean): Result<unknown, 'usage'> {
-  const flag = Object.hasOwn(TABLE, name) ? TABLE[name] : undefined;
-  if (!flag) {
-    const hint = /\s/.test(typed) ? ' Put -- before a task that starts with a dash.' : '';
-    return fail(
-      'usage',
-      `Unknown flag ${oneLine(typed, 60)}. The nearest is --${nearest(name, Object.keys(TABLE))}.${hint}`,
-    );
-  }
-  if (!flag.field) return value === undefined ? ok(true) : fail('usage', `--${name} takes no value.`);
-  if (!value || (!inline && value.startsWith('--')))
-    return fail('usage', `--${name} needs a value: --${name} ${flag.value}.`);
-  const read = flag.field.read(value);
-  return read === undefined
-    ? fail('usage', `--${name} must be ${flag.field.expects}, not "${oneLine(value, 60)}".`)
-    : ok(read);
-}
-
-export function parseCommandLine(args: string[]): Result<CommandLine, 'usage'> {
-  const options = Object.fromEntries(
-    Object.entries(TABLE).map(([name, { field, short }]) => [
-      name,
-      { type: field ? ('string' as const) : ('boolean' as const), ...(short ? { short } : {}) },
-    ]),
-  );
-  const flags: Record<string, unknown> = {};
-  const words: string[] = [];
-  for (const token of parseArgs({ args, options, strict: false, tokens: true }).tokens) {
-    if (token.kind === 'positional') words.push(token.value);
-    if (token.kind !== 'option') continue;
-    // `-json` arrives as four short flags; judge it as it was typed.
-    const typed = (args[token.index] as string).split('=')[0] as string;
-    const known = Object.hasOwn(TABLE, token.name);
-    const value = readFlag(
-      known ? token.name : `-${typed.replace(/^-+/, '')}`,
-      typed,
-      token.value,
-      token.inlineValue ?? false,
-    );
-    if (!value.ok) return value;
-    flags[token.name] = TABLE[token.name]?.repeats ? [flags[token.name] ?? [], value.value].flat() : value.value;
-  }
-  const line = withSubcommand(flags, words);
-  const meant =
-    line.subcommand || line.flags.continue || line.flags.resume || args.includes('--') ? undefined : nearMiss(words);
-  const wrong = misuse(line) ?? (meant && `Did you mean \`${meant}\`? To give that as a task, put -- before it.`);
-  return wrong ? fail('usage', wrong) : ok(line);
+/** The flags that the library offers as options for this command, each with its name. */
+export function optionRows(command: CommandName): [name: string, flag: Flag][] {
+  return [...FLAG_ROWS].filter(([, flag]) => flag.commands.includes(command) && !flag.commandLineOnly);
 }
 
 /** Each flag as it is written, and what it does. */
-export function flagRows(): [string, string][] {
-  return Object.entries(TABLE).map(([name, flag]) => [
-    `${flag.short ? `-${flag.short}, ` : ''}--${name}${flag.value ? ` ${flag.value}` : ''}`,
-    `${flag.help}${flag.default === undefined ? '' : ` (default ${flag.default})`}`,
-  ]);
+export function flagSummaries(): { form: string; about: string }[] {
+  return [...FLAG_ROWS].map(([name, flag]) => {
+    const short = flag.short ? `-${flag.short}, ` : '';
+    const value = flag.value ? ` ${flag.value}` : '';
+    const fallback = flag.default === undefined ? '' : ` (default ${flag.default})`;
+    return { form: `${short}--${name}${value}`, about: `${flag.help}${fallback}` };
+  });
 }

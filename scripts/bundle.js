@@ -1,8 +1,9 @@
-/** Bundles the product into one readable file. With `--check`, fails if the committed file differs from the source. */
-import { chmodSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+/** Writes dist/: the product as one readable file, and its types. With `--check`, fails if they differ from the source. */
+import { chmodSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join, posix } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build, transform } from 'esbuild';
+import { declarations } from './declarations.js';
 
 export const projectRoot = join(dirname(fileURLToPath(import.meta.url)), '..');
 
@@ -124,18 +125,24 @@ export async function bundle(root = projectRoot) {
   return joined(await Promise.all(paths.sort().map(sectionAt)), await sectionAt(ENTRY));
 }
 
-export async function writeBundle(path, root = projectRoot) {
-  const text = await bundle(root);
+function writeOutput(path, text) {
   mkdirSync(dirname(path), { recursive: true });
   writeFileSync(path, text);
-  chmodSync(path, 0o755);
+  if (text.startsWith('#!')) chmodSync(path, 0o755);
+}
+
+export async function writeBundle(path, root = projectRoot) {
+  writeOutput(path, await bundle(root));
 }
 
 if (process.argv[1] === fileURLToPath(import.meta.url)) {
-  const path = join(projectRoot, 'dist/acuvo.mjs');
-  if (!process.argv.includes('--check')) await writeBundle(path);
-  else if ((await bundle()) !== readFileSync(path, 'utf8')) {
-    console.error('dist/acuvo.mjs does not match the source. Run `npm run bundle` and commit the result.');
-    process.exitCode = 1;
+  const files = { 'dist/acuvo.mjs': await bundle(), 'dist/acuvo.d.mts': await declarations(projectRoot) };
+  for (const [name, text] of Object.entries(files)) {
+    const path = join(projectRoot, name);
+    if (!process.argv.includes('--check')) writeOutput(path, text);
+    else if (!existsSync(path) || readFileSync(path, 'utf8') !== text) {
+      console.error(`${name} does not match the source. Run \`npm run bundle\` and commit the result.`);
+      process.exitCode = 1;
+    }
   }
 }

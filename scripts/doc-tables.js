@@ -1,13 +1,15 @@
 /** The manual's tables that come from the code. `npm run docs` rewrites them, and a test fails when they drift. */
+
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { loadSetup } from '../lib/agent-setup.ts';
 import { equip } from '../lib/agent-tools.ts';
-import { commandRows } from '../lib/cli-slash.ts';
-import { flagRows } from '../lib/config-flags.ts';
+import { slashSummaries } from '../lib/cli-slash.ts';
+import { flagSummaries } from '../lib/config-flags.ts';
 import { createLog } from '../lib/core-event.ts';
+import { openScope } from '../lib/sys-scope.ts';
 import { delegateTool } from '../lib/tool-delegate.ts';
 import { configRows, policyRows, variableRows } from './doc-settings.js';
 
@@ -37,14 +39,14 @@ async function toolRows(dir) {
   writeFileSync(join(dir, 'node_modules/.bin/typescript-language-server'), '', { mode: 0o755 });
   mkdirSync(join(dir, '.acuvo/skills'), { recursive: true });
   writeFileSync(join(dir, '.acuvo/skills/any.md'), '---\ndescription: any\n---\n');
-  const setup = await loadSetup({ dir }, { PATH: process.env.PATH, HOME: dir, ...EVERYTHING });
+  const setup = await loadSetup({ dir }, { PATH: process.env.PATH, HOME: dir, ...EVERYTHING }, openScope());
   const job = {
     id: 'docs',
     task: '',
     setup: setup.value,
     log: createLog(),
     signal: new AbortController().signal,
-    eyes: {},
+    visionModel: {},
     person: { ask() {} },
     tools: [delegateTool(setup.value.paths)],
   };
@@ -63,19 +65,19 @@ function fill(page, [mark, text]) {
 
 /** Each page's path, with its text as it is and as it should be. */
 export async function pages() {
-  const coded = (rows) => rows.map(([name, about]) => [`\`${name}\``, about]);
+  const coded = (rows) => rows.map(({ form, about }) => [`\`${form}\``, about]);
   const tools = (await inEmptyFolder(toolRows)).sort((a, b) => a[1].localeCompare(b[1]));
   const variables = (await inEmptyFolder(variableRows)).map(
     ([heading, rows]) => `### ${heading}\n\n${table(['Variable', 'Meaning', 'Default', 'From an env file'], rows)}`,
   );
   const keys = await inEmptyFolder(configRows);
   const tables = {
-    'command-line': { flags: table(['Flag', 'Meaning'], coded(flagRows())) },
+    'command-line': { flags: table(['Flag', 'Meaning'], coded(flagSummaries())) },
     configuration: {
       keys: table(['Key', 'Meaning', 'Default', 'In yours', "In the project's"], keys),
       variables: variables.join('\n\n'),
     },
-    interactive: { commands: table(['Command', 'Meaning'], coded(commandRows())) },
+    interactive: { commands: table(['Command', 'Meaning'], coded(slashSummaries())) },
     sandbox: { policy: table(['Key', 'Meaning'], policyRows()) },
     tools: { tools: table(['Tool', 'Group', 'Effect'], tools) },
   };

@@ -32,6 +32,8 @@ const BAD_USAGE = [
   [['--constructor', 'task'], /Unknown flag/],
   [['--dir', 'absent', 'task'], /--dir absent is not a folder/],
   [['--offline'], /only with --doctor/],
+  [['verify', '--refute'], /--refute cannot be used with acuvo verify\./],
+  [['verify', '--strict'], /--strict works with acuvo verify --base, not with acuvo verify alone/],
   [['  '], /Give a task/],
   [['doctor'], /Did you mean `acuvo --doctor`/],
   [['rewnid'], /Did you mean `acuvo rewind`/],

@@ -3,14 +3,15 @@ import { execFileSync } from 'node:child_process';
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'node:test';
-import { FLAGS, SUBCOMMANDS } from '../lib/config-flags.ts';
+import { COMMANDS, SUBCOMMANDS } from '../lib/config-commands.ts';
+import { FLAGS } from '../lib/config-flags.ts';
 import { acuvo, bundlePath, scripted } from './support/acuvo.js';
 import { folder, writeFiles } from './support/folder.js';
 import { needs } from './support/programs.js';
 import { inTerminal } from './support/terminal.js';
 
 const cwd = folder({ 'page one.html': '', 'pack/a.js': '', 'verify/a.js': '' });
-const general = Object.keys(FLAGS).filter((name) => !FLAGS[name].of);
+const general = Object.keys(FLAGS).filter((name) => FLAGS[name].commands.some((each) => !COMMANDS[each].word));
 const scriptFor = async (shell) => (await acuvo(['completion', shell])).stdout;
 
 /** What is typed after `acuvo`, and what its last word becomes. Undefined where nothing may be offered. */
@@ -25,6 +26,8 @@ const CASES = [
   ['completion z', 'zsh'],
   ['rewind --forc', '--force'],
   ['--forc', undefined],
+  ['verify --stri', '--strict'],
+  ['verify --refu', undefined],
   ['--dir pa', 'pack/'],
   ['--dir=pa', '--dir=pack/'],
   ['"a task" --design pag', 'page one.html'],
@@ -45,7 +48,7 @@ async function pressTab(command, env) {
   }
   for (const [typed, all] of [
     ['--', general.map((name) => `--${name}`)],
-    ['', Object.keys(SUBCOMMANDS)],
+    ['', SUBCOMMANDS],
   ]) {
     term.type(`\x15\x0cacuvo ${typed}\t`);
     await term.until(() => all.every((word) => term.screen().split(/\s+/).includes(word)), all);
@@ -80,7 +83,7 @@ test('completion in fish', needs('fish --version'), async () => {
   const words = (typed) => offered(typed).map((line) => line.split('\t')[0]);
   for (const [typed, wanted] of CASES) assert.deepEqual(words(typed), wanted ? [wanted] : [], typed);
   assert.deepEqual(words('--').sort(), general.map((name) => `--${name}`).sort());
-  assert.deepEqual(words('').sort(), Object.keys(SUBCOMMANDS).sort());
+  assert.deepEqual(words('').sort(), SUBCOMMANDS.toSorted());
   assert.ok(offered('--bud').includes(`--budget\t${FLAGS.budget.help}`));
   assert.deepEqual(offered('spen'), ['spend\twhat the runs here have cost']);
 });

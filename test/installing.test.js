@@ -1,11 +1,12 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { copyFileSync, mkdirSync, readFileSync } from 'node:fs';
+import { copyFileSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'node:test';
 import { bundle, projectRoot } from '../scripts/bundle.js';
+import { declarations } from '../scripts/declarations.js';
 import { bundlePath } from './support/acuvo.js';
-import { folder } from './support/folder.js';
+import { folder, writeFiles } from './support/folder.js';
 import { git } from './support/programs.js';
 
 const manifest = JSON.parse(readFileSync(join(projectRoot, 'package.json')));
@@ -17,11 +18,14 @@ const exec = (program, args, cwd) =>
     stdio: 'pipe',
   });
 
+const types = await declarations(projectRoot);
+
 function clone() {
   const root = folder();
   mkdirSync(join(root, 'dist'));
   for (const name of ['package.json', 'package-lock.json']) copyFileSync(join(projectRoot, name), join(root, name));
   copyFileSync(bundlePath, join(root, manifest.bin.acuvo));
+  writeFileSync(join(root, manifest.types), types);
   return root;
 }
 
@@ -36,6 +40,44 @@ test('the package has no run-time dependencies', () => assert.equal(manifest.dep
 test('a packed tarball installs offline', () => {
   const root = clone();
   assert.equal(installedVersion(join(root, exec('npm', ['pack', '--silent'], root).trim())), manifest.version);
+});
+
+const CONSUMER = `import { type Outcome, type PublicEvent, run, verify } from 'acuvo-code';
+
+const onEvent = (event: PublicEvent): string => (event.type === 'change' ? event.path : event.type);
+const ran: Outcome = await run({ task: 'x', maxRounds: 3, budget: '25c', check: ['npm test'], dryRun: true, onEvent });
+const judged = await verify({ base: 'main', strict: true, signal: AbortSignal.abort() });
+const again = await verify({ all: true });
+export const seen: [number, string[], boolean] = [ran.exitCode, judged.verification.broke, 'holds' in again && again.holds];
+// @ts-expect-error
+await run({ task: 'x', maxRound: 3 });
+// @ts-expect-error
+await run({ task: 'x', sandbox: 'loose' });
+// @ts-expect-error
+await verify({ base: 'main', refute: true });
+`;
+
+test('a program imports the installed package by name, with types that need no other package', () => {
+  const root = clone();
+  const tarball = join(root, exec('npm', ['pack', '--silent'], root).trim());
+  const project = folder({ 'package.json': { type: 'module' } });
+  exec('npm', ['install', '--offline', tarball], project);
+  const compilerOptions = { module: 'nodenext', target: 'es2023', strict: true, noEmit: true, types: [] };
+  writeFiles(project, { 'use.ts': CONSUMER, 'tsconfig.json': { compilerOptions } });
+  assert.equal(exec(join(projectRoot, 'node_modules/.bin/tsc'), [], project), '');
+  const script = "console.log(Object.keys(await import('acuvo-code')).join())";
+  assert.equal(exec(process.execPath, ['--input-type=module', '-e', script], project), 'run,verify\n');
+});
+
+test('the shipped file has real lines, and a part under the name of each source file', () => {
+  const lines = readFileSync(bundlePath, 'utf8').split('\n');
+  assert.ok(lines.filter((line) => line.length > 200).length < lines.length / 100);
+  for (const name of readdirSync(join(projectRoot, 'lib'))) {
+    const holdsCode = /^export (?:async|class|const|function) /m.test(
+      readFileSync(join(projectRoot, 'lib', name), 'utf8'),
+    );
+    if (holdsCode) assert.ok(lines.includes(`// ===== lib/${name} =====`), `${name} is not in the bundle`);
+  }
 });
 
 test('a git URL installs offline', () => {

@@ -2,8 +2,9 @@ import assert from 'node:assert/strict';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import test from 'node:test';
-import { COMMANDS } from '../lib/cli-slash.ts';
-import { FLAGS, SUBCOMMANDS } from '../lib/config-flags.ts';
+import { SLASH_COMMANDS } from '../lib/cli-slash.ts';
+import { SUBCOMMANDS } from '../lib/config-commands.ts';
+import { FLAGS } from '../lib/config-flags.ts';
 import { projectRoot } from '../scripts/bundle.js';
 import { configDefaults, inSource, source, VARIABLES } from '../scripts/doc-settings.js';
 import { pages } from '../scripts/doc-tables.js';
@@ -81,7 +82,7 @@ test('every subcommand, stop reason, family and stored file is described', () =>
   const own = found(source, /acuvoHome\([\w.]+\), '([\w.]+)'/g);
   const records = found(source, /storeFolder\([\w.]+, '(\w+)'/g);
   for (const [names, page, spell] of [
-    [Object.keys(SUBCOMMANDS), 'docs/command-line.md', (name) => `\`acuvo ${name}`],
+    [SUBCOMMANDS, 'docs/command-line.md', (name) => `\`acuvo ${name}`],
     [union, 'docs/command-line.md', (name) => `\`${name}\``],
     [families, 'docs/architecture.md', (name) => `\`${name}${name === 'agent' ? '' : '-'}*\``],
     [own, 'docs/configuration.md', (name) => `\`${name}`],
@@ -108,7 +109,7 @@ test('every slash command that the manual names exists', () => {
   const named = found(manual.map(prose).join('\n'), /(?<=^|[\s(])`\/([a-z]+)[` ]/gm);
   assert.ok(named.length > 15);
   assert.deepEqual(
-    named.filter((name) => !(name in COMMANDS) && !OTHERS.includes(name)),
+    named.filter((name) => !(name in SLASH_COMMANDS) && !OTHERS.includes(name)),
     [],
   );
 });

@@ -140,7 +140,7 @@ test("the manual's shards run on separate clones, and its script gathers them", 
     ...node.files,
     'sum.js': node.files['sum.js'].replace('a - b', 'a + b'),
     'tasks.txt': 'ALPHA\nBETA\nGAMMA\nDELTA\n',
-    'tools/acuvo.mjs': `import ${JSON.stringify(bundlePath)};\n`,
+    'tools/acuvo.mjs': readFileSync(bundlePath),
     'tools/collect.sh': block('#!/bin/sh'),
   });
   const feature = (name, value) => [

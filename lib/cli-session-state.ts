@@ -1,0 +1,165 @@
+/** A conversation at a terminal: the work under way, and what was typed meanwhile. Slash commands act on it. */
+import { hasNoModel } from './agent-setup.ts';
+import { spentUsd } from './budget-meter.ts';
+import type { Cli } from './cli-io.ts';
+import { createLog, INTERRUPTED, type Log, lastOf, stopOf } from './core-event.ts';
+import type { ModelRequest } from './core-model.ts';
+import { formatUsd } from './core-money.ts';
+import type { Outcome } from './core-outcome.ts';
+import { estimateRequest } from './core-tokens.ts';
+import { planFirst } from './mode-plan.ts';
+import type { Connection } from './model-connect.ts';
+import type { Conversation, Work } from './run-conversation.ts';
+import type { Engine } from './run-engine.ts';
+import { followConversation } from './session-history.ts';
+import { showTurn } from './ui-summary.ts';
+import type { Terminal } from './ui-terminal.ts';
+
+/** A path, such as /usr/bin/env, is no command. */
+export const SLASH_COMMAND = /^\/([\w:-]+)(?:\s+([\s\S]*))?$/;
+
+export type RequestParts = Pick<ModelRequest, 'system' | 'tools' | 'messages'>;
+
+export class TerminalSession {
+  readonly cli: Cli;
+  readonly terminal: Terminal;
+  readonly conversation: Conversation;
+  /** Sent while something else was going on, and waiting its turn. */
+  readonly queue: string[] = [];
+  /** The run under way. */
+  log: Log | undefined;
+  /** Every message is planned first. */
+  planning: boolean;
+  leaving = false;
+  readonly #engine: Engine;
+
+  constructor(cli: Cli, terminal: Terminal, engine: Engine, conversation: Conversation) {
+    this.cli = cli;
+    this.terminal = terminal;
+    this.#engine = engine;
+    this.conversation = conversation;
+    this.planning = cli.flags.plan ?? false;
+  }
+
+  say(text: string): void {
+    this.terminal.screen.line(['dim', text]);
+  }
+
+  warn(text: string): void {
+    this.terminal.screen.line(['yellow', text]);
+  }
+
+  showRun(log: Log): void {
+    this.log = log;
+    this.terminal.follow(log);
+    log.record(({ type }) => {
+      if (type === 'round' || type === 'spend') this.showStatus();
+    });
+  }
+
+  /** What the next round would send. */
+  nextRequest(): RequestParts {
+    const { agent, events } = this.conversation;
+    if (agent && agent.job.log === this.log) return agent.request();
+    const tools = events.length > 0 ? agent?.request().tools : undefined;
+    return { ...followConversation(createLog(events)), tools: tools ?? [] };
+  }
+
+  showStatus(): void {
+    const { connection, spends, ceilingUsd } = this.conversation;
+    const model = connection?.model.info();
+    const ceiling = ceilingUsd > 0 && Number.isFinite(ceilingUsd) ? ` of ${formatUsd(ceilingUsd)}` : '';
+    const parts = [model?.id ?? 'no model', `${formatUsd(spentUsd(spends))}${ceiling}`];
+    if (this.planning) parts.unshift('plan first');
+    if (model) parts.push(`context ${Math.ceil((100 * estimateRequest(this.nextRequest())) / model.window)}%`);
+    this.terminal.status(parts);
+  }
+
+  /** Puts what is waiting back in the editor, for the person to send again or not. */
+  returnQueueToEditor(): void {
+    const waiting = this.queue.splice(0);
+    if (waiting.length > 0) this.terminal.draft(waiting.join('\n'));
+  }
+
+  /** Does something that Esc can stop. With `steerable`, a message sent meanwhile reaches the model at its next round. */
+  async interruptible<Value>(
+    work: (signal: AbortSignal) => Promise<Value>,
+    { steerable = false } = {},
+  ): Promise<Value> {
+    const { cli, queue, conversation, terminal } = this;
+    const controller = new AbortController();
+    const passOnStop = (): void => controller.abort(stopOf(cli.signal));
+    function takeText(text: string): void {
+      const isMessage = !SLASH_COMMAND.test(text) && !text.startsWith('!');
+      if (steerable && isMessage) conversation.typed.push(text);
+      else queue.push(text);
+    }
+    cli.signal.addEventListener('abort', passOnStop);
+    try {
+      return await terminal.busy(work(controller.signal), {
+        text: takeText,
+        interrupt: () => controller.abort(INTERRUPTED),
+      });
+    } finally {
+      cli.signal.removeEventListener('abort', passOnStop);
+      const unread = conversation.typed.splice(0);
+      queue.unshift(...unread);
+      // Whoever stops the work has not asked for the next thing to start.
+      if (controller.signal.aborted) this.returnQueueToEditor();
+    }
+  }
+
+  async #offerFirstModel(): Promise<void> {
+    const { cli, terminal, conversation } = this;
+    const { firstRun } = await import('./ui-first-run.ts');
+    const saved = await firstRun(terminal, terminal.screen, conversation.setup.model, cli.signal);
+    if (!saved) return;
+    const loaded = await this.#engine.reloadSetup();
+    if (loaded.ok) conversation.setup = loaded.value;
+    else this.warn(loaded.message);
+  }
+
+  /** Says why, if there is no model to be had. The next message tries again. */
+  async connect(): Promise<Connection | undefined> {
+    const { terminal, conversation } = this;
+    if (conversation.connection) return conversation.connection;
+    if (hasNoModel(conversation.setup)) await this.#offerFirstModel();
+    const notice = (text: string): void => this.warn(`note: ${text}`);
+    const progress = (text: string): void => terminal.screen.status(text);
+    const connected = await this.interruptible((signal) => conversation.connect({ signal, notice, progress }));
+    if (!connected.ok) terminal.screen.line(['red', connected.message]);
+    return conversation.connection;
+  }
+
+  /** Gives nothing if there is no model. */
+  async takeTurn(workFor: (connection: Connection) => Work): Promise<Outcome | undefined> {
+    const { conversation } = this;
+    const connection = await this.connect();
+    if (!connection) return undefined;
+    const work = workFor(connection);
+    const steerable = work.message !== undefined;
+    const outcome = await this.interruptible((signal) => conversation.takeTurn(connection, work, signal), {
+      steerable,
+    });
+    showTurn(this.terminal.screen, outcome, lastOf(conversation.events, 'stop'));
+    if (outcome.checkpoint && outcome.changes.length > 0)
+      this.say('/diff shows the changes, and /undo takes them back.');
+    this.log = undefined;
+    return outcome;
+  }
+
+  /** Sends the person's words, to be worked on in a way of the caller's own, or hands them back if there is no model. */
+  async sendWith(message: string, wayFor: (connection: Connection) => Partial<Work>): Promise<void> {
+    const outcome = await this.takeTurn((connection) => ({ task: message, message, ...wayFor(connection) }));
+    if (!outcome) this.terminal.draft(message);
+  }
+
+  sendPlanned(message: string): Promise<void> {
+    const { bars, run } = planFirst(this.conversation.person);
+    return this.sendWith(message, () => ({ job: { bars }, run }));
+  }
+
+  send(message: string): Promise<void> {
+    return this.planning ? this.sendPlanned(message) : this.sendWith(message, () => ({}));
+  }
+}

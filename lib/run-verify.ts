@@ -1,0 +1,67 @@
+/** Judges the working tree against a git ref, whoever changed it. No model, no cost. */
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { loadRunnableSetup, openWorkspace, type Setup } from './agent-setup.ts';
+import { bareCommands } from './agent-tools.ts';
+import { type Change, DONE } from './core-event.ts';
+import type { Outcome } from './core-outcome.ts';
+import { fail, type Result } from './core-result.ts';
+import { countChanges } from './edit-diff.ts';
+import { type Base, readBase } from './git-base.ts';
+import type { EngineState } from './run-state.ts';
+import { outcomeOfFailure } from './run-stop.ts';
+import { makeTemp, removeTemp } from './sys-temp.ts';
+import { logCriteria } from './verdict-criteria.ts';
+import { createExaminer } from './verdict-examine.ts';
+import { type ChangedPath, changedPaths } from './verdict-harness.ts';
+import { createPaths } from './workspace-path.ts';
+
+/** The settings come from the base, so that a change cannot edit its own gate. */
+async function setupAt({ options, host, scope }: EngineState, { settings }: Base, ref: string): Promise<Result<Setup>> {
+  const folder = makeTemp('base');
+  try {
+    mkdirSync(join(folder, '.acuvo'));
+    for (const [name, bytes] of settings) writeFileSync(join(folder, '.acuvo', name), bytes);
+    const setup = await loadRunnableSetup(options, host.env, scope, createPaths(folder));
+    return setup.ok ? setup : fail(setup.kind, `At ${ref}: ${setup.message}`);
+  } finally {
+    removeTemp(folder);
+  }
+}
+
+function kindOfChange({ before, after }: ChangedPath): Change['kind'] {
+  if (!before) return 'created';
+  return after ? 'modified' : 'deleted';
+}
+
+export async function verifyAgainst(
+  state: EngineState,
+  ref: string,
+  onFailure?: (output: string) => void,
+): Promise<Outcome> {
+  const { env, signal } = state.host;
+  const workspace = openWorkspace(state.options);
+  if (!workspace.ok) return outcomeOfFailure(workspace);
+  const base = await readBase(workspace.value.root, env, ref);
+  if (!base.ok) return outcomeOfFailure(base);
+  const loaded = await setupAt(state, base.value, ref);
+  if (!loaded.ok) return outcomeOfFailure(loaded);
+  const setup = loaded.value;
+  const { originals, commit } = base.value;
+  const changed = changedPaths(workspace.value.root, originals);
+  if (changed.length === 0)
+    return outcomeOfFailure(fail('none', `The working tree is the same as ${ref}, so there is no change to verify.`));
+
+  return state.record({ task: `verify --base ${ref} (${commit.slice(0, 12)})`, signal }, async (_id, log) => {
+    for (const text of setup.notices) log.add({ type: 'notice', text });
+    logCriteria(log, setup.rules, '');
+    for (const each of changed) {
+      const lines = countChanges(each.before, each.after);
+      log.add({ type: 'change', path: each.path, kind: kindOfChange(each), source: 'tool', ...lines });
+    }
+    const examine = createExaminer(bareCommands({ setup, log, signal }), setup.rules, async () => originals);
+    const { objection } = await examine();
+    if (objection?.output) onFailure?.(objection.output);
+    return DONE;
+  });
+}
