@@ -8,6 +8,7 @@ import type { Person } from './core-person.ts';
 import { type Failure, fail } from './core-result.ts';
 import { listed } from './core-text.ts';
 import { namedDiff } from './edit-diff.ts';
+import { fileBytes } from './tool-context.ts';
 import { type FileOp, touchedBy, type Workspace } from './workspace-files.ts';
 
 function declined(what: string, correction: string | undefined): Failure {
@@ -16,8 +17,12 @@ function declined(what: string, correction: string | undefined): Failure {
 }
 
 function editOf(op: FileOp, workspace: Workspace): FileEdit {
-  const old = op.action !== 'move' && workspace.state(op.place)?.kind === 'file' ? workspace.read(op.place) : undefined;
-  return { path: op.place.path, before: old?.ok ? old.value : null, after: op.action === 'write' ? op.bytes : null };
+  const before = op.action === 'move' ? null : fileBytes(workspace, op.place);
+  return { path: op.place.path, before, after: op.action === 'write' ? op.bytes : null };
+}
+
+function diffOf(op: FileOp, edit: FileEdit): string {
+  return op.action === 'move' ? `move ${op.place.path} to ${op.to.path}` : namedDiff(edit);
 }
 
 /** Gives the refusal, if the change may not be made. */
@@ -30,26 +35,19 @@ export async function approveEdit(
   const places = touchedBy(ops);
   const names = listed(places.map(({ path }) => path));
   const stamps = (): string => places.map((place) => workspace.state(place)?.stamp).join();
-  const before = stamps();
+  const stampsBefore = stamps();
   const edits = ops.map((op) => editOf(op, workspace));
-  const diff = ops
-    .map((op, at) =>
-      op.action === 'move' ? `move ${op.place.path} to ${op.to.path}` : namedDiff(edits[at] as FileEdit),
-    )
-    .join('\n');
-  const always = 'and stop asking about edits';
   const answer = await person.approve({
     about: 'edit',
     question: `Make this change to ${names}?`,
-    diff,
+    diff: ops.map((op, at) => diffOf(op, edits[at] as FileEdit)).join('\n'),
     edits,
-    always,
+    always: 'and stop asking about edits',
   });
   if (answer.choice === 'no') return declined(`the change to ${names}`, answer.correction);
   if (answer.choice === 'always') setup.approvals.edits = false;
-  return stamps() === before
-    ? undefined
-    : fail('stale', `Nothing was changed: the user edited ${names} meanwhile. Read it again first.`);
+  if (stamps() === stampsBefore) return undefined;
+  return fail('stale', `Nothing was changed: the user edited ${names} meanwhile. Read it again first.`);
 }
 
 /** Gives the refusal, if the person was asked and said no. After a yes, the command plans like any other. */
@@ -76,8 +74,11 @@ export async function approveCommand({ setup, log }: Job, person: Person, text: 
   // The verdict runs a stale check again by the text of its step.
   const gate = await gateOf(setup.policy);
   const plan = gate.plan(command);
-  for (const step of plan.ok ? plan.value.steps : []) if (!approved.has(step.text)) approved.set(step.text, 'once');
-  const stored = answer.choice === 'always' ? storeApproval(paths.root, command, env) : undefined;
-  if (stored?.ok === false) log.add({ type: 'notice', text: `That holds only until you leave: ${stored.message}` });
+  const steps = plan.ok ? plan.value.steps : [];
+  for (const step of steps) if (!approved.has(step.text)) approved.set(step.text, 'once');
+  if (answer.choice === 'always') {
+    const stored = storeApproval(paths.root, command, env);
+    if (!stored.ok) log.add({ type: 'notice', text: `That holds only until you leave: ${stored.message}` });
+  }
   return undefined;
 }

@@ -10,15 +10,26 @@ import { readMedia } from './media-file.ts';
 import { look } from './media-vision.ts';
 import type { Connection } from './model-connect.ts';
 import { namesIn } from './sys-file.ts';
-import { markSeen } from './tool-context.ts';
+import { markSeen, type ToolContext } from './tool-context.ts';
 import { pageFile } from './workspace-page.ts';
 
+/** A mention of something that exists. */
+interface Mentioned {
+  /** As it was typed. */
+  name: string;
+  absolute: string;
+}
+
 interface Attachment {
+  /** For the model. */
   text: string;
+  /** For the screen. */
   summary: string;
+  /** Data URLs. */
   images?: string[];
 }
 
+/** `@"a path"`, or `@path` with any space in it escaped, at the start of a word. */
 const MENTION = /(?<=^|[\s(])@(?:"([^"\n]+)"|((?:\\ |\S)+))/g;
 const PICTURE = /\.(?:png|jpe?g|webp|gif)$/i;
 const DOCUMENT = /\.(?:pdf|docx|xlsx|pptx)$/i;
@@ -26,7 +37,7 @@ const MAX_ATTACHMENTS = 20;
 const MAX_NAMES = 200;
 
 /** The existing path that a mention means, with the sentence's punctuation taken off its end. */
-function locate(root: string, typed: string): { name: string; absolute: string } | undefined {
+function locate(root: string, typed: string): Mentioned | undefined {
   for (let name = typed.slice(0, 4096); name; name = name.slice(0, -1)) {
     const absolute = resolve(root, name.replace(/^~(?=\/)/, homedir()));
     if (existsSync(absolute)) return { name, absolute };
@@ -35,10 +46,10 @@ function locate(root: string, typed: string): { name: string; absolute: string }
   return undefined;
 }
 
-async function picture(
+async function pictureAttachment(
   { job }: Agent,
   { sees, visionModel }: Connection,
-  { name, absolute }: { name: string; absolute: string },
+  { name, absolute }: Mentioned,
   message: string,
 ): Promise<Result<Attachment>> {
   const media = readMedia('image', absolute, name);
@@ -53,7 +64,7 @@ async function picture(
   return ok({ text, summary: `described by ${visionModel?.info().id}` });
 }
 
-async function contents({ equipment: { context } }: Agent, name: string, absolute: string, share: number) {
+function contentAttachment({ name, absolute }: Mentioned, maxChars: number): Result<Attachment> {
   if (statSync(absolute).isDirectory()) {
     const names = namesIn(absolute).sort();
     const text = `The user attached the folder ${name}. It holds:\n${names.slice(0, MAX_NAMES).join('\n')}`;
@@ -61,41 +72,59 @@ async function contents({ equipment: { context } }: Agent, name: string, absolut
   }
   if (DOCUMENT.test(name))
     return ok({ text: `The user attached ${name}. Read it with read_document.`, summary: 'a document' });
-  const page = pageFile(absolute, { maxChars: context.room() / share });
+  const page = pageFile(absolute, { maxChars });
   if (!page.ok) return fail(page.kind, `\`${name}\` ${page.message}.`);
   const text = `The user attached ${name}. With line numbers:\n${page.value.text}`;
   return ok({ text, summary: plural(page.value.last, 'line') });
 }
 
+/** What the message names, up to the limit. The user is told of what is left out. */
+function mentionedIn(message: string, { paths, log }: ToolContext): Mentioned[] {
+  const matches = [...message.matchAll(MENTION)];
+  const names = new Set(matches.map(([, quoted, bare = '']) => quoted ?? bare.replaceAll('\\ ', ' ')));
+  const found: Mentioned[] = [];
+  for (const typed of [...names].slice(0, 5 * MAX_ATTACHMENTS)) {
+    const mentioned = locate(paths.root, typed);
+    // Without an ending, as in @param or @types/node, it was probably never meant as a file.
+    const looksLikeFile = /\.\w{1,5}$/.test(typed);
+    if (mentioned) found.push(mentioned);
+    else if (looksLikeFile) log.add({ type: 'notice', text: `@${typed} is not a file here.` });
+  }
+  if (found.length > MAX_ATTACHMENTS)
+    log.add({ type: 'notice', text: `Only the first ${MAX_ATTACHMENTS} files of a message are attached.` });
+  return found.slice(0, MAX_ATTACHMENTS);
+}
+
+/** What the user names may lie outside the workspace, but a key is kept from the model wherever it is. */
+function isWithheld({ absolute }: Mentioned, { paths }: ToolContext): boolean {
+  const place = paths.resolve(absolute, 'read');
+  if (place.ok) return false;
+  return place.kind !== 'outside' || Boolean(paths.hidden(absolute.slice(1)));
+}
+
 export async function attach(agent: Agent, connection: Connection, message: string): Promise<void> {
   const { context } = agent.equipment;
   const { paths, log } = context;
-  const mentions = [...message.matchAll(MENTION)].map((match) => match[1] ?? (match[2] ?? '').replaceAll('\\ ', ' '));
-  const names = [...new Set(mentions)];
-  const found = names.slice(0, 5 * MAX_ATTACHMENTS).flatMap((typed) => {
-    const place = locate(paths.root, typed);
-    // Such as @param or @types/node, which were never meant as files.
-    if (!place && /\.\w{1,5}$/.test(typed)) log.add({ type: 'notice', text: `@${typed} is not a file here.` });
-    return place ?? [];
-  });
-  if (found.length > MAX_ATTACHMENTS)
-    log.add({ type: 'notice', text: `Only the first ${MAX_ATTACHMENTS} files of a message are attached.` });
-  for (const file of found.slice(0, MAX_ATTACHMENTS)) {
-    const place = paths.resolve(file.absolute, 'read');
-    // What the user names may lie outside the workspace, but a key is kept from the model wherever it is.
-    const withheld = !place.ok && (place.kind !== 'outside' || paths.hidden(file.absolute.slice(1)));
-    const made: Result<Attachment> = withheld
-      ? fail('denied', `\`${file.name}\` is a credentials file, a private record, or listed in denyPaths.`)
-      : PICTURE.test(file.name)
-        ? await picture(agent, connection, file, message)
-        : await contents(agent, file.name, file.absolute, Math.ceil(Math.min(found.length, MAX_ATTACHMENTS) / 2));
-    if (!made.ok) {
-      log.add({ type: 'notice', text: `Not attached: ${made.message}` });
+  const files = mentionedIn(message, context);
+
+  async function attachmentOf(file: Mentioned): Promise<Result<Attachment>> {
+    if (isWithheld(file, context))
+      return fail('denied', `\`${file.name}\` is a credentials file, a private record, or listed in denyPaths.`);
+    if (PICTURE.test(file.name)) return pictureAttachment(agent, connection, file, message);
+    // Together they may take twice what one tool result does.
+    return contentAttachment(file, context.room() / Math.ceil(files.length / 2));
+  }
+
+  for (const file of files) {
+    const attachment = await attachmentOf(file);
+    if (!attachment.ok) {
+      log.add({ type: 'notice', text: `Not attached: ${attachment.message}` });
       continue;
     }
-    const { text, summary, images } = made.value;
+    const { text, summary, images } = attachment.value;
     log.add({ type: 'user', from: 'acuvo', quiet: true, text, images });
     log.show({ type: 'aside', text: `attached ${file.name}: ${summary}` });
+    const place = paths.resolve(file.absolute, 'read');
     if (place.ok) markSeen(context, place.value);
   }
 }

@@ -22,7 +22,9 @@ function changedMeanwhile({ log, paths, workspace }: ToolContext): string[] {
   });
 }
 
-function catchUp({ log }: Job, context: ToolContext, model: string, sameTask: boolean): void {
+/** Brings a resumed session up to date. `sameTask` means that nothing new has been asked. */
+function catchUp(context: ToolContext, { model, sameTask }: { model: string; sameTask: boolean }): void {
+  const { log } = context;
   const earlier = lastOf(log.past, 'model')?.model;
   if (earlier && earlier !== model)
     log.add({ type: 'notice', text: `This session used ${earlier}; ${model} starts with a cold cache.` });
@@ -36,7 +38,9 @@ function catchUp({ log }: Job, context: ToolContext, model: string, sameTask: bo
     text: `These files have changed since you last saw them: ${listed(changed, 20)}.`,
   });
   // What an earlier run proved of its task no longer stands for files that have been changed again.
-  const paths = netChanges(log.past).flatMap(({ path }) => (changed.includes(path) ? [path] : []));
+  const paths = netChanges(log.past)
+    .map(({ path }) => path)
+    .filter((path) => changed.includes(path));
   if (sameTask && paths.length > 0 && !lastOf(log.events, 'carried'))
     log.add({ type: 'carried', runs: [], paths, checks: [] });
 }
@@ -49,23 +53,22 @@ export function brief(
   instruction: string | undefined,
 ): void {
   const { setup, log, task } = job;
-  catchUp(job, context, id, instruction === undefined && !job.note);
+  catchUp(context, { model: id, sameTask: instruction === undefined && !job.note });
   logCriteria(log, setup.rules, task);
   const singleRound = setup.limits.maxRounds === 1;
   const commands = setup.runsChecks
     ? describePolicy(setup.policy) + describeChecks(setup.rules, declaredCriteria(log.events))
     : undefined;
   const { paths, live, dryRun, secrets } = setup;
-  const usable = toolbox.names.includes('read_skill') ? skills : { ...skills, skills: [] };
+  const usable = toolbox.has('skills') ? skills : { ...skills, skills: [] };
   writePrompt(log, { paths, live, window, singleRound, commands, dryRun, secrets, skills: usable });
-  const started = instruction && startedSkill(live, skills.skills, instruction);
-  if (started) log.add({ type: 'user', from: 'acuvo', quiet: true, text: started });
-  if (instruction === undefined)
-    log.add({ type: 'user', from: 'acuvo', ...(job.note ? { text: job.note, quiet: true } : { text: GO_ON }) });
-  else
-    log.add({
-      type: 'user',
-      from: 'user',
-      text: [instruction, ...(singleRound ? namedFiles(context, instruction) : [])].join('\n\n'),
-    });
+  if (instruction === undefined) {
+    if (job.note) log.add({ type: 'user', from: 'acuvo', text: job.note, quiet: true });
+    else log.add({ type: 'user', from: 'acuvo', text: GO_ON });
+    return;
+  }
+  const skillText = startedSkill(live, skills.skills, instruction);
+  if (skillText) log.add({ type: 'user', from: 'acuvo', quiet: true, text: skillText });
+  const pages = singleRound ? namedFiles(context, instruction) : [];
+  log.add({ type: 'user', from: 'user', text: [instruction, ...pages].join('\n\n') });
 }

@@ -3,7 +3,7 @@ import type { Job } from './agent-tools.ts';
 import type { Meter } from './budget-meter.ts';
 import { stepSummary } from './check-history.ts';
 import type { Scratch } from './checkpoint-scratch.ts';
-import { allOf, createLog, type LiveEvent, lastOf, type RunEvent, type Stop } from './core-event.ts';
+import { allOf, createLog, type LiveEvent, type Log, lastOf, type RunEvent, type Stop } from './core-event.ts';
 import type { ModelRequest } from './core-model.ts';
 import { compactionHook } from './hook-compact.ts';
 import { fleetStop } from './hook-fleet.ts';
@@ -14,20 +14,36 @@ import { type Hook, runTurn } from './turn-loop.ts';
 import type { Toolbox } from './turn-toolbox.ts';
 
 export interface HelperSpec {
+  /** The whole system prompt. */
   system: string;
+  /** The one message that the helper gets. */
   task: string;
   toolbox: Toolbox;
   /** Charges the helper's own log. */
   meter: Meter;
   maxRounds: number;
+  /** Asked after those that every helper has. */
   hooks?: readonly Hook[];
 }
 
-function stepOf(event: RunEvent | LiveEvent): string | undefined {
+/** The line that the run shows for a helper's event, if it shows one. */
+function progressLineOf(event: RunEvent | LiveEvent): string | undefined {
   if (event.type === 'tool-result')
     return `${event.title}  ${event.status === 'refused' ? `refused: ${event.text}` : event.summary}`;
   if (event.type === 'command' && event.by === 'acuvo') return `check ${event.command}  ${stepSummary(event)}`;
   return event.type === 'aside' ? `· ${event.text}` : undefined;
+}
+
+/** Passes on to the run what it shows, pays for or must tell the user. */
+function relay(event: RunEvent | LiveEvent, parent: Log): void {
+  const line = progressLineOf(event);
+  if (line) parent.show({ type: 'aside', text: line });
+  if (event.type === 'round') parent.show({ type: 'progress', text: '    thinking…' });
+  if (event.type === 'spend') parent.add({ ...event, aside: true });
+  if (event.type === 'notice') {
+    const alreadyTold = allOf(parent.events, 'notice').some(({ text }) => text === event.text);
+    if (!alreadyTold) parent.add(event);
+  }
 }
 
 /** With a `scratch`, the helper works in that copy, asks nobody, and leaves no record of its own. */
@@ -36,14 +52,7 @@ export function helperJob(parent: Job, name: string, scratch?: Scratch): Job {
   const log = createLog();
   const run = lastOf(parent.log.events, 'run');
   if (run) log.add({ ...run, id, session: id });
-  log.listen((event) => {
-    const step = stepOf(event);
-    if (step) parent.log.show({ type: 'aside', text: step });
-    if (event.type === 'round') parent.log.show({ type: 'progress', text: '    thinking…' });
-    if (event.type === 'spend') parent.log.add({ ...event, aside: true });
-    if (event.type === 'notice' && !allOf(parent.log.events, 'notice').some(({ text }) => text === event.text))
-      parent.log.add(event);
-  });
+  log.listen((event) => relay(event, parent.log));
   // A mode's own tools act on the parent's log and the live tree.
   const job = { ...parent, id, log, parent: parent.parent ?? parent, tools: undefined };
   if (!scratch) return job;

@@ -13,11 +13,21 @@ export interface ToolOutput {
   detail?: string | undefined;
   /** It ran and went badly. A tool that did nothing returns a `Failure` instead. */
   failed?: boolean;
-  /** Ends the turn. */
+  /** Ends the turn. The reply's later calls are not run. */
   stop?: Stop;
 }
 
-/** Tools that are offered only once their group has been opened, which keeps the prompt short. */
+/** What a tool deals in, where that matters to a mode or to the prompt and its `effect` does not tell. */
+export type Capability =
+  | 'command' // runs a command to its end
+  | 'background' // starts or uses a background process, a REPL or a snippet
+  | 'git-history' // commits, branches or pushes
+  | 'mcp' // calls an MCP server
+  | 'memory' // changes the remembered facts
+  | 'skills' // loads a skill
+  | 'question'; // waits for the user's answer
+
+/** Tools that are offered only once the model, or the task's wording, has opened their group. */
 export interface ToolGroup {
   name: string;
   /** A few words for the list in `open_tools`. */
@@ -39,6 +49,12 @@ export interface Tool<Shape extends Fields = Fields> {
   schema?: JsonObject;
   /** The most that it can do. Tools are barred by this, not by name. */
   effect: Effect;
+  capability?: Capability | undefined;
+  /**
+   * Whether a helper may be given it. By default, only a tool that reads is. It must leave nothing running after its
+   * call, and must not change git's history.
+   */
+  forHelpers?: boolean;
   /** Absent for a tool that is always offered. */
   group?: ToolGroup;
   /** Other names that are accepted and not offered. */
@@ -55,8 +71,15 @@ export interface Tool<Shape extends Fields = Fields> {
 export interface LateGroup extends ToolGroup {
   /** The effect of all its tools, by which the group can be barred before anything is started. */
   effect: Effect;
-  /** `notes` are for the model. */
-  load(): Promise<Result<{ tools: Tool[]; notes: string[] }>>;
+  /** Likewise their capability. */
+  capability?: Capability;
+  load(): Promise<Result<LoadedGroup>>;
+}
+
+export interface LoadedGroup {
+  tools: Tool[];
+  /** For the model, when it opens the group. */
+  notes: string[];
 }
 
 /** For a name such as `mcp__files__*`, which stands for a whole late group: could one of its tools match a pattern? */
@@ -64,8 +87,10 @@ export function couldMatch(patterns: readonly string[], name: string): boolean {
   if (!name.endsWith('*')) return false;
   const prefix = name.slice(0, -1);
   return patterns.some((pattern) => {
-    const [head = '', rest] = pattern.split('*');
-    return head.startsWith(prefix) || (rest !== undefined && prefix.startsWith(head));
+    const star = pattern.indexOf('*');
+    if (star < 0) return pattern.startsWith(prefix);
+    const fixedStart = pattern.slice(0, star);
+    return fixedStart.startsWith(prefix) || prefix.startsWith(fixedStart);
   });
 }
 
@@ -74,7 +99,8 @@ export function defineTool<Shape extends Fields>(tool: Tool<Shape>): Tool {
   return tool as Tool;
 }
 
-/** These write the product's own notes, which are neither previewed in a dry run nor work to be checked. */
-export function changesMemory(tool: string): boolean {
-  return tool === 'remember' || tool === 'forget';
-}
+/**
+ * The `memory` capability, for a logged call, whose event holds only the tool's name. These tools write the product's
+ * own notes, which are neither previewed in a dry run nor work to be checked.
+ */
+export const changesMemory = (tool: string): boolean => tool === 'remember' || tool === 'forget';

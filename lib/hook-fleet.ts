@@ -12,11 +12,17 @@ import type { Paths } from './workspace-path.ts';
 export interface Fleet {
   /** The checkout that is shared, also when the run works in a copy of it. */
   paths: Paths;
+  /** The name under which this run holds leases, from --holder. */
   holder: string | undefined;
+  /** The paths given with --lease, as they were typed. */
   leases: readonly string[];
+  /** Whether each file is leased when it is first written. */
   autoLease: boolean;
+  /** What all runs in the folder may spend between them, from --fleet-budget. */
   budgetUsd: number | undefined;
+  /** The period that the budget covers, from --budget-window. By default it is today, in UTC. */
   window: string | undefined;
+  /** A run that cannot start, for want of money or of a lease, has nothing to do and has not failed. */
   unattended: boolean;
 }
 
@@ -25,7 +31,7 @@ type FleetSetup = LeaseSetup & { fleet: Fleet; dryRun: boolean };
 const costOf = (lines: readonly AuditLine[]): number =>
   lines.flatMap(({ spend }) => spend).reduce((sum, { usd, guessedUsd = 0 }) => sum + usd + guessedUsd, 0);
 
-/** Why a round that would cost `nextUsd` cannot be had. Other runs' drafts are written as each reply is paid for. */
+/** Why a round that would cost `nextUsd` cannot be had. Runs under way count too: each rewrites its audit line as it spends. */
 function overBudget({ paths, budgetUsd, window }: Fleet, log: Log, nextUsd: number): Stop | undefined {
   if (budgetUsd === undefined) return undefined;
   const now = new Date();
@@ -39,7 +45,8 @@ function overBudget({ paths, budgetUsd, window }: Fleet, log: Log, nextUsd: numb
   // An attempt's id starts with that of its run, whose line already holds what the attempt has spent.
   const isOwn = ({ id }: AuditLine): boolean => lastOf(log.events, 'run')?.id.startsWith(id) ?? false;
   const others = audit.value.lines.filter((line) => !isOwn(line) && new Date(line.at) >= since);
-  const spent = roundUsd(costOf(others) + Math.max(costOf(audit.value.lines.filter(isOwn)), spentUsd(log.events)));
+  const ownUsd = Math.max(costOf(audit.value.lines.filter(isOwn)), spentUsd(log.events));
+  const spent = roundUsd(costOf(others) + ownUsd);
   if (spent < budgetUsd && roundUsd(spent + nextUsd) <= budgetUsd) return undefined;
   const period = window ? `since ${since.toISOString().slice(0, 16).replace('T', ' ')} UTC` : 'today (UTC)';
   const next = nextUsd > 0 ? `, and the next round would cost about ${formatUsd(nextUsd)}` : '';
@@ -63,15 +70,18 @@ function takeLeases(setup: FleetSetup, log: Log): Stop | undefined {
 }
 
 /** Asked before each round, since a stalled run can lose its leases. */
-export const fleetStop = (setup: FleetSetup, log: Log, nextUsd: number): Stop | undefined =>
-  overBudget(setup.fleet, log, nextUsd) ?? takeLeases(setup, log);
+export function fleetStop(setup: FleetSetup, log: Log, nextUsd: number): Stop | undefined {
+  const refusal = overBudget(setup.fleet, log, nextUsd);
+  if (refusal) return refusal;
+  return takeLeases(setup, log);
+}
 
 /** Lets `work` begin if the fleet has room for it. */
 export async function inFleet(setup: FleetSetup, log: Log, work: () => Promise<Stop>): Promise<Stop> {
   const stop = fleetStop(setup, log, 0) ?? (await work());
-  const declined =
-    ['budget', 'collision'].includes(stop.reason) && !lastOf(log.events, 'round') && !lastOf(log.events, 'spend');
-  if (!setup.fleet.unattended || !declined) return stop;
+  const began = lastOf(log.events, 'round') ?? lastOf(log.events, 'spend');
+  const turnedAway = !began && (stop.reason === 'budget' || stop.reason === 'collision');
+  if (!setup.fleet.unattended || !turnedAway) return stop;
   // Once a model is chosen the summary is shown, which gives no reason for a run without a verdict.
   if (lastOf(log.events, 'model')) log.add({ type: 'notice', text: stop.detail });
   return { ...stop, reason: 'nothing-to-do' };

@@ -1,6 +1,6 @@
 /** Stops a run before the round that would cross its budget or its round cap. */
 import type { Meter } from './budget-meter.ts';
-import { allOf, type Log, lastOf } from './core-event.ts';
+import { allOf, DONE, type Log, lastOf } from './core-event.ts';
 import type { ModelRequest } from './core-model.ts';
 import { formatUsd } from './core-money.ts';
 import { plural } from './core-text.ts';
@@ -11,7 +11,8 @@ export function budgetHook(meter: Meter, request: () => ModelRequest): Hook {
   return {
     // Projected, not spent: by the time a round has cost too much, it has been paid for.
     limit() {
-      const [next, left] = [meter.projected(request()), meter.remaining()];
+      const next = meter.projected(request());
+      const left = meter.remaining();
       if (next <= left) return undefined;
       const detail = `The next round would cost about ${formatUsd(next)}, and ${formatUsd(Math.max(0, left))} of ${formatUsd(meter.limitUsd)} is left. Raise --budget.`;
       return { reason: 'budget', detail };
@@ -19,26 +20,26 @@ export function budgetHook(meter: Meter, request: () => ModelRequest): Hook {
   };
 }
 
+/** The model is warned when this many rounds are left. */
 const WARN_AT = 3;
 
-/** Counts the rounds from now on. */
+/** Counts the rounds from now on. While a plan is under way, the model is reminded of it before each. */
 export function roundsHook(log: Log, maxRounds: number): Hook {
-  const last = allOf(log.events, 'reply').length + maxRounds;
-  const left = (): number => last - allOf(log.events, 'reply').length;
+  const lastRound = allOf(log.events, 'reply').length + maxRounds;
+  const roundsLeft = (): number => lastRound - allOf(log.events, 'reply').length;
   return {
-    limit: () =>
-      left() > 0
-        ? undefined
-        : {
-            reason: 'round-cap',
-            detail: `The work was not finished in ${plural(maxRounds, 'round')}. Raise --max-rounds.`,
-          },
+    limit() {
+      if (roundsLeft() > 0) return undefined;
+      const detail = `The work was not finished in ${plural(maxRounds, 'round')}. Raise --max-rounds.`;
+      return { reason: 'round-cap', detail };
+    },
     beforeRound() {
       const plan = planOf(log);
       const progress = plan && nextStep(plan) >= 0 ? `Plan: ${planProgress(plan)}. ` : '';
-      const warn = left() === WARN_AT && maxRounds > 2 * WARN_AT;
-      const text = `${progress}${plural(left(), 'round is', 'rounds are')} left${warn ? ', and your final answer takes one of them' : ''}.`;
-      if (warn || progress) log.add({ type: 'user', from: 'acuvo', text, ...(warn ? {} : { quiet: true }) });
+      const reminder = `${progress}${plural(roundsLeft(), 'round is', 'rounds are')} left`;
+      if (roundsLeft() === WARN_AT && maxRounds > 2 * WARN_AT)
+        log.add({ type: 'user', from: 'acuvo', text: `${reminder}, and your final answer takes one of them.` });
+      else if (progress) log.add({ type: 'user', from: 'acuvo', text: `${reminder}.`, quiet: true });
       return undefined;
     },
   };
@@ -48,14 +49,12 @@ export function roundsHook(log: Log, maxRounds: number): Hook {
 export function singleRoundHook(log: Log): Hook {
   return {
     afterRound() {
-      const lost = allOf(log.events, 'tool-result').some(
-        (result) => result.effect === 'write' && result.status !== 'ok',
-      );
       if (lastOf(log.events, 'reply')?.cutOff)
         return { reason: 'round-cap', detail: 'The one reply was cut off. Raise --max-tokens.' };
-      return lost
-        ? { reason: 'round-cap', detail: 'A change could not be applied, and there is no round in which to try again.' }
-        : { reason: 'done', detail: '' };
+      const writes = allOf(log.events, 'tool-result').filter(({ effect }) => effect === 'write');
+      if (writes.every(({ status }) => status === 'ok')) return DONE;
+      const detail = 'A change could not be applied, and there is no round in which to try again.';
+      return { reason: 'round-cap', detail };
     },
   };
 }

@@ -1,49 +1,60 @@
 /** Notices a model going round in circles: one nudge, then a stop. */
-import { allOf, type Log, lastOf, since } from './core-event.ts';
+import { allOf, type EventOf, type Log, lastOf, type RunEvent, since } from './core-event.ts';
 import type { Hook } from './turn-loop.ts';
 
+/** Counts of repeated rounds in a row. */
 const NUDGE_AT = 2;
 const STOP_AT = 4;
 const NUDGE =
   'You are repeating calls that you have already made, with the same results. Try something different, finish, or call report_blocked. If this goes on, the run will be stopped.';
 
+/** The same for two calls of one tool with the same arguments and the same result. */
+function signatureOf(result: EventOf<'tool-result'>, args: string | undefined): string {
+  // Timings and process ids differ between two runs of one command.
+  const text = result.effect === 'exec' ? result.text.replace(/\d+(?:\.\d+)?/g, '0') : result.text;
+  return `${result.tool}\0${args}\0${text}`;
+}
+
 /** A round is a repeat when each of its calls has been made before, and gave the same result. */
 export function repeatHook(log: Log): Hook {
-  const writes = new Set<string>();
-  const others = new Set<string>();
-  let streak = 0;
-  // What compaction removed has to be read again.
-  log.record(({ type }) => type === 'compaction' && others.clear());
+  const seenWrites = new Set<string>();
+  const seenOthers = new Set<string>();
+  let repeatsInARow = 0;
+  log.record(({ type }) => {
+    // What compaction removed has to be read again.
+    if (type === 'compaction') seenOthers.clear();
+  });
 
-  function isNew(round: ReturnType<typeof since>): boolean {
+  /** Remembers the round's calls, and gives the number of those that were new. */
+  function rememberCalls(round: readonly RunEvent[]): number {
     const calls = lastOf(round, 'reply')?.message.calls ?? [];
-    const verdicts = allOf(round, 'tool-result').map((result, index) => {
-      // Timings and process ids differ between two runs of one command.
-      const outcome = result.effect === 'exec' ? result.text.replace(/\d+(?:\.\d+)?/g, '0') : result.text;
-      const signature = `${result.tool}\0${calls[index]?.arguments}\0${outcome}`;
-      const seen = result.effect === 'write' && result.status === 'ok' ? writes : others;
-      if (seen.has(signature)) return false;
+    let newCalls = 0;
+    for (const [index, result] of allOf(round, 'tool-result').entries()) {
+      const signature = signatureOf(result, calls[index]?.arguments);
+      const wrote = result.effect === 'write' && result.status === 'ok';
+      const seen = wrote ? seenWrites : seenOthers;
+      if (seen.has(signature)) continue;
       // After a new change, reading and running the same things again is progress.
-      if (seen === writes) others.clear();
+      if (wrote) seenOthers.clear();
       seen.add(signature);
-      return true;
-    });
-    return verdicts.includes(true);
+      newCalls++;
+    }
+    return newCalls;
   }
 
   return {
     afterRound() {
       const round = since(log.events, 'round');
-      streak = isNew(round) ? 0 : streak + 1;
-      if (streak === NUDGE_AT) log.add({ type: 'user', from: 'acuvo', text: NUDGE });
-      if (streak < STOP_AT) return undefined;
-      const what = lastOf(round, 'tool-result')?.title;
-      return {
-        reason: 'stuck',
-        detail: what
-          ? `The model kept repeating itself (${what}).`
-          : 'The model kept running past the length limit. Raise --max-tokens.',
-      };
+      const newCalls = rememberCalls(round);
+      repeatsInARow = newCalls > 0 ? 0 : repeatsInARow + 1;
+      if (repeatsInARow === NUDGE_AT) log.add({ type: 'user', from: 'acuvo', text: NUDGE });
+      if (repeatsInARow < STOP_AT) return undefined;
+      const lastCall = lastOf(round, 'tool-result')?.title;
+      // A round that has no call and does not finish is one whose reply was cut off.
+      const detail = lastCall
+        ? `The model kept repeating itself (${lastCall}).`
+        : 'The model kept running past the length limit. Raise --max-tokens.';
+      return { reason: 'stuck', detail };
     },
   };
 }

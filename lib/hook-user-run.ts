@@ -1,89 +1,105 @@
 /** Runs the user's hook commands: JSON in, an exit code out, and their changes recorded like any command's. */
 import { launch } from './command-launch.ts';
 import { createCleaner, OutputCapture } from './command-output.ts';
+import type { CommandPolicy } from './command-policy.ts';
 import type { CommandSettings } from './command-settings.ts';
 import type { UserHook } from './config-hooks.ts';
-import { lastOf, netChanges } from './core-event.ts';
+import { lastOf, netChanges, type StopReason } from './core-event.ts';
 import { dig, type JsonObject, parseJson } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { clip, formatSeconds, listed, oneLine } from './core-text.ts';
 import type { Tool, ToolOutput } from './core-tool.ts';
-import { startProcess } from './sys-process.ts';
+import { type ProcessSpec, startProcess } from './sys-process.ts';
 
 /** `objects` is the hook's own answer; `broken` means that it gave none. The message follows the hook's name. */
 type Answer = Result<void, 'objects' | 'broken'>;
 
-const MAX_SAID_CHARS = 4000;
+const OBJECTION_EXIT_CODE = 2;
+/** The printed decisions that stop a call. Nobody can be asked on a hook's behalf, so `ask` is one. */
+const REFUSALS = ['block', 'deny', 'ask'];
+const MAX_QUOTED_CHARS = 4000;
 const MAX_CAPTURED_CHARS = 1_000_000;
 
 /** Hooks run one at a time: reading tools run together, but the record of changes can follow only one command. */
 const hookQueue = (): { last: Promise<unknown> } => ({ last: Promise.resolve() });
 
 const nameOf = ({ event, command }: UserHook): string => `The ${event} hook \`${oneLine(command, 80)}\``;
-const said = (text: string): string => (text.trim() ? `: ${clip(text.trim(), MAX_SAID_CHARS)}` : '.');
 
-/** Hooks written for other agents may exit 0 and print their refusal. */
+/** Ends a sentence with what a hook printed, or with a full stop if that is nothing. */
+const endWith = (text: string): string => (text.trim() ? `: ${clip(text.trim(), MAX_QUOTED_CHARS)}` : '.');
+
+/** Hooks written for other agents may exit 0 and print their refusal, as all of their output or as its last line. */
 function printedAnswer(stdout: string): Answer {
   const json = parseJson(stdout) ?? parseJson(stdout.trim().split('\n').at(-1) ?? '');
   const specific = dig(json, 'hookSpecificOutput');
   const decisions = [dig(json, 'decision'), dig(specific, 'permissionDecision')];
-  if (dig(json, 'continue') !== false && !decisions.some((each) => /^(?:block|deny|ask)$/.test(String(each))))
-    return ok(undefined);
+  const refuses = dig(json, 'continue') === false || decisions.some((each) => REFUSALS.includes(String(each)));
+  if (!refuses) return ok(undefined);
   const reason = dig(json, 'reason') ?? dig(specific, 'permissionDecisionReason') ?? dig(json, 'stopReason');
-  return fail('objects', `objects${said(String(reason ?? ''))}`);
+  return fail('objects', `objects${endWith(String(reason ?? ''))}`);
 }
 
-async function start(hook: UserHook, settings: CommandSettings, input: JsonObject): Promise<Answer> {
+/** The user's own hook runs with the user's rights. A repository's must still be trusted, and is confined like its code. */
+async function processSpecOf(
+  { command, root, trusted }: UserHook,
+  policy: CommandPolicy,
+): Promise<Result<Pick<ProcessSpec, 'argv' | 'cwd' | 'env'>>> {
+  const step = { argv: ['/bin/sh', '-c', command], cwd: policy.paths.root, env: { ACUVO_PROJECT_DIR: root } };
+  if (!trusted) return ok({ ...step, env: { ...policy.env, ...step.env } });
+  const consent = trusted();
+  return consent.ok ? launch(step, policy) : consent;
+}
+
+/** Gathers one stream of a hook's output, with no secret left in it. */
+function collector(secrets: readonly string[]): { add(chunk: Buffer): void; finish(): string } {
+  const clean = createCleaner(secrets);
+  const capture = new OutputCapture(MAX_CAPTURED_CHARS, () => undefined);
+  return { add: (chunk) => capture.add(clean(chunk)), finish: () => capture.finish().head + clean() };
+}
+
+async function runHook(hook: UserHook, settings: CommandSettings, input: JsonObject): Promise<Answer> {
   const { policy, log, signal, secrets, around } = settings;
-  const { event, command, timeoutMs, root, trusted } = hook;
-  const cwd = policy.paths.root;
-  const step = { argv: ['/bin/sh', '-c', command], cwd, env: { ACUVO_PROJECT_DIR: root } };
-  const consent = trusted?.();
-  const spec = !consent
-    ? ok({ ...step, env: { ...policy.env, ...step.env } })
-    : consent.ok
-      ? await launch(step, policy)
-      : consent;
-  if (!spec.ok) return fail('broken', `could not start${said(spec.message)}`);
-  const stream = () => ({
-    clean: createCleaner(secrets),
-    text: new OutputCapture(MAX_CAPTURED_CHARS, () => undefined),
-  });
-  const streams = { stdout: stream(), stderr: stream() };
-  const onOutput = (chunk: Buffer, name: keyof typeof streams): void =>
-    streams[name].text.add(streams[name].clean(chunk));
-  const session_id = lastOf(log.events, 'run')?.session;
+  const { event, command, timeoutMs } = hook;
+  const spec = await processSpecOf(hook, policy);
+  if (!spec.ok) return fail('broken', `could not start${endWith(spec.message)}`);
+  const streams = { stdout: collector(secrets), stderr: collector(secrets) };
+  const onOutput = (chunk: Buffer, name: keyof typeof streams): void => streams[name].add(chunk);
+  const session = lastOf(log.events, 'run')?.session;
+  const message = { v: 1, hook_event_name: event, session_id: session, cwd: policy.paths.root, ...input };
   log.show({ type: 'progress', text: `${event} hook…` });
   const ran = await around(() => {
     const child = startProcess({ ...spec.value, signal, timeoutMs, onOutput, input: true });
-    child.input?.end(`${JSON.stringify({ v: 1, hook_event_name: event, session_id, cwd, ...input })}\n`);
+    child.input?.end(`${JSON.stringify(message)}\n`);
     return child.done;
   });
-  if (!ran.ok) return fail('broken', `could not start${said(ran.message)}`);
+  if (!ran.ok) return fail('broken', `could not start${endWith(ran.message)}`);
   const { ended, exitCode, error } = ran.value;
   log.add({ type: 'hook', event, command, exitCode });
-  const [stdout = '', stderr = ''] = Object.values(streams).map(({ clean, text }) => text.finish().head + clean());
+  const stdout = streams.stdout.finish();
+  const stderr = streams.stderr.finish();
   if (ended === 'timeout') return fail('broken', `gave no answer in ${formatSeconds(timeoutMs)}.`);
   if (ended !== 'exited') return fail('broken', error ? `could not start: ${error}.` : 'was interrupted.');
   if (exitCode === 0) return printedAnswer(stdout);
-  const output = said(`${stderr}\n${stdout}`);
-  return exitCode === 2 ? fail('objects', `objects${output}`) : fail('broken', `failed with exit ${exitCode}${output}`);
+  const output = endWith(`${stderr}\n${stdout}`);
+  if (exitCode === OBJECTION_EXIT_CODE) return fail('objects', `objects${output}`);
+  return fail('broken', `failed with exit ${exitCode}${output}`);
 }
 
 /** Whatever becomes of its answer, the user hears of a hook that is broken. */
 async function ask(hook: UserHook, settings: CommandSettings, input: JsonObject): Promise<Answer> {
   const { log, signal } = settings;
-  const next = (): Promise<Answer> => start(hook, settings, input);
+  const next = (): Promise<Answer> => runHook(hook, settings, input);
   const queue = settings.policy.scope.once(hookQueue);
-  const turn = queue.last.then(next, next);
-  queue.last = turn;
-  const answer = await turn;
+  const queued = queue.last.then(next, next);
+  queue.last = queued;
+  const answer = await queued;
   if (answer.ok) return answer;
   const message = `${nameOf(hook)} ${answer.message}`;
   if (answer.kind === 'broken' && !signal.aborted) log.add({ type: 'notice', text: oneLine(message, 400) });
   return fail(answer.kind, message);
 }
 
+/** Runs a tool between its PreToolUse and PostToolUse hooks. */
 export async function runTool(
   hooks: readonly UserHook[],
   settings: CommandSettings,
@@ -98,13 +114,13 @@ export async function runTool(
   const result = await tool.run(args);
   if (!result.ok) return result;
   const { text, summary, failed = false } = result.value;
-  const logged = settings.log.events.length;
+  const eventsBefore = settings.log.events.length;
   const remarks: string[] = [];
   for (const hook of hooks.filter(({ event }) => event === 'PostToolUse')) {
     const answer = await ask(hook, settings, { ...input, tool_response: { text, failed } });
     if (!answer.ok) remarks.push(answer.message);
   }
-  const changed = netChanges(settings.log.events.slice(logged)).map(({ path }) => path);
+  const changed = netChanges(settings.log.events.slice(eventsBefore)).map(({ path }) => path);
   if (changed.length > 0) remarks.push(`A hook then changed ${listed(changed, 10)}.`);
   const shown = [summary, ...remarks.map((each) => oneLine(each, 160))].filter(Boolean).join(' · ');
   return ok({ ...result.value, text: [text, ...remarks].join('\n'), summary: shown });
@@ -114,13 +130,13 @@ export async function runTool(
 export async function runStop(
   hooks: readonly UserHook[],
   settings: CommandSettings,
-  reason: string,
-  again: boolean,
+  { reason, handedBack }: { reason: StopReason; handedBack: boolean },
 ): Promise<string | undefined> {
-  const last_assistant_message = lastOf(settings.log.events, 'reply')?.message.content ?? '';
+  const lastReply = lastOf(settings.log.events, 'reply')?.message.content ?? '';
+  const input = { reason, stop_hook_active: handedBack, last_assistant_message: lastReply };
   const objections: string[] = [];
   for (const hook of hooks) {
-    const answer = await ask(hook, settings, { reason, stop_hook_active: again, last_assistant_message });
+    const answer = await ask(hook, settings, input);
     if (!answer.ok && answer.kind === 'objects') objections.push(answer.message);
   }
   const objection = objections.join('\n') || undefined;

@@ -10,13 +10,16 @@ const MAX_HANDBACKS = 3;
 function needsExamining(event: RunEvent): boolean {
   if (event.type === 'tool-result')
     return event.effect === 'write' && event.kind !== 'declined' && !changesMemory(event.tool);
-  return event.type === 'criteria' ? event.by !== 'task' : ['change', 'command', 'carried'].includes(event.type);
+  // Criteria that were guessed from the task are only reported.
+  if (event.type === 'criteria') return event.by !== 'task';
+  return ['change', 'command', 'carried'].includes(event.type);
 }
 
 /** In a session, a question is only answered: what is carried or required waits for a turn that does some work. */
 const isWork = (event: RunEvent): boolean =>
   needsExamining(event) && event.type !== 'carried' && (event.type !== 'criteria' || event.by === 'model');
 
+/** `known` is how the work stood when the turn began, if that is still to be answered for. */
 export function verifyHook(
   log: Log,
   rules: Rules,
@@ -24,14 +27,16 @@ export function verifyHook(
   inSession: boolean,
   known?: Examination,
 ): Hook {
-  const allowance = { failure: MAX_HANDBACKS, 'final-check': rules.finalCheckRetries, unproven: 1 };
+  const handbacksLeft = { failure: MAX_HANDBACKS, 'final-check': rules.finalCheckRetries, unproven: 1 };
   let latest = known;
 
   return {
     async beforeFinish() {
       if (since(log.events, 'findings').some(inSession ? isWork : needsExamining)) latest = await examine();
       const objection = latest?.objection;
-      return objection && allowance[objection.kind]-- > 0 ? objection.text : undefined;
+      if (!objection || handbacksLeft[objection.kind] <= 0) return undefined;
+      handbacksLeft[objection.kind]--;
+      return objection.text;
     },
   };
 }

@@ -10,10 +10,11 @@ import { type Connection, connectModel } from './model-connect.ts';
 import { isLoopback } from './sys-proxy.ts';
 
 export interface Adviser {
+  /** The model's id. */
   name: string;
   model: Model;
-  /** Its server, if that is on this machine and so can think of one thing at a time. */
-  local: string | undefined;
+  /** Its server's port, if that is on this machine. Such a server answers one request at a time. */
+  localPort: string | undefined;
 }
 
 export interface Question {
@@ -25,16 +26,16 @@ export interface Question {
 /** Asks for that much more money, and says whether it was given. */
 export type Afford = (usd: number) => Promise<boolean>;
 
+/** The stop for advice that could not be had. `what` says what that means for the user. */
 export const stopOver = ({ kind, message }: Failure, what: string): Stop => ({
   reason: kind === 'budget' ? 'budget' : 'provider-error',
   detail: `${what}: ${message}`,
 });
 
-export const adviserOn = ({ model, baseUrl }: Connection): Adviser => ({
-  name: model.info().id,
-  model,
-  local: isLoopback(new URL(baseUrl)) ? new URL(baseUrl).port : undefined,
-});
+export function adviserOn({ model, baseUrl }: Connection): Adviser {
+  const url = new URL(baseUrl);
+  return { name: model.info().id, model, localPort: isLoopback(url) ? url.port : undefined };
+}
 
 /** A seat with an address of its own gets only the key that it names. */
 export async function seatAdviser({ job }: Agent, connection: Connection, seat: Seat): Promise<Result<Adviser>> {
@@ -55,16 +56,29 @@ function requestFor({ job }: Agent, { system, text }: Question): ModelRequest {
   return { sessionId: `${job.id}-advice`, system, messages, tools: [], maxTokens: job.setup.limits.maxTokens };
 }
 
-async function answer(agent: Agent, question: Question, shareUsd: number): Promise<Result<string>> {
+async function ask(agent: Agent, question: Question, shareUsd: number): Promise<Result<string>> {
   const { log, signal } = agent.job;
-  const own = createLog();
-  own.record((event) => event.type === 'spend' && log.add({ ...event, aside: true }));
-  const { model } = createMeter(question.adviser.model, own, shareUsd);
+  const adviserLog = createLog();
+  adviserLog.record((event) => {
+    if (event.type === 'spend') log.add({ ...event, aside: true });
+  });
+  const { model } = createMeter(question.adviser.model, adviserLog, shareUsd);
   const reply = await model.complete(requestFor(agent, question), () => {}, signal);
   if (!reply.ok) return reply;
   if (reply.value.cutOff) return fail('cut-off', 'its answer was cut off by --max-tokens or by the budget.');
   const text = reply.value.message.content.trim();
   return text ? ok(text) : fail('empty', 'it gave no answer.');
+}
+
+function projectedUsd(agent: Agent, question: Question): number {
+  const meter = createMeter(question.adviser.model, createLog(), 0);
+  return meter.projected(requestFor(agent, question));
+}
+
+/** A question's part of the money that is left, in proportion to what it is expected to cost. */
+function shareOf(leftUsd: number, costUsd: number, totalUsd: number): number {
+  if (totalUsd === 0) return leftUsd;
+  return costUsd === 0 ? 0 : (leftUsd * costUsd) / totalUsd;
 }
 
 /** Puts the questions together, except that those for one local server take turns. None is put unless all are affordable. */
@@ -73,21 +87,23 @@ export async function consult(
   questions: readonly Question[],
   afford: Afford,
 ): Promise<Result<Result<string>[], 'budget'>> {
-  const costs = questions.map((each) =>
-    createMeter(each.adviser.model, createLog(), 0).projected(requestFor(agent, each)),
-  );
+  const costs = questions.map((question) => projectedUsd(agent, question));
   const total = costs.reduce((sum, cost) => sum + cost, 0);
-  if (total > agent.meter.remaining() && !(await afford(total)))
-    return fail('budget', `that would cost about ${formatUsd(total)}, which the budget does not cover.`);
+  if (total > agent.meter.remaining()) {
+    const granted = await afford(total);
+    if (!granted) return fail('budget', `that would cost about ${formatUsd(total)}, which the budget does not cover.`);
+  }
   const left = agent.meter.remaining();
-  const queues = new Map<string | undefined, Promise<unknown>>();
-  const answers = questions.map((question, at) => {
-    const { local } = question.adviser;
-    const share = total > 0 ? (left * (costs[at] as number)) / total || 0 : left;
-    const turn = Promise.resolve(local === undefined || queues.get(local)).then(() => answer(agent, question, share));
-    queues.set(local, turn);
-    return turn;
-  });
+  const lastAnswerByPort = new Map<string, Promise<unknown>>();
+  const answers: Promise<Result<string>>[] = [];
+  for (const [at, question] of questions.entries()) {
+    const { localPort } = question.adviser;
+    const share = shareOf(left, costs[at] ?? 0, total);
+    const earlier = localPort === undefined ? undefined : lastAnswerByPort.get(localPort);
+    const answer = Promise.resolve(earlier).then(() => ask(agent, question, share));
+    if (localPort !== undefined) lastAnswerByPort.set(localPort, answer);
+    answers.push(answer);
+  }
   return ok(await Promise.all(answers));
 }
 

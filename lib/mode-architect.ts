@@ -16,20 +16,23 @@ export async function architect(
   { seat, afford, show }: { seat: Seat; afford: Afford; show(title: string, text: string): void },
 ): Promise<Stop> {
   const { log, setup, task } = agent.job;
-  const failed = 'The architect made no plan, so nothing was done';
+  const noPlan = 'The architect made no plan, so nothing was done';
   const seated = await seatAdviser(agent, connection, seat);
-  if (!seated.ok) return stopOver(seated, failed);
+  if (!seated.ok) return stopOver(seated, noPlan);
   const adviser = seated.value;
-  const share = Math.min(12_000, adviser.model.info().window / 4);
-  const text = [
-    lastOf(wholeSession(log), 'system')?.terms[1],
-    `# Files\n${repoMap(setup.paths, share / 2)}`,
-    `# The conversation\n${transcript(agent.request().messages, share, 16_000)}`,
+  const tokens = Math.min(12_000, adviser.model.info().window / 4);
+  // `writePrompt` logs the project's rules as the second of the prompt's terms.
+  const rules = lastOf(wholeSession(log), 'system')?.terms[1];
+  const sections = [
+    rules,
+    `# Files\n${repoMap(setup.paths, tokens / 2)}`,
+    `# The conversation\n${transcript(agent.request().messages, tokens, 16_000)}`,
     `# The request\n${task}`,
   ];
   log.show({ type: 'progress', text: `${adviser.name} is planning…` });
-  const plan = await consultOne(agent, { adviser, system: BRIEF, text: text.filter(Boolean).join('\n\n') }, afford);
-  if (!plan.ok) return stopOver(plan, failed);
+  const text = sections.filter(Boolean).join('\n\n');
+  const plan = await consultOne(agent, { adviser, system: BRIEF, text }, afford);
+  if (!plan.ok) return stopOver(plan, noPlan);
   show(`Plan by ${adviser.name}`, plan.value);
   const note = `An architect wrote this plan, without opening the files. Carry it out, and correct it where the code differs.\n${plan.value}`;
   log.add({ type: 'user', from: 'acuvo', quiet: true, text: note });

@@ -2,27 +2,32 @@
 import type { Agent } from './agent.ts';
 import { isByproduct } from './check-history.ts';
 import { wordResult } from './check-run.ts';
+import type { Item } from './checkpoint-rewind.ts';
 import { asFile } from './checkpoint-state.ts';
 import type { RunEvent } from './core-event.ts';
+import { type Comparison, compareBatch, describeFailure, isFailing } from './mode-auto-compare.ts';
 import { batchSince, rewindBatch } from './mode-auto-rewind.ts';
-import { isRed, trouble, type Weight, weighBatch } from './mode-auto-weigh.ts';
 import type { Batch } from './session-auto.ts';
 import type { Hook } from './turn-loop.ts';
 import { type Entry, openSettler } from './verdict-settle.ts';
 
 export interface Batches {
   /** The checks as they stood before any edit. */
-  start: readonly Entry[];
+  atStart: readonly Entry[];
   /** What fails among `entries`, with its output, for the model. */
-  output(entries: readonly Entry[]): string;
+  failureOutput(entries: readonly Entry[]): string;
   /** For one turn: hands a failing batch back before it may end. */
   hook(): Hook;
   /** Ends the batch and begins the next. Nothing, if no file was changed. */
   settle(): Promise<Batch | undefined>;
 }
 
+/** The checks after a batch, and how they compare with those before it. */
+interface Tested extends Comparison {
+  entries: Entry[];
+}
+
 const MAX_HANDBACKS = 2;
-const UNTESTED: Weight = { faults: [], fixed: [], broke: [], failing: [] };
 
 /** What a test run leaves behind is no edit. */
 const isEdit = (events: readonly RunEvent[], at: number): boolean =>
@@ -33,78 +38,89 @@ export async function openBatches({ job, equipment }: Agent, checks: readonly st
   const settler = openSettler(equipment.commands, setup.rules.knownFailures);
   const recorder = await equipment.recorder();
 
-  async function measure(): Promise<Entry[]> {
+  /** Where each check stands now. Only those that have not run since the last edit are run. */
+  async function runChecks(): Promise<Entry[]> {
     const entries: Entry[] = [];
     const lastEdit = log.events.findLastIndex((_, at) => isEdit(log.events, at));
-    // The verdict lets a pass outlive a new file or a change to prose, but a runner may well pick those up.
-    const isOld = ({ check }: Entry): boolean => check !== undefined && log.events.lastIndexOf(check.latest) < lastEdit;
-    for (const command of checks)
-      for (const entry of signal.aborted ? [] : await settler.require(command, 'suite'))
-        entries.push(isOld(entry) && !signal.aborted ? await settler.again(entry) : entry);
+    for (const command of checks) {
+      if (signal.aborted) break;
+      for (const entry of await settler.require(command, 'suite')) {
+        // The verdict lets a pass outlive a new file or a change to prose, but a runner may well pick those up.
+        const outdated = entry.check !== undefined && log.events.lastIndexOf(entry.check.latest) < lastEdit;
+        const current = outdated && !signal.aborted ? await settler.again(entry) : entry;
+        entries.push(current);
+      }
+    }
     return entries;
   }
 
-  let kept = await measure();
-  let mark = { step: recorder.steps.length, event: log.events.length };
-  const items = () => batchSince(setup.paths.root, recorder, mark.step);
+  const position = (): { step: number; event: number } => ({ step: recorder.steps.length, event: log.events.length });
+  /** The checks on the tree as the last batch left it. */
+  let baseline = await runChecks();
+  let batchStart = position();
+  const batchItems = (): Item[] => batchSince(setup.paths.root, recorder, batchStart.step);
 
-  function edited(): string[] {
-    const worked = new Set(
-      log.events.map(
-        (event, at) => at >= mark.event && event.type === 'change' && isEdit(log.events, at) && event.path,
-      ),
-    );
-    return items().flatMap(({ path, now, target }) =>
-      worked.has(path) && asFile(now) !== asFile(target) ? [path] : [],
-    );
+  /** The files that this batch has changed and not changed back. */
+  function editedPaths(): string[] {
+    const touched = new Set<string>();
+    for (const [at, event] of log.events.entries())
+      if (at >= batchStart.event && event.type === 'change' && isEdit(log.events, at)) touched.add(event.path);
+    const differing = batchItems().filter(({ now, target }) => asFile(now) !== asFile(target));
+    return differing.map(({ path }) => path).filter((path) => touched.has(path));
   }
 
-  /** A test that newly fails gets one more try, so that a flaky one does not cost the batch. */
-  async function weigh(): Promise<Weight & { now: Entry[] }> {
-    let now = await measure();
-    if (weighBatch(kept, now, setup.rules).broke.length > 0) {
-      for (const entry of now)
-        if (isRed(entry) && !entry.check?.previous && !signal.aborted) await settler.again(entry);
-      now = await measure();
+  /** A test that newly fails gets one more try, so that a flaky one does not cost the batch. Nothing, if interrupted. */
+  async function testBatch(): Promise<Tested | undefined> {
+    let entries = await runChecks();
+    if (compareBatch(baseline, entries, setup.rules).broke.length > 0) {
+      for (const entry of entries)
+        if (isFailing(entry) && !entry.check?.previous && !signal.aborted) await settler.again(entry);
+      entries = await runChecks();
     }
-    return { ...weighBatch(kept, now, setup.rules), now };
+    return signal.aborted ? undefined : { ...compareBatch(baseline, entries, setup.rules), entries };
   }
 
-  const output = (entries: readonly Entry[]): string =>
-    entries
-      .filter(isRed)
-      .map((entry) => `${trouble(entry)}\n${entry.now ? wordResult(entry.now, equipment.commands) : ''}\n\n`)
-      .join('');
+  function failureOutput(entries: readonly Entry[]): string {
+    const sections = entries.filter(isFailing).map((entry) => {
+      const output = entry.now ? wordResult(entry.now, equipment.commands) : '';
+      return `${describeFailure(entry)}\n${output}\n\n`;
+    });
+    return sections.join('');
+  }
 
   function hook(): Hook {
     let handbacks = 0;
     return {
       async beforeFinish() {
-        if (handbacks >= MAX_HANDBACKS || edited().length === 0) return undefined;
-        const { faults, now } = await weigh();
-        if (faults.length === 0 || signal.aborted) return undefined;
+        if (handbacks >= MAX_HANDBACKS || editedPaths().length === 0) return undefined;
+        const tested = await testBatch();
+        if (!tested || tested.faults.length === 0) return undefined;
         handbacks++;
-        return `This batch of edits fails. ${faults.join(' ')}\n${output(now)}Fix the cause, or the batch will be rewound.`;
+        const output = failureOutput(tested.entries);
+        return `This batch of edits fails. ${tested.faults.join(' ')}\n${output}Fix the cause, or the batch will be rewound.`;
       },
     };
   }
 
+  async function keepOrRewind(paths: string[]): Promise<Batch> {
+    const tested = await testBatch();
+    if (!tested) return { outcome: 'untested', paths, why: null, fixed: [], broke: [], failing: [], skipped: [] };
+    const { faults, fixed, broke, failing } = tested;
+    if (faults.length === 0) return { outcome: 'kept', paths, why: null, fixed, broke, failing, skipped: [] };
+    const skipped = await rewindBatch(equipment.context, recorder, batchItems());
+    return { outcome: 'rewound', paths, why: faults.join(' '), fixed: [], broke, failing, skipped };
+  }
+
   async function settle(): Promise<Batch | undefined> {
-    const paths = edited();
+    const paths = editedPaths();
     if (paths.length === 0) return undefined;
-    const weighed = signal.aborted ? undefined : await weigh();
-    const { faults, ...tests } = weighed && !signal.aborted ? weighed : UNTESTED;
-    const outcome = signal.aborted ? 'untested' : faults.length > 0 ? 'rewound' : 'kept';
-    const skipped = outcome === 'rewound' ? await rewindBatch(equipment.context, recorder, items()) : [];
-    const { broke, failing } = tests;
-    const fixed = outcome === 'kept' ? tests.fixed : [];
-    const batch: Batch = { outcome, paths, why: faults.join(' ') || null, fixed, broke, failing, skipped };
+    const batch = await keepOrRewind(paths);
     log.add({ type: 'batch', ...batch });
-    // What could not be restored is part of the state that the next batch is set beside.
-    if (outcome === 'kept' || skipped.length > 0) kept = await measure();
-    mark = { step: recorder.steps.length, event: log.events.length };
+    // What could not be restored is part of the state that the next batch is compared with.
+    if (batch.outcome === 'kept' || batch.skipped.length > 0) baseline = await runChecks();
+    batchStart = position();
     return batch;
   }
 
-  return { start: kept, output, hook, settle };
+  return { atStart: baseline, failureOutput, hook, settle };
 }

@@ -4,12 +4,12 @@ import type { Recorder } from './checkpoint-recorder.ts';
 import { type Item, planRewind } from './checkpoint-rewind.ts';
 import { isDirect } from './checkpoint-settle.ts';
 import { ABSENT, hashOf, isFolder, kindOf, modeOf, targetOf } from './checkpoint-state.ts';
-import { errorMessage, fail, type Result } from './core-result.ts';
+import { errorMessage, fail, ok, type Result } from './core-result.ts';
 import type { ToolContext } from './tool-context.ts';
 import type { FileOp } from './workspace-files.ts';
 import type { Place } from './workspace-path.ts';
 
-const WHY: Record<NonNullable<Item['skip']>, string> = {
+const SKIP_REASONS: Record<NonNullable<Item['skip']>, string> = {
   changed: 'someone else changed it too',
   'no-undo': 'it is too large or unreadable to be saved',
   'not-saved': 'it was too large or unreadable to be saved',
@@ -19,23 +19,27 @@ const WHY: Record<NonNullable<Item['skip']>, string> = {
   unsafe: 'it lies under .git or .acuvo',
 };
 
-/** Each path that differs from when the recorder had `mark` steps, and what it was then. */
-export function batchSince(root: string, recorder: Recorder, mark: number): Item[] {
-  const changes = [{ type: 'changes' as const, at: 0, steps: recorder.steps.slice(mark) }];
+/** Each path that differs from when the recorder had `stepCount` steps, and what it was then. */
+export function batchSince(root: string, recorder: Recorder, stepCount: number): Item[] {
+  const changes = [{ type: 'changes' as const, at: 0, steps: recorder.steps.slice(stepCount) }];
   return planRewind(root, [{ changes }], (hash) => recorder.saved(hash), false);
 }
 
-function removal(place: Place, { now }: Item): FileOp | string {
-  // Deleting a folder takes its contents, and a file in it may just have been skipped.
-  return isFolder(now) && readdirSync(place.absolute).length > 0 ? WHY['not-empty'] : { action: 'delete', place };
-}
+/** Makes the operation for one path, or says why there is none. */
+type Planner = (place: Place, item: Item, recorder: Recorder) => Result<FileOp>;
 
-function restoration(place: Place, { target }: Item, recorder: Recorder): FileOp | string {
-  if (isFolder(target)) return { action: 'folder', place, mode: modeOf(target) };
-  if (kindOf(target) === 'link') return { action: 'link', place, target: targetOf(target) };
+const planRemoval: Planner = (place, { now }) => {
+  // Deleting a folder takes its contents, and a file in it may just have been skipped.
+  if (isFolder(now) && readdirSync(place.absolute).length > 0) return fail('skipped', SKIP_REASONS['not-empty']);
+  return ok({ action: 'delete', place });
+};
+
+const planRestoration: Planner = (place, { target }, recorder) => {
+  if (isFolder(target)) return ok({ action: 'folder', place, mode: modeOf(target) });
+  if (kindOf(target) === 'link') return ok({ action: 'link', place, target: targetOf(target) });
   const bytes = recorder.saved(hashOf(target) ?? '');
-  return bytes ? { action: 'write', place, bytes, mode: modeOf(target) } : WHY.damaged;
-}
+  return bytes ? ok({ action: 'write', place, bytes, mode: modeOf(target) }) : fail('skipped', SKIP_REASONS.damaged);
+};
 
 /** Goes path by path, so that one refusal costs one path. Gives those that were left, and why. */
 export async function rewindBatch(
@@ -43,22 +47,30 @@ export async function rewindBatch(
   recorder: Recorder,
   items: readonly Item[],
 ): Promise<{ path: string; why: string }[]> {
-  const skipped = new Map(items.flatMap(({ path, skip }) => (skip ? [[path, WHY[skip]] as const] : [])));
+  const skipped = new Map<string, string>();
+  for (const { path, skip } of items) if (skip) skipped.set(path, SKIP_REASONS[skip]);
 
-  async function carryOut(item: Item, opFor: typeof restoration): Promise<Result<void>> {
+  async function applyOne(item: Item, plan: Planner): Promise<Result<void>> {
     const place = paths.resolve(item.path, 'inside', { keepLink: true });
-    const op = place.ok && isDirect(paths, item.path) ? opFor(place.value, item, recorder) : WHY.blocked;
-    return typeof op === 'string' ? fail('skipped', op) : workspace.apply([op]);
+    if (!place.ok || !isDirect(paths, item.path)) return fail('skipped', SKIP_REASONS.blocked);
+    const op = plan(place.value, item, recorder);
+    return op.ok ? workspace.apply([op.value]) : op;
   }
 
-  const inTheWay = items.filter(({ now, target }) => now !== ABSENT && kindOf(now) !== kindOf(target)).reverse();
-  const wanted = items.filter(({ target }) => target !== ABSENT);
-  for (const [list, opFor] of [[inTheWay, removal] as const, [wanted, restoration] as const]) {
-    for (const item of list.filter(({ path }) => !skipped.has(path))) {
-      const done = await carryOut(item, opFor).catch((error) => fail('io', errorMessage(error)));
-      if (!done.ok)
-        skipped.set(item.path, done.kind === 'leased' ? 'another terminal holds it' : done.message.replace(/\.$/, ''));
+  async function applyEach(list: readonly Item[], plan: Planner): Promise<void> {
+    for (const item of list) {
+      if (skipped.has(item.path)) continue;
+      const applied = await applyOne(item, plan).catch((error) => fail('io', errorMessage(error)));
+      if (applied.ok) continue;
+      const why = applied.kind === 'leased' ? 'another terminal holds it' : applied.message.replace(/\.$/, '');
+      skipped.set(item.path, why);
     }
   }
+
+  const inTheWay = items.filter(({ now, target }) => now !== ABSENT && kindOf(now) !== kindOf(target));
+  const wanted = items.filter(({ target }) => target !== ABSENT);
+  // Backwards, so that a folder's contents go before it does.
+  await applyEach(inTheWay.toReversed(), planRemoval);
+  await applyEach(wanted, planRestoration);
   return [...skipped].map(([path, why]) => ({ path, why }));
 }

@@ -1,12 +1,13 @@
 /** `--best-of`: independent attempts in scratch copies, one after another, until one verifies and is applied. */
 import { type Agent, type Attempt, createAgent } from './agent.ts';
 import { helperJob } from './agent-helper.ts';
+import type { Job } from './agent-tools.ts';
 import { shareMeter, spentUsd } from './budget-meter.ts';
 import { runCommand } from './check-run.ts';
 import type { Scratch } from './checkpoint-scratch.ts';
 import { adopt } from './checkpoint-scratch-adopt.ts';
 import { gateOf } from './command-gate.ts';
-import { allOf, type EventOf, type Log, lastOf, type Stop, stopOf, userWords } from './core-event.ts';
+import { allOf, DONE, type EventOf, type Log, lastOf, type Stop, stopOf, userWords } from './core-event.ts';
 import type { FileVersions } from './core-file-version.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { clip, plural } from './core-text.ts';
@@ -17,70 +18,116 @@ import { outcomeOf } from './session-outcome.ts';
 import { inScratch } from './verdict-trial.ts';
 import type { FileOp } from './workspace-files.ts';
 
-export interface Contest {
+export interface BestOfSpec {
+  /** The most attempts to make. */
   attempts: number;
   connection: Connection;
   /** What all of the attempts may spend between them. */
   usd: number;
-  /** Work of this run's that the attempts start without, and the stamp with which it left each file. */
-  undone?: { originals: FileVersions; stamps: ReadonlyMap<string, string | undefined> };
-  /** What is known of earlier failures. */
+  /** Earlier work of this run's that the attempts start without. */
+  undone?: {
+    /** The files that it changed, as they were before. */
+    originals: FileVersions;
+    /** The stamp with which it left each file, so that a later edit by the user is not overwritten. */
+    stamps: ReadonlyMap<string, string | undefined>;
+  };
+  /** What the attempts are told of earlier failures. */
   lesson?: string;
 }
 
-interface Tried {
+interface VerifiedWork {
+  /** Brings its changes to the live tree. A failure if that has changed in their way. */
+  ops: Result<FileOp[]>;
+  /** The commands that proved it. */
+  proof: string[];
+  /** The acceptance commands that the model declared. */
+  criteria: EventOf<'criteria'>[];
+}
+
+interface FinishedAttempt {
   record: Omit<EventOf<'attempt'>, 'type' | 'applied'>;
   /** Set when another attempt would stop in the same way. */
-  final: Stop | undefined;
-  /** For one that verified: its changes, and the commands that proved them. */
-  win: { ops: Result<FileOp[]>; proof: string[]; criteria: EventOf<'criteria'>[] } | undefined;
+  finalStop: Stop | undefined;
+  verified: VerifiedWork | undefined;
 }
 
-const HISTORY = ['remember', 'forget', 'git_commit', 'git_branch', 'git_push'];
+function modelCriteria(log: Log): EventOf<'criteria'>[] {
+  return allOf(log.events, 'criteria').filter(({ by }) => by === 'model');
+}
 
-const modelCriteria = (log: Log) => allOf(log.events, 'criteria').filter(({ by }) => by === 'model');
-
-/** For a mode that goes by checks alone. */
-export function withoutChecks({ setup }: Agent['job'], flag: string): Stop | undefined {
+/** For a mode that goes by checks alone: the stop for a run in which none can be run. */
+export function withoutChecks({ setup }: Job, flag: string): Stop | undefined {
+  if (setup.runsChecks) return undefined;
   const why = setup.noCommands ?? "the administrator's policy";
-  const detail = `${flag} goes by what the checks say, and none can run under ${why}.`;
-  return setup.runsChecks ? undefined : { reason: 'not-set-up', detail };
+  return { reason: 'not-set-up', detail: `${flag} goes by what the checks say, and none can run under ${why}.` };
 }
 
-async function attemptIn(scratch: Scratch, { job }: Agent, contest: Contest, number: number): Promise<Result<Tried>> {
-  const { connection, usd, undone, lesson } = contest;
-  const gate = await gateOf(job.setup.policy);
-  const [leak] = gate.sandbox === 'off' ? scratch.leaks : [];
-  if (leak)
-    return fail(
-      'leak',
-      `${leak} With no sandbox, an attempt could change your files. Correct that, or use --sandbox on.`,
-    );
-  const own = helperJob(job, `attempt${number}`, scratch);
-  const { log } = own;
+function barredInCopy({ capability }: Tool): string | undefined {
+  const lasting = capability === 'memory' || capability === 'git-history';
+  return lasting ? 'this is a throw-away copy, and only its files are kept.' : undefined;
+}
+
+function createAttemptAgent(parent: Job, scratch: Scratch, spec: BestOfSpec, number: number): Agent {
+  const job = helperJob(parent, `attempt${number}`, scratch);
+  const { log } = job;
   for (const doubt of scratch.doubts)
     log.add({ type: 'notice', text: `An attempt's result may not hold here: ${doubt}` });
-  for (const criteria of modelCriteria(job.log)) log.add(criteria);
-  // What the user says to one attempt holds for the later ones.
-  log.record((event) => event.type === 'user' && event.steer && job.log.add(event));
-  const bars = (tool: Tool) =>
-    HISTORY.includes(tool.name) ? 'this is a throw-away copy, and only its files are kept.' : job.bars?.(tool);
-  const setup = { ...own.setup, limits: { ...own.setup.limits, budgetUsd: usd } };
-  const task = [...userWords(job.log), ...(lesson ? [lesson] : [])].join('\n\n');
-  const agent = createAgent({ ...own, setup, bars }, connection, task);
-  const meter = shareMeter(connection.model, log, usd, job.log);
-  const stop = await agent.run({ meter, hooks: [steerHook(job.setup.paths, log)] });
+  for (const criteria of modelCriteria(parent.log)) log.add(criteria);
+  log.record((event) => {
+    // What the user says to one attempt holds for the later ones.
+    if (event.type === 'user' && event.steer) parent.log.add(event);
+  });
+  const bars: Job['bars'] = (tool) => barredInCopy(tool) ?? parent.bars?.(tool);
+  const setup = { ...job.setup, limits: { ...job.setup.limits, budgetUsd: spec.usd } };
+  const task = [...userWords(parent.log), ...(spec.lesson ? [spec.lesson] : [])].join('\n\n');
+  return createAgent({ ...job, setup, bars }, spec.connection, task);
+}
+
+async function collectWork(
+  attempt: Agent,
+  scratch: Scratch,
+  parent: Job,
+  { undone }: BestOfSpec,
+): Promise<VerifiedWork> {
+  const { log } = attempt.job;
+  const stamps = new Map<string, string | undefined>();
+  for (const path of undone?.originals.keys() ?? []) stamps.set(path, undone?.stamps.get(path));
+  const originals = await attempt.equipment.originals();
+  return {
+    ops: adopt(scratch, parent.setup.paths, originals, stamps),
+    proof: lastOf(log.events, 'findings')?.proof ?? [],
+    criteria: modelCriteria(log),
+  };
+}
+
+async function attemptIn(
+  scratch: Scratch,
+  parent: Job,
+  spec: BestOfSpec,
+  number: number,
+): Promise<Result<FinishedAttempt>> {
+  const gate = await gateOf(parent.setup.policy);
+  const [leak] = scratch.leaks;
+  if (leak && gate.sandbox === 'off') {
+    const risk = 'With no sandbox, an attempt could change your files. Correct that, or use --sandbox on.';
+    return fail('leak', `${leak} ${risk}`);
+  }
+  const { model } = spec.connection;
+  const agent = createAttemptAgent(parent, scratch, spec, number);
+  const { log } = agent.job;
+  const meter = shareMeter(model, log, spec.usd, parent.log);
+  const stop = await agent.run({ meter, hooks: [steerHook(parent.setup.paths, log)] });
 
   const { verdict, verification, rounds, note, changes } = outcomeOf([...log.events, { type: 'stop', ...stop }]);
-  const stamps = new Map([...(undone?.originals.keys() ?? [])].map((path) => [path, undone?.stamps.get(path)]));
-  const ops = verdict === 'verified' && adopt(scratch, job.setup.paths, await agent.equipment.originals(), stamps);
+  // The stop event closes the attempt's record of changes, so the work is collected first.
+  const verified = verdict === 'verified' ? await collectWork(agent, scratch, parent, spec) : undefined;
   log.add({ type: 'stop', ...stop });
   const why = verdict === 'unchecked' ? 'No check ran on it. Name one with --check.' : verification.reasons[0]?.detail;
   return ok({
     record: {
       number,
-      of: contest.attempts,
-      model: connection.model.info().id,
+      of: spec.attempts,
+      model: model.info().id,
       verdict,
       stoppedBecause: stop.reason,
       why: why ? clip(why, 1000) : null,
@@ -90,66 +137,74 @@ async function attemptIn(scratch: Scratch, { job }: Agent, contest: Contest, num
       note,
       doubts: scratch.doubts,
     },
-    final: stop.reason === 'budget' || meter.hopeless() ? stop : undefined,
-    win: ops ? { ops, proof: lastOf(log.events, 'findings')?.proof ?? [], criteria: modelCriteria(log) } : undefined,
+    finalStop: stop.reason === 'budget' || meter.hopeless() ? stop : undefined,
+    verified,
   });
 }
 
-/** The attempt's verdict only chose it. The run's own comes from the same checks, run again here. */
-async function prove({ job: { log }, equipment, examine }: Agent, { proof, criteria }: NonNullable<Tried['win']>) {
-  log.add({
-    type: 'user',
-    from: 'acuvo',
-    quiet: true,
-    text: 'A separate attempt did this task, and its changes are now in the files.',
-  });
+async function attemptInCopy(
+  { job, equipment }: Agent,
+  spec: BestOfSpec,
+  number: number,
+): Promise<Result<FinishedAttempt>> {
+  const overrides = spec.undone?.originals ?? new Map();
+  const ran = await inScratch(equipment.commands, overrides, (scratch) => attemptIn(scratch, job, spec, number));
+  return ran.ok ? ran.value : ran;
+}
+
+/** The attempt's verdict only chose it. The run's own comes from the same checks, run again on the live tree. */
+async function proveAgain(
+  { job: { log }, equipment, examine }: Agent,
+  { proof, criteria }: VerifiedWork,
+): Promise<void> {
+  const text = 'A separate attempt did this task, and its changes are now in the files.';
+  log.add({ type: 'user', from: 'acuvo', quiet: true, text });
   for (const event of criteria) if (!log.events.includes(event)) log.add(event);
   for (const command of proof) await runCommand(command, { by: 'acuvo' }, equipment.commands);
   await examine();
 }
 
-/** Stops with `done` only if an attempt was applied. */
-export async function runContest(parent: Agent, contest: Contest): Promise<Stop> {
-  const { job, equipment } = parent;
-  const { log, signal } = job;
-  const limit = spentUsd(log.events) + contest.usd;
-  for (let number = 1; number <= contest.attempts; number++) {
-    log.show({ type: 'aside', text: `attempt ${number} of ${contest.attempts}, in a copy` });
-    const left = { ...contest, usd: limit - spentUsd(log.events) };
-    const made = await inScratch(equipment.commands, contest.undone?.originals ?? new Map(), (scratch) =>
-      attemptIn(scratch, parent, left, number),
-    );
-    const tried = made.ok ? made.value : made;
-    if (!tried.ok)
-      return signal.aborted
-        ? stopOf(signal)
-        : { reason: 'not-set-up', detail: `Attempt ${number} was not started: ${tried.message}` };
-    const { record, final, win } = tried.value;
-    const applied = win?.ops.ok && !signal.aborted ? await equipment.context.workspace.apply(win.ops.value) : win?.ops;
-    log.add({ type: 'attempt', ...record, applied: !signal.aborted && applied?.ok === true });
-    if (signal.aborted) return stopOf(signal);
-    if (applied?.ok === false)
-      return {
-        reason: 'not-applied',
-        detail: `Attempt ${number} verified, and none of it was applied: ${applied.kind === 'declined' ? 'you declined it.' : applied.message}`,
-      };
-    if (win) {
-      log.show({ type: 'text', text: `${record.note ?? ''}\n` });
-      await prove(parent, win);
-      return { reason: 'done', detail: '' };
-    }
-    if (final) return final;
+async function applyWinner(parent: Agent, record: FinishedAttempt['record'], work: VerifiedWork): Promise<Stop> {
+  const { log, signal } = parent.job;
+  const applied = work.ops.ok ? await parent.equipment.context.workspace.apply(work.ops.value) : work.ops;
+  log.add({ type: 'attempt', ...record, applied: applied.ok && !signal.aborted });
+  if (signal.aborted) return stopOf(signal);
+  if (!applied.ok) {
+    const why = applied.kind === 'declined' ? 'you declined it.' : applied.message;
+    return { reason: 'not-applied', detail: `Attempt ${record.number} verified, and none of it was applied: ${why}` };
   }
-  return {
-    reason: 'none-verified',
-    detail: `None of ${plural(contest.attempts, 'attempt')} verified, so nothing was applied.`,
-  };
+  log.show({ type: 'text', text: `${record.note ?? ''}\n` });
+  await proveAgain(parent, work);
+  return DONE;
+}
+
+/** Stops with `done` only if an attempt was applied. */
+export async function runBestOf(parent: Agent, spec: BestOfSpec): Promise<Stop> {
+  const { log, signal } = parent.job;
+  const limitUsd = spentUsd(log.events) + spec.usd;
+  for (let number = 1; number <= spec.attempts; number++) {
+    log.show({ type: 'aside', text: `attempt ${number} of ${spec.attempts}, in a copy` });
+    const attempt = await attemptInCopy(parent, { ...spec, usd: limitUsd - spentUsd(log.events) }, number);
+    if (!attempt.ok) {
+      if (signal.aborted) return stopOf(signal);
+      return { reason: 'not-set-up', detail: `Attempt ${number} was not started: ${attempt.message}` };
+    }
+    const { record, finalStop, verified } = attempt.value;
+    if (verified && !signal.aborted) return applyWinner(parent, record, verified);
+    log.add({ type: 'attempt', ...record, applied: false });
+    if (signal.aborted) return stopOf(signal);
+    if (finalStop) return finalStop;
+  }
+  const detail = `None of ${plural(spec.attempts, 'attempt')} verified, so nothing was applied.`;
+  return { reason: 'none-verified', detail };
 }
 
 export function bestOf(attempts: number): Attempt {
   return async (job, connection, instruction) => {
     const agent = createAgent(job, connection, instruction);
-    const contest = { attempts, connection, usd: agent.meter.remaining() };
-    return { agent, stop: withoutChecks(job, '--best-of') ?? (await runContest(agent, contest)) };
+    const unable = withoutChecks(job, '--best-of');
+    if (unable) return { agent, stop: unable };
+    const stop = await runBestOf(agent, { attempts, connection, usd: agent.meter.remaining() });
+    return { agent, stop };
   };
 }

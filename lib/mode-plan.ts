@@ -6,13 +6,15 @@ import type { Person } from './core-person.ts';
 
 const PLAN_ONLY =
   'Plan only, for now: nothing can be written or run. Read what you need, then reply, with no tool call, with a short numbered plan: the files to change, how, and the check that will prove it.';
+const BARRED = 'this is the planning pass, in which nothing is written or run. Reply with the plan.';
 const APPROVED = 'The plan is approved, and every tool works again. Carry it out.';
 
 /** `bars` goes into the job. With no `person`, the plan is carried out unasked, as under --yes. */
 export function planFirst(person: Person | undefined): { bars: Job['bars']; run(agent: Agent): Promise<Stop> } {
   let planning = false;
 
-  async function agree(agent: Agent): Promise<Stop> {
+  /** Stops with `done` once a plan is approved. A refusal that comes with a correction asks for another plan. */
+  async function planUntilAnswered(agent: Agent): Promise<Stop> {
     const { log } = agent.job;
     log.add({ type: 'user', from: 'acuvo', quiet: true, text: PLAN_ONLY });
     for (;;) {
@@ -28,13 +30,10 @@ export function planFirst(person: Person | undefined): { bars: Job['bars']; run(
   }
 
   return {
-    bars: ({ effect }) =>
-      planning && (effect === 'write' || effect === 'exec')
-        ? 'this is the planning pass, in which nothing is written or run. Reply with the plan.'
-        : undefined,
+    bars: ({ effect }) => (planning && (effect === 'write' || effect === 'exec') ? BARRED : undefined),
     async run(agent) {
       planning = true;
-      const stop = await agree(agent);
+      const stop = await planUntilAnswered(agent);
       planning = false;
       const text = stop.reason === 'done' ? APPROVED : 'Planning is over, and that plan was not approved.';
       agent.job.log.add({ type: 'user', from: 'acuvo', quiet: true, text });
@@ -47,6 +46,7 @@ export function planAttempt(person: Person | undefined): Attempt {
   return async (job, connection, instruction) => {
     const { bars, run } = planFirst(person);
     const agent = createAgent({ ...job, bars }, connection, instruction);
-    return { agent, stop: await run(agent) };
+    const stop = await run(agent);
+    return { agent, stop };
   };
 }

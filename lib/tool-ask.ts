@@ -8,13 +8,13 @@ export function askTool(ask: (question: string) => Promise<string | undefined>):
     name: 'ask_user',
     description: 'Ask the user something that you cannot find out yourself, and wait for the answer.',
     effect: 'control',
+    capability: 'question',
     fields: { question: text('message', 'prompt') },
     title: () => 'ask you',
     async run({ question }) {
       const answer = (await ask(question))?.trim();
-      return answer
-        ? ok({ text: `The user answers: ${answer}`, summary: '' })
-        : fail('declined', 'The user gave no answer. Decide for yourself, and say what you assumed.');
+      if (!answer) return fail('declined', 'The user gave no answer. Decide for yourself, and say what you assumed.');
+      return ok({ text: `The user answers: ${answer}`, summary: '' });
     },
   });
 }

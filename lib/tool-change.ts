@@ -9,23 +9,25 @@ import { replaceText } from './edit-replace.ts';
 import { rewriteText } from './edit-rewrite.ts';
 import type { Edit } from './lsp-errors.ts';
 import type { Review } from './tool-code.ts';
-import { about, changedSinceSeen, markSeen, type ToolContext } from './tool-context.ts';
+import { about, changedSinceSeen, fileBytes, markSeen, type ToolContext } from './tool-context.ts';
 import { missingFile } from './tool-read.ts';
 import { type FileOp, touchedBy } from './workspace-files.ts';
 import type { Place } from './workspace-path.ts';
 
-type Outcome = Promise<Result<ToolOutput>>;
-type Writing = ToolContext & { review?: Review | undefined };
+type Output = Promise<Result<ToolOutput>>;
+type WriteContext = ToolContext & { review?: Review | undefined };
 
 /** One file's change, ready to apply. `before` and `after` are for the line counts and the diff. */
 interface Planned {
   ops: FileOp[];
   before: Buffer | null;
   after: Buffer | null;
-  said: string;
+  /** What was done, for the model, with no full stop. */
+  sentence: string;
 }
 
 const NOT_CHANGED = 'was not changed: ';
+const WRITE_PERMISSIONS = 0o222;
 const MAX_PREVIEW_CHARS = 20_000;
 
 function stale(place: Place): Result<never> {
@@ -33,7 +35,7 @@ function stale(place: Place): Result<never> {
 }
 
 /** A file about to be rewritten, with its present bytes or `null`. */
-function target(context: ToolContext, path: string): Result<{ place: Place; bytes: Buffer | null }> {
+function writableFile(context: ToolContext, path: string): Result<{ place: Place; bytes: Buffer | null }> {
   const resolved = context.paths.resolve(path, 'write');
   if (!resolved.ok) return resolved;
   const place = resolved.value;
@@ -42,41 +44,40 @@ function target(context: ToolContext, path: string): Result<{ place: Place; byte
   const bytes = context.workspace.read(place);
   if (!bytes.ok) return bytes.kind === 'missing' ? ok({ place, bytes: null }) : about(place, bytes);
   // Replacing a file needs only its folder's permission, so the file's own has to be honoured here.
-  const locked = ((context.workspace.state(place)?.mode ?? 0o200) & 0o222) === 0;
-  return locked
-    ? fail('read-only', `\`${place.path}\` ${NOT_CHANGED}its permissions make it read-only.`)
-    : ok({ place, bytes: bytes.value });
+  const mode = context.workspace.state(place)?.mode;
+  if (mode !== undefined && (mode & WRITE_PERMISSIONS) === 0)
+    return fail('read-only', `\`${place.path}\` ${NOT_CHANGED}its permissions make it read-only.`);
+  return ok({ place, bytes: bytes.value });
 }
 
-function existingTarget(context: ToolContext, path: string): Result<{ place: Place; bytes: Buffer }> {
-  const file = target(context, path);
+function existingFile(context: ToolContext, path: string): Result<{ place: Place; bytes: Buffer }> {
+  const file = writableFile(context, path);
   if (!file.ok) return file;
   const { place, bytes } = file.value;
   return bytes ? ok({ place, bytes }) : missingFile(context, place);
 }
 
-function vacant(context: ToolContext, path: string): Result<Place> {
+function unusedPlace(context: ToolContext, path: string): Result<Place> {
   const place = context.paths.resolve(path, 'write', { keepLink: true });
   const there = place.ok ? context.workspace.state(place.value) : undefined;
   if (!there) return place;
-  return fail(
-    'exists',
-    `\`${path}\` already exists. ${there.kind === 'folder' ? 'Give the full new path of the file.' : 'Delete it first, or choose another name.'}`,
-  );
+  const advice =
+    there.kind === 'folder' ? 'Give the full new path of the file.' : 'Delete it first, or choose another name.';
+  return fail('exists', `\`${path}\` already exists. ${advice}`);
 }
 
 function planWrite(context: ToolContext, path: string, content: string): Result<Planned> {
-  const file = target(context, path);
+  const file = writableFile(context, path);
   if (!file.ok) return file;
   const { place, bytes: before } = file.value;
   if (changedSinceSeen(context, place)) return stale(place);
   const after = rewriteText(before, content);
   if (!after.ok) return about(place, after, NOT_CHANGED);
   if (before?.equals(after.value))
-    return ok({ ops: [], before, after: before, said: `${place.path} already has this content` });
+    return ok({ ops: [], before, after: before, sentence: `${place.path} already has this content` });
   const mode = !before && content.startsWith('#!') ? 0o755 : undefined;
   const ops: FileOp[] = [{ action: 'write', place, bytes: after.value, mode }];
-  return ok({ ops, before, after: after.value, said: `${before ? 'Replaced' : 'Created'} ${place.path}` });
+  return ok({ ops, before, after: after.value, sentence: `${before ? 'Replaced' : 'Created'} ${place.path}` });
 }
 
 function planDelete(context: ToolContext, path: string): Result<Planned> {
@@ -89,26 +90,25 @@ function planDelete(context: ToolContext, path: string): Result<Planned> {
     return fail('folder', `\`${path}\` is a folder that is not empty. Delete its files one by one.`);
   }
   if (changedSinceSeen(context, place)) return stale(place);
-  const bytes = state.kind === 'file' ? context.workspace.read(place) : undefined;
   return ok({
     ops: [{ action: 'delete', place }],
-    before: bytes?.ok ? bytes.value : null,
+    before: fileBytes(context.workspace, place),
     after: null,
-    said: `Deleted ${place.path}`,
+    sentence: `Deleted ${place.path}`,
   });
 }
 
 function planUpdate(context: ToolContext, entry: PatchEntry & { action: 'update' }): Result<Planned> {
-  const file = existingTarget(context, entry.path);
+  const file = existingFile(context, entry.path);
   if (!file.ok) return file;
   const { place, bytes: before } = file.value;
   const patched = applyHunks(before, entry.hunks);
   if (!patched.ok) return about(place, patched, NOT_CHANGED);
   const after = patched.value;
   if (entry.moveTo === undefined || entry.moveTo === entry.path) {
-    return ok({ ops: [{ action: 'write', place, bytes: after }], before, after, said: `Updated ${place.path}` });
+    return ok({ ops: [{ action: 'write', place, bytes: after }], before, after, sentence: `Updated ${place.path}` });
   }
-  const to = vacant(context, entry.moveTo);
+  const to = unusedPlace(context, entry.moveTo);
   if (!to.ok) return to;
   const from = context.paths.resolve(entry.path, 'write', { keepLink: true });
   if (!from.ok) return from;
@@ -116,23 +116,56 @@ function planUpdate(context: ToolContext, entry: PatchEntry & { action: 'update'
     { action: 'write', place: to.value, bytes: after, mode: context.workspace.state(place)?.mode },
     { action: 'delete', place: from.value },
   ];
-  return ok({ ops, before, after, said: `Moved ${place.path} to ${to.value.path}` });
+  return ok({ ops, before, after, sentence: `Moved ${place.path} to ${to.value.path}` });
 }
 
-/** What an applied plan did to each path. */
-function editsOf({ workspace }: ToolContext, { ops: [op, removal], before, after }: Planned): Edit[] {
-  if (!op) return [];
-  if (op.action !== 'move' && !removal) return [{ path: op.place.path, before, after }];
-  const [from, to] = op.action === 'move' ? [op.place, op.to] : [removal?.place ?? op.place, op.place];
-  const read = !after && workspace.state(to)?.kind === 'file' ? workspace.read(to) : undefined;
-  const bytes = read?.ok ? read.value : after;
+/** A move is one operation when the bytes stay the same, and a write and a delete when a patch also changes them. */
+function moveOf([first, second]: readonly FileOp[]): { from: Place; to: Place } | undefined {
+  if (first?.action === 'move') return { from: first.place, to: first.to };
+  return first && second ? { from: second.place, to: first.place } : undefined;
+}
+
+/** The change as one edit, of the path that its first operation names. */
+function shownEdits({ ops, before, after }: Planned): Edit[] {
+  return ops[0] ? [{ path: ops[0].place.path, before, after }] : [];
+}
+
+/** What an applied plan did to each path. A move counts as an edit of both. */
+function editsOf({ workspace }: ToolContext, plan: Planned): Edit[] {
+  const move = moveOf(plan.ops);
+  if (!move) return shownEdits(plan);
+  const { from, to } = move;
+  const bytes = plan.after ?? fileBytes(workspace, to);
   return [
-    { path: from.path, before: before ?? bytes, after: null, movedTo: to.path },
+    { path: from.path, before: plan.before ?? bytes, after: null, movedTo: to.path },
     { path: to.path, before: null, after: bytes },
   ];
 }
 
-async function commit(context: Writing, plans: Planned[]): Outcome {
+function lineCounts(plans: readonly Planned[]): string {
+  let added = 0;
+  let removed = 0;
+  for (const { before, after } of plans) {
+    const counts = countChanges(before, after);
+    added += counts.added;
+    removed += counts.removed;
+  }
+  return added + removed > 0 ? `+${added} −${removed}` : '';
+}
+
+function preview(plans: readonly Planned[]): string {
+  const heading = (plan: Planned): string => (plans.length > 1 ? `${plan.sentence}\n` : '');
+  return plans.map((plan) => heading(plan) + unifiedDiff(plan.before, plan.after)).join('\n');
+}
+
+async function reviewRemarks(context: WriteContext, plans: readonly Planned[]): Promise<string[]> {
+  if (!context.review) return [];
+  const edits = plans.flatMap((plan) => editsOf(context, plan));
+  // The files are written, so nothing that goes wrong in checking them may make it look otherwise.
+  return context.review(edits).catch(() => []);
+}
+
+async function applyPlans(context: WriteContext, plans: Planned[]): Output {
   const ops = plans.flatMap((plan) => plan.ops);
   const places = touchedBy(ops);
   // An edit to a file that somebody else changed keeps their change, but the model has still not seen it.
@@ -141,55 +174,47 @@ async function commit(context: Writing, plans: Planned[]): Outcome {
   if (!applied.ok) return applied;
   for (const place of places) if (!unseen.includes(place)) markSeen(context, place);
 
-  const counts = plans.map((plan) => countChanges(plan.before, plan.after));
-  const total = (key: 'added' | 'removed'): number => counts.reduce((sum, count) => sum + count[key], 0);
-  const lines = plans.map((plan) => `${plan.said}.`);
+  const lines = plans.map((plan) => `${plan.sentence}.`);
   for (const place of unseen) lines.push(`${place.path} has other changes that you have not read.`);
-  const diff = (): string =>
-    plans
-      .map((plan) => `${plans.length > 1 ? `${plan.said}\n` : ''}${unifiedDiff(plan.before, plan.after)}`)
-      .join('\n');
-  const edits = plans.flatMap(({ ops: [op], before, after }) => (op ? [{ path: op.place.path, before, after }] : []));
-  if (!context.dryRun) context.log.show({ type: 'edit', edits });
-  // The files are written, so nothing that goes wrong in checking them may make it look otherwise.
-  const remarks = (await context.review?.(plans.flatMap((plan) => editsOf(context, plan))).catch(() => [])) ?? [];
+  if (!context.dryRun) context.log.show({ type: 'edit', edits: plans.flatMap(shownEdits) });
+  const remarks = await reviewRemarks(context, plans);
+  const details = context.dryRun ? [preview(plans), ...remarks] : remarks;
   return ok({
     text: [...lines, ...remarks].join('\n'),
-    summary: total('added') + total('removed') > 0 ? `+${total('added')} −${total('removed')}` : '',
-    detail: clip([...(context.dryRun ? [diff()] : []), ...remarks].join('\n'), MAX_PREVIEW_CHARS) || undefined,
+    summary: lineCounts(plans),
+    detail: clip(details.join('\n'), MAX_PREVIEW_CHARS) || undefined,
   });
 }
 
-export async function writeFile(context: Writing, path: string, content: string): Outcome {
+export async function writeFile(context: WriteContext, path: string, content: string): Output {
   const plan = planWrite(context, path, content);
-  return plan.ok ? commit(context, [plan.value]) : plan;
+  return plan.ok ? applyPlans(context, [plan.value]) : plan;
 }
 
-export async function deleteFile(context: Writing, path: string): Outcome {
+export async function deleteFile(context: WriteContext, path: string): Output {
   const plan = planDelete(context, path);
-  return plan.ok ? commit(context, [plan.value]) : plan;
+  return plan.ok ? applyPlans(context, [plan.value]) : plan;
 }
 
 export async function editFile(
-  context: Writing,
+  context: WriteContext,
   path: string,
-  oldText: string,
-  newText: string,
-  all: boolean,
-): Outcome {
-  const file = target(context, path);
+  { oldText, newText, replaceAll }: { oldText: string; newText: string; replaceAll: boolean },
+): Output {
+  const file = writableFile(context, path);
   if (!file.ok) return file;
   const { place, bytes: before } = file.value;
   if (oldText === '' && !before?.length) return writeFile(context, path, newText);
   if (!before) return missingFile(context, place);
-  const replaced = replaceText(before, oldText, newText, all);
+  const replaced = replaceText(before, oldText, newText, replaceAll);
   if (!replaced.ok) return about(place, replaced, NOT_CHANGED);
   const { bytes, count, line } = replaced.value;
-  const said = `Edited ${place.path} ${count > 1 ? `in ${plural(count, 'place')}, from` : 'at'} line ${line}`;
-  return commit(context, [{ ops: [{ action: 'write', place, bytes }], before, after: bytes, said }]);
+  const where = count > 1 ? `in ${plural(count, 'place')}, from line ${line}` : `at line ${line}`;
+  const sentence = `Edited ${place.path} ${where}`;
+  return applyPlans(context, [{ ops: [{ action: 'write', place, bytes }], before, after: bytes, sentence }]);
 }
 
-export async function moveFile(context: Writing, from: string, to: string): Outcome {
+export async function moveFile(context: WriteContext, from: string, to: string): Output {
   const source = context.paths.resolve(from, 'write', { keepLink: true });
   if (!source.ok) return source;
   const place = source.value;
@@ -197,22 +222,22 @@ export async function moveFile(context: Writing, from: string, to: string): Outc
   if (!state) return missingFile(context, place);
   if (state.kind === 'folder')
     return fail('folder', `\`${from}\` is a folder. Move its files one by one; their new folders are made for you.`);
-  const destination = vacant(context, to);
+  const destination = unusedPlace(context, to);
   if (!destination.ok) return destination;
-  const said = `Moved ${place.path} to ${destination.value.path}`;
-  return commit(context, [
-    { ops: [{ action: 'move', place, to: destination.value }], before: null, after: null, said },
+  const sentence = `Moved ${place.path} to ${destination.value.path}`;
+  return applyPlans(context, [
+    { ops: [{ action: 'move', place, to: destination.value }], before: null, after: null, sentence },
   ]);
 }
 
 function planEntry(context: ToolContext, entry: PatchEntry): Result<Planned> {
   if (entry.action === 'update') return planUpdate(context, entry);
   if (entry.action === 'delete') return planDelete(context, entry.path);
-  const place = vacant(context, entry.path);
+  const place = unusedPlace(context, entry.path);
   return place.ok ? planWrite(context, entry.path, entry.text) : place;
 }
 
-export async function applyPatch(context: Writing, patch: string): Outcome {
+export async function applyPatch(context: WriteContext, patch: string): Output {
   const entries = parsePatch(patch);
   if (!entries.ok) return fail(entries.kind, `The patch was not applied: ${entries.message}`);
   const plans: Planned[] = [];
@@ -223,7 +248,7 @@ export async function applyPatch(context: Writing, patch: string): Outcome {
   }
   const paths = touchedBy(plans.flatMap((plan) => plan.ops)).map((place) => place.path);
   const twice = paths.find((path, index) => paths.indexOf(path) !== index);
-  if (twice === undefined) return commit(context, plans);
+  if (twice === undefined) return applyPlans(context, plans);
   return fail(
     'bad-patch',
     `No part of the patch was applied. \`${twice}\` appears twice; put all its hunks under one heading.`,

@@ -1,13 +1,27 @@
-/** run_command, and report_blocked, the honest way out. */
+/** run_command, and report_blocked, with which the model ends a run that it cannot finish. */
 import type { CommandReport, CommandRequest } from './check-run.ts';
+import type { JsonObject } from './core-json.ts';
 import { ok, type Result } from './core-result.ts';
 import { boolean, described, optional, text } from './core-schema.ts';
 import { defineTool, type Tool } from './core-tool.ts';
 
 export type RunCommand = (command: string, request: CommandRequest) => Promise<Result<CommandReport>>;
 
-function quote(word: unknown): string {
-  return /^[\w@%+=:,./-]+$/.test(String(word)) ? String(word) : `'${String(word).replaceAll("'", `'"'"'`)}'`;
+function quote(given: unknown): string {
+  const word = String(given);
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'"'"'`)}'`;
+}
+
+/** Makes one line of a command that was sent as a list of words, or as `program` and `args`. */
+function joinCommand(given: JsonObject): JsonObject {
+  const { program, args, command } = given;
+  if (Array.isArray(command)) return { ...given, command: command.map(quote).join(' ') };
+  const first = typeof program === 'string' ? quote(program) : command;
+  if (typeof first !== 'string') return given;
+  const words = [first];
+  if (Array.isArray(args)) words.push(...args.map(quote));
+  if (typeof args === 'string') words.push(args);
+  return { ...given, command: words.join(' ') };
 }
 
 export function commandTool(runCommand: RunCommand): Tool {
@@ -16,17 +30,13 @@ export function commandTool(runCommand: RunCommand): Tool {
     aliases: ['run_program', 'bash', 'shell', 'run'],
     description: 'Run a command from the project root. Returns its output and exit code.',
     effect: 'exec',
+    capability: 'command',
+    forHelpers: true,
     fields: {
       command: text('cmd'),
       expect_failure: optional(described('it is meant to exit non-zero; not for tests', boolean())),
     },
-    adapt(given) {
-      const { program, args, command } = given;
-      if (Array.isArray(command)) return { ...given, command: command.map(quote).join(' ') };
-      const first = typeof program === 'string' ? quote(program) : command;
-      const rest = Array.isArray(args) ? args.map(quote) : typeof args === 'string' ? [args] : [];
-      return typeof first === 'string' ? { ...given, command: [first, ...rest].join(' ') } : given;
-    },
+    adapt: joinCommand,
     title: ({ command }) => `run ${command}`,
     async run({ command, expect_failure: expectFailure = false }) {
       const report = await runCommand(command, { by: 'model', expectFailure });

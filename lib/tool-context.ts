@@ -7,6 +7,7 @@ import type { Paths, Place } from './workspace-path.ts';
 
 export interface ToolContext {
   paths: Paths;
+  /** Every write goes through it, and so through leases, approval and the checkpoint. */
   workspace: Workspace;
   log: Log;
   signal: AbortSignal;
@@ -15,18 +16,26 @@ export interface ToolContext {
   room(): number;
 }
 
+/** A file's path, also under the names that other agents' tools give that argument. */
 export function pathField(...aliases: string[]): Field<string> {
   return text('file_path', 'file', 'filename', ...aliases);
 }
 
 /** Completes a failure whose message continues a sentence about the file. */
 export function about(place: Place, failure: Failure, verb = ''): Failure {
-  return fail(
-    failure.kind,
-    `\`${place.path || '.'}\` ${verb}${failure.message.replace(/(?<=[\w)`])$/, failure.message.includes('\n') ? '' : '.')}`,
-  );
+  const { kind, message } = failure;
+  const needsFullStop = !message.includes('\n') && /[\w)`]$/.test(message);
+  return fail(kind, `\`${place.path || '.'}\` ${verb}${message}${needsFullStop ? '.' : ''}`);
 }
 
+/** The bytes of a regular file that can be read, and `null` for anything else. */
+export function fileBytes(workspace: Workspace, place: Place): Buffer | null {
+  if (workspace.state(place)?.kind !== 'file') return null;
+  const bytes = workspace.read(place);
+  return bytes.ok ? bytes.value : null;
+}
+
+/** Notes that the model knows the file as it is now. */
 export function markSeen({ log, workspace }: ToolContext, place: Place): void {
   log.add({ type: 'seen', path: place.path, stamp: workspace.state(place)?.stamp ?? '' });
 }

@@ -4,13 +4,16 @@ import { described, integer, optional, text } from './core-schema.ts';
 import { defineTool, type Tool, type ToolOutput } from './core-tool.ts';
 import type { Paths } from './workspace-path.ts';
 
-export interface Errand {
+/** The arguments of one call. */
+export interface Delegation {
   task: string;
+  /** The name of a role. Without one, the helper only reads. */
   role?: string | undefined;
+  /** How many rounds are asked for. The helper may get fewer. */
   rounds?: number | undefined;
 }
 
-export function delegateTool(paths: Paths, run: (errand: Errand) => Promise<Result<ToolOutput>>): Tool {
+export function delegateTool(paths: Paths, run: (delegation: Delegation) => Promise<Result<ToolOutput>>): Tool {
   return defineTool({
     name: 'delegate',
     aliases: ['delegate_task'],
@@ -22,7 +25,10 @@ export function delegateTool(paths: Paths, run: (errand: Errand) => Promise<Resu
       name: 'team',
       about: 'delegate to a helper',
       wanted: /\bsub-?agents?\b|\bdelegate (?:it|this|that|the|to)\b/i,
-      guide: async () => (await import('./prompt-roles.ts')).describeRoles(paths),
+      async guide() {
+        const { describeRoles } = await import('./prompt-roles.ts');
+        return describeRoles(paths);
+      },
     },
     fields: {
       task: text('prompt', 'question'),

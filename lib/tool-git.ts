@@ -4,31 +4,34 @@ import { isOn } from './core-env.ts';
 import { lastOf, wholeSession } from './core-event.ts';
 import type { Result } from './core-result.ts';
 import { boolean, integer, list, optional, text } from './core-schema.ts';
-import { defineTool, type Tool, type ToolOutput } from './core-tool.ts';
+import { defineTool, type Tool, type ToolGroup, type ToolOutput } from './core-tool.ts';
 import type { Repository } from './git-run.ts';
 import { repositoryRoot } from './sys-folders.ts';
 import { findProgram } from './sys-which.ts';
 
 /** An order such as "and commit it", not a mention such as "the last commit" or "push() is slow". */
-const ASKED =
-  /\bgit (?:commit|push|branch)\b|(?:^|[.,;:] |\b(?:and|then|please) )(?:commit|push)(?![\w(])|\b(?:a|new) (?:\w+ )?(?:branch|commit)\b/im;
+const GIT_ORDERS = [
+  /\bgit (?:commit|push|branch)\b/, // the command itself
+  /(?:^|[.,;:] |\b(?:and|then|please) )(?:commit|push)(?![\w(])/, // a verb that opens a clause
+  /\b(?:a|new) (?:\w+ )?(?:branch|commit)\b/, // a thing to be made
+];
 
-export function gitTools(settings: CommandSettings, offline: boolean): Tool[] {
-  const { paths, env } = settings.policy;
-  if (!repositoryRoot(paths.root) || !findProgram('git', env)) return [];
-  const base = { group: { name: 'git', about: 'diff, log, commit, branch', wanted: ASKED }, effect: 'exec' } as const;
-  const open = async (verb: (repo: Repository) => Promise<Result<ToolOutput>>): Promise<Result<ToolOutput>> => {
-    const repo = await (await import('./git-run.ts')).openRepository(settings);
-    return repo.ok ? verb(repo.value) : repo;
-  };
-  const push = defineTool({
-    ...base,
-    name: 'git_push',
-    description: 'Push the current branch, unless it is the default or a protected one.',
-    fields: {},
-    title: () => 'git push',
-    run: async () => open((await import('./git-branch.ts')).push),
-  });
+const GIT_GROUP: ToolGroup = {
+  name: 'git',
+  about: 'diff, log, commit, branch',
+  wanted: new RegExp(GIT_ORDERS.map((order) => order.source).join('|'), 'im'),
+};
+
+type Output = Promise<Result<ToolOutput>>;
+
+async function inRepository(settings: CommandSettings, work: (repository: Repository) => Output): Output {
+  const { openRepository } = await import('./git-run.ts');
+  const repository = await openRepository(settings);
+  return repository.ok ? work(repository.value) : repository;
+}
+
+function readingTools(settings: CommandSettings): Tool[] {
+  const base = { group: GIT_GROUP, effect: 'exec', forHelpers: true } as const;
   return [
     defineTool({
       ...base,
@@ -36,7 +39,10 @@ export function gitTools(settings: CommandSettings, offline: boolean): Tool[] {
       description: 'Show the branch and the changed files.',
       fields: {},
       title: () => 'git status',
-      run: async () => open((await import('./git-read.ts')).status),
+      async run() {
+        const { status } = await import('./git-read.ts');
+        return inRepository(settings, status);
+      },
     }),
     defineTool({
       ...base,
@@ -44,7 +50,10 @@ export function gitTools(settings: CommandSettings, offline: boolean): Tool[] {
       description: 'Show unstaged changes, or staged ones.',
       fields: { path: optional(text('file')), staged: optional(boolean()) },
       title: ({ path = '' }) => `git diff ${path}`,
-      run: ({ path, staged }) => open(async (repo) => (await import('./git-read.ts')).diff(repo, path, staged)),
+      async run({ path, staged }) {
+        const { diff } = await import('./git-read.ts');
+        return inRepository(settings, (repository) => diff(repository, path, staged));
+      },
     }),
     defineTool({
       ...base,
@@ -52,25 +61,56 @@ export function gitTools(settings: CommandSettings, offline: boolean): Tool[] {
       description: 'List recent commits.',
       fields: { count: optional(integer(1, 200)), path: optional(text('file')) },
       title: ({ path = '' }) => `git log ${path}`,
-      run: ({ count, path }) => open(async (repo) => (await import('./git-read.ts')).log(repo, count, path)),
+      async run({ count, path }) {
+        const { log } = await import('./git-read.ts');
+        return inRepository(settings, (repository) => log(repository, count, path));
+      },
     }),
-    defineTool({
-      ...base,
-      name: 'git_commit',
-      description: 'Commit these files or folders, and nothing else.',
-      fields: { message: text(), paths: list(text()) },
-      title: ({ message }) => `git commit ${message}`,
-      run: (args) => open(async (repo) => (await import('./git-commit.ts')).commit(repo, args.message, args.paths)),
-    }),
-    defineTool({
-      ...base,
-      name: 'git_branch',
-      description: 'Switch to a branch, creating it if it is new.',
-      fields: { name: text('branch') },
-      title: ({ name }) => `git branch ${name}`,
-      run: ({ name }) => open(async (repo) => (await import('./git-branch.ts')).branch(repo, name)),
-    }),
-    // Work on an issue follows a stranger's words, so it stops at the local branch.
-    ...(isOn(env.ACUVO_ALLOW_PUSH) && !offline && !lastOf(wholeSession(settings.log), 'issue') ? [push] : []),
   ];
+}
+
+function historyTools(settings: CommandSettings, { mayPush }: { mayPush: boolean }): Tool[] {
+  const base = { group: GIT_GROUP, effect: 'exec', capability: 'git-history' } as const;
+  const commitTool = defineTool({
+    ...base,
+    name: 'git_commit',
+    description: 'Commit these files or folders, and nothing else.',
+    fields: { message: text(), paths: list(text()) },
+    title: ({ message }) => `git commit ${message}`,
+    async run({ message, paths }) {
+      const { commit } = await import('./git-commit.ts');
+      return inRepository(settings, (repository) => commit(repository, message, paths));
+    },
+  });
+  const branchTool = defineTool({
+    ...base,
+    name: 'git_branch',
+    description: 'Switch to a branch, creating it if it is new.',
+    fields: { name: text('branch') },
+    title: ({ name }) => `git branch ${name}`,
+    async run({ name }) {
+      const { branch } = await import('./git-branch.ts');
+      return inRepository(settings, (repository) => branch(repository, name));
+    },
+  });
+  const pushTool = defineTool({
+    ...base,
+    name: 'git_push',
+    description: 'Push the current branch, unless it is the default or a protected one.',
+    fields: {},
+    title: () => 'git push',
+    async run() {
+      const { push } = await import('./git-branch.ts');
+      return inRepository(settings, push);
+    },
+  });
+  return mayPush ? [commitTool, branchTool, pushTool] : [commitTool, branchTool];
+}
+
+export function gitTools(settings: CommandSettings, offline: boolean): Tool[] {
+  const { paths, env } = settings.policy;
+  if (!repositoryRoot(paths.root) || !findProgram('git', env)) return [];
+  // Work on an issue follows a stranger's words, so it stops at the local branch.
+  const mayPush = isOn(env.ACUVO_ALLOW_PUSH) && !offline && !lastOf(wholeSession(settings.log), 'issue');
+  return [...readingTools(settings), ...historyTools(settings, { mayPush })];
 }

@@ -3,10 +3,8 @@ import type { Background } from './command-background-child.ts';
 import { text } from './core-schema.ts';
 import { defineTool, type Tool } from './core-tool.ts';
 
-const work = () => import('./command-repl.ts');
-
-export function jsTools(run: Background): Tool[] {
-  const base = { group: { name: 'js', about: 'snippets, REPL' }, effect: 'exec' } as const;
+export function jsTools(background: Background): Tool[] {
+  const base = { group: { name: 'js', about: 'snippets, REPL' }, effect: 'exec', capability: 'background' } as const;
   return [
     defineTool({
       ...base,
@@ -14,7 +12,10 @@ export function jsTools(run: Background): Tool[] {
       description: 'Run JavaScript in a fresh Node process and show its last value. Takes import, require and await.',
       fields: { source: text('code') },
       title: ({ source }) => `evaluate ${source}`,
-      run: async ({ source }) => (await work()).evaluate(run, source),
+      async run({ source }) {
+        const { evaluate } = await import('./command-repl.ts');
+        return evaluate(background, source);
+      },
     }),
     defineTool({
       ...base,
@@ -22,7 +23,10 @@ export function jsTools(run: Background): Tool[] {
       description: 'Like evaluate, but names last from call to call.',
       fields: { code: text('source') },
       title: ({ code }) => `repl ${code}`,
-      run: async ({ code }) => (await work()).replEvaluate(run, code),
+      async run({ code }) {
+        const { replEvaluate } = await import('./command-repl.ts');
+        return replEvaluate(background, code);
+      },
     }),
     defineTool({
       ...base,
@@ -30,7 +34,10 @@ export function jsTools(run: Background): Tool[] {
       description: "Forget the REPL's names and loaded files.",
       fields: {},
       title: () => 'reset the REPL',
-      run: async () => (await work()).replReset(run),
+      async run() {
+        const { replReset } = await import('./command-repl.ts');
+        return replReset(background);
+      },
     }),
   ];
 }

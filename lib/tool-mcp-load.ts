@@ -3,7 +3,7 @@ import { dig, type JsonObject } from './core-json.ts';
 import type { Person } from './core-person.ts';
 import { type Failure, fail, ok, type Result } from './core-result.ts';
 import { clip, oneLine, plural } from './core-text.ts';
-import type { LateGroup, Tool, ToolOutput } from './core-tool.ts';
+import type { LoadedGroup, Tool, ToolOutput } from './core-tool.ts';
 import type { Caller, Listed } from './mcp-client.ts';
 import { legalName, plainSchema } from './mcp-schema.ts';
 import { groupOf, type McpServer, type McpSetup } from './mcp-server.ts';
@@ -11,6 +11,7 @@ import { cleaned, fillForm, resultText, withClient } from './mcp-use.ts';
 import type { ToolContext } from './tool-context.ts';
 
 export interface McpContext extends Pick<ToolContext, 'log' | 'signal' | 'room'> {
+  /** Whoever can approve a call or fill in a server's form. */
   person?: Person | undefined;
   /** Records what a call changes in the workspace. */
   around<Value>(call: () => Promise<Value>): Promise<Result<Value>>;
@@ -39,8 +40,8 @@ function outputOf(name: string, result: Result<unknown>, setup: McpSetup, room: 
   });
 }
 
-/** Any call may change files, so someone who is asked about edits is asked about calls. */
-async function refusalOf(server: McpServer, person: Person, command: string): Promise<Failure | undefined> {
+/** Any call may change files, so someone who is asked about edits is asked about calls. Gives the refusal, if any. */
+async function approveCall(server: McpServer, person: Person, command: string): Promise<Failure | undefined> {
   const question = `Make this call to the MCP server ${server.name}?`;
   const answer = await person.approve({ about: 'other', question, command, always: 'and stop asking about it' });
   server.approved = answer.choice === 'always';
@@ -50,24 +51,29 @@ async function refusalOf(server: McpServer, person: Person, command: string): Pr
 
 type Call = (tool: string, args: JsonObject) => Promise<Result<ToolOutput>>;
 
+function whyNotAdded(name: string, tools: ReadonlyMap<string, Tool>): string | undefined {
+  if (tools.has(name)) return 'listed twice';
+  return tools.size === MAX_TOOLS ? `over the limit of ${MAX_TOOLS}; choose with "tools"` : undefined;
+}
+
 function toolsOf(server: McpServer, all: Listed[], setup: McpSetup, call: Call): { tools: Tool[]; skipped: string[] } {
   const tools = new Map<string, Tool>();
   const skipped: string[] = [];
+  const cleanStrings = (_: string, value: unknown): unknown =>
+    typeof value === 'string' ? cleaned(value, setup) : value;
   for (const listed of all.filter(({ name }) => server.only?.includes(name) ?? true)) {
     const name = legalName(groupOf(server), listed.name);
-    const full = tools.size === MAX_TOOLS && `over the limit of ${MAX_TOOLS}; choose with "tools"`;
-    const fault = listed.fault ?? (tools.has(name) ? 'listed twice' : full);
+    const fault = listed.fault ?? whyNotAdded(name, tools);
     const schema = fault ? fail('skipped', fault) : plainSchema(listed.schema);
     if (!schema.ok) {
       skipped.push(`${oneLine(cleaned(listed.name, setup), 80)} (${schema.message})`);
       continue;
     }
-    const hidden = (_: string, value: unknown): unknown => (typeof value === 'string' ? cleaned(value, setup) : value);
     tools.set(name, {
       name,
       description: clip(cleaned(listed.description, setup), MAX_ABOUT_CHARS),
       fields: {},
-      schema: JSON.parse(JSON.stringify(schema.value, hidden)),
+      schema: JSON.parse(JSON.stringify(schema.value, cleanStrings)),
       effect: 'exec',
       title: (args) => cleaned(`${server.name}: ${listed.name} ${JSON.stringify(args)}`, setup),
       run: (args) => call(listed.name, args),
@@ -76,26 +82,25 @@ function toolsOf(server: McpServer, all: Listed[], setup: McpSetup, call: Call):
   return { tools: [...tools.values()], skipped };
 }
 
-export async function loadTools(
-  server: McpServer,
-  setup: McpSetup,
-  context: McpContext,
-): ReturnType<LateGroup['load']> {
+export async function loadTools(server: McpServer, setup: McpSetup, context: McpContext): Promise<Result<LoadedGroup>> {
   const { log, signal, person, room, around } = context;
   const elicit = person && ((form: unknown) => fillForm(server.name, form, person));
   const caller: Caller = { signal, elicit, timeoutMs: setup.limits.commandTimeoutMs };
-  const running = await server.connection;
+  const earlier = await server.connection;
   const opened = await withClient(server, setup, caller, async (client) => {
-    // A new connection has only just listed them.
-    const listed = dig(running, 'value') === client ? await client.list(caller) : undefined;
-    return listed?.ok === false ? listed : ok(client);
+    // A new connection has only just listed its tools. One that was open already is asked again.
+    const wasOpen = dig(earlier, 'value') === client;
+    if (!wasOpen) return ok(client);
+    const listed = await client.list(caller);
+    return listed.ok ? ok(client) : listed;
   });
   if (!opened.ok) return opened;
 
   const call: Call = async (tool, args) => {
-    const asked = person && setup.approvals.edits && !server.approved;
-    const refusal = asked && (await refusalOf(server, person, cleaned(`${tool} ${JSON.stringify(args)}`, setup)));
-    if (refusal) return refusal;
+    if (person && setup.approvals.edits && !server.approved) {
+      const refusal = await approveCall(server, person, cleaned(`${tool} ${JSON.stringify(args)}`, setup));
+      if (refusal) return refusal;
+    }
     const ran = await around(() => withClient(server, setup, caller, (client) => client.call(tool, args, caller)));
     return ran.ok ? outputOf(server.name, ran.value, setup, room()) : ran;
   };

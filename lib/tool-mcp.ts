@@ -6,12 +6,15 @@ import type { McpContext } from './tool-mcp-load.ts';
 export function mcpGroups(setup: McpSetup, context: McpContext): LateGroup[] {
   // A server runs outside the sandbox, so it could not be kept off the network, or inside a scratch copy.
   const usable = setup.mcpServers.filter(({ way, root }) => way.ok && root === setup.paths.root && !setup.offline);
-  return usable
-    .filter((server, at) => usable.findIndex(({ name }) => name === server.name) === at)
-    .map((server) => ({
-      name: groupOf(server),
-      about: 'MCP server',
-      effect: 'exec',
-      load: async () => (await import('./tool-mcp-load.ts')).loadTools(server, setup, context),
-    }));
+  const firstOfEachName = usable.filter((server, at) => usable.findIndex(({ name }) => name === server.name) === at);
+  return firstOfEachName.map((server) => ({
+    name: groupOf(server),
+    about: 'MCP server',
+    effect: 'exec',
+    capability: 'mcp',
+    async load() {
+      const { loadTools } = await import('./tool-mcp-load.ts');
+      return loadTools(server, setup, context);
+    },
+  }));
 }

@@ -5,48 +5,63 @@ import { defineTool, type Tool, type ToolGroup } from './core-tool.ts';
 import type { Skill } from './prompt-skills.ts';
 import type { ToolContext } from './tool-context.ts';
 
-export interface Notebook extends Pick<ToolContext, 'paths' | 'room'> {
+export interface NotesContext extends Pick<ToolContext, 'paths' | 'room'> {
   skills: readonly Skill[];
+  /** Values that must never be stored in a fact. */
   secrets: readonly string[];
   /** Whoever must approve each change, if anyone. */
   approver(): Person | undefined;
 }
 
-const use = () => import('./tool-notes-use.ts');
+const ANY_TASK = /^/;
+/** "Don't forget to…" is not about the memory. */
+const ABOUT_MEMORY = /\bremember\b|(?<!n[o'’]t )\bforget\b/i;
 
-export function notesTools(book: Notebook): Tool[] {
-  const skilled = book.skills.length > 0;
+export function notesTools(context: NotesContext): Tool[] {
+  const hasSkills = context.skills.length > 0;
   const group: ToolGroup = {
     name: 'notes',
-    about: skilled ? 'skills, memory' : 'remember facts',
-    wanted: skilled ? /^/ : /\bremember\b|(?<!n[o'’]t )\bforget\b/i,
+    about: hasSkills ? 'skills, memory' : 'remember facts',
+    wanted: hasSkills ? ANY_TASK : ABOUT_MEMORY,
   };
-  const readSkill = defineTool({
+  const readSkillTool = defineTool({
     name: 'read_skill',
     group,
     description: 'Load a skill, or one of its other files.',
     effect: 'read',
+    capability: 'skills',
     fields: { name: text('skill'), file: optional(text('path')), offset: optional(integer(0)) },
     title: ({ name, file }) => `read skill ${name}${file ? ` ${file}` : ''}`,
-    run: async (args) => (await use()).readSkill(book, args),
+    async run(args) {
+      const { readSkill } = await import('./tool-notes-use.ts');
+      return readSkill(context, args);
+    },
   });
-  const remember = defineTool({
+  const rememberTool = defineTool({
     name: 'remember',
     group,
     description: 'Keep a short, lasting fact about this project for later sessions. The same name replaces it.',
     effect: 'write',
+    capability: 'memory',
     fields: { name: text(), fact: text(), why: text('reason') },
     title: ({ name }) => `remember ${name}`,
-    run: async (args) => (await use()).remember(book, args),
+    async run(args) {
+      const { remember } = await import('./tool-notes-use.ts');
+      return remember(context, args);
+    },
   });
-  const forget = defineTool({
+  const forgetTool = defineTool({
     name: 'forget',
     group,
     description: 'Drop a remembered fact.',
     effect: 'write',
+    capability: 'memory',
     fields: { name: text() },
     title: ({ name }) => `forget ${name}`,
-    run: async ({ name }) => (await use()).forget(book, name),
+    async run({ name }) {
+      const { forget } = await import('./tool-notes-use.ts');
+      return forget(context, name);
+    },
   });
-  return [...(skilled ? [readSkill] : []), remember, forget];
+  return [...(hasSkills ? [readSkillTool] : []), rememberTool, forgetTool];
 }

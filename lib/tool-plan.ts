@@ -4,16 +4,17 @@ import type { Log } from './core-event.ts';
 import { fail, ok } from './core-result.ts';
 import { described, integer, list, oneOf, optional, text } from './core-schema.ts';
 import { oneLine, plural } from './core-text.ts';
-import { defineTool, type Tool } from './core-tool.ts';
+import { defineTool, type Tool, type ToolGroup } from './core-tool.ts';
 import { planOf, planProgress, planText } from './session-plan.ts';
 import type { RunCommand } from './tool-command.ts';
 import { declaredCriteria } from './verdict-criteria.ts';
 
-export const PLAN_GROUP = { name: 'plan', about: 'steps, acceptance checks, past sessions' };
+export const PLAN_GROUP: ToolGroup = { name: 'plan', about: 'steps, acceptance checks, past sessions' };
 
 const MAX_STEPS = 30;
 const NO_PLAN = fail('no-plan', 'There is no plan yet. Call plan_start.');
-const SAME_STATE: Record<string, string> = {
+/** What models that were trained on other agents call the states. */
+const STATE_SYNONYMS: Record<string, string> = {
   pending: 'todo',
   in_progress: 'doing',
   active: 'doing',
@@ -39,11 +40,9 @@ export function planTools(log: Log): Tool[] {
           steps: steps.map((step) => ({ text: oneLine(step, 300), state: 'todo' as const })),
         };
         log.add({ type: 'plan', ...plan });
-        return ok({
-          text: planText(plan),
-          summary: plural(steps.length, 'step'),
-          detail: planText(plan).replace(/.*\n/, ''),
-        });
+        const shown = planText(plan);
+        const withoutHeading = shown.slice(shown.indexOf('\n') + 1);
+        return ok({ text: shown, summary: plural(steps.length, 'step'), detail: withoutHeading });
       },
     }),
     defineTool({
@@ -51,7 +50,7 @@ export function planTools(log: Log): Tool[] {
       name: 'plan_step',
       description: 'Set the state of a step, by its number.',
       fields: { id: integer(1), state: oneOf('todo', 'doing', 'done', 'blocked', 'skipped'), note: optional(text()) },
-      adapt: (given) => ({ ...given, state: SAME_STATE[String(given.state)] ?? given.state }),
+      adapt: (given) => ({ ...given, state: STATE_SYNONYMS[String(given.state)] ?? given.state }),
       title: ({ id, state }) => `step ${id} ${state}`,
       run({ id, state, note }) {
         const old = planOf(log);
@@ -93,9 +92,11 @@ export function acceptanceTools(log: Log, policy: CommandPolicy, runCommand: Run
       async run({ commands }) {
         const { gateOf } = await import('./command-gate.ts');
         const gate = await gateOf(policy);
-        const refused = commands.map((command) => gate.plan(command)).find((plan) => !plan.ok);
-        if (refused && !refused.ok)
-          return fail('refused', `Nothing was declared, because a criterion must be able to run. ${refused.message}`);
+        for (const command of commands) {
+          const plan = gate.plan(command);
+          if (!plan.ok)
+            return fail('refused', `Nothing was declared, because a criterion must be able to run. ${plan.message}`);
+        }
         log.add({ type: 'criteria', by: 'model', commands });
         const all = declaredCriteria(log.events);
         return ok({ text: `These must pass: ${all.join('; ')}`, summary: plural(all.length, 'criterion', 'criteria') });
@@ -113,8 +114,8 @@ export function acceptanceTools(log: Log, policy: CommandPolicy, runCommand: Run
         const unmet: string[] = [];
         for (const command of commands) {
           const report = await runCommand(command, { by: 'model' });
-          if (!report.ok || !report.value.passed)
-            unmet.push(report.ok ? `$ ${command}\n${report.value.text}` : report.message);
+          if (!report.ok) unmet.push(report.message);
+          else if (!report.value.passed) unmet.push(`$ ${command}\n${report.value.text}`);
         }
         const summary = `${commands.length - unmet.length} of ${commands.length} met`;
         return ok({ text: [summary, ...unmet].join('\n'), summary, failed: unmet.length > 0 });

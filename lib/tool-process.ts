@@ -4,10 +4,10 @@ import { described, oneOf, optional, text } from './core-schema.ts';
 import { defineTool, type Tool } from './core-tool.ts';
 
 const METHODS = ['GET', 'POST', 'PUT', 'PATCH', 'DELETE', 'HEAD', 'OPTIONS'];
-const work = () => import('./command-background.ts');
 
-export function processTools(run: Background): Tool[] {
-  const base = { group: { name: 'process', about: 'background servers, HTTP' }, effect: 'exec' } as const;
+export function processTools(background: Background): Tool[] {
+  const group = { name: 'process', about: 'background servers, HTTP' };
+  const base = { group, effect: 'exec', capability: 'background' } as const;
   const id = text('process', 'pid');
   return [
     defineTool({
@@ -16,7 +16,10 @@ export function processTools(run: Background): Tool[] {
       description: 'Start a server or watcher in the background. It is stopped when you finish.',
       fields: { command: text('cmd') },
       title: ({ command }) => `start ${command}`,
-      run: async ({ command }) => (await work()).startBackground(run, command),
+      async run({ command }) {
+        const { startBackground } = await import('./command-background.ts');
+        return startBackground(background, command);
+      },
     }),
     defineTool({
       ...base,
@@ -24,7 +27,10 @@ export function processTools(run: Background): Tool[] {
       description: "Show a process's new output, state and ports.",
       fields: { id, wait_for: optional(described('plain text to wait for in its output', text())) },
       title: ({ id }) => `check ${id}`,
-      run: async ({ id, wait_for: awaited }) => (await work()).checkBackground(run, id, awaited),
+      async run({ id, wait_for: awaited }) {
+        const { checkBackground } = await import('./command-background.ts');
+        return checkBackground(background, id, awaited);
+      },
     }),
     defineTool({
       ...base,
@@ -32,7 +38,10 @@ export function processTools(run: Background): Tool[] {
       description: 'Stop a process.',
       fields: { id },
       title: ({ id }) => `stop ${id}`,
-      run: async ({ id }) => (await work()).stopBackground(run, id),
+      async run({ id }) {
+        const { stopBackground } = await import('./command-background.ts');
+        return stopBackground(background, id);
+      },
     }),
     defineTool({
       ...base,
@@ -45,8 +54,10 @@ export function processTools(run: Background): Tool[] {
         body: body && typeof body === 'object' ? JSON.stringify(body) : body,
       }),
       title: ({ id, path }) => `call ${id} ${path}`,
-      run: async ({ id, path, body, method = body ? 'POST' : 'GET' }) =>
-        (await work()).callBackground(run, id, path, method, body),
+      async run({ id, path, body, method = body ? 'POST' : 'GET' }) {
+        const { callBackground } = await import('./command-background.ts');
+        return callBackground(background, id, path, method, body);
+      },
     }),
   ];
 }

@@ -10,13 +10,20 @@ import { listFolder, walkTree } from './workspace-walk.ts';
 
 const MAX_LISTED = 400;
 const MAX_SEARCH_CHARS = 12_000;
+const MAX_NAMED_FILES = 4;
+const ENTRY_MARKS = { folder: '/', link: ' (link)', other: ' (special)', file: '' };
+
+/** The title of a call that reads a file. A logged call says nowhere else which file that was. */
+export const readTitle = (path: string): string => `read ${path}`;
+
+/** A file's name with no folder or ending, in lower case. */
+function stem(path: string): string {
+  const withoutEnding = basename(path).replace(/(?<=.)\.\w+$/, '');
+  return withoutEnding.toLowerCase();
+}
 
 /** A wrong folder or ending is the usual cause, so files of the same name are worth more than "not found". */
 export function missingFile({ paths }: ToolContext, place: Place): Failure {
-  const stem = (path: string): string =>
-    basename(path)
-      .replace(/(?<=.)\.\w+$/, '')
-      .toLowerCase();
   const wanted = stem(place.path);
   const alike = walkTree(paths.root).files.filter((path) => stem(path) === wanted && !paths.hidden(path));
   const hint =
@@ -36,7 +43,7 @@ function readFile(context: ToolContext): Tool {
       limit: optional(integer(1)),
       around: optional(described('jump to this text', text('pattern'))),
     },
-    title: ({ path }) => `read ${path}`,
+    title: ({ path }) => readTitle(path),
     run({ path, offset, limit, around }) {
       const place = context.paths.resolve(path, 'read');
       if (!place.ok) return place;
@@ -67,10 +74,9 @@ function listDir({ paths }: ToolContext): Tool {
       if (!place.ok) return place;
       const entries = listFolder(paths, place.value.path);
       if (!entries.ok) return entries;
-      const marks = { folder: '/', link: ' (link)', other: ' (special)', file: '' };
       const lines = entries.value
         .slice(0, MAX_LISTED)
-        .map((entry) => `${entry.name}${marks[entry.kind]}${entry.ignored ? ' (ignored)' : ''}`);
+        .map((entry) => `${entry.name}${ENTRY_MARKS[entry.kind]}${entry.ignored ? ' (ignored)' : ''}`);
       const more = entries.value.length - lines.length;
       if (more > 0) lines.push(`[${more} more; narrow it with find_files]`);
       return ok({
@@ -92,7 +98,8 @@ function searchTools({ paths, room, signal }: ToolContext): Tool[] {
       fields: { pattern: text('glob', 'query', 'name') },
       title: ({ pattern }) => `find ${pattern}`,
       async run({ pattern }) {
-        const found = (await import('./workspace-search.ts')).findFiles(paths, pattern, maxChars());
+        const { findFiles } = await import('./workspace-search.ts');
+        const found = findFiles(paths, pattern, maxChars());
         return found.ok ? ok({ text: found.value.text, summary: plural(found.value.count, 'file') }) : found;
       },
     }),
@@ -107,16 +114,10 @@ function searchTools({ paths, room, signal }: ToolContext): Tool[] {
       },
       title: ({ pattern, glob }) => `search ${pattern}${glob ? ` in ${glob}` : ''}`,
       async run({ pattern, glob }) {
-        const found = await (await import('./workspace-search.ts')).searchText(
-          paths,
-          pattern,
-          glob,
-          maxChars(),
-          signal,
-        );
-        return found.ok
-          ? ok({ text: found.value.text, summary: plural(found.value.count, 'match', 'matches') })
-          : found;
+        const { searchText } = await import('./workspace-search.ts');
+        const found = await searchText(paths, pattern, glob, maxChars(), signal);
+        if (!found.ok) return found;
+        return ok({ text: found.value.text, summary: plural(found.value.count, 'match', 'matches') });
       },
     }),
   ];
@@ -126,14 +127,12 @@ export function readTools(context: ToolContext): Tool[] {
   return [readFile(context), listDir(context), ...searchTools(context)];
 }
 
-const MAX_NAMED = 4;
-
 /** The files that a task names, for a run that has no round in which to read them. */
 export function namedFiles(context: ToolContext, task: string): string[] {
   const pages: string[] = [];
   for (const name of new Set(task.slice(0, 10_000).match(/[\w@./-]+\.\w+/g))) {
     const place = context.paths.resolve(name, 'read');
-    if (!place.ok || pages.length === MAX_NAMED) continue;
+    if (!place.ok || pages.length === MAX_NAMED_FILES) continue;
     const page = context.workspace.page(place.value, { maxChars: context.room() / 2 });
     if (!page.ok) continue;
     markSeen(context, place.value);

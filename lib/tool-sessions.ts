@@ -5,21 +5,21 @@ import { defineTool, type Tool } from './core-tool.ts';
 import { PLAN_GROUP } from './tool-plan.ts';
 import type { Paths } from './workspace-path.ts';
 
-export function sessionsTool(paths: Paths, current: string, secrets: readonly string[]): Tool {
+export function sessionsTool(paths: Paths, currentRun: string, secrets: readonly string[]): Tool {
   return defineTool({
     name: 'list_sessions',
     group: PLAN_GROUP,
     description: 'List earlier sessions in this project: task, outcome and files changed.',
     effect: 'read',
+    forHelpers: false,
     fields: {},
     title: () => 'list sessions',
     async run() {
       const { readSessions, summarise, summaryLine } = await import('./session-read.ts');
       const read = readSessions(paths);
       if (!read.ok) return read;
-      const sessions = read.value.flatMap((session) =>
-        session.runs.includes(current) ? [] : [summarise(session, secrets)],
-      );
+      const earlier = read.value.filter((session) => !session.runs.includes(currentRun));
+      const sessions = earlier.map((session) => summarise(session, secrets));
       const lines = sessions.map((session) => [summaryLine(session), ...session.files.slice(0, 5)].join('  '));
       return ok({
         text: lines.join('\n') || 'There are no earlier sessions.',

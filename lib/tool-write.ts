@@ -5,8 +5,6 @@ import { defineTool, type Tool } from './core-tool.ts';
 import type { Review } from './tool-code.ts';
 import { pathField, type ToolContext } from './tool-context.ts';
 
-const change = () => import('./tool-change.ts');
-
 export function writeTools(files: ToolContext, review?: Review): Tool[] {
   const context = { ...files, review };
   return [
@@ -22,8 +20,10 @@ export function writeTools(files: ToolContext, review?: Review): Tool[] {
         replace_all: optional(boolean()),
       },
       title: ({ path }) => `edit ${path}`,
-      run: async (args) =>
-        (await change()).editFile(context, args.path, args.old_string, args.new_string, args.replace_all ?? false),
+      async run({ path, old_string: oldText, new_string: newText, replace_all: replaceAll = false }) {
+        const { editFile } = await import('./tool-change.ts');
+        return editFile(context, path, { oldText, newText, replaceAll });
+      },
     }),
     defineTool({
       name: 'write_file',
@@ -31,13 +31,17 @@ export function writeTools(files: ToolContext, review?: Review): Tool[] {
       description: 'Create a file, with its folders, or replace all of one.',
       effect: 'write',
       fields: { path: pathField(), content: text('contents', 'text', 'file_text') },
+      // A model may send the value of a JSON file in place of its text.
       adapt(given) {
         const structured =
           /\.json$/.test(String(given.path)) && (isObject(given.content) || Array.isArray(given.content));
         return structured ? { ...given, content: `${JSON.stringify(given.content, null, 2)}\n` } : given;
       },
       title: ({ path }) => `write ${path}`,
-      run: async ({ path, content }) => (await change()).writeFile(context, path, content),
+      async run({ path, content }) {
+        const { writeFile } = await import('./tool-change.ts');
+        return writeFile(context, path, content);
+      },
     }),
     defineTool({
       name: 'delete_file',
@@ -46,7 +50,10 @@ export function writeTools(files: ToolContext, review?: Review): Tool[] {
       effect: 'write',
       fields: { path: pathField() },
       title: ({ path }) => `delete ${path}`,
-      run: async ({ path }) => (await change()).deleteFile(context, path),
+      async run({ path }) {
+        const { deleteFile } = await import('./tool-change.ts');
+        return deleteFile(context, path);
+      },
     }),
     defineTool({
       name: 'move_file',
@@ -55,7 +62,10 @@ export function writeTools(files: ToolContext, review?: Review): Tool[] {
       effect: 'write',
       fields: { from: text('source', 'src', 'old_path', 'path'), to: text('destination', 'dest', 'new_path') },
       title: ({ from, to }) => `move ${from} → ${to}`,
-      run: async ({ from, to }) => (await change()).moveFile(context, from, to),
+      async run({ from, to }) {
+        const { moveFile } = await import('./tool-change.ts');
+        return moveFile(context, from, to);
+      },
     }),
     defineTool({
       name: 'apply_patch',
@@ -64,9 +74,14 @@ export function writeTools(files: ToolContext, review?: Review): Tool[] {
         'Apply a patch, all or nothing:\n*** Begin Patch\n*** Update File: a.js\n@@ optional line above the change\n context\n-old\n+new\n*** Add File: b.js\n+line\n*** Delete File: c.js\n*** End Patch\n"*** Move to: d.js" may follow Update File.',
       effect: 'write',
       fields: { patch: text('input', 'diff') },
-      title: ({ patch }) =>
-        `patch ${[...patch.matchAll(/^\*\*\* \w+ File: *(.+)/gm)].map((match) => match[1]).join(', ')}`,
-      run: async ({ patch }) => (await change()).applyPatch(context, patch),
+      title({ patch }) {
+        const headings = [...patch.matchAll(/^\*\*\* \w+ File: *(.+)/gm)];
+        return `patch ${headings.map((heading) => heading[1]).join(', ')}`;
+      },
+      async run({ patch }) {
+        const { applyPatch } = await import('./tool-change.ts');
+        return applyPatch(context, patch);
+      },
     }),
   ];
 }

@@ -8,84 +8,85 @@ import { oneLine } from './core-text.ts';
 import type { ToolOutput } from './core-tool.ts';
 import type { Toolbox } from './turn-toolbox.ts';
 
-interface Prepared {
-  head: { callId: string; tool: string; title: string; effect: Effect };
+/** A call whose tool has been looked up and whose arguments have been read. */
+interface PreparedCall {
+  /** What its `tool-start` and `tool-result` events have in common. */
+  label: { callId: string; tool: string; title: string; effect: Effect };
+  /** Runs the tool, or gives the reason why it is not run. */
   run(): Result<ToolOutput> | Promise<Result<ToolOutput>>;
 }
 
 const CUT_OFF =
   'Not run: your reply was cut off at the length limit. Send smaller pieces: write a short first part of a file, then add to it with edit_file.';
+const SKIPPED = fail('skipped', 'Not run: the turn ended before this call.');
 
-function prepare(call: ToolCall, toolbox: Toolbox): Prepared {
+function prepare(call: ToolCall, toolbox: Toolbox): PreparedCall {
   const found = toolbox.find(call.name);
   const name = found.ok ? found.value.name : oneLine(call.name, 60);
-  const head = {
-    callId: call.id,
-    tool: name,
-    title: name,
-    effect: found.ok ? found.value.effect : ('control' as const),
-  };
-  const refuse = (kind: string, message: string): Prepared => ({ head, run: () => fail(kind, message) });
+  const effect = found.ok ? found.value.effect : 'control';
+  const label: PreparedCall['label'] = { callId: call.id, tool: name, title: name, effect };
+  const refuse = (kind: string, message: string): PreparedCall => ({ label, run: () => fail(kind, message) });
   if (call.fault?.kind === 'cut-off') return refuse('cut-off', CUT_OFF);
   if (!found.ok) return refuse(found.kind, found.message);
-  if (call.fault)
-    return refuse(
-      'invalid',
-      `${name} was not run: its arguments are not a JSON object (${call.fault.detail}). Send them again.`,
-    );
+  if (call.fault) {
+    const why = `its arguments are not a JSON object (${call.fault.detail})`;
+    return refuse('invalid', `${name} was not run: ${why}. Send them again.`);
+  }
 
   const tool = found.value;
   const parsed = parseJson(call.arguments);
   const given = isObject(parsed) ? parsed : {};
   const args = tool.schema ? ok(given) : readArguments(tool.fields, tool.adapt?.(given) ?? given);
-  if (args.ok) head.title = oneLine(tool.title(args.value), 200);
+  if (args.ok) label.title = oneLine(tool.title(args.value), 200);
   const barred = toolbox.barred(tool);
   if (barred) return refuse('barred', `${name} was not run: ${barred}`);
   if (!args.ok)
     return refuse('invalid', `${name} was not run: ${args.message}. It takes ${Object.keys(tool.fields).join(', ')}.`);
-  return { head, run: () => tool.run(args.value) };
+  return { label, run: () => tool.run(args.value) };
 }
 
-async function execute({ head, run }: Prepared, log: Log): Promise<Result<ToolOutput>> {
-  log.add({ type: 'tool-start', ...head });
+async function execute({ label, run }: PreparedCall, log: Log): Promise<Result<ToolOutput>> {
+  log.add({ type: 'tool-start', ...label });
   try {
     return await run();
   } catch (error) {
-    return fail('crashed', `${head.tool} failed unexpectedly: ${errorMessage(error)}`);
+    return fail('crashed', `${label.tool} failed unexpectedly: ${errorMessage(error)}`);
   }
 }
 
-function resultEvent({ head }: Prepared, result: Result<ToolOutput>): EventOf<'tool-result'> {
+function resultEvent({ label }: PreparedCall, result: Result<ToolOutput>): EventOf<'tool-result'> {
   if (!result.ok)
-    return { type: 'tool-result', ...head, status: 'refused', kind: result.kind, text: result.message, summary: '' };
+    return { type: 'tool-result', ...label, status: 'refused', kind: result.kind, text: result.message, summary: '' };
   const { text, summary, detail, failed } = result.value;
-  return { type: 'tool-result', ...head, status: failed ? 'failed' : 'ok', text, summary, detail };
+  return { type: 'tool-result', ...label, status: failed ? 'failed' : 'ok', text, summary, detail };
 }
 
 /** Neighbouring reads go together; everything else goes alone, in order. */
-function batches(calls: Prepared[]): Prepared[][] {
-  const groups: Prepared[][] = [];
+function concurrentGroups(calls: PreparedCall[]): PreparedCall[][] {
+  const groups: PreparedCall[][] = [];
   for (const call of calls) {
     const last = groups.at(-1);
-    if (last?.[0]?.head.effect === 'read' && call.head.effect === 'read') last.push(call);
+    if (last?.[0]?.label.effect === 'read' && call.label.effect === 'read') last.push(call);
     else groups.push([call]);
   }
   return groups;
 }
 
+/** Gives the stop that a tool asked for, if one did. */
 export async function dispatch(
   calls: readonly ToolCall[],
   toolbox: Toolbox,
   log: Log,
   signal: AbortSignal,
 ): Promise<Stop | undefined> {
+  await toolbox.openFor(calls.filter((call) => !call.fault).map((call) => call.name));
+  const prepared = calls.map((call) => prepare(call, toolbox));
   let stop: Stop | undefined;
-  await toolbox.openFor(calls.flatMap((call) => (call.fault ? [] : [call.name])));
-  for (const batch of batches(calls.map((call) => prepare(call, toolbox)))) {
-    const skipped = stop || signal.aborted ? fail('skipped', 'Not run: the turn ended before this call.') : undefined;
-    const results = await Promise.all(batch.map((call) => skipped ?? execute(call, log)));
+  for (const group of concurrentGroups(prepared)) {
+    const ended = stop !== undefined || signal.aborted;
+    const results = await Promise.all(group.map((call) => (ended ? SKIPPED : execute(call, log))));
     for (const [index, result] of results.entries()) {
-      log.add(resultEvent(batch[index] as Prepared, result));
+      log.add(resultEvent(group[index] as PreparedCall, result));
       if (result.ok) stop ??= result.value.stop;
     }
   }

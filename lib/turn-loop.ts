@@ -7,7 +7,9 @@ import type { Toolbox } from './turn-toolbox.ts';
 export interface Hook {
   /** Why another round cannot be had. Changes nothing, since it is also asked before a round that is optional. */
   limit?(): Stop | undefined;
+  /** A `Stop` ends the turn in place of the round. */
   beforeRound?(): Stop | undefined | Promise<Stop | undefined>;
+  /** Follows a round that did not try to finish. A `Stop` ends the turn. */
   afterRound?(): Stop | undefined;
   /** Something that the model must hear before it may finish. An empty string asks only for another round. */
   beforeFinish?(): string | undefined | Promise<string | undefined>;
@@ -15,6 +17,7 @@ export interface Hook {
   onOverflow?(): Promise<true | undefined>;
   /** The turn is over, and not by a signal. A hook may give another ending. */
   beforeStop?(stop: Stop): Promise<Stop | undefined>;
+  /** Always called, however the turn ended. */
   afterTurn?(): void;
 }
 
@@ -22,8 +25,10 @@ export interface Turn {
   model: Model;
   log: Log;
   toolbox: Toolbox;
+  /** Asked in this order. The first to answer decides. */
   hooks: readonly Hook[];
   signal: AbortSignal;
+  /** The request that the next round would send. */
   request(): ModelRequest;
 }
 
@@ -51,37 +56,44 @@ function callModel({ model, log, signal, request }: Turn): Promise<Completion> {
 /** The work is done unless a hook has more to say and there is a round left to say it in. */
 async function finish({ hooks, log }: Turn): Promise<Stop | undefined> {
   const objection = await firstOf(hooks, (hook) => hook.beforeFinish?.());
-  if (objection === undefined || (await firstOf(hooks, (hook) => hook.limit?.()))) return DONE;
+  if (objection === undefined) return DONE;
+  const limit = await firstOf(hooks, (hook) => hook.limit?.());
+  if (limit) return DONE;
   if (objection) log.add({ type: 'user', from: 'acuvo', text: objection });
   return undefined;
 }
 
 async function runRound(turn: Turn): Promise<Stop | undefined> {
   const { hooks, log, signal } = turn;
-  const refusal =
-    (await firstOf(hooks, (hook) => hook.limit?.())) ?? (await firstOf(hooks, (hook) => hook.beforeRound?.()));
+  const limit = await firstOf(hooks, (hook) => hook.limit?.());
+  if (limit) return limit;
+  const refusal = await firstOf(hooks, (hook) => hook.beforeRound?.());
   if (refusal) return refusal;
 
   log.add({ type: 'round', number: allOf(log.events, 'reply').length + 1 });
   const completion = await callModel(turn);
-  const overflowed = !completion.ok && completion.kind === 'overflow';
-  if (overflowed && (await firstOf(hooks, (hook) => hook.onOverflow?.()))) return undefined;
-  if (!completion.ok) return { reason: overflowed ? 'context-full' : 'provider-error', detail: completion.message };
+  if (!completion.ok) {
+    if (completion.kind !== 'overflow') return { reason: 'provider-error', detail: completion.message };
+    const madeRoom = await firstOf(hooks, (hook) => hook.onOverflow?.());
+    return madeRoom ? undefined : { reason: 'context-full', detail: completion.message };
+  }
   const { message, reasoning, cutOff, servedBy } = completion.value;
   log.add({ type: 'reply', message, reasoning, cutOff, servedBy });
 
   if (message.calls.length === 0 && !cutOff) return finish(turn);
   if (message.calls.length === 0) log.add({ type: 'user', from: 'acuvo', text: CUT_OFF });
-  return (
-    (await dispatch(message.calls, turn.toolbox, log, signal)) ?? (await firstOf(hooks, (hook) => hook.afterRound?.()))
-  );
+  const stop = await dispatch(message.calls, turn.toolbox, log, signal);
+  return stop ?? firstOf(hooks, (hook) => hook.afterRound?.());
 }
 
 export async function runTurn(turn: Turn): Promise<Stop> {
   let stop: Stop | undefined;
   await turn.toolbox.restore();
   while (!stop && !turn.signal.aborted) stop = await runRound(turn);
-  for (const hook of turn.hooks) if (stop && !turn.signal.aborted) stop = (await hook.beforeStop?.(stop)) ?? stop;
+  for (const hook of turn.hooks) {
+    if (!stop || turn.signal.aborted) break;
+    stop = (await hook.beforeStop?.(stop)) ?? stop;
+  }
   for (const hook of turn.hooks) hook.afterTurn?.();
   return stop && !turn.signal.aborted ? stop : stopOf(turn.signal);
 }

@@ -4,13 +4,26 @@ import type { ToolSpec } from './core-model.ts';
 import { errorMessage, fail, ok, type Result } from './core-result.ts';
 import { foldName, jsonSchema, text } from './core-schema.ts';
 import { clip, editDistance } from './core-text.ts';
-import { defineTool, type LateGroup, type Tool, type ToolGroup, type ToolOutput } from './core-tool.ts';
+import {
+  type Capability,
+  defineTool,
+  type LateGroup,
+  type LoadedGroup,
+  type Tool,
+  type ToolGroup,
+  type ToolOutput,
+} from './core-tool.ts';
 
 export interface Toolbox {
   /** What is not barred just now. Opened groups come last, in the order of opening, so that earlier schemas keep their bytes. */
   offered(): ToolSpec[];
   /** Every name by which a permitted tool can be called, offered or not. */
   readonly names: string[];
+  /** The permitted tools, offered or not. */
+  permitted(): Tool[];
+  /** Whether a permitted tool has this capability. */
+  has(capability: Capability): boolean;
+  /** The tool that a call means, also when its name is slightly wrong. It may be barred. */
   find(name: string): Result<Tool>;
   /** Why this run may not use the tool, if it may not. */
   barred(tool: Tool): string | undefined;
@@ -23,43 +36,73 @@ export interface Toolbox {
 /** Goes round every tool, late ones and `open_tools` included. */
 type Wrap = (tool: Tool) => Tool;
 
-/** Undoes what chat templates do to names: `functions.read_file`, `read_file<|channel|>…`, `ReadFile`, a slipped letter. */
+/** A tool's name, and what chat templates put around it. */
+const DECORATED_NAME = new RegExp(
+  [
+    /^\W*/, // leading punctuation
+    /(?:\w+[.:/]+)*?/, // namespaces, as in `functions.read_file`
+    /([\w-]+)/, // the name
+    /(?::\d+)?/, // the call's index, as in `read_file:0`
+    /(?:[^\w.:/-].*)?$/, // a template's own tokens, as in `read_file<|channel|>`
+  ]
+    .map((part) => part.source)
+    .join(''),
+  's',
+);
+
+const namesOf = (tool: Tool): string[] => [tool.name, ...(tool.aliases ?? [])];
+
+/** Finds the tool behind a decorated name, another spelling such as `ReadFile`, or a slipped letter. */
 function repairName(sent: string, tools: readonly Tool[]): Tool | undefined {
-  const bare = /^[^\w]*(?:\w+(?:[.:/]+))*?([\w-]+)(?::\d+)?(?:[^\w.:/-].*)?$/s.exec(clip(sent, 200))?.[1];
+  const bare = DECORATED_NAME.exec(clip(sent, 200))?.[1];
   // A server that repeats the name in every chunk leaves it doubled.
   const name = foldName(bare ?? '').replace(/^(.{4,}?)\1+$/, '$1');
-  const spelled = tools.find((tool) => [tool.name, ...(tool.aliases ?? [])].map(foldName).includes(name));
+  const spelled = tools.find((tool) => namesOf(tool).map(foldName).includes(name));
   if (spelled) return spelled;
   // Among names that are not ours, one letter may be all that tells `get_x` from `set_x`.
-  const close = tools.filter(
-    (tool) =>
-      !tool.schema && editDistance(name, foldName(tool.name)) <= 2 && name.slice(0, 2) === tool.name.slice(0, 2),
+  const ours = tools.filter((tool) => !tool.schema);
+  const close = ours.filter(
+    (tool) => editDistance(name, foldName(tool.name)) <= 2 && name.slice(0, 2) === tool.name.slice(0, 2),
   );
   return close.length === 1 ? close[0] : undefined;
 }
 
 /** Stands for all of a late group's tools when asking whether they are barred. */
-function standIn(group: LateGroup): Tool {
-  const { name, effect } = group;
-  const run = () => fail('unknown-tool', `Open ${name} first.`);
-  return { name: `${name}__*`, description: '', fields: {}, effect, group, title: () => name, run };
+function placeholderFor(group: LateGroup): Tool {
+  const { name, effect, capability } = group;
+  return {
+    name: `${name}__*`,
+    description: '',
+    fields: {},
+    effect,
+    capability,
+    group,
+    title: () => name,
+    run: () => fail('unknown-tool', `Open ${name} first.`),
+  };
 }
 
 class RunToolbox implements Toolbox {
   readonly barred: Toolbox['barred'];
   readonly #log: Log;
-  readonly #late: readonly LateGroup[];
+  readonly #lateGroups: readonly LateGroup[];
   readonly #wrap: Wrap;
-  #opener: Tool;
+  /** The tools that are known from the start. */
   readonly #given: Tool[];
+  /** Those of them that are in a group, and a placeholder for each late group. */
   readonly #grouped: Tool[];
-  readonly #loads = new Map<LateGroup, Result<{ tools: Tool[]; notes: string[] }>>();
+  readonly #loads = new Map<LateGroup, Result<LoadedGroup>>();
   readonly #specs = new Map<Tool, ToolSpec>();
+  /** `open_tools`. It is replaced whenever its list of groups changes. */
+  #opener: Tool;
 
   constructor(given: readonly Tool[], log: Log, barred: Toolbox['barred'], late: readonly LateGroup[], wrap: Wrap) {
-    [this.barred, this.#log, this.#late, this.#wrap] = [barred, log, late, wrap];
+    this.barred = barred;
+    this.#log = log;
+    this.#lateGroups = late;
+    this.#wrap = wrap;
     this.#given = given.map((tool) => wrap(tool));
-    this.#grouped = [...this.#given.filter((tool) => tool.group), ...late.map(standIn)];
+    this.#grouped = [...this.#given.filter((tool) => tool.group), ...late.map(placeholderFor)];
     this.#opener = wrap(
       defineTool({
         name: 'open_tools',
@@ -80,78 +123,88 @@ class RunToolbox implements Toolbox {
     return spec;
   }
 
-  /** Those that can be opened just now. */
-  #groups(): ToolGroup[] {
+  /** The groups that have a tool which is not barred just now. */
+  #openableGroups(): ToolGroup[] {
     const groups = new Map<string, ToolGroup>();
     for (const tool of this.#grouped)
       if (tool.group && !groups.has(tool.group.name) && !this.barred(tool)) groups.set(tool.group.name, tool.group);
     return [...groups.values()];
   }
 
-  #all(): Tool[] {
+  /** Every tool that is known so far, barred or not. */
+  #known(): Tool[] {
     const loaded = [...this.#loads.values()].flatMap((load) => (load.ok ? load.value.tools : []));
-    const groups = this.#groups().map(({ name, about }) => `${name} (${about})`);
+    const groups = this.#openableGroups().map(({ name, about }) => `${name} (${about})`);
     const description = `Get more tools. Groups: ${groups.join(', ')}.`;
     if (description !== this.#opener.description) this.#opener = { ...this.#opener, description };
     return [...this.#given, ...(groups.length > 0 ? [this.#opener] : []), ...loaded];
   }
 
-  #usable(): Tool[] {
-    return this.#all().filter((tool) => !this.barred(tool));
-  }
-
-  #opened(): string[] {
+  #openedGroupNames(): string[] {
     return allOf(wholeSession(this.#log), 'group').map((event) => event.name);
   }
 
   #lateGroupOf(call: string): LateGroup | undefined {
-    return this.#late.find((group) => call.includes(`${group.name}__`));
+    return this.#lateGroups.find((group) => call.includes(`${group.name}__`));
   }
 
-  async #load(group: LateGroup): Promise<Result<{ notes: string[] }>> {
+  async #load(group: LateGroup): Promise<Result<LoadedGroup>> {
     const load = await group.load().catch((error) => fail('crashed', `${group.name}: ${errorMessage(error)}`));
-    if (load.ok) load.value.tools = load.value.tools.map((tool) => this.#wrap({ ...tool, group }));
+    const { capability } = group;
+    if (load.ok) load.value.tools = load.value.tools.map((tool) => this.#wrap({ ...tool, group, capability }));
     this.#loads.set(group, load);
     return load;
   }
 
   async #open(sent: string): Promise<Result<ToolOutput>> {
-    const [asked, groups] = [sent.trim().toLowerCase(), this.#groups()];
+    const asked = sent.trim().toLowerCase();
+    const groups = this.#openableGroups();
     const group = groups.find(({ name }) => name === asked) ?? groups.find(({ name }) => name.endsWith(`__${asked}`));
     if (!group) {
       const known = groups.map(({ name }) => name).join(', ');
       return fail('unknown-group', `There is no group \`${clip(sent, 60)}\`. The groups are: ${known}.`);
     }
-    const late = this.#late.find((each) => each === group);
+    const late = this.#lateGroups.find((each) => each === group);
     const load = late ? await this.#load(late) : ok({ notes: [await group.guide?.()] });
     if (!load.ok) return load;
     this.#log.add({ type: 'group', name: group.name });
-    const tools = this.#usable().filter((tool) => tool.group?.name === group.name);
+    const tools = this.permitted().filter((tool) => tool.group?.name === group.name);
     const names = tools.map(({ name }) => name).join(', ') || 'nothing';
     const lines = [`Now available: ${names}.`, ...load.value.notes];
     return ok({ text: lines.filter(Boolean).join('\n'), summary: clip(names, 300) });
   }
 
+  permitted(): Tool[] {
+    return this.#known().filter((tool) => !this.barred(tool));
+  }
+
+  has(capability: Capability): boolean {
+    return this.permitted().some((tool) => tool.capability === capability);
+  }
+
   get names(): string[] {
-    return this.#usable().flatMap((tool) => [tool.name, ...(tool.aliases ?? [])]);
+    return this.permitted().flatMap(namesOf);
   }
 
   offered(): ToolSpec[] {
-    const all = this.#all();
-    return [...new Set([undefined, ...this.#opened()])]
-      .flatMap((name) => all.filter((tool) => tool.group?.name === name && !this.barred(tool)))
-      .map((tool) => this.#specOf(tool));
+    const permitted = this.permitted();
+    const ungrouped = permitted.filter((tool) => !tool.group);
+    const groupNames = [...new Set(this.#openedGroupNames())];
+    const opened = groupNames.flatMap((name) => permitted.filter((tool) => tool.group?.name === name));
+    return [...ungrouped, ...opened].map((tool) => this.#specOf(tool));
   }
 
   find(name: string): Result<Tool> {
-    const tools = this.#all();
+    const tools = this.#known();
     const tool = tools.find((each) => each.name === name) ?? repairName(name, tools);
     if (tool) return ok(tool);
     const group = this.#lateGroupOf(name);
-    const barred = group && this.barred(standIn(group));
-    if (barred) return fail('barred', `${clip(name, 80)} was not run: ${barred}`);
-    const load = group && this.#loads.get(group);
-    if (load?.ok === false) return load;
+    if (group) {
+      const barred = this.barred(placeholderFor(group));
+      if (barred) return fail('barred', `${clip(name, 80)} was not run: ${barred}`);
+      const load = this.#loads.get(group);
+      if (load?.ok === false) return load;
+    }
     const names = this.offered().map((spec) => spec.name);
     return fail('unknown-tool', `There is no tool \`${clip(name, 80)}\`. The tools are: ${names.join(', ')}.`);
   }
@@ -162,11 +215,12 @@ class RunToolbox implements Toolbox {
   }
 
   async restore(): Promise<void> {
-    const due = this.#late.filter(
-      (group) => !this.#loads.has(group) && this.#opened().includes(group.name) && !this.barred(standIn(group)),
+    const unloaded = this.#lateGroups.filter((group) => !this.#loads.has(group));
+    const due = unloaded.filter(
+      (group) => this.#openedGroupNames().includes(group.name) && !this.barred(placeholderFor(group)),
     );
-    for (const load of await Promise.all(due.map((group) => this.#load(group))))
-      if (!load.ok) this.#log.add({ type: 'notice', text: load.message });
+    const loads = await Promise.all(due.map((group) => this.#load(group)));
+    for (const load of loads) if (!load.ok) this.#log.add({ type: 'notice', text: load.message });
   }
 }
 

@@ -1,10 +1,16 @@
 import assert from 'node:assert/strict';
+import { getEventListeners } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'node:test';
 import { storeApproval } from '../lib/command-approved.ts';
 import { autoLimits } from '../lib/config-auto.ts';
-import { autoBars } from '../lib/mode-auto.ts';
+import { createLog } from '../lib/core-event.ts';
+import { autoBars, confineJob } from '../lib/mode-auto-confine.ts';
+import { askTool } from '../lib/tool-ask.ts';
+import { mcpGroups } from '../lib/tool-mcp.ts';
+import { notesTools } from '../lib/tool-notes.ts';
+import { createToolbox } from '../lib/turn-toolbox.ts';
 import { acuvo, scripted, start, until } from './support/acuvo.js';
 import { auto, config, files, fixAdd, fixMul, green, oneFault, plan, solve, tick, together } from './support/auto.js';
 import { folder, writeFiles } from './support/folder.js';
@@ -157,9 +163,25 @@ test('the shell, commits, pushes, background processes and the REPL are hidden a
   assert.deepEqual([code, existsSync(join(cwd, 'made.txt'))], [0, false]);
 });
 
-test('MCP tools, memory and questions are barred by name', () => {
-  for (const name of ['mcp__db__query', 'remember', 'forget', 'ask_user']) assert.match(autoBars({ name }), /^--auto /);
-  assert.equal(autoBars({ name: 'read_skill', group: { name: 'notes' } }), undefined);
+test('MCP tools, memory and questions are barred, and skills are not', () => {
+  const mcpServers = [{ name: 'db', root: '/project', way: { ok: true } }];
+  const servers = mcpGroups({ mcpServers, paths: { root: '/project' } }, {});
+  const toolbox = createToolbox([...notesTools({ skills: [{}] }), askTool()], createLog(), autoBars, servers);
+  assert.match(toolbox.find('mcp__db__query').message, /was not run: --auto /);
+  for (const name of ['remember', 'forget', 'ask_user']) assert.match(autoBars(toolbox.find(name).value), /^--auto /);
+  assert.equal(autoBars(toolbox.find('read_skill').value), undefined);
+});
+
+test('neither the time limit nor a listener outlives the run', (t) => {
+  t.mock.timers.enable({ apis: ['setTimeout'] });
+  const { signal } = new AbortController();
+  const setup = { limits: { auto: { maxDurationSecs: 60 } }, policy: { allowed: [] } };
+  const ended = confineJob({ setup, log: createLog(), signal });
+  ended.log.add({ type: 'stop', reason: 'done', detail: '' });
+  assert.deepEqual(getEventListeners(signal, 'abort'), []);
+  const running = confineJob({ setup, log: createLog(), signal });
+  t.mock.timers.tick(60_000);
+  assert.deepEqual([ended.signal.aborted, running.signal.reason.reason], [false, 'time-limit']);
 });
 
 test('a command that was approved in a session is not approved here', async () => {
