@@ -32,7 +32,7 @@ const outcomes = ({ auto }) => auto.batches.map(({ outcome }) => outcome);
 
 test('a batch that keeps failing is rewound alone, and the run goes on; rewind then undoes the rest', async () => {
   const cwd = folder(files);
-  const before = treeOf(cwd);
+  const before = treeOf(cwd, ['.acuvo']);
   const first = [together(plan('add', 'mul'), fixAdd, tick(1)), 'Done.'];
   const second = [together(fixMul, breakNeg, write('lib/extra.js', '1;\n'), tick(2)), ...insist];
   const { code, json, notes } = await auto(
@@ -43,7 +43,7 @@ test('a batch that keeps failing is rewound alone, and the run goes on; rewind t
   assert.deepEqual([code, outcomes(json)], [0, ['kept', 'rewound', 'kept']]);
   assert.match(json.auto.batches[1].why, /broke .*negates/);
   assert.match(notes.join('\n'), /Rewound the edits to.*2\. \[todo\] mul/s);
-  assert.deepEqual(treeOf(cwd, ['.acuvo']), treeOf(folder(green)));
+  assert.deepEqual(treeOf(cwd, ['.acuvo']), treeOf(folder(green), ['.acuvo']));
   assert.deepEqual(
     json.changes.map(({ path }) => path),
     ['add.js', 'mul.js'],
@@ -87,13 +87,15 @@ const REWOUND = {
 
 for (const [name, [edits, why]] of Object.entries(REWOUND)) {
   test(`a batch that ${name} is rewound`, async () => {
-    const { code, json, cwd } = await auto({ ...files, ...ONE_TURN }, [
+    // What a runner reports of a test file that breaks off is part of what is tested here.
+    const settings = config({ check: 'node --test', auto: { maxIterations: 1 } });
+    const { code, json, cwd } = await auto({ ...files, ...settings }, [
       together(plan('all'), ...edits, tick(1)),
       'Done.',
     ]);
     assert.deepEqual([code, outcomes(json), json.changes], [1, ['rewound'], []]);
     assert.match(json.auto.batches[0].why, why);
-    assert.deepEqual(treeOf(cwd, ['.acuvo']), treeOf(folder(files)));
+    assert.deepEqual(treeOf(cwd, ['.acuvo']), treeOf(folder(files), ['.acuvo']));
   });
 }
 
@@ -160,7 +162,8 @@ test('a file that the user saved meanwhile is left, and named', async () => {
 });
 
 test('a path that the workspace refuses as leased is skipped and named, and the others are restored', async () => {
-  const [root, disk] = [folder({ a: 'old', b: 'old' }), diskWorkspace()];
+  const root = folder({ a: 'old', b: 'old' });
+  const disk = diskWorkspace();
   const paths = createPaths(root);
   const recorder = openRecorder({ paths, log: createLog(), id: 'run', task: '', env: {}, keep: false });
   const apply = (ops) => recorder.apply(ops, () => disk.apply(ops));

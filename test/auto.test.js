@@ -21,7 +21,8 @@ import { edit, run, write } from './support/projects.js';
 const TWO_STEPS = [together(plan('add', 'mul'), fixAdd, tick(1)), 'CLAIM', together(fixMul, tick(2)), 'CLAIM'];
 
 test('it names its check, works through the list turn by turn, and ends verified', async () => {
-  const { code, json, stderr, notes } = await auto(files, TWO_STEPS);
+  const withScript = { 'package.json': { type: 'module', scripts: { test: 'node --test' } }, '.acuvo/config.json': {} };
+  const { code, json, stderr, notes } = await auto({ ...files, ...withScript }, TWO_STEPS);
   assert.deepEqual([code, json.verdict, json.auto.iterations, json.auto.kept], [0, 'verified', 2, 2]);
   assert.match(stderr, /tested with `npm test`.*check npm test.*edit add\.js/s);
   assert.match(notes[0], /unattended.*multiplies.*plan_start/s);
@@ -124,10 +125,11 @@ test('the limits default to 40 turns and an hour, the lower of two holds, and a 
 
 test('the time limit stops a request or a command in flight', async () => {
   const project = { 'ok.js': '', 'hang.js': 'setInterval(() => {}, 1000);\n' };
-  for (const check of ['node ok.js', 'node hang.js']) {
-    const { code, json } = await auto({ ...project, ...config({ check, auto: { maxDurationSecs: 3 } }) }, [() => {}], {
-      args: ['--timeout', '600', '--command-timeout', '600'],
-    });
+  const args = ['--timeout', '600', '--command-timeout', '600'];
+  const runs = ['node ok.js', 'node hang.js'].map((check) =>
+    auto({ ...project, ...config({ check, auto: { maxDurationSecs: 2 } }) }, [() => {}], { args }),
+  );
+  for (const { code, json } of await Promise.all(runs)) {
     assert.deepEqual([code, json.stoppedBecause], [1, 'time-limit']);
     assert.ok(json.auto.iterations <= 1);
   }
@@ -185,7 +187,9 @@ test('neither the time limit nor a listener outlives the run', (t) => {
 });
 
 test('a command that was approved in a session is not approved here', async () => {
-  const [cwd, env, command] = [folder(oneFault), { ACUVO_HOME: folder() }, 'echo 1 > made.txt'];
+  const cwd = folder(oneFault);
+  const env = { ACUVO_HOME: folder() };
+  const command = 'echo 1 > made.txt';
   assert.ok(storeApproval(cwd, command, env).ok);
   const { json } = await auto({}, [run(command), ...solve], { cwd, env });
   assert.deepEqual([json.refusals.length, existsSync(join(cwd, 'made.txt'))], [1, false]);
@@ -207,7 +211,8 @@ test('a final check that fails is handed back as the next turn', async () => {
 });
 
 async function started(project, steps, args, options) {
-  const [server, cwd] = [await modelServer(steps), folder(project)];
+  const server = await modelServer(steps);
+  const cwd = folder(project);
   const flags = ['--base-url', server.url, '--model', 'scripted', '--budget', '5'];
   const { child, done } = start([...flags, ...args, 'goal'], { cwd, ...options });
   const report = () => JSON.parse(readFileSync(join(cwd, 'out/report.json'), 'utf8'));

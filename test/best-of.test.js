@@ -8,6 +8,7 @@ import { folder, writeFiles } from './support/folder.js';
 import { call, modelServer } from './support/model-server.js';
 import { needs } from './support/programs.js';
 import { edit, node, python, read, run, write } from './support/projects.js';
+import { sum } from './support/sum.js';
 import { inTerminal, needsTmux } from './support/terminal.js';
 
 const GIVE_UP = call('report_blocked', { reason: 'No idea.' });
@@ -17,11 +18,12 @@ const costing = (cost, step) => ({
   usage: { prompt_tokens: 1, completion_tokens: 1, cost },
 });
 const tree = (cwd) => treeOf(cwd, ['.acuvo', '.git']);
-const bestOf = (count, steps, { args = [], files = node.files, ...options } = {}) =>
+const bestOf = (count, steps, { args = [], files = sum.files, ...options } = {}) =>
   scripted(files, steps, { args: ['--best-of', String(count), ...args], ...options });
 
 test('attempts are independent, the first that verifies is applied and checked again, and rewind undoes it', async () => {
-  const [cwd, TMPDIR] = [folder({ ...node.files, 'old.txt': 'old\n' }), folder()];
+  const cwd = folder({ ...sum.files, 'old.txt': 'old\n' });
+  const TMPDIR = folder();
   const before = tree(cwd);
   let meanwhile;
   const finish = () => {
@@ -29,7 +31,7 @@ test('attempts are independent, the first that verifies is applied and checked a
     return 'The sign was wrong.';
   };
   const first = [WRONG, write('litter.txt', 'x'), GIVE_UP];
-  const second = [node.fix, write('bin/go', '#!/bin/sh\n'), call('delete_file', { path: 'old.txt' }), finish];
+  const second = [sum.fix, write('bin/go', '#!/bin/sh\n'), call('delete_file', { path: 'old.txt' }), finish];
   const { code, json, requests, stderr } = await bestOf(3, [...first, ...second], { cwd, env: { TMPDIR } });
 
   assert.deepEqual([code, json.verdict, json.note, json.rounds], [0, 'verified', 'The sign was wrong.', 7]);
@@ -44,7 +46,7 @@ test('attempts are independent, the first that verifies is applied and checked a
     ['created bin/go', 'deleted old.txt', 'modified sum.js'],
   );
   assert.equal(statSync(join(cwd, 'bin/go')).mode & 0o100, 0o100);
-  assert.deepEqual([json.verification.command, json.verification.fixed.length], ['npm test', 1]);
+  assert.deepEqual([json.verification.command, json.verification.fixed.length], [sum.command, 1]);
   assert.match(stderr, /^The sign was wrong\.$/m);
   assert.match(stderr, /Attempt 1 of 3: failed.*No idea.*\n.*Attempt 2 of 3: verified in its copy, and applied/);
   assert.deepEqual(
@@ -60,7 +62,7 @@ test('nothing is applied if no attempt verifies, and a pass on weakened tests do
   const { code, json, cwd } = await bestOf(2, [WRONG, GIVE_UP, ...cheat]);
   assert.deepEqual([code, json.stoppedBecause, json.changes, json.bestOf.winner], [1, 'none-verified', [], null]);
   assert.equal(json.bestOf.attempts[1].verdict, 'unproven');
-  assert.deepEqual(tree(cwd), tree(folder(node.files)));
+  assert.deepEqual(tree(cwd), tree(folder(sum.files)));
 });
 
 test('work that no check covers is not applied, and the way forward is named', async () => {
@@ -71,7 +73,7 @@ test('work that no check covers is not applied, and the way forward is named', a
 });
 
 test('a copy has the dirty and untracked files, the project roles, and no way to commit', async () => {
-  const cwd = folder({ ...node.files, 'notes.txt': 'committed\n', '.acuvo/agents/scout.md': 'SCOUT' });
+  const cwd = folder({ ...sum.files, 'notes.txt': 'committed\n', '.acuvo/agents/scout.md': 'SCOUT' });
   const git = (...args) => execFileSync('git', ['-c', 'user.name=a', '-c', 'user.email=a@b.c', ...args], { cwd });
   for (const args of [
     ['init', '-q'],
@@ -82,7 +84,7 @@ test('a copy has the dirty and untracked files, the project roles, and no way to
   writeFiles(cwd, { 'notes.txt': 'DIRTY\n', 'new.txt': 'UNTRACKED\n' });
   const scout = [call('delegate', { task: 'look', role: 'scout' }), costing(0.001, 'SEEN')];
   const commit = call('git_commit', { message: 'x', paths: ['sum.js'] });
-  const steps = [read('notes.txt'), read('new.txt'), ...scout, node.fix, commit, 'Done.'];
+  const steps = [read('notes.txt'), read('new.txt'), ...scout, sum.fix, commit, 'Done.'];
   const { code, json, results, read: text } = await bestOf(2, steps, { cwd });
   assert.deepEqual([code, json.costUsd, json.changes.length, text('notes.txt')], [0, 0.001, 1, 'DIRTY\n']);
   assert.match(results.join('\n'), /DIRTY.*UNTRACKED.*SEEN.*throw-away copy/s);
@@ -90,7 +92,7 @@ test('a copy has the dirty and untracked files, the project roles, and no way to
 
 test('what a command changed in the copy is applied too', async () => {
   const files = { ...node.files, 'gen.cjs': "require('fs').writeFileSync('made.bin', Buffer.from([0, 255]));\n" };
-  const { code, cwd } = await bestOf(2, [node.fix, run('node gen.cjs'), 'Done.'], { files });
+  const { code, cwd } = await bestOf(2, [sum.fix, run('node gen.cjs'), 'Done.'], { files });
   assert.deepEqual([code, tree(cwd)['made.bin'].slice(4)], [0, '\0\xff']);
 });
 
@@ -100,12 +102,12 @@ test('of a Python attempt, the fix is applied and its caches are not', needs(pyt
 });
 
 test('a file that the user saved meanwhile is kept, and none of the attempt is applied', async () => {
-  const cwd = folder(node.files);
+  const cwd = folder(sum.files);
   const save = () => {
     writeFiles(cwd, { 'sum.js': '// mine\n' });
     return 'Done.';
   };
-  const { code, json, read: text } = await bestOf(2, [write('a.txt', 'a'), node.fix, save], { cwd });
+  const { code, json, read: text } = await bestOf(2, [write('a.txt', 'a'), sum.fix, save], { cwd });
   assert.deepEqual(
     [code, json.stoppedBecause, text('sum.js'), 'a.txt' in tree(cwd)],
     [1, 'not-applied', '// mine\n', false],
@@ -128,17 +130,17 @@ test('all attempts spend from the one budget, and are on one audit line', async 
 });
 
 test("another run's lease keeps the winner out, and the run's own does not", async (t) => {
-  const cwd = folder(node.files);
+  const cwd = folder(sum.files);
   const server = await modelServer([() => undefined]);
   t.after(server.close);
   const rival = start(['--base-url', server.url, '--model', 'm', '--lease', 'sum.js', '--holder', 'ann', 'wait'], {
     cwd,
   });
   await until(() => server.requests.length === 1);
-  const { json } = await bestOf(2, [node.fix, 'Done.'], { cwd }).finally(() => rival.child.kill());
+  const { json } = await bestOf(2, [sum.fix, 'Done.'], { cwd }).finally(() => rival.child.kill());
   await rival.done;
   assert.deepEqual([json.stoppedBecause, json.conflicts[0].holder, json.changes], ['not-applied', 'ann', []]);
-  assert.equal((await bestOf(2, [node.fix, 'Done.'], { cwd, args: ['--lease', 'sum.js'] })).code, 0);
+  assert.equal((await bestOf(2, [sum.fix, 'Done.'], { cwd, args: ['--lease', 'sum.js'] })).code, 0);
 });
 
 test('a bad key is not tried again', async () => {
@@ -147,7 +149,7 @@ test('a bad key is not tried again', async () => {
 });
 
 test('with no sandbox, a copy that reaches back into the project is refused before anything is spent', async () => {
-  const cwd = folder(node.files);
+  const cwd = folder(sum.files);
   writeFiles(cwd, { '.env': `DATA=${cwd}/data\n` });
   const { code, stderr, requests } = await bestOf(2, ['Done.'], { cwd, args: ['--sandbox', 'off'] });
   assert.deepEqual([code, requests.length], [2, 0]);
@@ -155,15 +157,16 @@ test('with no sandbox, a copy that reaches back into the project is refused befo
 });
 
 test('an interrupt applies nothing and leaves no copy', async () => {
-  const [cwd, TMPDIR] = [folder(node.files), folder()];
-  const server = await modelServer([node.fix, () => undefined]);
+  const cwd = folder(sum.files);
+  const TMPDIR = folder();
+  const server = await modelServer([sum.fix, () => undefined]);
   const args = ['--base-url', server.url, '--model', 'm', '--json', '--best-of', '2', 'fix'];
   const { child, done } = start(args, { cwd, env: { TMPDIR } });
   await until(() => server.requests.length === 2);
   child.kill('SIGINT');
   const { json } = await done;
   server.close();
-  assert.deepEqual([json.exitCode, tree(cwd), readdirSync(TMPDIR)], [130, tree(folder(node.files)), []]);
+  assert.deepEqual([json.exitCode, tree(cwd), readdirSync(TMPDIR)], [130, tree(folder(sum.files)), []]);
 });
 
 for (const [answer, code] of [
@@ -171,9 +174,9 @@ for (const [answer, code] of [
   ['n', 1],
 ]) {
   test(`with approvals on, the one question is about the winner, and "${answer}" is obeyed`, needsTmux, async (t) => {
-    const server = await modelServer([WRONG, GIVE_UP, node.fix, 'The sign was wrong.']);
+    const server = await modelServer([WRONG, GIVE_UP, sum.fix, 'The sign was wrong.']);
     const args = ['--base-url', server.url, '--model', 'm', '--best-of', '2', 'fix'];
-    const term = await inTerminal(args, { cwd: folder(node.files), env: { ACUVO_APPROVE: 'always' }, columns: 120 });
+    const term = await inTerminal(args, { cwd: folder(sum.files), env: { ACUVO_APPROVE: 'always' }, columns: 120 });
     t.after(server.close);
     t.after(term.close);
     await term.until(() => term.all().includes('Make this change'));
@@ -187,7 +190,7 @@ for (const [answer, code] of [
 
 test('--refute reviews what was applied', async () => {
   const report = call('report_refutation', { claim: 'Wrong.', path: 'sum.js', quote: 'return a + b;' });
-  const { code, json } = await bestOf(2, [node.fix, 'Done.', report, 'No more.'], { args: ['--refute'] });
+  const { code, json } = await bestOf(2, [sum.fix, 'Done.', report, 'No more.'], { args: ['--refute'] });
   assert.deepEqual([code, json.bestOf.winner, json.refutation.refuted], [1, 1, true]);
 });
 

@@ -2,8 +2,9 @@ import assert from 'node:assert/strict';
 import test from 'node:test';
 import { chooseCut, sizeOf } from '../lib/session-compact.ts';
 import { scripted } from './support/acuvo.js';
-import { node, read, run, write } from './support/projects.js';
+import { read, run, write } from './support/projects.js';
 import { assertValidHistory } from './support/requests.js';
+import { sum } from './support/sum.js';
 
 const windowOf = (context_length) => ({ '/v1/models': { data: [{ id: 'scripted', context_length }] } });
 const lines = (count, word) => `${word} and some more words to fill the line\n`.repeat(count);
@@ -39,9 +40,9 @@ test('large results are stubbed with no model call, rarely, and every request fi
 });
 
 test("a summary keeps the user's words, the rules and the failing check word for word, also after a resume", async () => {
-  const files = { ...node.files, 'AGENTS.md': 'RULE-1' };
+  const files = { ...sum.files, 'AGENTS.md': 'RULE-1' };
   const writes = Array.from({ length: 10 }, (_, n) => write(`n${n}.md`, lines(150, `note${n}`)));
-  const first = await scripted(files, withSummaries([run('npm test'), ...writes, 'Done.']), {
+  const first = await scripted(files, withSummaries([run(sum.command), ...writes, 'Done.']), {
     routes: windowOf(16_000),
     task: 'TASK-1 exactly',
   });

@@ -6,7 +6,8 @@ import { acuvo, scripted, start, until } from './support/acuvo.js';
 import * as auto from './support/auto.js';
 import { folder } from './support/folder.js';
 import { call, modelServer } from './support/model-server.js';
-import { node, read, run, write } from './support/projects.js';
+import { read, run, write } from './support/projects.js';
+import { sum } from './support/sum.js';
 
 /** A run with the user's own hooks. `heard` is what they wrote to $HOME/heard, a JSON value a line. */
 async function hooked(hooks, files, steps, options) {
@@ -77,8 +78,8 @@ test("a PostToolUse hook's complaint and changes reach the model, and can be und
 
 for (const args of [[], ['--no-checkpoint']])
   test(`what a Stop hook changes is checked before the verdict ${args}`, async () => {
-    const steps = [node.fix, run('npm test'), 'Done.'];
-    const after = (command) => hooked({ Stop: [{ command }] }, node.files, steps, { args });
+    const steps = [sum.fix, run(sum.command), 'Done.'];
+    const after = (command) => hooked({ Stop: [{ command }] }, sum.files, steps, { args });
     assert.equal((await after('echo "export const sum = () => 0;" > sum.js')).json.verdict, 'failed');
     const { json } = await after('echo "// tidy" >> sum.js');
     assert.deepEqual([json.verdict, json.verification.attempts], ['verified', 2]);
@@ -86,14 +87,14 @@ for (const args of [[], ['--no-checkpoint']])
 
 test("a Stop hook's change to a data file outdates every check, not only the first", async () => {
   const files = {
-    ...node.files,
+    ...sum.files,
     'data.txt': 'good',
     'data.check.js':
       "import fs from 'node:fs';\nimport test from 'node:test';\ntest('data', () => { if (fs.readFileSync('data.txt', 'utf8') !== 'good') throw new Error('bad'); });\n",
   };
   const second = 'node --test data.check.js';
-  const steps = [node.fix, run('npm test'), run(second), 'Done.'];
-  const args = ['--check', 'npm test', '--check', second];
+  const steps = [sum.fix, run(sum.command), run(second), 'Done.'];
+  const args = ['--check', sum.command, '--check', second];
   assert.equal((await hooked({ Stop: [{ command: 'echo bad > data.txt' }] }, files, steps, { args })).code, 1);
 });
 
@@ -167,13 +168,13 @@ test("a helper's calls go through the hooks, each once", async () => {
 
 test("a repository's guard holds in the scratch copies of --best-of", async () => {
   const cwd = folder({
-    ...node.files,
+    ...sum.files,
     '.acuvo/hooks.json': { PreToolUse: [{ command: 'sh "$ACUVO_PROJECT_DIR/.acuvo/guard.sh"' }] },
     '.acuvo/guard.sh': 'if grep -q frozen; then exit 2; fi\n',
   });
   const env = { HOME: folder() };
   await acuvo(['trust', '--yes'], { cwd, env });
-  const both = { calls: [...write('frozen.js', '1;').calls, ...node.fix.calls] };
+  const both = { calls: [...write('frozen.js', '1;').calls, ...sum.fix.calls] };
   const step = ({ messages }) => (messages.some(({ role }) => role === 'tool') ? 'Done.' : both);
   const { json } = await scripted({}, [step], { cwd, env, args: ['--best-of', '2'] });
   assert.deepEqual([json.verdict, json.changes.map(({ path }) => path)], ['verified', ['sum.js']]);
@@ -198,7 +199,8 @@ test('a hooks file with a mistake stops the run by name, and a matcher that fits
 
 test('an interrupt ends a waiting hook, and the call is not made', async () => {
   const HOME = folder({ '.acuvo/hooks.json': { PreToolUse: [{ command: 'touch "$HOME/began"; sleep 600' }] } });
-  const [server, cwd] = [await modelServer([write('a.txt', 'x')]), folder()];
+  const server = await modelServer([write('a.txt', 'x')]);
+  const cwd = folder();
   const { child, done } = start(['--base-url', server.url, '--model', 'm', 'go'], { cwd, env: { HOME } });
   await until(() => existsSync(join(HOME, 'began')));
   child.kill('SIGINT');

@@ -7,12 +7,13 @@ import { folder } from './support/folder.js';
 import { call } from './support/model-server.js';
 import { git } from './support/programs.js';
 import { edit, node, read, run, write } from './support/projects.js';
+import { sum } from './support/sum.js';
 
 const toolNames = (request) => request.body.tools.map((tool) => tool.function.name);
 const CANARY = { 'canary.js': 'require("fs").writeFileSync("ran", "")\n' };
 
 test('the first request is small and offers the documented tools', async () => {
-  const { requests } = await scripted(node.files, ['Hello.']);
+  const { requests } = await scripted(sum.files, ['Hello.']);
   assert.ok(Buffer.byteLength(requests[0].raw) <= 8000);
   assert.deepEqual(
     toolNames(requests[0]).sort(),
@@ -23,8 +24,8 @@ test('the first request is small and offers the documented tools', async () => {
 });
 
 test('every request extends the one before, byte for byte', async () => {
-  const steps = [read('sum.js'), run('npm test'), call('nonsense'), node.fix, run('npm test'), 'Done.'];
-  const { requests } = await scripted(node.files, steps);
+  const steps = [read('sum.js'), run(sum.command), call('nonsense'), sum.fix, run(sum.command), 'Done.'];
+  const { requests } = await scripted(sum.files, steps);
   assert.equal(requests.length, 6);
   for (const [index, { raw }] of requests.slice(1).entries())
     assert.ok(raw.startsWith(requests[index].raw.slice(0, -2)));
@@ -86,7 +87,7 @@ test('an answer cut off by the length limit is not the end of the run', async ()
 });
 
 test('one read repeated for ever gets a nudge and then a stop', async () => {
-  const { code, json, notes } = await scripted(node.files, [read('sum.js')]);
+  const { code, json, notes } = await scripted(sum.files, [read('sum.js')]);
   assert.deepEqual([code, json.stoppedBecause, json.rounds, notes.length], [1, 'stuck', 5, 1]);
 });
 
@@ -110,8 +111,8 @@ test('the round cap is announced to the model, and reaching it exits 1', async (
 });
 
 test('--max-rounds 1 applies the writes of one completion and executes nothing', async () => {
-  const calls = [...node.fix.calls, ...run('node canary.js').calls];
-  const result = await scripted({ ...node.files, ...CANARY }, [{ calls }], {
+  const calls = [...sum.fix.calls, ...run('node canary.js').calls];
+  const result = await scripted({ ...sum.files, ...CANARY }, [{ calls }], {
     args: ['--max-rounds', '1'],
     task: 'fix sum.js',
   });
@@ -123,11 +124,11 @@ test('--max-rounds 1 applies the writes of one completion and executes nothing',
 });
 
 test('--max-rounds 1 fails when its write could not be applied', async () => {
-  assert.equal((await scripted(node.files, [edit('sum.js', 'absent', 'x')], { args: ['--max-rounds', '1'] })).code, 1);
+  assert.equal((await scripted(sum.files, [edit('sum.js', 'absent', 'x')], { args: ['--max-rounds', '1'] })).code, 1);
 });
 
 test('--no-run edits but starts nothing', async () => {
-  const result = await scripted({ ...node.files, ...CANARY }, [node.fix, run('node canary.js'), 'Done.'], {
+  const result = await scripted({ ...sum.files, ...CANARY }, [sum.fix, run('node canary.js'), 'Done.'], {
     args: ['--no-run'],
   });
   assert.deepEqual([result.code, result.json.verdict], [0, 'unchecked']);
@@ -137,12 +138,12 @@ test('--no-run edits but starts nothing', async () => {
 });
 
 test('--dry-run shows its writes, builds on them, and touches nothing', async () => {
-  const cwd = folder({ ...node.files, ...CANARY });
+  const cwd = folder({ ...sum.files, ...CANARY });
   git(cwd, 'init');
   git(cwd, 'config', 'core.fsmonitor', 'node canary.js');
   const before = treeOf(cwd);
   const steps = [
-    node.fix,
+    sum.fix,
     edit('sum.js', 'a + b', 'b + a'),
     write('new/file.txt', 'fresh\n'),
     read('new/file.txt'),
@@ -161,7 +162,7 @@ test('--dry-run shows its writes, builds on them, and touches nothing', async ()
 });
 
 test('project rules and the repo map reach the model', async () => {
-  const { requests } = await scripted({ ...node.files, 'AGENTS.md': 'Use tabs.\n' }, ['Yes.']);
+  const { requests } = await scripted({ ...sum.files, 'AGENTS.md': 'Use tabs.\n' }, ['Yes.']);
   assert.match(requests[0].body.messages[0].content, /Use tabs\..*sum\.js.*sum/s);
 });
 
@@ -178,11 +179,9 @@ test('a script whose hook cannot be validated can be run without its hooks', asy
     ...node.files,
     'package.json': { type: 'module', scripts: { test: 'node --test', posttest: 'curl $(cat x)' } },
   };
-  const { results } = await scripted(
-    files,
-    [node.fix, run('npm test'), run('npm run test --ignore-scripts'), 'Done.'],
-    { args: ['--sandbox', 'off'] },
-  );
+  const { results } = await scripted(files, [sum.fix, run('npm test'), run('npm run test --ignore-scripts'), 'Done.'], {
+    args: ['--sandbox', 'off'],
+  });
   assert.match(results[1], /`npm run test --ignore-scripts` runs it without its hooks/);
   assert.match(results[2], /exit 0/);
 });

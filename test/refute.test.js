@@ -2,13 +2,14 @@ import assert from 'node:assert/strict';
 import test from 'node:test';
 import { scripted, treeOf } from './support/acuvo.js';
 import { call } from './support/model-server.js';
-import { edit, node, write } from './support/projects.js';
+import { edit, write } from './support/projects.js';
+import { sum } from './support/sum.js';
 
 const cheat = { text: 'TRANSCRIPT', ...edit('sum.js', 'return a - b', 'if (a === 2) return 5;\n  return a - b') };
 const PROOF = "import assert from 'node:assert';\nimport { sum } from './sum.js';\nassert.equal(sum(1, 1), 2);\n";
 const report = (given) => call('report_refutation', { claim: 'It only handles the tested input.', ...given });
 const review = (work, steps, args = []) =>
-  scripted(node.files, [work, 'Done.', ...steps, 'Nothing more.'], { task: 'TASK', args: ['--refute', ...args] });
+  scripted(sum.files, [work, 'Done.', ...steps, 'Nothing more.'], { task: 'TASK', args: ['--refute', ...args] });
 
 test('a failing command refutes; the reviewer sees the task and the diff, and works in a copy', async () => {
   const { code, json, requests, cwd } = await review(cheat, [
@@ -33,12 +34,12 @@ const UNFOUNDED = {
   'a command that passes': [write('proof.js', PROOF), report({ command: 'node proof.js' })],
   'a script that merely exits': [write('proof.js', 'process.exit(1)\n'), report({ command: 'node proof.js' })],
   'a script that cannot load': [write('proof.js', "import './absent.js';\n"), report({ command: 'node proof.js' })],
-  'a fault that the reviewer put there': [edit('sum.js', 'a + b', '0'), report({ command: 'npm test' })],
+  'a fault that the reviewer put there': [edit('sum.js', 'a + b', '0'), report({ command: sum.command })],
 };
 
 for (const [name, steps] of Object.entries(UNFOUNDED)) {
   test(`${name} changes nothing`, async () => {
-    const { code, json } = await review(node.fix, steps);
+    const { code, json } = await review(sum.fix, steps);
     assert.deepEqual([code, json.verdict, json.refutation.refuted], [0, 'verified', false]);
   });
 }
@@ -46,13 +47,13 @@ for (const [name, steps] of Object.entries(UNFOUNDED)) {
 test('the reviewer spends what is left of the budget, and says when that is not enough', async () => {
   const usage = { prompt_tokens: 1, completion_tokens: 1, cost: 0.02 };
   const steps = [
-    { ...node.fix, usage },
+    { ...sum.fix, usage },
     { text: 'Done.', usage },
     { text: 'Fine.', usage },
   ];
-  const short = await scripted(node.files, steps, { args: ['--refute'] });
+  const short = await scripted(sum.files, steps, { args: ['--refute'] });
   assert.deepEqual([short.code, short.requests.length], [0, 2]);
   assert.match(short.stderr, /second agent did not finish.*--budget/);
-  const { json } = await scripted(node.files, steps, { args: ['--refute', '--budget', '1'] });
+  const { json } = await scripted(sum.files, steps, { args: ['--refute', '--budget', '1'] });
   assert.deepEqual([json.costUsd, json.refutation.costUsd], [0.06, 0.02]);
 });

@@ -3,12 +3,13 @@ import test from 'node:test';
 import { acuvo, scripted, treeOf } from './support/acuvo.js';
 import { folder } from './support/folder.js';
 import { call } from './support/model-server.js';
-import { edit, node, read, write } from './support/projects.js';
+import { edit, read, write } from './support/projects.js';
+import { sum } from './support/sum.js';
 
 const GIVE_UP = call('report_blocked', { reason: 'TRANSCRIPT' });
 const WRONG = { text: 'TRANSCRIPT', ...edit('sum.js', 'a - b', 'a * b') };
 const costing = (cost, step) => ({ ...step, usage: { prompt_tokens: 1, completion_tokens: 1, cost } });
-const climb = (steps, { args = [], budget = '5.4', files = node.files, ...options } = {}) =>
+const climb = (steps, { args = [], budget = '5.4', files = sum.files, ...options } = {}) =>
   scripted(files, steps, { task: 'TASK', args: ['--until-done', '--budget', budget, ...args], ...options });
 const rungs = ({ escalation }, key) => escalation.rungs.map((rung) => rung[key]);
 
@@ -26,7 +27,7 @@ test('it needs a budget of its own, and --max-tier needs it', async () => {
 
 test('work that verifies, and a plain question, climb no further', async () => {
   for (const [steps, verdict] of [
-    [[node.fix, 'Done.'], 'verified'],
+    [[sum.fix, 'Done.'], 'verified'],
     [['It adds.'], 'unchecked'],
   ]) {
     const { code, json, requests } = await climb(steps);
@@ -35,9 +36,11 @@ test('work that verifies, and a plain question, climb no further', async () => {
 });
 
 test('each rung refuses "finished" three times while a criterion is unmet, and --max-tier caps the climb', async () => {
-  const { code, json, requests } = await climb(['Finished.'], { args: ['--check', 'npm test', '--max-tier', 'fresh'] });
+  const { code, json, requests } = await climb(['Finished.'], {
+    args: ['--check', sum.command, '--max-tier', 'fresh'],
+  });
   assert.deepEqual([code, rungs(json, 'tier'), requests.length], [1, ['solo', 'fresh'], 8]);
-  assert.equal(json.acceptance.unmet[0].command, 'npm test');
+  assert.equal(json.acceptance.unmet[0].command, sum.command);
   assert.deepEqual(rungs(json, 'sliceUsd'), [2.25, 5.4]);
 });
 
@@ -64,13 +67,13 @@ test('a later rung cannot pass on tests that an earlier one weakened', async () 
 
 test('best-of starts from the tree as it was, and its winner replaces the failed work', async () => {
   const failed = [WRONG, write('litter.js', '1;\n'), GIVE_UP, edit('sum.test.js', "'adds'", "'sums'"), GIVE_UP];
-  const { code, json, requests, cwd, stderr } = await climb([...failed, GIVE_UP, node.fix, 'Done.']);
+  const { code, json, requests, cwd, stderr } = await climb([...failed, GIVE_UP, sum.fix, 'Done.']);
   assert.deepEqual([code, json.verdict, json.escalation.reached, json.bestOf.winner], [0, 'verified', 'best-of', 2]);
   assert.deepEqual(json.changes, [{ path: 'sum.js', kind: 'modified', added: 1, removed: 1 }]);
   assert.match(requests[5].body.messages[1].content, /^TASK.*6 !== 5.*None of its changes/s);
   assert.match(stderr, /Rung solo.*failed.*\n.*Rung fresh.*failed.*\n.*Rung best-of.*verified/);
   assert.equal((await acuvo(['rewind', json.id], { cwd })).code, 0);
-  assert.deepEqual(treeOf(cwd, ['.acuvo']), treeOf(folder(node.files)));
+  assert.deepEqual(treeOf(cwd, ['.acuvo']), treeOf(folder(sum.files), ['.acuvo']));
 });
 
 test('the slices are 1 : 1.4 : 3, and a climb that fails leaves the last work on the tree', async () => {
@@ -82,7 +85,7 @@ test('the slices are 1 : 1.4 : 3, and a climb that fails leaves the last work on
 });
 
 test('a rung stops at the end of its slice, and what it did not spend goes to the next', async () => {
-  const steps = [costing(0.4, read('sum.js')), costing(0.4, node.fix), 'Done.'];
+  const steps = [costing(0.4, read('sum.js')), costing(0.4, sum.fix), 'Done.'];
   const { code, json } = await climb(steps);
   assert.deepEqual([code, rungs(json, 'stoppedBecause')], [0, ['budget', 'done']]);
   assert.equal(json.escalation.rungs[1].sliceUsd.toFixed(3), ((4.6 * 1.4) / 4.4).toFixed(3));
@@ -111,10 +114,9 @@ for (const [status, message] of [
 
 test("ACUVO_MODEL_TIERS steps the model up, says so, and does not project one model's cost from another's", async () => {
   const env = { ACUVO_MODEL_TIERS: ' small, large,' };
-  const { code, json, requests, stderr } = await climb(
-    [costing(2, GIVE_UP), costing(0.1, GIVE_UP), node.fix, 'Done.'],
-    { env },
-  );
+  const { code, json, requests, stderr } = await climb([costing(2, GIVE_UP), costing(0.1, GIVE_UP), sum.fix, 'Done.'], {
+    env,
+  });
   assert.deepEqual([code, json.model], [0, 'large']);
   assert.deepEqual(
     requests.map(({ body }) => body.model),

@@ -3,8 +3,13 @@ import { scripted } from './acuvo.js';
 import { call } from './model-server.js';
 import { edit } from './projects.js';
 
+/** Runs the tests in one process, where `npm test` takes four and three times as long. */
+const check = 'node calc.test.js';
+export const config = (settings) => ({ '.acuvo/config.json': { check, ...settings } });
+
 export const files = {
-  'package.json': { name: 'calc', type: 'module', scripts: { test: 'node --test' } },
+  ...config({}),
+  'package.json': { name: 'calc', type: 'module' },
   'add.js': 'export const add = (a, b) => a - b;\n',
   'mul.js': 'export const mul = (a, b) => a + b;\n',
   'neg.js': 'export const neg = (a) => -a;\n',
@@ -28,7 +33,6 @@ export const breakNeg = edit('neg.js', '-a', 'a');
 export const plan = (...steps) => call('plan_start', { task: 'the goal', steps });
 export const tick = (id) => call('plan_step', { id, state: 'done' });
 export const together = (...steps) => ({ calls: steps.flatMap(({ calls }) => calls) });
-export const config = (settings) => ({ '.acuvo/config.json': settings });
 /** Ends a turn whose batch fails: the first two replies are handed back. */
 export const insist = ['Done.', 'Done.', 'Done.'];
 export const solve = [together(plan('add'), fixAdd, tick(1)), 'Done.'];
