@@ -7,6 +7,7 @@ import { POLICY_KEYS, PROJECT_KEYS, USER_KEYS } from '../lib/config-file.ts';
 import { FLAGS } from '../lib/config-flags.ts';
 import { chooseModel } from '../lib/model-choice.ts';
 import { localAddresses } from '../lib/model-local.ts';
+import { openScope } from '../lib/sys-scope.ts';
 
 const lib = new URL('../lib/', import.meta.url);
 export const source = readdirSync(lib)
@@ -168,7 +169,7 @@ export function variableRows(dir) {
 
 /** What each key is when nothing sets it. `dir` is an empty folder. */
 export async function configDefaults(dir) {
-  const { limits, rules, policy } = (await loadSetup({ dir }, { HOME: dir })).value;
+  const { limits, rules, policy } = (await loadSetup({ dir }, { HOME: dir }, openScope())).value;
   return {
     shell: policy.shell,
     sandbox: policy.sandbox.setting,

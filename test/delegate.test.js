@@ -2,10 +2,8 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'node:test';
-import { loadSetup } from '../lib/agent-setup.ts';
 import { planFirst } from '../lib/mode-plan.ts';
-import { newSession, takeTurn } from '../lib/mode-session.ts';
-import { connectModel } from '../lib/model-connect.ts';
+import { openEngine } from '../lib/run-engine.ts';
 import { acuvo, scripted, treeOf } from './support/acuvo.js';
 import { folder } from './support/folder.js';
 import { call, modelServer } from './support/model-server.js';
@@ -187,12 +185,13 @@ async function sessionOf(t, steps, answers) {
   const asked = [];
   t.after(server.close);
   const env = { PATH: process.env.PATH, HOME: folder(), ACUVO_APPROVE: 'always' };
-  const { value: setup } = await loadSetup({ dir, 'base-url': server.url, model: 'scripted' }, env);
   const { signal } = new AbortController();
-  const { value: connection } = await connectModel(setup.model, { signal, notice() {}, progress() {} });
+  const engine = openEngine({ dir, 'base-url': server.url, model: 'scripted' }, { env, signal, onRun() {} });
+  t.after(() => engine.close());
   const person = { approve: async (request) => answers[asked.push(request) - 1] };
-  const session = newSession({ setup, person, watch() {} });
-  const turn = (more) => takeTurn(session, connection, { task: 'TASK', message: 'TASK', ...more }, signal);
+  const { value: conversation } = await engine.converse(person);
+  const { value: connection } = await conversation.connect({ signal, notice() {}, progress() {} });
+  const turn = (more) => conversation.takeTurn(connection, { task: 'TASK', message: 'TASK', ...more }, signal);
   return { turn, person, asked, requests: server.requests, source: () => readFileSync(join(dir, 'sum.js'), 'utf8') };
 }
 

@@ -7,6 +7,7 @@ import { ok } from '../lib/core-result.ts';
 import { addEditorServers } from '../lib/mcp-config.ts';
 import { describeMcp } from '../lib/mcp-doctor.ts';
 import { closeMcp } from '../lib/mcp-server.ts';
+import { openScope } from '../lib/sys-scope.ts';
 import { dispatch } from '../lib/turn-dispatch.ts';
 import { createToolbox } from '../lib/turn-toolbox.ts';
 import { folder } from './support/folder.js';
@@ -16,8 +17,11 @@ const { signal } = new AbortController();
 
 async function setupWith(t, servers, env) {
   const flags = { dir: folder(), 'no-checkpoint': true };
-  const { value: setup } = await loadSetup(flags, { HOME: homeWith(servers), PATH: process.env.PATH, ...env });
+  const scope = openScope();
+  const variables = { HOME: homeWith(servers), PATH: process.env.PATH, ...env };
+  const { value: setup } = await loadSetup(flags, variables, scope);
   t.after(() => closeMcp(setup));
+  t.after(() => scope.close());
   return setup;
 }
 
