@@ -1,17 +1,20 @@
-/** Reads a server's list of models, and keeps OpenRouter's for a day so that most runs start without asking. */
+/** Reads a server's list of models, and can keep it for a day so that most runs start without asking. */
 import { mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { dig, parseJson } from './core-json.ts';
 import type { Price } from './core-model.ts';
 import { ok, type Result } from './core-result.ts';
-import { amount, type Endpoint, endpointUrl, keyHeaders, listOf, textOf } from './model-wire.ts';
+import { amount, type Endpoint, endpointUrl, listOf, requestHeaders, textOf } from './model-wire.ts';
 import { readText, writeAtomic } from './sys-file.ts';
 import { acuvoHome } from './sys-folders.ts';
 import { type HttpFailure, requestJson } from './sys-http.ts';
 
+/** A model as its server describes it. */
 export interface Listed {
   id: string;
+  /** The context window, in tokens. */
   window?: number | undefined;
+  /** The longest reply, in tokens. */
   replyLimit?: number | undefined;
   price?: Price | undefined;
   /** Whether it can call tools, where the server says. */
@@ -23,7 +26,9 @@ export interface Listed {
 export type ServerKind = 'ollama' | 'lmstudio' | 'llamacpp' | 'other';
 
 export interface Catalogue {
+  /** The HTTP status of the answer, or 0 when there was none. */
   status: number;
+  /** The program that serves it, as far as the list shows. */
   kind: ServerKind;
   /** `null` when the answer was not a list of models. */
   models: Listed[] | null;
@@ -33,35 +38,58 @@ export const NO_LIST: Catalogue = { status: 0, kind: 'other', models: null };
 
 const CACHE_VERSION = 1;
 const CACHE_LIFE_MS = 24 * 60 * 60 * 1000;
-const OWNERS = new Map<unknown, ServerKind>([
+const OLLAMA_PORT = '11434';
+/** Each local server gives itself away by the `owned_by` of its models. */
+const KIND_BY_OWNER = new Map<unknown, ServerKind>([
   ['llamacpp', 'llamacpp'],
   ['library', 'ollama'],
   ['organization_owner', 'lmstudio'],
 ]);
 
-function readPrice(input: unknown, cachedInput: unknown, output: unknown): Price | undefined {
-  const [paid, cached, written] = [input, cachedInput, output].map(amount);
-  return paid === undefined || written === undefined
-    ? undefined
-    : { input: paid, cachedInput: cached ?? paid, output: written };
+/** Where servers state a model's window. The first that is there counts. */
+const WINDOW_PATHS = [
+  ['max_model_len'],
+  ['context_length'],
+  ['context_window'],
+  ['max_context_length'],
+  ['max_input_tokens'],
+  ['meta', 'n_ctx'],
+];
+/** Ids of models that cannot hold a conversation. */
+const NOT_FOR_CHAT = /embed|rerank|whisper|minilm|dall-e|moderation|\b(?:bge|tts)\b/i;
+
+function readPrice(stated: Record<keyof Price, unknown>): Price | undefined {
+  const input = amount(stated.input);
+  const output = amount(stated.output);
+  if (input === undefined || output === undefined) return undefined;
+  return { input, cachedInput: amount(stated.cachedInput) ?? input, output };
 }
 
 function readListed(entry: unknown): Listed {
-  const at = (...path: string[]): unknown => dig(entry, ...path);
-  const parameters = at('supported_parameters');
-  const inputs = at('architecture', 'input_modalities');
-  // Elsewhere than beside Anthropic's own field, `max_tokens` may mean the window.
-  const ownLimit = at('max_input_tokens') ? at('max_tokens') : undefined;
-  const windows = [at('max_model_len'), at('context_length'), at('context_window'), at('max_context_length')];
+  const field = (...path: string[]): unknown => dig(entry, ...path);
+  const parameters = field('supported_parameters');
+  const inputs = field('architecture', 'input_modalities');
+  // `max_tokens` limits the reply only beside Anthropic's `max_input_tokens`. Elsewhere it may mean the window.
+  const anthropicLimit = field('max_input_tokens') ? field('max_tokens') : undefined;
+  const replyLimit = field('top_provider', 'max_completion_tokens') ?? field('max_completion_tokens') ?? anthropicLimit;
   return {
-    id: textOf(at('id')),
-    window: [...windows, at('max_input_tokens'), at('meta', 'n_ctx')].map(amount).find(Boolean),
-    replyLimit:
-      amount(at('top_provider', 'max_completion_tokens') ?? at('max_completion_tokens') ?? ownLimit) || undefined,
-    price: readPrice(at('pricing', 'prompt'), at('pricing', 'input_cache_read'), at('pricing', 'completion')),
+    id: textOf(field('id')),
+    window: WINDOW_PATHS.map((path) => amount(field(...path))).find(Boolean),
+    replyLimit: amount(replyLimit) || undefined,
+    price: readPrice({
+      input: field('pricing', 'prompt'),
+      cachedInput: field('pricing', 'input_cache_read'),
+      output: field('pricing', 'completion'),
+    }),
     tools: Array.isArray(parameters) ? parameters.includes('tools') : undefined,
     sees: Array.isArray(inputs) ? inputs.includes('image') : undefined,
   };
+}
+
+function entriesIn(json: unknown): unknown {
+  if (Array.isArray(json)) return json;
+  // Ollama with nothing pulled sends a list whose data is null.
+  return dig(json, 'data') ?? (dig(json, 'object') === 'list' ? [] : null);
 }
 
 export async function fetchCatalogue(
@@ -70,22 +98,38 @@ export async function fetchCatalogue(
   signal: AbortSignal,
 ): Promise<Result<Catalogue, HttpFailure>> {
   const url = endpointUrl(endpoint, 'models');
-  if (endpoint.provider === 'anthropic') url.searchParams.set('limit', '1000');
+  for (const [name, value] of Object.entries(endpoint.providerRow.modelListQuery ?? {}))
+    url.searchParams.set(name, value);
   const answer = await requestJson({
     url,
     env: endpoint.env,
-    headers: keyHeaders(endpoint),
+    headers: requestHeaders(endpoint),
     signal,
     silenceMs: limitMs,
   });
   if (!answer.ok) return answer;
   const { status, json } = answer.value;
-  // Ollama with nothing pulled sends a list whose data is null.
-  const entries = Array.isArray(json) ? json : (dig(json, 'data') ?? (dig(json, 'object') === 'list' ? [] : null));
+  const entries = entriesIn(json);
   if (status !== 200 || !Array.isArray(entries)) return ok({ status, kind: 'other', models: null });
-  const owned = entries.map((entry) => OWNERS.get(dig(entry, 'owned_by'))).find(Boolean);
-  const kind = owned ?? (url.port === '11434' ? 'ollama' : 'other');
+  const kindByOwner = entries.map((entry) => KIND_BY_OWNER.get(dig(entry, 'owned_by'))).find(Boolean);
+  const kind = kindByOwner ?? (url.port === OLLAMA_PORT ? 'ollama' : 'other');
   return ok({ status, kind, models: entries.map(readListed).filter(({ id }) => id !== '') });
+}
+
+/** The cache holds each model as a list of values, which keeps the file small. */
+function toCacheRow({ id, window, replyLimit, price, sees }: Listed): unknown[] {
+  return [id, window, replyLimit, price?.input, price?.cachedInput, price?.output, sees];
+}
+
+function fromCacheRow(row: unknown): Listed {
+  const [id, window, replyLimit, input, cachedInput, output, sees] = listOf(row);
+  return {
+    id: textOf(id),
+    window: amount(window),
+    replyLimit: amount(replyLimit),
+    price: readPrice({ input, cachedInput, output }),
+    sees: typeof sees === 'boolean' ? sees : undefined,
+  };
 }
 
 function readCache(path: string, endpoint: Endpoint): { fresh: boolean; models: Listed[] } | undefined {
@@ -93,25 +137,11 @@ function readCache(path: string, endpoint: Endpoint): { fresh: boolean; models: 
   const saved = text.ok ? parseJson(text.value) : undefined;
   if (dig(saved, 'v') !== CACHE_VERSION || dig(saved, 'url') !== endpoint.base.href) return undefined;
   const age = Date.now() - Number(dig(saved, 'at'));
-  const models = listOf(dig(saved, 'models')).map((row): Listed => {
-    const [id, window, replyLimit, input, cachedInput, output, takes] = listOf(row);
-    const price = readPrice(input, cachedInput, output);
-    const sees = typeof takes === 'boolean' ? takes : undefined;
-    return { id: textOf(id), window: amount(window), replyLimit: amount(replyLimit), price, sees };
-  });
-  return { fresh: age >= 0 && age < CACHE_LIFE_MS, models };
+  return { fresh: age >= 0 && age < CACHE_LIFE_MS, models: listOf(dig(saved, 'models')).map(fromCacheRow) };
 }
 
 function writeCache(path: string, endpoint: Endpoint, listed: readonly Listed[]): void {
-  const models = listed.map(({ id, window, replyLimit, price, sees }) => [
-    id,
-    window,
-    replyLimit,
-    price?.input,
-    price?.cachedInput,
-    price?.output,
-    sees,
-  ]);
+  const models = listed.map(toCacheRow);
   try {
     mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
     writeAtomic(path, JSON.stringify({ v: CACHE_VERSION, url: endpoint.base.href, at: Date.now(), models }));
@@ -146,7 +176,7 @@ export function findListed(models: readonly Listed[] | null, id: string): Listed
 
 /** The models that can hold a conversation. */
 export function chatModels(models: readonly Listed[] | null): Listed[] {
-  return (models ?? []).filter(({ id }) => !/embed|rerank|whisper|minilm|dall-e|moderation|\b(?:bge|tts)\b/i.test(id));
+  return (models ?? []).filter(({ id }) => !NOT_FOR_CHAT.test(id));
 }
 
 export const firstChatModel = (models: readonly Listed[] | null): string | undefined => chatModels(models)[0]?.id;

@@ -1,14 +1,24 @@
 /** The `Model` that the rest of the product sees: a chain of models, with a recovery for each kind of failure. */
 import type { Tariff } from './config-prices.ts';
-import type { Completion, Model, ModelFailureKind, ModelProgress, ModelRequest, Price, Reply } from './core-model.ts';
+import type {
+  Completion,
+  Model,
+  ModelFailureKind,
+  ModelInfo,
+  ModelProgress,
+  ModelRequest,
+  Price,
+  Reply,
+} from './core-model.ts';
 import { fail } from './core-result.ts';
 import { formatCount } from './core-text.ts';
-import { type Attempted, attemptReply } from './model-attempt.ts';
+import { type AttemptResult, attemptReply } from './model-attempt.ts';
+import { type Clock, REAL_CLOCK } from './model-clock.ts';
 import type { Fault } from './model-failure.ts';
 import { blamesPictures, PictureFilter } from './model-pictures.ts';
 import { pinRank } from './model-pin.ts';
 import { ContextWindow } from './model-window.ts';
-import type { Endpoint, Wire } from './model-wire.ts';
+import type { Endpoint, Prompt, Wire } from './model-wire.ts';
 
 export interface ChainEntry {
   id: string;
@@ -16,14 +26,20 @@ export interface ChainEntry {
   price: Price | null;
   /** The user's own prices, which make a cost exact. */
   tariff: Tariff | undefined;
+  /** The context window in tokens, if the server stated it. */
   window: number | undefined;
+  /** The longest reply in tokens, if the server stated it. */
   replyLimit: number | undefined;
+  /** Whether it is expected to take pictures. */
   sees: boolean;
 }
 
 export interface ChainSpec {
   endpoint: Endpoint;
+  /** The main model, then its fallbacks. */
   entries: readonly ChainEntry[];
+  clock: Clock;
+  /** How long the server may send nothing. */
   silenceMs: number;
   /** How to give this server a larger window. */
   windowFix: string;
@@ -31,21 +47,31 @@ export interface ChainSpec {
   truncates: boolean;
 }
 
-interface Link extends Omit<ChainEntry, 'window'> {
+/** An entry, with what has been learned about it. */
+interface ModelState extends Omit<ChainEntry, 'window'> {
   window: ContextWindow;
   pictures: PictureFilter;
-  /** By `clock`: when the server will take a request for this model again. */
+  /** By the chain's clock: when the server will take a request for this model again. */
   notBefore: number;
 }
 
-interface Call {
+/** The arguments of one call to `complete`. */
+interface CompletionCall {
   request: ModelRequest;
   onProgress(progress: ModelProgress): void;
   signal: AbortSignal;
 }
 
-/** Tries on one model, the first pause between them, and whether another model on the same server could do better. */
-const RECOVERY: Record<ModelFailureKind, { tries: number; pauseMs?: number; fallBack: boolean }> = {
+interface Recovery {
+  /** On one model. */
+  tries: number;
+  /** The pause after the first try. Each later one is four times as long. */
+  pauseMs?: number;
+  /** Another model on the same server could do better. */
+  fallBack: boolean;
+}
+
+const RECOVERY: Record<ModelFailureKind, Recovery> = {
   auth: { tries: 1, fallBack: false },
   credit: { tries: 1, fallBack: false },
   overflow: { tries: 1, fallBack: false },
@@ -58,36 +84,30 @@ const RECOVERY: Record<ModelFailureKind, { tries: number; pauseMs?: number; fall
   incomplete: { tries: 3, pauseMs: 250, fallBack: true },
   silence: { tries: 2, fallBack: true },
 };
-/** The longest `Retry-After` that is sat out: briefly while another model could answer, longer when none can. */
-const PATIENCE_MS = { withFallback: 15_000, alone: 120_000 };
-const MOST_ADJUSTMENTS = 6;
+/** The longest `Retry-After` that is waited for: brief while another model could answer, longer when none can. */
+const MAX_WAIT_MS = { withFallback: 15_000, alone: 120_000 };
+/** How often one try may send its request again in a form that the server has just asked for. */
+const MAX_ADJUSTMENTS = 6;
 
-export function pause(ms: number, signal: AbortSignal): Promise<void> {
-  return new Promise((resolve) => {
-    const done = (): void => {
-      clearTimeout(timer);
-      signal.removeEventListener('abort', done);
-      resolve();
-    };
-    const timer = setTimeout(done, signal.aborted ? 0 : Math.ceil(ms));
-    signal.addEventListener('abort', done);
-  });
+export const pause = REAL_CLOCK.pause;
+
+const wholeSeconds = (ms: number): string => `${formatCount(Math.ceil(ms / 1000))} s`;
+
+/** Up to a quarter is added at random, so that several runs do not all come back at once. */
+function backOffMs({ pauseMs = 0 }: Recovery, tried: number): number {
+  return pauseMs * 4 ** (tried - 1) * (1 + Math.random() / 4);
 }
-
-/** Monotonic, like `performance.now`, whose first use costs a millisecond of start-up. */
-const clock = (): number => process.uptime() * 1000;
-const seconds = (ms: number): string => `${formatCount(Math.ceil(ms / 1000))} s`;
 
 export class ModelChain implements Model {
   readonly #spec: ChainSpec;
-  readonly #usedIds = new Set<string>();
-  readonly #said = new Set<string>();
+  readonly #usedCallIds = new Set<string>();
+  readonly #noticedTopics = new Set<string>();
   /** The model in use comes first. One that took over stays, because its cache is now the warm one. */
-  #links: Link[];
+  #models: ModelState[];
 
   constructor(spec: ChainSpec) {
     this.#spec = spec;
-    this.#links = spec.entries.map((entry) => ({
+    this.#models = spec.entries.map((entry) => ({
       ...entry,
       window: new ContextWindow(entry.window, entry.replyLimit),
       pictures: new PictureFilter(),
@@ -95,102 +115,125 @@ export class ModelChain implements Model {
     }));
   }
 
-  info() {
-    const { id, window, price } = this.#links[0] as Link;
+  info(): ModelInfo {
+    const { id, window, price } = this.#models[0] as ModelState;
     return { id, window: window.size, price };
   }
 
-  async complete(request: ModelRequest, onProgress: Call['onProgress'], signal: AbortSignal): Promise<Completion> {
-    const links = this.#links;
+  async complete(
+    request: ModelRequest,
+    onProgress: CompletionCall['onProgress'],
+    signal: AbortSignal,
+  ): Promise<Completion> {
+    const models = this.#models;
     const failures: Fault[] = [];
-    for (const [at, link] of links.entries()) {
-      const next = links[at + 1];
-      if (at > 0) this.#links = [...links.slice(at), ...links.slice(0, at)];
-      const result = await this.#persist(link, { request, onProgress, signal }, next !== undefined);
+    for (const [index, model] of models.entries()) {
+      const next = models[index + 1];
+      if (index > 0) this.#models = [...models.slice(index), ...models.slice(0, index)];
+      const maxWaitMs = next ? MAX_WAIT_MS.withFallback : MAX_WAIT_MS.alone;
+      const result = await this.#askWithRetries(model, { request, onProgress, signal }, maxWaitMs);
       if (result.ok) return result;
-      if (!RECOVERY[result.kind].fallBack || links.length === 1) return fail(result.kind, result.message);
-      failures.push(fail(result.kind, `${link.id}: ${result.message}`));
-      if (next) onProgress({ type: 'notice', text: `${link.id}: ${result.message} Falling back to ${next.id}.` });
+      if (!RECOVERY[result.kind].fallBack || models.length === 1) return fail(result.kind, result.message);
+      failures.push(fail(result.kind, `${model.id}: ${result.message}`));
+      if (next) onProgress({ type: 'notice', text: `${model.id}: ${result.message} Falling back to ${next.id}.` });
     }
-    this.#links = links;
+    this.#models = models;
     return fail((failures[0] as Fault).kind, failures.map(({ message }) => message).join('\n'));
   }
 
-  async #persist(link: Link, call: Call, hasFallback: boolean): Promise<Attempted> {
-    const patience = hasFallback ? PATIENCE_MS.withFallback : PATIENCE_MS.alone;
-    const waitLeft = (): number => link.notBefore - clock();
-    const asked = (): string => `The server asked for no requests for another ${seconds(waitLeft())}.`;
-    if (waitLeft() > patience) return fail('rate-limit', asked());
-    let announced: ModelFailureKind | undefined;
+  async #askWithRetries(model: ModelState, call: CompletionCall, maxWaitMs: number): Promise<AttemptResult> {
+    const { clock } = this.#spec;
+    const waitLeft = (): number => model.notBefore - clock.now();
+    const waitMessage = (): string => `The server asked for no requests for another ${wholeSeconds(waitLeft())}.`;
+    if (waitLeft() > maxWaitMs) return fail('rate-limit', waitMessage());
+    let announcedKind: ModelFailureKind | undefined;
     for (let tried = 1; ; tried++) {
-      while (waitLeft() > 0 && !call.signal.aborted) await pause(waitLeft(), call.signal);
-      const result = await this.#ask(link, call);
+      while (waitLeft() > 0 && !call.signal.aborted) await clock.pause(waitLeft(), call.signal);
+      const result = await this.#ask(model, call);
       if (result.ok) return result;
-      const { tries, pauseMs = 0 } = RECOVERY[result.kind];
-      const giveUp = tried >= tries || result.final;
-      const wait = result.retryAfterMs ?? (giveUp ? 0 : pauseMs * 4 ** (tried - 1) * (1 + Math.random() / 4));
-      link.notBefore = clock() + wait;
-      if (wait > patience) return fail(result.kind, `${result.message} ${asked()}`);
+      const recovery = RECOVERY[result.kind];
+      const giveUp = tried >= recovery.tries || result.final;
+      const waitMs = result.retryAfterMs ?? (giveUp ? 0 : backOffMs(recovery, tried));
+      model.notBefore = clock.now() + waitMs;
+      if (waitMs > maxWaitMs) return fail(result.kind, `${result.message} ${waitMessage()}`);
       if (giveUp) return result;
-      const text = `${result.message} Retrying${wait >= 1000 ? ` in ${seconds(wait)}` : ''}.`;
-      if (announced !== result.kind) call.onProgress({ type: 'notice', text });
-      announced = result.kind;
+      const when = waitMs >= 1000 ? ` in ${wholeSeconds(waitMs)}` : '';
+      if (announcedKind !== result.kind)
+        call.onProgress({ type: 'notice', text: `${result.message} Retrying${when}.` });
+      announcedKind = result.kind;
     }
   }
 
   /** One try, which includes sending the request again in a form that the server has just asked for. */
-  async #ask(link: Link, call: Call): Promise<Attempted> {
-    const { endpoint, silenceMs, truncates, windowFix } = this.#spec;
-    const { id: model, wire, window, pictures, tariff } = link;
-    if (!link.sees && pictures.withhold(call.request))
-      call.onProgress({ type: 'notice', text: `${model} takes no pictures, so it gets a note instead.` });
+  async #ask(model: ModelState, call: CompletionCall): Promise<AttemptResult> {
+    const { endpoint, silenceMs, truncates } = this.#spec;
+    const { id, wire, window, pictures, tariff } = model;
+    if (!model.sees && pictures.wouldSend(call.request)) {
+      pictures.withhold(call.request);
+      call.onProgress({ type: 'notice', text: `${id} takes no pictures, so it gets a note instead.` });
+    }
     const request = pictures.apply(call.request);
     let prompt = wire.encode(request);
     let maxTokens = window.maxTokens(prompt, call.request.maxTokens);
-    const tooLarge = (): string =>
-      `The prompt (about ${formatCount(window.promptTokens(prompt))} tokens) does not fit the ${formatCount(window.size)}-token window of ${model}. ${windowFix}`;
-    if (truncates && window.promptTokens(prompt) > window.size) return fail('overflow', tooLarge());
-    const fixed = { ...call, request, endpoint, wire, model, tariff, silenceMs, usedIds: this.#usedIds };
-    for (let adjusted = 0; ; adjusted++) {
+    if (truncates && window.promptTokens(prompt) > window.size) return fail('overflow', this.#tooLarge(model, prompt));
+
+    const common = { ...call, request, endpoint, wire, model: id, tariff, silenceMs, usedIds: this.#usedCallIds };
+    for (let adjustments = 0; ; adjustments++) {
       const promptTokens = window.promptTokens(prompt);
-      const result = await attemptReply({ ...fixed, promptTokens, prompt, maxTokens });
+      const result = await attemptReply({ ...common, promptTokens, prompt, maxTokens });
       if (result.ok) {
-        const { usage } = result.value;
-        if (!window.record(prompt, usage)) {
-          const counts = `it read ${formatCount(usage.promptTokens)} tokens of about ${formatCount(promptTokens)}`;
-          this.#sayOnce('truncating', `The server is truncating the prompt: ${counts}. ${windowFix}`, call);
-        }
+        const verdict = window.record(prompt, result.value.usage);
+        if (verdict === 'truncated') this.#noticeTruncation(result.value, promptTokens, call);
         this.#checkPin(result.value, call);
         return result;
       }
-      if (adjusted === MOST_ADJUSTMENTS) return result;
-      if (blamesPictures(result) && pictures.withhold(call.request)) {
+      if (adjustments === MAX_ADJUSTMENTS) return result;
+      if (blamesPictures(result) && pictures.wouldSend(call.request)) {
+        pictures.withhold(call.request);
         call.onProgress({ type: 'notice', text: `${result.message} Going on without the pictures.` });
-        return this.#ask(link, call);
+        return this.#ask(model, call);
       }
-      const lower = window.lower(result, prompt, maxTokens);
-      if (lower) maxTokens = lower;
-      else if (result.kind === 'overflow') return fail('overflow', `${result.message} ${tooLarge()}`);
-      else if (result.kind === 'rejected' && wire.adapt(result.reason ?? '', request)) {
-        prompt = wire.encode(request);
-      } else return result;
+      const lowerLimit = window.learnFrom(result, prompt, maxTokens);
+      if (lowerLimit) {
+        maxTokens = lowerLimit;
+        continue;
+      }
+      if (result.kind === 'overflow') return fail('overflow', `${result.message} ${this.#tooLarge(model, prompt)}`);
+      if (result.kind !== 'rejected') return result;
+      const adapted = wire.adapt(result.reason ?? '', request);
+      if (!adapted) return result;
+      prompt = wire.encode(request);
     }
   }
 
-  #checkPin({ servedBy }: Reply, call: Call): void {
+  #tooLarge({ id, window }: ModelState, prompt: Prompt): string {
+    const tokens = formatCount(window.promptTokens(prompt));
+    const size = formatCount(window.size);
+    return `The prompt (about ${tokens} tokens) does not fit the ${size}-token window of ${id}. ${this.#spec.windowFix}`;
+  }
+
+  #noticeTruncation({ usage }: Reply, sentTokens: number, call: CompletionCall): void {
+    const counts = `it read ${formatCount(usage.promptTokens)} tokens of about ${formatCount(sentTokens)}`;
+    this.#noticeOnce('truncating', `The server is truncating the prompt: ${counts}. ${this.#spec.windowFix}`, call);
+  }
+
+  #checkPin({ servedBy }: Reply, call: CompletionCall): void {
     const { pin } = this.#spec.endpoint;
     if (!servedBy || pin.length === 0) return;
     const rank = pinRank(pin, servedBy);
-    if (rank === 0) return;
-    const text =
-      rank > 0
-        ? `The pin fell back from ${pin[0]} to ${servedBy}, where the prompt cache is cold.`
-        : `The pin did not take: ${servedBy} answered, not ${pin.join(' or ')}, so the prompt cache is cold. Check the names in ACUVO_PROVIDER_ORDER; ACUVO_PROVIDER_STRICT=1 forbids other hosts.`;
-    this.#sayOnce(rank > 0 ? 'pin-fell-back' : 'pin-missed', text, call);
+    if (rank > 0) {
+      const text = `The pin fell back from ${pin[0]} to ${servedBy}, where the prompt cache is cold.`;
+      this.#noticeOnce('pin-fell-back', text, call);
+    } else if (rank < 0) {
+      const problem = `The pin did not take: ${servedBy} answered, not ${pin.join(' or ')}, so the prompt cache is cold.`;
+      const fix = 'Check the names in ACUVO_PROVIDER_ORDER; ACUVO_PROVIDER_STRICT=1 forbids other hosts.';
+      this.#noticeOnce('pin-missed', `${problem} ${fix}`, call);
+    }
   }
 
-  #sayOnce(topic: string, text: string, call: Call): void {
-    if (!this.#said.has(topic)) call.onProgress({ type: 'notice', text });
-    this.#said.add(topic);
+  #noticeOnce(topic: string, text: string, call: CompletionCall): void {
+    if (this.#noticedTopics.has(topic)) return;
+    this.#noticedTopics.add(topic);
+    call.onProgress({ type: 'notice', text });
   }
 }

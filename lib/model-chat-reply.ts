@@ -3,12 +3,14 @@ import { dig, isObject, type JsonObject, parseJson } from './core-json.ts';
 import type { Usage } from './core-model.ts';
 import { amount, type Draft, listOf, type RawCall, textOf, type Wire } from './model-wire.ts';
 
+/** Any other finish reason is a plain stop. */
 const FINISHES = new Map<unknown, Draft['finish']>([
   ['length', 'length'],
   ['max_tokens', 'length'],
   ['model_length', 'length'],
   ['content_filter', 'filtered'],
 ]);
+/** For each type of reasoning detail that is streamed in pieces, the field that holds its text. */
 const JOINED_FIELD = new Map<unknown, string>([
   ['reasoning.text', 'text'],
   ['reasoning.summary', 'summary'],
@@ -33,16 +35,24 @@ function readUsage(usage: JsonObject): Usage | undefined {
   };
 }
 
+function hasWholeArguments({ arguments: text }: RawCall): boolean {
+  // A look at both ends spares parsing long arguments again for each piece.
+  const ends = `${text.slice(0, 8)}${text.slice(-8)}`.trim();
+  return /^["{].*["}]$/s.test(ends) && parseJson(text) !== undefined;
+}
+
 /** True when `piece` cannot be more of `open`, whatever its index says. */
 function startsCall(open: RawCall, piece: RawCall): boolean {
   if (piece.name && open.name && piece.name !== open.name) return true;
   if (piece.name && piece.id && open.id && piece.id !== open.id) return true;
-  return (
-    /^\s*["{]/.test(piece.arguments) && /^["{].*["}]$/s.test(ends(open)) && parseJson(open.arguments) !== undefined
-  );
+  return /^\s*["{]/.test(piece.arguments) && hasWholeArguments(open);
 }
 
-const ends = ({ arguments: text }: RawCall): string => `${text.slice(0, 8)}${text.slice(-8)}`.trim();
+/** The call that a piece with no index continues: the one with its id, or else the last. */
+function callWithoutIndex(calls: readonly RawCall[], piece: RawCall): RawCall | undefined {
+  const sameId = piece.id ? calls.findLast(({ id }) => id === piece.id) : undefined;
+  return sameId ?? calls.at(-1);
+}
 
 function addCallPiece(calls: RawCall[], byIndex: Map<unknown, RawCall>, raw: unknown): void {
   const sent = dig(raw, 'function', 'arguments') ?? '';
@@ -52,8 +62,7 @@ function addCallPiece(calls: RawCall[], byIndex: Map<unknown, RawCall>, raw: unk
     arguments: typeof sent === 'string' ? sent : JSON.stringify(sent),
   };
   const index = dig(raw, 'index') ?? undefined;
-  const named = index === undefined && piece.id ? calls.findLast(({ id }) => id === piece.id) : undefined;
-  let call = named ?? (index === undefined ? calls.at(-1) : byIndex.get(index));
+  let call = index === undefined ? callWithoutIndex(calls, piece) : byIndex.get(index);
   // Some servers open a call with `{}`, and some close it by sending it again whole.
   if (call?.arguments === '{}' && !piece.name && piece.arguments) call.arguments = '';
   const repeated = piece.id !== '' && call?.id === piece.id && call.name === piece.name;
@@ -70,7 +79,8 @@ function addCallPiece(calls: RawCall[], byIndex: Map<unknown, RawCall>, raw: unk
   if (isObject(extra)) call.carry = { extra_content: extra };
 }
 
-function addDetail(details: JsonObject[], piece: JsonObject): void {
+/** Joins `piece` to the last of the reasoning details if it continues that, and else adds it as a new one. */
+function addReasoningDetail(details: JsonObject[], piece: JsonObject): void {
   const last = details.at(-1);
   const field = JOINED_FIELD.get(piece.type);
   if (!last || !field || last.type !== piece.type || last.index !== piece.index || last.signature) {
@@ -84,27 +94,34 @@ function addDetail(details: JsonObject[], piece: JsonObject): void {
 
 /** These providers refuse their own reasoning text when it comes back unsigned. */
 function isReturnable(detail: JsonObject): boolean {
-  const signs = detail.format === 'anthropic-claude-v1' || detail.format === 'google-gemini-v1';
-  return !signs || detail.type !== 'reasoning.text' || Boolean(detail.signature);
+  const needsSignature = detail.format === 'anthropic-claude-v1' || detail.format === 'google-gemini-v1';
+  return !needsSignature || detail.type !== 'reasoning.text' || Boolean(detail.signature);
 }
 
 function contentText(content: unknown): string {
   return Array.isArray(content) ? content.map((part) => textOf(dig(part, 'text'))).join('') : textOf(content);
 }
 
+/** The error that a chunk reports, wherever this server puts it. */
+function errorIn(event: unknown, choice: unknown): unknown {
+  if (dig(event, 'error') || dig(event, 0, 'error') || dig(event, 'object') === 'error') return event;
+  if (dig(choice, 'error')) return choice;
+  return dig(choice, 'finish_reason') === 'error' ? { message: 'the reply ended with an error' } : undefined;
+}
+
 export const decodeChat: Wire['decode'] = (draft, onText) => {
   const byIndex = new Map<unknown, RawCall>();
   const details: JsonObject[] = [];
   const readDelta = (delta: JsonObject): void => {
-    const returned = textOf(delta.reasoning_content);
-    if (returned) draft.carry.reasoning_content = textOf(draft.carry.reasoning_content) + returned;
+    const reasoningContent = textOf(delta.reasoning_content);
+    if (reasoningContent) draft.carry.reasoning_content = textOf(draft.carry.reasoning_content) + reasoningContent;
     const pieces = listOf(delta.reasoning_details).filter(isObject);
-    for (const piece of pieces) addDetail(details, piece);
+    for (const piece of pieces) addReasoningDetail(details, piece);
     if (pieces.length > 0) {
       const kept = details.filter(isReturnable);
       if (kept.length > 0) draft.carry.reasoning_details = kept;
     }
-    onText('reasoning', returned || textOf(delta.reasoning));
+    onText('reasoning', reasoningContent || textOf(delta.reasoning));
     onText('text', contentText(delta.content) || textOf(delta.refusal));
     for (const piece of listOf(delta.tool_calls)) addCallPiece(draft.calls, byIndex, piece);
     if (isObject(delta.function_call)) addCallPiece(draft.calls, byIndex, { function: delta.function_call });
@@ -115,9 +132,8 @@ export const decodeChat: Wire['decode'] = (draft, onText) => {
     const finish = dig(choice, 'finish_reason');
     if (isObject(usage)) draft.usage = readUsage(usage) ?? draft.usage;
     draft.servedBy = textOf(dig(event, 'provider')) || draft.servedBy;
-    if (dig(event, 'error') || dig(event, 0, 'error') || dig(event, 'object') === 'error') draft.error = event;
-    else if (dig(choice, 'error')) draft.error = choice;
-    else if (finish === 'error') draft.error = { message: 'the reply ended with an error' };
+    draft.error = errorIn(event, choice) ?? draft.error;
+    // Some servers end a stream with the whole message again.
     const streamed = draft.text !== '' || draft.calls.length > 0;
     const delta = dig(choice, 'delta') ?? (streamed ? undefined : dig(choice, 'message'));
     if (isObject(delta)) readDelta(delta);

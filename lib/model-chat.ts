@@ -3,49 +3,68 @@ import type { JsonObject } from './core-json.ts';
 import type { AssistantMessage, Message, ModelRequest } from './core-model.ts';
 import { decodeChat } from './model-chat-reply.ts';
 import {
-  bearer,
   type Endpoint,
   endpointUrl,
   imagesOf,
   isRouted,
+  type MessageSize,
   measure,
   messagesOf,
   type Prompt,
+  requestHeaders,
   type Wire,
   wellFormed,
 } from './model-wire.ts';
 
 /** Ways in which a server departs from the common format, each known by how the server complains. The first new one applies. */
 const QUIRKS = {
+  /** The reply's limit must be called `max_completion_tokens`. */
   completionTokens: /(?:unsupported|not supported).*max_completion_tokens/is,
+  /** `stream_options` is refused. */
   noStreamOptions: /stream_options|include_usage/,
+  /** The cache marker is refused. */
   noCacheControl: /cache_control/,
+  /** `reasoning_effort` must be `none`. */
   noEffort: /reasoning_effort/,
+  /** A call's id must have nine characters. */
   shortIds: /tool.call.id.*length of 9/is,
+  /** The assistant must speak between a tool's result and the user. */
   bridgeTurns: /role 'user' after role 'tool'/i,
+  /** Every call needs a signature, even one that another model made. */
   signCalls: /missing.*thought.signature/is,
+  /** Every reply needs `reasoning_content`, even if it is empty. */
   blankReasoning: /reasoning_content.*(?:missing|must be passed)|missing.*reasoning_content/is,
+  /** Reasoning that is sent back is refused. */
   noReasoning: /^(?=.*reasoning)(?=.*(?:unsupported|not (?:permitted|allowed)|unknown|unrecognized|extra_forbidden))/is,
 };
+/** How a server refuses reasoning that it wrote for a prompt that has since changed. */
 const STALE_REASONING = /bound to a different conversation|invalid.{0,20}signature|corrupted thought signature/i;
-const UNSIGNED = { extra_content: { google: { thought_signature: 'skip_thought_signature_validator' } } };
-const BRIDGE = Buffer.from(',{"role":"assistant","content":"Noted."}');
-const END = Buffer.from(']}');
+/** Gemini takes this in place of a real signature. */
+const PLACEHOLDER_SIGNATURE = { extra_content: { google: { thought_signature: 'skip_thought_signature_validator' } } };
+const FILLER_REPLY = Buffer.from(',{"role":"assistant","content":"Noted."}');
+const BODY_END = Buffer.from(']}');
 
 type Quirk = keyof typeof QUIRKS;
-type Encoded = ReturnType<typeof measure> & { json: Buffer };
 
+interface EncodedMessage extends MessageSize {
+  /** The message's JSON, with the comma that goes before it. */
+  json: Buffer;
+}
+
+/** What has been learned about one model on one server. */
 interface Dialect {
   endpoint: Endpoint;
   model: string;
   quirks: Set<Quirk>;
   /** Messages whose reasoning the server no longer accepts. */
   stale: WeakSet<Message>;
-  encoded: WeakMap<Message, Encoded>;
+  /** Each message is encoded once, until a new quirk changes how. */
+  encoded: WeakMap<Message, EncodedMessage>;
 }
 
 /** Nine letters and digits, which every server accepts, and always the same for the same `seed`. */
 export function portableId(seed: string): string {
+  // FNV-1a, which spares every run the loading of node:crypto.
   let hash = 0xcbf29ce484222325n;
   for (const byte of Buffer.from(seed)) hash = BigInt.asUintN(64, (hash ^ BigInt(byte)) * 0x100000001b3n);
   return hash.toString(36).padStart(9, '0').slice(-9);
@@ -59,24 +78,25 @@ function contentOf(message: Message): string | JsonObject[] {
 
 function assistantFields(message: AssistantMessage, dialect: Dialect, callId: (id: string) => string): JsonObject {
   const { quirks } = dialect;
-  const own = message.model === dialect.model && !dialect.stale.has(message);
+  const sendsCarry = message.model === dialect.model && !dialect.stale.has(message);
   const calls = message.calls.map((call) => ({
     id: callId(call.id),
     type: 'function',
     function: { name: call.name, arguments: call.arguments },
-    ...(quirks.has('signCalls') && UNSIGNED),
-    ...(own && call.carry),
+    ...(quirks.has('signCalls') && PLACEHOLDER_SIGNATURE),
+    ...(sendsCarry && call.carry),
   }));
   return {
     role: 'assistant',
     content: wellFormed(message.content) || (calls.length > 0 ? null : '(no reply)'),
     ...(quirks.has('blankReasoning') && { reasoning_content: '' }),
-    ...(own && !quirks.has('noReasoning') && { ...message.carry, native: undefined }),
+    ...(sendsCarry && !quirks.has('noReasoning') && { ...message.carry, native: undefined }),
     ...(calls.length > 0 && { tool_calls: calls }),
   };
 }
 
-function encodeMessage(message: Message, dialect: Dialect, author: string): Encoded {
+/** `author` is the model that wrote `message`, or that made the call which it answers. */
+function encodeMessage(message: Message, dialect: Dialect, author: string): EncodedMessage {
   const keepsIds = author === dialect.model && !dialect.quirks.has('shortIds');
   const callId = (id: string): string => (keepsIds ? id : portableId(id));
   const fields =
@@ -90,7 +110,8 @@ function encodeMessage(message: Message, dialect: Dialect, author: string): Enco
   return { json: Buffer.from(`,${JSON.stringify(fields)}`), ...measure(message) };
 }
 
-function settings({ endpoint, model, quirks }: Dialect, request: ModelRequest, maxTokens: number): JsonObject {
+/** The fields of the body that are no part of the prompt. */
+function settingFields({ endpoint, model, quirks }: Dialect, request: ModelRequest, maxTokens: number): JsonObject {
   const routed = isRouted(endpoint);
   const marksCache = /^~?anthropic\//.test(model) && !quirks.has('noCacheControl');
   return {
@@ -105,6 +126,7 @@ function settings({ endpoint, model, quirks }: Dialect, request: ModelRequest, m
   };
 }
 
+/** Builds the body from pieces of JSON text: the settings, the tools and the system prompt, then each message. */
 function encode(dialect: Dialect, request: ModelRequest): Prompt {
   const tools = request.tools.map(({ name, description, parameters }) => ({
     type: 'function',
@@ -114,14 +136,16 @@ function encode(dialect: Dialect, request: ModelRequest): Prompt {
     tools: tools.length > 0 ? tools : undefined,
     messages: [{ role: 'system', content: wellFormed(request.system) }],
   };
-  const parts: Buffer[] = [Buffer.from(`,${JSON.stringify(fixed).slice(1, -END.length)}`)];
+  // Without its outer brackets, so that the settings can go before it and the other messages after it.
+  const opening = JSON.stringify(fixed).slice(1, -BODY_END.length);
+  const parts: Buffer[] = [Buffer.from(`,${opening}`)];
   let textBytes = request.system.length;
   let extraBytes = 0;
   let author = dialect.model;
   let previous: Message['role'] | undefined;
   for (const message of messagesOf(request)) {
     if (message.role === 'assistant') author = message.model;
-    if (message.role === 'user' && previous === 'tool' && dialect.quirks.has('bridgeTurns')) parts.push(BRIDGE);
+    if (message.role === 'user' && previous === 'tool' && dialect.quirks.has('bridgeTurns')) parts.push(FILLER_REPLY);
     previous = message.role;
     let entry = dialect.encoded.get(message);
     if (!entry) {
@@ -133,12 +157,11 @@ function encode(dialect: Dialect, request: ModelRequest): Prompt {
     extraBytes += entry.extraBytes;
   }
   const bytes = parts.reduce((sum, part) => sum + part.length, extraBytes);
-  const head = (maxTokens: number) => Buffer.from(JSON.stringify(settings(dialect, request, maxTokens)).slice(0, -1));
-  return {
-    bytes,
-    textBytes,
-    body: (maxTokens) => Buffer.concat([head(maxTokens), ...parts, END]),
+  const body = (maxTokens: number): Buffer => {
+    const unclosedSettings = JSON.stringify(settingFields(dialect, request, maxTokens)).slice(0, -1);
+    return Buffer.concat([Buffer.from(unclosedSettings), ...parts, BODY_END]);
   };
+  return { bytes, textBytes, body };
 }
 
 function adapt(dialect: Dialect, reason: string, request: ModelRequest): boolean {
@@ -158,8 +181,7 @@ export function chatWire(endpoint: Endpoint, model: string): Wire {
     headers: (request) => ({
       'content-type': 'application/json',
       'x-session-id': request.sessionId,
-      ...(endpoint.provider === 'openrouter' && { 'x-title': 'Acuvo Code' }),
-      ...bearer(endpoint),
+      ...requestHeaders(endpoint),
     }),
     encode: (request) => encode(dialect, request),
     decode: decodeChat,

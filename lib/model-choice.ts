@@ -1,14 +1,23 @@
 /** Turns flags, the environment and the user's config into an endpoint and the ids to ask it for. Makes no request. */
 import { type Credentials, credentialsFile, readCredentials } from './config-credentials.ts';
 import type { Prices } from './config-prices.ts';
+import {
+  ACCOUNT_PROVIDER,
+  COMPATIBLE_PROVIDER,
+  DEFAULT_PROVIDERS,
+  HOSTED_PROVIDERS,
+  type HostedProvider,
+  PROVIDERS,
+  type Provider,
+} from './config-providers.ts';
 import { type Env, isOn, splitList } from './core-env.ts';
-import { dig } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { nearest } from './core-text.ts';
-import { DEFAULT_MODEL } from './model-price.ts';
-import { type Endpoint, isNative, isRouted } from './model-wire.ts';
+import { addressOf, cleanKey, parseBaseUrl } from './model-address.ts';
+import { type Endpoint, mayRoute, plainEndpoint } from './model-wire.ts';
 
-interface Chosen {
+/** What the user set in one place: the flags, or the config. */
+interface ServerAndModel {
   baseUrl?: string | undefined;
   provider?: string | undefined;
   model?: string | undefined;
@@ -17,10 +26,12 @@ interface Chosen {
 export interface ModelSettings {
   /** The real environment, plus the keys and model ids allowed from .env files. */
   env: Env;
+  /** The absolute folder from which a relative model file is found. */
   cwd: string;
-  flags: Chosen;
+  flags: ServerAndModel;
   /** The user's own config, never a repository's. */
-  config: Chosen & { prices?: Prices | undefined };
+  config: ServerAndModel & { prices?: Prices | undefined };
+  /** How long the server may send nothing. */
   silenceMs: number;
   /** What a resumed session was using. It stays in use on the same server, unless --model or ACUVO_MODEL says otherwise. */
   earlier?: { server: string; model: string } | undefined;
@@ -31,197 +42,207 @@ export interface ModelSettings {
 export interface Choice {
   /** `null` for `--local`, whose server has yet to be found or started. */
   endpoint: Endpoint | null;
+  /** `undefined` leaves the choice to the server's list. */
   model: string | undefined;
   fallbacks: string[];
+  /** What the user should hear about settings that have no effect. */
   notices: string[];
 }
 
 /** `none` is the plain absence of a model, which is no fault. */
 export type ChoiceFailure = 'none' | 'setup' | 'usage';
 
-type Found = Result<Endpoint | null, ChoiceFailure>;
+type EndpointResult = Result<Endpoint | null, ChoiceFailure>;
 
 const LONGEST_CHAIN = 4;
 
-const OPENROUTER_URL = 'https://openrouter.ai/api/v1';
-const GATEWAY_URL = 'https://acuvo.xxiautomate.com';
-/** Cheap tool callers from other makers than the default, so that one outage does not take the whole chain. */
-const BUILT_IN_FALLBACKS = ['z-ai/glm-5.3-flash', 'qwen/qwen4-35b-a3b'];
-const MAKERS = {
-  anthropic: { url: 'https://api.anthropic.com/v1', urlName: 'ACUVO_ANTHROPIC_URL', keyName: 'ANTHROPIC_API_KEY' },
-  openai: { url: 'https://api.openai.com/v1', urlName: 'ACUVO_OPENAI_URL', keyName: 'OPENAI_API_KEY' },
-};
-const NO_MODEL = `No model is set up. Any one of these will do:
-  OPENROUTER_API_KEY=...   a key from https://openrouter.ai/keys, in the environment or in .env.local
-  --local                  no key: a running Ollama, LM Studio or llama.cpp, or llama-server on PATH
-  --base-url URL           any OpenAI-compatible server, with ACUVO_API_KEY if it wants a key
-  acuvo --login            an Acuvo account
-  --provider NAME          anthropic or openai, with ANTHROPIC_API_KEY or OPENAI_API_KEY`;
-
-const NEARBY_HOST = /^(?:[^./]+|[\d.]+|[^/]+\.(?:local|localhost|lan|internal)(?::\d+)?|[^/]+:(?!443\b)\d+)(?:\/|$)/i;
-
-/** Takes an address as people type it: with no scheme, a trailing slash, or the whole path of a request. */
-export function parseBaseUrl(typed: string, source: string): Result<URL, 'usage' | 'setup'> {
-  const kind = source.startsWith('--') ? 'usage' : 'setup';
-  const text = typed.trim();
-  const scheme = NEARBY_HOST.test(text) && !/:443(?:\/|$)/.test(text) ? 'http' : 'https';
-  const full = text.includes('://') ? text : `${scheme}://${text}`;
-  if (/^[^/]*\/\/[^/]*@/.test(full)) {
-    return fail(kind, `${source} holds a user name or password. Take it out, and put the key in ACUVO_API_KEY.`);
+function noModelMessage(): string {
+  const ways: { setting: string; meaning: string }[] = [];
+  for (const { access, keyVariable, keyPage, title } of DEFAULT_PROVIDERS) {
+    if (access === 'account') continue;
+    const meaning = `a key from ${keyPage ?? title}, in the environment or in .env.local`;
+    ways.push({ setting: `${keyVariable}=...`, meaning });
   }
-  if (!/^https?:\/\/[^/]/i.test(full) || !URL.canParse(full)) {
-    return fail(kind, `${source} "${text}" is not an http or https address. Write it like http://localhost:8000/v1.`);
-  }
-  const url = new URL(full);
-  url.pathname = url.pathname.replace(/(?:\/chat\/completions)?\/*$/, '');
-  url.hash = '';
-  return ok(url);
+  const byNameOnly = HOSTED_PROVIDERS.filter((provider) => provider.defaultRank === undefined);
+  const names = byNameOnly.map((provider) => provider.name).join(' or ');
+  const variables = byNameOnly.map((provider) => provider.keyVariable).join(' or ');
+  ways.push(
+    { setting: '--local', meaning: 'no key: a running Ollama, LM Studio or llama.cpp, or llama-server on PATH' },
+    { setting: '--base-url URL', meaning: 'any OpenAI-compatible server, with ACUVO_API_KEY if it wants a key' },
+    { setting: 'acuvo --login', meaning: 'an Acuvo account' },
+    { setting: '--provider NAME', meaning: `${names}, with ${variables}` },
+  );
+  const lines = ways.map(({ setting, meaning }) => `  ${setting.padEnd(24)} ${meaning}`);
+  return `No model is set up. Any one of these will do:\n${lines.join('\n')}`;
 }
 
-/** Space, quotes and the word `Bearer` come along when a key is pasted, and are never part of one. */
-export function cleanKey(typed: string | undefined, name: string): Result<string | undefined, 'setup'> {
-  const key = (typed ?? '').replace(/^[\s"'“‘]*(?:Bearer\s+)?|[\s"'”’]+$/g, '');
-  if (/^[!-~]*$/.test(key)) return ok(key || undefined);
-  return fail('setup', `${name} has a space, a line break or a non-ASCII character inside it. Copy the key again.`);
-}
-
-export const addressOf = ({ base }: Pick<Endpoint, 'base'>): string => base.origin + base.pathname.replace(/\/$/, '');
-
-function withKey(
-  provider: Endpoint['provider'],
-  base: URL,
-  env: Env,
-  keyName: string,
-  typed: string | undefined,
-): Result<Endpoint, 'setup'> {
+/** Adds a key as it was typed, and the hosts that the user pinned. `keyName` is where the key came from. */
+function withKey(endpoint: Endpoint, typed: string | undefined, keyName: string): Result<Endpoint, 'setup'> {
   const key = cleanKey(typed, keyName);
   if (!key.ok) return key;
-  const pin = (env.ACUVO_PROVIDER_ORDER ?? '').split(',').flatMap((host) => host.trim() || []);
+  const { env } = endpoint;
+  const hosts = (env.ACUVO_PROVIDER_ORDER ?? '').split(',').map((host) => host.trim());
+  const pin = mayRoute(endpoint) ? hosts.filter(Boolean) : [];
   const strictPin = pin.length > 0 && isOn(env.ACUVO_PROVIDER_STRICT);
-  return ok({ provider, base, key: key.value, keyName, pin, strictPin, env });
+  return ok({ ...endpoint, key: key.value, keyName, pin, strictPin });
 }
 
 /** The key is the variable's, or else the one saved for this very address. */
-function endpointAt(provider: Endpoint['provider'], base: URL, variable: string, env: Env): Result<Endpoint, 'setup'> {
-  const saved = env[variable]?.trim() ? ok<Credentials>({}) : readCredentials(env);
+function keyedEndpoint(provider: Provider, base: URL, variable: string, env: Env): Result<Endpoint, 'setup'> {
+  const endpoint = plainEndpoint(provider, base, env);
+  if (env[variable]?.trim()) return withKey(endpoint, env[variable], variable);
+  const saved = readCredentials(env);
   if (!saved.ok) return saved;
-  const kept = saved.value.keys?.[addressOf({ base })];
-  return withKey(provider, base, env, kept ? credentialsFile(env) : variable, kept || env[variable]);
+  const savedKey = saved.value.keys?.[addressOf(base)];
+  return withKey(endpoint, savedKey, savedKey ? credentialsFile(env) : variable);
 }
 
-export function routerBase(env: Env): Result<URL, ChoiceFailure> {
-  return parseBaseUrl(env.ACUVO_OPENROUTER_URL || OPENROUTER_URL, 'ACUVO_OPENROUTER_URL');
-}
-
-export function gatewayBase(env: Env, { gatewayUrl }: Credentials): Result<URL, ChoiceFailure> {
-  const source = env.ACUVO_GATEWAY_URL ? 'ACUVO_GATEWAY_URL' : `gatewayUrl in ${credentialsFile(env)}`;
-  const base = parseBaseUrl(env.ACUVO_GATEWAY_URL || gatewayUrl || GATEWAY_URL, source);
-  if (base.ok && base.value.pathname === '/') base.value.pathname = '/api/cli/v1';
+/** Reads an address of `provider`'s, which may lack a path or end in that of a request. */
+function parseAddress({ address, wire }: HostedProvider, typed: string, source: string): Result<URL, ChoiceFailure> {
+  const base = parseBaseUrl(typed, source);
+  if (!base.ok) return base;
+  const url = base.value;
+  if (wire !== 'chat') url.pathname = url.pathname.replace(/\/(?:messages|responses)$/, '');
+  if (url.pathname === '/' && address.defaultPath) url.pathname = address.defaultPath;
   return base;
 }
 
-/** The gateway, with ACUVO_TOKEN or else the saved token. Fails with `none` when there is neither. */
+/** The address in the provider's variable, or else its own. */
+export function providerBase(provider: HostedProvider, env: Env): Result<URL, ChoiceFailure> {
+  const { url, variable } = provider.address;
+  return parseAddress(provider, env[variable] || url, variable);
+}
+
+function isOwnAddress(provider: HostedProvider, base: URL): boolean {
+  const own = providerBase(provider, {});
+  return own.ok && own.value.href === base.href;
+}
+
+/** The account's address: the one in its variable, else the one saved with the token, else its own. */
+export function gatewayBase(env: Env, { gatewayUrl }: Credentials): Result<URL, ChoiceFailure> {
+  if (env[ACCOUNT_PROVIDER.address.variable] || !gatewayUrl) return providerBase(ACCOUNT_PROVIDER, env);
+  return parseAddress(ACCOUNT_PROVIDER, gatewayUrl, `gatewayUrl in ${credentialsFile(env)}`);
+}
+
+/** The gateway, with the token in its variable or else the saved one. Fails with `none` when there is neither. */
 export function accountEndpoint(env: Env): Result<Endpoint & { email?: string | undefined }, ChoiceFailure> {
-  const [given, file] = [env.ACUVO_TOKEN?.trim(), credentialsFile(env)];
-  const saved = given ? ok<Credentials>({ token: given }) : readCredentials(env);
-  if (!saved.ok) return saved;
-  const { token, email, gatewayUrl } = saved.value;
-  if (!token?.trim()) return fail('none', `There is no account token in ACUVO_TOKEN or ${file}. Run acuvo --login.`);
-  const base = gatewayBase(env, saved.value);
+  const { keyVariable, address } = ACCOUNT_PROVIDER;
+  const file = credentialsFile(env);
+  const givenToken = env[keyVariable]?.trim();
+  const credentials = givenToken ? ok<Credentials>({ token: givenToken }) : readCredentials(env);
+  if (!credentials.ok) return credentials;
+  const { token, email, gatewayUrl } = credentials.value;
+  if (!token?.trim()) return fail('none', `There is no account token in ${keyVariable} or ${file}. Run acuvo --login.`);
+
+  const base = gatewayBase(env, credentials.value);
   if (!base.ok) return base;
-  const own = gatewayUrl ? parseBaseUrl(gatewayUrl, `gatewayUrl in ${file}`) : base;
-  if (!own.ok) return own;
-  if (own.value.origin !== base.value.origin) {
-    const clash = `The saved token is for ${own.value.origin}, and ACUVO_GATEWAY_URL names ${base.value.origin}`;
+  const issuer = gatewayUrl ? parseBaseUrl(gatewayUrl, `gatewayUrl in ${file}`) : base;
+  if (!issuer.ok) return issuer;
+  if (issuer.value.origin !== base.value.origin) {
+    const clash = `The saved token is for ${issuer.value.origin}, and ${address.variable} names ${base.value.origin}`;
     return fail('setup', `${clash}. A token goes only to its own gateway: unset that, or run acuvo --login.`);
   }
-  const endpoint = withKey('acuvo', base.value, env, given ? 'ACUVO_TOKEN' : file, token);
+  const endpoint = withKey(plainEndpoint(ACCOUNT_PROVIDER, base.value, env), token, givenToken ? keyVariable : file);
   return endpoint.ok ? ok({ ...endpoint.value, email }) : endpoint;
 }
 
-function routerEndpoint(env: Env, base = routerBase(env), variable = 'OPENROUTER_API_KEY'): Found {
-  const endpoint = base.ok ? endpointAt('openrouter', base.value, variable, env) : base;
+/** Fails with `none` when the provider needs a key at `base`, and there is none. */
+function hostedEndpoint(provider: HostedProvider, base: URL, variable: string, env: Env): EndpointResult {
+  const endpoint = keyedEndpoint(provider, base, variable, env);
   if (!endpoint.ok || endpoint.value.key) return endpoint;
-  return fail('none', `OpenRouter needs a key. Make one at https://openrouter.ai/keys and put it in ${variable}.`);
+  if (provider.access === 'key-unless-moved' && !isOwnAddress(provider, base)) return endpoint;
+  const { name, title, keyPage } = provider;
+  if (keyPage) return fail('none', `${title} needs a key. Make one at ${keyPage} and put it in ${variable}.`);
+  return fail('none', `The provider "${name}" needs a key. Put it in ${variable}.`);
 }
 
-/** Another server that speaks the maker's format may want no key. */
-function makerEndpoint(provider: keyof typeof MAKERS, env: Env): Found {
-  const { url, urlName, keyName } = MAKERS[provider];
-  const base = parseBaseUrl(env[urlName] || url, urlName);
-  if (!base.ok) return base;
-  base.value.pathname = base.value.pathname.replace(/\/(?:messages|responses)$/, '').replace(/^\/$/, '/v1');
-  const endpoint = endpointAt(provider, base.value, keyName, env);
-  if (!endpoint.ok) return endpoint;
-  if (!endpoint.value.key && base.value.href === url)
-    return fail('setup', `The provider "${provider}" needs a key. Put it in ${keyName}.`);
-  return ok({ ...endpoint.value, pin: [], strictPin: false });
+function providerEndpoint(provider: Provider, env: Env): EndpointResult {
+  if (!provider.address) return ok(null);
+  if (provider.access === 'account') return accountEndpoint(env);
+  const base = providerBase(provider, env);
+  return base.ok ? hostedEndpoint(provider, base.value, provider.keyVariable, env) : base;
 }
 
-const PROVIDERS = new Map<string, (env: Env) => Found>([
-  ['openrouter', routerEndpoint],
-  ['anthropic', (env) => makerEndpoint('anthropic', env)],
-  ['openai', (env) => makerEndpoint('openai', env)],
-  ['acuvo', accountEndpoint],
-  ['local', () => ok(null)],
-]);
-
-const lacksKey = (found: Found): boolean => !found.ok && found.kind === 'none';
 /** A provider that was named and has no key is a fault, not the absence of a choice. */
-const required = (found: Found): Found => (!found.ok && found.kind === 'none' ? fail('setup', found.message) : found);
+function required(found: EndpointResult): EndpointResult {
+  return !found.ok && found.kind === 'none' ? fail('setup', found.message) : found;
+}
 
-function typedEndpoint(typed: string, source: string, env: Env): Found {
+/** An address that the user typed. If it is that of a provider in the common format, that provider's row applies. */
+function typedEndpoint(typed: string, source: string, env: Env): EndpointResult {
   const base = parseBaseUrl(typed, source);
   if (!base.ok) return base;
-  if (base.value.href !== OPENROUTER_URL) return endpointAt('compatible', base.value, 'ACUVO_API_KEY', env);
-  return required(routerEndpoint(env, base, env.ACUVO_API_KEY ? 'ACUVO_API_KEY' : 'OPENROUTER_API_KEY'));
+  const { keyVariable, wire } = COMPATIBLE_PROVIDER;
+  const known = HOSTED_PROVIDERS.find(
+    (provider) => provider.access === 'key' && provider.wire === wire && isOwnAddress(provider, base.value),
+  );
+  if (!known) return keyedEndpoint(COMPATIBLE_PROVIDER, base.value, keyVariable, env);
+  return required(hostedEndpoint(known, base.value, env[keyVariable] ? keyVariable : known.keyVariable, env));
 }
 
-function chooseEndpoint({ env, flags, config }: ModelSettings): Found {
+function defaultEndpoint(env: Env): EndpointResult {
+  for (const provider of DEFAULT_PROVIDERS) {
+    const found = providerEndpoint(provider, env);
+    if (found.ok || found.kind !== 'none') return found;
+  }
+  return fail('none', noModelMessage());
+}
+
+function chooseEndpoint({ env, flags, config }: ModelSettings): EndpointResult {
   if (flags.baseUrl !== undefined) return typedEndpoint(flags.baseUrl, '--base-url', env);
   if (env.ACUVO_BASE_URL) return typedEndpoint(env.ACUVO_BASE_URL, 'ACUVO_BASE_URL', env);
   if (config.baseUrl && !flags.provider) return typedEndpoint(config.baseUrl, 'baseUrl in your config', env);
-  const provider = flags.provider ?? config.provider;
-  if (provider === undefined) {
-    const account = accountEndpoint(env);
-    const found = lacksKey(account) ? routerEndpoint(env) : account;
-    return lacksKey(found) ? fail('none', NO_MODEL) : found;
-  }
-  const find = PROVIDERS.get(provider);
-  if (find) return required(find(env));
-  const [kind, source] = flags.provider
-    ? (['usage', '--provider'] as const)
-    : (['setup', 'provider in your config'] as const);
-  const names = [...PROVIDERS.keys()];
-  const hint = `Did you mean ${nearest(provider, names)}?`;
-  return fail(kind, `${source} is "${provider}", and must be one of ${names.join(', ')}. ${hint}`);
+  const name = flags.provider ?? config.provider;
+  if (name === undefined) return defaultEndpoint(env);
+  const provider = PROVIDERS.find((row) => row.name === name);
+  if (provider) return required(providerEndpoint(provider, env));
+
+  const names = PROVIDERS.map((row) => row.name);
+  const problem = `is "${name}", and must be one of ${names.join(', ')}. Did you mean ${nearest(name, names)}?`;
+  return flags.provider ? fail('usage', `--provider ${problem}`) : fail('setup', `provider in your config ${problem}`);
+}
+
+/** A model that was saved together with a server belongs to that server, and not to one that `--provider` picks. */
+function configuredModel({ flags, config }: ModelSettings): string | undefined {
+  if (!flags.provider) return config.model;
+  const savedForAnother = config.baseUrl || (config.provider !== undefined && config.provider !== flags.provider);
+  return savedForAnother ? undefined : config.model;
+}
+
+function chooseId(settings: ModelSettings, endpoint: Endpoint | null): string | undefined {
+  const { env, flags, earlier } = settings;
+  const resumed = endpoint && earlier?.server === addressOf(endpoint.base) ? earlier.model : undefined;
+  // An OpenRouter id means nothing to a maker, and to --local it would read as the name of something to download.
+  const routerId = endpoint && mayRoute(endpoint) ? env.OPENROUTER_CODEGEN_MODEL : undefined;
+  const inOrder = [flags.model, env.ACUVO_MODEL, resumed, routerId, configuredModel(settings)];
+  return inOrder.map((id) => id?.trim()).find(Boolean) ?? endpoint?.providerRow.defaultModels?.main;
+}
+
+function chooseFallbacks(env: Env, endpoint: Endpoint | null, model: string | undefined): string[] {
+  const defaults = endpoint?.providerRow.defaultModels?.fallbacks ?? [];
+  const wanted = env.ACUVO_FALLBACK_MODELS === undefined ? defaults : splitList(env.ACUVO_FALLBACK_MODELS);
+  return [...new Set(wanted)].filter((id) => id !== model && id !== 'none');
+}
+
+function overruledNotice(name: string, { base }: Endpoint): string {
+  const notice = `Using ${base.host}: --base-url and ACUVO_BASE_URL come before the provider "${name}".`;
+  const provider = HOSTED_PROVIDERS.find((row) => row.name === name);
+  if (!provider || provider.wire === COMPATIBLE_PROVIDER.wire) return notice;
+  return `${notice} To use its format there, put the address in ${provider.address.variable} instead.`;
 }
 
 export function chooseModel(settings: ModelSettings): Result<Choice, ChoiceFailure> {
-  const { env, flags, config } = settings;
+  const { env, flags } = settings;
   const chosen = chooseEndpoint(settings);
   if (!chosen.ok) return chosen;
   const endpoint = chosen.value;
-  const routed = isRouted(endpoint);
-  const resumed = endpoint && settings.earlier?.server === addressOf(endpoint) ? settings.earlier.model : '';
-  // An OpenRouter id means nothing to a maker, and to --local it would read as the name of something to download.
-  const routerId = endpoint && !isNative(endpoint) ? env.OPENROUTER_CODEGEN_MODEL : '';
-  // A model that was saved together with a server belongs to that server.
-  const elsewhere = flags.provider && (config.baseUrl || (config.provider ?? flags.provider) !== flags.provider);
-  const named = [flags.model, env.ACUVO_MODEL, resumed, routerId, elsewhere ? '' : config.model];
-  const model = named.map((id) => id?.trim()).find(Boolean) ?? (routed ? DEFAULT_MODEL : undefined);
-  const listed = env.ACUVO_FALLBACK_MODELS;
-  const wanted = listed === undefined && routed ? BUILT_IN_FALLBACKS : splitList(listed);
-  const fallbacks = [...new Set(wanted)].filter((id) => id !== model && id !== 'none');
+  const model = chooseId(settings, endpoint);
+  const wanted = chooseFallbacks(env, endpoint, model);
+  const fallbacks = wanted.slice(0, LONGEST_CHAIN - 1);
+  const extra = wanted.slice(fallbacks.length);
   const notices: string[] = [];
-  const extra = fallbacks.splice(LONGEST_CHAIN - 1);
   if (extra.length > 0) notices.push(`A chain holds ${LONGEST_CHAIN} models, so ${extra.join(', ')} will not be used.`);
-  if (flags.provider && endpoint?.provider === 'compatible') {
-    const urlName = dig(MAKERS, flags.provider, 'urlName');
-    const hint = urlName ? ` To use its format there, put the address in ${urlName} instead.` : '';
-    notices.push(
-      `Using ${endpoint.base.host}: --base-url and ACUVO_BASE_URL come before the provider "${flags.provider}".${hint}`,
-    );
-  }
+  if (flags.provider && endpoint?.providerRow.access === 'typed')
+    notices.push(overruledNotice(flags.provider, endpoint));
   return ok({ endpoint, model, fallbacks, notices });
 }

@@ -1,8 +1,10 @@
 /** Turns settings into a model that is ready to be called. */
 import { tariffOf } from './config-prices.ts';
+import type { Provider } from './config-providers.ts';
 import type { Model, ModelFailureKind, Price } from './core-model.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { formatCount, listed, nearest } from './core-text.ts';
+import { addressOf } from './model-address.ts';
 import {
   type Catalogue,
   cachedModels,
@@ -12,23 +14,37 @@ import {
   type Listed,
   NO_LIST,
 } from './model-catalogue.ts';
-import { ModelChain } from './model-chain.ts';
+import { type ChainEntry, ModelChain } from './model-chain.ts';
 import { chatWire } from './model-chat.ts';
-import { addressOf, type Choice, chooseModel, type ModelSettings } from './model-choice.ts';
-import type { ConnectIo } from './model-llama.ts';
-import { DEFAULT_MODEL, DEFAULT_MODEL_PRICE, FREE, VISION_MODEL } from './model-price.ts';
+import { type Choice, chooseModel, type ModelSettings } from './model-choice.ts';
+import { type Clock, REAL_CLOCK } from './model-clock.ts';
+import { DEFAULT_MODEL, DEFAULT_MODEL_PRICE, FREE } from './model-price.ts';
 import { describeModel, SERVERS } from './model-server.ts';
-import { type Endpoint, isNative, isRouted, type Wire } from './model-wire.ts';
+import { type Endpoint, isRouted, type Wire } from './model-wire.ts';
 import { isLoopback } from './sys-proxy.ts';
 
-export type { ConnectIo, ModelSettings };
+export type { ModelSettings };
+
+/** How connecting talks to the user. */
+export interface ConnectIo {
+  signal: AbortSignal;
+  notice(text: string): void;
+  /** One transient line. */
+  progress(text: string): void;
+  /** True under --yes; false with no terminal. */
+  confirm(question: string): Promise<boolean>;
+  /** What the pauses between retries go by, if not the real time. */
+  clock?: Clock | undefined;
+}
 
 export interface Connection {
   model: Model;
   /** The model on the same server that looks at pictures, if there is one. */
   visionModel: Model | undefined;
-  provider: Endpoint['provider'];
+  /** The name of the provider. */
+  provider: string;
   baseUrl: string;
+  /** The hosts that a router was told to prefer. */
   pin: string[];
   /** What the server lists, which may be nothing. */
   models: readonly Listed[];
@@ -36,12 +52,19 @@ export interface Connection {
   sees: boolean;
   /** Another model on the same server, with no fallbacks. Closing that connection does nothing. */
   another(id: string, signal?: AbortSignal): Promise<Result<Connection, ConnectFailure>>;
-  /** Stops the server, if one was started for this connection. */
+  /** Stops the server and waits for its end, if one was started for this connection. */
   close(): Promise<void>;
 }
 
 type ConnectFailure = 'setup' | 'usage' | ModelFailureKind;
-type Reached = Result<{ endpoint: Endpoint; catalogue: Catalogue; close?: () => Promise<void> }, ConnectFailure>;
+type WireFactory = (endpoint: Endpoint, model: string) => Wire;
+
+interface ReachedServer {
+  endpoint: Endpoint;
+  catalogue: Catalogue;
+  /** Present for a server that we started. */
+  close?(): Promise<void>;
+}
 
 /** What every connection to one server shares. */
 interface Server {
@@ -49,147 +72,198 @@ interface Server {
   catalogue: Catalogue;
   settings: ModelSettings;
   io: ConnectIo;
-  wire(endpoint: Endpoint, model: string): Wire;
-  /** The model that the pinned hosts were chosen for. They may not serve another. */
-  pinnedFor: string;
+  createWire: WireFactory;
+  /** The model that the server and the pinned hosts were chosen for. They may not serve another. */
+  chosenFor: string;
 }
 
 /** The list is a convenience when the model is named, and worth a longer wait when it is to name the model. */
 const LIST_MS = { named: 1500, unnamed: 4000 };
 /** For a server that lists nothing. One that serves a single model takes any name. */
 const ANY_MODEL = 'default';
-const CRAMPED_WINDOW = 8192;
+/** A window below this many tokens gets a warning. */
+const SMALL_WINDOW = 8192;
 
-async function reach({ endpoint, model }: Choice, settings: ModelSettings, io: ConnectIo): Promise<Reached> {
-  if (!endpoint) {
-    const found = await (await import('./model-local.ts')).findLocal(settings, model, io.signal);
-    if (!found.ok) return found;
-    if ('endpoint' in found.value) return ok(found.value);
-    if (io.signal.aborted) return fail('aborted', 'Interrupted.');
-    return (await import('./model-llama.ts')).startLlama(found.value, settings, io);
-  }
-  if (endpoint.provider === 'acuvo') {
-    io.notice(`This run bills the Acuvo account of ${endpoint.keyName}.`);
-    return ok({ endpoint, catalogue: NO_LIST });
-  }
-  if (endpoint.provider === 'openrouter') {
-    io.notice(`This run bills the OpenRouter account of ${endpoint.keyName}.`);
+async function closeNothing(): Promise<void> {}
+
+async function reachLocal(
+  model: string | undefined,
+  settings: ModelSettings,
+  io: ConnectIo,
+): Promise<Result<ReachedServer, ConnectFailure>> {
+  const { findLocal } = await import('./model-local.ts');
+  const found = await findLocal(settings, model, io.signal);
+  if (!found.ok) return found;
+  if ('endpoint' in found.value) return ok(found.value);
+  if (io.signal.aborted) return fail('aborted', 'Interrupted.');
+  const { startLlama } = await import('./model-llama.ts');
+  return startLlama(found.value, settings, io);
+}
+
+/** Whether requests are known to be paid for, even when the server is a gateway on this machine. */
+function billsAccount({ providerRow: { billing }, key }: Endpoint): boolean {
+  return billing === 'always' || (billing === 'with-key' && Boolean(key));
+}
+
+function billingNotice({ providerRow: { billing, title }, keyName }: Endpoint): string {
+  // A server that may want no key need not be the provider's own, so it is not named.
+  const account = billing === 'always' ? `${title} account` : 'account';
+  return `This run bills the ${account} of ${keyName}.`;
+}
+
+async function reachServer(
+  { endpoint, model }: Choice,
+  settings: ModelSettings,
+  io: ConnectIo,
+): Promise<Result<ReachedServer, ConnectFailure>> {
+  if (!endpoint) return reachLocal(model, settings, io);
+  if (billsAccount(endpoint)) io.notice(billingNotice(endpoint));
+  const { modelList } = endpoint.providerRow;
+  if (modelList === 'none') return ok({ endpoint, catalogue: NO_LIST });
+  if (modelList === 'cached') {
     const models = await cachedModels(endpoint, model, LIST_MS.unnamed, io.signal);
     return ok({ endpoint, catalogue: { ...NO_LIST, models } });
   }
-  if (isNative(endpoint) && endpoint.key) io.notice(`This run bills the account of ${endpoint.keyName}.`);
   const limitMs = Math.min(settings.silenceMs, model ? LIST_MS.named : LIST_MS.unnamed);
   const list = await fetchCatalogue(endpoint, limitMs, io.signal);
   if (list.ok) return ok({ endpoint, catalogue: list.value });
-  const hopeless = list.kind === 'blocked' || (list.kind === 'unreachable' && !model);
-  return hopeless ? fail('unreachable', list.message) : ok({ endpoint, catalogue: NO_LIST });
+  const cannotGoOn = list.kind === 'blocked' || (list.kind === 'unreachable' && !model);
+  return cannotGoOn ? fail('unreachable', list.message) : ok({ endpoint, catalogue: NO_LIST });
 }
 
-async function wireOf({ provider }: Endpoint): Promise<Server['wire']> {
-  if (provider === 'anthropic') return (await import('./model-messages.ts')).messagesWire;
-  return provider === 'openai' ? (await import('./model-responses.ts')).responsesWire : chatWire;
+async function loadWire(wire: Provider['wire']): Promise<WireFactory> {
+  switch (wire) {
+    case 'chat':
+      return chatWire;
+    case 'messages': {
+      const { messagesWire } = await import('./model-messages.ts');
+      return messagesWire;
+    }
+    case 'responses': {
+      const { responsesWire } = await import('./model-responses.ts');
+      return responsesWire;
+    }
+  }
 }
 
 function priceOf({ id, price }: Listed, endpoint: Endpoint): Price | null {
-  // A gateway to OpenRouter or to a maker bills the account even when it runs on this machine.
-  if (isRouted(endpoint)) return price ?? (id === DEFAULT_MODEL ? DEFAULT_MODEL_PRICE : null);
-  if (isNative(endpoint) && endpoint.key) return price ?? null;
-  return endpoint.provider === 'local' || isLoopback(endpoint.base) ? FREE : (price ?? null);
+  const isFree = endpoint.providerRow.billing === 'never' || (!billsAccount(endpoint) && isLoopback(endpoint.base));
+  if (isFree) return FREE;
+  if (price) return price;
+  return isRouted(endpoint) && id === DEFAULT_MODEL ? DEFAULT_MODEL_PRICE : null;
 }
 
-function warnings(model: Listed, { catalogue: { kind, models }, endpoint, settings }: Server): string[] {
-  const found: string[] = [];
-  if (isNative(endpoint) && !priceOf(model, endpoint) && !tariffOf(settings.config.prices, model.id))
-    found.push(
-      `${model.id} has no entry under "prices" in your config, so its cost is an estimate and may be far too low.`,
-    );
-  if (endpoint.provider === 'openrouter' && models && !findListed(models, model.id)) {
-    found.push(
-      `OpenRouter does not list ${model.id}. The nearest is ${nearest(
-        model.id,
-        models.map(({ id }) => id),
-      )}.`,
+function warningsAbout(model: Listed, { catalogue, endpoint, settings }: Server): string[] {
+  const { id, window } = model;
+  const { billing, title } = endpoint.providerRow;
+  const { kind, models } = catalogue;
+  const warnings: string[] = [];
+  if (billing === 'with-key' && !priceOf(model, endpoint) && !tariffOf(settings.config.prices, id)) {
+    warnings.push(
+      `${id} has no entry under "prices" in your config, so its cost is an estimate and may be far too low.`,
     );
   }
-  if (model.tools === false)
-    found.push(`${model.id} is not made for tool calls, so it may not be able to edit or run anything.`);
-  if (model.window && model.window < CRAMPED_WINDOW) {
-    found.push(`${model.id} has a window of only ${formatCount(model.window)} tokens. ${SERVERS[kind].windowFix}`);
+  // A router's list is complete, where another server may answer to ids that it does not list.
+  if (isRouted(endpoint) && models && !findListed(models, id)) {
+    const ids = models.map((each) => each.id);
+    warnings.push(`${title} does not list ${id}. The nearest is ${nearest(id, ids)}.`);
   }
-  return found;
+  if (model.tools === false) {
+    warnings.push(`${id} is not made for tool calls, so it may not be able to edit or run anything.`);
+  }
+  if (window && window < SMALL_WINDOW) {
+    warnings.push(`${id} has a window of only ${formatCount(window)} tokens. ${SERVERS[kind].windowFix}`);
+  }
+  return warnings;
 }
 
-const sees = (model: Listed): boolean => model.sees ?? model.id !== DEFAULT_MODEL;
-
-function endpointFor(id: string, { endpoint, pinnedFor }: Server): Endpoint {
-  return id === pinnedFor ? endpoint : { ...endpoint, pin: [], strictPin: false };
+/** The default model is known to take none, even when there is no list to say so. */
+function takesPictures(model: Listed): boolean {
+  return model.sees ?? model.id !== DEFAULT_MODEL;
 }
 
-function chainOf(chain: Listed[], endpoint: Endpoint, { catalogue: { kind }, settings, wire }: Server): Model {
-  const entries = chain.map((listed) => ({
-    id: listed.id,
-    wire: wire(endpoint, listed.id),
-    price: tariffOf(settings.config.prices, listed.id) ?? priceOf(listed, endpoint),
-    tariff: tariffOf(settings.config.prices, listed.id),
-    window: listed.window,
-    replyLimit: listed.replyLimit,
-    sees: sees(listed),
-  }));
-  const hosted = isRouted(endpoint) || (isNative(endpoint) && kind === 'other');
-  const windowFix = hosted ? 'Use a model with a larger window.' : SERVERS[kind].windowFix;
-  return new ModelChain({ endpoint, entries, silenceMs: settings.silenceMs, windowFix, truncates: kind === 'ollama' });
+/** The server's endpoint, with the pin only for the model that it was meant for. */
+function endpointFor(id: string, { endpoint, chosenFor }: Server): Endpoint {
+  return id === chosenFor ? endpoint : { ...endpoint, pin: [], strictPin: false };
+}
+
+function chainOf(models: Listed[], endpoint: Endpoint, { catalogue, settings, io, createWire }: Server): Model {
+  const entries = models.map((model): ChainEntry => {
+    const tariff = tariffOf(settings.config.prices, model.id);
+    return {
+      id: model.id,
+      wire: createWire(endpoint, model.id),
+      price: tariff ?? priceOf(model, endpoint),
+      tariff,
+      window: model.window,
+      replyLimit: model.replyLimit,
+      sees: takesPictures(model),
+    };
+  });
+  const { kind } = catalogue;
+  const windowIsFixed = endpoint.providerRow.address !== undefined && kind === 'other';
+  return new ModelChain({
+    endpoint,
+    entries,
+    clock: io.clock ?? REAL_CLOCK,
+    silenceMs: settings.silenceMs,
+    windowFix: windowIsFixed ? 'Use a model with a larger window.' : SERVERS[kind].windowFix,
+    truncates: SERVERS[kind].truncates ?? false,
+  });
 }
 
 function visionModelOf(main: Listed, endpoint: Endpoint, server: Server): Model | undefined {
   const { settings, catalogue } = server;
-  const standIn = isRouted(endpoint) ? VISION_MODEL : undefined;
-  const id = settings.env.ACUVO_VISION_MODEL?.trim() || (sees(main) ? main.id : standIn);
+  const usual = takesPictures(main) ? main.id : endpoint.providerRow.defaultModels?.vision;
+  const id = settings.env.ACUVO_VISION_MODEL?.trim() || usual;
   if (!id || settings.refusal?.(id)) return undefined;
-  return id === main.id
-    ? chainOf([main], endpoint, server)
-    : chainOf([{ ...findListed(catalogue.models, id), id }], endpointFor(id, server), server);
+  if (id === main.id) return chainOf([main], endpoint, server);
+  return chainOf([{ ...findListed(catalogue.models, id), id }], endpointFor(id, server), server);
 }
 
-async function open(
+async function openConnection(
   server: Server,
-  first: string,
+  mainId: string,
   fallbacks: string[],
   signal: AbortSignal,
 ): Promise<Result<Connection, ConnectFailure>> {
   const { catalogue, settings, io } = server;
   const { kind, models } = catalogue;
-  const endpoint = endpointFor(first, server);
-  const local = endpoint.provider === 'local';
-  const refusal = settings.refusal?.(first);
+  const endpoint = endpointFor(mainId, server);
+  const isLocal = endpoint.providerRow.access === 'found';
+  const refusal = settings.refusal?.(mainId);
   if (refusal) return fail('setup', refusal);
-  // A local server can answer only for what it has, whatever the fallbacks for other days say.
-  const usable = (id: string): boolean => !local || findListed(models, id) !== undefined;
-  if (first !== server.pinnedFor && !usable(first)) {
-    const has = listed((models ?? []).map(({ id }) => id));
-    return fail('unknown-model', `${endpoint.base.host} does not have ${first}. It has ${has}.`);
+  // A local server answers only for the models that it has, whichever fallbacks are set.
+  const isServed = (id: string): boolean => !isLocal || findListed(models, id) !== undefined;
+  if (mainId !== server.chosenFor && !isServed(mainId)) {
+    const served = listed((models ?? []).map(({ id }) => id));
+    return fail('unknown-model', `${endpoint.base.host} does not have ${mainId}. It has ${served}.`);
   }
-  const ids = new Set([first, ...fallbacks.filter((id) => !settings.refusal?.(id) && usable(id))]);
-  const chain = await Promise.all(
-    [...ids].map(async (id, at) => {
-      const load = at > 0 ? undefined : { limitMs: settings.silenceMs, onStart: () => io.progress(`Loading ${id}`) };
-      const described = await describeModel(kind, findListed(models, id) ?? { id }, { endpoint, signal, load });
-      return local ? described : { ...described, id };
-    }),
-  );
+
+  async function describe(id: string): Promise<Listed> {
+    const onStart = (): void => io.progress(`Loading ${id}`);
+    const load = id === mainId ? { limitMs: settings.silenceMs, onStart } : undefined;
+    const described = await describeModel(kind, findListed(models, id) ?? { id }, { endpoint, signal, load });
+    // A local server gets its own spelling of the id. Elsewhere the user's may hold a routing suffix.
+    return isLocal ? described : { ...described, id };
+  }
+  const ids = new Set([mainId, ...fallbacks.filter((id) => !settings.refusal?.(id) && isServed(id))]);
+  const chain = await Promise.all([...ids].map(describe));
   if (signal.aborted) return fail('aborted', 'Interrupted.');
+
   const main = chain[0] as Listed;
-  if (local) io.notice(`Using ${main.id} on ${SERVERS[kind].name} at ${endpoint.base.host}.`);
-  for (const text of warnings(main, server)) io.notice(text);
+  if (isLocal) io.notice(`Using ${main.id} on ${SERVERS[kind].name} at ${endpoint.base.host}.`);
+  for (const text of warningsAbout(main, server)) io.notice(text);
   return ok({
     model: chainOf(chain, endpoint, server),
     visionModel: visionModelOf(main, endpoint, server),
-    provider: endpoint.provider,
-    baseUrl: addressOf(endpoint),
+    provider: endpoint.providerRow.name,
+    baseUrl: addressOf(endpoint.base),
     pin: endpoint.pin,
     models: models ?? [],
-    sees: sees(main),
-    another: (id, later = signal) => open(server, id, [], later),
-    close: async () => {},
+    sees: takesPictures(main),
+    another: (id, laterSignal = signal) => openConnection(server, id, [], laterSignal),
+    close: closeNothing,
   });
 }
 
@@ -199,14 +273,19 @@ export async function connectModel(
 ): Promise<Result<Connection, ConnectFailure>> {
   const choice = chooseModel(settings);
   if (!choice.ok) return fail(choice.kind === 'none' ? 'setup' : choice.kind, choice.message);
-  for (const text of choice.value.notices) io.notice(text);
-  const named = choice.value.model && settings.refusal?.(choice.value.model);
-  if (named) return fail('setup', named);
-  const reached = await reach(choice.value, settings, io);
+  const { model, fallbacks, notices } = choice.value;
+  for (const text of notices) io.notice(text);
+  const refusal = model && settings.refusal?.(model);
+  if (refusal) return fail('setup', refusal);
+
+  const reached = await reachServer(choice.value, settings, io);
   if (!reached.ok) return io.signal.aborted ? fail('aborted', 'Interrupted.') : reached;
-  const { endpoint, catalogue, close = async () => {} } = reached.value;
-  const first = choice.value.model ?? firstChatModel(catalogue.models) ?? ANY_MODEL;
-  const server = { endpoint, catalogue, settings, io, wire: await wireOf(endpoint), pinnedFor: first };
-  const opened = await open(server, first, choice.value.fallbacks, io.signal);
-  return opened.ok ? ok({ ...opened.value, close }) : close().then(() => opened);
+  const { endpoint, catalogue, close = closeNothing } = reached.value;
+  const mainId = model ?? firstChatModel(catalogue.models) ?? ANY_MODEL;
+  const createWire = await loadWire(endpoint.providerRow.wire);
+  const server: Server = { endpoint, catalogue, settings, io, createWire, chosenFor: mainId };
+  const opened = await openConnection(server, mainId, fallbacks, io.signal);
+  if (opened.ok) return ok({ ...opened.value, close });
+  await close();
+  return opened;
 }

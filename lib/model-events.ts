@@ -9,9 +9,12 @@ export class EventStream {
   damaged = false;
   /** Lines that are no part of any event: the whole body, when the server did not stream. */
   stray = '';
-  #line = '';
+  /** How many events have been passed on. */
+  count = 0;
+  #unfinishedLine = '';
+  /** The data of the current event, while it is not yet whole JSON. */
   #data = '';
-  #name = '';
+  #eventName = '';
   readonly #onEvent: (event: unknown) => void;
 
   constructor(onEvent: (event: unknown) => void) {
@@ -20,29 +23,38 @@ export class EventStream {
 
   push(text: string): void {
     const lines = text.split('\n');
-    lines[0] = this.#line + lines[0];
-    this.#line = lines.pop() as string;
-    for (const line of lines) if (!this.done) this.#read(line.trim());
+    lines[0] = this.#unfinishedLine + lines[0];
+    this.#unfinishedLine = lines.pop() as string;
+    for (const line of lines) {
+      if (!this.done) this.#readLine(line.trim());
+    }
   }
 
   /** An event that the end of the stream cut short is not damage: whether the reply had finished says what was lost. */
   end(): void {
-    if (this.#line) this.push('\n');
+    if (this.#unfinishedLine) this.push('\n');
   }
 
-  #read(line: string): void {
-    const [field, name] = /^(data|error|event|id|retry|):/.exec(line) ?? [];
-    const value = line.slice(field?.length).trimStart();
+  #readLine(line: string): void {
     if (line === '') {
       this.damaged ||= this.#data !== '';
       this.#data = '';
-      this.#name = '';
-    } else if (name === undefined) this.stray += `${line}\n`;
-    else if (name === 'event') this.#name = value;
-    else if (name === 'data' || name === 'error') this.#readData(value, name === 'error' || this.#name === 'error');
+      this.#eventName = '';
+      return;
+    }
+    // A line with no name before its colon is a comment.
+    const field = /^(data|error|event|id|retry|):/.exec(line)?.[1];
+    if (field === undefined) {
+      this.stray += `${line}\n`;
+      return;
+    }
+    const value = line.slice(field.length + 1).trimStart();
+    if (field === 'event') this.#eventName = value;
+    else if (field === 'error') this.#readData(value, { isError: true });
+    else if (field === 'data') this.#readData(value, { isError: this.#eventName === 'error' });
   }
 
-  #readData(value: string, isError: boolean): void {
+  #readData(value: string, { isError }: { isError: boolean }): void {
     if (value === '[DONE]') {
       this.damaged ||= this.#data !== '';
       this.done = true;
@@ -51,7 +63,14 @@ export class EventStream {
       const event = parseJson(this.#data);
       if (event === undefined) return;
       this.#data = '';
-      this.#onEvent(isError ? { error: event } : event);
-    } else if (isError) this.#onEvent({ error: value });
+      this.#emit(isError ? { error: event } : event);
+    } else if (isError) {
+      this.#emit({ error: value });
+    }
+  }
+
+  #emit(event: unknown): void {
+    this.count++;
+    this.#onEvent(event);
   }
 }

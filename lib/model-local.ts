@@ -1,20 +1,24 @@
 /** Finds the model server that `--local` should use, or says what to start. */
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { LOCAL_PROVIDER } from './config-providers.ts';
 import { type Env, splitList } from './core-env.ts';
 import { fail, ok, type Result } from './core-result.ts';
+import { parseBaseUrl } from './model-address.ts';
 import { type Catalogue, fetchCatalogue, findListed, firstChatModel } from './model-catalogue.ts';
-import { type ModelSettings, parseBaseUrl } from './model-choice.ts';
-import type { Endpoint } from './model-wire.ts';
+import type { ModelSettings } from './model-choice.ts';
+import { type Endpoint, plainEndpoint } from './model-wire.ts';
 import { userHome } from './sys-folders.ts';
 import { findProgram } from './sys-which.ts';
 
-export interface Running {
+export interface RunningServer {
   endpoint: Endpoint;
   catalogue: Catalogue;
 }
 
-export interface Launch {
+/** What to start when no running server has the model. */
+export interface LlamaLaunch {
+  /** The path of llama-server. */
   program: string;
   /** A GGUF file's absolute path, or a Hugging Face name. */
   model: string;
@@ -28,23 +32,21 @@ const PROBE_MS = 1500;
 const HUGGING_FACE_NAME = /^\w[\w.-]*\/\w[\w.-]*(?::[\w.-]+)?$/;
 const INSTALL = 'Install llama.cpp (https://github.com/ggml-org/llama.cpp) so that llama-server is on PATH';
 
-/** No key is ever sent to a server that was only found by its port. */
-export function localEndpoint(base: URL, env: Env): Endpoint {
-  return { provider: 'local', base, key: undefined, keyName: 'ACUVO_API_KEY', pin: [], strictPin: false, env };
-}
-
 /** OLLAMA_HOST is also what the server binds to, so it may lack a host or a port, or name every interface. */
 function ollamaAddress(value = ''): string {
-  const host = value.trim().replace(/(?<=^|\/\/)(?:0\.0\.0\.0|\[::\])|^(?=:\d|$)/, '127.0.0.1');
-  return host.includes('://') ? host : `http://${host.replace(/^([^:/]+|\[.*\])(?=\/|$)/, '$1:11434')}`;
+  const address = value.trim().replace(/(?<=^|\/\/)(?:0\.0\.0\.0|\[::\])|^(?=:\d|$)/, '127.0.0.1');
+  if (address.includes('://')) return address;
+  const withPort = address.replace(/^([^:/]+|\[.*\])(?=\/|$)/, '$1:11434');
+  return `http://${withPort}`;
 }
 
 export function localAddresses(env: Env): Result<URL[], 'setup'> {
+  // Ollama, LM Studio, and the two ports of llama.cpp.
   const usual = [ollamaAddress(env.OLLAMA_HOST), '127.0.0.1:1234', '127.0.0.1:9931', '127.0.0.1:8080'];
-  const chosen = env.ACUVO_LOCAL_URLS !== undefined;
+  const isListGiven = env.ACUVO_LOCAL_URLS !== undefined;
   const urls: URL[] = [];
-  for (const address of chosen ? splitList(env.ACUVO_LOCAL_URLS) : usual) {
-    const url = parseBaseUrl(address, chosen ? 'ACUVO_LOCAL_URLS' : 'OLLAMA_HOST');
+  for (const address of isListGiven ? splitList(env.ACUVO_LOCAL_URLS) : usual) {
+    const url = parseBaseUrl(address, isListGiven ? 'ACUVO_LOCAL_URLS' : 'OLLAMA_HOST');
     if (!url.ok) return fail('setup', url.message);
     url.value.pathname = url.value.pathname.replace(/(?:\/v1)?\/?$/, '/v1');
     urls.push(url.value);
@@ -55,15 +57,13 @@ export function localAddresses(env: Env): Result<URL[], 'setup'> {
 function planLaunch(
   { env, cwd }: ModelSettings,
   model: string,
-  running: Running[],
+  running: RunningServer[],
   urls: URL[],
-): Result<Launch, 'setup'> {
+): Result<LlamaLaunch, 'setup'> {
   const program = findProgram('llama-server', env);
   const isFile = /\.gguf$/i.test(model);
-  const path = resolve(
-    cwd,
-    model.replace(/^~(?=\/)/, () => userHome(env)),
-  );
+  const expanded = model.replace(/^~(?=\/)/, () => userHome(env));
+  const path = resolve(cwd, expanded);
   if (isFile && !existsSync(path)) return fail('setup', `The model file ${path} does not exist. Check --model.`);
   if (program && (isFile || HUGGING_FACE_NAME.test(model)))
     return ok({ program, model: isFile ? path : model, isFile });
@@ -76,9 +76,10 @@ function planLaunch(
       `No local server has "${model}". Give --model ${others}a .gguf file or a Hugging Face name (user/repo:quant) for llama-server.`,
     );
   }
+  const tried = urls.length > 0 ? ` at ${urls.map((url) => url.host).join(', ')}` : '';
   const found = running[0]
     ? `The server at ${running[0].endpoint.base.host} has no chat model.`
-    : `No local model server answered${urls.length > 0 ? ` at ${urls.map((url) => url.host).join(', ')}` : ''}.`;
+    : `No local model server answered${tried}.`;
   const ways = [
     `${INSTALL}; it is then started for you`,
     'Start Ollama and pull a model that can call tools',
@@ -87,12 +88,13 @@ function planLaunch(
   return fail('setup', `${found} Any one of these will do:\n  ${ways.join('\n  ')}`);
 }
 
-export async function runningServers(env: Env, signal: AbortSignal): Promise<Result<Running[], 'setup'>> {
+export async function runningServers(env: Env, signal: AbortSignal): Promise<Result<RunningServer[], 'setup'>> {
   const urls = localAddresses(env);
   if (!urls.ok) return urls;
   const answers = await Promise.all(
-    urls.value.map(async (url): Promise<Running[]> => {
-      const endpoint = localEndpoint(url, env);
+    urls.value.map(async (url): Promise<RunningServer[]> => {
+      // No key is ever sent to a server that was only found by its port.
+      const endpoint = plainEndpoint(LOCAL_PROVIDER, url, env);
       const catalogue = await fetchCatalogue(endpoint, PROBE_MS, signal);
       return catalogue.ok && catalogue.value.models ? [{ endpoint, catalogue: catalogue.value }] : [];
     }),
@@ -105,7 +107,7 @@ export async function findLocal(
   settings: ModelSettings,
   model: string | undefined,
   signal: AbortSignal,
-): Promise<Result<Running | Launch, 'setup'>> {
+): Promise<Result<RunningServer | LlamaLaunch, 'setup'>> {
   const urls = localAddresses(settings.env);
   if (!urls.ok) return urls;
   const running = await runningServers(settings.env, signal);

@@ -2,7 +2,7 @@
 import { dig, isObject, type JsonObject } from './core-json.ts';
 import type { AssistantMessage, Message, ModelRequest } from './core-model.ts';
 import { portableId } from './model-chat.ts';
-import { listOf, measure, messagesOf, type Prompt, type Wire, wellFormed } from './model-wire.ts';
+import { listOf, measure, messagesOf, type Prompt, wellFormed } from './model-wire.ts';
 
 /** Stands in for a reply with nothing in it, which no server takes back. */
 export const NO_REPLY = '(no reply)';
@@ -10,15 +10,17 @@ export const NO_REPLY = '(no reply)';
 /** Another server's id is kept where both makers would accept it. */
 export const callId = (id: string): string => (/^[\w-]{1,64}$/.test(id) ? id : portableId(id));
 
-export interface Format {
+export interface ItemFormat {
+  /** Stored with a reply's items, so that they are sent back only in the same format. */
   name: 'messages' | 'responses';
   /** The `type` of an item that is a call. It is stored without its arguments, which the message holds. */
   call: string;
+  /** The text that an item shows to the user. */
   textOf(item: JsonObject): string;
 }
 
 /** The items that `message` came as, unless another model wrote it or it has since been repaired or shortened. */
-export function keptItems(message: AssistantMessage, model: string, format: Format): JsonObject[] | undefined {
+export function keptItems(message: AssistantMessage, model: string, format: ItemFormat): JsonObject[] | undefined {
   if (message.model !== model || dig(message.carry, 'native', 'format') !== format.name) return undefined;
   const items = listOf(dig(message.carry, 'native', 'items')).filter(isObject);
   const calls = items.filter(({ type }) => type === format.call);
@@ -26,33 +28,53 @@ export function keptItems(message: AssistantMessage, model: string, format: Form
   return sameText && calls.length === message.calls.length ? items : undefined;
 }
 
-/** Learns from refusals which of `optional` to leave out, and whose reasoning the server will not take back. */
-export function lessons<Name extends string>(optional: Record<Name, RegExp>, staleReasoning: RegExp) {
-  const dropped = new Set<Name>();
-  const stale = new WeakSet<Message>();
-  const adapt: Wire['adapt'] = (reason, { messages }) => {
-    if (staleReasoning.test(reason)) {
-      const fresh = messages.filter((message) => message.role === 'assistant' && !stale.has(message));
-      for (const message of fresh) stale.add(message);
-      return fresh.length > 0;
+/** Learns from a server's refusals which optional features to leave out, and whose reasoning it will not take back. */
+export class ServerQuirks<Feature extends string> {
+  readonly #featureRefusals: Record<Feature, RegExp>;
+  readonly #staleRefusal: RegExp;
+  readonly #refusedFeatures = new Set<Feature>();
+  readonly #staleMessages = new WeakSet<Message>();
+
+  /** The patterns are how the server refuses each feature, and how it refuses reasoning that is sent back. */
+  constructor(featureRefusals: Record<Feature, RegExp>, staleRefusal: RegExp) {
+    this.#featureRefusals = featureRefusals;
+    this.#staleRefusal = staleRefusal;
+  }
+
+  accepts(feature: Feature): boolean {
+    return !this.#refusedFeatures.has(feature);
+  }
+
+  acceptsReasoningOf(message: Message): boolean {
+    return !this.#staleMessages.has(message);
+  }
+
+  /** As `Wire.adapt`. */
+  adapt(reason: string, { messages }: ModelRequest): boolean {
+    if (this.#staleRefusal.test(reason)) {
+      const replies = messages.filter((message) => message.role === 'assistant' && this.acceptsReasoningOf(message));
+      for (const message of replies) this.#staleMessages.add(message);
+      return replies.length > 0;
     }
-    const name = (Object.keys(optional) as Name[]).find((each) => !dropped.has(each) && optional[each].test(reason));
-    if (name) dropped.add(name);
-    return name !== undefined;
-  };
-  return { sends: (name: Name): boolean => !dropped.has(name), stale, adapt };
+    const features = Object.keys(this.#featureRefusals) as Feature[];
+    const refused = features.find((feature) => this.accepts(feature) && this.#featureRefusals[feature].test(reason));
+    if (refused === undefined) return false;
+    this.#refusedFeatures.add(refused);
+    return true;
+  }
 }
 
+/** JSON in which every string is well formed. */
 export const toJson = (value: unknown): string =>
   JSON.stringify(value, (_key, each) => (typeof each === 'string' ? wellFormed(each) : each));
 
-/** `limit` names the field that bounds the reply. */
-export function promptOf(request: ModelRequest, fields: JsonObject, limit: string): Prompt {
-  const rest = Buffer.from(toJson(fields).slice(1));
+/** `limitField` names the field that bounds the reply. */
+export function promptOf(request: ModelRequest, fields: JsonObject, limitField: string): Prompt {
+  const afterOpeningBrace = Buffer.from(toJson(fields).slice(1));
   const sizes = messagesOf(request).map(measure);
   return {
-    bytes: sizes.reduce((sum, { extraBytes }) => sum + extraBytes, rest.length),
+    bytes: sizes.reduce((sum, { extraBytes }) => sum + extraBytes, afterOpeningBrace.length),
     textBytes: sizes.reduce((sum, { textBytes }) => sum + textBytes, request.system.length),
-    body: (maxTokens) => Buffer.concat([Buffer.from(`{"${limit}":${maxTokens},`), rest]),
+    body: (maxTokens) => Buffer.concat([Buffer.from(`{"${limitField}":${maxTokens},`), afterOpeningBrace]),
   };
 }

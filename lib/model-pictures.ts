@@ -8,21 +8,29 @@ import { imagesOf } from './model-wire.ts';
 const ABOUT_PICTURES = /image(?![a-z]{2})|\bvision\b|multi-?modal|content.{0,60}\bstring/i;
 
 export class PictureFilter {
-  readonly #standIns = new WeakMap<Message, Message>();
+  /** For each message whose pictures are withheld, the message that is sent in its place. */
+  readonly #replacements = new WeakMap<Message, Message>();
 
   /** The request, or one like it with the pictures that were withheld left out. */
   apply(request: ModelRequest): ModelRequest {
-    return { ...request, messages: request.messages.map((message) => this.#standIns.get(message) ?? message) };
+    return { ...request, messages: request.messages.map((message) => this.#replacements.get(message) ?? message) };
   }
 
-  /** Withholds every picture in `request` from now on, but not later ones. False when there was none to withhold. */
-  withhold({ messages }: ModelRequest): boolean {
-    const fresh = messages.filter((message) => imagesOf(message).length > 0 && !this.#standIns.has(message));
-    for (const message of fresh) {
+  /** Whether `request` has a picture that is not withheld. */
+  wouldSend(request: ModelRequest): boolean {
+    return this.#sentWithPictures(request).length > 0;
+  }
+
+  /** Withholds every picture in `request` from now on, but not later ones. */
+  withhold(request: ModelRequest): void {
+    for (const message of this.#sentWithPictures(request)) {
       const note = `[${plural(imagesOf(message).length, 'picture')} left out: this model could not be shown it.]`;
-      this.#standIns.set(message, { role: 'user', content: `${message.content}\n${note}` });
+      this.#replacements.set(message, { role: 'user', content: `${message.content}\n${note}` });
     }
-    return fresh.length > 0;
+  }
+
+  #sentWithPictures({ messages }: ModelRequest): Message[] {
+    return messages.filter((message) => imagesOf(message).length > 0 && !this.#replacements.has(message));
   }
 }
 

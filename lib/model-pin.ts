@@ -1,6 +1,7 @@
 /** Compares the hosts that a user pinned with the hosts that answered. */
 
 export interface PinReport {
+  /** `null` when no host was pinned. */
   pin: string[] | null;
   /** Replies per host. */
   served: Record<string, number>;

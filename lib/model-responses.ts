@@ -1,17 +1,17 @@
 /** OpenAI's Responses wire format, with nothing stored on the server. */
 import { dig, isObject, type JsonObject } from './core-json.ts';
 import type { AssistantMessage, Message, ModelRequest } from './core-model.ts';
-import { callId, type Format, keptItems, lessons, NO_REPLY, promptOf } from './model-native.ts';
+import { callId, type ItemFormat, keptItems, NO_REPLY, promptOf, ServerQuirks } from './model-native.ts';
 import {
   amount,
   type Draft,
   type Endpoint,
   endpointUrl,
   imagesOf,
-  keyHeaders,
   listOf,
   messagesOf,
   type Prompt,
+  requestHeaders,
   textOf,
   type Wire,
 } from './model-wire.ts';
@@ -21,14 +21,15 @@ const partsText = (parts: unknown): string =>
     .map((part) => textOf(dig(part, 'text') ?? dig(part, 'refusal')))
     .join('');
 
-const FORMAT: Format = {
+const FORMAT: ItemFormat = {
   name: 'responses',
   call: 'function_call',
   textOf: ({ type, content }) => (type === 'message' ? partsText(content) : ''),
 };
 /** Models that do not reason refuse both, and an organisation that is not verified is refused summaries. */
-const OPTIONAL = { include: /encrypted.content|\binclude\b/i, summary: /reasoning/i };
-const STALE = /invalid_encrypted_content|could not be (?:verified|decrypted)|without its required/i;
+const FEATURE_REFUSALS = { include: /encrypted.content|\binclude\b/i, summary: /reasoning/i };
+/** How the server refuses reasoning that is sent back. */
+const STALE_REASONING = /invalid_encrypted_content|could not be (?:verified|decrypted)|without its required/i;
 const DELTAS = new Map<unknown, 'text' | 'reasoning'>([
   ['response.output_text.delta', 'text'],
   ['response.refusal.delta', 'text'],
@@ -36,7 +37,7 @@ const DELTAS = new Map<unknown, 'text' | 'reasoning'>([
   ['response.reasoning_text.delta', 'reasoning'],
 ]);
 
-type Lessons = ReturnType<typeof lessons<keyof typeof OPTIONAL>>;
+type Quirks = ServerQuirks<keyof typeof FEATURE_REFUSALS>;
 
 function userItem(message: Exclude<Message, AssistantMessage>): JsonObject {
   const { content: text } = message;
@@ -45,29 +46,44 @@ function userItem(message: Exclude<Message, AssistantMessage>): JsonObject {
   return { role: 'user', content: pictures.length > 0 ? [{ type: 'input_text', text }, ...pictures] : text };
 }
 
-const said = (content: string, phase?: unknown): JsonObject => ({ type: 'message', role: 'assistant', content, phase });
+function textItem(content: string, phase?: unknown): JsonObject {
+  return { type: 'message', role: 'assistant', content, phase };
+}
 
-function assistantItems(message: AssistantMessage, model: string, { stale }: Lessons): JsonObject[] {
+function hasReasoningBody(item: JsonObject): boolean {
+  return Boolean(item.encrypted_content || partsText(item.content));
+}
+
+function assistantItems(message: AssistantMessage, model: string, quirks: Quirks): JsonObject[] {
   const calls = message.calls.map(({ id, name, arguments: text }) => ({
     type: 'function_call',
     call_id: callId(id),
     name,
     arguments: text,
   }));
-  if (!message.content && calls.length === 0) return [said(NO_REPLY)];
+  if (!message.content && calls.length === 0) return [textItem(NO_REPLY)];
   const kept = keptItems(message, model, FORMAT);
-  if (!kept) return [...(message.content ? [said(message.content)] : []), ...calls];
+  if (!kept) return [...(message.content ? [textItem(message.content)] : []), ...calls];
   // An item's id ties it to its reasoning, so ids go back only when all of the reasoning can.
-  const usable = (item: JsonObject) => item.encrypted_content || partsText(item.content);
-  const whole = !stale.has(message) && kept.every((item) => item.type !== 'reasoning' || usable(item));
+  const reasoning = kept.filter(({ type }) => type === 'reasoning');
+  const sendsOriginals = quirks.acceptsReasoningOf(message) && reasoning.every(hasReasoningBody);
   // Reasoning is refused when nothing follows it.
-  return kept.slice(0, kept.findLastIndex(({ type }) => type !== 'reasoning') + 1).flatMap((item) => {
-    if (item.type === 'function_call') return [{ ...(whole && item), ...calls.shift() }];
-    return whole ? [item] : item.type === 'message' ? [said(FORMAT.textOf(item), item.phase)] : [];
-  });
+  const end = kept.findLastIndex(({ type }) => type !== 'reasoning') + 1;
+  const items: JsonObject[] = [];
+  for (const item of kept.slice(0, end)) {
+    if (item.type === 'function_call') {
+      const call = calls.shift();
+      items.push({ ...(sendsOriginals && item), ...call });
+    } else if (sendsOriginals) {
+      items.push(item);
+    } else if (item.type === 'message') {
+      items.push(textItem(FORMAT.textOf(item), item.phase));
+    }
+  }
+  return items;
 }
 
-function encode(request: ModelRequest, model: string, learned: Lessons): Prompt {
+function encode(request: ModelRequest, model: string, quirks: Quirks): Prompt {
   const tools = request.tools.map(({ name, description, parameters }) => ({
     type: 'function',
     name,
@@ -80,39 +96,53 @@ function encode(request: ModelRequest, model: string, learned: Lessons): Prompt 
     stream: true,
     store: false,
     prompt_cache_key: request.sessionId,
-    ...(learned.sends('include') && { include: ['reasoning.encrypted_content'] }),
-    ...(learned.sends('summary') && { reasoning: { summary: 'auto' } }),
+    ...(quirks.accepts('include') && { include: ['reasoning.encrypted_content'] }),
+    ...(quirks.accepts('summary') && { reasoning: { summary: 'auto' } }),
     ...(tools.length > 0 && { tools }),
     instructions: request.system,
     input: messagesOf(request).flatMap((message) =>
-      message.role === 'assistant' ? assistantItems(message, model, learned) : [userItem(message)],
+      message.role === 'assistant' ? assistantItems(message, model, quirks) : [userItem(message)],
     ),
   };
   return promptOf(request, fields, 'max_output_tokens');
 }
 
-function finish(draft: Draft, response: JsonObject, maxTokens: number): void {
-  const count = (...path: string[]) => amount(dig(response.usage, ...path));
-  const [promptTokens, completionTokens = 0] = [count('input_tokens'), count('output_tokens')];
+function readEnding(draft: Draft, response: JsonObject, maxTokens: number): void {
+  const count = (...path: string[]): number | undefined => amount(dig(response.usage, ...path));
+  const promptTokens = count('input_tokens');
+  const completionTokens = count('output_tokens') ?? 0;
   const cachedTokens = count('input_tokens_details', 'cached_tokens') ?? null;
   if (promptTokens) draft.usage = { promptTokens, completionTokens, cachedTokens, costUsd: null, estimated: false };
   draft.cacheWrites = count('input_tokens_details', 'cache_write_tokens') ?? 0;
-  if (response.status === 'failed') draft.error = response.error ?? { message: 'the reply failed' };
-  // llama.cpp calls a reply completed even when the limit ended it.
-  else if (response.status !== 'incomplete') draft.finish = completionTokens === maxTokens ? 'length' : 'stop';
-  else draft.finish = dig(response, 'incomplete_details', 'reason') === 'content_filter' ? 'filtered' : 'length';
+  if (response.status === 'failed') {
+    draft.error = response.error ?? { message: 'the reply failed' };
+  } else if (response.status === 'incomplete') {
+    draft.finish = dig(response, 'incomplete_details', 'reason') === 'content_filter' ? 'filtered' : 'length';
+  } else {
+    // llama.cpp calls a reply completed even when the limit ended it.
+    draft.finish = completionTokens === maxTokens ? 'length' : 'stop';
+  }
+}
+
+/** The whole response, which the last event of a stream holds, and which a reply that was not streamed is. */
+function finalResponseIn(event: JsonObject): unknown {
+  if (/^response\.(?:completed|incomplete|failed)$/.test(textOf(event.type))) return event.response;
+  return event.object === 'response' ? event : undefined;
 }
 
 const decode: Wire['decode'] = (draft, onText, { maxTokens }) => {
   const items: JsonObject[] = [];
   const streamed = new Set<string>();
   draft.carry.native = { format: FORMAT.name, items };
-  const take = (item: unknown): void => {
+  const addItem = (item: unknown): void => {
     if (!isObject(item)) return;
     const { call_id: id, name, arguments: text, ...rest } = item;
-    if (item.type === 'function_call')
+    if (item.type === 'function_call') {
       draft.calls.push({ id: textOf(id), name: textOf(name), arguments: textOf(text) });
-    items.push(item.type === 'function_call' ? rest : item);
+      items.push(rest);
+    } else {
+      items.push(item);
+    }
     if (!streamed.has('text')) onText('text', FORMAT.textOf(item));
     if (!streamed.has('reasoning')) onText('reasoning', partsText(item.summary));
   };
@@ -120,27 +150,30 @@ const decode: Wire['decode'] = (draft, onText, { maxTokens }) => {
     if (!isObject(event)) return;
     const { type } = event;
     const kind = DELTAS.get(type);
-    const last = /^response\.(?:completed|incomplete|failed)$/.test(textOf(type));
-    const response = last ? event.response : event.object === 'response' && event;
+    const response = finalResponseIn(event);
     if (kind) {
       streamed.add(kind);
       onText(kind, textOf(event.delta));
-    } else if (type === 'response.reasoning_summary_part.added' && draft.reasoning) onText('reasoning', '\n\n');
-    else if (type === 'response.output_item.done') take(event.item);
-    else if (isObject(response)) {
-      for (const item of listOf(response.output).slice(items.length)) take(item);
-      finish(draft, response, maxTokens);
-    } else if (type === 'error' || event.error) draft.error = event;
+    } else if (type === 'response.reasoning_summary_part.added' && draft.reasoning) {
+      onText('reasoning', '\n\n');
+    } else if (type === 'response.output_item.done') {
+      addItem(event.item);
+    } else if (isObject(response)) {
+      for (const item of listOf(response.output).slice(items.length)) addItem(item);
+      readEnding(draft, response, maxTokens);
+    } else if (type === 'error' || event.error) {
+      draft.error = event;
+    }
   };
 };
 
 export function responsesWire(endpoint: Endpoint, model: string): Wire {
-  const learned = lessons(OPTIONAL, STALE);
+  const quirks = new ServerQuirks(FEATURE_REFUSALS, STALE_REASONING);
   return {
     url: endpointUrl(endpoint, 'responses'),
-    headers: () => ({ 'content-type': 'application/json', ...keyHeaders(endpoint) }),
-    encode: (request) => encode(request, model, learned),
+    headers: () => ({ 'content-type': 'application/json', ...requestHeaders(endpoint) }),
+    encode: (request) => encode(request, model, quirks),
     decode,
-    adapt: learned.adapt,
+    adapt: (reason, request) => quirks.adapt(reason, request),
   };
 }

@@ -4,12 +4,32 @@ import type { Listed, ServerKind } from './model-catalogue.ts';
 import { amount, bearer, type Endpoint, listOf } from './model-wire.ts';
 import { requestJson } from './sys-http.ts';
 
-export const SERVERS: Record<ServerKind, { name: string; windowFix: string }> = {
-  ollama: { name: 'Ollama', windowFix: 'To raise its window, restart Ollama with OLLAMA_CONTEXT_LENGTH=32768.' },
-  lmstudio: { name: 'LM Studio', windowFix: 'To raise its window, load the model with a larger Context Length.' },
+interface ServerProgram {
+  name: string;
+  /** How to give it a larger window. */
+  windowFix: string;
+  /** It cuts an oversized prompt without a word. */
+  truncates?: boolean;
+  /** Asks it about one model, by its own routes. */
+  askAbout?(probe: Probe, model: string): Promise<ModelFacts>;
+}
+
+export const SERVERS: Record<ServerKind, ServerProgram> = {
+  ollama: {
+    name: 'Ollama',
+    windowFix: 'To raise its window, restart Ollama with OLLAMA_CONTEXT_LENGTH=32768.',
+    truncates: true,
+    askAbout: ollamaFacts,
+  },
+  lmstudio: {
+    name: 'LM Studio',
+    windowFix: 'To raise its window, load the model with a larger Context Length.',
+    askAbout: lmStudioFacts,
+  },
   llamacpp: {
     name: 'llama.cpp',
     windowFix: "To raise its window, up to the model's own, start llama-server with -c or LLAMA_ARG_CTX_SIZE.",
+    askAbout: llamaFacts,
   },
   other: {
     name: 'the server',
@@ -26,8 +46,9 @@ export interface Probe {
   load?: { limitMs: number; onStart(): void } | undefined;
 }
 
-type Facts = Pick<Listed, 'window' | 'tools' | 'sees'>;
+type ModelFacts = Pick<Listed, 'window' | 'tools' | 'sees'>;
 
+/** The JSON of a successful answer. `path` is from the server's root, and `post` makes the request a POST. */
 async function ask(
   { endpoint, signal }: Probe,
   path: string,
@@ -41,49 +62,52 @@ async function ask(
   return answer.ok && answer.value.status === 200 ? answer.value.json : undefined;
 }
 
-const flag = (value: unknown): boolean | undefined => (typeof value === 'boolean' ? value : undefined);
+const booleanOf = (value: unknown): boolean | undefined => (typeof value === 'boolean' ? value : undefined);
 
-async function ollamaFacts(probe: Probe, model: string): Promise<Facts> {
+async function ollamaFacts(probe: Probe, model: string): Promise<ModelFacts> {
   const loadedWindow = async (): Promise<number | undefined> => {
-    const loaded = listOf(dig(await ask(probe, '/api/ps'), 'models'));
+    const running = await ask(probe, '/api/ps');
+    const loaded = listOf(dig(running, 'models'));
     const entry = loaded.find((item) => dig(item, 'name') === model || dig(item, 'model') === model);
     return amount(dig(entry, 'context_length'));
   };
   const [window, shown] = await Promise.all([loadedWindow(), ask(probe, '/api/show', { model })]);
   const capabilities = dig(shown, 'capabilities');
-  const [tools, sees] = Array.isArray(capabilities) ? ['tools', 'vision'].map((it) => capabilities.includes(it)) : [];
+  const tools = Array.isArray(capabilities) ? capabilities.includes('tools') : undefined;
+  const sees = Array.isArray(capabilities) ? capabilities.includes('vision') : undefined;
   if (window || !probe.load) return { window, tools, sees };
   probe.load.onStart();
   await ask(probe, '/api/generate', { model, stream: false }, probe.load.limitMs);
   return { window: await loadedWindow(), tools, sees };
 }
 
-async function lmStudioFacts(probe: Probe, model: string): Promise<Facts> {
+async function lmStudioFacts(probe: Probe, model: string): Promise<ModelFacts> {
   const instances = (entry: unknown): unknown[] => listOf(dig(entry, 'loaded_instances'));
-  const entry = listOf(dig(await ask(probe, '/api/v1/models'), 'models')).find(
+  const list = await ask(probe, '/api/v1/models');
+  const entry = listOf(dig(list, 'models')).find(
     (item) => dig(item, 'key') === model || instances(item).some((instance) => dig(instance, 'id') === model),
   );
   return {
     window: amount(dig(instances(entry), 0, 'config', 'context_length')),
-    tools: flag(dig(entry, 'capabilities', 'trained_for_tool_use')),
-    sees: flag(dig(entry, 'capabilities', 'vision')),
+    tools: booleanOf(dig(entry, 'capabilities', 'trained_for_tool_use')),
+    sees: booleanOf(dig(entry, 'capabilities', 'vision')),
   };
 }
 
-async function llamaFacts(probe: Probe): Promise<Facts> {
+async function llamaFacts(probe: Probe): Promise<ModelFacts> {
   const props = await ask(probe, '/props');
   return {
     window: amount(dig(props, 'default_generation_settings', 'n_ctx')),
     // `supports_tools` can be false for a template that does show the model its tools.
-    tools: flag(dig(props, 'chat_template_caps', 'supports_tool_calls')),
-    sees: flag(dig(props, 'modalities', 'vision')),
+    tools: booleanOf(dig(props, 'chat_template_caps', 'supports_tool_calls')),
+    sees: booleanOf(dig(props, 'modalities', 'vision')),
   };
 }
 
 /** `listed`, with whatever its kind of server can add. A probe that fails adds nothing. */
 export async function describeModel(kind: ServerKind, listed: Listed, probe: Probe): Promise<Listed> {
-  if (kind === 'other') return listed;
-  const facts = await { ollama: ollamaFacts, lmstudio: lmStudioFacts, llamacpp: llamaFacts }[kind](probe, listed.id);
+  const facts = await SERVERS[kind].askAbout?.(probe, listed.id);
+  if (!facts) return listed;
   return {
     ...listed,
     window: facts.window || listed.window,

@@ -11,23 +11,63 @@ const SMALL_REPLY = 512;
 /** With less room than this, the prompt does not fit. */
 const SMALLEST_REPLY = 128;
 
+/** Allows for an estimate of the prompt that is a little low. */
+const MARGIN = { factor: 1.02, tokens: 32 };
+/** No tokenizer gets this many bytes of ordinary text into a token. */
+const IMPOSSIBLE_BYTES_PER_TOKEN = 8;
+
+// In these tables each pattern captures one number, and those that are trusted more come first. Where an entry is a
+// list of wordings, the one that comes earliest in the server's message counts.
+
+/** How an overflow error states the window. */
 const WINDOW = [
   /"n_ctx":\s*(\d+)/,
   /(?:context|prompt|model) (?:length|window|size|limit)(?: is| of)?(?: only)? \(?(\d+)/i,
-  /(\d+) maximum|\+ \d+ > (\d+)|tokens allowed \((\d+)|must be <= (\d+)|n_ctx: (\d+)/i,
+  anyOf([
+    /(\d+) maximum/, // "9000 tokens > 8192 maximum"
+    /\+ \d+ > (\d+)/, // "8000 + 1000 > 8192"
+    /tokens allowed \((\d+)/,
+    /must be <= (\d+)/,
+    /n_ctx: (\d+)/,
+  ]),
 ];
+/** How it states the size of the prompt. */
 const PROMPT_SIZE = [
   /"n_prompt_tokens":\s*(\d+)/,
+  // A count that is followed by that of the functions is only a part of the prompt.
   /(\d+) (?:in the messages|input tokens|tokens from the input|`inputs` tokens)(?!, \d+ in the functions)/i,
-  /(?:resulted in|too long:|context limit:|token count \(|prompt contains|request contains) ?(\d+)/i,
+  anyOf([
+    /resulted in ?(\d+)/,
+    /too long: ?(\d+)/,
+    /context limit: ?(\d+)/,
+    /token count \( ?(\d+)/,
+    /(?:prompt|request) contains ?(\d+)/,
+  ]),
 ];
+/** How it states the prompt and the reply's limit together. */
+const REQUESTED_SIZE = [/requested (?:about |a total of )?(\d+) tokens/i];
+/** How a refusal of `max_tokens` states the model's limit. */
+const REPLY_LIMIT = [
+  anyOf([
+    /(?:at most|equal to|<=|>) `?(\d+)/,
+    /(?:\[\d+,|between \d+ and) `?(\d+)/, // a range
+    /maximum(?: value)?(?: is| of)?:? `?(\d+)/,
+  ]),
+];
+/** How OpenRouter states the longest reply that the balance pays for. */
+const AFFORDABLE_REPLY = [/can only afford (\d+)/];
+
+function anyOf(wordings: readonly RegExp[]): RegExp {
+  return new RegExp(wordings.map((wording) => wording.source).join('|'), 'i');
+}
 
 function firstNumber(text: string, patterns: readonly RegExp[]): number | undefined {
-  const found = patterns.map((pattern) => Number(pattern.exec(text)?.slice(1).find(Boolean)));
-  return found.find((number) => number > 0);
+  const numbers = patterns.map((pattern) => Number(pattern.exec(text)?.slice(1).find(Boolean)));
+  return numbers.find((number) => number > 0);
 }
 
 export class ContextWindow {
+  /** The window in tokens, once the server has stated it or an overflow has bounded it. */
   #stated: number | undefined;
   #replyLimit: number;
   /** The last prompt that the server counted. */
@@ -44,33 +84,36 @@ export class ContextWindow {
 
   /** The server's last count, plus an estimate of what has been added since. */
   promptTokens({ bytes }: Prompt): number {
-    const { bytes: before, tokens } = this.#counted;
-    return Math.ceil(bytes < before ? (tokens * bytes) / before : tokens + (bytes - before) / BYTES_PER_TOKEN);
+    const counted = this.#counted;
+    if (bytes < counted.bytes) return Math.ceil((counted.tokens * bytes) / counted.bytes);
+    return Math.ceil(counted.tokens + (bytes - counted.bytes) / BYTES_PER_TOKEN);
   }
 
+  /** `wanted`, lowered to the model's limit and to what `prompt` leaves of the window. */
   maxTokens(prompt: Prompt, wanted: number): number {
-    const room = (this.#stated ?? Number.POSITIVE_INFINITY) - Math.ceil(this.promptTokens(prompt) * 1.02) - 32;
-    return Math.min(wanted, this.#replyLimit, Math.max(room, SMALL_REPLY));
+    const taken = Math.ceil(this.promptTokens(prompt) * MARGIN.factor) + MARGIN.tokens;
+    const left = (this.#stated ?? Number.POSITIVE_INFINITY) - taken;
+    return Math.min(wanted, this.#replyLimit, Math.max(left, SMALL_REPLY));
   }
 
-  /** Notes the server's count. False when it is too low to be a count of the whole prompt. */
-  record(prompt: Prompt, { promptTokens, estimated }: Usage): boolean {
-    if (estimated) return true;
-    // No tokenizer gets eight characters of ordinary text into a token.
-    if (promptTokens >= prompt.textBytes / 8) this.#counted = { bytes: prompt.bytes, tokens: promptTokens };
-    else if (prompt.textBytes > 12_000 && promptTokens >= 500) return false;
-    return true;
+  /** Notes the server's count, unless it is too low to be a count of the whole prompt. */
+  record(prompt: Prompt, { promptTokens, estimated }: Usage): 'whole' | 'truncated' | 'unknown' {
+    if (estimated) return 'unknown';
+    if (promptTokens >= prompt.textBytes / IMPOSSIBLE_BYTES_PER_TOKEN) {
+      this.#counted = { bytes: prompt.bytes, tokens: promptTokens };
+      return 'whole';
+    }
+    // No window is so small that it would cut a short prompt, or leave a tiny count.
+    return prompt.textBytes > 12_000 && promptTokens >= 500 ? 'truncated' : 'unknown';
   }
 
-  /** A lower `max_tokens` that may cure `fault`, if there is one. It is always below `sent`. */
-  lower(fault: Fault, prompt: Prompt, sent: number): number | undefined {
+  /** Notes the limits that `fault` states. Gives a `max_tokens` below `sent` that may cure it, if there is one. */
+  learnFrom(fault: Fault, prompt: Prompt, sent: number): number | undefined {
+    // Numbers lose their thousands separators.
     const reason = (fault.reason ?? '').replace(/(?<=\d),(?=\d{3}\b)/g, '');
     if (fault.kind === 'overflow') return this.#afterOverflow(reason, prompt, sent);
     const aboutLimit = fault.kind === 'rejected' && /max_(?:completion_|output_)?tokens/i.test(reason);
-    const pattern = aboutLimit
-      ? /(?:at most|equal to|<=|>|\[\d+,|between \d+ and|maximum(?: value)?(?: is| of)?:?) `?(\d+)/i
-      : /can only afford (\d+)/;
-    const limit = firstNumber(reason, [pattern]) ?? 0;
+    const limit = firstNumber(reason, aboutLimit ? REPLY_LIMIT : AFFORDABLE_REPLY) ?? 0;
     if (limit < SMALL_REPLY * 2 || limit >= sent) return undefined;
     // What a balance affords changes with every request; a model's own limit does not.
     if (aboutLimit) this.#replyLimit = limit;
@@ -78,7 +121,7 @@ export class ContextWindow {
   }
 
   #afterOverflow(reason: string, prompt: Prompt, sent: number): number | undefined {
-    const requested = firstNumber(reason, [/requested (?:about |a total of )?(\d+) tokens/i]) ?? 0;
+    const requested = firstNumber(reason, REQUESTED_SIZE) ?? 0;
     const counted = firstNumber(reason, PROMPT_SIZE) ?? (requested > sent ? requested - sent : undefined);
     const stated = firstNumber(reason, WINDOW);
     if (counted) this.#counted = { bytes: prompt.bytes, tokens: counted };
@@ -87,9 +130,10 @@ export class ContextWindow {
     let next = this.maxTokens(prompt, sent);
     if (counted && stated) next = Math.min(next, stated - counted);
     if (next >= sent) {
-      // By our figures it should have fitted, so one of them is wrong: close in on the truth.
+      // By our figures it should have fitted, so one of them is wrong. Ask for much less, and assume a smaller window.
       next = Math.floor(sent / 8);
-      if (!stated) this.#stated = Math.min(this.size, next < SMALLEST_REPLY ? Math.floor(tokens * 0.9) : tokens + sent);
+      const bound = next < SMALLEST_REPLY ? Math.floor(tokens * 0.9) : tokens + sent;
+      if (!stated) this.#stated = Math.min(this.size, bound);
     }
     return next < SMALLEST_REPLY ? undefined : next;
   }

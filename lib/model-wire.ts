@@ -1,18 +1,25 @@
 /** What the chain needs from a wire format, and the endpoint that a format speaks to. */
+import type { Provider } from './config-providers.ts';
 import type { Env } from './core-env.ts';
 import type { JsonObject } from './core-json.ts';
 import type { Message, ModelRequest, Usage } from './core-model.ts';
 import { BYTES_PER_TOKEN } from './core-text.ts';
 import { PICTURE_TOKENS } from './core-tokens.ts';
 
+/** One server, with all that a request to it needs. */
 export interface Endpoint {
-  provider: 'openrouter' | 'acuvo' | 'anthropic' | 'openai' | 'compatible' | 'local';
+  /** Its row in the table of providers. */
+  providerRow: Provider;
+  provider: string;
   base: URL;
   key: string | undefined;
   /** The variable or the file that holds the key, or would. */
   keyName: string;
+  /** The hosts that a router should prefer, the best first. */
   pin: string[];
+  /** A router may use no other hosts than those of `pin`. */
   strictPin: boolean;
+  /** Read for proxy settings and for the user's home. */
   env: Env;
 }
 
@@ -21,6 +28,7 @@ export interface RawCall {
   id: string;
   name: string;
   arguments: string;
+  /** Wire fields that the server wants back with this call. */
   carry?: JsonObject;
 }
 
@@ -29,26 +37,31 @@ export interface Draft {
   text: string;
   reasoning: string;
   calls: RawCall[];
+  /** Wire fields that the server wants back with this message. */
   carry: JsonObject;
+  /** Why the reply ended, or `null` while the server has not said. */
   finish: 'stop' | 'length' | 'filtered' | null;
   /** The body of an error that arrived in place of a reply. */
   error?: unknown;
   usage?: Usage;
   /** How much of the prompt was written to the cache, which has a rate of its own. */
   cacheWrites?: number;
+  /** The host that a router sent the request to. */
   servedBy: string | null;
 }
 
+/** A request in its wire format, lacking only the limit on the reply. */
 export interface Prompt {
-  /** The size of all that the server will count, and of the conversation's own text within that. */
+  /** The size of all that the server will count. */
   bytes: number;
+  /** The size of the conversation's own text within that. */
   textBytes: number;
   /** Identifies what was sent, for a format whose reasoning is valid only after exactly that. */
   digest?: string;
   body(maxTokens: number): Buffer;
 }
 
-/** One model's side of a conversation. */
+/** Speaks one format to one model, and remembers what that model's server has refused. */
 export interface Wire {
   url: URL;
   headers(request: ModelRequest): Record<string, string>;
@@ -63,24 +76,49 @@ export interface Wire {
   adapt(reason: string, request: ModelRequest): boolean;
 }
 
-/** The Acuvo gateway takes OpenRouter's requests and model ids. */
-export const isRouted = (endpoint: Endpoint | null): boolean =>
-  endpoint?.provider === 'openrouter' || endpoint?.provider === 'acuvo';
+/** What a message adds to the sizes of a `Prompt`. */
+export interface MessageSize {
+  textBytes: number;
+  /** The correction to the size of its encoding: a picture costs a fixed amount, however many bytes it has. */
+  extraBytes: number;
+}
 
-/** A maker's own API, in its own wire format. */
-export const isNative = (endpoint: Endpoint | null): boolean =>
-  endpoint?.provider === 'anthropic' || endpoint?.provider === 'openai';
+/** An endpoint with no key and no pin. */
+export function plainEndpoint(providerRow: Provider, base: URL, env: Env): Endpoint {
+  return {
+    providerRow,
+    provider: providerRow.name,
+    base,
+    key: undefined,
+    keyName: providerRow.keyVariable,
+    pin: [],
+    strictPin: false,
+    env,
+  };
+}
 
-export const imagesOf = (message: Message): readonly string[] => (message.role === 'user' && message.images) || [];
+/** The server is known to take OpenRouter's model ids and routing fields. */
+export function isRouted({ providerRow }: Endpoint): boolean {
+  return providerRow.routing === 'yes';
+}
 
+/** The server takes them, or may. */
+export function mayRoute({ providerRow }: Endpoint): boolean {
+  return providerRow.routing === 'yes' || providerRow.routing === 'maybe';
+}
+
+export function imagesOf(message: Message): readonly string[] {
+  return message.role === 'user' ? (message.images ?? []) : [];
+}
+
+/** The messages to send: the conversation, and last the request's own picture. */
 export function messagesOf({ messages, picture }: ModelRequest): readonly Message[] {
   return picture ? [...messages, { role: 'user', content: picture.question, images: [picture.url] }] : messages;
 }
 
-/** What a message adds to `Prompt.textBytes`, and to `Prompt.bytes` beyond its encoding: a picture costs a fixed amount. */
-export function measure(message: Message): { textBytes: number; extraBytes: number } {
+export function measure(message: Message): MessageSize {
   return {
-    // Runs of blanks and rules cost almost no tokens, and would pass for text that the server had dropped.
+    // A run of one character costs almost no tokens. Counted in full, it would look like text that the server dropped.
     textBytes: message.content.replace(/(.)\1{3,200}/gs, '$1').length,
     extraBytes: imagesOf(message).reduce((sum, url) => sum + PICTURE_TOKENS * BYTES_PER_TOKEN - url.length, 0),
   };
@@ -99,9 +137,14 @@ export function bearer({ key }: Pick<Endpoint, 'key'>): Record<string, string> {
   return key ? { authorization: `Bearer ${key}` } : {};
 }
 
-export function keyHeaders({ provider, key }: Endpoint): Record<string, string> {
-  if (provider !== 'anthropic') return bearer({ key });
-  return { 'anthropic-version': '2026-10-21', ...(key && { 'x-api-key': key }) };
+/** The key, in the header in which the provider wants it. */
+export function keyHeaders({ providerRow: { keyHeader }, key }: Endpoint): Record<string, string> {
+  return keyHeader && key ? { [keyHeader]: key } : bearer({ key });
+}
+
+/** The provider's own headers, and the key. */
+export function requestHeaders(endpoint: Endpoint): Record<string, string> {
+  return { ...endpoint.providerRow.headers, ...keyHeaders(endpoint) };
 }
 
 /** A count or an amount from a server, which may have sent it as text. */

@@ -1,150 +1,195 @@
 /** With no model set up: offers the ways to get one, checks the choice without spending, and saves it. */
 import { randomUUID } from 'node:crypto';
 import { saveConfig, saveCredentials } from './config-credentials.ts';
+import { COMPATIBLE_PROVIDER, HOSTED_PROVIDERS, type HostedProvider } from './config-providers.ts';
 import type { Dialog, Option } from './core-person.ts';
 import { fail, ok, type Result } from './core-result.ts';
+import { addressOf, cleanKey, parseBaseUrl } from './model-address.ts';
 import { chatModels, fetchCatalogue, type Listed } from './model-catalogue.ts';
-import { addressOf, cleanKey, type ModelSettings, parseBaseUrl, routerBase } from './model-choice.ts';
-import { openRouterKey } from './model-doctor.ts';
-import { localEndpoint, type Running, runningServers } from './model-local.ts';
-import { type LoginIo, logIn, pastedKey, routerLogin } from './model-login.ts';
+import { type ModelSettings, providerBase } from './model-choice.ts';
+import { balanceLine } from './model-doctor.ts';
+import { type RunningServer, runningServers } from './model-local.ts';
+import { type LoginIo, logIn, pastedKey, pkceLogin } from './model-login.ts';
 import { SERVERS } from './model-server.ts';
+import { plainEndpoint } from './model-wire.ts';
 import { withServer } from './sys-http-serve.ts';
 import { openBrowser } from './sys-process-open.ts';
 import type { Screen } from './term-output.ts';
 
-interface Guide extends LoginIo {
+interface FirstRunIo extends LoginIo {
   dialog: Dialog;
   settings: ModelSettings;
 }
 
 /** The file that the choice was saved in. */
-type Saved = Promise<Result<string>>;
-type KeySource = (guide: Guide, base: URL) => Promise<Result<string>>;
+type SavedFile = Promise<Result<string>>;
 
+/** One entry of the menu. */
+interface SetupOption extends Option {
+  setUp(): SavedFile;
+}
+
+/** One way to get a key for `provider`, whose address is `base`. */
+type KeySource = (io: FirstRunIo, base: URL, provider: HostedProvider) => Promise<Result<string>>;
+
+/** The user left a question unanswered, which leads back to the menu without a message. */
 const BACK = fail('back', '');
 const CHECK_MS = 8000;
 
-async function pickModel({ dialog, settings }: Guide, listed: readonly Listed[] | null): Promise<Result<string>> {
+async function pickModel({ dialog, settings }: FirstRunIo, listed: readonly Listed[] | null): Promise<Result<string>> {
   const offered = chatModels(listed);
   const allowed = offered.filter(({ id }) => !settings.refusal?.(id));
   const options = allowed.map(({ id, tools }) => ({ label: id, hint: tools === false ? 'no tool calls' : undefined }));
-  const at = allowed.length > 1 ? await dialog.choose('Which model?', options, { search: true }) : 0;
-  if (at === undefined) return BACK;
-  const id = (allowed[at] ?? offered[0])?.id ?? (await dialog.line('It lists no models. Model id:'))?.trim();
-  const refusal = id && settings.refusal?.(id);
-  return refusal ? fail('setup', refusal) : id ? ok(id) : BACK;
+  const index = allowed.length > 1 ? await dialog.choose('Which model?', options, { search: true }) : 0;
+  if (index === undefined) return BACK;
+  // When the policy allows none of them, the first stands for all, so that the user hears why.
+  let id = (allowed[index] ?? offered[0])?.id;
+  if (id === undefined) {
+    const typed = await dialog.line('It lists no models. Model id:');
+    id = typed?.trim();
+  }
+  if (!id) return BACK;
+  const refusal = settings.refusal?.(id);
+  return refusal ? fail('setup', refusal) : ok(id);
 }
 
-async function local(guide: Guide, { catalogue }: Running): Saved {
-  const model = await pickModel(guide, catalogue.models);
-  return model.ok ? saveConfig(guide.env, { provider: 'local', model: model.value }) : model;
+async function setUpLocal(io: FirstRunIo, { endpoint, catalogue }: RunningServer): SavedFile {
+  const model = await pickModel(io, catalogue.models);
+  return model.ok ? saveConfig(io.env, { provider: endpoint.providerRow.name, model: model.value }) : model;
 }
 
-const byPaste: KeySource = async ({ dialog }) => {
-  const typed = await dialog.line('Key from https://openrouter.ai/keys:', { secret: true });
-  return typed?.trim() ? pastedKey(typed, 'OpenRouter') : BACK;
+const keyByPaste: KeySource = async ({ dialog }, _base, provider) => {
+  const typed = await dialog.line(`Key from ${provider.keyPage ?? provider.title}:`, { secret: true });
+  return typed?.trim() ? pastedKey(typed, provider) : BACK;
 };
 
-/** The code alone, or an address that holds it. */
-const codeIn = (text = ''): string => new URLSearchParams(text.split('?')[1]).get('code')?.trim() ?? text.trim();
+/** `typed` is the code alone, or an address that holds it. */
+function codeIn(typed = ''): string {
+  const query = new URLSearchParams(typed.split('?')[1]);
+  return (query.get('code') ?? typed).trim();
+}
 
-const byCode: KeySource = async (guide, base) => {
-  const { page, exchange } = routerLogin(guide, base);
-  guide.say(`Open this on any device, and approve:\n${page.href}`);
-  const code = codeIn(await guide.dialog.line('The code that it shows:', { secret: true }));
+const keyByCode: KeySource = async (io, base) => {
+  const { page, exchange } = pkceLogin(io, base);
+  io.say(`Open this on any device, and approve:\n${page.href}`);
+  const typed = await io.dialog.line('The code that it shows:', { secret: true });
+  const code = codeIn(typed);
   return code ? exchange(code) : BACK;
 };
 
-const byBrowser: KeySource = (guide, base) => {
+const keyByBrowser: KeySource = (io, base) => {
   // Only the browser that was sent this path can answer with a code.
   const path = `/${randomUUID()}`;
-  const arrived = new AbortController();
+  const browserReturned = new AbortController();
   let code = '';
-  const answer = (target: string) => {
+  const answerBrowser: Parameters<typeof withServer>[0] = (target) => {
     if (!target.startsWith(`${path}?`) && target !== path) return { status: 404 };
     code ||= new URLSearchParams(target.slice(path.length)).get('code') ?? '';
-    setImmediate(() => arrived.abort());
+    setImmediate(() => browserReturned.abort());
     const body = Buffer.from('You can close this tab and go back to Acuvo Code.');
     return { status: 200, headers: { 'content-type': 'text/plain' }, body };
   };
-  const wait = async (host: string): Promise<Result<string>> => {
-    const { page, exchange } = routerLogin(guide, base, `http://${host}${path}`);
-    guide.say(`Approve the login in your browser. If none opens, go to:\n${page.href}`);
-    openBrowser(page, guide.env);
-    const signal = AbortSignal.any([arrived.signal, guide.signal]);
-    const typed = await guide.dialog.line('Waiting. Or paste the address it ends on:', { secret: true, signal });
+  const waitForCode = async (host: string): Promise<Result<string>> => {
+    const { page, exchange } = pkceLogin(io, base, `http://${host}${path}`);
+    io.say(`Approve the login in your browser. If none opens, go to:\n${page.href}`);
+    openBrowser(page, io.env);
+    const signal = AbortSignal.any([browserReturned.signal, io.signal]);
+    const typed = await io.dialog.line('Waiting. Or paste the address it ends on:', { secret: true, signal });
     code ||= codeIn(typed);
-    return code ? exchange(code) : arrived.signal.aborted ? fail('refused', 'The login was not approved.') : BACK;
+    if (code) return exchange(code);
+    return browserReturned.signal.aborted ? fail('refused', 'The login was not approved.') : BACK;
   };
-  return withServer(answer, wait, 'localhost');
+  return withServer(answerBrowser, waitForCode, 'localhost');
 };
 
-async function openRouter(guide: Guide, source: KeySource): Saved {
-  const base = routerBase(guide.env);
+async function setUpKey(io: FirstRunIo, provider: HostedProvider, source: KeySource): SavedFile {
+  const base = providerBase(provider, io.env);
   if (!base.ok) return base;
-  const key = await source(guide, base.value);
+  const key = await source(io, base.value, provider);
   if (!key.ok) return key;
-  const endpoint = { ...localEndpoint(base.value, guide.env), provider: 'openrouter' as const, key: key.value };
-  const { state, detail } = await openRouterKey({ ...endpoint, keyName: 'this key' }, guide.signal);
+  const endpoint = { ...plainEndpoint(provider, base.value, io.env), key: key.value, keyName: 'this key' };
+  const { state, detail } = await balanceLine(endpoint, io.signal);
   if (state !== 'live') return fail('refused', `Not saved: ${detail.replace(/\.$/, '')}.`);
-  guide.say(`OpenRouter: ${detail}.`);
-  return saveCredentials(guide.env, { keys: { [addressOf(endpoint)]: key.value } });
+  io.say(`${provider.title}: ${detail}.`);
+  return saveCredentials(io.env, { keys: { [addressOf(base.value)]: key.value } });
 }
 
-async function account(guide: Guide): Saved {
-  const left = new AbortController();
-  const signal = AbortSignal.any([left.signal, guide.signal]);
-  let waiting: Promise<unknown> | undefined;
+async function setUpAccount(io: FirstRunIo): SavedFile {
+  // Aborted by Enter, to end the login, or by the end of the login, to take down the question.
+  const finished = new AbortController();
+  const signal = AbortSignal.any([finished.signal, io.signal]);
+  let question: Promise<unknown> | undefined;
   const say = (text: string): void => {
-    guide.say(text);
-    waiting = guide.dialog.line('Waiting. Enter goes back.', { signal }).then(() => left.abort());
+    io.say(text);
+    question = io.dialog.line('Waiting. Enter goes back.', { signal }).then(() => finished.abort());
   };
-  const done = await logIn({ env: guide.env, signal, say });
-  const backedOut = left.signal.aborted;
-  left.abort();
-  await waiting;
-  return done.ok ? ok(done.value.file) : backedOut ? BACK : done;
+  const login = await logIn({ env: io.env, signal, say });
+  const wentBack = finished.signal.aborted;
+  finished.abort();
+  await question;
+  if (login.ok) return ok(login.value.file);
+  return wentBack ? BACK : login;
 }
 
-async function otherEndpoint(guide: Guide): Saved {
-  const { dialog, env, signal } = guide;
+async function setUpOtherEndpoint(io: FirstRunIo): SavedFile {
+  const { dialog, env, signal } = io;
   const address = await dialog.line('Base URL, such as http://localhost:8000/v1:');
-  const base = address?.trim() ? parseBaseUrl(address, 'The address') : BACK;
+  if (!address?.trim()) return BACK;
+  const base = parseBaseUrl(address, 'The address');
   if (!base.ok) return base;
-  const typed = await dialog.line('Its key (Enter for none):', { secret: true });
-  const key = typed === undefined ? BACK : cleanKey(typed, 'The key');
+  const typedKey = await dialog.line('Its key (Enter for none):', { secret: true });
+  if (typedKey === undefined) return BACK;
+  const key = cleanKey(typedKey, 'The key');
   if (!key.ok) return key;
-  const endpoint = { ...localEndpoint(base.value, env), key: key.value };
-  const listed = await fetchCatalogue(endpoint, CHECK_MS, signal);
-  if (!listed.ok) return listed;
-  const { status, models } = listed.value;
+
+  const endpoint = { ...plainEndpoint(COMPATIBLE_PROVIDER, base.value, env), key: key.value };
+  const catalogue = await fetchCatalogue(endpoint, CHECK_MS, signal);
+  if (!catalogue.ok) return catalogue;
+  const { status, models } = catalogue.value;
   const { host, href } = base.value;
-  if (status === 401 || status === 403)
+  if (status === 401 || status === 403) {
     return fail('auth', `${host} ${key.value ? 'refuses that key' : 'wants a key'}.`);
-  if (!models && status !== 404 && status !== 405)
+  }
+  if (!models && status !== 404 && status !== 405) {
     return fail('refused', `${host} answers ${status} with no list of models. Check the address; most end in /v1.`);
-  if (!models) guide.say(`${href} could not be checked. Most addresses end in /v1.`);
-  const model = await pickModel(guide, models);
+  }
+  if (!models) io.say(`${href} could not be checked. Most addresses end in /v1.`);
+
+  const model = await pickModel(io, models);
   if (!model.ok) return model;
-  const kept = key.value ? saveCredentials(env, { keys: { [addressOf(endpoint)]: key.value } }) : undefined;
-  return kept?.ok === false ? kept : saveConfig(env, { baseUrl: href, model: model.value });
+  if (key.value) {
+    const saved = saveCredentials(env, { keys: { [addressOf(base.value)]: key.value } });
+    if (!saved.ok) return saved;
+  }
+  return saveConfig(env, { baseUrl: href, model: model.value });
 }
 
-async function ways(guide: Guide): Promise<(Option & { take(): Saved })[]> {
-  const found = await runningServers(guide.env, guide.signal);
-  const usable = found.ok ? found.value.filter(({ catalogue }) => chatModels(catalogue.models).length > 0) : [];
+function providerOptions(io: FirstRunIo, provider: HostedProvider): SetupOption[] {
+  const { title, access, browserLogin } = provider;
+  if (access === 'account') return [{ label: `An ${title} account`, setUp: () => setUpAccount(io) }];
+  if (!browserLogin) return [];
+  return [
+    { label: `${title}: log in with a browser`, hint: 'pay by use', setUp: () => setUpKey(io, provider, keyByBrowser) },
+    {
+      label: `${title}: log in on another device`,
+      hint: 'paste a code',
+      setUp: () => setUpKey(io, provider, keyByCode),
+    },
+    { label: `${title}: paste a key`, setUp: () => setUpKey(io, provider, keyByPaste) },
+  ];
+}
+
+async function setupOptions(io: FirstRunIo): Promise<SetupOption[]> {
+  const running = await runningServers(io.env, io.signal);
+  const usable = running.ok ? running.value.filter(({ catalogue }) => chatModels(catalogue.models).length > 0) : [];
   return [
     ...usable.map((server) => ({
       label: `Use ${SERVERS[server.catalogue.kind].name} at ${server.endpoint.base.host}`,
       hint: 'running now; free',
-      take: () => local(guide, server),
+      setUp: () => setUpLocal(io, server),
     })),
-    { label: 'OpenRouter: log in with a browser', hint: 'pay by use', take: () => openRouter(guide, byBrowser) },
-    { label: 'OpenRouter: log in on another device', hint: 'paste a code', take: () => openRouter(guide, byCode) },
-    { label: 'OpenRouter: paste a key', take: () => openRouter(guide, byPaste) },
-    { label: 'An Acuvo account', take: () => account(guide) },
-    { label: 'Another endpoint', hint: 'OpenAI-compatible', take: () => otherEndpoint(guide) },
+    ...HOSTED_PROVIDERS.flatMap((provider) => providerOptions(io, provider)),
+    { label: 'Another endpoint', hint: 'OpenAI-compatible', setUp: () => setUpOtherEndpoint(io) },
   ];
 }
 
@@ -155,12 +200,14 @@ export async function firstRun(
   settings: ModelSettings,
   signal: AbortSignal,
 ): Promise<boolean> {
-  const guide: Guide = { dialog, settings, signal, env: settings.env, say: (text) => screen.line(text) };
+  const io: FirstRunIo = { dialog, settings, signal, env: settings.env, say: (text) => screen.line(text) };
   while (!signal.aborted) {
-    const offered = await ways(guide);
-    const at = signal.aborted ? undefined : await dialog.choose('No model is set up. Which will you use?', offered);
-    const saved = await offered[at ?? -1]?.take();
-    if (!saved) return false;
+    const options = await setupOptions(io);
+    if (signal.aborted) return false;
+    const index = await dialog.choose('No model is set up. Which will you use?', options);
+    const chosen = index === undefined ? undefined : options[index];
+    if (!chosen) return false;
+    const saved = await chosen.setUp();
     if (saved.ok) {
       screen.line(['green', 'Saved'], ` in ${saved.value}.`);
       return true;
