@@ -72,7 +72,7 @@ test("a PostToolUse hook's complaint and changes reach the model, and can be und
     json.changes.map(({ path }) => path),
     ['a.txt', 'b.txt'],
   );
-  await acuvo(['rewind', json.checkpoint, '--yes'], { cwd });
+  await acuvo(['rewind', json.checkpoint], { cwd });
   assert.equal(has('b.txt'), false);
 });
 

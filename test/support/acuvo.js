@@ -1,4 +1,4 @@
-/** Runs the bundle as a user would: a child process with an empty environment, against a scripted server. */
+/** Runs the product with an empty environment: the bundle as a child process, or a scripted one-shot in this process. */
 import { spawn } from 'node:child_process';
 import { lstatSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
@@ -10,12 +10,14 @@ const build = process.env[BUILD_VARIABLE] ?? folder();
 if (!process.env[BUILD_VARIABLE]) await writeTestBundle(build);
 export const bundlePath = join(build, 'acuvo.mjs');
 
+// An edit's result must not depend on which language servers the machine has.
+const bareEnv = () => ({ PATH: process.env.PATH, HOME: folder(), ACUVO_EDIT_CHECK_MS: '0' });
+const jsonOf = (args, stdout) => (args.includes('--json') && stdout ? JSON.parse(stdout) : undefined);
+
 /** Starts the product. `done` gives `{ code, signal, stdout, stderr, json }`. */
 export function start(args, { cwd = folder(), env = {}, stdin, wrap = [] } = {}) {
   const [program, ...rest] = [...wrap, process.execPath, bundlePath, ...args];
-  // An edit's result must not depend on which language servers the machine has.
-  const base = { PATH: process.env.PATH, HOME: folder(), ACUVO_EDIT_CHECK_MS: '0' };
-  const child = spawn(program, rest, { cwd, env: { ...base, ...env } });
+  const child = spawn(program, rest, { cwd, env: { ...bareEnv(), ...env } });
   if (stdin !== undefined) child.stdin.end(stdin);
   const output = { stdout: '', stderr: '' };
   for (const name of ['stdout', 'stderr']) {
@@ -24,15 +26,21 @@ export function start(args, { cwd = folder(), env = {}, stdin, wrap = [] } = {})
     });
   }
   const done = new Promise((resolve) => {
-    child.on('close', (code, signal) => {
-      const json = args.includes('--json') && output.stdout ? JSON.parse(output.stdout) : undefined;
-      resolve({ code, signal, ...output, json });
-    });
+    child.on('close', (code, signal) => resolve({ code, signal, ...output, json: jsonOf(args, output.stdout) }));
   });
   return { child, done };
 }
 
 export const acuvo = (args, options) => start(args, options).done;
+
+/** Starts a process only where the run needs one, or `ownProcess` asks for it. */
+async function runCheaply(args, { ownProcess, ...options }) {
+  const { cwd, env = {}, stdin, wrap } = options;
+  const { fitsInProcess, runInProcess } = await import('./in-process.js');
+  if (ownProcess || stdin !== undefined || wrap || !fitsInProcess(args, env)) return acuvo(args, options);
+  const ended = await runInProcess(args, cwd, { ...bareEnv(), ...env });
+  return { ...ended, signal: null, json: jsonOf(args, ended.stdout) };
+}
 
 /**
  * One `--json` run in a new folder holding `files` (or in `cwd`), with the model playing `steps`.
@@ -45,7 +53,7 @@ export async function scripted(
 ) {
   const server = await modelServer(steps, routes);
   const flags = ['--base-url', server.url, '--model', 'scripted', ...(args.includes('--events') ? [] : ['--json'])];
-  const run = await acuvo([...flags, ...args, ...(task ? [task] : [])], { cwd, ...options });
+  const run = await runCheaply([...flags, ...args, ...(task ? [task] : [])], { cwd, ...options });
   server.close();
   const messages = server.requests.at(-1)?.body.messages ?? [];
   const from = (role) => messages.filter((message) => message.role === role).map((message) => message.content);
