@@ -4,11 +4,15 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { fail, type Result } from './core-result.ts';
 
+/** The answer to one request. */
 export interface Served {
   status: number;
   headers?: Record<string, string>;
   body?: Buffer;
 }
+
+const METHOD_NOT_ALLOWED = 405;
+const MISDIRECTED = 421;
 
 /** The host name is a secret that each request must carry, which keeps out other users of this machine and other sites. */
 export async function withServer<T>(
@@ -18,18 +22,23 @@ export async function withServer<T>(
 ): Promise<Result<T>> {
   let host: string | undefined;
   const server = createServer(({ url = '/', method, headers }, response) => {
-    const refusal = headers.host !== host ? 421 : method !== 'GET' && method !== 'HEAD' && 405;
-    const served: Served = refusal ? { status: refusal } : answer(url);
-    response.writeHead(served.status, served.headers).end(served.body);
+    if (headers.host !== host) response.writeHead(MISDIRECTED).end();
+    else if (method !== 'GET' && method !== 'HEAD') response.writeHead(METHOD_NOT_ALLOWED).end();
+    else {
+      const served = answer(url);
+      response.writeHead(served.status, served.headers).end(served.body);
+    }
   });
-  const error = await new Promise<Error | undefined>((done) =>
-    server.on('error', done).listen(0, '127.0.0.1', () => done(undefined)),
-  );
+  const error = await new Promise<Error | undefined>((resolve) => {
+    server.on('error', resolve);
+    server.listen(0, '127.0.0.1', () => resolve(undefined));
+  });
   if (error) return fail('no-port', `No loopback port could be opened: ${error.message}`);
   host = `${name}:${(server.address() as AddressInfo).port}`;
   try {
     return await use(host);
   } finally {
-    server.close().closeAllConnections();
+    server.close();
+    server.closeAllConnections();
   }
 }

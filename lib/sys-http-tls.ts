@@ -4,19 +4,25 @@ import { Agent, request } from 'node:https';
 import { isIP } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { connect } from 'node:tls';
+import { bracketed } from './sys-address.ts';
 import { bareHost, type ProxyRoute, portOf } from './sys-proxy.ts';
+import { type Scope, sharedScope } from './sys-scope.ts';
 
 /** A request has no socket to destroy until its tunnel stands, so it is told what to call when it gives up. */
 type TunnelOptions = RequestOptions & { servername?: string; onTunnel(cancel: () => void): void };
 
-const agents = new Map<string, Agent>();
-
+/** TLS may not name an IP address as its server. */
 const serverName = (host: string): string => (isIP(host) ? '' : host);
 
-function openTunnel(proxy: ProxyRoute, options: TunnelOptions, done: (error: Error | null, socket?: Duplex) => void) {
+function openTunnel(
+  proxy: ProxyRoute,
+  options: TunnelOptions,
+  done: (error: Error | null, socket?: Duplex) => void,
+): void {
   const host = options.hostname as string;
-  const authority = `${host.includes(':') ? `[${host}]` : host}:${options.port}`;
-  const tunnel = (proxy.url.protocol === 'https:' ? request : plainRequest)({
+  const authority = `${bracketed(host)}:${options.port}`;
+  const requestProxy = proxy.url.protocol === 'https:' ? request : plainRequest;
+  const tunnel = requestProxy({
     hostname: bareHost(proxy.url),
     servername: serverName(bareHost(proxy.url)),
     port: portOf(proxy.url),
@@ -37,7 +43,17 @@ function openTunnel(proxy: ProxyRoute, options: TunnelOptions, done: (error: Err
   tunnel.end();
 }
 
+/** One agent for direct connections, and one for each proxy. */
+function createAgents(scope: Scope): Map<string, Agent> {
+  const agents = new Map<string, Agent>();
+  scope.defer(() => {
+    for (const agent of agents.values()) agent.destroy();
+  });
+  return agents;
+}
+
 function agentFor(proxy: ProxyRoute | null): Agent {
+  const agents = sharedScope().once(createAgents);
   const key = proxy ? JSON.stringify(proxy) : '';
   const known = agents.get(key);
   if (known) return known;

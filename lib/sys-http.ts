@@ -1,17 +1,21 @@
 /** The one door to the network. It never follows a redirect, so headers reach only the host they were meant for. */
+import { setMaxListeners } from 'node:events';
 import { Agent, type ClientRequest, type IncomingHttpHeaders, type IncomingMessage, request } from 'node:http';
 import { type AddressInfo, createServer } from 'node:net';
 import type { Env } from './core-env.ts';
 import { parseJson } from './core-json.ts';
 import { errorCode, errorMessage, type Failure, fail, ok, type Result } from './core-result.ts';
 import { formatBytes } from './core-text.ts';
+import { bracketed } from './sys-address.ts';
 import { bareHost, type ProxyRoute, portOf, proxyFor } from './sys-proxy.ts';
+import { type Scope, sharedScope } from './sys-scope.ts';
 
 /** `blocked` is a setting or a certificate, which trying again cannot cure. */
 export type HttpFailure = 'unreachable' | 'blocked' | 'silence' | 'incomplete' | 'aborted';
 
 export interface HttpRequest {
   url: URL;
+  /** Says which proxy to use. */
   env: Env;
   headers?: Record<string, string> | undefined;
   method?: string | undefined;
@@ -41,10 +45,29 @@ export interface HttpHead {
 export type BodyReader = (text: string, head: HttpHead, stop: () => void) => void;
 
 type HttpResult = Result<HttpHead, HttpFailure>;
+/** Starts a request. If that needs a tunnel, `onTunnel` is told how to cancel it. */
 type Opener = (onTunnel: (cancel: () => void) => void) => ClientRequest;
+
+/** The connections that all engines in the process share. */
+interface Pool {
+  /** For plain HTTP. Those for TLS are in `sys-http-tls.ts`. */
+  agent: Agent;
+  /** Aborted when the last engine has closed, which ends the requests that are still under way. */
+  closed: AbortSignal;
+}
+
+/** How one request reaches its server. */
+interface Route {
+  open: Opener;
+  /** The host and any proxy, as messages name them. */
+  where: string;
+  pool: Pool;
+}
 
 const BODY_LIMIT = 128_000_000;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
+/** How long the unread rest of a body may take to arrive, for its socket to be used again. */
+const DRAIN_MS = 1000;
 const CAUSES: Record<string, string> = {
   ECONNREFUSED: 'nothing is listening there',
   ENOTFOUND: 'no such host',
@@ -53,7 +76,18 @@ const CAUSES: Record<string, string> = {
   PROXY_407: 'the proxy wants a valid login; write it as http://user:password@host:port',
 };
 
-let plainAgent: Agent | undefined;
+function createPool(scope: Scope): Pool {
+  const agent = new Agent({ keepAlive: true });
+  const closing = new AbortController();
+  setMaxListeners(0, closing.signal);
+  scope.defer(() => {
+    closing.abort();
+    agent.destroy();
+  });
+  return { agent, closed: closing.signal };
+}
+
+const interrupted = (): Failure<'aborted'> => fail('aborted', 'The request was interrupted.');
 
 function networkFailure(error: unknown, where: string): Failure<HttpFailure> {
   const code = errorCode(error) ?? '';
@@ -65,10 +99,13 @@ function networkFailure(error: unknown, where: string): Failure<HttpFailure> {
   return fail(/^(?:EPROTO|PROXY_4|HPE_|ERR_INVALID)/.test(code) ? 'blocked' : 'unreachable', text);
 }
 
-async function opener({ url, method, headers, body, address }: HttpRequest, proxy: ProxyRoute | null): Promise<Opener> {
+async function opener(spec: HttpRequest, proxy: ProxyRoute | null, pool: Pool): Promise<Opener> {
+  const { url, method, headers, body, address } = spec;
+  // A proxy relays plain HTTP itself, and opens a tunnel for TLS.
   const relay = url.protocol === 'http:' ? proxy : null;
+  const tunnel = relay ? null : proxy;
   const target = new URL(url);
-  if (address) target.hostname = new URL(`http://${address.includes(':') ? `[${address}]` : address}`).hostname;
+  if (address) target.hostname = new URL(`http://${bracketed(address)}`).hostname;
   const peer = relay?.url ?? target;
   const options = {
     hostname: bareHost(peer),
@@ -77,15 +114,17 @@ async function opener({ url, method, headers, body, address }: HttpRequest, prox
     path: `${relay ? target.origin : ''}${url.pathname}${url.search}`,
     headers: { host: url.host, 'user-agent': 'acuvo-code', ...headers, ...relay?.headers },
   };
-  if (peer.protocol === 'http:') {
-    plainAgent ??= new Agent({ keepAlive: true });
-    return () => request({ ...options, agent: plainAgent });
-  }
+  if (peer.protocol === 'http:') return () => request({ ...options, agent: pool.agent });
   const { secureRequest } = await import('./sys-http-tls.ts');
-  return (onTunnel) => secureRequest({ ...options, onTunnel }, bareHost(relay?.url ?? url), relay ? null : proxy);
+  return (onTunnel) => secureRequest({ ...options, onTunnel }, bareHost(relay?.url ?? url), tunnel);
 }
 
-function readBody(response: IncomingMessage, read: BodyReader, where: string, settle: (result: HttpResult) => void) {
+function readBody(
+  response: IncomingMessage,
+  read: BodyReader,
+  where: string,
+  settle: (result: HttpResult) => void,
+): void {
   const head = { status: response.statusCode ?? 0, headers: response.headers };
   let size = 0;
   let stopped = false;
@@ -107,8 +146,19 @@ function readBody(response: IncomingMessage, read: BodyReader, where: string, se
   response.on('error', (error) => settle(stopped ? ok(head) : networkFailure(error, where)));
 }
 
+/** Lets the rest of a body arrive so that its socket is used again. Nothing waits for that. */
+function drain(outgoing: ClientRequest, response: IncomingMessage | undefined): void {
+  outgoing.socket?.unref();
+  const timer = setTimeout(() => {
+    if (!response?.complete) outgoing.destroy();
+  }, DRAIN_MS);
+  timer.unref();
+  outgoing.once('close', () => clearTimeout(timer));
+}
+
 /** Resolves to `undefined` when a kept-alive socket turns out to have been closed while it was idle. */
-function exchange(spec: HttpRequest, open: Opener, where: string, read: BodyReader): Promise<HttpResult | undefined> {
+function exchange(spec: HttpRequest, { open, where, pool }: Route, read: BodyReader): Promise<HttpResult | undefined> {
+  const stops = [spec.signal, pool.closed];
   return new Promise((resolve) => {
     let cancelTunnel: (() => void) | undefined;
     let response: IncomingMessage | undefined;
@@ -121,37 +171,41 @@ function exchange(spec: HttpRequest, open: Opener, where: string, read: BodyRead
       settled = true;
       clearTimeout(silence);
       clearTimeout(total);
-      spec.signal.removeEventListener('abort', abort);
+      for (const stop of stops) stop.removeEventListener('abort', abort);
       if (!result?.ok) {
         cancelTunnel?.();
         outgoing.destroy();
       } else if (!response?.complete) {
-        // The rest may drain so that the socket is reused, but nothing waits for it.
-        outgoing.socket?.unref();
-        setTimeout(() => response?.complete || outgoing.destroy(), 1000).unref();
+        drain(outgoing, response);
       }
       resolve(result);
     };
-    const abort = (): void => settle(fail('aborted', 'The request was interrupted.'));
-    const after = (ms: number, fault: string): NodeJS.Timeout =>
+    const abort = (): void => settle(interrupted());
+    const failAfter = (ms: number, fault: string): NodeJS.Timeout =>
       setTimeout(() => settle(fail('silence', `${where} ${fault} ${ms / 1000} s.`)), Math.min(ms, LONGEST_TIMER_MS));
-    const silence = after(spec.silenceMs, 'sent nothing for');
-    const total = spec.totalMs ? after(spec.totalMs, 'did not answer within') : undefined;
-    spec.signal.addEventListener('abort', abort);
+    const silence = failAfter(spec.silenceMs, 'sent nothing for');
+    const total = spec.totalMs ? failAfter(spec.totalMs, 'did not answer within') : undefined;
+    for (const stop of stops) stop.addEventListener('abort', abort);
     if (spec.background) {
       silence.unref();
       outgoing.on('socket', (socket) => socket.unref());
     }
     outgoing.on('error', (error) => {
       const failure = networkFailure(error, where);
-      settle(outgoing.reusedSocket && !response && failure.kind === 'incomplete' ? undefined : failure);
+      const wasStale = outgoing.reusedSocket && !response && failure.kind === 'incomplete';
+      settle(wasStale ? undefined : failure);
     });
     outgoing.on('response', (incoming) => {
       if (spec.singleUse) outgoing.shouldKeepAlive = false;
       response = incoming.setEncoding(spec.encoding ?? 'utf8');
       silence.refresh();
-      incoming.on('data', () => settled || silence.refresh());
-      readBody(incoming, (...piece) => settled || read(...piece), where, settle);
+      incoming.on('data', () => {
+        if (!settled) silence.refresh();
+      });
+      const readUntilSettled: BodyReader = (text, head, stop) => {
+        if (!settled) read(text, head, stop);
+      };
+      readBody(incoming, readUntilSettled, where, settle);
     });
     outgoing.end(spec.body);
   });
@@ -161,16 +215,18 @@ function exchange(spec: HttpRequest, open: Opener, where: string, read: BodyRead
 export async function streamHttp(spec: HttpRequest, read: BodyReader): Promise<HttpResult> {
   const proxy = proxyFor(spec.url, spec.env);
   if (!proxy.ok) return fail('blocked', proxy.message);
-  const where = `${spec.url.host}${proxy.value ? ` (through the proxy ${proxy.value.url.host})` : ''}`;
+  const { host } = spec.url;
+  const where = proxy.value ? `${host} (through the proxy ${proxy.value.url.host})` : host;
+  const pool = sharedScope().once(createPool);
   try {
-    const open = await opener(spec, proxy.value);
+    const open = await opener(spec, proxy.value, pool);
     // Each stale socket leaves the pool, so this ends on a fresh one.
-    while (!spec.signal.aborted) {
-      const result = await exchange(spec, open, where, read);
+    while (!spec.signal.aborted && !pool.closed.aborted) {
+      const result = await exchange(spec, { open, where, pool }, read);
       if (result?.ok && result.value.status === 407) return networkFailure({ code: 'PROXY_407' }, where);
       if (result) return result;
     }
-    return fail('aborted', 'The request was interrupted.');
+    return interrupted();
   } catch (error) {
     return networkFailure(error, where);
   }

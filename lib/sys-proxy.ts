@@ -1,12 +1,26 @@
 /** Decides from the environment whether a URL is reached directly or through a proxy. */
 import { type Env, splitList } from './core-env.ts';
 import { fail, ok, type Result } from './core-result.ts';
+import { inSubnet } from './sys-address.ts';
 
 export interface ProxyRoute {
   /** Without its credentials, so that it may be shown. */
   url: URL;
+  /** The login, for the proxy alone. */
   headers: Record<string, string>;
 }
+
+/** As the URL parser spells them. */
+const LOOPBACK_HOSTS = [
+  /^(?:.+\.)?localhost$/,
+  /^127(?:\.\d+){3}$/,
+  /^::1$/,
+  /^::ffff:7f\w\w:\w+$/, // 127.0.0.0/8, mapped into IPv6
+  /^(?:0\.0\.0\.0|::)$/, // "any address", which reaches this machine
+];
+const IPV4_SUBNET = /^\d+(?:\.\d+){3}\/\d+$/;
+/** A name or an address, with or without a leading `.` or `*.`, brackets and a port. */
+const NAME_AND_PORT = /^(?:\*?\.)?\[?(.*?)\]?(?::(\d+))?$/;
 
 /** The host name as a socket wants it: an IPv6 address loses its brackets. */
 export function bareHost(url: URL): string {
@@ -18,25 +32,20 @@ export function portOf(url: URL): number {
 }
 
 export function isLoopback(url: URL): boolean {
-  return /^(?:(?:.+\.)?localhost|127(?:\.\d+){3}|0\.0\.0\.0|::1?|::ffff:7f\w\w:\w+)$/.test(bareHost(url));
+  const host = bareHost(url);
+  return LOOPBACK_HOSTS.some((pattern) => pattern.test(host));
 }
 
-function inRange(host: string, base: string, bits: number): boolean {
-  const prefix = (address: string): number =>
-    Math.floor(address.split('.').reduce((sum, part) => sum * 256 + Number(part), 0) / 2 ** (32 - bits));
-  return /^\d+(?:\.\d+){3}$/.test(host) && prefix(host) === prefix(base);
-}
-
+/** `entry` is one item of NO_PROXY. */
 function exempts(entry: string, url: URL): boolean {
   const host = bareHost(url);
   if (entry === '*' || entry === host) return true;
-  const range = /^(\d+(?:\.\d+){3})\/(\d+)$/.exec(entry);
-  if (range) return inRange(host, range[1] as string, Number(range[2]));
-  const [, name = '', port] = /^(?:\*?\.)?\[?(.*?)\]?(?::(\d+))?$/.exec(entry) ?? [];
+  if (IPV4_SUBNET.test(entry)) return inSubnet(host, entry);
+  const [, name = '', port] = NAME_AND_PORT.exec(entry) ?? [];
   return (!port || Number(port) === portOf(url)) && (host === name || host.endsWith(`.${name}`));
 }
 
-function credentials(url: URL): Record<string, string> {
+function loginHeaders(url: URL): Record<string, string> {
   if (!url.username && !url.password) return {};
   // A URL holds only ASCII, so each escape is one byte; a stray `%` stays as typed.
   const bytes = `${url.username}:${url.password}`.replace(/%([\da-f]{2})/gi, (_, hex: string) =>
@@ -51,12 +60,13 @@ export function proxyFor(url: URL, env: Env): Result<ProxyRoute | null, 'bad-pro
   const name = env[lower] ? lower : lower.toUpperCase();
   const value = env[name]?.trim();
   if (!value || isLoopback(url)) return ok(null);
-  if (splitList((env.no_proxy || env.NO_PROXY)?.toLowerCase()).some((entry) => exempts(entry, url))) return ok(null);
+  const exemptions = splitList((env.no_proxy || env.NO_PROXY)?.toLowerCase());
+  if (exemptions.some((entry) => exempts(entry, url))) return ok(null);
   const text = value.includes('://') ? value : `http://${value}`;
   if (!/^https?:/i.test(text) || !URL.canParse(text)) {
     // The value is not quoted, because it may hold a password.
     return fail('bad-proxy', `${name} is not an HTTP proxy address. Write it as http://[user:password@]host:port.`);
   }
   const proxy = new URL(text);
-  return ok({ url: new URL(proxy.origin), headers: credentials(proxy) });
+  return ok({ url: new URL(proxy.origin), headers: loginHeaders(proxy) });
 }

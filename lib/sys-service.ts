@@ -1,4 +1,4 @@
-/** Calls the media services that a user has set up. Each is named by a variable; none is built in. */
+/** Calls the services for pages, documents, pictures and speech that a user has set up. Each is named by a variable; none is built in. */
 import type { Env } from './core-env.ts';
 import type { Log } from './core-event.ts';
 import { dig, isObject, type JsonObject } from './core-json.ts';
@@ -6,9 +6,11 @@ import { type Failure, fail, ok, type Result } from './core-result.ts';
 import { oneLine } from './core-text.ts';
 import { requestJson } from './sys-http.ts';
 
+/** What a run needs in order to send data to a service. */
 export interface Uplink {
   env: Env;
   signal: AbortSignal;
+  /** Takes the notices that say where data goes. */
   log: Log;
   /** Why nothing may be uploaded, if so: a flag such as `--dry-run`. */
   uploads: string | undefined;
@@ -42,16 +44,22 @@ export function announce({ log, uploads }: Uplink, what: string, url: URL): Fail
   return undefined;
 }
 
+/** The service's own words on what went wrong, with `key` taken out. */
+function reasonIn(json: unknown, key: string | undefined): string | undefined {
+  const places = [dig(json, 'error', 'message'), dig(json, 'error'), dig(json, 'detail')];
+  const reason = places.find((each) => typeof each === 'string');
+  return reason && oneLine(key ? reason.replaceAll(key, '[redacted]') : reason, 300);
+}
+
 /** The object that a service answered with, unless the status or the object says that it failed. */
 export function replyOf(url: URL, status: number, json: unknown, key?: string): Result<JsonObject> {
-  const good = status >= 200 && status < 300;
-  if (good && isObject(json) && json.ok !== false && !json.error) return ok(json);
-  const reason = [dig(json, 'error', 'message'), dig(json, 'error'), dig(json, 'detail')].find(
-    (each) => typeof each === 'string',
-  );
-  const said = reason && `: ${oneLine(key ? reason.replaceAll(key, '[redacted]') : reason, 300)}`;
-  const fault = !good ? `answered with status ${status}` : isObject(json) ? 'failed' : 'did not send a JSON object';
-  return fail('service', `${url.host} ${fault}${said || ''}.`);
+  const failure = (fault: string): Failure => {
+    const reason = reasonIn(json, key);
+    return fail('service', `${url.host} ${fault}${reason ? `: ${reason}` : ''}.`);
+  };
+  if (status < 200 || status >= 300) return failure(`answered with status ${status}`);
+  if (!isObject(json)) return failure('did not send a JSON object');
+  return json.ok === false || json.error ? failure('failed') : ok(json);
 }
 
 /** `key` is sent as a bearer token. */
@@ -67,10 +75,13 @@ export async function postJson(
   return answer.ok ? replyOf(url, answer.value.status, answer.value.json, key ?? secretOf(env)) : answer;
 }
 
+/** Posts `body`, with the user's secret, to the address in `variable`. */
 export async function callEndpoint(spec: Uplink, variable: string, body: object): Promise<Result<JsonObject>> {
   const url = serviceUrl(spec.env, variable);
   if (!url.ok) return url;
   const secret = secretOf(spec.env);
   if (!secret) return fail('setup', `${variable} was not called: it needs its secret in ACUVO_MEDIA_SECRET.`);
-  return announce(spec, `data for ${variable}`, url.value) ?? postJson(spec, url.value, { ...body, secret });
+  const refusal = announce(spec, `data for ${variable}`, url.value);
+  if (refusal) return refusal;
+  return postJson(spec, url.value, { ...body, secret });
 }

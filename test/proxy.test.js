@@ -10,6 +10,7 @@ import { test } from 'node:test';
 import { promisify } from 'node:util';
 import { requestJson } from '../lib/sys-http.ts';
 import { proxyFor } from '../lib/sys-proxy.ts';
+import { openScope } from '../lib/sys-scope.ts';
 import { folder } from './support/folder.js';
 import { needs } from './support/programs.js';
 
@@ -42,6 +43,8 @@ test('which requests go through a proxy', () => {
     ]),
     ['http://10.1.2.3', { HTTP_PROXY: 'p:1', NO_PROXY: '10.0.0.0/8' }],
     ['http://10.1.2.3', { HTTP_PROXY: 'p:1', NO_PROXY: '10.0.0.0/16' }, 'http://p:1/'],
+    ['http://10.1.2.3', { HTTP_PROXY: 'p:1', NO_PROXY: '10.1.2.3/99' }],
+    ['http://10.1.2.3', { HTTP_PROXY: 'p:1', NO_PROXY: '999.0.0.0/8' }, 'http://p:1/'],
     ['http://[fd00::1]', { HTTP_PROXY: 'p:1', NO_PROXY: 'fd00::1' }],
   ];
   for (const [url, env, proxy] of cases)
@@ -60,6 +63,34 @@ test('plain HTTP is relayed with the login, and loopback goes direct', async () 
   );
   const direct = (await get(`http://127.0.0.1:${await listen(createServer(echo))}/x`, env)).value.json;
   assert.deepEqual([direct.url, direct['proxy-authorization']], ['/x', undefined]);
+});
+
+test('the last scope to close takes every socket with it, and nothing is sent again', async () => {
+  const sockets = [];
+  const paths = [];
+  const server = createServer((req, res) => {
+    paths.push(req.url);
+    if (req.url !== '/stall') echo(req, res);
+  });
+  server.keepAliveTimeout = 0;
+  server.on('connection', (socket) => sockets.push(socket));
+  server.on('connect', (_req, socket) => socket.resume().on('end', () => socket.end()));
+  const host = `127.0.0.1:${await listen(server)}`;
+  const first = openScope();
+  const second = openScope();
+  await get(`http://${host}/a`, {});
+  await first.close();
+  const stalled = get(`http://${host}/stall`, {});
+  await once(server, 'request');
+  assert.equal(sockets.length, 1, 'the socket is kept while a scope is open');
+  const tunnelled = get('https://model.test', { HTTPS_PROXY: host });
+  await once(server, 'connect');
+  await get(`http://${host}/idle`, {});
+  const closed = sockets.map((socket) => new Promise((resolve) => socket.on('close', resolve)));
+  await second.close();
+  await Promise.all(closed);
+  assert.deepEqual([(await stalled).kind, (await tunnelled).kind], ['aborted', 'aborted']);
+  assert.deepEqual([sockets.length, paths], [3, ['/a', '/stall', '/idle']]);
 });
 
 test('a proxy that refuses or stalls is named, without its password', async () => {
