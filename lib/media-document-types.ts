@@ -1,15 +1,25 @@
 /** What every reader of documents yields, and how it gives up. */
 
+/** Rows of cells. */
 export type Grid = string[][];
+/** A paragraph or a table. */
 export type Block = string | Grid;
+
+export interface DocumentPage {
+  blocks: Block[];
+  /** Follows the page's number in its heading. */
+  name?: string;
+  /** It took OCR or an upload, so few such pages go in one result. */
+  slow?: boolean;
+}
 
 export interface Document {
   unit: 'page' | 'slide' | 'sheet';
   count: number;
   /** Said once, above the pages. */
   note?: string;
-  /** Counts from 1. A `slow` page took OCR or an upload, so few of them go in one result. */
-  page(number: number): Promise<{ blocks: Block[]; name?: string; slow?: boolean }>;
+  /** Counts from 1. */
+  page(number: number): Promise<DocumentPage>;
 }
 
 /** Unwinds a parser to where it becomes a `Failure`. The message continues a sentence that starts with the file's name. */

@@ -1,21 +1,52 @@
 /** Finds the cells in text: a delimited file, or a page whose columns are lined up with spaces. */
 import { type Document, type Grid, onePage, Unreadable } from './media-document-types.ts';
 
+interface Split {
+  rows: Grid;
+  /** Where a quoted value starts that does not end at a delimiter or at the end of a line. */
+  faultAt?: number;
+}
+
+interface DelimiterHints {
+  /** The one that the caller asked for. */
+  delimiter?: string | undefined;
+  /** The file's name says that it is split at tabs. */
+  namedTsv?: boolean;
+}
+
+/** Words with single spaces between them, and the place in their line where they start. */
+interface Span {
+  text: string;
+  start: number;
+}
+
 export const DELIMITERS = { comma: ',', semicolon: ';', tab: '\t', pipe: '|' };
 const SAMPLE_ROWS = 200;
+/** Excel's way to name the delimiter, on a first line of its own. */
+const SEPARATOR_LINE = /^"?sep=(.)"?(?:\r?\n|\r)/i;
+/** A table ends after more blank lines than this, or more lines without a wide gap. */
+const MAX_BLANK_LINES = 2;
+const MAX_LOOSE_LINES = 4;
 
-/** `fault` is where a quoted value starts that does not end at a delimiter or at the end of a line. */
-function split(text: string, delimiter: string, most = Number.POSITIVE_INFINITY): { rows: Grid; fault?: number } {
-  const mark = `\\u${delimiter.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  const field = new RegExp(`(?: *"([^"]*(?:""[^"]*)*)" *|(?! *")([^${mark}\\r\\n]*))(${mark}|\\r?\\n|\\r|$)`, 'y');
+/** Its groups are a quoted value, a bare value, and what ends the value. */
+function valuePattern(delimiter: string): RegExp {
+  const escaped = `\\u${delimiter.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  const quoted = ' *"([^"]*(?:""[^"]*)*)" *';
+  const bare = `(?! *")([^${escaped}\\r\\n]*)`;
+  return new RegExp(`(?:${quoted}|${bare})(${escaped}|\\r?\\n|\\r|$)`, 'y');
+}
+
+function split(text: string, delimiter: string, maxRows = Number.POSITIVE_INFINITY): Split {
+  const pattern = valuePattern(delimiter);
   const rows: Grid = [];
   let row: string[] = [];
-  while ((field.lastIndex < text.length || row.length > 0) && rows.length < most) {
-    const fault = field.lastIndex;
-    const match = field.exec(text);
-    if (!match) return { rows, fault };
-    row.push(match[2] ?? (match[1] as string).replaceAll('""', '"'));
-    if (match[3] === delimiter) continue;
+  while ((pattern.lastIndex < text.length || row.length > 0) && rows.length < maxRows) {
+    const start = pattern.lastIndex;
+    const match = pattern.exec(text);
+    if (!match) return { rows, faultAt: start };
+    const [, quoted = '', bare, ending] = match;
+    row.push(bare ?? quoted.replaceAll('""', '"'));
+    if (ending === delimiter) continue;
     if (row.some((cell) => cell.trim())) rows.push(row);
     row = [];
   }
@@ -38,13 +69,14 @@ function findDelimiter(text: string): string {
   );
 }
 
-export function readDelimited(whole: string, given: string | undefined, tabbed: boolean): Document {
-  const [hint = '', stated] = /^"?sep=(.)"?(?:\r?\n|\r)/i.exec(whole) ?? [];
-  const text = whole.slice(hint.length);
-  const delimiter = given ?? stated ?? (tabbed && text.includes('\t') ? '\t' : findDelimiter(text));
-  const { rows, fault } = split(text, delimiter);
-  if (fault !== undefined) {
-    const line = whole.slice(0, hint.length + fault).split(/\r?\n|\r/).length;
+export function readDelimited(whole: string, hints: DelimiterHints = {}): Document {
+  const [separatorLine = '', stated] = SEPARATOR_LINE.exec(whole) ?? [];
+  const text = whole.slice(separatorLine.length);
+  const implied = hints.namedTsv && text.includes('\t') ? '\t' : undefined;
+  const delimiter = hints.delimiter ?? stated ?? implied ?? findDelimiter(text);
+  const { rows, faultAt } = split(text, delimiter);
+  if (faultAt !== undefined) {
+    const line = whole.slice(0, separatorLine.length + faultAt).split(/\r?\n|\r/).length;
     throw new Unreadable(
       'damaged',
       `has a quote on line ${line} that does not close at the end of its value. Look at it with read_file.`,
@@ -54,18 +86,22 @@ export function readDelimited(whole: string, given: string | undefined, tabbed: 
   return { ...onePage(rows.length > 0 ? [rows] : []), note: `Split at ${JSON.stringify(delimiter)}.${uneven}` };
 }
 
-type Span = { text: string; from: number };
+function spansOf(line: string): Span[] {
+  return [...line.matchAll(/\S+(?: \S+)*/g)].map((match) => ({ text: match[0], start: match.index }));
+}
 
-const overlap = (a: Span, b: Span): number =>
-  Math.min(a.from + a.text.length, b.from + b.text.length) - Math.max(a.from, b.from);
+/** Negative for spans that lie apart. */
+function overlap(a: Span, b: Span): number {
+  return Math.min(a.start + a.text.length, b.start + b.text.length) - Math.max(a.start, b.start);
+}
 
 /** `columns` is the fullest line. In one with empty cells, each piece goes to the column that it overlaps most. */
 function align(line: Span[], columns: Span[]): string[] {
   const row = columns.map(() => '');
   for (const [index, span] of line.entries()) {
     const overlaps = columns.map((column) => overlap(column, span));
-    const at = line.length === columns.length ? index : overlaps.indexOf(Math.max(...overlaps));
-    row[at] = `${row[at]} ${span.text}`.trim();
+    const column = line.length === columns.length ? index : overlaps.indexOf(Math.max(...overlaps));
+    row[column] = `${row[column]} ${span.text}`.trim();
   }
   return row;
 }
@@ -73,24 +109,31 @@ function align(line: Span[], columns: Span[]): string[] {
 /** A table is a run of lines with wide gaps. A line without any belongs to it if it stays within one column. */
 export function layoutTables(text: string): Grid[] {
   const tables: Grid[] = [];
-  let [lines, columns, end, blanks]: [Span[][], Span[], number, number] = [[], [], 0, 0];
-  const finish = (): void => {
-    if (end > 0) tables.push(lines.slice(0, end).map((line) => align(line, columns)));
-    [lines, columns, end] = [[], [], 0];
+  let lines: Span[][] = [];
+  let columns: Span[] = [];
+  // How many of `lines` are known to be rows. The rest become rows only if another row follows.
+  let rowCount = 0;
+  let blankLines = 0;
+  const finishTable = (): void => {
+    if (rowCount > 0) tables.push(lines.slice(0, rowCount).map((line) => align(line, columns)));
+    lines = [];
+    columns = [];
+    rowCount = 0;
   };
-  for (const line of text.split('\n')) {
-    const spans = [...line.matchAll(/\S+(?: \S+)*/g)].map(({ 0: text, index }) => ({ text, from: index }));
+  for (const spans of text.split('\n').map(spansOf)) {
     const [first] = spans;
-    blanks++;
-    if (!first) continue;
-    const prose = spans.length === 1 && columns.filter((column) => overlap(column, first) > 0).length > 1;
-    if (prose || blanks > 3 || lines.length - end > 4) finish();
+    if (!first) {
+      blankLines++;
+      continue;
+    }
+    const isProse = spans.length === 1 && columns.filter((column) => overlap(column, first) > 0).length > 1;
+    if (isProse || blankLines > MAX_BLANK_LINES || lines.length - rowCount > MAX_LOOSE_LINES) finishTable();
     if (spans.length > Math.max(1, columns.length)) columns = spans;
     if (columns.length > 0) lines.push(spans);
-    // Such a line ends a table only as the rest of a wrapped cell.
-    if (spans.length > 1 || (blanks === 1 && end === lines.length - 1)) end = lines.length;
-    blanks = 0;
+    const continuesWrappedCell = blankLines === 0 && rowCount === lines.length - 1;
+    if (spans.length > 1 || continuesWrappedCell) rowCount = lines.length;
+    blankLines = 0;
   }
-  finish();
+  finishTable();
   return tables;
 }

@@ -4,44 +4,104 @@ import { errorCode } from './core-result.ts';
 import { formatBytes } from './core-text.ts';
 import { damaged, encrypted, Unreadable } from './media-document-types.ts';
 
+/** Gives the bytes of the entry with that name, in any letter case. */
 export type Unzip = (name: string) => Buffer | undefined;
 
 const MAX_UNPACKED = 200_000_000;
-const [LOCAL, CENTRAL, END] = [0x04034b50, 0x02014b50, 0x06054b50];
-const IN_ZIP64 = 0xffffffff;
+/** The header before an entry's data: its signature, the offsets of its fields, and its length up to the name. */
+const LOCAL = { signature: 0x04034b50, nameLength: 26, extraLength: 28, fixedLength: 30 };
+/** The same for an entry's record in the directory. */
+const CENTRAL = {
+  signature: 0x02014b50,
+  flags: 8,
+  method: 10,
+  checksum: 16,
+  packedSize: 20,
+  size: 24,
+  nameLength: 28,
+  extraLength: 30,
+  commentLength: 32,
+  localStart: 42,
+  fixedLength: 46,
+};
+/** The record that ends the archive. */
+const END = { signature: 0x06054b50, directoryStart: 16, fixedLength: 22 };
+/** A field that holds `marker` has its real value elsewhere, in 64 bits. */
+const ZIP64 = { marker: 0xffffffff, extraId: 1, pointerBeforeEnd: 12, directoryStart: 48 };
+const ENCRYPTED_FLAG = 1;
+const DEFLATED = 8;
+/** ZIP 2.0. */
+const VERSION = 20;
+/** 1 January 1980, the first day that the format has. */
+const FIRST_DATE = 33;
+/** gzip is a header, the deflated bytes, and a trailer that starts with their CRC-32. */
+const GZIP = { headerLength: 10, trailerLength: 8 };
+
+function littleEndian(bytesEach: number, values: number[]): Buffer {
+  const bytes = Buffer.alloc(values.length * bytesEach);
+  for (const [index, value] of values.entries()) bytes.writeUIntLE(value, index * bytesEach, bytesEach);
+  return bytes;
+}
+
+const uint16 = (...values: number[]): Buffer => littleEndian(2, values);
+const uint32 = (...values: number[]): Buffer => littleEndian(4, values);
+const readUInt64 = (zip: Buffer, offset: number): number => Number(zip.readBigUInt64LE(offset));
+
+/** Node 20.12 has no `crc32`, but gzip ends with one. */
+const checksumIn = (gzip: Buffer): number => gzip.readUInt32LE(gzip.length - GZIP.trailerLength);
+
+function directoryStart(zip: Buffer): number {
+  const end = zip.lastIndexOf(uint32(END.signature), -END.fixedLength);
+  if (end < 0) throw damaged('its end is missing');
+  const start = zip.readUInt32LE(end + END.directoryStart);
+  if (start !== ZIP64.marker) return start;
+  const wideEnd = readUInt64(zip, end - ZIP64.pointerBeforeEnd);
+  return readUInt64(zip, wideEnd + ZIP64.directoryStart);
+}
 
 /** Where each entry's central record is. Only those can be trusted: a streamed entry's own header has no sizes. */
-function directory(zip: Buffer): Map<string, number> {
-  const end = zip.lastIndexOf('PK\x05\x06', -22, 'latin1');
-  if (end < 0) throw damaged('its end is missing');
-  let at = zip.readUInt32LE(end + 16);
-  if (at === IN_ZIP64) at = Number(zip.readBigUInt64LE(Number(zip.readBigUInt64LE(end - 12)) + 48));
+function readDirectory(zip: Buffer): Map<string, number> {
   const records = new Map<string, number>();
-  while (zip.readUInt32LE(at) === CENTRAL) {
-    const nameEnd = at + 46 + zip.readUInt16LE(at + 28);
-    const name = zip.toString('utf8', at + 46, nameEnd);
-    records.set(name.replaceAll('\\', '/').toLowerCase(), at);
-    at = nameEnd + zip.readUInt16LE(at + 30) + zip.readUInt16LE(at + 32);
+  let record = directoryStart(zip);
+  while (zip.readUInt32LE(record) === CENTRAL.signature) {
+    const nameStart = record + CENTRAL.fixedLength;
+    const nameEnd = nameStart + zip.readUInt16LE(record + CENTRAL.nameLength);
+    const name = zip.toString('utf8', nameStart, nameEnd);
+    records.set(name.replaceAll('\\', '/').toLowerCase(), record);
+    record =
+      nameEnd + zip.readUInt16LE(record + CENTRAL.extraLength) + zip.readUInt16LE(record + CENTRAL.commentLength);
   }
   return records;
 }
 
-function locate(zip: Buffer, record: number): { size: number; packed: Buffer } {
-  let extra = record + 46 + zip.readUInt16LE(record + 28);
-  const fields = [24, 20, 42].map((offset) => zip.readUInt32LE(record + offset));
-  while (fields.includes(IN_ZIP64) && zip.readUInt16LE(extra) !== 1) extra += 4 + zip.readUInt16LE(extra + 2);
-  let wide = 0;
-  const [size = 0, length = 0, header = 0] = fields.map((value) =>
-    value === IN_ZIP64 ? Number(zip.readBigUInt64LE(extra + 4 + 8 * wide++)) : value,
-  );
-  const start = header + 30 + zip.readUInt16LE(header + 26) + zip.readUInt16LE(header + 28);
-  return { size, packed: zip.subarray(start, start + length) };
+/** Where a record's 64-bit values start. Each extra field is an id, a length and that many bytes. */
+function wideValuesStart(zip: Buffer, record: number): number {
+  let extra = record + CENTRAL.fixedLength + zip.readUInt16LE(record + CENTRAL.nameLength);
+  while (zip.readUInt16LE(extra) !== ZIP64.extraId) extra += 4 + zip.readUInt16LE(extra + 2);
+  return extra + 4;
 }
 
-/** Node 20.12 has no `crc32`, but gzip ends with one. */
-const checksum = (bytes: Buffer): Buffer => gzipSync(bytes, { level: 0 }).subarray(-8, -4);
+function readEntry(zip: Buffer, record: number): { size: number; packed: Buffer } {
+  let wideCount = 0;
+  // The 64-bit values are stored in the order in which they are asked for below.
+  const readField = (offset: number): number => {
+    const value = zip.readUInt32LE(record + offset);
+    if (value !== ZIP64.marker) return value;
+    const wide = readUInt64(zip, wideValuesStart(zip, record) + 8 * wideCount);
+    wideCount++;
+    return wide;
+  };
+  const size = readField(CENTRAL.size);
+  const packedSize = readField(CENTRAL.packedSize);
+  const local = readField(CENTRAL.localStart);
+  const nameLength = zip.readUInt16LE(local + LOCAL.nameLength);
+  const extraLength = zip.readUInt16LE(local + LOCAL.extraLength);
+  const start = local + LOCAL.fixedLength + nameLength + extraLength;
+  return { size, packed: zip.subarray(start, start + packedSize) };
+}
 
-function intact<Value>(read: () => Value): Value {
+/** An error from Node, for a read past the end or for data that does not inflate, means a damaged file. */
+function orDamaged<Value>(read: () => Value): Value {
   try {
     return read();
   } catch (error) {
@@ -51,44 +111,48 @@ function intact<Value>(read: () => Value): Value {
 
 /** The cap covers all that is read, so neither false sizes nor many entries over the same bytes get round it. */
 export function openZip(zip: Buffer): Unzip {
-  const records = intact(() => directory(zip));
-  let left = MAX_UNPACKED;
-  return (name) =>
-    intact(() => {
-      const record = records.get(name.toLowerCase());
-      if (record === undefined) return undefined;
-      if (zip.readUInt16LE(record + 8) & 1) throw encrypted();
-      const { size, packed } = locate(zip, record);
-      left -= Math.max(size, packed.length);
-      if (left < 0)
-        throw new Unreadable('too-large', `unpacks to over the limit of ${formatBytes(MAX_UNPACKED)}. Split it up.`);
-      const bytes = zip.readUInt16LE(record + 10) ? inflateRawSync(packed, { maxOutputLength: size + 1 }) : packed;
-      if (!checksum(bytes).equals(zip.subarray(record + 16, record + 20))) throw damaged(`${name} fails its checksum`);
-      return bytes;
-    });
-}
-
-function words(...values: number[]): Buffer {
-  const bytes = Buffer.alloc(values.length * 4);
-  for (const [index, value] of values.entries()) bytes.writeUInt32LE(value, index * 4);
-  return bytes;
+  const records = orDamaged(() => readDirectory(zip));
+  let bytesLeft = MAX_UNPACKED;
+  function unpack(name: string): Buffer | undefined {
+    const record = records.get(name.toLowerCase());
+    if (record === undefined) return undefined;
+    if (zip.readUInt16LE(record + CENTRAL.flags) & ENCRYPTED_FLAG) throw encrypted();
+    const { size, packed } = readEntry(zip, record);
+    bytesLeft -= Math.max(size, packed.length);
+    if (bytesLeft < 0)
+      throw new Unreadable('too-large', `unpacks to over the limit of ${formatBytes(MAX_UNPACKED)}. Split it up.`);
+    const isStored = zip.readUInt16LE(record + CENTRAL.method) === 0;
+    const bytes = isStored ? packed : inflateRawSync(packed, { maxOutputLength: size + 1 });
+    const checksum = checksumIn(gzipSync(bytes, { level: 0 }));
+    if (checksum !== zip.readUInt32LE(record + CENTRAL.checksum)) throw damaged(`${name} fails its checksum`);
+    return bytes;
+  }
+  return (name) => orDamaged(() => unpack(name));
 }
 
 /** Names are ASCII. Every entry is dated 1980, so that the same input gives the same bytes. */
 export function writeZip(files: Record<string, string | Buffer>): Buffer {
-  const [entries, records]: [Buffer[], Buffer[]] = [[], []];
-  let at = 0;
+  const entries: Buffer[] = [];
+  const records: Buffer[] = [];
+  let offset = 0;
   for (const [path, content] of Object.entries(files)) {
-    const [name, gzip] = [Buffer.from(path), gzipSync(content)];
-    const packed = gzip.subarray(10, -8);
-    // Version 2.0, no flags, deflated, the date; then the checksum and the lengths.
-    const sizes = words(gzip.readUInt32LE(gzip.length - 8), packed.length, Buffer.byteLength(content), name.length);
-    const head = Buffer.concat([Buffer.from([20, 0, 0, 0, 8, 0, 0, 0, 33, 0]), sizes]);
-    entries.push(words(LOCAL), head, name, packed);
-    records.push(words(CENTRAL), Buffer.from([20, 0]), head, Buffer.alloc(10), words(at), name);
-    at += 30 + name.length + packed.length;
+    const name = Buffer.from(path);
+    const gzip = gzipSync(content);
+    const packed = gzip.subarray(GZIP.headerLength, -GZIP.trailerLength);
+    // The zeros are the flags, the time of day and the length of the extra fields.
+    const sharedFields = Buffer.concat([
+      uint16(VERSION, 0, DEFLATED, 0, FIRST_DATE),
+      uint32(checksumIn(gzip), packed.length, Buffer.byteLength(content)),
+      uint16(name.length, 0),
+    ]);
+    entries.push(uint32(LOCAL.signature), sharedFields, name, packed);
+    const noCommentOrAttributes = Buffer.alloc(CENTRAL.localStart - CENTRAL.commentLength);
+    records.push(uint32(CENTRAL.signature), uint16(VERSION), sharedFields, noCommentOrAttributes, uint32(offset), name);
+    offset += LOCAL.fixedLength + name.length + packed.length;
   }
-  const central = Buffer.concat(records);
-  const end = words(END, 0, Object.keys(files).length * 0x10001, central.length, at);
-  return Buffer.concat([...entries, central, end, Buffer.alloc(2)]);
+  const directory = Buffer.concat(records);
+  const count = Object.keys(files).length;
+  // The zeros are two disk numbers and the length of a comment.
+  const end = [uint32(END.signature), uint16(0, 0, count, count), uint32(directory.length, offset), uint16(0)];
+  return Buffer.concat([...entries, directory, ...end]);
 }

@@ -94,7 +94,7 @@ test('any grid survives being written as CSV', async () => {
   const property = fc.asyncProperty(rows, fc.constantFrom(',', ';', '\t'), async (grid, mark) => {
     const quote = (text) => (/["\r\n]/.test(text) || text.includes(mark) ? `"${text.replaceAll('"', '""')}"` : text);
     const text = grid.map((row) => row.map(quote).join(mark)).join('\r\n');
-    assert.deepEqual((await readDelimited(text, mark, false).page(1)).blocks, [grid]);
+    assert.deepEqual((await readDelimited(text, { delimiter: mark }).page(1)).blocks, [grid]);
   });
   await fc.assert(property, { seed: 1 });
 });
