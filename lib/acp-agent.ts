@@ -48,7 +48,7 @@ function storedSession(id: unknown): FindSession {
     if (!found.ok) return found;
     if (found.value.id !== id) return fail('usage', `That run belongs to session ${found.value.id}.`);
     if (isRunning(found.value.events)) return fail('usage', `Session ${id} is at work elsewhere.`);
-    return ok({ id: found.value.id, events: found.value.standing });
+    return ok({ id: found.value.id, events: found.value.activeEvents });
   };
 }
 

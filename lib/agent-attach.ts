@@ -112,7 +112,7 @@ export async function attach(agent: Agent, connection: Connection, message: stri
       return fail('denied', `\`${file.name}\` is a credentials file, a private record, or listed in denyPaths.`);
     if (PICTURE.test(file.name)) return pictureAttachment(agent, connection, file, message);
     // Together they may take twice what one tool result does.
-    return contentAttachment(file, context.room() / Math.ceil(files.length / 2));
+    return contentAttachment(file, context.maxResultChars() / Math.ceil(files.length / 2));
   }
 
   for (const file of files) {

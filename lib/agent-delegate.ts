@@ -41,8 +41,9 @@ function roleAsksFor({ tools }: Role, { name, effect }: Tool): boolean {
  * while each of the two has its own memory of which files it has seen. The other tools are the parent's own.
  */
 function toolsFor({ job, equipment }: Agent, log: Log, role: Role, model: Model): Tool[] {
-  const room = (): number => Math.min(equipment.context.room(), Math.floor(model.info().window * 0.6));
-  const context = { ...equipment.context, log, room };
+  const maxResultChars = (): number =>
+    Math.min(equipment.context.maxResultChars(), Math.floor(model.info().window * 0.6));
+  const context = { ...equipment.context, log, maxResultChars };
   const fileTools = [...readTools(context), ...writeTools(context)].map((tool) =>
     withHooks(job.setup.hooks, equipment.commands, tool),
   );
@@ -90,7 +91,7 @@ async function work(parent: Agent, model: Model, role: Role, delegation: Delegat
   const parentLog = parent.job.log;
   const job = helperJob(parent.job, 'helper');
   const { log } = job;
-  job.watch?.(log);
+  job.guardLog?.(log);
   const toolbox = createToolbox(toolsFor(parent, log, role, model), log, parent.equipment.toolbox.barred);
   const denied = role.tools.filter((name) => ![...LOOK, 'write', ...toolbox.names].includes(name));
   const mayWrite = toolbox.permitted().some(({ effect }) => effect === 'write');
@@ -110,7 +111,7 @@ async function work(parent: Agent, model: Model, role: Role, delegation: Delegat
     const why = stop.reason === 'round-cap' ? `it used all of its ${plural(maxRounds, 'round')}.` : stop.detail;
     lines.push(`The helper did not finish: ${why}`);
   }
-  if (answer) lines.push(clip(answer, parent.equipment.context.room()));
+  if (answer) lines.push(clip(answer, parent.equipment.context.maxResultChars()));
   else if (stop.reason === 'done') lines.push('The helper gave no answer.');
   const changed = netChanges(parentLog.events.slice(eventsBefore)).map(({ path }) => path);
   if (changed.length > 0) lines.push(`[It changed ${listed(changed, 20)}. Read a file again before you change it.]`);

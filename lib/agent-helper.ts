@@ -13,7 +13,7 @@ import { followConversation } from './session-history.ts';
 import { type Hook, runTurn } from './turn-loop.ts';
 import type { Toolbox } from './turn-toolbox.ts';
 
-export interface HelperSpec {
+export interface HelperRequest {
   /** The whole system prompt. */
   system: string;
   /** The one message that the helper gets. */
@@ -62,7 +62,7 @@ export function helperJob(parent: Job, name: string, scratch?: Scratch): Job {
 }
 
 /** One turn under `job`, which comes from `helperJob`. `answer` is the text of the last reply. */
-export async function runHelper(job: Job, spec: HelperSpec): Promise<{ stop: Stop; answer: string }> {
+export async function runHelper(job: Job, spec: HelperRequest): Promise<{ stop: Stop; answer: string }> {
   const { id, setup, log, signal } = job;
   const { toolbox, meter, maxRounds } = spec;
   const { model } = meter;

@@ -18,7 +18,7 @@ export interface Settings {
   /** For the model: the real environment over what the env files may supply. */
   env: Env;
   /** For commands: the same without the files' keys. */
-  real: Env;
+  commandEnv: Env;
   secrets: string[];
   user: UserConfig;
   project: ProjectConfig;
@@ -69,11 +69,11 @@ export async function readAllSettings(root: string, from: Paths, outer: Env): Pr
     const names = Object.keys(settings).join(', ');
     notices.push(`Ignored ${names} in ${file}: a repository cannot set that until you run acuvo trust.`);
   }
-  const real = { ...outer, ...grantedSettings(envAsks, trusted.value) };
+  const commandEnv = { ...outer, ...grantedSettings(envAsks, trusted.value) };
   const settings = {
     user: { ...user.value, ...grantedSettings(project.value.asks, trusted.value) },
     project: project.value.config,
     admin: admin.value,
   };
-  return ok({ env: { ...real, ...supplied }, real, secrets, notices, ...settings });
+  return ok({ env: { ...commandEnv, ...supplied }, commandEnv, secrets, notices, ...settings });
 }

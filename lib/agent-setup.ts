@@ -120,7 +120,7 @@ function tighter(a: SandboxSetting, b: SandboxSetting = 'off'): SandboxSetting {
 function commandPolicyOf(
   flags: Flags,
   paths: Paths,
-  { real, user, project, admin, notices }: Settings,
+  { commandEnv, user, project, admin, notices }: Settings,
   scope: Scope,
   from: Paths | undefined,
 ): Result<CommandPolicy, 'config'> {
@@ -129,9 +129,9 @@ function commandPolicyOf(
   if (flags.sandbox && sandbox !== chosen) notices.push(`${admin.path} requires the sandbox to be "${sandbox}".`);
   const shell = flags.shell ?? user.shell ?? false;
   if (shell && admin.allowShell === false) notices.push(`${admin.path} does not allow a shell.`);
-  const policy = loadCommandPolicy(paths, real, shell && admin.allowShell !== false, scope, from);
+  const policy = loadCommandPolicy(paths, commandEnv, shell && admin.allowShell !== false, scope, from);
   if (!policy.ok) return policy;
-  const stored = approvedCommands(paths.root, real);
+  const stored = approvedCommands(paths.root, commandEnv);
   if (!stored.ok) notices.push(stored.message);
   const entries = (stored.ok ? stored.value : []).map((command) => [command, 'always'] as const);
   const approved = admin.allowShell === false ? undefined : new Map(entries);
@@ -198,14 +198,14 @@ export async function loadSetup(
   const settings = read.value;
   const { user, project, admin, secrets, notices } = settings;
   const entries = (key: keyof PathSettings): string[] =>
-    pathEntries([...(user[key] ?? []), ...(project[key] ?? [])], root, userHome(settings.real));
+    pathEntries([...(user[key] ?? []), ...(project[key] ?? [])], root, userHome(settings.commandEnv));
   const paths = createPaths(root, { denyPaths: entries('denyPaths'), readOnlyPaths: entries('readOnlyPaths') });
   const policy = commandPolicyOf(flags, paths, settings, scope, from);
   if (!policy.ok) return policy;
   const rules = rulesOf(flags, project, from ?? paths);
   if (!rules.ok) return rules;
 
-  const approve = settings.real.ACUVO_APPROVE?.trim().toLowerCase() || 'never';
+  const approve = settings.commandEnv.ACUVO_APPROVE?.trim().toLowerCase() || 'never';
   if (approve !== 'always' && approve !== 'never')
     return fail('config', `ACUVO_APPROVE must be always or never, not "${oneLine(approve, 60)}".`);
 
@@ -226,7 +226,7 @@ export async function loadSetup(
     noCommands,
     notices,
     allowsTool,
-    mcpServers: from ? [] : await findServers({ paths, env: settings.real, secrets, notices }),
+    mcpServers: from ? [] : await findServers({ paths, env: settings.commandEnv, secrets, notices }),
     policy: policy.value,
     rules: rules.value,
     hooks: hooks.value,

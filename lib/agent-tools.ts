@@ -11,7 +11,7 @@ import type { Model } from './core-model.ts';
 import type { Person } from './core-person.ts';
 import { redact } from './core-redact.ts';
 import { ok } from './core-result.ts';
-import { changesMemory, type Tool } from './core-tool.ts';
+import type { Tool } from './core-tool.ts';
 import { idleHooks, withHooks } from './hook-user.ts';
 import type { MediaContext } from './media-context.ts';
 import { chooseModel } from './model-choice.ts';
@@ -63,7 +63,7 @@ export interface Job extends Surroundings {
   /** Why a mode rules a tool out, if it does. Asked again at every call. */
   bars?: ((tool: Tool) => string | undefined) | undefined;
   /** Puts the injection guard on a conversation's log. */
-  watch?: ((log: Log) => void) | undefined;
+  guardLog?: ((log: Log) => void) | undefined;
   /** A mode's own tools, beside the usual ones. */
   tools?: readonly Tool[] | undefined;
 }
@@ -76,7 +76,7 @@ export interface Equipment {
   skills: Skills;
   recorder(): Promise<Recorder>;
   /** Stops what runs in the background, and records what it changed. */
-  rest(): Promise<void>;
+  stopBackground(): Promise<void>;
   /** Each file that the work has changed, as it was before. Unfinished runs of the same session count as this work. */
   originals(): Promise<FileVersions>;
 }
@@ -210,14 +210,14 @@ export function mediaContextOf(
 export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
   const { id, setup, log, signal } = job;
   const { paths, policy, limits, secrets, dryRun, noCommands } = setup;
-  job.watch?.(log);
-  const room = (): number => Math.min(MAX_RESULT_CHARS, Math.floor(window() * 0.6));
+  job.guardLog?.(log);
+  const maxResultChars = (): number => Math.min(MAX_RESULT_CHARS, Math.floor(window() * 0.6));
   const recorder = lazyRecorder(job, () => background.children.some(({ exit }) => !exit));
-  const context: ToolContext = { paths, workspace: workspaceFor(job, recorder), log, signal, dryRun, room };
+  const context: ToolContext = { paths, workspace: workspaceFor(job, recorder), log, signal, dryRun, maxResultChars };
   const bare = bareCommands(job);
   const commands: CommandSettings = {
     ...bare,
-    maxChars: () => Math.min(MAX_OUTPUT_CHARS, room()),
+    maxChars: () => Math.min(MAX_OUTPUT_CHARS, maxResultChars()),
     spillFile: outputFiles(paths, id),
     async around(command) {
       const changes = await recorder();
@@ -232,7 +232,7 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
 
   const background: Background = { commands, children: [] };
 
-  async function rest(): Promise<void> {
+  async function stopBackground(): Promise<void> {
     if (background.children.length === 0) return;
     await Promise.all(background.children.map((child) => child.stop()));
     const changes = await recorder();
@@ -241,8 +241,8 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
 
   async function originals(): Promise<FileVersions> {
     const changes = await recorder();
-    // Finished work is judged on a tree at rest, since a change after the findings would void them.
-    if (lastOf(log.events, 'reply')?.message.calls.length === 0) await rest();
+    // Finished work is judged with nothing running, since a change after the findings would void them.
+    if (lastOf(log.events, 'reply')?.message.calls.length === 0) await stopBackground();
     else await changes.catchUp();
     const runs = lastOf(log.events, 'carried')?.runs;
     if (!runs) return changes.originals();
@@ -252,15 +252,15 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
   }
 
   function barred(tool: Tool): string | undefined {
-    const { name, effect } = tool;
+    const { name, effect, capability } = tool;
     if (effect !== 'control' && !setup.allowsTool(name)) return "the administrator's policy does not allow it.";
-    if (dryRun && changesMemory(name)) return 'the memory is not changed under --dry-run.';
-    if (paths.root !== setup.live.root && changesMemory(name))
+    if (dryRun && capability === 'memory') return 'the memory is not changed under --dry-run.';
+    if (paths.root !== setup.live.root && capability === 'memory')
       return 'the memory is not changed from a throw-away copy.';
     if (effect === 'exec' && noCommands) return `nothing can be run under ${noCommands}.`;
-    return (effect === 'read' || effect === 'network') && limits.maxRounds === 1
-      ? 'there is no later round in which to see its result.'
-      : job.bars?.(tool);
+    const onlyInforms = effect === 'read' || effect === 'network';
+    if (onlyInforms && limits.maxRounds === 1) return 'there is no later round in which to see its result.';
+    return job.bars?.(tool);
   }
   const skills = findSkills(setup.live, policy.env);
   const approver = (): Person | undefined => (setup.approvals.edits ? job.person : undefined);
@@ -270,8 +270,8 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
     ...planTools(log),
     ...acceptanceTools(log, policy, runCommand),
     sessionsTool(paths, id, secrets),
-    ...notesTools({ paths: setup.live, room, secrets, approver, skills: skills.skills }),
-    ...mediaTools(mediaContextOf(job, context.workspace), room),
+    ...notesTools({ paths: setup.live, maxResultChars, secrets, approver, skills: skills.skills }),
+    ...mediaTools(mediaContextOf(job, context.workspace), maxResultChars),
     ...gitTools(commands, setup.offline),
     ...documentTools(context, mediaContextOf(job, context.workspace)),
     ...(setup.offline ? [] : [webTool(context, policy.env)]),
@@ -301,7 +301,7 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
     background,
     skills,
     recorder,
-    rest,
+    stopBackground,
     originals,
     toolbox: createToolbox(tools, log, barred, late, hooked),
   };

@@ -126,7 +126,7 @@ function hooksOf(agent: Agent, spec: TurnSpec): Hook[] {
 }
 
 export function createAgent(given: Job, connection: Connection, instruction: string | undefined): Agent {
-  const job = { ...given, watch: given.watch ?? injectionGuard(given.log) };
+  const job = { ...given, guardLog: given.guardLog ?? injectionGuard(given.log) };
   const { id, setup, log, signal } = job;
   const { paths, limits, keeps } = setup;
   const info = connection.model.info();
@@ -172,7 +172,7 @@ export function createAgent(given: Job, connection: Connection, instruction: str
     run(spec = {}) {
       turnMeter = spec.meter ?? agent.meter;
       const turn = { model: turnMeter.model, log, toolbox, signal, request };
-      return runTurn({ ...turn, hooks: hooksOf(agent, spec) }).finally(equipment.rest);
+      return runTurn({ ...turn, hooks: hooksOf(agent, spec) }).finally(equipment.stopBackground);
     },
   };
   return agent;

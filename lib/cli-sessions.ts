@@ -7,13 +7,13 @@ import { lastOf, splitRuns } from './core-event.ts';
 import { ok, type Result } from './core-result.ts';
 import { clip, plural } from './core-text.ts';
 import { findSession, readSessions, summarise, summaryLine } from './session-read.ts';
-import { FILTERS, partingOf, type Step, stepsOf } from './session-replay.ts';
+import { FILTERS, partingOf, type ReplayStep, stepsOf } from './session-replay.ts';
 import type { Screen } from './term-output.ts';
 import type { Paths } from './workspace-path.ts';
 
 interface Replay {
   id: string;
-  steps: Step[];
+  steps: ReplayStep[];
 }
 
 const SHOWN_LINES = 12;
@@ -49,7 +49,7 @@ function showBlock(screen: Screen, text: string): void {
     screen.line(['dim', `      … ${plural(lines.length - SHOWN_LINES, 'more line')}; --json has them all`]);
 }
 
-function showStep(screen: Screen, { kind, text, call }: Step): void {
+function showStep(screen: Screen, { kind, text, call }: ReplayStep): void {
   screen.line(
     [call && call.status !== 'ok' ? 'yellow' : 'cyan', `  ${(call?.status ?? kind).padEnd(10)} `],
     text.replaceAll('\n', '\n      '),
@@ -57,7 +57,7 @@ function showStep(screen: Screen, { kind, text, call }: Step): void {
   if (call) showBlock(screen, `${call.tool} ${JSON.stringify(call.arguments)}\n${call.result ?? ''}`);
 }
 
-function showSide(screen: Screen, runId: string, step: Step | null | undefined): void {
+function showSide(screen: Screen, runId: string, step: ReplayStep | null | undefined): void {
   screen.line(['bold', step ? `${runId}, round ${step.round}` : `${runId} had ended`]);
   if (step) showStep(screen, step);
 }

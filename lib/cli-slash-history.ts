@@ -78,8 +78,8 @@ export async function resume(session: TerminalSession, typed: string): Promise<v
   if (!wanted) return;
   const found = findSession(session.conversation.setup.paths, wanted);
   if (!found.ok) return session.warn(found.message);
-  const { id, events, standing, torn } = found.value;
+  const { id, events, activeEvents, torn } = found.value;
   if (isRunning(events)) return session.warn(`Session ${id} is at work in another terminal.`);
-  session.conversation.switchTo(id, standing, torn);
+  session.conversation.switchTo(id, activeEvents, torn);
   recap(session);
 }

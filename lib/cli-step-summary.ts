@@ -7,7 +7,7 @@ import type { Outcome } from './core-outcome.ts';
 import { redact } from './core-redact.ts';
 import { errorMessage } from './core-result.ts';
 import { clip, oneLine } from './core-text.ts';
-import { printable, type Span } from './term-output.ts';
+import { printable, type Span, splitSpan } from './term-output.ts';
 import { showSummary } from './ui-summary.ts';
 
 /** GitHub drops a summary of more than 1 MiB. */
@@ -36,7 +36,7 @@ function verdictText(cli: Cli, result: unknown): string | undefined {
   const outcome = result as Outcome;
   const lines = [oneLine(outcome.task ?? '', 300)];
   function line(...spans: Span[]): void {
-    lines.push(spans.map((span) => (typeof span === 'string' ? span : span[1])).join(''));
+    lines.push(spans.map((span) => splitSpan(span).text).join(''));
   }
   // A checkpoint goes with the runner's disk.
   showSummary({ ...cli.screen, line }, { ...outcome, checkpoint: null });

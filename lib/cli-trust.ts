@@ -5,9 +5,11 @@ import { answer, type Cli } from './cli-io.ts';
 import { failEarly } from './cli-result.ts';
 import { type Ask, loadEnv } from './config-env.ts';
 import { programAsk, storeTrust, trustedAsks } from './config-trust.ts';
-import { isSecretVariable } from './core-env.ts';
+import { type Env, isSecretVariable } from './core-env.ts';
 import { redact } from './core-redact.ts';
+import { ok, type Result } from './core-result.ts';
 import { confirm } from './term-input.ts';
+import type { Paths } from './workspace-path.ts';
 
 const PROGRAM_FILES = ['.acuvo/mcp.json', '.mcp.json', '.acuvo/hooks.json'];
 
@@ -20,41 +22,46 @@ function linesOf({ settings }: Ask): string[] {
   });
 }
 
+function asksOf(paths: Paths, env: Env): Result<Ask[], 'config'> {
+  const project = projectConfig(paths, env, []);
+  if (!project.ok) return project;
+  const programs = PROGRAM_FILES.map((file) => programAsk(paths, file)).flatMap((ask) => (ask.ok ? [ask.value] : []));
+  return ok([...loadEnv(paths.root, env).asks, ...project.value.asks, ...programs]);
+}
+
 export async function trustCommand(cli: Cli): Promise<number> {
   const { flags, env, screen } = cli;
   const paths = openWorkspace(flags);
   if (!paths.ok) return failEarly(cli, paths);
   const { root } = paths.value;
-  const project = flags.revoke ? undefined : projectConfig(paths.value, env, []);
-  if (project && !project.ok) return failEarly(cli, project);
-  const programs = PROGRAM_FILES.flatMap((file) => {
-    const ask = programAsk(paths.value, file);
-    return ask.ok ? [ask.value] : [];
-  });
-  const asks = project ? [...loadEnv(root, env).asks, ...project.value.asks, ...programs] : [];
+  // Trust is withdrawn by storing an empty list.
+  const found = flags.revoke ? ok([]) : asksOf(paths.value, env);
+  if (!found.ok) return failEarly(cli, found);
+  const asks = found.value;
   const known = trustedAsks(root, asks, env);
   if (!known.ok) return failEarly(cli, known);
 
-  const shown = asks.map((ask) => ({ file: ask.file, asks: linesOf(ask), trusted: known.value.includes(ask) }));
-  for (const { file, asks: lines, trusted } of shown) {
+  const requests = asks.map((ask) => ({ file: ask.file, asks: linesOf(ask), trusted: known.value.includes(ask) }));
+  for (const { file, asks: lines, trusted } of requests) {
     screen.line(['bold', file], ['dim', trusted ? '  (already trusted)' : '']);
     for (const line of lines) screen.line(`  ${line}`);
   }
-  const end = (exitCode: number, trusted: boolean, text: string): number => {
+  function end(text: string, { trusted, exitCode = 0 }: { trusted: boolean; exitCode?: number }): number {
     screen.line(text);
-    return answer(cli, exitCode, { root, trusted, requests: shown });
-  };
-  if (asks.length === 0 && !flags.revoke) return end(0, false, 'This folder asks for nothing that needs trust.');
-  if (known.value.length === asks.length && !flags.revoke)
-    return end(0, true, 'All of this is trusted. Withdraw it with acuvo trust --revoke.');
-  const agreed =
-    flags.revoke ||
-    flags.yes ||
-    (await confirm('These can start programs, and send your keys and code elsewhere. Trust them?', cli.signal));
-  if (!agreed) return end(1, false, 'Not trusted. In a script, consent with acuvo trust --yes.');
+    return answer(cli, exitCode, { root, trusted, requests });
+  }
+
+  if (!flags.revoke) {
+    if (asks.length === 0) return end('This folder asks for nothing that needs trust.', { trusted: false });
+    if (known.value.length === asks.length)
+      return end('All of this is trusted. Withdraw it with acuvo trust --revoke.', { trusted: true });
+    const question = 'These can start programs, and send your keys and code elsewhere. Trust them?';
+    const agreed = flags.yes || (await confirm(question, cli.signal));
+    if (!agreed)
+      return end('Not trusted. In a script, consent with acuvo trust --yes.', { trusted: false, exitCode: 1 });
+  }
   const stored = storeTrust(root, asks, env);
   if (!stored.ok) return failEarly(cli, stored);
-  return flags.revoke
-    ? end(0, false, 'Trust in this folder is withdrawn.')
-    : end(0, true, `Trusted until any of it changes. Recorded in ${stored.value}.`);
+  if (flags.revoke) return end('Trust in this folder is withdrawn.', { trusted: false });
+  return end(`Trusted until any of it changes. Recorded in ${stored.value}.`, { trusted: true });
 }

@@ -443,8 +443,8 @@ export type EventType = keyof EventFields;
 export type RunEvent = { [Type in EventType]: { type: Type } & EventFields[Type] }[EventType];
 export type EventOf<Type extends EventType> = Extract<RunEvent, { type: Type }>;
 
-/** An event that is shown as it happens, and never stored. */
-export type LiveEvent =
+/** Text as it streams in, and its withdrawal. */
+export type StreamEvent =
   | {
       /**
        * - `text`: the next piece of the model's reply
@@ -456,10 +456,11 @@ export type LiveEvent =
       type: 'text' | 'reasoning' | 'output' | 'progress' | 'aside';
       text: string;
     }
-  /** The files that a tool edits, on either side of the edit. */
-  | { type: 'edit'; edits: readonly FileEdit[] }
   /** Withdraws the text streamed since the round began. */
   | { type: 'discard' };
+
+/** An event that is shown as it happens, and never stored. `edit` holds the files on either side of a tool's edit. */
+export type LiveEvent = StreamEvent | { type: 'edit'; edits: readonly FileEdit[] };
 
 export interface Log {
   /** The earlier runs of a resumed session. */

@@ -16,10 +16,10 @@ const MAX_HANDBACKS = 3;
 /** `noCommands` names the flag under which nothing may run, if there is one. */
 export async function findHooks(
   paths: Paths,
-  { real, notices }: { real: Env; notices: string[] },
+  { commandEnv, notices }: { commandEnv: Env; notices: string[] },
   noCommands: string | undefined,
 ): Promise<Result<UserHook[], 'config'>> {
-  const own = join(acuvoHome(real), 'hooks.json');
+  const own = join(acuvoHome(commandEnv), 'hooks.json');
   const inProject = join(paths.root, '.acuvo', 'hooks.json');
   // In the home folder, the project's file and the user's are one.
   const shared = inProject !== own && existsSync(inProject) ? inProject : undefined;
@@ -29,7 +29,7 @@ export async function findHooks(
     return ok([]);
   }
   const { readHooks } = await import('./config-hooks.ts');
-  return readHooks({ own, shared }, paths, real, notices);
+  return readHooks({ own, shared }, paths, commandEnv, notices);
 }
 
 const appliesTo = ({ event, matcher }: UserHook, { name, effect }: Tool): boolean =>

@@ -61,7 +61,7 @@ async function examineFailure({ agent, stop }: Climb): Promise<{ examination: Ex
   const evidence = [...reasons, findings.diff, output].filter(Boolean).join('\n');
   const ended = stop.reason === 'done' ? 'did not pass' : `stopped short (${stop.reason})`;
   const lesson = `An earlier attempt at this task ${ended}.\n${evidence}`.trim();
-  return { examination, lesson: clip(lesson, agent.equipment.context.room() / 2) };
+  return { examination, lesson: clip(lesson, agent.equipment.context.maxResultChars() / 2) };
 }
 
 /** Keeps the log and the tree, so that whatever an earlier rung did to the tests is still compared with the originals. */

@@ -150,7 +150,7 @@ export class Conversation {
     const { findSession } = await import('./session-read.ts');
     const found = findSession(setup.paths, id);
     if (!found.ok) return false;
-    this.switchTo(id, found.value.standing);
+    this.switchTo(id, found.value.activeEvents);
     this.notes = notes;
     return true;
   }

@@ -1,9 +1,9 @@
 /** What other programs see besides the outcome. scripts/declarations.js ships these types with the package. */
 import type { Env } from './core-env.ts';
-import type { LiveEvent, RunEvent } from './core-event.ts';
+import type { LiveEvent, RunEvent, StreamEvent } from './core-event.ts';
 
 /** A line of `--events`. The types `text`, `reasoning`, `output`, `progress`, `aside` and `discard` are never stored. */
-export type PublicEvent = { v: 1 } & Exclude<RunEvent | LiveEvent, { type: 'edit' }>;
+export type PublicEvent = { v: 1 } & (RunEvent | StreamEvent);
 
 /** What every call of the library takes besides the flags' options. */
 export interface CallOptions {

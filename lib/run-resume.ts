@@ -19,8 +19,8 @@ export async function earlierRuns(options: Flags, paths: Paths): Promise<Result<
   const { findSession, isRunning } = await import('./session-read.ts');
   const found = findSession(paths, options.resume);
   if (!found.ok) return found;
-  const { id, events, standing, torn } = found.value;
+  const { id, events, activeEvents, torn } = found.value;
   if (isRunning(events))
     return fail('setup', `Session ${id} is still running. Wait for it, or steer it through .acuvo/steer.txt.`);
-  return ok({ id, events: standing, torn });
+  return ok({ id, events: activeEvents, torn });
 }

@@ -29,7 +29,7 @@ export interface FoundSession extends StoredSession {
   /** The whole id of the run that was asked for. */
   run: string;
   /** What a conversation goes on from: the events of every run that is not undone. */
-  standing: RunEvent[];
+  activeEvents: RunEvent[];
 }
 
 /** A session as `--sessions` lists it. */
@@ -134,7 +134,7 @@ export function findSession(paths: Paths, typed?: string): Result<FoundSession, 
   const session = sessions.find(({ runs }) => run !== undefined && runs.includes(run));
   if (!session || run === undefined) return fail('none', 'There is no saved session in this folder.');
   if (session.damage) return fail('damaged', `${session.damage} See acuvo --sessions for the others.`);
-  return ok({ ...session, run, standing: withoutUndoneRuns(session.events) });
+  return ok({ ...session, run, activeEvents: withoutUndoneRuns(session.events) });
 }
 
 function lastRunOf(events: readonly RunEvent[]): RunEvent[] {

@@ -16,7 +16,7 @@ interface ReplayedCall {
   result: string | null;
 }
 
-export interface Step {
+export interface ReplayStep {
   /** The id of its run. */
   run: string;
   /** 0 before the first model call. */
@@ -36,9 +36,9 @@ export interface Parting {
   /** They did something else, or the same with other arguments, or the same with another result. */
   differs: 'action' | 'arguments' | 'outcome';
   /** The first run's step; `null` if that run has no more. */
-  a: Step | null;
+  a: ReplayStep | null;
   /** The second run's, likewise. */
-  b: Step | null;
+  b: ReplayStep | null;
 }
 
 /** Two runs of one command never take the same time, or use the same output file. */
@@ -49,22 +49,22 @@ const VARYING_TEXT = [
 ];
 const VARYING = new RegExp(VARYING_TEXT.map(({ source }) => source).join('|'), 'g');
 
-function hadEffect({ call }: Step, effects: readonly Effect[]): boolean {
+function hadEffect({ call }: ReplayStep, effects: readonly Effect[]): boolean {
   if (!call?.effect || call.status === 'refused') return false;
   return effects.includes(call.effect);
 }
 
 /** The values of `--only`. */
 export const FILTERS = {
-  refusals: (step: Step): boolean => step.call?.status === 'refused',
-  writes: (step: Step): boolean => hadEffect(step, ['write']),
-  runs: (step: Step): boolean => step.kind === 'check' || hadEffect(step, ['exec']),
-  effects: (step: Step): boolean => step.kind === 'check' || hadEffect(step, ['write', 'exec', 'network']),
-  reasoning: (step: Step): boolean => step.kind === 'reasoning' || step.kind === 'reply',
+  refusals: (step: ReplayStep): boolean => step.call?.status === 'refused',
+  writes: (step: ReplayStep): boolean => hadEffect(step, ['write']),
+  runs: (step: ReplayStep): boolean => step.kind === 'check' || hadEffect(step, ['exec']),
+  effects: (step: ReplayStep): boolean => step.kind === 'check' || hadEffect(step, ['write', 'exec', 'network']),
+  reasoning: (step: ReplayStep): boolean => step.kind === 'reasoning' || step.kind === 'reply',
 };
 
 /** The steps of an event, apart from its tool calls. */
-function textSteps(event: RunEvent): Pick<Step, 'kind' | 'text'>[] {
+function textSteps(event: RunEvent): Pick<ReplayStep, 'kind' | 'text'>[] {
   switch (event.type) {
     case 'user':
       return [{ kind: event.from === 'user' ? 'user' : 'note', text: event.text }];
@@ -87,7 +87,7 @@ function textSteps(event: RunEvent): Pick<Step, 'kind' | 'text'>[] {
 }
 
 /** A call that has started counts as cut short until its result comes. */
-function updateCall(step: Step | undefined, event: EventOf<'tool-start' | 'tool-result'>): void {
+function updateCall(step: ReplayStep | undefined, event: EventOf<'tool-start' | 'tool-result'>): void {
   if (!step?.call) return;
   step.text = event.title;
   step.call.tool = event.tool;
@@ -96,9 +96,9 @@ function updateCall(step: Step | undefined, event: EventOf<'tool-start' | 'tool-
   if (event.type === 'tool-result') step.call.result = event.text;
 }
 
-export function stepsOf(events: readonly RunEvent[]): Step[] {
-  const steps: Step[] = [];
-  const stepsByCallId = new Map<string, Step>();
+export function stepsOf(events: readonly RunEvent[]): ReplayStep[] {
+  const steps: ReplayStep[] = [];
+  const stepsByCallId = new Map<string, ReplayStep>();
   let run = '';
   let round = 0;
 
@@ -110,7 +110,7 @@ export function stepsOf(events: readonly RunEvent[]): Step[] {
       status: 'not-run',
       result: null,
     };
-    const step: Step = { run, round, kind: 'call', text: name, call };
+    const step: ReplayStep = { run, round, kind: 'call', text: name, call };
     stepsByCallId.set(id, step);
     steps.push(step);
   }
@@ -147,7 +147,7 @@ function comparableResult({ result }: ReplayedCall): string {
   return (result ?? '').replace(VARYING, '');
 }
 
-function difference(a: Step | undefined, b: Step | undefined): Parting['differs'] | undefined {
+function difference(a: ReplayStep | undefined, b: ReplayStep | undefined): Parting['differs'] | undefined {
   if (a?.kind !== b?.kind || a?.call?.tool !== b?.call?.tool) return 'action';
   if (!a?.call || !b?.call) return a?.text === b?.text ? undefined : 'outcome';
   if (comparableArguments(a.call) !== comparableArguments(b.call)) return 'arguments';
@@ -155,12 +155,12 @@ function difference(a: Step | undefined, b: Step | undefined): Parting['differs'
   return undefined;
 }
 
-function isAction({ kind }: Step): boolean {
+function isAction({ kind }: ReplayStep): boolean {
   return kind === 'call' || kind === 'check' || kind === 'stop';
 }
 
 /** Compares what two runs did. Their prose is left out, since it always differs. */
-export function partingOf(first: readonly Step[], second: readonly Step[]): Parting | null {
+export function partingOf(first: readonly ReplayStep[], second: readonly ReplayStep[]): Parting | null {
   const a = first.filter(isAction);
   const b = second.filter(isAction);
   for (let index = 0; index < Math.max(a.length, b.length); index++) {

@@ -46,7 +46,7 @@ export function codeTools({ context, policy, languages }: Code): Tool[] {
       { kind, path, ...where },
       context.signal,
     );
-    return result.ok ? ok({ ...result.value, text: clip(result.value.text, context.room()) }) : result;
+    return result.ok ? ok({ ...result.value, text: clip(result.value.text, context.maxResultChars()) }) : result;
   }
   const file = text('path', 'file_path');
   const column = optional(described('A name on that line, or its column.', text('symbol', 'name', 'character')));

@@ -13,7 +13,7 @@ export interface ToolContext {
   signal: AbortSignal;
   dryRun: boolean;
   /** The most characters that one result may hold, given the model's window. */
-  room(): number;
+  maxResultChars(): number;
 }
 
 /** A file's path, also under the names that other agents' tools give that argument. */

@@ -29,7 +29,7 @@ export function documentTools(context: ToolContext, mediaContext: MediaContext):
     const bytes = context.workspace.read(place.value);
     if (!bytes.ok) return bytes.kind === 'missing' ? missingFile(context, place.value) : about(place.value, bytes);
     const { readDocument } = await import('./media-document.ts');
-    return readDocument(mediaContext, place.value, bytes.value, { ...reading, room: context.room() });
+    return readDocument(mediaContext, place.value, bytes.value, { ...reading, room: context.maxResultChars() });
   }
   const fields = { path: pathField(), page: optional(integer(1)), offset: optional(integer(0)) };
   const prints =

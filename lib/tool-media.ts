@@ -21,52 +21,58 @@ export const MEDIA_GROUP: ToolGroup = {
     /\.(?:png|jpe?g|webp|gif|pdf|docx|xlsx|pptx|wav|mp3|m4a|ogg|flac)\b|\b(?:transcribe|aloud|voice-?over|(?:generate|draw) (?:\w+ ){0,3}(?:image|picture|illustration|photo))\b/i,
 };
 
-/** The tool, if `engine` is there to do its work. Its title is its name and its first argument. */
-function given<Shape extends Fields>(engine: unknown, name: string, tool: Omit<Tool<Shape>, 'name' | 'title'>): Tool[] {
+/** The tool, or none if there is no `service` to do its work. Its title is its name and its first argument. */
+function toolIf<Shape extends Fields>(
+  service: unknown,
+  name: string,
+  tool: Omit<Tool<Shape>, 'name' | 'title'>,
+): Tool[] {
   const title = (args: object): string => `${name.replace('_', ' ')} ${Object.values(args)[0] ?? ''}`;
-  return engine ? [defineTool({ ...tool, name, title, group: MEDIA_GROUP })] : [];
+  return service ? [defineTool({ ...tool, name, title, group: MEDIA_GROUP })] : [];
 }
 
-export function mediaTools(mediaContext: MediaContext, room: () => number): Tool[] {
-  const [path, out, side] = [pathField(), optional(text()), optional(integer(64, 2048))];
+export function mediaTools(mediaContext: MediaContext, maxResultChars: () => number): Tool[] {
+  const path = pathField();
+  const out = optional(text());
+  const side = optional(integer(64, 2048));
   return [
-    given(mediaContext.visionModel, 'read_image', {
+    toolIf(mediaContext.visionModel, 'read_image', {
       description: 'Have a vision model describe a picture, or answer a question about it.',
       effect: 'network',
       fields: { path, question: optional(text()) },
       run: async ({ path, question }) => (await import('./media-vision.ts')).readImage(mediaContext, path, question),
     }),
-    given(painters(mediaContext)[0], 'generate_image', {
+    toolIf(painters(mediaContext)[0], 'generate_image', {
       description: 'Draw a picture, without lettering, and save it. The prompt goes to an outside service.',
       effect: 'write',
       fields: { prompt: text(), width: side, height: side, out },
       run: async (args) => (await import('./media-image.ts')).generateImage(mediaContext, args),
     }),
-    given(reaches(mediaContext, EDIT_ENDPOINTS), 'edit_image', {
+    toolIf(reaches(mediaContext, EDIT_ENDPOINTS), 'edit_image', {
       description: 'Replace one thing in a picture, named in plain words, and save a copy.',
       effect: 'write',
       fields: { path, target: text(), replacement: text(), out },
       run: async (args) => (await import('./media-image-edit.ts')).editImage(mediaContext, args),
     }),
-    given(reaches(mediaContext, EXPAND_ENDPOINTS), 'expand_image', {
+    toolIf(reaches(mediaContext, EXPAND_ENDPOINTS), 'expand_image', {
       description: 'Extend a picture to an aspect such as 16:9, and save a copy.',
       effect: 'write',
       fields: { path, aspect: text(), prompt: optional(text()), out },
       run: async (args) => (await import('./media-image-edit.ts')).expandImage(mediaContext, args),
     }),
-    given(speaker(mediaContext), 'speak', {
+    toolIf(speaker(mediaContext), 'speak', {
       description: 'Save text as spoken audio.',
       effect: 'write',
       fields: { text: text(), path: optional(pathField('out')) },
       run: async ({ text, path }) => (await import('./media-speech.ts')).speak(mediaContext, text, path),
     }),
-    given(listener(mediaContext), 'transcribe', {
+    toolIf(listener(mediaContext), 'transcribe', {
       description: 'Turn a recording into text.',
       effect: 'network',
       fields: { path },
-      run: async ({ path }) => (await import('./media-speech.ts')).transcribe(mediaContext, path, room()),
+      run: async ({ path }) => (await import('./media-speech.ts')).transcribe(mediaContext, path, maxResultChars()),
     }),
-    given(hasAccount(mediaContext.env), 'list_engines', {
+    toolIf(hasAccount(mediaContext.env), 'list_engines', {
       description: "The account's creative engines and their prices in credits.",
       effect: 'network',
       fields: {},

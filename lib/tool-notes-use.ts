@@ -23,7 +23,10 @@ function slug(name: string): string {
   return [...words.join('-')].slice(0, 60).join('');
 }
 
-export function readSkill({ paths, skills, room }: NotesContext, { name, file, offset = 0 }: SkillRequest): Output {
+export function readSkill(
+  { paths, skills, maxResultChars }: NotesContext,
+  { name, file, offset = 0 }: SkillRequest,
+): Output {
   const skill = skills.find((each) => each.name === name) ?? skills.find((each) => slug(each.name) === slug(name));
   if (!skill) {
     const names = skills.flatMap((each) => (each.manual ? [] : [each.name]));
@@ -33,7 +36,7 @@ export function readSkill({ paths, skills, room }: NotesContext, { name, file, o
   const text = file ? skillFile(paths, skill, file) : ok(skillText(paths, skill));
   if (!text.ok) return text;
   const { length } = text.value;
-  const end = offset + room();
+  const end = offset + maxResultChars();
   if (offset > length) return fail('past-end', `That text has only ${plural(length, 'character')}.`);
   const more = end < length ? `\n[Continue with offset ${end}.]` : '';
   const page = text.value.slice(offset, end) + more;

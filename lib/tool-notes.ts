@@ -5,7 +5,7 @@ import { defineTool, type Tool, type ToolGroup } from './core-tool.ts';
 import type { Skill } from './prompt-skills.ts';
 import type { ToolContext } from './tool-context.ts';
 
-export interface NotesContext extends Pick<ToolContext, 'paths' | 'room'> {
+export interface NotesContext extends Pick<ToolContext, 'paths' | 'maxResultChars'> {
   skills: readonly Skill[];
   /** Values that must never be stored in a fact. */
   secrets: readonly string[];

@@ -16,15 +16,18 @@ export const PAGE_GROUP: ToolGroup = {
 function asText(step: unknown): unknown {
   if (!isObject(step)) return step;
   const { action, selector, target = selector, text: typed, value = typed, to, ...rest } = step;
-  const [verb, own] = action ? [action, Object.values(rest).at(-1)] : (Object.entries(rest)[0] ?? []);
-  const place = target ?? step.into ?? (value === undefined ? undefined : own);
-  if (/^(?:type|fill|select)$/.test(`${verb}`) && place)
-    return `${verb === 'select' ? verb : 'type'} "${value ?? own}" into ${place}`;
+  const [firstKey, firstValue] = Object.entries(rest)[0] ?? [];
+  const verb = action || firstKey;
+  // What the step gives under a key that is none of the known ones.
+  const operand = action ? Object.values(rest).at(-1) : firstValue;
+  const field = target ?? step.into ?? (value === undefined ? undefined : operand);
+  if (/^(?:type|fill|select)$/.test(`${verb}`) && field)
+    return `${verb === 'select' ? verb : 'type'} "${value ?? operand}" into ${field}`;
   if (verb === 'reload') return verb;
-  return [verb, target ?? own ?? value, to && `to ${to}`].filter((part) => part !== undefined).join(' ');
+  return [verb, target ?? operand ?? value, to && `to ${to}`].filter((part) => part !== undefined).join(' ');
 }
 
-export function pageTool(run: Background, where: { env: Env; offline: boolean }): Tool {
+export function pageTool(background: Background, where: { env: Env; offline: boolean }): Tool {
   const steps =
     'e.g. type "Ada" into Name, click Add, press Enter, check Done, drag #a to #b, scroll down, reload, wait 500';
   return defineTool({
@@ -43,6 +46,6 @@ export function pageTool(run: Background, where: { env: Env; offline: boolean })
       viewport: given.viewport === 'mobile' ? 'phone' : given.viewport,
     }),
     title: ({ path }) => `see ${path}`,
-    run: async (args) => (await import('./page-see.ts')).seePage(run, { ...args, ...where }),
+    run: async (args) => (await import('./page-see.ts')).seePage(background, { ...args, ...where }),
   });
 }

@@ -51,7 +51,7 @@ function readFile(context: ToolContext): Tool {
         offset: offset || undefined,
         limit,
         around,
-        maxChars: context.room(),
+        maxChars: context.maxResultChars(),
       });
       if (!page.ok) return page.kind === 'missing' ? missingFile(context, place.value) : about(place.value, page);
       markSeen(context, place.value);
@@ -87,8 +87,8 @@ function listDir({ paths }: ToolContext): Tool {
   });
 }
 
-function searchTools({ paths, room, signal }: ToolContext): Tool[] {
-  const maxChars = (): number => Math.min(room(), MAX_SEARCH_CHARS);
+function searchTools({ paths, maxResultChars, signal }: ToolContext): Tool[] {
+  const maxChars = (): number => Math.min(maxResultChars(), MAX_SEARCH_CHARS);
   return [
     defineTool({
       name: 'find_files',
@@ -133,7 +133,7 @@ export function namedFiles(context: ToolContext, task: string): string[] {
   for (const name of new Set(task.slice(0, 10_000).match(/[\w@./-]+\.\w+/g))) {
     const place = context.paths.resolve(name, 'read');
     if (!place.ok || pages.length === MAX_NAMED_FILES) continue;
-    const page = context.workspace.page(place.value, { maxChars: context.room() / 2 });
+    const page = context.workspace.page(place.value, { maxChars: context.maxResultChars() / 2 });
     if (!page.ok) continue;
     markSeen(context, place.value);
     pages.push(`${place.value.path}, with line numbers:\n${page.value.text}`);

@@ -141,7 +141,7 @@ test('an interrupt ends a lookup that hangs', async () => {
 
 test('paging reuses the page and does not count against the ten', async () => {
   const { url, seen } = await site((_, res) => res.end('0123456789abc'));
-  const tool = webTool({ signal, room: () => 10 }, {}, (...args) => fetchPage(...args, network()));
+  const tool = webTool({ signal, maxResultChars: () => 10 }, {}, (...args) => fetchPage(...args, network()));
   for (let page = 0; page < 10; page++)
     assert.match(
       (await tool.run({ url: `${url}/${page}` })).value.text,
