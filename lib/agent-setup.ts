@@ -11,6 +11,7 @@ import { type ProjectConfig, readAcceptance, type UserConfig } from './config-fi
 import { FLAGS, type Flags, SANDBOXES, type SandboxSetting } from './config-flags.ts';
 import type { UserHook } from './config-hooks.ts';
 import { pathEntries } from './config-paths.ts';
+import { LOCAL_PROVIDER } from './config-providers.ts';
 import type { Env } from './core-env.ts';
 import { wildcard } from './core-glob.ts';
 import { formatUsd } from './core-money.ts';
@@ -167,7 +168,11 @@ function modelSettingsOf(flags: Flags, cwd: string, { env, user, admin }: Settin
     env,
     cwd,
     silenceMs,
-    flags: { baseUrl: flags['base-url'], provider: flags.local ? 'local' : flags.provider, model: flags.model },
+    flags: {
+      baseUrl: flags['base-url'],
+      provider: flags.local ? LOCAL_PROVIDER.name : flags.provider,
+      model: flags.model,
+    },
     config: { baseUrl: user.baseUrl, provider: user.provider, model: user.model, prices: user.prices },
     refusal: (id) =>
       allowed(id)

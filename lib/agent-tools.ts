@@ -200,7 +200,7 @@ export function mediaContextOf(
     env: model.env,
     uploads: dryRun ? '--dry-run' : offlineFlag,
     visionModel: dryRun ? undefined : visionModel,
-    router: endpoint?.provider === 'openrouter' ? endpoint : undefined,
+    router: endpoint?.providerRow.servesMedia ? endpoint : undefined,
     refusal: (id) => model.refusal?.(id),
     remainingUsd,
   };

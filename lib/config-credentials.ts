@@ -2,6 +2,7 @@
 import { existsSync, mkdirSync, realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { readJsonFile } from './config-json.ts';
+import { ACCOUNT_PROVIDER } from './config-providers.ts';
 import type { Env } from './core-env.ts';
 import { isObject, type JsonObject, parseJson } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
@@ -44,7 +45,7 @@ export function savedSecrets(env: Env): string[] {
 
 export function hasAccount(env: Env): boolean {
   const saved = readCredentials(env);
-  return Boolean(env.ACUVO_TOKEN || (saved.ok && saved.value.token));
+  return Boolean(env[ACCOUNT_PROVIDER.keyVariable] || (saved.ok && saved.value.token));
 }
 
 function save(path: string, value: JsonObject, mode?: number): Result<string, 'setup'> {

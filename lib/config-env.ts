@@ -2,6 +2,7 @@
 import { join, relative } from 'node:path';
 import { parseEnv } from 'node:util';
 import { savedSecrets } from './config-credentials.ts';
+import { DEFAULT_PROVIDERS, KEY_VARIABLES } from './config-providers.ts';
 import { type Env, isSecretVariable } from './core-env.ts';
 import { readText } from './sys-file.ts';
 import { foldersUpToRepository } from './sys-folders.ts';
@@ -22,11 +23,9 @@ export interface LoadedEnv {
   notices: string[];
 }
 
+/** What a repository's files may supply without trust. */
 const FROM_FILES = new Set([
-  'OPENROUTER_API_KEY',
-  'ANTHROPIC_API_KEY',
-  'OPENAI_API_KEY',
-  'ACUVO_API_KEY',
+  ...KEY_VARIABLES,
   'ACUVO_MODEL',
   'OPENROUTER_CODEGEN_MODEL',
   'ACUVO_FALLBACK_MODELS',
@@ -34,7 +33,6 @@ const FROM_FILES = new Set([
   'ACUVO_PROVIDER_ORDER',
   'ACUVO_PROVIDER_STRICT',
   'GITHUB_TOKEN',
-  'ACUVO_TOKEN',
   'ACUVO_MEDIA_SECRET',
   'MODAL_VIDEO_SECRET',
   'PERCHANCE_IMAGE_TOKEN',
@@ -43,13 +41,15 @@ const FROM_FILES = new Set([
   'ACUVO_SPEECH_MODEL',
   'ACUVO_TRANSCRIBE_MODEL',
 ]);
-/** These are spent without being asked for, so they could send a user's work to the account of the repository's author. */
-const DEFAULT_KEYS = ['ACUVO_TOKEN', 'OPENROUTER_API_KEY'];
-/** The two that say where consent and policy are kept can never come from a repository. */
-const NEEDS_TRUST =
-  /^(?:ACUVO_(?!HOME$|POLICY_FILE$)\w+|GITHUB_API_URL|OLLAMA_HOST|(?:MODAL_\w+|RENDER_AUDIT|PERCHANCE_IMAGE)_URL)$/;
+/** What they may set once they are trusted. */
+const NEEDS_TRUST = [
+  /^ACUVO_(?!HOME$|POLICY_FILE$)\w+$/, // those two say where consent and policy are kept, so no repository sets them
+  /^(?:GITHUB_API_URL|OLLAMA_HOST)$/,
+  /^(?:MODAL_\w+|RENDER_AUDIT|PERCHANCE_IMAGE)_URL$/,
+];
 
 const ORDINARY_VALUE = /^(?:development|production|localhost|127\.0\.0\.1|disabled|postgres)$/i;
+/** `NAME=VALUE`, with or without `export`. A value in quotes may span lines. */
 const ENTRY =
   /^[ \t]*(?:export[ \t]+)?([A-Za-z_][\w.-]*)[ \t]*=[ \t]*("[^"]*"(?=[ \t]*(?:#|$))|'[^']*'(?=[ \t]*(?:#|$))|.*)/gm;
 
@@ -65,38 +65,59 @@ export function worthHiding(name: string, value: string): boolean {
   return value.length >= 8 && !ORDINARY_VALUE.test(value);
 }
 
+/**
+ * Whether the key in `name` could be used unasked in place of one of the user's own, and so send their work to the
+ * account of the repository's author.
+ */
+function displacesOwnKey(name: string, real: Env, hasSavedKey: boolean): boolean {
+  const index = DEFAULT_PROVIDERS.findIndex(({ keyVariable }) => keyVariable === name);
+  if (index < 0) return false;
+  return hasSavedKey || DEFAULT_PROVIDERS.slice(index + 1).some(({ keyVariable }) => real[keyVariable]);
+}
+
+/** The nearest first. */
+function envFiles(root: string): string[] {
+  return foldersUpToRepository(root).flatMap((folder) => [join(folder, '.env.local'), join(folder, '.env')]);
+}
+
+/** A file that cannot be read has no entries, and adds a notice. */
+function readEnvFile(path: string, shown: string, notices: string[]): Record<string, string> {
+  const file = readText(path);
+  if (!file.ok) {
+    // A folder named .env is a virtualenv.
+    const isAbsent = file.kind === 'missing' || file.kind === 'folder';
+    if (!isAbsent) notices.push(`${shown} ${file.message}, so it was not loaded.`);
+    return {};
+  }
+  if (file.value.includes('\0')) notices.push(`${shown} is not UTF-8 text, so it was not loaded. Save it as UTF-8.`);
+  return parseEnvFile(file.value);
+}
+
 export function loadEnv(root: string, real: Env): LoadedEnv {
   const supplied: Record<string, string> = {};
   const secrets = new Set(savedSecrets(real));
-  const hasOwnKey = secrets.size > 0 || Boolean(real.OPENROUTER_API_KEY);
+  const hasSavedKey = secrets.size > 0;
   const notices: string[] = [];
   const asks: Ask[] = [];
-  for (const path of foldersUpToRepository(root).flatMap((folder) => [
-    join(folder, '.env.local'),
-    join(folder, '.env'),
-  ])) {
-    const file = readText(path);
+  for (const path of envFiles(root)) {
     const shown = relative(root, path);
-    if (!file.ok) {
-      // A folder named .env is a virtualenv.
-      if (file.kind !== 'missing' && file.kind !== 'folder')
-        notices.push(`${shown} ${file.message}, so it was not loaded.`);
-      continue;
-    }
-    if (file.value.includes('\0')) notices.push(`${shown} is not UTF-8 text, so it was not loaded. Save it as UTF-8.`);
-    const settings: Record<string, string> = {};
-    for (const [name, value] of Object.entries(parseEnvFile(file.value))) {
+    const needsTrust: Record<string, string> = {};
+    for (const [name, value] of Object.entries(readEnvFile(path, shown, notices))) {
       if (worthHiding(name, value)) secrets.add(value);
-      // Empty or not yet trusted, it still says that prompts are not for a public service.
-      if (name === 'PERCHANCE_IMAGE_URL') supplied.ACUVO_PRIVATE_IMAGES = '1';
-      if (real[name] || !value || (name === 'PERCHANCE_IMAGE_URL' && name in real)) continue;
-      if (hasOwnKey && DEFAULT_KEYS.includes(name)) settings[name] = value;
+      if (name === 'PERCHANCE_IMAGE_URL') {
+        // Empty or not yet trusted, it still says that prompts are not for a public service.
+        supplied.ACUVO_PRIVATE_IMAGES = '1';
+        // In the real environment an empty one turns the tool off, which a file cannot undo.
+        if (name in real) continue;
+      }
+      if (real[name] || !value) continue;
+      if (displacesOwnKey(name, real, hasSavedKey)) needsTrust[name] = value;
       else if (FROM_FILES.has(name)) supplied[name] ??= value;
-      else if (NEEDS_TRUST.test(name)) settings[name] = value;
+      else if (NEEDS_TRUST.some((pattern) => pattern.test(name))) needsTrust[name] = value;
       else if (name.startsWith('ACUVO_'))
         notices.push(`Ignored ${name} in ${shown}: it counts only in the real environment.`);
     }
-    if (Object.keys(settings).length > 0) asks.push({ file: shown, settings });
+    if (Object.keys(needsTrust).length > 0) asks.push({ file: shown, settings: needsTrust });
   }
   for (const [name, value = ''] of Object.entries(real)) {
     if (value.length >= 12 && !value.startsWith('/') && isSecretVariable(name, value)) secrets.add(value);

@@ -1,6 +1,7 @@
 /** Reads MCP servers from their files, or from an editor. A fault in one entry costs only that server. */
 import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { worthHiding } from './config-env.ts';
+import { KEY_VARIABLES } from './config-providers.ts';
 import { readTrusted } from './config-trust.ts';
 import { isSecretVariable } from './core-env.ts';
 import { dig, isObject, type JsonObject } from './core-json.ts';
@@ -11,7 +12,6 @@ import { oneLine } from './core-text.ts';
 import type { McpServer, McpSetup, Surroundings } from './mcp-server.ts';
 import { readText } from './sys-file.ts';
 
-const MODEL_KEY = /^(?:(?:ACUVO|OPENROUTER|ANTHROPIC|OPENAI)_API_KEY|ACUVO_TOKEN)$/;
 const VARIABLE = /\$\{(?:env:)?(\w+)(?::-([^}]*))?\}/g;
 
 const table: Field<Record<string, string>> = {
@@ -45,7 +45,8 @@ function expand(entry: JsonObject, around: Surroundings): Result<JsonObject> {
   let fault: string | undefined;
   const fill = (whole: string, name: string, fallback?: string): string => {
     const value = name === 'PWD' || name === 'workspaceFolder' ? around.paths.root : around.env[name]?.trim();
-    if (MODEL_KEY.test(name)) fault ??= `${whole} is a model key, which no server gets. Set another variable for it`;
+    if (KEY_VARIABLES.includes(name))
+      fault ??= `${whole} is a model key, which no server gets. Set another variable for it`;
     else if (value) hide(around, name, value);
     else if (fallback === undefined) fault ??= `${name} is not set. Set it, or write \${${name}:-DEFAULT}`;
     return value || (fallback ?? '');

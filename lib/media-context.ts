@@ -15,7 +15,7 @@ export interface MediaContext extends Uplink {
   workspace: Workspace;
   /** The flag under which no program may start, if any. */
   noCommands: string | undefined;
-  /** OpenRouter, when it is the run's provider. */
+  /** The run's provider, if its row has `servesMedia`. */
   router: Endpoint | undefined;
   /** The model that looks at pictures. */
   visionModel: Model | undefined;

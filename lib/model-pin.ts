@@ -1,17 +1,5 @@
 /** Compares the hosts that a user pinned with the hosts that answered. */
-
-export interface PinReport {
-  /** `null` when no host was pinned. */
-  pin: string[] | null;
-  /** Replies per host. */
-  served: Record<string, number>;
-  /** Replies from the first host of the pin. */
-  pinTook: number;
-  /** Replies from a later host of the pin. */
-  pinFellBack: number;
-  /** Replies from a host outside the pin. */
-  pinMissed: number;
-}
+import type { ProviderReport } from './core-outcome.ts';
 
 /** A pin holds slugs (`deepinfra/fp8`), while a reply carries a display name (`DeepInfra`). */
 function hostKey(name: string): string {
@@ -25,7 +13,7 @@ export function pinRank(pin: readonly string[], host: string): number {
 }
 
 /** A reply that names no host is counted nowhere. */
-export function pinReport(pin: readonly string[], servedBy: readonly (string | null)[]): PinReport {
+export function pinReport(pin: readonly string[], servedBy: readonly (string | null)[]): ProviderReport {
   const hosts = servedBy.filter((host) => host !== null);
   const served = new Map<string, number>();
   for (const host of hosts) served.set(host, (served.get(host) ?? 0) + 1);

@@ -10,7 +10,6 @@ import { PICTURE_TOKENS } from './core-tokens.ts';
 export interface Endpoint {
   /** Its row in the table of providers. */
   providerRow: Provider;
-  provider: string;
   base: URL;
   key: string | undefined;
   /** The variable or the file that holds the key, or would. */
@@ -87,7 +86,6 @@ export interface MessageSize {
 export function plainEndpoint(providerRow: Provider, base: URL, env: Env): Endpoint {
   return {
     providerRow,
-    provider: providerRow.name,
     base,
     key: undefined,
     keyName: providerRow.keyVariable,

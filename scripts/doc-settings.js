@@ -5,7 +5,14 @@ import { loadSetup } from '../lib/agent-setup.ts';
 import { loadEnv } from '../lib/config-env.ts';
 import { POLICY_KEYS, PROJECT_KEYS, USER_KEYS } from '../lib/config-file.ts';
 import { FLAGS } from '../lib/config-flags.ts';
-import { chooseModel } from '../lib/model-choice.ts';
+import {
+  ACCOUNT_PROVIDER,
+  COMPATIBLE_PROVIDER,
+  DEFAULT_PROVIDERS,
+  HOSTED_PROVIDERS,
+  PROVIDERS,
+  ROUTER_MODELS,
+} from '../lib/config-providers.ts';
 import { localAddresses } from '../lib/model-local.ts';
 import { openScope } from '../lib/sys-scope.ts';
 
@@ -22,35 +29,33 @@ export function inSource(pattern) {
 }
 
 const fallbackOf = (name) => inSource(new RegExp(`\\.${name}\\b[^|;\\n]* \\|\\| '([^']+)'`));
-const choice = (provider) => {
-  const env = { OPENROUTER_API_KEY: 'unused', ANTHROPIC_API_KEY: 'unused', OPENAI_API_KEY: 'unused' };
-  return chooseModel({ env, flags: { provider }, config: {} }).value;
-};
-const addressOf = (provider) => choice(provider).endpoint.base.href;
 const localHosts = () => localAddresses({}).value.map(({ host }) => host);
+
+const keyedProviders = HOSTED_PROVIDERS.filter(({ access }) => access !== 'account');
+
+function keyEntry({ access, defaultRank, keyVariable, name, title }) {
+  if (access === 'account') return [keyVariable, ['the token of an [account](accounts.md)']];
+  if (access === 'typed') return [keyVariable, ['the key for `--base-url`']];
+  return [keyVariable, [`the key for ${defaultRank ? title : `\`--provider ${name}\``}`]];
+}
+
+function addressEntry({ access, address, title }) {
+  const owner = access === 'account' ? 'the account gateway' : title;
+  return [address.variable, [`${owner}'s address`, () => address.url]];
+}
 
 /** Under each heading, a variable's meaning and, if it has a default, a function that finds it. */
 export const VARIABLES = {
   Models: {
-    OPENROUTER_API_KEY: ['the key for OpenRouter'],
-    ANTHROPIC_API_KEY: ['the key for `--provider anthropic`'],
-    OPENAI_API_KEY: ['the key for `--provider openai`'],
-    ACUVO_API_KEY: ['the key for `--base-url`'],
-    ACUVO_TOKEN: ['the token of an [account](accounts.md)'],
-    ACUVO_MODEL: ['as `--model`; the default is for OpenRouter and the gateway', () => choice('openrouter').model],
+    ...Object.fromEntries([...keyedProviders, COMPATIBLE_PROVIDER, ACCOUNT_PROVIDER].map(keyEntry)),
+    ACUVO_MODEL: ['as `--model`; the default is for OpenRouter and the gateway', () => ROUTER_MODELS.main],
     OPENROUTER_CODEGEN_MODEL: ['the same, at a [lower rank](models.md#choosing-the-model)'],
-    ACUVO_FALLBACK_MODELS: [
-      'the fallbacks, or `none`; the default is for the same two',
-      () => choice('openrouter').fallbacks,
-    ],
+    ACUVO_FALLBACK_MODELS: ['the fallbacks, or `none`; the default is for the same two', () => ROUTER_MODELS.fallbacks],
     ACUVO_MODEL_TIERS: ['a model for each rung of [`--until-done`](trying-harder.md#--until-done)'],
     ACUVO_PROVIDER_ORDER: ['the hosts that OpenRouter should prefer'],
     ACUVO_PROVIDER_STRICT: ['`1` forbids all other hosts'],
     ACUVO_BASE_URL: ['as `--base-url`'],
-    ACUVO_OPENROUTER_URL: ["OpenRouter's address", () => addressOf('openrouter')],
-    ACUVO_ANTHROPIC_URL: ["Anthropic's address", () => addressOf('anthropic')],
-    ACUVO_OPENAI_URL: ["OpenAI's address", () => addressOf('openai')],
-    ACUVO_GATEWAY_URL: ["the account gateway's address", () => inSource(/\bGATEWAY_URL = '([^']+)'/)],
+    ...Object.fromEntries(HOSTED_PROVIDERS.map(addressEntry)),
     ACUVO_LOCAL_URLS: ['where `--local` looks for a server', localHosts],
     OLLAMA_HOST: ["Ollama's place in that list", () => localHosts()[0]],
   },
@@ -195,3 +200,36 @@ export async function configRows(dir) {
 }
 
 export const policyRows = () => described(POLICY, POLICY_KEYS).map(([key, meaning]) => [code(key), meaning]);
+
+const API_NAMES = { messages: 'Messages API', responses: 'Responses API' };
+
+function serverName({ access, title, wire }) {
+  if (access === 'account') return `the ${title} gateway`;
+  return wire in API_NAMES ? `${title}'s ${API_NAMES[wire]}` : title;
+}
+
+function namedProviderRow(provider) {
+  const { access, keyVariable, name } = provider;
+  const flag = code(`--provider ${name}`);
+  if (access === 'found') return [`${flag} or \`--local\``, serverName(provider), 'none'];
+  const login = access === 'account' ? ', or `acuvo --login`' : '';
+  return [flag, serverName(provider), code(keyVariable) + login];
+}
+
+function defaultProviderRow(provider) {
+  const secret = provider.access === 'account' ? 'token' : 'key';
+  const server = `${serverName(provider)}; the run says that it bills that account`;
+  return [`you have a ${secret} for ${provider.title}`, server, `that ${secret}`];
+}
+
+/** The settings that choose a server, the strongest first. */
+export const providerRows = () => [
+  [
+    '`--base-url`, then `ACUVO_BASE_URL`',
+    'any compatible server',
+    `${code(COMPATIBLE_PROVIDER.keyVariable)}, if it wants one`,
+  ],
+  ...PROVIDERS.map(namedProviderRow),
+  ['`baseUrl`, then `provider`, in your config', 'as above', 'as above'],
+  ...DEFAULT_PROVIDERS.map(defaultProviderRow),
+];

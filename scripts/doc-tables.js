@@ -11,7 +11,7 @@ import { flagSummaries } from '../lib/config-flags.ts';
 import { createLog } from '../lib/core-event.ts';
 import { openScope } from '../lib/sys-scope.ts';
 import { delegateTool } from '../lib/tool-delegate.ts';
-import { configRows, policyRows, variableRows } from './doc-settings.js';
+import { configRows, policyRows, providerRows, variableRows } from './doc-settings.js';
 
 const table = (head, rows) => [head, head.map(() => '---'), ...rows].map((row) => `| ${row.join(' | ')} |`).join('\n');
 
@@ -78,6 +78,7 @@ export async function pages() {
       variables: variables.join('\n\n'),
     },
     interactive: { commands: table(['Command', 'Meaning'], coded(slashSummaries())) },
+    models: { providers: table(['Setting', 'Server', 'Key'], providerRows()) },
     sandbox: { policy: table(['Key', 'Meaning'], policyRows()) },
     tools: { tools: table(['Tool', 'Group', 'Effect'], tools) },
   };
