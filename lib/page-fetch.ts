@@ -22,7 +22,10 @@ export interface Page {
 
 type Reply = HttpHead & { body: Buffer };
 
-const [MAX_BYTES, MAX_URL_CHARS, MAX_REDIRECTS, TIMEOUT_MS] = [10_000_000, 2000, 5, 30_000];
+const MAX_BYTES = 10_000_000;
+const MAX_URL_CHARS = 2000;
+const MAX_REDIRECTS = 5;
+const TIMEOUT_MS = 30_000;
 const TEXT_TYPE = /^$|^text\/|[/+-](?:json|xml|javascript|yaml|toml|sh)$/;
 const TOO_LARGE = fail('too-large', `The page is larger than ${formatBytes(MAX_BYTES)}. Look for a smaller one.`);
 const INTERNET: Network = { resolve: lookUp, forbids: nonPublicKind };
@@ -39,6 +42,7 @@ async function addressesOf(url: URL, network: Network, signal: AbortSignal): Pro
   return ok(found);
 }
 
+/** Tries each address in turn, until one can be reached. */
 async function download(
   url: URL,
   [address, ...others]: string[],
@@ -50,56 +54,73 @@ async function download(
   const spec = { url, address, env, headers, signal, silenceMs: TIMEOUT_MS, encoding: 'latin1' as const };
   const head = await streamHttp(spec, (bytes, { headers }, stop) => {
     body += bytes;
-    if (body.length > MAX_BYTES || !TEXT_TYPE.test(typeOf(headers))) stop();
+    if (body.length > MAX_BYTES || !TEXT_TYPE.test(mediaTypeOf(headers))) stop();
   });
   if (head.ok) return ok({ ...head.value, body: Buffer.from(body, 'latin1') });
   return head.kind === 'unreachable' && others.length > 0 ? download(url, others, env, signal) : head;
 }
 
-function typeOf(headers: HttpHead['headers']): string {
+function mediaTypeOf(headers: HttpHead['headers']): string {
   return (headers['content-type']?.split(';')[0] ?? '').trim().toLowerCase();
 }
 
+/** The header wins over the page's own meta tag. */
+function charsetOf(headers: HttpHead['headers'], bytes: Buffer): string {
+  const stated = /charset=["']?([\w-]+)/i.exec(headers['content-type'] ?? '')?.[1];
+  if (stated) return stated;
+  const htmlStart = mediaTypeOf(headers).includes('html') ? bytes.toString('latin1', 0, 1024) : '';
+  return /<meta[^>]*charset=["']?([\w-]+)/i.exec(htmlStart)?.[1] ?? 'utf-8';
+}
+
 function pageOf(url: URL, { status, headers, body }: Reply): Result<Page> {
-  const type = typeOf(headers);
+  const type = mediaTypeOf(headers);
   const binary = fail('binary', `${url} is ${oneLine(type) || 'binary'} data, not text, so it cannot be read.`);
   if (status >= 300) return fail('status', `${url} answered with HTTP status ${status}.`);
   if (!TEXT_TYPE.test(type)) return binary;
   if (body.length > MAX_BYTES) return TOO_LARGE;
   try {
-    const packed = (headers['content-encoding'] ?? 'identity') !== 'identity';
-    const bytes = packed ? gunzipSync(body, { maxOutputLength: MAX_BYTES }) : body;
-    const isHtml = type.includes('html');
-    const meta = isHtml && /<meta[^>]*charset=["']?([\w-]+)/i.exec(bytes.toString('latin1', 0, 1024))?.[1];
-    const charset = /charset=["']?([\w-]+)/i.exec(headers['content-type'] ?? '')?.[1] || meta || 'utf-8';
-    const text = new TextDecoder(charset).decode(bytes);
-    return !isHtml && text.includes('\0')
-      ? binary
-      : ok({ url: url.href, text: isHtml ? readableText(text, url) : text });
+    const compressed = (headers['content-encoding'] ?? 'identity') !== 'identity';
+    const bytes = compressed ? gunzipSync(body, { maxOutputLength: MAX_BYTES }) : body;
+    const text = new TextDecoder(charsetOf(headers, bytes)).decode(bytes);
+    if (type.includes('html')) return ok({ url: url.href, text: readableText(text, url) });
+    return text.includes('\0') ? binary : ok({ url: url.href, text });
   } catch (error) {
     if (errorCode(error) === 'ERR_BUFFER_TOO_LARGE') return TOO_LARGE;
     return fail('unreadable', `${url} could not be decoded: ${oneLine(errorMessage(error))}.`);
   }
 }
 
+function fetchableUrl(target: string, base: string | undefined): Result<URL> {
+  const url = URL.canParse(target, base) ? new URL(target, base) : undefined;
+  if (url && /^https?:$/.test(url.protocol) && !url.username && !url.password && url.href.length <= MAX_URL_CHARS)
+    return ok(url);
+  const rule = `it must be an http(s):// URL with no login, of at most ${MAX_URL_CHARS} characters`;
+  return fail('invalid', `\`${oneLine(target)}\` was not fetched: ${rule}.`);
+}
+
 export async function fetchPage(given: string, env: Env, stop: AbortSignal, network = INTERNET): Promise<Result<Page>> {
-  const timeout = AbortSignal.timeout(TIMEOUT_MS);
-  const signal = AbortSignal.any([stop, timeout]);
-  let [target, from]: [string, string?] = [given];
-  for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
-    const url: URL | undefined = URL.canParse(target, from) ? new URL(target, from) : undefined;
-    if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password || url.href.length > MAX_URL_CHARS)
-      return fail(
-        'invalid',
-        `\`${oneLine(target)}\` was not fetched: it must be an http(s):// URL with no login, of at most ${MAX_URL_CHARS} characters.`,
-      );
-    const addresses = await addressesOf(url, network, signal);
-    const reply: Result<Reply> = addresses.ok ? await download(url, addresses.value, env, signal) : addresses;
-    if (timeout.aborted) return fail('timeout', `${url} did not arrive within ${TIMEOUT_MS / 1000} s.`);
-    if (!reply.ok) return from ? fail(reply.kind, `${from} redirects. ${reply.message}`) : reply;
-    const { status, headers }: Reply = reply.value;
-    if (status < 300 || status > 399 || !headers.location) return pageOf(url, reply.value);
-    [target, from] = [headers.location, url.href];
+  // Unlike that of AbortSignal.timeout, this timer can be cleared.
+  const timeout = new AbortController();
+  const timer = setTimeout(() => timeout.abort(), TIMEOUT_MS);
+  const signal = AbortSignal.any([stop, timeout.signal]);
+  let target = given;
+  let redirectedFrom: string | undefined;
+  try {
+    for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
+      const checked = fetchableUrl(target, redirectedFrom);
+      if (!checked.ok) return checked;
+      const url = checked.value;
+      const addresses = await addressesOf(url, network, signal);
+      const reply = addresses.ok ? await download(url, addresses.value, env, signal) : addresses;
+      if (timeout.signal.aborted) return fail('timeout', `${url} did not arrive within ${TIMEOUT_MS / 1000} s.`);
+      if (!reply.ok) return redirectedFrom ? fail(reply.kind, `${redirectedFrom} redirects. ${reply.message}`) : reply;
+      const { status, headers } = reply.value;
+      if (status < 300 || status > 399 || !headers.location) return pageOf(url, reply.value);
+      target = headers.location;
+      redirectedFrom = url.href;
+    }
+    return fail('redirects', `${oneLine(given, 200)} redirects more than ${MAX_REDIRECTS} times.`);
+  } finally {
+    clearTimeout(timer);
   }
-  return fail('redirects', `${oneLine(given, 200)} redirects more than ${MAX_REDIRECTS} times.`);
 }

@@ -25,89 +25,107 @@ export interface Finding {
   fatal?: boolean;
 }
 
+export interface StepReport {
+  /** One for each step that was tried. */
+  lines: string[];
+  /** The last of them could not be taken. */
+  stuck: boolean;
+}
+
 export interface Look {
   findings: Finding[];
   /** Why the look was not whole. With any, an absence of findings proves nothing. */
   limits: string[];
   notes: string[];
   viewports: string[];
-  steps?: { lines: string[]; stuck: boolean };
+  steps?: StepReport | undefined;
   /** In base64. */
   png?: string | undefined;
 }
 
+/** What went wrong as a page loaded. What may follow from something that we denied it is not held against it. */
+export interface LoadReview {
+  findings: Finding[];
+  limits: string[];
+  /** The page did not get all of its code or data. */
+  lacksCodeOrData: boolean;
+  /** It did not get all that decides how it looks. */
+  lacksStyles: boolean;
+}
+
 const MAX_FINDING_CHARS = 480;
+const MAX_FINDING_LINES = 100;
 /** What this browser withholds from every page. */
 const WITHHELD = /NotAllowedError|NotFoundError: Requested device|WebG(?:L|PU)|permissions? (?:denied|policy)/i;
 
 export const shortUrl = (url: string, origin: string): string => decodePercents(url.replace(`${origin}/`, ''));
 
-/**
- * `ours` says that the files came from our own server, which has no API behind it. Where the page was denied
- * something, what may follow from that is not held against it: `starved` of code or data, `unstyled` without its looks.
- */
-export function blame({ loads, errors, origin, loaded }: Trace, ours: boolean) {
-  const failed = [...loads.values()].filter(({ fault, url }) => fault && !/\/favicon\.\w+$/.test(url));
-  const isCall = ({ type, url }: Load): boolean =>
-    /Fetch|XHR|EventSource/.test(type) && !/\.\w+(?:\?|$)/.test(url.replace(origin, ''));
-  const denied = failed.filter(
-    (load) => load.fault === 'blocked' || (ours && (/^40[35]$/.test(load.fault ?? '') || isCall(load))),
-  );
-  const withheld = errors.find(({ text }) => WITHHELD.test(text));
-  const starved =
-    !loaded || withheld !== undefined || denied.some(({ type }) => /Script|Fetch|XHR|Socket|Event|Other/.test(type));
-  const unstyled =
-    !loaded || denied.some(({ type, url }) => /Script|Stylesheet/.test(type) && !/\/\/fonts\./.test(url));
-  const own = errors.filter(({ text }) => !starved || /SyntaxError(?!.*JSON)/.test(text));
-  const findings: Finding[] = [
-    ...own.map(
-      ({ text, thrown }): Finding => ({
-        kind: thrown ? 'error' : 'logged',
-        subject: text.replaceAll(`${origin}/`, ''),
-        fatal: thrown,
-      }),
-    ),
-    ...failed
-      .filter((load) => !denied.includes(load))
-      .map(
-        ({ type, fault, url }): Finding => ({
-          kind: type === 'Image' ? 'image' : 'load',
-          measure: fault,
-          subject: shortUrl(url, origin),
-          fatal: type === 'Script',
-        }),
-      ),
-  ];
-  const needs = [
-    ...new Set(denied.map(({ url }) => (url.startsWith(origin) ? shortUrl(url, origin) : new URL(url).host || url))),
-  ];
-  const limits = [
-    needs.length > 0 && `it needs ${oneLine(needs.join(', '), 80)}, which a look cannot reach`,
-    withheld && `this browser lacks something that it needs (${oneLine(withheld.text, 60)})`,
-    !loaded && 'it never finished loading',
-    own.length < errors.length && `${plural(errors.length - own.length, 'error')} may follow from that`,
-  ].filter((limit) => typeof limit === 'string');
-  return { findings, limits, starved, unstyled };
+/** A request by a script to a path with no file ending. */
+function isApiCall({ type, url }: Load, origin: string): boolean {
+  return /Fetch|XHR|EventSource/.test(type) && !/\.\w+(?:\?|$)/.test(url.replace(origin, ''));
 }
 
-/** In order, and once each. */
-export function ranked(findings: readonly Finding[]): Finding[] {
-  const once = findings.filter(
-    (each, at) => at === findings.findIndex(({ kind, subject }) => kind === each.kind && subject === each.subject),
+function errorFinding({ text, thrown }: Trace['errors'][number], origin: string): Finding {
+  return { kind: thrown ? 'error' : 'logged', subject: text.replaceAll(`${origin}/`, ''), fatal: thrown };
+}
+
+function loadFinding({ type, fault, url }: Load, origin: string): Finding {
+  const kind = type === 'Image' ? 'image' : 'load';
+  return { kind, measure: fault, subject: shortUrl(url, origin), fatal: type === 'Script' };
+}
+
+/** `servedByUs` says that the files came from our own server, which has no API behind it. */
+export function reviewLoad({ loads, errors, origin, loaded }: Trace, servedByUs: boolean): LoadReview {
+  const isDenied = (load: Load): boolean =>
+    load.fault === 'blocked' ||
+    (servedByUs && (load.fault === '403' || load.fault === '405' || isApiCall(load, origin)));
+  const failed = [...loads.values()].filter(({ fault, url }) => fault && !/\/favicon\.\w+$/.test(url));
+  const denied = failed.filter(isDenied);
+  const withheld = errors.find(({ text }) => WITHHELD.test(text));
+  const lacksCodeOrData =
+    !loaded || withheld !== undefined || denied.some(({ type }) => /Script|Fetch|XHR|Socket|Event|Other/.test(type));
+  const lacksStyles =
+    !loaded || denied.some(({ type, url }) => /Script|Stylesheet/.test(type) && !url.includes('//fonts.'));
+  // Bad syntax in a script cannot come from anything that is missing.
+  const ownErrors = errors.filter(({ text }) => !lacksCodeOrData || /SyntaxError(?!.*JSON)/.test(text));
+  const findings = [
+    ...ownErrors.map((error) => errorFinding(error, origin)),
+    ...failed.filter((load) => !isDenied(load)).map((load) => loadFinding(load, origin)),
+  ];
+
+  const limits: string[] = [];
+  const needs = new Set(
+    denied.map(({ url }) => (url.startsWith(origin) ? shortUrl(url, origin) : new URL(url).host || url)),
   );
-  return Object.keys(LABELS).flatMap((kind) => once.filter((each) => each.kind === kind));
+  const excusedCount = errors.length - ownErrors.length;
+  if (needs.size > 0) limits.push(`it needs ${oneLine([...needs].join(', '), 80)}, which a look cannot reach`);
+  if (withheld) limits.push(`this browser lacks something that it needs (${oneLine(withheld.text, 60)})`);
+  if (!loaded) limits.push('it never finished loading');
+  if (excusedCount > 0) limits.push(`${plural(excusedCount, 'error')} may follow from that`);
+  return { findings, limits, lacksCodeOrData, lacksStyles };
+}
+
+/** In the order of their kinds, and once each. */
+export function ranked(findings: readonly Finding[]): Finding[] {
+  const distinct = findings.filter(
+    (each, index) =>
+      index === findings.findIndex(({ kind, subject }) => kind === each.kind && subject === each.subject),
+  );
+  return Object.keys(LABELS).flatMap((kind) => distinct.filter((each) => each.kind === kind));
 }
 
 export function findingLine({ kind, measure, subject }: Finding): string {
-  return `${LABELS[kind]}${measure ? ` (${measure})` : ''}: ${oneLine(subject, /error|logged/.test(kind) ? 140 : 50)}`;
+  const label = measure ? `${LABELS[kind]} (${measure})` : LABELS[kind];
+  const maxChars = kind === 'error' || kind === 'logged' ? 140 : 50;
+  return `${label}: ${oneLine(subject, maxChars)}`;
 }
 
 /** Every kind gets a line before any gets a second, so that one common fault cannot hide the rest. */
-export function lookLines({ findings, limits, notes, viewports, steps }: Look, room = MAX_FINDING_CHARS): string[] {
-  const turn = (finding: Finding): number =>
+export function lookLines({ findings, limits, notes, viewports, steps }: Look, maxChars = MAX_FINDING_CHARS): string[] {
+  const placeInKind = (finding: Finding): number =>
     findings.indexOf(finding) - findings.findIndex(({ kind }) => kind === finding.kind);
-  const fitting = findings.toSorted((a, b) => turn(a) - turn(b)).slice(0, 100);
-  while (fitting.map(findingLine).join('').length > room) fitting.pop();
+  const fitting = findings.toSorted((a, b) => placeInKind(a) - placeInKind(b)).slice(0, MAX_FINDING_LINES);
+  while (fitting.map(findingLine).join('').length > maxChars) fitting.pop();
   const lines = findings.filter((each) => fitting.includes(each)).map(findingLine);
   if (lines.length < findings.length) lines.push(`and ${findings.length - lines.length} more`);
   if (limits.length > 0) lines.push(`Could not fully look: ${limits.join('; ')}.`);

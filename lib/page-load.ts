@@ -14,65 +14,111 @@ export interface Load {
 
 export interface Trace {
   origin: string;
+  /** By the id of the request. */
   loads: Map<unknown, Load>;
   /** Uncaught exceptions are `thrown`; the rest were logged. */
   errors: { text: string; thrown: boolean }[];
   dialogs: string[];
   /** The URLs of tabs that the page opened. */
   opened: string[];
+  /** The load event has fired. */
   loaded: boolean;
   /** The tab shows the browser's own error page. */
-  lost?: boolean;
+  showsErrorPage: boolean;
+}
+
+export interface Size {
+  width: number;
+  height: number;
 }
 
 export const VIEWPORTS = { desktop: { width: 1280, height: 800 }, phone: { width: 390, height: 844 } };
 const POLL_MS = 10;
 const MAX_ERRORS = 200;
+/** Requests of these types may stay open for as long as the page does. */
+const LASTING_REQUEST = /EventSource|Media|Other/;
+const NEXT_FRAME = 'new Promise((done) => requestAnimationFrame(() => setTimeout(done)))';
 
-export function resize(tab: Tab, size: { width: number; height: number }): Promise<unknown> {
+export function resize(tab: Tab, size: Size): Promise<unknown> {
   return tab.send('Emulation.setDeviceMetricsOverride', { ...size, deviceScaleFactor: 1, mobile: false });
 }
 
-function follow(tab: Tab, trace: Trace): void {
-  const update = (event: string, change: (params: JsonObject) => Partial<Load>): void =>
-    tab.on(`Network.${event}`, (params) => Object.assign(trace.loads.get(params.requestId) ?? {}, change(params)));
-  const note = (text: string, thrown = false): unknown =>
-    trace.errors.length < MAX_ERRORS && trace.errors.push({ text, thrown });
-  const shown = (value: unknown): string =>
-    String(dig(value, 'description') ?? dig(value, 'value')).split('\n')[0] ?? '';
-  tab.on('Network.requestWillBeSent', ({ requestId, request, type }) =>
-    trace.loads.set(requestId, { url: String(dig(request, 'url')), type: String(type) }),
-  );
-  tab.on('Network.webSocketCreated', ({ requestId, url }) =>
-    trace.loads.set(requestId, { url: String(url), type: 'WebSocket', done: true }),
-  );
-  update('responseReceived', ({ response }) => {
+/** All that a tab may not reach is sent to a proxy that does not exist. */
+const isBlockedByUs = (error: unknown): boolean => String(error).includes('PROXY');
+
+function recordLoads(tab: Tab, { loads }: Trace): void {
+  const onLoadEvent = (event: string, update: (load: Load, params: JsonObject) => void): void =>
+    tab.on(event, (params) => {
+      const load = loads.get(params.requestId);
+      if (load) update(load, params);
+    });
+  tab.on('Network.requestWillBeSent', ({ requestId, request, type }) => {
+    loads.set(requestId, { url: String(dig(request, 'url')), type: String(type) });
+  });
+  tab.on('Network.webSocketCreated', ({ requestId, url }) => {
+    loads.set(requestId, { url: String(url), type: 'WebSocket', done: true });
+  });
+  onLoadEvent('Network.responseReceived', (load, { response }) => {
     const status = Number(dig(response, 'status'));
-    return status >= 400 ? { fault: String(status), done: true } : {};
+    if (status >= 400) {
+      load.fault = String(status);
+      load.done = true;
+    }
   });
-  update('loadingFinished', () => ({ done: true }));
-  update('webSocketFrameError', ({ errorMessage }) => (/PROXY/.test(String(errorMessage)) ? { fault: 'blocked' } : {}));
-  update('loadingFailed', ({ requestId, errorText, canceled, blockedReason }) => {
-    const fault = /PROXY/.test(String(errorText)) ? 'blocked' : String(blockedReason ?? errorText).replace('net::', '');
-    return canceled || trace.loads.get(requestId)?.fault ? { done: true } : { fault, done: true };
+  onLoadEvent('Network.loadingFinished', (load) => {
+    load.done = true;
   });
-  tab.on('Runtime.exceptionThrown', ({ exceptionDetails: details }) => {
-    const { exception, text, url, lineNumber } = details as JsonObject;
-    const where =
-      typeof url === 'string' ? ` (${url.split(/[?#]/)[0]?.split('/').at(-1)}:${Number(lineNumber) + 1})` : '';
-    note(`${exception ? shown(exception) : text}${where}`, true);
+  onLoadEvent('Network.webSocketFrameError', (load, { errorMessage }) => {
+    if (isBlockedByUs(errorMessage)) load.fault = 'blocked';
   });
-  tab.on('Runtime.consoleAPICalled', ({ type, args }) => type === 'error' && note((args as []).map(shown).join(' ')));
+  onLoadEvent('Network.loadingFailed', (load, { errorText, canceled, blockedReason }) => {
+    load.done = true;
+    if (canceled || load.fault) return;
+    load.fault = isBlockedByUs(errorText) ? 'blocked' : String(blockedReason ?? errorText).replace('net::', '');
+  });
+}
+
+/** `value` is the browser's description of a value in the page. */
+function firstLineOf(value: unknown): string {
+  return String(dig(value, 'description') ?? dig(value, 'value')).split('\n')[0] ?? '';
+}
+
+function exceptionText({ exception, text, url, lineNumber }: JsonObject): string {
+  const message = exception ? firstLineOf(exception) : String(text);
+  if (typeof url !== 'string') return message;
+  const fileName = url.split(/[?#]/)[0]?.split('/').at(-1);
+  return `${message} (${fileName}:${Number(lineNumber) + 1})`;
+}
+
+function recordErrors(tab: Tab, { errors }: Trace): void {
+  const record = (error: Trace['errors'][number]): void => {
+    if (errors.length < MAX_ERRORS) errors.push(error);
+  };
+  tab.on('Runtime.exceptionThrown', ({ exceptionDetails }) => {
+    record({ text: exceptionText(exceptionDetails as JsonObject), thrown: true });
+  });
+  tab.on('Runtime.consoleAPICalled', ({ type, args }) => {
+    if (type === 'error') record({ text: (args as unknown[]).map(firstLineOf).join(' '), thrown: false });
+  });
   tab.on('Log.entryAdded', ({ entry }) => {
     const { level, source, text } = entry as JsonObject;
-    if (level === 'error' && source !== 'network') note(String(text));
+    if (level === 'error' && source !== 'network') record({ text: String(text), thrown: false });
   });
+}
+
+function recordNavigation(tab: Tab, trace: Trace): void {
   tab.on('Page.javascriptDialogOpening', ({ type, message }) => trace.dialogs.push(`${type}: ${message}`));
-  tab.on('Page.loadEventFired', () => Object.assign(trace, { loaded: true }));
   tab.on('Page.windowOpen', ({ url }) => trace.opened.push(String(url)));
+  tab.on('Page.loadEventFired', () => {
+    trace.loaded = true;
+  });
   tab.on('Page.frameNavigated', ({ frame, type }) => {
     const { parentId, unreachableUrl: url } = frame as Record<string, string>;
-    if (!parentId) Object.assign(trace, { loaded: type === 'BackForwardCacheRestore', lost: Boolean(url) });
+    if (!parentId) {
+      // A page that comes back from the cache fires no load event.
+      trace.loaded = type === 'BackForwardCacheRestore';
+      trace.showsErrorPage = Boolean(url);
+    }
     if (url && !url.startsWith(trace.origin))
       trace.loads.set(url, { url, type: 'Document', fault: 'blocked', done: true });
   });
@@ -84,33 +130,57 @@ export function navigate(tab: Tab, trace: Trace, method: string, params?: object
   return tab.send(method, params);
 }
 
-/** Bounded, since a page may poll or stream for ever. */
+/** Lets scripts answer what has just arrived. The round trip also notices an abort. */
+async function nextFrame(tab: Tab): Promise<void> {
+  try {
+    await tab.send('Runtime.evaluate', { expression: NEXT_FRAME, awaitPromise: true }, tab.waits.loadMs);
+  } catch {
+    // A navigation drops the call. The page is stuck only if it does not answer another.
+    await tab.send('Runtime.evaluate', { expression: '0' }, tab.waits.requestsMs);
+  }
+}
+
+/** Waits until the page has loaded and has no request open. Bounded, since a page may poll or stream for ever. */
 export async function settle(tab: Tab, trace: Trace): Promise<void> {
-  const busy = (): boolean =>
-    [...trace.loads.values()].some(({ done, type }) => !done && !/EventSource|Media|Other/.test(type));
-  let [deadline, loaded] = [Date.now() + tab.waits.loadMs, false];
-  // A frame lets scripts answer what has just arrived, and the round trip notices an abort.
-  const expression = 'new Promise((done) => requestAnimationFrame(() => setTimeout(done)))';
+  const isIdle = (): boolean =>
+    trace.loaded && [...trace.loads.values()].every(({ done, type }) => done || LASTING_REQUEST.test(type));
+  let deadline = Date.now() + tab.waits.loadMs;
+  let hasLoaded = false;
   for (;;) {
-    const calm = trace.loaded && !busy();
-    const frame = tab.send('Runtime.evaluate', { expression, awaitPromise: true }, tab.waits.loadMs);
-    // A navigation loses the question; only silence means that the page is stuck.
-    await frame.catch(() => tab.send('Runtime.evaluate', { expression: '0' }, tab.waits.requestsMs));
-    if (calm && trace.loaded && !busy()) return;
-    if (trace.loaded && !loaded) [deadline, loaded] = [Date.now() + tab.waits.requestsMs, true];
+    const wasIdle = isIdle();
+    await nextFrame(tab);
+    if (wasIdle && isIdle()) return;
+    if (trace.loaded && !hasLoaded) {
+      hasLoaded = true;
+      deadline = Date.now() + tab.waits.requestsMs;
+    }
     if (Date.now() > deadline) return;
-    if (!trace.loaded || busy()) await sleep(POLL_MS);
+    if (!isIdle()) await sleep(POLL_MS);
   }
 }
 
 export async function loadPage(tab: Tab, url: string): Promise<Trace> {
   const { origin } = new URL(url);
-  const trace: Trace = { origin, loads: new Map(), errors: [], dialogs: [], opened: [], loaded: false };
-  follow(tab, trace);
-  const domains = ['Network', 'Runtime', 'Log'].map((domain) => tab.send(`${domain}.enable`));
-  // A tab that the page opens would otherwise put this one in the background, where nothing is drawn.
-  domains.push(tab.send('Emulation.setFocusEmulationEnabled', { enabled: true }));
-  await Promise.all([...domains, resize(tab, VIEWPORTS.desktop)]);
+  const trace: Trace = {
+    origin,
+    loads: new Map(),
+    errors: [],
+    dialogs: [],
+    opened: [],
+    loaded: false,
+    showsErrorPage: false,
+  };
+  recordLoads(tab, trace);
+  recordErrors(tab, trace);
+  recordNavigation(tab, trace);
+  await Promise.all([
+    tab.send('Network.enable'),
+    tab.send('Runtime.enable'),
+    tab.send('Log.enable'),
+    // A tab that the page opens would otherwise put this one in the background, where nothing is drawn.
+    tab.send('Emulation.setFocusEmulationEnabled', { enabled: true }),
+    resize(tab, VIEWPORTS.desktop),
+  ]);
   const { errorText } = await tab.send('Page.navigate', { url }, tab.waits.loadMs * 2);
   if (errorText) throw new Error(`The page did not load: ${errorText}.`);
   await settle(tab, trace);

@@ -12,43 +12,41 @@ import { listenersOf } from './sys-process-ports.ts';
 
 type Request = Pick<LookSpec, 'path' | 'viewport' | 'env' | 'offline'> & { steps: string[] | undefined };
 
+/** Each `host:port` on which a process of this run listens. */
 async function ownHosts({ children }: Background): Promise<string[]> {
   const listeners = await Promise.all(children.map(({ tree, exit }) => (tree && !exit ? listenersOf(tree) : [])));
   return listeners.flat().flatMap(({ host, port }) => [`${host}:${port}`, `localhost:${port}`]);
 }
 
-export async function seePage(run: Background, request: Request): Promise<Result<ToolOutput>> {
-  const { policy, signal, secrets } = run.commands;
-  const steps = parseSteps(request.steps ?? []);
-  if (!steps.ok) return steps;
-  const path = request.path.replace(
+/** Models write a server's address without its scheme, or as the address on which it listens. */
+function withScheme(path: string): string {
+  return path.replace(
     /^(?:http:\/\/)?(localhost|127\.0\.0\.1|0\.0\.0\.0)(?=:\d)/,
     (_, host) => `http://${host.replace('0.0.0.0', '127.0.0.1')}`,
   );
+}
+
+export async function seePage(background: Background, request: Request): Promise<Result<ToolOutput>> {
+  const { policy, signal, secrets } = background.commands;
+  const { paths, scope } = policy;
+  const steps = parseSteps(request.steps ?? []);
+  if (!steps.ok) return steps;
+  const path = withScheme(request.path);
   const isUrl = /^\w+:\/\//.test(path);
-  if (isUrl && !(URL.canParse(path) && (await ownsUrl(run, new URL(path)))))
+  if (isUrl && !(URL.canParse(path) && (await ownsUrl(background, new URL(path)))))
     return fail(
       'refused',
       `\`${oneLine(path, 120)}\` was not opened: no process of this run listens there. Give a workspace file, or call start_process.`,
     );
-  const reach = isUrl ? await ownHosts(run) : undefined;
-  const look = await lookAt({
-    ...request,
-    paths: policy.paths,
-    scope: policy.scope,
-    signal,
-    path,
-    reach,
-    steps: steps.value,
-  });
+  const allowedHosts = isUrl ? await ownHosts(background) : undefined;
+  const look = await lookAt({ ...request, paths, scope, signal, path, allowedHosts, steps: steps.value });
   if (!look.ok) return fail(look.kind, `Could not look. ${look.message}`);
   const { findings, limits, png } = look.value;
-  const [saved, detail] = [saveScreenshot(policy.paths, png), redact(lookLines(look.value).join('\n'), secrets)];
-  const summary =
-    limits.length > 0 && findings.length === 0 ? 'could not fully look' : plural(findings.length, 'finding');
+  const screenshot = saveScreenshot(paths, png);
+  const detail = redact(lookLines(look.value).join('\n'), secrets);
   return ok({
-    text: saved ? `${detail}\n[${saved}]` : detail,
-    summary,
+    text: screenshot ? `${detail}\n[${screenshot}]` : detail,
+    summary: limits.length > 0 && findings.length === 0 ? 'could not fully look' : plural(findings.length, 'finding'),
     detail,
     failed: findings.length > 0 || look.value.steps?.stuck === true,
   });

@@ -19,21 +19,30 @@ export interface PageSpec extends TabSpec {
   offline: boolean;
 }
 
+interface SiteFile {
+  /** From the root of the workspace. */
+  path: string;
+  bytes: Buffer;
+}
+
 const MAX_FILE_BYTES = 100_000_000;
 /** The browser works out pictures, fonts and media for itself. */
-const TYPES: [RegExp, string][] = [
-  [/^\.html?$/i, 'text/html'],
-  [/^\.xhtml$/i, 'application/xhtml+xml'],
-  [/^\.[mc]?js$/i, 'text/javascript'],
-  [/^\.css$/i, 'text/css'],
-  [/^\.svg$/i, 'image/svg+xml'],
-  [/^\.json$/i, 'application/json'],
-  [/^\.wasm$/i, 'application/wasm'],
-];
+const MEDIA_TYPES: Record<string, string> = {
+  '.htm': 'text/html',
+  '.html': 'text/html',
+  '.xhtml': 'application/xhtml+xml',
+  '.js': 'text/javascript',
+  '.mjs': 'text/javascript',
+  '.cjs': 'text/javascript',
+  '.css': 'text/css',
+  '.svg': 'image/svg+xml',
+  '.json': 'application/json',
+  '.wasm': 'application/wasm',
+};
 
-export const typeOf = (path: string): string | undefined => TYPES.find(([ending]) => ending.test(extname(path)))?.[1];
+export const mediaTypeOf = (path: string): string | undefined => MEDIA_TYPES[extname(path).toLowerCase()];
 
-export function readPage(paths: Paths, path: string): Result<{ path: string; bytes: Buffer }> {
+export function readPage(paths: Paths, path: string): Result<SiteFile> {
   const place = paths.resolve(path, 'read');
   if (!place.ok) return place;
   const bytes = readBytes(place.value.absolute, MAX_FILE_BYTES);
@@ -43,20 +52,24 @@ export function readPage(paths: Paths, path: string): Result<{ path: string; byt
 }
 
 /** The root of a site may be any folder above its page, so `/app.js` is looked for in each. */
-export function readAsset(paths: Paths, page: string, pathname: string): ReturnType<typeof readPage> {
+export function readAsset(paths: Paths, page: string, pathname: string): Result<SiteFile> {
   const wanted = decodePercents(pathname).replace(/\/$/, '/index.html');
   let found = readPage(paths, `.${wanted}`);
-  for (let at = posix.dirname(page); at !== '.' && !found.ok && found.kind === 'missing'; at = posix.dirname(at))
-    found = readPage(paths, at + wanted);
+  let folder = posix.dirname(page);
+  while (folder !== '.' && !found.ok && found.kind === 'missing') {
+    found = readPage(paths, folder + wanted);
+    folder = posix.dirname(folder);
+  }
   return found;
 }
 
 function answer(paths: Paths, page: string, target: string): Served {
   const file = readAsset(paths, page, target.replace(/\?.*/, ''));
   if (!file.ok) return { status: file.kind === 'missing' || file.kind === 'folder' ? 404 : 403 };
-  const type = typeOf(file.value.path);
-  const headers = type ? { 'content-type': type.replace(/^text\/.*/, '$&; charset=utf-8') } : undefined;
-  return { status: 200, body: file.value.bytes, ...(headers && { headers }) };
+  const type = mediaTypeOf(file.value.path);
+  const headers: Record<string, string> = {};
+  if (type) headers['content-type'] = type.startsWith('text/') ? `${type}; charset=utf-8` : type;
+  return { status: 200, headers, body: file.value.bytes };
 }
 
 /** `use` gets the page loaded at desktop size with its fonts ready, and the record of what went wrong on the way. */
@@ -64,7 +77,7 @@ export async function withPage<T>(spec: PageSpec, use: (tab: Tab, trace: Trace) 
   const page = readPage(spec.paths, spec.path);
   if (!page.ok) return page;
   const { path } = page.value;
-  if (!/html|svg/.test(typeOf(path) ?? ''))
+  if (!/html|svg/.test(mediaTypeOf(path) ?? ''))
     return fail('not-a-page', `\`${path}\` is not a page. Name an .html or .svg file.`);
   return withServer(
     (target) => answer(spec.paths, path, target),

@@ -1,255 +1,282 @@
 /** Tries a page as a person would, with real input events, and says what each step changed. */
-// biome-ignore-all lint/performance/useDomNodeTextContent: only the text that a person sees counts.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { dig } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { listed, oneLine } from './core-text.ts';
-import { shortUrl } from './page-findings.ts';
-import { navigate, settle, type Trace } from './page-load.ts';
+import { type StepReport, shortUrl } from './page-findings.ts';
+import { type Load, navigate, settle, type Trace } from './page-load.ts';
+import { LOCATE, type Point, scrollPage, visibleLines } from './page-steps-dom.ts';
 import { inPage, type Tab } from './page-tab.ts';
 
-export type Step = { source: string; verb: string; first: string; second: string };
+export interface PageStep {
+  /** The step as it was written, for the report. */
+  source: string;
+  verb: string;
+  /** What follows the verb: a target, a text, a key or a time. */
+  argument: string;
+  /** The field to type into, or the place to drag to. */
+  destination: string;
+}
 
-const [MAX_STEPS, MAX_WAIT_MS] = [30, 10_000];
-const PART = `("[^"]*"|'[^']*'|.+)`;
+/** Why a step could not be taken, if it could not. */
+type Obstacle = string | undefined;
+
+interface Key {
+  key: string;
+  code?: string;
+  windowsVirtualKeyCode?: number;
+  /** What it types. */
+  text: string;
+}
+
+/** What is known of the page before a step. */
+interface PageState {
+  lines: string[];
+  errorCount: number;
+  loads: Set<Load>;
+}
+
+const MAX_STEPS = 30;
+const MAX_WAIT_MS = 10_000;
+const POLL_MS = 50;
+const OPENED_TAB_MS = 3000;
+const WORDS = `("[^"]*"|'[^']*'|.+)`;
+/** The groups are the verb, the argument and the destination. */
 const FORMS = [
-  `(type|select) ${PART} in(?:to)? ${PART}`,
-  `(drag) ${PART} (?:on)?to ${PART}`,
-  `(click|dblclick|hover|check|uncheck|scroll|type|press|wait)(?: on| for| to)? ${PART}`,
+  `(type|select) ${WORDS} in(?:to)? ${WORDS}`,
+  `(drag) ${WORDS} (?:on)?to ${WORDS}`,
+  `(click|dblclick|hover|check|uncheck|scroll|type|press|wait)(?: on| for| to)? ${WORDS}`,
   '(reload|scroll)(?: the)?(?: page)?',
+].map((form) => new RegExp(`^${form}$`, 'is'));
+const FORMS_IN_WORDS =
+  'click X, dblclick X, hover X, check X, uncheck X, type "text" into X, select "option" in X, press KEY, ' +
+  'drag X to Y, scroll down, scroll to X, reload, or wait MS';
+const SCROLL_DIRECTION = /^(?:the )?(up|down|top|bottom|) ?(?:by )?(-?\d*)(?:px)?$/;
+const CLICKS: Record<string, number> = { click: 1, check: 1, uncheck: 1, dblclick: 2 };
+/** The shares of the way at which the pointer is seen. A drop needs two moves over its target. */
+const DRAG_PROGRESS = [0.2, 0.6, 0.99, 1];
+const NAMED_KEYS: { name: string; keyCode: number; alias?: string; key?: string; text?: string }[] = [
+  { name: 'Backspace', keyCode: 8 },
+  { name: 'Tab', keyCode: 9 },
+  { name: 'Enter', keyCode: 13, text: '\r' },
+  { name: 'Escape', keyCode: 27, alias: 'esc' },
+  { name: 'Space', keyCode: 32, alias: ' ', key: ' ', text: ' ' },
+  { name: 'PageUp', keyCode: 33 },
+  { name: 'PageDown', keyCode: 34 },
+  { name: 'End', keyCode: 35 },
+  { name: 'Home', keyCode: 36 },
+  { name: 'ArrowLeft', keyCode: 37, alias: 'left' },
+  { name: 'ArrowUp', keyCode: 38, alias: 'up' },
+  { name: 'ArrowRight', keyCode: 39, alias: 'right' },
+  { name: 'ArrowDown', keyCode: 40, alias: 'down' },
+  { name: 'Delete', keyCode: 46 },
 ];
-const KEYS = {
-  Backspace: 8,
-  Tab: 9,
-  Enter: 13,
-  Escape: 27,
-  Space: 32,
-  PageUp: 33,
-  PageDown: 34,
-  End: 35,
-  Home: 36,
-  ArrowLeft: 37,
-  ArrowUp: 38,
-  ArrowRight: 39,
-  ArrowDown: 40,
-  Delete: 46,
-};
+const SHIFT_BIT = 8;
+const MODIFIERS = [
+  { name: /^alt/i, bit: 1 },
+  { name: /^c(?:on)?tro?l/i, bit: 2 },
+  { name: /^(?:meta|cmd)/i, bit: 4 },
+  { name: /^shift/i, bit: SHIFT_BIT },
+];
 
-export function parseSteps(sources: readonly string[]): Result<Step[], 'invalid'> {
+const unquoted = (words: string): string => words.replace(/^(["'])(.*)\1$/s, '$2');
+
+export function parseSteps(sources: readonly string[]): Result<PageStep[], 'invalid'> {
   if (sources.length > MAX_STEPS) return fail('invalid', `One look takes at most ${MAX_STEPS} steps.`);
-  const steps = sources.map((source) => {
-    const match = FORMS.map((form) => new RegExp(`^${form}$`, 'is').exec(source.trim())).find(Boolean) ?? [];
-    const [, verb = '', first = '', second = ''] = [...match].map((part) => part.replace(/^(["'])(.*)\1$/s, '$2'));
-    return { source: oneLine(source, 60), verb: verb.toLowerCase(), first, second };
-  });
-  const wrong = steps.find(({ verb }) => !verb);
-  const forms =
-    'click X, dblclick X, hover X, check X, uncheck X, type "text" into X, select "option" in X, press KEY, drag X to Y, scroll down, scroll to X, reload, or wait MS';
-  return wrong
-    ? fail('invalid', `\`${wrong.source}\` is not a step. Write ${forms}. X is visible text or a selector.`)
-    : ok(steps);
-}
-
-/** Runs in the page. Gives the middle of the target, or why it cannot be used. */
-function locate(target: string, verb: string, value: string): { x: number; y: number } | string {
-  const fold = (text: unknown) =>
-    String(text ?? '')
-      .replace(/\s+/g, ' ')
-      .trim()
-      .toLowerCase();
-  const fields = 'input, textarea, select, [contenteditable]';
-  const visible = (selector: string) =>
-    [...document.querySelectorAll<HTMLInputElement>(selector)].filter((each) =>
-      each.checkVisibility({ checkVisibilityCSS: true }),
-    );
-  const names = (each: HTMLInputElement) =>
-    [
-      each.innerText,
-      each.ariaLabel,
-      each.placeholder,
-      each.title,
-      each.alt,
-      each.labels?.[0]?.innerText,
-      each.name,
-      each.type === 'submit' || each.type === 'button' ? each.value : '',
-    ].map(fold);
-  const boxes = '[type=checkbox], [type=radio], [aria-checked]';
-  const kinds = { type: fields, select: fields, check: boxes, uncheck: boxes }[verb];
-  const controls = visible(kinds ?? `a, button, summary, [role], ${fields}`);
-  const innermost = (all: HTMLInputElement[]) =>
-    all.find((each) => !all.some((other) => other !== each && each.contains(other)));
-  const named = (all: HTMLInputElement[]) => innermost(all.filter((each) => names(each).includes(fold(target))));
-  const partly = (all: HTMLInputElement[]) =>
-    innermost(all.filter((each) => names(each).some((name) => name.includes(fold(target)))));
-  const selected = CSS.supports(`selector(${target})`) ? visible(target)[0] : undefined;
-  let element =
-    named(controls) ?? selected ?? named(visible('body *')) ?? partly(controls) ?? partly(visible('body *'));
-  const offered = controls.slice(0, 8).map((each) => names(each).find(Boolean)?.slice(0, 20) ?? each.localName);
-  if (!element) return `nothing visible matches. The controls are: ${offered.join(', ') || 'none'}`;
-  if (kinds === boxes) {
-    // A box is often named only by the text of its row, and may be hidden behind its label.
-    const row = element.closest('label')?.control ?? element.closest('li, tr')?.querySelector(boxes);
-    const box = (element.matches(boxes) ? element : row) as HTMLInputElement | null | undefined;
-    if (!box?.matches(boxes)) return 'it is not a checkbox';
-    if ((box.checked ?? box.ariaChecked === 'true') === (verb === 'check')) return '';
-    if (box.checkVisibility({ checkVisibilityCSS: true }) || box.disabled) element = box;
+  const steps: PageStep[] = [];
+  for (const written of sources) {
+    const source = oneLine(written, 60);
+    const match = FORMS.map((form) => form.exec(written.trim())).find(Boolean);
+    if (!match)
+      return fail('invalid', `\`${source}\` is not a step. Write ${FORMS_IN_WORDS}. X is visible text or a selector.`);
+    const [, verb = '', argument = '', destination = ''] = match;
+    steps.push({ source, verb: verb.toLowerCase(), argument: unquoted(argument), destination: unquoted(destination) });
   }
-  element.scrollIntoView({ block: 'nearest', inline: 'nearest', behavior: 'instant' });
-  const { left, top, width, height } = element.getClientRects()[0] ?? element.getBoundingClientRect();
-  const [x, y] = [left + width / 2, top + height / 2];
-  const hit = document.elementFromPoint(x, y);
-  if (verb === 'scroll') return '';
-  if (element.disabled) return 'it is disabled';
-  if (hit && !element.contains(hit) && !hit.contains(element) && !hit.closest('label'))
-    return `it is covered by ${hit.localName}${hit.id && `#${hit.id}`}`;
-  if (verb !== 'type' && verb !== 'select') return { x, y };
-  if (!element.matches(fields)) return 'it is not a field';
-  element.focus();
-  // These fields take their value from a picker, which lies outside the page.
-  if (!/select|date|time|month|week|color|range/.test(element.type)) {
-    document.execCommand('selectAll');
-    return element.matches(':read-write') ? { x, y } : 'it takes no text';
+  return ok(steps);
+}
+
+function keyOf(given: string): Key | undefined {
+  const named = NAMED_KEYS.find(({ name, alias }) => [name.toLowerCase(), alias].includes(given.toLowerCase()));
+  if (named) {
+    const { name, keyCode, key = name, text = '' } = named;
+    return { key, code: name, windowsVirtualKeyCode: keyCode, text };
   }
-  const chosen = [...element.querySelectorAll('option')].find(({ text }) => fold(text) === fold(value))?.value ?? value;
-  element.value = chosen;
-  for (const type of ['input', 'change']) element.dispatchEvent(new Event(type, { bubbles: true }));
-  return element.value === chosen ? '' : 'it does not take that value';
-}
-
-/** Runs in the page. Moves the window, or else the largest part of the page that scrolls. */
-function scrollPage(way: string, pixels: number): string {
-  const parts = [...document.querySelectorAll('body, body *')]
-    .filter((each) => /auto|scroll/.test(getComputedStyle(each).overflowY))
-    .sort((a, b) => b.clientHeight * b.clientWidth - a.clientHeight * a.clientWidth);
-  const part = [document.scrollingElement, ...parts].find((each) => each && each.scrollHeight > each.clientHeight);
-  const by = /top|bottom/.test(way) ? part?.scrollHeight : pixels || part?.clientHeight;
-  part?.scrollBy({ top: (by ?? 0) * (/up|top/.test(way) ? -1 : 1), behavior: 'instant' });
-  return '';
-}
-
-function visibleLines(): string[] {
-  return (document.body?.innerText ?? '')
-    .split('\n')
-    .map((line) => line.trim())
-    .filter(Boolean);
-}
-
-async function press(tab: Tab, chord: string): Promise<string> {
-  const held = chord.split(/\+(?=.)/);
-  const given = held.pop()?.replace(/^ $/, 'Space') ?? '';
-  const modifiers = [/^alt/i, /^c(?:on)?tro?l/i, /^(?:meta|cmd)/i, /^shift/i].reduce(
-    (sum, name, bit) => sum + (held.some((each) => name.test(each)) ? 2 ** bit : 0),
-    0,
-  );
-  const known = Object.entries(KEYS).find(([name]) =>
-    [name, name.replace(/Arrow|ape/, '')].some((each) => each.toLowerCase() === given.toLowerCase()),
-  );
-  if (!known && [...given].length !== 1) return `the keys are single characters and ${Object.keys(KEYS).join(', ')}`;
+  if ([...given].length !== 1) return undefined;
+  if (!/\w/.test(given)) return { key: given, text: given };
   const upper = given.toUpperCase();
-  const [code, windowsVirtualKeyCode] =
-    known ?? (/\w/.test(given) ? [`${/\d/.test(given) ? 'Digit' : 'Key'}${upper}`, upper.charCodeAt(0)] : []);
-  const key = known?.[0].replace('Space', ' ') ?? given;
-  const text = modifiers % 8 > 0 ? '' : key === 'Enter' ? '\r' : known && key !== ' ' ? '' : key;
-  for (const type of ['keyDown', 'keyUp'])
-    await tab.send('Input.dispatchKeyEvent', { type, key, code, windowsVirtualKeyCode, modifiers, text });
-  return '';
+  const code = /\d/.test(given) ? `Digit${given}` : `Key${upper}`;
+  return { key: given, code, windowsVirtualKeyCode: upper.charCodeAt(0), text: given };
 }
 
-/** Gives why the step could not be taken, or nothing. */
-async function take(tab: Tab, trace: Trace, { verb, first, second }: Step): Promise<string> {
-  if (verb === 'press') return press(tab, first);
-  if (verb === 'reload') return navigate(tab, trace, 'Page.reload').then(() => '');
-  const way = verb === 'scroll' && /^(?:the )?(up|down|top|bottom|) ?(?:by )?(-?\d*)(?:px)?$/.exec(first.toLowerCase());
-  if (way) return inPage(tab, { main: scrollPage }, way[1] ?? '', Number(way[2]));
-  if (verb === 'wait') {
-    const [, count, unit] = /^([\d.]+) ?(m?s)?/.exec(first) ?? [];
-    const end = Date.now() + Math.min(MAX_WAIT_MS, Number(count ?? MAX_WAIT_MS) * (unit === 's' ? 1000 : 1));
-    for (; Date.now() < end; await sleep(50))
-      if (typeof (await inPage(tab, { main: locate }, first, verb, '')) !== 'string' && !count) return '';
-    return count ? '' : 'it did not appear';
+/** `chord` is like `a`, `Enter` or `Ctrl+Shift+z`. */
+async function press(tab: Tab, chord: string): Promise<Obstacle> {
+  const held = chord.split(/\+(?=.)/);
+  const key = keyOf(held.pop() ?? '');
+  if (!key) return `the keys are single characters and ${NAMED_KEYS.map(({ name }) => name).join(', ')}`;
+  let modifiers = 0;
+  for (const { name, bit } of MODIFIERS) {
+    if (held.some((each) => name.test(each))) modifiers += bit;
   }
-  const typing = verb === 'type' || verb === 'select';
-  const from =
-    typing && !second ? { x: 0, y: 0 } : await inPage(tab, { main: locate }, typing ? second : first, verb, first);
-  if (typeof from === 'string') return from;
-  const mouse = (type: string, at: object, clickCount = 0, buttons = 0) =>
-    tab.send('Input.dispatchMouseEvent', {
-      type,
-      ...at,
-      clickCount,
-      buttons,
-      button: clickCount || buttons ? 'left' : 'none',
-    });
-  if (typing) for (const char of first || ['Delete']) await press(tab, char === '\n' ? 'Enter' : char);
-  else await mouse('mouseMoved', from);
-  for (let count = 1; count <= ({ click: 1, check: 1, uncheck: 1, drag: 1, dblclick: 2 }[verb] ?? 0); count++) {
-    await mouse('mousePressed', from, count, 1);
-    const to = verb === 'drag' ? await inPage(tab, { main: locate }, second, verb, '') : from;
-    if (typeof to === 'string') return to;
-    for (const part of verb === 'drag' ? [0.2, 0.6, 0.99, 1] : [])
-      await mouse('mouseMoved', { x: from.x + (to.x - from.x) * part, y: from.y + (to.y - from.y) * part }, 0, 1);
-    await mouse('mouseReleased', to, count);
+  const text = modifiers === 0 || modifiers === SHIFT_BIT ? key.text : '';
+  for (const type of ['keyDown', 'keyUp']) await tab.send('Input.dispatchKeyEvent', { type, ...key, modifiers, text });
+  return undefined;
+}
+
+/** With no destination, the text goes where the focus is. No text clears the field. */
+async function fill(tab: Tab, { verb, argument, destination }: PageStep): Promise<Obstacle> {
+  if (destination) {
+    const { point, obstacle } = await inPage(tab, LOCATE, destination, verb, argument);
+    if (!point) return obstacle;
   }
-  return '';
+  if (!argument) return press(tab, 'Delete');
+  for (const char of argument) await press(tab, char === '\n' ? 'Enter' : char);
+  return undefined;
+}
+
+/** `what` is a time, or a target that is to appear. */
+async function wait(tab: Tab, what: string): Promise<Obstacle> {
+  const [, count, unit] = /^([\d.]+) ?(m?s)?/.exec(what) ?? [];
+  const askedMs = Number(count ?? MAX_WAIT_MS) * (unit === 's' ? 1000 : 1);
+  const deadline = Date.now() + Math.min(MAX_WAIT_MS, askedMs);
+  while (Date.now() < deadline) {
+    // A wait for a time asks the page too, since asking is what notices an abort.
+    const { point } = await inPage(tab, LOCATE, what, 'wait', '');
+    if (point && !count) return undefined;
+    await sleep(POLL_MS);
+  }
+  return count ? undefined : 'it did not appear';
+}
+
+async function scroll(tab: Tab, where: string): Promise<Obstacle> {
+  const [isDirection, direction = '', pixels] = SCROLL_DIRECTION.exec(where.toLowerCase()) ?? [];
+  if (isDirection === undefined) return (await inPage(tab, LOCATE, where, 'scroll', '')).obstacle;
+  await inPage(tab, { main: scrollPage }, direction, Number(pixels));
+  return undefined;
+}
+
+function mouse(tab: Tab, type: string, point: Point, { clickCount = 0, held = false } = {}): Promise<unknown> {
+  const button = clickCount > 0 || held ? 'left' : 'none';
+  return tab.send('Input.dispatchMouseEvent', { type, ...point, clickCount, buttons: Number(held), button });
+}
+
+async function drag(tab: Tab, from: Point, destination: string): Promise<Obstacle> {
+  await mouse(tab, 'mousePressed', from, { clickCount: 1, held: true });
+  const { point: to, obstacle } = await inPage(tab, LOCATE, destination, 'drag', '');
+  if (!to) return obstacle;
+  for (const share of DRAG_PROGRESS) {
+    const point = { x: from.x + (to.x - from.x) * share, y: from.y + (to.y - from.y) * share };
+    await mouse(tab, 'mouseMoved', point, { held: true });
+  }
+  await mouse(tab, 'mouseReleased', to, { clickCount: 1 });
+  return undefined;
+}
+
+async function useMouse(tab: Tab, { verb, argument, destination }: PageStep): Promise<Obstacle> {
+  const { point, obstacle } = await inPage(tab, LOCATE, argument, verb, '');
+  if (!point) return obstacle;
+  await mouse(tab, 'mouseMoved', point);
+  if (verb === 'drag') return drag(tab, point, destination);
+  for (let clickCount = 1; clickCount <= (CLICKS[verb] ?? 0); clickCount++) {
+    await mouse(tab, 'mousePressed', point, { clickCount, held: true });
+    await mouse(tab, 'mouseReleased', point, { clickCount });
+  }
+  return undefined;
+}
+
+async function take(tab: Tab, trace: Trace, step: PageStep): Promise<Obstacle> {
+  switch (step.verb) {
+    case 'press':
+      return press(tab, step.argument);
+    case 'type':
+    case 'select':
+      return fill(tab, step);
+    case 'wait':
+      return wait(tab, step.argument);
+    case 'scroll':
+      return scroll(tab, step.argument);
+    case 'reload':
+      await navigate(tab, trace, 'Page.reload');
+      return undefined;
+    default:
+      return useMouse(tab, step);
+  }
 }
 
 /** The browser's own error page is not the user's, so a link that leads there is followed back. */
 async function goBack(tab: Tab, trace: Trace): Promise<void> {
   const { entries, currentIndex } = await tab.send('Page.getNavigationHistory');
+  // The first entry is the blank page with which the tab opened.
   const entryId = (entries as { id: number }[])[Math.max(1, Number(currentIndex) - 1)]?.id;
   await navigate(tab, trace, 'Page.navigateToHistoryEntry', { entryId });
   await settle(tab, trace);
 }
 
 /** A new tab is not followed, so the site is asked whether its address leads anywhere. */
-async function tryOpened(tab: Tab, trace: Trace): Promise<void> {
+async function tryOpenedUrls(tab: Tab, trace: Trace): Promise<void> {
   for (const url of trace.opened.filter((each) => each.startsWith(`${trace.origin}/`))) {
     const params = { frameId: tab.id, url, options: { disableCache: true, includeCredentials: true } };
-    const reply = await tab.send('Network.loadNetworkResource', params, 3000).catch(() => undefined);
+    const reply = await tab.send('Network.loadNetworkResource', params, OPENED_TAB_MS).catch(() => undefined);
     const status = Number(dig(reply, 'resource', 'httpStatusCode'));
     if (status >= 400) trace.loads.set(url, { url, type: 'Document', fault: String(status), done: true });
   }
 }
 
-/** One line for each step. The first that cannot be taken ends them. */
-export async function runSteps(
-  tab: Tab,
-  trace: Trace,
-  steps: readonly Step[],
-): Promise<{ lines: string[]; stuck: boolean }> {
+/** Each of `others` cancels one equal line. */
+function linesNotIn(lines: string[], others: string[]): string[] {
+  const unmatched = [...others];
+  const rest: string[] = [];
+  for (const line of lines) {
+    const index = unmatched.indexOf(line);
+    if (index < 0) rest.push(line);
+    else unmatched.splice(index, 1);
+  }
+  return rest;
+}
+
+function newFailures({ loads, origin }: Trace, known: Set<Load>): string[] {
+  const failures = [...loads.values()]
+    .filter((load) => load.fault && !known.has(load) && !load.url.endsWith('/favicon.ico'))
+    .map(({ fault, url }) => `${fault === 'blocked' ? 'out of reach' : fault}: ${shortUrl(url, origin)}`);
+  return [...new Set(failures)];
+}
+
+/** Waits for the page to come to rest. The tabs and dialogs that it reports are taken out of the trace. */
+async function describeChanges(tab: Tab, trace: Trace, before: PageState): Promise<string> {
+  await settle(tab, trace);
+  const wentBack = trace.showsErrorPage;
+  if (wentBack) await goBack(tab, trace);
+  await tryOpenedUrls(tab, trace);
+  const failures = newFailures(trace, before.loads);
+  const lines = await inPage(tab, { main: visibleLines });
+  const changes = [
+    { label: wentBack ? 'went back after' : 'could not load', texts: failures },
+    { label: 'opens a tab at', texts: trace.opened.map((url) => shortUrl(url, trace.origin)) },
+    { label: 'shows', texts: linesNotIn(lines, before.lines) },
+    { label: 'gone', texts: linesNotIn(before.lines, lines) },
+    { label: 'dialog', texts: trace.dialogs },
+    { label: 'error', texts: trace.errors.slice(before.errorCount).map(({ text }) => text) },
+  ];
+  trace.opened = [];
+  trace.dialogs = [];
+  const described = changes
+    .filter(({ texts }) => texts.length > 0)
+    .map(({ label, texts }) => `${label} ${listed(texts.map((text) => oneLine(text, 50)))}`);
+  if (described.length > 0) return described.join('; ');
+  return before.lines.join() === lines.join() ? 'no text changed' : 'the text changed order';
+}
+
+/** The first step that cannot be taken ends them. */
+export async function runSteps(tab: Tab, trace: Trace, steps: readonly PageStep[]): Promise<StepReport> {
   const lines: string[] = [];
-  const less = (all: string[], others: string[]) =>
-    all.filter((line) => !others.includes(line) || !others.splice(others.indexOf(line), 1));
   for (const step of steps) {
-    const [before, errors] = [await inPage(tab, { main: visibleLines }), trace.errors.length];
-    const known = new Set(trace.loads.values());
+    const before: PageState = {
+      lines: await inPage(tab, { main: visibleLines }),
+      errorCount: trace.errors.length,
+      loads: new Set(trace.loads.values()),
+    };
     const obstacle = await take(tab, trace, step);
     if (obstacle) return { lines: [...lines, `${step.source}: not done, ${obstacle}`], stuck: true };
-    await settle(tab, trace);
-    const { lost } = trace;
-    if (lost) await goBack(tab, trace);
-    await tryOpened(tab, trace);
-    const faults = [...trace.loads.values()].flatMap((load) =>
-      load.fault && !known.has(load) && !load.url.endsWith('/favicon.ico')
-        ? `${load.fault.replace('blocked', 'out of reach')}: ${shortUrl(load.url, trace.origin)}`
-        : [],
-    );
-    const after = await inPage(tab, { main: visibleLines });
-    const raised = trace.errors.slice(errors).map(({ text }) => text);
-    const changes = {
-      [lost ? 'went back after' : 'could not load']: [...new Set(faults)],
-      'opens a tab at': trace.opened.splice(0).map((url) => shortUrl(url, trace.origin)),
-      shows: less(after, [...before]),
-      gone: less(before, [...after]),
-      dialog: trace.dialogs.splice(0),
-      error: raised,
-    };
-    const told = Object.entries(changes).flatMap(([name, texts]) =>
-      texts.length > 0 ? `${name} ${listed(texts.map((text) => oneLine(text, 50)))}` : [],
-    );
-    lines.push(
-      `${step.source}: ${told.join('; ') || (`${before}` === `${after}` ? 'no text changed' : 'the text changed order')}`,
-    );
+    lines.push(`${step.source}: ${await describeChanges(tab, trace, before)}`);
   }
   return { lines, stuck: false };
 }
