@@ -1,13 +1,12 @@
 /** Notices what a command changes in ignored folders of data. Those are not saved, so the loss can only be named. */
 
 import { readdirSync } from 'node:fs';
+import { basename } from 'node:path';
 import type { Snapshot } from './checkpoint-scan.ts';
 import { statOf } from './checkpoint-store.ts';
 import { attempt } from './core-result.ts';
+import { isRebuildable } from './eco-generated.ts';
 
-/** Whatever is in these can be made again. */
-const GENERATED =
-  /(?:^|\/)(?:node_modules|\.?venv|env|target|dist|build|out|coverage|vendor|logs?|te?mp|\.\w[^/]*|_*\w*cache_*|[^/]*\.(?:egg-info|log|tmp|pid|[oa]|so|py[co]|map|tsbuildinfo))$/i;
 const MAX_WATCHED = 2000;
 
 function stamp(root: string, path: string): string {
@@ -24,7 +23,7 @@ export function watchIgnored(root: string, { ignored, entries }: Snapshot): () =
   const stamps = new Map<string, string>();
   const queue = [...ignored];
   for (const path of queue) {
-    if (GENERATED.test(path) || entries.has(path)) continue;
+    if (isRebuildable(basename(path)) || entries.has(path)) continue;
     attempt(() => {
       if (!statOf(root, path)?.isDirectory()) stamps.set(path, stamp(root, path));
       else if (queue.length < MAX_WATCHED)

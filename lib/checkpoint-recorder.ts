@@ -63,7 +63,7 @@ export interface Recorder {
   close(): void;
 }
 
-export interface RecorderSpec {
+export interface RecorderOptions {
   paths: Paths;
   log: Log;
   /** The run's id, which names its checkpoint. */
@@ -128,7 +128,7 @@ function kindOfChange({ first, last }: NetChange): 'reverted' | 'created' | 'del
 
 class RunRecorder implements Recorder {
   readonly steps: PathChange[] = [];
-  readonly #spec: RecorderSpec;
+  readonly #options: RecorderOptions;
   readonly #root: string;
   readonly #watcher: TreeWatcher;
   /** What the run has done to each path so far. */
@@ -144,15 +144,15 @@ class RunRecorder implements Recorder {
   #toldOfGaps = false;
   #closed = false;
 
-  constructor(spec: RecorderSpec) {
-    this.#spec = spec;
-    this.#root = spec.paths.root;
-    const cache = storePath(spec.paths, `checkpoints/${CACHE}`);
-    this.#watcher = new TreeWatcher(this.#root, spec.env, cache.ok ? cache.value : undefined);
+  constructor(options: RecorderOptions) {
+    this.#options = options;
+    this.#root = options.paths.root;
+    const cache = storePath(options.paths, `checkpoints/${CACHE}`);
+    this.#watcher = new TreeWatcher(this.#root, options.env, cache.ok ? cache.value : undefined);
   }
 
   #notify(text: string): void {
-    this.#spec.log.add({ type: 'notice', text });
+    this.#options.log.add({ type: 'notice', text });
   }
 
   /** Called after each wait that comes before something is opened, since `close` may have come in between. */
@@ -161,7 +161,7 @@ class RunRecorder implements Recorder {
   }
 
   async #openCheckpoint(): Promise<Checkpoint> {
-    const { paths, env, id, task, keep } = this.#spec;
+    const { paths, env, id, task, keep } = this.#options;
     const old = this.#checkpoint;
     this.#throwIfClosed();
     if (old && statOf(old.folder, JOURNAL)) return old;
@@ -186,7 +186,7 @@ class RunRecorder implements Recorder {
    * checkpoint goes ahead without it.
    */
   async #backUp<Value>(outcome: string, save: () => Promise<Value>): Promise<Result<Value | undefined>> {
-    const { keep } = this.#spec;
+    const { keep } = this.#options;
     try {
       if (keep && this.#checkpoint?.pending) throw new Error('the last change could not be recorded');
       return ok(await save());
@@ -201,7 +201,7 @@ class RunRecorder implements Recorder {
   }
 
   #tellUnrecoverable(paths: readonly string[], why: string): void {
-    if (paths.length === 0 || !this.#spec.keep) return;
+    if (paths.length === 0 || !this.#options.keep) return;
     const more = paths.length > MAX_PATHS_NAMED ? ` and ${formatCount(paths.length - MAX_PATHS_NAMED)} more` : '';
     this.#notify(`Rewind cannot bring back ${paths.slice(0, MAX_PATHS_NAMED).join(', ')}${more}: ${why}.`);
   }
@@ -215,7 +215,7 @@ class RunRecorder implements Recorder {
 
   /** Logs each change of a file, net of the whole run. */
   #logChanges(changes: readonly PathChange[], source: Source): void {
-    const { log, id, keep } = this.#spec;
+    const { log, id, keep } = this.#options;
     if (keep && changes.length > 0 && this.#net.size === 0) log.add({ type: 'checkpoint', id });
     for (const change of changes) {
       const { path, before, after } = change;
@@ -228,7 +228,7 @@ class RunRecorder implements Recorder {
   }
 
   async apply(ops: readonly FileOp[], write: () => Promise<Result<void>>): Promise<Result<void>> {
-    const busy = this.#spec.busy?.();
+    const busy = this.#options.busy?.();
     const tree = await this.#endSpan('tool');
     try {
       return await this.#recordWrite(ops, write, tree);
@@ -246,7 +246,7 @@ class RunRecorder implements Recorder {
     const intent = intendedChanges(this.#root, ops);
     const backedUp = await this.#backUp('Nothing was changed', async () => {
       const unsaved = intent.find(({ before }) => kindOf(before) === 'unsaved');
-      if (unsaved && this.#spec.keep) throw new Error(`\`${unsaved.path}\` is ${WHY_UNSAVED}`);
+      if (unsaved && this.#options.keep) throw new Error(`\`${unsaved.path}\` is ${WHY_UNSAVED}`);
       const checkpoint = await this.#openCheckpoint();
       checkpoint.intend(this.#root, intent);
       return checkpoint;
@@ -313,7 +313,7 @@ class RunRecorder implements Recorder {
   /** Saves what the span's changes replaced, writes them to the journal, and tells of what cannot be undone. */
   async #storeChanges(span: Span, steps: PathChange[]): Promise<void> {
     const checkpoint = await this.#openCheckpoint();
-    const lost = (await this.#baseline?.copyReplaced(this.#root, this.#spec.env, steps, checkpoint.blobs)) ?? [];
+    const lost = (await this.#baseline?.copyReplaced(this.#root, this.#options.env, steps, checkpoint.blobs)) ?? [];
     checkpoint.append({ type: 'changes', at: Date.now(), steps });
     const lostOriginals = lost.filter((path) => !this.#net.has(path));
     const unsaved = steps.filter(({ before }) => kindOf(before) === 'unsaved').map(({ path }) => path);
@@ -324,7 +324,7 @@ class RunRecorder implements Recorder {
 
   /** Records what changed in the span, if one is open, and gives the tree as it found it. */
   async #endSpan(source: Source): Promise<Snapshot | undefined> {
-    const { paths, log, id } = this.#spec;
+    const { paths, log, id } = this.#options;
     const span = this.#span;
     if (!span || this.#closed) return undefined;
     this.#span = undefined;
@@ -358,7 +358,7 @@ class RunRecorder implements Recorder {
   /** Ends the span, and starts the next at once if something is still running. */
   async #renewSpan(source: Source): Promise<void> {
     // Asked first: a process that ends during the scan may have written where the scan had already been.
-    const busy = this.#spec.busy?.();
+    const busy = this.#options.busy?.();
     const tree = await this.#endSpan(source);
     if (busy) await this.#startBackgroundSpan(tree);
   }
@@ -398,7 +398,7 @@ class RunRecorder implements Recorder {
     this.#closed = true;
     clearInterval(this.#span?.heartbeat);
     this.#watcher.close();
-    const { keep } = this.#spec;
+    const { keep } = this.#options;
     const store = this.#store;
     if (!store) return;
     attempt(() => this.#baseline?.close({ offerAsCache: keep && !this.#checkpoint?.pending }));
@@ -408,6 +408,6 @@ class RunRecorder implements Recorder {
   }
 }
 
-export function openRecorder(spec: RecorderSpec): Recorder {
-  return new RunRecorder(spec);
+export function openRecorder(options: RecorderOptions): Recorder {
+  return new RunRecorder(options);
 }

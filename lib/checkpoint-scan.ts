@@ -14,6 +14,7 @@ import {
 } from './checkpoint-state.ts';
 import { statOf } from './checkpoint-store.ts';
 import { formatCount } from './core-text.ts';
+import { isByproduct } from './eco-generated.ts';
 import { parentsOf } from './sys-path.ts';
 import { type Listing, MAX_ENTRIES, readBranch, startBranch } from './workspace-walk.ts';
 
@@ -28,8 +29,6 @@ const SLICE_MS = 8;
 /** The root, or a folder at most two levels below it. */
 const NEAR_ROOT = /^(?:[^/]+\/){0,2}$/;
 const MAX_IGNORED_BYTES = 1_000_000;
-const GENERATED =
-  /\.(?:log|tmp|pid|sw.|[oad]|so|obj|out|exe|test|class|py[co]|map|tsbuildinfo|\w*cache|DS_Store)$|^\.?coverage|^junit/;
 
 /**
  * Lets signals and replies through during long work: call the result often, and await what it gives. That throws once
@@ -47,7 +46,7 @@ export function pacer(signal?: AbortSignal): () => Promise<void> | undefined {
 
 /** A small ignored file near the root, such as `.env`, may be the only copy of something that a person wrote. */
 function mayBeHandWritten(root: string, prefix: string, entry: Dirent): boolean {
-  if (entry.isDirectory() || !NEAR_ROOT.test(prefix) || GENERATED.test(entry.name)) return false;
+  if (entry.isDirectory() || !NEAR_ROOT.test(prefix) || isByproduct(entry.name)) return false;
   return (statOf(root, prefix + entry.name)?.size ?? 0) <= MAX_IGNORED_BYTES;
 }
 

@@ -1,9 +1,9 @@
 /** Puts files, links and installed packages into a scratch copy. Everything here throws what the system throws. */
-
 import {
   chmodSync,
   constants,
   copyFileSync,
+  type Dirent,
   existsSync,
   lstatSync,
   mkdirSync,
@@ -11,6 +11,7 @@ import {
   readlinkSync,
   realpathSync,
   rmSync,
+  type Stats,
   symlinkSync,
   utimesSync,
   writeFileSync,
@@ -20,27 +21,22 @@ import { setImmediate } from 'node:timers/promises';
 import type { FileVersion } from './core-file-version.ts';
 import { escapeRegExp } from './core-glob.ts';
 import { errorCode } from './core-result.ts';
-import { textOf } from './sys-file.ts';
+import { isPackageCache } from './eco-generated.ts';
+import type { PackageLayout, ScratchCopy } from './eco-types-scratch.ts';
+import { namesIn, textOf } from './sys-file.ts';
 import { within } from './sys-path.ts';
 
-export interface Copy {
-  /** The live folder that is copied: the workspace, or the project around it. */
-  top: string;
-  /** The counterpart of a live path is `base + path`, so relative paths mean the same on both sides. */
-  base: string;
-  /** The live packages in node_modules, and the other live paths, that will be overridden. */
-  overridden: string[];
-  doubts: Set<string>;
-  /** The doubts by which a command in the copy could write to the live tree. */
-  leaks: Set<string>;
-  signal: AbortSignal;
-}
+/** Among installed packages, a scope or a folder of scripts is no package itself. */
+const USUAL_CONTAINERS = /^(?:@[^/]+|\.bin)$/;
+/** Among installed packages, a larger file is linked and not copied. */
+const MAX_COPIED_WEIGHT = 1_000_000;
+const ENTRY_WEIGHT = 10_000;
+const ENTRIES_BETWEEN_PAUSES = 100;
 
-const CACHE = /^(?:\.(?:cache|vite|vite-temp|vitest|tmp|astro)|__pycache__)$/;
-/** Folders that hold packages or scripts, in node_modules or a virtualenv. Any other is a package. */
-const HOLDER = /^(?:@[^/]+|\.?bin|lib(?:64)?(?:\/(?:python|pypy)[^/]*(?:\/site-packages)?)?)$/;
+const statOf = (path: string): Stats | undefined => lstatSync(path, { throwIfNoEntry: false });
 
-export function entriesOf(folder: string) {
+/** Empty for a folder that cannot be read. */
+export function entriesOf(folder: string): Dirent[] {
   try {
     return readdirSync(folder, { withFileTypes: true });
   } catch {
@@ -48,97 +44,150 @@ export function entriesOf(folder: string) {
   }
 }
 
-/** The text with every absolute path into the live tree aimed at the copy. */
-export function reaim({ top, base }: Copy, text: string): string {
-  return text.replace(new RegExp(`(?<![\\w.-])${escapeRegExp(top)}(?=[/\\s'":;,)<]|$)`, 'g'), () => base + top);
+/** The folders above an absolute path, nearest first. */
+export function foldersAbove(path: string): string[] {
+  const parent = dirname(path);
+  return parent === path ? [] : [parent, ...foldersAbove(parent)];
 }
 
-export const namesLive = (copy: Copy, text: string) => reaim(copy, text) !== text;
+/** An entry counts for more than it holds, so that one limit bounds both the bytes and the files. */
+export const weightOf = (path: string): number => ENTRY_WEIGHT + (statOf(path)?.size ?? 0);
 
-/** What the counterpart of the live link `path` should hold. */
-function linkTarget({ top, base }: Copy, path: string, target: string): string {
-  const named = resolve(dirname(path), target);
-  if (within(top, named) !== undefined) return isAbsolute(target) ? base + named : target;
-  const real = existsSync(named) ? realpathSync.native(named) : named;
-  return within(top, real) === undefined ? named : base + real;
-}
-
-/** An entry counts for 10 kB more than it holds, so that one limit bounds both the bytes and the files. */
-export const weigh = (path: string) => 10_000 + (lstatSync(path, { throwIfNoEntry: false })?.size ?? 0);
-
-/** `paths` and all that lies under them, parents first. Nothing, and nothing spent, if that outweighs `left`. */
-export function gather(paths: readonly string[], left: { bytes: number }): string[] {
+/** `paths` and all that lies under them, parents first. Nothing if that is over `maxWeight`. */
+export function listWhole(paths: readonly string[], maxWeight: number): { paths: string[]; weight: number } {
   const found = [...paths];
-  let { bytes } = left;
+  let weight = 0;
   for (const path of found) {
-    bytes -= weigh(path);
-    if (bytes < 0) return [];
-    if (lstatSync(path, { throwIfNoEntry: false })?.isDirectory())
-      for (const { name } of entriesOf(path)) if (name !== '.git') found.push(join(path, name));
+    weight += weightOf(path);
+    if (weight > maxWeight) return { paths: [], weight: 0 };
+    const names = statOf(path)?.isDirectory() ? namesIn(path) : [];
+    for (const name of names) if (name !== '.git') found.push(join(path, name));
   }
-  left.bytes = bytes;
-  return found;
+  return { paths: found, weight };
 }
 
-function copyEntry(copy: Copy, from: string, to: string): void {
-  try {
-    const stats = lstatSync(from);
-    if (stats.isDirectory()) mkdirSync(to, { recursive: true, mode: stats.mode | 0o700 });
-    else if (stats.isSymbolicLink()) symlinkSync(linkTarget(copy, from, readlinkSync(from)), to);
-    else if (stats.isFile()) {
-      copyFileSync(from, to, constants.COPYFILE_FICLONE | constants.COPYFILE_EXCL);
-      utimesSync(to, stats.atimeMs / 1000, stats.mtimeMs / 1000);
+export class Copy implements ScratchCopy {
+  readonly root: string;
+  readonly top: string;
+  readonly above: readonly string[];
+  readonly base: string;
+  readonly paths: readonly string[];
+  readonly overridden: readonly string[];
+  readonly doubts = new Set<string>();
+  /** The doubts by which a command in the copy could write to the live tree. */
+  readonly leaks = new Set<string>();
+  readonly signal: AbortSignal;
+  readonly #livePath: RegExp;
+
+  constructor(plan: Pick<ScratchCopy, 'root' | 'top' | 'base' | 'paths' | 'overridden'>, signal: AbortSignal) {
+    this.root = plan.root;
+    this.top = plan.top;
+    this.above = foldersAbove(plan.top);
+    this.base = plan.base;
+    this.paths = plan.paths;
+    this.overridden = plan.overridden;
+    this.signal = signal;
+    this.#livePath = new RegExp(`(?<![\\w.-])${escapeRegExp(plan.top)}(?=[/\\s'":;,)<]|$)`, 'g');
+  }
+
+  /** The text with every absolute path into the live tree aimed at the copy. */
+  redirect(text: string): string {
+    return text.replace(this.#livePath, () => this.base + this.top);
+  }
+
+  namesLiveTree(text: string): boolean {
+    return text.search(this.#livePath) >= 0;
+  }
+
+  noteUnreadable(path: string): void {
+    this.doubts.add(`${path} could not be read, so the copy lacks it.`);
+  }
+
+  /** What the counterpart of the live link `path` should hold. */
+  #linkTarget(path: string, target: string): string {
+    const named = resolve(dirname(path), target);
+    if (within(this.top, named) !== undefined) return isAbsolute(target) ? this.base + named : target;
+    const real = existsSync(named) ? realpathSync.native(named) : named;
+    return within(this.top, real) === undefined ? named : this.base + real;
+  }
+
+  #copyEntry(from: string, to: string): void {
+    try {
+      const stats = lstatSync(from);
+      if (stats.isDirectory()) mkdirSync(to, { recursive: true, mode: stats.mode | 0o700 });
+      else if (stats.isSymbolicLink()) symlinkSync(this.#linkTarget(from, readlinkSync(from)), to);
+      else if (stats.isFile()) {
+        copyFileSync(from, to, constants.COPYFILE_FICLONE | constants.COPYFILE_EXCL);
+        utimesSync(to, stats.atimeMs / 1000, stats.mtimeMs / 1000);
+      }
+    } catch (error) {
+      if (errorCode(error) === 'EACCES') this.noteUnreadable(from);
+      else if (errorCode(error) !== 'ENOENT') throw error;
     }
-  } catch (error) {
-    if (errorCode(error) === 'EACCES') copy.doubts.add(`${from} could not be read, so the copy lacks it.`);
-    else if (errorCode(error) !== 'ENOENT') throw error;
   }
-}
 
-/** Lets signals in as it goes. Parents must come first. */
-export async function copyAll(copy: Copy, paths: readonly string[], aim = (path: string) => copy.base + path) {
-  for (const [at, path] of paths.entries()) {
-    if (at % 100 === 99) await setImmediate();
-    copy.signal.throwIfAborted();
-    copyEntry(copy, path, aim(path));
+  /** Copies each entry alone, so parents must come first. Lets signals in as it goes. */
+  async copyEach(paths: readonly string[], destination = (path: string): string => this.base + path): Promise<void> {
+    for (const [index, path] of paths.entries()) {
+      if ((index + 1) % ENTRIES_BETWEEN_PAUSES === 0) await setImmediate();
+      this.signal.throwIfAborted();
+      this.#copyEntry(path, destination(path));
+    }
   }
-}
 
-/** Makes `to` a real folder of links to the packages in `from`. Entries that `to` has already are kept. */
-export function lend(copy: Copy, from: string, to: string, under = ''): void {
-  mkdirSync(to, { recursive: true });
-  const isVirtualenv = existsSync(join(from, under.replace(/[^/]+/g, '..'), 'pyvenv.cfg'));
-  for (const entry of entriesOf(from)) {
-    const [source, target, path] = [join(from, entry.name), join(to, entry.name), join(under, entry.name)];
-    if (CACHE.test(entry.name) || lstatSync(target, { throwIfNoEntry: false })) continue;
-    const isOverridden = copy.overridden.some((it) => `${it}/`.startsWith(`${source}/`) || source.startsWith(`${it}/`));
-    // A link would lead Python, which finds its virtualenv from where its program is, to the live one.
-    const isBig = entry.isFile() && weigh(source) > 1e6 && !entry.name.startsWith('python');
-    const text = entry.isFile() && !isBig ? textOf(source) : '';
-    if (entry.isDirectory() && (isOverridden || (HOLDER.test(path) && (isVirtualenv || /^[@.]/.test(path)))))
-      lend(copy, source, target, path);
-    else if (entry.isDirectory() || isBig) symlinkSync(source, target);
-    else if (text.includes('\0') || !namesLive(copy, text)) copyEntry(copy, source, target);
-    else writeFileSync(target, reaim(copy, text), { mode: lstatSync(source).mode });
+  copyWhole(paths: readonly string[], maxBytes: number, destination: (path: string) => string): Promise<void> {
+    return this.copyEach(listWhole(paths, maxBytes).paths, destination);
   }
-}
 
-/** Never goes through a link: whatever stands where a folder is needed makes way for one. */
-export function lay(copy: Copy, root: string, path: string, version: FileVersion): void {
-  let at = copy.base + root;
-  for (const name of path.split('/').slice(0, -1)) {
-    at = join(at, name);
-    if (lstatSync(at, { throwIfNoEntry: false })?.isDirectory()) continue;
-    if (!version) return;
-    rmSync(at, { force: true });
-    mkdirSync(at);
+  /** Whether the folder is overridden, holds something that is, or lies inside something that is. */
+  #touchesOverride(folder: string): boolean {
+    return this.overridden.some((path) => `${path}/`.startsWith(`${folder}/`) || folder.startsWith(`${path}/`));
   }
-  const to = join(copy.base, root, path);
-  rmSync(to, { recursive: true, force: true });
-  if (version?.kind === 'link') symlinkSync(linkTarget(copy, join(root, path), version.target), to);
-  if (version?.kind !== 'file') return;
-  const bytes = version.read();
-  if (!bytes.ok) throw new Error(`\`${path}\`: ${bytes.message}`);
-  writeFileSync(to, bytes.value);
-  chmodSync(to, version.mode & 0o7777);
+
+  /** A script or a settings file that names the live tree is aimed at the copy. */
+  #copyRedirected(from: string, to: string): void {
+    const text = textOf(from);
+    if (text.includes('\0') || !this.namesLiveTree(text)) this.#copyEntry(from, to);
+    else writeFileSync(to, this.redirect(text), { mode: lstatSync(from).mode });
+  }
+
+  /** `under` is where `from` lies in the folder that was first asked for. */
+  linkPackages(from: string, to: string, layout: PackageLayout = {}, under = ''): void {
+    mkdirSync(to, { recursive: true });
+    for (const entry of entriesOf(from)) {
+      const source = join(from, entry.name);
+      const target = join(to, entry.name);
+      if (isPackageCache(entry.name) || statOf(target)) continue;
+      if (entry.isDirectory()) {
+        const path = join(under, entry.name);
+        const isContainer = USUAL_CONTAINERS.test(path) || layout.containers?.test(path);
+        if (isContainer || this.#touchesOverride(source)) this.linkPackages(source, target, layout, path);
+        else symlinkSync(source, target);
+      } else if (entry.isFile()) {
+        const isLinked = weightOf(source) > MAX_COPIED_WEIGHT && !layout.neverLinked?.test(entry.name);
+        if (isLinked) symlinkSync(source, target);
+        else this.#copyRedirected(source, target);
+      } else this.#copyEntry(source, target);
+    }
+  }
+
+  /** `path` is root-relative. Never goes through a link: whatever stands where a folder is needed makes way for one. */
+  override(path: string, version: FileVersion): void {
+    let folder = this.base + this.root;
+    for (const name of path.split('/').slice(0, -1)) {
+      folder = join(folder, name);
+      if (statOf(folder)?.isDirectory()) continue;
+      if (!version) return;
+      rmSync(folder, { force: true });
+      mkdirSync(folder);
+    }
+    const to = join(this.base, this.root, path);
+    rmSync(to, { recursive: true, force: true });
+    if (version?.kind === 'link') symlinkSync(this.#linkTarget(join(this.root, path), version.target), to);
+    if (version?.kind !== 'file') return;
+    const bytes = version.read();
+    if (!bytes.ok) throw new Error(`\`${path}\`: ${bytes.message}`);
+    writeFileSync(to, bytes.value);
+    chmodSync(to, version.mode & 0o7777);
+  }
 }

@@ -1,83 +1,95 @@
 /** Decides what a scratch copy holds of the live tree: what is copied, what is linked and what is left out. */
-
-import { existsSync, realpathSync, symlinkSync, writeFileSync } from 'node:fs';
+import { existsSync, realpathSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import { type Copy, copyAll, gather, lend, weigh } from './checkpoint-scratch-files.ts';
-import { aimPlugAndPlay, doubtPackages } from './checkpoint-scratch-installed.ts';
-import { isFolder } from './command-paths.ts';
-import { textOf } from './sys-file.ts';
+import { type Copy, foldersAbove, listWhole, weightOf } from './checkpoint-scratch-files.ts';
+import { isDisposable, isVendored } from './eco-generated.ts';
+import type { ScratchSupport } from './eco-types-scratch.ts';
+import { namesIn, textOf } from './sys-file.ts';
 import { repositoryRoot } from './sys-folders.ts';
 import { walkTree } from './workspace-walk.ts';
 
-export type Survey = { top: string; own: string[]; ignored: string[]; unreadable: string[]; fits: boolean };
-
-const OWN_LIMIT = 2e9;
-const CACHE = /^(?:__pycache__|\.(?:[\w-]*cache|[tn]ox|hypothesis|gradle|turbo|nyc_output|pnpm-store|hg|svn|jj))$/;
-const DEPENDENCIES = /^(?:vendor|bundle|deps|third_party|bower_components|Pods|__pypackages__)$|\.yarn$/;
-
-const parentsOf = (path: string): string[] => (path === '/' ? [] : [dirname(path), ...parentsOf(dirname(path))]);
-
-function holdsMembers(folder: string): boolean {
-  const manifests = ['package.json', 'Cargo.toml', 'pom.xml'].map((name) => textOf(join(folder, name))).join('\n');
-  const listed = ['go.work', 'pnpm-workspace.yaml'].some((name) => existsSync(join(folder, name)));
-  return listed || /"workspaces"\s*:|^\[workspace\b|<modules>/m.test(manifests);
+/** Paths are absolute. */
+export interface LiveTree {
+  /** The folder to copy. */
+  top: string;
+  /** The project's folders, files and links, parents first. */
+  own: string[];
+  /** The top-most ignored entries. */
+  ignored: string[];
+  unreadable: string[];
+  /** It is small enough to copy. */
+  fits: boolean;
 }
 
-/** Takes in the repository or monorepo around the workspace, unless that ignores it. */
-export function survey(root: string, top = repositoryRoot(root) ?? parentsOf(root).find(holdsMembers) ?? root): Survey {
+const MAX_OWN_WEIGHT = 2_000_000_000;
+const MAX_IGNORED_WEIGHT = 200_000_000;
+const MAX_REPOSITORY_WEIGHT = 50_000_000;
+/** Hooks are left behind. Objects are copied, since git touches those that it borrows. */
+const REPOSITORY_PARTS = ['HEAD', 'index', 'packed-refs', 'shallow', 'refs', 'reftable', 'info', 'objects'];
+/** The headings, the repository's format and the user's name. Remotes are left behind. */
+const KEPT_GIT_CONFIG = /^\s*(?:\[.*|(?:repositoryformatversion|objectformat|refstorage|filemode|name|email) *=.*)$/gim;
+
+function isLightEnough(paths: readonly string[]): boolean {
+  let weight = 0;
+  for (const path of paths) {
+    weight += weightOf(path);
+    if (weight > MAX_OWN_WEIGHT) return false;
+  }
+  return true;
+}
+
+function listTree(top: string, root: string): LiveTree {
   const { folders, files, links, ignored, unreadable, truncated } = walkTree(top);
-  const absolute = (list: string[]) => list.map((path) => resolve(top, path));
+  const absolute = (paths: string[]): string[] => paths.map((path) => resolve(top, path));
   const own = [top, ...absolute([...folders, ...files, ...links])];
-  if (!own.includes(root)) return survey(root, root);
-  const fits = !truncated && own.reduce((sum, path) => (sum > OWN_LIMIT ? sum : sum + weigh(path)), 0) <= OWN_LIMIT;
+  if (!own.includes(root)) return listTree(root, root);
+  const fits = !truncated && isLightEnough(own);
   return { top, own, ignored: absolute(ignored), unreadable: absolute(unreadable), fits };
 }
 
-/** Objects are copied, since git touches those that it borrows. Hooks and remotes are left behind. */
-async function copyRepository(copy: Copy, git: string): Promise<void> {
-  const parts = 'HEAD index packed-refs shallow refs reftable info objects'.split(' ').map((part) => join(git, part));
-  const files = isFolder(git) && !existsSync(`${git}/objects/info/alternates`) ? gather(parts, { bytes: 50e6 }) : [];
-  if (files.length === 0) return;
-  await copyAll(copy, [git, ...files]);
-  const kept = /^\s*(?:\[.*|(?:repositoryformatversion|objectformat|refstorage|filemode|name|email) *=.*)$/gim;
-  writeFileSync(join(copy.base, git, 'config'), `${textOf(join(git, 'config')).match(kept)?.join('\n') ?? ''}\n`);
+/** Takes in the repository or monorepo around the workspace, unless that ignores it. */
+export function findLiveTree(root: string, supports: readonly ScratchSupport[]): LiveTree {
+  const holdsMembers = (folder: string): boolean => supports.some((support) => support.holdsMembers?.(folder));
+  const top = repositoryRoot(root) ?? foldersAbove(root).find(holdsMembers) ?? root;
+  return listTree(top, root);
 }
 
-async function copyIgnored(copy: Copy, paths: readonly string[]): Promise<void> {
-  const left = { bytes: 200e6 };
-  for (const path of paths) {
-    const has = (name: string) => existsSync(join(path, name)) && realpathSync.native(path) === path;
-    if (has('pyvenv.cfg')) lend(copy, path, copy.base + path);
-    else if (has('CMakeCache.txt')) copy.doubts.add(`${path} builds the live tree, so it was left out of the copy.`);
-    else if (has('conda-meta')) symlinkSync(path, copy.base + path);
-    else if (!CACHE.test(basename(path)) && !has('CACHEDIR.TAG')) {
-      const files = gather([path], left);
-      if (files.length > 0) await copyAll(copy, files);
-      else if (DEPENDENCIES.test(basename(path)) || DEPENDENCIES.test(dirname(path))) {
-        lend(copy, path, copy.base + path);
-        copy.leaks.add(`${path} is too large to copy and is linked, so a write there reaches the live tree.`);
-      } else copy.doubts.add(`${path} is ignored and too large, so it was left out of the copy.`);
-    }
+async function copyRepository(copy: Copy): Promise<void> {
+  const git = join(copy.top, '.git');
+  // In a submodule or a linked worktree, `.git` is a file.
+  const isWhole = namesIn(git).length > 0 && !existsSync(join(git, 'objects/info/alternates'));
+  if (!isWhole) return;
+  const parts = REPOSITORY_PARTS.map((part) => join(git, part));
+  const { paths } = listWhole(parts, MAX_REPOSITORY_WEIGHT);
+  if (paths.length === 0) return;
+  await copy.copyEach([git, ...paths]);
+  const settings = textOf(join(git, 'config')).match(KEPT_GIT_CONFIG) ?? [];
+  writeFileSync(join(copy.base, git, 'config'), `${settings.join('\n')}\n`);
+}
+
+async function copyIgnored(copy: Copy, ignored: readonly string[], supports: readonly ScratchSupport[]): Promise<void> {
+  let weightLeft = MAX_IGNORED_WEIGHT;
+  for (const path of ignored) {
+    const has = (name: string): boolean => existsSync(join(path, name)) && realpathSync.native(path) === path;
+    const isPlaced = supports.some((support) => support.placeIgnored?.(copy, path, has));
+    if (isPlaced || isDisposable(basename(path)) || has('CACHEDIR.TAG')) continue;
+    const whole = listWhole([path], weightLeft);
+    weightLeft -= whole.weight;
+    if (whole.paths.length > 0) await copy.copyEach(whole.paths);
+    else if (isVendored(path)) {
+      copy.linkPackages(path, copy.base + path);
+      copy.leaks.add(`${path} is too large to copy and is linked, so a write there reaches the live tree.`);
+    } else copy.doubts.add(`${path} is ignored and too large, so it was left out of the copy.`);
   }
 }
 
-export async function copyTree(copy: Copy, { top, own, ignored, unreadable }: Survey): Promise<void> {
-  // Maven would run the classes of tests that are gone, and cargo's folder is seeded apart.
-  const outputs = own.filter((path) => /\/(?:pom\.xml|Cargo\.toml)$/.test(path)).map((it) => join(it, '../target'));
-  const above = parentsOf(top).map((folder) => join(folder, 'node_modules'));
-  const packages = [...own, ...ignored, ...above].filter((path) => path.endsWith('/node_modules') && isFolder(path));
-  const apart = new Set([...outputs, ...packages]);
-  const wanted = (path: string) => {
-    if (apart.has(dirname(path))) apart.add(path);
-    return !apart.has(path);
-  };
-  await copyAll(copy, own.filter(wanted));
-  await copyIgnored(copy, ignored.filter(wanted));
-  for (const folder of packages) lend(copy, realpathSync.native(folder), copy.base + folder);
-  doubtPackages(copy, packages);
-  for (const path of unreadable) copy.doubts.add(`${path} could not be read, so the copy lacks it.`);
-  for (const path of [...own, ...ignored]) if (path.endsWith('/.pnp.cjs')) aimPlugAndPlay(copy, path);
-  for (const path of parentsOf(top).map((folder) => join(folder, '.cargo')))
-    if (existsSync(path)) symlinkSync(path, copy.base + path);
-  await copyRepository(copy, join(top, '.git'));
+export async function copyTree(copy: Copy, tree: LiveTree, supports: readonly ScratchSupport[]): Promise<void> {
+  const leftOut = new Set(supports.flatMap((support) => support.leftOut?.(copy) ?? []));
+  for (const path of copy.paths) if (leftOut.has(dirname(path))) leftOut.add(path);
+  const isWanted = (path: string): boolean => !leftOut.has(path);
+  await copy.copyEach(tree.own.filter(isWanted));
+  await copyIgnored(copy, tree.ignored.filter(isWanted), supports);
+  for (const support of supports) support.install?.(copy);
+  for (const path of tree.unreadable) copy.noteUnreadable(path);
+  await copyRepository(copy);
 }

@@ -1,16 +1,22 @@
 /** A throw-away copy of the project, with chosen files replaced, in which its tests can run. */
-
-import { chmodSync, existsSync, lstatSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
+import { chmodSync, lstatSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { dirname, join, resolve } from 'node:path';
-import { type Copy, entriesOf, lay, namesLive, reaim } from './checkpoint-scratch-files.ts';
-import { seedCargo, standInPython } from './checkpoint-scratch-installed.ts';
-import { copyTree, type Survey, survey } from './checkpoint-scratch-tree.ts';
+import { basename, join, resolve } from 'node:path';
+import { Copy, entriesOf } from './checkpoint-scratch-files.ts';
+import { copyTree, findLiveTree } from './checkpoint-scratch-tree.ts';
+import { commandEnv, locateProgram } from './command-env.ts';
+import { launch } from './command-launch.ts';
 import type { CommandPolicy } from './command-policy.ts';
 import type { FileVersions } from './core-file-version.ts';
-import { errorCode, errorMessage, fail, ok, type Result } from './core-result.ts';
-import { textOf } from './sys-file.ts';
+import { attempt, errorCode, errorMessage, fail, ok, type Result } from './core-result.ts';
+import { project as otherProjects } from './eco-other-project.ts';
+import { ECOSYSTEMS } from './eco-table.ts';
+import type { ScratchCommands, ScratchSupport } from './eco-types-scratch.ts';
+import { atExit } from './sys-exit.ts';
+import { namesIn, textOf } from './sys-file.ts';
 import { within } from './sys-path.ts';
+import { startProcess } from './sys-process.ts';
+import type { Scope } from './sys-scope.ts';
 import { createPaths, type Paths } from './workspace-path.ts';
 
 export interface Scratch {
@@ -22,108 +28,163 @@ export interface Scratch {
   doubts: string[];
   /** Those of `doubts` by which a command outside the sandbox could write to the live tree. */
   leaks: string[];
-  /** Idempotent, and also done at exit. */
+  /** May be called twice. It is also done when the policy's scope closes, and at exit. */
   remove(): void;
 }
 
-type Made = Result<Scratch, 'bad-path' | 'too-large' | 'aborted' | 'io'>;
+type ScratchFailure = 'bad-path' | 'too-large' | 'aborted' | 'io';
 
 /** A process in another container looks dead from here, so its copy is given this long. */
-const SWEEP_AFTER_MS = 3_600_000;
-const SETTINGS = /\/(?:\.env[^/]*|go\.(?:mod|work)|pom\.xml|(?:package|tsconfig)\.json|Makefile)$|\.(?:toml|ini|cfg)$/;
-const INSIDE_PACKAGE = /(.*\/node_modules\/(?:@[^/]+\/)?[^/]+)\/.*/s;
-const open = new Set<string>();
-const discardAll = () => open.forEach(discard);
+const ABANDONED_AFTER_MS = 3_600_000;
+const PROBE_MS = 20_000;
+/** The names of settings files in any ecosystem. */
+const COMMON_SETTINGS = [/^\.env/, /\.(?:toml|ini|cfg)$/];
 
-function unlock(folder: string): void {
+async function loadSupports(): Promise<ScratchSupport[]> {
+  const projects = [...ECOSYSTEMS.map(({ project }) => project), otherProjects];
+  return Promise.all(projects.map((project) => project.scratch?.() ?? {}));
+}
+
+function makeWritable(folder: string): void {
   chmodSync(folder, 0o700);
-  for (const entry of entriesOf(folder)) if (entry.isDirectory()) unlock(join(folder, entry.name));
+  for (const entry of entriesOf(folder)) if (entry.isDirectory()) makeWritable(join(folder, entry.name));
 }
 
-function discard(base: string): void {
-  try {
-    unlock(base);
+/** What cannot be removed now is left for `removeAbandoned`. */
+function removeCopy(base: string): void {
+  attempt(() => {
+    makeWritable(base);
     rmSync(base, { recursive: true, force: true });
-  } catch {
-    // Gone already, or left for a later sweep.
-  }
-  if (open.delete(base) && open.size === 0) process.off('exit', discardAll);
+  });
 }
 
-function sweep(temp: string): void {
-  for (const { name } of entriesOf(temp)) {
+function hasEnded(pid: number): boolean {
+  try {
+    process.kill(pid, 0);
+    return false;
+  } catch (error) {
+    return errorCode(error) === 'ESRCH';
+  }
+}
+
+/** Removes this user's copies whose process was killed. */
+function removeAbandoned(temp: string): void {
+  for (const name of namesIn(temp)) {
     const pid = /^acuvo-scratch-(\d+)-\w{6}$/.exec(name)?.[1];
     const stats = pid ? lstatSync(join(temp, name), { throwIfNoEntry: false }) : undefined;
     if (!stats?.isDirectory() || stats.uid !== process.getuid?.()) continue;
-    try {
-      process.kill(Number(pid), 0);
-    } catch (error) {
-      if (errorCode(error) === 'ESRCH' && Date.now() - stats.mtimeMs > SWEEP_AFTER_MS) discard(join(temp, name));
-    }
+    if (hasEnded(Number(pid)) && Date.now() - stats.mtimeMs > ABANDONED_AFTER_MS) removeCopy(join(temp, name));
   }
 }
 
+function makeBase(temp: string, scope: Scope): { path: string; remove(): void } {
+  const path = mkdtempSync(join(temp, `acuvo-scratch-${process.pid}-`));
+  const cancelAtExit = atExit(() => removeCopy(path));
+  const remove = (): void => {
+    removeCopy(path);
+    cancelAtExit();
+  };
+  scope.defer(remove);
+  return { path, remove };
+}
+
 /** The live rules hold in the copy, where a linked package may be read but not written. */
-function aimPaths(live: Paths, root: string): Paths {
+function pathsInCopy(live: Paths, root: string): Paths {
   const own = createPaths(root);
   const resolvePath: Paths['resolve'] = (path, access, options) => {
     const place = own.resolve(path, access, options);
     const typed = resolve(root, path);
     const inside = place.ok ? place.value.path : within(root, typed);
     if (inside === undefined) return place;
-    const there = live.resolve(inside, access, options);
-    if (!there.ok) return there.kind === 'denied' || there.kind === 'read-only' ? there : place;
-    const lent = !place.ok && place.kind === 'outside' && access !== 'write';
-    return lent ? ok({ absolute: typed, path: inside }) : place;
+    const livePlace = live.resolve(inside, access, options);
+    if (!livePlace.ok) return livePlace.kind === 'denied' || livePlace.kind === 'read-only' ? livePlace : place;
+    const readsLinkedPackage = !place.ok && place.kind === 'outside' && access !== 'write';
+    return readsLinkedPackage ? ok({ absolute: typed, path: inside }) : place;
   };
   return { ...live, root, resolve: resolvePath };
 }
 
-async function fill(copy: Copy, found: Survey, live: CommandPolicy, overrides: FileVersions): Promise<CommandPolicy> {
-  const { base, top } = copy;
-  const { root } = live.paths;
-  await copyTree(copy, found);
-  // Removals come first, so that a file and a folder can change places.
-  for (const [path, version] of overrides) if (!version) lay(copy, root, path, version);
-  for (const [path, version] of overrides) if (version) lay(copy, root, path, version);
-  const files = [...found.own, ...found.ignored, ...copy.overridden];
-  for (const path of files.filter((file) => SETTINGS.test(file) && namesLive(copy, textOf(base + file))))
-    copy.leaks.add(`${path} names the live tree by its absolute path.`);
-  const env = Object.fromEntries(Object.entries(live.env).map(([name, value]) => [name, value && reaim(copy, value)]));
-  env.GIT_CEILING_DIRECTORIES = base;
-  const crates = files.filter((path) => path.endsWith('/Cargo.toml')).map(dirname);
-  const home = [...live.folders, top, ...crates].find((folder) => existsSync(join(folder, 'Cargo.lock')));
-  if (crates.length > 0) Object.assign(env, await seedCargo(copy, home ?? root, live.env));
+function policyInCopy(copy: Copy, live: CommandPolicy): CommandPolicy {
+  const { base, root, top } = copy;
+  const variables = Object.entries(live.env).map(([name, value]) => [name, value && copy.redirect(value)]);
+  const env = { ...Object.fromEntries(variables), GIT_CEILING_DIRECTORIES: base };
   const folders = live.folders.filter((folder) => within(top, folder) !== undefined).map((folder) => base + folder);
-  const policy = { ...live, paths: aimPaths(live.paths, base + root), env, folders, scratch: true as const };
-  if (files.some((path) => path.endsWith('.py'))) Object.assign(env, await standInPython(copy, policy));
-  copy.signal.throwIfAborted();
-  return policy;
+  return { ...live, paths: pathsInCopy(live.paths, base + root), env, folders, scratch: true };
+}
+
+function commandsIn(policy: CommandPolicy, live: CommandPolicy, signal: AbortSignal): ScratchCommands {
+  const cwd = policy.paths.root;
+  return {
+    liveEnv: live.env,
+    liveFolders: live.folders,
+    env: () => commandEnv(policy, cwd),
+    locate: (program) => locateProgram(program, commandEnv(policy, cwd)),
+    // It is confined, since an interpreter in the project, and what that reads as it starts, is workspace code.
+    async run(argv) {
+      const launched = await launch({ argv: [...argv], cwd, env: {} }, policy);
+      if (!launched.ok) throw new Error(launched.message);
+      const chunks: Buffer[] = [];
+      const onOutput = (chunk: Buffer, stream: string): void => {
+        if (stream === 'stdout') chunks.push(chunk);
+      };
+      const { exitCode } = await startProcess({ ...launched.value, signal, onOutput, timeoutMs: PROBE_MS }).done;
+      return { exitCode, stdout: Buffer.concat(chunks).toString() };
+    },
+  };
+}
+
+function applyOverrides(copy: Copy, overrides: FileVersions): void {
+  // Removals come first, so that a file and a folder can change places.
+  for (const [path, version] of overrides) if (!version) copy.override(path, version);
+  for (const [path, version] of overrides) if (version) copy.override(path, version);
+}
+
+function noteLivePathsInSettings(copy: Copy, supports: readonly ScratchSupport[]): void {
+  const settings = [...COMMON_SETTINGS, ...supports.flatMap((support) => support.settings ?? [])];
+  for (const path of [...copy.paths, ...copy.overridden]) {
+    const name = basename(path);
+    if (settings.some((pattern) => pattern.test(name)) && copy.namesLiveTree(textOf(copy.base + path)))
+      copy.leaks.add(`${path} names the live tree by its absolute path.`);
+  }
 }
 
 /** The live tree with `overrides` laid over it. */
-export async function makeScratch(live: CommandPolicy, overrides: FileVersions, signal: AbortSignal): Promise<Made> {
+export async function makeScratch(
+  live: CommandPolicy,
+  overrides: FileVersions,
+  signal: AbortSignal,
+): Promise<Result<Scratch, ScratchFailure>> {
   const { root } = live.paths;
   const stray = [...overrides.keys()].find((path) => path === '' || within(root, resolve(root, path)) !== path);
   if (stray !== undefined) return fail('bad-path', `\`${stray}\` is not a plain path from the workspace's root.`);
-  let base: string | undefined;
+  const supports = await loadSupports();
+  const overridden = [...overrides.keys()]
+    .map((path) => join(root, path))
+    .map((path) => supports.map((support) => support.enclosingPackage?.(path)).find(Boolean) ?? path);
+  let base: ReturnType<typeof makeBase> | undefined;
   try {
-    const found = survey(root);
-    const { top, fits } = found;
-    if (!fits) return fail('too-large', `${top} is over 2 GB or 200,000 files. List its data in .gitignore.`);
+    const tree = findLiveTree(root, supports);
+    const { top } = tree;
+    if (!tree.fits) return fail('too-large', `${top} is over 2 GB or 200,000 files. List its data in .gitignore.`);
     const temp = realpathSync.native(live.env.TMPDIR || tmpdir());
     if (within(top, temp) !== undefined)
       return fail('bad-path', `The temp folder ${temp} is inside the project. Set TMPDIR to a folder outside it.`);
-    sweep(temp);
-    base = mkdtempSync(join(temp, `acuvo-scratch-${process.pid}-`));
-    if (open.add(base).size === 1) process.on('exit', discardAll);
-    const overridden = [...overrides.keys()].map((path) => join(root, path).replace(INSIDE_PACKAGE, '$1'));
-    const copy: Copy = { top, base, overridden, doubts: new Set(), leaks: new Set(), signal };
-    const policy = await fill(copy, found, live, overrides);
-    const [doubts, leaks] = [[...copy.doubts, ...copy.leaks], [...copy.leaks]];
-    return ok({ root: policy.paths.root, policy, doubts, leaks, remove: () => discard(copy.base) });
+    removeAbandoned(temp);
+    base = makeBase(temp, live.scope);
+
+    const copy = new Copy({ root, top, base: base.path, paths: [...tree.own, ...tree.ignored], overridden }, signal);
+    await copyTree(copy, tree, supports);
+    applyOverrides(copy, overrides);
+    noteLivePathsInSettings(copy, supports);
+    const policy = policyInCopy(copy, live);
+    const commands = commandsIn(policy, live, signal);
+    for (const support of supports) Object.assign(policy.env, await support.environment?.(copy, commands));
+    signal.throwIfAborted();
+
+    const leaks = [...copy.leaks];
+    return ok({ root: policy.paths.root, policy, doubts: [...copy.doubts, ...leaks], leaks, remove: base.remove });
   } catch (error) {
-    if (base) discard(base);
+    base?.remove();
     if (signal.aborted) return fail('aborted', 'The scratch copy was cancelled.');
     return fail('io', `The scratch copy could not be made: ${errorMessage(error)}`);
   }

@@ -1,4 +1,36 @@
 /** The python adapter: what its projects look like on disk. */
+import { outlineBy } from './eco-outline.ts';
 import type { ProjectSupport } from './eco-types-project.ts';
 
-export const project: ProjectSupport = {};
+const COMPILED = /\.py[co]$/;
+
+export const project: ProjectSupport = {
+  generated: {
+    installed: ['__pypackages__', '.eggs', '.ipynb_checkpoints'],
+    caches: ['__pycache__', '.pytest_cache', '.mypy_cache', '.ruff_cache', '.tox', '.nox', '.hypothesis'],
+    // A virtualenv and a conda environment
+    markers: ['pyvenv.cfg', 'conda-meta'],
+    packageCaches: ['__pycache__'],
+    bulky: ['venv', '.venv', '__pycache__'],
+    vendored: ['__pypackages__'],
+    rebuildable: ['env', /\.egg-info$/, COMPILED],
+    byproducts: [COMPILED],
+  },
+  landmark: 'pyproject.toml',
+  outline: outlineBy(['py'], /^(?:async def|def|class) ([A-Za-z]\w*)/gm),
+  languageServer: {
+    name: 'Python',
+    preset: 'python',
+    sources: /\.pyi?$/,
+    settings: /(?:^|\/)(?:pyrightconfig\.json|pyproject\.toml)$/,
+    languageId: () => 'python',
+    install: 'npm install -g pyright',
+    *programs({ locate }) {
+      const name = 'pyright-langserver';
+      const local = ['.venv/bin', 'venv/bin', 'env/bin', 'node_modules/.bin'];
+      for (const path of locate(name, local)) yield { name, argv: [path, '--stdio'] };
+    },
+    keywords: { declaring: ['def', 'class'], other: ['self'] },
+  },
+  scratch: async () => (await import('./eco-python-scratch.ts')).scratch,
+};

@@ -4,32 +4,24 @@ import { unescape as unescaped } from 'node:querystring';
 import { pathToFileURL } from 'node:url';
 import { launch } from './command-launch.ts';
 import type { CommandPolicy } from './command-policy.ts';
-import { dig, type JsonObject, parseJson } from './core-json.ts';
+import { dig, parseJson } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
-import { createPeer, type Peer } from './core-rpc.ts';
+import { createPeer } from './core-rpc.ts';
 import { oneLine } from './core-text.ts';
-import type { Program } from './lsp-find.ts';
-import { startProcess } from './sys-process.ts';
+import type { RunningServer, ServerProgram } from './eco-types-server.ts';
+import { SERVED_LANGUAGES } from './lsp-find.ts';
+import { type ProcessExit, startProcess } from './sys-process.ts';
 import { makeTemp } from './sys-temp.ts';
 
-export interface Connection {
-  name: Program['name'];
-  peer: Peer;
-  /** The latest notification of each method, and under `method uri` the latest about each file. `exit` is its end. */
-  heard: Map<string, unknown>;
-  /** Settles once a notification has made the condition true, or with `false` when none will. */
-  until(condition: () => boolean, signal: AbortSignal): Promise<boolean>;
+/** `notifications` also has the latest about each file, under `method uri`, and `exit` once the server has ended. */
+export type Connection = Pick<RunningServer, 'peer' | 'notifications' | 'until'>;
+
+interface Inbox extends Pick<Connection, 'notifications' | 'until'> {
+  receive(method: string, params?: unknown): void;
 }
 
 const START_MS = 60_000;
-/** Looking at code is no reason to download any. */
-const NO_FETCHING = { GOPROXY: 'off', CARGO_NET_OFFLINE: 'true', RUSTUP_AUTO_INSTALL: '0', npm_config_offline: 'true' };
-const OPTIONS: Partial<Record<Program['name'], JsonObject>> = {
-  // Its syntax server would answer from one file alone while the project loads.
-  'typescript-language-server': { disableAutomaticTypingAcquisition: true, tsserver: { useSyntaxServer: 'never' } },
-  gopls: { pullDiagnostics: true },
-  'rust-analyzer': { checkOnSave: false, cachePriming: { enable: false }, cargo: { extraArgs: ['--locked'] } },
-};
+const HEADER_END = '\r\n\r\n';
 const CAPABILITIES = {
   textDocument: {
     publishDiagnostics: { versionSupport: true },
@@ -43,84 +35,105 @@ const CAPABILITIES = {
 
 /** Cuts a stream of bytes into messages by their Content-Length headers. */
 function unframe(receive: (message: unknown) => void): (chunk: Buffer) => void {
-  let held = Buffer.alloc(0);
+  let unread = Buffer.alloc(0);
   return (chunk) => {
-    held = Buffer.concat([held, chunk]);
-    for (let end = held.indexOf('\r\n\r\n'); end >= 0; end = held.indexOf('\r\n\r\n')) {
-      const next = end + 4 + Number(/content-length: *(\d+)/i.exec(held.toString('latin1', 0, end))?.[1] ?? 0);
-      if (held.length < next) return;
-      receive(parseJson(held.toString('utf8', end + 4, next)));
-      held = held.subarray(next);
+    unread = Buffer.concat([unread, chunk]);
+    while (unread.includes(HEADER_END)) {
+      const bodyStart = unread.indexOf(HEADER_END) + HEADER_END.length;
+      const header = unread.toString('latin1', 0, bodyStart);
+      const bodyEnd = bodyStart + Number(/content-length: *(\d+)/i.exec(header)?.[1] ?? 0);
+      if (unread.length < bodyEnd) return;
+      receive(parseJson(unread.toString('utf8', bodyStart, bodyEnd)));
+      unread = unread.subarray(bodyEnd);
     }
   };
 }
 
-function listener(): Pick<Connection, 'heard' | 'until'> & { hear(method: string, params?: unknown): void } {
-  const heard = new Map<string, unknown>();
+function createInbox(): Inbox {
+  const notifications = new Map<string, unknown>();
   const waiting = new Set<() => void>();
   return {
-    heard,
-    hear(method, params) {
+    notifications,
+    receive(method, params) {
       // Each server has its own idea of which characters a URI must escape.
       const uri = dig(params, 'uri');
       const subject = typeof uri === 'string' ? unescaped(uri) : dig(params, 'token');
-      heard.set(subject === undefined ? method : `${method} ${subject}`, params);
-      for (const look of waiting) look();
+      notifications.set(subject === undefined ? method : `${method} ${subject}`, params);
+      for (const recheck of waiting) recheck();
     },
     until: (condition, signal) =>
       new Promise((resolve) => {
-        const look = (): void => {
-          if (!condition() && !signal.aborted && !heard.has('exit')) return;
-          waiting.delete(look);
-          signal.removeEventListener('abort', look);
+        const recheck = (): void => {
+          if (!condition() && !signal.aborted && !notifications.has('exit')) return;
+          waiting.delete(recheck);
+          signal.removeEventListener('abort', recheck);
           resolve(condition());
         };
-        waiting.add(look);
-        signal.addEventListener('abort', look);
-        look();
+        waiting.add(recheck);
+        signal.addEventListener('abort', recheck);
+        recheck();
       }),
   };
 }
 
-export async function connect({ name, argv }: Program, policy: CommandPolicy): Promise<Result<Connection>> {
+/** Looking at code is no reason to download any, or to write outside `temp`. */
+function serverEnv(temp: string): Record<string, string> {
+  return Object.assign({ TMPDIR: temp }, ...SERVED_LANGUAGES.map((language) => language.env?.(temp)));
+}
+
+function whyItEnded({ exitCode, error }: ProcessExit, stderr: string): string {
+  const errorLine = /^.*error[:\]].*/im.exec(stderr)?.[0];
+  const cause = error ?? errorLine ?? stderr.slice(-300);
+  return `it ended with exit code ${exitCode}${cause && ` (${oneLine(cause, 300)})`}`;
+}
+
+/** The server ends when the policy's scope closes. */
+export async function connect({ argv, options }: ServerProgram, policy: CommandPolicy): Promise<Result<Connection>> {
   const { root } = policy.paths;
-  const own = makeTemp('lsp');
-  const env = { ...NO_FETCHING, CARGO_TARGET_DIR: own, GOPLSCACHE: own, TMPDIR: own };
-  const launched = await launch({ argv, cwd: root, env }, { ...policy, frozen: true }, [own]);
+  const temp = makeTemp('lsp', policy.scope);
+  const launched = await launch({ argv, cwd: root, env: serverEnv(temp) }, { ...policy, frozen: true }, [temp]);
   if (!launched.ok) return launched;
-  const { hear, ...listening } = listener();
+  const inbox = createInbox();
   const peer = createPeer({
     send(message) {
       const body = JSON.stringify(message);
-      child.input?.write(`Content-Length: ${Buffer.byteLength(body)}\r\n\r\n${body}`);
+      child.input?.write(`Content-Length: ${Buffer.byteLength(body)}${HEADER_END}${body}`);
     },
     // A server may stall until it is answered, and none of its requests needs more than an empty answer.
     onRequest(_method, params) {
       const items = dig(params, 'items');
       return ok(Array.isArray(items) ? items.map(() => null) : null);
     },
-    onNotification: hear,
+    onNotification: inbox.receive,
     onCancel: (id) => peer.notify('$/cancelRequest', { id }),
   });
   const read = unframe(peer.receive);
-  let said = '';
+  let stderr = '';
   const onOutput = (chunk: Buffer, stream: string): void => {
     if (stream === 'stdout') read(chunk);
-    else said = (said + chunk).slice(-2000);
+    else stderr = (stderr + chunk).slice(-2000);
   };
   const child = startProcess({ ...launched.value, input: true, onOutput });
-  void child.done.then(({ exitCode, error = /^.*error[:\]].*/im.exec(said)?.[0] ?? said.slice(-300) }) => {
-    peer.close(`it ended with exit code ${exitCode}${error && ` (${oneLine(error, 300)})`}`);
-    hear('exit');
+  policy.scope.defer(child.stop);
+  void child.done.then((exit) => {
+    peer.close(whyItEnded(exit, stderr));
+    inbox.receive('exit');
   });
+
   const uri = pathToFileURL(root).href;
-  // Inside the sandbox our process id means nothing, and a server ends when it cannot find the one it was given.
-  const hello = { processId: null, rootUri: uri, workspaceFolders: [{ uri, name: basename(root) }] };
-  const params = { ...hello, capabilities: CAPABILITIES, initializationOptions: OPTIONS[name] };
-  const greeted = await peer.request('initialize', params, AbortSignal.timeout(START_MS));
-  if (greeted.ok) peer.notify('initialized', {});
-  else void child.stop();
-  return greeted.ok
-    ? ok({ name, peer, ...listening })
-    : fail('not-started', `it did not start: ${oneLine(greeted.message, 400)}`);
+  const params = {
+    // Inside the sandbox our process id means nothing, and a server ends when it cannot find the one it was given.
+    processId: null,
+    rootUri: uri,
+    workspaceFolders: [{ uri, name: basename(root) }],
+    capabilities: CAPABILITIES,
+    initializationOptions: options,
+  };
+  const initialized = await peer.request('initialize', params, AbortSignal.timeout(START_MS));
+  if (!initialized.ok) {
+    void child.stop();
+    return fail('not-started', `it did not start: ${oneLine(initialized.message, 400)}`);
+  }
+  peer.notify('initialized', {});
+  return ok({ peer, notifications: inbox.notifications, until: inbox.until });
 }

@@ -7,15 +7,27 @@ import { oneLine } from './core-text.ts';
 import { decodeText } from './edit-text.ts';
 
 const blank = (text: string): string => text.replace(/[^\n]/g, ' ');
-const MODULE_CLAUSE =
-  /^[ \t]*(?:(?:import|export)\b[\w$\s,*{}]{0,4000}?\bfrom(?=\s*['"])|import(?=\s*['"])|export\s*\{[\w$\s,]*\}(?!\s*from)|export(?= +(?:const|let|var|async|function|class)\b))/gm;
-/** JSX, decorators, templates, module syntax left over, and what is newer than the Node that we run on. */
-const DIALECT =
-  /<[\w>/%?]|(?:^|[\s(])@\w|\{[{%]|\b(?:import|export|using|accessor)\b|\b(?:with|assert) *\{|token '<'|regular expression/;
+/** The parts of `import` and `export` statements that a script may not have. */
+const MODULE_CLAUSES = [
+  /(?:import|export)\b[\w$\s,*{}]{0,4000}?\bfrom(?=\s*['"])/,
+  /import(?=\s*['"])/,
+  /export\s*\{[\w$\s,]*\}(?!\s*from)/,
+  /export(?= +(?:const|let|var|async|function|class)\b)/,
+];
+const MODULE_CLAUSE = new RegExp(`^[ \\t]*(?:${MODULE_CLAUSES.map(({ source }) => source).join('|')})`, 'gm');
+/** In the failing line or the error's message, each is a sign of something that this cannot judge. */
+const DIALECT_SIGNS = [
+  /<[\w>/%?]|token '<'/, // JSX
+  /(?:^|[\s(])@\w/, // a decorator
+  /\{[{%]/, // a template
+  /\b(?:import|export)\b/, // module syntax left over
+  /\b(?:using|accessor)\b|\b(?:with|assert) *\{|regular expression/, // newer than the Node that we run on
+];
 
 function thrown(work: () => unknown): Error | undefined {
   try {
-    return void work();
+    work();
+    return undefined;
   } catch (error) {
     return error instanceof SyntaxError ? error : undefined;
   }
@@ -44,7 +56,8 @@ function inJavaScript(text: string): string | undefined {
   const error = awaited ? compile(`async function _() {${script}\n}`) : plain;
   const line = Number(/^source:(\d+)/.exec(error?.stack ?? '')?.[1]);
   const lines = script.split('\n');
-  if (!error || !line || /@flow\b/.test(text) || DIALECT.test(`${lines[line - 1]} ${error.message}`)) return undefined;
+  if (!error || !line || /@flow\b/.test(text)) return undefined;
+  if (DIALECT_SIGNS.some((sign) => sign.test(`${lines[line - 1]} ${error.message}`))) return undefined;
   return `:${Math.min(line, lines.length)} ${oneLine(error.message, 200)}`;
 }
 

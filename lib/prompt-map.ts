@@ -2,6 +2,9 @@
 import { readSync } from 'node:fs';
 import { ok } from './core-result.ts';
 import { BYTES_PER_TOKEN, compareText, formatCount, plural } from './core-text.ts';
+import { isCode, isTestFileName } from './eco-files.ts';
+import { OTHER_SOURCE } from './eco-other-project.ts';
+import { ECOSYSTEMS } from './eco-table.ts';
 import { exportedSymbols, hasSymbols } from './prompt-symbols.ts';
 import { withFile } from './sys-file.ts';
 import type { Paths } from './workspace-path.ts';
@@ -31,19 +34,29 @@ const MAX_FILES_READ = 300;
 const GENEROUS_BYTES = 1_500_000;
 const MAX_SYMBOLS = 16;
 
-const FIXTURES =
-  /(?:^|\/)(?:_*(?:fixtures?|snapshots?|mocks?)_*|test-?data|assets|static|public|images?|img|icons|fonts|locales?|vendor|third[_-]party|dist|generated|coverage)\//i;
-const SUPPORT = /(?:^|\/)(?:\.[^/]*|_*tests?_*|specs?|e2e|docs?|examples?|samples?|bench(?:es|marks?)?|migrations)\//i;
-const TEST_FILE = /[._-](?:test|spec)\.\w+$|^test_/;
+/** Folders of data or of others' code, which get next to no room. */
+const DATA_FOLDERS = [
+  /^(?:_*(?:fixtures?|snapshots?|mocks?)_*|test-?data)$/i,
+  /^(?:assets|static|public|images?|img|icons|fonts|locales?)$/i,
+  /^(?:vendor|third[_-]party|dist|generated|coverage)$/i,
+];
+/** Folders that get less room than the source does. */
+const SUPPORT_FOLDERS = [
+  /^\./,
+  /^(?:_*tests?_*|specs?|e2e)$/i,
+  /^(?:docs?|examples?|samples?|bench(?:es|marks?)?|migrations)$/i,
+];
 const MINIFIED = /[.-](?:min|bundle)\.\w+$/;
-const LANDMARK =
-  /^(?:readme(?:\.(?:md|rst|txt))?$|package\.json|pyproject\.toml|cargo\.toml|go\.mod|pom\.xml|gemfile$|makefile$)/i;
-const SOURCE =
-  /\.(?:[cm]?[jt]sx?|py|go|rs|java|rb|c|cc|cpp|h|hpp|cs|kt|swift|php|scala|sh|sql|vue|svelte|html|css|lua|ex|dart|zig)$/;
+const README = /^readme(?:\.(?:md|rst|txt))?$/i;
+const LANDMARKS = ECOSYSTEMS.map(({ project }) => project.landmark);
+/** The order in which a folder's files are shown. */
+const RANK = { landmark: 0, source: 1, test: 2, other: 3, noise: 4 };
 
-const sizeOf = (line: string) => Buffer.byteLength(line) + 1;
-const sum = (numbers: number[]) => numbers.reduce((total, number) => total + number, 0);
-const harmless = (name: string) => name.replace(/[^ -~\xa0-\u2027\u202f-\u2065\u206a-\uffff]/g, '?');
+const hasFolderLike = (patterns: readonly RegExp[], path: string): boolean =>
+  path.split('/').some((name) => patterns.some((pattern) => pattern.test(name)));
+const sizeOf = (line: string): number => Buffer.byteLength(line) + 1;
+const sum = (numbers: number[]): number => numbers.reduce((total, number) => total + number, 0);
+const printable = (name: string): string => name.replace(/[^ -~\xa0-\u2027\u202f-\u2065\u206a-\uffff]/g, '?');
 
 function unlisted(branch: Branch): Folder {
   return { branch, files: [], folders: [], count: 0, partial: true };
@@ -65,7 +78,7 @@ function list(paths: Paths, folder: Folder): void {
 }
 
 /** Level by level, with parents taking turns, so that a limit costs every part of the tree a little of its depth. */
-function survey(paths: Paths): Folder {
+function listTree(paths: Paths): Folder {
   const top = unlisted(startBranch(paths.root));
   const listed: Folder[] = [];
   let files = 0;
@@ -114,27 +127,27 @@ function readSymbols(reader: Reader, path: string): string[] {
 }
 
 function rankOf(name: string): number {
-  if (LANDMARK.test(name)) return 0;
-  if (name.startsWith('.') || MINIFIED.test(name)) return 4;
-  if (TEST_FILE.test(name)) return 2;
-  return SOURCE.test(name) ? 1 : 3;
+  if (README.test(name) || LANDMARKS.includes(name.toLowerCase())) return RANK.landmark;
+  if (name.startsWith('.') || MINIFIED.test(name)) return RANK.noise;
+  if (!isCode(name) && !OTHER_SOURCE.test(name)) return RANK.other;
+  return isTestFileName(name) ? RANK.test : RANK.source;
 }
 
 /** A file with symbols has its own line, and the others share one. Names come before symbols. */
-function drawFiles(reader: Reader | undefined, folder: Folder, indent: string, room: number): string[] {
+function drawFiles(reader: Reader | undefined, folder: Folder, indent: string, maxBytes: number): string[] {
   const ranks: string[][] = [[], [], [], [], []];
   for (const name of folder.files.sort()) ranks[rankOf(name)]?.push(name);
   const cost = (name: string) => sizeOf(name) + 1;
-  const allFit = indent.length + sum(folder.files.map(cost)) <= room;
-  let left = room - indent.length - (allFit ? 0 : moreFiles(folder.files.length, indent).length + 3);
-  const forSymbols = allFit || !reader || !ranks[1]?.length ? 0 : left / 3;
+  const allFit = indent.length + sum(folder.files.map(cost)) <= maxBytes;
+  let left = maxBytes - indent.length - (allFit ? 0 : moreFiles(folder.files.length, indent).length + 3);
+  const forSymbols = allFit || !reader || !ranks[RANK.source]?.length ? 0 : left / 3;
   const shown: string[] = [];
   for (const name of ranks.flat()) {
     if (left - cost(name) < forSymbols) break;
     left -= cost(name);
     shown.push(name);
   }
-  const sources = shown.filter((name) => rankOf(name) === 1 && hasSymbols(name));
+  const sources = shown.filter((name) => rankOf(name) === RANK.source && hasSymbols(name));
   const lines = new Map<string, string>();
   for (const [index, name] of sources.entries()) {
     if (!reader || left < 20 + indent.length || reader.filesRead >= MAX_FILES_READ) break;
@@ -143,14 +156,14 @@ function drawFiles(reader: Reader | undefined, folder: Folder, indent: string, r
     const kept = symbols.slice(0, MAX_SYMBOLS);
     while (kept.length > 0 && kept.join(' ').length > share) kept.pop();
     if (kept.length === 0) continue;
-    const line = `${indent}${harmless(name)}: ${kept.join(' ')}${kept.length < symbols.length ? ' …' : ''}`;
+    const line = `${indent}${printable(name)}: ${kept.join(' ')}${kept.length < symbols.length ? ' …' : ''}`;
     lines.set(name, line);
     left -= sizeOf(line) - cost(name);
   }
   const plain = shown.filter((name) => !lines.has(name)).sort();
   const more = folder.files.length - shown.length;
   return [
-    ...(plain.length > 0 ? [indent + harmless(plain.join(', '))] : []),
+    ...(plain.length > 0 ? [indent + printable(plain.join(', '))] : []),
     ...[...lines.values()].sort(),
     ...(more > 0 ? [moreFiles(more, indent)] : []),
   ];
@@ -169,16 +182,17 @@ function describe(parent: Folder, start: Folder, indent: string) {
   let folder = start;
   while (folder.files.length === 0 && folder.folders.length === 1) folder = folder.folders[0] as Folder;
   const name = folder.branch.prefix.slice(parent.branch.prefix.length);
-  const isFixture = FIXTURES.test(name);
-  const worth = isFixture ? 0.05 : SUPPORT.test(name) ? 0.3 : 1;
-  const title = indent + harmless(name);
+  const isFixture = hasFolderLike(DATA_FOLDERS, name);
+  const worthOfCode = hasFolderLike(SUPPORT_FOLDERS, name) ? 0.3 : 1;
+  const worth = isFixture ? 0.05 : worthOfCode;
+  const title = indent + printable(name);
   const closed = `${title} (${counted([folder])})`;
   return { folder, isFixture, title, closed, weight: worth * Math.sqrt(folder.count + 1) };
 }
 
-/** What is inside `folder` in at most `room` bytes, or nothing when even the counts of what is left out do not fit. */
-function draw(reader: Reader, folder: Folder, indent: string, room: number, withSymbols: boolean): string[] {
-  if (room < 30 + indent.length) return [];
+/** What is inside `folder` in at most `maxBytes`, or nothing when even the counts of what is left out do not fit. */
+function draw(reader: Reader, folder: Folder, indent: string, maxBytes: number, withSymbols: boolean): string[] {
+  if (maxBytes < 30 + indent.length) return [];
   const { hidden } = reader.paths;
   const { prefix } = folder.branch;
   folder.files = folder.files.filter((name) => !hidden(prefix + name.replace(/@$/, '')));
@@ -189,18 +203,18 @@ function draw(reader: Reader, folder: Folder, indent: string, room: number, with
     .sort((a, b) => b.weight - a.weight);
 
   // Every folder shown is sure of one line with its count; what remains is shared by weight.
-  let left = room - ownFloor - sum(below.map((one) => sizeOf(one.closed)));
+  let left = maxBytes - ownFloor - sum(below.map((one) => sizeOf(one.closed)));
   const dropped: Folder[] = [];
   if (left < 0) {
     left -= sizeOf(moreFolders(folder.folders, indent)) + 4;
-    while (left < (ownFloor > 0 ? room / 4 : 0) && below.length > 0) {
+    while (left < (ownFloor > 0 ? maxBytes / 4 : 0) && below.length > 0) {
       const last = below.pop() as (typeof below)[number];
       dropped.push(last.folder);
       left += sizeOf(last.closed);
     }
     if (left < 0) return [];
   }
-  const isSource = folder.files.some((name) => rankOf(name) <= 1);
+  const isSource = folder.files.some((name) => rankOf(name) <= RANK.source);
   const own = {
     key: '',
     count: folder.files.length,
@@ -208,7 +222,7 @@ function draw(reader: Reader, folder: Folder, indent: string, room: number, with
     floor: ownFloor,
     draw: (size: number) => drawFiles(withSymbols ? reader : undefined, folder, indent, size),
   };
-  const claims = below.map(({ folder: one, isFixture, title, closed, weight }) => ({
+  const parts = below.map(({ folder: one, isFixture, title, closed, weight }) => ({
     key: title,
     count: one.count,
     weight,
@@ -220,24 +234,24 @@ function draw(reader: Reader, folder: Folder, indent: string, room: number, with
       return inside.some((line) => !line.trimStart().startsWith('… ')) ? [title, ...inside] : [closed];
     },
   }));
-  const lines = shareOut([own, ...claims], left);
+  const lines = shareOut([own, ...parts], left);
   return dropped.length > 0 ? [...lines, moreFolders(dropped, indent)] : lines;
 }
 
-interface Claim {
+interface Part {
   key: string;
   count: number;
   weight: number;
   /** Bytes already set aside for it. */
   floor: number;
-  draw(room: number): string[];
+  draw(maxBytes: number): string[];
 }
 
 /** Those that need least for their weight go first, so that what they do not use passes to the others. */
-function shareOut(claims: Claim[], spare: number): string[] {
+function shareOut(parts: Part[], spare: number): string[] {
   let left = spare;
-  let weights = sum(claims.map((claim) => claim.weight));
-  const drawn = claims
+  let weights = sum(parts.map((part) => part.weight));
+  const drawn = parts
     .sort((a, b) => a.count / a.weight - b.count / b.weight)
     .map(({ key, weight, floor, draw }) => {
       const lines = draw(floor + Math.min(left, Math.round((left * weight) / weights)));
@@ -252,7 +266,7 @@ function shareOut(claims: Claim[], spare: number): string[] {
 export function repoMap(paths: Paths, maxTokens: number): string {
   try {
     const reader = { paths, filesRead: 0, bytesRead: 0 };
-    return draw(reader, survey(paths), '', Math.floor(maxTokens * BYTES_PER_TOKEN), true).join('\n');
+    return draw(reader, listTree(paths), '', Math.floor(maxTokens * BYTES_PER_TOKEN), true).join('\n');
   } catch {
     return '';
   }

@@ -1,5 +1,4 @@
 /** Gathers the instructions that a project keeps for agents, from the repository root down to the workspace. */
-import { lstatSync } from 'node:fs';
 import { join, relative, sep } from 'node:path';
 import { fail, ok, type Result } from './core-result.ts';
 import { formatBytes } from './core-text.ts';
@@ -7,7 +6,7 @@ import { decodeText, isBinary } from './edit-text.ts';
 import { readBytes } from './sys-file.ts';
 import { foldersUpToRepository } from './sys-folders.ts';
 import { within } from './sys-path.ts';
-import { createPaths, type Paths } from './workspace-path.ts';
+import { createPaths, isPresent, type Paths } from './workspace-path.ts';
 
 const NAMES = ['AGENTS.md', 'CLAUDE.md', 'ACUVO.md'];
 const MAX_FILE_BYTES = 10_000_000;
@@ -16,15 +15,6 @@ const CUT_MARK = '\n[The rest of this file was cut.]';
 interface Section {
   name: string;
   text: string;
-}
-
-/** True for a dangling link too, which deserves a notice. */
-function isPresent(path: string): boolean {
-  try {
-    return lstatSync(path, { throwIfNoEntry: false }) !== undefined;
-  } catch {
-    return false;
-  }
 }
 
 /** A text file that is bound for the model. It must lie in `repository`, and be nothing that the model may not read. */

@@ -1,12 +1,12 @@
 /** Writes the system prompt. It is short, true of this run, and the same bytes for the same project. */
 import { allOf, type Log, lastOf } from './core-event.ts';
-import { dig, isObject, parseJson } from './core-json.ts';
-import { listed, oneLine } from './core-text.ts';
+import { listed } from './core-text.ts';
+import { ECOSYSTEMS } from './eco-table.ts';
 import { repoMap } from './prompt-map.ts';
 import { projectMemory } from './prompt-memory.ts';
 import { projectRules } from './prompt-rules.ts';
 import { type Skills, skillCatalogue } from './prompt-skills.ts';
-import { readText } from './sys-file.ts';
+import { textOf } from './sys-file.ts';
 import type { Rules } from './verdict-criteria.ts';
 import type { Paths } from './workspace-path.ts';
 
@@ -34,15 +34,14 @@ export function describeChecks({ check, finalChecks, knownFailures }: Rules, cri
   return `${mustPass}${knownFailures.length > 0 ? `\nKnown failures, not your task: ${listed(knownFailures, 10)}.` : ''}`;
 }
 
-/** Saves the round that would go on reading package.json. */
-function scriptsLine(paths: Paths): string {
-  const place = paths.resolve('package.json', 'read');
-  const manifest = place.ok ? readText(place.value.absolute) : place;
-  const scripts = manifest.ok ? dig(parseJson(manifest.value), 'scripts') : undefined;
-  const names = isObject(scripts)
-    ? Object.keys(scripts).filter((name) => !/^(?:pre|post)(?!tti|css|view)/.test(name))
-    : [];
-  return names.length > 0 ? `\nnpm scripts: ${oneLine(names.join(', '), 300)}` : '';
+/** What the ecosystems tell up front, to save the round that would go on reading a manifest. */
+function projectLines(paths: Paths): string {
+  const read = (path: string): string => {
+    const place = paths.resolve(path, 'read');
+    return place.ok ? textOf(place.value.absolute) : '';
+  };
+  const lines = ECOSYSTEMS.flatMap(({ project }) => project.promptLine?.(read) ?? []);
+  return lines.map((line) => `\n${line}`).join('');
 }
 
 function method({ commands, singleRound, dryRun }: PromptFacts): string {
@@ -65,7 +64,7 @@ function firstPrompt(facts: PromptFacts, notes: string[]): string {
       'To finish, or to answer a question, reply briefly with no tool call.',
     ].join('\n'),
     ...notes,
-    map ? `# Files\n${map.trimEnd()}${scriptsLine(facts.paths)}` : 'The project folder is empty.',
+    map ? `# Files\n${map.trimEnd()}${projectLines(facts.paths)}` : 'The project folder is empty.',
   ];
   return sections.filter(Boolean).join('\n\n');
 }

@@ -1,12 +1,13 @@
 /** The code tools, which ask a language server, and the check that follows an edit. */
 import type { CommandPolicy } from './command-policy.ts';
-import { fail, ok } from './core-result.ts';
+import { fail, ok, type Result } from './core-result.ts';
 import { described, integer, optional, text } from './core-schema.ts';
 import { clip } from './core-text.ts';
 import { defineTool, type Tool } from './core-tool.ts';
-import type { Question } from './lsp-ask.ts';
+import type { ServedLanguage } from './eco-types-server.ts';
 import type { Edit } from './lsp-errors.ts';
-import { firstProgram, type Language, languagesOf } from './lsp-find.ts';
+import { firstProgram, languagesOf } from './lsp-find.ts';
+import type { Question } from './lsp-names.ts';
 import type { ToolContext } from './tool-context.ts';
 import { missingFile } from './tool-read.ts';
 
@@ -17,7 +18,7 @@ export interface Code {
   context: ToolContext;
   policy: CommandPolicy;
   /** Those that the project has, and that have a server. */
-  languages: Language[];
+  languages: ServedLanguage[];
   /** A person is there, who may want a say in what runs. */
   attended: boolean;
 }
@@ -40,26 +41,28 @@ export function codeTools({ context, policy, languages }: Code): Tool[] {
     const language = languages.find(({ sources }) => sources.test(path));
     const served = languages.map(({ name }) => name).join(', ');
     if (!language) return fail('no-server', `No server here reads \`${file}\`, only ${served}. Use search_text.`);
-    const result = await (await import('./lsp-ask.ts')).answer(
-      language,
-      policy,
-      { kind, path, ...where },
-      context.signal,
-    );
+    const { answer } = await import('./lsp-ask.ts');
+    const result = await answer(language, policy, { kind, path, ...where }, context.signal);
     return result.ok ? ok({ ...result.value, text: clip(result.value.text, context.maxResultChars()) }) : result;
   }
   const file = text('path', 'file_path');
   const column = optional(described('A name on that line, or its column.', text('symbol', 'name', 'character')));
+  const onLine = { file, line: integer(1), column };
   const table = [
-    ['find_definition', 'definition', 'Where a name on this line is defined.', { file, line: integer(1), column }],
-    ['find_references', 'references', 'Every use of a name on this line.', { file, line: integer(1), column }],
-    ['check_types', 'errors', "A file's type and syntax errors.", { file }],
-    ['list_symbols', 'symbols', "A file's classes, functions and so on, with their lines.", { file }],
+    { name: 'find_definition', kind: 'definition', about: 'Where a name on this line is defined.', fields: onLine },
+    { name: 'find_references', kind: 'references', about: 'Every use of a name on this line.', fields: onLine },
+    { name: 'check_types', kind: 'errors', about: "A file's type and syntax errors.", fields: { file } },
+    {
+      name: 'list_symbols',
+      kind: 'symbols',
+      about: "A file's classes, functions and so on, with their lines.",
+      fields: { file },
+    },
   ] as const;
-  return table.map(([name, kind, description, fields]) =>
+  return table.map(({ name, kind, about, fields }) =>
     defineTool<{ file: typeof file }>({
       name,
-      description,
+      description: about,
       fields,
       group: { name: 'code', about: 'definitions, references, type errors' },
       // A server runs the project's build scripts and plugins.
@@ -70,34 +73,55 @@ export function codeTools({ context, policy, languages }: Code): Tool[] {
   );
 }
 
-export function reviewer({ context, policy, languages, attended }: Code): Review {
-  const given = policy.env.ACUVO_EDIT_CHECK_MS ?? '';
-  const waitMs = /^\d{1,9}$/.test(given) ? Number(given) : WAIT_MS;
+/** `undefined` when the server is not running and an edit may not start it. */
+async function typeErrors(
+  { context, policy, attended }: Code,
+  language: ServedLanguage,
+  edits: readonly Edit[],
+  waitMs: number,
+): Promise<Result<string[]> | undefined> {
+  const { serverFor } = await import('./lsp-server.ts');
+  const server = serverFor(language, policy);
+  const mayStart = !language.slowToStart && (!attended || (await policy.sandbox?.mode()) !== 'off');
+  const isUsable = server.session ? server.session.ok : mayStart;
+  if (!isUsable) return undefined;
+  const { newErrors } = await import('./lsp-errors.ts');
+  return newErrors(server, edits, waitMs, context.signal);
+}
+
+async function syntaxErrors(unchecked: readonly Edit[], all: readonly Edit[]): Promise<string[]> {
+  const lines: string[] = [];
+  for (const { path, before, after } of unchecked) {
+    if (!after || !/\.(?:json|[cm]?js)$/.test(path)) continue;
+    const { syntaxError } = await import('./lsp-syntax.ts');
+    const old = before ?? all.find(({ movedTo }) => movedTo === path)?.before ?? null;
+    const error = syntaxError(path, old, after);
+    if (error) lines.push(error);
+  }
+  return lines;
+}
+
+const isSmallEnough = ({ before, after }: Edit): boolean =>
+  Math.max(before?.length ?? 0, after?.length ?? 0) <= MAX_CHECKED_BYTES;
+
+/** Asks the language servers about the edits, and checks the syntax of what no server answered for. */
+export function reviewer(code: Code): Review {
+  const setting = code.policy.env.ACUVO_EDIT_CHECK_MS ?? '';
+  const waitMs = /^\d{1,9}$/.test(setting) ? Number(setting) : WAIT_MS;
+  const languages = waitMs > 0 ? code.languages : [];
   return async (all) => {
-    let left = all.filter(
-      ({ before, after }) => Math.max(before?.length ?? 0, after?.length ?? 0) <= MAX_CHECKED_BYTES,
-    );
+    let unchecked = all.filter(isSmallEnough);
     const lines: string[] = [];
-    for (const language of waitMs > 0 ? languages : []) {
-      const edits = left.filter(({ path }) => language.sources.test(path));
-      if (edits.length === 0) continue;
-      const server = (await import('./lsp-server.ts')).serverFor(language, policy);
-      // rust-analyzer starts by building the dependencies' macros, which is too much for an edit to set off.
-      const starts = language.name !== 'Rust' && (!attended || (await policy.sandbox?.mode()) !== 'off');
-      if (!(server.session?.ok ?? starts)) continue;
-      const found = await (await import('./lsp-errors.ts')).newErrors(server, edits, waitMs, context.signal);
-      if (found.ok) left = left.filter((edit) => !edits.includes(edit));
-      lines.push(
-        ...(found.ok
-          ? found.value
-          : [`No answer from the ${language.name} server, so types are unchecked: ${found.message}.`]),
-      );
+    for (const language of languages) {
+      const edits = unchecked.filter(({ path }) => language.sources.test(path));
+      const found = edits.length > 0 ? await typeErrors(code, language, edits, waitMs) : undefined;
+      if (found?.ok) {
+        unchecked = unchecked.filter((edit) => !edits.includes(edit));
+        lines.push(...found.value);
+      } else if (found) {
+        lines.push(`No answer from the ${language.name} server, so types are unchecked: ${found.message}.`);
+      }
     }
-    for (const { path, before, after } of left) {
-      if (!after || !/\.(?:json|[cm]?js)$/.test(path)) continue;
-      const old = before ?? all.find(({ movedTo }) => movedTo === path)?.before ?? null;
-      lines.push((await import('./lsp-syntax.ts')).syntaxError(path, old, after) ?? '');
-    }
-    return lines.filter(Boolean);
+    return [...lines, ...(await syntaxErrors(unchecked, all))];
   };
 }

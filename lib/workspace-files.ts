@@ -1,20 +1,10 @@
 /** The interface through which tools read and change files, and its implementation on the real disk. */
-import {
-  chmodSync,
-  lstatSync,
-  mkdirSync,
-  renameSync,
-  rmdirSync,
-  rmSync,
-  type Stats,
-  statSync,
-  symlinkSync,
-} from 'node:fs';
+import { chmodSync, lstatSync, mkdirSync, renameSync, rmdirSync, rmSync, statSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { errorCode, fail, ok, type Result } from './core-result.ts';
 import { ioFailure, type ReadFailure, readBytes, stageFile, TEMP_PREFIX, writeAtomic } from './sys-file.ts';
 import { type PageRequest, pageFile } from './workspace-page.ts';
-import type { Place } from './workspace-path.ts';
+import { type EntryKind, kindOf, type Place } from './workspace-path.ts';
 
 export const MAX_EDIT_BYTES = 32_000_000;
 
@@ -30,7 +20,7 @@ export type FileOp =
   | { action: 'folder'; place: Place; mode: number };
 
 export interface FileState {
-  kind: 'file' | 'folder' | 'link' | 'other';
+  kind: EntryKind;
   mode: number;
   /** Differs once the file has been written or replaced. */
   stamp: string;
@@ -49,21 +39,17 @@ export function touchedBy(ops: readonly FileOp[]): Place[] {
   return ops.flatMap((op) => (op.action === 'move' ? [op.place, op.to] : [op.place]));
 }
 
-function kindOf(stats: Stats): FileState['kind'] {
-  return stats.isFile() ? 'file' : stats.isDirectory() ? 'folder' : stats.isSymbolicLink() ? 'link' : 'other';
-}
-
 function stateOf(place: Place): FileState | undefined {
   const stats = lstatSync(place.absolute, { throwIfNoEntry: false });
-  return (
-    stats && { kind: kindOf(stats), mode: stats.mode & 0o7777, stamp: `${stats.size}:${stats.mtimeMs}:${stats.ino}` }
-  );
+  if (!stats) return undefined;
+  return { kind: kindOf(stats), mode: stats.mode & 0o7777, stamp: `${stats.size}:${stats.mtimeMs}:${stats.ino}` };
 }
 
 /** What it takes to finish a batch, or to take back the part of it that has happened. */
 interface Batch {
   undo: (() => void)[];
-  litter: string[];
+  /** Deleted files, which are only moved aside until the batch is done. */
+  setAside: string[];
 }
 
 function makeParent(place: Place, batch: Batch): void {
@@ -87,8 +73,8 @@ function prepare(op: FileOp, batch: Batch): () => void {
     return () => rename(path, op.to.absolute, batch);
   }
   if (op.action === 'delete') {
-    const aside = join(dirname(path), `${TEMP_PREFIX}${process.pid}-deleted-${batch.litter.length}`);
-    batch.litter.push(aside);
+    const aside = join(dirname(path), `${TEMP_PREFIX}${process.pid}-deleted-${batch.setAside.length}`);
+    batch.setAside.push(aside);
     return () => rename(path, aside, batch);
   }
   makeParent(op.place, batch);
@@ -107,28 +93,32 @@ function prepare(op: FileOp, batch: Batch): () => void {
   batch.undo.push(() => rmSync(staged, { force: true }));
   return () => {
     renameSync(staged, path);
-    batch.undo.push(() => (old ? old.ok && writeAtomic(path, old.value) : rmSync(path)));
+    batch.undo.push(() => {
+      if (!old) rmSync(path);
+      else if (old.ok) writeAtomic(path, old.value);
+    });
   };
 }
 
 function applyToDisk(ops: readonly FileOp[]): Result<void, 'io' | 'disk'> {
-  const batch: Batch = { undo: [], litter: [] };
-  let current = '';
+  const batch: Batch = { undo: [], setAside: [] };
+  let failingPath = '';
   try {
-    const commits = ops.map((op) => {
-      current = op.place.path;
-      return { path: current, commit: prepare(op, batch) };
-    });
+    const commits: { path: string; commit(): void }[] = [];
+    for (const op of ops) {
+      failingPath = op.place.path;
+      commits.push({ path: failingPath, commit: prepare(op, batch) });
+    }
     for (const { path, commit } of commits) {
-      current = path;
+      failingPath = path;
       commit();
     }
   } catch (error) {
     for (const undo of batch.undo.reverse()) undo();
     const kind = DISK_FAULTS.includes(errorCode(error) ?? '') ? 'disk' : 'io';
-    return fail(kind, `\`${current}\` ${ioFailure('written', error).message}. Nothing was changed.`);
+    return fail(kind, `\`${failingPath}\` ${ioFailure('written', error).message}. Nothing was changed.`);
   }
-  for (const path of batch.litter) rmSync(path, { force: true, recursive: true });
+  for (const path of batch.setAside) rmSync(path, { force: true, recursive: true });
   return ok(undefined);
 }
 

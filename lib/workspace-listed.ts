@@ -1,46 +1,51 @@
 /** Finds on disk what a list such as `denyPaths` names, ignored files included. */
-import { lstatSync } from 'node:fs';
-import { isAbsolute, join } from 'node:path';
+import { basename, isAbsolute, join } from 'node:path';
 import { pathMatcher } from './core-glob.ts';
+import { isBulky } from './eco-generated.ts';
+import { isPresent } from './workspace-path.ts';
 import { walkTree } from './workspace-walk.ts';
 
-const INSTALLED = /(?:^|\/)(?:node_modules|\.?venv|target|__pycache__)\/$/;
+/** An ending that stands for all of a folder. */
+const WHOLE_FOLDER = /(?:\/\*\*(?:\/\*)?|\/+)$/;
+const FROM_FIRST_WILDCARD = /(?:^|\/)[^/]*[*?[{].*/s;
 
-const exists = (path: string): boolean => {
-  try {
-    return lstatSync(path) !== undefined;
-  } catch {
-    return false;
-  }
-};
+/** Every root-relative path under a folder, except what is inside installed packages. */
+function pathsUnder(root: string, under: string): string[] {
+  const tree = walkTree(root, under);
+  const ignored = tree.ignored.map((path) => path.replace(/\/$/, ''));
+  const searchedFolders = tree.ignored.filter((path) => path.endsWith('/') && !isBulky(basename(path)));
+  const inIgnored = searchedFolders.flatMap((path) => walkTree(root, path.slice(0, -1)).files);
+  return [...tree.folders, ...tree.files, ...tree.links, ...ignored, ...inIgnored];
+}
+
+function withoutNested(paths: ReadonlySet<string>): string[] {
+  const isNested = (path: string): boolean =>
+    [...path.matchAll(/\//g)].some(({ index }) => paths.has(path.slice(0, index)));
+  return [...paths].filter((path) => !isNested(path));
+}
 
 /** Absolute paths, without those inside another. Installed packages are searched only by a pattern that names their folder. */
 export function matchingPaths(root: string, patterns: readonly string[], home: string): string[] {
   const found = new Set<string>();
-  const searches = new Map<string, string[]>();
+  const patternsByFolder = new Map<string, string[]>();
   for (const typed of patterns) {
-    const pattern = typed.replace(/(?:\/\*\*(?:\/\*)?|\/+)$/, '').replace(/^\.\//, '');
-    const fixed = pattern.replace(/(?:^|\/)[^/]*[*?[{].*/s, '');
-    if (fixed === pattern) {
+    const pattern = typed.replace(WHOLE_FOLDER, '').replace(/^\.\//, '');
+    const fixedPart = pattern.replace(FROM_FIRST_WILDCARD, '');
+    const isLiteral = fixedPart === pattern;
+    if (isLiteral) {
       // A leading slash means the workspace's root, as in .gitignore, or else the machine's.
       for (const path of [join(root, pattern), pattern.replace(/^~(?=\/)/, home)])
-        if (isAbsolute(path) && exists(path)) found.add(path);
-      if (typed.replace(/\/+$/, '').includes('/')) continue;
+        if (isAbsolute(path) && isPresent(path)) found.add(path);
+      const matchesAtAnyDepth = !typed.replace(/\/+$/, '').includes('/');
+      if (!matchesAtAnyDepth) continue;
     }
-    const under = fixed === pattern ? '' : fixed.replace(/^\//, '');
-    searches.set(under, [...(searches.get(under) ?? []), typed]);
+    const under = isLiteral ? '' : fixedPart.replace(/^\//, '');
+    const earlier = patternsByFolder.get(under) ?? [];
+    patternsByFolder.set(under, [...earlier, typed]);
   }
-  for (const [under, group] of searches) {
+  for (const [under, group] of patternsByFolder) {
     const matches = pathMatcher(group, { ignoreCase: true });
-    const tree = walkTree(root, under);
-    const ignored = tree.ignored.map((path) => path.replace(/\/$/, ''));
-    const inIgnored = tree.ignored
-      .filter((path) => path.endsWith('/') && !INSTALLED.test(path))
-      .flatMap((path) => walkTree(root, path.slice(0, -1)).files);
-    for (const path of [...tree.folders, ...tree.files, ...tree.links, ...ignored, ...inIgnored])
-      if (matches(path)) found.add(join(root, path));
+    for (const path of pathsUnder(root, under)) if (matches(path)) found.add(join(root, path));
   }
-  const hasOuter = (path: string): boolean =>
-    [...path.matchAll(/\//g)].some(({ index }) => found.has(path.slice(0, index)));
-  return [...found].filter((path) => !hasOuter(path));
+  return withoutNested(found);
 }

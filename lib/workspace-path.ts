@@ -1,9 +1,9 @@
 /** The one function that resolves a path, and the rules on who may touch what. Links are judged by their final target. */
 
-import { lstatSync, readlinkSync, realpathSync } from 'node:fs';
+import { type Dirent, lstatSync, readlinkSync, realpathSync, type Stats } from 'node:fs';
 import { basename, dirname, join, resolve, win32 } from 'node:path';
 import { pathMatcher } from './core-glob.ts';
-import { errorCode, errorMessage, fail, ok, type Result } from './core-result.ts';
+import { errorCode, errorMessage, type Failure, fail, ok, type Result } from './core-result.ts';
 import { clip } from './core-text.ts';
 import { within } from './sys-path.ts';
 
@@ -14,6 +14,8 @@ import { within } from './sys-path.ts';
 export type Access = 'read' | 'write' | 'inside';
 
 export type PathFailure = 'outside' | 'credential' | 'denied' | 'protected' | 'read-only' | 'bad-path';
+
+export type EntryKind = 'file' | 'folder' | 'link' | 'other';
 
 export interface Place {
   /** The real location, with every link followed. It may not exist yet. */
@@ -37,13 +39,36 @@ export interface PathSettings {
   readOnlyPaths?: readonly string[] | undefined;
 }
 
+/** The names of files and folders that hold credentials. */
+const CREDENTIAL_NAMES = [
+  /\.env[^/]*/,
+  /[^/]*\.(?:env|pem|key|p12|pfx|jks|keystore|ppk|kdbx|tfstate)/,
+  /id_(?:rsa|dsa|ecdsa|ed25519)(?:_[^/.]*)?/,
+  /[._]netrc|\.npmrc|\.pypirc|\.pgpass|\.htpasswd/,
+  /\.git-credentials|credentials\.json|\.git\/config/,
+  /\.(?:ssh|aws|gnupg)(?:\/.*)?/,
+];
 /** For a path in lower case: the `i` flag would add a millisecond of compiling to every start. */
-const CREDENTIAL =
-  /(?:^|\/)(?:\.env[^/]*|[^/]*\.(?:env|pem|key|p12|pfx|jks|keystore|ppk|kdbx|tfstate)|id_(?:rsa|dsa|ecdsa|ed25519)(?:_[^/.]*)?|[._]netrc|\.npmrc|\.pypirc|\.pgpass|\.htpasswd|\.git-credentials|credentials\.json|\.git\/config|\.(?:ssh|aws|gnupg)(?:\/.*)?)$/s;
+const CREDENTIAL = new RegExp(`(?:^|/)(?:${CREDENTIAL_NAMES.map(({ source }) => source).join('|')})$`, 's');
 /** These hold copies of files, denied ones among them, and other conversations. */
 const RECORDS = /(?:^|\/)\.acuvo\/(?:checkpoints|sessions)(?:\/|$)/i;
 const PROTECTED = /(?:^|\/)\.(?:git|acuvo)(?:\/|$)/i;
 const MAX_LINKS = 40;
+
+export function kindOf(entry: Dirent | Stats): EntryKind {
+  if (entry.isFile()) return 'file';
+  if (entry.isDirectory()) return 'folder';
+  return entry.isSymbolicLink() ? 'link' : 'other';
+}
+
+/** True for a dangling link too. */
+export function isPresent(path: string): boolean {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false }) !== undefined;
+  } catch {
+    return false;
+  }
+}
 
 /** Like `realpath`, for a path whose end does not exist yet or is a dangling link. */
 function finalTarget(path: string, links = 0): string {
@@ -76,15 +101,16 @@ export function createPaths(folder: string, settings: PathSettings = {}): Paths 
   const denied = pathMatcher(settings.denyPaths ?? [], { ignoreCase: true });
   const readOnly = pathMatcher(settings.readOnlyPaths ?? [], { ignoreCase: true });
 
-  function refusal(path: string, access: Access): [PathFailure, string] | undefined {
+  /** The message continues a sentence that starts with the path. */
+  function refusal(path: string, access: Access): Failure<PathFailure> | undefined {
     if (access === 'inside') return undefined;
     if (CREDENTIAL.test(path.toLowerCase()))
-      return ['credential', 'is a credentials file, which no tool opens. Ask the user for what you need from it'];
-    if (denied(path)) return ['denied', 'is listed in denyPaths, so no tool opens it. Work without it'];
-    if (RECORDS.test(path)) return ['protected', 'is a private record of Acuvo Code'];
+      return fail('credential', 'is a credentials file, which no tool opens. Ask the user for what you need from it');
+    if (denied(path)) return fail('denied', 'is listed in denyPaths, so no tool opens it. Work without it');
+    if (RECORDS.test(path)) return fail('protected', 'is a private record of Acuvo Code');
     if (access === 'read') return undefined;
-    if (PROTECTED.test(path)) return ['protected', 'is under .git/ or .acuvo/, which tools cannot change'];
-    if (readOnly(path)) return ['read-only', 'is listed in readOnlyPaths. Make the change somewhere else'];
+    if (PROTECTED.test(path)) return fail('protected', 'is under .git/ or .acuvo/, which tools cannot change');
+    if (readOnly(path)) return fail('read-only', 'is listed in readOnlyPaths. Make the change somewhere else');
     return undefined;
   }
 
@@ -107,9 +133,9 @@ export function createPaths(folder: string, settings: PathSettings = {}): Paths 
       return fail('outside', `${shown} ${how} outside the workspace. Use a path inside it, relative to its root.`);
     }
     const direct = refusal(typedPath ?? path, access);
-    if (direct) return fail(direct[0], `${shown} ${direct[1]}.`);
+    if (direct) return fail(direct.kind, `${shown} ${direct.message}.`);
     const linked = refusal(path, access);
-    if (linked) return fail(linked[0], `${shown} leads to \`${path}\`, which ${linked[1]}.`);
+    if (linked) return fail(linked.kind, `${shown} leads to \`${path}\`, which ${linked.message}.`);
     const misread = misreadName(path, process.platform);
     if (misread)
       return fail('bad-path', `Windows allows no file named \`${clip(misread, 200)}\`. Choose another name.`);

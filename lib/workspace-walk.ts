@@ -1,12 +1,13 @@
 /** Lists a project's own files, with no help from git, so that a plain folder is treated the same. */
 import { type Dirent, existsSync, readdirSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { errorCode, fail, ok, type Result } from './core-result.ts';
 import { compareText } from './core-text.ts';
+import { isToolFolder, isToolMarker, toolMarkers } from './eco-generated.ts';
 import { ioFailure, TEMP_PREFIX } from './sys-file.ts';
 import { foldersUpToRepository } from './sys-folders.ts';
 import { type Ignores, isIgnored, repositoryExcludes, withGitignore } from './workspace-ignore.ts';
-import type { Paths } from './workspace-path.ts';
+import { type EntryKind, kindOf, type Paths } from './workspace-path.ts';
 
 /** Every list is sorted and holds root-relative paths. Credential files are included: callers use `paths.hidden`. */
 export interface Tree {
@@ -25,10 +26,10 @@ export interface Branch {
   /** Root-relative and ending in `/`; empty for the root. */
   prefix: string;
   /** The same folder as ignore files see it, which may be from above the root. */
-  scope: string;
+  rulePrefix: string;
   ignores: Ignores | undefined;
-  /** `asked` is walked whatever it is. `overruled` lies in an ignored folder that was asked for, where no rule holds. */
-  standing: 'found' | 'asked' | 'overruled';
+  /** `asked` is walked whatever it is. `in-ignored` lies in an ignored folder that was asked for, where no rule holds. */
+  reached: 'found' | 'asked' | 'in-ignored';
 }
 
 /** One folder's entries, by name. */
@@ -42,76 +43,82 @@ export interface Listing {
 
 export interface FolderEntry {
   name: string;
-  kind: 'file' | 'folder' | 'link' | 'other';
+  kind: EntryKind;
   ignored: boolean;
 }
 
 export const MAX_ENTRIES = 500_000;
 
-const INSTALLED =
-  /^(?:node_modules|bower_components|__pycache__|__pypackages__|\.(?:(?:pytest|mypy|ruff)_cache|(?:parcel|sass)-cache|tox|nox|eggs|hypothesis|ipynb_checkpoints|gradle|pnpm-store|next|nuxt|svelte-kit|turbo|nyc_output|dart_tool|terraform|hg|svn|jj))$/;
-/** A virtualenv, a conda environment or a cache can have any name, but holds one of these. */
-const MARKERS = ['pyvenv.cfg', 'CACHEDIR.TAG', 'conda-meta'];
-
-const isMarked = (folder: string) => MARKERS.some((marker) => existsSync(join(folder, marker)));
-const isPrivate = (name: string) => name === '.git' || name === '.acuvo' || name.startsWith(TEMP_PREFIX);
+const isMarked = (folder: string): boolean => toolMarkers().some((marker) => existsSync(join(folder, marker)));
+const isPrivate = (name: string): boolean => name === '.git' || name === '.acuvo' || name.startsWith(TEMP_PREFIX);
 
 /** A repository inside another answers only to its own rules. */
-function rulesInside(folder: string, scope: string, outer: Ignores | undefined): Ignores | undefined {
-  const inherited = existsSync(join(folder, '.git')) ? repositoryExcludes(folder, scope.length) : outer;
-  return withGitignore(folder, scope.length, inherited);
+function rulesInside(folder: string, rulePrefix: string, outer: Ignores | undefined): Ignores | undefined {
+  const inherited = existsSync(join(folder, '.git')) ? repositoryExcludes(folder, rulePrefix.length) : outer;
+  return withGitignore(folder, rulePrefix.length, inherited);
+}
+
+/** The rules of the repository's folders above the workspace. None hold if they ignore the workspace itself. */
+function rulesAbove(root: string): Pick<Branch, 'rulePrefix' | 'ignores'> {
+  let rulePrefix = '';
+  let ignores: Ignores | undefined;
+  const downwards = foldersUpToRepository(root).reverse();
+  for (const folder of downwards.slice(1)) {
+    const name = basename(folder);
+    ignores = rulesInside(dirname(folder), rulePrefix, ignores);
+    if (isIgnored(ignores, name, rulePrefix + name, true)) return { rulePrefix: '', ignores: undefined };
+    rulePrefix += `${name}/`;
+  }
+  return { rulePrefix, ignores };
 }
 
 /** Where a walk of `under` starts: gathers the rules of every folder above it. */
 export function startBranch(root: string, under = ''): Branch {
-  let scope = '';
-  let ignores: Ignores | undefined;
-  const above = foldersUpToRepository(root).reverse();
-  for (let depth = 1; depth < above.length; depth++) {
-    const name = basename(above[depth] as string);
-    ignores = rulesInside(above[depth - 1] as string, scope, ignores);
-    if (isIgnored(ignores, name, scope + name, true)) {
-      [scope, ignores] = ['', undefined];
-      break;
-    }
-    scope += `${name}/`;
-  }
+  let { rulePrefix, ignores } = rulesAbove(root);
   let prefix = '';
-  let overruled = false;
+  let inIgnored = false;
   for (const name of under.split('/').filter(Boolean)) {
-    ignores = rulesInside(join(root, prefix), scope, ignores);
-    overruled ||= INSTALLED.test(name) || isIgnored(ignores, name, scope + name, true);
-    overruled ||= isMarked(join(root, prefix, name));
+    ignores = rulesInside(join(root, prefix), rulePrefix, ignores);
+    inIgnored ||= isToolFolder(name) || isIgnored(ignores, name, rulePrefix + name, true);
+    inIgnored ||= isMarked(join(root, prefix, name));
     prefix += `${name}/`;
-    scope += `${name}/`;
+    rulePrefix += `${name}/`;
   }
-  return { prefix, scope, ignores: overruled ? undefined : ignores, standing: overruled ? 'overruled' : 'asked' };
+  if (inIgnored) return { prefix, rulePrefix, ignores: undefined, reached: 'in-ignored' };
+  return { prefix, rulePrefix, ignores, reached: 'asked' };
 }
 
-/** Reads one folder, or finds that it is an installed one to leave out. Throws what the system throws. */
+/** Reads one folder, or finds that it is a tool's, to be left out. Throws what the system throws. */
 export function readBranch(root: string, branch: Branch): Listing | undefined {
-  const { prefix, scope, standing } = branch;
+  const { prefix, rulePrefix, reached } = branch;
   const folder = `${root}/${prefix}`;
   const entries = readdirSync(folder, { withFileTypes: true });
   let { ignores } = branch;
   let hasRules = false;
   for (const { name } of entries) {
     if (name === '.gitignore' || name === '.git') hasRules = true;
-    else if (standing === 'found' && MARKERS.includes(name)) return undefined;
+    else if (reached === 'found' && isToolMarker(name)) return undefined;
   }
-  if (hasRules && standing !== 'overruled') ignores = rulesInside(folder, scope, ignores);
-  const below = standing === 'asked' ? 'found' : standing;
+  if (hasRules && reached !== 'in-ignored') ignores = rulesInside(folder, rulePrefix, ignores);
+  const below = reached === 'asked' ? 'found' : reached;
   const listing: Listing = { files: [], links: [], others: [], branches: [], ignored: [] };
   for (const entry of entries) {
     const { name } = entry;
     if (name[0] === '.' && isPrivate(name)) continue;
     const isFile = entry.isFile();
     const isFolder = !isFile && entry.isDirectory();
-    if ((isFolder && INSTALLED.test(name)) || isIgnored(ignores, name, scope + name, isFolder))
+    if ((isFolder && isToolFolder(name)) || isIgnored(ignores, name, rulePrefix + name, isFolder))
       listing.ignored.push(entry);
     else if (isFile) listing.files.push(name);
-    else if (!isFolder) (entry.isSymbolicLink() ? listing.links : listing.others).push(name);
-    else listing.branches.push({ prefix: `${prefix}${name}/`, scope: `${scope}${name}/`, ignores, standing: below });
+    else if (isFolder)
+      listing.branches.push({
+        prefix: `${prefix}${name}/`,
+        rulePrefix: `${rulePrefix}${name}/`,
+        ignores,
+        reached: below,
+      });
+    else if (entry.isSymbolicLink()) listing.links.push(name);
+    else listing.others.push(name);
   }
   return listing;
 }
@@ -145,10 +152,6 @@ export function walkTree(root: string, under = ''): Tree {
   return tree;
 }
 
-function kindOf(entry: Dirent): FolderEntry['kind'] {
-  return entry.isFile() ? 'file' : entry.isDirectory() ? 'folder' : entry.isSymbolicLink() ? 'link' : 'other';
-}
-
 /** The entries of a resolved, root-relative folder that the model may know of, sorted by name. */
 export function listFolder(paths: Paths, folder: string): Result<FolderEntry[]> {
   const branch = startBranch(paths.root, folder);
@@ -162,15 +165,18 @@ export function listFolder(paths: Paths, folder: string): Result<FolderEntry[]> 
     return fail('io', `${shown} ${ioFailure('listed', error).message}.`);
   }
   const { files = [], links = [], others = [], branches = [], ignored = [] } = listing ?? {};
-  const kept = (kind: FolderEntry['kind']) => (name: string) => ({ name, kind, ignored: false });
-  const entries: FolderEntry[] = [
-    ...files.map(kept('file')),
-    ...links.map(kept('link')),
-    ...others.map(kept('other')),
-    ...branches.map(({ prefix }) => ({
-      ...kept('folder')(basename(prefix)),
+  const folders = branches.map(
+    ({ prefix }): FolderEntry => ({
+      name: basename(prefix),
+      kind: 'folder',
       ignored: isMarked(join(paths.root, prefix)),
-    })),
+    }),
+  );
+  const entries: FolderEntry[] = [
+    ...files.map((name): FolderEntry => ({ name, kind: 'file', ignored: false })),
+    ...links.map((name): FolderEntry => ({ name, kind: 'link', ignored: false })),
+    ...others.map((name): FolderEntry => ({ name, kind: 'other', ignored: false })),
+    ...folders,
     ...ignored.map((entry) => ({ name: entry.name, kind: kindOf(entry), ignored: true })),
   ];
   const visible = entries.filter((entry) => !paths.hidden(branch.prefix + entry.name));

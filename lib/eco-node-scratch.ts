@@ -1,0 +1,80 @@
+/** Links Node's installed packages into a scratch copy, and notes which of them reach back into the live tree. */
+import { existsSync, realpathSync, statSync, writeFileSync } from 'node:fs';
+import { dirname, join, relative } from 'node:path';
+import { dig, parseJson } from './core-json.ts';
+import type { ScratchCopy, ScratchSupport } from './eco-types-scratch.ts';
+import { namesIn, readText, textOf } from './sys-file.ts';
+
+const PACKAGE_OF_FILE = /^.*\/node_modules\/(?:@[^/]+\/)?[^/]+(?=\/)/s;
+/** pnpm's name for its copy of a `file:` dependency. */
+const MIRRORED = /[/@]file\+/;
+const DEPENDENCY_FIELDS = ['dependencies', 'peerDependencies', 'optionalDependencies'];
+/** In .pnp.cjs. The groups are the virtual folder and its count of steps up from .yarn, if any, and then the path. */
+const PACKAGE_LOCATION = /(?<="packageLocation": ")(?:(\.\/\.yarn\/__virtual__\/[^/]+\/)(\d+)\/)?([^"]+)/g;
+const MAX_PNP_BYTES = 100_000_000;
+
+const manifestOf = (folder: string): unknown => parseJson(textOf(join(folder, 'package.json')));
+
+/** Node also looks for packages in every folder above the project. */
+function packageFolders({ paths, above }: ScratchCopy): string[] {
+  const candidates = [...paths, ...above.map((folder) => join(folder, 'node_modules'))];
+  return candidates.filter(
+    (path) => path.endsWith('/node_modules') && existsSync(path) && statSync(path).isDirectory(),
+  );
+}
+
+function packagesIn(folder: string): string[] {
+  return namesIn(folder).flatMap((name) => {
+    const path = join(folder, name);
+    if (name === '.pnpm') return namesIn(path).flatMap((entry) => packagesIn(join(path, entry, 'node_modules')));
+    if (name.startsWith('@')) return packagesIn(path);
+    return !name.startsWith('.') && existsSync(path) ? [path] : [];
+  });
+}
+
+/** Node runs a linked package from its real place, so what that package imports comes from the live tree. */
+function noteLiveImports(copy: ScratchCopy, folders: readonly string[]): void {
+  const packages = [...new Set(folders.flatMap(packagesIn).map((path) => realpathSync.native(path)))];
+  for (const path of packages) if (MIRRORED.test(path)) copy.doubts.add(`${path} mirrors the live tree.`);
+  const members = packages.filter(
+    (path) => copy.namesLiveTree(path) && !path.includes('/node_modules/', copy.top.length),
+  );
+  if (members.length === 0) return;
+  const memberNames = new Set(members.map((path) => dig(manifestOf(path), 'name')));
+  for (const path of packages) {
+    if (members.includes(path)) continue;
+    const manifest = manifestOf(path);
+    const dependencies = DEPENDENCY_FIELDS.flatMap((field) => Object.keys(dig(manifest, field) ?? {}));
+    for (const name of dependencies.filter((dependency) => memberNames.has(dependency)))
+      copy.doubts.add(`The installed package ${dig(manifest, 'name')} loads ${name} from the live tree.`);
+  }
+}
+
+/** Plug'n'Play names yarn's shared cache by relative paths, which must lead there from the copy too. */
+function redirectPlugAndPlay({ top, base }: ScratchCopy, file: string): void {
+  const redirect = (location: string, virtual: string | undefined, steps: string, rest: string): string => {
+    const start = virtual ? `.yarn${'/..'.repeat(Number(steps))}` : '';
+    const live = join(dirname(file), start, rest);
+    if (live.startsWith(`${top}/`)) return location;
+    const fromCopy = `${relative(dirname(base + file), live)}/`;
+    if (!virtual) return fromCopy;
+    // Counted from .yarn, which is one more step down.
+    return fromCopy.replace(/^(?:\.\.\/)+/, (up) => `${virtual}${up.length / '../'.length + 1}/`);
+  };
+  const text = readText(file, MAX_PNP_BYTES);
+  if (text.ok) writeFileSync(base + file, text.value.replace(PACKAGE_LOCATION, redirect));
+}
+
+export const scratch: ScratchSupport = {
+  holdsMembers: (folder) =>
+    existsSync(join(folder, 'pnpm-workspace.yaml')) || /"workspaces"\s*:/.test(textOf(join(folder, 'package.json'))),
+  enclosingPackage: (path) => PACKAGE_OF_FILE.exec(path)?.[0],
+  leftOut: packageFolders,
+  install(copy) {
+    const folders = packageFolders(copy);
+    for (const folder of folders) copy.linkPackages(realpathSync.native(folder), copy.base + folder);
+    noteLiveImports(copy, folders);
+    for (const path of copy.paths) if (path.endsWith('/.pnp.cjs')) redirectPlugAndPlay(copy, path);
+  },
+  settings: [/^(?:package|tsconfig)\.json$/],
+};

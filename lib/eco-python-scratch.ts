@@ -1,0 +1,81 @@
+/** Keeps Python in a scratch copy from importing the project from the live tree. */
+import { existsSync, mkdirSync, realpathSync, symlinkSync, writeFileSync } from 'node:fs';
+import { delimiter, dirname, join } from 'node:path';
+import type { Env } from './core-env.ts';
+import type { PackageLayout, ScratchCommands, ScratchCopy, ScratchSupport } from './eco-types-scratch.ts';
+import { namesIn, readText, textOf } from './sys-file.ts';
+
+interface Interpreter {
+  executable: string;
+  /** As in `3.12`. */
+  version: string;
+  /** Its folders of installed packages. */
+  sites: string[];
+}
+
+const VIRTUALENV: PackageLayout = {
+  containers: /^(?:bin|lib(?:64)?(?:\/(?:python|pypy)[^/]*(?:\/site-packages)?)?)$/,
+  // Python finds its virtualenv from where its program is, so a link would lead it to the live one.
+  neverLinked: /^python/,
+};
+/** The files by which an editable install points at its source. */
+const EDITABLE = /\.(?:pth|egg-link)$|^_.*\.py$/s;
+/** The second form is what pip writes when the interpreter's path is long or has a space. */
+const SHEBANG = /^#!(?:.*python.*|\/bin\/sh\n'''exec'.*\n' ''')/;
+const PROBE = `import sys; print(sys.executable, '%d.%d' % sys.version_info[:2], *sys.path, sep='\\n')`;
+const MAX_SCRIPT_BYTES = 100_000;
+
+function installsLiveTree(copy: ScratchCopy, site: string): boolean {
+  return namesIn(site).some((name) => EDITABLE.test(name) && copy.namesLiveTree(textOf(join(site, name))));
+}
+
+/** Copies the Python scripts in `folder` to `bin`, to be run by the interpreter there. */
+function copyScripts(folder: string, bin: string): void {
+  for (const name of namesIn(folder)) {
+    const script = readText(join(folder, name), MAX_SCRIPT_BYTES);
+    if (!script.ok || !SHEBANG.test(script.value) || existsSync(join(bin, name))) continue;
+    writeFileSync(join(bin, name), script.value.replace(SHEBANG, `#!${bin}/python`), { mode: 0o755 });
+  }
+}
+
+/** Makes a virtualenv with the interpreter's packages, aimed at the copy, and gives its folder. */
+function makeVirtualenv(copy: ScratchCopy, { executable, version, sites }: Interpreter): string {
+  const home = join(copy.base, '.python');
+  const bin = join(home, 'bin');
+  const realExecutable = realpathSync.native(executable);
+  for (const site of sites) copy.linkPackages(site, join(home, `lib/python${version}/site-packages`));
+  writeFileSync(join(home, 'pyvenv.cfg'), `home = ${dirname(realExecutable)}\n`);
+  mkdirSync(bin);
+  for (const name of ['python', 'python3', `python${version}`]) symlinkSync(realExecutable, join(bin, name));
+  const scriptFolders = new Set([dirname(executable), ...sites.map((site) => join(site, '../../../bin'))]);
+  for (const folder of scriptFolders) copyScripts(folder, bin);
+  return home;
+}
+
+/** Stands a virtualenv in for an outside Python with an editable install. PYTHONPATH could not hide a removed module. */
+async function environment(copy: ScratchCopy, commands: ScratchCommands): Promise<Env> {
+  const hasPython = [...copy.paths, ...copy.overridden].some((path) => path.endsWith('.py'));
+  const python = hasPython ? commands.locate('python3') : undefined;
+  if (!python) return {};
+  const env = commands.env();
+  const { exitCode, stdout } = await commands.run([python, '-c', PROBE]);
+  const [executable = '', version = '', ...searchPath] = stdout.split('\n');
+  const sites = searchPath.filter((folder) => /\/(?:site|dist)-packages$/.test(folder));
+  const isEditable = sites.some((site) => installsLiveTree(copy, site));
+  const usesCopiedVirtualenv = env.VIRTUAL_ENV?.startsWith(copy.base + copy.top);
+  const reachesLiveTree = isEditable ? usesCopiedVirtualenv : copy.namesLiveTree(searchPath.join('\n'));
+  if (exitCode !== 0 || reachesLiveTree) copy.doubts.add(`${python} may import the project from the live tree.`);
+  if (!isEditable || usesCopiedVirtualenv) return {};
+  const home = makeVirtualenv(copy, { executable, version, sites });
+  return { PATH: `${home}/bin${delimiter}${env.PATH}`, VIRTUAL_ENV: home };
+}
+
+export const scratch: ScratchSupport = {
+  placeIgnored(copy, path, has) {
+    if (has('pyvenv.cfg')) copy.linkPackages(path, copy.base + path, VIRTUALENV);
+    else if (has('conda-meta')) symlinkSync(path, copy.base + path);
+    else return false;
+    return true;
+  },
+  environment,
+};
