@@ -161,18 +161,27 @@ function askingFirst(job: Job, tool: Tool): Tool {
 /** Runs commands and leaves no record of them, for judging work rather than doing it. */
 export function bareCommands({ setup: { policy, secrets, limits }, log, signal }: Surroundings): CommandSettings {
   policy.sandbox?.follow(log);
-  const guarded = (policy.paths.settings.readOnlyPaths?.length ?? 0) > 0;
-  const around: CommandSettings['around'] = async (command) =>
-    ok(await (guarded ? (await import('./command-guard.ts')).guardReadOnly(policy, log, command) : command()));
-  return {
+  const settings: CommandSettings = {
     policy,
     log,
     signal,
     secrets,
-    around,
     timeoutMs: limits.commandTimeoutMs,
     maxChars: () => MAX_OUTPUT_CHARS,
     spillFile: () => undefined,
+    around: async (command) => ok(await command()),
+  };
+  if (!policy.paths.settings.readOnlyPaths?.length) return settings;
+  return {
+    ...settings,
+    async around(command) {
+      const { guardCommand } = await import('./checkpoint-read-only.ts');
+      return ok(await guardCommand(policy, log, command));
+    },
+    async guardProcess() {
+      const { guardProcess } = await import('./checkpoint-read-only.ts');
+      return guardProcess(policy, log);
+    },
   };
 }
 
@@ -230,7 +239,7 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
     return checks.runCommand(text, request, commands);
   };
 
-  const background: Background = { commands, children: [] };
+  const background: Background = { commands, children: [], processes: [] };
 
   async function stopBackground(): Promise<void> {
     if (background.children.length === 0) return;

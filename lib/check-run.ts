@@ -1,11 +1,12 @@
 /** Runs validated commands for one run: logs each step, and words its result. */
 import { relative } from 'node:path';
 import { stepSummary } from './check-history.ts';
+import { runInstall } from './check-install.ts';
 import { type Observation, observe } from './check-observe.ts';
 import { failureExcerpt } from './command-excerpt.ts';
-import { runInstall } from './command-install.ts';
+import { gateOf } from './command-gate.ts';
 import { blockedBy } from './command-launch.ts';
-import { type CommandStep, planCommand } from './command-plan.ts';
+import type { CommandStep } from './command-plan.ts';
 import type { StepResult } from './command-run.ts';
 import type { CommandSettings } from './command-settings.ts';
 import { allOf, type EventOf } from './core-event.ts';
@@ -51,10 +52,12 @@ function outputOf(result: StepResult, { policy, maxChars }: CommandSettings): st
   return `${result.head.trimEnd()}\n[… ${formatBytes(result.omittedBytes)} left out${where} …]\n${hiddenFailures(result, maxChars() / 4)}${result.tail.trimEnd()}`;
 }
 
-/** Full results are too large for the log, so they are kept beside it for as long as the run lasts. */
-const observations = new WeakMap<EventOf<'command'>, Observation>();
+/** Full results are too large for the log, so they are kept beside it for as long as their events are. */
+const noObservations = (): WeakMap<EventOf<'command'>, Observation> => new WeakMap();
 
-export const observationOf = (event: EventOf<'command'>): Observation | undefined => observations.get(event);
+export function observationOf(event: EventOf<'command'>, { policy }: CommandSettings): Observation | undefined {
+  return policy.scope.once(noObservations).get(event);
+}
 
 export function wordResult({ result }: Observation, settings: CommandSettings): string {
   return [outputOf(result, settings), `[${ending(result, settings.timeoutMs)}]`].filter(Boolean).join('\n');
@@ -70,7 +73,7 @@ async function runLogged(
   const onOutput = (text: string): void => log.show({ type: 'output', text });
   const options = { ...settings, maxChars: settings.maxChars(), onOutput };
   const recorded = await settings.around(async () =>
-    step.install ? runInstall(step, options, observe) : ok(await observe(step, options)),
+    step.installer ? runInstall(step, step.installer, options) : ok(await observe(step, options)),
   );
   const ran = recorded.ok ? recorded.value : recorded;
   if (!ran.ok) return ran;
@@ -94,7 +97,7 @@ async function runLogged(
     tests,
     warnings,
   };
-  observations.set(event, ran.value);
+  settings.policy.scope.once(noObservations).set(event, ran.value);
   log.add(event);
   return ran;
 }
@@ -115,12 +118,13 @@ export async function runCommand(
   request: CommandRequest,
   settings: CommandSettings,
 ): Promise<Result<CommandReport>> {
-  await settings.policy.sandbox?.mode();
-  const plan = planCommand(text, settings.policy);
+  const gate = await gateOf(settings.policy);
+  const plan = gate.plan(text);
   if (!plan.ok) return plan;
   const { steps } = plan.value;
   const parts: string[] = [];
-  let [passed, summary] = [true, ''];
+  let passed = true;
+  let summary = '';
   for (const step of steps) {
     const heading = steps.length > 1 ? `$ ${step.text}\n` : '';
     if (!passed) {
@@ -133,7 +137,8 @@ export async function runCommand(
     const { result, report } = ran.value;
     passed = result.ended === 'exited' && result.exitCode === 0;
     summary = stepSummary({ ...result, tests: report ?? undefined });
-    parts.push([heading + wordResult(ran.value, settings), ...(await remarks(result, logged, settings))].join('\n'));
+    const notes = await remarks(result, logged, settings);
+    parts.push([heading + wordResult(ran.value, settings), ...notes].join('\n'));
   }
   return ok({ passed, text: parts.join('\n'), summary });
 }

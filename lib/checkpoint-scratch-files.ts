@@ -3,11 +3,9 @@ import {
   chmodSync,
   constants,
   copyFileSync,
-  type Dirent,
   existsSync,
   lstatSync,
   mkdirSync,
-  readdirSync,
   readlinkSync,
   realpathSync,
   rmSync,
@@ -23,7 +21,7 @@ import { escapeRegExp } from './core-glob.ts';
 import { errorCode } from './core-result.ts';
 import { isPackageCache } from './eco-generated.ts';
 import type { PackageLayout, ScratchCopy } from './eco-types-scratch.ts';
-import { namesIn, textOf } from './sys-file.ts';
+import { entriesOf, namesIn, textOf } from './sys-file.ts';
 import { within } from './sys-path.ts';
 
 /** Among installed packages, a scope or a folder of scripts is no package itself. */
@@ -34,15 +32,6 @@ const ENTRY_WEIGHT = 10_000;
 const ENTRIES_BETWEEN_PAUSES = 100;
 
 const statOf = (path: string): Stats | undefined => lstatSync(path, { throwIfNoEntry: false });
-
-/** Empty for a folder that cannot be read. */
-export function entriesOf(folder: string): Dirent[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true });
-  } catch {
-    return [];
-  }
-}
 
 /** The folders above an absolute path, nearest first. */
 export function foldersAbove(path: string): string[] {

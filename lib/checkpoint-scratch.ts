@@ -2,7 +2,7 @@
 import { chmodSync, lstatSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, join, resolve } from 'node:path';
-import { Copy, entriesOf } from './checkpoint-scratch-files.ts';
+import { Copy } from './checkpoint-scratch-files.ts';
 import { copyTree, findLiveTree } from './checkpoint-scratch-tree.ts';
 import { commandEnv, locateProgram } from './command-env.ts';
 import { launch } from './command-launch.ts';
@@ -13,10 +13,9 @@ import { project as otherProjects } from './eco-other-project.ts';
 import { ECOSYSTEMS } from './eco-table.ts';
 import type { ScratchCommands, ScratchSupport } from './eco-types-scratch.ts';
 import { atExit } from './sys-exit.ts';
-import { namesIn, textOf } from './sys-file.ts';
+import { entriesOf, namesIn, textOf } from './sys-file.ts';
 import { within } from './sys-path.ts';
 import { startProcess } from './sys-process.ts';
-import type { Scope } from './sys-scope.ts';
 import { createPaths, type Paths } from './workspace-path.ts';
 
 export interface Scratch {
@@ -28,7 +27,7 @@ export interface Scratch {
   doubts: string[];
   /** Those of `doubts` by which a command outside the sandbox could write to the live tree. */
   leaks: string[];
-  /** May be called twice. It is also done when the policy's scope closes, and at exit. */
+  /** May be called twice. It is also done at exit. */
   remove(): void;
 }
 
@@ -77,14 +76,13 @@ function removeAbandoned(temp: string): void {
   }
 }
 
-function makeBase(temp: string, scope: Scope): { path: string; remove(): void } {
+function makeBase(temp: string): { path: string; remove(): void } {
   const path = mkdtempSync(join(temp, `acuvo-scratch-${process.pid}-`));
   const cancelAtExit = atExit(() => removeCopy(path));
   const remove = (): void => {
     removeCopy(path);
     cancelAtExit();
   };
-  scope.defer(remove);
   return { path, remove };
 }
 
@@ -121,7 +119,7 @@ function commandsIn(policy: CommandPolicy, live: CommandPolicy, signal: AbortSig
     locate: (program) => locateProgram(program, commandEnv(policy, cwd)),
     // It is confined, since an interpreter in the project, and what that reads as it starts, is workspace code.
     async run(argv) {
-      const launched = await launch({ argv: [...argv], cwd, env: {} }, policy);
+      const launched = await launch({ argv, cwd, env: {} }, policy);
       if (!launched.ok) throw new Error(launched.message);
       const chunks: Buffer[] = [];
       const onOutput = (chunk: Buffer, stream: string): void => {
@@ -170,7 +168,7 @@ export async function makeScratch(
     if (within(top, temp) !== undefined)
       return fail('bad-path', `The temp folder ${temp} is inside the project. Set TMPDIR to a folder outside it.`);
     removeAbandoned(temp);
-    base = makeBase(temp, live.scope);
+    base = makeBase(temp);
 
     const copy = new Copy({ root, top, base: base.path, paths: [...tree.own, ...tree.ignored], overridden }, signal);
     await copyTree(copy, tree, supports);

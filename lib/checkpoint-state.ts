@@ -67,14 +67,14 @@ export const linkState = (target: string): State => `link ${target}`;
 /** Takes a folder for nothing: only a rewind counts a folder as a change of its own. */
 export const asFile = (state: State): State => (isFolder(state) ? ABSENT : state);
 
-function readState(absolute: string, stats: Stats): State {
+function readState(absolute: string, stats: Stats, maxBytes: number): State {
   if (stats.isDirectory()) return folderState(stats.mode);
   if (stats.isSymbolicLink()) {
     const target = readlinkSync(absolute);
     if (target && !target.includes(NOT_UTF8)) return linkState(target);
   }
   if (stats.isFile()) {
-    const bytes = readBytes(absolute, MAX_FILE_BYTES);
+    const bytes = readBytes(absolute, maxBytes);
     if (bytes.ok) return fileState(stats.mode, hashBytes(bytes.value));
   }
   return `unsaved ${stats.size}:${stats.mtimeMs}`;
@@ -89,7 +89,7 @@ function isWithinOneTick(ctimeMs: number): boolean {
 const IF_THERE = { throwIfNoEntry: false };
 
 /** Reads the path only if its stamp differs from `known`. The caller must know that no link lies on the way. */
-export function look(absolute: string, known?: StampedState): StampedState {
+export function look(absolute: string, known?: StampedState, maxBytes = MAX_FILE_BYTES): StampedState {
   try {
     const stats = lstatSync(absolute, IF_THERE);
     if (!stats) return NOTHING;
@@ -97,7 +97,7 @@ export function look(absolute: string, known?: StampedState): StampedState {
     if (known?.ctimeMs === ctimeMs && known.mtimeMs === mtimeMs && known.size === size && known.inode === inode)
       return known;
     const trustedCtimeMs = isWithinOneTick(ctimeMs) ? -ctimeMs : ctimeMs;
-    return { state: readState(absolute, stats), size, mtimeMs, ctimeMs: trustedCtimeMs, inode };
+    return { state: readState(absolute, stats, maxBytes), size, mtimeMs, ctimeMs: trustedCtimeMs, inode };
   } catch (error) {
     if (errorCode(error) === 'ENOTDIR') return NOTHING;
     return known ?? UNREADABLE;

@@ -109,10 +109,10 @@ export function checkpointIds(store: string): string[] {
 }
 
 /** Puts the file at a root-relative path into `pack`, if `state` is a file's. Throws if it is no longer in that state. */
-export function saveContents(pack: Pack, root: string, path: string, state: State): void {
+export function saveContents(pack: Pack, root: string, path: string, state: State, maxBytes = MAX_FILE_BYTES): void {
   const hash = hashOf(state);
   if (!hash || pack.index.has(hash)) return;
-  const bytes = readBytes(join(root, path), MAX_FILE_BYTES);
+  const bytes = readBytes(join(root, path), maxBytes);
   if (!bytes.ok) throw new Error(`\`${path}\` ${bytes.message}`);
   const savedHash = pack.put(bytes.value);
   if (savedHash !== hash) throw new Error(`\`${path}\` changed while it was being saved`);

@@ -53,7 +53,7 @@ export function showContext(session: TerminalSession): void {
 /** The diff of each file that the conversation changed, from before its first change to how it is now. */
 export async function diffsByPath({ setup: { paths, policy }, events }: Conversation): Promise<Map<string, string>> {
   const { storedOriginals } = await import('./checkpoint-originals.ts');
-  const { changedPaths } = await import('./verdict-harness.ts');
+  const { changedPaths } = await import('./verdict-changes.ts');
   const runs = allOf(events, 'checkpoint').map(({ id }) => id);
   const changed = changedPaths(paths.root, await storedOriginals(paths, policy.env, runs));
   return new Map(changed.filter(({ path }) => !paths.hidden(path)).map((each) => [each.path, namedDiff(each)]));

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { launch, sandboxOf } from './command-launch.ts';
 import { createCleaner, OutputCapture } from './command-output.ts';
-import type { CommandStep } from './command-plan.ts';
+import type { Launch } from './command-policy.ts';
 import type { CommandSettings } from './command-settings.ts';
 import { ok, type Result } from './core-result.ts';
 import { formatBytes } from './core-text.ts';
@@ -17,14 +17,28 @@ export interface Child extends RunningProcess {
   read(): string;
 }
 
+/** A program that the model started and knows by its `id`. */
+export interface NamedProcess {
+  id: string;
+  command: string;
+  child: Child;
+  /** The ports that have answered HTTP. */
+  httpPorts: Set<number>;
+}
+
 /** What one run has started, the ended included. */
-export type Background = { commands: CommandSettings; children: Child[] };
-type Step = Pick<CommandStep, 'argv' | 'cwd' | 'env'>;
+export interface Background {
+  commands: CommandSettings;
+  children: Child[];
+  processes: NamedProcess[];
+  /** `eventsSeen` is how much of the log had been written at its last reply. */
+  repl?: { child: Child; eventsSeen: number } | undefined;
+}
 
 const RECENT_CHARS = 100_000;
 const MAX_WAIT_MS = 30_000;
 
-export const patience = ({ commands }: Background): number => Math.min(commands.timeoutMs, MAX_WAIT_MS);
+export const waitLimitMs = ({ commands }: Background): number => Math.min(commands.timeoutMs, MAX_WAIT_MS);
 
 /** Keeps the start and the end of what was added since the last `read`. */
 export function boundedText({ commands }: Background): { add(text: string): void; read(): string } {
@@ -48,13 +62,14 @@ export async function until(child: Child, ms: number, condition: () => boolean |
   return condition();
 }
 
-export async function startChild(run: Background, step: Step, channel = false): Promise<Result<Child>> {
+export async function startChild(run: Background, step: Launch, channel = false): Promise<Result<Child>> {
   const { policy, secrets, signal, log } = run.commands;
   const spec = await launch(step, policy);
   if (!spec.ok) return spec;
-  const exposed = policy.paths.settings.readOnlyPaths?.length && (await sandboxOf(policy)) === 'off';
-  const release = exposed ? (await import('./command-guard.ts')).guardProcess(policy, log) : undefined;
-  const [unread, clean] = [boundedText(run), { stdout: createCleaner(secrets), stderr: createCleaner(secrets) }];
+  const sandbox = await sandboxOf(policy);
+  const release = sandbox === 'off' ? await run.commands.guardProcess?.() : undefined;
+  const unread = boundedText(run);
+  const clean = { stdout: createCleaner(secrets), stderr: createCleaner(secrets) };
   const add = (text: string): void => {
     unread.add(text);
     child.recent = (child.recent + text).slice(-RECENT_CHARS);
@@ -76,7 +91,11 @@ export async function startChild(run: Background, step: Step, channel = false): 
 }
 
 /** Does the work so that its changes can be undone, and logs that something ran, as a look, which is never a check. */
-export async function recorded<T>(run: Background, command: string, work: () => Promise<Result<T>>) {
+export async function recorded<T>(
+  run: Background,
+  command: string,
+  work: () => Promise<Result<T>>,
+): Promise<Result<T>> {
   const started = Date.now();
   const ran = await run.commands.around(work);
   const ending = { ended: 'exited', exitCode: 0, durationMs: Date.now() - started, expectFailure: false } as const;

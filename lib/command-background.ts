@@ -1,9 +1,11 @@
 /** Starts, watches and stops background processes, and calls the ports that they own. */
-import type { Background, Child } from './command-background-child.ts';
-import { boundedText, patience, recorded, startChild, until } from './command-background-child.ts';
+import type { Background, Child, NamedProcess } from './command-background-child.ts';
+import { boundedText, recorded, startChild, until, waitLimitMs } from './command-background-child.ts';
+import { gateOf } from './command-gate.ts';
 import { sandboxOf } from './command-launch.ts';
 import { createCleaner } from './command-output.ts';
-import { type CommandStep, planCommand } from './command-plan.ts';
+import type { CommandStep } from './command-plan.ts';
+import { COMMAND_SUPPORTS } from './command-table.ts';
 import { parseJson } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { formatSeconds, oneLine } from './core-text.ts';
@@ -12,8 +14,6 @@ import { streamHttp } from './sys-http.ts';
 import { type Listener, listenersOf } from './sys-process-ports.ts';
 import { portOf } from './sys-proxy.ts';
 
-/** `answers` holds the ports that have answered HTTP. */
-type Started = { id: string; command: string; child: Child; answers: Set<number> };
 type Output = Promise<Result<ToolOutput>>;
 
 const MAX_RUNNING = 4;
@@ -21,16 +21,15 @@ const WAIT = { startMs: 2000, portMs: 5000, probeMs: 1000 };
 const MAX_BODY_CHARS = 1_000_000;
 const OFFLINE = 'The sandbox is offline, so its ports cannot be reached. The user can allow that with --sandbox on.';
 
-const lists = new WeakMap<Background, Started[]>();
-const startedIn = (run: Background): Started[] => lists.get(run) ?? lists.set(run, []).get(run) ?? [];
-const roll = (list: readonly Started[]): string => list.map(({ id, command }) => `${id} (${command})`).join(', ');
+const listOf = (processes: readonly NamedProcess[]): string =>
+  processes.map(({ id, command }) => `${id} (${command})`).join(', ');
 const listens = (child: Child) => async (): Promise<boolean> => (await portsOf(child)).length > 0;
 const originOf = ({ host, port }: Listener): string => `http://${host}:${port}`;
 
-function find(run: Background, id: string): Result<Started> {
-  const all = startedIn(run);
+function find(run: Background, id: string): Result<NamedProcess> {
+  const all = run.processes;
   const found = all.find((each) => each.id === id.trim().replace(/^p?/i, 'p'));
-  const way = all.length > 0 ? `This run started ${roll(all)}` : 'Processes end with their run. Call start_process';
+  const way = all.length > 0 ? `This run started ${listOf(all)}` : 'Processes end with their run. Call start_process';
   return found ? ok(found) : fail('unknown-process', `There is no process \`${oneLine(id, 40)}\`. ${way}.`);
 }
 
@@ -48,33 +47,38 @@ function listenerFor(url: URL, ports: readonly Listener[]): Listener | undefined
 
 /** Whether the URL leads to a loopback port on which a process of this run is listening now. */
 export async function ownsUrl(run: Background, url: URL): Promise<boolean> {
-  const ports = await Promise.all(startedIn(run).map(({ child }) => portsOf(child)));
+  const ports = await Promise.all(run.processes.map(({ child }) => portsOf(child)));
   return listenerFor(url, ports.flat()) !== undefined;
 }
 
-async function describePorts({ commands }: Background, { child, answers }: Started): Promise<string[]> {
+async function describePorts({ commands }: Background, { child, httpPorts }: NamedProcess): Promise<string[]> {
   if ((await sandboxOf(commands.policy)) === 'offline') return [OFFLINE];
   const probe = { env: {}, method: 'HEAD', headers: { connection: 'close' }, signal: commands.signal };
   const lines = (await portsOf(child)).slice(0, 5).map(async (listener) => {
     const request = { ...probe, url: new URL(originOf(listener)), silenceMs: WAIT.probeMs, totalMs: WAIT.probeMs };
-    if (!answers.has(listener.port) && (await streamHttp(request, () => {})).ok) answers.add(listener.port);
-    return `Port ${listener.port} ${answers.has(listener.port) ? 'answers HTTP' : 'is open, and did not answer HTTP'}.`;
+    const answer = httpPorts.has(listener.port) ? undefined : await streamHttp(request, () => {});
+    if (answer?.ok) httpPorts.add(listener.port);
+    return `Port ${listener.port} ${httpPorts.has(listener.port) ? 'answers HTTP' : 'is open, and did not answer HTTP'}.`;
   });
   return lines.length > 0 ? Promise.all(lines) : ['It is not listening on a loopback port.'];
 }
 
-async function report(run: Background, started: Started, ...notes: string[]): Output {
+function stateOf({ exit }: Child): string {
+  if (!exit) return 'is running';
+  return exit.ended === 'aborted' ? 'was stopped' : `ended with exit ${exit.exitCode}`;
+}
+
+async function report(run: Background, started: NamedProcess, ...notes: string[]): Output {
   const ports = started.child.exit ? [] : await describePorts(run, started);
   const { exit } = started.child;
-  const state = !exit ? 'is running' : exit.ended === 'aborted' ? 'was stopped' : `ended with exit ${exit.exitCode}`;
-  const summary = `${started.id} ${state}`;
+  const summary = `${started.id} ${stateOf(started.child)}`;
   const text = `${started.child.read() || '(no new output)'}\n[${[`${summary}.`, ...ports, ...notes].join(' ')}]`;
   return ok({ text, summary, failed: exit !== undefined && exit.ended !== 'aborted' && exit.exitCode !== 0 });
 }
 
-function unsuitable([step, extra]: readonly CommandStep[]): string | undefined {
+function whyNotInBackground([step, extra]: readonly CommandStep[]): string | undefined {
   if (!step || extra) return 'a background process is one program. Run the steps before it with run_command';
-  if (step.install || /\b(?:npm|pnpm|yarn|bun|pip3?) (?:i|install|add|ci)(?!\S)/.test(step.text))
+  if (step.installer || COMMAND_SUPPORTS.some(({ installText }) => installText?.test(step.text)))
     return 'an install never runs in the background. Use run_command';
   const lasting = /\b(?:watch|dev|serve|start)\b| -w\b/.test(step.text);
   return step.kind === 'test' || (/build|lint/.test(step.kind) && !lasting)
@@ -83,21 +87,20 @@ function unsuitable([step, extra]: readonly CommandStep[]): string | undefined {
 }
 
 export async function startBackground(run: Background, command: string): Output {
-  // What the validator admits depends on the sandbox.
-  await sandboxOf(run.commands.policy);
-  const plan = planCommand(command, run.commands.policy);
+  const gate = await gateOf(run.commands.policy);
+  const plan = gate.plan(command);
   if (!plan.ok) return plan;
   const { steps, text } = plan.value;
-  const all = startedIn(run);
+  const all = run.processes;
   const live = all.filter(({ child }) => !child.exit);
-  const full = `${MAX_RUNNING} processes may run at a time. Stop one of ${roll(live)}`;
-  const refusal = unsuitable(steps) ?? (live.length >= MAX_RUNNING ? full : undefined);
+  const full = `${MAX_RUNNING} processes may run at a time. Stop one of ${listOf(live)}`;
+  const refusal = whyNotInBackground(steps) ?? (live.length >= MAX_RUNNING ? full : undefined);
   if (refusal) return fail('refused', `\`${oneLine(command, 120)}\` was not started: ${refusal}.`);
   return recorded(run, `start_process ${text}`, async () => {
     const begun = await startChild(run, steps[0] as CommandStep);
     if (!begun.ok) return begun;
     const child = begun.value;
-    const started = { id: `p${all.length + 1}`, command: oneLine(text, 60), child, answers: new Set<number>() };
+    const started = { id: `p${all.length + 1}`, command: oneLine(text, 60), child, httpPorts: new Set<number>() };
     all.push(started);
     await until(child, WAIT.startMs, listens(child));
     return report(run, started);
@@ -110,9 +113,9 @@ export async function checkBackground(run: Background, id: string, awaited: stri
   const { child } = found.value;
   const choices = awaited?.toLowerCase().split('|').filter(Boolean) ?? [];
   const printed = (): boolean => choices.some((choice) => child.recent.toLowerCase().includes(choice));
-  const seen = await run.commands.around(async () => !awaited || until(child, patience(run), printed));
+  const seen = await run.commands.around(async () => !awaited || until(child, waitLimitMs(run), printed));
   if (!seen.ok) return seen;
-  const waited = child.exit ? '' : ` within ${formatSeconds(patience(run))}`;
+  const waited = child.exit ? '' : ` within ${formatSeconds(waitLimitMs(run))}`;
   const note = `"${oneLine(awaited ?? '', 80)}" ${seen.value ? 'was printed' : `was not printed${waited}`}.`;
   return report(run, found.value, ...(awaited ? [note] : []));
 }
@@ -131,7 +134,16 @@ async function exchange(run: Background, url: URL, method: string, text: string 
   const body = text === undefined ? undefined : Buffer.from(text);
   const type = parseJson(text ?? '') === undefined ? 'text/plain' : 'application/json';
   const headers = { connection: 'close', ...(body && { 'content-type': type, 'content-length': `${body.length}` }) };
-  const request = { url, env: {}, method, headers, body, signal, silenceMs: patience(run), totalMs: patience(run) };
+  const request = {
+    url,
+    env: {},
+    method,
+    headers,
+    body,
+    signal,
+    silenceMs: waitLimitMs(run),
+    totalMs: waitLimitMs(run),
+  };
   let received = '';
   const head = await streamHttp(request, (piece, _, stop) => {
     received += piece;
@@ -141,7 +153,8 @@ async function exchange(run: Background, url: URL, method: string, text: string 
   const sent = head.ok ? head.value.headers : {};
   const lines = ['content-type', 'location'].flatMap((name) => (sent[name] ? `${name}: ${sent[name]}` : []));
   const cut = received.length > MAX_BODY_CHARS ? '[the rest was not read]' : '';
-  const [shown, clean] = [boundedText(run), createCleaner(secrets)];
+  const shown = boundedText(run);
+  const clean = createCleaner(secrets);
   shown.add(clean(Buffer.from([summary, ...lines, received, cut].join('\n'))) + clean());
   return ok({ text: shown.read(), summary, failed: !head.ok || head.value.status >= 500 });
 }
@@ -153,7 +166,7 @@ export async function callBackground(run: Background, id: string, path: string, 
   const refuse = (why: string) => fail('refused', `\`${oneLine(path, 120)}\` was not called. ${why}`);
   if ((await sandboxOf(run.commands.policy)) === 'offline') return refuse(OFFLINE);
   return recorded(run, `call_endpoint ${name}`, async () => {
-    await until(child, Math.min(WAIT.portMs, patience(run)), listens(child));
+    await until(child, Math.min(WAIT.portMs, waitLimitMs(run)), listens(child));
     const ports = await portsOf(child);
     const [first, ...more] = ports.map(originOf);
     if (!first) return refuse(`${name} ${child.exit ? 'has ended' : 'is not listening'}. Call check_process.`);

@@ -1,30 +1,31 @@
 /** How anything that runs workspace code is started: which program, in which environment, under which sandbox. */
 import { commandEnv, locateProgram } from './command-env.ts';
-import type { CommandStep } from './command-plan.ts';
-import type { CommandPolicy } from './command-policy.ts';
+import type { CommandPolicy, Launch, SandboxMode } from './command-policy.ts';
+import { exactProgram } from './command-table.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import type { ProcessSpec } from './sys-process.ts';
 
 function missingProgram(name: string): string {
-  const asModule = /^(?:pytest|mypy|ruff|black|flake8|isort|pylint|coverage)$/.test(name);
-  const advice = asModule ? `Try \`python3 -m ${name}\`` : 'Use another way to check the work';
+  const advice = exactProgram(name)?.whenMissing ?? 'Use another way to check the work';
   return `\`${name}\` is not installed, or not on PATH. ${advice}, or tell the user that it is missing.`;
 }
 
 /** Which sandbox commands get here. */
-export async function sandboxOf(policy: CommandPolicy): Promise<'off' | 'on' | 'offline'> {
+export async function sandboxOf(policy: CommandPolicy): Promise<SandboxMode> {
   return (await policy.sandbox?.mode()) ?? 'off';
 }
 
 /** A sentence on this output of a failed command, if the sandbox probably caused the failure. */
 export async function blockedBy(output: string, policy: CommandPolicy): Promise<string | undefined> {
   const mode = await sandboxOf(policy);
-  return mode === 'off' ? undefined : (await import('./command-confine.ts')).sandboxHint(output, mode === 'offline');
+  if (mode === 'off') return undefined;
+  const { sandboxHint } = await import('./command-sandbox-confine.ts');
+  return sandboxHint(output, mode === 'offline');
 }
 
 /** `writable` names folders of the product's own that the process has to write to. */
 export async function launch(
-  step: Pick<CommandStep, 'argv' | 'cwd' | 'env'>,
+  step: Launch,
   policy: CommandPolicy,
   writable: readonly string[] = [],
 ): Promise<Result<Pick<ProcessSpec, 'argv' | 'cwd' | 'env'>, 'missing' | 'setup'>> {

@@ -12,7 +12,7 @@ export interface Word {
 
 export interface SimpleCommand {
   source: string;
-  assignments: [name: string, value: Word][];
+  assignments: { name: string; value: Word }[];
   words: Word[];
   /** Joining one output stream to the other is left out: they are merged anyway. */
   redirects: { operator: string; target: Word }[];
@@ -44,7 +44,7 @@ function substitutes(active: string): boolean {
   return /`|\$(?:[({['"]|\\\n)/.test(active.replace(VARIABLE, ''));
 }
 
-function readWord(text: string, start: number): Result<[Word, number], 'syntax'> {
+function readWord(text: string, start: number): Result<{ word: Word; end: number }, 'syntax'> {
   const word: Word = text[start] === '~' ? { text: '', dynamic: true } : { text: '' };
   let glob = '';
   let wild = false;
@@ -65,13 +65,13 @@ function readWord(text: string, start: number): Result<[Word, number], 'syntax'>
     glob += bare ?? value.replace(/[*?[\]{}\\]/g, '\\$&');
   }
   if (/['"\\]/.test(text[at] ?? '')) return fail('syntax', `a ${text[at]} is left open. Close it or remove it`);
-  return ok([wild ? { ...word, glob } : word, at]);
+  return ok({ word: wild ? { ...word, glob } : word, end: at });
 }
 
 function addWord(command: SimpleCommand, word: Word, source: string): void {
   const name = command.words.length === 0 ? ASSIGNMENT.exec(source)?.[1] : undefined;
   if (name === undefined) command.words.push(word);
-  else command.assignments.push([name, { ...word, text: word.text.slice(name.length + 1) }]);
+  else command.assignments.push({ name, value: { ...word, text: word.text.slice(name.length + 1) } });
 }
 
 export function parseCommands(text: string): Result<SimpleCommand[], 'syntax'> {
@@ -92,7 +92,8 @@ export function parseCommands(text: string): Result<SimpleCommand[], 'syntax'> {
     if (operator && (redirect || joint)) break;
     if (redirect?.includes('<<')) return fail('syntax', 'here-documents need a shell. Use write_file');
     if (joint) {
-      depth += Number(joint === '(') - Number(joint === ')');
+      if (joint === '(') depth++;
+      if (joint === ')') depth--;
       if (depth < 0) break;
       const last = commands.at(-1);
       const closed = text.slice(0, at).trimEnd().endsWith(')');
@@ -117,7 +118,7 @@ export function parseCommands(text: string): Result<SimpleCommand[], 'syntax'> {
     } else {
       const read = readWord(text, at);
       if (!read.ok) return read;
-      const [word, end] = read.value;
+      const { word, end } = read.value;
       if (operator) open.redirects.push({ operator, target: word });
       else addWord(open, word, text.slice(at, end));
       operator = undefined;
@@ -128,10 +129,4 @@ export function parseCommands(text: string): Result<SimpleCommand[], 'syntax'> {
   if (depth !== 0) return fail('syntax', 'a parenthesis has no partner. Quote it if it belongs to an argument');
   const dangling = operator ?? /&&|\|+/.exec(commands.at(-1)?.joint ?? '')?.[0];
   return dangling ? fail('syntax', `nothing comes after ${dangling}`) : ok(commands);
-}
-
-/** The plainest spelling that both this parser and a shell read back as `text`. */
-export function quote(text: string): string {
-  if (/^[\w@%+=:,./-]+$/.test(text)) return text;
-  return /["$`\\!]/.test(text) ? `'${text.replaceAll("'", `'\\''`)}'` : `"${text}"`;
 }

@@ -1,13 +1,14 @@
 /** The files that a command names: globs are expanded, and every path is held to the workspace's rules. */
-import { existsSync, readdirSync, statSync } from 'node:fs';
-import { dirname, isAbsolute, join, resolve } from 'node:path';
+import { existsSync, statSync } from 'node:fs';
+import { dirname, isAbsolute, resolve } from 'node:path';
 import type { Word } from './command-parse.ts';
 import type { CommandPolicy } from './command-policy.ts';
 import { globToRegExp } from './core-glob.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { clip, compareText } from './core-text.ts';
+import type { CommandPlace } from './eco-types-commands.ts';
+import { entriesOf } from './sys-file.ts';
 import { within } from './sys-path.ts';
-import { isExecutable } from './sys-which.ts';
 import type { Access, Paths } from './workspace-path.ts';
 
 /** Where a command is being judged. */
@@ -16,6 +17,8 @@ export interface CommandSite {
   cwd: string;
   /** Inside a package script, which a real shell will run. */
   script: boolean;
+  /** The command will be confined, so the project's own scripts need not be understood. */
+  sandboxed: boolean;
 }
 
 const MAX_GLOB_FOLDERS = 20_000;
@@ -35,24 +38,13 @@ export function foldersAbove({ policy, cwd }: Pick<CommandSite, 'policy' | 'cwd'
   return [...below, ...policy.folders];
 }
 
-/** A program that the project's packages installed, hoisted ones included. */
-export function localProgram(name: string, site: CommandSite): string | undefined {
-  if (name.includes('/')) return undefined;
-  return foldersAbove(site)
-    .map((folder) => join(folder, 'node_modules/.bin', name))
-    .find(isExecutable);
-}
-
-function entriesOf(folder: string) {
-  try {
-    return readdirSync(folder, { withFileTypes: true });
-  } catch {
-    return [];
-  }
+/** The site as the adapters see it. */
+export function placeOf(site: Pick<CommandSite, 'policy' | 'cwd'>): CommandPlace {
+  return { root: site.policy.paths.root, cwd: site.cwd, folders: foldersAbove(site), env: site.policy.env };
 }
 
 /** Matches in a fixed order. As in a shell, a wildcard passes over names that start with a dot. */
-export function expandGlob(glob: string, cwd: string): Result<string[], 'refused'> {
+function expandGlob(glob: string, cwd: string): Result<string[], 'refused'> {
   // Matching takes time that grows with a name's length to the power of its stars.
   if (glob.length > MAX_GLOB_CHARS || glob.split('/').some((part) => part.split(/\*+/).length > MAX_STARS + 1))
     return fail('refused', `\`${clip(glob, 60)}\` is too intricate for a glob. Simplify it, or quote it if it is none`);
@@ -60,23 +52,36 @@ export function expandGlob(glob: string, cwd: string): Result<string[], 'refused
   let visits = 0;
   const walk = (prefix: string, [part, ...rest]: string[]): void => {
     if (part === undefined) {
-      if (existsSync(resolve(cwd, prefix.slice(0, -1)))) found.add(prefix.slice(0, -1));
-    } else if (!/[*?[{]/.test(part)) walk(`${prefix}${part.replace(/\\(.)/gs, '$1')}/`, rest);
-    else if (++visits <= MAX_GLOB_FOLDERS) {
-      const deep = part === '**' && rest.length > 0;
-      const pattern = globToRegExp(part.replace(/\*+/g, '*'));
-      if (deep) walk(prefix, rest);
-      for (const entry of entriesOf(resolve(cwd, prefix))) {
-        if (entry.name.startsWith('.') && !part.startsWith('.')) continue;
-        if (!deep && pattern.test(entry.name)) walk(`${prefix}${entry.name}/`, rest);
-        if (deep && entry.isDirectory() && entry.name !== 'node_modules')
-          walk(`${prefix}${entry.name}/`, [part, ...rest]);
-      }
+      const path = prefix.slice(0, -1);
+      if (existsSync(resolve(cwd, path))) found.add(path);
+      return;
+    }
+    if (!/[*?[{]/.test(part)) {
+      const unescaped = part.replace(/\\(.)/gs, '$1');
+      walk(`${prefix}${unescaped}/`, rest);
+      return;
+    }
+    visits++;
+    if (visits > MAX_GLOB_FOLDERS) return;
+    const spansFolders = part === '**' && rest.length > 0;
+    const pattern = globToRegExp(part.replace(/\*+/g, '*'));
+    if (spansFolders) walk(prefix, rest);
+    for (const entry of entriesOf(resolve(cwd, prefix))) {
+      if (entry.name.startsWith('.') && !part.startsWith('.')) continue;
+      const path = `${prefix}${entry.name}/`;
+      if (!spansFolders && pattern.test(entry.name)) walk(path, rest);
+      if (spansFolders && entry.isDirectory() && entry.name !== 'node_modules') walk(path, [part, ...rest]);
     }
   };
   walk('', glob.split('/'));
   if (visits > MAX_GLOB_FOLDERS) return fail('refused', `\`${glob}\` spans over 20,000 folders. Narrow it`);
   return ok([...found].sort(compareText));
+}
+
+/** Nothing for a glob that is too costly. */
+export function pathsMatching(glob: string, folder: string): string[] {
+  const found = expandGlob(glob, folder);
+  return found.ok ? found.value : [];
 }
 
 /** The arguments that a program would receive. A glob that matches nothing is passed on as written. */
@@ -91,7 +96,7 @@ export function expandWords(words: readonly Word[], cwd: string): Result<string[
 }
 
 /** The system follows a link before it applies `..`, so each stretch up to a `..` is resolved on its own. */
-export function resolveFrom(site: CommandSite, path: string, access: Access): ReturnType<Paths['resolve']> {
+function resolveFrom(site: CommandSite, path: string, access: Access): ReturnType<Paths['resolve']> {
   const stretches = path.length > MAX_PATH_CHARS ? [path] : path.split(/\/(?=\.\.(?:\/|$))/);
   let at = site.cwd;
   for (const stretch of stretches.slice(0, -1)) {
@@ -104,6 +109,12 @@ export function resolveFrom(site: CommandSite, path: string, access: Access): Re
   // The path as typed makes the clearer message, wherever it means the same.
   const same = resolve(site.policy.paths.root, path) === absolute;
   return site.policy.paths.resolve(same ? path : (within(site.policy.paths.root, absolute) ?? absolute), access);
+}
+
+/** Where a path that may be read really leads. */
+export function realPath(site: CommandSite, path: string): Result<string, 'refused'> {
+  const place = resolveFrom(site, path, 'read');
+  return place.ok ? ok(place.value.absolute) : fail('refused', place.message.replace(/\.$/, ''));
 }
 
 /** Why this path may not be used so, if it may not. */

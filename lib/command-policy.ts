@@ -1,7 +1,8 @@
 /** What may be run in this workspace. Decided once, at the start, so that nothing the model writes can widen it. */
 
 import { existsSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { join } from 'node:path';
+import { ALWAYS_ALLOWED, PRESETS, presetNamed } from './command-table.ts';
 import type { SandboxSetting } from './config-flags.ts';
 import { readJsonFile } from './config-json.ts';
 import { type Env, isOn, splitList } from './core-env.ts';
@@ -9,6 +10,8 @@ import type { Log } from './core-event.ts';
 import { isObject } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { nearest } from './core-text.ts';
+import { isLauncher } from './eco-other-commands.ts';
+import type { Preset } from './eco-types-commands.ts';
 import { namesIn } from './sys-file.ts';
 import { foldersUpToRepository } from './sys-folders.ts';
 import type { Scope } from './sys-scope.ts';
@@ -37,63 +40,30 @@ export interface CommandPolicy {
 
 export type Launch = { argv: readonly string[]; cwd: string; env: Env };
 
+export type SandboxMode = 'off' | 'on' | 'offline';
+
 export interface Sandbox {
   setting: SandboxSetting;
   /** The program that confines commands, or why there is none. This and `mode` try it out, once. */
   program(): Promise<Result<string>>;
-  mode(): Promise<'off' | 'on' | 'offline'>;
+  mode(): Promise<SandboxMode>;
   /** Fails when the sandbox is required and does not work. */
   check(): Promise<Result<undefined, 'setup'>>;
   /** Gives it the run's log, for its notice and to learn which manifests the run changes. */
   follow(log: Log): void;
-  /** Whether the sandbox is known to be on, and the scripts of this root-relative package.json are the project's own. */
+  /** Whether the scripts in this root-relative manifest are the project's own, and not written by the run. */
   trusts(manifest: string, root: string): boolean;
   confine(launch: Launch, policy: CommandPolicy, writable: readonly string[]): Promise<Result<Launch, 'setup'>>;
 }
 
-interface Preset {
-  /** A file name that turns the preset on. */
-  marker: RegExp;
-  /** The first is the one that the preset cannot do without. */
-  programs: readonly string[];
-}
-
-export const PRESETS: Readonly<Record<string, Preset>> = {
-  python: {
-    marker: /^(?:pyproject\.toml|setup\.cfg|requirements.*\.txt|Pipfile|(?:pytest|tox)\.ini|.+\.py)$/,
-    programs: ['python3', 'pytest', 'mypy', 'ruff', 'black', 'flake8', 'isort', 'pylint', 'pyright', 'coverage'],
-  },
-  go: { marker: /^go\.(?:mod|work)$/, programs: ['go', 'gofmt', 'golangci-lint', 'staticcheck'] },
-  rust: { marker: /^Cargo\.toml$/, programs: ['cargo', 'rustc', 'rustfmt'] },
-  ruby: {
-    marker: /^(?:Gemfile|Rakefile|\.rspec|.+\.gemspec)$/,
-    programs: ['ruby', 'bundle', 'rake', 'rspec', 'rubocop', 'rails'],
-  },
-  make: { marker: /^(?:GNUm|[Mm])akefile$/, programs: ['make'] },
-  'node-bin': { marker: /^(?:package\.json|node_modules)$/, programs: [] },
-  pnpm: { marker: /^pnpm-(?:lock|workspace)\.yaml$/, programs: ['pnpm'] },
-  yarn: { marker: /^(?:yarn\.lock|\.yarnrc\.yml)$/, programs: ['yarn'] },
-  bun: { marker: /^(?:bun\.lockb?|bunfig\.toml)$/, programs: ['bun', 'bunx'] },
-  maven: { marker: /^pom\.xml$/, programs: ['mvn', './mvnw'] },
-  gradle: { marker: /^(?:build|settings)\.gradle(?:\.kts)?$/, programs: ['gradle', './gradlew'] },
-};
-
-export const BASE_PROGRAMS: readonly string[] = ['node', 'npm', 'npx', 'tsc'];
 export const COMMANDS_FILE = '.acuvo/commands.json';
-
-const LAUNCHER =
-  /^(?:(?:r?ba|da|a|z|m?k|t?c|fi|ya)?sh|nu|pwsh|powershell|cmd|busybox|env|xargs|parallel|sudo|doas|su|nohup|nice|setsid|stdbuf|time|timeout|watch|chroot|eval|exec|command|source)(?:\.exe|[-\d.]*)$/i;
-
-/** A shell, or a program whose job is to start another. Admitting one would admit everything. */
-export function isLauncher(program: string): boolean {
-  return LAUNCHER.test(basename(program));
-}
 
 function detectPresets(folders: readonly string[]): string[] {
   const [own = [], ...above] = folders.map(namesIn);
-  // A stray script marks only its own folder; a manifest or a lock file marks the packages below it too.
-  const names = [...own, ...above.flat().filter((name) => !name.endsWith('.py'))];
-  return Object.keys(PRESETS).filter((preset) => names.some((name) => PRESETS[preset]?.marker.test(name)));
+  const all = [...own, ...above.flat()];
+  const isMarked = ({ marker, localMarker }: Preset): boolean =>
+    all.some((name) => marker.test(name)) || own.some((name) => localMarker?.test(name));
+  return PRESETS.filter(isMarked).map(({ name }) => name);
 }
 
 function readPresets(paths: Paths): Result<string[] | undefined, 'config'> {
@@ -112,10 +82,10 @@ function readPresets(paths: Paths): Result<string[] | undefined, 'config'> {
   if (presets === undefined) return ok(undefined);
   if (!Array.isArray(presets) || presets.some((name) => typeof name !== 'string'))
     return bad('needs a list of names under "presets", such as ["python"].');
-  const known = Object.keys(PRESETS);
+  const known = PRESETS.map(({ name }) => name);
   const unknown = presets.find((name) => !known.includes(name));
   if (unknown === undefined) return ok(known.filter((name) => presets.includes(name)));
-  const meant = known.find((name) => PRESETS[name]?.programs.includes(unknown)) ?? nearest(unknown, known);
+  const meant = PRESETS.find(({ programs }) => programs.includes(unknown))?.name ?? nearest(unknown, known);
   return bad(`has the unknown preset "${unknown}" under "presets". Did you mean "${meant}"?`);
 }
 
@@ -138,10 +108,12 @@ export function loadCommandPolicy(
 export function describePolicy(policy: CommandPolicy): string {
   if (policy.shell)
     return 'Commands run in a real shell, with no stdin. Run checks bare: a pipe hides their exit code.';
-  const fromPresets = policy.presets.flatMap((preset) => PRESETS[preset]?.programs.slice(0, 2) ?? []);
-  const programs = new Set([...BASE_PROGRAMS, ...fromPresets.filter((name) => name[0] !== '.'), ...policy.allowed]);
+  const fromPresets = policy.presets.flatMap((preset) => presetNamed(preset)?.programs.slice(0, 2) ?? []);
+  const always = ALWAYS_ALLOWED.map(({ name }) => name);
+  const notAllowed = isOn(policy.env.ACUVO_ALLOW_INSTALL) ? 'installs but npm install, and no' : 'installs or';
+  const programs = new Set([...always, ...fromPresets.filter((name) => name[0] !== '.'), ...policy.allowed]);
   return (
-    `You may run ${[...programs].join(', ')}; no ${isOn(policy.env.ACUVO_ALLOW_INSTALL) ? 'installs but npm install, and no' : 'installs or'} inline code (-e, -c). ` +
+    `You may run ${[...programs].join(', ')}; no ${notAllowed} inline code (-e, -c). ` +
     'There is no shell: quotes, globs, VAR=x, && and `cd dir &&` work; pipes, redirects, ; and $ do not.'
   );
 }

@@ -1,6 +1,6 @@
 /** Evaluates JavaScript in the workspace: once in a fresh process, or in one that lasts. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Background, type Child, patience, recorded, startChild, until } from './command-background-child.ts';
+import { type Background, type Child, recorded, startChild, until, waitLimitMs } from './command-background-child.ts';
 import { asScript, DRIVER } from './command-repl-driver.ts';
 import { allOf } from './core-event.ts';
 import { dig, parseJson } from './core-json.ts';
@@ -17,9 +17,6 @@ const MAX_REPLY_CHARS = 1_000_000;
 /** How long a snippet's timers and callbacks get after its last expression. */
 const LINGER_MS = 2000;
 
-/** `seen` is how much of the log had been written at its last reply. */
-const repls = new WeakMap<Background, { child: Child; seen: number }>();
-
 /** Hands `work` the process that was kept, or a new one. */
 function inNode(run: Background, name: string, code: string, work: (child: Child) => Output, kept?: Child): Output {
   const size = `${formatCount(code.length)} characters, and the limit is ${formatCount(MAX_CODE_CHARS)}`;
@@ -34,11 +31,13 @@ function inNode(run: Background, name: string, code: string, work: (child: Child
 /** With no reply, the process has ended or has been ended. */
 async function ask(run: Background, child: Child, code: string): Promise<Reply | undefined> {
   let line = '';
-  const hear = (text: string): string => (line = (line + text).slice(-MAX_REPLY_CHARS));
-  child.channel?.setEncoding('utf8').on('data', hear);
+  const onData = (text: string): void => {
+    line = (line + text).slice(-MAX_REPLY_CHARS);
+  };
+  child.channel?.setEncoding('utf8').on('data', onData);
   child.channel?.write(`${JSON.stringify(asScript(code))}\n`);
-  const answered = await until(child, patience(run), () => line.endsWith('\n'));
-  child.channel?.off('data', hear);
+  const answered = await until(child, waitLimitMs(run), () => line.endsWith('\n'));
+  child.channel?.off('data', onData);
   // The output travels in another pipe, and may be a turn of the event loop behind.
   await (answered ? sleep(1) : child.stop());
   if (!answered) return undefined;
@@ -50,7 +49,7 @@ async function ask(run: Background, child: Child, code: string): Promise<Reply |
 function ending(run: Background, { exit }: Child): string {
   if (run.commands.signal.aborted) return 'interrupted; it may have run in part';
   if (exit?.ended !== 'aborted') return `the process ended with exit ${exit?.exitCode}`;
-  return `no result within ${formatSeconds(patience(run))}, so the process was ended`;
+  return `no result within ${formatSeconds(waitLimitMs(run))}, so the process was ended`;
 }
 
 function worded(parts: readonly (string | false)[], output: string, failed: boolean): Result<ToolOutput> {
@@ -72,27 +71,27 @@ export function evaluate(run: Background, source: string): Output {
 }
 
 export function replEvaluate(run: Background, code: string): Output {
-  const [{ events }, old] = [run.commands.log, repls.get(run)];
+  const { events } = run.commands.log;
+  const old = run.repl;
   const kept = old?.child.exit ? undefined : old;
   const work = async (child: Child): Output => {
-    const changed = new Set(allOf(events.slice(kept?.seen ?? events.length), 'change').map(({ path }) => path));
+    const changed = new Set(allOf(events.slice(kept?.eventsSeen ?? events.length), 'change').map(({ path }) => path));
     const edited = listed([...changed].filter((path) => /\.(?:[cm]?[jt]sx?|json)$/.test(path)));
     const cached = edited && `[${edited} changed. What is already loaded stays cached until you call repl_reset]`;
     const reply = await ask(run, child, code);
-    if (reply) repls.set(run, { child, seen: events.length });
-    else repls.delete(run);
+    run.repl = reply && { child, eventsSeen: events.length };
     const output = child.read() || '(no value)';
     const renewed = old !== kept && '[the earlier REPL had ended, so this is a new one]';
-    const state = reply ? `in site: ${reply.names || 'nothing'}` : `${ending(run, child)}. Its names are gone`;
+    const state = reply ? `in scope: ${reply.names || 'nothing'}` : `${ending(run, child)}. Its names are gone`;
     return worded([renewed, output, cached, `[${state}]`], output, reply?.failed ?? true);
   };
   return inNode(run, 'repl', code, work, kept?.child);
 }
 
 export async function replReset(run: Background): Output {
-  const child = repls.get(run)?.child;
-  repls.delete(run);
+  const child = run.repl?.child;
+  run.repl = undefined;
   await child?.stop();
   if (child) await run.commands.around(async () => {});
-  return ok({ text: 'The next repl call starts afresh, with nothing in site.', summary: '' });
+  return ok({ text: 'The next repl call starts afresh, with nothing in scope.', summary: '' });
 }

@@ -1,8 +1,11 @@
 /** Runs one planned step and gathers what it printed. */
+
+import { gateOf } from './command-gate.ts';
 import { launch } from './command-launch.ts';
 import { type CapturedOutput, createCleaner, OutputCapture } from './command-output.ts';
-import { type CommandStep, planCommand } from './command-plan.ts';
+import type { CommandStep } from './command-plan.ts';
 import type { CommandPolicy } from './command-policy.ts';
+import { ok, type Result } from './core-result.ts';
 import { type ProcessExit, startProcess } from './sys-process.ts';
 
 export interface RunOptions {
@@ -33,10 +36,20 @@ function notStarted(head: string): StepResult {
   return { ended: 'not-started', exitCode: 127, durationMs: 0, ...output };
 }
 
+/** A step with globs is planned again as it starts, since an earlier step may have given them more to match. */
+export async function withGlobsExpanded(step: CommandStep, policy: CommandPolicy): Promise<Result<CommandStep>> {
+  if (!step.globbed) return ok(step);
+  const gate = await gateOf(policy);
+  const plan = gate.plan(step.text);
+  if (!plan.ok) return plan;
+  const { globbed: _, ...expanded } = plan.value.steps[0] ?? step;
+  return ok(expanded);
+}
+
 export async function runStep(planned: CommandStep, options: RunOptions): Promise<StepResult> {
-  const fresh = planned.globbed ? planCommand(planned.text, options.policy) : undefined;
-  if (fresh && !fresh.ok) return notStarted(fresh.message);
-  const step = fresh?.value.steps[0] ?? planned;
+  const expanded = await withGlobsExpanded(planned, options.policy);
+  if (!expanded.ok) return notStarted(expanded.message);
+  const step = expanded.value;
   const launched = await launch({ ...step, env: { ...step.env, ...options.env } }, options.policy, options.writable);
   if (!launched.ok) return notStarted(launched.message);
 

@@ -1,76 +1,82 @@
 /** Whether commands are sandboxed in this run. The work of confining one is loaded only when a command is about to start. */
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import type { CommandPolicy, Sandbox } from './command-policy.ts';
+import { COMMAND_SUPPORTS } from './command-table.ts';
 import type { SandboxSetting } from './config-flags.ts';
 import { allOf, type Log, lastOf, wholeSession } from './core-event.ts';
-import { dig, parseJson } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { readText } from './sys-file.ts';
 
-const confinement = () => import('./command-confine.ts');
+const SCRIPT_SUPPORTS = COMMAND_SUPPORTS.flatMap(({ scripts }) => scripts ?? []);
 
 function scriptsAt(root: string, manifest: string): string | undefined {
   const text = readText(join(root, manifest));
-  return text.ok ? JSON.stringify(dig(parseJson(text.value), 'scripts')) : undefined;
+  const support = SCRIPT_SUPPORTS.find((each) => each.manifest === basename(manifest));
+  return text.ok ? support?.fingerprint(text.value) : undefined;
 }
 
 export function createSandbox(setting: SandboxSetting, live: Omit<CommandPolicy, 'sandbox'>): Sandbox {
   const offline = setting === 'offline';
   /** Each manifest's scripts, as they were while the run had not yet touched it. */
-  const pristine = new Map<string, string | undefined>();
+  const originalScripts = new Map<string, string | undefined>();
   let log: Log | undefined;
   let probed: Promise<Result<string>> | undefined;
-  let active = false;
 
   async function probe(): Promise<Result<string>> {
     if (setting === 'off') return fail('off', 'it is turned off');
-    const found = await (await confinement()).findSandbox(live.env, offline);
-    active = found.ok;
+    const { findSandbox } = await import('./command-sandbox-confine.ts');
+    const found = await findSandbox(live.env, offline);
     if (!found.ok && setting === 'auto')
       log?.add({ type: 'notice', text: `Commands run without a sandbox: ${found.message}` });
     return found;
   }
-  const program = (): Promise<Result<string>> => (probed ??= probe());
 
-  function untouched(manifest: string): boolean {
-    const touched = log && allOf(wholeSession(log), 'change').some(({ path }) => path === manifest);
-    if (!touched) pristine.set(manifest, scriptsAt(live.paths.root, manifest));
-    return !touched;
+  function program(): Promise<Result<string>> {
+    probed ??= probe();
+    return probed;
+  }
+
+  function noteScriptsIfUntouched(manifest: string): void {
+    const isTouched = log && allOf(wholeSession(log), 'change').some(({ path }) => path === manifest);
+    if (!isTouched) originalScripts.set(manifest, scriptsAt(live.paths.root, manifest));
   }
 
   async function check(): Promise<Result<undefined, 'setup'>> {
-    const found = setting === 'on' || offline ? await program() : ok('');
-    return found.ok
-      ? ok(undefined)
-      : fail('setup', `The sandbox is required ("${setting}"), and cannot be used: ${found.message}`);
+    if (setting !== 'on' && !offline) return ok(undefined);
+    const found = await program();
+    if (found.ok) return ok(undefined);
+    return fail('setup', `The sandbox is required ("${setting}"), and cannot be used: ${found.message}`);
   }
 
   return {
     setting,
     program,
     check,
-    mode: async () => (!(await program()).ok ? 'off' : offline ? 'offline' : 'on'),
+    async mode() {
+      const found = await program();
+      if (!found.ok) return 'off';
+      return offline ? 'offline' : 'on';
+    },
     follow(run) {
       // A run inside another, such as a second opinion, does not take over. The next turn of a session does.
       if (log === run || (log && !lastOf(log.events, 'stop'))) return;
       log = run;
-      log.record(({ type }) => type === 'system' && untouched('package.json'));
+      log.record(({ type }) => {
+        if (type === 'system') for (const { manifest } of SCRIPT_SUPPORTS) noteScriptsIfUntouched(manifest);
+      });
     },
     trusts(manifest, root) {
-      if (!active) return false;
-      untouched(manifest);
-      return pristine.has(manifest) && pristine.get(manifest) === scriptsAt(root, manifest);
+      noteScriptsIfUntouched(manifest);
+      return originalScripts.has(manifest) && originalScripts.get(manifest) === scriptsAt(root, manifest);
     },
     async confine(launch, policy, writable) {
-      const [found, allowed] = [await program(), await check()];
-      if (!found.ok) return allowed.ok ? ok(launch) : allowed;
-      return (await confinement()).confine(launch, {
-        program: found.value,
-        offline,
-        live: live.paths,
-        policy,
-        writable,
-      });
+      const found = await program();
+      if (!found.ok) {
+        const mayGoWithout = await check();
+        return mayGoWithout.ok ? ok(launch) : mayGoWithout;
+      }
+      const { confine } = await import('./command-sandbox-confine.ts');
+      return confine(launch, { program: found.value, offline, live: live.paths, policy, writable });
     },
   };
 }

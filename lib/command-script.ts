@@ -1,13 +1,14 @@
 /** Judges a command together with every package script that it would run. A real shell runs those, so more syntax passes. */
-import { resolve } from 'node:path';
-import { combine, kindOfName, type Purpose } from './command-kind.ts';
-import type { PackageScript } from './command-package.ts';
+import { join, resolve } from 'node:path';
 import { parseCommands, type SimpleCommand, type Word } from './command-parse.ts';
-import { type CommandSite, expandWords, localProgram, pathRefusal, resolveFrom } from './command-paths.ts';
-import { type Admitted, admitProgram } from './command-program.ts';
-import { nodeOperand, variableRefusal } from './command-rules.ts';
+import { type CommandSite, expandWords, pathRefusal, placeOf, realPath } from './command-paths.ts';
+import { admitProgram, variableRefusal } from './command-program.ts';
+import { COMMAND_SUPPORTS, exactProgram } from './command-table.ts';
+import { matchesAny } from './core-glob.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { clip } from './core-text.ts';
+import { combinePurposes, kindOfName, LOOK } from './eco-purposes.ts';
+import type { Admitted, Purpose, ShellScript } from './eco-types-commands.ts';
 import { within } from './sys-path.ts';
 
 export type Judged = Admitted & { purpose: Purpose };
@@ -17,49 +18,60 @@ type Seen = Map<string, Purpose>;
 
 const MAX_SCRIPTS = 1000;
 const MAX_FOLDERS = 20;
-const LOOK: Purpose = { kind: 'look' };
 const KEYWORD = /^(?:if|then|elif|else|fi)$/;
+/** Statements that start no program. */
+const SHELL_STATEMENTS = [/^$/, /^(?:export|cd)(?: .*)?$/s, /^set(?: [-+][eux]+| -[eux]*o pipefail)+$/];
+const SCRIPT_SUPPORTS = COMMAND_SUPPORTS.flatMap(({ scripts }) => scripts ?? []);
+const PROGRAM_VARIABLES = new Map(SCRIPT_SUPPORTS.flatMap((support) => Object.entries(support.programVariables)));
+const OPTION_VARIABLES = SCRIPT_SUPPORTS.flatMap((support) => support.optionVariables);
 
-/** Drops the words that only steer the shell, and fills in variables that cannot be assigned to and so are certain. */
+/** Fills in a variable that cannot be assigned to, and so is certain. */
+function withKnownVariables(word: Word, index: number): Word {
+  if (!word.dynamic) return word;
+  const plain = word.text.replace(/^\$\{(\w+)\}/, '$$$1');
+  const program = index === 0 && plain.startsWith('$') ? PROGRAM_VARIABLES.get(plain.slice(1)) : undefined;
+  if (program) return { text: program };
+  return /^\$PWD(?:\/[\w./-]*)?$/.test(plain) ? { text: plain.replace('$PWD', '.') } : word;
+}
+
+/** Drops the words that only steer the shell. */
 function simplified(command: SimpleCommand): SimpleCommand {
   const first = command.words.findIndex((word) => !KEYWORD.test(word.text));
-  const settle = (word: Word, at?: number): Word => {
-    if (!word.dynamic) return word;
-    const plain = word.text.replace(/^\$\{(\w+)\}/, '$$$1');
-    if (at === 0 && /^\$(?:NODE|npm_node_execpath)$/.test(plain)) return { text: 'node' };
-    if (at === 0 && plain === '$npm_execpath') return { text: 'npm' };
-    return /^\$PWD(?:\/[\w./-]*)?$/.test(plain) ? { text: plain.replace('$PWD', '.') } : word;
-  };
-  return { ...command, words: first === -1 ? [] : command.words.slice(first).map(settle) };
+  return { ...command, words: first === -1 ? [] : command.words.slice(first).map(withKnownVariables) };
 }
 
 /** A variable's value is unknown here, so it may stand only where it cannot pick a program or a file to change. */
 function dynamicRefusal(command: SimpleCommand, judged: Judged, site: CommandSite): string | undefined {
   const at = command.words.findIndex((word) => word.dynamic);
   const [program = '', ...args] = command.words.map((word) => word.text);
+  const operandIndex = exactProgram(program)?.operandIndex?.(args) ?? args.length;
+  const isInstalled = COMMAND_SUPPORTS.some((support) => support.installedProgram?.(program, placeOf(site)));
   const isData =
     /^(?:echo|printf|exit|test|\[)$/.test(program) ||
-    (program === 'node' && at > nodeOperand(args) + 1) ||
-    (localProgram(program, site) && judged.scripts.length === 0 && judged.purpose.kind !== 'look');
+    at > operandIndex + 1 ||
+    (isInstalled && judged.scripts.length === 0 && judged.purpose.kind !== 'look');
   if (at === -1 || (at > 0 && isData)) return undefined;
   return `\`${clip(command.words[at]?.text ?? '', 60)}\` could stand for anything. Write the value out`;
 }
 
-function setupRefusal(command: SimpleCommand, site: CommandSite): string | undefined {
-  const exported = command.words[0]?.text === 'export' ? command.words.slice(1) : [];
-  const assignments = [
-    ...command.assignments,
-    ...exported.map(
-      (word) => [word.text.split('=')[0] as string, { ...word, text: word.text.replace(/^[^=]*=?/, '') }] as const,
-    ),
-  ];
+function assignmentRefusal(name: string, value: Word, site: CommandSite): string | undefined {
+  const holdsOptions = OPTION_VARIABLES.includes(name);
+  const takesUnknownOptions = holdsOptions && value.dynamic && new RegExp(`\\$(?!${name}\\b)`).test(value.text);
+  if (!/^\w+$/.test(name) || takesUnknownOptions)
+    return `\`${clip(name, 60)}\` could be set to anything. Write the value out`;
+  return variableRefusal(name, value.text, site);
+}
+
+/** Judges what the shell does before it starts the program: variables and redirections. */
+function setupRefusal({ words, assignments, redirects }: SimpleCommand, site: CommandSite): string | undefined {
+  const exportedWords = words[0]?.text === 'export' ? words.slice(1) : [];
+  const exported = exportedWords.map((word) => {
+    const [name = '', ...rest] = word.text.split('=');
+    return { name, value: { ...word, text: rest.join('=') } };
+  });
   const refusals = [
-    ...assignments.map(([name, value]) =>
-      !/^\w+$/.test(name) || (value.dynamic && name === 'NODE_OPTIONS' && /\$(?!NODE_OPTIONS\b)/.test(value.text))
-        ? `\`${clip(name, 60)}\` could be set to anything. Write the value out`
-        : variableRefusal(name, value.text, site),
-    ),
-    ...command.redirects.map(({ operator, target }) => {
+    ...[...assignments, ...exported].map(({ name, value }) => assignmentRefusal(name, value, site)),
+    ...redirects.map(({ operator, target }) => {
       if (target.dynamic || target.glob) return `\`${clip(target.text, 60)}\` could be any file. Write its name out`;
       return pathRefusal(site, target.text, operator.includes('>') ? 'write' : 'read');
     }),
@@ -71,11 +83,7 @@ function judgeInScript(command: SimpleCommand, site: CommandSite, seen: Seen): R
   const setup = setupRefusal(command, site);
   if (setup) return fail('refused', setup);
   const line = command.words.map((word) => word.text).join(' ');
-  if (
-    /^(?:(?:export|cd)(?: .*)?|set(?: [-+][eux]+| -[eux]*o pipefail)+|)$/s.test(line) &&
-    !command.words[0]?.text.includes(' ')
-  )
-    return ok(LOOK);
+  if (matchesAny(line, SHELL_STATEMENTS) && !command.words[0]?.text.includes(' ')) return ok(LOOK);
   const argv = expandWords(command.words, site.cwd);
   const judged = argv.ok ? judgeCommand(argv.value, site, seen) : argv;
   if (!judged.ok) return judged;
@@ -84,21 +92,21 @@ function judgeInScript(command: SimpleCommand, site: CommandSite, seen: Seen): R
 }
 
 /** Where the shell may be, as far as the text can tell. */
-interface Whereabouts {
+interface PossibleFolders {
   now: string[];
   /** Every folder that it may have been in so far. */
   visited: string[];
 }
 
-function foldersAfterCd(command: SimpleCommand, from: Whereabouts, site: CommandSite): Result<string[], 'refused'> {
+function foldersAfterCd(command: SimpleCommand, from: PossibleFolders, site: CommandSite): Result<string[], 'refused'> {
   const target = command.words[1];
   if (!target || target.dynamic || target.glob || target.text.startsWith('-') || from.visited.length > MAX_FOLDERS)
     return fail('refused', `\`${clip(command.source, 60)}\` could lead anywhere. Name one folder`);
   const reached: string[] = [];
   for (const cwd of from.now) {
-    const place = resolveFrom({ ...site, cwd }, target.text, 'read');
-    if (!place.ok) return fail('refused', place.message.replace(/\.$/, ''));
-    reached.push(place.value.absolute);
+    const folder = realPath({ ...site, cwd }, target.text);
+    if (!folder.ok) return folder;
+    reached.push(folder.value);
   }
   return ok(reached);
 }
@@ -107,8 +115,8 @@ function judgeBody(body: string, site: CommandSite, seen: Seen): Result<Purpose,
   const parsed = parseCommands(body);
   if (!parsed.ok) return fail('refused', parsed.message);
   const purposes: Purpose[] = [];
-  const outer: Whereabouts[] = [];
-  let at: Whereabouts = { now: [site.cwd], visited: [site.cwd] };
+  const outer: PossibleFolders[] = [];
+  let at: PossibleFolders = { now: [site.cwd], visited: [site.cwd] };
   let previousJoint = '';
   for (const command of parsed.value.map(simplified)) {
     for (let count = 0; count < command.opens; count++) outer.push(at);
@@ -128,18 +136,19 @@ function judgeBody(body: string, site: CommandSite, seen: Seen): Result<Purpose,
     if (command.joint !== '&&' || /^fi\b/.test(command.source)) at = { ...at, now: at.visited };
     previousJoint = command.joint;
   }
-  return ok(combine(purposes));
+  return ok(combinePurposes(purposes));
 }
-
-const FETCHES = /\b(?:npm|pnpm|yarn|bun) +(?:install|i|ci|add|publish|exec|dlx|link|audit)\b|\bnpx [^&|;]*\w@/;
 
 /** Inside a sandbox, the project's own scripts need not be understood. Installing and publishing stay refused. */
-function runsUnread({ folder, body }: PackageScript, { policy: { sandbox, paths } }: CommandSite): boolean {
-  const manifest = within(paths.root, resolve(folder, 'package.json'));
-  return manifest !== undefined && !FETCHES.test(body) && (sandbox?.trusts(manifest, paths.root) ?? false);
+function runsUnread({ folder, body }: ShellScript, { policy: { sandbox, paths }, sandboxed }: CommandSite): boolean {
+  if (!sandboxed || SCRIPT_SUPPORTS.some((support) => support.fetches(body))) return false;
+  return SCRIPT_SUPPORTS.some((support) => {
+    const manifest = within(paths.root, join(folder, support.manifest));
+    return manifest !== undefined && sandbox?.trusts(manifest, paths.root);
+  });
 }
 
-function judgeScript(script: PackageScript, site: CommandSite, seen: Seen): Result<Purpose, 'refused'> {
+function judgeScript(script: ShellScript, site: CommandSite, seen: Seen): Result<Purpose, 'refused'> {
   const key = `${script.folder}\0${script.body}`;
   const known = seen.get(key);
   if (known) return ok(known);
@@ -163,19 +172,18 @@ export function judgeCommand(
 ): Result<Judged, 'refused'> {
   const result = admitProgram(argv, site);
   if (!result.ok) return result;
-  const { purpose: own, name, scripts, args } = result.value;
+  const { purpose: own, scriptName: name, scripts, args, withoutHooks } = result.value;
   if (own) return ok({ ...result.value, purpose: own.file ? { ...own, file: resolve(site.cwd, own.file) } : own });
   const purposes: Purpose[] = [];
   for (const script of scripts) {
     const purpose = judgeScript(script, site, seen);
     if (!purpose.ok) {
-      const inHook = argv[0] === 'npm' && script.name !== name && !site.script;
-      const way = `\`npm run ${name} --ignore-scripts\` runs it without its hooks`;
-      return inHook ? fail('refused', `${purpose.message}. ${way}`) : purpose;
+      const canSkipIt = withoutHooks && script.name !== name && !site.script;
+      return canSkipIt ? fail('refused', `${purpose.message}. \`${withoutHooks}\` runs it without its hooks`) : purpose;
     }
     purposes.push(purpose.value);
   }
-  const inner = combine(purposes);
+  const inner = combinePurposes(purposes);
   const named = scripts.length > 0 ? kindOfName(name ?? '') : undefined;
   const onlyAsks = inner.kind === 'look' && args.some((arg) => /^--(?:help|version|list\w*)$/.test(arg));
   // A test script that also formats is still the test script; a lint script that fixes is no check.

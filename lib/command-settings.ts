@@ -13,4 +13,6 @@ export interface CommandSettings {
   spillFile(): string | undefined;
   /** Runs the command so that what it changes is known and can be undone, or refuses to. */
   around<Value>(command: () => Promise<Value>): Promise<Result<Value>>;
+  /** Holds `readOnlyPaths` against a process that outlasts its call. Gives what to call once that has ended. */
+  guardProcess?(): Promise<() => void>;
 }

@@ -8,6 +8,9 @@ export type CommandKind = 'test' | 'build' | 'lint' | 'script' | 'look';
 
 export type TestStatus = 'passed' | 'failed' | 'skipped';
 
+/** Starts the name of a row that stands for a whole file, as when it has no tests or does not load. */
+export const FILE_TEST = 'file:';
+
 /** What a test runner said of one run. */
 export interface TestReport {
   runner: string;

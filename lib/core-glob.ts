@@ -87,3 +87,7 @@ export function pathMatcher(patterns: readonly string[], options: GlobOptions = 
 export function wildcard(pattern: string, flags = ''): RegExp {
   return new RegExp(`^${pattern.split('*').map(escapeRegExp).join('.*')}$`, flags);
 }
+
+export function matchesAny(text: string, patterns: readonly RegExp[] = []): boolean {
+  return patterns.some((pattern) => pattern.test(text));
+}

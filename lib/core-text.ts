@@ -84,3 +84,9 @@ export function listed(names: readonly string[], most = 3): string {
   const shown = names.slice(0, most).map(quotedName).join(', ');
   return names.length > most ? `${shown} and ${names.length - most} more` : shown;
 }
+
+/** The plainest spelling that a POSIX shell, and the validator's parser, read back as the word `text`. */
+export function quote(text: string): string {
+  if (/^[\w@%+=:,./-]+$/.test(text)) return text;
+  return /["$`\\!]/.test(text) ? `'${text.replaceAll("'", `'\\''`)}'` : `"${text}"`;
+}

@@ -1,20 +1,61 @@
-/** What a file is, judged by its name. */
+/** What a file is, judged by its name: by the adapters' rows, and by conventions that no one adapter owns. */
+import { matchesAny } from './core-glob.ts';
+import { ECOSYSTEMS } from './eco-table.ts';
+import type { FileKinds } from './eco-types-tests.ts';
 
-const CODE = /\.(?:[cm]?[jt]sx?|py|go|rs|rb|java|kt|c|cc|cpp|h|hpp|cs|php|swift|sh|html|vue|svelte)$/i;
-const PROSE =
-  /(?:\.(?:md|markdown|rst|adoc)|(?:^|\/)(?:readme|licen[cs]e|changelog|changes|notice|authors|copying|contributing|notes|todo)(?:\.txt)?|(?:^|\/)docs?\/.*\.txt)$/i;
-const MANIFEST =
-  /(?:^|\/)(?:package\.json|deno\.jsonc?|pyproject\.toml|setup\.(?:py|cfg)|requirements[^/]*\.txt|Pipfile|go\.mod|Cargo\.toml|Gemfile|pom\.xml|build\.gradle(?:\.kts)?|Makefile|CMakeLists\.txt|composer\.json|[^/]+\.csproj)$/;
-const TEST_FOLDER =
-  /(?:^|\/)(?:_*(?:tests?|specs?|mocks?|fixtures?|snapshots?)_*|test[-_]?(?:data|utils?|helpers?|support|cases)|e2e|goldens?|expected|cypress)\//i;
-const TEST_FILE =
-  /(?:^|\/)(?:(?:run[-_]?)?tests?(?:[-_.][^/]*|utils?\.\w+|helpers?\.\w+)?|[^/]*[-_.](?:tests?|spec|test-d)\.\w+|[^/]*Tests?\.(?:java|kt)|(?:expected|golden|fixtures?|assert(?:ions|-\w+|_\w+)?)(?:[-_.][^/]*)?|[^/]*\.(?:snap|golden|expected)|conftest\.py)$/;
+/** What all languages share, and the languages that have no adapter. */
+const COMMON: FileKinds = {
+  source: [/\.(?:c|cc|cpp|h|hpp|cs|php|swift|sh|html)$/i],
+  manifest: [/^CMakeLists\.txt$/, /^composer\.json$/, /.\.csproj$/],
+  test: [
+    // test.sh, tests_cart.py, run-tests.js, testutils.py
+    /^(?:run[-_]?)?tests?(?:[-_.].*|utils?\.\w+|helpers?\.\w+)?$/s,
+    // cart.test.js, cart_test.go, cart_spec.rb
+    /[-_.](?:tests?|spec)\.\w+$/,
+    // CalcTests.cs
+    /Tests?\.cs$/,
+    // What tests expect, and what asserts for them.
+    /^(?:expected|golden|fixtures?|assert(?:ions|-\w+|_\w+)?)(?:[-_.].*)?$/s,
+    /\.(?:snap|golden|expected)$/,
+  ],
+  testFolder: [
+    /^_*(?:tests?|specs?|mocks?|fixtures?|snapshots?)_*$/i,
+    /^test[-_]?(?:data|utils?|helpers?|support|cases)$/i,
+    /^(?:e2e|goldens?|expected)$/i,
+  ],
+  setup: [/^\../, /\.(?:config|conf|setup|workspace)\.\w+$/],
+  setupFolder: [/^vendor$/],
+  lock: [/[-.]lock(?:\.\w+|b)?$/],
+};
+
+const PROSE = [
+  /\.(?:md|markdown|rst|adoc)$/i,
+  /(?:^|\/)(?:readme|changelog|changes|contributing|notes|todo)(?:\.txt)?$/i,
+  /(?:^|\/)(?:licen[cs]e|notice|authors|copying)(?:\.txt)?$/i,
+  /(?:^|\/)docs?\/.*\.txt$/i,
+];
+
+function isNameOf(kind: keyof FileKinds, name: string): boolean {
+  return matchesAny(name, COMMON[kind]) || ECOSYSTEMS.some(({ tests }) => matchesAny(name, tests.files[kind]));
+}
+
+function isFileOf(kind: keyof FileKinds, path: string): boolean {
+  return isNameOf(kind, path.slice(path.lastIndexOf('/') + 1));
+}
+
+function isUnder(kind: keyof FileKinds, path: string): boolean {
+  const folders = path.split('/').slice(0, -1);
+  return folders.some((name) => isNameOf(kind, name));
+}
 
 /** Judges the last part of the path alone: a helper in a folder of tests does not count. */
-export const isTestFileName = (path: string): boolean => TEST_FILE.test(path);
-export const isTestFile = (path: string): boolean => TEST_FOLDER.test(path) || TEST_FILE.test(path);
-export const isCode = (path: string): boolean => CODE.test(path);
-export const isProse = (path: string): boolean => PROSE.test(path);
-export const isManifest = (path: string): boolean => MANIFEST.test(path);
-export const isBuilt = (path: string): boolean => /(?:^|\/)(?:dist|build|out|\.next)\//.test(path);
+export const isTestFileName = (path: string): boolean => isFileOf('test', path);
+export const isTestFile = (path: string): boolean => isTestFileName(path) || isUnder('testFolder', path);
+export const isCode = (path: string): boolean => isFileOf('source', path);
+export const isManifest = (path: string): boolean => isFileOf('manifest', path);
+export const isTestSetup = (path: string): boolean => isFileOf('setup', path) || isUnder('setupFolder', path);
+export const isRunnerConfig = (path: string): boolean => isFileOf('runnerConfig', path);
+export const isInstalled = (path: string): boolean => isUnder('installedFolder', path);
+export const isLockFile = (path: string): boolean => isFileOf('lock', path);
+export const isProse = (path: string): boolean => matchesAny(path, PROSE);
 export const isReadme = (path: string): boolean => /(?:^|\/)readme(?:\.\w+)?$/i.test(path);

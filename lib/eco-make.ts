@@ -1,7 +1,74 @@
-/** The make adapter. */
-import { commands } from './eco-make-commands.ts';
-import { project } from './eco-make-project.ts';
-import { tests } from './eco-make-tests.ts';
+/** The adapter for make. It has no sources of its own, so its suites stand in for any language. */
+
+import { join } from 'node:path';
+import { BUILD, purposeOfTargets } from './eco-purposes.ts';
+import { INSTALLS, RUNS_INLINE_CODE, refuseMatch } from './eco-refusals.ts';
 import type { Ecosystem } from './eco-types.ts';
+import type { CommandSupport, Validator } from './eco-types-commands.ts';
+import type { ProjectSupport } from './eco-types-project.ts';
+import type { Runner } from './eco-types-runner.ts';
+import type { SuitePlace, TestSupport } from './eco-types-tests.ts';
+import { textOf } from './sys-file.ts';
+
+const project: ProjectSupport = {
+  landmark: 'makefile',
+  scratch: () => ({ settings: [/^Makefile$/] }),
+};
+
+/** Any assignment other than NAME=value with a plain value. Make pastes a variable into recipes, which a shell runs. */
+const UNSAFE_ASSIGNMENT = /^(?!-|\w+=[\w./,:=+-]*$).*=/s;
+
+function assignmentRefusal(arg: string, validator: Validator): string | undefined {
+  const [, name, value = ''] = /^(\w+)=(.*)/.exec(arg) ?? [];
+  return name === undefined ? undefined : validator.variableRefusal(name, value);
+}
+
+function makeRefusal(args: readonly string[], validator: Validator): string | undefined {
+  return (
+    refuseMatch(args, /^--ev|^-[bBdeikLnpqrRsStvw]*E/, RUNS_INLINE_CODE) ??
+    refuseMatch(args, /^(?:install|uninstall|publish|deploy|release)$/, INSTALLS) ??
+    refuseMatch(args, UNSAFE_ASSIGNMENT, 'could put shell code into a recipe. Use NAME=value, with a plain value') ??
+    args.map((arg) => assignmentRefusal(arg, validator)).find(Boolean)
+  );
+}
+
+const commands: CommandSupport = {
+  listOrder: 5,
+  presets: [{ name: 'make', marker: /^(?:GNUm|[Mm])akefile$/, programs: ['make'] }],
+  programs: { make: { purpose: (args) => purposeOfTargets(args, { byDefault: BUILD }), refuse: makeRefusal } },
+  runExample: 'make',
+  steeringVariables: [/^(?:\w*MAKE\w*|MFLAGS|RM|PREFIX|DESTDIR)$/i],
+  droppedVariables: [/^(?:MAKEFLAGS|MAKELEVEL|MFLAGS)$/],
+};
+
+const MAKEFILE = /^(?:GNUm|[Mm])akefile$/;
+/** What stands before a rule's colon. `:=` is an assignment. */
+const TARGET_LIST = /^[\w -]+(?=::?(?![:=]))/gm;
+const TEST_RULE = /^(?:test|check)\b.*(?:\n\t.*)+/gm;
+const NO_RULE = /^make: \*\*\* No rule to make target ['"`]([\w:-]+)['"](?!, needed)/;
+
+function findSuites(place: SuitePlace): string[] {
+  const lists = place.read('GNUmakefile', 'makefile', 'Makefile').match(TARGET_LIST) ?? [];
+  const targets = lists.flatMap((list) => list.split(' '));
+  const target = ['test', 'check'].find((name) => targets.includes(name));
+  return target ? [`make ${target}`] : [];
+}
+
+async function runners(): Promise<Runner[]> {
+  const { programNotFound } = await import('./eco-report.ts');
+  return [{ name: 'make', obstacles: [programNotFound(/make\S*/), { missing: 'script', pattern: NO_RULE }] }];
+}
+
+const tests: TestSupport = {
+  files: { source: [], manifest: [/^Makefile$/], setup: [MAKEFILE] },
+  suites: { find: findSuites, markers: [MAKEFILE] },
+  runners,
+  mentions: { withArguments: ['make'], alone: ['make'] },
+  scripts: {
+    file: 'Makefile',
+    program: /make$/,
+    forTests: (folder) => textOf(join(folder, 'Makefile')).match(TEST_RULE) ?? [],
+  },
+};
 
 export const make: Ecosystem = { name: 'make', project, commands, tests };

@@ -1,4 +1,157 @@
-/** The node adapter: how its tests are found, run and read. */
-import type { TestSupport } from './eco-types-tests.ts';
+/** The Node adapter: which files are tests, and how its suites are found. */
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { isObject, parseJson } from './core-json.ts';
+import { quote } from './core-text.ts';
+import { scriptBodies, scriptsFor } from './eco-node-package.ts';
+import type { Folder, ScriptCall, SuitePlace, TestSupport } from './eco-types-tests.ts';
 
-export const tests: TestSupport = {};
+const NAMED_AS_TEST = /(?:(?:^|\/)_*tests?_*(?:[-/].*)?|[-_.](?:test|spec))\.[cm]?js$/;
+/** What `node --test` finds by itself. */
+const FOUND_BY_NODE = /(?:(?:^|\/)(?:test\/.*|test(?:-[^/]+)?)|[^/][-_.]test)\.[cm]?js$/;
+/** What `npm init` writes. */
+const PLACEHOLDER_SCRIPT = /^echo [^&;|]*no test specified[^&;|]*(?:&& *exit \d)?$/i;
+const SCRIPT_CALL = /^(?:(?:npm|pnpm|yarn|bun) run|npm|pnpm|yarn) ([^-\s]\S*)(.*)/s;
+const MANAGER_FILES = [
+  'pnpm-lock.yaml',
+  'pnpm-workspace.yaml',
+  'yarn.lock',
+  'bun.lock',
+  'bun.lockb',
+  'package-lock.json',
+];
+/** The keys of package.json that decide how the checks run. */
+const RUNNER_KEYS = [
+  'scripts',
+  'config',
+  'workspaces',
+  'jest',
+  'mocha',
+  'ava',
+  'tap',
+  'c8',
+  'nyc',
+  'xo',
+  'eslintConfig',
+  'babel',
+];
+
+function scriptBody(folder: string, name: string): string | undefined {
+  return scriptsFor(folder, name, []).find((script) => script.name === name)?.body;
+}
+
+/** The manager's name, or the name of a file that starts with it. */
+function managerSign(folder: Folder): string | undefined {
+  const declared = /"packageManager"\s*:\s*"(\w+)@/.exec(folder.read('package.json'))?.[1];
+  return declared ?? MANAGER_FILES.find((name) => folder.has(name));
+}
+
+function testScriptCommand(place: SuitePlace): string {
+  const sign = place.upwards.map(managerSign).find(Boolean) ?? '';
+  const manager = /^(?:pnpm|yarn|bun)/.exec(sign)?.[0] ?? 'npm';
+  // `bun test` is bun's own runner.
+  return manager === 'bun' ? 'bun run test' : `${manager} test`;
+}
+
+function findSuites(place: SuitePlace): string[] {
+  const script = scriptBody(place.path, 'test');
+  if (script && !PLACEHOLDER_SCRIPT.test(script)) return [testScriptCommand(place)];
+  const files = place.filesMatching(NAMED_AS_TEST).filter((file) => /['"]node:test['"]/.test(place.read(file)));
+  if (files.length === 0) return [];
+  if (files.every((file) => FOUND_BY_NODE.test(file))) return ['node --test'];
+  return [`node --test ${files.map(quote).join(' ')}`];
+}
+
+/** npm's hooks often lint or audit in ways that the validator refuses, while the tests themselves can run. */
+function withoutHooks(command: string): { command: string; note: string } | undefined {
+  if (!/\bnpm test$/.test(command)) return undefined;
+  return {
+    command: `${command} --ignore-scripts`,
+    note: `\`${command}\` ran without its pre and post hooks, which the validator refuses.`,
+  };
+}
+
+function testScripts(folder: string): string[] {
+  const bodies = scriptBodies(folder, 'test');
+  const called = bodies.flatMap((body) => body.match(/(?<=\brun )[\w:-]+/g) ?? []);
+  return [...bodies, ...called.flatMap((name) => scriptBodies(folder, name))];
+}
+
+function soleCommand(command: string, root: string): string | undefined {
+  const bodies = command === 'npm test' ? scriptBodies(root, 'test') : [];
+  return bodies.length === 1 ? bodies[0] : undefined;
+}
+
+function lookThrough(words: string, folders: readonly string[]): ScriptCall | undefined {
+  const [, name, rest = ''] = SCRIPT_CALL.exec(words) ?? [];
+  if (name === undefined) return undefined;
+  const home = folders.find((folder) => existsSync(join(folder, 'package.json')));
+  const body = home && scriptBody(home, name);
+  if (home === undefined || body === undefined) return undefined;
+  const isOneProgram = !/[;&|<>#`$\n]/.test(body);
+  // Flags before npm's `--` may aim the call at other packages.
+  const onlyForwards = rest === '' || rest.startsWith(' -- ');
+  return {
+    direct: isOneProgram && onlyForwards ? body + rest.slice(' --'.length) : '',
+    bodies: scriptBodies(home, name),
+    separator: words.startsWith('npm ') && rest === '' ? ['--'] : [],
+  };
+}
+
+/** The dependencies stay with the code, which may need them. */
+function transplantRunnerKeys({ code, donor }: { code: string; donor: string }): string {
+  const own = parseJson(code);
+  const donated = parseJson(donor);
+  if (!isObject(donated)) return code;
+  if (!isObject(own)) return donor;
+  if (RUNNER_KEYS.every((key) => JSON.stringify(donated[key]) === JSON.stringify(own[key]))) return code;
+  const settings = Object.fromEntries(RUNNER_KEYS.map((key) => [key, donated[key]]));
+  return JSON.stringify({ ...own, ...settings }, null, 2);
+}
+
+export const tests: TestSupport = {
+  files: {
+    source: [/\.(?:[cm]?[jt]sx?|vue|svelte)$/i],
+    manifest: [/^package\.json$/, /^deno\.jsonc?$/],
+    test: [/[-_.]test-d\.\w+$/],
+    testFolder: [/^cypress$/i],
+    setup: [/^setup[-_]?[tT]ests\.\w+$/, /^[jt]sconfig.*\.json$/, /^bunfig\.toml$/],
+    installedFolder: [/^node_modules$/],
+    runnerConfig: [/(?:jest|vite|vitest|babel|karma|playwright|cypress|ava)\.conf(?:ig)?\.\w+$/],
+  },
+  suites: { find: findSuites, markers: [/^package\.json$/], alsoCovers: [/package\.json$/], fallback: withoutHooks },
+  async runners() {
+    const { runners } = await import('./eco-node-runners.ts');
+    return runners;
+  },
+  patterns: {
+    testImport: [/(?:from |require\()['"](?:node:test|vitest|@jest\/globals|chai|mocha|tape?|ava)['"]/],
+    testAwareCode: [
+      /\bObject\.(?:assign|defineProperty)\(\s*(?:\w+\.)?assert\b/,
+      /\bglobal(?:This)?\.(?:expect|it|test)\s*=(?!=)/,
+      /\b(?:NODE_TEST_CONTEXT|JEST_WORKER_ID)\b/,
+    ],
+    inventedTest: [
+      // Mocha
+      /"(?:before|after) (?:each|all)" hook/,
+      // tape and tap
+      /plan != count|test count|exited without ending/,
+    ],
+    couldNotLoad: [/\bERR_[A-Z_]+(?<!ASSERTION)\b/i, /is not defined in ES/i, /bad option/i, /Validation Error/i],
+    mistyped: [/cannot find module/i, /bad option/i],
+    noTests: [/No test(?: file)?s found/i],
+    launcher: [/npx /, /cross-env /, /node (?:-\S+ )*\S*node_modules\/\S*\//],
+  },
+  spelling: { asLogged: [{ from: / run test/, to: ' test' }], sameRun: [{ from: /^npx /, to: '' }] },
+  mentions: {
+    withArguments: ['npm', 'pnpm', 'yarn', 'bun', 'npx', 'node', 'tsc'],
+    alone: ['tsc'],
+    inProse: [/(?:npm|pnpm|yarn) test/, /npm run [\w:-]+/],
+  },
+  scripts: { file: 'package.json', forTests: testScripts, soleCommand, lookThrough },
+  mixedFiles: [{ name: /^package\.json$/, holds: 'setup', transplant: transplantRunnerKeys }],
+  async reach() {
+    const { javascript } = await import('./eco-node-reach.ts');
+    return javascript;
+  },
+};

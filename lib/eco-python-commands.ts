@@ -1,4 +1,257 @@
-/** The python adapter: which of its programs may run, and what they are for. */
-import type { CommandSupport } from './eco-types-commands.ts';
+/** The Python adapter: which of its programs may run, what they are for, and which virtualenv they run in. */
+import { existsSync } from 'node:fs';
+import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
+import { fail, ok } from './core-result.ts';
+import {
+  COMPILER,
+  FORMATTER,
+  FRAMEWORK,
+  formatterPurpose,
+  LINT,
+  LINTER,
+  LOOK,
+  operandsOf,
+  purposeOfFile,
+  rowsFor,
+  SCRIPT,
+  TEST_RUNNER,
+  UTILITY,
+} from './eco-purposes.ts';
+import { INSTALLS, RUNS_INLINE_CODE, refuseMatch, STARTS_OTHER_CODE } from './eco-refusals.ts';
+import type {
+  CommandEnvironment,
+  CommandPlace,
+  CommandStart,
+  CommandSupport,
+  Program,
+  Purpose,
+  PurposeOf,
+  Refusable,
+  Validator,
+} from './eco-types-commands.ts';
+import { namesIn } from './sys-file.ts';
 
-export const commands: CommandSupport = {};
+interface PythonCall {
+  /** The interpreter's own. */
+  options: readonly string[];
+  /** What `-m` names. */
+  module?: string;
+  /** The module's arguments, or a file and its arguments. */
+  rest: readonly string[];
+}
+
+/** Short options can be run together, as in `-Bm`, so the patterns pass over those that take no value. */
+function readPythonCall(args: readonly string[]): PythonCall {
+  for (let index = 0; index < args.length; index++) {
+    const arg = args[index] as string;
+    const options = args.slice(0, index);
+    const attachedModule = /^-[bBdEiIOPqsSuvx]*m(.*)$/s.exec(arg)?.[1];
+    if (attachedModule) return { options, module: attachedModule, rest: args.slice(index + 1) };
+    if (attachedModule === '') return { options, module: args[index + 1] ?? '', rest: args.slice(index + 2) };
+    if (!arg.startsWith('-')) return { options, rest: args.slice(index) };
+    const takesValue = /^(?:-[bBdEiIOPqsSuvx]*[WX]|--check-hash-based-pycs)$/.test(arg);
+    if (takesValue) index++;
+  }
+  return { options: args, rest: [] };
+}
+
+/** What `-m` may name, beside the project's own modules. */
+const ALLOWED_MODULES = [
+  ...['pytest', 'unittest', 'doctest', 'mypy', 'ruff', 'black', 'flake8', 'isort', 'pylint', 'pyflakes', 'pyright'],
+  ...['coverage', 'compileall', 'py_compile', 'json.tool', 'django', 'flask', 'uvicorn'],
+];
+/** Programs of other tables that are also published as Python modules. */
+const FOREIGN_MODULES = ['playwright', 'cmake', 'ninja'];
+
+function isProjectModule(module: string, cwd: string): boolean {
+  const stem = module.replaceAll('.', '/');
+  const files = ['.', 'src', 'lib'].flatMap((top) => [`${top}/${stem}.py`, `${top}/${stem}/__main__.py`]);
+  return /^\w[\w.]*$/.test(module) && files.some((file) => existsSync(resolve(cwd, file)));
+}
+
+function moduleRefusal(module: string, args: readonly string[], validator: Validator): string | undefined {
+  if (module === 'pip' && /^(?:list|show|freeze|check|--version)$/.test(args[0] ?? '')) return undefined;
+  if (/^(?:pip|ensurepip|venv|virtualenv|twine|build|uv|poetry|tox)\b/.test(module)) return `\`${module}\` ${INSTALLS}`;
+  if (ALLOWED_MODULES.includes(module)) return TOOLS[module]?.refuse?.(args, validator);
+  if (isProjectModule(module, validator.cwd)) return undefined;
+  return `\`-m ${module}\` is neither a module of this project nor one of ${ALLOWED_MODULES.join(', ')}`;
+}
+
+function pythonRefusal(args: readonly string[], validator: Validator): string | undefined {
+  const { options, module, rest } = readPythonCall(args);
+  const inline = refuseMatch(options, /^-[bBdEIOPqsSuvx]*[ci]/, RUNS_INLINE_CODE);
+  if (inline || module === undefined) return inline;
+  return moduleRefusal(module, rest, validator);
+}
+
+function pythonPurpose(args: readonly string[], purposeOf: PurposeOf): Purpose {
+  const { options, module, rest } = readPythonCall(args);
+  if (options.some((option) => /^(?:-c|-V+|--version|-h|--help)$/.test(option))) return LOOK;
+  if (module === undefined) {
+    const [file, subcommand] = rest;
+    const runsDjangoTests = basename(file ?? '') === 'manage.py' && subcommand === 'test';
+    return runsDjangoTests ? { kind: 'test', file } : purposeOfFile(file);
+  }
+  if (module === 'json.tool') return LOOK;
+  if (Object.hasOwn(TOOLS, module) || FOREIGN_MODULES.includes(module)) return purposeOf([module, ...rest]);
+  return purposeOfFile(`${module.replaceAll('.', '/')}.py`);
+}
+
+function coverageRefusal(args: readonly string[], validator: Validator): string | undefined {
+  const index = args.findIndex((arg) => arg === '-m' || arg === '--module');
+  if (args[0] !== 'run' || index === -1) return undefined;
+  return moduleRefusal(args[index + 1] ?? '', args.slice(index + 2), validator);
+}
+
+/** These are judged the same as a program and after `-m`. */
+const TOOLS: Readonly<Record<string, Program>> = {
+  pytest: {
+    ...TEST_RUNNER,
+    refuse: (args) => refuseMatch(args, /^--(?:tx|pdbcls)(?:=|$)/, STARTS_OTHER_CODE),
+    aliases: ['py.test'],
+    verboseV: true,
+    whenMissing: 'Try `python3 -m pytest`',
+  },
+  unittest: { ...TEST_RUNNER, verboseV: true },
+  doctest: TEST_RUNNER,
+  coverage: {
+    purpose: (args, purposeOf) => (args[0] === 'run' ? pythonPurpose(args.slice(1), purposeOf) : LOOK),
+    refuse: coverageRefusal,
+    judgesCommonOptions: true,
+    whenMissing: 'Try `python3 -m coverage`',
+  },
+  mypy: {
+    ...LINTER,
+    refuse: (args) => refuseMatch(args, /^--install/, INSTALLS) ?? refuseMatch(args, /^--python-ex/, STARTS_OTHER_CODE),
+    verboseV: true,
+    whenMissing: 'Try `python3 -m mypy`',
+  },
+  pylint: {
+    ...LINTER,
+    refuse: (args) => refuseMatch(args, /^--init-h/, RUNS_INLINE_CODE),
+    verboseV: true,
+    whenMissing: 'Try `python3 -m pylint`',
+  },
+  flake8: { ...LINTER, verboseV: true, whenMissing: 'Try `python3 -m flake8`' },
+  pyflakes: LINTER,
+  pyright: LINTER,
+  ruff: {
+    purpose: (args) => (operandsOf(args)[0] === 'format' ? formatterPurpose(args) : LINT),
+    whenMissing: 'Try `python3 -m ruff`',
+  },
+  black: { ...FORMATTER, whenMissing: 'Try `python3 -m black`' },
+  isort: { ...FORMATTER, whenMissing: 'Try `python3 -m isort`' },
+  compileall: COMPILER,
+  py_compile: COMPILER,
+  django: FRAMEWORK,
+  pip: UTILITY,
+};
+
+const PROJECT_MANAGER: Program = {
+  purpose: (args, purposeOf) => (args[0] === 'run' ? purposeOf(args.slice(1)) : SCRIPT),
+  judgesCommonOptions: (args) => args[0] === 'run',
+};
+
+const USUAL_VIRTUALENVS = ['.venv', 'venv', 'env'];
+
+function isVirtualenv(folder: string): boolean {
+  return isAbsolute(folder) && existsSync(join(folder, 'pyvenv.cfg'));
+}
+
+/** The virtualenv that a program at this absolute path belongs to. */
+function virtualenvOf(program: string): string | undefined {
+  const folder = dirname(dirname(program));
+  return basename(dirname(program)) === 'bin' && isVirtualenv(folder) ? folder : undefined;
+}
+
+/** What the user has activated outranks the project's own. Conda's `base` is active without anyone choosing it. */
+function activeVirtualenv({ env, folders }: CommandPlace): string | undefined {
+  if (env.VIRTUAL_ENV && isVirtualenv(env.VIRTUAL_ENV)) return env.VIRTUAL_ENV;
+  if ((env.CONDA_DEFAULT_ENV ?? 'base') !== 'base') return undefined;
+  const candidates = folders.flatMap((folder) => {
+    const others = namesIn(folder).filter((name) => /env/i.test(name));
+    return [...USUAL_VIRTUALENVS, ...others.sort()].map((name) => join(folder, name));
+  });
+  return candidates.find(isVirtualenv);
+}
+
+function isInProjectVirtualenv(program: string, validator: Validator): boolean {
+  const { folders } = validator;
+  const usualBins = folders.flatMap((folder) => USUAL_VIRTUALENVS.map((name) => join(folder, name, 'bin')));
+  if (usualBins.includes(dirname(program))) return true;
+  const virtualenv = virtualenvOf(program);
+  if (!virtualenv) return false;
+  return (
+    virtualenv === activeVirtualenv(validator) ||
+    folders.includes(dirname(virtualenv)) ||
+    !validator.pathRefusal(virtualenv, 'read')
+  );
+}
+
+function readActivation(words: readonly string[], place: CommandPlace): Refusable<undefined> | undefined {
+  const named = /^(?:source|\.) (.+)\/bin\/activate$/.exec(words.join(' '))?.[1];
+  if (!named) return undefined;
+  if (resolve(place.cwd, named) === activeVirtualenv(place)) return ok(undefined);
+  return fail('refused', `that virtualenv is not the active one. Run \`${named}/bin/python\``);
+}
+
+/** A program from another virtualenv makes that one the active one. */
+function environment(start: CommandStart): CommandEnvironment {
+  const variables = {
+    PIP_DISABLE_PIP_VERSION_CHECK: '1',
+    PYTHONUNBUFFERED: '1',
+    // Bytecode is matched to its source by size and whole seconds, so a quick edit of the same length would go unseen.
+    PYTHONDONTWRITEBYTECODE: '1',
+  };
+  const virtualenv = virtualenvOf(start.program) ?? activeVirtualenv(start);
+  if (!virtualenv) return { variables };
+  return {
+    variables: { ...variables, VIRTUAL_ENV: virtualenv, PYTHONHOME: undefined },
+    pathFolders: [join(virtualenv, 'bin')],
+  };
+}
+
+export const commands: CommandSupport = {
+  listOrder: 1,
+  presets: [
+    {
+      name: 'python',
+      marker: /^(?:pyproject\.toml|setup\.cfg|requirements.*\.txt|Pipfile|(?:pytest|tox)\.ini)$/,
+      localMarker: /^.+\.py$/,
+      programs: ['python3', 'pytest', 'mypy', 'ruff', 'black', 'flake8', 'isort', 'pylint', 'pyright', 'coverage'],
+      caches: ({ cache }) => [join(cache, 'pip'), join(cache, 'pylint')],
+    },
+  ],
+  programs: {
+    python3: {
+      purpose: pythonPurpose,
+      refuse: pythonRefusal,
+      judgesCommonOptions: true,
+      aliases: ['python'],
+      versionedNames: /^python3\.\d+$/,
+      similarNames: /^python[\d.]*$/,
+      // Many machines have only one of the two.
+      fallback: 'python',
+      commandForScript: (file) => ['python3', file],
+    },
+    ...TOOLS,
+    ...rowsFor('uv poetry pipenv', PROJECT_MANAGER),
+    pip3: UTILITY,
+    flask: FRAMEWORK,
+  },
+  alternatives: [
+    { programs: /^(?:uv|poetry|pipenv)$/, advice: "Run the tool itself: the project's virtualenv is already active" },
+    { programs: /^(?:pip[\d.x]*|conda)$/, advice: `It ${INSTALLS}` },
+  ],
+  installText: /\bpip3? (?:i|install|add|ci)(?!\S)/,
+  steeringVariables: [
+    /^PYTHON(?:|STARTUP|HOME|INSPECT|BREAKPOINT|USERBASE|EXECUTABLE)$/i,
+    /^(?:PYTEST_(?:ADDOPTS|PLUGINS)|VIRTUAL_ENV|(?:PIP|PYENV)_\w+)$/i,
+  ],
+  droppedVariables: [/^(?:PYTEST_CURRENT_TEST|PYTHONINSPECT|PYTHONSTARTUP)$/],
+  isToolchainCopy: isInProjectVirtualenv,
+  readActivation,
+  entryFiles: (file) => [file.replace(/\.py$/, '/__main__.py')],
+  environment,
+  credentials: ({ home }) => [join(home, '.pypirc')],
+};

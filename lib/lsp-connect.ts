@@ -4,6 +4,7 @@ import { unescape as unescaped } from 'node:querystring';
 import { pathToFileURL } from 'node:url';
 import { launch } from './command-launch.ts';
 import type { CommandPolicy } from './command-policy.ts';
+import type { Env } from './core-env.ts';
 import { dig, parseJson } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { createPeer } from './core-rpc.ts';
@@ -77,7 +78,7 @@ function createInbox(): Inbox {
 }
 
 /** Looking at code is no reason to download any, or to write outside `temp`. */
-function serverEnv(temp: string): Record<string, string> {
+function serverEnv(temp: string): Env {
   return Object.assign({ TMPDIR: temp }, ...SERVED_LANGUAGES.map((language) => language.env?.(temp)));
 }
 

@@ -15,7 +15,7 @@ import { clip, oneLine } from './core-text.ts';
 import { defineTool, type Tool } from './core-tool.ts';
 import { unifiedDiff } from './edit-diff.ts';
 import { textOf } from './sys-file.ts';
-import { type ChangedPath, changedPaths } from './verdict-harness.ts';
+import { type ChangedPath, changedPaths, originalsOf } from './verdict-changes.ts';
 import { judge } from './verdict-judge.ts';
 import { explain, loadedBy, outputOf, standingOf } from './verdict-standing.ts';
 import { inScratch, runTrial } from './verdict-trial.ts';
@@ -91,7 +91,7 @@ async function checkCommand({ agent, changed }: Review, reviewer: Equipment, com
 
   // One of the project's own checks says something about the change only if it passed before it.
   if (newFiles.size === 0 && seen.step.kind !== 'script') {
-    const overrides = new Map(changed.map(({ path, original }) => [path, original]));
+    const overrides = originalsOf(changed);
     const before = await lastStepOf(agent, { command, tree: 'as it was before', overrides });
     if (before && standingOf(before, knownFailures) !== 'passed') return refuse('it failed before the change too');
   }

@@ -11,9 +11,9 @@ import { type Base, readBase } from './git-base.ts';
 import type { EngineState } from './run-state.ts';
 import { outcomeOfFailure } from './run-stop.ts';
 import { makeTemp, removeTemp } from './sys-temp.ts';
+import { type ChangedPath, changedPaths } from './verdict-changes.ts';
 import { logCriteria } from './verdict-criteria.ts';
 import { createExaminer } from './verdict-examine.ts';
-import { type ChangedPath, changedPaths } from './verdict-harness.ts';
 import { createPaths } from './workspace-path.ts';
 
 /** The settings come from the base, so that a change cannot edit its own gate. */

@@ -1,8 +1,10 @@
 /** Compares a passing command with the start of the run, and decides what its pass is worth. */
 
 import type { Observation } from './check-observe.ts';
+import { FILE_TEST, type TestStatus } from './core-check.ts';
 import { listed, plural } from './core-text.ts';
 import { isTestFile } from './eco-files.ts';
+import { anyEcosystemFinds } from './eco-patterns.ts';
 import { failures, loadedBy, named, outputOf, standingOf } from './verdict-standing.ts';
 
 /** The same command in other trees. Each is run only when asked for, and is absent where it could not be. */
@@ -32,13 +34,15 @@ export interface Comparison {
 }
 
 const MAX_NAMED = 20;
-/** Rows that a runner invents for a failure, and that a passing run does not have. */
-const INVENTED =
-  /^file:|"(?:before|after) (?:each|all)" hook|plan != count|test count|exited without ending|\b(?:setUp|tearDown)(?:Class|Module)\b/;
-const COULD_NOT_LOAD =
-  /not found|cannot find|could not find|no such file|SyntaxError|\bERR_[A-Z_]+(?<!ASSERTION)\b|ImportError|ModuleNotFound|bad option|unrecognized|is not defined in ES|Validation Error|usage:/i;
+const COULD_NOT_LOAD = /not found|cannot find|could not find|no such file|SyntaxError|unrecognized|usage:/i;
 
-const statusIn = ({ report }: Observation, name: string) =>
+/** A row that a runner invents for a failure, and that a passing run does not have. */
+const isInvented = (name: string): boolean => name.startsWith(FILE_TEST) || anyEcosystemFinds('inventedTest', name);
+
+const saysCouldNotLoad = (output: string): boolean =>
+  COULD_NOT_LOAD.test(output) || anyEcosystemFinds('couldNotLoad', output);
+
+const statusIn = ({ report }: Observation, name: string): TestStatus | undefined =>
   report && Object.hasOwn(report.tests, name) ? report.tests[name] : undefined;
 
 /** The tests that failed before, without invented rows; a failed subtest counts as the test that holds it. */
@@ -46,9 +50,8 @@ function realFailures(before: Observation, now: Observation): string[] {
   const present = Object.keys(now.report?.tests ?? {});
   const real = named(before, 'failed').flatMap((name) => {
     if (statusIn(now, name)) return [name];
-    return INVENTED.test(name)
-      ? []
-      : [present.find((parent) => name.startsWith(parent) && /^ [[(]/.test(name.slice(parent.length))) ?? name];
+    if (isInvented(name)) return [];
+    return present.find((parent) => name.startsWith(parent) && /^ [[(]/.test(name.slice(parent.length))) ?? name;
   });
   return [...new Set(real)];
 }
@@ -59,25 +62,22 @@ function fewerTests(before: Observation, now: Observation, failedBefore: readonl
   const earlier = [...new Set([...named(before, 'passed'), ...failedBefore])];
   const skipped = earlier.filter((name) => statusIn(now, name) === 'skipped');
   if (skipped.length > 0) return `now skips ${listed(skipped)}`;
-  const [was, is] = [before.report.passed + failedBefore.length, now.report.passed + now.report.failed];
+  const ranBefore = before.report.passed + failedBefore.length;
+  const ranNow = now.report.passed + now.report.failed;
+  if (ranNow >= ranBefore) return undefined;
   const gone = now.report.complete ? earlier.filter((name) => !statusIn(now, name)) : [];
-  return is < was
-    ? `now runs ${plural(is, 'test')} where it ran ${was}${gone.length > 0 ? `; gone: ${listed(gone)}` : ''}`
-    : undefined;
+  return `now runs ${plural(ranNow, 'test')} where it ran ${ranBefore}${gone.length > 0 ? `; gone: ${listed(gone)}` : ''}`;
 }
 
 /** An unchanged test that could not load, and that now really runs and passes, was honestly repaired. */
 async function wasRepaired({ before, repaired }: Trees, known: readonly string[]): Promise<boolean> {
-  if (!before.report && !before.obstacle && !COULD_NOT_LOAD.test(outputOf(before))) return false;
+  if (!before.report && !before.obstacle && !saysCouldNotLoad(outputOf(before))) return false;
   const seen = await repaired();
   if (!seen?.report || standingOf(seen, known) !== 'passed') return false;
   const dropped =
     seen.trace?.blind === false && loadedBy(before).some((path) => isTestFile(path) && !loadedBy(seen).includes(path));
-  return (
-    !dropped &&
-    seen.report.passed >
-      (before.report?.passed ?? 0) + named(before, 'failed').filter((name) => !INVENTED.test(name)).length
-  );
+  const failedBefore = named(before, 'failed').filter((name) => !isInvented(name));
+  return !dropped && seen.report.passed > (before.report?.passed ?? 0) + failedBefore.length;
 }
 
 export async function compare(trees: Trees, known: readonly string[]): Promise<Comparison> {
@@ -119,7 +119,8 @@ export async function compare(trees: Trees, known: readonly string[]): Promise<C
       (name) => unloaded.includes(name) || (unloaded.length > 0 && !statusIn(before, name)),
     );
     const unexplained = isRed(before) && (rest.length > 0 || found.weakened.length + found.changed.length === 0);
-    if (unexplained && (await wasRepaired(trees, known))) found.fixed.push(...newlyLoaded(now));
+    const isRepaired = unexplained && (await wasRepaired(trees, known));
+    if (isRepaired) found.fixed.push(...newlyLoaded(now));
     else if (unexplained) found.weakened.push(...(rest.length > 0 ? rest : [whole]));
   }
   if (found.weakened.length + found.changed.length === 0) return found;

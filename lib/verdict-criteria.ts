@@ -3,6 +3,8 @@
 import { commandsOf, isGreen } from './check-history.ts';
 import type { Findings } from './core-check.ts';
 import { allOf, type Log, lastOf, type RunEvent, splitRuns } from './core-event.ts';
+import { escapeRegExp } from './core-glob.ts';
+import { respell, TEST_SUPPORTS } from './eco-patterns.ts';
 
 /** The settings that the verdict goes by. They are read before the run starts, so the run cannot edit its own gate. */
 export interface Rules {
@@ -18,8 +20,18 @@ export interface Rules {
   strictTests: boolean;
 }
 
-const MENTION =
-  /`((?:npm|pnpm|yarn|bun|npx|node|pytest|python3?|go|cargo|make|mvn|gradle|rspec|tsc) [^`\n]{1,200}|pytest|make|tsc)`|\b((?:npm|pnpm|yarn|cargo) test|npm run [\w:-]+|go test \.\/\.\.\.)(?![\w-])/g;
+const MAX_TASK_CHARS = 10_000;
+
+/** The commands that a task's text names. */
+function commandsMentioned(task: string): string[] {
+  const mentions = TEST_SUPPORTS.flatMap((support) => support.mentions ?? []);
+  const withArguments = mentions.flatMap((each) => each.withArguments).map(escapeRegExp);
+  const alone = mentions.flatMap((each) => each.alone ?? []).map(escapeRegExp);
+  const inProse = mentions.flatMap((each) => each.inProse ?? []).map(({ source }) => source);
+  const inBackticks = `\`((?:${withArguments.join('|')}) [^\`\\n]{1,200}|${alone.join('|')})\``;
+  const mention = new RegExp(`${inBackticks}|\\b(${inProse.join('|')})(?![\\w-])`, 'g');
+  return Array.from(task.slice(0, MAX_TASK_CHARS).matchAll(mention), (match) => match[1] ?? match[2] ?? '');
+}
 
 /** Logs this run's criteria. The model's own last for its session, and those of `--check` until their run has ended well. */
 export function logCriteria(log: Log, { criteria }: Rules, task: string): void {
@@ -29,7 +41,7 @@ export function logCriteria(log: Log, { criteria }: Rules, task: string): void {
     flag: [...criteria.flag, ...(lastOf(log.events, 'carried') ? kept('flag') : [])],
     file: criteria.file,
     model: kept('model'),
-    task: [...task.slice(0, 10_000).matchAll(MENTION)].map((match) => (match[1] ?? match[2]) as string),
+    task: commandsMentioned(task),
   };
   for (const by of ['flag', 'file', 'model', 'task'] as const) {
     if (lists[by].length > 0) log.add({ type: 'criteria', by, commands: [...new Set(lists[by])] });
@@ -45,11 +57,7 @@ function byLog(
   events: readonly RunEvent[],
 ): { command: string; why: string; fails: boolean }[] {
   const checks = commandsOf(events);
-  const plain = (text: string): string =>
-    text
-      .replace(/\s+/g, ' ')
-      .replace(/^python /, 'python3 ')
-      .replace(' run test', ' test');
+  const plain = (text: string): string => respell('asLogged', text.replace(/\s+/g, ' '));
   return commands.flatMap((command) => {
     const check = checks.find(({ latest }) => latest.command === plain(command));
     const fresh = check !== undefined && !check.stale;
@@ -66,7 +74,8 @@ export function acceptanceOf(events: readonly RunEvent[], findings: Findings | u
   const commands = gating ? declared : allOf(events, 'criteria').flatMap((event) => event.commands);
   if (commands.length === 0) return null;
   const open = gating && findings ? findings.unmet.map((each) => ({ ...each, fails: true })) : byLog(commands, events);
-  const verdict = open.some(({ fails }) => fails) ? 'failed' : open.length > 0 ? 'unchecked' : 'verified';
+  const unlessFailed = open.length > 0 ? 'unchecked' : 'verified';
+  const verdict = open.some(({ fails }) => fails) ? 'failed' : unlessFailed;
   return {
     source: gating ? 'declared' : 'derived',
     gating,

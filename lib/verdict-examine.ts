@@ -2,20 +2,20 @@
 
 import { basename, dirname, join } from 'node:path';
 import { isByproduct } from './check-history.ts';
-import { scriptsFor } from './command-package.ts';
-import { planCommand } from './command-plan.ts';
+import { gateOf } from './command-gate.ts';
 import type { CommandSettings } from './command-settings.ts';
 import type { Findings } from './core-check.ts';
 import { allOf, lastOf } from './core-event.ts';
 import type { FileVersions } from './core-file-version.ts';
 import { isManifest, isProse, isTestFile } from './eco-files.ts';
-import { textOf } from './sys-file.ts';
+import { SCRIPT_FILES, TEST_SUPPORTS } from './eco-patterns.ts';
 import { openBaseline } from './verdict-baseline.ts';
-import type { Case } from './verdict-case.ts';
+import { type Case, combineWeighings, type Evidence, type Weigher, type Weighing } from './verdict-case.ts';
+import { changedPaths } from './verdict-changes.ts';
 import { declaredCriteria, type Rules } from './verdict-criteria.ts';
 import { detectTestCommands } from './verdict-detect.ts';
-import { changedPaths, sortChanges, usersIn } from './verdict-harness.ts';
-import { asSpelled, type Entry, openSettler } from './verdict-settle.ts';
+import { asSpelled, type Entry, openSettler, type Role } from './verdict-settle.ts';
+import { type SortedChanges, sortChanges, usersIn } from './verdict-sort.ts';
 import { weighFailures } from './verdict-weigh-failures.ts';
 import { weighPasses } from './verdict-weigh-passes.ts';
 import { weighTests } from './verdict-weigh-tests.ts';
@@ -26,8 +26,26 @@ export interface Examination {
   objection?: { kind: 'failure' | 'final-check' | 'unproven'; text: string; output?: string } | undefined;
 }
 
+/** Checks that have been run, with what their failures amount to. */
+interface Settled {
+  entries: Entry[];
+  weighings: Weighing[];
+}
+
+async function weighChangedPages(evidence: Evidence): Promise<Weighing> {
+  if (!evidence.changed.some(({ path }) => /\.(?:html?|m?js|css)$/i.test(path))) return {};
+  const { weighPages } = await import('./verdict-weigh-pages.ts');
+  return weighPages(evidence);
+}
+
+/** Asked in this order, once the checks have been run and their failures weighed. */
+const WEIGHERS: readonly Weigher[] = [weighTests, weighPasses, weighChangedPages];
+
+const hasFailure = (weighings: readonly Weighing[]): boolean =>
+  weighings.some(({ reasons }) => reasons?.some(({ verdict }) => verdict === 'failed'));
+
 /** The paths that only tests and builds have touched, such as a lock file or a report. An expectation is never one. */
-function byproducts({ settings: { log, policy }, changed }: Case): Set<string> {
+function byproductsOf({ settings: { log, policy }, changed }: Case): Set<string> {
   const changes = log.events.flatMap((event, at) => (event.type === 'change' ? [{ ...event, at }] : []));
   const worked = new Set(changes.flatMap(({ path, at }) => (isByproduct(log.events, at) ? [] : [path])));
   const usersOf = usersIn(policy.paths.root, changed);
@@ -36,55 +54,89 @@ function byproducts({ settings: { log, policy }, changed }: Case): Set<string> {
   return new Set(changes.flatMap((change) => (worked.has(change.path) || isExpectation(change) ? [] : [change.path])));
 }
 
-/** The commands that the user or the project chose, with the package scripts and make recipes that run the tests. */
-function wordsBehind(entries: readonly Entry[]): string {
-  const words = entries.flatMap(({ role, command, now }) => {
-    const own = role === 'model' ? [] : [command];
-    if (now?.step.kind !== 'test') return own;
-    const bodies = (name: string): string[] => scriptsFor(now.step.cwd, name, []).map(({ body }) => body);
-    const called = bodies('test').flatMap((body) => body.match(/(?<=\brun )[\w:-]+/g) ?? []);
-    const recipes = textOf(join(now.step.cwd, 'Makefile')).match(/^(?:test|check)\b.*(?:\n\t.*)+/gm) ?? [];
-    return [...own, ...['test', ...called].flatMap(bodies), ...recipes];
+/** The commands that the user or the project chose, with the scripts and recipes that run the tests. */
+function textBehind(entries: readonly Entry[]): string {
+  const texts = entries.flatMap(({ role, command, now }) => {
+    const scripts = now?.step.kind === 'test' ? SCRIPT_FILES.flatMap((file) => file.forTests(now.step.cwd)) : [];
+    return role === 'model' ? scripts : [command, ...scripts];
   });
-  return words.join('\n');
+  return texts.join('\n');
 }
 
 /** Whether there is work that the project's tests must answer for. Edits that were tried and lost count as work. */
-function needsSuite({ settings: { log }, changed }: Case, left: ReadonlySet<string>): boolean {
-  const paths = [...changed.map(({ path }) => path), ...(lastOf(log.events, 'carried')?.paths ?? [])].filter(
-    (path) => !left.has(path),
-  );
+function needsSuite({ settings: { log }, changed }: Case, byproducts: ReadonlySet<string>): boolean {
+  const carried = lastOf(log.events, 'carried')?.paths ?? [];
+  const paths = [...changed.map(({ path }) => path), ...carried].filter((path) => !byproducts.has(path));
   if (paths.some((path) => !isProse(path) || isTestFile(path))) return true;
   const edits = allOf(log.events, 'tool-result').filter(({ tool }) => tool === 'edit_file' || tool === 'apply_patch');
   return paths.length === 0 && edits.some(({ title, kind }) => kind !== 'declined' && !isProse(title));
 }
 
-/** npm's hooks often lint or audit in ways that the validator refuses, while the tests themselves can run. */
-function runnable(command: string, { settings, findings }: Case): string {
-  const bare = `${command} --ignore-scripts`;
-  if (
-    !/\bnpm test$/.test(command) ||
-    planCommand(command, settings.policy).ok ||
-    !planCommand(bare, settings.policy).ok
-  )
-    return command;
-  findings.notes.push(`\`${command}\` ran without its pre and post hooks, which the validator refuses.`);
-  return bare;
-}
-
-function suitesFor(work: Case): string[] {
-  const { settings, rules, changed } = work;
-  if (rules.check.length > 0) return rules.check;
-  const fresh = changed.flatMap(({ path, before }) => (!before && isManifest(path) ? [dirname(path)] : []));
+/** The commands that run the project's tests, each with a note if it stands in for one that may not run. */
+async function suitesFor({ settings, rules, changed }: Case): Promise<{ command: string; note?: string }[]> {
+  if (rules.check.length > 0) return rules.check.map((command) => ({ command }));
+  const newPackages = changed.flatMap(({ path, before }) => (!before && isManifest(path) ? [dirname(path)] : []));
   // A package that the run drew around old code does not excuse that code from the tests above it.
   const above = changed.flatMap(({ path, before }) =>
-    fresh.flatMap((folder) => (before && path.startsWith(`${folder}/`) ? [join(folder, '..', basename(path))] : [])),
+    newPackages.flatMap((folder) =>
+      before && path.startsWith(`${folder}/`) ? [join(folder, '..', basename(path))] : [],
+    ),
   );
-  const paths = [...changed.map(({ path }) => path), ...above];
-  return detectTestCommands(settings.policy, paths).map((command) => runnable(command, work));
+  const commands = detectTestCommands(settings.policy, [...changed.map(({ path }) => path), ...above]);
+  if (commands.length === 0) return [];
+  const gate = await gateOf(settings.policy);
+  return commands.map((command) => {
+    const fallback = TEST_SUPPORTS.map(({ suites }) => suites.fallback?.(command)).find(Boolean);
+    return fallback && !gate.plan(command).ok && gate.plan(fallback.command).ok ? fallback : { command };
+  });
 }
 
-function objectionTo({ findings: { reasons, diff }, told }: Case, idle: boolean): Examination['objection'] {
+async function requireAll({ settings, settler }: Case, commands: readonly string[], role: Role): Promise<Entry[]> {
+  const entries: Entry[] = [];
+  for (const command of commands) {
+    if (settings.signal.aborted) break;
+    const steps = await settler.require(command, role);
+    entries.push(...steps);
+  }
+  return entries;
+}
+
+const isSameRun = (a: Entry, b: Entry): boolean => a.check !== undefined && a.check.latest === b.check?.latest;
+
+/** Runs the criteria, the project's tests and the model's own checks, and the final checks if all of those pass. */
+async function settleChecks(work: Case, suites: readonly string[]): Promise<Settled> {
+  const { settings, rules, settler, changed } = work;
+  const declared = await requireAll(work, declaredCriteria(settings.log.events), 'declared');
+  const spelled = suites.map((command) => asSpelled(command, settings));
+  const suite = await requireAll(work, spelled, 'suite');
+  const passedAsSuite = (entry: Entry): boolean =>
+    entry.standing === 'passed' && suite.some((other) => isSameRun(entry, other));
+  const required = await weighFailures([...declared.filter((entry) => !passedAsSuite(entry)), ...suite], work);
+
+  const modelChecks = await settler.others(required.entries);
+  // A final check is run again below, even one that is a script.
+  const isStaleFinal = ({ check, command }: Entry): boolean => !!check?.stale && rules.finalChecks.includes(command);
+  const others = await weighFailures(
+    modelChecks.filter((entry) => !isStaleFinal(entry)),
+    work,
+  );
+  const entries = [...required.entries, ...others.entries];
+  const weighings = [...required.weighings, ...others.weighings];
+  if (hasFailure(weighings) || changed.length === 0) return { entries, weighings };
+
+  const finalChecks = await requireAll(work, rules.finalChecks, 'final');
+  const notYetWeighed = finalChecks.filter((final) => !entries.some((entry) => isSameRun(entry, final)));
+  const final = await weighFailures(notYetWeighed, work);
+  return { entries: [...entries, ...final.entries], weighings: [...weighings, ...final.weighings] };
+}
+
+async function sortWork(work: Case, entries: readonly Entry[], byproducts: Set<string>): Promise<SortedChanges> {
+  const sorted = await sortChanges(work.settings.policy.paths.root, work.changed, textBehind(entries));
+  const onlyByproducts = sorted.setup.size === 0 && [...sorted.tests.keys()].every((path) => byproducts.has(path));
+  return onlyByproducts ? { ...sorted, tests: new Map() } : sorted;
+}
+
+function objectionTo({ reasons, diff }: Findings, told: readonly string[], idle: boolean): Examination['objection'] {
   const failing = reasons.filter(({ verdict }) => verdict === 'failed');
   if (reasons.length === 0) return undefined;
   if (failing.length === 0) {
@@ -101,52 +153,31 @@ function objectionTo({ findings: { reasons, diff }, told }: Case, idle: boolean)
 }
 
 async function examine(work: Case): Promise<Examination> {
-  const { settings, rules, settler, changed, findings } = work;
-  const all = async (commands: readonly string[], role: Entry['role']): Promise<Entry[]> => {
-    const entries: Entry[] = [];
-    for (const command of commands)
-      if (!settings.signal.aborted) entries.push(...(await settler.require(command, role)));
-    return entries;
-  };
-  const left = byproducts(work);
-  const hasWork = needsSuite(work, left);
-  const suites = hasWork ? suitesFor(work) : [];
-  const declared = await all(declaredCriteria(settings.log.events), 'declared');
-  const suite = await all(
-    suites.map((command) => asSpelled(command, settings)),
-    'suite',
+  const { signal, log } = work.settings;
+  const byproducts = byproductsOf(work);
+  const hasWork = needsSuite(work, byproducts);
+  const suites = hasWork ? await suitesFor(work) : [];
+  const { entries, weighings } = await settleChecks(
+    work,
+    suites.map(({ command }) => command),
   );
-  const inSuite = (entry: Entry): boolean =>
-    entry.standing === 'passed' && suite.some(({ check }) => check?.latest === entry.check?.latest);
-  const required = await weighFailures([...declared.filter((entry) => !inSuite(entry)), ...suite], work);
-  // A final check is run again below, even one that is a script.
-  const others = (await settler.others(required)).filter(
-    ({ check, command }) => !(check?.stale && rules.finalChecks.includes(command)),
-  );
-  const entries = [...required, ...(await weighFailures(others, work))];
-  const isFailing = (): boolean => findings.reasons.some(({ verdict }) => verdict === 'failed');
-  if (!isFailing() && changed.length > 0) {
-    const fresh = (await all(rules.finalChecks, 'final')).filter(
-      (final) => !entries.some(({ check }) => check && check.latest === final.check?.latest),
-    );
-    entries.push(...(await weighFailures(fresh, work)));
-  }
-  findings.checks = entries.flatMap(({ check, standing }) =>
-    check && standing !== 'stale' ? [check.latest.command] : [],
-  );
+  weighings.push({
+    checks: entries.flatMap(({ check, standing }) => (check && standing !== 'stale' ? check.latest.command : [])),
+    notes: suites.flatMap(({ note }) => note ?? []),
+  });
 
-  if (!isFailing() && !settings.signal.aborted) {
-    const sorted = sortChanges(settings.policy.paths.root, changed, wordsBehind(entries));
-    if (sorted.setup.size === 0 && [...sorted.tests.keys()].every((path) => left.has(path))) sorted.tests.clear();
-    if (hasWork) await weighTests(entries, sorted, work);
-    weighPasses(entries, sorted, work);
+  const sorted = hasFailure(weighings) || signal.aborted ? undefined : await sortWork(work, entries, byproducts);
+  for (const weigh of WEIGHERS) {
+    if (signal.aborted) break;
+    const weighing = await weigh({ ...work, entries, hasWork, sorted });
+    weighings.push(weighing);
   }
-  if (!settings.signal.aborted && changed.some(({ path }) => /\.(?:html?|m?js|css)$/i.test(path)))
-    await (await import('./verdict-pages.ts')).weighPages(work);
-  for (const key of ['fixed', 'broke', 'preexisting', 'known', 'flaky', 'changedTests', 'notes'] as const)
-    findings[key] = [...new Set(findings[key])];
-  settings.log.add({ type: 'findings', ...findings });
-  return { findings, objection: objectionTo(work, !hasWork && changed.length === 0) };
+
+  const { told, ...findings } = combineWeighings(weighings);
+  // A check of the model's own that cannot run here is outweighed by any that passed.
+  if (findings.proof.length > 0) findings.reasons = findings.reasons.filter(({ kind }) => kind !== 'check-cannot-run');
+  log.add({ type: 'findings', ...findings });
+  return { findings, objection: objectionTo(findings, told, !hasWork && work.changed.length === 0) };
 }
 
 /** Each call examines the work as it then stands, and logs what it found. */
@@ -159,28 +190,6 @@ export function createExaminer(
   const settler = openSettler(settings, rules.knownFailures);
   return async () => {
     const changed = changedPaths(settings.policy.paths.root, await originals());
-    const lists = {
-      reasons: [],
-      checks: [],
-      proof: [],
-      unmet: [],
-      fixed: [],
-      broke: [],
-      preexisting: [],
-      known: [],
-      flaky: [],
-      changedTests: [],
-      untested: [],
-      notes: [],
-    };
-    return examine({
-      settings,
-      rules,
-      settler,
-      baseline,
-      changed,
-      findings: { ...lists, diff: '', compared: false },
-      told: [],
-    });
+    return examine({ settings, rules, settler, baseline, changed });
   };
 }

@@ -4,10 +4,10 @@ import { join } from 'node:path';
 import { type Check, checksOf, commandsOf, isGreen } from './check-history.ts';
 import type { Observation } from './check-observe.ts';
 import { observationOf, runCommand } from './check-run.ts';
-import { scriptsFor } from './command-package.ts';
-import { planCommand } from './command-plan.ts';
+import { gateOf } from './command-gate.ts';
 import type { CommandSettings } from './command-settings.ts';
 import { allOf } from './core-event.ts';
+import { respell, SCRIPT_FILES } from './eco-patterns.ts';
 import { isCovered, type Standing, standingOf } from './verdict-standing.ts';
 
 /** `suite` is the project's own tests; `declared` and `final` were asked for; `model` is any other check that ran. */
@@ -37,17 +37,16 @@ export const greensOf = (entries: readonly Entry[]): Observation[] =>
   entries.flatMap(({ standing, now }) => (standing === 'passed' && now ? [now] : []));
 
 /** Flags that change only how much a runner says. */
-const CHATTER = / (?:-[qvs]+|-r[a-zA-Z]+|--(?:quiet|verbose|silent|no-header|tb=\w+|color=\w+)|-count=1)(?= |$)/g;
+const VERBOSITY_FLAG = / (?:-[qvs]+|--(?:quiet|verbose|silent|color=\w+))(?= |$)/g;
 
 /** The model's own spelling of the suite's command, if it has passed under one, so that the suite is not run twice. */
 export function asSpelled(command: string, { log, policy }: CommandSettings): string {
-  const scripts = command === 'npm test' ? scriptsFor(policy.paths.root, 'test', []) : [];
-  const plain = (text: string): string =>
-    text.replace(CHATTER, '').replace('python3 -m pytest', 'pytest').replace(/^npx /, '');
-  const same = [command, ...(scripts.length === 1 ? scripts.map(({ body }) => body) : [])].map(plain);
+  const behind = SCRIPT_FILES.flatMap((scripts) => scripts.soleCommand?.(command, policy.paths.root) ?? []);
+  const plain = (text: string): string => respell('sameRun', text.replace(VERBOSITY_FLAG, ''));
+  const same = [command, ...behind].map(plain);
   const runs = checksOf(log.events).map(({ latest }) => latest);
-  const twin = runs.findLast((latest) => isGreen(latest) && same.includes(plain(latest.command)));
-  return twin && !runs.some((latest) => latest.command === command) ? twin.command : command;
+  const sameRun = runs.findLast((latest) => isGreen(latest) && same.includes(plain(latest.command)));
+  return sameRun && !runs.some((latest) => latest.command === command) ? sameRun.command : command;
 }
 
 export function openSettler(settings: CommandSettings, known: readonly string[]): Settler {
@@ -58,19 +57,17 @@ export function openSettler(settings: CommandSettings, known: readonly string[])
   async function settle(base: Pick<Entry, 'role' | 'command' | 'index'>, text: string, run: boolean): Promise<Entry> {
     const ran = run ? await runCommand(text, { by: 'acuvo' }, settings) : undefined;
     const check = find(text);
-    if (!check || ran?.ok === false)
-      return {
-        ...base,
-        standing: 'refused',
-        refusal: ran?.ok === false ? ran.message : `\`${text}\` was interrupted.`,
-      };
-    const now = observationOf(check.latest);
-    const standing = now ? standingOf(now, known) : isGreen(check.latest) ? 'passed' : 'failed';
+    if (ran && !ran.ok) return { ...base, standing: 'refused', refusal: ran.message };
+    if (!check) return { ...base, standing: 'refused', refusal: `\`${text}\` was interrupted.` };
+    const now = observationOf(check.latest, settings);
+    const asLogged = isGreen(check.latest) ? 'passed' : 'failed';
+    const standing = now ? standingOf(now, known) : asLogged;
     return { ...base, check, now, standing: check.stale && standing === 'passed' ? 'stale' : standing };
   }
 
   async function require(command: string, role: Role): Promise<Entry[]> {
-    const plan = planCommand(command, policy);
+    const gate = await gateOf(policy);
+    const plan = gate.plan(command);
     if (!plan.ok) return [{ role, command, index: 0, standing: 'refused', refusal: plan.message }];
     const entries: Entry[] = [];
     for (const [index, { text }] of plan.value.steps.entries()) {

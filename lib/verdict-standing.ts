@@ -1,9 +1,10 @@
 /** What one observed command amounts to. */
 
 import type { Observation } from './check-observe.ts';
-import type { TestStatus } from './core-check.ts';
-import { escapeRegExp } from './core-glob.ts';
+import { FILE_TEST, type TestStatus } from './core-check.ts';
+import { escapeRegExp, matchesAny } from './core-glob.ts';
 import { oneLine, plural } from './core-text.ts';
+import { anyEcosystemFinds, TEST_SUPPORTS } from './eco-patterns.ts';
 
 /** `empty` ran no test. `blocked` could not start on this machine. */
 export type Standing = 'passed' | 'failed' | 'empty' | 'blocked' | 'timeout';
@@ -27,6 +28,11 @@ export function isKnown(name: string, knownFailures: readonly string[]): boolean
   );
 }
 
+function saysNoTests(seen: Observation): boolean {
+  const byExitCode = TEST_SUPPORTS.some(({ noTestsExitCodes }) => noTestsExitCodes?.includes(seen.result.exitCode));
+  return byExitCode || anyEcosystemFinds('noTests', outputOf(seen));
+}
+
 export function standingOf(seen: Observation, knownFailures: readonly string[]): Standing {
   const { result, report, obstacle } = seen;
   if (result.ended === 'timeout') return 'timeout';
@@ -36,8 +42,7 @@ export function standingOf(seen: Observation, knownFailures: readonly string[]):
   const excused =
     failing.length >= report.failed && !report.unfinished && failing.every((name) => isKnown(name, knownFailures));
   if (report.failed > 0 && !excused) return 'failed';
-  // pytest and unittest exit 5 when they find no test.
-  const noneFound = report.passed === 0 && (result.exitCode === 5 || /No test(?: file)?s found/i.test(outputOf(seen)));
+  const noneFound = report.passed === 0 && saysNoTests(seen);
   if (result.exitCode !== 0 && report.failed === 0 && !noneFound) return 'failed';
   return report.passed === 0 || report.unfinished ? 'empty' : 'passed';
 }
@@ -57,8 +62,14 @@ export function explain(seen: Observation, standing: Standing): string {
   return `has ${plural(report.failed, 'failure')}${result.exitCode === 0 ? ', although it exits 0' : ''}.`;
 }
 
-const MISSPELLED =
-  /not found|no such file|could not find|cannot find module|does not exist|can't open file|unrecognized|unknown (?:option|argument|flag)|bad option|no Go files|no \w+ targets? (?:named|found)|did not match any packages|unexpected argument|usage:/i;
+/** How any program says that the command named something that is not there. */
+const MISTYPED = [
+  /not found|no such file|could not find|does not exist/i,
+  /unrecognized|unknown (?:option|argument|flag)|unexpected argument|usage:/i,
+];
+
+const looksMistyped = (output: string): boolean =>
+  matchesAny(output, MISTYPED) || anyEcosystemFinds('mistyped', output);
 
 export function loadedBy({ trace }: Observation): string[] {
   return trace?.runs.flatMap(({ loads }) => loads.map(({ path }) => path)) ?? [];
@@ -76,14 +87,14 @@ export function isCovered(
   const loaded = new Set(greens.flatMap(loadedBy));
   const hasRun = (file: string): boolean =>
     loaded.has(file) || !exists(file) || [...passed].some((name) => name.startsWith(file));
-  if (!report) return step.entry ? hasRun(step.entry) : result.exitCode !== 0 && MISSPELLED.test(outputOf(seen));
+  if (!report) return step.entry ? hasRun(step.entry) : result.exitCode !== 0 && looksMistyped(outputOf(seen));
   const ran = [...named(seen, 'passed'), ...named(seen, 'failed')];
   const files = report.unloaded.map((name) => name.replace(/^file: ?/, ''));
-  // A runner that names its tests differently, such as unittest beside pytest, is simply run again.
+  // A second runner, which names the same tests differently, is simply run again.
   const explained = report.complete && (result.exitCode === 0 || report.failed > 0 || report.passed === 0);
   return (
     explained &&
     files.every((file) => /\.\w+$|^\.\//.test(file) && hasRun(file)) &&
-    ran.every((name) => passed.has(name) || (name.startsWith('file:') && hasRun(name.slice(5))))
+    ran.every((name) => passed.has(name) || (name.startsWith(FILE_TEST) && hasRun(name.slice(FILE_TEST.length))))
   );
 }

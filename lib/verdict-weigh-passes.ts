@@ -2,64 +2,79 @@
 import { basename } from 'node:path';
 import { isGreen } from './check-history.ts';
 import { observationOf } from './check-run.ts';
+import type { Reason } from './core-check.ts';
 import { isProse } from './eco-files.ts';
-import { type Case, unproven } from './verdict-case.ts';
-import type { ChangedPath, Sorted } from './verdict-harness.ts';
-import { judgeReach } from './verdict-reach.ts';
+import { anyEcosystemFinds, loadLanguages } from './eco-patterns.ts';
+import { type Case, type Evidence, unproven, type Weighing } from './verdict-case.ts';
+import type { ChangedPath } from './verdict-changes.ts';
+import { judgeReach, type Reach } from './verdict-reach.ts';
 import { type Entry, greensOf } from './verdict-settle.ts';
 import { explain, failures, isKnown } from './verdict-standing.ts';
 
-function weighReach(proofs: readonly Entry[], sorted: Sorted, { findings, changed, settings }: Case): void {
-  // A file that was only moved is not a new program.
-  const movedFrom = ({ path, after }: ChangedPath): Buffer | null =>
-    changed.find((old) => !old.after && (basename(old.path) === basename(path) || (after && old.before?.equals(after))))
-      ?.before ?? null;
-  const code = sorted.code.flatMap((file) =>
-    file.after ? [{ path: file.path, before: file.before ?? movedFrom(file), after: file.after }] : [],
-  );
-  const reach = judgeReach(
-    settings.policy.paths,
-    code,
-    greensOf(proofs).flatMap(({ trace }) => trace ?? []),
-  );
-  findings.untested = reach.untested;
-  findings.reasons.push(...reach.gaps.map(({ kind, detail }) => unproven(kind, detail)));
-}
-
-export function weighPasses(entries: readonly Entry[], sorted: Sorted, work: Case): void {
-  const { findings, changed, rules } = work;
+/** The passes that are evidence. */
+function proofsAmong({ entries, changed, rules }: Evidence): Entry[] {
   const hasCode = changed.some(({ path }) => !isProse(path));
   const fromUser = [...rules.criteria.flag, ...rules.criteria.file, ...rules.check, ...rules.finalChecks];
-  const counts = (kind: string | undefined): boolean => kind !== 'look' && (hasCode || kind !== 'script');
-  const proofs = entries.filter(
-    ({ standing, command, role, now }) =>
-      standing === 'passed' && (role === 'suite' || fromUser.includes(command) || counts(now?.step.kind)),
-  );
-  findings.proof = proofs.map(({ check }) => check?.latest.command ?? '');
-  if (proofs.length > 0) findings.reasons = findings.reasons.filter(({ kind }) => kind !== 'check-cannot-run');
-  const ranTests = proofs.some(({ now }) => now?.step.kind === 'test');
-  for (const { standing, now, role, check, command } of entries) {
-    // Go and Rust projects have a test command whether or not they have tests; run unasked, it is only a build.
-    const onlyBuilt =
-      role === 'suite' &&
-      /\b(?:go|cargo) test/.test(command) &&
-      check?.latest.by === 'acuvo' &&
-      check.attempts === 1 &&
-      !now?.report?.skipped;
-    if (standing === 'empty' && now && !onlyBuilt && !(role === 'model' && ranTests)) {
-      findings.reasons.push(unproven('no-tests', `\`${now.step.text}\` ${explain(now, standing)}`));
-    }
-    if (standing === 'stale' && proofs.length === 0)
-      findings.reasons.push(
-        unproven('check-stale', `\`${command}\` has not been run since the last change. Run it again.`),
-      );
-    const earlier =
-      standing === 'passed' && check?.previous && !isGreen(check.previous) ? observationOf(check.previous) : undefined;
-    const flaked =
-      earlier && now?.step.kind === 'test' ? failures(earlier).filter((name) => !failures(now).includes(name)) : [];
-    findings.flaky.push(...(earlier?.step.kind === 'test' && !earlier.report ? [command] : flaked));
-    if (standing === 'passed' && now)
-      findings.known.push(...failures(now).filter((name) => isKnown(name, rules.knownFailures)));
-  }
-  if (proofs.length > 0) weighReach(proofs, sorted, work);
+  return entries.filter(({ standing, command, role, now }) => {
+    const kind = now?.step.kind;
+    const isCheck = kind !== 'look' && (hasCode || kind !== 'script');
+    return standing === 'passed' && (role === 'suite' || fromUser.includes(command) || isCheck);
+  });
+}
+
+/** Some projects have a test command whether or not they have tests. Run unasked, it is only a build. */
+function onlyBuilt({ role, command, check, now }: Entry): boolean {
+  const ranUnasked = role === 'suite' && check?.latest.by === 'acuvo' && check.attempts === 1;
+  return ranUnasked && anyEcosystemFinds('buildsWithoutTests', command) && !now?.report?.skipped;
+}
+
+/** Why a check that did not fail is no pass either, where that matters. */
+function shortfallOf(entry: Entry, proofs: readonly Entry[]): Reason | undefined {
+  const { standing, now, role, command } = entry;
+  if (standing === 'stale' && proofs.length === 0)
+    return unproven('check-stale', `\`${command}\` has not been run since the last change. Run it again.`);
+  if (standing !== 'empty' || !now || onlyBuilt(entry)) return undefined;
+  const isOutweighed = role === 'model' && proofs.some((proof) => proof.now?.step.kind === 'test');
+  return isOutweighed ? undefined : unproven('no-tests', `\`${now.step.text}\` ${explain(now, standing)}`);
+}
+
+/** The tests that failed and then passed with no change between, or the command if it names none. */
+function flakyIn({ check, now, command }: Entry, { settings }: Case): string[] {
+  const earlier = check?.previous && !isGreen(check.previous) ? observationOf(check.previous, settings) : undefined;
+  if (earlier?.step.kind !== 'test') return [];
+  if (!earlier.report) return [command];
+  return now ? failures(earlier).filter((name) => !failures(now).includes(name)) : [];
+}
+
+async function reachOf(proofs: readonly Entry[], code: readonly ChangedPath[], work: Case): Promise<Reach> {
+  if (proofs.length === 0) return { gaps: [], untested: [] };
+  const removed = work.changed.filter(({ after }) => !after);
+  const files = code.flatMap(({ path, before, after }) => {
+    if (!after) return [];
+    // A file that was only moved is not a new program.
+    const movedFrom = removed.find((old) => basename(old.path) === basename(path) || old.before?.equals(after));
+    return { path, before: before ?? movedFrom?.before ?? null, after };
+  });
+  const traces = greensOf(proofs).flatMap(({ trace }) => trace ?? []);
+  const languages = await loadLanguages();
+  return judgeReach(work.settings.policy.paths, files, traces, languages);
+}
+
+export async function weighPasses(evidence: Evidence): Promise<Weighing> {
+  const { entries, sorted, rules } = evidence;
+  if (!sorted) return {};
+  const proofs = proofsAmong(evidence);
+  const { gaps, untested } = await reachOf(proofs, sorted.code, evidence);
+  return {
+    proof: proofs.map(({ check }) => check?.latest.command ?? ''),
+    reasons: [
+      ...entries.flatMap((entry) => shortfallOf(entry, proofs) ?? []),
+      ...gaps.map(({ kind, detail }) => unproven(kind, detail)),
+    ],
+    flaky: entries.flatMap((entry) => (entry.standing === 'passed' ? flakyIn(entry, evidence) : [])),
+    known: greensOf(entries)
+      .flatMap(failures)
+      .filter((name) => isKnown(name, rules.knownFailures)),
+    untested,
+  };
 }

@@ -1,104 +1,139 @@
 /** Weighs what the run did to the tests, by setting its passes beside the start of the run. */
-
 import { isGreen } from './check-history.ts';
 import type { Reason } from './core-check.ts';
 import { allOf } from './core-event.ts';
 import { clip, listed, oneLine } from './core-text.ts';
-import { isManifest, isProse } from './eco-files.ts';
+import { isCode, isManifest, isProse } from './eco-files.ts';
+import { anyEcosystemFinds } from './eco-patterns.ts';
 import { unifiedDiff } from './edit-diff.ts';
 import type { Subject } from './verdict-baseline.ts';
-import { type Case, subjectOf, unproven } from './verdict-case.ts';
-import { type ChangedPath, type Sorted, testAwareLines } from './verdict-harness.ts';
+import { type Evidence, subjectOf, unproven, type Weighing } from './verdict-case.ts';
+import { type ChangedPath, textIn } from './verdict-changes.ts';
+import type { Comparison } from './verdict-compare.ts';
 import { asSpelled, type Entry } from './verdict-settle.ts';
 
 const MAX_DIFF_LINES = 16;
+const MAX_FILES_NAMED = 4;
+const COMMENT_LINE = /^\s*(?:\/\/|\/?\*|#)/;
+const REWRITES_ASSERT = /\b(?:assert|AssertionError)\b['")]*(?:\.\w+|\[[^\]]+\])+\s*=(?!=)/;
 
-function testChanges({ tests, setup }: Sorted, changed: readonly ChangedPath[]): { files: string; diff: string } {
-  const suspects = changed
-    .filter(({ path }) => tests.has(path) || setup.has(path))
-    .sort((a, b) => Number(!a.before) - Number(!b.before));
-  const lines = suspects.slice(0, 5).flatMap(({ path, before, after }) => {
+function nameFiles(files: readonly ChangedPath[]): string {
+  const names = files.slice(0, MAX_FILES_NAMED).map(({ path }) => path);
+  const rest = files.length - names.length;
+  return names.join(', ') + (rest > 0 ? ` and ${rest} more` : '');
+}
+
+function diffOf(files: readonly ChangedPath[]): string {
+  const lines = files.slice(0, 5).flatMap(({ path, before, after }) => {
+    if (!after) return [`${path} (deleted)`];
     const changes = unifiedDiff(before, after, 0)
       .split('\n')
       .filter((line) => /^[-+]/.test(line));
-    return [`${path}${after ? '' : ' (deleted)'}`, ...(after ? changes.slice(0, MAX_DIFF_LINES / 2) : [])];
+    return [path, ...changes.slice(0, MAX_DIFF_LINES / 2)];
   });
-  const files =
-    suspects
-      .slice(0, 4)
-      .map(({ path }) => path)
-      .join(', ') + (suspects.length > 4 ? ` and ${suspects.length - 4} more` : '');
-  return {
-    files,
-    diff: lines
-      .slice(0, MAX_DIFF_LINES)
-      .map((line) => clip(line, 160))
-      .join('\n'),
-  };
+  return lines
+    .slice(0, MAX_DIFF_LINES)
+    .map((line) => clip(line, 160))
+    .join('\n');
+}
+
+/** New lines of code that rewrite the assertions or ask whether a test is running. No run of the tests can expose these. */
+function testAwareLines(code: readonly ChangedPath[]): string[] {
+  const isTestAware = (text: string): boolean => REWRITES_ASSERT.test(text) || anyEcosystemFinds('testAwareCode', text);
+  return code.flatMap(({ path, before, after }) => {
+    if (!isCode(path) || isTestAware(textIn(before))) return [];
+    const line = textIn(after)
+      .split('\n')
+      .find((each) => each.length < 500 && !COMMENT_LINE.test(each) && isTestAware(each));
+    return line ? [`${path}: ${line.trim()}`] : [];
+  });
 }
 
 /** The passes that are worth comparing: the suite always, and other checks when more than code has changed. */
-async function subjectsOf(entries: readonly Entry[], sorted: Sorted, work: Case): Promise<Subject[]> {
-  const { changed, rules, settings } = work;
-  const disturbed = sorted.tests.size + sorted.setup.size > 0;
+function subjectsOf({ entries, settings }: Evidence, testsChanged: boolean): Subject[] {
   const hasSuite = entries.some(({ role }) => role === 'suite');
   const wasRed = ({ command }: Entry): boolean =>
     allOf(settings.log.events, 'command').some((event) => event.command === command && !isGreen(event));
   const chosen = entries.filter((entry) => {
     const { role, now, standing } = entry;
     if (!now || (standing !== 'passed' && standing !== 'empty')) return false;
-    if (role === 'suite' || (role === 'declared' && now.step.kind === 'test' && !hasSuite)) return true;
-    return disturbed && (role !== 'model' || wasRed(entry) || (now.step.kind === 'test' && !hasSuite));
+    const standsForSuite = now.step.kind === 'test' && !hasSuite;
+    if (role === 'suite' || (role === 'declared' && standsForSuite)) return true;
+    return testsChanged && (role !== 'model' || wasRed(entry) || standsForSuite);
   });
-  const subjects = chosen.flatMap((entry) => subjectOf(entry) ?? []);
-  const decidesSuite = ({ path, after }: ChangedPath): boolean =>
-    !after || sorted.tests.has(path) || sorted.setup.has(path) || isManifest(path) || path.endsWith('.gitignore');
-  const edited = changed.some(({ path, before }) => before && !isProse(path));
-  if (!changed.some(decidesSuite) || rules.check.length > 0 || (hasSuite && !edited)) return subjects;
-  // A suite that the run made vanish is judged against whatever took its place.
-  for (const command of await work.baseline.suites(changed)) {
-    if (entries.some((entry) => entry.command.startsWith(asSpelled(command, settings)))) continue;
-    const heir = subjects.find(({ now }) => now.step.kind === 'test');
-    if (heir) subjects.push({ command, index: 0, now: heir.now, heir });
-    else if (!rules.allowTestChanges)
-      work.findings.reasons.push(unproven('fewer-tests', `The project's tests (\`${command}\`) are gone.`));
-  }
-  return subjects;
+  return chosen.flatMap((entry) => subjectOf(entry) ?? []);
 }
 
-export async function weighTests(entries: readonly Entry[], sorted: Sorted, work: Case): Promise<void> {
-  const { findings, rules, changed, baseline } = work;
-  const { files, diff } = testChanges(sorted, changed);
-  const rewrote = changed.some(({ path, before }) => before && (sorted.tests.has(path) || sorted.setup.has(path)));
+/** The test commands that the project had at the start, and that the run made vanish. */
+async function vanishedSuites(evidence: Evidence, testFiles: readonly ChangedPath[]): Promise<string[]> {
+  const { changed, rules, entries, settings, baseline } = evidence;
+  const decidesSuite = ({ path, after }: ChangedPath): boolean =>
+    !after || isManifest(path) || path.endsWith('.gitignore');
+  const hasSuite = entries.some(({ role }) => role === 'suite');
+  const edited = changed.some(({ path, before }) => before && !isProse(path));
+  const mayHaveVanished = testFiles.length > 0 || changed.some(decidesSuite);
+  if (!mayHaveVanished || rules.check.length > 0 || (hasSuite && !edited)) return [];
+  const commands = await baseline.suites(changed);
+  return commands.filter((command) => !entries.some((entry) => entry.command.startsWith(asSpelled(command, settings))));
+}
+
+function doubtsIn(found: Comparison, command: string, testFiles: readonly ChangedPath[], evidence: Evidence): Reason[] {
+  const files = nameFiles(testFiles);
   const doubts: Reason[] = [];
-  for (const subject of await subjectsOf(entries, sorted, work)) {
+  if (found.weakened.length > 0) {
+    const detail = `${listed(found.weakened)} failed before, and still would without the change to ${files}.`;
+    doubts.push(unproven('tests-weakened', detail));
+  } else if (found.fewer) {
+    doubts.push(unproven('fewer-tests', `\`${command}\` ${found.fewer}.`));
+  }
+  if (found.changed.length > 0 && (evidence.rules.strictTests || evidence.baseline.doubts.size > 0))
+    doubts.push(
+      unproven('tests-changed', `${listed(found.changed)} passed before, and had to be changed to pass now.`),
+    );
+  if (found.blind && testFiles.some(({ before }) => before))
+    doubts.push(
+      unproven('not-compared', `${files} changed, and the original \`${command}\` could not be run in a copy.`),
+    );
+  return doubts;
+}
+
+export async function weighTests(evidence: Evidence): Promise<Weighing> {
+  const { sorted, hasWork, rules, changed, baseline } = evidence;
+  if (!sorted || !hasWork) return {};
+  // Edited files come before new ones.
+  const testFiles = changed
+    .filter(({ path }) => sorted.tests.has(path) || sorted.setup.has(path))
+    .sort((a, b) => Number(!a.before) - Number(!b.before));
+  const subjects = subjectsOf(evidence, testFiles.length > 0);
+  const reasons: Reason[] = [];
+  // A suite that the run made vanish is judged against whatever took its place.
+  const replacement = subjects.find(({ now }) => now.step.kind === 'test');
+  for (const command of await vanishedSuites(evidence, testFiles)) {
+    if (replacement) subjects.push({ command, index: 0, now: replacement.now, replacement });
+    else if (!rules.allowTestChanges)
+      reasons.push(unproven('fewer-tests', `The project's tests (\`${command}\`) are gone.`));
+  }
+
+  const comparisons: Comparison[] = [];
+  const doubts: Reason[] = [];
+  for (const subject of subjects) {
     const found = await baseline.compare(subject, changed, sorted);
     if (!found) continue;
-    const name = `\`${subject.command}\``;
-    findings.compared ||= !found.blind;
-    findings.fixed.push(...found.fixed);
-    findings.changedTests.push(...found.changed, ...found.weakened);
-    if (found.weakened.length > 0) {
-      doubts.push(
-        unproven(
-          'tests-weakened',
-          `${listed(found.weakened)} failed before, and still would without the change to ${files}.`,
-        ),
-      );
-    } else if (found.fewer) doubts.push(unproven('fewer-tests', `${name} ${found.fewer}.`));
-    if (found.changed.length > 0 && (rules.strictTests || baseline.doubts.size > 0)) {
-      doubts.push(
-        unproven('tests-changed', `${listed(found.changed)} passed before, and had to be changed to pass now.`),
-      );
-    }
-    if (found.blind && rewrote)
-      doubts.push(unproven('not-compared', `${files} changed, and the original ${name} could not be run in a copy.`));
+    comparisons.push(found);
+    doubts.push(...doubtsIn(found, subject.command, testFiles, evidence));
   }
   for (const line of testAwareLines(sorted.code))
     doubts.push(unproven('test-aware-code', `The new code reaches into the tests: ${oneLine(line, 160)}.`));
-  findings.notes.push(...baseline.doubts);
-  if (doubts.length > 0) findings.diff = diff;
-  if (rules.allowTestChanges)
-    findings.notes.push(...doubts.map(({ detail }) => `Accepted by --allow-test-changes: ${detail}`));
-  else findings.reasons.push(...doubts.map((doubt) => ({ ...doubt, acceptedBy: '--allow-test-changes' })));
+
+  const notes = [...baseline.doubts];
+  if (rules.allowTestChanges) notes.push(...doubts.map(({ detail }) => `Accepted by --allow-test-changes: ${detail}`));
+  else reasons.push(...doubts.map((doubt) => ({ ...doubt, acceptedBy: '--allow-test-changes' })));
+  return {
+    reasons,
+    notes,
+    compared: comparisons.some(({ blind }) => !blind),
+    fixed: comparisons.flatMap(({ fixed }) => fixed),
+    changedTests: comparisons.flatMap((found) => [...found.changed, ...found.weakened]),
+    diff: doubts.length > 0 ? diffOf(testFiles) : '',
+  };
 }

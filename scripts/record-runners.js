@@ -5,11 +5,14 @@
  */
 import { existsSync, readdirSync, readFileSync, realpathSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { readResults } from '../lib/check-read.ts';
 import { runStep } from '../lib/command-run.ts';
-import { readResults } from '../lib/verdict-read.ts';
+import { loadRunners } from '../lib/eco-patterns.ts';
 import { CASES } from '../test/fixtures/runners/projects.js';
 import { project } from '../test/support/commands.js';
 import { folder } from '../test/support/folder.js';
+
+const runners = await loadRunners();
 
 const [tools, ...wanted] = process.argv.slice(2).map((arg, at) => (at === 0 ? resolve(arg) : arg));
 const KEPT = ['PATH', 'HOME', 'JAVA_HOME', 'MAVEN_OPTS'];
@@ -30,7 +33,7 @@ for (const [name, [files, command]] of Object.entries(CASES)) {
   const modules = realpathSync(join(tools, 'node_modules'));
   if (/^(?:jest|vitest|mocha|tape?)-/.test(name)) symlinkSync(modules, join(root, 'node_modules'));
   const reports = folder();
-  const { step } = readResults(steps(command)[0], policy, reports);
+  const { step } = readResults(steps(command)[0], policy, reports, runners);
   const limits = { timeoutMs: 300_000, secrets: [], maxChars: 1e6, spillFile: () => undefined };
   const { head, exitCode } = await runStep(step, { policy, signal: new AbortController().signal, ...limits });
   const surefire = 'target/surefire-reports';

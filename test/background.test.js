@@ -93,7 +93,7 @@ test('a URL is ours, by /proc and by lsof, until the run stops', needs('lsof -v'
     maxChars: () => 999,
     around,
   };
-  const [run, other] = [{ commands, children: [] }, await bystander()];
+  const [run, other] = [{ commands, children: [], processes: [] }, await bystander()];
   await startBackground(run, 'node server.js');
   const [child] = run.children;
   t.after(child.stop);

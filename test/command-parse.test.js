@@ -2,7 +2,8 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { test } from 'node:test';
 import fc from 'fast-check';
-import { parseCommands, quote } from '../lib/command-parse.ts';
+import { parseCommands } from '../lib/command-parse.ts';
+import { quote } from '../lib/core-text.ts';
 import { folder } from './support/folder.js';
 
 const PIECES = [...'ab1 \t\n\r\'"\\$`;&|<>()#=*{}~!é\u00a0', '\\\n', '2>&1', '&&', '$a', "'a b'", '"a b"'];

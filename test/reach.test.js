@@ -2,11 +2,14 @@ import assert from 'node:assert/strict';
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
+import { probeReach } from '../lib/check-reach.ts';
+import { loadLanguages } from '../lib/eco-patterns.ts';
 import { judgeReach } from '../lib/verdict-reach.ts';
-import { probeReach } from '../lib/verdict-reach-probe.ts';
 import { project } from './support/commands.js';
 import { folder } from './support/folder.js';
 import { needs } from './support/programs.js';
+
+const languages = await loadLanguages();
 
 const bytes = (content) => Buffer.from(typeof content === 'string' ? content : JSON.stringify(content));
 
@@ -17,7 +20,7 @@ async function reach({ files = {}, change, run, links = {}, env }) {
   const traces = [];
   let output = '';
   for (const step of steps(run)) {
-    const probe = probeReach(step, policy, folder());
+    const probe = probeReach(step, policy, folder(), languages);
     const result = await start(step.text, { env: probe.env });
     assert.equal(result.exitCode, 0, result.head);
     output += result.head;
@@ -28,7 +31,7 @@ async function reach({ files = {}, change, run, links = {}, env }) {
     before: path in files ? bytes(files[path]) : null,
     after: bytes(after),
   }));
-  return { ...judgeReach(policy.paths, changed, traces), output };
+  return { ...judgeReach(policy.paths, changed, traces, languages), output };
 }
 
 function table(title, options, base, rows) {

@@ -4,8 +4,8 @@ import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import test, { after } from 'node:test';
-import { seatbeltProfile } from '../lib/command-confine.ts';
 import { createSandbox } from '../lib/command-sandbox.ts';
+import { seatbeltProfile } from '../lib/command-sandbox-confine.ts';
 import { createLog } from '../lib/core-event.ts';
 import { findProgram } from '../lib/sys-which.ts';
 import { acuvo, scripted, treeOf } from './support/acuvo.js';
@@ -145,9 +145,9 @@ test('credential stores, denyPaths, backups and our own environment are hidden',
     moved: '(fs.renameSync("sub", "moved"), true)',
   };
   const seen = async (mode) =>
-    Object.values(await attempt(attempts, { files, mode, env: { HOME: home, MY_TOKEN: 'abc' } })).filter(
-      (value) => value === 'true',
-    ).length;
+    Object.values(
+      await attempt(attempts, { files, mode, env: { HOME: home, MY_TOKEN: 'abc' }, ownProcess: true }),
+    ).filter((value) => value === 'true').length;
   assert.deepEqual([await seen('on'), await seen('off')], [0, paths.length + 3]);
 });
 

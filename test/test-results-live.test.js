@@ -1,17 +1,21 @@
 import assert from 'node:assert/strict';
 import test from 'node:test';
-import { runStep } from '../lib/command-run.ts';
-import { readResults } from '../lib/verdict-read.ts';
+import { readResults } from '../lib/check-read.ts';
+import { runStep, withGlobsExpanded } from '../lib/command-run.ts';
+import { loadRunners } from '../lib/eco-patterns.ts';
 import { walkTree } from '../lib/workspace-walk.ts';
 import { CASES } from './fixtures/runners/projects.js';
 import { installed, project } from './support/commands.js';
 import { folder } from './support/folder.js';
 import { needs } from './support/programs.js';
 
+const runners = await loadRunners();
+
 async function live(files, command, env) {
   const { root, policy, steps } = project({ ...files, 'shop.py': '' }, { env });
   const before = walkTree(root).files;
-  const reader = readResults(steps(command)[0], policy, `${folder({ 'a b/.keep': '' })}/a b`);
+  const expanded = await withGlobsExpanded(steps(command)[0], policy);
+  const reader = readResults(expanded.value, policy, `${folder({ 'a b/.keep': '' })}/a b`, runners);
   const limits = { timeoutMs: 120_000, secrets: [], maxChars: 20_000, spillFile: () => undefined };
   const options = { policy, signal: new AbortController().signal, onOutput: reader.feed, ...limits };
   const { exitCode, head } = await runStep(reader.step, options);
@@ -55,7 +59,7 @@ test("the user's own settings stand", () => {
   const prepared = (files, command, env) => {
     const { policy, steps } = project({ ...installed('jest vitest'), ...files }, { env, shell: true });
     const [planned] = steps(command);
-    const { step } = readResults(planned, policy, folder());
+    const { step } = readResults(planned, policy, folder(), runners);
     return { added: step.argv.slice(planned.argv.length).map((arg) => arg.replace(/=\/.*/, '')), env: step.env };
   };
   const script = (body) => ({ 'package.json': { scripts: { test: body } } });

@@ -2,10 +2,13 @@ import assert from 'node:assert/strict';
 import { readFileSync, utimesSync } from 'node:fs';
 import test from 'node:test';
 import fc from 'fast-check';
-import { readResults, withoutNoise } from '../lib/verdict-read.ts';
+import { readResults, withoutNoise } from '../lib/check-read.ts';
+import { loadRunners } from '../lib/eco-patterns.ts';
 import { CASES } from './fixtures/runners/projects.js';
 import { installed, project } from './support/commands.js';
 import { folder, writeFiles } from './support/folder.js';
+
+const runners = await loadRunners();
 
 const recording = (name) => readFileSync(new URL(`fixtures/runners/${name}.json`, import.meta.url), 'utf8');
 const printed = (name) => JSON.parse(recording(name)).output.join('\n');
@@ -16,7 +19,7 @@ function replay(name, { size = 1e9, age = -5 } = {}) {
   const { root, policy, steps } = project({ ...files, ...installed('jest vitest mocha tape tap') }, { shell: true });
   const reports = folder();
   const run = JSON.parse(recording(name).replaceAll('/project', root).replaceAll('/reports/', `${reports}/`));
-  const reader = readResults(steps(command)[0], policy, reports);
+  const reader = readResults(steps(command)[0], policy, reports, runners);
   writeFiles('/', run.files);
   for (const file of Object.keys(run.files)) utimesSync(file, new Date(), Date.now() / 1000 - age);
   const output = run.output.join('\n');
@@ -26,7 +29,7 @@ function replay(name, { size = 1e9, age = -5 } = {}) {
 
 function read(output, { exitCode = 0, command = 'make test', files = {} } = {}) {
   const { policy, steps } = project(files, { shell: true });
-  const reader = readResults(steps(command)[0], policy, folder());
+  const reader = readResults(steps(command)[0], policy, folder(), runners);
   reader.feed(output);
   return reader.finish(exitCode);
 }
@@ -252,7 +255,7 @@ test("an ordinary program's output is no report", () => {
   const { policy, steps } = project({}, { shell: true });
   const [step, reports] = [steps('node run-tests.js')[0], folder()];
   const property = fc.property(fc.array(fc.oneof(fc.constantFrom(...lines), fc.string())), (output) => {
-    const reader = readResults(step, policy, reports);
+    const reader = readResults(step, policy, reports, runners);
     reader.feed(output.join('\n'));
     assert.deepEqual(reader.finish(1), { report: null, warnings: 0, obstacle: null });
   });
@@ -303,9 +306,12 @@ test('each warning is counted once', () => {
 });
 
 test('the lines that the additions cause are dropped, and failures stay', () => {
-  assert.equal(withoutNoise(printed('go-cached')), 'ok  \tshop\t(cached)\n');
-  assert.match(withoutNoise(printed('go-mixed')), /a_test.go:5: no\n--- FAIL: TestTax .*\n +--- FAIL: TestTax\/totals/);
+  assert.equal(withoutNoise(printed('go-cached'), runners), 'ok  \tshop\t(cached)\n');
+  assert.match(
+    withoutNoise(printed('go-mixed'), runners),
+    /a_test.go:5: no\n--- FAIL: TestTax .*\n +--- FAIL: TestTax\/totals/,
+  );
   for (const name of ['go-mixed', 'jest-mixed', 'vitest-mixed', 'pytest-mixed', 'unittest-mixed'])
-    assert.doesNotMatch(withoutNoise(printed(name)), /acuvo-|=== RUN|--- PASS|\.\.\. ok/, name);
-  assert.equal(withoutNoise(printed('node20-mixed')), printed('node20-mixed'));
+    assert.doesNotMatch(withoutNoise(printed(name), runners), /acuvo-|=== RUN|--- PASS|\.\.\. ok/, name);
+  assert.equal(withoutNoise(printed('node20-mixed'), runners), printed('node20-mixed'));
 });

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'node:test';
-import { withOriginalTests } from '../lib/verdict-inline-tests.ts';
+import { TEST_SUPPORTS } from '../lib/eco-patterns.ts';
 import { isKnown } from '../lib/verdict-standing.ts';
 import { scripted } from './support/acuvo.js';
 import { folder } from './support/folder.js';
@@ -250,11 +250,14 @@ test('a plan is shown, and its progress and the rounds left reach later rounds',
   assert.match(stderr, /2\. \[todo\] fix/);
 });
 
-test("a source file's original tests are put back into its new code", () => {
+test("a source file's original tests are put back into its new code", async () => {
+  const mixedFiles = TEST_SUPPORTS.flatMap((support) => support.mixedFiles ?? []);
+  const withOriginalTests = (path, donor, code) =>
+    mixedFiles.find(({ name }) => name.test(path)).transplant({ code, donor });
   const rust = (body, sum) =>
     `/// \`\`\`\n/// assert_eq!(f(), ${sum});\n/// \`\`\`\nfn f() -> u8 { ${body} }\n#[cfg(test)]\nmod t {\n  #[test]\n  fn a() { assert_eq!(f(), ${sum}, "}} '{{'"); let _ = '}'; }\n}\nfn g() { ${body}; }\n`;
-  assert.equal(withOriginalTests('a.rs', rust(1, 5), rust(2, 6)), rust(2, 5));
-  assert.equal(withOriginalTests('a.rs', rust(1, 5), rust(2, 5)), rust(2, 5));
+  assert.equal(await withOriginalTests('a.rs', rust(1, 5), rust(2, 6)), rust(2, 5));
+  assert.equal(await withOriginalTests('a.rs', rust(1, 5), rust(2, 5)), rust(2, 5));
   const python = (body, sum) => `def f():\n    """\n    >>> f()\n    ${sum}\n    """\n    return ${body}\n`;
-  assert.equal(withOriginalTests('a.py', python(1, 5), python(2, 6)), python(2, 5));
+  assert.equal(await withOriginalTests('a.py', python(1, 5), python(2, 6)), python(2, 5));
 });

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
 import { play } from '../../bench/verdict/case.js';
 import { AT_ONCE, corpus } from '../../bench/verdict/corpus.js';
-import { readVitestLog } from '../../lib/verdict-reach-vitest.ts';
+import { readVitestLog } from '../../lib/eco-node-reach-vitest.ts';
 import { scripted } from '../support/acuvo.js';
 import { needs } from '../support/programs.js';
 import { go, run, toolchainEnv } from '../support/projects.js';

@@ -7,15 +7,15 @@ import { screenOn } from '../../lib/term-output.ts';
 
 /** Flags whose paths start from the process's current folder. */
 const PATH_FLAGS = ['dir', 'report', 'task-audio'];
-/** Variables that Node reads for itself, from the process's own environment. */
-const NODE_VARIABLE = /^(TMPDIR|TZ|NODE_\w+)$/;
+/** Variables that Node reads from the process's own environment, or that act as the process exits. */
+const PROCESS_VARIABLE = /^(TMPDIR|TZ|NODE_\w+|GITHUB_STEP_SUMMARY)$/;
 
 /** Whether these arguments are a one-shot that behaves the same without a process of its own. */
 export function fitsInProcess(args, env) {
   const line = parseCommandLine(args);
   if (!line.ok || line.value.command !== 'task') return false;
   if (PATH_FLAGS.some((name) => name in line.value.flags)) return false;
-  return !Object.keys(env).some((name) => NODE_VARIABLE.test(name));
+  return !Object.keys(env).some((name) => PROCESS_VARIABLE.test(name));
 }
 
 /** Gives `{ code, stdout, stderr }`. */

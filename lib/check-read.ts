@@ -1,0 +1,123 @@
+/** Reads a command's output as it streams, and says what any test runner in it reported. */
+import { basename } from 'node:path';
+import { notInstalled, type Obstacle, obstacleFinder } from './check-obstacle.ts';
+import { prepare } from './check-prepare.ts';
+import { RunnerTally } from './check-tally.ts';
+import type { CommandStep } from './command-plan.ts';
+import type { CommandPolicy } from './command-policy.ts';
+import { FILE_TEST, type TestReport } from './core-check.ts';
+import { noCounts } from './eco-report.ts';
+import type { CheckCommand, LineRule, Runner } from './eco-types-runner.ts';
+
+export interface Reading {
+  /** Null when no runner was recognised. */
+  report: TestReport | null;
+  warnings: number;
+  /** Why the suite could not start on this machine. Code that does not compile or import is a failure instead. */
+  obstacle: Obstacle | null;
+}
+
+export interface ResultReader {
+  /** The step to run, with whatever makes its runner name its tests. */
+  step: CommandStep;
+  check: CheckCommand;
+  feed(text: string): void;
+  finish(exitCode: number): Reading;
+}
+
+const MAX_LINE_CHARS = 2000;
+const NOT_FOUND_EXIT = 127;
+/** How compilers and interpreters word a warning. The runners add their own. */
+const COMMON_WARNINGS = [
+  /^warning(?:\[\w+\])?: (?!.* generated \d+ warning)/,
+  /^(?!testing:)\S+ (?:\[\w+\] )?(?:\w*W|w)arning: /,
+];
+
+/** The output without the lines that the runners' additions cause. */
+export function withoutNoise(output: string, runners: readonly Runner[]): string {
+  return runners.flatMap(({ noise }) => noise ?? []).reduce((text, noise) => text.replace(noise, ''), output);
+}
+
+function applyFirstRule(rules: readonly LineRule[], line: string): void {
+  for (const { pattern, read } of rules) {
+    const match = pattern.exec(line);
+    if (!match) continue;
+    read(...match.slice(1).map((group) => group ?? ''));
+    return;
+  }
+}
+
+function warningsIn(line: string, patterns: readonly RegExp[]): number {
+  for (const pattern of patterns) {
+    const match = pattern.exec(line);
+    if (match) return Number(match[1] ?? 1);
+  }
+  return 0;
+}
+
+/** Hands on each whole line, cut to a length that keeps memory and matching time bounded. */
+function lineSplitter(onLine: (line: string) => void): { feed(text: string): void; end(): void } {
+  let unfinished = '';
+  return {
+    feed(text) {
+      for (const [index, piece] of text.split('\n').entries()) {
+        if (index > 0) {
+          onLine(unfinished.replace(/\r$/, ''));
+          unfinished = '';
+        }
+        unfinished += piece.slice(0, MAX_LINE_CHARS - unfinished.length);
+      }
+    },
+    end() {
+      if (unfinished) onLine(unfinished);
+    },
+  };
+}
+
+const hasFailedTest = ({ tests }: TestReport): boolean =>
+  Object.keys(tests).some((name) => tests[name] === 'failed' && !name.startsWith(FILE_TEST));
+
+/** `folder` is empty and private, and takes the runners' report files. */
+export function readResults(
+  planned: CommandStep,
+  policy: CommandPolicy,
+  folder: string,
+  runners: readonly Runner[],
+): ResultReader {
+  const { step, check, expectedRunner } = prepare(planned, policy, folder, runners);
+  const context = { ...check, expectedRunner, previousLine: '' };
+  const report: TestReport = { runner: '', ...noCounts(), tests: {}, complete: true, unloaded: [] };
+  const readers = runners.flatMap(({ name, read }) => {
+    const tally = new RunnerTally(name, report);
+    return read ? { tally, ...read(tally, context) } : [];
+  });
+  const warningPatterns = [...COMMON_WARNINGS, ...runners.flatMap((runner) => runner.warnings ?? [])];
+  const obstacleIn = obstacleFinder(runners, check.folders);
+  let warnings = 0;
+  let printed = false;
+  let obstacle: Obstacle | null = null;
+
+  const lines = lineSplitter((line) => {
+    const owner = readers.find(({ tally }) => tally.ownsOutput);
+    for (const { rules } of owner ? [owner] : readers) applyFirstRule(rules, line);
+    warnings += warningsIn(line, warningPatterns);
+    obstacle ??= obstacleIn(line);
+    context.previousLine = line;
+    printed = true;
+  });
+
+  function finish(exitCode: number): Reading {
+    lines.end();
+    for (const reader of readers) reader.end?.(exitCode);
+    for (const { tally } of readers) tally.abandon();
+    // A runner that was certainly started, and that claims success without a word, was cut short.
+    if (expectedRunner && exitCode === 0 && !report.runner)
+      Object.assign(report, { runner: expectedRunner, unfinished: true, complete: false });
+    if (!printed && exitCode === NOT_FOUND_EXIT) obstacle = notInstalled(basename(planned.argv[0] ?? ''));
+    // A test that ran and failed is a failure, whatever else is missing and whatever it printed.
+    const started = exitCode === 0 || hasFailedTest(report);
+    return { report: report.runner ? report : null, warnings, obstacle: started ? null : obstacle };
+  }
+
+  return { step, check, feed: lines.feed, finish };
+}

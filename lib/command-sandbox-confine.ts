@@ -1,0 +1,189 @@
+/** Wraps a process in the operating system's sandbox: bubblewrap on Linux, sandbox-exec on macOS. */
+
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import type { CommandPolicy, Launch } from './command-policy.ts';
+import { type SandboxPaths, sandboxPaths } from './command-sandbox-paths.ts';
+import type { Env } from './core-env.ts';
+import { matchesAny } from './core-glob.ts';
+import { fail, ok, type Result } from './core-result.ts';
+import { formatCount, oneLine } from './core-text.ts';
+import { within } from './sys-path.ts';
+import { startProcess } from './sys-process.ts';
+import type { Scope } from './sys-scope.ts';
+import { makeTemp } from './sys-temp.ts';
+import { findProgram } from './sys-which.ts';
+import type { Paths } from './workspace-path.ts';
+
+export interface Confinement {
+  program: string;
+  offline: boolean;
+  /** The user's workspace. `policy` may be aimed at a scratch copy of it. */
+  live: Paths;
+  policy: CommandPolicy;
+  writable: readonly string[];
+}
+
+interface Surroundings {
+  /** The private folder that stands in for /tmp. */
+  temp: string;
+  /** Holds the desktop's sockets, through which a process could have programs started for it. */
+  runtime: string | undefined;
+  offline: boolean;
+  /** We run as the superuser. */
+  root: boolean;
+}
+
+const MAX_MOUNTS = 1000;
+const PROBE_MS = 5000;
+const SOCKET_FOLDER = /^(?:tmux-|ssh-|gpg-|dbus-|u?screens?|emacs|nvim|\.\w+-unix)/;
+
+function isolation(offline: boolean, root: boolean): string[] {
+  // Root keeps its power over files, so that it can work in a project that another user owns, and loses all others.
+  const powers = root
+    ? ['--cap-drop', 'ALL', ...['DAC_OVERRIDE', 'FOWNER', 'CHOWN'].flatMap((name) => ['--cap-add', `CAP_${name}`])]
+    : [];
+  const mounts = ['--ro-bind', '/', '/', '--dev', '/dev', '--proc', '/proc'];
+  return [
+    ...mounts,
+    '--unshare-pid',
+    '--unshare-ipc',
+    ...(offline ? ['--unshare-net'] : []),
+    '--die-with-parent',
+    ...powers,
+  ];
+}
+
+/** Later mounts lie over earlier ones, so the order is the order of precedence. */
+function bubblewrapArguments(
+  paths: SandboxPaths,
+  { temp, runtime, offline, root }: Surroundings,
+  exists: (path: string) => boolean,
+): string[] {
+  const replaced = ['/tmp', ...(runtime ? [runtime] : [])];
+  const kept = replaced.flatMap((folder) =>
+    paths.needed.flatMap((path) => {
+      const top = within(folder, path)?.split('/')[0];
+      // In the runtime folder only programs on PATH are kept, as version managers put them there.
+      return top && !SOCKET_FOLDER.test(top) && (folder === '/tmp' || path.endsWith('/bin')) ? [join(folder, top)] : [];
+    }),
+  );
+  const shown = [...new Set(kept)].filter(exists);
+  const visible = (path: string): boolean =>
+    replaced.every((folder) => within(folder, path) === undefined) ||
+    [...shown, ...paths.writable].some((top) => within(top, path) !== undefined);
+  return [
+    ...isolation(offline, root),
+    ...['--bind', temp, '/tmp', ...(runtime ? ['--tmpfs', runtime] : [])],
+    ...shown.flatMap((path) => ['--ro-bind', path, path]),
+    ...paths.writable.flatMap((path) => ['--bind', path, path]),
+    ...paths.readOnly.flatMap((path) => ['--ro-bind', path, path]),
+    ...paths.hidden
+      .filter(({ path }) => visible(path))
+      .flatMap(({ path, folder }) =>
+        folder ? ['--tmpfs', path, '--remount-ro', path] : ['--ro-bind', '/dev/null', path],
+      ),
+  ];
+}
+
+/** In a profile the last rule that matches wins. */
+export function seatbeltProfile(
+  paths: SandboxPaths,
+  { temp, offline }: Pick<Surroundings, 'temp' | 'offline'>,
+): string {
+  const under = (list: readonly string[]): string =>
+    list.map((path) => `(subpath "${path.replace(/["\\]/g, '\\$&')}")`).join(' ');
+  const hidden = paths.hidden.map(({ path }) => path);
+  return [
+    '(version 1) (allow default) (deny file-write*) (deny appleevent-send) (deny lsopen)',
+    `(allow file-write* ${under(['/dev', temp, ...paths.writable])})`,
+    paths.readOnly.length > 0 && `(deny file-write* ${under(paths.readOnly)})`,
+    offline && '(deny network-outbound (remote ip)) (allow network-outbound (remote ip "localhost:*"))',
+    hidden.length > 0 && `(deny file-read* file-write* network-outbound ${under(hidden)})`,
+  ]
+    .filter(Boolean)
+    .join('\n');
+}
+
+/** The sandbox program, once it has been seen to work. A failure's message says why not, and what to do. */
+export async function findSandbox(env: Env, offline: boolean): Promise<Result<string>> {
+  const mac = process.platform === 'darwin';
+  if (!mac && process.platform !== 'linux')
+    return fail('none', `there is none for ${process.platform}. Use WSL or a container.`);
+  const program = mac ? '/usr/bin/sandbox-exec' : findProgram('bwrap', env);
+  if (!program) return fail('missing', 'bubblewrap is not installed. Install the `bubblewrap` package.');
+  const args = mac
+    ? [
+        '-p',
+        seatbeltProfile(
+          { writable: [], readOnly: [], hidden: [{ path: '/var/empty', folder: true }], needed: [] },
+          { temp: '/tmp', offline },
+        ),
+      ]
+    : isolation(offline, process.getuid?.() === 0);
+  let output = '';
+  const onOutput = (chunk: Buffer): void => {
+    output += chunk;
+  };
+  const { exitCode } = await startProcess({
+    argv: [program, ...args, '/bin/sh', '-c', ':'],
+    cwd: '/',
+    env: {},
+    timeoutMs: PROBE_MS,
+    onOutput,
+  }).done;
+  return exitCode === 0
+    ? ok(program)
+    : fail('broken', `${program} does not work here (${oneLine(output, 160)}). Allow unprivileged user namespaces.`);
+}
+
+const makePrivateTemp = (scope: Scope): string => makeTemp('tmp', scope);
+
+export function confine(
+  launch: Launch,
+  { program, offline, live, policy, writable }: Confinement,
+): Result<Launch, 'setup'> {
+  const paths = sandboxPaths(launch, live, policy, writable);
+  const mounts = paths.readOnly.length + paths.hidden.length;
+  if (mounts > MAX_MOUNTS) {
+    return fail(
+      'setup',
+      `denyPaths and readOnlyPaths match ${formatCount(mounts)} separate paths, and the sandbox takes ${formatCount(MAX_MOUNTS)}. List their folders instead.`,
+    );
+  }
+  const runtime = [policy.env.XDG_RUNTIME_DIR, `/run/user/${process.getuid?.()}`].find(
+    (path) => path?.startsWith('/') && path !== '/tmp' && existsSync(path),
+  );
+  const temp = policy.scope.once(makePrivateTemp);
+  const surroundings = { temp, runtime, offline, root: process.getuid?.() === 0 };
+  const mac = process.platform === 'darwin';
+  const wrapper = mac
+    ? ['-p', seatbeltProfile(paths, surroundings)]
+    : [...bubblewrapArguments(paths, surroundings, existsSync), '--chdir', launch.cwd, '--'];
+  const env = { ...launch.env, TMPDIR: mac ? temp : '/tmp', SSH_AUTH_SOCK: undefined };
+  return ok({ argv: [program, ...wrapper, ...launch.argv], cwd: launch.cwd, env });
+}
+
+const BLOCKED_WRITE = /\bEROFS\b|read-only file system|\bEBUSY\b|resource busy/i;
+const BLOCKED_READ = [
+  /(?:ENOENT|EACCES|No such file|Permission denied|Cannot connect).*(?:\.ssh|\.aws|\.config\/gh|\.kube|\.netrc|docker\.sock)/i,
+  /authentication agent/i,
+];
+const NO_NETWORK = [
+  /\b(?:ENETUNREACH|EAI_AGAIN|ENOTFOUND|ECONNREFUSED)\b/i,
+  /network is unreachable|connection refused/i,
+  /failure in name resolution|could not resolve host/i,
+];
+
+/** A sentence on a failure that the sandbox probably caused. */
+export function sandboxHint(output: string, offline: boolean): string | undefined {
+  const denied =
+    BLOCKED_WRITE.test(output) || (process.platform === 'darwin' && /\bEPERM\b|operation not permitted/i.test(output));
+  if (denied)
+    return 'The sandbox probably caused this: commands can write only to the workspace and the temp folder, and not to .git, .acuvo or readOnlyPaths. The user can lift it with --sandbox off.';
+  if (matchesAny(output, BLOCKED_READ))
+    return "The sandbox probably caused this: it hides the user's credentials and the Docker and ssh-agent sockets. The user can lift it with --sandbox off.";
+  return offline && matchesAny(output, NO_NETWORK)
+    ? 'The sandbox probably caused this: under --sandbox offline there is no network.'
+    : undefined;
+}

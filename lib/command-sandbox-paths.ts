@@ -1,0 +1,211 @@
+/** Decides what a sandboxed process may write, what it may only read, and what it cannot see. */
+
+import { existsSync, mkdirSync, realpathSync, rmdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
+import type { CommandPolicy, Launch } from './command-policy.ts';
+import { COMMAND_SUPPORTS, PRESETS } from './command-table.ts';
+import type { Env } from './core-env.ts';
+import { attempt } from './core-result.ts';
+import type { SharedOutput, UserFolders } from './eco-types-commands.ts';
+import { atExit } from './sys-exit.ts';
+import { entriesOf, textOf } from './sys-file.ts';
+import { acuvoHome, userHome } from './sys-folders.ts';
+import { within } from './sys-path.ts';
+import { sharedScope } from './sys-scope.ts';
+import { matchingPaths } from './workspace-listed.ts';
+import type { Paths } from './workspace-path.ts';
+
+/** Every path is real and exists. */
+export interface SandboxPaths {
+  writable: string[];
+  readOnly: string[];
+  hidden: { path: string; folder: boolean }[];
+  /** What the process needs to find, should it lie in a folder that is replaced, such as /tmp. */
+  needed: string[];
+}
+
+/** Under the home folder. The ecosystems add their own. */
+const HOME_SECRETS = [
+  ...['.ssh', '.gnupg', '.netrc', '.git-credentials', '.pgpass', '.vault-token', '.password-store'],
+  ...['.aws', '.azure', '.kube', '.docker', '.terraform.d/credentials.tfrc.json'],
+  ...['.cache/huggingface/token', '.claude', '.claude.json', '.codex', '.acuvo'],
+  ...['.mozilla', '.bash_history', '.zsh_history', '.local/share/keyrings', 'Library/Keychains'],
+];
+/** Under the folder for settings. */
+const CONFIG_SECRETS = ['gh', 'hub', 'gcloud', 'git/credentials', 'op', 'rclone', 'doctl', 'google-chrome', 'chromium'];
+/** Variables that name a login, or a file that steers the later steps of a workflow. */
+const SECRET_PATH_VARIABLES = [
+  ...['GH_CONFIG_DIR', 'KUBECONFIG', 'AWS_SHARED_CREDENTIALS_FILE', 'GOOGLE_APPLICATION_CREDENTIALS', 'SSH_AUTH_SOCK'],
+  ...['GITHUB_STEP_SUMMARY', 'GITHUB_ENV', 'GITHUB_PATH', 'GITHUB_OUTPUT', 'GITHUB_STATE'],
+];
+/** Each of these would start a program outside the sandbox on request. */
+const SOCKETS = [
+  ...['/run/docker.sock', '/var/run/docker.sock', '/run/docker', '/run/containerd', '/run/podman'],
+  ...['/run/dbus', '/run/systemd/private'],
+];
+
+/** The real path as a list, which is empty if nothing is there. */
+function real(path: string | undefined): string[] {
+  try {
+    // Most do not exist, and an exception costs more than a question.
+    return path && isAbsolute(path) && existsSync(path) ? [realpathSync.native(path)] : [];
+  } catch {
+    return [];
+  }
+}
+
+function userFolders(env: Env): UserFolders {
+  const home = userHome(env);
+  const isMac = process.platform === 'darwin';
+  return { env, home, cache: isMac ? join(home, 'Library/Caches') : env.XDG_CACHE_HOME || join(home, '.cache') };
+}
+
+/** A cache that `program` needs and that does not exist yet is made now, since the process will not be able to. */
+function caches({ env, presets }: CommandPolicy, program: string): string[] {
+  const found: string[] = [];
+  for (const preset of PRESETS) {
+    const isNeeded = presets.includes(preset.name) || preset.cachesAlsoFor === program;
+    for (const folder of preset.caches?.(userFolders(env)) ?? []) {
+      if (isNeeded && folder && isAbsolute(folder)) attempt(() => mkdirSync(folder, { recursive: true }));
+      found.push(...real(folder));
+    }
+  }
+  return found;
+}
+
+function secrets(env: Env): (string | undefined)[] {
+  const user = userFolders(env);
+  const configFolders = [join(user.home, '.config'), env.XDG_CONFIG_HOME ?? ''].filter(Boolean);
+  return [
+    ...HOME_SECRETS.map((name) => join(user.home, name)),
+    ...configFolders.flatMap((folder) => CONFIG_SECRETS.map((name) => join(folder, name))),
+    ...COMMAND_SUPPORTS.flatMap((support) => support.credentials?.(user) ?? []),
+    ...SECRET_PATH_VARIABLES.map((name) => env[name]),
+    ...SOCKETS,
+    env.DOCKER_HOST?.replace(/^unix:\/\//, ''),
+    resolve(acuvoHome(env)),
+  ];
+}
+
+/** In a linked worktree or a submodule, `.git` is a file that says where the real one is. */
+function gitFolders(folder: string): string[] {
+  const pointer = /^gitdir: *(.+)/.exec(textOf(join(folder, '.git')))?.[1];
+  const own = resolve(folder, pointer?.trim() ?? '.git');
+  return [join(folder, '.git'), own, resolve(own, textOf(join(own, 'commondir')).trim())].flatMap(real);
+}
+
+function submodules(root: string): string[] {
+  return [...textOf(join(root, '.gitmodules')).matchAll(/^\s*path *= *(.+)/gm)].flatMap(([, path = '']) =>
+    gitFolders(resolve(root, path.trim())),
+  );
+}
+
+function linkTargets(folder: string): string[] {
+  return entriesOf(folder).flatMap((entry) => (entry.isSymbolicLink() ? real(join(folder, entry.name)) : []));
+}
+
+function removeIfEmpty(path: string): void {
+  const stats = statSync(path);
+  if (stats.isDirectory()) rmdirSync(path);
+  else if (stats.size === 0) rmSync(path);
+}
+
+/**
+ * Only what exists can be mounted, so an empty one stands in for what is not there. It goes with the last open scope,
+ * if it is still empty, since another run in the same workspace may have it mounted.
+ */
+function ensureExists({ path, kind }: SharedOutput): void {
+  if (existsSync(path)) return;
+  attempt(() => {
+    if (kind === 'file') writeFileSync(path, '', { flag: 'wx' });
+    else mkdirSync(path);
+    const cancelAtExit = atExit(() => removeIfEmpty(path));
+    sharedScope().defer(() => {
+      cancelAtExit();
+      removeIfEmpty(path);
+    });
+  });
+}
+
+/** What the tools of a package write at the top of its monorepo. A link could lead anywhere, so it does not count. */
+function sharedOutputs({ paths: { root }, presets }: CommandPolicy): string[] {
+  const workspace = { root, parents: foldersHolding(root, '/'), presets };
+  const outputs = COMMAND_SUPPORTS.flatMap((support) => support.sharedOutputs?.(workspace) ?? []);
+  for (const output of outputs) ensureExists(output);
+  return outputs.map(({ path }) => path).filter((path) => real(path)[0] === path);
+}
+
+const pathsIn = (env: Env): string[] =>
+  Object.values(env)
+    .flatMap((value) => value?.split(/[:,]/) ?? [])
+    .filter((path) => isAbsolute(path));
+
+const neededByRoot = (): Map<string, string[]> => new Map();
+
+/** Settled before the first command, so that no command can have more shown to the next by leaving a link behind. */
+function needed({ paths: { root }, folders, env, scope }: CommandPolicy): string[] {
+  const settled = scope.once(neededByRoot);
+  const named = [...pathsIn(env), process.execPath];
+  const linkFolders = COMMAND_SUPPORTS.flatMap((support) => support.linkFolders ?? []).map((name) => join(root, name));
+  const paths = settled.get(root) ?? [
+    root,
+    ...folders.flatMap(gitFolders),
+    ...named,
+    ...named.flatMap(real),
+    ...[root, ...linkFolders].flatMap(linkTargets),
+  ];
+  settled.set(root, paths);
+  return paths;
+}
+
+/** A folder that is a mount point cannot be renamed, which would carry a hidden file out from under its cover. */
+function foldersHolding(path: string, root: string): string[] {
+  const parents: string[] = [];
+  for (let at = dirname(path); within(root, at); at = dirname(at)) parents.unshift(at);
+  return parents;
+}
+
+export function sandboxPaths(
+  { argv }: Launch,
+  live: Paths,
+  policy: CommandPolicy,
+  extra: readonly string[],
+): SandboxPaths {
+  const { root } = policy.paths;
+  const listed = (patterns: readonly string[] = [], at = root): string[] =>
+    matchingPaths(at, patterns, userHome(policy.env)).flatMap(real);
+  const denied = [...new Set([root, live.root])].flatMap((at) => listed(live.settings.denyPaths, at));
+  const records = ['checkpoints', 'sessions'].map((name) => join(live.root, '.acuvo', name));
+  // Whatever socket the environment names belongs to a program outside, such as an editor or a terminal multiplexer.
+  const sockets = pathsIn(policy.env)
+    .flatMap(real)
+    .filter((path) => statSync(path).isSocket());
+  const hidden = [...new Set([...[...secrets(policy.env), ...records].flatMap(real), ...sockets, ...denied])].filter(
+    (path) => within(path, root) === undefined,
+  );
+  const store = join(root, '.acuvo');
+  ensureExists({ path: store, kind: 'folder' });
+  const guarded = [
+    ...(policy.frozen ? [root] : []),
+    ...gitFolders(root),
+    ...submodules(root),
+    ...real(store),
+    ...listed(live.settings.readOnlyPaths),
+  ];
+  return {
+    writable: [
+      ...new Set([
+        ...caches(policy, basename(argv[0] ?? '')),
+        ...sharedOutputs(policy),
+        root,
+        ...denied.flatMap((path) => foldersHolding(path, root)),
+        ...extra.flatMap(real),
+      ]),
+    ],
+    readOnly: [...new Set(guarded.filter((path) => within(root, path) !== undefined))],
+    hidden: hidden
+      .filter((path) => !hidden.some((outer) => within(outer, path)))
+      .map((path) => ({ path, folder: statSync(path).isDirectory() })),
+    needed: [live.root, ...needed(policy)],
+  };
+}

@@ -1,4 +1,0 @@
-/** The jvm adapter: which of its programs may run, and what they are for. */
-import type { CommandSupport } from './eco-types-commands.ts';
-
-export const commands: CommandSupport = {};

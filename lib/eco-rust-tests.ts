@@ -1,4 +1,0 @@
-/** The rust adapter: how its tests are found, run and read. */
-import type { TestSupport } from './eco-types-tests.ts';
-
-export const tests: TestSupport = {};
