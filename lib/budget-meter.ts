@@ -34,14 +34,9 @@ export function charge(model: string, usage: Usage, price: Price | null): EventO
   if (usage.costUsd !== null) return { type: 'spend', model, usage, usd: usage.costUsd, basis: 'reported' };
   const cached = Math.min(usage.cachedTokens ?? 0, usage.promptTokens);
   const usd = costAt(price ?? ASSUMED_PRICE, usage.promptTokens, cached, usage.completionTokens);
-  const free = price !== null && price.input === 0 && price.output === 0;
-  return {
-    type: 'spend',
-    model,
-    usage,
-    usd,
-    basis: free ? 'free' : !price && usage.estimated ? 'guessed' : 'estimated',
-  };
+  const isFree = price?.input === 0 && price.output === 0;
+  if (isFree) return { type: 'spend', model, usage, usd, basis: 'free' };
+  return { type: 'spend', model, usage, usd, basis: !price && usage.estimated ? 'guessed' : 'estimated' };
 }
 
 export interface Meter {
@@ -58,7 +53,8 @@ export interface Meter {
 
 /** The trend is that of the calls logged from `start.at` on. Before the first, a round costs at least `start.usd`. */
 export function createMeter(inner: Model, log: Log, limitUsd: number, start = { at: 0, usd: 0 }): Meter {
-  let [sentTokens, hopeless] = [0, false];
+  let sentTokens = 0;
+  let hopeless = false;
   const remaining = (): number => roundUsd(limitUsd - spentUsd(log.events));
 
   function projected(request: ModelRequest): number {
@@ -67,7 +63,8 @@ export function createMeter(inner: Model, log: Log, limitUsd: number, start = { 
       .filter((event) => !event.aside)
       .slice(-TREND_ROUNDS)
       .map((event) => event.usd);
-    const [first, last] = [recent[0], recent.at(-1)];
+    const first = recent[0];
+    const last = recent.at(-1);
     if (first === undefined || last === undefined)
       return Math.max(
         start.usd,

@@ -1,18 +1,21 @@
 /** Runs validated commands for one run: logs each step, and words its result. */
+
 import { relative } from 'node:path';
+import { failureExcerpt } from './check-excerpt.ts';
 import { stepSummary } from './check-history.ts';
-import { runInstall } from './check-install.ts';
 import { type Observation, observe } from './check-observe.ts';
-import { failureExcerpt } from './command-excerpt.ts';
 import { gateOf } from './command-gate.ts';
-import { blockedBy } from './command-launch.ts';
+import { blockedBy, sandboxOf } from './command-launch.ts';
 import type { CommandStep } from './command-plan.ts';
-import type { StepResult } from './command-run.ts';
+import { validatorAt } from './command-program.ts';
+import type { RunOptions, StepResult } from './command-run.ts';
 import type { CommandSettings } from './command-settings.ts';
 import { allOf, type EventOf } from './core-event.ts';
-import { ok, type Result } from './core-result.ts';
+import { fail, ok, type Result } from './core-result.ts';
 import { formatBytes, formatSeconds } from './core-text.ts';
+import type { Installer } from './eco-types-commands.ts';
 import { readBytes } from './sys-file.ts';
+import { makeTemp, removeTemp } from './sys-temp.ts';
 
 export interface CommandRequest {
   by: 'model' | 'acuvo';
@@ -61,6 +64,29 @@ export function observationOf(event: EventOf<'command'>, { policy }: CommandSett
 
 export function wordResult({ result }: Observation, settings: CommandSettings): string {
   return [outputOf(result, settings), `[${ending(result, settings.timeoutMs)}]`].filter(Boolean).join('\n');
+}
+
+/** Adds what it saved to the output. */
+async function runInstall(step: CommandStep, installer: Installer, options: RunOptions): Promise<Result<Observation>> {
+  const { policy } = options;
+  const sandbox = await sandboxOf(policy);
+  const validator = validatorAt({ policy, cwd: step.cwd, script: false, sandboxed: sandbox !== 'off' });
+  // An earlier step of the same command may have changed the project since it was planned.
+  const refusal =
+    sandbox === 'offline'
+      ? 'the sandbox is offline. Tell the user what is missing'
+      : installer.projectRefusal(validator);
+  if (refusal) return fail('refused', `\`${step.text}\` was not run: ${refusal}.`);
+  const describeSaved = installer.watch(validator);
+  const folder = makeTemp('install');
+  try {
+    const env = installer.environment(policy.env, folder);
+    const observed = await observe(step, { ...options, env, writable: [folder] });
+    if (observed.result.exitCode === 0) observed.result.tail += describeSaved();
+    return ok(observed);
+  } finally {
+    removeTemp(folder);
+  }
 }
 
 async function runLogged(

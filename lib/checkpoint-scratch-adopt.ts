@@ -1,7 +1,7 @@
 /** Works out the operations that bring a scratch copy's files into the live tree, or why they cannot be brought. */
 import { readlinkSync } from 'node:fs';
 import type { Scratch } from './checkpoint-scratch.ts';
-import { kindOf, stateReader } from './checkpoint-state.ts';
+import { DEFAULT_FILE_MODE, kindOf, stateReader } from './checkpoint-state.ts';
 import type { FileVersion, FileVersions } from './core-file-version.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { listed } from './core-text.ts';
@@ -14,7 +14,8 @@ function holds(place: Place, version: FileVersion): boolean {
   const state = disk.state(place);
   if (!state || !version || state.kind !== version.kind) return !state && !version;
   if (version.kind === 'link') return readlinkSync(place.absolute) === version.target;
-  const [now, then] = [disk.read(place), version.read()];
+  const now = disk.read(place);
+  const then = version.read();
   return state.mode === version.mode && now.ok && then.ok && now.value.equals(then.value);
 }
 
@@ -27,7 +28,8 @@ function opsFor(scratch: Scratch, place: Place, kind: string): Result<FileOp[]> 
   if (kind === 'folder' || (live && live !== 'file'))
     return refuse('would change its kind, between file, folder and link');
   const copy = { path: place.path, absolute: `${scratch.root}/${place.path}` };
-  const [bytes, mode = 0o644] = [disk.read(copy), disk.state(copy)?.mode];
+  const bytes = disk.read(copy);
+  const mode = disk.state(copy)?.mode ?? DEFAULT_FILE_MODE;
   if (!bytes.ok) return refuse(bytes.message);
   const same = holds(place, { kind: 'file', mode, read: () => bytes });
   return ok(same ? [] : [{ action: 'write', place, bytes: bytes.value, mode }]);

@@ -69,11 +69,11 @@ function explainSetting(session: TerminalSession, need: string, example: string)
 }
 
 export async function askArchitect(session: TerminalSession, task: string): Promise<void> {
-  const seat = session.conversation.setup.advisers.architect;
-  if (!seat) return explainSetting(session, '/architect needs a model of its own', '"architect": "MODEL"');
+  const adviserSettings = session.conversation.setup.advisers.architect;
+  if (!adviserSettings) return explainSetting(session, '/architect needs a model of its own', '"architect": "MODEL"');
   if (!task) return session.warn('Give it a task, as in: /architect add paging to the API');
   await session.sendWith(task, (connection) => ({
-    run: (agent) => architect(agent, connection, { seat, ...adviserIo(session, agent, connection) }),
+    run: (agent) => architect(agent, connection, { adviserSettings, ...adviserIo(session, agent, connection) }),
   }));
 }
 

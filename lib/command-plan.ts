@@ -1,19 +1,21 @@
 /** Turns the text of a command into validated steps, and starts nothing. */
+
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { planInstall } from './command-install.ts';
 import { MAX_COMMAND_CHARS, parseCommands, type SimpleCommand, type Word } from './command-parse.ts';
 import { type CommandSite, expandWords, isFolder, placeOf, realPath } from './command-paths.ts';
 import type { CommandPolicy } from './command-policy.ts';
-import { variableRefusal } from './command-program.ts';
+import { validatorAt, variableRefusal } from './command-program.ts';
 import { purposeOf } from './command-purpose.ts';
 import { judgeCommand } from './command-script.ts';
 import { COMMAND_SUPPORTS, exactProgram, firstAnswer } from './command-table.ts';
 import type { CommandKind } from './core-check.ts';
+import { isOn } from './core-env.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { compareText, oneLine, quote } from './core-text.ts';
 import { combinePurposes, LOOK } from './eco-purposes.ts';
-import type { Installer, Purpose } from './eco-types-commands.ts';
+import { unlessRefused } from './eco-refusals.ts';
+import type { Installer, Purpose, Refusable } from './eco-types-commands.ts';
 import { within } from './sys-path.ts';
 import { findProgram } from './sys-which.ts';
 
@@ -89,6 +91,24 @@ function plainPaths(program: string, args: readonly string[], purpose: Purpose, 
     const ours = purpose.kind === 'script' ? resolve(site.cwd, arg) === purpose.file : !isValue;
     return plain && ours && existsSync(resolve(site.cwd, arg)) ? plain : arg;
   });
+}
+
+interface Install {
+  shown: string[];
+  argv: string[];
+  installer: Installer;
+}
+
+/** `undefined` for a command that is not an install, or where the user has not allowed installs. */
+function planInstall(command: SimpleCommand, site: CommandSite): Refusable<Install> | undefined {
+  if (!isOn(site.policy.env.ACUVO_ALLOW_INSTALL)) return undefined;
+  const words = command.words.map((word) => word.text);
+  const installer = COMMAND_SUPPORTS.find((support) => support.installer?.handles(words))?.installer;
+  if (!installer) return undefined;
+  if (command.assignments.length > 0) return fail('refused', 'a variable could redirect an install. Leave it out');
+  const planned = installer.plan(words);
+  if (!planned.ok) return planned;
+  return unlessRefused(installer.projectRefusal(validatorAt(site)), { ...planned.value, installer });
 }
 
 /** Its wildcards and escapes stay as they are, and whatever else a shell would read is quoted. */

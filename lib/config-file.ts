@@ -2,12 +2,12 @@
 
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { adviserField, council } from './config-advisers.ts';
 import { AUTO_FIELD } from './config-auto.ts';
 import type { Ask } from './config-env.ts';
 import { FLAGS } from './config-flags.ts';
 import { readJsonFile } from './config-json.ts';
 import { prices } from './config-prices.ts';
-import { council, seat } from './config-seat.ts';
 import type { Env } from './core-env.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { boolean, type Fields, integer, list, optional, readSettings, text, type Values } from './core-schema.ts';
@@ -39,7 +39,7 @@ const USER_ONLY_KEYS = {
   baseUrl: optional(text()),
   prices: optional(prices),
   shell: optional(boolean()),
-  architect: optional(seat),
+  architect: optional(adviserField),
   council: optional(council),
 };
 

@@ -33,8 +33,10 @@ export function readTasks(file: string): Result<string[], 'usage'> {
 /** `index` counts from 1, and Kubernetes' variable from 0. */
 export function readShard(typed: string, env: Env): Result<{ index: number; count: number }, 'usage'> {
   const [, given, of] = /^\s*(?:(\d+)\s*\/\s*)?([1-9]\d{0,5})\s*$/.exec(typed) ?? [];
-  const [count, variable] = [Number(of), env.JOB_COMPLETION_INDEX?.trim() ?? ''];
-  const index = given ? Number(given) : /^\d+$/.test(variable) ? Number(variable) + 1 : 0;
+  const count = Number(of);
+  const variable = env.JOB_COMPLETION_INDEX?.trim() ?? '';
+  const fromVariable = /^\d+$/.test(variable) ? Number(variable) + 1 : 0;
+  const index = given ? Number(given) : fromVariable;
   if (index >= 1 && index <= count) return ok({ index, count });
   const problem =
     of && !given

@@ -3,16 +3,25 @@ import { lstatSync, statSync } from 'node:fs';
 import { basename, delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
 import { readTrusted } from './config-trust.ts';
 import type { Env } from './core-env.ts';
+import { matchesAny } from './core-glob.ts';
 import { dig, isObject, parseJson } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
+import { isPackageCache } from './eco-generated.ts';
 import type { Endpoint, McpServer, McpSetup, Program } from './mcp-server.ts';
 import { namesIn, textOf } from './sys-file.ts';
 import { foldersUpToRepository, userHome } from './sys-folders.ts';
 import { within } from './sys-path.ts';
 import { findProgram } from './sys-which.ts';
 
-const INHERITED =
-  /^(?:HOME|USER|LOGNAME|SHELL|LANG|LC_\w+|TZ|TMPDIR|TE?MP|(?:WAYLAND_)?DISPLAY|XAUTHORITY|SYSTEMROOT|USERPROFILE|(?:LOCAL)?APPDATA|PROGRAMFILES|XDG_\w+|(?:HTTPS?|NO)_PROXY|NODE_EXTRA_CA_CERTS|SSL_CERT_FILE)$/i;
+/** The variables that a server gets without its settings naming them. */
+const INHERITED = [
+  /^(?:HOME|USER|LOGNAME|SHELL)$/i, // the user
+  /^(?:LANG|LC_\w+|TZ)$/i, // the locale
+  /^(?:TMPDIR|TE?MP|XDG_\w+)$/i, // standard folders
+  /^(?:SYSTEMROOT|USERPROFILE|(?:LOCAL)?APPDATA|PROGRAMFILES)$/i, // the same on Windows
+  /^(?:(?:WAYLAND_)?DISPLAY|XAUTHORITY)$/i, // the screen
+  /^(?:(?:HTTPS?|NO)_PROXY|NODE_EXTRA_CA_CERTS|SSL_CERT_FILE)$/i, // the way to the network
+];
 
 /** `npx -y pkg@latest …` as a run of the copy that is installed in one of `folders`. */
 function installedPackage(args: readonly string[], folders: readonly string[]): Result<string[]> {
@@ -51,14 +60,14 @@ function packageFolders(path: readonly string[], env: Env): string[] {
 function changedSince(path: string, time: number): string | undefined {
   const stats = lstatSync(path, { throwIfNoEntry: false });
   if (!stats?.isDirectory()) return stats && stats.ctimeMs > time + 1 ? path : undefined;
-  for (const name of namesIn(path).filter((each) => !/^(?:\.cache|\.vite.*|\.tmp|__pycache__)$/.test(each))) {
+  for (const name of namesIn(path).filter((each) => !isPackageCache(each))) {
     const changed = changedSince(join(path, name), time);
     if (changed) return changed;
   }
   return undefined;
 }
 
-/** The session has had its hands on the workspace since trust was looked up, so a repository's server is checked again. */
+/** The session may have changed the workspace since trust was looked up, so a repository's server is checked again. */
 function stillTrusted({ source, trusted }: McpServer, { argv, cwd }: Program, setup: McpSetup): Result<unknown> {
   if (!trusted) return ok(undefined);
   const now = readTrusted(setup.paths, source, setup.policy.env);
@@ -88,17 +97,16 @@ export function launchOf(server: McpServer, setup: McpSetup): Result<Program | E
     (folder) =>
       isAbsolute(folder) && !(`/${within(server.root, folder)}/`.includes('/node_modules/') && !server.trusted),
   );
-  const inherited = Object.entries(outer).filter(([name]) => INHERITED.test(name));
+  const inherited = Object.entries(outer).filter(([name]) => matchesAny(name, INHERITED));
   const env = { ...Object.fromEntries(inherited), PATH: path.join(delimiter), ...added };
   // Only a repository that is trusted may supply the package.
   const local = server.trusted ? foldersUpToRepository(server.root).map((each) => join(each, 'node_modules')) : [];
   const program = command === basename(command) ? findProgram(command, env) : resolve(cwd, command);
-  const missing = fail('not-installed', `\`${command}\` is not on PATH. Install it, or give its full path.`);
-  const found = /^npx(?:\.cmd)?$/.test(basename(command))
-    ? installedPackage(args, [...local, ...packageFolders(path, outer)])
-    : program
-      ? ok([program, ...args])
-      : missing;
+  const asNamed = program
+    ? ok([program, ...args])
+    : fail('not-installed', `\`${command}\` is not on PATH. Install it, or give its full path.`);
+  const isNpx = /^npx(?:\.cmd)?$/.test(basename(command));
+  const found = isNpx ? installedPackage(args, [...local, ...packageFolders(path, outer)]) : asNamed;
   if (!found.ok) return found;
   const launch = { argv: found.value, cwd, env };
   const trusted = stillTrusted(server, launch, setup);

@@ -58,7 +58,10 @@ export function stdioLink(program: Program, peer: Receiver): Link {
     peer.close(error ? `It did not start: ${error}.` : `It exited with code ${exitCode}.${last}`);
   });
   return {
-    send: async (message) => ok(child.input?.write(`${JSON.stringify(message)}\n`)),
+    async send(message) {
+      child.input?.write(`${JSON.stringify(message)}\n`);
+      return ok(undefined);
+    },
     close() {
       child.input?.end();
       const timer = setTimeout(child.stop, LEAVE_MS);
@@ -91,7 +94,8 @@ function eventReader(stream: Stream, deliver: (message: unknown) => void): (text
 }
 
 function statusFailure({ status, headers }: HttpHead, body: unknown, hadSession: boolean): Result<never> {
-  const [code, message] = [dig(body, 'error', 'code'), dig(body, 'error', 'message')];
+  const code = dig(body, 'error', 'code');
+  const message = dig(body, 'error', 'message');
   if (status === 401 || status === 403)
     return fail(
       'auth',
@@ -143,12 +147,14 @@ export function httpLink(to: Endpoint, env: Env, peer: Receiver, headersOf: (mes
       if (message?.method === 'initialize') session = got['mcp-session-id']?.toString();
       const events = status < 300 && got['content-type']?.includes('text/event-stream');
       if (!events) plain += text;
-      if (events ? !readEvents(text) : plain.length > MAX_MESSAGE) throw new Error(TOO_LARGE.slice(0, -1));
+      const fits = events ? readEvents(text) : plain.length <= MAX_MESSAGE;
+      if (!fits) throw new Error(TOO_LARGE.slice(0, -1));
       if (stream.answered) stop();
     });
     if (!head.ok) return head;
     if (head.value.status >= 300) return statusFailure(head.value, parseJson(plain), 'mcp-session-id' in headers);
-    return ok(deliver(parseJson(plain)));
+    deliver(parseJson(plain));
+    return ok(undefined);
   }
 
   async function send(message: JsonObject, signal = life.signal): Promise<Result<unknown>> {

@@ -23,7 +23,8 @@ export function legalName(group: string, tool: string): string {
 export function plainSchema(root: JsonObject): Result<JsonObject> {
   let nodes = 0;
   function plain(node: unknown, trail: readonly unknown[]): unknown {
-    if (++nodes > MAX_NODES) throw new Error('its schema is too large');
+    nodes++;
+    if (nodes > MAX_NODES) throw new Error('its schema is too large');
     if (Array.isArray(node)) return node.map((each) => plain(each, trail));
     if (!isObject(node)) return node;
     const { $ref, $defs, definitions, $schema, $id, 'x-mcp-header': _, ...rest } = node;

@@ -69,7 +69,9 @@ export async function findServers(around: Surroundings): Promise<McpServer[]> {
     (file) => join(root, file) !== own && existsSync(join(root, file)),
   );
   if (existsSync(own)) files.push(own);
-  return files.length > 0 ? (await import('./mcp-config.ts')).readServers(files, around) : [];
+  if (files.length === 0) return [];
+  const { readServers } = await import('./mcp-config.ts');
+  return readServers(files, around);
 }
 
 /** Lets servers leave in good order. Without this they are killed when we exit. */

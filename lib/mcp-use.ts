@@ -59,7 +59,9 @@ export async function fillForm(name: string, form: unknown, person: Person): Pro
 
 function partText(part: unknown): string {
   const body = dig(part, 'resource') ?? part;
-  const [text, uri, data] = [dig(body, 'text'), dig(body, 'uri'), dig(body, 'data') ?? dig(body, 'blob')];
+  const text = dig(body, 'text');
+  const uri = dig(body, 'uri');
+  const data = dig(body, 'data') ?? dig(body, 'blob');
   if (typeof text === 'string') return uri ? `[${uri}]\n${text}` : text;
   const size = typeof data === 'string' && `${formatBytes(Buffer.byteLength(data, 'base64'))}, not shown`;
   return `[${[dig(part, 'type'), uri, dig(body, 'mimeType'), size].filter(Boolean).join(', ')}]`;

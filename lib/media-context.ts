@@ -4,12 +4,12 @@ import { isOn } from './core-env.ts';
 import type { Model } from './core-model.ts';
 import type { Endpoint } from './model-wire.ts';
 import type { Scope } from './sys-scope.ts';
-import { endpointState, type Uplink } from './sys-service.ts';
+import { endpointState, type ServiceAccess } from './sys-service.ts';
 import { findProgram } from './sys-which.ts';
 import type { Workspace } from './workspace-files.ts';
 import type { Paths } from './workspace-path.ts';
 
-export interface MediaContext extends Uplink {
+export interface MediaContext extends ServiceAccess {
   paths: Paths;
   scope: Scope;
   workspace: Workspace;
@@ -36,8 +36,10 @@ export const EDIT_ENDPOINTS = ['MODAL_SELECT_URL', ...EXPAND_ENDPOINTS];
 export const SPEAKER_FIX = 'Install espeak-ng, or set MODAL_TTS_URL and ACUVO_MEDIA_SECRET.';
 export const LISTENER_FIX = 'Install whisper.cpp and name its .bin model in ACUVO_WHISPER_MODEL.';
 
-export const engineName = (engine: Engine): string =>
-  engine.kind === 'endpoint' ? engine.variable : engine.kind === 'program' ? engine.name : engine.model;
+export function engineName(engine: Engine): string {
+  if (engine.kind === 'endpoint') return engine.variable;
+  return engine.kind === 'program' ? engine.name : engine.model;
+}
 
 export const reaches = ({ env, uploads }: MediaContext, variables: string[]): boolean =>
   !uploads && variables.every((variable) => endpointState(env, variable) === 'ready');
@@ -80,13 +82,15 @@ export function listener(mediaContext: MediaContext) {
   return firstEngine(mediaContext, 'MODAL_TRANSCRIBE_URL', [program], env.ACUVO_TRANSCRIBE_MODEL || 'openai/whisper-1');
 }
 
-export type Painter = 'own' | 'pollinations' | { router: Endpoint; model: string };
+export type ImageService = 'own' | 'pollinations' | { router: Endpoint; model: string };
 
-export const painterName = (painter: Painter): string =>
-  painter === 'own' ? 'your own instance' : painter === 'pollinations' ? 'Pollinations' : painter.model;
+export function imageServiceName(service: ImageService): string {
+  if (service === 'own') return 'your own instance';
+  return service === 'pollinations' ? 'Pollinations' : service.model;
+}
 
 /** In the order in which they are tried. A prompt meant for the user's own instance goes nowhere else. */
-export function painters(mediaContext: MediaContext): Painter[] {
+export function imageServices(mediaContext: MediaContext): ImageService[] {
   const { env, uploads, refusal } = mediaContext;
   if (!uploads && env.PERCHANCE_IMAGE_URL?.trim()) return ['own'];
   if (uploads || env.PERCHANCE_IMAGE_URL !== undefined || isOn(env.ACUVO_PRIVATE_IMAGES)) return [];

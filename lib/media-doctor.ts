@@ -6,11 +6,11 @@ import {
   type Engine,
   EXPAND_ENDPOINTS,
   engineName,
+  imageServiceName,
+  imageServices,
   LISTENER_FIX,
   listener,
   type MediaContext,
-  painterName,
-  painters,
   SPEAKER_FIX,
   speaker,
 } from './media-context.ts';
@@ -65,9 +65,9 @@ export async function mediaChecks(mediaContext: MediaContext, offline: boolean):
     return env[variable] ? through(id, [variable]) : line(id, 'dark', 'no engine', fix);
   };
   const draw = async (id: string): Promise<DoctorCheck> => {
-    const order = painters(mediaContext);
+    const order = imageServices(mediaContext);
     if (order[0] === 'own') return named(id, await probe(env, 'PERCHANCE_IMAGE_URL', offline, signal, '/generate'));
-    if (order[0]) return line(id, 'live', `${order.map(painterName).join(', then ')} (not contacted)`);
+    if (order[0]) return line(id, 'live', `${order.map(imageServiceName).join(', then ')} (not contacted)`);
     return uploads ? barred(id) : line(id, 'dark', 'off', 'Set PERCHANCE_IMAGE_URL.');
   };
   const vision = env.ACUVO_VISION_MODEL;

@@ -16,7 +16,10 @@ import { callEndpoint } from './sys-service.ts';
 type Format = 'pdf' | 'png' | 'pptx';
 type Made = Result<{ bytes: Buffer; about: string }>;
 
-const [MAX_SLIDES, MAX_PIXELS, MAX_HTML, PRINT_MS] = [200, 100_000_000, 20_000_000, 180_000];
+const MAX_SLIDES = 200;
+const MAX_PIXELS = 100_000_000;
+const MAX_HTML = 20_000_000;
+const PRINT_MS = 180_000;
 const SIGNATURES = { pdf: '%PDF', png: '\x89PNG', pptx: 'PK\x03\x04' };
 /** In inches, for a page with no `@page` size. */
 const PAPER = { a4: { paperWidth: 8.27, paperHeight: 11.69 }, wide: { paperWidth: 40 / 3, paperHeight: 7.5 } };

@@ -11,9 +11,9 @@ import { amount, endpointUrl, listOf, textOf } from './model-wire.ts';
 import { readText, writeAtomic } from './sys-file.ts';
 import { acuvoHome } from './sys-folders.ts';
 import { requestJson } from './sys-http.ts';
-import { replyOf, type Uplink } from './sys-service.ts';
+import { replyOf, type ServiceAccess } from './sys-service.ts';
 
-type Link = Omit<Uplink, 'log'>;
+type Link = Omit<ServiceAccess, 'log'>;
 export type Account = ReturnType<typeof accountOf>;
 
 const RUNS_HERE = ['acuvo-image', 'acuvo-voice'];
@@ -61,7 +61,8 @@ function accountOf(source: 'gateway' | 'cache' | 'unavailable', why: string | nu
 export async function loadAccount(link: Link): Promise<Account> {
   const gateway = accountEndpoint(link.env);
   if (!gateway.ok) return accountOf('unavailable', gateway.message);
-  const [url, token = ''] = [endpointUrl(gateway.value, 'engines'), gateway.value.key];
+  const url = endpointUrl(gateway.value, 'engines');
+  const token = gateway.value.key ?? '';
   const path = join(acuvoHome(link.env), 'cache', `engines-${portableId(url.href + token)}.json`);
   const reply = await askGateway(link, url, token);
   if (!reply.ok) {

@@ -7,23 +7,28 @@ import { fromBase64, loadMedia, produce, stemOf } from './media-file.ts';
 import { pause } from './model-chain.ts';
 import { callEndpoint } from './sys-service.ts';
 
-const [POLL_MS, PATIENCE_MS] = [3000, 360_000];
+const POLL_MS = 3000;
+const MAX_WAIT_MS = 360_000;
 
 async function repaint(mediaContext: MediaContext, job: object) {
   const started = await callEndpoint(mediaContext, 'MODAL_FLUX_URL', job);
   if (!started.ok) return started;
   const { callId } = started.value;
   if (!callId) return fail('service', 'MODAL_FLUX_URL answered without a callId.');
-  for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await pause(POLL_MS, mediaContext.signal)) {
+  const deadline = Date.now() + MAX_WAIT_MS;
+  while (Date.now() < deadline) {
     const reply = await callEndpoint(mediaContext, 'MODAL_FLUX_RESULT_URL', { callId });
     if (!reply.ok) return reply;
     const { status, data } = reply.value;
-    if (status === 'queued' || status === 'running') continue;
+    if (status === 'queued' || status === 'running') {
+      await pause(POLL_MS, mediaContext.signal);
+      continue;
+    }
     if (status !== 'done') return fail('service', `The job ended with the status "${oneLine(String(status), 60)}".`);
     const picture = fromBase64('image', data, 'MODAL_FLUX_RESULT_URL');
     return picture.ok ? ok({ ...picture.value, note: 'Not reviewed.' }) : picture;
   }
-  return fail('service', `The picture was not ready within ${PATIENCE_MS / 1000} s.`);
+  return fail('service', `The picture was not ready within ${MAX_WAIT_MS / 1000} s.`);
 }
 
 export async function editImage(

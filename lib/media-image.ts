@@ -3,13 +3,13 @@ import { dig } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { formatCount, oneLine } from './core-text.ts';
 import type { ToolOutput } from './core-tool.ts';
-import { type MediaContext, type Painter, painterName, painters } from './media-context.ts';
+import { type ImageService, imageServiceName, imageServices, type MediaContext } from './media-context.ts';
 import { fromBase64, type Media, produce, recognise } from './media-file.ts';
 import { callRouter, download } from './media-paid.ts';
 import { look } from './media-vision.ts';
 import { announce, postJson, serviceUrl } from './sys-service.ts';
 
-interface Order {
+interface ImageRequest {
   prompt: string;
   width: number;
   height: number;
@@ -18,7 +18,8 @@ interface Order {
 const MAX_PROMPT_CHARS = 2000;
 const POLLINATIONS = 'https://image.pollinations.ai';
 /** The default model's price, and an allowance for one whose price is not known. */
-const [USD_DEFAULT, USD_OTHER] = [0.015, 0.04];
+const USD_DEFAULT = 0.015;
+const USD_OTHER = 0.04;
 const ASPECTS = ['1:1', '4:3', '3:4', '3:2', '2:3', '16:9', '9:16', '21:9'];
 const DIRECTION =
   'One clear subject, deliberate composition, coherent light and palette. No text, letters or watermark.';
@@ -38,7 +39,7 @@ const LETTERING = new RegExp(
 /** Image models garble writing, which is better laid over the picture afterwards. */
 export const withoutLettering = (prompt: string): string => prompt.replace(LETTERING, '').trim();
 
-function nearestAspect({ width, height }: Order): string {
+function nearestAspect({ width, height }: ImageRequest): string {
   const gap = (aspect: string): number => {
     const [across = 1, down = 1] = aspect.split(':').map(Number);
     return Math.abs(Math.log((across * height) / (down * width)));
@@ -46,18 +47,22 @@ function nearestAspect({ width, height }: Order): string {
   return ASPECTS.reduce((best, aspect) => (gap(aspect) < gap(best) ? aspect : best));
 }
 
-async function paintWith(mediaContext: MediaContext, painter: Painter, order: Order): Promise<Result<Media>> {
+async function drawWith(
+  mediaContext: MediaContext,
+  service: ImageService,
+  request: ImageRequest,
+): Promise<Result<Media>> {
   const { env, signal } = mediaContext;
-  const { prompt, width, height } = order;
-  if (painter === 'own') {
+  const { prompt, width, height } = request;
+  if (service === 'own') {
     const url = serviceUrl(env, 'PERCHANCE_IMAGE_URL', '/generate');
     if (!url.ok) return url;
     const reply =
       announce(mediaContext, 'a prompt', url.value) ??
-      (await postJson(mediaContext, url.value, { ...order }, env.PERCHANCE_IMAGE_TOKEN?.trim()));
+      (await postJson(mediaContext, url.value, { ...request }, env.PERCHANCE_IMAGE_TOKEN?.trim()));
     return reply.ok ? fromBase64('image', reply.value.image_b64, url.value.host) : reply;
   }
-  if (painter === 'pollinations') {
+  if (service === 'pollinations') {
     // The round trip through UTF-8 mends half a surrogate pair, on which the encoder would throw.
     const path = `/prompt/${encodeURIComponent(Buffer.from(prompt).toString())}`;
     const url = serviceUrl(env, 'ACUVO_POLLINATIONS_URL', path, POLLINATIONS);
@@ -68,17 +73,17 @@ async function paintWith(mediaContext: MediaContext, painter: Painter, order: Or
       (await download({ url: url.value, env, signal }));
     return reply.ok ? recognise('image', reply.value.bytes, `What ${url.value.host} sent`) : reply;
   }
-  const fields = { prompt, aspect_ratio: nearestAspect(order) };
+  const fields = { prompt, aspect_ratio: nearestAspect(request) };
   const estimateUsd = env.ACUVO_IMAGE_MODEL ? USD_OTHER : USD_DEFAULT;
-  const reply = await callRouter(mediaContext, painter, { path: 'images', what: 'a prompt', estimateUsd, fields });
-  return reply.ok ? fromBase64('image', dig(reply.value.json, 'data', 0, 'b64_json'), painter.model) : reply;
+  const reply = await callRouter(mediaContext, service, { path: 'images', what: 'a prompt', estimateUsd, fields });
+  return reply.ok ? fromBase64('image', dig(reply.value.json, 'data', 0, 'b64_json'), service.model) : reply;
 }
 
 /** The first of `among` that gives a picture, and what the vision model makes of it. `fault` is set if it objects. */
-async function draft(mediaContext: MediaContext, among: Painter[], order: Order, subject: string) {
+async function draft(mediaContext: MediaContext, among: ImageService[], request: ImageRequest, subject: string) {
   const failures: string[] = [];
-  for (const painter of among) {
-    const drawn = await paintWith(mediaContext, painter, order);
+  for (const service of among) {
+    const drawn = await drawWith(mediaContext, service, request);
     if (!drawn.ok) {
       failures.push(drawn.message);
       if (mediaContext.signal.aborted) break;
@@ -88,9 +93,10 @@ async function draft(mediaContext: MediaContext, among: Painter[], order: Order,
     const [, word, why = ''] = (answer.ok && /^\W*(GOOD|BAD)\b\W*(.*)/is.exec(answer.value)) || [];
     const fault = word?.toUpperCase() === 'BAD' ? oneLine(why, 200) || 'no reason given' : undefined;
     const unreviewed = `Not reviewed: ${answer.ok ? 'the vision model gave no verdict.' : answer.message}`;
-    const review = fault ? `The review found a fault: ${fault}` : word ? 'It passed review.' : unreviewed;
-    const note = [...failures, `Drawn by ${painterName(painter)}.`, review].join(' ');
-    return ok({ ...drawn.value, painter, fault, note });
+    const faultless = word ? 'It passed review.' : unreviewed;
+    const review = fault ? `The review found a fault: ${fault}` : faultless;
+    const note = [...failures, `Drawn by ${imageServiceName(service)}.`, review].join(' ');
+    return ok({ ...drawn.value, service, fault, note });
   }
   return fail('service', `No picture was made. ${failures.join(' ')}`);
 }
@@ -105,7 +111,7 @@ export async function generateImage(
   const subject = withoutLettering(asked);
   if (!subject) return fail('invalid', 'The prompt names nothing to draw. Describe a scene, without lettering.');
   const { width = 1024, height = 1024 } = args;
-  const order = (avoid = ''): Order => ({
+  const request = (avoid = ''): ImageRequest => ({
     prompt: `${subject.replace(/\.$/, '')}. ${DIRECTION}${avoid}`,
     width,
     height,
@@ -117,10 +123,10 @@ export async function generateImage(
       ?.slice(0, 5)
       .join('-') ?? 'image';
   return produce(mediaContext, args.out ?? `${name}.png`, async () => {
-    const first = await draft(mediaContext, painters(mediaContext), order(), subject);
+    const first = await draft(mediaContext, imageServices(mediaContext), request(), subject);
     if (!first.ok) return first;
-    const { fault, painter } = first.value;
-    const second = fault ? await draft(mediaContext, [painter], order(` Avoid: ${fault}`), subject) : first;
+    const { fault, service } = first.value;
+    const second = fault ? await draft(mediaContext, [service], request(` Avoid: ${fault}`), subject) : first;
     const kept = second.ok ? second.value : first.value;
     const dropped = subject === asked ? '' : 'Lettering was left out; lay it over the picture yourself. ';
     return ok({ ...kept, note: `${dropped}${kept.note}` });

@@ -17,7 +17,9 @@ const LINKS = `${SCHEMAS}/officeDocument/2006/relationships`;
 const SPACES = `xmlns:a="${SCHEMAS}/drawingml/2006/main" xmlns:p="${SCHEMAS}/presentationml/2006/main" xmlns:r="${LINKS}"`;
 const ACCENTS = [1, 2, 3, 4, 5, 6].map((number) => `accent${number}`).concat('hlink', 'folHlink');
 /** In English Metric Units: a CSS pixel, and the least and most that PowerPoint takes for a slide's side. */
-const [PIXEL, MIN_SIDE, MAX_SIDE] = [9525, 914_400, 51_206_400];
+const PIXEL = 9525;
+const MIN_SIDE = 914_400;
+const MAX_SIDE = 51_206_400;
 
 const escaped = (text: string): string =>
   text.replace(/[\p{Cc}\p{Cs}\ufffe\uffff]/gu, '').replace(/[<>&"]/g, (sign) => `&#${sign.charCodeAt(0)};`);
@@ -84,7 +86,8 @@ ${lines.map((runs) => runs.map(run).join('')).join('<a:br/>')}</a:p></p:txBody><
 
 export function writePptx(slides: Slide[], size: { width: number; height: number }): Buffer {
   const unit = Math.min(PIXEL, MAX_SIDE / Math.max(size.width, size.height));
-  const [cx, cy] = [size.width, size.height].map((side) => Math.max(MIN_SIDE, Math.round(side * unit)));
+  const cx = Math.max(MIN_SIDE, Math.round(size.width * unit));
+  const cy = Math.max(MIN_SIDE, Math.round(size.height * unit));
   const files: Record<string, string | Buffer> = {};
   let types =
     '<Default Extension="png" ContentType="image/png"/><Default Extension="rels" ContentType="application/vnd.openxmlformats-package.relationships+xml"/>';
@@ -103,7 +106,9 @@ export function writePptx(slides: Slide[], size: { width: number; height: number
     files[`ppt/${path}`] = xml;
     if (links.length > 0) link(`ppt/${path}`, links);
   };
-  const [master, layout, look] = ['slideMasters/slideMaster1.xml', 'slideLayouts/slideLayout1.xml', 'theme/theme1.xml'];
+  const master = 'slideMasters/slideMaster1.xml';
+  const layout = 'slideLayouts/slideLayout1.xml';
+  const themePath = 'theme/theme1.xml';
   const ids = slides.map((_, index) => `<p:sldId id="${256 + index}" r:id="rId${index + 3}"/>`).join('');
   const deck = `<p:sldMasterIdLst><p:sldMasterId id="2147483648" r:id="rId1"/></p:sldMasterIdLst><p:sldIdLst>${ids}</p:sldIdLst><p:sldSz cx="${cx}" cy="${cy}"/><p:notesSz cx="6858000" cy="9144000"/>`;
   const colours = `<p:clrMap bg1="lt1" tx1="dk1" bg2="lt2" tx2="dk2" ${ACCENTS.map((name) => `${name}="${name}"`).join(' ')}/>`;
@@ -115,7 +120,7 @@ export function writePptx(slides: Slide[], size: { width: number; height: number
     'presentationml.presentation.main',
     part('p:presentation', deck),
     ['slideMaster', master],
-    ['theme', look],
+    ['theme', themePath],
     ...listed,
   );
   add(
@@ -123,10 +128,10 @@ export function writePptx(slides: Slide[], size: { width: number; height: number
     'presentationml.slideMaster',
     part('p:sldMaster', design),
     ['slideLayout', `../${layout}`],
-    ['theme', `../${look}`],
+    ['theme', `../${themePath}`],
   );
   add(layout, 'presentationml.slideLayout', part('p:sldLayout', tree()), ['slideMaster', `../${master}`]);
-  add(look, 'theme', theme());
+  add(themePath, 'theme', theme());
   for (const [index, slide] of slides.entries()) {
     const picture = `media/image${index + 1}.png`;
     files[`ppt/${picture}`] = slide.picture;

@@ -1,7 +1,7 @@
 /** Models that are consulted with no tools, such as the architect and the council, and charged to the run. */
 import type { Agent } from './agent.ts';
 import { createMeter } from './budget-meter.ts';
-import type { Seat } from './config-seat.ts';
+import type { AdviserSettings } from './config-advisers.ts';
 import { createLog, type Stop } from './core-event.ts';
 import type { Model, ModelRequest } from './core-model.ts';
 import { formatUsd } from './core-money.ts';
@@ -37,17 +37,24 @@ export function adviserOn({ model, baseUrl }: Connection): Adviser {
   return { name: model.info().id, model, localPort: isLoopback(url) ? url.port : undefined };
 }
 
-/** A seat with an address of its own gets only the key that it names. */
-export async function seatAdviser({ job }: Agent, connection: Connection, seat: Seat): Promise<Result<Adviser>> {
+/** An adviser with an address of its own gets only the key that it names. */
+export async function connectAdviser(
+  { job }: Agent,
+  connection: Connection,
+  adviserSettings: AdviserSettings,
+): Promise<Result<Adviser>> {
   const { model: settings } = job.setup;
-  const key = seat.apiKeyEnv && settings.env[seat.apiKeyEnv];
-  if (seat.apiKeyEnv && !key)
-    return fail('setup', `${seat.model} wants its key in ${seat.apiKeyEnv}, which is not set.`);
+  const key = adviserSettings.apiKeyEnv && settings.env[adviserSettings.apiKeyEnv];
+  if (adviserSettings.apiKeyEnv && !key)
+    return fail('setup', `${adviserSettings.model} wants its key in ${adviserSettings.apiKeyEnv}, which is not set.`);
   const env = { ...settings.env, ACUVO_API_KEY: key, ACUVO_FALLBACK_MODELS: 'none', ACUVO_PROVIDER_ORDER: '' };
   const io = { signal: job.signal, notice() {}, progress() {}, confirm: async () => false };
-  const reached = seat.baseUrl
-    ? await connectModel({ ...settings, env, flags: { baseUrl: seat.baseUrl, model: seat.model } }, io)
-    : await connection.another(seat.model);
+  const reached = adviserSettings.baseUrl
+    ? await connectModel(
+        { ...settings, env, flags: { baseUrl: adviserSettings.baseUrl, model: adviserSettings.model } },
+        io,
+      )
+    : await connection.another(adviserSettings.model);
   return reached.ok ? ok(adviserOn(reached.value)) : reached;
 }
 

@@ -1,8 +1,8 @@
 /** `/architect`: a model with no tools writes a plan, which the main model carries out at once. */
 import type { Agent } from './agent.ts';
-import type { Seat } from './config-seat.ts';
+import type { AdviserSettings } from './config-advisers.ts';
 import { lastOf, type Stop, wholeSession } from './core-event.ts';
-import { type Afford, consultOne, seatAdviser, stopOver } from './mode-advice.ts';
+import { type Afford, connectAdviser, consultOne, stopOver } from './mode-advice.ts';
 import type { Connection } from './model-connect.ts';
 import { repoMap } from './prompt-map.ts';
 import { transcript } from './session-compact.ts';
@@ -13,13 +13,17 @@ const BRIEF =
 export async function architect(
   agent: Agent,
   connection: Connection,
-  { seat, afford, show }: { seat: Seat; afford: Afford; show(title: string, text: string): void },
+  {
+    adviserSettings,
+    afford,
+    show,
+  }: { adviserSettings: AdviserSettings; afford: Afford; show(title: string, text: string): void },
 ): Promise<Stop> {
   const { log, setup, task } = agent.job;
   const noPlan = 'The architect made no plan, so nothing was done';
-  const seated = await seatAdviser(agent, connection, seat);
-  if (!seated.ok) return stopOver(seated, noPlan);
-  const adviser = seated.value;
+  const connected = await connectAdviser(agent, connection, adviserSettings);
+  if (!connected.ok) return stopOver(connected, noPlan);
+  const adviser = connected.value;
   const tokens = Math.min(12_000, adviser.model.info().window / 4);
   // `writePrompt` logs the project's rules as the second of the prompt's terms.
   const rules = lastOf(wholeSession(log), 'system')?.terms[1];

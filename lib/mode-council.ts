@@ -1,10 +1,10 @@
 /** `/council`: members answer alone, rank each other's unsigned answers, and a chairman writes one recommendation. */
 import type { Agent } from './agent.ts';
-import type { Council } from './config-seat.ts';
+import type { Council } from './config-advisers.ts';
 import { allOf, DONE, type RunEvent, type Stop } from './core-event.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { clip, oneLine } from './core-text.ts';
-import { type Adviser, type Afford, adviserOn, consult, consultOne, seatAdviser, stopOver } from './mode-advice.ts';
+import { type Adviser, type Afford, adviserOn, connectAdviser, consult, consultOne, stopOver } from './mode-advice.ts';
 import type { Connection } from './model-connect.ts';
 import { exchanges } from './session-history.ts';
 
@@ -92,10 +92,10 @@ async function askAll(
 
 async function connectMembers(agent: Agent, connection: Connection, council: Council): Promise<Adviser[]> {
   const members: Adviser[] = [];
-  for (const seat of council.members) {
-    const member = await seatAdviser(agent, connection, seat);
+  for (const adviserSettings of council.members) {
+    const member = await connectAdviser(agent, connection, adviserSettings);
     if (member.ok) members.push(member.value);
-    else agent.job.log.add({ type: 'notice', text: `${seat.model} is left out: ${member.message}` });
+    else agent.job.log.add({ type: 'notice', text: `${adviserSettings.model} is left out: ${member.message}` });
   }
   return members;
 }
@@ -116,7 +116,9 @@ function anonymous(text: string, members: readonly Adviser[]): string {
 async function deliberate(agent: Agent, connection: Connection, request: CouncilRequest): Promise<Result<string>> {
   const { council, afford, show } = request;
   const { log } = agent.job;
-  const chair = council.chairman ? await seatAdviser(agent, connection, council.chairman) : ok(adviserOn(connection));
+  const chair = council.chairman
+    ? await connectAdviser(agent, connection, council.chairman)
+    : ok(adviserOn(connection));
   if (!chair.ok) return chair;
   const members = await connectMembers(agent, connection, council);
   const question = inContext(request.question, log.past);

@@ -53,14 +53,15 @@ const BUILT_IN: Record<string, Role> = {
   },
 };
 
-function readRole(paths: Paths, file: string): [string, Result<Role>] {
-  const [shown, stem] = [`${FOLDER}/${file}`, file.slice(0, -3).toLowerCase()];
+function readRole(paths: Paths, file: string): { name: string; role: Result<Role> } {
+  const shown = `${FOLDER}/${file}`;
+  const stem = file.slice(0, -'.md'.length).toLowerCase();
   const place = paths.resolve(shown, 'read');
-  if (!place.ok) return [stem, place];
+  if (!place.ok) return { name: stem, role: place };
   const text = readText(place.value.absolute, MAX_FILE_BYTES);
   const { fields, body } = parseFrontMatter(text.ok ? text.value : '');
   const name = fields.name?.toLowerCase() || stem;
-  const bad = (why: string): [string, Result<Role>] => [name, fail('bad-role', `\`${shown}\` ${why}.`)];
+  const bad = (why: string): ReturnType<typeof readRole> => ({ name, role: fail('bad-role', `\`${shown}\` ${why}.`) });
   if (!text.ok) return bad(text.message);
   if (text.value.includes('\0')) return bad('is not UTF-8 text. Save it as UTF-8');
   if (/^---\s*\n[\w-]+:/.test(body)) return bad('has front matter that is never closed. End it with a line of ---');
@@ -70,16 +71,19 @@ function readRole(paths: Paths, file: string): [string, Result<Role>] {
     return bad(`has rounds: ${oneLine(fields.rounds, 40)}, which is not a whole number above zero`);
   const tools = (fields.tools?.toLowerCase().match(/[^\s,]+/g) ?? ['read']).map((tool) => SPELLINGS.get(tool) ?? tool);
   const model = fields.model === 'inherit' ? undefined : fields.model || undefined;
-  return [name, ok({ description: fields.description ?? '', prompt: body, tools, model, rounds })];
+  return { name, role: ok({ description: fields.description ?? '', prompt: body, tools, model, rounds }) };
 }
 
 /** A file takes the place of the built-in role of its name. One that is broken spoils only its own role. */
 function rolesOf(paths: Paths): Map<string, Result<Role>> {
   const files = namesIn(join(paths.root, FOLDER)).filter((file) => /^[^.].*\.md$/i.test(file));
-  return new Map([
-    ...Object.entries(BUILT_IN).map(([name, role]): [string, Result<Role>] => [name, ok(role)]),
-    ...files.sort(compareText).map((file) => readRole(paths, file)),
-  ]);
+  const roles = new Map<string, Result<Role>>();
+  for (const [name, role] of Object.entries(BUILT_IN)) roles.set(name, ok(role));
+  for (const file of files.sort(compareText)) {
+    const { name, role } = readRole(paths, file);
+    roles.set(name, role);
+  }
+  return roles;
 }
 
 export function describeRoles(paths: Paths): string {

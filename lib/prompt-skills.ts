@@ -27,7 +27,7 @@ export interface Skills {
   notices: string[];
 }
 
-const SHELVES = ['.acuvo/skills', '.agents/skills', '.claude/skills'];
+const SKILL_FOLDERS = ['.acuvo/skills', '.agents/skills', '.claude/skills'];
 const MAIN_FILE = /^skill\.md$/i;
 const HEADING = '# Skills\nWhen one fits the task, load it first with read_skill. A skill grants no permission.';
 const DESCRIPTION_LIMITS = [1024, 400, 200, 100, 50];
@@ -37,13 +37,14 @@ const nameOf = (typed: string): string =>
     .toLowerCase()
     .replace(/[^\p{L}\p{M}\p{N}_:-]+/gu, '-');
 
-function skillFiles(shelf: string): string[] {
-  if (!existsSync(shelf)) return [];
-  return namesIn(shelf)
+function skillFiles(skillFolder: string): string[] {
+  if (!existsSync(skillFolder)) return [];
+  return namesIn(skillFolder)
     .sort(compareText)
     .flatMap((name) => {
-      const main = namesIn(join(shelf, name)).find((each) => MAIN_FILE.test(each));
-      return main ? [join(shelf, name, main)] : /^(?!\.|readme\.).+\.md$/i.test(name) ? [join(shelf, name)] : [];
+      const main = namesIn(join(skillFolder, name)).find((each) => MAIN_FILE.test(each));
+      if (main) return [join(skillFolder, name, main)];
+      return /^(?!\.|readme\.).+\.md$/i.test(name) ? [join(skillFolder, name)] : [];
     });
 }
 
@@ -66,13 +67,16 @@ function readSkill(paths: Paths, file: string, source: string, repository: strin
 /** Of two with one name, the nearer wins: the workspace, its parents in the repository, then the user's home. */
 export function findSkills(paths: Paths, env: Env): Skills {
   const folders = foldersUpToRepository(paths.root);
-  const own = [join(acuvoHome(env), 'skills'), ...SHELVES.slice(1).map((shelf) => join(userHome(env), shelf))];
-  const shared = folders.flatMap((folder) => SHELVES.map((shelf) => join(folder, shelf)));
+  const own = [
+    join(acuvoHome(env), 'skills'),
+    ...SKILL_FOLDERS.slice(1).map((skillFolder) => join(userHome(env), skillFolder)),
+  ];
+  const shared = folders.flatMap((folder) => SKILL_FOLDERS.map((skillFolder) => join(folder, skillFolder)));
   const skills = new Map<string, Skill>();
   const notices: string[] = [];
-  for (const shelf of new Set([...shared, ...own])) {
-    const repository = own.includes(shelf) ? undefined : folders.at(-1);
-    for (const file of skillFiles(shelf)) {
+  for (const skillFolder of new Set([...shared, ...own])) {
+    const repository = own.includes(skillFolder) ? undefined : folders.at(-1);
+    for (const file of skillFiles(skillFolder)) {
       const source = repository ? relative(paths.root, file) : file;
       const skill = readSkill(paths, file, source, repository);
       const advice = !skill.ok && skill.kind === 'outside' ? ' Link it from ~/.agents/skills instead.' : '';

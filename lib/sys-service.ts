@@ -7,7 +7,7 @@ import { oneLine } from './core-text.ts';
 import { requestJson } from './sys-http.ts';
 
 /** What a run needs in order to send data to a service. */
-export interface Uplink {
+export interface ServiceAccess {
   env: Env;
   signal: AbortSignal;
   /** Takes the notices that say where data goes. */
@@ -37,7 +37,7 @@ export function serviceUrl(env: Env, variable: string, path = '', otherwise = ''
 }
 
 /** Says once in a run where data goes, or refuses to send it. */
-export function announce({ log, uploads }: Uplink, what: string, url: URL): Failure | undefined {
+export function announce({ log, uploads }: ServiceAccess, what: string, url: URL): Failure | undefined {
   if (uploads) return fail('no-upload', `Nothing is uploaded under ${uploads}, so ${url.host} was not called.`);
   const text = `Sending ${what} to ${url.host}.`;
   if (!log.events.some((event) => event.type === 'notice' && event.text === text)) log.add({ type: 'notice', text });
@@ -64,7 +64,7 @@ export function replyOf(url: URL, status: number, json: unknown, key?: string): 
 
 /** `key` is sent as a bearer token. */
 export async function postJson(
-  { env, signal }: Pick<Uplink, 'env' | 'signal'>,
+  { env, signal }: Pick<ServiceAccess, 'env' | 'signal'>,
   url: URL,
   fields: JsonObject,
   key?: string,
@@ -76,7 +76,7 @@ export async function postJson(
 }
 
 /** Posts `body`, with the user's secret, to the address in `variable`. */
-export async function callEndpoint(spec: Uplink, variable: string, body: object): Promise<Result<JsonObject>> {
+export async function callEndpoint(spec: ServiceAccess, variable: string, body: object): Promise<Result<JsonObject>> {
   const url = serviceUrl(spec.env, variable);
   if (!url.ok) return url;
   const secret = secretOf(spec.env);

@@ -6,19 +6,22 @@ import { defineTool, type Tool, type ToolGroup } from './core-tool.ts';
 import {
   EDIT_ENDPOINTS,
   EXPAND_ENDPOINTS,
+  imageServices,
   listener,
   type MediaContext,
-  painters,
   reaches,
   speaker,
 } from './media-context.ts';
 import { pathField } from './tool-context.ts';
 
+const MEDIA_FILE = /\.(?:png|jpe?g|webp|gif|pdf|docx|xlsx|pptx|wav|mp3|m4a|ogg|flac)\b/;
+const SPEECH_WORDS = /\b(?:transcribe|aloud|voice-?over)\b/;
+const DRAWING_WORDS = /\b(?:generate|draw) (?:\w+ ){0,3}(?:image|picture|illustration|photo)\b/;
+
 export const MEDIA_GROUP: ToolGroup = {
   name: 'media',
   about: 'images, documents, speech',
-  wanted:
-    /\.(?:png|jpe?g|webp|gif|pdf|docx|xlsx|pptx|wav|mp3|m4a|ogg|flac)\b|\b(?:transcribe|aloud|voice-?over|(?:generate|draw) (?:\w+ ){0,3}(?:image|picture|illustration|photo))\b/i,
+  wanted: new RegExp(`${MEDIA_FILE.source}|${SPEECH_WORDS.source}|${DRAWING_WORDS.source}`, 'i'),
 };
 
 /** The tool, or none if there is no `service` to do its work. Its title is its name and its first argument. */
@@ -42,7 +45,7 @@ export function mediaTools(mediaContext: MediaContext, maxResultChars: () => num
       fields: { path, question: optional(text()) },
       run: async ({ path, question }) => (await import('./media-vision.ts')).readImage(mediaContext, path, question),
     }),
-    toolIf(painters(mediaContext)[0], 'generate_image', {
+    toolIf(imageServices(mediaContext)[0], 'generate_image', {
       description: 'Draw a picture, without lettering, and save it. The prompt goes to an outside service.',
       effect: 'write',
       fields: { prompt: text(), width: side, height: side, out },

@@ -1,5 +1,5 @@
 /** A workspace whose changes stay in memory, so that a dry run can build on its own edits. */
-import type { Log } from './core-event.ts';
+import type { EventOf, Log } from './core-event.ts';
 import { fail, ok } from './core-result.ts';
 import { type FileOp, touchedBy, type Workspace } from './workspace-files.ts';
 import { pageBytes } from './workspace-page.ts';
@@ -13,12 +13,21 @@ function contentIn(workspace: Workspace, place: Place): Buffer | null {
   return bytes?.ok ? bytes.value : Buffer.alloc(0);
 }
 
+function kindOfChange(before: Buffer | null, after: Buffer | null): EventOf<'change'>['kind'] {
+  if (!before) return after ? 'created' : 'reverted';
+  if (!after) return 'deleted';
+  return before.equals(after) ? 'reverted' : 'modified';
+}
+
 export function dryWorkspace(disk: Workspace, log: Log): Workspace {
   /** `null` marks a deleted file. */
   const overlay = new Map<string, { bytes: Buffer; stamp: string } | null>();
   let version = 0;
-  const put = (place: Place, bytes: Buffer | null): void =>
-    void overlay.set(place.path, bytes && { bytes, stamp: `dry:${++version}` });
+
+  function put(place: Place, bytes: Buffer | null): void {
+    version++;
+    overlay.set(place.path, bytes && { bytes, stamp: `dry:${version}` });
+  }
 
   function pretend(op: FileOp): void {
     if (op.action === 'move') put(op.to, contentIn(dry, op.place));
@@ -45,9 +54,9 @@ export function dryWorkspace(disk: Workspace, log: Log): Workspace {
       const { countChanges } = await import('./edit-diff.ts');
       ops.forEach(pretend);
       for (const place of touchedBy(ops)) {
-        const [before, after] = [contentIn(disk, place), contentIn(dry, place)];
-        const same = before && after ? before.equals(after) : before === after;
-        const kind = same ? 'reverted' : !before ? 'created' : !after ? 'deleted' : 'modified';
+        const before = contentIn(disk, place);
+        const after = contentIn(dry, place);
+        const kind = kindOfChange(before, after);
         log.add({ type: 'change', path: place.path, kind, source: 'tool', ...countChanges(before, after) });
       }
       return ok(undefined);

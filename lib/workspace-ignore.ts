@@ -52,7 +52,9 @@ function parseRule(line: string): Rule[] {
 /** One pass for many rules. Those like `*.log` become a test of the ending, which needs no backtracking. */
 function anyOf(rules: Rule[]): (name: string, path: string) => boolean {
   const star = globToRegExp('*').source.slice(1, -1);
-  const [names, endings, paths]: [string[], string[], string[]] = [[], [], []];
+  const names: string[] = [];
+  const endings: string[] = [];
+  const paths: string[] = [];
   for (const { anchored, expression } of rules) {
     const source = expression.source.slice(1, -1);
     if (anchored) paths.push(source);
@@ -61,7 +63,9 @@ function anyOf(rules: Rule[]): (name: string, path: string) => boolean {
   }
   const union = (start: string, sources: string[]) =>
     sources.length > 0 ? new RegExp(`${start}(?:${sources.join('|')})$`, 's') : undefined;
-  const [byName, byEnding, byPath] = [union('^', names), union('', endings), union('^', paths)];
+  const byName = union('^', names);
+  const byEnding = union('', endings);
+  const byPath = union('^', paths);
   return (name, path) => byName?.test(name) || byEnding?.test(name) || byPath?.test(path) || false;
 }
 

@@ -91,11 +91,15 @@ function findCentre(source: Source, around: string, from: number, width: number)
 }
 
 function readPage(source: Source, start: number, limit: number, maxChars: number, centre?: Centre): Result<Page> {
-  const room = maxChars - FOOTER_CHARS - (centre?.note.length ?? 0);
+  const rowChars = maxChars - FOOTER_CHARS - (centre?.note.length ?? 0);
   const width = lineWidth(maxChars);
   const anchor = centre?.line ?? start;
   const rows: string[] = [];
-  let [first, used, total, size, full] = [start, 0, 0, 0, false];
+  let first = start;
+  let used = 0;
+  let total = 0;
+  let size = 0;
+  let full = false;
   for (const block of blocksOf(source)) {
     if (!block.ok) return block;
     const { lines, first: base } = block.value;
@@ -103,11 +107,12 @@ function readPage(source: Source, start: number, limit: number, maxChars: number
     total = base + lines.length - 1;
     for (let number = first + rows.length; !full && number <= total; number++) {
       const row = (number === anchor && centre?.row) || numbered(lines[number - base] as string, number, width, 0);
-      full = number > anchor && (rows.length >= limit || used + row.length > room);
+      full = number > anchor && (rows.length >= limit || used + row.length > rowChars);
       if (full) break;
       // What leads up to the centre gets half of the room at most.
-      while (number <= anchor && used > 0 && used + row.length > room / 2) {
-        used -= (rows.shift() as string).length + 1;
+      while (number <= anchor && used > 0 && used + row.length > rowChars / 2) {
+        const dropped = rows.shift() ?? '';
+        used -= dropped.length + 1;
         first++;
       }
       rows.push(row);

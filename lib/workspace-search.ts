@@ -28,7 +28,8 @@ interface Hits {
   expression: RegExp;
   files: Map<string, { rows: string[]; count: number; lastLine: number }>;
   count: number;
-  room: number;
+  /** How much more could be shown. */
+  charsLeft: number;
 }
 
 type Batch = { path: string; block: Block }[];
@@ -43,11 +44,11 @@ const MAX_SECONDS = 30;
 const MAX_FILE_BYTES = 200_000_000;
 
 /** As many whole items as fit, one to a line. */
-function fitting(items: string[], room: number): string[] {
+function fitting(items: string[], maxChars: number): string[] {
   let used = 0;
   const end = items.findIndex((item) => {
     used += item.length + 1;
-    return used > room;
+    return used > maxChars;
   });
   return end < 0 ? items : items.slice(0, end);
 }
@@ -86,10 +87,10 @@ function collect(hits: Hits, path: string, { lines, first }: Block): void {
     file.lastLine = first + at;
     file.count++;
     hits.count++;
-    if (hits.room <= 0 && (file.count > ROWS_FOR_EVERY_FILE || hits.files.size > FILES_WITH_ROWS)) continue;
+    if (hits.charsLeft <= 0 && (file.count > ROWS_FOR_EVERY_FILE || hits.files.size > FILES_WITH_ROWS)) continue;
     const row = `${first + at}\t${excerpt(line, line.search(expression), ROW_WIDTH)}`;
     file.rows.push(row);
-    hits.room -= row.length;
+    hits.charsLeft -= row.length;
   }
 }
 
@@ -111,7 +112,8 @@ function* batchesOf(root: string, files: string[], gaps: string[]): Generator<Ba
       weight += Math.min(size, BLOCK_BYTES) + 1000;
       if (weight < BLOCK_BYTES) continue;
       yield batch;
-      [batch, weight] = [[], 0];
+      batch = [];
+      weight = 0;
       if (Date.now() > giveUp) break;
     }
     if (Date.now() <= giveUp) continue;
@@ -123,7 +125,7 @@ function* batchesOf(root: string, files: string[], gaps: string[]): Generator<Ba
 }
 
 /** When not all fits, every file gives up rows before any file is dropped. */
-function renderHits(hits: Hits, room: number): string {
+function renderHits(hits: Hits, maxChars: number): string {
   const files = [...hits.files].filter(([, file]) => file.rows.length > 0);
   for (let most = Math.max(...files.map(([, file]) => file.rows.length)); ; most = Math.floor(most * 0.8)) {
     const groups = files.map(([path, { rows, count }]) => {
@@ -131,7 +133,7 @@ function renderHits(hits: Hits, room: number): string {
       const more = count > shown.length ? [`… ${formatCount(count - shown.length)} more in this file`] : [];
       return [path, ...shown, ...more].join('\n');
     });
-    const shown = fitting(groups, room - FOOTER_CHARS);
+    const shown = fitting(groups, maxChars - FOOTER_CHARS);
     if (shown.length < groups.length && most > (shown.length > 0 ? ROWS_FOR_EVERY_FILE : 1)) continue;
     const rows = files.slice(0, shown.length).reduce((sum, [, file]) => sum + Math.min(most, file.rows.length), 0);
     const totals = `${plural(hits.count, 'matching line')} in ${plural(hits.files.size, 'file')}`;
@@ -166,8 +168,11 @@ export async function searchText(
   const text = pattern.replace(/^\(\?i\)/, '');
   const regex = smartRegExp(pattern);
   const literal = new RegExp(escapeRegExp(text), text === pattern && hasCapital(text) ? '' : 'i');
-  const expressions = !regex ? [literal] : escapeRegExp(text) === text ? [regex] : [regex, literal];
-  const tries = expressions.map((expression): Hits => ({ expression, files: new Map(), count: 0, room: maxChars }));
+  const isPlainText = escapeRegExp(text) === text;
+  const expressions = [regex, regex && isPlainText ? undefined : literal].filter((each) => each !== undefined);
+  const tries = expressions.map(
+    (expression): Hits => ({ expression, files: new Map(), count: 0, charsLeft: maxChars }),
+  );
   let current = '';
   for (const batch of batchesOf(paths.root, files, gaps)) {
     const finished = finishesInTime(() => {
@@ -188,9 +193,10 @@ export async function searchText(
   }
 
   const hits = tries.find(({ count }) => count > 0);
-  const why = !regex ? 'Not a valid regex' : hits?.expression === literal ? 'Nothing matched as a regex' : '';
-  const notes = [...(why ? [`${why}, so searched as literal text.`] : []), ...gaps].map((note) => `[${note}]\n`);
-  const head = notes.join('');
+  const notes = [...gaps];
+  if (!regex) notes.unshift('Not a valid regex, so searched as literal text.');
+  else if (hits?.expression === literal) notes.unshift('Nothing matched as a regex, so searched as literal text.');
+  const head = notes.map((note) => `[${note}]\n`).join('');
   const body = hits ? renderHits(hits, maxChars - head.length) : renderNothing(pattern, selected.value);
   return ok({ text: clip(head + body, maxChars), count: hits?.count ?? 0 });
 }

@@ -58,7 +58,8 @@ export function storeFolder(paths: Paths, name: string): Result<string> {
 
 /** Takes back `storeFolder`, for a run that is to leave nothing. Throws if the folder is in use. */
 export function dropIfEmpty(paths: Paths, name: string): void {
-  const [folder, home] = [storePath(paths, name), join(paths.root, '.acuvo')];
+  const folder = storePath(paths, name);
+  const home = join(paths.root, '.acuvo');
   if (!folder.ok) return;
   rmdirSync(folder.value);
   if (readdirSync(home).length > 1 || textOf(join(home, '.gitignore')) !== GITIGNORE) return;
@@ -78,6 +79,7 @@ export function outputFiles(paths: Paths, runId: string): () => string | undefin
       .sort(compareText)
       .slice(0, 1 - KEPT_OUTPUTS);
     for (const name of older) rmSync(join(folder.value, name), { force: true, recursive: true });
-    return join(folder.value, `${runId}-${String(++count).padStart(3, '0')}.log`);
+    count++;
+    return join(folder.value, `${runId}-${String(count).padStart(3, '0')}.log`);
   };
 }

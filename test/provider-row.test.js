@@ -1,14 +1,12 @@
 /** A provider is added to a copy of the source as one row of the table, and must then work everywhere. */
 import assert from 'node:assert/strict';
-import { execFile } from 'node:child_process';
-import { cpSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'node:test';
-import { promisify } from 'node:util';
 import { COMPATIBLE_PROVIDER, HOSTED_PROVIDERS, KEY_VARIABLES, PROVIDERS } from '../lib/config-providers.ts';
 import { isSecretVariable } from '../lib/core-env.ts';
-import { projectRoot, writeBundle } from '../scripts/bundle.js';
-import { folder } from './support/folder.js';
+import { projectRoot } from '../scripts/bundle.js';
+import { productWith } from './support/changed-product.js';
 import { homeWith, open } from './support/mcp.js';
 import { call, modelServer } from './support/model-server.js';
 
@@ -27,27 +25,9 @@ const ROW = {
   defaultModels: { main: 'fake-large' },
 };
 
-async function bundleWith(row) {
-  const root = folder();
-  for (const name of ['bin', 'lib', 'scripts', 'package.json']) {
-    cpSync(join(projectRoot, name), join(root, name), { recursive: true });
-  }
-  const path = join(root, 'lib/config-providers.ts');
-  const withRow = readFileSync(path, 'utf8').replace(/^export const PROVIDERS\b.*\[$/m, `$&\n${JSON.stringify(row)},`);
-  writeFileSync(path, withRow);
-  await writeBundle(join(root, 'acuvo.mjs'), root);
-  return join(root, 'acuvo.mjs');
-}
-
-const bundle = await bundleWith(ROW);
-
-function acuvo(args, { files, env } = {}) {
-  const options = { cwd: folder(files), env: { PATH: process.env.PATH, HOME: folder(), ...env } };
-  const running = promisify(execFile)(process.execPath, [bundle, ...args], options);
-  running.child.stdin.end();
-  // The error of a run that exits with another code than 0 holds its output too.
-  return running.catch((failed) => failed);
-}
+const acuvo = await productWith({
+  'lib/config-providers.ts': (text) => text.replace(/^export const PROVIDERS\b.*\[$/m, `$&\n${JSON.stringify(ROW)},`),
+});
 
 async function runOnFake(steps, { files, env, routes } = {}) {
   const server = await modelServer([...steps, 'Done.'], routes);

@@ -2,38 +2,38 @@
 import { isObject } from './core-json.ts';
 import { type Field, list, optional, readSettings, strayKey, text, type Values } from './core-schema.ts';
 
-const SEAT = { model: text(), baseUrl: optional(text()), apiKeyEnv: optional(text()) };
+const ADVISER = { model: text(), baseUrl: optional(text()), apiKeyEnv: optional(text()) };
 const MAX_MEMBERS = 8;
 
-export type Seat = Values<typeof SEAT>;
+export type AdviserSettings = Values<typeof ADVISER>;
 
 export interface Council {
-  members: Seat[];
-  chairman: Seat | undefined;
+  members: AdviserSettings[];
+  chairman: AdviserSettings | undefined;
 }
 
-export const seat: Field<Seat> = {
+export const adviserField: Field<AdviserSettings> = {
   json: {},
   expects: 'a model id, or { "model", "baseUrl", "apiKeyEnv" }',
-  stray: (value) => strayKey(SEAT, value),
+  stray: (value) => strayKey(ADVISER, value),
   read(value) {
-    const read = readSettings(SEAT, typeof value === 'string' ? { model: value } : value);
+    const read = readSettings(ADVISER, typeof value === 'string' ? { model: value } : value);
     return read.ok && read.value.model.trim() ? read.value : undefined;
   },
 };
 
-const COUNCIL = { members: list(seat), chairman: optional(seat) };
+const COUNCIL = { members: list(adviserField), chairman: optional(adviserField) };
 
 export const council: Field<Council> = {
   json: {},
-  expects: `{ "members": [2 to ${MAX_MEMBERS} models], "chairman": a model, if not the main one }, each ${seat.expects}`,
+  expects: `{ "members": [2 to ${MAX_MEMBERS} models], "chairman": a model, if not the main one }, each ${adviserField.expects}`,
   stray(value) {
-    const seats = isObject(value) ? [value.members, value.chairman] : [value];
+    const advisers = isObject(value) ? [value.members, value.chairman] : [value];
     return (
       strayKey(COUNCIL, value) ??
-      seats
+      advisers
         .flat()
-        .map((each) => strayKey(SEAT, each))
+        .map((each) => strayKey(ADVISER, each))
         .find(Boolean)
     );
   },
