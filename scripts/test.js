@@ -28,5 +28,5 @@ await writeBuild(build);
 // Inherited from an outer test run, this variable would make the runner report success without running anything.
 const { NODE_TEST_CONTEXT: _, ...inherited } = process.env;
 const env = { ...inherited, [BUILD_VARIABLE]: build };
-const flags = ['--import', './test/support/register.js', '--test', '--test-reporter=spec', '--test-concurrency=3'];
+const flags = ['--import', './test/support/register.js', '--test', '--test-reporter=spec', '--test-concurrency=5'];
 process.exit(spawnSync(process.execPath, [...flags, ...files], { cwd: root, env, stdio: 'inherit' }).status ?? 1);

@@ -84,7 +84,7 @@ test('every subcommand, stop reason, family and stored file is described', () =>
   for (const [names, page, spell] of [
     [SUBCOMMANDS, 'docs/command-line.md', (name) => `\`acuvo ${name}`],
     [union, 'docs/command-line.md', (name) => `\`${name}\``],
-    [families, 'docs/architecture.md', (name) => `\`${name}${name === 'agent' ? '' : '-'}*\``],
+    [families, 'docs/architecture.md', (name) => `\`${name}-*\``],
     [own, 'docs/configuration.md', (name) => `\`${name}`],
     [records, 'ENTERPRISE.md', (name) => `${name}/\``],
   ]) {
