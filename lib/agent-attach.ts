@@ -3,8 +3,10 @@ import { existsSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import type { Agent } from './agent.ts';
-import { mediaContextOf } from './agent-tools.ts';
+import { findSecrets, mediaContextOf } from './agent-tools.ts';
 import { fail, ok, type Result } from './core-result.ts';
+import { unguessable } from './core-secret.ts';
+import { mask } from './core-secret-mask.ts';
 import { plural } from './core-text.ts';
 import { readMedia } from './media-file.ts';
 import { look } from './media-vision.ts';
@@ -12,6 +14,7 @@ import type { Connection } from './model-connect.ts';
 import { namesIn } from './sys-file.ts';
 import { markSeen, type ToolContext } from './tool-context.ts';
 import { pageFile } from './workspace-page.ts';
+import { isDeniedAbove } from './workspace-path.ts';
 
 /** A mention of something that exists. */
 interface Mentioned {
@@ -99,7 +102,7 @@ function mentionedIn(message: string, { paths, log }: ToolContext): Mentioned[] 
 function isWithheld({ absolute }: Mentioned, { paths }: ToolContext): boolean {
   const place = paths.resolve(absolute, 'read');
   if (place.ok) return false;
-  return place.kind !== 'outside' || Boolean(paths.hidden(absolute.slice(1)));
+  return place.kind !== 'outside' || paths.hidden(absolute.slice(1)) || isDeniedAbove(paths, absolute);
 }
 
 export async function attach(agent: Agent, connection: Connection, message: string): Promise<void> {
@@ -122,7 +125,9 @@ export async function attach(agent: Agent, connection: Connection, message: stri
       continue;
     }
     const { text, summary, images } = attachment.value;
-    log.add({ type: 'user', from: 'acuvo', quiet: true, text, images });
+    await findSecrets(agent.job);
+    const shown = mask(text, unguessable(agent.job.setup.secrets));
+    log.add({ type: 'user', from: 'acuvo', quiet: true, text: shown, images });
     log.show({ type: 'aside', text: `attached ${file.name}: ${summary}` });
     const place = paths.resolve(file.absolute, 'read');
     if (place.ok) markSeen(context, place.value);

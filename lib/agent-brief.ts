@@ -4,6 +4,8 @@ import { carryOver } from './check-history.ts';
 import { describePolicy } from './command-policy.ts';
 import { allOf, lastOf, netChanges } from './core-event.ts';
 import type { ModelInfo } from './core-model.ts';
+import { unguessable } from './core-secret.ts';
+import { mask } from './core-secret-mask.ts';
 import { listed } from './core-text.ts';
 import { startedSkill } from './prompt-skill-text.ts';
 import { describeChecks, writePrompt } from './prompt-system.ts';
@@ -69,6 +71,6 @@ export function brief(
   }
   const skillText = startedSkill(live, skills.skills, instruction);
   if (skillText) log.add({ type: 'user', from: 'acuvo', quiet: true, text: skillText });
-  const pages = singleRound ? namedFiles(context, instruction) : [];
+  const pages = singleRound ? namedFiles(context, instruction).map((page) => mask(page, unguessable(secrets))) : [];
   log.add({ type: 'user', from: 'user', text: [instruction, ...pages].join('\n\n') });
 }

@@ -1,5 +1,7 @@
 /** Reads every source of settings. What a repository asks beyond its rights counts only once the user has trusted it. */
-import { join } from 'node:path';
+
+import { existsSync } from 'node:fs';
+import { dirname, join, relative } from 'node:path';
 import { type Ask, loadEnv } from './config-env.ts';
 import {
   type AdminPolicy,
@@ -11,17 +13,31 @@ import {
 } from './config-file.ts';
 import type { Env } from './core-env.ts';
 import { ok, type Result } from './core-result.ts';
+import type { Secret } from './core-secret.ts';
 import { acuvoHome } from './sys-folders.ts';
-import type { Paths } from './workspace-path.ts';
+import { type Paths, realHome } from './workspace-path.ts';
+
+/** A config that limits what a run may touch. */
+export interface PathConfig {
+  /** The file, as messages name it. */
+  shown: string;
+  /** The folder from which its paths start. */
+  folder: string;
+  config: Pick<ProjectConfig, 'denyPaths' | 'readOnlyPaths' | 'sandbox'>;
+}
 
 export interface Settings {
   /** For the model: the real environment over what the env files may supply. */
   env: Env;
   /** For commands: the same without the files' keys. */
   commandEnv: Env;
-  secrets: string[];
+  secrets: Secret[];
   user: UserConfig;
   project: ProjectConfig;
+  /** The projects that the workspace lies in, the nearest first. */
+  above: PathConfig[];
+  /** The user's, the project's, and those above. */
+  pathConfigs: PathConfig[];
   admin: AdminPolicy;
   notices: string[];
 }
@@ -40,6 +56,23 @@ export function projectConfig(
   return readProjectConfig(place.value.absolute, shown);
 }
 
+/** Starting in a subfolder must lift no protection, so a config up there that cannot be read stops the run too. */
+function configsAbove(root: string, env: Env): Result<PathConfig[], 'config'> {
+  const configs: PathConfig[] = [];
+  const home = realHome(env);
+  for (let below = root; dirname(below) !== below; below = dirname(below)) {
+    const folder = dirname(below);
+    const store = join(folder, '.acuvo');
+    const path = join(store, 'config.json');
+    if (folder === home || store === acuvoHome(env) || !existsSync(path)) continue;
+    const shown = relative(root, path);
+    const read = readProjectConfig(path, shown);
+    if (!read.ok) return read;
+    configs.push({ shown, folder, config: read.value.config });
+  }
+  return ok(configs);
+}
+
 async function trustedAmong(root: string, asks: Ask[], env: Env): Promise<Result<Ask[], 'config'>> {
   if (asks.length === 0) return ok([]);
   const { trustedAsks } = await import('./config-trust.ts');
@@ -55,12 +88,15 @@ function grantedSettings(asks: readonly Ask[], trusted: readonly Ask[]): object 
 /** `from` is the folder whose `.acuvo/` counts. */
 export async function readAllSettings(root: string, from: Paths, outer: Env): Promise<Result<Settings, 'config'>> {
   const { supplied, secrets, notices, asks: envAsks } = loadEnv(root, outer);
-  const user = readUserConfig(join(acuvoHome(outer), 'config.json'));
+  const userFile = join(acuvoHome(outer), 'config.json');
+  const user = readUserConfig(userFile);
   if (!user.ok) return user;
   const admin = readAdminPolicy(outer);
   if (!admin.ok) return admin;
   const project = projectConfig(from, outer, notices);
   if (!project.ok) return project;
+  const above = configsAbove(root, outer);
+  if (!above.ok) return above;
 
   const asks = [...envAsks, ...project.value.asks];
   const trusted = await trustedAmong(root, asks, outer);
@@ -73,6 +109,12 @@ export async function readAllSettings(root: string, from: Paths, outer: Env): Pr
   const settings = {
     user: { ...user.value, ...grantedSettings(project.value.asks, trusted.value) },
     project: project.value.config,
+    above: above.value,
+    pathConfigs: [
+      { shown: userFile, folder: root, config: user.value },
+      { shown: '.acuvo/config.json', folder: root, config: project.value.config },
+      ...above.value,
+    ],
     admin: admin.value,
   };
   return ok({ env: { ...commandEnv, ...supplied }, commandEnv, secrets, notices, ...settings });

@@ -2,6 +2,7 @@
 
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { guardedPaths } from './agent-paths.ts';
 import { readAllSettings, type Settings } from './agent-settings.ts';
 import { approvedCommands } from './command-approved.ts';
 import { type CommandPolicy, loadCommandPolicy } from './command-policy.ts';
@@ -10,22 +11,21 @@ import { type AutoLimits, autoLimits } from './config-auto.ts';
 import { type ProjectConfig, readAcceptance, type UserConfig } from './config-file.ts';
 import { FLAGS, type Flags, SANDBOXES, type SandboxSetting } from './config-flags.ts';
 import type { UserHook } from './config-hooks.ts';
-import { pathEntries } from './config-paths.ts';
 import { LOCAL_PROVIDER } from './config-providers.ts';
 import type { Env } from './core-env.ts';
 import { wildcard } from './core-glob.ts';
 import { formatUsd } from './core-money.ts';
 import { fail, ok, type Result } from './core-result.ts';
+import type { Secret } from './core-secret.ts';
 import { oneLine, plural } from './core-text.ts';
 import { couldMatch } from './core-tool.ts';
 import type { Fleet } from './hook-fleet.ts';
 import { findHooks } from './hook-user.ts';
 import { findServers, type McpServer } from './mcp-server.ts';
 import { chooseModel, type ModelSettings } from './model-choice.ts';
-import { userHome } from './sys-folders.ts';
 import type { Scope } from './sys-scope.ts';
 import type { Rules } from './verdict-criteria.ts';
-import { createPaths, type PathSettings, type Paths } from './workspace-path.ts';
+import { createPaths, type Paths } from './workspace-path.ts';
 
 export interface Limits {
   maxRounds: number;
@@ -53,7 +53,8 @@ export interface Setup {
   limits: Limits;
   rules: Rules;
   fleet: Fleet;
-  secrets: string[];
+  /** Grows as the project's files are read: see `findSecrets`. */
+  secrets: Secret[];
   dryRun: boolean;
   /** Which records the run leaves. */
   keeps: { session: boolean; audit: boolean; checkpoint: boolean };
@@ -121,11 +122,12 @@ function tighter(a: SandboxSetting, b: SandboxSetting = 'off'): SandboxSetting {
 function commandPolicyOf(
   flags: Flags,
   paths: Paths,
-  { commandEnv, user, project, admin, notices }: Settings,
+  { commandEnv, user, project, above, admin, notices }: Settings,
   scope: Scope,
   from: Paths | undefined,
 ): Result<CommandPolicy, 'config'> {
-  const chosen = flags.sandbox ?? tighter(user.sandbox ?? FLAGS.sandbox.default, project.sandbox);
+  const own = tighter(user.sandbox ?? FLAGS.sandbox.default, project.sandbox);
+  const chosen = flags.sandbox ?? above.reduce((setting, { config }) => tighter(setting, config.sandbox), own);
   const sandbox = tighter(chosen, admin.sandbox);
   if (flags.sandbox && sandbox !== chosen) notices.push(`${admin.path} requires the sandbox to be "${sandbox}".`);
   const shell = flags.shell ?? user.shell ?? false;
@@ -202,9 +204,7 @@ export async function loadSetup(
   if (!read.ok) return read;
   const settings = read.value;
   const { user, project, admin, secrets, notices } = settings;
-  const entries = (key: keyof PathSettings): string[] =>
-    pathEntries([...(user[key] ?? []), ...(project[key] ?? [])], root, userHome(settings.commandEnv));
-  const paths = createPaths(root, { denyPaths: entries('denyPaths'), readOnlyPaths: entries('readOnlyPaths') });
+  const paths = guardedPaths(root, settings);
   const policy = commandPolicyOf(flags, paths, settings, scope, from);
   if (!policy.ok) return policy;
   const rules = rulesOf(flags, project, from ?? paths);

@@ -11,6 +11,8 @@ import type { Model } from './core-model.ts';
 import type { Person } from './core-person.ts';
 import { redact } from './core-redact.ts';
 import { ok } from './core-result.ts';
+import { unguessable } from './core-secret.ts';
+import { mask } from './core-secret-mask.ts';
 import type { Tool } from './core-tool.ts';
 import { idleHooks, withHooks } from './hook-user.ts';
 import type { MediaContext } from './media-context.ts';
@@ -158,8 +160,32 @@ function askingFirst(job: Job, tool: Tool): Tool {
   };
 }
 
+/** Call it before anything that shows what the project holds. A run that only answers never pays for the walk. */
+export async function findSecrets({ setup, log }: Pick<Surroundings, 'setup' | 'log'>): Promise<void> {
+  const { updateSecrets } = await import('./agent-secrets.ts');
+  updateSecrets(setup, log);
+}
+
+/** A key that was copied into a log or a source file is still a key, whichever tool comes upon it. */
+function withoutKeys(job: Job, tool: Tool): Tool {
+  if (tool.effect === 'control') return tool;
+  return {
+    ...tool,
+    async run(args) {
+      await findSecrets(job);
+      const result = await tool.run(args);
+      // A command may have written a key, and printed it too.
+      if (tool.effect === 'exec') await findSecrets(job);
+      const keys = unguessable(job.setup.secrets);
+      if (!result.ok) return { ...result, message: mask(result.message, keys) };
+      return ok({ ...result.value, text: mask(result.value.text, keys) });
+    },
+  };
+}
+
 /** Runs commands and leaves no record of them, for judging work rather than doing it. */
-export function bareCommands({ setup: { policy, secrets, limits }, log, signal }: Surroundings): CommandSettings {
+export function bareCommands({ setup, log, signal }: Surroundings): CommandSettings {
+  const { policy, secrets, limits } = setup;
   policy.sandbox?.follow(log);
   const settings: CommandSettings = {
     policy,
@@ -169,13 +195,17 @@ export function bareCommands({ setup: { policy, secrets, limits }, log, signal }
     timeoutMs: limits.commandTimeoutMs,
     maxChars: () => MAX_OUTPUT_CHARS,
     spillFile: () => undefined,
-    around: async (command) => ok(await command()),
+    async around(command) {
+      await findSecrets({ setup, log });
+      return ok(await command());
+    },
   };
   if (!policy.paths.settings.readOnlyPaths?.length) return settings;
   return {
     ...settings,
     async around(command) {
       const { guardCommand } = await import('./checkpoint-read-only.ts');
+      await findSecrets({ setup, log });
       return ok(await guardCommand(policy, log, command));
     },
     async guardProcess() {
@@ -187,7 +217,7 @@ export function bareCommands({ setup: { policy, secrets, limits }, log, signal }
 
 /** What pictures and speech may use in this run. Before a model is chosen, the unscaled budget holds. */
 export function mediaContextOf(
-  { setup, log, signal, visionModel }: Surroundings & Pick<Job, 'visionModel'>,
+  { setup, log, signal, visionModel, person }: Surroundings & Pick<Job, 'visionModel' | 'person'>,
   workspace: Workspace = diskWorkspace(),
 ): MediaContext {
   const { paths, model, limits, dryRun, offline, noCommands } = setup;
@@ -206,10 +236,12 @@ export function mediaContextOf(
     log,
     signal,
     noCommands,
+    person,
     env: model.env,
     uploads: dryRun ? '--dry-run' : offlineFlag,
     visionModel: dryRun ? undefined : visionModel,
-    router: endpoint?.providerRow.servesMedia ? endpoint : undefined,
+    // Its routes for pictures and speech cannot be held to the hosts of a strict pin.
+    router: endpoint?.providerRow.servesMedia && !endpoint.strictPin ? endpoint : undefined,
     refusal: (id) => model.refusal?.(id),
     remainingUsd,
   };
@@ -303,7 +335,7 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
   const late = own ? [] : mcpGroups(setup, { ...context, person: job.person, around: commands.around });
   if (!own && log.past.length === 0)
     for (const text of idleHooks(setup.hooks, tools)) log.add({ type: 'notice', text });
-  const hooked = (tool: Tool): Tool => withHooks(setup.hooks, commands, tool);
+  const hooked = (tool: Tool): Tool => withoutKeys(job, withHooks(setup.hooks, commands, tool));
   return {
     context,
     commands,

@@ -2,6 +2,7 @@
  * Writes one redacted line for each run to `.acuvo/audit/<date>.jsonl`. While a run goes, drafts of its line are kept in
  * `.acuvo/running/`, so that its spend still counts if it is killed.
  */
+
 import { existsSync, renameSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { allOf, type Change, type EventOf, type Log, lastOf, type RunEvent, type StopReason } from './core-event.ts';
@@ -9,6 +10,7 @@ import { roundUsd } from './core-money.ts';
 import type { CheckReport, Verdict } from './core-outcome.ts';
 import { redact } from './core-redact.ts';
 import { errorCode } from './core-result.ts';
+import { type Secret, unguessable } from './core-secret.ts';
 import { clip } from './core-text.ts';
 import { outcomeOf } from './session-outcome.ts';
 import { isAlive, processMark } from './sys-alive.ts';
@@ -86,11 +88,13 @@ function spendByModel(events: readonly RunEvent[]): ModelSpend[] {
 }
 
 /** A draft, until the log has its `end` event. */
-export function auditLine(events: readonly RunEvent[], secrets: readonly string[]): AuditLine {
+export function auditLine(events: readonly RunEvent[], secrets: readonly Secret[]): AuditLine {
   const outcome = outcomeOf(events);
   const ended = lastOf(events, 'end') !== undefined;
   // Redacted before the final cut, so that no key is cut into a piece that would not be recognised.
   const task = redact((outcome.task ?? '').slice(0, 2 * MAX_TASK_CHARS), secrets);
+  // `acuvo verify` runs the commands again, so no everyday word is taken out of them.
+  const keys = unguessable(secrets);
   return {
     v: AUDIT_FORMAT,
     id: outcome.id ?? '',
@@ -103,7 +107,7 @@ export function auditLine(events: readonly RunEvent[], secrets: readonly string[
     rounds: outcome.rounds,
     changes: outcome.changes.slice(0, MAX_CHANGES),
     changedFiles: outcome.changes.length,
-    checks: outcome.verification.checks.map((check) => ({ ...check, command: redact(check.command, secrets) })),
+    checks: outcome.verification.checks.map((check) => ({ ...check, command: redact(check.command, keys) })),
     costUsd: outcome.costUsd,
     tokens: outcome.tokens,
     spend: spendByModel(events),
@@ -148,7 +152,7 @@ function outdatesDraft(event: RunEvent): boolean {
 }
 
 /** Writes drafts as the run `id` goes on, and its line when it ends. A failure to write gives one notice. */
-export function keepAudit(paths: Paths, log: Log, id: string, secrets: readonly string[]): void {
+export function keepAudit(paths: Paths, log: Log, id: string, secrets: readonly Secret[]): void {
   const mark = processMark();
   let draftPath = '';
   /** How many events the log had when a line was last written. */

@@ -1,4 +1,5 @@
 /** `!command`: the person's own command, in their own shell, with no validator, sandbox or time limit. */
+import { updateSecrets } from './agent-secrets.ts';
 import type { TerminalSession } from './cli-session-state.ts';
 import { createCleaner, OutputCapture } from './command-output.ts';
 import { redact } from './core-redact.ts';
@@ -14,6 +15,7 @@ export async function runOwnCommand(session: TerminalSession, command: string): 
   if (!command) return session.warn('Put a command after the !, as in: !git status');
   const { cli, conversation, terminal } = session;
   const { paths, secrets } = conversation.setup;
+  updateSecrets(conversation.setup);
   const cleaners = { stdout: createCleaner(secrets), stderr: createCleaner(secrets) };
   const capture = new OutputCapture(CHARS_FOR_MODEL, () => undefined);
   let totalChars = 0;

@@ -1,11 +1,11 @@
 /** Under GitHub Actions, adds a command's verdicts to the step summary. */
 import { appendFileSync } from 'node:fs';
 import type { Cli } from './cli-io.ts';
-import { isSecretVariable } from './core-env.ts';
 import { dig } from './core-json.ts';
 import type { Outcome } from './core-outcome.ts';
 import { redact } from './core-redact.ts';
 import { errorMessage } from './core-result.ts';
+import { secretsOfEnvironment } from './core-secret.ts';
 import { clip, oneLine } from './core-text.ts';
 import { printable, type Span, splitSpan } from './term-output.ts';
 import { showSummary } from './ui-summary.ts';
@@ -47,9 +47,7 @@ function verdictText(cli: Cli, result: unknown): string | undefined {
 export function writeStepSummary(cli: Cli, file: string, exitCode: number): void {
   const text = verdictText(cli, cli.result);
   if (text === undefined) return;
-  const secrets = Object.entries(cli.env).flatMap(([name, value = '']) =>
-    value.length >= 12 && !value.startsWith('/') && isSecretVariable(name, value) ? [value] : [],
-  );
+  const secrets = secretsOfEnvironment(cli.env);
   const verdict = dig(cli.result, 'verdict') ?? (exitCode === 0 ? 'done' : 'stopped');
   try {
     appendFileSync(file, `\n### Acuvo Code: ${verdict} (exit ${exitCode})\n\n${fenced(redact(text, secrets))}\n`);

@@ -2,11 +2,10 @@
 import { closeSync, mkdirSync, openSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { StringDecoder } from 'node:string_decoder';
-import { escapeRegExp } from './core-glob.ts';
+import type { Secret } from './core-secret.ts';
+import { createMasker } from './core-secret-mask.ts';
 
 const MAX_SPILL_BYTES = 10_000_000;
-/** Anything shorter would also match ordinary output, and hides nothing worth hiding. */
-const MIN_SECRET_CHARS = 4;
 const MAX_ESCAPE_CHARS = 2048;
 
 // biome-ignore-start lint/suspicious/noControlCharactersInRegex: these match terminal control codes
@@ -15,43 +14,20 @@ const CONTROL =
 const UNFINISHED_ESCAPE = /\x1b(?:\[[0-?]*[ -/]*|\][^\x07\x1b\n]*\x1b?|[ -/]*)$/;
 // biome-ignore-end lint/suspicious/noControlCharactersInRegex: these match terminal control codes
 
-/** Where the end of `text` starts to look like the beginning of a secret. */
-function undecidedFrom(text: string, secrets: readonly string[]): number {
-  let earliest = text.length;
-  for (const secret of secrets) {
-    let at = text.indexOf(secret[0] as string, text.length - secret.length + 1);
-    while (at !== -1 && !secret.startsWith(text.slice(at))) at = text.indexOf(secret[0] as string, at + 1);
-    if (at !== -1) earliest = Math.min(earliest, at);
-  }
-  return earliest;
-}
-
 /**
  * For one stream: bytes in, text out, without control codes or secrets. What the next chunk could complete is held
  * back until then. Call it with no chunk at the end.
  */
-export function createCleaner(values: readonly string[]): (chunk?: Buffer) => string {
-  const secrets = values.filter((value) => value.length >= MIN_SECRET_CHARS).sort((a, b) => b.length - a.length);
-  const pattern = new RegExp(secrets.map(escapeRegExp).join('|'), 'g');
+export function createCleaner(secrets: readonly Secret[]): (chunk?: Buffer) => string {
+  const masked = createMasker(secrets);
   const decoder = new StringDecoder('utf8');
   let heldEscape = '';
-  let heldSecret = '';
   return (chunk) => {
     const raw = heldEscape + (chunk ? decoder.write(chunk) : decoder.end());
     heldEscape = (chunk && UNFINISHED_ESCAPE.exec(raw.slice(-MAX_ESCAPE_CHARS))?.[0]) || '';
     // Codes go first, so that colour in the middle of a secret cannot hide it.
-    const text = heldSecret + raw.slice(0, raw.length - heldEscape.length).replace(CONTROL, '');
-    if (secrets.length === 0) return text;
-    const undecided = chunk ? undecidedFrom(text, secrets) : text.length;
-    let clean = '';
-    let done = 0;
-    for (const match of text.matchAll(pattern)) {
-      if (match.index >= undecided) break;
-      clean += `${text.slice(done, match.index)}[redacted]`;
-      done = match.index + match[0].length;
-    }
-    heldSecret = text.slice(Math.max(done, undecided));
-    return clean + text.slice(done, Math.max(done, undecided));
+    const text = raw.slice(0, raw.length - heldEscape.length).replace(CONTROL, '');
+    return masked(text, chunk === undefined);
   };
 }
 

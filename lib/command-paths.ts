@@ -9,7 +9,7 @@ import { clip, compareText } from './core-text.ts';
 import type { CommandPlace } from './eco-types-commands.ts';
 import { entriesOf } from './sys-file.ts';
 import { within } from './sys-path.ts';
-import type { Access, Paths } from './workspace-path.ts';
+import { type Access, isDeniedAbove, type Paths } from './workspace-path.ts';
 
 /** Where a command is being judged. */
 export interface CommandSite {
@@ -134,7 +134,9 @@ function argumentRefusal(site: CommandSite, text: string): string | undefined {
     // A package's scripts share configs and tools with the rest of their repository.
     const shared = within(site.policy.folders.at(-1) as string, absolute);
     const linked = within(site.policy.paths.root, absolute) !== undefined && !shared?.includes('node_modules/');
-    if (site.script && shared !== undefined && !linked && !site.policy.paths.hidden(shared)) return undefined;
+    const { paths } = site.policy;
+    const isOpen = shared !== undefined && !paths.hidden(shared) && !isDeniedAbove(paths, absolute);
+    if (site.script && isOpen && !linked) return undefined;
   } else if (!/^\.|\//.test(text) && !existsSync(absolute)) return undefined; // A word such as `config.env`.
   return place.message.replace(/\.$/, '');
 }

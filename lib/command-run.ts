@@ -6,13 +6,14 @@ import { type CapturedOutput, createCleaner, OutputCapture } from './command-out
 import type { CommandStep } from './command-plan.ts';
 import type { CommandPolicy } from './command-policy.ts';
 import { ok, type Result } from './core-result.ts';
+import type { Secret } from './core-secret.ts';
 import { type ProcessExit, startProcess } from './sys-process.ts';
 
 export interface RunOptions {
   policy: CommandPolicy;
   signal: AbortSignal;
   timeoutMs: number;
-  secrets: readonly string[];
+  secrets: readonly Secret[];
   /** Head plus tail. */
   maxChars: number;
   /** Asked only when the output overflows: an absolute path that does not exist yet. */

@@ -1,11 +1,12 @@
 /** Decides what a sandboxed process may write, what it may only read, and what it cannot see. */
 
 import { existsSync, mkdirSync, realpathSync, rmdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
+import { basename, dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import type { CommandPolicy, Launch } from './command-policy.ts';
 import { COMMAND_SUPPORTS, PRESETS } from './command-table.ts';
 import type { Env } from './core-env.ts';
 import { attempt } from './core-result.ts';
+import { CONFIG_LOGINS, HOME_LOGINS } from './eco-credentials.ts';
 import type { SharedOutput, UserFolders } from './eco-types-commands.ts';
 import { atExit } from './sys-exit.ts';
 import { entriesOf, textOf } from './sys-file.ts';
@@ -13,7 +14,8 @@ import { acuvoHome, userHome } from './sys-folders.ts';
 import { within } from './sys-path.ts';
 import { sharedScope } from './sys-scope.ts';
 import { matchingPaths } from './workspace-listed.ts';
-import type { Paths } from './workspace-path.ts';
+import { type Paths, PRIVATE_RECORDS } from './workspace-path.ts';
+import { latestSurvey } from './workspace-survey.ts';
 
 /** Every path is real and exists. */
 export interface SandboxPaths {
@@ -24,15 +26,8 @@ export interface SandboxPaths {
   needed: string[];
 }
 
-/** Under the home folder. The ecosystems add their own. */
-const HOME_SECRETS = [
-  ...['.ssh', '.gnupg', '.netrc', '.git-credentials', '.pgpass', '.vault-token', '.password-store'],
-  ...['.aws', '.azure', '.kube', '.docker', '.terraform.d/credentials.tfrc.json'],
-  ...['.cache/huggingface/token', '.claude', '.claude.json', '.codex', '.acuvo'],
-  ...['.mozilla', '.bash_history', '.zsh_history', '.local/share/keyrings', 'Library/Keychains'],
-];
-/** Under the folder for settings. */
-const CONFIG_SECRETS = ['gh', 'hub', 'gcloud', 'git/credentials', 'op', 'rclone', 'doctl', 'google-chrome', 'chromium'];
+/** Under the home folder. Beside a login they hold conversations. */
+const AGENT_HOMES = ['.claude', '.codex', '.acuvo'];
 /** Variables that name a login, or a file that steers the later steps of a workflow. */
 const SECRET_PATH_VARIABLES = [
   ...['GH_CONFIG_DIR', 'KUBECONFIG', 'AWS_SHARED_CREDENTIALS_FILE', 'GOOGLE_APPLICATION_CREDENTIALS', 'SSH_AUTH_SOCK'],
@@ -77,8 +72,8 @@ function secrets(env: Env): (string | undefined)[] {
   const user = userFolders(env);
   const configFolders = [join(user.home, '.config'), env.XDG_CONFIG_HOME ?? ''].filter(Boolean);
   return [
-    ...HOME_SECRETS.map((name) => join(user.home, name)),
-    ...configFolders.flatMap((folder) => CONFIG_SECRETS.map((name) => join(folder, name))),
+    ...[...HOME_LOGINS, ...AGENT_HOMES].map((name) => join(user.home, name)),
+    ...configFolders.flatMap((folder) => CONFIG_LOGINS.map((name) => join(folder, name))),
     ...COMMAND_SUPPORTS.flatMap((support) => support.credentials?.(user) ?? []),
     ...SECRET_PATH_VARIABLES.map((name) => env[name]),
     ...SOCKETS,
@@ -165,6 +160,12 @@ function foldersHolding(path: string, root: string): string[] {
   return parents;
 }
 
+/** Those of runs that started in the workspace, above it, or anywhere else in its repository. */
+function privateRecords({ root }: Paths, { scope }: CommandPolicy): string[] {
+  const folders = [root, ...foldersHolding(root, '/'), ...latestSurvey(root, scope).storeFolders];
+  return folders.flatMap((folder) => PRIVATE_RECORDS.map((name) => join(folder, '.acuvo', name)));
+}
+
 export function sandboxPaths(
   { argv }: Launch,
   live: Paths,
@@ -174,8 +175,13 @@ export function sandboxPaths(
   const { root } = policy.paths;
   const listed = (patterns: readonly string[] = [], at = root): string[] =>
     matchingPaths(at, patterns, userHome(policy.env)).flatMap(real);
-  const denied = [...new Set([root, live.root])].flatMap((at) => listed(live.settings.denyPaths, at));
-  const records = ['checkpoints', 'sessions'].map((name) => join(live.root, '.acuvo', name));
+  const { denyPaths, deniedAbove = [] } = live.settings;
+  const denied = [...new Set([root, live.root])].flatMap((at) => [
+    ...listed(denyPaths, at),
+    // A scratch copy of a package has copies of its neighbours around it.
+    ...deniedAbove.flatMap(({ folder, entries }) => listed(entries, resolve(at, relative(live.root, folder)))),
+  ]);
+  const records = privateRecords(live, policy);
   // Whatever socket the environment names belongs to a program outside, such as an editor or a terminal multiplexer.
   const sockets = pathsIn(policy.env)
     .flatMap(real)

@@ -1,9 +1,12 @@
 /** Loads `.env.local` and `.env`. A repository is not the user: untrusted, its files supply only keys and model ids. */
+
 import { join, relative } from 'node:path';
 import { parseEnv } from 'node:util';
 import { savedSecrets } from './config-credentials.ts';
+import { secretsInEnvFile } from './config-env-secrets.ts';
 import { DEFAULT_PROVIDERS, KEY_VARIABLES } from './config-providers.ts';
-import { type Env, isSecretVariable } from './core-env.ts';
+import type { Env } from './core-env.ts';
+import { type Secret, secretsOfEnvironment } from './core-secret.ts';
 import { readText } from './sys-file.ts';
 import { foldersUpToRepository } from './sys-folders.ts';
 
@@ -18,8 +21,8 @@ export interface LoadedEnv {
   supplied: Env;
   /** Nearest file first. */
   asks: Ask[];
-  /** Values to keep out of command output and records. */
-  secrets: string[];
+  /** What to keep out of output and records. The project's other files add theirs later, in `updateSecrets`. */
+  secrets: Secret[];
   notices: string[];
 }
 
@@ -48,7 +51,6 @@ const NEEDS_TRUST = [
   /^(?:MODAL_\w+|RENDER_AUDIT|PERCHANCE_IMAGE)_URL$/,
 ];
 
-const ORDINARY_VALUE = /^(?:development|production|localhost|127\.0\.0\.1|disabled|postgres)$/i;
 /** `NAME=VALUE`, with or without `export`. A value in quotes may span lines. */
 const ENTRY =
   /^[ \t]*(?:export[ \t]+)?([A-Za-z_][\w.-]*)[ \t]*=[ \t]*("[^"]*"(?=[ \t]*(?:#|$))|'[^']*'(?=[ \t]*(?:#|$))|.*)/gm;
@@ -57,12 +59,6 @@ const ENTRY =
 export function parseEnvFile(content: string): Record<string, string> {
   const entries = [...content.replace(/\r\n?/g, '\n').matchAll(ENTRY)];
   return Object.fromEntries(entries.map(([, name, value]) => [name, (parseEnv(`V=${value}\n`) as Env).V ?? '']));
-}
-
-/** Hiding `3000` or `true` would garble output and protect nothing. */
-export function worthHiding(name: string, value: string): boolean {
-  if (isSecretVariable(name, value)) return value.length >= 4 && !/^(?:true|false|none)$/i.test(value);
-  return value.length >= 8 && !ORDINARY_VALUE.test(value);
 }
 
 /**
@@ -80,30 +76,31 @@ function envFiles(root: string): string[] {
   return foldersUpToRepository(root).flatMap((folder) => [join(folder, '.env.local'), join(folder, '.env')]);
 }
 
-/** A file that cannot be read has no entries, and adds a notice. */
-function readEnvFile(path: string, shown: string, notices: string[]): Record<string, string> {
+/** A file that cannot be read is empty, and adds a notice. */
+function readEnvFile(path: string, shown: string, notices: string[]): string {
   const file = readText(path);
   if (!file.ok) {
     // A folder named .env is a virtualenv.
     const isAbsent = file.kind === 'missing' || file.kind === 'folder';
     if (!isAbsent) notices.push(`${shown} ${file.message}, so it was not loaded.`);
-    return {};
+    return '';
   }
   if (file.value.includes('\0')) notices.push(`${shown} is not UTF-8 text, so it was not loaded. Save it as UTF-8.`);
-  return parseEnvFile(file.value);
+  return file.value;
 }
 
 export function loadEnv(root: string, real: Env): LoadedEnv {
   const supplied: Record<string, string> = {};
-  const secrets = new Set(savedSecrets(real));
-  const hasSavedKey = secrets.size > 0;
+  const secrets: Secret[] = savedSecrets(real);
+  const hasSavedKey = secrets.length > 0;
   const notices: string[] = [];
   const asks: Ask[] = [];
   for (const path of envFiles(root)) {
     const shown = relative(root, path);
     const needsTrust: Record<string, string> = {};
-    for (const [name, value] of Object.entries(readEnvFile(path, shown, notices))) {
-      if (worthHiding(name, value)) secrets.add(value);
+    const content = readEnvFile(path, shown, notices);
+    secrets.push(...secretsInEnvFile(content));
+    for (const [name, value] of Object.entries(parseEnvFile(content))) {
       if (name === 'PERCHANCE_IMAGE_URL') {
         // Empty or not yet trusted, it still says that prompts are not for a public service.
         supplied.ACUVO_PRIVATE_IMAGES = '1';
@@ -119,8 +116,6 @@ export function loadEnv(root: string, real: Env): LoadedEnv {
     }
     if (Object.keys(needsTrust).length > 0) asks.push({ file: shown, settings: needsTrust });
   }
-  for (const [name, value = ''] of Object.entries(real)) {
-    if (value.length >= 12 && !value.startsWith('/') && isSecretVariable(name, value)) secrets.add(value);
-  }
-  return { supplied, asks, secrets: [...secrets], notices };
+  secrets.push(...secretsOfEnvironment(real));
+  return { supplied, asks, secrets, notices };
 }

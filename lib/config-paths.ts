@@ -1,6 +1,15 @@
 /** Reads `denyPaths` and `readOnlyPaths` as people type them, since an entry that matches nothing protects nothing. */
 import { existsSync, realpathSync } from 'node:fs';
 import { isAbsolute, relative, sep } from 'node:path';
+import { globToRegExp } from './core-glob.ts';
+import { within } from './sys-path.ts';
+
+const HOME_VARIABLE = /^(?:\$HOME|\$\{HOME\}|%USERPROFILE%)(?=\/)/i;
+const CHOICES = /\{([^{}]*,[^{}]*)\}/;
+/** A comma or a semicolon that is not between braces. */
+export const LIST_SEPARATOR = /\s*[,;]\s*(?![^{}]*\})/;
+/** What stands for all of the workspace. */
+export const EVERYTHING = './**';
 
 /** An absolute entry that lies in the workspace, as seen from its root. Either may be reached through a link. */
 function fromRoot(entry: string, root: string): string[] {
@@ -17,16 +26,59 @@ function fromRoot(entry: string, root: string): string[] {
   return [];
 }
 
+/** A choice may hold a `/`, so it is taken apart before the entry is. */
+function withoutChoices(entry: string): string[] {
+  const [whole, choices] = CHOICES.exec(entry) ?? [];
+  if (!whole || !choices) return [entry];
+  return choices.split(',').flatMap((choice) => withoutChoices(entry.replace(whole, () => choice)));
+}
+
+/** What is left of a glob once it has passed through `folders`. Both are lists of names. */
+function remainders(glob: string[], folders: string[]): string[] {
+  const [first, ...rest] = glob;
+  const [folder, ...below] = folders;
+  if (first === undefined) return [EVERYTHING];
+  if (folder === undefined) return [`./${glob.join('/')}`];
+  if (first === '**') return [...remainders(rest, folders), ...remainders(glob, below)];
+  const matches = globToRegExp(first, { ignoreCase: true, literalToo: true }).test(folder);
+  return matches ? remainders(rest, below) : [];
+}
+
+/** An entry that was written for the folder `above`, as seen from the workspace. */
+function seenFrom(root: string, above: string, entry: string): string[] {
+  const folders = within(above, root)?.split('/').filter(Boolean);
+  if (!folders?.length) return [];
+  const isBareName = !entry.replace(/\/+$/, '').includes('/');
+  const names = withoutChoices(entry).map((each) => each.split('/').filter((name) => name !== '' && name !== '.'));
+  if (!isBareName) return names.flatMap((glob) => remainders(glob, folders));
+  const coversAll = names.some((glob) => remainders(['**', ...glob], folders).includes(EVERYTHING));
+  return [coversAll ? EVERYTHING : entry];
+}
+
 /** Each entry with its other readings: a backslash may be an escape or Windows' separator, and `é` has two forms. */
-export function pathEntries(typed: readonly string[], root: string, home: string): string[] {
-  const entries = typed
-    .flatMap((entry) => [entry, entry.trim().replaceAll('\\', '/')])
+export function readingsOf(typed: readonly string[]): string[] {
+  const readings = typed
+    .flatMap((entry) => [entry, ...entry.split(LIST_SEPARATOR)])
+    .flatMap((entry) => [entry, entry.trim().replace(/^(["'`])(.*)\1$/, '$2')])
+    .flatMap((entry) => [entry, entry.replaceAll('\\', '/').replace(/\/{2,}/g, '/')])
+    .flatMap((entry) => [entry, entry.replace(HOME_VARIABLE, '~')])
     .flatMap((entry) => [entry, entry.normalize('NFC'), entry.normalize('NFD')]);
-  const near = [...new Set(entries)].flatMap((entry) =>
-    fromRoot(
+  return [...new Set(readings)].filter(Boolean);
+}
+
+/** The patterns, from the workspace's root, for a list that was written for `folder`: the root, or one above it. */
+export function pathEntries(typed: readonly string[], root: string, home: string, folder = root): string[] {
+  const patterns = readingsOf(typed).flatMap((entry) => {
+    const near = fromRoot(
       entry.replace(/^~(?=\/)/, () => home.replaceAll(sep, '/')),
       root,
-    ),
-  );
-  return [...new Set([...entries, ...near])].filter(Boolean);
+    );
+    if (entry.startsWith('~/')) return [entry, ...near, ...seenFrom(root, home, entry.slice(1))];
+    // `/src` may be meant from the project's root, so it does not deny all of a workspace in `/src`.
+    const fromTop = isAbsolute(entry) ? seenFrom(root, '/', entry).filter((each) => each !== EVERYTHING) : [];
+    const own =
+      folder === root ? [entry === '.' || entry === './' ? EVERYTHING : entry] : seenFrom(root, folder, entry);
+    return [...own, ...near, ...fromTop];
+  });
+  return [...new Set(patterns)];
 }

@@ -4,6 +4,8 @@ export interface GlobOptions {
   /** `{a,b}` means either, unless this is `false`. It is for .gitignore, where braces are ordinary characters. */
   braces?: boolean;
   ignoreCase?: boolean;
+  /** `[id]` and `{a,b}` also match their own text, since folders are given such names. */
+  literalToo?: boolean;
 }
 
 export function escapeRegExp(text: string): string {
@@ -51,6 +53,10 @@ function choicesSource(choices: string, options: GlobOptions): string {
   return options.braces === false ? `\\{${parts.join(',')}\\}` : `(?:${parts.join('|')})`;
 }
 
+function orLiteral(source: string, text: string, { literalToo }: GlobOptions): string {
+  return literalToo ? `(?:${source}|${escapeRegExp(text)})` : source;
+}
+
 function globSource(glob: string, options: GlobOptions): string {
   let source = '';
   for (const token of glob.matchAll(TOKEN)) {
@@ -60,8 +66,8 @@ function globSource(glob: string, options: GlobOptions): string {
     else if (anyDepth) source += slash ? '(?:.*/)?' : '.*';
     else if (stars) source += starSource(glob.slice(token.index + stars.length), options);
     else if (text === '?') source += '[^/]';
-    else if (characters) source += classSource(characters) ?? escapeRegExp(text);
-    else if (choices) source += choicesSource(choices, options);
+    else if (characters) source += orLiteral(classSource(characters) ?? escapeRegExp(text), text, options);
+    else if (choices) source += orLiteral(choicesSource(choices, options), text, options);
     else source += escapeRegExp(text);
   }
   return source;
@@ -73,7 +79,8 @@ export function globToRegExp(glob: string, options: GlobOptions = {}): RegExp {
 }
 
 /** Matches as people expect of a path list: a bare name matches at any depth, and a folder covers all inside it. */
-export function pathMatcher(patterns: readonly string[], options: GlobOptions = {}): (path: string) => boolean {
+export function pathMatcher(patterns: readonly string[], given: GlobOptions = {}): (path: string) => boolean {
+  const options = { ...given, literalToo: true };
   const expressions = patterns.flatMap((pattern) => {
     const trimmed = pattern.normalize().replace(/\/+$/, '');
     const glob = trimmed.includes('/') ? trimmed.replace(/^\.?\//, '') : `**/${trimmed}`;

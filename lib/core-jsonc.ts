@@ -46,3 +46,19 @@ export function parseSavedJson(text: string): Result<unknown, 'invalid'> {
     return fail('invalid', `is not valid JSON, on line ${line}: ${cause.replace("'\n'", 'end of line')}${advice}`);
   }
 }
+
+/** The first key that one object of this valid text has twice. `JSON.parse` would keep only its last value. */
+export function repeatedKey(text: string): { key: string; line: number } | undefined {
+  const plain = plainJson(text);
+  const openObjects: Set<string>[] = [];
+  for (const token of plain.matchAll(new RegExp(`(${STRING.source})(\\s*:)?|[{}]`, 'g'))) {
+    const [whole, quoted = '', colon] = token;
+    if (whole === '{') openObjects.push(new Set());
+    if (whole === '}') openObjects.pop();
+    if (!colon) continue;
+    const key: string = JSON.parse(quoted);
+    if (openObjects.at(-1)?.has(key)) return { key, line: plain.slice(0, token.index).split('\n').length };
+    openObjects.at(-1)?.add(key);
+  }
+  return undefined;
+}

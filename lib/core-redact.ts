@@ -1,4 +1,6 @@
 /** Removes keys from text that is kept or listed: the values known to be secret, and anything shaped like one. */
+import { isCommonValue, type Secret } from './core-secret.ts';
+import { mask, REDACTED } from './core-secret-mask.ts';
 
 function anyOf(...patterns: RegExp[]): RegExp {
   return new RegExp(patterns.map(({ source }) => source).join('|'), 'g');
@@ -27,8 +29,17 @@ const KEY_SHAPES = [
   /(?<=(?:key|token|secret|password|passwd)["']?(?:=|: ?| = )["']?)[^\s"'&,;]{8,}/gi,
 ];
 
-export function redact(text: string, secrets: readonly string[]): string {
-  let redacted = text;
-  for (const secret of [...secrets, ...KEY_SHAPES]) redacted = redacted.replaceAll(secret, '[redacted]');
+/** What follows a name such as `hf_model_loader_v2` when it is that of a file or a folder. */
+const REST_OF_PATH = /^(?:\/|\.[a-z])/;
+
+function unlessHarmless(match: string, offset: number, text: string): string {
+  const end = offset + match.length;
+  const isFileName = !/[a-z\d]{16}/i.test(match) && REST_OF_PATH.test(text.slice(end, end + 2));
+  return isFileName || isCommonValue(match) ? match : REDACTED;
+}
+
+export function redact(text: string, secrets: readonly Secret[]): string {
+  let redacted = mask(text, secrets);
+  for (const shape of KEY_SHAPES) redacted = redacted.replace(shape, unlessHarmless);
   return redacted;
 }

@@ -1,4 +1,5 @@
 /** Runs the user's hook commands: JSON in, an exit code out, and their changes recorded like any command's. */
+
 import { launch } from './command-launch.ts';
 import { createCleaner, OutputCapture } from './command-output.ts';
 import type { CommandPolicy } from './command-policy.ts';
@@ -7,6 +8,7 @@ import type { UserHook } from './config-hooks.ts';
 import { lastOf, netChanges, type StopReason } from './core-event.ts';
 import { dig, type JsonObject, parseJson } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
+import type { Secret } from './core-secret.ts';
 import { clip, formatSeconds, listed, oneLine } from './core-text.ts';
 import type { Tool, ToolOutput } from './core-tool.ts';
 import { type ProcessSpec, startProcess } from './sys-process.ts';
@@ -51,7 +53,7 @@ async function processSpecOf(
 }
 
 /** Gathers one stream of a hook's output, with no secret left in it. */
-function collector(secrets: readonly string[]): { add(chunk: Buffer): void; finish(): string } {
+function collector(secrets: readonly Secret[]): { add(chunk: Buffer): void; finish(): string } {
   const clean = createCleaner(secrets);
   const capture = new OutputCapture(MAX_CAPTURED_CHARS, () => undefined);
   return { add: (chunk) => capture.add(clean(chunk)), finish: () => capture.finish().head + clean() };

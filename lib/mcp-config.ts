@@ -1,6 +1,5 @@
 /** Reads MCP servers from their files, or from an editor. A fault in one entry costs only that server. */
 import { dirname, isAbsolute, join, resolve } from 'node:path';
-import { worthHiding } from './config-env.ts';
 import { KEY_VARIABLES } from './config-providers.ts';
 import { readTrusted } from './config-trust.ts';
 import { isSecretVariable } from './core-env.ts';
@@ -8,6 +7,7 @@ import { dig, isObject, type JsonObject } from './core-json.ts';
 import { parseSavedJson } from './core-jsonc.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { type Field, list, optional, readArguments, text } from './core-schema.ts';
+import { secretsOf } from './core-secret.ts';
 import { oneLine } from './core-text.ts';
 import type { McpServer, McpSetup, Surroundings } from './mcp-server.ts';
 import { readText } from './sys-file.ts';
@@ -38,7 +38,7 @@ const ENTRY = {
 export const ownFolder = (file: string): string => join(dirname(file), 'mcp');
 
 function hide({ secrets }: Surroundings, name: string, value: string): void {
-  if (worthHiding(name, value) && !isAbsolute(value)) secrets.push(value, JSON.stringify(value).slice(1, -1));
+  if (!isAbsolute(value)) secrets.push(...secretsOf(name, value));
 }
 
 function expand(entry: JsonObject, around: Surroundings): Result<JsonObject> {

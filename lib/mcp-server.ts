@@ -1,8 +1,10 @@
 /** What a configured MCP server is. This much is loaded by every run; the rest only where there is a server. */
+
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Env } from './core-env.ts';
 import type { Failure, Result } from './core-result.ts';
+import type { Secret } from './core-secret.ts';
 import type { Client } from './mcp-client.ts';
 import { acuvoHome } from './sys-folders.ts';
 import type { Paths } from './workspace-path.ts';
@@ -42,7 +44,7 @@ export interface McpServer {
 export interface McpSetup {
   paths: Paths;
   policy: { env: Env };
-  secrets: string[];
+  secrets: Secret[];
   limits: { commandTimeoutMs: number };
   noCommands: string | undefined;
   offline: boolean;
@@ -55,7 +57,7 @@ export interface McpSetup {
 export interface Surroundings {
   paths: Paths;
   env: Env;
-  secrets: string[];
+  secrets: Secret[];
   notices: string[];
 }
 

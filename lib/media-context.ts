@@ -2,6 +2,7 @@
 
 import { isOn } from './core-env.ts';
 import type { Model } from './core-model.ts';
+import type { Person } from './core-person.ts';
 import type { Endpoint } from './model-wire.ts';
 import type { Scope } from './sys-scope.ts';
 import { endpointState, type ServiceAccess } from './sys-service.ts';
@@ -15,6 +16,8 @@ export interface MediaContext extends ServiceAccess {
   workspace: Workspace;
   /** The flag under which no program may start, if any. */
   noCommands: string | undefined;
+  /** Is asked before a prompt goes to a public service. */
+  person?: Person | undefined;
   /** The run's provider, if its row has `servesMedia`. */
   router: Endpoint | undefined;
   /** The model that looks at pictures. */
@@ -91,9 +94,12 @@ export function imageServiceName(service: ImageService): string {
 
 /** In the order in which they are tried. A prompt meant for the user's own instance goes nowhere else. */
 export function imageServices(mediaContext: MediaContext): ImageService[] {
-  const { env, uploads, refusal } = mediaContext;
+  const { env, uploads, refusal, person } = mediaContext;
   if (!uploads && env.PERCHANCE_IMAGE_URL?.trim()) return ['own'];
   if (uploads || env.PERCHANCE_IMAGE_URL !== undefined || isOn(env.ACUVO_PRIVATE_IMAGES)) return [];
   const paid = routed(mediaContext, env.ACUVO_IMAGE_MODEL || 'black-forest-labs/flux.2-klein-4b');
-  return [...(paid ? [paid] : []), ...(refusal('pollinations') ? [] : ['pollinations' as const])];
+  const setting = env.ACUVO_ALLOW_POLLINATIONS;
+  const mayBeChosen = setting ? isOn(setting) : person !== undefined;
+  const offersPublic = mayBeChosen && !refusal('pollinations');
+  return [...(paid ? [paid] : []), ...(offersPublic ? ['pollinations' as const] : [])];
 }

@@ -68,7 +68,8 @@ export async function mediaChecks(mediaContext: MediaContext, offline: boolean):
     const order = imageServices(mediaContext);
     if (order[0] === 'own') return named(id, await probe(env, 'PERCHANCE_IMAGE_URL', offline, signal, '/generate'));
     if (order[0]) return line(id, 'live', `${order.map(imageServiceName).join(', then ')} (not contacted)`);
-    return uploads ? barred(id) : line(id, 'dark', 'off', 'Set PERCHANCE_IMAGE_URL.');
+    const fix = 'Set PERCHANCE_IMAGE_URL, or ACUVO_ALLOW_POLLINATIONS=1 for a public service.';
+    return uploads ? barred(id) : line(id, 'dark', 'no service is chosen', fix);
   };
   const vision = env.ACUVO_VISION_MODEL;
   const blind = refusal(vision || VISION_MODEL) ?? (vision || router ? undefined : 'only if the model takes images');

@@ -1,6 +1,7 @@
 /** Draws a picture from a prompt, and has the vision model review it. */
+import { isOn } from './core-env.ts';
 import { dig } from './core-json.ts';
-import { fail, ok, type Result } from './core-result.ts';
+import { type Failure, fail, ok, type Result } from './core-result.ts';
 import { formatCount, oneLine } from './core-text.ts';
 import type { ToolOutput } from './core-tool.ts';
 import { type ImageService, imageServiceName, imageServices, type MediaContext } from './media-context.ts';
@@ -47,6 +48,23 @@ function nearestAspect({ width, height }: ImageRequest): string {
   return ASPECTS.reduce((best, aspect) => (gap(aspect) < gap(best) ? aspect : best));
 }
 
+const noConsent = (): { always: boolean } => ({ always: false });
+
+/** Gives the refusal, unless the user has chosen Pollinations: by the setting, or when shown this prompt. */
+async function askForPollinations({ env, person, scope }: MediaContext, prompt: string): Promise<Failure | undefined> {
+  const consent = scope.once(noConsent);
+  if (consent.always || isOn(env.ACUVO_ALLOW_POLLINATIONS)) return undefined;
+  const answer = await person?.approve({
+    about: 'other',
+    question: `Send this prompt to Pollinations, a public service? "${prompt}"`,
+    always: 'and stop asking in this session',
+  });
+  if (answer?.choice === 'always') consent.always = true;
+  if (answer && answer.choice !== 'no') return undefined;
+  const next = answer?.correction ? `They say: ${answer.correction}` : 'Go on without the picture.';
+  return fail('declined', `The user declined to send the prompt to Pollinations. ${next}`);
+}
+
 async function drawWith(
   mediaContext: MediaContext,
   service: ImageService,
@@ -69,6 +87,7 @@ async function drawWith(
     if (!url.ok) return url;
     url.value.search = `width=${width}&height=${height}&nologo=true`;
     const reply =
+      (await askForPollinations(mediaContext, prompt)) ??
       announce(mediaContext, 'a prompt for Pollinations, a public service,', url.value) ??
       (await download({ url: url.value, env, signal }));
     return reply.ok ? recognise('image', reply.value.bytes, `What ${url.value.host} sent`) : reply;

@@ -179,4 +179,10 @@ export function chatModels(models: readonly Listed[] | null): Listed[] {
   return (models ?? []).filter(({ id }) => !NOT_FOR_CHAT.test(id));
 }
 
-export const firstChatModel = (models: readonly Listed[] | null): string | undefined => chatModels(models)[0]?.id;
+/** Ollama lists these beside its own, and passes their requests on to ollama.com. */
+export const isCloudName = (id: string): boolean => /[:-]cloud(?::latest)?$/i.test(id);
+
+/** The one that is used when the user names none. */
+export function firstChatModel(models: readonly Listed[] | null): string | undefined {
+  return chatModels(models).find(({ id }) => !isCloudName(id))?.id;
+}

@@ -190,7 +190,7 @@ function defaultEndpoint(env: Env): EndpointResult {
 
 function chooseEndpoint({ env, flags, config }: ModelSettings): EndpointResult {
   if (flags.baseUrl !== undefined) return typedEndpoint(flags.baseUrl, '--base-url', env);
-  if (env.ACUVO_BASE_URL) return typedEndpoint(env.ACUVO_BASE_URL, 'ACUVO_BASE_URL', env);
+  if (env.ACUVO_BASE_URL && !flags.provider) return typedEndpoint(env.ACUVO_BASE_URL, 'ACUVO_BASE_URL', env);
   if (config.baseUrl && !flags.provider) return typedEndpoint(config.baseUrl, 'baseUrl in your config', env);
   const name = flags.provider ?? config.provider;
   if (name === undefined) return defaultEndpoint(env);
@@ -225,7 +225,7 @@ function chooseFallbacks(env: Env, endpoint: Endpoint | null, model: string | un
 }
 
 function overruledNotice(name: string, { base }: Endpoint): string {
-  const notice = `Using ${base.host}: --base-url and ACUVO_BASE_URL come before the provider "${name}".`;
+  const notice = `Using ${base.host}: --base-url comes before the provider "${name}".`;
   const provider = HOSTED_PROVIDERS.find((row) => row.name === name);
   if (!provider || provider.wire === COMPATIBLE_PROVIDER.wire) return notice;
   return `${notice} To use its format there, put the address in ${provider.address.variable} instead.`;

@@ -182,9 +182,9 @@ function takesPictures(model: Listed): boolean {
   return model.sees ?? model.id !== DEFAULT_MODEL;
 }
 
-/** The server's endpoint, with the pin only for the model that it was meant for. */
+/** The server's endpoint, with the pin only for the model that it was meant for. A strict one holds for all. */
 function endpointFor(id: string, { endpoint, chosenFor }: Server): Endpoint {
-  return id === chosenFor ? endpoint : { ...endpoint, pin: [], strictPin: false };
+  return id === chosenFor || endpoint.strictPin ? endpoint : { ...endpoint, pin: [] };
 }
 
 function chainOf(models: Listed[], endpoint: Endpoint, { catalogue, settings, io, createWire }: Server): Model {
@@ -218,6 +218,7 @@ function visionModelOf(main: Listed, endpoint: Endpoint, server: Server): Model 
   const id = settings.env.ACUVO_VISION_MODEL?.trim() || usual;
   if (!id || settings.refusal?.(id)) return undefined;
   if (id === main.id) return chainOf([main], endpoint, server);
+  if (endpoint.providerRow.access === 'found' && !findListed(catalogue.models, id)) return undefined;
   return chainOf([{ ...findListed(catalogue.models, id), id }], endpointFor(id, server), server);
 }
 

@@ -5,15 +5,18 @@ import { LOCAL_PROVIDER } from './config-providers.ts';
 import { type Env, splitList } from './core-env.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { parseBaseUrl } from './model-address.ts';
-import { type Catalogue, fetchCatalogue, findListed, firstChatModel } from './model-catalogue.ts';
+import { type Catalogue, fetchCatalogue, findListed, firstChatModel, type Listed } from './model-catalogue.ts';
 import type { ModelSettings } from './model-choice.ts';
+import { cloudModels } from './model-server.ts';
 import { type Endpoint, plainEndpoint } from './model-wire.ts';
 import { userHome } from './sys-folders.ts';
 import { findProgram } from './sys-which.ts';
 
 export interface RunningServer {
   endpoint: Endpoint;
+  /** Without the models that the server passes on to a hosted service. */
   catalogue: Catalogue;
+  passedOn?: Listed[];
 }
 
 /** What to start when no running server has the model. */
@@ -78,7 +81,7 @@ function planLaunch(
   }
   const tried = urls.length > 0 ? ` at ${urls.map((url) => url.host).join(', ')}` : '';
   const found = running[0]
-    ? `The server at ${running[0].endpoint.base.host} has no chat model.`
+    ? `The server at ${running[0].endpoint.base.host} has no chat model that runs on this machine.`
     : `No local model server answered${tried}.`;
   const ways = [
     `${INSTALL}; it is then started for you`,
@@ -96,7 +99,11 @@ export async function runningServers(env: Env, signal: AbortSignal): Promise<Res
       // No key is ever sent to a server that was only found by its port.
       const endpoint = plainEndpoint(LOCAL_PROVIDER, url, env);
       const catalogue = await fetchCatalogue(endpoint, PROBE_MS, signal);
-      return catalogue.ok && catalogue.value.models ? [{ endpoint, catalogue: catalogue.value }] : [];
+      if (!catalogue.ok || !catalogue.value.models) return [];
+      const cloudIds = await cloudModels(catalogue.value, { endpoint, signal });
+      const models = catalogue.value.models.filter(({ id }) => !cloudIds.includes(id));
+      const passedOn = catalogue.value.models.filter(({ id }) => cloudIds.includes(id));
+      return [{ endpoint, catalogue: { ...catalogue.value, models }, passedOn }];
     }),
   );
   return ok(answers.flat());
@@ -115,5 +122,11 @@ export async function findLocal(
   const found = running.value.find(({ catalogue: { models } }) =>
     model ? findListed(models, model) : firstChatModel(models),
   );
-  return found ? ok(found) : planLaunch(settings, model ?? DEFAULT_LOCAL_MODEL.name, running.value, urls.value);
+  if (found) return ok(found);
+  const relay = model ? running.value.find(({ passedOn = [] }) => findListed(passedOn, model)) : undefined;
+  if (relay) {
+    const advice = `Give --model a local one, or choose it with --base-url ${relay.endpoint.base.href}`;
+    return fail('setup', `${model} runs in Ollama's cloud, and --local keeps your work on this machine. ${advice}.`);
+  }
+  return planLaunch(settings, model ?? DEFAULT_LOCAL_MODEL.name, running.value, urls.value);
 }

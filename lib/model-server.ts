@@ -1,6 +1,6 @@
 /** Asks Ollama, LM Studio and llama.cpp for the window they really serve, which their model lists leave out. */
 import { dig, type JsonObject } from './core-json.ts';
-import type { Listed, ServerKind } from './model-catalogue.ts';
+import { type Catalogue, isCloudName, type Listed, type ServerKind } from './model-catalogue.ts';
 import { amount, bearer, type Endpoint, listOf } from './model-wire.ts';
 import { requestJson } from './sys-http.ts';
 
@@ -102,6 +102,14 @@ async function llamaFacts(probe: Probe): Promise<ModelFacts> {
     tools: booleanOf(dig(props, 'chat_template_caps', 'supports_tool_calls')),
     sees: booleanOf(dig(props, 'modalities', 'vision')),
   };
+}
+
+/** The listed models that run elsewhere. A copy of one may have any name, which only Ollama's own list gives away. */
+export async function cloudModels({ kind, models }: Catalogue, probe: Probe): Promise<string[]> {
+  const tags = kind === 'ollama' || kind === 'other' ? await ask(probe, '/api/tags') : undefined;
+  const remote = listOf(dig(tags, 'models')).filter((entry) => dig(entry, 'remote_host'));
+  const names = remote.flatMap((entry) => [dig(entry, 'name'), dig(entry, 'model')]);
+  return (models ?? []).map(({ id }) => id).filter((id) => isCloudName(id) || names.includes(id));
 }
 
 /** `listed`, with whatever its kind of server can add. A probe that fails adds nothing. */

@@ -79,7 +79,7 @@ function list(paths: Paths, folder: Folder): void {
 
 /** Level by level, with parents taking turns, so that a limit costs every part of the tree a little of its depth. */
 function listTree(paths: Paths): Folder {
-  const top = unlisted(startBranch(paths.root));
+  const top = unlisted(startBranch(paths.root, '', paths.settings.env));
   const listed: Folder[] = [];
   let files = 0;
   for (let level = [top]; level.length > 0; ) {

@@ -1,9 +1,11 @@
 /** Reads the facts in `.acuvo/memory/`, one Markdown file each, and words them for the prompt. */
+
 import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseFrontMatter } from './core-front-matter.ts';
 import { redact } from './core-redact.ts';
 import { fail, ok, type Result } from './core-result.ts';
+import type { Secret } from './core-secret.ts';
 import { compareText, formatCount, listed } from './core-text.ts';
 import { readProse } from './prompt-rules.ts';
 import { namesIn } from './sys-file.ts';
@@ -37,7 +39,7 @@ export const flatten = (text: string): string => text.replace(/[\s\p{Cc}]+/gu, '
 const lineOf = ({ name, fact, why }: Fact): string => `\n- ${flatten(name)}: ${fact}${why && ` (why: ${why})`}`;
 
 /** Whether a fact may be kept. A failure's message continues a sentence about it. */
-export function admit(note: Fact, secrets: readonly string[]): Result<Fact> {
+export function admit(note: Fact, secrets: readonly Secret[]): Result<Fact> {
   const texts = [note.name, note.fact, note.why];
   if (!note.fact) return fail('invalid', 'is empty');
   if (texts.some((text) => [...text].length > MAX_CHARS))
@@ -48,7 +50,7 @@ export function admit(note: Fact, secrets: readonly string[]): Result<Fact> {
 }
 
 /** A file written by hand needs no front matter, and is as old as its last change. */
-export function readFact(paths: Paths, name: string, secrets: readonly string[]): Result<Fact> {
+export function readFact(paths: Paths, name: string, secrets: readonly Secret[]): Result<Fact> {
   const file = storePath(paths, `memory/${name}.md`);
   if (!file.ok) return fail('link', 'is a link, or lies behind one');
   const text = readProse(paths, paths.root, file.value);
@@ -76,7 +78,7 @@ export function fitFacts(facts: readonly Fact[]): { kept: Fact[]; over: Fact[] }
   return { kept, over: newest.slice(kept.length) };
 }
 
-export function projectMemory(paths: Paths, secrets: readonly string[]): { text: string; notices: string[] } {
+export function projectMemory(paths: Paths, secrets: readonly Secret[]): { text: string; notices: string[] } {
   const notices: string[] = [];
   const facts = factNames(paths).flatMap((name) => {
     const fact = readFact(paths, name, secrets);

@@ -6,7 +6,7 @@ import { decodeText, isBinary } from './edit-text.ts';
 import { readBytes } from './sys-file.ts';
 import { foldersUpToRepository } from './sys-folders.ts';
 import { within } from './sys-path.ts';
-import { createPaths, isPresent, type Paths } from './workspace-path.ts';
+import { createPaths, isDeniedAbove, isPresent, type Paths } from './workspace-path.ts';
 
 const NAMES = ['AGENTS.md', 'CLAUDE.md', 'ACUVO.md'];
 const MAX_FILE_BYTES = 10_000_000;
@@ -24,7 +24,7 @@ export function readProse(paths: Paths, repository: string, file: string): Resul
   if (!place.ok && place.kind === 'bad-path') return fail(place.kind, 'is a link that leads nowhere');
   const isHidden = (absolute: string) => {
     const path = within(paths.root, absolute);
-    return path !== undefined && paths.hidden(path);
+    return path === undefined ? isDeniedAbove(paths, absolute) : paths.hidden(path);
   };
   if (!place.ok || isHidden(file) || isHidden(place.value.absolute))
     return fail('denied', 'is, or leads to, a credentials file or one listed in denyPaths');

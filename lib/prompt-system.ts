@@ -1,5 +1,7 @@
 /** Writes the system prompt. It is short, true of this run, and the same bytes for the same project. */
+
 import { allOf, type Log, lastOf } from './core-event.ts';
+import type { Secret } from './core-secret.ts';
 import { listed } from './core-text.ts';
 import { ECOSYSTEMS } from './eco-table.ts';
 import { repoMap } from './prompt-map.ts';
@@ -21,7 +23,7 @@ export interface PromptFacts {
   dryRun: boolean;
   /** Those that the model can load. */
   skills: Skills;
-  secrets: readonly string[];
+  secrets: readonly Secret[];
 }
 
 const MAX_MAP_TOKENS = 6000;

@@ -2,14 +2,16 @@
 import { bareCommands } from './agent-tools.ts';
 import { readAudit } from './audit-read.ts';
 import { type AuditLine, auditLine } from './audit-write.ts';
-import { createLog, splitRuns, stopOf } from './core-event.ts';
+import { createLog, type RunEvent, splitRuns, stopOf } from './core-event.ts';
 import type { Outcome } from './core-outcome.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { pickId } from './core-run-id.ts';
+import { REDACTED } from './core-secret-mask.ts';
 import { compareText, listed } from './core-text.ts';
 import type { Recheck, RecheckedCommand } from './run-public.ts';
 import type { EngineState } from './run-state.ts';
 import { outcomeOfFailure, outcomeOfStop } from './run-stop.ts';
+import { outcomeOf } from './session-outcome.ts';
 import { readSessions } from './session-read.ts';
 import { openSettler, type Settler } from './verdict-settle.ts';
 import { explain, failures } from './verdict-standing.ts';
@@ -34,6 +36,11 @@ function claimOf({ id, verdict, checks }: AuditLine): Claim {
   return { id, commands: passing.map(({ command }) => command) };
 }
 
+/** With its commands as they were run, where the audit log has taken keys out of them. */
+function lineAsRun(run: readonly RunEvent[]): AuditLine {
+  return { ...auditLine(run, []), checks: outcomeOf(run).verification.checks };
+}
+
 /** The latest first. */
 function recordedRuns(paths: Paths): Result<AuditLine[]> {
   const audit = readAudit(paths);
@@ -41,8 +48,12 @@ function recordedRuns(paths: Paths): Result<AuditLine[]> {
   const sessions = readSessions(paths);
   if (!sessions.ok) return sessions;
   // A run made with --no-audit may still have its session.
-  const fromSessions = sessions.value.flatMap(({ events }) => splitRuns(events).map((run) => auditLine(run, [])));
+  const fromSessions = sessions.value.flatMap(({ events }) => splitRuns(events).map(lineAsRun));
   const byId = new Map([...fromSessions, ...audit.value.lines].map((line) => [line.id, line]));
+  for (const { id, checks } of fromSessions) {
+    const line = byId.get(id);
+    if (line?.checks.some(({ command }) => String(command).includes(REDACTED))) byId.set(id, { ...line, checks });
+  }
   return ok([...byId.values()].sort((a, b) => compareText(b.id, a.id)));
 }
 
@@ -80,6 +91,11 @@ export async function recheckClaims(state: EngineState, choice: ClaimChoice): Pr
   const chosen = chooseClaims(setup.value.paths, choice);
   if (!chosen.ok) return outcomeOfFailure(chosen);
   const claims = chosen.value;
+  const redacted = claims.find(({ commands }) => commands.some((command) => command.includes(REDACTED)));
+  if (redacted) {
+    const why = 'one of its commands held a key, which was not kept. Name another run, or use --base';
+    return outcomeOfFailure(fail('none', `Run ${redacted.id} cannot be checked again: ${why}.`));
+  }
 
   const log = createLog();
   state.host.onRun(log);

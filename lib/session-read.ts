@@ -1,10 +1,12 @@
 /** Finds and reads stored sessions. A damaged one is named, never passed over for another. */
+
 import { basename } from 'node:path';
 import { allOf, lastOf, netChanges, type RunEvent, splitRuns } from './core-event.ts';
 import { dig, type JsonObject } from './core-json.ts';
 import { redact } from './core-redact.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { pickId } from './core-run-id.ts';
+import type { Secret } from './core-secret.ts';
 import { compareText, oneLine, plural } from './core-text.ts';
 import { SESSION_FORMAT } from './session-store.ts';
 import { isAlive } from './sys-alive.ts';
@@ -154,7 +156,7 @@ function stateOf({ events, damage }: StoredSession): string {
   return isRunning(events) ? 'running' : 'killed';
 }
 
-export function summarise(session: StoredSession, secrets: readonly string[]): SessionSummary {
+export function summarise(session: StoredSession, secrets: readonly Secret[]): SessionSummary {
   const { id, runs, events, damage } = session;
   const lastRun = lastRunOf(events);
   return {

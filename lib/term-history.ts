@@ -1,8 +1,9 @@
 /** The messages sent before, in a private file that any number of sessions append to. */
 import { mkdirSync, renameSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { type Env, isSecretVariable } from './core-env.ts';
+import type { Env } from './core-env.ts';
 import { redact } from './core-redact.ts';
+import { secretsOfEnvironment } from './core-secret.ts';
 import { ioFailure } from './sys-file.ts';
 import { appendRecord, readRecords } from './sys-journal.ts';
 
@@ -19,9 +20,7 @@ const MAX_ENTRY_CHARS = 50_000;
 export function openHistory(file: string | undefined, env: Env, warn: (text: string) => void): History {
   let stored: string[] | undefined;
   const added: string[] = [];
-  const secrets = Object.entries(env).flatMap(([name, value]) =>
-    value && isSecretVariable(name, value) ? [value] : [],
-  );
+  const secrets = secretsOfEnvironment(env);
   let writable = true;
 
   function read(path: string): string[] {

@@ -1,6 +1,8 @@
 /** read_skill, remember and forget. What they do is loaded on first use. */
+
 import type { Person } from './core-person.ts';
 import { integer, optional, text } from './core-schema.ts';
+import type { Secret } from './core-secret.ts';
 import { defineTool, type Tool, type ToolGroup } from './core-tool.ts';
 import type { Skill } from './prompt-skills.ts';
 import type { ToolContext } from './tool-context.ts';
@@ -8,7 +10,7 @@ import type { ToolContext } from './tool-context.ts';
 export interface NotesContext extends Pick<ToolContext, 'paths' | 'maxResultChars'> {
   skills: readonly Skill[];
   /** Values that must never be stored in a fact. */
-  secrets: readonly string[];
+  secrets: readonly Secret[];
   /** Whoever must approve each change, if anyone. */
   approver(): Person | undefined;
 }

@@ -6,7 +6,7 @@ import { plural } from './core-text.ts';
 import { defineTool, type Tool } from './core-tool.ts';
 import { about, markSeen, pathField, type ToolContext } from './tool-context.ts';
 import type { Place } from './workspace-path.ts';
-import { listFolder, walkTree } from './workspace-walk.ts';
+import { listFolder, walkForModel } from './workspace-walk.ts';
 
 const MAX_LISTED = 400;
 const MAX_SEARCH_CHARS = 12_000;
@@ -25,7 +25,7 @@ function stem(path: string): string {
 /** A wrong folder or ending is the usual cause, so files of the same name are worth more than "not found". */
 export function missingFile({ paths }: ToolContext, place: Place): Failure {
   const wanted = stem(place.path);
-  const alike = walkTree(paths.root).files.filter((path) => stem(path) === wanted && !paths.hidden(path));
+  const alike = walkForModel(paths).files.filter((path) => stem(path) === wanted && !paths.hidden(path));
   const hint =
     alike.length > 0 ? `Files with that name: ${alike.slice(0, 5).join(', ')}` : 'Use find_files to look for it.';
   return fail('missing', `\`${place.path}\` does not exist. ${hint}`);

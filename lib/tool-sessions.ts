@@ -1,11 +1,13 @@
 /** list_sessions: what earlier runs in this folder were asked, and how they ended. */
+
 import { ok } from './core-result.ts';
+import type { Secret } from './core-secret.ts';
 import { plural } from './core-text.ts';
 import { defineTool, type Tool } from './core-tool.ts';
 import { PLAN_GROUP } from './tool-plan.ts';
 import type { Paths } from './workspace-path.ts';
 
-export function sessionsTool(paths: Paths, currentRun: string, secrets: readonly string[]): Tool {
+export function sessionsTool(paths: Paths, currentRun: string, secrets: readonly Secret[]): Tool {
   return defineTool({
     name: 'list_sessions',
     group: PLAN_GROUP,

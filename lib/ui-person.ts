@@ -43,7 +43,7 @@ export function personByLines(screen: Screen, signal: AbortSignal): Person {
       const choices = `[y]es, ${always ? `[a] yes, ${always}, ` : ''}[N]o, or say what to do instead:`;
       const typed = await ask(`${question} ${choices}`, signal);
       if (isYes(typed)) return { choice: 'yes' };
-      if (always && /^a(?:lchoices)?$/i.test(typed)) return { choice: 'always' };
+      if (always && /^a(?:lways)?$/i.test(typed)) return { choice: 'always' };
       return { choice: 'no', correction: /^no?$/i.test(typed) ? undefined : typed };
     },
   };

@@ -1,8 +1,10 @@
 /** Reads git's ignore files and answers for one entry at a time, as git does. */
 import { lstatSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import type { Env } from './core-env.ts';
 import { globToRegExp } from './core-glob.ts';
 import { readText } from './sys-file.ts';
+import { globalIgnoreFiles } from './workspace-ignore-user.ts';
 
 interface Rule {
   negated: boolean;
@@ -96,12 +98,21 @@ export function withGitignore(folder: string, skip: number, outer: Ignores | und
   }
 }
 
-/** The rules in info/exclude. In a submodule or a linked worktree, `.git` is a file that says where to look. */
-export function repositoryExcludes(folder: string, skip: number): Ignores | undefined {
+/** In a submodule or a linked worktree, `.git` is a file that says where to look. */
+function gitFolderOf(folder: string): string {
   const pointer = readText(join(folder, '.git'));
   const own = resolve(folder, pointer.ok ? pointer.value.replace(/^gitdir:/, '').trim() : '.git');
   const shared = pointer.ok ? readText(join(own, 'commondir')) : pointer;
-  return withRules(resolve(own, shared.ok ? shared.value.trim() : '.', 'info/exclude'), skip, undefined);
+  return resolve(own, shared.ok ? shared.value.trim() : '.');
+}
+
+/** The rules in info/exclude and, given the user's environment, those of their global ignore file. */
+export function repositoryExcludes(folder: string, skip: number, env: Env | undefined): Ignores | undefined {
+  const gitFolder = gitFolderOf(folder);
+  const globalFiles = env ? globalIgnoreFiles(folder, join(gitFolder, 'config'), env) : [];
+  let ignores: Ignores | undefined;
+  for (const file of [...globalFiles, join(gitFolder, 'info/exclude')]) ignores = withRules(file, skip, ignores);
+  return ignores;
 }
 
 export function isIgnored(ignores: Ignores | undefined, name: string, path: string, isFolder: boolean): boolean {

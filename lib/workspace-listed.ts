@@ -2,6 +2,7 @@
 import { basename, isAbsolute, join } from 'node:path';
 import { pathMatcher } from './core-glob.ts';
 import { isBulky } from './eco-generated.ts';
+import { namesIn } from './sys-file.ts';
 import { isPresent } from './workspace-path.ts';
 import { walkTree } from './workspace-walk.ts';
 
@@ -24,6 +25,17 @@ function withoutNested(paths: ReadonlySet<string>): string[] {
   return [...paths].filter((path) => !isNested(path));
 }
 
+/** For a pattern such as `~/notes/*.md`. One such as `/var/*.log` is taken to start at the workspace's root only. */
+function matchesElsewhere(pattern: string, fixedPart: string, home: string): string[] {
+  if (!/^~(?:\/|$)|^\/[^/]+\/./.test(fixedPart)) return [];
+  const folder = fixedPart.replace(/^~/, () => home);
+  const rest = pattern.slice(fixedPart.length);
+  const matches = pathMatcher([`.${rest}`], { ignoreCase: true });
+  const isOneLevel = !rest.includes('/', 1) && !rest.includes('**');
+  const paths = isOneLevel ? namesIn(folder) : pathsUnder(folder, '');
+  return paths.filter(matches).map((path) => join(folder, path));
+}
+
 /** Absolute paths, without those inside another. Installed packages are searched only by a pattern that names their folder. */
 export function matchingPaths(root: string, patterns: readonly string[], home: string): string[] {
   const found = new Set<string>();
@@ -39,6 +51,7 @@ export function matchingPaths(root: string, patterns: readonly string[], home: s
       const matchesAtAnyDepth = !typed.replace(/\/+$/, '').includes('/');
       if (!matchesAtAnyDepth) continue;
     }
+    if (!isLiteral) for (const path of matchesElsewhere(pattern, fixedPart, home)) found.add(path);
     const under = isLiteral ? '' : fixedPart.replace(/^\//, '');
     const earlier = patternsByFolder.get(under) ?? [];
     patternsByFolder.set(under, [...earlier, typed]);

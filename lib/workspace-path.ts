@@ -2,9 +2,12 @@
 
 import { type Dirent, lstatSync, readlinkSync, realpathSync, type Stats } from 'node:fs';
 import { basename, dirname, join, resolve, win32 } from 'node:path';
+import type { Env } from './core-env.ts';
 import { pathMatcher } from './core-glob.ts';
 import { errorCode, errorMessage, type Failure, fail, ok, type Result } from './core-result.ts';
 import { clip } from './core-text.ts';
+import { isCredentialFile, isHomeLogin } from './eco-credentials.ts';
+import { userHome } from './sys-folders.ts';
 import { within } from './sys-path.ts';
 
 /**
@@ -37,21 +40,15 @@ export interface Paths {
 export interface PathSettings {
   denyPaths?: readonly string[] | undefined;
   readOnlyPaths?: readonly string[] | undefined;
+  /** The `denyPaths` of folders above the workspace, for what lies beside it. What lies in it is in `denyPaths`. */
+  deniedAbove?: readonly { folder: string; entries: readonly string[] }[] | undefined;
+  /** The user's environment, which says where their home folder and their global ignore file are. */
+  env?: Env | undefined;
 }
 
-/** The names of files and folders that hold credentials. */
-const CREDENTIAL_NAMES = [
-  /\.env[^/]*/,
-  /[^/]*\.(?:env|pem|key|p12|pfx|jks|keystore|ppk|kdbx|tfstate)/,
-  /id_(?:rsa|dsa|ecdsa|ed25519)(?:_[^/.]*)?/,
-  /[._]netrc|\.npmrc|\.pypirc|\.pgpass|\.htpasswd/,
-  /\.git-credentials|credentials\.json|\.git\/config/,
-  /\.(?:ssh|aws|gnupg)(?:\/.*)?/,
-];
-/** For a path in lower case: the `i` flag would add a millisecond of compiling to every start. */
-const CREDENTIAL = new RegExp(`(?:^|/)(?:${CREDENTIAL_NAMES.map(({ source }) => source).join('|')})$`, 's');
 /** These hold copies of files, denied ones among them, and other conversations. */
-const RECORDS = /(?:^|\/)\.acuvo\/(?:checkpoints|sessions)(?:\/|$)/i;
+export const PRIVATE_RECORDS = ['checkpoints', 'sessions', 'undone'];
+const RECORDS = new RegExp(`(?:^|/)\\.acuvo/(?:${PRIVATE_RECORDS.join('|')})(?:/|$)`, 'i');
 const PROTECTED = /(?:^|\/)\.(?:git|acuvo)(?:\/|$)/i;
 const MAX_LINKS = 40;
 
@@ -95,16 +92,47 @@ export function misreadName(path: string, platform: string): string | undefined 
   return platform === 'win32' ? path.split('/').find((name) => misread.test(name)) : undefined;
 }
 
+/** The real location of the user's home folder. */
+export function realHome(env: Env): string {
+  try {
+    return realpathSync.native(userHome(env));
+  } catch {
+    return userHome(env);
+  }
+}
+
+/** Judges root-relative paths, in a workspace that holds the home folder or is one of its hidden folders. */
+function loginMatcher(root: string, env: Env | undefined): (path: string) => boolean {
+  if (!env) return () => false;
+  const home = realHome(env);
+  if (dirname(root) === home) return (path) => path !== '' && isHomeLogin(`${basename(root)}/${path}`);
+  const toHome = within(root, home);
+  if (toHome === undefined) return () => false;
+  const prefix = toHome && `${toHome}/`;
+  return (path) => path.startsWith(prefix) && isHomeLogin(path.slice(prefix.length));
+}
+
+/** Whether a list of a folder above the workspace denies this absolute path. */
+export function isDeniedAbove({ settings }: Paths, absolute: string): boolean {
+  return (settings.deniedAbove ?? []).some(({ folder, entries }) => {
+    const path = within(folder, absolute);
+    return path !== undefined && pathMatcher(entries, { ignoreCase: true })(path);
+  });
+}
+
 export function createPaths(folder: string, settings: PathSettings = {}): Paths {
   const root = realpathSync.native(folder);
   // Case is ignored everywhere, since macOS and Windows open `SECRETS/` as `secrets/`.
   const denied = pathMatcher(settings.denyPaths ?? [], { ignoreCase: true });
   const readOnly = pathMatcher(settings.readOnlyPaths ?? [], { ignoreCase: true });
+  const isLogin = loginMatcher(root, settings.env);
+  const rootName = basename(root);
+  const isCredential = (path: string): boolean => isCredentialFile(path, rootName) || isLogin(path);
 
   /** The message continues a sentence that starts with the path. */
   function refusal(path: string, access: Access): Failure<PathFailure> | undefined {
     if (access === 'inside') return undefined;
-    if (CREDENTIAL.test(path.toLowerCase()))
+    if (isCredential(path))
       return fail('credential', 'is a credentials file, which no tool opens. Ask the user for what you need from it');
     if (denied(path)) return fail('denied', 'is listed in denyPaths, so no tool opens it. Work without it');
     if (RECORDS.test(path)) return fail('protected', 'is a private record of Acuvo Code');
@@ -146,6 +174,6 @@ export function createPaths(folder: string, settings: PathSettings = {}): Paths 
     root,
     settings,
     resolve: resolvePath,
-    hidden: (path) => CREDENTIAL.test(path.toLowerCase()) || RECORDS.test(path) || denied(path),
+    hidden: (path) => isCredential(path) || RECORDS.test(path) || denied(path),
   };
 }

@@ -4,7 +4,7 @@ import { globToRegExp, pathMatcher } from './core-glob.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { formatCount, oneLine, plural } from './core-text.ts';
 import type { Paths } from './workspace-path.ts';
-import { MAX_ENTRIES, type Tree, walkTree } from './workspace-walk.ts';
+import { MAX_ENTRIES, type Tree, walkForModel } from './workspace-walk.ts';
 
 export interface Selection {
   files: string[];
@@ -41,7 +41,7 @@ export function selectFrom(paths: Paths, tree: Tree, wanted: (path: string) => b
   let ignored = tree.ignored.filter((path) => !paths.hidden(path));
   if (files.length === 0 && orIgnored) {
     const meant = new Set(ignored.filter((path) => wanted(path.replace(/\/$/, ''))));
-    const filesOf = (path: string) => (path.endsWith('/') ? walkTree(paths.root, path).files : [path]);
+    const filesOf = (path: string) => (path.endsWith('/') ? walkForModel(paths, path).files : [path]);
     // An ignored entry may be a link, and a link is judged by its target.
     const allowed = (path: string) => paths.resolve(path, 'read').ok;
     files = pick([...meant].filter(allowed).flatMap(filesOf));
@@ -82,6 +82,6 @@ export function selectFiles(paths: Paths, glob: string): Result<Selection> {
     const anyDepth = parts.length === 1 && WILDCARD.test(rest) && !rest.startsWith('!');
     const matches = rest ? matcher(anyDepth ? `**/${rest}` : rest) : () => true;
     const skip = path ? path.length + 1 : 0;
-    return ok(selectFrom(paths, walkTree(paths.root, path), (file) => matches(file.slice(skip)), glob !== ''));
+    return ok(selectFrom(paths, walkForModel(paths, path), (file) => matches(file.slice(skip)), glob !== ''));
   }
 }

@@ -15,7 +15,7 @@ import {
   smartRegExp,
 } from './workspace-search-lines.ts';
 import { type Selection, selectFiles, selectFrom, someOf, WILDCARD } from './workspace-search-select.ts';
-import { walkTree } from './workspace-walk.ts';
+import { walkForModel } from './workspace-walk.ts';
 
 export interface Found {
   text: string;
@@ -54,7 +54,7 @@ function fitting(items: string[], maxChars: number): string[] {
 }
 
 function selectByWord(paths: Paths, word: string): Selection {
-  const tree = walkTree(paths.root);
+  const tree = walkForModel(paths);
   const named = selectFrom(paths, tree, (path) => basename(path) === word, false);
   if (named.files.length + named.links.length > 0) return named;
   const lower = word.toLowerCase();

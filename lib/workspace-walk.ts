@@ -1,13 +1,14 @@
 /** Lists a project's own files, with no help from git, so that a plain folder is treated the same. */
 import { type Dirent, existsSync, readdirSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
+import type { Env } from './core-env.ts';
 import { errorCode, fail, ok, type Result } from './core-result.ts';
 import { compareText } from './core-text.ts';
 import { isToolFolder, isToolMarker, toolMarkers } from './eco-generated.ts';
 import { ioFailure, TEMP_PREFIX } from './sys-file.ts';
 import { foldersUpToRepository } from './sys-folders.ts';
 import { type Ignores, isIgnored, repositoryExcludes, withGitignore } from './workspace-ignore.ts';
-import { type EntryKind, kindOf, type Paths } from './workspace-path.ts';
+import { type EntryKind, kindOf, type Paths, realHome } from './workspace-path.ts';
 
 /** Every list is sorted and holds root-relative paths. Credential files are included: callers use `paths.hidden`. */
 export interface Tree {
@@ -30,6 +31,15 @@ export interface Branch {
   ignores: Ignores | undefined;
   /** `asked` is walked whatever it is. `in-ignored` lies in an ignored folder that was asked for, where no rule holds. */
   reached: 'found' | 'asked' | 'in-ignored';
+  user?: UserView | undefined;
+}
+
+/** For a walk on the model's behalf, which also ignores what is the user's own. Undo still covers those files. */
+interface UserView {
+  /** Leads to git's global ignore file. */
+  env: Env;
+  /** The hidden entries of this folder are tools' settings and logins. */
+  home: string;
 }
 
 /** One folder's entries, by name. */
@@ -39,6 +49,8 @@ export interface Listing {
   others: string[];
   branches: Branch[];
   ignored: Dirent[];
+  /** It holds an `.acuvo`, which is in none of the lists. */
+  hasStore: boolean;
 }
 
 export interface FolderEntry {
@@ -53,44 +65,47 @@ const isMarked = (folder: string): boolean => toolMarkers().some((marker) => exi
 const isPrivate = (name: string): boolean => name === '.git' || name === '.acuvo' || name.startsWith(TEMP_PREFIX);
 
 /** A repository inside another answers only to its own rules. */
-function rulesInside(folder: string, rulePrefix: string, outer: Ignores | undefined): Ignores | undefined {
-  const inherited = existsSync(join(folder, '.git')) ? repositoryExcludes(folder, rulePrefix.length) : outer;
+function rulesInside(folder: string, rulePrefix: string, outer: Ignores | undefined, env?: Env): Ignores | undefined {
+  const inherited = existsSync(join(folder, '.git')) ? repositoryExcludes(folder, rulePrefix.length, env) : outer;
   return withGitignore(folder, rulePrefix.length, inherited);
 }
 
 /** The rules of the repository's folders above the workspace. None hold if they ignore the workspace itself. */
-function rulesAbove(root: string): Pick<Branch, 'rulePrefix' | 'ignores'> {
+function rulesAbove(root: string, env: Env | undefined): Pick<Branch, 'rulePrefix' | 'ignores'> {
   let rulePrefix = '';
   let ignores: Ignores | undefined;
   const downwards = foldersUpToRepository(root).reverse();
+  const ownRules = () => ({ rulePrefix: '', ignores: env && repositoryExcludes(root, 0, env) });
+  if (downwards.length === 1) return ownRules();
   for (const folder of downwards.slice(1)) {
     const name = basename(folder);
-    ignores = rulesInside(dirname(folder), rulePrefix, ignores);
-    if (isIgnored(ignores, name, rulePrefix + name, true)) return { rulePrefix: '', ignores: undefined };
+    ignores = rulesInside(dirname(folder), rulePrefix, ignores, env);
+    if (isIgnored(ignores, name, rulePrefix + name, true)) return ownRules();
     rulePrefix += `${name}/`;
   }
   return { rulePrefix, ignores };
 }
 
-/** Where a walk of `under` starts: gathers the rules of every folder above it. */
-export function startBranch(root: string, under = ''): Branch {
-  let { rulePrefix, ignores } = rulesAbove(root);
+/** Where a walk of `under` starts: gathers the rules of every folder above it. `env` makes it the model's walk. */
+export function startBranch(root: string, under = '', env?: Env): Branch {
+  const user = env && { env, home: realHome(env) };
+  let { rulePrefix, ignores } = rulesAbove(root, env);
   let prefix = '';
   let inIgnored = false;
   for (const name of under.split('/').filter(Boolean)) {
-    ignores = rulesInside(join(root, prefix), rulePrefix, ignores);
+    ignores = rulesInside(join(root, prefix), rulePrefix, ignores, env);
     inIgnored ||= isToolFolder(name) || isIgnored(ignores, name, rulePrefix + name, true);
     inIgnored ||= isMarked(join(root, prefix, name));
     prefix += `${name}/`;
     rulePrefix += `${name}/`;
   }
   if (inIgnored) return { prefix, rulePrefix, ignores: undefined, reached: 'in-ignored' };
-  return { prefix, rulePrefix, ignores, reached: 'asked' };
+  return { prefix, rulePrefix, ignores, reached: 'asked', user };
 }
 
 /** Reads one folder, or finds that it is a tool's, to be left out. Throws what the system throws. */
 export function readBranch(root: string, branch: Branch): Listing | undefined {
-  const { prefix, rulePrefix, reached } = branch;
+  const { prefix, rulePrefix, reached, user } = branch;
   const folder = `${root}/${prefix}`;
   const entries = readdirSync(folder, { withFileTypes: true });
   let { ignores } = branch;
@@ -99,16 +114,19 @@ export function readBranch(root: string, branch: Branch): Listing | undefined {
     if (name === '.gitignore' || name === '.git') hasRules = true;
     else if (reached === 'found' && isToolMarker(name)) return undefined;
   }
-  if (hasRules && reached !== 'in-ignored') ignores = rulesInside(folder, rulePrefix, ignores);
+  if (hasRules && reached !== 'in-ignored') ignores = rulesInside(folder, rulePrefix, ignores, user?.env);
+  const isHome = user !== undefined && resolve(folder) === user.home;
   const below = reached === 'asked' ? 'found' : reached;
-  const listing: Listing = { files: [], links: [], others: [], branches: [], ignored: [] };
+  const listing: Listing = { files: [], links: [], others: [], branches: [], ignored: [], hasStore: false };
   for (const entry of entries) {
     const { name } = entry;
-    if (name[0] === '.' && isPrivate(name)) continue;
+    const isHidden = name[0] === '.';
+    if (name === '.acuvo') listing.hasStore = true;
+    if (isHidden && isPrivate(name)) continue;
     const isFile = entry.isFile();
     const isFolder = !isFile && entry.isDirectory();
-    if ((isFolder && isToolFolder(name)) || isIgnored(ignores, name, rulePrefix + name, isFolder))
-      listing.ignored.push(entry);
+    const belongsToTool = (isFolder && isToolFolder(name)) || (isHome && isHidden);
+    if (belongsToTool || isIgnored(ignores, name, rulePrefix + name, isFolder)) listing.ignored.push(entry);
     else if (isFile) listing.files.push(name);
     else if (isFolder)
       listing.branches.push({
@@ -116,6 +134,7 @@ export function readBranch(root: string, branch: Branch): Listing | undefined {
         rulePrefix: `${rulePrefix}${name}/`,
         ignores,
         reached: below,
+        user,
       });
     else if (entry.isSymbolicLink()) listing.links.push(name);
     else listing.others.push(name);
@@ -124,10 +143,10 @@ export function readBranch(root: string, branch: Branch): Listing | undefined {
 }
 
 /** Never follows a link or enters .git or .acuvo. `under` is a root-relative folder, walked even if it is ignored. */
-export function walkTree(root: string, under = ''): Tree {
+export function walkTree(root: string, under = '', env?: Env): Tree {
   const tree: Tree = { files: [], links: [], folders: [], ignored: [], unreadable: [], truncated: false };
   if (under.split('/').some(isPrivate)) return tree;
-  const start = startBranch(root, under);
+  const start = startBranch(root, under, env);
   const queue = [start];
   for (const branch of queue) {
     tree.truncated = tree.files.length + tree.links.length + tree.ignored.length + tree.folders.length > MAX_ENTRIES;
@@ -152,9 +171,14 @@ export function walkTree(root: string, under = ''): Tree {
   return tree;
 }
 
+/** The same for what the model is shown. */
+export function walkForModel({ root, settings }: Paths, under = ''): Tree {
+  return walkTree(root, under, settings.env);
+}
+
 /** The entries of a resolved, root-relative folder that the model may know of, sorted by name. */
 export function listFolder(paths: Paths, folder: string): Result<FolderEntry[]> {
-  const branch = startBranch(paths.root, folder);
+  const branch = startBranch(paths.root, folder, paths.settings.env);
   const shown = `\`${folder || '.'}\``;
   let listing: Listing | undefined;
   try {

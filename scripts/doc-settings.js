@@ -92,6 +92,7 @@ export const VARIABLES = {
     PERCHANCE_IMAGE_URL: ['your own service for `generate_image`; empty turns the tool off'],
     PERCHANCE_IMAGE_TOKEN: ['its key'],
     ACUVO_PRIVATE_IMAGES: ['`1` lets no other service draw'],
+    ACUVO_ALLOW_POLLINATIONS: ['`1` lets [Pollinations](media.md#what-leaves-the-machine) draw unasked, and `0` never'],
     ACUVO_POLLINATIONS_URL: ["Pollinations' address", () => inSource(/\bPOLLINATIONS = '([^']+)'/)],
     ACUVO_VISION_MODEL: ['the model for `read_image`'],
     ACUVO_IMAGE_MODEL: ["OpenRouter's model for `generate_image`", fallbackOf],
@@ -224,12 +225,9 @@ function defaultProviderRow(provider) {
 
 /** The settings that choose a server, the strongest first. */
 export const providerRows = () => [
-  [
-    '`--base-url`, then `ACUVO_BASE_URL`',
-    'any compatible server',
-    `${code(COMPATIBLE_PROVIDER.keyVariable)}, if it wants one`,
-  ],
+  ['`--base-url`', 'any compatible server', `${code(COMPATIBLE_PROVIDER.keyVariable)}, if it wants one`],
   ...PROVIDERS.map(namedProviderRow),
+  ['`ACUVO_BASE_URL`', 'as `--base-url`', 'as above'],
   ['`baseUrl`, then `provider`, in your config', 'as above', 'as above'],
   ...DEFAULT_PROVIDERS.map(defaultProviderRow),
 ];

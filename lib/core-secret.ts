@@ -1,0 +1,158 @@
+/**
+ * Decides which values are secrets, and where each may be hidden. Hiding `test` or `inventory` wherever it stands would
+ * garble paths and commands, and would itself give the password away.
+ */
+import { type Env, isSecretVariable } from './core-env.ts';
+
+/** A value that ordinary text may hold too. */
+export interface GuessableSecret {
+  value: string;
+  /** The variable that holds it. */
+  name?: string;
+  /**
+   * - `assigned`: only after its own name or a secret's, and as the password in a URL.
+   * - `alone`: there, and wherever it is a word of its own and no part of a path.
+   */
+  hidden: 'assigned' | 'alone';
+}
+
+/** A plain string is hidden wherever it stands. */
+export type Secret = string | GuessableSecret;
+
+/** Anything shorter would also match ordinary text, and hides nothing worth hiding. */
+export const MIN_SECRET_CHARS = 4;
+const MIN_WORD_CHARS = 6;
+const MIN_TOKEN_CHARS = 8;
+
+const wordsOf = (text: string): Set<string> => new Set(text.trim().split(/\s+/));
+
+/** What stand-in passwords are made of, and what every tool prints. */
+const COMMON_WORDS = wordsOf(`
+  a access admin administrator api app application auth bar build change changeit changeme changethis ci client config
+  database db debug default demo dev development disabled docker dummy enabled error example failed fake foo guest here
+  in insecure jwt key local localhost mariadb me minio minioadmin mock mongo mongodb my mysql node not only pass passed
+  passwd password placeholder please postgres postgresql prod production public python qwerty rabbitmq redis replace
+  required root sample secret server service skipped some staging string super test testing tests the this todo token
+  user username value warning your
+`);
+/** The last word of a name such as `AUTH_URL` or `APP_NAME`, which says that it holds a setting. */
+const SETTING_WORDS = wordsOf(`
+  ADDR ADDRESS ALGORITHM BRANCH BUCKET CMD COMMAND DATABASE DAYS DIR DIRECTORY DOMAIN DRIVER EMAIL ENABLED ENDPOINT ENV
+  ENVIRONMENT EXPIRES EXPIRY FILE FOLDER FORMAT HEADER HOME HOST HOSTNAME HOSTS ID IMAGE LANG LENGTH LEVEL LIMIT LOCALE
+  METHOD MINUTES MODE MODEL MODELS MODULE MS NAME OPTIONS ORIGIN ORIGINS PATH PORT PREFIX PROJECT PROVIDER REGION ROOT
+  SCHEMA SECONDS SIZE SOCK TAG TIMEOUT TIMEZONE TITLE TTL TYPE TZ URI URL USER USERNAME VERSION ZONE
+`);
+/** Beside those of `isSecretVariable`. These do not keep a variable from commands. */
+const MORE_SECRET_NAMES = /(?:^|_)(?:SALT|PEPPER|PIN|PASSCODE|MNEMONIC|BEARER|AUTHORIZATION)(?:_|$)|(?<!BY|COM)PASS$/;
+
+const NOT_A_VALUE = /^(?:true|false|none|null|\$\{?[A-Z_][A-Z\d_]*\}?|\$\{[^}]*\}|\{\{.*\}\})$/;
+const URL_START = /^[a-z][\w+.:-]*:\/\//i;
+const URL_PASSWORD = /:\/\/[^\s/:@]*:([^\s/]+)@/g;
+const PATH_SHAPES = [/^(?:\.{1,2}|~|[A-Z]:)[\\/]/, /^[\w@./-]*\/[\w.-]*\.[a-z\d]{1,5}$/, /^(?:\/[a-z\d_.-]+){2,}\/?$/];
+/** `name=value` or `"name": "value"`, as in a query, a connection string, JSON, YAML or an INI file. */
+const INNER_PAIR = /\b([\w.-]{1,80})\\?["']?[ \t]*[=:][ \t]*(?:"([^"\n]+)"|'([^'\n]+)'|(?=([^\s"'&;,{[]+)))/g;
+const KEY_ARMOUR = /-----(?:BEGIN|END) [A-Z ]+-----/;
+const LINE_BREAK = /\r?\n|(?:\\r)?\\n/;
+
+/** `dbPass` and `db.pass` both give `DB_PASS`. */
+function variableName(name: string): string {
+  const parted = name.replace(/(?<=[a-z])(?=[A-Z])|[^\w]+/g, '_');
+  return parted.toUpperCase();
+}
+
+export function isSecretName(name: string): boolean {
+  const variable = variableName(name);
+  return isSecretVariable(variable, '') || MORE_SECRET_NAMES.test(variable);
+}
+
+function isSettingName(name: string): boolean {
+  return SETTING_WORDS.has(variableName(name).split('_').at(-1) ?? '');
+}
+
+/** Such as `postgres`, `test123` or `your-api-key-here`. */
+export function isCommonValue(value: string): boolean {
+  const words = value.toLowerCase().match(/[a-z]+|\d+|[^\w\s.<>-]/g) ?? [];
+  return words.every((word) => COMMON_WORDS.has(word) || /^(?:\d{1,4}|x+|123456\d*)$/.test(word));
+}
+
+/** Whether it holds a stretch that no person would write as a name. */
+function looksGenerated(value: string): boolean {
+  return (value.match(/[\w+=-]{8,}/g) ?? []).some((stretch) => {
+    const digitCount = stretch.replace(/\D/g, '').length;
+    const caseChanges = stretch.match(/[a-z][A-Z]/g)?.length ?? 0;
+    return (digitCount >= 3 && /[a-z]{2}|\d[a-f]\d/i.test(stretch)) || caseChanges >= 4;
+  });
+}
+
+/** The value, and how a program prints it in JSON or in a URL. */
+function spellingsOf(value: string): string[] {
+  const inUrl = encodeURIComponent(Buffer.from(value).toString());
+  return [...new Set([value, JSON.stringify(value).slice(1, -1), inUrl])];
+}
+
+function passwordSecrets(name: string, value: string): Secret[] {
+  if (value.length < MIN_SECRET_CHARS || NOT_A_VALUE.test(value)) return [];
+  const isShort = value.length < (/^\d+$/.test(value) ? MIN_TOKEN_CHARS : MIN_WORD_CHARS);
+  if (isShort || isCommonValue(value)) return [{ name, value, hidden: 'assigned' }];
+  if (/^[A-Za-z][a-z]{0,10}$/.test(value)) return [{ name, value, hidden: 'alone' }];
+  return spellingsOf(value);
+}
+
+function decoded(text: string): string {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text;
+  }
+}
+
+/** The secrets within a longer text: the passwords of its URLs, and what it gives to names like a secret's. */
+export function secretsWithin(text: string): Secret[] {
+  const found: Secret[] = [];
+  for (const [, password = ''] of text.matchAll(URL_PASSWORD))
+    found.push(...passwordSecrets('', password), ...passwordSecrets('', decoded(password)));
+  for (const [pair, name = '', doubleQuoted, singleQuoted, bare = ''] of text.matchAll(INNER_PAIR)) {
+    const value = doubleQuoted ?? singleQuoted ?? bare;
+    const isUrlScheme = pair.endsWith(':') && value.startsWith('//');
+    if (isSecretName(name) && !isUrlScheme) found.push(...wholeSecrets(name, value));
+  }
+  return found;
+}
+
+/** A webhook or a DSN carries its token as a piece of the address. */
+function tokensInUrl(url: string): string[] {
+  const withoutHost = url.replace(/:\/\/(?:([^/]*)@)?[^/?#]*/, '/$1');
+  const pieces = withoutHost.split(/[/?#&=:]/);
+  return pieces.filter((piece) => !piece.includes('.') && looksGenerated(piece) && !isCommonValue(piece));
+}
+
+function wholeSecrets(name: string, value: string): Secret[] {
+  // Line by line, so that it is found however its lines are joined, and so that hiding it moves no line.
+  if (value.includes('\n') || KEY_ARMOUR.test(value)) {
+    const lines = value.split(KEY_ARMOUR).flatMap((part) => part.split(LINE_BREAK));
+    const lineName = KEY_ARMOUR.test(value) ? 'KEY' : name;
+    return lines.flatMap((line) => wholeSecrets(lineName, line.trim()));
+  }
+  if (URL_START.test(value)) return /WEBHOOK/i.test(name) ? [value, ...tokensInUrl(value)] : tokensInUrl(value);
+  if (PATH_SHAPES.some((shape) => shape.test(value))) return [];
+  const isSetting = isSettingName(name);
+  if (isSecretName(name)) return isSetting && !looksGenerated(value) ? [] : passwordSecrets(name, value);
+  if (isSetting || value.length < MIN_TOKEN_CHARS || isCommonValue(value) || NOT_A_VALUE.test(value)) return [];
+  return looksGenerated(value) ? spellingsOf(value) : [{ name, value, hidden: 'assigned' }];
+}
+
+/** What to hide of one variable, which may be nothing. */
+export function secretsOf(name: string, value: string): Secret[] {
+  return [...wholeSecrets(name, value), ...secretsWithin(value)];
+}
+
+/** Of a real environment only the variables that are named like secrets count, since most of it is settings. */
+export function secretsOfEnvironment(env: Env): Secret[] {
+  const variables = Object.entries(env).filter(([name, value = '']) => isSecretVariable(name, value));
+  return variables.flatMap(([name, value = '']) => secretsOf(name, value));
+}
+
+/** Those that no ordinary text holds, and that can therefore be hidden in a file or a command without harm. */
+export function unguessable(secrets: readonly Secret[]): string[] {
+  return secrets.filter((secret) => typeof secret === 'string');
+}
