@@ -26,6 +26,9 @@ export interface ResultReader {
 }
 
 const MAX_LINE_CHARS = 2000;
+/** A suite that cannot start says so at once, or else as the last thing that it says. */
+const OBSTACLE_LINES = 10_000;
+const OBSTACLE_TAIL_CHARS = 100_000;
 const NOT_FOUND_EXIT = 127;
 /** How compilers and interpreters word a warning. The runners add their own. */
 const COMMON_WARNINGS = [
@@ -47,6 +50,18 @@ function applyFirstRule(rules: readonly LineRule[], line: string): void {
   }
 }
 
+/** Whether any of the patterns matches. Nearly every line of a long output matches none, which one pass can tell. */
+function anyMatcher(patterns: readonly RegExp[]): (line: string) => boolean {
+  const sources = patterns.map(({ source }) => source);
+  const isAnchored = (source: string): boolean => source.startsWith('^');
+  const atStart = new RegExp(sources.filter(isAnchored).join('|') || '(?!)', 'y');
+  const anywhere = new RegExp(sources.filter((source) => !isAnchored(source)).join('|') || '(?!)');
+  return (line) => {
+    atStart.lastIndex = 0;
+    return atStart.test(line) || anywhere.test(line);
+  };
+}
+
 function warningsIn(line: string, patterns: readonly RegExp[]): number {
   for (const pattern of patterns) {
     const match = pattern.exec(line);
@@ -60,13 +75,14 @@ function lineSplitter(onLine: (line: string) => void): { feed(text: string): voi
   let unfinished = '';
   return {
     feed(text) {
-      for (const [index, piece] of text.split('\n').entries()) {
-        if (index > 0) {
-          onLine(unfinished.replace(/\r$/, ''));
-          unfinished = '';
-        }
-        unfinished += piece.slice(0, MAX_LINE_CHARS - unfinished.length);
+      let start = 0;
+      for (let end = text.indexOf('\n'); end !== -1; end = text.indexOf('\n', start)) {
+        const line = unfinished + text.slice(start, Math.min(end, start + MAX_LINE_CHARS - unfinished.length));
+        onLine(line.endsWith('\r') ? line.slice(0, -1) : line);
+        unfinished = '';
+        start = end + 1;
       }
+      unfinished += text.slice(start, start + MAX_LINE_CHARS - unfinished.length);
     },
     end() {
       if (unfinished) onLine(unfinished);
@@ -94,30 +110,51 @@ export function readResults(
   const warningPatterns = [...COMMON_WARNINGS, ...runners.flatMap((runner) => runner.warnings ?? [])];
   const obstacleIn = obstacleFinder(runners, check.folders);
   let warnings = 0;
-  let printed = false;
   let obstacle: Obstacle | null = null;
 
+  const rulePatterns = readers.flatMap(({ rules }) => rules.map(({ pattern }) => pattern));
+  const isTelling = anyMatcher([...rulePatterns, ...warningPatterns]);
+  const lineReaders = readers.filter(({ readLine }) => readLine);
+  let owner: (typeof readers)[number] | undefined;
+  let lineCount = 0;
+  let tail = '';
+
   const lines = lineSplitter((line) => {
-    const owner = readers.find(({ tally }) => tally.ownsOutput);
-    for (const { rules } of owner ? [owner] : readers) applyFirstRule(rules, line);
-    warnings += warningsIn(line, warningPatterns);
-    obstacle ??= obstacleIn(line);
+    if (isTelling(line)) {
+      for (const { rules, readLine } of owner ? [owner] : readers) {
+        applyFirstRule(rules, line);
+        readLine?.(line);
+      }
+      owner = readers.find(({ tally }) => tally.ownsOutput);
+      warnings += warningsIn(line, warningPatterns);
+    } else {
+      for (const reader of lineReaders) if (!owner || owner === reader) reader.readLine?.(line);
+    }
+    lineCount++;
+    if (lineCount <= OBSTACLE_LINES) obstacle ??= obstacleIn(line);
     context.previousLine = line;
-    printed = true;
   });
+
+  function feed(text: string): void {
+    lines.feed(text);
+    tail += text;
+    if (tail.length > 4 * OBSTACLE_TAIL_CHARS) tail = tail.slice(-OBSTACLE_TAIL_CHARS);
+  }
 
   function finish(exitCode: number): Reading {
     lines.end();
+    if (exitCode !== 0 && lineCount > OBSTACLE_LINES)
+      for (const line of tail.split(/\r?\n/)) obstacle ??= obstacleIn(line.slice(0, MAX_LINE_CHARS));
     for (const reader of readers) reader.end?.(exitCode);
     for (const { tally } of readers) tally.abandon();
     // A runner that was certainly started, and that claims success without a word, was cut short.
     if (expectedRunner && exitCode === 0 && !report.runner)
       Object.assign(report, { runner: expectedRunner, unfinished: true, complete: false });
-    if (!printed && exitCode === NOT_FOUND_EXIT) obstacle = notInstalled(basename(planned.argv[0] ?? ''));
+    if (lineCount === 0 && exitCode === NOT_FOUND_EXIT) obstacle = notInstalled(basename(planned.argv[0] ?? ''));
     // A test that ran and failed is a failure, whatever else is missing and whatever it printed.
     const started = exitCode === 0 || hasFailedTest(report);
     return { report: report.runner ? report : null, warnings, obstacle: started ? null : obstacle };
   }
 
-  return { step, check, feed: lines.feed, finish };
+  return { step, check, feed, finish };
 }

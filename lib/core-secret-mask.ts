@@ -94,7 +94,8 @@ export function createMasker(secrets: readonly Secret[]): (piece: string, isLast
   let context = '';
   let held = '';
   return (piece, isLast) => {
-    const text = context + held + piece;
+    // Joined, not added: a string made by `+` is slower to read by character.
+    const text = [context, held, piece].join('');
     let masked = '';
     let done = context.length;
     let start = nextCandidate(text, done);

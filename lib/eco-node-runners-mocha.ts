@@ -37,6 +37,15 @@ function readMocha(tally: Tally, { fullText }: ReadContext): ReportReader {
   }
 
   function readLine(line: string): void {
+    if (line === '' || line.startsWith(' ') || line.startsWith('\t')) readReportLine(line);
+    else {
+      if (totals) endRun();
+      insideLoggedObject = line.endsWith('{') || line.endsWith('[');
+    }
+    blankLines = line === '' ? blankLines + 1 : 0;
+  }
+
+  function readReportLine(line: string): void {
     const [, indent, mark = '', name = ''] = ENTRY.exec(line) ?? [];
     const nextTotal = totals ? LATER_TOTAL : FIRST_TOTAL;
     if (nextTotal.test(line)) {
@@ -51,12 +60,10 @@ function readMocha(tally: Tally, { fullText }: ReadContext): ReportReader {
       tally.add('test files', 'unloaded');
       tally.close();
     }
-    if (/^\S/.test(line)) insideLoggedObject = /[{[]$/.test(line);
-    else if (mark) insideLoggedObject = false;
-    blankLines = line === '' ? blankLines + 1 : 0;
+    if (mark) insideLoggedObject = false;
   }
 
-  return { rules: [{ pattern: /^(.*)/, read: readLine }], end: endRun };
+  return { rules: [], readLine, end: endRun };
 }
 
 export const mocha: Runner = { name: 'mocha', read: readMocha };

@@ -57,8 +57,13 @@ export interface ReadContext extends CheckCommand {
 }
 
 export interface ReportReader {
-  /** Each line goes to the first rule that matches it. */
+  /**
+   * Each line goes to the first rule that matches it. The patterns are also joined into one, so none has a flag or a
+   * back-reference, and a leading `^` holds for all of its choices.
+   */
   rules: readonly LineRule[];
+  /** For a report that no pattern tells from other output. It gets every line, so it has to be quick. */
+  readLine?(line: string): void;
   /** Called when the output has ended. */
   end?(exitCode: number): void;
 }
