@@ -5,7 +5,7 @@ import type { Setup } from './agent-setup.ts';
 import { secretsInEnvFile } from './config-env-secrets.ts';
 import type { Log } from './core-event.ts';
 import { type Secret, secretsOf, secretsWithin } from './core-secret.ts';
-import { isCredentialFile, isEnvFile, isTemplate } from './eco-credentials.ts';
+import { holdsValues, isCredentialFile, isEnvFile } from './eco-credentials.ts';
 import { namesIn, readText } from './sys-file.ts';
 import { latestSurvey, surveyProject } from './workspace-survey.ts';
 
@@ -27,7 +27,7 @@ function secretsInCredentialFile(text: string): Secret[] {
   const token = text.trim().match(/^[^\s="]+=*$/) ?? [];
   const passwords = Array.from(text.matchAll(NETRC_PASSWORD), ([, password = '']) => password);
   const keys = [...token, ...passwords, ...(text.match(PRIVATE_KEY) ?? [])];
-  return [...keys.flatMap((key) => secretsOf('KEY', key)), ...secretsWithin(text)];
+  return [...keys.flatMap((key) => secretsOf('SECRET', key)), ...secretsWithin(text)];
 }
 
 function stampOf(path: string): string {
@@ -43,7 +43,7 @@ function stampOf(path: string): string {
 function unreadSecrets(folder: string, stamps: Progress['stamps']): Secret[] {
   return namesIn(folder).flatMap((name) => {
     const path = join(folder, name);
-    if (!isCredentialFile(path) || isTemplate(name)) return [];
+    if (!isCredentialFile(path) || !holdsValues(name)) return [];
     const stamp = stampOf(path);
     if (stamps.get(path) === stamp) return [];
     stamps.set(path, stamp);

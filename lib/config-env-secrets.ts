@@ -24,7 +24,9 @@ function readingsAt(text: string, at: number): string[] {
   if (/^#(?:\s|$)/.test(line)) return [];
   const bare = line.replace(/\s#.*/, '').trim();
   const quoted = QUOTED_FORMS.flatMap((form) => matchAt(form, text, at)?.[2] ?? []);
-  const written = quoted.length > 0 ? quoted : [bare, bare.replace(/#.*/, '')];
+  // To Python's reader a backtick is no quote.
+  const isQuoted = quoted.length > 0 && !line.startsWith('`');
+  const written = isQuoted ? quoted : [...quoted, bare, bare.replace(/#.*/, '')];
   // With a quote of its own kind inside, some readers take all between the outer two, and a shell joins the parts.
   const outer = /^(["'`])(.*)\1$/.exec(bare)?.[2];
   if (outer !== undefined) written.push(outer);

@@ -23,12 +23,13 @@ export type Secret = string | GuessableSecret;
 export const MIN_SECRET_CHARS = 4;
 const MIN_WORD_CHARS = 6;
 const MIN_TOKEN_CHARS = 8;
+const MIN_PHRASE_CHARS = 12;
 
 const wordsOf = (text: string): Set<string> => new Set(text.trim().split(/\s+/));
 
 /** What stand-in passwords are made of, and what every tool prints. */
 const COMMON_WORDS = wordsOf(`
-  a access admin administrator api app application auth bar build change changeit changeme changethis ci client config
+  a access admin administrator api app application auth bar build change changeit changeme changethis ci client com config
   database db debug default demo dev development disabled docker dummy enabled error example failed fake foo guest here
   in insecure jwt key local localhost mariadb me minio minioadmin mock mongo mongodb my mysql node not only pass passed
   passwd password placeholder please postgres postgresql prod production public python qwerty rabbitmq redis replace
@@ -44,6 +45,15 @@ const SETTING_WORDS = wordsOf(`
 `);
 /** Beside those of `isSecretVariable`. These do not keep a variable from commands. */
 const MORE_SECRET_NAMES = /(?:^|_)(?:SALT|PEPPER|PIN|PASSCODE|MNEMONIC|BEARER|AUTHORIZATION)(?:_|$)|(?<!BY|COM)PASS$/;
+
+/** Unlike `SORT_KEY` or `JWT_ISSUER`, such a name holds a secret even where its value is made of words. */
+const SURE_NAMES = [
+  /PASS(?:WORD|WD|PHRASE|CODE)|SECRET|MNEMONIC/,
+  /(?:PASS|PWD?|TOKEN|SALT|CREDENTIALS?)$/,
+  /(?:API|PRIVATE|ACCESS|AUTH|APP|MASTER|SIGNING|ENCRYPTION|LICENSE)_?KEY$/,
+];
+
+const PUBLIC_NAME = /(?:PUBLIC|PUBLISHABLE)_?KEY/;
 
 const NOT_A_VALUE = /^(?:true|false|none|null|\$\{?[A-Z_][A-Z\d_]*\}?|\$\{[^}]*\}|\{\{.*\}\})$/;
 const URL_START = /^[a-z][\w+.:-]*:\/\//i;
@@ -65,18 +75,26 @@ export function isSecretName(name: string): boolean {
   return isSecretVariable(variable, '') || MORE_SECRET_NAMES.test(variable);
 }
 
+function isSureName(name: string): boolean {
+  const variable = variableName(name);
+  return isSecretName(name) && SURE_NAMES.some((sure) => sure.test(variable));
+}
+
 function isSettingName(name: string): boolean {
-  return SETTING_WORDS.has(variableName(name).split('_').at(-1) ?? '');
+  const variable = variableName(name);
+  return SETTING_WORDS.has(variable.slice(variable.lastIndexOf('_') + 1));
 }
 
 /** Such as `postgres`, `test123` or `your-api-key-here`. */
 export function isCommonValue(value: string): boolean {
-  const words = value.toLowerCase().match(/[a-z]+|\d+|[^\w\s.<>-]/g) ?? [];
+  const words = value.toLowerCase().match(/[a-z]+|\d+|[^\w\s.@<>-]/g) ?? [];
   return words.every((word) => COMMON_WORDS.has(word) || /^(?:\d{1,4}|x+|123456\d*)$/.test(word));
 }
 
 /** Whether it holds a stretch that no person would write as a name. */
 function looksGenerated(value: string): boolean {
+  const symbols = new Set(value.match(/[!#%&*<>?^|~]/g));
+  if (symbols.size >= 3 && !/\s/.test(value)) return true;
   return (value.match(/[\w+=-]{8,}/g) ?? []).some((stretch) => {
     const digitCount = stretch.replace(/\D/g, '').length;
     const caseChanges = stretch.match(/[a-z][A-Z]/g)?.length ?? 0;
@@ -114,7 +132,8 @@ export function secretsWithin(text: string): Secret[] {
   for (const [pair, name = '', doubleQuoted, singleQuoted, bare = ''] of text.matchAll(INNER_PAIR)) {
     const value = doubleQuoted ?? singleQuoted ?? bare;
     const isUrlScheme = pair.endsWith(':') && value.startsWith('//');
-    if (isSecretName(name) && !isUrlScheme) found.push(...wholeSecrets(name, value));
+    const isSecret = isSureName(name) || (isSecretName(name) && looksGenerated(value));
+    if (isSecret && !isUrlScheme) found.push(...wholeSecrets(name, value));
   }
   return found;
 }
@@ -127,18 +146,24 @@ function tokensInUrl(url: string): string[] {
 }
 
 function wholeSecrets(name: string, value: string): Secret[] {
+  if (PUBLIC_NAME.test(variableName(name)) && !value.includes('PRIVATE KEY')) return [];
   // Line by line, so that it is found however its lines are joined, and so that hiding it moves no line.
   if (value.includes('\n') || KEY_ARMOUR.test(value)) {
     const lines = value.split(KEY_ARMOUR).flatMap((part) => part.split(LINE_BREAK));
-    const lineName = KEY_ARMOUR.test(value) ? 'KEY' : name;
+    const lineName = value.includes('PRIVATE KEY') ? 'SECRET' : name;
     return lines.flatMap((line) => wholeSecrets(lineName, line.trim()));
   }
   if (URL_START.test(value)) return /WEBHOOK/i.test(name) ? [value, ...tokensInUrl(value)] : tokensInUrl(value);
   if (PATH_SHAPES.some((shape) => shape.test(value))) return [];
   const isSetting = isSettingName(name);
-  if (isSecretName(name)) return isSetting && !looksGenerated(value) ? [] : passwordSecrets(name, value);
+  const isGenerated = looksGenerated(value);
+  const isWords = /^[A-Za-z _.,-]+$/.test(value) && !isGenerated;
+  const isSecret = isWords ? isSureName(name) : isSecretName(name);
+  if (isSecret) return isSetting && !isGenerated ? [] : passwordSecrets(name, value);
   if (isSetting || value.length < MIN_TOKEN_CHARS || isCommonValue(value) || NOT_A_VALUE.test(value)) return [];
-  return looksGenerated(value) ? spellingsOf(value) : [{ name, value, hidden: 'assigned' }];
+  if (isGenerated) return spellingsOf(value);
+  const mayBePassphrase = value.length >= MIN_PHRASE_CHARS && !/^\w+$|[\s/]/.test(value);
+  return [{ name, value, hidden: mayBePassphrase ? 'alone' : 'assigned' }];
 }
 
 /** What to hide of one variable, which may be nothing. */

@@ -8,10 +8,10 @@ const ENV_NAMES = [
   /(?:^|\.)env\.(?:local|dev|development|test|staging|prod|production|secrets?)$/,
   /^\.(?:flaskenv|renviron|secrets?|dev\.vars(?:\..+)?)$/,
 ];
-/** Its files are env files, whatever they are called. */
-const ENV_FOLDER = /(?:^|\/)\.(?:envs|env\.d)\//;
-/** An env file with stand-ins for values. */
-const TEMPLATE = /[._-](?:example|sample|template|tpl|dist)\b/;
+/** Such as `.envs/.production/.postgres`. */
+const IN_ENV_FOLDER = /(?:^|\/)\.(?:envs|env\.d)\/(?:[^/]+\/)?\.?[^./]+$/;
+/** Templates, code and typed commands: what they give to a name is no secret's value. */
+const WITHOUT_VALUES = /[._-](?:example|sample|template|tpl|dist|schema)\b|\.[cm]?[jt]s$|history$|^known_hosts/;
 
 const CREDENTIAL_NAMES = new Set(
   listOf(`
@@ -98,17 +98,19 @@ function isCredentialName(name: string): boolean {
 /** An env file or a copy of one. */
 export function isEnvFile(path: string): boolean {
   const lower = path.toLowerCase();
-  return ENV_FOLDER.test(lower) || isOrCopies(lower.slice(lower.lastIndexOf('/') + 1), (name) => ENV_NAME.test(name));
+  return (
+    IN_ENV_FOLDER.test(lower) || isOrCopies(lower.slice(lower.lastIndexOf('/') + 1), (name) => ENV_NAME.test(name))
+  );
 }
 
-export function isTemplate(name: string): boolean {
-  return TEMPLATE.test(name.toLowerCase());
+export function holdsValues(name: string): boolean {
+  return !WITHOUT_VALUES.test(name.toLowerCase());
 }
 
 /** Env files are among these. `above` is the name of the folder from which `path` starts. */
 export function isCredentialFile(path: string, above = ''): boolean {
   const lower = path.toLowerCase();
-  if (CREDENTIAL_FOLDER.test(lower) || ENV_FOLDER.test(lower)) return true;
+  if (CREDENTIAL_FOLDER.test(lower) || IN_ENV_FOLDER.test(lower)) return true;
   const slash = lower.lastIndexOf('/');
   const folder = slash < 0 ? above.toLowerCase() : lower.slice(lower.lastIndexOf('/', slash - 1) + 1, slash);
   const isCredential = (name: string): boolean => isCredentialName(name) || CREDENTIAL_PATH.test(`${folder}/${name}`);

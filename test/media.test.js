@@ -4,8 +4,11 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import test from 'node:test';
 import { createLog } from '../lib/core-event.ts';
-import { withoutLettering } from '../lib/media-image.ts';
+import { generateImage, withoutLettering } from '../lib/media-image.ts';
+import { openScope } from '../lib/sys-scope.ts';
 import { callEndpoint } from '../lib/sys-service.ts';
+import { diskWorkspace } from '../lib/workspace-files.ts';
+import { createPaths } from '../lib/workspace-path.ts';
 import { acuvo, scripted } from './support/acuvo.js';
 import { folder } from './support/folder.js';
 import { call, modelServer } from './support/model-server.js';
@@ -45,7 +48,7 @@ function model(calls, sights = ['GOOD']) {
 /** Pollinations is always a loopback server here, and no speech program is on PATH. */
 async function play(calls, { files = {}, sights, env, ...options } = {}) {
   const open = await service(() => JPEG);
-  const all = { PATH: '', ACUVO_POLLINATIONS_URL: open.url, ...env };
+  const all = { PATH: '', ACUVO_ALLOW_POLLINATIONS: '1', ACUVO_POLLINATIONS_URL: open.url, ...env };
   const run = await scripted(files, [model(calls, sights)], { env: all, ...options });
   return { ...run, open: open.requests, looks: run.requests.filter(({ body }) => isLook(body)) };
 }
@@ -66,7 +69,10 @@ async function routed(calls, answer, { files = {}, sights, env, args = [], task 
   const cwd = folder(files);
   const own = { OPENROUTER_API_KEY: 'router-key', ACUVO_OPENROUTER_URL: router.url, ACUVO_POLLINATIONS_URL: open.url };
   const flags = ['--json', '--model', 'blind', '--budget', '0.05', ...args];
-  const run = await acuvo([...flags, ...task], { cwd, env: { PATH: '', ...own, ...env } });
+  const run = await acuvo([...flags, ...task], {
+    cwd,
+    env: { PATH: '', ACUVO_ALLOW_POLLINATIONS: '1', ...own, ...env },
+  });
   const sent = (path) => router.requests.filter(({ url }) => url === path);
   const results = (sent('/chat/completions').at(-1)?.body.messages ?? []).filter(({ role }) => role === 'tool');
   const audit = () => {
@@ -101,6 +107,7 @@ test('only the tools that can work are offered', async () => {
   const cases = [
     [{ env: all }, every],
     [{ env: urls }, 'read_image generate_image'],
+    [{ env: { ACUVO_ALLOW_POLLINATIONS: '' }, files: { '.env': 'ACUVO_ALLOW_POLLINATIONS=1' } }, 'read_image'],
     [{ env: { PERCHANCE_IMAGE_URL: '', ACUVO_TOKEN: 't', ACUVO_GATEWAY_URL: url } }, 'read_image list_engines'],
     [{ env: all, args: ['--dry-run'] }, ''],
     [{ env: all, args: ['--sandbox', 'offline', '--no-run'] }, 'read_image'],
@@ -167,6 +174,29 @@ test('a picture is named for its real format, replaces nothing, and can be rewou
   assert.match(run.stderr, /Sending a prompt for Pollinations[\s\S]*Sending a picture for scripted/);
   await acuvo(['rewind', run.json.checkpoint], { cwd: run.cwd });
   assert.deepEqual(readdirSync(join(run.cwd, 'art')), ['fox.jpg']);
+});
+
+test('without the setting, Pollinations gets a prompt only once the person has seen it and agreed', async (t) => {
+  const open = await service(() => JPEG);
+  const choices = ['no', 'yes', 'always'];
+  const questions = [];
+  const approve = async ({ question }) => ({ choice: choices[questions.push(question) - 1] });
+  const context = {
+    env: { ACUVO_POLLINATIONS_URL: open.url },
+    paths: createPaths(folder()),
+    workspace: diskWorkspace(),
+    scope: openScope(),
+    log: createLog(),
+    signal: new AbortController().signal,
+    person: { approve },
+    refusal() {},
+  };
+  t.after(() => context.scope.close());
+  assert.match((await generateImage(context, { prompt: 'a secret plan' })).message, /declined/);
+  assert.deepEqual(open.requests, []);
+  assert.match(questions[0], /Pollinations, a public service.*a secret plan/);
+  for (const prompt of ['a fox', 'an owl', 'a hen']) assert.ok((await generateImage(context, { prompt })).ok);
+  assert.deepEqual([questions.length, open.requests.length], [3, 3]);
 });
 
 test('a private instance is tried at most twice, and its prompt goes nowhere else', async () => {

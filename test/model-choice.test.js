@@ -41,7 +41,9 @@ test('a base URL is taken as people type it', () => {
 test('the first source that applies wins, and a key goes only to its own service', () => {
   const cases = [
     [{ flags: { baseUrl: 'a.example' }, env: { ACUVO_BASE_URL: 'b.example' } }, 'a.example own-key'],
-    [{ flags: { provider: 'local' }, env: { ACUVO_BASE_URL: 'b.example' } }, 'b.example own-key'],
+    [{ flags: { provider: 'local' }, env: { ACUVO_BASE_URL: 'b.example' } }, 'undefined undefined'],
+    [{ flags: { provider: 'openrouter' }, env: { ACUVO_BASE_URL: 'b.example' } }, 'openrouter.ai router-key'],
+    [{ config: { provider: 'local' }, env: { ACUVO_BASE_URL: 'b.example' } }, 'b.example own-key'],
     [{ config: { baseUrl: 'c.example' } }, 'c.example own-key'],
     [{ flags: { provider: 'openrouter' }, config: { baseUrl: 'c.example' } }, 'openrouter.ai router-key'],
     [{ flags: { baseUrl: 'a.example' }, env: { ACUVO_API_KEY: '' } }, 'a.example undefined'],

@@ -51,6 +51,24 @@ test('Ollama loads the model to tell its window, gets no key, and gets no prompt
   );
 });
 
+test("Ollama's cloud models are never used, under whatever name", async () => {
+  const server = await modelServer([], {
+    ...list('library', 'big:120b-cloud', 'glm:cloud', 'renamed:latest', 'qwen:latest'),
+    '/api/tags': {
+      models: [{ name: 'renamed:latest', remote_host: 'https://cloud.example' }, { name: 'qwen:latest' }],
+    },
+  });
+  const { model, models, visionModel } = await connect(local([server], undefined, { ACUVO_VISION_MODEL: 'glm:cloud' }));
+  assert.deepEqual(
+    [model.info().id, models.map(({ id }) => id), visionModel],
+    ['qwen:latest', ['qwen:latest'], undefined],
+  );
+  assert.match(
+    (await connect(local([server], 'renamed'))).result.message,
+    /renamed runs in Ollama's cloud.*--base-url/,
+  );
+});
+
 test('the doctor does not make Ollama load a model', async () => {
   const server = await ollama();
   const checks = await modelChecks(settings(local([server])), false, new AbortController().signal);

@@ -181,4 +181,5 @@ test('a pin is a preference unless strict, and each way of missing it is said on
   const strict = await routed(['ok'], { env: { ...env, ACUVO_PROVIDER_STRICT: '1' } });
   await strict.ask();
   assert.equal(strict.server.requests[0].body.provider.allow_fallbacks, false);
+  assert.deepEqual((await strict.another('other/model')).value.pin, pin);
 });

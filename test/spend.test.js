@@ -26,7 +26,7 @@ test('a run leaves one line, with no contents, output, prose or keys', async () 
     run('node say.js'),
     { text: 'CANARY-prose', ...call('report_blocked', { reason: 'CANARY-why' }) },
   ];
-  const { cwd, json } = await scripted({ '.env': 'DB=CANARY-env-value' }, steps, {
+  const { cwd, json } = await scripted({ '.env': 'DB_PASS=CANARY-env-value' }, steps, {
     task: 'use CANARY-env-value and ghp_CANARY0123456789abcdef',
   });
   assert.doesNotMatch(logOf(cwd), /CANARY/);

@@ -315,3 +315,8 @@ test('the lines that the additions cause are dropped, and failures stay', () => 
     assert.doesNotMatch(withoutNoise(printed(name), runners), /acuvo-|=== RUN|--- PASS|\.\.\. ok/, name);
   assert.equal(withoutNoise(printed('node20-mixed'), runners), printed('node20-mixed'));
 });
+
+test('a missing program is found at the end of a long output', () => {
+  const { obstacle } = read(`${'built\n'.repeat(20_000)}sh: 1: jest: not found\n`, { exitCode: 127 });
+  assert.equal(obstacle.reason, '`jest` is not installed');
+});
