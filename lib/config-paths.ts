@@ -5,11 +5,12 @@ import { globToRegExp } from './core-glob.ts';
 import { within } from './sys-path.ts';
 
 const HOME_VARIABLE = /^(?:\$HOME|\$\{HOME\}|%USERPROFILE%)(?=\/)/i;
+const WHOLE_FOLDER = /^\.(?:\/(?:\*\*)?)?$/;
 const CHOICES = /\{([^{}]*,[^{}]*)\}/;
 /** A comma or a semicolon that is not between braces. */
 export const LIST_SEPARATOR = /\s*[,;]\s*(?![^{}]*\})/;
-/** What stands for all of the workspace. */
-export const EVERYTHING = './**';
+/** All of the workspace, entry by entry, since the sandbox cannot hide the folder that it works in. */
+export const EVERYTHING = './*';
 
 /** An absolute entry that lies in the workspace, as seen from its root. Either may be reached through a link. */
 function fromRoot(entry: string, root: string): string[] {
@@ -35,9 +36,9 @@ function withoutChoices(entry: string): string[] {
 
 /** What is left of a glob once it has passed through `folders`. Both are lists of names. */
 function remainders(glob: string[], folders: string[]): string[] {
-  const [first, ...rest] = glob;
+  const [first = '', ...rest] = glob;
   const [folder, ...below] = folders;
-  if (first === undefined) return [EVERYTHING];
+  if (glob.every((name) => name === '**')) return [EVERYTHING];
   if (folder === undefined) return [`./${glob.join('/')}`];
   if (first === '**') return [...remainders(rest, folders), ...remainders(glob, below)];
   const matches = globToRegExp(first, { ignoreCase: true, literalToo: true }).test(folder);
@@ -76,8 +77,7 @@ export function pathEntries(typed: readonly string[], root: string, home: string
     if (entry.startsWith('~/')) return [entry, ...near, ...seenFrom(root, home, entry.slice(1))];
     // `/src` may be meant from the project's root, so it does not deny all of a workspace in `/src`.
     const fromTop = isAbsolute(entry) ? seenFrom(root, '/', entry).filter((each) => each !== EVERYTHING) : [];
-    const own =
-      folder === root ? [entry === '.' || entry === './' ? EVERYTHING : entry] : seenFrom(root, folder, entry);
+    const own = folder === root ? [WHOLE_FOLDER.test(entry) ? EVERYTHING : entry] : seenFrom(root, folder, entry);
     return [...own, ...near, ...fromTop];
   });
   return [...new Set(patterns)];

@@ -57,7 +57,8 @@ const PUBLIC_NAME = /(?:PUBLIC|PUBLISHABLE)_?KEY/;
 
 const NOT_A_VALUE = /^(?:true|false|none|null|\$\{?[A-Z_][A-Z\d_]*\}?|\$\{[^}]*\}|\{\{.*\}\})$/;
 const URL_START = /^[a-z][\w+.:-]*:\/\//i;
-const URL_PASSWORD = /:\/\/[^\s/:@]*:([^\s/]+)@/g;
+/** Some drivers take an address with no scheme, such as `app:password@tcp(db)/app`. */
+const URL_PASSWORD = /(?::\/\/|^(?!mailto:))[^\s/:@]*:([^\s/]+)@/g;
 const PATH_SHAPES = [/^(?:\.{1,2}|~|[A-Z]:)[\\/]/, /^[\w@./-]*\/[\w.-]*\.[a-z\d]{1,5}$/, /^(?:\/[a-z\d_.-]+){2,}\/?$/];
 /** `name=value` or `"name": "value"`, as in a query, a connection string, JSON, YAML or an INI file. */
 const INNER_PAIR = /\b([\w.-]{1,80})\\?["']?[ \t]*[=:][ \t]*(?:"([^"\n]+)"|'([^'\n]+)'|(?=([^\s"'&;,{[]+)))/g;

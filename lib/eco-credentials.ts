@@ -5,7 +5,9 @@ const listOf = (text: string): string[] => text.trim().split(/\s+/);
 const ENV_NAMES = [
   /^\.env/,
   /\.env$/,
-  /(?:^|\.)env\.(?:local|dev|development|test|staging|prod|production|secrets?)$/,
+  // Such as `api.env.staging`, but not `jest.env.js`.
+  /\.env\.(?!(?:[cm]?[jt]sx?|json|ya?ml|py|rb|go|rs|php|sh|mdx?|html|vue)$)[^.]+$/,
+  /^env\.(?:local|dev|development|test|staging|prod|production|secrets?)$/,
   /^\.(?:flaskenv|renviron|secrets?|dev\.vars(?:\..+)?)$/,
 ];
 /** Such as `.envs/.production/.postgres`. */
@@ -37,7 +39,12 @@ const CREDENTIAL_PATHS = [
   // A chart's or a workflow's file of this name holds no values.
   /(?<!templates\/|workflows\/|tasks\/)secrets\.ya?ml/,
 ];
-const CREDENTIAL_FOLDER = /(?:^|\/)\.(?:ssh|aws|gnupg)(?:\/|$)/;
+const CREDENTIAL_FOLDER = /(?:^|\/)\.(?:ssh|aws|gnupg|secrets)(?:\/|$)/;
+
+/** Nearly every file of a large project has one of these endings, so asking this first keeps a walk quick. */
+const ORDINARY_ENDINGS = new Set(
+  listOf('js jsx mjs cjs ts tsx py go rs java kt rb php c h cc cpp cs swift md mdx html css scss vue png jpg svg'),
+);
 
 /** What a person or an editor adds to the name of a copy: at its end, or before its ending. */
 const COPY_MARKS = [
@@ -109,6 +116,8 @@ export function holdsValues(name: string): boolean {
 
 /** Env files are among these. `above` is the name of the folder from which `path` starts. */
 export function isCredentialFile(path: string, above = ''): boolean {
+  const hasHiddenName = path.startsWith('.') || path.includes('/.');
+  if (!hasHiddenName && ORDINARY_ENDINGS.has(path.slice(path.lastIndexOf('.') + 1))) return false;
   const lower = path.toLowerCase();
   if (CREDENTIAL_FOLDER.test(lower) || IN_ENV_FOLDER.test(lower)) return true;
   const slash = lower.lastIndexOf('/');

@@ -23,7 +23,7 @@ test('credential files and their copies are hidden, and their look-alikes are no
     terraform.tfstate.backup terraform.tfstate.1700000000.backup id_rsa.old id_ed25519~ a/site.key.bak .npmrc.orig
     credentials(1).json credentials-old.json .credentials.json.swp #.netrc# prod.env.2024-01-31 .dev.vars .flaskenv
     .streamlit/secrets.toml config/secrets.yml client_secret_12.json .kube/config.bak .docker/config.json .zsh_history
-    .acuvo/undone/a a/.acuvo/sessions/b
+    .secrets/db.txt api.env.eu .acuvo/undone/a a/.acuvo/sessions/b
   `);
   const plain = words(`
     id_rsa.pub src/env.ts jest.env.js src/credentials/index.ts locales/en/auth.json chart/templates/secrets.yaml
@@ -98,6 +98,8 @@ test("the lists of the folders above, and the user's, hold in a subfolder", asyn
 
   const inside = (await setupIn(t, join(top, 'notes/inner'))).value;
   assert.equal(inside.paths.resolve('a', 'read').kind, 'denied');
+  const covered = sandboxPaths({ argv: ['node'] }, inside.paths, inside.policy, []).hidden;
+  assert.ok(covered.some(({ path }) => path === join(top, 'notes/inner/a')));
   assert.match(inside.notices.join(), /whole workspace lies in denyPaths/);
 });
 

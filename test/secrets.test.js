@@ -33,6 +33,7 @@ test('a value is hidden as each reader gives it, and in the file as it stands', 
     // biome-ignore lint/suspicious/noTemplateCurlyInString: an env file's own syntax
     ['A_PASS=${UNSET:-Zq81xw}', 'Zq81xw'],
     ['DATABASE_URL=postgres://app:Zq81xw%21@db/app', 'Zq81xw!'],
+    ['DATABASE_URL=app:Zq81xw@tcp(db)/app', 'Zq81xw'],
     ['DB=Server=db;Password=Zq81xw;', 'Zq81xw'],
     ['SLACK_URL=https://hooks.example.com/services/T1/Zq81xw907', 'Zq81xw907'],
     ['STRIPE=Zq81xw907', 'Zq81xw907'],
