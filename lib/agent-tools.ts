@@ -12,7 +12,7 @@ import type { Person } from './core-person.ts';
 import { redact } from './core-redact.ts';
 import { ok } from './core-result.ts';
 import { unguessable } from './core-secret.ts';
-import { mask } from './core-secret-mask.ts';
+import { mask, REDACTED } from './core-secret-mask.ts';
 import type { Tool } from './core-tool.ts';
 import { idleHooks, withHooks } from './hook-user.ts';
 import type { MediaContext } from './media-context.ts';
@@ -86,6 +86,7 @@ export interface Equipment {
 const MAX_RESULT_CHARS = 52_000;
 const MAX_OUTPUT_CHARS = 12_000;
 const WARM_AFTER_MS = 50;
+const MASKED_ADVICE = `${REDACTED} stands for a key that the file holds. Match only the text before or after it.`;
 
 /** Loaded on first use: a run that only reads never pays for it. */
 function lazyRecorder({ id, task, setup, log }: Job, busy: () => boolean): () => Promise<Recorder> {
@@ -177,8 +178,10 @@ function withoutKeys(job: Job, tool: Tool): Tool {
       // A command may have written a key, and printed it too.
       if (tool.effect === 'exec') await findSecrets(job);
       const keys = unguessable(job.setup.secrets);
-      if (!result.ok) return { ...result, message: mask(result.message, keys) };
-      return ok({ ...result.value, text: mask(result.value.text, keys) });
+      if (result.ok) return ok({ ...result.value, text: mask(result.value.text, keys) });
+      const message = mask(result.message, keys);
+      // A missed edit shows the closest lines, which would otherwise look just like what was asked for.
+      return { ...result, message: message === result.message ? message : `${message}\n${MASKED_ADVICE}` };
     },
   };
 }

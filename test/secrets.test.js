@@ -131,6 +131,7 @@ test("a package's key reaches the model through no command, file, search or atta
   const calls = [
     ['read_file', { path: 'debug.txt' }],
     ['search_text', { pattern: 'sent' }],
+    ['edit_file', { path: 'debug.txt', old_string: 'sent Zq81 it', new_string: 'gone' }],
   ];
   const { requests, results } = await scripted(files, [run('node show.js'), { calls }, 'Done.'], {
     task: 'see @debug.txt',
@@ -138,8 +139,9 @@ test("a package's key reaches the model through no command, file, search or atta
   assert.doesNotMatch(requests.at(-1).raw, /Zq81xw/);
   assert.deepEqual(
     results.map((text) => text.includes('[redacted]')),
-    [true, true, true],
+    [true, true, true, true],
   );
+  assert.match(results[3], /stands for a key/);
 });
 
 test('verify runs a command as it was, and says so when only a redacted one is left', async () => {
