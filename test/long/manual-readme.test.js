@@ -6,14 +6,14 @@ import { chmodSync, cpSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import test from 'node:test';
-import { page } from '../bench/pages/shell.js';
-import { DEFAULT_MODEL } from '../lib/model-price.ts';
-import { projectRoot } from '../scripts/bundle.js';
-import { bundlePath } from './support/acuvo.js';
-import { folder, writeFiles } from './support/folder.js';
-import { modelServer } from './support/model-server.js';
-import { git, needs } from './support/programs.js';
-import { node } from './support/projects.js';
+import { page } from '../../bench/pages/shell.js';
+import { DEFAULT_MODEL } from '../../lib/model-price.ts';
+import { projectRoot } from '../../scripts/bundle.js';
+import { bundlePath } from '../support/acuvo.js';
+import { folder, writeFiles } from '../support/folder.js';
+import { modelServer } from '../support/model-server.js';
+import { git, needs } from '../support/programs.js';
+import { node } from '../support/projects.js';
 
 const readme = readFileSync(join(projectRoot, 'README.md'), 'utf8');
 const commands = [...readme.matchAll(/^```(\w*)\n([\s\S]*?)^```/gm)]

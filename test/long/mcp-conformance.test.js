@@ -1,12 +1,12 @@
 import assert from 'node:assert/strict';
 import { execFile } from 'node:child_process';
 import test from 'node:test';
-import { connect } from '../lib/mcp-client.ts';
-import { fillForm } from '../lib/mcp-use.ts';
-import { folder } from './support/folder.js';
-import { mcpTools, open, withServers } from './support/mcp.js';
-import { modelServer } from './support/model-server.js';
-import { needs, toolPath } from './support/programs.js';
+import { connect } from '../../lib/mcp-client.ts';
+import { fillForm } from '../../lib/mcp-use.ts';
+import { folder } from '../support/folder.js';
+import { mcpTools, open, withServers } from '../support/mcp.js';
+import { modelServer } from '../support/model-server.js';
+import { needs, toolPath } from '../support/programs.js';
 
 const NODE_22 = toolPath('conda/bin/node');
 const SUITE = toolPath('node_modules/@modelcontextprotocol/conformance/dist/index.js');
