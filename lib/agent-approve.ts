@@ -1,4 +1,5 @@
 /** Puts an edit, or a command that the validator refuses, to the person who is there. */
+
 import type { Job } from './agent-tools.ts';
 import { storeApproval } from './command-approved.ts';
 import { gateOf } from './command-gate.ts';
@@ -6,7 +7,7 @@ import { MAX_COMMAND_CHARS } from './command-parse.ts';
 import type { FileEdit } from './core-event.ts';
 import type { Person } from './core-person.ts';
 import { type Failure, fail } from './core-result.ts';
-import { listed } from './core-text.ts';
+import { listed, shownName } from './core-text.ts';
 import { namedDiff } from './edit-diff.ts';
 import { fileBytes } from './tool-context.ts';
 import { type FileOp, touchedBy, type Workspace } from './workspace-files.ts';
@@ -22,7 +23,7 @@ function editOf(op: FileOp, workspace: Workspace): FileEdit {
 }
 
 function diffOf(op: FileOp, edit: FileEdit): string {
-  return op.action === 'move' ? `move ${op.place.path} to ${op.to.path}` : namedDiff(edit);
+  return op.action === 'move' ? `move ${shownName(op.place.path)} to ${shownName(op.to.path)}` : namedDiff(edit);
 }
 
 /** Gives the refusal, if the change may not be made. */

@@ -247,7 +247,11 @@ export async function loadSetup(
       unattended: flags.unattended ?? false,
     },
     model: modelSettingsOf(flags, root, settings, limits.silenceMs),
-    keeps: { session: keep('no-session'), audit: keep('no-audit'), checkpoint: keep('no-checkpoint') },
+    keeps: {
+      session: keep('no-session'),
+      audit: keep('no-audit') || flags['fleet-budget'] !== undefined,
+      checkpoint: keep('no-checkpoint'),
+    },
     offline: policy.value.sandbox?.setting === 'offline',
     runsChecks: !noCommands && allowsTool('run_command'),
   });

@@ -252,11 +252,11 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
     const changes = await recorder();
     // Finished work is judged with nothing running, since a change after the findings would void them.
     if (lastOf(log.events, 'reply')?.message.calls.length === 0) await stopBackground();
-    else await changes.catchUp();
+    await changes.catchUp();
     const runs = lastOf(log.events, 'carried')?.runs;
     if (!runs) return changes.originals();
-    const { storedOriginals } = await import('./checkpoint-originals.ts');
-    const earlier = await storedOriginals(paths, policy.env, runs);
+    const { carriedOriginals } = await import('./checkpoint-originals.ts');
+    const earlier = await carriedOriginals(paths, policy.env, log.past, runs);
     return new Map([...changes.originals(), ...earlier]);
   }
 

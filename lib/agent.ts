@@ -81,7 +81,7 @@ function announcedCeiling({ setup, log }: Job, info: ModelInfo): number {
 function lazyExaminer({ setup }: Job, { commands, originals }: Equipment): () => Promise<Examination> {
   let examine: (() => Promise<Examination>) | undefined;
   return async () => {
-    const { createExaminer } = await import('./verdict-examine.ts');
+    const { createExaminer } = await import('./verdict-examiner.ts');
     examine ??= createExaminer(commands, setup.rules, originals);
     return examine();
   };

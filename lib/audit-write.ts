@@ -8,11 +8,11 @@ import { allOf, type Change, type EventOf, type Log, lastOf, type RunEvent, type
 import { roundUsd } from './core-money.ts';
 import type { CheckReport, Verdict } from './core-outcome.ts';
 import { redact } from './core-redact.ts';
-import { errorCode } from './core-result.ts';
+import { errorCode, fail, ok, type Result } from './core-result.ts';
 import { clip } from './core-text.ts';
 import { outcomeOf } from './session-outcome.ts';
 import { isAlive, processMark } from './sys-alive.ts';
-import { ioFailure, namesIn } from './sys-file.ts';
+import { ioFailure, namesIn, stageFile } from './sys-file.ts';
 import { appendRecord, readRecords } from './sys-journal.ts';
 import type { Paths } from './workspace-path.ts';
 import { storeFolder } from './workspace-store.ts';
@@ -20,6 +20,8 @@ import { storeFolder } from './workspace-store.ts';
 export const AUDIT_FORMAT = 1;
 const MAX_TASK_CHARS = 2000;
 const MAX_CHANGES = 200;
+/** Room for the first few drafts of a line. */
+const DRAFT_BYTES = 16_000;
 
 /** What one run spent on one model. */
 export interface ModelSpend {
@@ -135,6 +137,18 @@ function logKilledRuns(auditFolder: string, draftFolder: string, mark: string): 
     const last = drafts.ok ? drafts.value.records.at(-1) : undefined;
     if (last) appendToLog(auditFolder, last);
     rmSync(claimed);
+  }
+}
+
+/** Finds out, before any money is spent, whether a draft can be written. */
+export function checkAuditRoom(paths: Paths): Result<void> {
+  const folder = storeFolder(paths, 'running');
+  if (!folder.ok) return folder;
+  try {
+    rmSync(stageFile(join(folder.value, 'trial'), Buffer.alloc(DRAFT_BYTES)));
+    return ok(undefined);
+  } catch (error) {
+    return fail('io', `The audit log ${ioFailure('written', error).message}.`);
   }
 }
 

@@ -12,6 +12,9 @@ export interface Check {
   stale: boolean;
 }
 
+/** What may be logged among the changes that a command made. */
+const BETWEEN_CHANGES: readonly RunEvent['type'][] = ['notice', 'checkpoint', 'conflict'];
+
 export const isGreen = ({ ended, exitCode, tests }: Omit<EventOf<'command'>, 'type'>): boolean =>
   ended === 'exited' && exitCode === 0 && !tests?.failed;
 
@@ -32,6 +35,19 @@ function outdates({ path, kind, source }: EventOf<'change'>, { latest }: Check):
   return isCode(path)
     ? kind !== 'created'
     : source === 'tool' && !isProse(path) && !(kind === 'created' && (isManifest(path) || path.startsWith('.')));
+}
+
+/** Whether code that the tools had written changed while the command at `at` ran, so that its pass may be of the old code. */
+function workChangedDuring(events: readonly RunEvent[], at: number): boolean {
+  const during: string[] = [];
+  for (let index = at - 1; index >= 0; index--) {
+    const event = events[index] as RunEvent;
+    if (event.type === 'change' && event.source === 'command') during.push(event.path);
+    else if (!BETWEEN_CHANGES.includes(event.type)) break;
+  }
+  const wasWritten = (path: string): boolean =>
+    events.slice(0, at).some((event) => event.type === 'change' && event.source === 'tool' && event.path === path);
+  return during.some((path) => isCode(path) && wasWritten(path));
 }
 
 /** Every distinct command, in the order in which they last ran, those that only look included. */
@@ -59,6 +75,8 @@ export function commandsOf(events: readonly RunEvent[]): Check[] {
       }
       if (event.kind === 'created') present.add(event.path);
     }
+    if (event.type === 'outside' && !event.paths.every(isProse))
+      for (const check of checks.values()) check.stale = true;
     // Only a command that is not yet a check can be excused: a failure cannot be expected after the fact.
     if (event.type !== 'command' || (event.expectFailure && !checks.has(event.command)) || event.ended === 'aborted')
       continue;
@@ -68,7 +86,7 @@ export function commandsOf(events: readonly RunEvent[]): Check[] {
       latest: event,
       previous: earlier?.stale ? undefined : earlier?.latest,
       attempts: (earlier?.attempts ?? 0) + 1,
-      stale: false,
+      stale: event.by === 'model' && event.kind === 'test' && isGreen(event) && workChangedDuring(events, at),
     });
   }
   return [...checks.values()];

@@ -1,6 +1,6 @@
 /** The tree as it was before a command, on disk: what is where, and every content that git does not hold. */
 
-import { mkdirSync, renameSync, rmSync } from 'node:fs';
+import { renameSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { Pack } from './checkpoint-pack.ts';
 import { pacer, type Snapshot } from './checkpoint-scan.ts';
@@ -24,6 +24,7 @@ import { hashBytes } from './git-hash.ts';
 import { readBlobs } from './git-objects.ts';
 import { readBytes } from './sys-file.ts';
 import { appendRecord, readRecords } from './sys-journal.ts';
+import { makeFolders } from './sys-owner.ts';
 
 export const TREE = 'tree.jsonl';
 const COPIES = 'copies.pack';
@@ -113,7 +114,7 @@ export class Baseline {
     if (cached) attempt(() => renameSync(join(dirname(checkpoint), CACHE), this.#folder));
     const tree = readTree(this.#folder, cached);
     if (!tree) rmSync(this.#folder, { recursive: true, force: true });
-    mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
+    makeFolders(this.#folder, 0o700);
     this.#saved = tree?.entries ?? new Map();
     this.#rows = tree?.rows ?? 0;
     this.#copies = new Pack(join(this.#folder, COPIES), 'write');
@@ -152,7 +153,8 @@ export class Baseline {
     const set: StoredEntry[] = [];
     for (const [path, entry] of entries) if (this.#saved.get(path) !== entry) set.push(toStoredEntry(path, entry));
     const gone = [...this.#saved.keys()].filter((path) => !entries.has(path));
-    appendRecord(join(this.#folder, TREE), { v: FORMAT, set, gone, ignored: [...ignored] }, { durable: true });
+    const record = { v: FORMAT, set, gone, ignored: [...ignored] };
+    appendRecord(join(this.#folder, TREE), record, { durable: true, soleWriter: true });
     this.#saved = entries;
     this.#rows += set.length + ignored.size + 1;
   }

@@ -7,7 +7,7 @@ import { statOf } from './checkpoint-store.ts';
 import { attempt } from './core-result.ts';
 import { isRebuildable } from './eco-generated.ts';
 
-const MAX_WATCHED = 2000;
+const MAX_WATCHED = 20_000;
 
 function stamp(root: string, path: string): string {
   try {

@@ -1,17 +1,16 @@
 /** Takes out of what a command seemed to change the part that was the doing of other runs in the same checkout. */
+
 import { join } from 'node:path';
 import { hashOf, isFolder, type PathChange, type State } from './checkpoint-state.ts';
 import { checkpointIds, JOURNAL, type Journal, OPEN, readJournal, statOf } from './checkpoint-store.ts';
 import type { Log } from './core-event.ts';
+import { shownName } from './core-text.ts';
 import { rivalFor } from './lease-paths.ts';
 import type { Paths } from './workspace-path.ts';
 import { storePath } from './workspace-store.ts';
 
 /** Some file systems keep times to two seconds. */
 const COARSE_CLOCK_MS = 2000;
-
-/** How much older than its command the scan of a huge tree may be. */
-export const MAX_SCAN_AGE_MS = 10_000;
 
 /** A state without its mode, since an intent only guesses the mode of a new file. */
 function contentOf(state: State): string {
@@ -89,7 +88,10 @@ export function ownChanges(
       const theirJournal = journals.find(({ id }) => id === rival.run);
       if (!rival.journaled || (theirJournal && commandMayHaveChanged(theirJournal, path, from))) continue;
       log.add({ type: 'conflict', path, holder: rival.holder, kind: 'overwritten' });
-      log.add({ type: 'notice', text: `A command changed \`${path}\`, which is leased to "${rival.holder}".` });
+      log.add({
+        type: 'notice',
+        text: `A command changed \`${shownName(path)}\`, which is leased to "${rival.holder}".`,
+      });
     }
     own.push(change);
   }

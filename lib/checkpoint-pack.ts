@@ -1,6 +1,8 @@
 /** Many contents in one append-only file, each found and verified by its hash. */
+
 import { closeSync, constants, fstatSync, fsyncSync, openSync, readSync, writeSync } from 'node:fs';
 import { hashBytes } from './git-hash.ts';
+import { giveToFolderOwner } from './sys-owner.ts';
 
 /** Each content follows a line with its hash and its size. */
 const HEADER = /^([0-9a-f]{40}) (\d{10})\n$/;
@@ -20,6 +22,7 @@ export class Pack {
     const { O_RDONLY, O_RDWR, O_CREAT, O_NOFOLLOW, O_NONBLOCK } = constants;
     const accessFlags = access === 'read' ? O_RDONLY : O_RDWR | O_CREAT;
     this.#fd = openSync(path, accessFlags | O_NOFOLLOW | O_NONBLOCK, 0o600);
+    if (access === 'write') giveToFolderOwner(path);
     const fileSize = fstatSync(this.#fd).size;
     while (this.size < fileSize) {
       const header = this.#read(this.size, HEADER_BYTES).toString('latin1');

@@ -1,21 +1,22 @@
 /** Holds `readOnlyPaths` against a command: whatever it changed there is put back. Paths are root-relative. */
-import { cpSync, mkdirSync, rmSync, symlinkSync } from 'node:fs';
+import { rmSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { Pack } from './checkpoint-pack.ts';
 import { hashOf, kindOf, look, modeOf, type StampedState, type State, targetOf } from './checkpoint-state.ts';
 import { BLOBS, saveContents, statOf } from './checkpoint-store.ts';
 import type { CommandPolicy } from './command-policy.ts';
 import type { Log } from './core-event.ts';
-import { attempt } from './core-result.ts';
+import { attempt, ok } from './core-result.ts';
 import { listed } from './core-text.ts';
 import { namesIn, writeAtomic } from './sys-file.ts';
 import { userHome } from './sys-folders.ts';
+import { makeFolders } from './sys-owner.ts';
 import { within } from './sys-path.ts';
 import type { Scope } from './sys-scope.ts';
 import { makeTemp } from './sys-temp.ts';
+import { setAside } from './workspace-aside.ts';
 import { matchingPaths } from './workspace-listed.ts';
 import type { Paths } from './workspace-path.ts';
-import { storeFolder } from './workspace-store.ts';
 
 interface Guard {
   /** How the files were when the first of the commands and processes that are now running began. */
@@ -78,21 +79,23 @@ function restore(paths: Paths, path: string, state: State, pack: Pack): boolean 
   if (!place.ok || place.value.absolute !== absolute) return false;
   const bytes = pack.get(hashOf(state) ?? '');
   if (!bytes && kindOf(state) !== 'link') return false;
-  rmSync(absolute, { force: true, recursive: true });
-  mkdirSync(dirname(absolute), { recursive: true });
+  // A file that is replaced hands its owner and group on.
+  if (!bytes || !statOf(absolute)?.isFile()) rmSync(absolute, { force: true, recursive: true });
+  makeFolders(dirname(absolute));
   if (bytes) writeAtomic(absolute, bytes, { mode: modeOf(state) });
   else symlinkSync(targetOf(state), absolute);
   return true;
 }
 
-/** Copies the files to the store, and gives a sentence on where they are. */
-function setAside(paths: Paths, changed: readonly string[]): string {
-  const files = changed.filter((path) => statOf(paths.root, path)?.isFile());
-  const folder = files.length > 0 ? storeFolder(paths, 'undone') : undefined;
-  if (!folder?.ok) return '';
-  const name = Date.now().toString(36);
-  for (const path of files) attempt(() => cpSync(join(paths.root, path), join(folder.value, name, path)));
-  return ` If the change was yours, it is in .acuvo/undone/${name}/.`;
+/** Removes what was added and restores what was changed. Gives the paths that could not be restored. */
+function undo(policy: CommandPolicy, added: readonly string[], changed: readonly [string, StampedState][]): string[] {
+  for (const path of added) rmSync(join(policy.paths.root, path), { force: true });
+  const lost: string[] = [];
+  for (const [path, { state }] of changed) {
+    const isBack = restore(policy.paths, path, state, policy.scope.once(openPack));
+    if (!isBack) lost.push(path);
+  }
+  return lost;
 }
 
 function putBack({ before }: Guard, policy: CommandPolicy, log: Log, suspect: 'command' | 'process'): void {
@@ -103,18 +106,17 @@ function putBack({ before }: Guard, policy: CommandPolicy, log: Log, suspect: 'c
   const paths = [...added, ...changed.map(([path]) => path)];
   if (paths.length === 0) return;
 
-  // Between commands the change may be the user's own.
-  const whereKept = suspect === 'process' ? setAside(policy.paths, paths) : '';
-  for (const path of added) rmSync(join(root, path), { force: true });
-  const lost: string[] = [];
-  for (const [path, { state }] of changed) {
-    const isBack = restore(policy.paths, path, state, policy.scope.once(openPack));
-    if (!isBack) lost.push(path);
-  }
+  // The user's own edit in that time looks the same as the command's. Nobody edits a scratch copy.
+  const kept = policy.scratch ? ok(undefined) : setAside(policy.paths, paths);
+  const lost = kept.ok ? undo(policy, added, changed) : paths;
   const who = suspect === 'process' ? 'A background process' : 'The command';
-  const outcome = lost.length > 0 ? `${listed(lost)} could not be put back` : 'That was undone';
-  const text = `${who} changed ${listed(paths)}, in readOnlyPaths. ${outcome}.${whereKept}`;
-  log.add({ type: 'read-only', paths, lost, text });
+  const sentences = [
+    `${who} changed ${listed(paths)}, in readOnlyPaths.`,
+    lost.length > 0 ? `${listed(lost)} could not be put back.` : 'That was undone.',
+  ];
+  if (!kept.ok) sentences.push(kept.message);
+  else if (kept.value) sentences.push(`If the change was yours, it is in ${kept.value}.`);
+  log.add({ type: 'read-only', paths, lost, text: sentences.join(' ') });
 }
 
 function guardOf(policy: CommandPolicy): Guard {

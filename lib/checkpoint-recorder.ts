@@ -2,41 +2,34 @@
 
 import { utimesSync } from 'node:fs';
 import { join } from 'node:path';
-import { Baseline, TREE } from './checkpoint-baseline.ts';
+import { Baseline } from './checkpoint-baseline.ts';
 import { watchIgnored } from './checkpoint-ignored.ts';
-import { MAX_SCAN_AGE_MS, ownChanges } from './checkpoint-others.ts';
-import { changedAt, compareTree, type Snapshot } from './checkpoint-scan.ts';
+import { intendedChanges } from './checkpoint-intent.ts';
+import { ownChanges } from './checkpoint-others.ts';
+import { compareTree, differingFiles, type Snapshot } from './checkpoint-scan.ts';
 import { carriedOut, HEARTBEAT_MS, settleAll } from './checkpoint-settle.ts';
 import {
   ABSENT,
   asFile,
-  DEFAULT_FILE_MODE,
-  fileState,
-  folderState,
   hashOf,
   kindOf,
-  linkState,
   look,
-  modeOf,
-  NEW_FOLDER,
   type NetChange,
   NOTHING,
   type PathChange,
-  type State,
-  stateReader,
   unstamped,
   versionsOf,
 } from './checkpoint-state.ts';
-import { BASELINE, CACHE, Checkpoint, JOURNAL, prune, statOf } from './checkpoint-store.ts';
+import { type Action, BASELINE, CACHE, Checkpoint, JOURNAL, prune, statOf } from './checkpoint-store.ts';
 import { TreeWatcher } from './checkpoint-watch.ts';
 import type { Env } from './core-env.ts';
 import type { Log } from './core-event.ts';
 import { type FileVersions, MAX_FILE_BYTES } from './core-file-version.ts';
 import { attempt, errorMessage, fail, ok, type Result } from './core-result.ts';
-import { formatBytes, formatCount, oneLine } from './core-text.ts';
+import { formatBytes, formatCount, oneLine, shownName } from './core-text.ts';
 import { countChanges } from './edit-diff.ts';
-import { hashBytes } from './git-hash.ts';
 import { readBytes } from './sys-file.ts';
+import { giveToFolderOwner } from './sys-owner.ts';
 import { parentsOf } from './sys-path.ts';
 import { makeTemp, removeTemp } from './sys-temp.ts';
 import { type FileOp, MAX_EDIT_BYTES } from './workspace-files.ts';
@@ -49,14 +42,14 @@ export interface Recorder {
   apply(ops: readonly FileOp[], write: () => Promise<Result<void>>): Promise<Result<void>>;
   /** Saves the tree, runs the command and records what it changed. Refuses if the tree cannot be saved. */
   around<T>(command: () => Promise<T>): Promise<Result<T>>;
-  /** Records what has changed since the last action, if something of the run's was running meanwhile. */
+  /** Records what has changed since the last action: as the run's if something of its own was running, else as `outside`. */
   catchUp(): Promise<void>;
   /** Looks at the tree in short slices while the model thinks. Stores nothing. */
   warm(): void;
   /** Each file or link that the run has net-changed, as it was before. Readable until `close`. */
   originals(): FileVersions;
-  /** Every change so far, in order. */
-  readonly steps: readonly PathChange[];
+  /** Every change so far, in order. `at` only counts them. */
+  readonly actions: readonly Action[];
   /** Contents that a step replaced. */
   saved(hash: string): Buffer | undefined;
   /** Leaves no timer, open file or temporary folder. */
@@ -79,8 +72,6 @@ export interface RecorderOptions {
 /** A stretch of time whose changes are the run's. One that is open at `close` is settled like a killed command. */
 interface Span {
   before: Snapshot;
-  /** What changed before this time is not the run's doing. 0 when `before` was scanned just now. */
-  since: number;
   /** Touches the journal, so that a later run can tell when this one died. */
   heartbeat: NodeJS.Timeout;
   /** The ignored files that have been changed or removed so far. */
@@ -92,33 +83,7 @@ type Source = 'tool' | 'command';
 const BACKGROUND_NOTICE =
   "While a background process or the REPL is alive, every change to the files counts as this run's, your own edits included.";
 const WHY_UNSAVED = `over ${formatBytes(MAX_FILE_BYTES)}, unreadable, special or not named in UTF-8`;
-const MAX_PATHS_NAMED = 5;
-
-/** What `op` leaves at its own path, which was in the state `before`. */
-function stateAfter(op: FileOp, before: State): State {
-  if (op.action === 'link') return linkState(op.target);
-  if (op.action === 'folder') return folderState(op.mode);
-  if (op.action !== 'write') return ABSENT;
-  const oldMode = hashOf(before) ? modeOf(before) : DEFAULT_FILE_MODE;
-  return fileState(op.mode ?? oldMode, hashBytes(op.bytes));
-}
-
-/** The changes that `ops` will make, with the folders that they will create. */
-function intendedChanges(root: string, ops: readonly FileOp[]): PathChange[] {
-  const stateAt = stateReader(root);
-  const intended = new Map<string, State>();
-  for (const op of ops) {
-    const { path } = op.place;
-    const before = stateAt(path);
-    if (op.action !== 'delete') {
-      const parents = parentsOf(op.action === 'move' ? op.to.path : path);
-      for (const parent of parents) if (stateAt(parent) === ABSENT) intended.set(parent, NEW_FOLDER);
-    }
-    if (op.action === 'move') intended.set(op.to.path, before);
-    intended.set(path, stateAfter(op, before));
-  }
-  return [...intended].map(([path, after]) => ({ path, before: stateAt(path), after }));
-}
+const MAX_PATHS_NAMED = 20;
 
 function kindOfChange({ first, last }: NetChange): 'reverted' | 'created' | 'deleted' | 'modified' {
   if (asFile(first) === asFile(last)) return 'reverted';
@@ -127,7 +92,7 @@ function kindOfChange({ first, last }: NetChange): 'reverted' | 'created' | 'del
 }
 
 class RunRecorder implements Recorder {
-  readonly steps: PathChange[] = [];
+  readonly actions: Action[] = [];
   readonly #options: RecorderOptions;
   readonly #root: string;
   readonly #watcher: TreeWatcher;
@@ -138,6 +103,8 @@ class RunRecorder implements Recorder {
   #checkpoint: Checkpoint | undefined;
   #baseline: Baseline | undefined;
   #span: Span | undefined;
+  /** The tree as the last command left it, with what tools have written since. */
+  #expected: Snapshot | undefined;
   /** When the scan began that the span is measured from. */
   #scannedAt = 0;
   #toldOfBackground = false;
@@ -160,17 +127,18 @@ class RunRecorder implements Recorder {
     if (this.#closed) throw new Error('the run has ended');
   }
 
-  async #openCheckpoint(): Promise<Checkpoint> {
-    const { paths, env, id, task, keep } = this.#options;
-    const old = this.#checkpoint;
-    this.#throwIfClosed();
-    if (old && statOf(old.folder, JOURNAL)) return old;
+  #openStore(): string {
+    const { paths, keep } = this.#options;
     const store = keep ? storeFolder(paths, 'checkpoints') : ok(this.#store ?? makeTemp('changes'));
     if (!store.ok) throw new Error(store.message.replace(/\.$/, ''));
     this.#store = store.value;
-    await settleAll(paths, env, store.value);
-    this.#throwIfClosed();
-    const checkpoint = new Checkpoint(join(store.value, id), oneLine(task, 200));
+    return store.value;
+  }
+
+  #createCheckpoint(store: string): Checkpoint {
+    const { id, task, keep } = this.#options;
+    const old = this.#checkpoint;
+    const checkpoint = new Checkpoint(join(store, id), oneLine(task, 200));
     this.#checkpoint = checkpoint;
     if (!old) return checkpoint;
     // `git clean -x` takes our folder with it. This run's part is still open, and is written out again.
@@ -179,6 +147,15 @@ class RunRecorder implements Recorder {
     old.blobs.close();
     if (keep) this.#notify('.acuvo/checkpoints was deleted. This run can still be undone; earlier runs cannot.');
     return checkpoint;
+  }
+
+  async #openCheckpoint(): Promise<Checkpoint> {
+    this.#throwIfClosed();
+    if (this.#checkpoint && statOf(this.#checkpoint.folder, JOURNAL)) return this.#checkpoint;
+    const store = this.#openStore();
+    await settleAll(this.#options.paths, this.#options.env, store);
+    this.#throwIfClosed();
+    return this.#createCheckpoint(store);
   }
 
   /**
@@ -203,7 +180,9 @@ class RunRecorder implements Recorder {
   #tellUnrecoverable(paths: readonly string[], why: string): void {
     if (paths.length === 0 || !this.#options.keep) return;
     const more = paths.length > MAX_PATHS_NAMED ? ` and ${formatCount(paths.length - MAX_PATHS_NAMED)} more` : '';
-    this.#notify(`Rewind cannot bring back ${paths.slice(0, MAX_PATHS_NAMED).join(', ')}${more}: ${why}.`);
+    this.#notify(
+      `Rewind cannot bring back ${paths.slice(0, MAX_PATHS_NAMED).map(shownName).join(', ')}${more}: ${why}.`,
+    );
   }
 
   #countLines(path: string, { first, last }: NetChange): { added: number; removed: number } {
@@ -217,10 +196,8 @@ class RunRecorder implements Recorder {
   #logChanges(changes: readonly PathChange[], source: Source): void {
     const { log, id, keep } = this.#options;
     if (keep && changes.length > 0 && this.#net.size === 0) log.add({ type: 'checkpoint', id });
-    for (const change of changes) {
-      const { path, before, after } = change;
+    for (const { path, before, after } of changes) {
       const net = { first: this.#net.get(path)?.first ?? before, last: after };
-      this.steps.push(change);
       this.#net.set(path, net);
       if (asFile(before) === asFile(after)) continue;
       log.add({ type: 'change', path, kind: kindOfChange(net), source, ...this.#countLines(path, net) });
@@ -231,22 +208,17 @@ class RunRecorder implements Recorder {
     const busy = this.#options.busy?.();
     const tree = await this.#endSpan('tool');
     try {
-      return await this.#recordWrite(ops, write, tree);
+      return await this.#recordWrite(ops, write);
     } finally {
       if (busy) await this.#startBackgroundSpan(tree);
     }
   }
 
-  /** Also brings `tree` up to date with what is written. */
-  async #recordWrite(
-    ops: readonly FileOp[],
-    write: () => Promise<Result<void>>,
-    tree: Snapshot | undefined,
-  ): Promise<Result<void>> {
+  async #recordWrite(ops: readonly FileOp[], write: () => Promise<Result<void>>): Promise<Result<void>> {
     const intent = intendedChanges(this.#root, ops);
     const backedUp = await this.#backUp('Nothing was changed', async () => {
       const unsaved = intent.find(({ before }) => kindOf(before) === 'unsaved');
-      if (unsaved && this.#options.keep) throw new Error(`\`${unsaved.path}\` is ${WHY_UNSAVED}`);
+      if (unsaved && this.#options.keep) throw new Error(`\`${shownName(unsaved.path)}\` is ${WHY_UNSAVED}`);
       const checkpoint = await this.#openCheckpoint();
       checkpoint.intend(this.#root, intent);
       return checkpoint;
@@ -258,8 +230,9 @@ class RunRecorder implements Recorder {
       const steps = carriedOut(this.#root, intent);
       // If this fails, the intent stands for it.
       attempt(() => backedUp.value?.append({ type: 'changes', at: Date.now(), steps }));
+      this.actions.push({ type: 'changes', at: this.actions.length, steps });
       this.#logChanges(steps, 'tool');
-      for (const { path, after } of steps) tree?.entries.set(path, unstamped(after));
+      for (const { path, after } of steps) this.#expected?.entries.set(path, unstamped(after));
     }
   }
 
@@ -275,27 +248,28 @@ class RunRecorder implements Recorder {
     await this.#baseline.save(this.#root, tree, objects);
   }
 
-  async #treeAtStart(carried: Snapshot | undefined): Promise<{ tree: Snapshot; reused: boolean }> {
-    // A copy, since saving corrects the entries of files that have changed since, which would hide that change.
-    if (carried) return { tree: { ...carried, entries: new Map(carried.entries) }, reused: false };
+  /** Scans the tree, and logs what somebody else has changed since the run last looked. */
+  async #lookAround(): Promise<Snapshot> {
     this.#scannedAt = Date.now();
-    return this.#watcher.now(this.#net.keys());
+    const tree = await this.#watcher.now(this.#net.keys());
+    const paths = this.#expected ? differingFiles(this.#root, this.#expected, tree) : [];
+    this.#expected = { ...tree, entries: new Map(tree.entries) };
+    if (paths.length > 0 && !this.#closed) this.#options.log.add({ type: 'outside', paths });
+    return tree;
   }
 
   /** From `carried`, the tree with which the last span ended, no change can fall between the two. */
   async #startSpan(carried?: Snapshot): Promise<void> {
     const checkpoint = await this.#openCheckpoint();
-    const { tree, reused } = await this.#treeAtStart(carried);
+    // A copy, since saving corrects the entries of files that have changed since, which would hide that change.
+    const tree = carried ? { ...carried, entries: new Map(carried.entries) } : await this.#lookAround();
     await this.#saveBaseline(checkpoint, tree);
     this.#throwIfClosed();
-    // Read from the file system's own clock, since that is what stamps the files.
-    const since = reused ? (statOf(checkpoint.folder, BASELINE, TREE)?.ctimeMs ?? 0) : 0;
-    checkpoint.append({ type: 'command', at: Date.now(), since, steps: [] });
+    checkpoint.append({ type: 'command', at: Date.now(), steps: [] });
     const touchJournal = (): void =>
       attempt(() => utimesSync(join(checkpoint.folder, JOURNAL), new Date(), new Date()));
     this.#span = {
       before: carried ?? tree,
-      since,
       heartbeat: setInterval(touchJournal, HEARTBEAT_MS).unref(),
       changedIgnored: watchIgnored(this.#root, tree),
     };
@@ -314,12 +288,13 @@ class RunRecorder implements Recorder {
   async #storeChanges(span: Span, steps: PathChange[]): Promise<void> {
     const checkpoint = await this.#openCheckpoint();
     const lost = (await this.#baseline?.copyReplaced(this.#root, this.#options.env, steps, checkpoint.blobs)) ?? [];
-    checkpoint.append({ type: 'changes', at: Date.now(), steps });
+    const ignored = this.#lostIgnored(span);
+    checkpoint.append({ type: 'changes', at: Date.now(), steps, ...(ignored.length > 0 && { unsaved: ignored }) });
     const lostOriginals = lost.filter((path) => !this.#net.has(path));
     const unsaved = steps.filter(({ before }) => kindOf(before) === 'unsaved').map(({ path }) => path);
     this.#tellUnrecoverable(lostOriginals, 'git no longer has the earlier contents');
     this.#tellUnrecoverable(unsaved, WHY_UNSAVED);
-    this.#tellUnrecoverable(this.#lostIgnored(span), 'what is ignored or generated is not saved before a command');
+    this.#tellUnrecoverable(ignored, 'what is ignored or generated is not saved before a command');
   }
 
   /** Records what changed in the span, if one is open, and gives the tree as it found it. */
@@ -331,18 +306,20 @@ class RunRecorder implements Recorder {
     let changes: PathChange[] = [];
     let tree: Snapshot | undefined;
     try {
-      const from = this.#scannedAt - (span.since ? MAX_SCAN_AGE_MS : 0);
+      const from = this.#scannedAt;
       this.#scannedAt = Date.now();
       const compared = await compareTree(this.#root, span.before);
       tree = compared.after;
       this.#watcher.remember(tree);
-      changes = compared.changes.filter(({ path }) => changedAt(path, span.before, compared.after) >= span.since);
-      if (changes.length > 0) changes = ownChanges(paths, log, id, from, changes);
+      this.#expected = tree;
+      if (compared.changes.length > 0) changes = ownChanges(paths, log, id, from, compared.changes);
+      for (const { path, before } of changes) if (before === ABSENT) giveToFolderOwner(join(this.#root, path));
       await this.#storeChanges(span, changes);
     } catch (error) {
       this.#notify(`What the command changed is not recorded yet: ${errorMessage(error)}.`);
     }
     clearInterval(span.heartbeat);
+    this.actions.push({ type: 'changes', at: this.actions.length, steps: changes, inferred: true });
     if (!this.#closed) this.#logChanges(changes, source);
     return tree;
   }
@@ -364,12 +341,14 @@ class RunRecorder implements Recorder {
   }
 
   async catchUp(): Promise<void> {
-    // If they were logged as a command's, the verdict could take these changes for what the next check left behind.
     if (this.#span) await this.#renewSpan('tool');
+    // A tree that cannot be scanned now could not have had its commands recorded either, and the user was told then.
+    else if (this.#expected) await this.#lookAround().catch(() => {});
   }
 
   async around<T>(command: () => Promise<T>): Promise<Result<T>> {
-    await this.catchUp();
+    // If they were logged as a command's, the verdict could take these changes for what this check left behind.
+    if (this.#span) await this.#renewSpan('tool');
     if (!this.#span) {
       const started = await this.#backUp('The command was not run', () => this.#startSpan());
       if (!started.ok) return started;
@@ -393,6 +372,17 @@ class RunRecorder implements Recorder {
     return this.#checkpoint?.blobs.get(hash);
   }
 
+  /** The run is about to print its checkpoint's id, which must then exist. */
+  #saveAgainIfDeleted(): void {
+    const checkpoint = this.#checkpoint;
+    if (!this.#options.keep || !checkpoint || this.#net.size === 0) return;
+    try {
+      if (!statOf(checkpoint.folder, JOURNAL)) this.#createCheckpoint(this.#openStore());
+    } catch (error) {
+      this.#notify(`This run cannot be undone: its checkpoint was deleted, and ${errorMessage(error)}.`);
+    }
+  }
+
   close(): void {
     if (this.#closed) return;
     this.#closed = true;
@@ -401,6 +391,7 @@ class RunRecorder implements Recorder {
     const { keep } = this.#options;
     const store = this.#store;
     if (!store) return;
+    this.#saveAgainIfDeleted();
     attempt(() => this.#baseline?.close({ offerAsCache: keep && !this.#checkpoint?.pending }));
     attempt(() => this.#checkpoint?.close());
     if (keep) attempt(() => prune(store));

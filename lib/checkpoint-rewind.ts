@@ -1,7 +1,8 @@
 /** Plans and carries out the return of paths to earlier states. */
 
-import { chmodSync, mkdirSync, renameSync, rmdirSync, symlinkSync, unlinkSync } from 'node:fs';
+import { chmodSync, renameSync, rmdirSync, symlinkSync, unlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { type JournalledChange, type Journals, netSteps } from './checkpoint-net.ts';
 import { isDirect, isPlainPath } from './checkpoint-settle.ts';
 import {
   ABSENT,
@@ -11,15 +12,16 @@ import {
   kindOf,
   modeOf,
   NEW_FOLDER,
-  type NetChange,
   type State,
   stateReader,
   targetOf,
 } from './checkpoint-state.ts';
-import { type Journal, statOf } from './checkpoint-store.ts';
+import { statOf } from './checkpoint-store.ts';
 import { compareText } from './core-text.ts';
-import { ioFailure, namesIn, TEMP_PREFIX, writeAtomic } from './sys-file.ts';
+import { ioFailure, namesIn, TEMP_PREFIX } from './sys-file.ts';
+import { makeFolders } from './sys-owner.ts';
 import { parentsOf } from './sys-path.ts';
+import { replaceFile } from './sys-replace.ts';
 import type { Paths } from './workspace-path.ts';
 
 /** Why a path is left as it is. */
@@ -44,33 +46,16 @@ export interface Item {
   target: State;
   /** Only `--force` keeps it from being skipped. */
   forced: boolean;
+  /** As in `JournalledChange`. Otherwise a hard link that it has now may be one that the run made. */
+  editedOnly?: boolean;
   skip?: Skip | undefined;
   /** Why carrying it out failed. */
   error?: string;
 }
 
-interface JournalledChange extends NetChange {
-  /** Someone else changed the path between two of the recorded changes. */
-  interrupted: boolean;
-}
-
-type Journals = readonly Pick<Journal, 'changes'>[];
-
 const OWNER_ACCESS = 0o700;
 
 const byPath = (a: Item, b: Item): number => compareText(a.path, b.path);
-
-/** What the journals together did to each path. A path that only they changed, and changed back, is left out. */
-export function netSteps(journals: Journals): Map<string, JournalledChange> {
-  const net = new Map<string, JournalledChange>();
-  const actions = journals.flatMap(({ changes }) => changes).sort((a, b) => a.at - b.at);
-  for (const { path, before, after } of actions.flatMap(({ steps }) => steps)) {
-    const earlier = net.get(path) ?? { first: before, last: before, interrupted: false };
-    net.set(path, { first: earlier.first, last: after, interrupted: earlier.interrupted || earlier.last !== before });
-  }
-  for (const [path, { first, last, interrupted }] of net) if (first === last && !interrupted) net.delete(path);
-  return net;
-}
 
 /** Skips what the rest of the plan makes impossible, and adds the folders that it needs. */
 function fitFolders(root: string, plan: Map<string, Item>, stateAt: (path: string) => State): void {
@@ -114,7 +99,8 @@ export function planRewind(root: string, journals: Journals, readBlob: BlobReade
     if (now === target) continue;
     const hash = hashOf(target);
     const objection = objectionTo(change, now);
-    const item: Item = { path, now: now ?? change.last, target, forced: force && objection !== undefined };
+    const forced = force && objection !== undefined;
+    const item: Item = { path, now: now ?? change.last, target, forced, editedOnly: change.editedOnly };
     if (!now) item.skip = 'unsafe';
     else if (kindOf(target) === 'unsaved') item.skip = 'not-saved';
     else if (hash && !readBlob(hash)) item.skip = 'damaged';
@@ -125,10 +111,10 @@ export function planRewind(root: string, journals: Journals, readBlob: BlobReade
   return [...plan.values()].sort(byPath);
 }
 
-function create(absolute: string, { now, target }: Item, readBlob: BlobReader): void {
+function create(absolute: string, { now, target, editedOnly }: Item, readBlob: BlobReader): void {
   if (isFolder(target)) {
     // Its own mode comes last, since that may forbid the writes inside it.
-    if (!isFolder(now)) mkdirSync(absolute, OWNER_ACCESS);
+    if (!isFolder(now)) makeFolders(absolute, OWNER_ACCESS);
   } else if (kindOf(target) === 'link') {
     const staged = join(dirname(absolute), `${TEMP_PREFIX}${process.pid}-link`);
     symlinkSync(targetOf(target), staged);
@@ -136,7 +122,7 @@ function create(absolute: string, { now, target }: Item, readBlob: BlobReader): 
   } else {
     const bytes = readBlob(hashOf(target) ?? '');
     if (!bytes) throw new Error(SKIPS.damaged);
-    writeAtomic(absolute, bytes, { mode: modeOf(target) });
+    replaceFile(absolute, bytes, { mode: modeOf(target), breakLinks: !editedOnly });
   }
 }
 

@@ -4,12 +4,14 @@ import type { Dirent } from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
 import {
   ABSENT,
+  asFile,
   look,
   lookInto,
   NOT_UTF8,
   NOTHING,
   type PathChange,
   type StampedState,
+  stateReader,
   UNREADABLE,
 } from './checkpoint-state.ts';
 import { statOf } from './checkpoint-store.ts';
@@ -127,4 +129,19 @@ export function changedAt(path: string, before: Snapshot, after: Snapshot): numb
     if (time === 0 || wasReplaced) time = Math.max(time, Math.abs(ctimeMs));
   }
   return time || Number.POSITIVE_INFINITY;
+}
+
+/** The files and links that differ between two scans, by the same rules as `compareTree`. */
+export function differingFiles(root: string, before: Snapshot, after: Snapshot): string[] {
+  const stateAt = stateReader(root);
+  const differing: string[] = [];
+  for (const [path, { state }] of before.entries) {
+    const now = after.entries.get(path)?.state ?? stateAt(path);
+    if (now !== state && asFile(now) !== asFile(state)) differing.push(path);
+  }
+  for (const [path, { state }] of after.entries) {
+    const isNew = !before.entries.has(path) && asFile(state) !== ABSENT && !isLeftOut(before, path);
+    if (isNew) differing.push(path);
+  }
+  return differing;
 }

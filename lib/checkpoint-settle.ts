@@ -2,7 +2,7 @@
 import { rmSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { Baseline, readTree } from './checkpoint-baseline.ts';
-import { MAX_SCAN_AGE_MS, withoutOthers } from './checkpoint-others.ts';
+import { withoutOthers } from './checkpoint-others.ts';
 import { changedAt, compareTree } from './checkpoint-scan.ts';
 import { ABSENT, hashOf, isFolder, kindOf, type PathChange, type State, stateReader } from './checkpoint-state.ts';
 import {
@@ -25,6 +25,8 @@ import type { Paths } from './workspace-path.ts';
 export const HEARTBEAT_MS = 100;
 /** How long after the last heartbeat a change still counts as the command's. */
 const GRACE_MS = 500;
+/** How long before its command a scan may have begun. */
+const MAX_SCAN_AGE_MS = 10_000;
 /** No file is ever in this state, so a rewind skips the path unless forced. */
 const UNKNOWN = 'unsaved unknown';
 /** A part that is empty, `.`, `..`, `.git` or `.acuvo`, or a NUL anywhere. */
@@ -110,14 +112,14 @@ async function settle(paths: Paths, env: Env, folder: string): Promise<void> {
   }
   const { unanswered, pid } = journal.value;
   const checkpoint = new Checkpoint(folder);
-  if (unanswered) {
+  let steps: PathChange[] = [];
+  if (unanswered?.type === 'intent') {
     removeStagedFiles(paths, unanswered.steps, pid);
-    const steps =
-      unanswered.type === 'intent'
-        ? carriedOut(paths.root, unanswered.steps)
-        : await changesOfKilledCommand(paths, env, checkpoint, unanswered);
-    checkpoint.append({ type: 'changes', at: unanswered.at, steps });
+    steps = carriedOut(paths.root, unanswered.steps);
+  } else if (unanswered) {
+    steps = await changesOfKilledCommand(paths, env, checkpoint, unanswered);
   }
+  checkpoint.append({ type: 'changes', at: unanswered?.at ?? Date.now(), steps, killed: true });
   checkpoint.close();
 }
 

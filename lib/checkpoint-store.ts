@@ -1,5 +1,6 @@
 /** One folder a run under `.acuvo/checkpoints/`: its journal, and the contents that it replaced. */
-import { lstatSync, mkdirSync, readdirSync, rmSync, type Stats } from 'node:fs';
+
+import { lstatSync, readdirSync, rmSync, type Stats } from 'node:fs';
 import { basename, join } from 'node:path';
 import { Pack } from './checkpoint-pack.ts';
 import { type BlobReader, hashOf, isState, type PathChange, type State } from './checkpoint-state.ts';
@@ -8,6 +9,9 @@ import { fail, ok, type Result } from './core-result.ts';
 import { processMark } from './sys-alive.ts';
 import { readBytes, writeAtomic } from './sys-file.ts';
 import { appendRecord, readRecords } from './sys-journal.ts';
+import { makeFolders } from './sys-owner.ts';
+import { pruneUndone } from './workspace-aside.ts';
+import { expired } from './workspace-retention.ts';
 
 export const FORMAT = 1;
 export const JOURNAL = 'journal.jsonl';
@@ -19,9 +23,6 @@ export const BASELINE = 'before';
 /** A baseline kept for the next run. */
 export const CACHE = '.cache';
 
-const KEPT = { runs: 100, days: 30, bytes: 1_000_000_000 };
-const DAY_MS = 86_400_000;
-
 /** A line of the journal. */
 export interface Action {
   /** An `intent` or a `command` is written before it is carried out, and the next `changes` says what came of it. */
@@ -31,8 +32,14 @@ export interface Action {
   steps: PathChange[];
   /** Of a command: what changed before this time is not its doing. */
   since?: number;
+  /** Of `changes`: the paths that the command changed or removed, and that no checkpoint covers. */
+  unsaved?: string[];
+  /** Of `changes`: it was written by a later run, since this one had died. */
+  killed?: true;
   /** Worked out on reading: these steps were seen while a command ran, and may be somebody else's. */
   inferred?: boolean;
+  /** Worked out on reading: when that command began. */
+  startedAt?: number | undefined;
 }
 
 export interface Journal {
@@ -47,14 +54,18 @@ export interface Journal {
   changes: Action[];
   /** The last action, if it was announced and nothing says what came of it. */
   unanswered: Action | undefined;
+  /** Its process died, or its last intent was carried out only in part. */
+  cutShort: boolean;
+  /** The paths that its commands changed or removed, and that no checkpoint covers. */
+  unsaved: string[];
   /** The numbers of the lines that could not be read. */
   damaged: number[];
 }
 
 /** A `PathChange` as the journal holds it. */
-export type StoredChange = [path: string, before: State, after: State];
+type StoredChange = [path: string, before: State, after: State];
 
-export const toStoredChange = ({ path, before, after }: PathChange): StoredChange => [path, before, after];
+const toStoredChange = ({ path, before, after }: PathChange): StoredChange => [path, before, after];
 const fromStoredChange = ([path, before, after]: StoredChange): PathChange => ({ path, before, after });
 
 function isStoredChange(value: unknown): value is StoredChange {
@@ -86,8 +97,10 @@ export function readJournal(folder: string): Result<Journal, 'newer' | 'damaged'
     const steps: unknown = record.steps;
     if (typeof record.at !== 'number' || !Array.isArray(steps) || !steps.every(isStoredChange))
       return fail('damaged', `Checkpoint ${id} has a record that is not valid.`);
-    const inferred = actions.at(-1)?.type === 'command';
-    actions.push({ ...(record as unknown as Action), steps: steps.map(fromStoredChange), inferred });
+    const previous = actions.at(-1);
+    const inferred = previous?.type === 'command';
+    const startedAt = inferred ? previous.at : undefined;
+    actions.push({ ...(record as unknown as Action), steps: steps.map(fromStoredChange), inferred, startedAt });
   }
   const changes = actions.filter(({ type, steps }, index) => {
     const isAnswered = type !== 'changes' && actions[index + 1]?.type === 'changes';
@@ -96,7 +109,12 @@ export function readJournal(folder: string): Result<Journal, 'newer' | 'damaged'
   const last = actions.at(-1);
   const unanswered = last?.type === 'changes' ? undefined : last;
   const { task = '', at = '', pid } = records.findLast(({ type }) => type === 'run') ?? {};
-  return ok({ id, task: String(task), at: String(at), pid: Number(pid), changes, unanswered, damaged });
+  const announced = actions.at(-2);
+  const isPartial = announced?.type === 'intent' && announced.steps.length > (last?.steps.length ?? 0);
+  const cutShort = isPartial || last?.killed === true;
+  const unsaved = actions.flatMap((action) => action.unsaved ?? []).map(String);
+  const header = { id, task: String(task), at: String(at), pid: Number(pid) };
+  return ok({ ...header, changes, unanswered, cutShort, unsaved, damaged });
 }
 
 /** Oldest first. A link is never a checkpoint. */
@@ -130,11 +148,11 @@ export class Checkpoint {
   /** Without a `task`, takes over the record of a run that died. */
   constructor(folder: string, task?: string) {
     this.folder = folder;
-    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    makeFolders(folder, 0o700);
     writeAtomic(join(folder, OPEN), processMark(), { mode: 0o600 });
     if (task !== undefined) {
       const header = { v: FORMAT, type: 'run', task, at: new Date().toISOString(), pid: process.pid };
-      appendRecord(join(folder, JOURNAL), header);
+      appendRecord(join(folder, JOURNAL), header, { soleWriter: true });
     }
     this.blobs = new Pack(join(folder, BLOBS), 'write');
   }
@@ -146,7 +164,7 @@ export class Checkpoint {
     const mayBeLost =
       action.type === 'changes' && (action.steps.length === 0 || this.written.at(-1)?.type === 'intent');
     const record = { v: FORMAT, ...action, steps: action.steps.map(toStoredChange) };
-    appendRecord(join(this.folder, JOURNAL), record, { durable: !mayBeLost });
+    appendRecord(join(this.folder, JOURNAL), record, { durable: !mayBeLost, soleWriter: true });
     this.written.push(action);
     this.pending = action.type !== 'changes';
   }
@@ -176,18 +194,15 @@ export function prune(store: string): void {
   const runs = checkpointIds(store).map((id) => {
     const journal = statOf(store, id, JOURNAL);
     const bytes = (journal?.size ?? 0) + (statOf(store, id, BLOBS)?.size ?? 0);
-    const days = journal ? (Date.now() - journal.mtimeMs) / DAY_MS : 0;
-    return { id, bytes, days };
+    return { id, bytes, savedAt: journal?.mtimeMs ?? Date.now() };
   });
-  let totalBytes = runs.reduce((sum, { bytes }) => sum + bytes, 0);
-  for (const [index, { id, bytes, days }] of runs.slice(0, -1).entries()) {
-    const fits = runs.length - index <= KEPT.runs && days <= KEPT.days && totalBytes <= KEPT.bytes;
-    if (fits || statOf(store, id, OPEN)) return;
+  for (const { id } of expired(runs)) {
+    if (statOf(store, id, OPEN)) break;
     // The journal goes first, so that a kill cannot leave one whose contents are missing.
     removeAll(join(store, id, JOURNAL));
     removeAll(join(store, id));
-    totalBytes -= bytes;
   }
+  pruneUndone(join(store, '..', 'undone'));
 }
 
 /** Finds a content, verified, in any of these checkpoints, until `close`. */

@@ -1,20 +1,15 @@
 /** Undoes stored checkpoints as one step, which is itself a checkpoint. */
+
 import { join } from 'node:path';
 import { type Item, planRewind, restore } from './checkpoint-rewind.ts';
 import { carriedOut, isLive, settleAll } from './checkpoint-settle.ts';
 import type { BlobReader } from './checkpoint-state.ts';
-import {
-  Checkpoint,
-  type Journal,
-  openBlobs,
-  prune,
-  readJournal,
-  type StoredChange,
-  toStoredChange,
-} from './checkpoint-store.ts';
+import { Checkpoint, type Journal, openBlobs, prune, readJournal, statOf } from './checkpoint-store.ts';
 import type { Env } from './core-env.ts';
-import { attempt, errorMessage, fail, ok, type Result } from './core-result.ts';
+import { attempt, errorMessage, type Failure, fail, ok, type Result } from './core-result.ts';
 import { newRunId } from './core-run-id.ts';
+import { listed, oneLine, shownName } from './core-text.ts';
+import { rivalFor } from './lease-paths.ts';
 import type { Paths } from './workspace-path.ts';
 import { storePath } from './workspace-store.ts';
 
@@ -23,9 +18,7 @@ export interface Rewound {
   plan: Item[];
   /** The paths that were seen to change while a command ran. The change may have been somebody else's. */
   changedDuringCommands: Set<string>;
-  /** The same, in the form of the stored journals. */
-  journals: { changes: { inferred: boolean; steps: StoredChange[] }[] }[];
-  /** What was damaged, and so not undone. */
+  /** What was damaged or never saved, and so is not undone. */
   warnings: string[];
   /** The checkpoint that undoes this, if anything was changed. */
   undo: string | undefined;
@@ -37,6 +30,8 @@ export interface RewindOptions {
   /** Plans, and changes nothing. */
   dryRun?: boolean | undefined;
 }
+
+const rewindTask = (id: string): string => `rewind ${id}`;
 
 function readJournals(store: string, ids: readonly string[]): Result<{ journals: Journal[]; warnings: string[] }> {
   const journals: Journal[] = [];
@@ -53,7 +48,31 @@ function readJournals(store: string, ids: readonly string[]): Result<{ journals:
     journals.push(read.value);
     for (const line of read.value.damaged) damage.push(`Line ${line} of ${id}'s journal is damaged.`);
   }
-  return ok({ journals, warnings: damage.map((text) => `${text} What it recorded is not undone.`) });
+  const warnings = damage.map((text) => `${text} What it recorded is not undone.`);
+  const unsaved = [...new Set(journals.flatMap((journal) => journal.unsaved))];
+  if (unsaved.length > 0) warnings.push(`Not brought back, since git ignores it: ${listed(unsaved, 20)}.`);
+  return ok({ journals, warnings });
+}
+
+/** Half a rewind is of no use, so one leased path refuses all of it. */
+function leaseRefusal(paths: Paths, plan: readonly Item[]): Failure | undefined {
+  if (!statOf(paths.root, '.acuvo', 'leases')) return undefined;
+  for (const { path, skip } of plan) {
+    const rival = skip ? undefined : rivalFor(paths, '', path);
+    if (!rival) continue;
+    const lease = `${shownName(path)} is leased to "${oneLine(rival.holder, 80)}"`;
+    return fail('leased', `${lease}, so nothing was rewound. Let that run end, or stop it.`);
+  }
+  return undefined;
+}
+
+/** What `last` means: the newest checkpoint or, if that is a rewind that was cut short, the one that it was undoing. */
+export function lastToRewind(store: string, ids: readonly string[]): string | undefined {
+  const newest = ids.at(-1);
+  if (newest === undefined) return undefined;
+  const journal = readJournal(join(store, newest));
+  if (!journal.ok || !journal.value.cutShort) return newest;
+  return ids.find((id) => journal.value.task === rewindTask(id)) ?? newest;
 }
 
 /** Throws, with nothing changed, if the rewind cannot be recorded. Closes `checkpoint`. */
@@ -81,16 +100,17 @@ function rewindSettled(paths: Paths, store: string, ids: readonly string[], opti
   const blobs = openBlobs(store, journals);
   try {
     const plan = planRewind(paths.root, journals, blobs.read, options.force ?? false);
+    const refusal = leaseRefusal(paths, plan);
+    if (refusal) return refusal;
     const rewound: Rewound = {
       plan,
       changedDuringCommands: new Set(inferredSteps.map(({ path }) => path)),
-      journals: [{ changes: [{ inferred: true, steps: inferredSteps.map(toStoredChange) }] }],
       warnings,
       undo: undefined,
     };
     if (options.dryRun || plan.every(({ skip }) => skip)) return ok(rewound);
     const id = newRunId(new Date());
-    restoreOnRecord(paths, plan, blobs.read, new Checkpoint(join(store, id), `rewind ${ids[0]}`));
+    restoreOnRecord(paths, plan, blobs.read, new Checkpoint(join(store, id), rewindTask(ids[0] as string)));
     attempt(() => prune(store));
     if (plan.some(({ skip, error }) => !skip && !error)) rewound.undo = id;
     return ok(rewound);

@@ -1,9 +1,11 @@
 /** What every command is handed: its flags, its screens, and the signal that stops it. And how the process ends. */
+
 import { closeSync, fstatSync } from 'node:fs';
 import type { Flags } from './config-flags.ts';
 import type { Env } from './core-env.ts';
 import type { Stop } from './core-event.ts';
 import { exitCodeOfStop, SIGNAL_STOPS } from './core-exit.ts';
+import { errorCode } from './core-result.ts';
 import { openScope, type Scope } from './sys-scope.ts';
 import { holder, openScreen, type Screen } from './term-output.ts';
 
@@ -22,6 +24,8 @@ export interface Cli {
   stopNow?: (stop: Stop) => number;
   /** The command's JSON object, once it has one, for `--report`. */
   result?: object;
+  /** Why standard output could not be written. */
+  outputError?: Error;
 }
 
 /** Whether the flags rule out questions, even at a terminal. */
@@ -37,7 +41,10 @@ function onSignal(cli: Cli, name: string, stop: Stop): void {
 export function openCli(flags: Flags, env: Env): Cli {
   const controller = new AbortController();
   const abort = (stop: Stop): void => controller.abort(stop);
-  const onOutputClosed = (): void => abort({ reason: 'output-closed', detail: 'Standard output was closed.' });
+  function onOutputClosed(error: Error): void {
+    cli.outputError ??= error;
+    abort({ reason: 'output-closed', detail: 'Standard output was closed.' });
+  }
   const stdout = openScreen('stdout', env, onOutputClosed);
   const stderr = openScreen('stderr', env);
   const screen = flags.json || flags.events ? stderr : stdout;
@@ -76,8 +83,20 @@ async function saveReport(cli: Cli, file: string, code: number): Promise<number>
   return code || 1;
 }
 
-export async function exit(cli: Cli, code: number): Promise<never> {
+/** Gives the exit code, which is not 0 if the result did not get out. A reader of plain text may leave early. */
+async function deliverOutput(cli: Cli, code: number): Promise<number> {
+  await cli.stdout.flush();
+  const { outputError, flags } = cli;
+  if (!outputError || code !== 0) return code;
+  if (errorCode(outputError) === 'EPIPE' && !flags.json && !flags.events) return code;
+  showError(cli.stderr, `The result could not be written: ${outputError.message}.`);
+  if (cli.result) cli.result = { ...cli.result, ok: false, failed: true, exitCode: 1 };
+  return 1;
+}
+
+export async function exit(cli: Cli, workCode: number): Promise<never> {
   const { flags, env } = cli;
+  const code = await deliverOutput(cli, workCode);
   const finalCode = flags.report ? await saveReport(cli, flags.report, code) : code;
   if (env.GITHUB_ACTIONS && env.GITHUB_STEP_SUMMARY) {
     const { writeStepSummary } = await import('./cli-step-summary.ts');

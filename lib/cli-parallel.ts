@@ -1,4 +1,5 @@
 /** `acuvo --parallel "a" "b"`: whole runs side by side in one checkout. Nothing is merged; what they both touch is named. */
+
 import { lstatSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Setup } from './agent-setup.ts';
@@ -8,7 +9,7 @@ import { failEarly } from './cli-result.ts';
 import { FLAGS } from './config-flags.ts';
 import type { Log, Stop } from './core-event.ts';
 import { fail } from './core-result.ts';
-import { compareText } from './core-text.ts';
+import { compareText, shownName } from './core-text.ts';
 
 /** A task's write to a path, or its attempt at one. */
 interface Touch {
@@ -107,7 +108,7 @@ export async function parallelCommand(cli: Cli, tasks: string[]): Promise<number
   async function runAll(batch: Batch): Promise<Stop | undefined> {
     const lanes = flags.concurrency ?? FLAGS.concurrency.default;
     await Promise.all(Array.from({ length: lanes }, () => runLane(batch, queue, touches)));
-    const lines = collisionsOf(touches).map((each) => `\n  ${each.path}: tasks ${each.tasks.join(', ')}`);
+    const lines = collisionsOf(touches).map((each) => `\n  ${shownName(each.path)}: tasks ${each.tasks.join(', ')}`);
     if (lines.length === 0) return undefined;
     const detail = `More than one task wrote or tried to write these files, and nothing was merged:${lines.join('')}`;
     return { reason: 'collision', detail };

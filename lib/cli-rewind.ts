@@ -1,11 +1,11 @@
 /** `acuvo rewind`: lists the checkpoints, or returns the workspace to before one of them. */
 import { join } from 'node:path';
 import { openWorkspace } from './agent-setup.ts';
-import { netSteps } from './checkpoint-rewind.ts';
+import { netSteps } from './checkpoint-net.ts';
 import { settleAll } from './checkpoint-settle.ts';
 import { ABSENT, isFolder } from './checkpoint-state.ts';
 import { checkpointIds, readJournal } from './checkpoint-store.ts';
-import { type Rewound, rewindCheckpoints } from './checkpoint-undo.ts';
+import { lastToRewind, type Rewound, rewindCheckpoints } from './checkpoint-undo.ts';
 import { answer, type Cli, showError } from './cli-io.ts';
 import { stopOf } from './core-event.ts';
 import { exitCodeOfStop } from './core-exit.ts';
@@ -57,7 +57,7 @@ function report({ screen, flags }: Cli, id: string, rewound: Rewound): Ending {
 
 async function rewind(cli: Cli, paths: Paths, store: string, word: string): Promise<Ending> {
   const ids = checkpointIds(store);
-  const picked = pickId(word === 'last' ? (ids.at(-1) ?? word) : word, ids, 'checkpoint', 'acuvo rewind');
+  const picked = pickId(word === 'last' ? (lastToRewind(store, ids) ?? word) : word, ids, 'checkpoint', 'acuvo rewind');
   if (!picked.ok) return { exitCode: picked.kind === 'none' ? 3 : 64, error: picked.message };
   const how = { force: cli.flags.force, dryRun: cli.flags['dry-run'] };
   const rewound = await rewindCheckpoints(paths, cli.env, ids.slice(ids.indexOf(picked.value)), how);

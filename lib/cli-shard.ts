@@ -1,5 +1,6 @@
 /** `acuvo --tasks FILE --shard I/N`: runs a slice of a list, each task in a copy at HEAD, and leaves a patch and a result for each. */
-import { accessSync, constants, mkdirSync, rmSync } from 'node:fs';
+
+import { accessSync, constants, rmSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { loadRunnableSetup, type Setup } from './agent-setup.ts';
 import { bareCommands } from './agent-tools.ts';
@@ -19,6 +20,8 @@ import { patchOf } from './git-patch.ts';
 import { commitOf, openRepository, type Repository } from './git-run.ts';
 import { stopFor } from './run-stop.ts';
 import { ioFailure, textOf, writeAtomic } from './sys-file.ts';
+import { makeFolders } from './sys-owner.ts';
+import { copyAside } from './workspace-aside.ts';
 import { storeFolder } from './workspace-store.ts';
 
 interface Shard {
@@ -49,6 +52,15 @@ function storedResult({ folder, base, live }: Shard, { number, task }: BatchTask
   }
   const isSame = stored.finished === true && stored.base === base && stored.task === redact(task, live.secrets);
   return ok(isSame ? { ...(stored as unknown as TaskResult), skipped: true } : undefined);
+}
+
+/** Another list, or this one on another commit, may have left files under the same number. */
+function keepEarlier({ cli, folder }: Shard, number: number): Result<void> {
+  const store = join(folder, 'earlier');
+  const kept = copyAside(folder, [fileName(number, 'json'), fileName(number, 'patch')], store);
+  if (!kept.ok) return fail('damaged', `The earlier result ${number} in ${folder} was not replaced. ${kept.message}`);
+  if (kept.value) cli.screen.line(`The earlier result ${number} is now in ${join(store, kept.value)}`);
+  return ok(undefined);
 }
 
 /** The result is written last, so that one that is there vouches for its patch. */
@@ -107,6 +119,8 @@ async function runInCopy(shard: Shard, batch: Batch, given: BatchTask): Promise<
     const patchName = bytes.length > 0 ? fileName(given.number, 'patch') : null;
     // The batch's own result shows these fields too.
     Object.assign(result, { base, taskCount, patch: patchName, finished, leftOut });
+    const kept = keepEarlier(shard, given.number);
+    if (!kept.ok) return kept;
     const stored = storeResult(shard, result, bytes);
     if (!stored.ok) return stored;
     return ok(finished ? 'go on' : 'halt');
@@ -133,7 +147,7 @@ async function runAll(shard: Shard, batch: Batch, tasks: readonly BatchTask[]): 
 function resultsFolder({ flags }: Cli, { paths }: Setup): Result<string> {
   if (flags.results === undefined) return storeFolder(paths, 'results');
   try {
-    mkdirSync(flags.results, { recursive: true });
+    makeFolders(resolve(flags.results));
     accessSync(flags.results, constants.W_OK);
     return ok(resolve(flags.results));
   } catch (error) {
@@ -158,7 +172,7 @@ async function openShard(cli: Cli, taskCount: number): Promise<Result<Shard>> {
 export async function shardCommand(cli: Cli): Promise<number> {
   const slice = readShard(cli.flags.shard ?? '1/1', cli.env);
   if (!slice.ok) return failEarly(cli, slice);
-  const list = readTasks(cli.flags.tasks ?? '');
+  const list = readTasks(cli.flags.tasks ?? '', (text) => cli.stderr.line(['yellow', `note: ${text}`]));
   if (!list.ok) return failEarly(cli, list);
   const opened = await openShard(cli, list.value.length);
   if (!opened.ok) return failEarly(cli, opened);

@@ -1,28 +1,29 @@
 /** Reads a task list, and which slice of it is this machine's. */
+import { readTaskList } from './config-task-list.ts';
 import type { Env } from './core-env.ts';
 import { parseJson } from './core-json.ts';
 import { plainJson } from './core-jsonc.ts';
 import { fail, ok, type Result } from './core-result.ts';
-import { formatCount, oneLine } from './core-text.ts';
-import { readText } from './sys-file.ts';
+import { formatCount, oneLine, plural } from './core-text.ts';
+import { readUtf8 } from './sys-file.ts';
 
 const MAX_TASKS = 9999;
-/** A comment or heading, a ticked box, or a rule. `#12 is still open` is a task. */
-const NO_TASK = /^(?:#+(?:\s|$)|[-*+]\s+\[[xX]\]|[-*_=]+$)/;
-const MARKER = /^(?:[-*+•]|\d+[.)])\s+(?:\[ \](?:\s+|$))?/;
 
-function tasksIn(text: string): unknown[] {
-  const lines = text.split(/\r\n?|\n/).map((line) => line.trim());
-  return lines.map((line) => (NO_TASK.test(line) ? '' : line.replace(MARKER, ''))).filter(Boolean);
+function tasksIn(file: string, text: string, notice: (text: string) => void): string[] {
+  const { tasks, prose } = readTaskList(text, /\.(?:md|markdown)$/i.test(file));
+  if (prose.length > 0) {
+    const which = `${plural(prose.length, 'line')} of other text, from line ${prose[0]} on`;
+    notice(`Only the list items in ${file} are tasks. Passed over: ${which}.`);
+  }
+  return tasks;
 }
 
-export function readTasks(file: string): Result<string[], 'usage'> {
+export function readTasks(file: string, notice: (text: string) => void = () => {}): Result<string[], 'usage'> {
   const bad = (problem: string) => fail('usage', `--tasks ${file} ${problem}.`);
-  const text = readText(file);
+  const text = readUtf8(file);
   if (!text.ok) return bad(text.message);
-  if (/[\0\ufffd]/.test(text.value)) return bad('is not UTF-8 text. Save it as UTF-8');
   const json = parseJson(plainJson(text.value));
-  const tasks = typeof json === 'object' || /\.json$/i.test(file) ? json : tasksIn(text.value);
+  const tasks = typeof json === 'object' || /\.json$/i.test(file) ? json : tasksIn(file, text.value, notice);
   if (!Array.isArray(tasks) || !tasks.every((task) => typeof task === 'string' && task.trim()))
     return bad('must be a JSON list of strings, none of them empty, or a text file with one task on each line');
   if (tasks.length === 0) return bad('holds no task');

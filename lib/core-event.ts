@@ -185,6 +185,8 @@ export interface BatchRecord {
   failing: string[];
   /** What a rewind left as it was, and why. */
   skipped: { path: string; why: string }[];
+  /** The folder with a copy of every file that a rewind replaced or removed. */
+  keptIn?: string | undefined;
 }
 
 /** The fields of each type of event. They are stored in sessions, so none may be renamed or removed. */
@@ -301,6 +303,8 @@ interface EventFields {
     /** What made the latest change to it. */
     source: 'tool' | 'command';
   };
+  /** Somebody else changed these files since the run last looked, as `git stash` in another terminal does. */
+  outside: { paths: string[] };
   /** Another run's lease got in this run's way. */
   conflict: Conflict;
   /** There is now something to undo. `id` is what `acuvo rewind` takes. */

@@ -12,11 +12,15 @@ function twoDigits(number: number): string {
   return number.toString(36).padStart(2, '0');
 }
 
+/** How the id of a run that began in that second starts. */
+export function stampOf(time: Date): string {
+  return time.toISOString().slice(0, 19).replace(/[-:]/g, '').replace('T', '-');
+}
+
 export function newRunId(now: Date): string {
-  const stamp = now.toISOString().slice(0, 19).replace(/[-:]/g, '').replace('T', '-');
   serial = (serial + 1) % SERIALS;
   // The suffix starts with the milliseconds, so that two runs within a second still sort in order.
-  return `${stamp}-${twoDigits(now.getUTCMilliseconds())}${twoDigits(serial)}`;
+  return `${stampOf(now)}-${twoDigits(now.getUTCMilliseconds())}${twoDigits(serial)}`;
 }
 
 /** The one id that `typed` is, begins or ends. A failure names the `noun` that has such ids, and the `lister` command. */

@@ -21,6 +21,13 @@ export function oneLine(text: string, limit = 100): string {
   return clip(start.replace(/\s+/g, ' ').trim(), limit);
 }
 
+const LINE_BREAKS: Record<string, string> = { '\n': '\\n', '\r': '\\r', '\u2028': '\\u2028', '\u2029': '\\u2029' };
+
+/** A file's name may hold line breaks. Each is shown as its escape, so that no name can pass for a line of ours. */
+export function shownName(path: string): string {
+  return path.replace(/[\n\r\u2028\u2029]/g, (lineBreak) => LINE_BREAKS[lineBreak] as string);
+}
+
 export function formatBytes(bytes: number): string {
   const inUnits = (size: number): number => Number((bytes / size).toFixed(1));
   if (bytes < 1e3) return `${bytes} B`;

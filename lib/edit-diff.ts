@@ -1,5 +1,7 @@
 /** Counts and shows the lines that differ between two versions of a file. */
+
 import type { FileEdit } from './core-event.ts';
+import { shownName } from './core-text.ts';
 import { align, type Change } from './edit-align.ts';
 import { decodeText, encodingOf, endOfLine, isBinary, splitLines } from './edit-text.ts';
 
@@ -125,5 +127,5 @@ function verbFor({ before, after }: FileEdit): string {
 
 /** A diff under a line that says what happens to which file. */
 export function namedDiff(edit: FileEdit): string {
-  return `${verbFor(edit)} ${edit.path}\n${unifiedDiff(edit.before, edit.after)}`.trimEnd();
+  return `${verbFor(edit)} ${shownName(edit.path)}\n${unifiedDiff(edit.before, edit.after)}`.trimEnd();
 }

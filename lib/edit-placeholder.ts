@@ -1,5 +1,6 @@
 /** Notices a comment such as "rest of the file unchanged" written in place of the lines it stands for. */
-import { fail, ok, type Result } from './core-result.ts';
+import { matchesAny } from './core-glob.ts';
+import { type Failure, fail, ok, type Result } from './core-result.ts';
 import { oneLine, plural } from './core-text.ts';
 
 const COMMENT_MARKS = [
@@ -35,6 +36,19 @@ const SAYS_LEFT_OUT = new RegExp(`\\b(?:rest|remainder|${STAYS})\\b`);
 const AFTER_ELLIPSIS = /^(?:the )?(?:rest|remainder|existing|unchanged)\b|\b(?:unchanged|omitted|the same)$/;
 /** Losing this many lines counts even where the new text is no shorter. */
 const MANY_LINES = 10;
+const FEW_LINES = 5;
+/** An ellipsis at either end of a remark, or alone. `...rest` is a spread. */
+const ELLIPSIS = /^[^\p{L}\p{N}]*(?:\.{3}(?!\w)|…)|(?:\.{3}|…)[^\p{L}\p{N}]*$/u;
+/** Whole lines that remark on the text and are no part of it. */
+const ASIDES = [
+  /^(?:\/\/|\{?\/\*|<!--|\(\*|\{-|\{#)/, // comments that no other text starts like
+  /^(?:#|--|;+|%+|'|!|::|REM)\s/i, // comments with a mark that needs a space after it
+  /^(?:""".*"""|'''.*''')$/, // a string that stands as a comment
+  /^[*_]?[[(（【][^"'`=,]*\p{L}[^"'`=]*[\])）】][*_]?$/u, // words in brackets
+  /^(?:\.{3}(?!\w)|…)/,
+];
+
+const isAside = (line: string): boolean => line.length <= MAX_LINE_CHARS && matchesAny(line, ASIDES);
 
 function isPlaceholder(line: string): boolean {
   const groups = line.length <= MAX_LINE_CHARS ? COMMENT.exec(line)?.groups : undefined;
@@ -62,7 +76,32 @@ export function checkComplete(oldLines: string[], newLines: string[]): Result<un
   const placeholder = suspects.find((line) => !inBefore.has(line));
   const lost = Math.max(before.filter((line) => !inAfter.has(line)).length, before.length - after.length);
   const losesLines = lost >= MANY_LINES || after.length < before.length;
-  if (!placeholder || !losesLines) return ok(undefined);
+  return placeholder && losesLines ? refusal(placeholder, lost) : ok(undefined);
+}
+
+/** The first of the new lines that stands for lost ones: it has an ellipsis, or no new code follows that it could be about. */
+function asideForLostLines(before: ReadonlySet<string>, after: readonly string[]): string | undefined {
+  const isNew = (line: string | undefined): boolean => line !== undefined && !before.has(line);
+  const isNewCode = (line: string | undefined): boolean => isNew(line) && !isAside(line as string);
+  const keepsOldText = after.filter(isNewCode).length <= Math.max(FEW_LINES, after.length / 5);
+  return after.find((line, index) => {
+    if (!isNew(line) || !isAside(line)) return false;
+    const nextCode = after.slice(index + 1).find((next) => !isNew(next) || !isAside(next));
+    return ELLIPSIS.test(line) || (keepsOldText && !isNew(nextCode));
+  });
+}
+
+/** For a whole file, where the shape tells: most of it goes, and a remark in any language is left in its place. */
+export function checkMostKept(oldLines: string[], newLines: string[]): Result<undefined, 'placeholder'> {
+  const before = trimmedNonBlank(oldLines);
+  const after = trimmedNonBlank(newLines);
+  const lost = before.length - after.length;
+  if (lost < MANY_LINES || lost <= before.length / 2) return ok(undefined);
+  const aside = asideForLostLines(new Set(before), after);
+  return aside ? refusal(aside, lost) : ok(undefined);
+}
+
+function refusal(placeholder: string, lost: number): Failure<'placeholder'> {
   return fail(
     'placeholder',
     `\`${oneLine(placeholder)}\` would be written as it is, and ${plural(lost, 'line')} would be lost. ` +

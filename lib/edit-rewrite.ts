@@ -1,6 +1,6 @@
 /** The bytes for a file written whole, in the BOM, encoding and line ends that it already has. */
 import { fail, ok, type Result } from './core-result.ts';
-import { checkComplete } from './edit-placeholder.ts';
+import { checkComplete, checkMostKept } from './edit-placeholder.ts';
 import { applySplices, checkWellFormed, lineAt, openSource, type Source, type Splice } from './edit-source.ts';
 import { lineEdit, splicesFor } from './edit-splice.ts';
 import { isBinary } from './edit-text.ts';
@@ -18,6 +18,8 @@ export function rewriteText(file: Buffer | null, text: string): Result<Buffer, '
   const edit = lineEdit(source.text, wanted);
   const complete = checkComplete(edit.oldLines, edit.newLines);
   if (!complete.ok) return complete;
+  const kept = checkMostKept(edit.oldLines, edit.newLines);
+  if (!kept.ok) return { ...kept, message: `${kept.message} If they are meant to go, delete the file first.` };
 
   const whole = { start: 0, end: source.text.length };
   // A file with no line end has no convention to keep.

@@ -1,14 +1,17 @@
 /** The working tree's difference from a git ref, as the files were at that ref. */
+
 import { lstatSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Env } from './core-env.ts';
 import { type FileVersion, type FileVersions, MAX_FILE_BYTES } from './core-file-version.ts';
 import { fail, ok, type Result } from './core-result.ts';
-import { oneLine } from './core-text.ts';
+import { listed, oneLine } from './core-text.ts';
+import { isProse } from './eco-files.ts';
 import { hashBytes } from './git-hash.ts';
 import { askGit, readBlobs, readIndex, SUBMODULE_MODE } from './git-objects.ts';
 import { readBytes } from './sys-file.ts';
 import { repositoryRoot } from './sys-folders.ts';
+import { isPresent } from './workspace-path.ts';
 import { walkTree } from './workspace-walk.ts';
 
 export interface Base {
@@ -120,6 +123,26 @@ async function addedPaths(root: string, env: Env, { entries, submodules }: Commi
   return present.filter((path) => !committed.has(path) && !isInAcuvoFolder(path) && !isInSubmodule(path));
 }
 
+/** The index's object for each path that a sparse checkout leaves out of the working tree. */
+async function sparseEntries(root: string, env: Env): Promise<Map<string, string>> {
+  const entries = new Map<string, string>();
+  // Outside a sparse checkout, the same mark in the index must not hide a deletion.
+  const setting = await askGit(root, env, ['config', '--bool', 'core.sparseCheckout']);
+  if (setting.toString().trim() !== 'true') return entries;
+  const listing = await askGit(root, env, ['ls-files', '-t', '--stage', '-z']);
+  for (const row of listing.toString().split('\0')) {
+    const [, mode, object = '', path] = /^S (\d+) (\w+) \d\t(.*)$/s.exec(row) ?? [];
+    if (path && mode !== SUBMODULE_MODE && !isPresent(join(root, path))) entries.set(path, object);
+  }
+  return entries;
+}
+
+/** What has changed where the working tree cannot show it. */
+function changedOutOfSight(sparse: ReadonlyMap<string, string>, { entries }: CommitTree): string[] {
+  const committed = new Map(entries.map(({ path, object }) => [path, object]));
+  return [...sparse].flatMap(([path, object]) => (committed.get(path) === object || isProse(path) ? [] : [path]));
+}
+
 /** Files are compared by their bytes, so the index cannot hide a change and no filter is started. */
 export async function readBase(root: string, env: Env, ref: string): Promise<Result<Base, 'setup'>> {
   if (!repositoryRoot(root))
@@ -130,7 +153,13 @@ export async function readBase(root: string, env: Env, ref: string): Promise<Res
     return fail('setup', `git cannot find the commit "${oneLine(ref, 80)}" here. In a shallow clone, fetch it first.`);
 
   const tree = await readTree(root, env, commit);
-  const differing = tree.entries.filter((entry) => differsOnDisk(root, entry));
+  const sparse = await sparseEntries(root, env);
+  const unseen = changedOutOfSight(sparse, tree);
+  if (unseen.length > 0) {
+    const advice = 'Add those folders with git sparse-checkout add';
+    return fail('setup', `The change includes ${listed(unseen)}, which this sparse checkout leaves out. ${advice}.`);
+  }
+  const differing = tree.entries.filter((entry) => !sparse.has(entry.path) && differsOnDisk(root, entry));
   const settingsFiles = tree.entries.filter(({ path }) => /^\.acuvo\/[^/]+$/.test(path));
   const contents = await readContents(root, env, [...differing, ...settingsFiles]);
   if (!contents.ok) return contents;

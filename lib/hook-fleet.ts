@@ -1,7 +1,7 @@
 /** Holds a run to what it shares with other terminals: the paths that it leases, and the workspace's budget. */
 import { readAudit } from './audit-read.ts';
 import { periodStart } from './audit-spend.ts';
-import type { AuditLine } from './audit-write.ts';
+import { type AuditLine, checkAuditRoom } from './audit-write.ts';
 import { spentUsd } from './budget-meter.ts';
 import { type Log, lastOf, type Stop } from './core-event.ts';
 import { formatUsd, roundUsd } from './core-money.ts';
@@ -31,6 +31,8 @@ type FleetSetup = LeaseSetup & { fleet: Fleet; dryRun: boolean };
 const costOf = (lines: readonly AuditLine[]): number =>
   lines.flatMap(({ spend }) => spend).reduce((sum, { usd, guessedUsd = 0 }) => sum + usd + guessedUsd, 0);
 
+const cannotKeep = (why: string): Stop => ({ reason: 'damaged', detail: `--fleet-budget cannot be kept: ${why}` });
+
 /** Why a round that would cost `nextUsd` cannot be had. Runs under way count too: each rewrites its audit line as it spends. */
 function overBudget({ paths, budgetUsd, window }: Fleet, log: Log, nextUsd: number): Stop | undefined {
   if (budgetUsd === undefined) return undefined;
@@ -41,11 +43,14 @@ function overBudget({ paths, budgetUsd, window }: Fleet, log: Log, nextUsd: numb
     return { reason: 'usage', detail };
   }
   const audit = readAudit(paths, since);
-  if (!audit.ok) return { reason: 'damaged', detail: `--fleet-budget cannot be kept: ${audit.message}` };
+  if (!audit.ok) return cannotKeep(audit.message);
   // An attempt's id starts with that of its run, whose line already holds what the attempt has spent.
   const isOwn = ({ id }: AuditLine): boolean => lastOf(log.events, 'run')?.id.startsWith(id) ?? false;
   const others = audit.value.lines.filter((line) => !isOwn(line) && new Date(line.at) >= since);
-  const ownUsd = Math.max(costOf(audit.value.lines.filter(isOwn)), spentUsd(log.events));
+  const recordedUsd = costOf(audit.value.lines.filter(isOwn));
+  const isUnrecorded = lastOf(log.events, 'reply') && roundUsd(recordedUsd) < spentUsd(log.events);
+  if (isUnrecorded) return cannotKeep("This run's spend could not be recorded.");
+  const ownUsd = Math.max(recordedUsd, spentUsd(log.events));
   const spent = roundUsd(costOf(others) + ownUsd);
   if (spent < budgetUsd && roundUsd(spent + nextUsd) <= budgetUsd) return undefined;
   const period = window ? `since ${since.toISOString().slice(0, 16).replace('T', ' ')} UTC` : 'today (UTC)';
@@ -78,6 +83,8 @@ export function fleetStop(setup: FleetSetup, log: Log, nextUsd: number): Stop | 
 
 /** Lets `work` begin if the fleet has room for it. */
 export async function inFleet(setup: FleetSetup, log: Log, work: () => Promise<Stop>): Promise<Stop> {
+  const room = setup.fleet.budgetUsd === undefined ? undefined : checkAuditRoom(setup.fleet.paths);
+  if (room?.ok === false) return cannotKeep(room.message);
   const stop = fleetStop(setup, log, 0) ?? (await work());
   const began = lastOf(log.events, 'round') ?? lastOf(log.events, 'spend');
   const turnedAway = !began && (stop.reason === 'budget' || stop.reason === 'collision');

@@ -1,11 +1,13 @@
 /** Lets the user steer a run from another terminal, by writing to `.acuvo/steer.txt`. */
+
 import { renameSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Log } from './core-event.ts';
-import type { Result } from './core-result.ts';
+import { attempt, ok, type Result } from './core-result.ts';
 import { oneLine } from './core-text.ts';
-import { readText } from './sys-file.ts';
+import { readUtf8 } from './sys-file.ts';
 import type { Hook } from './turn-loop.ts';
+import { setAside } from './workspace-aside.ts';
 import type { Paths } from './workspace-path.ts';
 import { storePath } from './workspace-store.ts';
 
@@ -23,39 +25,46 @@ function waitingFile(paths: Paths): string | undefined {
   return path.ok ? path.value : undefined;
 }
 
-/** Reads and removes the file. It is renamed first, so that a line written meanwhile goes to a new file and is not lost. */
-function takeFile(paths: Paths): Result<string> | undefined {
+/** Gives the file's new name in `.acuvo/`. A line that is written from now on goes to a new file, and is not lost. */
+function claimFile(paths: Paths): string | undefined {
   const path = waitingFile(paths);
   if (!path) return undefined;
-  const taken = `${path}.${process.pid}`;
   try {
-    renameSync(path, taken);
+    renameSync(path, `${path}.${process.pid}`);
+    return `.acuvo/steer.txt.${process.pid}`;
   } catch {
     // Another run in this folder took it first.
     return undefined;
   }
-  const file = readText(taken, MAX_BYTES);
-  rmSync(taken, { force: true, recursive: true });
-  return file;
 }
 
 export function steerHook(paths: Paths, log: Log): Hook {
   let applied = 0;
 
-  /** Passes what is waiting on to the model, or tells the user why not. */
+  function whyNot(file: Result<string>, turnIsOver: boolean): string | undefined {
+    if (!file.ok) return `the file ${file.message}`;
+    if (applied >= MAX_STEERS) return `a turn takes at most ${MAX_STEERS}`;
+    return turnIsOver ? 'the run ended first' : undefined;
+  }
+
+  /** Passes what is waiting on to the model, or tells the user why not and where their words are. */
   function deliver({ turnIsOver }: { turnIsOver: boolean }): undefined {
-    const file = takeFile(paths);
-    if (!file) return;
+    const claimed = claimFile(paths);
+    if (!claimed) return;
+    const file = readUtf8(join(paths.root, claimed), MAX_BYTES);
     const text = file.ok ? file.value.replaceAll('\r\n', '\n').trim() : '';
-    const decline = (why: string): void => {
-      const excerpt = oneLine(text.replaceAll('\0', ''), 300);
-      log.add({ type: 'notice', text: `Steering was not applied, because ${why}. ${excerpt}`.trim() });
-    };
-    if (!file.ok) decline(`the file ${file.message}`);
-    else if (text.includes('\0')) decline('the file is not UTF-8 text');
-    else if (applied >= MAX_STEERS) decline(`a turn takes at most ${MAX_STEERS}`);
-    else if (turnIsOver) decline('the run ended first');
-    else if (text) {
+    const why = whyNot(file, turnIsOver);
+    const kept = why ? setAside(paths, [claimed]) : ok(undefined);
+    const place = kept.ok ? kept.value : claimed;
+    if (kept.ok) attempt(() => rmSync(join(paths.root, claimed)));
+    if (why) {
+      const sentences = [
+        `Steering was not applied, because ${why}.`,
+        oneLine(text, 300),
+        place && `(kept in ${place})`,
+      ];
+      log.add({ type: 'notice', text: sentences.filter(Boolean).join(' ') });
+    } else if (text) {
       applied++;
       log.add({ type: 'user', from: 'user', text, steer: true });
     }

@@ -32,7 +32,10 @@ export function verifyHook(
 
   return {
     async beforeFinish() {
-      if (since(log.events, 'findings').some(inSession ? isWork : needsExamining)) latest = await examine();
+      // After a pass, another hook has asked for more rounds, in which somebody else may have changed the tree.
+      const hadPassed = latest !== known && !latest?.objection;
+      if (hadPassed || since(log.events, 'findings').some(inSession ? isWork : needsExamining))
+        latest = await examine();
       const objection = latest?.objection;
       if (!objection || handbacksLeft[objection.kind] <= 0) return undefined;
       handbacksLeft[objection.kind]--;

@@ -1,6 +1,8 @@
 /** What a run's log says of the paths that other runs held. */
+
 import type { Reason } from './core-check.ts';
 import { allOf, type Conflict, type RunEvent } from './core-event.ts';
+import { shownName } from './core-text.ts';
 
 /** One for each path and kind. */
 export function conflictsOf(events: readonly RunEvent[]): Conflict[] {
@@ -19,6 +21,6 @@ export function leasedWrites(events: readonly RunEvent[]): Reason[] {
   return [...holderByPath].map(([path, holder]) => ({
     kind: 'leased',
     verdict: 'failed',
-    detail: `\`${path}\` was not changed: it was leased to "${holder}".`,
+    detail: `\`${shownName(path)}\` was not changed: it was leased to "${holder}".`,
   }));
 }

@@ -4,13 +4,15 @@
  * Taking renames a full folder into place, which the system refuses while the place holds a file. Every other step
  * names the holding's own file, so a late release or takeover cannot touch a newer holding.
  */
-import { lstatSync, mkdirSync, renameSync, rmdirSync, rmSync, unlinkSync, utimesSync, writeFileSync } from 'node:fs';
+
+import { lstatSync, renameSync, rmdirSync, rmSync, unlinkSync, utimesSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { isObject, type JsonObject, parseJson } from './core-json.ts';
 import { attempt, errorCode } from './core-result.ts';
 import { isAlive, processMark, processPlace } from './sys-alive.ts';
 import { atExit } from './sys-exit.ts';
 import { namesIn, readText, TEMP_PREFIX, uniqueName } from './sys-file.ts';
+import { makeFolders } from './sys-owner.ts';
 
 const FORMAT = 1;
 const HEARTBEAT_MS = 5000;
@@ -152,7 +154,7 @@ export function takeLock(lock: string, claim: Claim, lapsedPrefix?: string): Hel
     if (other) return other;
     const staged = join(dirname(lock), TEMP_PREFIX + uniqueName());
     try {
-      mkdirSync(staged, { recursive: true });
+      makeFolders(staged);
       writeFileSync(join(staged, name), JSON.stringify(record));
       renameSync(staged, lock);
       return hold(join(lock, name));

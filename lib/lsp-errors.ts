@@ -1,8 +1,9 @@
 /** Gets a file's errors from each kind of server, and tells which of them an edit brought. */
+
 import { dig } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { METHOD_NOT_FOUND } from './core-rpc.ts';
-import { oneLine, plural } from './core-text.ts';
+import { oneLine, plural, shownName } from './core-text.ts';
 import type { Diagnostic, Position } from './eco-types-server.ts';
 import { enqueue, type Server, waitFor } from './lsp-server.ts';
 import { isError, listOf, type Session, sourceOf, wireText } from './lsp-session.ts';
@@ -91,7 +92,7 @@ function onlyNew(before: readonly Problem[], after: readonly Problem[]): Problem
 }
 
 export function listProblems(found: readonly Problem[], most: number): string[] {
-  const lines = found.slice(0, most).map(({ path, at, message }) => `${path}:${at} ${message}`);
+  const lines = found.slice(0, most).map(({ path, at, message }) => `${shownName(path)}:${at} ${message}`);
   return found.length > most ? [...lines, `… and ${found.length - most} more.`] : lines;
 }
 

@@ -1,9 +1,12 @@
 /** Finds a syntax error in JSON or JavaScript without a process. Where it cannot be sure, it says nothing. */
+
 import { compileFunction } from 'node:vm';
+import { matchesAny } from './core-glob.ts';
 import { parseJson } from './core-json.ts';
 import { plainJson } from './core-jsonc.ts';
 import { errorMessage } from './core-result.ts';
-import { oneLine } from './core-text.ts';
+import { oneLine, shownName } from './core-text.ts';
+import { isCode, isProse } from './eco-files.ts';
 import { decodeText } from './edit-text.ts';
 
 const blank = (text: string): string => text.replace(/[^\n]/g, ' ');
@@ -24,6 +27,23 @@ const DIALECT_SIGNS = [
   /\b(?:using|accessor)\b|\b(?:with|assert) *\{|regular expression/, // newer than the Node that we run on
 ];
 
+const MAX_SCRIPT_CHARS = 2_000_000;
+/** Files whose readers are known to allow comments and trailing commas. */
+const JSON_WITH_COMMENTS = [
+  /\.(?:jsonc|code-workspace)$/,
+  /(?:^|\/)(?:[tj]sconfig[^/]*|deno|biome|turbo|appsettings[^/]*|\.?devcontainer)\.json$/,
+  /(?:^|\/)\.(?:eslintrc|babelrc|swcrc|jshintrc)(?:\.json)?$/,
+  /(?:^|\/)\.vscode\//,
+];
+/** Formats of which JSON is only one spelling. */
+const LOOSER_THAN_JSON = [/\.(?:ya?ml|json5|jsonl|ndjson|txt|log)$/i];
+
+interface JsonDialect {
+  /** Comments and trailing commas are allowed. */
+  comments: boolean;
+  valuePerLine: boolean;
+}
+
 function thrown(work: () => unknown): Error | undefined {
   try {
     work();
@@ -33,12 +53,11 @@ function thrown(work: () => unknown): Error | undefined {
   }
 }
 
-/** Many files named .json may hold comments and trailing commas, or a value on each line. */
-function inJson(text: string, path: string): string | undefined {
-  const strict = /(?:^|\/)package\.json$/.test(path);
-  const plain = strict ? text : plainJson(text);
+function inJson(text: string, { comments, valuePerLine }: JsonDialect): string | undefined {
+  const plain = comments ? plainJson(text) : text;
   const error = thrown(() => JSON.parse(plain));
-  if (!error || plain.split('\n').every((line) => !line.trim() || parseJson(line) !== undefined)) return undefined;
+  const isValue = (line: string): boolean => !line.trim() || parseJson(line) !== undefined;
+  if (!error || (valuePerLine && plain.split('\n').every(isValue))) return undefined;
   const [, message = errorMessage(error), offset] = /^(.*) in JSON at position (\d+)/.exec(error.message) ?? [];
   return `${offset ? `:${plain.slice(0, Number(offset)).split('\n').length}` : ''} ${oneLine(message, 200)}`;
 }
@@ -61,9 +80,25 @@ function inJavaScript(text: string): string | undefined {
   return `:${Math.min(line, lines.length)} ${oneLine(error.message, 200)}`;
 }
 
+/** A file under any name is held to plain JSON if it was that, as a notebook is. */
+function jsonDialectOf(path: string, before: string | undefined): JsonDialect | undefined {
+  if (isCode(path) || isProse(path) || matchesAny(path, LOOSER_THAN_JSON)) return undefined;
+  const wasPlainJson = before !== undefined && /^\s*[[{]/.test(before) && parseJson(before) !== undefined;
+  if (matchesAny(path, JSON_WITH_COMMENTS)) return { comments: true, valuePerLine: false };
+  if (wasPlainJson || /(?:^|\/)package\.json$|\.ipynb$/.test(path)) return { comments: false, valuePerLine: false };
+  return path.endsWith('.json') ? { comments: true, valuePerLine: true } : undefined;
+}
+
+function checkerFor(path: string, before: Buffer | null): ((text: string) => string | undefined) | undefined {
+  if (/\.[cm]?js$/.test(path)) return (text) => (text.length <= MAX_SCRIPT_CHARS ? inJavaScript(text) : undefined);
+  const dialect = jsonDialectOf(path, before ? decodeText(before) : undefined);
+  return dialect && ((text) => inJson(text, dialect));
+}
+
 /** A file that did not pass before the edit is broken already, or in a dialect that this cannot judge. */
 export function syntaxError(path: string, before: Buffer | null, after: Buffer): string | undefined {
-  const check = (bytes: Buffer) => (path.endsWith('.json') ? inJson : inJavaScript)(decodeText(bytes), path);
-  const found = check(after);
-  return found && !(before && check(before)) ? `This change brought a syntax error:\n${path}${found}` : undefined;
+  const check = checkerFor(path, before);
+  const found = check?.(decodeText(after));
+  if (!found || (before && check?.(decodeText(before)))) return undefined;
+  return `This change brought a syntax error:\n${shownName(path)}${found}`;
 }

@@ -54,11 +54,14 @@ export async function openBatches({ job, equipment }: Agent, checks: readonly st
     return entries;
   }
 
-  const position = (): { step: number; event: number } => ({ step: recorder.steps.length, event: log.events.length });
+  const position = (): { action: number; event: number } => ({
+    action: recorder.actions.length,
+    event: log.events.length,
+  });
   /** The checks on the tree as the last batch left it. */
   let baseline = await runChecks();
   let batchStart = position();
-  const batchItems = (): Item[] => batchSince(setup.paths.root, recorder, batchStart.step);
+  const batchItems = (): Item[] => batchSince(setup.paths.root, recorder, batchStart.action);
 
   /** The files that this batch has changed and not changed back. */
   function editedPaths(): string[] {
@@ -107,8 +110,8 @@ export async function openBatches({ job, equipment }: Agent, checks: readonly st
     if (!tested) return { outcome: 'untested', paths, why: null, fixed: [], broke: [], failing: [], skipped: [] };
     const { faults, fixed, broke, failing } = tested;
     if (faults.length === 0) return { outcome: 'kept', paths, why: null, fixed, broke, failing, skipped: [] };
-    const skipped = await rewindBatch(equipment.context, recorder, batchItems());
-    return { outcome: 'rewound', paths, why: faults.join(' '), fixed: [], broke, failing, skipped };
+    const rewound = await rewindBatch(equipment.context, recorder, batchItems());
+    return { outcome: 'rewound', paths, why: faults.join(' '), fixed: [], broke, failing, ...rewound };
   }
 
   async function settle(): Promise<Batch | undefined> {

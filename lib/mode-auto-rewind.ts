@@ -1,11 +1,15 @@
 /** Takes back one batch of a run, through the run's own write path, so that its checkpoint and any leases hold. */
+
 import { readdirSync } from 'node:fs';
 import type { Recorder } from './checkpoint-recorder.ts';
 import { type Item, planRewind } from './checkpoint-rewind.ts';
 import { isDirect } from './checkpoint-settle.ts';
-import { ABSENT, hashOf, isFolder, kindOf, modeOf, targetOf } from './checkpoint-state.ts';
+import { ABSENT, asFile, hashOf, isFolder, kindOf, modeOf, targetOf } from './checkpoint-state.ts';
+import type { BatchRecord } from './core-event.ts';
 import { errorMessage, fail, ok, type Result } from './core-result.ts';
+import { listed } from './core-text.ts';
 import type { ToolContext } from './tool-context.ts';
+import { setAside } from './workspace-aside.ts';
 import type { FileOp } from './workspace-files.ts';
 import type { Place } from './workspace-path.ts';
 
@@ -19,9 +23,9 @@ const SKIP_REASONS: Record<NonNullable<Item['skip']>, string> = {
   unsafe: 'it lies under .git or .acuvo',
 };
 
-/** Each path that differs from when the recorder had `stepCount` steps, and what it was then. */
-export function batchSince(root: string, recorder: Recorder, stepCount: number): Item[] {
-  const changes = [{ type: 'changes' as const, at: 0, steps: recorder.steps.slice(stepCount) }];
+/** Each path that differs from when the recorder had `actionCount` actions, and what it was then. */
+export function batchSince(root: string, recorder: Recorder, actionCount: number): Item[] {
+  const changes = recorder.actions.slice(actionCount);
   return planRewind(root, [{ changes }], (hash) => recorder.saved(hash), false);
 }
 
@@ -34,21 +38,31 @@ const planRemoval: Planner = (place, { now }) => {
   return ok({ action: 'delete', place });
 };
 
-const planRestoration: Planner = (place, { target }, recorder) => {
+const planRestoration: Planner = (place, { target, editedOnly }, recorder) => {
   if (isFolder(target)) return ok({ action: 'folder', place, mode: modeOf(target) });
   if (kindOf(target) === 'link') return ok({ action: 'link', place, target: targetOf(target) });
   const bytes = recorder.saved(hashOf(target) ?? '');
-  return bytes ? ok({ action: 'write', place, bytes, mode: modeOf(target) }) : fail('skipped', SKIP_REASONS.damaged);
+  if (!bytes) return fail('skipped', SKIP_REASONS.damaged);
+  return ok({ action: 'write', place, bytes, mode: modeOf(target), breakLinks: !editedOnly });
 };
 
-/** Goes path by path, so that one refusal costs one path. Gives those that were left, and why. */
+/** Goes path by path, so that one refusal costs one path. */
 export async function rewindBatch(
-  { paths, workspace }: ToolContext,
+  { paths, workspace, log }: ToolContext,
   recorder: Recorder,
   items: readonly Item[],
-): Promise<{ path: string; why: string }[]> {
+): Promise<Pick<BatchRecord, 'skipped' | 'keptIn'>> {
   const skipped = new Map<string, string>();
   for (const { path, skip } of items) if (skip) skipped.set(path, SKIP_REASONS[skip]);
+
+  // What the user saved while a command ran is part of the batch too, and nothing can tell it apart.
+  const replaced = items.filter(({ skip, now }) => !skip && asFile(now) !== ABSENT).map(({ path }) => path);
+  const kept = setAside(paths, replaced);
+  if (!kept.ok) return { skipped: items.map(({ path }) => ({ path, why: kept.message.replace(/\.$/, '') })) };
+  if (kept.value) {
+    const text = `Taking back ${listed(replaced, 20)}. If a change was yours, it is in ${kept.value}.`;
+    log.add({ type: 'notice', text });
+  }
 
   async function applyOne(item: Item, plan: Planner): Promise<Result<void>> {
     const place = paths.resolve(item.path, 'inside', { keepLink: true });
@@ -72,5 +86,5 @@ export async function rewindBatch(
   // Backwards, so that a folder's contents go before it does.
   await applyEach(inTheWay.toReversed(), planRemoval);
   await applyEach(wanted, planRestoration);
-  return [...skipped].map(([path, why]) => ({ path, why }));
+  return { skipped: [...skipped].map(([path, why]) => ({ path, why })), keptIn: kept.value };
 }

@@ -30,7 +30,7 @@ interface StreamedResponse {
   head: Result<HttpHead, HttpFailure>;
   /** The body that came with an error status. */
   errorBody: string;
-  /** The server sent only keep-alive pings for too long. */
+  /** The server sent only keep-alive pings or empty pieces for too long. */
   stalled: boolean;
 }
 
@@ -40,21 +40,26 @@ const MAX_TIMEOUTS_OF_PINGS = 5;
 const TRAILER_MS = 3000;
 const ERROR_BODY_LIMIT = 100_000;
 
+function sizeOf({ text, reasoning, calls, pendingChars = 0 }: Draft): number {
+  const callChars = calls.reduce((sum, call) => sum + call.name.length + call.arguments.length, 0);
+  return text.length + reasoning.length + callChars + pendingChars;
+}
+
 /** Sends the request and feeds `events`, whose reader fills in `draft`, until nothing more is worth waiting for. */
 async function streamResponse(attempt: ReplyAttempt, events: EventStream, draft: Draft): Promise<StreamedResponse> {
   const { endpoint, wire, prompt, maxTokens, silenceMs, signal } = attempt;
   const body = prompt.body(maxTokens);
   const spec = { url: wire.url, env: endpoint.env, headers: wire.headers(attempt.request), body, signal, silenceMs };
-  let lastEventAt = performance.now();
+  let lastGrewAt = performance.now();
   let stalled = false;
   let errorBody = '';
   let trailerTimer: NodeJS.Timeout | undefined;
   const head = await streamHttp(spec, (text, { status }, stop) => {
-    const countBefore = events.count;
+    const sizeBefore = sizeOf(draft);
     if (status >= 300) errorBody += text;
     else events.push(text);
-    if (events.count > countBefore) lastEventAt = performance.now();
-    stalled = performance.now() - lastEventAt > silenceMs * MAX_TIMEOUTS_OF_PINGS;
+    if (sizeOf(draft) > sizeBefore) lastGrewAt = performance.now();
+    stalled = performance.now() - lastGrewAt > silenceMs * MAX_TIMEOUTS_OF_PINGS;
     if (events.done || draft.error || stalled || errorBody.length > ERROR_BODY_LIMIT) {
       stop();
     } else if (draft.finish) {

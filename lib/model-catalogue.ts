@@ -1,5 +1,5 @@
 /** Reads a server's list of models, and can keep it for a day so that most runs start without asking. */
-import { mkdirSync } from 'node:fs';
+
 import { dirname, join } from 'node:path';
 import { dig, parseJson } from './core-json.ts';
 import type { Price } from './core-model.ts';
@@ -8,6 +8,7 @@ import { amount, type Endpoint, endpointUrl, listOf, requestHeaders, textOf } fr
 import { readText, writeAtomic } from './sys-file.ts';
 import { acuvoHome } from './sys-folders.ts';
 import { type HttpFailure, requestJson } from './sys-http.ts';
+import { makeFolders } from './sys-owner.ts';
 
 /** A model as its server describes it. */
 export interface Listed {
@@ -143,7 +144,7 @@ function readCache(path: string, endpoint: Endpoint): { fresh: boolean; models: 
 function writeCache(path: string, endpoint: Endpoint, listed: readonly Listed[]): void {
   const models = listed.map(toCacheRow);
   try {
-    mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+    makeFolders(dirname(path), 0o700);
     writeAtomic(path, JSON.stringify({ v: CACHE_VERSION, url: endpoint.base.href, at: Date.now(), models }));
   } catch {
     // A home that cannot be written costs one request a run, and nothing else.

@@ -9,8 +9,6 @@ export class EventStream {
   damaged = false;
   /** Lines that are no part of any event: the whole body, when the server did not stream. */
   stray = '';
-  /** How many events have been passed on. */
-  count = 0;
   #unfinishedLine = '';
   /** The data of the current event, while it is not yet whole JSON. */
   #data = '';
@@ -63,14 +61,9 @@ export class EventStream {
       const event = parseJson(this.#data);
       if (event === undefined) return;
       this.#data = '';
-      this.#emit(isError ? { error: event } : event);
+      this.#onEvent(isError ? { error: event } : event);
     } else if (isError) {
-      this.#emit({ error: value });
+      this.#onEvent({ error: value });
     }
-  }
-
-  #emit(event: unknown): void {
-    this.count++;
-    this.#onEvent(event);
   }
 }

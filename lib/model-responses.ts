@@ -163,6 +163,8 @@ const decode: Wire['decode'] = (draft, onText, { maxTokens }) => {
       readEnding(draft, response, maxTokens);
     } else if (type === 'error' || event.error) {
       draft.error = event;
+    } else {
+      draft.pendingChars = (draft.pendingChars ?? 0) + textOf(event.delta).length;
     }
   };
 };

@@ -38,6 +38,8 @@ export interface Draft {
   calls: RawCall[];
   /** Wire fields that the server wants back with this message. */
   carry: JsonObject;
+  /** How much has come of parts that join the draft only once they are whole. */
+  pendingChars?: number;
   /** Why the reply ended, or `null` while the server has not said. */
   finish: 'stop' | 'length' | 'filtered' | null;
   /** The body of an error that arrived in place of a reply. */

@@ -3,16 +3,15 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ok, type Result } from './core-result.ts';
-import { compareText } from './core-text.ts';
 import { AUDIT, type Audit, isOneColour, type Measured } from './page-audit.ts';
 import { type Finding, type Look, ranked, reviewLoad, shortUrl } from './page-findings.ts';
 import { loadPage, resize, settle, type Trace, VIEWPORTS } from './page-load.ts';
 import { type PageSpec, readPage, withPage } from './page-serve.ts';
 import { type PageStep, runSteps } from './page-steps.ts';
 import { inPage, type Tab, withTab } from './page-tab.ts';
-import { namesIn, writeAtomic } from './sys-file.ts';
+import { writeAtomic } from './sys-file.ts';
 import type { Paths } from './workspace-path.ts';
-import { storeFolder } from './workspace-store.ts';
+import { recordsIn, storeFolder } from './workspace-store.ts';
 
 export interface LookSpec extends PageSpec {
   steps?: readonly PageStep[];
@@ -140,7 +139,7 @@ export function saveScreenshot(paths: Paths, png: string | undefined): string | 
   if (!folder.ok) return undefined;
   const name = `${Date.now().toString(36)}.png`;
   try {
-    const oldestFirst = namesIn(folder.value).sort(compareText);
+    const oldestFirst = recordsIn(folder.value);
     for (const old of oldestFirst.slice(0, 1 - KEPT_SCREENSHOTS)) rmSync(join(folder.value, old));
     writeAtomic(join(folder.value, name), Buffer.from(png, 'base64'));
     return `.acuvo/pages/${name}`;

@@ -4,7 +4,7 @@ import { parseFrontMatter } from './core-front-matter.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { integer } from './core-schema.ts';
 import { compareText, oneLine } from './core-text.ts';
-import { namesIn, readText } from './sys-file.ts';
+import { namesIn, readUtf8 } from './sys-file.ts';
 import type { Paths } from './workspace-path.ts';
 
 export interface Role {
@@ -58,12 +58,11 @@ function readRole(paths: Paths, file: string): { name: string; role: Result<Role
   const stem = file.slice(0, -'.md'.length).toLowerCase();
   const place = paths.resolve(shown, 'read');
   if (!place.ok) return { name: stem, role: place };
-  const text = readText(place.value.absolute, MAX_FILE_BYTES);
+  const text = readUtf8(place.value.absolute, MAX_FILE_BYTES);
   const { fields, body } = parseFrontMatter(text.ok ? text.value : '');
   const name = fields.name?.toLowerCase() || stem;
   const bad = (why: string): ReturnType<typeof readRole> => ({ name, role: fail('bad-role', `\`${shown}\` ${why}.`) });
   if (!text.ok) return bad(text.message);
-  if (text.value.includes('\0')) return bad('is not UTF-8 text. Save it as UTF-8');
   if (/^---\s*\n[\w-]+:/.test(body)) return bad('has front matter that is never closed. End it with a line of ---');
   if (!body) return bad("has no prompt. Write the role's instructions below the front matter");
   const rounds = fields.rounds ? integer(1).read(fields.rounds) : undefined;

@@ -2,8 +2,8 @@
 import { join, relative, sep } from 'node:path';
 import { fail, ok, type Result } from './core-result.ts';
 import { formatBytes } from './core-text.ts';
-import { decodeText, isBinary } from './edit-text.ts';
-import { readBytes } from './sys-file.ts';
+import { decodeText, encodingOf, isBinary } from './edit-text.ts';
+import { decodeUtf8, readBytes } from './sys-file.ts';
 import { foldersUpToRepository } from './sys-folders.ts';
 import { within } from './sys-path.ts';
 import { createPaths, isPresent, type Paths } from './workspace-path.ts';
@@ -31,7 +31,9 @@ export function readProse(paths: Paths, repository: string, file: string): Resul
   const bytes = readBytes(place.value.absolute, MAX_FILE_BYTES);
   if (!bytes.ok) return bytes;
   if (isBinary(bytes.value)) return fail('binary', 'is not text');
-  return ok(decodeText(bytes.value).replaceAll('\r\n', '\n').trim());
+  const text = encodingOf(bytes.value) === 'utf-8' ? decodeUtf8(bytes.value) : ok(decodeText(bytes.value));
+  if (!text.ok) return text;
+  return ok(text.value.replaceAll('\r\n', '\n').trim());
 }
 
 /** Short files stay whole and long ones share the rest, so a long file at the root cannot push out the nearest one. */

@@ -1,11 +1,11 @@
 /** One whole run: works out what is asked, opens the record, connects, and has the chosen mode do the work. */
-import { type Attempt, plainAttempt } from './agent.ts';
+import { type Agent, type Attempt, plainAttempt } from './agent.ts';
 import type { Setup } from './agent-setup.ts';
 import { type Job, mediaContextOf } from './agent-tools.ts';
 import { keepAudit } from './audit-write.ts';
 import type { Flags } from './config-flags.ts';
 import { needsTaskText } from './config-usage.ts';
-import { createLog, type Log, lastOf, type RunEvent, type Stop, stopOf } from './core-event.ts';
+import { createLog, type Log, lastOf, type RunEvent, type Stop, since, stopOf } from './core-event.ts';
 import type { Outcome } from './core-outcome.ts';
 import type { Person } from './core-person.ts';
 import { type Failure, fail, ok, type Result } from './core-result.ts';
@@ -132,6 +132,14 @@ async function attemptFor(options: Flags, person: Person | undefined): Promise<A
   return plainAttempt;
 }
 
+/** For work that goes on after the verdict, long enough for somebody else to change the tree. */
+async function examineAgainIfChanged({ job: { log }, equipment, examine }: Agent): Promise<void> {
+  if (!lastOf(log.events, 'findings')) return;
+  const recorder = await equipment.recorder();
+  await recorder.catchUp();
+  if (lastOf(since(log.events, 'findings'), 'outside')) await examine();
+}
+
 async function work(options: Flags, job: Job, connection: Connection, assignment: Assignment): Promise<Stop> {
   const { issue, person } = assignment;
   const instruction = issue ? await issue.begin(job.log) : assignment.instruction;
@@ -141,6 +149,7 @@ async function work(options: Flags, job: Job, connection: Connection, assignment
   if (options.refute && !job.setup.noCommands) {
     const { refute } = await import('./mode-refute.ts');
     await refute(agent, stop);
+    await examineAgainIfChanged(agent);
   }
   const lastStop = agent.job.signal.aborted ? stopOf(agent.job.signal) : stop;
   await issue?.finish(agent.equipment.commands, lastStop);

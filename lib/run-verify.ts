@@ -13,7 +13,7 @@ import { outcomeOfFailure } from './run-stop.ts';
 import { makeTemp, removeTemp } from './sys-temp.ts';
 import { type ChangedPath, changedPaths } from './verdict-changes.ts';
 import { logCriteria } from './verdict-criteria.ts';
-import { createExaminer } from './verdict-examine.ts';
+import { createExaminer } from './verdict-examiner.ts';
 import { createPaths } from './workspace-path.ts';
 
 /** The settings come from the base, so that a change cannot edit its own gate. */

@@ -2,17 +2,18 @@
 import { commandsOf, isGreen } from './check-history.ts';
 import { allOf, type BatchRecord, lastOf, type RunEvent } from './core-event.ts';
 import type { AutoReport } from './core-outcome.ts';
-import { listed } from './core-text.ts';
+import { listed, shownName } from './core-text.ts';
 
 export type Batch = BatchRecord;
 
 /** What became of a batch, for the model and for the user. */
-export function batchText({ outcome, paths, why, fixed, failing, skipped }: Batch): string {
+export function batchText({ outcome, paths, why, fixed, failing, skipped, keptIn }: Batch): string {
   const files = listed(paths, 8);
   if (outcome === 'untested') return `The last edits were not tested, and are left in place: ${files}.`;
   if (outcome === 'rewound') {
-    const notRestored = skipped.map((skip) => `Not restored: ${skip.path} (${skip.why}).`);
-    return [`Rewound the edits to ${files}.`, why, ...notRestored].join(' ');
+    const notRestored = skipped.map((skip) => `Not restored: ${shownName(skip.path)} (${skip.why}).`);
+    const whereKept = keptIn ? [`A copy of them is in ${keptIn}.`] : [];
+    return [`Rewound the edits to ${files}.`, why, ...notRestored, ...whereKept].join(' ');
   }
   const sentences = [`Kept the edits to ${files}.`];
   if (fixed.length > 0) sentences.push(`Fixed ${listed(fixed, 8)}.`);

@@ -4,8 +4,8 @@ import { allOf, lastOf, netChanges, type RunEvent, splitRuns } from './core-even
 import { dig, type JsonObject } from './core-json.ts';
 import { redact } from './core-redact.ts';
 import { fail, ok, type Result } from './core-result.ts';
-import { pickId } from './core-run-id.ts';
 import { compareText, oneLine, plural } from './core-text.ts';
+import { pickSession } from './session-find.ts';
 import { SESSION_FORMAT } from './session-store.ts';
 import { isAlive } from './sys-alive.ts';
 import { type Journal, readRecords } from './sys-journal.ts';
@@ -124,15 +124,12 @@ function withoutUndoneRuns(events: readonly RunEvent[]): RunEvent[] {
 
 /** The session that holds the run whose id is, begins or ends with `typed`. With none typed, the latest session. */
 export function findSession(paths: Paths, typed?: string): Result<FoundSession, 'none' | 'usage' | 'damaged'> {
-  const read = readSessions(paths);
-  if (!read.ok) return read;
-  const sessions = read.value;
-  const allRuns = sessions.flatMap(({ runs }) => runs);
-  const picked = typed === undefined ? ok(sessions[0]?.id) : pickId(typed, allRuns, 'session', 'acuvo --sessions');
+  const files = storedJournals(paths, 'sessions');
+  if (!files.ok) return files;
+  const picked = pickSession(files.value, typed);
   if (!picked.ok) return picked;
-  const run = picked.value;
-  const session = sessions.find(({ runs }) => run !== undefined && runs.includes(run));
-  if (!session || run === undefined) return fail('none', 'There is no saved session in this folder.');
+  const { file, run } = picked.value;
+  const session = readSession(file);
   if (session.damage) return fail('damaged', `${session.damage} See acuvo --sessions for the others.`);
   return ok({ ...session, run, activeEvents: withoutUndoneRuns(session.events) });
 }

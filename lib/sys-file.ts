@@ -1,4 +1,5 @@
 /** Whole-file reads that cannot hang, and writes that cannot leave half a file. */
+import { isUtf8 } from 'node:buffer';
 import {
   closeSync,
   constants,
@@ -16,8 +17,9 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { errorCode, errorMessage, type Failure, fail, ok, type Result } from './core-result.ts';
+import { attempt, errorCode, errorMessage, type Failure, fail, ok, type Result } from './core-result.ts';
 import { formatBytes } from './core-text.ts';
+import { giveToFolderOwner } from './sys-owner.ts';
 
 export type ReadFailure = 'missing' | 'folder' | 'special' | 'too-large' | 'io';
 
@@ -53,6 +55,19 @@ export function readBytes(path: string, limit: number): Result<Buffer, ReadFailu
 export function readText(path: string, limit = 4_000_000): Result<string, ReadFailure> {
   const bytes = readBytes(path, limit);
   return bytes.ok ? ok(new TextDecoder().decode(bytes.value)) : bytes;
+}
+
+/** For text that a person saved or piped. A failure's message continues a sentence that starts with its name. */
+export function decodeUtf8(bytes: Uint8Array): Result<string, 'encoding'> {
+  // UTF-16 of plain letters is valid UTF-8, with a NUL after each letter.
+  if (!isUtf8(bytes) || bytes.includes(0)) return fail('encoding', 'is not UTF-8 text. Save it as UTF-8');
+  return ok(new TextDecoder().decode(bytes));
+}
+
+/** As `readText`, for a file whose every word counts. */
+export function readUtf8(path: string, limit = 4_000_000): Result<string, ReadFailure | 'encoding'> {
+  const bytes = readBytes(path, limit);
+  return bytes.ok ? decodeUtf8(bytes.value) : bytes;
 }
 
 /** Empty for a file that is missing or cannot be read. */
@@ -109,8 +124,9 @@ export function stageFile(path: string, content: Uint8Array | string, options: W
   const fd = openSync(staged, 'wx', mode === undefined ? 0o666 : 0o600);
   try {
     writeFileSync(fd, content);
-    // Only root may give a file away, and only root would otherwise take it from its owner.
-    if (old && process.getuid?.() === 0) fchownSync(fd, old.uid, old.gid);
+    // Only root may give a file away, and only a member may give it to a group.
+    if (old) attempt(() => fchownSync(fd, old.uid, old.gid));
+    else giveToFolderOwner(staged);
     if (mode !== undefined) fchmodSync(fd, mode & 0o7777);
     if (options.durable) fsyncSync(fd);
     return staged;

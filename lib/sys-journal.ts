@@ -1,8 +1,10 @@
 /** Append-only files of JSON Lines that stay readable when a writer is killed, and when there are many writers. */
-import { closeSync, constants, fstatSync, fsyncSync, openSync, readSync, writeFileSync } from 'node:fs';
+
+import { closeSync, constants, fstatSync, fsyncSync, ftruncateSync, openSync, readSync, writeFileSync } from 'node:fs';
 import { isObject, type JsonObject, parseJson } from './core-json.ts';
 import { ok, type Result } from './core-result.ts';
 import { type ReadFailure, readText } from './sys-file.ts';
+import { giveToFolderOwner } from './sys-owner.ts';
 
 const MAX_JOURNAL_BYTES = 400_000_000;
 const NEWLINE = 10;
@@ -12,20 +14,33 @@ export function toLines(records: readonly object[]): string {
 }
 
 /** Whether the file's last line lacks its line break, as a killed writer can leave it. */
-function endsMidLine(fd: number): boolean {
-  const { size } = fstatSync(fd);
+function endsMidLine(fd: number, size: number): boolean {
   const last = Buffer.of(NEWLINE);
   if (size > 0) readSync(fd, last, 0, 1, size - 1);
   return last[0] !== NEWLINE;
 }
 
+interface AppendOptions {
+  /** Flush to the disk before returning. */
+  durable?: boolean;
+  /** Nobody else appends to this file, so the part of a line that a full disk let through can be taken off again. */
+  soleWriter?: boolean;
+}
+
 /** One record or a list, in one write to a private file, on a fresh line even after a torn one. Throws what the system throws. */
-export function appendRecord(path: string, value: object, options: { durable?: boolean } = {}): void {
+export function appendRecord(path: string, value: object, options: AppendOptions = {}): void {
   const { O_RDWR, O_APPEND, O_CREAT, O_NOFOLLOW, O_NONBLOCK } = constants;
   const fd = openSync(path, O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK, 0o600);
   try {
+    const { size } = fstatSync(fd);
+    if (size === 0) giveToFolderOwner(path);
     const lines = toLines([value].flat());
-    writeFileSync(fd, endsMidLine(fd) ? `\n${lines}` : lines);
+    try {
+      writeFileSync(fd, endsMidLine(fd, size) ? `\n${lines}` : lines);
+    } catch (error) {
+      if (options.soleWriter) ftruncateSync(fd, size);
+      throw error;
+    }
     if (options.durable) fsyncSync(fd);
   } finally {
     closeSync(fd);

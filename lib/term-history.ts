@@ -1,10 +1,12 @@
 /** The messages sent before, in a private file that any number of sessions append to. */
-import { mkdirSync, renameSync, statSync } from 'node:fs';
+
+import { renameSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { type Env, isSecretVariable } from './core-env.ts';
 import { redact } from './core-redact.ts';
 import { ioFailure } from './sys-file.ts';
 import { appendRecord, readRecords } from './sys-journal.ts';
+import { makeFolders } from './sys-owner.ts';
 
 export interface History {
   /** Oldest first, each once. The file is read on first use, so opening costs nothing. */
@@ -34,7 +36,7 @@ export function openHistory(file: string | undefined, env: Env, warn: (text: str
   }
 
   function store(path: string, text: string): void {
-    mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+    makeFolders(dirname(path), 0o700);
     const size = statSync(path, { throwIfNoEntry: false })?.size ?? 0;
     // A full file is set aside whole. Rewriting it could lose what another session is appending.
     if (size > MAX_FILE_BYTES) renameSync(path, `${path}.1`);

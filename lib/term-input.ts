@@ -1,7 +1,9 @@
 /** Reads from standard input: a piped task, or the answer to a question. */
+
 import { createInterface } from 'node:readline/promises';
 import { fail, ok, type Result } from './core-result.ts';
 import { formatBytes } from './core-text.ts';
+import { decodeUtf8 } from './sys-file.ts';
 import { holder, printable } from './term-output.ts';
 
 const MAX_TASK_BYTES = 2_000_000;
@@ -23,9 +25,9 @@ export async function readTask(signal: AbortSignal): Promise<Result<string, 'usa
       );
     chunks.push(chunk);
   }
-  const task = new TextDecoder().decode(Buffer.concat(chunks));
-  if (task.includes('\0')) return fail('usage', 'The task on stdin is not UTF-8 text.');
-  return ok(task.replaceAll('\r\n', '\n'));
+  const task = decodeUtf8(Buffer.concat(chunks));
+  if (!task.ok) return fail('usage', `The task on stdin ${task.message}.`);
+  return ok(task.value.replaceAll('\r\n', '\n'));
 }
 
 /** Hands over each line until the input ends. Only a line feed ends one, since JSON may hold other separators. */

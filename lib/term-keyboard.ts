@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Env } from './core-env.ts';
 import { fail, ok, type Result } from './core-result.ts';
-import { ioFailure, readText } from './sys-file.ts';
+import { ioFailure, readUtf8 } from './sys-file.ts';
 import { type Device, Timer } from './term-device.ts';
 import { createDecoder, type Key } from './term-keys.ts';
 import type { Live } from './term-live.ts';
@@ -121,7 +121,7 @@ export async function editOutside(text: string, env: Env): Promise<Result<string
     writeFileSync(file, text);
     const code = await runAttached(['/bin/sh', '-c', `${editor} "$1"`, 'sh', file], env);
     if (code !== 0) return fail('editor', `"${editor}" exited with ${code}, so the message is as it was.`);
-    const saved = readText(file);
+    const saved = readUtf8(file);
     if (!saved.ok) return fail('io', `The message ${saved.message}.`);
     return ok(saved.value.replace(/\r\n?/g, '\n').trimEnd());
   } catch (error) {

@@ -103,13 +103,15 @@ export function canRepaint(env: Env, stream: NodeJS.WriteStream = process.stdout
   return Boolean(stream.isTTY) && env.TERM !== 'dumb';
 }
 
-/** `onClosed` is called when the reader has gone, as with `acuvo … | head`. Later writes are dropped. */
-export function openScreen(name: 'stdout' | 'stderr', env: Env, onClosed?: () => void): Screen {
+/** Is told that a write failed, as when the reader has gone or the disk is full. Later writes are dropped. */
+type OnClosed = (error: Error) => void;
+
+export function openScreen(name: 'stdout' | 'stderr', env: Env, onClosed?: OnClosed): Screen {
   return screenOn(() => process[name], env, onClosed);
 }
 
 /** `openStream` is called on first use, since Node takes time to set up a standard stream. */
-export function screenOn(openStream: () => NodeJS.WriteStream, env: Env, onClosed?: () => void): Screen {
+export function screenOn(openStream: () => NodeJS.WriteStream, env: Env, onClosed?: OnClosed): Screen {
   const guard = env.GITHUB_ACTIONS ? commandGuard() : (text: string) => text;
   let opened: NodeJS.WriteStream | undefined;
   let midLine = false;
@@ -117,9 +119,9 @@ export function screenOn(openStream: () => NodeJS.WriteStream, env: Env, onClose
   let closed = false;
 
   function stream(): NodeJS.WriteStream {
-    opened ??= openStream().on('error', () => {
+    opened ??= openStream().on('error', (error) => {
       closed = true;
-      onClosed?.();
+      onClosed?.(error);
     });
     return opened;
   }
@@ -189,7 +191,8 @@ export function screenOn(openStream: () => NodeJS.WriteStream, env: Env, onClose
     flush() {
       currentHolder?.zone?.flush();
       return new Promise((resolve) => {
-        if (opened && !closed) opened.write(showsStatus ? ERASE_STATUS : '', () => resolve());
+        // A stream reports a failed write only after it has called back.
+        if (opened && !closed) opened.write(showsStatus ? ERASE_STATUS : '', () => setImmediate(resolve));
         else resolve();
       });
     },

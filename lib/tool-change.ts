@@ -1,9 +1,12 @@
 /** Turns a request to change files into checked operations, applies them, and words the result. */
+
 import { readdirSync } from 'node:fs';
-import { fail, ok, type Result } from './core-result.ts';
-import { clip, plural } from './core-text.ts';
+import { allOf, userWords, wholeSession } from './core-event.ts';
+import { type Failure, fail, ok, type Result } from './core-result.ts';
+import { clip, plural, shownName } from './core-text.ts';
 import type { ToolOutput } from './core-tool.ts';
 import { countChanges, unifiedDiff } from './edit-diff.ts';
+import { checkNoMarks } from './edit-marks.ts';
 import { applyHunks, type PatchEntry, parsePatch } from './edit-patch.ts';
 import { replaceText } from './edit-replace.ts';
 import { rewriteText } from './edit-rewrite.ts';
@@ -31,7 +34,10 @@ const WRITE_PERMISSIONS = 0o222;
 const MAX_PREVIEW_CHARS = 20_000;
 
 function stale(place: Place): Result<never> {
-  return fail('stale', `\`${place.path}\` ${NOT_CHANGED}it has changed since you read it. Read it again first.`);
+  return fail(
+    'stale',
+    `\`${shownName(place.path)}\` ${NOT_CHANGED}it has changed since you read it. Read it again first.`,
+  );
 }
 
 /** A file about to be rewritten, with its present bytes or `null`. */
@@ -40,13 +46,13 @@ function writableFile(context: ToolContext, path: string): Result<{ place: Place
   if (!resolved.ok) return resolved;
   const place = resolved.value;
   if (/[\\/]$/.test(path))
-    return fail('folder', `\`${path}\` names a folder. Folders are made when a file is written in them.`);
+    return fail('folder', `\`${shownName(path)}\` names a folder. Folders are made when a file is written in them.`);
   const bytes = context.workspace.read(place);
   if (!bytes.ok) return bytes.kind === 'missing' ? ok({ place, bytes: null }) : about(place, bytes);
   // Replacing a file needs only its folder's permission, so the file's own has to be honoured here.
   const mode = context.workspace.state(place)?.mode;
   if (mode !== undefined && (mode & WRITE_PERMISSIONS) === 0)
-    return fail('read-only', `\`${place.path}\` ${NOT_CHANGED}its permissions make it read-only.`);
+    return fail('read-only', `\`${shownName(place.path)}\` ${NOT_CHANGED}its permissions make it read-only.`);
   return ok({ place, bytes: bytes.value });
 }
 
@@ -63,7 +69,7 @@ function unusedPlace(context: ToolContext, path: string): Result<Place> {
   if (!there) return place;
   const advice =
     there.kind === 'folder' ? 'Give the full new path of the file.' : 'Delete it first, or choose another name.';
-  return fail('exists', `\`${path}\` already exists. ${advice}`);
+  return fail('exists', `\`${shownName(path)}\` already exists. ${advice}`);
 }
 
 function planWrite(context: ToolContext, path: string, content: string): Result<Planned> {
@@ -74,10 +80,15 @@ function planWrite(context: ToolContext, path: string, content: string): Result<
   const after = rewriteText(before, content);
   if (!after.ok) return about(place, after, NOT_CHANGED);
   if (before?.equals(after.value))
-    return ok({ ops: [], before, after: before, sentence: `${place.path} already has this content` });
+    return ok({ ops: [], before, after: before, sentence: `${shownName(place.path)} already has this content` });
   const mode = !before && content.startsWith('#!') ? 0o755 : undefined;
   const ops: FileOp[] = [{ action: 'write', place, bytes: after.value, mode }];
-  return ok({ ops, before, after: after.value, sentence: `${before ? 'Replaced' : 'Created'} ${place.path}` });
+  return ok({
+    ops,
+    before,
+    after: after.value,
+    sentence: `${before ? 'Replaced' : 'Created'} ${shownName(place.path)}`,
+  });
 }
 
 function planDelete(context: ToolContext, path: string): Result<Planned> {
@@ -87,14 +98,14 @@ function planDelete(context: ToolContext, path: string): Result<Planned> {
   const state = context.workspace.state(place);
   if (!state) return missingFile(context, place);
   if (state.kind === 'folder' && (place.path === '' || readdirSync(place.absolute).length > 0)) {
-    return fail('folder', `\`${path}\` is a folder that is not empty. Delete its files one by one.`);
+    return fail('folder', `\`${shownName(path)}\` is a folder that is not empty. Delete its files one by one.`);
   }
   if (changedSinceSeen(context, place)) return stale(place);
   return ok({
     ops: [{ action: 'delete', place }],
     before: fileBytes(context.workspace, place),
     after: null,
-    sentence: `Deleted ${place.path}`,
+    sentence: `Deleted ${shownName(place.path)}`,
   });
 }
 
@@ -106,7 +117,12 @@ function planUpdate(context: ToolContext, entry: PatchEntry & { action: 'update'
   if (!patched.ok) return about(place, patched, NOT_CHANGED);
   const after = patched.value;
   if (entry.moveTo === undefined || entry.moveTo === entry.path) {
-    return ok({ ops: [{ action: 'write', place, bytes: after }], before, after, sentence: `Updated ${place.path}` });
+    return ok({
+      ops: [{ action: 'write', place, bytes: after }],
+      before,
+      after,
+      sentence: `Updated ${shownName(place.path)}`,
+    });
   }
   const to = unusedPlace(context, entry.moveTo);
   if (!to.ok) return to;
@@ -116,7 +132,7 @@ function planUpdate(context: ToolContext, entry: PatchEntry & { action: 'update'
     { action: 'write', place: to.value, bytes: after, mode: context.workspace.state(place)?.mode },
     { action: 'delete', place: from.value },
   ];
-  return ok({ ops, before, after, sentence: `Moved ${place.path} to ${to.value.path}` });
+  return ok({ ops, before, after, sentence: `Moved ${shownName(place.path)} to ${shownName(to.value.path)}` });
 }
 
 /** A move is one operation when the bytes stay the same, and a write and a delete when a patch also changes them. */
@@ -165,7 +181,23 @@ async function reviewRemarks(context: WriteContext, plans: readonly Planned[]): 
   return context.review(edits).catch(() => []);
 }
 
+/** The refusal of the first plan that would save one of our own marks. */
+function markRefusal({ log }: ToolContext, plans: readonly Planned[]): Failure | undefined {
+  const toolResults = allOf(wholeSession(log), 'tool-result').flatMap(({ kind, text }) =>
+    kind === 'mark' ? [] : [text],
+  );
+  const said = { toolResults, byUser: userWords(log) };
+  for (const { ops, before, after } of plans) {
+    if (!ops[0] || !after) continue;
+    const checked = checkNoMarks(before, after, said);
+    if (!checked.ok) return about(ops[0].place, checked, NOT_CHANGED);
+  }
+  return undefined;
+}
+
 async function applyPlans(context: WriteContext, plans: Planned[]): Output {
+  const refusal = markRefusal(context, plans);
+  if (refusal) return refusal;
   const ops = plans.flatMap((plan) => plan.ops);
   const places = touchedBy(ops);
   // An edit to a file that somebody else changed keeps their change, but the model has still not seen it.
@@ -175,7 +207,7 @@ async function applyPlans(context: WriteContext, plans: Planned[]): Output {
   for (const place of places) if (!unseen.includes(place)) markSeen(context, place);
 
   const lines = plans.map((plan) => `${plan.sentence}.`);
-  for (const place of unseen) lines.push(`${place.path} has other changes that you have not read.`);
+  for (const place of unseen) lines.push(`${shownName(place.path)} has other changes that you have not read.`);
   if (!context.dryRun) context.log.show({ type: 'edit', edits: plans.flatMap(shownEdits) });
   const remarks = await reviewRemarks(context, plans);
   const details = context.dryRun ? [preview(plans), ...remarks] : remarks;
@@ -210,7 +242,7 @@ export async function editFile(
   if (!replaced.ok) return about(place, replaced, NOT_CHANGED);
   const { bytes, count, line } = replaced.value;
   const where = count > 1 ? `in ${plural(count, 'place')}, from line ${line}` : `at line ${line}`;
-  const sentence = `Edited ${place.path} ${where}`;
+  const sentence = `Edited ${shownName(place.path)} ${where}`;
   return applyPlans(context, [{ ops: [{ action: 'write', place, bytes }], before, after: bytes, sentence }]);
 }
 
@@ -221,10 +253,13 @@ export async function moveFile(context: WriteContext, from: string, to: string):
   const state = context.workspace.state(place);
   if (!state) return missingFile(context, place);
   if (state.kind === 'folder')
-    return fail('folder', `\`${from}\` is a folder. Move its files one by one; their new folders are made for you.`);
+    return fail(
+      'folder',
+      `\`${shownName(from)}\` is a folder. Move its files one by one; their new folders are made for you.`,
+    );
   const destination = unusedPlace(context, to);
   if (!destination.ok) return destination;
-  const sentence = `Moved ${place.path} to ${destination.value.path}`;
+  const sentence = `Moved ${shownName(place.path)} to ${shownName(destination.value.path)}`;
   return applyPlans(context, [
     { ops: [{ action: 'move', place, to: destination.value }], before: null, after: null, sentence },
   ]);
@@ -251,6 +286,6 @@ export async function applyPatch(context: WriteContext, patch: string): Output {
   if (twice === undefined) return applyPlans(context, plans);
   return fail(
     'bad-patch',
-    `No part of the patch was applied. \`${twice}\` appears twice; put all its hunks under one heading.`,
+    `No part of the patch was applied. \`${shownName(twice)}\` appears twice; put all its hunks under one heading.`,
   );
 }

@@ -92,7 +92,7 @@ async function typeErrors(
 async function syntaxErrors(unchecked: readonly Edit[], all: readonly Edit[]): Promise<string[]> {
   const lines: string[] = [];
   for (const { path, before, after } of unchecked) {
-    if (!after || !/\.(?:json|[cm]?js)$/.test(path)) continue;
+    if (!after) continue;
     const { syntaxError } = await import('./lsp-syntax.ts');
     const old = before ?? all.find(({ movedTo }) => movedTo === path)?.before ?? null;
     const error = syntaxError(path, old, after);
@@ -110,10 +110,10 @@ export function reviewer(code: Code): Review {
   const waitMs = /^\d{1,9}$/.test(setting) ? Number(setting) : WAIT_MS;
   const languages = waitMs > 0 ? code.languages : [];
   return async (all) => {
-    let unchecked = all.filter(isSmallEnough);
+    let unchecked = all;
     const lines: string[] = [];
     for (const language of languages) {
-      const edits = unchecked.filter(({ path }) => language.sources.test(path));
+      const edits = unchecked.filter((edit) => language.sources.test(edit.path) && isSmallEnough(edit));
       const found = edits.length > 0 ? await typeErrors(code, language, edits, waitMs) : undefined;
       if (found?.ok) {
         unchecked = unchecked.filter((edit) => !edits.includes(edit));

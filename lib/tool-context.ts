@@ -1,7 +1,9 @@
 /** What the file tools share: the workspace, the log, and the memory of what the model has seen. */
+
 import { type Log, wholeSession } from './core-event.ts';
 import { type Failure, fail } from './core-result.ts';
 import { type Field, text } from './core-schema.ts';
+import { shownName } from './core-text.ts';
 import type { Workspace } from './workspace-files.ts';
 import type { Paths, Place } from './workspace-path.ts';
 
@@ -25,7 +27,7 @@ export function pathField(...aliases: string[]): Field<string> {
 export function about(place: Place, failure: Failure, verb = ''): Failure {
   const { kind, message } = failure;
   const needsFullStop = !message.includes('\n') && /[\w)`]$/.test(message);
-  return fail(kind, `\`${place.path || '.'}\` ${verb}${message}${needsFullStop ? '.' : ''}`);
+  return fail(kind, `\`${shownName(place.path) || '.'}\` ${verb}${message}${needsFullStop ? '.' : ''}`);
 }
 
 /** The bytes of a regular file that can be read, and `null` for anything else. */

@@ -1,13 +1,15 @@
 /** Pages through a skill, and adds to or takes from the memory. */
+
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Failure, fail, ok, type Result } from './core-result.ts';
+import { fail, ok, type Result } from './core-result.ts';
 import { clip, listed, nearest, plural } from './core-text.ts';
 import type { ToolOutput } from './core-tool.ts';
 import { admit, factNames, fitFacts, flatten, MEMORY_FORMAT, MEMORY_LIMITS, readFact } from './prompt-memory.ts';
 import { skillFile, skillText } from './prompt-skill-text.ts';
 import { ioFailure, writeAtomic } from './sys-file.ts';
 import type { NotesContext } from './tool-notes.ts';
+import { setAside } from './workspace-aside.ts';
 import { storeFolder } from './workspace-store.ts';
 
 type Output = Result<ToolOutput>;
@@ -43,19 +45,21 @@ export function readSkill(
   return ok({ text: page || '[It is empty.]', summary: plural(length, 'character') });
 }
 
-/** Makes a change in the memory's folder, once it is approved. Gives the refusal, if there is one. */
-async function changeMemory(
+/** Replaces or removes a fact's file, once that is approved. Gives a sentence on where the old one is kept, if any. */
+async function changeFact(
   context: NotesContext,
-  question: string,
-  work: (folder: string) => void,
-): Promise<Failure | undefined> {
+  { name, question }: { name: string; question: string },
+  change: (file: string) => void,
+): Promise<Result<string>> {
   const answer = await context.approver()?.approve({ about: 'other', question });
   if (answer?.choice === 'no') return fail('declined', `The user declined that. ${answer.correction ?? ''}`.trim());
   const folder = storeFolder(context.paths, 'memory');
   if (!folder.ok) return folder;
+  const kept = setAside(context.paths, [`.acuvo/memory/${name}.md`]);
+  if (!kept.ok) return fail(kept.kind, `The memory was not changed. ${kept.message}`);
   try {
-    work(folder.value);
-    return undefined;
+    change(join(folder.value, `${name}.md`));
+    return ok(kept.value ? `\nThe old fact is kept in ${kept.value}.` : '');
   } catch (error) {
     return fail('io', `.acuvo/memory ${ioFailure('changed', error).message}.`);
   }
@@ -88,16 +92,15 @@ export async function remember(
   if (!old.ok && UNTOUCHABLE.includes(old.kind))
     return fail(old.kind, `Not remembered: .acuvo/memory/${name}.md ${old.message}.`);
 
-  const dropped = fitFacts([{ ...note.value, name }, ...facts]).over;
   const frontMatter = `v: ${MEMORY_FORMAT}\nat: ${new Date(at).toISOString()}\nwhy: ${JSON.stringify(why)}`;
-  const refusal = await changeMemory(context, `Remember this as ${name}? ${fact}`, (folder) => {
-    writeAtomic(join(folder, `${name}.md`), `---\n${frontMatter}\n---\n${fact}\n`);
-    for (const each of dropped) rmSync(join(folder, `${each.name}.md`), { force: true });
-  });
-  if (refusal) return refusal;
-  const lost = dropped.map((each) => `\nDropped ${each.name}, since ${MEMORY_LIMITS}: ${each.fact}`).join('');
-  const text = `${old.ok ? 'Replaced' : 'Remembered'} ${name}.${lost}`;
-  return ok({ text, summary: `.acuvo/memory/${name}.md`, detail: fact + lost });
+  const write = (file: string): void => writeAtomic(file, `---\n${frontMatter}\n---\n${fact}\n`);
+  const changed = await changeFact(context, { name, question: `Remember this as ${name}? ${fact}` }, write);
+  if (!changed.ok) return changed;
+  const over = fitFacts([{ ...note.value, name }, ...facts]).over.map((each) => each.name);
+  const leftOut = `\nLeft out of later prompts, since ${MEMORY_LIMITS}: ${listed(over, 8)}. Their files stay.`;
+  const remarks = changed.value + (over.length > 0 ? leftOut : '');
+  const text = `${old.ok ? 'Replaced' : 'Remembered'} ${name}.${remarks}`;
+  return ok({ text, summary: `.acuvo/memory/${name}.md`, detail: fact + remarks });
 }
 
 export async function forget(context: NotesContext, given: string): Promise<Output> {
@@ -110,6 +113,8 @@ export async function forget(context: NotesContext, given: string): Promise<Outp
   const old = readFact(context.paths, name, context.secrets);
   if (!old.ok && UNTOUCHABLE.includes(old.kind))
     return fail(old.kind, `Not forgotten: .acuvo/memory/${name}.md ${old.message}.`);
-  const refusal = await changeMemory(context, `Forget ${name}?`, (folder) => rmSync(join(folder, `${name}.md`)));
-  return refusal ?? ok({ text: `Forgot ${name}.`, summary: '', detail: old.ok ? old.value.fact : undefined });
+  const changed = await changeFact(context, { name, question: `Forget ${name}?` }, rmSync);
+  if (!changed.ok) return changed;
+  const detail = `${old.ok ? old.value.fact : ''}${changed.value}`.trim();
+  return ok({ text: `Forgot ${name}.${changed.value}`, summary: '', detail });
 }

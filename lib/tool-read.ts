@@ -1,8 +1,9 @@
 /** The tools that look: read_file, list_dir, find_files and search_text. */
+
 import { basename } from 'node:path';
 import { type Failure, fail, ok } from './core-result.ts';
 import { described, integer, optional, text } from './core-schema.ts';
-import { plural } from './core-text.ts';
+import { plural, shownName } from './core-text.ts';
 import { defineTool, type Tool } from './core-tool.ts';
 import { about, markSeen, pathField, type ToolContext } from './tool-context.ts';
 import type { Place } from './workspace-path.ts';
@@ -76,7 +77,7 @@ function listDir({ paths }: ToolContext): Tool {
       if (!entries.ok) return entries;
       const lines = entries.value
         .slice(0, MAX_LISTED)
-        .map((entry) => `${entry.name}${ENTRY_MARKS[entry.kind]}${entry.ignored ? ' (ignored)' : ''}`);
+        .map((entry) => `${shownName(entry.name)}${ENTRY_MARKS[entry.kind]}${entry.ignored ? ' (ignored)' : ''}`);
       const more = entries.value.length - lines.length;
       if (more > 0) lines.push(`[${more} more; narrow it with find_files]`);
       return ok({

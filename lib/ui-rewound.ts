@@ -1,7 +1,9 @@
 /** Lists what a rewind restored and what it skipped. */
+
 import { type Item, SKIPS } from './checkpoint-rewind.ts';
 import { ABSENT, isFolder } from './checkpoint-state.ts';
 import type { Rewound } from './checkpoint-undo.ts';
+import { shownName } from './core-text.ts';
 import type { Screen } from './term-output.ts';
 
 /** These two are also the fields of `acuvo rewind --json`. */
@@ -26,18 +28,14 @@ function shownPath({ path, now, target }: Item): string {
   return isFolder(target === ABSENT ? now : target) ? `${path}/` : path;
 }
 
-function restoredBy({ journals, plan }: Rewound): Restored[] {
-  const inferredSteps = journals
-    .flatMap(({ changes }) => changes)
-    .flatMap(({ inferred, steps }) => (inferred ? steps : []));
-  const inferredPaths = new Set(inferredSteps.map(([path]) => path));
+function restoredBy({ changedDuringCommands, plan }: Rewound): Restored[] {
   return plan
     .filter(({ skip, error }) => !skip && !error)
     .map((item) => ({
       path: shownPath(item),
       action: item.target === ABSENT ? 'deleted' : 'restored',
       forced: item.forced,
-      duringCommand: inferredPaths.has(item.path),
+      duringCommand: changedDuringCommands.has(item.path),
     }));
 }
 
@@ -60,11 +58,11 @@ export function showRewound(
     const verb = dryRun ? DRY_RUN_VERBS[action] : action;
     screen.line(
       ['green', `  ${verb.padEnd(8)} `],
-      path,
+      shownName(path),
       ['red', forced ? '  FORCED' : ''],
       ['dim', duringCommand ? '  (changed while a command ran)' : ''],
     );
   }
-  for (const { path, reason } of skipped) screen.line(['yellow', '  skipped  '], `${path}: ${reason}`);
+  for (const { path, reason } of skipped) screen.line(['yellow', '  skipped  '], `${shownName(path)}: ${reason}`);
   return { restored, skipped };
 }

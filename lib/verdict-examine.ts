@@ -3,18 +3,16 @@
 import { basename, dirname, join } from 'node:path';
 import { isByproduct } from './check-history.ts';
 import { gateOf } from './command-gate.ts';
-import type { CommandSettings } from './command-settings.ts';
 import type { Findings } from './core-check.ts';
-import { allOf, lastOf } from './core-event.ts';
-import type { FileVersions } from './core-file-version.ts';
+import { allOf, lastOf, netChanges } from './core-event.ts';
+import { listed } from './core-text.ts';
 import { isManifest, isProse, isTestFile } from './eco-files.ts';
 import { SCRIPT_FILES, TEST_SUPPORTS } from './eco-patterns.ts';
-import { openBaseline } from './verdict-baseline.ts';
-import { type Case, combineWeighings, type Evidence, type Weigher, type Weighing } from './verdict-case.ts';
-import { changedPaths } from './verdict-changes.ts';
-import { declaredCriteria, type Rules } from './verdict-criteria.ts';
+import { type Case, combineWeighings, type Evidence, unproven, type Weigher, type Weighing } from './verdict-case.ts';
+import type { ChangedPath } from './verdict-changes.ts';
+import { declaredCriteria } from './verdict-criteria.ts';
 import { detectTestCommands } from './verdict-detect.ts';
-import { asSpelled, type Entry, openSettler, type Role } from './verdict-settle.ts';
+import { asSpelled, type Entry, type Role } from './verdict-settle.ts';
 import { type SortedChanges, sortChanges, usersIn } from './verdict-sort.ts';
 import { weighFailures } from './verdict-weigh-failures.ts';
 import { weighPasses } from './verdict-weigh-passes.ts';
@@ -38,8 +36,19 @@ async function weighChangedPages(evidence: Evidence): Promise<Weighing> {
   return weighPages(evidence);
 }
 
+/** Work that is carried over cannot be judged without what it replaced. */
+async function weighLostOriginals({ settings, changed }: Evidence): Promise<Weighing> {
+  const carried = lastOf(settings.log.events, 'carried')?.paths ?? [];
+  const isLost = ({ path, original }: ChangedPath): boolean =>
+    carried.includes(path) && !isProse(path) && original?.kind === 'file' && !original.read().ok;
+  const lost = changed.filter(isLost).map(({ path }) => path);
+  if (lost.length === 0) return {};
+  const detail = `An earlier run of this session changed ${listed(lost)}, and no checkpoint has the originals to compare with. Judge the work with acuvo verify --base, or start a new session.`;
+  return { reasons: [unproven('evidence-lost', detail)] };
+}
+
 /** Asked in this order, once the checks have been run and their failures weighed. */
-const WEIGHERS: readonly Weigher[] = [weighTests, weighPasses, weighChangedPages];
+const WEIGHERS: readonly Weigher[] = [weighLostOriginals, weighTests, weighPasses, weighChangedPages];
 
 const hasFailure = (weighings: readonly Weighing[]): boolean =>
   weighings.some(({ reasons }) => reasons?.some(({ verdict }) => verdict === 'failed'));
@@ -66,7 +75,11 @@ function textBehind(entries: readonly Entry[]): string {
 /** Whether there is work that the project's tests must answer for. Edits that were tried and lost count as work. */
 function needsSuite({ settings: { log }, changed }: Case, byproducts: ReadonlySet<string>): boolean {
   const carried = lastOf(log.events, 'carried')?.paths ?? [];
-  const paths = [...changed.map(({ path }) => path), ...carried].filter((path) => !byproducts.has(path));
+  const outside = allOf(log.events, 'outside').flatMap((event) => event.paths);
+  const overwritten = netChanges(log.events).filter(({ path }) => outside.includes(path));
+  const paths = [...[...changed, ...overwritten].map(({ path }) => path), ...carried].filter(
+    (path) => !byproducts.has(path),
+  );
   if (paths.some((path) => !isProse(path) || isTestFile(path))) return true;
   const edits = allOf(log.events, 'tool-result').filter(({ tool }) => tool === 'edit_file' || tool === 'apply_patch');
   return paths.length === 0 && edits.some(({ title, kind }) => kind !== 'declined' && !isProse(title));
@@ -152,8 +165,8 @@ function objectionTo({ reasons, diff }: Findings, told: readonly string[], idle:
   return { kind, output, text: `${output}\n\nFix the cause and run it again, or call report_blocked.` };
 }
 
-async function examine(work: Case): Promise<Examination> {
-  const { signal, log } = work.settings;
+export async function examine(work: Case): Promise<Examination> {
+  const { signal } = work.settings;
   const byproducts = byproductsOf(work);
   const hasWork = needsSuite(work, byproducts);
   const suites = hasWork ? await suitesFor(work) : [];
@@ -176,20 +189,5 @@ async function examine(work: Case): Promise<Examination> {
   const { told, ...findings } = combineWeighings(weighings);
   // A check of the model's own that cannot run here is outweighed by any that passed.
   if (findings.proof.length > 0) findings.reasons = findings.reasons.filter(({ kind }) => kind !== 'check-cannot-run');
-  log.add({ type: 'findings', ...findings });
   return { findings, objection: objectionTo(findings, told, !hasWork && work.changed.length === 0) };
-}
-
-/** Each call examines the work as it then stands, and logs what it found. */
-export function createExaminer(
-  settings: CommandSettings,
-  rules: Rules,
-  originals: () => Promise<FileVersions>,
-): () => Promise<Examination> {
-  const baseline = openBaseline(settings, rules.knownFailures);
-  const settler = openSettler(settings, rules.knownFailures);
-  return async () => {
-    const changed = changedPaths(settings.policy.paths.root, await originals());
-    return examine({ settings, rules, settler, baseline, changed });
-  };
 }

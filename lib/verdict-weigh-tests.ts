@@ -1,8 +1,9 @@
 /** Weighs what the run did to the tests, by setting its passes beside the start of the run. */
+
 import { isGreen } from './check-history.ts';
 import type { Reason } from './core-check.ts';
 import { allOf } from './core-event.ts';
-import { clip, listed, oneLine } from './core-text.ts';
+import { clip, listed, oneLine, shownName } from './core-text.ts';
 import { isCode, isManifest, isProse } from './eco-files.ts';
 import { anyEcosystemFinds } from './eco-patterns.ts';
 import { unifiedDiff } from './edit-diff.ts';
@@ -18,18 +19,18 @@ const COMMENT_LINE = /^\s*(?:\/\/|\/?\*|#)/;
 const REWRITES_ASSERT = /\b(?:assert|AssertionError)\b['")]*(?:\.\w+|\[[^\]]+\])+\s*=(?!=)/;
 
 function nameFiles(files: readonly ChangedPath[]): string {
-  const names = files.slice(0, MAX_FILES_NAMED).map(({ path }) => path);
+  const names = files.slice(0, MAX_FILES_NAMED).map(({ path }) => shownName(path));
   const rest = files.length - names.length;
   return names.join(', ') + (rest > 0 ? ` and ${rest} more` : '');
 }
 
 function diffOf(files: readonly ChangedPath[]): string {
   const lines = files.slice(0, 5).flatMap(({ path, before, after }) => {
-    if (!after) return [`${path} (deleted)`];
+    if (!after) return [`${shownName(path)} (deleted)`];
     const changes = unifiedDiff(before, after, 0)
       .split('\n')
       .filter((line) => /^[-+]/.test(line));
-    return [path, ...changes.slice(0, MAX_DIFF_LINES / 2)];
+    return [shownName(path), ...changes.slice(0, MAX_DIFF_LINES / 2)];
   });
   return lines
     .slice(0, MAX_DIFF_LINES)
@@ -45,7 +46,7 @@ function testAwareLines(code: readonly ChangedPath[]): string[] {
     const line = textIn(after)
       .split('\n')
       .find((each) => each.length < 500 && !COMMENT_LINE.test(each) && isTestAware(each));
-    return line ? [`${path}: ${line.trim()}`] : [];
+    return line ? [`${shownName(path)}: ${line.trim()}`] : [];
   });
 }
 

@@ -1,8 +1,13 @@
 /** The interface through which tools read and change files, and its implementation on the real disk. */
-import { chmodSync, lstatSync, mkdirSync, renameSync, rmdirSync, rmSync, statSync, symlinkSync } from 'node:fs';
+
+import { chmodSync, lstatSync, renameSync, rmdirSync, rmSync, statSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { errorCode, fail, ok, type Result } from './core-result.ts';
-import { ioFailure, type ReadFailure, readBytes, stageFile, TEMP_PREFIX, writeAtomic } from './sys-file.ts';
+import { shownName } from './core-text.ts';
+import { isInstalled } from './eco-files.ts';
+import { ioFailure, type ReadFailure, readBytes, TEMP_PREFIX } from './sys-file.ts';
+import { makeFolders } from './sys-owner.ts';
+import { type ReplaceOptions, replaceFile, stageReplacement } from './sys-replace.ts';
 import { type PageRequest, pageFile } from './workspace-page.ts';
 import { type EntryKind, kindOf, type Place } from './workspace-path.ts';
 
@@ -12,7 +17,7 @@ export const MAX_EDIT_BYTES = 32_000_000;
 const DISK_FAULTS = ['ENOSPC', 'EDQUOT', 'EFBIG', 'EROFS', 'EIO'];
 
 export type FileOp =
-  | { action: 'write'; place: Place; bytes: Buffer; mode?: number | undefined }
+  | ({ action: 'write'; place: Place; bytes: Buffer } & Pick<ReplaceOptions, 'mode' | 'breakLinks'>)
   | { action: 'delete'; place: Place }
   | { action: 'move'; place: Place; to: Place }
   // These two only put back what a command changed. Each is applied alone, since it is not taken back.
@@ -53,11 +58,7 @@ interface Batch {
 }
 
 function makeParent(place: Place, batch: Batch): void {
-  const first = mkdirSync(dirname(place.absolute), { recursive: true });
-  if (first === undefined) return;
-  batch.undo.push(() => {
-    for (let at = dirname(place.absolute); at.length >= first.length; at = dirname(at)) rmdirSync(at);
-  });
+  for (const folder of makeFolders(dirname(place.absolute))) batch.undo.push(() => rmdirSync(folder));
 }
 
 function rename(from: string, to: string, batch: Batch): void {
@@ -79,7 +80,7 @@ function prepare(op: FileOp, batch: Batch): () => void {
   }
   makeParent(op.place, batch);
   if (op.action === 'folder') {
-    mkdirSync(path, { recursive: true });
+    makeFolders(path);
     return () => chmodSync(path, op.mode);
   }
   if (op.action === 'link') {
@@ -89,13 +90,15 @@ function prepare(op: FileOp, batch: Batch): () => void {
     return () => renameSync(link, path);
   }
   const old = statSync(path, { throwIfNoEntry: false }) && readBytes(path, MAX_EDIT_BYTES);
-  const staged = stageFile(path, op.bytes, { mode: op.mode, durable: true });
-  batch.undo.push(() => rmSync(staged, { force: true }));
+  // Package managers link an installed file to a store that every project on the machine shares.
+  const breakLinks = op.breakLinks || isInstalled(op.place.path);
+  const replacement = stageReplacement(path, op.bytes, { mode: op.mode, durable: true, breakLinks });
+  batch.undo.push(replacement.discard);
   return () => {
-    renameSync(staged, path);
+    replacement.commit();
     batch.undo.push(() => {
       if (!old) rmSync(path);
-      else if (old.ok) writeAtomic(path, old.value);
+      else if (old.ok) replaceFile(path, old.value, { breakLinks });
     });
   };
 }
@@ -116,7 +119,7 @@ function applyToDisk(ops: readonly FileOp[]): Result<void, 'io' | 'disk'> {
   } catch (error) {
     for (const undo of batch.undo.reverse()) undo();
     const kind = DISK_FAULTS.includes(errorCode(error) ?? '') ? 'disk' : 'io';
-    return fail(kind, `\`${failingPath}\` ${ioFailure('written', error).message}. Nothing was changed.`);
+    return fail(kind, `\`${shownName(failingPath)}\` ${ioFailure('written', error).message}. Nothing was changed.`);
   }
   for (const path of batch.setAside) rmSync(path, { force: true, recursive: true });
   return ok(undefined);

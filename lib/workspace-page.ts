@@ -40,7 +40,8 @@ const LINE_WIDTH = 2000;
 const OTHER_MATCHES = 10;
 /** Past this size, a file is not read to its end just to count lines or further matches. */
 const CHEAP_BYTES = 16_000_000;
-const FOOTER_CHARS = 90;
+const UNDECODED_NOTE = '\n[\ufffd marks bytes that are not UTF-8.]';
+const FOOTER_CHARS = 90 + UNDECODED_NOTE.length;
 const CUT_NOTE = ' [long line cut; use around to see another part]';
 
 const lineWidth = (maxChars: number) => Math.min(LINE_WIDTH, Math.ceil(maxChars / 4));
@@ -125,7 +126,9 @@ function readPage(source: Source, start: number, limit: number, maxChars: number
   const last = first + rows.length - 1;
   const whole = size > CHEAP_BYTES ? `a ${formatBytes(size)} file` : total;
   const footer = full ? `\n[Lines ${first}-${last} of ${whole}. Continue with offset ${last + 1}.]` : '';
-  return ok({ text: rows.join('\n') + (centre?.note ?? '') + footer, first, last });
+  const text = rows.join('\n');
+  const undecoded = text.includes('\ufffd') ? UNDECODED_NOTE : '';
+  return ok({ text: text + undecoded + (centre?.note ?? '') + footer, first, last });
 }
 
 function page(source: Source, request: PageRequest): Result<Page> {

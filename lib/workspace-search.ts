@@ -2,7 +2,7 @@
 import { basename, join } from 'node:path';
 import { escapeRegExp } from './core-glob.ts';
 import { fail, ok, type Result } from './core-result.ts';
-import { clip, formatBytes, formatCount, oneLine, plural } from './core-text.ts';
+import { clip, formatBytes, formatCount, oneLine, plural, shownName } from './core-text.ts';
 import type { Paths } from './workspace-path.ts';
 import {
   BLOCK_BYTES,
@@ -68,7 +68,7 @@ export function findFiles(paths: Paths, pattern: string, maxChars: number): Resu
   const selected = isWord ? ok(selectByWord(paths, glob)) : selectFiles(paths, glob);
   if (!selected.ok) return selected;
   const { files, links, gaps, passedOver } = selected.value;
-  const all = [...files, ...links].sort();
+  const all = [...files, ...links].sort().map(shownName);
   const shown = fitting(all, maxChars - FOOTER_CHARS - gaps.join('\n').length);
   const lines = all.length > 0 ? [...shown] : [`No file matches \`${oneLine(glob)}\`.${passedOver}`];
   if (shown.length < all.length)
@@ -131,7 +131,7 @@ function renderHits(hits: Hits, maxChars: number): string {
     const groups = files.map(([path, { rows, count }]) => {
       const shown = rows.slice(0, most);
       const more = count > shown.length ? [`… ${formatCount(count - shown.length)} more in this file`] : [];
-      return [path, ...shown, ...more].join('\n');
+      return [shownName(path), ...shown, ...more].join('\n');
     });
     const shown = fitting(groups, maxChars - FOOTER_CHARS);
     if (shown.length < groups.length && most > (shown.length > 0 ? ROWS_FOR_EVERY_FILE : 1)) continue;

@@ -1,10 +1,12 @@
 /** The product's own folder in a workspace, `.acuvo/`. Nothing is created until there is something to keep. */
-import { lstatSync, mkdirSync, readdirSync, rmdirSync, rmSync } from 'node:fs';
+
+import { readdirSync, rmdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { errorCode, fail, ok, type Result } from './core-result.ts';
 import { compareText } from './core-text.ts';
-import { ioFailure, textOf, writeAtomic } from './sys-file.ts';
-import type { Paths } from './workspace-path.ts';
+import { entriesOf, ioFailure, namesIn, textOf, writeAtomic } from './sys-file.ts';
+import { makeFolders } from './sys-owner.ts';
+import { isPresent, type Paths } from './workspace-path.ts';
 
 const SHARED = [
   'config.json',
@@ -16,6 +18,20 @@ const SHARED = [
   'memory/',
   'agents/',
 ];
+const RECORD_FOLDERS = [
+  'audit',
+  'board',
+  'checkpoints',
+  'leases',
+  'output',
+  'pages',
+  'results',
+  'running',
+  'sessions',
+  'undone',
+  'voice',
+];
+const IGNORE_ALL = '*\n';
 const GITIGNORE = `# Records stay on this machine; settings travel with the repository.\n/*\n${SHARED.map((name) => `!/${name}\n`).join('')}`;
 
 /** Where `.acuvo/<name>` is. A repository could point a link there at anything, so a link on the way is refused. */
@@ -41,26 +57,46 @@ export function storedJournals(paths: Paths, name: string): Result<string[], 'da
   }
 }
 
-/** Creates `.acuvo/<name>/`, private to the user and hidden from git. */
+/** Beside a `.acuvo/.gitignore` that is not ours, each folder of records gets its own, which no outer rule overrides. */
+function hideRecordsFromGit(home: string): void {
+  const outer = join(home, '.gitignore');
+  if (!isPresent(outer)) writeAtomic(outer, GITIGNORE);
+  if (textOf(outer) === GITIGNORE) return;
+  for (const entry of entriesOf(home)) {
+    if (!entry.isDirectory() || !RECORD_FOLDERS.includes(entry.name)) continue;
+    const inner = join(home, entry.name, '.gitignore');
+    if (textOf(inner) !== IGNORE_ALL) writeAtomic(inner, IGNORE_ALL);
+  }
+}
+
+/** Creates `.acuvo/<name>/`, private to the user. Records are hidden from git. */
 export function storeFolder(paths: Paths, name: string): Result<string> {
   const folder = storePath(paths, name);
   if (!folder.ok) return folder;
+  const home = join(paths.root, '.acuvo');
   try {
-    mkdirSync(join(paths.root, '.acuvo'), { recursive: true });
-    const ignore = join(paths.root, '.acuvo', '.gitignore');
-    if (!lstatSync(ignore, { throwIfNoEntry: false })) writeAtomic(ignore, GITIGNORE);
-    mkdirSync(folder.value, { recursive: true, mode: 0o700 });
+    makeFolders(home);
+    makeFolders(folder.value, 0o700);
+    hideRecordsFromGit(home);
     return folder;
   } catch (error) {
     return fail('io', `\`.acuvo/${name}\` ${ioFailure('created', error).message}.`);
   }
 }
 
+/** The names in a folder of records, in order. */
+export function recordsIn(folder: string): string[] {
+  return namesIn(folder)
+    .filter((name) => name !== '.gitignore')
+    .sort(compareText);
+}
+
 /** Takes back `storeFolder`, for a run that is to leave nothing. Throws if the folder is in use. */
 export function dropIfEmpty(paths: Paths, name: string): void {
   const folder = storePath(paths, name);
   const home = join(paths.root, '.acuvo');
-  if (!folder.ok) return;
+  if (!folder.ok || recordsIn(folder.value).length > 0) return;
+  rmSync(join(folder.value, '.gitignore'), { force: true });
   rmdirSync(folder.value);
   if (readdirSync(home).length > 1 || textOf(join(home, '.gitignore')) !== GITIGNORE) return;
   rmSync(join(home, '.gitignore'));
@@ -75,9 +111,7 @@ export function outputFiles(paths: Paths, runId: string): () => string | undefin
   return () => {
     const folder = storeFolder(paths, 'output');
     if (!folder.ok) return undefined;
-    const older = readdirSync(folder.value)
-      .sort(compareText)
-      .slice(0, 1 - KEPT_OUTPUTS);
+    const older = recordsIn(folder.value).slice(0, 1 - KEPT_OUTPUTS);
     for (const name of older) rmSync(join(folder.value, name), { force: true, recursive: true });
     count++;
     return join(folder.value, `${runId}-${String(count).padStart(3, '0')}.log`);

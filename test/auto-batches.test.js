@@ -177,7 +177,11 @@ test('a path that the workspace refuses as leased is skipped and named, and the 
   const workspace = {
     apply: async (ops) => (ops[0].place.path === 'a' ? fail('leased', '`a` is leased to "two".') : apply(ops)),
   };
-  const skipped = await rewindBatch({ paths, workspace }, recorder, batchSince(root, recorder, 0));
+  const { skipped } = await rewindBatch(
+    { paths, workspace, log: createLog() },
+    recorder,
+    batchSince(root, recorder, 0),
+  );
   recorder.close();
   assert.deepEqual(skipped, [{ path: 'a', why: 'another terminal holds it' }]);
   assert.deepEqual(

@@ -192,11 +192,12 @@ test("in a huge tree, what the user changed since the last scan is not the comma
   const run = startRun(root);
   await run.sh('true');
   sh(root, 'echo mine | tee a notes; rm own/gone; sleep 0.02');
-  await run.sh('mv fill/1 moved; touch made');
+  await run.sh('mv fill/1 moved; touch made; echo theirs > notes');
   run.close();
   await rewind(root, 'last');
   assert.deepEqual(Object.keys(treeOf(root, ['.acuvo', 'fill'])), ['a', 'notes', 'own/']);
   assert.deepEqual([run.changes().a, readdirSync(join(root, 'fill/1')).length], [undefined, 505]);
+  assert.equal(sh(root, 'cat notes').toString(), 'mine\n');
 });
 
 test('pruning goes from the oldest and stops at a live run', async () => {

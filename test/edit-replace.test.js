@@ -154,6 +154,6 @@ test('a placeholder is refused only where it stands for lost lines', () => {
     'log("rest unchanged")',
     '...',
   ]) {
-    assert.ok(rewrite(long, line).ok, line);
+    assert.ok(rewrite('line();\n'.repeat(12), line).ok, line);
   }
 });

@@ -36,22 +36,17 @@ test('a fact is one file with its why, reaches later prompts, and is no work to 
   assert.doesNotMatch(await promptIn(cwd), /Memory/);
 });
 
-test('the oldest facts go first, by count and by size, and the result names them', async () => {
+test('the oldest facts are left out of the prompt, by count and by size, and no file is deleted', async () => {
   const names = Array.from({ length: 42 }, (_, at) => `f${99 - at}`);
   const many = await scripted({}, [together(names.map((name) => remember(name, 'Short.'))), 'ok']);
-  assert.deepEqual(
-    stored(many.cwd),
-    names
-      .slice(2)
-      .map((name) => `${name}.md`)
-      .sort(),
-  );
-  assert.match(many.results[40], /Dropped f99, since the memory holds 40 facts and 4,000 bytes: Short\./);
+  assert.equal(stored(many.cwd).length, 42);
+  assert.deepEqual((await promptIn(many.cwd)).match(/(?<=\n- )f\d+/g), names.slice(2).sort());
+  assert.match(many.results[40], /Left out of later prompts, since the memory holds 40 facts and 4,000 bytes: "f99"/);
   const large = await scripted({}, [
     together(['a', 'b', 'c', 'd'].map((name) => remember(name, '漢'.repeat(400)))),
     'ok',
   ]);
-  assert.deepEqual(stored(large.cwd), ['b.md', 'c.md', 'd.md']);
+  assert.deepEqual((await promptIn(large.cwd)).match(/(?<=\n- )\w(?=: 漢)/g), ['b', 'c', 'd']);
 });
 
 test('credentials, and facts that are empty or too long, are refused; talk about them is not', async () => {

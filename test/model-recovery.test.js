@@ -61,12 +61,16 @@ describe('recovery', { concurrency: true }, () => {
     );
   });
 
-  test('silence times out, and so do endless pings', async () => {
-    const pings = (_body, res) => {
-      const timer = setInterval(() => res.write(': ping\n\n'), 50).unref();
+  test('silence times out, and so do endless pings and empty pieces', async () => {
+    const endless = (piece) => (_body, res) => {
+      const timer = setInterval(() => res.write(piece), 50).unref();
       res.on('close', () => clearInterval(timer));
     };
-    for (const step of [(_body, res) => void res.write(PART), pings]) {
+    for (const step of [
+      (_body, res) => void res.write(PART),
+      endless(': ping\n\n'),
+      endless(event(chunk({ content: '' }))),
+    ]) {
       const { ask, server } = await scripted([step], { silenceMs: 400 });
       const { kind, message } = await ask();
       server.close();

@@ -35,6 +35,18 @@ const shell = (line, cwd, env) =>
     execFile('sh', ['-c', line], options, (error, out, err) => resolve({ code: error?.code ?? 0, said: out + err }));
   });
 
+test("a second list keeps the first one's patches, and says where", GIT, async () => {
+  const cwd = repository({ 'one.txt': 'ALPHA', 'two.txt': 'BETA' });
+  const server = await modelByTask({ ALPHA: [write('a.md', 'paid for'), 'Done.'], BETA: ['Done.'] });
+  const env = { ACUVO_BASE_URL: server.url, ACUVO_MODEL: 'm' };
+  await acuvo(['--tasks', 'one.txt'], { cwd, env });
+  const { stdout } = await acuvo(['--tasks', 'two.txt'], { cwd, env });
+  server.close();
+  const kept = /earlier result 1 is now in (.+)/.exec(stdout)[1];
+  assert.match(readFileSync(join(kept, '0001.patch'), 'utf8'), /paid for/);
+  assert.equal(resultIn(kept, '0001').task, 'ALPHA');
+});
+
 test('a list reads the same as people save it, and a bad one is named', () => {
   const read = (name, content) => readTasks(join(folder({ [name]: content }), name));
   for (const [name, content] of [

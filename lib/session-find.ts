@@ -1,0 +1,54 @@
+/** Picks a stored session's file without loading any conversation. */
+import { statSync } from 'node:fs';
+import { basename } from 'node:path';
+import { fail, ok, type Result } from './core-result.ts';
+import { pickId, stampOf } from './core-run-id.ts';
+import { blocksOf, fileSource } from './workspace-search-lines.ts';
+
+export interface PickedSession {
+  file: string;
+  /** The whole id of the run that was asked for. */
+  run: string;
+}
+
+/** How far a file's time may lag behind the clock that named its runs. */
+const CLOCK_SLACK_MS = 5000;
+
+const sessionIdOf = (file: string): string => basename(file, '.jsonl');
+
+/** Oldest first. It holds one block of the file at a time. */
+function runIdsIn(file: string): string[] {
+  const ids = new Set([sessionIdOf(file)]);
+  for (const block of blocksOf(fileSource(file))) {
+    if (!block.ok) break;
+    // Inside a JSON string the quotes would be escaped.
+    for (const line of block.value.lines.filter((each) => each.includes('"type":"run"'))) {
+      const id = /"id":"([^"]+)"/.exec(line)?.[1];
+      if (id) ids.add(id);
+    }
+  }
+  return [...ids];
+}
+
+/** The one whose last run began last. A file that was last written before that run began is not opened. */
+function latestSession(files: readonly string[]): string | undefined {
+  const dated = files.map((file) => ({ file, writtenAt: statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0 }));
+  dated.sort((a, b) => b.writtenAt - a.writtenAt);
+  let latest: PickedSession | undefined;
+  for (const { file, writtenAt } of dated) {
+    if (latest && stampOf(new Date(writtenAt + CLOCK_SLACK_MS)) < latest.run) break;
+    const run = runIdsIn(file).at(-1) as string;
+    if (!latest || run > latest.run) latest = { file, run };
+  }
+  return latest?.file;
+}
+
+/** The session that holds the run whose id is, begins or ends with `typed`. With none typed, the latest session. */
+export function pickSession(files: readonly string[], typed?: string): Result<PickedSession, 'none' | 'usage'> {
+  const whole = typed === undefined ? latestSession(files) : files.find((file) => sessionIdOf(file) === typed);
+  if (whole) return ok({ file: whole, run: sessionIdOf(whole) });
+  if (typed === undefined) return fail('none', 'There is no saved session in this folder.');
+  const fileByRun = new Map(files.flatMap((file) => runIdsIn(file).map((run) => [run, file] as const)));
+  const run = pickId(typed, [...fileByRun.keys()], 'session', 'acuvo --sessions');
+  return run.ok ? ok({ file: fileByRun.get(run.value) as string, run: run.value }) : run;
+}

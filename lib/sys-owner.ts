@@ -1,0 +1,25 @@
+/** What root creates in somebody else's folder goes to that person, so that one run as root cannot lock them out. */
+import { lchownSync, lstatSync, mkdirSync, statSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { attempt } from './core-result.ts';
+
+const ROOT = 0;
+
+/** Does nothing for any user but root, or where the file system has no owners. */
+export function giveToFolderOwner(path: string): void {
+  if (process.getuid?.() !== ROOT) return;
+  attempt(() => {
+    const { uid, gid } = statSync(dirname(path));
+    if (uid !== ROOT && lstatSync(path).uid === ROOT) lchownSync(path, uid, gid);
+  });
+}
+
+/** Creates a folder and those above it, and gives the new ones, outermost first. Throws what the system throws. */
+export function makeFolders(path: string, mode?: number): string[] {
+  const outermost = mkdirSync(path, { recursive: true, mode });
+  if (outermost === undefined) return [];
+  const made: string[] = [];
+  for (let at = path; at.length >= outermost.length; at = dirname(at)) made.unshift(at);
+  for (const folder of made) giveToFolderOwner(folder);
+  return made;
+}

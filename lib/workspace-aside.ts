@@ -1,0 +1,77 @@
+/** The door for replacing or removing bytes that `acuvo rewind` would not bring back: they are copied aside first. */
+import { closeSync, copyFileSync, fsyncSync, lstatSync, openSync, readlinkSync, rmSync, symlinkSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { attempt, fail, ok, type Result } from './core-result.ts';
+import { newRunId } from './core-run-id.ts';
+import { compareText } from './core-text.ts';
+import { entriesOf, ioFailure } from './sys-file.ts';
+import { giveToFolderOwner, makeFolders } from './sys-owner.ts';
+import { isPresent, type Paths } from './workspace-path.ts';
+import { expired } from './workspace-retention.ts';
+import { storeFolder } from './workspace-store.ts';
+
+function copyDurably(from: string, to: string): void {
+  makeFolders(dirname(to));
+  if (lstatSync(from).isSymbolicLink()) {
+    symlinkSync(readlinkSync(from), to);
+  } else {
+    copyFileSync(from, to);
+    const fd = openSync(to, 'r');
+    // Windows flushes only a file that is open for writing, which a read-only copy cannot be.
+    attempt(() => fsyncSync(fd));
+    closeSync(fd);
+  }
+  giveToFolderOwner(to);
+}
+
+function isFileOrLink(path: string): boolean {
+  if (!isPresent(path)) return false;
+  const stats = lstatSync(path);
+  return stats.isFile() || stats.isSymbolicLink();
+}
+
+/**
+ * Copies the files and links among `names`, which are paths from `from`, into a new folder in `store`. Gives that
+ * folder's name, or nothing if there was nothing to copy. After a failure, the caller must leave the files alone.
+ */
+export function copyAside(from: string, names: readonly string[], store: string): Result<string | undefined, 'io'> {
+  const present = names.filter((name) => isFileOrLink(join(from, name)));
+  if (present.length === 0) return ok(undefined);
+  const id = newRunId(new Date());
+  try {
+    for (const name of present) copyDurably(join(from, name), join(store, id, name));
+    return ok(id);
+  } catch (error) {
+    attempt(() => rmSync(join(store, id), { recursive: true, force: true }));
+    return fail('io', `A copy ${ioFailure('kept', error).message}.`);
+  }
+}
+
+function bytesUnder(folder: string): number {
+  let bytes = 0;
+  for (const entry of entriesOf(folder)) {
+    const path = join(folder, entry.name);
+    bytes += entry.isDirectory() ? bytesUnder(path) : lstatSync(path).size;
+  }
+  return bytes;
+}
+
+/** Holds `.acuvo/undone/` to the limits that checkpoints have. Throws what the system throws. */
+export function pruneUndone(store: string): void {
+  if (!isPresent(store) || !lstatSync(store).isDirectory()) return;
+  const folders = entriesOf(store).flatMap((entry) => (entry.isDirectory() ? [join(store, entry.name)] : []));
+  const copies = folders.map((folder) => ({ folder, bytes: bytesUnder(folder), savedAt: lstatSync(folder).mtimeMs }));
+  copies.sort((a, b) => a.savedAt - b.savedAt || compareText(a.folder, b.folder));
+  for (const { folder } of expired(copies)) rmSync(folder, { recursive: true, force: true });
+}
+
+/** As `copyAside`, for paths from the workspace's root. Gives the folder as the user is told of it. */
+export function setAside(paths: Paths, names: readonly string[]): Result<string | undefined> {
+  if (!names.some((name) => isFileOrLink(join(paths.root, name)))) return ok(undefined);
+  const store = storeFolder(paths, 'undone');
+  if (!store.ok) return store;
+  const id = copyAside(paths.root, names, store.value);
+  if (!id.ok) return id;
+  attempt(() => pruneUndone(store.value));
+  return ok(id.value && `.acuvo/undone/${id.value}/`);
+}

@@ -1,0 +1,45 @@
+import assert from 'node:assert/strict';
+import { join } from 'node:path';
+import test from 'node:test';
+import { readTasks } from '../lib/config-tasks.ts';
+import { folder } from './support/folder.js';
+
+const read = (name, content, notice) => readTasks(join(folder({ [name]: content }), name), notice);
+
+test('only the open items of a list are tasks, whatever the file is called', () => {
+  for (const list of [
+    '1. [x] Drop it\n2. [ ] Add it\n',
+    'Sprint\n======\n\n- Add it\n',
+    'Sprint\n---\n* Add it\n',
+    'To do:\n\n+ Add it\n\n* * *\n',
+    '---\ntitle: Sprint\ntags:\n  - web\n---\n- Add it\n',
+    '<!--\n- Drop it\n-->\n- Add it\n',
+    '```\n- Drop it\n```\n- Add it\n',
+    '- ~~Drop it~~\n- [-] Drop it\n- [ X ] Drop it\n- ✅ Drop it\n- [✓] Drop it\n- [] Add it\n',
+    '[x] Drop it\n-[x] Drop it\n[ ] Add it\n',
+    '- [x] Drop it,\n  all of it\n  - and this\n  - [ ] Add it\n',
+    '## Open\n- Add it\n\n## Done\n- Drop it\n',
+    'This is what we agreed on.\n\n- [ ] Add\nit\n\n> - [ ] Drop it\n\n| a | b |\n|---|---|\n',
+  ]) {
+    for (const name of ['todo.md', 'todo.txt']) {
+      assert.deepEqual(read(name, list).value, ['Add it'], list);
+      assert.deepEqual(read(name, `\ufeff${list.replaceAll('\n', '\r\n')}`).value, ['Add it'], list);
+    }
+  }
+});
+
+test('what stands under an item belongs to it, and a link is no check box', () => {
+  const list = '- Fix the\n  parser\n  - keep the API\n\n  ```\n  - x\n  ```\n- [x](https://example.com) is slow\n';
+  const tasks = ['Fix the parser\n- keep the API\n  ```\n  - x\n  ```', '[x](https://example.com) is slow'];
+  assert.deepEqual(read('todo.md', list).value, tasks);
+});
+
+test('plain lines are tasks in a text file, and prose that is passed over in Markdown is told of', () => {
+  const said = [];
+  assert.deepEqual(read('todo.txt', 'One\n- Two\nThree').value, ['One', 'Two', 'Three']);
+  assert.deepEqual(read('todo.txt', 'One\n  Two\n---\nThree').value, ['One', 'Two', 'Three']);
+  assert.deepEqual(read('todo.md', 'One\nTwo').value, ['One', 'Two']);
+  assert.deepEqual(read('todo.md', '# T\nSome words.\n\n- One\n', (text) => said.push(text)).value, ['One']);
+  assert.match(said[0], /1 line of other text, from line 2 on/);
+  assert.match(read('todo.md', Buffer.from('- Café', 'latin1')).message, /is not UTF-8 text/);
+});
