@@ -26,12 +26,13 @@ import type { Env } from './core-env.ts';
 import type { Log } from './core-event.ts';
 import { type FileVersions, MAX_FILE_BYTES } from './core-file-version.ts';
 import { attempt, errorMessage, fail, ok, type Result } from './core-result.ts';
-import { formatBytes, formatCount, oneLine, shownName } from './core-text.ts';
+import { formatBytes, formatCount, listed, oneLine, shownName } from './core-text.ts';
 import { countChanges } from './edit-diff.ts';
 import { readBytes } from './sys-file.ts';
 import { giveToFolderOwner } from './sys-owner.ts';
 import { parentsOf } from './sys-path.ts';
 import { makeTemp, removeTemp } from './sys-temp.ts';
+import { setContentsAside } from './workspace-aside.ts';
 import { type FileOp, MAX_EDIT_BYTES } from './workspace-files.ts';
 import type { Paths } from './workspace-path.ts';
 import { storeFolder, storePath } from './workspace-store.ts';
@@ -284,12 +285,27 @@ class RunRecorder implements Recorder {
     return [...gone, ...changed];
   }
 
+  /** A rewind goes back to before the run's first change of a file, which is past anything that was saved there since. */
+  #keepOverwrittenEdits(steps: readonly PathChange[]): void {
+    const edits = new Map<string, Buffer>();
+    for (const { path, before } of steps) {
+      const { first, last } = this.#net.get(path) ?? { first: before, last: before };
+      const bytes = before !== first && before !== last ? this.saved(hashOf(before) ?? '') : undefined;
+      if (bytes) edits.set(path, bytes);
+    }
+    if (edits.size === 0 || !this.#options.keep) return;
+    const kept = setContentsAside(this.#options.paths, edits);
+    const where = kept.ok ? `Your version is in ${kept.value}.` : kept.message;
+    this.#notify(`A command changed ${listed([...edits.keys()], MAX_PATHS_NAMED)} after you did. ${where}`);
+  }
+
   /** Saves what the span's changes replaced, writes them to the journal, and tells of what cannot be undone. */
   async #storeChanges(span: Span, steps: PathChange[]): Promise<void> {
     const checkpoint = await this.#openCheckpoint();
     const lost = (await this.#baseline?.copyReplaced(this.#root, this.#options.env, steps, checkpoint.blobs)) ?? [];
     const ignored = this.#lostIgnored(span);
     checkpoint.append({ type: 'changes', at: Date.now(), steps, ...(ignored.length > 0 && { unsaved: ignored }) });
+    this.#keepOverwrittenEdits(steps);
     const lostOriginals = lost.filter((path) => !this.#net.has(path));
     const unsaved = steps.filter(({ before }) => kindOf(before) === 'unsaved').map(({ path }) => path);
     this.#tellUnrecoverable(lostOriginals, 'git no longer has the earlier contents');

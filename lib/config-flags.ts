@@ -44,6 +44,8 @@ const PROVIDER_NAMES = PROVIDERS.map(({ name }) => name);
 /** The commands that take each task from start to end with no conversation. */
 const WHOLE_RUNS = ['task', 'parallel', 'claim', 'tasks'] as const;
 const MODEL_USERS = [...WHOLE_RUNS, 'session', 'acp'] as const;
+/** `verify` keeps no record, so it does as these flags ask. */
+const RECORD_FLAG_TAKERS = [...MODEL_USERS, 'verify', 'verify-base'] as const;
 const NOT_WITH_RETRIES = ['dry-run', 'no-run', 'plan', 'auto', 'continue', 'resume'];
 
 const except = (...names: CommandName[]): CommandName[] => COMMAND_NAMES.filter((name) => !names.includes(name));
@@ -296,9 +298,9 @@ export const FLAGS = {
     excludes: ['diff'],
   },
   diff: { value: 'ID', field: text(), help: 'with --replay: find where two runs part', commands: ['replay'] },
-  'no-session': { help: 'save no session', commands: MODEL_USERS },
-  'no-audit': { help: 'write no audit line', commands: MODEL_USERS },
-  'no-checkpoint': { help: 'keep no backups; the run cannot be rewound', commands: MODEL_USERS },
+  'no-session': { help: 'save no session', commands: RECORD_FLAG_TAKERS },
+  'no-audit': { help: 'write no audit line', commands: RECORD_FLAG_TAKERS },
+  'no-checkpoint': { help: 'keep no backups; the run cannot be rewound', commands: RECORD_FLAG_TAKERS },
   force: { help: 'with rewind: also restore files that you changed afterwards', commands: ['rewind'] },
   base: {
     value: 'REF',

@@ -30,8 +30,9 @@ interface TreeEntry {
   mode: string;
   /** Git's name for its content. */
   object: string;
-  size: number;
 }
+
+type SizedEntry = TreeEntry & { size: number };
 
 interface CommitTree {
   entries: TreeEntry[];
@@ -40,19 +41,21 @@ interface CommitTree {
 }
 
 const OBJECTS_AT_ONCE = 1000;
+const PATHS_AT_ONCE = 200;
+const NOT_IN_CLONE = fail('setup', 'Some files of the base are not in this clone. Fetch it whole, without --filter.');
 const LINK_MODE = '120000';
 const SETTINGS_FOLDER = '.acuvo/';
 /** What git stores in place of a large file. It gives the file's size. */
 const LFS_POINTER = /^version \S+git-lfs\S+\n[\s\S]*\nsize (\d+)\n/;
 
 async function readTree(root: string, env: Env, commit: string): Promise<CommitTree> {
-  const listing = await askGit(root, env, ['ls-tree', '-r', '-z', '--long', commit]);
+  const listing = await askGit(root, env, ['ls-tree', '-r', '-z', commit]);
   const tree: CommitTree = { entries: [], submodules: [] };
   for (const row of listing.toString().split('\0')) {
-    const [, mode = '', type, object = '', size, path] = /^(\d+) (\w+) (\w+) +(\S+)\t(.*)$/s.exec(row) ?? [];
+    const [, mode = '', type, object = '', path] = /^(\d+) (\w+) (\w+)\t(.*)$/s.exec(row) ?? [];
     if (!path) continue;
     if (mode === SUBMODULE_MODE) tree.submodules.push(`${path}/`);
-    else if (type === 'blob') tree.entries.push({ path, mode, object, size: Number(size) });
+    else if (type === 'blob') tree.entries.push({ path, mode, object });
   }
   return tree;
 }
@@ -72,17 +75,37 @@ function isInAcuvoFolder(path: string): boolean {
   return /(?:^|\/)\.acuvo\//.test(path);
 }
 
-function differsOnDisk(root: string, { path, object, size }: TreeEntry): boolean {
-  if (isInAcuvoFolder(path) || size > MAX_FILE_BYTES) return false;
+function differsOnDisk(root: string, { path, object }: TreeEntry): boolean {
+  if (isInAcuvoFolder(path)) return false;
   const bytes = workingBytes(join(root, path));
   return bytes === undefined || hashBytes(bytes) !== object;
+}
+
+/** Only these entries are measured, since git gives up at the first file that a partial clone lacks. */
+async function withSizes(
+  root: string,
+  env: Env,
+  commit: string,
+  entries: readonly TreeEntry[],
+): Promise<Result<SizedEntry[], 'setup'>> {
+  const sizes = new Map<string, number>();
+  for (let from = 0; from < entries.length; from += PATHS_AT_ONCE) {
+    const paths = entries.slice(from, from + PATHS_AT_ONCE).map(({ path }) => path);
+    const listing = await askGit(root, env, ['--literal-pathspecs', 'ls-tree', '-z', '--long', commit, '--', ...paths]);
+    for (const row of listing.toString().split('\0')) {
+      const [, object, size] = /^\d+ blob (\w+) +(\d+)\t/.exec(row) ?? [];
+      if (object) sizes.set(object, Number(size));
+    }
+  }
+  if (entries.some(({ object }) => !sizes.has(object))) return NOT_IN_CLONE;
+  return ok(entries.map((entry) => ({ ...entry, size: sizes.get(entry.object) as number })));
 }
 
 /** The entries' bytes, by object name. */
 async function readContents(
   root: string,
   env: Env,
-  entries: readonly TreeEntry[],
+  entries: readonly SizedEntry[],
 ): Promise<Result<Map<string, Buffer>, 'setup'>> {
   const contents = new Map<string, Buffer>();
   const unique = [...new Map(entries.map((entry) => [entry.object, entry])).values()];
@@ -95,8 +118,7 @@ async function readContents(
       contents.set(object, bytes.subarray(offset, offset + size));
       offset += size;
     }
-    if (offset !== bytes.length)
-      return fail('setup', 'Some files of the base are not in this clone. Fetch it whole, without --filter.');
+    if (offset !== bytes.length) return NOT_IN_CLONE;
   }
   return ok(contents);
 }
@@ -161,12 +183,15 @@ export async function readBase(root: string, env: Env, ref: string): Promise<Res
   }
   const differing = tree.entries.filter((entry) => !sparse.has(entry.path) && differsOnDisk(root, entry));
   const settingsFiles = tree.entries.filter(({ path }) => /^\.acuvo\/[^/]+$/.test(path));
-  const contents = await readContents(root, env, [...differing, ...settingsFiles]);
+  const sized = await withSizes(root, env, commit, [...differing, ...settingsFiles]);
+  if (!sized.ok) return sized;
+  const readable = sized.value.filter(({ size }) => size <= MAX_FILE_BYTES);
+  const contents = await readContents(root, env, readable);
   if (!contents.ok) return contents;
   const bytesOf = ({ object }: TreeEntry): Buffer => contents.value.get(object) as Buffer;
 
   const originals = new Map<string, FileVersion>();
-  for (const entry of differing) {
+  for (const entry of differing.filter(({ object }) => contents.value.has(object))) {
     const working = workingBytes(join(root, entry.path));
     if (working && onlyConverted(bytesOf(entry), working)) continue;
     originals.set(entry.path, versionOf(entry, bytesOf(entry)));

@@ -10,12 +10,13 @@ import { gateOf } from './command-gate.ts';
 import { allOf, DONE, type EventOf, type Log, lastOf, type Stop, stopOf, userWords } from './core-event.ts';
 import type { FileVersions } from './core-file-version.ts';
 import { fail, ok, type Result } from './core-result.ts';
-import { clip, plural } from './core-text.ts';
+import { clip, listed, plural } from './core-text.ts';
 import type { Tool } from './core-tool.ts';
 import { steerHook } from './hook-steer.ts';
 import type { Connection } from './model-connect.ts';
 import { outcomeOf } from './session-outcome.ts';
 import { inScratch } from './verdict-trial.ts';
+import { setAside } from './workspace-aside.ts';
 import type { FileOp } from './workspace-files.ts';
 
 export interface BestOfSpec {
@@ -164,9 +165,19 @@ async function proveAgain(
   await examine();
 }
 
+/** What an earlier rung left in these files may hold what the user saved while one of its commands ran. */
+async function replaceEarlierWork({ job, equipment }: Agent, ops: readonly FileOp[]): Promise<Result<void>> {
+  const changed = allOf(job.log.events, 'change').filter(({ source }) => source === 'command');
+  const mixed = ops.map(({ place }) => place.path).filter((path) => changed.some((change) => change.path === path));
+  const kept = setAside(job.setup.paths, mixed);
+  if (!kept.ok) return kept;
+  if (kept.value) job.log.add({ type: 'notice', text: `The earlier ${listed(mixed)} is kept in ${kept.value}.` });
+  return equipment.context.workspace.apply(ops);
+}
+
 async function applyWinner(parent: Agent, record: FinishedAttempt['record'], work: VerifiedWork): Promise<Stop> {
   const { log, signal } = parent.job;
-  const applied = work.ops.ok ? await parent.equipment.context.workspace.apply(work.ops.value) : work.ops;
+  const applied = work.ops.ok ? await replaceEarlierWork(parent, work.ops.value) : work.ops;
   log.add({ type: 'attempt', ...record, applied: applied.ok && !signal.aborted });
   if (signal.aborted) return stopOf(signal);
   if (!applied.ok) {

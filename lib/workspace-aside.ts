@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { attempt, fail, ok, type Result } from './core-result.ts';
 import { newRunId } from './core-run-id.ts';
 import { compareText } from './core-text.ts';
-import { entriesOf, ioFailure } from './sys-file.ts';
+import { entriesOf, ioFailure, writeAtomic } from './sys-file.ts';
 import { giveToFolderOwner, makeFolders } from './sys-owner.ts';
 import { isPresent, type Paths } from './workspace-path.ts';
 import { expired } from './workspace-retention.ts';
@@ -30,6 +30,18 @@ function isFileOrLink(path: string): boolean {
   return stats.isFile() || stats.isSymbolicLink();
 }
 
+/** Gives the folder's name. */
+function fillNewFolder(store: string, fill: (folder: string) => void): Result<string, 'io'> {
+  const id = newRunId(new Date());
+  try {
+    fill(join(store, id));
+    return ok(id);
+  } catch (error) {
+    attempt(() => rmSync(join(store, id), { recursive: true, force: true }));
+    return fail('io', `A copy ${ioFailure('kept', error).message}.`);
+  }
+}
+
 /**
  * Copies the files and links among `names`, which are paths from `from`, into a new folder in `store`. Gives that
  * folder's name, or nothing if there was nothing to copy. After a failure, the caller must leave the files alone.
@@ -37,14 +49,9 @@ function isFileOrLink(path: string): boolean {
 export function copyAside(from: string, names: readonly string[], store: string): Result<string | undefined, 'io'> {
   const present = names.filter((name) => isFileOrLink(join(from, name)));
   if (present.length === 0) return ok(undefined);
-  const id = newRunId(new Date());
-  try {
-    for (const name of present) copyDurably(join(from, name), join(store, id, name));
-    return ok(id);
-  } catch (error) {
-    attempt(() => rmSync(join(store, id), { recursive: true, force: true }));
-    return fail('io', `A copy ${ioFailure('kept', error).message}.`);
-  }
+  return fillNewFolder(store, (folder) => {
+    for (const name of present) copyDurably(join(from, name), join(folder, name));
+  });
 }
 
 function bytesUnder(folder: string): number {
@@ -65,13 +72,29 @@ export function pruneUndone(store: string): void {
   for (const { folder } of expired(copies)) rmSync(folder, { recursive: true, force: true });
 }
 
-/** As `copyAside`, for paths from the workspace's root. Gives the folder as the user is told of it. */
-export function setAside(paths: Paths, names: readonly string[]): Result<string | undefined> {
-  if (!names.some((name) => isFileOrLink(join(paths.root, name)))) return ok(undefined);
+function inUndone(paths: Paths, fill: (store: string) => Result<string | undefined>): Result<string | undefined> {
   const store = storeFolder(paths, 'undone');
   if (!store.ok) return store;
-  const id = copyAside(paths.root, names, store.value);
+  const id = fill(store.value);
   if (!id.ok) return id;
   attempt(() => pruneUndone(store.value));
   return ok(id.value && `.acuvo/undone/${id.value}/`);
+}
+
+/** As `copyAside`, for paths from the workspace's root. Gives the folder as the user is told of it. */
+export function setAside(paths: Paths, names: readonly string[]): Result<string | undefined> {
+  if (!names.some((name) => isFileOrLink(join(paths.root, name)))) return ok(undefined);
+  return inUndone(paths, (store) => copyAside(paths.root, names, store));
+}
+
+/** As `setAside`, for contents that are no longer in the workspace. */
+export function setContentsAside(paths: Paths, contents: ReadonlyMap<string, Buffer>): Result<string | undefined> {
+  return inUndone(paths, (store) =>
+    fillNewFolder(store, (folder) => {
+      for (const [name, bytes] of contents) {
+        makeFolders(dirname(join(folder, name)));
+        writeAtomic(join(folder, name), bytes, { durable: true });
+      }
+    }),
+  );
 }

@@ -55,20 +55,28 @@ test('work that is carried over without its checkpoint is unproven, and new file
   assert.equal((await scripted({}, [auto.fixAdd, 'Done.'], { cwd, args: ['--continue'] })).json.verdict, 'verified');
 });
 
-test('a sparse checkout is no deletion, and hides no change', needs('git --version'), async () => {
-  const cwd = folder({ 'src/a.js': '1', 'other/b.js': '1' });
-  const verify = (base) => acuvo(['verify', '--json', '--base', base], { cwd });
-  for (const args of [['init'], ['add', '.'], ['commit', '-m', 'one']]) git(cwd, ...args);
-  writeFiles(cwd, { 'other/b.js': '2' });
-  git(cwd, 'commit', '-am', 'two');
-  git(cwd, 'sparse-checkout', 'set', 'src');
-  assert.equal((await verify('HEAD')).code, 3);
-  assert.match((await verify('HEAD~')).json.error, /"other\/b\.js", which this sparse checkout leaves out/);
-  git(cwd, 'sparse-checkout', 'disable');
-  git(cwd, 'update-index', '--skip-worktree', 'other/b.js');
-  rmSync(join(cwd, 'other/b.js'));
-  assert.equal((await verify('HEAD')).json.changes[0].kind, 'deleted');
-});
+test(
+  'a sparse checkout is no deletion, and neither it nor a partial clone hides a change',
+  needs('git --version'),
+  async () => {
+    const cwd = folder({ 'src/a.js': '0', 'other/b.js': '1' });
+    const verify = (base) => acuvo(['verify', '--json', '--base', base], { cwd });
+    for (const args of [['init'], ['add', '.'], ['commit', '-m', 'one']]) git(cwd, ...args);
+    writeFiles(cwd, { 'other/b.js': '2' });
+    git(cwd, 'commit', '-am', 'two');
+    const partial = folder();
+    git(cwd, 'config', 'uploadpack.allowFilter', 'true');
+    git(partial, 'clone', '--filter=blob:none', `file://${cwd}`, '.');
+    assert.match((await acuvo(['verify', '--base', 'HEAD~'], { cwd: partial })).stderr, /not in this clone/);
+    git(cwd, 'sparse-checkout', 'set', 'src');
+    assert.equal((await verify('HEAD')).code, 3);
+    assert.match((await verify('HEAD~')).json.error, /"other\/b\.js", which this sparse checkout leaves out/);
+    git(cwd, 'sparse-checkout', 'disable');
+    git(cwd, 'update-index', '--skip-worktree', 'other/b.js');
+    rmSync(join(cwd, 'other/b.js'));
+    assert.equal((await verify('HEAD')).json.changes[0].kind, 'deleted');
+  },
+);
 
 test('a result that cannot be written is exit 1, also in the report', needs('test -c /dev/full'), async () => {
   const cwd = folder();

@@ -56,6 +56,16 @@ test('a fact that is replaced or forgotten is kept, and so is steering that coul
   assert.equal(text(steering, readdirSync(steering)[0]).length, 30_000);
 });
 
+test('what was saved between a tool and a command that overwrote it is kept', async () => {
+  const root = folder({ a: 'old' });
+  const agent = startRun(root);
+  await agent.write('a', 'tool');
+  writeFiles(root, { a: 'mine' });
+  await agent.sh('printf command > a');
+  agent.close();
+  assert.equal(text(root, `${whereKept(agent.notices()[0])}a`), 'mine');
+});
+
 test('copies that were set aside are pruned by age and by number, and the newest stays', () => {
   const root = folder({ a: 'a', '.acuvo/undone/ancient/a': 'a' });
   const kept = () => readdirSync(join(root, '.acuvo/undone'));
