@@ -1,4 +1,5 @@
 /** Turns a page of the workspace into a PDF, a PNG or a PPTX, in the browser or else through the user's service. */
+import { isUtf8 } from 'node:buffer';
 import { dig } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { formatBytes, listed, plural } from './core-text.ts';
@@ -118,6 +119,7 @@ async function press(mediaContext: MediaContext, path: string, format: Format): 
   if (!page.ok) return page;
   if (!/\.x?html?$/i.test(page.value.path)) return fail('not-a-page', `\`${path}\` is not a page. Name an .html file.`);
   if (page.value.bytes.length > MAX_HTML) return fail('too-large', `\`${path}\` is over the upload limit of 20 MB.`);
+  if (!isUtf8(page.value.bytes)) return fail('encoding', `\`${path}\` is not UTF-8 text. Save it as UTF-8.`);
   const reply = await callEndpoint(mediaContext, 'MODAL_PRESS_URL', { html: page.value.bytes.toString(), format });
   if (!reply.ok) return reply;
   const bytes = Buffer.from(String(reply.value.fileB64 ?? reply.value.file_b64 ?? reply.value.data), 'base64');

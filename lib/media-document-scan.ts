@@ -1,23 +1,14 @@
 /** Reads PDFs and pictures of pages: with poppler and tesseract where they may run, else through the user's services. */
-import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 import { dig, type JsonObject } from './core-json.ts';
-import { formatBytes, oneLine } from './core-text.ts';
+import { formatBytes } from './core-text.ts';
 import { type MediaContext, reaches } from './media-context.ts';
-import {
-  type Block,
-  type Document,
-  type DocumentPage,
-  damaged,
-  encrypted,
-  type Grid,
-  Unreadable,
-} from './media-document-types.ts';
-import { layoutTables } from './media-table.ts';
-import { startProcess } from './sys-process.ts';
+import { canRun, runProgram } from './media-document-program.ts';
+import { type Document, type DocumentPage, type Grid, Unreadable } from './media-document-types.ts';
+import { openPdf, type PlacedText, type TypedPage } from './media-pdf.ts';
+import { layoutTables, wordsOfText } from './media-table-layout.ts';
 import { callEndpoint } from './sys-service.ts';
 import { makeTemp, removeTemp } from './sys-temp.ts';
-import { findProgram } from './sys-which.ts';
 
 export interface Scan {
   absolute: string;
@@ -38,46 +29,32 @@ interface ServiceCall {
 const TABLE_SERVICE = 'MODAL_TABLE_READ_URL';
 const DOCUMENT_SERVICE = 'MODAL_DOC_READ_URL';
 const MAX_UPLOAD = 20_000_000;
-const MAX_OUTPUT = 50_000_000;
-const PROGRAM_MS = 180_000;
 /** A scan often carries a typed stamp or page number, so a page with less text than this is looked at too. */
 const FEW_CHARS = 20;
+/** So is one that is largely a picture, under a typed heading or footer of up to this length. */
+const MAX_STAMP_CHARS = 500;
+/** Shares of a page that pictures cover. Less is a logo. */
+const PICTURE_SHARE = { scan: 0.3, worthNaming: 0.1 };
+const NO_TYPED_TEXT: TypedPage = { text: '', lines: [], pictureShare: 1 };
+const BY_OCR = 'by OCR, so check any figure that matters';
+const UNSURE_COLUMNS = 'some cells do not line up with one column, so check them with read_document';
 
 const items = (list: unknown): unknown[] => (Array.isArray(list) ? list : []);
 const visibleLength = (text: string): number => text.replace(/\s+/g, '').length;
+
+const remarkOn = ({ pictureShare }: TypedPage): string =>
+  pictureShare >= PICTURE_SHARE.worthNaming ? 'its pictures are not read' : '';
 
 function gridOf(table: unknown): Grid {
   const rows = items(dig(table, 'grid') ?? table);
   return rows.map((row) => items(row).map((cell) => String(cell ?? '')));
 }
 
-/** Gives its standard output, or throws. */
-async function runProgram({ env, signal }: MediaContext, name: string, ...args: string[]): Promise<string> {
-  const chunks = { stdout: [] as Buffer[], stderr: [] as Buffer[] };
-  let size = 0;
-  const child = startProcess({
-    argv: [findProgram(name, env) ?? name, ...args],
-    cwd: tmpdir(),
-    env: { PATH: env.PATH, HOME: env.HOME, TESSDATA_PREFIX: env.TESSDATA_PREFIX, OMP_THREAD_LIMIT: '1' },
-    signal,
-    timeoutMs: PROGRAM_MS,
-    onOutput(chunk, stream) {
-      size += chunk.length;
-      if (size > MAX_OUTPUT) void child.stop();
-      else chunks[stream].push(chunk);
-    },
-  });
-  const { ended, exitCode, error } = await child.done;
-  if (exitCode === 0 && size <= MAX_OUTPUT) return Buffer.concat(chunks.stdout).toString();
-  const complaint = oneLine(error ?? Buffer.concat(chunks.stderr).toString(), 200);
-  if (/incorrect password/i.test(complaint)) throw encrypted();
-  if (ended === 'exited' && name === 'pdftotext') throw damaged(`${name} says "${complaint}"`);
-  throw new Unreadable('program', `could not be read: ${name} failed (${complaint || ended}).`);
-}
-
 async function readByOcr(mediaContext: MediaContext, { absolute, pdf }: Scan, page: string): Promise<string> {
-  const read = (picture: string): Promise<string> =>
-    runProgram(mediaContext, 'tesseract', picture, '-', '--psm', '6', '-c', 'preserve_interword_spaces=1');
+  const read = async (picture: string): Promise<string> =>
+    String(
+      await runProgram(mediaContext, 'tesseract', picture, '-', '--psm', '6', '-c', 'preserve_interword_spaces=1'),
+    );
   if (!pdf) return read(absolute);
   const folder = makeTemp('scan');
   try {
@@ -104,6 +81,7 @@ function throughTableService(mediaContext: MediaContext, scan: Scan, wantedPage:
   return {
     unit: 'page',
     count: wantedPage,
+    isForOneCall: true,
     note: `Read through ${TABLE_SERVICE}. It takes one page a call, and does not count them.`,
     async page(page) {
       const body = scan.pdf ? { pdf_b64: data, page } : { image_b64: data };
@@ -130,12 +108,12 @@ async function throughDocumentService(mediaContext: MediaContext, scan: Scan): P
   };
 }
 
-/** The text that is typed on each page. A picture is one page with none. */
-async function typedTexts(mediaContext: MediaContext, { pdf, absolute }: Scan): Promise<string[]> {
-  if (!pdf) return [''];
-  const text = await runProgram(mediaContext, 'pdftotext', '-layout', '-enc', 'UTF-8', absolute, '-');
-  // A form feed ends each page.
-  return text.split('\f').slice(0, -1);
+/** `remark` goes into the page's heading. */
+function pageOf({ tables }: Scan, { text, lines }: PlacedText, remark = ''): DocumentPage {
+  if (!tables) return { blocks: [text.replace(/\n{3,}/g, '\n\n').trimEnd()], name: remark };
+  const found = layoutTables(lines);
+  const doubt = found.some(({ isUnsure }) => isUnsure) ? UNSURE_COLUMNS : '';
+  return { blocks: found.map(({ grid }) => grid), name: [remark, doubt].filter(Boolean).join('; ') };
 }
 
 /** The rest of a sentence that says what is missing, and how to get it. */
@@ -146,16 +124,14 @@ function needs({ noCommands, uploads }: MediaContext, { tables }: Scan, program:
 }
 
 export async function readScan(mediaContext: MediaContext, scan: Scan, wantedPage: number): Promise<Document> {
-  const canRun = (name: string): boolean =>
-    !mediaContext.noCommands && findProgram(name, mediaContext.env) !== undefined;
   const services = scan.tables ? [TABLE_SERVICE, DOCUMENT_SERVICE] : [DOCUMENT_SERVICE];
   const service = services.find((variable) => reaches(mediaContext, [variable]));
   async function throughService(): Promise<Document> {
     if (service === TABLE_SERVICE) return throughTableService(mediaContext, scan, wantedPage);
     return throughDocumentService(mediaContext, scan);
   }
-  const hasOcr = canRun('tesseract') && (!scan.pdf || canRun('pdftoppm'));
-  const canReadHere = scan.pdf ? canRun('pdftotext') : hasOcr;
+  const hasOcr = canRun(mediaContext, 'tesseract') && (!scan.pdf || canRun(mediaContext, 'pdftoppm'));
+  const canReadHere = scan.pdf ? canRun(mediaContext, 'pdftotext') : hasOcr;
   if (!canReadHere) {
     if (service) return throughService();
     throw new Unreadable(
@@ -164,26 +140,33 @@ export async function readScan(mediaContext: MediaContext, scan: Scan, wantedPag
     );
   }
 
-  const texts = await typedTexts(mediaContext, scan);
-  const blocksOf = (text: string): Block[] =>
-    scan.tables ? layoutTables(text) : [text.replace(/\n{3,}/g, '\n\n').trimEnd()];
+  const pdf = scan.pdf ? await openPdf(mediaContext, scan.absolute) : undefined;
   let uploaded: Promise<Document> | undefined;
+
+  async function pageByOcr(number: number, typed: TypedPage): Promise<DocumentPage> {
+    const text = await readByOcr(mediaContext, scan, String(number));
+    const typedChars = visibleLength(typed.text);
+    const addsText = visibleLength(text) > typedChars + Math.min(typedChars, FEW_CHARS);
+    if (!addsText) return { ...pageOf(scan, typed, typedChars > 0 ? remarkOn(typed) : ''), slow: true };
+    const seen = pageOf(scan, { text, lines: wordsOfText(text) }, BY_OCR);
+    // Typed text is exact, so it is shown beside what OCR made of the whole page.
+    const exact = typedChars > 0 ? ['[typed on this page]', ...pageOf(scan, typed).blocks] : [];
+    return { ...seen, blocks: [...seen.blocks, ...exact], slow: true };
+  }
+
   async function page(number: number): Promise<DocumentPage> {
-    const typed = texts[number - 1] ?? '';
-    const typedChars = visibleLength(typed);
-    if (typedChars >= FEW_CHARS) return { blocks: blocksOf(typed) };
-    if (hasOcr) {
-      const seen = await readByOcr(mediaContext, scan, String(number));
-      if (visibleLength(seen) <= typedChars) return { blocks: blocksOf(typed), slow: true };
-      return { blocks: blocksOf(seen), name: 'by OCR, so check any figure that matters', slow: true };
-    }
+    const typed = (await pdf?.page(number)) ?? NO_TYPED_TEXT;
+    const typedChars = visibleLength(typed.text);
+    const mayBeScan = typedChars < (typed.pictureShare >= PICTURE_SHARE.scan ? MAX_STAMP_CHARS : FEW_CHARS);
+    if (!mayBeScan) return pageOf(scan, typed, remarkOn(typed));
+    if (hasOcr) return pageByOcr(number, typed);
     if (!service || typedChars > 0)
-      return { blocks: blocksOf(typed), name: `if it is a scan, it ${needs(mediaContext, scan, 'tesseract')}` };
+      return pageOf(scan, typed, `if it is a scan, it ${needs(mediaContext, scan, 'tesseract')}`);
     uploaded ??= throughService();
     const document = await uploaded;
     const remotePage = await document.page(number);
     return { ...remotePage, name: document.note ?? '' };
   }
   const note = scan.tables ? 'Columns are inferred from spacing; read_document shows each page whole.' : '';
-  return { unit: 'page', count: texts.length, note, page };
+  return { unit: 'page', count: pdf?.count ?? 1, note, isForOneCall: true, page };
 }

@@ -2,8 +2,8 @@
 
 /** Rows of cells. */
 export type Grid = string[][];
-/** A paragraph or a table. */
-export type Block = string | Grid;
+/** A paragraph or a table. A long table yields its rows one by one, and is never held as cells. */
+export type Block = string | Iterable<string[]>;
 
 export interface DocumentPage {
   blocks: Block[];
@@ -18,6 +18,8 @@ export interface Document {
   count: number;
   /** Said once, above the pages. */
   note?: string;
+  /** It starts programs or uploads under one call's signal, so it cannot be kept for the next. */
+  isForOneCall?: boolean;
   /** Counts from 1. */
   page(number: number): Promise<DocumentPage>;
 }

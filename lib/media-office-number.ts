@@ -1,17 +1,35 @@
-/** Shows a spreadsheet's number through its format, where the format changes what the number means. */
+/**
+ * Shows a spreadsheet's value as its format does. Where that rounds it, hides it or can be read in two ways, the stored
+ * value follows, as in `1,234.57 [=1234.5678]`.
+ */
+import { type DateSystem, dateFormatter, type FormatToken, isDateFormat } from './media-office-date.ts';
+import { digitFormatter, withoutNoise } from './media-office-digits.ts';
 
 export type NumberFormatter = (number: number) => string;
 
-export interface DateSystem {
-  /** Days are counted from 1904, not from 1900. */
-  from1904: boolean;
+/** One of the parts that `;` divides a format into. */
+interface Section {
+  tokens: FormatToken[];
+  /** Which numbers it is for, if it says so. */
+  condition?: ((number: number) => boolean) | undefined;
 }
 
 const ISO_DATE = 'yyyy-mm-dd';
-/** Formats 14 and 22 follow the reader's locale, so they are shown as ISO dates. */
+/** Dates that follow the reader's locale are shown as ISO dates, and the reader's currency is left out. */
 const BUILT_IN_FORMATS: Record<number, string> = {
+  1: '0',
+  2: '0.00',
+  3: '#,##0',
+  4: '#,##0.00',
+  5: '#,##0;(#,##0)',
+  6: '#,##0;(#,##0)',
+  7: '#,##0.00;(#,##0.00)',
+  8: '#,##0.00;(#,##0.00)',
   9: '0%',
   10: '0.00%',
+  11: '0.00E+00',
+  12: '# ?/?',
+  13: '# ??/??',
   14: ISO_DATE,
   15: 'd-mmm-yy',
   16: 'd-mmm',
@@ -23,109 +41,121 @@ const BUILT_IN_FORMATS: Record<number, string> = {
   22: `${ISO_DATE} h:mm`,
   32: 'h:mm',
   33: 'h:mm:ss',
+  37: '#,##0;(#,##0)',
+  38: '#,##0;(#,##0)',
+  39: '#,##0.00;(#,##0.00)',
+  40: '#,##0.00;(#,##0.00)',
+  41: '#,##0;(#,##0)',
+  42: '#,##0;(#,##0)',
+  43: '#,##0.00;(#,##0.00)',
+  44: '#,##0.00;(#,##0.00)',
   45: 'mm:ss',
   46: '[h]:mm:ss',
   47: 'mm:ss.0',
+  48: '##0.0E+0',
 };
-const MONTHS = 'January February March April May June July August September October November December'.split(' ');
-const WEEKDAYS = 'Sunday Monday Tuesday Wednesday Thursday Friday Saturday'.split(' ');
 const TOKENS = [
   /"[^"]*"/, // quoted text
   /[\\_*]./, // a character that is escaped, or that sets a space or a filling
-  /\[[^\]]*\]/, // a colour, a condition, a locale or an elapsed time
-  /general|am\/pm/,
-  /y+|m+|d+|h+|s+/, // a field of a date or a time
-  /\.0+/, // decimals
+  /\[[^\]]*\]/, // a colour, a condition, a currency or an elapsed time
+  /general|am\/pm|a\/p|e[+-]/,
+  /y+|m+|d+|h+|s+|e+|g+|a{3,}/, // a field of a date or a time
   /./,
 ];
-const TOKEN = new RegExp(TOKENS.map(({ source }) => source).join('|'), 'gis');
-const ELAPSED_TIME = /^\[(?:h+|m+|s+)\]$/i;
-const ELAPSED_UNIT_MS: Record<string, number> = { h: 3_600_000, m: 60_000, s: 1000 };
-const DAY_MS = 86_400_000;
-/** The day number of 1 January 10000. */
-const END_OF_DATES = 2_958_466;
+const TOKEN = new RegExp(TOKENS.map(({ source }) => source).join('|'), 'gisu');
+/** Programs other than Excel write a currency's code, such as USD, with no quotes. */
+const BARE_CURRENCY = /"[^"]*"|\\.|\[[^\]]*\]|\b([A-Z]{3})\b/g;
+const CONDITION = /^\[([<>=]{1,2})\s*(-?[\d.]+(?:e[+-]?\d+)?)\]$/i;
 const MAX_FORMAT_CHARS = 255;
-const MAX_DECIMALS = 30;
+const TEXT_SECTION = 3;
 
-/** Empty for a format that leaves the meaning of a number alone. */
+/** Empty for the general format. */
 export function builtInFormat(id: number): string {
   const isEastAsianDate = (id >= 27 && id <= 36) || (id >= 50 && id <= 58);
   return BUILT_IN_FORMATS[id] ?? (isEastAsianDate ? ISO_DATE : '');
 }
 
-/** A spreadsheet keeps 15 digits; the rest is binary noise. */
-const withoutNoise = (number: number): number => Number(number.toPrecision(15));
-
-function dayZero(days: number, { from1904 }: DateSystem): number {
-  if (from1904) return Date.UTC(1904, 0, 1);
-  // The 1900 system counts a 29 February 1900 that never was, as day 60.
-  return Date.UTC(1899, 11, days < 60 ? 31 : 30);
+function tokenOf(text: string): FormatToken {
+  if (text.length === 1) return { code: text.toLowerCase(), literal: text };
+  if (text.startsWith('"')) return { code: '', literal: text.slice(1, -1) };
+  if (text.startsWith('\\')) return { code: '', literal: text.slice(1) };
+  if (text.startsWith('_') || text.startsWith('*')) return { code: '', literal: '' };
+  // A currency is like `[$€-407]`, where the number is a locale.
+  if (text.startsWith('[')) return { code: text.toLowerCase(), literal: /^\[\$([^\]-]*)/.exec(text)?.[1] ?? '' };
+  return { code: text.toLowerCase(), literal: text };
 }
 
-/** `m` is the minute after an hour or before a second, and otherwise the month. */
-function meansMinutes(codes: string[], index: number): boolean {
-  const isField = (code: string): boolean => /^\[?[ymdhs]/.test(code);
-  const before = codes.slice(0, index).findLast(isField) ?? '';
-  const after = codes.slice(index + 1).find(isField) ?? '';
-  return /^\[?h/.test(before) || after.startsWith('s');
+function conditionOf(text: string): Section['condition'] {
+  const [, comparison, bound] = CONDITION.exec(text) ?? [];
+  if (!comparison) return undefined;
+  return (number) => {
+    if (number === Number(bound)) return comparison.includes('=');
+    return comparison.includes(number < Number(bound) ? '<' : '>');
+  };
 }
 
-/** The text of the field at `index` of the lower-case `codes`, or nothing if that code is no field. */
-function showField(codes: string[], index: number, date: Date, elapsedMs: number): string | undefined {
-  const code = codes[index] as string;
-  const padded = (number: number, width = code.length): string => String(number).padStart(Math.min(width, 2), '0');
-  const spelled = (name = ''): string => (code.length > 3 ? name : name.slice(0, 3));
-  if (ELAPSED_TIME.test(code)) {
-    const unitMs = ELAPSED_UNIT_MS[code.charAt(1)] as number;
-    return padded(Math.floor(elapsedMs / unitMs), code.length - '[]'.length);
+function sectionsOf(format: string): Section[] {
+  const quoteCurrency = (text: string, code?: string): string => (code && !/^(.)\1\1$/.test(code) ? `"${code}"` : text);
+  const quoted = format.slice(0, MAX_FORMAT_CHARS).replace(BARE_CURRENCY, quoteCurrency);
+  let section: Section = { tokens: [] };
+  const sections = [section];
+  for (const text of quoted.match(TOKEN) ?? []) {
+    if (text === ';') {
+      section = { tokens: [] };
+      sections.push(section);
+    } else if (CONDITION.test(text)) section.condition = conditionOf(text);
+    else section.tokens.push(tokenOf(text));
   }
-  if (code === 'am/pm') return date.getUTCHours() < 12 ? 'AM' : 'PM';
-  if (code.startsWith('.0')) return (date.getUTCMilliseconds() / 1000).toFixed(code.length - 1).slice(1);
-  switch (code[0]) {
-    case 'y':
-      return String(date.getUTCFullYear()).slice(code.length > 2 ? 0 : -2);
-    case 'm':
-      if (code.length > 2) return spelled(MONTHS[date.getUTCMonth()]);
-      return padded(meansMinutes(codes, index) ? date.getUTCMinutes() : date.getUTCMonth() + 1);
-    case 'd':
-      return code.length > 2 ? spelled(WEEKDAYS[date.getUTCDay()]) : padded(date.getUTCDate());
-    case 'h':
-      return padded(codes.includes('am/pm') ? date.getUTCHours() % 12 || 12 : date.getUTCHours());
-    case 's':
-      return padded(date.getUTCSeconds());
-    default:
-      return undefined;
+  return sections;
+}
+
+const showsText = ({ tokens }: Section): boolean => tokens.some(({ code }) => code === '@');
+
+/** Without conditions, the sections are for positive numbers, negative ones and zero. */
+function sectionFor(number: number, sections: Section[]): number {
+  if (sections.some(({ condition }) => condition)) {
+    const isForNegatives = (index: number): boolean => index === 1 && sections.length > 2;
+    return sections.findIndex(({ condition }, index) => condition?.(number) ?? (number < 0 || !isForNegatives(index)));
   }
+  if (number < 0 && sections.length > 1) return 1;
+  return number === 0 && sections.length > 2 ? 2 : 0;
 }
 
-/** Brackets, spacing and filling show nothing, and quotes and escapes only what they hold. */
-const showLiteral = (token: string): string => token.replace(/^\[.*|^[_*].|^\\|"/g, '');
+function sectionFormatter({ tokens, condition }: Section, index: number, system: DateSystem): NumberFormatter {
+  const isDate = isDateFormat(tokens) && !tokens.some(({ code }) => code === '#' || code === 'general');
+  const showDate = isDate ? dateFormatter(tokens, system) : undefined;
+  const showDigits = digitFormatter(tokens);
+  const literals = tokens.map(({ literal }) => literal).join('');
+  // A section for negative numbers writes its own sign. One that has only a colour for it gets a minus all the same.
+  const isForNegatives = condition ? !condition(1) && !condition(Number.MAX_VALUE) : index === 1;
+  const hasOwnSign = isForNegatives && /(?<!e)-|[−(]/i.test(literals);
+  const hasOwnWords = isForNegatives && !tokens.some(({ code }) => /^[0#?]|general/.test(code)) && !isDate;
 
-function showDate(days: number, tokens: string[], system: DateSystem): string {
-  const codes = tokens.map((token) => token.toLowerCase());
-  const decimalsOfSecond = (codes.find((code) => code.startsWith('.0'))?.length ?? 1) - 1;
-  const stepMs = 1000 / 10 ** decimalsOfSecond;
-  const elapsedMs = Math.round((days * DAY_MS) / stepMs) * stepMs;
-  const date = new Date(dayZero(days, system) + elapsedMs);
-  return tokens.map((token, index) => showField(codes, index, date, elapsedMs) ?? showLiteral(token)).join('');
+  return (number) => {
+    const shown = showDate ? showDate(number) : showDigits(Math.abs(number));
+    if (!shown) return String(number);
+    const needsSign = number < 0 && !hasOwnSign && !hasOwnWords;
+    const text = (needsSign ? '-' : '') + shown.text.replace(/ {2,}/g, ' ').trim();
+    if (shown.exact === undefined) return text;
+    return `${text} [=${showDate ? shown.exact : number}]`.trim();
+  };
 }
 
-function showPercentage(number: number, decimals: number): string {
-  const rounded = Math.sign(number) * Math.round(withoutNoise(Math.abs(number) * 10 ** (decimals + 2)));
-  return `${(rounded / 10 ** decimals).toFixed(decimals)}%`;
-}
-
-/** Dates, times, percentages and leading zeros follow the format. Any other number keeps all of its digits. */
 export function numberFormatter(format: string, system: DateSystem): NumberFormatter {
-  const allTokens: string[] = format.slice(0, MAX_FORMAT_CHARS).match(TOKEN) ?? [];
-  // What follows a `;` is for negative numbers, zero and text.
-  const tokens = allTokens.includes(';') ? allTokens.slice(0, allTokens.indexOf(';')) : allTokens;
-  if (tokens.some((token) => /^[ymdhs]/i.test(token) || ELAPSED_TIME.test(token)))
-    return (number) => (number >= 0 && number < END_OF_DATES ? showDate(number, tokens, system) : String(number));
-  if (tokens.includes('%')) {
-    const zeros = /\.(0*)/.exec(tokens.join(''))?.[1] ?? '';
-    return (number) => showPercentage(number, Math.min(MAX_DECIMALS, zeros.length));
-  }
-  const width = /^0+$/.test(format) ? tokens.length : 0;
-  return (number) => String(withoutNoise(number)).padStart(Number.isInteger(number) && number >= 0 ? width : 0, '0');
+  if (/^(?:general|@|)$/i.test(format)) return (number) => String(withoutNoise(number));
+  const sections = sectionsOf(format)
+    .slice(0, TEXT_SECTION)
+    .filter((section, index) => index === 0 || !showsText(section));
+  const formatters = sections.map((section, index) => sectionFormatter(section, index, system));
+  return (stored) => {
+    const number = withoutNoise(stored);
+    return formatters[sectionFor(number, sections)]?.(number) ?? String(number);
+  };
+}
+
+/** A format such as `"ID-"@` adds to a cell's text. One that would hide the text is passed over. */
+export function textFormatter(format: string): (text: string) => string {
+  const tokens = sectionsOf(format).findLast(showsText)?.tokens;
+  if (!tokens) return (text) => text;
+  return (text) => tokens.map(({ code, literal }) => (code === '@' ? text : literal)).join('');
 }

@@ -1,13 +1,27 @@
 /** Reads and writes the ZIP container of Office files, in memory. */
-import { gzipSync, inflateRawSync } from 'node:zlib';
+import { createGunzip, gunzipSync, gzipSync } from 'node:zlib';
 import { errorCode } from './core-result.ts';
 import { formatBytes } from './core-text.ts';
 import { damaged, encrypted, Unreadable } from './media-document-types.ts';
 
-/** Gives the bytes of the entry with that name, in any letter case. */
-export type Unzip = (name: string) => Buffer | undefined;
+/** Entries are named in any letter case. Reading one that is missing or fails its checksum throws. */
+export interface Archive {
+  has(name: string): boolean;
+  read(name: string): Buffer;
+  /** For an entry that is too large to hold. */
+  stream(name: string): AsyncIterable<Buffer>;
+}
 
-const MAX_UNPACKED = 200_000_000;
+interface Entry {
+  size: number;
+  packed: Buffer;
+  checksum: number;
+  isStored: boolean;
+}
+
+/** How many bytes an archive may unpack to, for each way to read it. */
+const MAX_UNPACKED = { read: 200_000_000, stream: 1_000_000_000 };
+const STREAM_CHUNK_BYTES = 32_768;
 /** The header before an entry's data: its signature, the offsets of its fields, and its length up to the name. */
 const LOCAL = { signature: 0x04034b50, nameLength: 26, extraLength: 28, fixedLength: 30 };
 /** The same for an entry's record in the directory. */
@@ -36,6 +50,7 @@ const VERSION = 20;
 const FIRST_DATE = 33;
 /** gzip is a header, the deflated bytes, and a trailer that starts with their CRC-32. */
 const GZIP = { headerLength: 10, trailerLength: 8 };
+const GZIP_HEADER = Buffer.from('1f8b08000000000000ff', 'hex');
 
 function littleEndian(bytesEach: number, values: number[]): Buffer {
   const bytes = Buffer.alloc(values.length * bytesEach);
@@ -81,7 +96,8 @@ function wideValuesStart(zip: Buffer, record: number): number {
   return extra + 4;
 }
 
-function readEntry(zip: Buffer, record: number): { size: number; packed: Buffer } {
+function readEntry(zip: Buffer, record: number): Entry {
+  if (zip.readUInt16LE(record + CENTRAL.flags) & ENCRYPTED_FLAG) throw encrypted();
   let wideCount = 0;
   // The 64-bit values are stored in the order in which they are asked for below.
   const readField = (offset: number): number => {
@@ -97,37 +113,67 @@ function readEntry(zip: Buffer, record: number): { size: number; packed: Buffer 
   const nameLength = zip.readUInt16LE(local + LOCAL.nameLength);
   const extraLength = zip.readUInt16LE(local + LOCAL.extraLength);
   const start = local + LOCAL.fixedLength + nameLength + extraLength;
-  return { size, packed: zip.subarray(start, start + packedSize) };
+  return {
+    size,
+    packed: zip.subarray(start, start + packedSize),
+    checksum: zip.readUInt32LE(record + CENTRAL.checksum),
+    isStored: zip.readUInt16LE(record + CENTRAL.method) === 0,
+  };
+}
+
+/** The entry as the pieces of a gzip file, so that zlib checks its size and checksum while it unpacks. */
+function asGzip({ size, packed, checksum, isStored }: Entry): Buffer[] {
+  const deflated = isStored ? gzipSync(packed, { level: 0 }).subarray(GZIP.headerLength, -GZIP.trailerLength) : packed;
+  return [GZIP_HEADER, deflated, uint32(checksum, size)];
 }
 
 /** An error from Node, for a read past the end or for data that does not inflate, means a damaged file. */
+const asDamage = (error: unknown): unknown => (errorCode(error) ? damaged('it cannot be unpacked') : error);
+
 function orDamaged<Value>(read: () => Value): Value {
   try {
     return read();
   } catch (error) {
-    throw errorCode(error) ? damaged('it cannot be unpacked') : error;
+    throw asDamage(error);
   }
 }
 
-/** The cap covers all that is read, so neither false sizes nor many entries over the same bytes get round it. */
-export function openZip(zip: Buffer): Unzip {
-  const records = orDamaged(() => readDirectory(zip));
-  let bytesLeft = MAX_UNPACKED;
-  function unpack(name: string): Buffer | undefined {
-    const record = records.get(name.toLowerCase());
-    if (record === undefined) return undefined;
-    if (zip.readUInt16LE(record + CENTRAL.flags) & ENCRYPTED_FLAG) throw encrypted();
-    const { size, packed } = readEntry(zip, record);
-    bytesLeft -= Math.max(size, packed.length);
-    if (bytesLeft < 0)
-      throw new Unreadable('too-large', `unpacks to over the limit of ${formatBytes(MAX_UNPACKED)}. Split it up.`);
-    const isStored = zip.readUInt16LE(record + CENTRAL.method) === 0;
-    const bytes = isStored ? packed : inflateRawSync(packed, { maxOutputLength: size + 1 });
-    const checksum = checksumIn(gzipSync(bytes, { level: 0 }));
-    if (checksum !== zip.readUInt32LE(record + CENTRAL.checksum)) throw damaged(`${name} fails its checksum`);
-    return bytes;
+async function* unpackInChunks(entry: Entry): AsyncIterable<Buffer> {
+  const gunzip = createGunzip({ chunkSize: STREAM_CHUNK_BYTES });
+  for (const piece of asGzip(entry)) gunzip.write(piece);
+  gunzip.end();
+  let size = 0;
+  try {
+    for await (const chunk of gunzip) {
+      size += chunk.length;
+      if (size > entry.size) throw damaged('a part is longer than it says');
+      yield chunk;
+    }
+  } catch (error) {
+    throw asDamage(error);
   }
-  return (name) => orDamaged(() => unpack(name));
+}
+
+/** The caps cover all that is read, so neither false sizes nor many entries over the same bytes get round them. */
+export function openZip(zip: Buffer): Archive {
+  const records = orDamaged(() => readDirectory(zip));
+  const unpacked = { read: 0, stream: 0 };
+  function admit(name: string, way: keyof typeof MAX_UNPACKED): Entry {
+    const record = records.get(name.toLowerCase());
+    if (record === undefined) throw damaged(`its part ${name} is missing`);
+    const entry = orDamaged(() => readEntry(zip, record));
+    unpacked[way] += Math.max(entry.size, entry.packed.length);
+    if (unpacked[way] <= MAX_UNPACKED[way]) return entry;
+    throw new Unreadable('too-large', `unpacks to over the limit of ${formatBytes(MAX_UNPACKED[way])}. Split it up.`);
+  }
+  return {
+    has: (name) => records.has(name.toLowerCase()),
+    read(name) {
+      const entry = admit(name, 'read');
+      return orDamaged(() => gunzipSync(Buffer.concat(asGzip(entry)), { maxOutputLength: entry.size + 1 }));
+    },
+    stream: (name) => unpackInChunks(admit(name, 'stream')),
+  };
 }
 
 /** Names are ASCII. Every entry is dated 1980, so that the same input gives the same bytes. */

@@ -1,4 +1,5 @@
 /** `read_document`, `read_table` and `make_document`. What they do is loaded on first use. */
+import type { Result } from './core-result.ts';
 import { integer, oneOf, optional, text } from './core-schema.ts';
 import { defineTool, type Tool } from './core-tool.ts';
 import { type MediaContext, reaches } from './media-context.ts';
@@ -8,6 +9,7 @@ import { about, pathField, type ToolContext } from './tool-context.ts';
 import { MEDIA_GROUP } from './tool-media.ts';
 import { PAGE_GROUP } from './tool-page.ts';
 import { missingFile } from './tool-read.ts';
+import type { Place } from './workspace-path.ts';
 
 function makeTool(mediaContext: MediaContext): Tool {
   return defineTool({
@@ -23,13 +25,19 @@ function makeTool(mediaContext: MediaContext): Tool {
 }
 
 export function documentTools(context: ToolContext, mediaContext: MediaContext): Tool[] {
+  function load(place: Place): Result<Buffer> {
+    const bytes = context.workspace.read(place);
+    if (bytes.ok) return bytes;
+    return bytes.kind === 'missing' ? missingFile(context, place) : about(place, bytes);
+  }
   async function read(path: string, reading: Omit<Reading, 'room'>) {
     const place = context.paths.resolve(path, 'read');
     if (!place.ok) return place;
-    const bytes = context.workspace.read(place.value);
-    if (!bytes.ok) return bytes.kind === 'missing' ? missingFile(context, place.value) : about(place.value, bytes);
     const { readDocument } = await import('./media-document.ts');
-    return readDocument(mediaContext, place.value, bytes.value, { ...reading, room: context.maxResultChars() });
+    return readDocument(mediaContext, place.value, () => load(place.value), {
+      ...reading,
+      room: context.maxResultChars(),
+    });
   }
   const fields = { path: pathField(), page: optional(integer(1)), offset: optional(integer(0)) };
   const prints =

@@ -2,28 +2,16 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import test from 'node:test';
 import fc from 'fast-check';
-import { readDocument } from '../lib/media-document.ts';
-import { builtInFormat, numberFormatter } from '../lib/media-office-number.ts';
-import { layoutTables, readDelimited } from '../lib/media-table.ts';
+import { readDelimited } from '../lib/media-table.ts';
+import { layoutTables, wordsOfText } from '../lib/media-table-layout.ts';
 import { openZip, writeZip } from '../lib/media-zip.ts';
+import { linesOf, office, read } from './support/documents.js';
 
 const fixture = (name) => readFileSync(new URL(`fixtures/documents/${name}`, import.meta.url));
-const read = (path, bytes = fixture(path), options = {}) =>
-  readDocument({ env: {} }, { path, absolute: `/${path}` }, Buffer.from(bytes), {
-    tables: false,
-    room: 50_000,
-    ...options,
-  });
-async function linesOf(...args) {
-  const result = await read(...args);
-  assert.ok(result.ok, result.message);
-  return result.value.text.split('\n').slice(1, -1);
-}
-const LINK = '<Relationships><Relationship Id="a" Type="x/officeDocument" Target="/main.xml"/></Relationships>';
-const word = (xml) => writeZip({ '_rels/.rels': LINK, 'main.xml': xml });
+const fixtureLines = (name, options) => linesOf(name, fixture(name), options);
 
 test('a workbook reads as its sheets show it, in their order', async () => {
-  assert.deepEqual(await linesOf('libreoffice.xlsx'), [
+  assert.deepEqual(await fixtureLines('libreoffice.xlsx'), [
     '[sheet 1 of 2: "Rates", hidden]',
     '|  | B |',
     '| 2 | secret |',
@@ -31,48 +19,32 @@ test('a workbook reads as its sheets show it, in their order', async () => {
     'Merged: A5:C5',
     '|  | A | B | C | D | E | F | AB |',
     '| 1 | Item | Date | Share | Price | Zip | Total |  |',
-    '| 2 | Café <crème> | 29/02/2024 | 25.6% | 1234.5 | 00501 | 2469 |  |',
+    '| 2 | Café <crème> | 29/02/2024 | 25.6% | 1,234.50 days | 00501 | 2469 |  |',
     '| 3 | two<br>lines | 31 Dec 23 2:05 PM | 7% | 0.3 | TRUE | Items |  |',
     '| 5 | Merged |  |  |  |  |  |  |',
     '| 900 |  |  |  |  |  |  | 30:05:00 |',
   ]);
-  assert.match((await linesOf('openpyxl.xlsx'))[7], /00501 \| =D2\*2 \(not calculated\)/);
-  assert.equal((await linesOf('zip64-1904.xlsx')).at(-1), '| 1 | inline | 2024-02-29 |');
-});
-
-test('number formats', () => {
-  for (const [format, number, shown] of [
-    [builtInFormat(14), 59, '1900-02-28'],
-    [builtInFormat(14), 61, '1900-03-01'],
-    [builtInFormat(22), 45351.99999999, '2024-03-01 0:00'],
-    [builtInFormat(47), 61.25 / 86400, '01:01.3'],
-    [builtInFormat(10), 0.01005, '1.01%'],
-    ['[$-F800]dddd\\,\\ mmmm\\ d\\,\\ yyyy;@', 45351, 'Thursday, February 29, 2024'],
-    ['0.0%;[Red]-0.0%', -0.5, '-50.0%'],
-    ['0"%"', 5, '5'],
-    ['[Red]#,##0.00\\ "hrs"', 1.2345, '1.2345'],
-    ['General', 0.1 + 0.2, '0.3'],
-  ])
-    assert.equal(numberFormatter(format, false)(number), shown, format);
+  assert.match((await fixtureLines('openpyxl.xlsx'))[7], /00501 \| =D2\*2 \(not calculated\)/);
+  assert.equal((await fixtureLines('zip64-1904.xlsx')).at(-1), '| 1 | inline | 2024-02-29 |');
 });
 
 test('a Word file keeps its structure and its tracked changes, and a text box comes once', async () => {
   const table = ['| Wide |  | C |', '| 1 | a\\|b | 3 |'];
   const text = ['# Terms', 'Pay in [-30-]{+14+} days[^2]', 'Boxed', 'Name\tA & B', '1. Mix', '  - Flour', '2. Bake'];
-  assert.deepEqual((await linesOf('libreoffice.docx')).slice(1), [
+  assert.deepEqual((await fixtureLines('libreoffice.docx')).slice(1), [
     ...text,
     ...table,
     '',
     '[footnotes]',
     '[^2] \tWorking days',
   ]);
-  assert.deepEqual((await linesOf('libreoffice.docx', undefined, { tables: true })).slice(1), table);
+  assert.deepEqual((await fixtureLines('libreoffice.docx', { tables: true })).slice(1), table);
 });
 
 test('slides come in the order of the deck, with tables and notes', async () => {
   const wanted = '[slide 1 of 2]\nFirst\n| Q | Sum |\n| Q1 | 12 |\n\n[notes]\nSay hello\n[slide 2 of 2]\nSecond';
-  assert.equal((await linesOf('python-pptx.pptx')).join('\n'), wanted);
-  assert.deepEqual(await linesOf('python-pptx.pptx', undefined, { page: 2 }), ['[slide 2 of 2]', 'Second']);
+  assert.equal((await fixtureLines('python-pptx.pptx')).join('\n'), wanted);
+  assert.deepEqual(await fixtureLines('python-pptx.pptx', { page: 2 }), ['[slide 2 of 2]', 'Second']);
 });
 
 test('delimited files as spreadsheets save them', async () => {
@@ -81,7 +53,7 @@ test('delimited files as spreadsheets save them', async () => {
     ['\ufeffa;b\r\n007;1,5 €\r\n;\r\n'],
     ['sep=;\r\na;b\r\n007;1,5 €\r\n'],
     ['a, "b"\r007, "1,5 €"\r'],
-    [Buffer.from('\ufeffa\tb\r\n007\t1,5 €\r\n', 'utf16le')],
+    [Buffer.from('\ufeffa\tb\r\n007\t1,5 €\r\n', 'utf16le'), { encoding: 'utf-16le' }],
     [Buffer.from('a;b\n007;1,5 \x80', 'latin1'), { encoding: 'windows-1252' }],
   ])
     assert.deepEqual((await linesOf('a.csv', bytes, options)).slice(1), ['| a | b |', '| 007 | 1,5 € |']);
@@ -94,7 +66,8 @@ test('any grid survives being written as CSV', async () => {
   const property = fc.asyncProperty(rows, fc.constantFrom(',', ';', '\t'), async (grid, mark) => {
     const quote = (text) => (/["\r\n]/.test(text) || text.includes(mark) ? `"${text.replaceAll('"', '""')}"` : text);
     const text = grid.map((row) => row.map(quote).join(mark)).join('\r\n');
-    assert.deepEqual((await readDelimited(text, { delimiter: mark }).page(1)).blocks, [grid]);
+    const [rows] = (await readDelimited(text, { delimiter: mark }).page(1)).blocks;
+    assert.deepEqual([...rows], grid);
   });
   await fc.assert(property, { seed: 1 });
 });
@@ -127,12 +100,12 @@ Discount              -80.00
 
 Thank you for your business this year.`;
   const grid = ['Item|Qty|Total', 'Hosting for||', '|1|120.00', 'a year||', 'Discount||-80.00'];
-  assert.deepEqual(layoutTables(text), [grid.map((row) => row.split('|'))]);
+  assert.deepEqual(layoutTables(wordsOfText(text)), [{ grid: grid.map((row) => row.split('|')), isUnsure: false }]);
 });
 
 test('what cannot be read is refused with its cause', async () => {
   const declaring = (size) => {
-    const zip = word(`<document>${' '.repeat(100_000)}</document>`);
+    const zip = office(`<document>${' '.repeat(100_000)}</document>`);
     zip.writeUInt32LE(size, zip.lastIndexOf('PK\x01\x02') + 24);
     return zip;
   };
@@ -141,18 +114,22 @@ test('what cannot be read is refused with its cause', async () => {
     ['a.docx', declaring(4e9), /unpacks to over the limit of 200 MB/],
     ['a.docx', declaring(10), /damaged/],
     ['a.docx', fixture('libreoffice.docx').subarray(0, 3000), /damaged: its end is missing/],
-    ['a.docx', word('<!DOCTYPE d [<!ENTITY a "b">]><document>&a;</document>'), /damaged/],
-    ['a.docx', word('<document><p></document>'), /tags in main.xml do not match/],
-    ['a.docx', word('<a>'.repeat(100_000)), /damaged/],
+    ['a.docx', office('<!DOCTYPE d [<!ENTITY a "b">]><document>&a;</document>'), /damaged/],
+    ['a.docx', office('<document><p></document>'), /tags in main.xml do not match/],
+    ['a.docx', office('<a>'.repeat(100_000)), /damaged/],
     ['a.odt', writeZip({ mimetype: 'x' }), /not DOCX, XLSX or PPTX/],
     ['a.xls', old, /old binary Office format/],
     ['a.xlsx', Buffer.concat([old, Buffer.from('EncryptedPackage', 'utf16le')]), /encrypted/],
     ['a.xlsx', '', /is empty/],
     ['a.png', '/etc/picture.png\n', /does not hold/],
     ['a.pdf', '%PDF-1.4', /needs pdftotext \(poppler-utils\)\. Install it/],
-    ['a.csv', '1,5;2\n3,5;4', /comma or semicolon.*`delimiter`/],
+    ['a.csv', 'a,b;c\nd,e;f', /comma or semicolon.*`delimiter`/],
     ['a.csv', 'a,b\n1,2\n3,"x\n4,5', /quote on line 3/],
-    ['a.csv', Buffer.from('a,caf\xe9', 'latin1'), /not text in the encoding `utf-8`.*windows-1252/],
+    ['a.csv', Buffer.from('a,caf\xe9', 'latin1'), /is not UTF-8 text.*windows-1252/],
+    ['a.csv', Buffer.from('\ufeffa,b', 'utf16le'), /is not UTF-8 text.*utf-16le/],
+    ['a.csv', Buffer.from('a,b', 'utf16le'), /is not UTF-8 text: it holds NUL/],
+    ['a.csv', 'a,b', /`ansi` is not the name of an encoding/, { encoding: 'ansi' }],
+    ['a.docx', office(Buffer.from('<document>caf\xe9</document>', 'latin1')), /main.xml, that is not UTF-8/],
     ['a.csv', 'a,b', /past the end: `a.csv` has 1 page/, { page: 2 }],
   ])
     assert.match((await read(path, bytes, options)).message, cause);
@@ -179,7 +156,7 @@ test('an archive whose offsets are all in zip64 fields is read', () => {
   locator.writeUInt32LE(start + record.length + extra.length, 8);
   const end = Buffer.from(small.subarray(-22)).fill(255, 16, 20);
   assert.equal(
-    String(openZip(Buffer.concat([small.subarray(0, start), record, extra, end64, locator, end]))('a')),
+    String(openZip(Buffer.concat([small.subarray(0, start), record, extra, end64, locator, end])).read('a')),
     'hello',
   );
 });

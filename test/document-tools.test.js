@@ -66,11 +66,11 @@ test(
         ['make_document', { path: 'long.html', format: 'png' }],
       ),
     );
-    assert.match(results[2], /\[slide 2 of 2\]\nPayment is due within fourteen days\.\n\[End/);
+    assert.match(results[2], /\[slide 2 of 2\]\n\[picture.*\nPayment is due within fourteen days\.\n\[End/);
     assert.match(results[3], /1280 by 30\d\d pixels; these failed in the page: "\/gone\.png"/);
-    const unzip = openZip(readFileSync(join(cwd, 'deck.pptx')));
-    assert.match(String(unzip('ppt/slides/slide1.xml')), /txBox="1".*<a:off x="952500"/);
-    assert.deepEqual(unzip('ppt/media/image1.png'), unzip('ppt/media/image2.png'), 'the pictures hold no text');
+    const deck = openZip(readFileSync(join(cwd, 'deck.pptx')));
+    assert.match(String(deck.read('ppt/slides/slide1.xml')), /txBox="1".*<a:off x="952500"/);
+    assert.deepEqual(deck.read('ppt/media/image1.png'), deck.read('ppt/media/image2.png'), 'the pictures hold no text');
     const env = { PATH: process.env.PATH, HOME: folder() };
     execFileSync('loimpress', ['--headless', '--convert-to', 'pdf', 'deck.pptx'], { cwd, env, stdio: 'ignore' });
     const pages = execFileSync('pdftotext', ['deck.pdf', '-'], { cwd, encoding: 'utf8' }).split('\f');
