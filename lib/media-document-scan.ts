@@ -140,7 +140,7 @@ export async function readScan(mediaContext: MediaContext, scan: Scan, wantedPag
     );
   }
 
-  const pdf = scan.pdf ? await openPdf(mediaContext, scan.absolute) : undefined;
+  const pdf = scan.pdf ? await openPdf(mediaContext, scan.absolute, scan.bytes) : undefined;
   let uploaded: Promise<Document> | undefined;
 
   async function pageByOcr(number: number, typed: TypedPage): Promise<DocumentPage> {
@@ -155,6 +155,7 @@ export async function readScan(mediaContext: MediaContext, scan: Scan, wantedPag
   }
 
   async function page(number: number): Promise<DocumentPage> {
+    if (mediaContext.signal?.aborted) throw new Unreadable('aborted', 'was not read, because the run was stopped.');
     const typed = (await pdf?.page(number)) ?? NO_TYPED_TEXT;
     const typedChars = visibleLength(typed.text);
     const mayBeScan = typedChars < (typed.pictureShare >= PICTURE_SHARE.scan ? MAX_STAMP_CHARS : FEW_CHARS);

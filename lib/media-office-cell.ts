@@ -2,8 +2,9 @@
 import { child, childrenNamed, type Xml } from './core-xml.ts';
 import { builtInFormat, type NumberFormatter, numberFormatter, textFormatter } from './media-office-number.ts';
 import { indexBy, isTrue, linkedParts, linkedPaths, setting, streamPart, switchOf } from './media-office-parts.ts';
-import { type Marks, scriptNamed, showRun, showRuns } from './media-runs.ts';
+import { type Marks, scriptNamed, showRuns, withMarks } from './media-runs.ts';
 import { inFont } from './media-symbols.ts';
+import { type TextList, textList } from './media-text-list.ts';
 import type { Archive } from './media-zip.ts';
 
 export type CellReader = (cell: Xml) => string;
@@ -48,18 +49,19 @@ function storedText(node: Xml | undefined): StoredText {
 }
 
 function showStored(stored: StoredText, cellFont: Font): string {
-  if (typeof stored === 'string') return showRun({ ...cellFont, text: inFont(stored, cellFont.name) });
+  if (typeof stored === 'string') return withMarks(inFont(stored, cellFont.name), cellFont);
   return showRuns(stored.map(({ text, font = cellFont }) => ({ ...font, text: inFont(text, font.name) })));
 }
 
 export const richText = (node: Xml | undefined): string => showStored(storedText(node), {});
 
-async function sharedStrings(archive: Archive, bookPath: string): Promise<StoredText[]> {
-  const strings: StoredText[] = [];
+/** Each is a `StoredText` as JSON. */
+async function sharedStrings(archive: Archive, bookPath: string): Promise<TextList> {
+  const strings = textList();
   for (const path of linkedPaths(archive, bookPath, 'sharedStrings')) {
     await streamPart(archive, path, (element) => {
       if (element.name !== 'si') return false;
-      strings.push(storedText(element));
+      strings.push(JSON.stringify(storedText(element)));
       return true;
     });
   }
@@ -107,10 +109,10 @@ export async function cellReader(archive: Archive, bookPath: string, book: Xml):
     const isCalculated = stored ? !(savesZeros && stored === '0' && type === 'n') : value && type === 'str';
     if (formula && !isCalculated) return `=${formula.text || '…'} (not calculated)`;
     if (!stored) return '';
-    if (type === 's') return asText(strings[Number(stored)] ?? '#REF!');
+    if (type === 's') return asText(JSON.parse(strings.at(Number(stored)) ?? '"#REF!"'));
     if (type === 'str') return asText(unescaped(stored));
-    if (type === 'b') return showRun({ ...font, text: isTrue(stored) ? 'TRUE' : 'FALSE' });
+    if (type === 'b') return withMarks(isTrue(stored) ? 'TRUE' : 'FALSE', font);
     const isNumber = type === 'n' && Number.isFinite(Number(stored)) && !LONG_INTEGER.test(stored);
-    return showRun({ ...font, text: isNumber ? showNumber(Number(stored)) : stored });
+    return withMarks(isNumber ? showNumber(Number(stored)) : stored, font);
   };
 }

@@ -45,13 +45,14 @@ function dayZero(days: number, { from1904 }: DateSystem): number {
   return Date.UTC(1899, 11, days < 60 ? 31 : 30);
 }
 
-/** `m` is the minute after an hour or before a second, and otherwise the month. Minutes become `n`. */
+/** `m` is the minute after an hour or beside a second, and otherwise the month. Minutes become `n`. */
 function withMinutes(tokens: FormatToken[]): FormatToken[] {
   const fields = tokens.filter(({ code }) => FIELD.test(code));
   return tokens.map((token) => {
     if (!/^mm?$/.test(token.code)) return token;
     const index = fields.indexOf(token);
-    const isMinute = /^\[?h/.test(fields[index - 1]?.code ?? '') || /^\[?s/.test(fields[index + 1]?.code ?? '');
+    const [before = '', after = ''] = [fields[index - 1]?.code, fields[index + 1]?.code];
+    const isMinute = /^\[?h/.test(before) || /^\[?s/.test(after) || (before.startsWith('s') && !/^[dy]/.test(after));
     return isMinute ? { code: 'n'.repeat(token.code.length), literal: '' } : token;
   });
 }

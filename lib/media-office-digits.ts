@@ -12,22 +12,27 @@ const isDigit = (token: FormatToken | undefined): boolean => FILLERS.has(token?.
 const literalText = (tokens: FormatToken[]): string => tokens.map(({ literal }) => literal).join('');
 
 /** A spreadsheet keeps 15 digits; the rest is binary noise. */
-export const withoutNoise = (number: number): number => Number(number.toPrecision(15));
+export const withoutNoise = (number: number): number =>
+  Number.isSafeInteger(number) ? number : Number(number.toPrecision(15));
 
 /** Moves the point by text, since 1.005 times 100 is less than 100.5 in binary. */
 function shifted(number: number, places: number): number {
+  if (places === 0) return number;
   const [mantissa, exponent] = number.toExponential(14).split('e');
   return Number(`${mantissa}e${Number(exponent) + places}`);
+}
+
+/** `String` alone would write a huge number with an exponent. */
+function digitsOf(integer: number): string {
+  if (Number.isSafeInteger(integer)) return String(integer);
+  const [mantissa = '', exponent] = integer.toExponential().split('e');
+  return mantissa.replace('.', '').padEnd(Number(exponent) + 1, '0');
 }
 
 /** The digits on each side of the point, with no zeros at the outer ends. */
 function roundedDigits(size: number, decimals: number): { whole: string; fraction: string; isExact: boolean } {
   const scaled = shifted(size, decimals);
-  const [mantissa = '', exponent] = Math.round(scaled).toExponential().split('e');
-  const digits = mantissa
-    .replace('.', '')
-    .padEnd(Number(exponent) + 1, '0')
-    .padStart(decimals, '0');
+  const digits = digitsOf(Math.round(scaled)).padStart(decimals, '0');
   const point = digits.length - decimals;
   return {
     whole: digits.slice(0, point).replace(/^0+/, ''),
@@ -120,12 +125,13 @@ function nearestDenominator(size: number, largest: number): number {
   return best;
 }
 
-function fractionFormatter(tokens: FormatToken[], slash: number): DigitFormatter {
-  const numeratorStart = tokens.slice(0, slash).findLastIndex((token) => !isDigit(token)) + 1;
-  const lead = tokens.slice(0, numeratorStart);
+/** `above` ends with the numerator, and `below` starts with the denominator. */
+function fractionFormatter(above: FormatToken[], below: FormatToken[]): DigitFormatter {
+  const numeratorStart = above.findLastIndex((token) => !isDigit(token)) + 1;
+  const lead = above.slice(0, numeratorStart);
   const hasWhole = lead.some(isDigit);
   const prefix = literalText(hasWhole ? lead.slice(0, lead.findIndex(isDigit)) : lead);
-  const [, written = '', suffix] = /^([\d#?]*)(.*)/s.exec(literalText(tokens.slice(slash + 1))) ?? [];
+  const [, written = '', suffix] = /^([\d#?]*)(.*)/s.exec(literalText(below)) ?? [];
   const stated = Number(written);
   const largest = 10 ** Math.min(written.length, MAX_DENOMINATOR_DIGITS) - 1;
   return (size) => {
@@ -148,10 +154,12 @@ export function digitFormatter(tokens: FormatToken[]): DigitFormatter {
   if (!tokens.some(isDigit)) return (size) => ({ text: literalText(tokens), exact: String(size) });
   const mark = tokens.findIndex(({ code }) => code === 'e+' || code === 'e-');
   if (mark >= 0) return scientificFormatter(tokens, mark);
-  const slash = tokens.findIndex(
-    ({ code }, index) => code === '/' && isDigit(tokens[index - 1]) && /^[\d#?]$/.test(tokens[index + 1]?.code ?? ''),
-  );
-  // With a second slash, as in 00/00/00, the digits are a code and no fraction.
-  const isFraction = slash >= 0 && tokens.filter(({ code }) => code === '/').length === 1;
-  return isFraction ? fractionFormatter(tokens, slash) : decimalFormatter(tokens);
+  const slash = tokens.findIndex(({ code }) => code === '/');
+  const numeratorEnd = tokens.slice(0, Math.max(0, slash)).findLastIndex(isDigit) + 1;
+  const denominatorStart = tokens.findIndex(({ code }, index) => index > slash && /^[1-9#?0]$/.test(code));
+  // With a second slash, as in 00/00/00, the digits are a code. With a point, as in 0.0/10, they are a decimal.
+  const isFraction =
+    numeratorEnd > 0 && denominatorStart > 0 && tokens.filter(({ code }) => code === '/' || code === '.').length === 1;
+  if (!isFraction) return decimalFormatter(tokens);
+  return fractionFormatter(tokens.slice(0, numeratorEnd), tokens.slice(denominatorStart));
 }

@@ -1,7 +1,7 @@
 /** The sheets of an Excel workbook, each as a grid under its own column letters and row numbers. */
 import { clip } from './core-text.ts';
 import { child, childrenNamed, descendants, type Xml } from './core-xml.ts';
-import { type Block, type Document, type DocumentPage, damaged, Unreadable } from './media-document-types.ts';
+import { type Block, type Document, type DocumentPage, Unreadable } from './media-document-types.ts';
 import { type CellReader, cellReader, richText } from './media-office-cell.ts';
 import { isTrue, linkedParts, linkedPaths, linksOf, readPart, streamPart } from './media-office-parts.ts';
 import { shapeStyling } from './media-office-shape.ts';
@@ -28,7 +28,9 @@ function columnLetters(column: number): string {
 }
 
 function columnNumber(letters: string): number {
-  return [...letters].reduce((sum, letter) => sum * 26 + letter.charCodeAt(0) - 64, 0);
+  let column = 0;
+  for (const letter of letters) column = column * 26 + letter.charCodeAt(0) - 64;
+  return column;
 }
 
 function readRow(row: Xml, readCell: CellReader): Cell[] {
@@ -117,7 +119,8 @@ export async function readWorkbook(archive: Archive, bookPath: string, book: Xml
   }));
   async function page(number: number): Promise<DocumentPage> {
     const { name = '', path } = sheets[number - 1] ?? {};
-    if (!path) throw damaged(`sheet ${number} is missing`);
+    // A module of macros is listed as a sheet, and has no part.
+    if (!path) return { name, blocks: [] };
     const cells = await cellBlocks(archive, path, readCell);
     return { name, blocks: [...cells, ...commentBlocks(archive, path), ...drawingBlocks(archive, path)] };
   }

@@ -3,6 +3,9 @@ import { descendants, parseXml } from './core-xml.ts';
 import { type Run, type Script, showRuns } from './media-runs.ts';
 import type { Word } from './media-table-layout.ts';
 
+export type Point = [x: number, y: number];
+export type Transform = (point: Point) => Point;
+
 /** In points, from the page's top left corner. */
 export interface Box {
   text: string;
@@ -16,6 +19,8 @@ export interface BoxedPage {
   width: number;
   height: number;
   boxes: Box[];
+  /** Takes a point of the page as it is stored to where it is among `boxes`. */
+  transform: Transform;
 }
 
 export interface PageWord extends Word {
@@ -28,14 +33,20 @@ export type StrikeFinder = (box: Box) => Run[];
 
 /** These are all shares of the height of a word. */
 const SMALLER = 0.9;
-const TOUCHING = 0.12;
-const LEAST_RAISE = 0.12;
-const LEAST_DROP = 0.2;
+const MUCH_SMALLER = 0.45;
+/** How far the baseline of smaller text moves. Text of the full size must move by `SAME_SIZE_SHIFT`. */
+const RAISE = { least: 0.12, most: 0.55 };
+const DROP = { least: 0.06, most: 0.4 };
+const SAME_SIZE_SHIFT = 0.2;
 const SAME_LINE = 0.5;
 /** A box reaches below the baseline by about this much. */
 const DESCENT = 0.21;
 /** Lines that are this far apart have room for another between them. */
 const LINE_PITCH = 1.6;
+/** A longer word of the full size that is off the line belongs to the next column. */
+const MAX_SAME_SIZE_CHARS = 3;
+/** In widths of a character. */
+const TOUCHING = { gap: 0.2, overlap: 0.4 };
 const RIGHT_TO_LEFT = /[\p{Script=Hebrew}\p{Script=Arabic}]/u;
 
 const heightOf = ({ top, bottom }: Box): number => bottom - top;
@@ -48,6 +59,7 @@ export function boxedPages(html: string): BoxedPage[] {
   return descendants('root' in parsed ? parsed.root : undefined, 'page').map(({ attributes, children }) => ({
     width: Number(attributes.width),
     height: Number(attributes.height),
+    transform: (point) => point,
     boxes: children
       .filter(({ text }) => text.trim())
       .map(({ text, attributes: { xMin, xMax, yMin, yMax } }) => ({
@@ -62,25 +74,49 @@ export function boxedPages(html: string): BoxedPage[] {
 
 const isTurned = (box: Box): boolean => box.text.length > 4 && heightOf(box) > box.right - box.left;
 
+/** A wide table is often printed on its side. This turns such a page so that its text is level. */
+export function upright(page: BoxedPage): BoxedPage {
+  const telling = page.boxes.filter(({ text }) => text.length > 4);
+  if (telling.filter(isTurned).length <= telling.length / 2) return page;
+  // The words come in the order in which they are read.
+  let stepsDown = 0;
+  for (const [index, box] of page.boxes.entries()) {
+    const next = page.boxes[index + 1];
+    if (next && Math.abs(next.left - box.left) < 1) stepsDown += Math.sign(next.top - box.top);
+  }
+  const transform: Transform = ([x, y]) => (stepsDown > 0 ? [y, -x] : [-y, x]);
+  const boxes = page.boxes.map(({ text, left, right, top, bottom }) => {
+    const [x1, y1] = transform([left, top]);
+    const [x2, y2] = transform([right, bottom]);
+    return { text, left: Math.min(x1, x2), right: Math.max(x1, x2), top: Math.min(y1, y2), bottom: Math.max(y1, y2) };
+  });
+  return { ...page, boxes, transform };
+}
+
 /** Most of its text runs from left to right, as the rest of this file assumes. */
 export function runsAcross({ boxes }: BoxedPage): boolean {
   const telling = boxes.filter(({ text }) => text.length > 4);
+  // Text that is mirrored or bent falls apart into single letters.
+  if (boxes.filter(({ text }) => /^[a-z]$/i.test(text)).length > Math.max(50, boxes.length / 2)) return false;
   const others = telling.filter((box) => isTurned(box) || RIGHT_TO_LEFT.test(box.text));
   return others.length <= telling.length / 4;
 }
 
 function scriptBeside(box: Box, base: Box): Script | undefined {
-  const height = heightOf(base);
-  const raise = (baselineOf(base) - baselineOf(box)) / height;
-  const isSmaller = heightOf(box) < SMALLER * height;
-  if (Math.abs(raise) > 2 * SAME_LINE * SMALLER || heightOf(box) > height / SMALLER || height > 2.2 * heightOf(box))
-    return undefined;
-  if (raise > (isSmaller ? LEAST_RAISE : LEAST_DROP)) return 'raised';
-  return raise < -(isSmaller ? LEAST_RAISE / 2 : LEAST_DROP) ? 'lowered' : undefined;
+  const size = heightOf(box) / heightOf(base);
+  if (size < MUCH_SMALLER || size > 1 / SMALLER || isTurned(box) || isTurned(base)) return undefined;
+  const raise = (baselineOf(base) - baselineOf(box)) / heightOf(base);
+  if (size >= SMALLER && (Math.abs(raise) < SAME_SIZE_SHIFT || box.text.length > MAX_SAME_SIZE_CHARS)) return undefined;
+  if (raise > RAISE.least && raise < RAISE.most) return 'raised';
+  return -raise > DROP.least && -raise < DROP.most ? 'lowered' : undefined;
 }
 
-const touches = (left: Box, right: Box): boolean =>
-  Math.abs(right.left - left.right) <= TOUCHING * Math.max(heightOf(left), heightOf(right));
+/** A gap that is clearly less than a space parts nothing. */
+function touches(left: Box, right: Box): boolean {
+  const charWidth = (right.right - left.left) / (left.text.length + right.text.length);
+  const gap = right.left - left.right;
+  return gap <= TOUCHING.gap * charWidth && gap >= -TOUCHING.overlap * charWidth;
+}
 
 /** Smaller words are placed last, so that each finds the line of the word that it stands beside. */
 function linesOf(boxes: Box[]): Box[][] {
@@ -104,7 +140,10 @@ function linesOf(boxes: Box[]): Box[][] {
 function wordOf(parts: Box[], findStrikes: StrikeFinder): PageWord {
   const tallest = Math.max(...parts.map(heightOf));
   const base = parts.find((part) => heightOf(part) >= SMALLER * tallest) as Box;
-  const runs = parts.flatMap((part) => findStrikes(part).map((run) => ({ ...run, script: scriptBeside(part, base) })));
+  const runs = parts.flatMap((part) => {
+    const pieces = isTurned(part) ? [{ text: part.text }] : findStrikes(part);
+    return pieces.map((run) => ({ ...run, script: scriptBeside(part, base) }));
+  });
   const plain = parts.map(({ text }) => text).join('');
   const start = (parts[0] as Box).left;
   const end = (parts.at(-1) as Box).right;
@@ -139,7 +178,7 @@ export function pageLines({ boxes }: BoxedPage, findStrikes: StrikeFinder): Page
  * Puts the marks into the page's laid-out text, where the Nth word that is spelled one way is the Nth on the page. Marked
  * words that cannot be matched so are listed at the end.
  */
-export function withMarks(text: string, words: PageWord[]): string {
+export function markLayout(text: string, words: PageWord[]): string {
   const marked = words.filter((word) => word.text !== word.plain);
   const spelled = text.match(/\S+/g) ?? [];
   const queues = new Map<string, string[]>();

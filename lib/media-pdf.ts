@@ -1,8 +1,8 @@
 /** The typed text of a PDF's pages, through poppler. */
 import type { MediaContext } from './media-context.ts';
 import { canRun, runProgram } from './media-document-program.ts';
-import { noStrikes, strikeFinder } from './media-pdf-strikes.ts';
-import { boxedPages, pageLines, runsAcross, withMarks } from './media-pdf-words.ts';
+import { strikeFinder } from './media-pdf-strikes.ts';
+import { boxedPages, markLayout, pageLines, runsAcross, upright } from './media-pdf-words.ts';
 import { inFont } from './media-symbols.ts';
 import { type Word, wordsOfText } from './media-table-layout.ts';
 
@@ -24,9 +24,8 @@ export interface Pdf {
 }
 
 const POINTS_PER_INCH = 72;
+/** A page with this much under pictures is a scan, which has no drawn lines and is slow to turn into SVG. */
 const SCANNED_SHARE = 0.9;
-/** Enough to tell a line through small print from its letters. */
-const PICTURE_PIXELS = 2200;
 
 /** In square points, from the table that `pdfimages -list` prints. */
 function pictureArea(list: string): number {
@@ -42,31 +41,40 @@ function pictureArea(list: string): number {
   return area;
 }
 
-export async function openPdf(mediaContext: MediaContext, absolute: string): Promise<Pdf> {
+/** The laid-out pages of the PDF that was read last, so that going on in it does not lay all of them out again. */
+const lastLayout = (): { bytes?: Buffer; texts: string[] } => ({ texts: [] });
+
+async function laidOutPages(mediaContext: MediaContext, absolute: string, bytes: Buffer): Promise<string[]> {
+  const last = mediaContext.scope.once(lastLayout);
+  if (last.bytes?.equals(bytes)) return last.texts;
   const layout = await runProgram(mediaContext, 'pdftotext', '-layout', '-enc', 'UTF-8', absolute, '-');
   // A form feed ends each page.
-  const texts = String(layout).split('\f').slice(0, -1);
+  last.texts = String(layout).split('\f').slice(0, -1);
+  last.bytes = bytes;
+  return last.texts;
+}
+
+export async function openPdf(mediaContext: MediaContext, absolute: string, bytes: Buffer): Promise<Pdf> {
+  const texts = await laidOutPages(mediaContext, absolute, bytes);
 
   async function page(number: number): Promise<TypedPage> {
-    const run = (name: string, ...args: string[]): Promise<Buffer> =>
-      runProgram(mediaContext, name, '-f', String(number), '-l', String(number), ...args);
-    // The typed text is good without these two, so their failure is no failure of the page.
+    const range = ['-f', String(number), '-l', String(number)];
+    // The laid-out text is good without these, so their failure is no failure of the page.
     const tryRun = async (name: string, ...args: string[]): Promise<Buffer | undefined> =>
-      canRun(mediaContext, name) ? run(name, ...args).catch(() => undefined) : undefined;
+      canRun(mediaContext, name) ? runProgram(mediaContext, name, ...range, ...args).catch(() => undefined) : undefined;
 
     const text = texts[number - 1] ?? '';
-    const [boxes, pictures, drawn] = await Promise.all([
-      run('pdftotext', '-bbox', '-enc', 'UTF-8', absolute, '-'),
+    const [boxes, pictures] = await Promise.all([
+      tryRun('pdftotext', '-bbox', '-enc', 'UTF-8', absolute, '-'),
       tryRun('pdfimages', '-list', absolute),
-      text.trim() ? tryRun('pdftoppm', '-gray', '-scale-to', String(PICTURE_PIXELS), absolute) : undefined,
     ]);
-    const [boxed] = boxedPages(String(boxes));
+    const [boxed] = boxedPages(String(boxes ?? '')).map(upright);
     const pictureShare = boxed ? pictureArea(String(pictures ?? '')) / (boxed.width * boxed.height) : 0;
     if (!boxed || !runsAcross(boxed)) return { text: inFont(text), lines: wordsOfText(text), pictureShare };
-    // The hidden text over a scan does not lie exactly on its letters.
-    const lines = pageLines(boxed, drawn && pictureShare < SCANNED_SHARE ? strikeFinder(boxed, drawn) : noStrikes);
+    const svg = pictureShare < SCANNED_SHARE ? await tryRun('pdftocairo', '-svg', '-nocrop', absolute, '-') : undefined;
+    const lines = pageLines(boxed, strikeFinder(String(svg ?? ''), boxed.transform));
     return {
-      text: inFont(withMarks(text, lines.flat())),
+      text: inFont(markLayout(text, lines.flat())),
       lines: lines.map((words) => words.map((word) => ({ ...word, text: inFont(word.text) }))),
       pictureShare,
     };

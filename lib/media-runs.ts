@@ -29,7 +29,7 @@ export function scriptOfShift(shift: number, least: number): Script | undefined 
 }
 
 /** White space at either end stays outside the marks. */
-export function showRun({ text, script, struck, hidden }: Run): string {
+export function withMarks(text: string, { script, struck, hidden }: Marks): string {
   if (!script && !struck && !hidden) return text;
   const core = text.trim();
   if (!core) return text;
@@ -50,5 +50,5 @@ export function showRuns(runs: Run[]): string {
     if (previous && looksAlike(previous, run)) previous.text += run.text;
     else if (run.text) joined.push({ ...run });
   }
-  return joined.map(showRun).join('');
+  return joined.map((run) => withMarks(run.text, run)).join('');
 }

@@ -75,6 +75,14 @@ function addCell(column: Column, row: number, span: Span): void {
   column.cells.set(row, [...(column.cells.get(row) ?? []), span]);
 }
 
+/** The row starts in the first column and has a cell for each, and none of them lies in the place of another. */
+function isInOrder(cells: Span[], columns: Column[]): boolean {
+  if (cells.length !== columns.length || overlap(cells[0] as Span, columns[0] as Column) <= 0) return false;
+  const keepsToItsPlace = ({ start, end }: Span, index: number): boolean =>
+    start >= (columns[index - 1]?.end ?? start) && end <= (columns[index + 1]?.start ?? end);
+  return cells.every(keepsToItsPlace);
+}
+
 /** The fullest rows lay down the columns. Each later cell widens the one that it meets, or starts a new one. */
 function findColumns(rows: Span[][]): { columns: Column[]; isUnsure: boolean } {
   const columns: Column[] = [];
@@ -82,8 +90,9 @@ function findColumns(rows: Span[][]): { columns: Column[]; isUnsure: boolean } {
   const fullestFirst = [...rows.entries()].sort(([, a], [, b]) => b.length - a.length);
   for (const [row, spans] of fullestFirst) {
     const cells = spans.flatMap(({ words }) => divide(words, (left, right) => isColumnBoundary(left, right, columns)));
-    for (const cell of cells) {
-      const met = columns.filter((column) => overlap(column, cell) > 0);
+    const inOrder = isInOrder(cells, columns);
+    for (const [index, cell] of cells.entries()) {
+      const met = columns.filter((column, place) => (inOrder ? place === index : overlap(column, cell) > 0));
       const free = met.filter((column) => !column.cells.has(row));
       const [column] = (free.length > 0 ? free : met).sort((a, b) => overlap(b, cell) - overlap(a, cell));
       if (!column) {
@@ -91,7 +100,7 @@ function findColumns(rows: Span[][]): { columns: Column[]; isUnsure: boolean } {
         columns.sort((a, b) => a.start - b.start);
         continue;
       }
-      if (met.length > 1 || free.length === 0) isUnsure = true;
+      if (met.length > 1 || free.length === 0 || overlap(column, cell) <= 0) isUnsure = true;
       if (met.length === 1) Object.assign(column, extentOf([column, cell]));
       addCell(column, row, cell);
     }
@@ -121,6 +130,7 @@ function joinHeadings(columns: Column[], rows: Span[][]): Column[] {
     (left, right) => lacksHeading(left) && isHeadingAlone(right) && (!holdsFigures(left) || left === joined[0]),
   );
   joinWhere((left, right) => isHeadingAlone(left) && lacksHeading(right));
+  joinWhere((left, right) => lacksHeading(left) && isHeadingAlone(right));
   return joined;
 }
 

@@ -6,6 +6,7 @@ import { readDocument } from '../lib/media-document.ts';
 import { builtInFormat, numberFormatter } from '../lib/media-office-number.ts';
 import { packedText } from '../lib/media-packed-text.ts';
 import { layoutTables, wordsOfText } from '../lib/media-table-layout.ts';
+import { textList } from '../lib/media-text-list.ts';
 import { openScope } from '../lib/sys-scope.ts';
 import { linesOf, office, pdf, read, workbook } from './support/documents.js';
 import { folder } from './support/folder.js';
@@ -139,6 +140,7 @@ test('a number is shown as its format does, and then in full if that hides somet
     [builtInFormat(48), 12300, '12.3E+3'],
     [builtInFormat(12), -1.5, '-1 1/2'],
     [builtInFormat(13), 0.3333, '1/3 [=0.3333]'],
+    ['# ? / ?', 3.75, '3 3/4'],
     ['?/16\\"', 1.25, '20/16"'],
     [builtInFormat(14), 59, '1900-02-28'],
     [builtInFormat(14), 61, '1900-03-01'],
@@ -224,7 +226,7 @@ function onDisk(t, name, bytes) {
 
 test(
   'a PDF keeps raised and struck text, in its lines and in its tables',
-  needs('pdftotext -v', 'pdftoppm -v'),
+  needs('pdftotext -v', 'pdftocairo -v'),
   async (t) => {
     const at = (x, y, text) => `BT /H 12 Tf ${x} ${y} Td (${text}) Tj ET`;
     const content = [
@@ -270,4 +272,15 @@ test('any slice of a packed text is that of the text', () => {
   assert.equal(packed.length(), whole.length);
   for (let start = 0; start < whole.length; start += 14_999)
     assert.equal(packed.slice(start, start + 70_000), whole.slice(start, start + 70_000));
+});
+
+test('a list of texts gives each back by its index', () => {
+  const texts = Array.from({ length: 1100 }, (_, index) => 'é😀'.repeat(index % 3) + (index % 5 ? index : ''));
+  const list = textList();
+  for (const text of texts) list.push(text);
+  assert.deepEqual(
+    texts.map((_, index) => list.at(index)),
+    texts,
+  );
+  assert.equal(list.at(texts.length), undefined);
 });
