@@ -119,7 +119,6 @@ async function press(mediaContext: MediaContext, path: string, format: Format): 
   if (!page.ok) return page;
   if (!/\.x?html?$/i.test(page.value.path)) return fail('not-a-page', `\`${path}\` is not a page. Name an .html file.`);
   if (page.value.bytes.length > MAX_HTML) return fail('too-large', `\`${path}\` is over the upload limit of 20 MB.`);
-  if (!isUtf8(page.value.bytes)) return fail('encoding', `\`${path}\` is not UTF-8 text. Save it as UTF-8.`);
   const reply = await callEndpoint(mediaContext, 'MODAL_PRESS_URL', { html: page.value.bytes.toString(), format });
   if (!reply.ok) return reply;
   const bytes = Buffer.from(String(reply.value.fileB64 ?? reply.value.file_b64 ?? reply.value.data), 'base64');
@@ -130,6 +129,9 @@ async function press(mediaContext: MediaContext, path: string, format: Format): 
 
 async function render(mediaContext: MediaContext, path: string, format: Format): Promise<Made> {
   const { env, signal, paths, scope, noCommands, uploads } = mediaContext;
+  const page = readPage(paths, path);
+  if (page.ok && /\.x?html?$/i.test(page.value.path) && !isUtf8(page.value.bytes))
+    return fail('encoding', `\`${path}\` is not UTF-8 text. Save it as UTF-8.`);
   if (noCommands || !findBrowser(env)) return press(mediaContext, path, format);
   const result = await withPage({ paths, scope, env, signal, path, offline: Boolean(uploads) }, async (tab, trace) => {
     const made = await MAKERS[format](tab);

@@ -81,6 +81,7 @@ function throughTableService(mediaContext: MediaContext, scan: Scan, wantedPage:
   return {
     unit: 'page',
     count: wantedPage,
+    isOpenEnded: scan.pdf,
     isForOneCall: true,
     note: `Read through ${TABLE_SERVICE}. It takes one page a call, and does not count them.`,
     async page(page) {

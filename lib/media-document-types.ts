@@ -16,6 +16,8 @@ export interface DocumentPage {
 export interface Document {
   unit: 'page' | 'slide' | 'sheet';
   count: number;
+  /** More pages may follow `count`. */
+  isOpenEnded?: boolean;
   /** Said once, above the pages. */
   note?: string;
   /** It starts programs or uploads under one call's signal, so it cannot be kept for the next. */

@@ -134,7 +134,8 @@ function sectionFormatter({ tokens, condition }: Section, index: number, system:
   return (number) => {
     const shown = showDate ? showDate(number) : showDigits(Math.abs(number));
     if (!shown) return String(number);
-    const needsSign = number < 0 && !hasOwnSign && !hasOwnWords;
+    const roundsToZero = !isDate && !/[1-9]/.test(shown.text);
+    const needsSign = number < 0 && !hasOwnSign && !hasOwnWords && !roundsToZero;
     const text = (needsSign ? '-' : '') + shown.text.replace(/ {2,}/g, ' ').trim();
     if (shown.exact === undefined) return text;
     return `${text} [=${showDate ? shown.exact : number}]`.trim();

@@ -33,10 +33,11 @@ export type StrikeFinder = (box: Box) => Run[];
 
 /** These are all shares of the height of a word. */
 const SMALLER = 0.9;
+const INDEX_SIZE = 0.75;
 const MUCH_SMALLER = 0.45;
 /** How far the baseline of smaller text moves. Text of the full size must move by `SAME_SIZE_SHIFT`. */
 const RAISE = { least: 0.12, most: 0.55 };
-const DROP = { least: 0.06, most: 0.4 };
+const DROP = { least: 0.06, leastForDigits: 0.025, most: 0.4 };
 const SAME_SIZE_SHIFT = 0.2;
 const SAME_LINE = 0.5;
 /** A box reaches below the baseline by about this much. */
@@ -108,7 +109,9 @@ function scriptBeside(box: Box, base: Box): Script | undefined {
   const raise = (baselineOf(base) - baselineOf(box)) / heightOf(base);
   if (size >= SMALLER && (Math.abs(raise) < SAME_SIZE_SHIFT || box.text.length > MAX_SAME_SIZE_CHARS)) return undefined;
   if (raise > RAISE.least && raise < RAISE.most) return 'raised';
-  return -raise > DROP.least && -raise < DROP.most ? 'lowered' : undefined;
+  // Fonts differ in their descent, so small capitals can seem as low as an index is.
+  const leastDrop = /^\d/.test(box.text) && size < INDEX_SIZE ? DROP.leastForDigits : DROP.least;
+  return -raise > leastDrop && -raise < DROP.most ? 'lowered' : undefined;
 }
 
 /** A gap that is clearly less than a space parts nothing. */

@@ -124,6 +124,7 @@ test('a number is shown as its format does, and then in full if that hides somet
     ['[Red]#,##0.00\\ "hrs"', 1.2345, '1.23 hrs [=1.2345]'],
     ['0.0,,"M"', 2_500_000, '2.5M [=2500000]'],
     ['0.00', 1.005, '1.01 [=1.005]'],
+    ['0.00', -0.001, '0.00 [=-0.001]'],
     ['0', 1e21, '1000000000000000000000'],
     ['#,###', 0, '[=0]'],
     [accounting, -5, '$(5.00)'],
@@ -235,10 +236,14 @@ test(
       at(200, 685, '106'),
       at(50, 670, 'Wait'),
       at(200, 670, '3060'),
+      'BT /H 12 Tf 50 655 Td (Gas) Tj 150 0 Td (CO) Tj /H 7 Tf -1 Ts (2) Tj 0 Ts ET',
       '0.6 w 200 673.5 m 213.3 673.5 l S 50 683 m 90 683 l S',
     ];
     const { text } = onDisk(t, 'a.pdf', pdf(content.join('\n')));
-    assert.match(await text({}), /\| Calls \| 10\^\{6\} \|\n\| Rooms \| 106 \|\n\| Wait \| ~~30~~60 \|/);
+    assert.match(
+      await text({}),
+      /\| Calls \| 10\^\{6\} \|\n\| Rooms \| 106 \|\n\| Wait \| ~~30~~60 \|\n\| Gas \| CO_\{2\} \|/,
+    );
     assert.match(await text({ tables: false }), /Calls +10\^\{6\}\nRooms +106\nWait +~~30~~60/);
   },
 );

@@ -23,7 +23,7 @@ test(
   'a page becomes a PDF and a PNG that read back, and rewind removes them',
   needs('chromium --version', 'pdftotext -v', 'tesseract --version'),
   async () => {
-    const scan = '<img src="a.png" style="width: 100%">';
+    const scan = '<img src="a.png" style="width: 90%"><p>Scanned with a phone, page one of one</p>';
     const { results, cwd } = await scripted(
       { 'a.html': INVOICE, 'scan.html': scan },
       steps(
@@ -102,7 +102,13 @@ async function served(args, calls, replies = {}) {
     ACUVO_BROWSER: '/none',
     PATH: folder(),
   };
-  const files = { 'a.html': INVOICE, 'in.pdf': '%PDF-1.4', 'a.csv': 'a,b', '.env.csv': 'a,b' };
+  const files = {
+    'a.html': INVOICE,
+    'in.pdf': '%PDF-1.4',
+    'a.csv': 'a,b',
+    '.env.csv': 'a,b',
+    'old.html': Buffer.from('caf\xe9', 'latin1'),
+  };
   const run = await scripted(files, steps(...calls), { args, env }).finally(() => server.close());
   return { ...run, asked };
 }
@@ -116,7 +122,7 @@ test('with no programs, the services do the work', async () => {
   const { results, read } = await served([], EACH);
   assert.equal(read('a.pdf'), '%PDF-made');
   assert.match(results[1], /left out the rest.*\n.*\nHello\n\| a \| b \|/);
-  assert.match(results[2], /\[page 3.*\n\| x \| 1 \|/);
+  assert.match(results[2], /\[page 3.*\n\| x \| 1 \|\n\[Go on with page 4, if/);
 });
 
 test('a reply in an unknown shape is an error', async () => {
@@ -138,6 +144,12 @@ test('the path rules hold before anything is read or sent', async () => {
   const { results, asked } = await served([], [['read_table', { path: '.env.csv' }], make('../a.pdf'), make('a.html')]);
   assert.deepEqual(asked, []);
   assert.match(results.join('\n'), /credential.*\n.*outside.*\n.*ends in \.pdf/);
+});
+
+test('a page that is not UTF-8 is refused, and not garbled', async () => {
+  const { results, asked } = await served([], [['make_document', { path: 'old.html', format: 'pdf' }]]);
+  assert.deepEqual(asked, []);
+  assert.match(results[0], /`old.html` is not UTF-8 text/);
 });
 
 test('--doctor names what to install', async () => {
