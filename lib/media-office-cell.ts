@@ -25,6 +25,8 @@ type StoredText = string | { text: string; font: Font | undefined }[];
 /** A whole number that is longer than a spreadsheet keeps was written by a program, and is likely an id. */
 const LONG_INTEGER = /^-?\d{16,}$/;
 
+const MISSING_TEXT = JSON.stringify('[text missing from the file]');
+
 function fontOf(properties: Xml): Font {
   return {
     name: setting(properties, 'name') ?? setting(properties, 'rFont'),
@@ -109,7 +111,7 @@ export async function cellReader(archive: Archive, bookPath: string, book: Xml):
     const isCalculated = stored ? !(savesZeros && stored === '0' && type === 'n') : value && type === 'str';
     if (formula && !isCalculated) return `=${formula.text || '…'} (not calculated)`;
     if (!stored) return '';
-    if (type === 's') return asText(JSON.parse(strings.at(Number(stored)) ?? '"#REF!"'));
+    if (type === 's') return asText(JSON.parse(strings.at(Number(stored)) ?? MISSING_TEXT));
     if (type === 'str') return asText(unescaped(stored));
     if (type === 'b') return withMarks(isTrue(stored) ? 'TRUE' : 'FALSE', font);
     const isNumber = type === 'n' && Number.isFinite(Number(stored)) && !LONG_INTEGER.test(stored);

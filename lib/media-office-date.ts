@@ -51,7 +51,8 @@ function withMinutes(tokens: FormatToken[]): FormatToken[] {
   return tokens.map((token) => {
     if (!/^mm?$/.test(token.code)) return token;
     const index = fields.indexOf(token);
-    const [before = '', after = ''] = [fields[index - 1]?.code, fields[index + 1]?.code];
+    const before = fields[index - 1]?.code ?? '';
+    const after = fields[index + 1]?.code ?? '';
     const isMinute = /^\[?h/.test(before) || /^\[?s/.test(after) || (before.startsWith('s') && !/^[dy]/.test(after));
     return isMinute ? { code: 'n'.repeat(token.code.length), literal: '' } : token;
   });

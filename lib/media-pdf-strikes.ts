@@ -34,7 +34,8 @@ function ruleOf(figure: string, transform: Transform): Rule | undefined {
   const points = corners.map(([x = Number.NaN, y = Number.NaN]) => transform([x, y]));
   const xs = points.map(([x]) => x);
   const ys = points.map(([, y]) => y);
-  const [top, bottom] = [Math.min(...ys), Math.max(...ys)];
+  const top = Math.min(...ys);
+  const bottom = Math.max(...ys);
   const rule = { left: Math.min(...xs), right: Math.max(...xs), y: (top + bottom) / 2 };
   return bottom - top <= MAX_THICKNESS && rule.right - rule.left >= MIN_LENGTH ? rule : undefined;
 }
