@@ -1,4 +1,5 @@
 /** Turns a page of the workspace into a PDF, a PNG or a PPTX, in the browser or else through the user's service. */
+import { isUtf8 } from 'node:buffer';
 import { dig } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { formatBytes, listed, plural } from './core-text.ts';
@@ -128,6 +129,9 @@ async function press(mediaContext: MediaContext, path: string, format: Format): 
 
 async function render(mediaContext: MediaContext, path: string, format: Format): Promise<Made> {
   const { env, signal, paths, scope, noCommands, uploads } = mediaContext;
+  const page = readPage(paths, path);
+  if (page.ok && /\.x?html?$/i.test(page.value.path) && !isUtf8(page.value.bytes))
+    return fail('encoding', `\`${path}\` is not UTF-8 text. Save it as UTF-8.`);
   if (noCommands || !findBrowser(env)) return press(mediaContext, path, format);
   const result = await withPage({ paths, scope, env, signal, path, offline: Boolean(uploads) }, async (tab, trace) => {
     const made = await MAKERS[format](tab);
