@@ -102,6 +102,12 @@ export interface VerifyOptions extends CallOptions {
   sandbox?: 'off' | 'auto' | 'on' | 'offline' | undefined;
   /** `--strict`: fail a run that did nothing (on in CI) or changed a passing test */
   strict?: boolean | undefined;
+  /** `--no-session`: save no session */
+  noSession?: boolean | undefined;
+  /** `--no-audit`: write no audit line */
+  noAudit?: boolean | undefined;
+  /** `--no-checkpoint`: keep no backups; the run cannot be rewound */
+  noCheckpoint?: boolean | undefined;
   /** `--base`: with verify: judge the working tree against this git ref */
   base: string;
 }
@@ -117,6 +123,12 @@ export interface RecheckOptions extends CallOptions {
   shell?: boolean | undefined;
   /** `--sandbox`: auto, on, offline or off */
   sandbox?: 'off' | 'auto' | 'on' | 'offline' | undefined;
+  /** `--no-session`: save no session */
+  noSession?: boolean | undefined;
+  /** `--no-audit`: write no audit line */
+  noAudit?: boolean | undefined;
+  /** `--no-checkpoint`: keep no backups; the run cannot be rewound */
+  noCheckpoint?: boolean | undefined;
   /** `--all`: with verify: every claim on record */
   all?: boolean | undefined;
 }
@@ -515,6 +527,8 @@ export interface BatchRecord {
   failing: string[];
   /** What a rewind left as it was, and why. */
   skipped: { path: string; why: string }[];
+  /** The folder with a copy of every file that a rewind replaced or removed. */
+  keptIn?: string | undefined;
 }
 
 /** One try of `--best-of`, as it was judged in its own copy of the workspace. */
@@ -711,6 +725,8 @@ export interface EventFields {
     /** What made the latest change to it. */
     source: 'tool' | 'command';
   };
+  /** Somebody else changed these files since the run last looked, as `git stash` in another terminal does. */
+  outside: { paths: string[] };
   /** Another run's lease got in this run's way. */
   conflict: Conflict;
   /** There is now something to undo. `id` is what `acuvo rewind` takes. */

@@ -1,9 +1,9 @@
 /** Keeps a run's list of secrets up to date with the project's env and credential files. */
 import { statSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import type { Setup } from './agent-setup.ts';
 import { secretsInEnvFile } from './config-env-secrets.ts';
-import type { Log } from './core-event.ts';
+import { allOf, type Log } from './core-event.ts';
 import { type Secret, secretsOf, secretsWithin } from './core-secret.ts';
 import { holdsValues, isCredentialFile, isEnvFile } from './eco-credentials.ts';
 import { namesIn, readText } from './sys-file.ts';
@@ -59,13 +59,28 @@ function besideNameIfAmong(names: ReadonlySet<string>, secret: Secret): Secret {
   return names.has(guessable.value) ? { ...guessable, hidden: 'assigned' } : secret;
 }
 
-/** The project is walked once for each `log`. After that, only the folders that had such files are read again. */
+/** Where an env or credential file has been seen to change during the run. */
+function foldersWithNewFiles(root: string, log: Log | undefined): string[] {
+  const events = log?.events ?? [];
+  const paths = [
+    ...allOf(events, 'change').map(({ path }) => path),
+    ...allOf(events, 'outside').flatMap((event) => event.paths),
+  ];
+  return paths
+    .map((path) => join(root, path))
+    .filter((path) => isCredentialFile(path))
+    .map((path) => dirname(path));
+}
+
+/** The project is walked once for each `log`. After that, only the folders that have such files are read again. */
 export function updateSecrets({ live: { root }, scope, secrets }: Setup, log?: Log): void {
   const { surveyed, stamps } = scope.once(noProgress);
   const isFirst = !log || !surveyed.has(log);
   if (log) surveyed.add(log);
   const { credentialFolders, names } = isFirst ? surveyProject(root, scope) : latestSurvey(root, scope);
-  const found = [...credentialFolders].flatMap((folder) => unreadSecrets(folder, stamps));
+  const found = [...new Set([...credentialFolders, ...foldersWithNewFiles(root, log)])].flatMap((folder) =>
+    unreadSecrets(folder, stamps),
+  );
   if (!isFirst && found.length === 0) return;
   const all = [...secrets, ...found].map((secret) => besideNameIfAmong(names, secret));
   const distinct = new Map(all.map((secret) => [JSON.stringify(secret), secret]));

@@ -1,9 +1,11 @@
 /** Cleans a command's output as it streams, and keeps its head and tail in bounded memory. */
-import { closeSync, mkdirSync, openSync, writeFileSync } from 'node:fs';
+
+import { closeSync, openSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { StringDecoder } from 'node:string_decoder';
 import type { Secret } from './core-secret.ts';
 import { createMasker } from './core-secret-mask.ts';
+import { giveToFolderOwner, makeFolders } from './sys-owner.ts';
 
 const MAX_SPILL_BYTES = 10_000_000;
 const MAX_ESCAPE_CHARS = 2048;
@@ -76,8 +78,9 @@ export class OutputCapture {
     try {
       const path = this.#spillFile();
       if (path === undefined) return;
-      mkdirSync(dirname(path), { recursive: true });
+      makeFolders(dirname(path));
       this.#spill = { path, fd: openSync(path, 'wx', 0o600), bytes: 0 };
+      giveToFolderOwner(path);
     } catch {
       // The head and tail still stand, and the result says that there is no file.
     }

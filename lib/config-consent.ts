@@ -1,11 +1,12 @@
 /** A file in the user's home, out of any project's reach, that lists what they have allowed in each folder. */
-import { mkdirSync } from 'node:fs';
+
 import { dirname, join } from 'node:path';
 import type { Env } from './core-env.ts';
 import { dig, isObject, type JsonObject, parseJson } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { ioFailure, readText, writeAtomic } from './sys-file.ts';
 import { acuvoHome } from './sys-folders.ts';
+import { makeFolders } from './sys-owner.ts';
 
 export type ConsentFile = 'trust.json' | 'approvals.json';
 
@@ -33,7 +34,7 @@ export function writeConsent(file: ConsentFile, root: string, list: string[], en
   if (!before.ok) return before;
   const folders = { ...before.value, [root]: list.length > 0 ? list : undefined };
   try {
-    mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+    makeFolders(dirname(path), 0o700);
     writeAtomic(path, `${JSON.stringify({ v: FORMAT, folders }, null, 2)}\n`, { mode: 0o600 });
     return ok(path);
   } catch (error) {

@@ -1,5 +1,6 @@
 /** The user's saved secrets: an Acuvo token, and keys filed under the address that each may be sent to. */
-import { existsSync, mkdirSync, realpathSync } from 'node:fs';
+
+import { existsSync, realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { readJsonFile } from './config-json.ts';
 import { ACCOUNT_PROVIDER } from './config-providers.ts';
@@ -8,6 +9,7 @@ import { isObject, type JsonObject, parseJson } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { ioFailure, readText, writeAtomic } from './sys-file.ts';
 import { acuvoHome } from './sys-folders.ts';
+import { makeFolders } from './sys-owner.ts';
 
 export interface Credentials {
   token?: string | undefined;
@@ -50,7 +52,7 @@ export function hasAccount(env: Env): boolean {
 
 function save(path: string, value: JsonObject, mode?: number): Result<string, 'setup'> {
   try {
-    mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+    makeFolders(dirname(path), 0o700);
     // A link into a folder of dotfiles stays a link.
     const target = existsSync(path) ? realpathSync(path) : path;
     writeAtomic(target, `${JSON.stringify(value, null, 2)}\n`, { mode, durable: true });

@@ -1,5 +1,7 @@
 /** Notices a write that would save one of our own notes to the model as if it were part of the file. */
+
 import { fail, ok, type Result } from './core-result.ts';
+import { REDACTED } from './core-secret-mask.ts';
 import { oneLine } from './core-text.ts';
 import { decodeText, toLf } from './edit-text.ts';
 
@@ -29,7 +31,6 @@ const GAP_NOTES = [
   /\[the middle was cut to fit the window; /,
 ];
 
-const REDACTED = '[redacted]';
 /** The mark, and the last word before it on its line. */
 const WORD_BEFORE_MARK = /(\w{0,60})[^\w\n]{0,20}\[redacted\]/g;
 /** A shorter line that ends in an ellipsis is likelier to be prose than one that we cut. */

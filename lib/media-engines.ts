@@ -1,5 +1,5 @@
 /** The account's creative engines and their prices in credits. Only the gateway knows a price; none is built in. */
-import { mkdirSync } from 'node:fs';
+
 import { dirname, join } from 'node:path';
 import { ENGINES } from './config-flags.ts';
 import { dig, parseJson } from './core-json.ts';
@@ -11,6 +11,7 @@ import { amount, endpointUrl, listOf, textOf } from './model-wire.ts';
 import { readText, writeAtomic } from './sys-file.ts';
 import { acuvoHome } from './sys-folders.ts';
 import { requestJson } from './sys-http.ts';
+import { makeFolders } from './sys-owner.ts';
 import { replyOf, type ServiceAccess } from './sys-service.ts';
 
 type Link = Omit<ServiceAccess, 'log'>;
@@ -73,7 +74,7 @@ export async function loadAccount(link: Link): Promise<Account> {
   }
   const at = new Date().toISOString();
   attempt(() => {
-    mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+    makeFolders(dirname(path), 0o700);
     writeAtomic(path, JSON.stringify({ v: 1, at, reply: reply.value }));
   });
   return accountOf('gateway', null, reply.value, at);

@@ -1,7 +1,7 @@
 /** One whole run: works out what is asked, opens the record, connects, and has the chosen mode do the work. */
 import { type Agent, type Attempt, plainAttempt } from './agent.ts';
 import type { Setup } from './agent-setup.ts';
-import { type Job, mediaContextOf } from './agent-tools.ts';
+import { findSecrets, type Job, mediaContextOf } from './agent-tools.ts';
 import { keepAudit } from './audit-write.ts';
 import type { Flags } from './config-flags.ts';
 import { needsTaskText } from './config-usage.ts';
@@ -144,6 +144,8 @@ async function work(options: Flags, job: Job, connection: Connection, assignment
   const { issue, person } = assignment;
   const instruction = issue ? await issue.begin(job.log) : assignment.instruction;
   if (!instruction.ok) return stopFor(instruction);
+  // With one round, the files that the task names go with the first request.
+  if (job.setup.limits.maxRounds === 1) await findSecrets(job);
   const attempt = await attemptFor(options, person);
   const { agent, stop } = await attempt(job, connection, instruction.value);
   if (options.refute && !job.setup.noCommands) {

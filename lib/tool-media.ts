@@ -14,7 +14,7 @@ import {
 } from './media-context.ts';
 import { pathField } from './tool-context.ts';
 
-const MEDIA_FILE = /\.(?:png|jpe?g|webp|gif|pdf|docx|xlsx|pptx|wav|mp3|m4a|ogg|flac)\b/;
+const MEDIA_FILE = /\.(?:png|jpe?g|webp|gif|pdf|doc[xm]|xls[xm]|ppt[xm]|wav|mp3|m4a|ogg|flac)\b/;
 const SPEECH_WORDS = /\b(?:transcribe|aloud|voice-?over)\b/;
 const DRAWING_WORDS = /\b(?:generate|draw) (?:\w+ ){0,3}(?:image|picture|illustration|photo)\b/;
 

@@ -183,7 +183,7 @@ for (const [when, last] of [
     assert.deepEqual(treeOf(cwd, ['.acuvo', 'cue']), before);
     assert.deepEqual([json.readOnlyTouched.sort(), json.changes], [['data/a', 'data/b'], []]);
     assert.doesNotMatch(results.join(), /spoilt/);
-    assert.equal(read(`${/\.acuvo\/undone\/\w+/.exec(stderr)[0]}/data/a`), 'spoilt');
+    assert.equal(read(`${/\.acuvo\/undone\/[\w-]+/.exec(stderr)[0]}/data/a`), 'spoilt');
   });
 
 test('a late change is undone after a run that stopped short', async () => {
