@@ -255,7 +255,10 @@ class RunRecorder implements Recorder {
     const tree = await this.#watcher.now(this.#net.keys());
     const paths = this.#expected ? differingFiles(this.#root, this.#expected, tree) : [];
     this.#expected = { ...tree, entries: new Map(tree.entries) };
-    if (paths.length > 0 && !this.#closed) this.#options.log.add({ type: 'outside', paths });
+    if (paths.length === 0 || this.#closed) return tree;
+    this.#options.log.add({ type: 'outside', paths });
+    const own = paths.filter((path) => this.#net.has(path));
+    if (own.length > 0) this.#notify(`Somebody else has changed ${listed(own)} since this run did.`);
     return tree;
   }
 

@@ -1,4 +1,5 @@
 /** Finds the open tasks in a list that a person wrote, as plain lines or in Markdown. */
+import { stripVTControlCharacters } from 'node:util';
 
 export interface TaskList {
   tasks: string[];
@@ -38,7 +39,7 @@ const startsItem = (text: string): boolean => !RULE.test(text) && (BULLET.test(t
 const hasBox = (text: string): boolean => BOX.test(text.replace(BULLET, ''));
 
 function visibleLines(source: string): string[] {
-  let text = source.replace(/\r\n?/g, '\n');
+  let text = stripVTControlCharacters(source).replace(/\r\n?/g, '\n');
   for (const part of HIDDEN_PARTS) text = text.replace(part, (hidden) => hidden.replace(/[^\n]/g, ''));
   return text.split('\n');
 }

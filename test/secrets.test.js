@@ -156,3 +156,13 @@ test('verify runs a command as it was, and says so when only a redacted one is l
   assert.equal(bare.code, 3);
   assert.match(bare.stdout + bare.stderr, /held a key, which was not kept/);
 });
+
+test('keys are known before a single round, and once a command has written an env file', async () => {
+  const key = 'Zq81xw7Kp0aM3vT9';
+  const files = { 'api/.env.production': `API_KEY=${key}`, 'a.js': `const key = '${key}';` };
+  const single = await scripted(files, ['Done.'], { task: 'look at a.js', args: ['--max-rounds', '1'] });
+  assert.match(single.requests[0].raw, /const key = '\[redacted\]'/);
+  const script = `const fs = require('fs'); fs.writeFileSync('web/.env', 'API_KEY=${key}'); console.log('made ${key}');`;
+  const { results } = await scripted({ 'web/a': '', 'make.cjs': script }, [run('node make.cjs'), 'Done.']);
+  assert.match(results[0], /made \[redacted\]/);
+});

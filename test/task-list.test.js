@@ -9,6 +9,7 @@ const read = (name, content, notice) => readTasks(join(folder({ [name]: content 
 test('only the open items of a list are tasks, whatever the file is called', () => {
   for (const list of [
     '1. [x] Drop it\n2. [ ] Add it\n',
+    '\x1b[32m- [ ] Add it\x1b[0m\n- [x] Drop it\n',
     'Sprint\n======\n\n- Add it\n',
     'Sprint\n---\n* Add it\n',
     'To do:\n\n+ Add it\n\n* * *\n',
