@@ -2,7 +2,7 @@
  * Finds the secrets in an env file. Its readers disagree about `#`, quotes, escapes and `$`, and a command may also
  * print the file as it stands, so every reading of a value counts.
  */
-import { type Secret, secretsOf } from './core-secret.ts';
+import { randomWords, type Secret, secretsOf } from './core-secret.ts';
 
 /** Up to where a value starts. One that was commented out is no less secret. */
 const ENTRY_START = /^[ \t#\ufffd]*(?:export[ \t]+)?['"]?([^\s=#'"]+?)['"]?[ \t]*(?:\??=|:(?=[ \t]))[ \t]*/gm;
@@ -10,6 +10,9 @@ const ENTRY_START = /^[ \t#\ufffd]*(?:export[ \t]+)?['"]?([^\s=#'"]+?)['"]?[ \t]
 const QUOTED_FORMS = [/("""|'''|["'`])((?:\\.|[^\\])*?)\1/sy, /(["'`])(.*?)\1/sy];
 const REST_OF_LINE = /.*/y;
 const REFERENCE = /\$\{(\w+)(?::?-([^}]*))?\}|\$(\w+)/g;
+/** In single quotes this is a password that starts with `$`, unless the file has such a variable. */
+const QUOTED_DOLLAR = /'\$(\w+)'/y;
+const COMMENT = /(?:^|[ \t])#.*/gm;
 const ESCAPED: Record<string, string> = { n: '\n', r: '\r', t: '\t' };
 const MAX_VALUE_CHARS = 100_000;
 
@@ -51,7 +54,11 @@ export function secretsInEnvFile(content: string): Secret[] {
     const readings = [...new Set(readingsAt(text, index + start.length))];
     const expanded = readings.map((value) => expand(value).slice(0, MAX_VALUE_CHARS));
     for (const value of new Set([...readings, ...expanded])) secrets.push(...secretsOf(name, value));
+    const literal = matchAt(QUOTED_DOLLAR, text, index + start.length)?.[1];
+    if (literal && !earlier.has(literal)) secrets.push(...secretsOf(name, literal));
     if (!start.includes('#')) earlier.set(name, expanded[0] ?? '');
   }
-  return secrets;
+  // An entry that was commented out has been judged by its name.
+  const remarks = text.replace(ENTRY_START, 'entry=').match(COMMENT) ?? [];
+  return [...secrets, ...remarks.flatMap(randomWords)];
 }

@@ -43,23 +43,40 @@ const SETTING_WORDS = wordsOf(`
   METHOD MINUTES MODE MODEL MODELS MODULE MS NAME OPTIONS ORIGIN ORIGINS PATH PORT PREFIX PROJECT PROVIDER REGION ROOT
   SCHEMA SECONDS SIZE SOCK TAG TIMEOUT TIMEZONE TITLE TTL TYPE TZ URI URL USER USERNAME VERSION ZONE
 `);
+const WALLET_NAME = /(?:SEED|RECOVERY)_?PHRASE$|WALLET_?SEED$/;
 /** Beside those of `isSecretVariable`. These do not keep a variable from commands. */
-const MORE_SECRET_NAMES = /(?:^|_)(?:SALT|PEPPER|PIN|PASSCODE|MNEMONIC|BEARER|AUTHORIZATION)(?:_|$)|(?<!BY|COM)PASS$/;
+const MORE_SECRET_NAMES = [
+  /(?:^|_)(?:SALT|PEPPER|PIN|PASSCODE|MNEMONIC|BEARER|AUTHORIZATION)(?:_|$)/,
+  /(?<!BY|COM)PASS$/,
+  /SESSION_?ID$/,
+  WALLET_NAME,
+];
 
 /** Unlike `SORT_KEY` or `JWT_ISSUER`, such a name holds a secret even where its value is made of words. */
 const SURE_NAMES = [
   /PASS(?:WORD|WD|PHRASE|CODE)|SECRET|MNEMONIC/,
   /(?:PASS|PWD?|TOKEN|SALT|CREDENTIALS?)$/,
-  /(?:API|PRIVATE|ACCESS|AUTH|APP|MASTER|SIGNING|ENCRYPTION|LICENSE)_?KEY$/,
+  /(?:API|PRIVATE|ACCESS|AUTH|APP|MASTER|SIGNING|ENCRYPTION|LICENSE|JWT)_?KEY$/,
+  WALLET_NAME,
 ];
 
-const PUBLIC_NAME = /(?:PUBLIC|PUBLISHABLE)_?KEY/;
+const PUBLIC_NAME = /(?:PUBLIC|PUBLISHABLE)_?KEY(?!.*SECRET)/;
+/** Unlike `TLS_KEY` or `PASSWORD_FILE`, such a name holds the secret itself, and not where it is kept. */
+const PASSWORD_NAME = /(?:PASS(?:WORD|WD|PHRASE)?|_PWD?|SECRET)$/;
 
 const NOT_A_VALUE = /^(?:true|false|none|null|\$\{?[A-Z_][A-Z\d_]*\}?|\$\{[^}]*\}|\{\{.*\}\})$/;
 const URL_START = /^[a-z][\w+.:-]*:\/\//i;
 /** Some drivers take an address with no scheme, such as `app:password@tcp(db)/app`. */
 const URL_PASSWORD = /(?::\/\/|^(?!mailto:))[^\s/:@]*:([^\s/]+)@/g;
-const PATH_SHAPES = [/^(?:\.{1,2}|~|[A-Z]:)[\\/]/, /^[\w@./-]*\/[\w.-]*\.[a-z\d]{1,5}$/, /^(?:\/[a-z\d_.-]+){2,}\/?$/];
+/** What follows the colon in `host:3000/@scope` is a port. */
+const URL_PASSWORD_WITH_SLASH = /:\/\/[^\s/:@]*:(?!\d{1,5}[/?,]|\$)([^\s@"'/]{0,200}\/[^\s@"']{0,200})@/g;
+const ROOTED_PATHS = [/^(?:\.{1,2}|~|[A-Z]:)[\\/]/, /^(?:\/[a-z\d_.-]+){2,}\/?$/];
+const PATH_TO_FILE = /^[\w@./-]*\/[\w.-]*\.[a-z\d]{1,5}$/;
+/** A word, a number or a version, as in `gpt-4o-mini-2024` or `orders_v1`. */
+const NAME_PART = /^(?:[A-Z]?[a-z]+\d{0,2}|\d{1,8}[a-z]?)$/;
+/** Where a digit meets a letter, or a capital follows a small letter. */
+const CHANGE_OF_KIND = /\d(?=[A-Za-z])|[A-Za-z](?=\d)|[a-z](?=[A-Z])/g;
+const MIN_RANDOM_CHANGES = 5;
 /** `name=value` or `"name": "value"`, as in a query, a connection string, JSON, YAML or an INI file. */
 const INNER_PAIR = /\b([\w.-]{1,80})\\?["']?[ \t]*[=:][ \t]*(?:"([^"\n]+)"|'([^'\n]+)'|(?=([^\s"'&;,{[]+)))/g;
 const KEY_ARMOUR = /-----(?:BEGIN|END) [A-Z ]+-----/;
@@ -73,7 +90,7 @@ function variableName(name: string): string {
 
 export function isSecretName(name: string): boolean {
   const variable = variableName(name);
-  return isSecretVariable(variable, '') || MORE_SECRET_NAMES.test(variable);
+  return isSecretVariable(variable, '') || MORE_SECRET_NAMES.some((secret) => secret.test(variable));
 }
 
 function isSureName(name: string): boolean {
@@ -92,11 +109,36 @@ export function isCommonValue(value: string): boolean {
   return words.every((word) => COMMON_WORDS.has(word) || /^(?:\d{1,4}|x+|123456\d*)$/.test(word));
 }
 
+function isJoinedName(stretch: string): boolean {
+  const parts = stretch.split(/[_-]/);
+  return parts.length > 1 && /[a-z]{3}/.test(stretch) && parts.every((part) => NAME_PART.test(part));
+}
+
+/** The words of a text that are so plainly random that they count with no name to go by. */
+export function randomWords(text: string): string[] {
+  const isRandom = (run: string): boolean =>
+    /\d/.test(run) && (run.match(CHANGE_OF_KIND)?.length ?? 0) >= MIN_RANDOM_CHANGES;
+  const words = text.match(/[\w+-]{16,}/g) ?? [];
+  return words.filter((word) => word.match(/[A-Za-z\d]{14,}/g)?.some(isRandom));
+}
+
+/** Such as `sunshine` or `shop_dev`, which a project may also use in its own names. */
+function isPlainWord(value: string): boolean {
+  const pair = /^([a-z]+)[_-]([a-z]+)$/.exec(value)?.slice(1) ?? [];
+  return /^[A-Za-z][a-z]{0,10}$/.test(value) || pair.some((word) => COMMON_WORDS.has(word));
+}
+
+function isPath(name: string, value: string): boolean {
+  if (ROOTED_PATHS.some((shape) => shape.test(value))) return true;
+  return PATH_TO_FILE.test(value) && !PASSWORD_NAME.test(variableName(name));
+}
+
 /** Whether it holds a stretch that no person would write as a name. */
 function looksGenerated(value: string): boolean {
   const symbols = new Set(value.match(/[!#%&*<>?^|~]/g));
   if (symbols.size >= 3 && !/\s/.test(value)) return true;
   return (value.match(/[\w+=-]{8,}/g) ?? []).some((stretch) => {
+    if (isJoinedName(stretch)) return false;
     const digitCount = stretch.replace(/\D/g, '').length;
     const caseChanges = stretch.match(/[a-z][A-Z]/g)?.length ?? 0;
     return (digitCount >= 3 && /[a-z]{2}|\d[a-f]\d/i.test(stretch)) || caseChanges >= 4;
@@ -113,7 +155,7 @@ function passwordSecrets(name: string, value: string): Secret[] {
   if (value.length < MIN_SECRET_CHARS || NOT_A_VALUE.test(value)) return [];
   const isShort = value.length < (/^\d+$/.test(value) ? MIN_TOKEN_CHARS : MIN_WORD_CHARS);
   if (isShort || isCommonValue(value)) return [{ name, value, hidden: 'assigned' }];
-  if (/^[A-Za-z][a-z]{0,10}$/.test(value)) return [{ name, value, hidden: 'alone' }];
+  if (isPlainWord(value)) return [{ name, value, hidden: 'alone' }];
   return spellingsOf(value);
 }
 
@@ -128,7 +170,7 @@ function decoded(text: string): string {
 /** The secrets within a longer text: the passwords of its URLs, and what it gives to names like a secret's. */
 export function secretsWithin(text: string): Secret[] {
   const found: Secret[] = [];
-  for (const [, password = ''] of text.matchAll(URL_PASSWORD))
+  for (const [, password = ''] of [...text.matchAll(URL_PASSWORD), ...text.matchAll(URL_PASSWORD_WITH_SLASH)])
     found.push(...passwordSecrets('', password), ...passwordSecrets('', decoded(password)));
   for (const [pair, name = '', doubleQuoted, singleQuoted, bare = ''] of text.matchAll(INNER_PAIR)) {
     const value = doubleQuoted ?? singleQuoted ?? bare;
@@ -155,13 +197,14 @@ function wholeSecrets(name: string, value: string): Secret[] {
     return lines.flatMap((line) => wholeSecrets(lineName, line.trim()));
   }
   if (URL_START.test(value)) return /WEBHOOK/i.test(name) ? [value, ...tokensInUrl(value)] : tokensInUrl(value);
-  if (PATH_SHAPES.some((shape) => shape.test(value))) return [];
+  if (isPath(name, value)) return [];
   const isSetting = isSettingName(name);
   const isGenerated = looksGenerated(value);
   const isWords = /^[A-Za-z _.,-]+$/.test(value) && !isGenerated;
   const isSecret = isWords ? isSureName(name) : isSecretName(name);
   if (isSecret) return isSetting && !isGenerated ? [] : passwordSecrets(name, value);
-  if (isSetting || value.length < MIN_TOKEN_CHARS || isCommonValue(value) || NOT_A_VALUE.test(value)) return [];
+  if (isSetting) return randomWords(value);
+  if (value.length < MIN_TOKEN_CHARS || isCommonValue(value) || NOT_A_VALUE.test(value)) return [];
   if (isGenerated) return spellingsOf(value);
   const mayBePassphrase = value.length >= MIN_PHRASE_CHARS && !/^\w+$|[\s/]/.test(value);
   return [{ name, value, hidden: mayBePassphrase ? 'alone' : 'assigned' }];
