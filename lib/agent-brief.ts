@@ -70,7 +70,7 @@ export function brief(
     return;
   }
   const skillText = startedSkill(live, skills.skills, instruction);
-  if (skillText) log.add({ type: 'user', from: 'acuvo', quiet: true, text: skillText });
+  if (skillText) log.add({ type: 'user', from: 'acuvo', quiet: true, text: mask(skillText, unguessable(secrets)) });
   const pages = singleRound ? namedFiles(context, instruction).map((page) => mask(page, unguessable(secrets))) : [];
   log.add({ type: 'user', from: 'user', text: [instruction, ...pages].join('\n\n') });
 }

@@ -1,7 +1,8 @@
 /** Writes the system prompt. It is short, true of this run, and the same bytes for the same project. */
 
 import { allOf, type Log, lastOf } from './core-event.ts';
-import type { Secret } from './core-secret.ts';
+import { randomWords, type Secret, unguessable } from './core-secret.ts';
+import { mask } from './core-secret-mask.ts';
 import { listed } from './core-text.ts';
 import { ECOSYSTEMS } from './eco-table.ts';
 import { repoMap } from './prompt-map.ts';
@@ -84,7 +85,10 @@ function notesOf(log: Log, { live, secrets, window, skills: { skills, notices } 
 export function writePrompt(log: Log, facts: PromptFacts): void {
   const read = projectRules(facts.paths, Math.min(MAX_RULES_BYTES, Math.floor(facts.window / 2)));
   for (const text of read.notices) log.add({ type: 'notice', text });
-  const notes = [read.text && `# Project rules\n${read.text}`, ...notesOf(log, facts)];
+  const notes = [
+    read.text && `# Project rules\n${mask(read.text, unguessable(facts.secrets))}`,
+    ...notesOf(log, facts),
+  ];
   const earlier = lastOf(log.past, 'system');
   const terms = [method(facts), ...notes];
   log.add({ type: 'system', text: earlier ? '' : firstPrompt(facts, notes), terms });
@@ -96,4 +100,9 @@ export function writePrompt(log: Log, facts: PromptFacts): void {
   const quiet = terms.slice(0, -1).every((term, at) => term === (earlier?.terms[at] ?? ''));
   const text = `The terms of this session have changed.\n${news.join('\n\n')}`;
   if (news.length > 0) log.add({ type: 'user', from: 'acuvo', text, ...(quiet && { quiet }) });
+}
+
+/** Few rules hold anything like a key, so few runs need the project's secrets before their first request. */
+export function rulesMayHoldKey(paths: Paths): boolean {
+  return randomWords(projectRules(paths, MAX_RULES_BYTES).text).length > 0;
 }

@@ -10,6 +10,7 @@ import type { Outcome } from './core-outcome.ts';
 import type { Person } from './core-person.ts';
 import { type Failure, fail, ok, type Result } from './core-result.ts';
 import type { Connection } from './model-connect.ts';
+import { rulesMayHoldKey } from './prompt-system.ts';
 import type { IssueWork } from './run-issue.ts';
 import { type EarlierRuns, earlierRuns } from './run-resume.ts';
 import type { EngineState } from './run-state.ts';
@@ -144,8 +145,8 @@ async function work(options: Flags, job: Job, connection: Connection, assignment
   const { issue, person } = assignment;
   const instruction = issue ? await issue.begin(job.log) : assignment.instruction;
   if (!instruction.ok) return stopFor(instruction);
-  // With one round, the files that the task names go with the first request.
-  if (job.setup.limits.maxRounds === 1) await findSecrets(job);
+  // The rules go with the first request, and with one round so do the files that the task names.
+  if (job.setup.limits.maxRounds === 1 || rulesMayHoldKey(job.setup.paths)) await findSecrets(job);
   const attempt = await attemptFor(options, person);
   const { agent, stop } = await attempt(job, connection, instruction.value);
   if (options.refute && !job.setup.noCommands) {
