@@ -118,6 +118,7 @@ export async function attach(agent: Agent, connection: Connection, message: stri
     return contentAttachment(file, context.maxResultChars() / Math.ceil(files.length / 2));
   }
 
+  if (files.length > 0) await findSecrets(agent.job);
   for (const file of files) {
     const attachment = await attachmentOf(file);
     if (!attachment.ok) {
@@ -125,7 +126,6 @@ export async function attach(agent: Agent, connection: Connection, message: stri
       continue;
     }
     const { text, summary, images } = attachment.value;
-    await findSecrets(agent.job);
     const shown = mask(text, unguessable(agent.job.setup.secrets));
     log.add({ type: 'user', from: 'acuvo', quiet: true, text: shown, images });
     log.show({ type: 'aside', text: `attached ${file.name}: ${summary}` });

@@ -1,11 +1,12 @@
 /** Keeps a run's list of secrets up to date with the project's env and credential files. */
 import { statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { guardPackages } from './agent-package-paths.ts';
 import type { Setup } from './agent-setup.ts';
-import { secretsInEnvFile } from './config-env-secrets.ts';
+import { secretsInDiff, secretsInFile } from './config-file-secrets.ts';
 import { allOf, type Log } from './core-event.ts';
-import { type Secret, secretsOf, secretsWithin } from './core-secret.ts';
-import { holdsValues, isCredentialFile, isEnvFile } from './eco-credentials.ts';
+import type { Secret } from './core-secret.ts';
+import { holdsValues, mayHoldSecrets } from './eco-credentials.ts';
 import { namesIn, readText } from './sys-file.ts';
 import { latestSurvey, surveyProject } from './workspace-survey.ts';
 
@@ -17,18 +18,8 @@ interface Progress {
 }
 
 const MAX_FILE_BYTES = 1_000_000;
-const PRIVATE_KEY = /-----BEGIN [A-Z ]*PRIVATE KEY-----[^"]*?-----END [A-Z ]*PRIVATE KEY-----/g;
-const NETRC_PASSWORD = /\bpassword[ \t]+([^\s=:]\S*)/g;
 
 const noProgress = (): Progress => ({ surveyed: new WeakSet(), stamps: new Map() });
-
-function secretsInCredentialFile(text: string): Secret[] {
-  // A file of one word is a token.
-  const token = text.trim().match(/^[^\s="]+=*$/) ?? [];
-  const passwords = Array.from(text.matchAll(NETRC_PASSWORD), ([, password = '']) => password);
-  const keys = [...token, ...passwords, ...(text.match(PRIVATE_KEY) ?? [])];
-  return [...keys.flatMap((key) => secretsOf('SECRET', key)), ...secretsWithin(text)];
-}
 
 function stampOf(path: string): string {
   try {
@@ -43,13 +34,12 @@ function stampOf(path: string): string {
 function unreadSecrets(folder: string, stamps: Progress['stamps']): Secret[] {
   return namesIn(folder).flatMap((name) => {
     const path = join(folder, name);
-    if (!isCredentialFile(path) || !holdsValues(name)) return [];
+    if (!mayHoldSecrets(path) || !holdsValues(name)) return [];
     const stamp = stampOf(path);
     if (stamps.get(path) === stamp) return [];
     stamps.set(path, stamp);
     const text = readText(path, MAX_FILE_BYTES);
-    if (!text.ok) return [];
-    return isEnvFile(path) ? secretsInEnvFile(text.value) : secretsInCredentialFile(text.value);
+    return text.ok ? secretsInFile(path, text.value) : [];
   });
 }
 
@@ -68,20 +58,36 @@ function foldersWithNewFiles(root: string, log: Log | undefined): string[] {
   ];
   return paths
     .map((path) => join(root, path))
-    .filter((path) => isCredentialFile(path))
+    .filter((path) => mayHoldSecrets(path))
     .map((path) => dirname(path));
 }
 
-/** The project is walked once for each `log`. After that, only the folders that have such files are read again. */
-export function updateSecrets({ live: { root }, scope, secrets }: Setup, log?: Log): void {
+/**
+ * The project is walked once for each `log`. After that, only the folders that have such files are read again. The same
+ * walk finds the packages' own path lists.
+ */
+export function updateSecrets(setup: Setup, log?: Log): void {
+  const { scope, secrets } = setup;
+  const { root } = setup.live;
   const { surveyed, stamps } = scope.once(noProgress);
   const isFirst = !log || !surveyed.has(log);
   if (log) surveyed.add(log);
-  const { credentialFolders, names } = isFirst ? surveyProject(root, scope) : latestSurvey(root, scope);
+  const { credentialFolders, storeFolders, names } = isFirst ? surveyProject(root, scope) : latestSurvey(root, scope);
+  if (isFirst) guardPackages(setup, storeFolders, log);
   const found = [...new Set([...credentialFolders, ...foldersWithNewFiles(root, log)])].flatMap((folder) =>
     unreadSecrets(folder, stamps),
   );
   if (!isFirst && found.length === 0) return;
+  addSecrets(secrets, found, names);
+}
+
+/** A diff shows what a file held before, which is no longer on the disk to be found. */
+export function learnFromOutput({ live: { root }, scope, secrets }: Setup, output: string): void {
+  const found = secretsInDiff(output);
+  if (found.length > 0) addSecrets(secrets, found, latestSurvey(root, scope).names);
+}
+
+function addSecrets(secrets: Secret[], found: readonly Secret[], names: ReadonlySet<string>): void {
   const all = [...secrets, ...found].map((secret) => besideNameIfAmong(names, secret));
   const distinct = new Map(all.map((secret) => [JSON.stringify(secret), secret]));
   // In place, since all that runs commands holds this very list.

@@ -176,7 +176,11 @@ function withoutKeys(job: Job, tool: Tool): Tool {
       await findSecrets(job);
       const result = await tool.run(args);
       // A command may have written a key, and printed it too.
-      if (tool.effect === 'exec') await findSecrets(job);
+      if (tool.effect === 'exec') {
+        const { learnFromOutput } = await import('./agent-secrets.ts');
+        await findSecrets(job);
+        learnFromOutput(job.setup, result.ok ? result.value.text : result.message);
+      }
       const keys = unguessable(job.setup.secrets);
       if (result.ok) return ok({ ...result.value, text: mask(result.value.text, keys) });
       const message = mask(result.message, keys);
@@ -190,7 +194,9 @@ function withoutKeys(job: Job, tool: Tool): Tool {
 export function bareCommands({ setup, log, signal }: Surroundings): CommandSettings {
   const { policy, secrets, limits } = setup;
   policy.sandbox?.follow(log);
-  const settings: CommandSettings = {
+  // Asked each time, as a package's list is known only once the project has been walked.
+  const hasReadOnlyPaths = (): boolean => Boolean(policy.paths.settings.readOnlyPaths?.length);
+  return {
     policy,
     log,
     signal,
@@ -200,18 +206,12 @@ export function bareCommands({ setup, log, signal }: Surroundings): CommandSetti
     spillFile: () => undefined,
     async around(command) {
       await findSecrets({ setup, log });
-      return ok(await command());
-    },
-  };
-  if (!policy.paths.settings.readOnlyPaths?.length) return settings;
-  return {
-    ...settings,
-    async around(command) {
+      if (!hasReadOnlyPaths()) return ok(await command());
       const { guardCommand } = await import('./checkpoint-read-only.ts');
-      await findSecrets({ setup, log });
       return ok(await guardCommand(policy, log, command));
     },
     async guardProcess() {
+      if (!hasReadOnlyPaths()) return () => {};
       const { guardProcess } = await import('./checkpoint-read-only.ts');
       return guardProcess(policy, log);
     },

@@ -7,7 +7,8 @@ const ENV_NAMES = [
   /\.env$/,
   // Such as `api.env.staging`, but not `jest.env.js`.
   /\.env\.(?!(?:[cm]?[jt]sx?|json|ya?ml|py|rb|go|rs|php|sh|mdx?|html|vue)$)[^.]+$/,
-  /^env\.(?:local|dev|development|test|staging|prod|production|secrets?)$/,
+  /^env(?:\.(?:local|dev|development|test|staging|prod|production|secrets?))+$/,
+  /^(?:cypress\.env|local\.settings)\.json$/,
   /^\.(?:flaskenv|renviron|secrets?|dev\.vars(?:\..+)?)$/,
 ];
 /** Such as `.envs/.production/.postgres`. */
@@ -29,6 +30,7 @@ const CREDENTIAL_SHAPES = [
   /^\.\w+[_-]history$/,
   /(?:^client_secret|service[_-]?account[_-]?key|^service[_-]?account(?=\.)|firebase-adminsdk).*\.json$/,
   /secrets?(?:\.auto)?\.tfvars$/,
+  /(?:accesskeys|credentials|rootkey)\.csv$/,
 ];
 /** Those that are known only together with their folder. */
 const CREDENTIAL_PATHS = [
@@ -40,6 +42,23 @@ const CREDENTIAL_PATHS = [
   /(?<!templates\/|workflows\/|tasks\/)secrets\.ya?ml/,
 ];
 const CREDENTIAL_FOLDER = /(?:^|\/)\.(?:ssh|aws|gnupg|secrets)(?:\/|$)/;
+
+/**
+ * Files that people edit and that may also hold a key. Tools open them, with their secrets hidden.
+ * - `settings`: a secret is known by its name.
+ * - `servers`: it may also stand in a list of arguments or in an address.
+ * - `unsure`: the same name is used for translations and design tokens.
+ */
+export type MixedKind = 'settings' | 'servers' | 'unsure';
+const MIXED_FILES: Record<MixedKind, RegExp[]> = {
+  settings: [
+    /\.tfvars(?:\.json)?$/,
+    /^(?:\.yarnrc(?:\.yml)?|\.?bunfig\.toml|nuget\.config|pip\.conf|gradle\.properties|\.aider\.conf\.yml)$/,
+    /^(?:\.(?:bashrc|bash_profile|profile|zshrc|zshenv|zprofile|gitconfig)(?:\.local)?)$/,
+  ],
+  servers: [/^\.?mcp(?:[_-](?:config|settings))?\.json$/, /^claude_desktop_config\.json$/],
+  unsure: [/^(?:auth|tokens?)\.json$/],
+};
 
 /** Nearly every file of a large project has one of these endings, so asking this first keeps a walk quick. */
 const ORDINARY_ENDINGS = new Set(
@@ -73,6 +92,16 @@ export const CONFIG_LOGINS = listOf(`
 /** In the hidden folders of the home folder, a data file with such a name is some tool's login. */
 const LOGIN_NAME = /(?:auth(?!or)|cred|token(?!iz)|secret|passw|cookie|login|history|api_?key)[^./]*(?:\.(\w+))?$/;
 const DATA_ENDINGS = new Set(listOf('json jsonl yml yaml toml ini cfg conf xml txt db sqlite'));
+/** Any tool may keep a login among its settings, so at home these are closed unless they are known to be harmless. */
+const SETTINGS_NAME = /\.(?:jsonc?|ya?ml|toml|ini|cfg|cnf|conf|config|xml|properties|plist|db|sqlite3?)$|rc$|^config$/;
+/** Shells, editors, terminals and desktops, by the first word of the name in the home folder or in `.config`. */
+const OPEN_DOTFILES = new Set(
+  listOf(`
+    bash bashrc zsh zshrc kshrc cshrc tcshrc fish nushell inputrc starship oh dotfiles git gitconfig prettierrc eslintrc
+    vim vimrc gvimrc ideavimrc nvim emacs doom nano nanorc helix micro zed code vscode
+    tmux screenrc zellij alacritty kitty wezterm ghostty foot i3 sway hypr waybar xinitrc
+  `),
+);
 
 function withoutCopyMark(name: string): string {
   const mark = COPY_MARKS.find((each) => each.test(name));
@@ -95,6 +124,10 @@ const anyOf = (patterns: RegExp[]): string => patterns.map(({ source }) => sourc
 const ENV_NAME = new RegExp(anyOf(ENV_NAMES));
 const CREDENTIAL_SHAPE = new RegExp(anyOf(CREDENTIAL_SHAPES));
 const CREDENTIAL_PATH = new RegExp(`(?:^|/)(?:${anyOf(CREDENTIAL_PATHS)})$`);
+const MIXED_NAMES = Object.entries(MIXED_FILES).map(([kind, names]) => ({
+  kind: kind as MixedKind,
+  pattern: new RegExp(anyOf(names)),
+}));
 
 function isCredentialName(name: string): boolean {
   const dot = name.lastIndexOf('.');
@@ -124,6 +157,25 @@ export function isCredentialFile(path: string, above = ''): boolean {
   const folder = slash < 0 ? above.toLowerCase() : lower.slice(lower.lastIndexOf('/', slash - 1) + 1, slash);
   const isCredential = (name: string): boolean => isCredentialName(name) || CREDENTIAL_PATH.test(`${folder}/${name}`);
   return isOrCopies(lower.slice(slash + 1), isCredential);
+}
+
+export function mixedKindOf(path: string): MixedKind | undefined {
+  if (ORDINARY_ENDINGS.has(path.slice(path.lastIndexOf('.') + 1))) return undefined;
+  const name = path.slice(path.lastIndexOf('/') + 1).toLowerCase();
+  return MIXED_NAMES.find(({ pattern }) => pattern.test(name))?.kind;
+}
+
+export function mayHoldSecrets(path: string): boolean {
+  return isCredentialFile(path) || mixedKindOf(path) !== undefined;
+}
+
+/** The settings of a program that is no shell or editor. `path` starts from the home folder. */
+export function isToolSettings(path: string): boolean {
+  if (!/^(?:\.|Library\/|AppData\/)/.test(path) || path === '.config') return false;
+  const lower = path.toLowerCase();
+  const program = /^(?:\.config\/|\.)([a-z\d]+)/.exec(lower)?.[1] ?? '';
+  const name = lower.slice(lower.lastIndexOf('/') + 1);
+  return !OPEN_DOTFILES.has(program) && name !== 'src' && isOrCopies(name, (each) => SETTINGS_NAME.test(each));
 }
 
 /** `path` starts from the home folder. */

@@ -6,7 +6,7 @@ import type { Env } from './core-env.ts';
 import { pathMatcher } from './core-glob.ts';
 import { errorCode, errorMessage, type Failure, fail, ok, type Result } from './core-result.ts';
 import { clip } from './core-text.ts';
-import { isCredentialFile, isHomeLogin } from './eco-credentials.ts';
+import { isCredentialFile, isHomeLogin, isToolSettings } from './eco-credentials.ts';
 import { userHome } from './sys-folders.ts';
 import { within } from './sys-path.ts';
 
@@ -35,6 +35,8 @@ export interface Paths {
   resolve(path: string, access: Access, options?: { keepLink?: boolean }): Result<Place, PathFailure>;
   /** Whether the model may not read this root-relative path. Touches no disk, so it cannot see through links. */
   hidden(path: string): boolean;
+  /** Adds to the two lists. Nothing takes an entry away. */
+  protect(denyPaths: readonly string[], readOnlyPaths: readonly string[]): void;
 }
 
 export interface PathSettings {
@@ -105,11 +107,16 @@ export function realHome(env: Env): string {
 function loginMatcher(root: string, env: Env | undefined): (path: string) => boolean {
   if (!env) return () => false;
   const home = realHome(env);
-  if (dirname(root) === home) return (path) => path !== '' && isHomeLogin(`${basename(root)}/${path}`);
+  const isPrivate = (path: string): boolean => isHomeLogin(path) || isToolSettings(path);
+  if (dirname(root) === home) {
+    // Whoever starts in one program's own folder means to work on its settings.
+    const isClosed = basename(root) === '.config' ? isPrivate : isHomeLogin;
+    return (path) => path !== '' && isClosed(`${basename(root)}/${path}`);
+  }
   const toHome = within(root, home);
   if (toHome === undefined) return () => false;
   const prefix = toHome && `${toHome}/`;
-  return (path) => path.startsWith(prefix) && isHomeLogin(path.slice(prefix.length));
+  return (path) => path.startsWith(prefix) && isPrivate(path.slice(prefix.length));
 }
 
 /** Whether a list of a folder above the workspace denies this absolute path. */
@@ -120,11 +127,13 @@ export function isDeniedAbove({ settings }: Paths, absolute: string): boolean {
   });
 }
 
-export function createPaths(folder: string, settings: PathSettings = {}): Paths {
+export function createPaths(folder: string, given: PathSettings = {}): Paths {
+  const settings = { ...given };
   const root = realpathSync.native(folder);
   // Case is ignored everywhere, since macOS and Windows open `SECRETS/` as `secrets/`.
-  const denied = pathMatcher(settings.denyPaths ?? [], { ignoreCase: true });
-  const readOnly = pathMatcher(settings.readOnlyPaths ?? [], { ignoreCase: true });
+  const matcherOf = (entries: readonly string[] = []) => pathMatcher(entries, { ignoreCase: true });
+  let denied = matcherOf(settings.denyPaths);
+  let readOnly = matcherOf(settings.readOnlyPaths);
   const isLogin = loginMatcher(root, settings.env);
   const rootName = basename(root);
   const isCredential = (path: string): boolean => isCredentialFile(path, rootName) || isLogin(path);
@@ -175,5 +184,11 @@ export function createPaths(folder: string, settings: PathSettings = {}): Paths 
     settings,
     resolve: resolvePath,
     hidden: (path) => isCredential(path) || RECORDS.test(path) || denied(path),
+    protect(denyPaths, readOnlyPaths) {
+      settings.denyPaths = [...(settings.denyPaths ?? []), ...denyPaths];
+      settings.readOnlyPaths = [...(settings.readOnlyPaths ?? []), ...readOnlyPaths];
+      denied = matcherOf(settings.denyPaths);
+      readOnly = matcherOf(settings.readOnlyPaths);
+    },
   };
 }

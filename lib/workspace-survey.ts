@@ -1,6 +1,6 @@
 /** Finds what is private in a project, ignored or not: its env and credential files, and the records of other runs. */
 import { join } from 'node:path';
-import { isCredentialFile } from './eco-credentials.ts';
+import { mayHoldSecrets } from './eco-credentials.ts';
 import { isToolFolder } from './eco-generated.ts';
 import { foldersUpToRepository } from './sys-folders.ts';
 import type { Scope } from './sys-scope.ts';
@@ -8,7 +8,7 @@ import { type Branch, type Listing, MAX_ENTRIES, readBranch, startBranch } from 
 
 /** Paths are absolute. */
 export interface Survey {
-  /** The folders that hold env or credential files. */
+  /** The folders that hold files with secrets. */
   credentialFolders: Set<string>;
   /** The folders that hold an `.acuvo`. */
   storeFolders: Set<string>;
@@ -49,7 +49,7 @@ function surveyBranches(survey: Survey, top: string, queue: Branch[], maxEntries
       else if (!isToolFolder(entry.name))
         passedOver.push({ prefix: inside, rulePrefix: inside, ignores: undefined, reached: 'found' });
     }
-    if (files.some((name) => isCredentialFile(prefix + name))) survey.credentialFolders.add(join(top, prefix));
+    if (files.some((name) => mayHoldSecrets(prefix + name))) survey.credentialFolders.add(join(top, prefix));
     if (listing.hasStore) survey.storeFolders.add(join(top, prefix));
     survey.names.add(prefix.split('/').at(-2) ?? '');
     for (const name of files) survey.names.add(stemOf(name));

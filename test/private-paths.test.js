@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import test from 'node:test';
+import { updateSecrets } from '../lib/agent-secrets.ts';
 import { loadSetup } from '../lib/agent-setup.ts';
 import { sandboxPaths } from '../lib/command-sandbox-paths.ts';
 import { openScope } from '../lib/sys-scope.ts';
@@ -127,4 +128,32 @@ test('an entry that is plainly mistyped gets a message, and a sound one gets non
     assert.match(notices.join(), message);
     if (denyPaths[0].includes(',')) assert.equal(paths.hidden('secrets/a'), true);
   }
+});
+
+test("at home, any program's settings are closed, but not a shell's or an editor's", () => {
+  const HOME = folder(empty('.dbt/profiles.yml'));
+  const { hidden } = createPaths(HOME, { env: { HOME } });
+  const closed = words('.dbt/profiles.yml .config/pip/pip.conf .nuget/NuGet/NuGet.Config .msmtprc .newtool/a.toml.bak');
+  assert.deepEqual(closed.filter(hidden), closed);
+  const open = words('.zshrc .vimrc .tmux.conf .config .config/Code/User/settings.json .local/bin/a.sh work/a.json');
+  assert.deepEqual(open.filter(hidden), []);
+  assert.equal(createPaths(join(HOME, '.dbt'), { env: { HOME } }).hidden('profiles.yml'), false);
+});
+
+test("a package's own lists hold from the repository's root, and a broken config closes its package", async (t) => {
+  const top = folder({
+    'api/.acuvo/config.json': { denyPaths: ['secrets', '/a.txt'], readOnlyPaths: ['spec/'] },
+    'web/.acuvo/config.json': '{ "denyPaths": [',
+    ...empty('api/secrets/a api/spec/a'),
+  });
+  const setup = (await setupIn(t, top)).value;
+  const notices = [];
+  updateSecrets(setup, { add: ({ text }) => notices.push(text) });
+  const { paths, policy } = setup;
+  const denied = words('api/secrets/a api/src/secrets/a api/a.txt web/a');
+  assert.deepEqual([...denied, 'secrets/a', 'api/src/a.txt'].filter(paths.hidden), denied);
+  assert.equal(paths.resolve('api/spec/a', 'write').kind, 'read-only');
+  assert.match(notices.join(), /no tool opens web\//);
+  const { hidden } = sandboxPaths({ argv: ['node'] }, paths, policy, []);
+  assert.ok(hidden.some(({ path }) => path === join(top, 'api/secrets')));
 });

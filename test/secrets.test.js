@@ -5,8 +5,9 @@ import test from 'node:test';
 import fc from 'fast-check';
 import { updateSecrets } from '../lib/agent-secrets.ts';
 import { secretsInEnvFile } from '../lib/config-env-secrets.ts';
+import { secretsInDiff, secretsInFile } from '../lib/config-file-secrets.ts';
 import { redact } from '../lib/core-redact.ts';
-import { secretsOfEnvironment } from '../lib/core-secret.ts';
+import { secretsOfEnvironment, unguessable } from '../lib/core-secret.ts';
 import { createMasker, mask } from '../lib/core-secret-mask.ts';
 import { openScope } from '../lib/sys-scope.ts';
 import { createPaths } from '../lib/workspace-path.ts';
@@ -38,6 +39,14 @@ test('a value is hidden as each reader gives it, and in the file as it stands', 
     ['SLACK_URL=https://hooks.example.com/services/T1/Zq81xw907', 'Zq81xw907'],
     ['STRIPE=Zq81xw907', 'Zq81xw907'],
     ['SIGNER="-----BEGIN PRIVATE KEY-----\\nZq81xw\\n-----END PRIVATE KEY-----"', 'Zq81xw'],
+    ['IG_SESSION_ID=Zq81xw907', 'Zq81xw907'],
+    ['MYSQL_ROOT=Zq81xw7Kp0aM3vT9', 'Zq81xw7Kp0aM3vT9'],
+    ['CURL_OPTIONS="-u me:Zq81xw7Kp0aM3vT9"', 'Zq81xw7Kp0aM3vT9'],
+    ['A_PASS=other # old: Zq81xw7Kp0aM3vT9', 'Zq81xw7Kp0aM3vT9'],
+    ['DATABASE_URL=postgres://app:a/Zq81xw@db:5432/app', 'a/Zq81xw'],
+    ["DB_PASSWORD='$Zq81xw'", '$Zq81xw'],
+    ["DB_PASSWORD='$ECRET_99X'", 'ECRET_99X'],
+    ['DB_PASSWORD=Zq81xw/2024.rain', 'Zq81xw/2024.rain'],
     ['A_KEY="first line\nZq81xw\n"', 'Zq81xw'],
   ];
   for (const [file, value] of readings) {
@@ -65,6 +74,8 @@ test('settings are no secrets', () => {
     'TOKEN_TTL=86400000',
     'OPENAI_MODEL=gpt-4o-2024-08-06',
     'SMTP_AUTH=False',
+    'REGISTRY_URL=http://localhost:4873/@shop/ui',
+    'DB_PASSWORD_FILE=secrets/db.txt',
     'SIGNING_PUBLIC_KEY=03eaf2142ab3d55b',
     // biome-ignore lint/suspicious/noTemplateCurlyInString: an env file's own syntax
     'DB_PASSWORD=${POSTGRES_PASSWORD}',
@@ -165,4 +176,48 @@ test('keys are known before a single round, and once a command has written an en
   const script = `const fs = require('fs'); fs.writeFileSync('web/.env', 'API_KEY=${key}'); console.log('made ${key}');`;
   const { results } = await scripted({ 'web/a': '', 'make.cjs': script }, [run('node make.cjs'), 'Done.']);
   assert.match(results[0], /made \[redacted\]/);
+});
+
+test('names made of words and numbers are left in source files, and a plain password in paths', () => {
+  const file = 'DEPLOYMENT=gpt-4o-mini-2024-07-18\nQUEUE=orders-2024-v1\nPOSTGRES_PASSWORD=shop_dev';
+  assert.deepEqual(unguessable(secretsInEnvFile(file)), []);
+  assert.equal(shown(file, 'at ./shop_dev_seed.js: bad shop_dev'), 'at ./shop_dev_seed.js: bad [redacted]');
+});
+
+test('each kind of file is read in its own format', () => {
+  const key = 'Zq81xw7Kp0aM3vT9';
+  const files = {
+    '.pgpass': `db:5432:shop:app:${key}\nother:5432:shop:app:x`,
+    'me_accessKeys.csv': `Access key ID,Secret access key\r\nAKIA1,${key}\r\n`,
+    '.env.json': `{\n"STRIPE":"${key}"}`,
+    'local.settings.json': `{"Values":{"Storage":"${key}"}}`,
+    'env.production.local': `KEY=${key}`,
+    '.m2/settings.xml': `<server>\n<password>${key}</password></server>`,
+    '.cursor/mcp.json': `{"args":["--key","${key}"]}`,
+    '.yarnrc.yml': `npmAuthToken: ${key}`,
+    'auth.json': `{"github-oauth":{"github.com":"${key}"}}`,
+    'prod.auto.tfvars': `db_password = "${key}"`,
+    '.zshrc': `export GITHUB_TOKEN=${key}`,
+  };
+  for (const [path, text] of Object.entries(files))
+    assert.equal(mask(text, secretsInFile(path, text)), text.replace(key, '[redacted]'), path);
+  const harmless = {
+    'fr/auth.json': '{"password":"Mot de passe","passwordHint":"8 signes au moins","secret":"Geheimnis"}',
+    'prod.tfvars': 'ami = "ami-0a1b2c3d4e5f67890"',
+    '.zshrc': 'export GITHUB_TOKEN="$(gh auth token)"\nexport API_KEY=$my_key',
+  };
+  for (const [path, text] of Object.entries(harmless)) assert.deepEqual(secretsInFile(path, text), [], path);
+});
+
+test("a diff gives away no earlier value of an env file's key", () => {
+  const diffOf = (path) =>
+    `diff --git a/${path} b/${path}\n--- a\n+++ b\n@@ -1 +1 @@\n-A_KEY=Zq81xw\n+A_KEY=[redacted]\n`;
+  assert.deepEqual([...new Set(secretsInDiff(diffOf('api/.env')))], ['Zq81xw']);
+  assert.deepEqual(secretsInDiff(diffOf('Makefile') + diffOf('.env.example')), []);
+});
+
+test('a key that the rules repeat is not sent', async () => {
+  const files = { 'api/.env.staging': 'API_KEY=Zq81xw7Kp0aM3vT9', 'AGENTS.md': 'Call it with Zq81xw7Kp0aM3vT9.' };
+  const { requests } = await scripted(files, ['Done.']);
+  assert.match(requests[0].raw, /Call it with \[redacted\]/);
 });
