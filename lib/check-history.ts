@@ -1,7 +1,7 @@
 /** Folds the commands of a run into its checks. Each distinct command's latest result counts. */
 import { allOf, type EventOf, type Log, lastOf, netChanges, type RunEvent, splitRuns } from './core-event.ts';
 import { formatSeconds } from './core-text.ts';
-import { isCode, isManifest, isProse } from './eco-files.ts';
+import { isCode, isDocumentation, isManifest, isProse } from './eco-files.ts';
 
 export interface Check {
   latest: EventOf<'command'>;
@@ -30,7 +30,7 @@ export function isByproduct(events: readonly RunEvent[], at: number): boolean {
 
 function outdates({ path, kind, source }: EventOf<'change'>, { latest }: Check): boolean {
   if (!isGreen(latest)) return true;
-  if (latest.kind !== 'script') return !isProse(path);
+  if (latest.kind !== 'script') return !isDocumentation(path);
   // A script that passed never loaded a file made afterwards, and is not undone by another script's output.
   return isCode(path)
     ? kind !== 'created'
@@ -75,7 +75,7 @@ export function commandsOf(events: readonly RunEvent[]): Check[] {
       }
       if (event.kind === 'created') present.add(event.path);
     }
-    if (event.type === 'outside' && !event.paths.every(isProse))
+    if (event.type === 'outside' && !event.paths.every(isDocumentation))
       for (const check of checks.values()) check.stale = true;
     // Only a command that is not yet a check can be excused: a failure cannot be expected after the fact.
     if (event.type !== 'command' || (event.expectFailure && !checks.has(event.command)) || event.ended === 'aborted')

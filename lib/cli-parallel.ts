@@ -4,12 +4,15 @@ import { lstatSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Setup } from './agent-setup.ts';
 import { type Batch, runBatch, TaskRunner } from './cli-batch.ts';
+import type { TaskResult } from './cli-batch-result.ts';
+import { showPlainly } from './cli-host.ts';
 import type { Cli } from './cli-io.ts';
 import { failEarly } from './cli-result.ts';
 import { FLAGS } from './config-flags.ts';
 import type { Log, Stop } from './core-event.ts';
 import { fail } from './core-result.ts';
 import { compareText, shownName } from './core-text.ts';
+import { type Engine, openEngine } from './run-engine.ts';
 
 /** A task's write to a path, or its attempt at one. */
 interface Touch {
@@ -89,6 +92,35 @@ async function runLane(batch: Batch, queue: QueuedTask[], touches: Touch[]): Pro
   }
 }
 
+/** It shows its checks plainly, and asks nothing. */
+function openChecker(cli: Cli): Engine {
+  return openEngine(cli.flags, {
+    env: cli.env,
+    signal: cli.signal,
+    onRun: (log) => showPlainly(cli, cli, log),
+    findPerson: async () => fail('setup', 'A check cannot ask for approval.'),
+    confirm: async () => false,
+  });
+}
+
+/** A verdict is about the tree at the end, so the checks of `results`, which ended before the last task did, run again. */
+async function brokenByLaterTasks(checker: Engine, results: readonly TaskResult[]): Promise<Stop | undefined> {
+  const verified = results.filter(({ verdict }) => verdict === 'verified');
+  const claims = verified.map(({ number, verification }) => {
+    const repeatable = verification.checks.filter(({ passed, kind }) => passed && kind !== 'script');
+    return { id: String(number), commands: repeatable.map(({ command }) => command) };
+  });
+  if (claims.length === 0) return undefined;
+  const again = await checker.recheck({ claims });
+  if (!('holds' in again) || again.holds) return undefined;
+  const broken = again.checks.filter(({ passed }) => !passed);
+  const lines = broken.map((check) => `\n  task ${check.claims.join(', ')}: ${check.why}`);
+  return {
+    reason: 'collision',
+    detail: `Checks that had passed fail now that all the tasks have ended:${lines.join('')}`,
+  };
+}
+
 export async function parallelCommand(cli: Cli, tasks: string[]): Promise<number> {
   const { flags } = cli;
   if (tasks.length < 2 || tasks.some((task) => task.trim() === '' || task === '-'))
@@ -104,14 +136,17 @@ export async function parallelCommand(cli: Cli, tasks: string[]): Promise<number
     queue.push({ number, runner, root: setup.value.paths.root });
   }
 
+  const checker = openChecker(cli);
+  await checker.setup();
+
   const touches: Touch[] = [];
   async function runAll(batch: Batch): Promise<Stop | undefined> {
     const lanes = flags.concurrency ?? FLAGS.concurrency.default;
     await Promise.all(Array.from({ length: lanes }, () => runLane(batch, queue, touches)));
     const lines = collisionsOf(touches).map((each) => `\n  ${shownName(each.path)}: tasks ${each.tasks.join(', ')}`);
-    if (lines.length === 0) return undefined;
+    if (lines.length === 0) return brokenByLaterTasks(checker, batch.results.slice(0, -1));
     const detail = `More than one task wrote or tried to write these files, and nothing was merged:${lines.join('')}`;
     return { reason: 'collision', detail };
   }
-  return runBatch(cli, runAll, () => ({ collisions: collisionsOf(touches) }));
+  return runBatch(cli, runAll, () => ({ collisions: collisionsOf(touches) })).finally(checker.close);
 }

@@ -35,6 +35,12 @@ const PROSE = [
   /(?:^|\/)docs?\/.*\.txt$/i,
 ];
 
+const DOCUMENTATION = [
+  /(?:^|\/)(?:readme|changelog|changes|history|contributing|notes|todo|roadmap|security|agents|claude)\b[^/]*$/i,
+  /(?:^|\/)(?:licen[cs]e|notice|authors|copying)\b[^/]*$/i,
+  /(?:^|\/)(?:docs?|\.github|\.changeset)\//i,
+];
+
 function isNameOf(kind: keyof FileKinds, name: string): boolean {
   return matchesAny(name, COMMON[kind]) || ECOSYSTEMS.some(({ tests }) => matchesAny(name, tests.files[kind]));
 }
@@ -58,4 +64,6 @@ export const isRunnerConfig = (path: string): boolean => isFileOf('runnerConfig'
 export const isInstalled = (path: string): boolean => isUnder('installedFolder', path);
 export const isLockFile = (path: string): boolean => isFileOf('lock', path);
 export const isProse = (path: string): boolean => matchesAny(path, PROSE);
+/** Prose that is there for people alone. Other prose, such as a prompt or a template, may be read by the code. */
+export const isDocumentation = (path: string): boolean => isProse(path) && matchesAny(path, DOCUMENTATION);
 export const isReadme = (path: string): boolean => /(?:^|\/)readme(?:\.\w+)?$/i.test(path);

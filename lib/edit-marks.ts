@@ -33,6 +33,8 @@ const GAP_NOTES = [
 
 /** The mark, and the last word before it on its line. */
 const WORD_BEFORE_MARK = /(\w{0,60})[^\w\n]{0,20}\[redacted\]/g;
+/** One word, and no expression such as `${token}`. */
+const LITERAL_VALUE = /^[^\s{}()]+$/;
 /** A shorter line that ends in an ellipsis is likelier to be prose than one that we cut. */
 const MIN_CUT_LINE_CHARS = 100;
 
@@ -47,24 +49,27 @@ function newLinesOf({ before, after }: Texts, isSuspect: (line: string) => boole
   return suspects.filter((line) => !oldLines.has(line));
 }
 
-/** Whether the file is losing a line that is the same as this one, but for a value where the mark stands. */
-function standsForValue(line: string, { before, after }: Texts): boolean {
+/** What the mark stands in place of, if the file is losing a line that is otherwise the same as this one. */
+function replacedValue(line: string, { before, after }: Texts): string | undefined {
   const start = line.slice(0, line.indexOf(REDACTED));
   const end = line.slice(line.lastIndexOf(REDACTED) + REDACTED.length);
-  if (!/\w/.test(start + end)) return false;
   const alike = before.split('\n').filter((old) => old.startsWith(start) && old.endsWith(end));
-  return alike.some((old) => !old.includes(REDACTED) && !after.includes(old));
+  const lost = alike.find((old) => !old.includes(REDACTED) && !after.includes(old));
+  return lost?.slice(start.length, lost.length - end.length);
 }
 
-/** Code may well hold this mark, as a logger does. It is ours where it follows the word that it followed in a result. */
+/** Code may well hold this mark, as a logger does. It is ours where a result had it, or where it replaces a value. */
 function redactedLine(texts: Texts, said: Said): string | undefined {
   const lines = newLinesOf(texts, (line) => line.includes(REDACTED));
-  if (lines.length === 0 || said.byUser.some((text) => text.includes(REDACTED))) return undefined;
+  if (lines.length === 0) return undefined;
   const shownAfter = new Set(said.toolResults.flatMap(wordsBeforeMarks));
   for (const word of wordsBeforeMarks(texts.before)) shownAfter.delete(word);
-  return lines.find(
-    (line) => wordsBeforeMarks(line).some((word) => shownAfter.has(word)) || standsForValue(line, texts),
-  );
+  const wasAskedFor = said.byUser.some((text) => text.includes(REDACTED));
+  return lines.find((line) => {
+    const wasShown = wordsBeforeMarks(line).some((word) => shownAfter.has(word));
+    const replacesValue = LITERAL_VALUE.test(replacedValue(line, texts) ?? '');
+    return wasAskedFor ? wasShown && replacesValue : wasShown || replacesValue;
+  });
 }
 
 /** A file that already holds such a note is about them, as a test of this program is. */
@@ -88,7 +93,8 @@ export function checkNoMarks(before: Buffer | null, after: Buffer, said: Said): 
   const redacted = redactedLine(texts, said);
   if (redacted) {
     const why = `${REDACTED} stands for a secret that was hidden from you, and is not the real value`;
-    return fail('mark', `in \`${oneLine(redacted)}\`, ${why}. Use edit_file on other lines, and leave that one alone.`);
+    const advice = 'Leave that line alone, and use edit_file on others. For a mask of your own, write [REDACTED]';
+    return fail('mark', `in \`${oneLine(redacted)}\`, ${why}. ${advice}.`);
   }
   const gap = gapNote(texts, said) ?? cutLine(texts);
   if (!gap) return ok(undefined);

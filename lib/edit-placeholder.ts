@@ -1,5 +1,4 @@
 /** Notices a comment such as "rest of the file unchanged" written in place of the lines it stands for. */
-import { matchesAny } from './core-glob.ts';
 import { type Failure, fail, ok, type Result } from './core-result.ts';
 import { oneLine, plural } from './core-text.ts';
 
@@ -35,20 +34,7 @@ const SAYS_LEFT_OUT = new RegExp(`\\b(?:rest|remainder|${STAYS})\\b`);
 /** After an ellipsis, these words are enough. */
 const AFTER_ELLIPSIS = /^(?:the )?(?:rest|remainder|existing|unchanged)\b|\b(?:unchanged|omitted|the same)$/;
 /** Losing this many lines counts even where the new text is no shorter. */
-const MANY_LINES = 10;
-const FEW_LINES = 5;
-/** An ellipsis at either end of a remark, or alone. `...rest` is a spread. */
-const ELLIPSIS = /^[^\p{L}\p{N}]*(?:\.{3}(?!\w)|…)|(?:\.{3}|…)[^\p{L}\p{N}]*$/u;
-/** Whole lines that remark on the text and are no part of it. */
-const ASIDES = [
-  /^(?:\/\/|\{?\/\*|<!--|\(\*|\{-|\{#)/, // comments that no other text starts like
-  /^(?:#|--|;+|%+|'|!|::|REM)\s/i, // comments with a mark that needs a space after it
-  /^(?:""".*"""|'''.*''')$/, // a string that stands as a comment
-  /^[*_]?[[(（【][^"'`=,]*\p{L}[^"'`=]*[\])）】][*_]?$/u, // words in brackets
-  /^(?:\.{3}(?!\w)|…)/,
-];
-
-const isAside = (line: string): boolean => line.length <= MAX_LINE_CHARS && matchesAny(line, ASIDES);
+export const MANY_LINES = 10;
 
 function isPlaceholder(line: string): boolean {
   const groups = line.length <= MAX_LINE_CHARS ? COMMENT.exec(line)?.groups : undefined;
@@ -61,7 +47,7 @@ function isPlaceholder(line: string): boolean {
   return /^\W*(?:\.{3}|…)\s/.test(text) && AFTER_ELLIPSIS.test(words);
 }
 
-function trimmedNonBlank(lines: readonly string[]): string[] {
+export function trimmedNonBlank(lines: readonly string[]): string[] {
   return lines.map((line) => line.trim()).filter(Boolean);
 }
 
@@ -76,32 +62,10 @@ export function checkComplete(oldLines: string[], newLines: string[]): Result<un
   const placeholder = suspects.find((line) => !inBefore.has(line));
   const lost = Math.max(before.filter((line) => !inAfter.has(line)).length, before.length - after.length);
   const losesLines = lost >= MANY_LINES || after.length < before.length;
-  return placeholder && losesLines ? refusal(placeholder, lost) : ok(undefined);
+  return placeholder && losesLines ? placeholderRefusal(placeholder, lost) : ok(undefined);
 }
 
-/** The first of the new lines that stands for lost ones: it has an ellipsis, or no new code follows that it could be about. */
-function asideForLostLines(before: ReadonlySet<string>, after: readonly string[]): string | undefined {
-  const isNew = (line: string | undefined): boolean => line !== undefined && !before.has(line);
-  const isNewCode = (line: string | undefined): boolean => isNew(line) && !isAside(line as string);
-  const keepsOldText = after.filter(isNewCode).length <= Math.max(FEW_LINES, after.length / 5);
-  return after.find((line, index) => {
-    if (!isNew(line) || !isAside(line)) return false;
-    const nextCode = after.slice(index + 1).find((next) => !isNew(next) || !isAside(next));
-    return ELLIPSIS.test(line) || (keepsOldText && !isNew(nextCode));
-  });
-}
-
-/** For a whole file, where the shape tells: most of it goes, and a remark in any language is left in its place. */
-export function checkMostKept(oldLines: string[], newLines: string[]): Result<undefined, 'placeholder'> {
-  const before = trimmedNonBlank(oldLines);
-  const after = trimmedNonBlank(newLines);
-  const lost = before.length - after.length;
-  if (lost < MANY_LINES || lost <= before.length / 2) return ok(undefined);
-  const aside = asideForLostLines(new Set(before), after);
-  return aside ? refusal(aside, lost) : ok(undefined);
-}
-
-function refusal(placeholder: string, lost: number): Failure<'placeholder'> {
+export function placeholderRefusal(placeholder: string, lost: number): Failure<'placeholder'> {
   return fail(
     'placeholder',
     `\`${oneLine(placeholder)}\` would be written as it is, and ${plural(lost, 'line')} would be lost. ` +

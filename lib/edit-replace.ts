@@ -1,5 +1,7 @@
 /** Replaces one piece of a file's text with another, and changes no other byte. */
+
 import { fail, ok, type Result } from './core-result.ts';
+import { checkMostKept } from './edit-abridged.ts';
 import { describeMiss, describePlaces, MAX_COUNTED } from './edit-explain.ts';
 import { findMatches, type Match, type Tolerance } from './edit-match.ts';
 import { checkComplete } from './edit-placeholder.ts';
@@ -72,6 +74,8 @@ function replaceIn(opened: Source, replacement: Replacement): Result<Replaced, R
   }
   const complete = checkComplete(edit.oldLines, edit.newLines);
   if (!complete.ok) return complete;
+  const kept = checkMostKept(edit.oldLines, edit.newLines, 'part');
+  if (!kept.ok) return kept;
 
   const chosen = withoutOverlaps(matches);
   // Texts that differ only in their line ends ask for exactly that change.

@@ -1,6 +1,8 @@
 /** The bytes for a file written whole, in the BOM, encoding and line ends that it already has. */
+
 import { fail, ok, type Result } from './core-result.ts';
-import { checkComplete, checkMostKept } from './edit-placeholder.ts';
+import { checkMostKept } from './edit-abridged.ts';
+import { checkComplete } from './edit-placeholder.ts';
 import { applySplices, checkWellFormed, lineAt, openSource, type Source, type Splice } from './edit-source.ts';
 import { lineEdit, splicesFor } from './edit-splice.ts';
 import { isBinary } from './edit-text.ts';
@@ -18,7 +20,7 @@ export function rewriteText(file: Buffer | null, text: string): Result<Buffer, '
   const edit = lineEdit(source.text, wanted);
   const complete = checkComplete(edit.oldLines, edit.newLines);
   if (!complete.ok) return complete;
-  const kept = checkMostKept(edit.oldLines, edit.newLines);
+  const kept = checkMostKept(edit.oldLines, edit.newLines, 'file');
   if (!kept.ok) return { ...kept, message: `${kept.message} If they are meant to go, delete the file first.` };
 
   const whole = { start: 0, end: source.text.length };

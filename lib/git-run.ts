@@ -4,6 +4,7 @@ import type { Env } from './core-env.ts';
 import { redact } from './core-redact.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { clip } from './core-text.ts';
+import { giveContentsToOwner } from './sys-owner.ts';
 import { within } from './sys-path.ts';
 import { startProcess } from './sys-process.ts';
 import { findProgram } from './sys-which.ts';
@@ -119,6 +120,7 @@ export async function openRepository(settings: CommandSettings): Promise<Result<
   const [top = '', gitDir = '', hooksDir = ''] = found.value.split('\n');
   if (top !== folders.at(-1))
     return fail('git', `git would work in ${top}, which is not the repository that this run started in.`);
+  settings.policy.scope.defer(() => giveContentsToOwner(gitDir));
   const keys = programs.ok ? ownProgramKeys(programs.value) : [];
   const filters = [...new Set(keys.flatMap((key) => /^filter\.(.*)\./s.exec(key)?.[1] ?? []))];
   const flags = [

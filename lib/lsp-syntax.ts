@@ -36,7 +36,7 @@ const JSON_WITH_COMMENTS = [
   /(?:^|\/)\.vscode\//,
 ];
 /** Formats of which JSON is only one spelling. */
-const LOOSER_THAN_JSON = [/\.(?:ya?ml|json5|jsonl|ndjson|txt|log)$/i];
+const LOOSER_THAN_JSON = [/\.(?:ya?ml|json5|txt|log)$/i];
 
 interface JsonDialect {
   /** Comments and trailing commas are allowed. */
@@ -84,6 +84,7 @@ function inJavaScript(text: string): string | undefined {
 function jsonDialectOf(path: string, before: string | undefined): JsonDialect | undefined {
   if (isCode(path) || isProse(path) || matchesAny(path, LOOSER_THAN_JSON)) return undefined;
   const wasPlainJson = before !== undefined && /^\s*[[{]/.test(before) && parseJson(before) !== undefined;
+  if (/\.(?:jsonl|ndjson)$/.test(path)) return { comments: false, valuePerLine: true };
   if (matchesAny(path, JSON_WITH_COMMENTS)) return { comments: true, valuePerLine: false };
   if (wasPlainJson || /(?:^|\/)package\.json$|\.ipynb$/.test(path)) return { comments: false, valuePerLine: false };
   return path.endsWith('.json') ? { comments: true, valuePerLine: true } : undefined;

@@ -22,9 +22,11 @@ export interface ClaimChoice {
   /** A run's id, or its start or end. */
   id?: string | undefined;
   all?: boolean | undefined;
+  /** In place of those on record. */
+  claims?: Claim[];
 }
 
-interface Claim {
+export interface Claim {
   id: string;
   commands: string[];
 }
@@ -58,6 +60,7 @@ function recordedRuns(paths: Paths): Result<AuditLine[]> {
 }
 
 function chooseClaims(paths: Paths, choice: ClaimChoice): Result<Claim[]> {
+  if (choice.claims) return ok(choice.claims);
   const runs = recordedRuns(paths);
   if (!runs.ok) return runs;
   const claims = runs.value.map(claimOf).filter(({ commands }) => commands.length > 0);

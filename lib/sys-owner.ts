@@ -1,6 +1,6 @@
 /** What root creates in somebody else's folder goes to that person, so that one run as root cannot lock them out. */
-import { lchownSync, lstatSync, mkdirSync, statSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { lchownSync, lstatSync, mkdirSync, readdirSync, statSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { attempt } from './core-result.ts';
 
 const ROOT = 0;
@@ -22,4 +22,17 @@ export function makeFolders(path: string, mode?: number): string[] {
   for (let at = path; at.length >= outermost.length; at = dirname(at)) made.unshift(at);
   for (const folder of made) giveToFolderOwner(folder);
   return made;
+}
+
+/** As `giveToFolderOwner`, for all that is in a folder where another program has been at work. */
+export function giveContentsToOwner(folder: string): void {
+  if (process.getuid?.() !== ROOT) return;
+  attempt(() => {
+    if (statSync(folder).uid === ROOT) return;
+    for (const entry of readdirSync(folder, { withFileTypes: true })) {
+      const path = join(folder, entry.name);
+      giveToFolderOwner(path);
+      if (entry.isDirectory()) giveContentsToOwner(path);
+    }
+  });
 }

@@ -1,11 +1,12 @@
-/** Gives a user's file new contents, and keeps its owner, its group and its hard links. */
+/** Gives a user's file new contents, and keeps all else that it has: its owner, access list, attributes and links. */
 import {
-  chmodSync,
   closeSync,
   constants,
+  fchmodSync,
   fstatSync,
   fsyncSync,
   ftruncateSync,
+  linkSync,
   lstatSync,
   openSync,
   renameSync,
@@ -25,50 +26,92 @@ export interface Replacement {
   discard(): void;
 }
 
+interface Staged {
+  path: string;
+  /** The file beside `path` that holds `bytes`. */
+  staged: string;
+  bytes: Uint8Array;
+}
+
 function writeRange(fd: number, bytes: Uint8Array, start: number, end: number): void {
   let at = start;
   while (at < end) at += writeSync(fd, bytes, at, end - at, at);
 }
 
 /** The part that needs new room is written first, so that a full disk leaves the old contents whole. */
-function overwrite(path: string, bytes: Uint8Array): void {
-  const fd = openSync(path, constants.O_WRONLY | constants.O_NOFOLLOW);
+function overwrite(fd: number, bytes: Uint8Array, mode: number): void {
+  const oldSize = fstatSync(fd).size;
   try {
-    const oldSize = fstatSync(fd).size;
-    try {
-      writeRange(fd, bytes, oldSize, bytes.length);
-    } catch (error) {
-      ftruncateSync(fd, oldSize);
-      throw error;
-    }
-    writeRange(fd, bytes, 0, Math.min(oldSize, bytes.length));
-    ftruncateSync(fd, bytes.length);
-    fsyncSync(fd);
+    writeRange(fd, bytes, oldSize, bytes.length);
+  } catch (error) {
+    ftruncateSync(fd, oldSize);
+    throw error;
+  }
+  writeRange(fd, bytes, 0, Math.min(oldSize, bytes.length));
+  ftruncateSync(fd, bytes.length);
+  if (fstatSync(fd).mode !== mode) fchmodSync(fd, mode);
+  fsyncSync(fd);
+}
+
+/** False where the file system has no hard links. */
+function addName(path: string, name: string): boolean {
+  try {
+    linkSync(path, name);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/**
+ * Only the old file itself has all that it had, and Node cannot copy all of that. So it is rewritten under a spare name
+ * while the staged file stands in for it. At every moment, `path` holds the whole of either the old or the new contents.
+ */
+function rewriteBehindStandIn(fd: number, { path, staged, bytes }: Staged): void {
+  const { mode } = lstatSync(staged);
+  const spare = `${staged}-old`;
+  if (!addName(path, spare)) {
+    renameSync(staged, path);
+    return;
+  }
+  try {
+    renameSync(staged, path);
+    overwrite(fd, bytes, mode);
+  } finally {
+    renameSync(spare, path);
+    // A rename does nothing if both names are of one file, as they are when the stand-in never got there.
+    rmSync(spare, { force: true });
+  }
+}
+
+/** Gives nothing for a file that cannot be written to, but that a new one can take the place of with no loss of owner. */
+function openOldFile({ path, staged }: Staged): number | undefined {
+  try {
+    return openSync(path, constants.O_WRONLY | constants.O_NOFOLLOW);
+  } catch (error) {
+    if (lstatSync(path).uid !== lstatSync(staged).uid) throw error;
+    return undefined;
+  }
+}
+
+function commit(file: Staged, { breakLinks }: ReplaceOptions): void {
+  const old = lstatSync(file.path, { throwIfNoEntry: false });
+  const isKept = old?.isFile() && !(breakLinks && old.nlink > 1);
+  const fd = isKept ? openOldFile(file) : undefined;
+  if (fd === undefined) {
+    renameSync(file.staged, file.path);
+    return;
+  }
+  try {
+    rewriteBehindStandIn(fd, file);
   } finally {
     closeSync(fd);
   }
 }
 
-function mustWriteInPlace(path: string, staged: string, { breakLinks }: ReplaceOptions): boolean {
-  const old = lstatSync(path, { throwIfNoEntry: false });
-  if (!old?.isFile()) return false;
-  if (old.nlink > 1) return !breakLinks;
-  const { uid, gid } = lstatSync(staged);
-  return uid !== old.uid || gid !== old.gid;
-}
-
-/** The commit is one rename, unless that would lose something that the old file has. */
 export function stageReplacement(path: string, bytes: Uint8Array, options: ReplaceOptions = {}): Replacement {
   const staged = stageFile(path, bytes, options);
-  const discard = (): void => rmSync(staged, { force: true });
-  if (!mustWriteInPlace(path, staged, options)) return { commit: () => renameSync(staged, path), discard };
-  function commit(): void {
-    const { mode } = lstatSync(staged);
-    discard();
-    overwrite(path, bytes);
-    if (lstatSync(path).mode !== mode) chmodSync(path, mode);
-  }
-  return { commit, discard };
+  return { commit: () => commit({ path, staged, bytes }, options), discard: () => rmSync(staged, { force: true }) };
 }
 
 /** Throws what the system throws. */

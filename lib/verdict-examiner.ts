@@ -3,7 +3,7 @@ import type { CommandSettings } from './command-settings.ts';
 import { allOf } from './core-event.ts';
 import type { FileVersions } from './core-file-version.ts';
 import { listed } from './core-text.ts';
-import { isCode, isProse } from './eco-files.ts';
+import { isCode, isDocumentation } from './eco-files.ts';
 import { openBaseline } from './verdict-baseline.ts';
 import { unproven } from './verdict-case.ts';
 import { type ChangedPath, changedPaths } from './verdict-changes.ts';
@@ -42,7 +42,7 @@ export function createExaminer(
     const now = await look();
     const moved = movedSince(changed, now);
     const outside = allOf(log.events.slice(logged), 'outside').flatMap(({ paths }) => paths);
-    const others = outside.filter((path) => !isProse(path));
+    const others = outside.filter((path) => !isDocumentation(path));
     if (moved.length + others.length === 0) return examination;
     if (!movedBefore) {
       if (moved.length > 0) log.add({ type: 'outside', paths: moved });

@@ -30,6 +30,9 @@ test('[redacted] is refused where it stands for a value, and is ordinary text el
   assert.ok(isRefused('url = "db://a:hunter2@b"\n', 'url = "db://a:[redacted]@b"\n'));
   assert.ok(!isRefused(null, "const MASK = '[redacted]';", { toolResults }));
   assert.ok(!isRefused('password: [redacted]\n', 'password: [redacted]\n  password: [redacted]\n', { toolResults }));
+  assert.ok(!isRefused('log(f"{key}")\n', 'log(f"[redacted]")\n'));
+  assert.ok(isRefused('password: abc\n', 'password: [redacted]\n', { toolResults, byUser: ['it says [redacted]'] }));
+  assert.ok(isRefused("  'abc',\n", "  '[redacted]',\n"));
   assert.ok(!isRefused('key: abc\n', 'key: [redacted]\n', { byUser: ['replace the key with [redacted]'] }));
 });
 
@@ -59,13 +62,27 @@ test('most of a file is not dropped for a remark, in any language', () => {
     '（以下同じ）',
     '[resto do arquivo]',
     '...',
+    '#其余代码保持不变',
+    'pass  # el resto sigue igual',
+    'Der Rest bleibt unverändert.',
+    '// loput kuten ennenkin',
   ]) {
     assert.equal(rewriteText(file, `changed();\n${lines(4)}${remark}\n`).kind, 'placeholder', remark);
     assert.equal(rewriteText(file, `${lines(4)}${remark}\n${lines(2, 58)}`).kind, 'placeholder', remark);
     assert.ok(rewriteText(file, `${lines(50)}${remark}\n`).ok, remark);
   }
   assert.ok(rewriteText(file, '// Ein einziger Schritt genügt.\nstepAll();\n').ok);
-  assert.ok(rewriteText(file, lines(4)).ok);
+  assert.equal(rewriteText(file, '// Die anderen bleiben unverändert\nadded();\n').kind, 'placeholder');
+  for (const honest of [
+    lines(4),
+    `/** The first steps. */\n${lines(4)}`,
+    `${lines(2)}# Later\n${lines(2, 9)}`,
+    "export * from './b.js';\n// Kept so that old imports work.\n",
+    'def get(self):\n    ...\n',
+    '[flake8]\nmax = 1\n',
+    "const state = 'unchanged';\n",
+  ])
+    assert.ok(rewriteText(file, honest).ok, honest);
 });
 
 test('valid JSON that becomes invalid is told of under any name, unless its format allows that', () => {

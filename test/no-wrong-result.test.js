@@ -6,7 +6,7 @@ import test from 'node:test';
 import { pickSession } from '../lib/session-find.ts';
 import { acuvo, scripted } from './support/acuvo.js';
 import * as auto from './support/auto.js';
-import { costs } from './support/fleet.js';
+import { costs, modelByTask } from './support/fleet.js';
 import { folder, writeFiles } from './support/folder.js';
 import { call } from './support/model-server.js';
 import { git, needs } from './support/programs.js';
@@ -34,6 +34,26 @@ test('a pass does not outlive what somebody else does to the tree', async () => 
   const cwd = folder(auto.oneFault);
   const { json } = await scripted({}, [fix, check, meanwhile(cwd, { 'NOTES.md': 'mine' }, 'Done.')], { cwd });
   assert.deepEqual([json.verdict, json.verification.attempts, json.changes.length], ['verified', 1, 1]);
+});
+
+test('a pass does not outlive a change to prose that the code may read', async () => {
+  const reads =
+    "import fs from 'node:fs';\ntest('greets', () => assert.match(fs.readFileSync('prompt.md', 'utf8'), /Hi/));\n";
+  const files = { ...auto.oneFault, 'prompt.md': 'Hi', 'calc.test.js': auto.oneFault['calc.test.js'] + reads };
+  assert.equal(
+    (await scripted(files, [auto.fixAdd, check, write('prompt.md', 'Bye'), 'Done.'])).json.verdict,
+    'failed',
+  );
+});
+
+test('under --parallel, a task that breaks what an earlier one had proved is exit 1', async () => {
+  const cwd = folder({ ...auto.oneFault, ...auto.config({ check: 'node --check add.js' }) });
+  const server = await modelByTask({ ALPHA: [auto.fixAdd, check, 'Done.'], BETA: [auto.breakNeg, 'Done.'] });
+  const args = ['--json', '--parallel', 'ALPHA', 'BETA', '--concurrency', '1'];
+  const { json } = await acuvo(args, { cwd, env: { ACUVO_BASE_URL: server.url, ACUVO_MODEL: 'm' } });
+  server.close();
+  assert.deepEqual([json.exitCode, json.tasks[0].verdict], [1, 'verified']);
+  assert.match(json.error, /task 1: .*"negates"/);
 });
 
 test('a fix that goes while its check is running is not verified', async () => {

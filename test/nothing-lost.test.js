@@ -154,6 +154,14 @@ test('an edit and its rewind reach every name of a file, but not a shared store 
   assert.equal(text(elsewhere, 'a'), 'a long old text');
 });
 
+test('an edit leaves the very same file in place, and so its attributes and access list', async () => {
+  const root = folder({ a: 'a long old text' });
+  const { ino } = statSync(join(root, 'a'));
+  replaceFile(join(root, 'a'), Buffer.from('new'));
+  const now = statSync(join(root, 'a'));
+  assert.deepEqual([text(root, 'a'), now.ino, now.nlink, readdirSync(root)], ['new', ino, 1, ['a']]);
+});
+
 test('a rewind does not write through a hard link that a command made', async () => {
   const root = folder({ a: 'A', b: 'B' });
   await ranCommand(root, 'ln -f a b');

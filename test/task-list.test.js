@@ -19,6 +19,10 @@ test('only the open items of a list are tasks, whatever the file is called', () 
     '- ~~Drop it~~\n- [-] Drop it\n- [ X ] Drop it\n- ✅ Drop it\n- [✓] Drop it\n- [] Add it\n',
     '[x] Drop it\n-[x] Drop it\n[ ] Add it\n',
     '- [x] Drop it,\n  all of it\n  - and this\n  - [ ] Add it\n',
+    '## ✅ Completed tasks\n### March\n- Drop it\n## Next\n- Add it\n',
+    '**Done**\n- Drop it\n\n**Open**\n- Add it\n- Drop it ✅\n- Drop it (done)\n',
+    '- [ ] Add it\n\n## Notes\n- Drop it\n',
+    '| Drop it | done |\n> - Drop it\n\nAdd it\n',
     '## Open\n- Add it\n\n## Done\n- Drop it\n',
     'This is what we agreed on.\n\n- [ ] Add\nit\n\n> - [ ] Drop it\n\n| a | b |\n|---|---|\n',
   ]) {
