@@ -679,6 +679,7 @@ async function attach(agent, connection, message) {
     // Together they may take twice what one tool result does.
     return contentAttachment(file, context.maxResultChars() / Math.ceil(files.length / 2));
   }
+  if (files.length > 0) await findSecrets(agent.job);
   for (const file of files) {
     const attachment = await attachmentOf(file);
     if (!attachment.ok) {
@@ -686,7 +687,6 @@ async function attach(agent, connection, message) {
       continue;
     }
     const { text, summary, images } = attachment.value;
-    await findSecrets(agent.job);
     const shown = mask(text, unguessable(agent.job.setup.secrets));
     log.add({ type: "user", from: "acuvo", quiet: true, text: shown, images });
     log.show({ type: "aside", text: `attached ${file.name}: ${summary}` });
@@ -758,7 +758,7 @@ function brief(job, { context, skills, toolbox }, { id, window }, instruction) {
     return;
   }
   const skillText = startedSkill(live, skills.skills, instruction);
-  if (skillText) log.add({ type: "user", from: "acuvo", quiet: true, text: skillText });
+  if (skillText) log.add({ type: "user", from: "acuvo", quiet: true, text: mask(skillText, unguessable(secrets)) });
   const pages = singleRound ? namedFiles(context, instruction).map((page) => mask(page, unguessable(secrets))) : [];
   log.add({ type: "user", from: "user", text: [instruction, ...pages].join("\n\n") });
 }
@@ -974,9 +974,49 @@ async function runHelper(job, spec) {
 return { helperJob, runHelper };
 */} });
 
+// ===== lib/agent-package-paths.ts =====
+// Makes the `denyPaths` and `readOnlyPaths` of the packages in a workspace hold, each from its own folder.
+parts.set("lib/agent-package-paths.ts", { line: 979, holder: () => {/*
+const { existsSync } = importNow("node:fs");
+const { join } = importNow("node:path");
+const { readProjectConfig } = importNow("lib/config-file.ts");
+const { pathEntries } = importNow("lib/config-paths.ts");
+const { within } = importNow("lib/sys-path.ts");
+const { realHome } = importNow("lib/workspace-path.ts");
+const noFiles = () => new Set();
+
+// An entry of the package at `path`, as seen from the workspace. A bare name still matches at any depth.
+function fromWorkspace(path, entry) {
+  if (entry.startsWith("~/")) return entry;
+  const trimmed = entry.replace(/\/+$/, "");
+  return trimmed.includes("/") ? `./${path}/${trimmed.replace(/^\.?\//, "")}` : `./${path}/**\/${trimmed}`;
+}
+
+// `folders` are those that hold an `.acuvo`. Each config is read once.
+function guardPackages({ live, scope }, folders, log) {
+  const done = scope.once(noFiles);
+  const home = realHome(live.settings.env ?? {});
+  for (const folder of folders) {
+    const path = within(live.root, folder);
+    const file = join(folder, ".acuvo", "config.json");
+    if (!path || within(home, folder) === "" || done.has(file) || !existsSync(file)) continue;
+    done.add(file);
+    const read = readProjectConfig(file, `${path}/.acuvo/config.json`);
+    if (!read.ok) {
+      live.protect([`./${path}`], []);
+      log?.add({ type: "notice", text: `${read.message} Until it is mended, no tool opens ${path}/.` });
+      continue;
+    }
+    const entriesOf = (typed = []) => pathEntries(typed, join(live.root, path), home).map((entry) => fromWorkspace(path, entry));
+    live.protect(entriesOf(read.value.config.denyPaths), entriesOf(read.value.config.readOnlyPaths));
+  }
+}
+return { guardPackages };
+*/} });
+
 // ===== lib/agent-paths.ts =====
 // Gathers `denyPaths` and `readOnlyPaths` from every config that speaks of the workspace, and points out their slips.
-parts.set("lib/agent-paths.ts", { line: 979, holder: () => {/*
+parts.set("lib/agent-paths.ts", { line: 1019, holder: () => {/*
 const { join } = importNow("node:path");
 const { EVERYTHING, LIST_SEPARATOR, pathEntries, readingsOf } = importNow("lib/config-paths.ts");
 const { pathMatcher } = importNow("lib/core-glob.ts");
@@ -1061,27 +1101,17 @@ return { guardedPaths };
 
 // ===== lib/agent-secrets.ts =====
 // Keeps a run's list of secrets up to date with the project's env and credential files.
-parts.set("lib/agent-secrets.ts", { line: 1064, holder: () => {/*
+parts.set("lib/agent-secrets.ts", { line: 1104, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
-const { secretsInEnvFile } = importNow("lib/config-env-secrets.ts");
+const { guardPackages } = importNow("lib/agent-package-paths.ts");
+const { secretsInDiff, secretsInFile } = importNow("lib/config-file-secrets.ts");
 const { allOf } = importNow("lib/core-event.ts");
-const { secretsOf, secretsWithin } = importNow("lib/core-secret.ts");
-const { holdsValues, isCredentialFile, isEnvFile } = importNow("lib/eco-credentials.ts");
+const { holdsValues, mayHoldSecrets } = importNow("lib/eco-credentials.ts");
 const { namesIn, readText } = importNow("lib/sys-file.ts");
 const { latestSurvey, surveyProject } = importNow("lib/workspace-survey.ts");
 const MAX_FILE_BYTES = 1e6;
-const PRIVATE_KEY = /-----BEGIN [A-Z ]*PRIVATE KEY-----[^"]*?-----END [A-Z ]*PRIVATE KEY-----/g;
-const NETRC_PASSWORD = /\bpassword[ \t]+([^\s=:]\S*)/g;
 const noProgress = () => ({ surveyed: new WeakSet(), stamps: new Map() });
-
-function secretsInCredentialFile(text) {
-  // A file of one word is a token.
-  const token = text.trim().match(/^[^\s="]+=*$/) ?? [];
-  const passwords = Array.from(text.matchAll(NETRC_PASSWORD), ([, password = ""]) => password);
-  const keys = [...token, ...passwords, ...text.match(PRIVATE_KEY) ?? []];
-  return [...keys.flatMap((key) => secretsOf("SECRET", key)), ...secretsWithin(text)];
-}
 
 function stampOf(path) {
   try {
@@ -1096,13 +1126,12 @@ function stampOf(path) {
 function unreadSecrets(folder, stamps) {
   return namesIn(folder).flatMap((name) => {
     const path = join(folder, name);
-    if (!isCredentialFile(path) || !holdsValues(name)) return [];
+    if (!mayHoldSecrets(path) || !holdsValues(name)) return [];
     const stamp = stampOf(path);
     if (stamps.get(path) === stamp) return [];
     stamps.set(path, stamp);
     const text = readText(path, MAX_FILE_BYTES);
-    if (!text.ok) return [];
-    return isEnvFile(path) ? secretsInEnvFile(text.value) : secretsInCredentialFile(text.value);
+    return text.ok ? secretsInFile(path, text.value) : [];
   });
 }
 
@@ -1119,31 +1148,45 @@ function foldersWithNewFiles(root, log) {
     ...allOf(events, "change").map(({ path }) => path),
     ...allOf(events, "outside").flatMap((event) => event.paths)
   ];
-  return paths.map((path) => join(root, path)).filter((path) => isCredentialFile(path)).map((path) => dirname(path));
+  return paths.map((path) => join(root, path)).filter((path) => mayHoldSecrets(path)).map((path) => dirname(path));
 }
 
-// The project is walked once for each `log`. After that, only the folders that have such files are read again.
-function updateSecrets({ live: { root }, scope, secrets }, log) {
+// * The project is walked once for each `log`. After that, only the folders that have such files are read again. The same
+// walk finds the packages' own path lists.
+function updateSecrets(setup, log) {
+  const { scope, secrets } = setup;
+  const { root } = setup.live;
   const { surveyed, stamps } = scope.once(noProgress);
   const isFirst = !log || !surveyed.has(log);
   if (log) surveyed.add(log);
-  const { credentialFolders, names } = isFirst ? surveyProject(root, scope) : latestSurvey(root, scope);
+  const { credentialFolders, storeFolders, names } = isFirst ? surveyProject(root, scope) : latestSurvey(root, scope);
+  if (isFirst) guardPackages(setup, storeFolders, log);
   const found = [...new Set([...credentialFolders, ...foldersWithNewFiles(root, log)])].flatMap(
     (folder) => unreadSecrets(folder, stamps)
   );
   if (!isFirst && found.length === 0) return;
+  addSecrets(secrets, found, names);
+}
+
+// A diff shows what a file held before, which is no longer on the disk to be found.
+function learnFromOutput({ live: { root }, scope, secrets }, output) {
+  const found = secretsInDiff(output);
+  if (found.length > 0) addSecrets(secrets, found, latestSurvey(root, scope).names);
+}
+
+function addSecrets(secrets, found, names) {
   const all = [...secrets, ...found].map((secret) => besideNameIfAmong(names, secret));
   const distinct = new Map(all.map((secret) => [JSON.stringify(secret), secret]));
   // In place, since all that runs commands holds this very list.
   secrets.length = 0;
   for (const secret of distinct.values()) secrets.push(secret);
 }
-return { updateSecrets };
+return { updateSecrets, learnFromOutput };
 */} });
 
 // ===== lib/agent-settings.ts =====
 // Reads every source of settings. What a repository asks beyond its rights counts only once the user has trusted it.
-parts.set("lib/agent-settings.ts", { line: 1146, holder: () => {/*
+parts.set("lib/agent-settings.ts", { line: 1189, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { dirname, join, relative } = importNow("node:path");
 const { loadEnv } = importNow("lib/config-env.ts");
@@ -1233,7 +1276,7 @@ return { projectConfig, readAllSettings };
 
 // ===== lib/agent-setup.ts =====
 // Combines flags, the environment and both config files into the settings of a run.
-parts.set("lib/agent-setup.ts", { line: 1236, holder: () => {/*
+parts.set("lib/agent-setup.ts", { line: 1279, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { resolve } = importNow("node:path");
 const { guardedPaths } = importNow("lib/agent-paths.ts");
@@ -1435,7 +1478,7 @@ return { openWorkspace, loadSetup, loadRunnableSetup, hasNoModel };
 
 // ===== lib/agent-tools.ts =====
 // Assembles the tools of a run, and the workspace and command runner that they stand on.
-parts.set("lib/agent-tools.ts", { line: 1438, holder: () => {/*
+parts.set("lib/agent-tools.ts", { line: 1481, holder: () => {/*
 const { spentUsd } = importNow("lib/budget-meter.ts");
 const { FLAGS } = importNow("lib/config-flags.ts");
 const { lastOf } = importNow("lib/core-event.ts");
@@ -1559,7 +1602,11 @@ function withoutKeys(job, tool) {
       await findSecrets(job);
       const result = await tool.run(args);
       // A command may have written a key, and printed it too.
-      if (tool.effect === "exec") await findSecrets(job);
+      if (tool.effect === "exec") {
+        const { learnFromOutput } = await importLater("lib/agent-secrets.ts");
+        await findSecrets(job);
+        learnFromOutput(job.setup, result.ok ? result.value.text : result.message);
+      }
       const keys = unguessable(job.setup.secrets);
       if (result.ok) return ok({ ...result.value, text: mask(result.value.text, keys) });
       const message = mask(result.message, keys);
@@ -1574,7 +1621,9 @@ ${MASKED_ADVICE}` };
 function bareCommands({ setup, log, signal }) {
   const { policy, secrets, limits } = setup;
   policy.sandbox?.follow(log);
-  const settings = {
+  // Asked each time, as a package's list is known only once the project has been walked.
+  const hasReadOnlyPaths = () => Boolean(policy.paths.settings.readOnlyPaths?.length);
+  return {
     policy,
     log,
     signal,
@@ -1584,18 +1633,13 @@ function bareCommands({ setup, log, signal }) {
     spillFile: () => undefined,
     async around(command) {
       await findSecrets({ setup, log });
-      return ok(await command());
-    }
-  };
-  if (!policy.paths.settings.readOnlyPaths?.length) return settings;
-  return {
-    ...settings,
-    async around(command) {
+      if (!hasReadOnlyPaths()) return ok(await command());
       const { guardCommand } = await importLater("lib/checkpoint-read-only.ts");
-      await findSecrets({ setup, log });
       return ok(await guardCommand(policy, log, command));
     },
     async guardProcess() {
+      if (!hasReadOnlyPaths()) return () => {
+      };
       const { guardProcess } = await importLater("lib/checkpoint-read-only.ts");
       return guardProcess(policy, log);
     }
@@ -1732,7 +1776,7 @@ return { findSecrets, bareCommands, mediaContextOf, equip };
 
 // ===== lib/agent.ts =====
 // Assembles a run: which model, prompt and hooks, in which order.
-parts.set("lib/agent.ts", { line: 1735, holder: () => {/*
+parts.set("lib/agent.ts", { line: 1779, holder: () => {/*
 const { brief } = importNow("lib/agent-brief.ts");
 const { equip } = importNow("lib/agent-tools.ts");
 const { keepAudit } = importNow("lib/audit-write.ts");
@@ -1876,7 +1920,7 @@ return { allowance, compactionParts, createAgent, plainAttempt };
 
 // ===== lib/audit-read.ts =====
 // Reads the audit log, with the latest draft of each run that is still going or was killed.
-parts.set("lib/audit-read.ts", { line: 1879, holder: () => {/*
+parts.set("lib/audit-read.ts", { line: 1923, holder: () => {/*
 const { basename } = importNow("node:path");
 const { AUDIT_FORMAT } = importNow("lib/audit-write.ts");
 const { dig } = importNow("lib/core-json.ts");
@@ -1928,7 +1972,7 @@ return { readAudit };
 
 // ===== lib/audit-spend.ts =====
 // Adds up the audit log by day and by model. Days are UTC, like the log's file names.
-parts.set("lib/audit-spend.ts", { line: 1931, holder: () => {/*
+parts.set("lib/audit-spend.ts", { line: 1975, holder: () => {/*
 const { roundUsd } = importNow("lib/core-money.ts");
 const { compareText } = importNow("lib/core-text.ts");
 const HOUR_MS = 36e5;
@@ -1989,7 +2033,7 @@ return { periodStart, spendReport };
 // ===== lib/audit-write.ts =====
 // * Writes one redacted line for each run to `.acuvo/audit/<date>.jsonl`. While a run goes, drafts of its line are kept in
 // `.acuvo/running/`, so that its spend still counts if it is killed.
-parts.set("lib/audit-write.ts", { line: 1992, holder: () => {/*
+parts.set("lib/audit-write.ts", { line: 2036, holder: () => {/*
 const { existsSync, renameSync, rmSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { allOf, lastOf } = importNow("lib/core-event.ts");
@@ -2146,7 +2190,7 @@ return { AUDIT_FORMAT, auditLine, checkAuditRoom, keepAudit };
 
 // ===== lib/budget-meter.ts =====
 // Counts what a run spends, and projects what the next round will cost.
-parts.set("lib/budget-meter.ts", { line: 2149, holder: () => {/*
+parts.set("lib/budget-meter.ts", { line: 2193, holder: () => {/*
 const { allOf } = importNow("lib/core-event.ts");
 const { roundUsd } = importNow("lib/core-money.ts");
 const { estimateRequest } = importNow("lib/core-tokens.ts");
@@ -2244,7 +2288,7 @@ return { ASSUMED_PRICE, scaleBudget, spentUsd, charge, createMeter, shareMeter }
 
 // ===== lib/check-excerpt.ts =====
 // Finds the failures in the part of a long output that was left out, so that reading them costs no extra round.
-parts.set("lib/check-excerpt.ts", { line: 2247, holder: () => {/*
+parts.set("lib/check-excerpt.ts", { line: 2291, holder: () => {/*
 const { clip } = importNow("lib/core-text.ts");
 const FAILURE = /^\s*(?:not ok\b|--- FAIL|FAIL(?:ED)?\b|ERROR\b|[\u2716\u2717\u00d7\u25cf] |E {2,}\w|error\b|panic:|\w*(?:Error|Exception)\b)|\bpanicked at\b|: error\b/;
 const CONTEXT_LINES = 6;
@@ -2270,10 +2314,10 @@ return { failureExcerpt };
 
 // ===== lib/check-history.ts =====
 // Folds the commands of a run into its checks. Each distinct command's latest result counts.
-parts.set("lib/check-history.ts", { line: 2273, holder: () => {/*
+parts.set("lib/check-history.ts", { line: 2317, holder: () => {/*
 const { allOf, lastOf, netChanges, splitRuns } = importNow("lib/core-event.ts");
 const { formatSeconds } = importNow("lib/core-text.ts");
-const { isCode, isManifest, isProse } = importNow("lib/eco-files.ts");
+const { isCode, isDocumentation, isManifest, isProse } = importNow("lib/eco-files.ts");
 
 // What may be logged among the changes that a command made.
 const BETWEEN_CHANGES = ["notice", "checkpoint", "conflict"];
@@ -2291,7 +2335,7 @@ function isByproduct(events, at) {
 
 function outdates({ path, kind, source }, { latest }) {
   if (!isGreen(latest)) return true;
-  if (latest.kind !== "script") return !isProse(path);
+  if (latest.kind !== "script") return !isDocumentation(path);
   // A script that passed never loaded a file made afterwards, and is not undone by another script's output.
   return isCode(path) ? kind !== "created" : source === "tool" && !isProse(path) && !(kind === "created" && (isManifest(path) || path.startsWith(".")));
 }
@@ -2332,7 +2376,7 @@ function commandsOf(events) {
       }
       if (event.kind === "created") present.add(event.path);
     }
-    if (event.type === "outside" && !event.paths.every(isProse))
+    if (event.type === "outside" && !event.paths.every(isDocumentation))
       for (const check of checks.values()) check.stale = true;
     // Only a command that is not yet a check can be excused: a failure cannot be expected after the fact.
     if (event.type !== "command" || event.expectFailure && !checks.has(event.command) || event.ended === "aborted")
@@ -2394,7 +2438,7 @@ return { isGreen, isByproduct, commandsOf, checksOf, carryOver, failingOutputs, 
 
 // ===== lib/check-observe.ts =====
 // Runs one step and learns what it shows: its tests' results, its warnings, and the code that it reached.
-parts.set("lib/check-observe.ts", { line: 2397, holder: () => {/*
+parts.set("lib/check-observe.ts", { line: 2441, holder: () => {/*
 const { probeReach } = importNow("lib/check-reach.ts");
 const { readResults, withoutNoise } = importNow("lib/check-read.ts");
 const { OutputCapture } = importNow("lib/command-output.ts");
@@ -2466,7 +2510,7 @@ return { observe };
 
 // ===== lib/check-obstacle.ts =====
 // Tells a suite that cannot start on this machine from one that the project's own code breaks.
-parts.set("lib/check-obstacle.ts", { line: 2469, holder: () => {/*
+parts.set("lib/check-obstacle.ts", { line: 2513, holder: () => {/*
 const { programNotFound } = importNow("lib/eco-report.ts");
 
 // Each costs a look at the disk.
@@ -2509,7 +2553,7 @@ return { notInstalled, obstacleFinder };
 
 // ===== lib/check-prepare.ts =====
 // Adds to a command what makes its test runner name every test, without changing which tests run.
-parts.set("lib/check-prepare.ts", { line: 2512, holder: () => {/*
+parts.set("lib/check-prepare.ts", { line: 2556, holder: () => {/*
 const { basename } = importNow("node:path");
 const { foldersAbove, pathsMatching } = importNow("lib/command-paths.ts");
 const { patternsFor, SCRIPT_FILES } = importNow("lib/eco-patterns.ts");
@@ -2556,7 +2600,7 @@ return { prepare };
 
 // ===== lib/check-reach.ts =====
 // Watches one command, to learn which of the workspace's files it loaded and which functions it entered.
-parts.set("lib/check-reach.ts", { line: 2559, holder: () => {/*
+parts.set("lib/check-reach.ts", { line: 2603, holder: () => {/*
 const { readdirSync, realpathSync, statSync, writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { SCRIPT_FILES } = importNow("lib/eco-patterns.ts");
@@ -2654,7 +2698,7 @@ return { probeReach };
 
 // ===== lib/check-read.ts =====
 // Reads a command's output as it streams, and says what any test runner in it reported.
-parts.set("lib/check-read.ts", { line: 2657, holder: () => {/*
+parts.set("lib/check-read.ts", { line: 2701, holder: () => {/*
 const { basename } = importNow("node:path");
 const { notInstalled, obstacleFinder } = importNow("lib/check-obstacle.ts");
 const { prepare } = importNow("lib/check-prepare.ts");
@@ -2789,7 +2833,7 @@ return { withoutNoise, readResults };
 
 // ===== lib/check-run.ts =====
 // Runs validated commands for one run: logs each step, and words its result.
-parts.set("lib/check-run.ts", { line: 2792, holder: () => {/*
+parts.set("lib/check-run.ts", { line: 2836, holder: () => {/*
 const { relative } = importNow("node:path");
 const { failureExcerpt } = importNow("lib/check-excerpt.ts");
 const { stepSummary } = importNow("lib/check-history.ts");
@@ -2934,7 +2978,7 @@ return { observationOf, wordResult, runCommand };
 
 // ===== lib/check-tally.ts =====
 // What every runner's output is read into, and how its runs add up to one report.
-parts.set("lib/check-tally.ts", { line: 2937, holder: () => {/*
+parts.set("lib/check-tally.ts", { line: 2981, holder: () => {/*
 const { MAX_NAMES, noCounts } = importNow("lib/eco-report.ts");
 const MAX_NAME_CHARS = 500;
 
@@ -3005,7 +3049,7 @@ return { RunnerTally };
 
 // ===== lib/checkpoint-baseline.ts =====
 // The tree as it was before a command, on disk: what is where, and every content that git does not hold.
-parts.set("lib/checkpoint-baseline.ts", { line: 3008, holder: () => {/*
+parts.set("lib/checkpoint-baseline.ts", { line: 3052, holder: () => {/*
 const { renameSync, rmSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { Pack } = importNow("lib/checkpoint-pack.ts");
@@ -3189,7 +3233,7 @@ return { TREE, readTree, Baseline };
 
 // ===== lib/checkpoint-ignored.ts =====
 // Notices what a command changes in ignored folders of data. Those are not saved, so the loss can only be named.
-parts.set("lib/checkpoint-ignored.ts", { line: 3192, holder: () => {/*
+parts.set("lib/checkpoint-ignored.ts", { line: 3236, holder: () => {/*
 const { readdirSync } = importNow("node:fs");
 const { basename } = importNow("node:path");
 const { statOf } = importNow("lib/checkpoint-store.ts");
@@ -3225,7 +3269,7 @@ return { watchIgnored };
 
 // ===== lib/checkpoint-intent.ts =====
 // Works out what a tool's operations will change, so that it can be saved and announced first.
-parts.set("lib/checkpoint-intent.ts", { line: 3228, holder: () => {/*
+parts.set("lib/checkpoint-intent.ts", { line: 3272, holder: () => {/*
 const {
   ABSENT,
   DEFAULT_FILE_MODE,
@@ -3270,7 +3314,7 @@ return { intendedChanges };
 
 // ===== lib/checkpoint-net.ts =====
 // Folds the journals of one or more runs into what they did, together, to each path.
-parts.set("lib/checkpoint-net.ts", { line: 3273, holder: () => {/*
+parts.set("lib/checkpoint-net.ts", { line: 3317, holder: () => {/*
 const { hashOf } = importNow("lib/checkpoint-state.ts");
 
 // Each path's sightings, in the order in which their stretches began.
@@ -3328,7 +3372,7 @@ return { netSteps };
 
 // ===== lib/checkpoint-originals.ts =====
 // What earlier runs changed, from their stored checkpoints.
-parts.set("lib/checkpoint-originals.ts", { line: 3331, holder: () => {/*
+parts.set("lib/checkpoint-originals.ts", { line: 3375, holder: () => {/*
 const { join } = importNow("node:path");
 const { netSteps } = importNow("lib/checkpoint-net.ts");
 const { isPlainPath, settleAll } = importNow("lib/checkpoint-settle.ts");
@@ -3385,7 +3429,7 @@ return { storedOriginals, carriedOriginals };
 
 // ===== lib/checkpoint-others.ts =====
 // Takes out of what a command seemed to change the part that was the doing of other runs in the same checkout.
-parts.set("lib/checkpoint-others.ts", { line: 3388, holder: () => {/*
+parts.set("lib/checkpoint-others.ts", { line: 3432, holder: () => {/*
 const { join } = importNow("node:path");
 const { hashOf, isFolder } = importNow("lib/checkpoint-state.ts");
 const { checkpointIds, JOURNAL, OPEN, readJournal, statOf } = importNow("lib/checkpoint-store.ts");
@@ -3476,7 +3520,7 @@ return { withoutOthers, ownChanges };
 
 // ===== lib/checkpoint-pack.ts =====
 // Many contents in one append-only file, each found and verified by its hash.
-parts.set("lib/checkpoint-pack.ts", { line: 3479, holder: () => {/*
+parts.set("lib/checkpoint-pack.ts", { line: 3523, holder: () => {/*
 const { closeSync, constants, fstatSync, fsyncSync, openSync, readSync, writeSync } = importNow("node:fs");
 const { hashBytes } = importNow("lib/git-hash.ts");
 const { giveToFolderOwner } = importNow("lib/sys-owner.ts");
@@ -3552,7 +3596,7 @@ return { Pack };
 
 // ===== lib/checkpoint-read-only.ts =====
 // Holds `readOnlyPaths` against a command: whatever it changed there is put back. Paths are root-relative.
-parts.set("lib/checkpoint-read-only.ts", { line: 3555, holder: () => {/*
+parts.set("lib/checkpoint-read-only.ts", { line: 3599, holder: () => {/*
 const { rmSync, symlinkSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { Pack } = importNow("lib/checkpoint-pack.ts");
@@ -3705,7 +3749,7 @@ return { guardCommand, guardProcess };
 
 // ===== lib/checkpoint-recorder.ts =====
 // Records every change that a run makes, by its tools and by its commands, so that it can be undone.
-parts.set("lib/checkpoint-recorder.ts", { line: 3708, holder: () => {/*
+parts.set("lib/checkpoint-recorder.ts", { line: 3752, holder: () => {/*
 const { utimesSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { Baseline } = importNow("lib/checkpoint-baseline.ts");
@@ -3896,7 +3940,10 @@ class RunRecorder {
     const tree = await this.#watcher.now(this.#net.keys());
     const paths = this.#expected ? differingFiles(this.#root, this.#expected, tree) : [];
     this.#expected = { ...tree, entries: new Map(tree.entries) };
-    if (paths.length > 0 && !this.#closed) this.#options.log.add({ type: "outside", paths });
+    if (paths.length === 0 || this.#closed) return tree;
+    this.#options.log.add({ type: "outside", paths });
+    const own = paths.filter((path) => this.#net.has(path));
+    if (own.length > 0) this.#notify(`Somebody else has changed ${listed(own)} since this run did.`);
     return tree;
   }
   /** From `carried`, the tree with which the last span ended, no change can fall between the two. *\/
@@ -4048,7 +4095,7 @@ return { openRecorder };
 
 // ===== lib/checkpoint-rewind.ts =====
 // Plans and carries out the return of paths to earlier states.
-parts.set("lib/checkpoint-rewind.ts", { line: 4051, holder: () => {/*
+parts.set("lib/checkpoint-rewind.ts", { line: 4098, holder: () => {/*
 const { chmodSync, renameSync, rmdirSync, symlinkSync, unlinkSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { netSteps } = importNow("lib/checkpoint-net.ts");
@@ -4188,7 +4235,7 @@ return { SKIPS, planRewind, restore };
 
 // ===== lib/checkpoint-scan.ts =====
 // Looks at the whole tree, and tells what differs between two looks. It stores nothing.
-parts.set("lib/checkpoint-scan.ts", { line: 4191, holder: () => {/*
+parts.set("lib/checkpoint-scan.ts", { line: 4238, holder: () => {/*
 const { setImmediate } = importNow("node:timers/promises");
 const {
   ABSENT,
@@ -4323,7 +4370,7 @@ return { pacer, scanTree, isLeftOut, compareTree, changedAt, differingFiles };
 
 // ===== lib/checkpoint-scratch-adopt.ts =====
 // Works out the operations that bring a scratch copy's files into the live tree, or why they cannot be brought.
-parts.set("lib/checkpoint-scratch-adopt.ts", { line: 4326, holder: () => {/*
+parts.set("lib/checkpoint-scratch-adopt.ts", { line: 4373, holder: () => {/*
 const { readlinkSync } = importNow("node:fs");
 const { DEFAULT_FILE_MODE, kindOf, stateReader } = importNow("lib/checkpoint-state.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -4380,7 +4427,7 @@ return { adopt };
 
 // ===== lib/checkpoint-scratch-files.ts =====
 // Puts files, links and installed packages into a scratch copy. Everything here throws what the system throws.
-parts.set("lib/checkpoint-scratch-files.ts", { line: 4383, holder: () => {/*
+parts.set("lib/checkpoint-scratch-files.ts", { line: 4430, holder: () => {/*
 const {
   chmodSync,
   constants,
@@ -4552,7 +4599,7 @@ return { foldersAbove, weightOf, listWhole, Copy };
 
 // ===== lib/checkpoint-scratch-tree.ts =====
 // Decides what a scratch copy holds of the live tree: what is copied, what is linked and what is left out.
-parts.set("lib/checkpoint-scratch-tree.ts", { line: 4555, holder: () => {/*
+parts.set("lib/checkpoint-scratch-tree.ts", { line: 4602, holder: () => {/*
 const { existsSync, realpathSync, writeFileSync } = importNow("node:fs");
 const { basename, dirname, join, resolve } = importNow("node:path");
 const { foldersAbove, listWhole, weightOf } = importNow("lib/checkpoint-scratch-files.ts");
@@ -4640,7 +4687,7 @@ return { findLiveTree, copyTree };
 
 // ===== lib/checkpoint-scratch.ts =====
 // A throw-away copy of the project, with chosen files replaced, in which its tests can run.
-parts.set("lib/checkpoint-scratch.ts", { line: 4643, holder: () => {/*
+parts.set("lib/checkpoint-scratch.ts", { line: 4690, holder: () => {/*
 const { chmodSync, lstatSync, mkdtempSync, realpathSync, rmSync } = importNow("node:fs");
 const { tmpdir } = importNow("node:os");
 const { basename, join, resolve } = importNow("node:path");
@@ -4809,7 +4856,7 @@ return { makeScratch };
 
 // ===== lib/checkpoint-settle.ts =====
 // Works out what an announced action really changed, also for a run that was killed in the middle of it.
-parts.set("lib/checkpoint-settle.ts", { line: 4812, holder: () => {/*
+parts.set("lib/checkpoint-settle.ts", { line: 4859, holder: () => {/*
 const { rmSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { Baseline, readTree } = importNow("lib/checkpoint-baseline.ts");
@@ -4942,7 +4989,7 @@ return { HEARTBEAT_MS, isPlainPath, isDirect, carriedOut, isLive, settleAll };
 
 // ===== lib/checkpoint-state.ts =====
 // What is at a path, as one string that can be stored and compared.
-parts.set("lib/checkpoint-state.ts", { line: 4945, holder: () => {/*
+parts.set("lib/checkpoint-state.ts", { line: 4992, holder: () => {/*
 const { lstatSync, readlinkSync } = importNow("node:fs");
 const { MAX_FILE_BYTES } = importNow("lib/core-file-version.ts");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");
@@ -5053,7 +5100,7 @@ return { ABSENT, NEW_FOLDER, DEFAULT_FILE_MODE, NOT_UTF8, unstamped, UNREADABLE,
 
 // ===== lib/checkpoint-store.ts =====
 // One folder a run under `.acuvo/checkpoints/`: its journal, and the contents that it replaced.
-parts.set("lib/checkpoint-store.ts", { line: 5056, holder: () => {/*
+parts.set("lib/checkpoint-store.ts", { line: 5103, holder: () => {/*
 const { lstatSync, readdirSync, rmSync } = importNow("node:fs");
 const { basename, join } = importNow("node:path");
 const { Pack } = importNow("lib/checkpoint-pack.ts");
@@ -5236,7 +5283,7 @@ return { FORMAT, JOURNAL, BLOBS, OPEN, BASELINE, CACHE, statOf, readJournal, che
 
 // ===== lib/checkpoint-undo.ts =====
 // Undoes stored checkpoints as one step, which is itself a checkpoint.
-parts.set("lib/checkpoint-undo.ts", { line: 5239, holder: () => {/*
+parts.set("lib/checkpoint-undo.ts", { line: 5286, holder: () => {/*
 const { join } = importNow("node:path");
 const { planRewind, restore } = importNow("lib/checkpoint-rewind.ts");
 const { carriedOut, isLive, settleAll } = importNow("lib/checkpoint-settle.ts");
@@ -5346,7 +5393,7 @@ return { lastToRewind, rewindCheckpoints };
 
 // ===== lib/checkpoint-watch.ts =====
 // Scans the tree just before each command. The first, slow reading of every file is done while the model thinks.
-parts.set("lib/checkpoint-watch.ts", { line: 5349, holder: () => {/*
+parts.set("lib/checkpoint-watch.ts", { line: 5396, holder: () => {/*
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { readTree } = importNow("lib/checkpoint-baseline.ts");
 const { isLeftOut, scanTree } = importNow("lib/checkpoint-scan.ts");
@@ -5428,7 +5475,7 @@ return { TreeWatcher };
 
 // ===== lib/cli-acp.ts =====
 // `acuvo --acp`: serves an editor over standard input and output, one JSON message a line, until its input ends.
-parts.set("lib/cli-acp.ts", { line: 5431, holder: () => {/*
+parts.set("lib/cli-acp.ts", { line: 5478, holder: () => {/*
 const { openAgent } = importNow("lib/acp-agent.ts");
 const { stopOf } = importNow("lib/core-event.ts");
 const { exitCodeOfStop } = importNow("lib/core-exit.ts");
@@ -5451,7 +5498,7 @@ return { acpCommand };
 
 // ===== lib/cli-batch-result.ts =====
 // Combines the results of a batch's tasks into one, and prints it.
-parts.set("lib/cli-batch-result.ts", { line: 5454, holder: () => {/*
+parts.set("lib/cli-batch-result.ts", { line: 5501, holder: () => {/*
 const { showError } = importNow("lib/cli-io.ts");
 const { printResult } = importNow("lib/cli-result.ts");
 const { DONE } = importNow("lib/core-event.ts");
@@ -5526,7 +5573,7 @@ return { spentBy, reportBatch };
 
 // ===== lib/cli-batch.ts =====
 // Several whole runs under one command line, each on an engine of its own, with one budget and one exit code.
-parts.set("lib/cli-batch.ts", { line: 5529, holder: () => {/*
+parts.set("lib/cli-batch.ts", { line: 5576, holder: () => {/*
 const { reportBatch, spentBy } = importNow("lib/cli-batch-result.ts");
 const { confirmAtTerminal, showEnding, showPlainly, streamEvents } = importNow("lib/cli-host.ts");
 const { writeReport } = importNow("lib/cli-report.ts");
@@ -5680,7 +5727,7 @@ return { TaskRunner, Batch, runBatch };
 
 // ===== lib/cli-board.ts =====
 // `acuvo board` and `acuvo leases`: what the terminals in this folder have to do, and what they hold.
-parts.set("lib/cli-board.ts", { line: 5683, holder: () => {/*
+parts.set("lib/cli-board.ts", { line: 5730, holder: () => {/*
 const { openWorkspace } = importNow("lib/agent-setup.ts");
 const { answer } = importNow("lib/cli-io.ts");
 const { failEarly } = importNow("lib/cli-result.ts");
@@ -5768,7 +5815,7 @@ return { boardCommand, leasesCommand };
 
 // ===== lib/cli-claim.ts =====
 // `acuvo --claim`: works through the board, one whole run for each task, until none is open.
-parts.set("lib/cli-claim.ts", { line: 5771, holder: () => {/*
+parts.set("lib/cli-claim.ts", { line: 5818, holder: () => {/*
 const { openWorkspace } = importNow("lib/agent-setup.ts");
 const { runBatch, TaskRunner } = importNow("lib/cli-batch.ts");
 const { failEarly } = importNow("lib/cli-result.ts");
@@ -5854,7 +5901,7 @@ return { claimCommand };
 
 // ===== lib/cli-completion.ts =====
 // `acuvo completion SHELL`: a script made from the flag table, so that pressing Tab starts no program.
-parts.set("lib/cli-completion.ts", { line: 5857, holder: () => {/*
+parts.set("lib/cli-completion.ts", { line: 5904, holder: () => {/*
 const { answer } = importNow("lib/cli-io.ts");
 const { failEarly } = importNow("lib/cli-result.ts");
 const { commandRow, SUBCOMMANDS } = importNow("lib/config-commands.ts");
@@ -5982,7 +6029,7 @@ return { completionCommand };
 
 // ===== lib/cli-design.ts =====
 // `acuvo --design FILE`: measures a page, with no model and no cost.
-parts.set("lib/cli-design.ts", { line: 5985, holder: () => {/*
+parts.set("lib/cli-design.ts", { line: 6032, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { dirname, relative, resolve } = importNow("node:path");
 const { loadSetup } = importNow("lib/agent-setup.ts");
@@ -6051,7 +6098,7 @@ return { designCommand };
 
 // ===== lib/cli-doctor.ts =====
 // `acuvo --doctor`: what works here, what is absent and what is broken, each with its fix. It spends nothing.
-parts.set("lib/cli-doctor.ts", { line: 6054, holder: () => {/*
+parts.set("lib/cli-doctor.ts", { line: 6101, holder: () => {/*
 const { accessSync, constants, statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { loadSetup } = importNow("lib/agent-setup.ts");
@@ -6194,7 +6241,7 @@ return { diagnose, showSections, doctorCommand };
 
 // ===== lib/cli-engines.ts =====
 // `acuvo engines`: the account's creative engines and what each costs in credits.
-parts.set("lib/cli-engines.ts", { line: 6197, holder: () => {/*
+parts.set("lib/cli-engines.ts", { line: 6244, holder: () => {/*
 const { loadSetup } = importNow("lib/agent-setup.ts");
 const { mediaContextOf } = importNow("lib/agent-tools.ts");
 const { answer } = importNow("lib/cli-io.ts");
@@ -6217,7 +6264,7 @@ return { enginesCommand };
 
 // ===== lib/cli-host.ts =====
 // The command line as the host of an engine: where a run is shown, who is asked, and how its end is told.
-parts.set("lib/cli-host.ts", { line: 6220, holder: () => {/*
+parts.set("lib/cli-host.ts", { line: 6267, holder: () => {/*
 const { asksNothing, showError } = importNow("lib/cli-io.ts");
 const { printResult } = importNow("lib/cli-result.ts");
 const { lastOf } = importNow("lib/core-event.ts");
@@ -6292,7 +6339,7 @@ return { showPlainly, streamEvents, showEnding, confirmAtTerminal, hostEngine };
 
 // ===== lib/cli-io.ts =====
 // What every command is handed: its flags, its screens, and the signal that stops it. And how the process ends.
-parts.set("lib/cli-io.ts", { line: 6295, holder: () => {/*
+parts.set("lib/cli-io.ts", { line: 6342, holder: () => {/*
 const { closeSync, fstatSync } = importNow("node:fs");
 const { exitCodeOfStop, SIGNAL_STOPS } = importNow("lib/core-exit.ts");
 const { errorCode } = importNow("lib/core-result.ts");
@@ -6383,7 +6430,7 @@ return { asksNothing, openCli, showError, answer, exit };
 
 // ===== lib/cli-login.ts =====
 // `--login`, `--logout` and `--whoami`.
-parts.set("lib/cli-login.ts", { line: 6386, holder: () => {/*
+parts.set("lib/cli-login.ts", { line: 6433, holder: () => {/*
 const { rmSync } = importNow("node:fs");
 const { loadSetup } = importNow("lib/agent-setup.ts");
 const { answer } = importNow("lib/cli-io.ts");
@@ -6488,7 +6535,7 @@ return { accountCommand };
 
 // ===== lib/cli-main.ts =====
 // Reads the command line and hands it to one command. Commands load on demand, so `--version` pays for none.
-parts.set("lib/cli-main.ts", { line: 6491, holder: () => {/*
+parts.set("lib/cli-main.ts", { line: 6538, holder: () => {/*
 const { exit, openCli } = importNow("lib/cli-io.ts");
 const { outputFlags, parseCommandLine } = importNow("lib/cli-parse.ts");
 const { COMMAND_NAMES, commandRow } = importNow("lib/config-commands.ts");
@@ -6577,14 +6624,16 @@ return { main };
 
 // ===== lib/cli-parallel.ts =====
 // `acuvo --parallel "a" "b"`: whole runs side by side in one checkout. Nothing is merged; what they both touch is named.
-parts.set("lib/cli-parallel.ts", { line: 6580, holder: () => {/*
+parts.set("lib/cli-parallel.ts", { line: 6627, holder: () => {/*
 const { lstatSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { runBatch, TaskRunner } = importNow("lib/cli-batch.ts");
+const { showPlainly } = importNow("lib/cli-host.ts");
 const { failEarly } = importNow("lib/cli-result.ts");
 const { FLAGS } = importNow("lib/config-flags.ts");
 const { fail } = importNow("lib/core-result.ts");
 const { compareText, shownName } = importNow("lib/core-text.ts");
+const { openEngine } = importNow("lib/run-engine.ts");
 const NEEDS_TASKS = '--parallel needs two or more tasks, each in its own quotes: --parallel "a" "b".';
 
 function stampOf(file) {
@@ -6643,6 +6692,36 @@ async function runLane(batch, queue, touches) {
   }
 }
 
+// It shows its checks plainly, and asks nothing.
+function openChecker(cli) {
+  return openEngine(cli.flags, {
+    env: cli.env,
+    signal: cli.signal,
+    onRun: (log) => showPlainly(cli, cli, log),
+    findPerson: async () => fail("setup", "A check cannot ask for approval."),
+    confirm: async () => false
+  });
+}
+
+// A verdict is about the tree at the end, so the checks of `results`, which ended before the last task did, run again.
+async function brokenByLaterTasks(checker, results) {
+  const verified = results.filter(({ verdict }) => verdict === "verified");
+  const claims = verified.map(({ number, verification }) => {
+    const repeatable = verification.checks.filter(({ passed, kind }) => passed && kind !== "script");
+    return { id: String(number), commands: repeatable.map(({ command }) => command) };
+  });
+  if (claims.length === 0) return undefined;
+  const again = await checker.recheck({ claims });
+  if (!("holds" in again) || again.holds) return undefined;
+  const broken = again.checks.filter(({ passed }) => !passed);
+  const lines = broken.map((check) => `
+  task ${check.claims.join(", ")}: ${check.why}`);
+  return {
+    reason: "collision",
+    detail: `Checks that had passed fail now that all the tasks have ended:${lines.join("")}`
+  };
+}
+
 async function parallelCommand(cli, tasks) {
   const { flags } = cli;
   if (tasks.length < 2 || tasks.some((task) => task.trim() === "" || task === "-"))
@@ -6657,24 +6736,26 @@ async function parallelCommand(cli, tasks) {
     if (!setup.ok) return failEarly(cli, setup);
     queue.push({ number, runner, root: setup.value.paths.root });
   }
+  const checker = openChecker(cli);
+  await checker.setup();
   const touches = [];
   async function runAll(batch) {
     const lanes = flags.concurrency ?? FLAGS.concurrency.default;
     await Promise.all(Array.from({ length: lanes }, () => runLane(batch, queue, touches)));
     const lines = collisionsOf(touches).map((each) => `
   ${shownName(each.path)}: tasks ${each.tasks.join(", ")}`);
-    if (lines.length === 0) return undefined;
+    if (lines.length === 0) return brokenByLaterTasks(checker, batch.results.slice(0, -1));
     const detail = `More than one task wrote or tried to write these files, and nothing was merged:${lines.join("")}`;
     return { reason: "collision", detail };
   }
-  return runBatch(cli, runAll, () => ({ collisions: collisionsOf(touches) }));
+  return runBatch(cli, runAll, () => ({ collisions: collisionsOf(touches) })).finally(checker.close);
 }
 return { parallelCommand };
 */} });
 
 // ===== lib/cli-parse.ts =====
 // Reads a command line into a command, its flags and its words.
-parts.set("lib/cli-parse.ts", { line: 6677, holder: () => {/*
+parts.set("lib/cli-parse.ts", { line: 6758, holder: () => {/*
 const { parseArgs } = importNow("node:util");
 const { COMMAND_NAMES, COMMANDS, commandRow, SUBCOMMANDS } = importNow("lib/config-commands.ts");
 const { FLAG_ROWS } = importNow("lib/config-flags.ts");
@@ -6787,7 +6868,7 @@ return { parseCommandLine, outputFlags };
 
 // ===== lib/cli-report.ts =====
 // `--report FILE`: the JSON result, written in one step so that a reader never sees half of it.
-parts.set("lib/cli-report.ts", { line: 6790, holder: () => {/*
+parts.set("lib/cli-report.ts", { line: 6871, holder: () => {/*
 const { realpathSync, statSync } = importNow("node:fs");
 const { dirname, resolve } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -6812,7 +6893,7 @@ return { writeReport };
 
 // ===== lib/cli-result.ts =====
 // Prints how a run ended, or why a command never began, and gives the exit code.
-parts.set("lib/cli-result.ts", { line: 6815, holder: () => {/*
+parts.set("lib/cli-result.ts", { line: 6896, holder: () => {/*
 const { showError } = importNow("lib/cli-io.ts");
 const { outcomeOfStop, stopFor } = importNow("lib/run-stop.ts");
 
@@ -6839,7 +6920,7 @@ return { printResult, endEarly, failEarly };
 
 // ===== lib/cli-rewind.ts =====
 // `acuvo rewind`: lists the checkpoints, or returns the workspace to before one of them.
-parts.set("lib/cli-rewind.ts", { line: 6842, holder: () => {/*
+parts.set("lib/cli-rewind.ts", { line: 6923, holder: () => {/*
 const { join } = importNow("node:path");
 const { openWorkspace } = importNow("lib/agent-setup.ts");
 const { netSteps } = importNow("lib/checkpoint-net.ts");
@@ -6927,7 +7008,7 @@ return { rewindCommand };
 
 // ===== lib/cli-run.ts =====
 // `acuvo "task"`, `--continue` and `--resume`: one run, from the command line to an exit code.
-parts.set("lib/cli-run.ts", { line: 6930, holder: () => {/*
+parts.set("lib/cli-run.ts", { line: 7011, holder: () => {/*
 const { hasNoModel } = importNow("lib/agent-setup.ts");
 const { hostEngine, showPlainly, streamEvents } = importNow("lib/cli-host.ts");
 const { asksNothing } = importNow("lib/cli-io.ts");
@@ -7009,7 +7090,7 @@ return { runCommand };
 
 // ===== lib/cli-session-shell.ts =====
 // `!command`: the person's own command, in their own shell, with no validator, sandbox or time limit.
-parts.set("lib/cli-session-shell.ts", { line: 7012, holder: () => {/*
+parts.set("lib/cli-session-shell.ts", { line: 7093, holder: () => {/*
 const { updateSecrets } = importNow("lib/agent-secrets.ts");
 const { createCleaner, OutputCapture } = importNow("lib/command-output.ts");
 const { redact } = importNow("lib/core-redact.ts");
@@ -7058,7 +7139,7 @@ return { runOwnCommand };
 
 // ===== lib/cli-session-state.ts =====
 // A conversation at a terminal: the work under way, and what was typed meanwhile. Slash commands act on it.
-parts.set("lib/cli-session-state.ts", { line: 7061, holder: () => {/*
+parts.set("lib/cli-session-state.ts", { line: 7142, holder: () => {/*
 const { hasNoModel } = importNow("lib/agent-setup.ts");
 const { spentUsd } = importNow("lib/budget-meter.ts");
 const { createLog, INTERRUPTED, lastOf, stopOf } = importNow("lib/core-event.ts");
@@ -7202,7 +7283,7 @@ return { SLASH_COMMAND, TerminalSession };
 
 // ===== lib/cli-session.ts =====
 // `acuvo` with no task, at a terminal: reads messages and commands until the person leaves.
-parts.set("lib/cli-session.ts", { line: 7205, holder: () => {/*
+parts.set("lib/cli-session.ts", { line: 7286, holder: () => {/*
 const { join } = importNow("node:path");
 const { showError } = importNow("lib/cli-io.ts");
 const { failEarly } = importNow("lib/cli-result.ts");
@@ -7306,7 +7387,7 @@ return { sessionCommand };
 
 // ===== lib/cli-sessions.ts =====
 // `acuvo --sessions` and `acuvo --replay`: they read stored sessions, run nothing and need no key.
-parts.set("lib/cli-sessions.ts", { line: 7309, holder: () => {/*
+parts.set("lib/cli-sessions.ts", { line: 7390, holder: () => {/*
 const { openWorkspace } = importNow("lib/agent-setup.ts");
 const { answer } = importNow("lib/cli-io.ts");
 const { failEarly } = importNow("lib/cli-result.ts");
@@ -7402,7 +7483,7 @@ return { sessionsCommand, replayCommand };
 
 // ===== lib/cli-shard.ts =====
 // `acuvo --tasks FILE --shard I/N`: runs a slice of a list, each task in a copy at HEAD, and leaves a patch and a result for each.
-parts.set("lib/cli-shard.ts", { line: 7405, holder: () => {/*
+parts.set("lib/cli-shard.ts", { line: 7486, holder: () => {/*
 const { accessSync, constants, rmSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
 const { loadRunnableSetup } = importNow("lib/agent-setup.ts");
@@ -7580,7 +7661,7 @@ return { shardCommand };
 
 // ===== lib/cli-slash-facts.ts =====
 // The commands that only tell: /cost, /context, /diff, /mcp and /doctor.
-parts.set("lib/cli-slash-facts.ts", { line: 7583, holder: () => {/*
+parts.set("lib/cli-slash-facts.ts", { line: 7664, holder: () => {/*
 const { spentUsd } = importNow("lib/budget-meter.ts");
 const { allOf, netChanges } = importNow("lib/core-event.ts");
 const { formatUsd } = importNow("lib/core-money.ts");
@@ -7663,7 +7744,7 @@ return { showCost, showContext, diffsByPath, showDiff, showMcpServers, showDiagn
 
 // ===== lib/cli-slash-history.ts =====
 // The commands that change what the conversation holds: /compact, /clear, /undo, /redo and /resume.
-parts.set("lib/cli-slash-history.ts", { line: 7666, holder: () => {/*
+parts.set("lib/cli-slash-history.ts", { line: 7747, holder: () => {/*
 const { compactionParts } = importNow("lib/agent.ts");
 const { DONE, splitRuns } = importNow("lib/core-event.ts");
 const { clip, oneLine, plural } = importNow("lib/core-text.ts");
@@ -7751,7 +7832,7 @@ return { compact, clear, undo, redo, recap, resume };
 
 // ===== lib/cli-slash-models.ts =====
 // The commands that bring in other models: /model, /architect and /council.
-parts.set("lib/cli-slash-models.ts", { line: 7754, holder: () => {/*
+parts.set("lib/cli-slash-models.ts", { line: 7835, holder: () => {/*
 const { join } = importNow("node:path");
 const { formatUsd } = importNow("lib/core-money.ts");
 const { formatCount, nearest } = importNow("lib/core-text.ts");
@@ -7840,7 +7921,7 @@ return { switchModel, askArchitect, askCouncil };
 
 // ===== lib/cli-slash-work.ts =====
 // The commands that act on the project: /test and /commit.
-parts.set("lib/cli-slash-work.ts", { line: 7843, holder: () => {/*
+parts.set("lib/cli-slash-work.ts", { line: 7924, holder: () => {/*
 const { runCommand } = importNow("lib/check-run.ts");
 const { diffsByPath } = importNow("lib/cli-slash-facts.ts");
 const { DONE, lastOf } = importNow("lib/core-event.ts");
@@ -7958,7 +8039,7 @@ return { runTests, commitChanges };
 
 // ===== lib/cli-slash.ts =====
 // The one table of a session's commands. Help and completion come from the same rows. A skill is run as one too.
-parts.set("lib/cli-slash.ts", { line: 7961, holder: () => {/*
+parts.set("lib/cli-slash.ts", { line: 8042, holder: () => {/*
 const { SLASH_COMMAND } = importNow("lib/cli-session-state.ts");
 const { showContext, showCost, showDiagnosis, showDiff, showMcpServers } = importNow("lib/cli-slash-facts.ts");
 const { clear, compact, redo, resume, undo } = importNow("lib/cli-slash-history.ts");
@@ -8072,7 +8153,7 @@ return { SLASH_COMMANDS, slashSummaries, completeSlash, runSlash };
 
 // ===== lib/cli-spend.ts =====
 // `acuvo spend`: what the runs in this folder have cost.
-parts.set("lib/cli-spend.ts", { line: 8075, holder: () => {/*
+parts.set("lib/cli-spend.ts", { line: 8156, holder: () => {/*
 const { openWorkspace } = importNow("lib/agent-setup.ts");
 const { readAudit } = importNow("lib/audit-read.ts");
 const { periodStart, spendReport } = importNow("lib/audit-spend.ts");
@@ -8126,7 +8207,7 @@ return { spendCommand };
 
 // ===== lib/cli-step-summary.ts =====
 // Under GitHub Actions, adds a command's verdicts to the step summary.
-parts.set("lib/cli-step-summary.ts", { line: 8129, holder: () => {/*
+parts.set("lib/cli-step-summary.ts", { line: 8210, holder: () => {/*
 const { appendFileSync } = importNow("node:fs");
 const { dig } = importNow("lib/core-json.ts");
 const { redact } = importNow("lib/core-redact.ts");
@@ -8190,7 +8271,7 @@ return { fenced, writeStepSummary };
 
 // ===== lib/cli-trust.ts =====
 // `acuvo trust`: shows what this repository asks to start or redirect, and records the user's consent.
-parts.set("lib/cli-trust.ts", { line: 8193, holder: () => {/*
+parts.set("lib/cli-trust.ts", { line: 8274, holder: () => {/*
 const { projectConfig } = importNow("lib/agent-settings.ts");
 const { openWorkspace } = importNow("lib/agent-setup.ts");
 const { answer } = importNow("lib/cli-io.ts");
@@ -8258,7 +8339,7 @@ return { trustCommand };
 
 // ===== lib/cli-verify.ts =====
 // `acuvo verify [ID]`, which checks a past run's claim again, and `acuvo verify --base REF`, which judges any change.
-parts.set("lib/cli-verify.ts", { line: 8261, holder: () => {/*
+parts.set("lib/cli-verify.ts", { line: 8342, holder: () => {/*
 const { hostEngine, showPlainly, streamEvents } = importNow("lib/cli-host.ts");
 const { answer } = importNow("lib/cli-io.ts");
 const { failEarly } = importNow("lib/cli-result.ts");
@@ -8306,7 +8387,7 @@ return { verifyCommand };
 
 // ===== lib/cli-voice.ts =====
 // `--task-audio`, which hears the task, and `--say`, which speaks the verdict.
-parts.set("lib/cli-voice.ts", { line: 8309, holder: () => {/*
+parts.set("lib/cli-voice.ts", { line: 8390, holder: () => {/*
 const { join, resolve } = importNow("node:path");
 const { mediaContextOf } = importNow("lib/agent-tools.ts");
 const { asksNothing } = importNow("lib/cli-io.ts");
@@ -8415,7 +8496,7 @@ return { dictation, verdictSpeech };
 
 // ===== lib/command-approved.ts =====
 // The commands that the user has allowed for good in a project.
-parts.set("lib/command-approved.ts", { line: 8418, holder: () => {/*
+parts.set("lib/command-approved.ts", { line: 8499, holder: () => {/*
 const { readConsent, writeConsent } = importNow("lib/config-consent.ts");
 
 function approvedCommands(root, env) {
@@ -8431,7 +8512,7 @@ return { approvedCommands, storeApproval };
 
 // ===== lib/command-background-child.ts =====
 // A program that may outlast the call that started it, with its output so far. It ends when the run does.
-parts.set("lib/command-background-child.ts", { line: 8434, holder: () => {/*
+parts.set("lib/command-background-child.ts", { line: 8515, holder: () => {/*
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { launch, sandboxOf } = importNow("lib/command-launch.ts");
 const { createCleaner, OutputCapture } = importNow("lib/command-output.ts");
@@ -8508,7 +8589,7 @@ return { waitLimitMs, boundedText, until, startChild, recorded };
 
 // ===== lib/command-background.ts =====
 // Starts, watches and stops background processes, and calls the ports that they own.
-parts.set("lib/command-background.ts", { line: 8511, holder: () => {/*
+parts.set("lib/command-background.ts", { line: 8592, holder: () => {/*
 const { boundedText, recorded, startChild, until, waitLimitMs } = importNow("lib/command-background-child.ts");
 const { gateOf } = importNow("lib/command-gate.ts");
 const { sandboxOf } = importNow("lib/command-launch.ts");
@@ -8684,7 +8765,7 @@ return { ownsUrl, startBackground, checkBackground, stopBackground, callBackgrou
 
 // ===== lib/command-doctor.ts =====
 // What `--doctor` says about programs and presets. Starts nothing.
-parts.set("lib/command-doctor.ts", { line: 8687, holder: () => {/*
+parts.set("lib/command-doctor.ts", { line: 8768, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { commandEnv, locateProgram } = importNow("lib/command-env.ts");
@@ -8731,7 +8812,7 @@ return { commandChecks };
 
 // ===== lib/command-env.ts =====
 // The environment that a command gets: no secrets, nothing that waits for a person, the project's virtualenv first.
-parts.set("lib/command-env.ts", { line: 8734, holder: () => {/*
+parts.set("lib/command-env.ts", { line: 8815, holder: () => {/*
 const { delimiter, dirname, isAbsolute } = importNow("node:path");
 const { placeOf } = importNow("lib/command-paths.ts");
 const { COMMAND_SUPPORTS, exactProgram } = importNow("lib/command-table.ts");
@@ -8803,7 +8884,7 @@ return { commandEnv, locateProgram };
 
 // ===== lib/command-gate.ts =====
 // Decides which commands may run. It exists only once the sandbox has been tried, since the answer depends on that.
-parts.set("lib/command-gate.ts", { line: 8806, holder: () => {/*
+parts.set("lib/command-gate.ts", { line: 8887, holder: () => {/*
 const { sandboxOf } = importNow("lib/command-launch.ts");
 const { planCommand } = importNow("lib/command-plan.ts");
 
@@ -8816,7 +8897,7 @@ return { gateOf };
 
 // ===== lib/command-launch.ts =====
 // How anything that runs workspace code is started: which program, in which environment, under which sandbox.
-parts.set("lib/command-launch.ts", { line: 8819, holder: () => {/*
+parts.set("lib/command-launch.ts", { line: 8900, holder: () => {/*
 const { commandEnv, locateProgram } = importNow("lib/command-env.ts");
 const { exactProgram } = importNow("lib/command-table.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -8853,7 +8934,7 @@ return { sandboxOf, blockedBy, launch };
 
 // ===== lib/command-output.ts =====
 // Cleans a command's output as it streams, and keeps its head and tail in bounded memory.
-parts.set("lib/command-output.ts", { line: 8856, holder: () => {/*
+parts.set("lib/command-output.ts", { line: 8937, holder: () => {/*
 const { closeSync, openSync, writeFileSync } = importNow("node:fs");
 const { dirname } = importNow("node:path");
 const { StringDecoder } = importNow("node:string_decoder");
@@ -8952,7 +9033,7 @@ return { createCleaner, OutputCapture };
 
 // ===== lib/command-parse.ts =====
 // Splits a command line the way a POSIX shell would, and runs or expands nothing.
-parts.set("lib/command-parse.ts", { line: 8955, holder: () => {/*
+parts.set("lib/command-parse.ts", { line: 9036, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const MAX_COMMAND_CHARS = 1e5;
 
@@ -9065,7 +9146,7 @@ return { MAX_COMMAND_CHARS, parseCommands };
 
 // ===== lib/command-paths.ts =====
 // The files that a command names: globs are expanded, and every path is held to the workspace's rules.
-parts.set("lib/command-paths.ts", { line: 9068, holder: () => {/*
+parts.set("lib/command-paths.ts", { line: 9149, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { dirname, isAbsolute, resolve } = importNow("node:path");
 const { globToRegExp } = importNow("lib/core-glob.ts");
@@ -9211,7 +9292,7 @@ return { isFolder, foldersAbove, placeOf, pathsMatching, expandWords, realPath, 
 
 // ===== lib/command-plan.ts =====
 // Turns the text of a command into validated steps, and starts nothing.
-parts.set("lib/command-plan.ts", { line: 9214, holder: () => {/*
+parts.set("lib/command-plan.ts", { line: 9295, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { resolve } = importNow("node:path");
 const { MAX_COMMAND_CHARS, parseCommands } = importNow("lib/command-parse.ts");
@@ -9396,7 +9477,7 @@ return { planCommand };
 
 // ===== lib/command-policy.ts =====
 // What may be run in this workspace. Decided once, at the start, so that nothing the model writes can widen it.
-parts.set("lib/command-policy.ts", { line: 9399, holder: () => {/*
+parts.set("lib/command-policy.ts", { line: 9480, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { ALWAYS_ALLOWED, PRESETS, presetNamed } = importNow("lib/command-table.ts");
@@ -9464,7 +9545,7 @@ return { COMMANDS_FILE, loadCommandPolicy, describePolicy };
 
 // ===== lib/command-program.ts =====
 // Decides whether one program may start with these arguments, and names what else it would start.
-parts.set("lib/command-program.ts", { line: 9467, holder: () => {/*
+parts.set("lib/command-program.ts", { line: 9548, holder: () => {/*
 const { existsSync, readSync } = importNow("node:fs");
 const { basename, dirname, isAbsolute, normalize, relative, resolve } = importNow("node:path");
 const { commandEnv, locateProgram } = importNow("lib/command-env.ts");
@@ -9640,7 +9721,7 @@ return { variableRefusal, validatorAt, admitProgram };
 
 // ===== lib/command-purpose.ts =====
 // Says what a command is for from its words alone. The run's exit code rests on this, so doubt never makes a `test`.
-parts.set("lib/command-purpose.ts", { line: 9643, holder: () => {/*
+parts.set("lib/command-purpose.ts", { line: 9724, holder: () => {/*
 const { basename } = importNow("node:path");
 const { programFor } = importNow("lib/command-table.ts");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -9677,7 +9758,7 @@ return { purposeOf };
 
 // ===== lib/command-repl-driver.ts =====
 // The program inside a JavaScript process, and the rewriting that lets it take `import` outside a module.
-parts.set("lib/command-repl-driver.ts", { line: 9680, holder: () => {/*
+parts.set("lib/command-repl-driver.ts", { line: 9761, holder: () => {/*
 // * Reads one JSON string of code a line from descriptor 3, prints the value, and answers there. V8's own console mode
 // gives top-level await and lets a name be declared again. One stream carries all output, so that it keeps its order.
 const DRIVER = String.raw`{
@@ -9743,7 +9824,7 @@ return { DRIVER, asScript };
 
 // ===== lib/command-repl.ts =====
 // Evaluates JavaScript in the workspace: once in a fresh process, or in one that lasts.
-parts.set("lib/command-repl.ts", { line: 9746, holder: () => {/*
+parts.set("lib/command-repl.ts", { line: 9827, holder: () => {/*
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { recorded, startChild, until, waitLimitMs } = importNow("lib/command-background-child.ts");
 const { asScript, DRIVER } = importNow("lib/command-repl-driver.ts");
@@ -9843,7 +9924,7 @@ return { evaluate, replEvaluate, replReset };
 
 // ===== lib/command-run.ts =====
 // Runs one planned step and gathers what it printed.
-parts.set("lib/command-run.ts", { line: 9846, holder: () => {/*
+parts.set("lib/command-run.ts", { line: 9927, holder: () => {/*
 const { gateOf } = importNow("lib/command-gate.ts");
 const { launch } = importNow("lib/command-launch.ts");
 const { createCleaner, OutputCapture } = importNow("lib/command-output.ts");
@@ -9894,7 +9975,7 @@ return { withGlobsExpanded, runStep };
 
 // ===== lib/command-sandbox-confine.ts =====
 // Wraps a process in the operating system's sandbox: bubblewrap on Linux, sandbox-exec on macOS.
-parts.set("lib/command-sandbox-confine.ts", { line: 9897, holder: () => {/*
+parts.set("lib/command-sandbox-confine.ts", { line: 9978, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { sandboxPaths } = importNow("lib/command-sandbox-paths.ts");
@@ -10033,7 +10114,7 @@ return { seatbeltProfile, findSandbox, confine, sandboxHint };
 
 // ===== lib/command-sandbox-paths.ts =====
 // Decides what a sandboxed process may write, what it may only read, and what it cannot see.
-parts.set("lib/command-sandbox-paths.ts", { line: 10036, holder: () => {/*
+parts.set("lib/command-sandbox-paths.ts", { line: 10117, holder: () => {/*
 const { existsSync, mkdirSync, realpathSync, rmdirSync, rmSync, statSync, writeFileSync } = importNow("node:fs");
 const { basename, dirname, isAbsolute, join, relative, resolve } = importNow("node:path");
 const { COMMAND_SUPPORTS, PRESETS } = importNow("lib/command-table.ts");
@@ -10227,7 +10308,7 @@ return { sandboxPaths };
 
 // ===== lib/command-sandbox.ts =====
 // Whether commands are sandboxed in this run. The work of confining one is loaded only when a command is about to start.
-parts.set("lib/command-sandbox.ts", { line: 10230, holder: () => {/*
+parts.set("lib/command-sandbox.ts", { line: 10311, holder: () => {/*
 const { basename, join } = importNow("node:path");
 const { COMMAND_SUPPORTS } = importNow("lib/command-table.ts");
 const { allOf, lastOf, wholeSession } = importNow("lib/core-event.ts");
@@ -10305,7 +10386,7 @@ return { createSandbox };
 
 // ===== lib/command-script.ts =====
 // Judges a command together with every package script that it would run. A real shell runs those, so more syntax passes.
-parts.set("lib/command-script.ts", { line: 10308, holder: () => {/*
+parts.set("lib/command-script.ts", { line: 10389, holder: () => {/*
 const { join, resolve } = importNow("node:path");
 const { parseCommands } = importNow("lib/command-parse.ts");
 const { expandWords, pathRefusal, placeOf, realPath } = importNow("lib/command-paths.ts");
@@ -10480,7 +10561,7 @@ return { judgeCommand };
 
 // ===== lib/command-table.ts =====
 // Pools what the ecosystems say about commands.
-parts.set("lib/command-table.ts", { line: 10483, holder: () => {/*
+parts.set("lib/command-table.ts", { line: 10564, holder: () => {/*
 const { otherCommands } = importNow("lib/eco-other-commands.ts");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
 const COMMAND_SUPPORTS = [otherCommands, ...ECOSYSTEMS.map((each) => each.commands)];
@@ -10524,7 +10605,7 @@ return { COMMAND_SUPPORTS, PRESETS, ALWAYS_ALLOWED, presetNamed, canonicalName, 
 
 // ===== lib/config-advisers.ts =====
 // The config keys that name a model to consult: `architect` and `council`.
-parts.set("lib/config-advisers.ts", { line: 10527, holder: () => {/*
+parts.set("lib/config-advisers.ts", { line: 10608, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { list, optional, readSettings, strayKey, text } = importNow("lib/core-schema.ts");
 const ADVISER = { model: text(), baseUrl: optional(text()), apiKeyEnv: optional(text()) };
@@ -10556,7 +10637,7 @@ return { adviserField, council };
 
 // ===== lib/config-auto.ts =====
 // The `auto` key of a config file.
-parts.set("lib/config-auto.ts", { line: 10559, holder: () => {/*
+parts.set("lib/config-auto.ts", { line: 10640, holder: () => {/*
 const { integer, optional, readSettings, strayKey } = importNow("lib/core-schema.ts");
 const KEYS = { maxIterations: optional(integer(1, 1e3)), maxDurationSecs: optional(integer(1, 604800)) };
 const DEFAULTS = { maxIterations: 40, maxDurationSecs: 3600 };
@@ -10583,7 +10664,7 @@ return { AUTO_FIELD, autoLimits };
 
 // ===== lib/config-commands.ts =====
 // The one table of commands. The parser, the help and completion all read it.
-parts.set("lib/config-commands.ts", { line: 10586, holder: () => {/*
+parts.set("lib/config-commands.ts", { line: 10667, holder: () => {/*
 const COMMANDS = {
   task: {
     usage: { form: '"task" [flags]', about: "do a task in the current folder; with - as the task, read it from stdin" }
@@ -10654,7 +10735,7 @@ return { COMMANDS, COMMAND_NAMES, commandRow, SUBCOMMANDS, commandTitle };
 
 // ===== lib/config-consent.ts =====
 // A file in the user's home, out of any project's reach, that lists what they have allowed in each folder.
-parts.set("lib/config-consent.ts", { line: 10657, holder: () => {/*
+parts.set("lib/config-consent.ts", { line: 10738, holder: () => {/*
 const { dirname, join } = importNow("node:path");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -10698,7 +10779,7 @@ return { readConsent, writeConsent };
 
 // ===== lib/config-credentials.ts =====
 // The user's saved secrets: an Acuvo token, and keys filed under the address that each may be sent to.
-parts.set("lib/config-credentials.ts", { line: 10701, holder: () => {/*
+parts.set("lib/config-credentials.ts", { line: 10782, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { readJsonFile } = importNow("lib/config-json.ts");
@@ -10774,8 +10855,8 @@ return { credentialsFile, configFile, readCredentials, savedSecrets, hasAccount,
 // ===== lib/config-env-secrets.ts =====
 // * Finds the secrets in an env file. Its readers disagree about `#`, quotes, escapes and `$`, and a command may also
 // print the file as it stands, so every reading of a value counts.
-parts.set("lib/config-env-secrets.ts", { line: 10777, holder: () => {/*
-const { secretsOf } = importNow("lib/core-secret.ts");
+parts.set("lib/config-env-secrets.ts", { line: 10858, holder: () => {/*
+const { randomWords, secretsOf } = importNow("lib/core-secret.ts");
 
 // Up to where a value starts. One that was commented out is no less secret.
 const ENTRY_START = /^[ \t#\ufffd]*(?:export[ \t]+)?['"]?([^\s=#'"]+?)['"]?[ \t]*(?:\??=|:(?=[ \t]))[ \t]*\/gm;
@@ -10784,6 +10865,10 @@ const ENTRY_START = /^[ \t#\ufffd]*(?:export[ \t]+)?['"]?([^\s=#'"]+?)['"]?[ \t]
 const QUOTED_FORMS = [/("""|'''|["'`])((?:\\.|[^\\])*?)\1/sy, /(["'`])(.*?)\1/sy];
 const REST_OF_LINE = /.*\/y;
 const REFERENCE = /\$\{(\w+)(?::?-([^}]*))?\}|\$(\w+)/g;
+
+// In single quotes this is a password that starts with `$`, unless the file has such a variable.
+const QUOTED_DOLLAR = /'\$(\w+)'/y;
+const COMMENT = /(?:^|[ \t])#.*\/gm;
 const ESCAPED = { n: "\n", r: "\r", t: "\u0009" };
 const MAX_VALUE_CHARS = 1e5;
 
@@ -10824,16 +10909,20 @@ function secretsInEnvFile(content) {
     const readings = [...new Set(readingsAt(text, index + start.length))];
     const expanded = readings.map((value) => expand(value).slice(0, MAX_VALUE_CHARS));
     for (const value of new Set([...readings, ...expanded])) secrets.push(...secretsOf(name, value));
+    const literal = matchAt(QUOTED_DOLLAR, text, index + start.length)?.[1];
+    if (literal && !earlier.has(literal)) secrets.push(...secretsOf(name, literal));
     if (!start.includes("#")) earlier.set(name, expanded[0] ?? "");
   }
-  return secrets;
+  // An entry that was commented out has been judged by its name.
+  const remarks = text.replace(ENTRY_START, "entry=").match(COMMENT) ?? [];
+  return [...secrets, ...remarks.flatMap(randomWords)];
 }
 return { secretsInEnvFile };
 */} });
 
 // ===== lib/config-env.ts =====
 // Loads `.env.local` and `.env`. A repository is not the user: untrusted, its files supply only keys and model ids.
-parts.set("lib/config-env.ts", { line: 10836, holder: () => {/*
+parts.set("lib/config-env.ts", { line: 10925, holder: () => {/*
 const { join, relative } = importNow("node:path");
 const { parseEnv } = importNow("node:util");
 const { savedSecrets } = importNow("lib/config-credentials.ts");
@@ -10939,9 +11028,118 @@ function loadEnv(root, real) {
 return { parseEnvFile, loadEnv };
 */} });
 
+// ===== lib/config-file-secrets.ts =====
+// Finds the secrets in a file, by reading it in the format that its name stands for.
+parts.set("lib/config-file-secrets.ts", { line: 11033, holder: () => {/*
+const { secretsInEnvFile } = importNow("lib/config-env-secrets.ts");
+const { isSecretName, randomWords, secretsOf, secretsWithin, unguessable } = importNow("lib/core-secret.ts");
+const { REDACTED } = importNow("lib/core-secret-mask.ts");
+const {
+  holdsValues,
+  isCredentialFile,
+  isEnvFile,
+  mayHoldSecrets,
+  mixedKindOf
+} = importNow("lib/eco-credentials.ts");
+const PRIVATE_KEY = /-----BEGIN [A-Z ]*PRIVATE KEY-----[^"]*?-----END [A-Z ]*PRIVATE KEY-----/g;
+const NETRC_PASSWORD = /\bpassword[ \t]+([^\s=:]\S*)/g;
+
+// The fifth field of `host:port:database:user:password`.
+const PGPASS_PASSWORD = /^(?:(?:\\.|[^:\\\n])*:){4}(.+)/gm;
+const JSON_PAIR = /"([^"\n]{1,80})"\s*:\s*"((?:\\.|[^"\\\n])*)"/g;
+const XML_PAIRS = [/<([\w.-]+)>([^<\n]+)<\//g, /\bkey="([^"\n]+)"\s+value="([^"\n]+)"/g];
+const CSV_CELL = /(?:^|,)(?:"((?:""|[^"])*)"|([^,]*))/g;
+
+// A variable or a command, which gives the secret and is none.
+const COMPUTED = /^[$`]/;
+const DIFF_START = /^(?=diff --git )/m;
+const DIFF_PATH = /^diff --git .* "?\w\/(.+?)"?$/m;
+const asPassword = (value) => secretsOf("PASSWORD", value);
+const firstGroups = (text, pattern) => Array.from(text.matchAll(pattern), ([, group = ""]) => group);
+
+function inPgpass(text) {
+  const written = firstGroups(text, PGPASS_PASSWORD);
+  return written.flatMap((password) => [password, password.replace(/\\(.)/g, "$1")]).flatMap(asPassword);
+}
+
+function inCsv(text) {
+  const cellsOf = (line) => Array.from(line.matchAll(CSV_CELL), ([, quoted, bare = ""]) => quoted?.replaceAll('""', '"') ?? bare);
+  const [names = [], ...rows] = text.split(/\r?\n/).map(cellsOf);
+  return rows.flatMap((row) => namedSecrets(names.map((name, at) => [name, row[at]])));
+}
+
+function namedSecrets(pairs) {
+  return pairs.flatMap(([name = "", value = ""]) => isSecretName(name) ? secretsOf(name, value) : []);
+}
+
+function inXml(text) {
+  return namedSecrets(XML_PAIRS.flatMap((pair) => Array.from(text.matchAll(pair), (match) => match.slice(1))));
+}
+
+function inJsonEnv(text) {
+  return [...text.matchAll(JSON_PAIR)].flatMap(([, name = "", value = ""]) => secretsOf(name, value));
+}
+
+function inAnyCredentialFile(text) {
+  // A file of one word is a token.
+  const token = text.trim().match(/^[^\s="]+=*$/) ?? [];
+  const keys = [...token, ...firstGroups(text, NETRC_PASSWORD), ...text.match(PRIVATE_KEY) ?? []];
+  return [...keys.flatMap((key) => secretsOf("SECRET", key)), ...secretsWithin(text)];
+}
+
+function inSettings(text) {
+  const found = [...secretsWithin(text), ...inXml(text)];
+  return found.filter((secret) => !COMPUTED.test(decodedStart(secret)));
+}
+
+// A secret is also listed as a URL would spell it.
+function decodedStart(secret) {
+  const value = typeof secret === "string" ? secret : secret.value;
+  return value.replace(/^%24/, "$").replace(/^%60/, "`");
+}
+
+// What a translation gives to `password` is a label, which has spaces or no digit.
+function inUnsureFile(text) {
+  const named = unguessable(inSettings(text)).filter((value) => /^[!-$&-~]+$/.test(value) && /\d/.test(value));
+  return [...named, ...randomWords(text)];
+}
+const CREDENTIAL_FORMATS = [
+  { name: /pgpass/i, read: inPgpass },
+  { name: /\.csv\b/i, read: inCsv },
+  { name: /\.xml\b/i, read: inXml }
+];
+const MIXED_READERS = {
+  settings: inSettings,
+  servers: (text) => [...inSettings(text), ...randomWords(text)],
+  unsure: inUnsureFile
+};
+
+function secretsInFile(path, text) {
+  const name = path.slice(path.lastIndexOf("/") + 1);
+  if (isEnvFile(path)) return [...secretsInEnvFile(text), .../\.json/i.test(name) ? inJsonEnv(text) : []];
+  const kind = mixedKindOf(path);
+  const mixed = kind ? MIXED_READERS[kind](text) : [];
+  if (kind && !isCredentialFile(path)) return mixed;
+  const formats = CREDENTIAL_FORMATS.filter((format) => format.name.test(name));
+  return [...mixed, ...inAnyCredentialFile(text), ...formats.flatMap(({ read }) => read(text))];
+}
+
+// Of the files with secrets that a diff in git's format shows. Lines whose secret is hidden already are passed over.
+function secretsInDiff(output) {
+  return output.split(DIFF_START).flatMap((section) => {
+    const path = DIFF_PATH.exec(section)?.[1];
+    if (path === undefined || !mayHoldSecrets(path) || !holdsValues(path)) return [];
+    const hunks = section.slice(section.indexOf("\n@@") + 1);
+    const lines = firstGroups(hunks, /^[ +-](.*)/gm).filter((line) => !line.includes(REDACTED));
+    return secretsInFile(path, lines.join("\n"));
+  });
+}
+return { secretsInFile, secretsInDiff };
+*/} });
+
 // ===== lib/config-file.ts =====
 // The two config files: the user's, and the project's, which can only narrow what the user allows.
-parts.set("lib/config-file.ts", { line: 10944, holder: () => {/*
+parts.set("lib/config-file.ts", { line: 11142, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { adviserField, council } = importNow("lib/config-advisers.ts");
@@ -11039,7 +11237,7 @@ return { PROJECT_KEYS, USER_KEYS, POLICY_KEYS, readUserConfig, readAdminPolicy, 
 
 // ===== lib/config-flags.ts =====
 // The one table of flags. The parser, the help, completion, the manual and the library's options all read it.
-parts.set("lib/config-flags.ts", { line: 11042, holder: () => {/*
+parts.set("lib/config-flags.ts", { line: 11240, holder: () => {/*
 const { COMMAND_NAMES } = importNow("lib/config-commands.ts");
 const { PROVIDERS } = importNow("lib/config-providers.ts");
 const { money } = importNow("lib/core-money.ts");
@@ -11362,7 +11560,7 @@ return { SANDBOXES, TIERS, ENGINES, FLAGS, FLAG_ROWS, optionName, optionRows, fl
 
 // ===== lib/config-hooks.ts =====
 // Reads `hooks.json`: the user's own, and a repository's once it is trusted.
-parts.set("lib/config-hooks.ts", { line: 11365, holder: () => {/*
+parts.set("lib/config-hooks.ts", { line: 11563, holder: () => {/*
 const { readJsonFile } = importNow("lib/config-json.ts");
 const { readTrusted } = importNow("lib/config-trust.ts");
 const { isObject } = importNow("lib/core-json.ts");
@@ -11432,7 +11630,7 @@ return { readHooks };
 
 // ===== lib/config-json.ts =====
 // Reads a settings file that a person saved.
-parts.set("lib/config-json.ts", { line: 11435, holder: () => {/*
+parts.set("lib/config-json.ts", { line: 11633, holder: () => {/*
 const { parseSavedJson, repeatedKey } = importNow("lib/core-jsonc.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -11455,7 +11653,7 @@ return { readJsonFile };
 
 // ===== lib/config-paths.ts =====
 // Reads `denyPaths` and `readOnlyPaths` as people type them, since an entry that matches nothing protects nothing.
-parts.set("lib/config-paths.ts", { line: 11458, holder: () => {/*
+parts.set("lib/config-paths.ts", { line: 11656, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { isAbsolute, relative, sep } = importNow("node:path");
 const { globToRegExp } = importNow("lib/core-glob.ts");
@@ -11540,7 +11738,7 @@ return { LIST_SEPARATOR, EVERYTHING, readingsOf, pathEntries };
 
 // ===== lib/config-prices.ts =====
 // The `prices` key of the user's config, which is written in USD per million tokens.
-parts.set("lib/config-prices.ts", { line: 11543, holder: () => {/*
+parts.set("lib/config-prices.ts", { line: 11741, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { optional, readSettings, strayKey } = importNow("lib/core-schema.ts");
 const CACHE_WRITE_MARKUP = 1.25;
@@ -11573,7 +11771,7 @@ return { prices, tariffOf };
 // ===== lib/config-providers.ts =====
 // * The table of model providers. A new provider is one row of `PROVIDERS`: other code asks a row's fields, and never
 // compares its name. Every run loads this file, so it imports nothing.
-parts.set("lib/config-providers.ts", { line: 11576, holder: () => {/*
+parts.set("lib/config-providers.ts", { line: 11774, holder: () => {/*
 const VISION_MODEL = "anthropic/claude-haiku-5.5";
 
 // The defaults of the providers that take OpenRouter's ids.
@@ -11682,7 +11880,9 @@ return { ROUTER_MODELS, ACCOUNT_PROVIDER, LOCAL_PROVIDER, COMPATIBLE_PROVIDER, P
 
 // ===== lib/config-task-list.ts =====
 // Finds the open tasks in a list that a person wrote, as plain lines or in Markdown.
-parts.set("lib/config-task-list.ts", { line: 11685, holder: () => {/*
+parts.set("lib/config-task-list.ts", { line: 11883, holder: () => {/*
+const { stripVTControlCharacters } = importNow("node:util");
+
 // They become blank lines, so that the others keep their numbers.
 const HIDDEN_PARTS = [
   /^---\n[\w-]+:.*\n[\s\S]*?(?<=\n)---(?=\n|$)/,
@@ -11705,16 +11905,24 @@ const BOX = /^(?:[-*+]\s*)?\[\s*([xX\u2713\u2714\u2717\u2718~-]?)\ufe0f?\s*\](?!
 const CLOSED = [
   /^~~.*~~/,
   // struck out
-  /^[\u2705\u2713\u2714\u2611\u2612\u274c]/
+  /^[\u2705\u2713\u2714\u2611\u2612\u274c]|[\u2705\u2713\u2714\u2611\u274c]\ufe0f?$/,
+  /[([](?:done|completed|fixed)[)\]]\W*$|^(?:DONE\b|done:)/
 ];
 const OPEN_SYMBOL = /^[\u2610\u2b1c]\ufe0f?\s*\/;
-const CLOSED_SECTION = /^(?:done|completed?|finished|cancell?ed)\W*$/i;
+const CLOSED_SECTION = /^\W*(?:(?:already|recently) )?(?:done|completed|finished|shipped|cancell?ed|archived?\W*$)/i;
+const BOLD_LINE = /^(\*\*|__).+\1:?$/;
+
+// A quotation or a table's row is never a task.
+const QUOTE_OR_ROW = /^[>|]/;
+
+// For a title that has no level of its own.
+const DEEPEST_LEVEL = 7;
 const indentOf = (line) => line.replaceAll("\u0009", "    ").search(/\S/);
 const startsItem = (text) => !RULE.test(text) && (BULLET.test(text) || BOX.test(text));
 const hasBox = (text) => BOX.test(text.replace(BULLET, ""));
 
 function visibleLines(source) {
-  let text = source.replace(/\r\n?/g, "\n");
+  let text = stripVTControlCharacters(source).replace(/\r\n?/g, "\n");
   for (const part of HIDDEN_PARTS) text = text.replace(part, (hidden) => hidden.replace(/[^\n]/g, ""));
   return text.split("\n");
 }
@@ -11729,7 +11937,10 @@ class ListReader {
   /** The item that an indented line belongs to, and the items around it. *\/
   #nesting = [];
   #inFence = false;
-  #inClosedSection = false;
+  #section = 0;
+  /** The level of the title, such as "Done", that everything since stands under. *\/
+  #closedLevel;
+  #line = 0;
   constructor(lines, namedAsMarkdown) {
     const texts = lines.map((line) => line.trim());
     this.#lines = lines;
@@ -11741,20 +11952,24 @@ class ListReader {
   }
   #isTitle(index) {
     const next = this.#textAt(index + 1);
+    if (BOLD_LINE.test(this.#textAt(index)) && this.#hasItems) return true;
     // Between plain lines, three dashes only part one task from the next.
     if (UNDERLINE.test(next) && (next !== "---" || this.#hasItems)) return true;
     return this.#textAt(index).endsWith(":") && startsItem(next || this.#textAt(index + 2));
   }
-  #startSection(title) {
-    this.#inClosedSection = CLOSED_SECTION.test(title);
+  #startSection(title, level = DEEPEST_LEVEL) {
+    const staysClosed = this.#closedLevel !== undefined && level > this.#closedLevel;
+    if (!staysClosed) this.#closedLevel = CLOSED_SECTION.test(title) ? level : undefined;
+    this.#section++;
     this.#nesting = [];
   }
   #addItem(text, indent) {
     const unbulleted = text.replace(BULLET, "");
     const box = BOX.exec(unbulleted);
     const words = unbulleted.slice(box?.[0].length).replace(OPEN_SYMBOL, "");
-    const isUnticked = box ? box[1] === "" : !this.#inClosedSection;
-    const item = { indent, lines: [words], isOpen: isUnticked && !CLOSED.some((sign) => sign.test(words)) };
+    const isUnticked = box ? box[1] === "" : this.#closedLevel === undefined;
+    const isOpen = isUnticked && !CLOSED.some((sign) => sign.test(words));
+    const item = { indent, lines: [words], isOpen, hasBox: box !== null, line: this.#line, section: this.#section };
     this.items.push(item);
     return item;
   }
@@ -11768,7 +11983,7 @@ ${text}`);
     else this.#nesting.push(this.#addItem(text, indent));
   }
   #readText(index, text, indent) {
-    const follows = this.#isMarkdown && this.#textAt(index - 1) !== "" && !this.#isTitle(index) && !text.startsWith(">");
+    const follows = this.#isMarkdown && this.#textAt(index - 1) !== "" && !this.#isTitle(index) && !QUOTE_OR_ROW.test(text);
     const parent = follows ? this.#nesting.at(-1) : this.#nesting.findLast((outer) => outer.indent < indent);
     if (parent && this.#hasItems) {
       parent.lines.push(` ${text}`);
@@ -11776,17 +11991,18 @@ ${text}`);
     }
     this.#nesting = [];
     if (this.#isTitle(index)) this.#startSection(text);
-    else if (this.#isMarkdown) this.prose.push(index + 1);
+    else if (this.#isMarkdown || QUOTE_OR_ROW.test(text)) this.prose.push(index + 1);
     else this.#addItem(text, indent);
   }
   read(index) {
     const line = this.#lines[index];
     const text = line.trim();
+    this.#line = index + 1;
     const isFence = FENCE.test(text);
     if (isFence) this.#inFence = !this.#inFence;
     if (isFence || this.#inFence) this.#nesting.at(-1)?.lines.push(`
 ${line}`);
-    else if (HEADING.test(text)) this.#startSection(text.replace(HEADING, ""));
+    else if (HEADING.test(text)) this.#startSection(text.replace(HEADING, ""), text.search(/[^#]|$/));
     else if (RULE.test(text)) this.#nesting = [];
     else if (startsItem(text)) this.#readItem(text, indentOf(line));
     else if (text) this.#readText(index, text, indentOf(line));
@@ -11797,15 +12013,20 @@ function readTaskList(source, namedAsMarkdown) {
   const lines = visibleLines(source);
   const reader = new ListReader(lines, namedAsMarkdown);
   for (const index of lines.keys()) reader.read(index);
-  const open = reader.items.filter(({ isOpen }) => isOpen).map((item) => item.lines.join("").trim());
-  return { tasks: open.filter(Boolean), prose: reader.prose };
+  const open = reader.items.filter(({ isOpen }) => isOpen);
+  // Where the tasks have check boxes, a section with none holds notes.
+  const boxedSections = new Set(reader.items.filter((item) => item.hasBox).map(({ section }) => section));
+  const isNote = ({ section }) => boxedSections.size > 0 && !boxedSections.has(section);
+  const tasks = open.filter((item) => !isNote(item)).map((item) => item.lines.join("").trim());
+  const prose = [...reader.prose, ...open.filter(isNote).map(({ line }) => line)];
+  return { tasks: tasks.filter(Boolean), prose: prose.sort((a, b) => a - b) };
 }
 return { readTaskList };
 */} });
 
 // ===== lib/config-tasks.ts =====
 // Reads a task list, and which slice of it is this machine's.
-parts.set("lib/config-tasks.ts", { line: 11808, holder: () => {/*
+parts.set("lib/config-tasks.ts", { line: 12029, holder: () => {/*
 const { readTaskList } = importNow("lib/config-task-list.ts");
 const { parseJson } = importNow("lib/core-json.ts");
 const { plainJson } = importNow("lib/core-jsonc.ts");
@@ -11853,7 +12074,7 @@ return { readTasks, readShard };
 
 // ===== lib/config-trust.ts =====
 // The user's consent to what a repository asks for. It is kept outside the repository, by a hash of each request.
-parts.set("lib/config-trust.ts", { line: 11856, holder: () => {/*
+parts.set("lib/config-trust.ts", { line: 12077, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { posix } = importNow("node:path");
 const { readConsent, writeConsent } = importNow("lib/config-consent.ts");
@@ -11931,7 +12152,7 @@ return { trustedAsks, storeTrust, programAsk, readTrusted };
 
 // ===== lib/config-usage.ts =====
 // Judges flags by the tables: each value, and whether they suit their command and each other.
-parts.set("lib/config-usage.ts", { line: 11934, holder: () => {/*
+parts.set("lib/config-usage.ts", { line: 12155, holder: () => {/*
 const { commandRow, commandTitle } = importNow("lib/config-commands.ts");
 const { FLAG_ROWS } = importNow("lib/config-flags.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -11978,7 +12199,7 @@ return { readValue, misuse, isResuming, needsTaskText };
 
 // ===== lib/core-check.ts =====
 // What a command is for, as far as the verdict cares.
-parts.set("lib/core-check.ts", { line: 11981, holder: () => {/*
+parts.set("lib/core-check.ts", { line: 12202, holder: () => {/*
 // Starts the name of a row that stands for a whole file, as when it has no tests or does not load.
 const FILE_TEST = "file:";
 return { FILE_TEST };
@@ -11986,7 +12207,7 @@ return { FILE_TEST };
 
 // ===== lib/core-env.ts =====
 // The environment as a value, and what in it counts as a secret.
-parts.set("lib/core-env.ts", { line: 11989, holder: () => {/*
+parts.set("lib/core-env.ts", { line: 12210, holder: () => {/*
 const SECRET_WORD = /(?:^|_)(?:KEYS?|PASS|PW|PWD(?<=_PWD)|PAT|AUTH|DSN|COOKIES?|JWT|WEBHOOK|CREDS)(?:_|$)/i;
 const SECRET_PART = /SECRET|TOKEN(?!IZER)|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL|API_?KEY|PRIVATE_?KEY|ACCESS_?KEY/i;
 const URL_WITH_PASSWORD = /:\/\/[^\s/:@]*:[^\s@/]+@/;
@@ -12010,7 +12231,7 @@ return { isSecretVariable, isOn, splitList };
 
 // ===== lib/core-event.ts =====
 // The append-only record of a run. Messages, spend, the verdict and `--json` are all folds over it.
-parts.set("lib/core-event.ts", { line: 12013, holder: () => {/*
+parts.set("lib/core-event.ts", { line: 12234, holder: () => {/*
 const { compareText } = importNow("lib/core-text.ts");
 const DONE = { reason: "done", detail: "" };
 const INTERRUPTED = { reason: "interrupted", detail: "Interrupted." };
@@ -12086,7 +12307,7 @@ return { DONE, INTERRUPTED, createLog, splitRuns, wholeSession, userWords, allOf
 
 // ===== lib/core-exit.ts =====
 // The exit code for each way in which work can stop, and the stop that each signal causes.
-parts.set("lib/core-exit.ts", { line: 12089, holder: () => {/*
+parts.set("lib/core-exit.ts", { line: 12310, holder: () => {/*
 const { INTERRUPTED } = importNow("lib/core-event.ts");
 
 // These stops decide the exit code alone. The work is not judged, so the verdict is `null`.
@@ -12120,7 +12341,7 @@ return { SIGNAL_STOPS, endsWithoutVerdict, exitCodeOfStop };
 
 // ===== lib/core-file-version.ts =====
 // A file as it was at some earlier time.
-parts.set("lib/core-file-version.ts", { line: 12123, holder: () => {/*
+parts.set("lib/core-file-version.ts", { line: 12344, holder: () => {/*
 // A larger file is not copied, so it has no version.
 const MAX_FILE_BYTES = 1e8;
 return { MAX_FILE_BYTES };
@@ -12128,7 +12349,7 @@ return { MAX_FILE_BYTES };
 
 // ===== lib/core-front-matter.ts =====
 // Reads the `key: value` block that opens a Markdown file, as people write it rather than as YAML defines it.
-parts.set("lib/core-front-matter.ts", { line: 12131, holder: () => {/*
+parts.set("lib/core-front-matter.ts", { line: 12352, holder: () => {/*
 // From a line of `---` to a line of `---` or `...`.
 const BLOCK = /^\s*---[ \t]*\n((?:.*\n)*?)(?:---|\.\.\.)[ \t]*(?:\n|$)/;
 
@@ -12204,7 +12425,7 @@ return { parseFrontMatter };
 
 // ===== lib/core-glob.ts =====
 // Turns a glob into a regular expression over `/`-separated paths.
-parts.set("lib/core-glob.ts", { line: 12207, holder: () => {/*
+parts.set("lib/core-glob.ts", { line: 12428, holder: () => {/*
 function escapeRegExp(text) {
   return text.replace(/[.*+?^${}()|[\]\\/]/g, "\\$&");
 }
@@ -12301,7 +12522,7 @@ return { escapeRegExp, globToRegExp, pathMatcher, wildcard, matchesAny };
 
 // ===== lib/core-injection.ts =====
 // A pattern scan for English text that gives orders to a model. Its time is linear in the length of the text.
-parts.set("lib/core-injection.ts", { line: 12304, holder: () => {/*
+parts.set("lib/core-injection.ts", { line: 12525, holder: () => {/*
 const { oneLine } = importNow("lib/core-text.ts");
 const STRONG_WEIGHT = 2;
 
@@ -12471,7 +12692,7 @@ return { injectionIn };
 
 // ===== lib/core-json.ts =====
 // Reading JSON whose shape nobody has promised.
-parts.set("lib/core-json.ts", { line: 12474, holder: () => {/*
+parts.set("lib/core-json.ts", { line: 12695, holder: () => {/*
 function isObject(value) {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
@@ -12496,7 +12717,7 @@ return { isObject, parseJson, dig };
 
 // ===== lib/core-jsonc.ts =====
 // JSON as people write it, with comments and trailing commas.
-parts.set("lib/core-jsonc.ts", { line: 12499, holder: () => {/*
+parts.set("lib/core-jsonc.ts", { line: 12720, holder: () => {/*
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const STRING = /"(?:[^"\\\n]|\\.)*"/;
 const COMMENT = /\/\/.*|\/\*[\s\S]*?\*\\//;
@@ -12566,7 +12787,7 @@ return { plainJson, parseSavedJson, repeatedKey };
 
 // ===== lib/core-money.ts =====
 // Amounts of money as people type and read them.
-parts.set("lib/core-money.ts", { line: 12569, holder: () => {/*
+parts.set("lib/core-money.ts", { line: 12790, holder: () => {/*
 const DOLLARS = /^\$?(\d+\.?\d*|\.\d+)$/;
 const CENTS = /^(\d+\.?\d*|\.\d+) ?[c\u00a2]$/;
 
@@ -12604,7 +12825,7 @@ return { money, formatUsd, roundUsd };
 
 // ===== lib/core-redact.ts =====
 // Removes keys from text that is kept or listed: the values known to be secret, and anything shaped like one.
-parts.set("lib/core-redact.ts", { line: 12607, holder: () => {/*
+parts.set("lib/core-redact.ts", { line: 12828, holder: () => {/*
 const { isCommonValue } = importNow("lib/core-secret.ts");
 const { mask, REDACTED } = importNow("lib/core-secret-mask.ts");
 
@@ -12657,7 +12878,7 @@ return { redact };
 
 // ===== lib/core-result.ts =====
 // Expected failures are values: callers branch on `kind`, and people and models read `message`.
-parts.set("lib/core-result.ts", { line: 12660, holder: () => {/*
+parts.set("lib/core-result.ts", { line: 12881, holder: () => {/*
 function ok(value) {
   return { ok: true, value };
 }
@@ -12689,7 +12910,7 @@ return { ok, fail, errorCode, errorMessage, attempt };
 
 // ===== lib/core-rpc.ts =====
 // One end of a JSON-RPC 2.0 conversation. It matches requests with responses, and knows nothing of how they travel.
-parts.set("lib/core-rpc.ts", { line: 12692, holder: () => {/*
+parts.set("lib/core-rpc.ts", { line: 12913, holder: () => {/*
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const METHOD_NOT_FOUND = -32601;
@@ -12781,7 +13002,7 @@ return { METHOD_NOT_FOUND, INVALID_PARAMS, rpcFailure, createPeer };
 
 // ===== lib/core-run-id.ts =====
 // Run ids, such as `20261225-151021-m083`. They sort by time, in UTC.
-parts.set("lib/core-run-id.ts", { line: 12784, holder: () => {/*
+parts.set("lib/core-run-id.ts", { line: 13005, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 
@@ -12818,7 +13039,7 @@ return { stampOf, newRunId, pickId };
 
 // ===== lib/core-schema.ts =====
 // One description of a set of fields yields its type, its JSON Schema and its validation.
-parts.set("lib/core-schema.ts", { line: 12821, holder: () => {/*
+parts.set("lib/core-schema.ts", { line: 13042, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { nearest, oneLine } = importNow("lib/core-text.ts");
@@ -12946,7 +13167,7 @@ return { text, integer, boolean, oneOf, list, optional, described, jsonSchema, f
 
 // ===== lib/core-secret-mask.ts =====
 // Replaces known secrets in a text, in one pass however many there are. The text may come in pieces.
-parts.set("lib/core-secret-mask.ts", { line: 12949, holder: () => {/*
+parts.set("lib/core-secret-mask.ts", { line: 13170, holder: () => {/*
 const { isSecretName, MIN_SECRET_CHARS } = importNow("lib/core-secret.ts");
 const REDACTED = "[redacted]";
 
@@ -13068,7 +13289,7 @@ return { REDACTED, createMasker, mask };
 // ===== lib/core-secret.ts =====
 // * Decides which values are secrets, and where each may be hidden. Hiding `test` or `inventory` wherever it stands would
 // garble paths and commands, and would itself give the password away.
-parts.set("lib/core-secret.ts", { line: 13071, holder: () => {/*
+parts.set("lib/core-secret.ts", { line: 13292, holder: () => {/*
 const { isSecretVariable } = importNow("lib/core-env.ts");
 
 // Anything shorter would also match ordinary text, and hides nothing worth hiding.
@@ -13095,23 +13316,44 @@ const SETTING_WORDS = wordsOf(`
   METHOD MINUTES MODE MODEL MODELS MODULE MS NAME OPTIONS ORIGIN ORIGINS PATH PORT PREFIX PROJECT PROVIDER REGION ROOT
   SCHEMA SECONDS SIZE SOCK TAG TIMEOUT TIMEZONE TITLE TTL TYPE TZ URI URL USER USERNAME VERSION ZONE
 `);
+const WALLET_NAME = /(?:SEED|RECOVERY)_?PHRASE$|WALLET_?SEED$/;
 
 // Beside those of `isSecretVariable`. These do not keep a variable from commands.
-const MORE_SECRET_NAMES = /(?:^|_)(?:SALT|PEPPER|PIN|PASSCODE|MNEMONIC|BEARER|AUTHORIZATION)(?:_|$)|(?<!BY|COM)PASS$/;
+const MORE_SECRET_NAMES = [
+  /(?:^|_)(?:SALT|PEPPER|PIN|PASSCODE|MNEMONIC|BEARER|AUTHORIZATION)(?:_|$)/,
+  /(?<!BY|COM)PASS$/,
+  /SESSION_?ID$/,
+  WALLET_NAME
+];
 
 // Unlike `SORT_KEY` or `JWT_ISSUER`, such a name holds a secret even where its value is made of words.
 const SURE_NAMES = [
   /PASS(?:WORD|WD|PHRASE|CODE)|SECRET|MNEMONIC/,
   /(?:PASS|PWD?|TOKEN|SALT|CREDENTIALS?)$/,
-  /(?:API|PRIVATE|ACCESS|AUTH|APP|MASTER|SIGNING|ENCRYPTION|LICENSE)_?KEY$/
+  /(?:API|PRIVATE|ACCESS|AUTH|APP|MASTER|SIGNING|ENCRYPTION|LICENSE|JWT)_?KEY$/,
+  WALLET_NAME
 ];
-const PUBLIC_NAME = /(?:PUBLIC|PUBLISHABLE)_?KEY/;
+const PUBLIC_NAME = /(?:PUBLIC|PUBLISHABLE)_?KEY(?!.*SECRET)/;
+
+// Unlike `TLS_KEY` or `PASSWORD_FILE`, such a name holds the secret itself, and not where it is kept.
+const PASSWORD_NAME = /(?:PASS(?:WORD|WD|PHRASE)?|_PWD?|SECRET)$/;
 const NOT_A_VALUE = /^(?:true|false|none|null|\$\{?[A-Z_][A-Z\d_]*\}?|\$\{[^}]*\}|\{\{.*\}\})$/;
 const URL_START = /^[a-z][\w+.:-]*:\/\//i;
 
 // Some drivers take an address with no scheme, such as `app:password@tcp(db)/app`.
 const URL_PASSWORD = /(?::\/\/|^(?!mailto:))[^\s/:@]*:([^\s/]+)@/g;
-const PATH_SHAPES = [/^(?:\.{1,2}|~|[A-Z]:)[\\/]/, /^[\w@./-]*\\/[\w.-]*\.[a-z\d]{1,5}$/, /^(?:\/[a-z\d_.-]+){2,}\/?$/];
+
+// What follows the colon in `host:3000/@scope` is a port.
+const URL_PASSWORD_WITH_SLASH = /:\/\/[^\s/:@]*:(?!\d{1,5}[/?,]|\$)([^\s@"'/]{0,200}\/[^\s@"']{0,200})@/g;
+const ROOTED_PATHS = [/^(?:\.{1,2}|~|[A-Z]:)[\\/]/, /^(?:\/[a-z\d_.-]+){2,}\/?$/];
+const PATH_TO_FILE = /^[\w@./-]*\\/[\w.-]*\.[a-z\d]{1,5}$/;
+
+// A word, a number or a version, as in `gpt-4o-mini-2024` or `orders_v1`.
+const NAME_PART = /^(?:[A-Z]?[a-z]+\d{0,2}|\d{1,8}[a-z]?)$/;
+
+// Where a digit meets a letter, or a capital follows a small letter.
+const CHANGE_OF_KIND = /\d(?=[A-Za-z])|[A-Za-z](?=\d)|[a-z](?=[A-Z])/g;
+const MIN_RANDOM_CHANGES = 5;
 
 // `name=value` or `"name": "value"`, as in a query, a connection string, JSON, YAML or an INI file.
 const INNER_PAIR = /\b([\w.-]{1,80})\\?["']?[ \t]*[=:][ \t]*(?:"([^"\n]+)"|'([^'\n]+)'|(?=([^\s"'&;,{[]+)))/g;
@@ -13126,7 +13368,7 @@ function variableName(name) {
 
 function isSecretName(name) {
   const variable = variableName(name);
-  return isSecretVariable(variable, "") || MORE_SECRET_NAMES.test(variable);
+  return isSecretVariable(variable, "") || MORE_SECRET_NAMES.some((secret) => secret.test(variable));
 }
 
 function isSureName(name) {
@@ -13145,11 +13387,35 @@ function isCommonValue(value) {
   return words.every((word) => COMMON_WORDS.has(word) || /^(?:\d{1,4}|x+|123456\d*)$/.test(word));
 }
 
+function isJoinedName(stretch) {
+  const parts = stretch.split(/[_-]/);
+  return parts.length > 1 && /[a-z]{3}/.test(stretch) && parts.every((part) => NAME_PART.test(part));
+}
+
+// The words of a text that are so plainly random that they count with no name to go by.
+function randomWords(text) {
+  const isRandom = (run) => /\d/.test(run) && (run.match(CHANGE_OF_KIND)?.length ?? 0) >= MIN_RANDOM_CHANGES;
+  const words = text.match(/[\w+-]{16,}/g) ?? [];
+  return words.filter((word) => word.match(/[A-Za-z\d]{14,}/g)?.some(isRandom));
+}
+
+// Such as `sunshine` or `shop_dev`, which a project may also use in its own names.
+function isPlainWord(value) {
+  const pair = /^([a-z]+)[_-]([a-z]+)$/.exec(value)?.slice(1) ?? [];
+  return /^[A-Za-z][a-z]{0,10}$/.test(value) || pair.some((word) => COMMON_WORDS.has(word));
+}
+
+function isPath(name, value) {
+  if (ROOTED_PATHS.some((shape) => shape.test(value))) return true;
+  return PATH_TO_FILE.test(value) && !PASSWORD_NAME.test(variableName(name));
+}
+
 // Whether it holds a stretch that no person would write as a name.
 function looksGenerated(value) {
   const symbols = new Set(value.match(/[!#%&*<>?^|~]/g));
   if (symbols.size >= 3 && !/\s/.test(value)) return true;
   return (value.match(/[\w+=-]{8,}/g) ?? []).some((stretch) => {
+    if (isJoinedName(stretch)) return false;
     const digitCount = stretch.replace(/\D/g, "").length;
     const caseChanges = stretch.match(/[a-z][A-Z]/g)?.length ?? 0;
     return digitCount >= 3 && /[a-z]{2}|\d[a-f]\d/i.test(stretch) || caseChanges >= 4;
@@ -13166,7 +13432,7 @@ function passwordSecrets(name, value) {
   if (value.length < MIN_SECRET_CHARS || NOT_A_VALUE.test(value)) return [];
   const isShort = value.length < (/^\d+$/.test(value) ? MIN_TOKEN_CHARS : MIN_WORD_CHARS);
   if (isShort || isCommonValue(value)) return [{ name, value, hidden: "assigned" }];
-  if (/^[A-Za-z][a-z]{0,10}$/.test(value)) return [{ name, value, hidden: "alone" }];
+  if (isPlainWord(value)) return [{ name, value, hidden: "alone" }];
   return spellingsOf(value);
 }
 
@@ -13181,7 +13447,7 @@ function decoded(text) {
 // The secrets within a longer text: the passwords of its URLs, and what it gives to names like a secret's.
 function secretsWithin(text) {
   const found = [];
-  for (const [, password = ""] of text.matchAll(URL_PASSWORD))
+  for (const [, password = ""] of [...text.matchAll(URL_PASSWORD), ...text.matchAll(URL_PASSWORD_WITH_SLASH)])
     found.push(...passwordSecrets("", password), ...passwordSecrets("", decoded(password)));
   for (const [pair, name = "", doubleQuoted, singleQuoted, bare = ""] of text.matchAll(INNER_PAIR)) {
     const value = doubleQuoted ?? singleQuoted ?? bare;
@@ -13208,13 +13474,14 @@ function wholeSecrets(name, value) {
     return lines.flatMap((line) => wholeSecrets(lineName, line.trim()));
   }
   if (URL_START.test(value)) return /WEBHOOK/i.test(name) ? [value, ...tokensInUrl(value)] : tokensInUrl(value);
-  if (PATH_SHAPES.some((shape) => shape.test(value))) return [];
+  if (isPath(name, value)) return [];
   const isSetting = isSettingName(name);
   const isGenerated = looksGenerated(value);
   const isWords = /^[A-Za-z _.,-]+$/.test(value) && !isGenerated;
   const isSecret = isWords ? isSureName(name) : isSecretName(name);
   if (isSecret) return isSetting && !isGenerated ? [] : passwordSecrets(name, value);
-  if (isSetting || value.length < MIN_TOKEN_CHARS || isCommonValue(value) || NOT_A_VALUE.test(value)) return [];
+  if (isSetting) return randomWords(value);
+  if (value.length < MIN_TOKEN_CHARS || isCommonValue(value) || NOT_A_VALUE.test(value)) return [];
   if (isGenerated) return spellingsOf(value);
   const mayBePassphrase = value.length >= MIN_PHRASE_CHARS && !/^\w+$|[\s/]/.test(value);
   return [{ name, value, hidden: mayBePassphrase ? "alone" : "assigned" }];
@@ -13235,12 +13502,12 @@ function secretsOfEnvironment(env) {
 function unguessable(secrets) {
   return secrets.filter((secret) => typeof secret === "string");
 }
-return { MIN_SECRET_CHARS, isSecretName, isCommonValue, secretsWithin, secretsOf, secretsOfEnvironment, unguessable };
+return { MIN_SECRET_CHARS, isSecretName, isCommonValue, randomWords, secretsWithin, secretsOf, secretsOfEnvironment, unguessable };
 */} });
 
 // ===== lib/core-text.ts =====
 // Small pure helpers for text that people and models read.
-parts.set("lib/core-text.ts", { line: 13243, holder: () => {/*
+parts.set("lib/core-text.ts", { line: 13510, holder: () => {/*
 // `12,345`. By hand, because the first call of `toLocaleString` costs several milliseconds.
 function formatCount(count) {
   return String(count).replace(/\B(?=(\d{3})+$)/g, ",");
@@ -13342,7 +13609,7 @@ return { formatCount, plural, clip, oneLine, shownName, formatBytes, BYTES_PER_T
 
 // ===== lib/core-tokens.ts =====
 // Estimates the size of a request. Sizes are remembered, so a long history is not measured again every round.
-parts.set("lib/core-tokens.ts", { line: 13345, holder: () => {/*
+parts.set("lib/core-tokens.ts", { line: 13612, holder: () => {/*
 const { estimateTokens } = importNow("lib/core-text.ts");
 
 // Servers scale a picture down, so its cost does not follow its bytes.
@@ -13368,7 +13635,7 @@ return { PICTURE_TOKENS, estimatePart, estimateRequest };
 
 // ===== lib/core-tool.ts =====
 // What a tool is: one object that says what it is called, what it takes, what it affects and what it does.
-parts.set("lib/core-tool.ts", { line: 13371, holder: () => {/*
+parts.set("lib/core-tool.ts", { line: 13638, holder: () => {/*
 // For a name such as `mcp__files__*`, which stands for a whole late group: could one of its tools match a pattern?
 function couldMatch(patterns, name) {
   if (!name.endsWith("*")) return false;
@@ -13394,14 +13661,14 @@ return { couldMatch, defineTool, changesMemory };
 
 // ===== lib/core-version.ts =====
 // The product's version. A test keeps it equal to package.json's.
-parts.set("lib/core-version.ts", { line: 13397, holder: () => {/*
+parts.set("lib/core-version.ts", { line: 13664, holder: () => {/*
 const VERSION = "1.0.0";
 return { VERSION };
 */} });
 
 // ===== lib/core-xml.ts =====
 // The one XML reader. It makes one pass, refuses a DOCTYPE, and knows no entities but the five built in.
-parts.set("lib/core-xml.ts", { line: 13404, holder: () => {/*
+parts.set("lib/core-xml.ts", { line: 13671, holder: () => {/*
 const MAX_DEPTH = 500;
 const MAX_KEPT_ELEMENTS = 3e6;
 const ENTITIES = { lt: "<", gt: ">", amp: "&", quot: '"', apos: "'" };
@@ -13530,7 +13797,7 @@ return { xmlReader, parseXml, descendants, child, childrenNamed };
 
 // ===== lib/eco-compiled-suite.ts =====
 // For toolchains whose test command exists in every project, and is a build where there are no tests.
-parts.set("lib/eco-compiled-suite.ts", { line: 13533, holder: () => {/*
+parts.set("lib/eco-compiled-suite.ts", { line: 13800, holder: () => {/*
 // With no tests the build is still worth running, unless this is a side package, such as a fuzzer's.
 function isWorthBuilding(place, { manifest, source, holdsTests }) {
   const packages = place.upwards.filter((folder) => folder.has(manifest));
@@ -13544,14 +13811,15 @@ return { isWorthBuilding };
 
 // ===== lib/eco-credentials.ts =====
 // Where people and their tools keep keys and logins. Paths have `/`, and case is ignored.
-parts.set("lib/eco-credentials.ts", { line: 13547, holder: () => {/*
+parts.set("lib/eco-credentials.ts", { line: 13814, holder: () => {/*
 const listOf = (text) => text.trim().split(/\s+/);
 const ENV_NAMES = [
   /^\.env/,
   /\.env$/,
   // Such as `api.env.staging`, but not `jest.env.js`.
   /\.env\.(?!(?:[cm]?[jt]sx?|json|ya?ml|py|rb|go|rs|php|sh|mdx?|html|vue)$)[^.]+$/,
-  /^env\.(?:local|dev|development|test|staging|prod|production|secrets?)$/,
+  /^env(?:\.(?:local|dev|development|test|staging|prod|production|secrets?))+$/,
+  /^(?:cypress\.env|local\.settings)\.json$/,
   /^\.(?:flaskenv|renviron|secrets?|dev\.vars(?:\..+)?)$/
 ];
 
@@ -13573,7 +13841,8 @@ const CREDENTIAL_SHAPES = [
   /^id_(?:rsa|dsa|ecdsa|ed25519)(?:[_-][^.]*)?$/,
   /^\.\w+[_-]history$/,
   /(?:^client_secret|service[_-]?account[_-]?key|^service[_-]?account(?=\.)|firebase-adminsdk).*\.json$/,
-  /secrets?(?:\.auto)?\.tfvars$/
+  /secrets?(?:\.auto)?\.tfvars$/,
+  /(?:accesskeys|credentials|rootkey)\.csv$/
 ];
 
 // Those that are known only together with their folder.
@@ -13586,6 +13855,15 @@ const CREDENTIAL_PATHS = [
   /(?<!templates\/|workflows\/|tasks\/)secrets\.ya?ml/
 ];
 const CREDENTIAL_FOLDER = /(?:^|\/)\.(?:ssh|aws|gnupg|secrets)(?:\/|$)/;
+const MIXED_FILES = {
+  settings: [
+    /\.tfvars(?:\.json)?$/,
+    /^(?:\.yarnrc(?:\.yml)?|\.?bunfig\.toml|nuget\.config|pip\.conf|gradle\.properties|\.aider\.conf\.yml)$/,
+    /^(?:\.(?:bashrc|bash_profile|profile|zshrc|zshenv|zprofile|gitconfig)(?:\.local)?)$/
+  ],
+  servers: [/^\.?mcp(?:[_-](?:config|settings))?\.json$/, /^claude_desktop_config\.json$/],
+  unsure: [/^(?:auth|tokens?)\.json$/]
+};
 
 // Nearly every file of a large project has one of these endings, so asking this first keeps a walk quick.
 const ORDINARY_ENDINGS = new Set(
@@ -13622,6 +13900,18 @@ const CONFIG_LOGINS = listOf(`
 const LOGIN_NAME = /(?:auth(?!or)|cred|token(?!iz)|secret|passw|cookie|login|history|api_?key)[^./]*(?:\.(\w+))?$/;
 const DATA_ENDINGS = new Set(listOf("json jsonl yml yaml toml ini cfg conf xml txt db sqlite"));
 
+// Any tool may keep a login among its settings, so at home these are closed unless they are known to be harmless.
+const SETTINGS_NAME = /\.(?:jsonc?|ya?ml|toml|ini|cfg|cnf|conf|config|xml|properties|plist|db|sqlite3?)$|rc$|^config$/;
+
+// Shells, editors, terminals and desktops, by the first word of the name in the home folder or in `.config`.
+const OPEN_DOTFILES = new Set(
+  listOf(`
+    bash bashrc zsh zshrc kshrc cshrc tcshrc fish nushell inputrc starship oh dotfiles git gitconfig prettierrc eslintrc
+    vim vimrc gvimrc ideavimrc nvim emacs doom nano nanorc helix micro zed code vscode
+    tmux screenrc zellij alacritty kitty wezterm ghostty foot i3 sway hypr waybar xinitrc
+  `)
+);
+
 function withoutCopyMark(name) {
   const mark = COPY_MARKS.find((each) => each.test(name));
   return mark ? name.replace(mark, "") : name.replace(SWAP_FILE, "$1");
@@ -13642,6 +13932,10 @@ const anyOf = (patterns) => patterns.map(({ source }) => source).join("|");
 const ENV_NAME = new RegExp(anyOf(ENV_NAMES));
 const CREDENTIAL_SHAPE = new RegExp(anyOf(CREDENTIAL_SHAPES));
 const CREDENTIAL_PATH = new RegExp(`(?:^|/)(?:${anyOf(CREDENTIAL_PATHS)})$`);
+const MIXED_NAMES = Object.entries(MIXED_FILES).map(([kind, names]) => ({
+  kind,
+  pattern: new RegExp(anyOf(names))
+}));
 
 function isCredentialName(name) {
   const dot = name.lastIndexOf(".");
@@ -13671,6 +13965,25 @@ function isCredentialFile(path, above = "") {
   return isOrCopies(lower.slice(slash + 1), isCredential);
 }
 
+function mixedKindOf(path) {
+  if (ORDINARY_ENDINGS.has(path.slice(path.lastIndexOf(".") + 1))) return undefined;
+  const name = path.slice(path.lastIndexOf("/") + 1).toLowerCase();
+  return MIXED_NAMES.find(({ pattern }) => pattern.test(name))?.kind;
+}
+
+function mayHoldSecrets(path) {
+  return isCredentialFile(path) || mixedKindOf(path) !== undefined;
+}
+
+// The settings of a program that is no shell or editor. `path` starts from the home folder.
+function isToolSettings(path) {
+  if (!/^(?:\.|Library\/|AppData\/)/.test(path) || path === ".config") return false;
+  const lower = path.toLowerCase();
+  const program = /^(?:\.config\/|\.)([a-z\d]+)/.exec(lower)?.[1] ?? "";
+  const name = lower.slice(lower.lastIndexOf("/") + 1);
+  return !OPEN_DOTFILES.has(program) && name !== "src" && isOrCopies(name, (each) => SETTINGS_NAME.test(each));
+}
+
 // `path` starts from the home folder.
 function isHomeLogin(path) {
   if (!/^(?:\.|Library\/)/.test(path)) return false;
@@ -13682,12 +13995,12 @@ function isHomeLogin(path) {
     return match !== null && (match[1] === undefined || DATA_ENDINGS.has(match[1]));
   });
 }
-return { HOME_LOGINS, CONFIG_LOGINS, isEnvFile, holdsValues, isCredentialFile, isHomeLogin };
+return { HOME_LOGINS, CONFIG_LOGINS, isEnvFile, holdsValues, isCredentialFile, mixedKindOf, mayHoldSecrets, isToolSettings, isHomeLogin };
 */} });
 
 // ===== lib/eco-files.ts =====
 // What a file is, judged by its name: by the adapters' rows, and by conventions that no one adapter owns.
-parts.set("lib/eco-files.ts", { line: 13690, holder: () => {/*
+parts.set("lib/eco-files.ts", { line: 14003, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
 
@@ -13721,6 +14034,11 @@ const PROSE = [
   /(?:^|\/)(?:licen[cs]e|notice|authors|copying)(?:\.txt)?$/i,
   /(?:^|\/)docs?\/.*\.txt$/i
 ];
+const DOCUMENTATION = [
+  /(?:^|\/)(?:readme|changelog|changes|history|contributing|notes|todo|roadmap|security|agents|claude)\b[^/]*$/i,
+  /(?:^|\/)(?:licen[cs]e|notice|authors|copying)\b[^/]*$/i,
+  /(?:^|\/)(?:docs?|\.github|\.changeset)\//i
+];
 
 function isNameOf(kind, name) {
   return matchesAny(name, COMMON[kind]) || ECOSYSTEMS.some(({ tests }) => matchesAny(name, tests.files[kind]));
@@ -13745,14 +14063,17 @@ const isRunnerConfig = (path) => isFileOf("runnerConfig", path);
 const isInstalled = (path) => isUnder("installedFolder", path);
 const isLockFile = (path) => isFileOf("lock", path);
 const isProse = (path) => matchesAny(path, PROSE);
+
+// Prose that is there for people alone. Other prose, such as a prompt or a template, may be read by the code.
+const isDocumentation = (path) => isProse(path) && matchesAny(path, DOCUMENTATION);
 const isReadme = (path) => /(?:^|\/)readme(?:\.\w+)?$/i.test(path);
-return { isTestFileName, isTestFile, isCode, isManifest, isTestSetup, isRunnerConfig, isInstalled, isLockFile, isProse, isReadme };
+return { isTestFileName, isTestFile, isCode, isManifest, isTestSetup, isRunnerConfig, isInstalled, isLockFile, isProse, isDocumentation, isReadme };
 */} });
 
 // ===== lib/eco-generated.ts =====
 // * What tools make, and people do not. Each question has its own kinds of name, because a wrong guess costs something
 // different in each: a missed notice in one, a file that cannot be brought back in another.
-parts.set("lib/eco-generated.ts", { line: 13755, holder: () => {/*
+parts.set("lib/eco-generated.ts", { line: 14076, holder: () => {/*
 const { basename, dirname } = importNow("node:path");
 const { project: other } = importNow("lib/eco-other-project.ts");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
@@ -13825,7 +14146,7 @@ return { isToolFolder, isToolMarker, toolMarkers, isPackageCache, isBuilt, isBul
 
 // ===== lib/eco-go-runners.ts =====
 // Makes `go test` name every test, and reads what it prints.
-parts.set("lib/eco-go-runners.ts", { line: 13828, holder: () => {/*
+parts.set("lib/eco-go-runners.ts", { line: 14149, holder: () => {/*
 const { MAX_NAMES, noCounts, statusOf } = importNow("lib/eco-report.ts");
 const { textOf } = importNow("lib/sys-file.ts");
 const { parentsOf } = importNow("lib/sys-path.ts");
@@ -13932,7 +14253,7 @@ return { goTest };
 
 // ===== lib/eco-go.ts =====
 // The adapter for Go.
-parts.set("lib/eco-go.ts", { line: 13935, holder: () => {/*
+parts.set("lib/eco-go.ts", { line: 14256, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { delimiter, join } = importNow("node:path");
 const { isWorthBuilding } = importNow("lib/eco-compiled-suite.ts");
@@ -14050,7 +14371,7 @@ return { go };
 
 // ===== lib/eco-jvm-runners.ts =====
 // Reads Surefire's totals, and the JUnit files that Maven and Gradle leave in the project.
-parts.set("lib/eco-jvm-runners.ts", { line: 14053, holder: () => {/*
+parts.set("lib/eco-jvm-runners.ts", { line: 14374, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { junitCases, noCounts, readReportFile } = importNow("lib/eco-report.ts");
@@ -14105,7 +14426,7 @@ return { surefire };
 
 // ===== lib/eco-jvm.ts =====
 // The adapter for the JVM, with Maven and Gradle.
-parts.set("lib/eco-jvm.ts", { line: 14108, holder: () => {/*
+parts.set("lib/eco-jvm.ts", { line: 14429, holder: () => {/*
 const { join } = importNow("node:path");
 const { COMPILER, LOOK, purposeOfTargets, TASK_RUNNER } = importNow("lib/eco-purposes.ts");
 const { INSTALLS, refuseMatch, STARTS_OTHER_CODE } = importNow("lib/eco-refusals.ts");
@@ -14204,7 +14525,7 @@ return { jvm };
 
 // ===== lib/eco-make.ts =====
 // The adapter for make. It has no sources of its own, so its suites stand in for any language.
-parts.set("lib/eco-make.ts", { line: 14207, holder: () => {/*
+parts.set("lib/eco-make.ts", { line: 14528, holder: () => {/*
 const { join } = importNow("node:path");
 const { BUILD, purposeOfTargets } = importNow("lib/eco-purposes.ts");
 const { INSTALLS, RUNS_INLINE_CODE, refuseMatch } = importNow("lib/eco-refusals.ts");
@@ -14268,7 +14589,7 @@ return { make };
 
 // ===== lib/eco-node-commands-install.ts =====
 // Admits `npm install` and `npm ci` for a user who has asked for that: registry packages only, and none of their scripts.
-parts.set("lib/eco-node-commands-install.ts", { line: 14271, holder: () => {/*
+parts.set("lib/eco-node-commands-install.ts", { line: 14592, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { delimiter, dirname, isAbsolute, join } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -14405,7 +14726,7 @@ return { npmInstaller };
 
 // ===== lib/eco-node-commands-launchers.ts =====
 // Installed programs that run other commands: finds the command lines and package scripts that each is asked to run.
-parts.set("lib/eco-node-commands-launchers.ts", { line: 14408, holder: () => {/*
+parts.set("lib/eco-node-commands-launchers.ts", { line: 14729, holder: () => {/*
 const { globToRegExp, matchesAny } = importNow("lib/core-glob.ts");
 const { quote } = importNow("lib/core-text.ts");
 const { packageFolder, scriptNames, scriptsFor } = importNow("lib/eco-node-package.ts");
@@ -14487,7 +14808,7 @@ return { WRAPPERS, scriptsLaunchedBy };
 
 // ===== lib/eco-node-commands-managers.ts =====
 // Reads an npm, pnpm, yarn or bun command: which package scripts it would run, or which installed program.
-parts.set("lib/eco-node-commands-managers.ts", { line: 14490, holder: () => {/*
+parts.set("lib/eco-node-commands-managers.ts", { line: 14811, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -14724,7 +15045,7 @@ return { INSTALL_VERB, readManagerCall };
 
 // ===== lib/eco-node-commands-runtime.ts =====
 // Reads the options of node and of the runtimes like it: what they run, and whether they load other code first.
-parts.set("lib/eco-node-commands-runtime.ts", { line: 14727, holder: () => {/*
+parts.set("lib/eco-node-commands-runtime.ts", { line: 15048, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { ok } = importNow("lib/core-result.ts");
 const { LINT, LOOK, purposeOfFile, TEST } = importNow("lib/eco-purposes.ts");
@@ -14818,7 +15139,7 @@ return { isTuningOption, nodeOperandIndex, nodeRefusal, inlineCodeRefusal, admit
 
 // ===== lib/eco-node-commands.ts =====
 // The Node adapter: which of its programs may run, and what they are for.
-parts.set("lib/eco-node-commands.ts", { line: 14821, holder: () => {/*
+parts.set("lib/eco-node-commands.ts", { line: 15142, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -15122,7 +15443,7 @@ return { commands };
 
 // ===== lib/eco-node-package.ts =====
 // Reads a Node package on disk: its manifest, its scripts and the programs that it has installed.
-parts.set("lib/eco-node-package.ts", { line: 15125, holder: () => {/*
+parts.set("lib/eco-node-package.ts", { line: 15446, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
@@ -15174,7 +15495,7 @@ return { manifestIn, scriptNames, scriptsFor, scriptBodies, packageFolder, insta
 
 // ===== lib/eco-node-reach-vitest.ts =====
 // Vitest kills its workers before they write coverage, so a reporter lists the modules that it served them instead.
-parts.set("lib/eco-node-reach-vitest.ts", { line: 15177, holder: () => {/*
+parts.set("lib/eco-node-reach-vitest.ts", { line: 15498, holder: () => {/*
 const VITEST_LOG = "vitest-modules.txt";
 const REPORTER_FILE = "acuvo-modules.mjs";
 
@@ -15211,7 +15532,7 @@ return { VITEST_LOG, REPORTER_FILE, moduleListReporter, readVitestLog };
 
 // ===== lib/eco-node-reach.ts =====
 // Learns which JavaScript a check ran, from the coverage file that V8 writes when a Node process ends.
-parts.set("lib/eco-node-reach.ts", { line: 15214, holder: () => {/*
+parts.set("lib/eco-node-reach.ts", { line: 15535, holder: () => {/*
 const { isAbsolute, join } = importNow("node:path");
 const { fileURLToPath } = importNow("node:url");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
@@ -15355,7 +15676,7 @@ return { javascript };
 
 // ===== lib/eco-node-runners-jest.ts =====
 // Jest and Vitest. In text they name only their failures, so they are asked for JSON, which both write in one form.
-parts.set("lib/eco-node-runners-jest.ts", { line: 15358, holder: () => {/*
+parts.set("lib/eco-node-runners-jest.ts", { line: 15679, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { join, relative } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
@@ -15478,7 +15799,7 @@ return { jest, vitest };
 
 // ===== lib/eco-node-runners-mocha.ts =====
 // Reads Mocha's default report, whose only structure is its indentation.
-parts.set("lib/eco-node-runners-mocha.ts", { line: 15481, holder: () => {/*
+parts.set("lib/eco-node-runners-mocha.ts", { line: 15802, holder: () => {/*
 const { countsIn, statusOf } = importNow("lib/eco-report.ts");
 
 // A suite or a test, but no line of a stack trace. Its groups are the indent, the mark and the name.
@@ -15543,7 +15864,7 @@ return { mocha };
 
 // ===== lib/eco-node-runners-tap.ts =====
 // Reads TAP and the `spec` format: the two in which node:test reports, and the first of which tape and tap use too.
-parts.set("lib/eco-node-runners-tap.ts", { line: 15546, holder: () => {/*
+parts.set("lib/eco-node-runners-tap.ts", { line: 15867, holder: () => {/*
 const { join, relative, resolve } = importNow("node:path");
 const { FILE_TEST } = importNow("lib/core-check.ts");
 const { countsIn, noCounts, statusOf } = importNow("lib/eco-report.ts");
@@ -15714,7 +16035,7 @@ return { tap, nodeTest };
 
 // ===== lib/eco-node-runners.ts =====
 // JavaScript's test runners, and what npm and Node say when a suite cannot start.
-parts.set("lib/eco-node-runners.ts", { line: 15717, holder: () => {/*
+parts.set("lib/eco-node-runners.ts", { line: 16038, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
@@ -15760,7 +16081,7 @@ return { runners };
 
 // ===== lib/eco-node-scratch.ts =====
 // Links Node's installed packages into a scratch copy, and notes which of them reach back into the live tree.
-parts.set("lib/eco-node-scratch.ts", { line: 15763, holder: () => {/*
+parts.set("lib/eco-node-scratch.ts", { line: 16084, holder: () => {/*
 const { existsSync, realpathSync, statSync, writeFileSync } = importNow("node:fs");
 const { dirname, join, relative } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
@@ -15842,7 +16163,7 @@ return { scratch };
 
 // ===== lib/eco-node-server.ts =====
 // Where typescript-language-server departs from the protocol.
-parts.set("lib/eco-node-server.ts", { line: 15845, holder: () => {/*
+parts.set("lib/eco-node-server.ts", { line: 16166, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 
@@ -15868,7 +16189,7 @@ return { quirks };
 
 // ===== lib/eco-node-tests.ts =====
 // The Node adapter: which files are tests, and how its suites are found.
-parts.set("lib/eco-node-tests.ts", { line: 15871, holder: () => {/*
+parts.set("lib/eco-node-tests.ts", { line: 16192, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { isObject, parseJson } = importNow("lib/core-json.ts");
@@ -16030,7 +16351,7 @@ return { tests };
 
 // ===== lib/eco-node.ts =====
 // The adapter for Node: what its projects look like on disk. Its commands and its tests have files of their own.
-parts.set("lib/eco-node.ts", { line: 16033, holder: () => {/*
+parts.set("lib/eco-node.ts", { line: 16354, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
@@ -16160,7 +16481,7 @@ return { node };
 
 // ===== lib/eco-other-commands.ts =====
 // The programs that belong to no adapter: shells, system utilities, git, and the tools of other languages.
-parts.set("lib/eco-other-commands.ts", { line: 16163, holder: () => {/*
+parts.set("lib/eco-other-commands.ts", { line: 16484, holder: () => {/*
 const { basename, resolve } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const {
@@ -16328,7 +16649,7 @@ return { isLauncher, removalRefusal, fileWriterRefusal, admitUtility, otherComma
 
 // ===== lib/eco-other-project.ts =====
 // What the projects of languages that have no adapter look like on disk.
-parts.set("lib/eco-other-project.ts", { line: 16331, holder: () => {/*
+parts.set("lib/eco-other-project.ts", { line: 16652, holder: () => {/*
 // The map of a project counts these as source, though the verdict does not.
 const OTHER_SOURCE = /\.(?:sql|css|lua|ex|dart|zig)$/;
 const scratch = {
@@ -16353,7 +16674,7 @@ return { OTHER_SOURCE, project };
 
 // ===== lib/eco-patterns.ts =====
 // Pools what the ecosystems say about tests.
-parts.set("lib/eco-patterns.ts", { line: 16356, holder: () => {/*
+parts.set("lib/eco-patterns.ts", { line: 16677, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
 const TEST_SUPPORTS = ECOSYSTEMS.map(({ tests }) => tests);
@@ -16386,7 +16707,7 @@ return { TEST_SUPPORTS, SCRIPT_FILES, patternsFor, anyEcosystemFinds, respell, l
 
 // ===== lib/eco-purposes.ts =====
 // Conventions that tell what a command is for in any ecosystem, and the rows that many programs share.
-parts.set("lib/eco-purposes.ts", { line: 16389, holder: () => {/*
+parts.set("lib/eco-purposes.ts", { line: 16710, holder: () => {/*
 const LOOK = { kind: "look" };
 const TEST = { kind: "test" };
 const BUILD = { kind: "build" };
@@ -16504,7 +16825,7 @@ return { LOOK, TEST, BUILD, LINT, SCRIPT, REWRITE, operandsOf, asksToFix, format
 
 // ===== lib/eco-python-commands.ts =====
 // The Python adapter: which of its programs may run, what they are for, and which virtualenv they run in.
-parts.set("lib/eco-python-commands.ts", { line: 16507, holder: () => {/*
+parts.set("lib/eco-python-commands.ts", { line: 16828, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, dirname, isAbsolute, join, resolve } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -16740,7 +17061,7 @@ return { commands };
 
 // ===== lib/eco-python-reach.ts =====
 // Learns which Python a check ran, through a start-up module that makes each process log what it loads and enters.
-parts.set("lib/eco-python-reach.ts", { line: 16743, holder: () => {/*
+parts.set("lib/eco-python-reach.ts", { line: 17064, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { delimiter, join } = importNow("node:path");
 const { annotationPattern, bareCode } = importNow("lib/eco-source.ts");
@@ -16957,7 +17278,7 @@ return { python };
 
 // ===== lib/eco-python-runners.ts =====
 // pytest and unittest, and what Python says when a suite cannot start.
-parts.set("lib/eco-python-runners.ts", { line: 16960, holder: () => {/*
+parts.set("lib/eco-python-runners.ts", { line: 17281, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { quote } = importNow("lib/core-text.ts");
@@ -17137,7 +17458,7 @@ return { runners };
 
 // ===== lib/eco-python-scratch.ts =====
 // Keeps Python in a scratch copy from importing the project from the live tree.
-parts.set("lib/eco-python-scratch.ts", { line: 17140, holder: () => {/*
+parts.set("lib/eco-python-scratch.ts", { line: 17461, holder: () => {/*
 const { existsSync, mkdirSync, realpathSync, symlinkSync, writeFileSync } = importNow("node:fs");
 const { delimiter, dirname, join } = importNow("node:path");
 const { namesIn, readText, textOf } = importNow("lib/sys-file.ts");
@@ -17214,7 +17535,7 @@ return { scratch };
 
 // ===== lib/eco-python-tests.ts =====
 // The Python adapter: which files are tests, and how its suites are found.
-parts.set("lib/eco-python-tests.ts", { line: 17217, holder: () => {/*
+parts.set("lib/eco-python-tests.ts", { line: 17538, holder: () => {/*
 const { basename, dirname, join } = importNow("node:path");
 const { quote } = importNow("lib/core-text.ts");
 const { transplantExamples, withoutComments } = importNow("lib/eco-source.ts");
@@ -17337,7 +17658,7 @@ return { tests };
 
 // ===== lib/eco-python.ts =====
 // The adapter for Python: what its projects look like on disk. Its commands and its tests have files of their own.
-parts.set("lib/eco-python.ts", { line: 17340, holder: () => {/*
+parts.set("lib/eco-python.ts", { line: 17661, holder: () => {/*
 const { commands } = importNow("lib/eco-python-commands.ts");
 const { tests } = importNow("lib/eco-python-tests.ts");
 const { outlineBy } = importNow("lib/eco-source.ts");
@@ -17378,7 +17699,7 @@ return { python };
 
 // ===== lib/eco-refusals.ts =====
 // The wording, and the small tests, from which adapters build their refusals.
-parts.set("lib/eco-refusals.ts", { line: 17381, holder: () => {/*
+parts.set("lib/eco-refusals.ts", { line: 17702, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const INSTALLS = "installs or publishes. Work with what is installed, or tell the user what is missing";
@@ -17415,7 +17736,7 @@ return { INSTALLS, RUNS_INLINE_CODE, PRELOADS, STARTS_OTHER_CODE, refuseMatch, r
 
 // ===== lib/eco-report.ts =====
 // What the readers of test reports have in common.
-parts.set("lib/eco-report.ts", { line: 17418, holder: () => {/*
+parts.set("lib/eco-report.ts", { line: 17739, holder: () => {/*
 const { rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { readText, textOf } = importNow("lib/sys-file.ts");
@@ -17491,7 +17812,7 @@ return { MAX_NAMES, readReportFile, takeReportFile, textsIn, statusOf, noCounts,
 
 // ===== lib/eco-ruby-runners.ts =====
 // Makes RSpec list every example, and reads that list.
-parts.set("lib/eco-ruby-runners.ts", { line: 17494, holder: () => {/*
+parts.set("lib/eco-ruby-runners.ts", { line: 17815, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { quote } = importNow("lib/core-text.ts");
@@ -17541,7 +17862,7 @@ return { rspec };
 
 // ===== lib/eco-ruby.ts =====
 // The adapter for Ruby.
-parts.set("lib/eco-ruby.ts", { line: 17544, holder: () => {/*
+parts.set("lib/eco-ruby.ts", { line: 17865, holder: () => {/*
 const { basename, dirname, join } = importNow("node:path");
 const { ok } = importNow("lib/core-result.ts");
 const {
@@ -17643,7 +17964,7 @@ return { ruby };
 
 // ===== lib/eco-rust-inline-tests.ts =====
 // Moves tests between two versions of a Rust file, which keeps them beside its code.
-parts.set("lib/eco-rust-inline-tests.ts", { line: 17646, holder: () => {/*
+parts.set("lib/eco-rust-inline-tests.ts", { line: 17967, holder: () => {/*
 const { replaceSpans, spansOf, textsAt, transplantExamples } = importNow("lib/eco-source.ts");
 
 // Comments, raw strings, strings and characters: a brace in one of them closes nothing.
@@ -17688,7 +18009,7 @@ return { transplantTests };
 
 // ===== lib/eco-rust-runners.ts =====
 // Reads what `cargo test` prints.
-parts.set("lib/eco-rust-runners.ts", { line: 17691, holder: () => {/*
+parts.set("lib/eco-rust-runners.ts", { line: 18012, holder: () => {/*
 const { countsIn, statusOf } = importNow("lib/eco-report.ts");
 
 // In the name of a doc-test.
@@ -17752,7 +18073,7 @@ return { cargoTest };
 
 // ===== lib/eco-rust-scratch.ts =====
 // Gives cargo in a scratch copy a build folder of its own, with the dependencies already built.
-parts.set("lib/eco-rust-scratch.ts", { line: 17755, holder: () => {/*
+parts.set("lib/eco-rust-scratch.ts", { line: 18076, holder: () => {/*
 const { existsSync, mkdirSync, symlinkSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { namesIn, textOf } = importNow("lib/sys-file.ts");
@@ -17812,7 +18133,7 @@ return { scratch };
 
 // ===== lib/eco-rust-server.ts =====
 // Where rust-analyzer departs from the protocol.
-parts.set("lib/eco-rust-server.ts", { line: 17815, holder: () => {/*
+parts.set("lib/eco-rust-server.ts", { line: 18136, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const STATUS = "experimental/serverStatus";
@@ -17853,7 +18174,7 @@ return { quirks };
 
 // ===== lib/eco-rust.ts =====
 // The adapter for Rust.
-parts.set("lib/eco-rust.ts", { line: 17856, holder: () => {/*
+parts.set("lib/eco-rust.ts", { line: 18177, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { isWorthBuilding } = importNow("lib/eco-compiled-suite.ts");
@@ -18028,7 +18349,7 @@ return { rust };
 
 // ===== lib/eco-source.ts =====
 // Cuts source text into spans, for the adapters and the verdict that read code without running it.
-parts.set("lib/eco-source.ts", { line: 18031, holder: () => {/*
+parts.set("lib/eco-source.ts", { line: 18352, holder: () => {/*
 // Spaces in place of everything but line breaks, so that offsets still hold.
 const blank = (text) => text.replace(/[^\r\n]/g, " ");
 
@@ -18086,7 +18407,7 @@ return { blank, withoutComments, bareCode, annotationPattern, spansOf, textsAt, 
 
 // ===== lib/eco-table.ts =====
 // Every ecosystem. A new one is one file and one row here.
-parts.set("lib/eco-table.ts", { line: 18089, holder: () => {/*
+parts.set("lib/eco-table.ts", { line: 18410, holder: () => {/*
 const { go } = importNow("lib/eco-go.ts");
 const { jvm } = importNow("lib/eco-jvm.ts");
 const { make } = importNow("lib/eco-make.ts");
@@ -18098,9 +18419,101 @@ const ECOSYSTEMS = [node, python, go, rust, jvm, ruby, make];
 return { ECOSYSTEMS };
 */} });
 
+// ===== lib/edit-abridged.ts =====
+// Notices new text that drops most of the old and leaves a remark in its place, in whatever language.
+parts.set("lib/edit-abridged.ts", { line: 18424, holder: () => {/*
+const { matchesAny } = importNow("lib/core-glob.ts");
+const { ok } = importNow("lib/core-result.ts");
+const { MANY_LINES, placeholderRefusal, trimmedNonBlank } = importNow("lib/edit-placeholder.ts");
+const MAX_LINE_CHARS = 200;
+
+// With fewer of the old lines than this, the new text is a rewrite and not the old one cut short.
+const MIN_KEPT_LINES = 3;
+
+// How a remark says that something is left as it was, or left out.
+const SAYS_KEPT = [
+  /unchanged|unmodified|omitted|for brevity|as before|as they were|(?:stays?|remains?) the same/i,
+  // English
+  /unver\u00e4ndert|wie (?:bisher|zuvor|gehabt)|bleib\w+ gleich|ausgelassen/i,
+  // German
+  /sin cambios|(?:sigue|permanece|queda|continua)n? igual|omitid|inalterad|sem altera\u00e7/i,
+  // Spanish, Portuguese
+  /inchang\u00e9|reste (?:identique|du (?:code|fichier))|comme avant/i,
+  // French
+  /invariat|come prima|resto d(?:el|o) (?:c[o\u00f3]di|file|ar[cq])/i,
+  // Italian, Spanish, Portuguese
+  /ongewijzigd|of\u00f6r\u00e4ndra|u\u00e6ndre|uendre|bez zmian|beze zm\u011bny|de\u011fi\u015fme|ayn\u0131 kal/i,
+  // Dutch, Nordic, Polish, Czech, Turkish
+  /\u0431\u0435\u0437 \u0438\u0437\u043c\u0435\u043d\u0435\u043d\u0438\u0439|\u0431\u0435\u0437 \u0437\u043c\u0456\u043d|\u043e\u0441\u0442\u0430\u043b\u044c\u043d\u043e\u0439 \u043a\u043e\u0434|\u043a\u0430\u043a \u0440\u0430\u043d\u044c\u0448\u0435/i,
+  // Russian, Ukrainian
+  /\u4e0d[\u53d8\u8b8a]|\u7701\u7565|\u5176[\u4f59\u9918]|\u540c\u4e0a/,
+  // Chinese
+  /\u5909\u66f4\u306a\u3057|\u4ee5\u4e0b\u540c|\u305d\u306e\u307e\u307e|\u6b8b\u308a\u306e/,
+  // Japanese
+  /\uc0dd\ub7b5|\ub098\uba38\uc9c0|\ubcc0\uacbd \uc5c6/,
+  // Korean
+  /tidak berubah|gi\u1eef nguy\u00ean|kh\u00f4ng (?:thay )?\u0111\u1ed5i|\u0905\u092a\u0930\u093f\u0935\u0930\u094d\u0924\u093f\u0924|(?:\u062f\u0648\u0646|\u0628\u062f\u0648\u0646) \u062a\u063a\u064a\u064a\u0631|\u05dc\u05dc\u05d0 \u05e9\u05d9\u05e0\u05d5\u05d9/i
+  // Indonesian and others
+];
+
+// Comments that are no documentation of what follows.
+const COMMENTS = [
+  /^(?:\/\/(?![/!])|\{?\/\*(?![*!])|<!--|\(\*|\{-|\{#|#(?![!#[]))/,
+  /^(?:--|;+|%+|'|!|::|REM)\s/i,
+  /^(?:""".*"""|'''.*''')$/,
+  /^[*_]?[[(\uff08\u3010][^"'`=[\]]*[\])\uff09\u3011][*_]?$/
+  // words in brackets
+];
+const TRAILING_COMMENT = /\s(?:\/\/|#|\/\*|--)(.*)/;
+const SIGNS_OF_CODE = /[=;{}()]|^["'][^"']*["'],?$/;
+
+// At either end of a remark. `...rest` is a spread.
+const ELLIPSIS = /^[^\p{L}\p{N}]*(?:\.{3}(?!\w)|\u2026)|(?:\.{3}|\u2026)[^\p{L}\p{N}]*$/u;
+const BARE_ELLIPSIS = /^(?:\.{3}|\u2026)$/;
+
+// Two words, or a script that parts none: more than a heading or a label.
+const SENTENCE = new RegExp("\\p{L}\\s+\\p{L}|[^\\P{L}\\p{Script=Latin}]", "u");
+const isComment = (line) => matchesAny(line, COMMENTS);
+
+// The part of a line that speaks to a reader.
+function remarkIn(line) {
+  if (isComment(line)) return line;
+  return TRAILING_COMMENT.exec(line)?.[1] ?? (SIGNS_OF_CODE.test(line) ? "" : line);
+}
+
+function saysLinesAreLeftOut(line, previous = "") {
+  // After a colon, it is the whole body of a stub in Python.
+  if (BARE_ELLIPSIS.test(line)) return !previous.endsWith(":") && !isComment(previous);
+  return matchesAny(remarkIn(line), SAYS_KEPT) || isComment(line) && ELLIPSIS.test(line);
+}
+
+// The first new line that stands for lost ones: it says so, or it is a remark with no new code to be about.
+function standIn(before, after, of) {
+  const isNewCode = (line) => line !== undefined && !before.has(line) && !isComment(line);
+  const isCutShort = of === "file" && after.filter((line) => before.has(line)).length >= MIN_KEPT_LINES;
+  return after.find((line, index) => {
+    if (before.has(line) || line.length > MAX_LINE_CHARS) return false;
+    if (saysLinesAreLeftOut(line, after[index - 1])) return true;
+    if (!isCutShort || index === 0 || !isComment(line) || !SENTENCE.test(line)) return false;
+    return !isNewCode(after.slice(index + 1).find((next) => before.has(next) || !isComment(next)));
+  });
+}
+
+// In an edit of a `part`, a comment where code was is ordinary, so only what the remark says counts.
+function checkMostKept(oldLines, newLines, of) {
+  const before = trimmedNonBlank(oldLines);
+  const after = trimmedNonBlank(newLines);
+  const lost = before.length - after.length;
+  if (lost < MANY_LINES || lost <= before.length / 2) return ok(undefined);
+  const line = standIn(new Set(before), after, of);
+  return line ? placeholderRefusal(line, lost) : ok(undefined);
+}
+return { checkMostKept };
+*/} });
+
 // ===== lib/edit-align.ts =====
 // Finds where two sequences differ, in bounded time and memory.
-parts.set("lib/edit-align.ts", { line: 18103, holder: () => {/*
+parts.set("lib/edit-align.ts", { line: 18516, holder: () => {/*
 const MAX_DEPTH = 1500;
 const MAX_STEPS = 3e7;
 
@@ -18207,7 +18620,7 @@ return { align };
 
 // ===== lib/edit-diff.ts =====
 // Counts and shows the lines that differ between two versions of a file.
-parts.set("lib/edit-diff.ts", { line: 18210, holder: () => {/*
+parts.set("lib/edit-diff.ts", { line: 18623, holder: () => {/*
 const { shownName } = importNow("lib/core-text.ts");
 const { align } = importNow("lib/edit-align.ts");
 const { decodeText, encodingOf, endOfLine, isBinary, splitLines } = importNow("lib/edit-text.ts");
@@ -18331,7 +18744,7 @@ return { countChanges, unifiedDiff, namedDiff };
 
 // ===== lib/edit-explain.ts =====
 // Tells the model where its old text nearly is, or is more than once, so that its next try is right.
-parts.set("lib/edit-explain.ts", { line: 18334, holder: () => {/*
+parts.set("lib/edit-explain.ts", { line: 18747, holder: () => {/*
 const { clip, formatCount, plural } = importNow("lib/core-text.ts");
 const { occurrences } = importNow("lib/edit-match.ts");
 const { lineAt } = importNow("lib/edit-source.ts");
@@ -18440,7 +18853,7 @@ return { MAX_COUNTED, describePlaces, describeMiss };
 
 // ===== lib/edit-indent.ts =====
 // Translates the indentation that the model wrote into the file's own.
-parts.set("lib/edit-indent.ts", { line: 18443, holder: () => {/*
+parts.set("lib/edit-indent.ts", { line: 18856, holder: () => {/*
 // The likeliest first.
 const TAB_WIDTHS = [4, 2, 8, 3];
 
@@ -18521,7 +18934,7 @@ return { indentOf, isBlank, fitIndent, isUnderIndented };
 
 // ===== lib/edit-marks.ts =====
 // Notices a write that would save one of our own notes to the model as if it were part of the file.
-parts.set("lib/edit-marks.ts", { line: 18524, holder: () => {/*
+parts.set("lib/edit-marks.ts", { line: 18937, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { REDACTED } = importNow("lib/core-secret-mask.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -18552,6 +18965,9 @@ const GAP_NOTES = [
 // The mark, and the last word before it on its line.
 const WORD_BEFORE_MARK = /(\w{0,60})[^\w\n]{0,20}\[redacted\]/g;
 
+// One word, and no expression such as `${token}`.
+const LITERAL_VALUE = /^[^\s{}()]+$/;
+
 // A shorter line that ends in an ellipsis is likelier to be prose than one that we cut.
 const MIN_CUT_LINE_CHARS = 100;
 
@@ -18566,24 +18982,27 @@ function newLinesOf({ before, after }, isSuspect) {
   return suspects.filter((line) => !oldLines.has(line));
 }
 
-// Whether the file is losing a line that is the same as this one, but for a value where the mark stands.
-function standsForValue(line, { before, after }) {
+// What the mark stands in place of, if the file is losing a line that is otherwise the same as this one.
+function replacedValue(line, { before, after }) {
   const start = line.slice(0, line.indexOf(REDACTED));
   const end = line.slice(line.lastIndexOf(REDACTED) + REDACTED.length);
-  if (!/\w/.test(start + end)) return false;
   const alike = before.split("\n").filter((old) => old.startsWith(start) && old.endsWith(end));
-  return alike.some((old) => !old.includes(REDACTED) && !after.includes(old));
+  const lost = alike.find((old) => !old.includes(REDACTED) && !after.includes(old));
+  return lost?.slice(start.length, lost.length - end.length);
 }
 
-// Code may well hold this mark, as a logger does. It is ours where it follows the word that it followed in a result.
+// Code may well hold this mark, as a logger does. It is ours where a result had it, or where it replaces a value.
 function redactedLine(texts, said) {
   const lines = newLinesOf(texts, (line) => line.includes(REDACTED));
-  if (lines.length === 0 || said.byUser.some((text) => text.includes(REDACTED))) return undefined;
+  if (lines.length === 0) return undefined;
   const shownAfter = new Set(said.toolResults.flatMap(wordsBeforeMarks));
   for (const word of wordsBeforeMarks(texts.before)) shownAfter.delete(word);
-  return lines.find(
-    (line) => wordsBeforeMarks(line).some((word) => shownAfter.has(word)) || standsForValue(line, texts)
-  );
+  const wasAskedFor = said.byUser.some((text) => text.includes(REDACTED));
+  return lines.find((line) => {
+    const wasShown = wordsBeforeMarks(line).some((word) => shownAfter.has(word));
+    const replacesValue = LITERAL_VALUE.test(replacedValue(line, texts) ?? "");
+    return wasAskedFor ? wasShown && replacesValue : wasShown || replacesValue;
+  });
 }
 
 // A file that already holds such a note is about them, as a test of this program is.
@@ -18607,7 +19026,8 @@ function checkNoMarks(before, after, said) {
   const redacted = redactedLine(texts, said);
   if (redacted) {
     const why2 = `${REDACTED} stands for a secret that was hidden from you, and is not the real value`;
-    return fail("mark", `in \`${oneLine(redacted)}\`, ${why2}. Use edit_file on other lines, and leave that one alone.`);
+    const advice = "Leave that line alone, and use edit_file on others. For a mask of your own, write [REDACTED]";
+    return fail("mark", `in \`${oneLine(redacted)}\`, ${why2}. ${advice}.`);
   }
   const gap = gapNote(texts, said) ?? cutLine(texts);
   if (!gap) return ok(undefined);
@@ -18619,7 +19039,7 @@ return { checkNoMarks };
 
 // ===== lib/edit-match.ts =====
 // Finds old text in a file: exactly, or else with as few kinds of difference forgiven as will do.
-parts.set("lib/edit-match.ts", { line: 18622, holder: () => {/*
+parts.set("lib/edit-match.ts", { line: 19042, holder: () => {/*
 const { fitIndent, indentOf, isBlank, isUnderIndented } = importNow("lib/edit-indent.ts");
 const { lastAtMost } = importNow("lib/edit-source.ts");
 const { splitLines, toLf } = importNow("lib/edit-text.ts");
@@ -18843,7 +19263,7 @@ return { findMatches, partsOf, occurrences };
 
 // ===== lib/edit-patch.ts =====
 // Reads the `*** Begin Patch` envelope, and applies one file's hunks to its bytes.
-parts.set("lib/edit-patch.ts", { line: 18846, holder: () => {/*
+parts.set("lib/edit-patch.ts", { line: 19266, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 const { describeMiss, describePlaces } = importNow("lib/edit-explain.ts");
@@ -19064,8 +19484,7 @@ return { parsePatch, applyHunks };
 
 // ===== lib/edit-placeholder.ts =====
 // Notices a comment such as "rest of the file unchanged" written in place of the lines it stands for.
-parts.set("lib/edit-placeholder.ts", { line: 19067, holder: () => {/*
-const { matchesAny } = importNow("lib/core-glob.ts");
+parts.set("lib/edit-placeholder.ts", { line: 19487, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine, plural } = importNow("lib/core-text.ts");
 const COMMENT_MARKS = [
@@ -19115,24 +19534,6 @@ const AFTER_ELLIPSIS = /^(?:the )?(?:rest|remainder|existing|unchanged)\b|\b(?:u
 
 // Losing this many lines counts even where the new text is no shorter.
 const MANY_LINES = 10;
-const FEW_LINES = 5;
-
-// An ellipsis at either end of a remark, or alone. `...rest` is a spread.
-const ELLIPSIS = /^[^\p{L}\p{N}]*(?:\.{3}(?!\w)|\u2026)|(?:\.{3}|\u2026)[^\p{L}\p{N}]*$/u;
-
-// Whole lines that remark on the text and are no part of it.
-const ASIDES = [
-  /^(?:\/\/|\{?\/\*|<!--|\(\*|\{-|\{#)/,
-  // comments that no other text starts like
-  /^(?:#|--|;+|%+|'|!|::|REM)\s/i,
-  // comments with a mark that needs a space after it
-  /^(?:""".*"""|'''.*''')$/,
-  // a string that stands as a comment
-  new RegExp("^[*_]?[[(\uFF08\u3010][^\"'`=,]*\\p{L}[^\"'`=]*[\\])\uFF09\u3011][*_]?$", "u"),
-  // words in brackets
-  /^(?:\.{3}(?!\w)|\u2026)/
-];
-const isAside = (line) => line.length <= MAX_LINE_CHARS && matchesAny(line, ASIDES);
 
 function isPlaceholder(line) {
   const groups = line.length <= MAX_LINE_CHARS ? COMMENT.exec(line)?.groups : undefined;
@@ -19160,44 +19561,23 @@ function checkComplete(oldLines, newLines) {
   const placeholder = suspects.find((line) => !inBefore.has(line));
   const lost = Math.max(before.filter((line) => !inAfter.has(line)).length, before.length - after.length);
   const losesLines = lost >= MANY_LINES || after.length < before.length;
-  return placeholder && losesLines ? refusal(placeholder, lost) : ok(undefined);
+  return placeholder && losesLines ? placeholderRefusal(placeholder, lost) : ok(undefined);
 }
 
-// The first of the new lines that stands for lost ones: it has an ellipsis, or no new code follows that it could be about.
-function asideForLostLines(before, after) {
-  const isNew = (line) => line !== undefined && !before.has(line);
-  const isNewCode = (line) => isNew(line) && !isAside(line);
-  const keepsOldText = after.filter(isNewCode).length <= Math.max(FEW_LINES, after.length / 5);
-  return after.find((line, index) => {
-    if (!isNew(line) || !isAside(line)) return false;
-    const nextCode = after.slice(index + 1).find((next) => !isNew(next) || !isAside(next));
-    return ELLIPSIS.test(line) || keepsOldText && !isNew(nextCode);
-  });
-}
-
-// For a whole file, where the shape tells: most of it goes, and a remark in any language is left in its place.
-function checkMostKept(oldLines, newLines) {
-  const before = trimmedNonBlank(oldLines);
-  const after = trimmedNonBlank(newLines);
-  const lost = before.length - after.length;
-  if (lost < MANY_LINES || lost <= before.length / 2) return ok(undefined);
-  const aside = asideForLostLines(new Set(before), after);
-  return aside ? refusal(aside, lost) : ok(undefined);
-}
-
-function refusal(placeholder, lost) {
+function placeholderRefusal(placeholder, lost) {
   return fail(
     "placeholder",
     `\`${oneLine(placeholder)}\` would be written as it is, and ${plural(lost, "line")} would be lost. Write those lines out in full, or use edit_file on only the part that changes.`
   );
 }
-return { checkComplete, checkMostKept };
+return { MANY_LINES, trimmedNonBlank, checkComplete, placeholderRefusal };
 */} });
 
 // ===== lib/edit-replace.ts =====
 // Replaces one piece of a file's text with another, and changes no other byte.
-parts.set("lib/edit-replace.ts", { line: 19199, holder: () => {/*
+parts.set("lib/edit-replace.ts", { line: 19578, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
+const { checkMostKept } = importNow("lib/edit-abridged.ts");
 const { describeMiss, describePlaces, MAX_COUNTED } = importNow("lib/edit-explain.ts");
 const { findMatches } = importNow("lib/edit-match.ts");
 const { checkComplete } = importNow("lib/edit-placeholder.ts");
@@ -19248,6 +19628,8 @@ function replaceIn(opened, replacement) {
   }
   const complete = checkComplete(edit.oldLines, edit.newLines);
   if (!complete.ok) return complete;
+  const kept = checkMostKept(edit.oldLines, edit.newLines, "part");
+  if (!kept.ok) return kept;
   const chosen = withoutOverlaps(matches);
   // Texts that differ only in their line ends ask for exactly that change.
   const onlyLineEnds = first.how === "exact" && toLf(oldText) === toLf(newText);
@@ -19281,9 +19663,10 @@ return { replaceText };
 
 // ===== lib/edit-rewrite.ts =====
 // The bytes for a file written whole, in the BOM, encoding and line ends that it already has.
-parts.set("lib/edit-rewrite.ts", { line: 19284, holder: () => {/*
+parts.set("lib/edit-rewrite.ts", { line: 19666, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
-const { checkComplete, checkMostKept } = importNow("lib/edit-placeholder.ts");
+const { checkMostKept } = importNow("lib/edit-abridged.ts");
+const { checkComplete } = importNow("lib/edit-placeholder.ts");
 const { applySplices, checkWellFormed, lineAt, openSource } = importNow("lib/edit-source.ts");
 const { lineEdit, splicesFor } = importNow("lib/edit-splice.ts");
 const { isBinary } = importNow("lib/edit-text.ts");
@@ -19301,7 +19684,7 @@ function rewriteText(file, text) {
   const edit = lineEdit(source.text, wanted);
   const complete = checkComplete(edit.oldLines, edit.newLines);
   if (!complete.ok) return complete;
-  const kept = checkMostKept(edit.oldLines, edit.newLines);
+  const kept = checkMostKept(edit.oldLines, edit.newLines, "file");
   if (!kept.ok) return { ...kept, message: `${kept.message} If they are meant to go, delete the file first.` };
   const whole = { start: 0, end: source.text.length };
   // A file with no line end has no convention to keep.
@@ -19329,7 +19712,7 @@ return { rewriteText };
 
 // ===== lib/edit-source.ts =====
 // A file opened for editing: the text the model saw, and a way back to bytes that changes only what was spliced.
-parts.set("lib/edit-source.ts", { line: 19332, holder: () => {/*
+parts.set("lib/edit-source.ts", { line: 19715, holder: () => {/*
 const { isUtf8 } = importNow("node:buffer");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { encodingOf } = importNow("lib/edit-text.ts");
@@ -19470,7 +19853,7 @@ return { openSource, withFinalNewline, lastAtMost, lineAt, lineEndAt, checkWellF
 
 // ===== lib/edit-splice.ts =====
 // Turns a match and its new text into splices that leave alone whatever the old and new text share.
-parts.set("lib/edit-splice.ts", { line: 19473, holder: () => {/*
+parts.set("lib/edit-splice.ts", { line: 19856, holder: () => {/*
 const { align } = importNow("lib/edit-align.ts");
 const { partsOf } = importNow("lib/edit-match.ts");
 const { lineEndAt } = importNow("lib/edit-source.ts");
@@ -19565,7 +19948,7 @@ return { lineEdit, splicesFor };
 
 // ===== lib/edit-text.ts =====
 // Turns a file's bytes into the text that people and models see.
-parts.set("lib/edit-text.ts", { line: 19568, holder: () => {/*
+parts.set("lib/edit-text.ts", { line: 19951, holder: () => {/*
 // Goes by the BOM. `head` is the start of a file, or all of it.
 function encodingOf(head) {
   if (head[0] === 255 && head[1] === 254) return "utf-16le";
@@ -19608,7 +19991,7 @@ return { encodingOf, isBinary, decodeText, endOfLine, splitLines, toLf };
 
 // ===== lib/git-base.ts =====
 // The working tree's difference from a git ref, as the files were at that ref.
-parts.set("lib/git-base.ts", { line: 19611, holder: () => {/*
+parts.set("lib/git-base.ts", { line: 19994, holder: () => {/*
 const { lstatSync, readlinkSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { MAX_FILE_BYTES } = importNow("lib/core-file-version.ts");
@@ -19776,7 +20159,7 @@ return { readBase };
 
 // ===== lib/git-branch.ts =====
 // Creates, switches and pushes branches, in the ways that cannot lose anyone's work.
-parts.set("lib/git-branch.ts", { line: 19779, holder: () => {/*
+parts.set("lib/git-branch.ts", { line: 20162, holder: () => {/*
 const { join } = importNow("node:path");
 const { splitList } = importNow("lib/core-env.ts");
 const { wildcard } = importNow("lib/core-glob.ts");
@@ -19911,7 +20294,7 @@ return { branch, push };
 
 // ===== lib/git-commit.ts =====
 // Commits named paths from an index of its own, so that whatever else the user has staged stays staged.
-parts.set("lib/git-commit.ts", { line: 19914, holder: () => {/*
+parts.set("lib/git-commit.ts", { line: 20297, holder: () => {/*
 const { existsSync, lstatSync, mkdirSync, readFileSync, writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { gateOf } = importNow("lib/command-gate.ts");
@@ -20066,7 +20449,7 @@ return { commitObstacle, commit };
 
 // ===== lib/git-hash.ts =====
 // Names bytes as git does.
-parts.set("lib/git-hash.ts", { line: 20069, holder: () => {/*
+parts.set("lib/git-hash.ts", { line: 20452, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 
 // Git's name for these bytes, so that an equal name in its index proves that it holds exactly them.
@@ -20078,7 +20461,7 @@ return { hashBytes };
 
 // ===== lib/git-hooks.ts =====
 // Runs the user's git hooks as workspace code: in the sandbox, with their changes recorded.
-parts.set("lib/git-hooks.ts", { line: 20081, holder: () => {/*
+parts.set("lib/git-hooks.ts", { line: 20464, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { gateOf } = importNow("lib/command-gate.ts");
@@ -20152,7 +20535,7 @@ return { runHook };
 
 // ===== lib/git-issue.ts =====
 // Reads a GitHub issue with its comments, and quotes it for the model.
-parts.set("lib/git-issue.ts", { line: 20155, holder: () => {/*
+parts.set("lib/git-issue.ts", { line: 20538, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, oneLine, plural } = importNow("lib/core-text.ts");
@@ -20304,7 +20687,7 @@ return { locateIssues, readIssue };
 
 // ===== lib/git-objects.ts =====
 // Reads a repository's index and objects. It writes nothing, takes no lock and starts none of the repository's programs.
-parts.set("lib/git-objects.ts", { line: 20307, holder: () => {/*
+parts.set("lib/git-objects.ts", { line: 20690, holder: () => {/*
 const { repositoryRoot } = importNow("lib/sys-folders.ts");
 const { startProcess } = importNow("lib/sys-process.ts");
 const { findProgram } = importNow("lib/sys-which.ts");
@@ -20356,7 +20739,7 @@ return { SUBMODULE_MODE, askGit, readIndex, readBlobs };
 
 // ===== lib/git-patch.ts =====
 // Writes the changes in a copy of the workspace as a patch on a commit. The repository's index and objects are only read.
-parts.set("lib/git-patch.ts", { line: 20359, holder: () => {/*
+parts.set("lib/git-patch.ts", { line: 20742, holder: () => {/*
 const { mkdirSync, readFileSync, writeFileSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
 const { ok } = importNow("lib/core-result.ts");
@@ -20416,7 +20799,7 @@ return { patchOf };
 
 // ===== lib/git-read.ts =====
 // Status, diff and log, limited to the workspace and to what the model may read.
-parts.set("lib/git-read.ts", { line: 20419, holder: () => {/*
+parts.set("lib/git-read.ts", { line: 20802, holder: () => {/*
 const { createCleaner } = importNow("lib/command-output.ts");
 const { ok } = importNow("lib/core-result.ts");
 const { clip, listed, plural } = importNow("lib/core-text.ts");
@@ -20497,10 +20880,11 @@ return { status, diff, log };
 
 // ===== lib/git-run.ts =====
 // Starts git for the git tools. It runs outside the sandbox, so none of the repository's programs may start with it.
-parts.set("lib/git-run.ts", { line: 20500, holder: () => {/*
+parts.set("lib/git-run.ts", { line: 20883, holder: () => {/*
 const { redact } = importNow("lib/core-redact.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip } = importNow("lib/core-text.ts");
+const { giveContentsToOwner } = importNow("lib/sys-owner.ts");
 const { within } = importNow("lib/sys-path.ts");
 const { startProcess } = importNow("lib/sys-process.ts");
 const { findProgram } = importNow("lib/sys-which.ts");
@@ -20590,6 +20974,7 @@ async function openRepository(settings) {
   const [top = "", gitDir = "", hooksDir = ""] = found.value.split("\n");
   if (top !== folders.at(-1))
     return fail("git", `git would work in ${top}, which is not the repository that this run started in.`);
+  settings.policy.scope.defer(() => giveContentsToOwner(gitDir));
   const keys = programs.ok ? ownProgramKeys(programs.value) : [];
   const filters = [...new Set(keys.flatMap((key) => /^filter\.(.*)\./s.exec(key)?.[1] ?? []))];
   const flags = [
@@ -20635,7 +21020,7 @@ return { STAGE_PATHS, openRepository, currentBranch, commitOf, objectFolder, cha
 
 // ===== lib/hook-compact.ts =====
 // Keeps the conversation inside the model's window. Each compaction costs the prompt cache, so it is rare and deep.
-parts.set("lib/hook-compact.ts", { line: 20638, holder: () => {/*
+parts.set("lib/hook-compact.ts", { line: 21023, holder: () => {/*
 const { lastOf, userWords, wholeSession } = importNow("lib/core-event.ts");
 const { clip, estimateTokens, formatCount } = importNow("lib/core-text.ts");
 const { estimateRequest } = importNow("lib/core-tokens.ts");
@@ -20810,7 +21195,7 @@ return { compactNow, compactionHook };
 
 // ===== lib/hook-fleet.ts =====
 // Holds a run to what it shares with other terminals: the paths that it leases, and the workspace's budget.
-parts.set("lib/hook-fleet.ts", { line: 20813, holder: () => {/*
+parts.set("lib/hook-fleet.ts", { line: 21198, holder: () => {/*
 const { readAudit } = importNow("lib/audit-read.ts");
 const { periodStart } = importNow("lib/audit-spend.ts");
 const { checkAuditRoom } = importNow("lib/audit-write.ts");
@@ -20887,7 +21272,7 @@ return { fleetStop, inFleet };
 
 // ===== lib/hook-injection.ts =====
 // The injection guard: scans what returns to the model's context, and logs each source that tries to instruct it.
-parts.set("lib/hook-injection.ts", { line: 20890, holder: () => {/*
+parts.set("lib/hook-injection.ts", { line: 21275, holder: () => {/*
 const { allOf, lastOf } = importNow("lib/core-event.ts");
 const { injectionIn } = importNow("lib/core-injection.ts");
 const { readTitle } = importNow("lib/tool-read.ts");
@@ -20946,7 +21331,7 @@ return { injectionGuard };
 
 // ===== lib/hook-limits.ts =====
 // Stops a run before the round that would cross its budget or its round cap.
-parts.set("lib/hook-limits.ts", { line: 20949, holder: () => {/*
+parts.set("lib/hook-limits.ts", { line: 21334, holder: () => {/*
 const { allOf, DONE, lastOf } = importNow("lib/core-event.ts");
 const { formatUsd } = importNow("lib/core-money.ts");
 const { plural } = importNow("lib/core-text.ts");
@@ -21008,7 +21393,7 @@ return { budgetHook, roundsHook, singleRoundHook };
 
 // ===== lib/hook-new-project.ts =====
 // Leaves a new project runnable: asks once for a manifest and a README if they are missing at the end.
-parts.set("lib/hook-new-project.ts", { line: 21011, holder: () => {/*
+parts.set("lib/hook-new-project.ts", { line: 21396, holder: () => {/*
 const { netChanges } = importNow("lib/core-event.ts");
 const { isCode, isManifest, isReadme } = importNow("lib/eco-files.ts");
 const { walkTree } = importNow("lib/workspace-walk.ts");
@@ -21039,7 +21424,7 @@ return { newProjectHook };
 
 // ===== lib/hook-repeat.ts =====
 // Notices a model going round in circles: one nudge, then a stop.
-parts.set("lib/hook-repeat.ts", { line: 21042, holder: () => {/*
+parts.set("lib/hook-repeat.ts", { line: 21427, holder: () => {/*
 const { allOf, lastOf, since } = importNow("lib/core-event.ts");
 
 // Counts of repeated rounds in a row.
@@ -21097,7 +21482,7 @@ return { repeatHook };
 
 // ===== lib/hook-steer.ts =====
 // Lets the user steer a run from another terminal, by writing to `.acuvo/steer.txt`.
-parts.set("lib/hook-steer.ts", { line: 21100, holder: () => {/*
+parts.set("lib/hook-steer.ts", { line: 21485, holder: () => {/*
 const { renameSync, rmSync, statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { attempt, ok } = importNow("lib/core-result.ts");
@@ -21172,7 +21557,7 @@ return { steerHook };
 
 // ===== lib/hook-user-run.ts =====
 // Runs the user's hook commands: JSON in, an exit code out, and their changes recorded like any command's.
-parts.set("lib/hook-user-run.ts", { line: 21175, holder: () => {/*
+parts.set("lib/hook-user-run.ts", { line: 21560, holder: () => {/*
 const { launch } = importNow("lib/command-launch.ts");
 const { createCleaner, OutputCapture } = importNow("lib/command-output.ts");
 const { lastOf, netChanges } = importNow("lib/core-event.ts");
@@ -21304,7 +21689,7 @@ return { runTool, runStop };
 
 // ===== lib/hook-user.ts =====
 // Puts the user's hooks around a run's tools and its ending. This much is loaded by every run.
-parts.set("lib/hook-user.ts", { line: 21307, holder: () => {/*
+parts.set("lib/hook-user.ts", { line: 21692, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { ok } = importNow("lib/core-result.ts");
@@ -21388,7 +21773,7 @@ return { findHooks, withHooks, idleHooks, stopHook };
 
 // ===== lib/hook-verify.ts =====
 // Examines the work before a run may finish, and hands back what fails or is not proved, a bounded number of times.
-parts.set("lib/hook-verify.ts", { line: 21391, holder: () => {/*
+parts.set("lib/hook-verify.ts", { line: 21776, holder: () => {/*
 const { since } = importNow("lib/core-event.ts");
 const { changesMemory } = importNow("lib/core-tool.ts");
 const MAX_HANDBACKS = 3;
@@ -21428,7 +21813,7 @@ return { verifyHook };
 // * The task board in `.acuvo/board/`. A task is `7.json`, and its state is in the names beside it: the lock `7.claim`,
 // a `7.failed-\u2026` for each failure, and `7.done`. The last two are the claim's own record, renamed, so only the worker
 // that still has the claim can end it. Everything here throws what the system throws.
-parts.set("lib/lease-board.ts", { line: 21431, holder: () => {/*
+parts.set("lib/lease-board.ts", { line: 21816, holder: () => {/*
 const { existsSync, linkSync, readdirSync, rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
@@ -21538,7 +21923,7 @@ return { MAX_FAILURES, listTasks, addTask, markDone, claimTask };
 
 // ===== lib/lease-conflicts.ts =====
 // What a run's log says of the paths that other runs held.
-parts.set("lib/lease-conflicts.ts", { line: 21541, holder: () => {/*
+parts.set("lib/lease-conflicts.ts", { line: 21926, holder: () => {/*
 const { allOf } = importNow("lib/core-event.ts");
 const { shownName } = importNow("lib/core-text.ts");
 
@@ -21570,7 +21955,7 @@ return { conflictsOf, leasedWrites };
 //
 // Taking renames a full folder into place, which the system refuses while the place holds a file. Every other step
 // names the holding's own file, so a late release or takeover cannot touch a newer holding.
-parts.set("lib/lease-lock.ts", { line: 21573, holder: () => {/*
+parts.set("lib/lease-lock.ts", { line: 21958, holder: () => {/*
 const { lstatSync, renameSync, rmdirSync, rmSync, unlinkSync, utimesSync, writeFileSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { isObject, parseJson } = importNow("lib/core-json.ts");
@@ -21700,7 +22085,7 @@ return { holdingOf, clearIfLapsed, takeLock };
 
 // ===== lib/lease-paths.ts =====
 // A run's leases on paths, in `.acuvo/leases/`. A lease on a folder covers all that is in it.
-parts.set("lib/lease-paths.ts", { line: 21703, holder: () => {/*
+parts.set("lib/lease-paths.ts", { line: 22088, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { lstatSync } = importNow("node:fs");
 const { join } = importNow("node:path");
@@ -21838,7 +22223,7 @@ return { leasesIn, rivalFor, lease, leaseWrites };
 
 // ===== lib/lsp-ask.ts =====
 // Puts the model's four questions to a server, and words the answers.
-parts.set("lib/lsp-ask.ts", { line: 21841, holder: () => {/*
+parts.set("lib/lsp-ask.ts", { line: 22226, holder: () => {/*
 const { fileURLToPath } = importNow("node:url");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, oneLine, plural } = importNow("lib/core-text.ts");
@@ -21935,7 +22320,7 @@ return { answer };
 
 // ===== lib/lsp-connect.ts =====
 // Starts one language server as workspace code is started, and speaks the protocol's framing and handshake to it.
-parts.set("lib/lsp-connect.ts", { line: 21938, holder: () => {/*
+parts.set("lib/lsp-connect.ts", { line: 22323, holder: () => {/*
 const { basename } = importNow("node:path");
 const { unescape: unescaped } = importNow("node:querystring");
 const { pathToFileURL } = importNow("node:url");
@@ -22067,7 +22452,7 @@ return { connect };
 
 // ===== lib/lsp-doctor.ts =====
 // What `--doctor` says about language servers. Starts nothing.
-parts.set("lib/lsp-doctor.ts", { line: 22070, holder: () => {/*
+parts.set("lib/lsp-doctor.ts", { line: 22455, holder: () => {/*
 const { firstProgram, languagesOf, SERVED_LANGUAGES } = importNow("lib/lsp-find.ts");
 
 function languageChecks(policy) {
@@ -22085,7 +22470,7 @@ return { languageChecks };
 
 // ===== lib/lsp-errors.ts =====
 // Gets a file's errors from each kind of server, and tells which of them an edit brought.
-parts.set("lib/lsp-errors.ts", { line: 22088, holder: () => {/*
+parts.set("lib/lsp-errors.ts", { line: 22473, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { METHOD_NOT_FOUND } = importNow("lib/core-rpc.ts");
@@ -22200,7 +22585,7 @@ return { locate, errorsIn, listProblems, newErrors };
 
 // ===== lib/lsp-find.ts =====
 // Which language servers this project can have. It looks at a few files and starts nothing.
-parts.set("lib/lsp-find.ts", { line: 22203, holder: () => {/*
+parts.set("lib/lsp-find.ts", { line: 22588, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { delimiter, isAbsolute, join } = importNow("node:path");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
@@ -22235,7 +22620,7 @@ return { SERVED_LANGUAGES, languagesOf, programsFor, firstProgram };
 
 // ===== lib/lsp-names.ts =====
 // Works out which name on a line the model's question is about.
-parts.set("lib/lsp-names.ts", { line: 22238, holder: () => {/*
+parts.set("lib/lsp-names.ts", { line: 22623, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, listed, oneLine } = importNow("lib/core-text.ts");
 const { SERVED_LANGUAGES } = importNow("lib/lsp-find.ts");
@@ -22292,7 +22677,7 @@ return { candidateNames };
 
 // ===== lib/lsp-server.ts =====
 // Keeps one server for each language, and gives it one job at a time.
-parts.set("lib/lsp-server.ts", { line: 22295, holder: () => {/*
+parts.set("lib/lsp-server.ts", { line: 22680, holder: () => {/*
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const { formatSeconds } = importNow("lib/core-text.ts");
 const { connect } = importNow("lib/lsp-connect.ts");
@@ -22373,7 +22758,7 @@ return { ANSWER_MS, serverFor, enqueue, waitFor };
 
 // ===== lib/lsp-session.ts =====
 // A running language server, and its view of the files. Paths are root-relative.
-parts.set("lib/lsp-session.ts", { line: 22376, holder: () => {/*
+parts.set("lib/lsp-session.ts", { line: 22761, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { pathToFileURL } = importNow("node:url");
@@ -22510,7 +22895,7 @@ return { isError, listOf, wireText, sourceOf, Session };
 
 // ===== lib/lsp-syntax.ts =====
 // Finds a syntax error in JSON or JavaScript without a process. Where it cannot be sure, it says nothing.
-parts.set("lib/lsp-syntax.ts", { line: 22513, holder: () => {/*
+parts.set("lib/lsp-syntax.ts", { line: 22898, holder: () => {/*
 const { compileFunction } = importNow("node:vm");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { parseJson } = importNow("lib/core-json.ts");
@@ -22554,7 +22939,7 @@ const JSON_WITH_COMMENTS = [
 ];
 
 // Formats of which JSON is only one spelling.
-const LOOSER_THAN_JSON = [/\.(?:ya?ml|json5|jsonl|ndjson|txt|log)$/i];
+const LOOSER_THAN_JSON = [/\.(?:ya?ml|json5|txt|log)$/i];
 
 function thrown(work) {
   try {
@@ -22593,6 +22978,7 @@ function inJavaScript(text) {
 function jsonDialectOf(path, before) {
   if (isCode(path) || isProse(path) || matchesAny(path, LOOSER_THAN_JSON)) return undefined;
   const wasPlainJson = before !== undefined && /^\s*[[{]/.test(before) && parseJson(before) !== undefined;
+  if (/\.(?:jsonl|ndjson)$/.test(path)) return { comments: false, valuePerLine: true };
   if (matchesAny(path, JSON_WITH_COMMENTS)) return { comments: true, valuePerLine: false };
   if (wasPlainJson || /(?:^|\/)package\.json$|\.ipynb$/.test(path)) return { comments: false, valuePerLine: false };
   return path.endsWith(".json") ? { comments: true, valuePerLine: true } : undefined;
@@ -22617,7 +23003,7 @@ return { syntaxError };
 
 // ===== lib/mcp-client.ts =====
 // One connection to an MCP server, in the 2026 revision or with the older handshake.
-parts.set("lib/mcp-client.ts", { line: 22620, holder: () => {/*
+parts.set("lib/mcp-client.ts", { line: 23006, holder: () => {/*
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { createPeer } = importNow("lib/core-rpc.ts");
@@ -22787,7 +23173,7 @@ return { Client, connect };
 
 // ===== lib/mcp-config.ts =====
 // Reads MCP servers from their files, or from an editor. A fault in one entry costs only that server.
-parts.set("lib/mcp-config.ts", { line: 22790, holder: () => {/*
+parts.set("lib/mcp-config.ts", { line: 23176, holder: () => {/*
 const { dirname, isAbsolute, join, resolve } = importNow("node:path");
 const { KEY_VARIABLES } = importNow("lib/config-providers.ts");
 const { readTrusted } = importNow("lib/config-trust.ts");
@@ -22922,7 +23308,7 @@ return { ownFolder, readServers, addEditorServers };
 
 // ===== lib/mcp-doctor.ts =====
 // The configured MCP servers with their state, and a few that are worth having, for `--doctor` and `/mcp`.
-parts.set("lib/mcp-doctor.ts", { line: 22925, holder: () => {/*
+parts.set("lib/mcp-doctor.ts", { line: 23311, holder: () => {/*
 const { oneLine, plural } = importNow("lib/core-text.ts");
 const { launchOf } = importNow("lib/mcp-launch.ts");
 const { groupOf } = importNow("lib/mcp-server.ts");
@@ -23015,7 +23401,7 @@ return { mcpChecks, describeMcp };
 
 // ===== lib/mcp-launch.ts =====
 // Decides what really starts for a server, and whether it still may. Nothing here downloads anything.
-parts.set("lib/mcp-launch.ts", { line: 23018, holder: () => {/*
+parts.set("lib/mcp-launch.ts", { line: 23404, holder: () => {/*
 const { lstatSync, statSync } = importNow("node:fs");
 const { basename, delimiter, dirname, isAbsolute, join, resolve } = importNow("node:path");
 const { readTrusted } = importNow("lib/config-trust.ts");
@@ -23130,7 +23516,7 @@ return { launchOf };
 
 // ===== lib/mcp-link.ts =====
 // Carries messages to and from an MCP server: as lines on its standard streams, or as Streamable HTTP.
-parts.set("lib/mcp-link.ts", { line: 23133, holder: () => {/*
+parts.set("lib/mcp-link.ts", { line: 23519, holder: () => {/*
 const { setTimeout: delay } = importNow("node:timers/promises");
 const { dig, parseJson } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -23297,7 +23683,7 @@ return { stdioLink, httpLink };
 
 // ===== lib/mcp-schema.ts =====
 // Makes a server's tools fit for a model: legal names, plain schemas, and the arguments that go into headers.
-parts.set("lib/mcp-schema.ts", { line: 23300, holder: () => {/*
+parts.set("lib/mcp-schema.ts", { line: 23686, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
@@ -23380,7 +23766,7 @@ return { legalName, plainSchema, headerArguments, headerValue };
 
 // ===== lib/mcp-server.ts =====
 // What a configured MCP server is. This much is loaded by every run; the rest only where there is a server.
-parts.set("lib/mcp-server.ts", { line: 23383, holder: () => {/*
+parts.set("lib/mcp-server.ts", { line: 23769, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { acuvoHome } = importNow("lib/sys-folders.ts");
@@ -23412,7 +23798,7 @@ return { groupOf, findServers, closeMcp };
 
 // ===== lib/mcp-use.ts =====
 // Uses a configured server: keeps its connection, puts its questions to the user, and cleans all that it says.
-parts.set("lib/mcp-use.ts", { line: 23415, holder: () => {/*
+parts.set("lib/mcp-use.ts", { line: 23801, holder: () => {/*
 const { mkdirSync } = importNow("node:fs");
 const { isAbsolute } = importNow("node:path");
 const { createCleaner } = importNow("lib/command-output.ts");
@@ -23500,7 +23886,7 @@ return { cleaned, clientOf, fillForm, resultText, withClient };
 
 // ===== lib/media-context.ts =====
 // What the tools for pictures and speech stand on, and which engine does each job here. Starts and sends nothing.
-parts.set("lib/media-context.ts", { line: 23503, holder: () => {/*
+parts.set("lib/media-context.ts", { line: 23889, holder: () => {/*
 const { isOn } = importNow("lib/core-env.ts");
 const { endpointState } = importNow("lib/sys-service.ts");
 const { findProgram } = importNow("lib/sys-which.ts");
@@ -23569,7 +23955,7 @@ return { EXPAND_ENDPOINTS, EDIT_ENDPOINTS, SPEAKER_FIX, LISTENER_FIX, engineName
 
 // ===== lib/media-doctor.ts =====
 // What `--doctor` says about the media services and tools. It sends no secret and spends nothing.
-parts.set("lib/media-doctor.ts", { line: 23572, holder: () => {/*
+parts.set("lib/media-doctor.ts", { line: 23958, holder: () => {/*
 const {
   EDIT_ENDPOINTS,
   EXPAND_ENDPOINTS,
@@ -23646,7 +24032,7 @@ return { endpointCheck, mediaChecks };
 
 // ===== lib/media-document-doctor.ts =====
 // What `--doctor` says about the tools for documents.
-parts.set("lib/media-document-doctor.ts", { line: 23649, holder: () => {/*
+parts.set("lib/media-document-doctor.ts", { line: 24035, holder: () => {/*
 const { endpointCheck } = importNow("lib/media-doctor.ts");
 const { findBrowser } = importNow("lib/page-find.ts");
 const { findProgram } = importNow("lib/sys-which.ts");
@@ -23680,7 +24066,7 @@ return { documentChecks };
 
 // ===== lib/media-document-make.ts =====
 // Turns a page of the workspace into a PDF, a PNG or a PPTX, in the browser or else through the user's service.
-parts.set("lib/media-document-make.ts", { line: 23683, holder: () => {/*
+parts.set("lib/media-document-make.ts", { line: 24069, holder: () => {/*
 const { isUtf8 } = importNow("node:buffer");
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -23834,7 +24220,7 @@ return { makeDocument };
 
 // ===== lib/media-document-program.ts =====
 // Runs poppler and tesseract.
-parts.set("lib/media-document-program.ts", { line: 23837, holder: () => {/*
+parts.set("lib/media-document-program.ts", { line: 24223, holder: () => {/*
 const { tmpdir } = importNow("node:os");
 const { oneLine } = importNow("lib/core-text.ts");
 const { damaged, encrypted, Unreadable } = importNow("lib/media-document-types.ts");
@@ -23875,7 +24261,7 @@ return { canRun, runProgram };
 
 // ===== lib/media-document-scan.ts =====
 // Reads PDFs and pictures of pages: with poppler and tesseract where they may run, else through the user's services.
-parts.set("lib/media-document-scan.ts", { line: 23878, holder: () => {/*
+parts.set("lib/media-document-scan.ts", { line: 24264, holder: () => {/*
 const { basename, join } = importNow("node:path");
 const { dig } = importNow("lib/core-json.ts");
 const { formatBytes } = importNow("lib/core-text.ts");
@@ -24033,7 +24419,7 @@ return { readScan };
 
 // ===== lib/media-document-text.ts =====
 // Turns a document's pages into text, each of them once.
-parts.set("lib/media-document-text.ts", { line: 24036, holder: () => {/*
+parts.set("lib/media-document-text.ts", { line: 24422, holder: () => {/*
 const { packedText } = importNow("lib/media-packed-text.ts");
 const NEEDS_ESCAPE = /[|\r\n]/;
 
@@ -24071,7 +24457,7 @@ return { documentText };
 
 // ===== lib/media-document-types.ts =====
 // What every reader of documents yields, and how it gives up.
-parts.set("lib/media-document-types.ts", { line: 24074, holder: () => {/*
+parts.set("lib/media-document-types.ts", { line: 24460, holder: () => {/*
 // Unwinds a parser to where it becomes a `Failure`. The message continues a sentence that starts with the file's name.
 class Unreadable extends Error {
   kind;
@@ -24088,7 +24474,7 @@ return { Unreadable, damaged, encrypted, onePage };
 
 // ===== lib/media-document.ts =====
 // Tells what kind of document a file is, and shows as much of it as fits in one result.
-parts.set("lib/media-document.ts", { line: 24091, holder: () => {/*
+parts.set("lib/media-document.ts", { line: 24477, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");
 const { plural } = importNow("lib/core-text.ts");
@@ -24231,7 +24617,7 @@ return { readDocument };
 
 // ===== lib/media-engines.ts =====
 // The account's creative engines and their prices in credits. Only the gateway knows a price; none is built in.
-parts.set("lib/media-engines.ts", { line: 24234, holder: () => {/*
+parts.set("lib/media-engines.ts", { line: 24620, holder: () => {/*
 const { dirname, join } = importNow("node:path");
 const { ENGINES } = importNow("lib/config-flags.ts");
 const { dig, parseJson } = importNow("lib/core-json.ts");
@@ -24345,7 +24731,7 @@ return { loadAccount, accountText, engineRefusal };
 
 // ===== lib/media-file.ts =====
 // Reads and writes pictures and sound, which are known by their first bytes and not by their names.
-parts.set("lib/media-file.ts", { line: 24348, holder: () => {/*
+parts.set("lib/media-file.ts", { line: 24734, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { formatBytes } = importNow("lib/core-text.ts");
 const { readBytes } = importNow("lib/sys-file.ts");
@@ -24412,7 +24798,7 @@ return { recognise, fromBase64, readMedia, loadMedia, stemOf, produce };
 
 // ===== lib/media-image-edit.ts =====
 // Replaces part of a picture, or extends it past its edges, through the user's endpoints.
-parts.set("lib/media-image-edit.ts", { line: 24415, holder: () => {/*
+parts.set("lib/media-image-edit.ts", { line: 24801, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 const { fromBase64, loadMedia, produce, stemOf } = importNow("lib/media-file.ts");
@@ -24473,7 +24859,7 @@ return { editImage, expandImage };
 
 // ===== lib/media-image.ts =====
 // Draws a picture from a prompt, and has the vision model review it.
-parts.set("lib/media-image.ts", { line: 24476, holder: () => {/*
+parts.set("lib/media-image.ts", { line: 24862, holder: () => {/*
 const { isOn } = importNow("lib/core-env.ts");
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -24604,7 +24990,7 @@ return { withoutLettering, generateImage };
 
 // ===== lib/media-office-cell.ts =====
 // The text that a cell of a workbook shows, through its font and its number format.
-parts.set("lib/media-office-cell.ts", { line: 24607, holder: () => {/*
+parts.set("lib/media-office-cell.ts", { line: 24993, holder: () => {/*
 const { child, childrenNamed } = importNow("lib/core-xml.ts");
 const { builtInFormat, numberFormatter, textFormatter } = importNow("lib/media-office-number.ts");
 const { indexBy, isTrue, linkedParts, linkedPaths, setting, streamPart, switchOf } = importNow("lib/media-office-parts.ts");
@@ -24710,7 +25096,7 @@ return { richText, cellReader };
 
 // ===== lib/media-office-date.ts =====
 // Shows a spreadsheet's number as the date, the time or the duration that its format makes of it.
-parts.set("lib/media-office-date.ts", { line: 24713, holder: () => {/*
+parts.set("lib/media-office-date.ts", { line: 25099, holder: () => {/*
 const MONTHS = "January February March April May June July August September October November December".split(" ");
 const WEEKDAYS = "Sunday Monday Tuesday Wednesday Thursday Friday Saturday".split(" ");
 const ELAPSED_TIME = /^\[(?:h+|m+|s+)\]$/;
@@ -24837,7 +25223,7 @@ return { isDateFormat, dateFormatter };
 
 // ===== lib/media-office-digits.ts =====
 // Shows a number through the digit codes of a spreadsheet's format: as a decimal, with an exponent, or as a fraction.
-parts.set("lib/media-office-digits.ts", { line: 24840, holder: () => {/*
+parts.set("lib/media-office-digits.ts", { line: 25226, holder: () => {/*
 // What each code for a digit shows where the number has none.
 const FILLERS = new Map(Object.entries({ "0": "0", "#": "", "?": " " }));
 const MAX_DENOMINATOR_DIGITS = 5;
@@ -24997,7 +25383,7 @@ return { withoutNoise, digitFormatter };
 
 // ===== lib/media-office-figure.ts =====
 // Charts and diagrams give their data. What cannot be read, such as a picture, is named where it stands.
-parts.set("lib/media-office-figure.ts", { line: 25000, holder: () => {/*
+parts.set("lib/media-office-figure.ts", { line: 25386, holder: () => {/*
 const { oneLine } = importNow("lib/core-text.ts");
 const { child, childrenNamed, descendants } = importNow("lib/core-xml.ts");
 const { numberFormatter } = importNow("lib/media-office-number.ts");
@@ -25096,7 +25482,7 @@ return { figureBlocks };
 
 // ===== lib/media-office-list.ts =====
 // Numbers the items of lists as Word does, since a text refers to its clauses by those numbers.
-parts.set("lib/media-office-list.ts", { line: 25099, holder: () => {/*
+parts.set("lib/media-office-list.ts", { line: 25485, holder: () => {/*
 const { child, childrenNamed } = importNow("lib/core-xml.ts");
 const { indexBy, setting, switchOf } = importNow("lib/media-office-parts.ts");
 const { inFont } = importNow("lib/media-symbols.ts");
@@ -25199,7 +25585,7 @@ return { numeral, tickOf, listCounter };
 
 // ===== lib/media-office-math.ts =====
 // Writes an equation of Word or PowerPoint on one line. Its letters alone would make \u00bd into 12.
-parts.set("lib/media-office-math.ts", { line: 25202, holder: () => {/*
+parts.set("lib/media-office-math.ts", { line: 25588, holder: () => {/*
 const { child, childrenNamed } = importNow("lib/core-xml.ts");
 const { setting, switchOf } = importNow("lib/media-office-parts.ts");
 const { inScript } = importNow("lib/media-runs.ts");
@@ -25271,7 +25657,7 @@ return { mathText };
 // ===== lib/media-office-number.ts =====
 // * Shows a spreadsheet's value as its format does. Where that rounds it, hides it or can be read in two ways, the stored
 // value follows, as in `1,234.57 [=1234.5678]`.
-parts.set("lib/media-office-number.ts", { line: 25274, holder: () => {/*
+parts.set("lib/media-office-number.ts", { line: 25660, holder: () => {/*
 const { dateFormatter, isDateFormat } = importNow("lib/media-office-date.ts");
 const { digitFormatter, withoutNoise } = importNow("lib/media-office-digits.ts");
 const ISO_DATE = "yyyy-mm-dd";
@@ -25427,7 +25813,7 @@ return { builtInFormat, numberFormatter, textFormatter };
 
 // ===== lib/media-office-parts.ts =====
 // The XML parts of an Office file, and the links between them.
-parts.set("lib/media-office-parts.ts", { line: 25430, holder: () => {/*
+parts.set("lib/media-office-parts.ts", { line: 25816, holder: () => {/*
 const { posix } = importNow("node:path");
 const { errorCode } = importNow("lib/core-result.ts");
 const { child, xmlReader } = importNow("lib/core-xml.ts");
@@ -25512,7 +25898,7 @@ return { readPart, streamPart, linksOf, linkedPaths, linkedParts, setting, isTru
 
 // ===== lib/media-office-shape.ts =====
 // The formatting of text in shapes, which PowerPoint and the drawings of a sheet both use.
-parts.set("lib/media-office-shape.ts", { line: 25515, holder: () => {/*
+parts.set("lib/media-office-shape.ts", { line: 25901, holder: () => {/*
 const { child, childrenNamed, descendants } = importNow("lib/core-xml.ts");
 const { numeral, tickOf } = importNow("lib/media-office-list.ts");
 const { scriptOfShift } = importNow("lib/media-runs.ts");
@@ -25611,7 +25997,7 @@ return { placeholderOf, shapeStyling };
 
 // ===== lib/media-office-sheet.ts =====
 // The sheets of an Excel workbook, each as a grid under its own column letters and row numbers.
-parts.set("lib/media-office-sheet.ts", { line: 25614, holder: () => {/*
+parts.set("lib/media-office-sheet.ts", { line: 26000, holder: () => {/*
 const { clip } = importNow("lib/core-text.ts");
 const { child, childrenNamed, descendants } = importNow("lib/core-xml.ts");
 const { Unreadable } = importNow("lib/media-document-types.ts");
@@ -25737,7 +26123,7 @@ return { readWorkbook };
 
 // ===== lib/media-office-slides.ts =====
 // The slides of a PowerPoint file, each with its notes and comments.
-parts.set("lib/media-office-slides.ts", { line: 25740, holder: () => {/*
+parts.set("lib/media-office-slides.ts", { line: 26126, holder: () => {/*
 const { child, descendants } = importNow("lib/core-xml.ts");
 const { isTrue, linkedPaths, linksOf, readPart } = importNow("lib/media-office-parts.ts");
 const { placeholderOf, shapeStyling } = importNow("lib/media-office-shape.ts");
@@ -25787,7 +26173,7 @@ return { readSlides };
 
 // ===== lib/media-office-text.ts =====
 // Paragraphs and tables, which have the same shape in Word, in PowerPoint and in the drawings of a sheet.
-parts.set("lib/media-office-text.ts", { line: 25790, holder: () => {/*
+parts.set("lib/media-office-text.ts", { line: 26176, holder: () => {/*
 const { child, descendants } = importNow("lib/core-xml.ts");
 const { figureBlocks } = importNow("lib/media-office-figure.ts");
 const { mathText } = importNow("lib/media-office-math.ts");
@@ -25922,7 +26308,7 @@ return { plainText, blocksOf };
 
 // ===== lib/media-office-word.ts =====
 // A Word file: its styles, its body, and the parts that are shown after the body.
-parts.set("lib/media-office-word.ts", { line: 25925, holder: () => {/*
+parts.set("lib/media-office-word.ts", { line: 26311, holder: () => {/*
 const { child, childrenNamed } = importNow("lib/core-xml.ts");
 const { onePage } = importNow("lib/media-document-types.ts");
 const { listCounter } = importNow("lib/media-office-list.ts");
@@ -26053,7 +26439,7 @@ return { readWord };
 
 // ===== lib/media-office.ts =====
 // Tells which program's file a ZIP archive is.
-parts.set("lib/media-office.ts", { line: 26056, holder: () => {/*
+parts.set("lib/media-office.ts", { line: 26442, holder: () => {/*
 const { Unreadable } = importNow("lib/media-document-types.ts");
 const { linkedPaths, readPart } = importNow("lib/media-office-parts.ts");
 const { readWorkbook } = importNow("lib/media-office-sheet.ts");
@@ -26075,7 +26461,7 @@ return { readOffice };
 
 // ===== lib/media-packed-text.ts =====
 // A long text that is held compressed, so that a large table costs little memory and any part of it is quick to get.
-parts.set("lib/media-packed-text.ts", { line: 26078, holder: () => {/*
+parts.set("lib/media-packed-text.ts", { line: 26464, holder: () => {/*
 const { deflateRawSync, inflateRawSync } = importNow("node:zlib");
 const PIECE_CHARS = 6e4;
 const unpack = ({ packed }) => inflateRawSync(packed).toString();
@@ -26112,7 +26498,7 @@ return { packedText };
 
 // ===== lib/media-paid.ts =====
 // Calls that cost money outside the conversation: refused when unaffordable, and charged when made.
-parts.set("lib/media-paid.ts", { line: 26115, holder: () => {/*
+parts.set("lib/media-paid.ts", { line: 26501, holder: () => {/*
 const { dig, parseJson } = importNow("lib/core-json.ts");
 const { formatUsd } = importNow("lib/core-money.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -26162,7 +26548,7 @@ return { unaffordable, download, callRouter };
 
 // ===== lib/media-pdf-strikes.ts =====
 // A PDF does not say that text is struck out; it only draws a line. This finds such lines in an SVG of the page.
-parts.set("lib/media-pdf-strikes.ts", { line: 26165, holder: () => {/*
+parts.set("lib/media-pdf-strikes.ts", { line: 26551, holder: () => {/*
 const { parseXml } = importNow("lib/core-xml.ts");
 
 // Where in a word's box a line through it lies, as shares of its height from the top.
@@ -26262,7 +26648,7 @@ return { strikeFinder };
 
 // ===== lib/media-pdf-words.ts =====
 // Puts the words of a PDF page on their lines, from their boxes, and finds those that are raised, lowered or struck.
-parts.set("lib/media-pdf-words.ts", { line: 26265, holder: () => {/*
+parts.set("lib/media-pdf-words.ts", { line: 26651, holder: () => {/*
 const { descendants, parseXml } = importNow("lib/core-xml.ts");
 const { showRuns } = importNow("lib/media-runs.ts");
 
@@ -26431,7 +26817,7 @@ return { boxedPages, upright, runsAcross, pageLines, markLayout };
 
 // ===== lib/media-pdf.ts =====
 // The typed text of a PDF's pages, through poppler.
-parts.set("lib/media-pdf.ts", { line: 26434, holder: () => {/*
+parts.set("lib/media-pdf.ts", { line: 26820, holder: () => {/*
 const { canRun, runProgram } = importNow("lib/media-document-program.ts");
 const { strikeFinder } = importNow("lib/media-pdf-strikes.ts");
 const { boxedPages, markLayout, pageLines, runsAcross, upright } = importNow("lib/media-pdf-words.ts");
@@ -26498,7 +26884,7 @@ return { openPdf };
 
 // ===== lib/media-pptx-layout.ts =====
 // Runs in the page: cuts it into slides, measures their text, and hides exactly the text that it measured.
-parts.set("lib/media-pptx-layout.ts", { line: 26501, holder: () => {/*
+parts.set("lib/media-pptx-layout.ts", { line: 26887, holder: () => {/*
 // * Sections are the slides when they hold nearly all of the text; otherwise pages are, ending at forced breaks and never
 // inside a line. Text that is turned, clipped away, generated by CSS or part of a drawing stays in the picture.
 const SLIDE_SCRIPT = String.raw`
@@ -26720,7 +27106,7 @@ return { SLIDE_SCRIPT };
 
 // ===== lib/media-pptx.ts =====
 // Writes a PowerPoint file: each slide is a picture without its text, under text boxes that can be edited.
-parts.set("lib/media-pptx.ts", { line: 26723, holder: () => {/*
+parts.set("lib/media-pptx.ts", { line: 27109, holder: () => {/*
 const { writeZip } = importNow("lib/media-zip.ts");
 const SCHEMAS = "http://schemas.openxmlformats.org";
 const LINKS = `${SCHEMAS}/officeDocument/2006/relationships`;
@@ -26856,7 +27242,7 @@ return { writePptx };
 
 // ===== lib/media-runs.ts =====
 // Writes down the formatting that changes what text means, in the same marks for every kind of document.
-parts.set("lib/media-runs.ts", { line: 26859, holder: () => {/*
+parts.set("lib/media-runs.ts", { line: 27245, holder: () => {/*
 const SCRIPT_SIGNS = { raised: "^", lowered: "_" };
 
 // As Word and Excel name them.
@@ -26897,7 +27283,7 @@ return { scriptNamed, inScript, scriptOfShift, withMarks, showRuns };
 
 // ===== lib/media-speech.ts =====
 // Text to sound and sound to text, through an endpoint, a program on this machine, or OpenRouter.
-parts.set("lib/media-speech.ts", { line: 26900, holder: () => {/*
+parts.set("lib/media-speech.ts", { line: 27286, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
 const { isSecretVariable } = importNow("lib/core-env.ts");
@@ -27072,7 +27458,7 @@ return { synthesise, speak, transcriptOf, transcribe };
 
 // ===== lib/media-symbols.ts =====
 // Fonts that draw a symbol where a letter is stored: in Symbol, `m` is \u03bc, and 5 \u03bcg must not read as 5 mg.
-parts.set("lib/media-symbols.ts", { line: 27075, holder: () => {/*
+parts.set("lib/media-symbols.ts", { line: 27461, holder: () => {/*
 const FONTS = new Map([
   [
     "symbol",
@@ -27142,7 +27528,7 @@ return { inFont };
 
 // ===== lib/media-table-layout.ts =====
 // Finds the tables among words that are placed on a page.
-parts.set("lib/media-table-layout.ts", { line: 27145, holder: () => {/*
+parts.set("lib/media-table-layout.ts", { line: 27531, holder: () => {/*
 // A table ends after more blank lines than this, or more lines without a wide gap.
 const MAX_BLANK_LINES = 2;
 const MAX_LOOSE_LINES = 4;
@@ -27304,7 +27690,7 @@ return { wordsOfText, layoutTables };
 
 // ===== lib/media-table.ts =====
 // Splits a CSV or TSV file into cells, and says where another reading is possible.
-parts.set("lib/media-table.ts", { line: 27307, holder: () => {/*
+parts.set("lib/media-table.ts", { line: 27693, holder: () => {/*
 const { formatCount, plural } = importNow("lib/core-text.ts");
 const { onePage, Unreadable } = importNow("lib/media-document-types.ts");
 const DELIMITERS = { comma: ",", semicolon: ";", tab: "\u0009", pipe: "|" };
@@ -27478,7 +27864,7 @@ return { DELIMITERS, readDelimited };
 
 // ===== lib/media-text-list.ts =====
 // A long list of short texts, held as UTF-8 outside the heap. As strings, a million of them take five times the room.
-parts.set("lib/media-text-list.ts", { line: 27481, holder: () => {/*
+parts.set("lib/media-text-list.ts", { line: 27867, holder: () => {/*
 const BATCH_TEXTS = 512;
 
 function textList() {
@@ -27510,7 +27896,7 @@ return { textList };
 
 // ===== lib/media-vision.ts =====
 // Asks the vision model about one picture, in a conversation of its own.
-parts.set("lib/media-vision.ts", { line: 27513, holder: () => {/*
+parts.set("lib/media-vision.ts", { line: 27899, holder: () => {/*
 const { ASSUMED_PRICE, charge } = importNow("lib/budget-meter.ts");
 const { lastOf } = importNow("lib/core-event.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -27564,7 +27950,7 @@ return { look, readImage };
 
 // ===== lib/media-zip.ts =====
 // Reads and writes the ZIP container of Office files, in memory.
-parts.set("lib/media-zip.ts", { line: 27567, holder: () => {/*
+parts.set("lib/media-zip.ts", { line: 27953, holder: () => {/*
 const { createGunzip, gunzipSync, gzipSync } = importNow("node:zlib");
 const { errorCode } = importNow("lib/core-result.ts");
 const { formatBytes } = importNow("lib/core-text.ts");
@@ -27763,7 +28149,7 @@ return { openZip, writeZip };
 
 // ===== lib/mode-advice.ts =====
 // Models that are consulted with no tools, such as the architect and the council, and charged to the run.
-parts.set("lib/mode-advice.ts", { line: 27766, holder: () => {/*
+parts.set("lib/mode-advice.ts", { line: 28152, holder: () => {/*
 const { createMeter } = importNow("lib/budget-meter.ts");
 const { createLog } = importNow("lib/core-event.ts");
 const { formatUsd } = importNow("lib/core-money.ts");
@@ -27861,7 +28247,7 @@ return { stopOver, adviserOn, connectAdviser, consult, consultOne };
 
 // ===== lib/mode-architect.ts =====
 // `/architect`: a model with no tools writes a plan, which the main model carries out at once.
-parts.set("lib/mode-architect.ts", { line: 27864, holder: () => {/*
+parts.set("lib/mode-architect.ts", { line: 28250, holder: () => {/*
 const { lastOf, wholeSession } = importNow("lib/core-event.ts");
 const { connectAdviser, consultOne, stopOver } = importNow("lib/mode-advice.ts");
 const { repoMap } = importNow("lib/prompt-map.ts");
@@ -27905,7 +28291,7 @@ return { architect };
 
 // ===== lib/mode-auto-batch.ts =====
 // Tests each batch of edits under `--auto`, and keeps it or rewinds it. A batch is what one turn changed.
-parts.set("lib/mode-auto-batch.ts", { line: 27908, holder: () => {/*
+parts.set("lib/mode-auto-batch.ts", { line: 28294, holder: () => {/*
 const { isByproduct } = importNow("lib/check-history.ts");
 const { wordResult } = importNow("lib/check-run.ts");
 const { asFile } = importNow("lib/checkpoint-state.ts");
@@ -28007,7 +28393,7 @@ return { openBatches };
 
 // ===== lib/mode-auto-compare.ts =====
 // Decides whether a batch of edits may stay, by comparing its checks with those of the last state that was kept.
-parts.set("lib/mode-auto-compare.ts", { line: 28010, holder: () => {/*
+parts.set("lib/mode-auto-compare.ts", { line: 28396, holder: () => {/*
 const { listed } = importNow("lib/core-text.ts");
 const { explain, failures, isKnown, named } = importNow("lib/verdict-standing.ts");
 const isFailing = ({ standing }) => standing !== "passed" && standing !== "empty";
@@ -28096,7 +28482,7 @@ return { isFailing, describeFailure, compareBatch };
 
 // ===== lib/mode-auto-confine.ts =====
 // What a run gives up under `--auto`, where nobody is watching: some tools, the shell, and unlimited time.
-parts.set("lib/mode-auto-confine.ts", { line: 28099, holder: () => {/*
+parts.set("lib/mode-auto-confine.ts", { line: 28485, holder: () => {/*
 const { stopOf } = importNow("lib/core-event.ts");
 const { plural } = importNow("lib/core-text.ts");
 const BARRED = {
@@ -28161,7 +28547,7 @@ return { autoBars, confineSetup, confineJob };
 
 // ===== lib/mode-auto-rewind.ts =====
 // Takes back one batch of a run, through the run's own write path, so that its checkpoint and any leases hold.
-parts.set("lib/mode-auto-rewind.ts", { line: 28164, holder: () => {/*
+parts.set("lib/mode-auto-rewind.ts", { line: 28550, holder: () => {/*
 const { readdirSync } = importNow("node:fs");
 const { planRewind } = importNow("lib/checkpoint-rewind.ts");
 const { isDirect } = importNow("lib/checkpoint-settle.ts");
@@ -28236,7 +28622,7 @@ return { batchSince, rewindBatch };
 
 // ===== lib/mode-auto.ts =====
 // `--auto`: works through a task list, turn after turn and with no questions, until it is done and verified.
-parts.set("lib/mode-auto.ts", { line: 28239, holder: () => {/*
+parts.set("lib/mode-auto.ts", { line: 28625, holder: () => {/*
 const { createAgent } = importNow("lib/agent.ts");
 const { gateOf } = importNow("lib/command-gate.ts");
 const { allOf, DONE, stopOf } = importNow("lib/core-event.ts");
@@ -28414,7 +28800,7 @@ return { autoObstacle, autoAttempt };
 
 // ===== lib/mode-best-of.ts =====
 // `--best-of`: independent attempts in scratch copies, one after another, until one verifies and is applied.
-parts.set("lib/mode-best-of.ts", { line: 28417, holder: () => {/*
+parts.set("lib/mode-best-of.ts", { line: 28803, holder: () => {/*
 const { createAgent } = importNow("lib/agent.ts");
 const { helperJob } = importNow("lib/agent-helper.ts");
 const { shareMeter, spentUsd } = importNow("lib/budget-meter.ts");
@@ -28584,7 +28970,7 @@ return { withoutChecks, runBestOf, bestOf };
 
 // ===== lib/mode-council.ts =====
 // `/council`: members answer alone, rank each other's unsigned answers, and a chairman writes one recommendation.
-parts.set("lib/mode-council.ts", { line: 28587, holder: () => {/*
+parts.set("lib/mode-council.ts", { line: 28973, holder: () => {/*
 const { allOf, DONE } = importNow("lib/core-event.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, oneLine } = importNow("lib/core-text.ts");
@@ -28728,7 +29114,7 @@ return { reviewQuestion, convene };
 
 // ===== lib/mode-escalate.ts =====
 // `--until-done`: climbs from one attempt, to a fresh context, to best-of, for as long as the work fails and money lasts.
-parts.set("lib/mode-escalate.ts", { line: 28731, holder: () => {/*
+parts.set("lib/mode-escalate.ts", { line: 29117, holder: () => {/*
 const { createAgent } = importNow("lib/agent.ts");
 const { shareMeter, spentUsd } = importNow("lib/budget-meter.ts");
 const { failingOutputs } = importNow("lib/check-history.ts");
@@ -28882,7 +29268,7 @@ return { untilDone };
 
 // ===== lib/mode-plan.ts =====
 // `--plan`: a read-only pass writes a plan, and nothing is written or run until it has been approved.
-parts.set("lib/mode-plan.ts", { line: 28885, holder: () => {/*
+parts.set("lib/mode-plan.ts", { line: 29271, holder: () => {/*
 const { createAgent } = importNow("lib/agent.ts");
 const { lastOf } = importNow("lib/core-event.ts");
 const PLAN_ONLY = "Plan only, for now: nothing can be written or run. Read what you need, then reply, with no tool call, with a short numbered plan: the files to change, how, and the check that will prove it.";
@@ -28932,7 +29318,7 @@ return { planFirst, planAttempt };
 
 // ===== lib/mode-refute.ts =====
 // `--refute`: a second agent, with a fresh context and a scratch copy, tries to show that the work is wrong.
-parts.set("lib/mode-refute.ts", { line: 28935, holder: () => {/*
+parts.set("lib/mode-refute.ts", { line: 29321, holder: () => {/*
 const { helperJob, runHelper } = importNow("lib/agent-helper.ts");
 const { equip } = importNow("lib/agent-tools.ts");
 const { shareMeter, spentUsd } = importNow("lib/budget-meter.ts");
@@ -29097,7 +29483,7 @@ return { refute };
 
 // ===== lib/model-address.ts =====
 // Reads a server's address and its key as people type and paste them.
-parts.set("lib/model-address.ts", { line: 29100, holder: () => {/*
+parts.set("lib/model-address.ts", { line: 29486, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 
 // Hosts that are taken to speak plain HTTP when no scheme is typed.
@@ -29152,7 +29538,7 @@ return { parseBaseUrl, addressOf, cleanKey };
 
 // ===== lib/model-arguments.ts =====
 // Reads a call's arguments as a JSON object, mending only the slips that have one reading.
-parts.set("lib/model-arguments.ts", { line: 29155, holder: () => {/*
+parts.set("lib/model-arguments.ts", { line: 29541, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -29233,7 +29619,7 @@ return { parseLoosely, normalizeArguments };
 
 // ===== lib/model-attempt.ts =====
 // One request to one model. A reply counts only when it ended properly.
-parts.set("lib/model-attempt.ts", { line: 29236, holder: () => {/*
+parts.set("lib/model-attempt.ts", { line: 29622, holder: () => {/*
 const { parseJson } = importNow("lib/core-json.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -29348,7 +29734,7 @@ return { attemptReply };
 
 // ===== lib/model-catalogue.ts =====
 // Reads a server's list of models, and can keep it for a day so that most runs start without asking.
-parts.set("lib/model-catalogue.ts", { line: 29351, holder: () => {/*
+parts.set("lib/model-catalogue.ts", { line: 29737, holder: () => {/*
 const { dirname, join } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
 const { ok } = importNow("lib/core-result.ts");
@@ -29506,7 +29892,7 @@ return { NO_LIST, fetchCatalogue, cachedModels, findListed, chatModels, isCloudN
 
 // ===== lib/model-chain.ts =====
 // The `Model` that the rest of the product sees: a chain of models, with a recovery for each kind of failure.
-parts.set("lib/model-chain.ts", { line: 29509, holder: () => {/*
+parts.set("lib/model-chain.ts", { line: 29895, holder: () => {/*
 const { fail } = importNow("lib/core-result.ts");
 const { formatCount } = importNow("lib/core-text.ts");
 const { attemptReply } = importNow("lib/model-attempt.ts");
@@ -29671,7 +30057,7 @@ return { pause, ModelChain };
 
 // ===== lib/model-chat-reply.ts =====
 // Folds chat-completions chunks into a draft reply, however the server numbers and splits them.
-parts.set("lib/model-chat-reply.ts", { line: 29674, holder: () => {/*
+parts.set("lib/model-chat-reply.ts", { line: 30060, holder: () => {/*
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 const { amount, listOf, textOf } = importNow("lib/model-wire.ts");
 
@@ -29814,7 +30200,7 @@ return { decodeChat };
 
 // ===== lib/model-chat.ts =====
 // The chat-completions wire format: requests that extend one another byte for byte.
-parts.set("lib/model-chat.ts", { line: 29817, holder: () => {/*
+parts.set("lib/model-chat.ts", { line: 30203, holder: () => {/*
 const { decodeChat } = importNow("lib/model-chat-reply.ts");
 const {
   endpointUrl,
@@ -29984,7 +30370,7 @@ return { portableId, chatWire };
 
 // ===== lib/model-choice.ts =====
 // Turns flags, the environment and the user's config into an endpoint and the ids to ask it for. Makes no request.
-parts.set("lib/model-choice.ts", { line: 29987, holder: () => {/*
+parts.set("lib/model-choice.ts", { line: 30373, holder: () => {/*
 const { credentialsFile, readCredentials } = importNow("lib/config-credentials.ts");
 const {
   ACCOUNT_PROVIDER,
@@ -30194,7 +30580,7 @@ return { providerBase, gatewayBase, accountEndpoint, chooseModel };
 
 // ===== lib/model-clock.ts =====
 // The time that retries and logins go by. It is a value so that a test can pass one that does not really wait.
-parts.set("lib/model-clock.ts", { line: 30197, holder: () => {/*
+parts.set("lib/model-clock.ts", { line: 30583, holder: () => {/*
 const REAL_CLOCK = {
   // The first use of `performance.now` would cost a millisecond of start-up.
   now: () => process.uptime() * 1e3,
@@ -30215,7 +30601,7 @@ return { REAL_CLOCK };
 
 // ===== lib/model-connect.ts =====
 // Turns settings into a model that is ready to be called.
-parts.set("lib/model-connect.ts", { line: 30218, holder: () => {/*
+parts.set("lib/model-connect.ts", { line: 30604, holder: () => {/*
 const { tariffOf } = importNow("lib/config-prices.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { formatCount, listed, nearest } = importNow("lib/core-text.ts");
@@ -30438,7 +30824,7 @@ return { connectModel };
 
 // ===== lib/model-doctor.ts =====
 // The model lines of `--doctor`. They spend nothing, and start or load nothing.
-parts.set("lib/model-doctor.ts", { line: 30441, holder: () => {/*
+parts.set("lib/model-doctor.ts", { line: 30827, holder: () => {/*
 const { DEFAULT_PROVIDERS } = importNow("lib/config-providers.ts");
 const { dig } = importNow("lib/core-json.ts");
 const { formatCount, nearest, oneLine } = importNow("lib/core-text.ts");
@@ -30610,7 +30996,7 @@ return { balanceLine, modelChecks };
 
 // ===== lib/model-events.ts =====
 // Splits a stream of server-sent events into JSON values.
-parts.set("lib/model-events.ts", { line: 30613, holder: () => {/*
+parts.set("lib/model-events.ts", { line: 30999, holder: () => {/*
 const { parseJson } = importNow("lib/core-json.ts");
 
 // Keeps to what servers do rather than to the standard: the blank line between two events may be missing.
@@ -30680,7 +31066,7 @@ return { EventStream };
 
 // ===== lib/model-failure.ts =====
 // Reads a server's refusal: what kind it is, what it teaches, and what the user can do about it.
-parts.set("lib/model-failure.ts", { line: 30683, holder: () => {/*
+parts.set("lib/model-failure.ts", { line: 31069, holder: () => {/*
 const { dig, parseJson } = importNow("lib/core-json.ts");
 const { fail } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -30810,7 +31196,7 @@ return { redact, keyFix, creditFix, serverFault };
 
 // ===== lib/model-llama.ts =====
 // Starts llama-server on a free loopback port, and waits until its model is downloaded and loaded.
-parts.set("lib/model-llama.ts", { line: 30813, holder: () => {/*
+parts.set("lib/model-llama.ts", { line: 31199, holder: () => {/*
 const { readdirSync, statSync } = importNow("node:fs");
 const { basename, join } = importNow("node:path");
 const { LOCAL_PROVIDER } = importNow("lib/config-providers.ts");
@@ -30941,7 +31327,7 @@ return { startLlama };
 
 // ===== lib/model-local.ts =====
 // Finds the model server that `--local` should use, or says what to start.
-parts.set("lib/model-local.ts", { line: 30944, holder: () => {/*
+parts.set("lib/model-local.ts", { line: 31330, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { resolve } = importNow("node:path");
 const { LOCAL_PROVIDER } = importNow("lib/config-providers.ts");
@@ -31050,7 +31436,7 @@ return { DEFAULT_LOCAL_MODEL, localAddresses, runningServers, findLocal };
 
 // ===== lib/model-login.ts =====
 // Obtains a key and saves it: Acuvo's device flow, OpenRouter's PKCE, or one that was pasted. Spends nothing.
-parts.set("lib/model-login.ts", { line: 31053, holder: () => {/*
+parts.set("lib/model-login.ts", { line: 31439, holder: () => {/*
 const { createHash, randomBytes } = importNow("node:crypto");
 const { readCredentials, saveCredentials } = importNow("lib/config-credentials.ts");
 const { ACCOUNT_PROVIDER } = importNow("lib/config-providers.ts");
@@ -31196,7 +31582,7 @@ return { pastedKey, logIn, pkceLogin };
 
 // ===== lib/model-messages.ts =====
 // Anthropic's Messages wire format.
-parts.set("lib/model-messages.ts", { line: 31199, holder: () => {/*
+parts.set("lib/model-messages.ts", { line: 31585, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 const { callId, keptItems, NO_REPLY, promptOf, ServerQuirks, toJson } = importNow("lib/model-native.ts");
@@ -31383,7 +31769,7 @@ return { messagesWire };
 
 // ===== lib/model-native.ts =====
 // What the makers' own wire formats share: a reply is a list of items, which goes back in the order it came.
-parts.set("lib/model-native.ts", { line: 31386, holder: () => {/*
+parts.set("lib/model-native.ts", { line: 31772, holder: () => {/*
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { portableId } = importNow("lib/model-chat.ts");
 const { listOf, measure, messagesOf, wellFormed } = importNow("lib/model-wire.ts");
@@ -31453,7 +31839,7 @@ return { NO_REPLY, callId, keptItems, ServerQuirks, toJson, promptOf };
 
 // ===== lib/model-pictures.ts =====
 // Replaces the pictures that a model cannot take with a note, the same in every request.
-parts.set("lib/model-pictures.ts", { line: 31456, holder: () => {/*
+parts.set("lib/model-pictures.ts", { line: 31842, holder: () => {/*
 const { plural } = importNow("lib/core-text.ts");
 const { imagesOf } = importNow("lib/model-wire.ts");
 
@@ -31493,7 +31879,7 @@ return { PictureFilter, blamesPictures };
 
 // ===== lib/model-pin.ts =====
 // Compares the hosts that a user pinned with the hosts that answered.
-parts.set("lib/model-pin.ts", { line: 31496, holder: () => {/*
+parts.set("lib/model-pin.ts", { line: 31882, holder: () => {/*
 // A pin holds slugs (`deepinfra/fp8`), while a reply carries a display name (`DeepInfra`).
 function hostKey(name) {
   const key = name.toLowerCase().replace(/\/.*|[^a-z\d]/g, "");
@@ -31524,7 +31910,7 @@ return { pinRank, pinReport };
 
 // ===== lib/model-price.ts =====
 // The default model, and what a model costs when its server does not say.
-parts.set("lib/model-price.ts", { line: 31527, holder: () => {/*
+parts.set("lib/model-price.ts", { line: 31913, holder: () => {/*
 const { ROUTER_MODELS } = importNow("lib/config-providers.ts");
 const DEFAULT_MODEL = ROUTER_MODELS.main;
 
@@ -31545,7 +31931,7 @@ return { DEFAULT_MODEL, VISION_MODEL, DEFAULT_MODEL_PRICE, FREE, costByTariff };
 
 // ===== lib/model-reply.ts =====
 // Turns what a model sent into a reply that is safe to run, to store and to send back.
-parts.set("lib/model-reply.ts", { line: 31548, holder: () => {/*
+parts.set("lib/model-reply.ts", { line: 31934, holder: () => {/*
 const { estimateTokens } = importNow("lib/core-text.ts");
 const { normalizeArguments } = importNow("lib/model-arguments.ts");
 const { portableId } = importNow("lib/model-chat.ts");
@@ -31704,7 +32090,7 @@ return { TextFlow, settleReply };
 
 // ===== lib/model-responses.ts =====
 // OpenAI's Responses wire format, with nothing stored on the server.
-parts.set("lib/model-responses.ts", { line: 31707, holder: () => {/*
+parts.set("lib/model-responses.ts", { line: 32093, holder: () => {/*
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { callId, keptItems, NO_REPLY, promptOf, ServerQuirks } = importNow("lib/model-native.ts");
 const {
@@ -31879,7 +32265,7 @@ return { responsesWire };
 
 // ===== lib/model-server.ts =====
 // Asks Ollama, LM Studio and llama.cpp for the window they really serve, which their model lists leave out.
-parts.set("lib/model-server.ts", { line: 31882, holder: () => {/*
+parts.set("lib/model-server.ts", { line: 32268, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { isCloudName } = importNow("lib/model-catalogue.ts");
 const { amount, bearer, listOf } = importNow("lib/model-wire.ts");
@@ -31982,7 +32368,7 @@ return { SERVERS, cloudModels, describeModel };
 
 // ===== lib/model-text-calls.ts =====
 // Recovers tool calls that a model wrote into its text because its server did not parse them.
-parts.set("lib/model-text-calls.ts", { line: 31985, holder: () => {/*
+parts.set("lib/model-text-calls.ts", { line: 32371, holder: () => {/*
 const { dig, parseJson } = importNow("lib/core-json.ts");
 const { editDistance } = importNow("lib/core-text.ts");
 const { parseLoosely } = importNow("lib/model-arguments.ts");
@@ -32091,7 +32477,7 @@ return { CALL_OPENERS, recoverCalls };
 
 // ===== lib/model-window.ts =====
 // Keeps a request inside a model's context window, and learns that window from the server's answers.
-parts.set("lib/model-window.ts", { line: 32094, holder: () => {/*
+parts.set("lib/model-window.ts", { line: 32480, holder: () => {/*
 const { BYTES_PER_TOKEN } = importNow("lib/core-text.ts");
 const ASSUMED_WINDOW = 128e3;
 
@@ -32233,7 +32619,7 @@ return { ASSUMED_WINDOW, ContextWindow };
 
 // ===== lib/model-wire.ts =====
 // What the chain needs from a wire format, and the endpoint that a format speaks to.
-parts.set("lib/model-wire.ts", { line: 32236, holder: () => {/*
+parts.set("lib/model-wire.ts", { line: 32622, holder: () => {/*
 const { BYTES_PER_TOKEN } = importNow("lib/core-text.ts");
 const { PICTURE_TOKENS } = importNow("lib/core-tokens.ts");
 
@@ -32318,7 +32704,7 @@ return { plainEndpoint, isRouted, mayRoute, imagesOf, messagesOf, measure, wellF
 
 // ===== lib/page-audit.ts =====
 //
-parts.set("lib/page-audit.ts", { line: 32321, holder: () => {/*
+parts.set("lib/page-audit.ts", { line: 32707, holder: () => {/*
 function memoize(compute) {
   const known = new Map();
   return (key) => {
@@ -32659,7 +33045,7 @@ return { isOneColour, AUDIT };
 
 // ===== lib/page-browser.ts =====
 // The headless browser of a scope: started on first use, spoken to over its debugging pipe, and ended with the scope.
-parts.set("lib/page-browser.ts", { line: 32662, holder: () => {/*
+parts.set("lib/page-browser.ts", { line: 33048, holder: () => {/*
 const { EventEmitter, setMaxListeners } = importNow("node:events");
 const { mkdirSync, mkdtempSync, rmSync, writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
@@ -32892,7 +33278,7 @@ return { DEAD_PROXY, browserOf, sender };
 
 // ===== lib/page-fetch.ts =====
 // Fetches a public page as text. Each hop's address is checked, and the connection is made to that very address.
-parts.set("lib/page-fetch.ts", { line: 32895, holder: () => {/*
+parts.set("lib/page-fetch.ts", { line: 33281, holder: () => {/*
 const { once } = importNow("node:events");
 const { gunzipSync } = importNow("node:zlib");
 const { errorCode, errorMessage, fail, ok } = importNow("lib/core-result.ts");
@@ -33003,7 +33389,7 @@ return { fetchPage };
 
 // ===== lib/page-find.ts =====
 // Finds the browser that is already on this machine, without starting it.
-parts.set("lib/page-find.ts", { line: 33006, holder: () => {/*
+parts.set("lib/page-find.ts", { line: 33392, holder: () => {/*
 const { isAbsolute } = importNow("node:path");
 const { findProgram, isExecutable } = importNow("lib/sys-which.ts");
 const COMMANDS = ["google-chrome", "google-chrome-stable", "chromium", "chromium-browser", "microsoft-edge"];
@@ -33049,7 +33435,7 @@ return { browserCandidates, findBrowser, noBrowser };
 
 // ===== lib/page-findings.ts =====
 // What a look at a page found, what of it is the page's own fault, and how it is told.
-parts.set("lib/page-findings.ts", { line: 33052, holder: () => {/*
+parts.set("lib/page-findings.ts", { line: 33438, holder: () => {/*
 const { unescape: decodePercents } = importNow("node:querystring");
 const { oneLine, plural } = importNow("lib/core-text.ts");
 
@@ -33143,7 +33529,7 @@ return { shortUrl, reviewLoad, ranked, findingLine, lookLines };
 
 // ===== lib/page-load.ts =====
 // Loads a URL in a tab, waits for it to come to rest, and keeps a record of what goes wrong.
-parts.set("lib/page-load.ts", { line: 33146, holder: () => {/*
+parts.set("lib/page-load.ts", { line: 33532, holder: () => {/*
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { dig } = importNow("lib/core-json.ts");
 const VIEWPORTS = { desktop: { width: 1280, height: 800 }, phone: { width: 390, height: 844 } };
@@ -33304,7 +33690,7 @@ return { VIEWPORTS, resize, navigate, settle, loadPage };
 
 // ===== lib/page-look.ts =====
 // Looks at a page: loads it, tries any steps, and measures it at desktop and phone widths.
-parts.set("lib/page-look.ts", { line: 33307, holder: () => {/*
+parts.set("lib/page-look.ts", { line: 33693, holder: () => {/*
 const { rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { setTimeout: sleep } = importNow("node:timers/promises");
@@ -33444,7 +33830,7 @@ return { lookAt, saveScreenshot };
 
 // ===== lib/page-remote.ts =====
 // Has the service at RENDER_AUDIT_URL look at a page, on a machine with no browser.
-parts.set("lib/page-remote.ts", { line: 33447, holder: () => {/*
+parts.set("lib/page-remote.ts", { line: 33833, holder: () => {/*
 const { createLog } = importNow("lib/core-event.ts");
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -33515,7 +33901,7 @@ return { lookRemotely };
 
 // ===== lib/page-see.ts =====
 // Does the work of `see_page`.
-parts.set("lib/page-see.ts", { line: 33518, holder: () => {/*
+parts.set("lib/page-see.ts", { line: 33904, holder: () => {/*
 const { ownsUrl } = importNow("lib/command-background.ts");
 const { redact } = importNow("lib/core-redact.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -33570,7 +33956,7 @@ return { seePage };
 
 // ===== lib/page-serve.ts =====
 // Serves the readable files of a workspace over loopback, and loads one of them in a tab.
-parts.set("lib/page-serve.ts", { line: 33573, holder: () => {/*
+parts.set("lib/page-serve.ts", { line: 33959, holder: () => {/*
 const { extname, posix } = importNow("node:path");
 const { unescape: decodePercents } = importNow("node:querystring");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -33643,7 +34029,7 @@ return { mediaTypeOf, readPage, readAsset, withPage };
 
 // ===== lib/page-steps-dom.ts =====
 //
-parts.set("lib/page-steps-dom.ts", { line: 33646, holder: () => {/*
+parts.set("lib/page-steps-dom.ts", { line: 34032, holder: () => {/*
 // biome-ignore-all lint/performance/useDomNodeTextContent: only the text that a person sees counts.
 function normalise(text) {
   return String(text ?? "").replace(/\s+/g, " ").trim().toLowerCase();
@@ -33741,7 +34127,7 @@ return { LOCATE, scrollPage, visibleLines };
 
 // ===== lib/page-steps.ts =====
 // Tries a page as a person would, with real input events, and says what each step changed.
-parts.set("lib/page-steps.ts", { line: 33744, holder: () => {/*
+parts.set("lib/page-steps.ts", { line: 34130, holder: () => {/*
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -33994,7 +34380,7 @@ return { parseSteps, runSteps };
 
 // ===== lib/page-tab.ts =====
 // A tab of the scope's browser, in a fresh context for each use, and the way to call our own functions in its page.
-parts.set("lib/page-tab.ts", { line: 33997, holder: () => {/*
+parts.set("lib/page-tab.ts", { line: 34383, holder: () => {/*
 const { EventEmitter } = importNow("node:events");
 const { dig } = importNow("lib/core-json.ts");
 const { errorCode, errorMessage, fail, ok } = importNow("lib/core-result.ts");
@@ -34091,7 +34477,7 @@ return { withTab, callSource, inPage };
 
 // ===== lib/page-text.ts =====
 // Turns HTML into Markdown-like text in one pass. Whatever is left unclosed runs to the end, so nothing is scanned twice.
-parts.set("lib/page-text.ts", { line: 34094, holder: () => {/*
+parts.set("lib/page-text.ts", { line: 34480, holder: () => {/*
 // Links grow when they are made absolute, so the text needs a bound of its own.
 const MAX_CHARS = 1e7;
 
@@ -34325,7 +34711,7 @@ return { readableText };
 
 // ===== lib/prompt-map.ts =====
 // Draws the project as a tree with exported symbols, sharing a fixed size fairly among its folders.
-parts.set("lib/prompt-map.ts", { line: 34328, holder: () => {/*
+parts.set("lib/prompt-map.ts", { line: 34714, holder: () => {/*
 const { readSync } = importNow("node:fs");
 const { ok } = importNow("lib/core-result.ts");
 const { BYTES_PER_TOKEN, compareText, formatCount, plural } = importNow("lib/core-text.ts");
@@ -34572,7 +34958,7 @@ return { repoMap };
 
 // ===== lib/prompt-memory.ts =====
 // Reads the facts in `.acuvo/memory/`, one Markdown file each, and words them for the prompt.
-parts.set("lib/prompt-memory.ts", { line: 34575, holder: () => {/*
+parts.set("lib/prompt-memory.ts", { line: 34961, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { parseFrontMatter } = importNow("lib/core-front-matter.ts");
@@ -34656,7 +35042,7 @@ return { MEMORY_FORMAT, MEMORY_LIMITS, flatten, admit, readFact, factNames, fitF
 
 // ===== lib/prompt-roles.ts =====
 // The roles that a helper can take: the built-in ones, and the project's own in `.acuvo/agents/*.md`.
-parts.set("lib/prompt-roles.ts", { line: 34659, holder: () => {/*
+parts.set("lib/prompt-roles.ts", { line: 35045, holder: () => {/*
 const { join } = importNow("node:path");
 const { parseFrontMatter } = importNow("lib/core-front-matter.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -34748,7 +35134,7 @@ return { LOOK, describeRoles, findRole };
 
 // ===== lib/prompt-rules.ts =====
 // Gathers the instructions that a project keeps for agents, from the repository root down to the workspace.
-parts.set("lib/prompt-rules.ts", { line: 34751, holder: () => {/*
+parts.set("lib/prompt-rules.ts", { line: 35137, holder: () => {/*
 const { join, relative, sep } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { formatBytes } = importNow("lib/core-text.ts");
@@ -34821,7 +35207,7 @@ return { readProse, projectRules };
 
 // ===== lib/prompt-skill-text.ts =====
 // What the model is given of one skill: its body with a list of its other files, or one of those files.
-parts.set("lib/prompt-skill-text.ts", { line: 34824, holder: () => {/*
+parts.set("lib/prompt-skill-text.ts", { line: 35210, holder: () => {/*
 const { resolve } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, listed } = importNow("lib/core-text.ts");
@@ -34865,7 +35251,7 @@ return { skillText, startedSkill, skillFile };
 
 // ===== lib/prompt-skills.ts =====
 // Finds the skills of a project and of its user, and words the catalogue that the prompt carries.
-parts.set("lib/prompt-skills.ts", { line: 34868, holder: () => {/*
+parts.set("lib/prompt-skills.ts", { line: 35254, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { basename, dirname, join, relative } = importNow("node:path");
 const { isOn } = importNow("lib/core-env.ts");
@@ -34952,7 +35338,7 @@ return { findSkills, calledSkill, skillCatalogue };
 
 // ===== lib/prompt-symbols.ts =====
 // Picks out the names that a source file offers to others, through its ecosystem's outline.
-parts.set("lib/prompt-symbols.ts", { line: 34955, holder: () => {/*
+parts.set("lib/prompt-symbols.ts", { line: 35341, holder: () => {/*
 const { extname } = importNow("node:path");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
 const MAX_NAME_LENGTH = 60;
@@ -34974,8 +35360,10 @@ return { hasSymbols, exportedSymbols };
 
 // ===== lib/prompt-system.ts =====
 // Writes the system prompt. It is short, true of this run, and the same bytes for the same project.
-parts.set("lib/prompt-system.ts", { line: 34977, holder: () => {/*
+parts.set("lib/prompt-system.ts", { line: 35363, holder: () => {/*
 const { allOf, lastOf } = importNow("lib/core-event.ts");
+const { randomWords, unguessable } = importNow("lib/core-secret.ts");
+const { mask } = importNow("lib/core-secret-mask.ts");
 const { listed } = importNow("lib/core-text.ts");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
 const { repoMap } = importNow("lib/prompt-map.ts");
@@ -35046,8 +35434,11 @@ function notesOf(log, { live, secrets, window, skills: { skills, notices } }) {
 function writePrompt(log, facts) {
   const read = projectRules(facts.paths, Math.min(MAX_RULES_BYTES, Math.floor(facts.window / 2)));
   for (const text2 of read.notices) log.add({ type: "notice", text: text2 });
-  const notes = [read.text && `# Project rules
-${read.text}`, ...notesOf(log, facts)];
+  const notes = [
+    read.text && `# Project rules
+${mask(read.text, unguessable(facts.secrets))}`,
+    ...notesOf(log, facts)
+  ];
   const earlier = lastOf(log.past, "system");
   const terms = [method(facts), ...notes];
   log.add({ type: "system", text: earlier ? "" : firstPrompt(facts, notes), terms });
@@ -35062,12 +35453,17 @@ Nothing is left of this.`] : [];
 ${news.join("\n\n")}`;
   if (news.length > 0) log.add({ type: "user", from: "acuvo", text, ...quiet && { quiet } });
 }
-return { describeChecks, writePrompt };
+
+// Few rules hold anything like a key, so few runs need the project's secrets before their first request.
+function rulesMayHoldKey(paths) {
+  return randomWords(projectRules(paths, MAX_RULES_BYTES).text).length > 0;
+}
+return { describeChecks, writePrompt, rulesMayHoldKey };
 */} });
 
 // ===== lib/run-conversation-undo.ts =====
 // Takes a session's last turn back, or brings it back again: its files and its part of the conversation together.
-parts.set("lib/run-conversation-undo.ts", { line: 35070, holder: () => {/*
+parts.set("lib/run-conversation-undo.ts", { line: 35466, holder: () => {/*
 const { rewindCheckpoints } = importNow("lib/checkpoint-undo.ts");
 const { allOf, lastOf, netChanges, splitRuns } = importNow("lib/core-event.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -35128,7 +35524,7 @@ return { undoTurn, redoTurn };
 
 // ===== lib/run-conversation.ts =====
 // A conversation with a person, on any front end. Each turn is a run, with its own verdict, checkpoint and audit line.
-parts.set("lib/run-conversation.ts", { line: 35131, holder: () => {/*
+parts.set("lib/run-conversation.ts", { line: 35527, holder: () => {/*
 const { allowance, createAgent } = importNow("lib/agent.ts");
 const { createMeter, spentUsd } = importNow("lib/budget-meter.ts");
 const { allOf, lastOf } = importNow("lib/core-event.ts");
@@ -35325,7 +35721,7 @@ return { commandWork, Conversation, openConversation };
 
 // ===== lib/run-engine.ts =====
 // The engine: all that a front end needs to do a task, judge a change or hold a conversation. It prints nothing.
-parts.set("lib/run-engine.ts", { line: 35328, holder: () => {/*
+parts.set("lib/run-engine.ts", { line: 35724, holder: () => {/*
 const { EngineState } = importNow("lib/run-state.ts");
 
 function openEngine(options, host) {
@@ -35358,7 +35754,7 @@ return { openEngine };
 
 // ===== lib/run-issue.ts =====
 // `--issue N`: what comes before and after the turn that works on a GitHub issue. It stops at a local branch.
-parts.set("lib/run-issue.ts", { line: 35361, holder: () => {/*
+parts.set("lib/run-issue.ts", { line: 35757, holder: () => {/*
 const { bareCommands } = importNow("lib/agent-tools.ts");
 const { createLog, lastOf, netChanges, since } = importNow("lib/core-event.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -35455,7 +35851,7 @@ return { branchFor, openIssue };
 
 // ===== lib/run-library.ts =====
 // `run` and `verify` for programs that import the package. Each call has an engine of its own, and closes it.
-parts.set("lib/run-library.ts", { line: 35458, holder: () => {/*
+parts.set("lib/run-library.ts", { line: 35854, holder: () => {/*
 const { optionName, optionRows } = importNow("lib/config-flags.ts");
 const { misuse, readValue } = importNow("lib/config-usage.ts");
 const { INTERRUPTED } = importNow("lib/core-event.ts");
@@ -35565,7 +35961,7 @@ return { run, verify };
 
 // ===== lib/run-public.ts =====
 // What other programs see besides the outcome. scripts/declarations.js ships these types with the package.
-parts.set("lib/run-public.ts", { line: 35568, holder: () => {/*
+parts.set("lib/run-public.ts", { line: 35964, holder: () => {/*
 // Nothing for an edit's event, which holds whole files and is only for front ends.
 function publicEvent(event) {
   return event.type === "edit" ? undefined : { v: 1, ...event };
@@ -35575,7 +35971,7 @@ return { publicEvent };
 
 // ===== lib/run-recheck.ts =====
 // Runs the passing checks of past runs again, to see whether their claims still hold.
-parts.set("lib/run-recheck.ts", { line: 35578, holder: () => {/*
+parts.set("lib/run-recheck.ts", { line: 35974, holder: () => {/*
 const { bareCommands } = importNow("lib/agent-tools.ts");
 const { readAudit } = importNow("lib/audit-read.ts");
 const { auditLine } = importNow("lib/audit-write.ts");
@@ -35619,6 +36015,7 @@ function recordedRuns(paths) {
 }
 
 function chooseClaims(paths, choice) {
+  if (choice.claims) return ok(choice.claims);
   const runs = recordedRuns(paths);
   if (!runs.ok) return runs;
   const claims = runs.value.map(claimOf).filter(({ commands }) => commands.length > 0);
@@ -35685,7 +36082,7 @@ return { recheckClaims };
 
 // ===== lib/run-resume.ts =====
 // Finds the stored session that `--continue` or `--resume` names.
-parts.set("lib/run-resume.ts", { line: 35688, holder: () => {/*
+parts.set("lib/run-resume.ts", { line: 36085, holder: () => {/*
 const { isResuming } = importNow("lib/config-usage.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 
@@ -35704,7 +36101,7 @@ return { earlierRuns };
 
 // ===== lib/run-state.ts =====
 // What an engine holds from its opening to its close, and the one way in which a run's record opens and closes.
-parts.set("lib/run-state.ts", { line: 35707, holder: () => {/*
+parts.set("lib/run-state.ts", { line: 36104, holder: () => {/*
 const { loadRunnableSetup } = importNow("lib/agent-setup.ts");
 const { isOn } = importNow("lib/core-env.ts");
 const { createLog, lastOf, stopOf } = importNow("lib/core-event.ts");
@@ -35780,7 +36177,7 @@ return { EngineState };
 
 // ===== lib/run-stop.ts =====
 // The endings of a run that never began, or that met a fault of ours.
-parts.set("lib/run-stop.ts", { line: 35783, holder: () => {/*
+parts.set("lib/run-stop.ts", { line: 36180, holder: () => {/*
 const { createLog } = importNow("lib/core-event.ts");
 const { errorMessage } = importNow("lib/core-result.ts");
 const { closeRun } = importNow("lib/session-run.ts");
@@ -35807,13 +36204,14 @@ return { stopFor, faultStop, outcomeOfStop, outcomeOfFailure };
 
 // ===== lib/run-task.ts =====
 // One whole run: works out what is asked, opens the record, connects, and has the chosen mode do the work.
-parts.set("lib/run-task.ts", { line: 35810, holder: () => {/*
+parts.set("lib/run-task.ts", { line: 36207, holder: () => {/*
 const { plainAttempt } = importNow("lib/agent.ts");
 const { findSecrets, mediaContextOf } = importNow("lib/agent-tools.ts");
 const { keepAudit } = importNow("lib/audit-write.ts");
 const { needsTaskText } = importNow("lib/config-usage.ts");
 const { createLog, lastOf, since, stopOf } = importNow("lib/core-event.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
+const { rulesMayHoldKey } = importNow("lib/prompt-system.ts");
 const { earlierRuns } = importNow("lib/run-resume.ts");
 const { outcomeOfFailure, outcomeOfStop, stopFor } = importNow("lib/run-stop.ts");
 
@@ -35913,8 +36311,8 @@ async function work(options, job, connection, assignment) {
   const { issue, person } = assignment;
   const instruction = issue ? await issue.begin(job.log) : assignment.instruction;
   if (!instruction.ok) return stopFor(instruction);
-  // With one round, the files that the task names go with the first request.
-  if (job.setup.limits.maxRounds === 1) await findSecrets(job);
+  // The rules go with the first request, and with one round so do the files that the task names.
+  if (job.setup.limits.maxRounds === 1 || rulesMayHoldKey(job.setup.paths)) await findSecrets(job);
   const attempt = await attemptFor(options, person);
   const { agent, stop } = await attempt(job, connection, instruction.value);
   if (options.refute && !job.setup.noCommands) {
@@ -35985,7 +36383,7 @@ return { runTask };
 
 // ===== lib/run-verify.ts =====
 // Judges the working tree against a git ref, whoever changed it. No model, no cost.
-parts.set("lib/run-verify.ts", { line: 35988, holder: () => {/*
+parts.set("lib/run-verify.ts", { line: 36386, holder: () => {/*
 const { mkdirSync, writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { loadRunnableSetup, openWorkspace } = importNow("lib/agent-setup.ts");
@@ -36050,7 +36448,7 @@ return { verifyAgainst };
 
 // ===== lib/session-auto.ts =====
 // Folds the log of an `--auto` run into the `auto` object of its outcome.
-parts.set("lib/session-auto.ts", { line: 36053, holder: () => {/*
+parts.set("lib/session-auto.ts", { line: 36451, holder: () => {/*
 const { commandsOf, isGreen } = importNow("lib/check-history.ts");
 const { allOf, lastOf } = importNow("lib/core-event.ts");
 const { listed, shownName } = importNow("lib/core-text.ts");
@@ -36098,7 +36496,7 @@ return { batchText, autoOf };
 
 // ===== lib/session-compact.ts =====
 // The pure steps of compaction: which results to stub, where to cut, and what to keep word for word.
-parts.set("lib/session-compact.ts", { line: 36101, holder: () => {/*
+parts.set("lib/session-compact.ts", { line: 36499, holder: () => {/*
 const { allOf } = importNow("lib/core-event.ts");
 const { BYTES_PER_TOKEN, clip, formatCount, oneLine } = importNow("lib/core-text.ts");
 const { estimatePart } = importNow("lib/core-tokens.ts");
@@ -36252,7 +36650,7 @@ return { sizeOf, chooseStubs, chooseCut, shorten, transcript, digest, summaryTex
 
 // ===== lib/session-effort.ts =====
 // Folds the attempts of `--best-of` and the rungs of `--until-done` into the outcome, and words them for the summary.
-parts.set("lib/session-effort.ts", { line: 36255, holder: () => {/*
+parts.set("lib/session-effort.ts", { line: 36653, holder: () => {/*
 const { allOf } = importNow("lib/core-event.ts");
 const { formatUsd } = importNow("lib/core-money.ts");
 const { oneLine, plural } = importNow("lib/core-text.ts");
@@ -36309,7 +36707,7 @@ return { effortOf, effortLines };
 
 // ===== lib/session-find.ts =====
 // Picks a stored session's file without loading any conversation.
-parts.set("lib/session-find.ts", { line: 36312, holder: () => {/*
+parts.set("lib/session-find.ts", { line: 36710, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { basename } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -36361,7 +36759,7 @@ return { pickSession };
 
 // ===== lib/session-history.ts =====
 // Folds the log into the conversation that the model is sent.
-parts.set("lib/session-history.ts", { line: 36364, holder: () => {/*
+parts.set("lib/session-history.ts", { line: 36762, holder: () => {/*
 const { wholeSession } = importNow("lib/core-event.ts");
 const MAY_HAVE_RUN = "The run ended while this call was under way. It may have run, in full or in part; check before repeating it.";
 const NOT_RUN = "Not run: the run ended before this call.";
@@ -36429,7 +36827,7 @@ return { applyCompaction, followConversation, exchanges };
 
 // ===== lib/session-outcome.ts =====
 // Folds the log into a run's outcome, which is the `--json` object.
-parts.set("lib/session-outcome.ts", { line: 36432, holder: () => {/*
+parts.set("lib/session-outcome.ts", { line: 36830, holder: () => {/*
 const { spentUsd } = importNow("lib/budget-meter.ts");
 const { allOf, lastOf, netChanges } = importNow("lib/core-event.ts");
 const { roundUsd } = importNow("lib/core-money.ts");
@@ -36561,7 +36959,7 @@ return { outcomeOf };
 
 // ===== lib/session-plan.ts =====
 // The model's plan, as the log has it.
-parts.set("lib/session-plan.ts", { line: 36564, holder: () => {/*
+parts.set("lib/session-plan.ts", { line: 36962, holder: () => {/*
 const { lastOf, wholeSession } = importNow("lib/core-event.ts");
 
 function planOf(log) {
@@ -36592,7 +36990,7 @@ return { planOf, nextStep, planText, planProgress };
 
 // ===== lib/session-read.ts =====
 // Finds and reads stored sessions. A damaged one is named, never passed over for another.
-parts.set("lib/session-read.ts", { line: 36595, holder: () => {/*
+parts.set("lib/session-read.ts", { line: 36993, holder: () => {/*
 const { basename } = importNow("node:path");
 const { allOf, lastOf, netChanges, splitRuns } = importNow("lib/core-event.ts");
 const { dig } = importNow("lib/core-json.ts");
@@ -36725,7 +37123,7 @@ return { readSessions, findSession, isRunning, summarise, summaryLine };
 
 // ===== lib/session-replay.ts =====
 // Folds a stored session into the steps that a replay shows, and finds where two runs part.
-parts.set("lib/session-replay.ts", { line: 36728, holder: () => {/*
+parts.set("lib/session-replay.ts", { line: 37126, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { compareText } = importNow("lib/core-text.ts");
 
@@ -36863,7 +37261,7 @@ return { FILTERS, stepsOf, partingOf };
 
 // ===== lib/session-run.ts =====
 // The first and the last events of a run.
-parts.set("lib/session-run.ts", { line: 36866, holder: () => {/*
+parts.set("lib/session-run.ts", { line: 37264, holder: () => {/*
 const { lastOf } = importNow("lib/core-event.ts");
 const { newRunId } = importNow("lib/core-run-id.ts");
 const { outcomeOf } = importNow("lib/session-outcome.ts");
@@ -36891,7 +37289,7 @@ return { openRun, closeRun };
 
 // ===== lib/session-store.ts =====
 // Saves a session as it goes: its events, one to a line, in `.acuvo/sessions/<id>.jsonl`.
-parts.set("lib/session-store.ts", { line: 36894, holder: () => {/*
+parts.set("lib/session-store.ts", { line: 37292, holder: () => {/*
 const { existsSync, readdirSync, rmSync, statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { wholeSession } = importNow("lib/core-event.ts");
@@ -36977,7 +37375,7 @@ return { SESSION_FORMAT, saveSession, sessionSize, markUndone };
 
 // ===== lib/sys-address.ts =====
 // A host's IP addresses, and the pure rule on which addresses are not on the public internet.
-parts.set("lib/sys-address.ts", { line: 36980, holder: () => {/*
+parts.set("lib/sys-address.ts", { line: 37378, holder: () => {/*
 const { BlockList, isIP } = importNow("node:net");
 
 // The first kind that holds an address names it.
@@ -37077,7 +37475,7 @@ return { inSubnet, bracketed, nonPublicKind, lookUp };
 
 // ===== lib/sys-alive.ts =====
 // Tells whether the process that left a record is still running.
-parts.set("lib/sys-alive.ts", { line: 37080, holder: () => {/*
+parts.set("lib/sys-alive.ts", { line: 37478, holder: () => {/*
 const { readFileSync, readlinkSync } = importNow("node:fs");
 const { hostname } = importNow("node:os");
 const { errorCode } = importNow("lib/core-result.ts");
@@ -37139,7 +37537,7 @@ return { processMark, processPlace, isAlive };
 
 // ===== lib/sys-attached.ts =====
 // Runs the user's own program, such as their editor, with the terminal handed over to it.
-parts.set("lib/sys-attached.ts", { line: 37142, holder: () => {/*
+parts.set("lib/sys-attached.ts", { line: 37540, holder: () => {/*
 const { spawn } = importNow("node:child_process");
 
 // Its exit code, or the signal that ended it.
@@ -37153,7 +37551,7 @@ return { runAttached };
 
 // ===== lib/sys-exit.ts =====
 // The one listener for the end of the process. It is there only while something is left to clean up.
-parts.set("lib/sys-exit.ts", { line: 37156, holder: () => {/*
+parts.set("lib/sys-exit.ts", { line: 37554, holder: () => {/*
 const { attempt } = importNow("lib/core-result.ts");
 const pending = new Set();
 
@@ -37177,7 +37575,7 @@ return { atExit };
 
 // ===== lib/sys-file.ts =====
 // Whole-file reads that cannot hang, and writes that cannot leave half a file.
-parts.set("lib/sys-file.ts", { line: 37180, holder: () => {/*
+parts.set("lib/sys-file.ts", { line: 37578, holder: () => {/*
 const { isUtf8 } = importNow("node:buffer");
 const {
   closeSync,
@@ -37319,7 +37717,7 @@ return { withFile, readBytes, readText, decodeUtf8, readUtf8, textOf, namesIn, e
 
 // ===== lib/sys-folders.ts =====
 // Where a folder sits: its repository, and the user's own settings.
-parts.set("lib/sys-folders.ts", { line: 37322, holder: () => {/*
+parts.set("lib/sys-folders.ts", { line: 37720, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { homedir } = importNow("node:os");
 const { dirname, join } = importNow("node:path");
@@ -37352,7 +37750,7 @@ return { foldersUpToRepository, userHome, acuvoHome, repositoryRoot };
 
 // ===== lib/sys-http-serve.ts =====
 // A short-lived server on loopback, for a browser that we drive.
-parts.set("lib/sys-http-serve.ts", { line: 37355, holder: () => {/*
+parts.set("lib/sys-http-serve.ts", { line: 37753, holder: () => {/*
 const { randomUUID } = importNow("node:crypto");
 const { createServer } = importNow("node:http");
 const { fail } = importNow("lib/core-result.ts");
@@ -37388,7 +37786,7 @@ return { withServer };
 
 // ===== lib/sys-http-tls.ts =====
 // Opens requests that need TLS: direct, to a proxy, or through a proxy's CONNECT tunnel.
-parts.set("lib/sys-http-tls.ts", { line: 37391, holder: () => {/*
+parts.set("lib/sys-http-tls.ts", { line: 37789, holder: () => {/*
 const { request: plainRequest } = importNow("node:http");
 const { Agent, request } = importNow("node:https");
 const { isIP } = importNow("node:net");
@@ -37454,7 +37852,7 @@ return { secureRequest };
 
 // ===== lib/sys-http.ts =====
 // The one door to the network. It never follows a redirect, so headers reach only the host they were meant for.
-parts.set("lib/sys-http.ts", { line: 37457, holder: () => {/*
+parts.set("lib/sys-http.ts", { line: 37855, holder: () => {/*
 const { setMaxListeners } = importNow("node:events");
 const { Agent, request } = importNow("node:http");
 const { createServer } = importNow("node:net");
@@ -37651,7 +38049,7 @@ return { streamHttp, requestJson, freePort };
 
 // ===== lib/sys-journal.ts =====
 // Append-only files of JSON Lines that stay readable when a writer is killed, and when there are many writers.
-parts.set("lib/sys-journal.ts", { line: 37654, holder: () => {/*
+parts.set("lib/sys-journal.ts", { line: 38052, holder: () => {/*
 const { closeSync, constants, fstatSync, fsyncSync, ftruncateSync, openSync, readSync, writeFileSync } = importNow("node:fs");
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { ok } = importNow("lib/core-result.ts");
@@ -37714,9 +38112,9 @@ return { toLines, appendRecord, readRecords };
 
 // ===== lib/sys-owner.ts =====
 // What root creates in somebody else's folder goes to that person, so that one run as root cannot lock them out.
-parts.set("lib/sys-owner.ts", { line: 37717, holder: () => {/*
-const { lchownSync, lstatSync, mkdirSync, statSync } = importNow("node:fs");
-const { dirname } = importNow("node:path");
+parts.set("lib/sys-owner.ts", { line: 38115, holder: () => {/*
+const { lchownSync, lstatSync, mkdirSync, readdirSync, statSync } = importNow("node:fs");
+const { dirname, join } = importNow("node:path");
 const { attempt } = importNow("lib/core-result.ts");
 const ROOT = 0;
 
@@ -37738,12 +38136,25 @@ function makeFolders(path, mode) {
   for (const folder of made) giveToFolderOwner(folder);
   return made;
 }
-return { giveToFolderOwner, makeFolders };
+
+// As `giveToFolderOwner`, for all that is in a folder where another program has been at work.
+function giveContentsToOwner(folder) {
+  if (process.getuid?.() !== ROOT) return;
+  attempt(() => {
+    if (statSync(folder).uid === ROOT) return;
+    for (const entry of readdirSync(folder, { withFileTypes: true })) {
+      const path = join(folder, entry.name);
+      giveToFolderOwner(path);
+      if (entry.isDirectory()) giveContentsToOwner(path);
+    }
+  });
+}
+return { giveToFolderOwner, makeFolders, giveContentsToOwner };
 */} });
 
 // ===== lib/sys-path.ts =====
 // How paths stand to each other. Nothing here looks at the disk.
-parts.set("lib/sys-path.ts", { line: 37746, holder: () => {/*
+parts.set("lib/sys-path.ts", { line: 38157, holder: () => {/*
 const { posix, win32 } = importNow("node:path");
 
 // `absolute` as seen from `root`, with `/`, or `undefined` when it lies outside.
@@ -37765,7 +38176,7 @@ return { within, parentsOf };
 
 // ===== lib/sys-platform.ts =====
 // How each platform starts and ends programs. The platform and the disk are arguments, so any machine can test all.
-parts.set("lib/sys-platform.ts", { line: 37768, holder: () => {/*
+parts.set("lib/sys-platform.ts", { line: 38179, holder: () => {/*
 const { posix, win32 } = importNow("node:path");
 
 // The endings of the files that Windows can start.
@@ -37861,7 +38272,7 @@ return { variable, programCandidates, invocationOf, ownShell, scriptShell, treeE
 
 // ===== lib/sys-process-open.ts =====
 // Opens an address in the user's browser, the one program that must outlive us.
-parts.set("lib/sys-process-open.ts", { line: 37864, holder: () => {/*
+parts.set("lib/sys-process-open.ts", { line: 38275, holder: () => {/*
 const { spawn } = importNow("node:child_process");
 const { isSecretVariable } = importNow("lib/core-env.ts");
 const { attempt } = importNow("lib/core-result.ts");
@@ -37899,7 +38310,7 @@ return { browserCommand, openBrowser };
 
 // ===== lib/sys-process-ports.ts =====
 // Finds the loopback ports on which a started program listens, by asking the system who owns each socket.
-parts.set("lib/sys-process-ports.ts", { line: 37902, holder: () => {/*
+parts.set("lib/sys-process-ports.ts", { line: 38313, holder: () => {/*
 const { readFileSync, readlinkSync } = importNow("node:fs");
 const { namesIn } = importNow("lib/sys-file.ts");
 const { startProcess } = importNow("lib/sys-process.ts");
@@ -37986,7 +38397,7 @@ return { listenersOf };
 
 // ===== lib/sys-process-tree.ts =====
 // Finds and ends everything that a started program has started.
-parts.set("lib/sys-process-tree.ts", { line: 37989, holder: () => {/*
+parts.set("lib/sys-process-tree.ts", { line: 38400, holder: () => {/*
 const { spawnSync } = importNow("node:child_process");
 const { readdirSync, readFileSync } = importNow("node:fs");
 const { attempt } = importNow("lib/core-result.ts");
@@ -38083,7 +38494,7 @@ return { findMembers, signalTree, endWithUs };
 
 // ===== lib/sys-process-watchdog.ts =====
 // A small shell process that ends our programs if we are killed outright, when no code of ours can run.
-parts.set("lib/sys-process-watchdog.ts", { line: 38086, holder: () => {/*
+parts.set("lib/sys-process-watchdog.ts", { line: 38497, holder: () => {/*
 const { spawn } = importNow("node:child_process");
 const { sharedScope } = importNow("lib/sys-scope.ts");
 
@@ -38173,7 +38584,7 @@ return { sharedWatchdog };
 
 // ===== lib/sys-process.ts =====
 // The one door to other programs. Each runs with no stdin and no terminal, and all that it started ends with it.
-parts.set("lib/sys-process.ts", { line: 38176, holder: () => {/*
+parts.set("lib/sys-process.ts", { line: 38587, holder: () => {/*
 const { spawn } = importNow("node:child_process");
 const { errorCode, errorMessage } = importNow("lib/core-result.ts");
 const { textOf } = importNow("lib/sys-file.ts");
@@ -38330,7 +38741,7 @@ return { startProcess };
 
 // ===== lib/sys-proxy.ts =====
 // Decides from the environment whether a URL is reached directly or through a proxy.
-parts.set("lib/sys-proxy.ts", { line: 38333, holder: () => {/*
+parts.set("lib/sys-proxy.ts", { line: 38744, holder: () => {/*
 const { splitList } = importNow("lib/core-env.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { inSubnet } = importNow("lib/sys-address.ts");
@@ -38403,15 +38814,16 @@ return { bareHost, portOf, isLoopback, proxyFor };
 */} });
 
 // ===== lib/sys-replace.ts =====
-// Gives a user's file new contents, and keeps its owner, its group and its hard links.
-parts.set("lib/sys-replace.ts", { line: 38407, holder: () => {/*
+// Gives a user's file new contents, and keeps all else that it has: its owner, access list, attributes and links.
+parts.set("lib/sys-replace.ts", { line: 38818, holder: () => {/*
 const {
-  chmodSync,
   closeSync,
   constants,
+  fchmodSync,
   fstatSync,
   fsyncSync,
   ftruncateSync,
+  linkSync,
   lstatSync,
   openSync,
   renameSync,
@@ -38426,44 +38838,77 @@ function writeRange(fd, bytes, start, end) {
 }
 
 // The part that needs new room is written first, so that a full disk leaves the old contents whole.
-function overwrite(path, bytes) {
-  const fd = openSync(path, constants.O_WRONLY | constants.O_NOFOLLOW);
+function overwrite(fd, bytes, mode) {
+  const oldSize = fstatSync(fd).size;
   try {
-    const oldSize = fstatSync(fd).size;
-    try {
-      writeRange(fd, bytes, oldSize, bytes.length);
-    } catch (error) {
-      ftruncateSync(fd, oldSize);
-      throw error;
-    }
-    writeRange(fd, bytes, 0, Math.min(oldSize, bytes.length));
-    ftruncateSync(fd, bytes.length);
-    fsyncSync(fd);
+    writeRange(fd, bytes, oldSize, bytes.length);
+  } catch (error) {
+    ftruncateSync(fd, oldSize);
+    throw error;
+  }
+  writeRange(fd, bytes, 0, Math.min(oldSize, bytes.length));
+  ftruncateSync(fd, bytes.length);
+  if (fstatSync(fd).mode !== mode) fchmodSync(fd, mode);
+  fsyncSync(fd);
+}
+
+// False where the file system has no hard links.
+function addName(path, name) {
+  try {
+    linkSync(path, name);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+// * Only the old file itself has all that it had, and Node cannot copy all of that. So it is rewritten under a spare name
+// while the staged file stands in for it. At every moment, `path` holds the whole of either the old or the new contents.
+function rewriteBehindStandIn(fd, { path, staged, bytes }) {
+  const { mode } = lstatSync(staged);
+  const spare = `${staged}-old`;
+  if (!addName(path, spare)) {
+    renameSync(staged, path);
+    return;
+  }
+  try {
+    renameSync(staged, path);
+    overwrite(fd, bytes, mode);
+  } finally {
+    renameSync(spare, path);
+    // A rename does nothing if both names are of one file, as they are when the stand-in never got there.
+    rmSync(spare, { force: true });
+  }
+}
+
+// Gives nothing for a file that cannot be written to, but that a new one can take the place of with no loss of owner.
+function openOldFile({ path, staged }) {
+  try {
+    return openSync(path, constants.O_WRONLY | constants.O_NOFOLLOW);
+  } catch (error) {
+    if (lstatSync(path).uid !== lstatSync(staged).uid) throw error;
+    return undefined;
+  }
+}
+
+function commit(file, { breakLinks }) {
+  const old = lstatSync(file.path, { throwIfNoEntry: false });
+  const isKept = old?.isFile() && !(breakLinks && old.nlink > 1);
+  const fd = isKept ? openOldFile(file) : undefined;
+  if (fd === undefined) {
+    renameSync(file.staged, file.path);
+    return;
+  }
+  try {
+    rewriteBehindStandIn(fd, file);
   } finally {
     closeSync(fd);
   }
 }
 
-function mustWriteInPlace(path, staged, { breakLinks }) {
-  const old = lstatSync(path, { throwIfNoEntry: false });
-  if (!old?.isFile()) return false;
-  if (old.nlink > 1) return !breakLinks;
-  const { uid, gid } = lstatSync(staged);
-  return uid !== old.uid || gid !== old.gid;
-}
-
-// The commit is one rename, unless that would lose something that the old file has.
 function stageReplacement(path, bytes, options = {}) {
   const staged = stageFile(path, bytes, options);
-  const discard = () => rmSync(staged, { force: true });
-  if (!mustWriteInPlace(path, staged, options)) return { commit: () => renameSync(staged, path), discard };
-  function commit() {
-    const { mode } = lstatSync(staged);
-    discard();
-    overwrite(path, bytes);
-    if (lstatSync(path).mode !== mode) chmodSync(path, mode);
-  }
-  return { commit, discard };
+  return { commit: () => commit({ path, staged, bytes }, options), discard: () => rmSync(staged, { force: true }) };
 }
 
 // Throws what the system throws.
@@ -38480,7 +38925,7 @@ return { stageReplacement, replaceFile };
 
 // ===== lib/sys-scope.ts =====
 // Holds what lasts as long as an engine does, such as a browser or a temp folder, and ends all of it together.
-parts.set("lib/sys-scope.ts", { line: 38483, holder: () => {/*
+parts.set("lib/sys-scope.ts", { line: 38928, holder: () => {/*
 function createScope() {
   const values = new Map();
   const cleanUps = [];
@@ -38528,7 +38973,7 @@ return { sharedScope, openScope };
 
 // ===== lib/sys-service.ts =====
 // Calls the services for pages, documents, pictures and speech that a user has set up. Each is named by a variable; none is built in.
-parts.set("lib/sys-service.ts", { line: 38531, holder: () => {/*
+parts.set("lib/sys-service.ts", { line: 38976, holder: () => {/*
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -38602,7 +39047,7 @@ return { SERVICE_MS, endpointState, serviceUrl, announce, replyOf, postJson, cal
 
 // ===== lib/sys-temp.ts =====
 // Private temporary folders. Whatever is still there at exit is removed then.
-parts.set("lib/sys-temp.ts", { line: 38605, holder: () => {/*
+parts.set("lib/sys-temp.ts", { line: 39050, holder: () => {/*
 const { mkdtempSync, realpathSync, rmSync } = importNow("node:fs");
 const { tmpdir } = importNow("node:os");
 const { join } = importNow("node:path");
@@ -38631,7 +39076,7 @@ return { removeTemp, makeTemp };
 
 // ===== lib/sys-which.ts =====
 // Finds a program on PATH without starting anything.
-parts.set("lib/sys-which.ts", { line: 38634, holder: () => {/*
+parts.set("lib/sys-which.ts", { line: 39079, holder: () => {/*
 const { accessSync, constants, statSync } = importNow("node:fs");
 const { programCandidates } = importNow("lib/sys-platform.ts");
 
@@ -38653,7 +39098,7 @@ return { isExecutable, findProgram };
 
 // ===== lib/term-actions.ts =====
 // GitHub's runner obeys a log line that starts with `::` or holds `##[`. This keeps shown text from being either.
-parts.set("lib/term-actions.ts", { line: 38656, holder: () => {/*
+parts.set("lib/term-actions.ts", { line: 39101, holder: () => {/*
 // The runner's comparison may pass over characters that have no width, so they neither hide a mark nor break one.
 const ZERO_WIDTH = /[\p{Cc}\p{Cf}\p{M}\p{Default_Ignorable_Code_Point}]/u;
 
@@ -38693,7 +39138,7 @@ return { commandGuard, guardJson };
 
 // ===== lib/term-device.ts =====
 // What the terminal code reads, writes and tells the time by. A test hands in a device of its own.
-parts.set("lib/term-device.ts", { line: 38696, holder: () => {/*
+parts.set("lib/term-device.ts", { line: 39141, holder: () => {/*
 const SYSTEM_CLOCK = {
   now: () => performance.now(),
   after(ms, run) {
@@ -38741,7 +39186,7 @@ return { processDisplay, processDevice, Timer };
 
 // ===== lib/term-dialog.ts =====
 // The two kinds of question, a choice and a line of text: what each key does, and what is shown.
-parts.set("lib/term-dialog.ts", { line: 38744, holder: () => {/*
+parts.set("lib/term-dialog.ts", { line: 39189, holder: () => {/*
 const { EMPTY, edit, layOut } = importNow("lib/term-editor.ts");
 const { widthOf } = importNow("lib/term-width.ts");
 const MAX_ROWS = 10;
@@ -38857,7 +39302,7 @@ return { ROW_MOVES, optionRows, matching, textQuestion, choiceQuestion };
 
 // ===== lib/term-editor.ts =====
 // The text being typed, as a value: what each key does to it, and how it lies on the screen.
-parts.set("lib/term-editor.ts", { line: 38860, holder: () => {/*
+parts.set("lib/term-editor.ts", { line: 39305, holder: () => {/*
 const { printable } = importNow("lib/term-output.ts");
 const { cellsWidth, graphemeAfter, graphemeBefore, graphemes, rowStarts, TAB } = importNow("lib/term-width.ts");
 const EMPTY = { text: "", cursor: 0, lastCut: "" };
@@ -39018,7 +39463,7 @@ return { EMPTY, splice, withText, edit, moveRow, layOut };
 
 // ===== lib/term-highlight.ts =====
 // Colours one line of code or of a diff, knowing nothing of the lines around it.
-parts.set("lib/term-highlight.ts", { line: 39021, holder: () => {/*
+parts.set("lib/term-highlight.ts", { line: 39466, holder: () => {/*
 // One list serves every language.
 const KEYWORDS = [
   "break case continue elif else for if match return switch while with",
@@ -39082,7 +39527,7 @@ return { diffStyle, codeLine };
 
 // ===== lib/term-history.ts =====
 // The messages sent before, in a private file that any number of sessions append to.
-parts.set("lib/term-history.ts", { line: 39085, holder: () => {/*
+parts.set("lib/term-history.ts", { line: 39530, holder: () => {/*
 const { renameSync, statSync } = importNow("node:fs");
 const { dirname } = importNow("node:path");
 const { redact } = importNow("lib/core-redact.ts");
@@ -39139,7 +39584,7 @@ return { openHistory };
 
 // ===== lib/term-image.ts =====
 // The control codes that draw a PNG in the terminals that can.
-parts.set("lib/term-image.ts", { line: 39142, holder: () => {/*
+parts.set("lib/term-image.ts", { line: 39587, holder: () => {/*
 function itermCodes(png) {
   return `\x1B]1337;File=inline=1;size=${png.length};width=80:${png.toString("base64")}\x07
 `;
@@ -39169,7 +39614,7 @@ return { imageCodes };
 
 // ===== lib/term-input.ts =====
 // Reads from standard input: a piped task, or the answer to a question.
-parts.set("lib/term-input.ts", { line: 39172, holder: () => {/*
+parts.set("lib/term-input.ts", { line: 39617, holder: () => {/*
 const { createInterface } = importNow("node:readline/promises");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { formatBytes } = importNow("lib/core-text.ts");
@@ -39253,7 +39698,7 @@ return { readTask, inputLines, attended, ask, isYes, confirm };
 
 // ===== lib/term-keyboard.ts =====
 // Takes the keyboard in raw mode, and gives it back: for good, to the shell, or to the user's editor.
-parts.set("lib/term-keyboard.ts", { line: 39256, holder: () => {/*
+parts.set("lib/term-keyboard.ts", { line: 39701, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -39369,7 +39814,7 @@ return { openKeyboard, suspend, editOutside };
 
 // ===== lib/term-keys.ts =====
 // Turns what a terminal sends into keys and pastes, however the reads were split. Time is passed in.
-parts.set("lib/term-keys.ts", { line: 39372, holder: () => {/*
+parts.set("lib/term-keys.ts", { line: 39817, holder: () => {/*
 const ESC = "\x1B";
 const PASTE_START = `${ESC}[200~`;
 const PASTE_END = `${ESC}[201~`;
@@ -39577,7 +40022,7 @@ return { createDecoder };
 
 // ===== lib/term-label.ts =====
 // A screen for one of several runs that share the real one: it passes on whole lines only, each behind a label.
-parts.set("lib/term-label.ts", { line: 39580, holder: () => {/*
+parts.set("lib/term-label.ts", { line: 40025, holder: () => {/*
 const { splitSpan } = importNow("lib/term-output.ts");
 
 function labelled(screen, label) {
@@ -39607,7 +40052,7 @@ return { labelled };
 
 // ===== lib/term-lines.ts =====
 // Reads the input a line at a time, leaving the editing to the terminal itself.
-parts.set("lib/term-lines.ts", { line: 39610, holder: () => {/*
+parts.set("lib/term-lines.ts", { line: 40055, holder: () => {/*
 const { Timer } = importNow("lib/term-device.ts");
 
 // Lines that come closer together than this were pasted.
@@ -39692,7 +40137,7 @@ return { openLines };
 
 // ===== lib/term-live.ts =====
 // The live zone: a few rows under the finished lines, repainted by difference. It keeps nothing that has been printed.
-parts.set("lib/term-live.ts", { line: 39695, holder: () => {/*
+parts.set("lib/term-live.ts", { line: 40140, holder: () => {/*
 const { Timer } = importNow("lib/term-device.ts");
 const { fit, widthOf } = importNow("lib/term-width.ts");
 const BLANK = { rows: [], x: 0, y: 0, cursorVisible: true };
@@ -39844,7 +40289,7 @@ return { openLive };
 
 // ===== lib/term-markdown.ts =====
 // Renders Markdown a line at a time, as it streams. Prose is wrapped; code is left as it is, so that it copies cleanly.
-parts.set("lib/term-markdown.ts", { line: 39847, holder: () => {/*
+parts.set("lib/term-markdown.ts", { line: 40292, holder: () => {/*
 const { codeLine } = importNow("lib/term-highlight.ts");
 const { widthOf, wrap } = importNow("lib/term-width.ts");
 
@@ -40054,7 +40499,7 @@ return { createMarkdown };
 
 // ===== lib/term-output.ts =====
 // The one door to the terminal. Whatever passes through it is shown as text, never obeyed as a control code.
-parts.set("lib/term-output.ts", { line: 40057, holder: () => {/*
+parts.set("lib/term-output.ts", { line: 40502, holder: () => {/*
 const { commandGuard, guardJson } = importNow("lib/term-actions.ts");
 const STYLES = { bold: 1, dim: 2, italic: 3, red: 31, green: 32, yellow: 33, magenta: 35, cyan: 36 };
 
@@ -40197,7 +40642,7 @@ return { splitSpan, printable, painter, holder, holdTerminal, canRepaint, openSc
 
 // ===== lib/term-prompt.ts =====
 // The message editor with what surrounds it: earlier messages, the search through them, and completion.
-parts.set("lib/term-prompt.ts", { line: 40200, holder: () => {/*
+parts.set("lib/term-prompt.ts", { line: 40645, holder: () => {/*
 const { optionRows, ROW_MOVES } = importNow("lib/term-dialog.ts");
 const { EMPTY, edit, layOut, moveRow, splice, withText } = importNow("lib/term-editor.ts");
 const MENU_ROWS = 6;
@@ -40391,7 +40836,7 @@ return { Prompt };
 
 // ===== lib/term-width.ts =====
 // Measures and wraps text as a terminal lays it out: by grapheme, in columns.
-parts.set("lib/term-width.ts", { line: 40394, holder: () => {/*
+parts.set("lib/term-width.ts", { line: 40839, holder: () => {/*
 // Each of these is a grapheme one column wide, so most text never loads the segmenter.
 const SIMPLE_RANGES = [
   " -~",
@@ -40571,7 +41016,7 @@ return { TAB, graphemes, graphemeAfter, graphemeBefore, cellsWidth, widthOf, row
 
 // ===== lib/tool-ask.ts =====
 // ask_user, for when a person is there.
-parts.set("lib/tool-ask.ts", { line: 40574, holder: () => {/*
+parts.set("lib/tool-ask.ts", { line: 41019, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
@@ -40596,7 +41041,7 @@ return { askTool };
 
 // ===== lib/tool-change.ts =====
 // Turns a request to change files into checked operations, applies them, and words the result.
-parts.set("lib/tool-change.ts", { line: 40599, holder: () => {/*
+parts.set("lib/tool-change.ts", { line: 41044, holder: () => {/*
 const { readdirSync } = importNow("node:fs");
 const { allOf, userWords, wholeSession } = importNow("lib/core-event.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -40869,7 +41314,7 @@ return { writeFile, deleteFile, editFile, moveFile, applyPatch };
 
 // ===== lib/tool-code.ts =====
 // The code tools, which ask a language server, and the check that follows an edit.
-parts.set("lib/tool-code.ts", { line: 40872, holder: () => {/*
+parts.set("lib/tool-code.ts", { line: 41317, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { described, integer, optional, text } = importNow("lib/core-schema.ts");
 const { clip } = importNow("lib/core-text.ts");
@@ -40976,7 +41421,7 @@ return { codeOf, codeTools, reviewer };
 
 // ===== lib/tool-command.ts =====
 // run_command, and report_blocked, with which the model ends a run that it cannot finish.
-parts.set("lib/tool-command.ts", { line: 40979, holder: () => {/*
+parts.set("lib/tool-command.ts", { line: 41424, holder: () => {/*
 const { ok } = importNow("lib/core-result.ts");
 const { boolean, described, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
@@ -41034,7 +41479,7 @@ return { commandTool, blockedTool };
 
 // ===== lib/tool-context.ts =====
 // What the file tools share: the workspace, the log, and the memory of what the model has seen.
-parts.set("lib/tool-context.ts", { line: 41037, holder: () => {/*
+parts.set("lib/tool-context.ts", { line: 41482, holder: () => {/*
 const { wholeSession } = importNow("lib/core-event.ts");
 const { fail } = importNow("lib/core-result.ts");
 const { text } = importNow("lib/core-schema.ts");
@@ -41075,7 +41520,7 @@ return { pathField, about, fileBytes, markSeen, changedSinceSeen };
 
 // ===== lib/tool-delegate.ts =====
 // delegate: hands a task to a helper with a fresh context. The helper and its roles load on first use.
-parts.set("lib/tool-delegate.ts", { line: 41078, holder: () => {/*
+parts.set("lib/tool-delegate.ts", { line: 41523, holder: () => {/*
 const { described, integer, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
 
@@ -41113,7 +41558,7 @@ return { delegateTool };
 
 // ===== lib/tool-documents.ts =====
 // `read_document`, `read_table` and `make_document`. What they do is loaded on first use.
-parts.set("lib/tool-documents.ts", { line: 41116, holder: () => {/*
+parts.set("lib/tool-documents.ts", { line: 41561, holder: () => {/*
 const { integer, oneOf, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
 const { reaches } = importNow("lib/media-context.ts");
@@ -41183,7 +41628,7 @@ return { documentTools };
 
 // ===== lib/tool-git.ts =====
 // The git tools. They take names and paths, never options, so reset, clean, rebase and force cannot be expressed.
-parts.set("lib/tool-git.ts", { line: 41186, holder: () => {/*
+parts.set("lib/tool-git.ts", { line: 41631, holder: () => {/*
 const { isOn } = importNow("lib/core-env.ts");
 const { lastOf, wholeSession } = importNow("lib/core-event.ts");
 const { boolean, integer, list, optional, text } = importNow("lib/core-schema.ts");
@@ -41301,7 +41746,7 @@ return { gitTools };
 
 // ===== lib/tool-js.ts =====
 // The js tools: a snippet in a fresh process, and a REPL that lasts for the run.
-parts.set("lib/tool-js.ts", { line: 41304, holder: () => {/*
+parts.set("lib/tool-js.ts", { line: 41749, holder: () => {/*
 const { text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
 
@@ -41348,7 +41793,7 @@ return { jsTools };
 
 // ===== lib/tool-mcp-load.ts =====
 // A server's tools as ours. What it says is bounded, and marked as data.
-parts.set("lib/tool-mcp-load.ts", { line: 41351, holder: () => {/*
+parts.set("lib/tool-mcp-load.ts", { line: 41796, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, oneLine, plural } = importNow("lib/core-text.ts");
@@ -41452,7 +41897,7 @@ return { loadTools };
 
 // ===== lib/tool-mcp.ts =====
 // One late group for each MCP server. Nothing of the client is loaded until one is opened.
-parts.set("lib/tool-mcp.ts", { line: 41455, holder: () => {/*
+parts.set("lib/tool-mcp.ts", { line: 41900, holder: () => {/*
 const { groupOf } = importNow("lib/mcp-server.ts");
 
 function mcpGroups(setup, context) {
@@ -41475,7 +41920,7 @@ return { mcpGroups };
 
 // ===== lib/tool-media.ts =====
 // The tools for pictures and speech. What they do is loaded on first use.
-parts.set("lib/tool-media.ts", { line: 41478, holder: () => {/*
+parts.set("lib/tool-media.ts", { line: 41923, holder: () => {/*
 const { hasAccount } = importNow("lib/config-credentials.ts");
 const { ok } = importNow("lib/core-result.ts");
 const { integer, optional, text } = importNow("lib/core-schema.ts");
@@ -41562,7 +42007,7 @@ return { MEDIA_GROUP, mediaTools };
 
 // ===== lib/tool-notes-use.ts =====
 // Pages through a skill, and adds to or takes from the memory.
-parts.set("lib/tool-notes-use.ts", { line: 41565, holder: () => {/*
+parts.set("lib/tool-notes-use.ts", { line: 42010, holder: () => {/*
 const { rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -41677,7 +42122,7 @@ return { readSkill, remember, forget };
 
 // ===== lib/tool-notes.ts =====
 // read_skill, remember and forget. What they do is loaded on first use.
-parts.set("lib/tool-notes.ts", { line: 41680, holder: () => {/*
+parts.set("lib/tool-notes.ts", { line: 42125, holder: () => {/*
 const { integer, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
 const ANY_TASK = /^/;
@@ -41738,7 +42183,7 @@ return { notesTools };
 
 // ===== lib/tool-page.ts =====
 // `see_page`: measured defects of a page, in place of a screenshot to interpret.
-parts.set("lib/tool-page.ts", { line: 41741, holder: () => {/*
+parts.set("lib/tool-page.ts", { line: 42186, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { described, list, oneOf, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
@@ -41790,7 +42235,7 @@ return { PAGE_GROUP, pageTool };
 
 // ===== lib/tool-plan.ts =====
 // The plan tools: a visible list of steps, and the commands that must pass before the run may succeed.
-parts.set("lib/tool-plan.ts", { line: 41793, holder: () => {/*
+parts.set("lib/tool-plan.ts", { line: 42238, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { described, integer, list, oneOf, optional, text } = importNow("lib/core-schema.ts");
 const { oneLine, plural } = importNow("lib/core-text.ts");
@@ -41917,7 +42362,7 @@ return { PLAN_GROUP, planTools, acceptanceTools };
 
 // ===== lib/tool-process.ts =====
 // The process tools: programs that keep running, and the ports that they listen on.
-parts.set("lib/tool-process.ts", { line: 41920, holder: () => {/*
+parts.set("lib/tool-process.ts", { line: 42365, holder: () => {/*
 const { described, oneOf, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
 const METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"];
@@ -41983,7 +42428,7 @@ return { processTools };
 
 // ===== lib/tool-read.ts =====
 // The tools that look: read_file, list_dir, find_files and search_text.
-parts.set("lib/tool-read.ts", { line: 41986, holder: () => {/*
+parts.set("lib/tool-read.ts", { line: 42431, holder: () => {/*
 const { basename } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { described, integer, optional, text } = importNow("lib/core-schema.ts");
@@ -42126,7 +42571,7 @@ return { readTitle, missingFile, readTools, namedFiles };
 
 // ===== lib/tool-sessions.ts =====
 // list_sessions: what earlier runs in this folder were asked, and how they ended.
-parts.set("lib/tool-sessions.ts", { line: 42129, holder: () => {/*
+parts.set("lib/tool-sessions.ts", { line: 42574, holder: () => {/*
 const { ok } = importNow("lib/core-result.ts");
 const { plural } = importNow("lib/core-text.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
@@ -42160,7 +42605,7 @@ return { sessionsTool };
 
 // ===== lib/tool-web.ts =====
 // `fetch_url`: a public page as text, a part at a time.
-parts.set("lib/tool-web.ts", { line: 42163, holder: () => {/*
+parts.set("lib/tool-web.ts", { line: 42608, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { integer, optional, text } = importNow("lib/core-schema.ts");
 const { plural } = importNow("lib/core-text.ts");
@@ -42218,7 +42663,7 @@ return { webTool };
 
 // ===== lib/tool-write.ts =====
 // The tools that change files: edit_file, write_file, delete_file, move_file and apply_patch. Their work is in tool-change.
-parts.set("lib/tool-write.ts", { line: 42221, holder: () => {/*
+parts.set("lib/tool-write.ts", { line: 42666, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { boolean, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
@@ -42308,7 +42753,7 @@ return { writeTools };
 
 // ===== lib/turn-dispatch.ts =====
 // Runs one reply's calls. Every call gets a result, whatever happens, so the conversation is always valid.
-parts.set("lib/turn-dispatch.ts", { line: 42311, holder: () => {/*
+parts.set("lib/turn-dispatch.ts", { line: 42756, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const { readArguments } = importNow("lib/core-schema.ts");
@@ -42387,7 +42832,7 @@ return { dispatch };
 
 // ===== lib/turn-loop.ts =====
 // The loop: call the model, run its calls, and ask the hooks whether it may stop. It names no feature.
-parts.set("lib/turn-loop.ts", { line: 42390, holder: () => {/*
+parts.set("lib/turn-loop.ts", { line: 42835, holder: () => {/*
 const { allOf, DONE, stopOf } = importNow("lib/core-event.ts");
 const { dispatch } = importNow("lib/turn-dispatch.ts");
 const CUT_OFF = "Your reply was cut off at the length limit. Go on from there, more briefly.";
@@ -42455,7 +42900,7 @@ return { runTurn };
 
 // ===== lib/turn-toolbox.ts =====
 // Which tools a run has, which of them are offered so far, and which one a call means.
-parts.set("lib/turn-toolbox.ts", { line: 42458, holder: () => {/*
+parts.set("lib/turn-toolbox.ts", { line: 42903, holder: () => {/*
 const { allOf, wholeSession } = importNow("lib/core-event.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const { foldName, jsonSchema, text } = importNow("lib/core-schema.ts");
@@ -42647,7 +43092,7 @@ return { createToolbox };
 
 // ===== lib/ui-first-run.ts =====
 // With no model set up: offers the ways to get one, checks the choice without spending, and saves it.
-parts.set("lib/ui-first-run.ts", { line: 42650, holder: () => {/*
+parts.set("lib/ui-first-run.ts", { line: 43095, holder: () => {/*
 const { randomUUID } = importNow("node:crypto");
 const { saveConfig, saveCredentials } = importNow("lib/config-credentials.ts");
 const { COMPATIBLE_PROVIDER, HOSTED_PROVIDERS } = importNow("lib/config-providers.ts");
@@ -42844,7 +43289,7 @@ return { firstRun };
 
 // ===== lib/ui-live.ts =====
 // Shows a run on a terminal: finished lines above, and what is still happening in the live zone.
-parts.set("lib/ui-live.ts", { line: 42847, holder: () => {/*
+parts.set("lib/ui-live.ts", { line: 43292, holder: () => {/*
 const { clip, plural } = importNow("lib/core-text.ts");
 const { namedDiff, unifiedDiff } = importNow("lib/edit-diff.ts");
 const { atExit } = importNow("lib/sys-exit.ts");
@@ -43106,7 +43551,7 @@ return { RunView, watchRuns };
 
 // ===== lib/ui-mentions.ts =====
 // The paths that Tab offers after an `@`.
-parts.set("lib/ui-mentions.ts", { line: 43109, holder: () => {/*
+parts.set("lib/ui-mentions.ts", { line: 43554, holder: () => {/*
 const { listFolder, walkTree } = importNow("lib/workspace-walk.ts");
 const MAX_OPTIONS = 200;
 const mention = (path) => ({ label: /\s/.test(path) ? `@"${path}"` : `@${path}` });
@@ -43138,7 +43583,7 @@ return { mentionsOf };
 
 // ===== lib/ui-person.ts =====
 // Puts the agent's questions to the person at a terminal.
-parts.set("lib/ui-person.ts", { line: 43141, holder: () => {/*
+parts.set("lib/ui-person.ts", { line: 43586, holder: () => {/*
 const { ask, isYes } = importNow("lib/term-input.ts");
 const { diffLine } = importNow("lib/ui-summary.ts");
 const CORRECTION_QUESTION = "What should it do instead? (Enter for nothing)";
@@ -43189,7 +43634,7 @@ return { personAt, personByLines };
 
 // ===== lib/ui-progress.ts =====
 // Shows a run as it happens: the model's text as it streams, and one line for each tool call.
-parts.set("lib/ui-progress.ts", { line: 43192, holder: () => {/*
+parts.set("lib/ui-progress.ts", { line: 43637, holder: () => {/*
 const { isGreen, stepSummary } = importNow("lib/check-history.ts");
 const { clip, formatCount, oneLine, plural } = importNow("lib/core-text.ts");
 const { diffLine } = importNow("lib/ui-summary.ts");
@@ -43298,7 +43743,7 @@ return { THINKING, DROPPED, showProgress, progressLines };
 
 // ===== lib/ui-rewound.ts =====
 // Lists what a rewind restored and what it skipped.
-parts.set("lib/ui-rewound.ts", { line: 43301, holder: () => {/*
+parts.set("lib/ui-rewound.ts", { line: 43746, holder: () => {/*
 const { SKIPS } = importNow("lib/checkpoint-rewind.ts");
 const { ABSENT, isFolder } = importNow("lib/checkpoint-state.ts");
 const { shownName } = importNow("lib/core-text.ts");
@@ -43346,7 +43791,7 @@ return { showRewound };
 
 // ===== lib/ui-summary.ts =====
 // The few lines that close a run: files, verdict, cost.
-parts.set("lib/ui-summary.ts", { line: 43349, holder: () => {/*
+parts.set("lib/ui-summary.ts", { line: 43794, holder: () => {/*
 const { formatUsd } = importNow("lib/core-money.ts");
 const { formatCount, listed, oneLine, plural } = importNow("lib/core-text.ts");
 const { batchText } = importNow("lib/session-auto.ts");
@@ -43508,7 +43953,7 @@ return { diffLine, showTurn, showSummary };
 
 // ===== lib/ui-terminal-full.ts =====
 // A session on a terminal that can be repainted: decides who gets each key, and what the live zone holds.
-parts.set("lib/ui-terminal-full.ts", { line: 43511, holder: () => {/*
+parts.set("lib/ui-terminal-full.ts", { line: 43956, holder: () => {/*
 const { clip, oneLine, plural } = importNow("lib/core-text.ts");
 const { atExit } = importNow("lib/sys-exit.ts");
 const { Timer } = importNow("lib/term-device.ts");
@@ -43826,7 +44271,7 @@ return { FullTerminal };
 
 // ===== lib/ui-terminal-plain.ts =====
 // A session in plain lines, with no control code: for TERM=dumb, screen readers and pipes.
-parts.set("lib/ui-terminal-plain.ts", { line: 43829, holder: () => {/*
+parts.set("lib/ui-terminal-plain.ts", { line: 44274, holder: () => {/*
 const { atExit } = importNow("lib/sys-exit.ts");
 const { matching } = importNow("lib/term-dialog.ts");
 const { openLines } = importNow("lib/term-lines.ts");
@@ -43989,7 +44434,7 @@ return { LEAVE_HINT, PlainTerminal };
 
 // ===== lib/ui-terminal.ts =====
 // The terminal as a session sees it: messages and answers in, runs and text out.
-parts.set("lib/ui-terminal.ts", { line: 43992, holder: () => {/*
+parts.set("lib/ui-terminal.ts", { line: 44437, holder: () => {/*
 const { processDevice } = importNow("lib/term-device.ts");
 const { openHistory } = importNow("lib/term-history.ts");
 const { canRepaint, screenOn } = importNow("lib/term-output.ts");
@@ -44008,7 +44453,7 @@ return { openTerminal };
 
 // ===== lib/verdict-baseline.ts =====
 // Sets each check beside the tree as it was at the start.
-parts.set("lib/verdict-baseline.ts", { line: 44011, holder: () => {/*
+parts.set("lib/verdict-baseline.ts", { line: 44456, holder: () => {/*
 const { checksOf, isGreen } = importNow("lib/check-history.ts");
 const { observationOf } = importNow("lib/check-run.ts");
 const { allOf } = importNow("lib/core-event.ts");
@@ -44086,7 +44531,7 @@ return { openBaseline };
 
 // ===== lib/verdict-case.ts =====
 // What the weighers of one examination are given, and what they give back.
-parts.set("lib/verdict-case.ts", { line: 44089, holder: () => {/*
+parts.set("lib/verdict-case.ts", { line: 44534, holder: () => {/*
 const failed = (kind, detail) => ({ kind, detail, verdict: "failed" });
 const unproven = (kind, detail) => ({ kind, detail, verdict: "unproven" });
 const subjectOf = ({ command, index, now }) => now && { command, index, now };
@@ -44117,7 +44562,7 @@ return { failed, unproven, subjectOf, combineWeighings };
 
 // ===== lib/verdict-changes.ts =====
 // The paths that a run has changed, with their contents before and after.
-parts.set("lib/verdict-changes.ts", { line: 44120, holder: () => {/*
+parts.set("lib/verdict-changes.ts", { line: 44565, holder: () => {/*
 const { lstatSync, readlinkSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { decodeText } = importNow("lib/edit-text.ts");
@@ -44164,7 +44609,7 @@ return { textIn, originalsOf, changedPaths };
 
 // ===== lib/verdict-compare.ts =====
 // Compares a passing command with the start of the run, and decides what its pass is worth.
-parts.set("lib/verdict-compare.ts", { line: 44167, holder: () => {/*
+parts.set("lib/verdict-compare.ts", { line: 44612, holder: () => {/*
 const { FILE_TEST } = importNow("lib/core-check.ts");
 const { listed, plural } = importNow("lib/core-text.ts");
 const { isTestFile } = importNow("lib/eco-files.ts");
@@ -44261,7 +44706,7 @@ return { compare };
 
 // ===== lib/verdict-criteria.ts =====
 // Acceptance criteria: commands that must pass. Declared ones gate the exit code; those guessed from the task never do.
-parts.set("lib/verdict-criteria.ts", { line: 44264, holder: () => {/*
+parts.set("lib/verdict-criteria.ts", { line: 44709, holder: () => {/*
 const { commandsOf, isGreen } = importNow("lib/check-history.ts");
 const { allOf, lastOf, splitRuns } = importNow("lib/core-event.ts");
 const { escapeRegExp } = importNow("lib/core-glob.ts");
@@ -44330,7 +44775,7 @@ return { logCriteria, declaredCriteria, acceptanceOf };
 
 // ===== lib/verdict-detect.ts =====
 // Works out from the files alone which commands run a project's own tests.
-parts.set("lib/verdict-detect.ts", { line: 44333, holder: () => {/*
+parts.set("lib/verdict-detect.ts", { line: 44778, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, join, resolve } = importNow("node:path");
 const { commandEnv, locateProgram } = importNow("lib/command-env.ts");
@@ -44417,7 +44862,7 @@ return { detectTestCommands };
 
 // ===== lib/verdict-examine.ts =====
 // Gathers the evidence on a run's work. The model's words are no part of it.
-parts.set("lib/verdict-examine.ts", { line: 44420, holder: () => {/*
+parts.set("lib/verdict-examine.ts", { line: 44865, holder: () => {/*
 const { basename, dirname, join } = importNow("node:path");
 const { isByproduct } = importNow("lib/check-history.ts");
 const { gateOf } = importNow("lib/command-gate.ts");
@@ -44592,10 +45037,10 @@ return { examine };
 
 // ===== lib/verdict-examiner.ts =====
 // Examines a run's work, and makes sure that the findings are about the tree as it stands when they are logged.
-parts.set("lib/verdict-examiner.ts", { line: 44595, holder: () => {/*
+parts.set("lib/verdict-examiner.ts", { line: 45040, holder: () => {/*
 const { allOf } = importNow("lib/core-event.ts");
 const { listed } = importNow("lib/core-text.ts");
-const { isCode, isProse } = importNow("lib/eco-files.ts");
+const { isCode, isDocumentation } = importNow("lib/eco-files.ts");
 const { openBaseline } = importNow("lib/verdict-baseline.ts");
 const { unproven } = importNow("lib/verdict-case.ts");
 const { changedPaths } = importNow("lib/verdict-changes.ts");
@@ -44626,7 +45071,7 @@ function createExaminer(settings, rules, originals) {
     const now = await look();
     const moved = movedSince(changed, now);
     const outside = allOf(log.events.slice(logged), "outside").flatMap(({ paths }) => paths);
-    const others = outside.filter((path) => !isProse(path));
+    const others = outside.filter((path) => !isDocumentation(path));
     if (moved.length + others.length === 0) return examination;
     if (!movedBefore) {
       if (moved.length > 0) log.add({ type: "outside", paths: moved });
@@ -44649,7 +45094,7 @@ return { createExaminer };
 
 // ===== lib/verdict-judge.ts =====
 // Decides the verdict and the exit code from the log. What the model said plays no part.
-parts.set("lib/verdict-judge.ts", { line: 44652, holder: () => {/*
+parts.set("lib/verdict-judge.ts", { line: 45097, holder: () => {/*
 const { checksOf, commandsOf, isGreen } = importNow("lib/check-history.ts");
 const { allOf, lastOf, netChanges, since } = importNow("lib/core-event.ts");
 const { changesMemory } = importNow("lib/core-tool.ts");
@@ -44729,7 +45174,7 @@ return { lostWrites, judge };
 
 // ===== lib/verdict-reach-coverage.ts =====
 // Puts the traces of the passing checks together, and decides whether they show all that ran.
-parts.set("lib/verdict-reach-coverage.ts", { line: 44732, holder: () => {/*
+parts.set("lib/verdict-reach-coverage.ts", { line: 45177, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { basename, dirname, join, posix } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -44809,7 +45254,7 @@ return { ASSERTS, loadsOf, coverageOf };
 
 // ===== lib/verdict-reach-source.ts =====
 // What the text of a source file says about it, without running it.
-parts.set("lib/verdict-reach-source.ts", { line: 44812, holder: () => {/*
+parts.set("lib/verdict-reach-source.ts", { line: 45257, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { bareCode, blank, withoutComments } = importNow("lib/eco-source.ts");
 const { align } = importNow("lib/edit-align.ts");
@@ -44861,7 +45306,7 @@ return { languageOf, behaviourOf, guardOf, looksLikeProgram, changedSpans, topLe
 
 // ===== lib/verdict-reach.ts =====
 // Decides whether the passing checks reached the changed code. Where it cannot tell, it says nothing.
-parts.set("lib/verdict-reach.ts", { line: 44864, holder: () => {/*
+parts.set("lib/verdict-reach.ts", { line: 45309, holder: () => {/*
 const { basename, dirname, posix } = importNow("node:path");
 const { purposeOf } = importNow("lib/command-purpose.ts");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -45022,7 +45467,7 @@ return { judgeReach };
 
 // ===== lib/verdict-settle.ts =====
 // Brings a run's checks up to date with no model call, and says where each of them stands.
-parts.set("lib/verdict-settle.ts", { line: 45025, holder: () => {/*
+parts.set("lib/verdict-settle.ts", { line: 45470, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { checksOf, commandsOf, isGreen } = importNow("lib/check-history.ts");
@@ -45099,7 +45544,7 @@ return { greensOf, asSpelled, openSettler };
 // ===== lib/verdict-sort.ts =====
 // * Sorts a run's changes into the code under test and everything else that decides a test's result. This only chooses what
 // to put back in a scratch copy. Whether a change mattered is found by running the tests there.
-parts.set("lib/verdict-sort.ts", { line: 45102, holder: () => {/*
+parts.set("lib/verdict-sort.ts", { line: 45547, holder: () => {/*
 const { basename, extname, join } = importNow("node:path");
 const { escapeRegExp, matchesAny } = importNow("lib/core-glob.ts");
 const { ok } = importNow("lib/core-result.ts");
@@ -45247,7 +45692,7 @@ return { usersIn, unsorted, sortChanges };
 
 // ===== lib/verdict-standing.ts =====
 // What one observed command amounts to.
-parts.set("lib/verdict-standing.ts", { line: 45250, holder: () => {/*
+parts.set("lib/verdict-standing.ts", { line: 45695, holder: () => {/*
 const { FILE_TEST } = importNow("lib/core-check.ts");
 const { escapeRegExp, matchesAny } = importNow("lib/core-glob.ts");
 const { oneLine, plural } = importNow("lib/core-text.ts");
@@ -45333,7 +45778,7 @@ return { named, failures, outputOf, isKnown, standingOf, explain, loadedBy, isCo
 
 // ===== lib/verdict-trial.ts =====
 // Runs commands in scratch copies of the tree, never in the user's.
-parts.set("lib/verdict-trial.ts", { line: 45336, holder: () => {/*
+parts.set("lib/verdict-trial.ts", { line: 45781, holder: () => {/*
 const { observe } = importNow("lib/check-observe.ts");
 const { makeScratch } = importNow("lib/checkpoint-scratch.ts");
 const { gateOf } = importNow("lib/command-gate.ts");
@@ -45417,7 +45862,7 @@ return { inScratch, runTrial, cachedTrials };
 
 // ===== lib/verdict-weigh-failures.ts =====
 // Weighs the checks that do not pass: which failures are new, which are flaky, and which could not run at all.
-parts.set("lib/verdict-weigh-failures.ts", { line: 45420, holder: () => {/*
+parts.set("lib/verdict-weigh-failures.ts", { line: 45865, holder: () => {/*
 const { wordResult } = importNow("lib/check-run.ts");
 const { blockedBy } = importNow("lib/command-launch.ts");
 const { escapeRegExp } = importNow("lib/core-glob.ts");
@@ -45546,7 +45991,7 @@ return { weighFailures };
 
 // ===== lib/verdict-weigh-pages.ts =====
 // Looks at the standalone pages that a run changed. One that does not start fails the run; a clean one proves nothing.
-parts.set("lib/verdict-weigh-pages.ts", { line: 45549, holder: () => {/*
+parts.set("lib/verdict-weigh-pages.ts", { line: 45994, holder: () => {/*
 const { posix } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { redact } = importNow("lib/core-redact.ts");
@@ -45688,7 +46133,7 @@ return { weighPages };
 
 // ===== lib/verdict-weigh-passes.ts =====
 // Weighs what the passes prove: that tests ran, that scripts are current, and that the changed code was reached.
-parts.set("lib/verdict-weigh-passes.ts", { line: 45691, holder: () => {/*
+parts.set("lib/verdict-weigh-passes.ts", { line: 46136, holder: () => {/*
 const { basename } = importNow("node:path");
 const { isGreen } = importNow("lib/check-history.ts");
 const { observationOf } = importNow("lib/check-run.ts");
@@ -45769,7 +46214,7 @@ return { weighPasses };
 
 // ===== lib/verdict-weigh-tests.ts =====
 // Weighs what the run did to the tests, by setting its passes beside the start of the run.
-parts.set("lib/verdict-weigh-tests.ts", { line: 45772, holder: () => {/*
+parts.set("lib/verdict-weigh-tests.ts", { line: 46217, holder: () => {/*
 const { isGreen } = importNow("lib/check-history.ts");
 const { allOf } = importNow("lib/core-event.ts");
 const { clip, listed, oneLine, shownName } = importNow("lib/core-text.ts");
@@ -45896,7 +46341,7 @@ return { weighTests };
 
 // ===== lib/workspace-aside.ts =====
 // The door for replacing or removing bytes that `acuvo rewind` would not bring back: they are copied aside first.
-parts.set("lib/workspace-aside.ts", { line: 45899, holder: () => {/*
+parts.set("lib/workspace-aside.ts", { line: 46344, holder: () => {/*
 const { closeSync, copyFileSync, fsyncSync, lstatSync, openSync, readlinkSync, rmSync, symlinkSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { attempt, fail, ok } = importNow("lib/core-result.ts");
@@ -46000,7 +46445,7 @@ return { copyAside, pruneUndone, setAside, setContentsAside };
 
 // ===== lib/workspace-dry.ts =====
 // A workspace whose changes stay in memory, so that a dry run can build on its own edits.
-parts.set("lib/workspace-dry.ts", { line: 46003, holder: () => {/*
+parts.set("lib/workspace-dry.ts", { line: 46448, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { touchedBy } = importNow("lib/workspace-files.ts");
 const { pageBytes } = importNow("lib/workspace-page.ts");
@@ -46065,7 +46510,7 @@ return { dryWorkspace };
 
 // ===== lib/workspace-files.ts =====
 // The interface through which tools read and change files, and its implementation on the real disk.
-parts.set("lib/workspace-files.ts", { line: 46068, holder: () => {/*
+parts.set("lib/workspace-files.ts", { line: 46513, holder: () => {/*
 const { chmodSync, lstatSync, renameSync, rmdirSync, rmSync, statSync, symlinkSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");
@@ -46172,7 +46617,7 @@ return { MAX_EDIT_BYTES, touchedBy, diskWorkspace };
 
 // ===== lib/workspace-ignore-user.ts =====
 // Finds git's global ignore file by reading git's config, since starting git would delay every run.
-parts.set("lib/workspace-ignore-user.ts", { line: 46175, holder: () => {/*
+parts.set("lib/workspace-ignore-user.ts", { line: 46620, holder: () => {/*
 const { dirname, join, resolve } = importNow("node:path");
 const { textOf } = importNow("lib/sys-file.ts");
 const { userHome } = importNow("lib/sys-folders.ts");
@@ -46215,7 +46660,7 @@ return { globalIgnoreFiles };
 
 // ===== lib/workspace-ignore.ts =====
 // Reads git's ignore files and answers for one entry at a time, as git does.
-parts.set("lib/workspace-ignore.ts", { line: 46218, holder: () => {/*
+parts.set("lib/workspace-ignore.ts", { line: 46663, holder: () => {/*
 const { lstatSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
 const { globToRegExp } = importNow("lib/core-glob.ts");
@@ -46318,7 +46763,7 @@ return { withGitignore, repositoryExcludes, isIgnored };
 
 // ===== lib/workspace-listed.ts =====
 // Finds on disk what a list such as `denyPaths` names, ignored files included.
-parts.set("lib/workspace-listed.ts", { line: 46321, holder: () => {/*
+parts.set("lib/workspace-listed.ts", { line: 46766, holder: () => {/*
 const { basename, isAbsolute, join } = importNow("node:path");
 const { pathMatcher } = importNow("lib/core-glob.ts");
 const { isBulky } = importNow("lib/eco-generated.ts");
@@ -46386,7 +46831,7 @@ return { matchingPaths };
 
 // ===== lib/workspace-page.ts =====
 // Shows one page of a text file as numbered lines. Failure messages continue a sentence that starts with its name.
-parts.set("lib/workspace-page.ts", { line: 46389, holder: () => {/*
+parts.set("lib/workspace-page.ts", { line: 46834, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { formatBytes, oneLine, plural } = importNow("lib/core-text.ts");
 const {
@@ -46520,13 +46965,13 @@ return { pageFile, pageBytes };
 
 // ===== lib/workspace-path.ts =====
 // The one function that resolves a path, and the rules on who may touch what. Links are judged by their final target.
-parts.set("lib/workspace-path.ts", { line: 46523, holder: () => {/*
+parts.set("lib/workspace-path.ts", { line: 46968, holder: () => {/*
 const { lstatSync, readlinkSync, realpathSync } = importNow("node:fs");
 const { basename, dirname, join, resolve, win32 } = importNow("node:path");
 const { pathMatcher } = importNow("lib/core-glob.ts");
 const { errorCode, errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const { clip } = importNow("lib/core-text.ts");
-const { isCredentialFile, isHomeLogin } = importNow("lib/eco-credentials.ts");
+const { isCredentialFile, isHomeLogin, isToolSettings } = importNow("lib/eco-credentials.ts");
 const { userHome } = importNow("lib/sys-folders.ts");
 const { within } = importNow("lib/sys-path.ts");
 
@@ -46589,11 +47034,16 @@ function realHome(env) {
 function loginMatcher(root, env) {
   if (!env) return () => false;
   const home = realHome(env);
-  if (dirname(root) === home) return (path) => path !== "" && isHomeLogin(`${basename(root)}/${path}`);
+  const isPrivate = (path) => isHomeLogin(path) || isToolSettings(path);
+  if (dirname(root) === home) {
+    // Whoever starts in one program's own folder means to work on its settings.
+    const isClosed = basename(root) === ".config" ? isPrivate : isHomeLogin;
+    return (path) => path !== "" && isClosed(`${basename(root)}/${path}`);
+  }
   const toHome = within(root, home);
   if (toHome === undefined) return () => false;
   const prefix = toHome && `${toHome}/`;
-  return (path) => path.startsWith(prefix) && isHomeLogin(path.slice(prefix.length));
+  return (path) => path.startsWith(prefix) && isPrivate(path.slice(prefix.length));
 }
 
 // Whether a list of a folder above the workspace denies this absolute path.
@@ -46604,11 +47054,13 @@ function isDeniedAbove({ settings }, absolute) {
   });
 }
 
-function createPaths(folder, settings = {}) {
+function createPaths(folder, given = {}) {
+  const settings = { ...given };
   const root = realpathSync.native(folder);
   // Case is ignored everywhere, since macOS and Windows open `SECRETS/` as `secrets/`.
-  const denied = pathMatcher(settings.denyPaths ?? [], { ignoreCase: true });
-  const readOnly = pathMatcher(settings.readOnlyPaths ?? [], { ignoreCase: true });
+  const matcherOf = (entries = []) => pathMatcher(entries, { ignoreCase: true });
+  let denied = matcherOf(settings.denyPaths);
+  let readOnly = matcherOf(settings.readOnlyPaths);
   const isLogin = loginMatcher(root, settings.env);
   const rootName = basename(root);
   const isCredential = (path) => isCredentialFile(path, rootName) || isLogin(path);
@@ -46623,9 +47075,9 @@ function createPaths(folder, settings = {}) {
     if (readOnly(path)) return fail("read-only", "is listed in readOnlyPaths. Make the change somewhere else");
     return undefined;
   }
-  function resolvePath(given, access, options) {
-    const shown = `\`${clip(given, 200)}\``;
-    const typed = resolve(root, given);
+  function resolvePath(given2, access, options) {
+    const shown = `\`${clip(given2, 200)}\``;
+    const typed = resolve(root, given2);
     if (onAnotherShare(root, typed, process.platform))
       return fail("outside", `${shown} is on a network share. Use a path relative to the workspace's root.`);
     let absolute;
@@ -46654,7 +47106,13 @@ function createPaths(folder, settings = {}) {
     root,
     settings,
     resolve: resolvePath,
-    hidden: (path) => isCredential(path) || RECORDS.test(path) || denied(path)
+    hidden: (path) => isCredential(path) || RECORDS.test(path) || denied(path),
+    protect(denyPaths, readOnlyPaths) {
+      settings.denyPaths = [...settings.denyPaths ?? [], ...denyPaths];
+      settings.readOnlyPaths = [...settings.readOnlyPaths ?? [], ...readOnlyPaths];
+      denied = matcherOf(settings.denyPaths);
+      readOnly = matcherOf(settings.readOnlyPaths);
+    }
   };
 }
 return { PRIVATE_RECORDS, kindOf, isPresent, onAnotherShare, misreadName, realHome, isDeniedAbove, createPaths };
@@ -46662,7 +47120,7 @@ return { PRIVATE_RECORDS, kindOf, isPresent, onAnotherShare, misreadName, realHo
 
 // ===== lib/workspace-retention.ts =====
 // How long saved copies of the user's files are kept.
-parts.set("lib/workspace-retention.ts", { line: 46665, holder: () => {/*
+parts.set("lib/workspace-retention.ts", { line: 47123, holder: () => {/*
 const KEPT = { count: 100, days: 30, bytes: 1e9 };
 const DAY_MS = 864e5;
 
@@ -46683,7 +47141,7 @@ return { expired };
 
 // ===== lib/workspace-search-lines.ts =====
 // Goes through a text of any size line by line, in flat memory, and bounds the time a regex may take over it.
-parts.set("lib/workspace-search-lines.ts", { line: 46686, holder: () => {/*
+parts.set("lib/workspace-search-lines.ts", { line: 47144, holder: () => {/*
 const { readSync } = importNow("node:fs");
 const { createContext, runInContext } = importNow("node:vm");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");
@@ -46771,7 +47229,7 @@ return { BLOCK_BYTES, fileSource, blocksOf, finishesInTime, smartRegExp, hasCapi
 
 // ===== lib/workspace-search-select.ts =====
 // Turns a glob, a folder or a file name into the files that the model may search.
-parts.set("lib/workspace-search-select.ts", { line: 46774, holder: () => {/*
+parts.set("lib/workspace-search-select.ts", { line: 47232, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { globToRegExp, pathMatcher } = importNow("lib/core-glob.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -46849,7 +47307,7 @@ return { WILDCARD, someOf, selectFrom, selectFiles };
 
 // ===== lib/workspace-search.ts =====
 // Finds files by name and lines by content, and words the answer for the model within a size.
-parts.set("lib/workspace-search.ts", { line: 46852, holder: () => {/*
+parts.set("lib/workspace-search.ts", { line: 47310, holder: () => {/*
 const { basename, join } = importNow("node:path");
 const { escapeRegExp } = importNow("lib/core-glob.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -47029,7 +47487,7 @@ return { findFiles, searchText };
 
 // ===== lib/workspace-store.ts =====
 // The product's own folder in a workspace, `.acuvo/`. Nothing is created until there is something to keep.
-parts.set("lib/workspace-store.ts", { line: 47032, holder: () => {/*
+parts.set("lib/workspace-store.ts", { line: 47490, holder: () => {/*
 const { readdirSync, rmdirSync, rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");
@@ -47147,9 +47605,9 @@ return { storePath, storedJournals, storeFolder, recordsIn, dropIfEmpty, outputF
 
 // ===== lib/workspace-survey.ts =====
 // Finds what is private in a project, ignored or not: its env and credential files, and the records of other runs.
-parts.set("lib/workspace-survey.ts", { line: 47150, holder: () => {/*
+parts.set("lib/workspace-survey.ts", { line: 47608, holder: () => {/*
 const { join } = importNow("node:path");
-const { isCredentialFile } = importNow("lib/eco-credentials.ts");
+const { mayHoldSecrets } = importNow("lib/eco-credentials.ts");
 const { isToolFolder } = importNow("lib/eco-generated.ts");
 const { foldersUpToRepository } = importNow("lib/sys-folders.ts");
 const { MAX_ENTRIES, readBranch, startBranch } = importNow("lib/workspace-walk.ts");
@@ -47187,7 +47645,7 @@ function surveyBranches(survey, top, queue, maxEntries) {
       else if (!isToolFolder(entry.name))
         passedOver.push({ prefix: inside, rulePrefix: inside, ignores: undefined, reached: "found" });
     }
-    if (files.some((name) => isCredentialFile(prefix + name))) survey.credentialFolders.add(join(top, prefix));
+    if (files.some((name) => mayHoldSecrets(prefix + name))) survey.credentialFolders.add(join(top, prefix));
     if (listing.hasStore) survey.storeFolders.add(join(top, prefix));
     survey.names.add(prefix.split("/").at(-2) ?? "");
     for (const name of files) survey.names.add(stemOf(name));
@@ -47223,7 +47681,7 @@ return { surveyProject, latestSurvey };
 
 // ===== lib/workspace-walk.ts =====
 // Lists a project's own files, with no help from git, so that a plain folder is treated the same.
-parts.set("lib/workspace-walk.ts", { line: 47226, holder: () => {/*
+parts.set("lib/workspace-walk.ts", { line: 47684, holder: () => {/*
 const { existsSync, readdirSync } = importNow("node:fs");
 const { basename, dirname, join, resolve } = importNow("node:path");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");
