@@ -147,7 +147,8 @@ function drawFiles(reader: Reader | undefined, folder: Folder, indent: string, m
     left -= cost(name);
     shown.push(name);
   }
-  const sources = shown.filter((name) => rankOf(name) === RANK.source && hasSymbols(name));
+  const isSource = new Set(ranks[RANK.source]);
+  const sources = reader ? shown.filter((name) => isSource.has(name) && hasSymbols(name)) : [];
   const lines = new Map<string, string>();
   for (const [index, name] of sources.entries()) {
     if (!reader || left < 20 + indent.length || reader.filesRead >= MAX_FILES_READ) break;
