@@ -5717,7 +5717,7 @@ async function runBatch(cli, work, fields = () => ({})) {
   }
   cli.stopNow = end;
   // Until the batch ends, the report says that it did not finish.
-  const written = cli.flags.report ? writeReport(cli.flags.report, outcomeOf([])) : undefined;
+  const written = cli.flags.report ? writeReport(cli.flags.report, outcomeOf([]), cli.stderr) : undefined;
   if (written?.ok === false) return end(stopFor(written));
   const stop = await work(batch);
   return end(cli.signal.aborted ? stopOf(cli.signal) : stop);
@@ -6394,7 +6394,7 @@ async function closeDeadTerminals() {
 // Gives the exit code, which is not 0 if the report could not be written.
 async function saveReport(cli, file, code) {
   const { writeReport } = await importLater("lib/cli-report.ts");
-  const saved = writeReport(file, cli.result ?? { v: 1, ok: code === 0, exitCode: code });
+  const saved = writeReport(file, cli.result ?? { v: 1, ok: code === 0, exitCode: code }, cli.stderr);
   if (saved.ok) return code;
   // After bad usage, the message has been shown already.
   if (code !== exitCodeOfStop({ reason: "usage" })) showError(cli.stderr, saved.message);
@@ -6870,16 +6870,36 @@ return { parseCommandLine, outputFlags };
 // `--report FILE`: the JSON result, written in one step so that a reader never sees half of it.
 parts.set("lib/cli-report.ts", { line: 6871, holder: () => {/*
 const { realpathSync, statSync } = importNow("node:fs");
-const { dirname, resolve } = importNow("node:path");
+const { basename, dirname, join, resolve } = importNow("node:path");
+const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
-const { ioFailure, writeAtomic } = importNow("lib/sys-file.ts");
+const { shownName } = importNow("lib/core-text.ts");
+const { ioFailure, textOf, writeAtomic } = importNow("lib/sys-file.ts");
 const { makeFolders } = importNow("lib/sys-owner.ts");
+const { setAside } = importNow("lib/workspace-aside.ts");
+const { createPaths } = importNow("lib/workspace-path.ts");
 
-function writeReport(file, result) {
+function isReport(file) {
+  const json = parseJson(textOf(file));
+  return isObject(json) && "v" in json && "exitCode" in json;
+}
+
+// A slip in the flag's value must not cost the user a file. Gives the folder in which its contents are kept.
+function keepOtherContents(file) {
+  if (statSync(file).size === 0 || isReport(file)) return ok(undefined);
+  const real = realpathSync(file);
+  const kept = setAside(createPaths(dirname(real)), [basename(real)]);
+  return kept.ok ? ok(kept.value && join(dirname(real), kept.value)) : kept;
+}
+
+function writeReport(file, result, notices) {
   try {
     const old = statSync(file, { throwIfNoEntry: false });
     // A rename would put a file in the place of a device or a pipe.
     if (old && !old.isFile()) return fail("usage", `--report ${file} is not a regular file. Name one, or use --json.`);
+    const kept = old ? keepOtherContents(file) : ok(undefined);
+    if (!kept.ok) return fail("usage", `--report ${file} holds something else, and was left alone. ${kept.message}`);
+    if (kept.value) notices.line(["yellow", `note: What ${shownName(file)} held is now in ${shownName(kept.value)}`]);
     makeFolders(dirname(resolve(file)));
     writeAtomic(old ? realpathSync(file) : file, `${JSON.stringify(result, null, 2)}
 `, { durable: true });
@@ -6893,7 +6913,7 @@ return { writeReport };
 
 // ===== lib/cli-result.ts =====
 // Prints how a run ended, or why a command never began, and gives the exit code.
-parts.set("lib/cli-result.ts", { line: 6896, holder: () => {/*
+parts.set("lib/cli-result.ts", { line: 6916, holder: () => {/*
 const { showError } = importNow("lib/cli-io.ts");
 const { outcomeOfStop, stopFor } = importNow("lib/run-stop.ts");
 
@@ -6920,7 +6940,7 @@ return { printResult, endEarly, failEarly };
 
 // ===== lib/cli-rewind.ts =====
 // `acuvo rewind`: lists the checkpoints, or returns the workspace to before one of them.
-parts.set("lib/cli-rewind.ts", { line: 6923, holder: () => {/*
+parts.set("lib/cli-rewind.ts", { line: 6943, holder: () => {/*
 const { join } = importNow("node:path");
 const { openWorkspace } = importNow("lib/agent-setup.ts");
 const { netSteps } = importNow("lib/checkpoint-net.ts");
@@ -7008,7 +7028,7 @@ return { rewindCommand };
 
 // ===== lib/cli-run.ts =====
 // `acuvo "task"`, `--continue` and `--resume`: one run, from the command line to an exit code.
-parts.set("lib/cli-run.ts", { line: 7011, holder: () => {/*
+parts.set("lib/cli-run.ts", { line: 7031, holder: () => {/*
 const { hasNoModel } = importNow("lib/agent-setup.ts");
 const { hostEngine, showPlainly, streamEvents } = importNow("lib/cli-host.ts");
 const { asksNothing } = importNow("lib/cli-io.ts");
@@ -7054,7 +7074,7 @@ async function offerFirstModel(cli, engine) {
 function reportAsUnfinished(cli, file, log) {
   log.record(({ type }) => {
     if (type !== "run") return;
-    const written = writeReport(file, outcomeOf(log.events));
+    const written = writeReport(file, outcomeOf(log.events), cli.stderr);
     if (!written.ok) cli.abort(stopFor(written));
   });
 }
@@ -7090,7 +7110,7 @@ return { runCommand };
 
 // ===== lib/cli-session-shell.ts =====
 // `!command`: the person's own command, in their own shell, with no validator, sandbox or time limit.
-parts.set("lib/cli-session-shell.ts", { line: 7093, holder: () => {/*
+parts.set("lib/cli-session-shell.ts", { line: 7113, holder: () => {/*
 const { updateSecrets } = importNow("lib/agent-secrets.ts");
 const { createCleaner, OutputCapture } = importNow("lib/command-output.ts");
 const { redact } = importNow("lib/core-redact.ts");
@@ -7139,7 +7159,7 @@ return { runOwnCommand };
 
 // ===== lib/cli-session-state.ts =====
 // A conversation at a terminal: the work under way, and what was typed meanwhile. Slash commands act on it.
-parts.set("lib/cli-session-state.ts", { line: 7142, holder: () => {/*
+parts.set("lib/cli-session-state.ts", { line: 7162, holder: () => {/*
 const { hasNoModel } = importNow("lib/agent-setup.ts");
 const { spentUsd } = importNow("lib/budget-meter.ts");
 const { createLog, INTERRUPTED, lastOf, stopOf } = importNow("lib/core-event.ts");
@@ -7283,7 +7303,7 @@ return { SLASH_COMMAND, TerminalSession };
 
 // ===== lib/cli-session.ts =====
 // `acuvo` with no task, at a terminal: reads messages and commands until the person leaves.
-parts.set("lib/cli-session.ts", { line: 7286, holder: () => {/*
+parts.set("lib/cli-session.ts", { line: 7306, holder: () => {/*
 const { join } = importNow("node:path");
 const { showError } = importNow("lib/cli-io.ts");
 const { failEarly } = importNow("lib/cli-result.ts");
@@ -7387,7 +7407,7 @@ return { sessionCommand };
 
 // ===== lib/cli-sessions.ts =====
 // `acuvo --sessions` and `acuvo --replay`: they read stored sessions, run nothing and need no key.
-parts.set("lib/cli-sessions.ts", { line: 7390, holder: () => {/*
+parts.set("lib/cli-sessions.ts", { line: 7410, holder: () => {/*
 const { openWorkspace } = importNow("lib/agent-setup.ts");
 const { answer } = importNow("lib/cli-io.ts");
 const { failEarly } = importNow("lib/cli-result.ts");
@@ -7483,7 +7503,7 @@ return { sessionsCommand, replayCommand };
 
 // ===== lib/cli-shard.ts =====
 // `acuvo --tasks FILE --shard I/N`: runs a slice of a list, each task in a copy at HEAD, and leaves a patch and a result for each.
-parts.set("lib/cli-shard.ts", { line: 7486, holder: () => {/*
+parts.set("lib/cli-shard.ts", { line: 7506, holder: () => {/*
 const { accessSync, constants, rmSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
 const { loadRunnableSetup } = importNow("lib/agent-setup.ts");
@@ -7661,7 +7681,7 @@ return { shardCommand };
 
 // ===== lib/cli-slash-facts.ts =====
 // The commands that only tell: /cost, /context, /diff, /mcp and /doctor.
-parts.set("lib/cli-slash-facts.ts", { line: 7664, holder: () => {/*
+parts.set("lib/cli-slash-facts.ts", { line: 7684, holder: () => {/*
 const { spentUsd } = importNow("lib/budget-meter.ts");
 const { allOf, netChanges } = importNow("lib/core-event.ts");
 const { formatUsd } = importNow("lib/core-money.ts");
@@ -7744,7 +7764,7 @@ return { showCost, showContext, diffsByPath, showDiff, showMcpServers, showDiagn
 
 // ===== lib/cli-slash-history.ts =====
 // The commands that change what the conversation holds: /compact, /clear, /undo, /redo and /resume.
-parts.set("lib/cli-slash-history.ts", { line: 7747, holder: () => {/*
+parts.set("lib/cli-slash-history.ts", { line: 7767, holder: () => {/*
 const { compactionParts } = importNow("lib/agent.ts");
 const { DONE, splitRuns } = importNow("lib/core-event.ts");
 const { clip, oneLine, plural } = importNow("lib/core-text.ts");
@@ -7832,7 +7852,7 @@ return { compact, clear, undo, redo, recap, resume };
 
 // ===== lib/cli-slash-models.ts =====
 // The commands that bring in other models: /model, /architect and /council.
-parts.set("lib/cli-slash-models.ts", { line: 7835, holder: () => {/*
+parts.set("lib/cli-slash-models.ts", { line: 7855, holder: () => {/*
 const { join } = importNow("node:path");
 const { formatUsd } = importNow("lib/core-money.ts");
 const { formatCount, nearest } = importNow("lib/core-text.ts");
@@ -7921,7 +7941,7 @@ return { switchModel, askArchitect, askCouncil };
 
 // ===== lib/cli-slash-work.ts =====
 // The commands that act on the project: /test and /commit.
-parts.set("lib/cli-slash-work.ts", { line: 7924, holder: () => {/*
+parts.set("lib/cli-slash-work.ts", { line: 7944, holder: () => {/*
 const { runCommand } = importNow("lib/check-run.ts");
 const { diffsByPath } = importNow("lib/cli-slash-facts.ts");
 const { DONE, lastOf } = importNow("lib/core-event.ts");
@@ -8039,7 +8059,7 @@ return { runTests, commitChanges };
 
 // ===== lib/cli-slash.ts =====
 // The one table of a session's commands. Help and completion come from the same rows. A skill is run as one too.
-parts.set("lib/cli-slash.ts", { line: 8042, holder: () => {/*
+parts.set("lib/cli-slash.ts", { line: 8062, holder: () => {/*
 const { SLASH_COMMAND } = importNow("lib/cli-session-state.ts");
 const { showContext, showCost, showDiagnosis, showDiff, showMcpServers } = importNow("lib/cli-slash-facts.ts");
 const { clear, compact, redo, resume, undo } = importNow("lib/cli-slash-history.ts");
@@ -8153,7 +8173,7 @@ return { SLASH_COMMANDS, slashSummaries, completeSlash, runSlash };
 
 // ===== lib/cli-spend.ts =====
 // `acuvo spend`: what the runs in this folder have cost.
-parts.set("lib/cli-spend.ts", { line: 8156, holder: () => {/*
+parts.set("lib/cli-spend.ts", { line: 8176, holder: () => {/*
 const { openWorkspace } = importNow("lib/agent-setup.ts");
 const { readAudit } = importNow("lib/audit-read.ts");
 const { periodStart, spendReport } = importNow("lib/audit-spend.ts");
@@ -8207,7 +8227,7 @@ return { spendCommand };
 
 // ===== lib/cli-step-summary.ts =====
 // Under GitHub Actions, adds a command's verdicts to the step summary.
-parts.set("lib/cli-step-summary.ts", { line: 8210, holder: () => {/*
+parts.set("lib/cli-step-summary.ts", { line: 8230, holder: () => {/*
 const { appendFileSync } = importNow("node:fs");
 const { dig } = importNow("lib/core-json.ts");
 const { redact } = importNow("lib/core-redact.ts");
@@ -8271,7 +8291,7 @@ return { fenced, writeStepSummary };
 
 // ===== lib/cli-trust.ts =====
 // `acuvo trust`: shows what this repository asks to start or redirect, and records the user's consent.
-parts.set("lib/cli-trust.ts", { line: 8274, holder: () => {/*
+parts.set("lib/cli-trust.ts", { line: 8294, holder: () => {/*
 const { projectConfig } = importNow("lib/agent-settings.ts");
 const { openWorkspace } = importNow("lib/agent-setup.ts");
 const { answer } = importNow("lib/cli-io.ts");
@@ -8339,7 +8359,7 @@ return { trustCommand };
 
 // ===== lib/cli-verify.ts =====
 // `acuvo verify [ID]`, which checks a past run's claim again, and `acuvo verify --base REF`, which judges any change.
-parts.set("lib/cli-verify.ts", { line: 8342, holder: () => {/*
+parts.set("lib/cli-verify.ts", { line: 8362, holder: () => {/*
 const { hostEngine, showPlainly, streamEvents } = importNow("lib/cli-host.ts");
 const { answer } = importNow("lib/cli-io.ts");
 const { failEarly } = importNow("lib/cli-result.ts");
@@ -8387,7 +8407,7 @@ return { verifyCommand };
 
 // ===== lib/cli-voice.ts =====
 // `--task-audio`, which hears the task, and `--say`, which speaks the verdict.
-parts.set("lib/cli-voice.ts", { line: 8390, holder: () => {/*
+parts.set("lib/cli-voice.ts", { line: 8410, holder: () => {/*
 const { join, resolve } = importNow("node:path");
 const { mediaContextOf } = importNow("lib/agent-tools.ts");
 const { asksNothing } = importNow("lib/cli-io.ts");
@@ -8496,7 +8516,7 @@ return { dictation, verdictSpeech };
 
 // ===== lib/command-approved.ts =====
 // The commands that the user has allowed for good in a project.
-parts.set("lib/command-approved.ts", { line: 8499, holder: () => {/*
+parts.set("lib/command-approved.ts", { line: 8519, holder: () => {/*
 const { readConsent, writeConsent } = importNow("lib/config-consent.ts");
 
 function approvedCommands(root, env) {
@@ -8512,7 +8532,7 @@ return { approvedCommands, storeApproval };
 
 // ===== lib/command-background-child.ts =====
 // A program that may outlast the call that started it, with its output so far. It ends when the run does.
-parts.set("lib/command-background-child.ts", { line: 8515, holder: () => {/*
+parts.set("lib/command-background-child.ts", { line: 8535, holder: () => {/*
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { launch, sandboxOf } = importNow("lib/command-launch.ts");
 const { createCleaner, OutputCapture } = importNow("lib/command-output.ts");
@@ -8589,7 +8609,7 @@ return { waitLimitMs, boundedText, until, startChild, recorded };
 
 // ===== lib/command-background.ts =====
 // Starts, watches and stops background processes, and calls the ports that they own.
-parts.set("lib/command-background.ts", { line: 8592, holder: () => {/*
+parts.set("lib/command-background.ts", { line: 8612, holder: () => {/*
 const { boundedText, recorded, startChild, until, waitLimitMs } = importNow("lib/command-background-child.ts");
 const { gateOf } = importNow("lib/command-gate.ts");
 const { sandboxOf } = importNow("lib/command-launch.ts");
@@ -8765,7 +8785,7 @@ return { ownsUrl, startBackground, checkBackground, stopBackground, callBackgrou
 
 // ===== lib/command-doctor.ts =====
 // What `--doctor` says about programs and presets. Starts nothing.
-parts.set("lib/command-doctor.ts", { line: 8768, holder: () => {/*
+parts.set("lib/command-doctor.ts", { line: 8788, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { commandEnv, locateProgram } = importNow("lib/command-env.ts");
@@ -8812,7 +8832,7 @@ return { commandChecks };
 
 // ===== lib/command-env.ts =====
 // The environment that a command gets: no secrets, nothing that waits for a person, the project's virtualenv first.
-parts.set("lib/command-env.ts", { line: 8815, holder: () => {/*
+parts.set("lib/command-env.ts", { line: 8835, holder: () => {/*
 const { delimiter, dirname, isAbsolute } = importNow("node:path");
 const { placeOf } = importNow("lib/command-paths.ts");
 const { COMMAND_SUPPORTS, exactProgram } = importNow("lib/command-table.ts");
@@ -8884,7 +8904,7 @@ return { commandEnv, locateProgram };
 
 // ===== lib/command-gate.ts =====
 // Decides which commands may run. It exists only once the sandbox has been tried, since the answer depends on that.
-parts.set("lib/command-gate.ts", { line: 8887, holder: () => {/*
+parts.set("lib/command-gate.ts", { line: 8907, holder: () => {/*
 const { sandboxOf } = importNow("lib/command-launch.ts");
 const { planCommand } = importNow("lib/command-plan.ts");
 
@@ -8897,7 +8917,7 @@ return { gateOf };
 
 // ===== lib/command-launch.ts =====
 // How anything that runs workspace code is started: which program, in which environment, under which sandbox.
-parts.set("lib/command-launch.ts", { line: 8900, holder: () => {/*
+parts.set("lib/command-launch.ts", { line: 8920, holder: () => {/*
 const { commandEnv, locateProgram } = importNow("lib/command-env.ts");
 const { exactProgram } = importNow("lib/command-table.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -8934,7 +8954,7 @@ return { sandboxOf, blockedBy, launch };
 
 // ===== lib/command-output.ts =====
 // Cleans a command's output as it streams, and keeps its head and tail in bounded memory.
-parts.set("lib/command-output.ts", { line: 8937, holder: () => {/*
+parts.set("lib/command-output.ts", { line: 8957, holder: () => {/*
 const { closeSync, openSync, writeFileSync } = importNow("node:fs");
 const { dirname } = importNow("node:path");
 const { StringDecoder } = importNow("node:string_decoder");
@@ -9033,7 +9053,7 @@ return { createCleaner, OutputCapture };
 
 // ===== lib/command-parse.ts =====
 // Splits a command line the way a POSIX shell would, and runs or expands nothing.
-parts.set("lib/command-parse.ts", { line: 9036, holder: () => {/*
+parts.set("lib/command-parse.ts", { line: 9056, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const MAX_COMMAND_CHARS = 1e5;
 
@@ -9146,7 +9166,7 @@ return { MAX_COMMAND_CHARS, parseCommands };
 
 // ===== lib/command-paths.ts =====
 // The files that a command names: globs are expanded, and every path is held to the workspace's rules.
-parts.set("lib/command-paths.ts", { line: 9149, holder: () => {/*
+parts.set("lib/command-paths.ts", { line: 9169, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { dirname, isAbsolute, resolve } = importNow("node:path");
 const { globToRegExp } = importNow("lib/core-glob.ts");
@@ -9292,7 +9312,7 @@ return { isFolder, foldersAbove, placeOf, pathsMatching, expandWords, realPath, 
 
 // ===== lib/command-plan.ts =====
 // Turns the text of a command into validated steps, and starts nothing.
-parts.set("lib/command-plan.ts", { line: 9295, holder: () => {/*
+parts.set("lib/command-plan.ts", { line: 9315, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { resolve } = importNow("node:path");
 const { MAX_COMMAND_CHARS, parseCommands } = importNow("lib/command-parse.ts");
@@ -9477,7 +9497,7 @@ return { planCommand };
 
 // ===== lib/command-policy.ts =====
 // What may be run in this workspace. Decided once, at the start, so that nothing the model writes can widen it.
-parts.set("lib/command-policy.ts", { line: 9480, holder: () => {/*
+parts.set("lib/command-policy.ts", { line: 9500, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { ALWAYS_ALLOWED, PRESETS, presetNamed } = importNow("lib/command-table.ts");
@@ -9545,7 +9565,7 @@ return { COMMANDS_FILE, loadCommandPolicy, describePolicy };
 
 // ===== lib/command-program.ts =====
 // Decides whether one program may start with these arguments, and names what else it would start.
-parts.set("lib/command-program.ts", { line: 9548, holder: () => {/*
+parts.set("lib/command-program.ts", { line: 9568, holder: () => {/*
 const { existsSync, readSync } = importNow("node:fs");
 const { basename, dirname, isAbsolute, normalize, relative, resolve } = importNow("node:path");
 const { commandEnv, locateProgram } = importNow("lib/command-env.ts");
@@ -9721,7 +9741,7 @@ return { variableRefusal, validatorAt, admitProgram };
 
 // ===== lib/command-purpose.ts =====
 // Says what a command is for from its words alone. The run's exit code rests on this, so doubt never makes a `test`.
-parts.set("lib/command-purpose.ts", { line: 9724, holder: () => {/*
+parts.set("lib/command-purpose.ts", { line: 9744, holder: () => {/*
 const { basename } = importNow("node:path");
 const { programFor } = importNow("lib/command-table.ts");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -9758,7 +9778,7 @@ return { purposeOf };
 
 // ===== lib/command-repl-driver.ts =====
 // The program inside a JavaScript process, and the rewriting that lets it take `import` outside a module.
-parts.set("lib/command-repl-driver.ts", { line: 9761, holder: () => {/*
+parts.set("lib/command-repl-driver.ts", { line: 9781, holder: () => {/*
 // * Reads one JSON string of code a line from descriptor 3, prints the value, and answers there. V8's own console mode
 // gives top-level await and lets a name be declared again. One stream carries all output, so that it keeps its order.
 const DRIVER = String.raw`{
@@ -9824,7 +9844,7 @@ return { DRIVER, asScript };
 
 // ===== lib/command-repl.ts =====
 // Evaluates JavaScript in the workspace: once in a fresh process, or in one that lasts.
-parts.set("lib/command-repl.ts", { line: 9827, holder: () => {/*
+parts.set("lib/command-repl.ts", { line: 9847, holder: () => {/*
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { recorded, startChild, until, waitLimitMs } = importNow("lib/command-background-child.ts");
 const { asScript, DRIVER } = importNow("lib/command-repl-driver.ts");
@@ -9924,7 +9944,7 @@ return { evaluate, replEvaluate, replReset };
 
 // ===== lib/command-run.ts =====
 // Runs one planned step and gathers what it printed.
-parts.set("lib/command-run.ts", { line: 9927, holder: () => {/*
+parts.set("lib/command-run.ts", { line: 9947, holder: () => {/*
 const { gateOf } = importNow("lib/command-gate.ts");
 const { launch } = importNow("lib/command-launch.ts");
 const { createCleaner, OutputCapture } = importNow("lib/command-output.ts");
@@ -9975,7 +9995,7 @@ return { withGlobsExpanded, runStep };
 
 // ===== lib/command-sandbox-confine.ts =====
 // Wraps a process in the operating system's sandbox: bubblewrap on Linux, sandbox-exec on macOS.
-parts.set("lib/command-sandbox-confine.ts", { line: 9978, holder: () => {/*
+parts.set("lib/command-sandbox-confine.ts", { line: 9998, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { sandboxPaths } = importNow("lib/command-sandbox-paths.ts");
@@ -10114,7 +10134,7 @@ return { seatbeltProfile, findSandbox, confine, sandboxHint };
 
 // ===== lib/command-sandbox-paths.ts =====
 // Decides what a sandboxed process may write, what it may only read, and what it cannot see.
-parts.set("lib/command-sandbox-paths.ts", { line: 10117, holder: () => {/*
+parts.set("lib/command-sandbox-paths.ts", { line: 10137, holder: () => {/*
 const { existsSync, mkdirSync, realpathSync, rmdirSync, rmSync, statSync, writeFileSync } = importNow("node:fs");
 const { basename, dirname, isAbsolute, join, relative, resolve } = importNow("node:path");
 const { COMMAND_SUPPORTS, PRESETS } = importNow("lib/command-table.ts");
@@ -10308,7 +10328,7 @@ return { sandboxPaths };
 
 // ===== lib/command-sandbox.ts =====
 // Whether commands are sandboxed in this run. The work of confining one is loaded only when a command is about to start.
-parts.set("lib/command-sandbox.ts", { line: 10311, holder: () => {/*
+parts.set("lib/command-sandbox.ts", { line: 10331, holder: () => {/*
 const { basename, join } = importNow("node:path");
 const { COMMAND_SUPPORTS } = importNow("lib/command-table.ts");
 const { allOf, lastOf, wholeSession } = importNow("lib/core-event.ts");
@@ -10386,7 +10406,7 @@ return { createSandbox };
 
 // ===== lib/command-script.ts =====
 // Judges a command together with every package script that it would run. A real shell runs those, so more syntax passes.
-parts.set("lib/command-script.ts", { line: 10389, holder: () => {/*
+parts.set("lib/command-script.ts", { line: 10409, holder: () => {/*
 const { join, resolve } = importNow("node:path");
 const { parseCommands } = importNow("lib/command-parse.ts");
 const { expandWords, pathRefusal, placeOf, realPath } = importNow("lib/command-paths.ts");
@@ -10561,7 +10581,7 @@ return { judgeCommand };
 
 // ===== lib/command-table.ts =====
 // Pools what the ecosystems say about commands.
-parts.set("lib/command-table.ts", { line: 10564, holder: () => {/*
+parts.set("lib/command-table.ts", { line: 10584, holder: () => {/*
 const { otherCommands } = importNow("lib/eco-other-commands.ts");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
 const COMMAND_SUPPORTS = [otherCommands, ...ECOSYSTEMS.map((each) => each.commands)];
@@ -10605,7 +10625,7 @@ return { COMMAND_SUPPORTS, PRESETS, ALWAYS_ALLOWED, presetNamed, canonicalName, 
 
 // ===== lib/config-advisers.ts =====
 // The config keys that name a model to consult: `architect` and `council`.
-parts.set("lib/config-advisers.ts", { line: 10608, holder: () => {/*
+parts.set("lib/config-advisers.ts", { line: 10628, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { list, optional, readSettings, strayKey, text } = importNow("lib/core-schema.ts");
 const ADVISER = { model: text(), baseUrl: optional(text()), apiKeyEnv: optional(text()) };
@@ -10637,7 +10657,7 @@ return { adviserField, council };
 
 // ===== lib/config-auto.ts =====
 // The `auto` key of a config file.
-parts.set("lib/config-auto.ts", { line: 10640, holder: () => {/*
+parts.set("lib/config-auto.ts", { line: 10660, holder: () => {/*
 const { integer, optional, readSettings, strayKey } = importNow("lib/core-schema.ts");
 const KEYS = { maxIterations: optional(integer(1, 1e3)), maxDurationSecs: optional(integer(1, 604800)) };
 const DEFAULTS = { maxIterations: 40, maxDurationSecs: 3600 };
@@ -10664,7 +10684,7 @@ return { AUTO_FIELD, autoLimits };
 
 // ===== lib/config-commands.ts =====
 // The one table of commands. The parser, the help and completion all read it.
-parts.set("lib/config-commands.ts", { line: 10667, holder: () => {/*
+parts.set("lib/config-commands.ts", { line: 10687, holder: () => {/*
 const COMMANDS = {
   task: {
     usage: { form: '"task" [flags]', about: "do a task in the current folder; with - as the task, read it from stdin" }
@@ -10735,7 +10755,7 @@ return { COMMANDS, COMMAND_NAMES, commandRow, SUBCOMMANDS, commandTitle };
 
 // ===== lib/config-consent.ts =====
 // A file in the user's home, out of any project's reach, that lists what they have allowed in each folder.
-parts.set("lib/config-consent.ts", { line: 10738, holder: () => {/*
+parts.set("lib/config-consent.ts", { line: 10758, holder: () => {/*
 const { dirname, join } = importNow("node:path");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -10779,7 +10799,7 @@ return { readConsent, writeConsent };
 
 // ===== lib/config-credentials.ts =====
 // The user's saved secrets: an Acuvo token, and keys filed under the address that each may be sent to.
-parts.set("lib/config-credentials.ts", { line: 10782, holder: () => {/*
+parts.set("lib/config-credentials.ts", { line: 10802, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { readJsonFile } = importNow("lib/config-json.ts");
@@ -10855,7 +10875,7 @@ return { credentialsFile, configFile, readCredentials, savedSecrets, hasAccount,
 // ===== lib/config-env-secrets.ts =====
 // * Finds the secrets in an env file. Its readers disagree about `#`, quotes, escapes and `$`, and a command may also
 // print the file as it stands, so every reading of a value counts.
-parts.set("lib/config-env-secrets.ts", { line: 10858, holder: () => {/*
+parts.set("lib/config-env-secrets.ts", { line: 10878, holder: () => {/*
 const { randomWords, secretsOf } = importNow("lib/core-secret.ts");
 
 // Up to where a value starts. One that was commented out is no less secret.
@@ -10922,7 +10942,7 @@ return { secretsInEnvFile };
 
 // ===== lib/config-env.ts =====
 // Loads `.env.local` and `.env`. A repository is not the user: untrusted, its files supply only keys and model ids.
-parts.set("lib/config-env.ts", { line: 10925, holder: () => {/*
+parts.set("lib/config-env.ts", { line: 10945, holder: () => {/*
 const { join, relative } = importNow("node:path");
 const { parseEnv } = importNow("node:util");
 const { savedSecrets } = importNow("lib/config-credentials.ts");
@@ -11030,7 +11050,7 @@ return { parseEnvFile, loadEnv };
 
 // ===== lib/config-file-secrets.ts =====
 // Finds the secrets in a file, by reading it in the format that its name stands for.
-parts.set("lib/config-file-secrets.ts", { line: 11033, holder: () => {/*
+parts.set("lib/config-file-secrets.ts", { line: 11053, holder: () => {/*
 const { secretsInEnvFile } = importNow("lib/config-env-secrets.ts");
 const { isSecretName, randomWords, secretsOf, secretsWithin, unguessable } = importNow("lib/core-secret.ts");
 const { REDACTED } = importNow("lib/core-secret-mask.ts");
@@ -11139,7 +11159,7 @@ return { secretsInFile, secretsInDiff };
 
 // ===== lib/config-file.ts =====
 // The two config files: the user's, and the project's, which can only narrow what the user allows.
-parts.set("lib/config-file.ts", { line: 11142, holder: () => {/*
+parts.set("lib/config-file.ts", { line: 11162, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { adviserField, council } = importNow("lib/config-advisers.ts");
@@ -11237,7 +11257,7 @@ return { PROJECT_KEYS, USER_KEYS, POLICY_KEYS, readUserConfig, readAdminPolicy, 
 
 // ===== lib/config-flags.ts =====
 // The one table of flags. The parser, the help, completion, the manual and the library's options all read it.
-parts.set("lib/config-flags.ts", { line: 11240, holder: () => {/*
+parts.set("lib/config-flags.ts", { line: 11260, holder: () => {/*
 const { COMMAND_NAMES } = importNow("lib/config-commands.ts");
 const { PROVIDERS } = importNow("lib/config-providers.ts");
 const { money } = importNow("lib/core-money.ts");
@@ -11560,7 +11580,7 @@ return { SANDBOXES, TIERS, ENGINES, FLAGS, FLAG_ROWS, optionName, optionRows, fl
 
 // ===== lib/config-hooks.ts =====
 // Reads `hooks.json`: the user's own, and a repository's once it is trusted.
-parts.set("lib/config-hooks.ts", { line: 11563, holder: () => {/*
+parts.set("lib/config-hooks.ts", { line: 11583, holder: () => {/*
 const { readJsonFile } = importNow("lib/config-json.ts");
 const { readTrusted } = importNow("lib/config-trust.ts");
 const { isObject } = importNow("lib/core-json.ts");
@@ -11630,7 +11650,7 @@ return { readHooks };
 
 // ===== lib/config-json.ts =====
 // Reads a settings file that a person saved.
-parts.set("lib/config-json.ts", { line: 11633, holder: () => {/*
+parts.set("lib/config-json.ts", { line: 11653, holder: () => {/*
 const { parseSavedJson, repeatedKey } = importNow("lib/core-jsonc.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -11653,7 +11673,7 @@ return { readJsonFile };
 
 // ===== lib/config-paths.ts =====
 // Reads `denyPaths` and `readOnlyPaths` as people type them, since an entry that matches nothing protects nothing.
-parts.set("lib/config-paths.ts", { line: 11656, holder: () => {/*
+parts.set("lib/config-paths.ts", { line: 11676, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { isAbsolute, relative, sep } = importNow("node:path");
 const { globToRegExp } = importNow("lib/core-glob.ts");
@@ -11738,7 +11758,7 @@ return { LIST_SEPARATOR, EVERYTHING, readingsOf, pathEntries };
 
 // ===== lib/config-prices.ts =====
 // The `prices` key of the user's config, which is written in USD per million tokens.
-parts.set("lib/config-prices.ts", { line: 11741, holder: () => {/*
+parts.set("lib/config-prices.ts", { line: 11761, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { optional, readSettings, strayKey } = importNow("lib/core-schema.ts");
 const CACHE_WRITE_MARKUP = 1.25;
@@ -11771,7 +11791,7 @@ return { prices, tariffOf };
 // ===== lib/config-providers.ts =====
 // * The table of model providers. A new provider is one row of `PROVIDERS`: other code asks a row's fields, and never
 // compares its name. Every run loads this file, so it imports nothing.
-parts.set("lib/config-providers.ts", { line: 11774, holder: () => {/*
+parts.set("lib/config-providers.ts", { line: 11794, holder: () => {/*
 const VISION_MODEL = "anthropic/claude-haiku-5.5";
 
 // The defaults of the providers that take OpenRouter's ids.
@@ -11880,7 +11900,7 @@ return { ROUTER_MODELS, ACCOUNT_PROVIDER, LOCAL_PROVIDER, COMPATIBLE_PROVIDER, P
 
 // ===== lib/config-task-list.ts =====
 // Finds the open tasks in a list that a person wrote, as plain lines or in Markdown.
-parts.set("lib/config-task-list.ts", { line: 11883, holder: () => {/*
+parts.set("lib/config-task-list.ts", { line: 11903, holder: () => {/*
 const { stripVTControlCharacters } = importNow("node:util");
 
 // They become blank lines, so that the others keep their numbers.
@@ -12026,7 +12046,7 @@ return { readTaskList };
 
 // ===== lib/config-tasks.ts =====
 // Reads a task list, and which slice of it is this machine's.
-parts.set("lib/config-tasks.ts", { line: 12029, holder: () => {/*
+parts.set("lib/config-tasks.ts", { line: 12049, holder: () => {/*
 const { readTaskList } = importNow("lib/config-task-list.ts");
 const { parseJson } = importNow("lib/core-json.ts");
 const { plainJson } = importNow("lib/core-jsonc.ts");
@@ -12074,7 +12094,7 @@ return { readTasks, readShard };
 
 // ===== lib/config-trust.ts =====
 // The user's consent to what a repository asks for. It is kept outside the repository, by a hash of each request.
-parts.set("lib/config-trust.ts", { line: 12077, holder: () => {/*
+parts.set("lib/config-trust.ts", { line: 12097, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { posix } = importNow("node:path");
 const { readConsent, writeConsent } = importNow("lib/config-consent.ts");
@@ -12152,7 +12172,7 @@ return { trustedAsks, storeTrust, programAsk, readTrusted };
 
 // ===== lib/config-usage.ts =====
 // Judges flags by the tables: each value, and whether they suit their command and each other.
-parts.set("lib/config-usage.ts", { line: 12155, holder: () => {/*
+parts.set("lib/config-usage.ts", { line: 12175, holder: () => {/*
 const { commandRow, commandTitle } = importNow("lib/config-commands.ts");
 const { FLAG_ROWS } = importNow("lib/config-flags.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -12199,7 +12219,7 @@ return { readValue, misuse, isResuming, needsTaskText };
 
 // ===== lib/core-check.ts =====
 // What a command is for, as far as the verdict cares.
-parts.set("lib/core-check.ts", { line: 12202, holder: () => {/*
+parts.set("lib/core-check.ts", { line: 12222, holder: () => {/*
 // Starts the name of a row that stands for a whole file, as when it has no tests or does not load.
 const FILE_TEST = "file:";
 return { FILE_TEST };
@@ -12207,7 +12227,7 @@ return { FILE_TEST };
 
 // ===== lib/core-env.ts =====
 // The environment as a value, and what in it counts as a secret.
-parts.set("lib/core-env.ts", { line: 12210, holder: () => {/*
+parts.set("lib/core-env.ts", { line: 12230, holder: () => {/*
 const SECRET_WORD = /(?:^|_)(?:KEYS?|PASS|PW|PWD(?<=_PWD)|PAT|AUTH|DSN|COOKIES?|JWT|WEBHOOK|CREDS)(?:_|$)/i;
 const SECRET_PART = /SECRET|TOKEN(?!IZER)|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL|API_?KEY|PRIVATE_?KEY|ACCESS_?KEY/i;
 const URL_WITH_PASSWORD = /:\/\/[^\s/:@]*:[^\s@/]+@/;
@@ -12231,7 +12251,7 @@ return { isSecretVariable, isOn, splitList };
 
 // ===== lib/core-event.ts =====
 // The append-only record of a run. Messages, spend, the verdict and `--json` are all folds over it.
-parts.set("lib/core-event.ts", { line: 12234, holder: () => {/*
+parts.set("lib/core-event.ts", { line: 12254, holder: () => {/*
 const { compareText } = importNow("lib/core-text.ts");
 const DONE = { reason: "done", detail: "" };
 const INTERRUPTED = { reason: "interrupted", detail: "Interrupted." };
@@ -12307,7 +12327,7 @@ return { DONE, INTERRUPTED, createLog, splitRuns, wholeSession, userWords, allOf
 
 // ===== lib/core-exit.ts =====
 // The exit code for each way in which work can stop, and the stop that each signal causes.
-parts.set("lib/core-exit.ts", { line: 12310, holder: () => {/*
+parts.set("lib/core-exit.ts", { line: 12330, holder: () => {/*
 const { INTERRUPTED } = importNow("lib/core-event.ts");
 
 // These stops decide the exit code alone. The work is not judged, so the verdict is `null`.
@@ -12341,7 +12361,7 @@ return { SIGNAL_STOPS, endsWithoutVerdict, exitCodeOfStop };
 
 // ===== lib/core-file-version.ts =====
 // A file as it was at some earlier time.
-parts.set("lib/core-file-version.ts", { line: 12344, holder: () => {/*
+parts.set("lib/core-file-version.ts", { line: 12364, holder: () => {/*
 // A larger file is not copied, so it has no version.
 const MAX_FILE_BYTES = 1e8;
 return { MAX_FILE_BYTES };
@@ -12349,7 +12369,7 @@ return { MAX_FILE_BYTES };
 
 // ===== lib/core-front-matter.ts =====
 // Reads the `key: value` block that opens a Markdown file, as people write it rather than as YAML defines it.
-parts.set("lib/core-front-matter.ts", { line: 12352, holder: () => {/*
+parts.set("lib/core-front-matter.ts", { line: 12372, holder: () => {/*
 // From a line of `---` to a line of `---` or `...`.
 const BLOCK = /^\s*---[ \t]*\n((?:.*\n)*?)(?:---|\.\.\.)[ \t]*(?:\n|$)/;
 
@@ -12425,7 +12445,7 @@ return { parseFrontMatter };
 
 // ===== lib/core-glob.ts =====
 // Turns a glob into a regular expression over `/`-separated paths.
-parts.set("lib/core-glob.ts", { line: 12428, holder: () => {/*
+parts.set("lib/core-glob.ts", { line: 12448, holder: () => {/*
 function escapeRegExp(text) {
   return text.replace(/[.*+?^${}()|[\]\\/]/g, "\\$&");
 }
@@ -12522,7 +12542,7 @@ return { escapeRegExp, globToRegExp, pathMatcher, wildcard, matchesAny };
 
 // ===== lib/core-injection.ts =====
 // A pattern scan for English text that gives orders to a model. Its time is linear in the length of the text.
-parts.set("lib/core-injection.ts", { line: 12525, holder: () => {/*
+parts.set("lib/core-injection.ts", { line: 12545, holder: () => {/*
 const { oneLine } = importNow("lib/core-text.ts");
 const STRONG_WEIGHT = 2;
 
@@ -12692,7 +12712,7 @@ return { injectionIn };
 
 // ===== lib/core-json.ts =====
 // Reading JSON whose shape nobody has promised.
-parts.set("lib/core-json.ts", { line: 12695, holder: () => {/*
+parts.set("lib/core-json.ts", { line: 12715, holder: () => {/*
 function isObject(value) {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
@@ -12717,7 +12737,7 @@ return { isObject, parseJson, dig };
 
 // ===== lib/core-jsonc.ts =====
 // JSON as people write it, with comments and trailing commas.
-parts.set("lib/core-jsonc.ts", { line: 12720, holder: () => {/*
+parts.set("lib/core-jsonc.ts", { line: 12740, holder: () => {/*
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const STRING = /"(?:[^"\\\n]|\\.)*"/;
 const COMMENT = /\/\/.*|\/\*[\s\S]*?\*\\//;
@@ -12787,7 +12807,7 @@ return { plainJson, parseSavedJson, repeatedKey };
 
 // ===== lib/core-money.ts =====
 // Amounts of money as people type and read them.
-parts.set("lib/core-money.ts", { line: 12790, holder: () => {/*
+parts.set("lib/core-money.ts", { line: 12810, holder: () => {/*
 const DOLLARS = /^\$?(\d+\.?\d*|\.\d+)$/;
 const CENTS = /^(\d+\.?\d*|\.\d+) ?[c\u00a2]$/;
 
@@ -12825,7 +12845,7 @@ return { money, formatUsd, roundUsd };
 
 // ===== lib/core-redact.ts =====
 // Removes keys from text that is kept or listed: the values known to be secret, and anything shaped like one.
-parts.set("lib/core-redact.ts", { line: 12828, holder: () => {/*
+parts.set("lib/core-redact.ts", { line: 12848, holder: () => {/*
 const { isCommonValue } = importNow("lib/core-secret.ts");
 const { mask, REDACTED } = importNow("lib/core-secret-mask.ts");
 
@@ -12878,7 +12898,7 @@ return { redact };
 
 // ===== lib/core-result.ts =====
 // Expected failures are values: callers branch on `kind`, and people and models read `message`.
-parts.set("lib/core-result.ts", { line: 12881, holder: () => {/*
+parts.set("lib/core-result.ts", { line: 12901, holder: () => {/*
 function ok(value) {
   return { ok: true, value };
 }
@@ -12910,7 +12930,7 @@ return { ok, fail, errorCode, errorMessage, attempt };
 
 // ===== lib/core-rpc.ts =====
 // One end of a JSON-RPC 2.0 conversation. It matches requests with responses, and knows nothing of how they travel.
-parts.set("lib/core-rpc.ts", { line: 12913, holder: () => {/*
+parts.set("lib/core-rpc.ts", { line: 12933, holder: () => {/*
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const METHOD_NOT_FOUND = -32601;
@@ -13002,7 +13022,7 @@ return { METHOD_NOT_FOUND, INVALID_PARAMS, rpcFailure, createPeer };
 
 // ===== lib/core-run-id.ts =====
 // Run ids, such as `20261225-151021-m083`. They sort by time, in UTC.
-parts.set("lib/core-run-id.ts", { line: 13005, holder: () => {/*
+parts.set("lib/core-run-id.ts", { line: 13025, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 
@@ -13039,7 +13059,7 @@ return { stampOf, newRunId, pickId };
 
 // ===== lib/core-schema.ts =====
 // One description of a set of fields yields its type, its JSON Schema and its validation.
-parts.set("lib/core-schema.ts", { line: 13042, holder: () => {/*
+parts.set("lib/core-schema.ts", { line: 13062, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { nearest, oneLine } = importNow("lib/core-text.ts");
@@ -13167,7 +13187,7 @@ return { text, integer, boolean, oneOf, list, optional, described, jsonSchema, f
 
 // ===== lib/core-secret-mask.ts =====
 // Replaces known secrets in a text, in one pass however many there are. The text may come in pieces.
-parts.set("lib/core-secret-mask.ts", { line: 13170, holder: () => {/*
+parts.set("lib/core-secret-mask.ts", { line: 13190, holder: () => {/*
 const { isSecretName, MIN_SECRET_CHARS } = importNow("lib/core-secret.ts");
 const REDACTED = "[redacted]";
 
@@ -13289,7 +13309,7 @@ return { REDACTED, createMasker, mask };
 // ===== lib/core-secret.ts =====
 // * Decides which values are secrets, and where each may be hidden. Hiding `test` or `inventory` wherever it stands would
 // garble paths and commands, and would itself give the password away.
-parts.set("lib/core-secret.ts", { line: 13292, holder: () => {/*
+parts.set("lib/core-secret.ts", { line: 13312, holder: () => {/*
 const { isSecretVariable } = importNow("lib/core-env.ts");
 
 // Anything shorter would also match ordinary text, and hides nothing worth hiding.
@@ -13507,7 +13527,7 @@ return { MIN_SECRET_CHARS, isSecretName, isCommonValue, randomWords, secretsWith
 
 // ===== lib/core-text.ts =====
 // Small pure helpers for text that people and models read.
-parts.set("lib/core-text.ts", { line: 13510, holder: () => {/*
+parts.set("lib/core-text.ts", { line: 13530, holder: () => {/*
 // `12,345`. By hand, because the first call of `toLocaleString` costs several milliseconds.
 function formatCount(count) {
   return String(count).replace(/\B(?=(\d{3})+$)/g, ",");
@@ -13609,7 +13629,7 @@ return { formatCount, plural, clip, oneLine, shownName, formatBytes, BYTES_PER_T
 
 // ===== lib/core-tokens.ts =====
 // Estimates the size of a request. Sizes are remembered, so a long history is not measured again every round.
-parts.set("lib/core-tokens.ts", { line: 13612, holder: () => {/*
+parts.set("lib/core-tokens.ts", { line: 13632, holder: () => {/*
 const { estimateTokens } = importNow("lib/core-text.ts");
 
 // Servers scale a picture down, so its cost does not follow its bytes.
@@ -13635,7 +13655,7 @@ return { PICTURE_TOKENS, estimatePart, estimateRequest };
 
 // ===== lib/core-tool.ts =====
 // What a tool is: one object that says what it is called, what it takes, what it affects and what it does.
-parts.set("lib/core-tool.ts", { line: 13638, holder: () => {/*
+parts.set("lib/core-tool.ts", { line: 13658, holder: () => {/*
 // For a name such as `mcp__files__*`, which stands for a whole late group: could one of its tools match a pattern?
 function couldMatch(patterns, name) {
   if (!name.endsWith("*")) return false;
@@ -13661,14 +13681,14 @@ return { couldMatch, defineTool, changesMemory };
 
 // ===== lib/core-version.ts =====
 // The product's version. A test keeps it equal to package.json's.
-parts.set("lib/core-version.ts", { line: 13664, holder: () => {/*
+parts.set("lib/core-version.ts", { line: 13684, holder: () => {/*
 const VERSION = "1.0.0";
 return { VERSION };
 */} });
 
 // ===== lib/core-xml.ts =====
 // The one XML reader. It makes one pass, refuses a DOCTYPE, and knows no entities but the five built in.
-parts.set("lib/core-xml.ts", { line: 13671, holder: () => {/*
+parts.set("lib/core-xml.ts", { line: 13691, holder: () => {/*
 const MAX_DEPTH = 500;
 const MAX_KEPT_ELEMENTS = 3e6;
 const ENTITIES = { lt: "<", gt: ">", amp: "&", quot: '"', apos: "'" };
@@ -13797,7 +13817,7 @@ return { xmlReader, parseXml, descendants, child, childrenNamed };
 
 // ===== lib/eco-compiled-suite.ts =====
 // For toolchains whose test command exists in every project, and is a build where there are no tests.
-parts.set("lib/eco-compiled-suite.ts", { line: 13800, holder: () => {/*
+parts.set("lib/eco-compiled-suite.ts", { line: 13820, holder: () => {/*
 // With no tests the build is still worth running, unless this is a side package, such as a fuzzer's.
 function isWorthBuilding(place, { manifest, source, holdsTests }) {
   const packages = place.upwards.filter((folder) => folder.has(manifest));
@@ -13811,7 +13831,7 @@ return { isWorthBuilding };
 
 // ===== lib/eco-credentials.ts =====
 // Where people and their tools keep keys and logins. Paths have `/`, and case is ignored.
-parts.set("lib/eco-credentials.ts", { line: 13814, holder: () => {/*
+parts.set("lib/eco-credentials.ts", { line: 13834, holder: () => {/*
 const listOf = (text) => text.trim().split(/\s+/);
 const ENV_NAMES = [
   /^\.env/,
@@ -14000,7 +14020,7 @@ return { HOME_LOGINS, CONFIG_LOGINS, isEnvFile, holdsValues, isCredentialFile, m
 
 // ===== lib/eco-files.ts =====
 // What a file is, judged by its name: by the adapters' rows, and by conventions that no one adapter owns.
-parts.set("lib/eco-files.ts", { line: 14003, holder: () => {/*
+parts.set("lib/eco-files.ts", { line: 14023, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
 
@@ -14073,7 +14093,7 @@ return { isTestFileName, isTestFile, isCode, isManifest, isTestSetup, isRunnerCo
 // ===== lib/eco-generated.ts =====
 // * What tools make, and people do not. Each question has its own kinds of name, because a wrong guess costs something
 // different in each: a missed notice in one, a file that cannot be brought back in another.
-parts.set("lib/eco-generated.ts", { line: 14076, holder: () => {/*
+parts.set("lib/eco-generated.ts", { line: 14096, holder: () => {/*
 const { basename, dirname } = importNow("node:path");
 const { project: other } = importNow("lib/eco-other-project.ts");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
@@ -14146,7 +14166,7 @@ return { isToolFolder, isToolMarker, toolMarkers, isPackageCache, isBuilt, isBul
 
 // ===== lib/eco-go-runners.ts =====
 // Makes `go test` name every test, and reads what it prints.
-parts.set("lib/eco-go-runners.ts", { line: 14149, holder: () => {/*
+parts.set("lib/eco-go-runners.ts", { line: 14169, holder: () => {/*
 const { MAX_NAMES, noCounts, statusOf } = importNow("lib/eco-report.ts");
 const { textOf } = importNow("lib/sys-file.ts");
 const { parentsOf } = importNow("lib/sys-path.ts");
@@ -14253,7 +14273,7 @@ return { goTest };
 
 // ===== lib/eco-go.ts =====
 // The adapter for Go.
-parts.set("lib/eco-go.ts", { line: 14256, holder: () => {/*
+parts.set("lib/eco-go.ts", { line: 14276, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { delimiter, join } = importNow("node:path");
 const { isWorthBuilding } = importNow("lib/eco-compiled-suite.ts");
@@ -14371,7 +14391,7 @@ return { go };
 
 // ===== lib/eco-jvm-runners.ts =====
 // Reads Surefire's totals, and the JUnit files that Maven and Gradle leave in the project.
-parts.set("lib/eco-jvm-runners.ts", { line: 14374, holder: () => {/*
+parts.set("lib/eco-jvm-runners.ts", { line: 14394, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { junitCases, noCounts, readReportFile } = importNow("lib/eco-report.ts");
@@ -14426,7 +14446,7 @@ return { surefire };
 
 // ===== lib/eco-jvm.ts =====
 // The adapter for the JVM, with Maven and Gradle.
-parts.set("lib/eco-jvm.ts", { line: 14429, holder: () => {/*
+parts.set("lib/eco-jvm.ts", { line: 14449, holder: () => {/*
 const { join } = importNow("node:path");
 const { COMPILER, LOOK, purposeOfTargets, TASK_RUNNER } = importNow("lib/eco-purposes.ts");
 const { INSTALLS, refuseMatch, STARTS_OTHER_CODE } = importNow("lib/eco-refusals.ts");
@@ -14525,7 +14545,7 @@ return { jvm };
 
 // ===== lib/eco-make.ts =====
 // The adapter for make. It has no sources of its own, so its suites stand in for any language.
-parts.set("lib/eco-make.ts", { line: 14528, holder: () => {/*
+parts.set("lib/eco-make.ts", { line: 14548, holder: () => {/*
 const { join } = importNow("node:path");
 const { BUILD, purposeOfTargets } = importNow("lib/eco-purposes.ts");
 const { INSTALLS, RUNS_INLINE_CODE, refuseMatch } = importNow("lib/eco-refusals.ts");
@@ -14589,7 +14609,7 @@ return { make };
 
 // ===== lib/eco-node-commands-install.ts =====
 // Admits `npm install` and `npm ci` for a user who has asked for that: registry packages only, and none of their scripts.
-parts.set("lib/eco-node-commands-install.ts", { line: 14592, holder: () => {/*
+parts.set("lib/eco-node-commands-install.ts", { line: 14612, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { delimiter, dirname, isAbsolute, join } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -14726,7 +14746,7 @@ return { npmInstaller };
 
 // ===== lib/eco-node-commands-launchers.ts =====
 // Installed programs that run other commands: finds the command lines and package scripts that each is asked to run.
-parts.set("lib/eco-node-commands-launchers.ts", { line: 14729, holder: () => {/*
+parts.set("lib/eco-node-commands-launchers.ts", { line: 14749, holder: () => {/*
 const { globToRegExp, matchesAny } = importNow("lib/core-glob.ts");
 const { quote } = importNow("lib/core-text.ts");
 const { packageFolder, scriptNames, scriptsFor } = importNow("lib/eco-node-package.ts");
@@ -14808,7 +14828,7 @@ return { WRAPPERS, scriptsLaunchedBy };
 
 // ===== lib/eco-node-commands-managers.ts =====
 // Reads an npm, pnpm, yarn or bun command: which package scripts it would run, or which installed program.
-parts.set("lib/eco-node-commands-managers.ts", { line: 14811, holder: () => {/*
+parts.set("lib/eco-node-commands-managers.ts", { line: 14831, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -15045,7 +15065,7 @@ return { INSTALL_VERB, readManagerCall };
 
 // ===== lib/eco-node-commands-runtime.ts =====
 // Reads the options of node and of the runtimes like it: what they run, and whether they load other code first.
-parts.set("lib/eco-node-commands-runtime.ts", { line: 15048, holder: () => {/*
+parts.set("lib/eco-node-commands-runtime.ts", { line: 15068, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { ok } = importNow("lib/core-result.ts");
 const { LINT, LOOK, purposeOfFile, TEST } = importNow("lib/eco-purposes.ts");
@@ -15139,7 +15159,7 @@ return { isTuningOption, nodeOperandIndex, nodeRefusal, inlineCodeRefusal, admit
 
 // ===== lib/eco-node-commands.ts =====
 // The Node adapter: which of its programs may run, and what they are for.
-parts.set("lib/eco-node-commands.ts", { line: 15142, holder: () => {/*
+parts.set("lib/eco-node-commands.ts", { line: 15162, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -15443,7 +15463,7 @@ return { commands };
 
 // ===== lib/eco-node-package.ts =====
 // Reads a Node package on disk: its manifest, its scripts and the programs that it has installed.
-parts.set("lib/eco-node-package.ts", { line: 15446, holder: () => {/*
+parts.set("lib/eco-node-package.ts", { line: 15466, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
@@ -15495,7 +15515,7 @@ return { manifestIn, scriptNames, scriptsFor, scriptBodies, packageFolder, insta
 
 // ===== lib/eco-node-reach-vitest.ts =====
 // Vitest kills its workers before they write coverage, so a reporter lists the modules that it served them instead.
-parts.set("lib/eco-node-reach-vitest.ts", { line: 15498, holder: () => {/*
+parts.set("lib/eco-node-reach-vitest.ts", { line: 15518, holder: () => {/*
 const VITEST_LOG = "vitest-modules.txt";
 const REPORTER_FILE = "acuvo-modules.mjs";
 
@@ -15532,7 +15552,7 @@ return { VITEST_LOG, REPORTER_FILE, moduleListReporter, readVitestLog };
 
 // ===== lib/eco-node-reach.ts =====
 // Learns which JavaScript a check ran, from the coverage file that V8 writes when a Node process ends.
-parts.set("lib/eco-node-reach.ts", { line: 15535, holder: () => {/*
+parts.set("lib/eco-node-reach.ts", { line: 15555, holder: () => {/*
 const { isAbsolute, join } = importNow("node:path");
 const { fileURLToPath } = importNow("node:url");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
@@ -15676,7 +15696,7 @@ return { javascript };
 
 // ===== lib/eco-node-runners-jest.ts =====
 // Jest and Vitest. In text they name only their failures, so they are asked for JSON, which both write in one form.
-parts.set("lib/eco-node-runners-jest.ts", { line: 15679, holder: () => {/*
+parts.set("lib/eco-node-runners-jest.ts", { line: 15699, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { join, relative } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
@@ -15799,7 +15819,7 @@ return { jest, vitest };
 
 // ===== lib/eco-node-runners-mocha.ts =====
 // Reads Mocha's default report, whose only structure is its indentation.
-parts.set("lib/eco-node-runners-mocha.ts", { line: 15802, holder: () => {/*
+parts.set("lib/eco-node-runners-mocha.ts", { line: 15822, holder: () => {/*
 const { countsIn, statusOf } = importNow("lib/eco-report.ts");
 
 // A suite or a test, but no line of a stack trace. Its groups are the indent, the mark and the name.
@@ -15864,7 +15884,7 @@ return { mocha };
 
 // ===== lib/eco-node-runners-tap.ts =====
 // Reads TAP and the `spec` format: the two in which node:test reports, and the first of which tape and tap use too.
-parts.set("lib/eco-node-runners-tap.ts", { line: 15867, holder: () => {/*
+parts.set("lib/eco-node-runners-tap.ts", { line: 15887, holder: () => {/*
 const { join, relative, resolve } = importNow("node:path");
 const { FILE_TEST } = importNow("lib/core-check.ts");
 const { countsIn, noCounts, statusOf } = importNow("lib/eco-report.ts");
@@ -16035,7 +16055,7 @@ return { tap, nodeTest };
 
 // ===== lib/eco-node-runners.ts =====
 // JavaScript's test runners, and what npm and Node say when a suite cannot start.
-parts.set("lib/eco-node-runners.ts", { line: 16038, holder: () => {/*
+parts.set("lib/eco-node-runners.ts", { line: 16058, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
@@ -16081,7 +16101,7 @@ return { runners };
 
 // ===== lib/eco-node-scratch.ts =====
 // Links Node's installed packages into a scratch copy, and notes which of them reach back into the live tree.
-parts.set("lib/eco-node-scratch.ts", { line: 16084, holder: () => {/*
+parts.set("lib/eco-node-scratch.ts", { line: 16104, holder: () => {/*
 const { existsSync, realpathSync, statSync, writeFileSync } = importNow("node:fs");
 const { dirname, join, relative } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
@@ -16163,7 +16183,7 @@ return { scratch };
 
 // ===== lib/eco-node-server.ts =====
 // Where typescript-language-server departs from the protocol.
-parts.set("lib/eco-node-server.ts", { line: 16166, holder: () => {/*
+parts.set("lib/eco-node-server.ts", { line: 16186, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 
@@ -16189,7 +16209,7 @@ return { quirks };
 
 // ===== lib/eco-node-tests.ts =====
 // The Node adapter: which files are tests, and how its suites are found.
-parts.set("lib/eco-node-tests.ts", { line: 16192, holder: () => {/*
+parts.set("lib/eco-node-tests.ts", { line: 16212, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { isObject, parseJson } = importNow("lib/core-json.ts");
@@ -16351,7 +16371,7 @@ return { tests };
 
 // ===== lib/eco-node.ts =====
 // The adapter for Node: what its projects look like on disk. Its commands and its tests have files of their own.
-parts.set("lib/eco-node.ts", { line: 16354, holder: () => {/*
+parts.set("lib/eco-node.ts", { line: 16374, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
@@ -16481,7 +16501,7 @@ return { node };
 
 // ===== lib/eco-other-commands.ts =====
 // The programs that belong to no adapter: shells, system utilities, git, and the tools of other languages.
-parts.set("lib/eco-other-commands.ts", { line: 16484, holder: () => {/*
+parts.set("lib/eco-other-commands.ts", { line: 16504, holder: () => {/*
 const { basename, resolve } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const {
@@ -16649,7 +16669,7 @@ return { isLauncher, removalRefusal, fileWriterRefusal, admitUtility, otherComma
 
 // ===== lib/eco-other-project.ts =====
 // What the projects of languages that have no adapter look like on disk.
-parts.set("lib/eco-other-project.ts", { line: 16652, holder: () => {/*
+parts.set("lib/eco-other-project.ts", { line: 16672, holder: () => {/*
 // The map of a project counts these as source, though the verdict does not.
 const OTHER_SOURCE = /\.(?:sql|css|lua|ex|dart|zig)$/;
 const scratch = {
@@ -16674,7 +16694,7 @@ return { OTHER_SOURCE, project };
 
 // ===== lib/eco-patterns.ts =====
 // Pools what the ecosystems say about tests.
-parts.set("lib/eco-patterns.ts", { line: 16677, holder: () => {/*
+parts.set("lib/eco-patterns.ts", { line: 16697, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
 const TEST_SUPPORTS = ECOSYSTEMS.map(({ tests }) => tests);
@@ -16707,7 +16727,7 @@ return { TEST_SUPPORTS, SCRIPT_FILES, patternsFor, anyEcosystemFinds, respell, l
 
 // ===== lib/eco-purposes.ts =====
 // Conventions that tell what a command is for in any ecosystem, and the rows that many programs share.
-parts.set("lib/eco-purposes.ts", { line: 16710, holder: () => {/*
+parts.set("lib/eco-purposes.ts", { line: 16730, holder: () => {/*
 const LOOK = { kind: "look" };
 const TEST = { kind: "test" };
 const BUILD = { kind: "build" };
@@ -16825,7 +16845,7 @@ return { LOOK, TEST, BUILD, LINT, SCRIPT, REWRITE, operandsOf, asksToFix, format
 
 // ===== lib/eco-python-commands.ts =====
 // The Python adapter: which of its programs may run, what they are for, and which virtualenv they run in.
-parts.set("lib/eco-python-commands.ts", { line: 16828, holder: () => {/*
+parts.set("lib/eco-python-commands.ts", { line: 16848, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, dirname, isAbsolute, join, resolve } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -17061,7 +17081,7 @@ return { commands };
 
 // ===== lib/eco-python-reach.ts =====
 // Learns which Python a check ran, through a start-up module that makes each process log what it loads and enters.
-parts.set("lib/eco-python-reach.ts", { line: 17064, holder: () => {/*
+parts.set("lib/eco-python-reach.ts", { line: 17084, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { delimiter, join } = importNow("node:path");
 const { annotationPattern, bareCode } = importNow("lib/eco-source.ts");
@@ -17278,7 +17298,7 @@ return { python };
 
 // ===== lib/eco-python-runners.ts =====
 // pytest and unittest, and what Python says when a suite cannot start.
-parts.set("lib/eco-python-runners.ts", { line: 17281, holder: () => {/*
+parts.set("lib/eco-python-runners.ts", { line: 17301, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { quote } = importNow("lib/core-text.ts");
@@ -17458,7 +17478,7 @@ return { runners };
 
 // ===== lib/eco-python-scratch.ts =====
 // Keeps Python in a scratch copy from importing the project from the live tree.
-parts.set("lib/eco-python-scratch.ts", { line: 17461, holder: () => {/*
+parts.set("lib/eco-python-scratch.ts", { line: 17481, holder: () => {/*
 const { existsSync, mkdirSync, realpathSync, symlinkSync, writeFileSync } = importNow("node:fs");
 const { delimiter, dirname, join } = importNow("node:path");
 const { namesIn, readText, textOf } = importNow("lib/sys-file.ts");
@@ -17535,7 +17555,7 @@ return { scratch };
 
 // ===== lib/eco-python-tests.ts =====
 // The Python adapter: which files are tests, and how its suites are found.
-parts.set("lib/eco-python-tests.ts", { line: 17538, holder: () => {/*
+parts.set("lib/eco-python-tests.ts", { line: 17558, holder: () => {/*
 const { basename, dirname, join } = importNow("node:path");
 const { quote } = importNow("lib/core-text.ts");
 const { transplantExamples, withoutComments } = importNow("lib/eco-source.ts");
@@ -17658,7 +17678,7 @@ return { tests };
 
 // ===== lib/eco-python.ts =====
 // The adapter for Python: what its projects look like on disk. Its commands and its tests have files of their own.
-parts.set("lib/eco-python.ts", { line: 17661, holder: () => {/*
+parts.set("lib/eco-python.ts", { line: 17681, holder: () => {/*
 const { commands } = importNow("lib/eco-python-commands.ts");
 const { tests } = importNow("lib/eco-python-tests.ts");
 const { outlineBy } = importNow("lib/eco-source.ts");
@@ -17699,7 +17719,7 @@ return { python };
 
 // ===== lib/eco-refusals.ts =====
 // The wording, and the small tests, from which adapters build their refusals.
-parts.set("lib/eco-refusals.ts", { line: 17702, holder: () => {/*
+parts.set("lib/eco-refusals.ts", { line: 17722, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const INSTALLS = "installs or publishes. Work with what is installed, or tell the user what is missing";
@@ -17736,7 +17756,7 @@ return { INSTALLS, RUNS_INLINE_CODE, PRELOADS, STARTS_OTHER_CODE, refuseMatch, r
 
 // ===== lib/eco-report.ts =====
 // What the readers of test reports have in common.
-parts.set("lib/eco-report.ts", { line: 17739, holder: () => {/*
+parts.set("lib/eco-report.ts", { line: 17759, holder: () => {/*
 const { rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { readText, textOf } = importNow("lib/sys-file.ts");
@@ -17812,7 +17832,7 @@ return { MAX_NAMES, readReportFile, takeReportFile, textsIn, statusOf, noCounts,
 
 // ===== lib/eco-ruby-runners.ts =====
 // Makes RSpec list every example, and reads that list.
-parts.set("lib/eco-ruby-runners.ts", { line: 17815, holder: () => {/*
+parts.set("lib/eco-ruby-runners.ts", { line: 17835, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { quote } = importNow("lib/core-text.ts");
@@ -17862,7 +17882,7 @@ return { rspec };
 
 // ===== lib/eco-ruby.ts =====
 // The adapter for Ruby.
-parts.set("lib/eco-ruby.ts", { line: 17865, holder: () => {/*
+parts.set("lib/eco-ruby.ts", { line: 17885, holder: () => {/*
 const { basename, dirname, join } = importNow("node:path");
 const { ok } = importNow("lib/core-result.ts");
 const {
@@ -17964,7 +17984,7 @@ return { ruby };
 
 // ===== lib/eco-rust-inline-tests.ts =====
 // Moves tests between two versions of a Rust file, which keeps them beside its code.
-parts.set("lib/eco-rust-inline-tests.ts", { line: 17967, holder: () => {/*
+parts.set("lib/eco-rust-inline-tests.ts", { line: 17987, holder: () => {/*
 const { replaceSpans, spansOf, textsAt, transplantExamples } = importNow("lib/eco-source.ts");
 
 // Comments, raw strings, strings and characters: a brace in one of them closes nothing.
@@ -18009,7 +18029,7 @@ return { transplantTests };
 
 // ===== lib/eco-rust-runners.ts =====
 // Reads what `cargo test` prints.
-parts.set("lib/eco-rust-runners.ts", { line: 18012, holder: () => {/*
+parts.set("lib/eco-rust-runners.ts", { line: 18032, holder: () => {/*
 const { countsIn, statusOf } = importNow("lib/eco-report.ts");
 
 // In the name of a doc-test.
@@ -18073,7 +18093,7 @@ return { cargoTest };
 
 // ===== lib/eco-rust-scratch.ts =====
 // Gives cargo in a scratch copy a build folder of its own, with the dependencies already built.
-parts.set("lib/eco-rust-scratch.ts", { line: 18076, holder: () => {/*
+parts.set("lib/eco-rust-scratch.ts", { line: 18096, holder: () => {/*
 const { existsSync, mkdirSync, symlinkSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { namesIn, textOf } = importNow("lib/sys-file.ts");
@@ -18133,7 +18153,7 @@ return { scratch };
 
 // ===== lib/eco-rust-server.ts =====
 // Where rust-analyzer departs from the protocol.
-parts.set("lib/eco-rust-server.ts", { line: 18136, holder: () => {/*
+parts.set("lib/eco-rust-server.ts", { line: 18156, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const STATUS = "experimental/serverStatus";
@@ -18174,7 +18194,7 @@ return { quirks };
 
 // ===== lib/eco-rust.ts =====
 // The adapter for Rust.
-parts.set("lib/eco-rust.ts", { line: 18177, holder: () => {/*
+parts.set("lib/eco-rust.ts", { line: 18197, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { isWorthBuilding } = importNow("lib/eco-compiled-suite.ts");
@@ -18349,7 +18369,7 @@ return { rust };
 
 // ===== lib/eco-source.ts =====
 // Cuts source text into spans, for the adapters and the verdict that read code without running it.
-parts.set("lib/eco-source.ts", { line: 18352, holder: () => {/*
+parts.set("lib/eco-source.ts", { line: 18372, holder: () => {/*
 // Spaces in place of everything but line breaks, so that offsets still hold.
 const blank = (text) => text.replace(/[^\r\n]/g, " ");
 
@@ -18407,7 +18427,7 @@ return { blank, withoutComments, bareCode, annotationPattern, spansOf, textsAt, 
 
 // ===== lib/eco-table.ts =====
 // Every ecosystem. A new one is one file and one row here.
-parts.set("lib/eco-table.ts", { line: 18410, holder: () => {/*
+parts.set("lib/eco-table.ts", { line: 18430, holder: () => {/*
 const { go } = importNow("lib/eco-go.ts");
 const { jvm } = importNow("lib/eco-jvm.ts");
 const { make } = importNow("lib/eco-make.ts");
@@ -18421,7 +18441,7 @@ return { ECOSYSTEMS };
 
 // ===== lib/edit-abridged.ts =====
 // Notices new text that drops most of the old and leaves a remark in its place, in whatever language.
-parts.set("lib/edit-abridged.ts", { line: 18424, holder: () => {/*
+parts.set("lib/edit-abridged.ts", { line: 18444, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { ok } = importNow("lib/core-result.ts");
 const { MANY_LINES, placeholderRefusal, trimmedNonBlank } = importNow("lib/edit-placeholder.ts");
@@ -18513,7 +18533,7 @@ return { checkMostKept };
 
 // ===== lib/edit-align.ts =====
 // Finds where two sequences differ, in bounded time and memory.
-parts.set("lib/edit-align.ts", { line: 18516, holder: () => {/*
+parts.set("lib/edit-align.ts", { line: 18536, holder: () => {/*
 const MAX_DEPTH = 1500;
 const MAX_STEPS = 3e7;
 
@@ -18620,7 +18640,7 @@ return { align };
 
 // ===== lib/edit-diff.ts =====
 // Counts and shows the lines that differ between two versions of a file.
-parts.set("lib/edit-diff.ts", { line: 18623, holder: () => {/*
+parts.set("lib/edit-diff.ts", { line: 18643, holder: () => {/*
 const { shownName } = importNow("lib/core-text.ts");
 const { align } = importNow("lib/edit-align.ts");
 const { decodeText, encodingOf, endOfLine, isBinary, splitLines } = importNow("lib/edit-text.ts");
@@ -18744,7 +18764,7 @@ return { countChanges, unifiedDiff, namedDiff };
 
 // ===== lib/edit-explain.ts =====
 // Tells the model where its old text nearly is, or is more than once, so that its next try is right.
-parts.set("lib/edit-explain.ts", { line: 18747, holder: () => {/*
+parts.set("lib/edit-explain.ts", { line: 18767, holder: () => {/*
 const { clip, formatCount, plural } = importNow("lib/core-text.ts");
 const { occurrences } = importNow("lib/edit-match.ts");
 const { lineAt } = importNow("lib/edit-source.ts");
@@ -18853,7 +18873,7 @@ return { MAX_COUNTED, describePlaces, describeMiss };
 
 // ===== lib/edit-indent.ts =====
 // Translates the indentation that the model wrote into the file's own.
-parts.set("lib/edit-indent.ts", { line: 18856, holder: () => {/*
+parts.set("lib/edit-indent.ts", { line: 18876, holder: () => {/*
 // The likeliest first.
 const TAB_WIDTHS = [4, 2, 8, 3];
 
@@ -18934,7 +18954,7 @@ return { indentOf, isBlank, fitIndent, isUnderIndented };
 
 // ===== lib/edit-marks.ts =====
 // Notices a write that would save one of our own notes to the model as if it were part of the file.
-parts.set("lib/edit-marks.ts", { line: 18937, holder: () => {/*
+parts.set("lib/edit-marks.ts", { line: 18957, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { REDACTED } = importNow("lib/core-secret-mask.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -19039,7 +19059,7 @@ return { checkNoMarks };
 
 // ===== lib/edit-match.ts =====
 // Finds old text in a file: exactly, or else with as few kinds of difference forgiven as will do.
-parts.set("lib/edit-match.ts", { line: 19042, holder: () => {/*
+parts.set("lib/edit-match.ts", { line: 19062, holder: () => {/*
 const { fitIndent, indentOf, isBlank, isUnderIndented } = importNow("lib/edit-indent.ts");
 const { lastAtMost } = importNow("lib/edit-source.ts");
 const { splitLines, toLf } = importNow("lib/edit-text.ts");
@@ -19263,7 +19283,7 @@ return { findMatches, partsOf, occurrences };
 
 // ===== lib/edit-patch.ts =====
 // Reads the `*** Begin Patch` envelope, and applies one file's hunks to its bytes.
-parts.set("lib/edit-patch.ts", { line: 19266, holder: () => {/*
+parts.set("lib/edit-patch.ts", { line: 19286, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 const { describeMiss, describePlaces } = importNow("lib/edit-explain.ts");
@@ -19484,7 +19504,7 @@ return { parsePatch, applyHunks };
 
 // ===== lib/edit-placeholder.ts =====
 // Notices a comment such as "rest of the file unchanged" written in place of the lines it stands for.
-parts.set("lib/edit-placeholder.ts", { line: 19487, holder: () => {/*
+parts.set("lib/edit-placeholder.ts", { line: 19507, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine, plural } = importNow("lib/core-text.ts");
 const COMMENT_MARKS = [
@@ -19575,7 +19595,7 @@ return { MANY_LINES, trimmedNonBlank, checkComplete, placeholderRefusal };
 
 // ===== lib/edit-replace.ts =====
 // Replaces one piece of a file's text with another, and changes no other byte.
-parts.set("lib/edit-replace.ts", { line: 19578, holder: () => {/*
+parts.set("lib/edit-replace.ts", { line: 19598, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { checkMostKept } = importNow("lib/edit-abridged.ts");
 const { describeMiss, describePlaces, MAX_COUNTED } = importNow("lib/edit-explain.ts");
@@ -19663,7 +19683,7 @@ return { replaceText };
 
 // ===== lib/edit-rewrite.ts =====
 // The bytes for a file written whole, in the BOM, encoding and line ends that it already has.
-parts.set("lib/edit-rewrite.ts", { line: 19666, holder: () => {/*
+parts.set("lib/edit-rewrite.ts", { line: 19686, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { checkMostKept } = importNow("lib/edit-abridged.ts");
 const { checkComplete } = importNow("lib/edit-placeholder.ts");
@@ -19712,7 +19732,7 @@ return { rewriteText };
 
 // ===== lib/edit-source.ts =====
 // A file opened for editing: the text the model saw, and a way back to bytes that changes only what was spliced.
-parts.set("lib/edit-source.ts", { line: 19715, holder: () => {/*
+parts.set("lib/edit-source.ts", { line: 19735, holder: () => {/*
 const { isUtf8 } = importNow("node:buffer");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { encodingOf } = importNow("lib/edit-text.ts");
@@ -19853,7 +19873,7 @@ return { openSource, withFinalNewline, lastAtMost, lineAt, lineEndAt, checkWellF
 
 // ===== lib/edit-splice.ts =====
 // Turns a match and its new text into splices that leave alone whatever the old and new text share.
-parts.set("lib/edit-splice.ts", { line: 19856, holder: () => {/*
+parts.set("lib/edit-splice.ts", { line: 19876, holder: () => {/*
 const { align } = importNow("lib/edit-align.ts");
 const { partsOf } = importNow("lib/edit-match.ts");
 const { lineEndAt } = importNow("lib/edit-source.ts");
@@ -19948,7 +19968,7 @@ return { lineEdit, splicesFor };
 
 // ===== lib/edit-text.ts =====
 // Turns a file's bytes into the text that people and models see.
-parts.set("lib/edit-text.ts", { line: 19951, holder: () => {/*
+parts.set("lib/edit-text.ts", { line: 19971, holder: () => {/*
 // Goes by the BOM. `head` is the start of a file, or all of it.
 function encodingOf(head) {
   if (head[0] === 255 && head[1] === 254) return "utf-16le";
@@ -19991,7 +20011,7 @@ return { encodingOf, isBinary, decodeText, endOfLine, splitLines, toLf };
 
 // ===== lib/git-base.ts =====
 // The working tree's difference from a git ref, as the files were at that ref.
-parts.set("lib/git-base.ts", { line: 19994, holder: () => {/*
+parts.set("lib/git-base.ts", { line: 20014, holder: () => {/*
 const { lstatSync, readlinkSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { MAX_FILE_BYTES } = importNow("lib/core-file-version.ts");
@@ -20159,7 +20179,7 @@ return { readBase };
 
 // ===== lib/git-branch.ts =====
 // Creates, switches and pushes branches, in the ways that cannot lose anyone's work.
-parts.set("lib/git-branch.ts", { line: 20162, holder: () => {/*
+parts.set("lib/git-branch.ts", { line: 20182, holder: () => {/*
 const { join } = importNow("node:path");
 const { splitList } = importNow("lib/core-env.ts");
 const { wildcard } = importNow("lib/core-glob.ts");
@@ -20294,7 +20314,7 @@ return { branch, push };
 
 // ===== lib/git-commit.ts =====
 // Commits named paths from an index of its own, so that whatever else the user has staged stays staged.
-parts.set("lib/git-commit.ts", { line: 20297, holder: () => {/*
+parts.set("lib/git-commit.ts", { line: 20317, holder: () => {/*
 const { existsSync, lstatSync, mkdirSync, readFileSync, writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { gateOf } = importNow("lib/command-gate.ts");
@@ -20449,7 +20469,7 @@ return { commitObstacle, commit };
 
 // ===== lib/git-hash.ts =====
 // Names bytes as git does.
-parts.set("lib/git-hash.ts", { line: 20452, holder: () => {/*
+parts.set("lib/git-hash.ts", { line: 20472, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 
 // Git's name for these bytes, so that an equal name in its index proves that it holds exactly them.
@@ -20461,7 +20481,7 @@ return { hashBytes };
 
 // ===== lib/git-hooks.ts =====
 // Runs the user's git hooks as workspace code: in the sandbox, with their changes recorded.
-parts.set("lib/git-hooks.ts", { line: 20464, holder: () => {/*
+parts.set("lib/git-hooks.ts", { line: 20484, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { gateOf } = importNow("lib/command-gate.ts");
@@ -20535,7 +20555,7 @@ return { runHook };
 
 // ===== lib/git-issue.ts =====
 // Reads a GitHub issue with its comments, and quotes it for the model.
-parts.set("lib/git-issue.ts", { line: 20538, holder: () => {/*
+parts.set("lib/git-issue.ts", { line: 20558, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, oneLine, plural } = importNow("lib/core-text.ts");
@@ -20687,7 +20707,7 @@ return { locateIssues, readIssue };
 
 // ===== lib/git-objects.ts =====
 // Reads a repository's index and objects. It writes nothing, takes no lock and starts none of the repository's programs.
-parts.set("lib/git-objects.ts", { line: 20690, holder: () => {/*
+parts.set("lib/git-objects.ts", { line: 20710, holder: () => {/*
 const { repositoryRoot } = importNow("lib/sys-folders.ts");
 const { startProcess } = importNow("lib/sys-process.ts");
 const { findProgram } = importNow("lib/sys-which.ts");
@@ -20739,7 +20759,7 @@ return { SUBMODULE_MODE, askGit, readIndex, readBlobs };
 
 // ===== lib/git-patch.ts =====
 // Writes the changes in a copy of the workspace as a patch on a commit. The repository's index and objects are only read.
-parts.set("lib/git-patch.ts", { line: 20742, holder: () => {/*
+parts.set("lib/git-patch.ts", { line: 20762, holder: () => {/*
 const { mkdirSync, readFileSync, writeFileSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
 const { ok } = importNow("lib/core-result.ts");
@@ -20799,7 +20819,7 @@ return { patchOf };
 
 // ===== lib/git-read.ts =====
 // Status, diff and log, limited to the workspace and to what the model may read.
-parts.set("lib/git-read.ts", { line: 20802, holder: () => {/*
+parts.set("lib/git-read.ts", { line: 20822, holder: () => {/*
 const { createCleaner } = importNow("lib/command-output.ts");
 const { ok } = importNow("lib/core-result.ts");
 const { clip, listed, plural } = importNow("lib/core-text.ts");
@@ -20880,7 +20900,7 @@ return { status, diff, log };
 
 // ===== lib/git-run.ts =====
 // Starts git for the git tools. It runs outside the sandbox, so none of the repository's programs may start with it.
-parts.set("lib/git-run.ts", { line: 20883, holder: () => {/*
+parts.set("lib/git-run.ts", { line: 20903, holder: () => {/*
 const { redact } = importNow("lib/core-redact.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip } = importNow("lib/core-text.ts");
@@ -21020,7 +21040,7 @@ return { STAGE_PATHS, openRepository, currentBranch, commitOf, objectFolder, cha
 
 // ===== lib/hook-compact.ts =====
 // Keeps the conversation inside the model's window. Each compaction costs the prompt cache, so it is rare and deep.
-parts.set("lib/hook-compact.ts", { line: 21023, holder: () => {/*
+parts.set("lib/hook-compact.ts", { line: 21043, holder: () => {/*
 const { lastOf, userWords, wholeSession } = importNow("lib/core-event.ts");
 const { clip, estimateTokens, formatCount } = importNow("lib/core-text.ts");
 const { estimateRequest } = importNow("lib/core-tokens.ts");
@@ -21195,7 +21215,7 @@ return { compactNow, compactionHook };
 
 // ===== lib/hook-fleet.ts =====
 // Holds a run to what it shares with other terminals: the paths that it leases, and the workspace's budget.
-parts.set("lib/hook-fleet.ts", { line: 21198, holder: () => {/*
+parts.set("lib/hook-fleet.ts", { line: 21218, holder: () => {/*
 const { readAudit } = importNow("lib/audit-read.ts");
 const { periodStart } = importNow("lib/audit-spend.ts");
 const { checkAuditRoom } = importNow("lib/audit-write.ts");
@@ -21272,7 +21292,7 @@ return { fleetStop, inFleet };
 
 // ===== lib/hook-injection.ts =====
 // The injection guard: scans what returns to the model's context, and logs each source that tries to instruct it.
-parts.set("lib/hook-injection.ts", { line: 21275, holder: () => {/*
+parts.set("lib/hook-injection.ts", { line: 21295, holder: () => {/*
 const { allOf, lastOf } = importNow("lib/core-event.ts");
 const { injectionIn } = importNow("lib/core-injection.ts");
 const { readTitle } = importNow("lib/tool-read.ts");
@@ -21331,7 +21351,7 @@ return { injectionGuard };
 
 // ===== lib/hook-limits.ts =====
 // Stops a run before the round that would cross its budget or its round cap.
-parts.set("lib/hook-limits.ts", { line: 21334, holder: () => {/*
+parts.set("lib/hook-limits.ts", { line: 21354, holder: () => {/*
 const { allOf, DONE, lastOf } = importNow("lib/core-event.ts");
 const { formatUsd } = importNow("lib/core-money.ts");
 const { plural } = importNow("lib/core-text.ts");
@@ -21393,7 +21413,7 @@ return { budgetHook, roundsHook, singleRoundHook };
 
 // ===== lib/hook-new-project.ts =====
 // Leaves a new project runnable: asks once for a manifest and a README if they are missing at the end.
-parts.set("lib/hook-new-project.ts", { line: 21396, holder: () => {/*
+parts.set("lib/hook-new-project.ts", { line: 21416, holder: () => {/*
 const { netChanges } = importNow("lib/core-event.ts");
 const { isCode, isManifest, isReadme } = importNow("lib/eco-files.ts");
 const { walkTree } = importNow("lib/workspace-walk.ts");
@@ -21424,7 +21444,7 @@ return { newProjectHook };
 
 // ===== lib/hook-repeat.ts =====
 // Notices a model going round in circles: one nudge, then a stop.
-parts.set("lib/hook-repeat.ts", { line: 21427, holder: () => {/*
+parts.set("lib/hook-repeat.ts", { line: 21447, holder: () => {/*
 const { allOf, lastOf, since } = importNow("lib/core-event.ts");
 
 // Counts of repeated rounds in a row.
@@ -21482,7 +21502,7 @@ return { repeatHook };
 
 // ===== lib/hook-steer.ts =====
 // Lets the user steer a run from another terminal, by writing to `.acuvo/steer.txt`.
-parts.set("lib/hook-steer.ts", { line: 21485, holder: () => {/*
+parts.set("lib/hook-steer.ts", { line: 21505, holder: () => {/*
 const { renameSync, rmSync, statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { attempt, ok } = importNow("lib/core-result.ts");
@@ -21557,7 +21577,7 @@ return { steerHook };
 
 // ===== lib/hook-user-run.ts =====
 // Runs the user's hook commands: JSON in, an exit code out, and their changes recorded like any command's.
-parts.set("lib/hook-user-run.ts", { line: 21560, holder: () => {/*
+parts.set("lib/hook-user-run.ts", { line: 21580, holder: () => {/*
 const { launch } = importNow("lib/command-launch.ts");
 const { createCleaner, OutputCapture } = importNow("lib/command-output.ts");
 const { lastOf, netChanges } = importNow("lib/core-event.ts");
@@ -21689,7 +21709,7 @@ return { runTool, runStop };
 
 // ===== lib/hook-user.ts =====
 // Puts the user's hooks around a run's tools and its ending. This much is loaded by every run.
-parts.set("lib/hook-user.ts", { line: 21692, holder: () => {/*
+parts.set("lib/hook-user.ts", { line: 21712, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { ok } = importNow("lib/core-result.ts");
@@ -21773,7 +21793,7 @@ return { findHooks, withHooks, idleHooks, stopHook };
 
 // ===== lib/hook-verify.ts =====
 // Examines the work before a run may finish, and hands back what fails or is not proved, a bounded number of times.
-parts.set("lib/hook-verify.ts", { line: 21776, holder: () => {/*
+parts.set("lib/hook-verify.ts", { line: 21796, holder: () => {/*
 const { since } = importNow("lib/core-event.ts");
 const { changesMemory } = importNow("lib/core-tool.ts");
 const MAX_HANDBACKS = 3;
@@ -21813,7 +21833,7 @@ return { verifyHook };
 // * The task board in `.acuvo/board/`. A task is `7.json`, and its state is in the names beside it: the lock `7.claim`,
 // a `7.failed-\u2026` for each failure, and `7.done`. The last two are the claim's own record, renamed, so only the worker
 // that still has the claim can end it. Everything here throws what the system throws.
-parts.set("lib/lease-board.ts", { line: 21816, holder: () => {/*
+parts.set("lib/lease-board.ts", { line: 21836, holder: () => {/*
 const { existsSync, linkSync, readdirSync, rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
@@ -21923,7 +21943,7 @@ return { MAX_FAILURES, listTasks, addTask, markDone, claimTask };
 
 // ===== lib/lease-conflicts.ts =====
 // What a run's log says of the paths that other runs held.
-parts.set("lib/lease-conflicts.ts", { line: 21926, holder: () => {/*
+parts.set("lib/lease-conflicts.ts", { line: 21946, holder: () => {/*
 const { allOf } = importNow("lib/core-event.ts");
 const { shownName } = importNow("lib/core-text.ts");
 
@@ -21955,7 +21975,7 @@ return { conflictsOf, leasedWrites };
 //
 // Taking renames a full folder into place, which the system refuses while the place holds a file. Every other step
 // names the holding's own file, so a late release or takeover cannot touch a newer holding.
-parts.set("lib/lease-lock.ts", { line: 21958, holder: () => {/*
+parts.set("lib/lease-lock.ts", { line: 21978, holder: () => {/*
 const { lstatSync, renameSync, rmdirSync, rmSync, unlinkSync, utimesSync, writeFileSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { isObject, parseJson } = importNow("lib/core-json.ts");
@@ -22085,7 +22105,7 @@ return { holdingOf, clearIfLapsed, takeLock };
 
 // ===== lib/lease-paths.ts =====
 // A run's leases on paths, in `.acuvo/leases/`. A lease on a folder covers all that is in it.
-parts.set("lib/lease-paths.ts", { line: 22088, holder: () => {/*
+parts.set("lib/lease-paths.ts", { line: 22108, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { lstatSync } = importNow("node:fs");
 const { join } = importNow("node:path");
@@ -22223,7 +22243,7 @@ return { leasesIn, rivalFor, lease, leaseWrites };
 
 // ===== lib/lsp-ask.ts =====
 // Puts the model's four questions to a server, and words the answers.
-parts.set("lib/lsp-ask.ts", { line: 22226, holder: () => {/*
+parts.set("lib/lsp-ask.ts", { line: 22246, holder: () => {/*
 const { fileURLToPath } = importNow("node:url");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, oneLine, plural } = importNow("lib/core-text.ts");
@@ -22320,7 +22340,7 @@ return { answer };
 
 // ===== lib/lsp-connect.ts =====
 // Starts one language server as workspace code is started, and speaks the protocol's framing and handshake to it.
-parts.set("lib/lsp-connect.ts", { line: 22323, holder: () => {/*
+parts.set("lib/lsp-connect.ts", { line: 22343, holder: () => {/*
 const { basename } = importNow("node:path");
 const { unescape: unescaped } = importNow("node:querystring");
 const { pathToFileURL } = importNow("node:url");
@@ -22452,7 +22472,7 @@ return { connect };
 
 // ===== lib/lsp-doctor.ts =====
 // What `--doctor` says about language servers. Starts nothing.
-parts.set("lib/lsp-doctor.ts", { line: 22455, holder: () => {/*
+parts.set("lib/lsp-doctor.ts", { line: 22475, holder: () => {/*
 const { firstProgram, languagesOf, SERVED_LANGUAGES } = importNow("lib/lsp-find.ts");
 
 function languageChecks(policy) {
@@ -22470,7 +22490,7 @@ return { languageChecks };
 
 // ===== lib/lsp-errors.ts =====
 // Gets a file's errors from each kind of server, and tells which of them an edit brought.
-parts.set("lib/lsp-errors.ts", { line: 22473, holder: () => {/*
+parts.set("lib/lsp-errors.ts", { line: 22493, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { METHOD_NOT_FOUND } = importNow("lib/core-rpc.ts");
@@ -22585,7 +22605,7 @@ return { locate, errorsIn, listProblems, newErrors };
 
 // ===== lib/lsp-find.ts =====
 // Which language servers this project can have. It looks at a few files and starts nothing.
-parts.set("lib/lsp-find.ts", { line: 22588, holder: () => {/*
+parts.set("lib/lsp-find.ts", { line: 22608, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { delimiter, isAbsolute, join } = importNow("node:path");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
@@ -22620,7 +22640,7 @@ return { SERVED_LANGUAGES, languagesOf, programsFor, firstProgram };
 
 // ===== lib/lsp-names.ts =====
 // Works out which name on a line the model's question is about.
-parts.set("lib/lsp-names.ts", { line: 22623, holder: () => {/*
+parts.set("lib/lsp-names.ts", { line: 22643, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, listed, oneLine } = importNow("lib/core-text.ts");
 const { SERVED_LANGUAGES } = importNow("lib/lsp-find.ts");
@@ -22677,7 +22697,7 @@ return { candidateNames };
 
 // ===== lib/lsp-server.ts =====
 // Keeps one server for each language, and gives it one job at a time.
-parts.set("lib/lsp-server.ts", { line: 22680, holder: () => {/*
+parts.set("lib/lsp-server.ts", { line: 22700, holder: () => {/*
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const { formatSeconds } = importNow("lib/core-text.ts");
 const { connect } = importNow("lib/lsp-connect.ts");
@@ -22758,7 +22778,7 @@ return { ANSWER_MS, serverFor, enqueue, waitFor };
 
 // ===== lib/lsp-session.ts =====
 // A running language server, and its view of the files. Paths are root-relative.
-parts.set("lib/lsp-session.ts", { line: 22761, holder: () => {/*
+parts.set("lib/lsp-session.ts", { line: 22781, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { pathToFileURL } = importNow("node:url");
@@ -22895,7 +22915,7 @@ return { isError, listOf, wireText, sourceOf, Session };
 
 // ===== lib/lsp-syntax.ts =====
 // Finds a syntax error in JSON or JavaScript without a process. Where it cannot be sure, it says nothing.
-parts.set("lib/lsp-syntax.ts", { line: 22898, holder: () => {/*
+parts.set("lib/lsp-syntax.ts", { line: 22918, holder: () => {/*
 const { compileFunction } = importNow("node:vm");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { parseJson } = importNow("lib/core-json.ts");
@@ -23003,7 +23023,7 @@ return { syntaxError };
 
 // ===== lib/mcp-client.ts =====
 // One connection to an MCP server, in the 2026 revision or with the older handshake.
-parts.set("lib/mcp-client.ts", { line: 23006, holder: () => {/*
+parts.set("lib/mcp-client.ts", { line: 23026, holder: () => {/*
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { createPeer } = importNow("lib/core-rpc.ts");
@@ -23173,7 +23193,7 @@ return { Client, connect };
 
 // ===== lib/mcp-config.ts =====
 // Reads MCP servers from their files, or from an editor. A fault in one entry costs only that server.
-parts.set("lib/mcp-config.ts", { line: 23176, holder: () => {/*
+parts.set("lib/mcp-config.ts", { line: 23196, holder: () => {/*
 const { dirname, isAbsolute, join, resolve } = importNow("node:path");
 const { KEY_VARIABLES } = importNow("lib/config-providers.ts");
 const { readTrusted } = importNow("lib/config-trust.ts");
@@ -23308,7 +23328,7 @@ return { ownFolder, readServers, addEditorServers };
 
 // ===== lib/mcp-doctor.ts =====
 // The configured MCP servers with their state, and a few that are worth having, for `--doctor` and `/mcp`.
-parts.set("lib/mcp-doctor.ts", { line: 23311, holder: () => {/*
+parts.set("lib/mcp-doctor.ts", { line: 23331, holder: () => {/*
 const { oneLine, plural } = importNow("lib/core-text.ts");
 const { launchOf } = importNow("lib/mcp-launch.ts");
 const { groupOf } = importNow("lib/mcp-server.ts");
@@ -23401,7 +23421,7 @@ return { mcpChecks, describeMcp };
 
 // ===== lib/mcp-launch.ts =====
 // Decides what really starts for a server, and whether it still may. Nothing here downloads anything.
-parts.set("lib/mcp-launch.ts", { line: 23404, holder: () => {/*
+parts.set("lib/mcp-launch.ts", { line: 23424, holder: () => {/*
 const { lstatSync, statSync } = importNow("node:fs");
 const { basename, delimiter, dirname, isAbsolute, join, resolve } = importNow("node:path");
 const { readTrusted } = importNow("lib/config-trust.ts");
@@ -23516,7 +23536,7 @@ return { launchOf };
 
 // ===== lib/mcp-link.ts =====
 // Carries messages to and from an MCP server: as lines on its standard streams, or as Streamable HTTP.
-parts.set("lib/mcp-link.ts", { line: 23519, holder: () => {/*
+parts.set("lib/mcp-link.ts", { line: 23539, holder: () => {/*
 const { setTimeout: delay } = importNow("node:timers/promises");
 const { dig, parseJson } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -23683,7 +23703,7 @@ return { stdioLink, httpLink };
 
 // ===== lib/mcp-schema.ts =====
 // Makes a server's tools fit for a model: legal names, plain schemas, and the arguments that go into headers.
-parts.set("lib/mcp-schema.ts", { line: 23686, holder: () => {/*
+parts.set("lib/mcp-schema.ts", { line: 23706, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
@@ -23766,7 +23786,7 @@ return { legalName, plainSchema, headerArguments, headerValue };
 
 // ===== lib/mcp-server.ts =====
 // What a configured MCP server is. This much is loaded by every run; the rest only where there is a server.
-parts.set("lib/mcp-server.ts", { line: 23769, holder: () => {/*
+parts.set("lib/mcp-server.ts", { line: 23789, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { acuvoHome } = importNow("lib/sys-folders.ts");
@@ -23798,7 +23818,7 @@ return { groupOf, findServers, closeMcp };
 
 // ===== lib/mcp-use.ts =====
 // Uses a configured server: keeps its connection, puts its questions to the user, and cleans all that it says.
-parts.set("lib/mcp-use.ts", { line: 23801, holder: () => {/*
+parts.set("lib/mcp-use.ts", { line: 23821, holder: () => {/*
 const { mkdirSync } = importNow("node:fs");
 const { isAbsolute } = importNow("node:path");
 const { createCleaner } = importNow("lib/command-output.ts");
@@ -23886,7 +23906,7 @@ return { cleaned, clientOf, fillForm, resultText, withClient };
 
 // ===== lib/media-context.ts =====
 // What the tools for pictures and speech stand on, and which engine does each job here. Starts and sends nothing.
-parts.set("lib/media-context.ts", { line: 23889, holder: () => {/*
+parts.set("lib/media-context.ts", { line: 23909, holder: () => {/*
 const { isOn } = importNow("lib/core-env.ts");
 const { endpointState } = importNow("lib/sys-service.ts");
 const { findProgram } = importNow("lib/sys-which.ts");
@@ -23955,7 +23975,7 @@ return { EXPAND_ENDPOINTS, EDIT_ENDPOINTS, SPEAKER_FIX, LISTENER_FIX, engineName
 
 // ===== lib/media-doctor.ts =====
 // What `--doctor` says about the media services and tools. It sends no secret and spends nothing.
-parts.set("lib/media-doctor.ts", { line: 23958, holder: () => {/*
+parts.set("lib/media-doctor.ts", { line: 23978, holder: () => {/*
 const {
   EDIT_ENDPOINTS,
   EXPAND_ENDPOINTS,
@@ -24032,7 +24052,7 @@ return { endpointCheck, mediaChecks };
 
 // ===== lib/media-document-doctor.ts =====
 // What `--doctor` says about the tools for documents.
-parts.set("lib/media-document-doctor.ts", { line: 24035, holder: () => {/*
+parts.set("lib/media-document-doctor.ts", { line: 24055, holder: () => {/*
 const { endpointCheck } = importNow("lib/media-doctor.ts");
 const { findBrowser } = importNow("lib/page-find.ts");
 const { findProgram } = importNow("lib/sys-which.ts");
@@ -24066,7 +24086,7 @@ return { documentChecks };
 
 // ===== lib/media-document-make.ts =====
 // Turns a page of the workspace into a PDF, a PNG or a PPTX, in the browser or else through the user's service.
-parts.set("lib/media-document-make.ts", { line: 24069, holder: () => {/*
+parts.set("lib/media-document-make.ts", { line: 24089, holder: () => {/*
 const { isUtf8 } = importNow("node:buffer");
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -24220,7 +24240,7 @@ return { makeDocument };
 
 // ===== lib/media-document-program.ts =====
 // Runs poppler and tesseract.
-parts.set("lib/media-document-program.ts", { line: 24223, holder: () => {/*
+parts.set("lib/media-document-program.ts", { line: 24243, holder: () => {/*
 const { tmpdir } = importNow("node:os");
 const { oneLine } = importNow("lib/core-text.ts");
 const { damaged, encrypted, Unreadable } = importNow("lib/media-document-types.ts");
@@ -24261,7 +24281,7 @@ return { canRun, runProgram };
 
 // ===== lib/media-document-scan.ts =====
 // Reads PDFs and pictures of pages: with poppler and tesseract where they may run, else through the user's services.
-parts.set("lib/media-document-scan.ts", { line: 24264, holder: () => {/*
+parts.set("lib/media-document-scan.ts", { line: 24284, holder: () => {/*
 const { basename, join } = importNow("node:path");
 const { dig } = importNow("lib/core-json.ts");
 const { formatBytes } = importNow("lib/core-text.ts");
@@ -24419,7 +24439,7 @@ return { readScan };
 
 // ===== lib/media-document-text.ts =====
 // Turns a document's pages into text, each of them once.
-parts.set("lib/media-document-text.ts", { line: 24422, holder: () => {/*
+parts.set("lib/media-document-text.ts", { line: 24442, holder: () => {/*
 const { packedText } = importNow("lib/media-packed-text.ts");
 const NEEDS_ESCAPE = /[|\r\n]/;
 
@@ -24457,7 +24477,7 @@ return { documentText };
 
 // ===== lib/media-document-types.ts =====
 // What every reader of documents yields, and how it gives up.
-parts.set("lib/media-document-types.ts", { line: 24460, holder: () => {/*
+parts.set("lib/media-document-types.ts", { line: 24480, holder: () => {/*
 // Unwinds a parser to where it becomes a `Failure`. The message continues a sentence that starts with the file's name.
 class Unreadable extends Error {
   kind;
@@ -24474,7 +24494,7 @@ return { Unreadable, damaged, encrypted, onePage };
 
 // ===== lib/media-document.ts =====
 // Tells what kind of document a file is, and shows as much of it as fits in one result.
-parts.set("lib/media-document.ts", { line: 24477, holder: () => {/*
+parts.set("lib/media-document.ts", { line: 24497, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");
 const { plural } = importNow("lib/core-text.ts");
@@ -24617,7 +24637,7 @@ return { readDocument };
 
 // ===== lib/media-engines.ts =====
 // The account's creative engines and their prices in credits. Only the gateway knows a price; none is built in.
-parts.set("lib/media-engines.ts", { line: 24620, holder: () => {/*
+parts.set("lib/media-engines.ts", { line: 24640, holder: () => {/*
 const { dirname, join } = importNow("node:path");
 const { ENGINES } = importNow("lib/config-flags.ts");
 const { dig, parseJson } = importNow("lib/core-json.ts");
@@ -24731,7 +24751,7 @@ return { loadAccount, accountText, engineRefusal };
 
 // ===== lib/media-file.ts =====
 // Reads and writes pictures and sound, which are known by their first bytes and not by their names.
-parts.set("lib/media-file.ts", { line: 24734, holder: () => {/*
+parts.set("lib/media-file.ts", { line: 24754, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { formatBytes } = importNow("lib/core-text.ts");
 const { readBytes } = importNow("lib/sys-file.ts");
@@ -24798,7 +24818,7 @@ return { recognise, fromBase64, readMedia, loadMedia, stemOf, produce };
 
 // ===== lib/media-image-edit.ts =====
 // Replaces part of a picture, or extends it past its edges, through the user's endpoints.
-parts.set("lib/media-image-edit.ts", { line: 24801, holder: () => {/*
+parts.set("lib/media-image-edit.ts", { line: 24821, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 const { fromBase64, loadMedia, produce, stemOf } = importNow("lib/media-file.ts");
@@ -24859,7 +24879,7 @@ return { editImage, expandImage };
 
 // ===== lib/media-image.ts =====
 // Draws a picture from a prompt, and has the vision model review it.
-parts.set("lib/media-image.ts", { line: 24862, holder: () => {/*
+parts.set("lib/media-image.ts", { line: 24882, holder: () => {/*
 const { isOn } = importNow("lib/core-env.ts");
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -24990,7 +25010,7 @@ return { withoutLettering, generateImage };
 
 // ===== lib/media-office-cell.ts =====
 // The text that a cell of a workbook shows, through its font and its number format.
-parts.set("lib/media-office-cell.ts", { line: 24993, holder: () => {/*
+parts.set("lib/media-office-cell.ts", { line: 25013, holder: () => {/*
 const { child, childrenNamed } = importNow("lib/core-xml.ts");
 const { builtInFormat, numberFormatter, textFormatter } = importNow("lib/media-office-number.ts");
 const { indexBy, isTrue, linkedParts, linkedPaths, setting, streamPart, switchOf } = importNow("lib/media-office-parts.ts");
@@ -25096,7 +25116,7 @@ return { richText, cellReader };
 
 // ===== lib/media-office-date.ts =====
 // Shows a spreadsheet's number as the date, the time or the duration that its format makes of it.
-parts.set("lib/media-office-date.ts", { line: 25099, holder: () => {/*
+parts.set("lib/media-office-date.ts", { line: 25119, holder: () => {/*
 const MONTHS = "January February March April May June July August September October November December".split(" ");
 const WEEKDAYS = "Sunday Monday Tuesday Wednesday Thursday Friday Saturday".split(" ");
 const ELAPSED_TIME = /^\[(?:h+|m+|s+)\]$/;
@@ -25223,7 +25243,7 @@ return { isDateFormat, dateFormatter };
 
 // ===== lib/media-office-digits.ts =====
 // Shows a number through the digit codes of a spreadsheet's format: as a decimal, with an exponent, or as a fraction.
-parts.set("lib/media-office-digits.ts", { line: 25226, holder: () => {/*
+parts.set("lib/media-office-digits.ts", { line: 25246, holder: () => {/*
 // What each code for a digit shows where the number has none.
 const FILLERS = new Map(Object.entries({ "0": "0", "#": "", "?": " " }));
 const MAX_DENOMINATOR_DIGITS = 5;
@@ -25383,7 +25403,7 @@ return { withoutNoise, digitFormatter };
 
 // ===== lib/media-office-figure.ts =====
 // Charts and diagrams give their data. What cannot be read, such as a picture, is named where it stands.
-parts.set("lib/media-office-figure.ts", { line: 25386, holder: () => {/*
+parts.set("lib/media-office-figure.ts", { line: 25406, holder: () => {/*
 const { oneLine } = importNow("lib/core-text.ts");
 const { child, childrenNamed, descendants } = importNow("lib/core-xml.ts");
 const { numberFormatter } = importNow("lib/media-office-number.ts");
@@ -25482,7 +25502,7 @@ return { figureBlocks };
 
 // ===== lib/media-office-list.ts =====
 // Numbers the items of lists as Word does, since a text refers to its clauses by those numbers.
-parts.set("lib/media-office-list.ts", { line: 25485, holder: () => {/*
+parts.set("lib/media-office-list.ts", { line: 25505, holder: () => {/*
 const { child, childrenNamed } = importNow("lib/core-xml.ts");
 const { indexBy, setting, switchOf } = importNow("lib/media-office-parts.ts");
 const { inFont } = importNow("lib/media-symbols.ts");
@@ -25585,7 +25605,7 @@ return { numeral, tickOf, listCounter };
 
 // ===== lib/media-office-math.ts =====
 // Writes an equation of Word or PowerPoint on one line. Its letters alone would make \u00bd into 12.
-parts.set("lib/media-office-math.ts", { line: 25588, holder: () => {/*
+parts.set("lib/media-office-math.ts", { line: 25608, holder: () => {/*
 const { child, childrenNamed } = importNow("lib/core-xml.ts");
 const { setting, switchOf } = importNow("lib/media-office-parts.ts");
 const { inScript } = importNow("lib/media-runs.ts");
@@ -25657,7 +25677,7 @@ return { mathText };
 // ===== lib/media-office-number.ts =====
 // * Shows a spreadsheet's value as its format does. Where that rounds it, hides it or can be read in two ways, the stored
 // value follows, as in `1,234.57 [=1234.5678]`.
-parts.set("lib/media-office-number.ts", { line: 25660, holder: () => {/*
+parts.set("lib/media-office-number.ts", { line: 25680, holder: () => {/*
 const { dateFormatter, isDateFormat } = importNow("lib/media-office-date.ts");
 const { digitFormatter, withoutNoise } = importNow("lib/media-office-digits.ts");
 const ISO_DATE = "yyyy-mm-dd";
@@ -25813,7 +25833,7 @@ return { builtInFormat, numberFormatter, textFormatter };
 
 // ===== lib/media-office-parts.ts =====
 // The XML parts of an Office file, and the links between them.
-parts.set("lib/media-office-parts.ts", { line: 25816, holder: () => {/*
+parts.set("lib/media-office-parts.ts", { line: 25836, holder: () => {/*
 const { posix } = importNow("node:path");
 const { errorCode } = importNow("lib/core-result.ts");
 const { child, xmlReader } = importNow("lib/core-xml.ts");
@@ -25898,7 +25918,7 @@ return { readPart, streamPart, linksOf, linkedPaths, linkedParts, setting, isTru
 
 // ===== lib/media-office-shape.ts =====
 // The formatting of text in shapes, which PowerPoint and the drawings of a sheet both use.
-parts.set("lib/media-office-shape.ts", { line: 25901, holder: () => {/*
+parts.set("lib/media-office-shape.ts", { line: 25921, holder: () => {/*
 const { child, childrenNamed, descendants } = importNow("lib/core-xml.ts");
 const { numeral, tickOf } = importNow("lib/media-office-list.ts");
 const { scriptOfShift } = importNow("lib/media-runs.ts");
@@ -25997,7 +26017,7 @@ return { placeholderOf, shapeStyling };
 
 // ===== lib/media-office-sheet.ts =====
 // The sheets of an Excel workbook, each as a grid under its own column letters and row numbers.
-parts.set("lib/media-office-sheet.ts", { line: 26000, holder: () => {/*
+parts.set("lib/media-office-sheet.ts", { line: 26020, holder: () => {/*
 const { clip } = importNow("lib/core-text.ts");
 const { child, childrenNamed, descendants } = importNow("lib/core-xml.ts");
 const { Unreadable } = importNow("lib/media-document-types.ts");
@@ -26123,7 +26143,7 @@ return { readWorkbook };
 
 // ===== lib/media-office-slides.ts =====
 // The slides of a PowerPoint file, each with its notes and comments.
-parts.set("lib/media-office-slides.ts", { line: 26126, holder: () => {/*
+parts.set("lib/media-office-slides.ts", { line: 26146, holder: () => {/*
 const { child, descendants } = importNow("lib/core-xml.ts");
 const { isTrue, linkedPaths, linksOf, readPart } = importNow("lib/media-office-parts.ts");
 const { placeholderOf, shapeStyling } = importNow("lib/media-office-shape.ts");
@@ -26173,7 +26193,7 @@ return { readSlides };
 
 // ===== lib/media-office-text.ts =====
 // Paragraphs and tables, which have the same shape in Word, in PowerPoint and in the drawings of a sheet.
-parts.set("lib/media-office-text.ts", { line: 26176, holder: () => {/*
+parts.set("lib/media-office-text.ts", { line: 26196, holder: () => {/*
 const { child, descendants } = importNow("lib/core-xml.ts");
 const { figureBlocks } = importNow("lib/media-office-figure.ts");
 const { mathText } = importNow("lib/media-office-math.ts");
@@ -26308,7 +26328,7 @@ return { plainText, blocksOf };
 
 // ===== lib/media-office-word.ts =====
 // A Word file: its styles, its body, and the parts that are shown after the body.
-parts.set("lib/media-office-word.ts", { line: 26311, holder: () => {/*
+parts.set("lib/media-office-word.ts", { line: 26331, holder: () => {/*
 const { child, childrenNamed } = importNow("lib/core-xml.ts");
 const { onePage } = importNow("lib/media-document-types.ts");
 const { listCounter } = importNow("lib/media-office-list.ts");
@@ -26439,7 +26459,7 @@ return { readWord };
 
 // ===== lib/media-office.ts =====
 // Tells which program's file a ZIP archive is.
-parts.set("lib/media-office.ts", { line: 26442, holder: () => {/*
+parts.set("lib/media-office.ts", { line: 26462, holder: () => {/*
 const { Unreadable } = importNow("lib/media-document-types.ts");
 const { linkedPaths, readPart } = importNow("lib/media-office-parts.ts");
 const { readWorkbook } = importNow("lib/media-office-sheet.ts");
@@ -26461,7 +26481,7 @@ return { readOffice };
 
 // ===== lib/media-packed-text.ts =====
 // A long text that is held compressed, so that a large table costs little memory and any part of it is quick to get.
-parts.set("lib/media-packed-text.ts", { line: 26464, holder: () => {/*
+parts.set("lib/media-packed-text.ts", { line: 26484, holder: () => {/*
 const { deflateRawSync, inflateRawSync } = importNow("node:zlib");
 const PIECE_CHARS = 6e4;
 const unpack = ({ packed }) => inflateRawSync(packed).toString();
@@ -26498,7 +26518,7 @@ return { packedText };
 
 // ===== lib/media-paid.ts =====
 // Calls that cost money outside the conversation: refused when unaffordable, and charged when made.
-parts.set("lib/media-paid.ts", { line: 26501, holder: () => {/*
+parts.set("lib/media-paid.ts", { line: 26521, holder: () => {/*
 const { dig, parseJson } = importNow("lib/core-json.ts");
 const { formatUsd } = importNow("lib/core-money.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -26548,7 +26568,7 @@ return { unaffordable, download, callRouter };
 
 // ===== lib/media-pdf-strikes.ts =====
 // A PDF does not say that text is struck out; it only draws a line. This finds such lines in an SVG of the page.
-parts.set("lib/media-pdf-strikes.ts", { line: 26551, holder: () => {/*
+parts.set("lib/media-pdf-strikes.ts", { line: 26571, holder: () => {/*
 const { parseXml } = importNow("lib/core-xml.ts");
 
 // Where in a word's box a line through it lies, as shares of its height from the top.
@@ -26648,7 +26668,7 @@ return { strikeFinder };
 
 // ===== lib/media-pdf-words.ts =====
 // Puts the words of a PDF page on their lines, from their boxes, and finds those that are raised, lowered or struck.
-parts.set("lib/media-pdf-words.ts", { line: 26651, holder: () => {/*
+parts.set("lib/media-pdf-words.ts", { line: 26671, holder: () => {/*
 const { descendants, parseXml } = importNow("lib/core-xml.ts");
 const { showRuns } = importNow("lib/media-runs.ts");
 
@@ -26817,7 +26837,7 @@ return { boxedPages, upright, runsAcross, pageLines, markLayout };
 
 // ===== lib/media-pdf.ts =====
 // The typed text of a PDF's pages, through poppler.
-parts.set("lib/media-pdf.ts", { line: 26820, holder: () => {/*
+parts.set("lib/media-pdf.ts", { line: 26840, holder: () => {/*
 const { canRun, runProgram } = importNow("lib/media-document-program.ts");
 const { strikeFinder } = importNow("lib/media-pdf-strikes.ts");
 const { boxedPages, markLayout, pageLines, runsAcross, upright } = importNow("lib/media-pdf-words.ts");
@@ -26884,7 +26904,7 @@ return { openPdf };
 
 // ===== lib/media-pptx-layout.ts =====
 // Runs in the page: cuts it into slides, measures their text, and hides exactly the text that it measured.
-parts.set("lib/media-pptx-layout.ts", { line: 26887, holder: () => {/*
+parts.set("lib/media-pptx-layout.ts", { line: 26907, holder: () => {/*
 // * Sections are the slides when they hold nearly all of the text; otherwise pages are, ending at forced breaks and never
 // inside a line. Text that is turned, clipped away, generated by CSS or part of a drawing stays in the picture.
 const SLIDE_SCRIPT = String.raw`
@@ -27106,7 +27126,7 @@ return { SLIDE_SCRIPT };
 
 // ===== lib/media-pptx.ts =====
 // Writes a PowerPoint file: each slide is a picture without its text, under text boxes that can be edited.
-parts.set("lib/media-pptx.ts", { line: 27109, holder: () => {/*
+parts.set("lib/media-pptx.ts", { line: 27129, holder: () => {/*
 const { writeZip } = importNow("lib/media-zip.ts");
 const SCHEMAS = "http://schemas.openxmlformats.org";
 const LINKS = `${SCHEMAS}/officeDocument/2006/relationships`;
@@ -27242,7 +27262,7 @@ return { writePptx };
 
 // ===== lib/media-runs.ts =====
 // Writes down the formatting that changes what text means, in the same marks for every kind of document.
-parts.set("lib/media-runs.ts", { line: 27245, holder: () => {/*
+parts.set("lib/media-runs.ts", { line: 27265, holder: () => {/*
 const SCRIPT_SIGNS = { raised: "^", lowered: "_" };
 
 // As Word and Excel name them.
@@ -27283,7 +27303,7 @@ return { scriptNamed, inScript, scriptOfShift, withMarks, showRuns };
 
 // ===== lib/media-speech.ts =====
 // Text to sound and sound to text, through an endpoint, a program on this machine, or OpenRouter.
-parts.set("lib/media-speech.ts", { line: 27286, holder: () => {/*
+parts.set("lib/media-speech.ts", { line: 27306, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
 const { isSecretVariable } = importNow("lib/core-env.ts");
@@ -27458,7 +27478,7 @@ return { synthesise, speak, transcriptOf, transcribe };
 
 // ===== lib/media-symbols.ts =====
 // Fonts that draw a symbol where a letter is stored: in Symbol, `m` is \u03bc, and 5 \u03bcg must not read as 5 mg.
-parts.set("lib/media-symbols.ts", { line: 27461, holder: () => {/*
+parts.set("lib/media-symbols.ts", { line: 27481, holder: () => {/*
 const FONTS = new Map([
   [
     "symbol",
@@ -27528,7 +27548,7 @@ return { inFont };
 
 // ===== lib/media-table-layout.ts =====
 // Finds the tables among words that are placed on a page.
-parts.set("lib/media-table-layout.ts", { line: 27531, holder: () => {/*
+parts.set("lib/media-table-layout.ts", { line: 27551, holder: () => {/*
 // A table ends after more blank lines than this, or more lines without a wide gap.
 const MAX_BLANK_LINES = 2;
 const MAX_LOOSE_LINES = 4;
@@ -27690,7 +27710,7 @@ return { wordsOfText, layoutTables };
 
 // ===== lib/media-table.ts =====
 // Splits a CSV or TSV file into cells, and says where another reading is possible.
-parts.set("lib/media-table.ts", { line: 27693, holder: () => {/*
+parts.set("lib/media-table.ts", { line: 27713, holder: () => {/*
 const { formatCount, plural } = importNow("lib/core-text.ts");
 const { onePage, Unreadable } = importNow("lib/media-document-types.ts");
 const DELIMITERS = { comma: ",", semicolon: ";", tab: "\u0009", pipe: "|" };
@@ -27864,7 +27884,7 @@ return { DELIMITERS, readDelimited };
 
 // ===== lib/media-text-list.ts =====
 // A long list of short texts, held as UTF-8 outside the heap. As strings, a million of them take five times the room.
-parts.set("lib/media-text-list.ts", { line: 27867, holder: () => {/*
+parts.set("lib/media-text-list.ts", { line: 27887, holder: () => {/*
 const BATCH_TEXTS = 512;
 
 function textList() {
@@ -27896,7 +27916,7 @@ return { textList };
 
 // ===== lib/media-vision.ts =====
 // Asks the vision model about one picture, in a conversation of its own.
-parts.set("lib/media-vision.ts", { line: 27899, holder: () => {/*
+parts.set("lib/media-vision.ts", { line: 27919, holder: () => {/*
 const { ASSUMED_PRICE, charge } = importNow("lib/budget-meter.ts");
 const { lastOf } = importNow("lib/core-event.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -27950,7 +27970,7 @@ return { look, readImage };
 
 // ===== lib/media-zip.ts =====
 // Reads and writes the ZIP container of Office files, in memory.
-parts.set("lib/media-zip.ts", { line: 27953, holder: () => {/*
+parts.set("lib/media-zip.ts", { line: 27973, holder: () => {/*
 const { createGunzip, gunzipSync, gzipSync } = importNow("node:zlib");
 const { errorCode } = importNow("lib/core-result.ts");
 const { formatBytes } = importNow("lib/core-text.ts");
@@ -28149,7 +28169,7 @@ return { openZip, writeZip };
 
 // ===== lib/mode-advice.ts =====
 // Models that are consulted with no tools, such as the architect and the council, and charged to the run.
-parts.set("lib/mode-advice.ts", { line: 28152, holder: () => {/*
+parts.set("lib/mode-advice.ts", { line: 28172, holder: () => {/*
 const { createMeter } = importNow("lib/budget-meter.ts");
 const { createLog } = importNow("lib/core-event.ts");
 const { formatUsd } = importNow("lib/core-money.ts");
@@ -28247,7 +28267,7 @@ return { stopOver, adviserOn, connectAdviser, consult, consultOne };
 
 // ===== lib/mode-architect.ts =====
 // `/architect`: a model with no tools writes a plan, which the main model carries out at once.
-parts.set("lib/mode-architect.ts", { line: 28250, holder: () => {/*
+parts.set("lib/mode-architect.ts", { line: 28270, holder: () => {/*
 const { lastOf, wholeSession } = importNow("lib/core-event.ts");
 const { connectAdviser, consultOne, stopOver } = importNow("lib/mode-advice.ts");
 const { repoMap } = importNow("lib/prompt-map.ts");
@@ -28291,7 +28311,7 @@ return { architect };
 
 // ===== lib/mode-auto-batch.ts =====
 // Tests each batch of edits under `--auto`, and keeps it or rewinds it. A batch is what one turn changed.
-parts.set("lib/mode-auto-batch.ts", { line: 28294, holder: () => {/*
+parts.set("lib/mode-auto-batch.ts", { line: 28314, holder: () => {/*
 const { isByproduct } = importNow("lib/check-history.ts");
 const { wordResult } = importNow("lib/check-run.ts");
 const { asFile } = importNow("lib/checkpoint-state.ts");
@@ -28393,7 +28413,7 @@ return { openBatches };
 
 // ===== lib/mode-auto-compare.ts =====
 // Decides whether a batch of edits may stay, by comparing its checks with those of the last state that was kept.
-parts.set("lib/mode-auto-compare.ts", { line: 28396, holder: () => {/*
+parts.set("lib/mode-auto-compare.ts", { line: 28416, holder: () => {/*
 const { listed } = importNow("lib/core-text.ts");
 const { explain, failures, isKnown, named } = importNow("lib/verdict-standing.ts");
 const isFailing = ({ standing }) => standing !== "passed" && standing !== "empty";
@@ -28482,7 +28502,7 @@ return { isFailing, describeFailure, compareBatch };
 
 // ===== lib/mode-auto-confine.ts =====
 // What a run gives up under `--auto`, where nobody is watching: some tools, the shell, and unlimited time.
-parts.set("lib/mode-auto-confine.ts", { line: 28485, holder: () => {/*
+parts.set("lib/mode-auto-confine.ts", { line: 28505, holder: () => {/*
 const { stopOf } = importNow("lib/core-event.ts");
 const { plural } = importNow("lib/core-text.ts");
 const BARRED = {
@@ -28547,7 +28567,7 @@ return { autoBars, confineSetup, confineJob };
 
 // ===== lib/mode-auto-rewind.ts =====
 // Takes back one batch of a run, through the run's own write path, so that its checkpoint and any leases hold.
-parts.set("lib/mode-auto-rewind.ts", { line: 28550, holder: () => {/*
+parts.set("lib/mode-auto-rewind.ts", { line: 28570, holder: () => {/*
 const { readdirSync } = importNow("node:fs");
 const { planRewind } = importNow("lib/checkpoint-rewind.ts");
 const { isDirect } = importNow("lib/checkpoint-settle.ts");
@@ -28622,7 +28642,7 @@ return { batchSince, rewindBatch };
 
 // ===== lib/mode-auto.ts =====
 // `--auto`: works through a task list, turn after turn and with no questions, until it is done and verified.
-parts.set("lib/mode-auto.ts", { line: 28625, holder: () => {/*
+parts.set("lib/mode-auto.ts", { line: 28645, holder: () => {/*
 const { createAgent } = importNow("lib/agent.ts");
 const { gateOf } = importNow("lib/command-gate.ts");
 const { allOf, DONE, stopOf } = importNow("lib/core-event.ts");
@@ -28800,7 +28820,7 @@ return { autoObstacle, autoAttempt };
 
 // ===== lib/mode-best-of.ts =====
 // `--best-of`: independent attempts in scratch copies, one after another, until one verifies and is applied.
-parts.set("lib/mode-best-of.ts", { line: 28803, holder: () => {/*
+parts.set("lib/mode-best-of.ts", { line: 28823, holder: () => {/*
 const { createAgent } = importNow("lib/agent.ts");
 const { helperJob } = importNow("lib/agent-helper.ts");
 const { shareMeter, spentUsd } = importNow("lib/budget-meter.ts");
@@ -28970,7 +28990,7 @@ return { withoutChecks, runBestOf, bestOf };
 
 // ===== lib/mode-council.ts =====
 // `/council`: members answer alone, rank each other's unsigned answers, and a chairman writes one recommendation.
-parts.set("lib/mode-council.ts", { line: 28973, holder: () => {/*
+parts.set("lib/mode-council.ts", { line: 28993, holder: () => {/*
 const { allOf, DONE } = importNow("lib/core-event.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, oneLine } = importNow("lib/core-text.ts");
@@ -29114,7 +29134,7 @@ return { reviewQuestion, convene };
 
 // ===== lib/mode-escalate.ts =====
 // `--until-done`: climbs from one attempt, to a fresh context, to best-of, for as long as the work fails and money lasts.
-parts.set("lib/mode-escalate.ts", { line: 29117, holder: () => {/*
+parts.set("lib/mode-escalate.ts", { line: 29137, holder: () => {/*
 const { createAgent } = importNow("lib/agent.ts");
 const { shareMeter, spentUsd } = importNow("lib/budget-meter.ts");
 const { failingOutputs } = importNow("lib/check-history.ts");
@@ -29268,7 +29288,7 @@ return { untilDone };
 
 // ===== lib/mode-plan.ts =====
 // `--plan`: a read-only pass writes a plan, and nothing is written or run until it has been approved.
-parts.set("lib/mode-plan.ts", { line: 29271, holder: () => {/*
+parts.set("lib/mode-plan.ts", { line: 29291, holder: () => {/*
 const { createAgent } = importNow("lib/agent.ts");
 const { lastOf } = importNow("lib/core-event.ts");
 const PLAN_ONLY = "Plan only, for now: nothing can be written or run. Read what you need, then reply, with no tool call, with a short numbered plan: the files to change, how, and the check that will prove it.";
@@ -29318,7 +29338,7 @@ return { planFirst, planAttempt };
 
 // ===== lib/mode-refute.ts =====
 // `--refute`: a second agent, with a fresh context and a scratch copy, tries to show that the work is wrong.
-parts.set("lib/mode-refute.ts", { line: 29321, holder: () => {/*
+parts.set("lib/mode-refute.ts", { line: 29341, holder: () => {/*
 const { helperJob, runHelper } = importNow("lib/agent-helper.ts");
 const { equip } = importNow("lib/agent-tools.ts");
 const { shareMeter, spentUsd } = importNow("lib/budget-meter.ts");
@@ -29483,7 +29503,7 @@ return { refute };
 
 // ===== lib/model-address.ts =====
 // Reads a server's address and its key as people type and paste them.
-parts.set("lib/model-address.ts", { line: 29486, holder: () => {/*
+parts.set("lib/model-address.ts", { line: 29506, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 
 // Hosts that are taken to speak plain HTTP when no scheme is typed.
@@ -29538,7 +29558,7 @@ return { parseBaseUrl, addressOf, cleanKey };
 
 // ===== lib/model-arguments.ts =====
 // Reads a call's arguments as a JSON object, mending only the slips that have one reading.
-parts.set("lib/model-arguments.ts", { line: 29541, holder: () => {/*
+parts.set("lib/model-arguments.ts", { line: 29561, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -29619,7 +29639,7 @@ return { parseLoosely, normalizeArguments };
 
 // ===== lib/model-attempt.ts =====
 // One request to one model. A reply counts only when it ended properly.
-parts.set("lib/model-attempt.ts", { line: 29622, holder: () => {/*
+parts.set("lib/model-attempt.ts", { line: 29642, holder: () => {/*
 const { parseJson } = importNow("lib/core-json.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -29734,7 +29754,7 @@ return { attemptReply };
 
 // ===== lib/model-catalogue.ts =====
 // Reads a server's list of models, and can keep it for a day so that most runs start without asking.
-parts.set("lib/model-catalogue.ts", { line: 29737, holder: () => {/*
+parts.set("lib/model-catalogue.ts", { line: 29757, holder: () => {/*
 const { dirname, join } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
 const { ok } = importNow("lib/core-result.ts");
@@ -29892,7 +29912,7 @@ return { NO_LIST, fetchCatalogue, cachedModels, findListed, chatModels, isCloudN
 
 // ===== lib/model-chain.ts =====
 // The `Model` that the rest of the product sees: a chain of models, with a recovery for each kind of failure.
-parts.set("lib/model-chain.ts", { line: 29895, holder: () => {/*
+parts.set("lib/model-chain.ts", { line: 29915, holder: () => {/*
 const { fail } = importNow("lib/core-result.ts");
 const { formatCount } = importNow("lib/core-text.ts");
 const { attemptReply } = importNow("lib/model-attempt.ts");
@@ -30057,7 +30077,7 @@ return { pause, ModelChain };
 
 // ===== lib/model-chat-reply.ts =====
 // Folds chat-completions chunks into a draft reply, however the server numbers and splits them.
-parts.set("lib/model-chat-reply.ts", { line: 30060, holder: () => {/*
+parts.set("lib/model-chat-reply.ts", { line: 30080, holder: () => {/*
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 const { amount, listOf, textOf } = importNow("lib/model-wire.ts");
 
@@ -30200,7 +30220,7 @@ return { decodeChat };
 
 // ===== lib/model-chat.ts =====
 // The chat-completions wire format: requests that extend one another byte for byte.
-parts.set("lib/model-chat.ts", { line: 30203, holder: () => {/*
+parts.set("lib/model-chat.ts", { line: 30223, holder: () => {/*
 const { decodeChat } = importNow("lib/model-chat-reply.ts");
 const {
   endpointUrl,
@@ -30370,7 +30390,7 @@ return { portableId, chatWire };
 
 // ===== lib/model-choice.ts =====
 // Turns flags, the environment and the user's config into an endpoint and the ids to ask it for. Makes no request.
-parts.set("lib/model-choice.ts", { line: 30373, holder: () => {/*
+parts.set("lib/model-choice.ts", { line: 30393, holder: () => {/*
 const { credentialsFile, readCredentials } = importNow("lib/config-credentials.ts");
 const {
   ACCOUNT_PROVIDER,
@@ -30580,7 +30600,7 @@ return { providerBase, gatewayBase, accountEndpoint, chooseModel };
 
 // ===== lib/model-clock.ts =====
 // The time that retries and logins go by. It is a value so that a test can pass one that does not really wait.
-parts.set("lib/model-clock.ts", { line: 30583, holder: () => {/*
+parts.set("lib/model-clock.ts", { line: 30603, holder: () => {/*
 const REAL_CLOCK = {
   // The first use of `performance.now` would cost a millisecond of start-up.
   now: () => process.uptime() * 1e3,
@@ -30601,7 +30621,7 @@ return { REAL_CLOCK };
 
 // ===== lib/model-connect.ts =====
 // Turns settings into a model that is ready to be called.
-parts.set("lib/model-connect.ts", { line: 30604, holder: () => {/*
+parts.set("lib/model-connect.ts", { line: 30624, holder: () => {/*
 const { tariffOf } = importNow("lib/config-prices.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { formatCount, listed, nearest } = importNow("lib/core-text.ts");
@@ -30824,7 +30844,7 @@ return { connectModel };
 
 // ===== lib/model-doctor.ts =====
 // The model lines of `--doctor`. They spend nothing, and start or load nothing.
-parts.set("lib/model-doctor.ts", { line: 30827, holder: () => {/*
+parts.set("lib/model-doctor.ts", { line: 30847, holder: () => {/*
 const { DEFAULT_PROVIDERS } = importNow("lib/config-providers.ts");
 const { dig } = importNow("lib/core-json.ts");
 const { formatCount, nearest, oneLine } = importNow("lib/core-text.ts");
@@ -30996,7 +31016,7 @@ return { balanceLine, modelChecks };
 
 // ===== lib/model-events.ts =====
 // Splits a stream of server-sent events into JSON values.
-parts.set("lib/model-events.ts", { line: 30999, holder: () => {/*
+parts.set("lib/model-events.ts", { line: 31019, holder: () => {/*
 const { parseJson } = importNow("lib/core-json.ts");
 
 // Keeps to what servers do rather than to the standard: the blank line between two events may be missing.
@@ -31066,7 +31086,7 @@ return { EventStream };
 
 // ===== lib/model-failure.ts =====
 // Reads a server's refusal: what kind it is, what it teaches, and what the user can do about it.
-parts.set("lib/model-failure.ts", { line: 31069, holder: () => {/*
+parts.set("lib/model-failure.ts", { line: 31089, holder: () => {/*
 const { dig, parseJson } = importNow("lib/core-json.ts");
 const { fail } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -31196,7 +31216,7 @@ return { redact, keyFix, creditFix, serverFault };
 
 // ===== lib/model-llama.ts =====
 // Starts llama-server on a free loopback port, and waits until its model is downloaded and loaded.
-parts.set("lib/model-llama.ts", { line: 31199, holder: () => {/*
+parts.set("lib/model-llama.ts", { line: 31219, holder: () => {/*
 const { readdirSync, statSync } = importNow("node:fs");
 const { basename, join } = importNow("node:path");
 const { LOCAL_PROVIDER } = importNow("lib/config-providers.ts");
@@ -31327,7 +31347,7 @@ return { startLlama };
 
 // ===== lib/model-local.ts =====
 // Finds the model server that `--local` should use, or says what to start.
-parts.set("lib/model-local.ts", { line: 31330, holder: () => {/*
+parts.set("lib/model-local.ts", { line: 31350, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { resolve } = importNow("node:path");
 const { LOCAL_PROVIDER } = importNow("lib/config-providers.ts");
@@ -31436,7 +31456,7 @@ return { DEFAULT_LOCAL_MODEL, localAddresses, runningServers, findLocal };
 
 // ===== lib/model-login.ts =====
 // Obtains a key and saves it: Acuvo's device flow, OpenRouter's PKCE, or one that was pasted. Spends nothing.
-parts.set("lib/model-login.ts", { line: 31439, holder: () => {/*
+parts.set("lib/model-login.ts", { line: 31459, holder: () => {/*
 const { createHash, randomBytes } = importNow("node:crypto");
 const { readCredentials, saveCredentials } = importNow("lib/config-credentials.ts");
 const { ACCOUNT_PROVIDER } = importNow("lib/config-providers.ts");
@@ -31582,7 +31602,7 @@ return { pastedKey, logIn, pkceLogin };
 
 // ===== lib/model-messages.ts =====
 // Anthropic's Messages wire format.
-parts.set("lib/model-messages.ts", { line: 31585, holder: () => {/*
+parts.set("lib/model-messages.ts", { line: 31605, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 const { callId, keptItems, NO_REPLY, promptOf, ServerQuirks, toJson } = importNow("lib/model-native.ts");
@@ -31769,7 +31789,7 @@ return { messagesWire };
 
 // ===== lib/model-native.ts =====
 // What the makers' own wire formats share: a reply is a list of items, which goes back in the order it came.
-parts.set("lib/model-native.ts", { line: 31772, holder: () => {/*
+parts.set("lib/model-native.ts", { line: 31792, holder: () => {/*
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { portableId } = importNow("lib/model-chat.ts");
 const { listOf, measure, messagesOf, wellFormed } = importNow("lib/model-wire.ts");
@@ -31839,7 +31859,7 @@ return { NO_REPLY, callId, keptItems, ServerQuirks, toJson, promptOf };
 
 // ===== lib/model-pictures.ts =====
 // Replaces the pictures that a model cannot take with a note, the same in every request.
-parts.set("lib/model-pictures.ts", { line: 31842, holder: () => {/*
+parts.set("lib/model-pictures.ts", { line: 31862, holder: () => {/*
 const { plural } = importNow("lib/core-text.ts");
 const { imagesOf } = importNow("lib/model-wire.ts");
 
@@ -31879,7 +31899,7 @@ return { PictureFilter, blamesPictures };
 
 // ===== lib/model-pin.ts =====
 // Compares the hosts that a user pinned with the hosts that answered.
-parts.set("lib/model-pin.ts", { line: 31882, holder: () => {/*
+parts.set("lib/model-pin.ts", { line: 31902, holder: () => {/*
 // A pin holds slugs (`deepinfra/fp8`), while a reply carries a display name (`DeepInfra`).
 function hostKey(name) {
   const key = name.toLowerCase().replace(/\/.*|[^a-z\d]/g, "");
@@ -31910,7 +31930,7 @@ return { pinRank, pinReport };
 
 // ===== lib/model-price.ts =====
 // The default model, and what a model costs when its server does not say.
-parts.set("lib/model-price.ts", { line: 31913, holder: () => {/*
+parts.set("lib/model-price.ts", { line: 31933, holder: () => {/*
 const { ROUTER_MODELS } = importNow("lib/config-providers.ts");
 const DEFAULT_MODEL = ROUTER_MODELS.main;
 
@@ -31931,7 +31951,7 @@ return { DEFAULT_MODEL, VISION_MODEL, DEFAULT_MODEL_PRICE, FREE, costByTariff };
 
 // ===== lib/model-reply.ts =====
 // Turns what a model sent into a reply that is safe to run, to store and to send back.
-parts.set("lib/model-reply.ts", { line: 31934, holder: () => {/*
+parts.set("lib/model-reply.ts", { line: 31954, holder: () => {/*
 const { estimateTokens } = importNow("lib/core-text.ts");
 const { normalizeArguments } = importNow("lib/model-arguments.ts");
 const { portableId } = importNow("lib/model-chat.ts");
@@ -32090,7 +32110,7 @@ return { TextFlow, settleReply };
 
 // ===== lib/model-responses.ts =====
 // OpenAI's Responses wire format, with nothing stored on the server.
-parts.set("lib/model-responses.ts", { line: 32093, holder: () => {/*
+parts.set("lib/model-responses.ts", { line: 32113, holder: () => {/*
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { callId, keptItems, NO_REPLY, promptOf, ServerQuirks } = importNow("lib/model-native.ts");
 const {
@@ -32265,7 +32285,7 @@ return { responsesWire };
 
 // ===== lib/model-server.ts =====
 // Asks Ollama, LM Studio and llama.cpp for the window they really serve, which their model lists leave out.
-parts.set("lib/model-server.ts", { line: 32268, holder: () => {/*
+parts.set("lib/model-server.ts", { line: 32288, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { isCloudName } = importNow("lib/model-catalogue.ts");
 const { amount, bearer, listOf } = importNow("lib/model-wire.ts");
@@ -32368,7 +32388,7 @@ return { SERVERS, cloudModels, describeModel };
 
 // ===== lib/model-text-calls.ts =====
 // Recovers tool calls that a model wrote into its text because its server did not parse them.
-parts.set("lib/model-text-calls.ts", { line: 32371, holder: () => {/*
+parts.set("lib/model-text-calls.ts", { line: 32391, holder: () => {/*
 const { dig, parseJson } = importNow("lib/core-json.ts");
 const { editDistance } = importNow("lib/core-text.ts");
 const { parseLoosely } = importNow("lib/model-arguments.ts");
@@ -32477,7 +32497,7 @@ return { CALL_OPENERS, recoverCalls };
 
 // ===== lib/model-window.ts =====
 // Keeps a request inside a model's context window, and learns that window from the server's answers.
-parts.set("lib/model-window.ts", { line: 32480, holder: () => {/*
+parts.set("lib/model-window.ts", { line: 32500, holder: () => {/*
 const { BYTES_PER_TOKEN } = importNow("lib/core-text.ts");
 const ASSUMED_WINDOW = 128e3;
 
@@ -32619,7 +32639,7 @@ return { ASSUMED_WINDOW, ContextWindow };
 
 // ===== lib/model-wire.ts =====
 // What the chain needs from a wire format, and the endpoint that a format speaks to.
-parts.set("lib/model-wire.ts", { line: 32622, holder: () => {/*
+parts.set("lib/model-wire.ts", { line: 32642, holder: () => {/*
 const { BYTES_PER_TOKEN } = importNow("lib/core-text.ts");
 const { PICTURE_TOKENS } = importNow("lib/core-tokens.ts");
 
@@ -32704,7 +32724,7 @@ return { plainEndpoint, isRouted, mayRoute, imagesOf, messagesOf, measure, wellF
 
 // ===== lib/page-audit.ts =====
 //
-parts.set("lib/page-audit.ts", { line: 32707, holder: () => {/*
+parts.set("lib/page-audit.ts", { line: 32727, holder: () => {/*
 function memoize(compute) {
   const known = new Map();
   return (key) => {
@@ -33045,7 +33065,7 @@ return { isOneColour, AUDIT };
 
 // ===== lib/page-browser.ts =====
 // The headless browser of a scope: started on first use, spoken to over its debugging pipe, and ended with the scope.
-parts.set("lib/page-browser.ts", { line: 33048, holder: () => {/*
+parts.set("lib/page-browser.ts", { line: 33068, holder: () => {/*
 const { EventEmitter, setMaxListeners } = importNow("node:events");
 const { mkdirSync, mkdtempSync, rmSync, writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
@@ -33278,7 +33298,7 @@ return { DEAD_PROXY, browserOf, sender };
 
 // ===== lib/page-fetch.ts =====
 // Fetches a public page as text. Each hop's address is checked, and the connection is made to that very address.
-parts.set("lib/page-fetch.ts", { line: 33281, holder: () => {/*
+parts.set("lib/page-fetch.ts", { line: 33301, holder: () => {/*
 const { once } = importNow("node:events");
 const { gunzipSync } = importNow("node:zlib");
 const { errorCode, errorMessage, fail, ok } = importNow("lib/core-result.ts");
@@ -33389,7 +33409,7 @@ return { fetchPage };
 
 // ===== lib/page-find.ts =====
 // Finds the browser that is already on this machine, without starting it.
-parts.set("lib/page-find.ts", { line: 33392, holder: () => {/*
+parts.set("lib/page-find.ts", { line: 33412, holder: () => {/*
 const { isAbsolute } = importNow("node:path");
 const { findProgram, isExecutable } = importNow("lib/sys-which.ts");
 const COMMANDS = ["google-chrome", "google-chrome-stable", "chromium", "chromium-browser", "microsoft-edge"];
@@ -33435,7 +33455,7 @@ return { browserCandidates, findBrowser, noBrowser };
 
 // ===== lib/page-findings.ts =====
 // What a look at a page found, what of it is the page's own fault, and how it is told.
-parts.set("lib/page-findings.ts", { line: 33438, holder: () => {/*
+parts.set("lib/page-findings.ts", { line: 33458, holder: () => {/*
 const { unescape: decodePercents } = importNow("node:querystring");
 const { oneLine, plural } = importNow("lib/core-text.ts");
 
@@ -33529,7 +33549,7 @@ return { shortUrl, reviewLoad, ranked, findingLine, lookLines };
 
 // ===== lib/page-load.ts =====
 // Loads a URL in a tab, waits for it to come to rest, and keeps a record of what goes wrong.
-parts.set("lib/page-load.ts", { line: 33532, holder: () => {/*
+parts.set("lib/page-load.ts", { line: 33552, holder: () => {/*
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { dig } = importNow("lib/core-json.ts");
 const VIEWPORTS = { desktop: { width: 1280, height: 800 }, phone: { width: 390, height: 844 } };
@@ -33690,7 +33710,7 @@ return { VIEWPORTS, resize, navigate, settle, loadPage };
 
 // ===== lib/page-look.ts =====
 // Looks at a page: loads it, tries any steps, and measures it at desktop and phone widths.
-parts.set("lib/page-look.ts", { line: 33693, holder: () => {/*
+parts.set("lib/page-look.ts", { line: 33713, holder: () => {/*
 const { rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { setTimeout: sleep } = importNow("node:timers/promises");
@@ -33830,7 +33850,7 @@ return { lookAt, saveScreenshot };
 
 // ===== lib/page-remote.ts =====
 // Has the service at RENDER_AUDIT_URL look at a page, on a machine with no browser.
-parts.set("lib/page-remote.ts", { line: 33833, holder: () => {/*
+parts.set("lib/page-remote.ts", { line: 33853, holder: () => {/*
 const { createLog } = importNow("lib/core-event.ts");
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -33901,7 +33921,7 @@ return { lookRemotely };
 
 // ===== lib/page-see.ts =====
 // Does the work of `see_page`.
-parts.set("lib/page-see.ts", { line: 33904, holder: () => {/*
+parts.set("lib/page-see.ts", { line: 33924, holder: () => {/*
 const { ownsUrl } = importNow("lib/command-background.ts");
 const { redact } = importNow("lib/core-redact.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -33956,7 +33976,7 @@ return { seePage };
 
 // ===== lib/page-serve.ts =====
 // Serves the readable files of a workspace over loopback, and loads one of them in a tab.
-parts.set("lib/page-serve.ts", { line: 33959, holder: () => {/*
+parts.set("lib/page-serve.ts", { line: 33979, holder: () => {/*
 const { extname, posix } = importNow("node:path");
 const { unescape: decodePercents } = importNow("node:querystring");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -34029,7 +34049,7 @@ return { mediaTypeOf, readPage, readAsset, withPage };
 
 // ===== lib/page-steps-dom.ts =====
 //
-parts.set("lib/page-steps-dom.ts", { line: 34032, holder: () => {/*
+parts.set("lib/page-steps-dom.ts", { line: 34052, holder: () => {/*
 // biome-ignore-all lint/performance/useDomNodeTextContent: only the text that a person sees counts.
 function normalise(text) {
   return String(text ?? "").replace(/\s+/g, " ").trim().toLowerCase();
@@ -34127,7 +34147,7 @@ return { LOCATE, scrollPage, visibleLines };
 
 // ===== lib/page-steps.ts =====
 // Tries a page as a person would, with real input events, and says what each step changed.
-parts.set("lib/page-steps.ts", { line: 34130, holder: () => {/*
+parts.set("lib/page-steps.ts", { line: 34150, holder: () => {/*
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -34380,7 +34400,7 @@ return { parseSteps, runSteps };
 
 // ===== lib/page-tab.ts =====
 // A tab of the scope's browser, in a fresh context for each use, and the way to call our own functions in its page.
-parts.set("lib/page-tab.ts", { line: 34383, holder: () => {/*
+parts.set("lib/page-tab.ts", { line: 34403, holder: () => {/*
 const { EventEmitter } = importNow("node:events");
 const { dig } = importNow("lib/core-json.ts");
 const { errorCode, errorMessage, fail, ok } = importNow("lib/core-result.ts");
@@ -34477,7 +34497,7 @@ return { withTab, callSource, inPage };
 
 // ===== lib/page-text.ts =====
 // Turns HTML into Markdown-like text in one pass. Whatever is left unclosed runs to the end, so nothing is scanned twice.
-parts.set("lib/page-text.ts", { line: 34480, holder: () => {/*
+parts.set("lib/page-text.ts", { line: 34500, holder: () => {/*
 // Links grow when they are made absolute, so the text needs a bound of its own.
 const MAX_CHARS = 1e7;
 
@@ -34711,7 +34731,7 @@ return { readableText };
 
 // ===== lib/prompt-map.ts =====
 // Draws the project as a tree with exported symbols, sharing a fixed size fairly among its folders.
-parts.set("lib/prompt-map.ts", { line: 34714, holder: () => {/*
+parts.set("lib/prompt-map.ts", { line: 34734, holder: () => {/*
 const { readSync } = importNow("node:fs");
 const { ok } = importNow("lib/core-result.ts");
 const { BYTES_PER_TOKEN, compareText, formatCount, plural } = importNow("lib/core-text.ts");
@@ -34959,7 +34979,7 @@ return { repoMap };
 
 // ===== lib/prompt-memory.ts =====
 // Reads the facts in `.acuvo/memory/`, one Markdown file each, and words them for the prompt.
-parts.set("lib/prompt-memory.ts", { line: 34962, holder: () => {/*
+parts.set("lib/prompt-memory.ts", { line: 34982, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { parseFrontMatter } = importNow("lib/core-front-matter.ts");
@@ -35043,7 +35063,7 @@ return { MEMORY_FORMAT, MEMORY_LIMITS, flatten, admit, readFact, factNames, fitF
 
 // ===== lib/prompt-roles.ts =====
 // The roles that a helper can take: the built-in ones, and the project's own in `.acuvo/agents/*.md`.
-parts.set("lib/prompt-roles.ts", { line: 35046, holder: () => {/*
+parts.set("lib/prompt-roles.ts", { line: 35066, holder: () => {/*
 const { join } = importNow("node:path");
 const { parseFrontMatter } = importNow("lib/core-front-matter.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -35135,7 +35155,7 @@ return { LOOK, describeRoles, findRole };
 
 // ===== lib/prompt-rules.ts =====
 // Gathers the instructions that a project keeps for agents, from the repository root down to the workspace.
-parts.set("lib/prompt-rules.ts", { line: 35138, holder: () => {/*
+parts.set("lib/prompt-rules.ts", { line: 35158, holder: () => {/*
 const { join, relative, sep } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { formatBytes } = importNow("lib/core-text.ts");
@@ -35208,7 +35228,7 @@ return { readProse, projectRules };
 
 // ===== lib/prompt-skill-text.ts =====
 // What the model is given of one skill: its body with a list of its other files, or one of those files.
-parts.set("lib/prompt-skill-text.ts", { line: 35211, holder: () => {/*
+parts.set("lib/prompt-skill-text.ts", { line: 35231, holder: () => {/*
 const { resolve } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, listed } = importNow("lib/core-text.ts");
@@ -35252,7 +35272,7 @@ return { skillText, startedSkill, skillFile };
 
 // ===== lib/prompt-skills.ts =====
 // Finds the skills of a project and of its user, and words the catalogue that the prompt carries.
-parts.set("lib/prompt-skills.ts", { line: 35255, holder: () => {/*
+parts.set("lib/prompt-skills.ts", { line: 35275, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { basename, dirname, join, relative } = importNow("node:path");
 const { isOn } = importNow("lib/core-env.ts");
@@ -35339,7 +35359,7 @@ return { findSkills, calledSkill, skillCatalogue };
 
 // ===== lib/prompt-symbols.ts =====
 // Picks out the names that a source file offers to others, through its ecosystem's outline.
-parts.set("lib/prompt-symbols.ts", { line: 35342, holder: () => {/*
+parts.set("lib/prompt-symbols.ts", { line: 35362, holder: () => {/*
 const { extname } = importNow("node:path");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
 const MAX_NAME_LENGTH = 60;
@@ -35361,7 +35381,7 @@ return { hasSymbols, exportedSymbols };
 
 // ===== lib/prompt-system.ts =====
 // Writes the system prompt. It is short, true of this run, and the same bytes for the same project.
-parts.set("lib/prompt-system.ts", { line: 35364, holder: () => {/*
+parts.set("lib/prompt-system.ts", { line: 35384, holder: () => {/*
 const { allOf, lastOf } = importNow("lib/core-event.ts");
 const { randomWords, unguessable } = importNow("lib/core-secret.ts");
 const { mask } = importNow("lib/core-secret-mask.ts");
@@ -35464,7 +35484,7 @@ return { describeChecks, writePrompt, rulesMayHoldKey };
 
 // ===== lib/run-conversation-undo.ts =====
 // Takes a session's last turn back, or brings it back again: its files and its part of the conversation together.
-parts.set("lib/run-conversation-undo.ts", { line: 35467, holder: () => {/*
+parts.set("lib/run-conversation-undo.ts", { line: 35487, holder: () => {/*
 const { rewindCheckpoints } = importNow("lib/checkpoint-undo.ts");
 const { allOf, lastOf, netChanges, splitRuns } = importNow("lib/core-event.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -35525,7 +35545,7 @@ return { undoTurn, redoTurn };
 
 // ===== lib/run-conversation.ts =====
 // A conversation with a person, on any front end. Each turn is a run, with its own verdict, checkpoint and audit line.
-parts.set("lib/run-conversation.ts", { line: 35528, holder: () => {/*
+parts.set("lib/run-conversation.ts", { line: 35548, holder: () => {/*
 const { allowance, createAgent } = importNow("lib/agent.ts");
 const { createMeter, spentUsd } = importNow("lib/budget-meter.ts");
 const { allOf, lastOf } = importNow("lib/core-event.ts");
@@ -35722,7 +35742,7 @@ return { commandWork, Conversation, openConversation };
 
 // ===== lib/run-engine.ts =====
 // The engine: all that a front end needs to do a task, judge a change or hold a conversation. It prints nothing.
-parts.set("lib/run-engine.ts", { line: 35725, holder: () => {/*
+parts.set("lib/run-engine.ts", { line: 35745, holder: () => {/*
 const { EngineState } = importNow("lib/run-state.ts");
 
 function openEngine(options, host) {
@@ -35755,7 +35775,7 @@ return { openEngine };
 
 // ===== lib/run-issue.ts =====
 // `--issue N`: what comes before and after the turn that works on a GitHub issue. It stops at a local branch.
-parts.set("lib/run-issue.ts", { line: 35758, holder: () => {/*
+parts.set("lib/run-issue.ts", { line: 35778, holder: () => {/*
 const { bareCommands } = importNow("lib/agent-tools.ts");
 const { createLog, lastOf, netChanges, since } = importNow("lib/core-event.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -35852,7 +35872,7 @@ return { branchFor, openIssue };
 
 // ===== lib/run-library.ts =====
 // `run` and `verify` for programs that import the package. Each call has an engine of its own, and closes it.
-parts.set("lib/run-library.ts", { line: 35855, holder: () => {/*
+parts.set("lib/run-library.ts", { line: 35875, holder: () => {/*
 const { optionName, optionRows } = importNow("lib/config-flags.ts");
 const { misuse, readValue } = importNow("lib/config-usage.ts");
 const { INTERRUPTED } = importNow("lib/core-event.ts");
@@ -35962,7 +35982,7 @@ return { run, verify };
 
 // ===== lib/run-public.ts =====
 // What other programs see besides the outcome. scripts/declarations.js ships these types with the package.
-parts.set("lib/run-public.ts", { line: 35965, holder: () => {/*
+parts.set("lib/run-public.ts", { line: 35985, holder: () => {/*
 // Nothing for an edit's event, which holds whole files and is only for front ends.
 function publicEvent(event) {
   return event.type === "edit" ? undefined : { v: 1, ...event };
@@ -35972,7 +35992,7 @@ return { publicEvent };
 
 // ===== lib/run-recheck.ts =====
 // Runs the passing checks of past runs again, to see whether their claims still hold.
-parts.set("lib/run-recheck.ts", { line: 35975, holder: () => {/*
+parts.set("lib/run-recheck.ts", { line: 35995, holder: () => {/*
 const { bareCommands } = importNow("lib/agent-tools.ts");
 const { readAudit } = importNow("lib/audit-read.ts");
 const { auditLine } = importNow("lib/audit-write.ts");
@@ -36083,7 +36103,7 @@ return { recheckClaims };
 
 // ===== lib/run-resume.ts =====
 // Finds the stored session that `--continue` or `--resume` names.
-parts.set("lib/run-resume.ts", { line: 36086, holder: () => {/*
+parts.set("lib/run-resume.ts", { line: 36106, holder: () => {/*
 const { isResuming } = importNow("lib/config-usage.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 
@@ -36102,7 +36122,7 @@ return { earlierRuns };
 
 // ===== lib/run-state.ts =====
 // What an engine holds from its opening to its close, and the one way in which a run's record opens and closes.
-parts.set("lib/run-state.ts", { line: 36105, holder: () => {/*
+parts.set("lib/run-state.ts", { line: 36125, holder: () => {/*
 const { loadRunnableSetup } = importNow("lib/agent-setup.ts");
 const { isOn } = importNow("lib/core-env.ts");
 const { createLog, lastOf, stopOf } = importNow("lib/core-event.ts");
@@ -36178,7 +36198,7 @@ return { EngineState };
 
 // ===== lib/run-stop.ts =====
 // The endings of a run that never began, or that met a fault of ours.
-parts.set("lib/run-stop.ts", { line: 36181, holder: () => {/*
+parts.set("lib/run-stop.ts", { line: 36201, holder: () => {/*
 const { createLog } = importNow("lib/core-event.ts");
 const { errorMessage } = importNow("lib/core-result.ts");
 const { closeRun } = importNow("lib/session-run.ts");
@@ -36205,7 +36225,7 @@ return { stopFor, faultStop, outcomeOfStop, outcomeOfFailure };
 
 // ===== lib/run-task.ts =====
 // One whole run: works out what is asked, opens the record, connects, and has the chosen mode do the work.
-parts.set("lib/run-task.ts", { line: 36208, holder: () => {/*
+parts.set("lib/run-task.ts", { line: 36228, holder: () => {/*
 const { plainAttempt } = importNow("lib/agent.ts");
 const { findSecrets, mediaContextOf } = importNow("lib/agent-tools.ts");
 const { keepAudit } = importNow("lib/audit-write.ts");
@@ -36384,7 +36404,7 @@ return { runTask };
 
 // ===== lib/run-verify.ts =====
 // Judges the working tree against a git ref, whoever changed it. No model, no cost.
-parts.set("lib/run-verify.ts", { line: 36387, holder: () => {/*
+parts.set("lib/run-verify.ts", { line: 36407, holder: () => {/*
 const { mkdirSync, writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { loadRunnableSetup, openWorkspace } = importNow("lib/agent-setup.ts");
@@ -36449,7 +36469,7 @@ return { verifyAgainst };
 
 // ===== lib/session-auto.ts =====
 // Folds the log of an `--auto` run into the `auto` object of its outcome.
-parts.set("lib/session-auto.ts", { line: 36452, holder: () => {/*
+parts.set("lib/session-auto.ts", { line: 36472, holder: () => {/*
 const { commandsOf, isGreen } = importNow("lib/check-history.ts");
 const { allOf, lastOf } = importNow("lib/core-event.ts");
 const { listed, shownName } = importNow("lib/core-text.ts");
@@ -36497,7 +36517,7 @@ return { batchText, autoOf };
 
 // ===== lib/session-compact.ts =====
 // The pure steps of compaction: which results to stub, where to cut, and what to keep word for word.
-parts.set("lib/session-compact.ts", { line: 36500, holder: () => {/*
+parts.set("lib/session-compact.ts", { line: 36520, holder: () => {/*
 const { allOf } = importNow("lib/core-event.ts");
 const { BYTES_PER_TOKEN, clip, formatCount, oneLine } = importNow("lib/core-text.ts");
 const { estimatePart } = importNow("lib/core-tokens.ts");
@@ -36651,7 +36671,7 @@ return { sizeOf, chooseStubs, chooseCut, shorten, transcript, digest, summaryTex
 
 // ===== lib/session-effort.ts =====
 // Folds the attempts of `--best-of` and the rungs of `--until-done` into the outcome, and words them for the summary.
-parts.set("lib/session-effort.ts", { line: 36654, holder: () => {/*
+parts.set("lib/session-effort.ts", { line: 36674, holder: () => {/*
 const { allOf } = importNow("lib/core-event.ts");
 const { formatUsd } = importNow("lib/core-money.ts");
 const { oneLine, plural } = importNow("lib/core-text.ts");
@@ -36708,7 +36728,7 @@ return { effortOf, effortLines };
 
 // ===== lib/session-find.ts =====
 // Picks a stored session's file without loading any conversation.
-parts.set("lib/session-find.ts", { line: 36711, holder: () => {/*
+parts.set("lib/session-find.ts", { line: 36731, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { basename } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -36760,7 +36780,7 @@ return { pickSession };
 
 // ===== lib/session-history.ts =====
 // Folds the log into the conversation that the model is sent.
-parts.set("lib/session-history.ts", { line: 36763, holder: () => {/*
+parts.set("lib/session-history.ts", { line: 36783, holder: () => {/*
 const { wholeSession } = importNow("lib/core-event.ts");
 const MAY_HAVE_RUN = "The run ended while this call was under way. It may have run, in full or in part; check before repeating it.";
 const NOT_RUN = "Not run: the run ended before this call.";
@@ -36828,7 +36848,7 @@ return { applyCompaction, followConversation, exchanges };
 
 // ===== lib/session-outcome.ts =====
 // Folds the log into a run's outcome, which is the `--json` object.
-parts.set("lib/session-outcome.ts", { line: 36831, holder: () => {/*
+parts.set("lib/session-outcome.ts", { line: 36851, holder: () => {/*
 const { spentUsd } = importNow("lib/budget-meter.ts");
 const { allOf, lastOf, netChanges } = importNow("lib/core-event.ts");
 const { roundUsd } = importNow("lib/core-money.ts");
@@ -36960,7 +36980,7 @@ return { outcomeOf };
 
 // ===== lib/session-plan.ts =====
 // The model's plan, as the log has it.
-parts.set("lib/session-plan.ts", { line: 36963, holder: () => {/*
+parts.set("lib/session-plan.ts", { line: 36983, holder: () => {/*
 const { lastOf, wholeSession } = importNow("lib/core-event.ts");
 
 function planOf(log) {
@@ -36991,7 +37011,7 @@ return { planOf, nextStep, planText, planProgress };
 
 // ===== lib/session-read.ts =====
 // Finds and reads stored sessions. A damaged one is named, never passed over for another.
-parts.set("lib/session-read.ts", { line: 36994, holder: () => {/*
+parts.set("lib/session-read.ts", { line: 37014, holder: () => {/*
 const { basename } = importNow("node:path");
 const { allOf, lastOf, netChanges, splitRuns } = importNow("lib/core-event.ts");
 const { dig } = importNow("lib/core-json.ts");
@@ -37124,7 +37144,7 @@ return { readSessions, findSession, isRunning, summarise, summaryLine };
 
 // ===== lib/session-replay.ts =====
 // Folds a stored session into the steps that a replay shows, and finds where two runs part.
-parts.set("lib/session-replay.ts", { line: 37127, holder: () => {/*
+parts.set("lib/session-replay.ts", { line: 37147, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { compareText } = importNow("lib/core-text.ts");
 
@@ -37262,7 +37282,7 @@ return { FILTERS, stepsOf, partingOf };
 
 // ===== lib/session-run.ts =====
 // The first and the last events of a run.
-parts.set("lib/session-run.ts", { line: 37265, holder: () => {/*
+parts.set("lib/session-run.ts", { line: 37285, holder: () => {/*
 const { lastOf } = importNow("lib/core-event.ts");
 const { newRunId } = importNow("lib/core-run-id.ts");
 const { outcomeOf } = importNow("lib/session-outcome.ts");
@@ -37290,7 +37310,7 @@ return { openRun, closeRun };
 
 // ===== lib/session-store.ts =====
 // Saves a session as it goes: its events, one to a line, in `.acuvo/sessions/<id>.jsonl`.
-parts.set("lib/session-store.ts", { line: 37293, holder: () => {/*
+parts.set("lib/session-store.ts", { line: 37313, holder: () => {/*
 const { existsSync, readdirSync, rmSync, statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { wholeSession } = importNow("lib/core-event.ts");
@@ -37376,7 +37396,7 @@ return { SESSION_FORMAT, saveSession, sessionSize, markUndone };
 
 // ===== lib/sys-address.ts =====
 // A host's IP addresses, and the pure rule on which addresses are not on the public internet.
-parts.set("lib/sys-address.ts", { line: 37379, holder: () => {/*
+parts.set("lib/sys-address.ts", { line: 37399, holder: () => {/*
 const { BlockList, isIP } = importNow("node:net");
 
 // The first kind that holds an address names it.
@@ -37476,7 +37496,7 @@ return { inSubnet, bracketed, nonPublicKind, lookUp };
 
 // ===== lib/sys-alive.ts =====
 // Tells whether the process that left a record is still running.
-parts.set("lib/sys-alive.ts", { line: 37479, holder: () => {/*
+parts.set("lib/sys-alive.ts", { line: 37499, holder: () => {/*
 const { readFileSync, readlinkSync } = importNow("node:fs");
 const { hostname } = importNow("node:os");
 const { errorCode } = importNow("lib/core-result.ts");
@@ -37538,7 +37558,7 @@ return { processMark, processPlace, isAlive };
 
 // ===== lib/sys-attached.ts =====
 // Runs the user's own program, such as their editor, with the terminal handed over to it.
-parts.set("lib/sys-attached.ts", { line: 37541, holder: () => {/*
+parts.set("lib/sys-attached.ts", { line: 37561, holder: () => {/*
 const { spawn } = importNow("node:child_process");
 
 // Its exit code, or the signal that ended it.
@@ -37552,7 +37572,7 @@ return { runAttached };
 
 // ===== lib/sys-exit.ts =====
 // The one listener for the end of the process. It is there only while something is left to clean up.
-parts.set("lib/sys-exit.ts", { line: 37555, holder: () => {/*
+parts.set("lib/sys-exit.ts", { line: 37575, holder: () => {/*
 const { attempt } = importNow("lib/core-result.ts");
 const pending = new Set();
 
@@ -37576,7 +37596,7 @@ return { atExit };
 
 // ===== lib/sys-file.ts =====
 // Whole-file reads that cannot hang, and writes that cannot leave half a file.
-parts.set("lib/sys-file.ts", { line: 37579, holder: () => {/*
+parts.set("lib/sys-file.ts", { line: 37599, holder: () => {/*
 const { isUtf8 } = importNow("node:buffer");
 const {
   closeSync,
@@ -37718,7 +37738,7 @@ return { withFile, readBytes, readText, decodeUtf8, readUtf8, textOf, namesIn, e
 
 // ===== lib/sys-folders.ts =====
 // Where a folder sits: its repository, and the user's own settings.
-parts.set("lib/sys-folders.ts", { line: 37721, holder: () => {/*
+parts.set("lib/sys-folders.ts", { line: 37741, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { homedir } = importNow("node:os");
 const { dirname, join } = importNow("node:path");
@@ -37751,7 +37771,7 @@ return { foldersUpToRepository, userHome, acuvoHome, repositoryRoot };
 
 // ===== lib/sys-http-serve.ts =====
 // A short-lived server on loopback, for a browser that we drive.
-parts.set("lib/sys-http-serve.ts", { line: 37754, holder: () => {/*
+parts.set("lib/sys-http-serve.ts", { line: 37774, holder: () => {/*
 const { randomUUID } = importNow("node:crypto");
 const { createServer } = importNow("node:http");
 const { fail } = importNow("lib/core-result.ts");
@@ -37787,7 +37807,7 @@ return { withServer };
 
 // ===== lib/sys-http-tls.ts =====
 // Opens requests that need TLS: direct, to a proxy, or through a proxy's CONNECT tunnel.
-parts.set("lib/sys-http-tls.ts", { line: 37790, holder: () => {/*
+parts.set("lib/sys-http-tls.ts", { line: 37810, holder: () => {/*
 const { request: plainRequest } = importNow("node:http");
 const { Agent, request } = importNow("node:https");
 const { isIP } = importNow("node:net");
@@ -37853,7 +37873,7 @@ return { secureRequest };
 
 // ===== lib/sys-http.ts =====
 // The one door to the network. It never follows a redirect, so headers reach only the host they were meant for.
-parts.set("lib/sys-http.ts", { line: 37856, holder: () => {/*
+parts.set("lib/sys-http.ts", { line: 37876, holder: () => {/*
 const { setMaxListeners } = importNow("node:events");
 const { Agent, request } = importNow("node:http");
 const { createServer } = importNow("node:net");
@@ -38050,7 +38070,7 @@ return { streamHttp, requestJson, freePort };
 
 // ===== lib/sys-journal.ts =====
 // Append-only files of JSON Lines that stay readable when a writer is killed, and when there are many writers.
-parts.set("lib/sys-journal.ts", { line: 38053, holder: () => {/*
+parts.set("lib/sys-journal.ts", { line: 38073, holder: () => {/*
 const { closeSync, constants, fstatSync, fsyncSync, ftruncateSync, openSync, readSync, writeFileSync } = importNow("node:fs");
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { ok } = importNow("lib/core-result.ts");
@@ -38113,7 +38133,7 @@ return { toLines, appendRecord, readRecords };
 
 // ===== lib/sys-owner.ts =====
 // What root creates in somebody else's folder goes to that person, so that one run as root cannot lock them out.
-parts.set("lib/sys-owner.ts", { line: 38116, holder: () => {/*
+parts.set("lib/sys-owner.ts", { line: 38136, holder: () => {/*
 const { lchownSync, lstatSync, mkdirSync, readdirSync, statSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { attempt } = importNow("lib/core-result.ts");
@@ -38155,7 +38175,7 @@ return { giveToFolderOwner, makeFolders, giveContentsToOwner };
 
 // ===== lib/sys-path.ts =====
 // How paths stand to each other. Nothing here looks at the disk.
-parts.set("lib/sys-path.ts", { line: 38158, holder: () => {/*
+parts.set("lib/sys-path.ts", { line: 38178, holder: () => {/*
 const { posix, win32 } = importNow("node:path");
 
 // `absolute` as seen from `root`, with `/`, or `undefined` when it lies outside.
@@ -38177,7 +38197,7 @@ return { within, parentsOf };
 
 // ===== lib/sys-platform.ts =====
 // How each platform starts and ends programs. The platform and the disk are arguments, so any machine can test all.
-parts.set("lib/sys-platform.ts", { line: 38180, holder: () => {/*
+parts.set("lib/sys-platform.ts", { line: 38200, holder: () => {/*
 const { posix, win32 } = importNow("node:path");
 
 // The endings of the files that Windows can start.
@@ -38273,7 +38293,7 @@ return { variable, programCandidates, invocationOf, ownShell, scriptShell, treeE
 
 // ===== lib/sys-process-open.ts =====
 // Opens an address in the user's browser, the one program that must outlive us.
-parts.set("lib/sys-process-open.ts", { line: 38276, holder: () => {/*
+parts.set("lib/sys-process-open.ts", { line: 38296, holder: () => {/*
 const { spawn } = importNow("node:child_process");
 const { isSecretVariable } = importNow("lib/core-env.ts");
 const { attempt } = importNow("lib/core-result.ts");
@@ -38311,7 +38331,7 @@ return { browserCommand, openBrowser };
 
 // ===== lib/sys-process-ports.ts =====
 // Finds the loopback ports on which a started program listens, by asking the system who owns each socket.
-parts.set("lib/sys-process-ports.ts", { line: 38314, holder: () => {/*
+parts.set("lib/sys-process-ports.ts", { line: 38334, holder: () => {/*
 const { readFileSync, readlinkSync } = importNow("node:fs");
 const { namesIn } = importNow("lib/sys-file.ts");
 const { startProcess } = importNow("lib/sys-process.ts");
@@ -38398,7 +38418,7 @@ return { listenersOf };
 
 // ===== lib/sys-process-tree.ts =====
 // Finds and ends everything that a started program has started.
-parts.set("lib/sys-process-tree.ts", { line: 38401, holder: () => {/*
+parts.set("lib/sys-process-tree.ts", { line: 38421, holder: () => {/*
 const { spawnSync } = importNow("node:child_process");
 const { readdirSync, readFileSync } = importNow("node:fs");
 const { attempt } = importNow("lib/core-result.ts");
@@ -38495,7 +38515,7 @@ return { findMembers, signalTree, endWithUs };
 
 // ===== lib/sys-process-watchdog.ts =====
 // A small shell process that ends our programs if we are killed outright, when no code of ours can run.
-parts.set("lib/sys-process-watchdog.ts", { line: 38498, holder: () => {/*
+parts.set("lib/sys-process-watchdog.ts", { line: 38518, holder: () => {/*
 const { spawn } = importNow("node:child_process");
 const { sharedScope } = importNow("lib/sys-scope.ts");
 
@@ -38585,7 +38605,7 @@ return { sharedWatchdog };
 
 // ===== lib/sys-process.ts =====
 // The one door to other programs. Each runs with no stdin and no terminal, and all that it started ends with it.
-parts.set("lib/sys-process.ts", { line: 38588, holder: () => {/*
+parts.set("lib/sys-process.ts", { line: 38608, holder: () => {/*
 const { spawn } = importNow("node:child_process");
 const { errorCode, errorMessage } = importNow("lib/core-result.ts");
 const { textOf } = importNow("lib/sys-file.ts");
@@ -38742,7 +38762,7 @@ return { startProcess };
 
 // ===== lib/sys-proxy.ts =====
 // Decides from the environment whether a URL is reached directly or through a proxy.
-parts.set("lib/sys-proxy.ts", { line: 38745, holder: () => {/*
+parts.set("lib/sys-proxy.ts", { line: 38765, holder: () => {/*
 const { splitList } = importNow("lib/core-env.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { inSubnet } = importNow("lib/sys-address.ts");
@@ -38816,7 +38836,7 @@ return { bareHost, portOf, isLoopback, proxyFor };
 
 // ===== lib/sys-replace.ts =====
 // Gives a user's file new contents, and keeps all else that it has: its owner, access list, attributes and links.
-parts.set("lib/sys-replace.ts", { line: 38819, holder: () => {/*
+parts.set("lib/sys-replace.ts", { line: 38839, holder: () => {/*
 const {
   closeSync,
   constants,
@@ -38926,7 +38946,7 @@ return { stageReplacement, replaceFile };
 
 // ===== lib/sys-scope.ts =====
 // Holds what lasts as long as an engine does, such as a browser or a temp folder, and ends all of it together.
-parts.set("lib/sys-scope.ts", { line: 38929, holder: () => {/*
+parts.set("lib/sys-scope.ts", { line: 38949, holder: () => {/*
 function createScope() {
   const values = new Map();
   const cleanUps = [];
@@ -38974,7 +38994,7 @@ return { sharedScope, openScope };
 
 // ===== lib/sys-service.ts =====
 // Calls the services for pages, documents, pictures and speech that a user has set up. Each is named by a variable; none is built in.
-parts.set("lib/sys-service.ts", { line: 38977, holder: () => {/*
+parts.set("lib/sys-service.ts", { line: 38997, holder: () => {/*
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -39048,7 +39068,7 @@ return { SERVICE_MS, endpointState, serviceUrl, announce, replyOf, postJson, cal
 
 // ===== lib/sys-temp.ts =====
 // Private temporary folders. Whatever is still there at exit is removed then.
-parts.set("lib/sys-temp.ts", { line: 39051, holder: () => {/*
+parts.set("lib/sys-temp.ts", { line: 39071, holder: () => {/*
 const { mkdtempSync, realpathSync, rmSync } = importNow("node:fs");
 const { tmpdir } = importNow("node:os");
 const { join } = importNow("node:path");
@@ -39077,7 +39097,7 @@ return { removeTemp, makeTemp };
 
 // ===== lib/sys-which.ts =====
 // Finds a program on PATH without starting anything.
-parts.set("lib/sys-which.ts", { line: 39080, holder: () => {/*
+parts.set("lib/sys-which.ts", { line: 39100, holder: () => {/*
 const { accessSync, constants, statSync } = importNow("node:fs");
 const { programCandidates } = importNow("lib/sys-platform.ts");
 
@@ -39099,7 +39119,7 @@ return { isExecutable, findProgram };
 
 // ===== lib/term-actions.ts =====
 // GitHub's runner obeys a log line that starts with `::` or holds `##[`. This keeps shown text from being either.
-parts.set("lib/term-actions.ts", { line: 39102, holder: () => {/*
+parts.set("lib/term-actions.ts", { line: 39122, holder: () => {/*
 // The runner's comparison may pass over characters that have no width, so they neither hide a mark nor break one.
 const ZERO_WIDTH = /[\p{Cc}\p{Cf}\p{M}\p{Default_Ignorable_Code_Point}]/u;
 
@@ -39139,7 +39159,7 @@ return { commandGuard, guardJson };
 
 // ===== lib/term-device.ts =====
 // What the terminal code reads, writes and tells the time by. A test hands in a device of its own.
-parts.set("lib/term-device.ts", { line: 39142, holder: () => {/*
+parts.set("lib/term-device.ts", { line: 39162, holder: () => {/*
 const SYSTEM_CLOCK = {
   now: () => performance.now(),
   after(ms, run) {
@@ -39187,7 +39207,7 @@ return { processDisplay, processDevice, Timer };
 
 // ===== lib/term-dialog.ts =====
 // The two kinds of question, a choice and a line of text: what each key does, and what is shown.
-parts.set("lib/term-dialog.ts", { line: 39190, holder: () => {/*
+parts.set("lib/term-dialog.ts", { line: 39210, holder: () => {/*
 const { EMPTY, edit, layOut } = importNow("lib/term-editor.ts");
 const { widthOf } = importNow("lib/term-width.ts");
 const MAX_ROWS = 10;
@@ -39303,7 +39323,7 @@ return { ROW_MOVES, optionRows, matching, textQuestion, choiceQuestion };
 
 // ===== lib/term-editor.ts =====
 // The text being typed, as a value: what each key does to it, and how it lies on the screen.
-parts.set("lib/term-editor.ts", { line: 39306, holder: () => {/*
+parts.set("lib/term-editor.ts", { line: 39326, holder: () => {/*
 const { printable } = importNow("lib/term-output.ts");
 const { cellsWidth, graphemeAfter, graphemeBefore, graphemes, rowStarts, TAB } = importNow("lib/term-width.ts");
 const EMPTY = { text: "", cursor: 0, lastCut: "" };
@@ -39464,7 +39484,7 @@ return { EMPTY, splice, withText, edit, moveRow, layOut };
 
 // ===== lib/term-highlight.ts =====
 // Colours one line of code or of a diff, knowing nothing of the lines around it.
-parts.set("lib/term-highlight.ts", { line: 39467, holder: () => {/*
+parts.set("lib/term-highlight.ts", { line: 39487, holder: () => {/*
 // One list serves every language.
 const KEYWORDS = [
   "break case continue elif else for if match return switch while with",
@@ -39528,7 +39548,7 @@ return { diffStyle, codeLine };
 
 // ===== lib/term-history.ts =====
 // The messages sent before, in a private file that any number of sessions append to.
-parts.set("lib/term-history.ts", { line: 39531, holder: () => {/*
+parts.set("lib/term-history.ts", { line: 39551, holder: () => {/*
 const { renameSync, statSync } = importNow("node:fs");
 const { dirname } = importNow("node:path");
 const { redact } = importNow("lib/core-redact.ts");
@@ -39585,7 +39605,7 @@ return { openHistory };
 
 // ===== lib/term-image.ts =====
 // The control codes that draw a PNG in the terminals that can.
-parts.set("lib/term-image.ts", { line: 39588, holder: () => {/*
+parts.set("lib/term-image.ts", { line: 39608, holder: () => {/*
 function itermCodes(png) {
   return `\x1B]1337;File=inline=1;size=${png.length};width=80:${png.toString("base64")}\x07
 `;
@@ -39615,7 +39635,7 @@ return { imageCodes };
 
 // ===== lib/term-input.ts =====
 // Reads from standard input: a piped task, or the answer to a question.
-parts.set("lib/term-input.ts", { line: 39618, holder: () => {/*
+parts.set("lib/term-input.ts", { line: 39638, holder: () => {/*
 const { createInterface } = importNow("node:readline/promises");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { formatBytes } = importNow("lib/core-text.ts");
@@ -39699,7 +39719,7 @@ return { readTask, inputLines, attended, ask, isYes, confirm };
 
 // ===== lib/term-keyboard.ts =====
 // Takes the keyboard in raw mode, and gives it back: for good, to the shell, or to the user's editor.
-parts.set("lib/term-keyboard.ts", { line: 39702, holder: () => {/*
+parts.set("lib/term-keyboard.ts", { line: 39722, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -39815,7 +39835,7 @@ return { openKeyboard, suspend, editOutside };
 
 // ===== lib/term-keys.ts =====
 // Turns what a terminal sends into keys and pastes, however the reads were split. Time is passed in.
-parts.set("lib/term-keys.ts", { line: 39818, holder: () => {/*
+parts.set("lib/term-keys.ts", { line: 39838, holder: () => {/*
 const ESC = "\x1B";
 const PASTE_START = `${ESC}[200~`;
 const PASTE_END = `${ESC}[201~`;
@@ -40023,7 +40043,7 @@ return { createDecoder };
 
 // ===== lib/term-label.ts =====
 // A screen for one of several runs that share the real one: it passes on whole lines only, each behind a label.
-parts.set("lib/term-label.ts", { line: 40026, holder: () => {/*
+parts.set("lib/term-label.ts", { line: 40046, holder: () => {/*
 const { splitSpan } = importNow("lib/term-output.ts");
 
 function labelled(screen, label) {
@@ -40053,7 +40073,7 @@ return { labelled };
 
 // ===== lib/term-lines.ts =====
 // Reads the input a line at a time, leaving the editing to the terminal itself.
-parts.set("lib/term-lines.ts", { line: 40056, holder: () => {/*
+parts.set("lib/term-lines.ts", { line: 40076, holder: () => {/*
 const { Timer } = importNow("lib/term-device.ts");
 
 // Lines that come closer together than this were pasted.
@@ -40138,7 +40158,7 @@ return { openLines };
 
 // ===== lib/term-live.ts =====
 // The live zone: a few rows under the finished lines, repainted by difference. It keeps nothing that has been printed.
-parts.set("lib/term-live.ts", { line: 40141, holder: () => {/*
+parts.set("lib/term-live.ts", { line: 40161, holder: () => {/*
 const { Timer } = importNow("lib/term-device.ts");
 const { fit, widthOf } = importNow("lib/term-width.ts");
 const BLANK = { rows: [], x: 0, y: 0, cursorVisible: true };
@@ -40290,7 +40310,7 @@ return { openLive };
 
 // ===== lib/term-markdown.ts =====
 // Renders Markdown a line at a time, as it streams. Prose is wrapped; code is left as it is, so that it copies cleanly.
-parts.set("lib/term-markdown.ts", { line: 40293, holder: () => {/*
+parts.set("lib/term-markdown.ts", { line: 40313, holder: () => {/*
 const { codeLine } = importNow("lib/term-highlight.ts");
 const { widthOf, wrap } = importNow("lib/term-width.ts");
 
@@ -40500,7 +40520,7 @@ return { createMarkdown };
 
 // ===== lib/term-output.ts =====
 // The one door to the terminal. Whatever passes through it is shown as text, never obeyed as a control code.
-parts.set("lib/term-output.ts", { line: 40503, holder: () => {/*
+parts.set("lib/term-output.ts", { line: 40523, holder: () => {/*
 const { commandGuard, guardJson } = importNow("lib/term-actions.ts");
 const STYLES = { bold: 1, dim: 2, italic: 3, red: 31, green: 32, yellow: 33, magenta: 35, cyan: 36 };
 
@@ -40643,7 +40663,7 @@ return { splitSpan, printable, painter, holder, holdTerminal, canRepaint, openSc
 
 // ===== lib/term-prompt.ts =====
 // The message editor with what surrounds it: earlier messages, the search through them, and completion.
-parts.set("lib/term-prompt.ts", { line: 40646, holder: () => {/*
+parts.set("lib/term-prompt.ts", { line: 40666, holder: () => {/*
 const { optionRows, ROW_MOVES } = importNow("lib/term-dialog.ts");
 const { EMPTY, edit, layOut, moveRow, splice, withText } = importNow("lib/term-editor.ts");
 const MENU_ROWS = 6;
@@ -40837,7 +40857,7 @@ return { Prompt };
 
 // ===== lib/term-width.ts =====
 // Measures and wraps text as a terminal lays it out: by grapheme, in columns.
-parts.set("lib/term-width.ts", { line: 40840, holder: () => {/*
+parts.set("lib/term-width.ts", { line: 40860, holder: () => {/*
 // Each of these is a grapheme one column wide, so most text never loads the segmenter.
 const SIMPLE_RANGES = [
   " -~",
@@ -41017,7 +41037,7 @@ return { TAB, graphemes, graphemeAfter, graphemeBefore, cellsWidth, widthOf, row
 
 // ===== lib/tool-ask.ts =====
 // ask_user, for when a person is there.
-parts.set("lib/tool-ask.ts", { line: 41020, holder: () => {/*
+parts.set("lib/tool-ask.ts", { line: 41040, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
@@ -41042,7 +41062,7 @@ return { askTool };
 
 // ===== lib/tool-change.ts =====
 // Turns a request to change files into checked operations, applies them, and words the result.
-parts.set("lib/tool-change.ts", { line: 41045, holder: () => {/*
+parts.set("lib/tool-change.ts", { line: 41065, holder: () => {/*
 const { readdirSync } = importNow("node:fs");
 const { allOf, userWords, wholeSession } = importNow("lib/core-event.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -41315,7 +41335,7 @@ return { writeFile, deleteFile, editFile, moveFile, applyPatch };
 
 // ===== lib/tool-code.ts =====
 // The code tools, which ask a language server, and the check that follows an edit.
-parts.set("lib/tool-code.ts", { line: 41318, holder: () => {/*
+parts.set("lib/tool-code.ts", { line: 41338, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { described, integer, optional, text } = importNow("lib/core-schema.ts");
 const { clip } = importNow("lib/core-text.ts");
@@ -41422,7 +41442,7 @@ return { codeOf, codeTools, reviewer };
 
 // ===== lib/tool-command.ts =====
 // run_command, and report_blocked, with which the model ends a run that it cannot finish.
-parts.set("lib/tool-command.ts", { line: 41425, holder: () => {/*
+parts.set("lib/tool-command.ts", { line: 41445, holder: () => {/*
 const { ok } = importNow("lib/core-result.ts");
 const { boolean, described, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
@@ -41480,7 +41500,7 @@ return { commandTool, blockedTool };
 
 // ===== lib/tool-context.ts =====
 // What the file tools share: the workspace, the log, and the memory of what the model has seen.
-parts.set("lib/tool-context.ts", { line: 41483, holder: () => {/*
+parts.set("lib/tool-context.ts", { line: 41503, holder: () => {/*
 const { wholeSession } = importNow("lib/core-event.ts");
 const { fail } = importNow("lib/core-result.ts");
 const { text } = importNow("lib/core-schema.ts");
@@ -41521,7 +41541,7 @@ return { pathField, about, fileBytes, markSeen, changedSinceSeen };
 
 // ===== lib/tool-delegate.ts =====
 // delegate: hands a task to a helper with a fresh context. The helper and its roles load on first use.
-parts.set("lib/tool-delegate.ts", { line: 41524, holder: () => {/*
+parts.set("lib/tool-delegate.ts", { line: 41544, holder: () => {/*
 const { described, integer, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
 
@@ -41559,7 +41579,7 @@ return { delegateTool };
 
 // ===== lib/tool-documents.ts =====
 // `read_document`, `read_table` and `make_document`. What they do is loaded on first use.
-parts.set("lib/tool-documents.ts", { line: 41562, holder: () => {/*
+parts.set("lib/tool-documents.ts", { line: 41582, holder: () => {/*
 const { integer, oneOf, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
 const { reaches } = importNow("lib/media-context.ts");
@@ -41629,7 +41649,7 @@ return { documentTools };
 
 // ===== lib/tool-git.ts =====
 // The git tools. They take names and paths, never options, so reset, clean, rebase and force cannot be expressed.
-parts.set("lib/tool-git.ts", { line: 41632, holder: () => {/*
+parts.set("lib/tool-git.ts", { line: 41652, holder: () => {/*
 const { isOn } = importNow("lib/core-env.ts");
 const { lastOf, wholeSession } = importNow("lib/core-event.ts");
 const { boolean, integer, list, optional, text } = importNow("lib/core-schema.ts");
@@ -41747,7 +41767,7 @@ return { gitTools };
 
 // ===== lib/tool-js.ts =====
 // The js tools: a snippet in a fresh process, and a REPL that lasts for the run.
-parts.set("lib/tool-js.ts", { line: 41750, holder: () => {/*
+parts.set("lib/tool-js.ts", { line: 41770, holder: () => {/*
 const { text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
 
@@ -41794,7 +41814,7 @@ return { jsTools };
 
 // ===== lib/tool-mcp-load.ts =====
 // A server's tools as ours. What it says is bounded, and marked as data.
-parts.set("lib/tool-mcp-load.ts", { line: 41797, holder: () => {/*
+parts.set("lib/tool-mcp-load.ts", { line: 41817, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, oneLine, plural } = importNow("lib/core-text.ts");
@@ -41898,7 +41918,7 @@ return { loadTools };
 
 // ===== lib/tool-mcp.ts =====
 // One late group for each MCP server. Nothing of the client is loaded until one is opened.
-parts.set("lib/tool-mcp.ts", { line: 41901, holder: () => {/*
+parts.set("lib/tool-mcp.ts", { line: 41921, holder: () => {/*
 const { groupOf } = importNow("lib/mcp-server.ts");
 
 function mcpGroups(setup, context) {
@@ -41921,7 +41941,7 @@ return { mcpGroups };
 
 // ===== lib/tool-media.ts =====
 // The tools for pictures and speech. What they do is loaded on first use.
-parts.set("lib/tool-media.ts", { line: 41924, holder: () => {/*
+parts.set("lib/tool-media.ts", { line: 41944, holder: () => {/*
 const { hasAccount } = importNow("lib/config-credentials.ts");
 const { ok } = importNow("lib/core-result.ts");
 const { integer, optional, text } = importNow("lib/core-schema.ts");
@@ -42008,7 +42028,7 @@ return { MEDIA_GROUP, mediaTools };
 
 // ===== lib/tool-notes-use.ts =====
 // Pages through a skill, and adds to or takes from the memory.
-parts.set("lib/tool-notes-use.ts", { line: 42011, holder: () => {/*
+parts.set("lib/tool-notes-use.ts", { line: 42031, holder: () => {/*
 const { rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -42123,7 +42143,7 @@ return { readSkill, remember, forget };
 
 // ===== lib/tool-notes.ts =====
 // read_skill, remember and forget. What they do is loaded on first use.
-parts.set("lib/tool-notes.ts", { line: 42126, holder: () => {/*
+parts.set("lib/tool-notes.ts", { line: 42146, holder: () => {/*
 const { integer, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
 const ANY_TASK = /^/;
@@ -42184,7 +42204,7 @@ return { notesTools };
 
 // ===== lib/tool-page.ts =====
 // `see_page`: measured defects of a page, in place of a screenshot to interpret.
-parts.set("lib/tool-page.ts", { line: 42187, holder: () => {/*
+parts.set("lib/tool-page.ts", { line: 42207, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { described, list, oneOf, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
@@ -42236,7 +42256,7 @@ return { PAGE_GROUP, pageTool };
 
 // ===== lib/tool-plan.ts =====
 // The plan tools: a visible list of steps, and the commands that must pass before the run may succeed.
-parts.set("lib/tool-plan.ts", { line: 42239, holder: () => {/*
+parts.set("lib/tool-plan.ts", { line: 42259, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { described, integer, list, oneOf, optional, text } = importNow("lib/core-schema.ts");
 const { oneLine, plural } = importNow("lib/core-text.ts");
@@ -42363,7 +42383,7 @@ return { PLAN_GROUP, planTools, acceptanceTools };
 
 // ===== lib/tool-process.ts =====
 // The process tools: programs that keep running, and the ports that they listen on.
-parts.set("lib/tool-process.ts", { line: 42366, holder: () => {/*
+parts.set("lib/tool-process.ts", { line: 42386, holder: () => {/*
 const { described, oneOf, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
 const METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"];
@@ -42429,7 +42449,7 @@ return { processTools };
 
 // ===== lib/tool-read.ts =====
 // The tools that look: read_file, list_dir, find_files and search_text.
-parts.set("lib/tool-read.ts", { line: 42432, holder: () => {/*
+parts.set("lib/tool-read.ts", { line: 42452, holder: () => {/*
 const { basename } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { described, integer, optional, text } = importNow("lib/core-schema.ts");
@@ -42572,7 +42592,7 @@ return { readTitle, missingFile, readTools, namedFiles };
 
 // ===== lib/tool-sessions.ts =====
 // list_sessions: what earlier runs in this folder were asked, and how they ended.
-parts.set("lib/tool-sessions.ts", { line: 42575, holder: () => {/*
+parts.set("lib/tool-sessions.ts", { line: 42595, holder: () => {/*
 const { ok } = importNow("lib/core-result.ts");
 const { plural } = importNow("lib/core-text.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
@@ -42606,7 +42626,7 @@ return { sessionsTool };
 
 // ===== lib/tool-web.ts =====
 // `fetch_url`: a public page as text, a part at a time.
-parts.set("lib/tool-web.ts", { line: 42609, holder: () => {/*
+parts.set("lib/tool-web.ts", { line: 42629, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { integer, optional, text } = importNow("lib/core-schema.ts");
 const { plural } = importNow("lib/core-text.ts");
@@ -42664,7 +42684,7 @@ return { webTool };
 
 // ===== lib/tool-write.ts =====
 // The tools that change files: edit_file, write_file, delete_file, move_file and apply_patch. Their work is in tool-change.
-parts.set("lib/tool-write.ts", { line: 42667, holder: () => {/*
+parts.set("lib/tool-write.ts", { line: 42687, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { boolean, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
@@ -42754,7 +42774,7 @@ return { writeTools };
 
 // ===== lib/turn-dispatch.ts =====
 // Runs one reply's calls. Every call gets a result, whatever happens, so the conversation is always valid.
-parts.set("lib/turn-dispatch.ts", { line: 42757, holder: () => {/*
+parts.set("lib/turn-dispatch.ts", { line: 42777, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const { readArguments } = importNow("lib/core-schema.ts");
@@ -42833,7 +42853,7 @@ return { dispatch };
 
 // ===== lib/turn-loop.ts =====
 // The loop: call the model, run its calls, and ask the hooks whether it may stop. It names no feature.
-parts.set("lib/turn-loop.ts", { line: 42836, holder: () => {/*
+parts.set("lib/turn-loop.ts", { line: 42856, holder: () => {/*
 const { allOf, DONE, stopOf } = importNow("lib/core-event.ts");
 const { dispatch } = importNow("lib/turn-dispatch.ts");
 const CUT_OFF = "Your reply was cut off at the length limit. Go on from there, more briefly.";
@@ -42901,7 +42921,7 @@ return { runTurn };
 
 // ===== lib/turn-toolbox.ts =====
 // Which tools a run has, which of them are offered so far, and which one a call means.
-parts.set("lib/turn-toolbox.ts", { line: 42904, holder: () => {/*
+parts.set("lib/turn-toolbox.ts", { line: 42924, holder: () => {/*
 const { allOf, wholeSession } = importNow("lib/core-event.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const { foldName, jsonSchema, text } = importNow("lib/core-schema.ts");
@@ -43093,7 +43113,7 @@ return { createToolbox };
 
 // ===== lib/ui-first-run.ts =====
 // With no model set up: offers the ways to get one, checks the choice without spending, and saves it.
-parts.set("lib/ui-first-run.ts", { line: 43096, holder: () => {/*
+parts.set("lib/ui-first-run.ts", { line: 43116, holder: () => {/*
 const { randomUUID } = importNow("node:crypto");
 const { saveConfig, saveCredentials } = importNow("lib/config-credentials.ts");
 const { COMPATIBLE_PROVIDER, HOSTED_PROVIDERS } = importNow("lib/config-providers.ts");
@@ -43290,7 +43310,7 @@ return { firstRun };
 
 // ===== lib/ui-live.ts =====
 // Shows a run on a terminal: finished lines above, and what is still happening in the live zone.
-parts.set("lib/ui-live.ts", { line: 43293, holder: () => {/*
+parts.set("lib/ui-live.ts", { line: 43313, holder: () => {/*
 const { clip, plural } = importNow("lib/core-text.ts");
 const { namedDiff, unifiedDiff } = importNow("lib/edit-diff.ts");
 const { atExit } = importNow("lib/sys-exit.ts");
@@ -43552,7 +43572,7 @@ return { RunView, watchRuns };
 
 // ===== lib/ui-mentions.ts =====
 // The paths that Tab offers after an `@`.
-parts.set("lib/ui-mentions.ts", { line: 43555, holder: () => {/*
+parts.set("lib/ui-mentions.ts", { line: 43575, holder: () => {/*
 const { listFolder, walkTree } = importNow("lib/workspace-walk.ts");
 const MAX_OPTIONS = 200;
 const mention = (path) => ({ label: /\s/.test(path) ? `@"${path}"` : `@${path}` });
@@ -43584,7 +43604,7 @@ return { mentionsOf };
 
 // ===== lib/ui-person.ts =====
 // Puts the agent's questions to the person at a terminal.
-parts.set("lib/ui-person.ts", { line: 43587, holder: () => {/*
+parts.set("lib/ui-person.ts", { line: 43607, holder: () => {/*
 const { ask, isYes } = importNow("lib/term-input.ts");
 const { diffLine } = importNow("lib/ui-summary.ts");
 const CORRECTION_QUESTION = "What should it do instead? (Enter for nothing)";
@@ -43635,7 +43655,7 @@ return { personAt, personByLines };
 
 // ===== lib/ui-progress.ts =====
 // Shows a run as it happens: the model's text as it streams, and one line for each tool call.
-parts.set("lib/ui-progress.ts", { line: 43638, holder: () => {/*
+parts.set("lib/ui-progress.ts", { line: 43658, holder: () => {/*
 const { isGreen, stepSummary } = importNow("lib/check-history.ts");
 const { clip, formatCount, oneLine, plural } = importNow("lib/core-text.ts");
 const { diffLine } = importNow("lib/ui-summary.ts");
@@ -43744,7 +43764,7 @@ return { THINKING, DROPPED, showProgress, progressLines };
 
 // ===== lib/ui-rewound.ts =====
 // Lists what a rewind restored and what it skipped.
-parts.set("lib/ui-rewound.ts", { line: 43747, holder: () => {/*
+parts.set("lib/ui-rewound.ts", { line: 43767, holder: () => {/*
 const { SKIPS } = importNow("lib/checkpoint-rewind.ts");
 const { ABSENT, isFolder } = importNow("lib/checkpoint-state.ts");
 const { shownName } = importNow("lib/core-text.ts");
@@ -43792,7 +43812,7 @@ return { showRewound };
 
 // ===== lib/ui-summary.ts =====
 // The few lines that close a run: files, verdict, cost.
-parts.set("lib/ui-summary.ts", { line: 43795, holder: () => {/*
+parts.set("lib/ui-summary.ts", { line: 43815, holder: () => {/*
 const { formatUsd } = importNow("lib/core-money.ts");
 const { formatCount, listed, oneLine, plural } = importNow("lib/core-text.ts");
 const { batchText } = importNow("lib/session-auto.ts");
@@ -43954,7 +43974,7 @@ return { diffLine, showTurn, showSummary };
 
 // ===== lib/ui-terminal-full.ts =====
 // A session on a terminal that can be repainted: decides who gets each key, and what the live zone holds.
-parts.set("lib/ui-terminal-full.ts", { line: 43957, holder: () => {/*
+parts.set("lib/ui-terminal-full.ts", { line: 43977, holder: () => {/*
 const { clip, oneLine, plural } = importNow("lib/core-text.ts");
 const { atExit } = importNow("lib/sys-exit.ts");
 const { Timer } = importNow("lib/term-device.ts");
@@ -44272,7 +44292,7 @@ return { FullTerminal };
 
 // ===== lib/ui-terminal-plain.ts =====
 // A session in plain lines, with no control code: for TERM=dumb, screen readers and pipes.
-parts.set("lib/ui-terminal-plain.ts", { line: 44275, holder: () => {/*
+parts.set("lib/ui-terminal-plain.ts", { line: 44295, holder: () => {/*
 const { atExit } = importNow("lib/sys-exit.ts");
 const { matching } = importNow("lib/term-dialog.ts");
 const { openLines } = importNow("lib/term-lines.ts");
@@ -44435,7 +44455,7 @@ return { LEAVE_HINT, PlainTerminal };
 
 // ===== lib/ui-terminal.ts =====
 // The terminal as a session sees it: messages and answers in, runs and text out.
-parts.set("lib/ui-terminal.ts", { line: 44438, holder: () => {/*
+parts.set("lib/ui-terminal.ts", { line: 44458, holder: () => {/*
 const { processDevice } = importNow("lib/term-device.ts");
 const { openHistory } = importNow("lib/term-history.ts");
 const { canRepaint, screenOn } = importNow("lib/term-output.ts");
@@ -44454,7 +44474,7 @@ return { openTerminal };
 
 // ===== lib/verdict-baseline.ts =====
 // Sets each check beside the tree as it was at the start.
-parts.set("lib/verdict-baseline.ts", { line: 44457, holder: () => {/*
+parts.set("lib/verdict-baseline.ts", { line: 44477, holder: () => {/*
 const { checksOf, isGreen } = importNow("lib/check-history.ts");
 const { observationOf } = importNow("lib/check-run.ts");
 const { allOf } = importNow("lib/core-event.ts");
@@ -44532,7 +44552,7 @@ return { openBaseline };
 
 // ===== lib/verdict-case.ts =====
 // What the weighers of one examination are given, and what they give back.
-parts.set("lib/verdict-case.ts", { line: 44535, holder: () => {/*
+parts.set("lib/verdict-case.ts", { line: 44555, holder: () => {/*
 const failed = (kind, detail) => ({ kind, detail, verdict: "failed" });
 const unproven = (kind, detail) => ({ kind, detail, verdict: "unproven" });
 const subjectOf = ({ command, index, now }) => now && { command, index, now };
@@ -44563,7 +44583,7 @@ return { failed, unproven, subjectOf, combineWeighings };
 
 // ===== lib/verdict-changes.ts =====
 // The paths that a run has changed, with their contents before and after.
-parts.set("lib/verdict-changes.ts", { line: 44566, holder: () => {/*
+parts.set("lib/verdict-changes.ts", { line: 44586, holder: () => {/*
 const { lstatSync, readlinkSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { decodeText } = importNow("lib/edit-text.ts");
@@ -44610,7 +44630,7 @@ return { textIn, originalsOf, changedPaths };
 
 // ===== lib/verdict-compare.ts =====
 // Compares a passing command with the start of the run, and decides what its pass is worth.
-parts.set("lib/verdict-compare.ts", { line: 44613, holder: () => {/*
+parts.set("lib/verdict-compare.ts", { line: 44633, holder: () => {/*
 const { FILE_TEST } = importNow("lib/core-check.ts");
 const { listed, plural } = importNow("lib/core-text.ts");
 const { isTestFile } = importNow("lib/eco-files.ts");
@@ -44707,7 +44727,7 @@ return { compare };
 
 // ===== lib/verdict-criteria.ts =====
 // Acceptance criteria: commands that must pass. Declared ones gate the exit code; those guessed from the task never do.
-parts.set("lib/verdict-criteria.ts", { line: 44710, holder: () => {/*
+parts.set("lib/verdict-criteria.ts", { line: 44730, holder: () => {/*
 const { commandsOf, isGreen } = importNow("lib/check-history.ts");
 const { allOf, lastOf, splitRuns } = importNow("lib/core-event.ts");
 const { escapeRegExp } = importNow("lib/core-glob.ts");
@@ -44776,7 +44796,7 @@ return { logCriteria, declaredCriteria, acceptanceOf };
 
 // ===== lib/verdict-detect.ts =====
 // Works out from the files alone which commands run a project's own tests.
-parts.set("lib/verdict-detect.ts", { line: 44779, holder: () => {/*
+parts.set("lib/verdict-detect.ts", { line: 44799, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, join, resolve } = importNow("node:path");
 const { commandEnv, locateProgram } = importNow("lib/command-env.ts");
@@ -44863,7 +44883,7 @@ return { detectTestCommands };
 
 // ===== lib/verdict-examine.ts =====
 // Gathers the evidence on a run's work. The model's words are no part of it.
-parts.set("lib/verdict-examine.ts", { line: 44866, holder: () => {/*
+parts.set("lib/verdict-examine.ts", { line: 44886, holder: () => {/*
 const { basename, dirname, join } = importNow("node:path");
 const { isByproduct } = importNow("lib/check-history.ts");
 const { gateOf } = importNow("lib/command-gate.ts");
@@ -45038,7 +45058,7 @@ return { examine };
 
 // ===== lib/verdict-examiner.ts =====
 // Examines a run's work, and makes sure that the findings are about the tree as it stands when they are logged.
-parts.set("lib/verdict-examiner.ts", { line: 45041, holder: () => {/*
+parts.set("lib/verdict-examiner.ts", { line: 45061, holder: () => {/*
 const { allOf } = importNow("lib/core-event.ts");
 const { listed } = importNow("lib/core-text.ts");
 const { isCode, isDocumentation } = importNow("lib/eco-files.ts");
@@ -45095,7 +45115,7 @@ return { createExaminer };
 
 // ===== lib/verdict-judge.ts =====
 // Decides the verdict and the exit code from the log. What the model said plays no part.
-parts.set("lib/verdict-judge.ts", { line: 45098, holder: () => {/*
+parts.set("lib/verdict-judge.ts", { line: 45118, holder: () => {/*
 const { checksOf, commandsOf, isGreen } = importNow("lib/check-history.ts");
 const { allOf, lastOf, netChanges, since } = importNow("lib/core-event.ts");
 const { changesMemory } = importNow("lib/core-tool.ts");
@@ -45175,7 +45195,7 @@ return { lostWrites, judge };
 
 // ===== lib/verdict-reach-coverage.ts =====
 // Puts the traces of the passing checks together, and decides whether they show all that ran.
-parts.set("lib/verdict-reach-coverage.ts", { line: 45178, holder: () => {/*
+parts.set("lib/verdict-reach-coverage.ts", { line: 45198, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { basename, dirname, join, posix } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -45255,7 +45275,7 @@ return { ASSERTS, loadsOf, coverageOf };
 
 // ===== lib/verdict-reach-source.ts =====
 // What the text of a source file says about it, without running it.
-parts.set("lib/verdict-reach-source.ts", { line: 45258, holder: () => {/*
+parts.set("lib/verdict-reach-source.ts", { line: 45278, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { bareCode, blank, withoutComments } = importNow("lib/eco-source.ts");
 const { align } = importNow("lib/edit-align.ts");
@@ -45307,7 +45327,7 @@ return { languageOf, behaviourOf, guardOf, looksLikeProgram, changedSpans, topLe
 
 // ===== lib/verdict-reach.ts =====
 // Decides whether the passing checks reached the changed code. Where it cannot tell, it says nothing.
-parts.set("lib/verdict-reach.ts", { line: 45310, holder: () => {/*
+parts.set("lib/verdict-reach.ts", { line: 45330, holder: () => {/*
 const { basename, dirname, posix } = importNow("node:path");
 const { purposeOf } = importNow("lib/command-purpose.ts");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -45468,7 +45488,7 @@ return { judgeReach };
 
 // ===== lib/verdict-settle.ts =====
 // Brings a run's checks up to date with no model call, and says where each of them stands.
-parts.set("lib/verdict-settle.ts", { line: 45471, holder: () => {/*
+parts.set("lib/verdict-settle.ts", { line: 45491, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { checksOf, commandsOf, isGreen } = importNow("lib/check-history.ts");
@@ -45545,7 +45565,7 @@ return { greensOf, asSpelled, openSettler };
 // ===== lib/verdict-sort.ts =====
 // * Sorts a run's changes into the code under test and everything else that decides a test's result. This only chooses what
 // to put back in a scratch copy. Whether a change mattered is found by running the tests there.
-parts.set("lib/verdict-sort.ts", { line: 45548, holder: () => {/*
+parts.set("lib/verdict-sort.ts", { line: 45568, holder: () => {/*
 const { basename, extname, join } = importNow("node:path");
 const { escapeRegExp, matchesAny } = importNow("lib/core-glob.ts");
 const { ok } = importNow("lib/core-result.ts");
@@ -45693,7 +45713,7 @@ return { usersIn, unsorted, sortChanges };
 
 // ===== lib/verdict-standing.ts =====
 // What one observed command amounts to.
-parts.set("lib/verdict-standing.ts", { line: 45696, holder: () => {/*
+parts.set("lib/verdict-standing.ts", { line: 45716, holder: () => {/*
 const { FILE_TEST } = importNow("lib/core-check.ts");
 const { escapeRegExp, matchesAny } = importNow("lib/core-glob.ts");
 const { oneLine, plural } = importNow("lib/core-text.ts");
@@ -45779,7 +45799,7 @@ return { named, failures, outputOf, isKnown, standingOf, explain, loadedBy, isCo
 
 // ===== lib/verdict-trial.ts =====
 // Runs commands in scratch copies of the tree, never in the user's.
-parts.set("lib/verdict-trial.ts", { line: 45782, holder: () => {/*
+parts.set("lib/verdict-trial.ts", { line: 45802, holder: () => {/*
 const { observe } = importNow("lib/check-observe.ts");
 const { makeScratch } = importNow("lib/checkpoint-scratch.ts");
 const { gateOf } = importNow("lib/command-gate.ts");
@@ -45863,7 +45883,7 @@ return { inScratch, runTrial, cachedTrials };
 
 // ===== lib/verdict-weigh-failures.ts =====
 // Weighs the checks that do not pass: which failures are new, which are flaky, and which could not run at all.
-parts.set("lib/verdict-weigh-failures.ts", { line: 45866, holder: () => {/*
+parts.set("lib/verdict-weigh-failures.ts", { line: 45886, holder: () => {/*
 const { wordResult } = importNow("lib/check-run.ts");
 const { blockedBy } = importNow("lib/command-launch.ts");
 const { escapeRegExp } = importNow("lib/core-glob.ts");
@@ -45992,7 +46012,7 @@ return { weighFailures };
 
 // ===== lib/verdict-weigh-pages.ts =====
 // Looks at the standalone pages that a run changed. One that does not start fails the run; a clean one proves nothing.
-parts.set("lib/verdict-weigh-pages.ts", { line: 45995, holder: () => {/*
+parts.set("lib/verdict-weigh-pages.ts", { line: 46015, holder: () => {/*
 const { posix } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { redact } = importNow("lib/core-redact.ts");
@@ -46134,7 +46154,7 @@ return { weighPages };
 
 // ===== lib/verdict-weigh-passes.ts =====
 // Weighs what the passes prove: that tests ran, that scripts are current, and that the changed code was reached.
-parts.set("lib/verdict-weigh-passes.ts", { line: 46137, holder: () => {/*
+parts.set("lib/verdict-weigh-passes.ts", { line: 46157, holder: () => {/*
 const { basename } = importNow("node:path");
 const { isGreen } = importNow("lib/check-history.ts");
 const { observationOf } = importNow("lib/check-run.ts");
@@ -46215,7 +46235,7 @@ return { weighPasses };
 
 // ===== lib/verdict-weigh-tests.ts =====
 // Weighs what the run did to the tests, by setting its passes beside the start of the run.
-parts.set("lib/verdict-weigh-tests.ts", { line: 46218, holder: () => {/*
+parts.set("lib/verdict-weigh-tests.ts", { line: 46238, holder: () => {/*
 const { isGreen } = importNow("lib/check-history.ts");
 const { allOf } = importNow("lib/core-event.ts");
 const { clip, listed, oneLine, shownName } = importNow("lib/core-text.ts");
@@ -46342,7 +46362,7 @@ return { weighTests };
 
 // ===== lib/workspace-aside.ts =====
 // The door for replacing or removing bytes that `acuvo rewind` would not bring back: they are copied aside first.
-parts.set("lib/workspace-aside.ts", { line: 46345, holder: () => {/*
+parts.set("lib/workspace-aside.ts", { line: 46365, holder: () => {/*
 const { closeSync, copyFileSync, fsyncSync, lstatSync, openSync, readlinkSync, rmSync, symlinkSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { attempt, fail, ok } = importNow("lib/core-result.ts");
@@ -46446,7 +46466,7 @@ return { copyAside, pruneUndone, setAside, setContentsAside };
 
 // ===== lib/workspace-dry.ts =====
 // A workspace whose changes stay in memory, so that a dry run can build on its own edits.
-parts.set("lib/workspace-dry.ts", { line: 46449, holder: () => {/*
+parts.set("lib/workspace-dry.ts", { line: 46469, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { touchedBy } = importNow("lib/workspace-files.ts");
 const { pageBytes } = importNow("lib/workspace-page.ts");
@@ -46511,7 +46531,7 @@ return { dryWorkspace };
 
 // ===== lib/workspace-files.ts =====
 // The interface through which tools read and change files, and its implementation on the real disk.
-parts.set("lib/workspace-files.ts", { line: 46514, holder: () => {/*
+parts.set("lib/workspace-files.ts", { line: 46534, holder: () => {/*
 const { chmodSync, lstatSync, renameSync, rmdirSync, rmSync, statSync, symlinkSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");
@@ -46618,7 +46638,7 @@ return { MAX_EDIT_BYTES, touchedBy, diskWorkspace };
 
 // ===== lib/workspace-ignore-user.ts =====
 // Finds git's global ignore file by reading git's config, since starting git would delay every run.
-parts.set("lib/workspace-ignore-user.ts", { line: 46621, holder: () => {/*
+parts.set("lib/workspace-ignore-user.ts", { line: 46641, holder: () => {/*
 const { dirname, join, resolve } = importNow("node:path");
 const { textOf } = importNow("lib/sys-file.ts");
 const { userHome } = importNow("lib/sys-folders.ts");
@@ -46661,7 +46681,7 @@ return { globalIgnoreFiles };
 
 // ===== lib/workspace-ignore.ts =====
 // Reads git's ignore files and answers for one entry at a time, as git does.
-parts.set("lib/workspace-ignore.ts", { line: 46664, holder: () => {/*
+parts.set("lib/workspace-ignore.ts", { line: 46684, holder: () => {/*
 const { lstatSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
 const { globToRegExp } = importNow("lib/core-glob.ts");
@@ -46764,7 +46784,7 @@ return { withGitignore, repositoryExcludes, isIgnored };
 
 // ===== lib/workspace-listed.ts =====
 // Finds on disk what a list such as `denyPaths` names, ignored files included.
-parts.set("lib/workspace-listed.ts", { line: 46767, holder: () => {/*
+parts.set("lib/workspace-listed.ts", { line: 46787, holder: () => {/*
 const { basename, isAbsolute, join } = importNow("node:path");
 const { pathMatcher } = importNow("lib/core-glob.ts");
 const { isBulky } = importNow("lib/eco-generated.ts");
@@ -46832,7 +46852,7 @@ return { matchingPaths };
 
 // ===== lib/workspace-page.ts =====
 // Shows one page of a text file as numbered lines. Failure messages continue a sentence that starts with its name.
-parts.set("lib/workspace-page.ts", { line: 46835, holder: () => {/*
+parts.set("lib/workspace-page.ts", { line: 46855, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { formatBytes, oneLine, plural } = importNow("lib/core-text.ts");
 const {
@@ -46966,7 +46986,7 @@ return { pageFile, pageBytes };
 
 // ===== lib/workspace-path.ts =====
 // The one function that resolves a path, and the rules on who may touch what. Links are judged by their final target.
-parts.set("lib/workspace-path.ts", { line: 46969, holder: () => {/*
+parts.set("lib/workspace-path.ts", { line: 46989, holder: () => {/*
 const { lstatSync, readlinkSync, realpathSync } = importNow("node:fs");
 const { basename, dirname, join, resolve, win32 } = importNow("node:path");
 const { pathMatcher } = importNow("lib/core-glob.ts");
@@ -47121,7 +47141,7 @@ return { PRIVATE_RECORDS, kindOf, isPresent, onAnotherShare, misreadName, realHo
 
 // ===== lib/workspace-retention.ts =====
 // How long saved copies of the user's files are kept.
-parts.set("lib/workspace-retention.ts", { line: 47124, holder: () => {/*
+parts.set("lib/workspace-retention.ts", { line: 47144, holder: () => {/*
 const KEPT = { count: 100, days: 30, bytes: 1e9 };
 const DAY_MS = 864e5;
 
@@ -47142,7 +47162,7 @@ return { expired };
 
 // ===== lib/workspace-search-lines.ts =====
 // Goes through a text of any size line by line, in flat memory, and bounds the time a regex may take over it.
-parts.set("lib/workspace-search-lines.ts", { line: 47145, holder: () => {/*
+parts.set("lib/workspace-search-lines.ts", { line: 47165, holder: () => {/*
 const { readSync } = importNow("node:fs");
 const { createContext, runInContext } = importNow("node:vm");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");
@@ -47230,7 +47250,7 @@ return { BLOCK_BYTES, fileSource, blocksOf, finishesInTime, smartRegExp, hasCapi
 
 // ===== lib/workspace-search-select.ts =====
 // Turns a glob, a folder or a file name into the files that the model may search.
-parts.set("lib/workspace-search-select.ts", { line: 47233, holder: () => {/*
+parts.set("lib/workspace-search-select.ts", { line: 47253, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { globToRegExp, pathMatcher } = importNow("lib/core-glob.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -47308,7 +47328,7 @@ return { WILDCARD, someOf, selectFrom, selectFiles };
 
 // ===== lib/workspace-search.ts =====
 // Finds files by name and lines by content, and words the answer for the model within a size.
-parts.set("lib/workspace-search.ts", { line: 47311, holder: () => {/*
+parts.set("lib/workspace-search.ts", { line: 47331, holder: () => {/*
 const { basename, join } = importNow("node:path");
 const { escapeRegExp } = importNow("lib/core-glob.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -47488,7 +47508,7 @@ return { findFiles, searchText };
 
 // ===== lib/workspace-store.ts =====
 // The product's own folder in a workspace, `.acuvo/`. Nothing is created until there is something to keep.
-parts.set("lib/workspace-store.ts", { line: 47491, holder: () => {/*
+parts.set("lib/workspace-store.ts", { line: 47511, holder: () => {/*
 const { readdirSync, rmdirSync, rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");
@@ -47606,7 +47626,7 @@ return { storePath, storedJournals, storeFolder, recordsIn, dropIfEmpty, outputF
 
 // ===== lib/workspace-survey.ts =====
 // Finds what is private in a project, ignored or not: its env and credential files, and the records of other runs.
-parts.set("lib/workspace-survey.ts", { line: 47609, holder: () => {/*
+parts.set("lib/workspace-survey.ts", { line: 47629, holder: () => {/*
 const { join } = importNow("node:path");
 const { mayHoldSecrets } = importNow("lib/eco-credentials.ts");
 const { isToolFolder } = importNow("lib/eco-generated.ts");
@@ -47682,7 +47702,7 @@ return { surveyProject, latestSurvey };
 
 // ===== lib/workspace-walk.ts =====
 // Lists a project's own files, with no help from git, so that a plain folder is treated the same.
-parts.set("lib/workspace-walk.ts", { line: 47685, holder: () => {/*
+parts.set("lib/workspace-walk.ts", { line: 47705, holder: () => {/*
 const { existsSync, readdirSync } = importNow("node:fs");
 const { basename, dirname, join, resolve } = importNow("node:path");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");

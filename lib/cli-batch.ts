@@ -182,7 +182,7 @@ export async function runBatch(
   }
   cli.stopNow = end;
   // Until the batch ends, the report says that it did not finish.
-  const written = cli.flags.report ? writeReport(cli.flags.report, outcomeOf([])) : undefined;
+  const written = cli.flags.report ? writeReport(cli.flags.report, outcomeOf([]), cli.stderr) : undefined;
   if (written?.ok === false) return end(stopFor(written));
   const stop = await work(batch);
   return end(cli.signal.aborted ? stopOf(cli.signal) : stop);

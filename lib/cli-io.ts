@@ -76,7 +76,7 @@ async function closeDeadTerminals(): Promise<void> {
 /** Gives the exit code, which is not 0 if the report could not be written. */
 async function saveReport(cli: Cli, file: string, code: number): Promise<number> {
   const { writeReport } = await import('./cli-report.ts');
-  const saved = writeReport(file, cli.result ?? { v: 1, ok: code === 0, exitCode: code });
+  const saved = writeReport(file, cli.result ?? { v: 1, ok: code === 0, exitCode: code }, cli.stderr);
   if (saved.ok) return code;
   // After bad usage, the message has been shown already.
   if (code !== exitCodeOfStop({ reason: 'usage' })) showError(cli.stderr, saved.message);

@@ -45,7 +45,7 @@ async function offerFirstModel(cli: Cli, engine: Engine): Promise<void> {
 function reportAsUnfinished(cli: Cli, file: string, log: Log): void {
   log.record(({ type }) => {
     if (type !== 'run') return;
-    const written = writeReport(file, outcomeOf(log.events));
+    const written = writeReport(file, outcomeOf(log.events), cli.stderr);
     if (!written.ok) cli.abort(stopFor(written));
   });
 }

@@ -66,6 +66,13 @@ test('what was saved between a tool and a command that overwrote it is kept', as
   assert.equal(text(root, `${whereKept(agent.notices()[0])}a`), 'mine');
 });
 
+test('--report keeps what a file held, unless that was a report', async () => {
+  const cwd = folder({ 'r.json': '{"mine": 1}' });
+  const report = () => scripted({}, ['Hello.'], { cwd, args: ['--report', 'r.json'] });
+  assert.equal(text(cwd, `${whereKept((await report()).stderr)}r.json`), '{"mine": 1}');
+  assert.doesNotMatch((await report()).stderr, /undone/);
+});
+
 test('copies that were set aside are pruned by age and by number, and the newest stays', () => {
   const root = folder({ a: 'a', '.acuvo/undone/ancient/a': 'a' });
   const kept = () => readdirSync(join(root, '.acuvo/undone'));
