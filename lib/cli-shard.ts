@@ -147,7 +147,7 @@ async function runAll(shard: Shard, batch: Batch, tasks: readonly BatchTask[]): 
 function resultsFolder({ flags }: Cli, { paths }: Setup): Result<string> {
   if (flags.results === undefined) return storeFolder(paths, 'results');
   try {
-    makeFolders(resolve(flags.results));
+    makeFolders(flags.results);
     accessSync(flags.results, constants.W_OK);
     return ok(resolve(flags.results));
   } catch (error) {

@@ -1,6 +1,6 @@
 /** What root creates in somebody else's folder goes to that person, so that one run as root cannot lock them out. */
 import { lchownSync, lstatSync, mkdirSync, readdirSync, statSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { attempt } from './core-result.ts';
 
 const ROOT = 0;
@@ -16,10 +16,11 @@ export function giveToFolderOwner(path: string): void {
 
 /** Creates a folder and those above it, and gives the new ones, outermost first. Throws what the system throws. */
 export function makeFolders(path: string, mode?: number): string[] {
-  const outermost = mkdirSync(path, { recursive: true, mode });
+  const absolute = resolve(path);
+  const outermost = mkdirSync(absolute, { recursive: true, mode });
   if (outermost === undefined) return [];
   const made: string[] = [];
-  for (let at = path; at.length >= outermost.length; at = dirname(at)) made.unshift(at);
+  for (let at = absolute; at.length >= outermost.length; at = dirname(at)) made.unshift(at);
   for (const folder of made) giveToFolderOwner(folder);
   return made;
 }

@@ -168,3 +168,12 @@ test('the browser is started without a shell on each platform, and not where the
   ])
     assert.deepEqual(browserCommand(url, env, platform), command);
 });
+
+test('a login creates a home folder that is named by a relative path of one letter', async () => {
+  const server = await gateway([{ api_key: TOKEN, email: 'a@b.test' }]);
+  const cwd = folder();
+  const env = { ACUVO_HOME: 'h', ACUVO_GATEWAY_URL: server.origin };
+  const login = await acuvo(['--login'], { cwd, env, stdin: '' });
+  assert.match(login.stdout, /Logged in as a@b\.test/);
+  assert.equal(JSON.parse(readFileSync(join(cwd, 'h/credentials.json'), 'utf8')).token, TOKEN);
+});
