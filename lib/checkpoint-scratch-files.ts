@@ -9,13 +9,13 @@ import {
   readlinkSync,
   realpathSync,
   rmSync,
-  type Stats,
   symlinkSync,
   utimesSync,
   writeFileSync,
 } from 'node:fs';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
+import { statOf } from './checkpoint-store.ts';
 import type { FileVersion } from './core-file-version.ts';
 import { escapeRegExp } from './core-glob.ts';
 import { errorCode } from './core-result.ts';
@@ -30,8 +30,6 @@ const USUAL_CONTAINERS = /^(?:@[^/]+|\.bin)$/;
 const MAX_COPIED_WEIGHT = 1_000_000;
 const ENTRY_WEIGHT = 10_000;
 const ENTRIES_BETWEEN_PAUSES = 100;
-
-const statOf = (path: string): Stats | undefined => lstatSync(path, { throwIfNoEntry: false });
 
 /** The folders above an absolute path, nearest first. */
 export function foldersAbove(path: string): string[] {

@@ -1,13 +1,11 @@
 /** Whether commands are sandboxed in this run. The work of confining one is loaded only when a command is about to start. */
 import { basename, join } from 'node:path';
 import type { CommandPolicy, Sandbox } from './command-policy.ts';
-import { COMMAND_SUPPORTS } from './command-table.ts';
+import { SCRIPT_SUPPORTS } from './command-table.ts';
 import type { SandboxSetting } from './config-flags.ts';
 import { allOf, type Log, lastOf, wholeSession } from './core-event.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { readText } from './sys-file.ts';
-
-const SCRIPT_SUPPORTS = COMMAND_SUPPORTS.flatMap(({ scripts }) => scripts ?? []);
 
 function scriptsAt(root: string, manifest: string): string | undefined {
   const text = readText(join(root, manifest));

@@ -3,7 +3,7 @@ import { join, resolve } from 'node:path';
 import { parseCommands, type SimpleCommand, type Word } from './command-parse.ts';
 import { type CommandSite, expandWords, pathRefusal, placeOf, realPath } from './command-paths.ts';
 import { admitProgram, variableRefusal } from './command-program.ts';
-import { COMMAND_SUPPORTS, exactProgram } from './command-table.ts';
+import { COMMAND_SUPPORTS, exactProgram, SCRIPT_SUPPORTS } from './command-table.ts';
 import { matchesAny } from './core-glob.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { clip } from './core-text.ts';
@@ -21,7 +21,6 @@ const MAX_FOLDERS = 20;
 const KEYWORD = /^(?:if|then|elif|else|fi)$/;
 /** Statements that start no program. */
 const SHELL_STATEMENTS = [/^$/, /^(?:export|cd)(?: .*)?$/s, /^set(?: [-+][eux]+| -[eux]*o pipefail)+$/];
-const SCRIPT_SUPPORTS = COMMAND_SUPPORTS.flatMap(({ scripts }) => scripts ?? []);
 const PROGRAM_VARIABLES = new Map(SCRIPT_SUPPORTS.flatMap((support) => Object.entries(support.programVariables)));
 const OPTION_VARIABLES = SCRIPT_SUPPORTS.flatMap((support) => support.optionVariables);
 

@@ -14,6 +14,8 @@ export const PRESETS: readonly Preset[] = COMMAND_SUPPORTS.toSorted((a, b) => li
 
 export const ALWAYS_ALLOWED = COMMAND_SUPPORTS.flatMap(({ alwaysAllowed }) => alwaysAllowed ?? []);
 
+export const SCRIPT_SUPPORTS = COMMAND_SUPPORTS.flatMap(({ scripts }) => scripts ?? []);
+
 const PROGRAMS = new Map(COMMAND_SUPPORTS.flatMap(({ programs }) => Object.entries(programs)));
 
 function nameOfRow(isWanted: (row: Program) => boolean | undefined): string | undefined {

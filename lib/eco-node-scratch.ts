@@ -1,7 +1,8 @@
 /** Links Node's installed packages into a scratch copy, and notes which of them reach back into the live tree. */
 import { existsSync, realpathSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
-import { dig, parseJson } from './core-json.ts';
+import { dig } from './core-json.ts';
+import { manifestIn } from './eco-node-package.ts';
 import type { ScratchCopy, ScratchSupport } from './eco-types-scratch.ts';
 import { namesIn, readText, textOf } from './sys-file.ts';
 
@@ -12,8 +13,6 @@ const DEPENDENCY_FIELDS = ['dependencies', 'peerDependencies', 'optionalDependen
 /** In .pnp.cjs. The groups are the virtual folder and its count of steps up from .yarn, if any, and then the path. */
 const PACKAGE_LOCATION = /(?<="packageLocation": ")(?:(\.\/\.yarn\/__virtual__\/[^/]+\/)(\d+)\/)?([^"]+)/g;
 const MAX_PNP_BYTES = 100_000_000;
-
-const manifestOf = (folder: string): unknown => parseJson(textOf(join(folder, 'package.json')));
 
 /** Node also looks for packages in every folder above the project. */
 function packageFolders({ paths, above }: ScratchCopy): string[] {
@@ -40,10 +39,10 @@ function noteLiveImports(copy: ScratchCopy, folders: readonly string[]): void {
     (path) => copy.namesLiveTree(path) && !path.includes('/node_modules/', copy.top.length),
   );
   if (members.length === 0) return;
-  const memberNames = new Set(members.map((path) => dig(manifestOf(path), 'name')));
+  const memberNames = new Set(members.map((path) => dig(manifestIn(path), 'name')));
   for (const path of packages) {
     if (members.includes(path)) continue;
-    const manifest = manifestOf(path);
+    const manifest = manifestIn(path);
     const dependencies = DEPENDENCY_FIELDS.flatMap((field) => Object.keys(dig(manifest, field) ?? {}));
     for (const name of dependencies.filter((dependency) => memberNames.has(dependency)))
       copy.doubts.add(`The installed package ${dig(manifest, 'name')} loads ${name} from the live tree.`);

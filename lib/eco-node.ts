@@ -4,11 +4,11 @@ import { join } from 'node:path';
 import { dig, isObject, parseJson } from './core-json.ts';
 import { oneLine } from './core-text.ts';
 import { commands } from './eco-node-commands.ts';
+import { manifestIn } from './eco-node-package.ts';
 import { tests } from './eco-node-tests.ts';
 import type { Ecosystem } from './eco-types.ts';
 import type { ProjectSupport } from './eco-types-project.ts';
 import type { ServerPlace, ServerProgram } from './eco-types-server.ts';
-import { textOf } from './sys-file.ts';
 
 /** What may stand before an exported name. */
 const BEFORE_NAME = [
@@ -55,7 +55,7 @@ function scriptsLine(read: (path: string) => string): string | undefined {
 
 /** `folder` is that of a typescript package. */
 function builtInServer(folder: string): ServerProgram | undefined {
-  const version = String(dig(parseJson(textOf(join(folder, 'package.json'))), 'version'));
+  const version = String(manifestIn(folder)?.version);
   const hasServer = Number.parseInt(version, 10) >= FIRST_WITH_SERVER;
   return hasServer ? { name: 'tsc', argv: [process.execPath, join(folder, 'bin/tsc'), '--lsp', '--stdio'] } : undefined;
 }

@@ -161,6 +161,7 @@ async function sparseEntries(root: string, env: Env): Promise<Map<string, string
 
 /** What has changed where the working tree cannot show it. */
 function changedOutOfSight(sparse: ReadonlyMap<string, string>, { entries }: CommitTree): string[] {
+  if (sparse.size === 0) return [];
   const committed = new Map(entries.map(({ path, object }) => [path, object]));
   return [...sparse].flatMap(([path, object]) => (committed.get(path) === object || isProse(path) ? [] : [path]));
 }

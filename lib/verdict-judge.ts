@@ -2,7 +2,8 @@
 
 import { type Check, checksOf, commandsOf, isGreen } from './check-history.ts';
 import type { Findings, Reason } from './core-check.ts';
-import { allOf, lastOf, netChanges, type RunEvent, type StopReason, since } from './core-event.ts';
+import { allOf, lastOf, netChanges, type RunEvent, since } from './core-event.ts';
+import { endsWithoutVerdict, exitCodeOfStop } from './core-exit.ts';
 import { changesMemory } from './core-tool.ts';
 import { leasedWrites } from './lease-conflicts.ts';
 import { failed } from './verdict-case.ts';
@@ -18,14 +19,6 @@ export interface Judgement {
   /** The examination of the work as it was left, if there was one. */
   findings: Findings | undefined;
 }
-
-const NO_VERDICT: Partial<Record<StopReason, number>> = {
-  'not-set-up': 2,
-  'nothing-to-do': 3,
-  usage: 64,
-  interrupted: 130,
-  terminated: 143,
-};
 
 /** Writes that the disk refused and that were not made later. */
 export function lostWrites(events: readonly RunEvent[]): Reason[] {
@@ -75,8 +68,7 @@ export function judge(events: readonly RunEvent[]): Judgement {
     findings,
   });
 
-  const fixedCode = NO_VERDICT[stop.reason];
-  if (fixedCode !== undefined) return judged(null, fixedCode);
+  if (endsWithoutVerdict(stop)) return judged(null, exitCodeOfStop(stop));
   if (reasons.some(({ verdict }) => verdict === 'failed')) return judged('failed', 1);
   if (reasons.length > 0) return judged('unproven', 4);
   if (findings?.proof.length) return judged('verified', 0);

@@ -65,14 +65,23 @@ function testSettings(text: string): string {
   return kept.join(' ').replace(/\s+/g, ' ').trim();
 }
 
+interface Source {
+  path: string;
+  text: string;
+}
+
+function sourcesAtStart(root: string, changed: readonly ChangedPath[]): Source[] {
+  const originals = new Map(changed.map(({ path, before }) => [path, String(before ?? '')]));
+  return walkTree(root)
+    .files.filter(isCode)
+    .map((path) => ({ path, text: originals.get(path) ?? textOf(join(root, path)) }));
+}
+
 /** Goes by the sources as they were at the start. The tree is read only on first use. */
 export function usersIn(root: string, changed: readonly ChangedPath[]): UsersOf {
-  let sources: { path: string; text: string }[] | undefined;
+  let sources: Source[] | undefined;
   return (file) => {
-    const originals = new Map(changed.map(({ path, before }) => [path, String(before ?? '')]));
-    sources ??= walkTree(root)
-      .files.filter(isCode)
-      .map((path) => ({ path, text: originals.get(path) ?? textOf(join(root, path)) }));
+    sources ??= sourcesAtStart(root, changed);
     const name = escapeRegExp(isCode(file) ? basename(file, extname(file)) : basename(file));
     const mention = new RegExp(`(?:['"\`/]|(?:embed|from|import) [\\w.]*\\b)${name}(?![\\w-])`);
     const users = sources.filter(({ path, text }) => path !== file && mention.test(text));
