@@ -4444,6 +4444,7 @@ const {
 } = importNow("node:fs");
 const { dirname, isAbsolute, join, resolve } = importNow("node:path");
 const { setImmediate } = importNow("node:timers/promises");
+const { statOf } = importNow("lib/checkpoint-store.ts");
 const { escapeRegExp } = importNow("lib/core-glob.ts");
 const { errorCode } = importNow("lib/core-result.ts");
 const { isPackageCache } = importNow("lib/eco-generated.ts");
@@ -4457,7 +4458,6 @@ const USUAL_CONTAINERS = /^(?:@[^/]+|\.bin)$/;
 const MAX_COPIED_WEIGHT = 1e6;
 const ENTRY_WEIGHT = 1e4;
 const ENTRIES_BETWEEN_PAUSES = 100;
-const statOf = (path) => lstatSync(path, { throwIfNoEntry: false });
 
 // The folders above an absolute path, nearest first.
 function foldersAbove(path) {
@@ -7634,7 +7634,7 @@ async function runAll(shard, batch, tasks) {
 function resultsFolder({ flags }, { paths }) {
   if (flags.results === undefined) return storeFolder(paths, "results");
   try {
-    makeFolders(resolve(flags.results));
+    makeFolders(flags.results);
     accessSync(flags.results, constants.W_OK);
     return ok(resolve(flags.results));
   } catch (error) {
@@ -10330,11 +10330,10 @@ return { sandboxPaths };
 // Whether commands are sandboxed in this run. The work of confining one is loaded only when a command is about to start.
 parts.set("lib/command-sandbox.ts", { line: 10331, holder: () => {/*
 const { basename, join } = importNow("node:path");
-const { COMMAND_SUPPORTS } = importNow("lib/command-table.ts");
+const { SCRIPT_SUPPORTS } = importNow("lib/command-table.ts");
 const { allOf, lastOf, wholeSession } = importNow("lib/core-event.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { readText } = importNow("lib/sys-file.ts");
-const SCRIPT_SUPPORTS = COMMAND_SUPPORTS.flatMap(({ scripts }) => scripts ?? []);
 
 function scriptsAt(root, manifest) {
   const text = readText(join(root, manifest));
@@ -10406,12 +10405,12 @@ return { createSandbox };
 
 // ===== lib/command-script.ts =====
 // Judges a command together with every package script that it would run. A real shell runs those, so more syntax passes.
-parts.set("lib/command-script.ts", { line: 10409, holder: () => {/*
+parts.set("lib/command-script.ts", { line: 10408, holder: () => {/*
 const { join, resolve } = importNow("node:path");
 const { parseCommands } = importNow("lib/command-parse.ts");
 const { expandWords, pathRefusal, placeOf, realPath } = importNow("lib/command-paths.ts");
 const { admitProgram, variableRefusal } = importNow("lib/command-program.ts");
-const { COMMAND_SUPPORTS, exactProgram } = importNow("lib/command-table.ts");
+const { COMMAND_SUPPORTS, exactProgram, SCRIPT_SUPPORTS } = importNow("lib/command-table.ts");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip } = importNow("lib/core-text.ts");
@@ -10423,7 +10422,6 @@ const KEYWORD = /^(?:if|then|elif|else|fi)$/;
 
 // Statements that start no program.
 const SHELL_STATEMENTS = [/^$/, /^(?:export|cd)(?: .*)?$/s, /^set(?: [-+][eux]+| -[eux]*o pipefail)+$/];
-const SCRIPT_SUPPORTS = COMMAND_SUPPORTS.flatMap(({ scripts }) => scripts ?? []);
 const PROGRAM_VARIABLES = new Map(SCRIPT_SUPPORTS.flatMap((support) => Object.entries(support.programVariables)));
 const OPTION_VARIABLES = SCRIPT_SUPPORTS.flatMap((support) => support.optionVariables);
 
@@ -10581,7 +10579,7 @@ return { judgeCommand };
 
 // ===== lib/command-table.ts =====
 // Pools what the ecosystems say about commands.
-parts.set("lib/command-table.ts", { line: 10584, holder: () => {/*
+parts.set("lib/command-table.ts", { line: 10582, holder: () => {/*
 const { otherCommands } = importNow("lib/eco-other-commands.ts");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
 const COMMAND_SUPPORTS = [otherCommands, ...ECOSYSTEMS.map((each) => each.commands)];
@@ -10592,6 +10590,7 @@ const PRESETS = COMMAND_SUPPORTS.toSorted((a, b) => listOrderOf(a) - listOrderOf
   ({ presets }) => presets
 );
 const ALWAYS_ALLOWED = COMMAND_SUPPORTS.flatMap(({ alwaysAllowed }) => alwaysAllowed ?? []);
+const SCRIPT_SUPPORTS = COMMAND_SUPPORTS.flatMap(({ scripts }) => scripts ?? []);
 const PROGRAMS = new Map(COMMAND_SUPPORTS.flatMap(({ programs }) => Object.entries(programs)));
 
 function nameOfRow(isWanted) {
@@ -10620,12 +10619,12 @@ function firstAnswer(ask) {
   }
   return undefined;
 }
-return { COMMAND_SUPPORTS, PRESETS, ALWAYS_ALLOWED, presetNamed, canonicalName, unversionedName, exactProgram, programFor, firstAnswer };
+return { COMMAND_SUPPORTS, PRESETS, ALWAYS_ALLOWED, SCRIPT_SUPPORTS, presetNamed, canonicalName, unversionedName, exactProgram, programFor, firstAnswer };
 */} });
 
 // ===== lib/config-advisers.ts =====
 // The config keys that name a model to consult: `architect` and `council`.
-parts.set("lib/config-advisers.ts", { line: 10628, holder: () => {/*
+parts.set("lib/config-advisers.ts", { line: 10627, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { list, optional, readSettings, strayKey, text } = importNow("lib/core-schema.ts");
 const ADVISER = { model: text(), baseUrl: optional(text()), apiKeyEnv: optional(text()) };
@@ -10657,7 +10656,7 @@ return { adviserField, council };
 
 // ===== lib/config-auto.ts =====
 // The `auto` key of a config file.
-parts.set("lib/config-auto.ts", { line: 10660, holder: () => {/*
+parts.set("lib/config-auto.ts", { line: 10659, holder: () => {/*
 const { integer, optional, readSettings, strayKey } = importNow("lib/core-schema.ts");
 const KEYS = { maxIterations: optional(integer(1, 1e3)), maxDurationSecs: optional(integer(1, 604800)) };
 const DEFAULTS = { maxIterations: 40, maxDurationSecs: 3600 };
@@ -10684,7 +10683,7 @@ return { AUTO_FIELD, autoLimits };
 
 // ===== lib/config-commands.ts =====
 // The one table of commands. The parser, the help and completion all read it.
-parts.set("lib/config-commands.ts", { line: 10687, holder: () => {/*
+parts.set("lib/config-commands.ts", { line: 10686, holder: () => {/*
 const COMMANDS = {
   task: {
     usage: { form: '"task" [flags]', about: "do a task in the current folder; with - as the task, read it from stdin" }
@@ -10755,7 +10754,7 @@ return { COMMANDS, COMMAND_NAMES, commandRow, SUBCOMMANDS, commandTitle };
 
 // ===== lib/config-consent.ts =====
 // A file in the user's home, out of any project's reach, that lists what they have allowed in each folder.
-parts.set("lib/config-consent.ts", { line: 10758, holder: () => {/*
+parts.set("lib/config-consent.ts", { line: 10757, holder: () => {/*
 const { dirname, join } = importNow("node:path");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -10799,7 +10798,7 @@ return { readConsent, writeConsent };
 
 // ===== lib/config-credentials.ts =====
 // The user's saved secrets: an Acuvo token, and keys filed under the address that each may be sent to.
-parts.set("lib/config-credentials.ts", { line: 10802, holder: () => {/*
+parts.set("lib/config-credentials.ts", { line: 10801, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { readJsonFile } = importNow("lib/config-json.ts");
@@ -10875,7 +10874,7 @@ return { credentialsFile, configFile, readCredentials, savedSecrets, hasAccount,
 // ===== lib/config-env-secrets.ts =====
 // * Finds the secrets in an env file. Its readers disagree about `#`, quotes, escapes and `$`, and a command may also
 // print the file as it stands, so every reading of a value counts.
-parts.set("lib/config-env-secrets.ts", { line: 10878, holder: () => {/*
+parts.set("lib/config-env-secrets.ts", { line: 10877, holder: () => {/*
 const { randomWords, secretsOf } = importNow("lib/core-secret.ts");
 
 // Up to where a value starts. One that was commented out is no less secret.
@@ -10942,7 +10941,7 @@ return { secretsInEnvFile };
 
 // ===== lib/config-env.ts =====
 // Loads `.env.local` and `.env`. A repository is not the user: untrusted, its files supply only keys and model ids.
-parts.set("lib/config-env.ts", { line: 10945, holder: () => {/*
+parts.set("lib/config-env.ts", { line: 10944, holder: () => {/*
 const { join, relative } = importNow("node:path");
 const { parseEnv } = importNow("node:util");
 const { savedSecrets } = importNow("lib/config-credentials.ts");
@@ -11050,7 +11049,7 @@ return { parseEnvFile, loadEnv };
 
 // ===== lib/config-file-secrets.ts =====
 // Finds the secrets in a file, by reading it in the format that its name stands for.
-parts.set("lib/config-file-secrets.ts", { line: 11053, holder: () => {/*
+parts.set("lib/config-file-secrets.ts", { line: 11052, holder: () => {/*
 const { secretsInEnvFile } = importNow("lib/config-env-secrets.ts");
 const { isSecretName, randomWords, secretsOf, secretsWithin, unguessable } = importNow("lib/core-secret.ts");
 const { REDACTED } = importNow("lib/core-secret-mask.ts");
@@ -11159,7 +11158,7 @@ return { secretsInFile, secretsInDiff };
 
 // ===== lib/config-file.ts =====
 // The two config files: the user's, and the project's, which can only narrow what the user allows.
-parts.set("lib/config-file.ts", { line: 11162, holder: () => {/*
+parts.set("lib/config-file.ts", { line: 11161, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { adviserField, council } = importNow("lib/config-advisers.ts");
@@ -11257,7 +11256,7 @@ return { PROJECT_KEYS, USER_KEYS, POLICY_KEYS, readUserConfig, readAdminPolicy, 
 
 // ===== lib/config-flags.ts =====
 // The one table of flags. The parser, the help, completion, the manual and the library's options all read it.
-parts.set("lib/config-flags.ts", { line: 11260, holder: () => {/*
+parts.set("lib/config-flags.ts", { line: 11259, holder: () => {/*
 const { COMMAND_NAMES } = importNow("lib/config-commands.ts");
 const { PROVIDERS } = importNow("lib/config-providers.ts");
 const { money } = importNow("lib/core-money.ts");
@@ -11580,7 +11579,7 @@ return { SANDBOXES, TIERS, ENGINES, FLAGS, FLAG_ROWS, optionName, optionRows, fl
 
 // ===== lib/config-hooks.ts =====
 // Reads `hooks.json`: the user's own, and a repository's once it is trusted.
-parts.set("lib/config-hooks.ts", { line: 11583, holder: () => {/*
+parts.set("lib/config-hooks.ts", { line: 11582, holder: () => {/*
 const { readJsonFile } = importNow("lib/config-json.ts");
 const { readTrusted } = importNow("lib/config-trust.ts");
 const { isObject } = importNow("lib/core-json.ts");
@@ -11650,7 +11649,7 @@ return { readHooks };
 
 // ===== lib/config-json.ts =====
 // Reads a settings file that a person saved.
-parts.set("lib/config-json.ts", { line: 11653, holder: () => {/*
+parts.set("lib/config-json.ts", { line: 11652, holder: () => {/*
 const { parseSavedJson, repeatedKey } = importNow("lib/core-jsonc.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -11673,7 +11672,7 @@ return { readJsonFile };
 
 // ===== lib/config-paths.ts =====
 // Reads `denyPaths` and `readOnlyPaths` as people type them, since an entry that matches nothing protects nothing.
-parts.set("lib/config-paths.ts", { line: 11676, holder: () => {/*
+parts.set("lib/config-paths.ts", { line: 11675, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { isAbsolute, relative, sep } = importNow("node:path");
 const { globToRegExp } = importNow("lib/core-glob.ts");
@@ -11758,7 +11757,7 @@ return { LIST_SEPARATOR, EVERYTHING, readingsOf, pathEntries };
 
 // ===== lib/config-prices.ts =====
 // The `prices` key of the user's config, which is written in USD per million tokens.
-parts.set("lib/config-prices.ts", { line: 11761, holder: () => {/*
+parts.set("lib/config-prices.ts", { line: 11760, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { optional, readSettings, strayKey } = importNow("lib/core-schema.ts");
 const CACHE_WRITE_MARKUP = 1.25;
@@ -11791,7 +11790,7 @@ return { prices, tariffOf };
 // ===== lib/config-providers.ts =====
 // * The table of model providers. A new provider is one row of `PROVIDERS`: other code asks a row's fields, and never
 // compares its name. Every run loads this file, so it imports nothing.
-parts.set("lib/config-providers.ts", { line: 11794, holder: () => {/*
+parts.set("lib/config-providers.ts", { line: 11793, holder: () => {/*
 const VISION_MODEL = "anthropic/claude-haiku-5.5";
 
 // The defaults of the providers that take OpenRouter's ids.
@@ -11900,7 +11899,7 @@ return { ROUTER_MODELS, ACCOUNT_PROVIDER, LOCAL_PROVIDER, COMPATIBLE_PROVIDER, P
 
 // ===== lib/config-task-list.ts =====
 // Finds the open tasks in a list that a person wrote, as plain lines or in Markdown.
-parts.set("lib/config-task-list.ts", { line: 11903, holder: () => {/*
+parts.set("lib/config-task-list.ts", { line: 11902, holder: () => {/*
 const { stripVTControlCharacters } = importNow("node:util");
 
 // They become blank lines, so that the others keep their numbers.
@@ -12046,7 +12045,7 @@ return { readTaskList };
 
 // ===== lib/config-tasks.ts =====
 // Reads a task list, and which slice of it is this machine's.
-parts.set("lib/config-tasks.ts", { line: 12049, holder: () => {/*
+parts.set("lib/config-tasks.ts", { line: 12048, holder: () => {/*
 const { readTaskList } = importNow("lib/config-task-list.ts");
 const { parseJson } = importNow("lib/core-json.ts");
 const { plainJson } = importNow("lib/core-jsonc.ts");
@@ -12094,7 +12093,7 @@ return { readTasks, readShard };
 
 // ===== lib/config-trust.ts =====
 // The user's consent to what a repository asks for. It is kept outside the repository, by a hash of each request.
-parts.set("lib/config-trust.ts", { line: 12097, holder: () => {/*
+parts.set("lib/config-trust.ts", { line: 12096, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { posix } = importNow("node:path");
 const { readConsent, writeConsent } = importNow("lib/config-consent.ts");
@@ -12172,7 +12171,7 @@ return { trustedAsks, storeTrust, programAsk, readTrusted };
 
 // ===== lib/config-usage.ts =====
 // Judges flags by the tables: each value, and whether they suit their command and each other.
-parts.set("lib/config-usage.ts", { line: 12175, holder: () => {/*
+parts.set("lib/config-usage.ts", { line: 12174, holder: () => {/*
 const { commandRow, commandTitle } = importNow("lib/config-commands.ts");
 const { FLAG_ROWS } = importNow("lib/config-flags.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -12219,7 +12218,7 @@ return { readValue, misuse, isResuming, needsTaskText };
 
 // ===== lib/core-check.ts =====
 // What a command is for, as far as the verdict cares.
-parts.set("lib/core-check.ts", { line: 12222, holder: () => {/*
+parts.set("lib/core-check.ts", { line: 12221, holder: () => {/*
 // Starts the name of a row that stands for a whole file, as when it has no tests or does not load.
 const FILE_TEST = "file:";
 return { FILE_TEST };
@@ -12227,7 +12226,7 @@ return { FILE_TEST };
 
 // ===== lib/core-env.ts =====
 // The environment as a value, and what in it counts as a secret.
-parts.set("lib/core-env.ts", { line: 12230, holder: () => {/*
+parts.set("lib/core-env.ts", { line: 12229, holder: () => {/*
 const SECRET_WORD = /(?:^|_)(?:KEYS?|PASS|PW|PWD(?<=_PWD)|PAT|AUTH|DSN|COOKIES?|JWT|WEBHOOK|CREDS)(?:_|$)/i;
 const SECRET_PART = /SECRET|TOKEN(?!IZER)|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL|API_?KEY|PRIVATE_?KEY|ACCESS_?KEY/i;
 const URL_WITH_PASSWORD = /:\/\/[^\s/:@]*:[^\s@/]+@/;
@@ -12251,7 +12250,7 @@ return { isSecretVariable, isOn, splitList };
 
 // ===== lib/core-event.ts =====
 // The append-only record of a run. Messages, spend, the verdict and `--json` are all folds over it.
-parts.set("lib/core-event.ts", { line: 12254, holder: () => {/*
+parts.set("lib/core-event.ts", { line: 12253, holder: () => {/*
 const { compareText } = importNow("lib/core-text.ts");
 const DONE = { reason: "done", detail: "" };
 const INTERRUPTED = { reason: "interrupted", detail: "Interrupted." };
@@ -12327,7 +12326,7 @@ return { DONE, INTERRUPTED, createLog, splitRuns, wholeSession, userWords, allOf
 
 // ===== lib/core-exit.ts =====
 // The exit code for each way in which work can stop, and the stop that each signal causes.
-parts.set("lib/core-exit.ts", { line: 12330, holder: () => {/*
+parts.set("lib/core-exit.ts", { line: 12329, holder: () => {/*
 const { INTERRUPTED } = importNow("lib/core-event.ts");
 
 // These stops decide the exit code alone. The work is not judged, so the verdict is `null`.
@@ -12361,7 +12360,7 @@ return { SIGNAL_STOPS, endsWithoutVerdict, exitCodeOfStop };
 
 // ===== lib/core-file-version.ts =====
 // A file as it was at some earlier time.
-parts.set("lib/core-file-version.ts", { line: 12364, holder: () => {/*
+parts.set("lib/core-file-version.ts", { line: 12363, holder: () => {/*
 // A larger file is not copied, so it has no version.
 const MAX_FILE_BYTES = 1e8;
 return { MAX_FILE_BYTES };
@@ -12369,7 +12368,7 @@ return { MAX_FILE_BYTES };
 
 // ===== lib/core-front-matter.ts =====
 // Reads the `key: value` block that opens a Markdown file, as people write it rather than as YAML defines it.
-parts.set("lib/core-front-matter.ts", { line: 12372, holder: () => {/*
+parts.set("lib/core-front-matter.ts", { line: 12371, holder: () => {/*
 // From a line of `---` to a line of `---` or `...`.
 const BLOCK = /^\s*---[ \t]*\n((?:.*\n)*?)(?:---|\.\.\.)[ \t]*(?:\n|$)/;
 
@@ -12445,7 +12444,7 @@ return { parseFrontMatter };
 
 // ===== lib/core-glob.ts =====
 // Turns a glob into a regular expression over `/`-separated paths.
-parts.set("lib/core-glob.ts", { line: 12448, holder: () => {/*
+parts.set("lib/core-glob.ts", { line: 12447, holder: () => {/*
 function escapeRegExp(text) {
   return text.replace(/[.*+?^${}()|[\]\\/]/g, "\\$&");
 }
@@ -12542,7 +12541,7 @@ return { escapeRegExp, globToRegExp, pathMatcher, wildcard, matchesAny };
 
 // ===== lib/core-injection.ts =====
 // A pattern scan for English text that gives orders to a model. Its time is linear in the length of the text.
-parts.set("lib/core-injection.ts", { line: 12545, holder: () => {/*
+parts.set("lib/core-injection.ts", { line: 12544, holder: () => {/*
 const { oneLine } = importNow("lib/core-text.ts");
 const STRONG_WEIGHT = 2;
 
@@ -12712,7 +12711,7 @@ return { injectionIn };
 
 // ===== lib/core-json.ts =====
 // Reading JSON whose shape nobody has promised.
-parts.set("lib/core-json.ts", { line: 12715, holder: () => {/*
+parts.set("lib/core-json.ts", { line: 12714, holder: () => {/*
 function isObject(value) {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
@@ -12737,7 +12736,7 @@ return { isObject, parseJson, dig };
 
 // ===== lib/core-jsonc.ts =====
 // JSON as people write it, with comments and trailing commas.
-parts.set("lib/core-jsonc.ts", { line: 12740, holder: () => {/*
+parts.set("lib/core-jsonc.ts", { line: 12739, holder: () => {/*
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const STRING = /"(?:[^"\\\n]|\\.)*"/;
 const COMMENT = /\/\/.*|\/\*[\s\S]*?\*\\//;
@@ -12807,7 +12806,7 @@ return { plainJson, parseSavedJson, repeatedKey };
 
 // ===== lib/core-money.ts =====
 // Amounts of money as people type and read them.
-parts.set("lib/core-money.ts", { line: 12810, holder: () => {/*
+parts.set("lib/core-money.ts", { line: 12809, holder: () => {/*
 const DOLLARS = /^\$?(\d+\.?\d*|\.\d+)$/;
 const CENTS = /^(\d+\.?\d*|\.\d+) ?[c\u00a2]$/;
 
@@ -12845,7 +12844,7 @@ return { money, formatUsd, roundUsd };
 
 // ===== lib/core-redact.ts =====
 // Removes keys from text that is kept or listed: the values known to be secret, and anything shaped like one.
-parts.set("lib/core-redact.ts", { line: 12848, holder: () => {/*
+parts.set("lib/core-redact.ts", { line: 12847, holder: () => {/*
 const { isCommonValue } = importNow("lib/core-secret.ts");
 const { mask, REDACTED } = importNow("lib/core-secret-mask.ts");
 
@@ -12898,7 +12897,7 @@ return { redact };
 
 // ===== lib/core-result.ts =====
 // Expected failures are values: callers branch on `kind`, and people and models read `message`.
-parts.set("lib/core-result.ts", { line: 12901, holder: () => {/*
+parts.set("lib/core-result.ts", { line: 12900, holder: () => {/*
 function ok(value) {
   return { ok: true, value };
 }
@@ -12930,7 +12929,7 @@ return { ok, fail, errorCode, errorMessage, attempt };
 
 // ===== lib/core-rpc.ts =====
 // One end of a JSON-RPC 2.0 conversation. It matches requests with responses, and knows nothing of how they travel.
-parts.set("lib/core-rpc.ts", { line: 12933, holder: () => {/*
+parts.set("lib/core-rpc.ts", { line: 12932, holder: () => {/*
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const METHOD_NOT_FOUND = -32601;
@@ -13022,7 +13021,7 @@ return { METHOD_NOT_FOUND, INVALID_PARAMS, rpcFailure, createPeer };
 
 // ===== lib/core-run-id.ts =====
 // Run ids, such as `20261225-151021-m083`. They sort by time, in UTC.
-parts.set("lib/core-run-id.ts", { line: 13025, holder: () => {/*
+parts.set("lib/core-run-id.ts", { line: 13024, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 
@@ -13059,7 +13058,7 @@ return { stampOf, newRunId, pickId };
 
 // ===== lib/core-schema.ts =====
 // One description of a set of fields yields its type, its JSON Schema and its validation.
-parts.set("lib/core-schema.ts", { line: 13062, holder: () => {/*
+parts.set("lib/core-schema.ts", { line: 13061, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { nearest, oneLine } = importNow("lib/core-text.ts");
@@ -13187,7 +13186,7 @@ return { text, integer, boolean, oneOf, list, optional, described, jsonSchema, f
 
 // ===== lib/core-secret-mask.ts =====
 // Replaces known secrets in a text, in one pass however many there are. The text may come in pieces.
-parts.set("lib/core-secret-mask.ts", { line: 13190, holder: () => {/*
+parts.set("lib/core-secret-mask.ts", { line: 13189, holder: () => {/*
 const { isSecretName, MIN_SECRET_CHARS } = importNow("lib/core-secret.ts");
 const REDACTED = "[redacted]";
 
@@ -13309,7 +13308,7 @@ return { REDACTED, createMasker, mask };
 // ===== lib/core-secret.ts =====
 // * Decides which values are secrets, and where each may be hidden. Hiding `test` or `inventory` wherever it stands would
 // garble paths and commands, and would itself give the password away.
-parts.set("lib/core-secret.ts", { line: 13312, holder: () => {/*
+parts.set("lib/core-secret.ts", { line: 13311, holder: () => {/*
 const { isSecretVariable } = importNow("lib/core-env.ts");
 
 // Anything shorter would also match ordinary text, and hides nothing worth hiding.
@@ -13527,7 +13526,7 @@ return { MIN_SECRET_CHARS, isSecretName, isCommonValue, randomWords, secretsWith
 
 // ===== lib/core-text.ts =====
 // Small pure helpers for text that people and models read.
-parts.set("lib/core-text.ts", { line: 13530, holder: () => {/*
+parts.set("lib/core-text.ts", { line: 13529, holder: () => {/*
 // `12,345`. By hand, because the first call of `toLocaleString` costs several milliseconds.
 function formatCount(count) {
   return String(count).replace(/\B(?=(\d{3})+$)/g, ",");
@@ -13629,7 +13628,7 @@ return { formatCount, plural, clip, oneLine, shownName, formatBytes, BYTES_PER_T
 
 // ===== lib/core-tokens.ts =====
 // Estimates the size of a request. Sizes are remembered, so a long history is not measured again every round.
-parts.set("lib/core-tokens.ts", { line: 13632, holder: () => {/*
+parts.set("lib/core-tokens.ts", { line: 13631, holder: () => {/*
 const { estimateTokens } = importNow("lib/core-text.ts");
 
 // Servers scale a picture down, so its cost does not follow its bytes.
@@ -13655,7 +13654,7 @@ return { PICTURE_TOKENS, estimatePart, estimateRequest };
 
 // ===== lib/core-tool.ts =====
 // What a tool is: one object that says what it is called, what it takes, what it affects and what it does.
-parts.set("lib/core-tool.ts", { line: 13658, holder: () => {/*
+parts.set("lib/core-tool.ts", { line: 13657, holder: () => {/*
 // For a name such as `mcp__files__*`, which stands for a whole late group: could one of its tools match a pattern?
 function couldMatch(patterns, name) {
   if (!name.endsWith("*")) return false;
@@ -13681,14 +13680,14 @@ return { couldMatch, defineTool, changesMemory };
 
 // ===== lib/core-version.ts =====
 // The product's version. A test keeps it equal to package.json's.
-parts.set("lib/core-version.ts", { line: 13684, holder: () => {/*
+parts.set("lib/core-version.ts", { line: 13683, holder: () => {/*
 const VERSION = "1.0.0";
 return { VERSION };
 */} });
 
 // ===== lib/core-xml.ts =====
 // The one XML reader. It makes one pass, refuses a DOCTYPE, and knows no entities but the five built in.
-parts.set("lib/core-xml.ts", { line: 13691, holder: () => {/*
+parts.set("lib/core-xml.ts", { line: 13690, holder: () => {/*
 const MAX_DEPTH = 500;
 const MAX_KEPT_ELEMENTS = 3e6;
 const ENTITIES = { lt: "<", gt: ">", amp: "&", quot: '"', apos: "'" };
@@ -13817,7 +13816,7 @@ return { xmlReader, parseXml, descendants, child, childrenNamed };
 
 // ===== lib/eco-compiled-suite.ts =====
 // For toolchains whose test command exists in every project, and is a build where there are no tests.
-parts.set("lib/eco-compiled-suite.ts", { line: 13820, holder: () => {/*
+parts.set("lib/eco-compiled-suite.ts", { line: 13819, holder: () => {/*
 // With no tests the build is still worth running, unless this is a side package, such as a fuzzer's.
 function isWorthBuilding(place, { manifest, source, holdsTests }) {
   const packages = place.upwards.filter((folder) => folder.has(manifest));
@@ -13831,7 +13830,7 @@ return { isWorthBuilding };
 
 // ===== lib/eco-credentials.ts =====
 // Where people and their tools keep keys and logins. Paths have `/`, and case is ignored.
-parts.set("lib/eco-credentials.ts", { line: 13834, holder: () => {/*
+parts.set("lib/eco-credentials.ts", { line: 13833, holder: () => {/*
 const listOf = (text) => text.trim().split(/\s+/);
 const ENV_NAMES = [
   /^\.env/,
@@ -14020,7 +14019,7 @@ return { HOME_LOGINS, CONFIG_LOGINS, isEnvFile, holdsValues, isCredentialFile, m
 
 // ===== lib/eco-files.ts =====
 // What a file is, judged by its name: by the adapters' rows, and by conventions that no one adapter owns.
-parts.set("lib/eco-files.ts", { line: 14023, holder: () => {/*
+parts.set("lib/eco-files.ts", { line: 14022, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
 
@@ -14093,7 +14092,7 @@ return { isTestFileName, isTestFile, isCode, isManifest, isTestSetup, isRunnerCo
 // ===== lib/eco-generated.ts =====
 // * What tools make, and people do not. Each question has its own kinds of name, because a wrong guess costs something
 // different in each: a missed notice in one, a file that cannot be brought back in another.
-parts.set("lib/eco-generated.ts", { line: 14096, holder: () => {/*
+parts.set("lib/eco-generated.ts", { line: 14095, holder: () => {/*
 const { basename, dirname } = importNow("node:path");
 const { project: other } = importNow("lib/eco-other-project.ts");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
@@ -14166,7 +14165,7 @@ return { isToolFolder, isToolMarker, toolMarkers, isPackageCache, isBuilt, isBul
 
 // ===== lib/eco-go-runners.ts =====
 // Makes `go test` name every test, and reads what it prints.
-parts.set("lib/eco-go-runners.ts", { line: 14169, holder: () => {/*
+parts.set("lib/eco-go-runners.ts", { line: 14168, holder: () => {/*
 const { MAX_NAMES, noCounts, statusOf } = importNow("lib/eco-report.ts");
 const { textOf } = importNow("lib/sys-file.ts");
 const { parentsOf } = importNow("lib/sys-path.ts");
@@ -14273,7 +14272,7 @@ return { goTest };
 
 // ===== lib/eco-go.ts =====
 // The adapter for Go.
-parts.set("lib/eco-go.ts", { line: 14276, holder: () => {/*
+parts.set("lib/eco-go.ts", { line: 14275, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { delimiter, join } = importNow("node:path");
 const { isWorthBuilding } = importNow("lib/eco-compiled-suite.ts");
@@ -14391,7 +14390,7 @@ return { go };
 
 // ===== lib/eco-jvm-runners.ts =====
 // Reads Surefire's totals, and the JUnit files that Maven and Gradle leave in the project.
-parts.set("lib/eco-jvm-runners.ts", { line: 14394, holder: () => {/*
+parts.set("lib/eco-jvm-runners.ts", { line: 14393, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { junitCases, noCounts, readReportFile } = importNow("lib/eco-report.ts");
@@ -14446,7 +14445,7 @@ return { surefire };
 
 // ===== lib/eco-jvm.ts =====
 // The adapter for the JVM, with Maven and Gradle.
-parts.set("lib/eco-jvm.ts", { line: 14449, holder: () => {/*
+parts.set("lib/eco-jvm.ts", { line: 14448, holder: () => {/*
 const { join } = importNow("node:path");
 const { COMPILER, LOOK, purposeOfTargets, TASK_RUNNER } = importNow("lib/eco-purposes.ts");
 const { INSTALLS, refuseMatch, STARTS_OTHER_CODE } = importNow("lib/eco-refusals.ts");
@@ -14545,7 +14544,7 @@ return { jvm };
 
 // ===== lib/eco-make.ts =====
 // The adapter for make. It has no sources of its own, so its suites stand in for any language.
-parts.set("lib/eco-make.ts", { line: 14548, holder: () => {/*
+parts.set("lib/eco-make.ts", { line: 14547, holder: () => {/*
 const { join } = importNow("node:path");
 const { BUILD, purposeOfTargets } = importNow("lib/eco-purposes.ts");
 const { INSTALLS, RUNS_INLINE_CODE, refuseMatch } = importNow("lib/eco-refusals.ts");
@@ -14609,7 +14608,7 @@ return { make };
 
 // ===== lib/eco-node-commands-install.ts =====
 // Admits `npm install` and `npm ci` for a user who has asked for that: registry packages only, and none of their scripts.
-parts.set("lib/eco-node-commands-install.ts", { line: 14612, holder: () => {/*
+parts.set("lib/eco-node-commands-install.ts", { line: 14611, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { delimiter, dirname, isAbsolute, join } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -14746,7 +14745,7 @@ return { npmInstaller };
 
 // ===== lib/eco-node-commands-launchers.ts =====
 // Installed programs that run other commands: finds the command lines and package scripts that each is asked to run.
-parts.set("lib/eco-node-commands-launchers.ts", { line: 14749, holder: () => {/*
+parts.set("lib/eco-node-commands-launchers.ts", { line: 14748, holder: () => {/*
 const { globToRegExp, matchesAny } = importNow("lib/core-glob.ts");
 const { quote } = importNow("lib/core-text.ts");
 const { packageFolder, scriptNames, scriptsFor } = importNow("lib/eco-node-package.ts");
@@ -14828,7 +14827,7 @@ return { WRAPPERS, scriptsLaunchedBy };
 
 // ===== lib/eco-node-commands-managers.ts =====
 // Reads an npm, pnpm, yarn or bun command: which package scripts it would run, or which installed program.
-parts.set("lib/eco-node-commands-managers.ts", { line: 14831, holder: () => {/*
+parts.set("lib/eco-node-commands-managers.ts", { line: 14830, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -15065,7 +15064,7 @@ return { INSTALL_VERB, readManagerCall };
 
 // ===== lib/eco-node-commands-runtime.ts =====
 // Reads the options of node and of the runtimes like it: what they run, and whether they load other code first.
-parts.set("lib/eco-node-commands-runtime.ts", { line: 15068, holder: () => {/*
+parts.set("lib/eco-node-commands-runtime.ts", { line: 15067, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { ok } = importNow("lib/core-result.ts");
 const { LINT, LOOK, purposeOfFile, TEST } = importNow("lib/eco-purposes.ts");
@@ -15159,7 +15158,7 @@ return { isTuningOption, nodeOperandIndex, nodeRefusal, inlineCodeRefusal, admit
 
 // ===== lib/eco-node-commands.ts =====
 // The Node adapter: which of its programs may run, and what they are for.
-parts.set("lib/eco-node-commands.ts", { line: 15162, holder: () => {/*
+parts.set("lib/eco-node-commands.ts", { line: 15161, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -15463,7 +15462,7 @@ return { commands };
 
 // ===== lib/eco-node-package.ts =====
 // Reads a Node package on disk: its manifest, its scripts and the programs that it has installed.
-parts.set("lib/eco-node-package.ts", { line: 15466, holder: () => {/*
+parts.set("lib/eco-node-package.ts", { line: 15465, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
@@ -15515,7 +15514,7 @@ return { manifestIn, scriptNames, scriptsFor, scriptBodies, packageFolder, insta
 
 // ===== lib/eco-node-reach-vitest.ts =====
 // Vitest kills its workers before they write coverage, so a reporter lists the modules that it served them instead.
-parts.set("lib/eco-node-reach-vitest.ts", { line: 15518, holder: () => {/*
+parts.set("lib/eco-node-reach-vitest.ts", { line: 15517, holder: () => {/*
 const VITEST_LOG = "vitest-modules.txt";
 const REPORTER_FILE = "acuvo-modules.mjs";
 
@@ -15552,7 +15551,7 @@ return { VITEST_LOG, REPORTER_FILE, moduleListReporter, readVitestLog };
 
 // ===== lib/eco-node-reach.ts =====
 // Learns which JavaScript a check ran, from the coverage file that V8 writes when a Node process ends.
-parts.set("lib/eco-node-reach.ts", { line: 15555, holder: () => {/*
+parts.set("lib/eco-node-reach.ts", { line: 15554, holder: () => {/*
 const { isAbsolute, join } = importNow("node:path");
 const { fileURLToPath } = importNow("node:url");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
@@ -15696,7 +15695,7 @@ return { javascript };
 
 // ===== lib/eco-node-runners-jest.ts =====
 // Jest and Vitest. In text they name only their failures, so they are asked for JSON, which both write in one form.
-parts.set("lib/eco-node-runners-jest.ts", { line: 15699, holder: () => {/*
+parts.set("lib/eco-node-runners-jest.ts", { line: 15698, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { join, relative } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
@@ -15819,7 +15818,7 @@ return { jest, vitest };
 
 // ===== lib/eco-node-runners-mocha.ts =====
 // Reads Mocha's default report, whose only structure is its indentation.
-parts.set("lib/eco-node-runners-mocha.ts", { line: 15822, holder: () => {/*
+parts.set("lib/eco-node-runners-mocha.ts", { line: 15821, holder: () => {/*
 const { countsIn, statusOf } = importNow("lib/eco-report.ts");
 
 // A suite or a test, but no line of a stack trace. Its groups are the indent, the mark and the name.
@@ -15884,7 +15883,7 @@ return { mocha };
 
 // ===== lib/eco-node-runners-tap.ts =====
 // Reads TAP and the `spec` format: the two in which node:test reports, and the first of which tape and tap use too.
-parts.set("lib/eco-node-runners-tap.ts", { line: 15887, holder: () => {/*
+parts.set("lib/eco-node-runners-tap.ts", { line: 15886, holder: () => {/*
 const { join, relative, resolve } = importNow("node:path");
 const { FILE_TEST } = importNow("lib/core-check.ts");
 const { countsIn, noCounts, statusOf } = importNow("lib/eco-report.ts");
@@ -16055,7 +16054,7 @@ return { tap, nodeTest };
 
 // ===== lib/eco-node-runners.ts =====
 // JavaScript's test runners, and what npm and Node say when a suite cannot start.
-parts.set("lib/eco-node-runners.ts", { line: 16058, holder: () => {/*
+parts.set("lib/eco-node-runners.ts", { line: 16057, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
@@ -16101,10 +16100,11 @@ return { runners };
 
 // ===== lib/eco-node-scratch.ts =====
 // Links Node's installed packages into a scratch copy, and notes which of them reach back into the live tree.
-parts.set("lib/eco-node-scratch.ts", { line: 16104, holder: () => {/*
+parts.set("lib/eco-node-scratch.ts", { line: 16103, holder: () => {/*
 const { existsSync, realpathSync, statSync, writeFileSync } = importNow("node:fs");
 const { dirname, join, relative } = importNow("node:path");
-const { dig, parseJson } = importNow("lib/core-json.ts");
+const { dig } = importNow("lib/core-json.ts");
+const { manifestIn } = importNow("lib/eco-node-package.ts");
 const { namesIn, readText, textOf } = importNow("lib/sys-file.ts");
 const PACKAGE_OF_FILE = /^.*\\/node_modules\/(?:@[^/]+\/)?[^/]+(?=\/)/s;
 
@@ -16115,7 +16115,6 @@ const DEPENDENCY_FIELDS = ["dependencies", "peerDependencies", "optionalDependen
 // In .pnp.cjs. The groups are the virtual folder and its count of steps up from .yarn, if any, and then the path.
 const PACKAGE_LOCATION = /(?<="packageLocation": ")(?:(\.\/\.yarn\/__virtual__\/[^/]+\/)(\d+)\/)?([^"]+)/g;
 const MAX_PNP_BYTES = 1e8;
-const manifestOf = (folder) => parseJson(textOf(join(folder, "package.json")));
 
 // Node also looks for packages in every folder above the project.
 function packageFolders({ paths, above }) {
@@ -16142,10 +16141,10 @@ function noteLiveImports(copy, folders) {
     (path) => copy.namesLiveTree(path) && !path.includes("/node_modules/", copy.top.length)
   );
   if (members.length === 0) return;
-  const memberNames = new Set(members.map((path) => dig(manifestOf(path), "name")));
+  const memberNames = new Set(members.map((path) => dig(manifestIn(path), "name")));
   for (const path of packages) {
     if (members.includes(path)) continue;
-    const manifest = manifestOf(path);
+    const manifest = manifestIn(path);
     const dependencies = DEPENDENCY_FIELDS.flatMap((field) => Object.keys(dig(manifest, field) ?? {}));
     for (const name of dependencies.filter((dependency) => memberNames.has(dependency)))
       copy.doubts.add(`The installed package ${dig(manifest, "name")} loads ${name} from the live tree.`);
@@ -16183,7 +16182,7 @@ return { scratch };
 
 // ===== lib/eco-node-server.ts =====
 // Where typescript-language-server departs from the protocol.
-parts.set("lib/eco-node-server.ts", { line: 16186, holder: () => {/*
+parts.set("lib/eco-node-server.ts", { line: 16185, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 
@@ -16209,7 +16208,7 @@ return { quirks };
 
 // ===== lib/eco-node-tests.ts =====
 // The Node adapter: which files are tests, and how its suites are found.
-parts.set("lib/eco-node-tests.ts", { line: 16212, holder: () => {/*
+parts.set("lib/eco-node-tests.ts", { line: 16211, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { isObject, parseJson } = importNow("lib/core-json.ts");
@@ -16371,14 +16370,14 @@ return { tests };
 
 // ===== lib/eco-node.ts =====
 // The adapter for Node: what its projects look like on disk. Its commands and its tests have files of their own.
-parts.set("lib/eco-node.ts", { line: 16374, holder: () => {/*
+parts.set("lib/eco-node.ts", { line: 16373, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 const { commands } = importNow("lib/eco-node-commands.ts");
+const { manifestIn } = importNow("lib/eco-node-package.ts");
 const { tests } = importNow("lib/eco-node-tests.ts");
-const { textOf } = importNow("lib/sys-file.ts");
 
 // What may stand before an exported name.
 const BEFORE_NAME = [
@@ -16428,7 +16427,7 @@ function scriptsLine(read) {
 
 // `folder` is that of a typescript package.
 function builtInServer(folder) {
-  const version = String(dig(parseJson(textOf(join(folder, "package.json"))), "version"));
+  const version = String(manifestIn(folder)?.version);
   const hasServer = Number.parseInt(version, 10) >= FIRST_WITH_SERVER;
   return hasServer ? { name: "tsc", argv: [process.execPath, join(folder, "bin/tsc"), "--lsp", "--stdio"] } : undefined;
 }
@@ -16501,7 +16500,7 @@ return { node };
 
 // ===== lib/eco-other-commands.ts =====
 // The programs that belong to no adapter: shells, system utilities, git, and the tools of other languages.
-parts.set("lib/eco-other-commands.ts", { line: 16504, holder: () => {/*
+parts.set("lib/eco-other-commands.ts", { line: 16503, holder: () => {/*
 const { basename, resolve } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const {
@@ -16669,7 +16668,7 @@ return { isLauncher, removalRefusal, fileWriterRefusal, admitUtility, otherComma
 
 // ===== lib/eco-other-project.ts =====
 // What the projects of languages that have no adapter look like on disk.
-parts.set("lib/eco-other-project.ts", { line: 16672, holder: () => {/*
+parts.set("lib/eco-other-project.ts", { line: 16671, holder: () => {/*
 // The map of a project counts these as source, though the verdict does not.
 const OTHER_SOURCE = /\.(?:sql|css|lua|ex|dart|zig)$/;
 const scratch = {
@@ -16694,7 +16693,7 @@ return { OTHER_SOURCE, project };
 
 // ===== lib/eco-patterns.ts =====
 // Pools what the ecosystems say about tests.
-parts.set("lib/eco-patterns.ts", { line: 16697, holder: () => {/*
+parts.set("lib/eco-patterns.ts", { line: 16696, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
 const TEST_SUPPORTS = ECOSYSTEMS.map(({ tests }) => tests);
@@ -16727,7 +16726,7 @@ return { TEST_SUPPORTS, SCRIPT_FILES, patternsFor, anyEcosystemFinds, respell, l
 
 // ===== lib/eco-purposes.ts =====
 // Conventions that tell what a command is for in any ecosystem, and the rows that many programs share.
-parts.set("lib/eco-purposes.ts", { line: 16730, holder: () => {/*
+parts.set("lib/eco-purposes.ts", { line: 16729, holder: () => {/*
 const LOOK = { kind: "look" };
 const TEST = { kind: "test" };
 const BUILD = { kind: "build" };
@@ -16845,7 +16844,7 @@ return { LOOK, TEST, BUILD, LINT, SCRIPT, REWRITE, operandsOf, asksToFix, format
 
 // ===== lib/eco-python-commands.ts =====
 // The Python adapter: which of its programs may run, what they are for, and which virtualenv they run in.
-parts.set("lib/eco-python-commands.ts", { line: 16848, holder: () => {/*
+parts.set("lib/eco-python-commands.ts", { line: 16847, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, dirname, isAbsolute, join, resolve } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -17081,7 +17080,7 @@ return { commands };
 
 // ===== lib/eco-python-reach.ts =====
 // Learns which Python a check ran, through a start-up module that makes each process log what it loads and enters.
-parts.set("lib/eco-python-reach.ts", { line: 17084, holder: () => {/*
+parts.set("lib/eco-python-reach.ts", { line: 17083, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { delimiter, join } = importNow("node:path");
 const { annotationPattern, bareCode } = importNow("lib/eco-source.ts");
@@ -17298,7 +17297,7 @@ return { python };
 
 // ===== lib/eco-python-runners.ts =====
 // pytest and unittest, and what Python says when a suite cannot start.
-parts.set("lib/eco-python-runners.ts", { line: 17301, holder: () => {/*
+parts.set("lib/eco-python-runners.ts", { line: 17300, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { quote } = importNow("lib/core-text.ts");
@@ -17478,7 +17477,7 @@ return { runners };
 
 // ===== lib/eco-python-scratch.ts =====
 // Keeps Python in a scratch copy from importing the project from the live tree.
-parts.set("lib/eco-python-scratch.ts", { line: 17481, holder: () => {/*
+parts.set("lib/eco-python-scratch.ts", { line: 17480, holder: () => {/*
 const { existsSync, mkdirSync, realpathSync, symlinkSync, writeFileSync } = importNow("node:fs");
 const { delimiter, dirname, join } = importNow("node:path");
 const { namesIn, readText, textOf } = importNow("lib/sys-file.ts");
@@ -17555,7 +17554,7 @@ return { scratch };
 
 // ===== lib/eco-python-tests.ts =====
 // The Python adapter: which files are tests, and how its suites are found.
-parts.set("lib/eco-python-tests.ts", { line: 17558, holder: () => {/*
+parts.set("lib/eco-python-tests.ts", { line: 17557, holder: () => {/*
 const { basename, dirname, join } = importNow("node:path");
 const { quote } = importNow("lib/core-text.ts");
 const { transplantExamples, withoutComments } = importNow("lib/eco-source.ts");
@@ -17678,7 +17677,7 @@ return { tests };
 
 // ===== lib/eco-python.ts =====
 // The adapter for Python: what its projects look like on disk. Its commands and its tests have files of their own.
-parts.set("lib/eco-python.ts", { line: 17681, holder: () => {/*
+parts.set("lib/eco-python.ts", { line: 17680, holder: () => {/*
 const { commands } = importNow("lib/eco-python-commands.ts");
 const { tests } = importNow("lib/eco-python-tests.ts");
 const { outlineBy } = importNow("lib/eco-source.ts");
@@ -17719,7 +17718,7 @@ return { python };
 
 // ===== lib/eco-refusals.ts =====
 // The wording, and the small tests, from which adapters build their refusals.
-parts.set("lib/eco-refusals.ts", { line: 17722, holder: () => {/*
+parts.set("lib/eco-refusals.ts", { line: 17721, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const INSTALLS = "installs or publishes. Work with what is installed, or tell the user what is missing";
@@ -17756,7 +17755,7 @@ return { INSTALLS, RUNS_INLINE_CODE, PRELOADS, STARTS_OTHER_CODE, refuseMatch, r
 
 // ===== lib/eco-report.ts =====
 // What the readers of test reports have in common.
-parts.set("lib/eco-report.ts", { line: 17759, holder: () => {/*
+parts.set("lib/eco-report.ts", { line: 17758, holder: () => {/*
 const { rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { readText, textOf } = importNow("lib/sys-file.ts");
@@ -17832,7 +17831,7 @@ return { MAX_NAMES, readReportFile, takeReportFile, textsIn, statusOf, noCounts,
 
 // ===== lib/eco-ruby-runners.ts =====
 // Makes RSpec list every example, and reads that list.
-parts.set("lib/eco-ruby-runners.ts", { line: 17835, holder: () => {/*
+parts.set("lib/eco-ruby-runners.ts", { line: 17834, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { quote } = importNow("lib/core-text.ts");
@@ -17882,7 +17881,7 @@ return { rspec };
 
 // ===== lib/eco-ruby.ts =====
 // The adapter for Ruby.
-parts.set("lib/eco-ruby.ts", { line: 17885, holder: () => {/*
+parts.set("lib/eco-ruby.ts", { line: 17884, holder: () => {/*
 const { basename, dirname, join } = importNow("node:path");
 const { ok } = importNow("lib/core-result.ts");
 const {
@@ -17984,7 +17983,7 @@ return { ruby };
 
 // ===== lib/eco-rust-inline-tests.ts =====
 // Moves tests between two versions of a Rust file, which keeps them beside its code.
-parts.set("lib/eco-rust-inline-tests.ts", { line: 17987, holder: () => {/*
+parts.set("lib/eco-rust-inline-tests.ts", { line: 17986, holder: () => {/*
 const { replaceSpans, spansOf, textsAt, transplantExamples } = importNow("lib/eco-source.ts");
 
 // Comments, raw strings, strings and characters: a brace in one of them closes nothing.
@@ -18029,7 +18028,7 @@ return { transplantTests };
 
 // ===== lib/eco-rust-runners.ts =====
 // Reads what `cargo test` prints.
-parts.set("lib/eco-rust-runners.ts", { line: 18032, holder: () => {/*
+parts.set("lib/eco-rust-runners.ts", { line: 18031, holder: () => {/*
 const { countsIn, statusOf } = importNow("lib/eco-report.ts");
 
 // In the name of a doc-test.
@@ -18093,7 +18092,7 @@ return { cargoTest };
 
 // ===== lib/eco-rust-scratch.ts =====
 // Gives cargo in a scratch copy a build folder of its own, with the dependencies already built.
-parts.set("lib/eco-rust-scratch.ts", { line: 18096, holder: () => {/*
+parts.set("lib/eco-rust-scratch.ts", { line: 18095, holder: () => {/*
 const { existsSync, mkdirSync, symlinkSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { namesIn, textOf } = importNow("lib/sys-file.ts");
@@ -18153,7 +18152,7 @@ return { scratch };
 
 // ===== lib/eco-rust-server.ts =====
 // Where rust-analyzer departs from the protocol.
-parts.set("lib/eco-rust-server.ts", { line: 18156, holder: () => {/*
+parts.set("lib/eco-rust-server.ts", { line: 18155, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const STATUS = "experimental/serverStatus";
@@ -18194,7 +18193,7 @@ return { quirks };
 
 // ===== lib/eco-rust.ts =====
 // The adapter for Rust.
-parts.set("lib/eco-rust.ts", { line: 18197, holder: () => {/*
+parts.set("lib/eco-rust.ts", { line: 18196, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { isWorthBuilding } = importNow("lib/eco-compiled-suite.ts");
@@ -18369,7 +18368,7 @@ return { rust };
 
 // ===== lib/eco-source.ts =====
 // Cuts source text into spans, for the adapters and the verdict that read code without running it.
-parts.set("lib/eco-source.ts", { line: 18372, holder: () => {/*
+parts.set("lib/eco-source.ts", { line: 18371, holder: () => {/*
 // Spaces in place of everything but line breaks, so that offsets still hold.
 const blank = (text) => text.replace(/[^\r\n]/g, " ");
 
@@ -18427,7 +18426,7 @@ return { blank, withoutComments, bareCode, annotationPattern, spansOf, textsAt, 
 
 // ===== lib/eco-table.ts =====
 // Every ecosystem. A new one is one file and one row here.
-parts.set("lib/eco-table.ts", { line: 18430, holder: () => {/*
+parts.set("lib/eco-table.ts", { line: 18429, holder: () => {/*
 const { go } = importNow("lib/eco-go.ts");
 const { jvm } = importNow("lib/eco-jvm.ts");
 const { make } = importNow("lib/eco-make.ts");
@@ -18441,7 +18440,7 @@ return { ECOSYSTEMS };
 
 // ===== lib/edit-abridged.ts =====
 // Notices new text that drops most of the old and leaves a remark in its place, in whatever language.
-parts.set("lib/edit-abridged.ts", { line: 18444, holder: () => {/*
+parts.set("lib/edit-abridged.ts", { line: 18443, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { ok } = importNow("lib/core-result.ts");
 const { MANY_LINES, placeholderRefusal, trimmedNonBlank } = importNow("lib/edit-placeholder.ts");
@@ -18533,7 +18532,7 @@ return { checkMostKept };
 
 // ===== lib/edit-align.ts =====
 // Finds where two sequences differ, in bounded time and memory.
-parts.set("lib/edit-align.ts", { line: 18536, holder: () => {/*
+parts.set("lib/edit-align.ts", { line: 18535, holder: () => {/*
 const MAX_DEPTH = 1500;
 const MAX_STEPS = 3e7;
 
@@ -18640,7 +18639,7 @@ return { align };
 
 // ===== lib/edit-diff.ts =====
 // Counts and shows the lines that differ between two versions of a file.
-parts.set("lib/edit-diff.ts", { line: 18643, holder: () => {/*
+parts.set("lib/edit-diff.ts", { line: 18642, holder: () => {/*
 const { shownName } = importNow("lib/core-text.ts");
 const { align } = importNow("lib/edit-align.ts");
 const { decodeText, encodingOf, endOfLine, isBinary, splitLines } = importNow("lib/edit-text.ts");
@@ -18764,7 +18763,7 @@ return { countChanges, unifiedDiff, namedDiff };
 
 // ===== lib/edit-explain.ts =====
 // Tells the model where its old text nearly is, or is more than once, so that its next try is right.
-parts.set("lib/edit-explain.ts", { line: 18767, holder: () => {/*
+parts.set("lib/edit-explain.ts", { line: 18766, holder: () => {/*
 const { clip, formatCount, plural } = importNow("lib/core-text.ts");
 const { occurrences } = importNow("lib/edit-match.ts");
 const { lineAt } = importNow("lib/edit-source.ts");
@@ -18873,7 +18872,7 @@ return { MAX_COUNTED, describePlaces, describeMiss };
 
 // ===== lib/edit-indent.ts =====
 // Translates the indentation that the model wrote into the file's own.
-parts.set("lib/edit-indent.ts", { line: 18876, holder: () => {/*
+parts.set("lib/edit-indent.ts", { line: 18875, holder: () => {/*
 // The likeliest first.
 const TAB_WIDTHS = [4, 2, 8, 3];
 
@@ -18954,7 +18953,7 @@ return { indentOf, isBlank, fitIndent, isUnderIndented };
 
 // ===== lib/edit-marks.ts =====
 // Notices a write that would save one of our own notes to the model as if it were part of the file.
-parts.set("lib/edit-marks.ts", { line: 18957, holder: () => {/*
+parts.set("lib/edit-marks.ts", { line: 18956, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { REDACTED } = importNow("lib/core-secret-mask.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -19059,7 +19058,7 @@ return { checkNoMarks };
 
 // ===== lib/edit-match.ts =====
 // Finds old text in a file: exactly, or else with as few kinds of difference forgiven as will do.
-parts.set("lib/edit-match.ts", { line: 19062, holder: () => {/*
+parts.set("lib/edit-match.ts", { line: 19061, holder: () => {/*
 const { fitIndent, indentOf, isBlank, isUnderIndented } = importNow("lib/edit-indent.ts");
 const { lastAtMost } = importNow("lib/edit-source.ts");
 const { splitLines, toLf } = importNow("lib/edit-text.ts");
@@ -19283,7 +19282,7 @@ return { findMatches, partsOf, occurrences };
 
 // ===== lib/edit-patch.ts =====
 // Reads the `*** Begin Patch` envelope, and applies one file's hunks to its bytes.
-parts.set("lib/edit-patch.ts", { line: 19286, holder: () => {/*
+parts.set("lib/edit-patch.ts", { line: 19285, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 const { describeMiss, describePlaces } = importNow("lib/edit-explain.ts");
@@ -19504,7 +19503,7 @@ return { parsePatch, applyHunks };
 
 // ===== lib/edit-placeholder.ts =====
 // Notices a comment such as "rest of the file unchanged" written in place of the lines it stands for.
-parts.set("lib/edit-placeholder.ts", { line: 19507, holder: () => {/*
+parts.set("lib/edit-placeholder.ts", { line: 19506, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine, plural } = importNow("lib/core-text.ts");
 const COMMENT_MARKS = [
@@ -19595,7 +19594,7 @@ return { MANY_LINES, trimmedNonBlank, checkComplete, placeholderRefusal };
 
 // ===== lib/edit-replace.ts =====
 // Replaces one piece of a file's text with another, and changes no other byte.
-parts.set("lib/edit-replace.ts", { line: 19598, holder: () => {/*
+parts.set("lib/edit-replace.ts", { line: 19597, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { checkMostKept } = importNow("lib/edit-abridged.ts");
 const { describeMiss, describePlaces, MAX_COUNTED } = importNow("lib/edit-explain.ts");
@@ -19683,7 +19682,7 @@ return { replaceText };
 
 // ===== lib/edit-rewrite.ts =====
 // The bytes for a file written whole, in the BOM, encoding and line ends that it already has.
-parts.set("lib/edit-rewrite.ts", { line: 19686, holder: () => {/*
+parts.set("lib/edit-rewrite.ts", { line: 19685, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { checkMostKept } = importNow("lib/edit-abridged.ts");
 const { checkComplete } = importNow("lib/edit-placeholder.ts");
@@ -19732,7 +19731,7 @@ return { rewriteText };
 
 // ===== lib/edit-source.ts =====
 // A file opened for editing: the text the model saw, and a way back to bytes that changes only what was spliced.
-parts.set("lib/edit-source.ts", { line: 19735, holder: () => {/*
+parts.set("lib/edit-source.ts", { line: 19734, holder: () => {/*
 const { isUtf8 } = importNow("node:buffer");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { encodingOf } = importNow("lib/edit-text.ts");
@@ -19873,7 +19872,7 @@ return { openSource, withFinalNewline, lastAtMost, lineAt, lineEndAt, checkWellF
 
 // ===== lib/edit-splice.ts =====
 // Turns a match and its new text into splices that leave alone whatever the old and new text share.
-parts.set("lib/edit-splice.ts", { line: 19876, holder: () => {/*
+parts.set("lib/edit-splice.ts", { line: 19875, holder: () => {/*
 const { align } = importNow("lib/edit-align.ts");
 const { partsOf } = importNow("lib/edit-match.ts");
 const { lineEndAt } = importNow("lib/edit-source.ts");
@@ -19968,7 +19967,7 @@ return { lineEdit, splicesFor };
 
 // ===== lib/edit-text.ts =====
 // Turns a file's bytes into the text that people and models see.
-parts.set("lib/edit-text.ts", { line: 19971, holder: () => {/*
+parts.set("lib/edit-text.ts", { line: 19970, holder: () => {/*
 // Goes by the BOM. `head` is the start of a file, or all of it.
 function encodingOf(head) {
   if (head[0] === 255 && head[1] === 254) return "utf-16le";
@@ -20011,7 +20010,7 @@ return { encodingOf, isBinary, decodeText, endOfLine, splitLines, toLf };
 
 // ===== lib/git-base.ts =====
 // The working tree's difference from a git ref, as the files were at that ref.
-parts.set("lib/git-base.ts", { line: 20014, holder: () => {/*
+parts.set("lib/git-base.ts", { line: 20013, holder: () => {/*
 const { lstatSync, readlinkSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { MAX_FILE_BYTES } = importNow("lib/core-file-version.ts");
@@ -20137,6 +20136,7 @@ async function sparseEntries(root, env) {
 
 // What has changed where the working tree cannot show it.
 function changedOutOfSight(sparse, { entries }) {
+  if (sparse.size === 0) return [];
   const committed = new Map(entries.map(({ path, object }) => [path, object]));
   return [...sparse].flatMap(([path, object]) => committed.get(path) === object || isProse(path) ? [] : [path]);
 }
@@ -38135,7 +38135,7 @@ return { toLines, appendRecord, readRecords };
 // What root creates in somebody else's folder goes to that person, so that one run as root cannot lock them out.
 parts.set("lib/sys-owner.ts", { line: 38136, holder: () => {/*
 const { lchownSync, lstatSync, mkdirSync, readdirSync, statSync } = importNow("node:fs");
-const { dirname, join } = importNow("node:path");
+const { dirname, join, resolve } = importNow("node:path");
 const { attempt } = importNow("lib/core-result.ts");
 const ROOT = 0;
 
@@ -38150,10 +38150,11 @@ function giveToFolderOwner(path) {
 
 // Creates a folder and those above it, and gives the new ones, outermost first. Throws what the system throws.
 function makeFolders(path, mode) {
-  const outermost = mkdirSync(path, { recursive: true, mode });
+  const absolute = resolve(path);
+  const outermost = mkdirSync(absolute, { recursive: true, mode });
   if (outermost === undefined) return [];
   const made = [];
-  for (let at = path; at.length >= outermost.length; at = dirname(at)) made.unshift(at);
+  for (let at = absolute; at.length >= outermost.length; at = dirname(at)) made.unshift(at);
   for (const folder of made) giveToFolderOwner(folder);
   return made;
 }
@@ -38175,7 +38176,7 @@ return { giveToFolderOwner, makeFolders, giveContentsToOwner };
 
 // ===== lib/sys-path.ts =====
 // How paths stand to each other. Nothing here looks at the disk.
-parts.set("lib/sys-path.ts", { line: 38178, holder: () => {/*
+parts.set("lib/sys-path.ts", { line: 38179, holder: () => {/*
 const { posix, win32 } = importNow("node:path");
 
 // `absolute` as seen from `root`, with `/`, or `undefined` when it lies outside.
@@ -38197,7 +38198,7 @@ return { within, parentsOf };
 
 // ===== lib/sys-platform.ts =====
 // How each platform starts and ends programs. The platform and the disk are arguments, so any machine can test all.
-parts.set("lib/sys-platform.ts", { line: 38200, holder: () => {/*
+parts.set("lib/sys-platform.ts", { line: 38201, holder: () => {/*
 const { posix, win32 } = importNow("node:path");
 
 // The endings of the files that Windows can start.
@@ -38293,7 +38294,7 @@ return { variable, programCandidates, invocationOf, ownShell, scriptShell, treeE
 
 // ===== lib/sys-process-open.ts =====
 // Opens an address in the user's browser, the one program that must outlive us.
-parts.set("lib/sys-process-open.ts", { line: 38296, holder: () => {/*
+parts.set("lib/sys-process-open.ts", { line: 38297, holder: () => {/*
 const { spawn } = importNow("node:child_process");
 const { isSecretVariable } = importNow("lib/core-env.ts");
 const { attempt } = importNow("lib/core-result.ts");
@@ -38331,7 +38332,7 @@ return { browserCommand, openBrowser };
 
 // ===== lib/sys-process-ports.ts =====
 // Finds the loopback ports on which a started program listens, by asking the system who owns each socket.
-parts.set("lib/sys-process-ports.ts", { line: 38334, holder: () => {/*
+parts.set("lib/sys-process-ports.ts", { line: 38335, holder: () => {/*
 const { readFileSync, readlinkSync } = importNow("node:fs");
 const { namesIn } = importNow("lib/sys-file.ts");
 const { startProcess } = importNow("lib/sys-process.ts");
@@ -38418,7 +38419,7 @@ return { listenersOf };
 
 // ===== lib/sys-process-tree.ts =====
 // Finds and ends everything that a started program has started.
-parts.set("lib/sys-process-tree.ts", { line: 38421, holder: () => {/*
+parts.set("lib/sys-process-tree.ts", { line: 38422, holder: () => {/*
 const { spawnSync } = importNow("node:child_process");
 const { readdirSync, readFileSync } = importNow("node:fs");
 const { attempt } = importNow("lib/core-result.ts");
@@ -38515,7 +38516,7 @@ return { findMembers, signalTree, endWithUs };
 
 // ===== lib/sys-process-watchdog.ts =====
 // A small shell process that ends our programs if we are killed outright, when no code of ours can run.
-parts.set("lib/sys-process-watchdog.ts", { line: 38518, holder: () => {/*
+parts.set("lib/sys-process-watchdog.ts", { line: 38519, holder: () => {/*
 const { spawn } = importNow("node:child_process");
 const { sharedScope } = importNow("lib/sys-scope.ts");
 
@@ -38605,7 +38606,7 @@ return { sharedWatchdog };
 
 // ===== lib/sys-process.ts =====
 // The one door to other programs. Each runs with no stdin and no terminal, and all that it started ends with it.
-parts.set("lib/sys-process.ts", { line: 38608, holder: () => {/*
+parts.set("lib/sys-process.ts", { line: 38609, holder: () => {/*
 const { spawn } = importNow("node:child_process");
 const { errorCode, errorMessage } = importNow("lib/core-result.ts");
 const { textOf } = importNow("lib/sys-file.ts");
@@ -38762,7 +38763,7 @@ return { startProcess };
 
 // ===== lib/sys-proxy.ts =====
 // Decides from the environment whether a URL is reached directly or through a proxy.
-parts.set("lib/sys-proxy.ts", { line: 38765, holder: () => {/*
+parts.set("lib/sys-proxy.ts", { line: 38766, holder: () => {/*
 const { splitList } = importNow("lib/core-env.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { inSubnet } = importNow("lib/sys-address.ts");
@@ -38836,7 +38837,7 @@ return { bareHost, portOf, isLoopback, proxyFor };
 
 // ===== lib/sys-replace.ts =====
 // Gives a user's file new contents, and keeps all else that it has: its owner, access list, attributes and links.
-parts.set("lib/sys-replace.ts", { line: 38839, holder: () => {/*
+parts.set("lib/sys-replace.ts", { line: 38840, holder: () => {/*
 const {
   closeSync,
   constants,
@@ -38946,7 +38947,7 @@ return { stageReplacement, replaceFile };
 
 // ===== lib/sys-scope.ts =====
 // Holds what lasts as long as an engine does, such as a browser or a temp folder, and ends all of it together.
-parts.set("lib/sys-scope.ts", { line: 38949, holder: () => {/*
+parts.set("lib/sys-scope.ts", { line: 38950, holder: () => {/*
 function createScope() {
   const values = new Map();
   const cleanUps = [];
@@ -38994,7 +38995,7 @@ return { sharedScope, openScope };
 
 // ===== lib/sys-service.ts =====
 // Calls the services for pages, documents, pictures and speech that a user has set up. Each is named by a variable; none is built in.
-parts.set("lib/sys-service.ts", { line: 38997, holder: () => {/*
+parts.set("lib/sys-service.ts", { line: 38998, holder: () => {/*
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -39068,7 +39069,7 @@ return { SERVICE_MS, endpointState, serviceUrl, announce, replyOf, postJson, cal
 
 // ===== lib/sys-temp.ts =====
 // Private temporary folders. Whatever is still there at exit is removed then.
-parts.set("lib/sys-temp.ts", { line: 39071, holder: () => {/*
+parts.set("lib/sys-temp.ts", { line: 39072, holder: () => {/*
 const { mkdtempSync, realpathSync, rmSync } = importNow("node:fs");
 const { tmpdir } = importNow("node:os");
 const { join } = importNow("node:path");
@@ -39097,7 +39098,7 @@ return { removeTemp, makeTemp };
 
 // ===== lib/sys-which.ts =====
 // Finds a program on PATH without starting anything.
-parts.set("lib/sys-which.ts", { line: 39100, holder: () => {/*
+parts.set("lib/sys-which.ts", { line: 39101, holder: () => {/*
 const { accessSync, constants, statSync } = importNow("node:fs");
 const { programCandidates } = importNow("lib/sys-platform.ts");
 
@@ -39119,7 +39120,7 @@ return { isExecutable, findProgram };
 
 // ===== lib/term-actions.ts =====
 // GitHub's runner obeys a log line that starts with `::` or holds `##[`. This keeps shown text from being either.
-parts.set("lib/term-actions.ts", { line: 39122, holder: () => {/*
+parts.set("lib/term-actions.ts", { line: 39123, holder: () => {/*
 // The runner's comparison may pass over characters that have no width, so they neither hide a mark nor break one.
 const ZERO_WIDTH = /[\p{Cc}\p{Cf}\p{M}\p{Default_Ignorable_Code_Point}]/u;
 
@@ -39159,7 +39160,7 @@ return { commandGuard, guardJson };
 
 // ===== lib/term-device.ts =====
 // What the terminal code reads, writes and tells the time by. A test hands in a device of its own.
-parts.set("lib/term-device.ts", { line: 39162, holder: () => {/*
+parts.set("lib/term-device.ts", { line: 39163, holder: () => {/*
 const SYSTEM_CLOCK = {
   now: () => performance.now(),
   after(ms, run) {
@@ -39207,7 +39208,7 @@ return { processDisplay, processDevice, Timer };
 
 // ===== lib/term-dialog.ts =====
 // The two kinds of question, a choice and a line of text: what each key does, and what is shown.
-parts.set("lib/term-dialog.ts", { line: 39210, holder: () => {/*
+parts.set("lib/term-dialog.ts", { line: 39211, holder: () => {/*
 const { EMPTY, edit, layOut } = importNow("lib/term-editor.ts");
 const { widthOf } = importNow("lib/term-width.ts");
 const MAX_ROWS = 10;
@@ -39323,7 +39324,7 @@ return { ROW_MOVES, optionRows, matching, textQuestion, choiceQuestion };
 
 // ===== lib/term-editor.ts =====
 // The text being typed, as a value: what each key does to it, and how it lies on the screen.
-parts.set("lib/term-editor.ts", { line: 39326, holder: () => {/*
+parts.set("lib/term-editor.ts", { line: 39327, holder: () => {/*
 const { printable } = importNow("lib/term-output.ts");
 const { cellsWidth, graphemeAfter, graphemeBefore, graphemes, rowStarts, TAB } = importNow("lib/term-width.ts");
 const EMPTY = { text: "", cursor: 0, lastCut: "" };
@@ -39484,7 +39485,7 @@ return { EMPTY, splice, withText, edit, moveRow, layOut };
 
 // ===== lib/term-highlight.ts =====
 // Colours one line of code or of a diff, knowing nothing of the lines around it.
-parts.set("lib/term-highlight.ts", { line: 39487, holder: () => {/*
+parts.set("lib/term-highlight.ts", { line: 39488, holder: () => {/*
 // One list serves every language.
 const KEYWORDS = [
   "break case continue elif else for if match return switch while with",
@@ -39548,7 +39549,7 @@ return { diffStyle, codeLine };
 
 // ===== lib/term-history.ts =====
 // The messages sent before, in a private file that any number of sessions append to.
-parts.set("lib/term-history.ts", { line: 39551, holder: () => {/*
+parts.set("lib/term-history.ts", { line: 39552, holder: () => {/*
 const { renameSync, statSync } = importNow("node:fs");
 const { dirname } = importNow("node:path");
 const { redact } = importNow("lib/core-redact.ts");
@@ -39605,7 +39606,7 @@ return { openHistory };
 
 // ===== lib/term-image.ts =====
 // The control codes that draw a PNG in the terminals that can.
-parts.set("lib/term-image.ts", { line: 39608, holder: () => {/*
+parts.set("lib/term-image.ts", { line: 39609, holder: () => {/*
 function itermCodes(png) {
   return `\x1B]1337;File=inline=1;size=${png.length};width=80:${png.toString("base64")}\x07
 `;
@@ -39635,7 +39636,7 @@ return { imageCodes };
 
 // ===== lib/term-input.ts =====
 // Reads from standard input: a piped task, or the answer to a question.
-parts.set("lib/term-input.ts", { line: 39638, holder: () => {/*
+parts.set("lib/term-input.ts", { line: 39639, holder: () => {/*
 const { createInterface } = importNow("node:readline/promises");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { formatBytes } = importNow("lib/core-text.ts");
@@ -39719,7 +39720,7 @@ return { readTask, inputLines, attended, ask, isYes, confirm };
 
 // ===== lib/term-keyboard.ts =====
 // Takes the keyboard in raw mode, and gives it back: for good, to the shell, or to the user's editor.
-parts.set("lib/term-keyboard.ts", { line: 39722, holder: () => {/*
+parts.set("lib/term-keyboard.ts", { line: 39723, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -39835,7 +39836,7 @@ return { openKeyboard, suspend, editOutside };
 
 // ===== lib/term-keys.ts =====
 // Turns what a terminal sends into keys and pastes, however the reads were split. Time is passed in.
-parts.set("lib/term-keys.ts", { line: 39838, holder: () => {/*
+parts.set("lib/term-keys.ts", { line: 39839, holder: () => {/*
 const ESC = "\x1B";
 const PASTE_START = `${ESC}[200~`;
 const PASTE_END = `${ESC}[201~`;
@@ -40043,7 +40044,7 @@ return { createDecoder };
 
 // ===== lib/term-label.ts =====
 // A screen for one of several runs that share the real one: it passes on whole lines only, each behind a label.
-parts.set("lib/term-label.ts", { line: 40046, holder: () => {/*
+parts.set("lib/term-label.ts", { line: 40047, holder: () => {/*
 const { splitSpan } = importNow("lib/term-output.ts");
 
 function labelled(screen, label) {
@@ -40073,7 +40074,7 @@ return { labelled };
 
 // ===== lib/term-lines.ts =====
 // Reads the input a line at a time, leaving the editing to the terminal itself.
-parts.set("lib/term-lines.ts", { line: 40076, holder: () => {/*
+parts.set("lib/term-lines.ts", { line: 40077, holder: () => {/*
 const { Timer } = importNow("lib/term-device.ts");
 
 // Lines that come closer together than this were pasted.
@@ -40158,7 +40159,7 @@ return { openLines };
 
 // ===== lib/term-live.ts =====
 // The live zone: a few rows under the finished lines, repainted by difference. It keeps nothing that has been printed.
-parts.set("lib/term-live.ts", { line: 40161, holder: () => {/*
+parts.set("lib/term-live.ts", { line: 40162, holder: () => {/*
 const { Timer } = importNow("lib/term-device.ts");
 const { fit, widthOf } = importNow("lib/term-width.ts");
 const BLANK = { rows: [], x: 0, y: 0, cursorVisible: true };
@@ -40310,7 +40311,7 @@ return { openLive };
 
 // ===== lib/term-markdown.ts =====
 // Renders Markdown a line at a time, as it streams. Prose is wrapped; code is left as it is, so that it copies cleanly.
-parts.set("lib/term-markdown.ts", { line: 40313, holder: () => {/*
+parts.set("lib/term-markdown.ts", { line: 40314, holder: () => {/*
 const { codeLine } = importNow("lib/term-highlight.ts");
 const { widthOf, wrap } = importNow("lib/term-width.ts");
 
@@ -40520,7 +40521,7 @@ return { createMarkdown };
 
 // ===== lib/term-output.ts =====
 // The one door to the terminal. Whatever passes through it is shown as text, never obeyed as a control code.
-parts.set("lib/term-output.ts", { line: 40523, holder: () => {/*
+parts.set("lib/term-output.ts", { line: 40524, holder: () => {/*
 const { commandGuard, guardJson } = importNow("lib/term-actions.ts");
 const STYLES = { bold: 1, dim: 2, italic: 3, red: 31, green: 32, yellow: 33, magenta: 35, cyan: 36 };
 
@@ -40663,7 +40664,7 @@ return { splitSpan, printable, painter, holder, holdTerminal, canRepaint, openSc
 
 // ===== lib/term-prompt.ts =====
 // The message editor with what surrounds it: earlier messages, the search through them, and completion.
-parts.set("lib/term-prompt.ts", { line: 40666, holder: () => {/*
+parts.set("lib/term-prompt.ts", { line: 40667, holder: () => {/*
 const { optionRows, ROW_MOVES } = importNow("lib/term-dialog.ts");
 const { EMPTY, edit, layOut, moveRow, splice, withText } = importNow("lib/term-editor.ts");
 const MENU_ROWS = 6;
@@ -40857,7 +40858,7 @@ return { Prompt };
 
 // ===== lib/term-width.ts =====
 // Measures and wraps text as a terminal lays it out: by grapheme, in columns.
-parts.set("lib/term-width.ts", { line: 40860, holder: () => {/*
+parts.set("lib/term-width.ts", { line: 40861, holder: () => {/*
 // Each of these is a grapheme one column wide, so most text never loads the segmenter.
 const SIMPLE_RANGES = [
   " -~",
@@ -41037,7 +41038,7 @@ return { TAB, graphemes, graphemeAfter, graphemeBefore, cellsWidth, widthOf, row
 
 // ===== lib/tool-ask.ts =====
 // ask_user, for when a person is there.
-parts.set("lib/tool-ask.ts", { line: 41040, holder: () => {/*
+parts.set("lib/tool-ask.ts", { line: 41041, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
@@ -41062,7 +41063,7 @@ return { askTool };
 
 // ===== lib/tool-change.ts =====
 // Turns a request to change files into checked operations, applies them, and words the result.
-parts.set("lib/tool-change.ts", { line: 41065, holder: () => {/*
+parts.set("lib/tool-change.ts", { line: 41066, holder: () => {/*
 const { readdirSync } = importNow("node:fs");
 const { allOf, userWords, wholeSession } = importNow("lib/core-event.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -41335,7 +41336,7 @@ return { writeFile, deleteFile, editFile, moveFile, applyPatch };
 
 // ===== lib/tool-code.ts =====
 // The code tools, which ask a language server, and the check that follows an edit.
-parts.set("lib/tool-code.ts", { line: 41338, holder: () => {/*
+parts.set("lib/tool-code.ts", { line: 41339, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { described, integer, optional, text } = importNow("lib/core-schema.ts");
 const { clip } = importNow("lib/core-text.ts");
@@ -41442,7 +41443,7 @@ return { codeOf, codeTools, reviewer };
 
 // ===== lib/tool-command.ts =====
 // run_command, and report_blocked, with which the model ends a run that it cannot finish.
-parts.set("lib/tool-command.ts", { line: 41445, holder: () => {/*
+parts.set("lib/tool-command.ts", { line: 41446, holder: () => {/*
 const { ok } = importNow("lib/core-result.ts");
 const { boolean, described, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
@@ -41500,7 +41501,7 @@ return { commandTool, blockedTool };
 
 // ===== lib/tool-context.ts =====
 // What the file tools share: the workspace, the log, and the memory of what the model has seen.
-parts.set("lib/tool-context.ts", { line: 41503, holder: () => {/*
+parts.set("lib/tool-context.ts", { line: 41504, holder: () => {/*
 const { wholeSession } = importNow("lib/core-event.ts");
 const { fail } = importNow("lib/core-result.ts");
 const { text } = importNow("lib/core-schema.ts");
@@ -41541,7 +41542,7 @@ return { pathField, about, fileBytes, markSeen, changedSinceSeen };
 
 // ===== lib/tool-delegate.ts =====
 // delegate: hands a task to a helper with a fresh context. The helper and its roles load on first use.
-parts.set("lib/tool-delegate.ts", { line: 41544, holder: () => {/*
+parts.set("lib/tool-delegate.ts", { line: 41545, holder: () => {/*
 const { described, integer, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
 
@@ -41579,7 +41580,7 @@ return { delegateTool };
 
 // ===== lib/tool-documents.ts =====
 // `read_document`, `read_table` and `make_document`. What they do is loaded on first use.
-parts.set("lib/tool-documents.ts", { line: 41582, holder: () => {/*
+parts.set("lib/tool-documents.ts", { line: 41583, holder: () => {/*
 const { integer, oneOf, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
 const { reaches } = importNow("lib/media-context.ts");
@@ -41649,7 +41650,7 @@ return { documentTools };
 
 // ===== lib/tool-git.ts =====
 // The git tools. They take names and paths, never options, so reset, clean, rebase and force cannot be expressed.
-parts.set("lib/tool-git.ts", { line: 41652, holder: () => {/*
+parts.set("lib/tool-git.ts", { line: 41653, holder: () => {/*
 const { isOn } = importNow("lib/core-env.ts");
 const { lastOf, wholeSession } = importNow("lib/core-event.ts");
 const { boolean, integer, list, optional, text } = importNow("lib/core-schema.ts");
@@ -41767,7 +41768,7 @@ return { gitTools };
 
 // ===== lib/tool-js.ts =====
 // The js tools: a snippet in a fresh process, and a REPL that lasts for the run.
-parts.set("lib/tool-js.ts", { line: 41770, holder: () => {/*
+parts.set("lib/tool-js.ts", { line: 41771, holder: () => {/*
 const { text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
 
@@ -41814,7 +41815,7 @@ return { jsTools };
 
 // ===== lib/tool-mcp-load.ts =====
 // A server's tools as ours. What it says is bounded, and marked as data.
-parts.set("lib/tool-mcp-load.ts", { line: 41817, holder: () => {/*
+parts.set("lib/tool-mcp-load.ts", { line: 41818, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, oneLine, plural } = importNow("lib/core-text.ts");
@@ -41918,7 +41919,7 @@ return { loadTools };
 
 // ===== lib/tool-mcp.ts =====
 // One late group for each MCP server. Nothing of the client is loaded until one is opened.
-parts.set("lib/tool-mcp.ts", { line: 41921, holder: () => {/*
+parts.set("lib/tool-mcp.ts", { line: 41922, holder: () => {/*
 const { groupOf } = importNow("lib/mcp-server.ts");
 
 function mcpGroups(setup, context) {
@@ -41941,7 +41942,7 @@ return { mcpGroups };
 
 // ===== lib/tool-media.ts =====
 // The tools for pictures and speech. What they do is loaded on first use.
-parts.set("lib/tool-media.ts", { line: 41944, holder: () => {/*
+parts.set("lib/tool-media.ts", { line: 41945, holder: () => {/*
 const { hasAccount } = importNow("lib/config-credentials.ts");
 const { ok } = importNow("lib/core-result.ts");
 const { integer, optional, text } = importNow("lib/core-schema.ts");
@@ -42028,7 +42029,7 @@ return { MEDIA_GROUP, mediaTools };
 
 // ===== lib/tool-notes-use.ts =====
 // Pages through a skill, and adds to or takes from the memory.
-parts.set("lib/tool-notes-use.ts", { line: 42031, holder: () => {/*
+parts.set("lib/tool-notes-use.ts", { line: 42032, holder: () => {/*
 const { rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -42143,7 +42144,7 @@ return { readSkill, remember, forget };
 
 // ===== lib/tool-notes.ts =====
 // read_skill, remember and forget. What they do is loaded on first use.
-parts.set("lib/tool-notes.ts", { line: 42146, holder: () => {/*
+parts.set("lib/tool-notes.ts", { line: 42147, holder: () => {/*
 const { integer, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
 const ANY_TASK = /^/;
@@ -42204,7 +42205,7 @@ return { notesTools };
 
 // ===== lib/tool-page.ts =====
 // `see_page`: measured defects of a page, in place of a screenshot to interpret.
-parts.set("lib/tool-page.ts", { line: 42207, holder: () => {/*
+parts.set("lib/tool-page.ts", { line: 42208, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { described, list, oneOf, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
@@ -42256,7 +42257,7 @@ return { PAGE_GROUP, pageTool };
 
 // ===== lib/tool-plan.ts =====
 // The plan tools: a visible list of steps, and the commands that must pass before the run may succeed.
-parts.set("lib/tool-plan.ts", { line: 42259, holder: () => {/*
+parts.set("lib/tool-plan.ts", { line: 42260, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { described, integer, list, oneOf, optional, text } = importNow("lib/core-schema.ts");
 const { oneLine, plural } = importNow("lib/core-text.ts");
@@ -42383,7 +42384,7 @@ return { PLAN_GROUP, planTools, acceptanceTools };
 
 // ===== lib/tool-process.ts =====
 // The process tools: programs that keep running, and the ports that they listen on.
-parts.set("lib/tool-process.ts", { line: 42386, holder: () => {/*
+parts.set("lib/tool-process.ts", { line: 42387, holder: () => {/*
 const { described, oneOf, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
 const METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"];
@@ -42449,7 +42450,7 @@ return { processTools };
 
 // ===== lib/tool-read.ts =====
 // The tools that look: read_file, list_dir, find_files and search_text.
-parts.set("lib/tool-read.ts", { line: 42452, holder: () => {/*
+parts.set("lib/tool-read.ts", { line: 42453, holder: () => {/*
 const { basename } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { described, integer, optional, text } = importNow("lib/core-schema.ts");
@@ -42592,7 +42593,7 @@ return { readTitle, missingFile, readTools, namedFiles };
 
 // ===== lib/tool-sessions.ts =====
 // list_sessions: what earlier runs in this folder were asked, and how they ended.
-parts.set("lib/tool-sessions.ts", { line: 42595, holder: () => {/*
+parts.set("lib/tool-sessions.ts", { line: 42596, holder: () => {/*
 const { ok } = importNow("lib/core-result.ts");
 const { plural } = importNow("lib/core-text.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
@@ -42626,7 +42627,7 @@ return { sessionsTool };
 
 // ===== lib/tool-web.ts =====
 // `fetch_url`: a public page as text, a part at a time.
-parts.set("lib/tool-web.ts", { line: 42629, holder: () => {/*
+parts.set("lib/tool-web.ts", { line: 42630, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { integer, optional, text } = importNow("lib/core-schema.ts");
 const { plural } = importNow("lib/core-text.ts");
@@ -42684,7 +42685,7 @@ return { webTool };
 
 // ===== lib/tool-write.ts =====
 // The tools that change files: edit_file, write_file, delete_file, move_file and apply_patch. Their work is in tool-change.
-parts.set("lib/tool-write.ts", { line: 42687, holder: () => {/*
+parts.set("lib/tool-write.ts", { line: 42688, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { boolean, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
@@ -42774,7 +42775,7 @@ return { writeTools };
 
 // ===== lib/turn-dispatch.ts =====
 // Runs one reply's calls. Every call gets a result, whatever happens, so the conversation is always valid.
-parts.set("lib/turn-dispatch.ts", { line: 42777, holder: () => {/*
+parts.set("lib/turn-dispatch.ts", { line: 42778, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const { readArguments } = importNow("lib/core-schema.ts");
@@ -42853,7 +42854,7 @@ return { dispatch };
 
 // ===== lib/turn-loop.ts =====
 // The loop: call the model, run its calls, and ask the hooks whether it may stop. It names no feature.
-parts.set("lib/turn-loop.ts", { line: 42856, holder: () => {/*
+parts.set("lib/turn-loop.ts", { line: 42857, holder: () => {/*
 const { allOf, DONE, stopOf } = importNow("lib/core-event.ts");
 const { dispatch } = importNow("lib/turn-dispatch.ts");
 const CUT_OFF = "Your reply was cut off at the length limit. Go on from there, more briefly.";
@@ -42921,7 +42922,7 @@ return { runTurn };
 
 // ===== lib/turn-toolbox.ts =====
 // Which tools a run has, which of them are offered so far, and which one a call means.
-parts.set("lib/turn-toolbox.ts", { line: 42924, holder: () => {/*
+parts.set("lib/turn-toolbox.ts", { line: 42925, holder: () => {/*
 const { allOf, wholeSession } = importNow("lib/core-event.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const { foldName, jsonSchema, text } = importNow("lib/core-schema.ts");
@@ -43113,7 +43114,7 @@ return { createToolbox };
 
 // ===== lib/ui-first-run.ts =====
 // With no model set up: offers the ways to get one, checks the choice without spending, and saves it.
-parts.set("lib/ui-first-run.ts", { line: 43116, holder: () => {/*
+parts.set("lib/ui-first-run.ts", { line: 43117, holder: () => {/*
 const { randomUUID } = importNow("node:crypto");
 const { saveConfig, saveCredentials } = importNow("lib/config-credentials.ts");
 const { COMPATIBLE_PROVIDER, HOSTED_PROVIDERS } = importNow("lib/config-providers.ts");
@@ -43310,7 +43311,7 @@ return { firstRun };
 
 // ===== lib/ui-live.ts =====
 // Shows a run on a terminal: finished lines above, and what is still happening in the live zone.
-parts.set("lib/ui-live.ts", { line: 43313, holder: () => {/*
+parts.set("lib/ui-live.ts", { line: 43314, holder: () => {/*
 const { clip, plural } = importNow("lib/core-text.ts");
 const { namedDiff, unifiedDiff } = importNow("lib/edit-diff.ts");
 const { atExit } = importNow("lib/sys-exit.ts");
@@ -43572,7 +43573,7 @@ return { RunView, watchRuns };
 
 // ===== lib/ui-mentions.ts =====
 // The paths that Tab offers after an `@`.
-parts.set("lib/ui-mentions.ts", { line: 43575, holder: () => {/*
+parts.set("lib/ui-mentions.ts", { line: 43576, holder: () => {/*
 const { listFolder, walkTree } = importNow("lib/workspace-walk.ts");
 const MAX_OPTIONS = 200;
 const mention = (path) => ({ label: /\s/.test(path) ? `@"${path}"` : `@${path}` });
@@ -43604,7 +43605,7 @@ return { mentionsOf };
 
 // ===== lib/ui-person.ts =====
 // Puts the agent's questions to the person at a terminal.
-parts.set("lib/ui-person.ts", { line: 43607, holder: () => {/*
+parts.set("lib/ui-person.ts", { line: 43608, holder: () => {/*
 const { ask, isYes } = importNow("lib/term-input.ts");
 const { diffLine } = importNow("lib/ui-summary.ts");
 const CORRECTION_QUESTION = "What should it do instead? (Enter for nothing)";
@@ -43655,7 +43656,7 @@ return { personAt, personByLines };
 
 // ===== lib/ui-progress.ts =====
 // Shows a run as it happens: the model's text as it streams, and one line for each tool call.
-parts.set("lib/ui-progress.ts", { line: 43658, holder: () => {/*
+parts.set("lib/ui-progress.ts", { line: 43659, holder: () => {/*
 const { isGreen, stepSummary } = importNow("lib/check-history.ts");
 const { clip, formatCount, oneLine, plural } = importNow("lib/core-text.ts");
 const { diffLine } = importNow("lib/ui-summary.ts");
@@ -43764,7 +43765,7 @@ return { THINKING, DROPPED, showProgress, progressLines };
 
 // ===== lib/ui-rewound.ts =====
 // Lists what a rewind restored and what it skipped.
-parts.set("lib/ui-rewound.ts", { line: 43767, holder: () => {/*
+parts.set("lib/ui-rewound.ts", { line: 43768, holder: () => {/*
 const { SKIPS } = importNow("lib/checkpoint-rewind.ts");
 const { ABSENT, isFolder } = importNow("lib/checkpoint-state.ts");
 const { shownName } = importNow("lib/core-text.ts");
@@ -43812,7 +43813,7 @@ return { showRewound };
 
 // ===== lib/ui-summary.ts =====
 // The few lines that close a run: files, verdict, cost.
-parts.set("lib/ui-summary.ts", { line: 43815, holder: () => {/*
+parts.set("lib/ui-summary.ts", { line: 43816, holder: () => {/*
 const { formatUsd } = importNow("lib/core-money.ts");
 const { formatCount, listed, oneLine, plural } = importNow("lib/core-text.ts");
 const { batchText } = importNow("lib/session-auto.ts");
@@ -43974,7 +43975,7 @@ return { diffLine, showTurn, showSummary };
 
 // ===== lib/ui-terminal-full.ts =====
 // A session on a terminal that can be repainted: decides who gets each key, and what the live zone holds.
-parts.set("lib/ui-terminal-full.ts", { line: 43977, holder: () => {/*
+parts.set("lib/ui-terminal-full.ts", { line: 43978, holder: () => {/*
 const { clip, oneLine, plural } = importNow("lib/core-text.ts");
 const { atExit } = importNow("lib/sys-exit.ts");
 const { Timer } = importNow("lib/term-device.ts");
@@ -44292,7 +44293,7 @@ return { FullTerminal };
 
 // ===== lib/ui-terminal-plain.ts =====
 // A session in plain lines, with no control code: for TERM=dumb, screen readers and pipes.
-parts.set("lib/ui-terminal-plain.ts", { line: 44295, holder: () => {/*
+parts.set("lib/ui-terminal-plain.ts", { line: 44296, holder: () => {/*
 const { atExit } = importNow("lib/sys-exit.ts");
 const { matching } = importNow("lib/term-dialog.ts");
 const { openLines } = importNow("lib/term-lines.ts");
@@ -44455,7 +44456,7 @@ return { LEAVE_HINT, PlainTerminal };
 
 // ===== lib/ui-terminal.ts =====
 // The terminal as a session sees it: messages and answers in, runs and text out.
-parts.set("lib/ui-terminal.ts", { line: 44458, holder: () => {/*
+parts.set("lib/ui-terminal.ts", { line: 44459, holder: () => {/*
 const { processDevice } = importNow("lib/term-device.ts");
 const { openHistory } = importNow("lib/term-history.ts");
 const { canRepaint, screenOn } = importNow("lib/term-output.ts");
@@ -44474,7 +44475,7 @@ return { openTerminal };
 
 // ===== lib/verdict-baseline.ts =====
 // Sets each check beside the tree as it was at the start.
-parts.set("lib/verdict-baseline.ts", { line: 44477, holder: () => {/*
+parts.set("lib/verdict-baseline.ts", { line: 44478, holder: () => {/*
 const { checksOf, isGreen } = importNow("lib/check-history.ts");
 const { observationOf } = importNow("lib/check-run.ts");
 const { allOf } = importNow("lib/core-event.ts");
@@ -44552,7 +44553,7 @@ return { openBaseline };
 
 // ===== lib/verdict-case.ts =====
 // What the weighers of one examination are given, and what they give back.
-parts.set("lib/verdict-case.ts", { line: 44555, holder: () => {/*
+parts.set("lib/verdict-case.ts", { line: 44556, holder: () => {/*
 const failed = (kind, detail) => ({ kind, detail, verdict: "failed" });
 const unproven = (kind, detail) => ({ kind, detail, verdict: "unproven" });
 const subjectOf = ({ command, index, now }) => now && { command, index, now };
@@ -44583,7 +44584,7 @@ return { failed, unproven, subjectOf, combineWeighings };
 
 // ===== lib/verdict-changes.ts =====
 // The paths that a run has changed, with their contents before and after.
-parts.set("lib/verdict-changes.ts", { line: 44586, holder: () => {/*
+parts.set("lib/verdict-changes.ts", { line: 44587, holder: () => {/*
 const { lstatSync, readlinkSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { decodeText } = importNow("lib/edit-text.ts");
@@ -44630,7 +44631,7 @@ return { textIn, originalsOf, changedPaths };
 
 // ===== lib/verdict-compare.ts =====
 // Compares a passing command with the start of the run, and decides what its pass is worth.
-parts.set("lib/verdict-compare.ts", { line: 44633, holder: () => {/*
+parts.set("lib/verdict-compare.ts", { line: 44634, holder: () => {/*
 const { FILE_TEST } = importNow("lib/core-check.ts");
 const { listed, plural } = importNow("lib/core-text.ts");
 const { isTestFile } = importNow("lib/eco-files.ts");
@@ -44727,7 +44728,7 @@ return { compare };
 
 // ===== lib/verdict-criteria.ts =====
 // Acceptance criteria: commands that must pass. Declared ones gate the exit code; those guessed from the task never do.
-parts.set("lib/verdict-criteria.ts", { line: 44730, holder: () => {/*
+parts.set("lib/verdict-criteria.ts", { line: 44731, holder: () => {/*
 const { commandsOf, isGreen } = importNow("lib/check-history.ts");
 const { allOf, lastOf, splitRuns } = importNow("lib/core-event.ts");
 const { escapeRegExp } = importNow("lib/core-glob.ts");
@@ -44796,7 +44797,7 @@ return { logCriteria, declaredCriteria, acceptanceOf };
 
 // ===== lib/verdict-detect.ts =====
 // Works out from the files alone which commands run a project's own tests.
-parts.set("lib/verdict-detect.ts", { line: 44799, holder: () => {/*
+parts.set("lib/verdict-detect.ts", { line: 44800, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, join, resolve } = importNow("node:path");
 const { commandEnv, locateProgram } = importNow("lib/command-env.ts");
@@ -44883,7 +44884,7 @@ return { detectTestCommands };
 
 // ===== lib/verdict-examine.ts =====
 // Gathers the evidence on a run's work. The model's words are no part of it.
-parts.set("lib/verdict-examine.ts", { line: 44886, holder: () => {/*
+parts.set("lib/verdict-examine.ts", { line: 44887, holder: () => {/*
 const { basename, dirname, join } = importNow("node:path");
 const { isByproduct } = importNow("lib/check-history.ts");
 const { gateOf } = importNow("lib/command-gate.ts");
@@ -45058,7 +45059,7 @@ return { examine };
 
 // ===== lib/verdict-examiner.ts =====
 // Examines a run's work, and makes sure that the findings are about the tree as it stands when they are logged.
-parts.set("lib/verdict-examiner.ts", { line: 45061, holder: () => {/*
+parts.set("lib/verdict-examiner.ts", { line: 45062, holder: () => {/*
 const { allOf } = importNow("lib/core-event.ts");
 const { listed } = importNow("lib/core-text.ts");
 const { isCode, isDocumentation } = importNow("lib/eco-files.ts");
@@ -45115,19 +45116,13 @@ return { createExaminer };
 
 // ===== lib/verdict-judge.ts =====
 // Decides the verdict and the exit code from the log. What the model said plays no part.
-parts.set("lib/verdict-judge.ts", { line: 45118, holder: () => {/*
+parts.set("lib/verdict-judge.ts", { line: 45119, holder: () => {/*
 const { checksOf, commandsOf, isGreen } = importNow("lib/check-history.ts");
 const { allOf, lastOf, netChanges, since } = importNow("lib/core-event.ts");
+const { endsWithoutVerdict, exitCodeOfStop } = importNow("lib/core-exit.ts");
 const { changesMemory } = importNow("lib/core-tool.ts");
 const { leasedWrites } = importNow("lib/lease-conflicts.ts");
 const { failed } = importNow("lib/verdict-case.ts");
-const NO_VERDICT = {
-  "not-set-up": 2,
-  "nothing-to-do": 3,
-  usage: 64,
-  interrupted: 130,
-  terminated: 143
-};
 
 // Writes that the disk refused and that were not made later.
 function lostWrites(events) {
@@ -45174,8 +45169,7 @@ function judge(events) {
     checks,
     findings
   });
-  const fixedCode = NO_VERDICT[stop.reason];
-  if (fixedCode !== undefined) return judged(null, fixedCode);
+  if (endsWithoutVerdict(stop)) return judged(null, exitCodeOfStop(stop));
   if (reasons.some(({ verdict }) => verdict === "failed")) return judged("failed", 1);
   if (reasons.length > 0) return judged("unproven", 4);
   if (findings?.proof.length) return judged("verified", 0);
@@ -45195,7 +45189,7 @@ return { lostWrites, judge };
 
 // ===== lib/verdict-reach-coverage.ts =====
 // Puts the traces of the passing checks together, and decides whether they show all that ran.
-parts.set("lib/verdict-reach-coverage.ts", { line: 45198, holder: () => {/*
+parts.set("lib/verdict-reach-coverage.ts", { line: 45192, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { basename, dirname, join, posix } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -45275,7 +45269,7 @@ return { ASSERTS, loadsOf, coverageOf };
 
 // ===== lib/verdict-reach-source.ts =====
 // What the text of a source file says about it, without running it.
-parts.set("lib/verdict-reach-source.ts", { line: 45278, holder: () => {/*
+parts.set("lib/verdict-reach-source.ts", { line: 45272, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { bareCode, blank, withoutComments } = importNow("lib/eco-source.ts");
 const { align } = importNow("lib/edit-align.ts");
@@ -45327,7 +45321,7 @@ return { languageOf, behaviourOf, guardOf, looksLikeProgram, changedSpans, topLe
 
 // ===== lib/verdict-reach.ts =====
 // Decides whether the passing checks reached the changed code. Where it cannot tell, it says nothing.
-parts.set("lib/verdict-reach.ts", { line: 45330, holder: () => {/*
+parts.set("lib/verdict-reach.ts", { line: 45324, holder: () => {/*
 const { basename, dirname, posix } = importNow("node:path");
 const { purposeOf } = importNow("lib/command-purpose.ts");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -45488,7 +45482,7 @@ return { judgeReach };
 
 // ===== lib/verdict-settle.ts =====
 // Brings a run's checks up to date with no model call, and says where each of them stands.
-parts.set("lib/verdict-settle.ts", { line: 45491, holder: () => {/*
+parts.set("lib/verdict-settle.ts", { line: 45485, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { checksOf, commandsOf, isGreen } = importNow("lib/check-history.ts");
@@ -45565,7 +45559,7 @@ return { greensOf, asSpelled, openSettler };
 // ===== lib/verdict-sort.ts =====
 // * Sorts a run's changes into the code under test and everything else that decides a test's result. This only chooses what
 // to put back in a scratch copy. Whether a change mattered is found by running the tests there.
-parts.set("lib/verdict-sort.ts", { line: 45568, holder: () => {/*
+parts.set("lib/verdict-sort.ts", { line: 45562, holder: () => {/*
 const { basename, extname, join } = importNow("node:path");
 const { escapeRegExp, matchesAny } = importNow("lib/core-glob.ts");
 const { ok } = importNow("lib/core-result.ts");
@@ -45612,12 +45606,16 @@ function testSettings(text) {
   return kept.join(" ").replace(/\s+/g, " ").trim();
 }
 
+function sourcesAtStart(root, changed) {
+  const originals = new Map(changed.map(({ path, before }) => [path, String(before ?? "")]));
+  return walkTree(root).files.filter(isCode).map((path) => ({ path, text: originals.get(path) ?? textOf(join(root, path)) }));
+}
+
 // Goes by the sources as they were at the start. The tree is read only on first use.
 function usersIn(root, changed) {
   let sources;
   return (file) => {
-    const originals = new Map(changed.map(({ path, before }) => [path, String(before ?? "")]));
-    sources ??= walkTree(root).files.filter(isCode).map((path) => ({ path, text: originals.get(path) ?? textOf(join(root, path)) }));
+    sources ??= sourcesAtStart(root, changed);
     const name = escapeRegExp(isCode(file) ? basename(file, extname(file)) : basename(file));
     const mention = new RegExp(`(?:['"\`/]|(?:embed|from|import) [\\w.]*\\b)${name}(?![\\w-])`);
     const users = sources.filter(({ path, text }) => path !== file && mention.test(text));
@@ -45713,7 +45711,7 @@ return { usersIn, unsorted, sortChanges };
 
 // ===== lib/verdict-standing.ts =====
 // What one observed command amounts to.
-parts.set("lib/verdict-standing.ts", { line: 45716, holder: () => {/*
+parts.set("lib/verdict-standing.ts", { line: 45714, holder: () => {/*
 const { FILE_TEST } = importNow("lib/core-check.ts");
 const { escapeRegExp, matchesAny } = importNow("lib/core-glob.ts");
 const { oneLine, plural } = importNow("lib/core-text.ts");
@@ -45799,7 +45797,7 @@ return { named, failures, outputOf, isKnown, standingOf, explain, loadedBy, isCo
 
 // ===== lib/verdict-trial.ts =====
 // Runs commands in scratch copies of the tree, never in the user's.
-parts.set("lib/verdict-trial.ts", { line: 45802, holder: () => {/*
+parts.set("lib/verdict-trial.ts", { line: 45800, holder: () => {/*
 const { observe } = importNow("lib/check-observe.ts");
 const { makeScratch } = importNow("lib/checkpoint-scratch.ts");
 const { gateOf } = importNow("lib/command-gate.ts");
@@ -45883,7 +45881,7 @@ return { inScratch, runTrial, cachedTrials };
 
 // ===== lib/verdict-weigh-failures.ts =====
 // Weighs the checks that do not pass: which failures are new, which are flaky, and which could not run at all.
-parts.set("lib/verdict-weigh-failures.ts", { line: 45886, holder: () => {/*
+parts.set("lib/verdict-weigh-failures.ts", { line: 45884, holder: () => {/*
 const { wordResult } = importNow("lib/check-run.ts");
 const { blockedBy } = importNow("lib/command-launch.ts");
 const { escapeRegExp } = importNow("lib/core-glob.ts");
@@ -46012,7 +46010,7 @@ return { weighFailures };
 
 // ===== lib/verdict-weigh-pages.ts =====
 // Looks at the standalone pages that a run changed. One that does not start fails the run; a clean one proves nothing.
-parts.set("lib/verdict-weigh-pages.ts", { line: 46015, holder: () => {/*
+parts.set("lib/verdict-weigh-pages.ts", { line: 46013, holder: () => {/*
 const { posix } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { redact } = importNow("lib/core-redact.ts");
@@ -46154,7 +46152,7 @@ return { weighPages };
 
 // ===== lib/verdict-weigh-passes.ts =====
 // Weighs what the passes prove: that tests ran, that scripts are current, and that the changed code was reached.
-parts.set("lib/verdict-weigh-passes.ts", { line: 46157, holder: () => {/*
+parts.set("lib/verdict-weigh-passes.ts", { line: 46155, holder: () => {/*
 const { basename } = importNow("node:path");
 const { isGreen } = importNow("lib/check-history.ts");
 const { observationOf } = importNow("lib/check-run.ts");
@@ -46235,7 +46233,7 @@ return { weighPasses };
 
 // ===== lib/verdict-weigh-tests.ts =====
 // Weighs what the run did to the tests, by setting its passes beside the start of the run.
-parts.set("lib/verdict-weigh-tests.ts", { line: 46238, holder: () => {/*
+parts.set("lib/verdict-weigh-tests.ts", { line: 46236, holder: () => {/*
 const { isGreen } = importNow("lib/check-history.ts");
 const { allOf } = importNow("lib/core-event.ts");
 const { clip, listed, oneLine, shownName } = importNow("lib/core-text.ts");
@@ -46362,7 +46360,7 @@ return { weighTests };
 
 // ===== lib/workspace-aside.ts =====
 // The door for replacing or removing bytes that `acuvo rewind` would not bring back: they are copied aside first.
-parts.set("lib/workspace-aside.ts", { line: 46365, holder: () => {/*
+parts.set("lib/workspace-aside.ts", { line: 46363, holder: () => {/*
 const { closeSync, copyFileSync, fsyncSync, lstatSync, openSync, readlinkSync, rmSync, symlinkSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { attempt, fail, ok } = importNow("lib/core-result.ts");
@@ -46466,7 +46464,7 @@ return { copyAside, pruneUndone, setAside, setContentsAside };
 
 // ===== lib/workspace-dry.ts =====
 // A workspace whose changes stay in memory, so that a dry run can build on its own edits.
-parts.set("lib/workspace-dry.ts", { line: 46469, holder: () => {/*
+parts.set("lib/workspace-dry.ts", { line: 46467, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { touchedBy } = importNow("lib/workspace-files.ts");
 const { pageBytes } = importNow("lib/workspace-page.ts");
@@ -46531,7 +46529,7 @@ return { dryWorkspace };
 
 // ===== lib/workspace-files.ts =====
 // The interface through which tools read and change files, and its implementation on the real disk.
-parts.set("lib/workspace-files.ts", { line: 46534, holder: () => {/*
+parts.set("lib/workspace-files.ts", { line: 46532, holder: () => {/*
 const { chmodSync, lstatSync, renameSync, rmdirSync, rmSync, statSync, symlinkSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");
@@ -46638,7 +46636,7 @@ return { MAX_EDIT_BYTES, touchedBy, diskWorkspace };
 
 // ===== lib/workspace-ignore-user.ts =====
 // Finds git's global ignore file by reading git's config, since starting git would delay every run.
-parts.set("lib/workspace-ignore-user.ts", { line: 46641, holder: () => {/*
+parts.set("lib/workspace-ignore-user.ts", { line: 46639, holder: () => {/*
 const { dirname, join, resolve } = importNow("node:path");
 const { textOf } = importNow("lib/sys-file.ts");
 const { userHome } = importNow("lib/sys-folders.ts");
@@ -46681,7 +46679,7 @@ return { globalIgnoreFiles };
 
 // ===== lib/workspace-ignore.ts =====
 // Reads git's ignore files and answers for one entry at a time, as git does.
-parts.set("lib/workspace-ignore.ts", { line: 46684, holder: () => {/*
+parts.set("lib/workspace-ignore.ts", { line: 46682, holder: () => {/*
 const { lstatSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
 const { globToRegExp } = importNow("lib/core-glob.ts");
@@ -46784,7 +46782,7 @@ return { withGitignore, repositoryExcludes, isIgnored };
 
 // ===== lib/workspace-listed.ts =====
 // Finds on disk what a list such as `denyPaths` names, ignored files included.
-parts.set("lib/workspace-listed.ts", { line: 46787, holder: () => {/*
+parts.set("lib/workspace-listed.ts", { line: 46785, holder: () => {/*
 const { basename, isAbsolute, join } = importNow("node:path");
 const { pathMatcher } = importNow("lib/core-glob.ts");
 const { isBulky } = importNow("lib/eco-generated.ts");
@@ -46852,7 +46850,7 @@ return { matchingPaths };
 
 // ===== lib/workspace-page.ts =====
 // Shows one page of a text file as numbered lines. Failure messages continue a sentence that starts with its name.
-parts.set("lib/workspace-page.ts", { line: 46855, holder: () => {/*
+parts.set("lib/workspace-page.ts", { line: 46853, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { formatBytes, oneLine, plural } = importNow("lib/core-text.ts");
 const {
@@ -46986,7 +46984,7 @@ return { pageFile, pageBytes };
 
 // ===== lib/workspace-path.ts =====
 // The one function that resolves a path, and the rules on who may touch what. Links are judged by their final target.
-parts.set("lib/workspace-path.ts", { line: 46989, holder: () => {/*
+parts.set("lib/workspace-path.ts", { line: 46987, holder: () => {/*
 const { lstatSync, readlinkSync, realpathSync } = importNow("node:fs");
 const { basename, dirname, join, resolve, win32 } = importNow("node:path");
 const { pathMatcher } = importNow("lib/core-glob.ts");
@@ -47141,7 +47139,7 @@ return { PRIVATE_RECORDS, kindOf, isPresent, onAnotherShare, misreadName, realHo
 
 // ===== lib/workspace-retention.ts =====
 // How long saved copies of the user's files are kept.
-parts.set("lib/workspace-retention.ts", { line: 47144, holder: () => {/*
+parts.set("lib/workspace-retention.ts", { line: 47142, holder: () => {/*
 const KEPT = { count: 100, days: 30, bytes: 1e9 };
 const DAY_MS = 864e5;
 
@@ -47162,7 +47160,7 @@ return { expired };
 
 // ===== lib/workspace-search-lines.ts =====
 // Goes through a text of any size line by line, in flat memory, and bounds the time a regex may take over it.
-parts.set("lib/workspace-search-lines.ts", { line: 47165, holder: () => {/*
+parts.set("lib/workspace-search-lines.ts", { line: 47163, holder: () => {/*
 const { readSync } = importNow("node:fs");
 const { createContext, runInContext } = importNow("node:vm");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");
@@ -47250,7 +47248,7 @@ return { BLOCK_BYTES, fileSource, blocksOf, finishesInTime, smartRegExp, hasCapi
 
 // ===== lib/workspace-search-select.ts =====
 // Turns a glob, a folder or a file name into the files that the model may search.
-parts.set("lib/workspace-search-select.ts", { line: 47253, holder: () => {/*
+parts.set("lib/workspace-search-select.ts", { line: 47251, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { globToRegExp, pathMatcher } = importNow("lib/core-glob.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -47328,7 +47326,7 @@ return { WILDCARD, someOf, selectFrom, selectFiles };
 
 // ===== lib/workspace-search.ts =====
 // Finds files by name and lines by content, and words the answer for the model within a size.
-parts.set("lib/workspace-search.ts", { line: 47331, holder: () => {/*
+parts.set("lib/workspace-search.ts", { line: 47329, holder: () => {/*
 const { basename, join } = importNow("node:path");
 const { escapeRegExp } = importNow("lib/core-glob.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -47508,7 +47506,7 @@ return { findFiles, searchText };
 
 // ===== lib/workspace-store.ts =====
 // The product's own folder in a workspace, `.acuvo/`. Nothing is created until there is something to keep.
-parts.set("lib/workspace-store.ts", { line: 47511, holder: () => {/*
+parts.set("lib/workspace-store.ts", { line: 47509, holder: () => {/*
 const { readdirSync, rmdirSync, rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");
@@ -47626,7 +47624,7 @@ return { storePath, storedJournals, storeFolder, recordsIn, dropIfEmpty, outputF
 
 // ===== lib/workspace-survey.ts =====
 // Finds what is private in a project, ignored or not: its env and credential files, and the records of other runs.
-parts.set("lib/workspace-survey.ts", { line: 47629, holder: () => {/*
+parts.set("lib/workspace-survey.ts", { line: 47627, holder: () => {/*
 const { join } = importNow("node:path");
 const { mayHoldSecrets } = importNow("lib/eco-credentials.ts");
 const { isToolFolder } = importNow("lib/eco-generated.ts");
@@ -47702,7 +47700,7 @@ return { surveyProject, latestSurvey };
 
 // ===== lib/workspace-walk.ts =====
 // Lists a project's own files, with no help from git, so that a plain folder is treated the same.
-parts.set("lib/workspace-walk.ts", { line: 47705, holder: () => {/*
+parts.set("lib/workspace-walk.ts", { line: 47703, holder: () => {/*
 const { existsSync, readdirSync } = importNow("node:fs");
 const { basename, dirname, join, resolve } = importNow("node:path");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");
