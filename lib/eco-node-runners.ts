@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import type { TestReport } from './core-check.ts';
 import { dig, parseJson } from './core-json.ts';
 import { scriptBodies } from './eco-node-package.ts';
+import { ava } from './eco-node-runners-ava.ts';
 import { jest, vitest } from './eco-node-runners-jest.ts';
 import { mocha } from './eco-node-runners-mocha.ts';
 import { nodeTest, tap } from './eco-node-runners-tap.ts';
@@ -43,4 +44,4 @@ const npm: Runner = {
   ],
 };
 
-export const runners: readonly Runner[] = [tap, nodeTest, mocha, jest, vitest, npm];
+export const runners: readonly Runner[] = [tap, nodeTest, mocha, jest, vitest, ava, npm];

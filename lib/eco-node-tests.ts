@@ -139,7 +139,7 @@ export const tests: TestSupport = {
     ],
     couldNotLoad: [/\bERR_[A-Z_]+(?<!ASSERTION)\b/i, /is not defined in ES/i, /bad option/i, /Validation Error/i],
     mistyped: [/cannot find module/i, /bad option/i],
-    noTests: [/No test(?: file)?s found/i],
+    noTests: [/No test(?: file)?s found/i, /Couldn.t find any files to test/],
     launcher: [/npx /, /cross-env /, /node (?:-\S+ )*\S*node_modules\/\S*\//],
   },
   spelling: { asLogged: [{ from: / run test/, to: ' test' }], sameRun: [{ from: /^npx /, to: '' }] },
