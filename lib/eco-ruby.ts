@@ -2,6 +2,7 @@
 
 import { basename, dirname, join } from 'node:path';
 import { ok } from './core-result.ts';
+import { quote } from './core-text.ts';
 import {
   LINT,
   LOOK,
@@ -67,7 +68,14 @@ function admitBundleExec([verb, ...command]: readonly string[], validator: Valid
 
 const commands: CommandSupport = {
   listOrder: 4,
-  presets: [{ name: 'ruby', marker: /^(?:Gemfile|Rakefile|\.rspec|.+\.gemspec)$/, programs: PRESET_PROGRAMS }],
+  presets: [
+    {
+      name: 'ruby',
+      marker: /^(?:Gemfile|Rakefile|\.rspec|.+\.gemspec)$/,
+      localMarker: /\.rb$/,
+      programs: PRESET_PROGRAMS,
+    },
+  ],
   programs: {
     ruby: { purpose: rubyPurpose, refuse: rubyRefusal, judgesCommonOptions: true, commandForScript },
     bundle: {
@@ -95,19 +103,47 @@ const commands: CommandSupport = {
   credentials: ({ home }) => [join(home, '.gem/credentials')],
 };
 
+const UNIT_TEST = /^(?:test\/(?:.*\/)?)?(?:test_(?!helper\.)[^/]*|[^/]*_test)\.rb$/;
+const RAKEFILES = ['Rakefile', 'rakefile', 'Rakefile.rb'];
+const DEFINES_TEST_TASK = /TestTask\b|\btask[ (]+(?::test\b|test:|['"]test['"])|\bHoe\.spec\b/;
+
+function unitTestCommands(place: SuitePlace, files: readonly string[]): string[] {
+  if (files.length === 0) return [];
+  const bundled = place.has('Gemfile') ? 'bundle exec ' : '';
+  if (place.has('bin/rails') && place.has('config/application.rb')) return [`${bundled}rails test`];
+  if (!DEFINES_TEST_TASK.test(place.read(...RAKEFILES)))
+    return files.map((file) => `${bundled}ruby -Ilib -Itest ${quote(file)}`);
+  // Bundler starts only the programs of the gems that the project lists.
+  const gems = place.read('Gemfile', 'Gemfile.lock', ...place.filesMatching(/^[^/]+\.gemspec$/));
+  return [/\b(?:rake|hoe)\b/.test(gems) ? `${bundled}rake test` : 'rake test'];
+}
+
 function findSuites(place: SuitePlace): string[] {
-  if (place.filesMatching(/^spec\/.*_spec\.rb$/).length === 0) return [];
-  return [place.has('Gemfile') ? 'bundle exec rspec' : 'rspec'];
+  const specs = place.filesMatching(/^spec\/.*_spec\.rb$/);
+  const specsUseMinitest =
+    !place.has('.rspec') && /minitest\/(?:autorun|spec)/.test(place.read('spec/spec_helper.rb', ...specs.slice(0, 1)));
+  const unitTests = [...place.filesMatching(UNIT_TEST), ...(specsUseMinitest ? specs : [])];
+  const rspec = place.has('Gemfile') ? 'bundle exec rspec' : 'rspec';
+  return [...(specs.length > 0 && !specsUseMinitest ? [rspec] : []), ...unitTestCommands(place, unitTests)];
 }
 
 const tests: TestSupport = {
-  files: { source: [/\.rb$/i], manifest: [/^Gemfile$/], setup: [/^Rakefile$/] },
-  suites: { find: findSuites, markers: [/^Gemfile$/, /^\.rspec$/] },
+  files: {
+    source: [/\.(?:rb|rake|erb)$/i],
+    manifest: [/^Gemfile$/, /.\.gemspec$/],
+    setup: [/^[Rr]akefile(?:\.rb)?$/],
+  },
+  suites: { find: findSuites, markers: [/^Gemfile$/, /^\.rspec$/, /^Rakefile$/, /.\.gemspec$/] },
   async runners() {
     const { rspec } = await import('./eco-ruby-runners.ts');
-    return [rspec];
+    const { rubyUnit } = await import('./eco-ruby-runners-unit.ts');
+    return [rspec, rubyUnit];
   },
-  mentions: { withArguments: ['rspec'] },
+  patterns: {
+    testImport: [/^require ['"](?:minitest\/autorun|test\/unit)['"]/m],
+    testAwareCode: [/\bdefined\?[ (]+(?:::)?(?:Minitest|RSpec|Test::Unit)\b/],
+  },
+  mentions: { withArguments: ['rspec', 'rake', 'bundle'] },
 };
 
 export const ruby: Ecosystem = { name: 'ruby', project, commands, tests };
