@@ -1,5 +1,6 @@
 /** Adds to a command what makes its test runner name every test, without changing which tests run. */
-import { basename } from 'node:path';
+import { basename, join } from 'node:path';
+import { claimWorkFolder } from './check-work-folder.ts';
 import { foldersAbove, pathsMatching } from './command-paths.ts';
 import type { CommandStep } from './command-plan.ts';
 import type { CommandPolicy } from './command-policy.ts';
@@ -52,6 +53,7 @@ export function prepare(
   for (const runner of runners) {
     const additions = runner.prepare?.(check);
     Object.assign(env, additions?.env);
+    if (additions?.workFolder && !policy.frozen) claimWorkFolder(join(step.cwd, additions.workFolder), policy.scope);
     if (!additions?.args) continue;
     expectedRunner = runner.name;
     if (additions.args.length > 0) argv.push(...(script?.separator ?? []), ...additions.args);

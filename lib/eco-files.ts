@@ -5,8 +5,8 @@ import type { FileKinds } from './eco-types-tests.ts';
 
 /** What all languages share, and the languages that have no adapter. */
 const COMMON: FileKinds = {
-  source: [/\.(?:c|cc|cpp|h|hpp|cs|php|swift|sh|html)$/i],
-  manifest: [/^CMakeLists\.txt$/, /^composer\.json$/, /.\.csproj$/],
+  source: [/\.(?:cs|swift|sh|html)$/i],
+  manifest: [/.\.csproj$/],
   test: [
     // test.sh, tests_cart.py, run-tests.js, testutils.py
     /^(?:run[-_]?)?tests?(?:[-_.].*|utils?\.\w+|helpers?\.\w+)?$/s,

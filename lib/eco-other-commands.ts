@@ -110,8 +110,8 @@ const PROGRAMS: Readonly<Record<string, Program>> = {
   rg: { ...UTILITY, refuse: (args) => refuseMatch(args, /^--(?:pre|hostname-bin)(?:=|$)/, STARTS_OTHER_CODE) },
   sort: { ...UTILITY, refuse: (args) => refuseMatch(args, /^--co/, STARTS_OTHER_CODE) },
 
-  ...rowsFor('ctest phpunit bats', TEST_RUNNER),
-  ...rowsFor('gcc g++ cc clang clang++ cmake ninja', COMPILER),
+  ...rowsFor('bats prove', TEST_RUNNER),
+  ...rowsFor('gcc g++ cc clang clang++ ninja', COMPILER),
   ...rowsFor('dotnet swift mix', TASK_RUNNER),
   shellcheck: LINTER,
 };

@@ -9,12 +9,16 @@ export interface JunitCase {
   className: string;
   name: string;
   status: TestStatus;
+  /** The type of its failure or error, or empty. */
+  problem: string;
 }
 
 /** Past this many names, tests are only counted, so that memory is bounded. */
 export const MAX_NAMES = 200_000;
 const MAX_REPORT_BYTES = 100_000_000;
 const TOTAL = /(\d+) (x?pass|x?fail|error|cancel|skip|pend|todo|ignor|(?:un)?expected)/gi;
+const ATTRIBUTE = /\s+([\w:.-]+)\s*=\s*(?:"([^"]*)"|'([^']*)')/gy;
+const MAX_CODE_POINT = 0x10ffff;
 const ENTITIES: Record<string, string> = { lt: '<', gt: '>', amp: '&', quot: '"', apos: "'" };
 
 /** Empty for a file that is missing or too large. */
@@ -53,22 +57,31 @@ export function countsIn(text: string, total?: number): Counts {
   return counts;
 }
 
-function attributeIn(element: string, pattern: RegExp): string {
-  const value = pattern.exec(element)?.[1] ?? '';
-  return value.replace(/&(\w+);/g, (entity, name) => ENTITIES[name] ?? entity);
+function decodeEntity(entity: string, name: string): string {
+  if (!name.startsWith('#')) return ENTITIES[name] ?? entity;
+  const code = Number(name.replace('#', '0'));
+  return code <= MAX_CODE_POINT ? String.fromCodePoint(code) : entity;
+}
+
+/** The attributes of the tag that `element` starts inside of. */
+export function attributesIn(element: string): Record<string, string> {
+  const attributes = [...element.matchAll(ATTRIBUTE)].map(([, name, double, single]) => [
+    name,
+    (double ?? single ?? '').replace(/&(#?\w+);/g, decodeEntity),
+  ]);
+  return Object.fromEntries(attributes);
 }
 
 /** Scans for the cases and builds no tree, so a report that was cut short still gives those that it has. */
 export function junitCases(xml: string): JunitCase[] {
-  const withoutOutput = xml.replace(/<!\[CDATA\[.*?(?:\]\]>|$)/gs, '');
+  const withoutOutput = xml.replace(/<!\[CDATA\[.*?(?:\]\]>|$)|<!--.*?(?:-->|$)/gs, '');
   const elements = withoutOutput.split('<testcase').slice(1);
   return elements.map((element) => {
-    const outcome = /<(failure|error)\b/.exec(element) ?? /<(skipped)\b/.exec(element);
-    return {
-      className: attributeIn(element, / classname="([^"]*)"/),
-      name: attributeIn(element, / name="([^"]*)"/),
-      status: statusOf(outcome?.[1] ?? 'ok'),
-    };
+    const { classname = '', name = '' } = attributesIn(element);
+    // What follows a case with no end tag belongs to its suite.
+    const inside = element.slice(0, element.indexOf('</testcase>') + 1);
+    const [, outcome = 'ok', rest = ''] = /<(failure|error)\b(.*)/s.exec(inside) ?? /<(skipped)\b/.exec(inside) ?? [];
+    return { className: classname, name, status: statusOf(outcome), problem: attributesIn(rest).type ?? '' };
   });
 }
 

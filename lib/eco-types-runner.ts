@@ -47,6 +47,8 @@ export interface Additions {
   env?: Record<string, string>;
   /** Only for when `program` is this runner. Even an empty list says that it is certain to report, and only once. */
   args?: readonly string[];
+  /** The name of a folder in `cwd` that the command fills and later steps need. It is ignored, and removed after the run. */
+  workFolder?: string;
 }
 
 export interface ReadContext extends CheckCommand {
