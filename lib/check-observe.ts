@@ -1,5 +1,5 @@
 /** Runs one step and learns what it shows: its tests' results, its warnings, and the code that it reached. */
-import { probeReach, type Trace } from './check-reach.ts';
+import { type Probe, probeReach, type Trace } from './check-reach.ts';
 import { type Reading, readResults, withoutNoise } from './check-read.ts';
 import { type CapturedOutput, OutputCapture } from './command-output.ts';
 import type { CommandStep } from './command-plan.ts';
@@ -12,6 +12,13 @@ export interface Observation extends Reading {
   step: CommandStep;
   result: StepResult;
   trace: Trace | undefined;
+}
+
+export interface ObserveOptions extends RunOptions {
+  /** The root-relative paths that the run has changed. Only their lines are watched. */
+  changed?: readonly string[] | undefined;
+  /** Leaves out the trace, and its cost. */
+  unwatched?: boolean | undefined;
 }
 
 const BATCH_CHARS = 32_000;
@@ -39,23 +46,45 @@ function captureWithoutNoise(
   };
 }
 
+/** Hands the output on as it would be had nobody watched. That takes whole lines, so an unfinished one waits. */
+function undoing(
+  added: Probe['addedOutput'],
+  onText: (text: string) => void,
+): { add(text: string): void; end(): void } {
+  let held = '';
+  const release = (length: number): void => {
+    const text = added.reduce((rest, { from, to }) => rest.replace(from, to), held.slice(0, length));
+    held = held.slice(length);
+    if (text) onText(text);
+  };
+  return {
+    add(text) {
+      held += text;
+      release(added.length > 0 && held.length < BATCH_CHARS ? held.lastIndexOf('\n') + 1 : held.length);
+    },
+    end: () => release(held.length),
+  };
+}
+
 /** `folder` is empty and private. */
-async function observeCheck(step: CommandStep, options: RunOptions, folder: string): Promise<Observation> {
+async function observeCheck(step: CommandStep, options: ObserveOptions, folder: string): Promise<Observation> {
   const { policy } = options;
   const runners = await loadRunners();
-  const languages = await loadLanguages();
   // Left to `runStep`, this would drop what the runners add.
   const expanded = await withGlobsExpanded(step, policy);
   const reader = readResults(expanded.ok ? expanded.value : step, policy, folder, runners);
-  const probe = probeReach(step, policy, folder, languages);
+  const probe = options.unwatched
+    ? undefined
+    : probeReach(step, policy, folder, await loadLanguages(), options.changed);
   const output = captureWithoutNoise(options, runners);
-  const onOutput = (text: string): void => {
+  const plain = undoing(probe?.addedOutput ?? [], (text) => {
     reader.feed(text);
     output.add(text);
     options.onOutput?.(text);
-  };
-  const own = { env: probe.env, writable: [folder], spillFile: () => undefined, onOutput };
+  });
+  const own = { env: probe?.env, writable: [folder], spillFile: () => undefined, onOutput: plain.add };
   const raw = await runStep(reader.step, { ...options, ...own });
+  plain.end();
 
   const reading = reader.finish(raw.exitCode);
   let { report } = reading;
@@ -63,10 +92,10 @@ async function observeCheck(step: CommandStep, options: RunOptions, folder: stri
   // npm's banner is not the program's own output.
   const printed = raw.head.replace(/^> .*/gm, '').trim() !== '';
   const result = raw.ended === 'not-started' ? raw : { ...raw, ...output.finish() };
-  return { ...reading, report, step, result, trace: probe.finish({ printed, changedFiles: false }) };
+  return { ...reading, report, step, result, trace: probe?.finish({ printed, changedFiles: false }) };
 }
 
-export async function observe(step: CommandStep, options: RunOptions): Promise<Observation> {
+export async function observe(step: CommandStep, options: ObserveOptions): Promise<Observation> {
   if (step.kind === 'look') {
     const result = await runStep(step, options);
     return { step, result, report: null, warnings: 0, obstacle: null, trace: undefined };

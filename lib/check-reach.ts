@@ -1,11 +1,14 @@
-/** Watches one command, to learn which of the workspace's files it loaded and which functions it entered. */
-import { readdirSync, realpathSync, statSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+/** Watches one command, to learn which of the workspace's files it loaded and which of their functions and lines ran. */
+import { existsSync, readdirSync, realpathSync, statSync, writeFileSync } from 'node:fs';
+import { extname, join } from 'node:path';
+import { commandEnv } from './command-env.ts';
 import type { CommandStep } from './command-plan.ts';
 import type { CommandPolicy } from './command-policy.ts';
 import type { CommandKind } from './core-check.ts';
+import { matchesAny } from './core-glob.ts';
+import { isTestFile } from './eco-files.ts';
 import { SCRIPT_FILES } from './eco-patterns.ts';
-import type { Language, ProcessRecord } from './eco-types-reach.ts';
+import type { Language, ProcessRecord, Rebuild, Watch, WatchedCommand } from './eco-types-reach.ts';
 import { readText, textOf } from './sys-file.ts';
 import { within } from './sys-path.ts';
 
@@ -26,10 +29,22 @@ export interface Trace {
 
 export interface Probe {
   env: Record<string, string>;
+  addedOutput: NonNullable<Watch['addedOutput']>;
+  /** What else it takes to see the languages that need a build of their own. */
+  rebuilds(): Rebuild[];
   finish(facts: { printed: boolean; changedFiles: boolean }): Trace;
 }
 
 type Records = Pick<Trace, 'runs' | 'blind'>;
+
+interface Watching extends Omit<Probe, 'finish'> {
+  read(): Records | undefined;
+}
+
+interface Watched {
+  language: Language;
+  command: WatchedCommand;
+}
 
 const MAX_RECORD_BYTES = 200_000_000;
 
@@ -49,7 +64,7 @@ function inWorkspace(record: ProcessRecord, root: string, startedAt: number): Pr
   return kept;
 }
 
-function readRecords(folder: string, root: string, startedAt: number, languages: readonly Language[]): Records {
+function readRecords(folder: string, root: string, startedAt: number, watched: readonly Watched[]): Records {
   const sources = new Map<string, string>();
   const sourceOf = (path: string): string => {
     if (!sources.has(path)) sources.set(path, textOf(path));
@@ -59,12 +74,20 @@ function readRecords(folder: string, root: string, startedAt: number, languages:
   let bytesLeft = MAX_RECORD_BYTES;
   const allNames = readdirSync(folder, { recursive: true, encoding: 'utf8' });
   for (const name of allNames) {
-    const language = languages.find((each) => each.isRecord(name));
-    if (!language) continue;
+    const owner = watched.find(({ language }) => language.isRecord(name));
+    if (!owner) continue;
+    const { language, command } = owner;
     const text = readText(join(folder, name), bytesLeft);
     if (!text.ok) return { ...found, blind: true };
     bytesLeft -= text.value.length;
-    const record = language.readRecord({ name, text: text.value, allNames, sourceOf });
+    const record = language.readRecord({
+      folder,
+      changed: command.changed,
+      name,
+      text: text.value,
+      allNames,
+      sourceOf,
+    });
     if (!record) continue;
     const { loads, mains, blind } = inWorkspace(record, root, startedAt);
     if (blind) found.blind = true;
@@ -80,22 +103,38 @@ function textBehind({ argv, cwd }: CommandStep): string {
   return `${argv.join(' ')} ${scripts ? textOf(join(cwd, scripts.file)) : ''}`;
 }
 
+function isSourceOf({ extension, shebang, settings }: Language, root: string, path: string): boolean {
+  if (extname(path) === '') return shebang.test(textOf(join(root, path)));
+  return extension.test(path) && !matchesAny(path, settings);
+}
+
 function startWatching(
   step: CommandStep,
-  { paths: { root }, env: userEnv }: CommandPolicy,
+  policy: CommandPolicy,
   folder: string,
   languages: readonly Language[],
-): { env: Record<string, string>; read(): Records | undefined } {
+  changed: readonly string[],
+): Watching {
+  const { root } = policy.paths;
   // The file system's clock, which can lag ours, is the one that stamps what the command writes.
   const marker = join(folder, 'started');
   writeFileSync(marker, '');
   const startedAt = statSync(marker).ctimeMs;
-  const command = { root, folder, stepEnv: step.env, userEnv, text: textBehind(step) };
-  const watches = languages.map((language) => language.watch(command));
+  const searchPath = step.env.PATH ?? commandEnv(policy, step.cwd, step.argv[0]).PATH ?? '';
+  const shared = { root, folder, stepEnv: step.env, userEnv: policy.env, searchPath, text: textBehind(step) };
+  const sources = changed.filter((path) => !isTestFile(path) && existsSync(join(root, path)));
+  const watched = languages.map((language): Watched => {
+    const own = sources.filter((path) => isSourceOf(language, root, path)).map((path) => join(root, path));
+    return { language, command: { ...shared, changed: own } };
+  });
+  const watches = watched.map(({ language, command }) => language.watch(command));
   const evaded = watches.some((watch) => watch.evaded);
   return {
     env: Object.assign({}, ...watches.map((watch) => watch.env)),
-    read: () => (evaded ? undefined : readRecords(folder, root, startedAt, languages)),
+    addedOutput: watches.flatMap((watch) => watch.addedOutput ?? []),
+    rebuilds: () =>
+      watched.flatMap(({ language, command }) => (command.changed.length > 0 && language.rebuild?.(command)) || []),
+    read: () => (evaded ? undefined : readRecords(folder, root, startedAt, watched)),
   };
 }
 
@@ -108,18 +147,22 @@ function orNothing<Value>(work: () => Value): Value | undefined {
   }
 }
 
+/** `changed` are root-relative: the files whose lines are wanted. */
 export function probeReach(
   step: CommandStep,
   policy: CommandPolicy,
   folder: string,
   languages: readonly Language[],
+  changed: readonly string[] = [],
 ): Probe {
   const { kind, entry } = step;
   // A build is never watched, and so is blind: it may leave a copy for the tests to load.
   const isWatched = kind !== 'build' && kind !== 'look';
-  const watching = isWatched ? orNothing(() => startWatching(step, policy, folder, languages)) : undefined;
+  const watching = isWatched ? orNothing(() => startWatching(step, policy, folder, languages, changed)) : undefined;
   return {
     env: watching?.env ?? {},
+    addedOutput: watching?.addedOutput ?? [],
+    rebuilds: () => orNothing(() => watching?.rebuilds()) ?? [],
     finish({ printed, changedFiles }) {
       const { runs, blind } = orNothing(() => watching?.read()) ?? { runs: [], blind: true };
       // A preloaded file comes before the program that the command names.

@@ -97,7 +97,8 @@ async function runLogged(
   const { log } = settings;
   const logged = log.events.length;
   const onOutput = (text: string): void => log.show({ type: 'output', text });
-  const options = { ...settings, maxChars: settings.maxChars(), onOutput };
+  const changed = [...new Set(allOf(log.events, 'change').map(({ path }) => path))];
+  const options = { ...settings, maxChars: settings.maxChars(), onOutput, changed };
   const recorded = await settings.around(async () =>
     step.installer ? runInstall(step, step.installer, options) : ok(await observe(step, options)),
   );

@@ -109,6 +109,10 @@ const tests: TestSupport = {
     const { goTest } = await import('./eco-go-runners.ts');
     return [goTest];
   },
+  async reach() {
+    const { goLanguage } = await import('./eco-go-reach.ts');
+    return goLanguage;
+  },
   patterns: {
     testAwareCode: [/\btesting\.Testing\(\)/],
     mistyped: [/no Go files/i],

@@ -1,17 +1,20 @@
 /** Learns which JavaScript a check ran, from the coverage file that V8 writes when a Node process ends. */
 import { isAbsolute, join } from 'node:path';
-import { fileURLToPath } from 'node:url';
+import { fileURLToPath, pathToFileURL } from 'node:url';
 import { dig, isObject, parseJson } from './core-json.ts';
+import { unrunLinesByMap } from './eco-node-reach-map.ts';
+import { syntax } from './eco-node-reach-syntax.ts';
 import { readVitestLog, VITEST_LOG } from './eco-node-reach-vitest.ts';
-import { annotationPattern } from './eco-source.ts';
+import { type CountedSpan, definitionsIn, unrunLinesIn } from './eco-reach-text.ts';
+import { withoutComments } from './eco-source.ts';
 import type {
   DeclaredCommand,
+  FunctionSpan,
   Language,
   Load,
   ProcessRecord,
   RecordFile,
   Span,
-  Syntax,
   Watch,
   WatchedCommand,
 } from './eco-types-reach.ts';
@@ -28,6 +31,18 @@ interface CoveredFunction {
   ranges: [CoveredRange, ...CoveredRange[]];
 }
 
+/** One of the project's files, as a process compiled it. */
+interface Script {
+  path: string;
+  text: string;
+  isChanged: boolean;
+  /** The top level comes first. */
+  functions: CoveredFunction[];
+  /** The runner rewrites every file that it loads. */
+  isUnderTransformer: boolean;
+  sourceMap(): unknown;
+}
+
 /** These packages run code where it leaves no record. */
 const HIDING_PACKAGES = [
   // In a bundle or a worker.
@@ -40,8 +55,10 @@ const HIDING_PACKAGES = [
 const PROCESS_CONTROL = /^node:internal\/(?:child_process|process\/per_thread)$/;
 /** Such as `[eval]` and `[stdin]`. */
 const NO_FILE = /\/\[\w+\]$/;
-const TYPE_STATEMENT = /^(?:(?:export )?(?:declare |interface |type )|import type ).*(?:\r?\n[ \t})|].*)*/gm;
-const ANNOTATION = annotationPattern(['string', 'number', 'boolean', 'void', 'unknown', 'any']);
+/** Code that was built in memory, or into a tool's cache. */
+const BUILT_UNSEEN = /^data:[^,]*base64,|\/node_modules\/\.(?:cache|tmp)\//;
+/** What Node appends to TypeScript whose types it has blanked, before the file's address or path. */
+const STRIPPED_MARK = '\n\n//# sourceURL=';
 
 function functionsIn(script: string): CoveredFunction[] {
   const list = /"functions":(\[.*?"isBlockCoverage":\w+\}\])/s.exec(script)?.[1];
@@ -60,11 +77,48 @@ function lostAChild(functions: readonly CoveredFunction[]): boolean {
   return calls(/(?:^|\.)kill$/) > 0 || calls(/^ChildProcess\.(?:prototype\.)?spawn$/) > calls(/\.onexit$/);
 }
 
-function loadOf(path: string, [topLevel, ...inner]: CoveredFunction[], text: string): Load {
+function countedSpans(functions: readonly CoveredFunction[], shift: number): CountedSpan[] {
+  // V8's own functions, such as the one that sets a class's fields, span code that is not theirs.
+  return functions
+    .filter(({ functionName }) => !functionName.startsWith('<'))
+    .flatMap(({ ranges }) => ranges)
+    .map(({ startOffset, endOffset, count }) => ({
+      from: Math.max(0, startOffset - shift),
+      to: endOffset - shift,
+      ran: count > 0,
+    }));
+}
+
+/** How far V8's offsets lie from the file's, if it compiled the file's own text. CommonJS keeps a BOM. */
+function shiftOf({ path, text, functions: [topLevel] }: Script): number | undefined {
+  const extra = (topLevel?.ranges[0].endOffset ?? 0) - text.length;
+  if (extra === 0 || extra === 1) return extra;
+  const addresses = /\.[cm]?ts$/.test(path) ? [path, pathToFileURL(path).href] : [];
+  return addresses.some(({ length }) => extra === STRIPPED_MARK.length + length) ? 0 : undefined;
+}
+
+/** A transformer moves code and keeps its names, so a function is known by a name that the source defines once. */
+function functionsByName({ text, functions }: Script): FunctionSpan[] {
+  const definitions = definitionsIn(text, syntax);
+  return definitions.flatMap(({ name, from, to }) => {
+    const compiled = functions.filter(({ functionName }) => functionName.split(/[. ]/).at(-1) === name);
+    const isKnown = compiled.length > 0 && definitions.filter((other) => other.name === name).length === 1;
+    return isKnown ? [{ name, from, to, entered: compiled.some(({ ranges }) => ranges[0].count > 0) }] : [];
+  });
+}
+
+function loadOf(script: Script): Load {
+  const { path, text, isChanged, functions: all } = script;
+  const [topLevel, ...inner] = all;
   if (topLevel?.functionName !== '') return { path };
-  // Offsets hold only if V8 compiled text as long as the file's. CommonJS keeps a BOM, which moves them by one.
-  const shift = topLevel.ranges[0].endOffset - text.length;
-  if (shift !== 0 && shift !== 1) return { path };
+  const sourceMap = isChanged ? script.sourceMap() : undefined;
+  // Transformed code may happen to be as long as its source.
+  const shift = sourceMap || script.isUnderTransformer ? undefined : shiftOf(script);
+  if (shift === undefined) {
+    if (!isChanged) return { path };
+    const unrunLines = unrunLinesByMap(sourceMap, text, topLevel.ranges[0].endOffset, countedSpans(all, 0));
+    return { path, functions: functionsByName(script), unrunLines };
+  }
   const spanOf = (range: CoveredRange): Span => ({
     from: Math.max(0, range.startOffset - shift),
     to: range.endOffset - shift,
@@ -76,38 +130,53 @@ function loadOf(path: string, [topLevel, ...inner]: CoveredFunction[], text: str
       name: functionName.replace(/^(?:module\.)?exports\./, ''),
       entered: whole.count > 0,
     }));
-  return { path, functions, skipped: topLevel.ranges.filter(({ count }) => count === 0).map(spanOf) };
+  const skipped = topLevel.ranges.filter(({ count }) => count === 0).map(spanOf);
+  const unrunLines = isChanged ? unrunLinesIn(withoutComments(text, syntax), countedSpans(all, shift)) : undefined;
+  return { path, functions, skipped, unrunLines };
+}
+
+/** The source map that Node kept for a script. They all follow the counts, and are parsed only if one is wanted. */
+function sourceMapOf(json: string, url: string): unknown {
+  const start = json.lastIndexOf('"source-map-cache":{');
+  if (start === -1 || !json.includes(`${JSON.stringify(url)}:{`, start)) return undefined;
+  return dig(parseJson(`{${json.slice(start)}`), 'source-map-cache', url);
 }
 
 /** Most of the file is about Node itself and packages, so it is cut into scripts and only the project's are parsed. */
-function readCoverage(json: string, sourceOf: (path: string) => string): ProcessRecord {
+function readCoverage({ text: json, sourceOf, changed }: RecordFile): ProcessRecord {
   const scripts = json.split('{"scriptId":"').slice(1);
   scripts.sort((a, b) => Number.parseInt(a, 10) - Number.parseInt(b, 10));
   // nyc's own process kills nothing but its watchdog.
   const isNyc = json.includes('/node_modules/nyc/bin/nyc.js"');
   // A runner that takes V8's counts for its own report, as Jest can, leaves no block counts behind.
   let blind = !json.includes('"isBlockCoverage":true') || !json.trimEnd().endsWith('}');
+  const isUnderTransformer = json.includes('/node_modules/jest-runtime/');
   const loads: Load[] = [];
   for (const script of scripts) {
     const url = urlOf(script);
-    if (url.includes('/node_modules/')) {
+    if (BUILT_UNSEEN.test(url)) {
+      blind = true;
+    } else if (url.includes('/node_modules/')) {
       blind ||= HIDING_PACKAGES.some((pattern) => pattern.test(url));
     } else if (PROCESS_CONTROL.test(url)) {
       blind ||= !isNyc && lostAChild(functionsIn(script));
     } else if (url.startsWith('file:///') || isAbsolute(url)) {
       const path = isAbsolute(url) ? url : fileURLToPath(url);
-      if (!NO_FILE.test(path)) loads.push(loadOf(path, functionsIn(script), sourceOf(path)));
+      if (NO_FILE.test(path)) continue;
+      const source = { path, text: sourceOf(path), isChanged: changed.includes(path), isUnderTransformer };
+      loads.push(loadOf({ ...source, functions: functionsIn(script), sourceMap: () => sourceMapOf(json, url) }));
     }
   }
   // The program is compiled before anything that it imports.
   return { loads, mains: loads.slice(0, 1).map(({ path }) => path), blind };
 }
 
-function readRecord({ name, text, allNames, sourceOf }: RecordFile): ProcessRecord | undefined {
+function readRecord(file: RecordFile): ProcessRecord | undefined {
+  const { name, text, allNames, sourceOf } = file;
   if (name === VITEST_LOG) return readVitestLog(text, sourceOf);
   // Vitest's own list stands for its processes.
   if (allNames.includes(VITEST_LOG) && text.includes('/node_modules/vitest/')) return undefined;
-  return readCoverage(text, sourceOf);
+  return readCoverage(file);
 }
 
 function watch({ folder, stepEnv, text }: WatchedCommand): Watch {
@@ -124,34 +193,11 @@ function declaredCommands(manifestName: string, text: string): DeclaredCommand[]
   return paths.flatMap((path) => (typeof path === 'string' ? [{ path }] : []));
 }
 
-function withoutTypes(path: string, code: string): string {
-  if (/\.[cm]?jsx?$/.test(path)) return code;
-  return code.replace(TYPE_STATEMENT, '').replace(ANNOTATION, '');
-}
-
-const syntax: Syntax = {
-  tokens: /(\/\/.*|\/\*[\s\S]*?\*\/)|\\.|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`(?:\\[\s\S]|[^`\\])*`/g,
-  withoutTypes,
-  indentMatters: false,
-  mainGuards: [
-    /^(?=.*(?:[=!]=|endsWith)).*(?:require\.main\b(?![.?])|process\.argv\[1\]).*/m,
-    /^.*import\.meta\.url(?: [=!]=|\) [=!]=|\.endsWith).*/m,
-    /^.*(?:!module\.parent|import\.meta\.main)\b.*/m,
-  ],
-  readsArguments: /\b(?:process\.argv|argparse)\b/,
-  actsAtTop: [/^(?:await )?[\w.]*\(/m, /^(?:if|for|try|switch|with)\b/m, /\bfunction main\(/],
-  opensFiles: /child_process|execa|subprocess|readFile|\bopen\(/,
-  evaluates: [/['"](?:node:)?vm['"]/, /(?<![.\w])eval\(/, /\bFunction\(/, /\brunScripts\b/, /^\s*exec\(.*read/m],
-  exitsAtTop: /^(?:process\.)?exit\(0?\)/m,
-  quotedImport: /\b(?:from|import|require|mock)\s*\(?\s*['"][^'"\n]*['"]/g,
-  generatedMark: /^\/\/# sourceMappingURL=/m,
-};
-
 export const javascript: Language = {
   interpreter: 'node',
-  extension: /\.[cm]?[jt]sx?$/,
+  extension: /\.(?:[cm]?[jt]sx?|vue|svelte)$/,
   shebang: /^#!.*\bnode\b/,
-  compiled: /\.(?:[cm]?ts|[jt]sx)$/,
+  compiled: /\.(?:[cm]?ts|[jt]sx|vue|svelte)$/,
   settings: [
     /[^/]\.(?:config|conf|setup|d)\.[cm]?[jt]s$/i,
     /(?:^|\/)(?:gulp|grunt)file\.\w+$/i,

@@ -166,6 +166,10 @@ const tests: TestSupport = {
     const { cargoTest } = await import('./eco-rust-runners.ts');
     return [cargoTest];
   },
+  async reach() {
+    const { rustLanguage } = await import('./eco-rust-reach.ts');
+    return rustLanguage;
+  },
   patterns: {
     testAwareCode: [/\bcfg!\(test\)/],
     checkSection: [/features/i],

@@ -8,6 +8,13 @@ export interface Span {
   to: number;
 }
 
+/** A named function, as the text shows it. */
+export interface Definition extends Span {
+  name: string;
+  /** Of its header, from 1. */
+  line: number;
+}
+
 export interface FunctionSpan extends Span {
   /** Empty for an anonymous function. */
   name: string;
@@ -17,8 +24,10 @@ export interface FunctionSpan extends Span {
 /** One load of one file. */
 export interface Load {
   path: string;
-  /** Unknown when the file was transformed before it ran, or was not watched to the end. */
+  /** Absent when they were not watched to the end. Nothing is known of a function that is left out. */
   functions?: FunctionSpan[] | undefined;
+  /** Lines, from 1, known not to have run. Only a changed file has them. */
+  unrunLines?: number[] | undefined;
   /** Blocks of its top level that never ran. */
   skipped?: Span[];
 }
@@ -39,6 +48,10 @@ export interface WatchedCommand {
   /** The variables that the step itself sets. */
   stepEnv: Record<string, string>;
   userEnv: Env;
+  /** The PATH that the command would get. */
+  searchPath: string;
+  /** The absolute paths of this language's changed sources. Only their lines need watching. */
+  changed: readonly string[];
   /** The command, and the file of scripts that it may run. */
   text: string;
 }
@@ -48,10 +61,25 @@ export interface Watch {
   env: Record<string, string>;
   /** The command gets around them, so the records cannot be trusted to be whole. */
   evaded: boolean;
+  /** Undoes what watching does to the output. Each pattern gets whole lines, and needs the `g` flag. */
+  addedOutput?: readonly { from: RegExp; to: string }[] | undefined;
+}
+
+/** How to watch a command through a build of its own. The two programs run where it does, and must exit 0. */
+export interface Rebuild {
+  /** Runs first, and finds the tools. */
+  prepare: string[];
+  env: Record<string, string>;
+  /** Runs last, and leaves the record. */
+  report: string[];
 }
 
 export interface RecordFile {
-  /** Relative to the folder of records, as are `allNames`. */
+  /** The folder of records. */
+  folder: string;
+  /** As the command was given them. */
+  changed: readonly string[];
+  /** Relative to `folder`, as are `allNames`. */
   name: string;
   text: string;
   allNames: readonly string[];
@@ -84,6 +112,8 @@ export interface Language {
   preloads?: boolean;
   syntax: Syntax;
   watch(command: WatchedCommand): Watch;
+  /** For a language that `watch` cannot see. It is used only in a scratch copy. */
+  rebuild?(command: WatchedCommand): Rebuild | undefined;
   isRecord(name: string): boolean;
   /** Absent when another record stands for this one. */
   readRecord(file: RecordFile): ProcessRecord | undefined;
@@ -96,6 +126,12 @@ export interface Syntax {
   /** Takes out what only a type checker reads. `code` has no comments. */
   withoutTypes(path: string, code: string): string;
   indentMatters: boolean;
+  /** Each matches from the start of a line, with `g` and `m`, and its first group is the function's name. */
+  functionHeaders: Patterns;
+  /** A whole function that only holds a place, and so has nothing to test. */
+  emptyFunction?: RegExp;
+  /** Whether the `code` of the file `importer` names the file `path` as a module. Both are root-relative. */
+  imports?(importer: string, code: string, path: string): boolean;
   /** A whole line that asks whether the file is the program being run. */
   mainGuards: Patterns;
   /** A block under such a line that can never run, for languages whose records show no skipped blocks. */

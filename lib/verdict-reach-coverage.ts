@@ -20,6 +20,8 @@ export interface Coverage {
   languages: readonly Language[];
   runs: CoveredProcess[];
   read(path: string): string;
+  /** When the file last changed. */
+  madeAt(path: string): number;
   /** Whether loaded code names this file and has the means to read it or start it unseen. */
   mayBeOpened(path: string): boolean;
 }
@@ -97,5 +99,5 @@ export function coverageOf(
   }
   const mayBeOpened = (file: string): boolean =>
     openers.some(({ path, code }) => path !== file && code.includes(basename(file)));
-  return { languages, runs, read, mayBeOpened };
+  return { languages, runs, read, madeAt, mayBeOpened };
 }

@@ -5,6 +5,21 @@ import type { Language, Span } from './eco-types-reach.ts';
 import { align } from './edit-align.ts';
 import { splitLines } from './edit-text.ts';
 
+/** A changed file whose behaviour may differ. */
+export interface Source {
+  path: string;
+  before: string | undefined;
+  after: string;
+  language: Language;
+}
+
+/** Any file that the run changed. A side on which it is absent is empty. */
+export interface Edit {
+  path: string;
+  before: string;
+  after: string;
+}
+
 export function languageOf(path: string, text: string, languages: readonly Language[]): Language | undefined {
   return languages.find(({ extension, shebang }) => extension.test(path) || shebang.test(text));
 }

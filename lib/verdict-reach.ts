@@ -3,13 +3,15 @@ import { basename, dirname, posix } from 'node:path';
 import type { Trace } from './check-reach.ts';
 import { purposeOf } from './command-purpose.ts';
 import { matchesAny } from './core-glob.ts';
-import { isLockFile, isManifest, isProse } from './eco-files.ts';
+import { isLockFile, isManifest, isProse, isTestFile } from './eco-files.ts';
 import { isBuilt } from './eco-generated.ts';
 import { withoutComments } from './eco-source.ts';
 import type { DeclaredCommand, Language } from './eco-types-reach.ts';
-import { textIn } from './verdict-changes.ts';
+import { type ChangedPath, textIn } from './verdict-changes.ts';
 import { ASSERTS, type Coverage, type CoveredProcess, coverageOf, loadsOf } from './verdict-reach-coverage.ts';
-import { behaviourOf, changedSpans, guardOf, languageOf, looksLikeProgram } from './verdict-reach-source.ts';
+import { behaviourOf, type Edit, guardOf, languageOf, looksLikeProgram, type Source } from './verdict-reach-source.ts';
+import { hasStaleCopy, isTested, mayHaveRunUnseen, wasCutOff } from './verdict-reach-unloaded.ts';
+import { namesGained, unrunIn } from './verdict-reach-unrun.ts';
 import type { Paths } from './workspace-path.ts';
 
 export interface ChangedFile {
@@ -25,15 +27,12 @@ interface Gap {
 
 export interface Reach {
   gaps: Gap[];
+  /** `path`, `path: function`, `path:12` and `path:12-14`. */
   untested: string[];
-}
-
-/** A changed file whose behaviour may differ. */
-interface Source {
-  path: string;
-  before: string | undefined;
-  after: string;
-  language: Language;
+  /** `path: function`, for each that the change added and no check entered. */
+  unenteredFunctions: string[];
+  /** The changed lines, from 1, that are known not to have run. */
+  unreachedLines: Map<string, Set<number>>;
 }
 
 const HIDDEN_SETTINGS = /(?:^|\/)\.[^/]+$|^\.github\//;
@@ -156,49 +155,67 @@ function exitGaps(sources: readonly Source[], { read, runs }: Coverage): Gap[] {
   });
 }
 
-function untestedIn({ path, before = '', after, language }: Source, { runs }: Coverage): string[] {
-  const loads = loadsOf(runs, path);
-  if (loads.length === 0) return [path];
-  if (loads.some(({ functions }) => !functions)) return [];
-  const functions = loads.flatMap((load) => load.functions ?? []);
-  const entered = new Set(functions.filter((found) => found.entered).map(({ from }) => from));
-  const idle = functions.filter(({ name, from }) => name !== '' && !entered.has(from));
-  const changes = changedSpans(before, after, language);
-  return idle
-    .filter(({ from, to }) => changes.some((change) => change.from < to && change.to > from))
-    .filter(({ from, to }) => !idle.some((outer) => outer.from < from && outer.to >= to))
-    .map(({ name }) => `${path}: ${name}`);
+function cutOffGap({ path }: Source): Gap {
+  const detail = `\`${path}\` was changed, and so was what led the tests to it: no passing check loads it now. Have a test load it again, or remove it.`;
+  return { kind: 'not-loaded', detail };
 }
 
+/** An edit of a file that the tests never loaded is no alarm. `mayProveOther` says that they may have run other changes. */
+function unloadedGaps(
+  unloaded: readonly Source[],
+  mayProveOther: boolean,
+  coverage: Coverage,
+  edits: readonly Edit[],
+): Gap[] {
+  const tested = unloaded.filter((source) => isTested(source, coverage));
+  const missed = tested.filter((source) => source.before === undefined || hasStaleCopy(source, coverage));
+  if (!mayProveOther && missed.length > 0) return [notLoadedGap(missed)];
+  return tested.filter((source) => wasCutOff(source, coverage, edits)).map(cutOffGap);
+}
+
+export const noReach = (): Reach => ({ gaps: [], untested: [], unenteredFunctions: [], unreachedLines: new Map() });
+
+/** `changed` is the code that is still there. `everyChange` also has the tests, the set-up and what was removed. */
 export function judgeReach(
   { root }: Paths,
   changed: readonly ChangedFile[],
   traces: readonly Trace[],
   languages: readonly Language[],
+  everyChange: readonly Pick<ChangedPath, 'path' | 'before' | 'after'>[] = changed,
 ): Reach {
   const paths = changed.map(({ path }) => path);
   const coverage = coverageOf(root, paths, traces, languages);
-  if (!coverage) return { gaps: [], untested: [] };
-  const { runs, mayBeOpened } = coverage;
+  if (!coverage) return noReach();
+  const { runs } = coverage;
   const { sources, hasOtherChange } = sourcesAmong(changed, languages);
+  const edits = everyChange
+    .filter(({ path }) => paths.includes(path) || isManifest(path) || languageOf(path, '', languages))
+    .map(({ path, before, after }) => ({ path, before: textIn(before), after: textIn(after) }));
+  const isLoaded = ({ path }: Source): boolean => loadsOf(runs, path).length > 0;
+  const unloaded = sources.filter((source) => !isLoaded(source) && !mayHaveRunUnseen(source, coverage, edits));
+  const judged = sources.filter((source) => isLoaded(source) || unloaded.includes(source));
+
   const isCompiled = (path: string): boolean => languages.some(({ compiled }) => compiled?.test(path));
   const seesCompiled = runs.some(({ loads }) => loads.some(({ path }) => isCompiled(path) || isBuilt(path)));
   const isVisible = (path: string): boolean => seesCompiled || !isCompiled(path);
-  const tested = new Set(runs.filter(({ trace }) => trace.kind !== 'lint').map(({ language }) => language));
-  const isLoaded = ({ path }: Source): boolean => loadsOf(runs, path).length > 0;
-  const judged = sources.filter(
-    (source) =>
-      isLoaded(source) || (isVisible(source.path) && !mayBeOpened(source.path) && tested.has(source.language)),
-  );
-
   const inert = inertScripts(sources, coverage);
   const entries = newEntries(changed, sources, coverage).filter((path) => isVisible(path) && !inert.has(path));
-  const noneLoaded = !hasOtherChange && judged.length > 0 && judged.length === sources.length && !judged.some(isLoaded);
   const gaps = [
     ...[...inert].map(inertGap),
-    ...(noneLoaded ? [notLoadedGap(judged)] : []),
+    ...unloadedGaps(unloaded, hasOtherChange || unloaded.length < sources.length, coverage, edits),
     ...exitGaps(sources, coverage),
     ...entries.flatMap((path) => entryGap(path, coverage) ?? []),
   ];
-  return { gaps, untested: [...new Set(judged.flatMap((source) => untestedIn(source, coverage)))] };
+
+  const gained = namesGained(
+    edits.filter(({ path }) => paths.includes(path) || !isTestFile(path)),
+    languages,
+  );
+  const unrun = judged.map((source) => ({ path: source.path, ...unrunIn(source, loadsOf(runs, source.path), gained) }));
+  return {
+    gaps,
+    untested: [...new Set(unrun.flatMap(({ untested }) => untested))],
+    unenteredFunctions: [...new Set(unrun.flatMap(({ newFunctions }) => newFunctions))],
+    unreachedLines: new Map(unrun.filter(({ lines }) => lines.size > 0).map(({ path, lines }) => [path, lines])),
+  };
 }

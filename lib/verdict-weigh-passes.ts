@@ -7,7 +7,7 @@ import { isProse } from './eco-files.ts';
 import { anyEcosystemFinds, loadLanguages } from './eco-patterns.ts';
 import { type Case, type Evidence, unproven, type Weighing } from './verdict-case.ts';
 import type { ChangedPath } from './verdict-changes.ts';
-import { judgeReach, type Reach } from './verdict-reach.ts';
+import { judgeReach, noReach, type Reach } from './verdict-reach.ts';
 import { type Entry, greensOf } from './verdict-settle.ts';
 import { explain, failures, isKnown } from './verdict-standing.ts';
 
@@ -47,7 +47,7 @@ function flakyIn({ check, now, command }: Entry, { settings }: Case): string[] {
 }
 
 async function reachOf(proofs: readonly Entry[], code: readonly ChangedPath[], work: Case): Promise<Reach> {
-  if (proofs.length === 0) return { gaps: [], untested: [] };
+  if (proofs.length === 0) return noReach();
   const removed = work.changed.filter(({ after }) => !after);
   const files = code.flatMap(({ path, before, after }) => {
     if (!after) return [];
@@ -57,7 +57,7 @@ async function reachOf(proofs: readonly Entry[], code: readonly ChangedPath[], w
   });
   const traces = greensOf(proofs).flatMap(({ trace }) => trace ?? []);
   const languages = await loadLanguages();
-  return judgeReach(work.settings.policy.paths, files, traces, languages);
+  return judgeReach(work.settings.policy.paths, files, traces, languages, work.changed);
 }
 
 export async function weighPasses(evidence: Evidence): Promise<Weighing> {

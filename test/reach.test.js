@@ -1,53 +1,5 @@
-import assert from 'node:assert/strict';
-import { symlinkSync } from 'node:fs';
-import { join } from 'node:path';
-import { describe, test } from 'node:test';
-import { probeReach } from '../lib/check-reach.ts';
-import { loadLanguages } from '../lib/eco-patterns.ts';
-import { judgeReach } from '../lib/verdict-reach.ts';
-import { project } from './support/commands.js';
-import { folder } from './support/folder.js';
 import { needs } from './support/programs.js';
-
-const languages = await loadLanguages();
-
-const bytes = (content) => Buffer.from(typeof content === 'string' ? content : JSON.stringify(content));
-
-/** Runs the commands, which must pass, on `files` with `change` applied. */
-async function reach({ files = {}, change, run, links = {}, env }) {
-  const { root, policy, steps, run: start } = project({ ...files, ...change }, { env, shell: true });
-  for (const [link, target] of Object.entries(links)) symlinkSync(target, join(root, link));
-  const traces = [];
-  let output = '';
-  for (const step of steps(run)) {
-    const probe = probeReach(step, policy, folder(), languages);
-    const result = await start(step.text, { env: probe.env });
-    assert.equal(result.exitCode, 0, result.head);
-    output += result.head;
-    traces.push(probe.finish({ printed: result.head !== '', changedFiles: false }));
-  }
-  const changed = Object.entries(change).map(([path, after]) => ({
-    path,
-    before: path in files ? bytes(files[path]) : null,
-    after: bytes(after),
-  }));
-  return { ...judgeReach(policy.paths, changed, traces, languages), output };
-}
-
-function table(title, options, base, rows) {
-  describe(title, { ...options, concurrency: 2 }, () => {
-    for (const [name, { gaps = [], untested, output, ...row }] of Object.entries(rows))
-      test(name, async () => {
-        const found = await reach({ ...base, ...row, files: { ...base.files, ...row.files } });
-        assert.deepEqual(
-          found.gaps.map(({ kind }) => kind),
-          gaps,
-        );
-        if (untested) assert.deepEqual(found.untested, untested);
-        if (output) assert.equal(found.output, output);
-      });
-  });
-}
+import { table } from './support/reach.js';
 
 const NOT_LOADED = ['not-loaded'];
 const NOT_STARTED = ['entry-not-started'];
@@ -55,6 +7,7 @@ const SUM = 'function sum(a, b) {\n  return a + b;\n}\nfunction total(list) {\n 
 const LIB = `${SUM}module.exports = { sum, total };\n`;
 const EDITED = LIB.replace('return 0', 'return list.length');
 const TEST = "require('node:assert').equal(require('./lib.js').sum(1, 2), 3);\n";
+const NEW = { 'new.js': 'exports.n = 2;\n' };
 const OTHER = { 'other.js': 'exports.n = 2;\n' };
 const cli = (guard) =>
   `function main() {\n  console.log('hi');\n}\nexports.two = () => 2;\nif (${guard}) {\n  main();\n  process.exit(0);\n}\n`;
@@ -72,10 +25,11 @@ table(
   {},
   { files: { 'lib.js': LIB, 'test.js': TEST, 'other.js': 'exports.n = 1;\n' }, run: 'node test.js' },
   {
-    'a change that no test loads': { change: OTHER, gaps: NOT_LOADED, untested: ['other.js'] },
+    'an edit that no test loads': { change: OTHER, untested: ['other.js'] },
+    'a new file that no test loads': { change: NEW, gaps: NOT_LOADED, untested: ['new.js'] },
     'the same under npm and node --test, beside a manifest, prose and a comment': {
       change: {
-        ...OTHER,
+        ...NEW,
         'package.json': { scripts: { test: 'node --test' } },
         'README.md': 'x',
         '.gitignore': 'x',
@@ -84,10 +38,10 @@ table(
       run: 'npm test',
       gaps: NOT_LOADED,
     },
-    'a linter does not excuse it': { change: OTHER, run: 'node --check other.js && node test.js', gaps: NOT_LOADED },
+    'a linter does not excuse it': { change: NEW, run: 'node --check new.js && node test.js', gaps: NOT_LOADED },
     'a child that ended by itself does not excuse it': {
       files: { 'test.js': "require('node:child_process').execFile(process.execPath, ['lib.js'], () => {});\n" },
-      change: OTHER,
+      change: NEW,
       gaps: NOT_LOADED,
     },
     'some of the change is loaded': { change: { ...OTHER, 'lib.js': EDITED }, untested: ['other.js', 'lib.js: total'] },
@@ -106,7 +60,11 @@ table(
     'a comment': { change: { 'other.js': '/* one */\nexports.n = 1; // still one\n' }, untested: [] },
     'data beside unloaded code': { change: { ...OTHER, 'rates.json': '{}' }, untested: ['other.js'] },
     'a tool’s settings': { change: { 'eslint.config.js': 'module.exports = [];\n' }, untested: [] },
-    'TypeScript that is compiled first': { change: { 'src/lib.ts': 'export const n = 1;\n' }, untested: [] },
+    'new TypeScript that nothing loads': {
+      change: { 'src/a.ts': 'export const n = 1;\n' },
+      gaps: NOT_LOADED,
+      untested: ['src/a.ts'],
+    },
     'only a linter': { change: OTHER, run: 'node --check lib.js', untested: [] },
     'a new linter of the project’s own': {
       change: { 'package.json': { scripts: { lint: 'node cli.js' } }, 'cli.js': LIVE },
@@ -124,16 +82,19 @@ table(
       },
       change: OTHER,
       run: 'npm test',
+      untested: [],
     },
     'source read as text': {
       files: { 'test.js': "require('fs').readFileSync(__dirname + '/other.js');\n" },
       change: OTHER,
+      untested: [],
     },
     'source run through vm': {
       files: {
         'test.js': "require('vm').runInNewContext(require('fs').readFileSync('oth' + 'er.js', 'utf8'), { exports });",
       },
       change: OTHER,
+      untested: [],
     },
     'a runner that takes the counts for itself': {
       files: {
@@ -152,14 +113,17 @@ table(
     'a server that is killed': {
       files: { 'test.js': startsServer('child.kill()') },
       change: { ...OTHER, 'server.js': SERVER },
+      untested: [],
     },
     'a server that is killed by its id': {
       files: { 'test.js': startsServer('process.kill(child.pid)'), 'server.js': SERVER },
       change: OTHER,
+      untested: [],
     },
     'a server that is left running': {
       files: { 'test.js': startsServer('process.exit()'), 'server.js': SERVER },
       change: OTHER,
+      untested: [],
     },
     'a dead guard': { change: { 'cli.js': DEAD }, run: 'node cli.js', gaps: ['inert'] },
     'a dead guard in a module': {
@@ -257,7 +221,8 @@ table(
     run: 'python3 test_a.py',
   },
   {
-    'a change that no test loads': { change: PY_OTHER, gaps: NOT_LOADED, untested: ['other.py'] },
+    'an edit that no test loads': { change: PY_OTHER, untested: ['other.py'] },
+    'a new file that no test loads': { change: { 'new.py': 'N = 2\n' }, gaps: NOT_LOADED, untested: ['new.py'] },
     'a changed method that never ran': {
       files: { 'lib.py': PY },
       change: { 'lib.py': `\ufeff${PY_EDITED.replaceAll('\n', '\r\n')}` },
@@ -283,10 +248,11 @@ table(
     },
     'another language': { change: { 'a.js': 'exports.n = 1;\n' }, untested: [] },
     'an isolated interpreter': { change: PY_OTHER, run: 'python3 -S test_a.py', untested: [] },
-    'an isolated child': { files: pySpawns("'-E', '-m', 'other']"), change: PY_OTHER },
+    'an isolated child': { files: pySpawns("'-E', '-m', 'other']"), change: PY_OTHER, untested: [] },
     'a child with its own path': {
       files: pySpawns("'-m', 'other'], env={**os.environ, 'PYTHONPATH': '.'}"),
       change: PY_OTHER,
+      untested: [],
     },
     'a child that is killed': {
       files: { 'test_a.py': "import subprocess, sys\nsubprocess.call([sys.executable, '-m', 'cli'])\n" },
