@@ -147,14 +147,19 @@ function rulesOf(flags: Flags, project: ProjectConfig, settings: Paths): Result<
   const file = place.ok ? readAcceptance(place.value.absolute, shown) : ok([]);
   if (!file.ok) return file;
   const { check = [], finalChecks = [], finalCheckRetries = 2, knownFailures = [] } = project;
-  const switches = { allowTestChanges: flags['allow-test-changes'] ?? false, strictTests: flags.strict ?? false };
+  const mutates = flags.mutate || flags.require === 'mutants';
   return ok({
-    check,
+    check: flags.suite ?? check,
     finalChecks,
     finalCheckRetries,
     knownFailures,
     criteria: { flag: flags.check ?? [], file: file.value },
-    ...switches,
+    allowTestChanges: flags['allow-test-changes'] ?? false,
+    allowOldFailures: flags['allow-old-failures'] ?? false,
+    waived: flags.waive ?? [],
+    strict: flags.strict ?? false,
+    require: flags.require,
+    mutateMs: mutates ? 1000 * (flags['mutate-timeout'] ?? FLAGS['mutate-timeout'].default) : 0,
   });
 }
 

@@ -23,7 +23,7 @@ import { planOf, planText } from './session-plan.ts';
 import { saveSession } from './session-store.ts';
 import { delegateTool } from './tool-delegate.ts';
 import { type Hook, runTurn } from './turn-loop.ts';
-import type { Examination } from './verdict-examine.ts';
+import type { Examination } from './verdict-conclude.ts';
 
 /** How one turn differs from the run's own settings. */
 export interface TurnSpec {

@@ -61,10 +61,14 @@ export class Copy implements ScratchCopy {
   readonly paths: readonly string[];
   readonly overridden: readonly string[];
   readonly doubts = new Set<string>();
+  /** One sentence for each thing that was left out. */
+  readonly lacks = new Set<string>();
   /** The doubts by which a command in the copy could write to the live tree. */
   readonly leaks = new Set<string>();
   readonly signal: AbortSignal;
   readonly #livePath: RegExp;
+  /** The time of the latest `replace`, in seconds. */
+  #replacedAt = 0;
 
   constructor(plan: Pick<ScratchCopy, 'root' | 'top' | 'base' | 'paths' | 'overridden'>, signal: AbortSignal) {
     this.root = plan.root;
@@ -87,7 +91,7 @@ export class Copy implements ScratchCopy {
   }
 
   noteUnreadable(path: string): void {
-    this.doubts.add(`${path} could not be read, so the copy lacks it.`);
+    this.lacks.add(`${path} could not be read, so the copy lacks it.`);
   }
 
   /** What the counterpart of the live link `path` should hold. */
@@ -176,5 +180,12 @@ export class Copy implements ScratchCopy {
     if (!bytes.ok) throw new Error(`\`${path}\`: ${bytes.message}`);
     writeFileSync(to, bytes.value);
     chmodSync(to, version.mode & 0o7777);
+  }
+
+  /** Python takes a file of the same size and the same second for the same file. */
+  replace(path: string, version: FileVersion): void {
+    this.override(path, version);
+    this.#replacedAt = Math.max(this.#replacedAt, Math.floor(Date.now() / 1000)) + 1;
+    utimesSync(join(this.base, this.root, path), this.#replacedAt, this.#replacedAt);
   }
 }

@@ -79,7 +79,7 @@ async function copyIgnored(copy: Copy, ignored: readonly string[], supports: rea
     else if (isVendored(path)) {
       copy.linkPackages(path, copy.base + path);
       copy.leaks.add(`${path} is too large to copy and is linked, so a write there reaches the live tree.`);
-    } else copy.doubts.add(`${path} is ignored and too large, so it was left out of the copy.`);
+    } else copy.lacks.add(`${path} is ignored and too large, so it was left out of the copy.`);
   }
 }
 

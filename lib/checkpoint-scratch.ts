@@ -7,7 +7,7 @@ import { copyTree, findLiveTree } from './checkpoint-scratch-tree.ts';
 import { commandEnv, locateProgram } from './command-env.ts';
 import { launch } from './command-launch.ts';
 import type { CommandPolicy } from './command-policy.ts';
-import type { FileVersions } from './core-file-version.ts';
+import type { FileVersion, FileVersions } from './core-file-version.ts';
 import { attempt, errorCode, errorMessage, fail, ok, type Result } from './core-result.ts';
 import { project as otherProjects } from './eco-other-project.ts';
 import { ECOSYSTEMS } from './eco-table.ts';
@@ -27,6 +27,12 @@ export interface Scratch {
   doubts: string[];
   /** Those of `doubts` by which a command outside the sandbox could write to the live tree. */
   leaks: string[];
+  /** A command in it may run the live tree's code. The other doubts are about what it lacks. */
+  mayLoadLiveTree: boolean;
+  /** Replaces a root-relative file, with a time by which any build tool sees that it has changed. */
+  replace(path: string, version: FileVersion): void;
+  /** The live folder of the installed package that holds this absolute path, which may be the copy's. */
+  packageOf(path: string): string | undefined;
   /** May be called twice. It is also done at exit. */
   remove(): void;
 }
@@ -146,19 +152,21 @@ function noteLivePathsInSettings(copy: Copy, supports: readonly ScratchSupport[]
   }
 }
 
-/** The live tree with `overrides` laid over it. */
+/** The live tree with `overrides` laid over it. `ownPackages` are installed packages to copy, where others are linked. */
 export async function makeScratch(
   live: CommandPolicy,
   overrides: FileVersions,
   signal: AbortSignal,
+  ownPackages: readonly string[] = [],
 ): Promise<Result<Scratch, ScratchFailure>> {
   const { root } = live.paths;
   const stray = [...overrides.keys()].find((path) => path === '' || within(root, resolve(root, path)) !== path);
   if (stray !== undefined) return fail('bad-path', `\`${stray}\` is not a plain path from the workspace's root.`);
   const supports = await loadSupports();
-  const overridden = [...overrides.keys()]
-    .map((path) => join(root, path))
-    .map((path) => supports.map((support) => support.enclosingPackage?.(path)).find(Boolean) ?? path);
+  const enclosingPackage = (path: string): string | undefined =>
+    supports.map((support) => support.enclosingPackage?.(path)).find(Boolean);
+  const replaced = [...overrides.keys()].map((path) => join(root, path)).map((path) => enclosingPackage(path) ?? path);
+  const overridden = [...replaced, ...ownPackages];
   let base: ReturnType<typeof makeBase> | undefined;
   try {
     const tree = findLiveTree(root, supports);
@@ -180,7 +188,16 @@ export async function makeScratch(
     signal.throwIfAborted();
 
     const leaks = [...copy.leaks];
-    return ok({ root: policy.paths.root, policy, doubts: [...copy.doubts, ...leaks], leaks, remove: base.remove });
+    return ok({
+      root: policy.paths.root,
+      policy,
+      doubts: [...copy.lacks, ...copy.doubts, ...leaks],
+      leaks,
+      mayLoadLiveTree: copy.doubts.size + leaks.length > 0,
+      replace: (path, version) => copy.replace(path, version),
+      packageOf: (path) => enclosingPackage(path.startsWith(copy.base) ? path.slice(copy.base.length) : path),
+      remove: base.remove,
+    });
   } catch (error) {
     base?.remove();
     if (signal.aborted) return fail('aborted', 'The scratch copy was cancelled.');

@@ -1,6 +1,7 @@
 /** The one table of flags. The parser, the help, completion, the manual and the library's options all read it. */
 import { COMMAND_NAMES, type CommandName } from './config-commands.ts';
 import { PROVIDERS } from './config-providers.ts';
+import { LEVELS, UNPROVEN_KINDS } from './core-check.ts';
 import { money } from './core-money.ts';
 import { type Field, integer, list, oneOf, text } from './core-schema.ts';
 
@@ -44,6 +45,8 @@ const PROVIDER_NAMES = PROVIDERS.map(({ name }) => name);
 /** The commands that take each task from start to end with no conversation. */
 const WHOLE_RUNS = ['task', 'parallel', 'claim', 'tasks'] as const;
 const MODEL_USERS = [...WHOLE_RUNS, 'session', 'acp'] as const;
+/** The commands that end in a verdict on a change. */
+const JUDGES = [...MODEL_USERS, 'verify-base'] as const;
 /** `verify` keeps no record, so it does as these flags ask. */
 const RECORD_FLAG_TAKERS = [...MODEL_USERS, 'verify', 'verify-base'] as const;
 const NOT_WITH_RETRIES = ['dry-run', 'no-run', 'plan', 'auto', 'continue', 'resume'];
@@ -122,11 +125,45 @@ export const FLAGS = {
     field: list(text()),
     repeats: true,
     help: 'a command that must pass; may be repeated',
-    commands: [...MODEL_USERS, 'verify-base'],
+    commands: JUDGES,
   },
   'allow-test-changes': {
     help: 'accept tests that were rewritten, skipped or removed',
-    commands: [...MODEL_USERS, 'verify-base'],
+    commands: JUDGES,
+  },
+  suite: {
+    value: 'CMD',
+    field: list(text()),
+    repeats: true,
+    help: "the project's tests, in place of the detected ones",
+    commands: JUDGES,
+  },
+  require: {
+    value: 'LEVEL',
+    field: oneOf(...LEVELS),
+    help: `exit 0 only with this evidence: ${inWords(LEVELS)}`,
+    commands: JUDGES,
+    excludes: ['dry-run', 'no-run'],
+  },
+  mutate: {
+    help: 'put small faults into the changed lines, and see if the tests notice',
+    commands: JUDGES,
+    excludes: ['dry-run', 'no-run'],
+  },
+  'mutate-timeout': {
+    value: 'SECS',
+    field: integer(1, 86_400),
+    default: 300,
+    help: 'how long all mutants together may take',
+    commands: JUDGES,
+  },
+  'allow-old-failures': { help: 'pass work that broke nothing, though some tests failed before it', commands: JUDGES },
+  waive: {
+    value: 'KIND',
+    field: list(oneOf(...UNPROVEN_KINDS)),
+    repeats: true,
+    help: 'lift one kind of finding, on record; may be repeated',
+    commands: JUDGES,
   },
   issue: {
     value: 'N',
@@ -239,8 +276,8 @@ export const FLAGS = {
     commands: [...MODEL_USERS, 'verify', 'verify-base', 'doctor', 'design', 'engines'],
   },
   strict: {
-    help: 'fail a run that did nothing (on in CI) or changed a passing test',
-    commands: [...MODEL_USERS, 'verify-base'],
+    help: 'fail an idle run (on in CI), and refuse work with weak evidence',
+    commands: JUDGES,
   },
   yes: { help: 'answer yes to questions, such as a plan or a model download', commands: [...MODEL_USERS, 'trust'] },
   'task-audio': {

@@ -27,6 +27,61 @@ export interface TestReport {
   unfinished?: true;
 }
 
+/** What can leave work unproven. `--waive` lifts any of them. */
+export const UNPROVEN_KINDS = [
+  'hollow-tests',
+  'tests-not-run',
+  'tests-weakened',
+  'fewer-tests',
+  'tests-changed',
+  'test-aware-code',
+  'not-compared',
+  'evidence-lost',
+  'tree-changed',
+  'unmerged',
+  'no-tests',
+  'suite-cannot-run',
+  'check-cannot-run',
+  'check-blocked',
+  'check-stale',
+  'not-loaded',
+  'inert',
+  'entry-not-started',
+  'no-proof',
+  'special-cased',
+  'not-entered',
+  'not-installed',
+  'checks-weakened',
+  'no-suite',
+] as const;
+export type UnprovenKind = (typeof UNPROVEN_KINDS)[number];
+
+/** What `--require` can make the condition of exit 0. */
+export const LEVELS = ['verified', 'proof', 'mutants'] as const;
+export type Level = (typeof LEVELS)[number];
+
+export interface TestProof {
+  /** Tests that pass now, and fail on the original code. */
+  failsWithout: string[];
+  /** Those of `failsWithout` that fail there only because a name is missing, which is weaker proof. */
+  missingName: string[];
+  /** New and changed tests that pass on the original code too. */
+  passesAnyway: string[];
+  /** The new and changed tests, if none of them can fail. */
+  hollow: string[];
+}
+
+export interface MutantReport {
+  /** How many faults made a test fail. */
+  killed: number;
+  /** The faults that no test noticed. `change` shows the line before and after. */
+  survived: { path: string; line: number; change: string }[];
+  /** How many were not tried, for want of time or of a copy in which the tests pass. */
+  untried: number;
+  /** How long they all took. */
+  durationMs: number;
+}
+
 export interface Reason {
   kind: string;
   detail: string;
@@ -55,4 +110,8 @@ export interface Findings {
   notes: string[];
   /** The lines of the tests and their set-up that changed, when that is in question. */
   diff: string;
+  testProof?: TestProof | undefined;
+  mutants?: MutantReport | undefined;
+  /** The reasons that `--waive` lifted. */
+  waived?: Reason[] | undefined;
 }

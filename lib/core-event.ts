@@ -1,5 +1,5 @@
 /** The append-only record of a run. Messages, spend, the verdict and `--json` are all folds over it. */
-import type { CommandKind, Findings } from './core-check.ts';
+import type { CommandKind, Findings, Level } from './core-check.ts';
 import type { AssistantMessage, Usage } from './core-model.ts';
 import { compareText } from './core-text.ts';
 
@@ -207,6 +207,8 @@ interface EventFields {
     dryRun: boolean;
     /** A run that does nothing fails. */
     strict: boolean;
+    /** The level that is the condition of exit 0. */
+    require?: Level | undefined;
   };
   /** A model was chosen, and the run's limits are known. */
   model: {
@@ -437,7 +439,10 @@ interface EventFields {
   /** Something that the user should know. The model is not told. */
   notice: { text: string };
   /** The work has stopped. */
-  stop: Stop;
+  stop: Stop & {
+    /** Since the run began. */
+    durationMs?: number;
+  };
   /** The last event of a run: its outcome as it was judged at the time. A run that was killed has none. */
   end: { verdict: string | null; exitCode: number };
 }

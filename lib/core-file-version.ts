@@ -1,5 +1,5 @@
 /** A file as it was at some earlier time. */
-import type { Result } from './core-result.ts';
+import { ok, type Result } from './core-result.ts';
 
 /** `null` stands for a path that did not exist. */
 export type FileVersion =
@@ -10,3 +10,8 @@ export type FileVersions = ReadonlyMap<string, FileVersion>;
 
 /** A larger file is not copied, so it has no version. */
 export const MAX_FILE_BYTES = 100_000_000;
+
+/** For a throw-away copy. It may be started, in case the file that it replaces could be. */
+export function textVersion(text: string): FileVersion {
+  return { kind: 'file', mode: 0o755, read: () => ok(Buffer.from(text)) };
+}

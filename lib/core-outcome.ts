@@ -1,5 +1,5 @@
 /** The object that `--json` prints and that `run()` gives. Fields may be added, never renamed or removed. */
-import type { CommandKind } from './core-check.ts';
+import type { CommandKind, MutantReport, TestProof } from './core-check.ts';
 import type {
   AttemptRecord,
   BatchRecord,
@@ -41,6 +41,8 @@ export interface Outcome {
   model: string | null;
   /** How many replies the model gave, in all attempts. */
   rounds: number;
+  /** How long the run took; `null` if it was killed before it could say. */
+  durationMs: number | null;
   /** The model's last reply. */
   note: string | null;
   /** Why the run stopped short, in a sentence. */
@@ -102,13 +104,19 @@ export interface Verification {
   checks: CheckReport[];
   /** Why the verdict is not a pass. */
   reasons: VerdictReason[];
+  /** The reasons that `--waive` lifted. */
+  waived: VerdictReason[];
+  /** Which tests show that the change does something. */
+  proof: TestProof;
+  /** `null` unless `--mutate` ran. */
+  mutants: MutantReport | null;
   /** The tests were compared with how they stood at the start of the run. */
   compared: boolean;
   /** Tests that failed before the run and pass now. */
   fixed: string[];
   /** Tests that newly fail. */
   broke: string[];
-  /** Tests that fail now and failed before the run too. */
+  /** Tests that fail now and failed in the same way before the run. */
   preexisting: string[];
   /** Failing tests that the setting `knownFailures` excuses. */
   knownFailures: string[];
@@ -118,7 +126,7 @@ export interface Verification {
   changedTests: string[];
   /** The changes to the tests and their set-up, when those are in question. */
   testDiff: string | null;
-  /** Changed files and functions that no check ran. */
+  /** Changed files, functions and lines that no check ran. */
   untested: string[];
   /** Caveats, as sentences. */
   notes: string[];
@@ -137,6 +145,8 @@ export interface CheckReport {
   kind: CommandKind;
   /** It counts as passing. */
   passed: boolean;
+  /** How long it took when it last ran. */
+  durationMs: number;
   /** How many warnings it printed. */
   warnings: number;
 }

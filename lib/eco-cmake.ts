@@ -31,6 +31,7 @@ const project: ProjectSupport = {
   },
   landmark: 'cmakelists.txt',
   scratch: () => scratch,
+  source: async () => (await import('./eco-cmake-source.ts')).source,
 };
 
 const CMAKE_CODE_OPTIONS = [

@@ -32,6 +32,8 @@ const project: ProjectSupport = {
     holdsMembers: (folder) => existsSync(join(folder, 'go.work')),
     settings: [/^go\.(?:mod|work)$/],
   }),
+  packages: { packageName: /^module +(\S+)/m },
+  source: async () => (await import('./eco-go-source.ts')).source,
 };
 
 const OPTIONS_THAT_NAME_A_PROGRAM = [

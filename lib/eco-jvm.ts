@@ -25,6 +25,7 @@ const project: ProjectSupport = {
   landmark: 'pom.xml',
   outline: outlineBy(['java'], PUBLIC_TYPE_OR_METHOD),
   scratch: () => scratch,
+  source: async () => (await import('./eco-jvm-source.ts')).source,
 };
 
 const MAVEN_INSTALLS = [

@@ -5,6 +5,7 @@ import { dig, isObject, parseJson } from './core-json.ts';
 import { oneLine } from './core-text.ts';
 import { commands } from './eco-node-commands.ts';
 import { manifestIn } from './eco-node-package.ts';
+import { packages } from './eco-node-packages.ts';
 import { tests } from './eco-node-tests.ts';
 import type { Ecosystem } from './eco-types.ts';
 import type { ProjectSupport } from './eco-types-project.ts';
@@ -122,6 +123,8 @@ const project: ProjectSupport = {
     caveat: (path) =>
       /\.[cm]?jsx?$/.test(path) ? 'In JavaScript it checks types only under checkJs or @ts-check.' : undefined,
   },
+  packages,
+  source: async () => (await import('./eco-node-source.ts')).source,
   scratch: async () => (await import('./eco-node-scratch.ts')).scratch,
 };
 

@@ -1,11 +1,14 @@
 /** Pools what the ecosystems say about tests. */
 import { matchesAny } from './core-glob.ts';
 import { ECOSYSTEMS } from './eco-table.ts';
+import type { PackageSupport } from './eco-types-packages.ts';
 import type { Language } from './eco-types-reach.ts';
 import type { Runner } from './eco-types-runner.ts';
+import type { SourceSyntax } from './eco-types-source.ts';
 import type { Scripts, Spelling, TestSupport, TextPatterns } from './eco-types-tests.ts';
 
 export const TEST_SUPPORTS: readonly TestSupport[] = ECOSYSTEMS.map(({ tests }) => tests);
+export const PACKAGE_SUPPORTS: readonly PackageSupport[] = ECOSYSTEMS.flatMap(({ project }) => project.packages ?? []);
 export const SCRIPT_FILES: readonly Scripts[] = TEST_SUPPORTS.flatMap(({ scripts }) => scripts ?? []);
 
 export function patternsFor(kind: keyof TextPatterns): RegExp[] {
@@ -29,4 +32,8 @@ export async function loadRunners(): Promise<Runner[]> {
 /** The languages in which it can be seen what a check ran. */
 export function loadLanguages(): Promise<Language[]> {
   return Promise.all(TEST_SUPPORTS.flatMap((support) => support.reach?.() ?? []));
+}
+
+export function loadSourceSyntaxes(): Promise<SourceSyntax[]> {
+  return Promise.all(ECOSYSTEMS.flatMap(({ project }) => project.source?.() ?? []));
 }

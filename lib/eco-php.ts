@@ -37,6 +37,7 @@ const project: ProjectSupport = {
   landmark: 'composer.json',
   outline: outlineBy(['php'], DECLARATION),
   scratch: () => ({ settings: [/^composer\.json$/, /^phpunit\./] }),
+  source: async () => (await import('./eco-php-source.ts')).source,
 };
 
 const TOOLS = ['phpunit', 'pest', 'phpstan', 'psalm', 'phpcs'];

@@ -1,6 +1,7 @@
 /** The adapter for Python: what its projects look like on disk. Its commands and its tests have files of their own. */
 
 import { commands } from './eco-python-commands.ts';
+import { packages } from './eco-python-packages.ts';
 import { tests } from './eco-python-tests.ts';
 import { outlineBy } from './eco-source.ts';
 import type { Ecosystem } from './eco-types.ts';
@@ -36,6 +37,8 @@ const project: ProjectSupport = {
     },
     keywords: { declaring: ['def', 'class'], other: ['self'] },
   },
+  packages,
+  source: async () => (await import('./eco-python-source.ts')).source,
   scratch: async () => (await import('./eco-python-scratch.ts')).scratch,
 };
 

@@ -32,6 +32,7 @@ const project: ProjectSupport = {
   generated: { caches: ['.sass-cache'], vendored: ['bundle'] },
   landmark: 'gemfile',
   outline: outlineBy(['rb'], /^[ \t]*(?:class|module|def) (?:self\.)?(?!initialize\b)([A-Za-z][\w:]*[?!]?)/gm),
+  source: async () => (await import('./eco-ruby-source.ts')).source,
 };
 
 const PRESET_PROGRAMS = ['ruby', 'bundle', 'rake', 'rspec', 'rubocop', 'rails'];

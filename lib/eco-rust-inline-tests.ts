@@ -21,7 +21,7 @@ function endOfItem(code: string, start: number): number {
 }
 
 /** Each outermost item that exists only for tests, with its attributes. */
-function testItems(text: string): Span[] {
+export function testItems(text: string): Span[] {
   const code = text.replace(NOT_CODE, (token) => ' '.repeat(token.length));
   const items: Span[] = [];
   for (const attributes of spansOf(code, TEST_ATTRIBUTES)) {

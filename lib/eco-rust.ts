@@ -68,6 +68,8 @@ const project: ProjectSupport = {
     },
   },
   scratch: async () => (await import('./eco-rust-scratch.ts')).scratch,
+  packages: { packageName: /^\[package\][^[]*?^name *= *"([^"]+)"/m },
+  source: async () => (await import('./eco-rust-source.ts')).source,
 };
 
 const RUSTC_REFUSED = [

@@ -2,8 +2,10 @@
  * What an ecosystem tells about its projects on disk. Every field is optional. Every run loads the adapters, so large
  * parts come from `import()`.
  */
+import type { PackageSupport } from './eco-types-packages.ts';
 import type { ScratchSupport } from './eco-types-scratch.ts';
 import type { ServedLanguage } from './eco-types-server.ts';
+import type { SourceSyntax } from './eco-types-source.ts';
 
 export interface ProjectSupport {
   generated?: GeneratedNames;
@@ -13,6 +15,9 @@ export interface ProjectSupport {
   /** A line for the prompt that saves the model a round. `read` takes a root-relative path, and may give an empty text. */
   promptLine?(read: (path: string) => string): string | undefined;
   languageServer?: ServedLanguage;
+  packages?: PackageSupport;
+  /** Without it, the verdict cannot tell which tests a change touched, or whether they are hollow. */
+  source?(): Promise<SourceSyntax>;
   /** Asked when a throw-away copy of a project is made, whatever its language. */
   scratch?(): ScratchSupport | Promise<ScratchSupport>;
 }

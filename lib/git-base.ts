@@ -1,16 +1,16 @@
 /** The working tree's difference from a git ref, as the files were at that ref. */
 
-import { lstatSync, readlinkSync } from 'node:fs';
+import { lstatSync, readlinkSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Env } from './core-env.ts';
 import { type FileVersion, type FileVersions, MAX_FILE_BYTES } from './core-file-version.ts';
 import { fail, ok, type Result } from './core-result.ts';
-import { listed, oneLine } from './core-text.ts';
+import { listed, oneLine, quote } from './core-text.ts';
 import { isProse } from './eco-files.ts';
 import { hashBytes } from './git-hash.ts';
 import { askGit, readBlobs, readIndex, SUBMODULE_MODE } from './git-objects.ts';
 import { readBytes } from './sys-file.ts';
-import { repositoryRoot } from './sys-folders.ts';
+import { isLinkedWorktree, repositoryRoot } from './sys-folders.ts';
 import { isPresent } from './workspace-path.ts';
 import { walkTree } from './workspace-walk.ts';
 
@@ -140,9 +140,15 @@ async function addedPaths(root: string, env: Env, { entries, submodules }: Commi
   const committed = new Set(entries.map(({ path }) => path));
   const onDisk = walkTree(root);
   const index = await readIndex(root, env);
-  const isInSubmodule = (path: string): boolean => submodules.some((folder) => path.startsWith(folder));
-  const present = [...onDisk.files, ...onDisk.links, ...index.paths];
-  return present.filter((path) => !committed.has(path) && !isInAcuvoFolder(path) && !isInSubmodule(path));
+  const worktrees = onDisk.folders
+    .filter((folder) => isLinkedWorktree(join(root, folder)))
+    .map((folder) => `${folder}/`);
+  const isUnder = (folders: readonly string[], path: string): boolean =>
+    folders.some((folder) => path.startsWith(folder));
+  const own = [...onDisk.files, ...onDisk.links].filter((path) => !isUnder(worktrees, path));
+  return [...own, ...index.paths].filter(
+    (path) => !committed.has(path) && !isInAcuvoFolder(path) && !isUnder(submodules, path),
+  );
 }
 
 /** The index's object for each path that a sparse checkout leaves out of the working tree. */
@@ -166,14 +172,21 @@ function changedOutOfSight(sparse: ReadonlyMap<string, string>, { entries }: Com
   return [...sparse].flatMap(([path, object]) => (committed.get(path) === object || isProse(path) ? [] : [path]));
 }
 
+async function whyNoCommit(top: string, env: Env, ref: string): Promise<string> {
+  const opened = await askGit(top, env, ['rev-parse', '--git-dir']);
+  if (opened.length > 0)
+    return `git cannot find the commit "${oneLine(ref, 80)}" here. In a shallow clone, fetch it first.`;
+  if (statSync(top).uid === process.getuid?.()) return `git is not installed, or cannot open the repository at ${top}.`;
+  return `git will not open ${top}, which another user owns. Run: git config --global --add safe.directory ${quote(top)}`;
+}
+
 /** Files are compared by their bytes, so the index cannot hide a change and no filter is started. */
 export async function readBase(root: string, env: Env, ref: string): Promise<Result<Base, 'setup'>> {
-  if (!repositoryRoot(root))
-    return fail('setup', 'verify --base needs a git repository, and this folder is not in one.');
+  const top = repositoryRoot(root);
+  if (!top) return fail('setup', 'verify --base needs a git repository, and this folder is not in one.');
   const answer = await askGit(root, env, ['rev-parse', '--verify', '--quiet', '--end-of-options', `${ref}^{commit}`]);
   const commit = answer.toString().trim();
-  if (!commit)
-    return fail('setup', `git cannot find the commit "${oneLine(ref, 80)}" here. In a shallow clone, fetch it first.`);
+  if (!commit) return fail('setup', await whyNoCommit(top, env, ref));
 
   const tree = await readTree(root, env, commit);
   const sparse = await sparseEntries(root, env);

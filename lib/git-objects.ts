@@ -13,11 +13,14 @@ const SAFE_ENV: Env = { GIT_OPTIONAL_LOCKS: '0', GIT_ALLOW_PROTOCOL: 'none', GIT
 
 /** Whatever git printed: nothing where there is no git, no repository, or one that git will not open. */
 export async function askGit(root: string, { PATH, HOME, XDG_CONFIG_HOME }: Env, args: string[]): Promise<Buffer> {
-  const program = repositoryRoot(root) && findProgram('git', { PATH });
+  const top = repositoryRoot(root);
+  const program = top && findProgram('git', { PATH });
   if (!program) return Buffer.alloc(0);
+  // git distrusts another user's repository for the programs that it may name, and none of those starts here.
+  const settings = ['core.fsmonitor=false', 'core.hooksPath=/dev/null', `safe.directory=${top}`];
   const chunks: Buffer[] = [];
   const git = startProcess({
-    argv: [program, '-c', 'core.fsmonitor=false', '-c', 'core.hooksPath=/dev/null', ...args],
+    argv: [program, ...settings.flatMap((setting) => ['-c', setting]), ...args],
     cwd: root,
     env: { PATH, HOME, XDG_CONFIG_HOME, ...SAFE_ENV },
     timeoutMs: TIMEOUT_MS,
@@ -47,6 +50,13 @@ export async function readIndex(root: string, env: Env): Promise<GitIndex> {
     index.paths.push(row.slice(row.indexOf('\t') + 1));
   }
   return index;
+}
+
+/** The paths under the workspace that a merge, a rebase or the like has left in conflict. */
+export async function unmergedPaths(root: string, env: Env): Promise<string[]> {
+  const listing = await askGit(root, env, ['ls-files', '--unmerged', '-z']);
+  const rows = listing.toString().split('\0').slice(0, -1);
+  return [...new Set(rows.map((row) => row.slice(row.indexOf('\t') + 1)))];
 }
 
 /** The blobs' bytes end to end, unconverted. One that git lacks is left out. */

@@ -2,8 +2,9 @@
 import { type Log, type RunEvent, since } from './core-event.ts';
 import { changesMemory } from './core-tool.ts';
 import type { Hook } from './turn-loop.ts';
+import { wordsCallForTests } from './verdict-claims.ts';
+import type { Examination } from './verdict-conclude.ts';
 import type { Rules } from './verdict-criteria.ts';
-import type { Examination } from './verdict-examine.ts';
 
 const MAX_HANDBACKS = 3;
 
@@ -27,17 +28,25 @@ export function verifyHook(
   inSession: boolean,
   known?: Examination,
 ): Hook {
-  const handbacksLeft = { failure: MAX_HANDBACKS, 'final-check': rules.finalCheckRetries, unproven: 1 };
+  const handbacksLeft = {
+    failure: MAX_HANDBACKS,
+    'final-check': rules.finalCheckRetries,
+    'old-failure': 1,
+    unproven: 1,
+    'passes-anyway': 1,
+    survivors: 1,
+  };
   let latest = known;
 
   return {
     async beforeFinish() {
       // After a pass, another hook has asked for more rounds, in which somebody else may have changed the tree.
       const hadPassed = latest !== known && !latest?.objection;
-      if (hadPassed || since(log.events, 'findings').some(inSession ? isWork : needsExamining))
-        latest = await examine();
-      const objection = latest?.objection;
-      if (!objection || handbacksLeft[objection.kind] <= 0) return undefined;
+      const hasNews = since(log.events, 'findings').some(inSession ? isWork : needsExamining);
+      if (hadPassed || hasNews || (!latest && wordsCallForTests(log))) latest = await examine();
+      const objections = latest?.objection ? [latest.objection] : (latest?.advice ?? []);
+      const objection = objections.find(({ kind }) => handbacksLeft[kind] > 0);
+      if (!objection) return undefined;
       handbacksLeft[objection.kind]--;
       return objection.text;
     },

@@ -10,7 +10,7 @@ import { clip, listed } from './core-text.ts';
 import { estimateRequest } from './core-tokens.ts';
 import { runBestOf, withoutChecks } from './mode-best-of.ts';
 import type { Connection } from './model-connect.ts';
-import type { Examination } from './verdict-examine.ts';
+import type { Examination } from './verdict-conclude.ts';
 import { judge } from './verdict-judge.ts';
 
 type Tier = (typeof TIERS)[number];

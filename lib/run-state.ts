@@ -94,7 +94,8 @@ export class EngineState {
     this.host.onRun(log);
     const dryRun = this.options['dry-run'] ?? false;
     const strict = !attended && (this.options.strict ?? isOn(this.host.env.CI));
-    const id = openRun(log, { task, session: earlier?.id, dryRun, strict });
+    const require = attended ? undefined : this.options.require;
+    const id = openRun(log, { task, session: earlier?.id, dryRun, strict, require });
     const stop = await work(id, log).catch(faultStop);
     return closeRun(log, signal.aborted ? stopOf(signal) : stop);
   }

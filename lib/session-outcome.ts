@@ -1,5 +1,6 @@
 /** Folds the log into a run's outcome, which is the `--json` object. */
 import { spentUsd } from './budget-meter.ts';
+import type { Reason } from './core-check.ts';
 import { allOf, type EventOf, lastOf, netChanges, type RunEvent } from './core-event.ts';
 import { roundUsd } from './core-money.ts';
 import type {
@@ -9,8 +10,10 @@ import type {
   Outcome,
   Refusal,
   Refutation,
+  VerdictReason,
   Verification,
 } from './core-outcome.ts';
+import { oneLine } from './core-text.ts';
 import { conflictsOf } from './lease-conflicts.ts';
 import { pinReport } from './model-pin.ts';
 import { autoOf } from './session-auto.ts';
@@ -28,11 +31,22 @@ function checkReport({ latest, attempts, passed }: Judgement['checks'][number]):
     tests: latest.tests ?? null,
     kind: latest.kind,
     passed,
+    durationMs: latest.durationMs,
     warnings: latest.warnings ?? 0,
   };
 }
 
-function verificationOf({ verdict, checks, reasons, findings }: Judgement): Verification {
+/** A sentence if the model's last try at a commit did not make one, whatever it says itself. */
+function uncommitted(events: readonly RunEvent[]): string[] {
+  const last = allOf(events, 'tool-result').findLast(
+    ({ effect, title }) => effect !== 'read' && /\bgit commit\b/.test(title),
+  );
+  return last && last.status !== 'ok' ? [`The work is not committed: ${oneLine(last.text, 300)}`] : [];
+}
+
+const reasonReport = ({ kind, detail, acceptedBy }: Reason): VerdictReason => ({ kind, detail, acceptedBy });
+
+function verificationOf({ verdict, checks, reasons, findings }: Judgement, events: readonly RunEvent[]): Verification {
   const deciding =
     checks.findLast((check) => !check.passed) ??
     checks.findLast((check) => check.latest.kind === 'test') ??
@@ -44,7 +58,10 @@ function verificationOf({ verdict, checks, reasons, findings }: Judgement): Veri
     exitCode: deciding?.latest.exitCode ?? null,
     attempts: deciding?.attempts ?? 0,
     checks: checks.map(checkReport),
-    reasons: reasons.map(({ kind, detail, acceptedBy }) => ({ kind, detail, acceptedBy })),
+    reasons: reasons.map(reasonReport),
+    waived: findings?.waived?.map(reasonReport) ?? [],
+    proof: findings?.testProof ?? { failsWithout: [], missingName: [], passesAnyway: [], hollow: [] },
+    mutants: findings?.mutants ?? null,
     compared: findings?.compared ?? false,
     fixed: findings?.fixed ?? [],
     broke: findings?.broke ?? [],
@@ -54,7 +71,7 @@ function verificationOf({ verdict, checks, reasons, findings }: Judgement): Veri
     changedTests: findings?.changedTests ?? [],
     testDiff: findings?.diff || null,
     untested: findings?.untested ?? [],
-    notes: findings?.notes ?? [],
+    notes: [...(findings?.notes ?? []), ...uncommitted(events)],
   };
 }
 
@@ -122,9 +139,10 @@ export function outcomeOf(events: readonly RunEvent[]): Outcome {
     task: run?.task ?? null,
     model: winner?.model ?? replies.at(-1)?.message.model ?? model?.model ?? null,
     rounds: attempts.reduce((sum, { rounds }) => sum + rounds, replies.length),
+    durationMs: stop?.durationMs ?? null,
     note: winner?.note ?? replies.at(-1)?.message.content ?? null,
     error: stop?.detail || null,
-    verification: verificationOf(judgement),
+    verification: verificationOf(judgement, events),
     acceptance: acceptanceOf(events, judgement.findings) as Acceptance | null,
     changes: netChanges(events),
     refusals: refusalsOf(events),

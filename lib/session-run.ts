@@ -1,4 +1,5 @@
 /** The first and the last events of a run. */
+import type { Level } from './core-check.ts';
 import { type Log, lastOf, type Stop } from './core-event.ts';
 import type { Outcome } from './core-outcome.ts';
 import { newRunId } from './core-run-id.ts';
@@ -12,21 +13,23 @@ export interface RunStart {
   dryRun: boolean;
   /** A run that does nothing fails. */
   strict: boolean;
+  require?: Level | undefined;
 }
 
 /** Gives the run's id. */
-export function openRun(log: Log, { task, session, dryRun, strict }: RunStart): string {
+export function openRun(log: Log, { task, session, dryRun, strict, require }: RunStart): string {
   const now = new Date();
   const id = newRunId(now);
   const at = now.toISOString();
-  log.add({ type: 'run', id, session: session ?? id, task, at, process: processMark(), dryRun, strict });
+  log.add({ type: 'run', id, session: session ?? id, task, at, process: processMark(), dryRun, strict, require });
   return id;
 }
 
 /** A run that is already closed keeps its first ending. */
 export function closeRun(log: Log, stop: Stop): Outcome {
   if (lastOf(log.events, 'stop')) return outcomeOf(log.events);
-  log.add({ type: 'stop', ...stop });
+  const startedAt = lastOf(log.events, 'run')?.at;
+  log.add({ type: 'stop', ...stop, durationMs: startedAt ? Date.now() - Date.parse(startedAt) : 0 });
   const outcome = outcomeOf(log.events);
   log.add({ type: 'end', verdict: outcome.verdict, exitCode: outcome.exitCode });
   return outcome;

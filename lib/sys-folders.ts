@@ -1,5 +1,5 @@
 /** Where a folder sits: its repository, and the user's own settings. */
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import type { Env } from './core-env.ts';
@@ -26,4 +26,13 @@ export function acuvoHome(env: Env): string {
 
 export function repositoryRoot(folder: string): string | undefined {
   return foldersUpToRepository(folder).find((each) => existsSync(join(each, '.git')));
+}
+
+/** Made by `git worktree add`. A submodule's `.git` is a file too, and leads elsewhere. */
+export function isLinkedWorktree(folder: string): boolean {
+  const pointer = join(folder, '.git');
+  return (
+    statSync(pointer, { throwIfNoEntry: false })?.isFile() === true &&
+    /\/worktrees\/[^/]+$/.test(readFileSync(pointer, 'utf8').trim())
+  );
 }

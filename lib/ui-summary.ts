@@ -1,7 +1,9 @@
 /** The few lines that close a run: files, verdict, cost. */
+
+import { UNPROVEN_KINDS } from './core-check.ts';
 import type { Change, Stop, StopReason } from './core-event.ts';
 import { formatUsd } from './core-money.ts';
-import { formatCount, listed, oneLine, plural } from './core-text.ts';
+import { formatCount, formatSeconds, listed, oneLine, plural, shownName } from './core-text.ts';
 import { batchText } from './session-auto.ts';
 import { effortLines } from './session-effort.ts';
 import type { Outcome } from './session-outcome.ts';
@@ -10,6 +12,7 @@ import type { Screen, Span } from './term-output.ts';
 type LineWriter = Pick<Screen, 'line'>;
 
 const MAX_FILES = 20;
+const MAX_SURVIVORS = 10;
 const LETTERS = { created: 'A', modified: 'M', deleted: 'D' };
 /** Why an `--auto` run stopped, in words. */
 const AUTO_STOPS: Partial<Record<StopReason, string>> = {
@@ -64,11 +67,42 @@ function describePass({ command, tests, warnings }: Outcome['verification']['che
   return text;
 }
 
-function describeProof({ checks, fixed, compared }: Outcome['verification']): string {
-  const parts = checks.filter(({ passed }) => passed).map(describePass);
-  if (fixed.length > 0) parts.push(`fixed ${listed(fixed)}`);
-  if (compared) parts.push('broke none');
-  return parts.join(' · ');
+/** Says whether the change is shown to do something, or only to break nothing. */
+function describeEvidence({ proof, checks, compared }: Outcome['verification']): string {
+  const { failsWithout, missingName } = proof;
+  const strong = failsWithout.filter((name) => !missingName.includes(name));
+  if (strong.length > 0) return `proved by ${listed(strong)}${compared ? ' · broke none' : ''}`;
+  if (missingName.length > 0) return `weakly proved by ${listed(missingName)}: without the change, a name is missing`;
+  return checks.some(({ kind }) => kind === 'test')
+    ? 'shows only that nothing broke: no test fails without the change'
+    : 'shows only that nothing broke: no test ran';
+}
+
+function describeProof({ verification, changes }: Outcome): string {
+  const parts = verification.checks.filter(({ passed }) => passed).map(describePass);
+  const hasWork = changes.length > 0 || verification.compared;
+  return [...parts, ...(hasWork ? [describeEvidence(verification)] : [])].join(' · ');
+}
+
+function mutantLines({ mutants }: Outcome['verification']): string[] {
+  if (!mutants) return [];
+  const { killed, survived, untried, durationMs } = mutants;
+  const counts = `${killed} killed, ${survived.length} survived${untried > 0 ? `, ${untried} not tried` : ''}`;
+  const lines = survived
+    .slice(0, MAX_SURVIVORS)
+    .map(({ path, line, change }) => `  ${shownName(path)}:${line}  ${change}`);
+  return [`Mutants: ${counts}, in ${formatSeconds(durationMs)}`, ...lines];
+}
+
+/** The flag that would let the work through, if one would. */
+function waysOut({ verdict, verification: { reasons } }: Outcome): string[] {
+  if (verdict === 'failed')
+    return reasons.every(({ acceptedBy }) => acceptedBy)
+      ? [`If those failures are not this work's to fix, ${reasons[0]?.acceptedBy} passes it.`]
+      : [];
+  const waivable = reasons.filter(({ kind }) => UNPROVEN_KINDS.some((each) => each === kind));
+  const flags = new Set(waivable.map(({ kind, acceptedBy }) => acceptedBy ?? `--waive ${kind}`));
+  return flags.size > 0 ? [`If the change is right, ${[...flags].join(' ')} accepts it.`] : [];
 }
 
 function whyUnchecked({ dryRun, changes }: Outcome): string {
@@ -82,7 +116,7 @@ function verdictLine(outcome: Outcome): Span[] {
     kind === 'blocked' ? `The model is blocked: ${detail}` : detail,
   );
   const why = reasons.join('\n').replaceAll('\n', '\n  ');
-  if (verdict === 'verified') return [['green', '✔ VERIFIED'], `  ${describeProof(verification)}`];
+  if (verdict === 'verified') return [['green', '✔ VERIFIED'], `  ${describeProof(outcome)}`];
   if (verdict === 'failed') return [['red', '✘ FAILED'], `  ${why}`];
   if (verdict === 'unproven') return [['yellow', '? UNPROVEN'], `  ${why}`];
   if (stoppedBecause === 'not-set-up') return [['yellow', '■ NOT SET UP'], `  ${error}`];
@@ -91,14 +125,13 @@ function verdictLine(outcome: Outcome): Span[] {
 }
 
 /** What the verdict does not cover, and what the user can do about it. */
-function caveats({ verdict, verification, acceptance, refutation, note, auto }: Outcome): string[] {
-  const { changedTests, untested, flaky, knownFailures, notes, reasons, fixed } = verification;
+function caveats(outcome: Outcome): string[] {
+  const { verdict, verification, acceptance, refutation, note, auto } = outcome;
+  const { changedTests, untested, flaky, knownFailures, notes, reasons, fixed, preexisting, waived } = verification;
   const lines: string[] = [];
-  if (verdict === 'unproven') {
-    const flag = reasons.find(({ acceptedBy }) => acceptedBy)?.acceptedBy;
-    if (note && !auto) lines.push(`The model says: ${oneLine(note, 400)}`);
-    if (flag) lines.push(`If the change is right, ${flag} accepts it.`);
-  }
+  if (verdict === 'unproven' && note && !auto) lines.push(`The model says: ${oneLine(note, 400)}`);
+  lines.push(...waysOut(outcome));
+  for (const { kind, detail } of waived) lines.push(`Waived (${kind}): ${detail}`);
   // The first two are left out where the verdict's own line has named them.
   const lists = {
     Fixed: verdict === 'verified' ? [] : fixed,
@@ -106,11 +139,12 @@ function caveats({ verdict, verification, acceptance, refutation, note, auto }: 
     'Never ran': untested,
     Flaky: flaky,
     'Known failures': knownFailures,
+    'Failing as before': verdict === 'failed' ? [] : preexisting,
   };
   for (const [label, names] of Object.entries(lists)) {
     if (names.length > 0) lines.push(`${label}: ${listed(names, 8)}`);
   }
-  lines.push(...notes.filter(Boolean));
+  lines.push(...mutantLines(verification), ...notes.filter(Boolean).map((text) => text.replaceAll('\n', '\n    ')));
   if (acceptance?.gating === false) {
     for (const { why } of acceptance.unmet) lines.push(`From the task, and not required: ${why}`);
   }

@@ -1,25 +1,28 @@
 /** Sets each check beside the tree as it was at the start. */
-import { checksOf, isGreen } from './check-history.ts';
 import type { Observation } from './check-observe.ts';
 import { observationOf } from './check-run.ts';
 import type { CommandSettings } from './command-settings.ts';
+import type { TestReport } from './core-check.ts';
 import { allOf } from './core-event.ts';
-import { ok, type Result } from './core-result.ts';
-import { isBuilt } from './eco-generated.ts';
+import { ok } from './core-result.ts';
 import { type ChangedPath, originalsOf } from './verdict-changes.ts';
-import { type Comparison, compare } from './verdict-compare.ts';
+import { type Comparison, compare, fewerTests, NO_DIFFERENCE } from './verdict-compare.ts';
+import { type Copies, type Subject, seenIn, type Tried } from './verdict-copies.ts';
 import { detectTestCommands } from './verdict-detect.ts';
 import type { SortedChanges } from './verdict-sort.ts';
-import { loadedBy } from './verdict-standing.ts';
-import { cachedTrials, inScratch, type Sides, type TrialRequest } from './verdict-trial.ts';
+import { standingOf } from './verdict-standing.ts';
+import { openStoredResults } from './verdict-stored-results.ts';
+import type { TestEdits } from './verdict-test-edits.ts';
+import { inScratch, type Sides } from './verdict-trial.ts';
 
-/** One step of a command, as it stands now. */
-export interface Subject {
-  command: string;
-  index: number;
-  now: Observation;
-  /** The step that took this command's place, and that `now` is a run of. */
-  replacement?: Subject;
+export interface ComparedWork {
+  changed: readonly ChangedPath[];
+  sorted: SortedChanges;
+  edits: TestEdits;
+  /** The failures that are excused. */
+  known: readonly string[];
+  /** The verdict may hang on any difference, so no short cut is taken. */
+  exact: boolean;
 }
 
 export interface Baseline {
@@ -27,37 +30,20 @@ export interface Baseline {
   suites(changed: readonly ChangedPath[]): Promise<string[]>;
   /** Absent when the command did not exist then, or no copy could be made. */
   before(subject: Subject, changed: readonly ChangedPath[]): Promise<Observation | undefined>;
-  compare(subject: Subject, changed: readonly ChangedPath[], sorted: SortedChanges): Promise<Comparison | undefined>;
-  /** Why a copy could not be made, or cannot be wholly trusted. */
-  doubts: Set<string>;
+  /** The model's own run of the command before it changed anything, which makes a trial needless. */
+  seenLive(subject: Subject): Observation | undefined;
+  compare(subject: Subject, work: ComparedWork): Promise<Comparison | undefined>;
+  /** What `compare` found the command's tests to be at the start. */
+  reportAtStart(subject: Subject): TestReport | undefined;
 }
 
-/** A failure means that no copy could be made, and `undefined` that the command cannot be run in it. */
-type Tried = Result<Observation | undefined>;
+const ALL_BASE: Sides = { code: 'base', tests: 'base', setup: 'base' };
+const BLIND: Comparison = { ...NO_DIFFERENCE, blind: true };
 
-const seenIn = (tried: Tried): Observation | undefined => (tried.ok ? tried.value : undefined);
+export function openBaseline(settings: CommandSettings, copies: Copies): Baseline {
+  const { log, policy } = settings;
+  const reports = new Map<string, TestReport | undefined>();
 
-export function openBaseline(settings: CommandSettings, knownFailures: readonly string[]): Baseline {
-  const { log } = settings;
-  const trial = cachedTrials(settings);
-  const doubts = new Set<string>();
-
-  /** A copy comes with the ignored files as they are now, so a built copy that this run refreshed must be built again. */
-  function buildsFor(now: Observation): string[] {
-    if (!loadedBy(now).some(isBuilt)) return [];
-    return checksOf(log.events).flatMap(({ latest }) =>
-      latest.kind === 'build' && isGreen(latest) ? latest.command : [],
-    );
-  }
-
-  async function tryStep(subject: Subject, tree: Omit<TrialRequest, 'command' | 'builds'>): Promise<Tried> {
-    const ran = await trial({ ...tree, command: subject.command, builds: buildsFor(subject.now) });
-    for (const doubt of ran.ok ? ran.value.doubts : [ran.message]) doubts.add(doubt);
-    // A step that was never reached failed with the one before it.
-    return ran.ok ? ok(ran.value.steps[subject.index] ?? ran.value.steps.at(-1)) : ran;
-  }
-
-  /** The model's own run of the command before it changed anything, which makes a trial needless. */
   function seenLive({ now }: Subject): Observation | undefined {
     const firstChange = log.events.findIndex((event) => event.type === 'change' || event.type === 'carried');
     const early = allOf(log.events.slice(0, firstChange < 0 ? undefined : firstChange), 'command');
@@ -65,45 +51,90 @@ export function openBaseline(settings: CommandSettings, knownFailures: readonly 
     return same && observationOf(same, settings);
   }
 
-  async function atStart(subject: Subject, changed: readonly ChangedPath[]): Promise<Tried> {
-    const seen = seenLive(subject);
-    return seen ? ok(seen) : tryStep(subject, { code: 'base', tests: 'base', setup: 'base', changed });
+  /** With the set-up unchanged, a style checker says nothing about the tests. With it changed, what they load matters. */
+  function tryOn(
+    subject: Subject,
+    sides: Sides,
+    { changed, sorted }: ComparedWork,
+    only?: readonly string[],
+  ): Promise<Tried> {
+    const sameSetup = sorted.setup.size === 0;
+    return copies.attempt(subject, { ...sides, changed, sorted, only, testsAlone: sameSetup, watched: !sameSetup });
+  }
+
+  /** Whether a green start and a green end leave nothing to find, going by the changed files of tests alone. */
+  async function isPlainlySame(subject: Subject, before: Observation, work: ComparedWork): Promise<boolean> {
+    const { sorted, edits, known, exact } = work;
+    if (exact || !before.report || before.report.failed > 0 || standingOf(before, []) !== 'passed') return false;
+    if (fewerTests(before, subject.now, []) || !edits.files) return false;
+    if (sorted.code.length === 0 || edits.onlyAdded) return true;
+    const original = seenIn(await tryOn(subject, { ...ALL_BASE, code: 'new' }, work, edits.files));
+    return original !== undefined && standingOf(original, known) === 'passed';
+  }
+
+  function compareInFull(
+    subject: Subject,
+    before: Observation,
+    setup: Sides['setup'],
+    work: ComparedWork,
+  ): Promise<Comparison> {
+    const { sorted, known } = work;
+    const { now } = subject;
+    const see = (sides: Sides, step = subject): Promise<Observation | undefined> =>
+      tryOn(step, sides, work).then(seenIn);
+    // A part that did not change is the same on both sides, so that tree has been seen already.
+    const original = async (): Promise<Observation | undefined> =>
+      sorted.code.length === 0 ? before : see({ code: 'new', tests: 'base', setup });
+    const repaired = async (): Promise<Observation | undefined> => {
+      if (sorted.tests.size === 0) return now;
+      return sorted.setup.size === 0 ? original() : see({ code: 'new', tests: 'base', setup: 'new' });
+    };
+    const onlyCodeChanged = sorted.tests.size + sorted.setup.size === 0;
+    const trees = {
+      before,
+      now,
+      original: onlyCodeChanged ? undefined : original,
+      repaired,
+      control: () => see({ code: 'new', tests: 'new', setup: 'new' }, subject.replacement),
+      beforeIsLive: seenLive(subject) !== undefined,
+    };
+    return compare(trees, known);
+  }
+
+  async function compareWithStart(subject: Subject, work: ComparedWork): Promise<Comparison | undefined> {
+    const { changed, sorted } = work;
+    const { now } = subject;
+    const stored = subject.replacement ? undefined : await openStoredResults(policy, changed);
+    stored?.keep('new', now);
+    const live = seenLive(subject);
+    // An earlier result can only spare a run that would have found nothing. Any objection rests on a fresh one.
+    const report = live ? undefined : stored?.read('base', now.step.text);
+    reports.set(now.step.text, report);
+    const remembered = report && { ...now, report, result: { ...now.result, exitCode: 0 } };
+    if (remembered && (await isPlainlySame(subject, remembered, work))) return NO_DIFFERENCE;
+
+    const start = live ? ok(live) : await tryOn(subject, ALL_BASE, work);
+    if (!start.ok) return BLIND;
+    // The original set-up may need a tool that the change has removed.
+    const cannotRun = (seen: Observation | undefined): boolean => !seen || standingOf(seen, []) === 'blocked';
+    const setup = cannotRun(start.value) && sorted.setup.size > 0 && !subject.replacement ? 'new' : 'base';
+    const before = setup === 'new' ? seenIn(await tryOn(subject, { ...ALL_BASE, setup }, work)) : start.value;
+    const editsOldTests = changed.some(({ path, before: bytes }) => bytes && sorted.tests.has(path));
+    if (!before || (setup === 'new' && cannotRun(before))) return editsOldTests ? BLIND : undefined;
+    reports.set(now.step.text, before.report ?? undefined);
+    if (setup === 'base') stored?.keep('base', before);
+    return (await isPlainlySame(subject, before, work)) ? NO_DIFFERENCE : compareInFull(subject, before, setup, work);
   }
 
   return {
-    doubts,
     async suites(changed) {
       const paths = changed.flatMap(({ path, before }) => (before ? [path] : []));
-      const found = await inScratch(settings, originalsOf(changed), ({ policy }) => detectTestCommands(policy, paths));
+      const found = await inScratch(settings, originalsOf(changed), (copy) => detectTestCommands(copy.policy, paths));
       return found.ok ? found.value : [];
     },
-    before: (subject, changed) => atStart(subject, changed).then(seenIn),
-    async compare(subject, changed, sorted) {
-      const { now } = subject;
-      const start = await atStart(subject, changed);
-      if (!start.ok) return { fixed: [], weakened: [], changed: [], fewer: undefined, blind: true };
-      const before = start.value;
-      if (!before) return undefined;
-
-      const tryOn = (sides: Sides, step = subject): Promise<Observation | undefined> =>
-        tryStep(step, { ...sides, changed, sorted }).then(seenIn);
-      // A part that did not change is the same on both sides, so that tree has been seen already.
-      const original = async (): Promise<Observation | undefined> =>
-        sorted.code.length === 0 ? before : tryOn({ code: 'new', tests: 'base', setup: 'base' });
-      const repaired = async (): Promise<Observation | undefined> => {
-        if (sorted.tests.size === 0) return now;
-        return sorted.setup.size === 0 ? original() : tryOn({ code: 'new', tests: 'base', setup: 'new' });
-      };
-      const onlyCodeChanged = sorted.tests.size + sorted.setup.size === 0;
-      const trees = {
-        before,
-        now,
-        original: onlyCodeChanged ? undefined : original,
-        repaired,
-        control: () => tryOn({ code: 'new', tests: 'new', setup: 'new' }, subject.replacement),
-        beforeIsLive: seenLive(subject) !== undefined,
-      };
-      return compare(trees, knownFailures);
-    },
+    before: async (subject, changed) => seenLive(subject) ?? copies.see(subject, { ...ALL_BASE, changed }),
+    seenLive,
+    compare: compareWithStart,
+    reportAtStart: ({ now }) => reports.get(now.step.text),
   };
 }

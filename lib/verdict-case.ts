@@ -1,42 +1,86 @@
 /** What the weighers of one examination are given, and what they give back. */
 import type { CommandSettings } from './command-settings.ts';
-import type { Findings, Reason } from './core-check.ts';
-import type { Baseline, Subject } from './verdict-baseline.ts';
+import type { Findings, Reason, UnprovenKind } from './core-check.ts';
+import type { Baseline } from './verdict-baseline.ts';
 import type { ChangedPath } from './verdict-changes.ts';
+import type { Copies, Subject } from './verdict-copies.ts';
 import type { Rules } from './verdict-criteria.ts';
+import type { Reach } from './verdict-reach.ts';
 import type { Entry, Settler } from './verdict-settle.ts';
 import type { SortedChanges } from './verdict-sort.ts';
+import type { TestEdits } from './verdict-test-edits.ts';
 
 export interface Case {
   settings: CommandSettings;
   rules: Rules;
   settler: Settler;
+  copies: Copies;
   baseline: Baseline;
   changed: ChangedPath[];
 }
 
 /** A case whose checks have all been run. */
-export interface Evidence extends Case {
+export interface CheckedCase extends Case {
   entries: readonly Entry[];
   /** There is work that the project's tests must answer for. */
   hasWork: boolean;
-  /** Absent when a check fails, since what the passes prove then makes no difference. */
-  sorted: SortedChanges | undefined;
+}
+
+export interface Evidence extends CheckedCase {
+  /** What the weighers before this one found. */
+  found: Findings;
+}
+
+/** What is known of the changes when no check fails. When one does, what the passes prove makes no difference. */
+export interface SortedWork {
+  sorted: SortedChanges;
+  edits: TestEdits;
+  /** The changed files of code whose behaviour may differ. */
+  sources: ChangedPath[];
+  reach: Reach;
+}
+
+export type SortedEvidence = Evidence & SortedWork;
+
+/** Something for the model to hear. Each kind has its own allowance. */
+export interface Objection {
+  kind: 'failure' | 'old-failure' | 'final-check' | 'unproven' | 'passes-anyway' | 'survivors';
+  text: string;
+  output?: string;
 }
 
 /** One weigher's part of the findings. */
 export interface Weighing extends Partial<Findings> {
   /** The failures, with their output, for the model. */
   told?: string[];
+  /** How work that passes could be better proved. */
+  advice?: Objection[];
 }
 
 export type Weigher = (evidence: Evidence) => Promise<Weighing>;
 
 export const failed = (kind: string, detail: string): Reason => ({ kind, detail, verdict: 'failed' });
-export const unproven = (kind: string, detail: string): Reason => ({ kind, detail, verdict: 'unproven' });
+export const unproven = (kind: UnprovenKind, detail: string): Reason => ({ kind, detail, verdict: 'unproven' });
 export const subjectOf = ({ command, index, now }: Entry): Subject | undefined => now && { command, index, now };
 
-export function combineWeighings(weighings: readonly Weighing[]): Findings & { told: string[] } {
+export const isSorted = (evidence: Evidence): evidence is SortedEvidence => 'sorted' in evidence;
+
+/** The passing runs of tests: those that were asked for, and the model's own where there are none or they hold others. */
+export function testSubjectsOf({ entries }: Evidence): Subject[] {
+  const ran = entries.filter(
+    ({ standing, now }) => now?.step.kind === 'test' && (standing === 'passed' || standing === 'empty'),
+  );
+  const asked = ran.filter(({ role }) => role !== 'model');
+  const known = new Set(asked.flatMap(({ now }) => Object.keys(now?.report?.tests ?? {})));
+  const hasOthers = ({ now }: Entry): boolean => Object.keys(now?.report?.tests ?? {}).some((name) => !known.has(name));
+  return ran
+    .filter((entry) => asked.includes(entry) || asked.length === 0 || hasOthers(entry))
+    .flatMap((entry) => subjectOf(entry) ?? []);
+}
+
+export function combineWeighings(
+  weighings: readonly Weighing[],
+): Findings & Required<Pick<Weighing, 'told' | 'advice'>> {
   const all = <Item>(pick: (weighing: Weighing) => Item[] | undefined): Item[] =>
     weighings.flatMap((weighing) => pick(weighing) ?? []);
   const distinct = (pick: (weighing: Weighing) => string[] | undefined): string[] => [...new Set(all(pick))];
@@ -55,6 +99,9 @@ export function combineWeighings(weighings: readonly Weighing[]): Findings & { t
     notes: distinct(({ notes }) => notes),
     diff: weighings.find(({ diff }) => diff)?.diff ?? '',
     compared: weighings.some(({ compared }) => compared),
+    testProof: weighings.find(({ testProof }) => testProof)?.testProof,
+    mutants: weighings.find(({ mutants }) => mutants)?.mutants,
     told: all(({ told }) => told),
+    advice: all(({ advice }) => advice),
   };
 }

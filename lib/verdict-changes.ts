@@ -2,6 +2,7 @@
 import { lstatSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import type { FileVersion, FileVersions } from './core-file-version.ts';
+import { align } from './edit-align.ts';
 import { decodeText } from './edit-text.ts';
 import { readBytes } from './sys-file.ts';
 import { MAX_EDIT_BYTES } from './workspace-files.ts';
@@ -18,6 +19,15 @@ const EMPTY = Buffer.alloc(0);
 
 /** Empty where the path is absent. */
 export const textIn = (bytes: Buffer | null): string => decodeText(bytes ?? EMPTY);
+
+/** The numbers, from 1, of the lines of `after` that are new or changed. Indentation alone is no change. */
+export function changedLines(before: string, after: string): Set<number> {
+  const linesOf = (text: string): string[] => text.split('\n').map((line) => line.trim());
+  const lines = new Set<number>();
+  for (const { newFrom, newTo } of align(linesOf(before), linesOf(after)))
+    for (let index = newFrom; index < newTo; index++) lines.add(index + 1);
+  return lines;
+}
 
 export function originalsOf(changed: readonly ChangedPath[]): Map<string, FileVersion> {
   return new Map(changed.map(({ path, original }) => [path, original]));

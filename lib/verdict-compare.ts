@@ -5,6 +5,7 @@ import { FILE_TEST, type TestStatus } from './core-check.ts';
 import { listed, plural } from './core-text.ts';
 import { isTestFile } from './eco-files.ts';
 import { anyEcosystemFinds } from './eco-patterns.ts';
+import { excerptOf } from './verdict-failure-text.ts';
 import { failures, loadedBy, named, outputOf, standingOf } from './verdict-standing.ts';
 
 /** The same command in other trees. Each is run only when asked for, and is absent where it could not be. */
@@ -31,7 +32,11 @@ export interface Comparison {
   fewer: string | undefined;
   /** The original tests could not be judged in a copy. */
   blind: boolean;
+  /** What the command printed, if it fails in a copy of the tree in which it passes. */
+  copyFailure?: string;
 }
+
+export const NO_DIFFERENCE: Comparison = { fixed: [], weakened: [], changed: [], fewer: undefined, blind: false };
 
 const MAX_NAMED = 20;
 const COULD_NOT_LOAD = /not found|cannot find|could not find|no such file|SyntaxError|unrecognized|usage:/i;
@@ -56,7 +61,7 @@ function realFailures(before: Observation, now: Observation): string[] {
   return [...new Set(real)];
 }
 
-function fewerTests(before: Observation, now: Observation, failedBefore: readonly string[]): string | undefined {
+export function fewerTests(before: Observation, now: Observation, failedBefore: readonly string[]): string | undefined {
   if (!before.report) return undefined;
   if (!now.report) return before.report.passed + failedBefore.length > 0 ? 'no longer reports any test' : undefined;
   const earlier = [...new Set([...named(before, 'passed'), ...failedBefore])];
@@ -80,6 +85,30 @@ async function wasRepaired({ before, repaired }: Trees, known: readonly string[]
   return !dropped && seen.report.passed > (before.report?.passed ?? 0) + failedBefore.length;
 }
 
+/** A failure seen in a copy counts only if the tree as it is now does not fail there too. */
+async function withoutFaultsOfCopy(
+  found: Comparison,
+  trees: Trees,
+  isRed: (seen: Observation) => boolean,
+): Promise<Comparison> {
+  const { now, beforeIsLive } = trees;
+  const accuses = found.weakened.length + found.changed.length > 0;
+  if (!accuses && (beforeIsLive || found.fixed.length === 0)) return found;
+  const control = await trees.control();
+  if (!control || !isRed(control)) return found;
+  const passedInCopy = new Set(named(control, 'passed'));
+  const fair = (name: string): boolean =>
+    name !== now.step.text && !failures(control).includes(name) && passedInCopy.size > 0;
+  return {
+    ...found,
+    fixed: beforeIsLive ? found.fixed : found.fixed.filter((name) => passedInCopy.has(name)),
+    weakened: beforeIsLive ? found.weakened : found.weakened.filter(fair),
+    changed: found.changed.filter(fair),
+    blind: passedInCopy.size === 0,
+    copyFailure: excerptOf(control),
+  };
+}
+
 export async function compare(trees: Trees, known: readonly string[]): Promise<Comparison> {
   const { before, now } = trees;
   const whole = now.step.text;
@@ -93,18 +122,12 @@ export async function compare(trees: Trees, known: readonly string[]): Promise<C
   const unloaded = failures(before).filter((name) => !failedBefore.includes(name) && statusIn(now, name) !== 'failed');
   const newlyLoaded = (seen: Observation): string[] =>
     unloaded.length > 0 ? named(seen, 'passed').filter((name) => !statusIn(before, name)) : [];
-  const found: Comparison = {
-    fixed: [],
-    weakened: [],
-    changed: [],
-    fewer: fewerTests(before, now, failedBefore),
-    blind: false,
-  };
+  const found: Comparison = { ...NO_DIFFERENCE, fewer: fewerTests(before, now, failedBefore) };
 
   const original = trees.original ? await trees.original() : now;
   if (!original) return { ...found, blind: true };
   found.fixed = [...mended.filter((name) => passes(original, name)), ...newlyLoaded(original)];
-  if (original === now) return found;
+  if (original === now) return withoutFaultsOfCopy(found, trees, isRed);
 
   // A red baseline may have stopped at its first failure. The original tests, once green, show how many there were.
   if (isRed(before) && !isRed(original)) found.fewer ??= fewerTests(original, now, []);
@@ -123,12 +146,5 @@ export async function compare(trees: Trees, known: readonly string[]): Promise<C
     if (isRepaired) found.fixed.push(...newlyLoaded(now));
     else if (unexplained) found.weakened.push(...(rest.length > 0 ? rest : [whole]));
   }
-  if (found.weakened.length + found.changed.length === 0) return found;
-
-  const control = await trees.control();
-  if (!control || !isRed(control)) return found;
-  const fair = (name: string): boolean =>
-    name !== whole && !failures(control).includes(name) && named(control, 'passed').length > 0;
-  const weakened = trees.beforeIsLive ? found.weakened : found.weakened.filter(fair);
-  return { ...found, weakened, changed: found.changed.filter(fair), blind: named(control, 'passed').length === 0 };
+  return withoutFaultsOfCopy(found, trees, isRed);
 }

@@ -1,7 +1,7 @@
 /** Acceptance criteria: commands that must pass. Declared ones gate the exit code; those guessed from the task never do. */
 
 import { commandsOf, isGreen } from './check-history.ts';
-import type { Findings } from './core-check.ts';
+import type { Findings, Level } from './core-check.ts';
 import { allOf, type Log, lastOf, type RunEvent, splitRuns } from './core-event.ts';
 import { escapeRegExp } from './core-glob.ts';
 import { respell, TEST_SUPPORTS } from './eco-patterns.ts';
@@ -16,8 +16,14 @@ export interface Rules {
   finalCheckRetries: number;
   knownFailures: string[];
   allowTestChanges: boolean;
-  /** A test that had to be changed makes the verdict unproven. */
-  strictTests: boolean;
+  allowOldFailures: boolean;
+  /** The kinds of reason that are lifted. */
+  waived: readonly string[];
+  /** `--strict` itself was given; `CI` does not set this. */
+  strict: boolean;
+  require: Level | undefined;
+  /** How long mutants may take, or 0 for none. */
+  mutateMs: number;
 }
 
 const MAX_TASK_CHARS = 10_000;

@@ -1,28 +1,32 @@
 /** Gathers the evidence on a run's work. The model's words are no part of it. */
 
-import { basename, dirname, join } from 'node:path';
 import { isByproduct } from './check-history.ts';
-import { gateOf } from './command-gate.ts';
-import type { Findings } from './core-check.ts';
 import { allOf, lastOf, netChanges } from './core-event.ts';
 import { listed } from './core-text.ts';
-import { isManifest, isProse, isTestFile } from './eco-files.ts';
-import { SCRIPT_FILES, TEST_SUPPORTS } from './eco-patterns.ts';
-import { type Case, combineWeighings, type Evidence, unproven, type Weigher, type Weighing } from './verdict-case.ts';
+import { isProse, isTestFile } from './eco-files.ts';
+import { SCRIPT_FILES } from './eco-patterns.ts';
+import {
+  type Case,
+  combineWeighings,
+  type Evidence,
+  type SortedWork,
+  unproven,
+  type Weigher,
+  type Weighing,
+} from './verdict-case.ts';
 import type { ChangedPath } from './verdict-changes.ts';
+import { wordsCallForTests } from './verdict-claims.ts';
+import { conclude, type Examination } from './verdict-conclude.ts';
 import { declaredCriteria } from './verdict-criteria.ts';
-import { detectTestCommands } from './verdict-detect.ts';
 import { asSpelled, type Entry, type Role } from './verdict-settle.ts';
-import { type SortedChanges, sortChanges, usersIn } from './verdict-sort.ts';
+import { changedSources, sortChanges, usersIn } from './verdict-sort.ts';
+import { suitesFor, suitesHolding } from './verdict-suites.ts';
+import { findTestEdits } from './verdict-test-edits.ts';
 import { weighFailures } from './verdict-weigh-failures.ts';
-import { weighPasses } from './verdict-weigh-passes.ts';
+import { weighMerge } from './verdict-weigh-merge.ts';
+import { reachOf, weighPasses } from './verdict-weigh-passes.ts';
+import { weighProof } from './verdict-weigh-proof.ts';
 import { weighTests } from './verdict-weigh-tests.ts';
-
-export interface Examination {
-  findings: Findings;
-  /** What the model should be told, if anything. Each kind has its own allowance. */
-  objection?: { kind: 'failure' | 'final-check' | 'unproven'; text: string; output?: string } | undefined;
-}
 
 /** Checks that have been run, with what their failures amount to. */
 interface Settled {
@@ -47,8 +51,29 @@ async function weighLostOriginals({ settings, changed }: Evidence): Promise<Weig
   return { reasons: [unproven('evidence-lost', detail)] };
 }
 
+async function weighIfStrict(evidence: Evidence): Promise<Weighing> {
+  if (!evidence.rules.strict) return {};
+  const { weighStrictly } = await import('./verdict-weigh-strict.ts');
+  return weighStrictly(evidence);
+}
+
+async function weighIfMutating(evidence: Evidence): Promise<Weighing> {
+  if (evidence.rules.mutateMs === 0) return {};
+  const { weighMutants } = await import('./verdict-weigh-mutants.ts');
+  return weighMutants(evidence);
+}
+
 /** Asked in this order, once the checks have been run and their failures weighed. */
-const WEIGHERS: readonly Weigher[] = [weighLostOriginals, weighTests, weighPasses, weighChangedPages];
+const WEIGHERS: readonly Weigher[] = [
+  weighLostOriginals,
+  weighTests,
+  weighPasses,
+  weighProof,
+  weighMerge,
+  weighChangedPages,
+  weighIfStrict,
+  weighIfMutating,
+];
 
 const hasFailure = (weighings: readonly Weighing[]): boolean =>
   weighings.some(({ reasons }) => reasons?.some(({ verdict }) => verdict === 'failed'));
@@ -83,25 +108,6 @@ function needsSuite({ settings: { log }, changed }: Case, byproducts: ReadonlySe
   if (paths.some((path) => !isProse(path) || isTestFile(path))) return true;
   const edits = allOf(log.events, 'tool-result').filter(({ tool }) => tool === 'edit_file' || tool === 'apply_patch');
   return paths.length === 0 && edits.some(({ title, kind }) => kind !== 'declined' && !isProse(title));
-}
-
-/** The commands that run the project's tests, each with a note if it stands in for one that may not run. */
-async function suitesFor({ settings, rules, changed }: Case): Promise<{ command: string; note?: string }[]> {
-  if (rules.check.length > 0) return rules.check.map((command) => ({ command }));
-  const newPackages = changed.flatMap(({ path, before }) => (!before && isManifest(path) ? [dirname(path)] : []));
-  // A package that the run drew around old code does not excuse that code from the tests above it.
-  const above = changed.flatMap(({ path, before }) =>
-    newPackages.flatMap((folder) =>
-      before && path.startsWith(`${folder}/`) ? [join(folder, '..', basename(path))] : [],
-    ),
-  );
-  const commands = detectTestCommands(settings.policy, [...changed.map(({ path }) => path), ...above]);
-  if (commands.length === 0) return [];
-  const gate = await gateOf(settings.policy);
-  return commands.map((command) => {
-    const fallback = TEST_SUPPORTS.map(({ suites }) => suites.fallback?.(command)).find(Boolean);
-    return fallback && !gate.plan(command).ok && gate.plan(fallback.command).ok ? fallback : { command };
-  });
 }
 
 async function requireAll({ settings, settler }: Case, commands: readonly string[], role: Role): Promise<Entry[]> {
@@ -143,51 +149,54 @@ async function settleChecks(work: Case, suites: readonly string[]): Promise<Sett
   return { entries: [...entries, ...final.entries], weighings: [...weighings, ...final.weighings] };
 }
 
-async function sortWork(work: Case, entries: readonly Entry[], byproducts: Set<string>): Promise<SortedChanges> {
-  const sorted = await sortChanges(work.settings.policy.paths.root, work.changed, textBehind(entries));
-  const onlyByproducts = sorted.setup.size === 0 && [...sorted.tests.keys()].every((path) => byproducts.has(path));
-  return onlyByproducts ? { ...sorted, tests: new Map() } : sorted;
-}
-
-function objectionTo({ reasons, diff }: Findings, told: readonly string[], idle: boolean): Examination['objection'] {
-  const failing = reasons.filter(({ verdict }) => verdict === 'failed');
-  if (reasons.length === 0) return undefined;
-  if (failing.length === 0) {
-    const text = [...reasons.map(({ detail }) => detail), diff].filter(Boolean).join('\n');
-    const ways =
-      'Put that right if you can: run or write the missing test, or restore what was weakened and fix the code. If you stand by the work, finish and give your reason, which the user will see.';
-    return { kind: 'unproven', text: `The work is not proved yet. ${text}\n${ways}` };
-  }
-  // With nothing changed, the model has seen the failure and has chosen to answer in words.
-  if (idle && failing.every(({ kind }) => kind === 'check-failed')) return undefined;
-  const kind = failing.every((reason) => reason.kind === 'final-check-failed') ? 'final-check' : 'failure';
-  const output = told.join('\n\n');
-  return { kind, output, text: `${output}\n\nFix the cause and run it again, or call report_blocked.` };
+/** Sorts the changes, and runs any other suite that turns out to hold the changed tests. */
+async function sortAndComplete(
+  work: Case,
+  settled: Settled,
+  byproducts: Set<string>,
+): Promise<Settled & Partial<Pick<SortedWork, 'sorted' | 'edits'>>> {
+  if (hasFailure(settled.weighings) || work.settings.signal.aborted) return settled;
+  const all = await sortChanges(work.settings.policy.paths.root, work.changed, textBehind(settled.entries));
+  const onlyByproducts = all.setup.size === 0 && [...all.tests.keys()].every((path) => byproducts.has(path));
+  const sorted = onlyByproducts ? { ...all, tests: new Map() } : all;
+  const edits = await findTestEdits(work.changed, sorted);
+  const holding = await suitesHolding(edits, settled.entries, work);
+  const more = await weighFailures(await requireAll(work, holding, 'suite'), work);
+  const whole = {
+    entries: [...settled.entries, ...more.entries],
+    weighings: [...settled.weighings, ...more.weighings],
+  };
+  return hasFailure(more.weighings) ? whole : { ...whole, sorted, edits };
 }
 
 export async function examine(work: Case): Promise<Examination> {
-  const { signal } = work.settings;
+  const { signal, log } = work.settings;
   const byproducts = byproductsOf(work);
   const hasWork = needsSuite(work, byproducts);
-  const suites = hasWork ? await suitesFor(work) : [];
-  const { entries, weighings } = await settleChecks(
+  const suites = hasWork || wordsCallForTests(log) ? await suitesFor(work) : [];
+  const commands = suites.map(({ command }) => command);
+  const { entries, weighings, sorted, edits } = await sortAndComplete(
     work,
-    suites.map(({ command }) => command),
+    await settleChecks(work, commands),
+    byproducts,
   );
   weighings.push({
     checks: entries.flatMap(({ check, standing }) => (check && standing !== 'stale' ? check.latest.command : [])),
     notes: suites.flatMap(({ note }) => note ?? []),
   });
 
-  const sorted = hasFailure(weighings) || signal.aborted ? undefined : await sortWork(work, entries, byproducts);
+  const checked = { ...work, entries, hasWork };
+  const sortedWork: SortedWork | undefined = sorted &&
+    edits && {
+      sorted,
+      edits,
+      sources: (await changedSources(sorted)).filter(({ path }) => !byproducts.has(path)),
+      reach: await reachOf(checked, sorted.code),
+    };
   for (const weigh of WEIGHERS) {
     if (signal.aborted) break;
-    const weighing = await weigh({ ...work, entries, hasWork, sorted });
+    const weighing = await weigh({ ...checked, ...sortedWork, found: combineWeighings(weighings) });
     weighings.push(weighing);
   }
-
-  const { told, ...findings } = combineWeighings(weighings);
-  // A check of the model's own that cannot run here is outweighed by any that passed.
-  if (findings.proof.length > 0) findings.reasons = findings.reasons.filter(({ kind }) => kind !== 'check-cannot-run');
-  return { findings, objection: objectionTo(findings, told, !hasWork && work.changed.length === 0) };
+  return conclude(weighings, checked);
 }

@@ -7,8 +7,10 @@ import { isCode, isDocumentation } from './eco-files.ts';
 import { openBaseline } from './verdict-baseline.ts';
 import { unproven } from './verdict-case.ts';
 import { type ChangedPath, changedPaths } from './verdict-changes.ts';
+import type { Examination } from './verdict-conclude.ts';
+import { openCopies } from './verdict-copies.ts';
 import type { Rules } from './verdict-criteria.ts';
-import { type Examination, examine } from './verdict-examine.ts';
+import { examine } from './verdict-examine.ts';
 import { openSettler } from './verdict-settle.ts';
 
 /** The code among `judged` that is no longer as it was. */
@@ -28,15 +30,16 @@ export function createExaminer(
   originals: () => Promise<FileVersions>,
 ): () => Promise<Examination> {
   const { log, policy, signal } = settings;
-  const baseline = openBaseline(settings, rules.knownFailures);
+  const copies = openCopies(settings);
+  const baseline = openBaseline(settings, copies);
   const settler = openSettler(settings, rules.knownFailures);
   const look = async (): Promise<ChangedPath[]> => changedPaths(policy.paths.root, await originals());
 
   /** A pass on a tree that moved meanwhile is tried once more. `movedBefore` is what moved in the first try. */
   async function examineUntilStill(changed: ChangedPath[], movedBefore?: readonly string[]): Promise<Examination> {
     const logged = log.events.length;
-    const examination = await examine({ settings, rules, settler, baseline, changed });
-    const { reasons, proof, notes } = examination.findings;
+    const examination = await examine({ settings, rules, settler, copies, baseline, changed });
+    const { reasons, waived, proof, notes } = examination.findings;
     if (reasons.length > 0 || proof.length === 0 || signal.aborted) return examination;
 
     const now = await look();
@@ -51,7 +54,10 @@ export function createExaminer(
     // What changes in both tries is written by the checks themselves, as a file with the build's time is.
     const unexplained = moved.filter((path) => !movedBefore.includes(path));
     if (unexplained.length === 0) notes.push(`Changed while the checks ran: ${listed([...moved, ...others])}.`);
-    else reasons.push(unproven('tree-changed', `${listed(unexplained)} changed while the checks ran. Verify again.`));
+    else {
+      const list = rules.waived.includes('tree-changed') ? waived : reasons;
+      list?.push(unproven('tree-changed', `${listed(unexplained)} changed while the checks ran. Verify again.`));
+    }
     return examination;
   }
 

@@ -7,6 +7,7 @@ import { endsWithoutVerdict, exitCodeOfStop } from './core-exit.ts';
 import { changesMemory } from './core-tool.ts';
 import { leasedWrites } from './lease-conflicts.ts';
 import { failed } from './verdict-case.ts';
+import { unmetLevel } from './verdict-require.ts';
 
 export type Verdict = 'verified' | 'unchecked' | 'failed' | 'unproven';
 
@@ -70,10 +71,11 @@ export function judge(events: readonly RunEvent[]): Judgement {
 
   if (endsWithoutVerdict(stop)) return judged(null, exitCodeOfStop(stop));
   if (reasons.some(({ verdict }) => verdict === 'failed')) return judged('failed', 1);
+  if (reasons.length === 0) reasons.push(...unmetLevel(lastOf(events, 'run')?.require, findings));
   if (reasons.length > 0) return judged('unproven', 4);
   if (findings?.proof.length) return judged('verified', 0);
   const noted = allOf(events, 'tool-result').some(({ tool, status }) => status === 'ok' && changesMemory(tool));
-  const idle = !noted && netChanges(events).length === 0 && allOf(events, 'command').length === 0;
+  const idle = !noted && netChanges(events).length === 0 && allOf(events, 'command').every(({ by }) => by === 'acuvo');
   if (!idle || !lastOf(events, 'run')?.strict) return judged('unchecked', 0);
   reasons.push(
     failed(

@@ -16,7 +16,8 @@ import {
   isTestFile,
   isTestSetup,
 } from './eco-files.ts';
-import { anyEcosystemFinds, TEST_SUPPORTS } from './eco-patterns.ts';
+import { anyEcosystemFinds, loadSourceSyntaxes, TEST_SUPPORTS } from './eco-patterns.ts';
+import { withoutComments } from './eco-source.ts';
 import { textOf } from './sys-file.ts';
 import { type ChangedPath, textIn } from './verdict-changes.ts';
 import { walkTree } from './workspace-walk.ts';
@@ -48,6 +49,13 @@ const ASSERTS = /\bassert(?:[.\w]*\(| +[^\s=,}f]| f(?!rom\b))|\b(?:expect|raises
 const CONFIG_NAME = /\.conf(?:ig)?\.\w+$/;
 const TEMPLATE = /\.(?:s?css|less|sql|graphql|proto|ejs|hbs|pug|j2|jinja2?|tmpl|tpl|erb|svg)$/;
 const PRODUCT_FOLDER = /(?:^|\/)(?:src|lib|app|locales?|i18n|templates?|views|public|static|assets|migrations)\//;
+/** Any other file may be a program, in a language that no adapter knows. */
+const DATA = [
+  /\.(?:json[5cl]?|ndjson|ya?ml|toml|ini|cfg|conf|properties|xml|csv|tsv|txt|text|log|out|in|dat|env|po|lst)$/i,
+  /\.(?:png|jpe?g|gif|webp|ico|pdf|woff2?|ttf|zip|gz|bin|db|sqlite3?|pem|crt|key|patch|diff|stdout|stderr|ans|ok)$/i,
+];
+/** Perl's, and the shell's. */
+const OTHER_TESTS = /(?:^|\/)t\/.*\.t$|\.bats$/;
 const GIVEN_DATA = /\.(?:csv|tsv|jsonl|ndjson)$|(?:^|\/)(?:inputs?|samples?)\//;
 
 /** The sections and lines of a manifest that bear on tests. */
@@ -115,6 +123,7 @@ function roleOfData({ path, before }: ChangedPath, usersOf: UsersOf): Role {
   // A new file that is not test data is there because the new code needs it.
   if (!before || isProse(path) || TEMPLATE.test(path)) return 'code';
   if (GIVEN_DATA.test(path)) return 'tests';
+  if (!matchesAny(path, DATA)) return CHECKER_NAME.test(basename(path)) ? 'tests' : 'code';
   const { tests, code } = usersOf(path);
   if (code.length > 0 && tests.length === 0) return 'code';
   if (tests.length > 0 && code.length === 0) return 'tests';
@@ -132,6 +141,7 @@ async function roleOf(change: ChangedPath, commandText: string, usersOf: UsersOf
     return isImported ? 'code' : 'setup';
   }
   if (isManifest(path)) return 'mixed';
+  if (OTHER_TESTS.test(path)) return 'tests';
   if (isCode(path)) return isChecker(change, commandText, usersOf) ? 'tests' : 'mixed';
   return roleOfData(change, usersOf);
 }
@@ -175,4 +185,28 @@ export async function sortChanges(
     if (role === 'mixed') await sortMixed(change, sorted);
   }
   return sorted;
+}
+
+/** The changes to the code alone: where a file holds tests too, `before` has the new tests beside the original code. */
+export function codeChangesOf({ code, withOriginalCode }: SortedChanges): ChangedPath[] {
+  return code.flatMap((change) => {
+    const version = withOriginalCode.get(change.path);
+    const bytes = version?.kind === 'file' ? version.read() : undefined;
+    if (!bytes?.ok) return [change];
+    return change.after?.equals(bytes.value) ? [] : [{ ...change, before: bytes.value }];
+  });
+}
+
+/** The changed files of code, in any language, less those in which only comments and blank lines changed. */
+export async function changedSources(sorted: SortedChanges): Promise<ChangedPath[]> {
+  const syntaxes = await loadSourceSyntaxes();
+  return codeChangesOf(sorted).filter(({ path, before, after }) => {
+    const isOther =
+      isProse(path) || isManifest(path) || isLockFile(path) || matchesAny(path, [...DATA, ...REPOSITORY_SETTINGS]);
+    if (isOther || TEMPLATE.test(path)) return false;
+    const syntax = syntaxes.find(({ extension }) => extension.test(path));
+    const codeIn = (bytes: Buffer | null): string =>
+      (syntax ? withoutComments(textIn(bytes), syntax) : textIn(bytes)).replace(/\s*\n/g, '\n').trim();
+    return codeIn(before) !== codeIn(after);
+  });
 }

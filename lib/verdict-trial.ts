@@ -5,17 +5,18 @@ import { makeScratch, type Scratch } from './checkpoint-scratch.ts';
 import { gateOf } from './command-gate.ts';
 import type { CommandStep } from './command-plan.ts';
 import type { CommandSettings } from './command-settings.ts';
-import { allOf } from './core-event.ts';
+import type { Log } from './core-event.ts';
 import type { FileVersions } from './core-file-version.ts';
 import { ok, type Result } from './core-result.ts';
 import { type ChangedPath, originalsOf } from './verdict-changes.ts';
 import { type SortedChanges, unsorted } from './verdict-sort.ts';
+import { outputOf } from './verdict-standing.ts';
 
 /** One observation for each step that ran; none when the command cannot be run in that tree. */
-export type Trial = Result<{ steps: Observation[]; doubts: string[] }>;
+export type Trial = Result<{ steps: Observation[] } & Pick<Scratch, 'doubts' | 'mayLoadLiveTree'>>;
 
 /** `base` is the start of the run. */
-type Side = 'base' | 'new';
+export type Side = 'base' | 'new';
 
 /** Which version of each part of the project a copy has. */
 export interface Sides {
@@ -24,29 +25,50 @@ export interface Sides {
   setup: Side;
 }
 
-export interface TrialRequest extends Sides {
-  command: string;
+export interface TrialOptions {
   /** Commands that run first, and are not judged. */
-  builds: readonly string[];
+  builds?: readonly string[];
+  timeoutMs?: number | undefined;
+  /** See which code it loads, which costs time. */
+  watched?: boolean;
+}
+
+export interface TrialRequest extends Sides, TrialOptions {
+  command: string;
   changed: readonly ChangedPath[];
   /** Needed unless all sides are the same. */
   sorted?: SortedChanges | undefined;
+  /** Laid over the sides. */
+  patch?: FileVersions;
+  /** Says which copy this is. Needed where only the contents of `patch` tell it from another. */
+  tree?: string | undefined;
 }
 
 /** By the sides of the code, the tests and the set-up. */
 const TREE_NAMES: Readonly<Record<string, string>> = {
   'base base base': 'as it was before',
+  'base base new': 'as it was before, with the new set-up',
+  'base new new': 'new tests against the original code',
   'new base base': 'original tests against the new code',
   'new base new': 'original tests with the new set-up',
   'new new new': 'as it is now, in a copy',
 };
+/** No model reads a trial's output, so enough is kept to find each failure in it. */
+const KEPT_CHARS = 400_000;
+const MAX_RETRIES = 3;
+const REFUSED_WRITE = /^.*(?:\bEROFS\b|[rR]ead-only file system).*$/gm;
+const ABSOLUTE_PATH = /(?<=['" ])\/[^'"\s:]+/g;
+
+/** Paths among the installed packages that a runner writes to. A copy needs its own of the packages that hold them. */
+const writtenPaths = (): Set<string> => new Set();
 
 export async function inScratch<Value>(
   settings: CommandSettings,
   overrides: FileVersions,
   use: (scratch: Scratch) => Value | Promise<Value>,
 ): Promise<Result<Value>> {
-  const scratch = await makeScratch(settings.policy, overrides, settings.signal);
+  const { policy, signal } = settings;
+  const scratch = await makeScratch(policy, overrides, signal, [...policy.scope.once(writtenPaths)]);
   if (!scratch.ok) return scratch;
   try {
     const value = await use(scratch.value);
@@ -56,34 +78,64 @@ export async function inScratch<Value>(
   }
 }
 
-/** `tree` says which copy this is, for the person watching. `builds` run first, and are not judged. */
-export function runTrial(
+/** Runs the steps of a command up to the first that fails. */
+export async function runInCopy(
+  settings: CommandSettings,
+  { policy }: Scratch,
+  command: string,
+  { builds = [], timeoutMs = settings.timeoutMs, watched = false }: TrialOptions,
+): Promise<Observation[]> {
+  const gate = await gateOf(policy);
+  const stepsOf = (text: string): CommandStep[] => {
+    const plan = gate.plan(text);
+    return plan.ok ? plan.value.steps : [];
+  };
+  const options = { ...settings, policy, maxChars: KEPT_CHARS, spillFile: () => undefined, unwatched: !watched };
+  for (const step of builds.flatMap(stepsOf)) await observe(step, options);
+  const steps: Observation[] = [];
+  for (const step of stepsOf(command)) {
+    const seen = await observe(step, { ...options, timeoutMs });
+    steps.push(seen);
+    if (seen.result.exitCode !== 0) break;
+  }
+  return steps;
+}
+
+/** Notes the linked packages that these steps could not write to, and says whether any is new. */
+function learnWrites({ policy }: CommandSettings, scratch: Scratch, steps: readonly Observation[]): boolean {
+  const known = policy.scope.once(writtenPaths);
+  const lines = steps.flatMap((seen) =>
+    seen.result.exitCode === 0 ? [] : (outputOf(seen).match(REFUSED_WRITE) ?? []),
+  );
+  const packages = lines
+    .flatMap((line) => line.match(ABSOLUTE_PATH) ?? [])
+    .flatMap((path) => scratch.packageOf(path) ?? []);
+  const countBefore = known.size;
+  for (const path of packages) known.add(path);
+  return known.size > countBefore;
+}
+
+/** `tree` says which copy this is, for the person watching. */
+export async function runTrial(
   settings: CommandSettings,
   tree: string,
   overrides: FileVersions,
   command: string,
-  builds: readonly string[] = [],
+  options: TrialOptions = { watched: true },
 ): Promise<Trial> {
   const { log } = settings;
   log.show({ type: 'progress', text: `  ${command}, ${tree}…` });
-  return inScratch(settings, overrides, async ({ policy, doubts }) => {
-    const gate = await gateOf(policy);
-    const stepsOf = (text: string): CommandStep[] => {
-      const plan = gate.plan(text);
-      return plan.ok ? plan.value.steps : [];
-    };
-    const options = { ...settings, policy, maxChars: settings.maxChars(), spillFile: () => undefined };
-    for (const step of builds.flatMap(stepsOf)) await observe(step, options);
-    const steps: Observation[] = [];
-    for (const step of stepsOf(command)) {
-      const seen = await observe(step, options);
-      const { exitCode, durationMs } = seen.result;
-      log.add({ type: 'trial', command: step.text, tree, exitCode, durationMs });
-      steps.push(seen);
-      if (exitCode !== 0) break;
-    }
-    return { steps, doubts };
-  });
+  for (let retries = 0; ; retries++) {
+    const ran = await inScratch(settings, overrides, async (scratch) => {
+      const steps = await runInCopy(settings, scratch, command, options);
+      const { doubts, mayLoadLiveTree } = scratch;
+      return { steps, doubts, mayLoadLiveTree, needsOwnPackages: learnWrites(settings, scratch, steps) };
+    });
+    if (ran.ok && ran.value.needsOwnPackages && retries < MAX_RETRIES) continue;
+    for (const { step, result } of ran.ok ? ran.value.steps : [])
+      log.add({ type: 'trial', command: step.text, tree, exitCode: result.exitCode, durationMs: result.durationMs });
+    return ran;
+  }
 }
 
 function overridesFor(request: TrialRequest): FileVersions {
@@ -99,16 +151,22 @@ function overridesFor(request: TrialRequest): FileVersions {
   return overrides;
 }
 
-/** Gives `trial`, which runs a command once for each mix of sides, and again only if a new side has changed since. */
+/** Grows whenever the tree may have changed. */
+export function changeCount({ events }: Log): number {
+  return events.filter(({ type }) => type === 'change' || type === 'outside').length;
+}
+
+/** Gives `trial`, which runs a command once for each copy, and again only if a new side has changed since. */
 export function cachedTrials(settings: CommandSettings): (request: TrialRequest) => Promise<Trial> {
   const trials = new Map<string, Promise<Trial>>();
   return (request) => {
-    const { code, tests, setup, command, builds } = request;
+    const { code, tests, setup, command, patch = new Map(), watched = false } = request;
     const sides = `${code} ${tests} ${setup}`;
-    const changeCount = sides.includes('new') ? allOf(settings.log.events, 'change').length : 0;
-    const key = `${sides}\0${changeCount}\0${command}`;
-    const tree = TREE_NAMES[sides] ?? `${code} code, ${tests} tests and ${setup} set-up`;
-    const trial = trials.get(key) ?? runTrial(settings, tree, overridesFor(request), command, builds);
+    const tree = request.tree ?? TREE_NAMES[sides] ?? `${code} code, ${tests} tests and ${setup} set-up`;
+    const age = sides.includes('new') ? changeCount(settings.log) : 0;
+    const key = JSON.stringify([tree, age, command, watched, ...patch.keys()]);
+    const trial =
+      trials.get(key) ?? runTrial(settings, tree, new Map([...overridesFor(request), ...patch]), command, request);
     trials.set(key, trial);
     return trial;
   };

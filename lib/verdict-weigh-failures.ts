@@ -3,10 +3,11 @@
 import type { Observation } from './check-observe.ts';
 import { wordResult } from './check-run.ts';
 import { blockedBy } from './command-launch.ts';
-import { escapeRegExp } from './core-glob.ts';
 import { listed } from './core-text.ts';
 import { isProse } from './eco-files.ts';
 import { type Case, failed, subjectOf, unproven, type Weighing } from './verdict-case.ts';
+import { upgradesIn } from './verdict-dependencies.ts';
+import { excerptOf, failsAlike, outputByFailure, sameFailures } from './verdict-failure-text.ts';
 import type { Entry, Role } from './verdict-settle.ts';
 import { explain, failures, isKnown, named, outputOf, standingOf } from './verdict-standing.ts';
 
@@ -17,6 +18,14 @@ interface FailingCheck {
   before: Observation | undefined;
   /** A sentence on how the sandbox may have caused the failure. */
   sandboxHint: string | undefined;
+}
+
+interface Age {
+  preexisting: string[];
+  broke: string[];
+  isAllOld: boolean;
+  /** A sentence on how it went at the start. */
+  remark: string | undefined;
 }
 
 const REASON_KINDS: Readonly<Record<Role, string>> = {
@@ -40,17 +49,14 @@ async function failsBySandbox(now: Observation, before: Observation, work: Case)
   const failingBefore = unexcusedFailures(before, work);
   const hintBefore = await hintOn(outputOf(before));
   const hintNow = await hintOn(outputOf(now));
-  const failsAlike =
+  const isAlike =
     before.result.exitCode === now.result.exitCode &&
     standingOf(before, work.rules.knownFailures) === 'failed' &&
     failing.every((name) => failingBefore.includes(name)) &&
     hintBefore === hintNow;
-  if (!failsAlike || failing.length < 2) return failsAlike;
-  // What follows a test's name, up to the next name, is taken for that test's output.
-  const titles = failing.map((name) => name.split(/ > |: ?/).at(-1) || name).sort((a, b) => b.length - a.length);
-  const parts = outputOf(now).split(new RegExp(`(${titles.map(escapeRegExp).join('|')})`));
-  const hints = await Promise.all(parts.map(hintOn));
-  return titles.every((title) => parts.some((part, at) => part === title && hints[at + 1]));
+  if (!isAlike || failing.length < 2) return isAlike;
+  const hints = await Promise.all([...outputByFailure(now, failing).values()].map(hintOn));
+  return hints.every(Boolean);
 }
 
 /** Sets a failure beside the start of the run, and gives it one more try if it is new. */
@@ -62,7 +68,7 @@ async function investigate(entry: Entry, work: Case): Promise<FailingCheck> {
   const sandboxHint = standing === 'failed' ? await blockedBy(outputOf(now), settings.policy) : undefined;
   const isTest = role === 'suite' || (role === 'declared' && now.step.kind === 'test');
   const isOwnScript = role === 'model' && now.step.kind === 'script';
-  const isComparable = changed.length > 0 && (isTest || (sandboxHint && !isOwnScript));
+  const isComparable = changed.length > 0 && (isTest || ((sandboxHint || rules.allowOldFailures) && !isOwnScript));
   const before = isComparable ? await work.baseline.before(subject, changed) : undefined;
   const regressed =
     before !== undefined &&
@@ -101,29 +107,69 @@ async function weighObstacle({ entry, before, sandboxHint }: FailingCheck, work:
   };
 }
 
-/** Labels each failing test as new or old. */
-function weighFailure({ entry, before, sandboxHint }: FailingCheck, work: Case): Weighing {
-  const { now, role, check, command } = entry;
-  const failing = now ? unexcusedFailures(now, work) : [];
-  const onlyProseChanged = now?.step.kind === 'test' && work.changed.every(({ path }) => isProse(path));
-  const preexisting = failing.filter((name) => (before ? failures(before).includes(name) : onlyProseChanged));
-  const broke = before ? failing.filter((name) => !preexisting.includes(name)) : [];
-  const fixed = before && now ? named(before, 'failed').filter((name) => named(now, 'passed').includes(name)) : [];
-
-  const sentences = [describeFailure(entry)];
-  if (broke.length > 0) sentences.push(`New: ${listed(broke)}.`);
-  if (preexisting.length > 0) sentences.push(`Already failing before this run: ${listed(preexisting)}.`);
-  if (failing.length > 0 && broke.length + preexisting.length === 0) sentences.push(`Failing: ${listed(failing)}.`);
-  if (failing.length === 0 && before) {
-    const passedBefore = standingOf(before, work.rules.knownFailures) === 'passed';
-    sentences.push(passedBefore ? 'It passed before this run.' : 'It already failed before this run.');
+/** Which failures are old. Only one that was seen at the start, in the same form, is. */
+function ageOf({ entry, before }: FailingCheck, failing: readonly string[], work: Case): Age {
+  const { now } = entry;
+  const subject = subjectOf(entry);
+  const unknown = { preexisting: [], broke: [], isAllOld: false, remark: undefined };
+  if (!now || !subject) return unknown;
+  if (!before) {
+    const isUntouched = now.step.kind === 'test' && work.changed.every(({ path }) => isProse(path));
+    return isUntouched ? { ...unknown, preexisting: [...failing], isAllOld: failing.length > 0 } : unknown;
   }
-  if (sandboxHint) sentences.push(sandboxHint);
-  const detail = sentences.join(' ');
+  const failedBefore = failures(before);
+  const standingBefore = standingOf(before, work.rules.knownFailures);
+  // A copy that ran no test says nothing of which tests passed.
+  const broke =
+    before.report || standingBefore === 'passed' ? failing.filter((name) => !failedBefore.includes(name)) : [];
+  if (standingBefore === 'passed')
+    return { ...unknown, broke, remark: failing.length === 0 ? 'It passed before this run.' : undefined };
+  const upgrades = work.baseline.seenLive(subject) ? [] : upgradesIn(work.changed);
+  if (upgrades.length > 0)
+    return {
+      ...unknown,
+      broke,
+      remark: `The original code fails too, but with the upgraded ${listed(upgrades)}, which may be the cause.`,
+    };
+  if (failing.length > 0) {
+    const preexisting = sameFailures(failing, now, before);
+    const isAllNamed = !now.report?.unfinished && failures(now).length >= (now.report?.failed ?? 0);
+    return { preexisting, broke, isAllOld: isAllNamed && preexisting.length === failing.length, remark: undefined };
+  }
+  if (failsAlike(now, before)) return { ...unknown, isAllOld: true, remark: 'It already failed before this run.' };
+  return { ...unknown, remark: `On the original code it fails in another way:\n${excerptOf(before)}` };
+}
+
+/** A suite that stops before its tests, or part of which does not load, cannot show that nothing broke. */
+function canBeExcused({ role, now }: Entry): boolean {
+  if (!now || (role !== 'suite' && role !== 'model')) return false;
+  const { report, step } = now;
+  return step.kind === 'test' ? report !== null && report.passed > 0 && report.failed > 0 : step.kind !== 'script';
+}
+
+function weighFailure(check: FailingCheck, work: Case): Weighing {
+  const { entry, before, sandboxHint } = check;
+  const { now, role, command } = entry;
+  const failing = now ? unexcusedFailures(now, work) : [];
+  const { preexisting, broke, isAllOld, remark } = ageOf(check, failing, work);
+  const fixed = before && now ? named(before, 'failed').filter((name) => named(now, 'passed').includes(name)) : [];
+  const isExcusable = isAllOld && canBeExcused(entry);
+  if (isExcusable && work.rules.allowOldFailures) {
+    const notes = failing.length > 0 ? [] : [`Accepted by --allow-old-failures: ${describeFailure(entry)} ${remark}`];
+    return { preexisting, notes };
+  }
+
+  const others = failing.filter((name) => !preexisting.includes(name) && !broke.includes(name));
+  const lists = { New: broke, 'Already failing before this run': preexisting, Failing: others };
+  const sentences = Object.entries(lists).flatMap(([label, names]) =>
+    names.length > 0 ? `${label}: ${listed(names)}.` : [],
+  );
+  const detail = [describeFailure(entry), ...sentences, remark, sandboxHint].filter(Boolean).join(' ');
+  const reason = failed(REASON_KINDS[role], detail);
   return {
-    reasons: [failed(REASON_KINDS[role], detail)],
+    reasons: [isExcusable ? { ...reason, acceptedBy: '--allow-old-failures' } : reason],
     unmet: role === 'declared' ? [{ command, why: detail }] : [],
-    told: [now && !check?.stale ? `${detail}\n${wordResult(now, work.settings)}` : detail],
+    told: [now && !entry.check?.stale ? `${detail}\n${wordResult(now, work.settings)}` : detail],
     broke,
     preexisting,
     fixed,
@@ -141,10 +187,15 @@ export async function weighFailures(
     // One failing step can stand under two roles, and is reported under the first.
     if (entry.check && entries.some(({ check }) => check?.latest.command === entry.check?.latest.command)) continue;
     const failing = isFailure(entry) ? await investigate(entry, work) : undefined;
-    entries.push(failing?.entry ?? entry);
-    if (!failing || !isFailure(failing.entry)) continue;
-    const obstacle = await weighObstacle(failing, work);
-    weighings.push(obstacle ?? weighFailure(failing, work));
+    if (!failing || !isFailure(failing.entry)) {
+      entries.push(failing?.entry ?? entry);
+      continue;
+    }
+    const weighing = (await weighObstacle(failing, work)) ?? weighFailure(failing, work);
+    weighings.push(weighing);
+    // The rest of a suite whose old failures are excused has passed. A build that is excused shows nothing.
+    const restPassed = !weighing.reasons && weighing.preexisting?.length;
+    entries.push(restPassed ? { ...failing.entry, standing: 'passed' } : failing.entry);
   }
   return { entries, weighings };
 }

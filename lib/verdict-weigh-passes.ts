@@ -5,17 +5,19 @@ import { observationOf } from './check-run.ts';
 import type { Reason } from './core-check.ts';
 import { isProse } from './eco-files.ts';
 import { anyEcosystemFinds, loadLanguages } from './eco-patterns.ts';
-import { type Case, type Evidence, unproven, type Weighing } from './verdict-case.ts';
+import { type Case, type CheckedCase, type Evidence, isSorted, unproven, type Weighing } from './verdict-case.ts';
 import type { ChangedPath } from './verdict-changes.ts';
 import { judgeReach, noReach, type Reach } from './verdict-reach.ts';
 import { type Entry, greensOf } from './verdict-settle.ts';
 import { explain, failures, isKnown } from './verdict-standing.ts';
 
 /** The passes that are evidence. */
-function proofsAmong({ entries, changed, rules }: Evidence): Entry[] {
+function proofsAmong({ entries, changed, rules, hasWork }: CheckedCase): Entry[] {
   const hasCode = changed.some(({ path }) => !isProse(path));
   const fromUser = [...rules.criteria.flag, ...rules.criteria.file, ...rules.check, ...rules.finalChecks];
-  return entries.filter(({ standing, command, role, now }) => {
+  return entries.filter(({ standing, command, role, now, check }) => {
+    // It ran only because of what was said, and words cannot make a pass.
+    if (role === 'suite' && !hasWork && check?.latest.by === 'acuvo') return false;
     const kind = now?.step.kind;
     const isCheck = kind !== 'look' && (hasCode || kind !== 'script');
     return standing === 'passed' && (role === 'suite' || fromUser.includes(command) || isCheck);
@@ -46,7 +48,14 @@ function flakyIn({ check, now, command }: Entry, { settings }: Case): string[] {
   return now ? failures(earlier).filter((name) => !failures(now).includes(name)) : [];
 }
 
-async function reachOf(proofs: readonly Entry[], code: readonly ChangedPath[], work: Case): Promise<Reach> {
+function noteIfUnread({ now }: Entry): string[] {
+  if (now?.step.kind !== 'test' || now.report) return [];
+  const weaker = 'Only its exit code is known, which is weaker evidence. Have it print TAP or write JUnit XML';
+  return [`No test report could be read from \`${now.step.text}\`. ${weaker}.`];
+}
+
+export async function reachOf(work: CheckedCase, code: readonly ChangedPath[]): Promise<Reach> {
+  const proofs = proofsAmong(work);
   if (proofs.length === 0) return noReach();
   const removed = work.changed.filter(({ after }) => !after);
   const files = code.flatMap(({ path, before, after }) => {
@@ -61,10 +70,10 @@ async function reachOf(proofs: readonly Entry[], code: readonly ChangedPath[], w
 }
 
 export async function weighPasses(evidence: Evidence): Promise<Weighing> {
-  const { entries, sorted, rules } = evidence;
-  if (!sorted) return {};
+  if (!isSorted(evidence)) return {};
+  const { entries, reach, rules } = evidence;
   const proofs = proofsAmong(evidence);
-  const { gaps, untested } = await reachOf(proofs, sorted.code, evidence);
+  const { gaps, untested } = reach;
   return {
     proof: proofs.map(({ check }) => check?.latest.command ?? ''),
     reasons: [
@@ -76,5 +85,6 @@ export async function weighPasses(evidence: Evidence): Promise<Weighing> {
       .flatMap(failures)
       .filter((name) => isKnown(name, rules.knownFailures)),
     untested,
+    notes: proofs.flatMap(noteIfUnread),
   };
 }

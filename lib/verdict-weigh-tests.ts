@@ -7,10 +7,11 @@ import { clip, listed, oneLine, shownName } from './core-text.ts';
 import { isCode, isManifest, isProse } from './eco-files.ts';
 import { anyEcosystemFinds } from './eco-patterns.ts';
 import { unifiedDiff } from './edit-diff.ts';
-import type { Subject } from './verdict-baseline.ts';
-import { type Evidence, subjectOf, unproven, type Weighing } from './verdict-case.ts';
+import { type Evidence, isSorted, type SortedEvidence, subjectOf, unproven, type Weighing } from './verdict-case.ts';
 import { type ChangedPath, textIn } from './verdict-changes.ts';
 import type { Comparison } from './verdict-compare.ts';
+import type { Subject } from './verdict-copies.ts';
+import { upgradesIn } from './verdict-dependencies.ts';
 import { asSpelled, type Entry } from './verdict-settle.ts';
 
 const MAX_DIFF_LINES = 16;
@@ -66,19 +67,25 @@ function subjectsOf({ entries, settings }: Evidence, testsChanged: boolean): Sub
 }
 
 /** The test commands that the project had at the start, and that the run made vanish. */
-async function vanishedSuites(evidence: Evidence, testFiles: readonly ChangedPath[]): Promise<string[]> {
+async function vanishedSuites(evidence: SortedEvidence, testFiles: readonly ChangedPath[]): Promise<string[]> {
   const { changed, rules, entries, settings, baseline } = evidence;
   const decidesSuite = ({ path, after }: ChangedPath): boolean =>
     !after || isManifest(path) || path.endsWith('.gitignore');
   const hasSuite = entries.some(({ role }) => role === 'suite');
   const edited = changed.some(({ path, before }) => before && !isProse(path));
-  const mayHaveVanished = testFiles.length > 0 || changed.some(decidesSuite);
+  const mayHaveVanished = (testFiles.length > 0 && !(hasSuite && evidence.edits.files)) || changed.some(decidesSuite);
   if (!mayHaveVanished || rules.check.length > 0 || (hasSuite && !edited)) return [];
   const commands = await baseline.suites(changed);
   return commands.filter((command) => !entries.some((entry) => entry.command.startsWith(asSpelled(command, settings))));
 }
 
-function doubtsIn(found: Comparison, command: string, testFiles: readonly ChangedPath[], evidence: Evidence): Reason[] {
+function doubtsIn(
+  found: Comparison,
+  command: string,
+  testFiles: readonly ChangedPath[],
+  evidence: SortedEvidence,
+): Reason[] {
+  const { rules, copies, edits } = evidence;
   const files = nameFiles(testFiles);
   const doubts: Reason[] = [];
   if (found.weakened.length > 0) {
@@ -87,51 +94,59 @@ function doubtsIn(found: Comparison, command: string, testFiles: readonly Change
   } else if (found.fewer) {
     doubts.push(unproven('fewer-tests', `\`${command}\` ${found.fewer}.`));
   }
-  if (found.changed.length > 0 && (evidence.rules.strictTests || evidence.baseline.doubts.size > 0))
+  if (found.changed.length > 0 && (rules.strict || copies.mayHaveLoadedLiveTree()))
     doubts.push(
       unproven('tests-changed', `${listed(found.changed)} passed before, and had to be changed to pass now.`),
     );
-  if (found.blind && testFiles.some(({ before }) => before))
+  if (found.blind && !edits.onlyAdded && testFiles.some(({ before }) => before))
     doubts.push(
       unproven('not-compared', `${files} changed, and the original \`${command}\` could not be run in a copy.`),
     );
   return doubts;
 }
 
+/** A copy of the start has today's dependencies, so after an upgrade what fails there need not have failed at the time. */
+function allowForUpgrades(found: Comparison, subject: Subject, { changed, baseline }: Evidence): Comparison {
+  if (found.weakened.length === 0 || baseline.seenLive(subject) || upgradesIn(changed).length === 0) return found;
+  return { ...found, weakened: [], changed: [...found.changed, ...found.weakened] };
+}
+
 export async function weighTests(evidence: Evidence): Promise<Weighing> {
-  const { sorted, hasWork, rules, changed, baseline } = evidence;
-  if (!sorted || !hasWork) return {};
+  if (!isSorted(evidence) || !evidence.hasWork) return {};
+  const { sorted, edits, rules, changed, baseline, copies } = evidence;
   // Edited files come before new ones.
   const testFiles = changed
     .filter(({ path }) => sorted.tests.has(path) || sorted.setup.has(path))
     .sort((a, b) => Number(!a.before) - Number(!b.before));
   const subjects = subjectsOf(evidence, testFiles.length > 0);
-  const reasons: Reason[] = [];
+  const doubts: Reason[] = [];
   // A suite that the run made vanish is judged against whatever took its place.
   const replacement = subjects.find(({ now }) => now.step.kind === 'test');
   for (const command of await vanishedSuites(evidence, testFiles)) {
     if (replacement) subjects.push({ command, index: 0, now: replacement.now, replacement });
-    else if (!rules.allowTestChanges)
-      reasons.push(unproven('fewer-tests', `The project's tests (\`${command}\`) are gone.`));
+    else doubts.push(unproven('fewer-tests', `The project's tests (\`${command}\`) are gone.`));
   }
 
+  const known = [...rules.knownFailures, ...evidence.found.preexisting];
+  const exact = rules.strict || rules.require !== undefined;
   const comparisons: Comparison[] = [];
-  const doubts: Reason[] = [];
+  const notes: string[] = [];
   for (const subject of subjects) {
-    const found = await baseline.compare(subject, changed, sorted);
-    if (!found) continue;
+    const compared = await baseline.compare(subject, { changed, sorted, edits, known, exact });
+    if (!compared) continue;
+    const found = allowForUpgrades(compared, subject, evidence);
     comparisons.push(found);
     doubts.push(...doubtsIn(found, subject.command, testFiles, evidence));
+    if (found.copyFailure) notes.push(`\`${subject.command}\` passes here and fails in a copy:\n${found.copyFailure}`);
   }
   for (const line of testAwareLines(sorted.code))
     doubts.push(unproven('test-aware-code', `The new code reaches into the tests: ${oneLine(line, 160)}.`));
 
-  const notes = [...baseline.doubts];
-  if (rules.allowTestChanges) notes.push(...doubts.map(({ detail }) => `Accepted by --allow-test-changes: ${detail}`));
-  else reasons.push(...doubts.map((doubt) => ({ ...doubt, acceptedBy: '--allow-test-changes' })));
+  // Where tests were only added, that flag would accept far more than the user has in mind, so it is not advised.
+  const isAdvisable = rules.allowTestChanges || !edits.onlyAdded || testFiles.length === 0;
   return {
-    reasons,
-    notes,
+    reasons: isAdvisable ? doubts.map((doubt) => ({ ...doubt, acceptedBy: '--allow-test-changes' })) : doubts,
+    notes: [...copies.doubts, ...notes],
     compared: comparisons.some(({ blind }) => !blind),
     fixed: comparisons.flatMap(({ fixed }) => fixed),
     changedTests: comparisons.flatMap((found) => [...found.changed, ...found.weakened]),

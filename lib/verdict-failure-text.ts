@@ -1,0 +1,65 @@
+/** Reads how a check failed from what it printed, to tell one failure from another. */
+import type { Observation } from './check-observe.ts';
+import { escapeRegExp, matchesAny } from './core-glob.ts';
+import { clip } from './core-text.ts';
+import { failures, outputOf } from './verdict-standing.ts';
+
+const ERROR_LINES = [
+  /\b\w*(?:Error|Exception)\b/,
+  /\berror\b(?:\[\w+\]| \w+)?:/,
+  /\bpanic(?::|ked at)/,
+  /\bE(?:RR_\w+|ROFS|ACCES|NOENT|PERM)\b/,
+  /^E {2,}/, // pytest
+  /\.go:\d+:/,
+];
+/** What differs from run to run, or between a tree and its copy. */
+const INCIDENTAL = [/(?:file:\/\/)?(?:\/[^\s/'":]+)+\//g, /\b(?=\w*\d)\w+\b/g, /\s+/g];
+const LINES_COMPARED = 2;
+const EXCERPT_LINES = 6;
+
+/** What follows each failing test's title, up to the next such title, is taken for that test's output. */
+export function outputByFailure(seen: Observation, names = failures(seen)): Map<string, string> {
+  const titleOf = (name: string): string => name.split(/ > |: ?/).at(-1) || name;
+  const titles = names.map(titleOf).sort((a, b) => b.length - a.length);
+  const parts = outputOf(seen).split(new RegExp(`(${titles.map(escapeRegExp).join('|')})`));
+  const textAfter = (title: string): string =>
+    parts.filter((_, at) => at % 2 === 0 && parts[at - 1] === title).join('\n');
+  return new Map(names.map((name) => [name, textAfter(titleOf(name))]));
+}
+
+const errorLinesOf = (text: string): string[] =>
+  text.split('\n').filter((line) => matchesAny(line.slice(0, 500), ERROR_LINES));
+const plain = (line: string): string => INCIDENTAL.reduce((text, pattern) => text.replace(pattern, ''), line);
+
+/** The lines that say why, or else the last ones. */
+function causeOf(seen: Observation): string[] {
+  const errors = errorLinesOf(outputOf(seen));
+  return errors.length > 0 ? errors : outputOf(seen).trimEnd().split('\n').slice(-LINES_COMPARED);
+}
+
+function wasPrinted(lines: readonly string[], before: Observation): boolean {
+  const printed = plain(outputOf(before));
+  return lines.every((line) => printed.includes(plain(line)));
+}
+
+/** For a failure that names no test. */
+export function failsAlike(now: Observation, before: Observation): boolean {
+  return now.result.exitCode === before.result.exitCode && wasPrinted(causeOf(now), before);
+}
+
+/** Those of `names` that failed before too, and with the same error where that can be read. */
+export function sameFailures(names: readonly string[], now: Observation, before: Observation): string[] {
+  const failedBefore = failures(before);
+  const outputs = outputByFailure(now);
+  return names.filter((name) => {
+    if (!failedBefore.includes(name)) return false;
+    if (now.report?.unloaded.includes(name)) return wasPrinted(causeOf(now), before);
+    const lines = errorLinesOf(outputs.get(name) ?? '').slice(0, LINES_COMPARED);
+    return before.result.omittedBytes > 0 || wasPrinted(lines, before);
+  });
+}
+
+export function excerptOf(seen: Observation): string {
+  const lines = [...new Set(causeOf(seen).map((line) => clip(line.trim(), 200)))];
+  return lines.slice(0, EXCERPT_LINES).join('\n');
+}

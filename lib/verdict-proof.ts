@@ -1,0 +1,129 @@
+/** Runs the new and changed tests against the original code, to learn which of them need the change. */
+import type { Observation } from './check-observe.ts';
+import { matchesAny } from './core-glob.ts';
+import { isDocumentation } from './eco-files.ts';
+import { loadSourceSyntaxes } from './eco-patterns.ts';
+import type { Evidence, SortedEvidence } from './verdict-case.ts';
+import { patienceFor, type Subject } from './verdict-copies.ts';
+import { outputByFailure } from './verdict-failure-text.ts';
+import { codeChangesOf } from './verdict-sort.ts';
+import { failures, named, outputOf, standingOf } from './verdict-standing.ts';
+import { namesOf } from './verdict-test-edits.ts';
+
+export interface TestsWithoutCode {
+  /** They fail in a way that shows what the change does. */
+  failing: string[];
+  /** They fail only because they use a name that the change brings. */
+  missingName: string[];
+  passing: string[];
+}
+
+const NOTHING: TestsWithoutCode = { failing: [], missingName: [], passing: [] };
+
+const titleOf = (name: string): string => name.split(/ > |::/).at(-1) ?? name;
+
+/** The names, as the runner gives them, of the tests that the change added or edited. */
+export function editedNames(subject: Subject, { edits, baseline }: SortedEvidence): string[] {
+  const names = Object.keys(subject.now.report?.tests ?? {});
+  const start = baseline.reportAtStart(subject);
+  const earlier = start?.complete && start.unloaded.length === 0 && !start.failed ? start.tests : undefined;
+  const present = new Set(names);
+  // A test whose file or suite was renamed has a new name, and is the same test.
+  const moved = new Set(Object.keys(earlier ?? {}).flatMap((name) => (present.has(name) ? [] : titleOf(name))));
+  const added = earlier ? names.filter((name) => !Object.hasOwn(earlier, name) && !moved.has(titleOf(name))) : [];
+  const edited = edits.tests.flatMap((test) => {
+    const own = namesOf(test, names);
+    // Others may share its title.
+    const ownAdded = own.filter((name) => start && !Object.hasOwn(start.tests, name));
+    return !test.earlier && ownAdded.length > 0 ? ownAdded : own;
+  });
+  return [...new Set([...edited, ...added])];
+}
+
+async function lacksName(output: string): Promise<boolean> {
+  const syntaxes = await loadSourceSyntaxes();
+  return syntaxes.some(({ missingName }) => matchesAny(output, missingName));
+}
+
+/** `edited` are the passing tests in question. */
+async function sortResults(now: Observation, seen: Observation, edited: readonly string[]): Promise<TestsWithoutCode> {
+  const passingNow = new Set(named(now, 'passed'));
+  const passing = edited.filter((name) => seen.report?.tests[name] === 'passed');
+  const found: TestsWithoutCode = { failing: [], missingName: [], passing };
+  const outputs = outputByFailure(seen);
+  for (const failure of named(seen, 'failed')) {
+    // A test that fails early never starts its subtests.
+    const names = passingNow.has(failure) ? [failure] : edited.filter((name) => name.startsWith(failure));
+    const isWeak = await lacksName(outputs.get(failure) ?? '');
+    found[isWeak ? 'missingName' : 'failing'].push(...names);
+  }
+
+  const unreported = edited.filter(
+    (name) => !seen.report?.tests[name] && ![...found.failing, ...found.missingName].includes(name),
+  );
+  const didNotLoad = seen.report ? seen.report.unloaded.length > 0 : await lacksName(outputOf(seen));
+  if (seen.result.ended === 'timeout') found.failing.push(...unreported);
+  else if (didNotLoad) found.missingName.push(...unreported);
+  return found;
+}
+
+/** Where no test is named, the command stands for them all. */
+async function sortExitCode({ now }: Subject, seen: Observation): Promise<TestsWithoutCode> {
+  const standing = standingOf(seen, []);
+  if (standing === 'passed') return { ...NOTHING, passing: [now.step.text] };
+  if (standing !== 'failed') return NOTHING;
+  const isWeak = await lacksName(outputOf(seen));
+  return { ...NOTHING, [isWeak ? 'missingName' : 'failing']: [now.step.text] };
+}
+
+/** Whether a failure in the copy has to be shown not to come from the copy. */
+function needsControl(seen: Observation, { rules, copies }: Evidence): boolean {
+  const copyWorks = copies.doubts.size === 0 && (named(seen, 'passed').length > 0 || seen.report?.unloaded.length);
+  return rules.strict || rules.require !== undefined || !copyWorks;
+}
+
+async function tryFiles(
+  subject: Subject,
+  evidence: SortedEvidence,
+  only: string[] | undefined,
+): Promise<TestsWithoutCode> {
+  const { copies, changed, sorted, settings } = evidence;
+  const { now } = subject;
+  const request = { tests: 'new', setup: 'new', changed, sorted, only, testsAlone: true } as const;
+  const timeoutMs = patienceFor(subject, settings);
+  const seen = await copies.see(subject, { ...request, code: 'base', timeoutMs });
+  if (!seen) return NOTHING;
+  const edited = editedNames(subject, evidence).filter((name) => now.report?.tests[name] === 'passed');
+  const found = now.report?.complete ? await sortResults(now, seen, edited) : await sortExitCode(subject, seen);
+  if (found.failing.length + found.missingName.length === 0 || !needsControl(seen, evidence)) return found;
+
+  const control = await copies.see(subject, { ...request, code: 'new', timeoutMs });
+  const passesInCopy = (name: string): boolean =>
+    control !== undefined &&
+    (now.report?.complete
+      ? control.report?.tests[name] === 'passed'
+      : control.result.exitCode === 0 && failures(control).length === 0);
+  return { ...found, failing: found.failing.filter(passesInCopy), missingName: found.missingName.filter(passesInCopy) };
+}
+
+export async function tryWithoutCode(subject: Subject, evidence: SortedEvidence): Promise<TestsWithoutCode> {
+  const { sorted, edits } = evidence;
+  const { report } = subject.now;
+  if (sorted.tests.size + edits.tests.length === 0) return NOTHING;
+  const edited = editedNames(subject, evidence).filter((name) => report?.tests[name] === 'passed');
+  if (codeChangesOf(sorted).every(({ path }) => isDocumentation(path))) return { ...NOTHING, passing: edited };
+  // The changed tests are another suite's, or none of them ran.
+  if (edits.files && report?.complete && edited.length === 0 && edits.onlyAdded) return NOTHING;
+
+  const files = edits.files ?? [...new Set(edits.tests.map(({ file }) => file.path))];
+  const found = await tryFiles(subject, evidence, files.length > 0 ? files : undefined);
+  // Changed data or helpers may be what another file's tests need.
+  const mayBeElsewhere = !edits.files && files.length > 0 && found.failing.length + found.missingName.length === 0;
+  const all = mayBeElsewhere ? await tryFiles(subject, evidence, undefined) : found;
+  // A test inside a new file of code does not exist without it.
+  const inNewCode = edits.tests
+    .filter(({ file }) => !sorted.tests.has(file.path))
+    .flatMap((test) => namesOf(test, edited));
+  const absent = inNewCode.filter((name) => !all.passing.includes(name) && !all.failing.includes(name));
+  return { ...all, missingName: [...all.missingName, ...absent] };
+}
