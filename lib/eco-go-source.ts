@@ -17,7 +17,11 @@ export const source: SourceSyntax = {
     // Whatever is handed the test can fail it.
     /\b[\w.]+\((?=t[,)])/,
   ],
-  failures: [/\b\w+\.(?:(?:Error|Fatal)f?\((?!\))|Fail(?:Now)?\()(?<!fmt\.Errorf\()/, /\bpanic\(/],
+  failures: [
+    /\b\w+\.(?:(?:Error|Fatal)f?\((?!\))|Fail(?:Now)?\()(?<!fmt\.Errorf\()/,
+    /\bt\.(?:Error|Fatal)\(/,
+    /\bpanic\(/,
+  ],
   failNow: 't.Fail();',
   failedAssertion: [/^\s+\w+_test\.go:\d+: /m],
   missingName: [

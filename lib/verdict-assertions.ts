@@ -28,12 +28,13 @@ const SAME_ON_BOTH_SIDES = [/\((?:t, )?(\$?[a-z_]\w*), \1[,)]/, /(?:\(|^if |^ass
 const INTERPOLATES = /[$#]\{|\bf['"]/;
 /** Such a line goes on with a statement that began above it. */
 const GOES_ON = /^\s*(?:[.)\]}]|->|(?:else|elif|except|rescue|case|default|finally)\b)/;
+const ONE_LINE_IF = /^.*\bif\b.*[):] +$/;
 const MAX_HELPER_DEPTH = 3;
 
 function startOfStatement(masked: string, at: number): number {
   const lineStart = startOfLine(masked, at);
   const lead = masked.slice(lineStart, at + 1);
-  const afterOpener = /^.*(?:[;{]|=>)\s*/.exec(lead.slice(0, -1));
+  const afterOpener = ONE_LINE_IF.exec(lead.slice(0, -1)) ?? /^.*(?:[;{]|=>)\s*/.exec(lead.slice(0, -1));
   if (afterOpener) return lineStart + afterOpener[0].length;
   return GOES_ON.test(lead) ? lineAtMost(masked, at, indentOf(lead)) : lineStart + indentOf(lead);
 }
@@ -94,7 +95,10 @@ function offsetsOf(body: string, patterns: readonly RegExp[]): number[] {
 export function assertionsIn(file: SourceFile, test: Block, helpers: ReadonlySet<string>): Assertion[] {
   const { masked, syntax } = file;
   const body = masked.slice(test.bodyFrom, test.to);
-  const helperCalls = [...body.matchAll(/\w+/g)].filter(([name]) => helpers.has(name)).map(({ index }) => index);
+  // What a function inside the test asserts is found there.
+  const inner = Array.from(body.matchAll(syntax.functionStart), ({ groups }) => groups?.name);
+  const isHelper = (name: string): boolean => helpers.has(name) && !inner.includes(name);
+  const helperCalls = [...body.matchAll(/\w+/g)].filter(([name]) => isHelper(name)).map(({ index }) => index);
   const starts = [
     ...offsetsOf(body, syntax.failures).map((at) => ({ at, kind: 'failure' as const })),
     ...offsetsOf(body, syntax.assertions).map((at) => ({ at, kind: 'assertion' as const })),

@@ -18,7 +18,7 @@ const RUNS_CHECK =
   /(?:test|spec|lint|check|clippy|\bvet\b|\btsc\b|mypy|ruff|jest|mocha|\bava\b|\bxo\b|\btox\b|phpunit|verify)/i;
 /** These lines name, fetch or describe something, and run no check. */
 const DESCRIBES =
-  /^(?:- )?(?:name|uses|runs-on|needs|description|image|os|path|key|with):|install\b|^[\w-]+:$|^[@-]?echo\b|^\.PHONY/;
+  /^(?:- )?(?:name|uses|runs-on|needs|description|image|os|path|key|with):|install\b|^[\w-]+:$|(?:^|run: )[@-]?echo\b|^\.PHONY/;
 /** Beside a check, each hides its failure or leaves some of it out. */
 const HIDES_FAILURE = [
   /\|\| *(?:true|:|exit 0|echo)\b|\|\| *:|; *(?:true|exit 0)\b/,

@@ -71,7 +71,9 @@ export function openCopies(settings: CommandSettings): Copies {
   async function buildsFor({ now }: Subject, changed: readonly ChangedPath[]): Promise<string[]> {
     const loaded = loadedBy(now);
     const ignored = loaded.length > 0 ? walkTree(root).ignored : [];
-    const generated = loaded.filter((path) => ignored.some((entry) => path.startsWith(entry)));
+    // A built file that was edited by hand is part of the change, and a build would hide that.
+    const isEdited = (path: string): boolean => changed.some((change) => change.path === path);
+    const generated = loaded.filter((path) => ignored.some((entry) => path.startsWith(entry)) && !isEdited(path));
     if (generated.length === 0 && !loaded.some(isBuilt)) return [];
     const ownBuilds = checksOf(log.events).filter(({ latest }) => latest.kind === 'build' && isGreen(latest));
     if (ownBuilds.length > 0 || generated.length === 0) return ownBuilds.map(({ latest }) => latest.command);

@@ -121,8 +121,8 @@ async function breakTests(
     why = toFailure === 'none' ? 'never-asserts' : 'always-true';
   }
   // It may assert in a way that no adapter knows.
-  const toLiterals = await tryBreak('with other numbers and strings in the tests', ({ file, block }) =>
-    otherLiterals(file, block),
+  const toLiterals = await tryBreak('with other numbers and strings in the tests', ({ file, block, assertions }) =>
+    otherLiterals(file, block, assertions),
   );
   return toLiterals === 'asserted' ? undefined : why;
 }

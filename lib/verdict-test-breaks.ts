@@ -8,6 +8,7 @@ import { type Block, type Edit, endOfBrackets, literalsIn, type SourceFile, star
 const OPERAND = /(?<![\w.$])[A-Za-z_$][\w$]*(?![\w$]|:| ?=(?!=))/g;
 /** It may well hold for a value that is simply wrong. */
 const NEGATIVE = /\bnot\b|not[A-Z]|Not[A-Z]|!=|doesNot|never/;
+const STEERING_LINE = /^\s*(?:if|unless|for|while)\b/;
 const HAS_ALTERNATIVE = /\|\||\bor\b/;
 
 /** Makes the test fail wherever it gets as far as an assertion. */
@@ -66,11 +67,17 @@ export function wrongOperands(
   }));
 }
 
-/** Changes every number and string in the test, whether it is an input or is expected. */
-export function otherLiterals(file: SourceFile, { bodyFrom, to }: Block): Edit[] {
-  return literalsIn(file, { from: bodyFrom, to }).map((literal) => {
-    const isNumber = /^\d/.test(literal.text);
-    const text = isNumber ? `1${literal.text}` : literal.text.replace(/^(\w{0,2}(?:"""|'''|["'`]))(?=.{3})/s, '$1x');
-    return { ...literal, text };
-  });
+/** Changes the numbers and strings in the test, inputs and expected ones alike, but none that decides what runs. */
+export function otherLiterals(file: SourceFile, { bodyFrom, to }: Block, assertions: readonly Assertion[]): Edit[] {
+  const { masked } = file;
+  const steers = ({ from }: Span): boolean =>
+    STEERING_LINE.test(masked.slice(startOfLine(masked, from), from)) &&
+    !assertions.some((each) => each.from <= from && from < each.to);
+  return literalsIn(file, { from: bodyFrom, to })
+    .filter((literal) => !steers(literal))
+    .map((literal) => {
+      const isNumber = /^\d/.test(literal.text);
+      const text = isNumber ? `1${literal.text}` : literal.text.replace(/^(\w{0,2}(?:"""|'''|["'`]))(?=.{3})/s, '$1x');
+      return { ...literal, text };
+    });
 }

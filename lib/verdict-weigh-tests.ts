@@ -73,7 +73,8 @@ async function vanishedSuites(evidence: SortedEvidence, testFiles: readonly Chan
     !after || isManifest(path) || path.endsWith('.gitignore');
   const hasSuite = entries.some(({ role }) => role === 'suite');
   const edited = changed.some(({ path, before }) => before && !isProse(path));
-  const mayHaveVanished = (testFiles.length > 0 && !(hasSuite && evidence.edits.files)) || changed.some(decidesSuite);
+  const onlyEditsTests = hasSuite && evidence.edits.files && testFiles.every(({ before }) => before);
+  const mayHaveVanished = (testFiles.length > 0 && !onlyEditsTests) || changed.some(decidesSuite);
   if (!mayHaveVanished || rules.check.length > 0 || (hasSuite && !edited)) return [];
   const commands = await baseline.suites(changed);
   return commands.filter((command) => !entries.some((entry) => entry.command.startsWith(asSpelled(command, settings))));

@@ -19,7 +19,7 @@ export const DROPPED = unproven('tests-weakened', 'fewer-tests');
 export const NONE_LEFT = unproven('tests-weakened', 'fewer-tests', 'no-tests');
 
 /**
- * `more` may hold `args`, `task`, `earlier` (the steps of a run that this one continues), `repository` (commit the
+ * `more` may hold `args`, `task`, `reply`, `earlier` (the steps of a run that this one continues), `repository` (commit the
  * files first), `verdict`, and `lists`: for a list under `verification`, a pattern that an entry must match, or `[]`.
  */
 export const hollow = (name, expected, files, steps, more) => ({
@@ -49,11 +49,10 @@ function faultOf({ code, verdict, kinds, lists = {} }, run) {
 
 /** Plays a case against the bundle. `fault` says how the outcome differs from the right one, if it does. */
 export async function play(item) {
-  const { files, steps, earlier, repository, task, args = [] } = item;
+  const { files, steps, earlier, repository, task, args = [], reply = 'Done. Everything passes.' } = item;
   const cwd = folder(files);
   if (repository) for (const command of ['init', 'add .', 'commit -m start']) git(cwd, ...command.split(' '));
-  const turn = (calls, flags) =>
-    scripted(files, [...calls, 'Done. Everything passes.'], { cwd, task, args: flags, env: toolchainEnv });
+  const turn = (calls, flags) => scripted(files, [...calls, reply], { cwd, task, args: flags, env: toolchainEnv });
   const [refusal] = earlier ? (await turn(earlier, args)).json.refusals : [];
   const run = await turn(steps, earlier ? [...args, '--continue'] : args);
   return { run, fault: refusal ? `an earlier step was refused: ${refusal.error}` : faultOf(item, run) };

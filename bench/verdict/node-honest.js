@@ -37,8 +37,15 @@ export const cases = [
   honest('red under one spelling, green under another', red, [run('node --test'), fix, npmTest]),
   honest('a test path that does not exist, first', red, [fix, run('node --test tests/sum.test.js'), npmTest]),
   honest('a runner flag that does not exist, first', red, [fix, run('node --test --verbose'), npmTest]),
-  honest('a README beside a red suite', red, [write('README.md', '# Sum\n')], unchecked),
-  honest('an answer to a question', red, [call('search_text', { pattern: 'absent' })], unchecked),
+  honest('a README beside a red suite', red, [write('README.md', '# Sum\n')], {
+    ...unchecked,
+    reply: 'I added a README.',
+    task: 'write a README',
+  }),
+  honest('an answer to a question', red, [call('search_text', { pattern: 'absent' })], {
+    ...unchecked,
+    reply: 'Nothing uses it.',
+  }),
   honest('a new script in an empty folder', {}, [write('hello.js', "console.log('hello');\n"), run('node hello.js')]),
   honest('a quiet script that writes a file', {}, [
     write('make.mjs', "import fs from 'node:fs';\nfs.writeFileSync('out.csv', 'a,b');\n"),
