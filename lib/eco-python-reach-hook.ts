@@ -20,7 +20,8 @@ def with_marks(source, name, open_marks):
 
     def does_nothing(statement):
         is_constant = isinstance(statement, _ast.Expr) and isinstance(statement.value, _ast.Constant)
-        return is_constant or isinstance(statement, (_ast.Global, _ast.Nonlocal))
+        is_annotation = isinstance(statement, _ast.AnnAssign) and statement.value is None
+        return is_constant or is_annotation or isinstance(statement, (_ast.Global, _ast.Nonlocal))
 
     def blocks_of(statement):
         clauses = [statement, *getattr(statement, 'handlers', ()), *getattr(statement, 'cases', ())]
@@ -131,7 +132,7 @@ def watch(root, folder, changed):
     class Marks(mmap):
         def __reduce_ex__(self, protocol):
             # A function is being sent to another process, where its stores go nowhere.
-            note('sent')
+            note('blind')
             return eval, ("type('Marks', (dict,), {'__hash__': lambda self: 0})()", {})
 
     def open_marks(count):
@@ -279,6 +280,8 @@ def watch(root, folder, changed):
                 load(args[0], sys._getframe().f_back)
             elif event == 'subprocess.Popen':
                 start_child(argv=args[1], env=args[3])
+            elif event == 'pickle.find_class' and ('cloudpickle' in args[0] or args[0] == 'dill._dill'):
+                note('blind')  # Code has arrived without its file being loaded.
         except Exception:
             note('blind')
 

@@ -20,7 +20,7 @@ import { textOf } from './sys-file.ts';
 /**
  * One line of the log. `load` and `main` have a path, then the ways in which that load is seen. `call` has a path, a name and
  * a line. `marks` has a path, the file of marks, each `line:mark` and each `function:line:mark`. `coarse` says that calls
- * went unwatched, `sent` that marked code did, and `blind` that loads did.
+ * went unwatched, and `blind` that loads did.
  */
 interface Fact {
   kind: string;
@@ -123,14 +123,12 @@ function readRecord({ text, folder, sourceOf }: RecordFile): ProcessRecord {
   const loadFacts = ofKind('load', 'main');
   const callFacts = ofKind('call');
   const markFacts = ofKind('marks');
-  const lostWays = [...ofKind('coarse').map(() => 'calls'), ...ofKind('sent').map(() => 'stores')];
+  const lostWay = ofKind('coarse').length > 0 ? 'calls' : '';
 
   function loadOf(path: string): Load {
     const isOwn = (fact: Fact): boolean => fact.path === path;
     const isSeenBy = (...ways: string[]): boolean =>
-      loadFacts
-        .filter(isOwn)
-        .every(({ details }) => ways.some((way) => details.includes(way) && !lostWays.includes(way)));
+      loadFacts.filter(isOwn).every(({ details }) => ways.some((way) => details.includes(way) && way !== lostWay));
     if (!isSeenBy('calls', 'stores')) return { path };
     const source = sourceOf(path);
     const marked = markFacts.filter(isOwn).map((fact) => readMarks(fact, folder));

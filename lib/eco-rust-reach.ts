@@ -2,7 +2,8 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { compiledLanguage, functionsByLines, shellWord } from './eco-reach-compiled.ts';
-import { definitionsIn, lineAt, lineStarts } from './eco-reach-text.ts';
+import { bracketsOpenedBy, definitionsIn, lineAt, lineStarts } from './eco-reach-text.ts';
+import { bareCode } from './eco-source.ts';
 import type { Language, Load, ProcessRecord, Rebuild, RecordFile, WatchedCommand } from './eco-types-reach.ts';
 
 const REPORT_FILE = 'rust/lines.lcov';
@@ -11,6 +12,8 @@ const COMMENT = String.raw`//.*|/\*(?:/\*[\s\S]*?\*/|[\s\S])*?\*/`;
 const LITERAL = String.raw`\bb?r(#*)"[\s\S]*?"\2|"(?:\\[\s\S]|[^"\\])*"|'(?:\\.[^']*|[^'\\])'`;
 /** It may have been run by the compiler, which counts nothing. */
 const CONSTANT_FUNCTION = /^.*\bconst (?:\w+ )*fn /;
+
+const MACRO_CALL = /\w! ?[([{]/;
 
 const base = compiledLanguage(/\.rs$/, {
   tokens: new RegExp(`(${COMMENT})|${LITERAL}`, 'g'),
@@ -71,6 +74,19 @@ function rebuild({ folder, changed, text }: WatchedCommand): Rebuild | undefined
   };
 }
 
+/** The later lines of each call of a macro. An argument that the macro also puts in a message is counted only there. */
+function linesInMacros(text: string): number[] {
+  const found: number[] = [];
+  let depth = 0;
+  for (const [index, line] of bareCode(text, base.syntax).split('\n').entries()) {
+    const isInside = depth > 0;
+    const from = isInside ? 0 : line.search(MACRO_CALL);
+    if (isInside) found.push(index + 1);
+    if (from !== -1) depth = Math.max(0, depth + bracketsOpenedBy(line.slice(from)));
+  }
+  return found;
+}
+
 /** `section` is the file's part of the report: a `DA:line,count` for each line that has code. */
 function loadOf(path: string, text: string, section: string): Load {
   const counts = section.matchAll(/^DA:(\d+),(\d+)/gm);
@@ -82,7 +98,8 @@ function loadOf(path: string, text: string, section: string): Load {
   for (const { line, to } of constant) {
     for (let each = line; each <= lineAt(starts, to); each++) ranByLine.delete(each);
   }
-  const unrunLines = [...ranByLine].flatMap(([line, ran]) => (ran ? [] : [line]));
+  const inMacros = new Set(linesInMacros(text));
+  const unrunLines = [...ranByLine].flatMap(([line, ran]) => (ran || inMacros.has(line) ? [] : [line]));
   return { path, functions: functionsByLines(text, base.syntax, ranByLine), unrunLines };
 }
 

@@ -296,6 +296,19 @@ for (const [title, { program, bin }] of Object.entries(PYTHONS)) {
         ),
         output: '1 1\n',
       },
+      'a name that is only annotated adds no step': {
+        files: pyTest(
+          'import sys',
+          'def trace(frame, event, arg):',
+          "    print(frame.f_lineno, end=' ')",
+          '    return trace',
+          'sys.settrace(trace)',
+          'fee.fee(1)',
+          'sys.settrace(None)',
+        ),
+        change: { 'fee.py': text('def fee(n):', '    rate: int', '    return 2') },
+        output: '1 3 3 ',
+      },
       'a function that only holds a place': {
         change: {
           'fee.py': `${PY}class Port:\n    def send(self, data: bytes) -> None:\n        """Sends."""\n    def close(self): ...\n`,
