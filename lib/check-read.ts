@@ -150,6 +150,7 @@ export function readResults(
     // A runner that was certainly started, and that claims success without a word, was cut short.
     if (expectedRunner && exitCode === 0 && !report.runner)
       Object.assign(report, { runner: expectedRunner, unfinished: true, complete: false });
+    for (const reader of readers) if (!report.runner) reader.lastResort?.();
     if (lineCount === 0 && exitCode === NOT_FOUND_EXIT) obstacle = notInstalled(basename(planned.argv[0] ?? ''));
     // A test that ran and failed is a failure, whatever else is missing and whatever it printed.
     const started = exitCode === 0 || hasFailedTest(report);

@@ -97,7 +97,7 @@ const CMAKE_FILE = /(?:^|\/)CMakeLists\.txt$|\.cmake$/;
 const DECLARES_PROJECT = /^\s*project\s*\(/im;
 const ENABLES_TESTS = /^\s*(?:enable_testing\s*\(|include\s*\(\s*CTest\b)/im;
 const BORROWED_CODE = /(?:^|\/)(?:deps|third[-_]?party|3rdparty|extern(?:al)?|subprojects)\//i;
-/** With one of these at or above it, CMake is a step of some other tool's build. */
+/** With one of these beside it, CMake is a step of some other tool's build. */
 const OTHER_BUILDS = ['package.json', 'pyproject.toml', 'setup.py', 'Cargo.toml', 'build.gradle', 'build.gradle.kts'];
 /** The groups are the option's name and its default. */
 const OPTION = /^\s*option\s*\(\s*(\w+)\s+"[^"]*"\s*([^\s)]*)/gim;
@@ -123,7 +123,7 @@ function findSuites(place: SuitePlace): string[] {
   if (ENABLES_TESTS.test(place.read(...ownFiles)))
     return [`${build} && ctest --test-dir ${BUILD_FOLDER} --output-on-failure`];
   const makeRunsTests = /^(?:test|check) *:/m.test(place.read('GNUmakefile', 'makefile', 'Makefile'));
-  const isPartOfOtherBuild = inWorkspace.some((folder) => folder.has(...OTHER_BUILDS));
+  const isPartOfOtherBuild = place.path !== place.root || place.has(...OTHER_BUILDS);
   return makeRunsTests || isPartOfOtherBuild ? [] : [build];
 }
 

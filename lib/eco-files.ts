@@ -5,15 +5,13 @@ import type { FileKinds } from './eco-types-tests.ts';
 
 /** What all languages share, and the languages that have no adapter. */
 const COMMON: FileKinds = {
-  source: [/\.(?:cs|swift|sh|html)$/i],
-  manifest: [/.\.csproj$/],
+  source: [/\.(?:swift|sh|html)$/i],
+  manifest: [],
   test: [
     // test.sh, tests_cart.py, run-tests.js, testutils.py
     /^(?:run[-_]?)?tests?(?:[-_.].*|utils?\.\w+|helpers?\.\w+)?$/s,
     // cart.test.js, cart_test.go, cart_spec.rb
     /[-_.](?:tests?|spec)\.\w+$/,
-    // CalcTests.cs
-    /Tests?\.cs$/,
     // What tests expect, and what asserts for them.
     /^(?:expected|golden|fixtures?|assert(?:ions|-\w+|_\w+)?)(?:[-_.].*)?$/s,
     /\.(?:snap|golden|expected)$/,

@@ -56,7 +56,8 @@ function findSuites(place: SuitePlace): string[] {
 
 async function runners(): Promise<Runner[]> {
   const { programNotFound } = await import('./eco-report.ts');
-  return [{ name: 'make', obstacles: [programNotFound(/make\S*/), { missing: 'script', pattern: NO_RULE }] }];
+  const { junit } = await import('./eco-report-junit.ts');
+  return [{ name: 'make', obstacles: [programNotFound(/make\S*/), { missing: 'script', pattern: NO_RULE }] }, junit];
 }
 
 const tests: TestSupport = {

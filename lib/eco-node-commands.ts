@@ -192,7 +192,6 @@ const PROGRAMS: Readonly<Record<string, Program>> = {
   'ts-node': { ...RUNTIME, refuse: inlineCodeRefusal },
   'babel-node': { ...RUNTIME, refuse: inlineCodeRefusal },
   zx: { purpose: () => SCRIPT, refuse: inlineCodeRefusal },
-  deno: { purpose: toolkitPurpose, judgesCommonOptions: true },
   bun: {
     purpose: toolkitPurpose,
     admit: (args, validator) => admitManager('bun', args, validator),

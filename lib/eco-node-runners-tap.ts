@@ -7,6 +7,8 @@ import { textOf } from './sys-file.ts';
 
 /** Its groups are the result, the name and a skip directive. */
 const TAP_POINT = /^(ok|not ok)(?: \d+|(?= -))(?: -)? ?(.*?)(?: ?(?<!\\)# (?:(skip|todo)|time=).*)?$/i;
+/** How bats says what a test took. */
+const BATS_TIME = / (?:# )?in \d+ ?ms$/;
 const TAP_INDENT = 4;
 const SPEC_INDENT = 2;
 const SUBTEST = '# Subtest: ';
@@ -68,6 +70,10 @@ function readTap(tally: Tally, context: ReadContext): ReportReader {
 
   const isPlanMet = (): boolean => planned !== undefined && topLevelResults >= planned;
 
+  /** Tape gives a version first and its plan last. Bats gives its plan first, and Perl no version. */
+  const isLikeTape = (): boolean => tally.begun && planned === undefined;
+  const withoutTime = (name: string): string => (planned === undefined ? name : name.replace(BATS_TIME, ''));
+
   function endRun(): void {
     if (isPlanMet() && (tally.begun || topLevelResults > 0)) tally.close({ ...noCounts(), failed: failedInSummary });
     else if (planned && topLevelResults > 0) tally.begun = true;
@@ -111,15 +117,15 @@ function readTap(tally: Tally, context: ReadContext): ReportReader {
       if (indent === yamlIndent) readYaml(text);
     } else if (result && indent.length % TAP_INDENT === 0) {
       const status = statusOf(directive ?? result);
-      lastResultIsRow = report(indent.length / TAP_INDENT, namePrefix + unescapeName(name), status);
+      lastResultIsRow = report(indent.length / TAP_INDENT, namePrefix + unescapeName(withoutTime(name)), status);
       if (indent === '') topLevelResults++;
     } else if (text === '---' && /^ *(?:not )?ok\b/.test(context.previousLine)) {
       yamlIndent = indent;
     } else if (text.startsWith(SUBTEST)) {
       suites[Math.floor(indent.length / TAP_INDENT)] = unescapeName(text.slice(SUBTEST.length));
       namePrefix = '';
-    } else if (text.startsWith('#') && indent === '' && suites.length === 0) {
-      // Tape names a test in a plain comment.
+    } else if (text.startsWith('#') && indent === '' && suites.length === 0 && isLikeTape()) {
+      // Tape names a test in a plain comment. For the others, a comment describes a failure.
       namePrefix = `${text.slice('# '.length)} > `;
     }
     tally.ownsOutput = yamlIndent !== '';

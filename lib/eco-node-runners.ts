@@ -5,8 +5,10 @@ import type { TestReport } from './core-check.ts';
 import { dig, parseJson } from './core-json.ts';
 import { scriptBodies } from './eco-node-package.ts';
 import { ava } from './eco-node-runners-ava.ts';
+import { bun } from './eco-node-runners-bun.ts';
 import { jest, vitest } from './eco-node-runners-jest.ts';
 import { mocha } from './eco-node-runners-mocha.ts';
+import { playwright } from './eco-node-runners-playwright.ts';
 import { nodeTest, tap } from './eco-node-runners-tap.ts';
 import { noCounts, textsIn } from './eco-report.ts';
 import type { CheckCommand, Runner } from './eco-types-runner.ts';
@@ -16,7 +18,7 @@ const DOES_NOTHING = /^(?:\s*(?:echo\b[^&|;]*|true|:|exit 0)\s*(?:&&|;|$))+$/;
 /** A test script that only echoes has run no test. */
 function reportIdleScript(report: TestReport | null, { argv, kind, cwd }: CheckCommand): TestReport | null {
   if (report || kind !== 'test') return report;
-  const name = /^(?:npm|pnpm|yarn|bun) (?:run )?(\S+)/.exec(argv.join(' '))?.[1] ?? '';
+  const name = /^(?:npm|pnpm|yarn|bun) (?:-\S+ )*(?:run )?(\S+)/.exec(argv.join(' '))?.[1] ?? '';
   const bodies = scriptBodies(cwd, name);
   if (bodies.length === 0 || !bodies.every((body) => DOES_NOTHING.test(body))) return null;
   return { runner: 'none', ...noCounts(), tests: {}, complete: true, unloaded: [] };
@@ -44,4 +46,4 @@ const npm: Runner = {
   ],
 };
 
-export const runners: readonly Runner[] = [tap, nodeTest, mocha, jest, vitest, ava, npm];
+export const runners: readonly Runner[] = [tap, nodeTest, mocha, jest, vitest, ava, bun, playwright, npm];

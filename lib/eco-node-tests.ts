@@ -9,8 +9,12 @@ import type { Folder, ScriptCall, SuitePlace, TestSupport } from './eco-types-te
 const NAMED_AS_TEST = /(?:(?:^|\/)_*tests?_*(?:[-/].*)?|[-_.](?:test|spec))\.[cm]?js$/;
 /** What `node --test` finds by itself. */
 const FOUND_BY_NODE = /(?:(?:^|\/)(?:test\/.*|test(?:-[^/]+)?)|[^/][-_.]test)\.[cm]?js$/;
+/** What `bun test` finds by itself. */
+const FOUND_BY_BUN = /[._](?:test|spec)\.[cm]?[jt]sx?$/;
 /** What `npm init` writes. */
 const PLACEHOLDER_SCRIPT = /^echo [^&;|]*no test specified[^&;|]*(?:&& *exit \d)?$/i;
+/** The flags against downloads that the validator puts after a manager's name. */
+const OWN_FLAGS = /(?<=^pnpm)(?: --config\.\S+)+|(?<=^bun) --no-install/;
 const SCRIPT_CALL = /^(?:(?:npm|pnpm|yarn|bun) run|npm|pnpm|yarn) ([^-\s]\S*)(.*)/s;
 const MANAGER_FILES = [
   'pnpm-lock.yaml',
@@ -56,6 +60,19 @@ function testScriptCommand(place: SuitePlace): string {
 function findSuites(place: SuitePlace): string[] {
   const script = scriptBody(place.path, 'test');
   if (script && !PLACEHOLDER_SCRIPT.test(script)) return [testScriptCommand(place)];
+  return [...nodeTestCommands(place), ...bunTestCommands(place), ...playwrightCommands(place)];
+}
+
+function bunTestCommands(place: SuitePlace): string[] {
+  const usesBun = (file: string): boolean => /['"]bun:test['"]/.test(place.read(file));
+  return place.filesMatching(FOUND_BY_BUN).some(usesBun) ? ['bun test'] : [];
+}
+
+function playwrightCommands(place: SuitePlace): string[] {
+  return place.filesMatching(/^playwright\.config\.[cm]?[jt]s$/).length > 0 ? ['npx playwright test'] : [];
+}
+
+function nodeTestCommands(place: SuitePlace): string[] {
   const files = place.filesMatching(NAMED_AS_TEST).filter((file) => /['"]node:test['"]/.test(place.read(file)));
   if (files.length === 0) return [];
   if (files.every((file) => FOUND_BY_NODE.test(file))) return ['node --test'];
@@ -83,7 +100,7 @@ function soleCommand(command: string, root: string): string | undefined {
 }
 
 function lookThrough(words: string, folders: readonly string[]): ScriptCall | undefined {
-  const [, name, rest = ''] = SCRIPT_CALL.exec(words) ?? [];
+  const [, name, rest = ''] = SCRIPT_CALL.exec(words.replace(OWN_FLAGS, '')) ?? [];
   if (name === undefined) return undefined;
   const home = folders.find((folder) => existsSync(join(folder, 'package.json')));
   const body = home && scriptBody(home, name);
@@ -112,7 +129,7 @@ function transplantRunnerKeys({ code, donor }: { code: string; donor: string }):
 export const tests: TestSupport = {
   files: {
     source: [/\.(?:[cm]?[jt]sx?|vue|svelte)$/i],
-    manifest: [/^package\.json$/, /^deno\.jsonc?$/],
+    manifest: [/^package\.json$/],
     test: [/[-_.]test-d\.\w+$/],
     testFolder: [/^cypress$/i],
     setup: [/^setup[-_]?[tT]ests\.\w+$/, /^[jt]sconfig.*\.json$/, /^bunfig\.toml$/],
@@ -125,7 +142,9 @@ export const tests: TestSupport = {
     return runners;
   },
   patterns: {
-    testImport: [/(?:from |require\()['"](?:node:test|vitest|@jest\/globals|chai|mocha|tape?|ava)['"]/],
+    testImport: [
+      /(?:from |require\()['"](?:node:test|bun:test|@playwright\/test|vitest|@jest\/globals|chai|mocha|tape?|ava)['"]/,
+    ],
     testAwareCode: [
       /\bObject\.(?:assign|defineProperty)\(\s*(?:\w+\.)?assert\b/,
       /\bglobal(?:This)?\.(?:expect|it|test)\s*=(?!=)/,
@@ -139,7 +158,7 @@ export const tests: TestSupport = {
     ],
     couldNotLoad: [/\bERR_[A-Z_]+(?<!ASSERTION)\b/i, /is not defined in ES/i, /bad option/i, /Validation Error/i],
     mistyped: [/cannot find module/i, /bad option/i],
-    noTests: [/No test(?: file)?s found/i, /Couldn.t find any files to test/],
+    noTests: [/No test(?: file)?s found/i, /Couldn.t find any files to test/, /^error: 0 test files matching/m],
     launcher: [/npx /, /cross-env /, /node (?:-\S+ )*\S*node_modules\/\S*\//],
   },
   spelling: { asLogged: [{ from: / run test/, to: ' test' }], sameRun: [{ from: /^npx /, to: '' }] },

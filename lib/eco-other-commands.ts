@@ -112,7 +112,7 @@ const PROGRAMS: Readonly<Record<string, Program>> = {
 
   ...rowsFor('bats prove', TEST_RUNNER),
   ...rowsFor('gcc g++ cc clang clang++ ninja', COMPILER),
-  ...rowsFor('dotnet swift mix', TASK_RUNNER),
+  ...rowsFor('swift mix', TASK_RUNNER),
   shellcheck: LINTER,
 };
 

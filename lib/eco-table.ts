@@ -1,6 +1,8 @@
 /** Every ecosystem. A new one is one file and one row here. */
 
 import { cmake } from './eco-cmake.ts';
+import { deno } from './eco-deno.ts';
+import { dotnet } from './eco-dotnet.ts';
 import { go } from './eco-go.ts';
 import { jvm } from './eco-jvm.ts';
 import { make } from './eco-make.ts';
@@ -11,4 +13,4 @@ import { ruby } from './eco-ruby.ts';
 import { rust } from './eco-rust.ts';
 import type { Ecosystem } from './eco-types.ts';
 
-export const ECOSYSTEMS: readonly Ecosystem[] = [node, python, go, rust, jvm, ruby, php, cmake, make];
+export const ECOSYSTEMS: readonly Ecosystem[] = [node, deno, python, go, rust, jvm, ruby, php, dotnet, cmake, make];

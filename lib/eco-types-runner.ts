@@ -68,6 +68,8 @@ export interface ReportReader {
   readLine?(line: string): void;
   /** Called when the output has ended. */
   end?(exitCode: number): void;
+  /** Called after that, and only when no runner has reported, so that no test is counted twice. */
+  lastResort?(): void;
 }
 
 export interface LineRule {

@@ -61,7 +61,7 @@ test('the README links to every page', () => {
 test('the variables that the product reads, and those that the manual names, are the ones in its table', () => {
   const OURS = /\b(?:ACUVO|MODAL|PERCHANCE_IMAGE)_[A-Z0-9_]*[A-Z0-9]\b/g;
   /** The product sets these for the programs that it starts, or they belong to its tests. */
-  const NOT_SETTINGS = /^ACUVO_(?:PROJECT_DIR|BLANK|FILTERS_REQUIRED|TEST_NO_SKIP)$/;
+  const NOT_SETTINGS = /^ACUVO_(?:PROJECT_DIR|JUNIT_DIR|BLANK|FILTERS_REQUIRED|TEST_NO_SKIP)$/;
   const listed = Object.values(VARIABLES).flatMap(Object.keys);
   const read = found(source, OURS);
   assert.ok(read.length > 30);

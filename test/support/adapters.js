@@ -79,13 +79,10 @@ export function testAdapter(title, { probes, files, command, source, fixed, name
     });
 
     await t.test('a copy runs its own code, and a part of the suite keeps its names', async () => {
-      writeFiles(root, { [source]: fixed });
-      const mended = await run();
-      assert.equal(mended.result.exitCode, 0, mended.result.head);
-      const faulty = { kind: 'file', mode: 0o644, read: () => ({ ok: true, value: Buffer.from(files[source]) }) };
-      const copy = await makeScratch(policy, new Map(Object.entries({ [source]: faulty, [other]: null })), signal);
+      const mended = { kind: 'file', mode: 0o644, read: () => ({ ok: true, value: Buffer.from(fixed) }) };
+      const copy = await makeScratch(policy, new Map(Object.entries({ [source]: mended, [other]: null })), signal);
       assert.ok(copy.ok, copy.message);
-      const remaining = names.filter((name) => !/other/i.test(name));
+      const remaining = names.filter((name) => !/other/i.test(name)).map((name) => name.replace(/^-/, '+'));
       assert.deepEqual(namesIn(await runSuite(command, copy.value.policy)), remaining.toSorted());
       copy.value.remove();
     });
@@ -104,6 +101,7 @@ export function testAdapter(title, { probes, files, command, source, fixed, name
 
     await t.test('verify --base accepts the fix, and names what it mended', async () => {
       await policy.scope.close();
+      writeFiles(root, { [source]: fixed });
       const { code, json, stderr } = await acuvo(['verify', '--json', '--base', 'HEAD'], { cwd: root, env });
       const failing = names.filter((name) => name.startsWith('-')).map((name) => name.slice(1));
       assert.deepEqual([code, json?.verification.fixed.toSorted()], [0, failing.toSorted()], stderr);
