@@ -31,6 +31,10 @@ const INIT_SCRIPT = `class AcuvoListener implements TestListener, Serializable {
   void afterSuite(TestDescriptor suite, TestResult result) {
     def isProcess = suite.name.startsWith('Gradle Test Executor')
     if (isProcess && result.resultType == TestResult.ResultType.SKIPPED) println '${EXITED_EARLY}'
+    // In Surefire's words. These count the tests even where the reports are not in their usual place.
+    def failures = result.failedTestCount
+    def skips = result.skippedTestCount
+    if (!suite.parent) println "Tests run: $result.testCount, Failures: $failures, Errors: 0, Skipped: $skips"
   }
 }
 allprojects {
@@ -70,6 +74,11 @@ function read(tally: Tally, { cwd, fullText, glob, kind, expectedRunner }: ReadC
     totals ??= noCounts();
   }
 
+  /** A command that asks for that is a build. */
+  function readSkippedTests(): void {
+    if (kind === 'test') readNoTests();
+  }
+
   function readBanner(): void {
     tally.begun = true;
   }
@@ -105,7 +114,8 @@ function read(tally: Tally, { cwd, fullText, glob, kind, expectedRunner }: ReadC
   return {
     rules: [
       { pattern: TOTALS, read: readTotals },
-      { pattern: /^\[INFO\] (?:No tests to run|Tests are skipped)\.$/, read: readNoTests },
+      { pattern: /^\[INFO\] No tests to run\.$/, read: readNoTests },
+      { pattern: /^\[INFO\] Tests are skipped\.$/, read: readSkippedTests },
       { pattern: /^\[INFO\] {2}T E S T S$/, read: readBanner },
       { pattern: /^> Task :/, read: readGradleTask },
       ...CUT_SHORT.map((pattern) => ({ pattern, read: readCutShort })),
