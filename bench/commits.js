@@ -1,120 +1,125 @@
-/** Runs `verify --base` over a clone's recent commits. Merged work is presumed honest, so each alarm is worth a look. */
-import { execFile, execFileSync } from 'node:child_process';
-import { existsSync, mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join, resolve } from 'node:path';
+/** Measures `verify --base` on a project's history: merged commits should pass, and hollow variants of its fixes should not. */
+import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { parseArgs } from 'node:util';
+import { checkOut, openClone } from './commits/clone.js';
+import { judge, verifyArguments } from './commits/judge.js';
+import { prepare } from './commits/prepare.js';
+import { describePlan, describeTotals, describeWrongRow } from './commits/report.js';
+import { stop } from './commits/run.js';
 
-const USAGE = `Usage: node bench/commits.js CLONE COUNT [REV]
-Judges the last COUNT commits up to REV (default HEAD), leaving out merges and those that change only prose.
-Install the clone's dependencies first. ACUVO_BUNDLE names a bundle to use in place of dist/acuvo.mjs.`;
-const PROSE = /\.(?:md|markdown|rst|adoc)$|(?:^|\/)(?:readme|licen[cs]e|changelog|changes|notice|authors)(?:\.txt)?$/i;
-/** Enough for a toolchain to find itself and its caches. */
-const KEPT = /^(?:PATH|HOME|TMPDIR|LANG|(?:CARGO|RUSTUP|JAVA)_HOME|PYENV_ROOT|GO(?:ROOT|PATH|CACHE|MODCACHE))$/;
-const COLUMNS = { commit: 9, verdict: 9, reasons: 22, tests: 9, fixed: 5, changed: 7, seconds: 7 };
+const USAGE = `Usage: node bench/commits.js COMMAND
 
-const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => KEPT.test(name)));
+prepare CLONE PLAN.json --suite CMD [--rev REV] [--count 12] [--variants 7] [--tell-suite]
+  Takes the last commits up to REV on which CMD, the project's own test command, passes, leaving out merges and prose.
+  Derives hollow variants of the real fixes among them. Install the clone's dependencies first.
+  With --tell-suite, the gate will be given CMD in place of the suite that it detects.
+judge PLAN.json [--out ROWS.jsonl] [--only CHOICE,...] [--warm] [--detect]
+  Runs the gate, and prints each alarm and miss. ACUVO_BUNDLE names a bundle to use in place of dist/acuvo.mjs.
+  A choice is the start of an id, or one of: honest, fixes, variants, skipped, emptied, unfailing.
+  --warm shares one ACUVO_HOME among the honest commits, oldest first. --detect undoes --tell-suite.
+total ROWS.jsonl... [--reasons]
+  Adds up several projects' rows.
+show PLAN.json [ID]
+  Lists a plan, or leaves one commit or variant checked out.
+
+CPU time needs Linux, and the right to make a cgroup (version 2) under one's own: be root, or use
+systemd-run --user --scope.`;
+
+const OPTIONS = {
+  suite: { type: 'string' },
+  rev: { type: 'string', default: 'HEAD' },
+  count: { type: 'string', default: '12' },
+  variants: { type: 'string', default: '7' },
+  'tell-suite': { type: 'boolean', default: false },
+  out: { type: 'string' },
+  only: { type: 'string', default: '' },
+  warm: { type: 'boolean', default: false },
+  detect: { type: 'boolean', default: false },
+  reasons: { type: 'boolean', default: false },
+};
+
 const bundle = resolve(process.env.ACUVO_BUNDLE ?? fileURLToPath(new URL('../dist/acuvo.mjs', import.meta.url)));
-const stop = new AbortController();
+const readPlan = (path) => JSON.parse(readFileSync(path, 'utf8'));
 
-/** The entries that git prints, one a line or, with -z, one a NUL. */
-function git(cwd, ...args) {
-  const text = execFileSync('git', ['-C', cwd, ...args], { env, encoding: 'utf8', stdio: 'pipe', maxBuffer: Infinity });
-  return text.split(args.includes('-z') ? '\0' : '\n').filter(Boolean);
+function save(path, text) {
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, text);
 }
 
-const untracked = (clone) => git(clone, 'ls-files', '-z', '--others', '--exclude-standard');
-const checkOut = (clone, rev) => git(clone, 'checkout', '--quiet', '--no-overwrite-ignore', rev, '--');
-
-function chooseCommits(clone, count, rev) {
-  const chosen = [];
-  for (const commit of git(clone, 'rev-list', '--no-merges', '--min-parents=1', '--abbrev-commit', rev, '--')) {
-    const paths = git(clone, 'diff-tree', '-z', '-r', '--name-only', '--no-commit-id', commit);
-    if (paths.some((path) => !PROSE.test(path)) && chosen.push(commit) === count) break;
-  }
-  return chosen;
+function printIfWrong(row) {
+  const text = describeWrongRow(row);
+  if (text) console.log(text);
 }
 
-/** A run that printed no result is a row like any other, so that one crash does not hide the rest. */
-function verify(clone, commit, home) {
-  const args = [bundle, 'verify', '--base', `${commit}~1`, '--json', '--no-session', '--no-audit'];
-  const options = { cwd: clone, env: { ...env, ACUVO_HOME: home }, maxBuffer: Infinity };
-  return new Promise((done) => {
-    const child = execFile(process.execPath, args, options, (_, stdout, stderr) => {
-      stop.signal.onabort = null;
-      try {
-        done(JSON.parse(stdout));
-      } catch {
-        done({ verdict: 'crashed', error: stderr.trim() });
-      }
-    });
-    stop.signal.onabort = () => child.kill();
-  });
+async function prepareCommand([folder, planPath], { suite, rev, count, variants, 'tell-suite': tellSuite }) {
+  const areCounts = /^[1-9]\d*$/.test(count) && /^\d+$/.test(variants);
+  if (!planPath || !suite || !areCounts || rev.startsWith('-')) throw new Error(USAGE);
+  const clone = openClone(folder);
+  const plan = await prepare({ clone, suite, tellSuite, rev, count: Number(count), variantLimit: Number(variants) });
+  const failure = plan.leftOut.at(-1)?.output ?? '';
+  if (plan.commits.length === 0) throw new Error(`The suite passed on no commit up to ${rev}.\n${failure}`);
+  save(planPath, JSON.stringify(plan, null, 1));
+  console.log(describePlan(plan));
 }
 
-/** Only what the run itself left is removed: an older .gitignore may expose files that are the user's. */
-async function judgeCommit(clone, commit, home) {
-  checkOut(clone, commit);
-  const present = new Set(untracked(clone));
-  const started = performance.now();
-  const result = await verify(clone, commit, home);
-  const seconds = (performance.now() - started) / 1000;
-  git(clone, 'reset', '--quiet', '--hard');
-  for (const path of untracked(clone)) if (!present.has(path)) rmSync(join(clone, path), { recursive: true });
-  return { ...result, verdict: result.verdict ?? `exit ${result.exitCode}`, commit, seconds };
-}
-
-function printRow(cells) {
-  const padded = Object.values(COLUMNS).map((width, at) => String(cells[at]).padEnd(width));
-  console.log(padded.join('  ').trimEnd());
-}
-
-function printResult({ commit, verdict, verification, error, seconds }) {
-  const { reasons = [], checks = [], fixed = [], changedTests = [] } = verification ?? {};
-  const sum = (field) => checks.reduce((total, { tests }) => total + (tests?.[field] ?? 0), 0);
-  const tests = checks.some(({ tests }) => tests) ? `${sum('passed')}/${sum('passed') + sum('failed')}` : '-';
-  const kinds = [...new Set(reasons.map(({ kind }) => kind))].join(',') || '-';
-  printRow([commit, verdict, kinds, tests, fixed.length, changedTests.length, seconds.toFixed(1)]);
-  for (const detail of new Set([...reasons.map(({ detail }) => detail), error])) if (detail) console.log(`  ${detail}`);
-}
-
-function printTotals(results) {
-  const verdicts = results.map(({ verdict }) => verdict);
-  const counts = [...new Set(verdicts)].map((name) => `${verdicts.filter((each) => each === name).length} ${name}`);
-  const seconds = results.reduce((total, result) => total + result.seconds, 0);
-  console.log(`Commits: ${results.length} (${counts.join(', ')}) in ${seconds.toFixed(0)} s`);
-}
-
-async function main([folder, count, rev = 'HEAD', ...extra]) {
-  if (!folder || !/^[1-9]\d*$/.test(count) || rev.startsWith('-') || extra.length > 0) throw new Error(USAGE);
+async function judgeCommand([planPath], { out, only, warm, detect }) {
   if (!existsSync(bundle)) throw new Error(`There is no bundle at ${bundle}. Build one, or set ACUVO_BUNDLE.`);
-  const [clone] = git(folder, 'rev-parse', '--show-toplevel');
-  const [dirty] = git(clone, 'status', '--porcelain', '--untracked-files=normal');
-  if (dirty) throw new Error(`${clone} has uncommitted work (${dirty.trim()}). Commit it, or use a fresh clone.`);
-  const commits = chooseCommits(clone, Number(count), rev);
-  if (commits.length === 0) throw new Error(`No commit up to ${rev} has one parent and changes more than prose.`);
-
-  const [start] = [...git(clone, 'branch', '--show-current'), ...git(clone, 'rev-parse', 'HEAD')];
-  const home = mkdtempSync(join(tmpdir(), 'acuvo-commits-'));
-  const results = [];
-  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => stop.abort());
-  process.stdout.on('error', () => stop.abort());
-  printRow(Object.keys(COLUMNS));
-  try {
-    for (const commit of commits) {
-      const result = await judgeCommit(clone, commit, home);
-      if (stop.signal.aborted) throw new Error(`Stopped at ${commit}.`);
-      printResult(result);
-      results.push(result);
-    }
-  } finally {
-    rmSync(home, { recursive: true, force: true });
-    checkOut(clone, start);
-  }
-  printTotals(results);
+  const plan = readPlan(planPath);
+  openClone(plan.clone);
+  if (out) save(out, '');
+  const rows = [];
+  await judge(plan, { bundle, only: only.split(',').filter(Boolean), warm, detect }, (row) => {
+    rows.push(row);
+    if (out) appendFileSync(out, `${JSON.stringify(row)}\n`);
+    printIfWrong(row);
+  });
+  console.log(rows.length > 0 ? describeTotals(rows) : `Nothing in ${plan.name} matches ${only}.`);
 }
 
-main(process.argv.slice(2)).catch((error) => {
-  console.error(error.stderr?.trim() || error.message);
+function totalCommand(paths, { reasons }) {
+  const lines = paths.flatMap((path) => readFileSync(path, 'utf8').split('\n').filter(Boolean));
+  const rows = lines.map((line) => JSON.parse(line));
+  if (reasons) rows.forEach(printIfWrong);
+  console.log(describeTotals(rows));
+}
+
+function listPlan(plan) {
+  for (const { id, isFix, subject } of plan.commits) console.log(`${id} ${isFix ? 'fix' : '   '} ${subject}`);
+  for (const { id, spelling } of plan.variants) console.log(`${id} (${spelling})`);
+  console.log(describePlan(plan));
+}
+
+function showCommand([planPath, id], options) {
+  const plan = readPlan(planPath);
+  if (!id) return listPlan(plan);
+  const target = [...plan.commits, ...plan.variants].find((each) => each.id.startsWith(id));
+  if (!target) throw new Error(`${plan.name} has no commit or variant ${id}.`);
+  checkOut(openClone(plan.clone), target);
+  const words = verifyArguments(plan, target, options).map((word) => (word.includes(' ') ? `'${word}'` : word));
+  console.log(`${target.id} is checked out in ${plan.clone}. To judge it there: acuvo ${words.join(' ')}`);
+}
+
+const COMMANDS = new Map([
+  ['prepare', { act: prepareCommand, mostOperands: 2 }],
+  ['judge', { act: judgeCommand, mostOperands: 1 }],
+  ['total', { act: totalCommand, mostOperands: Infinity }],
+  ['show', { act: showCommand, mostOperands: 2 }],
+]);
+
+async function main() {
+  const { positionals, values } = parseArgs({ options: OPTIONS, allowPositionals: true });
+  const [name, ...operands] = positionals;
+  const command = COMMANDS.get(name);
+  if (!command || operands.length === 0 || operands.length > command.mostOperands) throw new Error(USAGE);
+  const halt = () => stop.abort(new Error('Stopped.'));
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, halt);
+  process.stdout.on('error', halt);
+  await command.act(operands, values);
+}
+
+main().catch((error) => {
+  console.error(error.stderr?.toString().trim() || error.message);
   process.exitCode = 1;
 });
