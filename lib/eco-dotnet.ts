@@ -39,6 +39,7 @@ const project: ProjectSupport = {
   generated: { caches: ['.vs'], bulky: ['obj'], rebuildable: ['testresults'], byproducts: [/\.(?:dll|pdb|trx)$/] },
   outline: outlineBy(['cs'], PUBLIC_TYPE),
   scratch: () => scratch,
+  source: async () => (await import('./eco-dotnet-source.ts')).source,
 };
 
 const CODE_OPTIONS = [

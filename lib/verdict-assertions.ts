@@ -24,7 +24,10 @@ const FREE_NAME = /(?<![\w.$]|->|::)[A-Za-z_$][\w$]*/g;
 /** Names that say how to assert, or that are values. */
 const NO_OPERAND =
   /^(?:\w*assert\w*|expect\w*|require|refute\w*|self|\$?this|t|true|false|nil|null|none|undefined|be|eq|to|is|not)$/i;
-const SAME_ON_BOTH_SIDES = [/\((?:t, )?(\$?[a-z_]\w*), \1[,)]/, /(?:\(|^if |^assert )(\w+) [=!]=+ \1(?:[,)]| \{|$)/];
+const SAME_ON_BOTH_SIDES = [
+  /^[\w.$>-]*(?:eq|same|\.is)\w*!?\((?:t, )?(\$?[a-z_]\w*), \1[,)]/i,
+  /^(?:assert!?[ (]|if \(?)(\w+) [=!]=+ \1(?:[,)]| \{|$)/,
+];
 const INTERPOLATES = /[$#]\{|\bf['"]/;
 /** Such a line goes on with a statement that began above it. */
 const GOES_ON = /^\s*(?:[.)\]}]|->|(?:else|elif|except|rescue|case|default|finally)\b)/;

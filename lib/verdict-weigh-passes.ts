@@ -1,6 +1,8 @@
 /** Weighs what the passes prove: that tests ran, that scripts are current, and that the changed code was reached. */
 import { basename } from 'node:path';
 import { isGreen } from './check-history.ts';
+import type { Observation } from './check-observe.ts';
+import type { Trace } from './check-reach.ts';
 import { observationOf } from './check-run.ts';
 import type { Reason } from './core-check.ts';
 import { isProse } from './eco-files.ts';
@@ -54,6 +56,14 @@ function noteIfUnread({ now }: Entry): string[] {
   return [`No test report could be read from \`${now.step.text}\`. ${weaker}.`];
 }
 
+/** Some languages show their lines only in a build of their own, which is worth its time when a flag needs them. */
+async function rebuiltTrace({ step }: Observation, code: readonly ChangedPath[], { rules, settings }: Case): Promise<Trace | undefined> {
+  if (!rules.strict && rules.mutateMs === 0) return undefined;
+  const { traceByRebuilding } = await import('./verdict-reach-rebuild.ts');
+  const paths = code.map(({ path }) => path);
+  return traceByRebuilding(step, paths, settings);
+}
+
 export async function reachOf(work: CheckedCase, code: readonly ChangedPath[]): Promise<Reach> {
   const proofs = proofsAmong(work);
   if (proofs.length === 0) return noReach();
@@ -64,7 +74,11 @@ export async function reachOf(work: CheckedCase, code: readonly ChangedPath[]): 
     const movedFrom = removed.find((old) => basename(old.path) === basename(path) || old.before?.equals(after));
     return { path, before: before ?? movedFrom?.before ?? null, after };
   });
-  const traces = greensOf(proofs).flatMap(({ trace }) => trace ?? []);
+  const traces: Trace[] = [];
+  for (const seen of greensOf(proofs)) {
+    const trace = (await rebuiltTrace(seen, code, work)) ?? seen.trace;
+    if (trace) traces.push(trace);
+  }
   const languages = await loadLanguages();
   return judgeReach(work.settings.policy.paths, files, traces, languages, work.changed);
 }
