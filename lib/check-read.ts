@@ -104,7 +104,7 @@ export function readResults(
   const context = { ...check, expectedRunner, previousLine: '' };
   const report: TestReport = { runner: '', ...noCounts(), tests: {}, complete: true, unloaded: [] };
   const readers = runners.flatMap(({ name, read }) => {
-    const tally = new RunnerTally(name, report);
+    const tally = new RunnerTally(name, report, check.root);
     return read ? { tally, ...read(tally, context) } : [];
   });
   const warningPatterns = [...COMMON_WARNINGS, ...runners.flatMap((runner) => runner.warnings ?? [])];

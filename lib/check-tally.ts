@@ -12,19 +12,24 @@ export class RunnerTally implements Tally {
   ownsOutput = false;
   /** The check's report, which the tallies of all runners add to. */
   readonly #report: TestReport;
+  /** The workspace's absolute path, with a final slash. */
+  readonly #rootPrefix: string;
   readonly #timesNamed = new Map<string, number>();
   #rowCount = 0;
 
-  constructor(runner: string, report: TestReport) {
+  constructor(runner: string, report: TestReport, root: string) {
     this.runner = runner;
     this.#report = report;
+    this.#rootPrefix = `${root}/`;
   }
 
   add(name: string, status: TestRow['status']): void {
     const limit = status === 'failed' ? MAX_NAMES * 2 : MAX_NAMES;
     if (this.rows.length >= limit) return;
+    // A test made from each file in a folder is often named by the file's absolute path, which differs in a copy.
+    const portable = name.replaceAll(this.#rootPrefix, '');
     // The name is copied, because a slice would keep its whole chunk of output alive.
-    this.rows.push({ name: Buffer.from(name.slice(0, MAX_NAME_CHARS)).toString(), status });
+    this.rows.push({ name: Buffer.from(portable.slice(0, MAX_NAME_CHARS)).toString(), status });
   }
 
   /** Tests that share a name are numbered. */

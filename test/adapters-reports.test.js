@@ -100,3 +100,10 @@ test('a runner behind pnpm or Bun is asked for its names, as it is behind npm', 
   for (const command of ['pnpm test', 'bun run test'])
     assert.deepEqual(read(files, command).argv.slice(-3, -1), ['test', '--json']);
 });
+
+test("a name that holds the workspace's path is the same in a copy", () => {
+  const { root, policy, steps } = project({ Makefile: '' });
+  const reader = readResults(steps('make test')[0], policy, folder(), runners);
+  reader.feed(`1..1\nok 1 reads ${root}/data/a.txt\n`);
+  assert.deepEqual(reader.finish(0).report.tests, { 'reads data/a.txt': 'passed' });
+});
