@@ -85,7 +85,7 @@ export function openCopies(settings: CommandSettings): Copies {
     // With no report, only the exit code speaks, and whatever is left out may change that.
     if (!now.report) return new Map();
     const checkers = withoutStyleCheckers(root, now.step.cwd);
-    return only ? new Map([...checkers, ...withoutOtherTests(await testFiles(), only)]) : checkers;
+    return only ? new Map([...checkers, ...withoutOtherTests(await testFiles(), only, now.step.text)]) : checkers;
   }
 
   async function attempt(subject: Subject, request: CopyRequest): Promise<Tried> {

@@ -50,11 +50,15 @@ export function mentionOf(path: string): RegExp {
 }
 
 /** Removes each standalone test file that is not wanted, unless something that stays may need it. */
-export function withoutOtherTests({ standalone, otherTexts }: TestFiles, wanted: readonly string[]): FileVersions {
+export function withoutOtherTests(
+  { standalone, otherTexts }: TestFiles,
+  wanted: readonly string[],
+  command: string,
+): FileVersions {
   const folders = wanted.map(dirname);
   const isWanted = ({ path, syntax }: SourceFile): boolean =>
     wanted.includes(path) || (syntax.sharesFolder === true && folders.includes(dirname(path)));
-  const staying = [...otherTexts, ...standalone.filter(isWanted).map(({ text }) => text)].join('\n');
+  const staying = [command, ...otherTexts, ...standalone.filter(isWanted).map(({ text }) => text)].join('\n');
   const isNeeded = (file: SourceFile): boolean =>
     isWanted(file) || (!file.syntax.sharesFolder && mentionOf(file.path).test(staying));
   return new Map(standalone.filter((file) => !isNeeded(file)).map(({ path }) => [path, null]));

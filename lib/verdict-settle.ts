@@ -26,7 +26,7 @@ export interface Entry {
 }
 
 export interface Settler {
-  /** Runs each step that has no fresh result, up to the first that fails. */
+  /** Runs the steps from the first that has no fresh result, up to the first that fails. */
   require(command: string, role: Role): Promise<Entry[]>;
   again(entry: Entry): Promise<Entry>;
   /** Every other check of the run, less those that `required` already answers for. */
@@ -70,8 +70,11 @@ export function openSettler(settings: CommandSettings, known: readonly string[])
     const plan = gate.plan(command);
     if (!plan.ok) return [{ role, command, index: 0, standing: 'refused', refusal: plan.message }];
     const entries: Entry[] = [];
+    // A later step may use what an earlier one builds, so it is no fresher than they are.
+    let mustRun = false;
     for (const [index, { text }] of plan.value.steps.entries()) {
-      const entry = await settle({ role, command, index }, text, find(text)?.stale ?? true);
+      mustRun ||= find(text)?.stale ?? true;
+      const entry = await settle({ role, command, index }, text, mustRun);
       entries.push(entry);
       if (entry.standing !== 'passed' && entry.standing !== 'empty') break;
     }

@@ -57,7 +57,11 @@ function noteIfUnread({ now }: Entry): string[] {
 }
 
 /** Some languages show their lines only in a build of their own, which is worth its time when a flag needs them. */
-async function rebuiltTrace({ step }: Observation, code: readonly ChangedPath[], { rules, settings }: Case): Promise<Trace | undefined> {
+async function rebuiltTrace(
+  { step }: Observation,
+  code: readonly ChangedPath[],
+  { rules, settings }: Case,
+): Promise<Trace | undefined> {
   if (!rules.strict && rules.mutateMs === 0) return undefined;
   const { traceByRebuilding } = await import('./verdict-reach-rebuild.ts');
   const paths = code.map(({ path }) => path);
