@@ -58,7 +58,7 @@ export async function openStoredResults(
   changed: readonly ChangedPath[],
 ): Promise<StoredResults | undefined> {
   const { root } = policy.paths;
-  const folder = resolve(acuvoHome(policy.env), 'test-results');
+  const folder = resolve(acuvoHome(policy.env), 'cache/test-results');
   if (policy.scratch || within(root, folder) !== undefined || (await sandboxOf(policy)) === 'off') return undefined;
   const digests = digestsOf(root, changed);
   const fileFor = (side: Side, command: string): string => {

@@ -382,6 +382,6 @@ describe('cost', () => {
     const { cwd } = await verifyChange(files, refactor, { env, args: ['--sandbox', 'off'] });
     assert.deepEqual(readdirSync(env.ACUVO_HOME), []);
     await verifyChange({}, {}, { cwd, env });
-    assert.equal(readdirSync(join(env.ACUVO_HOME, 'test-results')).length, 2);
+    assert.equal(readdirSync(join(env.ACUVO_HOME, 'cache/test-results')).length, 2);
   });
 });
