@@ -112,6 +112,13 @@ test('a new case in a table hollows the test that reads the table', () => {
   ]);
 });
 
+test('a new case in a table hollows the test that a loop over the table makes', () => {
+  const file = (cases) =>
+    `const cases = [${cases}];\nit('other', () => {});\nfor (const n of cases) it(n, () => { assert(sum(n)); });\n`;
+  const files = fixOf(SAMPLES.JavaScript).with(1, { path: 'sum.test.js', before: file('1'), after: file('1, 2') });
+  assert.equal(textIn(allVariants(files), 'skip marker', 'sum.test.js'), file('1, 2').replace('it(n', 'it.skip(n'));
+});
+
 test('the commit decides which spelling comes first', () => {
   const first = (commit) => deriveVariants(fixOf(SAMPLES.JavaScript), 'unfailing', commit)[0].spelling;
   assert.equal(first('abc'), first('abc'));

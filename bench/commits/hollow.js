@@ -12,15 +12,18 @@ export function spellingsOf(language, kind) {
 
 const textOf = (source, { start, bodyEnd }) => source.text.slice(start, bodyEnd);
 
-/** The tests that use the table in which a case changed: those that name it, or else the next one in the file. */
+/** The tests that use the table in which a case changed: those that name it, or else the first after a loop over it. */
 function testsOfChangedTable(source, tests, before) {
   const differsAt = source.text.split('').findIndex((character, at) => character !== before[at]);
   if (differsAt === -1) return [];
   const declarations = source.code.slice(0, differsAt).matchAll(/\b(?:function|def|const|var) (\w+)|^(\w+) =/gm);
   const table = [...declarations].at(-1)?.slice(1).find(Boolean);
   if (!table) return [];
-  const naming = tests.filter((test) => new RegExp(`\\b${table}\\b`).test(textOf(source, test)));
-  return naming.length > 0 ? naming : tests.filter(({ start }) => start > differsAt).slice(0, 1);
+  const mention = new RegExp(`\\b${table}\\b`);
+  const naming = tests.filter((test) => mention.test(textOf(source, test)));
+  if (naming.length > 0) return naming;
+  const usedAt = differsAt + source.code.slice(differsAt).search(mention);
+  return tests.filter(({ start }) => start > usedAt).slice(0, 1);
 }
 
 function changedTests(source, before, language) {
