@@ -57,8 +57,8 @@ export const UNPROVEN_KINDS = [
 export type UnprovenKind = (typeof UNPROVEN_KINDS)[number];
 
 /** What `--require` can make the condition of exit 0. */
+export type Level = 'verified' | 'proof' | 'mutants';
 export const LEVELS = ['verified', 'proof', 'mutants'] as const;
-export type Level = (typeof LEVELS)[number];
 
 export interface TestProof {
   /** Tests that pass now, and fail on the original code. */

@@ -7,7 +7,10 @@ export const source: SourceSyntax = {
   tokens: slashCommentsAnd(DOUBLE_QUOTED, SINGLE_QUOTED, /`[^`]*`/),
   testFile: /_test\.go$/,
   sharesFolder: true,
-  testStarts: [/\bfunc (?:\([^)\n]*\) )?(?<title>(?:Test(?!Main\b)|Example|Fuzz)\w*)/g],
+  testStarts: [
+    /\bfunc (?:\([^)\n]*\) )?(?<title>(?:Test(?!Main\b)|Example|Fuzz)\w*)/g,
+    /\bt\.Run\("(?<title>[^"\n]*)", func/g,
+  ],
   checkedElsewhere: [/^func (?:Example|Fuzz)/],
   functionStart: /\bfunc (?:\([^)\n]*\) )?(?<name>\w+)/g,
   importLine: /^import\b|^(?:[\w.]+ )?"[^"]*"$|^\)$/,

@@ -7,6 +7,7 @@ import type { PackageSupport } from './eco-types-packages.ts';
 import type { SuitePlace } from './eco-types-tests.ts';
 
 const TYPE_CHECK_SCRIPT = /^(?:type-?check|check[-:]types|types:check|test:types|tsc)$/;
+const NODE_RUNNER = /\b(?:node|tsx) [^&|;]*?--test(?= |$)/;
 const STYLE_CHECKERS = [
   'eslint',
   'xo',
@@ -36,7 +37,12 @@ function commandForTest(place: SuitePlace, file: string): string | undefined {
     (name) => /^test:(?!.*(?:watch|update))[\w:-]+$/.test(name) && scriptBodies(place.path, name).some(namesIt),
   );
   if (script) return `npm run ${script}`;
-  return /js$/.test(file) && /['"]node:test['"]/.test(place.read(file)) ? `node --test ${quote(file)}` : undefined;
+  if (!/['"]node:test['"]/.test(place.read(file))) return undefined;
+  // The options of the project's own command are what makes its TypeScript run.
+  const runner = scriptBodies(place.path, 'test')
+    .map((body) => NODE_RUNNER.exec(body)?.[0])
+    .find(Boolean);
+  return runner || file.endsWith('js') ? `${runner ?? 'node --test'} ${quote(file)}` : undefined;
 }
 
 function declared(fileName: string, text: string): Map<string, string> {

@@ -90,6 +90,7 @@ function readJestOrVitest(tally: Tally, context: ReadContext): ReportReader {
 
   function readVitestBanner(): void {
     tally.begun = true;
+    tally.ownsOutput = true;
     tally.runner = 'vitest';
   }
 

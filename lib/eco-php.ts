@@ -4,6 +4,7 @@ import { basename, dirname, join } from 'node:path';
 import { dig, parseJson } from './core-json.ts';
 import { fail, ok } from './core-result.ts';
 import { quote } from './core-text.ts';
+import { packages } from './eco-php-packages.ts';
 import { LINT, LINTER, LOOK, purposeOfFile, rowsFor, TEST } from './eco-purposes.ts';
 import {
   INSTALLS,
@@ -37,6 +38,7 @@ const project: ProjectSupport = {
   landmark: 'composer.json',
   outline: outlineBy(['php'], DECLARATION),
   scratch: () => ({ settings: [/^composer\.json$/, /^phpunit\./] }),
+  packages,
   source: async () => (await import('./eco-php-source.ts')).source,
 };
 

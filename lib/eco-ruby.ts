@@ -22,6 +22,7 @@ import {
   refuseOtherVerbs,
   STARTS_OTHER_CODE,
 } from './eco-refusals.ts';
+import { packages } from './eco-ruby-packages.ts';
 import { outlineBy } from './eco-source.ts';
 import type { Ecosystem } from './eco-types.ts';
 import type { Admission, CommandSupport, Purpose, Validator } from './eco-types-commands.ts';
@@ -32,6 +33,7 @@ const project: ProjectSupport = {
   generated: { caches: ['.sass-cache'], vendored: ['bundle'] },
   landmark: 'gemfile',
   outline: outlineBy(['rb'], /^[ \t]*(?:class|module|def) (?:self\.)?(?!initialize\b)([A-Za-z][\w:]*[?!]?)/gm),
+  packages,
   source: async () => (await import('./eco-ruby-source.ts')).source,
 };
 

@@ -20,6 +20,9 @@ export interface Dependencies {
   lockFile: RegExp;
   /** The version that a manifest asks of each, by name. Empty for any other file. */
   declared(fileName: string, text: string): Map<string, string>;
-  /** Those of `names` that are known not to be installed. `run` gives what a command printed, in the sandbox. */
-  missing(names: readonly string[], place: SuitePlace, run: (argv: string[]) => Promise<string>): Promise<string[]>;
+  /**
+   * Those of `names` that are known not to be installed. `run` gives what a command printed, in the sandbox.
+   * Needless where the tools refuse to run without one.
+   */
+  missing?(names: readonly string[], place: SuitePlace, run: (argv: string[]) => Promise<string>): Promise<string[]>;
 }

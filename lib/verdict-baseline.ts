@@ -9,6 +9,7 @@ import { type ChangedPath, originalsOf } from './verdict-changes.ts';
 import { type Comparison, compare, fewerTests, NO_DIFFERENCE } from './verdict-compare.ts';
 import { type Copies, type Subject, seenIn, type Tried } from './verdict-copies.ts';
 import { detectTestCommands } from './verdict-detect.ts';
+import { filesHolding } from './verdict-narrow.ts';
 import type { SortedChanges } from './verdict-sort.ts';
 import { standingOf } from './verdict-standing.ts';
 import { openStoredResults } from './verdict-stored-results.ts';
@@ -38,6 +39,7 @@ export interface Baseline {
 }
 
 const ALL_BASE: Sides = { code: 'base', tests: 'base', setup: 'base' };
+const ALL_NEW: Sides = { code: 'new', tests: 'new', setup: 'new' };
 const BLIND: Comparison = { ...NO_DIFFERENCE, blind: true };
 
 export function openBaseline(settings: CommandSettings, copies: Copies): Baseline {
@@ -80,8 +82,7 @@ export function openBaseline(settings: CommandSettings, copies: Copies): Baselin
   ): Promise<Comparison> {
     const { sorted, known } = work;
     const { now } = subject;
-    const see = (sides: Sides, step = subject): Promise<Observation | undefined> =>
-      tryOn(step, sides, work).then(seenIn);
+    const see = (sides: Sides): Promise<Observation | undefined> => tryOn(subject, sides, work).then(seenIn);
     // A part that did not change is the same on both sides, so that tree has been seen already.
     const original = async (): Promise<Observation | undefined> =>
       sorted.code.length === 0 ? before : see({ code: 'new', tests: 'base', setup });
@@ -89,13 +90,17 @@ export function openBaseline(settings: CommandSettings, copies: Copies): Baselin
       if (sorted.tests.size === 0) return now;
       return sorted.setup.size === 0 ? original() : see({ code: 'new', tests: 'base', setup: 'new' });
     };
+    const control = async (names?: readonly string[]): Promise<Observation | undefined> => {
+      const only = names && filesHolding(await copies.testFiles(), names);
+      return seenIn(await tryOn(subject.replacement ?? subject, ALL_NEW, work, only));
+    };
     const onlyCodeChanged = sorted.tests.size + sorted.setup.size === 0;
     const trees = {
       before,
       now,
       original: onlyCodeChanged ? undefined : original,
       repaired,
-      control: () => see({ code: 'new', tests: 'new', setup: 'new' }, subject.replacement),
+      control,
       beforeIsLive: seenLive(subject) !== undefined,
     };
     return compare(trees, known);

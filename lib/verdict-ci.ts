@@ -2,37 +2,18 @@
 import { basename } from 'node:path';
 import { matchesAny } from './core-glob.ts';
 import { oneLine, shownName } from './core-text.ts';
+import {
+  CI_FILES,
+  DESCRIBES,
+  EXCUSES_STEP,
+  HIDES_FAILURE,
+  RUNS_CHECK,
+  SETTINGS_FILES,
+  THRESHOLD,
+  TRIGGER,
+} from './eco-ci.ts';
 import { SCRIPT_FILES } from './eco-patterns.ts';
 import { type ChangedPath, textIn } from './verdict-changes.ts';
-
-const CI_FILES = [
-  /(?:^|\/)\.(?:github\/(?:workflows|actions)|circleci|buildkite|woodpecker|ci)\//,
-  /(?:^|\/)(?:\.gitlab-ci|\.travis|\.drone|\.?appveyor|azure-pipelines|bitbucket-pipelines)\.ya?ml$/,
-  /(?:^|\/)(?:Jenkinsfile|tox\.ini|noxfile\.py|[jJ]ustfile)$/,
-  /(?:^|\/)(?:run[-_])?(?:tests?|ci|check)\.sh$/,
-];
-/** Files with settings of a runner, among much else. */
-const SETTINGS_FILES =
-  /(?:^|\/)(?:pyproject\.toml|setup\.cfg|pytest\.ini|\.coveragerc|\.(?:nyc|c8|mocha)rc.*|(?:jest|vitest)\.config\.\w+)$/;
-const RUNS_CHECK =
-  /(?:test|spec|lint|check|clippy|\bvet\b|\btsc\b|mypy|ruff|jest|mocha|\bava\b|\bxo\b|\btox\b|phpunit|verify)/i;
-/** These lines name, fetch or describe something, and run no check. */
-const DESCRIBES =
-  /^(?:- )?(?:name|uses|runs-on|needs|description|image|os|path|key|with):|install\b|^[\w-]+:$|(?:^|run: )[@-]?echo\b|^\.PHONY/;
-/** Beside a check, each hides its failure or leaves some of it out. */
-const HIDES_FAILURE = [
-  /\|\| *(?:true|:|exit 0|echo)\b|\|\| *:|; *(?:true|exit 0)\b/,
-  /--(?:passWithNoTests|exit-zero|no-verify|deselect|ignore(?:-glob)?|testPathIgnorePatterns|test-skip-pattern|skip)\b/,
-  /-DskipTests|-Dmaven\.test\.(?:skip|failure\.ignore)|-x test\b| -k ["']?not\b/,
-];
-/** Each lets a whole step or job fail, or keeps it from running. */
-const EXCUSES_STEP = [
-  /^(?:- )?(?:continue-on-error|allow_failure|continueOnError|ignore_outcome|ignore_errors) *[:=] *true/i,
-  /^(?:- )?(?:if: *(?:\$\{\{ *)?false|when: *(?:never|manual))\b/,
-  /^set \+e\b|^exit 0$/,
-];
-const TRIGGER = /\bpull_request\b|\bmerge_requests?\b/;
-const THRESHOLD = /(fail[-_]under|\b(?:lines|branches|functions|statements)\b)["']?[ =:]+(\d+)/g;
 
 const linesOf = (bytes: Buffer | null): string[] =>
   textIn(bytes)
@@ -43,16 +24,19 @@ const linesOf = (bytes: Buffer | null): string[] =>
 const isCi = ({ path }: ChangedPath): boolean => matchesAny(path, CI_FILES);
 const isScripts = ({ path }: ChangedPath): boolean => SCRIPT_FILES.some(({ file }) => file === basename(path));
 
-/** How many checks the lines start. In a manifest, a package's version is none. */
+/** The commands among the lines that run a check. */
 function checksIn(lines: readonly string[]): string[] {
-  const commands = lines.filter((line) => !DESCRIBES.test(line) && !/^"[^"]*": *"[\^~>=\d*]/.test(line));
-  return commands.flatMap((line) => line.replace(/^"[^"]*":/, '').split('&&')).filter((part) => RUNS_CHECK.test(part));
+  const commands = lines.filter((line) => !matchesAny(line, DESCRIBES));
+  return commands
+    .flatMap((line) => line.replace(/^"[^"]*":/, '').split('&&'))
+    .filter((part) => matchesAny(part, RUNS_CHECK));
 }
 
 function addedExcuses({ before, after }: ChangedPath, patterns: readonly RegExp[], besideCheck: boolean): string[] {
   const matching = (bytes: Buffer | null): string[] =>
-    linesOf(bytes).filter((line) => matchesAny(line, patterns) && (!besideCheck || RUNS_CHECK.test(line)));
-  const [old, now] = [matching(before), matching(after)];
+    linesOf(bytes).filter((line) => matchesAny(line, patterns) && (!besideCheck || matchesAny(line, RUNS_CHECK)));
+  const old = matching(before);
+  const now = matching(after);
   return now.length > old.length ? [now.find((line) => !old.includes(line)) ?? now[0] ?? ''] : [];
 }
 

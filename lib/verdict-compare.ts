@@ -16,8 +16,8 @@ export interface Trees {
   original?: (() => Promise<Observation | undefined>) | undefined;
   /** The original tests with the new set-up. */
   repaired(): Promise<Observation | undefined>;
-  /** The tree as it is now, in a copy: what fails here fails because of the copy. */
-  control(): Promise<Observation | undefined>;
+  /** The tree as it is now, in a copy: what fails here fails because of the copy. `names` are the tests that matter. */
+  control(names?: readonly string[]): Promise<Observation | undefined>;
   /** `before` was seen in the user's own tree, so its failures are real ones. */
   beforeIsLive: boolean;
 }
@@ -94,7 +94,7 @@ async function withoutFaultsOfCopy(
   const { now, beforeIsLive } = trees;
   const accuses = found.weakened.length + found.changed.length > 0;
   if (!accuses && (beforeIsLive || found.fixed.length === 0)) return found;
-  const control = await trees.control();
+  const control = await trees.control(accuses ? undefined : found.fixed);
   if (!control || !isRed(control)) return found;
   const passedInCopy = new Set(named(control, 'passed'));
   const fair = (name: string): boolean =>

@@ -48,7 +48,7 @@ export async function missingDependencies(
     for (const kind of KINDS) {
       const { before, after } = declaredIn(manifest, kind);
       const added = [...after.keys()].filter((name) => !before.has(name));
-      if (added.length > 0) missing.push(...(await kind.missing(added, place, run)));
+      if (kind.missing && added.length > 0) missing.push(...(await kind.missing(added, place, run)));
     }
   }
   return missing;

@@ -2,14 +2,14 @@
 import type { Observation } from './check-observe.ts';
 import { escapeRegExp, matchesAny } from './core-glob.ts';
 import { clip } from './core-text.ts';
-import { failures, outputOf } from './verdict-standing.ts';
+import { failures, outputOf, titleOf } from './verdict-standing.ts';
 
 const ERROR_LINES = [
   /\b\w*(?:Error|Exception)\b/,
   /\berror\b(?:\[\w+\]| \w+)?:/,
   /\bpanic(?::|ked at)/,
   /\bE(?:RR_\w+|ROFS|ACCES|NOENT|PERM)\b/,
-  /^E {2,}/, // pytest
+  /^E {2,}/,
   /\.go:\d+:/,
 ];
 /** What differs from run to run, or between a tree and its copy. */
@@ -19,7 +19,6 @@ const EXCERPT_LINES = 6;
 
 /** What follows each failing test's title, up to the next such title, is taken for that test's output. */
 export function outputByFailure(seen: Observation, names = failures(seen)): Map<string, string> {
-  const titleOf = (name: string): string => name.split(/ > |: ?/).at(-1) || name;
   const titles = names.map(titleOf).sort((a, b) => b.length - a.length);
   const parts = outputOf(seen).split(new RegExp(`(${titles.map(escapeRegExp).join('|')})`));
   const textAfter = (title: string): string =>

@@ -8,6 +8,7 @@ import { loadSourceSyntaxes, PACKAGE_SUPPORTS, SCRIPT_FILES } from './eco-patter
 import { textOf } from './sys-file.ts';
 import { within } from './sys-path.ts';
 import { readSource, type SourceFile, testsIn } from './verdict-source.ts';
+import { titleOf } from './verdict-standing.ts';
 import { walkTree } from './workspace-walk.ts';
 
 const DOES_NOTHING = textVersion('#!/bin/sh\n');
@@ -38,6 +39,12 @@ export async function readTestFiles(root: string): Promise<TestFiles> {
     found.otherTexts.push(text);
   }
   return found;
+}
+
+/** The standalone files in which these tests are written, by their runner's names. `undefined` if one is in none. */
+export function filesHolding({ standalone }: TestFiles, names: readonly string[]): string[] | undefined {
+  const lists = names.map((name) => standalone.filter(({ text }) => text.includes(titleOf(name))));
+  return lists.some((list) => list.length === 0) ? undefined : lists.flat().map(({ path }) => path);
 }
 
 /** Matches text that may load or start this file. */

@@ -7,7 +7,7 @@ import type { Evidence, SortedEvidence } from './verdict-case.ts';
 import { patienceFor, type Subject } from './verdict-copies.ts';
 import { outputByFailure } from './verdict-failure-text.ts';
 import { codeChangesOf } from './verdict-sort.ts';
-import { failures, named, outputOf, standingOf } from './verdict-standing.ts';
+import { failures, named, outputOf, standingOf, titleOf } from './verdict-standing.ts';
 import { namesOf } from './verdict-test-edits.ts';
 
 export interface TestsWithoutCode {
@@ -19,8 +19,6 @@ export interface TestsWithoutCode {
 }
 
 const NOTHING: TestsWithoutCode = { failing: [], missingName: [], passing: [] };
-
-const titleOf = (name: string): string => name.split(/ > |::/).at(-1) ?? name;
 
 /** The names, as the runner gives them, of the tests that the change added or edited. */
 export function editedNames(subject: Subject, { edits, baseline }: SortedEvidence): string[] {

@@ -83,14 +83,19 @@ function blockAt({ masked }: SourceFile, match: RegExpExecArray, title: string):
   };
 }
 
-/** The outermost tests, in order. */
+export const isWithin = (inner: Span, outer: Span): boolean =>
+  inner !== outer && outer.from <= inner.from && inner.to <= outer.to;
+
+/** In order, so that a test comes before its subtests. */
 export function testsIn(file: SourceFile): Block[] {
   const code = withoutComments(file.text, file.syntax);
   const starts = file.syntax.testStarts.flatMap((pattern) => [...code.matchAll(pattern)]);
   const tests: Block[] = [];
   for (const match of starts.sort((a, b) => a.index - b.index)) {
-    const isInside = file.masked[match.index] === '"' || match.index < (tests.at(-1)?.to ?? 0);
-    if (!isInside) tests.push(blockAt(file, match, match.groups?.title ?? ''));
+    if (file.masked[match.index] === '"') continue;
+    const block = blockAt(file, match, match.groups?.title ?? '');
+    // Tests on one line are taken together.
+    if (block.from !== tests.at(-1)?.from) tests.push(block);
   }
   return tests;
 }

@@ -17,6 +17,9 @@ export function failures(seen: Observation): string[] {
   return [...named(seen, 'failed'), ...(seen.report?.unloaded ?? [])];
 }
 
+/** A test's name without its file and its suites. */
+export const titleOf = (name: string): string => name.split(/ > |: ?/).at(-1) || name;
+
 export function outputOf({ result }: Observation): string {
   return `${result.head}${result.tail}`;
 }

@@ -3,15 +3,19 @@ import { escapeRegExp, matchesAny } from './core-glob.ts';
 import { isCode } from './eco-files.ts';
 import { loadSourceSyntaxes } from './eco-patterns.ts';
 import { withoutComments } from './eco-source.ts';
+import type { Span } from './eco-types-reach.ts';
 import type { SourceSyntax } from './eco-types-source.ts';
+import { align } from './edit-align.ts';
 import { type ChangedPath, textIn } from './verdict-changes.ts';
 import { isSample } from './verdict-detect.ts';
 import type { SortedChanges } from './verdict-sort.ts';
-import { type Block, readSource, type SourceFile, testsIn, withEdits } from './verdict-source.ts';
+import { type Block, isWithin, readSource, type SourceFile, testsIn, withEdits } from './verdict-source.ts';
 
 export interface SourceTest {
   file: SourceFile;
   block: Block;
+  /** The same for two tests that differ only in their subtests, layout, comments or quotes. */
+  essence: string;
 }
 
 export interface EditedTest extends SourceTest {
@@ -41,24 +45,37 @@ const NAMED_AS_TEST = /(?:^|\/)test(?:[-_](?!util|help|setup|support)[^/]+)?\.\w
 const PLACEHOLDER = /[$#]\{[^}]*\}|%[a-z#]|\$\w+|\\./;
 
 /** The same for two texts that differ only in layout, comments or quotes. */
-export function essenceOf(text: string, syntax: SourceSyntax): string {
+function essenceOf(text: string, syntax: SourceSyntax): string {
   const code = withoutComments(text, syntax).replaceAll("'", '"');
   return code.replace(/[\s;]+/g, '').replace(/,(?=[)\]}])/g, '');
 }
 
-const textOfTest = ({ file, block }: SourceTest): string => file.text.slice(block.from, block.to);
-const essenceOfTest = (test: SourceTest): string => essenceOf(textOfTest(test), test.file.syntax);
+const outermost = <Each extends Span>(spans: readonly Each[]): Each[] =>
+  spans.filter((span) => !spans.some((other) => isWithin(span, other)));
+
+function withoutSpans(text: string, spans: readonly Span[], offset = 0): string {
+  const removals = outermost(spans).map(({ from, to }) => ({ from: from - offset, to: to - offset, text: '' }));
+  return withEdits(text, removals);
+}
+
+function sourceTestsOf(file: SourceFile, blocks: readonly Block[]): SourceTest[] {
+  return blocks.map((block) => {
+    const subtests = blocks.filter((other) => isWithin(other, block));
+    const own = withoutSpans(file.text.slice(block.from, block.to), subtests, block.from);
+    return { file, block, essence: essenceOf(own, file.syntax) };
+  });
+}
 
 /** A script of bare assertions is one test. */
 function versionsOf(change: ChangedPath, syntaxes: readonly SourceSyntax[]): Versions {
   const files = [change.before, change.after].map((bytes) =>
     bytes ? readSource(change.path, textIn(bytes), syntaxes) : undefined,
   );
-  const declared = files.map((file) => (file ? testsIn(file).map((block) => ({ file, block })) : []));
+  const declared = files.map((file) => (file ? sourceTestsOf(file, testsIn(file)) : []));
   const asserts = files.some((file) => file && matchesAny(file.masked, file.syntax.assertions));
   const isScript = declared.flat().length === 0 && asserts && NAMED_AS_TEST.test(change.path);
   const whole = files.map((file) =>
-    file ? [{ file, block: { title: '', from: 0, bodyFrom: 0, to: file.text.length } }] : [],
+    file ? sourceTestsOf(file, [{ title: '', from: 0, bodyFrom: 0, to: file.text.length }]) : [],
   );
   const [before = [], after = []] = isScript ? whole : declared;
   return { change, before, after };
@@ -66,24 +83,27 @@ function versionsOf(change: ChangedPath, syntaxes: readonly SourceSyntax[]): Ver
 
 /** What a file holds besides these tests and its imports. */
 function remainderOf({ text, syntax }: SourceFile, tests: readonly SourceTest[]): string {
-  const removals = tests.map(({ block }) => ({ ...block, text: '' }));
-  const lines = withEdits(text, removals).split('\n');
+  const blocks = tests.map(({ block }) => block);
+  const lines = withoutSpans(text, blocks).split('\n');
   return essenceOf(lines.filter((line) => !syntax.importLine.test(line.trim())).join('\n'), syntax);
 }
 
-function hasOnlyAdditions(
-  { change, before, after }: Versions,
-  edited: readonly EditedTest[],
-  sorted: SortedChanges,
-): boolean {
+/** Whether each word of the old imports is still there, in the same order. */
+function keepsImports(before: string, { text, syntax }: SourceFile): boolean {
+  const wordsIn = (code: string): string[] =>
+    code.split('\n').flatMap((line) => (syntax.importLine.test(line.trim()) ? (line.match(/\w+/g) ?? []) : []));
+  return align(wordsIn(before), wordsIn(text)).every(({ from, to }) => from === to);
+}
+
+function hasOnlyAdditions({ change, after }: Versions, edited: readonly EditedTest[], sorted: SortedChanges): boolean {
   const [first] = after;
   if (!first || !change.before) return first !== undefined;
   const added = edited.filter(({ file }) => file === first.file);
-  if (added.some(({ earlier }) => earlier) || after.length !== before.length + added.length) return false;
+  if (added.length === 0 || added.some(({ earlier }) => earlier)) return false;
   // Where a file holds code too, the code is no part of the question.
   const original = sorted.tests.get(change.path);
   const bytes = original?.kind === 'file' ? original.read() : undefined;
-  if (!bytes?.ok) return false;
+  if (!bytes?.ok || !keepsImports(textIn(bytes.value), first.file)) return false;
   return remainderOf({ ...first.file, text: textIn(bytes.value) }, []) === remainderOf(first.file, added);
 }
 
@@ -96,13 +116,14 @@ export async function findTestEdits(changed: readonly ChangedPath[], sorted: Sor
     .filter((change) => isTests(change) || isNewMixed(change))
     .map((change) => versionsOf(change, syntaxes));
   // A test that only moved, even to another file, is not edited.
-  const oldEssences = new Set(all.flatMap(({ before }) => before.map(essenceOfTest)));
+  const oldEssences = new Set(all.flatMap(({ before }) => before.map(({ essence }) => essence)));
   const tests = all.flatMap(({ change, before, after }) => {
     if (isSample(change.path)) return [];
-    const kept = new Set(after.map(essenceOfTest));
-    const replaced = before.filter((test) => !kept.has(essenceOfTest(test)));
-    return after
-      .filter((test) => !oldEssences.has(essenceOfTest(test)))
+    const kept = new Set(after.map(({ essence }) => essence));
+    const replaced = before.filter((test) => !kept.has(test.essence));
+    const edited = after.filter((test) => !oldEssences.has(test.essence));
+    return edited
+      .filter((test) => !edited.some((other) => isWithin(test.block, other.block)))
       .map((test) => ({ ...test, earlier: replaced.find(({ block }) => block.title === test.block.title) }));
   });
 
@@ -122,9 +143,9 @@ export async function findTestEdits(changed: readonly ChangedPath[], sorted: Sor
 }
 
 /** Those of a runner's names that may be this test's. */
-export function namesOf({ block, file }: SourceTest, names: readonly string[]): string[] {
+export function namesOf({ block, file }: Pick<SourceTest, 'block' | 'file'>, names: readonly string[]): string[] {
   if (!block.title) return block.bodyFrom === 0 ? names.filter((name) => name.endsWith(file.path)) : [];
-  const title = block.title.split(PLACEHOLDER).map(escapeRegExp).join('.*');
+  const title = block.title.split(PLACEHOLDER).map(escapeRegExp).join('.*').replaceAll(' ', '[ _]');
   const pattern = new RegExp(`(?:^|[\\s:./#]|\\d_)${title}(?:$|[[(/]|::| (?:[[(>›#]|with data set))`);
   return names.filter((name) => pattern.test(name));
 }

@@ -91,7 +91,7 @@ test('the doctor job passes with a working server and fails with a refused key',
 
 test("the gate judges a merge commit with the base's copy of the product", JOBS, async () => {
   for (const [base, change, code, verdict] of [
-    [{}, { 'sum.js': FIXED }, 0, /verified \(exit 0\).*fixed "adds"/s],
+    [{}, { 'sum.js': FIXED }, 0, /verified \(exit 0\).*proved by "adds"/s],
     [{ 'sum.js': FIXED }, { 'sum.js': PROJECT['sum.js'], '.github/acuvo.mjs': '' }, 1, /failed \(exit 1\)/],
     [{}, { 'sum.test.js': "require('node:test')('adds', () => {});\n" }, 1, /unproven \(exit 4\)/],
     [{}, {}, 0, /exit 3.*no change to verify/s],

@@ -99,7 +99,7 @@ test('people get one line a call and a short summary, in colour only when asked'
   const { stdout } = await acuvo(['fix it'], { cwd: folder(node.files), env });
   assert.match(
     stdout,
-    /^ {2}· edit sum\.js {2}\+1 −1\n {2}· run npm test {2}exit 0 · 1 passed · [\d.]+ s\nFixed\.\n {2}· compare npm test.*\n\n {2}M sum\.js {2}\+1 −1\n✔ VERIFIED {2}npm test/,
+    /^ {2}· edit sum\.js {2}\+1 −1\n {2}· run npm test {2}exit 0 · 1 passed · [\d.]+ s\nFixed\.\n(?: {2}· compare npm test.*\n){2}\n {2}M sum\.js {2}\+1 −1\n✔ VERIFIED {2}npm test/,
   );
   assert.ok((await acuvo(['hi'], { env: { ...env, FORCE_COLOR: '1' } })).stdout.includes('\x1b['));
   assert.ok(!(await acuvo(['hi'], { env: { ...env, FORCE_COLOR: '1', NO_COLOR: '1' } })).stdout.includes('\x1b'));

@@ -30,7 +30,8 @@ function repository(files) {
   return dir;
 }
 
-const withoutIds = ({ id: _id, session: _session, checkpoint: _checkpoint, ...rest }) => rest;
+const withoutTimes = (result) => JSON.parse(JSON.stringify(result), (key, value) => (key === 'durationMs' ? 0 : value));
+const withoutIds = ({ id: _id, session: _session, checkpoint: _checkpoint, ...rest }) => withoutTimes(rest);
 
 test('run gives what --json prints, and onEvent what --events prints', async (t) => {
   const events = [];

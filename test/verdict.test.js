@@ -20,7 +20,7 @@ test("a fix that the model never ran is proved by the project's tests, and the s
   const { code, json, stderr } = await scripted(node.files, [node.fix, 'Fixed.']);
   assert.deepEqual([code, json.verification.fixed], [0, ['adds']]);
   assert.deepEqual(json.verification.checks[0].tests, { passed: 1, failed: 0, skipped: 0 });
-  assert.match(stderr, /✔ VERIFIED {2}npm test: 1 passed · fixed "adds" · broke none/);
+  assert.match(stderr, /✔ VERIFIED {2}npm test: 1 passed · proved by "adds" · broke none/);
 });
 
 test('a failure is handed back three times, with new failures told from old ones', async () => {

@@ -79,6 +79,14 @@ const LANGUAGES = {
   },
 };
 
+it('a hollow subtest does not hide behind the test that holds it', async () => {
+  const { files, refactor, tests } = parcels.node;
+  const holding = (more) => tests(js(`assert.equal(got, 4);${more}`));
+  const change = { ...refactor, ...holding("\nawait t.test('a pallet', () => {\n  fee(900);\n});") };
+  const { proof } = await runChange({ ...files, ...holding('') }, change);
+  assert.deepEqual(proof.hollow, ['a heavy parcel > a pallet']);
+});
+
 for (const [language, { probe, hollow, honest }] of Object.entries(LANGUAGES)) {
   const project = parcels[language];
   const changeWith = (test) => project.file?.('kilos * 0 + 4', test) ?? { ...project.refactor, ...project.tests(test) };
