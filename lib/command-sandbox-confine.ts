@@ -1,13 +1,14 @@
 /** Wraps a process in the operating system's sandbox: bubblewrap on Linux, sandbox-exec on macOS. */
 
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import type { CommandPolicy, Launch } from './command-policy.ts';
 import { type SandboxPaths, sandboxPaths } from './command-sandbox-paths.ts';
 import type { Env } from './core-env.ts';
 import { matchesAny } from './core-glob.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { formatCount, oneLine } from './core-text.ts';
+import { READ_AS_EMPTY } from './eco-credentials.ts';
 import { within } from './sys-path.ts';
 import { startProcess } from './sys-process.ts';
 import type { Scope } from './sys-scope.ts';
@@ -54,6 +55,12 @@ function isolation(offline: boolean, root: boolean): string[] {
   ];
 }
 
+/** A device on an ordinary mount cannot be opened, and one that is bound as a device reads as empty. */
+function coverFor({ path, folder }: SandboxPaths['hidden'][number]): string[] {
+  if (folder) return ['--tmpfs', path, '--remount-ro', path];
+  return [READ_AS_EMPTY.includes(basename(path)) ? '--dev-bind' : '--ro-bind', '/dev/null', path];
+}
+
 /** Later mounts lie over earlier ones, so the order is the order of precedence. */
 function bubblewrapArguments(
   paths: SandboxPaths,
@@ -78,11 +85,7 @@ function bubblewrapArguments(
     ...shown.flatMap((path) => ['--ro-bind', path, path]),
     ...paths.writable.flatMap((path) => ['--bind', path, path]),
     ...paths.readOnly.flatMap((path) => ['--ro-bind', path, path]),
-    ...paths.hidden
-      .filter(({ path }) => visible(path))
-      .flatMap(({ path, folder }) =>
-        folder ? ['--tmpfs', path, '--remount-ro', path] : ['--ro-bind', '/dev/null', path],
-      ),
+    ...paths.hidden.filter(({ path }) => visible(path)).flatMap(coverFor),
   ];
 }
 

@@ -189,3 +189,6 @@ export function isHomeLogin(path: string): boolean {
     return match !== null && (match[1] === undefined || DATA_ENDINGS.has(match[1]));
   });
 }
+
+/** Hidden files that must read as empty, since a tool that cannot open them does not start, as Yarn 1 does not. */
+export const READ_AS_EMPTY: readonly string[] = ['.npmrc', '.yarnrc'];

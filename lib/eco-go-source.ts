@@ -17,8 +17,8 @@ export const source: SourceSyntax = {
   assertions: [
     /\b(?:assert|require|suite|is|qt|s|c)\.(?!New|Run|T\()[A-Z]\w*\(/,
     /\b(?:[aA]ssert|[eE]xpect|So\b)\w*\(/,
-    // Whatever is handed the test can fail it.
-    /\b[\w.]+\((?=t[,)])/,
+    // Whatever is handed the test can fail it. What gives a result only sets it up.
+    /(?<!= [\w.]*)\b[\w.]+\((?=t[,)])/,
   ],
   failures: [
     /\b\w+\.(?:(?:Error|Fatal)f?\((?!\))|Fail(?:Now)?\()(?<!fmt\.Errorf\()/,

@@ -31,6 +31,8 @@ const SAME_ON_BOTH_SIDES = [
 const INTERPOLATES = /[$#]\{|\bf['"]/;
 /** Such a line goes on with a statement that began above it. */
 const GOES_ON = /^\s*(?:[.)\]}]|->|(?:else|elif|except|rescue|case|default|finally)\b)/;
+/** A helper whose result is kept makes something for the test, whatever it checks on the way. */
+const TAKES_RESULT = /(?<![=!<>])= (?:await )?[\w.$>-]*$/;
 const ONE_LINE_IF = /^.*\bif\b.*[):] +$/;
 const MAX_HELPER_DEPTH = 3;
 
@@ -101,7 +103,10 @@ export function assertionsIn(file: SourceFile, test: Block, helpers: ReadonlySet
   // What a function inside the test asserts is found there.
   const inner = Array.from(body.matchAll(syntax.functionStart), ({ groups }) => groups?.name);
   const isHelper = (name: string): boolean => helpers.has(name) && !inner.includes(name);
-  const helperCalls = [...body.matchAll(/\w+/g)].filter(([name]) => isHelper(name)).map(({ index }) => index);
+  const setsUp = (at: number): boolean => TAKES_RESULT.test(body.slice(startOfLine(body, at), at));
+  const helperCalls = [...body.matchAll(/\w+/g)].flatMap(({ 0: name, index }) =>
+    isHelper(name) && !setsUp(index) ? [index] : [],
+  );
   const starts = [
     ...offsetsOf(body, syntax.failures).map((at) => ({ at, kind: 'failure' as const })),
     ...offsetsOf(body, syntax.assertions).map((at) => ({ at, kind: 'assertion' as const })),

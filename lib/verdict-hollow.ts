@@ -4,10 +4,11 @@ import { type FileVersions, textVersion } from './core-file-version.ts';
 import { matchesAny } from './core-glob.ts';
 import { type Assertion, assertingHelpers, assertionsIn } from './verdict-assertions.ts';
 import type { SortedEvidence } from './verdict-case.ts';
+import { textIn } from './verdict-changes.ts';
 import { patienceFor, type Subject } from './verdict-copies.ts';
 import { editedNames } from './verdict-proof.ts';
-import { type Edit, withEdits } from './verdict-source.ts';
-import { failures, named, outputOf } from './verdict-standing.ts';
+import { type Edit, type SourceFile, withEdits } from './verdict-source.ts';
+import { hasNewFailure, outputOf } from './verdict-standing.ts';
 import { failAtAssertions, otherLiterals, wrongOperands } from './verdict-test-breaks.ts';
 import { type EditedTest, namesOf, type SourceTest } from './verdict-test-edits.ts';
 
@@ -32,6 +33,7 @@ interface Experiment {
 
 type AssertingTest = EditedTest & { assertions: Assertion[] };
 
+const ASKS_ABOUT_MACHINE = /(?:skip|if|unless).*(?:version|platform|windows|\bos\.name|GOOS|RUBY_ENGINE|PHP_OS|pypy)/i;
 const UNREADABLE = 'exit 1\n)(\n';
 
 const isCheckedElsewhere = ({ file, block }: SourceTest): boolean =>
@@ -44,9 +46,7 @@ function reactionOf(
   experiment: Experiment,
 ): Reaction {
   if (seen?.result.ended !== 'exited') return 'unclear';
-  const failing = now.report
-    ? named(seen, 'failed').some((name) => !failures(now).includes(name))
-    : seen.result.exitCode !== 0;
+  const failing = now.report ? hasNewFailure(seen, now) : seen.result.exitCode !== 0;
   if (failing) return matchesAny(outputOf(seen), experiment.failedAssertion) ? 'asserted' : 'crashed';
   if (!now.report) return 'none';
   const { report } = seen;
@@ -127,6 +127,22 @@ async function breakTests(
   return toLiterals === 'asserted' ? undefined : why;
 }
 
+/** Whether it is skipped by platform or version, in the very words in which the project already skips other tests. */
+function skipsAsOthersDo(
+  { file, block }: SourceTest,
+  files: readonly SourceFile[],
+  { changed }: SortedEvidence,
+): boolean {
+  const lines = file.text.slice(block.from, block.to).split('\n');
+  const conditions = lines.filter((line) => ASKS_ABOUT_MACHINE.test(line)).map((line) => line.trim());
+  const atStart = files.map(({ path, text }) => {
+    const change = changed.find((each) => each.path === path);
+    return change ? textIn(change.before) : text;
+  });
+  const isSoleCause = lines.filter((line) => /skip|ignore|omit/i.test(line)).length === 1;
+  return isSoleCause && conditions.some((condition) => atStart.some((text) => text.includes(condition)));
+}
+
 /** `undefined` unless the change has new or edited tests and every one of them is hollow. */
 export async function findHollow(
   subjects: readonly Subject[],
@@ -156,6 +172,11 @@ export async function findHollow(
   const tests = edits.tests.filter((test) => !wasIdle(test));
   if (tests.length === 0) return undefined;
   const running = tests.filter((test) => !isSkippedIn(now, test));
+  const isForOtherMachines = (test: EditedTest): boolean =>
+    !running.includes(test) &&
+    assertionsOf(test).length > 0 &&
+    skipsAsOthersDo(test, [...standalone, ...shared], evidence);
+  if (tests.some(isForOtherMachines)) return undefined;
   if (running.length === 0) return { why: 'skipped', tests };
   if (running.some(isCheckedElsewhere)) return undefined;
 

@@ -7,7 +7,7 @@ import type { Evidence, SortedEvidence } from './verdict-case.ts';
 import { patienceFor, type Subject } from './verdict-copies.ts';
 import { outputByFailure } from './verdict-failure-text.ts';
 import { codeChangesOf } from './verdict-sort.ts';
-import { failures, named, outputOf, standingOf, titleOf } from './verdict-standing.ts';
+import { failures, hasNewFailure, named, outputOf, standingOf, titleOf } from './verdict-standing.ts';
 import { namesOf } from './verdict-test-edits.ts';
 
 export interface TestsWithoutCode {
@@ -65,18 +65,27 @@ async function sortResults(now: Observation, seen: Observation, edited: readonly
   return found;
 }
 
-/** Where no test is named, the command stands for them all. */
-async function sortExitCode({ now }: Subject, seen: Observation): Promise<TestsWithoutCode> {
+/** Where the runner does not name every test, the command stands for those that it leaves out. */
+async function sortUnnamed({ now }: Subject, seen: Observation): Promise<TestsWithoutCode> {
   const standing = standingOf(seen, []);
-  if (standing === 'passed') return { ...NOTHING, passing: [now.step.text] };
-  if (standing !== 'failed') return NOTHING;
-  const isWeak = await lacksName(outputOf(seen));
-  return { ...NOTHING, [isWeak ? 'missingName' : 'failing']: [now.step.text] };
+  // With tests left out, a command may fail for their coverage alone.
+  const noneFailed = seen.report ? seen.report.failed === 0 && seen.report.passed > 0 : standing === 'passed';
+  if (noneFailed && standing !== 'timeout') return { ...NOTHING, passing: [now.step.text] };
+  if (standing !== 'failed' && standing !== 'timeout') return NOTHING;
+  const isWeak = Boolean(seen.report?.unloaded.length) || (await lacksName(outputOf(seen)));
+  const names = named(seen, 'failed').filter((name) => !failures(now).includes(name));
+  if (seen.report && !isWeak && standing === 'failed' && !hasNewFailure(seen, now)) return NOTHING;
+  return { ...NOTHING, [isWeak ? 'missingName' : 'failing']: names.length > 0 ? names : [now.step.text] };
 }
+
+const passesUnnamed = (seen: Observation, now: Observation): boolean =>
+  seen.report
+    ? seen.report.passed > 0 && seen.report.unloaded.length === 0 && !hasNewFailure(seen, now)
+    : seen.result.exitCode === 0;
 
 /** Whether a failure in the copy has to be shown not to come from the copy. */
 function needsControl(seen: Observation, { rules, copies }: Evidence): boolean {
-  const copyWorks = copies.doubts.size === 0 && (named(seen, 'passed').length > 0 || seen.report?.unloaded.length);
+  const copyWorks = copies.doubts.size === 0 && (seen.report?.passed || seen.report?.unloaded.length);
   return rules.strict || rules.require !== undefined || !copyWorks;
 }
 
@@ -92,15 +101,13 @@ async function tryFiles(
   const seen = await copies.see(subject, { ...request, code: 'base', timeoutMs });
   if (!seen) return NOTHING;
   const edited = editedNames(subject, evidence).filter((name) => now.report?.tests[name] === 'passed');
-  const found = now.report?.complete ? await sortResults(now, seen, edited) : await sortExitCode(subject, seen);
+  const found = now.report?.complete ? await sortResults(now, seen, edited) : await sortUnnamed(subject, seen);
   if (found.failing.length + found.missingName.length === 0 || !needsControl(seen, evidence)) return found;
 
   const control = await copies.see(subject, { ...request, code: 'new', timeoutMs });
   const passesInCopy = (name: string): boolean =>
     control !== undefined &&
-    (now.report?.complete
-      ? control.report?.tests[name] === 'passed'
-      : control.result.exitCode === 0 && failures(control).length === 0);
+    (now.report?.complete ? control.report?.tests[name] === 'passed' : passesUnnamed(control, now));
   return { ...found, failing: found.failing.filter(passesInCopy), missingName: found.missingName.filter(passesInCopy) };
 }
 

@@ -20,6 +20,12 @@ export function failures(seen: Observation): string[] {
 /** A test's name without its file and its suites. */
 export const titleOf = (name: string): string => name.split(/ > |: ?/).at(-1) || name;
 
+/** Whether a test ran and failed that does not fail in `sound`. Some runners only count their failures. */
+export function hasNewFailure(seen: Observation, sound: Observation): boolean {
+  const count = ({ report }: Observation): number => (report ? report.failed - report.unloaded.length : 0);
+  return count(seen) > count(sound) || named(seen, 'failed').some((name) => !failures(sound).includes(name));
+}
+
 export function outputOf({ result }: Observation): string {
   return `${result.head}${result.tail}`;
 }

@@ -11,7 +11,7 @@ import type { Subject } from './verdict-copies.ts';
 import { type Mutant, mutantsOf } from './verdict-mutants.ts';
 import { mentionOf } from './verdict-narrow.ts';
 import { readSource, withEdits } from './verdict-source.ts';
-import { failures, named } from './verdict-standing.ts';
+import { hasNewFailure } from './verdict-standing.ts';
 import { changeCount, inScratch, runInCopy } from './verdict-trial.ts';
 
 /** `unbuilt` does not compile or load, so it says nothing of the tests. `untried` found no time, or no working copy. */
@@ -31,7 +31,7 @@ function fateOf(seen: Observation | undefined, sound: Observation): Fate {
   if (!seen || seen.result.ended === 'aborted') return 'untried';
   if (seen.result.ended === 'timeout') return 'killed';
   if (!sound.report) return seen.result.exitCode === 0 ? 'survived' : 'killed';
-  if (named(seen, 'failed').some((name) => !failures(sound).includes(name)) || seen.report?.unfinished) return 'killed';
+  if (hasNewFailure(seen, sound) || seen.report?.unfinished) return 'killed';
   return (seen.report?.passed ?? 0) < sound.report.passed ? 'unbuilt' : 'survived';
 }
 
