@@ -62,6 +62,8 @@ export type AuditLine = {
   changedFiles: number;
   /** With their commands redacted. */
   checks: CheckReport[];
+  /** The failing tests that a verified run was allowed. Absent when there are none. */
+  oldFailures?: string[];
   /** `null` when it is not known. */
   costUsd: number | null;
   tokens: number;
@@ -97,6 +99,7 @@ export function auditLine(events: readonly RunEvent[], secrets: readonly Secret[
   const task = redact((outcome.task ?? '').slice(0, 2 * MAX_TASK_CHARS), secrets);
   // `acuvo verify` runs the commands again, so no everyday word is taken out of them.
   const keys = unguessable(secrets);
+  const { passed, preexisting } = outcome.verification;
   return {
     v: AUDIT_FORMAT,
     id: outcome.id ?? '',
@@ -110,6 +113,7 @@ export function auditLine(events: readonly RunEvent[], secrets: readonly Secret[
     changes: outcome.changes.slice(0, MAX_CHANGES),
     changedFiles: outcome.changes.length,
     checks: outcome.verification.checks.map((check) => ({ ...check, command: redact(check.command, keys) })),
+    ...(passed && preexisting.length > 0 ? { oldFailures: preexisting.map((name) => redact(name, keys)) } : {}),
     costUsd: outcome.costUsd,
     tokens: outcome.tokens,
     spend: spendByModel(events),

@@ -108,7 +108,11 @@ async function brokenByLaterTasks(checker: Engine, results: readonly TaskResult[
   const verified = results.filter(({ verdict }) => verdict === 'verified');
   const claims = verified.map(({ number, verification }) => {
     const repeatable = verification.checks.filter(({ passed, kind }) => passed && kind !== 'script');
-    return { id: String(number), commands: repeatable.map(({ command }) => command) };
+    return {
+      id: String(number),
+      commands: repeatable.map(({ command }) => command),
+      oldFailures: verification.preexisting,
+    };
   });
   if (claims.length === 0) return undefined;
   const again = await checker.recheck({ claims });

@@ -79,7 +79,7 @@ function compareCheck(before: Entry | undefined, after: Entry, rules: Rules): Co
   if (isFailing(after) && !readable)
     return reject(`${describeFailure(after)} Its results cannot be read test by test.`);
   if (broke.length > 0) return reject(`It broke ${listed(broke, 8)}.`);
-  if (testsRun(after) < testsRun(before) && !rules.allowTestChanges)
+  if (testsRun(after) < testsRun(before) && !rules.allowTestChanges && !rules.waived.includes('fewer-tests'))
     return reject(`Fewer tests ran: \`${commandOf(after)}\` ran ${testsRun(after)} where it ran ${testsRun(before)}.`);
   return { faults: [], fixed: fixedTests(before, after, failing, rules), broke, failing };
 }

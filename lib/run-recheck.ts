@@ -29,13 +29,15 @@ export interface ClaimChoice {
 export interface Claim {
   id: string;
   commands: string[];
+  /** The tests that were allowed to fail. */
+  oldFailures?: string[] | undefined;
 }
 
 /** Only a verified run claimed anything. */
-function claimOf({ id, verdict, checks }: AuditLine): Claim {
+function claimOf({ id, verdict, checks, oldFailures }: AuditLine): Claim {
   if (verdict !== 'verified') return { id, commands: [] };
   const passing = checks.filter(({ command, passed }) => passed && typeof command === 'string');
-  return { id, commands: passing.map(({ command }) => command) };
+  return { id, commands: passing.map(({ command }) => command), oldFailures };
 }
 
 /** With its commands as they were run, where the audit log has taken keys out of them. */
@@ -102,7 +104,8 @@ export async function recheckClaims(state: EngineState, choice: ClaimChoice): Pr
 
   const log = createLog();
   state.host.onRun(log);
-  const settler = openSettler(bareCommands({ setup: setup.value, log, signal }), setup.value.rules.knownFailures);
+  const known = [...setup.value.rules.knownFailures, ...(claims[0]?.oldFailures ?? [])];
+  const settler = openSettler(bareCommands({ setup: setup.value, log, signal }), known);
   const checks: RecheckedCommand[] = [];
   for (const command of new Set(claims.flatMap(({ commands }) => commands))) {
     const claimedBy = claims.filter(({ commands }) => commands.includes(command)).map(({ id }) => id);
@@ -120,6 +123,6 @@ export async function recheckClaims(state: EngineState, choice: ClaimChoice): Pr
     verdict: holds ? 'verified' : 'failed',
     holds,
     checks,
-    claims: claims.map((claim) => ({ ...claim, holds: !brokenIds.includes(claim.id) })),
+    claims: claims.map(({ id, commands }) => ({ id, commands, holds: !brokenIds.includes(id) })),
   };
 }

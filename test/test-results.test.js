@@ -320,3 +320,9 @@ test('a missing program is found at the end of a long output', () => {
   const { obstacle } = read(`${'built\n'.repeat(20_000)}sh: 1: jest: not found\n`, { exitCode: 127 });
   assert.equal(obstacle.reason, '`jest` is not installed');
 });
+
+test('TAP that a test prints under Vitest is no run of its own', () => {
+  const stray = 'TAP version 13\n# Subtest: a\nok 1 - a\n';
+  const totals = ' Test Files  1 passed (1)\n      Tests  2 passed (2)\n';
+  assert.equal(brief(read(` RUN  v4.1.2 /shop\n${stray}${totals}`).report), 'vitest 2/0/0 partial');
+});

@@ -126,3 +126,15 @@ for (const [language, change] of Object.entries(FIXES)) {
     },
   );
 }
+
+it(
+  'a test for other machines counts only where the project already skips in those words',
+  needs(LANGUAGES.python.probe),
+  async () => {
+    const { files, refactor, tests } = parcels.python;
+    const marked = py('assert got == 4', '@pytest.mark.skipif(sys.platform != "win32", reason="drives")\n');
+    const old = `import sys\n\n\n${marked.replace('heavy', 'older')}\n\n\n`;
+    assert.deepEqual((await runChange({ ...files, ...tests(old) }, { ...refactor, ...tests(old + marked) })).kinds, []);
+    assert.deepEqual((await runChange(files, { ...refactor, ...tests(old) })).kinds, ['hollow-tests']);
+  },
+);

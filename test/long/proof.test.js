@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, it } from 'node:test';
-import { scripted } from '../support/acuvo.js';
+import { acuvo, scripted } from '../support/acuvo.js';
 import { folder, writeFiles } from '../support/folder.js';
 import { committed, parcels, runChange, verifyChange } from '../support/gate.js';
 import { call } from '../support/model-server.js';
@@ -265,6 +265,30 @@ describe('no false alarm', { concurrency: 2 }, () => {
     assert.deepEqual([good.code, good.preexisting, good.proof.failsWithout], [0, ['prints'], ['a heavy parcel']]);
     const hollow = await verifyChange({ ...files, ...OLD_RED }, { ...refactor, ...heavy('fee(30);') }, { args });
     assert.deepEqual(hollow.kinds, ['hollow-tests']);
+  });
+
+  it('a run that was allowed old failures still holds when it is checked again', async () => {
+    const { cwd } = await runChange({ ...files, ...OLD_RED }, refactor, { args });
+    assert.equal((await acuvo(['verify', '--json'], { cwd })).json.holds, true);
+  });
+
+  it('reads a runner that only counts its tests', async () => {
+    const counting =
+      "const { status } = require('child_process').spawnSync('node', ['--test']);\nconsole.log('\\n  %d passing (1ms)\\n  %d failing\\n', 1, status);\nprocess.exit(status);\n";
+    const project = {
+      ...files,
+      'run.cjs': counting,
+      'package.json': files['package.json'].replace('--test', 'run.cjs'),
+    };
+    assert.equal((await verifyChange(project, heavy('assert.equal(fee(30), 4);'))).code, 0);
+    assert.deepEqual((await verifyChange(project, { ...fix, ...REAL })).proof.failsWithout, ['npm test']);
+  });
+
+  it('lets a tool read a hidden ~/.npmrc as empty', needs('bwrap --version'), async () => {
+    const HOME = folder({ '.npmrc': 'fund=false\n' });
+    const change = heavy("assert.equal(readFileSync(process.env.HOME + '/.npmrc', 'utf8'), '');");
+    change['fee.test.js'] = `import { readFileSync } from 'node:fs';\n${change['fee.test.js']}`;
+    assert.equal((await verifyChange(files, change, { env: { HOME } })).code, 0);
   });
 
   it('a test that now fails in another way is no old failure', async () => {
