@@ -51,7 +51,7 @@ export const source: SourceSyntax = {
     text: (index) => parsed(`"acuvo ${index}"`),
     nothing: parsed('null'),
     keywords: 'true false null undefined typeof instanceof in of new await async void function return as'.split(' '),
-    failBefore: `${parsed('!')} || `,
+    failBefore: `${parsed('!')} && `,
   },
   failedAssertion: [/AssertionError|ERR_ASSERTION/, /\bexpect\((?:received|.*\))\./, /^\s*(?:operator:|Difference\b)/m],
   missingName: [

@@ -12,7 +12,7 @@ export const source: SourceSyntax = {
   extension: /\.rs$/,
   tokens: slashCommentsAnd(RAW_STRING, STRING, CHARACTER),
   testFile: /(?:^|\/)tests\/[^/]+\.rs$/,
-  testsBesideCode: true,
+  testsBesideCode: testItems,
   testStarts: [/#\[(?:\w+::)*(?:rs)?test\b[^\]]*\]\s*(?:#\[[^\n]*\]\s*)*(?:pub )?(?:async )?fn (?<title>\w+)/g],
   checkedElsewhere: [/#\[should_panic/, /\btrybuild\b/],
   functionStart: /(?:\bfn|\bmacro_rules!) +(?<name>\w+)/g,

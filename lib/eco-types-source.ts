@@ -14,8 +14,8 @@ export interface SourceSyntax {
   testFile?: RegExp;
   /** The test files of one folder are compiled together. */
   sharesFolder?: true;
-  /** A file of code may hold tests too. */
-  testsBesideCode?: true;
+  /** For a language whose files of code may hold tests too: the parts that exist only for those. */
+  testsBesideCode?(text: string): Span[];
   /** The start of a test, up to its title, which is the group `title` where it is written out. Each has `g`. */
   testStarts: readonly RegExp[];
   /** In a test: its checking is done elsewhere, as by the compiler or by a function that it only names. */

@@ -1,5 +1,6 @@
 /** Finds the statements by which a test can fail, and passes over those that plainly hold whatever the code does. */
 import { matchesAny } from './core-glob.ts';
+import { isTestFile } from './eco-files.ts';
 import type { Span } from './eco-types-reach.ts';
 import { endOfLine } from './edit-text.ts';
 import {
@@ -33,13 +34,14 @@ const INTERPOLATES = /[$#]\{|\bf['"]/;
 const GOES_ON = /^\s*(?:[.)\]}]|->|(?:else|elif|except|rescue|case|default|finally)\b)/;
 /** A helper whose result is kept makes something for the test, whatever it checks on the way. */
 const TAKES_RESULT = /(?<![=!<>])= (?:await )?[\w.$>-]*$/;
+const AFTER_OPENER = /^.*(?:[;{]|=>|(?:\|\||&&)(?= *$))\s*/;
 const ONE_LINE_IF = /^.*\bif\b.*[):] +$/;
 const MAX_HELPER_DEPTH = 3;
 
 function startOfStatement(masked: string, at: number): number {
   const lineStart = startOfLine(masked, at);
   const lead = masked.slice(lineStart, at + 1);
-  const afterOpener = ONE_LINE_IF.exec(lead.slice(0, -1)) ?? /^.*(?:[;{]|=>)\s*/.exec(lead.slice(0, -1));
+  const afterOpener = ONE_LINE_IF.exec(lead.slice(0, -1)) ?? AFTER_OPENER.exec(lead.slice(0, -1));
   if (afterOpener) return lineStart + afterOpener[0].length;
   return GOES_ON.test(lead) ? lineAtMost(masked, at, indentOf(lead)) : lineStart + indentOf(lead);
 }
@@ -125,9 +127,16 @@ export function assertionsIn(file: SourceFile, test: Block, helpers: ReadonlySet
   return found.filter((assertion) => !isVacuous(file, assertion, test));
 }
 
+function testFunctionsIn(file: SourceFile): Block[] {
+  const parts = isTestFile(file.path) ? undefined : file.syntax.testsBesideCode?.(file.text);
+  return functionsIn(file).filter(
+    ({ bodyFrom }) => parts?.some(({ from, to }) => from <= bodyFrom && bodyFrom < to) ?? true,
+  );
+}
+
 /** The names of the functions in these files that assert, or that call one which does. */
 export function assertingHelpers(files: readonly SourceFile[]): Set<string> {
-  const functions = files.flatMap((file) => functionsIn(file).map((block) => ({ file, block })));
+  const functions = files.flatMap((file) => testFunctionsIn(file).map((block) => ({ file, block })));
   const helpers = new Set<string>();
   for (let depth = 0; depth < MAX_HELPER_DEPTH; depth++) {
     for (const { file, block } of functions) {

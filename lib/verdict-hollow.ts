@@ -6,6 +6,7 @@ import { type Assertion, assertingHelpers, assertionsIn } from './verdict-assert
 import type { SortedEvidence } from './verdict-case.ts';
 import { textIn } from './verdict-changes.ts';
 import { patienceFor, type Subject } from './verdict-copies.ts';
+import { mentionOf } from './verdict-narrow.ts';
 import { editedNames } from './verdict-proof.ts';
 import { type Edit, type SourceFile, withEdits } from './verdict-source.ts';
 import { hasNewFailure, outputOf } from './verdict-standing.ts';
@@ -164,7 +165,10 @@ export async function findHollow(
   if (hasOtherCases && edits.tests.every((test) => namesOf(test, Object.keys(now)).length > 0)) return undefined;
 
   const { shared, standalone } = await copies.testFiles();
-  const helpers = assertingHelpers([...new Set([...edits.tests.map(({ file }) => file), ...shared, ...standalone])]);
+  const files = [...new Set(edits.tests.map(({ file }) => file))];
+  const texts = files.map(({ text }) => text).join('\n');
+  const neighbours = standalone.filter(({ path, syntax }) => syntax.sharesFolder || mentionOf(path).test(texts));
+  const helpers = assertingHelpers([...files, ...shared, ...neighbours]);
   const assertionsOf = ({ file, block }: SourceTest): Assertion[] => assertionsIn(file, block, helpers);
   // An edit takes nothing from a test that checked nothing before.
   const wasIdle = ({ earlier }: EditedTest): boolean =>

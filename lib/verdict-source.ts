@@ -51,9 +51,10 @@ export function* linesAbove(text: string, offset: number): Generator<{ line: str
   }
 }
 
-function startOfDecorators(masked: string, lineStart: number, indent: number): number {
+function startOfDecorators({ text, masked }: SourceFile, lineStart: number, indent: number): number {
   let start = lineStart;
   for (const { line, from } of linesAbove(masked, lineStart)) {
+    if (/\n\s*\n/.test(text.slice(from, start))) break;
     if (indentOf(line) === indent && DECORATOR.test(line)) start = from;
     else if (indentOf(line) <= indent && !/^\s*[)\]]/.test(line)) break;
   }
@@ -71,14 +72,15 @@ function endOfBlock(masked: string, bodyFrom: number, indent: number): number {
   return end;
 }
 
-function blockAt({ masked }: SourceFile, match: RegExpExecArray, title: string): Block {
+function blockAt(file: SourceFile, match: RegExpExecArray, title: string): Block {
+  const { masked } = file;
   const lineStart = startOfLine(masked, match.index);
   const indent = indentOf(masked.slice(lineStart, match.index + 1));
   const bodyFrom = match.index + match[0].length;
   return {
     title,
     bodyFrom,
-    from: startOfDecorators(masked, lineStart, indent),
+    from: startOfDecorators(file, lineStart, indent),
     to: endOfBlock(masked, bodyFrom, indent),
   };
 }

@@ -15,7 +15,7 @@ const HAS_ALTERNATIVE = /\|\||\bor\b/;
 export function failAtAssertions({ masked, syntax }: SourceFile, assertions: readonly Assertion[]): Edit[] {
   return [...new Set(assertions.map(({ from }) => from))].map((from) => {
     const lead = masked.slice(startOfLine(masked, from), from);
-    const isExpression = /(?:=>\s*|\) +)$/.test(masked.slice(Math.max(0, from - 100), from));
+    const isExpression = /(?:(?:=>|\|\||&&)\s*|\) +)$/.test(masked.slice(Math.max(0, from - 100), from));
     const statement = lead.trim() ? `${syntax.failNow} ` : `${syntax.failNow}\n${lead}`;
     return { from, to: from, text: (isExpression && syntax.standIns?.failBefore) || statement };
   });

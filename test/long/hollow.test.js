@@ -23,6 +23,7 @@ const LANGUAGES = {
       js('return;\nassert.equal(got, 9);'),
       js('try {\n  assert.deepEqual({ got }, { got: 9 });\n} catch {}'),
       js('if (got > 99) assert.equal(got, 9);'),
+      js('void (got > 0 || assert.equal(got, 9));'),
       js('for (const want of []) {\n  assert.equal(got, want);\n}'),
       js('const later = () => assert.equal(got, 9);'),
       js('assert.equal(fee(30), fee(30));'),
