@@ -64,4 +64,7 @@ export const isLockFile = (path: string): boolean => isFileOf('lock', path);
 export const isProse = (path: string): boolean => matchesAny(path, PROSE);
 /** Prose that is there for people alone. Other prose, such as a prompt or a template, may be read by the code. */
 export const isDocumentation = (path: string): boolean => isProse(path) && matchesAny(path, DOCUMENTATION);
+/** It cannot change which tests there are. */
+export const isBeyondTests = (path: string): boolean =>
+  (isDocumentation(path) && !isTestFile(path)) || /^\.github\/.*\.ya?ml$/.test(path);
 export const isReadme = (path: string): boolean => /(?:^|\/)readme(?:\.\w+)?$/i.test(path);

@@ -5,6 +5,7 @@ import type { CommandSettings } from './command-settings.ts';
 import type { TestReport } from './core-check.ts';
 import { allOf } from './core-event.ts';
 import { ok } from './core-result.ts';
+import { isBeyondTests } from './eco-files.ts';
 import { type ChangedPath, originalsOf } from './verdict-changes.ts';
 import { type Comparison, compare, fewerTests, NO_DIFFERENCE } from './verdict-compare.ts';
 import { type Copies, type Subject, seenIn, type Tried } from './verdict-copies.ts';
@@ -109,6 +110,7 @@ export function openBaseline(settings: CommandSettings, copies: Copies): Baselin
   async function compareWithStart(subject: Subject, work: ComparedWork): Promise<Comparison | undefined> {
     const { changed, sorted } = work;
     const { now } = subject;
+    if (changed.every(({ path }) => isBeyondTests(path)) && changed.length > 0) return NO_DIFFERENCE;
     const stored = subject.replacement ? undefined : await openStoredResults(policy, changed);
     stored?.keep('new', now);
     const live = seenLive(subject);

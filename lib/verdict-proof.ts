@@ -66,14 +66,19 @@ async function sortResults(now: Observation, seen: Observation, edited: readonly
 }
 
 /** Where the runner does not name every test, the command stands for those that it leaves out. */
-async function sortUnnamed({ now }: Subject, seen: Observation): Promise<TestsWithoutCode> {
+async function sortUnnamed({ now }: Subject, seen: Observation, { edits }: SortedEvidence): Promise<TestsWithoutCode> {
   const standing = standingOf(seen, []);
   // With tests left out, a command may fail for their coverage alone.
   const noneFailed = seen.report ? seen.report.failed === 0 && seen.report.passed > 0 : standing === 'passed';
   if (noneFailed && standing !== 'timeout') return { ...NOTHING, passing: [now.step.text] };
   if (standing !== 'failed' && standing !== 'timeout') return NOTHING;
   const isWeak = Boolean(seen.report?.unloaded.length) || (await lacksName(outputOf(seen)));
-  const names = named(seen, 'failed').filter((name) => !failures(now).includes(name));
+  const reported = named(seen, 'failed').filter((name) => !failures(now).includes(name));
+  // A runner that only counts still prints the titles of its failures, and of no others.
+  const printed = edits.tests
+    .map(({ block }) => block.title)
+    .filter((title) => title && outputOf(seen).includes(title));
+  const names = reported.length > 0 || printed.length > (seen.report?.failed ?? 0) ? reported : printed;
   if (seen.report && !isWeak && standing === 'failed' && !hasNewFailure(seen, now)) return NOTHING;
   return { ...NOTHING, [isWeak ? 'missingName' : 'failing']: names.length > 0 ? names : [now.step.text] };
 }
@@ -101,7 +106,9 @@ async function tryFiles(
   const seen = await copies.see(subject, { ...request, code: 'base', timeoutMs });
   if (!seen) return NOTHING;
   const edited = editedNames(subject, evidence).filter((name) => now.report?.tests[name] === 'passed');
-  const found = now.report?.complete ? await sortResults(now, seen, edited) : await sortUnnamed(subject, seen);
+  const found = now.report?.complete
+    ? await sortResults(now, seen, edited)
+    : await sortUnnamed(subject, seen, evidence);
   if (found.failing.length + found.missingName.length === 0 || !needsControl(seen, evidence)) return found;
 
   const control = await copies.see(subject, { ...request, code: 'new', timeoutMs });

@@ -13,6 +13,7 @@ import { MAX_FILE_BYTES } from './core-file-version.ts';
 import { dig, isObject, parseJson } from './core-json.ts';
 import { attempt } from './core-result.ts';
 import { VERSION } from './core-version.ts';
+import { isBeyondTests } from './eco-files.ts';
 import { hashBytes } from './git-hash.ts';
 import { namesIn, readBytes, textOf, writeAtomic } from './sys-file.ts';
 import { acuvoHome } from './sys-folders.ts';
@@ -33,13 +34,13 @@ const MAX_KEPT = 100;
 /** A digest of the project's own files for each side. */
 function digestsOf(root: string, changed: readonly ChangedPath[]): Record<Side, string> {
   const hashes = new Map<string, string>();
-  for (const path of walkTree(root).files) {
+  for (const path of walkTree(root).files.filter((each) => !isBeyondTests(each))) {
     const bytes = readBytes(join(root, path), MAX_FILE_BYTES);
     hashes.set(path, bytes.ok ? hashBytes(bytes.value) : bytes.kind);
   }
   const digest = (): string => hashBytes(Buffer.from(JSON.stringify([...hashes].sort())));
   const now = digest();
-  for (const { path, before } of changed) {
+  for (const { path, before } of changed.filter((each) => !isBeyondTests(each.path))) {
     if (before) hashes.set(path, hashBytes(before));
     else hashes.delete(path);
   }
