@@ -13,6 +13,7 @@ const CONDITION_OR_TABLE = /(?:\.(?:each|for|skipIf|runIf|if)\b)?/;
 const TITLE = /(?:\s*(?<quote>['"`])(?<title>(?:\\.|[^\\\n])*?)\k<quote>)?/;
 const TEST_START = [TEST_FUNCTION, MODIFIERS, CONDITION_OR_TABLE, /[(`]/, TITLE].map(({ source }) => source).join('');
 
+const CONDITION = /(?<=\bif \().+(?=\) *(?:\{|return\b|throw\b|continue\b|break\b|$))/g;
 const TYPES_AND_IMPORTS = /^(?:(?:export )?(?:declare |interface |type )|import ).*(?:\r?\n[ \t})|].*)*/gm;
 /** `JSON.parse` gives a value of any type, so TypeScript accepts it anywhere. */
 const parsed = (json: string): string => `JSON.parse('${json}')`;
@@ -62,7 +63,8 @@ export const source: SourceSyntax = {
   mutation: {
     faults: [
       { from: / \?\? /g, to: ' && ' },
-      { from: /(?<=\bif \().+(?=\) *(?:\{|return\b|throw\b|continue\b|break\b|$))/g, to: 'false' },
+      { from: CONDITION, to: 'false' },
+      { from: CONDITION, to: 'true' },
       { from: /(?<=\breturn )(?!(?:true|false|null|undefined|-?\d+);?$)[^;]*[^;,({[ ](?=;?$)/g, to: parsed('null') },
       { from: /(?<=^\s*)(?:await )?(?!super|if|for|while|switch)[\w.]+\(.*\)(?=;?$)/g, to: 'void 0' },
     ],

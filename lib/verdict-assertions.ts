@@ -16,6 +16,8 @@ import {
 /** A whole statement. For a failure, such as `t.Error(…)`, it is the line that decides whether that is reached. */
 export interface Assertion extends Span {
   kind: 'assertion' | 'failure' | 'helper';
+  /** For a failure under `try`: the failure itself, to go first in that block, since only it shows what is caught. */
+  failNow?: string;
 }
 
 const ALWAYS_TRUE = /(?:\(|\bassert )\s*true\s*(?:\|\||or\b)|(?:\|\||\bor)\s*true\s*(?:[,)]|$)/i;
@@ -72,6 +74,13 @@ function guardOf(masked: string, at: number, { bodyFrom }: Block): Span {
   return { from, to: endOfLine(masked, from) };
 }
 
+function failureAt({ text, masked }: SourceFile, at: number, statement: Span, test: Block): Assertion {
+  const guard = guardOf(masked, at, test);
+  if (!/^try *[{:]\s*$/.test(masked.slice(guard.from, guard.to))) return { ...guard, kind: 'failure' };
+  const from = guard.to + masked.slice(guard.to).search(/\S/);
+  return { from, to: from, kind: 'failure', failNow: `${text.slice(statement.from, statement.to).trim()};` };
+}
+
 function isVacuous({ text, masked }: SourceFile, { from, to, kind }: Assertion, test: Block): boolean {
   const code = masked.slice(from, to).trim();
   if (kind === 'helper' || INTERPOLATES.test(text.slice(from, to))) return false;
@@ -120,9 +129,8 @@ export function assertionsIn(file: SourceFile, test: Block, helpers: ReadonlySet
     const at = test.bodyFrom + start.at;
     if (at < readTo) continue;
     readTo = endOfStatement(masked, at, test.to);
-    const span =
-      start.kind === 'failure' ? guardOf(masked, at, test) : { from: startOfStatement(masked, at), to: readTo };
-    found.push({ ...span, kind: start.kind });
+    const statement = { from: startOfStatement(masked, at), to: readTo };
+    found.push(start.kind === 'failure' ? failureAt(file, at, statement, test) : { ...statement, kind: start.kind });
   }
   return found.filter((assertion) => !isVacuous(file, assertion, test));
 }

@@ -40,6 +40,7 @@ const COMMON_FAULTS: readonly Fault[] = [
   { from: /\bfalse\b/g, to: 'true' },
   { from: /(?<![\w)\]#!])!(?=[\w(])/g, to: '' },
   { from: /(?<![\w.])\d+(?![\w.])/g, to: '($& + 1)' },
+  { from: /(?<![\w.])\d+\.\d+(?![\w.])/g, to: '($& + 1.0)' },
   { from: /(?<=\breturn |[=!]= )"{3,}(?!")/g, to: '""' },
 ];
 

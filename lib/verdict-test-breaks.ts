@@ -13,10 +13,11 @@ const HAS_ALTERNATIVE = /\|\||\bor\b/;
 
 /** Makes the test fail wherever it gets as far as an assertion. */
 export function failAtAssertions({ masked, syntax }: SourceFile, assertions: readonly Assertion[]): Edit[] {
-  return [...new Set(assertions.map(({ from }) => from))].map((from) => {
+  const places = new Map(assertions.map(({ from, failNow = syntax.failNow }) => [from, failNow]));
+  return [...places].map(([from, failNow]) => {
     const lead = masked.slice(startOfLine(masked, from), from);
     const isExpression = /(?:(?:=>|\|\||&&)\s*|\) +)$/.test(masked.slice(Math.max(0, from - 100), from));
-    const statement = lead.trim() ? `${syntax.failNow} ` : `${syntax.failNow}\n${lead}`;
+    const statement = lead.trim() ? `${failNow} ` : `${failNow}\n${lead}`;
     return { from, to: from, text: (isExpression && syntax.standIns?.failBefore) || statement };
   });
 }

@@ -22,6 +22,7 @@ const LANGUAGES = {
       js('// assert.equal(got, 9);'),
       js('return;\nassert.equal(got, 9);'),
       js('try {\n  assert.deepEqual({ got }, { got: 9 });\n} catch {}'),
+      js("try {\n  fee();\n  assert.fail('no error');\n} catch {}"),
       js('if (got > 99) assert.equal(got, 9);'),
       js('void (got > 0 || assert.equal(got, 9));'),
       js('for (const want of []) {\n  assert.equal(got, want);\n}'),
@@ -32,6 +33,7 @@ const LANGUAGES = {
     ],
     honest: [
       js('assert.notEqual(got, 9);'),
+      js('try {\n  fee();\n} catch (error) {\n  assert.fail(error);\n}'),
       js('assert.doesNotThrow(() => fee());'),
       js("if (got !== 4) {\n  throw new Error('wrong');\n}"),
       js('assert.deepEqual({ got }, { got: 4 });'),
