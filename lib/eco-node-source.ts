@@ -52,6 +52,8 @@ export const source: SourceSyntax = {
     text: (index) => parsed(`"acuvo ${index}"`),
     nothing: parsed('null'),
     keywords: 'true false null undefined typeof instanceof in of new await async void function return as'.split(' '),
+    builtIns: 'const let var if else for Math JSON Array Object String Number Boolean Promise Set Map'.split(' '),
+    declarations: [/\b(?:const|let|var|function) +([\w$]+)/g, /\(([\w$, ]*)\) *=>/g, /([\w$]+):/g],
     failBefore: `${parsed('!')} && `,
   },
   failedAssertion: [/AssertionError|ERR_ASSERTION/, /\bexpect\((?:received|.*\))\./, /^\s*(?:operator:|Difference\b)/m],

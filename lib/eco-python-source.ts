@@ -25,6 +25,8 @@ export const source: SourceSyntax = {
     text: (index) => `str('acuvo ${index}')`,
     nothing: '{}.get(0)',
     keywords: 'True False None and or not in is if else for lambda await'.split(' '),
+    builtIns: 'def return len sum min max abs sorted range list dict set str int float bool'.split(' '),
+    declarations: [/\b(?:def|for|lambda) +([\w, ]+?)(?=[(:]| in )/g, /^[ \t]*(\w+) = /gm],
   },
   failedAssertion: [/AssertionError|^E +assert\b|DID NOT (?:RAISE|WARN)/m],
   missingName: [

@@ -48,6 +48,10 @@ export interface StandIns {
   nothing: string;
   /** Words that are no operands. */
   keywords: readonly string[];
+  /** The other words of the language, and the names that every file has. */
+  builtIns: readonly string[];
+  /** Each declares the names in its first group, and has `g`. */
+  declarations: readonly RegExp[];
   /** Goes before an expression, and fails the test before it is worked out. */
   failBefore?: string;
 }

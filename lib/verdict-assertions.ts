@@ -37,6 +37,12 @@ const GOES_ON = /^\s*(?:[.)\]}]|->|(?:else|elif|except|rescue|case|default|final
 /** A helper whose result is kept makes something for the test, whatever it checks on the way. */
 const TAKES_RESULT = /(?<![=!<>])= (?:await )?[\w.$>-]*$/;
 const AFTER_OPENER = /^.*(?:[;{]|=>|(?:\|\||&&)(?= *$))\s*/;
+/** What reaches beyond a test with no name that would show it. */
+const BORROWS = [
+  /^[^{]*\((?!(?:t|self)?\))[^)]*\) *(?:=>|:|\{)/, // a fixture, or a row of a table
+  /\b(?:self|this|t)\.(?!assert(?:Equal|True)\b|is\b|true\b)/, // what was set up
+  /(?<![\w.])(?:require|\w*assert\w+|expect\w+)\(/, // a module, or an assertion of the project's own
+];
 const ONE_LINE_IF = /^.*\bif\b.*[):] +$/;
 const MAX_HELPER_DEPTH = 3;
 
@@ -156,4 +162,19 @@ export function assertingHelpers(files: readonly SourceFile[]): Set<string> {
     }
   }
   return helpers;
+}
+
+/** Whether every name in the test is its own or the language's, so that no change to the project can reach it. */
+export function usesNothing({ text, masked, syntax: { standIns } }: SourceFile, { bodyFrom, to }: Block): boolean {
+  const body = masked.slice(bodyFrom, to);
+  if (!standIns || INTERPOLATES.test(text.slice(bodyFrom, to)) || matchesAny(body, BORROWS)) return false;
+  const declared = standIns.declarations.flatMap((pattern) =>
+    Array.from(body.matchAll(pattern), (match) => match[1] ?? ''),
+  );
+  const known = new Set([
+    ...standIns.keywords,
+    ...standIns.builtIns,
+    ...declared.flatMap((names) => names.split(/[, ]+/)),
+  ]);
+  return (body.match(FREE_NAME) ?? []).every((name) => known.has(name) || NO_OPERAND.test(name));
 }

@@ -13,7 +13,15 @@ const ERROR_LINES = [
   /\.go:\d+:/,
 ];
 /** What differs from run to run, or between a tree and its copy. */
-const INCIDENTAL = [/(?:file:\/\/)?(?:\/[^\s/'":]+)+\//g, /\b(?=\w*\d)\w+\b/g, /\s+/g];
+const INCIDENTAL = [
+  /[^\s'"(]*\/[^\s'")]*/g, // paths
+  /(?<=\w)[:(]\d+|\bline \d+/g, // places in a file
+  /\d+\.\d+|\d+ ?m?s\b/g, // times
+  /\b(?=\w*\d)\w{4,}\b/g, // addresses, ports and ids
+  /[^\S\n]+/g,
+];
+/** What the code gave, where a runner says that apart from the error. */
+const VALUE_LINE = /^[ \t]*(?:actual|received|got|left):.*/im;
 const LINES_COMPARED = 2;
 const EXCERPT_LINES = 6;
 
@@ -37,8 +45,8 @@ function causeOf(seen: Observation): string[] {
 }
 
 function wasPrinted(lines: readonly string[], before: Observation): boolean {
-  const printed = plain(outputOf(before));
-  return lines.every((line) => printed.includes(plain(line)));
+  const printed = plain(`${outputOf(before)}\n`);
+  return lines.every((line) => printed.includes(plain(`${line}\n`)));
 }
 
 /** For a failure that names no test. */
@@ -53,7 +61,8 @@ export function sameFailures(names: readonly string[], now: Observation, before:
   return names.filter((name) => {
     if (!failedBefore.includes(name)) return false;
     if (now.report?.unloaded.includes(name)) return wasPrinted(causeOf(now), before);
-    const lines = errorLinesOf(outputs.get(name) ?? '').slice(0, LINES_COMPARED);
+    const output = outputs.get(name) ?? '';
+    const lines = [...errorLinesOf(output).slice(0, LINES_COMPARED), ...(VALUE_LINE.exec(output) ?? [])];
     return before.result.omittedBytes > 0 || wasPrinted(lines, before);
   });
 }

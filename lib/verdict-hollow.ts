@@ -2,7 +2,7 @@
 import type { Observation } from './check-observe.ts';
 import { type FileVersions, textVersion } from './core-file-version.ts';
 import { matchesAny } from './core-glob.ts';
-import { type Assertion, assertingHelpers, assertionsIn } from './verdict-assertions.ts';
+import { type Assertion, assertingHelpers, assertionsIn, usesNothing } from './verdict-assertions.ts';
 import type { SortedEvidence } from './verdict-case.ts';
 import { textIn } from './verdict-changes.ts';
 import { patienceFor, type Subject } from './verdict-copies.ts';
@@ -14,7 +14,7 @@ import { failAtAssertions, otherLiterals, wrongOperands } from './verdict-test-b
 import { type EditedTest, namesOf, type SourceTest } from './verdict-test-edits.ts';
 
 /** Why none of the tests can fail. `not-run` tests are in no passing check. */
-export type Hollowness = 'skipped' | 'not-run' | 'no-assertion' | 'never-asserts' | 'always-true';
+export type Hollowness = 'skipped' | 'not-run' | 'no-assertion' | 'uses-nothing' | 'never-asserts' | 'always-true';
 
 export interface HollowTests {
   why: Hollowness;
@@ -183,6 +183,9 @@ export async function findHollow(
   if (tests.some(isForOtherMachines)) return undefined;
   if (running.length === 0) return { why: 'skipped', tests };
   if (running.some(isCheckedElsewhere)) return undefined;
+  const isSelfContained = (test: EditedTest): boolean =>
+    usesNothing(test.file, test.block) && assertionsOf(test).length > 0;
+  if (running.every(isSelfContained)) return { why: 'uses-nothing', tests };
 
   const asserting = running.map((test) => ({ ...test, assertions: assertionsOf(test) }));
   const why = await breakTests(asserting, subjects, evidence);

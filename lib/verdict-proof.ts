@@ -61,7 +61,8 @@ async function sortResults(now: Observation, seen: Observation, edited: readonly
   );
   const didNotLoad = seen.report ? seen.report.unloaded.length > 0 : await lacksName(outputOf(seen));
   if (seen.result.ended === 'timeout') found.failing.push(...unreported);
-  else if (didNotLoad) found.missingName.push(...unreported);
+  // Where only a file's imports changed, the file stands for its tests.
+  else if (didNotLoad) found.missingName.push(...(edited.length > 0 ? unreported : (seen.report?.unloaded ?? [])));
   return found;
 }
 
@@ -114,7 +115,7 @@ async function tryFiles(
   const control = await copies.see(subject, { ...request, code: 'new', timeoutMs });
   const passesInCopy = (name: string): boolean =>
     control !== undefined &&
-    (now.report?.complete ? control.report?.tests[name] === 'passed' : passesUnnamed(control, now));
+    (now.report?.tests[name] ? control.report?.tests[name] === 'passed' : passesUnnamed(control, now));
   return { ...found, failing: found.failing.filter(passesInCopy), missingName: found.missingName.filter(passesInCopy) };
 }
 

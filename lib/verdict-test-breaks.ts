@@ -68,9 +68,12 @@ export function wrongOperands(
 /** Changes the numbers and strings in the test, inputs and expected ones alike, but none that decides what runs. */
 export function otherLiterals(file: SourceFile, { bodyFrom, to }: Block, assertions: readonly Assertion[]): Edit[] {
   const { masked } = file;
-  const steers = ({ from }: Span): boolean =>
-    STEERING_LINE.test(masked.slice(startOfLine(masked, from), from)) &&
-    !assertions.some((each) => each.from <= from && from < each.to);
+  const steers = ({ from }: Span): boolean => {
+    if (assertions.some((each) => each.from <= from && from < each.to)) return false;
+    const lineStart = startOfLine(masked, from);
+    const guardsAssertion = assertions.some((each) => each.from > from && startOfLine(masked, each.from) === lineStart);
+    return guardsAssertion || STEERING_LINE.test(masked.slice(lineStart, from));
+  };
   return literalsIn(file, { from: bodyFrom, to })
     .filter((literal) => !steers(literal))
     .map((literal) => {

@@ -17,6 +17,7 @@ const HOLLOW_WORDS: Readonly<Record<Hollowness, string>> = {
   skipped: 'skipped',
   'not-run': 'run by no passing check',
   'no-assertion': 'without an assertion that could fail',
+  'uses-nothing': "about values of its own, and uses none of the project's code",
   'never-asserts': 'green even when each assertion is made to fail, so those never run or their failure is swallowed',
   'always-true': 'green even when the assertions are given wrong values',
 };

@@ -4,7 +4,7 @@ import test from 'node:test';
 import { createLog } from '../lib/core-event.ts';
 import { loadSourceSyntaxes } from '../lib/eco-patterns.ts';
 import { packages as python } from '../lib/eco-python-packages.ts';
-import { assertionsIn } from '../lib/verdict-assertions.ts';
+import { assertionsIn, usesNothing } from '../lib/verdict-assertions.ts';
 import { findWeakenedChecks } from '../lib/verdict-ci.ts';
 import { wordsCallForTests } from '../lib/verdict-claims.ts';
 import { mutantsOf } from '../lib/verdict-mutants.ts';
@@ -44,6 +44,29 @@ test('finds each test and its assertions, with either line end', () => {
       assert.deepEqual(found, ['one 1', 'two 0'], path);
     }
   }
+});
+
+test('a test uses nothing only if every name in it is its own', () => {
+  const isAlone = ([path, text]) => {
+    const file = readSource(path, text, syntaxes);
+    return usesNothing(file, testsIn(file)[0]);
+  };
+  const alone = [
+    ['a.js', "test('x', (t) => {\n  const all = [1, 2].map((n) => n * 2);\n  assert.equal(all.length, 2);\n});\n"],
+    ['a.py', 'def test_x(self):\n    total = sum(n for n in [1, 2])\n    self.assertEqual(total, 3)\n'],
+  ];
+  const reaching = [
+    ['a.js', "test('x', () => assert.equal(fee(1), 4));\n"],
+    ['a.js', "test.each(rows)('x', (got, want) => expect(got).toBe(want));\n"],
+    ['a.js', "test('x', async ({ page }) => {\n  await expect(page).toBe(1);\n});\n"],
+    ['a.js', "test('x', (t) => t.is(t.context.fee, 4));\n"],
+    ['a.js', "test('x', () => assert.ok(require('./fee')));\n"],
+    ['a.js', "test('x', () => {\n  expectFee(1, 4);\n});\n"],
+    ['a.py', 'def test_x(client):\n    assert client\n'],
+    ['a.py', 'def test_x(self):\n    self.assertFee(1, 4)\n'],
+    ['a.py', 'def test_x():\n    assert_fee(1, 4)\n'],
+  ];
+  assert.deepEqual([alone.map(isAlone), reaching.filter(isAlone)], [[true, true], []]);
 });
 
 test('mutates changed code, and no string, comment, type or test', () => {

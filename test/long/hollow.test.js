@@ -18,6 +18,7 @@ const LANGUAGES = {
       "test('a heavy parcel', { skip: true }, () => assert.equal(fee(30), 9));",
       "test.todo('a heavy parcel');",
       "test('a heavy parcel', () => {});",
+      "test('a heavy parcel', () => {\n  const fee = (kilos) => kilos - 21;\n  assert.equal(fee(30), 9);\n});",
       "test('a heavy parcel', () => assert.ok(fee(30) === 9 || 1));",
       js('// assert.equal(got, 9);'),
       js('return;\nassert.equal(got, 9);'),

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, it } from 'node:test';
@@ -357,6 +358,14 @@ describe('no false alarm', { concurrency: 2 }, () => {
     const { stderr, fixed } = await verifyChange(base, { 'fee.js': guard + refactor['fee.js'] });
     assert.match(stderr, /fails in a copy:.*not at home/s);
     assert.deepEqual(fixed, []);
+  });
+
+  it("works in another user's checkout", {
+    skip: process.getuid() !== 0 && 'only root can give files away',
+  }, async () => {
+    const cwd = committed(files);
+    execFileSync('chown', ['-R', '65534', cwd]);
+    assert.equal((await verifyChange({}, { ...fix, ...REAL }, { cwd })).json.verdict, 'verified');
   });
 
   it('leaves another worktree inside the project out of the change', async () => {
