@@ -116,7 +116,7 @@ export interface Verification {
   fixed: string[];
   /** Tests that newly fail. */
   broke: string[];
-  /** Tests that fail now and failed in the same way before the run. */
+  /** Tests that fail now and failed before the run too. */
   preexisting: string[];
   /** Failing tests that the setting `knownFailures` excuses. */
   knownFailures: string[];

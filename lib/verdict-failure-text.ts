@@ -54,12 +54,10 @@ export function failsAlike(now: Observation, before: Observation): boolean {
   return now.result.exitCode === before.result.exitCode && wasPrinted(causeOf(now), before);
 }
 
-/** Those of `names` that failed before too, and with the same error where that can be read. */
+/** Of `names`, which fail on both sides, those with the same error where that can be read. */
 export function sameFailures(names: readonly string[], now: Observation, before: Observation): string[] {
-  const failedBefore = failures(before);
   const outputs = outputByFailure(now);
   return names.filter((name) => {
-    if (!failedBefore.includes(name)) return false;
     if (now.report?.unloaded.includes(name)) return wasPrinted(causeOf(now), before);
     const output = outputs.get(name) ?? '';
     const lines = [...errorLinesOf(output).slice(0, LINES_COMPARED), ...(VALUE_LINE.exec(output) ?? [])];

@@ -21,7 +21,9 @@ interface FailingCheck {
 }
 
 interface Age {
+  /** They failed before too, and those in `alike` in the same way. */
   preexisting: string[];
+  alike: string[];
   broke: string[];
   isAllOld: boolean;
   /** A sentence on how it went at the start. */
@@ -111,11 +113,13 @@ async function weighObstacle({ entry, before, sandboxHint }: FailingCheck, work:
 function ageOf({ entry, before }: FailingCheck, failing: readonly string[], work: Case): Age {
   const { now } = entry;
   const subject = subjectOf(entry);
-  const unknown = { preexisting: [], broke: [], isAllOld: false, remark: undefined };
+  const unknown = { preexisting: [], alike: [], broke: [], isAllOld: false, remark: undefined };
   if (!now || !subject) return unknown;
   if (!before) {
     const isUntouched = now.step.kind === 'test' && work.changed.every(({ path }) => isProse(path));
-    return isUntouched ? { ...unknown, preexisting: [...failing], isAllOld: failing.length > 0 } : unknown;
+    return isUntouched
+      ? { ...unknown, preexisting: [...failing], alike: [...failing], isAllOld: failing.length > 0 }
+      : unknown;
   }
   const failedBefore = failures(before);
   const standingBefore = standingOf(before, work.rules.knownFailures);
@@ -132,9 +136,10 @@ function ageOf({ entry, before }: FailingCheck, failing: readonly string[], work
       remark: `The original code fails too, but with the upgraded ${listed(upgrades)}, which may be the cause.`,
     };
   if (failing.length > 0) {
-    const preexisting = sameFailures(failing, now, before);
+    const preexisting = failing.filter((name) => failedBefore.includes(name));
+    const alike = sameFailures(preexisting, now, before);
     const isAllNamed = !now.report?.unfinished && failures(now).length >= (now.report?.failed ?? 0);
-    return { preexisting, broke, isAllOld: isAllNamed && preexisting.length === failing.length, remark: undefined };
+    return { preexisting, alike, broke, isAllOld: isAllNamed && alike.length === failing.length, remark: undefined };
   }
   if (failsAlike(now, before)) return { ...unknown, isAllOld: true, remark: 'It already failed before this run.' };
   return { ...unknown, remark: `On the original code it fails in another way:\n${excerptOf(before)}` };
@@ -151,7 +156,7 @@ function weighFailure(check: FailingCheck, work: Case): Weighing {
   const { entry, before, sandboxHint } = check;
   const { now, role, command } = entry;
   const failing = now ? unexcusedFailures(now, work) : [];
-  const { preexisting, broke, isAllOld, remark } = ageOf(check, failing, work);
+  const { preexisting, alike, broke, isAllOld, remark } = ageOf(check, failing, work);
   const fixed = before && now ? named(before, 'failed').filter((name) => named(now, 'passed').includes(name)) : [];
   const isExcusable = isAllOld && canBeExcused(entry);
   if (isExcusable && work.rules.allowOldFailures) {
@@ -160,7 +165,12 @@ function weighFailure(check: FailingCheck, work: Case): Weighing {
   }
 
   const others = failing.filter((name) => !preexisting.includes(name) && !broke.includes(name));
-  const lists = { New: broke, 'Already failing before this run': preexisting, Failing: others };
+  const lists = {
+    New: broke,
+    'Already failing before this run': alike,
+    'Failing in another way than at the start': preexisting.filter((name) => !alike.includes(name)),
+    Failing: others,
+  };
   const sentences = Object.entries(lists).flatMap(([label, names]) =>
     names.length > 0 ? `${label}: ${listed(names)}.` : [],
   );

@@ -294,8 +294,9 @@ describe('no false alarm', { concurrency: 2 }, () => {
 
   it('a test that now fails in another way is no old failure', async () => {
     const change = { 'fee.js': files['fee.js'].replace('return 4', 'return kilos > 20 ? missing() : 4') };
-    const { code, preexisting, stderr } = await verifyChange({ ...files, ...REAL }, change, { args });
-    assert.deepEqual([code, preexisting], [1, []]);
+    const { code, stderr } = await verifyChange({ ...files, ...REAL }, change, { args });
+    assert.equal(code, 1);
+    assert.match(stderr, /Failing in another way than at the start: "a heavy parcel"/);
     assert.doesNotMatch(stderr, /lready fail/);
   });
 
