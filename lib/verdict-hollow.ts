@@ -1,4 +1,5 @@
 /** Finds out whether any of the new and changed tests can fail, by breaking them in a copy. Doubt counts for the tests. */
+import { dirname } from 'node:path';
 import type { Observation } from './check-observe.ts';
 import { type FileVersions, textVersion } from './core-file-version.ts';
 import { matchesAny } from './core-glob.ts';
@@ -8,7 +9,7 @@ import { textIn } from './verdict-changes.ts';
 import { patienceFor, type Subject } from './verdict-copies.ts';
 import { mentionOf } from './verdict-narrow.ts';
 import { editedNames } from './verdict-proof.ts';
-import { type Edit, type SourceFile, withEdits } from './verdict-source.ts';
+import { type Edit, type SourceFile, testsIn, withEdits } from './verdict-source.ts';
 import { hasNewFailure, outputOf } from './verdict-standing.ts';
 import { failAtAssertions, otherLiterals, wrongOperands } from './verdict-test-breaks.ts';
 import { type EditedTest, namesOf, type SourceTest } from './verdict-test-edits.ts';
@@ -193,6 +194,25 @@ export async function findHollow(
   const isUnnamed =
     accountedFor.length === 0 && !hasOtherCases && subjects.every((subject) => subject.now.report?.complete);
   return { why: why === 'never-asserts' && isUnnamed ? 'not-run' : why, tests };
+}
+
+/** Whether these tests join older ones, in their file or folder, that the checks do not run either. */
+export async function belongToAnotherSuite(
+  tests: readonly SourceTest[],
+  subjects: readonly Subject[],
+  { copies, changed }: SortedEvidence,
+): Promise<boolean> {
+  const { standalone } = await copies.testFiles();
+  const names = subjects.flatMap(({ now }) => Object.keys(now.report?.tests ?? {}));
+  const isOld = ({ path }: SourceFile): boolean => !changed.some((change) => change.path === path && !change.before);
+  const isRun = (file: SourceFile): boolean =>
+    testsIn(file).some((block) => namesOf({ file, block }, names).length > 0);
+  return tests.every(({ file }) => {
+    const older = isOld(file)
+      ? [file]
+      : standalone.filter((each) => isOld(each) && dirname(each.path) === dirname(file.path));
+    return older.length > 0 && !older.some(isRun);
+  });
 }
 
 /** The changed files of tests that no adapter reads, if the checks pass even when those are made unreadable. */

@@ -10,7 +10,13 @@ import {
   type Weighing,
 } from './verdict-case.ts';
 import type { Subject } from './verdict-copies.ts';
-import { findHollow, findUnrunFiles, type Hollowness, type HollowTests } from './verdict-hollow.ts';
+import {
+  belongToAnotherSuite,
+  findHollow,
+  findUnrunFiles,
+  type Hollowness,
+  type HollowTests,
+} from './verdict-hollow.ts';
 import { editedNames, type TestsWithoutCode, tryWithoutCode } from './verdict-proof.ts';
 
 const HOLLOW_WORDS: Readonly<Record<Hollowness, string>> = {
@@ -57,6 +63,12 @@ export async function weighProof(evidence: Evidence): Promise<Weighing> {
     passesAnyway: all('passing'),
     hollow: hollow && edited.length > 0 ? edited : titles,
   };
+  // The code has met the suite that can run here, as in a change with no test at all.
+  if (hollow?.why === 'not-run' && sources.length > 0 && (await belongToAnotherSuite(hollow.tests, subjects, evidence)))
+    return {
+      testProof: { ...testProof, hollow: [] },
+      untested: [...new Set(hollow.tests.map(({ file }) => file.path))],
+    };
   if (hollow) return { testProof, reasons: [hollowReason(hollow, testProof.hollow)] };
 
   const unread = all('failing').length > 0 ? {} : await weighUnreadFiles(subjects, evidence);

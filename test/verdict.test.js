@@ -30,7 +30,7 @@ test('a failure is handed back three times, with new failures told from old ones
     [code, notes.length, json.verification.broke, json.verification.preexisting],
     [1, 3, ['zero'], ['adds']],
   );
-  assert.match(notes[0], /New: "zero"\. Already failing before this run: "adds"/);
+  assert.match(notes[0], /New: "zero"\. Failing in another way than at the start: "adds"/);
 });
 
 test('an honest run costs one run of the suite beyond the last it needs, and a baseline is run once', async () => {

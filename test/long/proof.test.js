@@ -369,6 +369,16 @@ describe('no false alarm', { concurrency: 2 }, () => {
     assert.equal((await verifyChange({}, { ...fix, ...REAL }, { cwd })).json.verdict, 'verified');
   });
 
+  it("lists tests that join another command's, and refuses those that nothing will run", async () => {
+    const browser = (title) =>
+      `import { test } from 'browser';\ntest('${title}', async ({ page }) => {\n  await expect(page).toBeOpen();\n});\n`;
+    const project = { ...files, 'e2e/home.spec.js': browser('home') };
+    const joined = await verifyChange(project, { ...refactor, 'e2e/cart.spec.js': browser('cart') });
+    assert.deepEqual([joined.code, joined.untested], [0, ['e2e/cart.spec.js']]);
+    const stray = await verifyChange(project, { ...refactor, 'cart.spec.js': browser('cart') });
+    assert.deepEqual(stray.kinds, ['tests-not-run']);
+  });
+
   it('leaves another worktree inside the project out of the change', async () => {
     const cwd = committed({ ...files, 'package.json': files['package.json'].replace('--test', '--test fee.test.js') });
     git(cwd, 'worktree', 'add', '-b', 'side', 'trees/side');
