@@ -6,8 +6,8 @@ import type { FileVersions } from './core-file-version.ts';
 import { ok, type Result } from './core-result.ts';
 import { isBuilt } from './eco-generated.ts';
 import type { ChangedPath } from './verdict-changes.ts';
-import { detectPackageChecks } from './verdict-detect.ts';
 import { readTestFiles, type TestFiles, withoutOtherTests, withoutStyleCheckers } from './verdict-narrow.ts';
+import { detectPackageChecks } from './verdict-packages.ts';
 import { loadedBy } from './verdict-standing.ts';
 import { cachedTrials, changeCount, type TrialRequest } from './verdict-trial.ts';
 import { walkTree } from './workspace-walk.ts';
@@ -47,11 +47,6 @@ export interface Copies {
 }
 
 export const seenIn = (tried: Tried): Observation | undefined => (tried.ok ? tried.value : undefined);
-
-/** Long enough for a copy that has to compile everything, and short enough for a test that hangs without its fix. */
-export function patienceFor({ now }: Subject, { timeoutMs }: CommandSettings): number {
-  return Math.min(timeoutMs, 60_000 + 10 * now.result.durationMs);
-}
 
 export function openCopies(settings: CommandSettings): Copies {
   const { log, policy } = settings;

@@ -6,7 +6,7 @@ import { isManifest } from './eco-files.ts';
 import { PACKAGE_SUPPORTS } from './eco-patterns.ts';
 import type { Dependencies } from './eco-types-packages.ts';
 import { type ChangedPath, textIn } from './verdict-changes.ts';
-import { placeOfFolder } from './verdict-detect.ts';
+import { placeOfFolder } from './verdict-packages.ts';
 
 const KINDS: readonly Dependencies[] = PACKAGE_SUPPORTS.flatMap(({ dependencies }) => dependencies ?? []);
 const MAX_ANSWER_CHARS = 100_000;

@@ -4,7 +4,7 @@ import { matchesAny } from './core-glob.ts';
 import { isDocumentation } from './eco-files.ts';
 import { loadSourceSyntaxes } from './eco-patterns.ts';
 import type { Evidence, SortedEvidence } from './verdict-case.ts';
-import { patienceFor, type Subject } from './verdict-copies.ts';
+import type { Subject } from './verdict-copies.ts';
 import { outputByFailure } from './verdict-failure-text.ts';
 import { codeChangesOf } from './verdict-sort.ts';
 import { failures, hasNewFailure, named, outputOf, standingOf, titleOf } from './verdict-standing.ts';
@@ -90,9 +90,16 @@ const passesUnnamed = (seen: Observation, now: Observation): boolean =>
     : seen.result.exitCode === 0;
 
 /** Whether a failure in the copy has to be shown not to come from the copy. */
-function needsControl(seen: Observation, { rules, copies }: Evidence): boolean {
+function needsControl(
+  seen: Observation,
+  found: TestsWithoutCode,
+  edited: readonly string[],
+  { rules, copies }: Evidence,
+): boolean {
   const copyWorks = copies.doubts.size === 0 && (seen.report?.passed || seen.report?.unloaded.length);
-  return rules.strict || rules.require !== undefined || !copyWorks;
+  // A test that was not edited may only miss a file that was left out.
+  const hasOthers = seen.report?.complete === true && found.failing.some((name) => !edited.includes(name));
+  return rules.strict || rules.require !== undefined || !copyWorks || hasOthers;
 }
 
 async function tryFiles(
@@ -100,19 +107,19 @@ async function tryFiles(
   evidence: SortedEvidence,
   only: string[] | undefined,
 ): Promise<TestsWithoutCode> {
-  const { copies, changed, sorted, settings } = evidence;
+  const { copies, changed, sorted } = evidence;
   const { now } = subject;
   const request = { tests: 'new', setup: 'new', changed, sorted, only, testsAlone: true } as const;
-  const timeoutMs = patienceFor(subject, settings);
-  const seen = await copies.see(subject, { ...request, code: 'base', timeoutMs });
+  const seen = await copies.see(subject, { ...request, code: 'base' });
   if (!seen) return NOTHING;
   const edited = editedNames(subject, evidence).filter((name) => now.report?.tests[name] === 'passed');
   const found = now.report?.complete
     ? await sortResults(now, seen, edited)
     : await sortUnnamed(subject, seen, evidence);
-  if (found.failing.length + found.missingName.length === 0 || !needsControl(seen, evidence)) return found;
+  if (found.failing.length + found.missingName.length === 0 || !needsControl(seen, found, edited, evidence))
+    return found;
 
-  const control = await copies.see(subject, { ...request, code: 'new', timeoutMs });
+  const control = await copies.see(subject, { ...request, code: 'new' });
   const passesInCopy = (name: string): boolean =>
     control !== undefined &&
     (now.report?.tests[name] ? control.report?.tests[name] === 'passed' : passesUnnamed(control, now));

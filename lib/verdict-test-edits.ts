@@ -7,7 +7,7 @@ import type { Span } from './eco-types-reach.ts';
 import type { SourceSyntax } from './eco-types-source.ts';
 import { align } from './edit-align.ts';
 import { type ChangedPath, textIn } from './verdict-changes.ts';
-import { isSample } from './verdict-detect.ts';
+import { isSample } from './verdict-packages.ts';
 import type { SortedChanges } from './verdict-sort.ts';
 import { type Block, isWithin, readSource, type SourceFile, testsIn, withEdits } from './verdict-source.ts';
 

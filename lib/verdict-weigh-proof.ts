@@ -10,13 +10,8 @@ import {
   type Weighing,
 } from './verdict-case.ts';
 import type { Subject } from './verdict-copies.ts';
-import {
-  belongToAnotherSuite,
-  findHollow,
-  findUnrunFiles,
-  type Hollowness,
-  type HollowTests,
-} from './verdict-hollow.ts';
+import { findUnrunFiles, type Hollowness } from './verdict-experiments.ts';
+import { belongToAnotherSuite, findHollow, type HollowTests } from './verdict-hollow.ts';
 import { editedNames, type TestsWithoutCode, tryWithoutCode } from './verdict-proof.ts';
 
 const HOLLOW_WORDS: Readonly<Record<Hollowness, string>> = {
