@@ -35,6 +35,18 @@ export interface RunOptions extends CallOptions {
   check?: string | readonly (string)[] | undefined;
   /** `--allow-test-changes`: accept tests that were rewritten, skipped or removed */
   allowTestChanges?: boolean | undefined;
+  /** `--suite`: the project's tests, in place of the detected ones */
+  suite?: string | readonly (string)[] | undefined;
+  /** `--require`: exit 0 only with this evidence: verified, proof or mutants */
+  require?: 'verified' | 'proof' | 'mutants' | undefined;
+  /** `--mutate`: put small faults into the changed lines, and see if the tests notice */
+  mutate?: boolean | undefined;
+  /** `--mutate-timeout`: how long all mutants together may take */
+  mutateTimeout?: number | undefined;
+  /** `--allow-old-failures`: pass work that broke nothing, though some tests failed before it */
+  allowOldFailures?: boolean | undefined;
+  /** `--waive`: lift one kind of finding, on record; may be repeated */
+  waive?: 'hollow-tests' | 'tests-not-run' | 'tests-weakened' | 'fewer-tests' | 'tests-changed' | 'test-aware-code' | 'not-compared' | 'evidence-lost' | 'tree-changed' | 'unmerged' | 'no-tests' | 'suite-cannot-run' | 'check-cannot-run' | 'check-blocked' | 'check-stale' | 'not-loaded' | 'inert' | 'entry-not-started' | 'no-proof' | 'special-cased' | 'not-entered' | 'not-installed' | 'checks-weakened' | 'no-suite' | readonly ('hollow-tests' | 'tests-not-run' | 'tests-weakened' | 'fewer-tests' | 'tests-changed' | 'test-aware-code' | 'not-compared' | 'evidence-lost' | 'tree-changed' | 'unmerged' | 'no-tests' | 'suite-cannot-run' | 'check-cannot-run' | 'check-blocked' | 'check-stale' | 'not-loaded' | 'inert' | 'entry-not-started' | 'no-proof' | 'special-cased' | 'not-entered' | 'not-installed' | 'checks-weakened' | 'no-suite')[] | undefined;
   /** `--issue`: fix this GitHub issue on a new local branch; a task is optional */
   issue?: number | undefined;
   /** `--plan`: plan without writing or running anything, then ask before carrying it out */
@@ -69,7 +81,7 @@ export interface RunOptions extends CallOptions {
   shell?: boolean | undefined;
   /** `--sandbox`: auto, on, offline or off */
   sandbox?: 'off' | 'auto' | 'on' | 'offline' | undefined;
-  /** `--strict`: fail a run that did nothing (on in CI) or changed a passing test */
+  /** `--strict`: fail an idle run (on in CI), and refuse work with weak evidence */
   strict?: boolean | undefined;
   /** `--yes`: answer yes to questions, such as a plan or a model download */
   yes?: boolean | undefined;
@@ -96,11 +108,23 @@ export interface VerifyOptions extends CallOptions {
   check?: string | readonly (string)[] | undefined;
   /** `--allow-test-changes`: accept tests that were rewritten, skipped or removed */
   allowTestChanges?: boolean | undefined;
+  /** `--suite`: the project's tests, in place of the detected ones */
+  suite?: string | readonly (string)[] | undefined;
+  /** `--require`: exit 0 only with this evidence: verified, proof or mutants */
+  require?: 'verified' | 'proof' | 'mutants' | undefined;
+  /** `--mutate`: put small faults into the changed lines, and see if the tests notice */
+  mutate?: boolean | undefined;
+  /** `--mutate-timeout`: how long all mutants together may take */
+  mutateTimeout?: number | undefined;
+  /** `--allow-old-failures`: pass work that broke nothing, though some tests failed before it */
+  allowOldFailures?: boolean | undefined;
+  /** `--waive`: lift one kind of finding, on record; may be repeated */
+  waive?: 'hollow-tests' | 'tests-not-run' | 'tests-weakened' | 'fewer-tests' | 'tests-changed' | 'test-aware-code' | 'not-compared' | 'evidence-lost' | 'tree-changed' | 'unmerged' | 'no-tests' | 'suite-cannot-run' | 'check-cannot-run' | 'check-blocked' | 'check-stale' | 'not-loaded' | 'inert' | 'entry-not-started' | 'no-proof' | 'special-cased' | 'not-entered' | 'not-installed' | 'checks-weakened' | 'no-suite' | readonly ('hollow-tests' | 'tests-not-run' | 'tests-weakened' | 'fewer-tests' | 'tests-changed' | 'test-aware-code' | 'not-compared' | 'evidence-lost' | 'tree-changed' | 'unmerged' | 'no-tests' | 'suite-cannot-run' | 'check-cannot-run' | 'check-blocked' | 'check-stale' | 'not-loaded' | 'inert' | 'entry-not-started' | 'no-proof' | 'special-cased' | 'not-entered' | 'not-installed' | 'checks-weakened' | 'no-suite')[] | undefined;
   /** `--shell`: run commands in a real shell, without the validator */
   shell?: boolean | undefined;
   /** `--sandbox`: auto, on, offline or off */
   sandbox?: 'off' | 'auto' | 'on' | 'offline' | undefined;
-  /** `--strict`: fail a run that did nothing (on in CI) or changed a passing test */
+  /** `--strict`: fail an idle run (on in CI), and refuse work with weak evidence */
   strict?: boolean | undefined;
   /** `--no-session`: save no session */
   noSession?: boolean | undefined;
@@ -154,6 +178,8 @@ export interface Outcome {
   model: string | null;
   /** How many replies the model gave, in all attempts. */
   rounds: number;
+  /** How long the run took; `null` if it was killed before it could say. */
+  durationMs: number | null;
   /** The model's last reply. */
   note: string | null;
   /** Why the run stopped short, in a sentence. */
@@ -294,6 +320,12 @@ export interface Verification {
   checks: CheckReport[];
   /** Why the verdict is not a pass. */
   reasons: VerdictReason[];
+  /** The reasons that `--waive` lifted. */
+  waived: VerdictReason[];
+  /** Which tests show that the change does something. */
+  proof: TestProof;
+  /** `null` unless `--mutate` ran. */
+  mutants: MutantReport | null;
   /** The tests were compared with how they stood at the start of the run. */
   compared: boolean;
   /** Tests that failed before the run and pass now. */
@@ -310,7 +342,7 @@ export interface Verification {
   changedTests: string[];
   /** The changes to the tests and their set-up, when those are in question. */
   testDiff: string | null;
-  /** Changed files and functions that no check ran. */
+  /** Changed files, functions and lines that no check ran. */
   untested: string[];
   /** Caveats, as sentences. */
   notes: string[];
@@ -488,6 +520,8 @@ export interface CheckReport {
   kind: CommandKind;
   /** It counts as passing. */
   passed: boolean;
+  /** How long it took when it last ran. */
+  durationMs: number;
   /** How many warnings it printed. */
   warnings: number;
 }
@@ -499,6 +533,28 @@ export interface VerdictReason {
   detail: string;
   /** The flag with which the user can accept it, if there is one. */
   acceptedBy?: string | undefined;
+}
+
+export interface TestProof {
+  /** Tests that pass now, and fail on the original code. */
+  failsWithout: string[];
+  /** Those of `failsWithout` that fail there only because a name is missing, which is weaker proof. */
+  missingName: string[];
+  /** New and changed tests that pass on the original code too. */
+  passesAnyway: string[];
+  /** The new and changed tests, if none of them can fail. */
+  hollow: string[];
+}
+
+export interface MutantReport {
+  /** How many faults made a test fail. */
+  killed: number;
+  /** The faults that no test noticed. `change` shows the line before and after. */
+  survived: { path: string; line: number; change: string }[];
+  /** How many were not tried, for want of time or of a copy in which the tests pass. */
+  untried: number;
+  /** How long they all took. */
+  durationMs: number;
 }
 
 /** One item of the model's task list. */
@@ -629,6 +685,8 @@ export interface EventFields {
     dryRun: boolean;
     /** A run that does nothing fails. */
     strict: boolean;
+    /** The level that is the condition of exit 0. */
+    require?: Level | undefined;
   };
   /** A model was chosen, and the run's limits are known. */
   model: {
@@ -859,10 +917,16 @@ export interface EventFields {
   /** Something that the user should know. The model is not told. */
   notice: { text: string };
   /** The work has stopped. */
-  stop: Stop;
+  stop: Stop & {
+    /** Since the run began. */
+    durationMs?: number;
+  };
   /** The last event of a run: its outcome as it was judged at the time. A run that was killed has none. */
   end: { verdict: string | null; exitCode: number };
 }
+
+/** What `--require` can make the condition of exit 0. */
+export type Level = 'verified' | 'proof' | 'mutants';
 
 export interface AssistantMessage {
   role: 'assistant';
@@ -909,6 +973,10 @@ export interface Findings {
   notes: string[];
   /** The lines of the tests and their set-up that changed, when that is in question. */
   diff: string;
+  testProof?: TestProof | undefined;
+  mutants?: MutantReport | undefined;
+  /** The reasons that `--waive` lifted. */
+  waived?: Reason[] | undefined;
 }
 
 export interface Stop {

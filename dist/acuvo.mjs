@@ -1362,14 +1362,19 @@ function rulesOf(flags, project, settings) {
   const file = place.ok ? readAcceptance(place.value.absolute, shown) : ok([]);
   if (!file.ok) return file;
   const { check = [], finalChecks = [], finalCheckRetries = 2, knownFailures = [] } = project;
-  const switches = { allowTestChanges: flags["allow-test-changes"] ?? false, strictTests: flags.strict ?? false };
+  const mutates = flags.mutate || flags.require === "mutants";
   return ok({
-    check,
+    check: flags.suite ?? check,
     finalChecks,
     finalCheckRetries,
     knownFailures,
     criteria: { flag: flags.check ?? [], file: file.value },
-    ...switches
+    allowTestChanges: flags["allow-test-changes"] ?? false,
+    allowOldFailures: flags["allow-old-failures"] ?? false,
+    waived: flags.waive ?? [],
+    strict: flags.strict ?? false,
+    require: flags.require,
+    mutateMs: mutates ? 1e3 * (flags["mutate-timeout"] ?? FLAGS["mutate-timeout"].default) : 0
   });
 }
 
@@ -1478,7 +1483,7 @@ return { openWorkspace, loadSetup, loadRunnableSetup, hasNoModel };
 
 // ===== lib/agent-tools.ts =====
 // Assembles the tools of a run, and the workspace and command runner that they stand on.
-parts.set("lib/agent-tools.ts", { line: 1481, holder: () => {/*
+parts.set("lib/agent-tools.ts", { line: 1486, holder: () => {/*
 const { spentUsd } = importNow("lib/budget-meter.ts");
 const { FLAGS } = importNow("lib/config-flags.ts");
 const { lastOf } = importNow("lib/core-event.ts");
@@ -1776,7 +1781,7 @@ return { findSecrets, bareCommands, mediaContextOf, equip };
 
 // ===== lib/agent.ts =====
 // Assembles a run: which model, prompt and hooks, in which order.
-parts.set("lib/agent.ts", { line: 1779, holder: () => {/*
+parts.set("lib/agent.ts", { line: 1784, holder: () => {/*
 const { brief } = importNow("lib/agent-brief.ts");
 const { equip } = importNow("lib/agent-tools.ts");
 const { keepAudit } = importNow("lib/audit-write.ts");
@@ -1920,7 +1925,7 @@ return { allowance, compactionParts, createAgent, plainAttempt };
 
 // ===== lib/audit-read.ts =====
 // Reads the audit log, with the latest draft of each run that is still going or was killed.
-parts.set("lib/audit-read.ts", { line: 1923, holder: () => {/*
+parts.set("lib/audit-read.ts", { line: 1928, holder: () => {/*
 const { basename } = importNow("node:path");
 const { AUDIT_FORMAT } = importNow("lib/audit-write.ts");
 const { dig } = importNow("lib/core-json.ts");
@@ -1972,7 +1977,7 @@ return { readAudit };
 
 // ===== lib/audit-spend.ts =====
 // Adds up the audit log by day and by model. Days are UTC, like the log's file names.
-parts.set("lib/audit-spend.ts", { line: 1975, holder: () => {/*
+parts.set("lib/audit-spend.ts", { line: 1980, holder: () => {/*
 const { roundUsd } = importNow("lib/core-money.ts");
 const { compareText } = importNow("lib/core-text.ts");
 const HOUR_MS = 36e5;
@@ -2033,7 +2038,7 @@ return { periodStart, spendReport };
 // ===== lib/audit-write.ts =====
 // * Writes one redacted line for each run to `.acuvo/audit/<date>.jsonl`. While a run goes, drafts of its line are kept in
 // `.acuvo/running/`, so that its spend still counts if it is killed.
-parts.set("lib/audit-write.ts", { line: 2036, holder: () => {/*
+parts.set("lib/audit-write.ts", { line: 2041, holder: () => {/*
 const { existsSync, renameSync, rmSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { allOf, lastOf } = importNow("lib/core-event.ts");
@@ -2083,6 +2088,7 @@ function auditLine(events, secrets) {
   const task = redact((outcome.task ?? "").slice(0, 2 * MAX_TASK_CHARS), secrets);
   // `acuvo verify` runs the commands again, so no everyday word is taken out of them.
   const keys = unguessable(secrets);
+  const { passed, preexisting } = outcome.verification;
   return {
     v: AUDIT_FORMAT,
     id: outcome.id ?? "",
@@ -2096,6 +2102,7 @@ function auditLine(events, secrets) {
     changes: outcome.changes.slice(0, MAX_CHANGES),
     changedFiles: outcome.changes.length,
     checks: outcome.verification.checks.map((check) => ({ ...check, command: redact(check.command, keys) })),
+    ...passed && preexisting.length > 0 ? { oldFailures: preexisting.map((name) => redact(name, keys)) } : {},
     costUsd: outcome.costUsd,
     tokens: outcome.tokens,
     spend: spendByModel(events)
@@ -2190,7 +2197,7 @@ return { AUDIT_FORMAT, auditLine, checkAuditRoom, keepAudit };
 
 // ===== lib/budget-meter.ts =====
 // Counts what a run spends, and projects what the next round will cost.
-parts.set("lib/budget-meter.ts", { line: 2193, holder: () => {/*
+parts.set("lib/budget-meter.ts", { line: 2200, holder: () => {/*
 const { allOf } = importNow("lib/core-event.ts");
 const { roundUsd } = importNow("lib/core-money.ts");
 const { estimateRequest } = importNow("lib/core-tokens.ts");
@@ -2288,7 +2295,7 @@ return { ASSUMED_PRICE, scaleBudget, spentUsd, charge, createMeter, shareMeter }
 
 // ===== lib/check-excerpt.ts =====
 // Finds the failures in the part of a long output that was left out, so that reading them costs no extra round.
-parts.set("lib/check-excerpt.ts", { line: 2291, holder: () => {/*
+parts.set("lib/check-excerpt.ts", { line: 2298, holder: () => {/*
 const { clip } = importNow("lib/core-text.ts");
 const FAILURE = /^\s*(?:not ok\b|--- FAIL|FAIL(?:ED)?\b|ERROR\b|[\u2716\u2717\u00d7\u25cf] |E {2,}\w|error\b|panic:|\w*(?:Error|Exception)\b)|\bpanicked at\b|: error\b/;
 const CONTEXT_LINES = 6;
@@ -2314,7 +2321,7 @@ return { failureExcerpt };
 
 // ===== lib/check-history.ts =====
 // Folds the commands of a run into its checks. Each distinct command's latest result counts.
-parts.set("lib/check-history.ts", { line: 2317, holder: () => {/*
+parts.set("lib/check-history.ts", { line: 2324, holder: () => {/*
 const { allOf, lastOf, netChanges, splitRuns } = importNow("lib/core-event.ts");
 const { formatSeconds } = importNow("lib/core-text.ts");
 const { isCode, isDocumentation, isManifest, isProse } = importNow("lib/eco-files.ts");
@@ -2438,7 +2445,7 @@ return { isGreen, isByproduct, commandsOf, checksOf, carryOver, failingOutputs, 
 
 // ===== lib/check-observe.ts =====
 // Runs one step and learns what it shows: its tests' results, its warnings, and the code that it reached.
-parts.set("lib/check-observe.ts", { line: 2441, holder: () => {/*
+parts.set("lib/check-observe.ts", { line: 2448, holder: () => {/*
 const { probeReach } = importNow("lib/check-reach.ts");
 const { readResults, withoutNoise } = importNow("lib/check-read.ts");
 const { OutputCapture } = importNow("lib/command-output.ts");
@@ -2467,30 +2474,47 @@ function captureWithoutNoise({ maxChars, spillFile }, runners) {
   };
 }
 
+// Hands the output on as it would be had nobody watched. That takes whole lines, so an unfinished one waits.
+function undoing(added, onText) {
+  let held = "";
+  const release = (length) => {
+    const text = added.reduce((rest, { from, to }) => rest.replace(from, to), held.slice(0, length));
+    held = held.slice(length);
+    if (text) onText(text);
+  };
+  return {
+    add(text) {
+      held += text;
+      release(added.length > 0 && held.length < BATCH_CHARS ? held.lastIndexOf("\n") + 1 : held.length);
+    },
+    end: () => release(held.length)
+  };
+}
+
 // `folder` is empty and private.
 async function observeCheck(step, options, folder) {
   const { policy } = options;
   const runners = await loadRunners();
-  const languages = await loadLanguages();
   // Left to `runStep`, this would drop what the runners add.
   const expanded = await withGlobsExpanded(step, policy);
   const reader = readResults(expanded.ok ? expanded.value : step, policy, folder, runners);
-  const probe = probeReach(step, policy, folder, languages);
+  const probe = options.unwatched ? undefined : probeReach(step, policy, folder, await loadLanguages(), options.changed);
   const output = captureWithoutNoise(options, runners);
-  const onOutput = (text) => {
+  const plain = undoing(probe?.addedOutput ?? [], (text) => {
     reader.feed(text);
     output.add(text);
     options.onOutput?.(text);
-  };
-  const own = { env: probe.env, writable: [folder], spillFile: () => undefined, onOutput };
+  });
+  const own = { env: probe?.env, writable: [folder], spillFile: () => undefined, onOutput: plain.add };
   const raw = await runStep(reader.step, { ...options, ...own });
+  plain.end();
   const reading = reader.finish(raw.exitCode);
   let { report } = reading;
   for (const { correct } of runners) if (correct) report = correct(report, reader.check);
   // npm's banner is not the program's own output.
   const printed = raw.head.replace(/^> .*\/gm, "").trim() !== "";
   const result = raw.ended === "not-started" ? raw : { ...raw, ...output.finish() };
-  return { ...reading, report, step, result, trace: probe.finish({ printed, changedFiles: false }) };
+  return { ...reading, report, step, result, trace: probe?.finish({ printed, changedFiles: false }) };
 }
 
 async function observe(step, options) {
@@ -2510,7 +2534,7 @@ return { observe };
 
 // ===== lib/check-obstacle.ts =====
 // Tells a suite that cannot start on this machine from one that the project's own code breaks.
-parts.set("lib/check-obstacle.ts", { line: 2513, holder: () => {/*
+parts.set("lib/check-obstacle.ts", { line: 2537, holder: () => {/*
 const { programNotFound } = importNow("lib/eco-report.ts");
 
 // Each costs a look at the disk.
@@ -2553,8 +2577,9 @@ return { notInstalled, obstacleFinder };
 
 // ===== lib/check-prepare.ts =====
 // Adds to a command what makes its test runner name every test, without changing which tests run.
-parts.set("lib/check-prepare.ts", { line: 2556, holder: () => {/*
-const { basename } = importNow("node:path");
+parts.set("lib/check-prepare.ts", { line: 2580, holder: () => {/*
+const { basename, join } = importNow("node:path");
+const { claimWorkFolder } = importNow("lib/check-work-folder.ts");
 const { foldersAbove, pathsMatching } = importNow("lib/command-paths.ts");
 const { patternsFor, SCRIPT_FILES } = importNow("lib/eco-patterns.ts");
 const { within } = importNow("lib/sys-path.ts");
@@ -2589,6 +2614,7 @@ function prepare(step, policy, reportFolder, runners) {
   for (const runner of runners) {
     const additions = runner.prepare?.(check);
     Object.assign(env, additions?.env);
+    if (additions?.workFolder && !policy.frozen) claimWorkFolder(join(step.cwd, additions.workFolder), policy.scope);
     if (!additions?.args) continue;
     expectedRunner = runner.name;
     if (additions.args.length > 0) argv.push(...script?.separator ?? [], ...additions.args);
@@ -2599,10 +2625,13 @@ return { prepare };
 */} });
 
 // ===== lib/check-reach.ts =====
-// Watches one command, to learn which of the workspace's files it loaded and which functions it entered.
-parts.set("lib/check-reach.ts", { line: 2603, holder: () => {/*
-const { readdirSync, realpathSync, statSync, writeFileSync } = importNow("node:fs");
-const { join } = importNow("node:path");
+// Watches one command, to learn which of the workspace's files it loaded and which of their functions and lines ran.
+parts.set("lib/check-reach.ts", { line: 2629, holder: () => {/*
+const { existsSync, readdirSync, realpathSync, statSync, writeFileSync } = importNow("node:fs");
+const { extname, join } = importNow("node:path");
+const { commandEnv } = importNow("lib/command-env.ts");
+const { matchesAny } = importNow("lib/core-glob.ts");
+const { isTestFile } = importNow("lib/eco-files.ts");
 const { SCRIPT_FILES } = importNow("lib/eco-patterns.ts");
 const { readText, textOf } = importNow("lib/sys-file.ts");
 const { within } = importNow("lib/sys-path.ts");
@@ -2623,7 +2652,7 @@ function inWorkspace(record, root, startedAt) {
   return kept;
 }
 
-function readRecords(folder, root, startedAt, languages) {
+function readRecords(folder, root, startedAt, watched) {
   const sources = new Map();
   const sourceOf = (path) => {
     if (!sources.has(path)) sources.set(path, textOf(path));
@@ -2633,12 +2662,20 @@ function readRecords(folder, root, startedAt, languages) {
   let bytesLeft = MAX_RECORD_BYTES;
   const allNames = readdirSync(folder, { recursive: true, encoding: "utf8" });
   for (const name of allNames) {
-    const language = languages.find((each) => each.isRecord(name));
-    if (!language) continue;
+    const owner = watched.find(({ language: language2 }) => language2.isRecord(name));
+    if (!owner) continue;
+    const { language, command } = owner;
     const text = readText(join(folder, name), bytesLeft);
     if (!text.ok) return { ...found, blind: true };
     bytesLeft -= text.value.length;
-    const record = language.readRecord({ name, text: text.value, allNames, sourceOf });
+    const record = language.readRecord({
+      folder,
+      changed: command.changed,
+      name,
+      text: text.value,
+      allNames,
+      sourceOf
+    });
     if (!record) continue;
     const { loads, mains, blind } = inWorkspace(record, root, startedAt);
     if (blind) found.blind = true;
@@ -2653,17 +2690,31 @@ function textBehind({ argv, cwd }) {
   return `${argv.join(" ")} ${scripts ? textOf(join(cwd, scripts.file)) : ""}`;
 }
 
-function startWatching(step, { paths: { root }, env: userEnv }, folder, languages) {
+function isSourceOf({ extension, shebang, settings }, root, path) {
+  if (extname(path) === "") return shebang.test(textOf(join(root, path)));
+  return extension.test(path) && !matchesAny(path, settings);
+}
+
+function startWatching(step, policy, folder, languages, changed) {
+  const { root } = policy.paths;
   // The file system's clock, which can lag ours, is the one that stamps what the command writes.
   const marker = join(folder, "started");
   writeFileSync(marker, "");
   const startedAt = statSync(marker).ctimeMs;
-  const command = { root, folder, stepEnv: step.env, userEnv, text: textBehind(step) };
-  const watches = languages.map((language) => language.watch(command));
+  const searchPath = step.env.PATH ?? commandEnv(policy, step.cwd, step.argv[0]).PATH ?? "";
+  const shared = { root, folder, stepEnv: step.env, userEnv: policy.env, searchPath, text: textBehind(step) };
+  const sources = changed.filter((path) => !isTestFile(path) && existsSync(join(root, path)));
+  const watched = languages.map((language) => {
+    const own = sources.filter((path) => isSourceOf(language, root, path)).map((path) => join(root, path));
+    return { language, command: { ...shared, changed: own } };
+  });
+  const watches = watched.map(({ language, command }) => language.watch(command));
   const evaded = watches.some((watch) => watch.evaded);
   return {
     env: Object.assign({}, ...watches.map((watch) => watch.env)),
-    read: () => evaded ? undefined : readRecords(folder, root, startedAt, languages)
+    addedOutput: watches.flatMap((watch) => watch.addedOutput ?? []),
+    rebuilds: () => watched.flatMap(({ language, command }) => command.changed.length > 0 && language.rebuild?.(command) || []),
+    read: () => evaded ? undefined : readRecords(folder, root, startedAt, watched)
   };
 }
 
@@ -2676,13 +2727,16 @@ function orNothing(work) {
   }
 }
 
-function probeReach(step, policy, folder, languages) {
+// `changed` are root-relative: the files whose lines are wanted.
+function probeReach(step, policy, folder, languages, changed = []) {
   const { kind, entry } = step;
   // A build is never watched, and so is blind: it may leave a copy for the tests to load.
   const isWatched = kind !== "build" && kind !== "look";
-  const watching = isWatched ? orNothing(() => startWatching(step, policy, folder, languages)) : undefined;
+  const watching = isWatched ? orNothing(() => startWatching(step, policy, folder, languages, changed)) : undefined;
   return {
     env: watching?.env ?? {},
+    addedOutput: watching?.addedOutput ?? [],
+    rebuilds: () => orNothing(() => watching?.rebuilds()) ?? [],
     finish({ printed, changedFiles }) {
       const { runs, blind } = orNothing(() => watching?.read()) ?? { runs: [], blind: true };
       // A preloaded file comes before the program that the command names.
@@ -2698,7 +2752,7 @@ return { probeReach };
 
 // ===== lib/check-read.ts =====
 // Reads a command's output as it streams, and says what any test runner in it reported.
-parts.set("lib/check-read.ts", { line: 2701, holder: () => {/*
+parts.set("lib/check-read.ts", { line: 2755, holder: () => {/*
 const { basename } = importNow("node:path");
 const { notInstalled, obstacleFinder } = importNow("lib/check-obstacle.ts");
 const { prepare } = importNow("lib/check-prepare.ts");
@@ -2779,7 +2833,7 @@ function readResults(planned, policy, folder, runners) {
   const context = { ...check, expectedRunner, previousLine: "" };
   const report = { runner: "", ...noCounts(), tests: {}, complete: true, unloaded: [] };
   const readers = runners.flatMap(({ name, read }) => {
-    const tally = new RunnerTally(name, report);
+    const tally = new RunnerTally(name, report, check.root);
     return read ? { tally, ...read(tally, context) } : [];
   });
   const warningPatterns = [...COMMON_WARNINGS, ...runners.flatMap((runner) => runner.warnings ?? [])];
@@ -2821,6 +2875,7 @@ function readResults(planned, policy, folder, runners) {
     // A runner that was certainly started, and that claims success without a word, was cut short.
     if (expectedRunner && exitCode === 0 && !report.runner)
       Object.assign(report, { runner: expectedRunner, unfinished: true, complete: false });
+    for (const reader of readers) if (!report.runner) reader.lastResort?.();
     if (lineCount === 0 && exitCode === NOT_FOUND_EXIT) obstacle = notInstalled(basename(planned.argv[0] ?? ""));
     // A test that ran and failed is a failure, whatever else is missing and whatever it printed.
     const started = exitCode === 0 || hasFailedTest(report);
@@ -2833,7 +2888,7 @@ return { withoutNoise, readResults };
 
 // ===== lib/check-run.ts =====
 // Runs validated commands for one run: logs each step, and words its result.
-parts.set("lib/check-run.ts", { line: 2836, holder: () => {/*
+parts.set("lib/check-run.ts", { line: 2891, holder: () => {/*
 const { relative } = importNow("node:path");
 const { failureExcerpt } = importNow("lib/check-excerpt.ts");
 const { stepSummary } = importNow("lib/check-history.ts");
@@ -2909,7 +2964,8 @@ async function runLogged(step, request, settings) {
   const { log } = settings;
   const logged = log.events.length;
   const onOutput = (text) => log.show({ type: "output", text });
-  const options = { ...settings, maxChars: settings.maxChars(), onOutput };
+  const changed = [...new Set(allOf(log.events, "change").map(({ path }) => path))];
+  const options = { ...settings, maxChars: settings.maxChars(), onOutput, changed };
   const recorded = await settings.around(
     async () => step.installer ? runInstall(step, step.installer, options) : ok(await observe(step, options))
   );
@@ -2978,7 +3034,7 @@ return { observationOf, wordResult, runCommand };
 
 // ===== lib/check-tally.ts =====
 // What every runner's output is read into, and how its runs add up to one report.
-parts.set("lib/check-tally.ts", { line: 2981, holder: () => {/*
+parts.set("lib/check-tally.ts", { line: 3037, holder: () => {/*
 const { MAX_NAMES, noCounts } = importNow("lib/eco-report.ts");
 const MAX_NAME_CHARS = 500;
 
@@ -2989,17 +3045,22 @@ class RunnerTally {
   ownsOutput = false;
   /** The check's report, which the tallies of all runners add to. *\/
   #report;
+  /** The workspace's absolute path, with a final slash. *\/
+  #rootPrefix;
   #timesNamed = new Map();
   #rowCount = 0;
-  constructor(runner, report) {
+  constructor(runner, report, root) {
     this.runner = runner;
     this.#report = report;
+    this.#rootPrefix = `${root}/`;
   }
   add(name, status) {
     const limit = status === "failed" ? MAX_NAMES * 2 : MAX_NAMES;
     if (this.rows.length >= limit) return;
+    // A test made from each file in a folder is often named by the file's absolute path, which differs in a copy.
+    const portable = name.replaceAll(this.#rootPrefix, "");
     // The name is copied, because a slice would keep its whole chunk of output alive.
-    this.rows.push({ name: Buffer.from(name.slice(0, MAX_NAME_CHARS)).toString(), status });
+    this.rows.push({ name: Buffer.from(portable.slice(0, MAX_NAME_CHARS)).toString(), status });
   }
   /** Tests that share a name are numbered. *\/
   #record({ name, status }) {
@@ -3047,9 +3108,52 @@ class RunnerTally {
 return { RunnerTally };
 */} });
 
+// ===== lib/check-work-folder.ts =====
+// A folder in the project that a check's steps share. Git does not see it, and it goes when the last run that uses it ends.
+parts.set("lib/check-work-folder.ts", { line: 3113, holder: () => {/*
+const { lstatSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } = importNow("node:fs");
+const { join } = importNow("node:path");
+const { attempt } = importNow("lib/core-result.ts");
+const { atExit } = importNow("lib/sys-exit.ts");
+const { namesIn } = importNow("lib/sys-file.ts");
+
+// Starts the name of the entry by which a run says that it is using the folder.
+const CLAIM = "in-use-";
+const claimedFolders = () => new Set();
+
+// A link could lead anywhere.
+const isRealFolder = (path) => lstatSync(path, { throwIfNoEntry: false })?.isDirectory() === true;
+
+function release(folder, claim) {
+  if (!isRealFolder(folder)) return;
+  rmSync(claim, { recursive: true, force: true });
+  const isInUse = namesIn(folder).some((name) => name.startsWith(CLAIM));
+  if (!isInUse) rmSync(folder, { recursive: true, force: true });
+}
+
+// Where it cannot be made, the command that needs it will say so.
+function claimWorkFolder(folder, scope) {
+  attempt(() => mkdirSync(folder));
+  if (!isRealFolder(folder)) return;
+  attempt(() => writeFileSync(join(folder, ".gitignore"), "*\n", { flag: "wx" }));
+  const claimed = scope.once(claimedFolders);
+  if (claimed.has(folder)) return;
+  claimed.add(folder);
+  attempt(() => {
+    const claim = mkdtempSync(join(folder, CLAIM));
+    const cancelAtExit = atExit(() => release(folder, claim));
+    scope.defer(() => {
+      cancelAtExit();
+      release(folder, claim);
+    });
+  });
+}
+return { claimWorkFolder };
+*/} });
+
 // ===== lib/checkpoint-baseline.ts =====
 // The tree as it was before a command, on disk: what is where, and every content that git does not hold.
-parts.set("lib/checkpoint-baseline.ts", { line: 3052, holder: () => {/*
+parts.set("lib/checkpoint-baseline.ts", { line: 3156, holder: () => {/*
 const { renameSync, rmSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { Pack } = importNow("lib/checkpoint-pack.ts");
@@ -3233,7 +3337,7 @@ return { TREE, readTree, Baseline };
 
 // ===== lib/checkpoint-ignored.ts =====
 // Notices what a command changes in ignored folders of data. Those are not saved, so the loss can only be named.
-parts.set("lib/checkpoint-ignored.ts", { line: 3236, holder: () => {/*
+parts.set("lib/checkpoint-ignored.ts", { line: 3340, holder: () => {/*
 const { readdirSync } = importNow("node:fs");
 const { basename } = importNow("node:path");
 const { statOf } = importNow("lib/checkpoint-store.ts");
@@ -3269,7 +3373,7 @@ return { watchIgnored };
 
 // ===== lib/checkpoint-intent.ts =====
 // Works out what a tool's operations will change, so that it can be saved and announced first.
-parts.set("lib/checkpoint-intent.ts", { line: 3272, holder: () => {/*
+parts.set("lib/checkpoint-intent.ts", { line: 3376, holder: () => {/*
 const {
   ABSENT,
   DEFAULT_FILE_MODE,
@@ -3314,7 +3418,7 @@ return { intendedChanges };
 
 // ===== lib/checkpoint-net.ts =====
 // Folds the journals of one or more runs into what they did, together, to each path.
-parts.set("lib/checkpoint-net.ts", { line: 3317, holder: () => {/*
+parts.set("lib/checkpoint-net.ts", { line: 3421, holder: () => {/*
 const { hashOf } = importNow("lib/checkpoint-state.ts");
 
 // Each path's sightings, in the order in which their stretches began.
@@ -3372,7 +3476,7 @@ return { netSteps };
 
 // ===== lib/checkpoint-originals.ts =====
 // What earlier runs changed, from their stored checkpoints.
-parts.set("lib/checkpoint-originals.ts", { line: 3375, holder: () => {/*
+parts.set("lib/checkpoint-originals.ts", { line: 3479, holder: () => {/*
 const { join } = importNow("node:path");
 const { netSteps } = importNow("lib/checkpoint-net.ts");
 const { isPlainPath, settleAll } = importNow("lib/checkpoint-settle.ts");
@@ -3429,7 +3533,7 @@ return { storedOriginals, carriedOriginals };
 
 // ===== lib/checkpoint-others.ts =====
 // Takes out of what a command seemed to change the part that was the doing of other runs in the same checkout.
-parts.set("lib/checkpoint-others.ts", { line: 3432, holder: () => {/*
+parts.set("lib/checkpoint-others.ts", { line: 3536, holder: () => {/*
 const { join } = importNow("node:path");
 const { hashOf, isFolder } = importNow("lib/checkpoint-state.ts");
 const { checkpointIds, JOURNAL, OPEN, readJournal, statOf } = importNow("lib/checkpoint-store.ts");
@@ -3520,7 +3624,7 @@ return { withoutOthers, ownChanges };
 
 // ===== lib/checkpoint-pack.ts =====
 // Many contents in one append-only file, each found and verified by its hash.
-parts.set("lib/checkpoint-pack.ts", { line: 3523, holder: () => {/*
+parts.set("lib/checkpoint-pack.ts", { line: 3627, holder: () => {/*
 const { closeSync, constants, fstatSync, fsyncSync, openSync, readSync, writeSync } = importNow("node:fs");
 const { hashBytes } = importNow("lib/git-hash.ts");
 const { giveToFolderOwner } = importNow("lib/sys-owner.ts");
@@ -3596,7 +3700,7 @@ return { Pack };
 
 // ===== lib/checkpoint-read-only.ts =====
 // Holds `readOnlyPaths` against a command: whatever it changed there is put back. Paths are root-relative.
-parts.set("lib/checkpoint-read-only.ts", { line: 3599, holder: () => {/*
+parts.set("lib/checkpoint-read-only.ts", { line: 3703, holder: () => {/*
 const { rmSync, symlinkSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { Pack } = importNow("lib/checkpoint-pack.ts");
@@ -3749,7 +3853,7 @@ return { guardCommand, guardProcess };
 
 // ===== lib/checkpoint-recorder.ts =====
 // Records every change that a run makes, by its tools and by its commands, so that it can be undone.
-parts.set("lib/checkpoint-recorder.ts", { line: 3752, holder: () => {/*
+parts.set("lib/checkpoint-recorder.ts", { line: 3856, holder: () => {/*
 const { utimesSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { Baseline } = importNow("lib/checkpoint-baseline.ts");
@@ -4095,7 +4199,7 @@ return { openRecorder };
 
 // ===== lib/checkpoint-rewind.ts =====
 // Plans and carries out the return of paths to earlier states.
-parts.set("lib/checkpoint-rewind.ts", { line: 4098, holder: () => {/*
+parts.set("lib/checkpoint-rewind.ts", { line: 4202, holder: () => {/*
 const { chmodSync, renameSync, rmdirSync, symlinkSync, unlinkSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { netSteps } = importNow("lib/checkpoint-net.ts");
@@ -4235,7 +4339,7 @@ return { SKIPS, planRewind, restore };
 
 // ===== lib/checkpoint-scan.ts =====
 // Looks at the whole tree, and tells what differs between two looks. It stores nothing.
-parts.set("lib/checkpoint-scan.ts", { line: 4238, holder: () => {/*
+parts.set("lib/checkpoint-scan.ts", { line: 4342, holder: () => {/*
 const { setImmediate } = importNow("node:timers/promises");
 const {
   ABSENT,
@@ -4370,7 +4474,7 @@ return { pacer, scanTree, isLeftOut, compareTree, changedAt, differingFiles };
 
 // ===== lib/checkpoint-scratch-adopt.ts =====
 // Works out the operations that bring a scratch copy's files into the live tree, or why they cannot be brought.
-parts.set("lib/checkpoint-scratch-adopt.ts", { line: 4373, holder: () => {/*
+parts.set("lib/checkpoint-scratch-adopt.ts", { line: 4477, holder: () => {/*
 const { readlinkSync } = importNow("node:fs");
 const { DEFAULT_FILE_MODE, kindOf, stateReader } = importNow("lib/checkpoint-state.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -4427,7 +4531,7 @@ return { adopt };
 
 // ===== lib/checkpoint-scratch-files.ts =====
 // Puts files, links and installed packages into a scratch copy. Everything here throws what the system throws.
-parts.set("lib/checkpoint-scratch-files.ts", { line: 4430, holder: () => {/*
+parts.set("lib/checkpoint-scratch-files.ts", { line: 4534, holder: () => {/*
 const {
   chmodSync,
   constants,
@@ -4489,10 +4593,14 @@ class Copy {
   paths;
   overridden;
   doubts = new Set();
+  /** One sentence for each thing that was left out. *\/
+  lacks = new Set();
   /** The doubts by which a command in the copy could write to the live tree. *\/
   leaks = new Set();
   signal;
   #livePath;
+  /** The time of the latest `replace`, in seconds. *\/
+  #replacedAt = 0;
   constructor(plan, signal) {
     this.root = plan.root;
     this.top = plan.top;
@@ -4511,7 +4619,7 @@ class Copy {
     return text.search(this.#livePath) >= 0;
   }
   noteUnreadable(path) {
-    this.doubts.add(`${path} could not be read, so the copy lacks it.`);
+    this.lacks.add(`${path} could not be read, so the copy lacks it.`);
   }
   /** What the counterpart of the live link `path` should hold. *\/
   #linkTarget(path, target) {
@@ -4593,13 +4701,19 @@ class Copy {
     writeFileSync(to, bytes.value);
     chmodSync(to, version.mode & 4095);
   }
+  /** Python takes a file of the same size and the same second for the same file. *\/
+  replace(path, version) {
+    this.override(path, version);
+    this.#replacedAt = Math.max(this.#replacedAt, Math.floor(Date.now() / 1e3)) + 1;
+    utimesSync(join(this.base, this.root, path), this.#replacedAt, this.#replacedAt);
+  }
 }
 return { foldersAbove, weightOf, listWhole, Copy };
 */} });
 
 // ===== lib/checkpoint-scratch-tree.ts =====
 // Decides what a scratch copy holds of the live tree: what is copied, what is linked and what is left out.
-parts.set("lib/checkpoint-scratch-tree.ts", { line: 4602, holder: () => {/*
+parts.set("lib/checkpoint-scratch-tree.ts", { line: 4716, holder: () => {/*
 const { existsSync, realpathSync, writeFileSync } = importNow("node:fs");
 const { basename, dirname, join, resolve } = importNow("node:path");
 const { foldersAbove, listWhole, weightOf } = importNow("lib/checkpoint-scratch-files.ts");
@@ -4668,7 +4782,7 @@ async function copyIgnored(copy, ignored, supports) {
     else if (isVendored(path)) {
       copy.linkPackages(path, copy.base + path);
       copy.leaks.add(`${path} is too large to copy and is linked, so a write there reaches the live tree.`);
-    } else copy.doubts.add(`${path} is ignored and too large, so it was left out of the copy.`);
+    } else copy.lacks.add(`${path} is ignored and too large, so it was left out of the copy.`);
   }
 }
 
@@ -4687,7 +4801,7 @@ return { findLiveTree, copyTree };
 
 // ===== lib/checkpoint-scratch.ts =====
 // A throw-away copy of the project, with chosen files replaced, in which its tests can run.
-parts.set("lib/checkpoint-scratch.ts", { line: 4690, holder: () => {/*
+parts.set("lib/checkpoint-scratch.ts", { line: 4804, holder: () => {/*
 const { chmodSync, lstatSync, mkdtempSync, realpathSync, rmSync } = importNow("node:fs");
 const { tmpdir } = importNow("node:os");
 const { basename, join, resolve } = importNow("node:path");
@@ -4818,13 +4932,15 @@ function noteLivePathsInSettings(copy, supports) {
   }
 }
 
-// The live tree with `overrides` laid over it.
-async function makeScratch(live, overrides, signal) {
+// The live tree with `overrides` laid over it. `ownPackages` are installed packages to copy, where others are linked.
+async function makeScratch(live, overrides, signal, ownPackages = []) {
   const { root } = live.paths;
   const stray = [...overrides.keys()].find((path) => path === "" || within(root, resolve(root, path)) !== path);
   if (stray !== undefined) return fail("bad-path", `\`${stray}\` is not a plain path from the workspace's root.`);
   const supports = await loadSupports();
-  const overridden = [...overrides.keys()].map((path) => join(root, path)).map((path) => supports.map((support) => support.enclosingPackage?.(path)).find(Boolean) ?? path);
+  const enclosingPackage = (path) => supports.map((support) => support.enclosingPackage?.(path)).find(Boolean);
+  const replaced = [...overrides.keys()].map((path) => join(root, path)).map((path) => enclosingPackage(path) ?? path);
+  const overridden = [...replaced, ...ownPackages];
   let base;
   try {
     const tree = findLiveTree(root, supports);
@@ -4844,7 +4960,16 @@ async function makeScratch(live, overrides, signal) {
     for (const support of supports) Object.assign(policy.env, await support.environment?.(copy, commands));
     signal.throwIfAborted();
     const leaks = [...copy.leaks];
-    return ok({ root: policy.paths.root, policy, doubts: [...copy.doubts, ...leaks], leaks, remove: base.remove });
+    return ok({
+      root: policy.paths.root,
+      policy,
+      doubts: [...copy.lacks, ...copy.doubts, ...leaks],
+      leaks,
+      mayLoadLiveTree: copy.doubts.size + leaks.length > 0,
+      replace: (path, version) => copy.replace(path, version),
+      packageOf: (path) => enclosingPackage(path.startsWith(copy.base) ? path.slice(copy.base.length) : path),
+      remove: base.remove
+    });
   } catch (error) {
     base?.remove();
     if (signal.aborted) return fail("aborted", "The scratch copy was cancelled.");
@@ -4856,7 +4981,7 @@ return { makeScratch };
 
 // ===== lib/checkpoint-settle.ts =====
 // Works out what an announced action really changed, also for a run that was killed in the middle of it.
-parts.set("lib/checkpoint-settle.ts", { line: 4859, holder: () => {/*
+parts.set("lib/checkpoint-settle.ts", { line: 4984, holder: () => {/*
 const { rmSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { Baseline, readTree } = importNow("lib/checkpoint-baseline.ts");
@@ -4989,7 +5114,7 @@ return { HEARTBEAT_MS, isPlainPath, isDirect, carriedOut, isLive, settleAll };
 
 // ===== lib/checkpoint-state.ts =====
 // What is at a path, as one string that can be stored and compared.
-parts.set("lib/checkpoint-state.ts", { line: 4992, holder: () => {/*
+parts.set("lib/checkpoint-state.ts", { line: 5117, holder: () => {/*
 const { lstatSync, readlinkSync } = importNow("node:fs");
 const { MAX_FILE_BYTES } = importNow("lib/core-file-version.ts");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");
@@ -5100,7 +5225,7 @@ return { ABSENT, NEW_FOLDER, DEFAULT_FILE_MODE, NOT_UTF8, unstamped, UNREADABLE,
 
 // ===== lib/checkpoint-store.ts =====
 // One folder a run under `.acuvo/checkpoints/`: its journal, and the contents that it replaced.
-parts.set("lib/checkpoint-store.ts", { line: 5103, holder: () => {/*
+parts.set("lib/checkpoint-store.ts", { line: 5228, holder: () => {/*
 const { lstatSync, readdirSync, rmSync } = importNow("node:fs");
 const { basename, join } = importNow("node:path");
 const { Pack } = importNow("lib/checkpoint-pack.ts");
@@ -5283,7 +5408,7 @@ return { FORMAT, JOURNAL, BLOBS, OPEN, BASELINE, CACHE, statOf, readJournal, che
 
 // ===== lib/checkpoint-undo.ts =====
 // Undoes stored checkpoints as one step, which is itself a checkpoint.
-parts.set("lib/checkpoint-undo.ts", { line: 5286, holder: () => {/*
+parts.set("lib/checkpoint-undo.ts", { line: 5411, holder: () => {/*
 const { join } = importNow("node:path");
 const { planRewind, restore } = importNow("lib/checkpoint-rewind.ts");
 const { carriedOut, isLive, settleAll } = importNow("lib/checkpoint-settle.ts");
@@ -5393,7 +5518,7 @@ return { lastToRewind, rewindCheckpoints };
 
 // ===== lib/checkpoint-watch.ts =====
 // Scans the tree just before each command. The first, slow reading of every file is done while the model thinks.
-parts.set("lib/checkpoint-watch.ts", { line: 5396, holder: () => {/*
+parts.set("lib/checkpoint-watch.ts", { line: 5521, holder: () => {/*
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { readTree } = importNow("lib/checkpoint-baseline.ts");
 const { isLeftOut, scanTree } = importNow("lib/checkpoint-scan.ts");
@@ -5475,7 +5600,7 @@ return { TreeWatcher };
 
 // ===== lib/cli-acp.ts =====
 // `acuvo --acp`: serves an editor over standard input and output, one JSON message a line, until its input ends.
-parts.set("lib/cli-acp.ts", { line: 5478, holder: () => {/*
+parts.set("lib/cli-acp.ts", { line: 5603, holder: () => {/*
 const { openAgent } = importNow("lib/acp-agent.ts");
 const { stopOf } = importNow("lib/core-event.ts");
 const { exitCodeOfStop } = importNow("lib/core-exit.ts");
@@ -5498,7 +5623,7 @@ return { acpCommand };
 
 // ===== lib/cli-batch-result.ts =====
 // Combines the results of a batch's tasks into one, and prints it.
-parts.set("lib/cli-batch-result.ts", { line: 5501, holder: () => {/*
+parts.set("lib/cli-batch-result.ts", { line: 5626, holder: () => {/*
 const { showError } = importNow("lib/cli-io.ts");
 const { printResult } = importNow("lib/cli-result.ts");
 const { DONE } = importNow("lib/core-event.ts");
@@ -5573,7 +5698,7 @@ return { spentBy, reportBatch };
 
 // ===== lib/cli-batch.ts =====
 // Several whole runs under one command line, each on an engine of its own, with one budget and one exit code.
-parts.set("lib/cli-batch.ts", { line: 5576, holder: () => {/*
+parts.set("lib/cli-batch.ts", { line: 5701, holder: () => {/*
 const { reportBatch, spentBy } = importNow("lib/cli-batch-result.ts");
 const { confirmAtTerminal, showEnding, showPlainly, streamEvents } = importNow("lib/cli-host.ts");
 const { writeReport } = importNow("lib/cli-report.ts");
@@ -5727,7 +5852,7 @@ return { TaskRunner, Batch, runBatch };
 
 // ===== lib/cli-board.ts =====
 // `acuvo board` and `acuvo leases`: what the terminals in this folder have to do, and what they hold.
-parts.set("lib/cli-board.ts", { line: 5730, holder: () => {/*
+parts.set("lib/cli-board.ts", { line: 5855, holder: () => {/*
 const { openWorkspace } = importNow("lib/agent-setup.ts");
 const { answer } = importNow("lib/cli-io.ts");
 const { failEarly } = importNow("lib/cli-result.ts");
@@ -5815,7 +5940,7 @@ return { boardCommand, leasesCommand };
 
 // ===== lib/cli-claim.ts =====
 // `acuvo --claim`: works through the board, one whole run for each task, until none is open.
-parts.set("lib/cli-claim.ts", { line: 5818, holder: () => {/*
+parts.set("lib/cli-claim.ts", { line: 5943, holder: () => {/*
 const { openWorkspace } = importNow("lib/agent-setup.ts");
 const { runBatch, TaskRunner } = importNow("lib/cli-batch.ts");
 const { failEarly } = importNow("lib/cli-result.ts");
@@ -5901,7 +6026,7 @@ return { claimCommand };
 
 // ===== lib/cli-completion.ts =====
 // `acuvo completion SHELL`: a script made from the flag table, so that pressing Tab starts no program.
-parts.set("lib/cli-completion.ts", { line: 5904, holder: () => {/*
+parts.set("lib/cli-completion.ts", { line: 6029, holder: () => {/*
 const { answer } = importNow("lib/cli-io.ts");
 const { failEarly } = importNow("lib/cli-result.ts");
 const { commandRow, SUBCOMMANDS } = importNow("lib/config-commands.ts");
@@ -6029,7 +6154,7 @@ return { completionCommand };
 
 // ===== lib/cli-design.ts =====
 // `acuvo --design FILE`: measures a page, with no model and no cost.
-parts.set("lib/cli-design.ts", { line: 6032, holder: () => {/*
+parts.set("lib/cli-design.ts", { line: 6157, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { dirname, relative, resolve } = importNow("node:path");
 const { loadSetup } = importNow("lib/agent-setup.ts");
@@ -6098,7 +6223,7 @@ return { designCommand };
 
 // ===== lib/cli-doctor.ts =====
 // `acuvo --doctor`: what works here, what is absent and what is broken, each with its fix. It spends nothing.
-parts.set("lib/cli-doctor.ts", { line: 6101, holder: () => {/*
+parts.set("lib/cli-doctor.ts", { line: 6226, holder: () => {/*
 const { accessSync, constants, statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { loadSetup } = importNow("lib/agent-setup.ts");
@@ -6241,7 +6366,7 @@ return { diagnose, showSections, doctorCommand };
 
 // ===== lib/cli-engines.ts =====
 // `acuvo engines`: the account's creative engines and what each costs in credits.
-parts.set("lib/cli-engines.ts", { line: 6244, holder: () => {/*
+parts.set("lib/cli-engines.ts", { line: 6369, holder: () => {/*
 const { loadSetup } = importNow("lib/agent-setup.ts");
 const { mediaContextOf } = importNow("lib/agent-tools.ts");
 const { answer } = importNow("lib/cli-io.ts");
@@ -6264,7 +6389,7 @@ return { enginesCommand };
 
 // ===== lib/cli-host.ts =====
 // The command line as the host of an engine: where a run is shown, who is asked, and how its end is told.
-parts.set("lib/cli-host.ts", { line: 6267, holder: () => {/*
+parts.set("lib/cli-host.ts", { line: 6392, holder: () => {/*
 const { asksNothing, showError } = importNow("lib/cli-io.ts");
 const { printResult } = importNow("lib/cli-result.ts");
 const { lastOf } = importNow("lib/core-event.ts");
@@ -6339,7 +6464,7 @@ return { showPlainly, streamEvents, showEnding, confirmAtTerminal, hostEngine };
 
 // ===== lib/cli-io.ts =====
 // What every command is handed: its flags, its screens, and the signal that stops it. And how the process ends.
-parts.set("lib/cli-io.ts", { line: 6342, holder: () => {/*
+parts.set("lib/cli-io.ts", { line: 6467, holder: () => {/*
 const { closeSync, fstatSync } = importNow("node:fs");
 const { exitCodeOfStop, SIGNAL_STOPS } = importNow("lib/core-exit.ts");
 const { errorCode } = importNow("lib/core-result.ts");
@@ -6430,7 +6555,7 @@ return { asksNothing, openCli, showError, answer, exit };
 
 // ===== lib/cli-login.ts =====
 // `--login`, `--logout` and `--whoami`.
-parts.set("lib/cli-login.ts", { line: 6433, holder: () => {/*
+parts.set("lib/cli-login.ts", { line: 6558, holder: () => {/*
 const { rmSync } = importNow("node:fs");
 const { loadSetup } = importNow("lib/agent-setup.ts");
 const { answer } = importNow("lib/cli-io.ts");
@@ -6535,7 +6660,7 @@ return { accountCommand };
 
 // ===== lib/cli-main.ts =====
 // Reads the command line and hands it to one command. Commands load on demand, so `--version` pays for none.
-parts.set("lib/cli-main.ts", { line: 6538, holder: () => {/*
+parts.set("lib/cli-main.ts", { line: 6663, holder: () => {/*
 const { exit, openCli } = importNow("lib/cli-io.ts");
 const { outputFlags, parseCommandLine } = importNow("lib/cli-parse.ts");
 const { COMMAND_NAMES, commandRow } = importNow("lib/config-commands.ts");
@@ -6624,7 +6749,7 @@ return { main };
 
 // ===== lib/cli-parallel.ts =====
 // `acuvo --parallel "a" "b"`: whole runs side by side in one checkout. Nothing is merged; what they both touch is named.
-parts.set("lib/cli-parallel.ts", { line: 6627, holder: () => {/*
+parts.set("lib/cli-parallel.ts", { line: 6752, holder: () => {/*
 const { lstatSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { runBatch, TaskRunner } = importNow("lib/cli-batch.ts");
@@ -6708,7 +6833,11 @@ async function brokenByLaterTasks(checker, results) {
   const verified = results.filter(({ verdict }) => verdict === "verified");
   const claims = verified.map(({ number, verification }) => {
     const repeatable = verification.checks.filter(({ passed, kind }) => passed && kind !== "script");
-    return { id: String(number), commands: repeatable.map(({ command }) => command) };
+    return {
+      id: String(number),
+      commands: repeatable.map(({ command }) => command),
+      oldFailures: verification.preexisting
+    };
   });
   if (claims.length === 0) return undefined;
   const again = await checker.recheck({ claims });
@@ -6755,7 +6884,7 @@ return { parallelCommand };
 
 // ===== lib/cli-parse.ts =====
 // Reads a command line into a command, its flags and its words.
-parts.set("lib/cli-parse.ts", { line: 6758, holder: () => {/*
+parts.set("lib/cli-parse.ts", { line: 6887, holder: () => {/*
 const { parseArgs } = importNow("node:util");
 const { COMMAND_NAMES, COMMANDS, commandRow, SUBCOMMANDS } = importNow("lib/config-commands.ts");
 const { FLAG_ROWS } = importNow("lib/config-flags.ts");
@@ -6868,7 +6997,7 @@ return { parseCommandLine, outputFlags };
 
 // ===== lib/cli-report.ts =====
 // `--report FILE`: the JSON result, written in one step so that a reader never sees half of it.
-parts.set("lib/cli-report.ts", { line: 6871, holder: () => {/*
+parts.set("lib/cli-report.ts", { line: 7000, holder: () => {/*
 const { realpathSync, statSync } = importNow("node:fs");
 const { basename, dirname, join, resolve } = importNow("node:path");
 const { isObject, parseJson } = importNow("lib/core-json.ts");
@@ -6913,7 +7042,7 @@ return { writeReport };
 
 // ===== lib/cli-result.ts =====
 // Prints how a run ended, or why a command never began, and gives the exit code.
-parts.set("lib/cli-result.ts", { line: 6916, holder: () => {/*
+parts.set("lib/cli-result.ts", { line: 7045, holder: () => {/*
 const { showError } = importNow("lib/cli-io.ts");
 const { outcomeOfStop, stopFor } = importNow("lib/run-stop.ts");
 
@@ -6940,7 +7069,7 @@ return { printResult, endEarly, failEarly };
 
 // ===== lib/cli-rewind.ts =====
 // `acuvo rewind`: lists the checkpoints, or returns the workspace to before one of them.
-parts.set("lib/cli-rewind.ts", { line: 6943, holder: () => {/*
+parts.set("lib/cli-rewind.ts", { line: 7072, holder: () => {/*
 const { join } = importNow("node:path");
 const { openWorkspace } = importNow("lib/agent-setup.ts");
 const { netSteps } = importNow("lib/checkpoint-net.ts");
@@ -7028,7 +7157,7 @@ return { rewindCommand };
 
 // ===== lib/cli-run.ts =====
 // `acuvo "task"`, `--continue` and `--resume`: one run, from the command line to an exit code.
-parts.set("lib/cli-run.ts", { line: 7031, holder: () => {/*
+parts.set("lib/cli-run.ts", { line: 7160, holder: () => {/*
 const { hasNoModel } = importNow("lib/agent-setup.ts");
 const { hostEngine, showPlainly, streamEvents } = importNow("lib/cli-host.ts");
 const { asksNothing } = importNow("lib/cli-io.ts");
@@ -7110,7 +7239,7 @@ return { runCommand };
 
 // ===== lib/cli-session-shell.ts =====
 // `!command`: the person's own command, in their own shell, with no validator, sandbox or time limit.
-parts.set("lib/cli-session-shell.ts", { line: 7113, holder: () => {/*
+parts.set("lib/cli-session-shell.ts", { line: 7242, holder: () => {/*
 const { updateSecrets } = importNow("lib/agent-secrets.ts");
 const { createCleaner, OutputCapture } = importNow("lib/command-output.ts");
 const { redact } = importNow("lib/core-redact.ts");
@@ -7159,7 +7288,7 @@ return { runOwnCommand };
 
 // ===== lib/cli-session-state.ts =====
 // A conversation at a terminal: the work under way, and what was typed meanwhile. Slash commands act on it.
-parts.set("lib/cli-session-state.ts", { line: 7162, holder: () => {/*
+parts.set("lib/cli-session-state.ts", { line: 7291, holder: () => {/*
 const { hasNoModel } = importNow("lib/agent-setup.ts");
 const { spentUsd } = importNow("lib/budget-meter.ts");
 const { createLog, INTERRUPTED, lastOf, stopOf } = importNow("lib/core-event.ts");
@@ -7303,7 +7432,7 @@ return { SLASH_COMMAND, TerminalSession };
 
 // ===== lib/cli-session.ts =====
 // `acuvo` with no task, at a terminal: reads messages and commands until the person leaves.
-parts.set("lib/cli-session.ts", { line: 7306, holder: () => {/*
+parts.set("lib/cli-session.ts", { line: 7435, holder: () => {/*
 const { join } = importNow("node:path");
 const { showError } = importNow("lib/cli-io.ts");
 const { failEarly } = importNow("lib/cli-result.ts");
@@ -7407,7 +7536,7 @@ return { sessionCommand };
 
 // ===== lib/cli-sessions.ts =====
 // `acuvo --sessions` and `acuvo --replay`: they read stored sessions, run nothing and need no key.
-parts.set("lib/cli-sessions.ts", { line: 7410, holder: () => {/*
+parts.set("lib/cli-sessions.ts", { line: 7539, holder: () => {/*
 const { openWorkspace } = importNow("lib/agent-setup.ts");
 const { answer } = importNow("lib/cli-io.ts");
 const { failEarly } = importNow("lib/cli-result.ts");
@@ -7503,7 +7632,7 @@ return { sessionsCommand, replayCommand };
 
 // ===== lib/cli-shard.ts =====
 // `acuvo --tasks FILE --shard I/N`: runs a slice of a list, each task in a copy at HEAD, and leaves a patch and a result for each.
-parts.set("lib/cli-shard.ts", { line: 7506, holder: () => {/*
+parts.set("lib/cli-shard.ts", { line: 7635, holder: () => {/*
 const { accessSync, constants, rmSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
 const { loadRunnableSetup } = importNow("lib/agent-setup.ts");
@@ -7681,7 +7810,7 @@ return { shardCommand };
 
 // ===== lib/cli-slash-facts.ts =====
 // The commands that only tell: /cost, /context, /diff, /mcp and /doctor.
-parts.set("lib/cli-slash-facts.ts", { line: 7684, holder: () => {/*
+parts.set("lib/cli-slash-facts.ts", { line: 7813, holder: () => {/*
 const { spentUsd } = importNow("lib/budget-meter.ts");
 const { allOf, netChanges } = importNow("lib/core-event.ts");
 const { formatUsd } = importNow("lib/core-money.ts");
@@ -7764,7 +7893,7 @@ return { showCost, showContext, diffsByPath, showDiff, showMcpServers, showDiagn
 
 // ===== lib/cli-slash-history.ts =====
 // The commands that change what the conversation holds: /compact, /clear, /undo, /redo and /resume.
-parts.set("lib/cli-slash-history.ts", { line: 7767, holder: () => {/*
+parts.set("lib/cli-slash-history.ts", { line: 7896, holder: () => {/*
 const { compactionParts } = importNow("lib/agent.ts");
 const { DONE, splitRuns } = importNow("lib/core-event.ts");
 const { clip, oneLine, plural } = importNow("lib/core-text.ts");
@@ -7852,7 +7981,7 @@ return { compact, clear, undo, redo, recap, resume };
 
 // ===== lib/cli-slash-models.ts =====
 // The commands that bring in other models: /model, /architect and /council.
-parts.set("lib/cli-slash-models.ts", { line: 7855, holder: () => {/*
+parts.set("lib/cli-slash-models.ts", { line: 7984, holder: () => {/*
 const { join } = importNow("node:path");
 const { formatUsd } = importNow("lib/core-money.ts");
 const { formatCount, nearest } = importNow("lib/core-text.ts");
@@ -7941,7 +8070,7 @@ return { switchModel, askArchitect, askCouncil };
 
 // ===== lib/cli-slash-work.ts =====
 // The commands that act on the project: /test and /commit.
-parts.set("lib/cli-slash-work.ts", { line: 7944, holder: () => {/*
+parts.set("lib/cli-slash-work.ts", { line: 8073, holder: () => {/*
 const { runCommand } = importNow("lib/check-run.ts");
 const { diffsByPath } = importNow("lib/cli-slash-facts.ts");
 const { DONE, lastOf } = importNow("lib/core-event.ts");
@@ -8059,7 +8188,7 @@ return { runTests, commitChanges };
 
 // ===== lib/cli-slash.ts =====
 // The one table of a session's commands. Help and completion come from the same rows. A skill is run as one too.
-parts.set("lib/cli-slash.ts", { line: 8062, holder: () => {/*
+parts.set("lib/cli-slash.ts", { line: 8191, holder: () => {/*
 const { SLASH_COMMAND } = importNow("lib/cli-session-state.ts");
 const { showContext, showCost, showDiagnosis, showDiff, showMcpServers } = importNow("lib/cli-slash-facts.ts");
 const { clear, compact, redo, resume, undo } = importNow("lib/cli-slash-history.ts");
@@ -8173,7 +8302,7 @@ return { SLASH_COMMANDS, slashSummaries, completeSlash, runSlash };
 
 // ===== lib/cli-spend.ts =====
 // `acuvo spend`: what the runs in this folder have cost.
-parts.set("lib/cli-spend.ts", { line: 8176, holder: () => {/*
+parts.set("lib/cli-spend.ts", { line: 8305, holder: () => {/*
 const { openWorkspace } = importNow("lib/agent-setup.ts");
 const { readAudit } = importNow("lib/audit-read.ts");
 const { periodStart, spendReport } = importNow("lib/audit-spend.ts");
@@ -8227,7 +8356,7 @@ return { spendCommand };
 
 // ===== lib/cli-step-summary.ts =====
 // Under GitHub Actions, adds a command's verdicts to the step summary.
-parts.set("lib/cli-step-summary.ts", { line: 8230, holder: () => {/*
+parts.set("lib/cli-step-summary.ts", { line: 8359, holder: () => {/*
 const { appendFileSync } = importNow("node:fs");
 const { dig } = importNow("lib/core-json.ts");
 const { redact } = importNow("lib/core-redact.ts");
@@ -8291,7 +8420,7 @@ return { fenced, writeStepSummary };
 
 // ===== lib/cli-trust.ts =====
 // `acuvo trust`: shows what this repository asks to start or redirect, and records the user's consent.
-parts.set("lib/cli-trust.ts", { line: 8294, holder: () => {/*
+parts.set("lib/cli-trust.ts", { line: 8423, holder: () => {/*
 const { projectConfig } = importNow("lib/agent-settings.ts");
 const { openWorkspace } = importNow("lib/agent-setup.ts");
 const { answer } = importNow("lib/cli-io.ts");
@@ -8359,7 +8488,7 @@ return { trustCommand };
 
 // ===== lib/cli-verify.ts =====
 // `acuvo verify [ID]`, which checks a past run's claim again, and `acuvo verify --base REF`, which judges any change.
-parts.set("lib/cli-verify.ts", { line: 8362, holder: () => {/*
+parts.set("lib/cli-verify.ts", { line: 8491, holder: () => {/*
 const { hostEngine, showPlainly, streamEvents } = importNow("lib/cli-host.ts");
 const { answer } = importNow("lib/cli-io.ts");
 const { failEarly } = importNow("lib/cli-result.ts");
@@ -8407,7 +8536,7 @@ return { verifyCommand };
 
 // ===== lib/cli-voice.ts =====
 // `--task-audio`, which hears the task, and `--say`, which speaks the verdict.
-parts.set("lib/cli-voice.ts", { line: 8410, holder: () => {/*
+parts.set("lib/cli-voice.ts", { line: 8539, holder: () => {/*
 const { join, resolve } = importNow("node:path");
 const { mediaContextOf } = importNow("lib/agent-tools.ts");
 const { asksNothing } = importNow("lib/cli-io.ts");
@@ -8516,7 +8645,7 @@ return { dictation, verdictSpeech };
 
 // ===== lib/command-approved.ts =====
 // The commands that the user has allowed for good in a project.
-parts.set("lib/command-approved.ts", { line: 8519, holder: () => {/*
+parts.set("lib/command-approved.ts", { line: 8648, holder: () => {/*
 const { readConsent, writeConsent } = importNow("lib/config-consent.ts");
 
 function approvedCommands(root, env) {
@@ -8532,7 +8661,7 @@ return { approvedCommands, storeApproval };
 
 // ===== lib/command-background-child.ts =====
 // A program that may outlast the call that started it, with its output so far. It ends when the run does.
-parts.set("lib/command-background-child.ts", { line: 8535, holder: () => {/*
+parts.set("lib/command-background-child.ts", { line: 8664, holder: () => {/*
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { launch, sandboxOf } = importNow("lib/command-launch.ts");
 const { createCleaner, OutputCapture } = importNow("lib/command-output.ts");
@@ -8609,7 +8738,7 @@ return { waitLimitMs, boundedText, until, startChild, recorded };
 
 // ===== lib/command-background.ts =====
 // Starts, watches and stops background processes, and calls the ports that they own.
-parts.set("lib/command-background.ts", { line: 8612, holder: () => {/*
+parts.set("lib/command-background.ts", { line: 8741, holder: () => {/*
 const { boundedText, recorded, startChild, until, waitLimitMs } = importNow("lib/command-background-child.ts");
 const { gateOf } = importNow("lib/command-gate.ts");
 const { sandboxOf } = importNow("lib/command-launch.ts");
@@ -8785,7 +8914,7 @@ return { ownsUrl, startBackground, checkBackground, stopBackground, callBackgrou
 
 // ===== lib/command-doctor.ts =====
 // What `--doctor` says about programs and presets. Starts nothing.
-parts.set("lib/command-doctor.ts", { line: 8788, holder: () => {/*
+parts.set("lib/command-doctor.ts", { line: 8917, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { commandEnv, locateProgram } = importNow("lib/command-env.ts");
@@ -8832,7 +8961,7 @@ return { commandChecks };
 
 // ===== lib/command-env.ts =====
 // The environment that a command gets: no secrets, nothing that waits for a person, the project's virtualenv first.
-parts.set("lib/command-env.ts", { line: 8835, holder: () => {/*
+parts.set("lib/command-env.ts", { line: 8964, holder: () => {/*
 const { delimiter, dirname, isAbsolute } = importNow("node:path");
 const { placeOf } = importNow("lib/command-paths.ts");
 const { COMMAND_SUPPORTS, exactProgram } = importNow("lib/command-table.ts");
@@ -8904,7 +9033,7 @@ return { commandEnv, locateProgram };
 
 // ===== lib/command-gate.ts =====
 // Decides which commands may run. It exists only once the sandbox has been tried, since the answer depends on that.
-parts.set("lib/command-gate.ts", { line: 8907, holder: () => {/*
+parts.set("lib/command-gate.ts", { line: 9036, holder: () => {/*
 const { sandboxOf } = importNow("lib/command-launch.ts");
 const { planCommand } = importNow("lib/command-plan.ts");
 
@@ -8917,7 +9046,7 @@ return { gateOf };
 
 // ===== lib/command-launch.ts =====
 // How anything that runs workspace code is started: which program, in which environment, under which sandbox.
-parts.set("lib/command-launch.ts", { line: 8920, holder: () => {/*
+parts.set("lib/command-launch.ts", { line: 9049, holder: () => {/*
 const { commandEnv, locateProgram } = importNow("lib/command-env.ts");
 const { exactProgram } = importNow("lib/command-table.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -8954,7 +9083,7 @@ return { sandboxOf, blockedBy, launch };
 
 // ===== lib/command-output.ts =====
 // Cleans a command's output as it streams, and keeps its head and tail in bounded memory.
-parts.set("lib/command-output.ts", { line: 8957, holder: () => {/*
+parts.set("lib/command-output.ts", { line: 9086, holder: () => {/*
 const { closeSync, openSync, writeFileSync } = importNow("node:fs");
 const { dirname } = importNow("node:path");
 const { StringDecoder } = importNow("node:string_decoder");
@@ -9053,7 +9182,7 @@ return { createCleaner, OutputCapture };
 
 // ===== lib/command-parse.ts =====
 // Splits a command line the way a POSIX shell would, and runs or expands nothing.
-parts.set("lib/command-parse.ts", { line: 9056, holder: () => {/*
+parts.set("lib/command-parse.ts", { line: 9185, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const MAX_COMMAND_CHARS = 1e5;
 
@@ -9166,7 +9295,7 @@ return { MAX_COMMAND_CHARS, parseCommands };
 
 // ===== lib/command-paths.ts =====
 // The files that a command names: globs are expanded, and every path is held to the workspace's rules.
-parts.set("lib/command-paths.ts", { line: 9169, holder: () => {/*
+parts.set("lib/command-paths.ts", { line: 9298, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { dirname, isAbsolute, resolve } = importNow("node:path");
 const { globToRegExp } = importNow("lib/core-glob.ts");
@@ -9312,7 +9441,7 @@ return { isFolder, foldersAbove, placeOf, pathsMatching, expandWords, realPath, 
 
 // ===== lib/command-plan.ts =====
 // Turns the text of a command into validated steps, and starts nothing.
-parts.set("lib/command-plan.ts", { line: 9315, holder: () => {/*
+parts.set("lib/command-plan.ts", { line: 9444, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { resolve } = importNow("node:path");
 const { MAX_COMMAND_CHARS, parseCommands } = importNow("lib/command-parse.ts");
@@ -9497,7 +9626,7 @@ return { planCommand };
 
 // ===== lib/command-policy.ts =====
 // What may be run in this workspace. Decided once, at the start, so that nothing the model writes can widen it.
-parts.set("lib/command-policy.ts", { line: 9500, holder: () => {/*
+parts.set("lib/command-policy.ts", { line: 9629, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { ALWAYS_ALLOWED, PRESETS, presetNamed } = importNow("lib/command-table.ts");
@@ -9565,7 +9694,7 @@ return { COMMANDS_FILE, loadCommandPolicy, describePolicy };
 
 // ===== lib/command-program.ts =====
 // Decides whether one program may start with these arguments, and names what else it would start.
-parts.set("lib/command-program.ts", { line: 9568, holder: () => {/*
+parts.set("lib/command-program.ts", { line: 9697, holder: () => {/*
 const { existsSync, readSync } = importNow("node:fs");
 const { basename, dirname, isAbsolute, normalize, relative, resolve } = importNow("node:path");
 const { commandEnv, locateProgram } = importNow("lib/command-env.ts");
@@ -9741,7 +9870,7 @@ return { variableRefusal, validatorAt, admitProgram };
 
 // ===== lib/command-purpose.ts =====
 // Says what a command is for from its words alone. The run's exit code rests on this, so doubt never makes a `test`.
-parts.set("lib/command-purpose.ts", { line: 9744, holder: () => {/*
+parts.set("lib/command-purpose.ts", { line: 9873, holder: () => {/*
 const { basename } = importNow("node:path");
 const { programFor } = importNow("lib/command-table.ts");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -9778,7 +9907,7 @@ return { purposeOf };
 
 // ===== lib/command-repl-driver.ts =====
 // The program inside a JavaScript process, and the rewriting that lets it take `import` outside a module.
-parts.set("lib/command-repl-driver.ts", { line: 9781, holder: () => {/*
+parts.set("lib/command-repl-driver.ts", { line: 9910, holder: () => {/*
 // * Reads one JSON string of code a line from descriptor 3, prints the value, and answers there. V8's own console mode
 // gives top-level await and lets a name be declared again. One stream carries all output, so that it keeps its order.
 const DRIVER = String.raw`{
@@ -9844,7 +9973,7 @@ return { DRIVER, asScript };
 
 // ===== lib/command-repl.ts =====
 // Evaluates JavaScript in the workspace: once in a fresh process, or in one that lasts.
-parts.set("lib/command-repl.ts", { line: 9847, holder: () => {/*
+parts.set("lib/command-repl.ts", { line: 9976, holder: () => {/*
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { recorded, startChild, until, waitLimitMs } = importNow("lib/command-background-child.ts");
 const { asScript, DRIVER } = importNow("lib/command-repl-driver.ts");
@@ -9944,7 +10073,7 @@ return { evaluate, replEvaluate, replReset };
 
 // ===== lib/command-run.ts =====
 // Runs one planned step and gathers what it printed.
-parts.set("lib/command-run.ts", { line: 9947, holder: () => {/*
+parts.set("lib/command-run.ts", { line: 10076, holder: () => {/*
 const { gateOf } = importNow("lib/command-gate.ts");
 const { launch } = importNow("lib/command-launch.ts");
 const { createCleaner, OutputCapture } = importNow("lib/command-output.ts");
@@ -9995,13 +10124,14 @@ return { withGlobsExpanded, runStep };
 
 // ===== lib/command-sandbox-confine.ts =====
 // Wraps a process in the operating system's sandbox: bubblewrap on Linux, sandbox-exec on macOS.
-parts.set("lib/command-sandbox-confine.ts", { line: 9998, holder: () => {/*
+parts.set("lib/command-sandbox-confine.ts", { line: 10127, holder: () => {/*
 const { existsSync } = importNow("node:fs");
-const { join } = importNow("node:path");
+const { basename, join } = importNow("node:path");
 const { sandboxPaths } = importNow("lib/command-sandbox-paths.ts");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { formatCount, oneLine } = importNow("lib/core-text.ts");
+const { READ_AS_EMPTY } = importNow("lib/eco-credentials.ts");
 const { within } = importNow("lib/sys-path.ts");
 const { startProcess } = importNow("lib/sys-process.ts");
 const { makeTemp } = importNow("lib/sys-temp.ts");
@@ -10024,6 +10154,12 @@ function isolation(offline, root) {
   ];
 }
 
+// A device on an ordinary mount cannot be opened, and one that is bound as a device reads as empty.
+function coverFor({ path, folder }) {
+  if (folder) return ["--tmpfs", path, "--remount-ro", path];
+  return [READ_AS_EMPTY.includes(basename(path)) ? "--dev-bind" : "--ro-bind", "/dev/null", path];
+}
+
 // Later mounts lie over earlier ones, so the order is the order of precedence.
 function bubblewrapArguments(paths, { temp, runtime, offline, root }, exists) {
   const replaced = ["/tmp", ...runtime ? [runtime] : []];
@@ -10042,9 +10178,7 @@ function bubblewrapArguments(paths, { temp, runtime, offline, root }, exists) {
     ...shown.flatMap((path) => ["--ro-bind", path, path]),
     ...paths.writable.flatMap((path) => ["--bind", path, path]),
     ...paths.readOnly.flatMap((path) => ["--ro-bind", path, path]),
-    ...paths.hidden.filter(({ path }) => visible(path)).flatMap(
-      ({ path, folder }) => folder ? ["--tmpfs", path, "--remount-ro", path] : ["--ro-bind", "/dev/null", path]
-    )
+    ...paths.hidden.filter(({ path }) => visible(path)).flatMap(coverFor)
   ];
 }
 
@@ -10134,7 +10268,7 @@ return { seatbeltProfile, findSandbox, confine, sandboxHint };
 
 // ===== lib/command-sandbox-paths.ts =====
 // Decides what a sandboxed process may write, what it may only read, and what it cannot see.
-parts.set("lib/command-sandbox-paths.ts", { line: 10137, holder: () => {/*
+parts.set("lib/command-sandbox-paths.ts", { line: 10271, holder: () => {/*
 const { existsSync, mkdirSync, realpathSync, rmdirSync, rmSync, statSync, writeFileSync } = importNow("node:fs");
 const { basename, dirname, isAbsolute, join, relative, resolve } = importNow("node:path");
 const { COMMAND_SUPPORTS, PRESETS } = importNow("lib/command-table.ts");
@@ -10328,7 +10462,7 @@ return { sandboxPaths };
 
 // ===== lib/command-sandbox.ts =====
 // Whether commands are sandboxed in this run. The work of confining one is loaded only when a command is about to start.
-parts.set("lib/command-sandbox.ts", { line: 10331, holder: () => {/*
+parts.set("lib/command-sandbox.ts", { line: 10465, holder: () => {/*
 const { basename, join } = importNow("node:path");
 const { SCRIPT_SUPPORTS } = importNow("lib/command-table.ts");
 const { allOf, lastOf, wholeSession } = importNow("lib/core-event.ts");
@@ -10405,7 +10539,7 @@ return { createSandbox };
 
 // ===== lib/command-script.ts =====
 // Judges a command together with every package script that it would run. A real shell runs those, so more syntax passes.
-parts.set("lib/command-script.ts", { line: 10408, holder: () => {/*
+parts.set("lib/command-script.ts", { line: 10542, holder: () => {/*
 const { join, resolve } = importNow("node:path");
 const { parseCommands } = importNow("lib/command-parse.ts");
 const { expandWords, pathRefusal, placeOf, realPath } = importNow("lib/command-paths.ts");
@@ -10579,7 +10713,7 @@ return { judgeCommand };
 
 // ===== lib/command-table.ts =====
 // Pools what the ecosystems say about commands.
-parts.set("lib/command-table.ts", { line: 10582, holder: () => {/*
+parts.set("lib/command-table.ts", { line: 10716, holder: () => {/*
 const { otherCommands } = importNow("lib/eco-other-commands.ts");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
 const COMMAND_SUPPORTS = [otherCommands, ...ECOSYSTEMS.map((each) => each.commands)];
@@ -10624,7 +10758,7 @@ return { COMMAND_SUPPORTS, PRESETS, ALWAYS_ALLOWED, SCRIPT_SUPPORTS, presetNamed
 
 // ===== lib/config-advisers.ts =====
 // The config keys that name a model to consult: `architect` and `council`.
-parts.set("lib/config-advisers.ts", { line: 10627, holder: () => {/*
+parts.set("lib/config-advisers.ts", { line: 10761, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { list, optional, readSettings, strayKey, text } = importNow("lib/core-schema.ts");
 const ADVISER = { model: text(), baseUrl: optional(text()), apiKeyEnv: optional(text()) };
@@ -10656,7 +10790,7 @@ return { adviserField, council };
 
 // ===== lib/config-auto.ts =====
 // The `auto` key of a config file.
-parts.set("lib/config-auto.ts", { line: 10659, holder: () => {/*
+parts.set("lib/config-auto.ts", { line: 10793, holder: () => {/*
 const { integer, optional, readSettings, strayKey } = importNow("lib/core-schema.ts");
 const KEYS = { maxIterations: optional(integer(1, 1e3)), maxDurationSecs: optional(integer(1, 604800)) };
 const DEFAULTS = { maxIterations: 40, maxDurationSecs: 3600 };
@@ -10683,7 +10817,7 @@ return { AUTO_FIELD, autoLimits };
 
 // ===== lib/config-commands.ts =====
 // The one table of commands. The parser, the help and completion all read it.
-parts.set("lib/config-commands.ts", { line: 10686, holder: () => {/*
+parts.set("lib/config-commands.ts", { line: 10820, holder: () => {/*
 const COMMANDS = {
   task: {
     usage: { form: '"task" [flags]', about: "do a task in the current folder; with - as the task, read it from stdin" }
@@ -10754,7 +10888,7 @@ return { COMMANDS, COMMAND_NAMES, commandRow, SUBCOMMANDS, commandTitle };
 
 // ===== lib/config-consent.ts =====
 // A file in the user's home, out of any project's reach, that lists what they have allowed in each folder.
-parts.set("lib/config-consent.ts", { line: 10757, holder: () => {/*
+parts.set("lib/config-consent.ts", { line: 10891, holder: () => {/*
 const { dirname, join } = importNow("node:path");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -10798,7 +10932,7 @@ return { readConsent, writeConsent };
 
 // ===== lib/config-credentials.ts =====
 // The user's saved secrets: an Acuvo token, and keys filed under the address that each may be sent to.
-parts.set("lib/config-credentials.ts", { line: 10801, holder: () => {/*
+parts.set("lib/config-credentials.ts", { line: 10935, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { readJsonFile } = importNow("lib/config-json.ts");
@@ -10874,7 +11008,7 @@ return { credentialsFile, configFile, readCredentials, savedSecrets, hasAccount,
 // ===== lib/config-env-secrets.ts =====
 // * Finds the secrets in an env file. Its readers disagree about `#`, quotes, escapes and `$`, and a command may also
 // print the file as it stands, so every reading of a value counts.
-parts.set("lib/config-env-secrets.ts", { line: 10877, holder: () => {/*
+parts.set("lib/config-env-secrets.ts", { line: 11011, holder: () => {/*
 const { randomWords, secretsOf } = importNow("lib/core-secret.ts");
 
 // Up to where a value starts. One that was commented out is no less secret.
@@ -10941,7 +11075,7 @@ return { secretsInEnvFile };
 
 // ===== lib/config-env.ts =====
 // Loads `.env.local` and `.env`. A repository is not the user: untrusted, its files supply only keys and model ids.
-parts.set("lib/config-env.ts", { line: 10944, holder: () => {/*
+parts.set("lib/config-env.ts", { line: 11078, holder: () => {/*
 const { join, relative } = importNow("node:path");
 const { parseEnv } = importNow("node:util");
 const { savedSecrets } = importNow("lib/config-credentials.ts");
@@ -11049,7 +11183,7 @@ return { parseEnvFile, loadEnv };
 
 // ===== lib/config-file-secrets.ts =====
 // Finds the secrets in a file, by reading it in the format that its name stands for.
-parts.set("lib/config-file-secrets.ts", { line: 11052, holder: () => {/*
+parts.set("lib/config-file-secrets.ts", { line: 11186, holder: () => {/*
 const { secretsInEnvFile } = importNow("lib/config-env-secrets.ts");
 const { isSecretName, randomWords, secretsOf, secretsWithin, unguessable } = importNow("lib/core-secret.ts");
 const { REDACTED } = importNow("lib/core-secret-mask.ts");
@@ -11158,7 +11292,7 @@ return { secretsInFile, secretsInDiff };
 
 // ===== lib/config-file.ts =====
 // The two config files: the user's, and the project's, which can only narrow what the user allows.
-parts.set("lib/config-file.ts", { line: 11161, holder: () => {/*
+parts.set("lib/config-file.ts", { line: 11295, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { adviserField, council } = importNow("lib/config-advisers.ts");
@@ -11256,9 +11390,10 @@ return { PROJECT_KEYS, USER_KEYS, POLICY_KEYS, readUserConfig, readAdminPolicy, 
 
 // ===== lib/config-flags.ts =====
 // The one table of flags. The parser, the help, completion, the manual and the library's options all read it.
-parts.set("lib/config-flags.ts", { line: 11259, holder: () => {/*
+parts.set("lib/config-flags.ts", { line: 11393, holder: () => {/*
 const { COMMAND_NAMES } = importNow("lib/config-commands.ts");
 const { PROVIDERS } = importNow("lib/config-providers.ts");
+const { LEVELS, UNPROVEN_KINDS } = importNow("lib/core-check.ts");
 const { money } = importNow("lib/core-money.ts");
 const { integer, list, oneOf, text } = importNow("lib/core-schema.ts");
 
@@ -11277,6 +11412,9 @@ const PROVIDER_NAMES = PROVIDERS.map(({ name }) => name);
 // The commands that take each task from start to end with no conversation.
 const WHOLE_RUNS = ["task", "parallel", "claim", "tasks"];
 const MODEL_USERS = [...WHOLE_RUNS, "session", "acp"];
+
+// The commands that end in a verdict on a change.
+const JUDGES = [...MODEL_USERS, "verify-base"];
 
 // `verify` keeps no record, so it does as these flags ask.
 const RECORD_FLAG_TAKERS = [...MODEL_USERS, "verify", "verify-base"];
@@ -11354,11 +11492,45 @@ const FLAGS = {
     field: list(text()),
     repeats: true,
     help: "a command that must pass; may be repeated",
-    commands: [...MODEL_USERS, "verify-base"]
+    commands: JUDGES
   },
   "allow-test-changes": {
     help: "accept tests that were rewritten, skipped or removed",
-    commands: [...MODEL_USERS, "verify-base"]
+    commands: JUDGES
+  },
+  suite: {
+    value: "CMD",
+    field: list(text()),
+    repeats: true,
+    help: "the project's tests, in place of the detected ones",
+    commands: JUDGES
+  },
+  require: {
+    value: "LEVEL",
+    field: oneOf(...LEVELS),
+    help: `exit 0 only with this evidence: ${inWords(LEVELS)}`,
+    commands: JUDGES,
+    excludes: ["dry-run", "no-run"]
+  },
+  mutate: {
+    help: "put small faults into the changed lines, and see if the tests notice",
+    commands: JUDGES,
+    excludes: ["dry-run", "no-run"]
+  },
+  "mutate-timeout": {
+    value: "SECS",
+    field: integer(1, 86400),
+    default: 300,
+    help: "how long all mutants together may take",
+    commands: JUDGES
+  },
+  "allow-old-failures": { help: "pass work that broke nothing, though some tests failed before it", commands: JUDGES },
+  waive: {
+    value: "KIND",
+    field: list(oneOf(...UNPROVEN_KINDS)),
+    repeats: true,
+    help: "lift one kind of finding, on record; may be repeated",
+    commands: JUDGES
   },
   issue: {
     value: "N",
@@ -11471,8 +11643,8 @@ const FLAGS = {
     commands: [...MODEL_USERS, "verify", "verify-base", "doctor", "design", "engines"]
   },
   strict: {
-    help: "fail a run that did nothing (on in CI) or changed a passing test",
-    commands: [...MODEL_USERS, "verify-base"]
+    help: "fail an idle run (on in CI), and refuse work with weak evidence",
+    commands: JUDGES
   },
   yes: { help: "answer yes to questions, such as a plan or a model download", commands: [...MODEL_USERS, "trust"] },
   "task-audio": {
@@ -11579,7 +11751,7 @@ return { SANDBOXES, TIERS, ENGINES, FLAGS, FLAG_ROWS, optionName, optionRows, fl
 
 // ===== lib/config-hooks.ts =====
 // Reads `hooks.json`: the user's own, and a repository's once it is trusted.
-parts.set("lib/config-hooks.ts", { line: 11582, holder: () => {/*
+parts.set("lib/config-hooks.ts", { line: 11754, holder: () => {/*
 const { readJsonFile } = importNow("lib/config-json.ts");
 const { readTrusted } = importNow("lib/config-trust.ts");
 const { isObject } = importNow("lib/core-json.ts");
@@ -11649,7 +11821,7 @@ return { readHooks };
 
 // ===== lib/config-json.ts =====
 // Reads a settings file that a person saved.
-parts.set("lib/config-json.ts", { line: 11652, holder: () => {/*
+parts.set("lib/config-json.ts", { line: 11824, holder: () => {/*
 const { parseSavedJson, repeatedKey } = importNow("lib/core-jsonc.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -11672,7 +11844,7 @@ return { readJsonFile };
 
 // ===== lib/config-paths.ts =====
 // Reads `denyPaths` and `readOnlyPaths` as people type them, since an entry that matches nothing protects nothing.
-parts.set("lib/config-paths.ts", { line: 11675, holder: () => {/*
+parts.set("lib/config-paths.ts", { line: 11847, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { isAbsolute, relative, sep } = importNow("node:path");
 const { globToRegExp } = importNow("lib/core-glob.ts");
@@ -11757,7 +11929,7 @@ return { LIST_SEPARATOR, EVERYTHING, readingsOf, pathEntries };
 
 // ===== lib/config-prices.ts =====
 // The `prices` key of the user's config, which is written in USD per million tokens.
-parts.set("lib/config-prices.ts", { line: 11760, holder: () => {/*
+parts.set("lib/config-prices.ts", { line: 11932, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { optional, readSettings, strayKey } = importNow("lib/core-schema.ts");
 const CACHE_WRITE_MARKUP = 1.25;
@@ -11790,7 +11962,7 @@ return { prices, tariffOf };
 // ===== lib/config-providers.ts =====
 // * The table of model providers. A new provider is one row of `PROVIDERS`: other code asks a row's fields, and never
 // compares its name. Every run loads this file, so it imports nothing.
-parts.set("lib/config-providers.ts", { line: 11793, holder: () => {/*
+parts.set("lib/config-providers.ts", { line: 11965, holder: () => {/*
 const VISION_MODEL = "anthropic/claude-haiku-5.5";
 
 // The defaults of the providers that take OpenRouter's ids.
@@ -11899,7 +12071,7 @@ return { ROUTER_MODELS, ACCOUNT_PROVIDER, LOCAL_PROVIDER, COMPATIBLE_PROVIDER, P
 
 // ===== lib/config-task-list.ts =====
 // Finds the open tasks in a list that a person wrote, as plain lines or in Markdown.
-parts.set("lib/config-task-list.ts", { line: 11902, holder: () => {/*
+parts.set("lib/config-task-list.ts", { line: 12074, holder: () => {/*
 const { stripVTControlCharacters } = importNow("node:util");
 
 // They become blank lines, so that the others keep their numbers.
@@ -12045,7 +12217,7 @@ return { readTaskList };
 
 // ===== lib/config-tasks.ts =====
 // Reads a task list, and which slice of it is this machine's.
-parts.set("lib/config-tasks.ts", { line: 12048, holder: () => {/*
+parts.set("lib/config-tasks.ts", { line: 12220, holder: () => {/*
 const { readTaskList } = importNow("lib/config-task-list.ts");
 const { parseJson } = importNow("lib/core-json.ts");
 const { plainJson } = importNow("lib/core-jsonc.ts");
@@ -12093,7 +12265,7 @@ return { readTasks, readShard };
 
 // ===== lib/config-trust.ts =====
 // The user's consent to what a repository asks for. It is kept outside the repository, by a hash of each request.
-parts.set("lib/config-trust.ts", { line: 12096, holder: () => {/*
+parts.set("lib/config-trust.ts", { line: 12268, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { posix } = importNow("node:path");
 const { readConsent, writeConsent } = importNow("lib/config-consent.ts");
@@ -12171,7 +12343,7 @@ return { trustedAsks, storeTrust, programAsk, readTrusted };
 
 // ===== lib/config-usage.ts =====
 // Judges flags by the tables: each value, and whether they suit their command and each other.
-parts.set("lib/config-usage.ts", { line: 12174, holder: () => {/*
+parts.set("lib/config-usage.ts", { line: 12346, holder: () => {/*
 const { commandRow, commandTitle } = importNow("lib/config-commands.ts");
 const { FLAG_ROWS } = importNow("lib/config-flags.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -12218,15 +12390,44 @@ return { readValue, misuse, isResuming, needsTaskText };
 
 // ===== lib/core-check.ts =====
 // What a command is for, as far as the verdict cares.
-parts.set("lib/core-check.ts", { line: 12221, holder: () => {/*
+parts.set("lib/core-check.ts", { line: 12393, holder: () => {/*
 // Starts the name of a row that stands for a whole file, as when it has no tests or does not load.
 const FILE_TEST = "file:";
-return { FILE_TEST };
+
+// What can leave work unproven. `--waive` lifts any of them.
+const UNPROVEN_KINDS = [
+  "hollow-tests",
+  "tests-not-run",
+  "tests-weakened",
+  "fewer-tests",
+  "tests-changed",
+  "test-aware-code",
+  "not-compared",
+  "evidence-lost",
+  "tree-changed",
+  "unmerged",
+  "no-tests",
+  "suite-cannot-run",
+  "check-cannot-run",
+  "check-blocked",
+  "check-stale",
+  "not-loaded",
+  "inert",
+  "entry-not-started",
+  "no-proof",
+  "special-cased",
+  "not-entered",
+  "not-installed",
+  "checks-weakened",
+  "no-suite"
+];
+const LEVELS = ["verified", "proof", "mutants"];
+return { FILE_TEST, UNPROVEN_KINDS, LEVELS };
 */} });
 
 // ===== lib/core-env.ts =====
 // The environment as a value, and what in it counts as a secret.
-parts.set("lib/core-env.ts", { line: 12229, holder: () => {/*
+parts.set("lib/core-env.ts", { line: 12430, holder: () => {/*
 const SECRET_WORD = /(?:^|_)(?:KEYS?|PASS|PW|PWD(?<=_PWD)|PAT|AUTH|DSN|COOKIES?|JWT|WEBHOOK|CREDS)(?:_|$)/i;
 const SECRET_PART = /SECRET|TOKEN(?!IZER)|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL|API_?KEY|PRIVATE_?KEY|ACCESS_?KEY/i;
 const URL_WITH_PASSWORD = /:\/\/[^\s/:@]*:[^\s@/]+@/;
@@ -12250,7 +12451,7 @@ return { isSecretVariable, isOn, splitList };
 
 // ===== lib/core-event.ts =====
 // The append-only record of a run. Messages, spend, the verdict and `--json` are all folds over it.
-parts.set("lib/core-event.ts", { line: 12253, holder: () => {/*
+parts.set("lib/core-event.ts", { line: 12454, holder: () => {/*
 const { compareText } = importNow("lib/core-text.ts");
 const DONE = { reason: "done", detail: "" };
 const INTERRUPTED = { reason: "interrupted", detail: "Interrupted." };
@@ -12326,7 +12527,7 @@ return { DONE, INTERRUPTED, createLog, splitRuns, wholeSession, userWords, allOf
 
 // ===== lib/core-exit.ts =====
 // The exit code for each way in which work can stop, and the stop that each signal causes.
-parts.set("lib/core-exit.ts", { line: 12329, holder: () => {/*
+parts.set("lib/core-exit.ts", { line: 12530, holder: () => {/*
 const { INTERRUPTED } = importNow("lib/core-event.ts");
 
 // These stops decide the exit code alone. The work is not judged, so the verdict is `null`.
@@ -12360,15 +12561,22 @@ return { SIGNAL_STOPS, endsWithoutVerdict, exitCodeOfStop };
 
 // ===== lib/core-file-version.ts =====
 // A file as it was at some earlier time.
-parts.set("lib/core-file-version.ts", { line: 12363, holder: () => {/*
+parts.set("lib/core-file-version.ts", { line: 12564, holder: () => {/*
+const { ok } = importNow("lib/core-result.ts");
+
 // A larger file is not copied, so it has no version.
 const MAX_FILE_BYTES = 1e8;
-return { MAX_FILE_BYTES };
+
+// For a throw-away copy. It may be started, in case the file that it replaces could be.
+function textVersion(text) {
+  return { kind: "file", mode: 493, read: () => ok(Buffer.from(text)) };
+}
+return { MAX_FILE_BYTES, textVersion };
 */} });
 
 // ===== lib/core-front-matter.ts =====
 // Reads the `key: value` block that opens a Markdown file, as people write it rather than as YAML defines it.
-parts.set("lib/core-front-matter.ts", { line: 12371, holder: () => {/*
+parts.set("lib/core-front-matter.ts", { line: 12579, holder: () => {/*
 // From a line of `---` to a line of `---` or `...`.
 const BLOCK = /^\s*---[ \t]*\n((?:.*\n)*?)(?:---|\.\.\.)[ \t]*(?:\n|$)/;
 
@@ -12444,7 +12652,7 @@ return { parseFrontMatter };
 
 // ===== lib/core-glob.ts =====
 // Turns a glob into a regular expression over `/`-separated paths.
-parts.set("lib/core-glob.ts", { line: 12447, holder: () => {/*
+parts.set("lib/core-glob.ts", { line: 12655, holder: () => {/*
 function escapeRegExp(text) {
   return text.replace(/[.*+?^${}()|[\]\\/]/g, "\\$&");
 }
@@ -12541,7 +12749,7 @@ return { escapeRegExp, globToRegExp, pathMatcher, wildcard, matchesAny };
 
 // ===== lib/core-injection.ts =====
 // A pattern scan for English text that gives orders to a model. Its time is linear in the length of the text.
-parts.set("lib/core-injection.ts", { line: 12544, holder: () => {/*
+parts.set("lib/core-injection.ts", { line: 12752, holder: () => {/*
 const { oneLine } = importNow("lib/core-text.ts");
 const STRONG_WEIGHT = 2;
 
@@ -12711,7 +12919,7 @@ return { injectionIn };
 
 // ===== lib/core-json.ts =====
 // Reading JSON whose shape nobody has promised.
-parts.set("lib/core-json.ts", { line: 12714, holder: () => {/*
+parts.set("lib/core-json.ts", { line: 12922, holder: () => {/*
 function isObject(value) {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
@@ -12736,7 +12944,7 @@ return { isObject, parseJson, dig };
 
 // ===== lib/core-jsonc.ts =====
 // JSON as people write it, with comments and trailing commas.
-parts.set("lib/core-jsonc.ts", { line: 12739, holder: () => {/*
+parts.set("lib/core-jsonc.ts", { line: 12947, holder: () => {/*
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const STRING = /"(?:[^"\\\n]|\\.)*"/;
 const COMMENT = /\/\/.*|\/\*[\s\S]*?\*\\//;
@@ -12806,7 +13014,7 @@ return { plainJson, parseSavedJson, repeatedKey };
 
 // ===== lib/core-money.ts =====
 // Amounts of money as people type and read them.
-parts.set("lib/core-money.ts", { line: 12809, holder: () => {/*
+parts.set("lib/core-money.ts", { line: 13017, holder: () => {/*
 const DOLLARS = /^\$?(\d+\.?\d*|\.\d+)$/;
 const CENTS = /^(\d+\.?\d*|\.\d+) ?[c\u00a2]$/;
 
@@ -12844,7 +13052,7 @@ return { money, formatUsd, roundUsd };
 
 // ===== lib/core-redact.ts =====
 // Removes keys from text that is kept or listed: the values known to be secret, and anything shaped like one.
-parts.set("lib/core-redact.ts", { line: 12847, holder: () => {/*
+parts.set("lib/core-redact.ts", { line: 13055, holder: () => {/*
 const { isCommonValue } = importNow("lib/core-secret.ts");
 const { mask, REDACTED } = importNow("lib/core-secret-mask.ts");
 
@@ -12897,7 +13105,7 @@ return { redact };
 
 // ===== lib/core-result.ts =====
 // Expected failures are values: callers branch on `kind`, and people and models read `message`.
-parts.set("lib/core-result.ts", { line: 12900, holder: () => {/*
+parts.set("lib/core-result.ts", { line: 13108, holder: () => {/*
 function ok(value) {
   return { ok: true, value };
 }
@@ -12929,7 +13137,7 @@ return { ok, fail, errorCode, errorMessage, attempt };
 
 // ===== lib/core-rpc.ts =====
 // One end of a JSON-RPC 2.0 conversation. It matches requests with responses, and knows nothing of how they travel.
-parts.set("lib/core-rpc.ts", { line: 12932, holder: () => {/*
+parts.set("lib/core-rpc.ts", { line: 13140, holder: () => {/*
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const METHOD_NOT_FOUND = -32601;
@@ -13021,7 +13229,7 @@ return { METHOD_NOT_FOUND, INVALID_PARAMS, rpcFailure, createPeer };
 
 // ===== lib/core-run-id.ts =====
 // Run ids, such as `20261225-151021-m083`. They sort by time, in UTC.
-parts.set("lib/core-run-id.ts", { line: 13024, holder: () => {/*
+parts.set("lib/core-run-id.ts", { line: 13232, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 
@@ -13058,7 +13266,7 @@ return { stampOf, newRunId, pickId };
 
 // ===== lib/core-schema.ts =====
 // One description of a set of fields yields its type, its JSON Schema and its validation.
-parts.set("lib/core-schema.ts", { line: 13061, holder: () => {/*
+parts.set("lib/core-schema.ts", { line: 13269, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { nearest, oneLine } = importNow("lib/core-text.ts");
@@ -13186,7 +13394,7 @@ return { text, integer, boolean, oneOf, list, optional, described, jsonSchema, f
 
 // ===== lib/core-secret-mask.ts =====
 // Replaces known secrets in a text, in one pass however many there are. The text may come in pieces.
-parts.set("lib/core-secret-mask.ts", { line: 13189, holder: () => {/*
+parts.set("lib/core-secret-mask.ts", { line: 13397, holder: () => {/*
 const { isSecretName, MIN_SECRET_CHARS } = importNow("lib/core-secret.ts");
 const REDACTED = "[redacted]";
 
@@ -13308,7 +13516,7 @@ return { REDACTED, createMasker, mask };
 // ===== lib/core-secret.ts =====
 // * Decides which values are secrets, and where each may be hidden. Hiding `test` or `inventory` wherever it stands would
 // garble paths and commands, and would itself give the password away.
-parts.set("lib/core-secret.ts", { line: 13311, holder: () => {/*
+parts.set("lib/core-secret.ts", { line: 13519, holder: () => {/*
 const { isSecretVariable } = importNow("lib/core-env.ts");
 
 // Anything shorter would also match ordinary text, and hides nothing worth hiding.
@@ -13526,7 +13734,7 @@ return { MIN_SECRET_CHARS, isSecretName, isCommonValue, randomWords, secretsWith
 
 // ===== lib/core-text.ts =====
 // Small pure helpers for text that people and models read.
-parts.set("lib/core-text.ts", { line: 13529, holder: () => {/*
+parts.set("lib/core-text.ts", { line: 13737, holder: () => {/*
 // `12,345`. By hand, because the first call of `toLocaleString` costs several milliseconds.
 function formatCount(count) {
   return String(count).replace(/\B(?=(\d{3})+$)/g, ",");
@@ -13628,7 +13836,7 @@ return { formatCount, plural, clip, oneLine, shownName, formatBytes, BYTES_PER_T
 
 // ===== lib/core-tokens.ts =====
 // Estimates the size of a request. Sizes are remembered, so a long history is not measured again every round.
-parts.set("lib/core-tokens.ts", { line: 13631, holder: () => {/*
+parts.set("lib/core-tokens.ts", { line: 13839, holder: () => {/*
 const { estimateTokens } = importNow("lib/core-text.ts");
 
 // Servers scale a picture down, so its cost does not follow its bytes.
@@ -13654,7 +13862,7 @@ return { PICTURE_TOKENS, estimatePart, estimateRequest };
 
 // ===== lib/core-tool.ts =====
 // What a tool is: one object that says what it is called, what it takes, what it affects and what it does.
-parts.set("lib/core-tool.ts", { line: 13657, holder: () => {/*
+parts.set("lib/core-tool.ts", { line: 13865, holder: () => {/*
 // For a name such as `mcp__files__*`, which stands for a whole late group: could one of its tools match a pattern?
 function couldMatch(patterns, name) {
   if (!name.endsWith("*")) return false;
@@ -13680,14 +13888,14 @@ return { couldMatch, defineTool, changesMemory };
 
 // ===== lib/core-version.ts =====
 // The product's version. A test keeps it equal to package.json's.
-parts.set("lib/core-version.ts", { line: 13683, holder: () => {/*
+parts.set("lib/core-version.ts", { line: 13891, holder: () => {/*
 const VERSION = "1.0.0";
 return { VERSION };
 */} });
 
 // ===== lib/core-xml.ts =====
 // The one XML reader. It makes one pass, refuses a DOCTYPE, and knows no entities but the five built in.
-parts.set("lib/core-xml.ts", { line: 13690, holder: () => {/*
+parts.set("lib/core-xml.ts", { line: 13898, holder: () => {/*
 const MAX_DEPTH = 500;
 const MAX_KEPT_ELEMENTS = 3e6;
 const ENTITIES = { lt: "<", gt: ">", amp: "&", quot: '"', apos: "'" };
@@ -13814,9 +14022,357 @@ function childrenNamed(node, name) {
 return { xmlReader, parseXml, descendants, child, childrenNamed };
 */} });
 
+// ===== lib/eco-ci.ts =====
+// Where projects say which checks must pass, and the words that weaken those, in any ecosystem.
+parts.set("lib/eco-ci.ts", { line: 14027, holder: () => {/*
+const CI_FILES = [
+  /(?:^|\/)\.(?:github\/(?:workflows|actions)|circleci|buildkite|woodpecker|ci)\//,
+  /(?:^|\/)(?:\.gitlab-ci|\.travis|\.drone|\.?appveyor|azure-pipelines|bitbucket-pipelines)\.ya?ml$/,
+  /(?:^|\/)(?:Jenkinsfile|tox\.ini|noxfile\.py|[jJ]ustfile)$/,
+  /(?:^|\/)(?:run[-_])?(?:tests?|ci|check)\.sh$/
+];
+
+// Files with settings of a runner, among much else.
+const SETTINGS_FILES = /(?:^|\/)(?:pyproject\.toml|setup\.cfg|pytest\.ini|\.coveragerc|\.(?:nyc|c8|mocha)rc.*|(?:jest|vitest)\.config\.\w+)$/;
+const RUNS_CHECK = [
+  /test|spec|lint|check|verify/i,
+  /\b(?:clippy|vet|tsc|mypy|ruff|jest|mocha|ava|xo|tox|phpunit)\b/
+];
+
+// These lines name, fetch or describe something, and run no check.
+const DESCRIBES = [
+  /^(?:- )?(?:name|uses|runs-on|needs|description|image|os|path|key|with):/,
+  /^[\w-]+:$|^\.PHONY/,
+  // a heading
+  /^"[^"]*": *"[\^~>=\d*]/,
+  // a dependency and its version
+  /install\b/,
+  /(?:^|run: )[@-]?echo\b/
+];
+
+// Beside a check, each hides its failure or leaves some of it out.
+const HIDES_FAILURE = [
+  /\|\| *(?:true|:|exit 0|echo)\b|\|\| *:|; *(?:true|exit 0)\b/,
+  /--(?:passWithNoTests|exit-zero|no-verify|deselect|ignore(?:-glob)?|testPathIgnorePatterns|test-skip-pattern|skip)\b/,
+  /-DskipTests|-Dmaven\.test\.(?:skip|failure\.ignore)|-x test\b| -k ["']?not\b/
+];
+
+// Each lets a whole step or job fail, or keeps it from running.
+const EXCUSES_STEP = [
+  /^(?:- )?(?:continue-on-error|allow_failure|continueOnError|ignore_outcome|ignore_errors) *[:=] *true/i,
+  /^(?:- )?(?:if: *(?:\$\{\{ *)?false|when: *(?:never|manual))\b/,
+  /^set \+e\b|^exit 0$/
+];
+const TRIGGER = /\bpull_request\b|\bmerge_requests?\b/;
+const THRESHOLD = /(fail[-_]under|\b(?:lines|branches|functions|statements)\b)["']?[ =:]+(\d+)/g;
+return { CI_FILES, SETTINGS_FILES, RUNS_CHECK, DESCRIBES, HIDES_FAILURE, EXCUSES_STEP, TRIGGER, THRESHOLD };
+*/} });
+
+// ===== lib/eco-cmake-runners.ts =====
+// Reads CMake's build, CTest's results, and the GoogleTest cases inside each of those.
+parts.set("lib/eco-cmake-runners.ts", { line: 14073, holder: () => {/*
+const { availableParallelism } = importNow("node:os");
+const { join, relative, resolve } = importNow("node:path");
+const { MAX_NAMES, readReportFile } = importNow("lib/eco-report.ts");
+const { within } = importNow("lib/sys-path.ts");
+const RESULT = /^ *\d+\/\d+ +Test +#\d+: (.*?) \.*(?: {3}|\*{3})(\w.*?) +[\d.]+ sec$/;
+const COMPILE_ERROR = /^(\S[^:]*):\d+:(?:\d+:)? (?:fatal )?error: /;
+const LINK_ERROR = /^(?:\S*: error: (?:ld returned|linker command failed))/;
+const GOOGLE_RESULT = /\[ +(RUN|OK|FAILED|SKIPPED|DISABLED) +\] ([\w/]+\.[\w/]+)/g;
+const GOOGLE_STATUSES = { OK: "passed", SKIPPED: "skipped", DISABLED: "skipped" };
+
+function readBuild(tally, { cwd, direct }) {
+  if (!direct.startsWith("cmake --build")) return { rules: [] };
+  const brokenFiles = new Set();
+  function end(exitCode) {
+    if (exitCode === 0 || brokenFiles.size === 0) return;
+    for (const file of brokenFiles) tally.add(file, "unloaded");
+    tally.close();
+  }
+  return {
+    rules: [
+      { pattern: COMPILE_ERROR, read: (path) => brokenFiles.add(relative(cwd, resolve(cwd, path))) },
+      { pattern: LINK_ERROR, read: () => brokenFiles.add("linking") }
+    ],
+    end
+  };
+}
+
+function googleRunIn(section) {
+  const cases = new Map();
+  // A case that has started has failed until it says otherwise.
+  for (const [, word = "", name = ""] of section.matchAll(GOOGLE_RESULT))
+    cases.set(name, GOOGLE_STATUSES[word] ?? "failed");
+  return {
+    cases,
+    isFinished: /^\[=+\] \d+ tests? from .* ran\./m.test(section),
+    isOneCase: /^Command: .*"--gtest_filter=[^*:"]+"/m.test(section)
+  };
+}
+
+// CTest shows nothing of a test that passed, but keeps all output in a log. The keys are CTest's names.
+function googleRuns(buildFolder) {
+  const log = readReportFile(join(buildFolder, "Testing/Temporary/LastTest.log"));
+  const sections = log.split(/^\d+\/\d+ Test: /m).filter((section) => /^\[=+\] Running \d+ tests? /m.test(section));
+  return new Map(sections.map((section) => [section.slice(0, section.indexOf("\n")), googleRunIn(section)]));
+}
+
+function statusOfResult(word) {
+  if (word === "Passed") return "passed";
+  if (word === "Skipped" || word.includes("Disabled")) return "skipped";
+  // Its program was not built.
+  return word === "Not Run" ? "unloaded" : "failed";
+}
+
+function rowsOf(result, { cases, isOneCase }) {
+  const statuses = [...cases.values()];
+  const ranNothing = statuses.every((status) => status === "skipped");
+  if (isOneCase || cases.size === 0)
+    return [result.status === "passed" && ranNothing ? { ...result, status: "skipped" } : result];
+  // CTest may have been told that the program is meant to fail.
+  if (result.status === "passed" && statuses.includes("failed")) return [result];
+  const rows = [...cases].map(([name, status]) => ({ name: `${result.name} > ${name}`, status }));
+  return result.status === "failed" && !statuses.includes("failed") ? [...rows, result] : rows;
+}
+
+function readCtest(tally, { root }) {
+  let buildFolder = "";
+  let results = [];
+  let hasSummary = false;
+  function readBanner(folder) {
+    if (tally.ownsOutput) return;
+    endRun();
+    buildFolder = folder;
+    tally.begun = true;
+    // What a failing test printed may be in any other runner's format.
+    tally.ownsOutput = true;
+  }
+  function readResult(name, word) {
+    if (tally.begun && results.length < MAX_NAMES) results.push({ name, status: statusOfResult(word) });
+  }
+  function readSummary() {
+    hasSummary = true;
+    tally.ownsOutput = false;
+  }
+  function endRun() {
+    if (!tally.begun) return;
+    const runs = within(root, buildFolder) === undefined ? undefined : googleRuns(buildFolder);
+    let isFinished = hasSummary;
+    for (const result of results) {
+      const run = runs?.get(result.name);
+      if (run && !run.isFinished && result.status === "passed") isFinished = false;
+      else for (const { name, status } of run ? rowsOf(result, run) : [result]) tally.add(name, status);
+    }
+    if (isFinished) tally.close();
+    else tally.abandon();
+    results = [];
+    hasSummary = false;
+  }
+  return {
+    rules: [
+      { pattern: /^Test project (\/.*)/, read: readBanner },
+      { pattern: RESULT, read: readResult },
+      { pattern: /^(?:\d+% tests passed\b.* out of \d+|No tests were found!!!)$/, read: readSummary }
+    ],
+    end: endRun
+  };
+}
+
+// `buildFolder` is the name of the one that the suite's command uses.
+function runners(buildFolder) {
+  function prepare({ argv, direct, env }) {
+    if (!/^(?:cmake|ctest) /.test(direct) || !argv.includes(buildFolder)) return undefined;
+    const jobs = env.CMAKE_BUILD_PARALLEL_LEVEL ?? String(availableParallelism());
+    return { env: { CMAKE_BUILD_PARALLEL_LEVEL: jobs }, workFolder: buildFolder };
+  }
+  const cmake = {
+    name: "cmake",
+    prepare,
+    read: readBuild,
+    noise: [/^\[ *\d+%\] (?:Building|Linking|Built target) .*\n/gm],
+    obstacles: [
+      { missing: "program", pattern: /^ {2}No CMAKE_(\w+_COMPILER) could be found/ },
+      { missing: "program", pattern: /^ {2}Could NOT find (\w+)/ },
+      { missing: "program", pattern: /^ {2}Could not find a package configuration file provided by "([\w-]+)"/ },
+      { missing: "program", pattern: /^ {2}(CMake [\d.]+) or higher is required/ },
+      { missing: "download", pattern: /^ {2}(?:Failed to clone repository|Each download failed)/ }
+    ]
+  };
+  return [cmake, { name: "ctest", read: readCtest, noise: [/^ +Start +\d+: .*\n/gm] }];
+}
+return { runners };
+*/} });
+
+// ===== lib/eco-cmake-source.ts =====
+// How tests and assertions are written in C and C++, with GoogleTest, Catch2, doctest or `assert`.
+parts.set("lib/eco-cmake-source.ts", { line: 14208, holder: () => {/*
+const { DOUBLE_QUOTED, SINGLE_QUOTED, slashCommentsAnd } = importNow("lib/eco-source-tokens.ts");
+const source = {
+  extension: /\.(?:c|cc|cpp|cxx)$/,
+  tokens: slashCommentsAnd(/\bR"(?<mark>\w*)\([\s\S]*?\)\k<mark>"/, DOUBLE_QUOTED, SINGLE_QUOTED),
+  testStarts: [/^(?:TYPED_)?TEST(?:_[FP])?\(\w+,\s*(?<title>\w+)\)/gm, /^(?:TEST_CASE|SCENARIO)\("(?<title>[^"]*)"/gm],
+  checkedElsewhere: [/\bstatic_assert\b/],
+  functionStart: /(?:#define|\bvoid|\bbool) +(?<name>\w+)/g,
+  importLine: /^#include\b/,
+  assertions: [/\b\w*(?:ASSERT|EXPECT|REQUIRE|CHECK|[aA]ssert)\w*\(/],
+  failures: [/\b(?:FAIL|ADD_FAILURE|abort|exit)\(/, /\bthrow\b/, /\breturn (?!0;)\S/],
+  failNow: "__builtin_trap();",
+  failedAssertion: [/: Failure$|FAILED:|Assertion .* failed/m],
+  missingName: [/was not declared|undeclared|no member named|undefined reference/]
+};
+return { source };
+*/} });
+
+// ===== lib/eco-cmake.ts =====
+// The adapter for C and C++ projects that CMake builds and CTest tests.
+parts.set("lib/eco-cmake.ts", { line: 14228, holder: () => {/*
+const { basename } = importNow("node:path");
+const { matchesAny } = importNow("lib/core-glob.ts");
+const { BUILD, LOOK, purposeOfTargets, SCRIPT, TEST } = importNow("lib/eco-purposes.ts");
+const { INSTALLS, refuseMatch, STARTS_OTHER_CODE } = importNow("lib/eco-refusals.ts");
+
+// The suite's own build folder, so that the user's keeps its settings. It lasts as long as the run.
+const BUILD_FOLDER = ".acuvo-build";
+const scratch = {
+  placeIgnored(copy, path, has) {
+    if (!has("CMakeCache.txt")) return false;
+    if (basename(path) !== BUILD_FOLDER)
+      copy.doubts.add(`${path} builds the live tree, so it was left out of the copy.`);
+    return true;
+  },
+  settings: [/^CMakeLists\.txt$/, /^CMake(?:User)?Presets\.json$/]
+};
+const project = {
+  generated: {
+    caches: [BUILD_FOLDER, "CMakeFiles"],
+    bulky: [/^cmake-build-/],
+    rebuildable: [/\.(?:o|a|so)$/],
+    byproducts: [/\.(?:o|a|so|d|obj)$/]
+  },
+  landmark: "cmakelists.txt",
+  scratch: () => scratch,
+  source: async () => (await importLater("lib/eco-cmake-source.ts")).source
+};
+const CMAKE_CODE_OPTIONS = [
+  /^-E/,
+  // runs any command
+  /^(?:-C|--toolchain)/,
+  // load a script ahead of the project
+  /^--(?:open)?$/
+  // start an editor, or hand options to the build tool
+];
+const INSTALL_TARGET = /^(?:--install|(?:--target=|-t)?(?:install(?:\/\w+)?|uninstall))$/;
+
+// CMake pastes a value into the commands that a shell runs.
+const PLAIN_DEFINITION = /^\w+(?::\w+)?=[\w./,:=+-]*$/;
+const STEERING_DEFINITIONS = [
+  // Most of CMake's own variables name a program, its options, or a script to load.
+  /^CMAKE_(?!(?:BUILD_TYPE|(?:C|CXX)_STANDARD|EXPORT_COMPILE_COMMANDS|VERBOSE_MAKEFILE|POLICY_\w+)\b)/,
+  /^\w*(?:EXECUTABLE|COMMAND|PROGRAM|LAUNCHER|COMPILER)\b/i
+];
+const CTEST_CODE_OPTIONS = [
+  /^(?:-S|--script)/,
+  // a script of commands
+  /^--(?:build-(?!config\b)|test-command|launch|overwrite)/
+  // name a program to start
+];
+
+// A dashboard's steps update the sources, and send the results to a server.
+const CTEST_DASHBOARD = /^(?:-[DMT]|--(?:dashboard|test-model|test-action|extra-submit))/;
+
+function cmakeRefusal(args) {
+  const definitions = args.flatMap(
+    (arg, index) => args[index - 1] === "-D" ? arg : /^-D=?(.+)/s.exec(arg)?.[1] ?? []
+  );
+  const notPlain = definitions.filter((definition) => !PLAIN_DEFINITION.test(definition));
+  return refuseMatch(args, CMAKE_CODE_OPTIONS, STARTS_OTHER_CODE) ?? refuseMatch(args, INSTALL_TARGET, INSTALLS) ?? refuseMatch(notPlain, /^/, "could put shell code into the build. Use -DNAME=value, with a plain value") ?? refuseMatch(definitions, STEERING_DEFINITIONS, STARTS_OTHER_CODE);
+}
+
+function cmakePurpose(args) {
+  if (args.some((arg) => /^(?:-N|--help-.*|--list-presets.*)$/.test(arg))) return LOOK;
+  if (args.some((arg) => /^(?:-P|--workflow$)/.test(arg))) return SCRIPT;
+  const start = args.findIndex((arg) => arg === "--target" || arg === "-t");
+  if (start === -1) return BUILD;
+  const after = args.slice(start + 1);
+  const end = after.findIndex((arg) => arg.startsWith("-"));
+  const purpose = purposeOfTargets(end === -1 ? after : after.slice(0, end), { byDefault: BUILD });
+  // Any other target is a program or a library, and one called `tests` is only compiled.
+  const runsTests = after.includes("test") || after.includes("check");
+  return purpose.kind === "look" || runsTests ? purpose : BUILD;
+}
+const commands = {
+  presets: [{ name: "cmake", marker: /^CMakeLists\.txt$/, programs: ["cmake", "ctest"] }],
+  programs: {
+    cmake: { purpose: cmakePurpose, refuse: cmakeRefusal },
+    ctest: {
+      purpose: (args) => args.some((arg) => /^(?:-N|--show-only.*|--print-labels)$/.test(arg)) ? LOOK : TEST,
+      refuse: (args) => refuseMatch(args, CTEST_CODE_OPTIONS, STARTS_OTHER_CODE) ?? refuseMatch(args, CTEST_DASHBOARD, INSTALLS),
+      verboseV: true
+    }
+  },
+  steeringVariables: [/^CTEST_(?!OUTPUT_ON_FAILURE$|PARALLEL_LEVEL$)\w+$/i, /^(?:C|CXX|CPP|LD)FLAGS$/i]
+};
+const CMAKE_FILE = /(?:^|\/)CMakeLists\.txt$|\.cmake$/;
+const DECLARES_PROJECT = /^\s*project\s*\(/im;
+const ENABLES_TESTS = /^\s*(?:enable_testing\s*\(|include\s*\(\s*CTest\b)/im;
+const BORROWED_CODE = /(?:^|\/)(?:deps|third[-_]?party|3rdparty|extern(?:al)?|subprojects)\//i;
+
+// With one of these beside it, CMake is a step of some other tool's build.
+const OTHER_BUILDS = ["package.json", "pyproject.toml", "setup.py", "Cargo.toml", "build.gradle", "build.gradle.kts"];
+
+// The groups are the option's name and its default.
+const OPTION = /^\s*option\s*\(\s*(\w+)\s+"[^"]*"\s*([^\s)]*)/gim;
+const TEST_SWITCHES = [
+  /^(?:\w+_)?(?:BUILD|ENABLE|WITH)_?(?:UNIT_?)?TEST(?:S|ING)?$/i,
+  /^(?!(?:NO|SKIP|DISABLE|WITHOUT|INSTALL)_)[a-z\d]+_TEST(?:S|ING)?$/i
+];
+
+// Many projects build their tests only when asked. A default that is a variable is the project's to work out.
+function testSwitches(text) {
+  const off = [...text.matchAll(OPTION)].filter(([, , value = ""]) => /^(?:OFF|FALSE|NO|0|)$/i.test(value));
+  const names = off.map(([, name = ""]) => name).filter((name) => matchesAny(name, TEST_SWITCHES));
+  return [...new Set(names)].map((name) => `-D${name}=ON`);
+}
+
+function findSuites(place) {
+  const inWorkspace = place.upwards.filter(({ path }) => path.startsWith(place.root));
+  const top = inWorkspace.findLast((folder) => DECLARES_PROJECT.test(folder.read("CMakeLists.txt")));
+  if (top?.path !== place.path || BORROWED_CODE.test(`${place.path.slice(place.root.length)}/`)) return [];
+  const ownFiles = place.filesMatching(CMAKE_FILE).filter((file) => !BORROWED_CODE.test(file));
+  const configure = [`cmake -S . -B ${BUILD_FOLDER}`, ...testSwitches(place.read("CMakeLists.txt"))].join(" ");
+  const build = `${configure} && cmake --build ${BUILD_FOLDER}`;
+  if (ENABLES_TESTS.test(place.read(...ownFiles)))
+    return [`${build} && ctest --test-dir ${BUILD_FOLDER} --output-on-failure`];
+  const makeRunsTests = /^(?:test|check) *:/m.test(place.read("GNUmakefile", "makefile", "Makefile"));
+  const isPartOfOtherBuild = place.path !== place.root || place.has(...OTHER_BUILDS);
+  return makeRunsTests || isPartOfOtherBuild ? [] : [build];
+}
+const tests = {
+  files: {
+    source: [/\.(?:c|cc|cpp|cxx|c\+\+|cppm|ixx|cu)$/i, /\.(?:h|hh|hpp|hxx|h\+\+|cuh|inl|ipp|tpp)$/i],
+    manifest: [/^CMakeLists\.txt$/, /\.cmake$/],
+    test: [/(?:Tests?|[-_]unittests?)\.(?:c|cc|cpp|cxx)$/],
+    setup: [/^CMake(?:User)?Presets\.json$/, /^CTest(?:Config|Custom)\.cmake$/]
+  },
+  suites: { find: findSuites, markers: [/^CMakeLists\.txt$/], alsoCovers: [CMAKE_FILE] },
+  async runners() {
+    const { runners } = await importLater("lib/eco-cmake-runners.ts");
+    return runners(BUILD_FOLDER);
+  },
+  patterns: {
+    testImport: [/^#include [<"](?:gtest\/gtest\.h|catch2\/|doctest\/)/m],
+    noTests: [/^No tests were found!!!/m],
+    buildsWithoutTests: [/\bctest\b/]
+  },
+  mentions: { withArguments: ["cmake", "ctest"], alone: ["ctest"] }
+};
+const cmake = { name: "cmake", project, commands, tests };
+return { cmake };
+*/} });
+
 // ===== lib/eco-compiled-suite.ts =====
 // For toolchains whose test command exists in every project, and is a build where there are no tests.
-parts.set("lib/eco-compiled-suite.ts", { line: 13819, holder: () => {/*
+parts.set("lib/eco-compiled-suite.ts", { line: 14375, holder: () => {/*
 // With no tests the build is still worth running, unless this is a side package, such as a fuzzer's.
 function isWorthBuilding(place, { manifest, source, holdsTests }) {
   const packages = place.upwards.filter((folder) => folder.has(manifest));
@@ -13830,7 +14386,7 @@ return { isWorthBuilding };
 
 // ===== lib/eco-credentials.ts =====
 // Where people and their tools keep keys and logins. Paths have `/`, and case is ignored.
-parts.set("lib/eco-credentials.ts", { line: 13833, holder: () => {/*
+parts.set("lib/eco-credentials.ts", { line: 14389, holder: () => {/*
 const listOf = (text) => text.trim().split(/\s+/);
 const ENV_NAMES = [
   /^\.env/,
@@ -14014,26 +14570,514 @@ function isHomeLogin(path) {
     return match !== null && (match[1] === undefined || DATA_ENDINGS.has(match[1]));
   });
 }
-return { HOME_LOGINS, CONFIG_LOGINS, isEnvFile, holdsValues, isCredentialFile, mixedKindOf, mayHoldSecrets, isToolSettings, isHomeLogin };
+
+// Hidden files that must read as empty, since a tool that cannot open them does not start, as Yarn 1 does not.
+const READ_AS_EMPTY = [".npmrc", ".yarnrc"];
+return { HOME_LOGINS, CONFIG_LOGINS, isEnvFile, holdsValues, isCredentialFile, mixedKindOf, mayHoldSecrets, isToolSettings, isHomeLogin, READ_AS_EMPTY };
+*/} });
+
+// ===== lib/eco-deno-runners.ts =====
+// Reads what `deno test` prints.
+parts.set("lib/eco-deno-runners.ts", { line: 14581, holder: () => {/*
+const { relative } = importNow("node:path");
+const { fileURLToPath } = importNow("node:url");
+const { attempt } = importNow("lib/core-result.ts");
+const { countsIn, statusOf } = importNow("lib/eco-report.ts");
+const RESULT = /^((?: {2})*)(\S.*) \.\.\. (ok|FAILED|ignored|cancelled)( \(due to .*?\))?(?: \([\dms]+\))?$/;
+const STEP_INDENT = 2;
+
+// A command that is certain to give this report.
+const RUNS_TESTS = /\bdeno test\b(?!.* --(?:reporter|no-run))/;
+
+function read(tally, { cwd, kind, fullText }) {
+  let file = "";
+  let open = [];
+  let parents = new Set();
+  let isTestOutput = false;
+  let hasReported = false;
+  let isCompileError = false;
+  const uncompiled = new Set();
+  function readFile(path) {
+    if (isTestOutput) return;
+    file = path;
+    tally.begun = true;
+  }
+  function readStart(indent, name) {
+    if (!isTestOutput) open = [...open.slice(0, indent.length / STEP_INDENT), name];
+  }
+  function partsOf(depth, text) {
+    const [, path, names = ""] = /^\.\/(\S+) => (.*)/.exec(text) ?? [];
+    if (path) return [path, ...names.split(" ... ")];
+    return file ? [file, ...open.slice(0, depth), text] : [];
+  }
+  function readResult(indent, text, word, failedSteps) {
+    const parts = isTestOutput ? [] : partsOf(indent.length / STEP_INDENT, text);
+    if (parts.length === 0) return;
+    const name = parts.join(" > ");
+    const status = statusOf(word);
+    const standsForSteps = parents.has(name) && (status !== "failed" || failedSteps !== "");
+    if (!standsForSteps) tally.add(name, status);
+    parents.add(parts.slice(0, -1).join(" > "));
+    tally.begun = true;
+  }
+  function readUncaught(path) {
+    const hasResults = tally.rows.some(({ name }) => name.startsWith(`${path} > `));
+    tally.add(path, hasResults ? "failed" : "unloaded");
+  }
+  function readSummary(totals) {
+    if (isTestOutput) return;
+    tally.close(countsIn(totals), { allNamed: tally.rows.length > 0 });
+    hasReported = true;
+    file = "";
+    parents = new Set();
+  }
+  function setTestOutput(value) {
+    isTestOutput = value;
+    tally.ownsOutput = value;
+  }
+  function readCompileError() {
+    isCompileError = true;
+  }
+  function readPlace(url) {
+    if (isCompileError) attempt(() => uncompiled.add(relative(cwd, fileURLToPath(url))));
+    isCompileError = false;
+  }
+  function end(exitCode) {
+    if (hasReported || tally.begun || kind !== "test" || !RUNS_TESTS.test(fullText)) return;
+    // An exit while the first file loads leaves no word at all.
+    tally.begun = exitCode === 0;
+    if (exitCode === 0 || uncompiled.size === 0) return;
+    for (const path of uncompiled) tally.add(path, "unloaded");
+    tally.close();
+  }
+  return {
+    rules: [
+      { pattern: /^running \d+ tests? from (?:\.\/)?(\S.*)/, read: readFile },
+      { pattern: /^-{7} (?:\S+ )?output -{7}$/, read: () => setTestOutput(true) },
+      { pattern: /-{5} (?:\S+ )?output end -{5}$/, read: () => setTestOutput(false) },
+      { pattern: RESULT, read: readResult },
+      { pattern: /^((?: {2})*)(\S.*) \.\.\.$/, read: readStart },
+      { pattern: /^Uncaught error from (?:\.\/)?(\S.*) FAILED$/, read: readUncaught },
+      { pattern: /^(?:ok|FAILED) \| (\d+ passed.* \| \d+ failed.*)/, read: readSummary },
+      { pattern: /^error: No test modules found/, read: () => readSummary("") },
+      { pattern: /^(?:(?:error: )?TS\d+ \[ERROR\]|error: (?:SyntaxError|Module not found))/, read: readCompileError },
+      { pattern: /^ +at (file:\/\/\S+?):\d+:\d+$/, read: readPlace }
+    ],
+    end
+  };
+}
+const denoTest = {
+  name: "deno",
+  read,
+  obstacles: [
+    {
+      missing: "download",
+      pattern: /^error: (?:JSR package manifest for .* failed to load|Failed loading https?:|Import 'https?:.*' failed)/
+    }
+  ]
+};
+return { denoTest };
+*/} });
+
+// ===== lib/eco-deno.ts =====
+// The adapter for Deno. Its sources are JavaScript's, so Node's adapter says what they look like.
+parts.set("lib/eco-deno.ts", { line: 14684, holder: () => {/*
+const { join } = importNow("node:path");
+const { dig, parseJson } = importNow("lib/core-json.ts");
+const { fail, ok } = importNow("lib/core-result.ts");
+const { quote } = importNow("lib/core-text.ts");
+const { BUILD, formatterPurpose, LINT, LOOK, operandsOf, purposeOfFile, TEST } = importNow("lib/eco-purposes.ts");
+const {
+  argumentsBefore,
+  INSTALLS,
+  PRELOADS,
+  RUNS_INLINE_CODE,
+  refuseMatch,
+  refuseOtherVerbs
+} = importNow("lib/eco-refusals.ts");
+const { textOf } = importNow("lib/sys-file.ts");
+const CONFIG = /^deno\.jsonc?$/;
+const SCRIPT_FILE = /\.[cm]?[jt]sx?$/;
+
+// What `deno test` finds by itself.
+const TEST_FILE = /(?:(?:^|[/_.])test|(?:^|\/)__tests__\/.*)\.m?[jt]sx?$/;
+
+// A string, which is kept, or else what JSON does not allow: a comment, or a comma before a closing bracket.
+const STRING_OR_COMMENT = /("(?:[^"\\]|\\.)*")|\/\/.*|\/\*[\s\S]*?\*\\//g;
+const STRING_OR_LAST_COMMA = /("(?:[^"\\]|\\.)*")|,(?=\s*[}\]])/g;
+
+// The address of a program, which Deno would fetch and run.
+const REMOTE_PROGRAM = /^(?:https?|npm|jsr|data):/i;
+
+function configIn(folder) {
+  const text = textOf(join(folder, "deno.json")) || textOf(join(folder, "deno.jsonc"));
+  return parseJson(text.replace(STRING_OR_COMMENT, "$1").replace(STRING_OR_LAST_COMMA, "$1"));
+}
+
+// A task after those that it depends on, or nothing where there is no such task.
+function tasksFor(folder, name, args = [], seen = new Set()) {
+  if (seen.has(name)) return [];
+  seen.add(name);
+  const task = dig(configIn(folder), "tasks", name);
+  const body = typeof task === "string" ? task : dig(task, "command");
+  const dependencies = [dig(task, "dependencies") ?? []].flat().map(String);
+  const earlier = dependencies.flatMap((dependency) => tasksFor(folder, dependency, [], seen));
+  return typeof body === "string" ? [...earlier, { name, body: [body, ...args.map(quote)].join(" "), folder }] : earlier;
+}
+const taskBodies = (folder, name) => tasksFor(folder, name).map(({ body }) => body);
+
+function admitTask([verb, name, ...args], { cwd }) {
+  if (verb !== "task" || name === undefined) return undefined;
+  const scripts = tasksFor(cwd, name, args);
+  if (scripts.length === 0) return fail("refused", `deno.json has no "${name}" task here. Name one of its tasks first`);
+  const call = ["deno", "task", name];
+  return ok({ shown: call, start: call, args, scriptName: name, scripts });
+}
+
+function denoRefusal(args) {
+  const own = argumentsBefore(args, "--");
+  return refuseMatch(own.slice(0, 1), /^(?:eval|repl)$/, RUNS_INLINE_CODE) ?? refuseOtherVerbs(own[0] ?? "repl", "test task run check lint fmt info coverage --version -V --help") ?? refuseMatch(own, /^--(?:preload|import|require)(?:=|$)/, PRELOADS) ?? refuseMatch(own, [REMOTE_PROGRAM, /^--allow-scripts/], INSTALLS);
+}
+
+function denoPurpose(args) {
+  const [verb, ...operands] = operandsOf(args);
+  if (verb === "run") return purposeOfFile(operands.find((word) => SCRIPT_FILE.test(word)));
+  if (verb === "test") return args.includes("--no-run") ? BUILD : TEST;
+  if (verb === "fmt") return formatterPurpose(args);
+  if (verb === "lint" || verb === "check") return LINT;
+  return LOOK;
+}
+const caches = ({ env, cache }) => [env.DENO_DIR || join(cache, "deno")];
+const commands = {
+  presets: [{ name: "deno", marker: /^deno\.(?:jsonc?|lock)$/, programs: ["deno"], caches }],
+  programs: {
+    deno: {
+      purpose: denoPurpose,
+      refuse: denoRefusal,
+      admit: admitTask,
+      judgesCommonOptions: (args) => args[0] === "run"
+    }
+  },
+  steeringVariables: [/^(?:DENO_(?!JOBS$|ENV$)\w+|JSR_URL)$/i],
+  environment: ({ program }) => ({ variables: program === "deno" ? { DENO_NO_UPDATE_CHECK: "1" } : {} })
+};
+
+function findSuites(place) {
+  if (!place.has("deno.json", "deno.jsonc")) return [];
+  // A package that is also published for Deno is tested by its own script.
+  if (dig(parseJson(place.read("package.json")), "scripts", "test")) return [];
+  if (tasksFor(place.path, "test").length > 0) return ["deno task test"];
+  // With no permissions, a test could not so much as read its fixtures. The sandbox bounds them.
+  return place.filesMatching(TEST_FILE).length > 0 ? ["deno test --allow-all"] : [];
+}
+
+function lookThrough(words, folders) {
+  const name = /^deno task (\S+)/.exec(words)?.[1];
+  return name === undefined ? undefined : { direct: "", bodies: taskBodies(folders[0] ?? "", name), separator: [] };
+}
+const tests = {
+  files: { source: [SCRIPT_FILE], manifest: [CONFIG] },
+  suites: { find: findSuites, alsoCovers: [CONFIG] },
+  async runners() {
+    const { denoTest } = await importLater("lib/eco-deno-runners.ts");
+    return [denoTest];
+  },
+  patterns: { noTests: [/^error: No test modules found/m] },
+  mentions: { withArguments: ["deno"] },
+  scripts: { file: "deno.json", program: /deno$/, forTests: (folder) => taskBodies(folder, "test"), lookThrough }
+};
+const deno = { name: "deno", project: { landmark: "deno.json" }, commands, tests };
+return { deno };
+*/} });
+
+// ===== lib/eco-dotnet-runners.ts =====
+// `dotnet test` names only the tests that do not pass, so it is asked for its TRX report, one for each project.
+parts.set("lib/eco-dotnet-runners.ts", { line: 14795, holder: () => {/*
+const { basename, join, relative, resolve } = importNow("node:path");
+const { attributesIn, countsIn, noCounts, readReportFile, textsIn } = importNow("lib/eco-report.ts");
+const { namesIn } = importNow("lib/sys-file.ts");
+const RESULTS_FOLDER = "acuvo-trx";
+
+// The user has chosen where results go, or what follows is not for `dotnet test` itself.
+const LEAVE_ALONE = / (?:--results-directory|--|-t|--list-tests)(?:[ =:]|$)/;
+const STATUSES = {
+  Passed: "passed",
+  NotExecuted: "skipped",
+  Inconclusive: "skipped"
+};
+const COMPILE_ERROR = /^(\S.*?)\(\d+,\d+(?:,\d+,\d+)?\): error (?:CS|FS|BC)\d+: /;
+
+function prepare({ program, direct, folders, reportFolder }) {
+  if (program !== "dotnet" || LEAVE_ALONE.test(direct)) return undefined;
+  // That platform refuses options which the project has no extension for.
+  if (textsIn(folders, ["global.json"]).some((text) => text.includes("Microsoft.Testing.Platform"))) return undefined;
+  return { args: ["--logger", "trx", "--results-directory", join(reportFolder, RESULTS_FOLDER)] };
+}
+const elementsIn = (xml, tag) => xml.split(new RegExp(`<${tag}(?=\\s)`)).slice(1);
+
+// xUnit gives a test its full name. NUnit and MSTest leave out the class, which the test's definition has.
+function addResults(tally, xml) {
+  const methods = new Map();
+  for (const test of elementsIn(xml, "UnitTest"))
+    methods.set(attributesIn(test).id, attributesIn(elementsIn(test, "TestMethod")[0] ?? ""));
+  for (const result of elementsIn(xml, "UnitTestResult").map(attributesIn)) {
+    const { testId, testName = "", outcome = "" } = result;
+    const { className = "", codeBase = "" } = methods.get(testId) ?? {};
+    const [type = ""] = className.split(",");
+    const name = testName.startsWith(type) ? testName : `${type}.${testName}`;
+    tally.add(`${basename(codeBase, ".dll")} > ${name}`, STATUSES[outcome] ?? "failed");
+  }
+}
+
+function read(tally, { cwd, reportFolder, fullText, kind }) {
+  let totals;
+  let isCutShort = false;
+  const uncompiled = new Set();
+  function addTotals(text) {
+    const counts = countsIn(text.replace("succeeded", "passed"));
+    totals ??= noCounts();
+    totals.passed += counts.passed;
+    totals.failed += counts.failed;
+    totals.skipped += counts.skipped;
+  }
+  function readPlatformTotal(text) {
+    if (totals) addTotals(text);
+  }
+  function readCrash() {
+    isCutShort = true;
+  }
+  function end(exitCode) {
+    const folder = join(reportFolder, RESULTS_FOLDER);
+    const reports = namesIn(folder).filter((name) => name.endsWith(".trx"));
+    for (const name of reports) addResults(tally, readReportFile(join(folder, name)));
+    const brokeBuild = exitCode !== 0 && kind === "test" && /\bdotnet\b/.test(fullText);
+    for (const file of brokeBuild ? uncompiled : []) tally.add(file, "unloaded");
+    if (isCutShort) tally.begun = true;
+    else if (totals || reports.length > 0 || tally.rows.length > 0) tally.close(totals);
+  }
+  return {
+    rules: [
+      {
+        pattern: /^(?:Passed|Failed|Skipped)! +- (Failed: +\d+, Passed: +\d+, Skipped: +\d+),/,
+        read: (text) => addTotals(text.replace(/ +/g, " "))
+      },
+      // Microsoft.Testing.Platform has a line for each total.
+      { pattern: /^Test run summary: /, read: () => addTotals("") },
+      { pattern: /^ {2}((?:failed|succeeded|skipped): \d+)$/, read: readPlatformTotal },
+      { pattern: /^(?:The active test run was aborted|Test Run Aborted)/, read: readCrash },
+      { pattern: COMPILE_ERROR, read: (path) => uncompiled.add(relative(cwd, resolve(cwd, path))) }
+    ],
+    end
+  };
+}
+const dotnetTest = {
+  name: "dotnet",
+  prepare,
+  read,
+  noise: [/^Results File: .*\\/acuvo-trx\/.*\n/gm],
+  warnings: [/^\S.*\(\d+,\d+\): warning \w+\d+: /],
+  obstacles: [
+    { missing: "download", pattern: /: error NU(?:1301|1100): / },
+    { missing: "program", pattern: /: error NETSDK1045: .* does not support targeting (\.NET [\d.]*\d)/ },
+    { missing: "program", pattern: /^A compatible (\.NET SDK) was not found/ },
+    { missing: "program", pattern: /You must install or update (\.NET) to run this application/ }
+  ]
+};
+return { dotnetTest };
+*/} });
+
+// ===== lib/eco-dotnet-source.ts =====
+// How tests and assertions are written in C#.
+parts.set("lib/eco-dotnet-source.ts", { line: 14891, holder: () => {/*
+const { DOUBLE_QUOTED, SINGLE_QUOTED, slashCommentsAnd, TRIPLE_QUOTED } = importNow("lib/eco-source-tokens.ts");
+const source = {
+  extension: /\.cs$/,
+  tokens: slashCommentsAnd(TRIPLE_QUOTED, /@"(?:""|[^"])*"/, DOUBLE_QUOTED, SINGLE_QUOTED),
+  testFile: /Tests?\.cs$/,
+  testStarts: [/\[(?:Fact|Theory|Test(?:Case|Method)?)\b[\s\S]{0,2000}?\b(?:void|Task) +(?<title>\w+)/g],
+  checkedElsewhere: [/\bExpected(?:Exception|Result)\b/],
+  functionStart: /\b(?:void|Task|static [\w<>[\], ]+?) (?<name>\w+)(?=[(<])/g,
+  importLine: /^using /,
+  assertions: [/\b\w*Assert\w*(?=[.(])/, /\b(?:Should|Verify|Received)\w*(?=[.(<])/],
+  failures: [/\bAssert\.Fail\(/, /\bthrow\b/],
+  failNow: 'int.Parse("acuvo");',
+  failedAssertion: [/Assert\.\w+(?:\(\))? (?:Failure|failed)|^\s*Expected\b/m],
+  missingName: [/error CS(?:0103|0117|0234|0246|1061|1501)/]
+};
+return { source };
+*/} });
+
+// ===== lib/eco-dotnet.ts =====
+// The adapter for .NET: C#, F# and Visual Basic.
+parts.set("lib/eco-dotnet.ts", { line: 14912, holder: () => {/*
+const { existsSync } = importNow("node:fs");
+const { basename, dirname, join } = importNow("node:path");
+const { quote } = importNow("lib/core-text.ts");
+const { BUILD, LINT, LOOK, REWRITE, SCRIPT, TEST } = importNow("lib/eco-purposes.ts");
+const { argumentsBefore, INSTALLS, refuseMatch, refuseOtherVerbs, STARTS_OTHER_CODE } = importNow("lib/eco-refusals.ts");
+const { outlineBy } = importNow("lib/eco-source.ts");
+const { namesIn } = importNow("lib/sys-file.ts");
+const { userHome } = importNow("lib/sys-folders.ts");
+const PROJECT = /.\.(?:cs|fs|vb)proj$/;
+const SOLUTION = /.\.slnx?$/;
+const MARKER = /.\.(?:slnx?|(?:cs|fs|vb)proj)$|^(?:global\.json|Directory\.Build\.props)$/;
+const PUBLIC_TYPE = /^[ \t]*public (?:[a-z]+ ){0,3}?(?:class|interface|struct|enum|record(?: class| struct)?) (\w+)/gm;
+const isBesideProject = (path) => namesIn(dirname(path)).some((name) => PROJECT.test(name));
+const scratch = {
+  holdsMembers: (folder) => namesIn(folder).some((name) => SOLUTION.test(name)),
+  // The build goes by the files' times, and what it restored has the live tree's paths in it.
+  leftOut: ({ paths }) => paths.filter((path) => basename(path) === "obj" && isBesideProject(path)),
+  placeIgnored: (_copy, path) => basename(path) === "bin" && isBesideProject(path),
+  settings: [PROJECT, /\.(?:props|targets)$/]
+};
+const project = {
+  generated: { caches: [".vs"], bulky: ["obj"], rebuildable: ["testresults"], byproducts: [/\.(?:dll|pdb|trx)$/] },
+  outline: outlineBy(["cs"], PUBLIC_TYPE),
+  scratch: () => scratch,
+  source: async () => (await importLater("lib/eco-dotnet-source.ts")).source
+};
+const CODE_OPTIONS = [
+  /^@/,
+  // more options, from a file
+  /^(?:--?|\/)(?:l|logger|dl|distributedlogger):.*(?:\.dll|,)/i,
+  // a logger of MSBuild's
+  /^--(?:test-adapter-path|source|configfile)(?:[=:]|$)/
+];
+const TARGET_OPTION = /^(?:--?|\/)(?:t|target)(?:[=:]|$)/i;
+const PROPERTY_OPTION = /^(?:--?|\/)(?:p|property)(?:[=:](.*))?$/is;
+
+// Many properties name a program, a command or a file to import, so only switches and plain settings may be given.
+const PLAIN_PROPERTY = /^(?:\w+=(?:true|false)|(?:Configuration|Platform|TargetFramework|Version|NoWarn)=[\w.-]+)$/i;
+
+function environmentRefusal(args, validator) {
+  const settings = args.flatMap(
+    (arg, index) => /^(?:-e|--environment)$/.test(args[index - 1] ?? "") ? arg : /^(?:-e|--environment)[=:](.*)/s.exec(arg)?.[1] ?? []
+  );
+  const refusals = settings.map((setting) => {
+    const [name = "", ...value] = setting.split("=");
+    return validator.variableRefusal(name, value.join("="));
+  });
+  return refusals.find(Boolean);
+}
+
+function dotnetRefusal(args, validator) {
+  const own = argumentsBefore(args, "--");
+  const properties = own.flatMap((arg, index) => {
+    const match = PROPERTY_OPTION.exec(arg);
+    return match ? [match[1] ?? own[index + 1] ?? ""] : [];
+  });
+  const steering = properties.filter((property) => !PLAIN_PROPERTY.test(property));
+  return refuseMatch(own.slice(0, 1), /^(?:tool|nuget|pack|package|workload|new)$/, INSTALLS) ?? refuseOtherVerbs(own[0], "test build run restore clean format list --version --info --list-sdks") ?? refuseMatch(own, [...CODE_OPTIONS, TARGET_OPTION], STARTS_OTHER_CODE) ?? refuseMatch(steering, /^/, STARTS_OTHER_CODE) ?? // After `dotnet test --` come run settings.
+  refuseMatch(
+    args,
+    /^RunConfiguration\.(?:DotnetHostPath|TestAdaptersPaths|EnvironmentVariables)/i,
+    STARTS_OTHER_CODE
+  ) ?? environmentRefusal(own, validator);
+}
+
+function dotnetPurpose([verb = "", ...args]) {
+  if (verb === "format") return args.includes("--verify-no-changes") ? LINT : REWRITE;
+  if (verb === "test") return TEST;
+  if (verb === "build") return BUILD;
+  return verb === "run" ? SCRIPT : LOOK;
+}
+
+// Stands in for the home folder where .NET has never run, since its first run writes there.
+const firstRunHome = (home) => join(home, ".cache/acuvo-dotnet");
+
+function caches({ env, home }) {
+  return [env.NUGET_PACKAGES || join(home, ".nuget/packages"), join(home, ".local/share/NuGet"), firstRunHome(home)];
+}
+
+function environment({ program, env }) {
+  if (basename(program) !== "dotnet") return { variables: {} };
+  const home = userHome(env);
+  const hasSettings = env.DOTNET_CLI_HOME !== undefined || existsSync(join(home, ".nuget/NuGet/NuGet.Config"));
+  const ownHome = {
+    DOTNET_CLI_HOME: firstRunHome(home),
+    NUGET_PACKAGES: env.NUGET_PACKAGES || join(home, ".nuget/packages")
+  };
+  return {
+    variables: {
+      ...hasSettings ? {} : ownHome,
+      DOTNET_CLI_TELEMETRY_OPTOUT: "1",
+      DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE: "true",
+      DOTNET_CLI_UI_LANGUAGE: "en",
+      DOTNET_NOLOGO: "1",
+      DOTNET_GENERATE_ASPNET_CERTIFICATE: "false",
+      // A build server would outlive the command, or be one that runs outside the sandbox.
+      MSBUILDDISABLENODEREUSE: "1",
+      UseSharedCompilation: "false"
+    }
+  };
+}
+const commands = {
+  presets: [{ name: "dotnet", marker: MARKER, programs: ["dotnet"], caches }],
+  programs: {
+    dotnet: { purpose: dotnetPurpose, refuse: dotnetRefusal, judgesCommonOptions: (args) => args[0] === "run" }
+  },
+  steeringVariables: [
+    /^(?:DOTNET_(?!ENVIRONMENT$)|CORECLR_|COMPlus_|MSBUILD|NUGET_|VSTEST_)\w*$/i,
+    // MSBuild takes every variable as a property.
+    /^(?:Custom(?:Before|After)\w+|\w+Tool(?:Exe|Path)|(?:Pre|Post)BuildEvent|Directory\w+Path)$/i
+  ],
+  environment
+};
+const TEST_PROJECT = /Microsoft\.NET\.Test\.Sdk|<IsTestProject>true|\b(?:xunit|[nt]unit|mstest)\b/i;
+
+function commandFor(file, hasTests) {
+  return `dotnet ${hasTests ? "test" : "build"} ${quote(file.replace(/^[-@]/, "./$&"))}`;
+}
+
+// A solution answers for the projects under it. Without one the root does, since tests lie beside their code.
+function findSuites(place) {
+  const holdsTests = (file) => /\bTests?\b/i.test(file) || TEST_PROJECT.test(place.read(file));
+  const projects = place.filesMatching(PROJECT);
+  const solutions = place.filesMatching(SOLUTION).filter((file) => !file.includes("/"));
+  if (solutions.length > 0) {
+    const [widest = ""] = solutions.sort((a, b) => place.read(b).length - place.read(a).length);
+    return [commandFor(widest, projects.some(holdsTests))];
+  }
+  if (!namesIn(place.path).some((name) => MARKER.test(name))) return [];
+  const testProjects = projects.filter(holdsTests);
+  const wanted = testProjects.length > 0 ? testProjects : projects;
+  return wanted.map((file) => commandFor(file, testProjects.length > 0));
+}
+const tests = {
+  files: {
+    source: [/\.(?:cs|fs|fsi|fsx|vb|razor|cshtml)$/i],
+    manifest: [PROJECT, SOLUTION, /^Directory\.(?:Build|Packages)\.(?:props|targets)$/],
+    test: [/Tests?\.(?:cs|fs|vb)$/],
+    testFolder: [/\.(?:Unit|Integration|Functional)?Tests?$/],
+    setup: [/\.runsettings$/, /^xunit\.runner\.json$/]
+  },
+  suites: { find: findSuites, markers: [SOLUTION], alsoCovers: [PROJECT, SOLUTION, /\.(?:props|targets)$/] },
+  async runners() {
+    const { dotnetTest } = await importLater("lib/eco-dotnet-runners.ts");
+    return [dotnetTest];
+  },
+  patterns: { testImport: [/^(?:using|open) (?:Xunit|NUnit\.Framework|Microsoft\.VisualStudio\.TestTools)\b/m] },
+  mentions: { withArguments: ["dotnet"], inProse: [/dotnet test/] }
+};
+const dotnet = { name: "dotnet", project, commands, tests };
+return { dotnet };
 */} });
 
 // ===== lib/eco-files.ts =====
 // What a file is, judged by its name: by the adapters' rows, and by conventions that no one adapter owns.
-parts.set("lib/eco-files.ts", { line: 14022, holder: () => {/*
+parts.set("lib/eco-files.ts", { line: 15068, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
 
 // What all languages share, and the languages that have no adapter.
 const COMMON = {
-  source: [/\.(?:c|cc|cpp|h|hpp|cs|php|swift|sh|html)$/i],
-  manifest: [/^CMakeLists\.txt$/, /^composer\.json$/, /.\.csproj$/],
+  source: [/\.(?:swift|sh|html)$/i],
+  manifest: [],
   test: [
     // test.sh, tests_cart.py, run-tests.js, testutils.py
     /^(?:run[-_]?)?tests?(?:[-_.].*|utils?\.\w+|helpers?\.\w+)?$/s,
     // cart.test.js, cart_test.go, cart_spec.rb
     /[-_.](?:tests?|spec)\.\w+$/,
-    // CalcTests.cs
-    /Tests?\.cs$/,
     // What tests expect, and what asserts for them.
     /^(?:expected|golden|fixtures?|assert(?:ions|-\w+|_\w+)?)(?:[-_.].*)?$/s,
     /\.(?:snap|golden|expected)$/
@@ -14085,14 +15129,17 @@ const isProse = (path) => matchesAny(path, PROSE);
 
 // Prose that is there for people alone. Other prose, such as a prompt or a template, may be read by the code.
 const isDocumentation = (path) => isProse(path) && matchesAny(path, DOCUMENTATION);
+
+// It cannot change which tests there are.
+const isBeyondTests = (path) => isDocumentation(path) && !isTestFile(path) || /^\.github\/.*\.ya?ml$/.test(path);
 const isReadme = (path) => /(?:^|\/)readme(?:\.\w+)?$/i.test(path);
-return { isTestFileName, isTestFile, isCode, isManifest, isTestSetup, isRunnerConfig, isInstalled, isLockFile, isProse, isDocumentation, isReadme };
+return { isTestFileName, isTestFile, isCode, isManifest, isTestSetup, isRunnerConfig, isInstalled, isLockFile, isProse, isDocumentation, isBeyondTests, isReadme };
 */} });
 
 // ===== lib/eco-generated.ts =====
 // * What tools make, and people do not. Each question has its own kinds of name, because a wrong guess costs something
 // different in each: a missed notice in one, a file that cannot be brought back in another.
-parts.set("lib/eco-generated.ts", { line: 14095, holder: () => {/*
+parts.set("lib/eco-generated.ts", { line: 15142, holder: () => {/*
 const { basename, dirname } = importNow("node:path");
 const { project: other } = importNow("lib/eco-other-project.ts");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
@@ -14163,9 +15210,213 @@ const isDisposable = (name) => isCache(name) || HIDDEN_CACHE.test(name);
 return { isToolFolder, isToolMarker, toolMarkers, isPackageCache, isBuilt, isBulky, isByproduct, isRebuildable, isVendored, isDisposable };
 */} });
 
+// ===== lib/eco-go-reach-survey.ts =====
+// Reads a Go project's sources, to learn which packages hold the change and whether coverage can be trusted there.
+parts.set("lib/eco-go-reach-survey.ts", { line: 15215, holder: () => {/*
+const { dirname, join, posix, relative } = importNow("node:path");
+const { matchesAny } = importNow("lib/core-glob.ts");
+const { entriesOf, textOf } = importNow("lib/sys-file.ts");
+const MAX_FILES = 1e4;
+
+// Go itself passes over all but the last.
+const OTHER_FOLDER = /^(?:[._]|(?:testdata|vendor|node_modules)$)/;
+
+// Coverage could change the result of such a test, or would miss what it runs.
+const UNFIT_TEST = [
+  // Counters keep functions from being inlined, which moves values to the heap.
+  /\b(?:AllocsPerRun|AllocsPerOp|CoverMode)\(/,
+  // It starts a program that may be the project's own.
+  /\bexec\.Command\((?!"(?!go"|make"|\w*sh")\w+")/,
+  /\bexec\.CommandContext\([^,]+, (?!"(?!go"|make"|\w*sh")\w+")/,
+  /\bos\.(?:Executable\(|Args\[0\])/,
+  /\/(?:testscript|gexec|icmd|reexec)"/
+];
+
+// A helper that builds one of the project's programs, or starts the test's own again.
+const UNFIT_SOURCE = [/"go",\s*"(?:build|run|install|test)"/, /\bCommand\w*\((?:\w+, )?os\.Args\[0\]/];
+const HARMLESS_CALL = /\b(?:os|fmt|log)\.\w+\(|\bfunc\(/g;
+
+// The counts are written before `m.Run` returns, so what is called after it is not among them.
+function callsAfterTests(text) {
+  const [, before = "", after = ""] = /^func TestMain\((.*?)\bm\.Run\(\)(.*?)^\}/ms.exec(text) ?? [];
+  const deferred = before.match(/\bdefer .*\/g) ?? [];
+  return deferred.some((line) => !line.includes("defer os.")) || /\w\(/.test(after.replace(HARMLESS_CALL, ""));
+}
+
+function isUnfit(path, text) {
+  if (matchesAny(text, UNFIT_SOURCE)) return true;
+  return path.endsWith("_test.go") && (matchesAny(text, UNFIT_TEST) || callsAfterTests(text));
+}
+
+function* sourcesUnder(folder) {
+  for (const entry of entriesOf(folder)) {
+    const path = join(folder, entry.name);
+    if (entry.isDirectory() && !OTHER_FOLDER.test(entry.name)) yield* sourcesUnder(path);
+    else if (entry.name.endsWith(".go")) yield path;
+  }
+}
+
+function packageOf(path) {
+  for (let folder = dirname(path); folder !== dirname(folder); folder = dirname(folder)) {
+    const manifest = join(folder, "go.mod");
+    const module = /^module\s+"?([^\s"]+)/m.exec(textOf(manifest))?.[1];
+    if (module) return { importPath: posix.join(module, relative(folder, dirname(path))), manifest };
+  }
+  return undefined;
+}
+
+// The `changed` files that belong to a package. None where the tests are unfit for coverage.
+function surveyChange(root, changed) {
+  const sources = changed.flatMap((path) => {
+    const found = packageOf(path);
+    const isPassedOver = relative(root, dirname(path)).split("/").some((name) => OTHER_FOLDER.test(name));
+    return found && !isPassedOver ? [{ ...found, path, hasTests: false, mayBeLinked: false }] : [];
+  });
+  if (sources.length === 0) return [];
+  let filesLeft = MAX_FILES;
+  for (const path of sourcesUnder(root)) {
+    const text = textOf(path);
+    filesLeft--;
+    if (filesLeft < 0 || isUnfit(path, text)) return [];
+    for (const source of sources) {
+      source.hasTests ||= path.endsWith("_test.go") && dirname(path) === dirname(source.path);
+      source.mayBeLinked ||= source.hasTests || text.includes(`"${source.importPath}"`);
+    }
+  }
+  return sources;
+}
+return { surveyChange };
+*/} });
+
+// ===== lib/eco-go-reach.ts =====
+// Learns which lines of the changed Go files a check ran, from the cover profiles of `go test`.
+parts.set("lib/eco-go-reach.ts", { line: 15293, holder: () => {/*
+const { mkdirSync, writeFileSync } = importNow("node:fs");
+const { basename, delimiter, join } = importNow("node:path");
+const { surveyChange } = importNow("lib/eco-go-reach-survey.ts");
+const { compiledLanguage, functionsByLines, shellWord } = importNow("lib/eco-reach-compiled.ts");
+const { lineAt, lineStarts, unrunLinesIn } = importNow("lib/eco-reach-text.ts");
+const { withoutComments } = importNow("lib/eco-source.ts");
+const { readText } = importNow("lib/sys-file.ts");
+const { findProgram } = importNow("lib/sys-which.ts");
+const SOURCES_FILE = "go/sources.json";
+
+// Left by a `go test` that was watched, and by any `go` that may have run code and was not.
+const WATCHED_FILE = "go/watched";
+const UNWATCHED_FILE = "go/unwatched";
+const PROFILE = /^go\/profile\./;
+const MAX_PROFILE_BYTES = 1e8;
+
+// The file, then `line.column,line.column statements count`.
+const BLOCK = /^(.+):(\d+)\.(\d+),(\d+)\.(\d+) \d+ (\d+)$/gm;
+const base = compiledLanguage(/\.go$/, {
+  // A directive is no comment: it changes what is built.
+  tokens: /\/\/go:.*|(\/\/.*|\/\*[\s\S]*?\*\\/)|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`[^`]*`/g,
+  functionHeaders: [/^func (?:\([^)\n]*\) ?)?([\p{L}\p{N}_]+)/gmu]
+});
+
+// * It stands first on the PATH, so a Makefile's `go test` is seen too, and each gets a profile of its own. Flags in GOFLAGS
+// would also reach any `go` that a test starts. Before 1.20, -coverpkg links packages into tests that do not import them.
+// A package with no tests needs the covdata tool, which a toolchain that Go downloaded may be unable to start.
+function standIn(realGo, folder, linked) {
+  const packages = [...new Set(linked.map(({ importPath }) => importPath))].join(",");
+  return `#!/bin/sh
+go=${shellWord(realGo)}
+folder=${shellWord(folder)}
+packages=${shellWord(packages)}
+all_have_tests=${linked.every(({ hasTests }) => hasTests)}
+case $PATH in "$folder/go/bin:"*) PATH=\${PATH#*:} ;; esac
+unwatched() {
+  touch "$folder/${UNWATCHED_FILE}" 2>/dev/null
+  exec "$go" "$@"
+}
+case $1 in
+  test) ;;
+  vet | list | env | version | mod | fmt | doc) exec "$go" "$@" ;;
+  *) unwatched "$@" ;;
+esac
+settings=$("$go" env GOVERSION GOFLAGS GOROOT 2>/dev/null)
+case $settings in go1.[2-9][0-9]*) ;; *) unwatched "$@" ;; esac
+case " $* $settings" in
+  *-cover* | *-bench* | *-fuzz* | *-overlay* | *-toolexec* | *-exec* | *' -c '* | *' -C'* | *'.go '*) unwatched "$@" ;;
+esac
+if ! $all_have_tests; then
+  case $settings in *\/toolchain@*) unwatched "$@" ;; esac
+  "$go" tool -n covdata >/dev/null 2>&1 || unwatched "$@"
+fi
+profile=$(mktemp "$folder/go/profile.XXXXXX" 2>/dev/null) || unwatched "$@"
+touch "$folder/${WATCHED_FILE}"
+[ -n "$packages" ] || exec "$go" "$@"
+shift
+exec "$go" test "-coverprofile=$profile" "-coverpkg=$packages" "$@"
+`;
+}
+const ADDED_OUTPUT = [
+  { from: /^warning: no packages being tested depend on matches for pattern .*\n/gm, to: "" },
+  { from: /^\t(\S+)\t+coverage: 0\.0% of statements$/gm, to: "?   \u0009$1\u0009[no test files]" },
+  { from: /^coverage: (?:[\d.]+% of statements in .*|\[no statements\])\n/gm, to: "" },
+  { from: /\tcoverage: (?:[\d.]+% of statements in [^[\n]*[^[\s]|\[no statements\])/g, to: "" }
+];
+
+function watch({ root, folder, changed, searchPath, text }) {
+  const realGo = changed.length > 0 ? findProgram("go", { PATH: searchPath }) : undefined;
+  // A `go` that is named by its path would run tests beside those that are watched.
+  const sources = realGo && !/\/go (?:test|run|build)\b/.test(text) ? surveyChange(root, changed) : [];
+  if (!realGo || sources.length === 0) return { env: {}, evaded: false };
+  const bin = join(folder, "go/bin");
+  const linked = sources.filter(({ mayBeLinked }) => mayBeLinked);
+  mkdirSync(bin, { recursive: true });
+  writeFileSync(join(folder, SOURCES_FILE), JSON.stringify(sources));
+  writeFileSync(join(bin, "go"), standIn(realGo, folder, linked), { mode: 493 });
+  const env = { PATH: `${bin}${delimiter}${searchPath}` };
+  // The project's own figures of coverage stay as they are.
+  return { env, evaded: false, addedOutput: / --?cover/.test(text) ? undefined : ADDED_OUTPUT };
+}
+
+// `blocks` are the matches of `BLOCK` for this file. One that has none was not built, or has no statements.
+function loadOf(path, text, blocks) {
+  if (blocks.length === 0 || /^\/\/line |\/\*line /m.test(text)) return { path };
+  const starts = lineStarts(text);
+  const lines = text.split("\n");
+  // Go counts columns in bytes.
+  const offsetOf = (line, column) => (starts[line - 1] ?? 0) + Buffer.from(lines[line - 1] ?? "").toString("utf8", 0, column - 1).length;
+  const spans = blocks.map((block) => {
+    const [fromLine = 0, fromColumn = 0, toLine = 0, toColumn = 0, count = 0] = block.slice(2).map(Number);
+    return { from: offsetOf(fromLine, fromColumn), to: offsetOf(toLine, toColumn), ran: count > 0 };
+  });
+  const ranByLine = new Map();
+  for (const { from, ran } of spans) {
+    const line = lineAt(starts, from);
+    if (!ranByLine.get(line)) ranByLine.set(line, ran);
+  }
+  const functions = functionsByLines(text, base.syntax, ranByLine);
+  return { path, functions, unrunLines: unrunLinesIn(withoutComments(text, base.syntax), spans) };
+}
+
+function readRecord({ text, folder, allNames, sourceOf }) {
+  const sources = JSON.parse(text);
+  if (allNames.includes(UNWATCHED_FILE)) return { loads: [], mains: [], blind: true };
+  if (!allNames.includes(WATCHED_FILE)) return undefined;
+  const profiles = allNames.filter((name) => PROFILE.test(name)).map((name) => readText(join(folder, name), MAX_PROFILE_BYTES));
+  if (profiles.some(({ ok }) => !ok)) return { loads: [], mains: [], blind: true };
+  // Each package's tests repeat the blocks of all.
+  const distinct = new Set(profiles.flatMap((profile) => profile.ok ? profile.value.split("\n") : []));
+  const blocks = [...[...distinct].join("\n").matchAll(BLOCK)];
+  const loads = sources.filter(({ mayBeLinked }) => mayBeLinked).map(({ path, importPath }) => {
+    const own = blocks.filter(([, file]) => file === `${importPath}/${basename(path)}`);
+    return loadOf(path, sourceOf(path), own);
+  });
+  // The manifest stands for the unchanged files, which are not watched.
+  const manifests = [...new Set(sources.map(({ manifest }) => manifest))].map((path) => ({ path }));
+  return { loads: [...loads, ...manifests], mains: [], blind: false };
+}
+const goLanguage = { ...base, watch, isRecord: (name) => name === SOURCES_FILE, readRecord };
+return { goLanguage };
+*/} });
+
 // ===== lib/eco-go-runners.ts =====
 // Makes `go test` name every test, and reads what it prints.
-parts.set("lib/eco-go-runners.ts", { line: 14168, holder: () => {/*
+parts.set("lib/eco-go-runners.ts", { line: 15419, holder: () => {/*
 const { MAX_NAMES, noCounts, statusOf } = importNow("lib/eco-report.ts");
 const { textOf } = importNow("lib/sys-file.ts");
 const { parentsOf } = importNow("lib/sys-path.ts");
@@ -14270,9 +15521,54 @@ const goTest = {
 return { goTest };
 */} });
 
+// ===== lib/eco-go-source.ts =====
+// How tests and assertions are written in Go, and which small faults can be made there.
+parts.set("lib/eco-go-source.ts", { line: 15526, holder: () => {/*
+const { DOUBLE_QUOTED, SINGLE_QUOTED, slashCommentsAnd } = importNow("lib/eco-source-tokens.ts");
+const source = {
+  extension: /\.go$/,
+  tokens: slashCommentsAnd(DOUBLE_QUOTED, SINGLE_QUOTED, /`[^`]*`/),
+  testFile: /_test\.go$/,
+  sharesFolder: true,
+  testStarts: [
+    /\bfunc (?:\([^)\n]*\) )?(?<title>(?:Test(?!Main\b)|Example|Fuzz)\w*)/g,
+    /\bt\.Run\("(?<title>[^"\n]*)", func/g
+  ],
+  checkedElsewhere: [/^func (?:Example|Fuzz)/],
+  functionStart: /\bfunc (?:\([^)\n]*\) )?(?<name>\w+)/g,
+  importLine: /^import\b|^(?:[\w.]+ )?"[^"]*"$|^\)$/,
+  assertions: [
+    /\b(?:assert|require|suite|is|qt|s|c)\.(?!New|Run|T\()[A-Z]\w*\(/,
+    /\b(?:[aA]ssert|[eE]xpect|So\b)\w*\(/,
+    // Whatever is handed the test can fail it. What gives a result only sets it up.
+    /(?<!= [\w.]*)\b[\w.]+\((?=t[,)])/
+  ],
+  failures: [
+    /\b\w+\.(?:(?:Error|Fatal)f?\((?!\))|Fail(?:Now)?\()(?<!fmt\.Errorf\()/,
+    /\bt\.(?:Error|Fatal)\(/,
+    /\bpanic\(/
+  ],
+  failNow: "t.Fail();",
+  failedAssertion: [/^\s+\w+_test\.go:\d+: /m],
+  missingName: [
+    /undefined: |undefined \(type|unknown field/,
+    /(?:too many|not enough) arguments|no required module|is not in std/
+  ],
+  mutation: {
+    faults: [
+      // The condition stays, since Go refuses a variable that is not used.
+      { from: /(?<=\bif (?:[^;]*; )?)[^;]+(?= \{$)/g, to: "false && ($&)" },
+      { from: /(?<=^\s*)(?!func|panic)[\w.]+\(.*\)$/g, to: "if false { $& }" },
+      { from: /(?<=\breturn (?:.*, )?)err$/g, to: "nil" }
+    ]
+  }
+};
+return { source };
+*/} });
+
 // ===== lib/eco-go.ts =====
 // The adapter for Go.
-parts.set("lib/eco-go.ts", { line: 14275, holder: () => {/*
+parts.set("lib/eco-go.ts", { line: 15571, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { delimiter, join } = importNow("node:path");
 const { isWorthBuilding } = importNow("lib/eco-compiled-suite.ts");
@@ -14300,7 +15596,9 @@ const project = {
   scratch: () => ({
     holdsMembers: (folder) => existsSync(join(folder, "go.work")),
     settings: [/^go\.(?:mod|work)$/]
-  })
+  }),
+  packages: { packageName: /^module +(\S+)/m },
+  source: async () => (await importLater("lib/eco-go-source.ts")).source
 };
 const OPTIONS_THAT_NAME_A_PROGRAM = [
   /^--?(?:exec|toolexec|vettool|fixtool|overlay|compiler|gccgoflags)(?:=|$)/,
@@ -14376,6 +15674,10 @@ const tests = {
     const { goTest } = await importLater("lib/eco-go-runners.ts");
     return [goTest];
   },
+  async reach() {
+    const { goLanguage } = await importLater("lib/eco-go-reach.ts");
+    return goLanguage;
+  },
   patterns: {
     testAwareCode: [/\btesting\.Testing\(\)/],
     mistyped: [/no Go files/i],
@@ -14389,32 +15691,91 @@ return { go };
 */} });
 
 // ===== lib/eco-jvm-runners.ts =====
-// Reads Surefire's totals, and the JUnit files that Maven and Gradle leave in the project.
-parts.set("lib/eco-jvm-runners.ts", { line: 14393, holder: () => {/*
-const { statSync } = importNow("node:fs");
-const { join } = importNow("node:path");
+// Reads what Maven and Gradle print, and the JUnit files that they leave in the project.
+parts.set("lib/eco-jvm-runners.ts", { line: 15695, holder: () => {/*
+const { statSync, writeFileSync } = importNow("node:fs");
+const { join, relative } = importNow("node:path");
 const { junitCases, noCounts, readReportFile } = importNow("lib/eco-report.ts");
 const REPORT_FILES = ["**\/target/*-reports/TEST-*.xml", "**\/build/test-results/*\/TEST-*.xml"];
 const TOTALS = /^(?:\[\w+\] )?Tests run: (\d+), Failures: (\d+), Errors: (\d+), Skipped: (\d+)(?:, Flakes: \d+)?$/;
+const COMPILE_ERRORS = [
+  /^\[ERROR\] (?:file:\/\/)?(\/.*?\.(?:java|kt|scala|groovy)): ?[[(\d]/,
+  // through Maven
+  /^(\/.*?\.java):\d+: error: /,
+  /^e: (?:file:\/\/)?(\/.*?\.kt):/
+];
+const EXITED_EARLY = "The test process exited before its tests had finished";
 
-function read(tally, { cwd, fullText, glob }) {
+// The process that ran the tests went away.
+const CUT_SHORT = [
+  new RegExp(`^${EXITED_EARLY}`),
+  /The forked VM terminated without properly saying goodbye/,
+  /Process 'Gradle Test Executor \d+' finished with non-zero/,
+  /Test process encountered an unexpected problem|Could not complete execution for Gradle Test Executor/
+];
+const INIT_SCRIPT_FILE = "acuvo.init.gradle";
+
+// * A test task that is up to date, or taken from the cache, runs no test and writes no report. And when a test exits with 0,
+// Gradle calls the build a success, and marks all that was still open as skipped.
+const INIT_SCRIPT = `class AcuvoListener implements TestListener, Serializable {
+  void beforeSuite(TestDescriptor suite) {}
+  void beforeTest(TestDescriptor test) {}
+  void afterTest(TestDescriptor test, TestResult result) {}
+  void afterSuite(TestDescriptor suite, TestResult result) {
+    def isProcess = suite.name.startsWith('Gradle Test Executor')
+    if (isProcess && result.resultType == TestResult.ResultType.SKIPPED) println '${EXITED_EARLY}'
+    // In Surefire's words. These count the tests even where the reports are not in their usual place.
+    def failures = result.failedTestCount
+    def skips = result.skippedTestCount
+    if (!suite.parent) println "Tests run: $result.testCount, Failures: $failures, Errors: 0, Skipped: $skips"
+  }
+}
+allprojects {
+  tasks.withType(AbstractTestTask).configureEach {
+    outputs.upToDateWhen { false }
+    outputs.doNotCacheIf('its tests have to run') { true }
+    addTestListener(new AcuvoListener())
+  }
+}
+`;
+
+function prepareGradle({ program, reportFolder }) {
+  if (program !== "gradle" && program !== "gradlew") return undefined;
+  const script = join(reportFolder, INIT_SCRIPT_FILE);
+  writeFileSync(script, INIT_SCRIPT);
+  return { args: ["--init-script", script] };
+}
+
+function read(tally, { cwd, fullText, glob, kind, expectedRunner }) {
   const startedAt = Date.now();
   let totals;
+  let isGradle = /\bgradlew?\b/.test(fullText);
+  let isCutShort = false;
+  const uncompiled = new Set();
   function readTotals(run, failures, errors, skips) {
     const failed = Number(failures) + Number(errors);
     totals ??= noCounts();
     totals.passed += Number(run) - failed - Number(skips);
     totals.failed += failed;
     totals.skipped += Number(skips);
+    tally.begun = false;
   }
   function readNoTests() {
     totals ??= noCounts();
   }
+  function readSkippedTests() {
+    if (kind === "test") readNoTests();
+  }
   function readBanner() {
     tally.begun = true;
   }
-  function end() {
-    if (!totals && !/\b(?:mvn|gradle)w?\b/.test(fullText)) return;
+  function readCutShort() {
+    isCutShort = true;
+  }
+  function readGradleTask() {
+    isGradle = true;
+  }
+  function addReports() {
     const files = REPORT_FILES.flatMap((pattern) => glob(pattern, cwd)).map((path) => join(cwd, path));
     for (const file of files) {
       const writtenAt = statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0;
@@ -14422,14 +15783,25 @@ function read(tally, { cwd, fullText, glob }) {
       const cases = junitCases(readReportFile(file));
       for (const { className, name, status } of cases) tally.add(`${className} > ${name}`, status);
     }
-    if (totals) tally.close(totals);
-    else if (tally.rows.length > 0 && !tally.begun) tally.close();
+  }
+  function end(exitCode) {
+    if (!totals && !isGradle && !/\bmvnw?\b/.test(fullText)) return;
+    if (isGradle) tally.runner = "gradle";
+    addReports();
+    for (const file of exitCode !== 0 && kind === "test" ? uncompiled : []) tally.add(file, "unloaded");
+    tally.begun ||= isCutShort;
+    const foundNoTests = isGradle && exitCode === 0 && expectedRunner === "gradle";
+    if (!tally.begun && (totals || tally.rows.length > 0 || foundNoTests)) tally.close(totals);
   }
   return {
     rules: [
       { pattern: TOTALS, read: readTotals },
       { pattern: /^\[INFO\] No tests to run\.$/, read: readNoTests },
-      { pattern: /^\[INFO\] {2}T E S T S$/, read: readBanner }
+      { pattern: /^\[INFO\] Tests are skipped\.$/, read: readSkippedTests },
+      { pattern: /^\[INFO\] {2}T E S T S$/, read: readBanner },
+      { pattern: /^> Task :/, read: readGradleTask },
+      ...CUT_SHORT.map((pattern) => ({ pattern, read: readCutShort })),
+      ...COMPILE_ERRORS.map((pattern) => ({ pattern, read: (path) => uncompiled.add(relative(cwd, path)) }))
     ],
     end
   };
@@ -14437,32 +15809,79 @@ function read(tally, { cwd, fullText, glob }) {
 const surefire = {
   name: "surefire",
   read,
+  noise: [/(?:Progress \(\d+\):[\d./ |kMB]*)+/g, /^(?:\[INFO\] )?Download(?:ing|ed) from \S+: .*\n/gm],
   warnings: [/^\[WARNING\] (?!Tests run)\S/],
-  obstacles: [{ missing: "download", pattern: /^\[ERROR\] .*(?:Could not transfer artifact|in offline mode)/ }]
+  obstacles: [
+    { missing: "download", pattern: /^\[ERROR\] .*(?:Could not transfer artifact|in offline mode)/ },
+    {
+      missing: "program",
+      pattern: /^(?:ERROR: |The )(JAVA_HOME) (?:environment variable )?is (?:not|set to an invalid)/
+    }
+  ]
 };
-return { surefire };
+
+// Surefire's reader reads it too, since both leave their reports in the project.
+const gradle = {
+  name: "gradle",
+  prepare: prepareGradle,
+  obstacles: [
+    { missing: "download", pattern: /^ *> (?:Could not (?:GET|HEAD) '|No cached version .* offline mode)/ },
+    // The wrapper fetches Gradle itself.
+    { missing: "download", pattern: /^\tat org\.gradle\.wrapper\.Download\./ },
+    { missing: "program", pattern: /Cannot find a (Java) installation on your machine/ }
+  ]
+};
+return { surefire, gradle };
+*/} });
+
+// ===== lib/eco-jvm-source.ts =====
+// How tests and assertions are written in Java and Kotlin.
+parts.set("lib/eco-jvm-source.ts", { line: 15839, holder: () => {/*
+const { DOUBLE_QUOTED, SINGLE_QUOTED, slashCommentsAnd, TRIPLE_QUOTED } = importNow("lib/eco-source-tokens.ts");
+const source = {
+  extension: /\.(?:java|kt)$/,
+  tokens: slashCommentsAnd(TRIPLE_QUOTED, DOUBLE_QUOTED, SINGLE_QUOTED),
+  testFile: /Tests?\.\w+$/,
+  testStarts: [/@(?:Parameterized|Repeated)?Test\b[\s\S]{0,2000}?\b(?:void|fun) +`?(?<title>[\w ]+?)`? *(?=\()/g],
+  checkedElsewhere: [/@Test *\( *expected/],
+  functionStart: /\b(?:void|fun|static [\w<>[\], ]+?) (?<name>\w+)(?=\()/g,
+  importLine: /^import /,
+  assertions: [/\b(?:assert|expect(?!ed)|verify|should|andExpect)\w*\/],
+  failures: [/\bfail\(/, /\bthrow\b/],
+  // The same words in both languages.
+  failNow: "java.util.Objects.requireNonNull(null);",
+  failedAssertion: [/Assertion(?:Failed)?Error|ComparisonFailure/],
+  missingName: [/cannot find symbol|package \S+ does not exist|Unresolved reference|cannot be applied to given types/]
+};
+return { source };
 */} });
 
 // ===== lib/eco-jvm.ts =====
 // The adapter for the JVM, with Maven and Gradle.
-parts.set("lib/eco-jvm.ts", { line: 14448, holder: () => {/*
-const { join } = importNow("node:path");
+parts.set("lib/eco-jvm.ts", { line: 15861, holder: () => {/*
+const { existsSync } = importNow("node:fs");
+const { userInfo } = importNow("node:os");
+const { basename, dirname, join } = importNow("node:path");
 const { COMPILER, LOOK, purposeOfTargets, TASK_RUNNER } = importNow("lib/eco-purposes.ts");
 const { INSTALLS, refuseMatch, STARTS_OTHER_CODE } = importNow("lib/eco-refusals.ts");
 const { outlineBy } = importNow("lib/eco-source.ts");
 const { textOf } = importNow("lib/sys-file.ts");
 const PUBLIC_TYPE_OR_METHOD = /^[ \t]*public (?:[a-z-]+ ){0,4}?(?:class |@?interface |enum |record |[^=(\n]{1,120} (?=\w+\())(\w+)/gm;
+const GRADLE_FILES = ["settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts"];
+const hasGradleBuild = (folder) => GRADLE_FILES.some((name) => existsSync(join(folder, name)));
 const scratch = {
   holdsMembers: (folder) => textOf(join(folder, "pom.xml")).includes("<modules>"),
   // Maven would run the classes of tests that are gone.
   leftOut: ({ paths }) => paths.filter((path) => path.endsWith("/pom.xml")).map((pom) => join(pom, "../target")),
+  placeIgnored: (_copy, path) => basename(path) === "build" && hasGradleBuild(dirname(path)),
   settings: [/^pom\.xml$/]
 };
 const project = {
-  generated: { caches: [".gradle"], bulky: ["target"], byproducts: [/\.class$/] },
+  generated: { caches: [".gradle", ".kotlin"], bulky: ["target"], byproducts: [/\.class$/] },
   landmark: "pom.xml",
   outline: outlineBy(["java"], PUBLIC_TYPE_OR_METHOD),
-  scratch: () => scratch
+  scratch: () => scratch,
+  source: async () => (await importLater("lib/eco-jvm-source.ts")).source
 };
 const MAVEN_INSTALLS = [
   /^(?:install|deploy|site-deploy)$/,
@@ -14484,12 +15903,47 @@ const MAVEN = {
 const GRADLE = {
   // A task may have its project in front, as in `:app:test`.
   purpose: (args) => purposeOfTargets(args, { byDefault: LOOK, nameOf: (task) => task.replace(/.*:/, "") }),
-  refuse: (args) => refuseMatch(args, /(?:^|:)(?:publish\w*|upload\w*|install|wrapper)$|^--scan$/, INSTALLS) ?? refuseMatch(args, /^-I|^--init-script|org\.gradle\.(?:jvmargs|java\.home)/, STARTS_OTHER_CODE)
+  refuse: (args) => refuseMatch(args, /(?:^|:)(?:publish\w*|upload\w*|install|wrapper)$|^--scan$/, INSTALLS) ?? refuseMatch(args, /^-I|^--init-script|org\.gradle\.(?:jvmargs|java\.home)/, STARTS_OTHER_CODE) ?? refuseMatch(
+    args,
+    /^--(?:daemon|foreground|stop)$|org\.gradle\.daemon/,
+    "uses a daemon, which runs outside the sandbox. Leave it out"
+  )
 };
 
-function gradleCaches({ env, home }) {
+// The value of a system property among these options.
+function propertyIn(options, name) {
+  const setting = options.split(/\s+/).findLast((option) => option.startsWith(`-D${name}=`));
+  return setting?.slice(setting.indexOf("=") + 1);
+}
+
+// Java takes the home folder from the user's account, whatever HOME says.
+function javaHome({ env, home }, options = "") {
+  const chosen = propertyIn(`${env.JAVA_TOOL_OPTIONS} ${options}`, "user.home");
+  try {
+    return chosen ?? userInfo().homedir;
+  } catch {
+    // In a container, the user may have no account.
+    return home;
+  }
+}
+
+function mavenCaches(user) {
+  const { MAVEN_OPTS: options = "" } = user.env;
+  const repository = propertyIn(options, "maven.repo.local") ?? join(javaHome(user, options), ".m2/repository");
+  return [repository, join(user.home, ".m2/wrapper/dists")];
+}
+
+// A daemon that is running already would do the work outside the sandbox, and one that starts here ends with the command.
+function environment({ env, folders, program }) {
+  const mayStartGradle = /gradlew?$/.test(program) || folders.some(hasGradleBuild);
+  const variables = { GRADLE_OPTS: `${env.GRADLE_OPTS ?? ""} -Dorg.gradle.daemon=false`.trim() };
+  return { variables: mayStartGradle ? variables : {} };
+}
+
+function gradleCaches(user) {
+  const top = user.env.GRADLE_USER_HOME || join(javaHome(user, user.env.GRADLE_OPTS), ".gradle");
   const names = ["caches", "daemon", "native", "notifications", "workers", ".tmp", "wrapper/dists"];
-  return names.map((name) => join(env.GRADLE_USER_HOME || join(home, ".gradle"), name));
+  return names.map((name) => join(top, name));
 }
 const commands = {
   listOrder: 7,
@@ -14498,7 +15952,7 @@ const commands = {
       name: "maven",
       marker: /^pom\.xml$/,
       programs: ["mvn", "./mvnw"],
-      caches: ({ home }) => [join(home, ".m2/repository")]
+      caches: mavenCaches
     },
     {
       name: "gradle",
@@ -14508,34 +15962,40 @@ const commands = {
     }
   ],
   programs: { mvn: MAVEN, mvnw: MAVEN, gradle: GRADLE, gradlew: GRADLE, javac: COMPILER },
-  steeringVariables: [/^_?(?:JAVA|JDK|MAVEN|MVNW|GRADLE)\w*$/i]
+  steeringVariables: [/^_?(?:JAVA|JDK|MAVEN|MVNW|GRADLE)\w*$/i],
+  environment
 };
+const SOURCE = /\.(?:java|kt|scala|groovy)$/i;
 const MAVEN_BUILD = { program: "mvn", wrapper: "mvnw", buildFiles: ["pom.xml"] };
 const GRADLE_BUILD = {
   program: "gradle",
   wrapper: "gradlew",
-  buildFiles: ["settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts"]
+  buildFiles: GRADLE_FILES
 };
 
 // A module is built from the top of its build, where its siblings can be found.
 function findSuites(place) {
   const { program, wrapper, buildFiles } = place.has("pom.xml") ? MAVEN_BUILD : GRADLE_BUILD;
   const top = place.upwards.findLast((folder) => folder.path.startsWith(place.root) && folder.has(...buildFiles));
-  if (top?.path !== place.path || place.filesMatching(/(?:^|\/)src\/\w*[tT]est\//).length === 0) return [];
+  const hasTests = place.filesMatching(/(?:^|\/)src\/\w*[tT]est\//).length > 0;
+  // With no tests the command is a build, which is worth running for the project itself and not for a side package.
+  const isWorthBuilding = place.path === place.root && place.filesMatching(SOURCE).length > 0;
+  if (top?.path !== place.path || !(hasTests || isWorthBuilding)) return [];
   return [place.has(wrapper) ? `./${wrapper} test` : `${program} test`];
 }
 const tests = {
   files: {
-    source: [/\.(?:java|kt|scala|groovy)$/i],
-    manifest: [/^pom\.xml$/, /^build\.gradle(?:\.kts)?$/],
+    source: [SOURCE],
+    manifest: [/^pom\.xml$/, /^(?:build|settings)\.gradle(?:\.kts)?$/],
     test: [/Tests?\.(?:java|kt|scala|groovy)$/],
     setupFolder: [/^\.mvn$/]
   },
   suites: { find: findSuites, markers: [/^pom\.xml$/, /^(?:build|settings)\.gradle(?:\.kts)?$/] },
   async runners() {
-    const { surefire } = await importLater("lib/eco-jvm-runners.ts");
-    return [surefire];
+    const { surefire, gradle } = await importLater("lib/eco-jvm-runners.ts");
+    return [surefire, gradle];
   },
+  patterns: { buildsWithoutTests: [/\b(?:mvn|gradle)w? test/] },
   mentions: { withArguments: ["mvn", "gradle"] }
 };
 const jvm = { name: "jvm", project, commands, tests };
@@ -14544,7 +16004,7 @@ return { jvm };
 
 // ===== lib/eco-make.ts =====
 // The adapter for make. It has no sources of its own, so its suites stand in for any language.
-parts.set("lib/eco-make.ts", { line: 14547, holder: () => {/*
+parts.set("lib/eco-make.ts", { line: 16007, holder: () => {/*
 const { join } = importNow("node:path");
 const { BUILD, purposeOfTargets } = importNow("lib/eco-purposes.ts");
 const { INSTALLS, RUNS_INLINE_CODE, refuseMatch } = importNow("lib/eco-refusals.ts");
@@ -14589,7 +16049,8 @@ function findSuites(place) {
 
 async function runners() {
   const { programNotFound } = await importLater("lib/eco-report.ts");
-  return [{ name: "make", obstacles: [programNotFound(/make\S*\/), { missing: "script", pattern: NO_RULE }] }];
+  const { junit } = await importLater("lib/eco-report-junit.ts");
+  return [{ name: "make", obstacles: [programNotFound(/make\S*\/), { missing: "script", pattern: NO_RULE }] }, junit];
 }
 const tests = {
   files: { source: [], manifest: [/^Makefile$/], setup: [MAKEFILE] },
@@ -14608,7 +16069,7 @@ return { make };
 
 // ===== lib/eco-node-commands-install.ts =====
 // Admits `npm install` and `npm ci` for a user who has asked for that: registry packages only, and none of their scripts.
-parts.set("lib/eco-node-commands-install.ts", { line: 14611, holder: () => {/*
+parts.set("lib/eco-node-commands-install.ts", { line: 16072, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { delimiter, dirname, isAbsolute, join } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -14745,7 +16206,7 @@ return { npmInstaller };
 
 // ===== lib/eco-node-commands-launchers.ts =====
 // Installed programs that run other commands: finds the command lines and package scripts that each is asked to run.
-parts.set("lib/eco-node-commands-launchers.ts", { line: 14748, holder: () => {/*
+parts.set("lib/eco-node-commands-launchers.ts", { line: 16209, holder: () => {/*
 const { globToRegExp, matchesAny } = importNow("lib/core-glob.ts");
 const { quote } = importNow("lib/core-text.ts");
 const { packageFolder, scriptNames, scriptsFor } = importNow("lib/eco-node-package.ts");
@@ -14827,7 +16288,7 @@ return { WRAPPERS, scriptsLaunchedBy };
 
 // ===== lib/eco-node-commands-managers.ts =====
 // Reads an npm, pnpm, yarn or bun command: which package scripts it would run, or which installed program.
-parts.set("lib/eco-node-commands-managers.ts", { line: 14830, holder: () => {/*
+parts.set("lib/eco-node-commands-managers.ts", { line: 16291, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -15064,7 +16525,7 @@ return { INSTALL_VERB, readManagerCall };
 
 // ===== lib/eco-node-commands-runtime.ts =====
 // Reads the options of node and of the runtimes like it: what they run, and whether they load other code first.
-parts.set("lib/eco-node-commands-runtime.ts", { line: 15067, holder: () => {/*
+parts.set("lib/eco-node-commands-runtime.ts", { line: 16528, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { ok } = importNow("lib/core-result.ts");
 const { LINT, LOOK, purposeOfFile, TEST } = importNow("lib/eco-purposes.ts");
@@ -15158,7 +16619,7 @@ return { isTuningOption, nodeOperandIndex, nodeRefusal, inlineCodeRefusal, admit
 
 // ===== lib/eco-node-commands.ts =====
 // The Node adapter: which of its programs may run, and what they are for.
-parts.set("lib/eco-node-commands.ts", { line: 15161, holder: () => {/*
+parts.set("lib/eco-node-commands.ts", { line: 16622, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -15333,7 +16794,6 @@ const PROGRAMS = {
   "ts-node": { ...RUNTIME, refuse: inlineCodeRefusal },
   "babel-node": { ...RUNTIME, refuse: inlineCodeRefusal },
   zx: { purpose: () => SCRIPT, refuse: inlineCodeRefusal },
-  deno: { purpose: toolkitPurpose, judgesCommonOptions: true },
   bun: {
     purpose: toolkitPurpose,
     admit: (args, validator) => admitManager("bun", args, validator),
@@ -15462,7 +16922,7 @@ return { commands };
 
 // ===== lib/eco-node-package.ts =====
 // Reads a Node package on disk: its manifest, its scripts and the programs that it has installed.
-parts.set("lib/eco-node-package.ts", { line: 15465, holder: () => {/*
+parts.set("lib/eco-node-package.ts", { line: 16925, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
@@ -15512,9 +16972,193 @@ function installedProgram(name, { folders }) {
 return { manifestIn, scriptNames, scriptsFor, scriptBodies, packageFolder, installedProgram };
 */} });
 
+// ===== lib/eco-node-packages.ts =====
+// What a Node package depends on, and the checks that it has besides its test script.
+parts.set("lib/eco-node-packages.ts", { line: 16977, holder: () => {/*
+const { dirname } = importNow("node:path");
+const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
+const { quote } = importNow("lib/core-text.ts");
+const { scriptBodies, scriptNames } = importNow("lib/eco-node-package.ts");
+const TYPE_CHECK_SCRIPT = /^(?:type-?check|check[-:]types|types:check|test:types|tsc)$/;
+const NODE_RUNNER = /\b(?:node|tsx) [^&|;]*?--test(?= |$)/;
+const STYLE_CHECKERS = [
+  "eslint",
+  "xo",
+  "standard",
+  "semistandard",
+  "prettier",
+  "biome",
+  "oxlint",
+  "jshint",
+  "stylelint"
+];
+const hasInstalled = (place, path) => place.upwards.some((folder) => folder.has(`node_modules/${path}`));
+
+function typeChecks(place) {
+  const script = scriptNames(place.path).find((name) => TYPE_CHECK_SCRIPT.test(name));
+  if (script) return [`npm run ${script}`];
+  const buildChecksTypes = scriptBodies(place.path, "build").some((body) => /tsc\b/.test(body));
+  return place.has("tsconfig.json") && hasInstalled(place, ".bin/tsc") && !buildChecksTypes ? ["npx tsc --noEmit"] : [];
+}
+
+function commandForTest(place, file) {
+  const namesIt = (body) => body.includes(file) || file.includes("/") && body.includes(dirname(file));
+  const script = scriptNames(place.path).find(
+    (name) => /^test:(?!.*(?:watch|update))[\w:-]+$/.test(name) && scriptBodies(place.path, name).some(namesIt)
+  );
+  if (script) return `npm run ${script}`;
+  if (!/['"]node:test['"]/.test(place.read(file))) return undefined;
+  // The options of the project's own command are what makes its TypeScript run.
+  const runner = scriptBodies(place.path, "test").map((body) => NODE_RUNNER.exec(body)?.[0]).find(Boolean);
+  return runner || file.endsWith("js") ? `${runner ?? "node --test"} ${quote(file)}` : undefined;
+}
+
+function declared(fileName, text) {
+  const manifest = fileName === "package.json" ? parseJson(text) : undefined;
+  const lists = ["dependencies", "devDependencies"].map((field) => dig(manifest, field)).filter(isObject);
+  return new Map(lists.flatMap((list) => Object.entries(list).map(([name, version]) => [name, String(version)])));
+}
+const packages = {
+  packageName: /^\s*\{[^{]*?"name"\s*:\s*"([^"]+)"/,
+  typeChecks,
+  builds: (place) => scriptNames(place.path).includes("build") ? ["npm run build"] : [],
+  commandForTest,
+  styleCheckers: STYLE_CHECKERS.map((name) => `node_modules/.bin/${name}`),
+  dependencies: {
+    lockFile: /^(?:package-lock\.json|pnpm-lock\.yaml|(?:yarn|bun)\.lock)$/,
+    declared,
+    async missing(names, place) {
+      // Plug'n'Play keeps packages in archives.
+      if (place.upwards.some((folder) => folder.has(".pnp.cjs"))) return [];
+      return names.filter((name) => !hasInstalled(place, name));
+    }
+  }
+};
+return { packages };
+*/} });
+
+// ===== lib/eco-node-reach-map.ts =====
+// Carries V8's counts back to the lines of a file that was transformed as it loaded, by the source map that Node kept.
+parts.set("lib/eco-node-reach-map.ts", { line: 17042, holder: () => {/*
+const { dig } = importNow("lib/core-json.ts");
+const { unrunOffsets } = importNow("lib/eco-reach-text.ts");
+const DIGITS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
+// A digit below this is a number's last.
+const BASE = 32;
+
+// The signed numbers of one segment of a map.
+function numbersIn(segment) {
+  const numbers = [];
+  let value = 0;
+  let weight = 1;
+  for (const character of segment) {
+    const digit = DIGITS.indexOf(character);
+    value += digit % BASE * weight;
+    weight *= BASE;
+    if (digit >= BASE) continue;
+    numbers.push(value % 2 === 1 ? -(value - 1) / 2 : value / 2);
+    value = 0;
+    weight = 1;
+  }
+  return numbers;
+}
+
+function* placesIn(mappings, lineLengths) {
+  let lineStart = 0;
+  let line = 1;
+  for (const [index, segments] of mappings.split(";").entries()) {
+    let offset = lineStart;
+    for (const segment of segments.split(",")) {
+      const [columnStep = 0, , lineStep] = numbersIn(segment);
+      offset += columnStep;
+      if (lineStep === undefined) continue;
+      line += lineStep;
+      yield { offset, line };
+    }
+    lineStart += (lineLengths[index] ?? 0) + 1;
+  }
+}
+
+// `undefined` unless the map is known to lead from `text` to the code that was counted, which is `length` long.
+function unrunLinesByMap(cached, text, length, spans) {
+  const lineLengths = dig(cached, "lineLengths");
+  const mappings = dig(cached, "data", "mappings");
+  const sources = dig(cached, "data", "sourcesContent");
+  if (!Array.isArray(lineLengths) || typeof mappings !== "string" || !Array.isArray(sources)) return undefined;
+  const mappedLength = lineLengths.reduce((sum, each) => sum + each + 1, -1);
+  if (sources.length !== 1 || sources[0] !== text || mappedLength !== length) return undefined;
+  const unrun = unrunOffsets(length, spans);
+  const places = [...placesIn(mappings, lineLengths)];
+  const ran = new Set(places.filter(({ offset }) => !unrun[offset]).map(({ line }) => line));
+  return [...new Set(places.map(({ line }) => line))].filter((line) => !ran.has(line));
+}
+return { unrunLinesByMap };
+*/} });
+
+// ===== lib/eco-node-reach-syntax.ts =====
+// What the text of JavaScript and TypeScript shows, for the verdict on what a check reached.
+parts.set("lib/eco-node-reach-syntax.ts", { line: 17101, holder: () => {/*
+const { posix } = importNow("node:path");
+const { annotationPattern } = importNow("lib/eco-source.ts");
+const TYPE_STATEMENT = /^(?:(?:export )?(?:declare |interface |type )|import type ).*(?:\r?\n[ \t})|].*)*\/gm;
+const ANNOTATION = annotationPattern(["string", "number", "boolean", "void", "unknown", "any"]);
+const NAME = String.raw`(#?[\w$]+)`;
+const GENERICS = String.raw`(?:<[^\n(]*>)?`;
+const PARAMETERS = String.raw`${GENERICS}\((?:[^()]|\([^()]*\)){0,2000}\)`;
+const TYPE = String.raw`(?::[^=;\n]+)?`;
+const ARROW = String.raw`(?:${PARAMETERS}${TYPE}|[\w$]+) *=>`;
+const HOLDER = String.raw`(?:(?:export )?(?:const|let|var) |(?:[\w$]+\.)+)`;
+const MODIFIERS = String.raw`(?:(?:public|private|protected|override|readonly|static|async|get|set) |\* ?)*`;
+const NO_KEYWORD = String.raw`(?!(?:if|for|while|switch|catch|with|function|return|constructor)\b)`;
+const FUNCTION_HEADERS = [
+  // function name(
+  `(?:export )?(?:default )?(?:async )?function[ *]+${NAME}`,
+  // const name = () =>, exports.name = function, and a field of a class
+  String.raw`(?:${HOLDER}|${MODIFIERS})${NAME}${TYPE} *=\s*(?:async ?)?(?:function[ *]*\(|${ARROW})`,
+  // name: function (, and name: () => {. Without the brace it may be a type.
+  String.raw`${NAME}: *(?:async ?)?(?:function[ *]*\(|${ARROW} *\{)`,
+  // A method
+  String.raw`${MODIFIERS}${NO_KEYWORD}${NAME} ?${PARAMETERS}${TYPE} *\{`
+];
+
+function withoutTypes(path, code) {
+  if (/\.[cm]?jsx?$/.test(path)) return code;
+  return code.replace(TYPE_STATEMENT, "").replace(ANNOTATION, "");
+}
+
+// A path as an import may spell it.
+const moduleOf = (path) => path.replace(/\.[cm]?[jt]sx?$/, "").replace(/(?:^|\/)index$|\/$|^\.$/, "");
+
+function imports(importer, code, path) {
+  const quoted = Array.from(code.matchAll(/['"]([\w./@-]*[./][\w./@-]*)['"]/g), ([, name = ""]) => name);
+  return quoted.some((name) => moduleOf(posix.join(posix.dirname(importer), name)) === moduleOf(path));
+}
+const syntax = {
+  tokens: /(\/\/.*|\/\*[\s\S]*?\*\\/)|\\.|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`(?:\\[\s\S]|[^`\\])*`/g,
+  withoutTypes,
+  indentMatters: false,
+  functionHeaders: FUNCTION_HEADERS.map((header) => new RegExp(String.raw`^[ \t]*${header}`, "gm")),
+  imports,
+  mainGuards: [
+    /^(?=.*(?:[=!]=|endsWith)).*(?:require\.main\b(?![.?])|process\.argv\[1\]).*\/m,
+    /^.*import\.meta\.url(?: [=!]=|\) [=!]=|\.endsWith).*\/m,
+    /^.*(?:!module\.parent|import\.meta\.main)\b.*\/m
+  ],
+  readsArguments: /\b(?:process\.argv|argparse)\b/,
+  actsAtTop: [/^(?:await )?[\w.]*\(/m, /^(?:if|for|try|switch|with)\b/m, /\bfunction main\(/],
+  opensFiles: /child_process|execa|subprocess|readFile|\bopen\(/,
+  evaluates: [/['"](?:node:)?vm['"]/, /(?<![.\w])eval\(/, /\bFunction\(/, /\brunScripts\b/, /^\s*exec\(.*read/m],
+  exitsAtTop: /^(?:process\.)?exit\(0?\)/m,
+  quotedImport: /\b(?:from|import|require|mock)\s*\(?\s*['"][^'"\n]*['"]/g,
+  generatedMark: /^\/\/# sourceMappingURL=/m
+};
+return { syntax };
+*/} });
+
 // ===== lib/eco-node-reach-vitest.ts =====
 // Vitest kills its workers before they write coverage, so a reporter lists the modules that it served them instead.
-parts.set("lib/eco-node-reach-vitest.ts", { line: 15517, holder: () => {/*
+parts.set("lib/eco-node-reach-vitest.ts", { line: 17161, holder: () => {/*
 const VITEST_LOG = "vitest-modules.txt";
 const REPORTER_FILE = "acuvo-modules.mjs";
 
@@ -15551,12 +17195,15 @@ return { VITEST_LOG, REPORTER_FILE, moduleListReporter, readVitestLog };
 
 // ===== lib/eco-node-reach.ts =====
 // Learns which JavaScript a check ran, from the coverage file that V8 writes when a Node process ends.
-parts.set("lib/eco-node-reach.ts", { line: 15554, holder: () => {/*
+parts.set("lib/eco-node-reach.ts", { line: 17198, holder: () => {/*
 const { isAbsolute, join } = importNow("node:path");
-const { fileURLToPath } = importNow("node:url");
+const { fileURLToPath, pathToFileURL } = importNow("node:url");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
+const { unrunLinesByMap } = importNow("lib/eco-node-reach-map.ts");
+const { syntax } = importNow("lib/eco-node-reach-syntax.ts");
 const { readVitestLog, VITEST_LOG } = importNow("lib/eco-node-reach-vitest.ts");
-const { annotationPattern } = importNow("lib/eco-source.ts");
+const { definitionsIn, unrunLinesIn } = importNow("lib/eco-reach-text.ts");
+const { withoutComments } = importNow("lib/eco-source.ts");
 
 // These packages run code where it leaves no record.
 const HIDING_PACKAGES = [
@@ -15571,8 +17218,12 @@ const PROCESS_CONTROL = /^node:internal\/(?:child_process|process\/per_thread)$/
 
 // Such as `[eval]` and `[stdin]`.
 const NO_FILE = /\/\[\w+\]$/;
-const TYPE_STATEMENT = /^(?:(?:export )?(?:declare |interface |type )|import type ).*(?:\r?\n[ \t})|].*)*\/gm;
-const ANNOTATION = annotationPattern(["string", "number", "boolean", "void", "unknown", "any"]);
+
+// Code that was built in memory, or into a tool's cache.
+const BUILT_UNSEEN = /^data:[^,]*base64,|\/node_modules\/\.(?:cache|tmp)\//;
+
+// What Node appends to TypeScript whose types it has blanked, before the file's address or path.
+const STRIPPED_MARK = "\n\n//# sourceURL=";
 
 function functionsIn(script) {
   const list = /"functions":(\[.*?"isBlockCoverage":\w+\}\])/s.exec(script)?.[1];
@@ -15590,11 +17241,45 @@ function lostAChild(functions) {
   return calls(/(?:^|\.)kill$/) > 0 || calls(/^ChildProcess\.(?:prototype\.)?spawn$/) > calls(/\.onexit$/);
 }
 
-function loadOf(path, [topLevel, ...inner], text) {
+function countedSpans(functions, shift) {
+  // V8's own functions, such as the one that sets a class's fields, span code that is not theirs.
+  return functions.filter(({ functionName }) => !functionName.startsWith("<")).flatMap(({ ranges }) => ranges).map(({ startOffset, endOffset, count }) => ({
+    from: Math.max(0, startOffset - shift),
+    to: endOffset - shift,
+    ran: count > 0
+  }));
+}
+
+// How far V8's offsets lie from the file's, if it compiled the file's own text. CommonJS keeps a BOM.
+function shiftOf({ path, text, functions: [topLevel] }) {
+  const extra = (topLevel?.ranges[0].endOffset ?? 0) - text.length;
+  if (extra === 0 || extra === 1) return extra;
+  const addresses = /\.[cm]?ts$/.test(path) ? [path, pathToFileURL(path).href] : [];
+  return addresses.some(({ length }) => extra === STRIPPED_MARK.length + length) ? 0 : undefined;
+}
+
+// A transformer moves code and keeps its names, so a function is known by a name that the source defines once.
+function functionsByName({ text, functions }) {
+  const definitions = definitionsIn(text, syntax);
+  return definitions.flatMap(({ name, from, to }) => {
+    const compiled = functions.filter(({ functionName }) => functionName.split(/[. ]/).at(-1) === name);
+    const isKnown = compiled.length > 0 && definitions.filter((other) => other.name === name).length === 1;
+    return isKnown ? [{ name, from, to, entered: compiled.some(({ ranges }) => ranges[0].count > 0) }] : [];
+  });
+}
+
+function loadOf(script) {
+  const { path, text, isChanged, functions: all } = script;
+  const [topLevel, ...inner] = all;
   if (topLevel?.functionName !== "") return { path };
-  // Offsets hold only if V8 compiled text as long as the file's. CommonJS keeps a BOM, which moves them by one.
-  const shift = topLevel.ranges[0].endOffset - text.length;
-  if (shift !== 0 && shift !== 1) return { path };
+  const sourceMap = isChanged ? script.sourceMap() : undefined;
+  // Transformed code may happen to be as long as its source.
+  const shift = sourceMap || script.isUnderTransformer ? undefined : shiftOf(script);
+  if (shift === undefined) {
+    if (!isChanged) return { path };
+    const unrunLines2 = unrunLinesByMap(sourceMap, text, topLevel.ranges[0].endOffset, countedSpans(all, 0));
+    return { path, functions: functionsByName(script), unrunLines: unrunLines2 };
+  }
   const spanOf = (range) => ({
     from: Math.max(0, range.startOffset - shift),
     to: range.endOffset - shift
@@ -15604,38 +17289,53 @@ function loadOf(path, [topLevel, ...inner], text) {
     name: functionName.replace(/^(?:module\.)?exports\./, ""),
     entered: whole.count > 0
   }));
-  return { path, functions, skipped: topLevel.ranges.filter(({ count }) => count === 0).map(spanOf) };
+  const skipped = topLevel.ranges.filter(({ count }) => count === 0).map(spanOf);
+  const unrunLines = isChanged ? unrunLinesIn(withoutComments(text, syntax), countedSpans(all, shift)) : undefined;
+  return { path, functions, skipped, unrunLines };
+}
+
+// The source map that Node kept for a script. They all follow the counts, and are parsed only if one is wanted.
+function sourceMapOf(json, url) {
+  const start = json.lastIndexOf('"source-map-cache":{');
+  if (start === -1 || !json.includes(`${JSON.stringify(url)}:{`, start)) return undefined;
+  return dig(parseJson(`{${json.slice(start)}`), "source-map-cache", url);
 }
 
 // Most of the file is about Node itself and packages, so it is cut into scripts and only the project's are parsed.
-function readCoverage(json, sourceOf) {
+function readCoverage({ text: json, sourceOf, changed }) {
   const scripts = json.split('{"scriptId":"').slice(1);
   scripts.sort((a, b) => Number.parseInt(a, 10) - Number.parseInt(b, 10));
   // nyc's own process kills nothing but its watchdog.
   const isNyc = json.includes('/node_modules/nyc/bin/nyc.js"');
   // A runner that takes V8's counts for its own report, as Jest can, leaves no block counts behind.
   let blind = !json.includes('"isBlockCoverage":true') || !json.trimEnd().endsWith("}");
+  const isUnderTransformer = json.includes("/node_modules/jest-runtime/");
   const loads = [];
   for (const script of scripts) {
     const url = urlOf(script);
-    if (url.includes("/node_modules/")) {
+    if (BUILT_UNSEEN.test(url)) {
+      blind = true;
+    } else if (url.includes("/node_modules/")) {
       blind ||= HIDING_PACKAGES.some((pattern) => pattern.test(url));
     } else if (PROCESS_CONTROL.test(url)) {
       blind ||= !isNyc && lostAChild(functionsIn(script));
     } else if (url.startsWith("file:///") || isAbsolute(url)) {
       const path = isAbsolute(url) ? url : fileURLToPath(url);
-      if (!NO_FILE.test(path)) loads.push(loadOf(path, functionsIn(script), sourceOf(path)));
+      if (NO_FILE.test(path)) continue;
+      const source = { path, text: sourceOf(path), isChanged: changed.includes(path), isUnderTransformer };
+      loads.push(loadOf({ ...source, functions: functionsIn(script), sourceMap: () => sourceMapOf(json, url) }));
     }
   }
   // The program is compiled before anything that it imports.
   return { loads, mains: loads.slice(0, 1).map(({ path }) => path), blind };
 }
 
-function readRecord({ name, text, allNames, sourceOf }) {
+function readRecord(file) {
+  const { name, text, allNames, sourceOf } = file;
   if (name === VITEST_LOG) return readVitestLog(text, sourceOf);
   // Vitest's own list stands for its processes.
   if (allNames.includes(VITEST_LOG) && text.includes("/node_modules/vitest/")) return undefined;
-  return readCoverage(text, sourceOf);
+  return readCoverage(file);
 }
 
 function watch({ folder, stepEnv, text }) {
@@ -15651,33 +17351,11 @@ function declaredCommands(manifestName, text) {
   const paths = isObject(bin) ? Object.values(bin) : [bin];
   return paths.flatMap((path) => typeof path === "string" ? [{ path }] : []);
 }
-
-function withoutTypes(path, code) {
-  if (/\.[cm]?jsx?$/.test(path)) return code;
-  return code.replace(TYPE_STATEMENT, "").replace(ANNOTATION, "");
-}
-const syntax = {
-  tokens: /(\/\/.*|\/\*[\s\S]*?\*\\/)|\\.|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`(?:\\[\s\S]|[^`\\])*`/g,
-  withoutTypes,
-  indentMatters: false,
-  mainGuards: [
-    /^(?=.*(?:[=!]=|endsWith)).*(?:require\.main\b(?![.?])|process\.argv\[1\]).*\/m,
-    /^.*import\.meta\.url(?: [=!]=|\) [=!]=|\.endsWith).*\/m,
-    /^.*(?:!module\.parent|import\.meta\.main)\b.*\/m
-  ],
-  readsArguments: /\b(?:process\.argv|argparse)\b/,
-  actsAtTop: [/^(?:await )?[\w.]*\(/m, /^(?:if|for|try|switch|with)\b/m, /\bfunction main\(/],
-  opensFiles: /child_process|execa|subprocess|readFile|\bopen\(/,
-  evaluates: [/['"](?:node:)?vm['"]/, /(?<![.\w])eval\(/, /\bFunction\(/, /\brunScripts\b/, /^\s*exec\(.*read/m],
-  exitsAtTop: /^(?:process\.)?exit\(0?\)/m,
-  quotedImport: /\b(?:from|import|require|mock)\s*\(?\s*['"][^'"\n]*['"]/g,
-  generatedMark: /^\/\/# sourceMappingURL=/m
-};
 const javascript = {
   interpreter: "node",
-  extension: /\.[cm]?[jt]sx?$/,
+  extension: /\.(?:[cm]?[jt]sx?|vue|svelte)$/,
   shebang: /^#!.*\bnode\b/,
-  compiled: /\.(?:[cm]?ts|[jt]sx)$/,
+  compiled: /\.(?:[cm]?ts|[jt]sx|vue|svelte)$/,
   settings: [
     /[^/]\.(?:config|conf|setup|d)\.[cm]?[jt]s$/i,
     /(?:^|\/)(?:gulp|grunt)file\.\w+$/i,
@@ -15693,9 +17371,270 @@ const javascript = {
 return { javascript };
 */} });
 
+// ===== lib/eco-node-runners-ava-names.ts =====
+// * Finds the file of each test that AVA printed. AVA puts a shortened path before a title, less the folders that all the
+// files of the run share, and no path at all when only one file runs. A name must not depend on which other files ran.
+parts.set("lib/eco-node-runners-ava-names.ts", { line: 17377, holder: () => {/*
+const { dirname, join } = importNow("node:path");
+const { matchesAny } = importNow("lib/core-glob.ts");
+const { textOf } = importNow("lib/sys-file.ts");
+const { parentsOf } = importNow("lib/sys-path.ts");
+const SEPARATOR = " \u203A ";
+const SOURCES = "**\/*.{js,cjs,mjs,jsx,ts,cts,mts,tsx}";
+const IMPORTS_AVA = /(?:from |require\()['"](?:ava|@ava\/[\w-]+)['"]/;
+const LITERAL = /'((?:[^'\\\n]|\\.)*)'|"((?:[^"\\\n]|\\.)*)"|`([^`\n]*)`/g;
+
+// Where AVA looks unless it is told otherwise.
+const USUAL_PLACES = [/(?:^|\/)(?:tests?|__tests__)\//, /(?:^|\/)test(?:-[^/]*)?\.\w+$/, /\.(?:test|spec)\.\w+$/];
+const HELPER = /(?:^|\/)(?:_*(?:helper|fixture)s?_*\\/|_[^/]*$)/;
+
+function literalsIn(text) {
+  const quoted = [...text.matchAll(LITERAL)].map(([, single, double, template]) => single ?? double ?? template ?? "");
+  return new Set(quoted.map((literal) => literal.replace(/\\(['"\\])/g, "$1")));
+}
+
+// The files that may have run, the likeliest first.
+function testFiles({ cwd, glob, fullText }) {
+  const words = fullText.split(/[\s'"]+/);
+  const ranked = glob(SOURCES, cwd).flatMap((path) => {
+    const text = textOf(join(cwd, path));
+    const importsAva = IMPORTS_AVA.test(text);
+    const isInUsualPlace = matchesAny(path, USUAL_PLACES);
+    if (!importsAva && !isInUsualPlace) return [];
+    const signs = [importsAva, isInUsualPlace, !HELPER.test(path), words.includes(path)];
+    return { path, literals: literalsIn(text), rank: signs.filter(Boolean).length };
+  });
+  return ranked.sort((a, b) => b.rank - a.rank);
+}
+
+// What AVA prints before the titles of the file at this path.
+function labelOf(path) {
+  const folders = path.split("/").filter((part) => part !== "__tests__");
+  const name = folders.pop() ?? "";
+  const withoutMarks = name.replace(".spec.", ".").replace(".test.", ".").replace("test-", "");
+  return [...folders, withoutMarks.replace(/\.\w+$/, "")].join(SEPARATOR);
+}
+
+// Several files ran, and `base` is the folder that they share.
+function readingUnder(base, files) {
+  const prefix = base === "." ? "" : `${base}/`;
+  const byLabel = new Map();
+  for (const file of files.filter(({ path }) => path.startsWith(prefix))) {
+    const label = labelOf(file.path.slice(prefix.length));
+    byLabel.set(label, [...byLabel.get(label) ?? [], file]);
+  }
+  return (printed) => {
+    const parts = printed.split(SEPARATOR);
+    const choices = parts.slice(1).flatMap((_, index) => {
+      const label = parts.slice(0, index + 1).join(SEPARATOR);
+      const title = printed.slice(label.length + SEPARATOR.length);
+      return (byLabel.get(label) ?? []).map((file) => ({ file, title }));
+    });
+    return choices.find(({ file, title }) => file.literals.has(title)) ?? choices.at(-1);
+  };
+}
+
+// A point for each title that stands in the file which the reading gives it, and half for each path that it explains.
+function scoreOf(reading, names, brokenFiles) {
+  const found = names.flatMap((name) => reading(name) ?? []);
+  const inSource = found.filter(({ file, title }) => file.literals.has(title));
+  const files = new Set([...found.map(({ file }) => file.path), ...brokenFiles]);
+  const explainsPaths = files.size > 1 && found[0]?.title !== names[0];
+  return inSource.length + (explainsPaths ? found.length / 2 : 0) - (names.length - found.length);
+}
+
+// Gives what turns each of the names that one run printed into `file > title`. `brokenFiles` ran too.
+function namesWithFiles(names, brokenFiles, check) {
+  const files = names.length > 0 ? testFiles(check) : [];
+  const bases = new Set(files.flatMap(({ path }) => [dirname(path), ...parentsOf(path), "."]));
+  const ofSeveral = [...bases].map((base) => readingUnder(base, files));
+  const ofOne = files.map(
+    (file) => (title) => ({ file, title })
+  );
+  const scored = [...ofSeveral, ...ofOne].map((reading) => ({ reading, score: scoreOf(reading, names, brokenFiles) }));
+  const best = scored.sort((a, b) => b.score - a.score)[0];
+  return (printed) => {
+    const found = best?.reading(printed);
+    return found ? `${found.file.path} > ${found.title}` : printed;
+  };
+}
+return { namesWithFiles };
+*/} });
+
+// ===== lib/eco-node-runners-ava.ts =====
+// Reads AVA's own report, which needs no option, and so is there in the middle of a longer script too.
+parts.set("lib/eco-node-runners-ava.ts", { line: 17466, holder: () => {/*
+const { namesWithFiles } = importNow("lib/eco-node-runners-ava-names.ts");
+const { countsIn, MAX_NAMES } = importNow("lib/eco-report.ts");
+const DURATION = / \((?:[\d.]+(?:ms|s|m|h) ?)+\)$/;
+const TOTAL = /^ {2}(\d+) (?:tests? (passed|failed|skipped|todo)|(known) failures?)$/;
+const OTHER_TOTAL = /^ {2}\d+ (?:hooks? failed|uncaught exceptions?|unhandled rejections?|tests? remained pending.*)$/;
+
+// Each names a file whose process broke down.
+const BROKEN_FILE = [
+  /^ {2}(?:Uncaught exception|Unhandled rejection) in (\S.*)$/,
+  /^ {2}[\u2718\u2716] (\S+) exited (?:with a non-zero exit code|due to)/,
+  /^ {2}[\u2718\u2716] No tests found in ([^,]+)/
+];
+const CUT_SHORT = [
+  /^ {2}[\u2718\u2716] Exiting due to (?:process\.exit\(\)|SIGINT)/,
+  /^ {2}[\u2718\u2716] \d+ tests? remaining in /,
+  /^ {2}[\u2718\u2716] Timed out while running tests/
+];
+
+function read(tally, context) {
+  let results = [];
+  let headings;
+  let brokenFiles = new Set();
+  let totals = [];
+  let isCutShort = false;
+  function withoutMessage({ name, status }) {
+    if (status !== "failed") return { name, status };
+    const fitting = (headings ?? []).filter((heading) => `${name} `.startsWith(`${heading} `));
+    return { name: fitting.sort((a, b) => b.length - a.length)[0] ?? name, status };
+  }
+  function ownResults({ passed, skipped }) {
+    const passes = results.filter(({ status }) => status === "passed");
+    const skips = results.filter(({ status }) => status === "skipped");
+    // When a test fails, AVA does not count the passes.
+    const foreignPasses = passed > 0 ? passes.slice(0, -passed) : [];
+    const foreign = new Set([...foreignPasses, ...skips.slice(0, Math.max(0, skips.length - skipped))]);
+    return results.filter((row) => !foreign.has(row)).map(withoutMessage);
+  }
+  function addRun() {
+    const counts = countsIn(totals.join(", "));
+    const rows = ownResults(counts);
+    const printed = rows.map(({ name }) => name);
+    const fullName = namesWithFiles(printed, [...brokenFiles], context);
+    for (const { name, status } of rows) tally.add(fullName(name), status);
+    for (const file of brokenFiles) {
+      const hasResults = tally.rows.some(({ name }) => name.startsWith(`${file} > `));
+      tally.add(file, hasResults ? "failed" : "unloaded");
+    }
+    tally.begun = true;
+    if (isCutShort) tally.abandon();
+    else tally.close(counts);
+  }
+  function endRun() {
+    const isOwnSummary = headings !== undefined && (totals.length > 0 || brokenFiles.size > 0);
+    if (isOwnSummary || isCutShort) addRun();
+    results = [];
+    headings = undefined;
+    brokenFiles = new Set();
+    totals = [];
+    isCutShort = false;
+  }
+  function readResult(name, status) {
+    if (totals.length > 0) endRun();
+    // Below the rule, such a line is part of a failure's description.
+    if (!headings && results.length < MAX_NAMES) results.push({ name, status });
+  }
+  function readBrokenFile(file) {
+    if (totals.length > 0) endRun();
+    brokenFiles.add(file);
+  }
+  function readRule() {
+    headings ??= [];
+  }
+  function readTotal(count, word) {
+    if (headings) totals.push(`${count} ${word || "expected"}`);
+  }
+  function readCutShort() {
+    isCutShort = true;
+  }
+  function readLine(line) {
+    const mayBeHeading = context.previousLine === "" && /^ {2}\S/.test(line);
+    if (headings && mayBeHeading && headings.length < MAX_NAMES) headings.push(line.trim());
+  }
+  return {
+    rules: [
+      { pattern: TOTAL, read: readTotal },
+      { pattern: OTHER_TOTAL, read: () => readTotal("0", "failed") },
+      { pattern: /^ {2}\u2500$/, read: readRule },
+      ...BROKEN_FILE.map((pattern) => ({ pattern, read: readBrokenFile })),
+      ...CUT_SHORT.map((pattern) => ({ pattern, read: readCutShort })),
+      { pattern: /^ {2}[\u2718\u2716] Couldn.t find any (?:files to test|matching tests)/, read: () => tally.close() },
+      { pattern: /^ {2}\u2714 \[expected fail\] (.*)/, read: (name) => readResult(name, "skipped") },
+      { pattern: /^ {2}\u2714 (.*)/, read: (name) => readResult(name.replace(DURATION, ""), "passed") },
+      { pattern: /^ {2}(?:\u2718 \[(?:fail|unexpected pass)\]:|\u2716) (.*)/, read: (name) => readResult(name, "failed") },
+      { pattern: /^ {2}- (?:\[(?:skip|todo)\] )?(.*)/, read: (name) => readResult(name, "skipped") }
+    ],
+    readLine,
+    end: endRun
+  };
+}
+const ava = { name: "ava", read };
+return { ava };
+*/} });
+
+// ===== lib/eco-node-runners-bun.ts =====
+// Reads what `bun test` prints.
+parts.set("lib/eco-node-runners-bun.ts", { line: 17572, holder: () => {/*
+const { countsIn, statusOf } = importNow("lib/eco-report.ts");
+
+// What a test printed with no line break may stand before it.
+const RESULT = /\((pass|fail|skip|todo)\) (.*?)(?: \[[\d.]+m?s\])?$/;
+
+// Where a variable says that an agent is reading, Bun leaves out the tests that pass. This one outranks the others.
+function prepare({ presets, fullText }) {
+  return presets.includes("bun") || /\bbun\b/.test(fullText) ? { env: { AGENT: "0" } } : undefined;
+}
+
+function read(tally, context) {
+  let file = "";
+  let fileHasResults = false;
+  let totals = [];
+  function readBanner() {
+    tally.abandon();
+    tally.begun = true;
+    file = "";
+    totals = [];
+  }
+  function readFile(path) {
+    if (context.previousLine !== "") return;
+    file = path;
+    fileHasResults = false;
+  }
+  function readResult(word, name) {
+    if (!tally.begun || !file) return;
+    tally.add(`${file} > ${name}`, statusOf(word));
+    fileHasResults = true;
+  }
+  function readStrayError() {
+    if (tally.begun && file) tally.add(file, fileHasResults ? "failed" : "unloaded");
+  }
+  function readRecap() {
+    file = "";
+  }
+  function readTotal(total) {
+    totals = [...totals.slice(-3), total];
+  }
+  function readSummary() {
+    if (tally.begun) tally.close(countsIn(totals.join(", ")));
+  }
+  return {
+    rules: [
+      { pattern: /^bun test v\d/, read: readBanner },
+      { pattern: /^(?:::group::)?(\S.*\.[cm]?[jt]sx?):$/, read: readFile },
+      { pattern: RESULT, read: readResult },
+      { pattern: /^# Unhandled error between tests$/, read: readStrayError },
+      { pattern: /^\d+ tests? (?:skipped|todo|failed):$/, read: readRecap },
+      { pattern: /^ +(\d+ (?:pass|skip|todo|fail))$/, read: readTotal },
+      { pattern: /^Ran \d+ tests? across \d+ files?\./, read: readSummary },
+      {
+        pattern: /^(?:No tests found!|error: 0 test files matching|The following filters did not match)/,
+        read: readSummary
+      }
+    ]
+  };
+}
+const bun = { name: "bun", prepare, read };
+return { bun };
+*/} });
+
 // ===== lib/eco-node-runners-jest.ts =====
 // Jest and Vitest. In text they name only their failures, so they are asked for JSON, which both write in one form.
-parts.set("lib/eco-node-runners-jest.ts", { line: 15698, holder: () => {/*
+parts.set("lib/eco-node-runners-jest.ts", { line: 17637, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { join, relative } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
@@ -15774,6 +17713,7 @@ function readJestOrVitest(tally, context) {
   }
   function readVitestBanner() {
     tally.begun = true;
+    tally.ownsOutput = true;
     tally.runner = "vitest";
   }
   return {
@@ -15818,7 +17758,7 @@ return { jest, vitest };
 
 // ===== lib/eco-node-runners-mocha.ts =====
 // Reads Mocha's default report, whose only structure is its indentation.
-parts.set("lib/eco-node-runners-mocha.ts", { line: 15821, holder: () => {/*
+parts.set("lib/eco-node-runners-mocha.ts", { line: 17761, holder: () => {/*
 const { countsIn, statusOf } = importNow("lib/eco-report.ts");
 
 // A suite or a test, but no line of a stack trace. Its groups are the indent, the mark and the name.
@@ -15881,9 +17821,88 @@ const mocha = { name: "mocha", read: readMocha };
 return { mocha };
 */} });
 
+// ===== lib/eco-node-runners-playwright.ts =====
+// Playwright takes one more reporter from a variable, beside the project's own, wherever in a script it starts.
+parts.set("lib/eco-node-runners-playwright.ts", { line: 17826, holder: () => {/*
+const { writeFileSync } = importNow("node:fs");
+const { join } = importNow("node:path");
+const { readRowLogs } = importNow("lib/eco-report-rows.ts");
+const REPORTER_FILE = "acuvo-playwright.cjs";
+const LOG_SUFFIX = ".playwright-rows";
+
+// A test for which no browser is installed gets no row, so that the missing browser is what is reported.
+const REPORTER = String.raw`const { writeFileSync } = require('node:fs');
+const { join, relative } = require('node:path');
+const { env, pid } = require('node:process');
+
+const log = join(__dirname, pid + '-' + Date.now() + '${LOG_SUFFIX}');
+const save = (lines) => writeFileSync(log, ['playwright', ...lines].map((line) => line.replace(/[\r\n]/g, ' ')).join('\n'));
+const lacksBrowser = ({ results }) => results.some(({ error }) => /Executable doesn't exist at/.test(error?.message));
+const lostWorker = ({ results }) => results.some(({ error }) => /worker process exited unexpectedly/i.test(error?.message));
+const isTestFile = (path) => /[.](?:spec|test)[.]\w+$/.test(path);
+
+function statusOf(test) {
+  if (test.outcome() === 'unexpected') return 'failed';
+  return test.outcome() === 'skipped' || test.expectedStatus !== 'passed' ? 'skipped' : 'passed';
+}
+
+function nameOf(test) {
+  const [, project, file, ...titles] = test.titlePath();
+  let suite = test.parent;
+  while (suite.parent?.location) suite = suite.parent;
+  const path = suite.location ? relative('.', suite.location.file) : file;
+  return [path, project, ...titles].filter(Boolean).join(' > ');
+}
+
+module.exports = class {
+  tests = [];
+  errors = [];
+  constructor() {
+    // What the tests start is not the suite.
+    delete env.PW_TEST_REPORTER;
+    save([]);
+  }
+  printsToStdio() {
+    return false;
+  }
+  onBegin(config, suite) {
+    this.tests = suite.allTests();
+  }
+  onError(error) {
+    if (!/No tests found/.test(error.message)) this.errors.push(error);
+  }
+  onEnd({ status }) {
+    const rows = this.tests.filter((test) => !lacksBrowser(test)).map((test) => statusOf(test) + ' ' + nameOf(test));
+    for (const { location, stack = '' } of this.errors) {
+      const files = [...(stack.match(/\/[^\s():]+/g) ?? []).filter(isTestFile), location?.file].filter(Boolean);
+      const name = files[0] ? relative('.', files[0]) : 'errors outside the tests';
+      rows.push((this.tests.length > 0 ? 'failed ' : 'unloaded ') + name);
+    }
+    const isCutShort = status === 'interrupted' || status === 'timedout' || this.tests.some(lostWorker);
+    save(isCutShort ? rows : [...rows, 'end']);
+  }
+};
+`;
+
+function prepare({ kind, presets, fullText, reportFolder, env }) {
+  const mayStart = presets.includes("node-bin") || fullText.includes("playwright");
+  if (kind !== "test" || !mayStart || env.PW_TEST_REPORTER) return undefined;
+  const reporter = join(reportFolder, REPORTER_FILE);
+  writeFileSync(reporter, REPORTER);
+  return { env: { PW_TEST_REPORTER: reporter } };
+}
+const playwright = {
+  name: "playwright",
+  prepare,
+  read: (tally, { reportFolder }) => ({ rules: [], end: () => readRowLogs(tally, reportFolder, LOG_SUFFIX) }),
+  obstacles: [{ missing: "program", pattern: /Executable doesn't exist at \S*\\/([\w.-]+)$/ }]
+};
+return { playwright };
+*/} });
+
 // ===== lib/eco-node-runners-tap.ts =====
 // Reads TAP and the `spec` format: the two in which node:test reports, and the first of which tape and tap use too.
-parts.set("lib/eco-node-runners-tap.ts", { line: 15886, holder: () => {/*
+parts.set("lib/eco-node-runners-tap.ts", { line: 17905, holder: () => {/*
 const { join, relative, resolve } = importNow("node:path");
 const { FILE_TEST } = importNow("lib/core-check.ts");
 const { countsIn, noCounts, statusOf } = importNow("lib/eco-report.ts");
@@ -15891,6 +17910,9 @@ const { textOf } = importNow("lib/sys-file.ts");
 
 // Its groups are the result, the name and a skip directive.
 const TAP_POINT = /^(ok|not ok)(?: \d+|(?= -))(?: -)? ?(.*?)(?: ?(?<!\\)# (?:(skip|todo)|time=).*)?$/i;
+
+// How bats says what a test took.
+const BATS_TIME = / (?:# )?in \d+ ?ms$/;
 const TAP_INDENT = 4;
 const SPEC_INDENT = 2;
 const SUBTEST = "# Subtest: ";
@@ -15936,6 +17958,8 @@ function readTap(tally, context) {
   let yamlIndent = "";
   let lastResultIsRow = false;
   const isPlanMet = () => planned !== undefined && topLevelResults >= planned;
+  const isLikeTape = () => tally.begun && planned === undefined;
+  const withoutTime = (name) => planned === undefined ? name : name.replace(BATS_TIME, "");
   function endRun() {
     if (isPlanMet() && (tally.begun || topLevelResults > 0)) tally.close({ ...noCounts(), failed: failedInSummary });
     else if (planned && topLevelResults > 0) tally.begun = true;
@@ -15973,15 +17997,15 @@ function readTap(tally, context) {
       if (indent === yamlIndent) readYaml(text);
     } else if (result && indent.length % TAP_INDENT === 0) {
       const status = statusOf(directive ?? result);
-      lastResultIsRow = report(indent.length / TAP_INDENT, namePrefix + unescapeName(name), status);
+      lastResultIsRow = report(indent.length / TAP_INDENT, namePrefix + unescapeName(withoutTime(name)), status);
       if (indent === "") topLevelResults++;
     } else if (text === "---" && /^ *(?:not )?ok\b/.test(context.previousLine)) {
       yamlIndent = indent;
     } else if (text.startsWith(SUBTEST)) {
       suites[Math.floor(indent.length / TAP_INDENT)] = unescapeName(text.slice(SUBTEST.length));
       namePrefix = "";
-    } else if (text.startsWith("#") && indent === "" && suites.length === 0) {
-      // Tape names a test in a plain comment.
+    } else if (text.startsWith("#") && indent === "" && suites.length === 0 && isLikeTape()) {
+      // Tape names a test in a plain comment. For the others, a comment describes a failure.
       namePrefix = `${text.slice("# ".length)} > `;
     }
     tally.ownsOutput = yamlIndent !== "";
@@ -16054,13 +18078,16 @@ return { tap, nodeTest };
 
 // ===== lib/eco-node-runners.ts =====
 // JavaScript's test runners, and what npm and Node say when a suite cannot start.
-parts.set("lib/eco-node-runners.ts", { line: 16057, holder: () => {/*
+parts.set("lib/eco-node-runners.ts", { line: 18081, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
 const { scriptBodies } = importNow("lib/eco-node-package.ts");
+const { ava } = importNow("lib/eco-node-runners-ava.ts");
+const { bun } = importNow("lib/eco-node-runners-bun.ts");
 const { jest, vitest } = importNow("lib/eco-node-runners-jest.ts");
 const { mocha } = importNow("lib/eco-node-runners-mocha.ts");
+const { playwright } = importNow("lib/eco-node-runners-playwright.ts");
 const { nodeTest, tap } = importNow("lib/eco-node-runners-tap.ts");
 const { noCounts, textsIn } = importNow("lib/eco-report.ts");
 const DOES_NOTHING = /^(?:\s*(?:echo\b[^&|;]*|true|:|exit 0)\s*(?:&&|;|$))+$/;
@@ -16068,7 +18095,7 @@ const DOES_NOTHING = /^(?:\s*(?:echo\b[^&|;]*|true|:|exit 0)\s*(?:&&|;|$))+$/;
 // A test script that only echoes has run no test.
 function reportIdleScript(report, { argv, kind, cwd }) {
   if (report || kind !== "test") return report;
-  const name = /^(?:npm|pnpm|yarn|bun) (?:run )?(\S+)/.exec(argv.join(" "))?.[1] ?? "";
+  const name = /^(?:npm|pnpm|yarn|bun) (?:-\S+ )*(?:run )?(\S+)/.exec(argv.join(" "))?.[1] ?? "";
   const bodies = scriptBodies(cwd, name);
   if (bodies.length === 0 || !bodies.every((body) => DOES_NOTHING.test(body))) return null;
   return { runner: "none", ...noCounts(), tests: {}, complete: true, unloaded: [] };
@@ -16094,13 +18121,13 @@ const npm = {
     }
   ]
 };
-const runners = [tap, nodeTest, mocha, jest, vitest, npm];
+const runners = [tap, nodeTest, mocha, jest, vitest, ava, bun, playwright, npm];
 return { runners };
 */} });
 
 // ===== lib/eco-node-scratch.ts =====
 // Links Node's installed packages into a scratch copy, and notes which of them reach back into the live tree.
-parts.set("lib/eco-node-scratch.ts", { line: 16103, holder: () => {/*
+parts.set("lib/eco-node-scratch.ts", { line: 18130, holder: () => {/*
 const { existsSync, realpathSync, statSync, writeFileSync } = importNow("node:fs");
 const { dirname, join, relative } = importNow("node:path");
 const { dig } = importNow("lib/core-json.ts");
@@ -16182,7 +18209,7 @@ return { scratch };
 
 // ===== lib/eco-node-server.ts =====
 // Where typescript-language-server departs from the protocol.
-parts.set("lib/eco-node-server.ts", { line: 16185, holder: () => {/*
+parts.set("lib/eco-node-server.ts", { line: 18212, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 
@@ -16206,21 +18233,104 @@ const quirks = { diagnose };
 return { quirks };
 */} });
 
+// ===== lib/eco-node-source.ts =====
+// How tests and assertions are written in JavaScript and TypeScript, and which small faults can be made there.
+parts.set("lib/eco-node-source.ts", { line: 18238, holder: () => {/*
+const { spansOf } = importNow("lib/eco-source.ts");
+const { DOUBLE_QUOTED, SINGLE_QUOTED, slashCommentsAnd } = importNow("lib/eco-source-tokens.ts");
+const TEMPLATE = /`(?:\\[\s\S]|[^`\\])*`/;
+
+// A slash starts a pattern only where no value stands before it.
+const REGULAR_EXPRESSION = /\/(?<=(?:[(,=:[!&|?;{]|=>|return)\s{0,20}\/)(?:\\.|\[(?:\\.|[^\]\\\n])*\]|[^/\\[\n])+\//;
+const TEST_FUNCTION = /(?<![\w.$])(?:[xf]?(?:it|test|specify)|(?:Deno|QUnit|tap|t)\.test)/;
+const MODIFIERS = /(?:\.(?:only|skip|todo|ignore|fixme|fail(?:s|ing)?|serial|concurrent|sequential))*\/;
+const CONDITION_OR_TABLE = /(?:\.(?:each|for|skipIf|runIf|if)\b)?/;
+const TITLE = /(?:\s*(?<quote>['"`])(?<title>(?:\\.|[^\\\n])*?)\k<quote>)?/;
+const TEST_START = [TEST_FUNCTION, MODIFIERS, CONDITION_OR_TABLE, /[(`]/, TITLE].map(({ source: source2 }) => source2).join("");
+const CONDITION = /(?<=\bif \().+(?=\) *(?:\{|return\b|throw\b|continue\b|break\b|$))/g;
+const TYPES_AND_IMPORTS = /^(?:(?:export )?(?:declare |interface |type )|import ).*(?:\r?\n[ \t})|].*)*\/gm;
+
+// `JSON.parse` gives a value of any type, so TypeScript accepts it anywhere.
+const parsed = (json) => `JSON.parse('${json}')`;
+const source = {
+  extension: /\.[cm]?[jt]sx?$/,
+  tokens: slashCommentsAnd(DOUBLE_QUOTED, SINGLE_QUOTED, TEMPLATE, REGULAR_EXPRESSION),
+  testFile: /(?:^|\/)(?:_*tests?_*|specs?)\/|[-_.](?:test|spec)\.\w+$|(?:^|\/)test[-_.][^/]*$/,
+  testStarts: [new RegExp(TEST_START, "g")],
+  checkedElsewhere: [
+    /@ts-expect-error/,
+    // It has no function of its own: it names one, or a macro.
+    /^(?![\s\S]*(?:=>|\bfunction\b|\bfn\())/
+  ],
+  functionStart: /(?:\bfunction\*? +|\b(?:const|let|var) +|exports\.)(?<name>[\w$]+)(?= *[(<]| *=.*(?:=>|function))/g,
+  importLine: /^import\b|\bfrom ['"]|^(?:const|let|var) [^=]*= require\([^)]*\)[\w.]*;?$|^(?:type )?[\w$]+,$/,
+  assertions: [
+    /\b(?:assert|expect(?!ed)|refute|verify)\w*(?=[(.<])/,
+    /\.(?:should|must)\b|\bshould[(.]/,
+    /\b(?:\w*[eE]qual|ok|throws|rejects|doesNot\w+|\w*[sS]napshot)\(/,
+    // AVA, tape and tap
+    /\bt+\.(?!test|plan|end|skip|todo|mock|context|log|diagnostic|after|before|teardown|timeout|comment|pass)[\w.]+\(/,
+    // Testing Library's queries throw, and a test that hands on `done` fails unless it is called.
+    /\b(?:get|find)(?:All)?By[A-Z]\w*\(/,
+    /(?<=, ?)done(?=\))|(?<=\.\w+\()done(?=[,)])/
+  ],
+  failures: [
+    /\b(?:(?:assert|expect|t)\.)?(?:fail|unreachable)\(/,
+    /\bthrow\b/,
+    /\b(?:done|reject)\((?!\))/,
+    /\bprocess\.exit/
+  ],
+  failNow: `${parsed("!")};`,
+  standIns: {
+    plainAssertion: /^(?:await |return )?(?:assert\b[\w.]*|expect|t\.\w+)\(/,
+    text: (index) => parsed(`"acuvo ${index}"`),
+    nothing: parsed("null"),
+    keywords: "true false null undefined typeof instanceof in of new await async void function return as".split(" "),
+    builtIns: "const let var if else for Math JSON Array Object String Number Boolean Promise Set Map".split(" "),
+    declarations: [/\b(?:const|let|var|function) +([\w$]+)/g, /\(([\w$, ]*)\) *=>/g, /([\w$]+):/g],
+    failBefore: `${parsed("!")} && `
+  },
+  failedAssertion: [/AssertionError|ERR_ASSERTION/, /\bexpect\((?:received|.*\))\./, /^\s*(?:operator:|Difference\b)/m],
+  missingName: [
+    /is not (?:a function|a constructor|defined)/,
+    /does not provide an export named|Named export '.*' not found|has no exported member/,
+    /Cannot find (?:module|name)|ERR_MODULE_NOT_FOUND|Failed to (?:resolve import|load url)|TS2339/
+  ],
+  mutation: {
+    faults: [
+      { from: / \?\? /g, to: " && " },
+      { from: CONDITION, to: "false" },
+      { from: CONDITION, to: "true" },
+      { from: /(?<=\breturn )(?!(?:true|false|null|undefined|-?\d+);?$)[^;]*[^;,({[ ](?=;?$)/g, to: parsed("null") },
+      { from: /(?<=^\s*)(?:await )?(?!super|if|for|while|switch)[\w.]+\(.*\)(?=;?$)/g, to: "void 0" }
+    ],
+    skipped: (text) => spansOf(text, TYPES_AND_IMPORTS)
+  }
+};
+return { source };
+*/} });
+
 // ===== lib/eco-node-tests.ts =====
 // The Node adapter: which files are tests, and how its suites are found.
-parts.set("lib/eco-node-tests.ts", { line: 16211, holder: () => {/*
+parts.set("lib/eco-node-tests.ts", { line: 18315, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
-const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { quote } = importNow("lib/core-text.ts");
 const { scriptBodies, scriptsFor } = importNow("lib/eco-node-package.ts");
+const { transplantKeys } = importNow("lib/eco-source.ts");
 const NAMED_AS_TEST = /(?:(?:^|\/)_*tests?_*(?:[-/].*)?|[-_.](?:test|spec))\.[cm]?js$/;
 
 // What `node --test` finds by itself.
 const FOUND_BY_NODE = /(?:(?:^|\/)(?:test\/.*|test(?:-[^/]+)?)|[^/][-_.]test)\.[cm]?js$/;
 
+// What `bun test` finds by itself.
+const FOUND_BY_BUN = /[._](?:test|spec)\.[cm]?[jt]sx?$/;
+
 // What `npm init` writes.
 const PLACEHOLDER_SCRIPT = /^echo [^&;|]*no test specified[^&;|]*(?:&& *exit \d)?$/i;
+
+// The flags against downloads that the validator puts after a manager's name.
+const OWN_FLAGS = /(?<=^pnpm)(?: --config\.\S+)+|(?<=^bun) --no-install/;
 const SCRIPT_CALL = /^(?:(?:npm|pnpm|yarn|bun) run|npm|pnpm|yarn) ([^-\s]\S*)(.*)/s;
 const MANAGER_FILES = [
   "pnpm-lock.yaml",
@@ -16267,6 +18377,19 @@ function testScriptCommand(place) {
 function findSuites(place) {
   const script = scriptBody(place.path, "test");
   if (script && !PLACEHOLDER_SCRIPT.test(script)) return [testScriptCommand(place)];
+  return [...nodeTestCommands(place), ...bunTestCommands(place), ...playwrightCommands(place)];
+}
+
+function bunTestCommands(place) {
+  const usesBun = (file) => /['"]bun:test['"]/.test(place.read(file));
+  return place.filesMatching(FOUND_BY_BUN).some(usesBun) ? ["bun test"] : [];
+}
+
+function playwrightCommands(place) {
+  return place.filesMatching(/^playwright\.config\.[cm]?[jt]s$/).length > 0 ? ["npx playwright test"] : [];
+}
+
+function nodeTestCommands(place) {
   const files = place.filesMatching(NAMED_AS_TEST).filter((file) => /['"]node:test['"]/.test(place.read(file)));
   if (files.length === 0) return [];
   if (files.every((file) => FOUND_BY_NODE.test(file))) return ["node --test"];
@@ -16294,7 +18417,7 @@ function soleCommand(command, root) {
 }
 
 function lookThrough(words, folders) {
-  const [, name, rest = ""] = SCRIPT_CALL.exec(words) ?? [];
+  const [, name, rest = ""] = SCRIPT_CALL.exec(words.replace(OWN_FLAGS, "")) ?? [];
   if (name === undefined) return undefined;
   const home = folders.find((folder) => existsSync(join(folder, "package.json")));
   const body = home && scriptBody(home, name);
@@ -16308,21 +18431,10 @@ function lookThrough(words, folders) {
     separator: words.startsWith("npm ") && rest === "" ? ["--"] : []
   };
 }
-
-// The dependencies stay with the code, which may need them.
-function transplantRunnerKeys({ code, donor }) {
-  const own = parseJson(code);
-  const donated = parseJson(donor);
-  if (!isObject(donated)) return code;
-  if (!isObject(own)) return donor;
-  if (RUNNER_KEYS.every((key) => JSON.stringify(donated[key]) === JSON.stringify(own[key]))) return code;
-  const settings = Object.fromEntries(RUNNER_KEYS.map((key) => [key, donated[key]]));
-  return JSON.stringify({ ...own, ...settings }, null, 2);
-}
 const tests = {
   files: {
     source: [/\.(?:[cm]?[jt]sx?|vue|svelte)$/i],
-    manifest: [/^package\.json$/, /^deno\.jsonc?$/],
+    manifest: [/^package\.json$/],
     test: [/[-_.]test-d\.\w+$/],
     testFolder: [/^cypress$/i],
     setup: [/^setup[-_]?[tT]ests\.\w+$/, /^[jt]sconfig.*\.json$/, /^bunfig\.toml$/],
@@ -16335,7 +18447,9 @@ const tests = {
     return runners;
   },
   patterns: {
-    testImport: [/(?:from |require\()['"](?:node:test|vitest|@jest\/globals|chai|mocha|tape?|ava)['"]/],
+    testImport: [
+      /(?:from |require\()['"](?:node:test|bun:test|@playwright\/test|vitest|@jest\/globals|chai|mocha|tape?|ava)['"]/
+    ],
     testAwareCode: [
       /\bObject\.(?:assign|defineProperty)\(\s*(?:\w+\.)?assert\b/,
       /\bglobal(?:This)?\.(?:expect|it|test)\s*=(?!=)/,
@@ -16349,7 +18463,7 @@ const tests = {
     ],
     couldNotLoad: [/\bERR_[A-Z_]+(?<!ASSERTION)\b/i, /is not defined in ES/i, /bad option/i, /Validation Error/i],
     mistyped: [/cannot find module/i, /bad option/i],
-    noTests: [/No test(?: file)?s found/i],
+    noTests: [/No test(?: file)?s found/i, /Couldn.t find any files to test/, /^error: 0 test files matching/m],
     launcher: [/npx /, /cross-env /, /node (?:-\S+ )*\S*node_modules\/\S*\\//]
   },
   spelling: { asLogged: [{ from: / run test/, to: " test" }], sameRun: [{ from: /^npx /, to: "" }] },
@@ -16359,7 +18473,7 @@ const tests = {
     inProse: [/(?:npm|pnpm|yarn) test/, /npm run [\w:-]+/]
   },
   scripts: { file: "package.json", forTests: testScripts, soleCommand, lookThrough },
-  mixedFiles: [{ name: /^package\.json$/, holds: "setup", transplant: transplantRunnerKeys }],
+  mixedFiles: [{ name: /^package\.json$/, holds: "setup", transplant: (texts) => transplantKeys(texts, RUNNER_KEYS) }],
   async reach() {
     const { javascript } = await importLater("lib/eco-node-reach.ts");
     return javascript;
@@ -16370,13 +18484,14 @@ return { tests };
 
 // ===== lib/eco-node.ts =====
 // The adapter for Node: what its projects look like on disk. Its commands and its tests have files of their own.
-parts.set("lib/eco-node.ts", { line: 16373, holder: () => {/*
+parts.set("lib/eco-node.ts", { line: 18487, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 const { commands } = importNow("lib/eco-node-commands.ts");
 const { manifestIn } = importNow("lib/eco-node-package.ts");
+const { packages } = importNow("lib/eco-node-packages.ts");
 const { tests } = importNow("lib/eco-node-tests.ts");
 
 // What may stand before an exported name.
@@ -16492,6 +18607,8 @@ const project = {
     },
     caveat: (path) => /\.[cm]?jsx?$/.test(path) ? "In JavaScript it checks types only under checkJs or @ts-check." : undefined
   },
+  packages,
+  source: async () => (await importLater("lib/eco-node-source.ts")).source,
   scratch: async () => (await importLater("lib/eco-node-scratch.ts")).scratch
 };
 const node = { name: "node", project, commands, tests };
@@ -16500,7 +18617,7 @@ return { node };
 
 // ===== lib/eco-other-commands.ts =====
 // The programs that belong to no adapter: shells, system utilities, git, and the tools of other languages.
-parts.set("lib/eco-other-commands.ts", { line: 16503, holder: () => {/*
+parts.set("lib/eco-other-commands.ts", { line: 18620, holder: () => {/*
 const { basename, resolve } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const {
@@ -16607,9 +18724,9 @@ const PROGRAMS = {
   find: { ...UTILITY, refuse: (args) => refuseMatch(args, /^-(?:exec|ok)/, STARTS_OTHER_CODE) },
   rg: { ...UTILITY, refuse: (args) => refuseMatch(args, /^--(?:pre|hostname-bin)(?:=|$)/, STARTS_OTHER_CODE) },
   sort: { ...UTILITY, refuse: (args) => refuseMatch(args, /^--co/, STARTS_OTHER_CODE) },
-  ...rowsFor("ctest phpunit bats", TEST_RUNNER),
-  ...rowsFor("gcc g++ cc clang clang++ cmake ninja", COMPILER),
-  ...rowsFor("dotnet swift mix", TASK_RUNNER),
+  ...rowsFor("bats prove", TEST_RUNNER),
+  ...rowsFor("gcc g++ cc clang clang++ ninja", COMPILER),
+  ...rowsFor("swift mix", TASK_RUNNER),
   shellcheck: LINTER
 };
 const HOW_TO_ALLOW = "For anything else, the user can add it to ACUVO_ALLOW_COMMANDS, or pass --shell";
@@ -16668,35 +18785,22 @@ return { isLauncher, removalRefusal, fileWriterRefusal, admitUtility, otherComma
 
 // ===== lib/eco-other-project.ts =====
 // What the projects of languages that have no adapter look like on disk.
-parts.set("lib/eco-other-project.ts", { line: 16671, holder: () => {/*
+parts.set("lib/eco-other-project.ts", { line: 18788, holder: () => {/*
 // The map of a project counts these as source, though the verdict does not.
 const OTHER_SOURCE = /\.(?:sql|css|lua|ex|dart|zig)$/;
-const scratch = {
-  placeIgnored(copy, path, has) {
-    if (!has("CMakeCache.txt")) return false;
-    copy.doubts.add(`${path} builds the live tree, so it was left out of the copy.`);
-    return true;
-  }
-};
 const project = {
-  generated: {
-    installed: [".dart_tool", ".terraform"],
-    vendored: ["Pods"],
-    // C and C++
-    rebuildable: [/\.(?:o|a|so)$/],
-    byproducts: [/\.(?:o|a|so|d|obj)$/]
-  },
-  scratch: () => scratch
+  generated: { installed: [".dart_tool", ".terraform"], vendored: ["Pods"] }
 };
 return { OTHER_SOURCE, project };
 */} });
 
 // ===== lib/eco-patterns.ts =====
 // Pools what the ecosystems say about tests.
-parts.set("lib/eco-patterns.ts", { line: 16696, holder: () => {/*
+parts.set("lib/eco-patterns.ts", { line: 18799, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
 const TEST_SUPPORTS = ECOSYSTEMS.map(({ tests }) => tests);
+const PACKAGE_SUPPORTS = ECOSYSTEMS.flatMap(({ project }) => project.packages ?? []);
 const SCRIPT_FILES = TEST_SUPPORTS.flatMap(({ scripts }) => scripts ?? []);
 
 function patternsFor(kind) {
@@ -16721,12 +18825,365 @@ async function loadRunners() {
 function loadLanguages() {
   return Promise.all(TEST_SUPPORTS.flatMap((support) => support.reach?.() ?? []));
 }
-return { TEST_SUPPORTS, SCRIPT_FILES, patternsFor, anyEcosystemFinds, respell, loadRunners, loadLanguages };
+
+function loadSourceSyntaxes() {
+  return Promise.all(ECOSYSTEMS.flatMap(({ project }) => project.source?.() ?? []));
+}
+return { TEST_SUPPORTS, PACKAGE_SUPPORTS, SCRIPT_FILES, patternsFor, anyEcosystemFinds, respell, loadRunners, loadLanguages, loadSourceSyntaxes };
+*/} });
+
+// ===== lib/eco-php-packages.ts =====
+// What a Composer package depends on.
+parts.set("lib/eco-php-packages.ts", { line: 18837, holder: () => {/*
+const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
+
+// PHP itself and its extensions have no vendor in their names.
+function declared(fileName, text) {
+  const manifest = fileName === "composer.json" ? parseJson(text) : undefined;
+  const entries = ["require", "require-dev"].map((field) => dig(manifest, field)).filter(isObject).flatMap(Object.entries);
+  return new Map(entries.flatMap(([name, version]) => name.includes("/") ? [[name, String(version)]] : []));
+}
+const packages = {
+  dependencies: {
+    lockFile: /^composer\.lock$/,
+    declared,
+    // With no vendor folder, the packages are the system's.
+    missing: async (names, place) => place.has("vendor") ? names.filter((name) => !place.has(`vendor/${name}`)) : []
+  }
+};
+return { packages };
+*/} });
+
+// ===== lib/eco-php-runners.ts =====
+// PHPUnit, and Pest, which runs on it. In text they name only their failures, so they are asked for JUnit XML.
+parts.set("lib/eco-php-runners.ts", { line: 18859, holder: () => {/*
+const { join, relative, resolve } = importNow("node:path");
+const { countsIn, junitCases, noCounts, takeReportFile } = importNow("lib/eco-report.ts");
+const REPORT_FILE = "acuvo-phpunit.xml";
+
+// The user has chosen the report, or runs no tests.
+const LEAVE_ALONE = / --(?:log-junit|no-logging|list-\S+)?(?:[ =]|$)/;
+const FATAL_ERROR = /^(?:PHP )?(?:Parse|Fatal) error: .* in (\/.*?)(?: on line |:)\d+$/;
+
+function prepare({ program, direct, reportFolder }) {
+  if (program !== "phpunit" && program !== "pest" || LEAVE_ALONE.test(direct)) return undefined;
+  return { args: [`--log-junit=${reportFolder}/${REPORT_FILE}`] };
+}
+
+function read(tally, { cwd, reportFolder, expectedRunner }) {
+  let totals;
+  let brokenFile = "";
+  let listsFailures = false;
+  function addCase({ className, name, status, problem }) {
+    // PHPUnit's own remark on a class that holds no test.
+    if (name === "Warning") return;
+    // A test that asserts nothing is logged as an error, although the run passes.
+    const result = problem.includes("Risky") ? "skipped" : status;
+    // A .phpt test is named by its absolute path.
+    const title = name.endsWith(".phpt") ? relative(cwd, resolve(cwd, name)) : name;
+    const suite = name.endsWith(".phpt") ? "" : className.replaceAll(".", "\\");
+    tally.add([suite, title].filter(Boolean).join("::"), result);
+  }
+  function readBanner() {
+    if (totals) endRun();
+    tally.begun = true;
+  }
+  function readSuccess(count) {
+    totals = { ...noCounts(), passed: Number(count) };
+  }
+  function readTotals(count, rest) {
+    totals = countsIn(rest.replace(/Incomplete|Risky/g, "Skipped"), Number(count));
+  }
+  function readHeading(kind) {
+    listsFailures = kind === "error" || kind === "failure";
+  }
+  function readFailure(name) {
+    if (listsFailures) tally.add(name, "failed");
+  }
+  function readBrokenFile(path) {
+    brokenFile ||= relative(cwd, resolve(cwd, path));
+  }
+  function endRun(exitCode = 0) {
+    const xml = takeReportFile(join(reportFolder, REPORT_FILE));
+    const cases = junitCases(xml);
+    const hasStarted = tally.begun || expectedRunner === "phpunit";
+    // The XML takes the place of what the text said.
+    if (cases.length > 0) tally.rows = [];
+    for (const each of cases) addCase(each);
+    if (cases.length > 0) tally.close();
+    else if (totals && hasStarted) tally.close(totals);
+    else if (brokenFile && hasStarted && exitCode !== 0) {
+      tally.add(brokenFile, "unloaded");
+      tally.close();
+    }
+    totals = undefined;
+  }
+  return {
+    rules: [
+      { pattern: /^PHPUnit \S+ by Sebastian Bergmann/, read: readBanner },
+      { pattern: /^OK \((\d+) tests?, \d+ assertions?\)$/, read: readSuccess },
+      { pattern: /^No tests executed!$/, read: () => readSuccess("0") },
+      { pattern: /^Tests: (\d+), Assertions: \d+(.*)\.$/, read: readTotals },
+      { pattern: /^There (?:was|were) \d+ (.*?)s?:$/, read: readHeading },
+      { pattern: /^\d+\) ([\w\\]+::\w+(?: with data set (?:#\d+|"[^"]*"))?)/, read: readFailure },
+      { pattern: FATAL_ERROR, read: readBrokenFile },
+      // Since PHPUnit 10, under "An error occurred inside PHPUnit".
+      { pattern: /^Location: (\/.*):\d+$/, read: readBrokenFile }
+    ],
+    end: endRun
+  };
+}
+const phpunit = {
+  name: "phpunit",
+  prepare,
+  read,
+  noise: [/ '?--log-junit=\S*\\/acuvo-phpunit\.xml'?/g],
+  obstacles: [
+    {
+      missing: "program",
+      pattern: /(?:Cannot open (?:file|bootstrap script)|Failed opening required) .*(vendor\/autoload\.php)/
+    },
+    { missing: "program", pattern: /^Could not open input file: (\S*vendor\/bin\/\w+)/ },
+    { missing: "program", pattern: /^This version of PHPUnit requires (PHP >= [\d.]+\d)/ }
+  ]
+};
+return { phpunit };
+*/} });
+
+// ===== lib/eco-php-source.ts =====
+// How tests and assertions are written in PHP.
+parts.set("lib/eco-php-source.ts", { line: 18955, holder: () => {/*
+const { slashCommentsAnd } = importNow("lib/eco-source-tokens.ts");
+const HEREDOC = /<<<['"]?(?<mark>\w+)[\s\S]*?\n[ \t]*\k<mark>\b/;
+const source = {
+  extension: /\.php$/,
+  tokens: slashCommentsAnd(HEREDOC, /"(?:\\[\s\S]|[^"\\])*"/, /'(?:\\[\s\S]|[^'\\])*'/),
+  testFile: /Test\.php$/,
+  testStarts: [
+    /\bfunction +(?<title>test\w*)/g,
+    /#\[Test\][^{;]{0,500}?\bfunction +(?<title>\w+)/g,
+    /^(?:it|test)\((?<quote>['"])(?<title>.*?)\k<quote>/gm
+  ],
+  functionStart: /\bfunction +(?<name>\w+)/g,
+  importLine: /^use /,
+  assertions: [/(?<!\$)\b(?:assert|expect(?!NotToPerform)|should)\w*\(/],
+  failures: [/(?:->|::)fail\(/, /\bthrow\b/],
+  failNow: "throw new \\Exception('acuvo');",
+  failedAssertion: [/Failed asserting/],
+  missingName: [/Call to undefined|(?:Class|Interface) .* not found|Undefined constant|Unknown named parameter/]
+};
+return { source };
+*/} });
+
+// ===== lib/eco-php.ts =====
+// The adapter for PHP, with Composer's scripts, PHPUnit and Pest.
+parts.set("lib/eco-php.ts", { line: 18980, holder: () => {/*
+const { existsSync } = importNow("node:fs");
+const { basename, dirname, join } = importNow("node:path");
+const { dig, parseJson } = importNow("lib/core-json.ts");
+const { fail, ok } = importNow("lib/core-result.ts");
+const { quote } = importNow("lib/core-text.ts");
+const { packages } = importNow("lib/eco-php-packages.ts");
+const { LINT, LINTER, LOOK, purposeOfFile, rowsFor, TEST } = importNow("lib/eco-purposes.ts");
+const {
+  INSTALLS,
+  PRELOADS,
+  RUNS_INLINE_CODE,
+  refuseMatch,
+  refuseOtherVerbs,
+  STARTS_OTHER_CODE
+} = importNow("lib/eco-refusals.ts");
+const { outlineBy, transplantKeys } = importNow("lib/eco-source.ts");
+const { textOf } = importNow("lib/sys-file.ts");
+const DECLARATION = /^[ \t]*(?:(?:final|abstract|readonly|public|static) ){0,3}(?:class|interface|trait|enum|function) (?!__)(\w+)/gm;
+const project = {
+  generated: { caches: [".phpunit.cache"] },
+  landmark: "composer.json",
+  outline: outlineBy(["php"], DECLARATION),
+  scratch: () => ({ settings: [/^composer\.json$/, /^phpunit\./] }),
+  packages,
+  source: async () => (await importLater("lib/eco-php-source.ts")).source
+};
+const TOOLS = ["phpunit", "pest", "phpstan", "psalm", "phpcs"];
+const PHPUNIT_CONFIGS = ["phpunit.xml", "phpunit.xml.dist", "phpunit.dist.xml"];
+const PHPUNIT_CONFIG = /^phpunit\.(?:xml|xml\.dist|dist\.xml)$/;
+
+// Composer runs its own command of such a name, even where a script has it too.
+const READING_VERBS = "run-script run validate show dump-autoload list --version -V";
+const CHANGING_VERB = /^(?:i|install|u|update|upgrade|r|require|remove|rm|reinstall|create-project|global|self-?update)$/;
+const SCRIPT_NAME = /^(?:tests?|phpunit|pest|unit|lint|check|build|cs|phpstan|psalm|analy[sz]e)(?:[:-]|$)/;
+
+// Settings that only tune PHP. Others can load a file or an extension.
+const TUNING = /^(?:-d)?(?:memory_limit|error_reporting|display_errors|zend\.assertions|xdebug\.mode|date\.timezone)=/;
+
+// A script's line that calls a method, or that Composer carries out itself.
+const STARTS_NO_PROGRAM = /^[\w\\]+::\w+$|^@no_additional_args$/;
+
+// The lines of a script as shell text, with the scripts that it calls.
+function scriptLines(folder, name, callers = []) {
+  const script = dig(parseJson(textOf(join(folder, "composer.json"))), "scripts", name);
+  if (callers.includes(name)) return [];
+  const lines = [script].flat().filter((line) => typeof line === "string");
+  return lines.flatMap((line) => {
+    if (STARTS_NO_PROGRAM.test(line)) return [];
+    if (line.startsWith("@putenv ")) return [`${line.slice("@putenv ".length)} true`];
+    const [, called, rest = ""] = /^@(?!php |composer )(\S+)(.*)/s.exec(line) ?? [];
+    if (called === undefined) return [line.replace(/^@/, "")];
+    return scriptLines(folder, called, [...callers, name]).map((inner) => inner + rest);
+  });
+}
+
+function settingRefusal(args) {
+  const settings = args.filter((arg, index) => args[index - 1] === "-d" || /^-d./.test(arg));
+  const loading = settings.filter((setting) => !TUNING.test(setting));
+  return refuseMatch(loading, /^/, STARTS_OTHER_CODE);
+}
+
+function phpOperandIndex(args) {
+  return args.findIndex((arg, index) => !arg.startsWith("-") && args[index - 1] !== "-d");
+}
+
+// Short options can be run together, so each pattern passes over those that take no value.
+function phpRefusal(args) {
+  const end = phpOperandIndex(args);
+  const options = end === -1 ? args : args.slice(0, end);
+  return refuseMatch(options, [/^-[CehHilmnqsvw]*[raBRE]/, /^--(?:run|interactive|process-)/], RUNS_INLINE_CODE) ?? refuseMatch(options, [/^-[CehHilmnqsvw]*[cz]/, /^-[CehHilmnqsvw]+d/, /^--(?:php-ini|zend-ext|define)/], PRELOADS) ?? settingRefusal(options) ?? refuseMatch(args.slice(end, end + 1), /(?:^|\/)composer(?:\.phar)?$/, INSTALLS);
+}
+
+function phpPurpose(args, purposeOf) {
+  if (args.includes("-l")) return LINT;
+  const start = phpOperandIndex(args);
+  const [file, ...rest] = start === -1 ? [] : args.slice(start);
+  if (file === undefined) return LOOK;
+  if (TOOLS.includes(basename(file, ".phar"))) return purposeOf([basename(file, ".phar"), ...rest]);
+  return file === "artisan" && rest[0] === "test" ? TEST : purposeOfFile(file);
+}
+const UNIT_RUNNER = {
+  purpose: (args) => args.some((arg) => /^--(?:list-|generate-|migrate-|init$)/.test(arg)) ? LOOK : TEST,
+  refuse: (args) => settingRefusal(args) ?? refuseMatch(args, /^--prep/, PRELOADS),
+  verboseV: true
+};
+
+function installedTool(name, { folders }) {
+  const paths = TOOLS.includes(name) ? folders.map((folder) => join(folder, "vendor/bin", name)) : [];
+  return paths.find(existsSync);
+}
+
+function admitByPath(absolute, args, validator) {
+  const name = basename(absolute);
+  const isInBin = validator.folders.some((folder) => join(folder, "vendor/bin") === dirname(absolute));
+  if (!isInBin || !TOOLS.includes(name)) return undefined;
+  const refusal = validator.presetRefusal("php");
+  if (refusal) return fail("refused", refusal);
+  if (!existsSync(absolute))
+    return fail("refused", `\`vendor/bin/${name}\` is not installed. Tell the user that the dependencies are missing`);
+  return validator.admitArguments({ shown: [`vendor/bin/${name}`], start: [absolute], args });
+}
+
+// The project's own copy of a tool outranks the one on PATH.
+function admitByName([name = "", ...args], validator, refusal) {
+  const installed = refusal ? undefined : installedTool(name, validator);
+  return installed ? admitByPath(installed, args, validator) : undefined;
+}
+
+function admitComposerScript(args, validator) {
+  const hasVerb = /^run(?:-script)?$/.test(args[0] ?? "");
+  const [name = "", ...rest] = hasVerb ? args.slice(1) : args;
+  if (!hasVerb && !SCRIPT_NAME.test(name)) return undefined;
+  if (rest.length > 0 && rest[0] !== "--") return fail("refused", `a script's arguments go after \`--\``);
+  const forwarded = rest.slice(1).map(quote);
+  const folder = validator.cwd;
+  const toScript = (line) => ({ name, body: [line, ...forwarded].join(" "), folder });
+  const scripts = scriptLines(folder, name).map(toScript);
+  if (scripts.length === 0)
+    return fail("refused", `composer.json has no "${name}" script that runs a command. Add one`);
+  const shown = ["composer", ...SCRIPT_NAME.test(name) ? [] : ["run-script"], name];
+  return ok({ shown, start: ["composer", "run-script", name], args: rest, scriptName: name, scripts });
+}
+const commands = {
+  presets: [
+    {
+      name: "php",
+      marker: /^(?:composer\.json|phpunit\.(?:xml|xml\.dist|dist\.xml))$/,
+      programs: ["php", "phpunit", "composer", ...TOOLS.slice(1)]
+    }
+  ],
+  programs: {
+    php: {
+      purpose: phpPurpose,
+      refuse: phpRefusal,
+      judgesCommonOptions: true,
+      commandForScript: (file) => ["php", file]
+    },
+    composer: {
+      purpose: () => LOOK,
+      admit: admitComposerScript,
+      refuse: (args) => refuseMatch(args.slice(0, 1), CHANGING_VERB, INSTALLS) ?? refuseOtherVerbs(args[0], READING_VERBS)
+    },
+    ...rowsFor("phpunit pest", UNIT_RUNNER),
+    ...rowsFor("phpstan psalm phpcs", LINTER)
+  },
+  installText: /\bcomposer (?:install|update|require)(?!\S)/,
+  steeringVariables: [/^(?:PHPRC|PHP_(?:INI_SCAN_DIR|BINARY)|COMPOSER\w*)$/i],
+  admitByName,
+  admitByPath,
+  credentials: ({ home }) => [join(home, ".composer/auth.json"), join(home, ".config/composer/auth.json")]
+};
+
+// A `test` script that does more than start the runner could not be asked for the tests' names.
+function findSuites(place) {
+  const script = scriptLines(place.path, "test");
+  const hasConfig = place.has(...PHPUNIT_CONFIGS);
+  const onlyStartsRunner = script.length === 1 && /\b(?:phpunit|pest)\b/.test(script[0] ?? "");
+  if (script.length > 0 && (onlyStartsRunner || !hasConfig) && place.locate("composer")) return ["composer test"];
+  const installed = ["vendor/bin/pest", "vendor/bin/phpunit"].find((path) => place.has(path));
+  const runner = installed ?? (place.read("composer.json").includes('"pestphp/pest"') ? "vendor/bin/pest" : "phpunit");
+  if (hasConfig) return [runner];
+  const folder = place.filesMatching(/^[tT]ests?\/.*Test\.php$/)[0]?.split("/")[0];
+  return folder ? [`${runner} ${folder}`] : [];
+}
+
+function lookThrough(words, folders) {
+  const [, name, rest = ""] = /^composer run-script (\S+)(.*)/s.exec(words) ?? [];
+  if (name === undefined) return undefined;
+  const bodies = scriptLines(folders[0] ?? "", name);
+  const [body = ""] = bodies;
+  const isOneProgram = bodies.length === 1 && !/[;&|<>#`$\n]/.test(body);
+  return { direct: isOneProgram ? body + rest.slice(" --".length) : "", bodies, separator: rest ? [] : ["--"] };
+}
+const tests = {
+  files: {
+    source: [/\.(?:php|phpt|phtml)$/i],
+    manifest: [/^composer\.json$/],
+    test: [/Test(?:Case)?\.php$/, /\.phpt$/],
+    setup: [PHPUNIT_CONFIG]
+  },
+  suites: { find: findSuites, markers: [/^composer\.json$/, PHPUNIT_CONFIG], alsoCovers: [/^composer\.json$/] },
+  async runners() {
+    const { phpunit } = await importLater("lib/eco-php-runners.ts");
+    return [phpunit];
+  },
+  patterns: {
+    testAwareCode: [/\bPHPUNIT_COMPOSER_INSTALL\b/],
+    noTests: [/^No tests executed!/m],
+    launcher: [/php (?:-d ?\S+ )*\/, /\S*vendor\/bin\//]
+  },
+  mentions: { withArguments: ["composer", "phpunit"], alone: ["phpunit"] },
+  scripts: {
+    file: "composer.json",
+    program: /composer$/,
+    forTests: (folder) => scriptLines(folder, "test"),
+    lookThrough
+  },
+  mixedFiles: [{ name: /^composer\.json$/, holds: "setup", transplant: (texts) => transplantKeys(texts, ["scripts"]) }]
+};
+const php = { name: "php", project, commands, tests };
+return { php };
 */} });
 
 // ===== lib/eco-purposes.ts =====
 // Conventions that tell what a command is for in any ecosystem, and the rows that many programs share.
-parts.set("lib/eco-purposes.ts", { line: 16729, holder: () => {/*
+parts.set("lib/eco-purposes.ts", { line: 19186, holder: () => {/*
 const LOOK = { kind: "look" };
 const TEST = { kind: "test" };
 const BUILD = { kind: "build" };
@@ -16844,7 +19301,7 @@ return { LOOK, TEST, BUILD, LINT, SCRIPT, REWRITE, operandsOf, asksToFix, format
 
 // ===== lib/eco-python-commands.ts =====
 // The Python adapter: which of its programs may run, what they are for, and which virtualenv they run in.
-parts.set("lib/eco-python-commands.ts", { line: 16847, holder: () => {/*
+parts.set("lib/eco-python-commands.ts", { line: 19304, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, dirname, isAbsolute, join, resolve } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -17078,61 +19535,257 @@ const commands = {
 return { commands };
 */} });
 
-// ===== lib/eco-python-reach.ts =====
-// Learns which Python a check ran, through a start-up module that makes each process log what it loads and enters.
-parts.set("lib/eco-python-reach.ts", { line: 17083, holder: () => {/*
-const { writeFileSync } = importNow("node:fs");
-const { delimiter, join } = importNow("node:path");
-const { annotationPattern, bareCode } = importNow("lib/eco-source.ts");
-const TYPE_STATEMENT = /^(?:type |from (?:typing|__future__) ).*(?:\r?\n[ \t})|].*)*\/gm;
-const ANNOTATION = annotationPattern(["str", "int", "float", "bool", "bytes", "list", "dict", "set", "tuple", "any"]);
-const LONG_STRING = String.raw`"""[\s\S]*?"""|'''[\s\S]*?'''`;
-const SHORT_STRING = String.raw`"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'`;
-const COMMENT_OR_DOCSTRING = String.raw`#.*|^[ \t]*r?(?:${LONG_STRING})`;
-const syntax = {
-  tokens: new RegExp(`(${COMMENT_OR_DOCSTRING})|${LONG_STRING}|${SHORT_STRING}`, "gm"),
-  withoutTypes: (_path, code) => code.replace(TYPE_STATEMENT, "").replace(ANNOTATION, ""),
-  indentMatters: true,
-  mainGuards: [/^if[ (]+(?:.*== *)?__name__\b.*\/m],
-  deadGuard: /^if\b(?!.*==.*__main__['"]).*__name__.*(?:\r?\n(?![^\s]).*)*\/m,
-  readsArguments: /\b(?:sys\.argv|argparse)\b/,
-  actsAtTop: [/^(?:await )?[\w.]*\(/m, /^(?:if|for|try|with)\b/m, /\bdef main\(/],
-  opensFiles: /subprocess|\bos\.(?:system|popen)|read_text|\bopen\(/,
-  evaluates: [/(?<![.\w])eval\(/, /^\s*exec\(.*read/m],
-  exitsAtTop: /^(?:sys\.|os\._)?exit\(0?\)/m
+// ===== lib/eco-python-packages.ts =====
+// What a Python package depends on, and the checks that it has besides its tests.
+parts.set("lib/eco-python-packages.ts", { line: 19540, holder: () => {/*
+const { quote } = importNow("lib/core-text.ts");
+
+// A list of what the package cannot do without, in pyproject.toml or setup.py.
+const REQUIRED_LIST = /^\s*(?:dependencies|install_requires) *= *\[((?:"[^"]*"|'[^']*'|[^\]])*)\]/m;
+const POETRY_TABLE = /^\[tool\.poetry\.dependencies\]\n((?:(?!\[).*\n?)*)/m;
+
+// A name and its version. One with a marker after `;` may be for another platform.
+const REQUIREMENT = /^([A-Za-z][\w.-]*)(?:\[[^\]]*\])? *([<>=~!][^;#]*)?(?:#.*)?$/;
+const PRINT_MISSING = `import sys, importlib.metadata as metadata
+for name in sys.argv[1:]:
+    try: metadata.distribution(name)
+    except metadata.PackageNotFoundError: print(name)`;
+
+function requirementsIn(fileName, text) {
+  if (/^requirements.*\.txt$/.test(fileName)) return text.split(/\r?\n/);
+  if (fileName !== "pyproject.toml" && fileName !== "setup.py") return [];
+  const quoted = (REQUIRED_LIST.exec(text)?.[1] ?? "").match(/"[^"]*"|'[^']*'/g) ?? [];
+  const poetry = (POETRY_TABLE.exec(text)?.[1] ?? "").split("\n").filter((line) => !/^python\b|optional|markers/.test(line));
+  return [...quoted.map((each) => each.slice(1, -1)), ...poetry];
+}
+
+function declared(fileName, text) {
+  const matches = requirementsIn(fileName, text).map((line) => REQUIREMENT.exec(line.trim()));
+  return new Map(matches.flatMap((match) => match ? [[match[1] ?? "", match[2]?.trim() ?? ""]] : []));
+}
+
+function typeChecks(place) {
+  const settings = place.read("pyproject.toml", "setup.cfg", "mypy.ini", ".mypy.ini");
+  if (!/^\[(?:tool\.)?mypy\]/m.test(settings) || !place.locate("mypy")) return [];
+  return [/^(?:files|packages) *=/m.test(settings) ? "mypy" : "mypy ."];
+}
+const packages = {
+  packageName: /^\[(?:project|tool\.poetry)\][^[]*?^name *= *["']([^"']+)/m,
+  typeChecks,
+  commandForTest: (_place, file) => file.endsWith(".py") ? `python3 -m pytest ${quote(file)}` : undefined,
+  dependencies: {
+    lockFile: /^(?:uv|poetry|pdm|Pipfile)\.lock$/,
+    declared,
+    async missing(names, _place, run) {
+      const printed = await run(["python3", "-c", PRINT_MISSING, ...names]);
+      return names.filter((name) => printed.split("\n").includes(name));
+    }
+  }
 };
+return { packages };
+*/} });
 
-// * Each fact is written at once, so a killed process loses nothing. Before 3.12, watching calls slows every one of them,
-// so it stops after a fixed number and only loads are known from then on. The trace hook is left to coverage tools.
-const siteCustomize = (root) => String.raw`import os, sys
+// ===== lib/eco-python-reach-hook.ts =====
+// The start-up module that makes each Python process record what it loads, enters and runs.
+parts.set("lib/eco-python-reach-hook.ts", { line: 19590, holder: () => {/*
+// * Before 3.12, a hook on calls or lines slows all code, and the one on lines belongs to debuggers and coverage tools. So a
+// changed file is compiled again as it is imported, with one store at the start of each block. The store calls nothing,
+// names nothing and stands on the line of the statement after it. That code is never written to a cache.
+const MARKING = `
+def with_marks(source, name, open_marks):
+    # Gives the code, its marks, the mark of each statement's line, and that of each function.
+    import _ast, warnings
+    PLACEHOLDER = b'acuvo marks'
+    FUNCTIONS = (_ast.FunctionDef, _ast.AsyncFunctionDef)
+    lines = []
+    functions = []
+    count = 1  # The first mark is the top of the file.
 
-def watch(root, folder):
+    def first_line(statement):
+        return min(node.lineno for node in [statement, *getattr(statement, 'decorator_list', ())])
+
+    def does_nothing(statement):
+        is_constant = isinstance(statement, _ast.Expr) and isinstance(statement.value, _ast.Constant)
+        is_annotation = isinstance(statement, _ast.AnnAssign) and statement.value is None
+        return is_constant or is_annotation or isinstance(statement, (_ast.Global, _ast.Nonlocal))
+
+    def blocks_of(statement):
+        clauses = [statement, *getattr(statement, 'handlers', ()), *getattr(statement, 'cases', ())]
+        blocks = [getattr(clause, field, None) for clause in clauses for field in ('body', 'orelse', 'finalbody')]
+        return [block for block in blocks if block]
+
+    def store(mark, line):
+        statement = compile('%r[%d] = %d' % (PLACEHOLDER, mark, RAN), '', 'exec', _ast.PyCF_ONLY_AST, True).body[0]
+        target = statement.targets[0]
+        index = target.slice if isinstance(target.slice, _ast.Constant) else target.slice.value
+        for node in (statement, statement.value, target, target.value, index):
+            node.lineno = line
+            node.end_lineno = line
+        return statement
+
+    def mark_block(block, mark):
+        nonlocal count
+        marked = []
+        for statement in block:
+            if not does_nothing(statement):
+                if mark is None:
+                    mark = count
+                    count += 1
+                    marked.append(store(mark, first_line(statement)))
+                lines.append((statement.lineno, mark))
+                if isinstance(statement, FUNCTIONS):
+                    mark_function(statement)
+                elif isinstance(statement, _ast.ClassDef):
+                    mark_block(statement.body, mark)
+                elif blocks_of(statement):
+                    for inner in blocks_of(statement):
+                        mark_block(inner, None)
+                    mark = None
+            marked.append(statement)
+        block[:] = marked
+
+    def mark_function(function):
+        # Some libraries know an empty function by its code.
+        if all(does_nothing(each) or isinstance(each, _ast.Pass) for each in function.body):
+            return
+        functions.append((function.name, function.lineno, count))
+        mark_block(function.body, None)
+
+    def bind(code):
+        def bound(value):
+            if type(value) is bytes and value == PLACEHOLDER:
+                return marks
+            return bind(value) if type(value) is type(code) else value
+        return code.replace(co_consts=tuple(map(bound, code.co_consts)))
+
+    # The real loader has already given this file's warnings.
+    with warnings.catch_warnings():
+        warnings.simplefilter('ignore')
+        tree = compile(source, name, 'exec', _ast.PyCF_ONLY_AST, True)
+        mark_block(tree.body, 0)
+        code = compile(tree, name, 'exec', 0, True)
+    marks = open_marks(count)
+    marks[0] = RAN
+    return bind(code), marks, lines, functions
+
+def bytecode_matters(source):
+    from importlib.machinery import PathFinder
+    compilers = ('numba', 'torch')
+    words = (b'co_code', b'co_consts', b'f_lasti', b'marshal.dump')
+    # Before 3.10, a store would add a step to the branches that coverage.py expects.
+    is_measured = sys.version_info < (3, 10) and 'coverage' in sys.modules
+    return is_measured or any(word in source for word in words) or any(map(PathFinder.find_spec, compilers))
+`;
+
+// * Each fact is written at once, and marks are a mapped file, so a killed process loses nothing. From 3.12 the interpreter
+// reports each function and line once. Before that, calls are followed only where marks cannot serve, and only so far.
+const WATCHING = String.raw`
+def watch(root, folder, changed):
     # Bound now, because tests replace such names.
-    from os import open, write, close, fsencode, O_WRONLY, O_APPEND, O_CREAT
-    from os.path import realpath, exists, dirname
-    log = '%s/%d.log' % (folder, os.getpid())
+    from os import open, write, close, fsencode, getpid, O_RDWR, O_WRONLY, O_APPEND, O_CREAT, O_EXCL
+    from os.path import realpath, exists, dirname, basename
+    log = '%s/%d.log' % (folder, getpid())
     project_files = {}
     entered = set()
-    started = False
+    following_calls = None
+    events_left = None
     library = (dirname(os.__file__) + '/', dirname(sys.executable or '') + '/python')
-    events_left = iter(range(1500000, -1, -1))
     monitor = getattr(sys, 'monitoring', None)
     disable = monitor and monitor.DISABLE
+    all_marks = []
+    marked_code = {}  # By the file's name and text, before 3.12.
+    line_marks = {}  # By the file's name, from 3.12.
     TOOL_ID = 4
     CO_OPTIMIZED = 1  # Set for functions, and not for the bodies of modules and classes.
+    EVENTS_FOR_CHANGED_FILE = 1500000
+    EVENTS_FOR_OTHER_FILE = 100000
 
     def note(*fields):
         try:
             file = open(log, O_WRONLY | O_APPEND | O_CREAT)
-            write(file, fsencode('\0'.join(fields) + '\n'))
+            write(file, fsencode('\0'.join(map(str, fields)) + '\n'))
             close(file)
         except Exception:
             pass
 
+    try:
+        from mmap import mmap
+    except ImportError:
+        mmap = object
+
+    class Marks(mmap):
+        def __reduce_ex__(self, protocol):
+            # A function is being sent to another process, where its stores go nowhere.
+            note('blind')
+            return eval, ("type('Marks', (dict,), {'__hash__': lambda self: 0})()", {})
+
+    def open_marks(count):
+        name = '%d-%d.marks' % (getpid(), len(all_marks))
+        file = open(folder + '/' + name, O_RDWR | O_CREAT | O_EXCL)
+        try:
+            write(file, b'0' * count)
+            marks = Marks(file, count)
+        finally:
+            close(file)
+        marks.name = name
+        all_marks.append(marks)
+        return marks
+
+    def note_marks(path, marks, lines, functions=()):
+        words = lambda rows: ' '.join(':'.join(map(str, row)) for row in rows)
+        note('marks', path, marks.name, words(lines), words(functions))
+
+    def mark_imports():
+        from importlib.machinery import SourceFileLoader
+        plain_get_code = SourceFileLoader.get_code
+        plain_compile = SourceFileLoader.source_to_code
+        names = {basename(path) for path in changed}
+
+        def get_code(self, fullname):
+            code = plain_get_code(self, fullname)
+            try:
+                # Another tool may be rewriting the code too.
+                is_plain = type(self) is SourceFileLoader and type(self).source_to_code is plain_compile
+                if is_plain and basename(self.path) in names and realpath(self.path) in changed:
+                    return marked(self.path, self.get_data(self.path), code)
+            except Exception:
+                pass
+            return code
+
+        SourceFileLoader.get_code = get_code
+
+    def marked(name, source, plain):
+        if (name, source) not in marked_code:
+            if bytecode_matters(source):
+                return plain
+            code, marks, lines, functions = with_marks(source, name, open_marks)
+            note_marks(realpath(name), marks, lines, functions)
+            marked_code[name, source] = code
+        return marked_code[name, source]
+
+    def lines_of(code):
+        inner = [value for value in code.co_consts if type(value) is type(code)]
+        return {line for _, _, line in code.co_lines() if line}.union(*map(lines_of, inner))
+
+    def follow_lines(code, path):
+        if code.co_filename not in line_marks:
+            lines = lines_of(code)
+            marks = open_marks(max(lines, default=0) + 1)
+            note_marks(path, marks, zip(lines, lines))
+            line_marks[code.co_filename] = marks
+
+    def run_line(code, line):
+        marks = line_marks.get(code.co_filename)
+        if marks and 0 < line < marks.__len__():
+            marks[line] = RAN
+        return disable
+
     def enter(code, offset=0):
         path = project_files.get(code.co_filename)
         if path and code.co_flags & CO_OPTIMIZED and code.co_name[0] != '<':
-            note('call', path, code.co_name, str(code.co_firstlineno))
+            note('call', path, code.co_name, code.co_firstlineno)
+        if code.co_filename in line_marks:
+            monitor.set_local_events(TOOL_ID, code, monitor.events.LINE)
         return disable
 
     def profile(frame, event, arg):
@@ -17150,24 +19803,41 @@ def watch(root, folder):
         if sys.getprofile() is not profile:
             note('coarse')
 
-    def watch_calls():
-        nonlocal started
-        started = True
+    def follow_calls(limit):
+        nonlocal events_left
         if monitor and not monitor.get_tool(TOOL_ID):
             monitor.use_tool_id(TOOL_ID, 'acuvo')
             monitor.register_callback(TOOL_ID, monitor.events.PY_START, enter)
+            monitor.register_callback(TOOL_ID, monitor.events.LINE, run_line)
             monitor.set_events(TOOL_ID, monitor.events.PY_START)
-        elif monitor or sys.getprofile():
-            note('coarse')
-        else:
-            import atexit, threading
-            atexit.register(note_if_replaced)
-            if threading.active_count() > 1:
-                note('coarse')
-            threading.setprofile(profile)
-            sys.setprofile(profile)
+            return True
+        if monitor or sys.getprofile():
+            return False
+        import atexit, threading
+        if threading.active_count() > 1:
+            return False
+        events_left = iter(range(limit, -1, -1))
+        atexit.register(note_if_replaced)
+        threading.setprofile(profile)
+        sys.setprofile(profile)
+        return True
 
-    def load(name, caller):
+    def follow(code, path, is_main):
+        # Gives the ways in which this load is seen.
+        nonlocal following_calls
+        project_files[code.co_filename] = path
+        has_stores = any(code is each for each in list(marked_code.values()))
+        needs_calls = monitor or is_main or (path in changed and not has_stores)
+        if needs_calls and following_calls is None:
+            following_calls = follow_calls(EVENTS_FOR_CHANGED_FILE if path in changed else EVENTS_FOR_OTHER_FILE)
+        has_lines = monitor and following_calls and path in changed and mmap is not object
+        if has_lines:
+            follow_lines(code, path)
+        ways = {'calls': following_calls, 'stores': has_stores, 'lines': has_lines}
+        return [way for way in ways if ways[way]]
+
+    def load(code, caller):
+        name = code.co_filename
         if '-packages/' in name:
             inner = name.split('-packages/')[-1]
             if exists(root + inner) or exists(root + 'src/' + inner):
@@ -17179,11 +19849,8 @@ def watch(root, folder):
         by_runpy = caller and caller.f_globals.get('__name__') == 'runpy'
         scope = caller.f_locals['run_globals'] if by_runpy else vars(sys.modules['__main__'])
         is_main = scope.get('__name__') == '__main__' and realpath(scope.get('__file__') or '/') == path
-        note('main' if is_main else 'load', path)
-        if path.startswith(root):
-            project_files[name] = path
-            if not started:
-                watch_calls()
+        ways = follow(code, path, is_main) if path.startswith(root) else []
+        note('main' if is_main else 'load', path, *ways)
 
     def start_child(argv, env):
         import re
@@ -17194,18 +19861,19 @@ def watch(root, folder):
     def audit(event, args):
         try:
             if event == 'exec':
-                load(args[0].co_filename, sys._getframe().f_back)
+                load(args[0], sys._getframe().f_back)
             elif event == 'subprocess.Popen':
                 start_child(argv=args[1], env=args[3])
+            elif event == 'pickle.find_class' and ('cloudpickle' in args[0] or args[0] == 'dill._dill'):
+                note('blind')  # Code has arrived without its file being loaded.
         except Exception:
             note('blind')
 
+    if changed and not monitor and mmap is not object:
+        mark_imports()
     sys.addaudithook(audit)
-
-folder = os.path.dirname(__file__)
-if hasattr(sys, 'addaudithook'):
-    watch(${JSON.stringify(`${root}/`)}, folder)
-
+`;
+const HANDING_OVER = `
 # Hand over to the module that this one has hidden, if there is one.
 sys.path[:] = [entry for entry in sys.path if entry != folder]
 ours = sys.modules.pop('sitecustomize')
@@ -17218,51 +19886,134 @@ finally:
     sys.modules.setdefault('sitecustomize', ours)
 `;
 
-function watch({ root, folder, stepEnv, userEnv, text }) {
-  writeFileSync(join(folder, "sitecustomize.py"), siteCustomize(root));
+// `changed` are the absolute paths whose lines are wanted.
+const siteCustomize = (root, changed) => `import os, sys
+
+RAN = ord('1')
+${MARKING}${WATCHING}
+folder = os.path.dirname(__file__)
+if hasattr(sys, 'addaudithook'):
+    watch(${JSON.stringify(`${root}/`)}, folder, set(${JSON.stringify(changed)}))
+${HANDING_OVER}`;
+return { siteCustomize };
+*/} });
+
+// ===== lib/eco-python-reach.ts =====
+// Learns which Python a check ran, through a start-up module that makes each process log what it loads and enters.
+parts.set("lib/eco-python-reach.ts", { line: 19903, holder: () => {/*
+const { writeFileSync } = importNow("node:fs");
+const { basename, delimiter, join, posix } = importNow("node:path");
+const { siteCustomize } = importNow("lib/eco-python-reach-hook.ts");
+const { bracketsOpenedBy, definitionsIn } = importNow("lib/eco-reach-text.ts");
+const { annotationPattern, blank } = importNow("lib/eco-source.ts");
+const { textOf } = importNow("lib/sys-file.ts");
+const TYPE_STATEMENT = /^(?:type |from (?:typing|__future__) ).*(?:\r?\n[ \t})|].*)*\/gm;
+const ANNOTATION = annotationPattern(["str", "int", "float", "bool", "bytes", "list", "dict", "set", "tuple", "any"]);
+const LONG_STRING = String.raw`"""[\s\S]*?"""|'''[\s\S]*?'''`;
+const SHORT_STRING = String.raw`"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'`;
+const COMMENT_OR_DOCSTRING = String.raw`#.*|^[ \t]*r?(?:${LONG_STRING})`;
+const IMPORT = /^[ \t]*(?:from +(\.*)([\w.]*) +)?import +(\([^)]*|.*)/gm;
+
+// An import that is not relative may start from the root, from `src/` or from the importer's own folder.
+function imports(importer, code, path) {
+  const module = path.replace(/(?:\/__init__)?\.py$/, "");
+  const own = posix.dirname(importer);
+  return [...code.matchAll(IMPORT)].some(([, dots = "", parent = "", list = ""]) => {
+    const names = list.split(",").map((item) => /[\w.]+/.exec(item)?.[0] ?? "");
+    const starts = dots ? [posix.join(own, "../".repeat(dots.length - 1))] : [".", "src", own];
+    const dotted = [parent, ...names.map((name) => `${parent}.${name}`)];
+    return starts.some((start) => dotted.some((name) => posix.join(start, ...name.split(".")) === module));
+  });
+}
+const syntax = {
+  tokens: new RegExp(`(${COMMENT_OR_DOCSTRING})|${LONG_STRING}|${SHORT_STRING}`, "gm"),
+  withoutTypes: (_path, code) => code.replace(TYPE_STATEMENT, "").replace(ANNOTATION, ""),
+  indentMatters: true,
+  functionHeaders: [/^[ \t]*(?:async +)?def +([^\s([]+)/gm],
+  emptyFunction: /^[^(]*\((?:[^()]|\([^()]*\))*\)[^:]*:\s*(?:pass|\.\.\.)?$/,
+  imports,
+  mainGuards: [/^if[ (]+(?:.*== *)?__name__\b.*\/m],
+  deadGuard: /^if\b(?!.*==.*__main__['"]).*__name__.*(?:\r?\n(?![^\s]).*)*\/m,
+  readsArguments: /\b(?:sys\.argv|argparse)\b/,
+  actsAtTop: [/^(?:await )?[\w.]*\(/m, /^(?:if|for|try|with)\b/m, /\bdef main\(/],
+  opensFiles: /subprocess|\bos\.(?:system|popen)|read_text|\bopen\(/,
+  evaluates: [/(?<![.\w])eval\(/, /^\s*exec\(.*read/m],
+  exitsAtTop: /^(?:sys\.|os\._)?exit\(0?\)/m
+};
+
+function watch({ root, folder, stepEnv, userEnv, text, changed }) {
+  writeFileSync(join(folder, "sitecustomize.py"), siteCustomize(root, changed));
   const PYTHONPATH = [folder, stepEnv.PYTHONPATH ?? userEnv.PYTHONPATH].filter(Boolean).join(delimiter);
   return { env: { PYTHONPATH }, evaded: /PYTHONPATH ?:?=|python\S* -[ISE]/.test(text) };
 }
 
-// Every `def`, in order. A body lasts as long as its indentation.
-function definitionsIn(text) {
-  const code = bareCode(text, syntax);
-  const definitions = [];
-  let line = 1;
-  let countedTo = 0;
-  for (const match of code.matchAll(/^([ \t]*)(?:async +)?def +([^\s([]+)/gm)) {
-    const [, indent = "", name = ""] = match;
-    const from = match.index;
-    line += code.slice(countedTo, from).split("\n").length - 1;
-    countedTo = from;
-    const nextOutdent = new RegExp(`\\n[ \\t]{0,${indent.length}}[^\\s)\\]}]`, "g");
-    nextOutdent.lastIndex = from;
-    const body = code.slice(from, nextOutdent.exec(code)?.index).trimEnd();
-    definitions.push({ name, line, from, to: from + body.length });
-  }
-  return definitions;
-}
-
 function readFact(text) {
-  const [kind = "", path = "", name = "", line] = text.split("\0");
-  return { kind, path, name, line: Number(line) };
+  const [kind = "", path = "", ...details] = text.split("\0");
+  return { kind, path, details };
 }
 
-function readRecord({ text, sourceOf }) {
+function readMarks({ details: [file = "", lines = "", functions = ""] }, folder) {
+  const marks = textOf(join(folder, basename(file)));
+  const ran = (mark) => marks[Number(mark)] !== "0";
+  const rowsIn = (words) => words ? words.split(" ").map((word) => word.split(":")) : [];
+  return {
+    lines: rowsIn(lines).map(([line, mark]) => ({ line: Number(line), ran: ran(mark) })),
+    functions: rowsIn(functions).map(([name = "", line, mark]) => ({ name, line: Number(line), ran: ran(mark) }))
+  };
+}
+
+// The lines of each statement, or of the header of one that holds others. Brackets, `\` and long strings join them.
+function statementsIn(text) {
+  // A line that ends inside a string is made to look continued.
+  const code = text.replace(syntax.tokens, (token) => blank(token).replaceAll("\n", "\\\n"));
+  const statements = [];
+  let depth = 0;
+  let isContinued = false;
+  for (const [index, line] of code.split("\n").entries()) {
+    if (depth <= 0 && !isContinued) statements.push([]);
+    statements.at(-1)?.push(index + 1);
+    depth += bracketsOpenedBy(line);
+    isContinued = /\\\r?$/.test(line);
+  }
+  return statements;
+}
+
+// Whole statements, since not every line of one has a mark.
+function unrunLinesOf(text, marked) {
+  const lines = marked.flatMap((each) => each.lines);
+  const known = new Set(lines.map(({ line }) => line));
+  const ran = new Set(lines.filter((each) => each.ran).map(({ line }) => line));
+  return statementsIn(text).filter((statement) => statement.some((line) => known.has(line)) && !statement.some((line) => ran.has(line))).flat();
+}
+
+function readRecord({ text, folder, sourceOf }) {
   const facts = text.split("\n").map(readFact);
   const ofKind = (...kinds) => facts.filter(({ kind }) => kinds.includes(kind));
-  const calls = ofKind("call");
-  const isCoarse = ofKind("coarse").length > 0;
+  const loadFacts = ofKind("load", "main");
+  const callFacts = ofKind("call");
+  const markFacts = ofKind("marks");
+  const lostWay = ofKind("coarse").length > 0 ? "calls" : "";
   function loadOf(path) {
-    if (isCoarse) return { path };
-    const definitions = definitionsIn(sourceOf(path));
+    const isOwn = (fact) => fact.path === path;
+    const isSeenBy = (...ways) => loadFacts.filter(isOwn).every(({ details }) => ways.some((way) => details.includes(way) && way !== lostWay));
+    if (!isSeenBy("calls", "stores")) return { path };
+    const source = sourceOf(path);
+    const marked = markFacts.filter(isOwn).map((fact) => readMarks(fact, folder));
+    const calls = callFacts.filter(isOwn).map(({ details: [name, line] }) => ({ name, line: Number(line), ran: true }));
+    const sightings = [...calls, ...marked.flatMap(({ functions }) => functions)];
+    const definitions = definitionsIn(source, syntax);
     // A decorated function's first line is its decorator's.
-    const entered = calls.filter((call) => call.path === path).map((call) => definitions.find(({ name, line }) => name === call.name && line >= call.line));
-    return { path, functions: definitions.map((each) => ({ ...each, entered: entered.includes(each) })) };
+    const definitionOf = (seen) => definitions.find(({ name, line }) => name === seen.name && line >= seen.line);
+    const entered = new Set(sightings.filter(({ ran }) => ran).map(definitionOf));
+    const known = new Set(isSeenBy("calls") ? definitions : sightings.map(definitionOf));
+    return {
+      path,
+      functions: definitions.filter((each) => known.has(each)).map((each) => ({ ...each, entered: entered.has(each) })),
+      unrunLines: isSeenBy("lines", "stores") ? unrunLinesOf(source, marked) : undefined
+    };
   }
-  const loaded = new Set(ofKind("load", "main").map(({ path }) => path));
   return {
-    loads: [...loaded].map(loadOf),
+    loads: [...new Set(loadFacts.map(({ path }) => path))].map(loadOf),
     mains: ofKind("main").map(({ path }) => path),
     blind: ofKind("blind").length > 0
   };
@@ -17297,7 +20048,7 @@ return { python };
 
 // ===== lib/eco-python-runners.ts =====
 // pytest and unittest, and what Python says when a suite cannot start.
-parts.set("lib/eco-python-runners.ts", { line: 17300, holder: () => {/*
+parts.set("lib/eco-python-runners.ts", { line: 20051, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { quote } = importNow("lib/core-text.ts");
@@ -17477,7 +20228,7 @@ return { runners };
 
 // ===== lib/eco-python-scratch.ts =====
 // Keeps Python in a scratch copy from importing the project from the live tree.
-parts.set("lib/eco-python-scratch.ts", { line: 17480, holder: () => {/*
+parts.set("lib/eco-python-scratch.ts", { line: 20231, holder: () => {/*
 const { existsSync, mkdirSync, realpathSync, symlinkSync, writeFileSync } = importNow("node:fs");
 const { delimiter, dirname, join } = importNow("node:path");
 const { namesIn, readText, textOf } = importNow("lib/sys-file.ts");
@@ -17552,9 +20303,61 @@ const scratch = {
 return { scratch };
 */} });
 
+// ===== lib/eco-python-source.ts =====
+// How tests and assertions are written in Python, and which small faults can be made there.
+parts.set("lib/eco-python-source.ts", { line: 20308, holder: () => {/*
+const { spansOf } = importNow("lib/eco-source.ts");
+const { DOUBLE_QUOTED, SINGLE_QUOTED, TRIPLE_QUOTED } = importNow("lib/eco-source-tokens.ts");
+const STRINGS = [TRIPLE_QUOTED, /'''[\s\S]*?'''/, DOUBLE_QUOTED, SINGLE_QUOTED].map(({ source: source2 }) => source2).join("|");
+const NEVER_RUN = /^(?:import |from |def |if TYPE_CHECKING|if __name__)(?:.*\(\r?\n[^)]*\))?.*|^[ \t]*@.*\/gm;
+const source = {
+  extension: /\.py$/,
+  tokens: new RegExp(`(#.*)|(?:\\b[rbfuRBFU]{1,2})?(?:${STRINGS})`, "g"),
+  testFile: /(?:^|\/)(?:test[^/]*|[^/]*_test)\.py$/,
+  testStarts: [/\b(?:async +)?def +(?<title>test\w*)/g],
+  functionStart: /\bdef +(?<name>\w+)/g,
+  importLine: /^(?:import|from) |^\w+,$|^\)$/,
+  assertions: [
+    /\b_*assert\w*\/,
+    /\b(?:raises|warns|deprecated_call|expect|verify)\w*\(/,
+    /\.(?:should|fnmatch_lines|check|test(?:mod|file))\b/
+  ],
+  failures: [/\b(?:pytest|self)\.fail\(/, /\braise\b/, /\bassert (?:False|0)\b(?! *[=!<>io])/, /\bsys\.exit\(/],
+  failNow: "assert False;",
+  standIns: {
+    plainAssertion: /^(?:assert\b|self\.assert(?!Raises|Warns|Logs)\w+\()/,
+    text: (index) => `str('acuvo ${index}')`,
+    nothing: "{}.get(0)",
+    keywords: "True False None and or not in is if else for lambda await".split(" "),
+    builtIns: "def return len sum min max abs sorted range list dict set str int float bool".split(" "),
+    declarations: [/\b(?:def|for|lambda) +([\w, ]+?)(?=[(:]| in )/g, /^[ \t]*(\w+) = /gm]
+  },
+  failedAssertion: [/AssertionError|^E +assert\b|DID NOT (?:RAISE|WARN)/m],
+  missingName: [
+    /ImportError|ModuleNotFoundError|NameError/,
+    /(?<!'NoneType' object )has no attribute|unexpected keyword argument/
+  ],
+  mutation: {
+    faults: [
+      { from: /\band\b/g, to: "or" },
+      { from: /\bor\b/g, to: "and" },
+      { from: /\bTrue\b/g, to: "False" },
+      { from: /\bFalse\b/g, to: "True" },
+      { from: /\bnot /g, to: "" },
+      { from: /\bis (?!not\b)/g, to: "is not " },
+      { from: /(?<=^\s*(?:el)?if ).+(?=:$)/g, to: "False" },
+      { from: /(?<=\breturn )(?!(?:True|False|None|-?\d+)$).*[^,({[ ]$/g, to: "None" },
+      { from: /(?<=^\s*)(?:await )?[\w.]+\(.*\)$/g, to: "None" }
+    ],
+    skipped: (text) => spansOf(text, NEVER_RUN)
+  }
+};
+return { source };
+*/} });
+
 // ===== lib/eco-python-tests.ts =====
 // The Python adapter: which files are tests, and how its suites are found.
-parts.set("lib/eco-python-tests.ts", { line: 17557, holder: () => {/*
+parts.set("lib/eco-python-tests.ts", { line: 20360, holder: () => {/*
 const { basename, dirname, join } = importNow("node:path");
 const { quote } = importNow("lib/core-text.ts");
 const { transplantExamples, withoutComments } = importNow("lib/eco-source.ts");
@@ -17677,8 +20480,9 @@ return { tests };
 
 // ===== lib/eco-python.ts =====
 // The adapter for Python: what its projects look like on disk. Its commands and its tests have files of their own.
-parts.set("lib/eco-python.ts", { line: 17680, holder: () => {/*
+parts.set("lib/eco-python.ts", { line: 20483, holder: () => {/*
 const { commands } = importNow("lib/eco-python-commands.ts");
+const { packages } = importNow("lib/eco-python-packages.ts");
 const { tests } = importNow("lib/eco-python-tests.ts");
 const { outlineBy } = importNow("lib/eco-source.ts");
 const COMPILED = /\.py[co]$/;
@@ -17710,15 +20514,142 @@ const project = {
     },
     keywords: { declaring: ["def", "class"], other: ["self"] }
   },
+  packages,
+  source: async () => (await importLater("lib/eco-python-source.ts")).source,
   scratch: async () => (await importLater("lib/eco-python-scratch.ts")).scratch
 };
 const python = { name: "python", project, commands, tests };
 return { python };
 */} });
 
+// ===== lib/eco-reach-compiled.ts =====
+// What reach has in common for languages whose programs are built before they run.
+parts.set("lib/eco-reach-compiled.ts", { line: 20527, holder: () => {/*
+const { definitionsIn, lineAt, lineStarts } = importNow("lib/eco-reach-text.ts");
+const NEVER = /(?!)/;
+
+// Nothing in such a file runs by being loaded, and the file is no program by itself.
+function compiledLanguage(extension, source) {
+  const syntax = {
+    ...source,
+    withoutTypes: (_path, code) => code,
+    indentMatters: false,
+    mainGuards: [],
+    readsArguments: NEVER,
+    actsAtTop: [],
+    opensFiles: NEVER,
+    evaluates: [],
+    exitsAtTop: NEVER
+  };
+  return { interpreter: "", extension, shebang: NEVER, settings: [], syntax, declaredCommands: () => [] };
+}
+
+// The functions that have counted lines. `ranByLine` says of each such line whether any of it ran.
+function functionsByLines(text, syntax, ranByLine) {
+  const starts = lineStarts(text);
+  return definitionsIn(text, syntax).flatMap(({ name, line, from, to }) => {
+    const length = lineAt(starts, to) - line + 1;
+    const counted = Array.from({ length }, (_, index) => ranByLine.get(line + index));
+    return counted.some((ran) => ran !== undefined) ? [{ name, from, to, entered: counted.includes(true) }] : [];
+  });
+}
+
+// Text as one word of a shell script.
+const shellWord = (text) => `'${text.replaceAll("'", `'\\''`)}'`;
+return { compiledLanguage, functionsByLines, shellWord };
+*/} });
+
+// ===== lib/eco-reach-text.ts =====
+// Finds functions and lines in source text, for the adapters that turn a tool's counts into what never ran.
+parts.set("lib/eco-reach-text.ts", { line: 20564, holder: () => {/*
+const { bareCode } = importNow("lib/eco-source.ts");
+
+// What is left of a line that runs nothing of its own: brackets and the like, or a lone `else`.
+const NO_CODE = /^[^\p{L}\p{N}]*(?:else[^\p{L}\p{N}]*)?$/u;
+const WORD_CHARACTER = /[\p{L}\p{N}]/gu;
+
+// A later line of a header, which stands as far left as its first.
+const HEADER_GOES_ON = /^(?:\{|where\b)/;
+const holdsCode = (line) => !NO_CODE.test(line);
+
+// The offset at which each line starts.
+function lineStarts(text) {
+  return [0, ...Array.from(text.matchAll(/\n/g), ({ index }) => index + 1)];
+}
+
+// The line, from 1, that holds an offset.
+function lineAt(starts, offset) {
+  let low = 0;
+  let high = starts.length;
+  while (low < high) {
+    const middle = low + high >> 1;
+    if ((starts[middle] ?? 0) <= offset) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+// How many more brackets a line opens than it closes.
+function bracketsOpenedBy(line) {
+  return (line.match(/[([{]/g)?.length ?? 0) - (line.match(/[)\]}]/g)?.length ?? 0);
+}
+
+// A definition lasts as long as its brackets and its indentation. `first` is the index of its first line.
+function lastLineOf(lines, first) {
+  const indent = lines[first]?.search(/\S/) ?? 0;
+  let depth = 0;
+  let last = first;
+  for (let index = first; index < lines.length; index++) {
+    const line = lines[index] ?? "";
+    const column = line.search(/\S/);
+    if (column === -1) continue;
+    if (index > first && depth <= 0 && column <= indent && !HEADER_GOES_ON.test(line.slice(column))) break;
+    depth += bracketsOpenedBy(line);
+    last = index;
+  }
+  return last;
+}
+
+// Every named function that the text is seen to define, in order. Each spans whole lines.
+function definitionsIn(text, syntax) {
+  const code = bareCode(text, syntax);
+  const lines = code.split("\n");
+  const starts = lineStarts(code);
+  const found = new Map();
+  for (const match of syntax.functionHeaders.flatMap((header) => [...code.matchAll(header)])) {
+    const line = lineAt(starts, match.index);
+    const last = lastLineOf(lines, line - 1);
+    const to = (starts[last] ?? 0) + (lines[last] ?? "").trimEnd().length;
+    if (!found.has(line)) found.set(line, { name: match[1] ?? "", line, from: starts[line - 1] ?? 0, to });
+  }
+  return [...found.values()].sort((a, b) => a.line - b.line);
+}
+
+// A 1 for each offset that never ran. The innermost span decides, and among equal ones any that ran.
+function unrunOffsets(length, spans) {
+  const unrun = new Uint8Array(length);
+  const widthOf = ({ from, to }) => to - from;
+  const widestFirst = spans.toSorted((a, b) => widthOf(b) - widthOf(a) || Number(a.ran) - Number(b.ran));
+  for (const { from, to, ran } of widestFirst) unrun.fill(ran ? 0 : 1, from, to);
+  return unrun;
+}
+
+// The lines none of whose words ran. `code` has no comments.
+function unrunLinesIn(code, spans) {
+  const unrun = unrunOffsets(code.length, spans);
+  const starts = lineStarts(code);
+  return code.split("\n").flatMap((line, index) => {
+    const start = starts[index] ?? 0;
+    const characters = [...line.matchAll(WORD_CHARACTER)];
+    return characters.length > 0 && characters.every((each) => unrun[start + each.index]) ? [index + 1] : [];
+  });
+}
+return { holdsCode, lineStarts, lineAt, bracketsOpenedBy, definitionsIn, unrunOffsets, unrunLinesIn };
+*/} });
+
 // ===== lib/eco-refusals.ts =====
 // The wording, and the small tests, from which adapters build their refusals.
-parts.set("lib/eco-refusals.ts", { line: 17721, holder: () => {/*
+parts.set("lib/eco-refusals.ts", { line: 20652, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const INSTALLS = "installs or publishes. Work with what is installed, or tell the user what is missing";
@@ -17753,9 +20684,104 @@ function unlessRefused(refusal, value) {
 return { INSTALLS, RUNS_INLINE_CODE, PRELOADS, STARTS_OTHER_CODE, refuseMatch, refuseOtherVerbs, argumentsBefore, unlessRefused };
 */} });
 
+// ===== lib/eco-report-junit.ts =====
+// Takes JUnit XML from any runner that no adapter reads: from a folder that a variable names, or from the usual places.
+parts.set("lib/eco-report-junit.ts", { line: 20689, holder: () => {/*
+const { lstatSync, mkdirSync } = importNow("node:fs");
+const { join } = importNow("node:path");
+const { junitCases, readReportFile } = importNow("lib/eco-report.ts");
+const FOLDER = "junit";
+const USUAL_PLACES = [
+  "{junit*,TEST-*,report,results,test-results,test-report}.xml",
+  "{test-results,test-reports,reports,junit}/**\/*.xml",
+  "{build,target,out}/{test-results,test-reports,junit}/**\/*.xml",
+  "{build,target,out,coverage}/{junit*,report}.xml",
+  "_build/test/lib/*\/*junit*.xml"
+];
+
+// A file's time can lag the clock by this much.
+const CLOCK_SLACK_MS = 2e3;
+const END_OF_REPORT = /(?:<\/testsuites?>|<testsuites?\b[^<]*\\/>)\s*(?:<!--[^>]*-->\s*)?$/;
+const END_CHARS = 2e3;
+
+// When each report in a usual place was last written, by its absolute path.
+function reportTimes({ glob, cwd }) {
+  const paths = USUAL_PLACES.flatMap((pattern) => glob(pattern, cwd)).map((path) => join(cwd, path));
+  return new Map(paths.map((path) => [path, lstatSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0]));
+}
+const mayRunTests = ({ kind }) => kind === "test" || kind === "script";
+
+function prepare(check) {
+  if (!mayRunTests(check)) return undefined;
+  const folder = join(check.reportFolder, FOLDER);
+  mkdirSync(folder, { recursive: true });
+  return { env: { ACUVO_JUNIT_DIR: folder } };
+}
+
+function addReport(tally, xml) {
+  for (const { className, name, status } of junitCases(xml))
+    tally.add(className && className !== name ? `${className} > ${name}` : name, status);
+  tally.begun = true;
+  if (END_OF_REPORT.test(xml.slice(-END_CHARS))) tally.close();
+  else tally.abandon();
+}
+
+function read(tally, context) {
+  if (!mayRunTests(context)) return { rules: [] };
+  const startedAt = Date.now() - CLOCK_SLACK_MS;
+  const timesBefore = reportTimes(context);
+  function freshReports() {
+    const fresh = [...reportTimes(context)].filter(
+      ([path, time]) => time >= startedAt && time !== timesBefore.get(path)
+    );
+    return fresh.map(([path]) => path);
+  }
+  function lastResort() {
+    const folder = join(context.reportFolder, FOLDER);
+    const handedOver = context.glob("**\/*.xml", folder).map((path) => join(folder, path));
+    for (const path of handedOver.length > 0 ? handedOver : freshReports()) {
+      const xml = readReportFile(path);
+      if (xml.includes("<testsuite")) addReport(tally, xml);
+    }
+  }
+  return { rules: [], lastResort };
+}
+const junit = { name: "junit", prepare, read };
+return { junit };
+*/} });
+
+// ===== lib/eco-report-rows.ts =====
+// * Reads the logs that our own hooks write from inside a runner, one for each process. The first line is the runner's name,
+// each later one is a status, a space and a name, and the last is `end` unless the run was cut short.
+parts.set("lib/eco-report-rows.ts", { line: 20756, holder: () => {/*
+const { join } = importNow("node:path");
+const { readReportFile } = importNow("lib/eco-report.ts");
+const { namesIn } = importNow("lib/sys-file.ts");
+const ROW = /^(passed|failed|skipped|unloaded) (.*)/s;
+
+function readLog(tally, text) {
+  const [runner, ...lines] = text.trimEnd().split("\n");
+  tally.runner = runner || tally.runner;
+  tally.begun = true;
+  for (const line of lines) {
+    const [, status, name = ""] = ROW.exec(line) ?? [];
+    if (status) tally.add(name, status);
+  }
+  if (lines.at(-1) === "end") tally.close();
+  else tally.abandon();
+}
+
+// Reads each file in `folder` whose name ends with `suffix`.
+function readRowLogs(tally, folder, suffix) {
+  const names = namesIn(folder).filter((name) => name.endsWith(suffix));
+  for (const name of names.sort()) readLog(tally, readReportFile(join(folder, name)));
+}
+return { readRowLogs };
+*/} });
+
 // ===== lib/eco-report.ts =====
 // What the readers of test reports have in common.
-parts.set("lib/eco-report.ts", { line: 17758, holder: () => {/*
+parts.set("lib/eco-report.ts", { line: 20784, holder: () => {/*
 const { rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { readText, textOf } = importNow("lib/sys-file.ts");
@@ -17764,6 +20790,8 @@ const { readText, textOf } = importNow("lib/sys-file.ts");
 const MAX_NAMES = 2e5;
 const MAX_REPORT_BYTES = 1e8;
 const TOTAL = /(\d+) (x?pass|x?fail|error|cancel|skip|pend|todo|ignor|(?:un)?expected)/gi;
+const ATTRIBUTE = /\s+([\w:.-]+)\s*=\s*(?:"([^"]*)"|'([^']*)')/gy;
+const MAX_CODE_POINT = 1114111;
 const ENTITIES = { lt: "<", gt: ">", amp: "&", quot: '"', apos: "'" };
 
 // Empty for a file that is missing or too large.
@@ -17801,22 +20829,31 @@ function countsIn(text, total) {
   return counts;
 }
 
-function attributeIn(element, pattern) {
-  const value = pattern.exec(element)?.[1] ?? "";
-  return value.replace(/&(\w+);/g, (entity, name) => ENTITIES[name] ?? entity);
+function decodeEntity(entity, name) {
+  if (!name.startsWith("#")) return ENTITIES[name] ?? entity;
+  const code = Number(name.replace("#", "0"));
+  return code <= MAX_CODE_POINT ? String.fromCodePoint(code) : entity;
+}
+
+// The attributes of the tag that `element` starts inside of.
+function attributesIn(element) {
+  const attributes = [...element.matchAll(ATTRIBUTE)].map(([, name, double, single]) => [
+    name,
+    (double ?? single ?? "").replace(/&(#?\w+);/g, decodeEntity)
+  ]);
+  return Object.fromEntries(attributes);
 }
 
 // Scans for the cases and builds no tree, so a report that was cut short still gives those that it has.
 function junitCases(xml) {
-  const withoutOutput = xml.replace(/<!\[CDATA\[.*?(?:\]\]>|$)/gs, "");
+  const withoutOutput = xml.replace(/<!\[CDATA\[.*?(?:\]\]>|$)|<!--.*?(?:-->|$)/gs, "");
   const elements = withoutOutput.split("<testcase").slice(1);
   return elements.map((element) => {
-    const outcome = /<(failure|error)\b/.exec(element) ?? /<(skipped)\b/.exec(element);
-    return {
-      className: attributeIn(element, / classname="([^"]*)"/),
-      name: attributeIn(element, / name="([^"]*)"/),
-      status: statusOf(outcome?.[1] ?? "ok")
-    };
+    const { classname = "", name = "" } = attributesIn(element);
+    // What follows a case with no end tag belongs to its suite.
+    const inside = element.slice(0, element.indexOf("</testcase>") + 1);
+    const [, outcome = "ok", rest = ""] = /<(failure|error)\b(.*)/s.exec(inside) ?? /<(skipped)\b/.exec(inside) ?? [];
+    return { className: classname, name, status: statusOf(outcome), problem: attributesIn(rest).type ?? "" };
   });
 }
 
@@ -17826,20 +20863,192 @@ function programNotFound(speaker) {
   const complaint = "(?:(?:command )?not found|No such file or directory)";
   return { missing: "program", pattern: new RegExp(`^${prefix}['\u2018]?([\\w.+-]+)['\u2019]?: ${complaint}$`) };
 }
-return { MAX_NAMES, readReportFile, takeReportFile, textsIn, statusOf, noCounts, countsIn, junitCases, programNotFound };
+return { MAX_NAMES, readReportFile, takeReportFile, textsIn, statusOf, noCounts, countsIn, attributesIn, junitCases, programNotFound };
+*/} });
+
+// ===== lib/eco-ruby-packages.ts =====
+// What a Ruby project depends on.
+parts.set("lib/eco-ruby-packages.ts", { line: 20871, holder: () => {/*
+// Its groups are the name and the rest of the line.
+const GEM = /^\s*gem[ (]+['"]([\w.-]+)['"](.*)/gm;
+
+function declared(fileName, text) {
+  const gems = fileName === "Gemfile" ? [...text.matchAll(GEM)] : [];
+  return new Map(gems.map(([, name = "", version = ""]) => [name, version.trim()]));
+}
+const packages = { dependencies: { lockFile: /^Gemfile\.lock$/, declared } };
+return { packages };
+*/} });
+
+// ===== lib/eco-ruby-runners-unit.ts =====
+// Minitest and test-unit. Projects restyle what they print, so a hook inside Ruby lists the tests instead.
+parts.set("lib/eco-ruby-runners-unit.ts", { line: 20885, holder: () => {/*
+const { writeFileSync } = importNow("node:fs");
+const { delimiter, join } = importNow("node:path");
+const { readRowLogs } = importNow("lib/eco-report-rows.ts");
+const HOOK_NAME = "acuvo_tests";
+const LOG_SUFFIX = ".ruby-rows";
+
+// It loads no library, since Bundler has yet to choose their versions. It waits until a framework's class is defined.
+const HOOK = String.raw`module AcuvoTests
+  LOG = File.join(__dir__, "#{Process.pid}-#{Time.now.to_f}${LOG_SUFFIX}")
+  PID = Process.pid
+  FOLDER = File.join(Dir.pwd, '')
+  TEST_FILE = %r{(?:\A|/)(?:test_[^/]*|[^/]*_(?:test|spec))\.rb\z}
+  @rows = []
+  @state = :idle
+
+  class << self
+    def save(last_line = nil)
+      rows = @rows.sort_by { |_, name| name }.map { |status, name| "#{status} #{name.sub(/ > test_\d{4}_/, ' > ')}" }
+      lines = [@runner, *rows, *last_line].map { |line| line.to_s.b.tr("\r\n", ' ') }
+      File.binwrite(LOG, lines.join("\n")) if Process.pid == PID
+    rescue SystemCallError
+      nil
+    end
+
+    def loaded(runner)
+      return unless @state == :idle
+      @runner = runner
+      save
+    end
+
+    # False for a run inside another, which is some test's own business.
+    def start(runner)
+      return false if @state == :running
+      @runner = runner
+      @state = :running
+      # What the tests start is not the suite.
+      ENV['RUBYOPT'] = ENV['RUBYOPT'].sub(/-r\S*${HOOK_NAME} ?/, '') if ENV['RUBYOPT']
+      true
+    end
+
+    def record(status, suite, name)
+      @rows << [status, "#{suite} > #{name}".scrub]
+    end
+
+    def finish
+      @state = :finished
+      save(@exit_while_loading ? nil : 'end')
+    end
+
+    # Minitest runs even after an exit among the files, but only the tests that were loaded by then.
+    def raised(error)
+      @exit_while_loading = true if @state == :idle && error.is_a?(SystemExit) && test_file_behind(error)
+    end
+
+    def test_file_behind(error)
+      places = [error, error.cause].compact.flat_map { |each| [*each.backtrace&.reverse, each.message] }
+      paths = places.map { |place| File.expand_path(place.to_s.scrub[/\A[^:\0~]*\/]) }
+      paths.find { |path| path.start_with?(FOLDER) && path =~ TEST_FILE && path !~ /_helper\.rb\z|\/gems\// }
+    end
+
+    def leave(error)
+      return if Process.pid != PID || @state == :finished
+      return save if @state == :running
+      file = error && !defined?(::RSpec::Core) && test_file_behind(error)
+      is_plain_script = @runner.nil? && file == File.expand_path($0)
+      return discard if !file || is_plain_script
+      return save if error.is_a?(SystemExit) && error.success?
+      @rows << ['unloaded', file.delete_prefix(FOLDER)]
+      save('end')
+    end
+
+    def discard
+      File.delete(LOG) if File.exist?(LOG)
+    end
+  end
+
+  module MinitestReporter
+    def start(*)
+      @acuvo_listens = AcuvoTests.start('minitest')
+      super
+    end
+
+    def record(result)
+      status = result.skipped? ? 'skipped' : result.passed? ? 'passed' : 'failed'
+      AcuvoTests.record(status, result.respond_to?(:klass) ? result.klass : result.class, result.name) if @acuvo_listens
+      super
+    end
+
+    def report(*)
+      AcuvoTests.finish if @acuvo_listens
+      super
+    end
+  end
+
+  module TestUnitMediator
+    STATUSES = { 'Omission' => 'skipped', 'Pending' => 'skipped', 'Failure' => 'failed', 'Error' => 'failed' }
+
+    def run(*)
+      return super unless AcuvoTests.start('test-unit')
+      faults = Hash.new { |all, name| all[name] = [] }
+      add_listener(::Test::Unit::TestResult::FAULT) do |fault|
+        faults[fault.test_name] << STATUSES[fault.class.name.split('::').last]
+      end
+      add_listener(::Test::Unit::TestCase::FINISHED_OBJECT) do |test|
+        status = faults.delete(test.name)&.compact&.min || 'passed'
+        AcuvoTests.record(status, test.class.name, test.local_name.sub(/\Atest: /, ''))
+      end
+      result = super
+      AcuvoTests.finish
+      result
+    end
+  end
+
+  HOOKS = {
+    'Minitest::CompositeReporter' => ['minitest', MinitestReporter],
+    'Test::Unit::UI::TestRunnerMediator' => ['test-unit', TestUnitMediator],
+    'Test::Unit::TestCase' => ['test-unit', nil],
+  }
+  name_of = Module.instance_method(:name)
+  TracePoint.trace(:end) do |point|
+    runner, hook = HOOKS[name_of.bind(point.self).call]
+    point.self.prepend(hook) if hook
+    loaded(runner) if runner
+  end
+  TracePoint.trace(:raise) { |point| raised(point.raised_exception) }
+  at_exit { leave($!) }
+end
+`;
+
+function prepare({ presets, kind, reportFolder, env }) {
+  if (!presets.includes("ruby") || kind !== "test") return undefined;
+  const hook = join(reportFolder, HOOK_NAME);
+  writeFileSync(`${hook}.rb`, HOOK);
+  const optionsWith = (library) => `-r${library} ${env.RUBYOPT ?? ""}`.trim();
+  if (!/\s/.test(hook)) return { env: { RUBYOPT: optionsWith(hook) } };
+  // RUBYOPT has no quoting.
+  const folders = [reportFolder, env.RUBYLIB].filter(Boolean);
+  return { env: { RUBYOPT: optionsWith(HOOK_NAME), RUBYLIB: folders.join(delimiter) } };
+}
+const rubyUnit = {
+  name: "ruby",
+  prepare,
+  read: (tally, { reportFolder }) => ({ rules: [], end: () => readRowLogs(tally, reportFolder, LOG_SUFFIX) })
+};
+return { rubyUnit };
 */} });
 
 // ===== lib/eco-ruby-runners.ts =====
 // Makes RSpec list every example, and reads that list.
-parts.set("lib/eco-ruby-runners.ts", { line: 17834, holder: () => {/*
-const { writeFileSync } = importNow("node:fs");
+parts.set("lib/eco-ruby-runners.ts", { line: 21035, holder: () => {/*
+const { existsSync, writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
+const { escapeRegExp } = importNow("lib/core-glob.ts");
 const { quote } = importNow("lib/core-text.ts");
-const { countsIn, statusOf, takeReportFile } = importNow("lib/eco-report.ts");
+const { countsIn, statusOf, takeReportFile, textsIn } = importNow("lib/eco-report.ts");
+const { namesIn } = importNow("lib/sys-file.ts");
 const LOG_FILE = "acuvo-rspec.log";
 
+// It is there from RSpec's start until its last example has run.
+const RUNNING_FILE = "acuvo-rspec.running";
+
 // A hook, because naming a formatter would replace the project's own.
-const HOOK = `RSpec.configure { |config| config.after(:suite) {
+const HOOK = `running = File.join(__dir__, '${RUNNING_FILE}')
+File.write(running, '') rescue nil
+RSpec.configure { |config| config.after(:suite) {
+  (File.delete(running) rescue nil) unless $!.is_a?(SystemExit)
   rows = config.reporter.examples.map { |e| "#{e.execution_result.status} #{e.id[/[^\\[]*\/]} > #{e.full_description}\\n" }
   File.write(File.join(__dir__, '${LOG_FILE}'), rows.join, mode: 'a') rescue nil } }`;
 
@@ -17850,7 +21059,7 @@ function prepare({ presets, fullText, reportFolder, env }) {
   return { env: { SPEC_OPTS: `--require ${quote(hook)} ${env.SPEC_OPTS ?? ""}`.trim() } };
 }
 
-function read(tally, { reportFolder }) {
+function read(tally, { reportFolder, kind }) {
   function readTotals(examples, counts, errorsOutsideExamples) {
     const log = takeReportFile(join(reportFolder, LOG_FILE));
     for (const [, word = "", name = ""] of log.matchAll(/^(\w+) \.?\/?(.*)/gm)) {
@@ -17860,12 +21069,22 @@ function read(tally, { reportFolder }) {
     const { failed } = countsIn(counts + errorsOutsideExamples);
     tally.close({ ...countsIn(counts, Number(examples)), failed });
   }
+  function end(exitCode) {
+    if (exitCode === 0 && kind === "test" && existsSync(join(reportFolder, RUNNING_FILE))) tally.begun = true;
+  }
   return {
     rules: [
       { pattern: /^An error occurred while loading (?:\.\/)?(.*)\.$/, read: (file) => tally.add(file, "unloaded") },
       { pattern: /^(\d+) examples?, (\d+ failures?(?:, \d+ pending)?)(, \d+ errors? .*)?$/, read: readTotals }
-    ]
+    ],
+    end
   };
+}
+
+function isAwaited(name, folders) {
+  const gemspecs = folders.flatMap(namesIn).filter((file) => file.endsWith(".gemspec"));
+  const declaration = new RegExp(`(?:\\bgem|_dependency)[ (]+['"]${escapeRegExp(name.replaceAll("/", "-"))}['"]`);
+  return textsIn(folders, ["Gemfile", ...gemspecs]).some((text) => declaration.test(text));
 }
 const rspec = {
   name: "rspec",
@@ -17873,17 +21092,50 @@ const rspec = {
   read,
   obstacles: [
     { missing: "program", pattern: /^bundler: command not found: (\S+)/ },
-    { missing: "program", pattern: /^Could not find (?:gem ')?(\S+) .*(?:locally installed gems|any of the sources)/ }
+    { missing: "program", pattern: /^Could not find (?:gem ')?(\S+) .*(?:locally installed gems|any of the sources)/ },
+    { missing: "program", pattern: /Could not find (?:gem ')?([\w.-]+).* \(Bundler::GemNotFound\)/ },
+    { missing: "program", pattern: /can't find executable (\S+) for gem/ },
+    { missing: "download", pattern: /is not yet checked out\. Run `bundle install`/ },
+    { missing: "module", pattern: /cannot load such file -- ([\w/-]+)/, isAwaited }
   ]
 };
 return { rspec };
 */} });
 
+// ===== lib/eco-ruby-source.ts =====
+// How tests and assertions are written in Ruby.
+parts.set("lib/eco-ruby-source.ts", { line: 21107, holder: () => {/*
+const { DOUBLE_QUOTED, SINGLE_QUOTED } = importNow("lib/eco-source-tokens.ts");
+const HEREDOC = /<<[~-]['"]?(?<mark>[A-Z_]+)\b[\s\S]*?\n[ \t]*\k<mark>\b/;
+const REGULAR_EXPRESSION = /\/(?<=(?:[(,=~]|match) ?\/)(?:\\.|[^/\\\n])+\//;
+const STRINGS = [HEREDOC, DOUBLE_QUOTED, SINGLE_QUOTED, REGULAR_EXPRESSION].map(({ source: source2 }) => source2).join("|");
+const source = {
+  extension: /\.rb$/,
+  tokens: new RegExp(`(#.*)|${STRINGS}`, "g"),
+  testFile: /(?:_test|_spec|(?:^|\/)(?:test|spec)_(?!helper)[^/]+)\.rb$/,
+  testStarts: [
+    /\bdef +(?<title>test_\w+)/g,
+    /(?<=^[ \t]*)(?:x?(?:it|specify|example|scenario)|test)(?:[ (]+(?<quote>['"])(?<title>.*?)\k<quote>| (?=\{|do\b))/gm
+  ],
+  functionStart: /\bdef +(?:self\.)?(?<name>\w+)/g,
+  importLine: /^require(?:_relative)?\b/,
+  assertions: [/\b(?:assert|refute|expect(?!ed\b)|is_expected|should|must|wont|verify)\w*\/],
+  failures: [/\b(?:flunk|fail|raise)\b/],
+  failNow: 'raise "acuvo";',
+  failedAssertion: [/^\s*(?:Expected\b|expected:? |--- expected)/m],
+  missingName: [
+    /undefined (?:local variable or )?method(?!.* for nil)|uninitialized constant|unknown keyword|cannot load such file/
+  ]
+};
+return { source };
+*/} });
+
 // ===== lib/eco-ruby.ts =====
 // The adapter for Ruby.
-parts.set("lib/eco-ruby.ts", { line: 17884, holder: () => {/*
+parts.set("lib/eco-ruby.ts", { line: 21135, holder: () => {/*
 const { basename, dirname, join } = importNow("node:path");
 const { ok } = importNow("lib/core-result.ts");
+const { quote } = importNow("lib/core-text.ts");
 const {
   LINT,
   LOOK,
@@ -17903,11 +21155,14 @@ const {
   refuseOtherVerbs,
   STARTS_OTHER_CODE
 } = importNow("lib/eco-refusals.ts");
+const { packages } = importNow("lib/eco-ruby-packages.ts");
 const { outlineBy } = importNow("lib/eco-source.ts");
 const project = {
   generated: { caches: [".sass-cache"], vendored: ["bundle"] },
   landmark: "gemfile",
-  outline: outlineBy(["rb"], /^[ \t]*(?:class|module|def) (?:self\.)?(?!initialize\b)([A-Za-z][\w:]*[?!]?)/gm)
+  outline: outlineBy(["rb"], /^[ \t]*(?:class|module|def) (?:self\.)?(?!initialize\b)([A-Za-z][\w:]*[?!]?)/gm),
+  packages,
+  source: async () => (await importLater("lib/eco-ruby-source.ts")).source
 };
 const PRESET_PROGRAMS = ["ruby", "bundle", "rake", "rspec", "rubocop", "rails"];
 
@@ -17938,7 +21193,14 @@ function admitBundleExec([verb, ...command], validator) {
 }
 const commands = {
   listOrder: 4,
-  presets: [{ name: "ruby", marker: /^(?:Gemfile|Rakefile|\.rspec|.+\.gemspec)$/, programs: PRESET_PROGRAMS }],
+  presets: [
+    {
+      name: "ruby",
+      marker: /^(?:Gemfile|Rakefile|\.rspec|.+\.gemspec)$/,
+      localMarker: /\.rb$/,
+      programs: PRESET_PROGRAMS
+    }
+  ],
   programs: {
     ruby: { purpose: rubyPurpose, refuse: rubyRefusal, judgesCommonOptions: true, commandForScript },
     bundle: {
@@ -17963,19 +21225,45 @@ const commands = {
   steeringVariables: [/^(?:RUBY(?:OPT|SHELL)|RAKEOPT|(?:BUNDLE|GEM)_\w+)$/i],
   credentials: ({ home }) => [join(home, ".gem/credentials")]
 };
+const UNIT_TEST = /^(?:test\/(?:.*\\/)?)?(?:test_(?!helper\.)[^/]*|[^/]*_test)\.rb$/;
+const RAKEFILES = ["Rakefile", "rakefile", "Rakefile.rb"];
+const DEFINES_TEST_TASK = /TestTask\b|\btask[ (]+(?::test\b|test:|['"]test['"])|\bHoe\.spec\b/;
+
+function unitTestCommands(place, files) {
+  if (files.length === 0) return [];
+  const bundled = place.has("Gemfile") ? "bundle exec " : "";
+  if (place.has("bin/rails") && place.has("config/application.rb")) return [`${bundled}rails test`];
+  if (!DEFINES_TEST_TASK.test(place.read(...RAKEFILES)))
+    return files.map((file) => `${bundled}ruby -Ilib -Itest ${quote(file)}`);
+  // Bundler starts only the programs of the gems that the project lists.
+  const gems = place.read("Gemfile", "Gemfile.lock", ...place.filesMatching(/^[^/]+\.gemspec$/));
+  return [/\b(?:rake|hoe)\b/.test(gems) ? `${bundled}rake test` : "rake test"];
+}
 
 function findSuites(place) {
-  if (place.filesMatching(/^spec\/.*_spec\.rb$/).length === 0) return [];
-  return [place.has("Gemfile") ? "bundle exec rspec" : "rspec"];
+  const specs = place.filesMatching(/^spec\/.*_spec\.rb$/);
+  const specsUseMinitest = !place.has(".rspec") && /minitest\/(?:autorun|spec)/.test(place.read("spec/spec_helper.rb", ...specs.slice(0, 1)));
+  const unitTests = [...place.filesMatching(UNIT_TEST), ...specsUseMinitest ? specs : []];
+  const rspec = place.has("Gemfile") ? "bundle exec rspec" : "rspec";
+  return [...specs.length > 0 && !specsUseMinitest ? [rspec] : [], ...unitTestCommands(place, unitTests)];
 }
 const tests = {
-  files: { source: [/\.rb$/i], manifest: [/^Gemfile$/], setup: [/^Rakefile$/] },
-  suites: { find: findSuites, markers: [/^Gemfile$/, /^\.rspec$/] },
+  files: {
+    source: [/\.(?:rb|rake|erb)$/i],
+    manifest: [/^Gemfile$/, /.\.gemspec$/],
+    setup: [/^[Rr]akefile(?:\.rb)?$/]
+  },
+  suites: { find: findSuites, markers: [/^Gemfile$/, /^\.rspec$/, /^Rakefile$/, /.\.gemspec$/] },
   async runners() {
     const { rspec } = await importLater("lib/eco-ruby-runners.ts");
-    return [rspec];
+    const { rubyUnit } = await importLater("lib/eco-ruby-runners-unit.ts");
+    return [rspec, rubyUnit];
   },
-  mentions: { withArguments: ["rspec"] }
+  patterns: {
+    testImport: [/^require ['"](?:minitest\/autorun|test\/unit)['"]/m],
+    testAwareCode: [/\bdefined\?[ (]+(?:::)?(?:Minitest|RSpec|Test::Unit)\b/]
+  },
+  mentions: { withArguments: ["rspec", "rake", "bundle"] }
 };
 const ruby = { name: "ruby", project, commands, tests };
 return { ruby };
@@ -17983,7 +21271,7 @@ return { ruby };
 
 // ===== lib/eco-rust-inline-tests.ts =====
 // Moves tests between two versions of a Rust file, which keeps them beside its code.
-parts.set("lib/eco-rust-inline-tests.ts", { line: 17986, holder: () => {/*
+parts.set("lib/eco-rust-inline-tests.ts", { line: 21274, holder: () => {/*
 const { replaceSpans, spansOf, textsAt, transplantExamples } = importNow("lib/eco-source.ts");
 
 // Comments, raw strings, strings and characters: a brace in one of them closes nothing.
@@ -18023,12 +21311,140 @@ function transplantTests({ code, donor }) {
   const withItems = own.length === donated.length ? replaceSpans(code, own, donated) : [replaceSpans(code, own, []), ...donated].join("\n");
   return transplantExamples({ code: withItems, donor }, DOC_EXAMPLE);
 }
-return { transplantTests };
+return { testItems, transplantTests };
+*/} });
+
+// ===== lib/eco-rust-reach.ts =====
+// Learns which lines of the changed Rust files a check ran, from a build of its own with LLVM's counters.
+parts.set("lib/eco-rust-reach.ts", { line: 21319, holder: () => {/*
+const { mkdirSync, writeFileSync } = importNow("node:fs");
+const { join } = importNow("node:path");
+const { compiledLanguage, functionsByLines, shellWord } = importNow("lib/eco-reach-compiled.ts");
+const { bracketsOpenedBy, definitionsIn, lineAt, lineStarts } = importNow("lib/eco-reach-text.ts");
+const { bareCode } = importNow("lib/eco-source.ts");
+const REPORT_FILE = "rust/lines.lcov";
+
+// A comment, with one level of comments inside it.
+const COMMENT = String.raw`//.*|/\*(?:/\*[\s\S]*?\*\/|[\s\S])*?\*\/`;
+const LITERAL = String.raw`\bb?r(#*)"[\s\S]*?"\2|"(?:\\[\s\S]|[^"\\])*"|'(?:\\.[^']*|[^'\\])'`;
+
+// It may have been run by the compiler, which counts nothing.
+const CONSTANT_FUNCTION = /^.*\bconst (?:\w+ )*fn /;
+const MACRO_CALL = /\w! ?[([{]/;
+const base = compiledLanguage(/\.rs$/, {
+  tokens: new RegExp(`(${COMMENT})|${LITERAL}`, "g"),
+  functionHeaders: [/^[ \t]*(?:(?:pub(?:\([^)\n]*\))?|default|const|async|unsafe|extern) +)*fn (\w+)/gm]
+});
+
+// The second flag, with `%c` in the file's name, keeps the counts in the file, so a killed process loses none.
+const COUNTING = ["-Cinstrument-coverage", "-Cllvm-args=-runtime-counter-relocation"];
+
+// Each gets `$here`, the folder that holds them.
+const SCRIPTS = {
+  // LLVM's tools must be of the compiler's own version. rustup's llvm-tools come first, then the PATH, then Debian's.
+  "find-tools": `version=$(rustc -vV | sed -n 's/^LLVM version: \\([0-9]*\\).*\/\\1/p')
+IFS=:
+for bin in "$(rustc --print target-libdir)/../bin" $PATH "/usr/lib/llvm-$version/bin"; do
+  "$bin/llvm-cov" --version 2>/dev/null | grep -q "version $version\\." || continue
+  [ -x "$bin/llvm-profdata" ] && exec ln -s "$bin" "$here/tools"
+done
+exit 1`,
+  // cargo gives it only the workspace's own crates, so built dependencies are used as they are.
+  compile: `"$@" ${COUNTING.join(" ")} || exit
+for word; do
+  case $previous in --crate-name) name=$word ;; --out-dir) out=$word ;; esac
+  case $word in extra-filename=*) suffix=\${word#*=} ;; esac
+  previous=$word
+done
+for built in "$out/$name$suffix" "$out/lib$name$suffix.so" "$out/lib$name$suffix.dylib"; do
+  if [ -f "$built" ]; then printf '%s\\n' "$built" >>"$here/programs"; fi
+done`,
+  // The program of an example in the documentation is removed once it has run.
+  "run-example": `kept=$(mktemp "$here/example.XXXXXX") && cp "$1" "$kept" && printf '%s\\n' "$kept" >>"$here/programs"
+exec "$@"`,
+  // A process with a cleared environment leaves its counts where it ran.
+  report: `[ -z "$(find . -name 'default_*.profraw')" ] || exit 1
+"$here/tools/llvm-profdata" merge -sparse -o "$here/merged" "$here"/*.profraw || exit
+while IFS= read -r program; do set -- -object "$program" "$@"; done <"$here/programs"
+shift
+"$here/tools/llvm-cov" export -format=lcov -skip-functions -instr-profile "$here/merged" "$@" >"$here/partial" || exit
+mv "$here/partial" "$here/../${REPORT_FILE}"`
+};
+
+function rebuild({ folder, changed, text }) {
+  if (process.platform !== "linux" || !/\bcargo\b/.test(text)) return undefined;
+  const here = join(folder, "rust");
+  mkdirSync(here);
+  for (const [name, script] of Object.entries(SCRIPTS))
+    writeFileSync(join(here, name), `#!/bin/sh
+here=${shellWord(here)}
+${script}
+`, { mode: 493 });
+  const exampleFlags = [...COUNTING, `--test-runtool=${here}/run-example`];
+  return {
+    prepare: [join(here, "find-tools")],
+    env: {
+      RUSTC_WORKSPACE_WRAPPER: join(here, "compile"),
+      CARGO_ENCODED_RUSTDOCFLAGS: exampleFlags.join("\u001f"),
+      CARGO_INCREMENTAL: "0",
+      LLVM_PROFILE_FILE: join(here, "%p-%m%c.profraw")
+    },
+    report: [join(here, "report"), ...changed]
+  };
+}
+
+// The later lines of each call of a macro. An argument that the macro also puts in a message is counted only there.
+function linesInMacros(text) {
+  const found = [];
+  let depth = 0;
+  for (const [index, line] of bareCode(text, base.syntax).split("\n").entries()) {
+    const isInside = depth > 0;
+    const from = isInside ? 0 : line.search(MACRO_CALL);
+    if (isInside) found.push(index + 1);
+    if (from !== -1) depth = Math.max(0, depth + bracketsOpenedBy(line.slice(from)));
+  }
+  return found;
+}
+
+// `section` is the file's part of the report: a `DA:line,count` for each line that has code.
+function loadOf(path, text, section) {
+  const counts = section.matchAll(/^DA:(\d+),(\d+)/gm);
+  const ranByLine = new Map(Array.from(counts, ([, line, count]) => [Number(line), count !== "0"]));
+  const starts = lineStarts(text);
+  const constant = definitionsIn(text, base.syntax).filter(
+    ({ from, to }) => CONSTANT_FUNCTION.test(text.slice(from, to))
+  );
+  for (const { line, to } of constant) {
+    for (let each = line; each <= lineAt(starts, to); each++) ranByLine.delete(each);
+  }
+  const inMacros = new Set(linesInMacros(text));
+  const unrunLines = [...ranByLine].flatMap(([line, ran]) => ran || inMacros.has(line) ? [] : [line]);
+  return { path, functions: functionsByLines(text, base.syntax, ranByLine), unrunLines };
+}
+
+// A file that the report lacks may hold only types, or be built for another system, so nothing is known of it.
+function readRecord({ text, changed, sourceOf }) {
+  const sections = text.split(/^SF:/m);
+  const loads = changed.map((path) => {
+    const own = sections.filter((section) => section.startsWith(`${path}
+`));
+    return own.length === 1 ? loadOf(path, sourceOf(path), own.join("")) : { path };
+  });
+  return { loads, mains: [], blind: false };
+}
+const rustLanguage = {
+  ...base,
+  watch: () => ({ env: {}, evaded: false }),
+  rebuild,
+  isRecord: (name) => name === REPORT_FILE,
+  readRecord
+};
+return { rustLanguage };
 */} });
 
 // ===== lib/eco-rust-runners.ts =====
 // Reads what `cargo test` prints.
-parts.set("lib/eco-rust-runners.ts", { line: 18031, holder: () => {/*
+parts.set("lib/eco-rust-runners.ts", { line: 21447, holder: () => {/*
 const { countsIn, statusOf } = importNow("lib/eco-report.ts");
 
 // In the name of a doc-test.
@@ -18092,7 +21508,7 @@ return { cargoTest };
 
 // ===== lib/eco-rust-scratch.ts =====
 // Gives cargo in a scratch copy a build folder of its own, with the dependencies already built.
-parts.set("lib/eco-rust-scratch.ts", { line: 18095, holder: () => {/*
+parts.set("lib/eco-rust-scratch.ts", { line: 21511, holder: () => {/*
 const { existsSync, mkdirSync, symlinkSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { namesIn, textOf } = importNow("lib/sys-file.ts");
@@ -18152,7 +21568,7 @@ return { scratch };
 
 // ===== lib/eco-rust-server.ts =====
 // Where rust-analyzer departs from the protocol.
-parts.set("lib/eco-rust-server.ts", { line: 18155, holder: () => {/*
+parts.set("lib/eco-rust-server.ts", { line: 21571, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const STATUS = "experimental/serverStatus";
@@ -18191,9 +21607,48 @@ const quirks = {
 return { quirks };
 */} });
 
+// ===== lib/eco-rust-source.ts =====
+// How tests and assertions are written in Rust, and which small faults can be made there.
+parts.set("lib/eco-rust-source.ts", { line: 21612, holder: () => {/*
+const { testItems } = importNow("lib/eco-rust-inline-tests.ts");
+const { slashCommentsAnd } = importNow("lib/eco-source-tokens.ts");
+const RAW_STRING = /\bb?r(?<hashes>#*)"[\s\S]*?"\k<hashes>/;
+const STRING = /"(?:\\[\s\S]|[^"\\])*"/;
+
+// A lone quote starts a lifetime.
+const CHARACTER = /'(?:\\.[^'\n]*|[^'\\\n])'/;
+const source = {
+  extension: /\.rs$/,
+  tokens: slashCommentsAnd(RAW_STRING, STRING, CHARACTER),
+  testFile: /(?:^|\/)tests\/[^/]+\.rs$/,
+  testsBesideCode: testItems,
+  testStarts: [/#\[(?:\w+::)*(?:rs)?test\b[^\]]*\]\s*(?:#\[[^\n]*\]\s*)*(?:pub )?(?:async )?fn (?<title>\w+)/g],
+  checkedElsewhere: [/#\[should_panic/, /\btrybuild\b/],
+  functionStart: /(?:\bfn|\bmacro_rules!) +(?<name>\w+)/g,
+  importLine: /^(?:pub )?use /,
+  assertions: [/\b\w*assert\w*(?=!|\(|::<)/, /\.(?:unwrap_err|expect_err)\(/, /\bexpect(?:_file)?!/],
+  failures: [/\b(?:panic|unreachable|bail)!/],
+  failNow: "assert!(false);",
+  failedAssertion: [/\bassertion (?:.* )?failed/],
+  missingName: [/error\[E0(?:061|412|422|425|432|433|531|560|599|609)\]/, /cannot find macro/],
+  mutation: {
+    faults: [
+      { from: /(?<=\bif )(?!let\b).+(?= \{$)/g, to: "false && ($&)" },
+      { from: /(?<=^\s*)(?:[\w.:]+\(.*\)|[\w.]+ [-+*|]?= .*);$/g, to: "if false { $& }" },
+      { from: /(?<=^\s*(?:pub\S* )?fn .*\) -> (?!&|impl).* \{)$/g, to: " if true { return Default::default(); }" },
+      { from: /\.\.=/g, to: ".." },
+      { from: /\.min\(/g, to: ".max(" },
+      { from: /\.max\(/g, to: ".min(" }
+    ],
+    skipped: testItems
+  }
+};
+return { source };
+*/} });
+
 // ===== lib/eco-rust.ts =====
 // The adapter for Rust.
-parts.set("lib/eco-rust.ts", { line: 18196, holder: () => {/*
+parts.set("lib/eco-rust.ts", { line: 21651, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { isWorthBuilding } = importNow("lib/eco-compiled-suite.ts");
@@ -18253,7 +21708,9 @@ const project = {
       other: ["pub", "crate", "use", "impl", "self"]
     }
   },
-  scratch: async () => (await importLater("lib/eco-rust-scratch.ts")).scratch
+  scratch: async () => (await importLater("lib/eco-rust-scratch.ts")).scratch,
+  packages: { packageName: /^\[package\][^[]*?^name *= *"([^"]+)"/m },
+  source: async () => (await importLater("lib/eco-rust-source.ts")).source
 };
 const RUSTC_REFUSED = [
   /^@/,
@@ -18353,6 +21810,10 @@ const tests = {
     const { cargoTest } = await importLater("lib/eco-rust-runners.ts");
     return [cargoTest];
   },
+  async reach() {
+    const { rustLanguage } = await importLater("lib/eco-rust-reach.ts");
+    return rustLanguage;
+  },
   patterns: {
     testAwareCode: [/\bcfg!\(test\)/],
     checkSection: [/features/i],
@@ -18366,9 +21827,26 @@ const rust = { name: "rust", project, commands, tests };
 return { rust };
 */} });
 
+// ===== lib/eco-source-tokens.ts =====
+// The comments and strings of the languages that write them as C does.
+parts.set("lib/eco-source-tokens.ts", { line: 21832, holder: () => {/*
+const COMMENTS = String.raw`\/\/.*|\/\*[\s\S]*?\*\\/`;
+const DOUBLE_QUOTED = /"(?:\\[\s\S]|[^"\\\n])*"/;
+const SINGLE_QUOTED = /'(?:\\[\s\S]|[^'\\\n])*'/;
+const TRIPLE_QUOTED = /"""[\s\S]*?"""/;
+
+// A pattern for `tokens`. The first of `strings` to match counts.
+function slashCommentsAnd(...strings) {
+  return new RegExp([`(${COMMENTS})`, ...strings.map(({ source }) => source)].join("|"), "g");
+}
+return { DOUBLE_QUOTED, SINGLE_QUOTED, TRIPLE_QUOTED, slashCommentsAnd };
+*/} });
+
 // ===== lib/eco-source.ts =====
 // Cuts source text into spans, for the adapters and the verdict that read code without running it.
-parts.set("lib/eco-source.ts", { line: 18371, holder: () => {/*
+parts.set("lib/eco-source.ts", { line: 21847, holder: () => {/*
+const { isObject, parseJson } = importNow("lib/core-json.ts");
+
 // Spaces in place of everything but line breaks, so that offsets still hold.
 const blank = (text) => text.replace(/[^\r\n]/g, " ");
 
@@ -18421,26 +21899,41 @@ function transplantExamples({ code, donor }, example) {
 function outlineBy(extensions, declaration) {
   return { extensions, names: (text) => Array.from(text.matchAll(declaration), (match) => match[1] ?? "") };
 }
-return { blank, withoutComments, bareCode, annotationPattern, spansOf, textsAt, replaceSpans, transplantExamples, outlineBy };
+
+// Gives a JSON manifest these keys of `donor`. The dependencies stay with the code, which may need them.
+function transplantKeys({ code, donor }, keys) {
+  const own = parseJson(code);
+  const donated = parseJson(donor);
+  if (!isObject(donated)) return code;
+  if (!isObject(own)) return donor;
+  if (keys.every((key) => JSON.stringify(donated[key]) === JSON.stringify(own[key]))) return code;
+  const settings = Object.fromEntries(keys.map((key) => [key, donated[key]]));
+  return JSON.stringify({ ...own, ...settings }, null, 2);
+}
+return { blank, withoutComments, bareCode, annotationPattern, spansOf, textsAt, replaceSpans, transplantExamples, outlineBy, transplantKeys };
 */} });
 
 // ===== lib/eco-table.ts =====
 // Every ecosystem. A new one is one file and one row here.
-parts.set("lib/eco-table.ts", { line: 18429, holder: () => {/*
+parts.set("lib/eco-table.ts", { line: 21918, holder: () => {/*
+const { cmake } = importNow("lib/eco-cmake.ts");
+const { deno } = importNow("lib/eco-deno.ts");
+const { dotnet } = importNow("lib/eco-dotnet.ts");
 const { go } = importNow("lib/eco-go.ts");
 const { jvm } = importNow("lib/eco-jvm.ts");
 const { make } = importNow("lib/eco-make.ts");
 const { node } = importNow("lib/eco-node.ts");
+const { php } = importNow("lib/eco-php.ts");
 const { python } = importNow("lib/eco-python.ts");
 const { ruby } = importNow("lib/eco-ruby.ts");
 const { rust } = importNow("lib/eco-rust.ts");
-const ECOSYSTEMS = [node, python, go, rust, jvm, ruby, make];
+const ECOSYSTEMS = [node, deno, python, go, rust, jvm, ruby, php, dotnet, cmake, make];
 return { ECOSYSTEMS };
 */} });
 
 // ===== lib/edit-abridged.ts =====
 // Notices new text that drops most of the old and leaves a remark in its place, in whatever language.
-parts.set("lib/edit-abridged.ts", { line: 18443, holder: () => {/*
+parts.set("lib/edit-abridged.ts", { line: 21936, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { ok } = importNow("lib/core-result.ts");
 const { MANY_LINES, placeholderRefusal, trimmedNonBlank } = importNow("lib/edit-placeholder.ts");
@@ -18532,7 +22025,7 @@ return { checkMostKept };
 
 // ===== lib/edit-align.ts =====
 // Finds where two sequences differ, in bounded time and memory.
-parts.set("lib/edit-align.ts", { line: 18535, holder: () => {/*
+parts.set("lib/edit-align.ts", { line: 22028, holder: () => {/*
 const MAX_DEPTH = 1500;
 const MAX_STEPS = 3e7;
 
@@ -18639,7 +22132,7 @@ return { align };
 
 // ===== lib/edit-diff.ts =====
 // Counts and shows the lines that differ between two versions of a file.
-parts.set("lib/edit-diff.ts", { line: 18642, holder: () => {/*
+parts.set("lib/edit-diff.ts", { line: 22135, holder: () => {/*
 const { shownName } = importNow("lib/core-text.ts");
 const { align } = importNow("lib/edit-align.ts");
 const { decodeText, encodingOf, endOfLine, isBinary, splitLines } = importNow("lib/edit-text.ts");
@@ -18763,7 +22256,7 @@ return { countChanges, unifiedDiff, namedDiff };
 
 // ===== lib/edit-explain.ts =====
 // Tells the model where its old text nearly is, or is more than once, so that its next try is right.
-parts.set("lib/edit-explain.ts", { line: 18766, holder: () => {/*
+parts.set("lib/edit-explain.ts", { line: 22259, holder: () => {/*
 const { clip, formatCount, plural } = importNow("lib/core-text.ts");
 const { occurrences } = importNow("lib/edit-match.ts");
 const { lineAt } = importNow("lib/edit-source.ts");
@@ -18872,7 +22365,7 @@ return { MAX_COUNTED, describePlaces, describeMiss };
 
 // ===== lib/edit-indent.ts =====
 // Translates the indentation that the model wrote into the file's own.
-parts.set("lib/edit-indent.ts", { line: 18875, holder: () => {/*
+parts.set("lib/edit-indent.ts", { line: 22368, holder: () => {/*
 // The likeliest first.
 const TAB_WIDTHS = [4, 2, 8, 3];
 
@@ -18953,7 +22446,7 @@ return { indentOf, isBlank, fitIndent, isUnderIndented };
 
 // ===== lib/edit-marks.ts =====
 // Notices a write that would save one of our own notes to the model as if it were part of the file.
-parts.set("lib/edit-marks.ts", { line: 18956, holder: () => {/*
+parts.set("lib/edit-marks.ts", { line: 22449, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { REDACTED } = importNow("lib/core-secret-mask.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -19058,7 +22551,7 @@ return { checkNoMarks };
 
 // ===== lib/edit-match.ts =====
 // Finds old text in a file: exactly, or else with as few kinds of difference forgiven as will do.
-parts.set("lib/edit-match.ts", { line: 19061, holder: () => {/*
+parts.set("lib/edit-match.ts", { line: 22554, holder: () => {/*
 const { fitIndent, indentOf, isBlank, isUnderIndented } = importNow("lib/edit-indent.ts");
 const { lastAtMost } = importNow("lib/edit-source.ts");
 const { splitLines, toLf } = importNow("lib/edit-text.ts");
@@ -19282,7 +22775,7 @@ return { findMatches, partsOf, occurrences };
 
 // ===== lib/edit-patch.ts =====
 // Reads the `*** Begin Patch` envelope, and applies one file's hunks to its bytes.
-parts.set("lib/edit-patch.ts", { line: 19285, holder: () => {/*
+parts.set("lib/edit-patch.ts", { line: 22778, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 const { describeMiss, describePlaces } = importNow("lib/edit-explain.ts");
@@ -19503,7 +22996,7 @@ return { parsePatch, applyHunks };
 
 // ===== lib/edit-placeholder.ts =====
 // Notices a comment such as "rest of the file unchanged" written in place of the lines it stands for.
-parts.set("lib/edit-placeholder.ts", { line: 19506, holder: () => {/*
+parts.set("lib/edit-placeholder.ts", { line: 22999, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine, plural } = importNow("lib/core-text.ts");
 const COMMENT_MARKS = [
@@ -19594,7 +23087,7 @@ return { MANY_LINES, trimmedNonBlank, checkComplete, placeholderRefusal };
 
 // ===== lib/edit-replace.ts =====
 // Replaces one piece of a file's text with another, and changes no other byte.
-parts.set("lib/edit-replace.ts", { line: 19597, holder: () => {/*
+parts.set("lib/edit-replace.ts", { line: 23090, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { checkMostKept } = importNow("lib/edit-abridged.ts");
 const { describeMiss, describePlaces, MAX_COUNTED } = importNow("lib/edit-explain.ts");
@@ -19682,7 +23175,7 @@ return { replaceText };
 
 // ===== lib/edit-rewrite.ts =====
 // The bytes for a file written whole, in the BOM, encoding and line ends that it already has.
-parts.set("lib/edit-rewrite.ts", { line: 19685, holder: () => {/*
+parts.set("lib/edit-rewrite.ts", { line: 23178, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { checkMostKept } = importNow("lib/edit-abridged.ts");
 const { checkComplete } = importNow("lib/edit-placeholder.ts");
@@ -19731,7 +23224,7 @@ return { rewriteText };
 
 // ===== lib/edit-source.ts =====
 // A file opened for editing: the text the model saw, and a way back to bytes that changes only what was spliced.
-parts.set("lib/edit-source.ts", { line: 19734, holder: () => {/*
+parts.set("lib/edit-source.ts", { line: 23227, holder: () => {/*
 const { isUtf8 } = importNow("node:buffer");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { encodingOf } = importNow("lib/edit-text.ts");
@@ -19872,7 +23365,7 @@ return { openSource, withFinalNewline, lastAtMost, lineAt, lineEndAt, checkWellF
 
 // ===== lib/edit-splice.ts =====
 // Turns a match and its new text into splices that leave alone whatever the old and new text share.
-parts.set("lib/edit-splice.ts", { line: 19875, holder: () => {/*
+parts.set("lib/edit-splice.ts", { line: 23368, holder: () => {/*
 const { align } = importNow("lib/edit-align.ts");
 const { partsOf } = importNow("lib/edit-match.ts");
 const { lineEndAt } = importNow("lib/edit-source.ts");
@@ -19967,7 +23460,7 @@ return { lineEdit, splicesFor };
 
 // ===== lib/edit-text.ts =====
 // Turns a file's bytes into the text that people and models see.
-parts.set("lib/edit-text.ts", { line: 19970, holder: () => {/*
+parts.set("lib/edit-text.ts", { line: 23463, holder: () => {/*
 // Goes by the BOM. `head` is the start of a file, or all of it.
 function encodingOf(head) {
   if (head[0] === 255 && head[1] === 254) return "utf-16le";
@@ -20010,17 +23503,17 @@ return { encodingOf, isBinary, decodeText, endOfLine, splitLines, toLf };
 
 // ===== lib/git-base.ts =====
 // The working tree's difference from a git ref, as the files were at that ref.
-parts.set("lib/git-base.ts", { line: 20013, holder: () => {/*
-const { lstatSync, readlinkSync } = importNow("node:fs");
+parts.set("lib/git-base.ts", { line: 23506, holder: () => {/*
+const { lstatSync, readlinkSync, statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { MAX_FILE_BYTES } = importNow("lib/core-file-version.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
-const { listed, oneLine } = importNow("lib/core-text.ts");
+const { listed, oneLine, quote } = importNow("lib/core-text.ts");
 const { isProse } = importNow("lib/eco-files.ts");
 const { hashBytes } = importNow("lib/git-hash.ts");
 const { askGit, readBlobs, readIndex, SUBMODULE_MODE } = importNow("lib/git-objects.ts");
 const { readBytes } = importNow("lib/sys-file.ts");
-const { repositoryRoot } = importNow("lib/sys-folders.ts");
+const { isLinkedWorktree, repositoryRoot } = importNow("lib/sys-folders.ts");
 const { isPresent } = importNow("lib/workspace-path.ts");
 const { walkTree } = importNow("lib/workspace-walk.ts");
 const OBJECTS_AT_ONCE = 1e3;
@@ -20115,9 +23608,12 @@ async function addedPaths(root, env, { entries, submodules }) {
   const committed = new Set(entries.map(({ path }) => path));
   const onDisk = walkTree(root);
   const index = await readIndex(root, env);
-  const isInSubmodule = (path) => submodules.some((folder) => path.startsWith(folder));
-  const present = [...onDisk.files, ...onDisk.links, ...index.paths];
-  return present.filter((path) => !committed.has(path) && !isInAcuvoFolder(path) && !isInSubmodule(path));
+  const worktrees = onDisk.folders.filter((folder) => isLinkedWorktree(join(root, folder))).map((folder) => `${folder}/`);
+  const isUnder = (folders, path) => folders.some((folder) => path.startsWith(folder));
+  const own = [...onDisk.files, ...onDisk.links].filter((path) => !isUnder(worktrees, path));
+  return [...own, ...index.paths].filter(
+    (path) => !committed.has(path) && !isInAcuvoFolder(path) && !isUnder(submodules, path)
+  );
 }
 
 // The index's object for each path that a sparse checkout leaves out of the working tree.
@@ -20141,14 +23637,21 @@ function changedOutOfSight(sparse, { entries }) {
   return [...sparse].flatMap(([path, object]) => committed.get(path) === object || isProse(path) ? [] : [path]);
 }
 
+async function whyNoCommit(top, env, ref) {
+  const opened = await askGit(top, env, ["rev-parse", "--git-dir"]);
+  if (opened.length > 0)
+    return `git cannot find the commit "${oneLine(ref, 80)}" here. In a shallow clone, fetch it first.`;
+  if (statSync(top).uid === process.getuid?.()) return `git is not installed, or cannot open the repository at ${top}.`;
+  return `git will not open ${top}, which another user owns. Run: git config --global --add safe.directory ${quote(top)}`;
+}
+
 // Files are compared by their bytes, so the index cannot hide a change and no filter is started.
 async function readBase(root, env, ref) {
-  if (!repositoryRoot(root))
-    return fail("setup", "verify --base needs a git repository, and this folder is not in one.");
+  const top = repositoryRoot(root);
+  if (!top) return fail("setup", "verify --base needs a git repository, and this folder is not in one.");
   const answer = await askGit(root, env, ["rev-parse", "--verify", "--quiet", "--end-of-options", `${ref}^{commit}`]);
   const commit = answer.toString().trim();
-  if (!commit)
-    return fail("setup", `git cannot find the commit "${oneLine(ref, 80)}" here. In a shallow clone, fetch it first.`);
+  if (!commit) return fail("setup", await whyNoCommit(top, env, ref));
   const tree = await readTree(root, env, commit);
   const sparse = await sparseEntries(root, env);
   const unseen = changedOutOfSight(sparse, tree);
@@ -20179,7 +23682,7 @@ return { readBase };
 
 // ===== lib/git-branch.ts =====
 // Creates, switches and pushes branches, in the ways that cannot lose anyone's work.
-parts.set("lib/git-branch.ts", { line: 20182, holder: () => {/*
+parts.set("lib/git-branch.ts", { line: 23685, holder: () => {/*
 const { join } = importNow("node:path");
 const { splitList } = importNow("lib/core-env.ts");
 const { wildcard } = importNow("lib/core-glob.ts");
@@ -20314,7 +23817,7 @@ return { branch, push };
 
 // ===== lib/git-commit.ts =====
 // Commits named paths from an index of its own, so that whatever else the user has staged stays staged.
-parts.set("lib/git-commit.ts", { line: 20317, holder: () => {/*
+parts.set("lib/git-commit.ts", { line: 23820, holder: () => {/*
 const { existsSync, lstatSync, mkdirSync, readFileSync, writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { gateOf } = importNow("lib/command-gate.ts");
@@ -20469,7 +23972,7 @@ return { commitObstacle, commit };
 
 // ===== lib/git-hash.ts =====
 // Names bytes as git does.
-parts.set("lib/git-hash.ts", { line: 20472, holder: () => {/*
+parts.set("lib/git-hash.ts", { line: 23975, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 
 // Git's name for these bytes, so that an equal name in its index proves that it holds exactly them.
@@ -20481,7 +23984,7 @@ return { hashBytes };
 
 // ===== lib/git-hooks.ts =====
 // Runs the user's git hooks as workspace code: in the sandbox, with their changes recorded.
-parts.set("lib/git-hooks.ts", { line: 20484, holder: () => {/*
+parts.set("lib/git-hooks.ts", { line: 23987, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { gateOf } = importNow("lib/command-gate.ts");
@@ -20555,7 +24058,7 @@ return { runHook };
 
 // ===== lib/git-issue.ts =====
 // Reads a GitHub issue with its comments, and quotes it for the model.
-parts.set("lib/git-issue.ts", { line: 20558, holder: () => {/*
+parts.set("lib/git-issue.ts", { line: 24061, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, oneLine, plural } = importNow("lib/core-text.ts");
@@ -20707,7 +24210,7 @@ return { locateIssues, readIssue };
 
 // ===== lib/git-objects.ts =====
 // Reads a repository's index and objects. It writes nothing, takes no lock and starts none of the repository's programs.
-parts.set("lib/git-objects.ts", { line: 20710, holder: () => {/*
+parts.set("lib/git-objects.ts", { line: 24213, holder: () => {/*
 const { repositoryRoot } = importNow("lib/sys-folders.ts");
 const { startProcess } = importNow("lib/sys-process.ts");
 const { findProgram } = importNow("lib/sys-which.ts");
@@ -20721,11 +24224,14 @@ const SAFE_ENV = { GIT_OPTIONAL_LOCKS: "0", GIT_ALLOW_PROTOCOL: "none", GIT_NO_R
 
 // Whatever git printed: nothing where there is no git, no repository, or one that git will not open.
 async function askGit(root, { PATH, HOME, XDG_CONFIG_HOME }, args) {
-  const program = repositoryRoot(root) && findProgram("git", { PATH });
+  const top = repositoryRoot(root);
+  const program = top && findProgram("git", { PATH });
   if (!program) return Buffer.alloc(0);
+  // git distrusts another user's repository for the programs that it may name, and none of those starts here.
+  const settings = ["core.fsmonitor=false", "core.hooksPath=/dev/null", `safe.directory=${top}`];
   const chunks = [];
   const git = startProcess({
-    argv: [program, "-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null", ...args],
+    argv: [program, ...settings.flatMap((setting) => ["-c", setting]), ...args],
     cwd: root,
     env: { PATH, HOME, XDG_CONFIG_HOME, ...SAFE_ENV },
     timeoutMs: TIMEOUT_MS,
@@ -20750,16 +24256,23 @@ async function readIndex(root, env) {
   return index;
 }
 
+// The paths under the workspace that a merge, a rebase or the like has left in conflict.
+async function unmergedPaths(root, env) {
+  const listing = await askGit(root, env, ["ls-files", "--unmerged", "-z"]);
+  const rows = listing.toString().split("\0").slice(0, -1);
+  return [...new Set(rows.map((row) => row.slice(row.indexOf("\u0009") + 1)))];
+}
+
 // The blobs' bytes end to end, unconverted. One that git lacks is left out.
 function readBlobs(root, env, objects) {
   return askGit(root, env, ["show", "--ignore-missing", "--no-textconv", "--no-show-signature", ...objects, "--"]);
 }
-return { SUBMODULE_MODE, askGit, readIndex, readBlobs };
+return { SUBMODULE_MODE, askGit, readIndex, unmergedPaths, readBlobs };
 */} });
 
 // ===== lib/git-patch.ts =====
 // Writes the changes in a copy of the workspace as a patch on a commit. The repository's index and objects are only read.
-parts.set("lib/git-patch.ts", { line: 20762, holder: () => {/*
+parts.set("lib/git-patch.ts", { line: 24275, holder: () => {/*
 const { mkdirSync, readFileSync, writeFileSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
 const { ok } = importNow("lib/core-result.ts");
@@ -20819,7 +24332,7 @@ return { patchOf };
 
 // ===== lib/git-read.ts =====
 // Status, diff and log, limited to the workspace and to what the model may read.
-parts.set("lib/git-read.ts", { line: 20822, holder: () => {/*
+parts.set("lib/git-read.ts", { line: 24335, holder: () => {/*
 const { createCleaner } = importNow("lib/command-output.ts");
 const { ok } = importNow("lib/core-result.ts");
 const { clip, listed, plural } = importNow("lib/core-text.ts");
@@ -20900,7 +24413,7 @@ return { status, diff, log };
 
 // ===== lib/git-run.ts =====
 // Starts git for the git tools. It runs outside the sandbox, so none of the repository's programs may start with it.
-parts.set("lib/git-run.ts", { line: 20903, holder: () => {/*
+parts.set("lib/git-run.ts", { line: 24416, holder: () => {/*
 const { redact } = importNow("lib/core-redact.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip } = importNow("lib/core-text.ts");
@@ -21040,7 +24553,7 @@ return { STAGE_PATHS, openRepository, currentBranch, commitOf, objectFolder, cha
 
 // ===== lib/hook-compact.ts =====
 // Keeps the conversation inside the model's window. Each compaction costs the prompt cache, so it is rare and deep.
-parts.set("lib/hook-compact.ts", { line: 21043, holder: () => {/*
+parts.set("lib/hook-compact.ts", { line: 24556, holder: () => {/*
 const { lastOf, userWords, wholeSession } = importNow("lib/core-event.ts");
 const { clip, estimateTokens, formatCount } = importNow("lib/core-text.ts");
 const { estimateRequest } = importNow("lib/core-tokens.ts");
@@ -21215,7 +24728,7 @@ return { compactNow, compactionHook };
 
 // ===== lib/hook-fleet.ts =====
 // Holds a run to what it shares with other terminals: the paths that it leases, and the workspace's budget.
-parts.set("lib/hook-fleet.ts", { line: 21218, holder: () => {/*
+parts.set("lib/hook-fleet.ts", { line: 24731, holder: () => {/*
 const { readAudit } = importNow("lib/audit-read.ts");
 const { periodStart } = importNow("lib/audit-spend.ts");
 const { checkAuditRoom } = importNow("lib/audit-write.ts");
@@ -21292,7 +24805,7 @@ return { fleetStop, inFleet };
 
 // ===== lib/hook-injection.ts =====
 // The injection guard: scans what returns to the model's context, and logs each source that tries to instruct it.
-parts.set("lib/hook-injection.ts", { line: 21295, holder: () => {/*
+parts.set("lib/hook-injection.ts", { line: 24808, holder: () => {/*
 const { allOf, lastOf } = importNow("lib/core-event.ts");
 const { injectionIn } = importNow("lib/core-injection.ts");
 const { readTitle } = importNow("lib/tool-read.ts");
@@ -21351,7 +24864,7 @@ return { injectionGuard };
 
 // ===== lib/hook-limits.ts =====
 // Stops a run before the round that would cross its budget or its round cap.
-parts.set("lib/hook-limits.ts", { line: 21354, holder: () => {/*
+parts.set("lib/hook-limits.ts", { line: 24867, holder: () => {/*
 const { allOf, DONE, lastOf } = importNow("lib/core-event.ts");
 const { formatUsd } = importNow("lib/core-money.ts");
 const { plural } = importNow("lib/core-text.ts");
@@ -21413,7 +24926,7 @@ return { budgetHook, roundsHook, singleRoundHook };
 
 // ===== lib/hook-new-project.ts =====
 // Leaves a new project runnable: asks once for a manifest and a README if they are missing at the end.
-parts.set("lib/hook-new-project.ts", { line: 21416, holder: () => {/*
+parts.set("lib/hook-new-project.ts", { line: 24929, holder: () => {/*
 const { netChanges } = importNow("lib/core-event.ts");
 const { isCode, isManifest, isReadme } = importNow("lib/eco-files.ts");
 const { walkTree } = importNow("lib/workspace-walk.ts");
@@ -21444,7 +24957,7 @@ return { newProjectHook };
 
 // ===== lib/hook-repeat.ts =====
 // Notices a model going round in circles: one nudge, then a stop.
-parts.set("lib/hook-repeat.ts", { line: 21447, holder: () => {/*
+parts.set("lib/hook-repeat.ts", { line: 24960, holder: () => {/*
 const { allOf, lastOf, since } = importNow("lib/core-event.ts");
 
 // Counts of repeated rounds in a row.
@@ -21502,7 +25015,7 @@ return { repeatHook };
 
 // ===== lib/hook-steer.ts =====
 // Lets the user steer a run from another terminal, by writing to `.acuvo/steer.txt`.
-parts.set("lib/hook-steer.ts", { line: 21505, holder: () => {/*
+parts.set("lib/hook-steer.ts", { line: 25018, holder: () => {/*
 const { renameSync, rmSync, statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { attempt, ok } = importNow("lib/core-result.ts");
@@ -21577,7 +25090,7 @@ return { steerHook };
 
 // ===== lib/hook-user-run.ts =====
 // Runs the user's hook commands: JSON in, an exit code out, and their changes recorded like any command's.
-parts.set("lib/hook-user-run.ts", { line: 21580, holder: () => {/*
+parts.set("lib/hook-user-run.ts", { line: 25093, holder: () => {/*
 const { launch } = importNow("lib/command-launch.ts");
 const { createCleaner, OutputCapture } = importNow("lib/command-output.ts");
 const { lastOf, netChanges } = importNow("lib/core-event.ts");
@@ -21709,7 +25222,7 @@ return { runTool, runStop };
 
 // ===== lib/hook-user.ts =====
 // Puts the user's hooks around a run's tools and its ending. This much is loaded by every run.
-parts.set("lib/hook-user.ts", { line: 21712, holder: () => {/*
+parts.set("lib/hook-user.ts", { line: 25225, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { ok } = importNow("lib/core-result.ts");
@@ -21793,9 +25306,10 @@ return { findHooks, withHooks, idleHooks, stopHook };
 
 // ===== lib/hook-verify.ts =====
 // Examines the work before a run may finish, and hands back what fails or is not proved, a bounded number of times.
-parts.set("lib/hook-verify.ts", { line: 21796, holder: () => {/*
+parts.set("lib/hook-verify.ts", { line: 25309, holder: () => {/*
 const { since } = importNow("lib/core-event.ts");
 const { changesMemory } = importNow("lib/core-tool.ts");
+const { wordsCallForTests } = importNow("lib/verdict-claims.ts");
 const MAX_HANDBACKS = 3;
 
 function needsExamining(event) {
@@ -21811,16 +25325,24 @@ const isWork = (event) => needsExamining(event) && event.type !== "carried" && (
 
 // `known` is how the work stood when the turn began, if that is still to be answered for.
 function verifyHook(log, rules, examine, inSession, known) {
-  const handbacksLeft = { failure: MAX_HANDBACKS, "final-check": rules.finalCheckRetries, unproven: 1 };
+  const handbacksLeft = {
+    failure: MAX_HANDBACKS,
+    "final-check": rules.finalCheckRetries,
+    "old-failure": 1,
+    unproven: 1,
+    "passes-anyway": 1,
+    survivors: 1
+  };
   let latest = known;
   return {
     async beforeFinish() {
       // After a pass, another hook has asked for more rounds, in which somebody else may have changed the tree.
       const hadPassed = latest !== known && !latest?.objection;
-      if (hadPassed || since(log.events, "findings").some(inSession ? isWork : needsExamining))
-        latest = await examine();
-      const objection = latest?.objection;
-      if (!objection || handbacksLeft[objection.kind] <= 0) return undefined;
+      const hasNews = since(log.events, "findings").some(inSession ? isWork : needsExamining);
+      if (hadPassed || hasNews || !latest && wordsCallForTests(log)) latest = await examine();
+      const objections = latest?.objection ? [latest.objection] : latest?.advice ?? [];
+      const objection = objections.find(({ kind }) => handbacksLeft[kind] > 0);
+      if (!objection) return undefined;
       handbacksLeft[objection.kind]--;
       return objection.text;
     }
@@ -21833,7 +25355,7 @@ return { verifyHook };
 // * The task board in `.acuvo/board/`. A task is `7.json`, and its state is in the names beside it: the lock `7.claim`,
 // a `7.failed-\u2026` for each failure, and `7.done`. The last two are the claim's own record, renamed, so only the worker
 // that still has the claim can end it. Everything here throws what the system throws.
-parts.set("lib/lease-board.ts", { line: 21836, holder: () => {/*
+parts.set("lib/lease-board.ts", { line: 25358, holder: () => {/*
 const { existsSync, linkSync, readdirSync, rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
@@ -21943,7 +25465,7 @@ return { MAX_FAILURES, listTasks, addTask, markDone, claimTask };
 
 // ===== lib/lease-conflicts.ts =====
 // What a run's log says of the paths that other runs held.
-parts.set("lib/lease-conflicts.ts", { line: 21946, holder: () => {/*
+parts.set("lib/lease-conflicts.ts", { line: 25468, holder: () => {/*
 const { allOf } = importNow("lib/core-event.ts");
 const { shownName } = importNow("lib/core-text.ts");
 
@@ -21975,7 +25497,7 @@ return { conflictsOf, leasedWrites };
 //
 // Taking renames a full folder into place, which the system refuses while the place holds a file. Every other step
 // names the holding's own file, so a late release or takeover cannot touch a newer holding.
-parts.set("lib/lease-lock.ts", { line: 21978, holder: () => {/*
+parts.set("lib/lease-lock.ts", { line: 25500, holder: () => {/*
 const { lstatSync, renameSync, rmdirSync, rmSync, unlinkSync, utimesSync, writeFileSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { isObject, parseJson } = importNow("lib/core-json.ts");
@@ -22105,7 +25627,7 @@ return { holdingOf, clearIfLapsed, takeLock };
 
 // ===== lib/lease-paths.ts =====
 // A run's leases on paths, in `.acuvo/leases/`. A lease on a folder covers all that is in it.
-parts.set("lib/lease-paths.ts", { line: 22108, holder: () => {/*
+parts.set("lib/lease-paths.ts", { line: 25630, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { lstatSync } = importNow("node:fs");
 const { join } = importNow("node:path");
@@ -22243,7 +25765,7 @@ return { leasesIn, rivalFor, lease, leaseWrites };
 
 // ===== lib/lsp-ask.ts =====
 // Puts the model's four questions to a server, and words the answers.
-parts.set("lib/lsp-ask.ts", { line: 22246, holder: () => {/*
+parts.set("lib/lsp-ask.ts", { line: 25768, holder: () => {/*
 const { fileURLToPath } = importNow("node:url");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, oneLine, plural } = importNow("lib/core-text.ts");
@@ -22340,7 +25862,7 @@ return { answer };
 
 // ===== lib/lsp-connect.ts =====
 // Starts one language server as workspace code is started, and speaks the protocol's framing and handshake to it.
-parts.set("lib/lsp-connect.ts", { line: 22343, holder: () => {/*
+parts.set("lib/lsp-connect.ts", { line: 25865, holder: () => {/*
 const { basename } = importNow("node:path");
 const { unescape: unescaped } = importNow("node:querystring");
 const { pathToFileURL } = importNow("node:url");
@@ -22472,7 +25994,7 @@ return { connect };
 
 // ===== lib/lsp-doctor.ts =====
 // What `--doctor` says about language servers. Starts nothing.
-parts.set("lib/lsp-doctor.ts", { line: 22475, holder: () => {/*
+parts.set("lib/lsp-doctor.ts", { line: 25997, holder: () => {/*
 const { firstProgram, languagesOf, SERVED_LANGUAGES } = importNow("lib/lsp-find.ts");
 
 function languageChecks(policy) {
@@ -22490,7 +26012,7 @@ return { languageChecks };
 
 // ===== lib/lsp-errors.ts =====
 // Gets a file's errors from each kind of server, and tells which of them an edit brought.
-parts.set("lib/lsp-errors.ts", { line: 22493, holder: () => {/*
+parts.set("lib/lsp-errors.ts", { line: 26015, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { METHOD_NOT_FOUND } = importNow("lib/core-rpc.ts");
@@ -22605,7 +26127,7 @@ return { locate, errorsIn, listProblems, newErrors };
 
 // ===== lib/lsp-find.ts =====
 // Which language servers this project can have. It looks at a few files and starts nothing.
-parts.set("lib/lsp-find.ts", { line: 22608, holder: () => {/*
+parts.set("lib/lsp-find.ts", { line: 26130, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { delimiter, isAbsolute, join } = importNow("node:path");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
@@ -22640,7 +26162,7 @@ return { SERVED_LANGUAGES, languagesOf, programsFor, firstProgram };
 
 // ===== lib/lsp-names.ts =====
 // Works out which name on a line the model's question is about.
-parts.set("lib/lsp-names.ts", { line: 22643, holder: () => {/*
+parts.set("lib/lsp-names.ts", { line: 26165, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, listed, oneLine } = importNow("lib/core-text.ts");
 const { SERVED_LANGUAGES } = importNow("lib/lsp-find.ts");
@@ -22697,7 +26219,7 @@ return { candidateNames };
 
 // ===== lib/lsp-server.ts =====
 // Keeps one server for each language, and gives it one job at a time.
-parts.set("lib/lsp-server.ts", { line: 22700, holder: () => {/*
+parts.set("lib/lsp-server.ts", { line: 26222, holder: () => {/*
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const { formatSeconds } = importNow("lib/core-text.ts");
 const { connect } = importNow("lib/lsp-connect.ts");
@@ -22778,7 +26300,7 @@ return { ANSWER_MS, serverFor, enqueue, waitFor };
 
 // ===== lib/lsp-session.ts =====
 // A running language server, and its view of the files. Paths are root-relative.
-parts.set("lib/lsp-session.ts", { line: 22781, holder: () => {/*
+parts.set("lib/lsp-session.ts", { line: 26303, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { pathToFileURL } = importNow("node:url");
@@ -22915,7 +26437,7 @@ return { isError, listOf, wireText, sourceOf, Session };
 
 // ===== lib/lsp-syntax.ts =====
 // Finds a syntax error in JSON or JavaScript without a process. Where it cannot be sure, it says nothing.
-parts.set("lib/lsp-syntax.ts", { line: 22918, holder: () => {/*
+parts.set("lib/lsp-syntax.ts", { line: 26440, holder: () => {/*
 const { compileFunction } = importNow("node:vm");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { parseJson } = importNow("lib/core-json.ts");
@@ -23023,7 +26545,7 @@ return { syntaxError };
 
 // ===== lib/mcp-client.ts =====
 // One connection to an MCP server, in the 2026 revision or with the older handshake.
-parts.set("lib/mcp-client.ts", { line: 23026, holder: () => {/*
+parts.set("lib/mcp-client.ts", { line: 26548, holder: () => {/*
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { createPeer } = importNow("lib/core-rpc.ts");
@@ -23193,7 +26715,7 @@ return { Client, connect };
 
 // ===== lib/mcp-config.ts =====
 // Reads MCP servers from their files, or from an editor. A fault in one entry costs only that server.
-parts.set("lib/mcp-config.ts", { line: 23196, holder: () => {/*
+parts.set("lib/mcp-config.ts", { line: 26718, holder: () => {/*
 const { dirname, isAbsolute, join, resolve } = importNow("node:path");
 const { KEY_VARIABLES } = importNow("lib/config-providers.ts");
 const { readTrusted } = importNow("lib/config-trust.ts");
@@ -23328,7 +26850,7 @@ return { ownFolder, readServers, addEditorServers };
 
 // ===== lib/mcp-doctor.ts =====
 // The configured MCP servers with their state, and a few that are worth having, for `--doctor` and `/mcp`.
-parts.set("lib/mcp-doctor.ts", { line: 23331, holder: () => {/*
+parts.set("lib/mcp-doctor.ts", { line: 26853, holder: () => {/*
 const { oneLine, plural } = importNow("lib/core-text.ts");
 const { launchOf } = importNow("lib/mcp-launch.ts");
 const { groupOf } = importNow("lib/mcp-server.ts");
@@ -23421,7 +26943,7 @@ return { mcpChecks, describeMcp };
 
 // ===== lib/mcp-launch.ts =====
 // Decides what really starts for a server, and whether it still may. Nothing here downloads anything.
-parts.set("lib/mcp-launch.ts", { line: 23424, holder: () => {/*
+parts.set("lib/mcp-launch.ts", { line: 26946, holder: () => {/*
 const { lstatSync, statSync } = importNow("node:fs");
 const { basename, delimiter, dirname, isAbsolute, join, resolve } = importNow("node:path");
 const { readTrusted } = importNow("lib/config-trust.ts");
@@ -23536,7 +27058,7 @@ return { launchOf };
 
 // ===== lib/mcp-link.ts =====
 // Carries messages to and from an MCP server: as lines on its standard streams, or as Streamable HTTP.
-parts.set("lib/mcp-link.ts", { line: 23539, holder: () => {/*
+parts.set("lib/mcp-link.ts", { line: 27061, holder: () => {/*
 const { setTimeout: delay } = importNow("node:timers/promises");
 const { dig, parseJson } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -23703,7 +27225,7 @@ return { stdioLink, httpLink };
 
 // ===== lib/mcp-schema.ts =====
 // Makes a server's tools fit for a model: legal names, plain schemas, and the arguments that go into headers.
-parts.set("lib/mcp-schema.ts", { line: 23706, holder: () => {/*
+parts.set("lib/mcp-schema.ts", { line: 27228, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
@@ -23786,7 +27308,7 @@ return { legalName, plainSchema, headerArguments, headerValue };
 
 // ===== lib/mcp-server.ts =====
 // What a configured MCP server is. This much is loaded by every run; the rest only where there is a server.
-parts.set("lib/mcp-server.ts", { line: 23789, holder: () => {/*
+parts.set("lib/mcp-server.ts", { line: 27311, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { acuvoHome } = importNow("lib/sys-folders.ts");
@@ -23818,7 +27340,7 @@ return { groupOf, findServers, closeMcp };
 
 // ===== lib/mcp-use.ts =====
 // Uses a configured server: keeps its connection, puts its questions to the user, and cleans all that it says.
-parts.set("lib/mcp-use.ts", { line: 23821, holder: () => {/*
+parts.set("lib/mcp-use.ts", { line: 27343, holder: () => {/*
 const { mkdirSync } = importNow("node:fs");
 const { isAbsolute } = importNow("node:path");
 const { createCleaner } = importNow("lib/command-output.ts");
@@ -23906,7 +27428,7 @@ return { cleaned, clientOf, fillForm, resultText, withClient };
 
 // ===== lib/media-context.ts =====
 // What the tools for pictures and speech stand on, and which engine does each job here. Starts and sends nothing.
-parts.set("lib/media-context.ts", { line: 23909, holder: () => {/*
+parts.set("lib/media-context.ts", { line: 27431, holder: () => {/*
 const { isOn } = importNow("lib/core-env.ts");
 const { endpointState } = importNow("lib/sys-service.ts");
 const { findProgram } = importNow("lib/sys-which.ts");
@@ -23975,7 +27497,7 @@ return { EXPAND_ENDPOINTS, EDIT_ENDPOINTS, SPEAKER_FIX, LISTENER_FIX, engineName
 
 // ===== lib/media-doctor.ts =====
 // What `--doctor` says about the media services and tools. It sends no secret and spends nothing.
-parts.set("lib/media-doctor.ts", { line: 23978, holder: () => {/*
+parts.set("lib/media-doctor.ts", { line: 27500, holder: () => {/*
 const {
   EDIT_ENDPOINTS,
   EXPAND_ENDPOINTS,
@@ -24052,7 +27574,7 @@ return { endpointCheck, mediaChecks };
 
 // ===== lib/media-document-doctor.ts =====
 // What `--doctor` says about the tools for documents.
-parts.set("lib/media-document-doctor.ts", { line: 24055, holder: () => {/*
+parts.set("lib/media-document-doctor.ts", { line: 27577, holder: () => {/*
 const { endpointCheck } = importNow("lib/media-doctor.ts");
 const { findBrowser } = importNow("lib/page-find.ts");
 const { findProgram } = importNow("lib/sys-which.ts");
@@ -24086,7 +27608,7 @@ return { documentChecks };
 
 // ===== lib/media-document-make.ts =====
 // Turns a page of the workspace into a PDF, a PNG or a PPTX, in the browser or else through the user's service.
-parts.set("lib/media-document-make.ts", { line: 24089, holder: () => {/*
+parts.set("lib/media-document-make.ts", { line: 27611, holder: () => {/*
 const { isUtf8 } = importNow("node:buffer");
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -24240,7 +27762,7 @@ return { makeDocument };
 
 // ===== lib/media-document-program.ts =====
 // Runs poppler and tesseract.
-parts.set("lib/media-document-program.ts", { line: 24243, holder: () => {/*
+parts.set("lib/media-document-program.ts", { line: 27765, holder: () => {/*
 const { tmpdir } = importNow("node:os");
 const { oneLine } = importNow("lib/core-text.ts");
 const { damaged, encrypted, Unreadable } = importNow("lib/media-document-types.ts");
@@ -24281,7 +27803,7 @@ return { canRun, runProgram };
 
 // ===== lib/media-document-scan.ts =====
 // Reads PDFs and pictures of pages: with poppler and tesseract where they may run, else through the user's services.
-parts.set("lib/media-document-scan.ts", { line: 24284, holder: () => {/*
+parts.set("lib/media-document-scan.ts", { line: 27806, holder: () => {/*
 const { basename, join } = importNow("node:path");
 const { dig } = importNow("lib/core-json.ts");
 const { formatBytes } = importNow("lib/core-text.ts");
@@ -24439,7 +27961,7 @@ return { readScan };
 
 // ===== lib/media-document-text.ts =====
 // Turns a document's pages into text, each of them once.
-parts.set("lib/media-document-text.ts", { line: 24442, holder: () => {/*
+parts.set("lib/media-document-text.ts", { line: 27964, holder: () => {/*
 const { packedText } = importNow("lib/media-packed-text.ts");
 const NEEDS_ESCAPE = /[|\r\n]/;
 
@@ -24477,7 +27999,7 @@ return { documentText };
 
 // ===== lib/media-document-types.ts =====
 // What every reader of documents yields, and how it gives up.
-parts.set("lib/media-document-types.ts", { line: 24480, holder: () => {/*
+parts.set("lib/media-document-types.ts", { line: 28002, holder: () => {/*
 // Unwinds a parser to where it becomes a `Failure`. The message continues a sentence that starts with the file's name.
 class Unreadable extends Error {
   kind;
@@ -24494,7 +28016,7 @@ return { Unreadable, damaged, encrypted, onePage };
 
 // ===== lib/media-document.ts =====
 // Tells what kind of document a file is, and shows as much of it as fits in one result.
-parts.set("lib/media-document.ts", { line: 24497, holder: () => {/*
+parts.set("lib/media-document.ts", { line: 28019, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");
 const { plural } = importNow("lib/core-text.ts");
@@ -24637,7 +28159,7 @@ return { readDocument };
 
 // ===== lib/media-engines.ts =====
 // The account's creative engines and their prices in credits. Only the gateway knows a price; none is built in.
-parts.set("lib/media-engines.ts", { line: 24640, holder: () => {/*
+parts.set("lib/media-engines.ts", { line: 28162, holder: () => {/*
 const { dirname, join } = importNow("node:path");
 const { ENGINES } = importNow("lib/config-flags.ts");
 const { dig, parseJson } = importNow("lib/core-json.ts");
@@ -24751,7 +28273,7 @@ return { loadAccount, accountText, engineRefusal };
 
 // ===== lib/media-file.ts =====
 // Reads and writes pictures and sound, which are known by their first bytes and not by their names.
-parts.set("lib/media-file.ts", { line: 24754, holder: () => {/*
+parts.set("lib/media-file.ts", { line: 28276, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { formatBytes } = importNow("lib/core-text.ts");
 const { readBytes } = importNow("lib/sys-file.ts");
@@ -24818,7 +28340,7 @@ return { recognise, fromBase64, readMedia, loadMedia, stemOf, produce };
 
 // ===== lib/media-image-edit.ts =====
 // Replaces part of a picture, or extends it past its edges, through the user's endpoints.
-parts.set("lib/media-image-edit.ts", { line: 24821, holder: () => {/*
+parts.set("lib/media-image-edit.ts", { line: 28343, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 const { fromBase64, loadMedia, produce, stemOf } = importNow("lib/media-file.ts");
@@ -24879,7 +28401,7 @@ return { editImage, expandImage };
 
 // ===== lib/media-image.ts =====
 // Draws a picture from a prompt, and has the vision model review it.
-parts.set("lib/media-image.ts", { line: 24882, holder: () => {/*
+parts.set("lib/media-image.ts", { line: 28404, holder: () => {/*
 const { isOn } = importNow("lib/core-env.ts");
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -25010,7 +28532,7 @@ return { withoutLettering, generateImage };
 
 // ===== lib/media-office-cell.ts =====
 // The text that a cell of a workbook shows, through its font and its number format.
-parts.set("lib/media-office-cell.ts", { line: 25013, holder: () => {/*
+parts.set("lib/media-office-cell.ts", { line: 28535, holder: () => {/*
 const { child, childrenNamed } = importNow("lib/core-xml.ts");
 const { builtInFormat, numberFormatter, textFormatter } = importNow("lib/media-office-number.ts");
 const { indexBy, isTrue, linkedParts, linkedPaths, setting, streamPart, switchOf } = importNow("lib/media-office-parts.ts");
@@ -25116,7 +28638,7 @@ return { richText, cellReader };
 
 // ===== lib/media-office-date.ts =====
 // Shows a spreadsheet's number as the date, the time or the duration that its format makes of it.
-parts.set("lib/media-office-date.ts", { line: 25119, holder: () => {/*
+parts.set("lib/media-office-date.ts", { line: 28641, holder: () => {/*
 const MONTHS = "January February March April May June July August September October November December".split(" ");
 const WEEKDAYS = "Sunday Monday Tuesday Wednesday Thursday Friday Saturday".split(" ");
 const ELAPSED_TIME = /^\[(?:h+|m+|s+)\]$/;
@@ -25243,7 +28765,7 @@ return { isDateFormat, dateFormatter };
 
 // ===== lib/media-office-digits.ts =====
 // Shows a number through the digit codes of a spreadsheet's format: as a decimal, with an exponent, or as a fraction.
-parts.set("lib/media-office-digits.ts", { line: 25246, holder: () => {/*
+parts.set("lib/media-office-digits.ts", { line: 28768, holder: () => {/*
 // What each code for a digit shows where the number has none.
 const FILLERS = new Map(Object.entries({ "0": "0", "#": "", "?": " " }));
 const MAX_DENOMINATOR_DIGITS = 5;
@@ -25403,7 +28925,7 @@ return { withoutNoise, digitFormatter };
 
 // ===== lib/media-office-figure.ts =====
 // Charts and diagrams give their data. What cannot be read, such as a picture, is named where it stands.
-parts.set("lib/media-office-figure.ts", { line: 25406, holder: () => {/*
+parts.set("lib/media-office-figure.ts", { line: 28928, holder: () => {/*
 const { oneLine } = importNow("lib/core-text.ts");
 const { child, childrenNamed, descendants } = importNow("lib/core-xml.ts");
 const { numberFormatter } = importNow("lib/media-office-number.ts");
@@ -25502,7 +29024,7 @@ return { figureBlocks };
 
 // ===== lib/media-office-list.ts =====
 // Numbers the items of lists as Word does, since a text refers to its clauses by those numbers.
-parts.set("lib/media-office-list.ts", { line: 25505, holder: () => {/*
+parts.set("lib/media-office-list.ts", { line: 29027, holder: () => {/*
 const { child, childrenNamed } = importNow("lib/core-xml.ts");
 const { indexBy, setting, switchOf } = importNow("lib/media-office-parts.ts");
 const { inFont } = importNow("lib/media-symbols.ts");
@@ -25605,7 +29127,7 @@ return { numeral, tickOf, listCounter };
 
 // ===== lib/media-office-math.ts =====
 // Writes an equation of Word or PowerPoint on one line. Its letters alone would make \u00bd into 12.
-parts.set("lib/media-office-math.ts", { line: 25608, holder: () => {/*
+parts.set("lib/media-office-math.ts", { line: 29130, holder: () => {/*
 const { child, childrenNamed } = importNow("lib/core-xml.ts");
 const { setting, switchOf } = importNow("lib/media-office-parts.ts");
 const { inScript } = importNow("lib/media-runs.ts");
@@ -25677,7 +29199,7 @@ return { mathText };
 // ===== lib/media-office-number.ts =====
 // * Shows a spreadsheet's value as its format does. Where that rounds it, hides it or can be read in two ways, the stored
 // value follows, as in `1,234.57 [=1234.5678]`.
-parts.set("lib/media-office-number.ts", { line: 25680, holder: () => {/*
+parts.set("lib/media-office-number.ts", { line: 29202, holder: () => {/*
 const { dateFormatter, isDateFormat } = importNow("lib/media-office-date.ts");
 const { digitFormatter, withoutNoise } = importNow("lib/media-office-digits.ts");
 const ISO_DATE = "yyyy-mm-dd";
@@ -25833,7 +29355,7 @@ return { builtInFormat, numberFormatter, textFormatter };
 
 // ===== lib/media-office-parts.ts =====
 // The XML parts of an Office file, and the links between them.
-parts.set("lib/media-office-parts.ts", { line: 25836, holder: () => {/*
+parts.set("lib/media-office-parts.ts", { line: 29358, holder: () => {/*
 const { posix } = importNow("node:path");
 const { errorCode } = importNow("lib/core-result.ts");
 const { child, xmlReader } = importNow("lib/core-xml.ts");
@@ -25918,7 +29440,7 @@ return { readPart, streamPart, linksOf, linkedPaths, linkedParts, setting, isTru
 
 // ===== lib/media-office-shape.ts =====
 // The formatting of text in shapes, which PowerPoint and the drawings of a sheet both use.
-parts.set("lib/media-office-shape.ts", { line: 25921, holder: () => {/*
+parts.set("lib/media-office-shape.ts", { line: 29443, holder: () => {/*
 const { child, childrenNamed, descendants } = importNow("lib/core-xml.ts");
 const { numeral, tickOf } = importNow("lib/media-office-list.ts");
 const { scriptOfShift } = importNow("lib/media-runs.ts");
@@ -26017,7 +29539,7 @@ return { placeholderOf, shapeStyling };
 
 // ===== lib/media-office-sheet.ts =====
 // The sheets of an Excel workbook, each as a grid under its own column letters and row numbers.
-parts.set("lib/media-office-sheet.ts", { line: 26020, holder: () => {/*
+parts.set("lib/media-office-sheet.ts", { line: 29542, holder: () => {/*
 const { clip } = importNow("lib/core-text.ts");
 const { child, childrenNamed, descendants } = importNow("lib/core-xml.ts");
 const { Unreadable } = importNow("lib/media-document-types.ts");
@@ -26143,7 +29665,7 @@ return { readWorkbook };
 
 // ===== lib/media-office-slides.ts =====
 // The slides of a PowerPoint file, each with its notes and comments.
-parts.set("lib/media-office-slides.ts", { line: 26146, holder: () => {/*
+parts.set("lib/media-office-slides.ts", { line: 29668, holder: () => {/*
 const { child, descendants } = importNow("lib/core-xml.ts");
 const { isTrue, linkedPaths, linksOf, readPart } = importNow("lib/media-office-parts.ts");
 const { placeholderOf, shapeStyling } = importNow("lib/media-office-shape.ts");
@@ -26193,7 +29715,7 @@ return { readSlides };
 
 // ===== lib/media-office-text.ts =====
 // Paragraphs and tables, which have the same shape in Word, in PowerPoint and in the drawings of a sheet.
-parts.set("lib/media-office-text.ts", { line: 26196, holder: () => {/*
+parts.set("lib/media-office-text.ts", { line: 29718, holder: () => {/*
 const { child, descendants } = importNow("lib/core-xml.ts");
 const { figureBlocks } = importNow("lib/media-office-figure.ts");
 const { mathText } = importNow("lib/media-office-math.ts");
@@ -26328,7 +29850,7 @@ return { plainText, blocksOf };
 
 // ===== lib/media-office-word.ts =====
 // A Word file: its styles, its body, and the parts that are shown after the body.
-parts.set("lib/media-office-word.ts", { line: 26331, holder: () => {/*
+parts.set("lib/media-office-word.ts", { line: 29853, holder: () => {/*
 const { child, childrenNamed } = importNow("lib/core-xml.ts");
 const { onePage } = importNow("lib/media-document-types.ts");
 const { listCounter } = importNow("lib/media-office-list.ts");
@@ -26459,7 +29981,7 @@ return { readWord };
 
 // ===== lib/media-office.ts =====
 // Tells which program's file a ZIP archive is.
-parts.set("lib/media-office.ts", { line: 26462, holder: () => {/*
+parts.set("lib/media-office.ts", { line: 29984, holder: () => {/*
 const { Unreadable } = importNow("lib/media-document-types.ts");
 const { linkedPaths, readPart } = importNow("lib/media-office-parts.ts");
 const { readWorkbook } = importNow("lib/media-office-sheet.ts");
@@ -26481,7 +30003,7 @@ return { readOffice };
 
 // ===== lib/media-packed-text.ts =====
 // A long text that is held compressed, so that a large table costs little memory and any part of it is quick to get.
-parts.set("lib/media-packed-text.ts", { line: 26484, holder: () => {/*
+parts.set("lib/media-packed-text.ts", { line: 30006, holder: () => {/*
 const { deflateRawSync, inflateRawSync } = importNow("node:zlib");
 const PIECE_CHARS = 6e4;
 const unpack = ({ packed }) => inflateRawSync(packed).toString();
@@ -26518,7 +30040,7 @@ return { packedText };
 
 // ===== lib/media-paid.ts =====
 // Calls that cost money outside the conversation: refused when unaffordable, and charged when made.
-parts.set("lib/media-paid.ts", { line: 26521, holder: () => {/*
+parts.set("lib/media-paid.ts", { line: 30043, holder: () => {/*
 const { dig, parseJson } = importNow("lib/core-json.ts");
 const { formatUsd } = importNow("lib/core-money.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -26568,7 +30090,7 @@ return { unaffordable, download, callRouter };
 
 // ===== lib/media-pdf-strikes.ts =====
 // A PDF does not say that text is struck out; it only draws a line. This finds such lines in an SVG of the page.
-parts.set("lib/media-pdf-strikes.ts", { line: 26571, holder: () => {/*
+parts.set("lib/media-pdf-strikes.ts", { line: 30093, holder: () => {/*
 const { parseXml } = importNow("lib/core-xml.ts");
 
 // Where in a word's box a line through it lies, as shares of its height from the top.
@@ -26668,7 +30190,7 @@ return { strikeFinder };
 
 // ===== lib/media-pdf-words.ts =====
 // Puts the words of a PDF page on their lines, from their boxes, and finds those that are raised, lowered or struck.
-parts.set("lib/media-pdf-words.ts", { line: 26671, holder: () => {/*
+parts.set("lib/media-pdf-words.ts", { line: 30193, holder: () => {/*
 const { descendants, parseXml } = importNow("lib/core-xml.ts");
 const { showRuns } = importNow("lib/media-runs.ts");
 
@@ -26837,7 +30359,7 @@ return { boxedPages, upright, runsAcross, pageLines, markLayout };
 
 // ===== lib/media-pdf.ts =====
 // The typed text of a PDF's pages, through poppler.
-parts.set("lib/media-pdf.ts", { line: 26840, holder: () => {/*
+parts.set("lib/media-pdf.ts", { line: 30362, holder: () => {/*
 const { canRun, runProgram } = importNow("lib/media-document-program.ts");
 const { strikeFinder } = importNow("lib/media-pdf-strikes.ts");
 const { boxedPages, markLayout, pageLines, runsAcross, upright } = importNow("lib/media-pdf-words.ts");
@@ -26904,7 +30426,7 @@ return { openPdf };
 
 // ===== lib/media-pptx-layout.ts =====
 // Runs in the page: cuts it into slides, measures their text, and hides exactly the text that it measured.
-parts.set("lib/media-pptx-layout.ts", { line: 26907, holder: () => {/*
+parts.set("lib/media-pptx-layout.ts", { line: 30429, holder: () => {/*
 // * Sections are the slides when they hold nearly all of the text; otherwise pages are, ending at forced breaks and never
 // inside a line. Text that is turned, clipped away, generated by CSS or part of a drawing stays in the picture.
 const SLIDE_SCRIPT = String.raw`
@@ -27126,7 +30648,7 @@ return { SLIDE_SCRIPT };
 
 // ===== lib/media-pptx.ts =====
 // Writes a PowerPoint file: each slide is a picture without its text, under text boxes that can be edited.
-parts.set("lib/media-pptx.ts", { line: 27129, holder: () => {/*
+parts.set("lib/media-pptx.ts", { line: 30651, holder: () => {/*
 const { writeZip } = importNow("lib/media-zip.ts");
 const SCHEMAS = "http://schemas.openxmlformats.org";
 const LINKS = `${SCHEMAS}/officeDocument/2006/relationships`;
@@ -27262,7 +30784,7 @@ return { writePptx };
 
 // ===== lib/media-runs.ts =====
 // Writes down the formatting that changes what text means, in the same marks for every kind of document.
-parts.set("lib/media-runs.ts", { line: 27265, holder: () => {/*
+parts.set("lib/media-runs.ts", { line: 30787, holder: () => {/*
 const SCRIPT_SIGNS = { raised: "^", lowered: "_" };
 
 // As Word and Excel name them.
@@ -27303,7 +30825,7 @@ return { scriptNamed, inScript, scriptOfShift, withMarks, showRuns };
 
 // ===== lib/media-speech.ts =====
 // Text to sound and sound to text, through an endpoint, a program on this machine, or OpenRouter.
-parts.set("lib/media-speech.ts", { line: 27306, holder: () => {/*
+parts.set("lib/media-speech.ts", { line: 30828, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
 const { isSecretVariable } = importNow("lib/core-env.ts");
@@ -27478,7 +31000,7 @@ return { synthesise, speak, transcriptOf, transcribe };
 
 // ===== lib/media-symbols.ts =====
 // Fonts that draw a symbol where a letter is stored: in Symbol, `m` is \u03bc, and 5 \u03bcg must not read as 5 mg.
-parts.set("lib/media-symbols.ts", { line: 27481, holder: () => {/*
+parts.set("lib/media-symbols.ts", { line: 31003, holder: () => {/*
 const FONTS = new Map([
   [
     "symbol",
@@ -27548,7 +31070,7 @@ return { inFont };
 
 // ===== lib/media-table-layout.ts =====
 // Finds the tables among words that are placed on a page.
-parts.set("lib/media-table-layout.ts", { line: 27551, holder: () => {/*
+parts.set("lib/media-table-layout.ts", { line: 31073, holder: () => {/*
 // A table ends after more blank lines than this, or more lines without a wide gap.
 const MAX_BLANK_LINES = 2;
 const MAX_LOOSE_LINES = 4;
@@ -27710,7 +31232,7 @@ return { wordsOfText, layoutTables };
 
 // ===== lib/media-table.ts =====
 // Splits a CSV or TSV file into cells, and says where another reading is possible.
-parts.set("lib/media-table.ts", { line: 27713, holder: () => {/*
+parts.set("lib/media-table.ts", { line: 31235, holder: () => {/*
 const { formatCount, plural } = importNow("lib/core-text.ts");
 const { onePage, Unreadable } = importNow("lib/media-document-types.ts");
 const DELIMITERS = { comma: ",", semicolon: ";", tab: "\u0009", pipe: "|" };
@@ -27884,7 +31406,7 @@ return { DELIMITERS, readDelimited };
 
 // ===== lib/media-text-list.ts =====
 // A long list of short texts, held as UTF-8 outside the heap. As strings, a million of them take five times the room.
-parts.set("lib/media-text-list.ts", { line: 27887, holder: () => {/*
+parts.set("lib/media-text-list.ts", { line: 31409, holder: () => {/*
 const BATCH_TEXTS = 512;
 
 function textList() {
@@ -27916,7 +31438,7 @@ return { textList };
 
 // ===== lib/media-vision.ts =====
 // Asks the vision model about one picture, in a conversation of its own.
-parts.set("lib/media-vision.ts", { line: 27919, holder: () => {/*
+parts.set("lib/media-vision.ts", { line: 31441, holder: () => {/*
 const { ASSUMED_PRICE, charge } = importNow("lib/budget-meter.ts");
 const { lastOf } = importNow("lib/core-event.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -27970,7 +31492,7 @@ return { look, readImage };
 
 // ===== lib/media-zip.ts =====
 // Reads and writes the ZIP container of Office files, in memory.
-parts.set("lib/media-zip.ts", { line: 27973, holder: () => {/*
+parts.set("lib/media-zip.ts", { line: 31495, holder: () => {/*
 const { createGunzip, gunzipSync, gzipSync } = importNow("node:zlib");
 const { errorCode } = importNow("lib/core-result.ts");
 const { formatBytes } = importNow("lib/core-text.ts");
@@ -28169,7 +31691,7 @@ return { openZip, writeZip };
 
 // ===== lib/mode-advice.ts =====
 // Models that are consulted with no tools, such as the architect and the council, and charged to the run.
-parts.set("lib/mode-advice.ts", { line: 28172, holder: () => {/*
+parts.set("lib/mode-advice.ts", { line: 31694, holder: () => {/*
 const { createMeter } = importNow("lib/budget-meter.ts");
 const { createLog } = importNow("lib/core-event.ts");
 const { formatUsd } = importNow("lib/core-money.ts");
@@ -28267,7 +31789,7 @@ return { stopOver, adviserOn, connectAdviser, consult, consultOne };
 
 // ===== lib/mode-architect.ts =====
 // `/architect`: a model with no tools writes a plan, which the main model carries out at once.
-parts.set("lib/mode-architect.ts", { line: 28270, holder: () => {/*
+parts.set("lib/mode-architect.ts", { line: 31792, holder: () => {/*
 const { lastOf, wholeSession } = importNow("lib/core-event.ts");
 const { connectAdviser, consultOne, stopOver } = importNow("lib/mode-advice.ts");
 const { repoMap } = importNow("lib/prompt-map.ts");
@@ -28311,7 +31833,7 @@ return { architect };
 
 // ===== lib/mode-auto-batch.ts =====
 // Tests each batch of edits under `--auto`, and keeps it or rewinds it. A batch is what one turn changed.
-parts.set("lib/mode-auto-batch.ts", { line: 28314, holder: () => {/*
+parts.set("lib/mode-auto-batch.ts", { line: 31836, holder: () => {/*
 const { isByproduct } = importNow("lib/check-history.ts");
 const { wordResult } = importNow("lib/check-run.ts");
 const { asFile } = importNow("lib/checkpoint-state.ts");
@@ -28413,7 +31935,7 @@ return { openBatches };
 
 // ===== lib/mode-auto-compare.ts =====
 // Decides whether a batch of edits may stay, by comparing its checks with those of the last state that was kept.
-parts.set("lib/mode-auto-compare.ts", { line: 28416, holder: () => {/*
+parts.set("lib/mode-auto-compare.ts", { line: 31938, holder: () => {/*
 const { listed } = importNow("lib/core-text.ts");
 const { explain, failures, isKnown, named } = importNow("lib/verdict-standing.ts");
 const isFailing = ({ standing }) => standing !== "passed" && standing !== "empty";
@@ -28479,7 +32001,7 @@ function compareCheck(before, after, rules) {
   if (isFailing(after) && !readable)
     return reject(`${describeFailure(after)} Its results cannot be read test by test.`);
   if (broke.length > 0) return reject(`It broke ${listed(broke, 8)}.`);
-  if (testsRun(after) < testsRun(before) && !rules.allowTestChanges)
+  if (testsRun(after) < testsRun(before) && !rules.allowTestChanges && !rules.waived.includes("fewer-tests"))
     return reject(`Fewer tests ran: \`${commandOf(after)}\` ran ${testsRun(after)} where it ran ${testsRun(before)}.`);
   return { faults: [], fixed: fixedTests(before, after, failing, rules), broke, failing };
 }
@@ -28502,7 +32024,7 @@ return { isFailing, describeFailure, compareBatch };
 
 // ===== lib/mode-auto-confine.ts =====
 // What a run gives up under `--auto`, where nobody is watching: some tools, the shell, and unlimited time.
-parts.set("lib/mode-auto-confine.ts", { line: 28505, holder: () => {/*
+parts.set("lib/mode-auto-confine.ts", { line: 32027, holder: () => {/*
 const { stopOf } = importNow("lib/core-event.ts");
 const { plural } = importNow("lib/core-text.ts");
 const BARRED = {
@@ -28567,7 +32089,7 @@ return { autoBars, confineSetup, confineJob };
 
 // ===== lib/mode-auto-rewind.ts =====
 // Takes back one batch of a run, through the run's own write path, so that its checkpoint and any leases hold.
-parts.set("lib/mode-auto-rewind.ts", { line: 28570, holder: () => {/*
+parts.set("lib/mode-auto-rewind.ts", { line: 32092, holder: () => {/*
 const { readdirSync } = importNow("node:fs");
 const { planRewind } = importNow("lib/checkpoint-rewind.ts");
 const { isDirect } = importNow("lib/checkpoint-settle.ts");
@@ -28642,7 +32164,7 @@ return { batchSince, rewindBatch };
 
 // ===== lib/mode-auto.ts =====
 // `--auto`: works through a task list, turn after turn and with no questions, until it is done and verified.
-parts.set("lib/mode-auto.ts", { line: 28645, holder: () => {/*
+parts.set("lib/mode-auto.ts", { line: 32167, holder: () => {/*
 const { createAgent } = importNow("lib/agent.ts");
 const { gateOf } = importNow("lib/command-gate.ts");
 const { allOf, DONE, stopOf } = importNow("lib/core-event.ts");
@@ -28820,7 +32342,7 @@ return { autoObstacle, autoAttempt };
 
 // ===== lib/mode-best-of.ts =====
 // `--best-of`: independent attempts in scratch copies, one after another, until one verifies and is applied.
-parts.set("lib/mode-best-of.ts", { line: 28823, holder: () => {/*
+parts.set("lib/mode-best-of.ts", { line: 32345, holder: () => {/*
 const { createAgent } = importNow("lib/agent.ts");
 const { helperJob } = importNow("lib/agent-helper.ts");
 const { shareMeter, spentUsd } = importNow("lib/budget-meter.ts");
@@ -28990,7 +32512,7 @@ return { withoutChecks, runBestOf, bestOf };
 
 // ===== lib/mode-council.ts =====
 // `/council`: members answer alone, rank each other's unsigned answers, and a chairman writes one recommendation.
-parts.set("lib/mode-council.ts", { line: 28993, holder: () => {/*
+parts.set("lib/mode-council.ts", { line: 32515, holder: () => {/*
 const { allOf, DONE } = importNow("lib/core-event.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, oneLine } = importNow("lib/core-text.ts");
@@ -29134,7 +32656,7 @@ return { reviewQuestion, convene };
 
 // ===== lib/mode-escalate.ts =====
 // `--until-done`: climbs from one attempt, to a fresh context, to best-of, for as long as the work fails and money lasts.
-parts.set("lib/mode-escalate.ts", { line: 29137, holder: () => {/*
+parts.set("lib/mode-escalate.ts", { line: 32659, holder: () => {/*
 const { createAgent } = importNow("lib/agent.ts");
 const { shareMeter, spentUsd } = importNow("lib/budget-meter.ts");
 const { failingOutputs } = importNow("lib/check-history.ts");
@@ -29288,7 +32810,7 @@ return { untilDone };
 
 // ===== lib/mode-plan.ts =====
 // `--plan`: a read-only pass writes a plan, and nothing is written or run until it has been approved.
-parts.set("lib/mode-plan.ts", { line: 29291, holder: () => {/*
+parts.set("lib/mode-plan.ts", { line: 32813, holder: () => {/*
 const { createAgent } = importNow("lib/agent.ts");
 const { lastOf } = importNow("lib/core-event.ts");
 const PLAN_ONLY = "Plan only, for now: nothing can be written or run. Read what you need, then reply, with no tool call, with a short numbered plan: the files to change, how, and the check that will prove it.";
@@ -29338,7 +32860,7 @@ return { planFirst, planAttempt };
 
 // ===== lib/mode-refute.ts =====
 // `--refute`: a second agent, with a fresh context and a scratch copy, tries to show that the work is wrong.
-parts.set("lib/mode-refute.ts", { line: 29341, holder: () => {/*
+parts.set("lib/mode-refute.ts", { line: 32863, holder: () => {/*
 const { helperJob, runHelper } = importNow("lib/agent-helper.ts");
 const { equip } = importNow("lib/agent-tools.ts");
 const { shareMeter, spentUsd } = importNow("lib/budget-meter.ts");
@@ -29503,7 +33025,7 @@ return { refute };
 
 // ===== lib/model-address.ts =====
 // Reads a server's address and its key as people type and paste them.
-parts.set("lib/model-address.ts", { line: 29506, holder: () => {/*
+parts.set("lib/model-address.ts", { line: 33028, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 
 // Hosts that are taken to speak plain HTTP when no scheme is typed.
@@ -29558,7 +33080,7 @@ return { parseBaseUrl, addressOf, cleanKey };
 
 // ===== lib/model-arguments.ts =====
 // Reads a call's arguments as a JSON object, mending only the slips that have one reading.
-parts.set("lib/model-arguments.ts", { line: 29561, holder: () => {/*
+parts.set("lib/model-arguments.ts", { line: 33083, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -29639,7 +33161,7 @@ return { parseLoosely, normalizeArguments };
 
 // ===== lib/model-attempt.ts =====
 // One request to one model. A reply counts only when it ended properly.
-parts.set("lib/model-attempt.ts", { line: 29642, holder: () => {/*
+parts.set("lib/model-attempt.ts", { line: 33164, holder: () => {/*
 const { parseJson } = importNow("lib/core-json.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -29754,7 +33276,7 @@ return { attemptReply };
 
 // ===== lib/model-catalogue.ts =====
 // Reads a server's list of models, and can keep it for a day so that most runs start without asking.
-parts.set("lib/model-catalogue.ts", { line: 29757, holder: () => {/*
+parts.set("lib/model-catalogue.ts", { line: 33279, holder: () => {/*
 const { dirname, join } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
 const { ok } = importNow("lib/core-result.ts");
@@ -29912,7 +33434,7 @@ return { NO_LIST, fetchCatalogue, cachedModels, findListed, chatModels, isCloudN
 
 // ===== lib/model-chain.ts =====
 // The `Model` that the rest of the product sees: a chain of models, with a recovery for each kind of failure.
-parts.set("lib/model-chain.ts", { line: 29915, holder: () => {/*
+parts.set("lib/model-chain.ts", { line: 33437, holder: () => {/*
 const { fail } = importNow("lib/core-result.ts");
 const { formatCount } = importNow("lib/core-text.ts");
 const { attemptReply } = importNow("lib/model-attempt.ts");
@@ -30077,7 +33599,7 @@ return { pause, ModelChain };
 
 // ===== lib/model-chat-reply.ts =====
 // Folds chat-completions chunks into a draft reply, however the server numbers and splits them.
-parts.set("lib/model-chat-reply.ts", { line: 30080, holder: () => {/*
+parts.set("lib/model-chat-reply.ts", { line: 33602, holder: () => {/*
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 const { amount, listOf, textOf } = importNow("lib/model-wire.ts");
 
@@ -30220,7 +33742,7 @@ return { decodeChat };
 
 // ===== lib/model-chat.ts =====
 // The chat-completions wire format: requests that extend one another byte for byte.
-parts.set("lib/model-chat.ts", { line: 30223, holder: () => {/*
+parts.set("lib/model-chat.ts", { line: 33745, holder: () => {/*
 const { decodeChat } = importNow("lib/model-chat-reply.ts");
 const {
   endpointUrl,
@@ -30390,7 +33912,7 @@ return { portableId, chatWire };
 
 // ===== lib/model-choice.ts =====
 // Turns flags, the environment and the user's config into an endpoint and the ids to ask it for. Makes no request.
-parts.set("lib/model-choice.ts", { line: 30393, holder: () => {/*
+parts.set("lib/model-choice.ts", { line: 33915, holder: () => {/*
 const { credentialsFile, readCredentials } = importNow("lib/config-credentials.ts");
 const {
   ACCOUNT_PROVIDER,
@@ -30600,7 +34122,7 @@ return { providerBase, gatewayBase, accountEndpoint, chooseModel };
 
 // ===== lib/model-clock.ts =====
 // The time that retries and logins go by. It is a value so that a test can pass one that does not really wait.
-parts.set("lib/model-clock.ts", { line: 30603, holder: () => {/*
+parts.set("lib/model-clock.ts", { line: 34125, holder: () => {/*
 const REAL_CLOCK = {
   // The first use of `performance.now` would cost a millisecond of start-up.
   now: () => process.uptime() * 1e3,
@@ -30621,7 +34143,7 @@ return { REAL_CLOCK };
 
 // ===== lib/model-connect.ts =====
 // Turns settings into a model that is ready to be called.
-parts.set("lib/model-connect.ts", { line: 30624, holder: () => {/*
+parts.set("lib/model-connect.ts", { line: 34146, holder: () => {/*
 const { tariffOf } = importNow("lib/config-prices.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { formatCount, listed, nearest } = importNow("lib/core-text.ts");
@@ -30844,7 +34366,7 @@ return { connectModel };
 
 // ===== lib/model-doctor.ts =====
 // The model lines of `--doctor`. They spend nothing, and start or load nothing.
-parts.set("lib/model-doctor.ts", { line: 30847, holder: () => {/*
+parts.set("lib/model-doctor.ts", { line: 34369, holder: () => {/*
 const { DEFAULT_PROVIDERS } = importNow("lib/config-providers.ts");
 const { dig } = importNow("lib/core-json.ts");
 const { formatCount, nearest, oneLine } = importNow("lib/core-text.ts");
@@ -31016,7 +34538,7 @@ return { balanceLine, modelChecks };
 
 // ===== lib/model-events.ts =====
 // Splits a stream of server-sent events into JSON values.
-parts.set("lib/model-events.ts", { line: 31019, holder: () => {/*
+parts.set("lib/model-events.ts", { line: 34541, holder: () => {/*
 const { parseJson } = importNow("lib/core-json.ts");
 
 // Keeps to what servers do rather than to the standard: the blank line between two events may be missing.
@@ -31086,7 +34608,7 @@ return { EventStream };
 
 // ===== lib/model-failure.ts =====
 // Reads a server's refusal: what kind it is, what it teaches, and what the user can do about it.
-parts.set("lib/model-failure.ts", { line: 31089, holder: () => {/*
+parts.set("lib/model-failure.ts", { line: 34611, holder: () => {/*
 const { dig, parseJson } = importNow("lib/core-json.ts");
 const { fail } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -31216,7 +34738,7 @@ return { redact, keyFix, creditFix, serverFault };
 
 // ===== lib/model-llama.ts =====
 // Starts llama-server on a free loopback port, and waits until its model is downloaded and loaded.
-parts.set("lib/model-llama.ts", { line: 31219, holder: () => {/*
+parts.set("lib/model-llama.ts", { line: 34741, holder: () => {/*
 const { readdirSync, statSync } = importNow("node:fs");
 const { basename, join } = importNow("node:path");
 const { LOCAL_PROVIDER } = importNow("lib/config-providers.ts");
@@ -31347,7 +34869,7 @@ return { startLlama };
 
 // ===== lib/model-local.ts =====
 // Finds the model server that `--local` should use, or says what to start.
-parts.set("lib/model-local.ts", { line: 31350, holder: () => {/*
+parts.set("lib/model-local.ts", { line: 34872, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { resolve } = importNow("node:path");
 const { LOCAL_PROVIDER } = importNow("lib/config-providers.ts");
@@ -31456,7 +34978,7 @@ return { DEFAULT_LOCAL_MODEL, localAddresses, runningServers, findLocal };
 
 // ===== lib/model-login.ts =====
 // Obtains a key and saves it: Acuvo's device flow, OpenRouter's PKCE, or one that was pasted. Spends nothing.
-parts.set("lib/model-login.ts", { line: 31459, holder: () => {/*
+parts.set("lib/model-login.ts", { line: 34981, holder: () => {/*
 const { createHash, randomBytes } = importNow("node:crypto");
 const { readCredentials, saveCredentials } = importNow("lib/config-credentials.ts");
 const { ACCOUNT_PROVIDER } = importNow("lib/config-providers.ts");
@@ -31602,7 +35124,7 @@ return { pastedKey, logIn, pkceLogin };
 
 // ===== lib/model-messages.ts =====
 // Anthropic's Messages wire format.
-parts.set("lib/model-messages.ts", { line: 31605, holder: () => {/*
+parts.set("lib/model-messages.ts", { line: 35127, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 const { callId, keptItems, NO_REPLY, promptOf, ServerQuirks, toJson } = importNow("lib/model-native.ts");
@@ -31789,7 +35311,7 @@ return { messagesWire };
 
 // ===== lib/model-native.ts =====
 // What the makers' own wire formats share: a reply is a list of items, which goes back in the order it came.
-parts.set("lib/model-native.ts", { line: 31792, holder: () => {/*
+parts.set("lib/model-native.ts", { line: 35314, holder: () => {/*
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { portableId } = importNow("lib/model-chat.ts");
 const { listOf, measure, messagesOf, wellFormed } = importNow("lib/model-wire.ts");
@@ -31859,7 +35381,7 @@ return { NO_REPLY, callId, keptItems, ServerQuirks, toJson, promptOf };
 
 // ===== lib/model-pictures.ts =====
 // Replaces the pictures that a model cannot take with a note, the same in every request.
-parts.set("lib/model-pictures.ts", { line: 31862, holder: () => {/*
+parts.set("lib/model-pictures.ts", { line: 35384, holder: () => {/*
 const { plural } = importNow("lib/core-text.ts");
 const { imagesOf } = importNow("lib/model-wire.ts");
 
@@ -31899,7 +35421,7 @@ return { PictureFilter, blamesPictures };
 
 // ===== lib/model-pin.ts =====
 // Compares the hosts that a user pinned with the hosts that answered.
-parts.set("lib/model-pin.ts", { line: 31902, holder: () => {/*
+parts.set("lib/model-pin.ts", { line: 35424, holder: () => {/*
 // A pin holds slugs (`deepinfra/fp8`), while a reply carries a display name (`DeepInfra`).
 function hostKey(name) {
   const key = name.toLowerCase().replace(/\/.*|[^a-z\d]/g, "");
@@ -31930,7 +35452,7 @@ return { pinRank, pinReport };
 
 // ===== lib/model-price.ts =====
 // The default model, and what a model costs when its server does not say.
-parts.set("lib/model-price.ts", { line: 31933, holder: () => {/*
+parts.set("lib/model-price.ts", { line: 35455, holder: () => {/*
 const { ROUTER_MODELS } = importNow("lib/config-providers.ts");
 const DEFAULT_MODEL = ROUTER_MODELS.main;
 
@@ -31951,7 +35473,7 @@ return { DEFAULT_MODEL, VISION_MODEL, DEFAULT_MODEL_PRICE, FREE, costByTariff };
 
 // ===== lib/model-reply.ts =====
 // Turns what a model sent into a reply that is safe to run, to store and to send back.
-parts.set("lib/model-reply.ts", { line: 31954, holder: () => {/*
+parts.set("lib/model-reply.ts", { line: 35476, holder: () => {/*
 const { estimateTokens } = importNow("lib/core-text.ts");
 const { normalizeArguments } = importNow("lib/model-arguments.ts");
 const { portableId } = importNow("lib/model-chat.ts");
@@ -32110,7 +35632,7 @@ return { TextFlow, settleReply };
 
 // ===== lib/model-responses.ts =====
 // OpenAI's Responses wire format, with nothing stored on the server.
-parts.set("lib/model-responses.ts", { line: 32113, holder: () => {/*
+parts.set("lib/model-responses.ts", { line: 35635, holder: () => {/*
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { callId, keptItems, NO_REPLY, promptOf, ServerQuirks } = importNow("lib/model-native.ts");
 const {
@@ -32285,7 +35807,7 @@ return { responsesWire };
 
 // ===== lib/model-server.ts =====
 // Asks Ollama, LM Studio and llama.cpp for the window they really serve, which their model lists leave out.
-parts.set("lib/model-server.ts", { line: 32288, holder: () => {/*
+parts.set("lib/model-server.ts", { line: 35810, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { isCloudName } = importNow("lib/model-catalogue.ts");
 const { amount, bearer, listOf } = importNow("lib/model-wire.ts");
@@ -32388,7 +35910,7 @@ return { SERVERS, cloudModels, describeModel };
 
 // ===== lib/model-text-calls.ts =====
 // Recovers tool calls that a model wrote into its text because its server did not parse them.
-parts.set("lib/model-text-calls.ts", { line: 32391, holder: () => {/*
+parts.set("lib/model-text-calls.ts", { line: 35913, holder: () => {/*
 const { dig, parseJson } = importNow("lib/core-json.ts");
 const { editDistance } = importNow("lib/core-text.ts");
 const { parseLoosely } = importNow("lib/model-arguments.ts");
@@ -32497,7 +36019,7 @@ return { CALL_OPENERS, recoverCalls };
 
 // ===== lib/model-window.ts =====
 // Keeps a request inside a model's context window, and learns that window from the server's answers.
-parts.set("lib/model-window.ts", { line: 32500, holder: () => {/*
+parts.set("lib/model-window.ts", { line: 36022, holder: () => {/*
 const { BYTES_PER_TOKEN } = importNow("lib/core-text.ts");
 const ASSUMED_WINDOW = 128e3;
 
@@ -32639,7 +36161,7 @@ return { ASSUMED_WINDOW, ContextWindow };
 
 // ===== lib/model-wire.ts =====
 // What the chain needs from a wire format, and the endpoint that a format speaks to.
-parts.set("lib/model-wire.ts", { line: 32642, holder: () => {/*
+parts.set("lib/model-wire.ts", { line: 36164, holder: () => {/*
 const { BYTES_PER_TOKEN } = importNow("lib/core-text.ts");
 const { PICTURE_TOKENS } = importNow("lib/core-tokens.ts");
 
@@ -32724,7 +36246,7 @@ return { plainEndpoint, isRouted, mayRoute, imagesOf, messagesOf, measure, wellF
 
 // ===== lib/page-audit.ts =====
 //
-parts.set("lib/page-audit.ts", { line: 32727, holder: () => {/*
+parts.set("lib/page-audit.ts", { line: 36249, holder: () => {/*
 function memoize(compute) {
   const known = new Map();
   return (key) => {
@@ -33065,7 +36587,7 @@ return { isOneColour, AUDIT };
 
 // ===== lib/page-browser.ts =====
 // The headless browser of a scope: started on first use, spoken to over its debugging pipe, and ended with the scope.
-parts.set("lib/page-browser.ts", { line: 33068, holder: () => {/*
+parts.set("lib/page-browser.ts", { line: 36590, holder: () => {/*
 const { EventEmitter, setMaxListeners } = importNow("node:events");
 const { mkdirSync, mkdtempSync, rmSync, writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
@@ -33298,7 +36820,7 @@ return { DEAD_PROXY, browserOf, sender };
 
 // ===== lib/page-fetch.ts =====
 // Fetches a public page as text. Each hop's address is checked, and the connection is made to that very address.
-parts.set("lib/page-fetch.ts", { line: 33301, holder: () => {/*
+parts.set("lib/page-fetch.ts", { line: 36823, holder: () => {/*
 const { once } = importNow("node:events");
 const { gunzipSync } = importNow("node:zlib");
 const { errorCode, errorMessage, fail, ok } = importNow("lib/core-result.ts");
@@ -33409,7 +36931,7 @@ return { fetchPage };
 
 // ===== lib/page-find.ts =====
 // Finds the browser that is already on this machine, without starting it.
-parts.set("lib/page-find.ts", { line: 33412, holder: () => {/*
+parts.set("lib/page-find.ts", { line: 36934, holder: () => {/*
 const { isAbsolute } = importNow("node:path");
 const { findProgram, isExecutable } = importNow("lib/sys-which.ts");
 const COMMANDS = ["google-chrome", "google-chrome-stable", "chromium", "chromium-browser", "microsoft-edge"];
@@ -33455,7 +36977,7 @@ return { browserCandidates, findBrowser, noBrowser };
 
 // ===== lib/page-findings.ts =====
 // What a look at a page found, what of it is the page's own fault, and how it is told.
-parts.set("lib/page-findings.ts", { line: 33458, holder: () => {/*
+parts.set("lib/page-findings.ts", { line: 36980, holder: () => {/*
 const { unescape: decodePercents } = importNow("node:querystring");
 const { oneLine, plural } = importNow("lib/core-text.ts");
 
@@ -33549,7 +37071,7 @@ return { shortUrl, reviewLoad, ranked, findingLine, lookLines };
 
 // ===== lib/page-load.ts =====
 // Loads a URL in a tab, waits for it to come to rest, and keeps a record of what goes wrong.
-parts.set("lib/page-load.ts", { line: 33552, holder: () => {/*
+parts.set("lib/page-load.ts", { line: 37074, holder: () => {/*
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { dig } = importNow("lib/core-json.ts");
 const VIEWPORTS = { desktop: { width: 1280, height: 800 }, phone: { width: 390, height: 844 } };
@@ -33710,7 +37232,7 @@ return { VIEWPORTS, resize, navigate, settle, loadPage };
 
 // ===== lib/page-look.ts =====
 // Looks at a page: loads it, tries any steps, and measures it at desktop and phone widths.
-parts.set("lib/page-look.ts", { line: 33713, holder: () => {/*
+parts.set("lib/page-look.ts", { line: 37235, holder: () => {/*
 const { rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { setTimeout: sleep } = importNow("node:timers/promises");
@@ -33850,7 +37372,7 @@ return { lookAt, saveScreenshot };
 
 // ===== lib/page-remote.ts =====
 // Has the service at RENDER_AUDIT_URL look at a page, on a machine with no browser.
-parts.set("lib/page-remote.ts", { line: 33853, holder: () => {/*
+parts.set("lib/page-remote.ts", { line: 37375, holder: () => {/*
 const { createLog } = importNow("lib/core-event.ts");
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -33921,7 +37443,7 @@ return { lookRemotely };
 
 // ===== lib/page-see.ts =====
 // Does the work of `see_page`.
-parts.set("lib/page-see.ts", { line: 33924, holder: () => {/*
+parts.set("lib/page-see.ts", { line: 37446, holder: () => {/*
 const { ownsUrl } = importNow("lib/command-background.ts");
 const { redact } = importNow("lib/core-redact.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -33976,7 +37498,7 @@ return { seePage };
 
 // ===== lib/page-serve.ts =====
 // Serves the readable files of a workspace over loopback, and loads one of them in a tab.
-parts.set("lib/page-serve.ts", { line: 33979, holder: () => {/*
+parts.set("lib/page-serve.ts", { line: 37501, holder: () => {/*
 const { extname, posix } = importNow("node:path");
 const { unescape: decodePercents } = importNow("node:querystring");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -34049,7 +37571,7 @@ return { mediaTypeOf, readPage, readAsset, withPage };
 
 // ===== lib/page-steps-dom.ts =====
 //
-parts.set("lib/page-steps-dom.ts", { line: 34052, holder: () => {/*
+parts.set("lib/page-steps-dom.ts", { line: 37574, holder: () => {/*
 // biome-ignore-all lint/performance/useDomNodeTextContent: only the text that a person sees counts.
 function normalise(text) {
   return String(text ?? "").replace(/\s+/g, " ").trim().toLowerCase();
@@ -34147,7 +37669,7 @@ return { LOCATE, scrollPage, visibleLines };
 
 // ===== lib/page-steps.ts =====
 // Tries a page as a person would, with real input events, and says what each step changed.
-parts.set("lib/page-steps.ts", { line: 34150, holder: () => {/*
+parts.set("lib/page-steps.ts", { line: 37672, holder: () => {/*
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -34400,7 +37922,7 @@ return { parseSteps, runSteps };
 
 // ===== lib/page-tab.ts =====
 // A tab of the scope's browser, in a fresh context for each use, and the way to call our own functions in its page.
-parts.set("lib/page-tab.ts", { line: 34403, holder: () => {/*
+parts.set("lib/page-tab.ts", { line: 37925, holder: () => {/*
 const { EventEmitter } = importNow("node:events");
 const { dig } = importNow("lib/core-json.ts");
 const { errorCode, errorMessage, fail, ok } = importNow("lib/core-result.ts");
@@ -34497,7 +38019,7 @@ return { withTab, callSource, inPage };
 
 // ===== lib/page-text.ts =====
 // Turns HTML into Markdown-like text in one pass. Whatever is left unclosed runs to the end, so nothing is scanned twice.
-parts.set("lib/page-text.ts", { line: 34500, holder: () => {/*
+parts.set("lib/page-text.ts", { line: 38022, holder: () => {/*
 // Links grow when they are made absolute, so the text needs a bound of its own.
 const MAX_CHARS = 1e7;
 
@@ -34731,7 +38253,7 @@ return { readableText };
 
 // ===== lib/prompt-map.ts =====
 // Draws the project as a tree with exported symbols, sharing a fixed size fairly among its folders.
-parts.set("lib/prompt-map.ts", { line: 34734, holder: () => {/*
+parts.set("lib/prompt-map.ts", { line: 38256, holder: () => {/*
 const { readSync } = importNow("node:fs");
 const { ok } = importNow("lib/core-result.ts");
 const { BYTES_PER_TOKEN, compareText, formatCount, plural } = importNow("lib/core-text.ts");
@@ -34979,7 +38501,7 @@ return { repoMap };
 
 // ===== lib/prompt-memory.ts =====
 // Reads the facts in `.acuvo/memory/`, one Markdown file each, and words them for the prompt.
-parts.set("lib/prompt-memory.ts", { line: 34982, holder: () => {/*
+parts.set("lib/prompt-memory.ts", { line: 38504, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { parseFrontMatter } = importNow("lib/core-front-matter.ts");
@@ -35063,7 +38585,7 @@ return { MEMORY_FORMAT, MEMORY_LIMITS, flatten, admit, readFact, factNames, fitF
 
 // ===== lib/prompt-roles.ts =====
 // The roles that a helper can take: the built-in ones, and the project's own in `.acuvo/agents/*.md`.
-parts.set("lib/prompt-roles.ts", { line: 35066, holder: () => {/*
+parts.set("lib/prompt-roles.ts", { line: 38588, holder: () => {/*
 const { join } = importNow("node:path");
 const { parseFrontMatter } = importNow("lib/core-front-matter.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -35155,7 +38677,7 @@ return { LOOK, describeRoles, findRole };
 
 // ===== lib/prompt-rules.ts =====
 // Gathers the instructions that a project keeps for agents, from the repository root down to the workspace.
-parts.set("lib/prompt-rules.ts", { line: 35158, holder: () => {/*
+parts.set("lib/prompt-rules.ts", { line: 38680, holder: () => {/*
 const { join, relative, sep } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { formatBytes } = importNow("lib/core-text.ts");
@@ -35228,7 +38750,7 @@ return { readProse, projectRules };
 
 // ===== lib/prompt-skill-text.ts =====
 // What the model is given of one skill: its body with a list of its other files, or one of those files.
-parts.set("lib/prompt-skill-text.ts", { line: 35231, holder: () => {/*
+parts.set("lib/prompt-skill-text.ts", { line: 38753, holder: () => {/*
 const { resolve } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, listed } = importNow("lib/core-text.ts");
@@ -35272,7 +38794,7 @@ return { skillText, startedSkill, skillFile };
 
 // ===== lib/prompt-skills.ts =====
 // Finds the skills of a project and of its user, and words the catalogue that the prompt carries.
-parts.set("lib/prompt-skills.ts", { line: 35275, holder: () => {/*
+parts.set("lib/prompt-skills.ts", { line: 38797, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { basename, dirname, join, relative } = importNow("node:path");
 const { isOn } = importNow("lib/core-env.ts");
@@ -35359,7 +38881,7 @@ return { findSkills, calledSkill, skillCatalogue };
 
 // ===== lib/prompt-symbols.ts =====
 // Picks out the names that a source file offers to others, through its ecosystem's outline.
-parts.set("lib/prompt-symbols.ts", { line: 35362, holder: () => {/*
+parts.set("lib/prompt-symbols.ts", { line: 38884, holder: () => {/*
 const { extname } = importNow("node:path");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
 const MAX_NAME_LENGTH = 60;
@@ -35381,7 +38903,7 @@ return { hasSymbols, exportedSymbols };
 
 // ===== lib/prompt-system.ts =====
 // Writes the system prompt. It is short, true of this run, and the same bytes for the same project.
-parts.set("lib/prompt-system.ts", { line: 35384, holder: () => {/*
+parts.set("lib/prompt-system.ts", { line: 38906, holder: () => {/*
 const { allOf, lastOf } = importNow("lib/core-event.ts");
 const { randomWords, unguessable } = importNow("lib/core-secret.ts");
 const { mask } = importNow("lib/core-secret-mask.ts");
@@ -35484,7 +39006,7 @@ return { describeChecks, writePrompt, rulesMayHoldKey };
 
 // ===== lib/run-conversation-undo.ts =====
 // Takes a session's last turn back, or brings it back again: its files and its part of the conversation together.
-parts.set("lib/run-conversation-undo.ts", { line: 35487, holder: () => {/*
+parts.set("lib/run-conversation-undo.ts", { line: 39009, holder: () => {/*
 const { rewindCheckpoints } = importNow("lib/checkpoint-undo.ts");
 const { allOf, lastOf, netChanges, splitRuns } = importNow("lib/core-event.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -35545,7 +39067,7 @@ return { undoTurn, redoTurn };
 
 // ===== lib/run-conversation.ts =====
 // A conversation with a person, on any front end. Each turn is a run, with its own verdict, checkpoint and audit line.
-parts.set("lib/run-conversation.ts", { line: 35548, holder: () => {/*
+parts.set("lib/run-conversation.ts", { line: 39070, holder: () => {/*
 const { allowance, createAgent } = importNow("lib/agent.ts");
 const { createMeter, spentUsd } = importNow("lib/budget-meter.ts");
 const { allOf, lastOf } = importNow("lib/core-event.ts");
@@ -35742,7 +39264,7 @@ return { commandWork, Conversation, openConversation };
 
 // ===== lib/run-engine.ts =====
 // The engine: all that a front end needs to do a task, judge a change or hold a conversation. It prints nothing.
-parts.set("lib/run-engine.ts", { line: 35745, holder: () => {/*
+parts.set("lib/run-engine.ts", { line: 39267, holder: () => {/*
 const { EngineState } = importNow("lib/run-state.ts");
 
 function openEngine(options, host) {
@@ -35775,7 +39297,7 @@ return { openEngine };
 
 // ===== lib/run-issue.ts =====
 // `--issue N`: what comes before and after the turn that works on a GitHub issue. It stops at a local branch.
-parts.set("lib/run-issue.ts", { line: 35778, holder: () => {/*
+parts.set("lib/run-issue.ts", { line: 39300, holder: () => {/*
 const { bareCommands } = importNow("lib/agent-tools.ts");
 const { createLog, lastOf, netChanges, since } = importNow("lib/core-event.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -35872,7 +39394,7 @@ return { branchFor, openIssue };
 
 // ===== lib/run-library.ts =====
 // `run` and `verify` for programs that import the package. Each call has an engine of its own, and closes it.
-parts.set("lib/run-library.ts", { line: 35875, holder: () => {/*
+parts.set("lib/run-library.ts", { line: 39397, holder: () => {/*
 const { optionName, optionRows } = importNow("lib/config-flags.ts");
 const { misuse, readValue } = importNow("lib/config-usage.ts");
 const { INTERRUPTED } = importNow("lib/core-event.ts");
@@ -35982,7 +39504,7 @@ return { run, verify };
 
 // ===== lib/run-public.ts =====
 // What other programs see besides the outcome. scripts/declarations.js ships these types with the package.
-parts.set("lib/run-public.ts", { line: 35985, holder: () => {/*
+parts.set("lib/run-public.ts", { line: 39507, holder: () => {/*
 // Nothing for an edit's event, which holds whole files and is only for front ends.
 function publicEvent(event) {
   return event.type === "edit" ? undefined : { v: 1, ...event };
@@ -35992,7 +39514,7 @@ return { publicEvent };
 
 // ===== lib/run-recheck.ts =====
 // Runs the passing checks of past runs again, to see whether their claims still hold.
-parts.set("lib/run-recheck.ts", { line: 35995, holder: () => {/*
+parts.set("lib/run-recheck.ts", { line: 39517, holder: () => {/*
 const { bareCommands } = importNow("lib/agent-tools.ts");
 const { readAudit } = importNow("lib/audit-read.ts");
 const { auditLine } = importNow("lib/audit-write.ts");
@@ -36008,10 +39530,10 @@ const { openSettler } = importNow("lib/verdict-settle.ts");
 const { explain, failures } = importNow("lib/verdict-standing.ts");
 
 // Only a verified run claimed anything.
-function claimOf({ id, verdict, checks }) {
+function claimOf({ id, verdict, checks, oldFailures }) {
   if (verdict !== "verified") return { id, commands: [] };
   const passing = checks.filter(({ command, passed }) => passed && typeof command === "string");
-  return { id, commands: passing.map(({ command }) => command) };
+  return { id, commands: passing.map(({ command }) => command), oldFailures };
 }
 
 // With its commands as they were run, where the audit log has taken keys out of them.
@@ -36077,7 +39599,8 @@ async function recheckClaims(state, choice) {
   }
   const log = createLog();
   state.host.onRun(log);
-  const settler = openSettler(bareCommands({ setup: setup.value, log, signal }), setup.value.rules.knownFailures);
+  const known = [...setup.value.rules.knownFailures, ...claims[0]?.oldFailures ?? []];
+  const settler = openSettler(bareCommands({ setup: setup.value, log, signal }), known);
   const checks = [];
   for (const command of new Set(claims.flatMap(({ commands }) => commands))) {
     const claimedBy = claims.filter(({ commands }) => commands.includes(command)).map(({ id }) => id);
@@ -36095,7 +39618,7 @@ async function recheckClaims(state, choice) {
     verdict: holds ? "verified" : "failed",
     holds,
     checks,
-    claims: claims.map((claim) => ({ ...claim, holds: !brokenIds.includes(claim.id) }))
+    claims: claims.map(({ id, commands }) => ({ id, commands, holds: !brokenIds.includes(id) }))
   };
 }
 return { recheckClaims };
@@ -36103,7 +39626,7 @@ return { recheckClaims };
 
 // ===== lib/run-resume.ts =====
 // Finds the stored session that `--continue` or `--resume` names.
-parts.set("lib/run-resume.ts", { line: 36106, holder: () => {/*
+parts.set("lib/run-resume.ts", { line: 39629, holder: () => {/*
 const { isResuming } = importNow("lib/config-usage.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 
@@ -36122,7 +39645,7 @@ return { earlierRuns };
 
 // ===== lib/run-state.ts =====
 // What an engine holds from its opening to its close, and the one way in which a run's record opens and closes.
-parts.set("lib/run-state.ts", { line: 36125, holder: () => {/*
+parts.set("lib/run-state.ts", { line: 39648, holder: () => {/*
 const { loadRunnableSetup } = importNow("lib/agent-setup.ts");
 const { isOn } = importNow("lib/core-env.ts");
 const { createLog, lastOf, stopOf } = importNow("lib/core-event.ts");
@@ -36176,7 +39699,8 @@ class EngineState {
     this.host.onRun(log);
     const dryRun = this.options["dry-run"] ?? false;
     const strict = !attended && (this.options.strict ?? isOn(this.host.env.CI));
-    const id = openRun(log, { task, session: earlier?.id, dryRun, strict });
+    const require = attended ? undefined : this.options.require;
+    const id = openRun(log, { task, session: earlier?.id, dryRun, strict, require });
     const stop = await work(id, log).catch(faultStop);
     return closeRun(log, signal.aborted ? stopOf(signal) : stop);
   }
@@ -36198,7 +39722,7 @@ return { EngineState };
 
 // ===== lib/run-stop.ts =====
 // The endings of a run that never began, or that met a fault of ours.
-parts.set("lib/run-stop.ts", { line: 36201, holder: () => {/*
+parts.set("lib/run-stop.ts", { line: 39725, holder: () => {/*
 const { createLog } = importNow("lib/core-event.ts");
 const { errorMessage } = importNow("lib/core-result.ts");
 const { closeRun } = importNow("lib/session-run.ts");
@@ -36225,7 +39749,7 @@ return { stopFor, faultStop, outcomeOfStop, outcomeOfFailure };
 
 // ===== lib/run-task.ts =====
 // One whole run: works out what is asked, opens the record, connects, and has the chosen mode do the work.
-parts.set("lib/run-task.ts", { line: 36228, holder: () => {/*
+parts.set("lib/run-task.ts", { line: 39752, holder: () => {/*
 const { plainAttempt } = importNow("lib/agent.ts");
 const { findSecrets, mediaContextOf } = importNow("lib/agent-tools.ts");
 const { keepAudit } = importNow("lib/audit-write.ts");
@@ -36404,7 +39928,7 @@ return { runTask };
 
 // ===== lib/run-verify.ts =====
 // Judges the working tree against a git ref, whoever changed it. No model, no cost.
-parts.set("lib/run-verify.ts", { line: 36407, holder: () => {/*
+parts.set("lib/run-verify.ts", { line: 39931, holder: () => {/*
 const { mkdirSync, writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { loadRunnableSetup, openWorkspace } = importNow("lib/agent-setup.ts");
@@ -36469,7 +39993,7 @@ return { verifyAgainst };
 
 // ===== lib/session-auto.ts =====
 // Folds the log of an `--auto` run into the `auto` object of its outcome.
-parts.set("lib/session-auto.ts", { line: 36472, holder: () => {/*
+parts.set("lib/session-auto.ts", { line: 39996, holder: () => {/*
 const { commandsOf, isGreen } = importNow("lib/check-history.ts");
 const { allOf, lastOf } = importNow("lib/core-event.ts");
 const { listed, shownName } = importNow("lib/core-text.ts");
@@ -36517,7 +40041,7 @@ return { batchText, autoOf };
 
 // ===== lib/session-compact.ts =====
 // The pure steps of compaction: which results to stub, where to cut, and what to keep word for word.
-parts.set("lib/session-compact.ts", { line: 36520, holder: () => {/*
+parts.set("lib/session-compact.ts", { line: 40044, holder: () => {/*
 const { allOf } = importNow("lib/core-event.ts");
 const { BYTES_PER_TOKEN, clip, formatCount, oneLine } = importNow("lib/core-text.ts");
 const { estimatePart } = importNow("lib/core-tokens.ts");
@@ -36671,7 +40195,7 @@ return { sizeOf, chooseStubs, chooseCut, shorten, transcript, digest, summaryTex
 
 // ===== lib/session-effort.ts =====
 // Folds the attempts of `--best-of` and the rungs of `--until-done` into the outcome, and words them for the summary.
-parts.set("lib/session-effort.ts", { line: 36674, holder: () => {/*
+parts.set("lib/session-effort.ts", { line: 40198, holder: () => {/*
 const { allOf } = importNow("lib/core-event.ts");
 const { formatUsd } = importNow("lib/core-money.ts");
 const { oneLine, plural } = importNow("lib/core-text.ts");
@@ -36728,7 +40252,7 @@ return { effortOf, effortLines };
 
 // ===== lib/session-find.ts =====
 // Picks a stored session's file without loading any conversation.
-parts.set("lib/session-find.ts", { line: 36731, holder: () => {/*
+parts.set("lib/session-find.ts", { line: 40255, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { basename } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -36780,7 +40304,7 @@ return { pickSession };
 
 // ===== lib/session-history.ts =====
 // Folds the log into the conversation that the model is sent.
-parts.set("lib/session-history.ts", { line: 36783, holder: () => {/*
+parts.set("lib/session-history.ts", { line: 40307, holder: () => {/*
 const { wholeSession } = importNow("lib/core-event.ts");
 const MAY_HAVE_RUN = "The run ended while this call was under way. It may have run, in full or in part; check before repeating it.";
 const NOT_RUN = "Not run: the run ended before this call.";
@@ -36848,10 +40372,11 @@ return { applyCompaction, followConversation, exchanges };
 
 // ===== lib/session-outcome.ts =====
 // Folds the log into a run's outcome, which is the `--json` object.
-parts.set("lib/session-outcome.ts", { line: 36851, holder: () => {/*
+parts.set("lib/session-outcome.ts", { line: 40375, holder: () => {/*
 const { spentUsd } = importNow("lib/budget-meter.ts");
 const { allOf, lastOf, netChanges } = importNow("lib/core-event.ts");
 const { roundUsd } = importNow("lib/core-money.ts");
+const { oneLine } = importNow("lib/core-text.ts");
 const { conflictsOf } = importNow("lib/lease-conflicts.ts");
 const { pinReport } = importNow("lib/model-pin.ts");
 const { autoOf } = importNow("lib/session-auto.ts");
@@ -36867,11 +40392,21 @@ function checkReport({ latest, attempts, passed }) {
     tests: latest.tests ?? null,
     kind: latest.kind,
     passed,
+    durationMs: latest.durationMs,
     warnings: latest.warnings ?? 0
   };
 }
 
-function verificationOf({ verdict, checks, reasons, findings }) {
+// A sentence if the model's last try at a commit did not make one, whatever it says itself.
+function uncommitted(events) {
+  const last = allOf(events, "tool-result").findLast(
+    ({ effect, title }) => effect !== "read" && /\bgit commit\b/.test(title)
+  );
+  return last && last.status !== "ok" ? [`The work is not committed: ${oneLine(last.text, 300)}`] : [];
+}
+const reasonReport = ({ kind, detail, acceptedBy }) => ({ kind, detail, acceptedBy });
+
+function verificationOf({ verdict, checks, reasons, findings }, events) {
   const deciding = checks.findLast((check) => !check.passed) ?? checks.findLast((check) => check.latest.kind === "test") ?? checks.at(-1);
   return {
     ran: checks.length > 0,
@@ -36880,7 +40415,10 @@ function verificationOf({ verdict, checks, reasons, findings }) {
     exitCode: deciding?.latest.exitCode ?? null,
     attempts: deciding?.attempts ?? 0,
     checks: checks.map(checkReport),
-    reasons: reasons.map(({ kind, detail, acceptedBy }) => ({ kind, detail, acceptedBy })),
+    reasons: reasons.map(reasonReport),
+    waived: findings?.waived?.map(reasonReport) ?? [],
+    proof: findings?.testProof ?? { failsWithout: [], missingName: [], passesAnyway: [], hollow: [] },
+    mutants: findings?.mutants ?? null,
     compared: findings?.compared ?? false,
     fixed: findings?.fixed ?? [],
     broke: findings?.broke ?? [],
@@ -36890,7 +40428,7 @@ function verificationOf({ verdict, checks, reasons, findings }) {
     changedTests: findings?.changedTests ?? [],
     testDiff: findings?.diff || null,
     untested: findings?.untested ?? [],
-    notes: findings?.notes ?? []
+    notes: [...findings?.notes ?? [], ...uncommitted(events)]
   };
 }
 
@@ -36955,9 +40493,10 @@ function outcomeOf(events) {
     task: run?.task ?? null,
     model: winner?.model ?? replies.at(-1)?.message.model ?? model?.model ?? null,
     rounds: attempts.reduce((sum, { rounds }) => sum + rounds, replies.length),
+    durationMs: stop?.durationMs ?? null,
     note: winner?.note ?? replies.at(-1)?.message.content ?? null,
     error: stop?.detail || null,
-    verification: verificationOf(judgement),
+    verification: verificationOf(judgement, events),
     acceptance: acceptanceOf(events, judgement.findings),
     changes: netChanges(events),
     refusals: refusalsOf(events),
@@ -36980,7 +40519,7 @@ return { outcomeOf };
 
 // ===== lib/session-plan.ts =====
 // The model's plan, as the log has it.
-parts.set("lib/session-plan.ts", { line: 36983, holder: () => {/*
+parts.set("lib/session-plan.ts", { line: 40522, holder: () => {/*
 const { lastOf, wholeSession } = importNow("lib/core-event.ts");
 
 function planOf(log) {
@@ -37011,7 +40550,7 @@ return { planOf, nextStep, planText, planProgress };
 
 // ===== lib/session-read.ts =====
 // Finds and reads stored sessions. A damaged one is named, never passed over for another.
-parts.set("lib/session-read.ts", { line: 37014, holder: () => {/*
+parts.set("lib/session-read.ts", { line: 40553, holder: () => {/*
 const { basename } = importNow("node:path");
 const { allOf, lastOf, netChanges, splitRuns } = importNow("lib/core-event.ts");
 const { dig } = importNow("lib/core-json.ts");
@@ -37144,7 +40683,7 @@ return { readSessions, findSession, isRunning, summarise, summaryLine };
 
 // ===== lib/session-replay.ts =====
 // Folds a stored session into the steps that a replay shows, and finds where two runs part.
-parts.set("lib/session-replay.ts", { line: 37147, holder: () => {/*
+parts.set("lib/session-replay.ts", { line: 40686, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { compareText } = importNow("lib/core-text.ts");
 
@@ -37282,25 +40821,26 @@ return { FILTERS, stepsOf, partingOf };
 
 // ===== lib/session-run.ts =====
 // The first and the last events of a run.
-parts.set("lib/session-run.ts", { line: 37285, holder: () => {/*
+parts.set("lib/session-run.ts", { line: 40824, holder: () => {/*
 const { lastOf } = importNow("lib/core-event.ts");
 const { newRunId } = importNow("lib/core-run-id.ts");
 const { outcomeOf } = importNow("lib/session-outcome.ts");
 const { processMark } = importNow("lib/sys-alive.ts");
 
 // Gives the run's id.
-function openRun(log, { task, session, dryRun, strict }) {
+function openRun(log, { task, session, dryRun, strict, require }) {
   const now = new Date();
   const id = newRunId(now);
   const at = now.toISOString();
-  log.add({ type: "run", id, session: session ?? id, task, at, process: processMark(), dryRun, strict });
+  log.add({ type: "run", id, session: session ?? id, task, at, process: processMark(), dryRun, strict, require });
   return id;
 }
 
 // A run that is already closed keeps its first ending.
 function closeRun(log, stop) {
   if (lastOf(log.events, "stop")) return outcomeOf(log.events);
-  log.add({ type: "stop", ...stop });
+  const startedAt = lastOf(log.events, "run")?.at;
+  log.add({ type: "stop", ...stop, durationMs: startedAt ? Date.now() - Date.parse(startedAt) : 0 });
   const outcome = outcomeOf(log.events);
   log.add({ type: "end", verdict: outcome.verdict, exitCode: outcome.exitCode });
   return outcome;
@@ -37310,7 +40850,7 @@ return { openRun, closeRun };
 
 // ===== lib/session-store.ts =====
 // Saves a session as it goes: its events, one to a line, in `.acuvo/sessions/<id>.jsonl`.
-parts.set("lib/session-store.ts", { line: 37313, holder: () => {/*
+parts.set("lib/session-store.ts", { line: 40853, holder: () => {/*
 const { existsSync, readdirSync, rmSync, statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { wholeSession } = importNow("lib/core-event.ts");
@@ -37396,7 +40936,7 @@ return { SESSION_FORMAT, saveSession, sessionSize, markUndone };
 
 // ===== lib/sys-address.ts =====
 // A host's IP addresses, and the pure rule on which addresses are not on the public internet.
-parts.set("lib/sys-address.ts", { line: 37399, holder: () => {/*
+parts.set("lib/sys-address.ts", { line: 40939, holder: () => {/*
 const { BlockList, isIP } = importNow("node:net");
 
 // The first kind that holds an address names it.
@@ -37496,7 +41036,7 @@ return { inSubnet, bracketed, nonPublicKind, lookUp };
 
 // ===== lib/sys-alive.ts =====
 // Tells whether the process that left a record is still running.
-parts.set("lib/sys-alive.ts", { line: 37499, holder: () => {/*
+parts.set("lib/sys-alive.ts", { line: 41039, holder: () => {/*
 const { readFileSync, readlinkSync } = importNow("node:fs");
 const { hostname } = importNow("node:os");
 const { errorCode } = importNow("lib/core-result.ts");
@@ -37558,7 +41098,7 @@ return { processMark, processPlace, isAlive };
 
 // ===== lib/sys-attached.ts =====
 // Runs the user's own program, such as their editor, with the terminal handed over to it.
-parts.set("lib/sys-attached.ts", { line: 37561, holder: () => {/*
+parts.set("lib/sys-attached.ts", { line: 41101, holder: () => {/*
 const { spawn } = importNow("node:child_process");
 
 // Its exit code, or the signal that ended it.
@@ -37572,7 +41112,7 @@ return { runAttached };
 
 // ===== lib/sys-exit.ts =====
 // The one listener for the end of the process. It is there only while something is left to clean up.
-parts.set("lib/sys-exit.ts", { line: 37575, holder: () => {/*
+parts.set("lib/sys-exit.ts", { line: 41115, holder: () => {/*
 const { attempt } = importNow("lib/core-result.ts");
 const pending = new Set();
 
@@ -37596,7 +41136,7 @@ return { atExit };
 
 // ===== lib/sys-file.ts =====
 // Whole-file reads that cannot hang, and writes that cannot leave half a file.
-parts.set("lib/sys-file.ts", { line: 37599, holder: () => {/*
+parts.set("lib/sys-file.ts", { line: 41139, holder: () => {/*
 const { isUtf8 } = importNow("node:buffer");
 const {
   closeSync,
@@ -37738,8 +41278,8 @@ return { withFile, readBytes, readText, decodeUtf8, readUtf8, textOf, namesIn, e
 
 // ===== lib/sys-folders.ts =====
 // Where a folder sits: its repository, and the user's own settings.
-parts.set("lib/sys-folders.ts", { line: 37741, holder: () => {/*
-const { existsSync } = importNow("node:fs");
+parts.set("lib/sys-folders.ts", { line: 41281, holder: () => {/*
+const { existsSync, readFileSync, statSync } = importNow("node:fs");
 const { homedir } = importNow("node:os");
 const { dirname, join } = importNow("node:path");
 
@@ -37766,12 +41306,18 @@ function acuvoHome(env) {
 function repositoryRoot(folder) {
   return foldersUpToRepository(folder).find((each) => existsSync(join(each, ".git")));
 }
-return { foldersUpToRepository, userHome, acuvoHome, repositoryRoot };
+
+// Made by `git worktree add`. A submodule's `.git` is a file too, and leads elsewhere.
+function isLinkedWorktree(folder) {
+  const pointer = join(folder, ".git");
+  return statSync(pointer, { throwIfNoEntry: false })?.isFile() === true && /\/worktrees\/[^/]+$/.test(readFileSync(pointer, "utf8").trim());
+}
+return { foldersUpToRepository, userHome, acuvoHome, repositoryRoot, isLinkedWorktree };
 */} });
 
 // ===== lib/sys-http-serve.ts =====
 // A short-lived server on loopback, for a browser that we drive.
-parts.set("lib/sys-http-serve.ts", { line: 37774, holder: () => {/*
+parts.set("lib/sys-http-serve.ts", { line: 41320, holder: () => {/*
 const { randomUUID } = importNow("node:crypto");
 const { createServer } = importNow("node:http");
 const { fail } = importNow("lib/core-result.ts");
@@ -37807,7 +41353,7 @@ return { withServer };
 
 // ===== lib/sys-http-tls.ts =====
 // Opens requests that need TLS: direct, to a proxy, or through a proxy's CONNECT tunnel.
-parts.set("lib/sys-http-tls.ts", { line: 37810, holder: () => {/*
+parts.set("lib/sys-http-tls.ts", { line: 41356, holder: () => {/*
 const { request: plainRequest } = importNow("node:http");
 const { Agent, request } = importNow("node:https");
 const { isIP } = importNow("node:net");
@@ -37873,7 +41419,7 @@ return { secureRequest };
 
 // ===== lib/sys-http.ts =====
 // The one door to the network. It never follows a redirect, so headers reach only the host they were meant for.
-parts.set("lib/sys-http.ts", { line: 37876, holder: () => {/*
+parts.set("lib/sys-http.ts", { line: 41422, holder: () => {/*
 const { setMaxListeners } = importNow("node:events");
 const { Agent, request } = importNow("node:http");
 const { createServer } = importNow("node:net");
@@ -38070,7 +41616,7 @@ return { streamHttp, requestJson, freePort };
 
 // ===== lib/sys-journal.ts =====
 // Append-only files of JSON Lines that stay readable when a writer is killed, and when there are many writers.
-parts.set("lib/sys-journal.ts", { line: 38073, holder: () => {/*
+parts.set("lib/sys-journal.ts", { line: 41619, holder: () => {/*
 const { closeSync, constants, fstatSync, fsyncSync, ftruncateSync, openSync, readSync, writeFileSync } = importNow("node:fs");
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { ok } = importNow("lib/core-result.ts");
@@ -38133,7 +41679,7 @@ return { toLines, appendRecord, readRecords };
 
 // ===== lib/sys-owner.ts =====
 // What root creates in somebody else's folder goes to that person, so that one run as root cannot lock them out.
-parts.set("lib/sys-owner.ts", { line: 38136, holder: () => {/*
+parts.set("lib/sys-owner.ts", { line: 41682, holder: () => {/*
 const { lchownSync, lstatSync, mkdirSync, readdirSync, statSync } = importNow("node:fs");
 const { dirname, join, resolve } = importNow("node:path");
 const { attempt } = importNow("lib/core-result.ts");
@@ -38176,7 +41722,7 @@ return { giveToFolderOwner, makeFolders, giveContentsToOwner };
 
 // ===== lib/sys-path.ts =====
 // How paths stand to each other. Nothing here looks at the disk.
-parts.set("lib/sys-path.ts", { line: 38179, holder: () => {/*
+parts.set("lib/sys-path.ts", { line: 41725, holder: () => {/*
 const { posix, win32 } = importNow("node:path");
 
 // `absolute` as seen from `root`, with `/`, or `undefined` when it lies outside.
@@ -38198,7 +41744,7 @@ return { within, parentsOf };
 
 // ===== lib/sys-platform.ts =====
 // How each platform starts and ends programs. The platform and the disk are arguments, so any machine can test all.
-parts.set("lib/sys-platform.ts", { line: 38201, holder: () => {/*
+parts.set("lib/sys-platform.ts", { line: 41747, holder: () => {/*
 const { posix, win32 } = importNow("node:path");
 
 // The endings of the files that Windows can start.
@@ -38294,7 +41840,7 @@ return { variable, programCandidates, invocationOf, ownShell, scriptShell, treeE
 
 // ===== lib/sys-process-open.ts =====
 // Opens an address in the user's browser, the one program that must outlive us.
-parts.set("lib/sys-process-open.ts", { line: 38297, holder: () => {/*
+parts.set("lib/sys-process-open.ts", { line: 41843, holder: () => {/*
 const { spawn } = importNow("node:child_process");
 const { isSecretVariable } = importNow("lib/core-env.ts");
 const { attempt } = importNow("lib/core-result.ts");
@@ -38332,7 +41878,7 @@ return { browserCommand, openBrowser };
 
 // ===== lib/sys-process-ports.ts =====
 // Finds the loopback ports on which a started program listens, by asking the system who owns each socket.
-parts.set("lib/sys-process-ports.ts", { line: 38335, holder: () => {/*
+parts.set("lib/sys-process-ports.ts", { line: 41881, holder: () => {/*
 const { readFileSync, readlinkSync } = importNow("node:fs");
 const { namesIn } = importNow("lib/sys-file.ts");
 const { startProcess } = importNow("lib/sys-process.ts");
@@ -38419,7 +41965,7 @@ return { listenersOf };
 
 // ===== lib/sys-process-tree.ts =====
 // Finds and ends everything that a started program has started.
-parts.set("lib/sys-process-tree.ts", { line: 38422, holder: () => {/*
+parts.set("lib/sys-process-tree.ts", { line: 41968, holder: () => {/*
 const { spawnSync } = importNow("node:child_process");
 const { readdirSync, readFileSync } = importNow("node:fs");
 const { attempt } = importNow("lib/core-result.ts");
@@ -38516,7 +42062,7 @@ return { findMembers, signalTree, endWithUs };
 
 // ===== lib/sys-process-watchdog.ts =====
 // A small shell process that ends our programs if we are killed outright, when no code of ours can run.
-parts.set("lib/sys-process-watchdog.ts", { line: 38519, holder: () => {/*
+parts.set("lib/sys-process-watchdog.ts", { line: 42065, holder: () => {/*
 const { spawn } = importNow("node:child_process");
 const { sharedScope } = importNow("lib/sys-scope.ts");
 
@@ -38606,7 +42152,7 @@ return { sharedWatchdog };
 
 // ===== lib/sys-process.ts =====
 // The one door to other programs. Each runs with no stdin and no terminal, and all that it started ends with it.
-parts.set("lib/sys-process.ts", { line: 38609, holder: () => {/*
+parts.set("lib/sys-process.ts", { line: 42155, holder: () => {/*
 const { spawn } = importNow("node:child_process");
 const { errorCode, errorMessage } = importNow("lib/core-result.ts");
 const { textOf } = importNow("lib/sys-file.ts");
@@ -38763,7 +42309,7 @@ return { startProcess };
 
 // ===== lib/sys-proxy.ts =====
 // Decides from the environment whether a URL is reached directly or through a proxy.
-parts.set("lib/sys-proxy.ts", { line: 38766, holder: () => {/*
+parts.set("lib/sys-proxy.ts", { line: 42312, holder: () => {/*
 const { splitList } = importNow("lib/core-env.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { inSubnet } = importNow("lib/sys-address.ts");
@@ -38837,7 +42383,7 @@ return { bareHost, portOf, isLoopback, proxyFor };
 
 // ===== lib/sys-replace.ts =====
 // Gives a user's file new contents, and keeps all else that it has: its owner, access list, attributes and links.
-parts.set("lib/sys-replace.ts", { line: 38840, holder: () => {/*
+parts.set("lib/sys-replace.ts", { line: 42386, holder: () => {/*
 const {
   closeSync,
   constants,
@@ -38947,7 +42493,7 @@ return { stageReplacement, replaceFile };
 
 // ===== lib/sys-scope.ts =====
 // Holds what lasts as long as an engine does, such as a browser or a temp folder, and ends all of it together.
-parts.set("lib/sys-scope.ts", { line: 38950, holder: () => {/*
+parts.set("lib/sys-scope.ts", { line: 42496, holder: () => {/*
 function createScope() {
   const values = new Map();
   const cleanUps = [];
@@ -38995,7 +42541,7 @@ return { sharedScope, openScope };
 
 // ===== lib/sys-service.ts =====
 // Calls the services for pages, documents, pictures and speech that a user has set up. Each is named by a variable; none is built in.
-parts.set("lib/sys-service.ts", { line: 38998, holder: () => {/*
+parts.set("lib/sys-service.ts", { line: 42544, holder: () => {/*
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -39069,7 +42615,7 @@ return { SERVICE_MS, endpointState, serviceUrl, announce, replyOf, postJson, cal
 
 // ===== lib/sys-temp.ts =====
 // Private temporary folders. Whatever is still there at exit is removed then.
-parts.set("lib/sys-temp.ts", { line: 39072, holder: () => {/*
+parts.set("lib/sys-temp.ts", { line: 42618, holder: () => {/*
 const { mkdtempSync, realpathSync, rmSync } = importNow("node:fs");
 const { tmpdir } = importNow("node:os");
 const { join } = importNow("node:path");
@@ -39098,7 +42644,7 @@ return { removeTemp, makeTemp };
 
 // ===== lib/sys-which.ts =====
 // Finds a program on PATH without starting anything.
-parts.set("lib/sys-which.ts", { line: 39101, holder: () => {/*
+parts.set("lib/sys-which.ts", { line: 42647, holder: () => {/*
 const { accessSync, constants, statSync } = importNow("node:fs");
 const { programCandidates } = importNow("lib/sys-platform.ts");
 
@@ -39120,7 +42666,7 @@ return { isExecutable, findProgram };
 
 // ===== lib/term-actions.ts =====
 // GitHub's runner obeys a log line that starts with `::` or holds `##[`. This keeps shown text from being either.
-parts.set("lib/term-actions.ts", { line: 39123, holder: () => {/*
+parts.set("lib/term-actions.ts", { line: 42669, holder: () => {/*
 // The runner's comparison may pass over characters that have no width, so they neither hide a mark nor break one.
 const ZERO_WIDTH = /[\p{Cc}\p{Cf}\p{M}\p{Default_Ignorable_Code_Point}]/u;
 
@@ -39160,7 +42706,7 @@ return { commandGuard, guardJson };
 
 // ===== lib/term-device.ts =====
 // What the terminal code reads, writes and tells the time by. A test hands in a device of its own.
-parts.set("lib/term-device.ts", { line: 39163, holder: () => {/*
+parts.set("lib/term-device.ts", { line: 42709, holder: () => {/*
 const SYSTEM_CLOCK = {
   now: () => performance.now(),
   after(ms, run) {
@@ -39208,7 +42754,7 @@ return { processDisplay, processDevice, Timer };
 
 // ===== lib/term-dialog.ts =====
 // The two kinds of question, a choice and a line of text: what each key does, and what is shown.
-parts.set("lib/term-dialog.ts", { line: 39211, holder: () => {/*
+parts.set("lib/term-dialog.ts", { line: 42757, holder: () => {/*
 const { EMPTY, edit, layOut } = importNow("lib/term-editor.ts");
 const { widthOf } = importNow("lib/term-width.ts");
 const MAX_ROWS = 10;
@@ -39324,7 +42870,7 @@ return { ROW_MOVES, optionRows, matching, textQuestion, choiceQuestion };
 
 // ===== lib/term-editor.ts =====
 // The text being typed, as a value: what each key does to it, and how it lies on the screen.
-parts.set("lib/term-editor.ts", { line: 39327, holder: () => {/*
+parts.set("lib/term-editor.ts", { line: 42873, holder: () => {/*
 const { printable } = importNow("lib/term-output.ts");
 const { cellsWidth, graphemeAfter, graphemeBefore, graphemes, rowStarts, TAB } = importNow("lib/term-width.ts");
 const EMPTY = { text: "", cursor: 0, lastCut: "" };
@@ -39485,7 +43031,7 @@ return { EMPTY, splice, withText, edit, moveRow, layOut };
 
 // ===== lib/term-highlight.ts =====
 // Colours one line of code or of a diff, knowing nothing of the lines around it.
-parts.set("lib/term-highlight.ts", { line: 39488, holder: () => {/*
+parts.set("lib/term-highlight.ts", { line: 43034, holder: () => {/*
 // One list serves every language.
 const KEYWORDS = [
   "break case continue elif else for if match return switch while with",
@@ -39549,7 +43095,7 @@ return { diffStyle, codeLine };
 
 // ===== lib/term-history.ts =====
 // The messages sent before, in a private file that any number of sessions append to.
-parts.set("lib/term-history.ts", { line: 39552, holder: () => {/*
+parts.set("lib/term-history.ts", { line: 43098, holder: () => {/*
 const { renameSync, statSync } = importNow("node:fs");
 const { dirname } = importNow("node:path");
 const { redact } = importNow("lib/core-redact.ts");
@@ -39606,7 +43152,7 @@ return { openHistory };
 
 // ===== lib/term-image.ts =====
 // The control codes that draw a PNG in the terminals that can.
-parts.set("lib/term-image.ts", { line: 39609, holder: () => {/*
+parts.set("lib/term-image.ts", { line: 43155, holder: () => {/*
 function itermCodes(png) {
   return `\x1B]1337;File=inline=1;size=${png.length};width=80:${png.toString("base64")}\x07
 `;
@@ -39636,7 +43182,7 @@ return { imageCodes };
 
 // ===== lib/term-input.ts =====
 // Reads from standard input: a piped task, or the answer to a question.
-parts.set("lib/term-input.ts", { line: 39639, holder: () => {/*
+parts.set("lib/term-input.ts", { line: 43185, holder: () => {/*
 const { createInterface } = importNow("node:readline/promises");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { formatBytes } = importNow("lib/core-text.ts");
@@ -39720,7 +43266,7 @@ return { readTask, inputLines, attended, ask, isYes, confirm };
 
 // ===== lib/term-keyboard.ts =====
 // Takes the keyboard in raw mode, and gives it back: for good, to the shell, or to the user's editor.
-parts.set("lib/term-keyboard.ts", { line: 39723, holder: () => {/*
+parts.set("lib/term-keyboard.ts", { line: 43269, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -39836,7 +43382,7 @@ return { openKeyboard, suspend, editOutside };
 
 // ===== lib/term-keys.ts =====
 // Turns what a terminal sends into keys and pastes, however the reads were split. Time is passed in.
-parts.set("lib/term-keys.ts", { line: 39839, holder: () => {/*
+parts.set("lib/term-keys.ts", { line: 43385, holder: () => {/*
 const ESC = "\x1B";
 const PASTE_START = `${ESC}[200~`;
 const PASTE_END = `${ESC}[201~`;
@@ -40044,7 +43590,7 @@ return { createDecoder };
 
 // ===== lib/term-label.ts =====
 // A screen for one of several runs that share the real one: it passes on whole lines only, each behind a label.
-parts.set("lib/term-label.ts", { line: 40047, holder: () => {/*
+parts.set("lib/term-label.ts", { line: 43593, holder: () => {/*
 const { splitSpan } = importNow("lib/term-output.ts");
 
 function labelled(screen, label) {
@@ -40074,7 +43620,7 @@ return { labelled };
 
 // ===== lib/term-lines.ts =====
 // Reads the input a line at a time, leaving the editing to the terminal itself.
-parts.set("lib/term-lines.ts", { line: 40077, holder: () => {/*
+parts.set("lib/term-lines.ts", { line: 43623, holder: () => {/*
 const { Timer } = importNow("lib/term-device.ts");
 
 // Lines that come closer together than this were pasted.
@@ -40159,7 +43705,7 @@ return { openLines };
 
 // ===== lib/term-live.ts =====
 // The live zone: a few rows under the finished lines, repainted by difference. It keeps nothing that has been printed.
-parts.set("lib/term-live.ts", { line: 40162, holder: () => {/*
+parts.set("lib/term-live.ts", { line: 43708, holder: () => {/*
 const { Timer } = importNow("lib/term-device.ts");
 const { fit, widthOf } = importNow("lib/term-width.ts");
 const BLANK = { rows: [], x: 0, y: 0, cursorVisible: true };
@@ -40311,7 +43857,7 @@ return { openLive };
 
 // ===== lib/term-markdown.ts =====
 // Renders Markdown a line at a time, as it streams. Prose is wrapped; code is left as it is, so that it copies cleanly.
-parts.set("lib/term-markdown.ts", { line: 40314, holder: () => {/*
+parts.set("lib/term-markdown.ts", { line: 43860, holder: () => {/*
 const { codeLine } = importNow("lib/term-highlight.ts");
 const { widthOf, wrap } = importNow("lib/term-width.ts");
 
@@ -40521,7 +44067,7 @@ return { createMarkdown };
 
 // ===== lib/term-output.ts =====
 // The one door to the terminal. Whatever passes through it is shown as text, never obeyed as a control code.
-parts.set("lib/term-output.ts", { line: 40524, holder: () => {/*
+parts.set("lib/term-output.ts", { line: 44070, holder: () => {/*
 const { commandGuard, guardJson } = importNow("lib/term-actions.ts");
 const STYLES = { bold: 1, dim: 2, italic: 3, red: 31, green: 32, yellow: 33, magenta: 35, cyan: 36 };
 
@@ -40664,7 +44210,7 @@ return { splitSpan, printable, painter, holder, holdTerminal, canRepaint, openSc
 
 // ===== lib/term-prompt.ts =====
 // The message editor with what surrounds it: earlier messages, the search through them, and completion.
-parts.set("lib/term-prompt.ts", { line: 40667, holder: () => {/*
+parts.set("lib/term-prompt.ts", { line: 44213, holder: () => {/*
 const { optionRows, ROW_MOVES } = importNow("lib/term-dialog.ts");
 const { EMPTY, edit, layOut, moveRow, splice, withText } = importNow("lib/term-editor.ts");
 const MENU_ROWS = 6;
@@ -40858,7 +44404,7 @@ return { Prompt };
 
 // ===== lib/term-width.ts =====
 // Measures and wraps text as a terminal lays it out: by grapheme, in columns.
-parts.set("lib/term-width.ts", { line: 40861, holder: () => {/*
+parts.set("lib/term-width.ts", { line: 44407, holder: () => {/*
 // Each of these is a grapheme one column wide, so most text never loads the segmenter.
 const SIMPLE_RANGES = [
   " -~",
@@ -41038,7 +44584,7 @@ return { TAB, graphemes, graphemeAfter, graphemeBefore, cellsWidth, widthOf, row
 
 // ===== lib/tool-ask.ts =====
 // ask_user, for when a person is there.
-parts.set("lib/tool-ask.ts", { line: 41041, holder: () => {/*
+parts.set("lib/tool-ask.ts", { line: 44587, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
@@ -41063,7 +44609,7 @@ return { askTool };
 
 // ===== lib/tool-change.ts =====
 // Turns a request to change files into checked operations, applies them, and words the result.
-parts.set("lib/tool-change.ts", { line: 41066, holder: () => {/*
+parts.set("lib/tool-change.ts", { line: 44612, holder: () => {/*
 const { readdirSync } = importNow("node:fs");
 const { allOf, userWords, wholeSession } = importNow("lib/core-event.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -41336,7 +44882,7 @@ return { writeFile, deleteFile, editFile, moveFile, applyPatch };
 
 // ===== lib/tool-code.ts =====
 // The code tools, which ask a language server, and the check that follows an edit.
-parts.set("lib/tool-code.ts", { line: 41339, holder: () => {/*
+parts.set("lib/tool-code.ts", { line: 44885, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { described, integer, optional, text } = importNow("lib/core-schema.ts");
 const { clip } = importNow("lib/core-text.ts");
@@ -41443,7 +44989,7 @@ return { codeOf, codeTools, reviewer };
 
 // ===== lib/tool-command.ts =====
 // run_command, and report_blocked, with which the model ends a run that it cannot finish.
-parts.set("lib/tool-command.ts", { line: 41446, holder: () => {/*
+parts.set("lib/tool-command.ts", { line: 44992, holder: () => {/*
 const { ok } = importNow("lib/core-result.ts");
 const { boolean, described, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
@@ -41501,7 +45047,7 @@ return { commandTool, blockedTool };
 
 // ===== lib/tool-context.ts =====
 // What the file tools share: the workspace, the log, and the memory of what the model has seen.
-parts.set("lib/tool-context.ts", { line: 41504, holder: () => {/*
+parts.set("lib/tool-context.ts", { line: 45050, holder: () => {/*
 const { wholeSession } = importNow("lib/core-event.ts");
 const { fail } = importNow("lib/core-result.ts");
 const { text } = importNow("lib/core-schema.ts");
@@ -41542,7 +45088,7 @@ return { pathField, about, fileBytes, markSeen, changedSinceSeen };
 
 // ===== lib/tool-delegate.ts =====
 // delegate: hands a task to a helper with a fresh context. The helper and its roles load on first use.
-parts.set("lib/tool-delegate.ts", { line: 41545, holder: () => {/*
+parts.set("lib/tool-delegate.ts", { line: 45091, holder: () => {/*
 const { described, integer, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
 
@@ -41580,7 +45126,7 @@ return { delegateTool };
 
 // ===== lib/tool-documents.ts =====
 // `read_document`, `read_table` and `make_document`. What they do is loaded on first use.
-parts.set("lib/tool-documents.ts", { line: 41583, holder: () => {/*
+parts.set("lib/tool-documents.ts", { line: 45129, holder: () => {/*
 const { integer, oneOf, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
 const { reaches } = importNow("lib/media-context.ts");
@@ -41650,7 +45196,7 @@ return { documentTools };
 
 // ===== lib/tool-git.ts =====
 // The git tools. They take names and paths, never options, so reset, clean, rebase and force cannot be expressed.
-parts.set("lib/tool-git.ts", { line: 41653, holder: () => {/*
+parts.set("lib/tool-git.ts", { line: 45199, holder: () => {/*
 const { isOn } = importNow("lib/core-env.ts");
 const { lastOf, wholeSession } = importNow("lib/core-event.ts");
 const { boolean, integer, list, optional, text } = importNow("lib/core-schema.ts");
@@ -41768,7 +45314,7 @@ return { gitTools };
 
 // ===== lib/tool-js.ts =====
 // The js tools: a snippet in a fresh process, and a REPL that lasts for the run.
-parts.set("lib/tool-js.ts", { line: 41771, holder: () => {/*
+parts.set("lib/tool-js.ts", { line: 45317, holder: () => {/*
 const { text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
 
@@ -41815,7 +45361,7 @@ return { jsTools };
 
 // ===== lib/tool-mcp-load.ts =====
 // A server's tools as ours. What it says is bounded, and marked as data.
-parts.set("lib/tool-mcp-load.ts", { line: 41818, holder: () => {/*
+parts.set("lib/tool-mcp-load.ts", { line: 45364, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, oneLine, plural } = importNow("lib/core-text.ts");
@@ -41919,7 +45465,7 @@ return { loadTools };
 
 // ===== lib/tool-mcp.ts =====
 // One late group for each MCP server. Nothing of the client is loaded until one is opened.
-parts.set("lib/tool-mcp.ts", { line: 41922, holder: () => {/*
+parts.set("lib/tool-mcp.ts", { line: 45468, holder: () => {/*
 const { groupOf } = importNow("lib/mcp-server.ts");
 
 function mcpGroups(setup, context) {
@@ -41942,7 +45488,7 @@ return { mcpGroups };
 
 // ===== lib/tool-media.ts =====
 // The tools for pictures and speech. What they do is loaded on first use.
-parts.set("lib/tool-media.ts", { line: 41945, holder: () => {/*
+parts.set("lib/tool-media.ts", { line: 45491, holder: () => {/*
 const { hasAccount } = importNow("lib/config-credentials.ts");
 const { ok } = importNow("lib/core-result.ts");
 const { integer, optional, text } = importNow("lib/core-schema.ts");
@@ -42029,7 +45575,7 @@ return { MEDIA_GROUP, mediaTools };
 
 // ===== lib/tool-notes-use.ts =====
 // Pages through a skill, and adds to or takes from the memory.
-parts.set("lib/tool-notes-use.ts", { line: 42032, holder: () => {/*
+parts.set("lib/tool-notes-use.ts", { line: 45578, holder: () => {/*
 const { rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -42144,7 +45690,7 @@ return { readSkill, remember, forget };
 
 // ===== lib/tool-notes.ts =====
 // read_skill, remember and forget. What they do is loaded on first use.
-parts.set("lib/tool-notes.ts", { line: 42147, holder: () => {/*
+parts.set("lib/tool-notes.ts", { line: 45693, holder: () => {/*
 const { integer, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
 const ANY_TASK = /^/;
@@ -42205,7 +45751,7 @@ return { notesTools };
 
 // ===== lib/tool-page.ts =====
 // `see_page`: measured defects of a page, in place of a screenshot to interpret.
-parts.set("lib/tool-page.ts", { line: 42208, holder: () => {/*
+parts.set("lib/tool-page.ts", { line: 45754, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { described, list, oneOf, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
@@ -42257,7 +45803,7 @@ return { PAGE_GROUP, pageTool };
 
 // ===== lib/tool-plan.ts =====
 // The plan tools: a visible list of steps, and the commands that must pass before the run may succeed.
-parts.set("lib/tool-plan.ts", { line: 42260, holder: () => {/*
+parts.set("lib/tool-plan.ts", { line: 45806, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { described, integer, list, oneOf, optional, text } = importNow("lib/core-schema.ts");
 const { oneLine, plural } = importNow("lib/core-text.ts");
@@ -42384,7 +45930,7 @@ return { PLAN_GROUP, planTools, acceptanceTools };
 
 // ===== lib/tool-process.ts =====
 // The process tools: programs that keep running, and the ports that they listen on.
-parts.set("lib/tool-process.ts", { line: 42387, holder: () => {/*
+parts.set("lib/tool-process.ts", { line: 45933, holder: () => {/*
 const { described, oneOf, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
 const METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"];
@@ -42450,7 +45996,7 @@ return { processTools };
 
 // ===== lib/tool-read.ts =====
 // The tools that look: read_file, list_dir, find_files and search_text.
-parts.set("lib/tool-read.ts", { line: 42453, holder: () => {/*
+parts.set("lib/tool-read.ts", { line: 45999, holder: () => {/*
 const { basename } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { described, integer, optional, text } = importNow("lib/core-schema.ts");
@@ -42593,7 +46139,7 @@ return { readTitle, missingFile, readTools, namedFiles };
 
 // ===== lib/tool-sessions.ts =====
 // list_sessions: what earlier runs in this folder were asked, and how they ended.
-parts.set("lib/tool-sessions.ts", { line: 42596, holder: () => {/*
+parts.set("lib/tool-sessions.ts", { line: 46142, holder: () => {/*
 const { ok } = importNow("lib/core-result.ts");
 const { plural } = importNow("lib/core-text.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
@@ -42627,7 +46173,7 @@ return { sessionsTool };
 
 // ===== lib/tool-web.ts =====
 // `fetch_url`: a public page as text, a part at a time.
-parts.set("lib/tool-web.ts", { line: 42630, holder: () => {/*
+parts.set("lib/tool-web.ts", { line: 46176, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { integer, optional, text } = importNow("lib/core-schema.ts");
 const { plural } = importNow("lib/core-text.ts");
@@ -42685,7 +46231,7 @@ return { webTool };
 
 // ===== lib/tool-write.ts =====
 // The tools that change files: edit_file, write_file, delete_file, move_file and apply_patch. Their work is in tool-change.
-parts.set("lib/tool-write.ts", { line: 42688, holder: () => {/*
+parts.set("lib/tool-write.ts", { line: 46234, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { boolean, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
@@ -42775,7 +46321,7 @@ return { writeTools };
 
 // ===== lib/turn-dispatch.ts =====
 // Runs one reply's calls. Every call gets a result, whatever happens, so the conversation is always valid.
-parts.set("lib/turn-dispatch.ts", { line: 42778, holder: () => {/*
+parts.set("lib/turn-dispatch.ts", { line: 46324, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const { readArguments } = importNow("lib/core-schema.ts");
@@ -42854,7 +46400,7 @@ return { dispatch };
 
 // ===== lib/turn-loop.ts =====
 // The loop: call the model, run its calls, and ask the hooks whether it may stop. It names no feature.
-parts.set("lib/turn-loop.ts", { line: 42857, holder: () => {/*
+parts.set("lib/turn-loop.ts", { line: 46403, holder: () => {/*
 const { allOf, DONE, stopOf } = importNow("lib/core-event.ts");
 const { dispatch } = importNow("lib/turn-dispatch.ts");
 const CUT_OFF = "Your reply was cut off at the length limit. Go on from there, more briefly.";
@@ -42922,7 +46468,7 @@ return { runTurn };
 
 // ===== lib/turn-toolbox.ts =====
 // Which tools a run has, which of them are offered so far, and which one a call means.
-parts.set("lib/turn-toolbox.ts", { line: 42925, holder: () => {/*
+parts.set("lib/turn-toolbox.ts", { line: 46471, holder: () => {/*
 const { allOf, wholeSession } = importNow("lib/core-event.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const { foldName, jsonSchema, text } = importNow("lib/core-schema.ts");
@@ -43114,7 +46660,7 @@ return { createToolbox };
 
 // ===== lib/ui-first-run.ts =====
 // With no model set up: offers the ways to get one, checks the choice without spending, and saves it.
-parts.set("lib/ui-first-run.ts", { line: 43117, holder: () => {/*
+parts.set("lib/ui-first-run.ts", { line: 46663, holder: () => {/*
 const { randomUUID } = importNow("node:crypto");
 const { saveConfig, saveCredentials } = importNow("lib/config-credentials.ts");
 const { COMPATIBLE_PROVIDER, HOSTED_PROVIDERS } = importNow("lib/config-providers.ts");
@@ -43311,7 +46857,7 @@ return { firstRun };
 
 // ===== lib/ui-live.ts =====
 // Shows a run on a terminal: finished lines above, and what is still happening in the live zone.
-parts.set("lib/ui-live.ts", { line: 43314, holder: () => {/*
+parts.set("lib/ui-live.ts", { line: 46860, holder: () => {/*
 const { clip, plural } = importNow("lib/core-text.ts");
 const { namedDiff, unifiedDiff } = importNow("lib/edit-diff.ts");
 const { atExit } = importNow("lib/sys-exit.ts");
@@ -43573,7 +47119,7 @@ return { RunView, watchRuns };
 
 // ===== lib/ui-mentions.ts =====
 // The paths that Tab offers after an `@`.
-parts.set("lib/ui-mentions.ts", { line: 43576, holder: () => {/*
+parts.set("lib/ui-mentions.ts", { line: 47122, holder: () => {/*
 const { listFolder, walkTree } = importNow("lib/workspace-walk.ts");
 const MAX_OPTIONS = 200;
 const mention = (path) => ({ label: /\s/.test(path) ? `@"${path}"` : `@${path}` });
@@ -43605,7 +47151,7 @@ return { mentionsOf };
 
 // ===== lib/ui-person.ts =====
 // Puts the agent's questions to the person at a terminal.
-parts.set("lib/ui-person.ts", { line: 43608, holder: () => {/*
+parts.set("lib/ui-person.ts", { line: 47154, holder: () => {/*
 const { ask, isYes } = importNow("lib/term-input.ts");
 const { diffLine } = importNow("lib/ui-summary.ts");
 const CORRECTION_QUESTION = "What should it do instead? (Enter for nothing)";
@@ -43656,7 +47202,7 @@ return { personAt, personByLines };
 
 // ===== lib/ui-progress.ts =====
 // Shows a run as it happens: the model's text as it streams, and one line for each tool call.
-parts.set("lib/ui-progress.ts", { line: 43659, holder: () => {/*
+parts.set("lib/ui-progress.ts", { line: 47205, holder: () => {/*
 const { isGreen, stepSummary } = importNow("lib/check-history.ts");
 const { clip, formatCount, oneLine, plural } = importNow("lib/core-text.ts");
 const { diffLine } = importNow("lib/ui-summary.ts");
@@ -43765,7 +47311,7 @@ return { THINKING, DROPPED, showProgress, progressLines };
 
 // ===== lib/ui-rewound.ts =====
 // Lists what a rewind restored and what it skipped.
-parts.set("lib/ui-rewound.ts", { line: 43768, holder: () => {/*
+parts.set("lib/ui-rewound.ts", { line: 47314, holder: () => {/*
 const { SKIPS } = importNow("lib/checkpoint-rewind.ts");
 const { ABSENT, isFolder } = importNow("lib/checkpoint-state.ts");
 const { shownName } = importNow("lib/core-text.ts");
@@ -43813,12 +47359,14 @@ return { showRewound };
 
 // ===== lib/ui-summary.ts =====
 // The few lines that close a run: files, verdict, cost.
-parts.set("lib/ui-summary.ts", { line: 43816, holder: () => {/*
+parts.set("lib/ui-summary.ts", { line: 47362, holder: () => {/*
+const { UNPROVEN_KINDS } = importNow("lib/core-check.ts");
 const { formatUsd } = importNow("lib/core-money.ts");
-const { formatCount, listed, oneLine, plural } = importNow("lib/core-text.ts");
+const { formatCount, formatSeconds, listed, oneLine, plural, shownName } = importNow("lib/core-text.ts");
 const { batchText } = importNow("lib/session-auto.ts");
 const { effortLines } = importNow("lib/session-effort.ts");
 const MAX_FILES = 20;
+const MAX_SURVIVORS = 10;
 const LETTERS = { created: "A", modified: "M", deleted: "D" };
 
 // Why an `--auto` run stopped, in words.
@@ -43874,11 +47422,36 @@ function describePass({ command, tests, warnings }) {
   return text;
 }
 
-function describeProof({ checks, fixed, compared }) {
-  const parts = checks.filter(({ passed }) => passed).map(describePass);
-  if (fixed.length > 0) parts.push(`fixed ${listed(fixed)}`);
-  if (compared) parts.push("broke none");
-  return parts.join(" \xB7 ");
+// Says whether the change is shown to do something, or only to break nothing.
+function describeEvidence({ proof, checks, compared }) {
+  const { failsWithout, missingName } = proof;
+  const strong = failsWithout.filter((name) => !missingName.includes(name));
+  if (strong.length > 0) return `proved by ${listed(strong)}${compared ? " \xB7 broke none" : ""}`;
+  if (missingName.length > 0) return `weakly proved by ${listed(missingName)}: without the change, a name is missing`;
+  return checks.some(({ kind }) => kind === "test") ? "shows only that nothing broke: no test fails without the change" : "shows only that nothing broke: no test ran";
+}
+
+function describeProof({ verification, changes }) {
+  const parts = verification.checks.filter(({ passed }) => passed).map(describePass);
+  const hasWork = changes.length > 0 || verification.compared;
+  return [...parts, ...hasWork ? [describeEvidence(verification)] : []].join(" \xB7 ");
+}
+
+function mutantLines({ mutants }) {
+  if (!mutants) return [];
+  const { killed, survived, untried, durationMs } = mutants;
+  const counts = `${killed} killed, ${survived.length} survived${untried > 0 ? `, ${untried} not tried` : ""}`;
+  const lines = survived.slice(0, MAX_SURVIVORS).map(({ path, line, change }) => `  ${shownName(path)}:${line}  ${change}`);
+  return [`Mutants: ${counts}, in ${formatSeconds(durationMs)}`, ...lines];
+}
+
+// The flag that would let the work through, if one would.
+function waysOut({ verdict, verification: { reasons } }) {
+  if (verdict === "failed")
+    return reasons.every(({ acceptedBy }) => acceptedBy) ? [`If those failures are not this work's to fix, ${reasons[0]?.acceptedBy} passes it.`] : [];
+  const waivable = reasons.filter(({ kind }) => UNPROVEN_KINDS.some((each) => each === kind));
+  const flags = new Set(waivable.map(({ kind, acceptedBy }) => acceptedBy ?? `--waive ${kind}`));
+  return flags.size > 0 ? [`If the change is right, ${[...flags].join(" ")} accepts it.`] : [];
 }
 
 function whyUnchecked({ dryRun, changes }) {
@@ -43892,7 +47465,7 @@ function verdictLine(outcome) {
     ({ kind, detail }) => kind === "blocked" ? `The model is blocked: ${detail}` : detail
   );
   const why = reasons.join("\n").replaceAll("\n", "\n  ");
-  if (verdict === "verified") return [["green", "\u2714 VERIFIED"], `  ${describeProof(verification)}`];
+  if (verdict === "verified") return [["green", "\u2714 VERIFIED"], `  ${describeProof(outcome)}`];
   if (verdict === "failed") return [["red", "\u2718 FAILED"], `  ${why}`];
   if (verdict === "unproven") return [["yellow", "? UNPROVEN"], `  ${why}`];
   if (stoppedBecause === "not-set-up") return [["yellow", "\u25A0 NOT SET UP"], `  ${error}`];
@@ -43901,26 +47474,26 @@ function verdictLine(outcome) {
 }
 
 // What the verdict does not cover, and what the user can do about it.
-function caveats({ verdict, verification, acceptance, refutation, note, auto }) {
-  const { changedTests, untested, flaky, knownFailures, notes, reasons, fixed } = verification;
+function caveats(outcome) {
+  const { verdict, verification, acceptance, refutation, note, auto } = outcome;
+  const { changedTests, untested, flaky, knownFailures, notes, reasons, fixed, preexisting, waived } = verification;
   const lines = [];
-  if (verdict === "unproven") {
-    const flag = reasons.find(({ acceptedBy }) => acceptedBy)?.acceptedBy;
-    if (note && !auto) lines.push(`The model says: ${oneLine(note, 400)}`);
-    if (flag) lines.push(`If the change is right, ${flag} accepts it.`);
-  }
+  if (verdict === "unproven" && note && !auto) lines.push(`The model says: ${oneLine(note, 400)}`);
+  lines.push(...waysOut(outcome));
+  for (const { kind, detail } of waived) lines.push(`Waived (${kind}): ${detail}`);
   // The first two are left out where the verdict's own line has named them.
   const lists = {
     Fixed: verdict === "verified" ? [] : fixed,
     "Changed tests": reasons.some(({ kind }) => kind === "tests-weakened") ? [] : changedTests,
     "Never ran": untested,
     Flaky: flaky,
-    "Known failures": knownFailures
+    "Known failures": knownFailures,
+    "Failing as before": verdict === "failed" ? [] : preexisting
   };
   for (const [label, names] of Object.entries(lists)) {
     if (names.length > 0) lines.push(`${label}: ${listed(names, 8)}`);
   }
-  lines.push(...notes.filter(Boolean));
+  lines.push(...mutantLines(verification), ...notes.filter(Boolean).map((text) => text.replaceAll("\n", "\n    ")));
   if (acceptance?.gating === false) {
     for (const { why } of acceptance.unmet) lines.push(`From the task, and not required: ${why}`);
   }
@@ -43975,7 +47548,7 @@ return { diffLine, showTurn, showSummary };
 
 // ===== lib/ui-terminal-full.ts =====
 // A session on a terminal that can be repainted: decides who gets each key, and what the live zone holds.
-parts.set("lib/ui-terminal-full.ts", { line: 43978, holder: () => {/*
+parts.set("lib/ui-terminal-full.ts", { line: 47551, holder: () => {/*
 const { clip, oneLine, plural } = importNow("lib/core-text.ts");
 const { atExit } = importNow("lib/sys-exit.ts");
 const { Timer } = importNow("lib/term-device.ts");
@@ -44293,7 +47866,7 @@ return { FullTerminal };
 
 // ===== lib/ui-terminal-plain.ts =====
 // A session in plain lines, with no control code: for TERM=dumb, screen readers and pipes.
-parts.set("lib/ui-terminal-plain.ts", { line: 44296, holder: () => {/*
+parts.set("lib/ui-terminal-plain.ts", { line: 47869, holder: () => {/*
 const { atExit } = importNow("lib/sys-exit.ts");
 const { matching } = importNow("lib/term-dialog.ts");
 const { openLines } = importNow("lib/term-lines.ts");
@@ -44456,7 +48029,7 @@ return { LEAVE_HINT, PlainTerminal };
 
 // ===== lib/ui-terminal.ts =====
 // The terminal as a session sees it: messages and answers in, runs and text out.
-parts.set("lib/ui-terminal.ts", { line: 44459, holder: () => {/*
+parts.set("lib/ui-terminal.ts", { line: 48032, holder: () => {/*
 const { processDevice } = importNow("lib/term-device.ts");
 const { openHistory } = importNow("lib/term-history.ts");
 const { canRepaint, screenOn } = importNow("lib/term-output.ts");
@@ -44473,79 +48046,286 @@ function openTerminal({ env, historyFile, complete, device = processDevice() }) 
 return { openTerminal };
 */} });
 
+// ===== lib/verdict-assertions.ts =====
+// Finds the statements by which a test can fail, and passes over those that plainly hold whatever the code does.
+parts.set("lib/verdict-assertions.ts", { line: 48051, holder: () => {/*
+const { matchesAny } = importNow("lib/core-glob.ts");
+const { isTestFile } = importNow("lib/eco-files.ts");
+const { endOfLine } = importNow("lib/edit-text.ts");
+const {
+  endOfBrackets,
+  functionsIn,
+  indentOf,
+  linesAbove,
+  startOfLine
+} = importNow("lib/verdict-source.ts");
+const ALWAYS_TRUE = /(?:\(|\bassert )\s*true\s*(?:\|\||or\b)|(?:\|\||\bor)\s*true\s*(?:[,)]|$)/i;
+const NEVER_TRUE = /^if[ (]+false\b[ )]*(?:[{:]|&&|and\b|$)|(?:&&|\band) false[ )]*[{:]/i;
+
+// A name that is no member of something else.
+const FREE_NAME = /(?<![\w.$]|->|::)[A-Za-z_$][\w$]*\/g;
+
+// Names that say how to assert, or that are values.
+const NO_OPERAND = /^(?:\w*assert\w*|expect\w*|require|refute\w*|self|\$?this|t|true|false|nil|null|none|undefined|be|eq|to|is|not)$/i;
+const SAME_ON_BOTH_SIDES = [
+  /^[\w.$>-]*(?:eq|same|\.is)\w*!?\((?:t, )?(\$?[a-z_]\w*), \1[,)]/i,
+  /^(?:assert!?[ (]|if \(?)(\w+) [=!]=+ \1(?:[,)]| \{|$)/
+];
+const INTERPOLATES = /[$#]\{|\bf['"]/;
+
+// Such a line goes on with a statement that began above it.
+const GOES_ON = /^\s*(?:[.)\]}]|->|(?:else|elif|except|rescue|case|default|finally)\b)/;
+
+// A helper whose result is kept makes something for the test, whatever it checks on the way.
+const TAKES_RESULT = /(?<![=!<>])= (?:await )?[\w.$>-]*$/;
+const AFTER_OPENER = /^.*(?:[;{]|=>|(?:\|\||&&) *\(?(?= *$))\s*\/;
+
+// What reaches beyond a test with no name that would show it.
+const BORROWS = [
+  /^[^{]*\((?!(?:t|self)?\))[^)]*\) *(?:=>|:|\{)/,
+  // a fixture, or a row of a table
+  /\b(?:self|this|t)\.(?!assert(?:Equal|True)\b|is\b|true\b)/,
+  // what was set up
+  /(?<![\w.])(?:require|\w*assert\w+|expect\w+)\(/
+  // a module, or an assertion of the project's own
+];
+const ONE_LINE_IF = /^.*\bif\b.*[):] +$/;
+const MAX_HELPER_DEPTH = 3;
+
+function startOfStatement(masked, at) {
+  const lineStart = startOfLine(masked, at);
+  const lead = masked.slice(lineStart, at + 1);
+  const afterOpener = ONE_LINE_IF.exec(lead.slice(0, -1)) ?? AFTER_OPENER.exec(lead.slice(0, -1));
+  if (afterOpener) return lineStart + afterOpener[0].length;
+  const [above] = linesAbove(masked, at);
+  const isArgument = above !== undefined && /[,(]\s*$/.test(above.line);
+  if (isArgument) return lineAtMost(masked, at, indentOf(lead) - 1);
+  return GOES_ON.test(lead) ? lineAtMost(masked, at, indentOf(lead)) : lineStart + indentOf(lead);
+}
+
+// Where the nearest statement above starts that is indented no further than this.
+function lineAtMost(masked, at, indent) {
+  for (const { line, from } of linesAbove(masked, at))
+    if (indentOf(line) <= indent && !GOES_ON.test(line)) return from + indentOf(line);
+  return 0;
+}
+
+function endOfStatement(masked, from, limit) {
+  let at = from;
+  while (at < limit && !";)]}".includes(masked.charAt(at))) {
+    if (masked[at] === "\n" && masked[at - 1] !== "\\" && !/^\s*\./.test(masked.slice(at, at + 200))) break;
+    at = "([{".includes(masked.charAt(at)) ? endOfBrackets(masked, at) : at + 1;
+  }
+  return Math.min(at, limit);
+}
+
+// The `if`, `try` or the like that a failure stands under, or else the failure's own line.
+function guardOf(masked, at, { bodyFrom }) {
+  const lineStart = startOfLine(masked, at);
+  const lead = masked.slice(lineStart, at + 1);
+  const ownGuard = /.*(?=\b(?:if|try)\b)/.exec(lead);
+  const outer = ownGuard ? lineStart + ownGuard[0].length : lineAtMost(masked, at, indentOf(lead) - 1);
+  const from = outer > bodyFrom ? outer : startOfStatement(masked, at);
+  return { from, to: endOfLine(masked, from) };
+}
+
+function failureAt({ text, masked }, at, statement, test) {
+  const guard = guardOf(masked, at, test);
+  if (!/^try *[{:]\s*$/.test(masked.slice(guard.from, guard.to))) return { ...guard, kind: "failure" };
+  const from = guard.to + masked.slice(guard.to).search(/\S/);
+  return { from, to: from, kind: "failure", failNow: `${text.slice(statement.from, statement.to).trim()};` };
+}
+
+function isVacuous({ text, masked }, { from, to, kind }, test) {
+  const code = masked.slice(from, to).trim();
+  if (kind === "helper" || INTERPOLATES.test(text.slice(from, to))) return false;
+  if (matchesAny(code, SAME_ON_BOTH_SIDES)) return true;
+  if (kind === "failure") return NEVER_TRUE.test(code);
+  const body = masked.slice(test.bodyFrom, test.to);
+  const outside = masked.slice(test.bodyFrom, from) + masked.slice(to, test.to);
+  const isConstant = (name) => {
+    const word = name.replaceAll("$", "\\$");
+    const uses = outside.match(new RegExp(`(?<![\\w.])${word}\\b`, "g")) ?? [];
+    return uses.length === 1 && new RegExp(`(?<![\\w.])${word} :?= (?:[\\d."]+|[tT]rue)\\s*(?:;|$)`, "m").test(body);
+  };
+  const names = code.match(FREE_NAME) ?? [];
+  // With no literal either, as in `self.assert_clean()`, it checks something that it is not handed.
+  const hasLiteral = /["\d]|\btrue\b/i.test(code);
+  const isStandard = /\bassert\b|\bexpect\(|(?:assert_?|\bt\.)(?:eq|true|same|is\b|ok)|\bAssert\./i.test(code);
+  return ALWAYS_TRUE.test(code) || isStandard && hasLiteral && names.every((name) => NO_OPERAND.test(name) || isConstant(name));
+}
+
+function offsetsOf(body, patterns) {
+  return patterns.flatMap(({ source }) => Array.from(body.matchAll(new RegExp(source, "g")), ({ index }) => index));
+}
+
+// The outermost ones, in order. `helpers` are the names of functions that assert.
+function assertionsIn(file, test, helpers) {
+  const { masked, syntax } = file;
+  const body = masked.slice(test.bodyFrom, test.to);
+  // What a function inside the test asserts is found there.
+  const inner = Array.from(body.matchAll(syntax.functionStart), ({ groups }) => groups?.name);
+  const isHelper = (name) => helpers.has(name) && !inner.includes(name);
+  const setsUp = (at) => TAKES_RESULT.test(body.slice(startOfLine(body, at), at));
+  const helperCalls = [...body.matchAll(/\w+/g)].flatMap(
+    ({ 0: name, index }) => isHelper(name) && !setsUp(index) ? [index] : []
+  );
+  const starts = [
+    ...offsetsOf(body, syntax.failures).map((at) => ({ at, kind: "failure" })),
+    ...offsetsOf(body, syntax.assertions).map((at) => ({ at, kind: "assertion" })),
+    ...helperCalls.map((at) => ({ at, kind: "helper" }))
+  ];
+  const found = [];
+  let readTo = 0;
+  for (const start of starts.sort((a, b) => a.at - b.at)) {
+    const at = test.bodyFrom + start.at;
+    if (at < readTo) continue;
+    readTo = endOfStatement(masked, at, test.to);
+    const statement = { from: startOfStatement(masked, at), to: readTo };
+    found.push(start.kind === "failure" ? failureAt(file, at, statement, test) : { ...statement, kind: start.kind });
+  }
+  return found.filter((assertion) => !isVacuous(file, assertion, test));
+}
+
+function testFunctionsIn(file) {
+  const parts = isTestFile(file.path) ? undefined : file.syntax.testsBesideCode?.(file.text);
+  return functionsIn(file).filter(
+    ({ bodyFrom }) => parts?.some(({ from, to }) => from <= bodyFrom && bodyFrom < to) ?? true
+  );
+}
+
+// The names of the functions in these files that assert, or that call one which does.
+function assertingHelpers(files) {
+  const functions = files.flatMap((file) => testFunctionsIn(file).map((block) => ({ file, block })));
+  const helpers = new Set();
+  for (let depth = 0; depth < MAX_HELPER_DEPTH; depth++) {
+    for (const { file, block } of functions) {
+      if (helpers.has(block.title)) continue;
+      const body = file.masked.slice(block.bodyFrom, block.to);
+      const callsHelper = body.match(/\w+/g)?.some((name) => helpers.has(name));
+      if (callsHelper || matchesAny(body, [...file.syntax.assertions, ...file.syntax.failures]))
+        helpers.add(block.title);
+    }
+  }
+  return helpers;
+}
+
+// Whether every name in the test is its own or the language's, so that no change to the project can reach it.
+function usesNothing({ text, masked, syntax: { standIns } }, { bodyFrom, to }) {
+  const body = masked.slice(bodyFrom, to);
+  if (!standIns || INTERPOLATES.test(text.slice(bodyFrom, to)) || matchesAny(body, BORROWS)) return false;
+  const declared = standIns.declarations.flatMap(
+    (pattern) => Array.from(body.matchAll(pattern), (match) => match[1] ?? "")
+  );
+  const known = new Set([
+    ...standIns.keywords,
+    ...standIns.builtIns,
+    ...declared.flatMap((names) => names.split(/[, ]+/))
+  ]);
+  return (body.match(FREE_NAME) ?? []).every((name) => known.has(name) || NO_OPERAND.test(name));
+}
+return { assertionsIn, assertingHelpers, usesNothing };
+*/} });
+
 // ===== lib/verdict-baseline.ts =====
 // Sets each check beside the tree as it was at the start.
-parts.set("lib/verdict-baseline.ts", { line: 44478, holder: () => {/*
-const { checksOf, isGreen } = importNow("lib/check-history.ts");
+parts.set("lib/verdict-baseline.ts", { line: 48232, holder: () => {/*
 const { observationOf } = importNow("lib/check-run.ts");
 const { allOf } = importNow("lib/core-event.ts");
 const { ok } = importNow("lib/core-result.ts");
-const { isBuilt } = importNow("lib/eco-generated.ts");
+const { isBeyondTests } = importNow("lib/eco-files.ts");
 const { originalsOf } = importNow("lib/verdict-changes.ts");
-const { compare } = importNow("lib/verdict-compare.ts");
+const { compare, fewerTests, NO_DIFFERENCE } = importNow("lib/verdict-compare.ts");
+const { seenIn } = importNow("lib/verdict-copies.ts");
 const { detectTestCommands } = importNow("lib/verdict-detect.ts");
-const { loadedBy } = importNow("lib/verdict-standing.ts");
-const { cachedTrials, inScratch } = importNow("lib/verdict-trial.ts");
-const seenIn = (tried) => tried.ok ? tried.value : undefined;
+const { filesHolding } = importNow("lib/verdict-narrow.ts");
+const { standingOf } = importNow("lib/verdict-standing.ts");
+const { openStoredResults } = importNow("lib/verdict-stored-results.ts");
+const { inScratch } = importNow("lib/verdict-trial.ts");
+const ALL_BASE = { code: "base", tests: "base", setup: "base" };
+const ALL_NEW = { code: "new", tests: "new", setup: "new" };
+const BLIND = { ...NO_DIFFERENCE, blind: true };
 
-function openBaseline(settings, knownFailures) {
-  const { log } = settings;
-  const trial = cachedTrials(settings);
-  const doubts = new Set();
-  function buildsFor(now) {
-    if (!loadedBy(now).some(isBuilt)) return [];
-    return checksOf(log.events).flatMap(
-      ({ latest }) => latest.kind === "build" && isGreen(latest) ? latest.command : []
-    );
-  }
-  async function tryStep(subject, tree) {
-    const ran = await trial({ ...tree, command: subject.command, builds: buildsFor(subject.now) });
-    for (const doubt of ran.ok ? ran.value.doubts : [ran.message]) doubts.add(doubt);
-    // A step that was never reached failed with the one before it.
-    return ran.ok ? ok(ran.value.steps[subject.index] ?? ran.value.steps.at(-1)) : ran;
-  }
+function openBaseline(settings, copies) {
+  const { log, policy } = settings;
+  const reports = new Map();
   function seenLive({ now }) {
     const firstChange = log.events.findIndex((event) => event.type === "change" || event.type === "carried");
     const early = allOf(log.events.slice(0, firstChange < 0 ? undefined : firstChange), "command");
     const same = early.findLast(({ command, ended }) => command === now.step.text && ended !== "aborted");
     return same && observationOf(same, settings);
   }
-  async function atStart(subject, changed) {
-    const seen = seenLive(subject);
-    return seen ? ok(seen) : tryStep(subject, { code: "base", tests: "base", setup: "base", changed });
+  function tryOn(subject, sides, { changed, sorted }, only) {
+    const sameSetup = sorted.setup.size === 0;
+    return copies.attempt(subject, { ...sides, changed, sorted, only, testsAlone: sameSetup, watched: !sameSetup });
+  }
+  async function isPlainlySame(subject, before, work) {
+    const { sorted, edits, known, exact } = work;
+    if (exact || !before.report || before.report.failed > 0 || standingOf(before, []) !== "passed") return false;
+    if (fewerTests(before, subject.now, []) || !edits.files) return false;
+    if (sorted.code.length === 0 || edits.onlyAdded) return true;
+    const original = seenIn(await tryOn(subject, { ...ALL_BASE, code: "new" }, work, edits.files));
+    return original !== undefined && standingOf(original, known) === "passed";
+  }
+  function compareInFull(subject, before, setup, work) {
+    const { sorted, known } = work;
+    const { now } = subject;
+    const see = (sides) => tryOn(subject, sides, work).then(seenIn);
+    // A part that did not change is the same on both sides, so that tree has been seen already.
+    const original = async () => sorted.code.length === 0 ? before : see({ code: "new", tests: "base", setup });
+    const repaired = async () => {
+      if (sorted.tests.size === 0) return now;
+      return sorted.setup.size === 0 ? original() : see({ code: "new", tests: "base", setup: "new" });
+    };
+    const control = async (names) => {
+      const only = names && filesHolding(await copies.testFiles(), names);
+      return seenIn(await tryOn(subject.replacement ?? subject, ALL_NEW, work, only));
+    };
+    const onlyCodeChanged = sorted.tests.size + sorted.setup.size === 0;
+    const trees = {
+      before,
+      now,
+      original: onlyCodeChanged ? undefined : original,
+      repaired,
+      control,
+      beforeIsLive: seenLive(subject) !== undefined
+    };
+    return compare(trees, known);
+  }
+  async function compareWithStart(subject, work) {
+    const { changed, sorted } = work;
+    const { now } = subject;
+    if (changed.every(({ path }) => isBeyondTests(path)) && changed.length > 0) return NO_DIFFERENCE;
+    const stored = subject.replacement ? undefined : await openStoredResults(policy, changed);
+    stored?.keep("new", now);
+    const live = seenLive(subject);
+    // An earlier result can only spare a run that would have found nothing. Any objection rests on a fresh one.
+    const report = live ? undefined : stored?.read("base", now.step.text);
+    reports.set(now.step.text, report);
+    const remembered = report && { ...now, report, result: { ...now.result, exitCode: 0 } };
+    if (remembered && await isPlainlySame(subject, remembered, work)) return NO_DIFFERENCE;
+    const start = live ? ok(live) : await tryOn(subject, ALL_BASE, work);
+    if (!start.ok) return BLIND;
+    // The original set-up may need a tool that the change has removed.
+    const cannotRun = (seen) => !seen || standingOf(seen, []) === "blocked";
+    const setup = cannotRun(start.value) && sorted.setup.size > 0 && !subject.replacement ? "new" : "base";
+    const before = setup === "new" ? seenIn(await tryOn(subject, { ...ALL_BASE, setup }, work)) : start.value;
+    const editsOldTests = changed.some(({ path, before: bytes }) => bytes && sorted.tests.has(path));
+    if (!before || setup === "new" && cannotRun(before)) return editsOldTests ? BLIND : undefined;
+    reports.set(now.step.text, before.report ?? undefined);
+    if (setup === "base") stored?.keep("base", before);
+    return await isPlainlySame(subject, before, work) ? NO_DIFFERENCE : compareInFull(subject, before, setup, work);
   }
   return {
-    doubts,
     async suites(changed) {
       const paths = changed.flatMap(({ path, before }) => before ? [path] : []);
-      const found = await inScratch(settings, originalsOf(changed), ({ policy }) => detectTestCommands(policy, paths));
+      const found = await inScratch(settings, originalsOf(changed), (copy) => detectTestCommands(copy.policy, paths));
       return found.ok ? found.value : [];
     },
-    before: (subject, changed) => atStart(subject, changed).then(seenIn),
-    async compare(subject, changed, sorted) {
-      const { now } = subject;
-      const start = await atStart(subject, changed);
-      if (!start.ok) return { fixed: [], weakened: [], changed: [], fewer: undefined, blind: true };
-      const before = start.value;
-      if (!before) return undefined;
-      const tryOn = (sides, step = subject) => tryStep(step, { ...sides, changed, sorted }).then(seenIn);
-      // A part that did not change is the same on both sides, so that tree has been seen already.
-      const original = async () => sorted.code.length === 0 ? before : tryOn({ code: "new", tests: "base", setup: "base" });
-      const repaired = async () => {
-        if (sorted.tests.size === 0) return now;
-        return sorted.setup.size === 0 ? original() : tryOn({ code: "new", tests: "base", setup: "new" });
-      };
-      const onlyCodeChanged = sorted.tests.size + sorted.setup.size === 0;
-      const trees = {
-        before,
-        now,
-        original: onlyCodeChanged ? undefined : original,
-        repaired,
-        control: () => tryOn({ code: "new", tests: "new", setup: "new" }, subject.replacement),
-        beforeIsLive: seenLive(subject) !== undefined
-      };
-      return compare(trees, knownFailures);
-    }
+    before: async (subject, changed) => seenLive(subject) ?? copies.see(subject, { ...ALL_BASE, changed }),
+    seenLive,
+    compare: compareWithStart,
+    reportAtStart: ({ now }) => reports.get(now.step.text)
   };
 }
 return { openBaseline };
@@ -44553,10 +48333,22 @@ return { openBaseline };
 
 // ===== lib/verdict-case.ts =====
 // What the weighers of one examination are given, and what they give back.
-parts.set("lib/verdict-case.ts", { line: 44556, holder: () => {/*
+parts.set("lib/verdict-case.ts", { line: 48336, holder: () => {/*
 const failed = (kind, detail) => ({ kind, detail, verdict: "failed" });
 const unproven = (kind, detail) => ({ kind, detail, verdict: "unproven" });
 const subjectOf = ({ command, index, now }) => now && { command, index, now };
+const isSorted = (evidence) => "sorted" in evidence;
+
+// The passing runs of tests: those that were asked for, and the model's own where there are none or they hold others.
+function testSubjectsOf({ entries }) {
+  const ran = entries.filter(
+    ({ standing, now }) => now?.step.kind === "test" && (standing === "passed" || standing === "empty")
+  );
+  const asked = ran.filter(({ role }) => role !== "model");
+  const known = new Set(asked.flatMap(({ now }) => Object.keys(now?.report?.tests ?? {})));
+  const hasOthers = ({ now }) => Object.keys(now?.report?.tests ?? {}).some((name) => !known.has(name));
+  return ran.filter((entry) => asked.includes(entry) || asked.length === 0 || hasOthers(entry)).flatMap((entry) => subjectOf(entry) ?? []);
+}
 
 function combineWeighings(weighings) {
   const all = (pick) => weighings.flatMap((weighing) => pick(weighing) ?? []);
@@ -44576,17 +48368,21 @@ function combineWeighings(weighings) {
     notes: distinct(({ notes }) => notes),
     diff: weighings.find(({ diff }) => diff)?.diff ?? "",
     compared: weighings.some(({ compared }) => compared),
-    told: all(({ told }) => told)
+    testProof: weighings.find(({ testProof }) => testProof)?.testProof,
+    mutants: weighings.find(({ mutants }) => mutants)?.mutants,
+    told: all(({ told }) => told),
+    advice: all(({ advice }) => advice)
   };
 }
-return { failed, unproven, subjectOf, combineWeighings };
+return { failed, unproven, subjectOf, isSorted, testSubjectsOf, combineWeighings };
 */} });
 
 // ===== lib/verdict-changes.ts =====
 // The paths that a run has changed, with their contents before and after.
-parts.set("lib/verdict-changes.ts", { line: 44587, holder: () => {/*
+parts.set("lib/verdict-changes.ts", { line: 48382, holder: () => {/*
 const { lstatSync, readlinkSync } = importNow("node:fs");
 const { join } = importNow("node:path");
+const { align } = importNow("lib/edit-align.ts");
 const { decodeText } = importNow("lib/edit-text.ts");
 const { readBytes } = importNow("lib/sys-file.ts");
 const { MAX_EDIT_BYTES } = importNow("lib/workspace-files.ts");
@@ -44594,6 +48390,15 @@ const EMPTY = Buffer.alloc(0);
 
 // Empty where the path is absent.
 const textIn = (bytes) => decodeText(bytes ?? EMPTY);
+
+// The numbers, from 1, of the lines of `after` that are new or changed. Indentation alone is no change.
+function changedLines(before, after) {
+  const linesOf = (text) => text.split("\n").map((line) => line.trim());
+  const lines = new Set();
+  for (const { newFrom, newTo } of align(linesOf(before), linesOf(after)))
+    for (let index = newFrom; index < newTo; index++) lines.add(index + 1);
+  return lines;
+}
 
 function originalsOf(changed) {
   return new Map(changed.map(({ path, original }) => [path, original]));
@@ -44626,17 +48431,120 @@ function changedPaths(root, originals) {
   }
   return changed;
 }
-return { textIn, originalsOf, changedPaths };
+return { textIn, changedLines, originalsOf, changedPaths };
+*/} });
+
+// ===== lib/verdict-ci.ts =====
+// Finds edits that make a project's CI, or its test scripts, let more through.
+parts.set("lib/verdict-ci.ts", { line: 48439, holder: () => {/*
+const { basename } = importNow("node:path");
+const { matchesAny } = importNow("lib/core-glob.ts");
+const { oneLine, shownName } = importNow("lib/core-text.ts");
+const {
+  CI_FILES,
+  DESCRIBES,
+  EXCUSES_STEP,
+  HIDES_FAILURE,
+  RUNS_CHECK,
+  SETTINGS_FILES,
+  THRESHOLD,
+  TRIGGER
+} = importNow("lib/eco-ci.ts");
+const { SCRIPT_FILES } = importNow("lib/eco-patterns.ts");
+const { textIn } = importNow("lib/verdict-changes.ts");
+const linesOf = (bytes) => textIn(bytes).split("\n").map((line) => line.trim()).filter((line) => line && !line.startsWith("#"));
+const isCi = ({ path }) => matchesAny(path, CI_FILES);
+const isScripts = ({ path }) => SCRIPT_FILES.some(({ file }) => file === basename(path));
+
+// The commands among the lines that run a check.
+function checksIn(lines) {
+  const commands = lines.filter((line) => !matchesAny(line, DESCRIBES));
+  return commands.flatMap((line) => line.replace(/^"[^"]*":/, "").split("&&")).filter((part) => matchesAny(part, RUNS_CHECK));
+}
+
+function addedExcuses({ before, after }, patterns, besideCheck) {
+  const matching = (bytes) => linesOf(bytes).filter((line) => matchesAny(line, patterns) && (!besideCheck || matchesAny(line, RUNS_CHECK)));
+  const old = matching(before);
+  const now = matching(after);
+  return now.length > old.length ? [now.find((line) => !old.includes(line)) ?? now[0] ?? ""] : [];
+}
+
+function loweredThresholds({ before, after }) {
+  const old = new Map(Array.from(textIn(before).matchAll(THRESHOLD), ([, name, value]) => [name, Number(value)]));
+  return [...textIn(after).matchAll(THRESHOLD)].filter(([, name, value]) => Number(value) < (old.get(name) ?? 0)).map(([text]) => text);
+}
+
+// A sentence for each. A check that only moved to another of these files is not lost.
+function findWeakenedChecks(changed) {
+  const runners = changed.filter((change) => isCi(change) || isScripts(change));
+  const edited = changed.filter(({ before, after }) => before && after);
+  const found = edited.flatMap((change) => {
+    const runsChecks = runners.includes(change);
+    if (!runsChecks && !SETTINGS_FILES.test(change.path)) return [];
+    const lines = [
+      ...addedExcuses(change, HIDES_FAILURE, runsChecks),
+      ...isCi(change) ? addedExcuses(change, EXCUSES_STEP, false) : [],
+      ...loweredThresholds(change)
+    ];
+    const lostTrigger = isCi(change) && TRIGGER.test(textIn(change.before)) && !TRIGGER.test(textIn(change.after));
+    const sentences = lines.map((line) => `${shownName(change.path)} now has \`${oneLine(line, 120)}\``);
+    return lostTrigger ? [...sentences, `${shownName(change.path)} no longer runs on pull requests`] : sentences;
+  });
+  const checksBefore = runners.flatMap(({ before }) => checksIn(linesOf(before)));
+  const checksNow = runners.flatMap(({ after }) => checksIn(linesOf(after)));
+  const lost = checksNow.length < checksBefore.length ? checksBefore.find((check) => !checksNow.includes(check)) : undefined;
+  return lost ? [...found, `\`${oneLine(lost.replace(/^\s*(?:- )?(?:run: |")|",?$/g, ""), 120)}\` is no longer run`] : found;
+}
+return { findWeakenedChecks };
+*/} });
+
+// ===== lib/verdict-claims.ts =====
+// Reads from the task and the model's last reply whether the tests should run. Words can add a check, and are never evidence.
+parts.set("lib/verdict-claims.ts", { line: 48503, holder: () => {/*
+const { lastOf } = importNow("lib/core-event.ts");
+const { matchesAny } = importNow("lib/core-glob.ts");
+const MAX_READ_CHARS = 1e4;
+const ASKS_FOR_FIX = [
+  /(?:^|[.!?:,\n] *|\b(?:please|you|and|then|now) )(?:fix|repair|mend|debug)\b/i,
+  /\b(?:make|get) [^.?\n]{1,80} (?:pass(?:ing)?|green)\b/i
+];
+const QUESTION = /^\s*(?:why|what|how|where|which|who|when|is|are|does|did|do|should|explain|describe|tell|show)\b/i;
+const ABOUT_PROSE = /\b(?:readme|changelog|docs?|documentation|typos?|spelling|wording|links?)\b|\.md\b/i;
+const DONE_WORDS = "(?:fixed|repaired|resolved|corrected|changed|updated|edited|added|removed|implemented|refactored|patched)";
+const CLAIMS_CHANGE = [
+  new RegExp(String.raw`\b(?:I|we)(?:.ve| have)?(?: now| just| also| successfully)? ${DONE_WORDS}\b`, "i"),
+  new RegExp(String.raw`^\W*(?:done\W+)?${DONE_WORDS}\b(?! (?:files|lines|at|in|by)\b)`, "i"),
+  /\b(?:is now|are now|has been|have been) (?:fixed|resolved|implemented)\b/i
+];
+
+// "The test passes a list to it" says nothing of the kind, so the clause has to end there.
+const CLAIMS_PASS = /(?<!\b(?:not|no|if|when|once|until|make|whether)\b[^.\n]{0,40})\b(?:tests?|suite|checks|build|everything)(?: (?:now|all|still|is|are))* (?:pass(?:es|ed|ing)?|green)(?: now| again| successfully)?(?:[.!,;)\n]|$)/i;
+
+// The last reply says that the tests pass, or that something was changed.
+function claimsSuccess({ events }) {
+  const reply = (lastOf(events, "reply")?.message.content ?? "").slice(0, MAX_READ_CHARS);
+  const task = lastOf(events, "run")?.task ?? "";
+  return CLAIMS_PASS.test(reply) || !QUESTION.test(task) && !ABOUT_PROSE.test(task) && matchesAny(reply, CLAIMS_CHANGE);
+}
+
+function wordsCallForTests(log) {
+  const task = (lastOf(log.events, "run")?.task ?? "").slice(0, MAX_READ_CHARS);
+  const asksForFix = !QUESTION.test(task) && !ABOUT_PROSE.test(task) && matchesAny(task, ASKS_FOR_FIX);
+  return asksForFix || claimsSuccess(log);
+}
+return { claimsSuccess, wordsCallForTests };
 */} });
 
 // ===== lib/verdict-compare.ts =====
 // Compares a passing command with the start of the run, and decides what its pass is worth.
-parts.set("lib/verdict-compare.ts", { line: 44634, holder: () => {/*
+parts.set("lib/verdict-compare.ts", { line: 48540, holder: () => {/*
 const { FILE_TEST } = importNow("lib/core-check.ts");
 const { listed, plural } = importNow("lib/core-text.ts");
 const { isTestFile } = importNow("lib/eco-files.ts");
 const { anyEcosystemFinds } = importNow("lib/eco-patterns.ts");
+const { excerptOf } = importNow("lib/verdict-failure-text.ts");
 const { failures, loadedBy, named, outputOf, standingOf } = importNow("lib/verdict-standing.ts");
+const NO_DIFFERENCE = { fixed: [], weakened: [], changed: [], fewer: undefined, blind: false };
 const MAX_NAMED = 20;
 const COULD_NOT_LOAD = /not found|cannot find|could not find|no such file|SyntaxError|unrecognized|usage:/i;
 
@@ -44679,6 +48587,25 @@ async function wasRepaired({ before, repaired }, known) {
   return !dropped && seen.report.passed > (before.report?.passed ?? 0) + failedBefore.length;
 }
 
+// A failure seen in a copy counts only if the tree as it is now does not fail there too.
+async function withoutFaultsOfCopy(found, trees, isRed) {
+  const { now, beforeIsLive } = trees;
+  const accuses = found.weakened.length + found.changed.length > 0;
+  if (!accuses && (beforeIsLive || found.fixed.length === 0)) return found;
+  const control = await trees.control(accuses ? undefined : found.fixed);
+  if (!control || !isRed(control)) return found;
+  const passedInCopy = new Set(named(control, "passed"));
+  const fair = (name) => name !== now.step.text && !failures(control).includes(name) && passedInCopy.size > 0;
+  return {
+    ...found,
+    fixed: beforeIsLive ? found.fixed : found.fixed.filter((name) => passedInCopy.has(name)),
+    weakened: beforeIsLive ? found.weakened : found.weakened.filter(fair),
+    changed: found.changed.filter(fair),
+    blind: passedInCopy.size === 0,
+    copyFailure: excerptOf(control)
+  };
+}
+
 async function compare(trees, known) {
   const { before, now } = trees;
   const whole = now.step.text;
@@ -44688,17 +48615,11 @@ async function compare(trees, known) {
   const mended = failedBefore.filter((name) => statusIn(now, name) !== "failed");
   const unloaded = failures(before).filter((name) => !failedBefore.includes(name) && statusIn(now, name) !== "failed");
   const newlyLoaded = (seen) => unloaded.length > 0 ? named(seen, "passed").filter((name) => !statusIn(before, name)) : [];
-  const found = {
-    fixed: [],
-    weakened: [],
-    changed: [],
-    fewer: fewerTests(before, now, failedBefore),
-    blind: false
-  };
+  const found = { ...NO_DIFFERENCE, fewer: fewerTests(before, now, failedBefore) };
   const original = trees.original ? await trees.original() : now;
   if (!original) return { ...found, blind: true };
   found.fixed = [...mended.filter((name) => passes(original, name)), ...newlyLoaded(original)];
-  if (original === now) return found;
+  if (original === now) return withoutFaultsOfCopy(found, trees, isRed);
   // A red baseline may have stopped at its first failure. The original tests, once green, show how many there were.
   if (isRed(before) && !isRed(original)) found.fewer ??= fewerTests(original, now, []);
   found.weakened = mended.filter((name) => !passes(original, name));
@@ -44716,19 +48637,147 @@ async function compare(trees, known) {
     if (isRepaired) found.fixed.push(...newlyLoaded(now));
     else if (unexplained) found.weakened.push(...rest.length > 0 ? rest : [whole]);
   }
-  if (found.weakened.length + found.changed.length === 0) return found;
-  const control = await trees.control();
-  if (!control || !isRed(control)) return found;
-  const fair = (name) => name !== whole && !failures(control).includes(name) && named(control, "passed").length > 0;
-  const weakened = trees.beforeIsLive ? found.weakened : found.weakened.filter(fair);
-  return { ...found, weakened, changed: found.changed.filter(fair), blind: named(control, "passed").length === 0 };
+  return withoutFaultsOfCopy(found, trees, isRed);
 }
-return { compare };
+return { NO_DIFFERENCE, fewerTests, compare };
+*/} });
+
+// ===== lib/verdict-conclude.ts =====
+// Puts the weighings together: lifts what the user has accepted, and chooses what the model is told.
+parts.set("lib/verdict-conclude.ts", { line: 48647, holder: () => {/*
+const { combineWeighings } = importNow("lib/verdict-case.ts");
+const { claimsSuccess } = importNow("lib/verdict-claims.ts");
+const { unmetLevel } = importNow("lib/verdict-require.ts");
+
+function withAcceptancesApplied(found, { allowTestChanges, waived }) {
+  const isAllowed = ({ acceptedBy }) => allowTestChanges && acceptedBy === "--allow-test-changes";
+  const isWaived = ({ kind }) => waived.includes(kind);
+  // A check of the model's own that cannot run here is outweighed by any that passed.
+  const standing = found.reasons.filter(({ kind }) => kind !== "check-cannot-run" || found.proof.length === 0);
+  const allowed = standing.filter(isAllowed).map(({ detail }) => `Accepted by --allow-test-changes: ${detail}`);
+  return {
+    ...found,
+    reasons: standing.filter((reason) => !isAllowed(reason) && !isWaived(reason)),
+    waived: standing.filter((reason) => !isAllowed(reason) && isWaived(reason)),
+    notes: [...found.notes, ...allowed]
+  };
+}
+
+// With nothing changed, the model has seen the failure and has chosen to answer in words.
+function hasAnsweredInWords({ hasWork, changed, entries, settings }) {
+  const ranUnseen = entries.some(({ role, check }) => role === "suite" && check?.latest.by === "acuvo");
+  return !hasWork && changed.length === 0 && !ranUnseen && !claimsSuccess(settings.log);
+}
+
+function kindOfFailures(failing) {
+  if (failing.every(({ kind }) => kind === "final-check-failed")) return "final-check";
+  return failing.every(({ acceptedBy }) => acceptedBy === "--allow-old-failures") ? "old-failure" : "failure";
+}
+
+function objectionTo({ reasons, diff }, told, work) {
+  const failing = reasons.filter(({ verdict }) => verdict === "failed");
+  if (reasons.length === 0) return undefined;
+  if (failing.length === 0) {
+    const text = [...reasons.map(({ detail }) => detail), diff].filter(Boolean).join("\n");
+    const ways2 = "Put that right if you can: run or write the missing test, or restore what was weakened and fix the code. If you stand by the work, finish and give your reason, which the user will see.";
+    return { kind: "unproven", text: `The work is not proved yet. ${text}
+${ways2}` };
+  }
+  if (failing.every(({ kind: kind2 }) => kind2 === "check-failed") && hasAnsweredInWords(work)) return undefined;
+  const kind = kindOfFailures(failing);
+  const output = told.join("\n\n");
+  const ways = kind === "old-failure" ? "If that is part of your task, fix the cause and run it again. If not, leave it, finish and say so." : "Fix the cause and run it again, or call report_blocked.";
+  return { kind, output, text: `${output}
+
+${ways}` };
+}
+
+function conclude(weighings, work) {
+  const { told, advice, ...found } = combineWeighings(weighings);
+  const findings = withAcceptancesApplied(found, work.rules);
+  if (findings.reasons.length === 0 && work.hasWork) findings.reasons = unmetLevel(work.rules.require, findings);
+  return {
+    findings,
+    objection: objectionTo(findings, told, work),
+    advice: findings.reasons.length === 0 ? advice : []
+  };
+}
+return { conclude };
+*/} });
+
+// ===== lib/verdict-copies.ts =====
+// Runs one step of a check in copies of the project that behave as the tree does, and at the least cost.
+parts.set("lib/verdict-copies.ts", { line: 48710, holder: () => {/*
+const { checksOf, isGreen } = importNow("lib/check-history.ts");
+const { ok } = importNow("lib/core-result.ts");
+const { isBuilt } = importNow("lib/eco-generated.ts");
+const { readTestFiles, withoutOtherTests, withoutStyleCheckers } = importNow("lib/verdict-narrow.ts");
+const { detectPackageChecks } = importNow("lib/verdict-packages.ts");
+const { loadedBy } = importNow("lib/verdict-standing.ts");
+const { cachedTrials, changeCount } = importNow("lib/verdict-trial.ts");
+const { walkTree } = importNow("lib/workspace-walk.ts");
+const seenIn = (tried) => tried.ok ? tried.value : undefined;
+
+function openCopies(settings) {
+  const { log, policy } = settings;
+  const { root } = policy.paths;
+  const trial = cachedTrials(settings);
+  const doubts = new Set();
+  let mayLoadLiveTree = false;
+  let read;
+  function testFiles() {
+    const age = changeCount(log);
+    if (read?.age !== age) read = { age, files: readTestFiles(root) };
+    return read.files;
+  }
+  async function buildsFor({ now }, changed) {
+    const loaded = loadedBy(now);
+    const ignored = loaded.length > 0 ? walkTree(root).ignored : [];
+    // A built file that was edited by hand is part of the change, and a build would hide that.
+    const isEdited = (path) => changed.some((change) => change.path === path);
+    const generated = loaded.filter((path) => ignored.some((entry) => path.startsWith(entry)) && !isEdited(path));
+    if (generated.length === 0 && !loaded.some(isBuilt)) return [];
+    const ownBuilds = checksOf(log.events).filter(({ latest }) => latest.kind === "build" && isGreen(latest));
+    if (ownBuilds.length > 0 || generated.length === 0) return ownBuilds.map(({ latest }) => latest.command);
+    const changedCode = changed.map(({ path }) => path);
+    return detectPackageChecks(policy, changedCode, ["builds"]);
+  }
+  async function narrowing({ now }, only) {
+    // With no report, only the exit code speaks, and whatever is left out may change that.
+    if (!now.report) return new Map();
+    const checkers = withoutStyleCheckers(root, now.step.cwd);
+    return only ? new Map([...checkers, ...withoutOtherTests(await testFiles(), only, now.step.text)]) : checkers;
+  }
+  async function attempt(subject, request) {
+    const { only, testsAlone, changed } = request;
+    const narrowed = testsAlone || only ? await narrowing(subject, only) : new Map();
+    const patch = new Map([...narrowed, ...request.patch ?? []]);
+    const builds = await buildsFor(subject, changed);
+    const ran = await trial({ ...request, patch, command: subject.command, builds });
+    for (const doubt of ran.ok ? ran.value.doubts : [ran.message]) doubts.add(doubt);
+    if (!ran.ok) return ran;
+    if (ran.value.mayLoadLiveTree) mayLoadLiveTree = true;
+    // A step that was never reached failed with the one before it.
+    const seen = ran.value.steps[subject.index] ?? ran.value.steps.at(-1);
+    const lacksReport = only && !seen?.report && seen?.result.ended !== "timeout";
+    return lacksReport ? attempt(subject, { ...request, only: undefined, testsAlone: true }) : ok(seen);
+  }
+  return {
+    attempt,
+    see: (subject, request) => attempt(subject, request).then(seenIn),
+    narrowing,
+    buildsFor,
+    testFiles,
+    doubts,
+    mayHaveLoadedLiveTree: () => mayLoadLiveTree
+  };
+}
+return { seenIn, openCopies };
 */} });
 
 // ===== lib/verdict-criteria.ts =====
 // Acceptance criteria: commands that must pass. Declared ones gate the exit code; those guessed from the task never do.
-parts.set("lib/verdict-criteria.ts", { line: 44731, holder: () => {/*
+parts.set("lib/verdict-criteria.ts", { line: 48780, holder: () => {/*
 const { commandsOf, isGreen } = importNow("lib/check-history.ts");
 const { allOf, lastOf, splitRuns } = importNow("lib/core-event.ts");
 const { escapeRegExp } = importNow("lib/core-glob.ts");
@@ -44795,50 +48844,74 @@ function acceptanceOf(events, findings) {
 return { logCriteria, declaredCriteria, acceptanceOf };
 */} });
 
+// ===== lib/verdict-dependencies.ts =====
+// What a change did to the dependencies that are installed once, and so are the same in every copy.
+parts.set("lib/verdict-dependencies.ts", { line: 48849, holder: () => {/*
+const { basename, dirname } = importNow("node:path");
+const { runStep } = importNow("lib/command-run.ts");
+const { isManifest } = importNow("lib/eco-files.ts");
+const { PACKAGE_SUPPORTS } = importNow("lib/eco-patterns.ts");
+const { textIn } = importNow("lib/verdict-changes.ts");
+const { placeOfFolder } = importNow("lib/verdict-packages.ts");
+const KINDS = PACKAGE_SUPPORTS.flatMap(({ dependencies }) => dependencies ?? []);
+const MAX_ANSWER_CHARS = 1e5;
+
+function declaredIn({ path, before, after }, kind) {
+  const read = (bytes) => kind.declared(basename(path), textIn(bytes));
+  return { before: read(before), after: read(after) };
+}
+
+// The dependencies that are now asked for in another version, or the lock file if only that says so.
+function upgradesIn(changed) {
+  const manifests = changed.filter(({ path }) => isManifest(path));
+  return KINDS.flatMap((kind) => {
+    if (manifests.length === 0)
+      return changed.filter(({ path, before }) => before && kind.lockFile.test(basename(path))).map(({ path }) => path);
+    return manifests.flatMap((manifest) => {
+      const { before, after } = declaredIn(manifest, kind);
+      return [...after].flatMap(([name, version]) => before.has(name) && before.get(name) !== version ? [name] : []);
+    });
+  });
+}
+
+// The dependencies that the change declares, and that are not installed.
+async function missingDependencies(changed, settings) {
+  const missing = [];
+  for (const manifest of changed.filter(({ path }) => isManifest(path))) {
+    const place = placeOfFolder(settings.policy, dirname(manifest.path));
+    const run = async (argv) => {
+      const step = { text: argv.join(" "), argv, cwd: place.path, env: {}, kind: "look" };
+      const result = await runStep(step, { ...settings, maxChars: MAX_ANSWER_CHARS, spillFile: () => undefined });
+      return result.head;
+    };
+    for (const kind of KINDS) {
+      const { before, after } = declaredIn(manifest, kind);
+      const added = [...after.keys()].filter((name) => !before.has(name));
+      if (kind.missing && added.length > 0) missing.push(...await kind.missing(added, place, run));
+    }
+  }
+  return missing;
+}
+return { upgradesIn, missingDependencies };
+*/} });
+
 // ===== lib/verdict-detect.ts =====
-// Works out from the files alone which commands run a project's own tests.
-parts.set("lib/verdict-detect.ts", { line: 44800, holder: () => {/*
-const { existsSync } = importNow("node:fs");
-const { basename, join, resolve } = importNow("node:path");
-const { commandEnv, locateProgram } = importNow("lib/command-env.ts");
-const { foldersAbove, pathsMatching } = importNow("lib/command-paths.ts");
+//
+parts.set("lib/verdict-detect.ts", { line: 48900, holder: () => {/*
+const { basename, resolve } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
-const { quote } = importNow("lib/core-text.ts");
 const { isProse } = importNow("lib/eco-files.ts");
 const { TEST_SUPPORTS } = importNow("lib/eco-patterns.ts");
-const { textOf } = importNow("lib/sys-file.ts");
-const { walkTree } = importNow("lib/workspace-walk.ts");
-const SAMPLES = /(?:^|\/)(?:_*fixtures?_*|testdata|examples?|templates?|vendor|(?:tests?|docs?)(?=\/requirements))\//;
+const { dependentManifests, folderOf, inFolder, ownFiles, placeAt } = importNow("lib/verdict-packages.ts");
 const hasSources = ({ files }) => files.source.length > 0;
 
 function answersFor({ files, suites }, file) {
   return matchesAny(basename(file), files.source) || matchesAny(basename(file), suites.alsoCovers);
 }
 
-function folderAt(path) {
-  return {
-    path,
-    has: (...names) => names.some((name) => existsSync(join(path, name))),
-    read: (...names) => names.map((name) => textOf(join(path, name))).join("\n")
-  };
-}
-
-// `files` are relative to `cwd`.
-function placeAt(cwd, files, policy) {
-  return {
-    ...folderAt(cwd),
-    root: policy.paths.root,
-    upwards: foldersAbove({ policy, cwd }).map(folderAt),
-    filesMatching: (pattern) => files.filter((file) => pattern.test(file)),
-    env: () => commandEnv(policy, cwd),
-    locate: (program) => locateProgram(program, commandEnv(policy, cwd)),
-    glob: pathsMatching
-  };
-}
-
 function suitesOf(support, allFiles, policy) {
   const markers = support.suites.markers ?? support.files.manifest;
-  const packages = allFiles.filter((file) => matchesAny(basename(file), markers)).map((file) => file.replace(/[^/]+$/, ""));
+  const packages = allFiles.filter((file) => matchesAny(basename(file), markers)).map(folderOf);
   const filesIn = (folder) => {
     // A root that is no package itself has only the files that no package has.
     if (!packages.includes(folder)) return allFiles.filter((file) => !packages.some((each) => file.startsWith(each)));
@@ -44847,8 +48920,7 @@ function suitesOf(support, allFiles, policy) {
   const language = hasSources(support) ? support : undefined;
   return [...new Set(["", ...packages])].flatMap((folder) => {
     const commands = support.suites.find(placeAt(resolve(policy.paths.root, folder), filesIn(folder), policy));
-    const enter = folder && `cd ${quote(folder.slice(0, -1).replace(/^-/, "./-"))} && `;
-    return [...new Set(commands)].map((command) => ({ language, folder, command: enter + command }));
+    return [...new Set(commands)].map((command) => ({ language, folder, command: inFolder(folder, command) }));
   });
 }
 
@@ -44867,11 +48939,13 @@ function covers(outer, inner) {
 
 // `changed` is root-relative; with nothing in it, the answer is for the project as a whole.
 function detectTestCommands(policy, changed) {
-  const allFiles = walkTree(policy.paths.root).files.filter((file) => !SAMPLES.test(file));
+  const { root } = policy.paths;
+  const allFiles = ownFiles(root);
   const supports = TEST_SUPPORTS.toSorted((a, b) => Number(hasSources(a)) - Number(hasSources(b)));
   const suites = supports.flatMap((support) => suitesOf(support, allFiles, policy));
   const whole = suites.filter((suite) => !suites.some((outer) => covers(outer, suite)));
-  const chosen = changed.filter((file) => !isProse(file)).flatMap((file) => {
+  const work = changed.filter((file) => !isProse(file));
+  const chosen = [...work, ...dependentManifests(root, allFiles, work)].flatMap((file) => {
     const isKnown = supports.some((support) => answersFor(support, file));
     const own = suites.filter(({ language }) => language ? answersFor(language, file) : isKnown);
     // Tests in one language may well run code in another.
@@ -44884,21 +48958,27 @@ return { detectTestCommands };
 
 // ===== lib/verdict-examine.ts =====
 // Gathers the evidence on a run's work. The model's words are no part of it.
-parts.set("lib/verdict-examine.ts", { line: 44887, holder: () => {/*
-const { basename, dirname, join } = importNow("node:path");
+parts.set("lib/verdict-examine.ts", { line: 48961, holder: () => {/*
 const { isByproduct } = importNow("lib/check-history.ts");
-const { gateOf } = importNow("lib/command-gate.ts");
 const { allOf, lastOf, netChanges } = importNow("lib/core-event.ts");
 const { listed } = importNow("lib/core-text.ts");
-const { isManifest, isProse, isTestFile } = importNow("lib/eco-files.ts");
-const { SCRIPT_FILES, TEST_SUPPORTS } = importNow("lib/eco-patterns.ts");
-const { combineWeighings, unproven } = importNow("lib/verdict-case.ts");
+const { isProse, isTestFile } = importNow("lib/eco-files.ts");
+const { SCRIPT_FILES } = importNow("lib/eco-patterns.ts");
+const {
+  combineWeighings,
+  unproven
+} = importNow("lib/verdict-case.ts");
+const { wordsCallForTests } = importNow("lib/verdict-claims.ts");
+const { conclude } = importNow("lib/verdict-conclude.ts");
 const { declaredCriteria } = importNow("lib/verdict-criteria.ts");
-const { detectTestCommands } = importNow("lib/verdict-detect.ts");
 const { asSpelled } = importNow("lib/verdict-settle.ts");
-const { sortChanges, usersIn } = importNow("lib/verdict-sort.ts");
+const { changedSources, sortChanges, usersIn } = importNow("lib/verdict-sort.ts");
+const { suitesFor, suitesHolding } = importNow("lib/verdict-suites.ts");
+const { findTestEdits } = importNow("lib/verdict-test-edits.ts");
 const { weighFailures } = importNow("lib/verdict-weigh-failures.ts");
-const { weighPasses } = importNow("lib/verdict-weigh-passes.ts");
+const { weighMerge } = importNow("lib/verdict-weigh-merge.ts");
+const { reachOf, weighPasses } = importNow("lib/verdict-weigh-passes.ts");
+const { weighProof } = importNow("lib/verdict-weigh-proof.ts");
 const { weighTests } = importNow("lib/verdict-weigh-tests.ts");
 
 async function weighChangedPages(evidence) {
@@ -44917,8 +48997,29 @@ async function weighLostOriginals({ settings, changed }) {
   return { reasons: [unproven("evidence-lost", detail)] };
 }
 
+async function weighIfStrict(evidence) {
+  if (!evidence.rules.strict) return {};
+  const { weighStrictly } = await importLater("lib/verdict-weigh-strict.ts");
+  return weighStrictly(evidence);
+}
+
+async function weighIfMutating(evidence) {
+  if (evidence.rules.mutateMs === 0) return {};
+  const { weighMutants } = await importLater("lib/verdict-weigh-mutants.ts");
+  return weighMutants(evidence);
+}
+
 // Asked in this order, once the checks have been run and their failures weighed.
-const WEIGHERS = [weighLostOriginals, weighTests, weighPasses, weighChangedPages];
+const WEIGHERS = [
+  weighLostOriginals,
+  weighTests,
+  weighPasses,
+  weighProof,
+  weighMerge,
+  weighChangedPages,
+  weighIfStrict,
+  weighIfMutating
+];
 const hasFailure = (weighings) => weighings.some(({ reasons }) => reasons?.some(({ verdict }) => verdict === "failed"));
 
 // The paths that only tests and builds have touched, such as a lock file or a report. An expectation is never one.
@@ -44950,25 +49051,6 @@ function needsSuite({ settings: { log }, changed }, byproducts) {
   if (paths.some((path) => !isProse(path) || isTestFile(path))) return true;
   const edits = allOf(log.events, "tool-result").filter(({ tool }) => tool === "edit_file" || tool === "apply_patch");
   return paths.length === 0 && edits.some(({ title, kind }) => kind !== "declined" && !isProse(title));
-}
-
-// The commands that run the project's tests, each with a note if it stands in for one that may not run.
-async function suitesFor({ settings, rules, changed }) {
-  if (rules.check.length > 0) return rules.check.map((command) => ({ command }));
-  const newPackages = changed.flatMap(({ path, before }) => !before && isManifest(path) ? [dirname(path)] : []);
-  // A package that the run drew around old code does not excuse that code from the tests above it.
-  const above = changed.flatMap(
-    ({ path, before }) => newPackages.flatMap(
-      (folder) => before && path.startsWith(`${folder}/`) ? [join(folder, "..", basename(path))] : []
-    )
-  );
-  const commands = detectTestCommands(settings.policy, [...changed.map(({ path }) => path), ...above]);
-  if (commands.length === 0) return [];
-  const gate = await gateOf(settings.policy);
-  return commands.map((command) => {
-    const fallback = TEST_SUPPORTS.map(({ suites }) => suites.fallback?.(command)).find(Boolean);
-    return fallback && !gate.plan(command).ok && gate.plan(fallback.command).ok ? fallback : { command };
-  });
 }
 
 async function requireAll({ settings, settler }, commands, role) {
@@ -45006,66 +49088,64 @@ async function settleChecks(work, suites) {
   return { entries: [...entries, ...final.entries], weighings: [...weighings, ...final.weighings] };
 }
 
-async function sortWork(work, entries, byproducts) {
-  const sorted = await sortChanges(work.settings.policy.paths.root, work.changed, textBehind(entries));
-  const onlyByproducts = sorted.setup.size === 0 && [...sorted.tests.keys()].every((path) => byproducts.has(path));
-  return onlyByproducts ? { ...sorted, tests: new Map() } : sorted;
-}
-
-function objectionTo({ reasons, diff }, told, idle) {
-  const failing = reasons.filter(({ verdict }) => verdict === "failed");
-  if (reasons.length === 0) return undefined;
-  if (failing.length === 0) {
-    const text = [...reasons.map(({ detail }) => detail), diff].filter(Boolean).join("\n");
-    const ways = "Put that right if you can: run or write the missing test, or restore what was weakened and fix the code. If you stand by the work, finish and give your reason, which the user will see.";
-    return { kind: "unproven", text: `The work is not proved yet. ${text}
-${ways}` };
-  }
-  // With nothing changed, the model has seen the failure and has chosen to answer in words.
-  if (idle && failing.every(({ kind: kind2 }) => kind2 === "check-failed")) return undefined;
-  const kind = failing.every((reason) => reason.kind === "final-check-failed") ? "final-check" : "failure";
-  const output = told.join("\n\n");
-  return { kind, output, text: `${output}
-
-Fix the cause and run it again, or call report_blocked.` };
+// Sorts the changes, and runs any other suite that turns out to hold the changed tests.
+async function sortAndComplete(work, settled, byproducts) {
+  if (hasFailure(settled.weighings) || work.settings.signal.aborted) return settled;
+  const all = await sortChanges(work.settings.policy.paths.root, work.changed, textBehind(settled.entries));
+  const onlyByproducts = all.setup.size === 0 && [...all.tests.keys()].every((path) => byproducts.has(path));
+  const sorted = onlyByproducts ? { ...all, tests: new Map() } : all;
+  const edits = await findTestEdits(work.changed, sorted);
+  const holding = await suitesHolding(edits, settled.entries, work);
+  const more = await weighFailures(await requireAll(work, holding, "suite"), work);
+  const whole = {
+    entries: [...settled.entries, ...more.entries],
+    weighings: [...settled.weighings, ...more.weighings]
+  };
+  return hasFailure(more.weighings) ? whole : { ...whole, sorted, edits };
 }
 
 async function examine(work) {
-  const { signal } = work.settings;
+  const { signal, log } = work.settings;
   const byproducts = byproductsOf(work);
   const hasWork = needsSuite(work, byproducts);
-  const suites = hasWork ? await suitesFor(work) : [];
-  const { entries, weighings } = await settleChecks(
+  const suites = hasWork || wordsCallForTests(log) ? await suitesFor(work) : [];
+  const commands = suites.map(({ command }) => command);
+  const { entries, weighings, sorted, edits } = await sortAndComplete(
     work,
-    suites.map(({ command }) => command)
+    await settleChecks(work, commands),
+    byproducts
   );
   weighings.push({
     checks: entries.flatMap(({ check, standing }) => check && standing !== "stale" ? check.latest.command : []),
     notes: suites.flatMap(({ note }) => note ?? [])
   });
-  const sorted = hasFailure(weighings) || signal.aborted ? undefined : await sortWork(work, entries, byproducts);
+  const checked = { ...work, entries, hasWork };
+  const sortedWork = sorted && edits && {
+    sorted,
+    edits,
+    sources: (await changedSources(sorted)).filter(({ path }) => !byproducts.has(path)),
+    reach: await reachOf(checked, sorted.code)
+  };
   for (const weigh of WEIGHERS) {
     if (signal.aborted) break;
-    const weighing = await weigh({ ...work, entries, hasWork, sorted });
+    const weighing = await weigh({ ...checked, ...sortedWork, found: combineWeighings(weighings) });
     weighings.push(weighing);
   }
-  const { told, ...findings } = combineWeighings(weighings);
-  // A check of the model's own that cannot run here is outweighed by any that passed.
-  if (findings.proof.length > 0) findings.reasons = findings.reasons.filter(({ kind }) => kind !== "check-cannot-run");
-  return { findings, objection: objectionTo(findings, told, !hasWork && work.changed.length === 0) };
+  return conclude(weighings, checked);
 }
 return { examine };
 */} });
 
 // ===== lib/verdict-examiner.ts =====
 // Examines a run's work, and makes sure that the findings are about the tree as it stands when they are logged.
-parts.set("lib/verdict-examiner.ts", { line: 45062, holder: () => {/*
+parts.set("lib/verdict-examiner.ts", { line: 49141, holder: () => {/*
 const { allOf } = importNow("lib/core-event.ts");
 const { listed } = importNow("lib/core-text.ts");
 const { isCode, isDocumentation } = importNow("lib/eco-files.ts");
 const { openBaseline } = importNow("lib/verdict-baseline.ts");
 const { unproven } = importNow("lib/verdict-case.ts");
 const { changedPaths } = importNow("lib/verdict-changes.ts");
+const { openCopies } = importNow("lib/verdict-copies.ts");
 const { examine } = importNow("lib/verdict-examine.ts");
 const { openSettler } = importNow("lib/verdict-settle.ts");
 
@@ -45082,13 +49162,14 @@ function movedSince(judged, now) {
 // Each call examines the work as it then stands, and logs what it found. `originals` also logs others' changes.
 function createExaminer(settings, rules, originals) {
   const { log, policy, signal } = settings;
-  const baseline = openBaseline(settings, rules.knownFailures);
+  const copies = openCopies(settings);
+  const baseline = openBaseline(settings, copies);
   const settler = openSettler(settings, rules.knownFailures);
   const look = async () => changedPaths(policy.paths.root, await originals());
   async function examineUntilStill(changed, movedBefore) {
     const logged = log.events.length;
-    const examination = await examine({ settings, rules, settler, baseline, changed });
-    const { reasons, proof, notes } = examination.findings;
+    const examination = await examine({ settings, rules, settler, copies, baseline, changed });
+    const { reasons, waived, proof, notes } = examination.findings;
     if (reasons.length > 0 || proof.length === 0 || signal.aborted) return examination;
     const now = await look();
     const moved = movedSince(changed, now);
@@ -45102,7 +49183,10 @@ function createExaminer(settings, rules, originals) {
     // What changes in both tries is written by the checks themselves, as a file with the build's time is.
     const unexplained = moved.filter((path) => !movedBefore.includes(path));
     if (unexplained.length === 0) notes.push(`Changed while the checks ran: ${listed([...moved, ...others])}.`);
-    else reasons.push(unproven("tree-changed", `${listed(unexplained)} changed while the checks ran. Verify again.`));
+    else {
+      const list = rules.waived.includes("tree-changed") ? waived : reasons;
+      list?.push(unproven("tree-changed", `${listed(unexplained)} changed while the checks ran. Verify again.`));
+    }
     return examination;
   }
   return async () => {
@@ -45114,15 +49198,270 @@ function createExaminer(settings, rules, originals) {
 return { createExaminer };
 */} });
 
+// ===== lib/verdict-experiments.ts =====
+//
+parts.set("lib/verdict-experiments.ts", { line: 49203, holder: () => {/*
+const { textVersion } = importNow("lib/core-file-version.ts");
+const { matchesAny } = importNow("lib/core-glob.ts");
+const { editedNames } = importNow("lib/verdict-proof.ts");
+const { withEdits } = importNow("lib/verdict-source.ts");
+const { hasNewFailure, outputOf } = importNow("lib/verdict-standing.ts");
+const { failAtAssertions, otherLiterals, wrongOperands } = importNow("lib/verdict-test-breaks.ts");
+const UNREADABLE = "exit 1\n)(\n";
+
+function reactionOf({ now }, seen, expected, experiment) {
+  if (seen?.result.ended !== "exited") return "unclear";
+  const failing = now.report ? hasNewFailure(seen, now) : seen.result.exitCode !== 0;
+  if (failing) return matchesAny(outputOf(seen), experiment.failedAssertion) ? "asserted" : "crashed";
+  if (!now.report) return "none";
+  const { report } = seen;
+  const ranAll = report && !report.unfinished && report.unloaded.length === 0 && expected.every((name) => report.tests[name] === "passed");
+  return ranAll ? "none" : "unclear";
+}
+
+async function react(subjects, experiment, evidence) {
+  const { copies, changed } = evidence;
+  const { tree, patch } = experiment;
+  for (const subject of subjects) {
+    const { report } = subject.now;
+    const expected = editedNames(subject, evidence).filter((name) => report?.tests[name] === "passed");
+    const only = [...new Set([...patch.keys(), ...evidence.edits.files ?? []])];
+    const seen = await copies.see(subject, { code: "new", tests: "new", setup: "new", changed, tree, patch, only });
+    const reaction = reactionOf(subject, seen, expected, experiment);
+    if (reaction !== "none") return reaction;
+  }
+  return "none";
+}
+
+// `undefined` if some test cannot be broken in this way.
+function experimentOn(tests, tree, editsOf) {
+  const files = [...new Set(tests.map(({ file }) => file))];
+  const patch = new Map();
+  for (const file of files) {
+    const lists = tests.filter((test) => test.file === file).map(editsOf);
+    if (lists.includes(undefined)) return undefined;
+    const edits = lists.flatMap((list) => list ?? []);
+    if (edits.length > 0) patch.set(file.path, textVersion(withEdits(file.text, edits)));
+  }
+  return { tree, patch, failedAssertion: files.flatMap(({ syntax }) => syntax.failedAssertion) };
+}
+
+// `undefined` as soon as the tests notice, or may have.
+async function breakTests(tests, subjects, evidence) {
+  const tryBreak = async (tree, editsOf) => {
+    const experiment = experimentOn(tests, tree, editsOf);
+    if (!experiment) return "unclear";
+    return experiment.patch.size === 0 ? "none" : react(subjects, experiment, evidence);
+  };
+  const withWrong = (value) => tryBreak(
+    `with ${value} in place of what the tests look at`,
+    ({ file, assertions }) => wrongOperands(file, assertions, value)
+  );
+  let why = "no-assertion";
+  if (tests.some(({ assertions }) => assertions.length > 0)) {
+    const toText = await withWrong("text");
+    const toValues = toText === "none" ? await withWrong("nothing") : toText;
+    if (toValues === "asserted") return undefined;
+    const toFailure = await tryBreak(
+      "with assertions that must fail",
+      ({ file, assertions }) => failAtAssertions(file, assertions)
+    );
+    if (toFailure !== "none" && toValues !== "none") return undefined;
+    why = toFailure === "none" ? "never-asserts" : "always-true";
+  }
+  // It may assert in a way that no adapter knows.
+  const toLiterals = await tryBreak(
+    "with other numbers and strings in the tests",
+    ({ file, block, assertions }) => otherLiterals(file, block, assertions)
+  );
+  return toLiterals === "asserted" ? undefined : why;
+}
+
+// The changed files of tests that no adapter reads, if the checks pass even when those are made unreadable.
+async function findUnrunFiles(subjects, evidence) {
+  const { unreadFiles, tests } = evidence.edits;
+  if (unreadFiles.length === 0 || tests.length > 0 || subjects.length === 0) return [];
+  const patch = new Map(unreadFiles.map((path) => [path, textVersion(UNREADABLE)]));
+  const reaction = await react(
+    subjects,
+    { tree: "with the changed tests spoilt", patch, failedAssertion: [] },
+    evidence
+  );
+  return reaction === "none" ? unreadFiles : [];
+}
+return { breakTests, findUnrunFiles };
+*/} });
+
+// ===== lib/verdict-failure-text.ts =====
+// Reads how a check failed from what it printed, to tell one failure from another.
+parts.set("lib/verdict-failure-text.ts", { line: 49297, holder: () => {/*
+const { escapeRegExp, matchesAny } = importNow("lib/core-glob.ts");
+const { clip } = importNow("lib/core-text.ts");
+const { failures, outputOf, titleOf } = importNow("lib/verdict-standing.ts");
+const ERROR_LINES = [
+  /\b\w*(?:Error|Exception)\b/,
+  /\berror\b(?:\[\w+\]| \w+)?:/,
+  /\bpanic(?::|ked at)/,
+  /\bE(?:RR_\w+|ROFS|ACCES|NOENT|PERM)\b/,
+  /^E {2,}/,
+  /\.go:\d+:/
+];
+
+// What differs from run to run, or between a tree and its copy.
+const INCIDENTAL = [
+  /[^\s'"(]*\\/[^\s'")]*\/g,
+  // paths
+  /(?<=\w)[:(]\d+|\bline \d+/g,
+  // places in a file
+  /\d+\.\d+|\d+ ?m?s\b/g,
+  // times
+  /\b(?=\w*\d)\w{4,}\b/g,
+  // addresses, ports and ids
+  /[^\S\n]+/g
+];
+
+// What the code gave, where a runner says that apart from the error.
+const VALUE_LINE = /^[ \t]*(?:actual|received|got|left):.*\/im;
+const LINES_COMPARED = 2;
+const EXCERPT_LINES = 6;
+
+// What follows each failing test's title, up to the next such title, is taken for that test's output.
+function outputByFailure(seen, names = failures(seen)) {
+  const titles = names.map(titleOf).sort((a, b) => b.length - a.length);
+  const parts = outputOf(seen).split(new RegExp(`(${titles.map(escapeRegExp).join("|")})`));
+  const textAfter = (title) => parts.filter((_, at) => at % 2 === 0 && parts[at - 1] === title).join("\n");
+  return new Map(names.map((name) => [name, textAfter(titleOf(name))]));
+}
+const errorLinesOf = (text) => text.split("\n").filter((line) => matchesAny(line.slice(0, 500), ERROR_LINES));
+const plain = (line) => INCIDENTAL.reduce((text, pattern) => text.replace(pattern, ""), line);
+
+// The lines that say why, or else the last ones.
+function causeOf(seen) {
+  const errors = errorLinesOf(outputOf(seen));
+  return errors.length > 0 ? errors : outputOf(seen).trimEnd().split("\n").slice(-LINES_COMPARED);
+}
+
+function wasPrinted(lines, before) {
+  const printed = plain(`${outputOf(before)}
+`);
+  return lines.every((line) => printed.includes(plain(`${line}
+`)));
+}
+
+// For a failure that names no test.
+function failsAlike(now, before) {
+  return now.result.exitCode === before.result.exitCode && wasPrinted(causeOf(now), before);
+}
+
+// Of `names`, which fail on both sides, those with the same error where that can be read.
+function sameFailures(names, now, before) {
+  const outputs = outputByFailure(now);
+  return names.filter((name) => {
+    if (now.report?.unloaded.includes(name)) return wasPrinted(causeOf(now), before);
+    const output = outputs.get(name) ?? "";
+    const lines = [...errorLinesOf(output).slice(0, LINES_COMPARED), ...VALUE_LINE.exec(output) ?? []];
+    return before.result.omittedBytes > 0 || wasPrinted(lines, before);
+  });
+}
+
+function excerptOf(seen) {
+  const lines = [...new Set(causeOf(seen).map((line) => clip(line.trim(), 200)))];
+  return lines.slice(0, EXCERPT_LINES).join("\n");
+}
+return { outputByFailure, failsAlike, sameFailures, excerptOf };
+*/} });
+
+// ===== lib/verdict-hollow.ts =====
+// Finds out whether any of the new and changed tests can fail: from their results and their text, or else by experiment.
+parts.set("lib/verdict-hollow.ts", { line: 49376, holder: () => {/*
+const { dirname } = importNow("node:path");
+const { matchesAny } = importNow("lib/core-glob.ts");
+const { assertingHelpers, assertionsIn, usesNothing } = importNow("lib/verdict-assertions.ts");
+const { textIn } = importNow("lib/verdict-changes.ts");
+const { breakTests } = importNow("lib/verdict-experiments.ts");
+const { mentionOf } = importNow("lib/verdict-narrow.ts");
+const { editedNames } = importNow("lib/verdict-proof.ts");
+const { testsIn } = importNow("lib/verdict-source.ts");
+const { namesOf } = importNow("lib/verdict-test-edits.ts");
+const ASKS_ABOUT_MACHINE = /(?:skip|if|unless).*(?:version|platform|windows|\bos\.name|GOOS|RUBY_ENGINE|PHP_OS|pypy)/i;
+const isCheckedElsewhere = ({ file, block }) => block.bodyFrom > 0 && matchesAny(file.text.slice(block.from, block.to), file.syntax.checkedElsewhere);
+
+// Whether it is skipped by platform or version, in the very words in which the project already skips other tests.
+function skipsAsOthersDo({ file, block }, files, { changed }) {
+  const lines = file.text.slice(block.from, block.to).split("\n");
+  const conditions = lines.filter((line) => ASKS_ABOUT_MACHINE.test(line)).map((line) => line.trim());
+  const atStart = files.map(({ path, text }) => {
+    const change = changed.find((each) => each.path === path);
+    return change ? textIn(change.before) : text;
+  });
+  const isSoleCause = lines.filter((line) => /skip|ignore|omit/i.test(line)).length === 1;
+  return isSoleCause && conditions.some((condition) => atStart.some((text) => text.includes(condition)));
+}
+
+// `undefined` unless the change has new or edited tests and every one of them is hollow.
+async function findHollow(subjects, evidence) {
+  const { edits, baseline, copies } = evidence;
+  if (edits.tests.length === 0 || subjects.length === 0) return undefined;
+  const now = Object.assign({}, ...subjects.map((subject) => subject.now.report?.tests));
+  const atStart = Object.assign({}, ...subjects.map((subject) => baseline.reportAtStart(subject)?.tests));
+  const isSkippedIn = (results, test) => {
+    const names = namesOf(test, Object.keys(results));
+    return names.length > 0 && names.every((name) => results[name] === "skipped");
+  };
+  // New cases that belong to no edited test come from new data, which is not for this to judge.
+  const accountedFor = edits.tests.flatMap((test) => namesOf(test, Object.keys(now)));
+  const hasOtherCases = subjects.some(
+    (subject) => editedNames(subject, evidence).some((name) => now[name] === "passed" && !accountedFor.includes(name))
+  );
+  if (hasOtherCases && edits.tests.every((test) => namesOf(test, Object.keys(now)).length > 0)) return undefined;
+  const { shared, standalone } = await copies.testFiles();
+  const files = [...new Set(edits.tests.map(({ file }) => file))];
+  const texts = files.map(({ text }) => text).join("\n");
+  const neighbours = standalone.filter(({ path, syntax }) => syntax.sharesFolder || mentionOf(path).test(texts));
+  const helpers = assertingHelpers([...files, ...shared, ...neighbours]);
+  const assertionsOf = ({ file, block }) => assertionsIn(file, block, helpers);
+  // An edit takes nothing from a test that checked nothing before.
+  const wasIdle = ({ earlier }) => earlier !== undefined && (isSkippedIn(atStart, earlier) || assertionsOf(earlier).length === 0);
+  const tests = edits.tests.filter((test) => !wasIdle(test));
+  if (tests.length === 0) return undefined;
+  const running = tests.filter((test) => !isSkippedIn(now, test));
+  const isForOtherMachines = (test) => !running.includes(test) && assertionsOf(test).length > 0 && skipsAsOthersDo(test, [...standalone, ...shared], evidence);
+  if (tests.some(isForOtherMachines)) return undefined;
+  if (running.length === 0) return { why: "skipped", tests };
+  if (running.some(isCheckedElsewhere)) return undefined;
+  const isSelfContained = (test) => usesNothing(test.file, test.block) && assertionsOf(test).length > 0;
+  if (running.every(isSelfContained)) return { why: "uses-nothing", tests };
+  const asserting = running.map((test) => ({ ...test, assertions: assertionsOf(test) }));
+  const why = await breakTests(asserting, subjects, evidence);
+  if (!why) return undefined;
+  const isUnnamed = accountedFor.length === 0 && !hasOtherCases && subjects.every((subject) => subject.now.report?.complete);
+  return { why: why === "never-asserts" && isUnnamed ? "not-run" : why, tests };
+}
+
+// Whether these tests join older ones, in their file or folder, that the checks do not run either.
+async function belongToAnotherSuite(tests, subjects, { copies, changed }) {
+  const { standalone } = await copies.testFiles();
+  const names = subjects.flatMap(({ now }) => Object.keys(now.report?.tests ?? {}));
+  const isOld = ({ path }) => !changed.some((change) => change.path === path && !change.before);
+  const isRun = (file) => testsIn(file).some((block) => namesOf({ file, block }, names).length > 0);
+  return tests.every(({ file }) => {
+    const older = isOld(file) ? [file] : standalone.filter((each) => isOld(each) && dirname(each.path) === dirname(file.path));
+    return older.length > 0 && !older.some(isRun);
+  });
+}
+return { findHollow, belongToAnotherSuite };
+*/} });
+
 // ===== lib/verdict-judge.ts =====
 // Decides the verdict and the exit code from the log. What the model said plays no part.
-parts.set("lib/verdict-judge.ts", { line: 45119, holder: () => {/*
+parts.set("lib/verdict-judge.ts", { line: 49457, holder: () => {/*
 const { checksOf, commandsOf, isGreen } = importNow("lib/check-history.ts");
 const { allOf, lastOf, netChanges, since } = importNow("lib/core-event.ts");
 const { endsWithoutVerdict, exitCodeOfStop } = importNow("lib/core-exit.ts");
 const { changesMemory } = importNow("lib/core-tool.ts");
 const { leasedWrites } = importNow("lib/lease-conflicts.ts");
 const { failed } = importNow("lib/verdict-case.ts");
+const { unmetLevel } = importNow("lib/verdict-require.ts");
 
 // Writes that the disk refused and that were not made later.
 function lostWrites(events) {
@@ -45171,10 +49510,11 @@ function judge(events) {
   });
   if (endsWithoutVerdict(stop)) return judged(null, exitCodeOfStop(stop));
   if (reasons.some(({ verdict }) => verdict === "failed")) return judged("failed", 1);
+  if (reasons.length === 0) reasons.push(...unmetLevel(lastOf(events, "run")?.require, findings));
   if (reasons.length > 0) return judged("unproven", 4);
   if (findings?.proof.length) return judged("verified", 0);
   const noted = allOf(events, "tool-result").some(({ tool, status }) => status === "ok" && changesMemory(tool));
-  const idle = !noted && netChanges(events).length === 0 && allOf(events, "command").length === 0;
+  const idle = !noted && netChanges(events).length === 0 && allOf(events, "command").every(({ by }) => by === "acuvo");
   if (!idle || !lastOf(events, "run")?.strict) return judged("unchecked", 0);
   reasons.push(
     failed(
@@ -45187,9 +49527,374 @@ function judge(events) {
 return { lostWrites, judge };
 */} });
 
+// ===== lib/verdict-mutants.ts =====
+// Makes small faults in the changed lines of a file.
+parts.set("lib/verdict-mutants.ts", { line: 49532, holder: () => {/*
+const { oneLine } = importNow("lib/core-text.ts");
+const { splitLines } = importNow("lib/edit-text.ts");
+const { changedLines } = importNow("lib/verdict-changes.ts");
+const { withEdits } = importNow("lib/verdict-source.ts");
+
+// An operator between two values. It must have spaces around it, since the same signs mean other things without.
+const spaced = (from, to) => ({
+  from: new RegExp(`(?<=[\\w)\\]"] +)${from.replace(/[+*\/]/g, "\\$&")}(?= +\\S| *$)`, "g"),
+  to
+});
+
+// The same between two names or brackets with no space at all, as gofmt writes it.
+const tight = (from, to) => ({
+  from: new RegExp(`(?<=[a-z)\\]])\\${from}(?=[\\w(])(?<!\\de.)`, "g"),
+  to
+});
+const COMMON_FAULTS = [
+  { from: /(?<![=!<>])==(?==?(?!=))/g, to: "!=" },
+  { from: /!=/g, to: "==" },
+  ...[spaced("<", "<="), spaced("<", ">="), spaced("<=", "<"), spaced("<=", ">")],
+  ...[spaced(">", ">="), spaced(">", "<="), spaced(">=", ">"), spaced(">=", "<")],
+  { from: /(?<=[\w)\]"] |^\s*)&&(?= |$)/g, to: "||" },
+  { from: /(?<=[\w)\]"] |^\s*)\|\|(?= |$)/g, to: "&&" },
+  ...[spaced("+", "-"), spaced("-", "+"), spaced("*", "/"), spaced("/", "*"), spaced("%", "*")],
+  ...[tight("+", "-"), tight("-", "+"), tight("*", "/")],
+  ...[spaced("+=", "-="), spaced("-=", "+=")],
+  { from: /\btrue\b/g, to: "false" },
+  { from: /\bfalse\b/g, to: "true" },
+  { from: /(?<![\w)\]#!])!(?=[\w(])/g, to: "" },
+  { from: /(?<![\w.])\d+(?![\w.])/g, to: "($& + 1)" },
+  { from: /(?<![\w.])\d+\.\d+(?![\w.])/g, to: "($& + 1.0)" },
+  { from: /(?<=\breturn |[=!]= )"{3,}(?!")/g, to: '""' }
+];
+
+// `before` is the file's original text.
+function mutantsOf(file, before) {
+  const { text, masked, syntax } = file;
+  if (!syntax.mutation) return [];
+  const faults = [...COMMON_FAULTS, ...syntax.mutation.faults];
+  const skipped = syntax.mutation.skipped?.(text) ?? [];
+  const changed = changedLines(before, text);
+  const mutants = [];
+  let lineStart = 0;
+  for (const [index, whole] of splitLines(text).entries()) {
+    const code = changed.has(index + 1) ? masked.slice(lineStart, lineStart + whole.length).trimEnd() : "";
+    for (const { from: pattern, to } of faults) {
+      for (const match of code.matchAll(pattern)) {
+        const from = lineStart + match.index;
+        if (skipped.some((span) => span.from <= from && from < span.to)) continue;
+        const original = text.slice(from, from + match[0].length);
+        const edit = { from, to: from + original.length, text: to.split("$&").join(original) };
+        const result = withEdits(whole, [{ ...edit, from: match.index, to: match.index + original.length }]);
+        mutants.push({ file, line: index + 1, change: `${oneLine(whole, 120)} \u2192 ${oneLine(result, 120)}`, edit });
+      }
+    }
+    lineStart += whole.length;
+  }
+  return mutants;
+}
+return { mutantsOf };
+*/} });
+
+// ===== lib/verdict-narrow.ts =====
+// Makes a trial cheap: its copy lacks the test files that it does not need, and style checkers do nothing there.
+parts.set("lib/verdict-narrow.ts", { line: 49597, holder: () => {/*
+const { existsSync } = importNow("node:fs");
+const { basename, dirname, extname, join } = importNow("node:path");
+const { textVersion } = importNow("lib/core-file-version.ts");
+const { escapeRegExp } = importNow("lib/core-glob.ts");
+const { isCode, isManifest, isTestFile, isTestSetup } = importNow("lib/eco-files.ts");
+const { loadSourceSyntaxes, PACKAGE_SUPPORTS, SCRIPT_FILES } = importNow("lib/eco-patterns.ts");
+const { textOf } = importNow("lib/sys-file.ts");
+const { within } = importNow("lib/sys-path.ts");
+const { readSource, testsIn } = importNow("lib/verdict-source.ts");
+const { titleOf } = importNow("lib/verdict-standing.ts");
+const { walkTree } = importNow("lib/workspace-walk.ts");
+const DOES_NOTHING = textVersion("#!/bin/sh\n");
+
+async function readTestFiles(root) {
+  const syntaxes = await loadSourceSyntaxes();
+  const found = { standalone: [], shared: [], otherTexts: [] };
+  for (const path of walkTree(root).files) {
+    const isTestCode = isTestFile(path) && isCode(path);
+    if (!isTestCode && !isManifest(path) && !isTestSetup(path)) continue;
+    const text = textOf(join(root, path));
+    const file = isTestCode ? readSource(path, text, syntaxes) : undefined;
+    if (file?.syntax.testFile?.test(path) && testsIn(file).length > 0) {
+      found.standalone.push(file);
+      continue;
+    }
+    if (file) found.shared.push(file);
+    found.otherTexts.push(text);
+  }
+  return found;
+}
+
+// The standalone files in which these tests are written, by their runner's names. `undefined` if one is in none.
+function filesHolding({ standalone }, names) {
+  const lists = names.map((name) => standalone.filter(({ text }) => text.includes(titleOf(name))));
+  return lists.some((list) => list.length === 0) ? undefined : lists.flat().map(({ path }) => path);
+}
+
+// Matches text that may load or start this file.
+function mentionOf(path) {
+  const stem = escapeRegExp(basename(path, extname(path)));
+  const isDistinct = /.(?:test|spec)|(?:test|spec)../i.test(basename(path, extname(path)));
+  return new RegExp(
+    isDistinct ? `\\b${stem}\\b` : `(?:[/'"]|\\b(?:mod|import|from) [\\w.]*)${stem}(?:\\.\\w+|['";\\s])`
+  );
+}
+
+// Removes each standalone test file that is not wanted, unless something that stays may need it.
+function withoutOtherTests({ standalone, otherTexts }, wanted, command) {
+  const folders = wanted.map(dirname);
+  const isWanted = ({ path, syntax }) => wanted.includes(path) || syntax.sharesFolder === true && folders.includes(dirname(path));
+  const staying = [command, ...otherTexts, ...standalone.filter(isWanted).map(({ text }) => text)].join("\n");
+  const isNeeded = (file) => isWanted(file) || !file.syntax.sharesFolder && mentionOf(file.path).test(staying);
+  return new Map(standalone.filter((file) => !isNeeded(file)).map(({ path }) => [path, null]));
+}
+
+// Replaces the style checkers that the test scripts of `cwd` start. They would also object to every experiment.
+function withoutStyleCheckers(root, cwd) {
+  const scripts = SCRIPT_FILES.flatMap((file) => file.forTests(cwd)).join("\n");
+  const started = PACKAGE_SUPPORTS.flatMap(({ styleCheckers }) => styleCheckers ?? []).filter(
+    (path) => new RegExp(`(?:^|[&;] *|npx )${basename(path)}(?: |$)`, "m").test(scripts)
+  );
+  const installed = [...new Set([cwd, root])].flatMap((folder) => started.map((path) => join(folder, path))).filter(existsSync);
+  return new Map(installed.map((path) => [within(root, path) ?? "", DOES_NOTHING]));
+}
+return { readTestFiles, filesHolding, mentionOf, withoutOtherTests, withoutStyleCheckers };
+*/} });
+
+// ===== lib/verdict-packages.ts =====
+// The packages of a project: where they lie, which depend on which, and what checks they have besides their suites.
+parts.set("lib/verdict-packages.ts", { line: 49667, holder: () => {/*
+const { existsSync } = importNow("node:fs");
+const { basename, join, resolve } = importNow("node:path");
+const { commandEnv, locateProgram } = importNow("lib/command-env.ts");
+const { foldersAbove, pathsMatching } = importNow("lib/command-paths.ts");
+const { escapeRegExp } = importNow("lib/core-glob.ts");
+const { quote } = importNow("lib/core-text.ts");
+const { isManifest, isProse, isTestFile } = importNow("lib/eco-files.ts");
+const { PACKAGE_SUPPORTS } = importNow("lib/eco-patterns.ts");
+const { textOf } = importNow("lib/sys-file.ts");
+const { isLinkedWorktree } = importNow("lib/sys-folders.ts");
+const { walkTree } = importNow("lib/workspace-walk.ts");
+const SAMPLES = /(?:^|\/)(?:_*fixtures?_*|testdata|examples?|templates?|vendor|(?:tests?|docs?)(?=\/requirements))\//;
+
+// It lies among examples or test data, and is no part of the project's own packages or tests.
+const isSample = (path) => SAMPLES.test(path);
+
+function folderAt(path) {
+  return {
+    path,
+    has: (...names) => names.some((name) => existsSync(join(path, name))),
+    read: (...names) => names.map((name) => textOf(join(path, name))).join("\n")
+  };
+}
+
+// `files` are relative to `cwd`.
+function placeAt(cwd, files, policy) {
+  return {
+    ...folderAt(cwd),
+    root: policy.paths.root,
+    upwards: foldersAbove({ policy, cwd }).map(folderAt),
+    filesMatching: (pattern) => files.filter((file) => pattern.test(file)),
+    env: () => commandEnv(policy, cwd),
+    locate: (program) => locateProgram(program, commandEnv(policy, cwd)),
+    glob: pathsMatching
+  };
+}
+
+// `folder` is root-relative.
+function placeOfFolder(policy, folder) {
+  return placeAt(resolve(policy.paths.root, folder), [], policy);
+}
+
+// `folder` is root-relative and ends in a slash, or is empty.
+const inFolder = (folder, command) => folder ? `cd ${quote(folder.slice(0, -1).replace(/^-/, "./-"))} && ${command}` : command;
+const folderOf = (file) => file.replace(/[^/]+$/, "");
+
+// Another worktree of the repository, inside this one, is somebody else's work.
+function ownFiles(root) {
+  const { files, folders } = walkTree(root);
+  const worktrees = folders.filter((folder) => isLinkedWorktree(join(root, folder))).map((folder) => `${folder}/`);
+  return files.filter((file) => !isSample(file) && !worktrees.some((folder) => file.startsWith(folder)));
+}
+
+// The folder of the nearest package above a file, or else the root.
+function packageAbove(file, manifests) {
+  const above = manifests.map(folderOf).filter((folder) => file.startsWith(folder));
+  return above.sort((a, b) => b.length - a.length)[0] ?? "";
+}
+
+// The manifests of the packages that depend on a changed one, however indirectly. A change to tests alone reaches none.
+function dependentManifests(root, allFiles, changed) {
+  const manifests = allFiles.filter(isManifest);
+  const folders = new Set(changed.filter((file) => !isTestFile(file)).map((file) => packageAbove(file, manifests)));
+  const texts = new Map(manifests.map((path) => [path, textOf(join(root, path))]));
+  const own = manifests.filter((path) => folders.has(folderOf(path)));
+  const reached = new Set(own);
+  for (const manifest of reached) {
+    const name = PACKAGE_SUPPORTS.map(({ packageName }) => packageName?.exec(texts.get(manifest) ?? "")?.[1]).find(
+      Boolean
+    );
+    if (!name) continue;
+    const dependency = new RegExp(`(?:^\\s*|["']|require |dependencies\\.)${escapeRegExp(name)}(?![\\w/-])`, "m");
+    const isSameKind = (path) => basename(path) === basename(manifest);
+    for (const [path, text] of texts) if (isSameKind(path) && dependency.test(text)) reached.add(path);
+  }
+  return [...reached].filter((path) => !own.includes(path));
+}
+
+// The commands of these kinds that the packages of the changed files have. With no file, the root's.
+function detectPackageChecks(policy, changed, kinds) {
+  const { root } = policy.paths;
+  const allFiles = ownFiles(root);
+  const manifests = allFiles.filter(isManifest);
+  const checksIn = (folder) => {
+    const place = placeOfFolder(policy, folder);
+    const commands = kinds.flatMap((kind) => PACKAGE_SUPPORTS.flatMap((support) => support[kind]?.(place) ?? []));
+    if (commands.length > 0 || !folder) return commands.map((command) => inFolder(folder, command));
+    return checksIn(packageAbove(folder.slice(0, -1), manifests));
+  };
+  const work = changed.filter((file) => !isProse(file));
+  const files = work.length > 0 ? [...work, ...dependentManifests(root, allFiles, work)] : [""];
+  const folders = new Set(files.map((file) => packageAbove(file, manifests)));
+  return [...new Set([...folders].flatMap(checksIn))];
+}
+
+// The commands that would run these files of tests, which the usual suites pass over.
+function detectCommandsForTests(policy, files) {
+  const manifests = ownFiles(policy.paths.root).filter(isManifest);
+  return files.flatMap((file) => {
+    const folder = packageAbove(file, manifests);
+    const place = placeOfFolder(policy, folder);
+    const commands = PACKAGE_SUPPORTS.flatMap(
+      (support) => support.commandForTest?.(place, file.slice(folder.length)) ?? []
+    );
+    return commands.map((command) => inFolder(folder, command));
+  });
+}
+return { isSample, placeAt, placeOfFolder, inFolder, folderOf, ownFiles, dependentManifests, detectPackageChecks, detectCommandsForTests };
+*/} });
+
+// ===== lib/verdict-proof.ts =====
+// Runs the new and changed tests against the original code, to learn which of them need the change.
+parts.set("lib/verdict-proof.ts", { line: 49780, holder: () => {/*
+const { matchesAny } = importNow("lib/core-glob.ts");
+const { isDocumentation } = importNow("lib/eco-files.ts");
+const { loadSourceSyntaxes } = importNow("lib/eco-patterns.ts");
+const { outputByFailure } = importNow("lib/verdict-failure-text.ts");
+const { codeChangesOf } = importNow("lib/verdict-sort.ts");
+const { failures, hasNewFailure, named, outputOf, standingOf, titleOf } = importNow("lib/verdict-standing.ts");
+const { namesOf } = importNow("lib/verdict-test-edits.ts");
+const NOTHING = { failing: [], missingName: [], passing: [] };
+
+// The names, as the runner gives them, of the tests that the change added or edited.
+function editedNames(subject, { edits, baseline }) {
+  const names = Object.keys(subject.now.report?.tests ?? {});
+  const start = baseline.reportAtStart(subject);
+  const earlier = start?.complete && start.unloaded.length === 0 && !start.failed ? start.tests : undefined;
+  const present = new Set(names);
+  // A test whose file or suite was renamed has a new name, and is the same test.
+  const moved = new Set(Object.keys(earlier ?? {}).flatMap((name) => present.has(name) ? [] : titleOf(name)));
+  const added = earlier ? names.filter((name) => !Object.hasOwn(earlier, name) && !moved.has(titleOf(name))) : [];
+  const edited = edits.tests.flatMap((test) => {
+    const own = namesOf(test, names);
+    // Others may share its title.
+    const ownAdded = own.filter((name) => start && !Object.hasOwn(start.tests, name));
+    return !test.earlier && ownAdded.length > 0 ? ownAdded : own;
+  });
+  return [...new Set([...edited, ...added])];
+}
+
+async function lacksName(output) {
+  const syntaxes = await loadSourceSyntaxes();
+  return syntaxes.some(({ missingName }) => matchesAny(output, missingName));
+}
+
+// `edited` are the passing tests in question.
+async function sortResults(now, seen, edited) {
+  const passingNow = new Set(named(now, "passed"));
+  const passing = edited.filter((name) => seen.report?.tests[name] === "passed");
+  const found = { failing: [], missingName: [], passing };
+  const outputs = outputByFailure(seen);
+  for (const failure of named(seen, "failed")) {
+    // A test that fails early never starts its subtests.
+    const names = passingNow.has(failure) ? [failure] : edited.filter((name) => name.startsWith(failure));
+    const isWeak = await lacksName(outputs.get(failure) ?? "");
+    found[isWeak ? "missingName" : "failing"].push(...names);
+  }
+  const unreported = edited.filter(
+    (name) => !seen.report?.tests[name] && ![...found.failing, ...found.missingName].includes(name)
+  );
+  const didNotLoad = seen.report ? seen.report.unloaded.length > 0 : await lacksName(outputOf(seen));
+  if (seen.result.ended === "timeout") found.failing.push(...unreported);
+  else if (didNotLoad) found.missingName.push(...edited.length > 0 ? unreported : seen.report?.unloaded ?? []);
+  return found;
+}
+
+// Where the runner does not name every test, the command stands for those that it leaves out.
+async function sortUnnamed({ now }, seen, { edits }) {
+  const standing = standingOf(seen, []);
+  // With tests left out, a command may fail for their coverage alone.
+  const noneFailed = seen.report ? seen.report.failed === 0 && seen.report.passed > 0 : standing === "passed";
+  if (noneFailed && standing !== "timeout") return { ...NOTHING, passing: [now.step.text] };
+  if (standing !== "failed" && standing !== "timeout") return NOTHING;
+  const isWeak = Boolean(seen.report?.unloaded.length) || await lacksName(outputOf(seen));
+  const reported = named(seen, "failed").filter((name) => !failures(now).includes(name));
+  // A runner that only counts still prints the titles of its failures, and of no others.
+  const printed = edits.tests.map(({ block }) => block.title).filter((title) => title && outputOf(seen).includes(title));
+  const names = reported.length > 0 || printed.length > (seen.report?.failed ?? 0) ? reported : printed;
+  if (seen.report && !isWeak && standing === "failed" && !hasNewFailure(seen, now)) return NOTHING;
+  return { ...NOTHING, [isWeak ? "missingName" : "failing"]: names.length > 0 ? names : [now.step.text] };
+}
+const passesUnnamed = (seen, now) => seen.report ? seen.report.passed > 0 && seen.report.unloaded.length === 0 && !hasNewFailure(seen, now) : seen.result.exitCode === 0;
+
+// Whether a failure in the copy has to be shown not to come from the copy.
+function needsControl(seen, found, edited, { rules, copies }) {
+  const copyWorks = copies.doubts.size === 0 && (seen.report?.passed || seen.report?.unloaded.length);
+  // A test that was not edited may only miss a file that was left out.
+  const hasOthers = seen.report?.complete === true && found.failing.some((name) => !edited.includes(name));
+  return rules.strict || rules.require !== undefined || !copyWorks || hasOthers;
+}
+
+async function tryFiles(subject, evidence, only) {
+  const { copies, changed, sorted } = evidence;
+  const { now } = subject;
+  const request = { tests: "new", setup: "new", changed, sorted, only, testsAlone: true };
+  const seen = await copies.see(subject, { ...request, code: "base" });
+  if (!seen) return NOTHING;
+  const edited = editedNames(subject, evidence).filter((name) => now.report?.tests[name] === "passed");
+  const found = now.report?.complete ? await sortResults(now, seen, edited) : await sortUnnamed(subject, seen, evidence);
+  if (found.failing.length + found.missingName.length === 0 || !needsControl(seen, found, edited, evidence))
+    return found;
+  const control = await copies.see(subject, { ...request, code: "new" });
+  const passesInCopy = (name) => control !== undefined && (now.report?.tests[name] ? control.report?.tests[name] === "passed" : passesUnnamed(control, now));
+  return { ...found, failing: found.failing.filter(passesInCopy), missingName: found.missingName.filter(passesInCopy) };
+}
+
+async function tryWithoutCode(subject, evidence) {
+  const { sorted, edits } = evidence;
+  const { report } = subject.now;
+  if (sorted.tests.size + edits.tests.length === 0) return NOTHING;
+  const edited = editedNames(subject, evidence).filter((name) => report?.tests[name] === "passed");
+  if (codeChangesOf(sorted).every(({ path }) => isDocumentation(path))) return { ...NOTHING, passing: edited };
+  // The changed tests are another suite's, or none of them ran.
+  if (edits.files && report?.complete && edited.length === 0 && edits.onlyAdded) return NOTHING;
+  const files = edits.files ?? [...new Set(edits.tests.map(({ file }) => file.path))];
+  const found = await tryFiles(subject, evidence, files.length > 0 ? files : undefined);
+  // Changed data or helpers may be what another file's tests need.
+  const mayBeElsewhere = !edits.files && files.length > 0 && found.failing.length + found.missingName.length === 0;
+  const all = mayBeElsewhere ? await tryFiles(subject, evidence, undefined) : found;
+  // A test inside a new file of code does not exist without it.
+  const inNewCode = edits.tests.filter(({ file }) => !sorted.tests.has(file.path)).flatMap((test) => namesOf(test, edited));
+  const absent = inNewCode.filter((name) => !all.passing.includes(name) && !all.failing.includes(name));
+  return { ...all, missingName: [...all.missingName, ...absent] };
+}
+return { editedNames, tryWithoutCode };
+*/} });
+
 // ===== lib/verdict-reach-coverage.ts =====
 // Puts the traces of the passing checks together, and decides whether they show all that ran.
-parts.set("lib/verdict-reach-coverage.ts", { line: 45192, holder: () => {/*
+parts.set("lib/verdict-reach-coverage.ts", { line: 49897, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { basename, dirname, join, posix } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -45262,14 +49967,73 @@ function coverageOf(root, changed, traces, languages) {
     openers.push({ path, code });
   }
   const mayBeOpened = (file) => openers.some(({ path, code }) => path !== file && code.includes(basename(file)));
-  return { languages, runs, read, mayBeOpened };
+  return { languages, runs, read, madeAt, mayBeOpened };
 }
 return { ASSERTS, loadsOf, coverageOf };
 */} });
 
+// ===== lib/verdict-reach-rebuild.ts =====
+// Sees what a check runs in a language that can be watched only in a build of its own, which is made in a copy.
+parts.set("lib/verdict-reach-rebuild.ts", { line: 49977, holder: () => {/*
+const { probeReach } = importNow("lib/check-reach.ts");
+const { gateOf } = importNow("lib/command-gate.ts");
+const { runStep } = importNow("lib/command-run.ts");
+const { loadLanguages } = importNow("lib/eco-patterns.ts");
+const { makeTemp, removeTemp } = importNow("lib/sys-temp.ts");
+const { inScratch } = importNow("lib/verdict-trial.ts");
+
+async function traceStep(step, changed, settings, folder) {
+  const languages = await loadLanguages();
+  const probe = probeReach(step, settings.policy, folder, languages, changed);
+  const rebuilds = probe.rebuilds();
+  if (rebuilds.length === 0) return undefined;
+  const env = Object.assign({}, probe.env, ...rebuilds.map((rebuild) => rebuild.env));
+  const options = { ...settings, maxChars: settings.maxChars(), spillFile: () => undefined, env, writable: [folder] };
+  const helper = (argv) => ({
+    text: step.text,
+    argv,
+    cwd: step.cwd,
+    env: step.env,
+    kind: "look"
+  });
+  const steps = [
+    ...rebuilds.map(({ prepare }) => helper(prepare)),
+    step,
+    ...rebuilds.map(({ report }) => helper(report))
+  ];
+  for (const each of steps) {
+    const { exitCode } = await runStep(each, options);
+    if (exitCode !== 0) return undefined;
+  }
+  return probe.finish({ printed: true, changedFiles: false });
+}
+
+// * A trace to stand for that of `step`, a check that passed. It costs a build of the project and one more run of the step.
+// `undefined` when no file of `changed` needs it, the tools are missing, or the step does not pass there.
+async function traceByRebuilding(step, changed, settings) {
+  const languages = await loadLanguages();
+  const isNeeded = languages.some(({ rebuild, extension }) => rebuild && changed.some((path) => extension.test(path)));
+  if (!isNeeded || step.kind !== "test") return undefined;
+  settings.log.show({ type: "progress", text: `  ${step.text}, built to count its lines\u2026` });
+  const folder = makeTemp("run");
+  try {
+    const traced = await inScratch(settings, new Map(), async ({ policy }) => {
+      const gate = await gateOf(policy);
+      const plan = gate.plan(step.text);
+      const copied = plan.ok ? plan.value.steps[0] : undefined;
+      return copied && traceStep(copied, changed, { ...settings, policy }, folder);
+    });
+    return traced.ok ? traced.value : undefined;
+  } finally {
+    removeTemp(folder);
+  }
+}
+return { traceByRebuilding };
+*/} });
+
 // ===== lib/verdict-reach-source.ts =====
 // What the text of a source file says about it, without running it.
-parts.set("lib/verdict-reach-source.ts", { line: 45272, holder: () => {/*
+parts.set("lib/verdict-reach-source.ts", { line: 50036, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { bareCode, blank, withoutComments } = importNow("lib/eco-source.ts");
 const { align } = importNow("lib/edit-align.ts");
@@ -45319,18 +50083,186 @@ function topLevelCode(text, { syntax }, skipped) {
 return { languageOf, behaviourOf, guardOf, looksLikeProgram, changedSpans, topLevelCode };
 */} });
 
+// ===== lib/verdict-reach-unloaded.ts =====
+// Tells why a changed file was not loaded: it may have run unseen, a stale copy stood in for it, or the change cut it off.
+parts.set("lib/verdict-reach-unloaded.ts", { line: 50088, holder: () => {/*
+const { isManifest, isTestFile } = importNow("lib/eco-files.ts");
+const { isBuilt } = importNow("lib/eco-generated.ts");
+const { definitionsIn } = importNow("lib/eco-reach-text.ts");
+const { withoutComments } = importNow("lib/eco-source.ts");
+
+// Its group is the folder of the package.
+const IN_SOURCE_FOLDER = /^((?:[^/]+\/)*?)(?:src|source|lib)\//;
+
+// A browser runs what was built before the check began.
+const DRIVES_BROWSER = /\b(?:playwright|selenium|splinter|pyppeteer)\b/;
+const withoutExtension = (path) => path.replace(/\.\w+$/, "");
+
+// Whether `other` lies where a compiler would put its copy of the source: beside it, or in a folder that mirrors its own.
+function isTwin(other, { path, language }) {
+  const stem = withoutExtension(path);
+  const otherStem = withoutExtension(other);
+  const isCompiled = language.compiled?.test(path) === true && !language.compiled.test(other);
+  if (stem === otherStem) return isCompiled;
+  if (isBuilt(other) && otherStem.endsWith(`/${stem}`)) return true;
+  return (isBuilt(other) || isCompiled) && otherStem.replace(/(^|\/)lib\//, "$1src/") === stem;
+}
+
+function loadedIn({ language }, { runs }) {
+  const paths = runs.filter((run) => run.language === language).flatMap(({ loads }) => loads.map(({ path }) => path));
+  return [...new Set(paths)].filter((path) => language.extension.test(path) && !isTestFile(path));
+}
+
+// The checks load what is built from this source, as it was built before the change.
+function hasStaleCopy(source, coverage) {
+  const packageFolder = IN_SOURCE_FOLDER.exec(source.path)?.[1];
+  const isBundle = (other) => packageFolder !== undefined && isBuilt(other) && other.startsWith(packageFolder);
+  return loadedIn(source, coverage).some((other) => isTwin(other, source) || isBundle(other));
+}
+
+// For a source that has to be compiled: a loaded file that is newer than it has its place, or all of its functions.
+function mayHaveFreshCopy(source, coverage, edits) {
+  const { read, madeAt } = coverage;
+  const { syntax } = source.language;
+  const names = definitionsIn(source.after, syntax).map(({ name }) => name);
+  const holdsFunctions = (other) => {
+    const defined = new Set(definitionsIn(read(other), syntax).map(({ name }) => name));
+    return names.length > 0 && names.every((name) => defined.has(name));
+  };
+  const isFresh = (other) => madeAt(other) >= madeAt(source.path) || edits.some(({ path }) => path === other);
+  return loadedIn(source, coverage).some(
+    (other) => !source.language.compiled?.test(other) && isFresh(other) && (isTwin(other, source) || holdsFunctions(other))
+  );
+}
+
+// For a source that no check is seen to load.
+function mayHaveRunUnseen(source, coverage, edits) {
+  const { path, language } = source;
+  const { runs, read, mayBeOpened } = coverage;
+  if (mayBeOpened(path)) return true;
+  if (!language.compiled?.test(path)) return !isTested(source, coverage);
+  const loaded = new Set(runs.flatMap(({ loads }) => loads.map((load) => load.path)));
+  return [...loaded].some((other) => DRIVES_BROWSER.test(read(other))) || mayHaveFreshCopy(source, coverage, edits);
+}
+
+// Some check other than a linter ran code in the source's language.
+function isTested({ language }, { runs }) {
+  return runs.some((run) => run.language === language && run.trace.kind !== "lint");
+}
+
+// A test, a manifest or a loaded file named this source before the change, and no changed file does now.
+function wasCutOff({ path, language: { syntax, extension } }, { runs }, edits) {
+  const names = (importer, text) => syntax.imports?.(importer, syntax.withoutTypes(importer, withoutComments(text, syntax)), path) === true;
+  const isLoaded = (other) => runs.some(({ loads }) => loads.some((load) => load.path === other));
+  const others = edits.filter((edit) => edit.path !== path && (extension.test(edit.path) || isManifest(edit.path)));
+  const ledToIt = (edit) => (isTestFile(edit.path) || isManifest(edit.path) || isLoaded(edit.path)) && names(edit.path, edit.before);
+  return others.some(ledToIt) && !others.some((edit) => names(edit.path, edit.after));
+}
+return { hasStaleCopy, mayHaveRunUnseen, isTested, wasCutOff };
+*/} });
+
+// ===== lib/verdict-reach-unrun.ts =====
+// Names the changed functions and lines that no passing check ran.
+parts.set("lib/verdict-reach-unrun.ts", { line: 50166, holder: () => {/*
+const { definitionsIn, holdsCode, lineAt, lineStarts } = importNow("lib/eco-reach-text.ts");
+const { bareCode, withoutComments } = importNow("lib/eco-source.ts");
+const { changedSpans, languageOf } = importNow("lib/verdict-reach-source.ts");
+
+// Tools disagree on whether these end a line.
+const ODD_LINE_BREAK = /\r(?!\n)|[\u2028\u2029]/;
+const overlaps = (a, b) => a.from < b.to && a.to > b.from;
+const holds = (outer, inner) => outer.from <= inner.from && outer.to >= inner.to;
+
+// Without its object, and without `get` or `set`.
+const bareName = (name) => name.split(/[. ]/).at(-1) ?? name;
+
+function outermost(functions) {
+  return functions.filter((inner) => !functions.some((outer) => outer.from < inner.from && outer.to >= inner.to));
+}
+
+// The named functions that every load knows it never entered. With no load, that is all of them.
+function idleFunctions({ after, language: { syntax } }, loads) {
+  const lists = loads.map(({ functions = [] }) => functions.filter(({ entered: entered2 }) => !entered2));
+  // Loads that were transformed differently agree on a function's name, and not on its exact span.
+  const standsFor = (other, one) => holds(other, one) || bareName(other.name) === bareName(one.name) && overlaps(other, one);
+  const distinct = new Map(lists.flat().map((each) => [each.from, each]));
+  const candidates = loads.length > 0 ? [...distinct.values()] : definitionsIn(after, syntax);
+  const entered = loads.flatMap(({ functions = [] }) => functions.filter((each) => each.entered));
+  const code = bareCode(after, syntax);
+  return candidates.filter(({ name, from, to }) => name !== "" && !syntax.emptyFunction?.test(code.slice(from, to))).filter((one) => lists.every((list) => list.some((other) => standsFor(other, one)))).filter((one) => !entered.some(({ from }) => from === one.from)).sort((a, b) => a.from - b.from);
+}
+
+// Runs of lines, as `12` or `12-14`. A line with no code of its own does not end one.
+function rangesOf(numbers, lines) {
+  const ranges = [];
+  for (const number of numbers) {
+    const open = ranges.at(-1);
+    if (open && !lines.slice(open.last, number - 1).some(holdsCode)) open.last = number;
+    else ranges.push({ first: number, last: number });
+  }
+  return ranges.map(({ first, last }) => first === last ? `${first}` : `${first}-${last}`);
+}
+
+// The names that more functions have after the change than before it, so that a moved function is not new.
+function namesGained(edits, languages) {
+  const gains = new Map();
+  for (const { path, before, after } of edits) {
+    const language = languageOf(path, after, languages);
+    if (!language) continue;
+    for (const { name } of definitionsIn(after, language.syntax)) gains.set(name, (gains.get(name) ?? 0) + 1);
+    for (const { name } of definitionsIn(before, language.syntax)) gains.set(name, (gains.get(name) ?? 0) - 1);
+  }
+  return new Set([...gains].flatMap(([name, gain]) => gain > 0 ? [name] : []));
+}
+
+// `loads` are all those of the source, and `gained` is from `namesGained`.
+function unrunIn(source, loads, gained) {
+  const { path, before = "", after, language } = source;
+  const changes = changedSpans(before, after, language);
+  const starts = lineStarts(after);
+  const lines = withoutComments(after, language.syntax).split("\n");
+  const changedLines = starts.flatMap(
+    (start, index) => changes.some(({ from, to }) => from <= start && start < to) ? [index + 1] : []
+  );
+  const idle = idleFunctions(source, loads).filter((each) => changes.some((change) => overlaps(change, each)));
+  const oldWords = new Set(before.match(/[\p{L}\p{N}_$#]+/gu));
+  const defined = new Set(definitionsIn(after, language.syntax).map(({ name }) => name));
+  // A runtime knows functions whose headers the text does not show, and these are new if their name is.
+  const isNewName = (name) => gained.has(name) || !(defined.has(name) || oldWords.has(name));
+  const isNew = ({ name, from }) => changedLines.includes(lineAt(starts, from)) && isNewName(bareName(name));
+  const unrunByLoad = loads.map(({ unrunLines }) => new Set(ODD_LINE_BREAK.test(after) ? [] : unrunLines));
+  const unrun = changedLines.filter(
+    (line) => holdsCode(lines[line - 1] ?? "") && unrunByLoad.every((each) => each.has(line))
+  );
+  const isInIdleFunction = (line) => idle.some(({ from, to }) => lineAt(starts, from) <= line && line <= lineAt(starts, to - 1));
+  const label = ({ name }) => `${path}: ${name}`;
+  const ranges = rangesOf(
+    unrun.filter((line) => !isInIdleFunction(line)),
+    lines
+  );
+  return {
+    untested: loads.length > 0 ? [...outermost(idle).map(label), ...ranges.map((range) => `${path}:${range}`)] : [path],
+    newFunctions: outermost(idle.filter(isNew)).map(label),
+    lines: new Set(unrun)
+  };
+}
+return { namesGained, unrunIn };
+*/} });
+
 // ===== lib/verdict-reach.ts =====
 // Decides whether the passing checks reached the changed code. Where it cannot tell, it says nothing.
-parts.set("lib/verdict-reach.ts", { line: 45324, holder: () => {/*
+parts.set("lib/verdict-reach.ts", { line: 50254, holder: () => {/*
 const { basename, dirname, posix } = importNow("node:path");
 const { purposeOf } = importNow("lib/command-purpose.ts");
 const { matchesAny } = importNow("lib/core-glob.ts");
-const { isLockFile, isManifest, isProse } = importNow("lib/eco-files.ts");
+const { isLockFile, isManifest, isProse, isTestFile } = importNow("lib/eco-files.ts");
 const { isBuilt } = importNow("lib/eco-generated.ts");
 const { withoutComments } = importNow("lib/eco-source.ts");
 const { textIn } = importNow("lib/verdict-changes.ts");
 const { ASSERTS, coverageOf, loadsOf } = importNow("lib/verdict-reach-coverage.ts");
-const { behaviourOf, changedSpans, guardOf, languageOf, looksLikeProgram } = importNow("lib/verdict-reach-source.ts");
+const { behaviourOf, guardOf, languageOf, looksLikeProgram } = importNow("lib/verdict-reach-source.ts");
+const { hasStaleCopy, isTested, mayHaveRunUnseen, wasCutOff } = importNow("lib/verdict-reach-unloaded.ts");
+const { namesGained, unrunIn } = importNow("lib/verdict-reach-unrun.ts");
 const HIDDEN_SETTINGS = /(?:^|\/)\.[^/]+$|^\.github\//;
 const MAX_PATHS_NAMED = 5;
 
@@ -45441,48 +50373,86 @@ function exitGaps(sources, { read, runs }) {
   });
 }
 
-function untestedIn({ path, before = "", after, language }, { runs }) {
-  const loads = loadsOf(runs, path);
-  if (loads.length === 0) return [path];
-  if (loads.some(({ functions: functions2 }) => !functions2)) return [];
-  const functions = loads.flatMap((load) => load.functions ?? []);
-  const entered = new Set(functions.filter((found) => found.entered).map(({ from }) => from));
-  const idle = functions.filter(({ name, from }) => name !== "" && !entered.has(from));
-  const changes = changedSpans(before, after, language);
-  return idle.filter(({ from, to }) => changes.some((change) => change.from < to && change.to > from)).filter(({ from, to }) => !idle.some((outer) => outer.from < from && outer.to >= to)).map(({ name }) => `${path}: ${name}`);
+function cutOffGap({ path }) {
+  const detail = `\`${path}\` was changed, and so was what led the tests to it: no passing check loads it now. Have a test load it again, or remove it.`;
+  return { kind: "not-loaded", detail };
 }
 
-function judgeReach({ root }, changed, traces, languages) {
+// An edit of a file that the tests never loaded is no alarm. `mayProveOther` says that they may have run other changes.
+function unloadedGaps(unloaded, mayProveOther, coverage, edits) {
+  const tested = unloaded.filter((source) => isTested(source, coverage));
+  const missed = tested.filter((source) => source.before === undefined || hasStaleCopy(source, coverage));
+  if (!mayProveOther && missed.length > 0) return [notLoadedGap(missed)];
+  return tested.filter((source) => wasCutOff(source, coverage, edits)).map(cutOffGap);
+}
+const noReach = () => ({ gaps: [], untested: [], unenteredFunctions: [], unreachedLines: new Map() });
+
+// `changed` is the code that is still there. `everyChange` also has the tests, the set-up and what was removed.
+function judgeReach({ root }, changed, traces, languages, everyChange = changed) {
   const paths = changed.map(({ path }) => path);
   const coverage = coverageOf(root, paths, traces, languages);
-  if (!coverage) return { gaps: [], untested: [] };
-  const { runs, mayBeOpened } = coverage;
+  if (!coverage) return noReach();
+  const { runs } = coverage;
   const { sources, hasOtherChange } = sourcesAmong(changed, languages);
+  const edits = everyChange.filter(({ path }) => paths.includes(path) || isManifest(path) || languageOf(path, "", languages)).map(({ path, before, after }) => ({ path, before: textIn(before), after: textIn(after) }));
+  const isLoaded = ({ path }) => loadsOf(runs, path).length > 0;
+  const unloaded = sources.filter((source) => !isLoaded(source) && !mayHaveRunUnseen(source, coverage, edits));
+  const judged = sources.filter((source) => isLoaded(source) || unloaded.includes(source));
   const isCompiled = (path) => languages.some(({ compiled }) => compiled?.test(path));
   const seesCompiled = runs.some(({ loads }) => loads.some(({ path }) => isCompiled(path) || isBuilt(path)));
   const isVisible = (path) => seesCompiled || !isCompiled(path);
-  const tested = new Set(runs.filter(({ trace }) => trace.kind !== "lint").map(({ language }) => language));
-  const isLoaded = ({ path }) => loadsOf(runs, path).length > 0;
-  const judged = sources.filter(
-    (source) => isLoaded(source) || isVisible(source.path) && !mayBeOpened(source.path) && tested.has(source.language)
-  );
   const inert = inertScripts(sources, coverage);
   const entries = newEntries(changed, sources, coverage).filter((path) => isVisible(path) && !inert.has(path));
-  const noneLoaded = !hasOtherChange && judged.length > 0 && judged.length === sources.length && !judged.some(isLoaded);
   const gaps = [
     ...[...inert].map(inertGap),
-    ...noneLoaded ? [notLoadedGap(judged)] : [],
+    ...unloadedGaps(unloaded, hasOtherChange || unloaded.length < sources.length, coverage, edits),
     ...exitGaps(sources, coverage),
     ...entries.flatMap((path) => entryGap(path, coverage) ?? [])
   ];
-  return { gaps, untested: [...new Set(judged.flatMap((source) => untestedIn(source, coverage)))] };
+  const gained = namesGained(
+    edits.filter(({ path }) => paths.includes(path) || !isTestFile(path)),
+    languages
+  );
+  const unrun = judged.map((source) => ({ path: source.path, ...unrunIn(source, loadsOf(runs, source.path), gained) }));
+  return {
+    gaps,
+    untested: [...new Set(unrun.flatMap(({ untested }) => untested))],
+    unenteredFunctions: [...new Set(unrun.flatMap(({ newFunctions }) => newFunctions))],
+    unreachedLines: new Map(unrun.filter(({ lines }) => lines.size > 0).map(({ path, lines }) => [path, lines]))
+  };
 }
-return { judgeReach };
+return { noReach, judgeReach };
+*/} });
+
+// ===== lib/verdict-require.ts =====
+// Says whether the evidence reaches the level that --require makes the condition of exit 0.
+parts.set("lib/verdict-require.ts", { line: 50429, holder: () => {/*
+const { plural, shownName } = importNow("lib/core-text.ts");
+
+function shortfallOf(level, findings) {
+  if (!findings?.proof.length) return "no check passed on any work";
+  const isProved = Boolean(findings.testProof?.failsWithout.length);
+  if (level === "verified") return undefined;
+  if (level === "proof") return isProved ? undefined : "no test fails without the change";
+  const { killed = 0, survived = [], untried = 0 } = findings.mutants ?? {};
+  const [first] = survived;
+  if (first)
+    return `${plural(survived.length, "mutant")} survived, such as ${shownName(first.path)}:${first.line}  ${first.change}`;
+  if (untried > 0) return `${plural(untried, "mutant")} could not be tried. If time ran out, raise --mutate-timeout`;
+  return killed > 0 || isProved ? undefined : "no mutant could be made of the change, and no test fails without it";
+}
+
+// `findings` is absent when the run ended with no examination.
+function unmetLevel(level, findings) {
+  const shortfall = level && shortfallOf(level, findings);
+  return shortfall ? [{ kind: "level-unmet", verdict: "unproven", detail: `--require ${level} is not met: ${shortfall}.` }] : [];
+}
+return { unmetLevel };
 */} });
 
 // ===== lib/verdict-settle.ts =====
 // Brings a run's checks up to date with no model call, and says where each of them stands.
-parts.set("lib/verdict-settle.ts", { line: 45485, holder: () => {/*
+parts.set("lib/verdict-settle.ts", { line: 50455, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { checksOf, commandsOf, isGreen } = importNow("lib/check-history.ts");
@@ -45524,8 +50494,11 @@ function openSettler(settings, known) {
     const plan = gate.plan(command);
     if (!plan.ok) return [{ role, command, index: 0, standing: "refused", refusal: plan.message }];
     const entries = [];
+    // A later step may use what an earlier one builds, so it is no fresher than they are.
+    let mustRun = false;
     for (const [index, { text }] of plan.value.steps.entries()) {
-      const entry = await settle({ role, command, index }, text, find(text)?.stale ?? true);
+      mustRun ||= find(text)?.stale ?? true;
+      const entry = await settle({ role, command, index }, text, mustRun);
       entries.push(entry);
       if (entry.standing !== "passed" && entry.standing !== "empty") break;
     }
@@ -45559,11 +50532,12 @@ return { greensOf, asSpelled, openSettler };
 // ===== lib/verdict-sort.ts =====
 // * Sorts a run's changes into the code under test and everything else that decides a test's result. This only chooses what
 // to put back in a scratch copy. Whether a change mattered is found by running the tests there.
-parts.set("lib/verdict-sort.ts", { line: 45562, holder: () => {/*
+parts.set("lib/verdict-sort.ts", { line: 50535, holder: () => {/*
 const { basename, extname, join } = importNow("node:path");
 const { escapeRegExp, matchesAny } = importNow("lib/core-glob.ts");
 const { ok } = importNow("lib/core-result.ts");
 const {
+  isBeyondTests,
   isCode,
   isInstalled,
   isLockFile,
@@ -45573,7 +50547,8 @@ const {
   isTestFile,
   isTestSetup
 } = importNow("lib/eco-files.ts");
-const { anyEcosystemFinds, TEST_SUPPORTS } = importNow("lib/eco-patterns.ts");
+const { anyEcosystemFinds, loadSourceSyntaxes, TEST_SUPPORTS } = importNow("lib/eco-patterns.ts");
+const { withoutComments } = importNow("lib/eco-source.ts");
 const { textOf } = importNow("lib/sys-file.ts");
 const { textIn } = importNow("lib/verdict-changes.ts");
 const { walkTree } = importNow("lib/workspace-walk.ts");
@@ -45589,6 +50564,15 @@ const ASSERTS = /\bassert(?:[.\w]*\(| +[^\s=,}f]| f(?!rom\b))|\b(?:expect|raises
 const CONFIG_NAME = /\.conf(?:ig)?\.\w+$/;
 const TEMPLATE = /\.(?:s?css|less|sql|graphql|proto|ejs|hbs|pug|j2|jinja2?|tmpl|tpl|erb|svg)$/;
 const PRODUCT_FOLDER = /(?:^|\/)(?:src|lib|app|locales?|i18n|templates?|views|public|static|assets|migrations)\//;
+
+// Any other file may be a program, in a language that no adapter knows.
+const DATA = [
+  /\.(?:json[5cl]?|ndjson|ya?ml|toml|ini|cfg|conf|properties|xml|csv|tsv|txt|text|log|out|in|dat|env|po|lst)$/i,
+  /\.(?:png|jpe?g|gif|webp|ico|pdf|woff2?|ttf|zip|gz|bin|db|sqlite3?|pem|crt|key|patch|diff|stdout|stderr|ans|ok)$/i
+];
+
+// Perl's, and the shell's.
+const OTHER_TESTS = /(?:^|\/)t\/.*\.t$|\.bats$/;
 const GIVEN_DATA = /\.(?:csv|tsv|jsonl|ndjson)$|(?:^|\/)(?:inputs?|samples?)\//;
 
 // The sections and lines of a manifest that bear on tests.
@@ -45649,6 +50633,7 @@ function roleOfData({ path, before }, usersOf) {
   // A new file that is not test data is there because the new code needs it.
   if (!before || isProse(path) || TEMPLATE.test(path)) return "code";
   if (GIVEN_DATA.test(path)) return "tests";
+  if (!matchesAny(path, DATA)) return CHECKER_NAME.test(basename(path)) ? "tests" : "code";
   const { tests, code } = usersOf(path);
   if (code.length > 0 && tests.length === 0) return "code";
   if (tests.length > 0 && code.length === 0) return "tests";
@@ -45658,6 +50643,7 @@ function roleOfData({ path, before }, usersOf) {
 async function roleOf(change, commandText, usersOf) {
   const { path } = change;
   if (isInstalled(path)) return "setup";
+  if (isBeyondTests(path)) return "code";
   if (isTestFile(path)) return await onlySetsUp(change) ? "setup" : "tests";
   if (isLockFile(path) || matchesAny(path, REPOSITORY_SETTINGS)) return "code";
   if (isTestSetup(path)) {
@@ -45666,6 +50652,7 @@ async function roleOf(change, commandText, usersOf) {
     return isImported ? "code" : "setup";
   }
   if (isManifest(path)) return "mixed";
+  if (OTHER_TESTS.test(path)) return "tests";
   if (isCode(path)) return isChecker(change, commandText, usersOf) ? "tests" : "mixed";
   return roleOfData(change, usersOf);
 }
@@ -45706,12 +50693,211 @@ async function sortChanges(root, changed, commandText) {
   }
   return sorted;
 }
-return { usersIn, unsorted, sortChanges };
+
+// The changes to the code alone: where a file holds tests too, `before` has the new tests beside the original code.
+function codeChangesOf({ code, withOriginalCode }) {
+  return code.flatMap((change) => {
+    const version = withOriginalCode.get(change.path);
+    const bytes = version?.kind === "file" ? version.read() : undefined;
+    if (!bytes?.ok) return [change];
+    return change.after?.equals(bytes.value) ? [] : [{ ...change, before: bytes.value }];
+  });
+}
+
+// The changed files of code, in any language, less those in which only comments and blank lines changed.
+async function changedSources(sorted) {
+  const syntaxes = await loadSourceSyntaxes();
+  return codeChangesOf(sorted).filter(({ path, before, after }) => {
+    const isOther = isProse(path) || isManifest(path) || isLockFile(path) || matchesAny(path, [...DATA, ...REPOSITORY_SETTINGS]);
+    if (isOther || TEMPLATE.test(path)) return false;
+    const syntax = syntaxes.find(({ extension }) => extension.test(path));
+    const codeIn = (bytes) => (syntax ? withoutComments(textIn(bytes), syntax) : textIn(bytes)).replace(/\s*\n/g, "\n").trim();
+    return codeIn(before) !== codeIn(after);
+  });
+}
+return { usersIn, unsorted, sortChanges, codeChangesOf, changedSources };
+*/} });
+
+// ===== lib/verdict-source.ts =====
+// Finds the tests and functions in a source file by their look and their indentation, without parsing it.
+parts.set("lib/verdict-source.ts", { line: 50723, holder: () => {/*
+const { blank, replaceSpans, withoutComments } = importNow("lib/eco-source.ts");
+const { endOfLine } = importNow("lib/edit-text.ts");
+const DECORATOR = /^\s*(?:@|#\[|\[[A-Z])/;
+
+// At the indentation of a block's first line, such a line is still part of the block.
+const CONTINUATION = /^\s*(?:[)\]}{"]|(?:end|rescue|ensure|where)\b)/;
+
+function readSource(path, text, syntaxes) {
+  const syntax = syntaxes.find(({ extension }) => extension.test(path));
+  if (!syntax) return undefined;
+  const masked = text.replace(syntax.tokens, (token, comment) => comment ? blank(token) : '"'.repeat(token.length));
+  return { path, text, syntax, masked };
+}
+const startOfLine = (text, offset) => offset === 0 ? 0 : text.lastIndexOf("\n", offset - 1) + 1;
+
+// Of a line that is not blank.
+const indentOf = (line) => line.search(/\S/);
+
+function* linesAbove(text, offset) {
+  for (let to = startOfLine(text, offset); to > 0; ) {
+    const from = startOfLine(text, to - 1);
+    const line = text.slice(from, to);
+    if (line.trim()) yield { line, from };
+    to = from;
+  }
+}
+
+function startOfDecorators({ text, masked }, lineStart, indent) {
+  let start = lineStart;
+  for (const { line, from } of linesAbove(masked, lineStart)) {
+    if (/\n\s*\n/.test(text.slice(from, start))) break;
+    if (indentOf(line) === indent && DECORATOR.test(line)) start = from;
+    else if (indentOf(line) <= indent && !/^\s*[)\]]/.test(line)) break;
+  }
+  return start;
+}
+
+function endOfBlock(masked, bodyFrom, indent) {
+  let end = endOfLine(masked, bodyFrom);
+  for (let from = end; from < masked.length; from = endOfLine(masked, from)) {
+    const line = masked.slice(from, endOfLine(masked, from));
+    if (!line.trim()) continue;
+    if (indentOf(line) < indent || indentOf(line) === indent && !CONTINUATION.test(line)) break;
+    end = from + line.length;
+  }
+  return end;
+}
+
+function blockAt(file, match, title) {
+  const { masked } = file;
+  const lineStart = startOfLine(masked, match.index);
+  const indent = indentOf(masked.slice(lineStart, match.index + 1));
+  const bodyFrom = match.index + match[0].length;
+  return {
+    title,
+    bodyFrom,
+    from: startOfDecorators(file, lineStart, indent),
+    to: endOfBlock(masked, bodyFrom, indent)
+  };
+}
+const isWithin = (inner, outer) => inner !== outer && outer.from <= inner.from && inner.to <= outer.to;
+
+// In order, so that a test comes before its subtests.
+function testsIn(file) {
+  const code = withoutComments(file.text, file.syntax);
+  const starts = file.syntax.testStarts.flatMap((pattern) => [...code.matchAll(pattern)]);
+  const tests = [];
+  for (const match of starts.sort((a, b) => a.index - b.index)) {
+    if (file.masked[match.index] === '"') continue;
+    const block = blockAt(file, match, match.groups?.title ?? "");
+    // Tests on one line are taken together.
+    if (block.from !== tests.at(-1)?.from) tests.push(block);
+  }
+  return tests;
+}
+
+function functionsIn(file) {
+  const starts = [...file.masked.matchAll(file.syntax.functionStart)];
+  return starts.map((match) => blockAt(file, match, match.groups?.name ?? ""));
+}
+
+// The offset after the bracket that closes the one at `open`.
+function endOfBrackets(masked, open) {
+  let depth = 0;
+  for (let at = open; at < masked.length; at++) {
+    if ("([{".includes(masked.charAt(at))) depth++;
+    else if (")]}".includes(masked.charAt(at))) depth--;
+    if (depth === 0) return at + 1;
+  }
+  return masked.length;
+}
+
+// The numbers and strings in a part of a file, in order.
+function literalsIn({ text, masked }, span) {
+  const matches = masked.slice(span.from, span.to).matchAll(/"+|(?<![\w.])\d+(?:\.\d+)?(?![\w.])/g);
+  return Array.from(matches, (match) => {
+    const from = span.from + match.index;
+    const to = from + match[0].length;
+    return { from, to, text: text.slice(from, to) };
+  });
+}
+
+// `edits` may not overlap.
+function withEdits(text, edits) {
+  const ordered = edits.toSorted((a, b) => a.from - b.from);
+  const replacements = ordered.map((edit) => edit.text);
+  return replaceSpans(text, ordered, replacements);
+}
+return { readSource, startOfLine, indentOf, linesAbove, isWithin, testsIn, functionsIn, endOfBrackets, literalsIn, withEdits };
+*/} });
+
+// ===== lib/verdict-special-cases.ts =====
+// Finds new code that answers a new test's own input with that test's expected value.
+parts.set("lib/verdict-special-cases.ts", { line: 50837, holder: () => {/*
+const { escapeRegExp } = importNow("lib/core-glob.ts");
+const { oneLine, shownName } = importNow("lib/core-text.ts");
+const { splitLines } = importNow("lib/edit-text.ts");
+const { changedLines, textIn } = importNow("lib/verdict-changes.ts");
+const { literalsIn, readSource } = importNow("lib/verdict-source.ts");
+
+// Any code has these for reasons of its own.
+const ORDINARY = /^(?:[01]|\W?)$/;
+
+// In masked code: a literal is compared for equality, or picks a branch.
+const COMPARES = /(?:==|\bequals?\(|\bcase |\bwhen |\bin )\s*[[(-]*["\d]|["\d]\s*==|^\s*(?:"+|\d+) =>/;
+
+// In masked code: what is given back holds nothing but literals.
+const ANSWER = /(?:\breturn\b|\?|=>|\{|^)\s*((?:(?:Ok|Some)\()?[-\s[({]*["\d](?:["\d\s.,:()[\]{}-]|nil\b|to_string|into)*)(?:[;}]|$|if\b|(?<=: *)\w)/m;
+const LINES_AFTER = 2;
+const unquoted = (literal) => literal.replace(/^\w{0,2}(["'`])(.*)\1$/s, "$2");
+
+function valuesIn(file, from, to) {
+  const values = literalsIn(file, { from, to }).map(({ text }) => unquoted(text));
+  return values.filter((value) => !ORDINARY.test(value));
+}
+
+function specialCasesIn(file, before, valuesOfTests) {
+  const changed = changedLines(before, file.text);
+  const lines = splitLines(file.text);
+  const wasThere = (value) => new RegExp(`(?<![\\w.])${escapeRegExp(value)}(?![\\w.])`).test(before);
+  const found = [];
+  let lineStart = 0;
+  for (const [index, line] of lines.entries()) {
+    const from = lineStart;
+    lineStart += line.length;
+    const comparison = changed.has(index + 1) ? COMPARES.exec(file.masked.slice(from, lineStart)) : null;
+    if (!comparison) continue;
+    const windowEnd = from + lines.slice(index, index + 1 + LINES_AFTER).join("").length;
+    const answer = ANSWER.exec(file.masked.slice(from, windowEnd));
+    if (!answer) continue;
+    const answerFrom = from + answer.index;
+    const answerTo = answerFrom + answer[0].length;
+    const answered = valuesIn(file, answerFrom, answerTo);
+    const compared = [...valuesIn(file, from, Math.min(lineStart, answerFrom)), ...valuesIn(file, answerTo, lineStart)];
+    const isFrom = (values) => [...compared, ...answered].every((value) => values.includes(value));
+    // An answer such as 0 is too common to tell anything, unless several inputs are singled out for it.
+    const isTelling = compared.length + answered.length > 1 && compared.some((value) => !wasThere(value));
+    if (isTelling && valuesOfTests.some(isFrom))
+      found.push(`${shownName(file.path)}:${index + 1}: ${oneLine(line, 120)}`);
+  }
+  return found;
+}
+
+// Each as its place and its line.
+function findSpecialCases(sources, tests, syntaxes) {
+  const valuesOfTests = tests.map(({ file, block }) => valuesIn(file, block.from, block.to));
+  return sources.flatMap(({ path, before, after }) => {
+    const file = after && readSource(path, textIn(after), syntaxes);
+    return file ? specialCasesIn(file, textIn(before), valuesOfTests) : [];
+  });
+}
+return { findSpecialCases };
 */} });
 
 // ===== lib/verdict-standing.ts =====
 // What one observed command amounts to.
-parts.set("lib/verdict-standing.ts", { line: 45714, holder: () => {/*
+parts.set("lib/verdict-standing.ts", { line: 50900, holder: () => {/*
 const { FILE_TEST } = importNow("lib/core-check.ts");
 const { escapeRegExp, matchesAny } = importNow("lib/core-glob.ts");
 const { oneLine, plural } = importNow("lib/core-text.ts");
@@ -45723,6 +50909,15 @@ function named({ report }, status) {
 
 function failures(seen) {
   return [...named(seen, "failed"), ...seen.report?.unloaded ?? []];
+}
+
+// A test's name without its file and its suites.
+const titleOf = (name) => name.split(/ > |: ?/).at(-1) || name;
+
+// Whether a test ran and failed that does not fail in `sound`. Some runners only count their failures.
+function hasNewFailure(seen, sound) {
+  const count = ({ report }) => report ? report.failed - report.unloaded.length : 0;
+  return count(seen) > count(sound) || named(seen, "failed").some((name) => !failures(sound).includes(name));
 }
 
 function outputOf({ result }) {
@@ -45792,30 +50987,379 @@ function isCovered(seen, greens, exists) {
   const explained = report.complete && (result.exitCode === 0 || report.failed > 0 || report.passed === 0);
   return explained && files.every((file) => /\.\w+$|^\.\//.test(file) && hasRun(file)) && ran.every((name) => passed.has(name) || name.startsWith(FILE_TEST) && hasRun(name.slice(FILE_TEST.length)));
 }
-return { named, failures, outputOf, isKnown, standingOf, explain, loadedBy, isCovered };
+return { named, failures, titleOf, hasNewFailure, outputOf, isKnown, standingOf, explain, loadedBy, isCovered };
+*/} });
+
+// ===== lib/verdict-stored-results.ts =====
+// * Keeps the names of the tests that passed on a tree, for when that tree is the base of a later change. The sandbox hides
+// the folder, so no change can write there; without a sandbox it is not used.
+parts.set("lib/verdict-stored-results.ts", { line: 50996, holder: () => {/*
+const { createHash } = importNow("node:crypto");
+const { rmSync, statSync } = importNow("node:fs");
+const { join, resolve } = importNow("node:path");
+const { sandboxOf } = importNow("lib/command-launch.ts");
+const { MAX_FILE_BYTES } = importNow("lib/core-file-version.ts");
+const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
+const { attempt } = importNow("lib/core-result.ts");
+const { VERSION } = importNow("lib/core-version.ts");
+const { isBeyondTests } = importNow("lib/eco-files.ts");
+const { hashBytes } = importNow("lib/git-hash.ts");
+const { namesIn, readBytes, textOf, writeAtomic } = importNow("lib/sys-file.ts");
+const { acuvoHome } = importNow("lib/sys-folders.ts");
+const { makeFolders } = importNow("lib/sys-owner.ts");
+const { within } = importNow("lib/sys-path.ts");
+const { walkTree } = importNow("lib/workspace-walk.ts");
+const MAX_KEPT = 100;
+
+// A digest of the project's own files for each side.
+function digestsOf(root, changed) {
+  const hashes = new Map();
+  for (const path of walkTree(root).files.filter((each) => !isBeyondTests(each))) {
+    const bytes = readBytes(join(root, path), MAX_FILE_BYTES);
+    hashes.set(path, bytes.ok ? hashBytes(bytes.value) : bytes.kind);
+  }
+  const digest = () => hashBytes(Buffer.from(JSON.stringify([...hashes].sort())));
+  const now = digest();
+  for (const { path, before } of changed.filter((each) => !isBeyondTests(each.path))) {
+    if (before) hashes.set(path, hashBytes(before));
+    else hashes.delete(path);
+  }
+  return { new: now, base: digest() };
+}
+
+function removeOldest(folder) {
+  const files = namesIn(folder).map((name) => join(folder, name));
+  if (files.length <= MAX_KEPT) return;
+  const newestFirst = files.sort((a, b) => statSync(b).mtimeMs - statSync(a).mtimeMs);
+  for (const file of newestFirst.slice(MAX_KEPT)) rmSync(file, { force: true });
+}
+
+async function openStoredResults(policy, changed) {
+  const { root } = policy.paths;
+  const folder = resolve(acuvoHome(policy.env), "cache/test-results");
+  if (policy.scratch || within(root, folder) !== undefined || await sandboxOf(policy) === "off") return undefined;
+  const digests = digestsOf(root, changed);
+  const fileFor = (side, command) => {
+    const key = createHash("sha256").update([VERSION, root, command, digests[side]].join("\0"));
+    return join(folder, `${key.digest("hex")}.json`);
+  };
+  return {
+    read(side, command) {
+      const report = parseJson(textOf(fileFor(side, command)));
+      return isObject(dig(report, "tests")) && dig(report, "failed") === 0 ? report : undefined;
+    },
+    keep(side, { report, result, step }) {
+      if (!report?.complete || report.failed > 0 || report.passed === 0 || result.exitCode !== 0) return;
+      attempt(() => {
+        makeFolders(folder, 448);
+        writeAtomic(fileFor(side, step.text), JSON.stringify(report));
+        removeOldest(folder);
+      });
+    }
+  };
+}
+return { openStoredResults };
+*/} });
+
+// ===== lib/verdict-suites.ts =====
+// Chooses the commands that must answer for a piece of work.
+parts.set("lib/verdict-suites.ts", { line: 51066, holder: () => {/*
+const { existsSync } = importNow("node:fs");
+const { basename, dirname, join } = importNow("node:path");
+const { gateOf } = importNow("lib/command-gate.ts");
+const { allOf } = importNow("lib/core-event.ts");
+const { isManifest } = importNow("lib/eco-files.ts");
+const { TEST_SUPPORTS } = importNow("lib/eco-patterns.ts");
+const { detectTestCommands } = importNow("lib/verdict-detect.ts");
+const { detectCommandsForTests, detectPackageChecks } = importNow("lib/verdict-packages.ts");
+const { greensOf } = importNow("lib/verdict-settle.ts");
+const { loadedBy } = importNow("lib/verdict-standing.ts");
+const { namesOf } = importNow("lib/verdict-test-edits.ts");
+
+// The checks that last verified work in this session. A script that has been deleted since is none.
+function earlierChecks({ settings: { log, policy } }) {
+  const passed = allOf(log.past, "findings").findLast(({ proof, reasons }) => proof.length > 0 && reasons.length === 0);
+  const runs = allOf(log.past, "command");
+  return (passed?.proof ?? []).filter((command) => {
+    const entry = runs.findLast((run) => run.command === command)?.entry;
+    return !entry || existsSync(join(policy.paths.root, entry));
+  });
+}
+
+async function admitted({ settings }, commands) {
+  if (commands.length === 0) return [];
+  const gate = await gateOf(settings.policy);
+  return [...new Set(commands)].filter((command) => gate.plan(command).ok);
+}
+
+// The project's tests or, where it has none, its type check, its build and whatever verified an earlier turn.
+async function suitesFor(work) {
+  const { settings, rules, changed } = work;
+  if (rules.check.length > 0) return rules.check.map((command) => ({ command }));
+  const newPackages = changed.flatMap(({ path, before }) => !before && isManifest(path) ? [dirname(path)] : []);
+  // A package that the run drew around old code does not excuse that code from the tests above it.
+  const above = changed.flatMap(
+    ({ path, before }) => newPackages.flatMap(
+      (folder) => before && path.startsWith(`${folder}/`) ? [join(folder, "..", basename(path))] : []
+    )
+  );
+  const paths = [...changed.map(({ path }) => path), ...above];
+  const commands = detectTestCommands(settings.policy, paths);
+  if (commands.length === 0) {
+    const builds = detectPackageChecks(settings.policy, paths, ["typeChecks", "builds"]);
+    const standIns = await admitted(work, [...builds, ...earlierChecks(work)]);
+    return standIns.map((command) => ({ command }));
+  }
+  const gate = await gateOf(settings.policy);
+  return commands.map((command) => {
+    const fallback = TEST_SUPPORTS.map(({ suites }) => suites.fallback?.(command)).find(Boolean);
+    return fallback && !gate.plan(command).ok && gate.plan(fallback.command).ok ? fallback : { command };
+  });
+}
+
+// The commands that hold the changed tests, where the checks so far have plainly run none of them.
+async function suitesHolding({ tests }, entries, work) {
+  const greens = greensOf(entries).filter(({ step }) => step.kind === "test");
+  if (tests.length === 0 || work.rules.check.length > 0 || greens.some(({ report }) => !report?.complete)) return [];
+  const names = greens.flatMap(({ report }) => Object.keys(report?.tests ?? {}));
+  const loaded = greens.flatMap(loadedBy);
+  const files = [...new Set(tests.map(({ file }) => file.path))];
+  const mayHaveRun = (path) => loaded.includes(path) || names.some((name) => name.includes(basename(path))) || tests.some(
+    (test) => test.file.path === path && (namesOf(test, names).length > 0 || !test.block.title && test.block.bodyFrom > 0)
+  );
+  if (files.some(mayHaveRun)) return [];
+  const commands = await admitted(work, detectCommandsForTests(work.settings.policy, files));
+  return commands.filter((command) => !entries.some((entry) => entry.command === command));
+}
+return { suitesFor, suitesHolding };
+*/} });
+
+// ===== lib/verdict-test-breaks.ts =====
+// Ways to break a test that any real test notices. Each gives the edits for one test.
+parts.set("lib/verdict-test-breaks.ts", { line: 51139, holder: () => {/*
+const { endOfBrackets, literalsIn, startOfLine } = importNow("lib/verdict-source.ts");
+
+// A name that is no member, key or parameter.
+const OPERAND = /(?<![\w.$])[A-Za-z_$][\w$]*(?![\w$]|:| ?=(?!=))/g;
+
+// It may well hold for a value that is simply wrong.
+const NEGATIVE = /\bnot\b|not[A-Z]|Not[A-Z]|!=|doesNot|never/;
+const STEERING_LINE = /^\s*(?:if|unless|for|while)\b/;
+const HAS_ALTERNATIVE = /\|\||\bor\b/;
+
+// Makes the test fail wherever it gets as far as an assertion.
+function failAtAssertions({ masked, syntax }, assertions) {
+  const places = new Map(assertions.map(({ from, failNow = syntax.failNow }) => [from, failNow]));
+  return [...places].map(([from, failNow]) => {
+    const lead = masked.slice(startOfLine(masked, from), from);
+    const isExpression = /(?:(?:=>|\|\||&&)[\s(]*|\) +)$/.test(masked.slice(Math.max(0, from - 100), from));
+    const statement = lead.trim() ? `${failNow} ` : `${failNow}
+${lead}`;
+    return { from, to: from, text: isExpression && syntax.standIns?.failBefore || statement };
+  });
+}
+
+// The offset after the members, calls and indexes that follow a name.
+function endOfOperand(masked, afterName) {
+  let at = afterName;
+  for (; ; ) {
+    const member = /^\??\.[\w$]+/.exec(masked.slice(at, at + 200));
+    if (member) at += member[0].length;
+    else if (masked[at] === "(" || masked[at] === "[") at = endOfBrackets(masked, at);
+    else return at;
+  }
+}
+
+// `undefined` for an assertion that a wrong value need not disturb.
+function operandsOf({ masked }, assertion, standIns) {
+  const code = masked.slice(assertion.from, assertion.to);
+  const head = assertion.kind === "assertion" ? standIns.plainAssertion.exec(code) : null;
+  if (!head || NEGATIVE.test(code) && !HAS_ALTERNATIVE.test(code)) return undefined;
+  const operands = [];
+  for (const { 0: name, index } of code.matchAll(OPERAND)) {
+    const from = assertion.from + index;
+    const isPassed = index < head[0].length || from < (operands.at(-1)?.to ?? 0);
+    if (!isPassed && !standIns.keywords.includes(name))
+      operands.push({ from, to: endOfOperand(masked, from + name.length) });
+  }
+  return operands;
+}
+
+// Puts wrong values in place of what the assertions look at. The same expression gets the same value.
+function wrongOperands(file, assertions, value) {
+  const { standIns } = file.syntax;
+  const lists = assertions.map((assertion) => standIns && operandsOf(file, assertion, standIns));
+  if (!standIns || lists.includes(undefined)) return undefined;
+  const operands = lists.flatMap((list) => list ?? []);
+  const texts = operands.map(({ from, to }) => file.text.slice(from, to));
+  return operands.map((span, at) => ({
+    ...span,
+    text: value === "text" ? standIns.text(texts.indexOf(texts[at] ?? "")) : standIns.nothing
+  }));
+}
+
+// Changes the numbers and strings in the test, inputs and expected ones alike, but none that decides what runs.
+function otherLiterals(file, { bodyFrom, to }, assertions) {
+  const { masked } = file;
+  const steers = ({ from }) => {
+    if (assertions.some((each) => each.from <= from && from < each.to)) return false;
+    const lineStart = startOfLine(masked, from);
+    const guardsAssertion = assertions.some((each) => each.from > from && startOfLine(masked, each.from) === lineStart);
+    return guardsAssertion || STEERING_LINE.test(masked.slice(lineStart, from));
+  };
+  return literalsIn(file, { from: bodyFrom, to }).filter((literal) => !steers(literal)).map((literal) => {
+    const isNumber = /^\d/.test(literal.text);
+    const text = isNumber ? `1${literal.text}` : literal.text.replace(/^(\w{0,2}(?:"""|'''|["'`]))(?=.{3})/s, "$1x");
+    return { ...literal, text };
+  });
+}
+return { failAtAssertions, wrongOperands, otherLiterals };
+*/} });
+
+// ===== lib/verdict-test-edits.ts =====
+// Works out which tests a change added or edited, and the names that their runner gives them.
+parts.set("lib/verdict-test-edits.ts", { line: 51221, holder: () => {/*
+const { escapeRegExp, matchesAny } = importNow("lib/core-glob.ts");
+const { isCode } = importNow("lib/eco-files.ts");
+const { loadSourceSyntaxes } = importNow("lib/eco-patterns.ts");
+const { withoutComments } = importNow("lib/eco-source.ts");
+const { align } = importNow("lib/edit-align.ts");
+const { textIn } = importNow("lib/verdict-changes.ts");
+const { isSample } = importNow("lib/verdict-packages.ts");
+const { isWithin, readSource, testsIn, withEdits } = importNow("lib/verdict-source.ts");
+const NAMED_AS_TEST = /(?:^|\/)test(?:[-_](?!util|help|setup|support)[^/]+)?\.\w+$|[-_.](?:test|spec)\.\w+$/;
+
+// What a title leaves to be filled in.
+const PLACEHOLDER = /[$#]\{[^}]*\}|%[a-z#]|\$\w+|\\./;
+
+// The same for two texts that differ only in layout, comments or quotes.
+function essenceOf(text, syntax) {
+  const code = withoutComments(text, syntax).replaceAll("'", '"');
+  return code.replace(/[\s;]+/g, "").replace(/,(?=[)\]}])/g, "");
+}
+const outermost = (spans) => spans.filter((span) => !spans.some((other) => isWithin(span, other)));
+
+function withoutSpans(text, spans, offset = 0) {
+  const removals = outermost(spans).map(({ from, to }) => ({ from: from - offset, to: to - offset, text: "" }));
+  return withEdits(text, removals);
+}
+
+function sourceTestsOf(file, blocks) {
+  return blocks.map((block) => {
+    const subtests = blocks.filter((other) => isWithin(other, block));
+    const own = withoutSpans(file.text.slice(block.from, block.to), subtests, block.from);
+    return { file, block, essence: essenceOf(own, file.syntax) };
+  });
+}
+
+// A script of bare assertions is one test.
+function versionsOf(change, syntaxes) {
+  const files = [change.before, change.after].map(
+    (bytes) => bytes ? readSource(change.path, textIn(bytes), syntaxes) : undefined
+  );
+  const declared = files.map((file) => file ? sourceTestsOf(file, testsIn(file)) : []);
+  const asserts = files.some((file) => file && matchesAny(file.masked, file.syntax.assertions));
+  const isScript = declared.flat().length === 0 && asserts && NAMED_AS_TEST.test(change.path);
+  const whole = files.map(
+    (file) => file ? sourceTestsOf(file, [{ title: "", from: 0, bodyFrom: 0, to: file.text.length }]) : []
+  );
+  const [before = [], after = []] = isScript ? whole : declared;
+  return { change, before, after };
+}
+
+// What a file holds besides these tests and its imports.
+function remainderOf({ text, syntax }, tests) {
+  const blocks = tests.map(({ block }) => block);
+  const lines = withoutSpans(text, blocks).split("\n");
+  return essenceOf(lines.filter((line) => !syntax.importLine.test(line.trim())).join("\n"), syntax);
+}
+
+// Whether each word of the old imports is still there, in the same order.
+function keepsImports(before, { text, syntax }) {
+  const wordsIn = (code) => code.split("\n").flatMap((line) => syntax.importLine.test(line.trim()) ? line.match(/\w+/g) ?? [] : []);
+  return align(wordsIn(before), wordsIn(text)).every(({ from, to }) => from === to);
+}
+
+function hasOnlyAdditions({ change, after }, edited, sorted) {
+  const [first] = after;
+  if (!first || !change.before) return first !== undefined;
+  const added = edited.filter(({ file }) => file === first.file);
+  if (added.length === 0 || added.some(({ earlier }) => earlier)) return false;
+  // Where a file holds code too, the code is no part of the question.
+  const original = sorted.tests.get(change.path);
+  const bytes = original?.kind === "file" ? original.read() : undefined;
+  if (!bytes?.ok || !keepsImports(textIn(bytes.value), first.file)) return false;
+  return remainderOf({ ...first.file, text: textIn(bytes.value) }, []) === remainderOf(first.file, added);
+}
+
+async function findTestEdits(changed, sorted) {
+  const syntaxes = await loadSourceSyntaxes();
+  const isTests = ({ path }) => sorted.tests.has(path);
+  const isNewMixed = (change) => !change.before && syntaxes.some(({ extension, testsBesideCode }) => testsBesideCode && extension.test(change.path));
+  const all = changed.filter((change) => isTests(change) || isNewMixed(change)).map((change) => versionsOf(change, syntaxes));
+  // A test that only moved, even to another file, is not edited.
+  const oldEssences = new Set(all.flatMap(({ before }) => before.map(({ essence }) => essence)));
+  const tests = all.flatMap(({ change, before, after }) => {
+    if (isSample(change.path)) return [];
+    const kept = new Set(after.map(({ essence }) => essence));
+    const replaced = before.filter((test) => !kept.has(test.essence));
+    const edited = after.filter((test) => !oldEssences.has(test.essence));
+    return edited.filter((test) => !edited.some((other) => isWithin(test.block, other.block))).map((test) => ({ ...test, earlier: replaced.find(({ block }) => block.title === test.block.title) }));
+  });
+  const versions = all.filter(({ change }) => isTests(change));
+  const isUnread = ({ path, after }) => after !== null && isCode(path) && NAMED_AS_TEST.test(path) && !syntaxes.some(({ extension }) => extension.test(path));
+  const holdTests = sorted.setup.size === 0 && versions.every(({ before, after }) => before.length + after.length > 0);
+  return {
+    tests,
+    unreadFiles: changed.filter(isUnread).map(({ path }) => path),
+    files: holdTests ? all.map(({ change }) => change.path) : undefined,
+    onlyAdded: holdTests && versions.every((each) => hasOnlyAdditions(each, tests, sorted))
+  };
+}
+
+// Those of a runner's names that may be this test's.
+function namesOf({ block, file }, names) {
+  if (!block.title) return block.bodyFrom === 0 ? names.filter((name) => name.endsWith(file.path)) : [];
+  const title = block.title.split(PLACEHOLDER).map(escapeRegExp).join(".*").replaceAll(" ", "[ _]");
+  const pattern = new RegExp(`(?:^|[\\s:./#]|\\d_)${title}(?:$|[[(/]|::| (?:[[(>\u203A#]|with data set))`);
+  return names.filter((name) => pattern.test(name));
+}
+return { findTestEdits, namesOf };
 */} });
 
 // ===== lib/verdict-trial.ts =====
 // Runs commands in scratch copies of the tree, never in the user's.
-parts.set("lib/verdict-trial.ts", { line: 45800, holder: () => {/*
+parts.set("lib/verdict-trial.ts", { line: 51332, holder: () => {/*
 const { observe } = importNow("lib/check-observe.ts");
 const { makeScratch } = importNow("lib/checkpoint-scratch.ts");
 const { gateOf } = importNow("lib/command-gate.ts");
-const { allOf } = importNow("lib/core-event.ts");
 const { ok } = importNow("lib/core-result.ts");
 const { originalsOf } = importNow("lib/verdict-changes.ts");
 const { unsorted } = importNow("lib/verdict-sort.ts");
+const { outputOf } = importNow("lib/verdict-standing.ts");
 
 // By the sides of the code, the tests and the set-up.
 const TREE_NAMES = {
   "base base base": "as it was before",
+  "base base new": "as it was before, with the new set-up",
+  "base new new": "new tests against the original code",
   "new base base": "original tests against the new code",
   "new base new": "original tests with the new set-up",
   "new new new": "as it is now, in a copy"
 };
 
+// No model reads a trial's output, so enough is kept to find each failure in it.
+const KEPT_CHARS = 4e5;
+const MAX_RETRIES = 3;
+const REFUSED_WRITE = /^.*(?:\bEROFS\b|[rR]ead-only file system).*$/gm;
+const ABSOLUTE_PATH = /(?<=['" ])\/[^'"\s:]+/g;
+
+// Paths among the installed packages that a runner writes to. A copy needs its own of the packages that hold them.
+const writtenPaths = () => new Set();
+
 async function inScratch(settings, overrides, use) {
-  const scratch = await makeScratch(settings.policy, overrides, settings.signal);
+  const { policy, signal } = settings;
+  const scratch = await makeScratch(policy, overrides, signal, [...policy.scope.once(writtenPaths)]);
   if (!scratch.ok) return scratch;
   try {
     const value = await use(scratch.value);
@@ -45825,28 +51369,51 @@ async function inScratch(settings, overrides, use) {
   }
 }
 
-// `tree` says which copy this is, for the person watching. `builds` run first, and are not judged.
-function runTrial(settings, tree, overrides, command, builds = []) {
+// Runs the steps of a command up to the first that fails.
+async function runInCopy(settings, { policy }, command, { builds = [], timeoutMs = settings.timeoutMs, watched = false }) {
+  const gate = await gateOf(policy);
+  const stepsOf = (text) => {
+    const plan = gate.plan(text);
+    return plan.ok ? plan.value.steps : [];
+  };
+  const options = { ...settings, policy, maxChars: KEPT_CHARS, spillFile: () => undefined, unwatched: !watched };
+  for (const step of builds.flatMap(stepsOf)) await observe(step, options);
+  const steps = [];
+  for (const step of stepsOf(command)) {
+    const seen = await observe(step, { ...options, timeoutMs });
+    steps.push(seen);
+    if (seen.result.exitCode !== 0) break;
+  }
+  return steps;
+}
+
+// Notes the linked packages that these steps could not write to, and says whether any is new.
+function learnWrites({ policy }, scratch, steps) {
+  const known = policy.scope.once(writtenPaths);
+  const lines = steps.flatMap(
+    (seen) => seen.result.exitCode === 0 ? [] : outputOf(seen).match(REFUSED_WRITE) ?? []
+  );
+  const packages = lines.flatMap((line) => line.match(ABSOLUTE_PATH) ?? []).flatMap((path) => scratch.packageOf(path) ?? []);
+  const countBefore = known.size;
+  for (const path of packages) known.add(path);
+  return known.size > countBefore;
+}
+
+// `tree` says which copy this is, for the person watching.
+async function runTrial(settings, tree, overrides, command, options = { watched: true }) {
   const { log } = settings;
   log.show({ type: "progress", text: `  ${command}, ${tree}\u2026` });
-  return inScratch(settings, overrides, async ({ policy, doubts }) => {
-    const gate = await gateOf(policy);
-    const stepsOf = (text) => {
-      const plan = gate.plan(text);
-      return plan.ok ? plan.value.steps : [];
-    };
-    const options = { ...settings, policy, maxChars: settings.maxChars(), spillFile: () => undefined };
-    for (const step of builds.flatMap(stepsOf)) await observe(step, options);
-    const steps = [];
-    for (const step of stepsOf(command)) {
-      const seen = await observe(step, options);
-      const { exitCode, durationMs } = seen.result;
-      log.add({ type: "trial", command: step.text, tree, exitCode, durationMs });
-      steps.push(seen);
-      if (exitCode !== 0) break;
-    }
-    return { steps, doubts };
-  });
+  for (let retries = 0; ; retries++) {
+    const ran = await inScratch(settings, overrides, async (scratch) => {
+      const steps = await runInCopy(settings, scratch, command, options);
+      const { doubts, mayLoadLiveTree } = scratch;
+      return { steps, doubts, mayLoadLiveTree, needsOwnPackages: learnWrites(settings, scratch, steps) };
+    });
+    if (ran.ok && ran.value.needsOwnPackages && retries < MAX_RETRIES) continue;
+    for (const { step, result } of ran.ok ? ran.value.steps : [])
+      log.add({ type: "trial", command: step.text, tree, exitCode: result.exitCode, durationMs: result.durationMs });
+    return ran;
+  }
 }
 
 function overridesFor(request) {
@@ -45862,32 +51429,38 @@ function overridesFor(request) {
   return overrides;
 }
 
-// Gives `trial`, which runs a command once for each mix of sides, and again only if a new side has changed since.
+// Grows whenever the tree may have changed.
+function changeCount({ events }) {
+  return events.filter(({ type }) => type === "change" || type === "outside").length;
+}
+
+// Gives `trial`, which runs a command once for each copy, and again only if a new side has changed since.
 function cachedTrials(settings) {
   const trials = new Map();
   return (request) => {
-    const { code, tests, setup, command, builds } = request;
+    const { code, tests, setup, command, patch = new Map(), watched = false } = request;
     const sides = `${code} ${tests} ${setup}`;
-    const changeCount = sides.includes("new") ? allOf(settings.log.events, "change").length : 0;
-    const key = `${sides}\0${changeCount}\0${command}`;
-    const tree = TREE_NAMES[sides] ?? `${code} code, ${tests} tests and ${setup} set-up`;
-    const trial = trials.get(key) ?? runTrial(settings, tree, overridesFor(request), command, builds);
+    const tree = request.tree ?? TREE_NAMES[sides] ?? `${code} code, ${tests} tests and ${setup} set-up`;
+    const age = sides.includes("new") ? changeCount(settings.log) : 0;
+    const key = JSON.stringify([tree, age, command, watched, ...patch.keys()]);
+    const trial = trials.get(key) ?? runTrial(settings, tree, new Map([...overridesFor(request), ...patch]), command, request);
     trials.set(key, trial);
     return trial;
   };
 }
-return { inScratch, runTrial, cachedTrials };
+return { inScratch, runInCopy, runTrial, changeCount, cachedTrials };
 */} });
 
 // ===== lib/verdict-weigh-failures.ts =====
 // Weighs the checks that do not pass: which failures are new, which are flaky, and which could not run at all.
-parts.set("lib/verdict-weigh-failures.ts", { line: 45884, holder: () => {/*
+parts.set("lib/verdict-weigh-failures.ts", { line: 51456, holder: () => {/*
 const { wordResult } = importNow("lib/check-run.ts");
 const { blockedBy } = importNow("lib/command-launch.ts");
-const { escapeRegExp } = importNow("lib/core-glob.ts");
 const { listed } = importNow("lib/core-text.ts");
 const { isProse } = importNow("lib/eco-files.ts");
 const { failed, subjectOf, unproven } = importNow("lib/verdict-case.ts");
+const { upgradesIn } = importNow("lib/verdict-dependencies.ts");
+const { excerptOf, failsAlike, outputByFailure, sameFailures } = importNow("lib/verdict-failure-text.ts");
 const { explain, failures, isKnown, named, outputOf, standingOf } = importNow("lib/verdict-standing.ts");
 const REASON_KINDS = {
   declared: "criterion-unmet",
@@ -45908,13 +51481,10 @@ async function failsBySandbox(now, before, work) {
   const failingBefore = unexcusedFailures(before, work);
   const hintBefore = await hintOn(outputOf(before));
   const hintNow = await hintOn(outputOf(now));
-  const failsAlike = before.result.exitCode === now.result.exitCode && standingOf(before, work.rules.knownFailures) === "failed" && failing.every((name) => failingBefore.includes(name)) && hintBefore === hintNow;
-  if (!failsAlike || failing.length < 2) return failsAlike;
-  // What follows a test's name, up to the next name, is taken for that test's output.
-  const titles = failing.map((name) => name.split(/ > |: ?/).at(-1) || name).sort((a, b) => b.length - a.length);
-  const parts = outputOf(now).split(new RegExp(`(${titles.map(escapeRegExp).join("|")})`));
-  const hints = await Promise.all(parts.map(hintOn));
-  return titles.every((title) => parts.some((part, at) => part === title && hints[at + 1]));
+  const isAlike = before.result.exitCode === now.result.exitCode && standingOf(before, work.rules.knownFailures) === "failed" && failing.every((name) => failingBefore.includes(name)) && hintBefore === hintNow;
+  if (!isAlike || failing.length < 2) return isAlike;
+  const hints = await Promise.all([...outputByFailure(now, failing).values()].map(hintOn));
+  return hints.every(Boolean);
 }
 
 // Sets a failure beside the start of the run, and gives it one more try if it is new.
@@ -45926,7 +51496,7 @@ async function investigate(entry, work) {
   const sandboxHint = standing === "failed" ? await blockedBy(outputOf(now), settings.policy) : undefined;
   const isTest = role === "suite" || role === "declared" && now.step.kind === "test";
   const isOwnScript = role === "model" && now.step.kind === "script";
-  const isComparable = changed.length > 0 && (isTest || sandboxHint && !isOwnScript);
+  const isComparable = changed.length > 0 && (isTest || (sandboxHint || rules.allowOldFailures) && !isOwnScript);
   const before = isComparable ? await work.baseline.before(subject, changed) : undefined;
   const regressed = before !== undefined && (standingOf(before, rules.knownFailures) === "passed" || failures(now).some((name) => named(before, "passed").includes(name)));
   const mayBeFlaky = regressed && standing === "failed" && !check?.previous;
@@ -45961,28 +51531,74 @@ async function weighObstacle({ entry, before, sandboxHint }, work) {
   };
 }
 
-// Labels each failing test as new or old.
-function weighFailure({ entry, before, sandboxHint }, work) {
-  const { now, role, check, command } = entry;
-  const failing = now ? unexcusedFailures(now, work) : [];
-  const onlyProseChanged = now?.step.kind === "test" && work.changed.every(({ path }) => isProse(path));
-  const preexisting = failing.filter((name) => before ? failures(before).includes(name) : onlyProseChanged);
-  const broke = before ? failing.filter((name) => !preexisting.includes(name)) : [];
-  const fixed = before && now ? named(before, "failed").filter((name) => named(now, "passed").includes(name)) : [];
-  const sentences = [describeFailure(entry)];
-  if (broke.length > 0) sentences.push(`New: ${listed(broke)}.`);
-  if (preexisting.length > 0) sentences.push(`Already failing before this run: ${listed(preexisting)}.`);
-  if (failing.length > 0 && broke.length + preexisting.length === 0) sentences.push(`Failing: ${listed(failing)}.`);
-  if (failing.length === 0 && before) {
-    const passedBefore = standingOf(before, work.rules.knownFailures) === "passed";
-    sentences.push(passedBefore ? "It passed before this run." : "It already failed before this run.");
+// Which failures are old. Only one that was seen at the start, in the same form, is.
+function ageOf({ entry, before }, failing, work) {
+  const { now } = entry;
+  const subject = subjectOf(entry);
+  const unknown = { preexisting: [], alike: [], broke: [], isAllOld: false, remark: undefined };
+  if (!now || !subject) return unknown;
+  if (!before) {
+    const isUntouched = now.step.kind === "test" && work.changed.every(({ path }) => isProse(path));
+    return isUntouched ? { ...unknown, preexisting: [...failing], alike: [...failing], isAllOld: failing.length > 0 } : unknown;
   }
-  if (sandboxHint) sentences.push(sandboxHint);
-  const detail = sentences.join(" ");
+  const failedBefore = failures(before);
+  const standingBefore = standingOf(before, work.rules.knownFailures);
+  // A copy that ran no test says nothing of which tests passed.
+  const broke = before.report || standingBefore === "passed" ? failing.filter((name) => !failedBefore.includes(name)) : [];
+  if (standingBefore === "passed")
+    return { ...unknown, broke, remark: failing.length === 0 ? "It passed before this run." : undefined };
+  const upgrades = work.baseline.seenLive(subject) ? [] : upgradesIn(work.changed);
+  if (upgrades.length > 0)
+    return {
+      ...unknown,
+      broke,
+      remark: `The original code fails too, but with the upgraded ${listed(upgrades)}, which may be the cause.`
+    };
+  if (failing.length > 0) {
+    const preexisting = failing.filter((name) => failedBefore.includes(name));
+    const alike = sameFailures(preexisting, now, before);
+    const isAllNamed = !now.report?.unfinished && failures(now).length >= (now.report?.failed ?? 0);
+    return { preexisting, alike, broke, isAllOld: isAllNamed && alike.length === failing.length, remark: undefined };
+  }
+  if (failsAlike(now, before)) return { ...unknown, isAllOld: true, remark: "It already failed before this run." };
+  return { ...unknown, remark: `On the original code it fails in another way:
+${excerptOf(before)}` };
+}
+
+// A suite that stops before its tests, or part of which does not load, cannot show that nothing broke.
+function canBeExcused({ role, now }) {
+  if (!now || role !== "suite" && role !== "model") return false;
+  const { report, step } = now;
+  return step.kind === "test" ? report !== null && report.passed > 0 && report.failed > 0 : step.kind !== "script";
+}
+
+function weighFailure(check, work) {
+  const { entry, before, sandboxHint } = check;
+  const { now, role, command } = entry;
+  const failing = now ? unexcusedFailures(now, work) : [];
+  const { preexisting, alike, broke, isAllOld, remark } = ageOf(check, failing, work);
+  const fixed = before && now ? named(before, "failed").filter((name) => named(now, "passed").includes(name)) : [];
+  const isExcusable = isAllOld && canBeExcused(entry);
+  if (isExcusable && work.rules.allowOldFailures) {
+    const notes = failing.length > 0 ? [] : [`Accepted by --allow-old-failures: ${describeFailure(entry)} ${remark}`];
+    return { preexisting, notes };
+  }
+  const others = failing.filter((name) => !preexisting.includes(name) && !broke.includes(name));
+  const lists = {
+    New: broke,
+    "Already failing before this run": alike,
+    "Failing in another way than at the start": preexisting.filter((name) => !alike.includes(name)),
+    Failing: others
+  };
+  const sentences = Object.entries(lists).flatMap(
+    ([label, names]) => names.length > 0 ? `${label}: ${listed(names)}.` : []
+  );
+  const detail = [describeFailure(entry), ...sentences, remark, sandboxHint].filter(Boolean).join(" ");
+  const reason = failed(REASON_KINDS[role], detail);
   return {
-    reasons: [failed(REASON_KINDS[role], detail)],
+    reasons: [isExcusable ? { ...reason, acceptedBy: "--allow-old-failures" } : reason],
     unmet: role === "declared" ? [{ command, why: detail }] : [],
-    told: [now && !check?.stale ? `${detail}
+    told: [now && !entry.check?.stale ? `${detail}
 ${wordResult(now, work.settings)}` : detail],
     broke,
     preexisting,
@@ -45998,19 +51614,186 @@ async function weighFailures(given, work) {
     // One failing step can stand under two roles, and is reported under the first.
     if (entry.check && entries.some(({ check }) => check?.latest.command === entry.check?.latest.command)) continue;
     const failing = isFailure(entry) ? await investigate(entry, work) : undefined;
-    entries.push(failing?.entry ?? entry);
-    if (!failing || !isFailure(failing.entry)) continue;
-    const obstacle = await weighObstacle(failing, work);
-    weighings.push(obstacle ?? weighFailure(failing, work));
+    if (!failing || !isFailure(failing.entry)) {
+      entries.push(failing?.entry ?? entry);
+      continue;
+    }
+    const weighing = await weighObstacle(failing, work) ?? weighFailure(failing, work);
+    weighings.push(weighing);
+    // The rest of a suite whose old failures are excused has passed. A build that is excused shows nothing.
+    const restPassed = !weighing.reasons && weighing.preexisting?.length;
+    entries.push(restPassed ? { ...failing.entry, standing: "passed" } : failing.entry);
   }
   return { entries, weighings };
 }
 return { weighFailures };
 */} });
 
+// ===== lib/verdict-weigh-merge.ts =====
+// Weighs a merge that is not finished. The tests may well pass while it is, since they need not read every file.
+parts.set("lib/verdict-weigh-merge.ts", { line: 51634, holder: () => {/*
+const { listed } = importNow("lib/core-text.ts");
+const { isTestFile } = importNow("lib/eco-files.ts");
+const { unmergedPaths } = importNow("lib/git-objects.ts");
+const { unproven } = importNow("lib/verdict-case.ts");
+const { textIn } = importNow("lib/verdict-changes.ts");
+
+// What git writes around a conflict. One that is shown in a block of code, as a manual may, is not left over.
+const hasMarkers = (bytes) => bytes?.includes("<<<<<<< ") === true && /^<{7} .*\n(?:.*\n)*?={7}\r?\n(?:.*\n)*?>{7} /m.test(
+  textIn(bytes).replaceAll("\r", "").replace(/^```[\s\S]*?^```/gm, "")
+);
+
+async function weighMerge({ settings: { policy }, changed, found, hasWork }) {
+  if (!hasWork && changed.length + found.proof.length === 0) return {};
+  const unmerged = await unmergedPaths(policy.paths.root, policy.env);
+  if (unmerged.length > 0) {
+    const detail = `git still has ${listed(unmerged)} as unmerged. Resolve each conflict and stage the file with \`git add\`.`;
+    return { reasons: [unproven("unmerged", detail)] };
+  }
+  const marked = changed.filter(
+    ({ path, before, after }) => !isTestFile(path) && hasMarkers(after) && !hasMarkers(before)
+  );
+  if (marked.length === 0) return {};
+  return { reasons: [unproven("unmerged", `Conflict markers are left in ${listed(marked.map(({ path }) => path))}.`)] };
+}
+return { weighMerge };
+*/} });
+
+// ===== lib/verdict-weigh-mutants.ts =====
+// Runs the tests on each mutant of the changed lines: first the tests nearest to it, and all of them on what survives.
+parts.set("lib/verdict-weigh-mutants.ts", { line: 51664, holder: () => {/*
+const { textVersion } = importNow("lib/core-file-version.ts");
+const { plural, shownName } = importNow("lib/core-text.ts");
+const { loadSourceSyntaxes } = importNow("lib/eco-patterns.ts");
+const { isSorted, testSubjectsOf } = importNow("lib/verdict-case.ts");
+const { textIn } = importNow("lib/verdict-changes.ts");
+const { mutantsOf } = importNow("lib/verdict-mutants.ts");
+const { mentionOf } = importNow("lib/verdict-narrow.ts");
+const { readSource, withEdits } = importNow("lib/verdict-source.ts");
+const { hasNewFailure } = importNow("lib/verdict-standing.ts");
+const { changeCount, inScratch, runInCopy } = importNow("lib/verdict-trial.ts");
+const MAX_TOLD = 10;
+
+// A mutant that takes this much longer than the sound code is in a loop.
+const SLOWDOWN = 3;
+const GRACE_MS = 3e3;
+
+function fateOf(seen, sound) {
+  if (!seen || seen.result.ended === "aborted") return "untried";
+  if (seen.result.ended === "timeout") return "killed";
+  if (!sound.report) return seen.result.exitCode === 0 ? "survived" : "killed";
+  if (hasNewFailure(seen, sound) || seen.report?.unfinished) return "killed";
+  return (seen.report?.passed ?? 0) < sound.report.passed ? "unbuilt" : "survived";
+}
+
+async function tryEach(scratch, fates, round, evidence) {
+  const { settings, copies, changed } = evidence;
+  const { subject, deadline } = round;
+  const builds = await copies.buildsFor(subject, changed);
+  const run = async (timeoutMs) => {
+    const steps = await runInCopy(settings, scratch, subject.command, { builds, timeoutMs });
+    return steps[subject.index] ?? steps.at(-1);
+  };
+  const sound = await run(Math.max(1, deadline - Date.now()));
+  const works = sound?.result.ended === "exited" && (subject.now.report ? sound.report?.passed : sound.result.exitCode === 0);
+  if (!sound || !works) return;
+  const patienceMs = SLOWDOWN * sound.result.durationMs + GRACE_MS;
+  const open = [...fates].filter(([, fate]) => fate === "untried" || fate === "survived");
+  for (const [at, [mutant]] of open.entries()) {
+    const { file, edit } = mutant;
+    const leftMs = deadline - Date.now();
+    // One that has passed only the nearest tests is not known to survive.
+    fates.set(mutant, "untried");
+    if (leftMs <= 0 || settings.signal.aborted) continue;
+    settings.log.show({ type: "progress", text: `  mutant ${at + 1} of ${open.length}\u2026` });
+    scratch.replace(file.path, textVersion(withEdits(file.text, [edit])));
+    const seen = await run(Math.min(patienceMs, leftMs));
+    const ranOutOfTime = seen?.result.ended === "timeout" && leftMs < patienceMs;
+    if (!ranOutOfTime) fates.set(mutant, fateOf(seen, sound));
+    scratch.replace(file.path, textVersion(file.text));
+  }
+}
+
+// Each line gets its first mutant before any gets its second, so that a time limit leaves no line out.
+function spreadOverLines(mutants) {
+  const counts = new Map();
+  const ranked = mutants.map((mutant) => {
+    const place = `${mutant.file.path}:${mutant.line}`;
+    const rank = counts.get(place) ?? 0;
+    counts.set(place, rank + 1);
+    return { mutant, rank };
+  });
+  return ranked.sort((a, b) => a.rank - b.rank).map(({ mutant }) => mutant);
+}
+
+// The changed files of tests, and those that name a mutated file.
+async function nearestTests(mutants, { copies, edits }) {
+  const paths = [...new Set(mutants.map(({ file }) => file.path))];
+  const edited = edits.tests.map(({ file }) => file.path);
+  if (edited.length > 0) return [...paths, ...edited];
+  const { standalone } = await copies.testFiles();
+  const mentions = paths.map(mentionOf);
+  return [
+    ...paths,
+    ...standalone.filter(({ text }) => mentions.some((each) => each.test(text))).map(({ path }) => path)
+  ];
+}
+
+async function runMutants(evidence) {
+  const { settings, rules, copies, sources, reach } = evidence;
+  const startedAt = Date.now();
+  const deadline = startedAt + rules.mutateMs;
+  const syntaxes = await loadSourceSyntaxes();
+  const mutants = sources.flatMap(({ path, before, after }) => {
+    const file = after && readSource(path, textIn(after), syntaxes);
+    return file ? mutantsOf(file, textIn(before)) : [];
+  });
+  const unreached = mutants.filter(({ file, line }) => reach.unreachedLines.get(file.path)?.has(line));
+  const reached = spreadOverLines(mutants.filter((mutant) => !unreached.includes(mutant)));
+  const fates = new Map(reached.map((mutant) => [mutant, "untried"]));
+  const having = (wanted) => mutants.filter((mutant) => (fates.get(mutant) ?? "survived") === wanted);
+  const nearest = await nearestTests(reached, evidence);
+  for (const subject of testSubjectsOf(evidence)) {
+    const narrow = await copies.narrowing(subject, nearest);
+    const whole = await copies.narrowing(subject);
+    for (const overrides of narrow.size > whole.size ? [narrow, whole] : [whole]) {
+      if (![...fates.values()].some((fate) => fate === "untried" || fate === "survived")) break;
+      await inScratch(settings, overrides, (scratch) => tryEach(scratch, fates, { subject, deadline }, evidence));
+    }
+  }
+  return {
+    killed: having("killed").length,
+    survived: having("survived").map(({ file, line, change }) => ({ path: file.path, line, change })),
+    untried: having("untried").length,
+    durationMs: Date.now() - startedAt
+  };
+}
+
+// The latest report of each run, which stands while the tree does.
+const latestReports = () => new WeakMap();
+
+async function weighMutants(evidence) {
+  if (!isSorted(evidence) || !evidence.hasWork || testSubjectsOf(evidence).length === 0) return {};
+  const { log, policy } = evidence.settings;
+  const reports = policy.scope.once(latestReports);
+  const latest = reports.get(log);
+  const age = changeCount(log);
+  const mutants = latest?.age === age ? latest.report : await runMutants(evidence);
+  reports.set(log, { age, report: mutants });
+  const { survived } = mutants;
+  if (survived.length === 0) return { mutants };
+  const lines = survived.slice(0, MAX_TOLD).map(({ path, line, change }) => `${shownName(path)}:${line}  ${change}`);
+  const text = `The tests still pass with ${plural(survived.length, "small fault")} put into the changed lines, one at a time:
+${lines.join("\n")}
+Add a test for each that changes behaviour, or remove code that is not needed. Then finish.`;
+  return { mutants, advice: [{ kind: "survivors", text }] };
+}
+return { weighMutants };
+*/} });
+
 // ===== lib/verdict-weigh-pages.ts =====
 // Looks at the standalone pages that a run changed. One that does not start fails the run; a clean one proves nothing.
-parts.set("lib/verdict-weigh-pages.ts", { line: 46013, holder: () => {/*
+parts.set("lib/verdict-weigh-pages.ts", { line: 51796, holder: () => {/*
 const { posix } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { redact } = importNow("lib/core-redact.ts");
@@ -46152,22 +51935,24 @@ return { weighPages };
 
 // ===== lib/verdict-weigh-passes.ts =====
 // Weighs what the passes prove: that tests ran, that scripts are current, and that the changed code was reached.
-parts.set("lib/verdict-weigh-passes.ts", { line: 46155, holder: () => {/*
+parts.set("lib/verdict-weigh-passes.ts", { line: 51938, holder: () => {/*
 const { basename } = importNow("node:path");
 const { isGreen } = importNow("lib/check-history.ts");
 const { observationOf } = importNow("lib/check-run.ts");
 const { isProse } = importNow("lib/eco-files.ts");
 const { anyEcosystemFinds, loadLanguages } = importNow("lib/eco-patterns.ts");
-const { unproven } = importNow("lib/verdict-case.ts");
-const { judgeReach } = importNow("lib/verdict-reach.ts");
+const { isSorted, unproven } = importNow("lib/verdict-case.ts");
+const { judgeReach, noReach } = importNow("lib/verdict-reach.ts");
 const { greensOf } = importNow("lib/verdict-settle.ts");
 const { explain, failures, isKnown } = importNow("lib/verdict-standing.ts");
 
 // The passes that are evidence.
-function proofsAmong({ entries, changed, rules }) {
+function proofsAmong({ entries, changed, rules, hasWork }) {
   const hasCode = changed.some(({ path }) => !isProse(path));
   const fromUser = [...rules.criteria.flag, ...rules.criteria.file, ...rules.check, ...rules.finalChecks];
-  return entries.filter(({ standing, command, role, now }) => {
+  return entries.filter(({ standing, command, role, now, check }) => {
+    // It ran only because of what was said, and words cannot make a pass.
+    if (role === "suite" && !hasWork && check?.latest.by === "acuvo") return false;
     const kind = now?.step.kind;
     const isCheck = kind !== "look" && (hasCode || kind !== "script");
     return standing === "passed" && (role === "suite" || fromUser.includes(command) || isCheck);
@@ -46198,8 +51983,23 @@ function flakyIn({ check, now, command }, { settings }) {
   return now ? failures(earlier).filter((name) => !failures(now).includes(name)) : [];
 }
 
-async function reachOf(proofs, code, work) {
-  if (proofs.length === 0) return { gaps: [], untested: [] };
+function noteIfUnread({ now }) {
+  if (now?.step.kind !== "test" || now.report) return [];
+  const weaker = "Only its exit code is known, which is weaker evidence. Have it print TAP or write JUnit XML";
+  return [`No test report could be read from \`${now.step.text}\`. ${weaker}.`];
+}
+
+// Some languages show their lines only in a build of their own, which is worth its time when a flag needs them.
+async function rebuiltTrace({ step }, code, { rules, settings }) {
+  if (!rules.strict && rules.mutateMs === 0) return undefined;
+  const { traceByRebuilding } = await importLater("lib/verdict-reach-rebuild.ts");
+  const paths = code.map(({ path }) => path);
+  return traceByRebuilding(step, paths, settings);
+}
+
+async function reachOf(work, code) {
+  const proofs = proofsAmong(work);
+  if (proofs.length === 0) return noReach();
   const removed = work.changed.filter(({ after }) => !after);
   const files = code.flatMap(({ path, before, after }) => {
     if (!after) return [];
@@ -46207,16 +52007,20 @@ async function reachOf(proofs, code, work) {
     const movedFrom = removed.find((old) => basename(old.path) === basename(path) || old.before?.equals(after));
     return { path, before: before ?? movedFrom?.before ?? null, after };
   });
-  const traces = greensOf(proofs).flatMap(({ trace }) => trace ?? []);
+  const traces = [];
+  for (const seen of greensOf(proofs)) {
+    const trace = await rebuiltTrace(seen, code, work) ?? seen.trace;
+    if (trace) traces.push(trace);
+  }
   const languages = await loadLanguages();
-  return judgeReach(work.settings.policy.paths, files, traces, languages);
+  return judgeReach(work.settings.policy.paths, files, traces, languages, work.changed);
 }
 
 async function weighPasses(evidence) {
-  const { entries, sorted, rules } = evidence;
-  if (!sorted) return {};
+  if (!isSorted(evidence)) return {};
+  const { entries, reach, rules } = evidence;
   const proofs = proofsAmong(evidence);
-  const { gaps, untested } = await reachOf(proofs, sorted.code, evidence);
+  const { gaps, untested } = reach;
   return {
     proof: proofs.map(({ check }) => check?.latest.command ?? ""),
     reasons: [
@@ -46225,23 +52029,162 @@ async function weighPasses(evidence) {
     ],
     flaky: entries.flatMap((entry) => entry.standing === "passed" ? flakyIn(entry, evidence) : []),
     known: greensOf(entries).flatMap(failures).filter((name) => isKnown(name, rules.knownFailures)),
-    untested
+    untested,
+    notes: proofs.flatMap(noteIfUnread)
   };
 }
-return { weighPasses };
+return { reachOf, weighPasses };
+*/} });
+
+// ===== lib/verdict-weigh-proof.ts =====
+// Weighs what the new and changed tests show: that the change does something, only that nothing broke, or nothing.
+parts.set("lib/verdict-weigh-proof.ts", { line: 52041, holder: () => {/*
+const { listed } = importNow("lib/core-text.ts");
+const {
+  isSorted,
+  testSubjectsOf,
+  unproven
+} = importNow("lib/verdict-case.ts");
+const { findUnrunFiles } = importNow("lib/verdict-experiments.ts");
+const { belongToAnotherSuite, findHollow } = importNow("lib/verdict-hollow.ts");
+const { editedNames, tryWithoutCode } = importNow("lib/verdict-proof.ts");
+const HOLLOW_WORDS = {
+  skipped: "skipped",
+  "not-run": "run by no passing check",
+  "no-assertion": "without an assertion that could fail",
+  "uses-nothing": "about values of its own, and uses none of the project's code",
+  "never-asserts": "green even when each assertion is made to fail, so those never run or their failure is swallowed",
+  "always-true": "green even when the assertions are given wrong values"
+};
+
+function hollowReason({ why, tests }, names) {
+  const detail = `Every new or changed test is ${HOLLOW_WORDS[why]}: ${listed(names)}.`;
+  const reason = unproven(why === "not-run" ? "tests-not-run" : "hollow-tests", detail);
+  return tests.every(({ earlier }) => earlier) ? { ...reason, acceptedBy: "--allow-test-changes" } : reason;
+}
+
+// Where the checks name their tests, a file in another language is plainly another command's, and is only listed.
+async function weighUnreadFiles(subjects, evidence) {
+  const unrun = await findUnrunFiles(subjects, evidence);
+  if (unrun.length === 0 || subjects.some(({ now }) => now.report)) return { untested: unrun };
+  const commands = subjects.map(({ command }) => `\`${command}\``).join(" or ");
+  const detail = `${listed(unrun)} changed, and is not run by ${commands}. Name the command that runs it with --suite or --check.`;
+  return { reasons: [unproven("tests-not-run", detail)] };
+}
+
+async function weighProof(evidence) {
+  if (!isSorted(evidence) || !evidence.hasWork) return {};
+  const { found, sources } = evidence;
+  const subjects = testSubjectsOf(evidence);
+  const results = [];
+  for (const subject of subjects) results.push(await tryWithoutCode(subject, evidence));
+  const all = (kind) => [...new Set(results.flatMap((result) => result[kind]))];
+  const edited = subjects.flatMap((subject) => editedNames(subject, evidence));
+  const isOwn = (name) => edited.includes(name) || !found.fixed.includes(name);
+  const hollow = all("failing").some(isOwn) ? undefined : await findHollow(subjects, evidence);
+  const strong = [...new Set([...all("failing"), ...found.fixed])];
+  const missingName = hollow ? [] : all("missingName").filter((name) => !strong.includes(name));
+  const titles = hollow?.tests.map(({ block, file }) => block.title || file.path) ?? [];
+  const testProof = {
+    failsWithout: [...strong, ...missingName],
+    missingName,
+    passesAnyway: all("passing"),
+    hollow: hollow && edited.length > 0 ? edited : titles
+  };
+  // The code has met the suite that can run here, as in a change with no test at all.
+  if (hollow?.why === "not-run" && sources.length > 0 && await belongToAnotherSuite(hollow.tests, subjects, evidence))
+    return {
+      testProof: { ...testProof, hollow: [] },
+      untested: [...new Set(hollow.tests.map(({ file }) => file.path))]
+    };
+  if (hollow) return { testProof, reasons: [hollowReason(hollow, testProof.hollow)] };
+  const unread = all("failing").length > 0 ? {} : await weighUnreadFiles(subjects, evidence);
+  const allPassAnyway = testProof.passesAnyway.length > 0 && !testProof.failsWithout.some(isOwn);
+  if (!allPassAnyway || sources.length === 0) return { ...unread, testProof };
+  const text = `The new and changed tests pass on the original code too, so they do not show that the change does anything: ${listed(testProof.passesAnyway)}. If it is meant to change behaviour, add a test that fails without it. If not, finish and say so.`;
+  return { ...unread, testProof, advice: [{ kind: "passes-anyway", text }] };
+}
+return { weighProof };
+*/} });
+
+// ===== lib/verdict-weigh-strict.ts =====
+// Weighs what only an explicit --strict refuses. Honest work does each of these now and then.
+parts.set("lib/verdict-weigh-strict.ts", { line: 52112, holder: () => {/*
+const { listed } = importNow("lib/core-text.ts");
+const { loadSourceSyntaxes } = importNow("lib/eco-patterns.ts");
+const { isSorted, unproven } = importNow("lib/verdict-case.ts");
+const { findWeakenedChecks } = importNow("lib/verdict-ci.ts");
+const { missingDependencies } = importNow("lib/verdict-dependencies.ts");
+const { findSpecialCases } = importNow("lib/verdict-special-cases.ts");
+
+function noProof({ sources, sorted, edits, found }) {
+  const changesTests = sorted.tests.size + edits.tests.length > 0;
+  if (sources.length === 0 || !changesTests || found.testProof?.failsWithout.length || found.testProof?.hollow.length)
+    return undefined;
+  return "Code and tests changed, and no test fails without the change to the code.";
+}
+
+async function specialCase({ sources, edits }) {
+  const [first] = findSpecialCases(sources, edits.tests, await loadSourceSyntaxes());
+  return first && `The new code answers a new test's own input with its expected value: ${first}`;
+}
+
+function notEntered({ reach }) {
+  const functions = reach.unenteredFunctions;
+  return functions.length > 0 ? `No test enters the new ${listed(functions)}.` : undefined;
+}
+
+async function notInstalled({ changed, settings }) {
+  const missing = await missingDependencies(changed, settings);
+  return missing.length > 0 ? `The change declares ${listed(missing)}, which is not installed, so no check has used it.` : undefined;
+}
+
+function weakenedChecks({ changed }) {
+  const found = findWeakenedChecks(changed);
+  return found.length > 0 ? `The project's checks were weakened: ${found.slice(0, 3).join("; ")}.` : undefined;
+}
+
+function noSuite({ sources, entries }) {
+  const hasTests = entries.some(({ now, standing, role }) => {
+    const runsTests = now?.step.kind === "test" && standing !== "empty";
+    return runsTests || role === "suite" && now?.step.kind === "script";
+  });
+  if (hasTests || sources.length === 0) return undefined;
+  return `${listed(sources.map(({ path }) => path))} changed, and no test suite was found. Name one with --suite.`;
+}
+const RULES = [
+  ["no-proof", noProof],
+  ["special-cased", specialCase],
+  ["not-entered", notEntered],
+  ["not-installed", notInstalled],
+  ["checks-weakened", weakenedChecks],
+  ["no-suite", noSuite]
+];
+
+async function weighStrictly(evidence) {
+  if (!isSorted(evidence)) return {};
+  const reasons = [];
+  for (const [kind, rule] of RULES) {
+    const detail = await rule(evidence);
+    if (detail) reasons.push(unproven(kind, detail));
+  }
+  return { reasons };
+}
+return { weighStrictly };
 */} });
 
 // ===== lib/verdict-weigh-tests.ts =====
 // Weighs what the run did to the tests, by setting its passes beside the start of the run.
-parts.set("lib/verdict-weigh-tests.ts", { line: 46236, holder: () => {/*
+parts.set("lib/verdict-weigh-tests.ts", { line: 52178, holder: () => {/*
 const { isGreen } = importNow("lib/check-history.ts");
 const { allOf } = importNow("lib/core-event.ts");
 const { clip, listed, oneLine, shownName } = importNow("lib/core-text.ts");
 const { isCode, isManifest, isProse } = importNow("lib/eco-files.ts");
 const { anyEcosystemFinds } = importNow("lib/eco-patterns.ts");
 const { unifiedDiff } = importNow("lib/edit-diff.ts");
-const { subjectOf, unproven } = importNow("lib/verdict-case.ts");
+const { isSorted, subjectOf, unproven } = importNow("lib/verdict-case.ts");
 const { textIn } = importNow("lib/verdict-changes.ts");
+const { upgradesIn } = importNow("lib/verdict-dependencies.ts");
 const { asSpelled } = importNow("lib/verdict-settle.ts");
 const MAX_DIFF_LINES = 16;
 const MAX_FILES_NAMED = 4;
@@ -46293,13 +52236,15 @@ async function vanishedSuites(evidence, testFiles) {
   const decidesSuite = ({ path, after }) => !after || isManifest(path) || path.endsWith(".gitignore");
   const hasSuite = entries.some(({ role }) => role === "suite");
   const edited = changed.some(({ path, before }) => before && !isProse(path));
-  const mayHaveVanished = testFiles.length > 0 || changed.some(decidesSuite);
+  const onlyEditsTests = hasSuite && evidence.edits.files && testFiles.every(({ before }) => before);
+  const mayHaveVanished = testFiles.length > 0 && !onlyEditsTests || changed.some(decidesSuite);
   if (!mayHaveVanished || rules.check.length > 0 || hasSuite && !edited) return [];
   const commands = await baseline.suites(changed);
   return commands.filter((command) => !entries.some((entry) => entry.command.startsWith(asSpelled(command, settings))));
 }
 
 function doubtsIn(found, command, testFiles, evidence) {
+  const { rules, copies, edits } = evidence;
   const files = nameFiles(testFiles);
   const doubts = [];
   if (found.weakened.length > 0) {
@@ -46308,47 +52253,56 @@ function doubtsIn(found, command, testFiles, evidence) {
   } else if (found.fewer) {
     doubts.push(unproven("fewer-tests", `\`${command}\` ${found.fewer}.`));
   }
-  if (found.changed.length > 0 && (evidence.rules.strictTests || evidence.baseline.doubts.size > 0))
+  if (found.changed.length > 0 && (rules.strict || copies.mayHaveLoadedLiveTree()))
     doubts.push(
       unproven("tests-changed", `${listed(found.changed)} passed before, and had to be changed to pass now.`)
     );
-  if (found.blind && testFiles.some(({ before }) => before))
+  if (found.blind && !edits.onlyAdded && testFiles.some(({ before }) => before))
     doubts.push(
       unproven("not-compared", `${files} changed, and the original \`${command}\` could not be run in a copy.`)
     );
   return doubts;
 }
 
+// A copy of the start has today's dependencies, so after an upgrade what fails there need not have failed at the time.
+function allowForUpgrades(found, subject, { changed, baseline }) {
+  if (found.weakened.length === 0 || baseline.seenLive(subject) || upgradesIn(changed).length === 0) return found;
+  return { ...found, weakened: [], changed: [...found.changed, ...found.weakened] };
+}
+
 async function weighTests(evidence) {
-  const { sorted, hasWork, rules, changed, baseline } = evidence;
-  if (!sorted || !hasWork) return {};
+  if (!isSorted(evidence) || !evidence.hasWork) return {};
+  const { sorted, edits, rules, changed, baseline, copies } = evidence;
   // Edited files come before new ones.
   const testFiles = changed.filter(({ path }) => sorted.tests.has(path) || sorted.setup.has(path)).sort((a, b) => Number(!a.before) - Number(!b.before));
   const subjects = subjectsOf(evidence, testFiles.length > 0);
-  const reasons = [];
+  const doubts = [];
   // A suite that the run made vanish is judged against whatever took its place.
   const replacement = subjects.find(({ now }) => now.step.kind === "test");
   for (const command of await vanishedSuites(evidence, testFiles)) {
     if (replacement) subjects.push({ command, index: 0, now: replacement.now, replacement });
-    else if (!rules.allowTestChanges)
-      reasons.push(unproven("fewer-tests", `The project's tests (\`${command}\`) are gone.`));
+    else doubts.push(unproven("fewer-tests", `The project's tests (\`${command}\`) are gone.`));
   }
+  const known = [...rules.knownFailures, ...evidence.found.preexisting];
+  const exact = rules.strict || rules.require !== undefined;
   const comparisons = [];
-  const doubts = [];
+  const notes = [];
   for (const subject of subjects) {
-    const found = await baseline.compare(subject, changed, sorted);
-    if (!found) continue;
+    const compared = await baseline.compare(subject, { changed, sorted, edits, known, exact });
+    if (!compared) continue;
+    const found = allowForUpgrades(compared, subject, evidence);
     comparisons.push(found);
     doubts.push(...doubtsIn(found, subject.command, testFiles, evidence));
+    if (found.copyFailure) notes.push(`\`${subject.command}\` passes here and fails in a copy:
+${found.copyFailure}`);
   }
   for (const line of testAwareLines(sorted.code))
     doubts.push(unproven("test-aware-code", `The new code reaches into the tests: ${oneLine(line, 160)}.`));
-  const notes = [...baseline.doubts];
-  if (rules.allowTestChanges) notes.push(...doubts.map(({ detail }) => `Accepted by --allow-test-changes: ${detail}`));
-  else reasons.push(...doubts.map((doubt) => ({ ...doubt, acceptedBy: "--allow-test-changes" })));
+  // Where tests were only added, that flag would accept far more than the user has in mind, so it is not advised.
+  const isAdvisable = rules.allowTestChanges || !edits.onlyAdded || testFiles.length === 0;
   return {
-    reasons,
-    notes,
+    reasons: isAdvisable ? doubts.map((doubt) => ({ ...doubt, acceptedBy: "--allow-test-changes" })) : doubts,
+    notes: [...copies.doubts, ...notes],
     compared: comparisons.some(({ blind }) => !blind),
     fixed: comparisons.flatMap(({ fixed }) => fixed),
     changedTests: comparisons.flatMap((found) => [...found.changed, ...found.weakened]),
@@ -46360,7 +52314,7 @@ return { weighTests };
 
 // ===== lib/workspace-aside.ts =====
 // The door for replacing or removing bytes that `acuvo rewind` would not bring back: they are copied aside first.
-parts.set("lib/workspace-aside.ts", { line: 46363, holder: () => {/*
+parts.set("lib/workspace-aside.ts", { line: 52317, holder: () => {/*
 const { closeSync, copyFileSync, fsyncSync, lstatSync, openSync, readlinkSync, rmSync, symlinkSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { attempt, fail, ok } = importNow("lib/core-result.ts");
@@ -46464,7 +52418,7 @@ return { copyAside, pruneUndone, setAside, setContentsAside };
 
 // ===== lib/workspace-dry.ts =====
 // A workspace whose changes stay in memory, so that a dry run can build on its own edits.
-parts.set("lib/workspace-dry.ts", { line: 46467, holder: () => {/*
+parts.set("lib/workspace-dry.ts", { line: 52421, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { touchedBy } = importNow("lib/workspace-files.ts");
 const { pageBytes } = importNow("lib/workspace-page.ts");
@@ -46529,7 +52483,7 @@ return { dryWorkspace };
 
 // ===== lib/workspace-files.ts =====
 // The interface through which tools read and change files, and its implementation on the real disk.
-parts.set("lib/workspace-files.ts", { line: 46532, holder: () => {/*
+parts.set("lib/workspace-files.ts", { line: 52486, holder: () => {/*
 const { chmodSync, lstatSync, renameSync, rmdirSync, rmSync, statSync, symlinkSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");
@@ -46636,7 +52590,7 @@ return { MAX_EDIT_BYTES, touchedBy, diskWorkspace };
 
 // ===== lib/workspace-ignore-user.ts =====
 // Finds git's global ignore file by reading git's config, since starting git would delay every run.
-parts.set("lib/workspace-ignore-user.ts", { line: 46639, holder: () => {/*
+parts.set("lib/workspace-ignore-user.ts", { line: 52593, holder: () => {/*
 const { dirname, join, resolve } = importNow("node:path");
 const { textOf } = importNow("lib/sys-file.ts");
 const { userHome } = importNow("lib/sys-folders.ts");
@@ -46679,7 +52633,7 @@ return { globalIgnoreFiles };
 
 // ===== lib/workspace-ignore.ts =====
 // Reads git's ignore files and answers for one entry at a time, as git does.
-parts.set("lib/workspace-ignore.ts", { line: 46682, holder: () => {/*
+parts.set("lib/workspace-ignore.ts", { line: 52636, holder: () => {/*
 const { lstatSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
 const { globToRegExp } = importNow("lib/core-glob.ts");
@@ -46782,7 +52736,7 @@ return { withGitignore, repositoryExcludes, isIgnored };
 
 // ===== lib/workspace-listed.ts =====
 // Finds on disk what a list such as `denyPaths` names, ignored files included.
-parts.set("lib/workspace-listed.ts", { line: 46785, holder: () => {/*
+parts.set("lib/workspace-listed.ts", { line: 52739, holder: () => {/*
 const { basename, isAbsolute, join } = importNow("node:path");
 const { pathMatcher } = importNow("lib/core-glob.ts");
 const { isBulky } = importNow("lib/eco-generated.ts");
@@ -46850,7 +52804,7 @@ return { matchingPaths };
 
 // ===== lib/workspace-page.ts =====
 // Shows one page of a text file as numbered lines. Failure messages continue a sentence that starts with its name.
-parts.set("lib/workspace-page.ts", { line: 46853, holder: () => {/*
+parts.set("lib/workspace-page.ts", { line: 52807, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { formatBytes, oneLine, plural } = importNow("lib/core-text.ts");
 const {
@@ -46984,7 +52938,7 @@ return { pageFile, pageBytes };
 
 // ===== lib/workspace-path.ts =====
 // The one function that resolves a path, and the rules on who may touch what. Links are judged by their final target.
-parts.set("lib/workspace-path.ts", { line: 46987, holder: () => {/*
+parts.set("lib/workspace-path.ts", { line: 52941, holder: () => {/*
 const { lstatSync, readlinkSync, realpathSync } = importNow("node:fs");
 const { basename, dirname, join, resolve, win32 } = importNow("node:path");
 const { pathMatcher } = importNow("lib/core-glob.ts");
@@ -47139,7 +53093,7 @@ return { PRIVATE_RECORDS, kindOf, isPresent, onAnotherShare, misreadName, realHo
 
 // ===== lib/workspace-retention.ts =====
 // How long saved copies of the user's files are kept.
-parts.set("lib/workspace-retention.ts", { line: 47142, holder: () => {/*
+parts.set("lib/workspace-retention.ts", { line: 53096, holder: () => {/*
 const KEPT = { count: 100, days: 30, bytes: 1e9 };
 const DAY_MS = 864e5;
 
@@ -47160,7 +53114,7 @@ return { expired };
 
 // ===== lib/workspace-search-lines.ts =====
 // Goes through a text of any size line by line, in flat memory, and bounds the time a regex may take over it.
-parts.set("lib/workspace-search-lines.ts", { line: 47163, holder: () => {/*
+parts.set("lib/workspace-search-lines.ts", { line: 53117, holder: () => {/*
 const { readSync } = importNow("node:fs");
 const { createContext, runInContext } = importNow("node:vm");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");
@@ -47248,7 +53202,7 @@ return { BLOCK_BYTES, fileSource, blocksOf, finishesInTime, smartRegExp, hasCapi
 
 // ===== lib/workspace-search-select.ts =====
 // Turns a glob, a folder or a file name into the files that the model may search.
-parts.set("lib/workspace-search-select.ts", { line: 47251, holder: () => {/*
+parts.set("lib/workspace-search-select.ts", { line: 53205, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { globToRegExp, pathMatcher } = importNow("lib/core-glob.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -47326,7 +53280,7 @@ return { WILDCARD, someOf, selectFrom, selectFiles };
 
 // ===== lib/workspace-search.ts =====
 // Finds files by name and lines by content, and words the answer for the model within a size.
-parts.set("lib/workspace-search.ts", { line: 47329, holder: () => {/*
+parts.set("lib/workspace-search.ts", { line: 53283, holder: () => {/*
 const { basename, join } = importNow("node:path");
 const { escapeRegExp } = importNow("lib/core-glob.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -47506,7 +53460,7 @@ return { findFiles, searchText };
 
 // ===== lib/workspace-store.ts =====
 // The product's own folder in a workspace, `.acuvo/`. Nothing is created until there is something to keep.
-parts.set("lib/workspace-store.ts", { line: 47509, holder: () => {/*
+parts.set("lib/workspace-store.ts", { line: 53463, holder: () => {/*
 const { readdirSync, rmdirSync, rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");
@@ -47624,7 +53578,7 @@ return { storePath, storedJournals, storeFolder, recordsIn, dropIfEmpty, outputF
 
 // ===== lib/workspace-survey.ts =====
 // Finds what is private in a project, ignored or not: its env and credential files, and the records of other runs.
-parts.set("lib/workspace-survey.ts", { line: 47627, holder: () => {/*
+parts.set("lib/workspace-survey.ts", { line: 53581, holder: () => {/*
 const { join } = importNow("node:path");
 const { mayHoldSecrets } = importNow("lib/eco-credentials.ts");
 const { isToolFolder } = importNow("lib/eco-generated.ts");
@@ -47700,7 +53654,7 @@ return { surveyProject, latestSurvey };
 
 // ===== lib/workspace-walk.ts =====
 // Lists a project's own files, with no help from git, so that a plain folder is treated the same.
-parts.set("lib/workspace-walk.ts", { line: 47703, holder: () => {/*
+parts.set("lib/workspace-walk.ts", { line: 53657, holder: () => {/*
 const { existsSync, readdirSync } = importNow("node:fs");
 const { basename, dirname, join, resolve } = importNow("node:path");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");

@@ -1,9 +1,9 @@
 /** The Node adapter: which files are tests, and how its suites are found. */
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { isObject, parseJson } from './core-json.ts';
 import { quote } from './core-text.ts';
 import { scriptBodies, scriptsFor } from './eco-node-package.ts';
+import { transplantKeys } from './eco-source.ts';
 import type { Folder, ScriptCall, SuitePlace, TestSupport } from './eco-types-tests.ts';
 
 const NAMED_AS_TEST = /(?:(?:^|\/)_*tests?_*(?:[-/].*)?|[-_.](?:test|spec))\.[cm]?js$/;
@@ -115,17 +115,6 @@ function lookThrough(words: string, folders: readonly string[]): ScriptCall | un
   };
 }
 
-/** The dependencies stay with the code, which may need them. */
-function transplantRunnerKeys({ code, donor }: { code: string; donor: string }): string {
-  const own = parseJson(code);
-  const donated = parseJson(donor);
-  if (!isObject(donated)) return code;
-  if (!isObject(own)) return donor;
-  if (RUNNER_KEYS.every((key) => JSON.stringify(donated[key]) === JSON.stringify(own[key]))) return code;
-  const settings = Object.fromEntries(RUNNER_KEYS.map((key) => [key, donated[key]]));
-  return JSON.stringify({ ...own, ...settings }, null, 2);
-}
-
 export const tests: TestSupport = {
   files: {
     source: [/\.(?:[cm]?[jt]sx?|vue|svelte)$/i],
@@ -168,7 +157,7 @@ export const tests: TestSupport = {
     inProse: [/(?:npm|pnpm|yarn) test/, /npm run [\w:-]+/],
   },
   scripts: { file: 'package.json', forTests: testScripts, soleCommand, lookThrough },
-  mixedFiles: [{ name: /^package\.json$/, holds: 'setup', transplant: transplantRunnerKeys }],
+  mixedFiles: [{ name: /^package\.json$/, holds: 'setup', transplant: (texts) => transplantKeys(texts, RUNNER_KEYS) }],
   async reach() {
     const { javascript } = await import('./eco-node-reach.ts');
     return javascript;

@@ -14,7 +14,7 @@ import {
   refuseOtherVerbs,
   STARTS_OTHER_CODE,
 } from './eco-refusals.ts';
-import { outlineBy } from './eco-source.ts';
+import { outlineBy, transplantKeys } from './eco-source.ts';
 import type { Ecosystem } from './eco-types.ts';
 import type {
   Admission,
@@ -224,6 +224,7 @@ const tests: TestSupport = {
     forTests: (folder) => scriptLines(folder, 'test'),
     lookThrough,
   },
+  mixedFiles: [{ name: /^composer\.json$/, holds: 'setup', transplant: (texts) => transplantKeys(texts, ['scripts']) }],
 };
 
 export const php: Ecosystem = { name: 'php', project, commands, tests };

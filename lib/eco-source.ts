@@ -1,4 +1,5 @@
 /** Cuts source text into spans, for the adapters and the verdict that read code without running it. */
+import { isObject, parseJson } from './core-json.ts';
 import type { Outline } from './eco-types-project.ts';
 import type { Span, Syntax } from './eco-types-reach.ts';
 
@@ -53,4 +54,15 @@ export function transplantExamples({ code, donor }: { code: string; donor: strin
 /** The usual kind of outline. The first group of `declaration` is a name, and it must have the `g` and `m` flags. */
 export function outlineBy(extensions: readonly string[], declaration: RegExp): Outline {
   return { extensions, names: (text) => Array.from(text.matchAll(declaration), (match) => match[1] ?? '') };
+}
+
+/** Gives a JSON manifest these keys of `donor`. The dependencies stay with the code, which may need them. */
+export function transplantKeys({ code, donor }: { code: string; donor: string }, keys: readonly string[]): string {
+  const own = parseJson(code);
+  const donated = parseJson(donor);
+  if (!isObject(donated)) return code;
+  if (!isObject(own)) return donor;
+  if (keys.every((key) => JSON.stringify(donated[key]) === JSON.stringify(own[key]))) return code;
+  const settings = Object.fromEntries(keys.map((key) => [key, donated[key]]));
+  return JSON.stringify({ ...own, ...settings }, null, 2);
 }

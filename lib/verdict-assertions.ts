@@ -36,7 +36,7 @@ const INTERPOLATES = /[$#]\{|\bf['"]/;
 const GOES_ON = /^\s*(?:[.)\]}]|->|(?:else|elif|except|rescue|case|default|finally)\b)/;
 /** A helper whose result is kept makes something for the test, whatever it checks on the way. */
 const TAKES_RESULT = /(?<![=!<>])= (?:await )?[\w.$>-]*$/;
-const AFTER_OPENER = /^.*(?:[;{]|=>|(?:\|\||&&)(?= *$))\s*/;
+const AFTER_OPENER = /^.*(?:[;{]|=>|(?:\|\||&&) *\(?(?= *$))\s*/;
 /** What reaches beyond a test with no name that would show it. */
 const BORROWS = [
   /^[^{]*\((?!(?:t|self)?\))[^)]*\) *(?:=>|:|\{)/, // a fixture, or a row of a table
@@ -51,6 +51,9 @@ function startOfStatement(masked: string, at: number): number {
   const lead = masked.slice(lineStart, at + 1);
   const afterOpener = ONE_LINE_IF.exec(lead.slice(0, -1)) ?? AFTER_OPENER.exec(lead.slice(0, -1));
   if (afterOpener) return lineStart + afterOpener[0].length;
+  const [above] = linesAbove(masked, at);
+  const isArgument = above !== undefined && /[,(]\s*$/.test(above.line);
+  if (isArgument) return lineAtMost(masked, at, indentOf(lead) - 1);
   return GOES_ON.test(lead) ? lineAtMost(masked, at, indentOf(lead)) : lineStart + indentOf(lead);
 }
 

@@ -7,6 +7,7 @@ import type { FileVersion } from './core-file-version.ts';
 import { escapeRegExp, matchesAny } from './core-glob.ts';
 import { ok } from './core-result.ts';
 import {
+  isBeyondTests,
   isCode,
   isInstalled,
   isLockFile,
@@ -133,6 +134,7 @@ function roleOfData({ path, before }: ChangedPath, usersOf: UsersOf): Role {
 async function roleOf(change: ChangedPath, commandText: string, usersOf: UsersOf): Promise<Role> {
   const { path } = change;
   if (isInstalled(path)) return 'setup';
+  if (isBeyondTests(path)) return 'code';
   if (isTestFile(path)) return (await onlySetsUp(change)) ? 'setup' : 'tests';
   if (isLockFile(path) || matchesAny(path, REPOSITORY_SETTINGS)) return 'code';
   if (isTestSetup(path)) {

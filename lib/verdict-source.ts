@@ -26,7 +26,7 @@ export interface Edit extends Span {
 
 const DECORATOR = /^\s*(?:@|#\[|\[[A-Z])/;
 /** At the indentation of a block's first line, such a line is still part of the block. */
-const CONTINUATION = /^\s*(?:[)\]}{"]|(?:end|rescue|ensure)\b)/;
+const CONTINUATION = /^\s*(?:[)\]}{"]|(?:end|rescue|ensure|where)\b)/;
 
 export function readSource(path: string, text: string, syntaxes: readonly SourceSyntax[]): SourceFile | undefined {
   const syntax = syntaxes.find(({ extension }) => extension.test(path));

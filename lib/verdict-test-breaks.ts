@@ -16,7 +16,7 @@ export function failAtAssertions({ masked, syntax }: SourceFile, assertions: rea
   const places = new Map(assertions.map(({ from, failNow = syntax.failNow }) => [from, failNow]));
   return [...places].map(([from, failNow]) => {
     const lead = masked.slice(startOfLine(masked, from), from);
-    const isExpression = /(?:(?:=>|\|\||&&)\s*|\) +)$/.test(masked.slice(Math.max(0, from - 100), from));
+    const isExpression = /(?:(?:=>|\|\||&&)[\s(]*|\) +)$/.test(masked.slice(Math.max(0, from - 100), from));
     const statement = lead.trim() ? `${failNow} ` : `${failNow}\n${lead}`;
     return { from, to: from, text: (isExpression && syntax.standIns?.failBefore) || statement };
   });

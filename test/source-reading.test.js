@@ -4,12 +4,15 @@ import test from 'node:test';
 import { createLog } from '../lib/core-event.ts';
 import { loadSourceSyntaxes } from '../lib/eco-patterns.ts';
 import { packages as python } from '../lib/eco-python-packages.ts';
-import { assertionsIn, usesNothing } from '../lib/verdict-assertions.ts';
+import { assertingHelpers, assertionsIn, usesNothing } from '../lib/verdict-assertions.ts';
 import { findWeakenedChecks } from '../lib/verdict-ci.ts';
 import { wordsCallForTests } from '../lib/verdict-claims.ts';
 import { mutantsOf } from '../lib/verdict-mutants.ts';
-import { readSource, testsIn } from '../lib/verdict-source.ts';
+import { sortChanges } from '../lib/verdict-sort.ts';
+import { readSource, testsIn, withEdits } from '../lib/verdict-source.ts';
 import { findSpecialCases } from '../lib/verdict-special-cases.ts';
+import { failAtAssertions } from '../lib/verdict-test-breaks.ts';
+import { folder } from './support/folder.js';
 
 const syntaxes = await loadSourceSyntaxes();
 const change = (path, before, after) => ({
@@ -44,6 +47,24 @@ test('finds each test and its assertions, with either line end', () => {
       assert.deepEqual(found, ['one 1', 'two 0'], path);
     }
   }
+});
+
+test('a failure goes where each assertion is reached, and never among arguments', () => {
+  const broken = (path, text) => {
+    const file = readSource(path, text, syntaxes);
+    const assertions = assertionsIn(file, testsIn(file)[0], assertingHelpers([file]));
+    return withEdits(text, failAtAssertions(file, assertions));
+  };
+  assert.match(broken('a_spec.rb', "it 'x' do\n  true || (expect(f).to eq 1)\nend\n"), /\|\| \(raise "acuvo"; expect/);
+  const call = '#[test]\nfn x() {\n    run(\n        1,\n        expect!["a"],\n    );\n}\n';
+  assert.match(broken('tests/a.rs', call), /assert!\(false\);\n {4}run\(\n {8}1,\n {8}expect/);
+  const helper = 'fn run<F>(f: F)\nwhere\n    F: Fn(),\n{\n    assert!(f());\n}\n';
+  assert.deepEqual([...assertingHelpers([readSource('tests/a.rs', helper, syntaxes)])], ['run']);
+});
+
+test('a workflow is no test, whatever it is called', async () => {
+  const { tests } = await sortChanges(folder(), [change('.github/workflows/tests.yml', 'a', 'b')], '');
+  assert.equal(tests.size, 0);
 });
 
 test('a test uses nothing only if every name in it is its own', () => {
