@@ -81,7 +81,7 @@ const EXPECTED = [
       assert.match(server.requests[0].headers.authorization, /^Bearer sk-or-/);
     },
   ],
-  [/^acuvo verify --base /, async ({ run }, command) => ends(await run(command), 0, /VERIFIED.*fixed "adds"/)],
+  [/^acuvo verify --base /, async ({ run }, command) => ends(await run(command), 0, /VERIFIED.*proved by "adds"/)],
   [
     /^acuvo --design /,
     async ({ run }, command) => ends(await run(command), 1, /unreadable text.*Our story/),
