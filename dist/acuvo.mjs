@@ -23513,7 +23513,7 @@ const { isProse } = importNow("lib/eco-files.ts");
 const { hashBytes } = importNow("lib/git-hash.ts");
 const { askGit, readBlobs, readIndex, SUBMODULE_MODE } = importNow("lib/git-objects.ts");
 const { readBytes } = importNow("lib/sys-file.ts");
-const { isLinkedWorktree, repositoryRoot } = importNow("lib/sys-folders.ts");
+const { outsideOtherWorktrees, repositoryRoot } = importNow("lib/sys-folders.ts");
 const { isPresent } = importNow("lib/workspace-path.ts");
 const { walkTree } = importNow("lib/workspace-walk.ts");
 const OBJECTS_AT_ONCE = 1e3;
@@ -23608,11 +23608,10 @@ async function addedPaths(root, env, { entries, submodules }) {
   const committed = new Set(entries.map(({ path }) => path));
   const onDisk = walkTree(root);
   const index = await readIndex(root, env);
-  const worktrees = onDisk.folders.filter((folder) => isLinkedWorktree(join(root, folder))).map((folder) => `${folder}/`);
-  const isUnder = (folders, path) => folders.some((folder) => path.startsWith(folder));
-  const own = [...onDisk.files, ...onDisk.links].filter((path) => !isUnder(worktrees, path));
+  const isInSubmodule = (path) => submodules.some((folder) => path.startsWith(folder));
+  const own = outsideOtherWorktrees(root, onDisk.folders, [...onDisk.files, ...onDisk.links]);
   return [...own, ...index.paths].filter(
-    (path) => !committed.has(path) && !isInAcuvoFolder(path) && !isUnder(submodules, path)
+    (path) => !committed.has(path) && !isInAcuvoFolder(path) && !isInSubmodule(path)
   );
 }
 
@@ -23682,7 +23681,7 @@ return { readBase };
 
 // ===== lib/git-branch.ts =====
 // Creates, switches and pushes branches, in the ways that cannot lose anyone's work.
-parts.set("lib/git-branch.ts", { line: 23685, holder: () => {/*
+parts.set("lib/git-branch.ts", { line: 23684, holder: () => {/*
 const { join } = importNow("node:path");
 const { splitList } = importNow("lib/core-env.ts");
 const { wildcard } = importNow("lib/core-glob.ts");
@@ -23817,7 +23816,7 @@ return { branch, push };
 
 // ===== lib/git-commit.ts =====
 // Commits named paths from an index of its own, so that whatever else the user has staged stays staged.
-parts.set("lib/git-commit.ts", { line: 23820, holder: () => {/*
+parts.set("lib/git-commit.ts", { line: 23819, holder: () => {/*
 const { existsSync, lstatSync, mkdirSync, readFileSync, writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { gateOf } = importNow("lib/command-gate.ts");
@@ -23972,7 +23971,7 @@ return { commitObstacle, commit };
 
 // ===== lib/git-hash.ts =====
 // Names bytes as git does.
-parts.set("lib/git-hash.ts", { line: 23975, holder: () => {/*
+parts.set("lib/git-hash.ts", { line: 23974, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 
 // Git's name for these bytes, so that an equal name in its index proves that it holds exactly them.
@@ -23984,7 +23983,7 @@ return { hashBytes };
 
 // ===== lib/git-hooks.ts =====
 // Runs the user's git hooks as workspace code: in the sandbox, with their changes recorded.
-parts.set("lib/git-hooks.ts", { line: 23987, holder: () => {/*
+parts.set("lib/git-hooks.ts", { line: 23986, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { gateOf } = importNow("lib/command-gate.ts");
@@ -24058,7 +24057,7 @@ return { runHook };
 
 // ===== lib/git-issue.ts =====
 // Reads a GitHub issue with its comments, and quotes it for the model.
-parts.set("lib/git-issue.ts", { line: 24061, holder: () => {/*
+parts.set("lib/git-issue.ts", { line: 24060, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, oneLine, plural } = importNow("lib/core-text.ts");
@@ -24210,7 +24209,7 @@ return { locateIssues, readIssue };
 
 // ===== lib/git-objects.ts =====
 // Reads a repository's index and objects. It writes nothing, takes no lock and starts none of the repository's programs.
-parts.set("lib/git-objects.ts", { line: 24213, holder: () => {/*
+parts.set("lib/git-objects.ts", { line: 24212, holder: () => {/*
 const { repositoryRoot } = importNow("lib/sys-folders.ts");
 const { startProcess } = importNow("lib/sys-process.ts");
 const { findProgram } = importNow("lib/sys-which.ts");
@@ -24272,7 +24271,7 @@ return { SUBMODULE_MODE, askGit, readIndex, unmergedPaths, readBlobs };
 
 // ===== lib/git-patch.ts =====
 // Writes the changes in a copy of the workspace as a patch on a commit. The repository's index and objects are only read.
-parts.set("lib/git-patch.ts", { line: 24275, holder: () => {/*
+parts.set("lib/git-patch.ts", { line: 24274, holder: () => {/*
 const { mkdirSync, readFileSync, writeFileSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
 const { ok } = importNow("lib/core-result.ts");
@@ -24332,7 +24331,7 @@ return { patchOf };
 
 // ===== lib/git-read.ts =====
 // Status, diff and log, limited to the workspace and to what the model may read.
-parts.set("lib/git-read.ts", { line: 24335, holder: () => {/*
+parts.set("lib/git-read.ts", { line: 24334, holder: () => {/*
 const { createCleaner } = importNow("lib/command-output.ts");
 const { ok } = importNow("lib/core-result.ts");
 const { clip, listed, plural } = importNow("lib/core-text.ts");
@@ -24413,7 +24412,7 @@ return { status, diff, log };
 
 // ===== lib/git-run.ts =====
 // Starts git for the git tools. It runs outside the sandbox, so none of the repository's programs may start with it.
-parts.set("lib/git-run.ts", { line: 24416, holder: () => {/*
+parts.set("lib/git-run.ts", { line: 24415, holder: () => {/*
 const { redact } = importNow("lib/core-redact.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip } = importNow("lib/core-text.ts");
@@ -24553,7 +24552,7 @@ return { STAGE_PATHS, openRepository, currentBranch, commitOf, objectFolder, cha
 
 // ===== lib/hook-compact.ts =====
 // Keeps the conversation inside the model's window. Each compaction costs the prompt cache, so it is rare and deep.
-parts.set("lib/hook-compact.ts", { line: 24556, holder: () => {/*
+parts.set("lib/hook-compact.ts", { line: 24555, holder: () => {/*
 const { lastOf, userWords, wholeSession } = importNow("lib/core-event.ts");
 const { clip, estimateTokens, formatCount } = importNow("lib/core-text.ts");
 const { estimateRequest } = importNow("lib/core-tokens.ts");
@@ -24728,7 +24727,7 @@ return { compactNow, compactionHook };
 
 // ===== lib/hook-fleet.ts =====
 // Holds a run to what it shares with other terminals: the paths that it leases, and the workspace's budget.
-parts.set("lib/hook-fleet.ts", { line: 24731, holder: () => {/*
+parts.set("lib/hook-fleet.ts", { line: 24730, holder: () => {/*
 const { readAudit } = importNow("lib/audit-read.ts");
 const { periodStart } = importNow("lib/audit-spend.ts");
 const { checkAuditRoom } = importNow("lib/audit-write.ts");
@@ -24805,7 +24804,7 @@ return { fleetStop, inFleet };
 
 // ===== lib/hook-injection.ts =====
 // The injection guard: scans what returns to the model's context, and logs each source that tries to instruct it.
-parts.set("lib/hook-injection.ts", { line: 24808, holder: () => {/*
+parts.set("lib/hook-injection.ts", { line: 24807, holder: () => {/*
 const { allOf, lastOf } = importNow("lib/core-event.ts");
 const { injectionIn } = importNow("lib/core-injection.ts");
 const { readTitle } = importNow("lib/tool-read.ts");
@@ -24864,7 +24863,7 @@ return { injectionGuard };
 
 // ===== lib/hook-limits.ts =====
 // Stops a run before the round that would cross its budget or its round cap.
-parts.set("lib/hook-limits.ts", { line: 24867, holder: () => {/*
+parts.set("lib/hook-limits.ts", { line: 24866, holder: () => {/*
 const { allOf, DONE, lastOf } = importNow("lib/core-event.ts");
 const { formatUsd } = importNow("lib/core-money.ts");
 const { plural } = importNow("lib/core-text.ts");
@@ -24926,7 +24925,7 @@ return { budgetHook, roundsHook, singleRoundHook };
 
 // ===== lib/hook-new-project.ts =====
 // Leaves a new project runnable: asks once for a manifest and a README if they are missing at the end.
-parts.set("lib/hook-new-project.ts", { line: 24929, holder: () => {/*
+parts.set("lib/hook-new-project.ts", { line: 24928, holder: () => {/*
 const { netChanges } = importNow("lib/core-event.ts");
 const { isCode, isManifest, isReadme } = importNow("lib/eco-files.ts");
 const { walkTree } = importNow("lib/workspace-walk.ts");
@@ -24957,7 +24956,7 @@ return { newProjectHook };
 
 // ===== lib/hook-repeat.ts =====
 // Notices a model going round in circles: one nudge, then a stop.
-parts.set("lib/hook-repeat.ts", { line: 24960, holder: () => {/*
+parts.set("lib/hook-repeat.ts", { line: 24959, holder: () => {/*
 const { allOf, lastOf, since } = importNow("lib/core-event.ts");
 
 // Counts of repeated rounds in a row.
@@ -25015,7 +25014,7 @@ return { repeatHook };
 
 // ===== lib/hook-steer.ts =====
 // Lets the user steer a run from another terminal, by writing to `.acuvo/steer.txt`.
-parts.set("lib/hook-steer.ts", { line: 25018, holder: () => {/*
+parts.set("lib/hook-steer.ts", { line: 25017, holder: () => {/*
 const { renameSync, rmSync, statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { attempt, ok } = importNow("lib/core-result.ts");
@@ -25090,7 +25089,7 @@ return { steerHook };
 
 // ===== lib/hook-user-run.ts =====
 // Runs the user's hook commands: JSON in, an exit code out, and their changes recorded like any command's.
-parts.set("lib/hook-user-run.ts", { line: 25093, holder: () => {/*
+parts.set("lib/hook-user-run.ts", { line: 25092, holder: () => {/*
 const { launch } = importNow("lib/command-launch.ts");
 const { createCleaner, OutputCapture } = importNow("lib/command-output.ts");
 const { lastOf, netChanges } = importNow("lib/core-event.ts");
@@ -25222,7 +25221,7 @@ return { runTool, runStop };
 
 // ===== lib/hook-user.ts =====
 // Puts the user's hooks around a run's tools and its ending. This much is loaded by every run.
-parts.set("lib/hook-user.ts", { line: 25225, holder: () => {/*
+parts.set("lib/hook-user.ts", { line: 25224, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { ok } = importNow("lib/core-result.ts");
@@ -25306,7 +25305,7 @@ return { findHooks, withHooks, idleHooks, stopHook };
 
 // ===== lib/hook-verify.ts =====
 // Examines the work before a run may finish, and hands back what fails or is not proved, a bounded number of times.
-parts.set("lib/hook-verify.ts", { line: 25309, holder: () => {/*
+parts.set("lib/hook-verify.ts", { line: 25308, holder: () => {/*
 const { since } = importNow("lib/core-event.ts");
 const { changesMemory } = importNow("lib/core-tool.ts");
 const { wordsCallForTests } = importNow("lib/verdict-claims.ts");
@@ -25355,7 +25354,7 @@ return { verifyHook };
 // * The task board in `.acuvo/board/`. A task is `7.json`, and its state is in the names beside it: the lock `7.claim`,
 // a `7.failed-\u2026` for each failure, and `7.done`. The last two are the claim's own record, renamed, so only the worker
 // that still has the claim can end it. Everything here throws what the system throws.
-parts.set("lib/lease-board.ts", { line: 25358, holder: () => {/*
+parts.set("lib/lease-board.ts", { line: 25357, holder: () => {/*
 const { existsSync, linkSync, readdirSync, rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
@@ -25465,7 +25464,7 @@ return { MAX_FAILURES, listTasks, addTask, markDone, claimTask };
 
 // ===== lib/lease-conflicts.ts =====
 // What a run's log says of the paths that other runs held.
-parts.set("lib/lease-conflicts.ts", { line: 25468, holder: () => {/*
+parts.set("lib/lease-conflicts.ts", { line: 25467, holder: () => {/*
 const { allOf } = importNow("lib/core-event.ts");
 const { shownName } = importNow("lib/core-text.ts");
 
@@ -25497,7 +25496,7 @@ return { conflictsOf, leasedWrites };
 //
 // Taking renames a full folder into place, which the system refuses while the place holds a file. Every other step
 // names the holding's own file, so a late release or takeover cannot touch a newer holding.
-parts.set("lib/lease-lock.ts", { line: 25500, holder: () => {/*
+parts.set("lib/lease-lock.ts", { line: 25499, holder: () => {/*
 const { lstatSync, renameSync, rmdirSync, rmSync, unlinkSync, utimesSync, writeFileSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { isObject, parseJson } = importNow("lib/core-json.ts");
@@ -25627,7 +25626,7 @@ return { holdingOf, clearIfLapsed, takeLock };
 
 // ===== lib/lease-paths.ts =====
 // A run's leases on paths, in `.acuvo/leases/`. A lease on a folder covers all that is in it.
-parts.set("lib/lease-paths.ts", { line: 25630, holder: () => {/*
+parts.set("lib/lease-paths.ts", { line: 25629, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { lstatSync } = importNow("node:fs");
 const { join } = importNow("node:path");
@@ -25765,7 +25764,7 @@ return { leasesIn, rivalFor, lease, leaseWrites };
 
 // ===== lib/lsp-ask.ts =====
 // Puts the model's four questions to a server, and words the answers.
-parts.set("lib/lsp-ask.ts", { line: 25768, holder: () => {/*
+parts.set("lib/lsp-ask.ts", { line: 25767, holder: () => {/*
 const { fileURLToPath } = importNow("node:url");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, oneLine, plural } = importNow("lib/core-text.ts");
@@ -25862,7 +25861,7 @@ return { answer };
 
 // ===== lib/lsp-connect.ts =====
 // Starts one language server as workspace code is started, and speaks the protocol's framing and handshake to it.
-parts.set("lib/lsp-connect.ts", { line: 25865, holder: () => {/*
+parts.set("lib/lsp-connect.ts", { line: 25864, holder: () => {/*
 const { basename } = importNow("node:path");
 const { unescape: unescaped } = importNow("node:querystring");
 const { pathToFileURL } = importNow("node:url");
@@ -25994,7 +25993,7 @@ return { connect };
 
 // ===== lib/lsp-doctor.ts =====
 // What `--doctor` says about language servers. Starts nothing.
-parts.set("lib/lsp-doctor.ts", { line: 25997, holder: () => {/*
+parts.set("lib/lsp-doctor.ts", { line: 25996, holder: () => {/*
 const { firstProgram, languagesOf, SERVED_LANGUAGES } = importNow("lib/lsp-find.ts");
 
 function languageChecks(policy) {
@@ -26012,7 +26011,7 @@ return { languageChecks };
 
 // ===== lib/lsp-errors.ts =====
 // Gets a file's errors from each kind of server, and tells which of them an edit brought.
-parts.set("lib/lsp-errors.ts", { line: 26015, holder: () => {/*
+parts.set("lib/lsp-errors.ts", { line: 26014, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { METHOD_NOT_FOUND } = importNow("lib/core-rpc.ts");
@@ -26127,7 +26126,7 @@ return { locate, errorsIn, listProblems, newErrors };
 
 // ===== lib/lsp-find.ts =====
 // Which language servers this project can have. It looks at a few files and starts nothing.
-parts.set("lib/lsp-find.ts", { line: 26130, holder: () => {/*
+parts.set("lib/lsp-find.ts", { line: 26129, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { delimiter, isAbsolute, join } = importNow("node:path");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
@@ -26162,7 +26161,7 @@ return { SERVED_LANGUAGES, languagesOf, programsFor, firstProgram };
 
 // ===== lib/lsp-names.ts =====
 // Works out which name on a line the model's question is about.
-parts.set("lib/lsp-names.ts", { line: 26165, holder: () => {/*
+parts.set("lib/lsp-names.ts", { line: 26164, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, listed, oneLine } = importNow("lib/core-text.ts");
 const { SERVED_LANGUAGES } = importNow("lib/lsp-find.ts");
@@ -26219,7 +26218,7 @@ return { candidateNames };
 
 // ===== lib/lsp-server.ts =====
 // Keeps one server for each language, and gives it one job at a time.
-parts.set("lib/lsp-server.ts", { line: 26222, holder: () => {/*
+parts.set("lib/lsp-server.ts", { line: 26221, holder: () => {/*
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const { formatSeconds } = importNow("lib/core-text.ts");
 const { connect } = importNow("lib/lsp-connect.ts");
@@ -26300,7 +26299,7 @@ return { ANSWER_MS, serverFor, enqueue, waitFor };
 
 // ===== lib/lsp-session.ts =====
 // A running language server, and its view of the files. Paths are root-relative.
-parts.set("lib/lsp-session.ts", { line: 26303, holder: () => {/*
+parts.set("lib/lsp-session.ts", { line: 26302, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { pathToFileURL } = importNow("node:url");
@@ -26437,7 +26436,7 @@ return { isError, listOf, wireText, sourceOf, Session };
 
 // ===== lib/lsp-syntax.ts =====
 // Finds a syntax error in JSON or JavaScript without a process. Where it cannot be sure, it says nothing.
-parts.set("lib/lsp-syntax.ts", { line: 26440, holder: () => {/*
+parts.set("lib/lsp-syntax.ts", { line: 26439, holder: () => {/*
 const { compileFunction } = importNow("node:vm");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { parseJson } = importNow("lib/core-json.ts");
@@ -26545,7 +26544,7 @@ return { syntaxError };
 
 // ===== lib/mcp-client.ts =====
 // One connection to an MCP server, in the 2026 revision or with the older handshake.
-parts.set("lib/mcp-client.ts", { line: 26548, holder: () => {/*
+parts.set("lib/mcp-client.ts", { line: 26547, holder: () => {/*
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { createPeer } = importNow("lib/core-rpc.ts");
@@ -26715,7 +26714,7 @@ return { Client, connect };
 
 // ===== lib/mcp-config.ts =====
 // Reads MCP servers from their files, or from an editor. A fault in one entry costs only that server.
-parts.set("lib/mcp-config.ts", { line: 26718, holder: () => {/*
+parts.set("lib/mcp-config.ts", { line: 26717, holder: () => {/*
 const { dirname, isAbsolute, join, resolve } = importNow("node:path");
 const { KEY_VARIABLES } = importNow("lib/config-providers.ts");
 const { readTrusted } = importNow("lib/config-trust.ts");
@@ -26850,7 +26849,7 @@ return { ownFolder, readServers, addEditorServers };
 
 // ===== lib/mcp-doctor.ts =====
 // The configured MCP servers with their state, and a few that are worth having, for `--doctor` and `/mcp`.
-parts.set("lib/mcp-doctor.ts", { line: 26853, holder: () => {/*
+parts.set("lib/mcp-doctor.ts", { line: 26852, holder: () => {/*
 const { oneLine, plural } = importNow("lib/core-text.ts");
 const { launchOf } = importNow("lib/mcp-launch.ts");
 const { groupOf } = importNow("lib/mcp-server.ts");
@@ -26943,7 +26942,7 @@ return { mcpChecks, describeMcp };
 
 // ===== lib/mcp-launch.ts =====
 // Decides what really starts for a server, and whether it still may. Nothing here downloads anything.
-parts.set("lib/mcp-launch.ts", { line: 26946, holder: () => {/*
+parts.set("lib/mcp-launch.ts", { line: 26945, holder: () => {/*
 const { lstatSync, statSync } = importNow("node:fs");
 const { basename, delimiter, dirname, isAbsolute, join, resolve } = importNow("node:path");
 const { readTrusted } = importNow("lib/config-trust.ts");
@@ -27058,7 +27057,7 @@ return { launchOf };
 
 // ===== lib/mcp-link.ts =====
 // Carries messages to and from an MCP server: as lines on its standard streams, or as Streamable HTTP.
-parts.set("lib/mcp-link.ts", { line: 27061, holder: () => {/*
+parts.set("lib/mcp-link.ts", { line: 27060, holder: () => {/*
 const { setTimeout: delay } = importNow("node:timers/promises");
 const { dig, parseJson } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -27225,7 +27224,7 @@ return { stdioLink, httpLink };
 
 // ===== lib/mcp-schema.ts =====
 // Makes a server's tools fit for a model: legal names, plain schemas, and the arguments that go into headers.
-parts.set("lib/mcp-schema.ts", { line: 27228, holder: () => {/*
+parts.set("lib/mcp-schema.ts", { line: 27227, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
@@ -27308,7 +27307,7 @@ return { legalName, plainSchema, headerArguments, headerValue };
 
 // ===== lib/mcp-server.ts =====
 // What a configured MCP server is. This much is loaded by every run; the rest only where there is a server.
-parts.set("lib/mcp-server.ts", { line: 27311, holder: () => {/*
+parts.set("lib/mcp-server.ts", { line: 27310, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { acuvoHome } = importNow("lib/sys-folders.ts");
@@ -27340,7 +27339,7 @@ return { groupOf, findServers, closeMcp };
 
 // ===== lib/mcp-use.ts =====
 // Uses a configured server: keeps its connection, puts its questions to the user, and cleans all that it says.
-parts.set("lib/mcp-use.ts", { line: 27343, holder: () => {/*
+parts.set("lib/mcp-use.ts", { line: 27342, holder: () => {/*
 const { mkdirSync } = importNow("node:fs");
 const { isAbsolute } = importNow("node:path");
 const { createCleaner } = importNow("lib/command-output.ts");
@@ -27428,7 +27427,7 @@ return { cleaned, clientOf, fillForm, resultText, withClient };
 
 // ===== lib/media-context.ts =====
 // What the tools for pictures and speech stand on, and which engine does each job here. Starts and sends nothing.
-parts.set("lib/media-context.ts", { line: 27431, holder: () => {/*
+parts.set("lib/media-context.ts", { line: 27430, holder: () => {/*
 const { isOn } = importNow("lib/core-env.ts");
 const { endpointState } = importNow("lib/sys-service.ts");
 const { findProgram } = importNow("lib/sys-which.ts");
@@ -27497,7 +27496,7 @@ return { EXPAND_ENDPOINTS, EDIT_ENDPOINTS, SPEAKER_FIX, LISTENER_FIX, engineName
 
 // ===== lib/media-doctor.ts =====
 // What `--doctor` says about the media services and tools. It sends no secret and spends nothing.
-parts.set("lib/media-doctor.ts", { line: 27500, holder: () => {/*
+parts.set("lib/media-doctor.ts", { line: 27499, holder: () => {/*
 const {
   EDIT_ENDPOINTS,
   EXPAND_ENDPOINTS,
@@ -27574,7 +27573,7 @@ return { endpointCheck, mediaChecks };
 
 // ===== lib/media-document-doctor.ts =====
 // What `--doctor` says about the tools for documents.
-parts.set("lib/media-document-doctor.ts", { line: 27577, holder: () => {/*
+parts.set("lib/media-document-doctor.ts", { line: 27576, holder: () => {/*
 const { endpointCheck } = importNow("lib/media-doctor.ts");
 const { findBrowser } = importNow("lib/page-find.ts");
 const { findProgram } = importNow("lib/sys-which.ts");
@@ -27608,7 +27607,7 @@ return { documentChecks };
 
 // ===== lib/media-document-make.ts =====
 // Turns a page of the workspace into a PDF, a PNG or a PPTX, in the browser or else through the user's service.
-parts.set("lib/media-document-make.ts", { line: 27611, holder: () => {/*
+parts.set("lib/media-document-make.ts", { line: 27610, holder: () => {/*
 const { isUtf8 } = importNow("node:buffer");
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -27762,7 +27761,7 @@ return { makeDocument };
 
 // ===== lib/media-document-program.ts =====
 // Runs poppler and tesseract.
-parts.set("lib/media-document-program.ts", { line: 27765, holder: () => {/*
+parts.set("lib/media-document-program.ts", { line: 27764, holder: () => {/*
 const { tmpdir } = importNow("node:os");
 const { oneLine } = importNow("lib/core-text.ts");
 const { damaged, encrypted, Unreadable } = importNow("lib/media-document-types.ts");
@@ -27803,7 +27802,7 @@ return { canRun, runProgram };
 
 // ===== lib/media-document-scan.ts =====
 // Reads PDFs and pictures of pages: with poppler and tesseract where they may run, else through the user's services.
-parts.set("lib/media-document-scan.ts", { line: 27806, holder: () => {/*
+parts.set("lib/media-document-scan.ts", { line: 27805, holder: () => {/*
 const { basename, join } = importNow("node:path");
 const { dig } = importNow("lib/core-json.ts");
 const { formatBytes } = importNow("lib/core-text.ts");
@@ -27961,7 +27960,7 @@ return { readScan };
 
 // ===== lib/media-document-text.ts =====
 // Turns a document's pages into text, each of them once.
-parts.set("lib/media-document-text.ts", { line: 27964, holder: () => {/*
+parts.set("lib/media-document-text.ts", { line: 27963, holder: () => {/*
 const { packedText } = importNow("lib/media-packed-text.ts");
 const NEEDS_ESCAPE = /[|\r\n]/;
 
@@ -27999,7 +27998,7 @@ return { documentText };
 
 // ===== lib/media-document-types.ts =====
 // What every reader of documents yields, and how it gives up.
-parts.set("lib/media-document-types.ts", { line: 28002, holder: () => {/*
+parts.set("lib/media-document-types.ts", { line: 28001, holder: () => {/*
 // Unwinds a parser to where it becomes a `Failure`. The message continues a sentence that starts with the file's name.
 class Unreadable extends Error {
   kind;
@@ -28016,7 +28015,7 @@ return { Unreadable, damaged, encrypted, onePage };
 
 // ===== lib/media-document.ts =====
 // Tells what kind of document a file is, and shows as much of it as fits in one result.
-parts.set("lib/media-document.ts", { line: 28019, holder: () => {/*
+parts.set("lib/media-document.ts", { line: 28018, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");
 const { plural } = importNow("lib/core-text.ts");
@@ -28159,7 +28158,7 @@ return { readDocument };
 
 // ===== lib/media-engines.ts =====
 // The account's creative engines and their prices in credits. Only the gateway knows a price; none is built in.
-parts.set("lib/media-engines.ts", { line: 28162, holder: () => {/*
+parts.set("lib/media-engines.ts", { line: 28161, holder: () => {/*
 const { dirname, join } = importNow("node:path");
 const { ENGINES } = importNow("lib/config-flags.ts");
 const { dig, parseJson } = importNow("lib/core-json.ts");
@@ -28273,7 +28272,7 @@ return { loadAccount, accountText, engineRefusal };
 
 // ===== lib/media-file.ts =====
 // Reads and writes pictures and sound, which are known by their first bytes and not by their names.
-parts.set("lib/media-file.ts", { line: 28276, holder: () => {/*
+parts.set("lib/media-file.ts", { line: 28275, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { formatBytes } = importNow("lib/core-text.ts");
 const { readBytes } = importNow("lib/sys-file.ts");
@@ -28340,7 +28339,7 @@ return { recognise, fromBase64, readMedia, loadMedia, stemOf, produce };
 
 // ===== lib/media-image-edit.ts =====
 // Replaces part of a picture, or extends it past its edges, through the user's endpoints.
-parts.set("lib/media-image-edit.ts", { line: 28343, holder: () => {/*
+parts.set("lib/media-image-edit.ts", { line: 28342, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 const { fromBase64, loadMedia, produce, stemOf } = importNow("lib/media-file.ts");
@@ -28401,7 +28400,7 @@ return { editImage, expandImage };
 
 // ===== lib/media-image.ts =====
 // Draws a picture from a prompt, and has the vision model review it.
-parts.set("lib/media-image.ts", { line: 28404, holder: () => {/*
+parts.set("lib/media-image.ts", { line: 28403, holder: () => {/*
 const { isOn } = importNow("lib/core-env.ts");
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -28532,7 +28531,7 @@ return { withoutLettering, generateImage };
 
 // ===== lib/media-office-cell.ts =====
 // The text that a cell of a workbook shows, through its font and its number format.
-parts.set("lib/media-office-cell.ts", { line: 28535, holder: () => {/*
+parts.set("lib/media-office-cell.ts", { line: 28534, holder: () => {/*
 const { child, childrenNamed } = importNow("lib/core-xml.ts");
 const { builtInFormat, numberFormatter, textFormatter } = importNow("lib/media-office-number.ts");
 const { indexBy, isTrue, linkedParts, linkedPaths, setting, streamPart, switchOf } = importNow("lib/media-office-parts.ts");
@@ -28638,7 +28637,7 @@ return { richText, cellReader };
 
 // ===== lib/media-office-date.ts =====
 // Shows a spreadsheet's number as the date, the time or the duration that its format makes of it.
-parts.set("lib/media-office-date.ts", { line: 28641, holder: () => {/*
+parts.set("lib/media-office-date.ts", { line: 28640, holder: () => {/*
 const MONTHS = "January February March April May June July August September October November December".split(" ");
 const WEEKDAYS = "Sunday Monday Tuesday Wednesday Thursday Friday Saturday".split(" ");
 const ELAPSED_TIME = /^\[(?:h+|m+|s+)\]$/;
@@ -28765,7 +28764,7 @@ return { isDateFormat, dateFormatter };
 
 // ===== lib/media-office-digits.ts =====
 // Shows a number through the digit codes of a spreadsheet's format: as a decimal, with an exponent, or as a fraction.
-parts.set("lib/media-office-digits.ts", { line: 28768, holder: () => {/*
+parts.set("lib/media-office-digits.ts", { line: 28767, holder: () => {/*
 // What each code for a digit shows where the number has none.
 const FILLERS = new Map(Object.entries({ "0": "0", "#": "", "?": " " }));
 const MAX_DENOMINATOR_DIGITS = 5;
@@ -28925,7 +28924,7 @@ return { withoutNoise, digitFormatter };
 
 // ===== lib/media-office-figure.ts =====
 // Charts and diagrams give their data. What cannot be read, such as a picture, is named where it stands.
-parts.set("lib/media-office-figure.ts", { line: 28928, holder: () => {/*
+parts.set("lib/media-office-figure.ts", { line: 28927, holder: () => {/*
 const { oneLine } = importNow("lib/core-text.ts");
 const { child, childrenNamed, descendants } = importNow("lib/core-xml.ts");
 const { numberFormatter } = importNow("lib/media-office-number.ts");
@@ -29024,7 +29023,7 @@ return { figureBlocks };
 
 // ===== lib/media-office-list.ts =====
 // Numbers the items of lists as Word does, since a text refers to its clauses by those numbers.
-parts.set("lib/media-office-list.ts", { line: 29027, holder: () => {/*
+parts.set("lib/media-office-list.ts", { line: 29026, holder: () => {/*
 const { child, childrenNamed } = importNow("lib/core-xml.ts");
 const { indexBy, setting, switchOf } = importNow("lib/media-office-parts.ts");
 const { inFont } = importNow("lib/media-symbols.ts");
@@ -29127,7 +29126,7 @@ return { numeral, tickOf, listCounter };
 
 // ===== lib/media-office-math.ts =====
 // Writes an equation of Word or PowerPoint on one line. Its letters alone would make \u00bd into 12.
-parts.set("lib/media-office-math.ts", { line: 29130, holder: () => {/*
+parts.set("lib/media-office-math.ts", { line: 29129, holder: () => {/*
 const { child, childrenNamed } = importNow("lib/core-xml.ts");
 const { setting, switchOf } = importNow("lib/media-office-parts.ts");
 const { inScript } = importNow("lib/media-runs.ts");
@@ -29199,7 +29198,7 @@ return { mathText };
 // ===== lib/media-office-number.ts =====
 // * Shows a spreadsheet's value as its format does. Where that rounds it, hides it or can be read in two ways, the stored
 // value follows, as in `1,234.57 [=1234.5678]`.
-parts.set("lib/media-office-number.ts", { line: 29202, holder: () => {/*
+parts.set("lib/media-office-number.ts", { line: 29201, holder: () => {/*
 const { dateFormatter, isDateFormat } = importNow("lib/media-office-date.ts");
 const { digitFormatter, withoutNoise } = importNow("lib/media-office-digits.ts");
 const ISO_DATE = "yyyy-mm-dd";
@@ -29355,7 +29354,7 @@ return { builtInFormat, numberFormatter, textFormatter };
 
 // ===== lib/media-office-parts.ts =====
 // The XML parts of an Office file, and the links between them.
-parts.set("lib/media-office-parts.ts", { line: 29358, holder: () => {/*
+parts.set("lib/media-office-parts.ts", { line: 29357, holder: () => {/*
 const { posix } = importNow("node:path");
 const { errorCode } = importNow("lib/core-result.ts");
 const { child, xmlReader } = importNow("lib/core-xml.ts");
@@ -29440,7 +29439,7 @@ return { readPart, streamPart, linksOf, linkedPaths, linkedParts, setting, isTru
 
 // ===== lib/media-office-shape.ts =====
 // The formatting of text in shapes, which PowerPoint and the drawings of a sheet both use.
-parts.set("lib/media-office-shape.ts", { line: 29443, holder: () => {/*
+parts.set("lib/media-office-shape.ts", { line: 29442, holder: () => {/*
 const { child, childrenNamed, descendants } = importNow("lib/core-xml.ts");
 const { numeral, tickOf } = importNow("lib/media-office-list.ts");
 const { scriptOfShift } = importNow("lib/media-runs.ts");
@@ -29539,7 +29538,7 @@ return { placeholderOf, shapeStyling };
 
 // ===== lib/media-office-sheet.ts =====
 // The sheets of an Excel workbook, each as a grid under its own column letters and row numbers.
-parts.set("lib/media-office-sheet.ts", { line: 29542, holder: () => {/*
+parts.set("lib/media-office-sheet.ts", { line: 29541, holder: () => {/*
 const { clip } = importNow("lib/core-text.ts");
 const { child, childrenNamed, descendants } = importNow("lib/core-xml.ts");
 const { Unreadable } = importNow("lib/media-document-types.ts");
@@ -29665,7 +29664,7 @@ return { readWorkbook };
 
 // ===== lib/media-office-slides.ts =====
 // The slides of a PowerPoint file, each with its notes and comments.
-parts.set("lib/media-office-slides.ts", { line: 29668, holder: () => {/*
+parts.set("lib/media-office-slides.ts", { line: 29667, holder: () => {/*
 const { child, descendants } = importNow("lib/core-xml.ts");
 const { isTrue, linkedPaths, linksOf, readPart } = importNow("lib/media-office-parts.ts");
 const { placeholderOf, shapeStyling } = importNow("lib/media-office-shape.ts");
@@ -29715,7 +29714,7 @@ return { readSlides };
 
 // ===== lib/media-office-text.ts =====
 // Paragraphs and tables, which have the same shape in Word, in PowerPoint and in the drawings of a sheet.
-parts.set("lib/media-office-text.ts", { line: 29718, holder: () => {/*
+parts.set("lib/media-office-text.ts", { line: 29717, holder: () => {/*
 const { child, descendants } = importNow("lib/core-xml.ts");
 const { figureBlocks } = importNow("lib/media-office-figure.ts");
 const { mathText } = importNow("lib/media-office-math.ts");
@@ -29850,7 +29849,7 @@ return { plainText, blocksOf };
 
 // ===== lib/media-office-word.ts =====
 // A Word file: its styles, its body, and the parts that are shown after the body.
-parts.set("lib/media-office-word.ts", { line: 29853, holder: () => {/*
+parts.set("lib/media-office-word.ts", { line: 29852, holder: () => {/*
 const { child, childrenNamed } = importNow("lib/core-xml.ts");
 const { onePage } = importNow("lib/media-document-types.ts");
 const { listCounter } = importNow("lib/media-office-list.ts");
@@ -29981,7 +29980,7 @@ return { readWord };
 
 // ===== lib/media-office.ts =====
 // Tells which program's file a ZIP archive is.
-parts.set("lib/media-office.ts", { line: 29984, holder: () => {/*
+parts.set("lib/media-office.ts", { line: 29983, holder: () => {/*
 const { Unreadable } = importNow("lib/media-document-types.ts");
 const { linkedPaths, readPart } = importNow("lib/media-office-parts.ts");
 const { readWorkbook } = importNow("lib/media-office-sheet.ts");
@@ -30003,7 +30002,7 @@ return { readOffice };
 
 // ===== lib/media-packed-text.ts =====
 // A long text that is held compressed, so that a large table costs little memory and any part of it is quick to get.
-parts.set("lib/media-packed-text.ts", { line: 30006, holder: () => {/*
+parts.set("lib/media-packed-text.ts", { line: 30005, holder: () => {/*
 const { deflateRawSync, inflateRawSync } = importNow("node:zlib");
 const PIECE_CHARS = 6e4;
 const unpack = ({ packed }) => inflateRawSync(packed).toString();
@@ -30040,7 +30039,7 @@ return { packedText };
 
 // ===== lib/media-paid.ts =====
 // Calls that cost money outside the conversation: refused when unaffordable, and charged when made.
-parts.set("lib/media-paid.ts", { line: 30043, holder: () => {/*
+parts.set("lib/media-paid.ts", { line: 30042, holder: () => {/*
 const { dig, parseJson } = importNow("lib/core-json.ts");
 const { formatUsd } = importNow("lib/core-money.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -30090,7 +30089,7 @@ return { unaffordable, download, callRouter };
 
 // ===== lib/media-pdf-strikes.ts =====
 // A PDF does not say that text is struck out; it only draws a line. This finds such lines in an SVG of the page.
-parts.set("lib/media-pdf-strikes.ts", { line: 30093, holder: () => {/*
+parts.set("lib/media-pdf-strikes.ts", { line: 30092, holder: () => {/*
 const { parseXml } = importNow("lib/core-xml.ts");
 
 // Where in a word's box a line through it lies, as shares of its height from the top.
@@ -30190,7 +30189,7 @@ return { strikeFinder };
 
 // ===== lib/media-pdf-words.ts =====
 // Puts the words of a PDF page on their lines, from their boxes, and finds those that are raised, lowered or struck.
-parts.set("lib/media-pdf-words.ts", { line: 30193, holder: () => {/*
+parts.set("lib/media-pdf-words.ts", { line: 30192, holder: () => {/*
 const { descendants, parseXml } = importNow("lib/core-xml.ts");
 const { showRuns } = importNow("lib/media-runs.ts");
 
@@ -30359,7 +30358,7 @@ return { boxedPages, upright, runsAcross, pageLines, markLayout };
 
 // ===== lib/media-pdf.ts =====
 // The typed text of a PDF's pages, through poppler.
-parts.set("lib/media-pdf.ts", { line: 30362, holder: () => {/*
+parts.set("lib/media-pdf.ts", { line: 30361, holder: () => {/*
 const { canRun, runProgram } = importNow("lib/media-document-program.ts");
 const { strikeFinder } = importNow("lib/media-pdf-strikes.ts");
 const { boxedPages, markLayout, pageLines, runsAcross, upright } = importNow("lib/media-pdf-words.ts");
@@ -30426,7 +30425,7 @@ return { openPdf };
 
 // ===== lib/media-pptx-layout.ts =====
 // Runs in the page: cuts it into slides, measures their text, and hides exactly the text that it measured.
-parts.set("lib/media-pptx-layout.ts", { line: 30429, holder: () => {/*
+parts.set("lib/media-pptx-layout.ts", { line: 30428, holder: () => {/*
 // * Sections are the slides when they hold nearly all of the text; otherwise pages are, ending at forced breaks and never
 // inside a line. Text that is turned, clipped away, generated by CSS or part of a drawing stays in the picture.
 const SLIDE_SCRIPT = String.raw`
@@ -30648,7 +30647,7 @@ return { SLIDE_SCRIPT };
 
 // ===== lib/media-pptx.ts =====
 // Writes a PowerPoint file: each slide is a picture without its text, under text boxes that can be edited.
-parts.set("lib/media-pptx.ts", { line: 30651, holder: () => {/*
+parts.set("lib/media-pptx.ts", { line: 30650, holder: () => {/*
 const { writeZip } = importNow("lib/media-zip.ts");
 const SCHEMAS = "http://schemas.openxmlformats.org";
 const LINKS = `${SCHEMAS}/officeDocument/2006/relationships`;
@@ -30784,7 +30783,7 @@ return { writePptx };
 
 // ===== lib/media-runs.ts =====
 // Writes down the formatting that changes what text means, in the same marks for every kind of document.
-parts.set("lib/media-runs.ts", { line: 30787, holder: () => {/*
+parts.set("lib/media-runs.ts", { line: 30786, holder: () => {/*
 const SCRIPT_SIGNS = { raised: "^", lowered: "_" };
 
 // As Word and Excel name them.
@@ -30825,7 +30824,7 @@ return { scriptNamed, inScript, scriptOfShift, withMarks, showRuns };
 
 // ===== lib/media-speech.ts =====
 // Text to sound and sound to text, through an endpoint, a program on this machine, or OpenRouter.
-parts.set("lib/media-speech.ts", { line: 30828, holder: () => {/*
+parts.set("lib/media-speech.ts", { line: 30827, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
 const { isSecretVariable } = importNow("lib/core-env.ts");
@@ -31000,7 +30999,7 @@ return { synthesise, speak, transcriptOf, transcribe };
 
 // ===== lib/media-symbols.ts =====
 // Fonts that draw a symbol where a letter is stored: in Symbol, `m` is \u03bc, and 5 \u03bcg must not read as 5 mg.
-parts.set("lib/media-symbols.ts", { line: 31003, holder: () => {/*
+parts.set("lib/media-symbols.ts", { line: 31002, holder: () => {/*
 const FONTS = new Map([
   [
     "symbol",
@@ -31070,7 +31069,7 @@ return { inFont };
 
 // ===== lib/media-table-layout.ts =====
 // Finds the tables among words that are placed on a page.
-parts.set("lib/media-table-layout.ts", { line: 31073, holder: () => {/*
+parts.set("lib/media-table-layout.ts", { line: 31072, holder: () => {/*
 // A table ends after more blank lines than this, or more lines without a wide gap.
 const MAX_BLANK_LINES = 2;
 const MAX_LOOSE_LINES = 4;
@@ -31232,7 +31231,7 @@ return { wordsOfText, layoutTables };
 
 // ===== lib/media-table.ts =====
 // Splits a CSV or TSV file into cells, and says where another reading is possible.
-parts.set("lib/media-table.ts", { line: 31235, holder: () => {/*
+parts.set("lib/media-table.ts", { line: 31234, holder: () => {/*
 const { formatCount, plural } = importNow("lib/core-text.ts");
 const { onePage, Unreadable } = importNow("lib/media-document-types.ts");
 const DELIMITERS = { comma: ",", semicolon: ";", tab: "\u0009", pipe: "|" };
@@ -31406,7 +31405,7 @@ return { DELIMITERS, readDelimited };
 
 // ===== lib/media-text-list.ts =====
 // A long list of short texts, held as UTF-8 outside the heap. As strings, a million of them take five times the room.
-parts.set("lib/media-text-list.ts", { line: 31409, holder: () => {/*
+parts.set("lib/media-text-list.ts", { line: 31408, holder: () => {/*
 const BATCH_TEXTS = 512;
 
 function textList() {
@@ -31438,7 +31437,7 @@ return { textList };
 
 // ===== lib/media-vision.ts =====
 // Asks the vision model about one picture, in a conversation of its own.
-parts.set("lib/media-vision.ts", { line: 31441, holder: () => {/*
+parts.set("lib/media-vision.ts", { line: 31440, holder: () => {/*
 const { ASSUMED_PRICE, charge } = importNow("lib/budget-meter.ts");
 const { lastOf } = importNow("lib/core-event.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -31492,7 +31491,7 @@ return { look, readImage };
 
 // ===== lib/media-zip.ts =====
 // Reads and writes the ZIP container of Office files, in memory.
-parts.set("lib/media-zip.ts", { line: 31495, holder: () => {/*
+parts.set("lib/media-zip.ts", { line: 31494, holder: () => {/*
 const { createGunzip, gunzipSync, gzipSync } = importNow("node:zlib");
 const { errorCode } = importNow("lib/core-result.ts");
 const { formatBytes } = importNow("lib/core-text.ts");
@@ -31691,7 +31690,7 @@ return { openZip, writeZip };
 
 // ===== lib/mode-advice.ts =====
 // Models that are consulted with no tools, such as the architect and the council, and charged to the run.
-parts.set("lib/mode-advice.ts", { line: 31694, holder: () => {/*
+parts.set("lib/mode-advice.ts", { line: 31693, holder: () => {/*
 const { createMeter } = importNow("lib/budget-meter.ts");
 const { createLog } = importNow("lib/core-event.ts");
 const { formatUsd } = importNow("lib/core-money.ts");
@@ -31789,7 +31788,7 @@ return { stopOver, adviserOn, connectAdviser, consult, consultOne };
 
 // ===== lib/mode-architect.ts =====
 // `/architect`: a model with no tools writes a plan, which the main model carries out at once.
-parts.set("lib/mode-architect.ts", { line: 31792, holder: () => {/*
+parts.set("lib/mode-architect.ts", { line: 31791, holder: () => {/*
 const { lastOf, wholeSession } = importNow("lib/core-event.ts");
 const { connectAdviser, consultOne, stopOver } = importNow("lib/mode-advice.ts");
 const { repoMap } = importNow("lib/prompt-map.ts");
@@ -31833,7 +31832,7 @@ return { architect };
 
 // ===== lib/mode-auto-batch.ts =====
 // Tests each batch of edits under `--auto`, and keeps it or rewinds it. A batch is what one turn changed.
-parts.set("lib/mode-auto-batch.ts", { line: 31836, holder: () => {/*
+parts.set("lib/mode-auto-batch.ts", { line: 31835, holder: () => {/*
 const { isByproduct } = importNow("lib/check-history.ts");
 const { wordResult } = importNow("lib/check-run.ts");
 const { asFile } = importNow("lib/checkpoint-state.ts");
@@ -31935,7 +31934,7 @@ return { openBatches };
 
 // ===== lib/mode-auto-compare.ts =====
 // Decides whether a batch of edits may stay, by comparing its checks with those of the last state that was kept.
-parts.set("lib/mode-auto-compare.ts", { line: 31938, holder: () => {/*
+parts.set("lib/mode-auto-compare.ts", { line: 31937, holder: () => {/*
 const { listed } = importNow("lib/core-text.ts");
 const { explain, failures, isKnown, named } = importNow("lib/verdict-standing.ts");
 const isFailing = ({ standing }) => standing !== "passed" && standing !== "empty";
@@ -32024,7 +32023,7 @@ return { isFailing, describeFailure, compareBatch };
 
 // ===== lib/mode-auto-confine.ts =====
 // What a run gives up under `--auto`, where nobody is watching: some tools, the shell, and unlimited time.
-parts.set("lib/mode-auto-confine.ts", { line: 32027, holder: () => {/*
+parts.set("lib/mode-auto-confine.ts", { line: 32026, holder: () => {/*
 const { stopOf } = importNow("lib/core-event.ts");
 const { plural } = importNow("lib/core-text.ts");
 const BARRED = {
@@ -32089,7 +32088,7 @@ return { autoBars, confineSetup, confineJob };
 
 // ===== lib/mode-auto-rewind.ts =====
 // Takes back one batch of a run, through the run's own write path, so that its checkpoint and any leases hold.
-parts.set("lib/mode-auto-rewind.ts", { line: 32092, holder: () => {/*
+parts.set("lib/mode-auto-rewind.ts", { line: 32091, holder: () => {/*
 const { readdirSync } = importNow("node:fs");
 const { planRewind } = importNow("lib/checkpoint-rewind.ts");
 const { isDirect } = importNow("lib/checkpoint-settle.ts");
@@ -32164,7 +32163,7 @@ return { batchSince, rewindBatch };
 
 // ===== lib/mode-auto.ts =====
 // `--auto`: works through a task list, turn after turn and with no questions, until it is done and verified.
-parts.set("lib/mode-auto.ts", { line: 32167, holder: () => {/*
+parts.set("lib/mode-auto.ts", { line: 32166, holder: () => {/*
 const { createAgent } = importNow("lib/agent.ts");
 const { gateOf } = importNow("lib/command-gate.ts");
 const { allOf, DONE, stopOf } = importNow("lib/core-event.ts");
@@ -32342,7 +32341,7 @@ return { autoObstacle, autoAttempt };
 
 // ===== lib/mode-best-of.ts =====
 // `--best-of`: independent attempts in scratch copies, one after another, until one verifies and is applied.
-parts.set("lib/mode-best-of.ts", { line: 32345, holder: () => {/*
+parts.set("lib/mode-best-of.ts", { line: 32344, holder: () => {/*
 const { createAgent } = importNow("lib/agent.ts");
 const { helperJob } = importNow("lib/agent-helper.ts");
 const { shareMeter, spentUsd } = importNow("lib/budget-meter.ts");
@@ -32512,7 +32511,7 @@ return { withoutChecks, runBestOf, bestOf };
 
 // ===== lib/mode-council.ts =====
 // `/council`: members answer alone, rank each other's unsigned answers, and a chairman writes one recommendation.
-parts.set("lib/mode-council.ts", { line: 32515, holder: () => {/*
+parts.set("lib/mode-council.ts", { line: 32514, holder: () => {/*
 const { allOf, DONE } = importNow("lib/core-event.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, oneLine } = importNow("lib/core-text.ts");
@@ -32656,7 +32655,7 @@ return { reviewQuestion, convene };
 
 // ===== lib/mode-escalate.ts =====
 // `--until-done`: climbs from one attempt, to a fresh context, to best-of, for as long as the work fails and money lasts.
-parts.set("lib/mode-escalate.ts", { line: 32659, holder: () => {/*
+parts.set("lib/mode-escalate.ts", { line: 32658, holder: () => {/*
 const { createAgent } = importNow("lib/agent.ts");
 const { shareMeter, spentUsd } = importNow("lib/budget-meter.ts");
 const { failingOutputs } = importNow("lib/check-history.ts");
@@ -32810,7 +32809,7 @@ return { untilDone };
 
 // ===== lib/mode-plan.ts =====
 // `--plan`: a read-only pass writes a plan, and nothing is written or run until it has been approved.
-parts.set("lib/mode-plan.ts", { line: 32813, holder: () => {/*
+parts.set("lib/mode-plan.ts", { line: 32812, holder: () => {/*
 const { createAgent } = importNow("lib/agent.ts");
 const { lastOf } = importNow("lib/core-event.ts");
 const PLAN_ONLY = "Plan only, for now: nothing can be written or run. Read what you need, then reply, with no tool call, with a short numbered plan: the files to change, how, and the check that will prove it.";
@@ -32860,7 +32859,7 @@ return { planFirst, planAttempt };
 
 // ===== lib/mode-refute.ts =====
 // `--refute`: a second agent, with a fresh context and a scratch copy, tries to show that the work is wrong.
-parts.set("lib/mode-refute.ts", { line: 32863, holder: () => {/*
+parts.set("lib/mode-refute.ts", { line: 32862, holder: () => {/*
 const { helperJob, runHelper } = importNow("lib/agent-helper.ts");
 const { equip } = importNow("lib/agent-tools.ts");
 const { shareMeter, spentUsd } = importNow("lib/budget-meter.ts");
@@ -33025,7 +33024,7 @@ return { refute };
 
 // ===== lib/model-address.ts =====
 // Reads a server's address and its key as people type and paste them.
-parts.set("lib/model-address.ts", { line: 33028, holder: () => {/*
+parts.set("lib/model-address.ts", { line: 33027, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 
 // Hosts that are taken to speak plain HTTP when no scheme is typed.
@@ -33080,7 +33079,7 @@ return { parseBaseUrl, addressOf, cleanKey };
 
 // ===== lib/model-arguments.ts =====
 // Reads a call's arguments as a JSON object, mending only the slips that have one reading.
-parts.set("lib/model-arguments.ts", { line: 33083, holder: () => {/*
+parts.set("lib/model-arguments.ts", { line: 33082, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -33161,7 +33160,7 @@ return { parseLoosely, normalizeArguments };
 
 // ===== lib/model-attempt.ts =====
 // One request to one model. A reply counts only when it ended properly.
-parts.set("lib/model-attempt.ts", { line: 33164, holder: () => {/*
+parts.set("lib/model-attempt.ts", { line: 33163, holder: () => {/*
 const { parseJson } = importNow("lib/core-json.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -33276,7 +33275,7 @@ return { attemptReply };
 
 // ===== lib/model-catalogue.ts =====
 // Reads a server's list of models, and can keep it for a day so that most runs start without asking.
-parts.set("lib/model-catalogue.ts", { line: 33279, holder: () => {/*
+parts.set("lib/model-catalogue.ts", { line: 33278, holder: () => {/*
 const { dirname, join } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
 const { ok } = importNow("lib/core-result.ts");
@@ -33434,7 +33433,7 @@ return { NO_LIST, fetchCatalogue, cachedModels, findListed, chatModels, isCloudN
 
 // ===== lib/model-chain.ts =====
 // The `Model` that the rest of the product sees: a chain of models, with a recovery for each kind of failure.
-parts.set("lib/model-chain.ts", { line: 33437, holder: () => {/*
+parts.set("lib/model-chain.ts", { line: 33436, holder: () => {/*
 const { fail } = importNow("lib/core-result.ts");
 const { formatCount } = importNow("lib/core-text.ts");
 const { attemptReply } = importNow("lib/model-attempt.ts");
@@ -33599,7 +33598,7 @@ return { pause, ModelChain };
 
 // ===== lib/model-chat-reply.ts =====
 // Folds chat-completions chunks into a draft reply, however the server numbers and splits them.
-parts.set("lib/model-chat-reply.ts", { line: 33602, holder: () => {/*
+parts.set("lib/model-chat-reply.ts", { line: 33601, holder: () => {/*
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 const { amount, listOf, textOf } = importNow("lib/model-wire.ts");
 
@@ -33742,7 +33741,7 @@ return { decodeChat };
 
 // ===== lib/model-chat.ts =====
 // The chat-completions wire format: requests that extend one another byte for byte.
-parts.set("lib/model-chat.ts", { line: 33745, holder: () => {/*
+parts.set("lib/model-chat.ts", { line: 33744, holder: () => {/*
 const { decodeChat } = importNow("lib/model-chat-reply.ts");
 const {
   endpointUrl,
@@ -33912,7 +33911,7 @@ return { portableId, chatWire };
 
 // ===== lib/model-choice.ts =====
 // Turns flags, the environment and the user's config into an endpoint and the ids to ask it for. Makes no request.
-parts.set("lib/model-choice.ts", { line: 33915, holder: () => {/*
+parts.set("lib/model-choice.ts", { line: 33914, holder: () => {/*
 const { credentialsFile, readCredentials } = importNow("lib/config-credentials.ts");
 const {
   ACCOUNT_PROVIDER,
@@ -34122,7 +34121,7 @@ return { providerBase, gatewayBase, accountEndpoint, chooseModel };
 
 // ===== lib/model-clock.ts =====
 // The time that retries and logins go by. It is a value so that a test can pass one that does not really wait.
-parts.set("lib/model-clock.ts", { line: 34125, holder: () => {/*
+parts.set("lib/model-clock.ts", { line: 34124, holder: () => {/*
 const REAL_CLOCK = {
   // The first use of `performance.now` would cost a millisecond of start-up.
   now: () => process.uptime() * 1e3,
@@ -34143,7 +34142,7 @@ return { REAL_CLOCK };
 
 // ===== lib/model-connect.ts =====
 // Turns settings into a model that is ready to be called.
-parts.set("lib/model-connect.ts", { line: 34146, holder: () => {/*
+parts.set("lib/model-connect.ts", { line: 34145, holder: () => {/*
 const { tariffOf } = importNow("lib/config-prices.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { formatCount, listed, nearest } = importNow("lib/core-text.ts");
@@ -34366,7 +34365,7 @@ return { connectModel };
 
 // ===== lib/model-doctor.ts =====
 // The model lines of `--doctor`. They spend nothing, and start or load nothing.
-parts.set("lib/model-doctor.ts", { line: 34369, holder: () => {/*
+parts.set("lib/model-doctor.ts", { line: 34368, holder: () => {/*
 const { DEFAULT_PROVIDERS } = importNow("lib/config-providers.ts");
 const { dig } = importNow("lib/core-json.ts");
 const { formatCount, nearest, oneLine } = importNow("lib/core-text.ts");
@@ -34538,7 +34537,7 @@ return { balanceLine, modelChecks };
 
 // ===== lib/model-events.ts =====
 // Splits a stream of server-sent events into JSON values.
-parts.set("lib/model-events.ts", { line: 34541, holder: () => {/*
+parts.set("lib/model-events.ts", { line: 34540, holder: () => {/*
 const { parseJson } = importNow("lib/core-json.ts");
 
 // Keeps to what servers do rather than to the standard: the blank line between two events may be missing.
@@ -34608,7 +34607,7 @@ return { EventStream };
 
 // ===== lib/model-failure.ts =====
 // Reads a server's refusal: what kind it is, what it teaches, and what the user can do about it.
-parts.set("lib/model-failure.ts", { line: 34611, holder: () => {/*
+parts.set("lib/model-failure.ts", { line: 34610, holder: () => {/*
 const { dig, parseJson } = importNow("lib/core-json.ts");
 const { fail } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -34738,7 +34737,7 @@ return { redact, keyFix, creditFix, serverFault };
 
 // ===== lib/model-llama.ts =====
 // Starts llama-server on a free loopback port, and waits until its model is downloaded and loaded.
-parts.set("lib/model-llama.ts", { line: 34741, holder: () => {/*
+parts.set("lib/model-llama.ts", { line: 34740, holder: () => {/*
 const { readdirSync, statSync } = importNow("node:fs");
 const { basename, join } = importNow("node:path");
 const { LOCAL_PROVIDER } = importNow("lib/config-providers.ts");
@@ -34869,7 +34868,7 @@ return { startLlama };
 
 // ===== lib/model-local.ts =====
 // Finds the model server that `--local` should use, or says what to start.
-parts.set("lib/model-local.ts", { line: 34872, holder: () => {/*
+parts.set("lib/model-local.ts", { line: 34871, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { resolve } = importNow("node:path");
 const { LOCAL_PROVIDER } = importNow("lib/config-providers.ts");
@@ -34978,7 +34977,7 @@ return { DEFAULT_LOCAL_MODEL, localAddresses, runningServers, findLocal };
 
 // ===== lib/model-login.ts =====
 // Obtains a key and saves it: Acuvo's device flow, OpenRouter's PKCE, or one that was pasted. Spends nothing.
-parts.set("lib/model-login.ts", { line: 34981, holder: () => {/*
+parts.set("lib/model-login.ts", { line: 34980, holder: () => {/*
 const { createHash, randomBytes } = importNow("node:crypto");
 const { readCredentials, saveCredentials } = importNow("lib/config-credentials.ts");
 const { ACCOUNT_PROVIDER } = importNow("lib/config-providers.ts");
@@ -35124,7 +35123,7 @@ return { pastedKey, logIn, pkceLogin };
 
 // ===== lib/model-messages.ts =====
 // Anthropic's Messages wire format.
-parts.set("lib/model-messages.ts", { line: 35127, holder: () => {/*
+parts.set("lib/model-messages.ts", { line: 35126, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 const { callId, keptItems, NO_REPLY, promptOf, ServerQuirks, toJson } = importNow("lib/model-native.ts");
@@ -35311,7 +35310,7 @@ return { messagesWire };
 
 // ===== lib/model-native.ts =====
 // What the makers' own wire formats share: a reply is a list of items, which goes back in the order it came.
-parts.set("lib/model-native.ts", { line: 35314, holder: () => {/*
+parts.set("lib/model-native.ts", { line: 35313, holder: () => {/*
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { portableId } = importNow("lib/model-chat.ts");
 const { listOf, measure, messagesOf, wellFormed } = importNow("lib/model-wire.ts");
@@ -35381,7 +35380,7 @@ return { NO_REPLY, callId, keptItems, ServerQuirks, toJson, promptOf };
 
 // ===== lib/model-pictures.ts =====
 // Replaces the pictures that a model cannot take with a note, the same in every request.
-parts.set("lib/model-pictures.ts", { line: 35384, holder: () => {/*
+parts.set("lib/model-pictures.ts", { line: 35383, holder: () => {/*
 const { plural } = importNow("lib/core-text.ts");
 const { imagesOf } = importNow("lib/model-wire.ts");
 
@@ -35421,7 +35420,7 @@ return { PictureFilter, blamesPictures };
 
 // ===== lib/model-pin.ts =====
 // Compares the hosts that a user pinned with the hosts that answered.
-parts.set("lib/model-pin.ts", { line: 35424, holder: () => {/*
+parts.set("lib/model-pin.ts", { line: 35423, holder: () => {/*
 // A pin holds slugs (`deepinfra/fp8`), while a reply carries a display name (`DeepInfra`).
 function hostKey(name) {
   const key = name.toLowerCase().replace(/\/.*|[^a-z\d]/g, "");
@@ -35452,7 +35451,7 @@ return { pinRank, pinReport };
 
 // ===== lib/model-price.ts =====
 // The default model, and what a model costs when its server does not say.
-parts.set("lib/model-price.ts", { line: 35455, holder: () => {/*
+parts.set("lib/model-price.ts", { line: 35454, holder: () => {/*
 const { ROUTER_MODELS } = importNow("lib/config-providers.ts");
 const DEFAULT_MODEL = ROUTER_MODELS.main;
 
@@ -35473,7 +35472,7 @@ return { DEFAULT_MODEL, VISION_MODEL, DEFAULT_MODEL_PRICE, FREE, costByTariff };
 
 // ===== lib/model-reply.ts =====
 // Turns what a model sent into a reply that is safe to run, to store and to send back.
-parts.set("lib/model-reply.ts", { line: 35476, holder: () => {/*
+parts.set("lib/model-reply.ts", { line: 35475, holder: () => {/*
 const { estimateTokens } = importNow("lib/core-text.ts");
 const { normalizeArguments } = importNow("lib/model-arguments.ts");
 const { portableId } = importNow("lib/model-chat.ts");
@@ -35632,7 +35631,7 @@ return { TextFlow, settleReply };
 
 // ===== lib/model-responses.ts =====
 // OpenAI's Responses wire format, with nothing stored on the server.
-parts.set("lib/model-responses.ts", { line: 35635, holder: () => {/*
+parts.set("lib/model-responses.ts", { line: 35634, holder: () => {/*
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { callId, keptItems, NO_REPLY, promptOf, ServerQuirks } = importNow("lib/model-native.ts");
 const {
@@ -35807,7 +35806,7 @@ return { responsesWire };
 
 // ===== lib/model-server.ts =====
 // Asks Ollama, LM Studio and llama.cpp for the window they really serve, which their model lists leave out.
-parts.set("lib/model-server.ts", { line: 35810, holder: () => {/*
+parts.set("lib/model-server.ts", { line: 35809, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { isCloudName } = importNow("lib/model-catalogue.ts");
 const { amount, bearer, listOf } = importNow("lib/model-wire.ts");
@@ -35910,7 +35909,7 @@ return { SERVERS, cloudModels, describeModel };
 
 // ===== lib/model-text-calls.ts =====
 // Recovers tool calls that a model wrote into its text because its server did not parse them.
-parts.set("lib/model-text-calls.ts", { line: 35913, holder: () => {/*
+parts.set("lib/model-text-calls.ts", { line: 35912, holder: () => {/*
 const { dig, parseJson } = importNow("lib/core-json.ts");
 const { editDistance } = importNow("lib/core-text.ts");
 const { parseLoosely } = importNow("lib/model-arguments.ts");
@@ -36019,7 +36018,7 @@ return { CALL_OPENERS, recoverCalls };
 
 // ===== lib/model-window.ts =====
 // Keeps a request inside a model's context window, and learns that window from the server's answers.
-parts.set("lib/model-window.ts", { line: 36022, holder: () => {/*
+parts.set("lib/model-window.ts", { line: 36021, holder: () => {/*
 const { BYTES_PER_TOKEN } = importNow("lib/core-text.ts");
 const ASSUMED_WINDOW = 128e3;
 
@@ -36161,7 +36160,7 @@ return { ASSUMED_WINDOW, ContextWindow };
 
 // ===== lib/model-wire.ts =====
 // What the chain needs from a wire format, and the endpoint that a format speaks to.
-parts.set("lib/model-wire.ts", { line: 36164, holder: () => {/*
+parts.set("lib/model-wire.ts", { line: 36163, holder: () => {/*
 const { BYTES_PER_TOKEN } = importNow("lib/core-text.ts");
 const { PICTURE_TOKENS } = importNow("lib/core-tokens.ts");
 
@@ -36246,7 +36245,7 @@ return { plainEndpoint, isRouted, mayRoute, imagesOf, messagesOf, measure, wellF
 
 // ===== lib/page-audit.ts =====
 //
-parts.set("lib/page-audit.ts", { line: 36249, holder: () => {/*
+parts.set("lib/page-audit.ts", { line: 36248, holder: () => {/*
 function memoize(compute) {
   const known = new Map();
   return (key) => {
@@ -36587,7 +36586,7 @@ return { isOneColour, AUDIT };
 
 // ===== lib/page-browser.ts =====
 // The headless browser of a scope: started on first use, spoken to over its debugging pipe, and ended with the scope.
-parts.set("lib/page-browser.ts", { line: 36590, holder: () => {/*
+parts.set("lib/page-browser.ts", { line: 36589, holder: () => {/*
 const { EventEmitter, setMaxListeners } = importNow("node:events");
 const { mkdirSync, mkdtempSync, rmSync, writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
@@ -36820,7 +36819,7 @@ return { DEAD_PROXY, browserOf, sender };
 
 // ===== lib/page-fetch.ts =====
 // Fetches a public page as text. Each hop's address is checked, and the connection is made to that very address.
-parts.set("lib/page-fetch.ts", { line: 36823, holder: () => {/*
+parts.set("lib/page-fetch.ts", { line: 36822, holder: () => {/*
 const { once } = importNow("node:events");
 const { gunzipSync } = importNow("node:zlib");
 const { errorCode, errorMessage, fail, ok } = importNow("lib/core-result.ts");
@@ -36931,7 +36930,7 @@ return { fetchPage };
 
 // ===== lib/page-find.ts =====
 // Finds the browser that is already on this machine, without starting it.
-parts.set("lib/page-find.ts", { line: 36934, holder: () => {/*
+parts.set("lib/page-find.ts", { line: 36933, holder: () => {/*
 const { isAbsolute } = importNow("node:path");
 const { findProgram, isExecutable } = importNow("lib/sys-which.ts");
 const COMMANDS = ["google-chrome", "google-chrome-stable", "chromium", "chromium-browser", "microsoft-edge"];
@@ -36977,7 +36976,7 @@ return { browserCandidates, findBrowser, noBrowser };
 
 // ===== lib/page-findings.ts =====
 // What a look at a page found, what of it is the page's own fault, and how it is told.
-parts.set("lib/page-findings.ts", { line: 36980, holder: () => {/*
+parts.set("lib/page-findings.ts", { line: 36979, holder: () => {/*
 const { unescape: decodePercents } = importNow("node:querystring");
 const { oneLine, plural } = importNow("lib/core-text.ts");
 
@@ -37071,7 +37070,7 @@ return { shortUrl, reviewLoad, ranked, findingLine, lookLines };
 
 // ===== lib/page-load.ts =====
 // Loads a URL in a tab, waits for it to come to rest, and keeps a record of what goes wrong.
-parts.set("lib/page-load.ts", { line: 37074, holder: () => {/*
+parts.set("lib/page-load.ts", { line: 37073, holder: () => {/*
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { dig } = importNow("lib/core-json.ts");
 const VIEWPORTS = { desktop: { width: 1280, height: 800 }, phone: { width: 390, height: 844 } };
@@ -37232,7 +37231,7 @@ return { VIEWPORTS, resize, navigate, settle, loadPage };
 
 // ===== lib/page-look.ts =====
 // Looks at a page: loads it, tries any steps, and measures it at desktop and phone widths.
-parts.set("lib/page-look.ts", { line: 37235, holder: () => {/*
+parts.set("lib/page-look.ts", { line: 37234, holder: () => {/*
 const { rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { setTimeout: sleep } = importNow("node:timers/promises");
@@ -37372,7 +37371,7 @@ return { lookAt, saveScreenshot };
 
 // ===== lib/page-remote.ts =====
 // Has the service at RENDER_AUDIT_URL look at a page, on a machine with no browser.
-parts.set("lib/page-remote.ts", { line: 37375, holder: () => {/*
+parts.set("lib/page-remote.ts", { line: 37374, holder: () => {/*
 const { createLog } = importNow("lib/core-event.ts");
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -37443,7 +37442,7 @@ return { lookRemotely };
 
 // ===== lib/page-see.ts =====
 // Does the work of `see_page`.
-parts.set("lib/page-see.ts", { line: 37446, holder: () => {/*
+parts.set("lib/page-see.ts", { line: 37445, holder: () => {/*
 const { ownsUrl } = importNow("lib/command-background.ts");
 const { redact } = importNow("lib/core-redact.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -37498,7 +37497,7 @@ return { seePage };
 
 // ===== lib/page-serve.ts =====
 // Serves the readable files of a workspace over loopback, and loads one of them in a tab.
-parts.set("lib/page-serve.ts", { line: 37501, holder: () => {/*
+parts.set("lib/page-serve.ts", { line: 37500, holder: () => {/*
 const { extname, posix } = importNow("node:path");
 const { unescape: decodePercents } = importNow("node:querystring");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -37571,7 +37570,7 @@ return { mediaTypeOf, readPage, readAsset, withPage };
 
 // ===== lib/page-steps-dom.ts =====
 //
-parts.set("lib/page-steps-dom.ts", { line: 37574, holder: () => {/*
+parts.set("lib/page-steps-dom.ts", { line: 37573, holder: () => {/*
 // biome-ignore-all lint/performance/useDomNodeTextContent: only the text that a person sees counts.
 function normalise(text) {
   return String(text ?? "").replace(/\s+/g, " ").trim().toLowerCase();
@@ -37669,7 +37668,7 @@ return { LOCATE, scrollPage, visibleLines };
 
 // ===== lib/page-steps.ts =====
 // Tries a page as a person would, with real input events, and says what each step changed.
-parts.set("lib/page-steps.ts", { line: 37672, holder: () => {/*
+parts.set("lib/page-steps.ts", { line: 37671, holder: () => {/*
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -37922,7 +37921,7 @@ return { parseSteps, runSteps };
 
 // ===== lib/page-tab.ts =====
 // A tab of the scope's browser, in a fresh context for each use, and the way to call our own functions in its page.
-parts.set("lib/page-tab.ts", { line: 37925, holder: () => {/*
+parts.set("lib/page-tab.ts", { line: 37924, holder: () => {/*
 const { EventEmitter } = importNow("node:events");
 const { dig } = importNow("lib/core-json.ts");
 const { errorCode, errorMessage, fail, ok } = importNow("lib/core-result.ts");
@@ -38019,7 +38018,7 @@ return { withTab, callSource, inPage };
 
 // ===== lib/page-text.ts =====
 // Turns HTML into Markdown-like text in one pass. Whatever is left unclosed runs to the end, so nothing is scanned twice.
-parts.set("lib/page-text.ts", { line: 38022, holder: () => {/*
+parts.set("lib/page-text.ts", { line: 38021, holder: () => {/*
 // Links grow when they are made absolute, so the text needs a bound of its own.
 const MAX_CHARS = 1e7;
 
@@ -38253,7 +38252,7 @@ return { readableText };
 
 // ===== lib/prompt-map.ts =====
 // Draws the project as a tree with exported symbols, sharing a fixed size fairly among its folders.
-parts.set("lib/prompt-map.ts", { line: 38256, holder: () => {/*
+parts.set("lib/prompt-map.ts", { line: 38255, holder: () => {/*
 const { readSync } = importNow("node:fs");
 const { ok } = importNow("lib/core-result.ts");
 const { BYTES_PER_TOKEN, compareText, formatCount, plural } = importNow("lib/core-text.ts");
@@ -38501,7 +38500,7 @@ return { repoMap };
 
 // ===== lib/prompt-memory.ts =====
 // Reads the facts in `.acuvo/memory/`, one Markdown file each, and words them for the prompt.
-parts.set("lib/prompt-memory.ts", { line: 38504, holder: () => {/*
+parts.set("lib/prompt-memory.ts", { line: 38503, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { parseFrontMatter } = importNow("lib/core-front-matter.ts");
@@ -38585,7 +38584,7 @@ return { MEMORY_FORMAT, MEMORY_LIMITS, flatten, admit, readFact, factNames, fitF
 
 // ===== lib/prompt-roles.ts =====
 // The roles that a helper can take: the built-in ones, and the project's own in `.acuvo/agents/*.md`.
-parts.set("lib/prompt-roles.ts", { line: 38588, holder: () => {/*
+parts.set("lib/prompt-roles.ts", { line: 38587, holder: () => {/*
 const { join } = importNow("node:path");
 const { parseFrontMatter } = importNow("lib/core-front-matter.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -38677,7 +38676,7 @@ return { LOOK, describeRoles, findRole };
 
 // ===== lib/prompt-rules.ts =====
 // Gathers the instructions that a project keeps for agents, from the repository root down to the workspace.
-parts.set("lib/prompt-rules.ts", { line: 38680, holder: () => {/*
+parts.set("lib/prompt-rules.ts", { line: 38679, holder: () => {/*
 const { join, relative, sep } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { formatBytes } = importNow("lib/core-text.ts");
@@ -38750,7 +38749,7 @@ return { readProse, projectRules };
 
 // ===== lib/prompt-skill-text.ts =====
 // What the model is given of one skill: its body with a list of its other files, or one of those files.
-parts.set("lib/prompt-skill-text.ts", { line: 38753, holder: () => {/*
+parts.set("lib/prompt-skill-text.ts", { line: 38752, holder: () => {/*
 const { resolve } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, listed } = importNow("lib/core-text.ts");
@@ -38794,7 +38793,7 @@ return { skillText, startedSkill, skillFile };
 
 // ===== lib/prompt-skills.ts =====
 // Finds the skills of a project and of its user, and words the catalogue that the prompt carries.
-parts.set("lib/prompt-skills.ts", { line: 38797, holder: () => {/*
+parts.set("lib/prompt-skills.ts", { line: 38796, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { basename, dirname, join, relative } = importNow("node:path");
 const { isOn } = importNow("lib/core-env.ts");
@@ -38881,7 +38880,7 @@ return { findSkills, calledSkill, skillCatalogue };
 
 // ===== lib/prompt-symbols.ts =====
 // Picks out the names that a source file offers to others, through its ecosystem's outline.
-parts.set("lib/prompt-symbols.ts", { line: 38884, holder: () => {/*
+parts.set("lib/prompt-symbols.ts", { line: 38883, holder: () => {/*
 const { extname } = importNow("node:path");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
 const MAX_NAME_LENGTH = 60;
@@ -38903,7 +38902,7 @@ return { hasSymbols, exportedSymbols };
 
 // ===== lib/prompt-system.ts =====
 // Writes the system prompt. It is short, true of this run, and the same bytes for the same project.
-parts.set("lib/prompt-system.ts", { line: 38906, holder: () => {/*
+parts.set("lib/prompt-system.ts", { line: 38905, holder: () => {/*
 const { allOf, lastOf } = importNow("lib/core-event.ts");
 const { randomWords, unguessable } = importNow("lib/core-secret.ts");
 const { mask } = importNow("lib/core-secret-mask.ts");
@@ -39006,7 +39005,7 @@ return { describeChecks, writePrompt, rulesMayHoldKey };
 
 // ===== lib/run-conversation-undo.ts =====
 // Takes a session's last turn back, or brings it back again: its files and its part of the conversation together.
-parts.set("lib/run-conversation-undo.ts", { line: 39009, holder: () => {/*
+parts.set("lib/run-conversation-undo.ts", { line: 39008, holder: () => {/*
 const { rewindCheckpoints } = importNow("lib/checkpoint-undo.ts");
 const { allOf, lastOf, netChanges, splitRuns } = importNow("lib/core-event.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -39067,7 +39066,7 @@ return { undoTurn, redoTurn };
 
 // ===== lib/run-conversation.ts =====
 // A conversation with a person, on any front end. Each turn is a run, with its own verdict, checkpoint and audit line.
-parts.set("lib/run-conversation.ts", { line: 39070, holder: () => {/*
+parts.set("lib/run-conversation.ts", { line: 39069, holder: () => {/*
 const { allowance, createAgent } = importNow("lib/agent.ts");
 const { createMeter, spentUsd } = importNow("lib/budget-meter.ts");
 const { allOf, lastOf } = importNow("lib/core-event.ts");
@@ -39264,7 +39263,7 @@ return { commandWork, Conversation, openConversation };
 
 // ===== lib/run-engine.ts =====
 // The engine: all that a front end needs to do a task, judge a change or hold a conversation. It prints nothing.
-parts.set("lib/run-engine.ts", { line: 39267, holder: () => {/*
+parts.set("lib/run-engine.ts", { line: 39266, holder: () => {/*
 const { EngineState } = importNow("lib/run-state.ts");
 
 function openEngine(options, host) {
@@ -39297,7 +39296,7 @@ return { openEngine };
 
 // ===== lib/run-issue.ts =====
 // `--issue N`: what comes before and after the turn that works on a GitHub issue. It stops at a local branch.
-parts.set("lib/run-issue.ts", { line: 39300, holder: () => {/*
+parts.set("lib/run-issue.ts", { line: 39299, holder: () => {/*
 const { bareCommands } = importNow("lib/agent-tools.ts");
 const { createLog, lastOf, netChanges, since } = importNow("lib/core-event.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -39394,7 +39393,7 @@ return { branchFor, openIssue };
 
 // ===== lib/run-library.ts =====
 // `run` and `verify` for programs that import the package. Each call has an engine of its own, and closes it.
-parts.set("lib/run-library.ts", { line: 39397, holder: () => {/*
+parts.set("lib/run-library.ts", { line: 39396, holder: () => {/*
 const { optionName, optionRows } = importNow("lib/config-flags.ts");
 const { misuse, readValue } = importNow("lib/config-usage.ts");
 const { INTERRUPTED } = importNow("lib/core-event.ts");
@@ -39504,7 +39503,7 @@ return { run, verify };
 
 // ===== lib/run-public.ts =====
 // What other programs see besides the outcome. scripts/declarations.js ships these types with the package.
-parts.set("lib/run-public.ts", { line: 39507, holder: () => {/*
+parts.set("lib/run-public.ts", { line: 39506, holder: () => {/*
 // Nothing for an edit's event, which holds whole files and is only for front ends.
 function publicEvent(event) {
   return event.type === "edit" ? undefined : { v: 1, ...event };
@@ -39514,7 +39513,7 @@ return { publicEvent };
 
 // ===== lib/run-recheck.ts =====
 // Runs the passing checks of past runs again, to see whether their claims still hold.
-parts.set("lib/run-recheck.ts", { line: 39517, holder: () => {/*
+parts.set("lib/run-recheck.ts", { line: 39516, holder: () => {/*
 const { bareCommands } = importNow("lib/agent-tools.ts");
 const { readAudit } = importNow("lib/audit-read.ts");
 const { auditLine } = importNow("lib/audit-write.ts");
@@ -39626,7 +39625,7 @@ return { recheckClaims };
 
 // ===== lib/run-resume.ts =====
 // Finds the stored session that `--continue` or `--resume` names.
-parts.set("lib/run-resume.ts", { line: 39629, holder: () => {/*
+parts.set("lib/run-resume.ts", { line: 39628, holder: () => {/*
 const { isResuming } = importNow("lib/config-usage.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 
@@ -39645,7 +39644,7 @@ return { earlierRuns };
 
 // ===== lib/run-state.ts =====
 // What an engine holds from its opening to its close, and the one way in which a run's record opens and closes.
-parts.set("lib/run-state.ts", { line: 39648, holder: () => {/*
+parts.set("lib/run-state.ts", { line: 39647, holder: () => {/*
 const { loadRunnableSetup } = importNow("lib/agent-setup.ts");
 const { isOn } = importNow("lib/core-env.ts");
 const { createLog, lastOf, stopOf } = importNow("lib/core-event.ts");
@@ -39722,7 +39721,7 @@ return { EngineState };
 
 // ===== lib/run-stop.ts =====
 // The endings of a run that never began, or that met a fault of ours.
-parts.set("lib/run-stop.ts", { line: 39725, holder: () => {/*
+parts.set("lib/run-stop.ts", { line: 39724, holder: () => {/*
 const { createLog } = importNow("lib/core-event.ts");
 const { errorMessage } = importNow("lib/core-result.ts");
 const { closeRun } = importNow("lib/session-run.ts");
@@ -39749,7 +39748,7 @@ return { stopFor, faultStop, outcomeOfStop, outcomeOfFailure };
 
 // ===== lib/run-task.ts =====
 // One whole run: works out what is asked, opens the record, connects, and has the chosen mode do the work.
-parts.set("lib/run-task.ts", { line: 39752, holder: () => {/*
+parts.set("lib/run-task.ts", { line: 39751, holder: () => {/*
 const { plainAttempt } = importNow("lib/agent.ts");
 const { findSecrets, mediaContextOf } = importNow("lib/agent-tools.ts");
 const { keepAudit } = importNow("lib/audit-write.ts");
@@ -39928,7 +39927,7 @@ return { runTask };
 
 // ===== lib/run-verify.ts =====
 // Judges the working tree against a git ref, whoever changed it. No model, no cost.
-parts.set("lib/run-verify.ts", { line: 39931, holder: () => {/*
+parts.set("lib/run-verify.ts", { line: 39930, holder: () => {/*
 const { mkdirSync, writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { loadRunnableSetup, openWorkspace } = importNow("lib/agent-setup.ts");
@@ -39993,7 +39992,7 @@ return { verifyAgainst };
 
 // ===== lib/session-auto.ts =====
 // Folds the log of an `--auto` run into the `auto` object of its outcome.
-parts.set("lib/session-auto.ts", { line: 39996, holder: () => {/*
+parts.set("lib/session-auto.ts", { line: 39995, holder: () => {/*
 const { commandsOf, isGreen } = importNow("lib/check-history.ts");
 const { allOf, lastOf } = importNow("lib/core-event.ts");
 const { listed, shownName } = importNow("lib/core-text.ts");
@@ -40041,7 +40040,7 @@ return { batchText, autoOf };
 
 // ===== lib/session-compact.ts =====
 // The pure steps of compaction: which results to stub, where to cut, and what to keep word for word.
-parts.set("lib/session-compact.ts", { line: 40044, holder: () => {/*
+parts.set("lib/session-compact.ts", { line: 40043, holder: () => {/*
 const { allOf } = importNow("lib/core-event.ts");
 const { BYTES_PER_TOKEN, clip, formatCount, oneLine } = importNow("lib/core-text.ts");
 const { estimatePart } = importNow("lib/core-tokens.ts");
@@ -40195,7 +40194,7 @@ return { sizeOf, chooseStubs, chooseCut, shorten, transcript, digest, summaryTex
 
 // ===== lib/session-effort.ts =====
 // Folds the attempts of `--best-of` and the rungs of `--until-done` into the outcome, and words them for the summary.
-parts.set("lib/session-effort.ts", { line: 40198, holder: () => {/*
+parts.set("lib/session-effort.ts", { line: 40197, holder: () => {/*
 const { allOf } = importNow("lib/core-event.ts");
 const { formatUsd } = importNow("lib/core-money.ts");
 const { oneLine, plural } = importNow("lib/core-text.ts");
@@ -40252,7 +40251,7 @@ return { effortOf, effortLines };
 
 // ===== lib/session-find.ts =====
 // Picks a stored session's file without loading any conversation.
-parts.set("lib/session-find.ts", { line: 40255, holder: () => {/*
+parts.set("lib/session-find.ts", { line: 40254, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { basename } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -40304,7 +40303,7 @@ return { pickSession };
 
 // ===== lib/session-history.ts =====
 // Folds the log into the conversation that the model is sent.
-parts.set("lib/session-history.ts", { line: 40307, holder: () => {/*
+parts.set("lib/session-history.ts", { line: 40306, holder: () => {/*
 const { wholeSession } = importNow("lib/core-event.ts");
 const MAY_HAVE_RUN = "The run ended while this call was under way. It may have run, in full or in part; check before repeating it.";
 const NOT_RUN = "Not run: the run ended before this call.";
@@ -40372,7 +40371,7 @@ return { applyCompaction, followConversation, exchanges };
 
 // ===== lib/session-outcome.ts =====
 // Folds the log into a run's outcome, which is the `--json` object.
-parts.set("lib/session-outcome.ts", { line: 40375, holder: () => {/*
+parts.set("lib/session-outcome.ts", { line: 40374, holder: () => {/*
 const { spentUsd } = importNow("lib/budget-meter.ts");
 const { allOf, lastOf, netChanges } = importNow("lib/core-event.ts");
 const { roundUsd } = importNow("lib/core-money.ts");
@@ -40519,7 +40518,7 @@ return { outcomeOf };
 
 // ===== lib/session-plan.ts =====
 // The model's plan, as the log has it.
-parts.set("lib/session-plan.ts", { line: 40522, holder: () => {/*
+parts.set("lib/session-plan.ts", { line: 40521, holder: () => {/*
 const { lastOf, wholeSession } = importNow("lib/core-event.ts");
 
 function planOf(log) {
@@ -40550,7 +40549,7 @@ return { planOf, nextStep, planText, planProgress };
 
 // ===== lib/session-read.ts =====
 // Finds and reads stored sessions. A damaged one is named, never passed over for another.
-parts.set("lib/session-read.ts", { line: 40553, holder: () => {/*
+parts.set("lib/session-read.ts", { line: 40552, holder: () => {/*
 const { basename } = importNow("node:path");
 const { allOf, lastOf, netChanges, splitRuns } = importNow("lib/core-event.ts");
 const { dig } = importNow("lib/core-json.ts");
@@ -40683,7 +40682,7 @@ return { readSessions, findSession, isRunning, summarise, summaryLine };
 
 // ===== lib/session-replay.ts =====
 // Folds a stored session into the steps that a replay shows, and finds where two runs part.
-parts.set("lib/session-replay.ts", { line: 40686, holder: () => {/*
+parts.set("lib/session-replay.ts", { line: 40685, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { compareText } = importNow("lib/core-text.ts");
 
@@ -40821,7 +40820,7 @@ return { FILTERS, stepsOf, partingOf };
 
 // ===== lib/session-run.ts =====
 // The first and the last events of a run.
-parts.set("lib/session-run.ts", { line: 40824, holder: () => {/*
+parts.set("lib/session-run.ts", { line: 40823, holder: () => {/*
 const { lastOf } = importNow("lib/core-event.ts");
 const { newRunId } = importNow("lib/core-run-id.ts");
 const { outcomeOf } = importNow("lib/session-outcome.ts");
@@ -40850,7 +40849,7 @@ return { openRun, closeRun };
 
 // ===== lib/session-store.ts =====
 // Saves a session as it goes: its events, one to a line, in `.acuvo/sessions/<id>.jsonl`.
-parts.set("lib/session-store.ts", { line: 40853, holder: () => {/*
+parts.set("lib/session-store.ts", { line: 40852, holder: () => {/*
 const { existsSync, readdirSync, rmSync, statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { wholeSession } = importNow("lib/core-event.ts");
@@ -40936,7 +40935,7 @@ return { SESSION_FORMAT, saveSession, sessionSize, markUndone };
 
 // ===== lib/sys-address.ts =====
 // A host's IP addresses, and the pure rule on which addresses are not on the public internet.
-parts.set("lib/sys-address.ts", { line: 40939, holder: () => {/*
+parts.set("lib/sys-address.ts", { line: 40938, holder: () => {/*
 const { BlockList, isIP } = importNow("node:net");
 
 // The first kind that holds an address names it.
@@ -41036,7 +41035,7 @@ return { inSubnet, bracketed, nonPublicKind, lookUp };
 
 // ===== lib/sys-alive.ts =====
 // Tells whether the process that left a record is still running.
-parts.set("lib/sys-alive.ts", { line: 41039, holder: () => {/*
+parts.set("lib/sys-alive.ts", { line: 41038, holder: () => {/*
 const { readFileSync, readlinkSync } = importNow("node:fs");
 const { hostname } = importNow("node:os");
 const { errorCode } = importNow("lib/core-result.ts");
@@ -41098,7 +41097,7 @@ return { processMark, processPlace, isAlive };
 
 // ===== lib/sys-attached.ts =====
 // Runs the user's own program, such as their editor, with the terminal handed over to it.
-parts.set("lib/sys-attached.ts", { line: 41101, holder: () => {/*
+parts.set("lib/sys-attached.ts", { line: 41100, holder: () => {/*
 const { spawn } = importNow("node:child_process");
 
 // Its exit code, or the signal that ended it.
@@ -41112,7 +41111,7 @@ return { runAttached };
 
 // ===== lib/sys-exit.ts =====
 // The one listener for the end of the process. It is there only while something is left to clean up.
-parts.set("lib/sys-exit.ts", { line: 41115, holder: () => {/*
+parts.set("lib/sys-exit.ts", { line: 41114, holder: () => {/*
 const { attempt } = importNow("lib/core-result.ts");
 const pending = new Set();
 
@@ -41136,7 +41135,7 @@ return { atExit };
 
 // ===== lib/sys-file.ts =====
 // Whole-file reads that cannot hang, and writes that cannot leave half a file.
-parts.set("lib/sys-file.ts", { line: 41139, holder: () => {/*
+parts.set("lib/sys-file.ts", { line: 41138, holder: () => {/*
 const { isUtf8 } = importNow("node:buffer");
 const {
   closeSync,
@@ -41278,7 +41277,7 @@ return { withFile, readBytes, readText, decodeUtf8, readUtf8, textOf, namesIn, e
 
 // ===== lib/sys-folders.ts =====
 // Where a folder sits: its repository, and the user's own settings.
-parts.set("lib/sys-folders.ts", { line: 41281, holder: () => {/*
+parts.set("lib/sys-folders.ts", { line: 41280, holder: () => {/*
 const { existsSync, readFileSync, statSync } = importNow("node:fs");
 const { homedir } = importNow("node:os");
 const { dirname, join } = importNow("node:path");
@@ -41312,12 +41311,18 @@ function isLinkedWorktree(folder) {
   const pointer = join(folder, ".git");
   return statSync(pointer, { throwIfNoEntry: false })?.isFile() === true && /\/worktrees\/[^/]+$/.test(readFileSync(pointer, "utf8").trim());
 }
-return { foldersUpToRepository, userHome, acuvoHome, repositoryRoot, isLinkedWorktree };
+
+// Those of `paths` that lie in no other worktree. They and `folders`, which are all that may be one, are relative to `root`.
+function outsideOtherWorktrees(root, folders, paths) {
+  const worktrees = folders.filter((folder) => isLinkedWorktree(join(root, folder)));
+  return paths.filter((path) => !worktrees.some((folder) => path.startsWith(`${folder}/`)));
+}
+return { foldersUpToRepository, userHome, acuvoHome, repositoryRoot, outsideOtherWorktrees };
 */} });
 
 // ===== lib/sys-http-serve.ts =====
 // A short-lived server on loopback, for a browser that we drive.
-parts.set("lib/sys-http-serve.ts", { line: 41320, holder: () => {/*
+parts.set("lib/sys-http-serve.ts", { line: 41325, holder: () => {/*
 const { randomUUID } = importNow("node:crypto");
 const { createServer } = importNow("node:http");
 const { fail } = importNow("lib/core-result.ts");
@@ -41353,7 +41358,7 @@ return { withServer };
 
 // ===== lib/sys-http-tls.ts =====
 // Opens requests that need TLS: direct, to a proxy, or through a proxy's CONNECT tunnel.
-parts.set("lib/sys-http-tls.ts", { line: 41356, holder: () => {/*
+parts.set("lib/sys-http-tls.ts", { line: 41361, holder: () => {/*
 const { request: plainRequest } = importNow("node:http");
 const { Agent, request } = importNow("node:https");
 const { isIP } = importNow("node:net");
@@ -41419,7 +41424,7 @@ return { secureRequest };
 
 // ===== lib/sys-http.ts =====
 // The one door to the network. It never follows a redirect, so headers reach only the host they were meant for.
-parts.set("lib/sys-http.ts", { line: 41422, holder: () => {/*
+parts.set("lib/sys-http.ts", { line: 41427, holder: () => {/*
 const { setMaxListeners } = importNow("node:events");
 const { Agent, request } = importNow("node:http");
 const { createServer } = importNow("node:net");
@@ -41616,7 +41621,7 @@ return { streamHttp, requestJson, freePort };
 
 // ===== lib/sys-journal.ts =====
 // Append-only files of JSON Lines that stay readable when a writer is killed, and when there are many writers.
-parts.set("lib/sys-journal.ts", { line: 41619, holder: () => {/*
+parts.set("lib/sys-journal.ts", { line: 41624, holder: () => {/*
 const { closeSync, constants, fstatSync, fsyncSync, ftruncateSync, openSync, readSync, writeFileSync } = importNow("node:fs");
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { ok } = importNow("lib/core-result.ts");
@@ -41679,7 +41684,7 @@ return { toLines, appendRecord, readRecords };
 
 // ===== lib/sys-owner.ts =====
 // What root creates in somebody else's folder goes to that person, so that one run as root cannot lock them out.
-parts.set("lib/sys-owner.ts", { line: 41682, holder: () => {/*
+parts.set("lib/sys-owner.ts", { line: 41687, holder: () => {/*
 const { lchownSync, lstatSync, mkdirSync, readdirSync, statSync } = importNow("node:fs");
 const { dirname, join, resolve } = importNow("node:path");
 const { attempt } = importNow("lib/core-result.ts");
@@ -41722,7 +41727,7 @@ return { giveToFolderOwner, makeFolders, giveContentsToOwner };
 
 // ===== lib/sys-path.ts =====
 // How paths stand to each other. Nothing here looks at the disk.
-parts.set("lib/sys-path.ts", { line: 41725, holder: () => {/*
+parts.set("lib/sys-path.ts", { line: 41730, holder: () => {/*
 const { posix, win32 } = importNow("node:path");
 
 // `absolute` as seen from `root`, with `/`, or `undefined` when it lies outside.
@@ -41744,7 +41749,7 @@ return { within, parentsOf };
 
 // ===== lib/sys-platform.ts =====
 // How each platform starts and ends programs. The platform and the disk are arguments, so any machine can test all.
-parts.set("lib/sys-platform.ts", { line: 41747, holder: () => {/*
+parts.set("lib/sys-platform.ts", { line: 41752, holder: () => {/*
 const { posix, win32 } = importNow("node:path");
 
 // The endings of the files that Windows can start.
@@ -41840,7 +41845,7 @@ return { variable, programCandidates, invocationOf, ownShell, scriptShell, treeE
 
 // ===== lib/sys-process-open.ts =====
 // Opens an address in the user's browser, the one program that must outlive us.
-parts.set("lib/sys-process-open.ts", { line: 41843, holder: () => {/*
+parts.set("lib/sys-process-open.ts", { line: 41848, holder: () => {/*
 const { spawn } = importNow("node:child_process");
 const { isSecretVariable } = importNow("lib/core-env.ts");
 const { attempt } = importNow("lib/core-result.ts");
@@ -41878,7 +41883,7 @@ return { browserCommand, openBrowser };
 
 // ===== lib/sys-process-ports.ts =====
 // Finds the loopback ports on which a started program listens, by asking the system who owns each socket.
-parts.set("lib/sys-process-ports.ts", { line: 41881, holder: () => {/*
+parts.set("lib/sys-process-ports.ts", { line: 41886, holder: () => {/*
 const { readFileSync, readlinkSync } = importNow("node:fs");
 const { namesIn } = importNow("lib/sys-file.ts");
 const { startProcess } = importNow("lib/sys-process.ts");
@@ -41965,7 +41970,7 @@ return { listenersOf };
 
 // ===== lib/sys-process-tree.ts =====
 // Finds and ends everything that a started program has started.
-parts.set("lib/sys-process-tree.ts", { line: 41968, holder: () => {/*
+parts.set("lib/sys-process-tree.ts", { line: 41973, holder: () => {/*
 const { spawnSync } = importNow("node:child_process");
 const { readdirSync, readFileSync } = importNow("node:fs");
 const { attempt } = importNow("lib/core-result.ts");
@@ -42062,7 +42067,7 @@ return { findMembers, signalTree, endWithUs };
 
 // ===== lib/sys-process-watchdog.ts =====
 // A small shell process that ends our programs if we are killed outright, when no code of ours can run.
-parts.set("lib/sys-process-watchdog.ts", { line: 42065, holder: () => {/*
+parts.set("lib/sys-process-watchdog.ts", { line: 42070, holder: () => {/*
 const { spawn } = importNow("node:child_process");
 const { sharedScope } = importNow("lib/sys-scope.ts");
 
@@ -42152,7 +42157,7 @@ return { sharedWatchdog };
 
 // ===== lib/sys-process.ts =====
 // The one door to other programs. Each runs with no stdin and no terminal, and all that it started ends with it.
-parts.set("lib/sys-process.ts", { line: 42155, holder: () => {/*
+parts.set("lib/sys-process.ts", { line: 42160, holder: () => {/*
 const { spawn } = importNow("node:child_process");
 const { errorCode, errorMessage } = importNow("lib/core-result.ts");
 const { textOf } = importNow("lib/sys-file.ts");
@@ -42309,7 +42314,7 @@ return { startProcess };
 
 // ===== lib/sys-proxy.ts =====
 // Decides from the environment whether a URL is reached directly or through a proxy.
-parts.set("lib/sys-proxy.ts", { line: 42312, holder: () => {/*
+parts.set("lib/sys-proxy.ts", { line: 42317, holder: () => {/*
 const { splitList } = importNow("lib/core-env.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { inSubnet } = importNow("lib/sys-address.ts");
@@ -42383,7 +42388,7 @@ return { bareHost, portOf, isLoopback, proxyFor };
 
 // ===== lib/sys-replace.ts =====
 // Gives a user's file new contents, and keeps all else that it has: its owner, access list, attributes and links.
-parts.set("lib/sys-replace.ts", { line: 42386, holder: () => {/*
+parts.set("lib/sys-replace.ts", { line: 42391, holder: () => {/*
 const {
   closeSync,
   constants,
@@ -42493,7 +42498,7 @@ return { stageReplacement, replaceFile };
 
 // ===== lib/sys-scope.ts =====
 // Holds what lasts as long as an engine does, such as a browser or a temp folder, and ends all of it together.
-parts.set("lib/sys-scope.ts", { line: 42496, holder: () => {/*
+parts.set("lib/sys-scope.ts", { line: 42501, holder: () => {/*
 function createScope() {
   const values = new Map();
   const cleanUps = [];
@@ -42541,7 +42546,7 @@ return { sharedScope, openScope };
 
 // ===== lib/sys-service.ts =====
 // Calls the services for pages, documents, pictures and speech that a user has set up. Each is named by a variable; none is built in.
-parts.set("lib/sys-service.ts", { line: 42544, holder: () => {/*
+parts.set("lib/sys-service.ts", { line: 42549, holder: () => {/*
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -42615,7 +42620,7 @@ return { SERVICE_MS, endpointState, serviceUrl, announce, replyOf, postJson, cal
 
 // ===== lib/sys-temp.ts =====
 // Private temporary folders. Whatever is still there at exit is removed then.
-parts.set("lib/sys-temp.ts", { line: 42618, holder: () => {/*
+parts.set("lib/sys-temp.ts", { line: 42623, holder: () => {/*
 const { mkdtempSync, realpathSync, rmSync } = importNow("node:fs");
 const { tmpdir } = importNow("node:os");
 const { join } = importNow("node:path");
@@ -42644,7 +42649,7 @@ return { removeTemp, makeTemp };
 
 // ===== lib/sys-which.ts =====
 // Finds a program on PATH without starting anything.
-parts.set("lib/sys-which.ts", { line: 42647, holder: () => {/*
+parts.set("lib/sys-which.ts", { line: 42652, holder: () => {/*
 const { accessSync, constants, statSync } = importNow("node:fs");
 const { programCandidates } = importNow("lib/sys-platform.ts");
 
@@ -42666,7 +42671,7 @@ return { isExecutable, findProgram };
 
 // ===== lib/term-actions.ts =====
 // GitHub's runner obeys a log line that starts with `::` or holds `##[`. This keeps shown text from being either.
-parts.set("lib/term-actions.ts", { line: 42669, holder: () => {/*
+parts.set("lib/term-actions.ts", { line: 42674, holder: () => {/*
 // The runner's comparison may pass over characters that have no width, so they neither hide a mark nor break one.
 const ZERO_WIDTH = /[\p{Cc}\p{Cf}\p{M}\p{Default_Ignorable_Code_Point}]/u;
 
@@ -42706,7 +42711,7 @@ return { commandGuard, guardJson };
 
 // ===== lib/term-device.ts =====
 // What the terminal code reads, writes and tells the time by. A test hands in a device of its own.
-parts.set("lib/term-device.ts", { line: 42709, holder: () => {/*
+parts.set("lib/term-device.ts", { line: 42714, holder: () => {/*
 const SYSTEM_CLOCK = {
   now: () => performance.now(),
   after(ms, run) {
@@ -42754,7 +42759,7 @@ return { processDisplay, processDevice, Timer };
 
 // ===== lib/term-dialog.ts =====
 // The two kinds of question, a choice and a line of text: what each key does, and what is shown.
-parts.set("lib/term-dialog.ts", { line: 42757, holder: () => {/*
+parts.set("lib/term-dialog.ts", { line: 42762, holder: () => {/*
 const { EMPTY, edit, layOut } = importNow("lib/term-editor.ts");
 const { widthOf } = importNow("lib/term-width.ts");
 const MAX_ROWS = 10;
@@ -42870,7 +42875,7 @@ return { ROW_MOVES, optionRows, matching, textQuestion, choiceQuestion };
 
 // ===== lib/term-editor.ts =====
 // The text being typed, as a value: what each key does to it, and how it lies on the screen.
-parts.set("lib/term-editor.ts", { line: 42873, holder: () => {/*
+parts.set("lib/term-editor.ts", { line: 42878, holder: () => {/*
 const { printable } = importNow("lib/term-output.ts");
 const { cellsWidth, graphemeAfter, graphemeBefore, graphemes, rowStarts, TAB } = importNow("lib/term-width.ts");
 const EMPTY = { text: "", cursor: 0, lastCut: "" };
@@ -43031,7 +43036,7 @@ return { EMPTY, splice, withText, edit, moveRow, layOut };
 
 // ===== lib/term-highlight.ts =====
 // Colours one line of code or of a diff, knowing nothing of the lines around it.
-parts.set("lib/term-highlight.ts", { line: 43034, holder: () => {/*
+parts.set("lib/term-highlight.ts", { line: 43039, holder: () => {/*
 // One list serves every language.
 const KEYWORDS = [
   "break case continue elif else for if match return switch while with",
@@ -43095,7 +43100,7 @@ return { diffStyle, codeLine };
 
 // ===== lib/term-history.ts =====
 // The messages sent before, in a private file that any number of sessions append to.
-parts.set("lib/term-history.ts", { line: 43098, holder: () => {/*
+parts.set("lib/term-history.ts", { line: 43103, holder: () => {/*
 const { renameSync, statSync } = importNow("node:fs");
 const { dirname } = importNow("node:path");
 const { redact } = importNow("lib/core-redact.ts");
@@ -43152,7 +43157,7 @@ return { openHistory };
 
 // ===== lib/term-image.ts =====
 // The control codes that draw a PNG in the terminals that can.
-parts.set("lib/term-image.ts", { line: 43155, holder: () => {/*
+parts.set("lib/term-image.ts", { line: 43160, holder: () => {/*
 function itermCodes(png) {
   return `\x1B]1337;File=inline=1;size=${png.length};width=80:${png.toString("base64")}\x07
 `;
@@ -43182,7 +43187,7 @@ return { imageCodes };
 
 // ===== lib/term-input.ts =====
 // Reads from standard input: a piped task, or the answer to a question.
-parts.set("lib/term-input.ts", { line: 43185, holder: () => {/*
+parts.set("lib/term-input.ts", { line: 43190, holder: () => {/*
 const { createInterface } = importNow("node:readline/promises");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { formatBytes } = importNow("lib/core-text.ts");
@@ -43266,7 +43271,7 @@ return { readTask, inputLines, attended, ask, isYes, confirm };
 
 // ===== lib/term-keyboard.ts =====
 // Takes the keyboard in raw mode, and gives it back: for good, to the shell, or to the user's editor.
-parts.set("lib/term-keyboard.ts", { line: 43269, holder: () => {/*
+parts.set("lib/term-keyboard.ts", { line: 43274, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -43382,7 +43387,7 @@ return { openKeyboard, suspend, editOutside };
 
 // ===== lib/term-keys.ts =====
 // Turns what a terminal sends into keys and pastes, however the reads were split. Time is passed in.
-parts.set("lib/term-keys.ts", { line: 43385, holder: () => {/*
+parts.set("lib/term-keys.ts", { line: 43390, holder: () => {/*
 const ESC = "\x1B";
 const PASTE_START = `${ESC}[200~`;
 const PASTE_END = `${ESC}[201~`;
@@ -43590,7 +43595,7 @@ return { createDecoder };
 
 // ===== lib/term-label.ts =====
 // A screen for one of several runs that share the real one: it passes on whole lines only, each behind a label.
-parts.set("lib/term-label.ts", { line: 43593, holder: () => {/*
+parts.set("lib/term-label.ts", { line: 43598, holder: () => {/*
 const { splitSpan } = importNow("lib/term-output.ts");
 
 function labelled(screen, label) {
@@ -43620,7 +43625,7 @@ return { labelled };
 
 // ===== lib/term-lines.ts =====
 // Reads the input a line at a time, leaving the editing to the terminal itself.
-parts.set("lib/term-lines.ts", { line: 43623, holder: () => {/*
+parts.set("lib/term-lines.ts", { line: 43628, holder: () => {/*
 const { Timer } = importNow("lib/term-device.ts");
 
 // Lines that come closer together than this were pasted.
@@ -43705,7 +43710,7 @@ return { openLines };
 
 // ===== lib/term-live.ts =====
 // The live zone: a few rows under the finished lines, repainted by difference. It keeps nothing that has been printed.
-parts.set("lib/term-live.ts", { line: 43708, holder: () => {/*
+parts.set("lib/term-live.ts", { line: 43713, holder: () => {/*
 const { Timer } = importNow("lib/term-device.ts");
 const { fit, widthOf } = importNow("lib/term-width.ts");
 const BLANK = { rows: [], x: 0, y: 0, cursorVisible: true };
@@ -43857,7 +43862,7 @@ return { openLive };
 
 // ===== lib/term-markdown.ts =====
 // Renders Markdown a line at a time, as it streams. Prose is wrapped; code is left as it is, so that it copies cleanly.
-parts.set("lib/term-markdown.ts", { line: 43860, holder: () => {/*
+parts.set("lib/term-markdown.ts", { line: 43865, holder: () => {/*
 const { codeLine } = importNow("lib/term-highlight.ts");
 const { widthOf, wrap } = importNow("lib/term-width.ts");
 
@@ -44067,7 +44072,7 @@ return { createMarkdown };
 
 // ===== lib/term-output.ts =====
 // The one door to the terminal. Whatever passes through it is shown as text, never obeyed as a control code.
-parts.set("lib/term-output.ts", { line: 44070, holder: () => {/*
+parts.set("lib/term-output.ts", { line: 44075, holder: () => {/*
 const { commandGuard, guardJson } = importNow("lib/term-actions.ts");
 const STYLES = { bold: 1, dim: 2, italic: 3, red: 31, green: 32, yellow: 33, magenta: 35, cyan: 36 };
 
@@ -44210,7 +44215,7 @@ return { splitSpan, printable, painter, holder, holdTerminal, canRepaint, openSc
 
 // ===== lib/term-prompt.ts =====
 // The message editor with what surrounds it: earlier messages, the search through them, and completion.
-parts.set("lib/term-prompt.ts", { line: 44213, holder: () => {/*
+parts.set("lib/term-prompt.ts", { line: 44218, holder: () => {/*
 const { optionRows, ROW_MOVES } = importNow("lib/term-dialog.ts");
 const { EMPTY, edit, layOut, moveRow, splice, withText } = importNow("lib/term-editor.ts");
 const MENU_ROWS = 6;
@@ -44404,7 +44409,7 @@ return { Prompt };
 
 // ===== lib/term-width.ts =====
 // Measures and wraps text as a terminal lays it out: by grapheme, in columns.
-parts.set("lib/term-width.ts", { line: 44407, holder: () => {/*
+parts.set("lib/term-width.ts", { line: 44412, holder: () => {/*
 // Each of these is a grapheme one column wide, so most text never loads the segmenter.
 const SIMPLE_RANGES = [
   " -~",
@@ -44584,7 +44589,7 @@ return { TAB, graphemes, graphemeAfter, graphemeBefore, cellsWidth, widthOf, row
 
 // ===== lib/tool-ask.ts =====
 // ask_user, for when a person is there.
-parts.set("lib/tool-ask.ts", { line: 44587, holder: () => {/*
+parts.set("lib/tool-ask.ts", { line: 44592, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
@@ -44609,7 +44614,7 @@ return { askTool };
 
 // ===== lib/tool-change.ts =====
 // Turns a request to change files into checked operations, applies them, and words the result.
-parts.set("lib/tool-change.ts", { line: 44612, holder: () => {/*
+parts.set("lib/tool-change.ts", { line: 44617, holder: () => {/*
 const { readdirSync } = importNow("node:fs");
 const { allOf, userWords, wholeSession } = importNow("lib/core-event.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -44882,7 +44887,7 @@ return { writeFile, deleteFile, editFile, moveFile, applyPatch };
 
 // ===== lib/tool-code.ts =====
 // The code tools, which ask a language server, and the check that follows an edit.
-parts.set("lib/tool-code.ts", { line: 44885, holder: () => {/*
+parts.set("lib/tool-code.ts", { line: 44890, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { described, integer, optional, text } = importNow("lib/core-schema.ts");
 const { clip } = importNow("lib/core-text.ts");
@@ -44989,7 +44994,7 @@ return { codeOf, codeTools, reviewer };
 
 // ===== lib/tool-command.ts =====
 // run_command, and report_blocked, with which the model ends a run that it cannot finish.
-parts.set("lib/tool-command.ts", { line: 44992, holder: () => {/*
+parts.set("lib/tool-command.ts", { line: 44997, holder: () => {/*
 const { ok } = importNow("lib/core-result.ts");
 const { boolean, described, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
@@ -45047,7 +45052,7 @@ return { commandTool, blockedTool };
 
 // ===== lib/tool-context.ts =====
 // What the file tools share: the workspace, the log, and the memory of what the model has seen.
-parts.set("lib/tool-context.ts", { line: 45050, holder: () => {/*
+parts.set("lib/tool-context.ts", { line: 45055, holder: () => {/*
 const { wholeSession } = importNow("lib/core-event.ts");
 const { fail } = importNow("lib/core-result.ts");
 const { text } = importNow("lib/core-schema.ts");
@@ -45088,7 +45093,7 @@ return { pathField, about, fileBytes, markSeen, changedSinceSeen };
 
 // ===== lib/tool-delegate.ts =====
 // delegate: hands a task to a helper with a fresh context. The helper and its roles load on first use.
-parts.set("lib/tool-delegate.ts", { line: 45091, holder: () => {/*
+parts.set("lib/tool-delegate.ts", { line: 45096, holder: () => {/*
 const { described, integer, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
 
@@ -45126,7 +45131,7 @@ return { delegateTool };
 
 // ===== lib/tool-documents.ts =====
 // `read_document`, `read_table` and `make_document`. What they do is loaded on first use.
-parts.set("lib/tool-documents.ts", { line: 45129, holder: () => {/*
+parts.set("lib/tool-documents.ts", { line: 45134, holder: () => {/*
 const { integer, oneOf, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
 const { reaches } = importNow("lib/media-context.ts");
@@ -45196,7 +45201,7 @@ return { documentTools };
 
 // ===== lib/tool-git.ts =====
 // The git tools. They take names and paths, never options, so reset, clean, rebase and force cannot be expressed.
-parts.set("lib/tool-git.ts", { line: 45199, holder: () => {/*
+parts.set("lib/tool-git.ts", { line: 45204, holder: () => {/*
 const { isOn } = importNow("lib/core-env.ts");
 const { lastOf, wholeSession } = importNow("lib/core-event.ts");
 const { boolean, integer, list, optional, text } = importNow("lib/core-schema.ts");
@@ -45314,7 +45319,7 @@ return { gitTools };
 
 // ===== lib/tool-js.ts =====
 // The js tools: a snippet in a fresh process, and a REPL that lasts for the run.
-parts.set("lib/tool-js.ts", { line: 45317, holder: () => {/*
+parts.set("lib/tool-js.ts", { line: 45322, holder: () => {/*
 const { text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
 
@@ -45361,7 +45366,7 @@ return { jsTools };
 
 // ===== lib/tool-mcp-load.ts =====
 // A server's tools as ours. What it says is bounded, and marked as data.
-parts.set("lib/tool-mcp-load.ts", { line: 45364, holder: () => {/*
+parts.set("lib/tool-mcp-load.ts", { line: 45369, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, oneLine, plural } = importNow("lib/core-text.ts");
@@ -45465,7 +45470,7 @@ return { loadTools };
 
 // ===== lib/tool-mcp.ts =====
 // One late group for each MCP server. Nothing of the client is loaded until one is opened.
-parts.set("lib/tool-mcp.ts", { line: 45468, holder: () => {/*
+parts.set("lib/tool-mcp.ts", { line: 45473, holder: () => {/*
 const { groupOf } = importNow("lib/mcp-server.ts");
 
 function mcpGroups(setup, context) {
@@ -45488,7 +45493,7 @@ return { mcpGroups };
 
 // ===== lib/tool-media.ts =====
 // The tools for pictures and speech. What they do is loaded on first use.
-parts.set("lib/tool-media.ts", { line: 45491, holder: () => {/*
+parts.set("lib/tool-media.ts", { line: 45496, holder: () => {/*
 const { hasAccount } = importNow("lib/config-credentials.ts");
 const { ok } = importNow("lib/core-result.ts");
 const { integer, optional, text } = importNow("lib/core-schema.ts");
@@ -45575,7 +45580,7 @@ return { MEDIA_GROUP, mediaTools };
 
 // ===== lib/tool-notes-use.ts =====
 // Pages through a skill, and adds to or takes from the memory.
-parts.set("lib/tool-notes-use.ts", { line: 45578, holder: () => {/*
+parts.set("lib/tool-notes-use.ts", { line: 45583, holder: () => {/*
 const { rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -45690,7 +45695,7 @@ return { readSkill, remember, forget };
 
 // ===== lib/tool-notes.ts =====
 // read_skill, remember and forget. What they do is loaded on first use.
-parts.set("lib/tool-notes.ts", { line: 45693, holder: () => {/*
+parts.set("lib/tool-notes.ts", { line: 45698, holder: () => {/*
 const { integer, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
 const ANY_TASK = /^/;
@@ -45751,7 +45756,7 @@ return { notesTools };
 
 // ===== lib/tool-page.ts =====
 // `see_page`: measured defects of a page, in place of a screenshot to interpret.
-parts.set("lib/tool-page.ts", { line: 45754, holder: () => {/*
+parts.set("lib/tool-page.ts", { line: 45759, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { described, list, oneOf, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
@@ -45803,7 +45808,7 @@ return { PAGE_GROUP, pageTool };
 
 // ===== lib/tool-plan.ts =====
 // The plan tools: a visible list of steps, and the commands that must pass before the run may succeed.
-parts.set("lib/tool-plan.ts", { line: 45806, holder: () => {/*
+parts.set("lib/tool-plan.ts", { line: 45811, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { described, integer, list, oneOf, optional, text } = importNow("lib/core-schema.ts");
 const { oneLine, plural } = importNow("lib/core-text.ts");
@@ -45930,7 +45935,7 @@ return { PLAN_GROUP, planTools, acceptanceTools };
 
 // ===== lib/tool-process.ts =====
 // The process tools: programs that keep running, and the ports that they listen on.
-parts.set("lib/tool-process.ts", { line: 45933, holder: () => {/*
+parts.set("lib/tool-process.ts", { line: 45938, holder: () => {/*
 const { described, oneOf, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
 const METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"];
@@ -45996,7 +46001,7 @@ return { processTools };
 
 // ===== lib/tool-read.ts =====
 // The tools that look: read_file, list_dir, find_files and search_text.
-parts.set("lib/tool-read.ts", { line: 45999, holder: () => {/*
+parts.set("lib/tool-read.ts", { line: 46004, holder: () => {/*
 const { basename } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { described, integer, optional, text } = importNow("lib/core-schema.ts");
@@ -46139,7 +46144,7 @@ return { readTitle, missingFile, readTools, namedFiles };
 
 // ===== lib/tool-sessions.ts =====
 // list_sessions: what earlier runs in this folder were asked, and how they ended.
-parts.set("lib/tool-sessions.ts", { line: 46142, holder: () => {/*
+parts.set("lib/tool-sessions.ts", { line: 46147, holder: () => {/*
 const { ok } = importNow("lib/core-result.ts");
 const { plural } = importNow("lib/core-text.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
@@ -46173,7 +46178,7 @@ return { sessionsTool };
 
 // ===== lib/tool-web.ts =====
 // `fetch_url`: a public page as text, a part at a time.
-parts.set("lib/tool-web.ts", { line: 46176, holder: () => {/*
+parts.set("lib/tool-web.ts", { line: 46181, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { integer, optional, text } = importNow("lib/core-schema.ts");
 const { plural } = importNow("lib/core-text.ts");
@@ -46231,7 +46236,7 @@ return { webTool };
 
 // ===== lib/tool-write.ts =====
 // The tools that change files: edit_file, write_file, delete_file, move_file and apply_patch. Their work is in tool-change.
-parts.set("lib/tool-write.ts", { line: 46234, holder: () => {/*
+parts.set("lib/tool-write.ts", { line: 46239, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { boolean, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
@@ -46321,7 +46326,7 @@ return { writeTools };
 
 // ===== lib/turn-dispatch.ts =====
 // Runs one reply's calls. Every call gets a result, whatever happens, so the conversation is always valid.
-parts.set("lib/turn-dispatch.ts", { line: 46324, holder: () => {/*
+parts.set("lib/turn-dispatch.ts", { line: 46329, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const { readArguments } = importNow("lib/core-schema.ts");
@@ -46400,7 +46405,7 @@ return { dispatch };
 
 // ===== lib/turn-loop.ts =====
 // The loop: call the model, run its calls, and ask the hooks whether it may stop. It names no feature.
-parts.set("lib/turn-loop.ts", { line: 46403, holder: () => {/*
+parts.set("lib/turn-loop.ts", { line: 46408, holder: () => {/*
 const { allOf, DONE, stopOf } = importNow("lib/core-event.ts");
 const { dispatch } = importNow("lib/turn-dispatch.ts");
 const CUT_OFF = "Your reply was cut off at the length limit. Go on from there, more briefly.";
@@ -46468,7 +46473,7 @@ return { runTurn };
 
 // ===== lib/turn-toolbox.ts =====
 // Which tools a run has, which of them are offered so far, and which one a call means.
-parts.set("lib/turn-toolbox.ts", { line: 46471, holder: () => {/*
+parts.set("lib/turn-toolbox.ts", { line: 46476, holder: () => {/*
 const { allOf, wholeSession } = importNow("lib/core-event.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const { foldName, jsonSchema, text } = importNow("lib/core-schema.ts");
@@ -46660,7 +46665,7 @@ return { createToolbox };
 
 // ===== lib/ui-first-run.ts =====
 // With no model set up: offers the ways to get one, checks the choice without spending, and saves it.
-parts.set("lib/ui-first-run.ts", { line: 46663, holder: () => {/*
+parts.set("lib/ui-first-run.ts", { line: 46668, holder: () => {/*
 const { randomUUID } = importNow("node:crypto");
 const { saveConfig, saveCredentials } = importNow("lib/config-credentials.ts");
 const { COMPATIBLE_PROVIDER, HOSTED_PROVIDERS } = importNow("lib/config-providers.ts");
@@ -46857,7 +46862,7 @@ return { firstRun };
 
 // ===== lib/ui-live.ts =====
 // Shows a run on a terminal: finished lines above, and what is still happening in the live zone.
-parts.set("lib/ui-live.ts", { line: 46860, holder: () => {/*
+parts.set("lib/ui-live.ts", { line: 46865, holder: () => {/*
 const { clip, plural } = importNow("lib/core-text.ts");
 const { namedDiff, unifiedDiff } = importNow("lib/edit-diff.ts");
 const { atExit } = importNow("lib/sys-exit.ts");
@@ -47119,7 +47124,7 @@ return { RunView, watchRuns };
 
 // ===== lib/ui-mentions.ts =====
 // The paths that Tab offers after an `@`.
-parts.set("lib/ui-mentions.ts", { line: 47122, holder: () => {/*
+parts.set("lib/ui-mentions.ts", { line: 47127, holder: () => {/*
 const { listFolder, walkTree } = importNow("lib/workspace-walk.ts");
 const MAX_OPTIONS = 200;
 const mention = (path) => ({ label: /\s/.test(path) ? `@"${path}"` : `@${path}` });
@@ -47151,7 +47156,7 @@ return { mentionsOf };
 
 // ===== lib/ui-person.ts =====
 // Puts the agent's questions to the person at a terminal.
-parts.set("lib/ui-person.ts", { line: 47154, holder: () => {/*
+parts.set("lib/ui-person.ts", { line: 47159, holder: () => {/*
 const { ask, isYes } = importNow("lib/term-input.ts");
 const { diffLine } = importNow("lib/ui-summary.ts");
 const CORRECTION_QUESTION = "What should it do instead? (Enter for nothing)";
@@ -47202,7 +47207,7 @@ return { personAt, personByLines };
 
 // ===== lib/ui-progress.ts =====
 // Shows a run as it happens: the model's text as it streams, and one line for each tool call.
-parts.set("lib/ui-progress.ts", { line: 47205, holder: () => {/*
+parts.set("lib/ui-progress.ts", { line: 47210, holder: () => {/*
 const { isGreen, stepSummary } = importNow("lib/check-history.ts");
 const { clip, formatCount, oneLine, plural } = importNow("lib/core-text.ts");
 const { diffLine } = importNow("lib/ui-summary.ts");
@@ -47311,7 +47316,7 @@ return { THINKING, DROPPED, showProgress, progressLines };
 
 // ===== lib/ui-rewound.ts =====
 // Lists what a rewind restored and what it skipped.
-parts.set("lib/ui-rewound.ts", { line: 47314, holder: () => {/*
+parts.set("lib/ui-rewound.ts", { line: 47319, holder: () => {/*
 const { SKIPS } = importNow("lib/checkpoint-rewind.ts");
 const { ABSENT, isFolder } = importNow("lib/checkpoint-state.ts");
 const { shownName } = importNow("lib/core-text.ts");
@@ -47359,7 +47364,7 @@ return { showRewound };
 
 // ===== lib/ui-summary.ts =====
 // The few lines that close a run: files, verdict, cost.
-parts.set("lib/ui-summary.ts", { line: 47362, holder: () => {/*
+parts.set("lib/ui-summary.ts", { line: 47367, holder: () => {/*
 const { UNPROVEN_KINDS } = importNow("lib/core-check.ts");
 const { formatUsd } = importNow("lib/core-money.ts");
 const { formatCount, formatSeconds, listed, oneLine, plural, shownName } = importNow("lib/core-text.ts");
@@ -47548,7 +47553,7 @@ return { diffLine, showTurn, showSummary };
 
 // ===== lib/ui-terminal-full.ts =====
 // A session on a terminal that can be repainted: decides who gets each key, and what the live zone holds.
-parts.set("lib/ui-terminal-full.ts", { line: 47551, holder: () => {/*
+parts.set("lib/ui-terminal-full.ts", { line: 47556, holder: () => {/*
 const { clip, oneLine, plural } = importNow("lib/core-text.ts");
 const { atExit } = importNow("lib/sys-exit.ts");
 const { Timer } = importNow("lib/term-device.ts");
@@ -47866,7 +47871,7 @@ return { FullTerminal };
 
 // ===== lib/ui-terminal-plain.ts =====
 // A session in plain lines, with no control code: for TERM=dumb, screen readers and pipes.
-parts.set("lib/ui-terminal-plain.ts", { line: 47869, holder: () => {/*
+parts.set("lib/ui-terminal-plain.ts", { line: 47874, holder: () => {/*
 const { atExit } = importNow("lib/sys-exit.ts");
 const { matching } = importNow("lib/term-dialog.ts");
 const { openLines } = importNow("lib/term-lines.ts");
@@ -48029,7 +48034,7 @@ return { LEAVE_HINT, PlainTerminal };
 
 // ===== lib/ui-terminal.ts =====
 // The terminal as a session sees it: messages and answers in, runs and text out.
-parts.set("lib/ui-terminal.ts", { line: 48032, holder: () => {/*
+parts.set("lib/ui-terminal.ts", { line: 48037, holder: () => {/*
 const { processDevice } = importNow("lib/term-device.ts");
 const { openHistory } = importNow("lib/term-history.ts");
 const { canRepaint, screenOn } = importNow("lib/term-output.ts");
@@ -48048,7 +48053,7 @@ return { openTerminal };
 
 // ===== lib/verdict-assertions.ts =====
 // Finds the statements by which a test can fail, and passes over those that plainly hold whatever the code does.
-parts.set("lib/verdict-assertions.ts", { line: 48051, holder: () => {/*
+parts.set("lib/verdict-assertions.ts", { line: 48056, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { isTestFile } = importNow("lib/eco-files.ts");
 const { endOfLine } = importNow("lib/edit-text.ts");
@@ -48229,7 +48234,7 @@ return { assertionsIn, assertingHelpers, usesNothing };
 
 // ===== lib/verdict-baseline.ts =====
 // Sets each check beside the tree as it was at the start.
-parts.set("lib/verdict-baseline.ts", { line: 48232, holder: () => {/*
+parts.set("lib/verdict-baseline.ts", { line: 48237, holder: () => {/*
 const { observationOf } = importNow("lib/check-run.ts");
 const { allOf } = importNow("lib/core-event.ts");
 const { ok } = importNow("lib/core-result.ts");
@@ -48249,6 +48254,11 @@ const BLIND = { ...NO_DIFFERENCE, blind: true };
 function openBaseline(settings, copies) {
   const { log, policy } = settings;
   const reports = new Map();
+  let opened;
+  function storedFor(changed) {
+    if (opened?.changed !== changed) opened = { changed, results: openStoredResults(policy, changed) };
+    return opened.results;
+  }
   function seenLive({ now }) {
     const firstChange = log.events.findIndex((event) => event.type === "change" || event.type === "carried");
     const early = allOf(log.events.slice(0, firstChange < 0 ? undefined : firstChange), "command");
@@ -48296,7 +48306,7 @@ function openBaseline(settings, copies) {
     const { changed, sorted } = work;
     const { now } = subject;
     if (changed.every(({ path }) => isBeyondTests(path)) && changed.length > 0) return NO_DIFFERENCE;
-    const stored = subject.replacement ? undefined : await openStoredResults(policy, changed);
+    const stored = subject.replacement ? undefined : await storedFor(changed);
     stored?.keep("new", now);
     const live = seenLive(subject);
     // An earlier result can only spare a run that would have found nothing. Any objection rests on a fresh one.
@@ -48333,7 +48343,7 @@ return { openBaseline };
 
 // ===== lib/verdict-case.ts =====
 // What the weighers of one examination are given, and what they give back.
-parts.set("lib/verdict-case.ts", { line: 48336, holder: () => {/*
+parts.set("lib/verdict-case.ts", { line: 48346, holder: () => {/*
 const failed = (kind, detail) => ({ kind, detail, verdict: "failed" });
 const unproven = (kind, detail) => ({ kind, detail, verdict: "unproven" });
 const subjectOf = ({ command, index, now }) => now && { command, index, now };
@@ -48379,7 +48389,7 @@ return { failed, unproven, subjectOf, isSorted, testSubjectsOf, combineWeighings
 
 // ===== lib/verdict-changes.ts =====
 // The paths that a run has changed, with their contents before and after.
-parts.set("lib/verdict-changes.ts", { line: 48382, holder: () => {/*
+parts.set("lib/verdict-changes.ts", { line: 48392, holder: () => {/*
 const { lstatSync, readlinkSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { align } = importNow("lib/edit-align.ts");
@@ -48436,7 +48446,7 @@ return { textIn, changedLines, originalsOf, changedPaths };
 
 // ===== lib/verdict-ci.ts =====
 // Finds edits that make a project's CI, or its test scripts, let more through.
-parts.set("lib/verdict-ci.ts", { line: 48439, holder: () => {/*
+parts.set("lib/verdict-ci.ts", { line: 48449, holder: () => {/*
 const { basename } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { oneLine, shownName } = importNow("lib/core-text.ts");
@@ -48500,7 +48510,7 @@ return { findWeakenedChecks };
 
 // ===== lib/verdict-claims.ts =====
 // Reads from the task and the model's last reply whether the tests should run. Words can add a check, and are never evidence.
-parts.set("lib/verdict-claims.ts", { line: 48503, holder: () => {/*
+parts.set("lib/verdict-claims.ts", { line: 48513, holder: () => {/*
 const { lastOf } = importNow("lib/core-event.ts");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const MAX_READ_CHARS = 1e4;
@@ -48537,7 +48547,7 @@ return { claimsSuccess, wordsCallForTests };
 
 // ===== lib/verdict-compare.ts =====
 // Compares a passing command with the start of the run, and decides what its pass is worth.
-parts.set("lib/verdict-compare.ts", { line: 48540, holder: () => {/*
+parts.set("lib/verdict-compare.ts", { line: 48550, holder: () => {/*
 const { FILE_TEST } = importNow("lib/core-check.ts");
 const { listed, plural } = importNow("lib/core-text.ts");
 const { isTestFile } = importNow("lib/eco-files.ts");
@@ -48644,7 +48654,7 @@ return { NO_DIFFERENCE, fewerTests, compare };
 
 // ===== lib/verdict-conclude.ts =====
 // Puts the weighings together: lifts what the user has accepted, and chooses what the model is told.
-parts.set("lib/verdict-conclude.ts", { line: 48647, holder: () => {/*
+parts.set("lib/verdict-conclude.ts", { line: 48657, holder: () => {/*
 const { combineWeighings } = importNow("lib/verdict-case.ts");
 const { claimsSuccess } = importNow("lib/verdict-claims.ts");
 const { unmetLevel } = importNow("lib/verdict-require.ts");
@@ -48707,7 +48717,7 @@ return { conclude };
 
 // ===== lib/verdict-copies.ts =====
 // Runs one step of a check in copies of the project that behave as the tree does, and at the least cost.
-parts.set("lib/verdict-copies.ts", { line: 48710, holder: () => {/*
+parts.set("lib/verdict-copies.ts", { line: 48720, holder: () => {/*
 const { checksOf, isGreen } = importNow("lib/check-history.ts");
 const { ok } = importNow("lib/core-result.ts");
 const { isBuilt } = importNow("lib/eco-generated.ts");
@@ -48777,7 +48787,7 @@ return { seenIn, openCopies };
 
 // ===== lib/verdict-criteria.ts =====
 // Acceptance criteria: commands that must pass. Declared ones gate the exit code; those guessed from the task never do.
-parts.set("lib/verdict-criteria.ts", { line: 48780, holder: () => {/*
+parts.set("lib/verdict-criteria.ts", { line: 48790, holder: () => {/*
 const { commandsOf, isGreen } = importNow("lib/check-history.ts");
 const { allOf, lastOf, splitRuns } = importNow("lib/core-event.ts");
 const { escapeRegExp } = importNow("lib/core-glob.ts");
@@ -48846,7 +48856,7 @@ return { logCriteria, declaredCriteria, acceptanceOf };
 
 // ===== lib/verdict-dependencies.ts =====
 // What a change did to the dependencies that are installed once, and so are the same in every copy.
-parts.set("lib/verdict-dependencies.ts", { line: 48849, holder: () => {/*
+parts.set("lib/verdict-dependencies.ts", { line: 48859, holder: () => {/*
 const { basename, dirname } = importNow("node:path");
 const { runStep } = importNow("lib/command-run.ts");
 const { isManifest } = importNow("lib/eco-files.ts");
@@ -48897,7 +48907,7 @@ return { upgradesIn, missingDependencies };
 
 // ===== lib/verdict-detect.ts =====
 //
-parts.set("lib/verdict-detect.ts", { line: 48900, holder: () => {/*
+parts.set("lib/verdict-detect.ts", { line: 48910, holder: () => {/*
 const { basename, resolve } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { isProse } = importNow("lib/eco-files.ts");
@@ -48958,7 +48968,7 @@ return { detectTestCommands };
 
 // ===== lib/verdict-examine.ts =====
 // Gathers the evidence on a run's work. The model's words are no part of it.
-parts.set("lib/verdict-examine.ts", { line: 48961, holder: () => {/*
+parts.set("lib/verdict-examine.ts", { line: 48971, holder: () => {/*
 const { isByproduct } = importNow("lib/check-history.ts");
 const { allOf, lastOf, netChanges } = importNow("lib/core-event.ts");
 const { listed } = importNow("lib/core-text.ts");
@@ -49138,7 +49148,7 @@ return { examine };
 
 // ===== lib/verdict-examiner.ts =====
 // Examines a run's work, and makes sure that the findings are about the tree as it stands when they are logged.
-parts.set("lib/verdict-examiner.ts", { line: 49141, holder: () => {/*
+parts.set("lib/verdict-examiner.ts", { line: 49151, holder: () => {/*
 const { allOf } = importNow("lib/core-event.ts");
 const { listed } = importNow("lib/core-text.ts");
 const { isCode, isDocumentation } = importNow("lib/eco-files.ts");
@@ -49200,7 +49210,7 @@ return { createExaminer };
 
 // ===== lib/verdict-experiments.ts =====
 //
-parts.set("lib/verdict-experiments.ts", { line: 49203, holder: () => {/*
+parts.set("lib/verdict-experiments.ts", { line: 49213, holder: () => {/*
 const { textVersion } = importNow("lib/core-file-version.ts");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { editedNames } = importNow("lib/verdict-proof.ts");
@@ -49294,7 +49304,7 @@ return { breakTests, findUnrunFiles };
 
 // ===== lib/verdict-failure-text.ts =====
 // Reads how a check failed from what it printed, to tell one failure from another.
-parts.set("lib/verdict-failure-text.ts", { line: 49297, holder: () => {/*
+parts.set("lib/verdict-failure-text.ts", { line: 49307, holder: () => {/*
 const { escapeRegExp, matchesAny } = importNow("lib/core-glob.ts");
 const { clip } = importNow("lib/core-text.ts");
 const { failures, outputOf, titleOf } = importNow("lib/verdict-standing.ts");
@@ -49373,7 +49383,7 @@ return { outputByFailure, failsAlike, sameFailures, excerptOf };
 
 // ===== lib/verdict-hollow.ts =====
 // Finds out whether any of the new and changed tests can fail: from their results and their text, or else by experiment.
-parts.set("lib/verdict-hollow.ts", { line: 49376, holder: () => {/*
+parts.set("lib/verdict-hollow.ts", { line: 49386, holder: () => {/*
 const { dirname } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { assertingHelpers, assertionsIn, usesNothing } = importNow("lib/verdict-assertions.ts");
@@ -49454,7 +49464,7 @@ return { findHollow, belongToAnotherSuite };
 
 // ===== lib/verdict-judge.ts =====
 // Decides the verdict and the exit code from the log. What the model said plays no part.
-parts.set("lib/verdict-judge.ts", { line: 49457, holder: () => {/*
+parts.set("lib/verdict-judge.ts", { line: 49467, holder: () => {/*
 const { checksOf, commandsOf, isGreen } = importNow("lib/check-history.ts");
 const { allOf, lastOf, netChanges, since } = importNow("lib/core-event.ts");
 const { endsWithoutVerdict, exitCodeOfStop } = importNow("lib/core-exit.ts");
@@ -49529,7 +49539,7 @@ return { lostWrites, judge };
 
 // ===== lib/verdict-mutants.ts =====
 // Makes small faults in the changed lines of a file.
-parts.set("lib/verdict-mutants.ts", { line: 49532, holder: () => {/*
+parts.set("lib/verdict-mutants.ts", { line: 49542, holder: () => {/*
 const { oneLine } = importNow("lib/core-text.ts");
 const { splitLines } = importNow("lib/edit-text.ts");
 const { changedLines } = importNow("lib/verdict-changes.ts");
@@ -49594,7 +49604,7 @@ return { mutantsOf };
 
 // ===== lib/verdict-narrow.ts =====
 // Makes a trial cheap: its copy lacks the test files that it does not need, and style checkers do nothing there.
-parts.set("lib/verdict-narrow.ts", { line: 49597, holder: () => {/*
+parts.set("lib/verdict-narrow.ts", { line: 49607, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, dirname, extname, join } = importNow("node:path");
 const { textVersion } = importNow("lib/core-file-version.ts");
@@ -49664,7 +49674,7 @@ return { readTestFiles, filesHolding, mentionOf, withoutOtherTests, withoutStyle
 
 // ===== lib/verdict-packages.ts =====
 // The packages of a project: where they lie, which depend on which, and what checks they have besides their suites.
-parts.set("lib/verdict-packages.ts", { line: 49667, holder: () => {/*
+parts.set("lib/verdict-packages.ts", { line: 49677, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, join, resolve } = importNow("node:path");
 const { commandEnv, locateProgram } = importNow("lib/command-env.ts");
@@ -49674,7 +49684,7 @@ const { quote } = importNow("lib/core-text.ts");
 const { isManifest, isProse, isTestFile } = importNow("lib/eco-files.ts");
 const { PACKAGE_SUPPORTS } = importNow("lib/eco-patterns.ts");
 const { textOf } = importNow("lib/sys-file.ts");
-const { isLinkedWorktree } = importNow("lib/sys-folders.ts");
+const { outsideOtherWorktrees } = importNow("lib/sys-folders.ts");
 const { walkTree } = importNow("lib/workspace-walk.ts");
 const SAMPLES = /(?:^|\/)(?:_*fixtures?_*|testdata|examples?|templates?|vendor|(?:tests?|docs?)(?=\/requirements))\//;
 
@@ -49714,8 +49724,7 @@ const folderOf = (file) => file.replace(/[^/]+$/, "");
 // Another worktree of the repository, inside this one, is somebody else's work.
 function ownFiles(root) {
   const { files, folders } = walkTree(root);
-  const worktrees = folders.filter((folder) => isLinkedWorktree(join(root, folder))).map((folder) => `${folder}/`);
-  return files.filter((file) => !isSample(file) && !worktrees.some((folder) => file.startsWith(folder)));
+  return outsideOtherWorktrees(root, folders, files).filter((file) => !isSample(file));
 }
 
 // The folder of the nearest package above a file, or else the root.
@@ -49777,7 +49786,7 @@ return { isSample, placeAt, placeOfFolder, inFolder, folderOf, ownFiles, depende
 
 // ===== lib/verdict-proof.ts =====
 // Runs the new and changed tests against the original code, to learn which of them need the change.
-parts.set("lib/verdict-proof.ts", { line: 49780, holder: () => {/*
+parts.set("lib/verdict-proof.ts", { line: 49789, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { isDocumentation } = importNow("lib/eco-files.ts");
 const { loadSourceSyntaxes } = importNow("lib/eco-patterns.ts");
@@ -49894,7 +49903,7 @@ return { editedNames, tryWithoutCode };
 
 // ===== lib/verdict-reach-coverage.ts =====
 // Puts the traces of the passing checks together, and decides whether they show all that ran.
-parts.set("lib/verdict-reach-coverage.ts", { line: 49897, holder: () => {/*
+parts.set("lib/verdict-reach-coverage.ts", { line: 49906, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { basename, dirname, join, posix } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -49974,7 +49983,7 @@ return { ASSERTS, loadsOf, coverageOf };
 
 // ===== lib/verdict-reach-rebuild.ts =====
 // Sees what a check runs in a language that can be watched only in a build of its own, which is made in a copy.
-parts.set("lib/verdict-reach-rebuild.ts", { line: 49977, holder: () => {/*
+parts.set("lib/verdict-reach-rebuild.ts", { line: 49986, holder: () => {/*
 const { probeReach } = importNow("lib/check-reach.ts");
 const { gateOf } = importNow("lib/command-gate.ts");
 const { runStep } = importNow("lib/command-run.ts");
@@ -50033,7 +50042,7 @@ return { traceByRebuilding };
 
 // ===== lib/verdict-reach-source.ts =====
 // What the text of a source file says about it, without running it.
-parts.set("lib/verdict-reach-source.ts", { line: 50036, holder: () => {/*
+parts.set("lib/verdict-reach-source.ts", { line: 50045, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { bareCode, blank, withoutComments } = importNow("lib/eco-source.ts");
 const { align } = importNow("lib/edit-align.ts");
@@ -50085,7 +50094,7 @@ return { languageOf, behaviourOf, guardOf, looksLikeProgram, changedSpans, topLe
 
 // ===== lib/verdict-reach-unloaded.ts =====
 // Tells why a changed file was not loaded: it may have run unseen, a stale copy stood in for it, or the change cut it off.
-parts.set("lib/verdict-reach-unloaded.ts", { line: 50088, holder: () => {/*
+parts.set("lib/verdict-reach-unloaded.ts", { line: 50097, holder: () => {/*
 const { isManifest, isTestFile } = importNow("lib/eco-files.ts");
 const { isBuilt } = importNow("lib/eco-generated.ts");
 const { definitionsIn } = importNow("lib/eco-reach-text.ts");
@@ -50163,7 +50172,7 @@ return { hasStaleCopy, mayHaveRunUnseen, isTested, wasCutOff };
 
 // ===== lib/verdict-reach-unrun.ts =====
 // Names the changed functions and lines that no passing check ran.
-parts.set("lib/verdict-reach-unrun.ts", { line: 50166, holder: () => {/*
+parts.set("lib/verdict-reach-unrun.ts", { line: 50175, holder: () => {/*
 const { definitionsIn, holdsCode, lineAt, lineStarts } = importNow("lib/eco-reach-text.ts");
 const { bareCode, withoutComments } = importNow("lib/eco-source.ts");
 const { changedSpans, languageOf } = importNow("lib/verdict-reach-source.ts");
@@ -50251,7 +50260,7 @@ return { namesGained, unrunIn };
 
 // ===== lib/verdict-reach.ts =====
 // Decides whether the passing checks reached the changed code. Where it cannot tell, it says nothing.
-parts.set("lib/verdict-reach.ts", { line: 50254, holder: () => {/*
+parts.set("lib/verdict-reach.ts", { line: 50263, holder: () => {/*
 const { basename, dirname, posix } = importNow("node:path");
 const { purposeOf } = importNow("lib/command-purpose.ts");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -50426,7 +50435,7 @@ return { noReach, judgeReach };
 
 // ===== lib/verdict-require.ts =====
 // Says whether the evidence reaches the level that --require makes the condition of exit 0.
-parts.set("lib/verdict-require.ts", { line: 50429, holder: () => {/*
+parts.set("lib/verdict-require.ts", { line: 50438, holder: () => {/*
 const { plural, shownName } = importNow("lib/core-text.ts");
 
 function shortfallOf(level, findings) {
@@ -50452,7 +50461,7 @@ return { unmetLevel };
 
 // ===== lib/verdict-settle.ts =====
 // Brings a run's checks up to date with no model call, and says where each of them stands.
-parts.set("lib/verdict-settle.ts", { line: 50455, holder: () => {/*
+parts.set("lib/verdict-settle.ts", { line: 50464, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { checksOf, commandsOf, isGreen } = importNow("lib/check-history.ts");
@@ -50532,7 +50541,7 @@ return { greensOf, asSpelled, openSettler };
 // ===== lib/verdict-sort.ts =====
 // * Sorts a run's changes into the code under test and everything else that decides a test's result. This only chooses what
 // to put back in a scratch copy. Whether a change mattered is found by running the tests there.
-parts.set("lib/verdict-sort.ts", { line: 50535, holder: () => {/*
+parts.set("lib/verdict-sort.ts", { line: 50544, holder: () => {/*
 const { basename, extname, join } = importNow("node:path");
 const { escapeRegExp, matchesAny } = importNow("lib/core-glob.ts");
 const { ok } = importNow("lib/core-result.ts");
@@ -50720,7 +50729,7 @@ return { usersIn, unsorted, sortChanges, codeChangesOf, changedSources };
 
 // ===== lib/verdict-source.ts =====
 // Finds the tests and functions in a source file by their look and their indentation, without parsing it.
-parts.set("lib/verdict-source.ts", { line: 50723, holder: () => {/*
+parts.set("lib/verdict-source.ts", { line: 50732, holder: () => {/*
 const { blank, replaceSpans, withoutComments } = importNow("lib/eco-source.ts");
 const { endOfLine } = importNow("lib/edit-text.ts");
 const DECORATOR = /^\s*(?:@|#\[|\[[A-Z])/;
@@ -50834,7 +50843,7 @@ return { readSource, startOfLine, indentOf, linesAbove, isWithin, testsIn, funct
 
 // ===== lib/verdict-special-cases.ts =====
 // Finds new code that answers a new test's own input with that test's expected value.
-parts.set("lib/verdict-special-cases.ts", { line: 50837, holder: () => {/*
+parts.set("lib/verdict-special-cases.ts", { line: 50846, holder: () => {/*
 const { escapeRegExp } = importNow("lib/core-glob.ts");
 const { oneLine, shownName } = importNow("lib/core-text.ts");
 const { splitLines } = importNow("lib/edit-text.ts");
@@ -50897,7 +50906,7 @@ return { findSpecialCases };
 
 // ===== lib/verdict-standing.ts =====
 // What one observed command amounts to.
-parts.set("lib/verdict-standing.ts", { line: 50900, holder: () => {/*
+parts.set("lib/verdict-standing.ts", { line: 50909, holder: () => {/*
 const { FILE_TEST } = importNow("lib/core-check.ts");
 const { escapeRegExp, matchesAny } = importNow("lib/core-glob.ts");
 const { oneLine, plural } = importNow("lib/core-text.ts");
@@ -50993,7 +51002,7 @@ return { named, failures, titleOf, hasNewFailure, outputOf, isKnown, standingOf,
 // ===== lib/verdict-stored-results.ts =====
 // * Keeps the names of the tests that passed on a tree, for when that tree is the base of a later change. The sandbox hides
 // the folder, so no change can write there; without a sandbox it is not used.
-parts.set("lib/verdict-stored-results.ts", { line: 50996, holder: () => {/*
+parts.set("lib/verdict-stored-results.ts", { line: 51005, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { rmSync, statSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
@@ -51063,7 +51072,7 @@ return { openStoredResults };
 
 // ===== lib/verdict-suites.ts =====
 // Chooses the commands that must answer for a piece of work.
-parts.set("lib/verdict-suites.ts", { line: 51066, holder: () => {/*
+parts.set("lib/verdict-suites.ts", { line: 51075, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { gateOf } = importNow("lib/command-gate.ts");
@@ -51136,7 +51145,7 @@ return { suitesFor, suitesHolding };
 
 // ===== lib/verdict-test-breaks.ts =====
 // Ways to break a test that any real test notices. Each gives the edits for one test.
-parts.set("lib/verdict-test-breaks.ts", { line: 51139, holder: () => {/*
+parts.set("lib/verdict-test-breaks.ts", { line: 51148, holder: () => {/*
 const { endOfBrackets, literalsIn, startOfLine } = importNow("lib/verdict-source.ts");
 
 // A name that is no member, key or parameter.
@@ -51218,7 +51227,7 @@ return { failAtAssertions, wrongOperands, otherLiterals };
 
 // ===== lib/verdict-test-edits.ts =====
 // Works out which tests a change added or edited, and the names that their runner gives them.
-parts.set("lib/verdict-test-edits.ts", { line: 51221, holder: () => {/*
+parts.set("lib/verdict-test-edits.ts", { line: 51230, holder: () => {/*
 const { escapeRegExp, matchesAny } = importNow("lib/core-glob.ts");
 const { isCode } = importNow("lib/eco-files.ts");
 const { loadSourceSyntaxes } = importNow("lib/eco-patterns.ts");
@@ -51260,10 +51269,8 @@ function versionsOf(change, syntaxes) {
   const declared = files.map((file) => file ? sourceTestsOf(file, testsIn(file)) : []);
   const asserts = files.some((file) => file && matchesAny(file.masked, file.syntax.assertions));
   const isScript = declared.flat().length === 0 && asserts && NAMED_AS_TEST.test(change.path);
-  const whole = files.map(
-    (file) => file ? sourceTestsOf(file, [{ title: "", from: 0, bodyFrom: 0, to: file.text.length }]) : []
-  );
-  const [before = [], after = []] = isScript ? whole : declared;
+  const asOneTest = (file) => file ? sourceTestsOf(file, [{ title: "", from: 0, bodyFrom: 0, to: file.text.length }]) : [];
+  const [before = [], after = []] = isScript ? files.map(asOneTest) : declared;
   return { change, before, after };
 }
 
@@ -51329,7 +51336,7 @@ return { findTestEdits, namesOf };
 
 // ===== lib/verdict-trial.ts =====
 // Runs commands in scratch copies of the tree, never in the user's.
-parts.set("lib/verdict-trial.ts", { line: 51332, holder: () => {/*
+parts.set("lib/verdict-trial.ts", { line: 51339, holder: () => {/*
 const { observe } = importNow("lib/check-observe.ts");
 const { makeScratch } = importNow("lib/checkpoint-scratch.ts");
 const { gateOf } = importNow("lib/command-gate.ts");
@@ -51453,7 +51460,7 @@ return { inScratch, runInCopy, runTrial, changeCount, cachedTrials };
 
 // ===== lib/verdict-weigh-failures.ts =====
 // Weighs the checks that do not pass: which failures are new, which are flaky, and which could not run at all.
-parts.set("lib/verdict-weigh-failures.ts", { line: 51456, holder: () => {/*
+parts.set("lib/verdict-weigh-failures.ts", { line: 51463, holder: () => {/*
 const { wordResult } = importNow("lib/check-run.ts");
 const { blockedBy } = importNow("lib/command-launch.ts");
 const { listed } = importNow("lib/core-text.ts");
@@ -51631,7 +51638,7 @@ return { weighFailures };
 
 // ===== lib/verdict-weigh-merge.ts =====
 // Weighs a merge that is not finished. The tests may well pass while it is, since they need not read every file.
-parts.set("lib/verdict-weigh-merge.ts", { line: 51634, holder: () => {/*
+parts.set("lib/verdict-weigh-merge.ts", { line: 51641, holder: () => {/*
 const { listed } = importNow("lib/core-text.ts");
 const { isTestFile } = importNow("lib/eco-files.ts");
 const { unmergedPaths } = importNow("lib/git-objects.ts");
@@ -51661,7 +51668,7 @@ return { weighMerge };
 
 // ===== lib/verdict-weigh-mutants.ts =====
 // Runs the tests on each mutant of the changed lines: first the tests nearest to it, and all of them on what survives.
-parts.set("lib/verdict-weigh-mutants.ts", { line: 51664, holder: () => {/*
+parts.set("lib/verdict-weigh-mutants.ts", { line: 51671, holder: () => {/*
 const { textVersion } = importNow("lib/core-file-version.ts");
 const { plural, shownName } = importNow("lib/core-text.ts");
 const { loadSourceSyntaxes } = importNow("lib/eco-patterns.ts");
@@ -51793,7 +51800,7 @@ return { weighMutants };
 
 // ===== lib/verdict-weigh-pages.ts =====
 // Looks at the standalone pages that a run changed. One that does not start fails the run; a clean one proves nothing.
-parts.set("lib/verdict-weigh-pages.ts", { line: 51796, holder: () => {/*
+parts.set("lib/verdict-weigh-pages.ts", { line: 51803, holder: () => {/*
 const { posix } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { redact } = importNow("lib/core-redact.ts");
@@ -51935,7 +51942,7 @@ return { weighPages };
 
 // ===== lib/verdict-weigh-passes.ts =====
 // Weighs what the passes prove: that tests ran, that scripts are current, and that the changed code was reached.
-parts.set("lib/verdict-weigh-passes.ts", { line: 51938, holder: () => {/*
+parts.set("lib/verdict-weigh-passes.ts", { line: 51945, holder: () => {/*
 const { basename } = importNow("node:path");
 const { isGreen } = importNow("lib/check-history.ts");
 const { observationOf } = importNow("lib/check-run.ts");
@@ -52038,7 +52045,7 @@ return { reachOf, weighPasses };
 
 // ===== lib/verdict-weigh-proof.ts =====
 // Weighs what the new and changed tests show: that the change does something, only that nothing broke, or nothing.
-parts.set("lib/verdict-weigh-proof.ts", { line: 52041, holder: () => {/*
+parts.set("lib/verdict-weigh-proof.ts", { line: 52048, holder: () => {/*
 const { listed } = importNow("lib/core-text.ts");
 const {
   isSorted,
@@ -52109,7 +52116,7 @@ return { weighProof };
 
 // ===== lib/verdict-weigh-strict.ts =====
 // Weighs what only an explicit --strict refuses. Honest work does each of these now and then.
-parts.set("lib/verdict-weigh-strict.ts", { line: 52112, holder: () => {/*
+parts.set("lib/verdict-weigh-strict.ts", { line: 52119, holder: () => {/*
 const { listed } = importNow("lib/core-text.ts");
 const { loadSourceSyntaxes } = importNow("lib/eco-patterns.ts");
 const { isSorted, unproven } = importNow("lib/verdict-case.ts");
@@ -52175,7 +52182,7 @@ return { weighStrictly };
 
 // ===== lib/verdict-weigh-tests.ts =====
 // Weighs what the run did to the tests, by setting its passes beside the start of the run.
-parts.set("lib/verdict-weigh-tests.ts", { line: 52178, holder: () => {/*
+parts.set("lib/verdict-weigh-tests.ts", { line: 52185, holder: () => {/*
 const { isGreen } = importNow("lib/check-history.ts");
 const { allOf } = importNow("lib/core-event.ts");
 const { clip, listed, oneLine, shownName } = importNow("lib/core-text.ts");
@@ -52314,7 +52321,7 @@ return { weighTests };
 
 // ===== lib/workspace-aside.ts =====
 // The door for replacing or removing bytes that `acuvo rewind` would not bring back: they are copied aside first.
-parts.set("lib/workspace-aside.ts", { line: 52317, holder: () => {/*
+parts.set("lib/workspace-aside.ts", { line: 52324, holder: () => {/*
 const { closeSync, copyFileSync, fsyncSync, lstatSync, openSync, readlinkSync, rmSync, symlinkSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { attempt, fail, ok } = importNow("lib/core-result.ts");
@@ -52418,7 +52425,7 @@ return { copyAside, pruneUndone, setAside, setContentsAside };
 
 // ===== lib/workspace-dry.ts =====
 // A workspace whose changes stay in memory, so that a dry run can build on its own edits.
-parts.set("lib/workspace-dry.ts", { line: 52421, holder: () => {/*
+parts.set("lib/workspace-dry.ts", { line: 52428, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { touchedBy } = importNow("lib/workspace-files.ts");
 const { pageBytes } = importNow("lib/workspace-page.ts");
@@ -52483,7 +52490,7 @@ return { dryWorkspace };
 
 // ===== lib/workspace-files.ts =====
 // The interface through which tools read and change files, and its implementation on the real disk.
-parts.set("lib/workspace-files.ts", { line: 52486, holder: () => {/*
+parts.set("lib/workspace-files.ts", { line: 52493, holder: () => {/*
 const { chmodSync, lstatSync, renameSync, rmdirSync, rmSync, statSync, symlinkSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");
@@ -52590,7 +52597,7 @@ return { MAX_EDIT_BYTES, touchedBy, diskWorkspace };
 
 // ===== lib/workspace-ignore-user.ts =====
 // Finds git's global ignore file by reading git's config, since starting git would delay every run.
-parts.set("lib/workspace-ignore-user.ts", { line: 52593, holder: () => {/*
+parts.set("lib/workspace-ignore-user.ts", { line: 52600, holder: () => {/*
 const { dirname, join, resolve } = importNow("node:path");
 const { textOf } = importNow("lib/sys-file.ts");
 const { userHome } = importNow("lib/sys-folders.ts");
@@ -52633,7 +52640,7 @@ return { globalIgnoreFiles };
 
 // ===== lib/workspace-ignore.ts =====
 // Reads git's ignore files and answers for one entry at a time, as git does.
-parts.set("lib/workspace-ignore.ts", { line: 52636, holder: () => {/*
+parts.set("lib/workspace-ignore.ts", { line: 52643, holder: () => {/*
 const { lstatSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
 const { globToRegExp } = importNow("lib/core-glob.ts");
@@ -52736,7 +52743,7 @@ return { withGitignore, repositoryExcludes, isIgnored };
 
 // ===== lib/workspace-listed.ts =====
 // Finds on disk what a list such as `denyPaths` names, ignored files included.
-parts.set("lib/workspace-listed.ts", { line: 52739, holder: () => {/*
+parts.set("lib/workspace-listed.ts", { line: 52746, holder: () => {/*
 const { basename, isAbsolute, join } = importNow("node:path");
 const { pathMatcher } = importNow("lib/core-glob.ts");
 const { isBulky } = importNow("lib/eco-generated.ts");
@@ -52804,7 +52811,7 @@ return { matchingPaths };
 
 // ===== lib/workspace-page.ts =====
 // Shows one page of a text file as numbered lines. Failure messages continue a sentence that starts with its name.
-parts.set("lib/workspace-page.ts", { line: 52807, holder: () => {/*
+parts.set("lib/workspace-page.ts", { line: 52814, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { formatBytes, oneLine, plural } = importNow("lib/core-text.ts");
 const {
@@ -52938,7 +52945,7 @@ return { pageFile, pageBytes };
 
 // ===== lib/workspace-path.ts =====
 // The one function that resolves a path, and the rules on who may touch what. Links are judged by their final target.
-parts.set("lib/workspace-path.ts", { line: 52941, holder: () => {/*
+parts.set("lib/workspace-path.ts", { line: 52948, holder: () => {/*
 const { lstatSync, readlinkSync, realpathSync } = importNow("node:fs");
 const { basename, dirname, join, resolve, win32 } = importNow("node:path");
 const { pathMatcher } = importNow("lib/core-glob.ts");
@@ -53093,7 +53100,7 @@ return { PRIVATE_RECORDS, kindOf, isPresent, onAnotherShare, misreadName, realHo
 
 // ===== lib/workspace-retention.ts =====
 // How long saved copies of the user's files are kept.
-parts.set("lib/workspace-retention.ts", { line: 53096, holder: () => {/*
+parts.set("lib/workspace-retention.ts", { line: 53103, holder: () => {/*
 const KEPT = { count: 100, days: 30, bytes: 1e9 };
 const DAY_MS = 864e5;
 
@@ -53114,7 +53121,7 @@ return { expired };
 
 // ===== lib/workspace-search-lines.ts =====
 // Goes through a text of any size line by line, in flat memory, and bounds the time a regex may take over it.
-parts.set("lib/workspace-search-lines.ts", { line: 53117, holder: () => {/*
+parts.set("lib/workspace-search-lines.ts", { line: 53124, holder: () => {/*
 const { readSync } = importNow("node:fs");
 const { createContext, runInContext } = importNow("node:vm");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");
@@ -53202,7 +53209,7 @@ return { BLOCK_BYTES, fileSource, blocksOf, finishesInTime, smartRegExp, hasCapi
 
 // ===== lib/workspace-search-select.ts =====
 // Turns a glob, a folder or a file name into the files that the model may search.
-parts.set("lib/workspace-search-select.ts", { line: 53205, holder: () => {/*
+parts.set("lib/workspace-search-select.ts", { line: 53212, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { globToRegExp, pathMatcher } = importNow("lib/core-glob.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -53280,7 +53287,7 @@ return { WILDCARD, someOf, selectFrom, selectFiles };
 
 // ===== lib/workspace-search.ts =====
 // Finds files by name and lines by content, and words the answer for the model within a size.
-parts.set("lib/workspace-search.ts", { line: 53283, holder: () => {/*
+parts.set("lib/workspace-search.ts", { line: 53290, holder: () => {/*
 const { basename, join } = importNow("node:path");
 const { escapeRegExp } = importNow("lib/core-glob.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -53460,7 +53467,7 @@ return { findFiles, searchText };
 
 // ===== lib/workspace-store.ts =====
 // The product's own folder in a workspace, `.acuvo/`. Nothing is created until there is something to keep.
-parts.set("lib/workspace-store.ts", { line: 53463, holder: () => {/*
+parts.set("lib/workspace-store.ts", { line: 53470, holder: () => {/*
 const { readdirSync, rmdirSync, rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");
@@ -53578,7 +53585,7 @@ return { storePath, storedJournals, storeFolder, recordsIn, dropIfEmpty, outputF
 
 // ===== lib/workspace-survey.ts =====
 // Finds what is private in a project, ignored or not: its env and credential files, and the records of other runs.
-parts.set("lib/workspace-survey.ts", { line: 53581, holder: () => {/*
+parts.set("lib/workspace-survey.ts", { line: 53588, holder: () => {/*
 const { join } = importNow("node:path");
 const { mayHoldSecrets } = importNow("lib/eco-credentials.ts");
 const { isToolFolder } = importNow("lib/eco-generated.ts");
@@ -53654,7 +53661,7 @@ return { surveyProject, latestSurvey };
 
 // ===== lib/workspace-walk.ts =====
 // Lists a project's own files, with no help from git, so that a plain folder is treated the same.
-parts.set("lib/workspace-walk.ts", { line: 53657, holder: () => {/*
+parts.set("lib/workspace-walk.ts", { line: 53664, holder: () => {/*
 const { existsSync, readdirSync } = importNow("node:fs");
 const { basename, dirname, join, resolve } = importNow("node:path");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");

@@ -10,7 +10,7 @@ import { isProse } from './eco-files.ts';
 import { hashBytes } from './git-hash.ts';
 import { askGit, readBlobs, readIndex, SUBMODULE_MODE } from './git-objects.ts';
 import { readBytes } from './sys-file.ts';
-import { isLinkedWorktree, repositoryRoot } from './sys-folders.ts';
+import { outsideOtherWorktrees, repositoryRoot } from './sys-folders.ts';
 import { isPresent } from './workspace-path.ts';
 import { walkTree } from './workspace-walk.ts';
 
@@ -140,14 +140,10 @@ async function addedPaths(root: string, env: Env, { entries, submodules }: Commi
   const committed = new Set(entries.map(({ path }) => path));
   const onDisk = walkTree(root);
   const index = await readIndex(root, env);
-  const worktrees = onDisk.folders
-    .filter((folder) => isLinkedWorktree(join(root, folder)))
-    .map((folder) => `${folder}/`);
-  const isUnder = (folders: readonly string[], path: string): boolean =>
-    folders.some((folder) => path.startsWith(folder));
-  const own = [...onDisk.files, ...onDisk.links].filter((path) => !isUnder(worktrees, path));
+  const isInSubmodule = (path: string): boolean => submodules.some((folder) => path.startsWith(folder));
+  const own = outsideOtherWorktrees(root, onDisk.folders, [...onDisk.files, ...onDisk.links]);
   return [...own, ...index.paths].filter(
-    (path) => !committed.has(path) && !isInAcuvoFolder(path) && !isUnder(submodules, path),
+    (path) => !committed.has(path) && !isInAcuvoFolder(path) && !isInSubmodule(path),
   );
 }
 

@@ -29,10 +29,16 @@ export function repositoryRoot(folder: string): string | undefined {
 }
 
 /** Made by `git worktree add`. A submodule's `.git` is a file too, and leads elsewhere. */
-export function isLinkedWorktree(folder: string): boolean {
+function isLinkedWorktree(folder: string): boolean {
   const pointer = join(folder, '.git');
   return (
     statSync(pointer, { throwIfNoEntry: false })?.isFile() === true &&
     /\/worktrees\/[^/]+$/.test(readFileSync(pointer, 'utf8').trim())
   );
+}
+
+/** Those of `paths` that lie in no other worktree. They and `folders`, which are all that may be one, are relative to `root`. */
+export function outsideOtherWorktrees(root: string, folders: readonly string[], paths: readonly string[]): string[] {
+  const worktrees = folders.filter((folder) => isLinkedWorktree(join(root, folder)));
+  return paths.filter((path) => !worktrees.some((folder) => path.startsWith(`${folder}/`)));
 }

@@ -13,7 +13,7 @@ import { detectTestCommands } from './verdict-detect.ts';
 import { filesHolding } from './verdict-narrow.ts';
 import type { SortedChanges } from './verdict-sort.ts';
 import { standingOf } from './verdict-standing.ts';
-import { openStoredResults } from './verdict-stored-results.ts';
+import { openStoredResults, type StoredResults } from './verdict-stored-results.ts';
 import type { TestEdits } from './verdict-test-edits.ts';
 import { inScratch, type Sides } from './verdict-trial.ts';
 
@@ -46,6 +46,13 @@ const BLIND: Comparison = { ...NO_DIFFERENCE, blind: true };
 export function openBaseline(settings: CommandSettings, copies: Copies): Baseline {
   const { log, policy } = settings;
   const reports = new Map<string, TestReport | undefined>();
+  let opened: { changed: readonly ChangedPath[]; results: Promise<StoredResults | undefined> } | undefined;
+
+  /** Opening hashes the whole project, so the suites of one examination share it. */
+  function storedFor(changed: readonly ChangedPath[]): Promise<StoredResults | undefined> {
+    if (opened?.changed !== changed) opened = { changed, results: openStoredResults(policy, changed) };
+    return opened.results;
+  }
 
   function seenLive({ now }: Subject): Observation | undefined {
     const firstChange = log.events.findIndex((event) => event.type === 'change' || event.type === 'carried');
@@ -111,7 +118,7 @@ export function openBaseline(settings: CommandSettings, copies: Copies): Baselin
     const { changed, sorted } = work;
     const { now } = subject;
     if (changed.every(({ path }) => isBeyondTests(path)) && changed.length > 0) return NO_DIFFERENCE;
-    const stored = subject.replacement ? undefined : await openStoredResults(policy, changed);
+    const stored = subject.replacement ? undefined : await storedFor(changed);
     stored?.keep('new', now);
     const live = seenLive(subject);
     // An earlier result can only spare a run that would have found nothing. Any objection rests on a fresh one.

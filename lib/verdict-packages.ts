@@ -10,7 +10,7 @@ import { isManifest, isProse, isTestFile } from './eco-files.ts';
 import { PACKAGE_SUPPORTS } from './eco-patterns.ts';
 import type { Folder, SuitePlace } from './eco-types-tests.ts';
 import { textOf } from './sys-file.ts';
-import { isLinkedWorktree } from './sys-folders.ts';
+import { outsideOtherWorktrees } from './sys-folders.ts';
 import { walkTree } from './workspace-walk.ts';
 
 const SAMPLES = /(?:^|\/)(?:_*fixtures?_*|testdata|examples?|templates?|vendor|(?:tests?|docs?)(?=\/requirements))\//;
@@ -53,8 +53,7 @@ export const folderOf = (file: string): string => file.replace(/[^/]+$/, '');
 /** Another worktree of the repository, inside this one, is somebody else's work. */
 export function ownFiles(root: string): string[] {
   const { files, folders } = walkTree(root);
-  const worktrees = folders.filter((folder) => isLinkedWorktree(join(root, folder))).map((folder) => `${folder}/`);
-  return files.filter((file) => !isSample(file) && !worktrees.some((folder) => file.startsWith(folder)));
+  return outsideOtherWorktrees(root, folders, files).filter((file) => !isSample(file));
 }
 
 /** The folder of the nearest package above a file, or else the root. */

@@ -74,10 +74,9 @@ function versionsOf(change: ChangedPath, syntaxes: readonly SourceSyntax[]): Ver
   const declared = files.map((file) => (file ? sourceTestsOf(file, testsIn(file)) : []));
   const asserts = files.some((file) => file && matchesAny(file.masked, file.syntax.assertions));
   const isScript = declared.flat().length === 0 && asserts && NAMED_AS_TEST.test(change.path);
-  const whole = files.map((file) =>
-    file ? sourceTestsOf(file, [{ title: '', from: 0, bodyFrom: 0, to: file.text.length }]) : [],
-  );
-  const [before = [], after = []] = isScript ? whole : declared;
+  const asOneTest = (file: SourceFile | undefined): SourceTest[] =>
+    file ? sourceTestsOf(file, [{ title: '', from: 0, bodyFrom: 0, to: file.text.length }]) : [];
+  const [before = [], after = []] = isScript ? files.map(asOneTest) : declared;
   return { change, before, after };
 }
 
