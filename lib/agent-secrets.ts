@@ -3,11 +3,11 @@ import { statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { guardPackages } from './agent-package-paths.ts';
 import type { Setup } from './agent-setup.ts';
-import { secretsInDiff, secretsInFile } from './config-file-secrets.ts';
+import { placeholdersIn, secretsInDiff, secretsInFile } from './config-file-secrets.ts';
 import { allOf, type Log } from './core-event.ts';
 import type { Secret } from './core-secret.ts';
-import { holdsValues, mayHoldSecrets } from './eco-credentials.ts';
-import { namesIn, readText } from './sys-file.ts';
+import { holdsValues, mayHoldSecrets, mixedKindOf } from './eco-credentials.ts';
+import { namesIn, readText, textOf } from './sys-file.ts';
 import { latestSurvey, surveyProject } from './workspace-survey.ts';
 
 interface Progress {
@@ -32,7 +32,8 @@ function stampOf(path: string): string {
 
 /** Of the files that are new or have changed since `stamps` was last given. */
 function unreadSecrets(folder: string, stamps: Progress['stamps']): Secret[] {
-  return namesIn(folder).flatMap((name) => {
+  const names = namesIn(folder);
+  const secrets = names.flatMap((name) => {
     const path = join(folder, name);
     if (!mayHoldSecrets(path) || !holdsValues(name)) return [];
     const stamp = stampOf(path);
@@ -41,6 +42,10 @@ function unreadSecrets(folder: string, stamps: Progress['stamps']): Secret[] {
     const text = readText(path, MAX_FILE_BYTES);
     return text.ok ? secretsInFile(path, text.value) : [];
   });
+  if (secrets.length === 0) return [];
+  const templates = names.filter((name) => mixedKindOf(name) === 'template');
+  const placeholders = new Set<Secret>(templates.flatMap((name) => placeholdersIn(textOf(join(folder, name)))));
+  return secrets.filter((secret) => !placeholders.has(secret));
 }
 
 /** A value that names one of the project's files or folders is shown in every path, so it can be hidden only there. */

@@ -9,6 +9,7 @@ import { ok, type Result } from './core-result.ts';
 import { clip, listed, oneLine } from './core-text.ts';
 import { commit, commitObstacle } from './git-commit.ts';
 import { changedFiles, openRepository, type Repository } from './git-run.ts';
+import { leftAmong } from './git-submodules.ts';
 import { adviserOn, consultOne, stopOver } from './mode-advice.ts';
 import type { Connection } from './model-connect.ts';
 import { commandWork } from './run-conversation.ts';
@@ -103,7 +104,9 @@ async function makeCommit(turn: CommitTurn, typed: string): Promise<Stop> {
   if (obstacle) return nothingToDo(obstacle);
   const diffs = await diffsByPath(session.conversation);
   const files = dirty.value.map(({ path }) => path).filter((path) => diffs.has(path));
-  if (files.length === 0) return nothingToDo('Nothing that this conversation changed is left to commit.');
+  const inner = await leftAmong(repository, [...diffs.keys()]);
+  if (files.length === 0) return nothingToDo(inner || 'Nothing that this conversation changed is left to commit.');
+  if (inner) session.warn(inner);
   const unproved = lastOf(log.events, 'carried')?.paths.filter((path) => files.includes(path)) ?? [];
   if (unproved.length > 0) session.warn(`The changes to ${listed(unproved)} are not verified. /test runs the tests.`);
   const ownDiffs = files.map((path) => diffs.get(path) as string);

@@ -1,6 +1,15 @@
 /** Finds the secrets in a file, by reading it in the format that its name stands for. */
 import { secretsInEnvFile } from './config-env-secrets.ts';
-import { isSecretName, randomWords, type Secret, secretsOf, secretsWithin, unguessable } from './core-secret.ts';
+import {
+  isPlaceholder,
+  isSecretName,
+  looksReal,
+  randomWords,
+  type Secret,
+  secretsOf,
+  secretsWithin,
+  unguessable,
+} from './core-secret.ts';
 import { REDACTED } from './core-secret-mask.ts';
 import {
   holdsValues,
@@ -77,6 +86,18 @@ function inUnsureFile(text: string): Secret[] {
   return [...named, ...randomWords(text)];
 }
 
+/** A value counts with all its spellings or with none, since a URL's escapes make any text look random. */
+function inTemplate(text: string): Secret[] {
+  const isReal = (value: string): boolean => looksReal(value.replace(/%[\dA-F]{2}/g, '-'));
+  const keyLines = (text.match(PRIVATE_KEY) ?? []).flatMap((key) => secretsOf('SECRET', key));
+  return unguessable([...secretsInEnvFile(text), ...inJsonEnv(text), ...keyLines]).filter(isReal);
+}
+
+/** The stand-ins that a template gives. They are no secrets in an env file that was copied from it either. */
+export function placeholdersIn(template: string): string[] {
+  return unguessable(secretsInEnvFile(template)).filter(isPlaceholder);
+}
+
 const CREDENTIAL_FORMATS: { name: RegExp; read: Reader }[] = [
   { name: /pgpass/i, read: inPgpass },
   { name: /\.csv\b/i, read: inCsv },
@@ -86,6 +107,7 @@ const MIXED_READERS: Record<MixedKind, Reader> = {
   settings: inSettings,
   servers: (text) => [...inSettings(text), ...randomWords(text)],
   unsure: inUnsureFile,
+  template: inTemplate,
 };
 
 export function secretsInFile(path: string, text: string): Secret[] {

@@ -94,9 +94,9 @@ export const FLAGS = {
   },
   'max-rounds': {
     value: 'N',
-    field: integer(1, 64),
-    default: 24,
-    help: 'model calls, 1 to 64; 1 writes and runs nothing',
+    field: integer(1, 10_000),
+    default: 200,
+    help: 'model calls, 1 to 10,000; 1 writes and runs nothing',
     commands: [...MODEL_USERS, 'doctor'],
   },
   'max-tokens': {

@@ -77,6 +77,15 @@ const NAME_PART = /^(?:[A-Z]?[a-z]+\d{0,2}|\d{1,8}[a-z]?)$/;
 /** Where a digit meets a letter, or a capital follows a small letter. */
 const CHANGE_OF_KIND = /\d(?=[A-Za-z])|[A-Za-z](?=\d)|[a-z](?=[A-Z])/g;
 const MIN_RANDOM_CHANGES = 5;
+const AWS_KEY_ID = /^(?:AKIA|ASIA)[A-Z\d]{16}$/;
+/** What people type in place of random characters. */
+const MADE_UP_RUN = /example|x{5}|0{8}|1234567|abcdefg|abc123|a1b2c3/i;
+const PLACEHOLDER_SIGNS = [
+  MADE_UP_RUN,
+  /(?:^|[^a-z])(?:your|xxx+|todo|dummy|fake|sample|insert|here)(?:[^a-z]|$)/i,
+  /change.?(?:me|this|it|in)|replace|placeholder/i,
+  /^<.*>$|\.\.\.$/,
+];
 /** `name=value` or `"name": "value"`, as in a query, a connection string, JSON, YAML or an INI file. */
 const INNER_PAIR = /\b([\w.-]{1,80})\\?["']?[ \t]*[=:][ \t]*(?:"([^"\n]+)"|'([^'\n]+)'|(?=([^\s"'&;,{[]+)))/g;
 const KEY_ARMOUR = /-----(?:BEGIN|END) [A-Z ]+-----/;
@@ -120,6 +129,23 @@ export function randomWords(text: string): string[] {
     /\d/.test(run) && (run.match(CHANGE_OF_KIND)?.length ?? 0) >= MIN_RANDOM_CHANGES;
   const words = text.match(/[\w+-]{16,}/g) ?? [];
   return words.filter((word) => word.match(/[A-Za-z\d]{14,}/g)?.some(isRandom));
+}
+
+/** Whether it says of itself that it is to be replaced, as `sk-your-key-here` does. */
+export function isPlaceholder(value: string): boolean {
+  return PLACEHOLDER_SIGNS.some((sign) => sign.test(value)) && !value.match(/[A-Za-z\d]{14,}/g)?.some(isRandomRun);
+}
+
+/** Whether a value in a file of examples is more likely a real key than a stand-in. */
+export function looksReal(value: string): boolean {
+  if (isPlaceholder(value) || isCommonValue(value)) return false;
+  const changes = value.match(CHANGE_OF_KIND)?.length ?? 0;
+  const isMixed = value.length >= MIN_PHRASE_CHARS && changes >= MIN_RANDOM_CHANGES && !isJoinedName(value);
+  return isMixed || AWS_KEY_ID.test(value);
+}
+
+function isRandomRun(run: string): boolean {
+  return randomWords(run).length > 0 && !MADE_UP_RUN.test(run);
 }
 
 /** Such as `sunshine` or `shop_dev`, which a project may also use in its own names. */

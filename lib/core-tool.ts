@@ -49,6 +49,8 @@ export interface Tool<Shape extends Fields = Fields> {
   schema?: JsonObject;
   /** The most that it can do. Tools are barred by this, not by name. */
   effect: Effect;
+  /** It changes nothing, though its effect says that it starts a program or uses the network. */
+  onlyLooks?: boolean;
   capability?: Capability | undefined;
   /**
    * Whether a helper may be given it. By default, only a tool that reads is. It must leave nothing running after its

@@ -11,6 +11,9 @@ const ENV_NAMES = [
   /^(?:cypress\.env|local\.settings)\.json$/,
   /^\.(?:flaskenv|renviron|secrets?|dev\.vars(?:\..+)?)$/,
 ];
+const TEMPLATE_WORD = /(?:examples?|samples?|template|tmpl|tpl|dist|schema|skel)/.source;
+/** The word ends the name, or stands right before `.env`. So `.env.dist.local` is no template. */
+const TEMPLATE_NAME = new RegExp(`[._-]${TEMPLATE_WORD}(?:\\.(?:txt|json))?$|(?:^|[._-])${TEMPLATE_WORD}\\.env$`);
 /** Such as `.envs/.production/.postgres`. */
 const IN_ENV_FOLDER = /(?:^|\/)\.(?:envs|env\.d)\/(?:[^/]+\/)?\.?[^./]+$/;
 /** Templates, code and typed commands: what they give to a name is no secret's value. */
@@ -48,9 +51,10 @@ const CREDENTIAL_FOLDER = /(?:^|\/)\.(?:ssh|aws|gnupg|secrets)(?:\/|$)/;
  * - `settings`: a secret is known by its name.
  * - `servers`: it may also stand in a list of arguments or in an address.
  * - `unsure`: the same name is used for translations and design tokens.
+ * - `template`: an example of an env file, whose values are stand-ins unless a real key has slipped in.
  */
-export type MixedKind = 'settings' | 'servers' | 'unsure';
-const MIXED_FILES: Record<MixedKind, RegExp[]> = {
+export type MixedKind = 'settings' | 'servers' | 'unsure' | 'template';
+const MIXED_FILES: Record<Exclude<MixedKind, 'template'>, RegExp[]> = {
   settings: [
     /\.tfvars(?:\.json)?$/,
     /^(?:\.yarnrc(?:\.yml)?|\.?bunfig\.toml|nuget\.config|pip\.conf|gradle\.properties|\.aider\.conf\.yml)$/,
@@ -129,22 +133,28 @@ const MIXED_NAMES = Object.entries(MIXED_FILES).map(([kind, names]) => ({
   pattern: new RegExp(anyOf(names)),
 }));
 
+function isEnvTemplate(name: string): boolean {
+  if (!TEMPLATE_NAME.test(name)) return false;
+  const original = name.replace(TEMPLATE_NAME, '');
+  return original === 'env' || ENV_NAME.test(name) || ENV_NAME.test(original);
+}
+
+const isEnvName = (name: string): boolean => ENV_NAME.test(name) && !isEnvTemplate(name);
+
 function isCredentialName(name: string): boolean {
   const dot = name.lastIndexOf('.');
   if (CREDENTIAL_NAMES.has(name) || (dot >= 0 && CREDENTIAL_ENDINGS.has(name.slice(dot + 1)))) return true;
-  return ENV_NAME.test(name) || CREDENTIAL_SHAPE.test(name);
+  return isEnvName(name) || CREDENTIAL_SHAPE.test(name);
 }
 
 /** An env file or a copy of one. */
 export function isEnvFile(path: string): boolean {
   const lower = path.toLowerCase();
-  return (
-    IN_ENV_FOLDER.test(lower) || isOrCopies(lower.slice(lower.lastIndexOf('/') + 1), (name) => ENV_NAME.test(name))
-  );
+  return IN_ENV_FOLDER.test(lower) || isOrCopies(lower.slice(lower.lastIndexOf('/') + 1), isEnvName);
 }
 
 export function holdsValues(name: string): boolean {
-  return !WITHOUT_VALUES.test(name.toLowerCase());
+  return mixedKindOf(name) === 'template' || !WITHOUT_VALUES.test(name.toLowerCase());
 }
 
 /** Env files are among these. `above` is the name of the folder from which `path` starts. */
@@ -162,6 +172,7 @@ export function isCredentialFile(path: string, above = ''): boolean {
 export function mixedKindOf(path: string): MixedKind | undefined {
   if (ORDINARY_ENDINGS.has(path.slice(path.lastIndexOf('.') + 1))) return undefined;
   const name = path.slice(path.lastIndexOf('/') + 1).toLowerCase();
+  if (isEnvTemplate(name)) return 'template';
   return MIXED_NAMES.find(({ pattern }) => pattern.test(name))?.kind;
 }
 

@@ -1,7 +1,7 @@
 /** The working tree's difference from a git ref, as the files were at that ref. */
 
 import { lstatSync, readlinkSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import type { Env } from './core-env.ts';
 import { type FileVersion, type FileVersions, MAX_FILE_BYTES } from './core-file-version.ts';
 import { fail, ok, type Result } from './core-result.ts';
@@ -36,8 +36,8 @@ type SizedEntry = TreeEntry & { size: number };
 
 interface CommitTree {
   entries: TreeEntry[];
-  /** Their paths, each ending in `/`. */
-  submodules: string[];
+  /** Each path ends in `/`. */
+  submodules: { folder: string; commit: string }[];
 }
 
 const OBJECTS_AT_ONCE = 1000;
@@ -54,7 +54,7 @@ async function readTree(root: string, env: Env, commit: string): Promise<CommitT
   for (const row of listing.toString().split('\0')) {
     const [, mode = '', type, object = '', path] = /^(\d+) (\w+) (\w+)\t(.*)$/s.exec(row) ?? [];
     if (!path) continue;
-    if (mode === SUBMODULE_MODE) tree.submodules.push(`${path}/`);
+    if (mode === SUBMODULE_MODE) tree.submodules.push({ folder: `${path}/`, commit: object });
     else if (type === 'blob') tree.entries.push({ path, mode, object });
   }
   return tree;
@@ -140,7 +140,7 @@ async function addedPaths(root: string, env: Env, { entries, submodules }: Commi
   const committed = new Set(entries.map(({ path }) => path));
   const onDisk = walkTree(root);
   const index = await readIndex(root, env);
-  const isInSubmodule = (path: string): boolean => submodules.some((folder) => path.startsWith(folder));
+  const isInSubmodule = (path: string): boolean => submodules.some(({ folder }) => path.startsWith(folder));
   const own = outsideOtherWorktrees(root, onDisk.folders, [...onDisk.files, ...onDisk.links]);
   return [...own, ...index.paths].filter(
     (path) => !committed.has(path) && !isInAcuvoFolder(path) && !isInSubmodule(path),
@@ -176,6 +176,17 @@ async function whyNoCommit(top: string, env: Env, ref: string): Promise<string> 
   return `git will not open ${top}, which another user owns. Run: git config --global --add safe.directory ${quote(top)}`;
 }
 
+/** A submodule that is not checked out, or whose clone lacks the commit of the base, is not compared. */
+async function originalsInSubmodules(root: string, env: Env, { submodules }: CommitTree): Promise<FileVersions> {
+  const originals = new Map<string, FileVersion>();
+  for (const { folder, commit } of submodules) {
+    if (!isPresent(join(root, folder, '.git'))) continue;
+    const base = await readBase(resolve(root, folder), env, commit);
+    for (const [path, version] of base.ok ? base.value.originals : []) originals.set(folder + path, version);
+  }
+  return originals;
+}
+
 /** Files are compared by their bytes, so the index cannot hide a change and no filter is started. */
 export async function readBase(root: string, env: Env, ref: string): Promise<Result<Base, 'setup'>> {
   const top = repositoryRoot(root);
@@ -207,6 +218,7 @@ export async function readBase(root: string, env: Env, ref: string): Promise<Res
     originals.set(entry.path, versionOf(entry, bytesOf(entry)));
   }
   for (const path of await addedPaths(root, env, tree)) originals.set(path, null);
+  for (const [path, version] of await originalsInSubmodules(root, env, tree)) originals.set(path, version);
   const settings = new Map(settingsFiles.map((entry) => [entry.path.slice(SETTINGS_FOLDER.length), bytesOf(entry)]));
   return ok({ commit, originals, settings });
 }

@@ -20,6 +20,8 @@ export interface Repository {
   prefix: string;
   /** The absolute path of `.git`. */
   gitDir: string;
+  /** The absolute path of the part of it that all worktrees share. */
+  commonDir: string;
   /** The absolute path of the folder with the user's hooks. */
   hooksDir: string;
   /** The filters that are switched off, because the repository's own config defines them. */
@@ -67,7 +69,7 @@ const PROGRAM_KEYS = '^(filter[.].*[.](clean|smudge|process)|gpg[.].*(program|co
 const LFS_COMMAND = /^git-lfs (?:clean|smudge|filter-process)(?: --skip)?(?: -- %f)?$/;
 const MAX_ERROR_CHARS = 2000;
 
-function gitWith(program: string, flags: readonly string[], settings: CommandSettings): Git {
+function gitWith(program: string, flags: readonly string[], settings: CommandSettings, cwd: string): Git {
   const { policy, signal, timeoutMs, secrets } = settings;
   const inherited = Object.fromEntries(Object.entries(policy.env).filter(([name]) => INHERITED.test(name)));
   return async (args, { env, maxBytes = Number.POSITIVE_INFINITY } = {}) => {
@@ -76,7 +78,7 @@ function gitWith(program: string, flags: readonly string[], settings: CommandSet
     let errors = '';
     const child = startProcess({
       argv: [program, '--no-pager', ...flags, ...args],
-      cwd: policy.paths.root,
+      cwd,
       env: { ...inherited, ...SAFE_ENV, ...env },
       signal,
       timeoutMs,
@@ -106,21 +108,33 @@ function ownProgramKeys(listing: string): string[] {
   return keys;
 }
 
-/** Opened anew for each action, since a command may have changed the config. */
-export async function openRepository(settings: CommandSettings): Promise<Result<Repository, 'git'>> {
+/** Opened anew for each action, since a command may have changed the config. `submodule` is the folder of one. */
+export async function openRepository(
+  settings: CommandSettings,
+  submodule?: string,
+): Promise<Result<Repository, 'git'>> {
   const { env, paths, folders } = settings.policy;
   const program = findProgram('git', env);
   if (!program) return fail('git', 'git is not installed, or not on PATH.');
-  const plain = gitWith(program, [], settings);
+  const cwd = submodule ?? paths.root;
+  const plain = gitWith(program, [], settings, cwd);
   const [found, programs] = await Promise.all([
-    plain(['rev-parse', '--path-format=absolute', '--show-toplevel', '--git-dir', '--git-path', 'hooks']),
+    plain([
+      'rev-parse',
+      '--path-format=absolute',
+      '--show-toplevel',
+      '--git-dir',
+      '--git-common-dir',
+      '--git-path',
+      'hooks',
+    ]),
     plain(['config', '-z', '--show-scope', '--get-regexp', PROGRAM_KEYS]),
   ]);
   if (!found.ok) return found;
-  const [top = '', gitDir = '', hooksDir = ''] = found.value.split('\n');
-  if (top !== folders.at(-1))
+  const [top = '', gitDir = '', commonDir = '', hooksDir = ''] = found.value.split('\n');
+  if (top !== (submodule ?? folders.at(-1)))
     return fail('git', `git would work in ${top}, which is not the repository that this run started in.`);
-  settings.policy.scope.defer(() => giveContentsToOwner(gitDir));
+  if (!submodule) settings.policy.scope.defer(() => giveContentsToOwner(gitDir));
   const keys = programs.ok ? ownProgramKeys(programs.value) : [];
   const filters = [...new Set(keys.flatMap((key) => /^filter\.(.*)\./s.exec(key)?.[1] ?? []))];
   const flags = [
@@ -128,14 +142,14 @@ export async function openRepository(settings: CommandSettings): Promise<Result<
     ...keys.map((key) => `--config-env=${key}=ACUVO_BLANK`),
     ...filters.map((name) => `--config-env=filter.${name}.required=ACUVO_FILTERS_REQUIRED`),
   ];
-  const git = gitWith(program, flags, settings);
+  const git = gitWith(program, flags, settings, cwd);
   async function ask(...args: string[]): Promise<string> {
     const answer = await git(args);
     return answer.ok ? answer.value : '';
   }
-  const workspace = within(top, paths.root);
+  const workspace = within(top, cwd);
   const prefix = workspace ? `${workspace}/` : '';
-  return ok({ settings, top, prefix, gitDir, hooksDir, filters, git, ask });
+  return ok({ settings, top, prefix, gitDir, commonDir, hooksDir, filters, git, ask });
 }
 
 /** Empty on a detached HEAD. */
@@ -153,7 +167,7 @@ export function objectFolder({ ask }: Repository): Promise<string> {
   return ask('rev-parse', '--path-format=absolute', '--git-path', 'objects');
 }
 
-/** What differs from HEAD in the workspace. Submodules are not entered. */
+/** What differs from HEAD in the workspace. Submodules are not entered, as git would start their programs. */
 export async function changedFiles({ git, prefix }: Repository): Promise<Result<ChangedFile[]>> {
   const listing = await git(['status', '--porcelain', '-z', '--no-renames', '-uall', '--ignore-submodules=dirty', '.']);
   if (!listing.ok) return listing;

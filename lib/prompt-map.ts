@@ -1,10 +1,11 @@
 /** Draws the project as a tree with exported symbols, sharing a fixed size fairly among its folders. */
 import { readSync } from 'node:fs';
 import { ok } from './core-result.ts';
-import { BYTES_PER_TOKEN, compareText, formatCount, plural } from './core-text.ts';
+import { BYTES_PER_TOKEN, clip, compareText, formatCount, plural } from './core-text.ts';
 import { isCode, isTestFileName } from './eco-files.ts';
 import { OTHER_SOURCE } from './eco-other-project.ts';
 import { ECOSYSTEMS } from './eco-table.ts';
+import { familiesAmong, type Likeness, localesAmong } from './prompt-families.ts';
 import { exportedSymbols, hasSymbols } from './prompt-symbols.ts';
 import { withFile } from './sys-file.ts';
 import type { Paths } from './workspace-path.ts';
@@ -18,6 +19,10 @@ interface Folder {
   count: number;
   /** Something here or below was not listed, so `count` is a lower bound. */
   partial: boolean;
+  /** The names of the folders beside it for which it stands. They are not drawn. */
+  alike: string[];
+  /** It stands for the other languages. */
+  isLocale?: boolean;
 }
 
 interface Reader {
@@ -33,11 +38,13 @@ const MAX_FILES_READ = 300;
 /** Once this much has been read, only the two ends of each further file are. */
 const GENEROUS_BYTES = 1_500_000;
 const MAX_SYMBOLS = 16;
+/** For the names of the folders that one folder stands for. */
+const ALIKE_BYTES = { code: 600, data: 60 };
 
 /** Folders of data or of others' code, which get next to no room. */
 const DATA_FOLDERS = [
   /^(?:_*(?:fixtures?|snapshots?|mocks?)_*|test-?data)$/i,
-  /^(?:assets|static|public|images?|img|icons|fonts|locales?)$/i,
+  /^(?:assets|static|public|images?|img|icons|fonts|_?locales?|l10n|translations)$/i,
   /^(?:vendor|third[_-]party|dist|generated|coverage)$/i,
 ];
 /** Folders that get less room than the source does. */
@@ -59,7 +66,43 @@ const sum = (numbers: number[]): number => numbers.reduce((total, number) => tot
 const printable = (name: string): string => name.replace(/[^ -~\xa0-\u2027\u202f-\u2065\u206a-\uffff]/g, '?');
 
 function unlisted(branch: Branch): Folder {
-  return { branch, files: [], folders: [], count: 0, partial: true };
+  return { branch, files: [], folders: [], count: 0, partial: true, alike: [] };
+}
+
+const nameOf = ({ branch }: Folder): string => branch.prefix.split('/').at(-2) ?? '';
+
+/** The first of `family` stays among the folders, and stands for the others. */
+function keepFirst(parent: Folder, [first, ...others]: Folder[]): void {
+  if (!first) return;
+  const gone = new Set(others);
+  first.alike = others.map(nameOf);
+  parent.folders = parent.folders.filter((folder) => !gone.has(folder));
+}
+
+/** Done before they are listed, as they would use up the listing's limits too. */
+function foldLocales(paths: Paths, parent: Folder): void {
+  const byName = new Map(parent.folders.map((folder) => [nameOf(folder), folder]));
+  const locales = localesAmong(parent.branch.prefix, [...byName.keys()])
+    .flatMap((name) => byName.get(name) ?? [])
+    .filter(({ branch }) => !paths.hidden(branch.prefix));
+  if (locales[0]) locales[0].isLocale = true;
+  keepFirst(parent, locales);
+}
+
+function holdsCode({ files, folders }: Folder): boolean {
+  return files.some((name) => rankOf(name) === RANK.source) || folders.some(holdsCode);
+}
+
+/** Folders of code are alike when all their names are, and others when those at their top are. Numbers do not count. */
+function likenessOf(folder: Folder): Likeness {
+  const isCode = holdsCode(folder);
+  function shapeOf({ files, folders }: Folder): string {
+    const below = folders.map((one) => `${nameOf(one)}/${isCode ? `(${shapeOf(one)})` : ''}`);
+    return [...files.toSorted(), ...below].join(',');
+  }
+  // What was not listed may be anything.
+  const isKnown = !folder.partial && folder.alike.length === 0;
+  return { shape: isKnown ? shapeOf(folder).replace(/\d+/g, '0') : '', holdsCode: isCode };
 }
 
 function list(paths: Paths, folder: Folder): void {
@@ -72,13 +115,14 @@ function list(paths: Paths, folder: Folder): void {
     if (listing.files.some((name) => !paths.hidden(prefix + name))) folder.files = listing.files;
     for (const name of listing.links) folder.files.push(`${name}@`);
     folder.folders = listing.branches.sort((a, b) => compareText(a.prefix, b.prefix)).map(unlisted);
+    foldLocales(paths, folder);
   } catch {
     // A folder that cannot be read stays in the map, marked as not listed.
   }
 }
 
 /** Level by level, with parents taking turns, so that a limit costs every part of the tree a little of its depth. */
-function listTree(paths: Paths): Folder {
+function listTree(paths: Paths): { top: Folder; files: string[] } {
   const top = unlisted(startBranch(paths.root, '', paths.settings.env));
   const listed: Folder[] = [];
   let files = 0;
@@ -96,19 +140,20 @@ function listTree(paths: Paths): Folder {
     }
     level = turns.flat();
   }
+  const listedFiles = listed.flatMap((folder) => folder.files.map((name) => folder.branch.prefix + name));
   for (const folder of listed.reverse()) {
     folder.count = folder.files.length;
     if (folder.folders.length === 0) continue;
-    folder.folders = folder.folders.filter((below) => below.count > 0 || below.partial);
+    folder.folders = folder.folders.filter((below) => below.count > 0 || below.partial || below.alike.length > 0);
     folder.count += sum(folder.folders.map((below) => below.count));
-    folder.partial = folder.folders.some((below) => below.partial);
+    folder.partial = folder.folders.some((below) => below.partial || below.isLocale);
   }
-  return top;
+  return { top, files: listedFiles };
 }
 
-function counted(folders: Folder[]): string {
+function counted(folders: Folder[], hasMore = false): string {
   const count = sum(folders.map((folder) => folder.count));
-  if (!folders.some((folder) => folder.partial)) return plural(count, 'file');
+  if (!hasMore && !folders.some((folder) => folder.partial)) return plural(count, 'file');
   return count > 0 ? `${formatCount(count)}+ files` : 'not listed';
 }
 
@@ -175,20 +220,32 @@ function moreFiles(count: number, indent: string): string {
 }
 
 function moreFolders(folders: Folder[], indent: string): string {
-  return `${indent}… ${plural(folders.length, 'more folder')} (${counted(folders)})`;
+  return `${indent}… ${plural(sum(folders.map(({ alike }) => 1 + alike.length)), 'more folder')} (${counted(
+    folders,
+    folders.some(({ alike }) => alike.length > 0),
+  )})`;
+}
+
+function alikeLine({ alike }: Folder, indent: string, maxBytes: number): string {
+  const names = clip(alike.join(' '), maxBytes).replace(/ \S*…$/, ' …');
+  return `${indent}… ${plural(alike.length, 'more folder')} like it: ${printable(names)}`;
 }
 
 /** A folder as its parent shows it. A chain of folders that hold nothing else takes one line. */
-function describe(parent: Folder, start: Folder, indent: string) {
+function describe(parent: Folder, start: Folder, indent: string, maxBytes: number) {
   let folder = start;
-  while (folder.files.length === 0 && folder.folders.length === 1) folder = folder.folders[0] as Folder;
+  while (folder.files.length === 0 && folder.folders.length === 1 && !folder.folders[0]?.alike.length)
+    folder = folder.folders[0] as Folder;
   const name = folder.branch.prefix.slice(parent.branch.prefix.length);
   const isFixture = hasFolderLike(DATA_FOLDERS, name);
   const worthOfCode = hasFolderLike(SUPPORT_FOLDERS, name) ? 0.3 : 1;
-  const worth = isFixture ? 0.05 : worthOfCode;
+  const worth = isFixture || start.isLocale ? 0.05 : worthOfCode;
   const title = indent + printable(name);
   const closed = `${title} (${counted([folder])})`;
-  return { folder, isFixture, title, closed, weight: worth * Math.sqrt(folder.count + 1) };
+  const room = start.alike.length > 0 && !start.isLocale && holdsCode(start) ? ALIKE_BYTES.code : ALIKE_BYTES.data;
+  const after = start.alike.length > 0 ? [alikeLine(start, indent, Math.min(room, maxBytes / 8))] : [];
+  const floor = sum([closed, ...after].map(sizeOf));
+  return { start, folder, isFixture, title, closed, after, floor, weight: worth * Math.sqrt(folder.count + 1) };
 }
 
 /** What is inside `folder` in at most `maxBytes`, or nothing when even the counts of what is left out do not fit. */
@@ -198,20 +255,21 @@ function draw(reader: Reader, folder: Folder, indent: string, maxBytes: number, 
   const { prefix } = folder.branch;
   folder.files = folder.files.filter((name) => !hidden(prefix + name.replace(/@$/, '')));
   const ownFloor = folder.files.length > 0 ? sizeOf(moreFiles(folder.files.length, indent)) + indent.length : 0;
+  folder.folders = folder.folders.filter((one) => one.count > 0 || !hidden(one.branch.prefix));
+  for (const family of familiesAmong(folder.folders, likenessOf)) keepFirst(folder, family);
   const below = folder.folders
-    .filter((one) => one.count > 0 || !hidden(one.branch.prefix))
-    .map((one) => describe(folder, one, indent))
+    .map((one) => describe(folder, one, indent, maxBytes))
     .sort((a, b) => b.weight - a.weight);
 
   // Every folder shown is sure of one line with its count; what remains is shared by weight.
-  let left = maxBytes - ownFloor - sum(below.map((one) => sizeOf(one.closed)));
+  let left = maxBytes - ownFloor - sum(below.map((one) => one.floor));
   const dropped: Folder[] = [];
   if (left < 0) {
     left -= sizeOf(moreFolders(folder.folders, indent)) + 4;
     while (left < (ownFloor > 0 ? maxBytes / 4 : 0) && below.length > 0) {
       const last = below.pop() as (typeof below)[number];
-      dropped.push(last.folder);
-      left += sizeOf(last.closed);
+      dropped.push(last.start);
+      left += last.floor;
     }
     if (left < 0) return [];
   }
@@ -223,16 +281,18 @@ function draw(reader: Reader, folder: Folder, indent: string, maxBytes: number, 
     floor: ownFloor,
     draw: (size: number) => drawFiles(withSymbols ? reader : undefined, folder, indent, size),
   };
-  const parts = below.map(({ folder: one, isFixture, title, closed, weight }) => ({
+  const parts = below.map(({ folder: one, isFixture, title, closed, after, floor, weight }) => ({
     key: title,
     count: one.count,
     weight,
-    floor: sizeOf(closed),
+    floor,
     draw: (size: number) => {
       // A handful of names out of many says no more than the count does.
-      if (one.folders.length === 0 && size < Math.min(one.count * 8, 300)) return [closed];
-      const inside = draw(reader, one, `${indent}  `, size - sizeOf(title), withSymbols && !isFixture);
-      return inside.some((line) => !line.trimStart().startsWith('… ')) ? [title, ...inside] : [closed];
+      if (one.folders.length === 0 && size < Math.min(one.count * 8, 300)) return [closed, ...after];
+      const room = size - sum([title, ...after].map(sizeOf));
+      const inside = draw(reader, one, `${indent}  `, room, withSymbols && !isFixture);
+      const saysMore = inside.some((line) => !line.trimStart().startsWith('… '));
+      return saysMore ? [title, ...inside, ...after] : [closed, ...after];
     },
   }));
   const lines = shareOut([own, ...parts], left);
@@ -263,12 +323,18 @@ function shareOut(parts: Part[], spare: number): string[] {
   return drawn.sort((a, b) => compareText(a.key, b.key)).flatMap(({ lines }) => lines);
 }
 
-/** Empty for an empty folder, and when anything goes wrong: a run can do without a map. Links end in `@`. */
-export function repoMap(paths: Paths, maxTokens: number): string {
+/**
+ * The map is empty for an empty folder, and when anything goes wrong: a run can do without one. Links end in `@`.
+ * `files` are those that were listed for it, from the top down.
+ */
+export function mapProject(paths: Paths, maxTokens: number): { map: string; files: string[] } {
   try {
     const reader = { paths, filesRead: 0, bytesRead: 0 };
-    return draw(reader, listTree(paths), '', Math.floor(maxTokens * BYTES_PER_TOKEN), true).join('\n');
+    const { top, files } = listTree(paths);
+    return { map: draw(reader, top, '', Math.floor(maxTokens * BYTES_PER_TOKEN), true).join('\n'), files };
   } catch {
-    return '';
+    return { map: '', files: [] };
   }
 }
+
+export const repoMap = (paths: Paths, maxTokens: number): string => mapProject(paths, maxTokens).map;

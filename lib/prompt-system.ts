@@ -1,15 +1,15 @@
 /** Writes the system prompt. It is short, true of this run, and the same bytes for the same project. */
 
+import type { CommandPolicy } from './command-policy.ts';
 import { allOf, type Log, lastOf } from './core-event.ts';
 import { randomWords, type Secret, unguessable } from './core-secret.ts';
 import { mask } from './core-secret-mask.ts';
 import { listed } from './core-text.ts';
-import { ECOSYSTEMS } from './eco-table.ts';
-import { repoMap } from './prompt-map.ts';
+import { mapProject } from './prompt-map.ts';
 import { projectMemory } from './prompt-memory.ts';
+import { branchLine, testsLine, toolLines } from './prompt-project.ts';
 import { projectRules } from './prompt-rules.ts';
 import { type Skills, skillCatalogue } from './prompt-skills.ts';
-import { textOf } from './sys-file.ts';
 import type { Rules } from './verdict-criteria.ts';
 import type { Paths } from './workspace-path.ts';
 
@@ -20,6 +20,8 @@ export interface PromptFacts {
   window: number;
   /** What may be run, or `undefined` when nothing may. */
   commands: string | undefined;
+  /** Given when the run will find the project's tests for itself, and be judged by them. */
+  detectsTests: CommandPolicy | undefined;
   singleRound: boolean;
   dryRun: boolean;
   /** Those that the model can load. */
@@ -37,16 +39,6 @@ export function describeChecks({ check, finalChecks, knownFailures }: Rules, cri
   return `${mustPass}${knownFailures.length > 0 ? `\nKnown failures, not your task: ${listed(knownFailures, 10)}.` : ''}`;
 }
 
-/** What the ecosystems tell up front, to save the round that would go on reading a manifest. */
-function projectLines(paths: Paths): string {
-  const read = (path: string): string => {
-    const place = paths.resolve(path, 'read');
-    return place.ok ? textOf(place.value.absolute) : '';
-  };
-  const lines = ECOSYSTEMS.flatMap(({ project }) => project.promptLine?.(read) ?? []);
-  return lines.map((line) => `\n${line}`).join('');
-}
-
 function method({ commands, singleRound, dryRun }: PromptFacts): string {
   if (singleRound)
     return 'You get one reply, and will see no results. Make every change in it. Nothing is run, so do not claim that anything was tested.';
@@ -56,7 +48,14 @@ function method({ commands, singleRound, dryRun }: PromptFacts): string {
 }
 
 function firstPrompt(facts: PromptFacts, notes: string[]): string {
-  const map = repoMap(facts.paths, Math.min(MAX_MAP_TOKENS, Math.floor(facts.window / 16)));
+  const { paths, live, window, detectsTests } = facts;
+  const { map, files } = mapProject(paths, Math.min(MAX_MAP_TOKENS, Math.floor(window / 16)));
+  const project = [
+    map ? `# Files\n${map.trimEnd()}` : 'The project folder is empty.',
+    ...toolLines(paths),
+    detectsTests && testsLine(detectsTests, files),
+    branchLine(live),
+  ];
   const sections = [
     [
       "You are Acuvo Code, a coding agent working in the user's project. Paths are relative to its root.",
@@ -67,7 +66,7 @@ function firstPrompt(facts: PromptFacts, notes: string[]): string {
       'To finish, or to answer a question, reply briefly with no tool call.',
     ].join('\n'),
     ...notes,
-    map ? `# Files\n${map.trimEnd()}${projectLines(facts.paths)}` : 'The project folder is empty.',
+    project.filter(Boolean).join('\n'),
   ];
   return sections.filter(Boolean).join('\n\n');
 }

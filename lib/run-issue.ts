@@ -9,6 +9,7 @@ import { branch as switchBranch } from './git-branch.ts';
 import { commit, commitObstacle } from './git-commit.ts';
 import { readIssue } from './git-issue.ts';
 import { changedFiles, commitOf, currentBranch, openRepository, type Repository } from './git-run.ts';
+import { leftAmong } from './git-submodules.ts';
 import type { Host } from './run-state.ts';
 import { judge } from './verdict-judge.ts';
 
@@ -42,6 +43,9 @@ async function commitWork(repository: Repository, issue: Issue, stop: Stop): Pro
     .map(({ path }) => path)
     .filter((path) => !policy.paths.hidden(path));
   if (paths.length === 0) return 'Nothing was changed.';
+  // The rest alone would be a commit that no check has seen.
+  const inner = await leftAmong(repository, paths);
+  if (inner) return inner;
   const veto = (): string | undefined =>
     since(log.events, 'findings').some(({ type }) => type === 'change') ? CHANGED_BY_HOOK : undefined;
   const made = await commit(repository, commitSubject(issue), paths, veto);

@@ -7,9 +7,8 @@ import { clip, plural, shownName } from './core-text.ts';
 import type { ToolOutput } from './core-tool.ts';
 import { countChanges, unifiedDiff } from './edit-diff.ts';
 import { checkNoMarks } from './edit-marks.ts';
-import { applyHunks, type PatchEntry, parsePatch } from './edit-patch.ts';
-import { replaceText } from './edit-replace.ts';
-import { rewriteText } from './edit-rewrite.ts';
+import { editorFor } from './edit-notebook.ts';
+import { type PatchEntry, parsePatch } from './edit-patch.ts';
 import type { Edit } from './lsp-errors.ts';
 import type { Review } from './tool-code.ts';
 import { about, changedSinceSeen, fileBytes, markSeen, type ToolContext } from './tool-context.ts';
@@ -77,7 +76,7 @@ function planWrite(context: ToolContext, path: string, content: string): Result<
   if (!file.ok) return file;
   const { place, bytes: before } = file.value;
   if (changedSinceSeen(context, place)) return stale(place);
-  const after = rewriteText(before, content);
+  const after = editorFor(place.path).rewrite(before, content);
   if (!after.ok) return about(place, after, NOT_CHANGED);
   if (before?.equals(after.value))
     return ok({ ops: [], before, after: before, sentence: `${shownName(place.path)} already has this content` });
@@ -113,7 +112,7 @@ function planUpdate(context: ToolContext, entry: PatchEntry & { action: 'update'
   const file = existingFile(context, entry.path);
   if (!file.ok) return file;
   const { place, bytes: before } = file.value;
-  const patched = applyHunks(before, entry.hunks);
+  const patched = editorFor(place.path).patch(before, entry.hunks);
   if (!patched.ok) return about(place, patched, NOT_CHANGED);
   const after = patched.value;
   if (entry.moveTo === undefined || entry.moveTo === entry.path) {
@@ -238,7 +237,7 @@ export async function editFile(
   const { place, bytes: before } = file.value;
   if (oldText === '' && !before?.length) return writeFile(context, path, newText);
   if (!before) return missingFile(context, place);
-  const replaced = replaceText(before, oldText, newText, replaceAll);
+  const replaced = editorFor(place.path).replace(before, oldText, newText, replaceAll);
   if (!replaced.ok) return about(place, replaced, NOT_CHANGED);
   const { bytes, count, line } = replaced.value;
   const where = count > 1 ? `in ${plural(count, 'place')}, from line ${line}` : `at line ${line}`;

@@ -67,6 +67,7 @@ export function codeTools({ context, policy, languages }: Code): Tool[] {
       group: { name: 'code', about: 'definitions, references, type errors' },
       // A server runs the project's build scripts and plugins.
       effect: 'exec',
+      onlyLooks: true,
       title: (args) => `${kind} ${'line' in args ? `at ${args.file}:${args.line}` : `in ${args.file}`}`,
       run: (args) => run(kind, args),
     }),

@@ -31,7 +31,7 @@ async function inRepository(settings: CommandSettings, work: (repository: Reposi
 }
 
 function readingTools(settings: CommandSettings): Tool[] {
-  const base = { group: GIT_GROUP, effect: 'exec', forHelpers: true } as const;
+  const base = { group: GIT_GROUP, effect: 'exec', onlyLooks: true, forHelpers: true } as const;
   return [
     defineTool({
       ...base,
@@ -74,10 +74,10 @@ function historyTools(settings: CommandSettings, { mayPush }: { mayPush: boolean
   const commitTool = defineTool({
     ...base,
     name: 'git_commit',
-    description: 'Commit these files or folders, and nothing else.',
-    fields: { message: text(), paths: list(text()) },
+    description: 'Commit these files or folders, and nothing else. Also finishes a resolved merge.',
+    fields: { message: text(), paths: optional({ ...list(text()), aliases: ['files', 'path'] }) },
     title: ({ message }) => `git commit ${message}`,
-    async run({ message, paths }) {
+    async run({ message, paths = [] }) {
       const { commit } = await import('./git-commit.ts');
       return inRepository(settings, (repository) => commit(repository, message, paths));
     },

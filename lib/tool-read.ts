@@ -2,7 +2,7 @@
 
 import { basename } from 'node:path';
 import { type Failure, fail, ok } from './core-result.ts';
-import { described, integer, optional, text } from './core-schema.ts';
+import { boolean, described, integer, optional, text, unlisted } from './core-schema.ts';
 import { plural, shownName } from './core-text.ts';
 import { defineTool, type Tool } from './core-tool.ts';
 import { about, markSeen, pathField, type ToolContext } from './tool-context.ts';
@@ -12,6 +12,7 @@ import { listFolder, walkForModel } from './workspace-walk.ts';
 const MAX_LISTED = 400;
 const MAX_SEARCH_CHARS = 12_000;
 const MAX_NAMED_FILES = 4;
+const FOLDER_NAMES = ['dir', 'directory', 'folder', 'dir_path'];
 const ENTRY_MARKS = { folder: '/', link: ' (link)', other: ' (special)', file: '' };
 
 /** The title of a call that reads a file. A logged call says nowhere else which file that was. */
@@ -68,7 +69,7 @@ function listDir({ paths }: ToolContext): Tool {
     aliases: ['ls', 'list_files', 'list_directory'],
     description: 'List a folder.',
     effect: 'read',
-    fields: { path: optional(pathField('dir', 'directory', 'folder')) },
+    fields: { path: optional(pathField(...FOLDER_NAMES)) },
     title: ({ path }) => `list ${path ?? '.'}`,
     run({ path }) {
       const place = paths.resolve(path ?? '.', 'read');
@@ -88,6 +89,14 @@ function listDir({ paths }: ToolContext): Tool {
   });
 }
 
+/** One glob for a folder and a glob in it, which other agents' tools take apart. */
+function globUnder(folder = '', glob = ''): string {
+  const start = folder.replace(/(?<=.)\/$/, '');
+  if (!glob) return folder;
+  if (start === '' || start === '.' || glob.startsWith(`${start}/`)) return glob;
+  return glob.includes('/') || glob.startsWith('!') ? `${start}/${glob}` : `${start}/**/${glob}`;
+}
+
 function searchTools({ paths, maxResultChars, signal }: ToolContext): Tool[] {
   const maxChars = (): number => Math.min(maxResultChars(), MAX_SEARCH_CHARS);
   return [
@@ -96,11 +105,11 @@ function searchTools({ paths, maxResultChars, signal }: ToolContext): Tool[] {
       aliases: ['glob'],
       description: 'Find files by glob, such as src/**/*.ts.',
       effect: 'read',
-      fields: { pattern: text('glob', 'query', 'name') },
-      title: ({ pattern }) => `find ${pattern}`,
-      async run({ pattern }) {
+      fields: { pattern: text('glob', 'query', 'name'), path: unlisted(text(), ...FOLDER_NAMES) },
+      title: ({ pattern, path }) => `find ${globUnder(path, pattern)}`,
+      async run({ pattern, path }) {
         const { findFiles } = await import('./workspace-search.ts');
-        const found = findFiles(paths, pattern, maxChars());
+        const found = findFiles(paths, globUnder(path, pattern), maxChars());
         return found.ok ? ok({ text: found.value.text, summary: plural(found.value.count, 'file') }) : found;
       },
     }),
@@ -111,12 +120,23 @@ function searchTools({ paths, maxResultChars, signal }: ToolContext): Tool[] {
       effect: 'read',
       fields: {
         pattern: text('query', 'regex', 'text'),
-        glob: optional(described('a glob, folder or file', text('path', 'include'))),
+        glob: optional(described('a glob, folder or file', text('include', 'include_pattern', 'file_pattern'))),
+        case_insensitive: optional({ ...boolean(), aliases: ['-i', 'ignore_case', 'insensitive'] }),
+        context: optional({ ...integer(0), aliases: ['-C', 'context_lines', 'lines_of_context'] }),
+        path: unlisted(text(), ...FOLDER_NAMES, 'file', 'file_path'),
+        case_sensitive: unlisted(boolean(), 'match_case'),
+        before: unlisted(integer(0), '-B', 'before_context', 'context_before', 'lines_before', 'context_lines_before'),
+        after: unlisted(integer(0), '-A', 'after_context', 'context_after', 'lines_after', 'context_lines_after'),
       },
-      title: ({ pattern, glob }) => `search ${pattern}${glob ? ` in ${glob}` : ''}`,
-      async run({ pattern, glob }) {
+      title({ pattern, path, glob }) {
+        const where = globUnder(path, glob);
+        return `search ${pattern}${where ? ` in ${where}` : ''}`;
+      },
+      async run({ pattern, path, glob, context = 0, before = context, after = context, ...cases }) {
         const { searchText } = await import('./workspace-search.ts');
-        const found = await searchText(paths, pattern, glob, maxChars(), signal);
+        const anyCase = cases.case_sensitive === undefined ? cases.case_insensitive : !cases.case_sensitive;
+        const query = { pattern, glob: globUnder(path, glob), anyCase, context: { before, after } };
+        const found = await searchText(paths, query, maxChars(), signal);
         if (!found.ok) return found;
         return ok({ text: found.value.text, summary: plural(found.value.count, 'match', 'matches') });
       },

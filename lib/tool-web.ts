@@ -47,6 +47,7 @@ export function webTool({ signal, maxResultChars }: ToolContext, env: Env, fetch
     description: 'Read a public web page as text.',
     group: { name: 'web', about: 'read a URL', wanted: /\bhttps?:\/\/\S/i },
     effect: 'network',
+    onlyLooks: true,
     fields: { url: text(), offset: optional(integer(0)) },
     title: ({ url }) => `fetch ${url}`,
     async run({ url, offset = 0 }) {

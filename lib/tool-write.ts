@@ -34,7 +34,7 @@ export function writeTools(files: ToolContext, review?: Review): Tool[] {
       // A model may send the value of a JSON file in place of its text.
       adapt(given) {
         const structured =
-          /\.json$/.test(String(given.path)) && (isObject(given.content) || Array.isArray(given.content));
+          /\.(?:json|ipynb)$/.test(String(given.path)) && (isObject(given.content) || Array.isArray(given.content));
         return structured ? { ...given, content: `${JSON.stringify(given.content, null, 2)}\n` } : given;
       },
       title: ({ path }) => `write ${path}`,

@@ -3,9 +3,9 @@ import type { Effect, EventOf, Log, Stop } from './core-event.ts';
 import { isObject, parseJson } from './core-json.ts';
 import type { ToolCall } from './core-model.ts';
 import { errorMessage, fail, ok, type Result } from './core-result.ts';
-import { readArguments } from './core-schema.ts';
 import { oneLine } from './core-text.ts';
 import type { ToolOutput } from './core-tool.ts';
+import { readCall } from './turn-arguments.ts';
 import type { Toolbox } from './turn-toolbox.ts';
 
 /** A call whose tool has been looked up and whose arguments have been read. */
@@ -19,6 +19,12 @@ interface PreparedCall {
 const CUT_OFF =
   'Not run: your reply was cut off at the length limit. Send smaller pieces: write a short first part of a file, then add to it with edit_file.';
 const SKIPPED = fail('skipped', 'Not run: the turn ended before this call.');
+
+function withNote(result: Result<ToolOutput>, note: string | undefined): Result<ToolOutput> {
+  if (!note) return result;
+  if (result.ok) return ok({ ...result.value, text: `${result.value.text}\n${note}` });
+  return { ...result, message: `${result.message}\n${note}` };
+}
 
 function prepare(call: ToolCall, toolbox: Toolbox): PreparedCall {
   const found = toolbox.find(call.name);
@@ -36,13 +42,13 @@ function prepare(call: ToolCall, toolbox: Toolbox): PreparedCall {
   const tool = found.value;
   const parsed = parseJson(call.arguments);
   const given = isObject(parsed) ? parsed : {};
-  const args = tool.schema ? ok(given) : readArguments(tool.fields, tool.adapt?.(given) ?? given);
-  if (args.ok) label.title = oneLine(tool.title(args.value), 200);
+  const args = readCall(tool, given);
+  if (args.ok) label.title = oneLine(tool.title(args.value.values), 200);
   const barred = toolbox.barred(tool);
   if (barred) return refuse('barred', `${name} was not run: ${barred}`);
-  if (!args.ok)
-    return refuse('invalid', `${name} was not run: ${args.message}. It takes ${Object.keys(tool.fields).join(', ')}.`);
-  return { label, run: () => tool.run(args.value) };
+  if (!args.ok) return refuse('invalid', `${name} was not run: ${args.message}`);
+  const { values, note } = args.value;
+  return { label, run: async () => withNote(await tool.run(values), note) };
 }
 
 async function execute({ label, run }: PreparedCall, log: Log): Promise<Result<ToolOutput>> {

@@ -50,14 +50,18 @@ function covers(outer: Suite, inner: Suite): boolean {
 }
 
 /** `changed` is root-relative; with nothing in it, the answer is for the project as a whole. */
-export function detectTestCommands(policy: CommandPolicy, changed: readonly string[]): string[] {
+export function detectTestCommands(
+  policy: CommandPolicy,
+  changed: readonly string[],
+  allFiles = ownFiles(policy.paths.root),
+): string[] {
   const { root } = policy.paths;
-  const allFiles = ownFiles(root);
   const supports = TEST_SUPPORTS.toSorted((a, b) => Number(hasSources(a)) - Number(hasSources(b)));
   const suites = supports.flatMap((support) => suitesOf(support, allFiles, policy));
   const whole = suites.filter((suite) => !suites.some((outer) => covers(outer, suite)));
   const work = changed.filter((file) => !isProse(file));
-  const chosen = [...work, ...dependentManifests(root, allFiles, work)].flatMap((file) => {
+  const dependents = work.length > 0 ? dependentManifests(root, allFiles, work) : [];
+  const chosen = [...work, ...dependents].flatMap((file) => {
     const isKnown = supports.some((support) => answersFor(support, file));
     const own = suites.filter(({ language }) => (language ? answersFor(language, file) : isKnown));
     // Tests in one language may well run code in another.

@@ -18,7 +18,7 @@ export async function weighMerge({ settings: { policy }, changed, found, hasWork
   if (!hasWork && changed.length + found.proof.length === 0) return {};
   const unmerged = await unmergedPaths(policy.paths.root, policy.env);
   if (unmerged.length > 0) {
-    const detail = `git still has ${listed(unmerged)} as unmerged. Resolve each conflict and stage the file with \`git add\`.`;
+    const detail = `git still has ${listed(unmerged)} as unmerged. Resolve each conflict, then commit the merge or stage the file with \`git add\`.`;
     return { reasons: [unproven('unmerged', detail)] };
   }
   const marked = changed.filter(

@@ -48,7 +48,7 @@ export function dryWorkspace(disk: Workspace, log: Log): Workspace {
     page(place, request) {
       if (!overlay.has(place.path)) return disk.page(place, request);
       const bytes = dry.read(place);
-      return bytes.ok ? pageBytes(bytes.value, request) : bytes;
+      return bytes.ok ? pageBytes(bytes.value, request, place.path) : bytes;
     },
     async apply(ops) {
       const { countChanges } = await import('./edit-diff.ts');

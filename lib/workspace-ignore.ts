@@ -99,10 +99,15 @@ export function withGitignore(folder: string, skip: number, outer: Ignores | und
 }
 
 /** In a submodule or a linked worktree, `.git` is a file that says where to look. */
-function gitFolderOf(folder: string): string {
+export function worktreeGitFolder(folder: string): string {
   const pointer = readText(join(folder, '.git'));
-  const own = resolve(folder, pointer.ok ? pointer.value.replace(/^gitdir:/, '').trim() : '.git');
-  const shared = pointer.ok ? readText(join(own, 'commondir')) : pointer;
+  return resolve(folder, pointer.ok ? pointer.value.replace(/^gitdir:/, '').trim() : '.git');
+}
+
+/** The one that all worktrees share. */
+function gitFolderOf(folder: string): string {
+  const own = worktreeGitFolder(folder);
+  const shared = readText(join(own, 'commondir'));
   return resolve(own, shared.ok ? shared.value.trim() : '.');
 }
 

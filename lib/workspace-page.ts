@@ -1,11 +1,13 @@
 /** Shows one page of a text file as numbered lines. Failure messages continue a sentence that starts with its name. */
 import { fail, ok, type Result } from './core-result.ts';
 import { formatBytes, oneLine, plural } from './core-text.ts';
+import { HOW_TO_EDIT, isNotebookName, shownCells } from './edit-notebook-view.ts';
 import {
-  BLOCK_BYTES,
   blocksOf,
+  bytesSource,
+  cellsSource,
+  diskSource,
   excerpt,
-  fileSource,
   finishesInTime,
   type Source,
   smartRegExp,
@@ -147,11 +149,19 @@ function page(source: Source, request: PageRequest): Result<Page> {
   return readPage(source, Math.max(1, centre.value.line - above), lines, maxChars, centre.value);
 }
 
+function pageCells(cells: Source, request: PageRequest): Result<Page> {
+  const note = `\n[A notebook, shown as its cells. ${HOW_TO_EDIT}]`;
+  const shown = page(cells, { ...request, maxChars: request.maxChars - note.length });
+  return shown.ok ? ok({ ...shown.value, text: shown.value.text + note }) : shown;
+}
+
 export function pageFile(absolute: string, request: PageRequest): Result<Page> {
-  return page(fileSource(absolute), request);
+  const cells = cellsSource(absolute);
+  return cells ? pageCells(cells, request) : page(diskSource(absolute), request);
 }
 
 /** For content that exists only in memory, as in a dry run. */
-export function pageBytes(bytes: Buffer, request: PageRequest): Result<Page> {
-  return page((at) => ok({ bytes: bytes.subarray(at, at + BLOCK_BYTES), size: bytes.length }), request);
+export function pageBytes(bytes: Buffer, request: PageRequest, path = ''): Result<Page> {
+  const cells = isNotebookName(path) ? shownCells(bytes) : undefined;
+  return cells ? pageCells(bytesSource(cells), request) : page(bytesSource(bytes), request);
 }

@@ -2,13 +2,15 @@
 import { readSync } from 'node:fs';
 import { type Context, createContext, runInContext } from 'node:vm';
 import { errorCode, fail, ok, type Result } from './core-result.ts';
+import { isNotebookName, shownCells } from './edit-notebook-view.ts';
 import { encodingOf, isBinary } from './edit-text.ts';
-import { withFile } from './sys-file.ts';
+import { readBytes, withFile } from './sys-file.ts';
 
 export const BLOCK_BYTES = 256 * 1024;
 /** A line longer than a block comes in pieces that share this many characters, so a match across a cut is seen. */
 const OVERLAP = 4096;
 const REGEX_MILLISECONDS = 1000;
+const MAX_NOTEBOOK_BYTES = 200_000_000;
 
 /** The next block of bytes from a position, and the size of the whole. */
 export type Source = (position: number) => Result<{ bytes: Buffer; size: number }>;
@@ -23,12 +25,28 @@ export interface Block {
 }
 
 /** Holds no descriptor between reads, so a reader may stop or wait at any point. */
-export function fileSource(absolute: string): Source {
+export function diskSource(absolute: string): Source {
   return (position) =>
     withFile(absolute, (fd, size) => {
       const bytes = Buffer.allocUnsafe(Math.max(0, Math.min(BLOCK_BYTES, size - position)));
       return ok({ bytes: bytes.subarray(0, readSync(fd, bytes, 0, bytes.length, position)), size });
     });
+}
+
+export function bytesSource(bytes: Buffer): Source {
+  return (position) => ok({ bytes: bytes.subarray(position, position + BLOCK_BYTES), size: bytes.length });
+}
+
+/** The cells of the file, if it is a notebook that can be read as one. */
+export function cellsSource(absolute: string): Source | undefined {
+  const bytes = isNotebookName(absolute) ? readBytes(absolute, MAX_NOTEBOOK_BYTES) : undefined;
+  const cells = bytes?.ok ? shownCells(bytes.value) : undefined;
+  return cells && bytesSource(cells);
+}
+
+/** The file as the model sees it. */
+export function fileSource(absolute: string): Source {
+  return cellsSource(absolute) ?? diskSource(absolute);
 }
 
 /** A failure is the last item, and its message continues a sentence that starts with the file's name. */
@@ -73,9 +91,10 @@ export function finishesInTime(work: () => void): boolean {
   }
 }
 
-/** Case matters only when the pattern has a capital and no `(?i)`. `undefined` when it is not a valid regex. */
-export function smartRegExp(pattern: string): RegExp | undefined {
-  const anyCase = pattern.startsWith('(?i)') || !hasCapital(pattern.replace(/\\[pP]\{[^}]*\}|\\./g, ''));
+/** Unless `ignoreCase` says, case matters only when the pattern has a capital. `undefined` when it is not a valid regex. */
+export function smartRegExp(pattern: string, ignoreCase?: boolean): RegExp | undefined {
+  const withoutEscapes = pattern.replace(/\\[pP]\{[^}]*\}|\\./g, '');
+  const anyCase = pattern.startsWith('(?i)') || (ignoreCase ?? !hasCapital(withoutEscapes));
   // A leading `.*` selects the same lines, at a cost that grows with the square of their length.
   const source = pattern.replace(/^(?:\(\?i\))?(?:\.\*(?![?*+{]))?/, '');
   const unicode = /\\[pPu]\{/.test(source);

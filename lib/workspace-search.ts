@@ -4,6 +4,7 @@ import { escapeRegExp } from './core-glob.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { clip, formatBytes, formatCount, oneLine, plural, shownName } from './core-text.ts';
 import type { Paths } from './workspace-path.ts';
+import { type Context, ROW_WIDTH, withContext } from './workspace-search-context.ts';
 import {
   BLOCK_BYTES,
   type Block,
@@ -23,6 +24,15 @@ export interface Found {
   count: number;
 }
 
+interface Query {
+  pattern: string;
+  /** A glob, a folder or one file; naming an ignored one searches it. */
+  glob?: string | undefined;
+  /** When absent, case matters only if the pattern has a capital. */
+  anyCase?: boolean | undefined;
+  context?: Context;
+}
+
 /** The lines that one expression matched. All are counted; only as many are kept as could be shown. */
 interface Hits {
   expression: RegExp;
@@ -34,7 +44,7 @@ interface Hits {
 
 type Batch = { path: string; block: Block }[];
 
-const ROW_WIDTH = 240;
+const MAX_CONTEXT_LINES = 100;
 const ROWS_FOR_EVERY_FILE = 3;
 const FILES_WITH_ROWS = 1000;
 const FOOTER_CHARS = 110;
@@ -149,11 +159,35 @@ function renderNothing(pattern: string, { files, links, gaps, passedOver }: Sele
   return `${claim} for \`${oneLine(pattern)}\` in ${plural(files.length, 'file')}.${oneAtATime}${passedOver}${unfollowed}`;
 }
 
-/** `glob` is a glob, a folder or one file; naming an ignored one searches it. */
+/** The hits with the lines around them. Files that cannot come to be shown are left as they are. */
+function hitsInContext(root: string, hits: Hits, context: Context, maxChars: number): Hits {
+  const files = new Map(hits.files);
+  let leastChars = 0;
+  for (const [path, file] of hits.files) {
+    if (leastChars > maxChars) break;
+    const rows = withContext(fileSource(join(root, path)), file.rows, context);
+    files.set(path, { ...file, rows });
+    leastChars += path.length + (rows[0]?.length ?? 0);
+  }
+  return { ...hits, files };
+}
+
+/** The context is narrowed until at least one match fits with it. */
+function renderInContext(root: string, hits: Hits, asked: Context, maxChars: number): string {
+  const widest = Math.max(asked.before, asked.after);
+  if (widest === 0) return renderHits(hits, maxChars);
+  for (let most = Math.min(widest, MAX_CONTEXT_LINES); ; most = Math.floor(most / 2)) {
+    const context = { before: Math.min(asked.before, most), after: Math.min(asked.after, most) };
+    const note = most < widest ? `[The context is cut to ${plural(most, 'line')}.]\n` : '';
+    const text = renderHits(hitsInContext(root, hits, context, maxChars), maxChars - note.length);
+    // Where nothing fits, there is only the line with the totals.
+    if (text.includes('\n') || most === 0) return note + text;
+  }
+}
+
 export async function searchText(
   paths: Paths,
-  pattern: string,
-  glob: string | undefined,
+  { pattern, glob, anyCase, context = { before: 0, after: 0 } }: Query,
   maxChars: number,
   signal: AbortSignal,
 ): Promise<Result<Found>> {
@@ -166,8 +200,9 @@ export async function searchText(
     return fail('no-files', `No file matches \`${oneLine(glob)}\`, so nothing was searched.${passedOver}`);
 
   const text = pattern.replace(/^\(\?i\)/, '');
-  const regex = smartRegExp(pattern);
-  const literal = new RegExp(escapeRegExp(text), text === pattern && hasCapital(text) ? '' : 'i');
+  const regex = smartRegExp(pattern, anyCase);
+  const ignoresCase = text !== pattern || (anyCase ?? !hasCapital(text));
+  const literal = new RegExp(escapeRegExp(text), ignoresCase ? 'i' : '');
   const isPlainText = escapeRegExp(text) === text;
   const expressions = [regex, regex && isPlainText ? undefined : literal].filter((each) => each !== undefined);
   const tries = expressions.map(
@@ -197,6 +232,8 @@ export async function searchText(
   if (!regex) notes.unshift('Not a valid regex, so searched as literal text.');
   else if (hits?.expression === literal) notes.unshift('Nothing matched as a regex, so searched as literal text.');
   const head = notes.map((note) => `[${note}]\n`).join('');
-  const body = hits ? renderHits(hits, maxChars - head.length) : renderNothing(pattern, selected.value);
+  const body = hits
+    ? renderInContext(paths.root, hits, context, maxChars - head.length)
+    : renderNothing(pattern, selected.value);
   return ok({ text: clip(head + body, maxChars), count: hits?.count ?? 0 });
 }

@@ -9,6 +9,7 @@ import { equip } from '../lib/agent-tools.ts';
 import { slashSummaries } from '../lib/cli-slash.ts';
 import { flagSummaries } from '../lib/config-flags.ts';
 import { createLog } from '../lib/core-event.ts';
+import { listedFields } from '../lib/core-schema.ts';
 import { openScope } from '../lib/sys-scope.ts';
 import { delegateTool } from '../lib/tool-delegate.ts';
 import { configRows, policyRows, providerRows, variableRows } from './doc-settings.js';
@@ -52,7 +53,7 @@ async function toolRows(dir) {
   };
   const { toolbox } = equip(job, () => 0);
   return [...new Set(toolbox.names.map((name) => toolbox.find(name).value))].map(({ name, fields, group, effect }) => {
-    const names = Object.entries(fields).map(([field, { optional }]) => `${field}${optional ? '?' : ''}`);
+    const names = Object.entries(listedFields(fields)).map(([field, { optional }]) => `${field}${optional ? '?' : ''}`);
     return [`\`${name}(${names.join(', ')})\``, group?.name ?? '', effect];
   });
 }

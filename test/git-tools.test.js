@@ -1,42 +1,17 @@
 import assert from 'node:assert/strict';
-import { appendFileSync, chmodSync, existsSync, readFileSync, rmSync, utimesSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { scripted } from './support/acuvo.js';
 import { folder, writeFiles } from './support/folder.js';
 import { call } from './support/model-server.js';
-import { git, needs } from './support/programs.js';
+import { git } from './support/programs.js';
+import { commit, committed, GIT, play, repository, SANDBOX, save, script, subject } from './support/repositories.js';
 
-const GIT = needs('git --version');
-const SANDBOX = needs('git --version', 'bwrap --ro-bind / / --unshare-pid true');
 const OFF = { args: ['--sandbox', 'off'] };
 const PUSH = { ACUVO_ALLOW_PUSH: '1' };
 
-function repository(files = { 'a.txt': 'one\n' }, { empty = false } = {}) {
-  const root = folder(files);
-  git(root, 'init');
-  appendFileSync(join(root, '.git/config'), '[user]\n\tname = Test\n\temail = test@example.com\n');
-  if (!empty) save(root);
-  return root;
-}
-
-function save(root, files = {}) {
-  writeFiles(root, files);
-  git(root, 'add', '-A');
-  git(root, 'commit', '-m', 'saved');
-}
-
-function script(root, path, body) {
-  writeFiles(root, { [path]: `#!/bin/sh\n${body}\n` });
-  chmodSync(join(root, path), 0o755);
-  return join(root, path);
-}
-
-const play = (cwd, calls, options) => scripted({}, [{ calls }, 'done'], { cwd, ...options });
-const commit = (...paths) => ['git_commit', { message: 'Change things', paths }];
 const branch = (name) => ['git_branch', { name }];
-const committed = (root) => git(root, 'show', '--name-only', '--format=', '-z').split('\0').filter(Boolean);
-const subject = (root) => git(root, 'log', '-1', '--format=%s').trim();
 const offered = (run) => run.requests[0].body.tools.map((tool) => tool.function.name);
 
 test('the group exists only in a repository, and opens when the task orders a commit', GIT, async () => {
@@ -69,7 +44,7 @@ test('a commit takes its paths literally, skips private files and leaves staged 
   assert.equal(results[4], 'On main, 4 changed files\nM  a.txt\n?? b.txt\n?? src/.env\n?? src/no');
 });
 
-test('a first commit works; no identity and a merge in progress are named', GIT, async () => {
+test('a first commit works; no identity is named; a clean merge is finished', GIT, async () => {
   const fresh = repository(undefined, { empty: true });
   const nameless = repository();
   const merging = repository();
@@ -82,7 +57,7 @@ test('a first commit works; no identity and a merge in progress are named', GIT,
   assert.equal(runs[0].results[0], 'No commits.');
   assert.deepEqual(committed(fresh), ['a.txt']);
   assert.match(runs[1].results[1], /Set user\.name and user\.email/);
-  assert.match(runs[2].results[1], /merge is in progress/);
+  assert.match(runs[2].results[1], /The merge is finished/);
 });
 
 test('in a package the verbs see only the package', GIT, async () => {

@@ -11,7 +11,7 @@ import { needs } from './support/programs.js';
 
 const project = (files, settings) => createPaths(folder(files), settings);
 const search = (paths, pattern, glob, maxChars = 4000) =>
-  searchText(paths, pattern, glob, maxChars, new AbortController().signal);
+  searchText(paths, { pattern, glob }, maxChars, new AbortController().signal);
 
 const lines = project({ 'a.txt': 'Alpha\r\nalpha end\r\nfoo(x)\r\nlist[0\r\n' });
 for (const [pattern, text] of [
@@ -103,7 +103,7 @@ test('a catastrophic regex is refused, and the next search works', async () => {
 test('a search lets the event loop run, and stops when aborted', async () => {
   const stop = new AbortController();
   setImmediate(() => stop.abort());
-  assert.equal((await searchText(lines, 'a', undefined, 999, stop.signal)).kind, 'aborted');
+  assert.equal((await searchText(lines, { pattern: 'a' }, 999, stop.signal)).kind, 'aborted');
 });
 
 test('a FIFO is never waited on', needs('command -v mkfifo'), async () => {
