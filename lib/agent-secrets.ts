@@ -74,9 +74,8 @@ export function updateSecrets(setup: Setup, log?: Log): void {
   if (log) surveyed.add(log);
   const { credentialFolders, storeFolders, names } = isFirst ? surveyProject(root, scope) : latestSurvey(root, scope);
   if (isFirst) guardPackages(setup, storeFolders, log);
-  const found = [...new Set([...credentialFolders, ...foldersWithNewFiles(root, log)])].flatMap((folder) =>
-    unreadSecrets(folder, stamps),
-  );
+  for (const folder of foldersWithNewFiles(root, log)) credentialFolders.add(folder);
+  const found = [...credentialFolders].flatMap((folder) => unreadSecrets(folder, stamps));
   if (!isFirst && found.length === 0) return;
   addSecrets(secrets, found, names);
 }

@@ -63,6 +63,8 @@ export interface Setup {
   /** Whether the project's tests may be run for the verdict. */
   runsChecks: boolean;
   offline: boolean;
+  /** By the administrator's policy, which no person's answer can lift. */
+  requiresSandbox: boolean;
   /** Whether each edit is shown and asked about first. A person may turn that off. */
   approvals: { edits: boolean };
   advisers: Pick<UserConfig, 'architect' | 'council'>;
@@ -130,15 +132,16 @@ function commandPolicyOf(
   const chosen = flags.sandbox ?? above.reduce((setting, { config }) => tighter(setting, config.sandbox), own);
   const sandbox = tighter(chosen, admin.sandbox);
   if (flags.sandbox && sandbox !== chosen) notices.push(`${admin.path} requires the sandbox to be "${sandbox}".`);
-  const shell = flags.shell ?? user.shell ?? false;
+  const shell = flags['no-shell'] ? false : (flags.shell ?? user.shell);
   if (shell && admin.allowShell === false) notices.push(`${admin.path} does not allow a shell.`);
-  const policy = loadCommandPolicy(paths, commandEnv, shell && admin.allowShell !== false, scope, from);
+  const policy = loadCommandPolicy(paths, commandEnv, shell === true && admin.allowShell !== false, scope, from);
   if (!policy.ok) return policy;
   const stored = approvedCommands(paths.root, commandEnv);
   if (!stored.ok) notices.push(stored.message);
   const entries = (stored.ok ? stored.value : []).map((command) => [command, 'always'] as const);
   const approved = admin.allowShell === false ? undefined : new Map(entries);
-  return ok({ ...policy.value, approved, sandbox: createSandbox(sandbox, policy.value) });
+  const strict = shell === false || admin.allowShell === false;
+  return ok({ ...policy.value, strict, approved, sandbox: createSandbox(sandbox, policy.value) });
 }
 
 function rulesOf(flags: Flags, project: ProjectConfig, settings: Paths): Result<Rules, 'config'> {
@@ -258,6 +261,7 @@ export async function loadSetup(
       checkpoint: keep('no-checkpoint'),
     },
     offline: policy.value.sandbox?.setting === 'offline',
+    requiresSandbox: (admin.sandbox ?? 'off') !== 'off',
     runsChecks: !noCommands && allowsTool('run_command'),
   });
 }

@@ -20,7 +20,7 @@ import { chooseModel } from './model-choice.ts';
 import { findSkills, type Skills } from './prompt-skills.ts';
 import { askTool } from './tool-ask.ts';
 import { codeOf, codeTools, reviewer } from './tool-code.ts';
-import { blockedTool, commandTool, type RunCommand } from './tool-command.ts';
+import { type ApproveCommand, blockedTool, commandTool, type RunCommand } from './tool-command.ts';
 import type { ToolContext } from './tool-context.ts';
 import { documentTools } from './tool-documents.ts';
 import { gitTools } from './tool-git.ts';
@@ -54,7 +54,7 @@ export interface Job extends Surroundings {
   task: string;
   /** The model that looks at pictures, once the run has a connection. */
   visionModel?: Model | undefined;
-  /** Is asked before edits, and about commands that the validator refuses. */
+  /** Is asked before edits, and about commands that need more than they would get unasked. */
   person?: Person | undefined;
   /** The run on whose behalf a helper or an attempt works. */
   parent?: Job;
@@ -147,17 +147,13 @@ function workspaceFor(job: Job, recorder: () => Promise<Recorder>): Workspace {
   };
 }
 
-/** Turns the validator's refusal of the tool's `command` into a question. */
-function askingFirst(job: Job, tool: Tool): Tool {
+/** Asks the person, if there is one and the command needs it. */
+function approverOf(job: Job): ApproveCommand | undefined {
   const { person } = job;
-  if (!person || !('command' in tool.fields)) return tool;
-  return {
-    ...tool,
-    async run(args) {
-      const { approveCommand } = await import('./agent-approve.ts');
-      const refusal = await approveCommand(job, person, String(args.command));
-      return refusal ?? tool.run(args);
-    },
+  if (!person) return undefined;
+  return async (asked) => {
+    const { approveCommand } = await import('./agent-approve-command.ts');
+    return approveCommand(job, person, asked);
   };
 }
 
@@ -206,9 +202,10 @@ export function bareCommands({ setup, log, signal }: Surroundings): CommandSetti
     spillFile: () => undefined,
     async around(command) {
       await findSecrets({ setup, log });
-      if (!hasReadOnlyPaths()) return ok(await command());
+      const run = (): ReturnType<typeof command> => command(() => []);
+      if (!hasReadOnlyPaths()) return ok(await run());
       const { guardCommand } = await import('./checkpoint-read-only.ts');
-      return ok(await guardCommand(policy, log, command));
+      return ok(await guardCommand(policy, log, run));
     },
     async guardProcess() {
       if (!hasReadOnlyPaths()) return () => {};
@@ -263,9 +260,15 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
     ...bare,
     maxChars: () => Math.min(MAX_OUTPUT_CHARS, maxResultChars()),
     spillFile: outputFiles(paths, id),
+    canAsk: job.person !== undefined && policy.approved !== undefined && !setup.offline,
+    async servers() {
+      if (background.processes.length === 0) return [];
+      const { ownPorts } = await import('./command-background.ts');
+      return ownPorts(background);
+    },
     async around(command) {
       const changes = await recorder();
-      const ran = await changes.around(() => bare.around(command));
+      const ran = await changes.around((unsaved) => bare.around(() => command(unsaved)));
       return ran.ok ? ran.value : ran;
     },
   };
@@ -273,6 +276,12 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
     const checks = await import('./check-run.ts');
     return checks.runCommand(text, request, commands);
   };
+
+  const runOnOriginal: RunCommand = async (text, request) => {
+    const original = await import('./verdict-original.ts');
+    return original.runOnOriginal(text, request, commands, await originals());
+  };
+  const approve = approverOf(job);
 
   const background: Background = { commands, children: [], processes: [] };
 
@@ -324,7 +333,8 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
   const tools = [
     ...readTools(context),
     ...writeTools(context, reviewer(code)),
-    ...[commandTool(runCommand), ...processTools(background)].map((tool) => askingFirst(job, tool)),
+    commandTool({ runCommand, runOnOriginal, approve }),
+    ...processTools(background, approve),
     ...jsTools(background),
     pageTool(background, { env: setup.model.env, offline: setup.offline }),
     ...codeTools(code),

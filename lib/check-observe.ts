@@ -2,8 +2,8 @@
 import { type Probe, probeReach, type Trace } from './check-reach.ts';
 import { type Reading, readResults, withoutNoise } from './check-read.ts';
 import { type CapturedOutput, OutputCapture } from './command-output.ts';
-import type { CommandStep } from './command-plan.ts';
-import { type RunOptions, runStep, type StepResult, withGlobsExpanded } from './command-run.ts';
+import { type OutputStream, type RunOptions, runStep, type StepResult, withGlobsExpanded } from './command-run.ts';
+import type { CommandStep } from './command-step.ts';
 import { loadLanguages, loadRunners } from './eco-patterns.ts';
 import type { Runner } from './eco-types-runner.ts';
 import { makeTemp, removeTemp } from './sys-temp.ts';
@@ -77,14 +77,18 @@ async function observeCheck(step: CommandStep, options: ObserveOptions, folder: 
     ? undefined
     : probeReach(step, policy, folder, await loadLanguages(), options.changed);
   const output = captureWithoutNoise(options, runners);
-  const plain = undoing(probe?.addedOutput ?? [], (text) => {
-    reader.feed(text);
-    output.add(text);
-    options.onOutput?.(text);
-  });
-  const own = { env: probe?.env, writable: [folder], spillFile: () => undefined, onOutput: plain.add };
+  const plainOutput = (stream: OutputStream): ReturnType<typeof undoing> =>
+    undoing(probe?.addedOutput ?? [], (text) => {
+      reader.feed(text);
+      output.add(text);
+      options.onOutput?.(text, stream);
+    });
+  const plain = { stdout: plainOutput('stdout'), stderr: plainOutput('stderr') };
+  const onOutput = (text: string, stream: OutputStream): void => plain[stream].add(text);
+  const own = { env: probe?.env, writable: [folder], spillFile: () => undefined, onOutput };
   const raw = await runStep(reader.step, { ...options, ...own });
-  plain.end();
+  plain.stdout.end();
+  plain.stderr.end();
 
   const reading = reader.finish(raw.exitCode);
   let { report } = reading;

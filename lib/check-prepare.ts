@@ -2,8 +2,8 @@
 import { basename, join } from 'node:path';
 import { claimWorkFolder } from './check-work-folder.ts';
 import { foldersAbove, pathsMatching } from './command-paths.ts';
-import type { CommandStep } from './command-plan.ts';
 import type { CommandPolicy } from './command-policy.ts';
+import type { CommandStep } from './command-step.ts';
 import { patternsFor, SCRIPT_FILES } from './eco-patterns.ts';
 import type { CheckCommand, Runner } from './eco-types-runner.ts';
 import { within } from './sys-path.ts';

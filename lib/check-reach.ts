@@ -2,8 +2,8 @@
 import { existsSync, readdirSync, realpathSync, statSync, writeFileSync } from 'node:fs';
 import { extname, join } from 'node:path';
 import { commandEnv } from './command-env.ts';
-import type { CommandStep } from './command-plan.ts';
 import type { CommandPolicy } from './command-policy.ts';
+import type { CommandStep } from './command-step.ts';
 import type { CommandKind } from './core-check.ts';
 import { matchesAny } from './core-glob.ts';
 import { isTestFile } from './eco-files.ts';

@@ -1,25 +1,29 @@
-/** Runs validated commands for one run: logs each step, and words its result. */
+/** Runs the commands of one run, and logs each step. */
 
-import { relative } from 'node:path';
-import { failureExcerpt } from './check-excerpt.ts';
 import { stepSummary } from './check-history.ts';
-import { type Observation, observe } from './check-observe.ts';
+import { type Observation, type ObserveOptions, observe } from './check-observe.ts';
+import { wordResult } from './check-wording.ts';
 import { gateOf } from './command-gate.ts';
 import { blockedBy, sandboxOf } from './command-launch.ts';
-import type { CommandStep } from './command-plan.ts';
+import { markModelCode } from './command-model-code.ts';
+import type { Grant } from './command-policy.ts';
 import { validatorAt } from './command-program.ts';
-import type { RunOptions, StepResult } from './command-run.ts';
+import type { RunOptions } from './command-run.ts';
 import type { CommandSettings } from './command-settings.ts';
+import type { TakeOver } from './command-shell.ts';
+import type { CommandStep } from './command-step.ts';
 import { allOf, type EventOf } from './core-event.ts';
 import { fail, ok, type Result } from './core-result.ts';
-import { formatBytes, formatSeconds } from './core-text.ts';
 import type { Installer } from './eco-types-commands.ts';
-import { readBytes } from './sys-file.ts';
 import { makeTemp, removeTemp } from './sys-temp.ts';
 
 export interface CommandRequest {
   by: 'model' | 'acuvo';
   expectFailure?: boolean;
+  /** In place of the run's limit for a command. */
+  timeoutMs?: number | undefined;
+  /** What a person has allowed this command. */
+  grant?: Grant | undefined;
 }
 
 export interface CommandReport {
@@ -29,41 +33,16 @@ export interface CommandReport {
   summary: string;
 }
 
-function ending(result: StepResult, timeoutMs: number): string {
-  if (result.ended === 'timeout') return `timed out after ${formatSeconds(timeoutMs)}`;
-  if (result.ended === 'aborted') return 'interrupted; it may have run in part';
-  return result.ended === 'not-started' ? 'did not start' : `exit ${result.exitCode}`;
-}
-
-function hiddenFailures({ spill, head, omittedBytes, exitCode }: StepResult, maxChars: number): string {
-  const bytes = spill && exitCode !== 0 ? readBytes(spill, Number.POSITIVE_INFINITY) : undefined;
-  if (!bytes?.ok) return '';
-  const start = Buffer.byteLength(head);
-  const excerpt = failureExcerpt(
-    bytes.value.toString('utf8', start, start + omittedBytes),
-    head.split('\n').length,
-    maxChars,
-  );
-  return excerpt && `${excerpt}[… the end of the output:]\n`;
-}
-
-function outputOf(result: StepResult, { policy, maxChars }: CommandSettings): string {
-  if (result.omittedBytes === 0) return `${result.head}${result.tail}`.trimEnd();
-  const where = result.spill
-    ? `; ${result.spillComplete ? 'all of it' : 'the first part'} is in ${relative(policy.paths.root, result.spill)}, for read_file or search_text`
-    : '';
-  return `${result.head.trimEnd()}\n[… ${formatBytes(result.omittedBytes)} left out${where} …]\n${hiddenFailures(result, maxChars() / 4)}${result.tail.trimEnd()}`;
-}
+/** A shell outlasts the time limit of a check in it by this much, to pass on what the check had printed. */
+const SHELL_GRACE_MS = 1500;
+const HOW_TO_ASK = 'If it is needed, ask the user: send it again with `access` and a `reason`.';
+const NOTHING_OUTLIVES = 'What a command starts ends with it. Use start_process for what is to keep running.';
 
 /** Full results are too large for the log, so they are kept beside it for as long as their events are. */
 const noObservations = (): WeakMap<EventOf<'command'>, Observation> => new WeakMap();
 
 export function observationOf(event: EventOf<'command'>, { policy }: CommandSettings): Observation | undefined {
   return policy.scope.once(noObservations).get(event);
-}
-
-export function wordResult({ result }: Observation, settings: CommandSettings): string {
-  return [outputOf(result, settings), `[${ending(result, settings.timeoutMs)}]`].filter(Boolean).join('\n');
 }
 
 /** Adds what it saved to the output. */
@@ -89,25 +68,60 @@ async function runInstall(step: CommandStep, installer: Installer, options: RunO
   }
 }
 
-async function runLogged(
+/** The time limits that the model has raised, by command. They hold when the verdict runs that command again. */
+const noRaisedLimits = (): Map<string, number> => new Map();
+
+function timeLimitFor(
+  { text }: CommandStep,
+  { timeoutMs: asked }: CommandRequest,
+  { policy, timeoutMs }: CommandSettings,
+): number {
+  const raised = policy.scope.once(noRaisedLimits);
+  if (asked !== undefined && asked > timeoutMs) raised.set(text, asked);
+  return asked ?? raised.get(text) ?? timeoutMs;
+}
+
+/** One step that has run. */
+interface Ran {
+  seen: Observation;
+  timeoutMs: number;
+  /** What the model should know of the checks in it, and of the guards that it ran into. */
+  remarks: string[];
+  /** It exited with 0, and so did the last run of each check in it. */
+  passed: boolean;
+  /** Of its last check, if it has one. */
+  summary: string;
+}
+
+const summaryOf = ({ result, report }: Observation): string => stepSummary({ ...result, tests: report ?? undefined });
+const exitedWell = ({ result }: Observation): boolean => result.ended === 'exited' && result.exitCode === 0;
+
+/** A shell's checks are logged on their own, so what it prints is never read as a report. */
+function asLogged(step: CommandStep): CommandStep {
+  return step.handsBack && step.kind !== 'script' ? { ...step, kind: 'look' } : step;
+}
+
+async function observeRecorded(
   step: CommandStep,
-  request: CommandRequest,
+  options: ObserveOptions,
   settings: CommandSettings,
 ): Promise<Result<Observation>> {
-  const { log } = settings;
-  const logged = log.events.length;
-  const onOutput = (text: string): void => log.show({ type: 'output', text });
-  const changed = [...new Set(allOf(log.events, 'change').map(({ path }) => path))];
-  const options = { ...settings, maxChars: settings.maxChars(), onOutput, changed };
-  const recorded = await settings.around(async () =>
-    step.installer ? runInstall(step, step.installer, options) : ok(await observe(step, options)),
-  );
-  const ran = recorded.ok ? recorded.value : recorded;
-  if (!ran.ok) return ran;
-  const { result, report, warnings, trace } = ran.value;
-  if (trace && allOf(log.events.slice(logged), 'change').length > 0) trace.quiet = false;
-  // Tests that ran are evidence, whatever the command is called and whatever the model expected of it.
-  const expectFailure = (request.expectFailure ?? false) && step.kind !== 'test' && !report;
+  // What cannot write needs no look at the tree.
+  if (step.readsOnly) return ok(await observe(step, options));
+  const recorded = await settings.around(async (unsaved) => {
+    if (step.installer) return runInstall(step, step.installer, options);
+    return ok(await observe(step.access ? { ...step, unsaved: unsaved() } : step, options));
+  });
+  return recorded.ok ? recorded.value : recorded;
+}
+
+function logStep(
+  seen: Observation,
+  by: CommandRequest['by'],
+  expectFailure: boolean,
+  { log, policy }: CommandSettings,
+): void {
+  const { step, result, report, warnings } = seen;
   const { ended, exitCode, durationMs } = result;
   const tests = report ? { passed: report.passed, failed: report.failed, skipped: report.skipped } : undefined;
   const { text: command, kind, entry } = step;
@@ -115,7 +129,7 @@ async function runLogged(
     type: 'command' as const,
     command,
     kind,
-    by: request.by,
+    by,
     ended,
     exitCode,
     durationMs,
@@ -124,20 +138,91 @@ async function runLogged(
     tests,
     warnings,
   };
-  settings.policy.scope.once(noObservations).set(event, ran.value);
+  policy.scope.once(noObservations).set(event, seen);
   log.add(event);
-  return ran;
 }
 
-/** What the model and the user should know of the guards that a command ran into. */
-async function remarks(
-  { exitCode, head, tail }: StepResult,
-  logged: number,
-  { log, policy }: CommandSettings,
-): Promise<string[]> {
-  const hint = exitCode !== 0 && (await blockedBy(head + tail, policy));
-  if (hint) log.add({ type: 'notice', text: hint });
-  return [...allOf(log.events.slice(logged), 'read-only').map(({ text }) => text), ...(hint ? [hint] : [])];
+/** Whether the step, if it is not a check already, is not to become one. */
+function isExcused(
+  { step, result, report }: Observation,
+  request: CommandRequest,
+  wasBlocked: boolean,
+  { timeoutMs }: CommandSettings,
+): boolean {
+  if (request.by !== 'model') return false;
+  const wasCutShort = result.ended === 'timeout' && (request.timeoutMs ?? timeoutMs) < timeoutMs - SHELL_GRACE_MS;
+  if (wasCutShort && !report?.failed) return true;
+  // Tests that ran are evidence, whatever the command is called and whatever the model expected of it.
+  if (report) return false;
+  return (wasBlocked && step.access === 'sealed') || (request.expectFailure === true && step.kind !== 'test');
+}
+
+/** Gives what runs the checks that this shell hands back, and the last run of each. */
+async function checksIn(
+  shell: CommandStep,
+  request: CommandRequest,
+  timeoutMs: number,
+  settings: CommandSettings,
+): Promise<{ takeOver: TakeOver; latest: Map<string, Ran> }> {
+  const { takingOver } = await import('./check-handed-back.ts');
+  const latest = new Map<string, Ran>();
+  const gate = await gateOf(settings.policy);
+  const takeOver = takingOver(shell, gate, Date.now() + timeoutMs, async (step, run) => {
+    const signal = AbortSignal.any([settings.signal, run.signal]);
+    const ran = await runLogged(step, { ...request, timeoutMs: run.timeoutMs }, { ...settings, signal }, run.onOutput);
+    if (!ran.ok) return ran;
+    latest.set(step.text, ran.value);
+    return ok(ran.value.seen);
+  });
+  return { takeOver, latest };
+}
+
+async function runLogged(
+  planned: CommandStep,
+  request: CommandRequest,
+  settings: CommandSettings,
+  onOutput: RunOptions['onOutput'] = (text) => settings.log.show({ type: 'output', text }),
+): Promise<Result<Ran>> {
+  const { log, policy } = settings;
+  const logged = log.events.length;
+  const step = markModelCode(asLogged(planned), policy.paths.root, log);
+  const timeoutMs = timeLimitFor(step, request, settings);
+  const checks = step.handsBack?.programs.length ? await checksIn(step, request, timeoutMs, settings) : undefined;
+  const options = {
+    ...settings,
+    maxChars: settings.maxChars(),
+    onOutput,
+    changed: [...new Set(allOf(log.events, 'change').map(({ path }) => path))],
+    timeoutMs: timeoutMs + (checks ? SHELL_GRACE_MS : 0),
+    takeOver: checks?.takeOver,
+  };
+  const observed = await observeRecorded(step, options, settings);
+  if (!observed.ok) return observed;
+  const seen = step.handsBack ? { ...observed.value, report: null } : observed.value;
+  const { result, trace } = seen;
+  if (trace && allOf(log.events.slice(logged), 'change').length > 0) trace.quiet = false;
+  const inner = [...(checks?.latest.values() ?? [])];
+  const failed = result.exitCode !== 0;
+  // The output of a check is not the shell's, and says nothing of the seal around the shell.
+  const hint =
+    inner.length === 0 || inner.every(({ passed }) => passed)
+      ? await blockedBy({ step, output: result.head + result.tail, failed }, policy)
+      : undefined;
+  logStep(seen, request.by, isExcused(seen, request, hint !== undefined && failed, settings), settings);
+  if (hint && !step.access) log.add({ type: 'notice', text: hint });
+  const remarks = [
+    ...inner.flatMap((check) => [`[\`${check.seen.step.text}\`: ${summaryOf(check.seen)}]`, ...check.remarks]),
+    ...allOf(log.events.slice(logged), 'read-only').map(({ text }) => text),
+    ...(hint ? [step.access === 'sealed' && settings.canAsk ? `${hint} ${HOW_TO_ASK}` : hint] : []),
+  ];
+  const passed = exitedWell(seen) && inner.every((check) => check.passed);
+  return ok({
+    seen,
+    timeoutMs,
+    remarks: [...new Set(remarks)],
+    passed,
+    summary: summaryOf(inner.at(-1)?.seen ?? seen),
+  });
 }
 
 export async function runCommand(
@@ -146,26 +231,27 @@ export async function runCommand(
   settings: CommandSettings,
 ): Promise<Result<CommandReport>> {
   const gate = await gateOf(settings.policy);
-  const plan = gate.plan(text);
+  const plan = gate.plan(text, request.grant);
   if (!plan.ok) return plan;
   const { steps } = plan.value;
   const parts: string[] = [];
+  let goesOn = true;
   let passed = true;
   let summary = '';
   for (const step of steps) {
     const heading = steps.length > 1 ? `$ ${step.text}\n` : '';
-    if (!passed) {
+    if (!goesOn) {
       parts.push(`${heading}[not run]`);
       continue;
     }
-    const logged = settings.log.events.length;
     const ran = await runLogged(step, request, settings);
     if (!ran.ok) return { ...ran, message: [...parts, ran.message].join('\n') };
-    const { result, report } = ran.value;
-    passed = result.ended === 'exited' && result.exitCode === 0;
-    summary = stepSummary({ ...result, tests: report ?? undefined });
-    const notes = await remarks(result, logged, settings);
-    parts.push([heading + wordResult(ran.value, settings), ...notes].join('\n'));
+    const { seen, timeoutMs, remarks } = ran.value;
+    goesOn = exitedWell(seen);
+    passed &&= ran.value.passed;
+    summary = ran.value.summary;
+    parts.push([heading + wordResult(seen, { ...settings, timeoutMs }), ...remarks].join('\n'));
   }
+  if (/(?<![&\\])&$/.test(text.trim())) parts.push(NOTHING_OUTLIVES);
   return ok({ passed, text: parts.join('\n'), summary });
 }

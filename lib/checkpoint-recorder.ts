@@ -21,6 +21,7 @@ import {
   versionsOf,
 } from './checkpoint-state.ts';
 import { type Action, BASELINE, CACHE, Checkpoint, JOURNAL, prune, statOf } from './checkpoint-store.ts';
+import { UnsavedPaths } from './checkpoint-unsaved.ts';
 import { TreeWatcher } from './checkpoint-watch.ts';
 import type { Env } from './core-env.ts';
 import type { Log } from './core-event.ts';
@@ -37,12 +38,15 @@ import { type FileOp, MAX_EDIT_BYTES } from './workspace-files.ts';
 import type { Paths } from './workspace-path.ts';
 import { storeFolder, storePath } from './workspace-store.ts';
 
-/** `apply`, `around` and `catchUp` are called one at a time. */
+/** `apply`, `around` and `catchUp` are called one at a time, though a command may call `around` for a part of itself. */
 export interface Recorder {
   /** Saves what `ops` replace, then calls `write`. Refuses if that cannot be saved. */
   apply(ops: readonly FileOp[], write: () => Promise<Result<void>>): Promise<Result<void>>;
-  /** Saves the tree, runs the command and records what it changed. Refuses if the tree cannot be saved. */
-  around<T>(command: () => Promise<T>): Promise<Result<T>>;
+  /**
+   * Saves the tree, runs the command and records what it changed. Refuses if the tree cannot be saved. The command can
+   * ask for the paths that are `unsaved`.
+   */
+  around<T>(command: (unsaved: () => string[]) => Promise<T>): Promise<Result<T>>;
   /** Records what has changed since the last action: as the run's if something of its own was running, else as `outside`. */
   catchUp(): Promise<void>;
   /** Looks at the tree in short slices while the model thinks. Stores nothing. */
@@ -97,6 +101,7 @@ class RunRecorder implements Recorder {
   readonly #options: RecorderOptions;
   readonly #root: string;
   readonly #watcher: TreeWatcher;
+  readonly #unsaved: UnsavedPaths;
   /** What the run has done to each path so far. */
   readonly #net = new Map<string, NetChange>();
   /** The folder that holds the checkpoint's folder. */
@@ -108,6 +113,7 @@ class RunRecorder implements Recorder {
   #expected: Snapshot | undefined;
   /** When the scan began that the span is measured from. */
   #scannedAt = 0;
+  #commandsRunning = 0;
   #toldOfBackground = false;
   #toldOfGaps = false;
   #closed = false;
@@ -115,6 +121,7 @@ class RunRecorder implements Recorder {
   constructor(options: RecorderOptions) {
     this.#options = options;
     this.#root = options.paths.root;
+    this.#unsaved = new UnsavedPaths(this.#root);
     const cache = storePath(options.paths, `checkpoints/${CACHE}`);
     this.#watcher = new TreeWatcher(this.#root, options.env, cache.ok ? cache.value : undefined);
   }
@@ -330,6 +337,7 @@ class RunRecorder implements Recorder {
       const compared = await compareTree(this.#root, span.before);
       tree = compared.after;
       this.#watcher.remember(tree);
+      this.#unsaved.noteCommand(span.before, tree);
       this.#expected = tree;
       if (compared.changes.length > 0) changes = ownChanges(paths, log, id, from, compared.changes);
       for (const { path, before } of changes) if (before === ABSENT) giveToFolderOwner(join(this.#root, path));
@@ -347,14 +355,15 @@ class RunRecorder implements Recorder {
     if (this.#closed) return;
     const started = await this.#backUp('What runs in the background is not recorded', () => this.#startSpan(tree));
     if (!started.ok) this.#notify(started.message);
-    else if (!this.#toldOfBackground) this.#notify(BACKGROUND_NOTICE);
+    if (this.#commandsRunning > 0) return;
+    if (started.ok && !this.#toldOfBackground) this.#notify(BACKGROUND_NOTICE);
     this.#toldOfBackground = true;
   }
 
   /** Ends the span, and starts the next at once if something is still running. */
   async #renewSpan(source: Source): Promise<void> {
     // Asked first: a process that ends during the scan may have written where the scan had already been.
-    const busy = this.#options.busy?.();
+    const busy = this.#commandsRunning > 0 || this.#options.busy?.();
     const tree = await this.#endSpan(source);
     if (busy) await this.#startBackgroundSpan(tree);
   }
@@ -365,16 +374,19 @@ class RunRecorder implements Recorder {
     else if (this.#expected) await this.#lookAround().catch(() => {});
   }
 
-  async around<T>(command: () => Promise<T>): Promise<Result<T>> {
+  async around<T>(command: (unsaved: () => string[]) => Promise<T>): Promise<Result<T>> {
     // If they were logged as a command's, the verdict could take these changes for what this check left behind.
     if (this.#span) await this.#renewSpan('tool');
     if (!this.#span) {
       const started = await this.#backUp('The command was not run', () => this.#startSpan());
       if (!started.ok) return started;
     }
+    const tree = this.#span?.before;
+    this.#commandsRunning++;
     try {
-      return ok(await command());
+      return ok(await command(() => (tree ? this.#unsaved.in(tree) : [])));
     } finally {
+      this.#commandsRunning--;
       await this.#renewSpan('command');
     }
   }

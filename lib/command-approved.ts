@@ -1,5 +1,5 @@
 /** The commands that the user has allowed for good in a project. */
-import { readConsent, writeConsent } from './config-consent.ts';
+import { addConsent, readConsent } from './config-consent.ts';
 import type { Env } from './core-env.ts';
 import type { Result } from './core-result.ts';
 
@@ -8,6 +8,5 @@ export function approvedCommands(root: string, env: Env): Result<string[], 'conf
 }
 
 export function storeApproval(root: string, command: string, env: Env): Result<string, 'config'> {
-  const before = approvedCommands(root, env);
-  return before.ok ? writeConsent('approvals.json', root, [...new Set([...before.value, command])], env) : before;
+  return addConsent('approvals.json', root, [command], env);
 }

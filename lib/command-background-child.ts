@@ -4,13 +4,17 @@ import { launch, sandboxOf } from './command-launch.ts';
 import { createCleaner, OutputCapture } from './command-output.ts';
 import type { Launch } from './command-policy.ts';
 import type { CommandSettings } from './command-settings.ts';
+import type { CommandStep } from './command-step.ts';
 import { ok, type Result } from './core-result.ts';
 import { formatBytes } from './core-text.ts';
 import { type ProcessExit, type RunningProcess, startProcess } from './sys-process.ts';
 import { signalTree } from './sys-process-tree.ts';
+import type { Relay } from './sys-relay.ts';
 
 export interface Child extends RunningProcess {
   exit?: ProcessExit;
+  /** Present for a sealed program, whose ports are reached through it. */
+  relay?: Relay | undefined;
   /** The end of its output, read or not. */
   recent: string;
   /** What it has printed since the last time. */
@@ -21,6 +25,7 @@ export interface Child extends RunningProcess {
 export interface NamedProcess {
   id: string;
   command: string;
+  step: CommandStep;
   child: Child;
   /** The ports that have answered HTTP. */
   httpPorts: Set<number>;
@@ -94,7 +99,7 @@ export async function startChild(run: Background, step: Launch, channel = false)
 export async function recorded<T>(
   run: Background,
   command: string,
-  work: () => Promise<Result<T>>,
+  work: (unsaved: () => string[]) => Promise<Result<T>>,
 ): Promise<Result<T>> {
   const started = Date.now();
   const ran = await run.commands.around(work);

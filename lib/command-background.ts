@@ -2,9 +2,11 @@
 import type { Background, Child, NamedProcess } from './command-background-child.ts';
 import { boundedText, recorded, startChild, until, waitLimitMs } from './command-background-child.ts';
 import { gateOf } from './command-gate.ts';
-import { sandboxOf } from './command-launch.ts';
+import { blockedBy, sandboxOf } from './command-launch.ts';
+import { markModelCode } from './command-model-code.ts';
 import { createCleaner } from './command-output.ts';
-import type { CommandStep } from './command-plan.ts';
+import { withRelay } from './command-seal.ts';
+import type { CommandStep } from './command-step.ts';
 import { COMMAND_SUPPORTS } from './command-table.ts';
 import { parseJson } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
@@ -34,8 +36,9 @@ function find(run: Background, id: string): Result<NamedProcess> {
 }
 
 /** Those that it has announced come first. */
-async function portsOf({ exit, tree, recent }: Child): Promise<Listener[]> {
-  const all = exit || !tree ? [] : await listenersOf(tree);
+async function portsOf({ exit, tree, recent, relay }: Child): Promise<Listener[]> {
+  if (exit || !tree) return [];
+  const all = relay ? [...relay.exposed] : await listenersOf(tree);
   const named = ({ port }: Listener): number => Number(new RegExp(`\\b${port}\\b`).test(recent));
   return all.sort((a, b) => named(b) - named(a));
 }
@@ -45,10 +48,15 @@ function listenerFor(url: URL, ports: readonly Listener[]): Listener | undefined
   return local ? ports.find(({ port }) => port === portOf(url)) : undefined;
 }
 
+/** The loopback ports on which the processes of this run are listening now. */
+export async function ownPorts(run: Background): Promise<Listener[]> {
+  const ports = await Promise.all(run.processes.map(({ child }) => portsOf(child)));
+  return ports.flat();
+}
+
 /** Whether the URL leads to a loopback port on which a process of this run is listening now. */
 export async function ownsUrl(run: Background, url: URL): Promise<boolean> {
-  const ports = await Promise.all(run.processes.map(({ child }) => portsOf(child)));
-  return listenerFor(url, ports.flat()) !== undefined;
+  return listenerFor(url, await ownPorts(run)) !== undefined;
 }
 
 async function describePorts({ commands }: Background, { child, httpPorts }: NamedProcess): Promise<string[]> {
@@ -70,10 +78,14 @@ function stateOf({ exit }: Child): string {
 
 async function report(run: Background, started: NamedProcess, ...notes: string[]): Output {
   const ports = started.child.exit ? [] : await describePorts(run, started);
-  const { exit } = started.child;
+  const { exit, recent } = started.child;
+  const hasFailed = exit !== undefined && exit.ended !== 'aborted' && exit.exitCode !== 0;
+  const hint = hasFailed
+    ? await blockedBy({ step: started.step, output: recent, failed: true }, run.commands.policy)
+    : undefined;
   const summary = `${started.id} ${stateOf(started.child)}`;
   const text = `${started.child.read() || '(no new output)'}\n[${[`${summary}.`, ...ports, ...notes].join(' ')}]`;
-  return ok({ text, summary, failed: exit !== undefined && exit.ended !== 'aborted' && exit.exitCode !== 0 });
+  return ok({ text: hint ? `${text}\n${hint}` : text, summary, failed: hasFailed });
 }
 
 function whyNotInBackground([step, extra]: readonly CommandStep[]): string | undefined {
@@ -96,11 +108,23 @@ export async function startBackground(run: Background, command: string): Output 
   const full = `${MAX_RUNNING} processes may run at a time. Stop one of ${listOf(live)}`;
   const refusal = whyNotInBackground(steps) ?? (live.length >= MAX_RUNNING ? full : undefined);
   if (refusal) return fail('refused', `\`${oneLine(command, 120)}\` was not started: ${refusal}.`);
-  return recorded(run, `start_process ${text}`, async () => {
-    const begun = await startChild(run, steps[0] as CommandStep);
+  return recorded(run, `start_process ${text}`, async (unsaved) => {
+    const { policy, log } = run.commands;
+    const planned = markModelCode(steps[0] as CommandStep, policy.paths.root, log);
+    const isSealed = planned.access === 'sealed';
+    const { step, relay } = await withRelay(
+      isSealed ? { ...planned, unsaved: unsaved() } : planned,
+      policy,
+      isSealed ? await ownPorts(run) : [],
+      { exposes: true },
+    );
+    const begun = await startChild(run, step);
+    if (!begun.ok) relay?.close();
     if (!begun.ok) return begun;
     const child = begun.value;
-    const started = { id: `p${all.length + 1}`, command: oneLine(text, 60), child, httpPorts: new Set<number>() };
+    child.relay = relay;
+    void child.done.then(() => relay?.close());
+    const started = { id: `p${all.length + 1}`, command: oneLine(text, 60), step, child, httpPorts: new Set<number>() };
     all.push(started);
     await until(child, WAIT.startMs, listens(child));
     return report(run, started);

@@ -1,5 +1,6 @@
 /** How anything that runs workspace code is started: which program, in which environment, under which sandbox. */
 import { commandEnv, locateProgram } from './command-env.ts';
+import type { Attempted } from './command-hints.ts';
 import type { CommandPolicy, Launch, SandboxMode } from './command-policy.ts';
 import { exactProgram } from './command-table.ts';
 import { fail, ok, type Result } from './core-result.ts';
@@ -15,12 +16,14 @@ export async function sandboxOf(policy: CommandPolicy): Promise<SandboxMode> {
   return (await policy.sandbox?.mode()) ?? 'off';
 }
 
-/** A sentence on this output of a failed command, if the sandbox probably caused the failure. */
-export async function blockedBy(output: string, policy: CommandPolicy): Promise<string | undefined> {
+/** A sentence on this output of a command, if the sandbox or its seal probably made it fail. */
+export async function blockedBy(attempted: Attempted, policy: CommandPolicy): Promise<string | undefined> {
   const mode = await sandboxOf(policy);
-  if (mode === 'off') return undefined;
-  const { sandboxHint } = await import('./command-sandbox-confine.ts');
-  return sandboxHint(output, mode === 'offline');
+  const { step, output, failed } = attempted;
+  if (mode === 'off' || step.access === 'outside' || !(failed || step.access)) return undefined;
+  const { sandboxHint, sealHint } = await import('./command-hints.ts');
+  const ofSeal = step.access || step.isModelCode ? await sealHint(attempted, policy) : undefined;
+  return ofSeal ?? (failed && !step.readsOnly ? sandboxHint(output, mode === 'offline') : undefined);
 }
 
 /** `writable` names folders of the product's own that the process has to write to. */
@@ -34,5 +37,8 @@ export async function launch(
   const program = locateProgram(name, env);
   if (!program) return fail('missing', missingProgram(name));
   const plain = { argv: [program, ...args], cwd: step.cwd, env };
-  return policy.sandbox?.confine(plain, policy, writable) ?? ok(plain);
+  if (!policy.sandbox || step.access === 'outside') return ok(plain);
+  const confined = await policy.sandbox.confine({ ...step, ...plain }, policy, writable);
+  if (!confined.ok) return confined;
+  return ok({ argv: confined.value.argv, cwd: confined.value.cwd, env: confined.value.env });
 }

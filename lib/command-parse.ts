@@ -16,6 +16,8 @@ export interface SimpleCommand {
   words: Word[];
   /** Joining one output stream to the other is left out: they are merged anyway. */
   redirects: { operator: string; target: Word }[];
+  /** It sends its errors to its output, which matters before a pipe. */
+  merges?: true;
   /** What joins this command to the next: `&&`, `||`, `|`, `;`, `&`, or nothing at the end. */
   joint: string;
   /** How many parentheses open before it, and close after it. */
@@ -113,6 +115,7 @@ export function parseCommands(text: string): Result<SimpleCommand[], 'syntax'> {
       start = at;
     }
     if (redirect) {
+      if (merge?.startsWith('2')) open.merges = true;
       operator = merge ? undefined : redirect;
       at += redirect.length;
     } else {

@@ -1,43 +1,28 @@
-/** Turns the text of a command into validated steps, and starts nothing. */
+/** Turns the text of a command into steps, validated or for a shell, and starts nothing. */
 
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { MAX_COMMAND_CHARS, parseCommands, type SimpleCommand, type Word } from './command-parse.ts';
 import { type CommandSite, expandWords, isFolder, placeOf, realPath } from './command-paths.ts';
-import type { CommandPolicy } from './command-policy.ts';
+import { pipelineStep } from './command-plan-readers.ts';
+import { discardsOutput, hiddenInHistory, shellStep, withoutOuterShell } from './command-plan-shell.ts';
+import { type CommandPolicy, canSeal, describePolicy, describeValidator, type Grant } from './command-policy.ts';
 import { validatorAt, variableRefusal } from './command-program.ts';
-import { purposeOf } from './command-purpose.ts';
 import { judgeCommand } from './command-script.ts';
+import { type CommandStep, finishStep } from './command-step.ts';
 import { COMMAND_SUPPORTS, exactProgram, firstAnswer } from './command-table.ts';
-import type { CommandKind } from './core-check.ts';
 import { isOn } from './core-env.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { compareText, oneLine, quote } from './core-text.ts';
-import { combinePurposes, LOOK } from './eco-purposes.ts';
+import { LOOK } from './eco-purposes.ts';
 import { unlessRefused } from './eco-refusals.ts';
 import type { Installer, Purpose, Refusable } from './eco-types-commands.ts';
-import { within } from './sys-path.ts';
-import { findProgram } from './sys-which.ts';
-
-export interface CommandStep {
-  /** A spelling that plans to this same step, and that trivially different spellings share. */
-  text: string;
-  argv: string[];
-  /** Absolute. */
-  cwd: string;
-  env: Record<string, string>;
-  kind: CommandKind;
-  /** The root-relative file that a `script` step runs, or the test file that a `test` step runs by name. */
-  entry?: string;
-  /** It has globs, which an earlier step may give more to match. */
-  globbed?: true;
-  /** Present when it fetches packages. */
-  installer?: Installer;
-}
 
 export interface CommandPlan {
   text: string;
   steps: CommandStep[];
+  /** The validator admits it, so that no shell is left to decide what runs. */
+  isValidated: boolean;
 }
 
 type Planned<Value> = Result<Value, 'refused'>;
@@ -48,38 +33,19 @@ const JOINTS: Readonly<Record<string, string>> = {
   ';': '`;` and line breaks need a shell. Join commands with &&, or run them one at a time',
   '&': '`&` needs a shell, and nothing outlives its command. Have one script start the program, use it and stop it',
 };
-/** Shell words that change the shell itself, or that only make sense with the words around them. */
-const SHELL_WORDS = new Set([
-  ...['', 'cd', 'pushd', 'popd', 'export', 'unset', 'set', 'shopt', 'source', '.', 'alias', 'umask', 'ulimit', 'trap'],
-  ...['eval', 'exec', 'exit', 'declare', 'read', 'nvm', 'conda'],
-  ...['if', 'for', 'while', 'until', 'case', '!', '{', '[['],
-]);
 
-function syntaxRefusal(command: SimpleCommand, last: boolean): string | undefined {
-  const { joint, redirects, words, assignments } = command;
+function syntaxRefusal(command: SimpleCommand, last: boolean, takesPipes: boolean): string | undefined {
+  const { joint, words, assignments } = command;
+  const redirects = command.redirects.filter((each) => !(takesPipes && discardsOutput(each)));
   if (command.opens + command.closes > 0) return 'parentheses need a shell. Leave them out';
-  if (joint !== '' && joint !== '&&' && !(last && joint === ';')) return JOINTS[joint];
+  const joints = ['', '&&', ...(last ? [';'] : []), ...(takesPipes ? ['|'] : [])];
+  if (!joints.includes(joint)) return JOINTS[joint];
   if (redirects.length > 0)
     return `redirection (\`${redirects[0]?.operator}\`) needs a shell. Output comes back to you; use write_file for a file, and pass input as a file's name`;
   const dynamic = [...words, ...assignments.map(({ value }) => value)].find((word) => word.dynamic);
   if (dynamic)
     return `\`${oneLine(dynamic.text, 60)}\` needs a shell to expand it. Write the value out, or put it in single quotes`;
   return words.length === 0 ? 'it names no program. Put VAR=value in front of the command that needs it' : undefined;
-}
-
-/** An interpreter may complete the path that it is given, as with an extension. */
-function fileThatRuns(named: string): string {
-  const candidates = [named, ...COMMAND_SUPPORTS.flatMap((support) => support.entryFiles?.(named) ?? [])];
-  return candidates.find((path) => existsSync(path) && !isFolder(path)) ?? named;
-}
-
-function finishStep(line: string, argv: string[], purpose: Purpose, site: CommandSite): CommandStep {
-  const { root } = site.policy.paths;
-  const folder = within(root, site.cwd);
-  const text = folder ? `cd ${quote(folder.replace(/^-/, './-'))} && ${line}` : line;
-  const file = purpose.file && fileThatRuns(resolve(site.cwd, purpose.file));
-  const entry = file && within(root, file);
-  return { text, argv, cwd: site.cwd, env: {}, kind: purpose.kind, ...(entry ? { entry } : {}) };
 }
 
 /** `./x` and `x` are one file to an interpreter or a test runner. To go, and to a project's own program, they differ. */
@@ -143,25 +109,6 @@ function validatedStep(command: SimpleCommand, site: CommandSite): Planned<Comma
   return ok(globbed ? { ...step, env, globbed } : { ...step, env });
 }
 
-/** What the exit code of this shell text speaks for. After a pipe or `||` it is no longer the check's own. */
-function shellPurpose(text: string): Purpose {
-  const parsed = parseCommands(text);
-  if (!parsed.ok || parsed.value.at(-1)?.joint === '&') return LOOK;
-  const commands = parsed.value;
-  const earlier = commands.slice(0, -1);
-  const lastList = commands.slice(earlier.findLastIndex(({ joint }) => joint === ';' || joint === '&') + 1);
-  if (lastList.some(({ joint }) => joint === '||') || earlier.some(({ closes }) => closes > 0)) return LOOK;
-  const deciding = lastList.filter(({ joint, words }) => joint !== '|' && words[0]?.text !== '!');
-  const purpose = combinePurposes(deciding.map(({ words }) => purposeOf(words.map((word) => word.text))));
-  // The file is named from a folder that only the shell knows.
-  return commands.some(({ words }) => words[0]?.text === 'cd') ? { kind: purpose.kind } : purpose;
-}
-
-function shellStep(text: string, site: CommandSite): CommandStep {
-  const shell = findProgram('bash', site.policy.env) ?? '/bin/sh';
-  return finishStep(text, [shell, '-c', text], shellPurpose(text), site);
-}
-
 function enterFolder(command: SimpleCommand, site: CommandSite): Planned<CommandSite> {
   const [, target, extra] = command.words;
   if (!target || extra) return fail('refused', '`cd` takes one folder, as in `cd sub && npm test`');
@@ -171,16 +118,29 @@ function enterFolder(command: SimpleCommand, site: CommandSite): Planned<Command
   return fail('refused', `there is no folder \`${oneLine(target.text)}\`. Every command starts in the workspace root`);
 }
 
-function planSteps(text: string, root: CommandSite): Planned<CommandStep[]> {
+/** Splits the commands at each joint but a pipe. */
+function pipelinesOf(commands: readonly SimpleCommand[]): SimpleCommand[][] {
+  const pipelines: SimpleCommand[][] = [];
+  for (const [at, command] of commands.entries()) {
+    if (commands[at - 1]?.joint === '|') pipelines.at(-1)?.push(command);
+    else pipelines.push([command]);
+  }
+  return pipelines;
+}
+
+/** With `takesReaders`, pipes and the reading utilities are admitted too. */
+function planSteps(text: string, root: CommandSite, takesReaders: boolean): Planned<CommandStep[]> {
   const parsed = parseCommands(text);
   if (!parsed.ok) return fail('refused', parsed.message);
-  const syntax = parsed.value.map((command, at, all) => syntaxRefusal(command, at === all.length - 1)).find(Boolean);
+  const syntax = parsed.value
+    .map((command, at, all) => syntaxRefusal(command, at === all.length - 1, takesReaders))
+    .find(Boolean);
   if (syntax) return fail('refused', syntax);
-  const { shell } = root.policy;
   const steps: CommandStep[] = [];
   let site = root;
-  for (const command of parsed.value) {
-    const words = command.words.map((word) => word.text);
+  for (const stages of pipelinesOf(parsed.value)) {
+    const command = stages[0] as SimpleCommand;
+    const words = stages.length === 1 ? command.words.map((word) => word.text) : [];
     const activation = firstAnswer((support) => support.readActivation?.(words, placeOf(site)));
     if (activation && !activation.ok) return activation;
     if (activation) continue;
@@ -190,27 +150,76 @@ function planSteps(text: string, root: CommandSite): Planned<CommandStep[]> {
       site = entered.value;
       continue;
     }
-    const step = validatedStep(command, site);
-    if (!step.ok && (!shell || SHELL_WORDS.has(words[0] ?? ''))) return step;
-    // Braces and unmatched globs are the shell's to read, when there is one.
-    steps.push(step.ok && !(shell && step.value.globbed) ? step.value : shellStep(command.source, site));
+    const validated = validatedStep(command, site);
+    const isPlain = validated.ok && stages.length === 1 && command.redirects.length === 0;
+    const step = takesReaders && !isPlain ? (pipelineStep(stages, site, validated) ?? validated) : validated;
+    if (!step.ok) return step;
+    steps.push(step.value);
   }
   if (steps.length > 0) return ok(steps);
   return fail('refused', 'it runs no program, and nothing carries over to the next command. Use `cd sub && COMMAND`');
 }
 
+function validatedPlan(line: string, site: CommandSite, takesReaders: boolean): Planned<CommandPlan> {
+  const planned = planSteps(line, site, takesReaders);
+  if (!planned.ok) return planned;
+  const steps = planned.value;
+  const inRoot = steps.slice(0, -1).every((step) => step.cwd === site.cwd);
+  // Each step's text starts from the root, so the texts can be joined only until one changes folder.
+  return ok({ text: inRoot ? steps.map((step) => step.text).join(' && ') : line, steps, isValidated: true });
+}
+
+function shellPlan(line: string, site: CommandSite, access: CommandStep['access']): Planned<CommandPlan> {
+  if (line.length > MAX_COMMAND_CHARS) return fail('refused', 'it is over 100,000 characters. Put the data in a file');
+  if (line.includes('\0')) return fail('refused', 'it holds a NUL character. Remove it');
+  const hidden = access === 'sealed' ? hiddenInHistory(line, site) : undefined;
+  if (hidden) return fail('refused', hidden);
+  const step = shellStep(line, site);
+  return ok({ text: step.text, steps: [access ? { ...step, access } : step], isValidated: false });
+}
+
+/** A person has granted this command more than it would get, so it is never evidence that the verdict could run again. */
+function grantedPlan(line: string, site: CommandSite, grant: Grant): Planned<CommandPlan> {
+  const plan = shellPlan(line, site, grant);
+  if (!plan.ok) return plan;
+  // Nobody can edit a message, so git takes each as it is.
+  const env: CommandStep['env'] = grant === 'outside' ? { GIT_EDITOR: 'true' } : {};
+  const steps = plan.value.steps.map(({ text, argv, cwd }) => ({
+    text,
+    argv,
+    cwd,
+    env,
+    kind: 'look' as const,
+    access: grant,
+  }));
+  return ok({ ...plan.value, steps });
+}
+
+function choosePlan(line: string, site: CommandSite): Planned<CommandPlan> {
+  const { policy, sandboxed } = site;
+  const isUnsealed = policy.shell || (policy.approved?.has(line) ?? false);
+  const hasShell = isUnsealed || canSeal(policy, sandboxed);
+  const text = hasShell ? withoutOuterShell(line) : line;
+  const validated = validatedPlan(text, site, !hasShell && !policy.strict);
+  // Under --shell, braces and unmatched globs are the shell's to read.
+  const needsShell = !validated.ok || (policy.shell && validated.value.steps.some((step) => step.globbed));
+  return hasShell && needsShell ? shellPlan(text, site, isUnsealed ? undefined : 'sealed') : validated;
+}
+
 /** Use it through a `CommandGate`, which knows whether commands are `sandboxed`. */
-export function planCommand(text: string, policy: CommandPolicy, sandboxed: boolean): Result<CommandPlan, 'refused'> {
+export function planCommand(
+  text: string,
+  policy: CommandPolicy,
+  sandboxed: boolean,
+  grant?: Grant,
+): Planned<CommandPlan> {
   const line = text.trim();
   if (line === '') return fail('refused', 'The command is empty. Give one to run, such as `npm test`.');
   const site = { policy, cwd: policy.paths.root, script: false, sandboxed };
-  const planned = planSteps(line, site);
-  if (!planned.ok && !policy.shell && policy.approved?.has(line))
-    return planCommand(line, { ...policy, shell: true }, sandboxed);
-  if (!planned.ok && !(policy.shell && line.length <= MAX_COMMAND_CHARS && !line.includes('\0')))
-    return fail('refused', `\`${oneLine(line, 120)}\` was not run: ${planned.message}.`);
-  const steps = planned.ok ? planned.value : [shellStep(line, site)];
-  const inRoot = steps.slice(0, -1).every((step) => step.cwd === site.cwd);
-  // Each step's text starts from the root, so the texts can be joined only until one changes folder.
-  return ok({ text: inRoot ? steps.map((step) => step.text).join(' && ') : line, steps });
+  const plan = grant ? grantedPlan(line, site, grant) : choosePlan(line, site);
+  if (plan.ok) return plan;
+  const wasPromisedShell =
+    !policy.shell && !canSeal(policy, sandboxed) && describePolicy(policy) !== describeValidator(policy);
+  const correction = wasPromisedShell ? ` The sandbox does not work here. ${describeValidator(policy)}` : '';
+  return fail('refused', `\`${oneLine(line, 120)}\` was not run: ${plan.message}.${correction}`);
 }

@@ -15,6 +15,7 @@ import type { Preset } from './eco-types-commands.ts';
 import { namesIn } from './sys-file.ts';
 import { foldersUpToRepository } from './sys-folders.ts';
 import type { Scope } from './sys-scope.ts';
+import { findProgram } from './sys-which.ts';
 import type { Paths } from './workspace-path.ts';
 
 export interface CommandPolicy {
@@ -23,7 +24,10 @@ export interface CommandPolicy {
   scope: Scope;
   /** The real environment, without anything from the repository's env files. */
   env: Env;
+  /** `--shell`: what the validator does not admit runs in bash, unsealed. */
   shell: boolean;
+  /** `--no-shell`: nothing runs but what the validator admits, and it knows no pipes or reading utilities. */
+  strict: boolean;
   presets: readonly string[];
   /** The programs that ACUVO_ALLOW_COMMANDS admits. */
   allowed: readonly string[];
@@ -38,7 +42,27 @@ export interface CommandPolicy {
   frozen?: true;
 }
 
-export type Launch = { argv: readonly string[]; cwd: string; env: Env };
+/** What a person can grant to one command: the network, or to run with no sandbox. */
+export type Grant = 'network' | 'outside';
+
+export interface Launch {
+  argv: readonly string[];
+  /** Absolute. */
+  cwd: string;
+  env: Env;
+  /** Absent for the ordinary sandbox. `network` is the seal with the network, and with installed packages writable. */
+  access?: 'sealed' | Grant;
+  /** The root-relative file that a `script` step runs, or the test file that a `test` step runs by name. */
+  entry?: string;
+  /** It runs code that the model wrote, which sees no env or credential file. */
+  isModelCode?: true;
+  /** It changes no file. Under the sandbox it cannot. */
+  readsOnly?: true;
+  /** The root-relative paths that a rewind could not bring back. */
+  unsaved?: readonly string[] | undefined;
+  /** It needs what was put in the seal's folder for it. */
+  readsSealFolder?: true;
+}
 
 export type SandboxMode = 'off' | 'on' | 'offline';
 
@@ -101,19 +125,32 @@ export function loadCommandPolicy(
   if (!chosen.ok) return chosen;
   const folders = foldersUpToRepository(paths.root);
   const allowed = splitList(env.ACUVO_ALLOW_COMMANDS).filter((program) => !isLauncher(program));
-  return ok({ paths, scope, env, shell, presets: chosen.value ?? detectPresets(folders), allowed, folders });
+  const presets = chosen.value ?? detectPresets(folders);
+  return ok({ paths, scope, env, shell, strict: true, presets, allowed, folders });
 }
 
-/** For the system prompt. */
+/** The seal stands on namespaces, which only Linux has. */
+export const canSeal = (policy: CommandPolicy, sandboxed: boolean): boolean =>
+  sandboxed && !policy.strict && process.platform === 'linux';
+
+/** For the system prompt, which does not wait for the sandbox to be tried. If that fails, the first refusal says so. */
 export function describePolicy(policy: CommandPolicy): string {
-  if (policy.shell)
-    return 'Commands run in a real shell, with no stdin. Run checks bare: a pipe hides their exit code.';
+  if (policy.shell) return 'Commands run in bash, with no stdin.';
+  const expectsSandbox = (policy.sandbox?.setting ?? 'off') !== 'off' && findProgram('bwrap', policy.env) !== undefined;
+  if (!canSeal(policy, expectsSandbox)) return describeValidator(policy);
+  const installs = isOn(policy.env.ACUVO_ALLOW_INSTALL) ? 'no installs but npm install' : 'no installs';
+  return `Commands run in bash: no network, ${installs}, scratch files in /tmp. .git is read-only, so commit with git_commit.`;
+}
+
+/** What may be run where nothing is sealed. */
+export function describeValidator(policy: CommandPolicy): string {
   const fromPresets = policy.presets.flatMap((preset) => presetNamed(preset)?.programs.slice(0, 2) ?? []);
   const always = ALWAYS_ALLOWED.map(({ name }) => name);
   const notAllowed = isOn(policy.env.ACUVO_ALLOW_INSTALL) ? 'installs but npm install, and no' : 'installs or';
   const programs = new Set([...always, ...fromPresets.filter((name) => name[0] !== '.'), ...policy.allowed]);
-  return (
-    `You may run ${[...programs].join(', ')}; no ${notAllowed} inline code (-e, -c). ` +
-    'There is no shell: quotes, globs, VAR=x, && and `cd dir &&` work; pipes, redirects, ; and $ do not.'
-  );
+  const readers = policy.strict ? '' : ', and ls, cat, grep, git log and the like';
+  const syntax = policy.strict
+    ? 'quotes, globs, VAR=x, && and `cd dir &&` work; pipes, redirects, ; and $ do not'
+    : 'quotes, globs, pipes, VAR=x, && and `cd dir &&` work; redirects, ; and $ do not';
+  return `You may run ${[...programs].join(', ')}${readers}; no ${notAllowed} inline code (-e, -c). There is no shell: ${syntax}.`;
 }

@@ -1,6 +1,7 @@
 /** Evaluates JavaScript in the workspace: once in a fresh process, or in one that lasts. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Background, type Child, recorded, startChild, until, waitLimitMs } from './command-background-child.ts';
+import type { Launch } from './command-policy.ts';
 import { asScript, DRIVER } from './command-repl-driver.ts';
 import { allOf } from './core-event.ts';
 import { dig, parseJson } from './core-json.ts';
@@ -20,7 +21,12 @@ const LINGER_MS = 2000;
 /** Hands `work` the process that was kept, or a new one. */
 function inNode(run: Background, name: string, code: string, work: (child: Child) => Output, kept?: Child): Output {
   const size = `${formatCount(code.length)} characters, and the limit is ${formatCount(MAX_CODE_CHARS)}`;
-  const step = { argv: ['node', '-e', DRIVER], cwd: run.commands.policy.paths.root, env: {} };
+  const step: Launch = {
+    argv: ['node', '-e', DRIVER],
+    cwd: run.commands.policy.paths.root,
+    env: {},
+    isModelCode: true,
+  };
   return recorded(run, name, async () => {
     if (code.length > MAX_CODE_CHARS) return fail('refused', `The code has ${size}. Write it to a file and run that.`);
     const started = kept ? ok(kept) : await startChild(run, step, true);

@@ -1,13 +1,18 @@
 /** Runs one planned step and gathers what it printed. */
 
+import type { Duplex } from 'node:stream';
 import { gateOf } from './command-gate.ts';
 import { launch } from './command-launch.ts';
 import { type CapturedOutput, createCleaner, OutputCapture } from './command-output.ts';
-import type { CommandStep } from './command-plan.ts';
 import type { CommandPolicy } from './command-policy.ts';
+import type { TakeOver } from './command-shell.ts';
+import type { CommandStep } from './command-step.ts';
 import { ok, type Result } from './core-result.ts';
 import type { Secret } from './core-secret.ts';
 import { type ProcessExit, startProcess } from './sys-process.ts';
+import type { Listener } from './sys-process-ports.ts';
+
+export type OutputStream = 'stdout' | 'stderr';
 
 export interface RunOptions {
   policy: CommandPolicy;
@@ -23,7 +28,11 @@ export interface RunOptions {
   /** The product's own folders that the command has to write to. */
   writable?: readonly string[] | undefined;
   /** Live, redacted, and without escape codes. */
-  onOutput?: ((text: string) => void) | undefined;
+  onOutput?: ((text: string, stream: OutputStream) => void) | undefined;
+  /** The ports of the run's own servers, which a sealed command may call. */
+  servers?: (() => Promise<Listener[]>) | undefined;
+  /** Runs the programs that a shell hands back. */
+  takeOver?: TakeOver | undefined;
 }
 
 export interface StepResult extends CapturedOutput {
@@ -44,31 +53,52 @@ export async function withGlobsExpanded(step: CommandStep, policy: CommandPolicy
   const plan = gate.plan(step.text);
   if (!plan.ok) return plan;
   const { globbed: _, ...expanded } = plan.value.steps[0] ?? step;
-  return ok(expanded);
+  return ok(step.isModelCode ? { ...expanded, isModelCode: true } : expanded);
 }
 
 export async function runStep(planned: CommandStep, options: RunOptions): Promise<StepResult> {
   const expanded = await withGlobsExpanded(planned, options.policy);
   if (!expanded.ok) return notStarted(expanded.message);
   const step = expanded.value;
+  const needsService = step.access === 'sealed' || step.access === 'network' || (step.handsBack && options.takeOver);
+  if (!needsService) return runProcess(step, options);
+  const { serveShell } = await import('./command-shell.ts');
+  const servers = step.readsOnly ? [] : ((await options.servers?.()) ?? []);
+  const service = await serveShell(step, options.policy, servers, options.takeOver);
+  try {
+    return await runProcess(service.step, options, service.onChannel);
+  } finally {
+    await service.close();
+  }
+}
+
+async function runProcess(
+  step: CommandStep,
+  options: RunOptions,
+  onChannel?: (channel: Duplex) => void,
+): Promise<StepResult> {
   const launched = await launch({ ...step, env: { ...step.env, ...options.env } }, options.policy, options.writable);
   if (!launched.ok) return notStarted(launched.message);
 
   const capture = new OutputCapture(options.maxChars, options.spillFile);
   const cleaners = { stdout: createCleaner(options.secrets), stderr: createCleaner(options.secrets) };
-  const take = (text: string): void => {
+  const take = (text: string, stream: OutputStream): void => {
     if (text === '') return;
     capture.add(text);
-    options.onOutput?.(text);
+    options.onOutput?.(text, stream);
   };
   const started = Date.now();
-  const { ended, exitCode, error } = await startProcess({
+  const running = startProcess({
     ...launched.value,
     signal: options.signal,
     timeoutMs: options.timeoutMs,
-    onOutput: (chunk, stream) => take(cleaners[stream](chunk)),
-  }).done;
+    channel: onChannel !== undefined,
+    onOutput: (chunk, stream) => take(cleaners[stream](chunk), stream),
+  });
+  if (running.channel) onChannel?.(running.channel);
+  const { ended, exitCode, error } = await running.done;
   if (ended === 'not-started') return notStarted(`\`${step.argv[0]}\` could not be started: ${error}.`);
-  take(cleaners.stdout() + cleaners.stderr());
+  take(cleaners.stdout(), 'stdout');
+  take(cleaners.stderr(), 'stderr');
   return { ended, exitCode, durationMs: Date.now() - started, ...capture.finish() };
 }

@@ -4,8 +4,9 @@ import { existsSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import type { CommandPolicy, Launch } from './command-policy.ts';
 import { type SandboxPaths, sandboxPaths } from './command-sandbox-paths.ts';
+import { gitHoldsDeniedFiles } from './command-seal.ts';
+import { isVeiled } from './command-seal-paths.ts';
 import type { Env } from './core-env.ts';
-import { matchesAny } from './core-glob.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { formatCount, oneLine } from './core-text.ts';
 import { READ_AS_EMPTY } from './eco-credentials.ts';
@@ -76,16 +77,26 @@ function bubblewrapArguments(
     }),
   );
   const shown = [...new Set(kept)].filter(exists);
-  const visible = (path: string): boolean =>
+  const isShown = (path: string): boolean =>
     replaced.every((folder) => within(folder, path) === undefined) ||
-    [...shown, ...paths.writable].some((top) => within(top, path) !== undefined);
+    shown.some((top) => within(top, path) !== undefined);
+  const { veils = [], covered = [], safeguarded = { readOnly: [], caches: [] } } = paths;
+  const visible = (path: string): boolean =>
+    (isShown(path) && !isVeiled(path, veils)) || paths.writable.some((top) => within(top, path) !== undefined);
+  const drawn = veils.filter(({ path }) => isShown(path));
+  const bind = (option: string, list: readonly string[]): string[] => list.flatMap((path) => [option, path, path]);
   return [
     ...isolation(offline, root),
     ...['--bind', temp, '/tmp', ...(runtime ? ['--tmpfs', runtime] : [])],
-    ...shown.flatMap((path) => ['--ro-bind', path, path]),
-    ...paths.writable.flatMap((path) => ['--bind', path, path]),
-    ...paths.readOnly.flatMap((path) => ['--ro-bind', path, path]),
+    ...bind('--ro-bind', shown),
+    ...drawn.flatMap(({ path, kept }) => ['--tmpfs', path, ...bind('--ro-bind-try', kept)]),
+    ...bind('--bind', paths.writable),
+    ...bind('--ro-bind-try', safeguarded.readOnly),
+    ...bind('--bind-try', safeguarded.caches),
+    ...bind('--ro-bind', paths.readOnly),
+    ...covered.filter(({ path }) => visible(path)).flatMap(({ path, by }) => ['--ro-bind', by, path]),
     ...paths.hidden.filter(({ path }) => visible(path)).flatMap(coverFor),
+    ...drawn.flatMap(({ path }) => ['--remount-ro', path]),
   ];
 }
 
@@ -96,7 +107,7 @@ export function seatbeltProfile(
 ): string {
   const under = (list: readonly string[]): string =>
     list.map((path) => `(subpath "${path.replace(/["\\]/g, '\\$&')}")`).join(' ');
-  const hidden = paths.hidden.map(({ path }) => path);
+  const hidden = [...paths.hidden, ...(paths.covered ?? [])].map(({ path }) => path);
   return [
     '(version 1) (allow default) (deny file-write*) (deny appleevent-send) (deny lsopen)',
     `(allow file-write* ${under(['/dev', temp, ...paths.writable])})`,
@@ -142,51 +153,33 @@ export async function findSandbox(env: Env, offline: boolean): Promise<Result<st
 
 const makePrivateTemp = (scope: Scope): string => makeTemp('tmp', scope);
 
-export function confine(
+export async function confine(
   launch: Launch,
   { program, offline, live, policy, writable }: Confinement,
-): Result<Launch, 'setup'> {
-  const paths = sandboxPaths(launch, live, policy, writable);
-  const mounts = paths.readOnly.length + paths.hidden.length;
+): Promise<Result<Launch, 'setup'>> {
+  const hidesHistory = launch.access !== undefined && (await gitHoldsDeniedFiles(live, policy));
+  const paths = sandboxPaths(launch, live, policy, writable, hidesHistory);
+  const mounts = paths.readOnly.length + paths.hidden.length + (paths.covered?.length ?? 0);
   if (mounts > MAX_MOUNTS) {
     return fail(
       'setup',
-      `denyPaths and readOnlyPaths match ${formatCount(mounts)} separate paths, and the sandbox takes ${formatCount(MAX_MOUNTS)}. List their folders instead.`,
+      `denyPaths, readOnlyPaths and credential files come to ${formatCount(mounts)} separate paths, and the sandbox takes ${formatCount(MAX_MOUNTS)}. List their folders instead.`,
     );
   }
   const runtime = [policy.env.XDG_RUNTIME_DIR, `/run/user/${process.getuid?.()}`].find(
     (path) => path?.startsWith('/') && path !== '/tmp' && existsSync(path),
   );
   const temp = policy.scope.once(makePrivateTemp);
-  const surroundings = { temp, runtime, offline, root: process.getuid?.() === 0 };
+  const surroundings = {
+    temp,
+    runtime,
+    offline: offline || launch.access === 'sealed',
+    root: process.getuid?.() === 0,
+  };
   const mac = process.platform === 'darwin';
   const wrapper = mac
     ? ['-p', seatbeltProfile(paths, surroundings)]
     : [...bubblewrapArguments(paths, surroundings, existsSync), '--chdir', launch.cwd, '--'];
   const env = { ...launch.env, TMPDIR: mac ? temp : '/tmp', SSH_AUTH_SOCK: undefined };
   return ok({ argv: [program, ...wrapper, ...launch.argv], cwd: launch.cwd, env });
-}
-
-const BLOCKED_WRITE = /\bEROFS\b|read-only file system|\bEBUSY\b|resource busy/i;
-const BLOCKED_READ = [
-  /(?:ENOENT|EACCES|No such file|Permission denied|Cannot connect).*(?:\.ssh|\.aws|\.config\/gh|\.kube|\.netrc|docker\.sock)/i,
-  /authentication agent/i,
-];
-const NO_NETWORK = [
-  /\b(?:ENETUNREACH|EAI_AGAIN|ENOTFOUND|ECONNREFUSED)\b/i,
-  /network is unreachable|connection refused/i,
-  /failure in name resolution|could not resolve host/i,
-];
-
-/** A sentence on a failure that the sandbox probably caused. */
-export function sandboxHint(output: string, offline: boolean): string | undefined {
-  const denied =
-    BLOCKED_WRITE.test(output) || (process.platform === 'darwin' && /\bEPERM\b|operation not permitted/i.test(output));
-  if (denied)
-    return 'The sandbox probably caused this: commands can write only to the workspace and the temp folder, and not to .git, .acuvo or readOnlyPaths. The user can lift it with --sandbox off.';
-  if (matchesAny(output, BLOCKED_READ))
-    return "The sandbox probably caused this: it hides the user's credentials and the Docker and ssh-agent sockets. The user can lift it with --sandbox off.";
-  return offline && matchesAny(output, NO_NETWORK)
-    ? 'The sandbox probably caused this: under --sandbox offline there is no network.'
-    : undefined;
 }

@@ -3,6 +3,8 @@
 import { existsSync, mkdirSync, realpathSync, rmdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import type { CommandPolicy, Launch } from './command-policy.ts';
+import { COVER_TEXT, coverWith, gitSettingsWithoutLogins, makeSealFolder } from './command-seal.ts';
+import { holdsPackages, listeningSockets, safeguards, type Veil, veilsAround } from './command-seal-paths.ts';
 import { COMMAND_SUPPORTS, PRESETS } from './command-table.ts';
 import type { Env } from './core-env.ts';
 import { attempt } from './core-result.ts';
@@ -10,11 +12,12 @@ import { CONFIG_LOGINS, HOME_LOGINS } from './eco-credentials.ts';
 import type { SharedOutput, UserFolders } from './eco-types-commands.ts';
 import { atExit } from './sys-exit.ts';
 import { entriesOf, textOf } from './sys-file.ts';
-import { acuvoHome, userHome } from './sys-folders.ts';
+import { acuvoHome, foldersUpToRepository, userHome } from './sys-folders.ts';
 import { within } from './sys-path.ts';
 import { sharedScope } from './sys-scope.ts';
+import { credentialFiles } from './workspace-credentials.ts';
 import { matchingPaths } from './workspace-listed.ts';
-import { type Paths, PRIVATE_RECORDS } from './workspace-path.ts';
+import { type Paths, PRIVATE_RECORDS, realHome } from './workspace-path.ts';
 import { latestSurvey } from './workspace-survey.ts';
 
 /** Every path is real and exists. */
@@ -24,6 +27,11 @@ export interface SandboxPaths {
   hidden: { path: string; folder: boolean }[];
   /** What the process needs to find, should it lie in a folder that is replaced, such as /tmp. */
   needed: string[];
+  /** Files that read as the file `by`. */
+  covered?: { path: string; by: string }[];
+  veils?: Veil[];
+  /** What a rewind could not bring back, and the caches inside it. These may have gone since they were listed. */
+  safeguarded?: ReturnType<typeof safeguards>;
 }
 
 /** Under the home folder. Beside a login they hold conversations. */
@@ -166,13 +174,45 @@ function privateRecords({ root }: Paths, { scope }: CommandPolicy): string[] {
   return folders.flatMap((folder) => PRIVATE_RECORDS.map((name) => join(folder, '.acuvo', name)));
 }
 
+/** The folders that a sealed command finds all but empty. */
+export function veilsFor(live: Paths, policy: CommandPolicy): Veil[] {
+  const repository = foldersUpToRepository(live.root).at(-1) ?? live.root;
+  const home = realHome(policy.env);
+  return veilsAround(repository, home, [policy.paths.root, ...needed(policy)]);
+}
+
+/** The project's env and credential files, in the workspace and in a copy of it, and git's settings. */
+function coveredFiles(live: Paths, { paths: { root }, folders, scope }: CommandPolicy): { path: string; by: string }[] {
+  const files = credentialFiles(live, scope).flatMap((path) => [path, resolve(root, relative(live.root, path))]);
+  const covers = [...new Set(files.flatMap(real))]
+    .filter((path) => statSync(path).isFile())
+    .map((path) => ({ path, by: coverWith(COVER_TEXT, scope) }));
+  const gitSettings = [...new Set([...folders.flatMap(gitFolders), ...submodules(root)])].flatMap((folder) => {
+    const path = join(folder, 'config');
+    const text = gitSettingsWithoutLogins(path);
+    return text === undefined ? [] : [{ path, by: coverWith(text, scope) }];
+  });
+  return [...covers, ...gitSettings];
+}
+
+function safeguardsFor(
+  { access, unsaved = [], readsOnly }: Launch,
+  { paths: { root }, frozen }: CommandPolicy,
+): ReturnType<typeof safeguards> {
+  const paths = readsOnly || frozen ? [] : unsaved.map((path) => join(root, path));
+  return safeguards(access === 'network' ? paths.filter((path) => !holdsPackages(path)) : paths);
+}
+
+/** With `hidesHistory`, git finds none of its objects. */
 export function sandboxPaths(
-  { argv }: Launch,
+  launch: Launch,
   live: Paths,
   policy: CommandPolicy,
   extra: readonly string[],
+  hidesHistory = false,
 ): SandboxPaths {
   const { root } = policy.paths;
+  const { argv, access } = launch;
   const listed = (patterns: readonly string[] = [], at = root): string[] =>
     matchingPaths(at, patterns, userHome(policy.env)).flatMap(real);
   const { denyPaths, deniedAbove = [] } = live.settings;
@@ -183,16 +223,30 @@ export function sandboxPaths(
   ]);
   const records = privateRecords(live, policy);
   // Whatever socket the environment names belongs to a program outside, such as an editor or a terminal multiplexer.
-  const sockets = pathsIn(policy.env)
+  const sealFolder = launch.readsSealFolder ? [policy.scope.once(makeSealFolder)] : [];
+  const sockets = [...pathsIn(policy.env), ...(access === 'sealed' ? listeningSockets() : [])]
     .flatMap(real)
-    .filter((path) => statSync(path).isSocket());
-  const hidden = [...new Set([...[...secrets(policy.env), ...records].flatMap(real), ...sockets, ...denied])].filter(
+    .filter((path) => statSync(path, { throwIfNoEntry: false })?.isSocket())
+    .filter((path) => sealFolder.every((folder) => within(folder, path) === undefined));
+  const history = hidesHistory
+    ? [live.root, ...policy.folders, ...foldersUpToRepository(live.root)].flatMap(gitFolders)
+    : [];
+  const closed = [
+    ...secrets(policy.env),
+    ...records,
+    ...history.flatMap((folder) => [join(folder, 'HEAD'), join(folder, 'objects')]),
+  ];
+  const hidden = [...new Set([...closed.flatMap(real), ...sockets, ...denied])].filter(
     (path) => within(path, root) === undefined,
   );
+  const covered = (access || launch.isModelCode ? coveredFiles(live, policy) : []).filter(({ path }) =>
+    hidden.every((outer) => within(outer, path) === undefined),
+  );
+  const concealed = [...denied, ...covered.map(({ path }) => path)];
   const store = join(root, '.acuvo');
   ensureExists({ path: store, kind: 'folder' });
   const guarded = [
-    ...(policy.frozen ? [root] : []),
+    ...(policy.frozen || launch.readsOnly ? [root] : []),
     ...gitFolders(root),
     ...submodules(root),
     ...real(store),
@@ -204,14 +258,16 @@ export function sandboxPaths(
         ...caches(policy, basename(argv[0] ?? '')),
         ...sharedOutputs(policy),
         root,
-        ...denied.flatMap((path) => foldersHolding(path, root)),
+        ...concealed.flatMap((path) => foldersHolding(path, root)),
         ...extra.flatMap(real),
       ]),
     ],
-    readOnly: [...new Set(guarded.filter((path) => within(root, path) !== undefined))],
+    readOnly: [...new Set(guarded.filter((path) => within(root, path) !== undefined)), ...sealFolder],
     hidden: hidden
       .filter((path) => !hidden.some((outer) => within(outer, path)))
-      .map((path) => ({ path, folder: statSync(path).isDirectory() })),
+      .map((path) => ({ path, folder: statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false })),
     needed: [live.root, ...needed(policy)],
+    covered,
+    ...(access && { veils: veilsFor(live, policy), safeguarded: safeguardsFor(launch, policy) }),
   };
 }

@@ -8,7 +8,7 @@ import { ioFailure, readText, writeAtomic } from './sys-file.ts';
 import { acuvoHome } from './sys-folders.ts';
 import { makeFolders } from './sys-owner.ts';
 
-export type ConsentFile = 'trust.json' | 'approvals.json';
+export type ConsentFile = 'trust.json' | 'approvals.json' | 'prefixes.json';
 
 const FORMAT = 1;
 
@@ -40,4 +40,14 @@ export function writeConsent(file: ConsentFile, root: string, list: string[], en
   } catch (error) {
     return fail('config', `${path} ${ioFailure('written', error).message}.`);
   }
+}
+
+export function addConsent(
+  file: ConsentFile,
+  root: string,
+  entries: readonly string[],
+  env: Env,
+): Result<string, 'config'> {
+  const before = readConsent(file, root, env);
+  return before.ok ? writeConsent(file, root, [...new Set([...before.value, ...entries])], env) : before;
 }

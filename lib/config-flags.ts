@@ -265,8 +265,13 @@ export const FLAGS = {
   },
   'no-run': { help: 'edit files, but start no command', commands: [...MODEL_USERS, 'doctor'] },
   shell: {
-    help: 'run commands in a real shell, without the validator',
+    help: 'run every command in a shell, without the validator or the seal',
     commands: [...MODEL_USERS, 'verify', 'verify-base', 'doctor'],
+  },
+  'no-shell': {
+    help: 'run only the commands that the validator admits',
+    commands: [...MODEL_USERS, 'verify', 'verify-base', 'doctor'],
+    excludes: ['shell'],
   },
   sandbox: {
     value: 'MODE',

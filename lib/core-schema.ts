@@ -10,6 +10,8 @@ export interface Field<Value> {
   expects: string;
   /** It may be left out. */
   optional?: boolean;
+  /** It is accepted, for the sake of other agents' habits, and not offered. */
+  unlisted?: boolean;
   /** Other names that models use for this field. */
   aliases?: readonly string[];
   /** Converts what is unambiguous, such as `"20"` for a number. `undefined` for anything else. */
@@ -82,12 +84,20 @@ export function optional<Value>(field: Field<Value>): Field<Value | undefined> {
   return { ...field, optional: true };
 }
 
+export function unlisted<Value>(field: Field<Value>, ...aliases: string[]): Field<Value | undefined> {
+  return { ...field, optional: true, unlisted: true, aliases };
+}
+
+export function listedFields(fields: Fields): Fields {
+  return Object.fromEntries(Object.entries(fields).filter(([, field]) => !field.unlisted));
+}
+
 export function described<Value>(description: string, field: Field<Value>): Field<Value> {
   return { ...field, json: { ...field.json, description } };
 }
 
 export function jsonSchema(fields: Fields): JsonObject {
-  const entries = Object.entries(fields);
+  const entries = Object.entries(listedFields(fields));
   const required = entries.filter(([, field]) => !field.optional).map(([name]) => name);
   const properties = Object.fromEntries(entries.map(([name, field]) => [name, field.json]));
   return { type: 'object', properties, ...(required.length > 0 ? { required } : {}) };

@@ -97,3 +97,8 @@ export function quote(text: string): string {
   if (/^[\w@%+=:,./-]+$/.test(text)) return text;
   return /["$`\\!]/.test(text) ? `'${text.replaceAll("'", `'\\''`)}'` : `"${text}"`;
 }
+
+/** The text that runs `line` in this folder. */
+export function commandIn(folder: string | undefined, line: string): string {
+  return folder ? `cd ${quote(folder.replace(/^-/, './-'))} && ${line}` : line;
+}

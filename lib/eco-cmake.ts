@@ -26,6 +26,7 @@ const project: ProjectSupport = {
   generated: {
     caches: [BUILD_FOLDER, 'CMakeFiles'],
     bulky: [/^cmake-build-/],
+    buildTrees: [/^cmake-build-/],
     rebuildable: [/\.(?:o|a|so)$/],
     byproducts: [/\.(?:o|a|so|d|obj)$/],
   },

@@ -36,7 +36,13 @@ const scratch: ScratchSupport = {
 };
 
 const project: ProjectSupport = {
-  generated: { caches: ['.vs'], bulky: ['obj'], rebuildable: ['testresults'], byproducts: [/\.(?:dll|pdb|trx)$/] },
+  generated: {
+    caches: ['.vs'],
+    bulky: ['obj'],
+    buildTrees: ['obj', 'Debug', 'Release'],
+    rebuildable: ['testresults'],
+    byproducts: [/\.(?:dll|pdb|trx)$/],
+  },
   outline: outlineBy(['cs'], PUBLIC_TYPE),
   scratch: () => scratch,
   source: async () => (await import('./eco-dotnet-source.ts')).source,

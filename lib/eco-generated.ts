@@ -50,6 +50,7 @@ const isCache = matcherOf('caches');
 const isVendoredName = matcherOf('vendored');
 const isVendoredParent = matcherOf('vendoredIn');
 const isBuiltFolder = matcherOf('built');
+const isBuildTree = matcherOf('buildTrees');
 const isRebuildableInLowerCase = matcherOf('bulky', 'rebuildable');
 
 // These hold in every project, whatever it ignores.
@@ -67,6 +68,9 @@ export const isBuilt = (path: string): boolean => path.split('/').slice(0, -1).s
 // Ask these only about something that the project ignores.
 
 export const isBulky = matcherOf('bulky');
+/** A folder that a build or a test run fills again with no network. `out` is as often a folder of results. */
+export const isMadeByBuild = (name: string): boolean =>
+  isDisposable(name) || name === 'coverage' || (isBuiltFolder(name) && name !== 'out') || isBuildTree(name);
 export const isByproduct = matcherOf('byproducts');
 export const isRebuildable = (name: string): boolean => isRebuildableInLowerCase(name.toLowerCase());
 export const isVendored = (path: string): boolean =>

@@ -29,7 +29,7 @@ const scratch: ScratchSupport = {
 };
 
 const project: ProjectSupport = {
-  generated: { caches: ['.gradle', '.kotlin'], bulky: ['target'], byproducts: [/\.class$/] },
+  generated: { caches: ['.gradle', '.kotlin'], bulky: ['target'], buildTrees: ['target'], byproducts: [/\.class$/] },
   landmark: 'pom.xml',
   outline: outlineBy(['java'], PUBLIC_TYPE_OR_METHOD),
   scratch: () => scratch,

@@ -96,6 +96,7 @@ const project: ProjectSupport = {
     caches: ['.parcel-cache', '.pnpm-store', '.turbo', '.nyc_output'],
     packageCaches: ['.vite', '.vite-temp', '.vitest', '.astro'],
     built: ['.next'],
+    buildTrees: ['.nuxt', '.svelte-kit'],
     bulky: ['node_modules'],
     vendored: ['bower_components', '.yarn'],
     vendoredIn: ['.yarn'],

@@ -96,14 +96,21 @@ const SHELL: Program = {
   judgesCommonOptions: true,
 };
 
+/** What `env` would start, after its options and assignments. */
+function commandAfterEnv(args: readonly string[]): string[] {
+  const start = args.findIndex((arg, at) => !/^-|=/.test(arg) && args[at - 1] !== '-u');
+  return start === -1 ? [] : args.slice(start);
+}
+
 const PROGRAMS: Readonly<Record<string, Program>> = {
   ...rowsFor('sh bash zsh', SHELL),
   time: { purpose: (args, purposeOf) => purposeOf(args), judgesCommonOptions: true },
   timeout: { purpose: (args, purposeOf) => purposeOf(args.slice(1)), judgesCommonOptions: true },
+  env: { purpose: (args, purposeOf) => purposeOf(commandAfterEnv(args)), judgesCommonOptions: true },
 
   ...rowsFor('ls cat head tail wc grep egrep fd tree which type file stat du df diff cmp', UTILITY),
   ...rowsFor('uniq cut tr sed awk jq tee mkdir rmdir rm mv cp ln touch chmod tar', UTILITY),
-  ...rowsFor('pwd echo printf date sleep true false : exit test [ cd export set source . env printenv', UTILITY),
+  ...rowsFor('pwd echo printf date sleep true false : exit test [ cd export set source . printenv', UTILITY),
   ...rowsFor('gh ps kill curl wget', UTILITY),
   git: { ...UTILITY, refuse: gitRefusal },
   find: { ...UTILITY, refuse: (args) => refuseMatch(args, /^-(?:exec|ok)/, STARTS_OTHER_CODE) },

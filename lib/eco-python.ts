@@ -17,6 +17,7 @@ const project: ProjectSupport = {
     markers: ['pyvenv.cfg', 'conda-meta'],
     packageCaches: ['__pycache__'],
     bulky: ['venv', '.venv', '__pycache__'],
+    buildTrees: [/\.egg-info$/, 'htmlcov'],
     vendored: ['__pypackages__'],
     rebuildable: ['env', /\.egg-info$/, COMPILED],
     byproducts: [COMPILED],

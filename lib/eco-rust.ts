@@ -48,7 +48,7 @@ function* programs({ env, locate }: ServerPlace): Iterable<ServerProgram> {
 }
 
 const project: ProjectSupport = {
-  generated: { bulky: ['target'] },
+  generated: { bulky: ['target'], buildTrees: ['target'] },
   landmark: 'cargo.toml',
   outline: outlineBy(['rs'], PUBLIC_ITEM),
   languageServer: {

@@ -40,6 +40,8 @@ export interface GeneratedNames {
   packageCaches?: Names;
   /** Folders that hold build output which is served or shipped. */
   built?: Names;
+  /** Folders that, when ignored, hold nothing but what a compiler or a framework made. */
+  buildTrees?: Names;
   /** Folders that, when ignored, are too large to search. */
   bulky?: Names;
   /** Folders that, when ignored, hold copies of dependencies. */

@@ -1,7 +1,7 @@
 /** Tests each batch of edits under `--auto`, and keeps it or rewinds it. A batch is what one turn changed. */
 import type { Agent } from './agent.ts';
 import { isByproduct } from './check-history.ts';
-import { wordResult } from './check-run.ts';
+import { wordResult } from './check-wording.ts';
 import type { Item } from './checkpoint-rewind.ts';
 import { asFile } from './checkpoint-state.ts';
 import type { RunEvent } from './core-event.ts';

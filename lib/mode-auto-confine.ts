@@ -1,4 +1,4 @@
-/** What a run gives up under `--auto`, where nobody is watching: some tools, the shell, and unlimited time. */
+/** What a run gives up under `--auto`, where nobody is watching: some tools, `--shell`, and unlimited time. */
 import type { Setup } from './agent-setup.ts';
 import type { Job } from './agent-tools.ts';
 import { type Stop, stopOf } from './core-event.ts';
@@ -17,7 +17,7 @@ export function autoBars({ capability }: Pick<Tool, 'capability'>): string | und
   return capability && BARRED[capability];
 }
 
-/** No shell, and nothing that a person approved while watching. No `git` or `gh` command either, which could still commit. */
+/** No unsealed shell, and nothing that a person approved while watching. No `git` or `gh` command either, which could still commit. */
 export function confineSetup(setup: Setup): Setup {
   const allowed = setup.policy.allowed.filter((program) => !/(?:^|\/)(?:git|gh)$/.test(program));
   return { ...setup, policy: { ...setup.policy, shell: false, approved: undefined, allowed } };
@@ -54,7 +54,7 @@ function guardedSignal({ setup, log, signal }: Job): AbortSignal {
 /** The same job with fewer rights. The time limit counts from this call. */
 export function confineJob(job: Job): Job {
   const signal = guardedSignal(job);
-  if (job.setup.policy.shell) job.log.add({ type: 'notice', text: 'The shell is off under --auto.' });
+  if (job.setup.policy.shell) job.log.add({ type: 'notice', text: '--shell is off under --auto.' });
   return {
     ...job,
     setup: confineSetup(job.setup),

@@ -2,7 +2,7 @@
 import { type Agent, type Attempt, createAgent } from './agent.ts';
 import type { Setup } from './agent-setup.ts';
 import type { Job } from './agent-tools.ts';
-import { type CommandGate, gateOf } from './command-gate.ts';
+import { type CommandGate, gateOf, runsUnsealed } from './command-gate.ts';
 import { allOf, DONE, type Log, type Stop, stopOf } from './core-event.ts';
 import { plural } from './core-text.ts';
 import { steerHook } from './hook-steer.ts';
@@ -29,7 +29,11 @@ const notSetUp = (detail: string): Stop => ({ reason: 'not-set-up', detail });
 
 /** A package's test script may be allowed where the scripts that run before and after it are not. */
 function runnableForm(command: string, gate: CommandGate): string {
-  return /\bnpm test$/.test(command) && !gate.plan(command).ok ? `${command} --ignore-scripts` : command;
+  return /\bnpm test$/.test(command) &&
+    !runsUnsealed(gate, command) &&
+    runsUnsealed(gate, `${command} --ignore-scripts`)
+    ? `${command} --ignore-scripts`
+    : command;
 }
 
 /** The project's tests. Criteria say when the whole goal is met, so they judge a batch only where nothing else can. */

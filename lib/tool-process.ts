@@ -2,10 +2,11 @@
 import type { Background } from './command-background-child.ts';
 import { described, oneOf, optional, text } from './core-schema.ts';
 import { defineTool, type Tool } from './core-tool.ts';
+import { type ApproveCommand, folderField, fromRoot } from './tool-command.ts';
 
 const METHODS = ['GET', 'POST', 'PUT', 'PATCH', 'DELETE', 'HEAD', 'OPTIONS'];
 
-export function processTools(background: Background): Tool[] {
+export function processTools(background: Background, approve?: ApproveCommand): Tool[] {
   const group = { name: 'process', about: 'background servers, HTTP' };
   const base = { group, effect: 'exec', capability: 'background' } as const;
   const id = text('process', 'pid');
@@ -14,9 +15,12 @@ export function processTools(background: Background): Tool[] {
       ...base,
       name: 'start_process',
       description: 'Start a server or watcher in the background. It is stopped when you finish.',
-      fields: { command: text('cmd') },
+      fields: { command: text('cmd'), cwd: folderField() },
       title: ({ command }) => `start ${command}`,
-      async run({ command }) {
+      async run(given) {
+        const command = fromRoot(given.command.replace(/\s*(?<![&\\])&\s*$/, ''), given.cwd);
+        const approved = await approve?.({ command });
+        if (approved?.ok === false) return approved;
         const { startBackground } = await import('./command-background.ts');
         return startBackground(background, command);
       },

@@ -1,11 +1,12 @@
 /** The packages of a project: where they lie, which depend on which, and what checks they have besides their suites. */
+
 import { existsSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { commandEnv, locateProgram } from './command-env.ts';
 import { foldersAbove, pathsMatching } from './command-paths.ts';
 import type { CommandPolicy } from './command-policy.ts';
 import { escapeRegExp } from './core-glob.ts';
-import { quote } from './core-text.ts';
+import { commandIn } from './core-text.ts';
 import { isManifest, isProse, isTestFile } from './eco-files.ts';
 import { PACKAGE_SUPPORTS } from './eco-patterns.ts';
 import type { Folder, SuitePlace } from './eco-types-tests.ts';
@@ -45,8 +46,7 @@ export function placeOfFolder(policy: CommandPolicy, folder: string): SuitePlace
 }
 
 /** `folder` is root-relative and ends in a slash, or is empty. */
-export const inFolder = (folder: string, command: string): string =>
-  folder ? `cd ${quote(folder.slice(0, -1).replace(/^-/, './-'))} && ${command}` : command;
+export const inFolder = (folder: string, command: string): string => commandIn(folder.slice(0, -1), command);
 
 export const folderOf = (file: string): string => file.replace(/[^/]+$/, '');
 

@@ -1,9 +1,9 @@
 /** Sees what a check runs in a language that can be watched only in a build of its own, which is made in a copy. */
 import { probeReach, type Trace } from './check-reach.ts';
 import { gateOf } from './command-gate.ts';
-import type { CommandStep } from './command-plan.ts';
 import { runStep } from './command-run.ts';
 import type { CommandSettings } from './command-settings.ts';
+import type { CommandStep } from './command-step.ts';
 import { loadLanguages } from './eco-patterns.ts';
 import { makeTemp, removeTemp } from './sys-temp.ts';
 import { inScratch } from './verdict-trial.ts';

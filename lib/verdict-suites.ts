@@ -1,7 +1,7 @@
 /** Chooses the commands that must answer for a piece of work. */
 import { existsSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { gateOf } from './command-gate.ts';
+import { gateOf, runsUnsealed } from './command-gate.ts';
 import { allOf } from './core-event.ts';
 import { isManifest } from './eco-files.ts';
 import { TEST_SUPPORTS } from './eco-patterns.ts';
@@ -31,7 +31,7 @@ function earlierChecks({ settings: { log, policy } }: Case): string[] {
 async function admitted({ settings }: Case, commands: readonly string[]): Promise<string[]> {
   if (commands.length === 0) return [];
   const gate = await gateOf(settings.policy);
-  return [...new Set(commands)].filter((command) => gate.plan(command).ok);
+  return [...new Set(commands)].filter((command) => runsUnsealed(gate, command));
 }
 
 /** The project's tests or, where it has none, its type check, its build and whatever verified an earlier turn. */
@@ -55,7 +55,7 @@ export async function suitesFor(work: Case): Promise<Suite[]> {
   const gate = await gateOf(settings.policy);
   return commands.map((command) => {
     const fallback = TEST_SUPPORTS.map(({ suites }) => suites.fallback?.(command)).find(Boolean);
-    return fallback && !gate.plan(command).ok && gate.plan(fallback.command).ok ? fallback : { command };
+    return fallback && !runsUnsealed(gate, command) && runsUnsealed(gate, fallback.command) ? fallback : { command };
   });
 }
 

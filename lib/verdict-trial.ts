@@ -3,8 +3,8 @@
 import { type Observation, observe } from './check-observe.ts';
 import { makeScratch, type Scratch } from './checkpoint-scratch.ts';
 import { gateOf } from './command-gate.ts';
-import type { CommandStep } from './command-plan.ts';
 import type { CommandSettings } from './command-settings.ts';
+import type { CommandStep } from './command-step.ts';
 import type { Log } from './core-event.ts';
 import type { FileVersions } from './core-file-version.ts';
 import { ok, type Result } from './core-result.ts';

@@ -1,7 +1,7 @@
 /** Weighs the checks that do not pass: which failures are new, which are flaky, and which could not run at all. */
 
 import type { Observation } from './check-observe.ts';
-import { wordResult } from './check-run.ts';
+import { wordResult } from './check-wording.ts';
 import { blockedBy } from './command-launch.ts';
 import { listed } from './core-text.ts';
 import { isProse } from './eco-files.ts';
@@ -46,7 +46,8 @@ function unexcusedFailures(seen: Observation, { rules }: Case): string[] {
 
 /** Whether the sandbox explains every failure, now as before. Output can be forged, so this never makes a pass. */
 async function failsBySandbox(now: Observation, before: Observation, work: Case): Promise<boolean> {
-  const hintOn = (text: string): Promise<string | undefined> => blockedBy(text, work.settings.policy);
+  const hintOn = (text: string): Promise<string | undefined> =>
+    blockedBy({ step: now.step, output: text, failed: true }, work.settings.policy);
   const failing = unexcusedFailures(now, work);
   const failingBefore = unexcusedFailures(before, work);
   const hintBefore = await hintOn(outputOf(before));
@@ -67,7 +68,10 @@ async function investigate(entry: Entry, work: Case): Promise<FailingCheck> {
   const { now, role, standing, check } = entry;
   const subject = subjectOf(entry);
   if (!now || !subject) return { entry, before: undefined, sandboxHint: undefined };
-  const sandboxHint = standing === 'failed' ? await blockedBy(outputOf(now), settings.policy) : undefined;
+  const sandboxHint =
+    standing === 'failed'
+      ? await blockedBy({ step: now.step, output: outputOf(now), failed: true }, settings.policy)
+      : undefined;
   const isTest = role === 'suite' || (role === 'declared' && now.step.kind === 'test');
   const isOwnScript = role === 'model' && now.step.kind === 'script';
   const isComparable = changed.length > 0 && (isTest || ((sandboxHint || rules.allowOldFailures) && !isOwnScript));
