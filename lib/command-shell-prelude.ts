@@ -3,7 +3,7 @@ import { quote } from './core-text.ts';
 
 /**
  * `.git` is read-only, so the verbs that change only the working tree get a throw-away copy of the index. So do those
- * that compare it, since a covered file would otherwise look changed.
+ * that compare it, since a covered file would otherwise look changed. A stash would fail without a word.
  */
 const GIT = `
 __acuvo_git_needs_index() {
@@ -18,6 +18,10 @@ __acuvo_git_needs_index() {
 git() {
   local index copy status=0
   [ "\${1-}" != --no-pager ] || shift
+  if [ "\${1-}" = stash ] && [[ \${2-} != @(list|show) ]] && index=$(command git rev-parse --git-path index) && [ ! -w "$index" ]; then
+    echo "Nothing was stashed or restored: .git is on a read-only file system." >&2
+    return 1
+  fi
   if [ "$#" -gt 0 ] && __acuvo_git_needs_index "$@" "" && index=$(command git rev-parse --git-path index 2>/dev/null) &&
     [ -f "$index" ] && [ ! -w "$index" ] && copy=$(mktemp -d) && cp -p "$index" "$copy/index"; then
     [ "\${#__acuvo_covered[@]}" -eq 0 ] ||
