@@ -3,9 +3,10 @@ import { statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { guardPackages } from './agent-package-paths.ts';
 import type { Setup } from './agent-setup.ts';
+import { projectTexts } from './check-withheld.ts';
 import { secretsInDiff, secretsInFile } from './config-file-secrets.ts';
 import { allOf, type Log } from './core-event.ts';
-import type { Secret } from './core-secret.ts';
+import { hiddenMoreWidely, isPassedWord, type Secret } from './core-secret.ts';
 import { holdsValues, mayHoldSecrets } from './eco-credentials.ts';
 import { namesIn, readText } from './sys-file.ts';
 import { latestSurvey, surveyProject } from './workspace-survey.ts';
@@ -45,8 +46,18 @@ function unreadSecrets(folder: string, stamps: Progress['stamps']): Secret[] {
 
 /** A value that names one of the project's files or folders is shown in every path, so it can be hidden only there. */
 function besideNameIfAmong(names: ReadonlySet<string>, secret: Secret): Secret {
+  if (isPassedWord(secret)) return secret;
   const guessable = typeof secret === 'string' ? { value: secret } : secret;
   return names.has(guessable.value) ? { ...guessable, hidden: 'assigned' } : secret;
+}
+
+/** To hide a word in a file that holds it for another reason would garble the file, and give the value away. */
+function hidePassedWordsMoreWidely(secrets: Secret[], root: string): void {
+  const words = new Set(secrets.filter(isPassedWord).filter(({ hidden }) => hidden === 'alone'));
+  if (words.size === 0) return;
+  for (const text of projectTexts(root, (path) => !mayHoldSecrets(join(root, path))))
+    for (const word of words) if (text.includes(word.value)) words.delete(word);
+  for (const word of words) secrets[secrets.indexOf(word)] = hiddenMoreWidely(word);
 }
 
 /** Where an env or credential file has been seen to change during the run. */
@@ -74,6 +85,7 @@ export function updateSecrets(setup: Setup, log?: Log): void {
   if (log) surveyed.add(log);
   const { credentialFolders, storeFolders, names } = isFirst ? surveyProject(root, scope) : latestSurvey(root, scope);
   if (isFirst) guardPackages(setup, storeFolders, log);
+  if (isFirst) hidePassedWordsMoreWidely(secrets, root);
   const found = [...new Set([...credentialFolders, ...foldersWithNewFiles(root, log)])].flatMap((folder) =>
     unreadSecrets(folder, stamps),
   );

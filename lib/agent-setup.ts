@@ -2,6 +2,7 @@
 
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { passedVariables } from './agent-passed-env.ts';
 import { guardedPaths } from './agent-paths.ts';
 import { readAllSettings, type Settings } from './agent-settings.ts';
 import { approvedCommands } from './command-approved.ts';
@@ -212,6 +213,8 @@ export async function loadSetup(
   const paths = guardedPaths(root, settings);
   const policy = commandPolicyOf(flags, paths, settings, scope, from);
   if (!policy.ok) return policy;
+  const passedEnv = passedVariables(flags['pass-env'] ?? [], settings);
+  if (!passedEnv.ok) return passedEnv;
   const rules = rulesOf(flags, project, from ?? paths);
   if (!rules.ok) return rules;
 
@@ -237,7 +240,7 @@ export async function loadSetup(
     notices,
     allowsTool,
     mcpServers: from ? [] : await findServers({ paths, env: settings.commandEnv, secrets, notices }),
-    policy: policy.value,
+    policy: { ...policy.value, passedEnv: passedEnv.value },
     rules: rules.value,
     hooks: hooks.value,
     approvals: { edits: approve === 'always' && !dryRun && !flags.yes },

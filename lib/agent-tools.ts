@@ -11,7 +11,7 @@ import type { Model } from './core-model.ts';
 import type { Person } from './core-person.ts';
 import { redact } from './core-redact.ts';
 import { ok } from './core-result.ts';
-import { unguessable } from './core-secret.ts';
+import { foreignToProject } from './core-secret.ts';
 import { mask, REDACTED } from './core-secret-mask.ts';
 import type { Tool } from './core-tool.ts';
 import { idleHooks, withHooks } from './hook-user.ts';
@@ -181,7 +181,7 @@ function withoutKeys(job: Job, tool: Tool): Tool {
         await findSecrets(job);
         learnFromOutput(job.setup, result.ok ? result.value.text : result.message);
       }
-      const keys = unguessable(job.setup.secrets);
+      const keys = foreignToProject(job.setup.secrets);
       if (result.ok) return ok({ ...result.value, text: mask(result.value.text, keys) });
       const message = mask(result.message, keys);
       // A missed edit shows the closest lines, which would otherwise look just like what was asked for.

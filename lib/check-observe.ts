@@ -1,4 +1,5 @@
 /** Runs one step and learns what it shows: its tests' results, its warnings, and the code that it reached. */
+import { hidingOf, withNamesHidden } from './check-hide.ts';
 import { type Probe, probeReach, type Trace } from './check-reach.ts';
 import { type Reading, readResults, withoutNoise } from './check-read.ts';
 import { type CapturedOutput, OutputCapture } from './command-output.ts';
@@ -77,18 +78,24 @@ async function observeCheck(step: CommandStep, options: ObserveOptions, folder: 
     ? undefined
     : probeReach(step, policy, folder, await loadLanguages(), options.changed);
   const output = captureWithoutNoise(options, runners);
+  const { early, late } = hidingOf(options.secrets);
+  const show = (text: string): void => {
+    output.add(text);
+    if (text) options.onOutput?.(text);
+  };
   const plain = undoing(probe?.addedOutput ?? [], (text) => {
     reader.feed(text);
-    output.add(text);
-    options.onOutput?.(text);
+    show(late(text, false));
   });
   const own = { env: probe?.env, writable: [folder], spillFile: () => undefined, onOutput: plain.add };
-  const raw = await runStep(reader.step, { ...options, ...own });
+  const raw = await runStep(reader.step, { ...options, ...own, secrets: early });
   plain.end();
+  show(late('', true));
 
   const reading = reader.finish(raw.exitCode);
   let { report } = reading;
   for (const { correct } of runners) if (correct) report = correct(report, reader.check);
+  report = withNamesHidden(report, options.secrets);
   // npm's banner is not the program's own output.
   const printed = raw.head.replace(/^> .*/gm, '').trim() !== '';
   const result = raw.ended === 'not-started' ? raw : { ...raw, ...output.finish() };

@@ -4,6 +4,7 @@ import { claimWorkFolder } from './check-work-folder.ts';
 import { foldersAbove, pathsMatching } from './command-paths.ts';
 import type { CommandStep } from './command-plan.ts';
 import type { CommandPolicy } from './command-policy.ts';
+import { presetsAt } from './command-presets.ts';
 import { patternsFor, SCRIPT_FILES } from './eco-patterns.ts';
 import type { CheckCommand, Runner } from './eco-types-runner.ts';
 import { within } from './sys-path.ts';
@@ -40,15 +41,16 @@ export function prepare(
     folders,
     reportFolder,
     env: { ...policy.env, ...step.env },
-    presets: policy.presets,
+    presets: presetsAt({ policy, cwd: step.cwd }),
     direct,
     program: runsTests ? (PROGRAM.exec(direct)?.[1] ?? '') : '',
     fullText: [words, ...(script?.bodies ?? [])].join('\n'),
     glob: pathsMatching,
   };
 
-  const argv = [...step.argv];
-  const env = { ...step.env };
+  const once = runners.map((runner) => runner.runOnce?.(check)).find(Boolean);
+  const argv = [...(once?.argv ?? step.argv)];
+  const env = { ...step.env, ...once?.env };
   let expectedRunner = '';
   for (const runner of runners) {
     const additions = runner.prepare?.(check);

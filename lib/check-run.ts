@@ -4,13 +4,15 @@ import { relative } from 'node:path';
 import { failureExcerpt } from './check-excerpt.ts';
 import { stepSummary } from './check-history.ts';
 import { type Observation, observe } from './check-observe.ts';
+import { withheldFrom } from './check-withheld.ts';
+import { describeWithheld } from './check-withheld-text.ts';
 import { gateOf } from './command-gate.ts';
 import { blockedBy, sandboxOf } from './command-launch.ts';
 import type { CommandStep } from './command-plan.ts';
 import { validatorAt } from './command-program.ts';
 import type { RunOptions, StepResult } from './command-run.ts';
 import type { CommandSettings } from './command-settings.ts';
-import { allOf, type EventOf } from './core-event.ts';
+import { allOf, type EventOf, lastOf } from './core-event.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { formatBytes, formatSeconds } from './core-text.ts';
 import type { Installer } from './eco-types-commands.ts';
@@ -111,6 +113,7 @@ async function runLogged(
   const { ended, exitCode, durationMs } = result;
   const tests = report ? { passed: report.passed, failed: report.failed, skipped: report.skipped } : undefined;
   const { text: command, kind, entry } = step;
+  const withheld = withheldFrom(ran.value, settings.policy);
   const event = {
     type: 'command' as const,
     command,
@@ -123,6 +126,7 @@ async function runLogged(
     entry,
     tests,
     warnings,
+    withheld: withheld.length > 0 ? withheld : undefined,
   };
   settings.policy.scope.once(noObservations).set(event, ran.value);
   log.add(event);
@@ -137,7 +141,9 @@ async function remarks(
 ): Promise<string[]> {
   const hint = exitCode !== 0 && (await blockedBy(head + tail, policy));
   if (hint) log.add({ type: 'notice', text: hint });
-  return [...allOf(log.events.slice(logged), 'read-only').map(({ text }) => text), ...(hint ? [hint] : [])];
+  const withheld = lastOf(log.events.slice(logged), 'command')?.withheld;
+  const hints = [...(hint ? [hint] : []), ...(withheld ? [describeWithheld(withheld)] : [])];
+  return [...allOf(log.events.slice(logged), 'read-only').map(({ text }) => text), ...hints];
 }
 
 export async function runCommand(

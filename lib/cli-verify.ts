@@ -1,4 +1,5 @@
 /** `acuvo verify [ID]`, which checks a past run's claim again, and `acuvo verify --base REF`, which judges any change. */
+import { describeWithheld } from './check-withheld-text.ts';
 import { hostEngine, showPlainly, streamEvents } from './cli-host.ts';
 import { answer, type Cli } from './cli-io.ts';
 import { failEarly } from './cli-result.ts';
@@ -7,10 +8,11 @@ import { plural } from './core-text.ts';
 import type { Recheck } from './run-public.ts';
 import type { Screen } from './term-output.ts';
 
-function showRecheck(screen: Screen, { id, holds, checks, claims }: Recheck): void {
+function showRecheck(screen: Screen, { id, holds, checks, claims, withheldEnv }: Recheck): void {
   for (const { passed, why, claims: ids } of checks) {
     if (!passed) screen.line(['red', '✘ NO LONGER HOLDS'], `  ${why}\n  Claimed by ${ids.join(', ')}`);
   }
+  if (withheldEnv.length > 0) screen.line(['yellow', `note: ${describeWithheld(withheldEnv)}`]);
   if (!holds) return;
   const whose = id === null ? plural(claims.length, 'claim') : `run ${id}`;
   screen.line(['green', '✔ HOLDS'], `  ${whose}: ${checks.map(({ command }) => command).join(' · ')}`);

@@ -3,6 +3,7 @@
 import { delimiter, dirname, isAbsolute } from 'node:path';
 import { placeOf } from './command-paths.ts';
 import type { CommandPolicy } from './command-policy.ts';
+import { variablesOfLaterPresets } from './command-presets.ts';
 import { COMMAND_SUPPORTS, exactProgram } from './command-table.ts';
 import { type Env, isSecretVariable } from './core-env.ts';
 import { matchesAny } from './core-glob.ts';
@@ -28,6 +29,16 @@ const QUIET: Env = {
   DEBIAN_FRONTEND: 'noninteractive',
 };
 
+/** Whether commands get our value of it, or none, whatever the user's is. */
+export function isOwnVariable(name: string): boolean {
+  return Object.hasOwn(QUIET, name) || ['PATH', 'PWD', 'SSH_AUTH_SOCK'].includes(name) || matchesAny(name, DROPPED);
+}
+
+/** The names of the user's secrets that commands do not get. */
+export function withheldVariables({ env, passedEnv = [] }: CommandPolicy): string[] {
+  return Object.keys(env).filter((name) => isSecretVariable(name, env[name] ?? '') && !passedEnv.includes(name));
+}
+
 function gitSettings(policy: CommandPolicy): Env {
   const settings = [{ key: 'core.fsmonitor', value: 'false' }];
   if (!policy.shell && policy.allowed.includes('git')) settings.push({ key: 'core.hooksPath', value: '/dev/null' });
@@ -41,10 +52,11 @@ function gitSettings(policy: CommandPolicy): Env {
 
 /** `program` is the one that is to start, as the command names it. */
 export function commandEnv(policy: CommandPolicy, cwd: string, program = ''): Env {
+  const withheld = withheldVariables(policy);
   const inherited = Object.entries(policy.env).filter(
-    ([name, value]) => value !== undefined && !matchesAny(name, DROPPED) && !isSecretVariable(name, value),
+    ([name, value]) => value !== undefined && !matchesAny(name, DROPPED) && !withheld.includes(name),
   );
-  const start = { ...placeOf({ policy, cwd }), program, shell: policy.shell };
+  const start = { ...placeOf({ policy, cwd }), program, shell: policy.shell, allowed: policy.allowed };
   const additions = COMMAND_SUPPORTS.flatMap((support) => support.environment?.(start) ?? []);
   const inheritedPath = variable(policy.env, 'PATH', process.platform) ?? DEFAULT_PATH;
   const pathFolders = [
@@ -57,6 +69,7 @@ export function commandEnv(policy: CommandPolicy, cwd: string, program = ''): En
     ...QUIET,
     ...gitSettings(policy),
     ...Object.fromEntries(additions.flatMap(({ variables }) => Object.entries(variables))),
+    ...variablesOfLaterPresets({ policy, cwd }, program),
     PATH: [...new Set(pathFolders)].join(delimiter),
     PWD: cwd,
   };

@@ -2,6 +2,7 @@
 
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { markedPresets } from './command-presets.ts';
 import { ALWAYS_ALLOWED, PRESETS, presetNamed } from './command-table.ts';
 import type { SandboxSetting } from './config-flags.ts';
 import { readJsonFile } from './config-json.ts';
@@ -11,8 +12,6 @@ import { isObject } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { nearest } from './core-text.ts';
 import { isLauncher } from './eco-other-commands.ts';
-import type { Preset } from './eco-types-commands.ts';
-import { namesIn } from './sys-file.ts';
 import { foldersUpToRepository } from './sys-folders.ts';
 import type { Scope } from './sys-scope.ts';
 import type { Paths } from './workspace-path.ts';
@@ -24,9 +23,14 @@ export interface CommandPolicy {
   /** The real environment, without anything from the repository's env files. */
   env: Env;
   shell: boolean;
+  /** Those that were on as the run began. `presetsAt` adds the later ones. */
   presets: readonly string[];
+  /** The live workspace, in which a new marker turns a preset on. Absent where the user has chosen the presets. */
+  markedLaterIn?: string | undefined;
   /** The programs that ACUVO_ALLOW_COMMANDS admits. */
   allowed: readonly string[];
+  /** The variables that the user hands to commands, secret or not. */
+  passedEnv?: readonly string[] | undefined;
   /** The workspace and its parents up to the repository root, nearest first. */
   folders: readonly string[];
   /** The commands, word for word, that the user has let run in a shell. Absent where none may be. */
@@ -57,14 +61,6 @@ export interface Sandbox {
 }
 
 export const COMMANDS_FILE = '.acuvo/commands.json';
-
-function detectPresets(folders: readonly string[]): string[] {
-  const [own = [], ...above] = folders.map(namesIn);
-  const all = [...own, ...above.flat()];
-  const isMarked = ({ marker, localMarker }: Preset): boolean =>
-    all.some((name) => marker.test(name)) || own.some((name) => localMarker?.test(name));
-  return PRESETS.filter(isMarked).map(({ name }) => name);
-}
 
 function readPresets(paths: Paths): Result<string[] | undefined, 'config'> {
   if (!existsSync(join(paths.root, COMMANDS_FILE))) return ok(undefined);
@@ -101,7 +97,9 @@ export function loadCommandPolicy(
   if (!chosen.ok) return chosen;
   const folders = foldersUpToRepository(paths.root);
   const allowed = splitList(env.ACUVO_ALLOW_COMMANDS).filter((program) => !isLauncher(program));
-  return ok({ paths, scope, env, shell, presets: chosen.value ?? detectPresets(folders), allowed, folders });
+  const presets = chosen.value ?? markedPresets(folders, [paths.root]).map(({ name }) => name);
+  const markedLaterIn = chosen.value ? undefined : paths.root;
+  return ok({ paths, scope, env, shell, presets, markedLaterIn, allowed, folders });
 }
 
 /** For the system prompt. */

@@ -12,6 +12,7 @@ import {
   realPath,
 } from './command-paths.ts';
 import { COMMANDS_FILE } from './command-policy.ts';
+import { presetsAt } from './command-presets.ts';
 import { purposeOf } from './command-purpose.ts';
 import {
   ALWAYS_ALLOWED,
@@ -75,8 +76,8 @@ export function variableRefusal(name: string, value: string, site: CommandSite):
   return steers ? `setting ${name} can change which code runs. Leave it out` : argumentsRefusal(site, [value]);
 }
 
-function presetRefusal(preset: string, { policy }: CommandSite): string | undefined {
-  if (policy.presets.includes(preset)) return undefined;
+function presetRefusal(preset: string, site: CommandSite): string | undefined {
+  if (presetsAt(site).includes(preset)) return undefined;
   return `the ${preset} preset is off here. The user can add "${preset}" to presets in ${COMMANDS_FILE}`;
 }
 
@@ -84,6 +85,7 @@ export function validatorAt(site: CommandSite): Validator {
   return {
     ...placeOf(site),
     inScript: site.script,
+    shell: site.policy.shell,
     at: (cwd) => validatorAt({ ...site, cwd }),
     realPath: (path) => realPath(site, path),
     expandGlob: pathsMatching,

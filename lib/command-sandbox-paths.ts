@@ -3,6 +3,7 @@
 import { existsSync, mkdirSync, realpathSync, rmdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import type { CommandPolicy, Launch } from './command-policy.ts';
+import { presetsAt } from './command-presets.ts';
 import { COMMAND_SUPPORTS, PRESETS } from './command-table.ts';
 import type { Env } from './core-env.ts';
 import { attempt } from './core-result.ts';
@@ -13,6 +14,7 @@ import { entriesOf, textOf } from './sys-file.ts';
 import { acuvoHome, userHome } from './sys-folders.ts';
 import { within } from './sys-path.ts';
 import { sharedScope } from './sys-scope.ts';
+import { findProgram } from './sys-which.ts';
 import { matchingPaths } from './workspace-listed.ts';
 import { type Paths, PRIVATE_RECORDS } from './workspace-path.ts';
 import { latestSurvey } from './workspace-survey.ts';
@@ -66,6 +68,14 @@ function caches({ env, presets }: CommandPolicy, program: string): string[] {
     }
   }
   return found;
+}
+
+function cachesOfAllowed({ env, shell, allowed }: CommandPolicy): string[] {
+  const rows = COMMAND_SUPPORTS.flatMap(({ programs }) => Object.entries(programs));
+  const used = rows.filter(([name, row]) => row.caches && (shell || allowed.includes(name)) && findProgram(name, env));
+  const folders = used.flatMap(([, row]) => row.caches?.(userFolders(env)) ?? []).filter(isAbsolute);
+  for (const folder of folders) attempt(() => mkdirSync(folder, { recursive: true }));
+  return folders.flatMap(real);
 }
 
 function secrets(env: Env): (string | undefined)[] {
@@ -167,7 +177,7 @@ function privateRecords({ root }: Paths, { scope }: CommandPolicy): string[] {
 }
 
 export function sandboxPaths(
-  { argv }: Launch,
+  { argv, cwd }: Launch,
   live: Paths,
   policy: CommandPolicy,
   extra: readonly string[],
@@ -201,7 +211,8 @@ export function sandboxPaths(
   return {
     writable: [
       ...new Set([
-        ...caches(policy, basename(argv[0] ?? '')),
+        ...caches({ ...policy, presets: presetsAt({ policy, cwd }) }, basename(argv[0] ?? '')),
+        ...cachesOfAllowed(policy),
         ...sharedOutputs(policy),
         root,
         ...denied.flatMap((path) => foldersHolding(path, root)),

@@ -9,6 +9,7 @@ import { FLAGS } from './config-flags.ts';
 import { readJsonFile } from './config-json.ts';
 import { prices } from './config-prices.ts';
 import type { Env } from './core-env.ts';
+import { dig } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { boolean, type Fields, integer, list, optional, readSettings, text, type Values } from './core-schema.ts';
 import { acuvoHome } from './sys-folders.ts';
@@ -43,7 +44,8 @@ const USER_ONLY_KEYS = {
   council: optional(council),
 };
 
-export const USER_KEYS = { ...SHARED_KEYS, ...USER_ONLY_KEYS };
+/** A project cannot have `passEnv`, even once it is trusted. */
+export const USER_KEYS = { ...SHARED_KEYS, ...USER_ONLY_KEYS, passEnv: optional(FLAGS['pass-env'].field) };
 
 export const POLICY_KEYS = {
   allowedTools: optional(list(text())),
@@ -88,6 +90,8 @@ export function readProjectConfig(
   shown: string,
 ): Result<{ config: ProjectConfig; asks: Ask[] }, 'config'> {
   const json = readJsonFile(path, shown);
+  if (json.ok && dig(json.value, 'passEnv') !== undefined)
+    return fail('config', `${shown}: a project cannot set passEnv. Put it in your own config, or use --pass-env.`);
   const read = json.ok ? checkSettings({ ...PROJECT_KEYS, ...USER_ONLY_KEYS }, json.value, shown) : json;
   if (!read.ok) return read;
   const widening = Object.entries(read.value).filter(

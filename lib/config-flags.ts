@@ -275,6 +275,13 @@ export const FLAGS = {
     help: 'auto, on, offline or off',
     commands: [...MODEL_USERS, 'verify', 'verify-base', 'doctor', 'design', 'engines'],
   },
+  'pass-env': {
+    value: 'NAME',
+    field: list(text()),
+    repeats: true,
+    help: 'hand this variable to commands, and keep its value from the model',
+    commands: [...MODEL_USERS, 'verify', 'verify-base', 'doctor'],
+  },
   strict: {
     help: 'fail an idle run (on in CI), and refuse work with weak evidence',
     commands: JUDGES,

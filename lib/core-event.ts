@@ -333,6 +333,8 @@ interface EventFields {
     tests?: TestCounts | undefined;
     /** How many warnings it printed. */
     warnings?: number;
+    /** Where tests failed or were skipped: the variables that the project reads, and that it did not get. */
+    withheld?: string[] | undefined;
   };
   /** One of the user's hooks ran. */
   hook: {

@@ -128,6 +128,8 @@ export interface Verification {
   testDiff: string | null;
   /** Changed files, functions and lines that no check ran. */
   untested: string[];
+  /** Variables that the project reads, and that were kept from tests that fail or skip. `--pass-env` hands them on. */
+  withheldEnv: string[];
   /** Caveats, as sentences. */
   notes: string[];
 }

@@ -1,5 +1,5 @@
 /** Replaces known secrets in a text, in one pass however many there are. The text may come in pieces. */
-import { type GuessableSecret, isSecretName, MIN_SECRET_CHARS, type Secret } from './core-secret.ts';
+import { type GuessableSecret, isPassedWord, isSecretName, MIN_SECRET_CHARS, type Secret } from './core-secret.ts';
 
 export const REDACTED = '[redacted]';
 
@@ -11,6 +11,7 @@ const HASH_MASK = 0xffff;
 
 const NAME_BEFORE = /([\w.-]+)\\?["']?[ \t]*(?:=>?|:)[ \t]*\\?["'`]?$/;
 const URL_USER_BEFORE = /:\/\/[^\s/:@]*:$/;
+const ALPHANUMERIC = /[A-Za-z\d]/;
 const PART_OF_NAME_BEFORE = /[\w/\\.@-]$/;
 const PART_OF_NAME_AFTER = /^(?:[\w/@-]|\.\w|\\[^"n])/;
 
@@ -28,6 +29,7 @@ function hashOfStart(value: string): number {
 function isHiddenAt({ name, value, hidden }: GuessableSecret, text: string, start: number): boolean {
   const after = text.slice(start + value.length, start + value.length + 2);
   const lead = text.slice(Math.max(0, start - CONTEXT_CHARS), start);
+  if (hidden === 'passed') return !ALPHANUMERIC.test(lead.slice(-1)) && !ALPHANUMERIC.test(after.slice(0, 1));
   if (after.startsWith('@')) return URL_USER_BEFORE.test(lead);
   if (PART_OF_NAME_AFTER.test(after) || PART_OF_NAME_BEFORE.test(lead.slice(-1))) return false;
   if (hidden === 'alone') return true;
@@ -60,8 +62,17 @@ function hiddenLength(candidates: Secret[], text: string, start: number, isLast:
   return longest;
 }
 
-/** What a later piece could make into a secret is held back until then, or until a piece that `isLast`. */
-export function createMasker(secrets: readonly Secret[]): (piece: string, isLast: boolean) => string {
+/** Where in a text some secrets may start. */
+interface Finder {
+  nextCandidate(text: string, from: number): number;
+  candidatesAt(text: string, start: number): Secret[];
+  /** Where the text ends in too little of a secret for `nextCandidate`, or else its length. */
+  shortStartAtEnd(text: string, from: number): number;
+}
+
+type Masker = (piece: string, isLast: boolean) => string;
+
+function finderByHash(secrets: readonly Secret[]): Finder | undefined {
   const byHash = new Map<number, Secret[]>();
   const isKnownHash = new Uint8Array(HASH_MASK + 1);
   const shortStarts = new Set<string>();
@@ -73,7 +84,7 @@ export function createMasker(secrets: readonly Secret[]): (piece: string, isLast
     byHash.set(hash, [...(byHash.get(hash) ?? []), secret]);
     for (let length = 1; length < MIN_SECRET_CHARS; length++) shortStarts.add(value.slice(0, length));
   }
-  if (byHash.size === 0) return (piece) => piece;
+  if (byHash.size === 0) return undefined;
 
   /** The first place from `from` on where a secret may start, or -1. */
   function nextCandidate(text: string, from: number): number {
@@ -91,6 +102,27 @@ export function createMasker(secrets: readonly Secret[]): (piece: string, isLast
     return at;
   }
 
+  const candidatesAt = (text: string, start: number): Secret[] =>
+    byHash.get(hashOfStart(text.slice(start, start + MIN_SECRET_CHARS))) ?? [];
+  return { nextCandidate, candidatesAt, shortStartAtEnd };
+}
+
+/** For passed values that are too short for the hash. */
+function finderByFirstCharacter(secrets: readonly Secret[]): Finder | undefined {
+  const tiny = secrets.filter(isPassedWord).filter(({ value }) => value.length < MIN_SECRET_CHARS);
+  if (tiny.length === 0) return undefined;
+  const firsts = new Set(tiny.map(({ value }) => value[0]));
+  return {
+    nextCandidate(text, from) {
+      for (let at = from; at < text.length; at++) if (firsts.has(text[at])) return at;
+      return -1;
+    },
+    candidatesAt: () => tiny,
+    shortStartAtEnd: (text) => text.length,
+  };
+}
+
+function maskerFor({ nextCandidate, candidatesAt, shortStartAtEnd }: Finder): Masker {
   let context = '';
   let held = '';
   return (piece, isLast) => {
@@ -100,8 +132,7 @@ export function createMasker(secrets: readonly Secret[]): (piece: string, isLast
     let done = context.length;
     let start = nextCandidate(text, done);
     while (start !== -1) {
-      const candidates = byHash.get(hashOfStart(text.slice(start, start + MIN_SECRET_CHARS))) ?? [];
-      const length = hiddenLength(candidates, text, start, isLast);
+      const length = hiddenLength(candidatesAt(text, start), text, start, isLast);
       if (length === 'undecided') break;
       if (length > 0) {
         masked += text.slice(done, start) + REDACTED;
@@ -115,6 +146,13 @@ export function createMasker(secrets: readonly Secret[]): (piece: string, isLast
     held = text.slice(end);
     return masked + text.slice(done, end);
   };
+}
+
+/** What a later piece could make into a secret is held back until then, or until a piece that `isLast`. */
+export function createMasker(secrets: readonly Secret[]): Masker {
+  const finders = [finderByHash(secrets), finderByFirstCharacter(secrets)];
+  const maskers = finders.flatMap((finder) => (finder ? maskerFor(finder) : []));
+  return (piece, isLast) => maskers.reduce((text, masker) => masker(text, isLast), piece);
 }
 
 export function mask(text: string, secrets: readonly Secret[]): string {

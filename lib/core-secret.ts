@@ -12,8 +12,11 @@ export interface GuessableSecret {
   /**
    * - `assigned`: only after its own name or a secret's, and as the password in a URL.
    * - `alone`: there, and wherever it is a word of its own and no part of a path.
+   * - `passed`: wherever no letter or digit joins it.
    */
-  hidden: 'assigned' | 'alone';
+  hidden: 'assigned' | 'alone' | 'passed';
+  /** The user handed it to commands, so it is hidden however short or common it is. */
+  isPassed?: true;
 }
 
 /** A plain string is hidden wherever it stands. */
@@ -221,7 +224,36 @@ export function secretsOfEnvironment(env: Env): Secret[] {
   return variables.flatMap(([name, value = '']) => secretsOf(name, value));
 }
 
+/** What to hide of a variable that the user hands to commands: all of it, whatever it is called. */
+export function secretsOfPassed(name: string, value: string): Secret[] {
+  const lines = value.split(/\r?\n/).map((line) => line.trim());
+  const whole = lines.flatMap((line): Secret[] => {
+    const isUnguessable = !isPath(name, line) && passwordSecrets(name, line).some((each) => typeof each === 'string');
+    if (isUnguessable) return spellingsOf(line);
+    // A line such as `{` says nothing of a longer value.
+    const isTelling = lines.length === 1 ? line !== '' : line.length >= MIN_SECRET_CHARS;
+    return isTelling ? [{ name, value: line, hidden: 'alone', isPassed: true }] : [];
+  });
+  return [...whole, ...secretsOf(name, value)];
+}
+
+export function isPassedWord(secret: Secret): secret is GuessableSecret & { isPassed: true } {
+  return typeof secret !== 'string' && secret.isPassed === true;
+}
+
+/** A passed value that the project's files do not hold can be hidden in more places without garbling them. */
+export function hiddenMoreWidely(secret: GuessableSecret): Secret {
+  const { value } = secret;
+  if (isCommonValue(value) || NOT_A_VALUE.test(value)) return secret;
+  return value.length < MIN_WORD_CHARS ? { ...secret, hidden: 'passed' } : value;
+}
+
 /** Those that no ordinary text holds, and that can therefore be hidden in a file or a command without harm. */
 export function unguessable(secrets: readonly Secret[]): string[] {
   return secrets.filter((secret) => typeof secret === 'string');
+}
+
+/** Those, and the short passed values that the project's files do not hold. */
+export function foreignToProject(secrets: readonly Secret[]): Secret[] {
+  return secrets.filter((secret) => typeof secret === 'string' || secret.hidden === 'passed');
 }

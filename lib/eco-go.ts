@@ -80,7 +80,13 @@ function caches({ env, home, cache }: UserFolders): string[] {
 const commands: CommandSupport = {
   listOrder: 2,
   presets: [
-    { name: 'go', marker: /^go\.(?:mod|work)$/, programs: ['go', 'gofmt', 'golangci-lint', 'staticcheck'], caches },
+    {
+      name: 'go',
+      marker: /^go\.(?:mod|work)$/,
+      programs: ['go', 'gofmt', 'golangci-lint', 'staticcheck'],
+      whenMarkedLater: { GOPROXY: 'off', GONOPROXY: 'none' },
+      caches,
+    },
   ],
   programs: {
     go: {

@@ -74,11 +74,11 @@ const UNSAFE_SETTINGS = [
 ];
 
 /** The folders of the packages that the workspace at `folder` declares. */
-function workspaceMembers(folder: string, validator: Validator): string[] {
+export function workspaceMembers(folder: string, expandGlob: Validator['expandGlob']): string[] {
   const declared = manifestIn(folder)?.workspaces;
   const fromPnpm = textOf(join(folder, 'pnpm-workspace.yaml')).match(/(?<=[-[,]\s*["']?)[\w.*][\w.*/@-]*/g);
   const globs = [dig(declared, 'packages') ?? declared, fromPnpm].flat().filter((glob) => typeof glob === 'string');
-  const manifests = globs.flatMap((glob) => validator.expandGlob(`${glob}/package.json`, folder));
+  const manifests = globs.flatMap((glob) => expandGlob(`${glob}/package.json`, folder));
   return manifests.map((manifest) => resolve(folder, manifest, '..'));
 }
 
@@ -86,7 +86,7 @@ function workspaceMembers(folder: string, validator: Validator): string[] {
 function selectPackages(selectors: readonly string[], validator: Validator): string[] {
   if (selectors.length === 0) return [];
   const { folders, cwd } = validator;
-  const members = folders.flatMap((folder) => workspaceMembers(folder, validator));
+  const members = folders.flatMap((folder) => workspaceMembers(folder, validator.expandGlob));
   const chosen = selectors.flatMap((selector) => {
     const hasName = (folder: string): boolean => manifestIn(folder)?.name === selector;
     const named = members.filter((folder) => hasName(folder) || within(resolve(cwd, selector), folder) !== undefined);

@@ -256,6 +256,7 @@ export const commands: CommandSupport = {
     {
       name: 'node-bin',
       marker: /^(?:package\.json|node_modules)$/,
+      whenMarkedLater: {},
       programs: [],
       caches: ({ env, home }) =>
         ['_cacache', '_logs'].map((name) => join(env.npm_config_cache || join(home, '.npm'), name)),
@@ -264,18 +265,21 @@ export const commands: CommandSupport = {
     {
       name: 'pnpm',
       marker: /^pnpm-(?:lock|workspace)\.yaml$/,
+      whenMarkedLater: {},
       programs: ['pnpm'],
       caches: ({ cache }) => [join(cache, 'pnpm')],
     },
     {
       name: 'yarn',
       marker: /^(?:yarn\.lock|\.yarnrc\.yml)$/,
+      whenMarkedLater: {},
       programs: ['yarn'],
       caches: ({ cache }) => [join(cache, 'yarn')],
     },
     {
       name: 'bun',
       marker: /^(?:bun\.lockb?|bunfig\.toml)$/,
+      whenMarkedLater: {},
       programs: ['bun', 'bunx'],
       caches: ({ home }) => [join(home, '.bun/install/cache')],
     },

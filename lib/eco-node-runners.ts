@@ -10,6 +10,7 @@ import { jest, vitest } from './eco-node-runners-jest.ts';
 import { mocha } from './eco-node-runners-mocha.ts';
 import { playwright } from './eco-node-runners-playwright.ts';
 import { nodeTest, tap } from './eco-node-runners-tap.ts';
+import { runOnce } from './eco-node-watch.ts';
 import { noCounts, textsIn } from './eco-report.ts';
 import type { CheckCommand, Runner } from './eco-types-runner.ts';
 
@@ -32,6 +33,7 @@ function isAwaited(name: string, folders: readonly string[]): boolean {
 
 const npm: Runner = {
   name: 'npm',
+  runOnce,
   correct: reportIdleScript,
   // The first is ESLint's, and the second Biome's and oxlint's.
   warnings: [/^ +\d+:\d+ +warning /, /^Found (\d+) warnings?\b/],

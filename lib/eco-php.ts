@@ -152,6 +152,7 @@ const commands: CommandSupport = {
     {
       name: 'php',
       marker: /^(?:composer\.json|phpunit\.(?:xml|xml\.dist|dist\.xml))$/,
+      whenMarkedLater: {},
       programs: ['php', 'phpunit', 'composer', ...TOOLS.slice(1)],
     },
   ],

@@ -1,7 +1,7 @@
-/** The Python adapter: which of its programs may run, what they are for, and which virtualenv they run in. */
+/** The Python adapter: which of its programs may run, and what they are for. */
 import { existsSync } from 'node:fs';
-import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
-import { fail, ok } from './core-result.ts';
+import { basename, join, resolve } from 'node:path';
+import type { Env } from './core-env.ts';
 import {
   COMPILER,
   FORMATTER,
@@ -13,23 +13,21 @@ import {
   operandsOf,
   purposeOfFile,
   rowsFor,
-  SCRIPT,
   TEST_RUNNER,
   UTILITY,
 } from './eco-purposes.ts';
+import { admitManager, PROJECT_MANAGER, uvVariables } from './eco-python-managers.ts';
+import { activeVirtualenv, isInProjectVirtualenv, readActivation, virtualenvOf } from './eco-python-virtualenv.ts';
 import { INSTALLS, RUNS_INLINE_CODE, refuseMatch, STARTS_OTHER_CODE } from './eco-refusals.ts';
 import type {
   CommandEnvironment,
-  CommandPlace,
   CommandStart,
   CommandSupport,
   Program,
   Purpose,
   PurposeOf,
-  Refusable,
   Validator,
 } from './eco-types-commands.ts';
-import { namesIn } from './sys-file.ts';
 
 interface PythonCall {
   /** The interpreter's own. */
@@ -147,54 +145,6 @@ const TOOLS: Readonly<Record<string, Program>> = {
   pip: UTILITY,
 };
 
-const PROJECT_MANAGER: Program = {
-  purpose: (args, purposeOf) => (args[0] === 'run' ? purposeOf(args.slice(1)) : SCRIPT),
-  judgesCommonOptions: (args) => args[0] === 'run',
-};
-
-const USUAL_VIRTUALENVS = ['.venv', 'venv', 'env'];
-
-function isVirtualenv(folder: string): boolean {
-  return isAbsolute(folder) && existsSync(join(folder, 'pyvenv.cfg'));
-}
-
-/** The virtualenv that a program at this absolute path belongs to. */
-function virtualenvOf(program: string): string | undefined {
-  const folder = dirname(dirname(program));
-  return basename(dirname(program)) === 'bin' && isVirtualenv(folder) ? folder : undefined;
-}
-
-/** What the user has activated outranks the project's own. Conda's `base` is active without anyone choosing it. */
-function activeVirtualenv({ env, folders }: CommandPlace): string | undefined {
-  if (env.VIRTUAL_ENV && isVirtualenv(env.VIRTUAL_ENV)) return env.VIRTUAL_ENV;
-  if ((env.CONDA_DEFAULT_ENV ?? 'base') !== 'base') return undefined;
-  const candidates = folders.flatMap((folder) => {
-    const others = namesIn(folder).filter((name) => /env/i.test(name));
-    return [...USUAL_VIRTUALENVS, ...others.sort()].map((name) => join(folder, name));
-  });
-  return candidates.find(isVirtualenv);
-}
-
-function isInProjectVirtualenv(program: string, validator: Validator): boolean {
-  const { folders } = validator;
-  const usualBins = folders.flatMap((folder) => USUAL_VIRTUALENVS.map((name) => join(folder, name, 'bin')));
-  if (usualBins.includes(dirname(program))) return true;
-  const virtualenv = virtualenvOf(program);
-  if (!virtualenv) return false;
-  return (
-    virtualenv === activeVirtualenv(validator) ||
-    folders.includes(dirname(virtualenv)) ||
-    !validator.pathRefusal(virtualenv, 'read')
-  );
-}
-
-function readActivation(words: readonly string[], place: CommandPlace): Refusable<undefined> | undefined {
-  const named = /^(?:source|\.) (.+)\/bin\/activate$/.exec(words.join(' '))?.[1];
-  if (!named) return undefined;
-  if (resolve(place.cwd, named) === activeVirtualenv(place)) return ok(undefined);
-  return fail('refused', `that virtualenv is not the active one. Run \`${named}/bin/python\``);
-}
-
 /** A program from another virtualenv makes that one the active one. */
 function environment(start: CommandStart): CommandEnvironment {
   const variables = {
@@ -202,14 +152,21 @@ function environment(start: CommandStart): CommandEnvironment {
     PYTHONUNBUFFERED: '1',
     // Bytecode is matched to its source by size and whole seconds, so a quick edit of the same length would go unseen.
     PYTHONDONTWRITEBYTECODE: '1',
+    ...uvVariables(start),
   };
   const virtualenv = virtualenvOf(start.program) ?? activeVirtualenv(start);
   if (!virtualenv) return { variables };
+  // Under Conda's `base`, Poetry passes over VIRTUAL_ENV.
+  const conda = start.env.CONDA_DEFAULT_ENV === 'base' ? { CONDA_DEFAULT_ENV: undefined } : {};
   return {
-    variables: { ...variables, VIRTUAL_ENV: virtualenv, PYTHONHOME: undefined },
+    variables: { ...variables, ...conda, VIRTUAL_ENV: virtualenv, PYTHONHOME: undefined },
     pathFolders: [join(virtualenv, 'bin')],
   };
 }
+
+/** The same on macOS. */
+const uvCache = (env: Env, home: string): string =>
+  env.UV_CACHE_DIR || join(env.XDG_CACHE_HOME || join(home, '.cache'), 'uv');
 
 export const commands: CommandSupport = {
   listOrder: 1,
@@ -218,6 +175,7 @@ export const commands: CommandSupport = {
       name: 'python',
       marker: /^(?:pyproject\.toml|setup\.cfg|requirements.*\.txt|Pipfile|(?:pytest|tox)\.ini)$/,
       localMarker: /^.+\.py$/,
+      whenMarkedLater: {},
       programs: ['python3', 'pytest', 'mypy', 'ruff', 'black', 'flake8', 'isort', 'pylint', 'pyright', 'coverage'],
       caches: ({ cache }) => [join(cache, 'pip'), join(cache, 'pylint')],
     },
@@ -235,7 +193,8 @@ export const commands: CommandSupport = {
       commandForScript: (file) => ['python3', file],
     },
     ...TOOLS,
-    ...rowsFor('uv poetry pipenv', PROJECT_MANAGER),
+    ...rowsFor('poetry pipenv', PROJECT_MANAGER),
+    uv: { ...PROJECT_MANAGER, caches: ({ env, home }) => [uvCache(env, home)] },
     pip3: UTILITY,
     flask: FRAMEWORK,
   },
@@ -246,9 +205,11 @@ export const commands: CommandSupport = {
   installText: /\bpip3? (?:i|install|add|ci)(?!\S)/,
   steeringVariables: [
     /^PYTHON(?:|STARTUP|HOME|INSPECT|BREAKPOINT|USERBASE|EXECUTABLE)$/i,
-    /^(?:PYTEST_(?:ADDOPTS|PLUGINS)|VIRTUAL_ENV|(?:PIP|PYENV)_\w+)$/i,
+    /^(?:PYTEST_(?:ADDOPTS|PLUGINS)|VIRTUAL_ENV|(?:PIP|PYENV|POETRY)_\w+)$/i,
+    /^UV_(?!(?:FROZEN|LOCKED|THREADPOOL_SIZE)$)/, // the last is libuv's
   ],
   droppedVariables: [/^(?:PYTEST_CURRENT_TEST|PYTHONINSPECT|PYTHONSTARTUP)$/],
+  admitByName: admitManager,
   isToolchainCopy: isInProjectVirtualenv,
   readActivation,
   entryFiles: (file) => [file.replace(/\.py$/, '/__main__.py')],

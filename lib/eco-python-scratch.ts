@@ -1,7 +1,9 @@
 /** Keeps Python in a scratch copy from importing the project from the live tree. */
 import { existsSync, mkdirSync, realpathSync, symlinkSync, writeFileSync } from 'node:fs';
-import { delimiter, dirname, join } from 'node:path';
+import { basename, delimiter, dirname, join } from 'node:path';
 import type { Env } from './core-env.ts';
+import { poetryIdOf, poetryVirtualenv } from './eco-python-poetry.ts';
+import { activeVirtualenv } from './eco-python-virtualenv.ts';
 import type { PackageLayout, ScratchCommands, ScratchCopy, ScratchSupport } from './eco-types-scratch.ts';
 import { namesIn, readText, textOf } from './sys-file.ts';
 
@@ -38,9 +40,8 @@ function copyScripts(folder: string, bin: string): void {
   }
 }
 
-/** Makes a virtualenv with the interpreter's packages, aimed at the copy, and gives its folder. */
-function makeVirtualenv(copy: ScratchCopy, { executable, version, sites }: Interpreter): string {
-  const home = join(copy.base, '.python');
+/** Makes a virtualenv in `home` with the interpreter's packages, aimed at the copy. */
+function makeVirtualenv(copy: ScratchCopy, home: string, { executable, version, sites }: Interpreter): void {
   const bin = join(home, 'bin');
   const realExecutable = realpathSync.native(executable);
   for (const site of sites) copy.linkPackages(site, join(home, `lib/python${version}/site-packages`));
@@ -49,11 +50,27 @@ function makeVirtualenv(copy: ScratchCopy, { executable, version, sites }: Inter
   for (const name of ['python', 'python3', `python${version}`]) symlinkSync(realExecutable, join(bin, name));
   const scriptFolders = new Set([dirname(executable), ...sites.map((site) => join(site, '../../../bin'))]);
   for (const folder of scriptFolders) copyScripts(folder, bin);
-  return home;
+}
+
+/** Poetry names a virtualenv after its project's path, so each gets a counterpart in `folder`. Gives the live ones. */
+function copyPoetryVirtualenvs(copy: ScratchCopy, folder: string, liveEnv: Env): string[] {
+  const projects = copy.paths.filter((path) => basename(path) === 'pyproject.toml').map((path) => dirname(path));
+  return projects.flatMap((project) => {
+    const live = poetryVirtualenv(project, liveEnv);
+    const executable = `${live}/bin/python`;
+    if (!live || !existsSync(executable)) return [];
+    const version = live.slice(live.lastIndexOf('-py') + '-py'.length);
+    const name = basename(live).replace(poetryIdOf(project), poetryIdOf(copy.base + project));
+    const sites = namesIn(join(live, 'lib')).map((python) => join(live, 'lib', python, 'site-packages'));
+    makeVirtualenv(copy, join(folder, name), { executable, version, sites });
+    // It says whether the system's packages are seen too.
+    writeFileSync(join(folder, name, 'pyvenv.cfg'), textOf(join(live, 'pyvenv.cfg')));
+    return live;
+  });
 }
 
 /** Stands a virtualenv in for an outside Python with an editable install. PYTHONPATH could not hide a removed module. */
-async function environment(copy: ScratchCopy, commands: ScratchCommands): Promise<Env> {
+async function standInForOutsidePython(copy: ScratchCopy, commands: ScratchCommands): Promise<Env> {
   const hasPython = [...copy.paths, ...copy.overridden].some((path) => path.endsWith('.py'));
   const python = hasPython ? commands.locate('python3') : undefined;
   if (!python) return {};
@@ -66,8 +83,23 @@ async function environment(copy: ScratchCopy, commands: ScratchCommands): Promis
   const reachesLiveTree = isEditable ? usesCopiedVirtualenv : copy.namesLiveTree(searchPath.join('\n'));
   if (exitCode !== 0 || reachesLiveTree) copy.doubts.add(`${python} may import the project from the live tree.`);
   if (!isEditable || usesCopiedVirtualenv) return {};
-  const home = makeVirtualenv(copy, { executable, version, sites });
+  const home = join(copy.base, '.python');
+  makeVirtualenv(copy, home, { executable, version, sites });
   return { PATH: `${home}/bin${delimiter}${env.PATH}`, VIRTUAL_ENV: home };
+}
+
+async function environment(copy: ScratchCopy, commands: ScratchCommands): Promise<Env> {
+  const { liveEnv, liveFolders } = commands;
+  const poetryFolder = join(copy.base, '.poetry');
+  const copied = copyPoetryVirtualenvs(copy, poetryFolder, liveEnv);
+  const active = activeVirtualenv({ env: liveEnv, folders: liveFolders });
+  const isServed = active !== undefined && active !== liveEnv.VIRTUAL_ENV && copied.includes(active);
+  return {
+    // The copy's packages are links to the live ones, which a sync would remove.
+    UV_NO_SYNC: '1',
+    ...(copied.length > 0 ? { POETRY_VIRTUALENVS_PATH: poetryFolder } : {}),
+    ...(isServed ? {} : await standInForOutsidePython(copy, commands)),
+  };
 }
 
 export const scratch: ScratchSupport = {

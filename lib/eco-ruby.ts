@@ -76,6 +76,7 @@ const commands: CommandSupport = {
       name: 'ruby',
       marker: /^(?:Gemfile|Rakefile|\.rspec|.+\.gemspec)$/,
       localMarker: /\.rb$/,
+      whenMarkedLater: {},
       programs: PRESET_PROGRAMS,
     },
   ],

@@ -126,6 +126,7 @@ const commands: CommandSupport = {
     {
       name: 'rust',
       marker: /^Cargo\.toml$/,
+      whenMarkedLater: { CARGO_NET_OFFLINE: 'true' },
       programs: ['cargo', 'rustc', 'rustfmt'],
       caches: (user) => [...inCargoHome(user, ['registry', 'git']), user.env.CARGO_TARGET_DIR],
     },

@@ -61,6 +61,11 @@ export interface Preset {
   marker: RegExp;
   /** A file name that turns it on only in the workspace's own folder. */
   localMarker?: RegExp;
+  /**
+   * With this, a marker that the run creates, or one in the command's own subfolder, turns it on too. Commands then get
+   * these variables, which must keep the toolchain from fetching anything.
+   */
+  whenMarkedLater?: Env;
   /** The first is the one that it cannot do without. `./name` is a wrapper script that the project brings. */
   programs: readonly string[];
   /** Where the toolchain keeps what it can make or fetch again, writable in the sandbox. Never programs or settings. */
@@ -81,6 +86,8 @@ export interface Program {
   admit?(args: readonly string[], validator: Validator): Admission | undefined;
   /** `purpose` is asked about `--help` and `--fix` too, as when they may be meant for a program that this one runs. */
   judgesCommonOptions?: true | ((args: readonly string[]) => boolean);
+  /** Writable in the sandbox only where the user has allowed this program by name, or a shell. */
+  caches?(user: UserFolders): string[];
   /** `-v` alone asks it for more output, not for its version. */
   verboseV?: true;
   /** Names that are replaced by this one. */
@@ -183,6 +190,8 @@ export interface CommandPlace {
 export interface Validator extends CommandPlace {
   /** The command is part of a script, which a real shell will run. */
   inScript: boolean;
+  /** The user has allowed a real shell, which gets whatever is refused. */
+  shell: boolean;
   /** The same validator in another folder. */
   at(cwd: string): Validator;
   /** Where a path that may be read really leads. */
@@ -206,6 +215,8 @@ export interface CommandStart extends CommandPlace {
   program: string;
   /** The user has allowed a real shell, so the command may not have been validated. */
   shell: boolean;
+  /** The programs that ACUVO_ALLOW_COMMANDS admits. */
+  allowed: readonly string[];
 }
 
 export interface CommandEnvironment {

@@ -6,6 +6,8 @@ import type { Glob } from './eco-types-tests.ts';
 export interface Runner {
   /** As reports show it. */
   name: string;
+  /** How to start a check so that it ends, where it may have been told to watch for changes. */
+  runOnce?(check: CheckCommand): SingleRun | undefined;
   /** What to add to a check so that this runner, should it start, names every test. It must not change which tests run. */
   prepare?(check: CheckCommand): Additions | undefined;
   /** Starts reading one check's output, which may well be another program's. */
@@ -41,6 +43,12 @@ export interface CheckCommand {
   /** The command together with every script behind it. */
   fullText: string;
   glob: Glob;
+}
+
+export interface SingleRun {
+  /** In place of the step's own. */
+  argv: readonly string[];
+  env?: Record<string, string>;
 }
 
 export interface Additions {

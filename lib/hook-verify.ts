@@ -35,6 +35,7 @@ export function verifyHook(
     unproven: 1,
     'passes-anyway': 1,
     survivors: 1,
+    withheld: 1,
   };
   let latest = known;
 

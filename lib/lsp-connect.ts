@@ -92,7 +92,9 @@ function whyItEnded({ exitCode, error }: ProcessExit, stderr: string): string {
 export async function connect({ argv, options }: ServerProgram, policy: CommandPolicy): Promise<Result<Connection>> {
   const { root } = policy.paths;
   const temp = makeTemp('lsp', policy.scope);
-  const launched = await launch({ argv, cwd: root, env: serverEnv(temp) }, { ...policy, frozen: true }, [temp]);
+  const launched = await launch({ argv, cwd: root, env: serverEnv(temp) }, { ...policy, frozen: true, passedEnv: [] }, [
+    temp,
+  ]);
   if (!launched.ok) return launched;
   const inbox = createInbox();
   const peer = createPeer({

@@ -38,6 +38,8 @@ export interface Recheck {
   /** Whether every claim still holds. */
   holds: boolean;
   checks: RecheckedCommand[];
+  /** Variables that the project reads, and that were kept from tests that fail or skip. */
+  withheldEnv: string[];
   claims: { id: string; commands: string[]; holds: boolean }[];
 }
 

@@ -2,6 +2,8 @@
 import { bareCommands } from './agent-tools.ts';
 import { readAudit } from './audit-read.ts';
 import { type AuditLine, auditLine } from './audit-write.ts';
+import { checksOf } from './check-history.ts';
+import { withheldIn } from './check-withheld-text.ts';
 import { createLog, type RunEvent, splitRuns, stopOf } from './core-event.ts';
 import type { Outcome } from './core-outcome.ts';
 import { fail, ok, type Result } from './core-result.ts';
@@ -123,6 +125,7 @@ export async function recheckClaims(state: EngineState, choice: ClaimChoice): Pr
     verdict: holds ? 'verified' : 'failed',
     holds,
     checks,
+    withheldEnv: withheldIn(checksOf(log.events)),
     claims: claims.map(({ id, commands }) => ({ id, commands, holds: !brokenIds.includes(id) })),
   };
 }

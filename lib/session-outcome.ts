@@ -1,5 +1,6 @@
 /** Folds the log into a run's outcome, which is the `--json` object. */
 import { spentUsd } from './budget-meter.ts';
+import { describeWithheld, withheldIn } from './check-withheld-text.ts';
 import type { Reason } from './core-check.ts';
 import { allOf, type EventOf, lastOf, netChanges, type RunEvent } from './core-event.ts';
 import { roundUsd } from './core-money.ts';
@@ -47,6 +48,7 @@ function uncommitted(events: readonly RunEvent[]): string[] {
 const reasonReport = ({ kind, detail, acceptedBy }: Reason): VerdictReason => ({ kind, detail, acceptedBy });
 
 function verificationOf({ verdict, checks, reasons, findings }: Judgement, events: readonly RunEvent[]): Verification {
+  const withheldEnv = withheldIn(checks);
   const deciding =
     checks.findLast((check) => !check.passed) ??
     checks.findLast((check) => check.latest.kind === 'test') ??
@@ -71,7 +73,12 @@ function verificationOf({ verdict, checks, reasons, findings }: Judgement, event
     changedTests: findings?.changedTests ?? [],
     testDiff: findings?.diff || null,
     untested: findings?.untested ?? [],
-    notes: [...(findings?.notes ?? []), ...uncommitted(events)],
+    withheldEnv,
+    notes: [
+      ...(findings?.notes ?? []),
+      ...(withheldEnv.length > 0 ? [describeWithheld(withheldEnv)] : []),
+      ...uncommitted(events),
+    ],
   };
 }
 

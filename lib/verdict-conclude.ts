@@ -1,5 +1,7 @@
 /** Puts the weighings together: lifts what the user has accepted, and chooses what the model is told. */
+import { describeWithheld, withheldIn } from './check-withheld-text.ts';
 import type { Findings, Reason } from './core-check.ts';
+import { wholeSession } from './core-event.ts';
 import { type CheckedCase, combineWeighings, type Objection, type Weighing } from './verdict-case.ts';
 import { claimsSuccess } from './verdict-claims.ts';
 import type { Rules } from './verdict-criteria.ts';
@@ -57,13 +59,28 @@ function objectionTo({ reasons, diff }: Findings, told: readonly string[], work:
   return { kind, output, text: `${output}\n\n${ways}` };
 }
 
+/** A sentence on the variables that the checks did not get, unless the model has had it already. */
+function untoldWithheld({ entries, settings }: CheckedCase): string | undefined {
+  const names = withheldIn(entries.flatMap(({ check }) => check ?? []));
+  if (names.length === 0) return undefined;
+  const sentence = describeWithheld(names);
+  const wasTold = wholeSession(settings.log).some(
+    (event) => (event.type === 'tool-result' || event.type === 'user') && event.text.includes(sentence),
+  );
+  return wasTold ? undefined : sentence;
+}
+
 export function conclude(weighings: readonly Weighing[], work: CheckedCase): Examination {
   const { told, advice, ...found } = combineWeighings(weighings);
   const findings = withAcceptancesApplied(found, work.rules);
   if (findings.reasons.length === 0 && work.hasWork) findings.reasons = unmetLevel(work.rules.require, findings);
+  const objection = objectionTo(findings, told, work);
+  const withheld = untoldWithheld(work);
+  if (objection && withheld) objection.text += `\n${withheld}`;
+  if (withheld) advice.push({ kind: 'withheld', text: `${withheld} Say so as you finish.` });
   return {
     findings,
-    objection: objectionTo(findings, told, work),
+    objection,
     advice: findings.reasons.length === 0 ? advice : [],
   };
 }

@@ -63,7 +63,9 @@ export async function openStoredResults(
   if (policy.scratch || within(root, folder) !== undefined || (await sandboxOf(policy)) === 'off') return undefined;
   const digests = digestsOf(root, changed);
   const fileFor = (side: Side, command: string): string => {
-    const key = createHash('sha256').update([VERSION, root, command, digests[side]].join('\0'));
+    const key = createHash('sha256').update(
+      [VERSION, root, command, digests[side], ...(policy.passedEnv ?? [])].join('\0'),
+    );
     return join(folder, `${key.digest('hex')}.json`);
   };
   return {
