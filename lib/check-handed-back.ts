@@ -8,6 +8,7 @@ import type { CommandStep } from './command-step.ts';
 import type { Result } from './core-result.ts';
 import { commandIn, quote } from './core-text.ts';
 import { loadRunners } from './eco-patterns.ts';
+import { isNamedAsCheck } from './eco-purposes.ts';
 import { within } from './sys-path.ts';
 
 export interface HandedBackRun {
@@ -49,8 +50,12 @@ function commandText({ argv, cwd, set, unset }: HandedBack, root: string): strin
   return commandIn(folder, [...variables, ...removals, ...argv.map(quote)].join(' '));
 }
 
-const isCheck = ({ kind, text }: CommandStep): boolean =>
-  kind === 'test' || ((kind === 'build' || kind === 'lint') && !/ (?:--watch|-w)\b/.test(text));
+/** A check, or an install that the user has allowed. Any other program may stream, or read from a pipe, so it stays. */
+function isTakenOver({ kind, text, entry = '', installer }: CommandStep): boolean {
+  if (kind === 'script') return isNamedAsCheck(entry);
+  if (kind === 'build' || kind === 'lint') return !/ (?:--watch|-w)\b/.test(text);
+  return kind === 'test' || installer !== undefined;
+}
 
 function boundedText(): { add(text: string): void; read(): string } {
   let start = '';
@@ -75,7 +80,7 @@ export function takingOver(shell: CommandStep, gate: CommandGate, deadline: numb
     const plan = gate.plan(commandText(program, gate.policy.paths.root) ?? '');
     if (!plan.ok) return takesAll ? refusal(plan.message) : undefined;
     const [step] = plan.value.steps;
-    if (!step || !(takesAll || isCheck(step))) return undefined;
+    if (!step || !(takesAll || isTakenOver(step))) return undefined;
 
     const outputs = { stdout: boundedText(), stderr: boundedText() };
     const onOutput = (text: string, stream: OutputStream): void =>

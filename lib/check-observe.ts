@@ -1,4 +1,5 @@
 /** Runs one step and learns what it shows: its tests' results, its warnings, and the code that it reached. */
+import { hidingOf, withNamesHidden } from './check-hide.ts';
 import { type Probe, probeReach, type Trace } from './check-reach.ts';
 import { type Reading, readResults, withoutNoise } from './check-read.ts';
 import { type CapturedOutput, OutputCapture } from './command-output.ts';
@@ -77,22 +78,35 @@ async function observeCheck(step: CommandStep, options: ObserveOptions, folder: 
     ? undefined
     : probeReach(step, policy, folder, await loadLanguages(), options.changed);
   const output = captureWithoutNoise(options, runners);
-  const plainOutput = (stream: OutputStream): ReturnType<typeof undoing> =>
-    undoing(probe?.addedOutput ?? [], (text) => {
-      reader.feed(text);
+  const plainOutput = (stream: OutputStream): ReturnType<typeof undoing> => {
+    const { late } = hidingOf(options.secrets);
+    const show = (text: string): void => {
       output.add(text);
-      options.onOutput?.(text, stream);
+      if (text) options.onOutput?.(text, stream);
+    };
+    const { add, end } = undoing(probe?.addedOutput ?? [], (text) => {
+      reader.feed(text);
+      show(late(text, false));
     });
+    return {
+      add,
+      end() {
+        end();
+        show(late('', true));
+      },
+    };
+  };
   const plain = { stdout: plainOutput('stdout'), stderr: plainOutput('stderr') };
   const onOutput = (text: string, stream: OutputStream): void => plain[stream].add(text);
   const own = { env: probe?.env, writable: [folder], spillFile: () => undefined, onOutput };
-  const raw = await runStep(reader.step, { ...options, ...own });
+  const raw = await runStep(reader.step, { ...options, ...own, secrets: hidingOf(options.secrets).early });
   plain.stdout.end();
   plain.stderr.end();
 
   const reading = reader.finish(raw.exitCode);
   let { report } = reading;
   for (const { correct } of runners) if (correct) report = correct(report, reader.check);
+  report = withNamesHidden(report, options.secrets);
   // npm's banner is not the program's own output.
   const printed = raw.head.replace(/^> .*/gm, '').trim() !== '';
   const result = raw.ended === 'not-started' ? raw : { ...raw, ...output.finish() };

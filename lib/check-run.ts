@@ -1,7 +1,9 @@
 /** Runs the commands of one run, and logs each step. */
 
 import { stepSummary } from './check-history.ts';
+import { logStep } from './check-log.ts';
 import { type Observation, type ObserveOptions, observe } from './check-observe.ts';
+import { describeWithheld } from './check-withheld-text.ts';
 import { wordResult } from './check-wording.ts';
 import { gateOf } from './command-gate.ts';
 import { blockedBy, sandboxOf } from './command-launch.ts';
@@ -12,7 +14,7 @@ import type { RunOptions } from './command-run.ts';
 import type { CommandSettings } from './command-settings.ts';
 import type { TakeOver } from './command-shell.ts';
 import type { CommandStep } from './command-step.ts';
-import { allOf, type EventOf } from './core-event.ts';
+import { allOf } from './core-event.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import type { Installer } from './eco-types-commands.ts';
 import { makeTemp, removeTemp } from './sys-temp.ts';
@@ -37,13 +39,6 @@ export interface CommandReport {
 const SHELL_GRACE_MS = 1500;
 const HOW_TO_ASK = 'If it is needed, ask the user: send it again with `access` and a `reason`.';
 const NOTHING_OUTLIVES = 'What a command starts ends with it. Use start_process for what is to keep running.';
-
-/** Full results are too large for the log, so they are kept beside it for as long as their events are. */
-const noObservations = (): WeakMap<EventOf<'command'>, Observation> => new WeakMap();
-
-export function observationOf(event: EventOf<'command'>, { policy }: CommandSettings): Observation | undefined {
-  return policy.scope.once(noObservations).get(event);
-}
 
 /** Adds what it saved to the output. */
 async function runInstall(step: CommandStep, installer: Installer, options: RunOptions): Promise<Result<Observation>> {
@@ -106,40 +101,11 @@ async function observeRecorded(
   options: ObserveOptions,
   settings: CommandSettings,
 ): Promise<Result<Observation>> {
-  // What cannot write needs no look at the tree.
-  if (step.readsOnly) return ok(await observe(step, options));
   const recorded = await settings.around(async (unsaved) => {
     if (step.installer) return runInstall(step, step.installer, options);
     return ok(await observe(step.access ? { ...step, unsaved: unsaved() } : step, options));
   });
   return recorded.ok ? recorded.value : recorded;
-}
-
-function logStep(
-  seen: Observation,
-  by: CommandRequest['by'],
-  expectFailure: boolean,
-  { log, policy }: CommandSettings,
-): void {
-  const { step, result, report, warnings } = seen;
-  const { ended, exitCode, durationMs } = result;
-  const tests = report ? { passed: report.passed, failed: report.failed, skipped: report.skipped } : undefined;
-  const { text: command, kind, entry } = step;
-  const event = {
-    type: 'command' as const,
-    command,
-    kind,
-    by,
-    ended,
-    exitCode,
-    durationMs,
-    expectFailure,
-    entry,
-    tests,
-    warnings,
-  };
-  policy.scope.once(noObservations).set(event, seen);
-  log.add(event);
 }
 
 /** Whether the step, if it is not a check already, is not to become one. */
@@ -196,23 +162,30 @@ async function runLogged(
     timeoutMs: timeoutMs + (checks ? SHELL_GRACE_MS : 0),
     takeOver: checks?.takeOver,
   };
-  const observed = await observeRecorded(step, options, settings);
+  // What cannot write needs no look at the tree.
+  const needsNoScan = step.readsOnly && request.by === 'model';
+  const observed = needsNoScan ? ok(await observe(step, options)) : await observeRecorded(step, options, settings);
   if (!observed.ok) return observed;
   const seen = step.handsBack ? { ...observed.value, report: null } : observed.value;
   const { result, trace } = seen;
   if (trace && allOf(log.events.slice(logged), 'change').length > 0) trace.quiet = false;
   const inner = [...(checks?.latest.values() ?? [])];
   const failed = result.exitCode !== 0;
-  // The output of a check is not the shell's, and says nothing of the seal around the shell.
-  const hint =
-    inner.length === 0 || inner.every(({ passed }) => passed)
-      ? await blockedBy({ step, output: result.head + result.tail, failed }, policy)
-      : undefined;
-  logStep(seen, request.by, isExcused(seen, request, hint !== undefined && failed, settings), settings);
+  // A failing check's output is not the shell's, and says nothing of the seal around the shell.
+  const hint = inner.every(({ passed }) => passed)
+    ? await blockedBy({ step, output: result.head + result.tail, failed }, policy)
+    : undefined;
+  const { withheld } = logStep(
+    seen,
+    request.by,
+    isExcused(seen, request, hint !== undefined && failed, settings),
+    settings,
+  );
   if (hint && !step.access) log.add({ type: 'notice', text: hint });
   const remarks = [
     ...inner.flatMap((check) => [`[\`${check.seen.step.text}\`: ${summaryOf(check.seen)}]`, ...check.remarks]),
     ...allOf(log.events.slice(logged), 'read-only').map(({ text }) => text),
+    ...(withheld ? [describeWithheld(withheld)] : []),
     ...(hint ? [step.access === 'sealed' && settings.canAsk ? `${hint} ${HOW_TO_ASK}` : hint] : []),
   ];
   const passed = exitedWell(seen) && inner.every((check) => check.passed);

@@ -90,6 +90,6 @@ export async function sealHint(attempted: Attempted, policy: CommandPolicy): Pro
   const lacksNetwork =
     matchesAny(output, NO_NETWORK) || (failed && FETCHES.test(step.text)) || FETCHES_FROM_AFAR.test(step.text);
   if (lacksNetwork && step.access === 'sealed')
-    return `${BY_SEAL} there is no network, but for the servers that start_process has started. Use fetch_url for the web, and call_endpoint or curl for such a server.`;
+    return `${BY_SEAL} there is no network, but for the servers that start_process has started. Use fetch_url for the web, and call_endpoint or curl for such a server. A toolchain's own command has the network when it is run alone. Installs are the user's to allow.`;
   return hiddenFileHint(attempted, policy);
 }

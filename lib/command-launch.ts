@@ -2,7 +2,8 @@
 import { commandEnv, locateProgram } from './command-env.ts';
 import type { Attempted } from './command-hints.ts';
 import type { CommandPolicy, Launch, SandboxMode } from './command-policy.ts';
-import { exactProgram } from './command-table.ts';
+import { COMMAND_SUPPORTS, exactProgram } from './command-table.ts';
+import type { Env } from './core-env.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import type { ProcessSpec } from './sys-process.ts';
 
@@ -33,7 +34,8 @@ export async function launch(
   writable: readonly string[] = [],
 ): Promise<Result<Pick<ProcessSpec, 'argv' | 'cwd' | 'env'>, 'missing' | 'setup'>> {
   const [name = '', ...args] = step.argv;
-  const env = { ...commandEnv(policy, step.cwd, name), ...step.env };
+  const offline = step.access === 'sealed' ? COMMAND_SUPPORTS.map(({ offlineVariables }) => offlineVariables) : [];
+  const env: Env = Object.assign({}, commandEnv(policy, step.cwd, name), ...offline, step.env);
   const program = locateProgram(name, env);
   if (!program) return fail('missing', missingProgram(name));
   const plain = { argv: [program, ...args], cwd: step.cwd, env };

@@ -8,7 +8,7 @@ import { programFor } from './command-table.ts';
 import { isCode } from './eco-files.ts';
 import { isLauncher } from './eco-other-commands.ts';
 import { GIT_WRITERS, readingOf } from './eco-other-readers.ts';
-import { combinePurposes, LOOK, purposeOfFile, UTILITY } from './eco-purposes.ts';
+import { combinePurposes, isNamedAsCheck, LOOK, purposeOfFile, UTILITY } from './eco-purposes.ts';
 import type { Purpose } from './eco-types-commands.ts';
 import { within } from './sys-path.ts';
 import { findProgram } from './sys-which.ts';
@@ -89,7 +89,7 @@ function programsIn(text: string): string[] {
   const programs = words.filter((word) => {
     const row = programFor(basename(word));
     if (row) return row.purpose !== UTILITY.purpose && word !== 'time';
-    return word.includes('/') && purposeOfFile(word).kind === 'test';
+    return word.includes('/') && (isNamedAsCheck(word) || purposeOfFile(word).kind === 'test');
   });
   return programs.length > 0 ? [...new Set([...WRAPPERS, ...programs])].slice(0, MAX_PROGRAMS_HANDED_BACK) : [];
 }

@@ -21,8 +21,6 @@ import type { Installer, Purpose, Refusable } from './eco-types-commands.ts';
 export interface CommandPlan {
   text: string;
   steps: CommandStep[];
-  /** The validator admits it, so that no shell is left to decide what runs. */
-  isValidated: boolean;
 }
 
 type Planned<Value> = Result<Value, 'refused'>;
@@ -166,7 +164,7 @@ function validatedPlan(line: string, site: CommandSite, takesReaders: boolean): 
   const steps = planned.value;
   const inRoot = steps.slice(0, -1).every((step) => step.cwd === site.cwd);
   // Each step's text starts from the root, so the texts can be joined only until one changes folder.
-  return ok({ text: inRoot ? steps.map((step) => step.text).join(' && ') : line, steps, isValidated: true });
+  return ok({ text: inRoot ? steps.map((step) => step.text).join(' && ') : line, steps });
 }
 
 function shellPlan(line: string, site: CommandSite, access: CommandStep['access']): Planned<CommandPlan> {
@@ -175,7 +173,7 @@ function shellPlan(line: string, site: CommandSite, access: CommandStep['access'
   const hidden = access === 'sealed' ? hiddenInHistory(line, site) : undefined;
   if (hidden) return fail('refused', hidden);
   const step = shellStep(line, site);
-  return ok({ text: step.text, steps: [access ? { ...step, access } : step], isValidated: false });
+  return ok({ text: step.text, steps: [access ? { ...step, access } : step] });
 }
 
 /** A person has granted this command more than it would get, so it is never evidence that the verdict could run again. */

@@ -3,6 +3,7 @@
 import { existsSync, mkdirSync, realpathSync, rmdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import type { CommandPolicy, Launch } from './command-policy.ts';
+import { presetsAt } from './command-presets.ts';
 import { COVER_TEXT, coverWith, gitSettingsWithoutLogins, makeSealFolder } from './command-seal.ts';
 import { holdsPackages, listeningSockets, safeguards, type Veil, veilsAround } from './command-seal-paths.ts';
 import { COMMAND_SUPPORTS, PRESETS } from './command-table.ts';
@@ -15,6 +16,7 @@ import { entriesOf, textOf } from './sys-file.ts';
 import { acuvoHome, foldersUpToRepository, userHome } from './sys-folders.ts';
 import { within } from './sys-path.ts';
 import { sharedScope } from './sys-scope.ts';
+import { findProgram } from './sys-which.ts';
 import { credentialFiles } from './workspace-credentials.ts';
 import { matchingPaths } from './workspace-listed.ts';
 import { type Paths, PRIVATE_RECORDS, realHome } from './workspace-path.ts';
@@ -74,6 +76,14 @@ function caches({ env, presets }: CommandPolicy, program: string): string[] {
     }
   }
   return found;
+}
+
+function cachesOfAllowed({ env, shell, allowed }: CommandPolicy): string[] {
+  const rows = COMMAND_SUPPORTS.flatMap(({ programs }) => Object.entries(programs));
+  const used = rows.filter(([name, row]) => row.caches && (shell || allowed.includes(name)) && findProgram(name, env));
+  const folders = used.flatMap(([, row]) => row.caches?.(userFolders(env)) ?? []).filter(isAbsolute);
+  for (const folder of folders) attempt(() => mkdirSync(folder, { recursive: true }));
+  return folders.flatMap(real);
 }
 
 function secrets(env: Env): (string | undefined)[] {
@@ -212,7 +222,7 @@ export function sandboxPaths(
   hidesHistory = false,
 ): SandboxPaths {
   const { root } = policy.paths;
-  const { argv, access } = launch;
+  const { argv, cwd, access } = launch;
   const listed = (patterns: readonly string[] = [], at = root): string[] =>
     matchingPaths(at, patterns, userHome(policy.env)).flatMap(real);
   const { denyPaths, deniedAbove = [] } = live.settings;
@@ -255,7 +265,8 @@ export function sandboxPaths(
   return {
     writable: [
       ...new Set([
-        ...caches(policy, basename(argv[0] ?? '')),
+        ...caches({ ...policy, presets: presetsAt({ policy, cwd }) }, basename(argv[0] ?? '')),
+        ...cachesOfAllowed(policy),
         ...sharedOutputs(policy),
         root,
         ...concealed.flatMap((path) => foldersHolding(path, root)),

@@ -98,6 +98,8 @@ async function assignmentOf(state: EngineState, request: TaskRequest): Promise<R
   });
 }
 
+const RUNS_SEALED = 'is no command that the validator knows, so it will run sealed: with no network and no env file.';
+
 /** The run may yet make a criterion runnable, as by writing its script. If not, the user can stop before paying. */
 async function warnOfCriteria({ rules: { criteria }, policy, runsChecks }: Setup, log: Log): Promise<void> {
   if (!runsChecks && criteria.flag.length > 0)
@@ -105,11 +107,12 @@ async function warnOfCriteria({ rules: { criteria }, policy, runsChecks }: Setup
   policy.sandbox?.follow(log);
   const commands = [...criteria.flag, ...criteria.file];
   if (!runsChecks || commands.length === 0) return;
-  const { gateOf } = await import('./command-gate.ts');
+  const { gateOf, runsUnsealed } = await import('./command-gate.ts');
   const gate = await gateOf(policy);
   for (const command of commands) {
     const plan = gate.plan(command);
     if (!plan.ok) log.add({ type: 'notice', text: `As things stand, a criterion will fail this run: ${plan.message}` });
+    else if (!runsUnsealed(gate, command)) log.add({ type: 'notice', text: `\`${command}\` ${RUNS_SEALED}` });
   }
 }
 

@@ -2,8 +2,9 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Check, checksOf, commandsOf, isGreen } from './check-history.ts';
+import { observationOf } from './check-log.ts';
 import type { Observation } from './check-observe.ts';
-import { observationOf, runCommand } from './check-run.ts';
+import { runCommand } from './check-run.ts';
 import { gateOf } from './command-gate.ts';
 import type { CommandSettings } from './command-settings.ts';
 import { allOf } from './core-event.ts';

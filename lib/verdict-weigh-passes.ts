@@ -1,9 +1,9 @@
 /** Weighs what the passes prove: that tests ran, that scripts are current, and that the changed code was reached. */
 import { basename } from 'node:path';
 import { isGreen } from './check-history.ts';
+import { observationOf } from './check-log.ts';
 import type { Observation } from './check-observe.ts';
 import type { Trace } from './check-reach.ts';
-import { observationOf } from './check-run.ts';
 import type { Reason } from './core-check.ts';
 import { isProse } from './eco-files.ts';
 import { anyEcosystemFinds, loadLanguages } from './eco-patterns.ts';

@@ -77,7 +77,7 @@ test('env and credential files are covered, and git does not take them for chang
     'echo b >> a.txt; git status --short; git diff --stat; git remote -v',
     'git show HEAD:api/.env.test | rev',
     'mv api moved; rm .env; cat moved/.env.test | rev',
-    '. ./.env; echo "${DB_PASSWORD:?}"',
+    'set -u; . ./.env; echo "$DB_PASSWORD"',
   ]);
   assert.doesNotMatch(results.join(), new RegExp([...KEY].reverse().join('')));
   assert.match(results[0], /sedih ovucA/);

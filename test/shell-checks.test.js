@@ -70,6 +70,16 @@ test('an edit before a check in the same command is checked by it, and one after
   assert.deepEqual([later.code, later.checks.slice(0, 2)], [1, ['model npm test 0', 'acuvo npm test 1']]);
 });
 
+test('a script that is named as a check counts behind a pipe, and any other streams', sealed, async () => {
+  const files = { 'check.sh': 'exit 3\n', 'count.js': 'setInterval(() => console.log(1), 1);' };
+  const { code, checks, results } = await commandsRun(files, [
+    run('node count.js 2>/dev/null | head -1'),
+    run('sh check.sh | cat'),
+  ]);
+  assert.equal(results[0], '1\n[exit 0]');
+  assert.deepEqual([code, checks], [1, ['model sh check.sh 3']]);
+});
+
 test('text that only looks like a report is no evidence', sealed, async () => {
   const report = 'TAP version 13\\nok 1 - adds\\n1..1\\n# tests 1\\n# pass 1\\n# fail 0\\n';
   const steps = [
@@ -102,8 +112,7 @@ test(
 
 test('a check keeps its variables, its folder, its two outputs and its status', sealed, async () => {
   const files = { 'sub/a.test.js': "console.log('out', process.env.MODE); console.error('err'); process.exit(3);" };
-  const command =
-    'export MODE="a b"; cd sub; node a.test.js 2>/tmp/e | tr a-z A-Z; echo "${PIPESTATUS[0]} $(cat /tmp/e)"';
+  const command = 'export MODE="a b"; cd sub; node a.test.js 2>/tmp/e | tr a-z A-Z; echo "$PIPESTATUS $(cat /tmp/e)"';
   const { results, checks } = await commandsRun(files, [run(command)]);
   assert.match(results[0], /^OUT A B\n3 err\n/);
   assert.equal(checks[0], 'model cd sub && MODE="a b" node a.test.js 3');
