@@ -121,7 +121,7 @@ const KEYS = {
   model: 'as `--model`',
   baseUrl: 'as `--base-url`',
   prices: 'what each model [costs](models.md#prices)',
-  shell: '`true` is `--shell`',
+  shell: '`true` is `--shell`, and `false` is `--no-shell`',
   passEnv: "names, as for [`--pass-env`](commands.md#environment); never in a project's file",
   architect: 'the model for [`/architect`](interactive.md#an-architect-and-a-council)',
   council: 'the models for [`/council`](interactive.md#an-architect-and-a-council)',
@@ -143,7 +143,7 @@ const KEYS = {
 const POLICY = {
   allowedTools: 'the only tools that the model gets',
   allowedModels: 'the only models that are called, fallbacks included',
-  allowShell: '`false` rules out `--shell`, and the approval of a command that the validator refuses',
+  allowShell: '`false` is `--no-shell`, and rules out `--shell` and every approval of a command',
   maxCostUsd: 'the highest budget of a run',
   maxRounds: 'the most rounds of a run',
   sandbox: 'the loosest setting, in the order `off`, `auto`, `on`, `offline`',
@@ -178,7 +178,6 @@ export function variableRows(dir) {
 export async function configDefaults(dir) {
   const { limits, rules, policy } = (await loadSetup({ dir }, { HOME: dir }, openScope())).value;
   return {
-    shell: policy.shell,
     sandbox: policy.sandbox.setting,
     budget: FLAGS.budget.default,
     maxRounds: limits.maxRounds,
