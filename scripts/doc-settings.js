@@ -122,7 +122,7 @@ const KEYS = {
   baseUrl: 'as `--base-url`',
   prices: 'what each model [costs](models.md#prices)',
   shell: '`true` is `--shell`, and `false` is `--no-shell`',
-  passEnv: "names, as for [`--pass-env`](commands.md#environment); never in a project's file",
+  passEnv: "names, as for [`--pass-env`](commands.md#environment)",
   architect: 'the model for [`/architect`](interactive.md#an-architect-and-a-council)',
   council: 'the models for [`/council`](interactive.md#an-architect-and-a-council)',
   denyPaths: 'paths that no tool opens, and that the sandbox hides',
@@ -189,6 +189,14 @@ export async function configDefaults(dir) {
   };
 }
 
+/** Not even a trusted project may set these. */
+const NEVER_IN_PROJECT = ['passEnv', 'headers'];
+
+function inProject(key) {
+  if (NEVER_IN_PROJECT.includes(key)) return 'never';
+  return key in PROJECT_KEYS ? 'yes' : 'once trusted';
+}
+
 export async function configRows(dir) {
   const defaults = await configDefaults(dir);
   return described(KEYS, { ...USER_KEYS, ...PROJECT_KEYS }).map(([key, meaning]) => [
@@ -196,7 +204,7 @@ export async function configRows(dir) {
     meaning,
     code(defaults[key]),
     key in USER_KEYS ? 'yes' : 'no',
-    key in PROJECT_KEYS ? 'yes' : 'once trusted',
+    inProject(key),
   ]);
 }
 
