@@ -32,8 +32,7 @@ function stampOf(path: string): string {
 
 /** Of the files that are new or have changed since `stamps` was last given. */
 function unreadSecrets(folder: string, stamps: Progress['stamps']): Secret[] {
-  const names = namesIn(folder);
-  const secrets = names.flatMap((name) => {
+  return namesIn(folder).flatMap((name) => {
     const path = join(folder, name);
     if (!mayHoldSecrets(path) || !holdsValues(name)) return [];
     const stamp = stampOf(path);
@@ -42,10 +41,12 @@ function unreadSecrets(folder: string, stamps: Progress['stamps']): Secret[] {
     const text = readText(path, MAX_FILE_BYTES);
     return text.ok ? secretsInFile(path, text.value) : [];
   });
-  if (secrets.length === 0) return [];
-  const templates = names.filter((name) => mixedKindOf(name) === 'template');
-  const placeholders = new Set<Secret>(templates.flatMap((name) => placeholdersIn(textOf(join(folder, name)))));
-  return secrets.filter((secret) => !placeholders.has(secret));
+}
+
+/** The stand-ins of a folder's templates. They are no secrets in an env file that was copied from one either. */
+function placeholdersAt(folder: string): Secret[] {
+  const templates = namesIn(folder).filter((name) => mixedKindOf(name) === 'template');
+  return templates.flatMap((name) => placeholdersIn(textOf(join(folder, name))));
 }
 
 /** A value that names one of the project's files or folders is shown in every path, so it can be hidden only there. */
@@ -82,7 +83,7 @@ export function updateSecrets(setup: Setup, log?: Log): void {
   for (const folder of foldersWithNewFiles(root, log)) credentialFolders.add(folder);
   const found = [...credentialFolders].flatMap((folder) => unreadSecrets(folder, stamps));
   if (!isFirst && found.length === 0) return;
-  addSecrets(secrets, found, names);
+  addSecrets(secrets, found, names, new Set([...credentialFolders].flatMap(placeholdersAt)));
 }
 
 /** A diff shows what a file held before, which is no longer on the disk to be found. */
@@ -91,8 +92,15 @@ export function learnFromOutput({ live: { root }, scope, secrets }: Setup, outpu
   if (found.length > 0) addSecrets(secrets, found, latestSurvey(root, scope).names);
 }
 
-function addSecrets(secrets: Secret[], found: readonly Secret[], names: ReadonlySet<string>): void {
-  const all = [...secrets, ...found].map((secret) => besideNameIfAmong(names, secret));
+function addSecrets(
+  secrets: Secret[],
+  found: readonly Secret[],
+  names: ReadonlySet<string>,
+  placeholders = new Set<Secret>(),
+): void {
+  const all = [...secrets, ...found]
+    .filter((secret) => !placeholders.has(secret))
+    .map((secret) => besideNameIfAmong(names, secret));
   const distinct = new Map(all.map((secret) => [JSON.stringify(secret), secret]));
   // In place, since all that runs commands holds this very list.
   secrets.length = 0;

@@ -62,6 +62,8 @@ export interface Launch {
   unsaved?: readonly string[] | undefined;
   /** It needs what was put in the seal's folder for it. */
   readsSealFolder?: true;
+  /** Under bubblewrap, what it finds at each `path` is `by`. Later ones lie over earlier ones. */
+  overlays?: readonly { path: string; by: string; writable?: true }[];
 }
 
 export type SandboxMode = 'off' | 'on' | 'offline';

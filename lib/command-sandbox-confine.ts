@@ -94,6 +94,7 @@ function bubblewrapArguments(
     ...bind('--ro-bind-try', safeguarded.readOnly),
     ...bind('--bind-try', safeguarded.caches),
     ...bind('--ro-bind', paths.readOnly),
+    ...(paths.overlays ?? []).flatMap(({ path, by, writable }) => [writable ? '--bind' : '--ro-bind', by, path]),
     ...covered.filter(({ path }) => visible(path)).flatMap(({ path, by }) => ['--ro-bind', by, path]),
     ...paths.hidden.filter(({ path }) => visible(path)).flatMap(coverFor),
     ...drawn.flatMap(({ path }) => ['--remount-ro', path]),

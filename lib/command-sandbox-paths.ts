@@ -29,6 +29,7 @@ export interface SandboxPaths {
   needed: string[];
   /** Files that read as the file `by`. */
   covered?: { path: string; by: string }[];
+  overlays?: Launch['overlays'];
   veils?: Veil[];
   /** What a rewind could not bring back, and the caches inside it. These may have gone since they were listed. */
   safeguarded?: ReturnType<typeof safeguards>;
@@ -253,6 +254,7 @@ export function sandboxPaths(
     ...listed(live.settings.readOnlyPaths),
   ];
   return {
+    overlays: launch.overlays,
     writable: [
       ...new Set([
         ...caches(policy, basename(argv[0] ?? '')),

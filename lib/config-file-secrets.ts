@@ -93,7 +93,7 @@ function inTemplate(text: string): Secret[] {
   return unguessable([...secretsInEnvFile(text), ...inJsonEnv(text), ...keyLines]).filter(isReal);
 }
 
-/** The stand-ins that a template gives. They are no secrets in an env file that was copied from it either. */
+/** The values of a template that say of themselves that they are stand-ins. */
 export function placeholdersIn(template: string): string[] {
   return unguessable(secretsInEnvFile(template)).filter(isPlaceholder);
 }

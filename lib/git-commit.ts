@@ -17,9 +17,9 @@ import {
   operationIn,
   unfinishedIn,
 } from './git-operation.ts';
-import { commitOf, currentBranch, type Repository, STAGE_PATHS } from './git-run.ts';
+import { changedFiles, commitOf, currentBranch, type Repository, STAGE_PATHS } from './git-run.ts';
 import { type Selection, selectFiles } from './git-select.ts';
-import { makeStandIn } from './git-stand-in.ts';
+import { type Confines, makeStandIn, rescueStash } from './git-stand-in.ts';
 import { leftInSubmodules } from './git-submodules.ts';
 import { makeTemp, removeTemp } from './sys-temp.ts';
 import { isExecutable } from './sys-which.ts';
@@ -95,7 +95,7 @@ async function checkTree({ repo, parent, operation, conflicted }: Draft, tree: s
   return marked ? fail('conflict', `Nothing was committed. ${marked}`) : ok(undefined);
 }
 
-async function runHooks(repo: Repository, shared: string, index: string, messageFile: string): Promise<Result<void>> {
+async function runHooks({ repo, temp }: Draft, plain: Confines, messageFile: string): Promise<Result<void>> {
   const hooks = [
     { name: 'pre-commit', args: [] },
     { name: 'prepare-commit-msg', args: [messageFile, 'message'] },
@@ -103,14 +103,14 @@ async function runHooks(repo: Repository, shared: string, index: string, message
   ];
   const { sandbox } = await gateOf(repo.settings.policy);
   const needsStandIn = sandbox !== 'off' && hooks.some(({ name }) => isExecutable(join(repo.hooksDir, name)));
-  const standIn = needsStandIn ? await makeStandIn(repo, shared, index) : ok(undefined);
-  if (!standIn.ok) return standIn;
-  const env = { ...standIn.value?.env, GIT_INDEX_FILE: index, GIT_EDITOR: ':' };
+  const standIn = join(temp, 'git');
+  const confines = needsStandIn ? await makeStandIn(repo, standIn, plain) : ok(plain);
+  if (!confines.ok) return confines;
   let passed: Result<void> = ok(undefined);
   for (const { name, args } of hooks) {
-    if (passed.ok) passed = await runHook(repo, name, { args, env, writable: [shared] });
+    if (passed.ok) passed = await runHook(repo, name, { args, ...confines.value });
   }
-  const stashed = await standIn.value?.rescueStash();
+  const stashed = await rescueStash(repo, standIn, confines.value);
   if (!stashed) return passed;
   return fail('hook', passed.ok ? stashed : `${passed.message}\n${stashed}`);
 }
@@ -125,7 +125,8 @@ async function passHooks(draft: Draft, message: string): Promise<Result<string>>
   const tree = await stage(draft, index);
   const sound = tree.ok ? await checkTree(draft, tree.value) : tree;
   if (!sound.ok) return sound;
-  const passed = await runHooks(draft.repo, shared, index, messageFile);
+  const plain = { env: { GIT_INDEX_FILE: index, GIT_EDITOR: ':' }, writable: [shared], overlays: [] };
+  const passed = await runHooks(draft, plain, messageFile);
   if (!passed.ok) return fail(passed.kind, `Nothing was committed. ${passed.message}`);
   // A hook could have swapped the file for a link to one that it may not read.
   const isRegularFile = lstatSync(messageFile, { throwIfNoEntry: false })?.isFile();
@@ -133,15 +134,26 @@ async function passHooks(draft: Draft, message: string): Promise<Result<string>>
   return text ? ok(text) : fail('hook', 'Nothing was committed: a hook left no commit message.');
 }
 
+/** The named files, and those that a merge had staged and a hook has since changed. */
+async function filesAfterHooks({ repo, files, staged, operation }: Draft): Promise<Result<string[]>> {
+  const changed = operation ? await changedFiles(repo) : ok([]);
+  if (!changed.ok) return changed;
+  const wasStaged = new Set(staged);
+  const rewritten = changed.value.filter(({ state, path }) => state.endsWith('M') && wasStaged.has(path));
+  return ok([...files, ...rewritten.map(({ path }) => path)]);
+}
+
 /** Gives the new commit's id, once HEAD has moved to it. */
 async function writeCommit(draft: Draft, message: string): Promise<Result<string>> {
-  const { repo, files, parent, operation, temp } = draft;
+  const { repo, parent, operation, temp } = draft;
   const text = await passHooks(draft, message);
   if (!text.ok) return text;
   const vetoed = draft.veto?.();
   if (vetoed) return fail('hook', vetoed);
-  // Staged afresh: what a hook did to the named files counts, and what else it added does not.
-  const tree = await stage(draft, join(temp, 'index'));
+  const files = await filesAfterHooks(draft);
+  if (!files.ok) return files;
+  // Staged afresh: what a hook did to the commit's files counts, and what else it added does not.
+  const tree = await stage({ ...draft, files: files.value }, join(temp, 'index'));
   if (!tree.ok) return tree;
   const options = [parent, ...(operation?.otherParents ?? [])].flatMap((id) => (id ? ['-p', id] : []));
   const signs = await repo.ask('config', '--type=bool', 'commit.gpgSign');
@@ -151,7 +163,7 @@ async function writeCommit(draft: Draft, message: string): Promise<Result<string
   });
   if (!made.ok) return made;
   // The user's own index must agree with the new commit about these files.
-  const staged = await repo.git([...STAGE_PATHS, ...files]);
+  const staged = await repo.git([...STAGE_PATHS, ...files.value]);
   if (!staged.ok) return staged;
   const moved = await repo.git(['update-ref', '-m', `commit: ${oneLine(text.value)}`, 'HEAD', made.value, parent]);
   return moved.ok ? made : moved;

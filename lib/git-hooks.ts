@@ -4,19 +4,21 @@ import { join } from 'node:path';
 import { gateOf } from './command-gate.ts';
 import { launch } from './command-launch.ts';
 import { createCleaner, OutputCapture } from './command-output.ts';
+import type { Launch } from './command-policy.ts';
 import { allOf, lastOf, wholeSession } from './core-event.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import type { Repository } from './git-run.ts';
 import { startProcess } from './sys-process.ts';
 import { isExecutable } from './sys-which.ts';
 
-interface HookInput {
+export interface HookInput {
   args?: string[];
   stdin?: string;
   /** Added to the environment that commands get. */
   env?: Record<string, string>;
   /** Folders outside the workspace that the hook may write to. */
   writable?: string[];
+  overlays?: Launch['overlays'];
 }
 
 /** A hook manager's hook is a stub, and these files say what it does. */
@@ -45,7 +47,7 @@ function changedByRun(repo: Repository, hook: string): boolean {
 /** A hook that does not exist passes, unless it is the run that took it away. */
 export async function runHook(repo: Repository, name: string, input: HookInput): Promise<Result<void>> {
   const { policy, around, signal, timeoutMs, secrets, maxChars } = repo.settings;
-  const { args = [], stdin = '', env = {}, writable } = input;
+  const { args = [], stdin = '', env = {}, writable, overlays = [] } = input;
   const hook = join(repo.hooksDir, name);
   if (!isExecutable(hook)) {
     const disabledByRun = changedPaths(repo).some((path) => join(policy.paths.root, path) === hook);
@@ -59,7 +61,7 @@ export async function runHook(repo: Repository, name: string, input: HookInput):
     );
   // The shell pipes its `$0`, which is the input, into the rest of its arguments.
   const argv = ['/bin/sh', '-c', 'printf %s "$0" | "$@"', stdin, hook, ...args];
-  const spec = await launch({ argv, cwd: repo.top, env }, policy, writable);
+  const spec = await launch({ argv, cwd: repo.top, env, overlays }, policy, writable);
   if (!spec.ok) return spec;
   const capture = new OutputCapture(maxChars(), () => undefined);
   const clean = { stdout: createCleaner(secrets), stderr: createCleaner(secrets) };

@@ -13,6 +13,8 @@ export interface Selection {
   files: string[];
   /** Those of them that git has as in conflict. */
   conflicted: string[];
+  /** Those that are staged just as they are on the disk, named or not. */
+  staged: string[];
   /** What was named and is unchanged, private or another repository. */
   leftOut: string[];
   /** What was named and lies in a submodule. */
@@ -62,6 +64,7 @@ export async function selectFiles(repo: Repository, given: readonly string[]): P
   return ok({
     files: pathsOf(taken),
     conflicted: pathsOf(conflicted),
+    staged: pathsOf(outer.value.filter((file) => file.state.endsWith(' ') && !isBarred(file))),
     leftOut: [...unchanged.filter(Boolean), ...pathsOf(under.filter(isBarred))],
     inner: inner.value.filter(isNamed),
   });

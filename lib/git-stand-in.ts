@@ -3,54 +3,56 @@
  * settings, so a hook can stash and add as it likes. Git is never started on it outside the sandbox.
  */
 import { copyFileSync, existsSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
+import { basename, delimiter, join } from 'node:path';
 import { commandEnv } from './command-env.ts';
 import { launch } from './command-launch.ts';
 import { ok, type Result } from './core-result.ts';
 import { quote } from './core-text.ts';
+import type { HookInput } from './git-hooks.ts';
 import { objectFolder, type Repository } from './git-run.ts';
 import { uniqueName } from './sys-file.ts';
 import { startProcess } from './sys-process.ts';
 import { findProgram } from './sys-which.ts';
 
-export interface StandIn {
-  /** What leads a hook's git to it. */
-  env: Record<string, string>;
-  /** A hook that left a stash may have taken the user's changes out of their files. Saves it, and says so. */
-  rescueStash(): Promise<string | undefined>;
-}
+/** What a hook is started with. */
+export type Confines = Required<Pick<HookInput, 'env' | 'writable' | 'overlays'>>;
 
 /** Of the worktree's own folder. */
 const COPIED = ['HEAD', 'MERGE_HEAD', 'MERGE_MODE', 'MERGE_MSG', 'CHERRY_PICK_HEAD', 'REVERT_HEAD'];
-/** Of the folder that all worktrees share. */
-const LINKED = ['info', 'hooks', 'shallow', 'modules'];
+/** Of the folder that all worktrees share. They are shown in the stand-in, read-only. */
+const SHOWN = ['info', 'hooks', 'shallow', 'modules'];
+const SETTINGS = ['config', 'config.worktree'];
+const REAL_OBJECTS = 'real-objects';
 const PATHS_AT_ONCE = 500;
 
-async function configOf({ ask, commonDir, gitDir }: Repository): Promise<string> {
-  const includes = [join(commonDir, 'config'), join(gitDir, 'config.worktree')];
+/** For a linked worktree, whose settings lie in another folder and may call the repository bare. */
+async function configOf({ ask, commonDir }: Repository): Promise<string> {
+  const includes = [join(commonDir, 'config'), 'config.worktree'];
   return [
     '[include]',
     ...includes.map((path) => `path = ${JSON.stringify(path)}`),
     // Git takes the format from this file alone.
-    '[core]\nrepositoryFormatVersion = 1\nbare = false\nsplitIndex = false',
+    '[core]\nrepositoryFormatVersion = 1\nbare = false',
     `[extensions]\nobjectFormat = ${await ask('rev-parse', '--show-object-format')}`,
-    '[gc]\nauto = 0\n',
+    '',
   ].join('\n');
 }
 
-async function makeGitFolder(repo: Repository, folder: string): Promise<void> {
+/** Gives what has to be shown in it: each name, with the real path. */
+async function makeGitFolder(repo: Repository, folder: string): Promise<[string, string][]> {
+  const { gitDir, commonDir } = repo;
   for (const name of ['refs', 'objects/info']) mkdirSync(join(folder, name), { recursive: true });
-  writeFileSync(join(folder, 'objects/info/alternates'), `${await objectFolder(repo)}\n`);
-  writeFileSync(join(folder, 'config'), await configOf(repo));
+  writeFileSync(join(folder, 'objects/info/alternates'), `../${REAL_OBJECTS}\n`);
+  if (gitDir !== commonDir) writeFileSync(join(folder, 'config'), await configOf(repo));
   const listing = await repo.ask('for-each-ref', '--format=%(objectname) %(refname)');
   const refs = listing.split('\n').filter((row) => row && !row.endsWith(' refs/stash'));
   writeFileSync(join(folder, 'packed-refs'), refs.map((row) => `${row}\n`).join(''));
   for (const name of COPIED) {
-    if (existsSync(join(repo.gitDir, name))) copyFileSync(join(repo.gitDir, name), join(folder, name));
+    if (existsSync(join(gitDir, name))) copyFileSync(join(gitDir, name), join(folder, name));
   }
-  for (const name of LINKED) {
-    if (existsSync(join(repo.commonDir, name))) symlinkSync(join(repo.commonDir, name), join(folder, name));
-  }
+  const shown = [...SHOWN.map((name) => join(commonDir, name)), ...SETTINGS.map((name) => join(gitDir, name))];
+  const present = shown.filter((path) => existsSync(path));
+  return [[REAL_OBJECTS, await objectFolder(repo)], ...present.map((path): [string, string] => [basename(path), path])];
 }
 
 /** A `git` that works on the stand-in wherever the real one would work on this repository. lint-staged drops GIT_DIR. */
@@ -98,40 +100,47 @@ async function skipGuardedFiles({ git, top, prefix, settings }: Repository, inde
   return ok(undefined);
 }
 
-/** The stand-in's stashes, as patches. Nothing may stop this early, as it also follows an interrupted hook. */
-async function stashedChanges(repo: Repository, env: StandIn['env'], shared: string): Promise<Buffer> {
+/** macOS's sandbox cannot put one folder in the place of another, so there a `git` on PATH leads to the stand-in. */
+function reachedByScript(repo: Repository, folder: string, shown: [string, string][], plain: Confines): Confines {
+  const { policy } = repo.settings;
+  const bin = join(folder, 'bin');
+  for (const [name, path] of shown) symlinkSync(path, join(folder, name));
+  mkdirSync(bin);
+  writeFileSync(join(bin, 'git'), gitScript(findProgram('git', policy.env) ?? '', repo, folder), { mode: 0o755 });
+  const PATH = [bin, commandEnv(policy, repo.top).PATH].join(delimiter);
+  // A hook that gets past the script can still add a file.
+  const env = { ...plain.env, PATH, GIT_OBJECT_DIRECTORY: join(folder, 'objects') };
+  return { ...plain, env, writable: [...plain.writable, folder] };
+}
+
+/** `folder` must not be in one that the hooks may write to, or one of them could swap it for a link. */
+export async function makeStandIn(repo: Repository, folder: string, plain: Confines): Promise<Result<Confines>> {
+  const skipped = await skipGuardedFiles(repo, plain.env.GIT_INDEX_FILE as string);
+  if (!skipped.ok) return skipped;
+  const shown = await makeGitFolder(repo, folder);
+  if (process.platform === 'darwin') return ok(reachedByScript(repo, folder, shown, plain));
+  const inside = shown.map(([name, by]) => ({ path: join(repo.gitDir, name), by }));
+  return ok({ ...plain, overlays: [{ path: repo.gitDir, by: folder, writable: true }, ...inside] });
+}
+
+/**
+ * A hook that left a stash may have taken the user's changes out of their files. Saves them as a patch, and says so. It
+ * takes no signal, as it also follows a hook that was interrupted.
+ */
+export async function rescueStash(repo: Repository, folder: string, confines: Confines): Promise<string | undefined> {
+  if (!existsSync(join(folder, 'refs/stash'))) return undefined;
   const { policy, timeoutMs } = repo.settings;
+  const { env, overlays, writable } = confines;
   const show = 'git stash show --patch --binary --no-ext-diff --no-textconv --no-color --include-untracked';
   const argv = ['/bin/sh', '-c', `for id in $(git stash list --format=%H); do ${show} "$id"; done`];
-  const spec = await launch({ argv, cwd: repo.top, env }, policy, [shared]);
+  const spec = await launch({ argv, cwd: repo.top, env, overlays }, policy, writable);
+  if (!spec.ok) return spec.message;
   const chunks: Buffer[] = [];
   const onOutput = (chunk: Buffer, stream: string): void => {
     if (stream === 'stdout') chunks.push(chunk);
   };
-  if (spec.ok) await startProcess({ ...spec.value, timeoutMs, onOutput }).done;
-  return Buffer.concat(chunks);
-}
-
-/** `shared` is a folder that the hooks may write to, and `index` the one in it that they are given. */
-export async function makeStandIn(repo: Repository, shared: string, index: string): Promise<Result<StandIn>> {
-  const { policy } = repo.settings;
-  const folder = join(shared, 'git');
-  const bin = join(shared, 'bin');
-  await makeGitFolder(repo, folder);
-  mkdirSync(bin);
-  writeFileSync(join(bin, 'git'), gitScript(findProgram('git', policy.env) ?? '', repo, folder), { mode: 0o755 });
-  const skipped = await skipGuardedFiles(repo, index);
-  if (!skipped.ok) return skipped;
-  const env = {
-    PATH: [bin, commandEnv(policy, repo.top).PATH].join(delimiter),
-    // For a hook that starts git by its full path, and then adds a file.
-    GIT_OBJECT_DIRECTORY: join(folder, 'objects'),
-  };
-  async function rescueStash(): Promise<string | undefined> {
-    if (!existsSync(join(folder, 'refs/stash'))) return undefined;
-    const file = join(repo.gitDir, `acuvo-stash-${uniqueName()}.patch`);
-    writeFileSync(file, await stashedChanges(repo, { ...env, GIT_INDEX_FILE: index }, shared), { flag: 'wx' });
-    return `A hook left a stash behind, so changes may be missing from the files. It is saved as the patch ${file}.`;
-  }
-  return ok({ env, rescueStash });
+  await startProcess({ ...spec.value, timeoutMs, onOutput }).done;
+  const file = join(repo.gitDir, `acuvo-stash-${uniqueName()}.patch`);
+  writeFileSync(file, Buffer.concat(chunks), { flag: 'wx' });
+  return `A hook left a stash behind, so changes may be missing from the files. It is saved as the patch ${file}.`;
 }

@@ -28,6 +28,7 @@ export function processTools(background: Background, approve?: ApproveCommand): 
     defineTool({
       ...base,
       name: 'check_process',
+      onlyLooks: true,
       description: "Show a process's new output, state and ports.",
       fields: { id, wait_for: optional(described('plain text to wait for in its output', text())) },
       title: ({ id }) => `check ${id}`,

@@ -58,8 +58,7 @@ function valuesFor(tool: Tool, given: JsonObject): Result<Values<Fields>, 'inval
 
 /** An argument was used if the call reads differently without it, whether an alias or `adapt` took it up. */
 function unusedNames(tool: Tool, given: JsonObject): string[] {
-  const adapted = tool.adapt?.(given) ?? given;
-  const others = Object.keys(given).filter((name) => Object.hasOwn(adapted, name) && !Object.hasOwn(tool.fields, name));
+  const others = Object.keys(given).filter((name) => !Object.hasOwn(tool.fields, name));
   if (others.length === 0 || others.length > MAX_TRIED_NAMES) return others;
   const whole = valuesFor(tool, given);
   return others.filter((name) => {

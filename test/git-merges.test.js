@@ -156,11 +156,16 @@ test('a submodule whose .git leads to another repository is not entered', GIT, a
 test("in the sandbox a hook's git works on a stand-in, and a stash that it leaves is saved", SANDBOX, async () => {
   const root = repository({ 'a.txt': 'one\n', 'mine.txt': 'old\n' });
   writeFiles(root, { 'a.txt': 'two\n', 'mine.txt': 'my work\n' });
-  script(root, '.git/hooks/pre-commit', 'git config user.name Hook && git tag hook && git stash -q');
+  script(
+    root,
+    '.git/hooks/pre-commit',
+    'git config user.name Hook; touch .git/hooks/planted; git tag hook && git stash -q',
+  );
   const { results } = await play(root, [commit('a.txt')], { args: ['--sandbox', 'on'] });
   assert.match(results[0], /Nothing was committed\. A hook left a stash behind/);
   assert.equal(git(root, 'tag') + git(root, 'stash', 'list'), '');
   assert.doesNotMatch(readFileSync(join(root, '.git/config'), 'utf8'), /Hook/);
+  assert.ok(!existsSync(join(root, '.git/hooks/planted')));
   const patch = readdirSync(join(root, '.git')).find((name) => name.endsWith('.patch'));
   git(root, 'apply', `.git/${patch}`);
   assert.equal(readFileSync(join(root, 'mine.txt'), 'utf8'), 'my work\n');

@@ -82,7 +82,7 @@ const BAD_CONFIGS = [
   [{ council: { member: ['a', 'b'] } }, /the nearest is "members"/],
   [{ council: ['a', { model: 'b', baseURL: 'c' }] }, /the nearest is "baseUrl"/],
   [{ prices: { a: { input: 1, ouput: 2 } } }, /the nearest is "output"/],
-  [{ maxRounds: 'lots' }, /"maxRounds" must be a whole number from 1 to 64/],
+  [{ maxRounds: 'lots' }, /"maxRounds" must be a whole number from 1 to 10000/],
   ['{\n"budget": 1\n"timeout": 2 }', /config\.json is not valid JSON, on line 3/],
   [Buffer.from('{ "denyPaths": ["café"] }', 'latin1'), /not UTF-8/],
   ['[]', /must hold a JSON object/],

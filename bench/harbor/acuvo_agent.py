@@ -21,7 +21,7 @@ RECENT_NODE = "const [a, b] = process.versions.node.split('.'); process.exit(a *
 
 class AcuvoOptions(InstalledAgentOptions):
     budget: str = Field(default="1", description="Spending ceiling for one task in dollars, or none.")
-    max_rounds: int = Field(default=64, ge=1, le=64, description="Model calls for one task.")
+    max_rounds: int = Field(default=64, ge=1, le=10000, description="Model calls for one task.")
     command_timeout: int = Field(default=600, ge=1, description="Seconds that one command may run.")
 
 

@@ -65,7 +65,7 @@ export function readOptions(args) {
     throw new Error(`--price takes IN,OUT or IN,OUT,CACHED, such as 0.06,0.18, not "${values.price}".`);
   }
   const limits = {
-    maxRounds: whole(values, 'max-rounds', 64, 64),
+    maxRounds: whole(values, 'max-rounds', 64, 10_000),
     maxTokens: whole(values, 'max-tokens', 12_000),
     context: whole(values, 'context', 128_000),
   };
