@@ -19,13 +19,13 @@ const hasEveryField = (json) =>
 test('--version matches package.json, and --help lists the flags', async () => {
   const { version } = JSON.parse(readFileSync(new URL('../package.json', import.meta.url)));
   assert.equal((await acuvo(['-v'])).stdout, `${version}\n`);
-  assert.match((await acuvo(['--help'])).stdout, /--max-rounds N.*default 24/);
+  assert.match((await acuvo(['--help'])).stdout, /--max-rounds N.*default 200/);
 });
 
 const BAD_USAGE = [
   [['--max-round', '3', 'task'], /--max-round\b.*nearest is --max-rounds/],
   [['-dry-run', 'task'], /-dry-run.*nearest is --dry-run/],
-  [['--max-rounds', '65', 'task'], /--max-rounds must be a whole number from 1 to 64/],
+  [['--max-rounds', '10001', 'task'], /--max-rounds must be a whole number from 1 to 10000/],
   [['--budget', 'lots', 'task'], /--budget must be an amount/],
   [['--model', '--dry-run', 'task'], /--model needs a value/],
   [['--shell=no', 'task'], /--shell takes no value/],

@@ -68,7 +68,7 @@ test('bad options are a result with exit code 64 that names the cause', async ()
     [run({ task: 7 }), /task must be a string/],
     [run({ task: 'x', maxRound: 2 }), /Unknown option maxRound\. The nearest is maxRounds/],
     [run({ task: 'x', json: true }), /Unknown option json/],
-    [run({ task: 'x', maxRounds: 0 }), /maxRounds must be a whole number from 1 to 64, not "0"/],
+    [run({ task: 'x', maxRounds: 0 }), /maxRounds must be a whole number from 1 to 10000, not "0"/],
     [run({ task: 'x', dryRun: 'no' }), /dryRun must be true or false/],
     [run({ task: 'x', dir: '' }), /dir needs a value/],
     [run({ task: 'x', onEvent: 'log' }), /onEvent must be a function/],

@@ -121,7 +121,8 @@ test('a default that is stated outside the tables is the real one', async () => 
   for (const [page, phrase] of [
     ['auto', `\`auto.maxIterations\` turns, ${config.auto.maxIterations} by default`],
     ['auto', `\`auto.maxDurationSecs\`, ${config.auto.maxDurationSecs} by default`],
-    ['configuration', `The default of $${config.budget} is sized for ${config.maxRounds} rounds`],
+    ['configuration', `The default of $${config.budget} buys`],
+    ['configuration', `its budget before its ${config.maxRounds} rounds`],
     ['fleet', `default ${FLAGS.concurrency.default})`],
     ['hooks', `; ${inSource(/\bDEFAULT_SECONDS = (\d+)/)} by default`],
     ['language-servers', `waits ${usual('ACUVO_EDIT_CHECK_MS') / 1000} seconds at most`],

@@ -47,7 +47,7 @@ test('the real environment wins, then .env.local, then the nearer folder, up to 
 test('a repository cannot pick a URL or widen what may run, and is told so', async () => {
   const files = {
     '.env': 'ACUVO_ALLOW_COMMANDS=touch\nACUVO_BASE_URL=http://127.0.0.1:1\nACUVO_API_KEY=sk-from-file\n',
-    '.acuvo/config.json': { shell: true, baseUrl: 'http://127.0.0.1:1', maxRounds: 60 },
+    '.acuvo/config.json': { shell: true, baseUrl: 'http://127.0.0.1:1', maxRounds: 600 },
   };
   const { json, stderr, requests } = await scripted(files, [run('touch x'), 'Done.']);
   assert.equal(json.refusals.length, 1);
