@@ -31,6 +31,7 @@ export interface SandboxPaths {
   needed: string[];
   /** Files that read as the file `by`. */
   covered?: { path: string; by: string }[];
+  overlays?: Launch['overlays'];
   veils?: Veil[];
   /** What a rewind could not bring back, and the caches inside it. These may have gone since they were listed. */
   safeguarded?: ReturnType<typeof safeguards>;
@@ -263,6 +264,7 @@ export function sandboxPaths(
     ...listed(live.settings.readOnlyPaths),
   ];
   return {
+    overlays: launch.overlays,
     writable: [
       ...new Set([
         ...caches({ ...policy, presets: presetsAt({ policy, cwd }) }, basename(argv[0] ?? '')),
