@@ -5,7 +5,7 @@ import type { CommandPolicy, Launch } from './command-policy.ts';
 import { veilsFor } from './command-sandbox-paths.ts';
 import { gitHoldsDeniedFiles } from './command-seal.ts';
 import { isVeiled } from './command-seal-paths.ts';
-import { matchesAny } from './core-glob.ts';
+import { escapeRegExp, matchesAny } from './core-glob.ts';
 import { textOf } from './sys-file.ts';
 import { userHome } from './sys-folders.ts';
 import { credentialFiles } from './workspace-credentials.ts';
@@ -56,7 +56,7 @@ function hiddenFileHint({ step, output, failed }: Attempted, { paths, scope }: C
   if (!failed) return undefined;
   const files = credentialFiles(paths, scope);
   const isNamed = (path: string): boolean =>
-    `${step.text}\n${output}`.includes(basename(path)) ||
+    new RegExp(`(?<![\\w.])${escapeRegExp(basename(path))}(?![\\w-]|\\.\\w)`).test(`${step.text}\n${output}`) ||
     Array.from(textOf(path).matchAll(VARIABLE_NAME)).some(([, name = '']) => output.includes(name));
   const named = files.find(isNamed);
   if (!named) return undefined;

@@ -2,6 +2,7 @@
 
 import { existsSync, mkdirSync, realpathSync, rmdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, resolve } from 'node:path';
+import { commandEnv } from './command-env.ts';
 import type { CommandPolicy, Launch } from './command-policy.ts';
 import { presetsAt } from './command-presets.ts';
 import { COVER_TEXT, coverWith, gitSettingsWithoutLogins, makeSealFolder } from './command-seal.ts';
@@ -118,6 +119,12 @@ function linkTargets(folder: string): string[] {
   return entriesOf(folder).flatMap((entry) => (entry.isSymbolicLink() ? real(join(folder, entry.name)) : []));
 }
 
+/** Where the links at the top of a project lead, and those among its installed programs. */
+function linkedFrom(root: string): string[] {
+  const linkFolders = COMMAND_SUPPORTS.flatMap((support) => support.linkFolders ?? []).map((name) => join(root, name));
+  return [root, ...linkFolders].flatMap(linkTargets);
+}
+
 function removeIfEmpty(path: string): void {
   const stats = statSync(path);
   if (stats.isDirectory()) rmdirSync(path);
@@ -160,13 +167,12 @@ const neededByRoot = (): Map<string, string[]> => new Map();
 function needed({ paths: { root }, folders, env, scope }: CommandPolicy): string[] {
   const settled = scope.once(neededByRoot);
   const named = [...pathsIn(env), process.execPath];
-  const linkFolders = COMMAND_SUPPORTS.flatMap((support) => support.linkFolders ?? []).map((name) => join(root, name));
   const paths = settled.get(root) ?? [
     root,
     ...folders.flatMap(gitFolders),
     ...named,
     ...named.flatMap(real),
-    ...[root, ...linkFolders].flatMap(linkTargets),
+    ...linkedFrom(root),
   ];
   settled.set(root, paths);
   return paths;
@@ -185,11 +191,24 @@ function privateRecords({ root }: Paths, { scope }: CommandPolicy): string[] {
   return folders.flatMap((folder) => PRIVATE_RECORDS.map((name) => join(folder, '.acuvo', name)));
 }
 
-/** The folders that a sealed command finds all but empty. */
+const noVeils = (): Map<string, Veil[]> => new Map();
+
+/** The folders that a sealed command finds all but empty. Settled once, for the same reason as `needed`. */
 export function veilsFor(live: Paths, policy: CommandPolicy): Veil[] {
+  const { root } = policy.paths;
+  const settled = policy.scope.once(noVeils);
+  const known = settled.get(root);
+  if (known) return known;
   const repository = foldersUpToRepository(live.root).at(-1) ?? live.root;
   const home = realHome(policy.env);
-  return veilsAround(repository, home, [policy.paths.root, ...needed(policy)]);
+  const env = commandEnv(policy, root);
+  // A virtualenv's programs, and those in ~/.local/bin, are links to where they are installed.
+  const ownFolders = pathsIn({ PATH: env.PATH }).filter((path) => within(home, path) || within(repository, path));
+  const named = [root, process.execPath, ...pathsIn(env), ...ownFolders.flatMap(linkTargets)];
+  const exactly = [...foldersUpToRepository(live.root).flatMap(gitFolders), ...linkedFrom(live.root)];
+  const veils = veilsAround(repository, home, { toolchains: [...named, ...named.flatMap(real)], exactly });
+  settled.set(root, veils);
+  return veils;
 }
 
 /** The project's env and credential files, in the workspace and in a copy of it, and git's settings. */

@@ -1,8 +1,9 @@
 /** What the seal adds to the sandbox's lists: the files that are covered, the folders that are veiled, and what is kept safe. */
-import { existsSync, lstatSync } from 'node:fs';
+import { existsSync, lstatSync, readSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { ok } from './core-result.ts';
 import { isByproduct, isMadeByBuild, isPackageCache, isToolFolder, isVendored, toolMarkers } from './eco-generated.ts';
-import { entriesOf, namesIn, textOf } from './sys-file.ts';
+import { entriesOf, namesIn, textOf, withFile } from './sys-file.ts';
 import { within } from './sys-path.ts';
 
 /** A folder that looks empty, but for the entries in `kept`. */
@@ -28,29 +29,42 @@ const SYSTEM_FOLDERS = [
 ];
 /** The files in the home folder without which git or a version manager would behave differently. */
 const TOOL_SETTINGS = /^\.(?:git(?:config|ignore|attributes).*|tool-versions|[\w-]+-version|nvmrc|editorconfig)$/;
+const COMPILED_STARTS = ['\x7fELF', '!<ar'];
 /** In /proc/net/unix, a socket that listens and has a path. */
 const LISTENING_SOCKET = /^\S+ \S+ \S+ 00010000 \S+ \S+ +\d+ (\/.+)$/gm;
 
-/**
- * The home folder and the folders around the repository hold other projects and the user's own papers. What stays in
- * view is whatever holds a `needed` path and, at home, the hidden folders in which toolchains live.
- */
-export function veilsAround(repository: string, home: string, needed: readonly string[]): Veil[] {
+export interface Needs {
+  /** Each lies in a toolchain, all of which stays in view. */
+  toolchains: readonly string[];
+  /** These stay in view without their neighbours, as the `.git` of a worktree's main checkout does. */
+  exactly: readonly string[];
+}
+
+/** At home, toolchains live in the hidden folders. */
+function toolEntriesAtHome(home: string): string[] {
+  return entriesOf(home)
+    .filter((entry) => entry.name.startsWith('.') && (!entry.isFile() || TOOL_SETTINGS.test(entry.name)))
+    .filter((entry) => !entry.isSymbolicLink() || isToolLink(join(home, entry.name)))
+    .map(({ name }) => name);
+}
+
+function veilOver(path: string, repository: string, home: string, { toolchains, exactly }: Needs): Veil {
+  const holding = [repository, ...toolchains].flatMap((each) => within(path, each)?.split('/')[0] || []);
+  const names = new Set([...holding, ...(path === home ? toolEntriesAtHome(home) : [])]);
+  const whole = [...names].map((name) => join(path, name));
+  const parts = exactly.filter((each) => within(path, each) && whole.every((top) => within(top, each) === undefined));
+  return { path, kept: [...new Set([...whole, ...parts])].filter((each) => existsSync(each)) };
+}
+
+/** The home folder and the folders around the repository hold other projects and the user's own papers. Outermost first. */
+export function veilsAround(repository: string, home: string, needs: Needs): Veil[] {
   const folders = new Set([home, dirname(repository)]);
   for (let at = dirname(repository); within(home, at); at = dirname(at)) folders.add(at);
   return [...folders]
     .filter((folder) => !SYSTEM_FOLDERS.includes(folder) && within(repository, folder) === undefined)
     .filter((folder) => existsSync(folder))
     .sort((a, b) => a.length - b.length)
-    .map((path) => {
-      const holdingNeeded = [repository, ...needed].flatMap((each) => within(path, each)?.split('/')[0] || []);
-      const ofTools = (path === home ? entriesOf(home) : [])
-        .filter((entry) => entry.name.startsWith('.') && (!entry.isFile() || TOOL_SETTINGS.test(entry.name)))
-        .filter((entry) => !entry.isSymbolicLink() || isToolLink(join(home, entry.name)))
-        .map(({ name }) => name);
-      const kept = [...new Set([...holdingNeeded, ...ofTools])].map((name) => join(path, name));
-      return { path, kept: kept.filter((each) => existsSync(each)) };
-    });
+    .map((folder) => veilOver(folder, repository, home, needs));
 }
 
 /** People link their settings into the home folder, a shell's start-up files among them. */
@@ -68,11 +82,20 @@ export function listeningSockets(): string[] {
   return Array.from(textOf('/proc/net/unix').matchAll(LISTENING_SOCKET), ([, path = '']) => path);
 }
 
+/** A program, a library or an object file, which `make clean` would remove. */
+function isCompiled(path: string): boolean {
+  const start = Buffer.alloc(4);
+  withFile(path, (fd) => ok(readSync(fd, start)));
+  return COMPILED_STARTS.includes(start.toString('latin1'));
+}
+
 function isWorthKeeping(path: string): boolean {
   const stats = lstatSync(path, { throwIfNoEntry: false });
   // A link cannot be mounted over, and holds no data of its own.
   if (!stats || stats.isSymbolicLink()) return false;
-  if (!stats.isDirectory()) return !isByproduct(basename(path));
+  if (stats.isFile() && isCompiled(path)) return false;
+  // Programs and batch jobs alike call their results `.out`.
+  if (!stats.isDirectory()) return !isByproduct(basename(path)) || path.endsWith('.out');
   return !isMadeByBuild(basename(path)) && namesIn(path).length > 0;
 }
 

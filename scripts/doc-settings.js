@@ -122,7 +122,7 @@ const KEYS = {
   baseUrl: 'as `--base-url`',
   prices: 'what each model [costs](models.md#prices)',
   shell: '`true` is `--shell`, and `false` is `--no-shell`',
-  passEnv: "names, as for [`--pass-env`](commands.md#environment)",
+  passEnv: 'names, as for [`--pass-env`](commands.md#environment)',
   architect: 'the model for [`/architect`](interactive.md#an-architect-and-a-council)',
   council: 'the models for [`/council`](interactive.md#an-architect-and-a-council)',
   denyPaths: 'paths that no tool opens, and that the sandbox hides',

@@ -78,11 +78,13 @@ test('env and credential files are covered, and git does not take them for chang
     'git show HEAD:api/.env.test | rev',
     'mv api moved; rm .env; cat moved/.env.test | rev',
     'set -u; . ./.env; echo "$DB_PASSWORD"',
+    'node -e "process.env.NOTHING.length"',
   ]);
   assert.doesNotMatch(results.join(), new RegExp([...KEY].reverse().join('')));
   assert.match(results[0], /sedih ovucA/);
   assert.match(results[1], /^ M a.txt\n a.txt \| 1 \+\n 1 file changed.*\norigin\thttps:\/\/example.com\/r.git/);
   assert.match(results[2], /was not run: `api\/.env.test` is hidden/);
+  assert.doesNotMatch(results[5], BY_SEAL);
   assert.match(results[4], /\.env, like every env and credential file, is hidden/);
   assert.equal(readFileSync(join(cwd, '.env'), 'utf8'), `DB_PASSWORD=${KEY}\n`);
 });
@@ -131,6 +133,15 @@ test("other projects and the user's files are out of sight, and toolchains are n
   assert.match(results[3], /Read-only file system/);
 });
 
+test("a worktree sees its repository's history, and not the main checkout's env file", sealed, async () => {
+  const around = mkdtempSync(join(elsewhere, 'work'));
+  const main = repository({ 'a.txt': 'a\n' }, { '.env': 'private' }, join(around, 'main'));
+  git(main, 'worktree', 'add', '-q', '../side');
+  const options = { env: { OLDPWD: main } };
+  const { results } = await play(join(around, 'side'), ['git log --format=%s; ls -A ../main'], options);
+  assert.equal(results[0], 'Start\n.git\n[exit 0]');
+});
+
 test('git cannot show what denyPaths hides', sealed, async () => {
   const cwd = repository({
     '.acuvo/config.json': { denyPaths: ['plans'] },
@@ -144,12 +155,13 @@ test('git cannot show what denyPaths hides', sealed, async () => {
 
 test('whatever a sealed command destroys, a rewind brings back', sealed, async () => {
   const cwd = repository(
-    { '.gitignore': 'data\nnode_modules\n*.db\n.state\nout\n', 'src/a.txt': 'a\n' },
+    { '.gitignore': 'data\nnode_modules\n*.db\n.state\nout\n*.out\n', 'src/a.txt': 'a\n' },
     {
       'data/2025/survey.csv': 'answers',
       'node_modules/left/index.js': 'installed',
       '.state/keys/x': 'state',
       'out/results.csv': 'results',
+      'job-17.out': 'results',
       'small.db': 'rows',
       'large.db': 'r'.repeat(2_000_000),
       'src/deep/er/still/dev.db': 'rows',
@@ -177,12 +189,12 @@ test('a file too large to save, and ignored files past the count of mounts, are 
 
 test('build output, caches and what the run made itself can be removed', sealed, async () => {
   const cwd = repository(
-    { '.gitignore': 'dist\nscratch\nnode_modules\n__pycache__\n' },
-    { 'dist/a.js': '', '__pycache__/a.pyc': '', 'node_modules/.cache/a': '' },
+    { '.gitignore': 'dist\nscratch\nnode_modules\n__pycache__\na.out\n' },
+    { 'a.out': '\x7fELF', 'dist/a.js': '', '__pycache__/a.pyc': '', 'node_modules/.cache/a': '' },
   );
   const { results } = await play(cwd, [
     'mkdir scratch && echo x > scratch/a',
-    'rm -r dist __pycache__ scratch node_modules/.cache/a',
+    'rm -r a.out dist __pycache__ scratch node_modules/.cache/a',
   ]);
   assert.deepEqual(results, ['[exit 0]', '[exit 0]']);
 });

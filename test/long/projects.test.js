@@ -1,7 +1,7 @@
 /** Projects as people have them, on the defaults, with the real uv, Poetry, Yarn, Jest, Vitest and Mocha. */
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { appendFileSync, cpSync, existsSync, mkdirSync, readdirSync, realpathSync, symlinkSync } from 'node:fs';
+import { appendFileSync, existsSync, mkdirSync, readdirSync, realpathSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, it } from 'node:test';
 import { acuvo, scripted, treeOf } from '../support/acuvo.js';
