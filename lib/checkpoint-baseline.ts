@@ -3,13 +3,14 @@
 import { renameSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { Pack } from './checkpoint-pack.ts';
-import { pacer, type Snapshot } from './checkpoint-scan.ts';
+import { compareEntries, pacer, type Snapshot } from './checkpoint-scan.ts';
 import {
   fileState,
   hashOf,
   isState,
   look,
   modeOf,
+  NOTHING,
   type PathChange,
   type StampedState,
   type State,
@@ -120,12 +121,17 @@ export class Baseline {
     this.#copies = new Pack(join(this.#folder, COPIES), 'write');
   }
 
-  /** Copies each file whose contents are neither copied yet nor in `heldByGit`. */
-  async #copyLacking(root: string, entries: Map<string, StampedState>, heldByGit: ReadonlySet<string>): Promise<void> {
+  /** Copies each file among `paths` whose contents are neither copied yet nor in `heldByGit`, and gives those paths. */
+  async #copyLacking(
+    root: string,
+    entries: Map<string, StampedState>,
+    paths: Iterable<string>,
+    heldByGit: ReadonlySet<string>,
+  ): Promise<string[]> {
     const lacking = new Map<string, State>();
     let bytes = 0;
-    for (const [path, entry] of entries) {
-      if (this.#complete && this.#saved.get(path) === entry) continue;
+    for (const path of paths) {
+      const entry = entries.get(path) ?? NOTHING;
       const hash = hashOf(entry.state);
       if (!hash || heldByGit.has(hash) || this.#copies.index.has(hash)) continue;
       lacking.set(path, entry.state);
@@ -146,13 +152,12 @@ export class Baseline {
       await pace();
     }
     this.#copies.flush();
+    return [...lacking.keys()];
   }
 
   /** Appends to the tree file what differs from the last save. */
-  #writeTree({ entries, ignored }: Snapshot): void {
-    const set: StoredEntry[] = [];
-    for (const [path, entry] of entries) if (this.#saved.get(path) !== entry) set.push(toStoredEntry(path, entry));
-    const gone = [...this.#saved.keys()].filter((path) => !entries.has(path));
+  #writeTree({ entries, ignored }: Snapshot, renewed: readonly string[], gone: readonly string[]): void {
+    const set = renewed.map((path) => toStoredEntry(path, entries.get(path) ?? NOTHING));
     const record = { v: FORMAT, set, gone, ignored: [...ignored] };
     appendRecord(join(this.#folder, TREE), record, { durable: true, soleWriter: true });
     this.#saved = entries;
@@ -165,8 +170,12 @@ export class Baseline {
     let treeBytes = 0;
     for (const { size } of entries.values()) if (size <= MAX_FILE_BYTES) treeBytes += size;
     const isLarge = entries.size > SMALL.files || treeBytes > SMALL.bytes;
-    await this.#copyLacking(root, entries, isLarge ? inGit : new Set());
-    this.#writeTree(tree);
+    const { renewed, gone } = compareEntries(this.#saved, entries);
+    const unsure = this.#complete ? renewed : entries.keys();
+    const copied = await this.#copyLacking(root, entries, unsure, isLarge ? inGit : new Set());
+    // Copying may have corrected an entry that was as the last save had it.
+    const corrected = this.#complete || copied.length === 0 ? renewed : [...new Set([...renewed, ...copied])];
+    this.#writeTree(tree, corrected, gone);
     this.#complete = true;
     // Both files only grow, so a cache that is mostly outdated is left to be made afresh.
     const isCompact = this.#rows < 3 * entries.size + SMALL.files && this.#copies.size < 2 * treeBytes + SMALL.bytes;

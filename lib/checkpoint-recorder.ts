@@ -327,7 +327,7 @@ class RunRecorder implements Recorder {
     try {
       const from = this.#scannedAt;
       this.#scannedAt = Date.now();
-      const compared = await compareTree(this.#root, span.before);
+      const compared = await compareTree(this.#root, span.before, this.#watcher.threads);
       tree = compared.after;
       this.#watcher.remember(tree);
       this.#expected = tree;

@@ -80,10 +80,13 @@ function readState(absolute: string, stats: Stats, maxBytes: number): State {
   return `unsaved ${stats.size}:${stats.mtimeMs}`;
 }
 
-/** A second write within one tick of the file system's clock leaves the stamp as it is. Round times mean long ticks. */
-function isWithinOneTick(ctimeMs: number): boolean {
+/**
+ * The `ctimeMs` to keep for what is read after `now`. A second write within one tick of the file system's clock leaves the
+ * stamp as it is. Round times mean long ticks.
+ */
+export function trustedCtime(ctimeMs: number, now = Date.now()): number {
   const tickMs = ctimeMs % 10 === 0 ? 2500 : 25;
-  return Date.now() - ctimeMs < tickMs;
+  return now - ctimeMs < tickMs ? -ctimeMs : ctimeMs;
 }
 
 const IF_THERE = { throwIfNoEntry: false };
@@ -96,7 +99,7 @@ export function look(absolute: string, known?: StampedState, maxBytes = MAX_FILE
     const { size, mtimeMs, ctimeMs, ino: inode } = stats;
     if (known?.ctimeMs === ctimeMs && known.mtimeMs === mtimeMs && known.size === size && known.inode === inode)
       return known;
-    const trustedCtimeMs = isWithinOneTick(ctimeMs) ? -ctimeMs : ctimeMs;
+    const trustedCtimeMs = trustedCtime(ctimeMs);
     return { state: readState(absolute, stats, maxBytes), size, mtimeMs, ctimeMs: trustedCtimeMs, inode };
   } catch (error) {
     if (errorCode(error) === 'ENOTDIR') return NOTHING;

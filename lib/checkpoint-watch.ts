@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { readTree, type SavedTree } from './checkpoint-baseline.ts';
 import { isLeftOut, type Snapshot, scanTree } from './checkpoint-scan.ts';
+import { StampThreads } from './checkpoint-stamps.ts';
 import { lookInto, type StampedState } from './checkpoint-state.ts';
 import type { Env } from './core-env.ts';
 import { type GitIndex, readIndex } from './git-objects.ts';
@@ -13,6 +14,7 @@ const HUGE_TREE = 10_000;
 export class TreeWatcher {
   /** The baseline that an earlier run left. */
   cached: SavedTree | undefined;
+  readonly threads = new StampThreads();
   readonly #root: string;
   readonly #env: Env;
   readonly #cacheFolder: string | undefined;
@@ -42,7 +44,10 @@ export class TreeWatcher {
 
   async #scan(): Promise<Snapshot> {
     if (!this.#latest && this.#cacheFolder) this.cached ??= readTree(this.#cacheFolder);
-    this.#scanning = scanTree(this.#root, this.#latest ?? this.cached, this.#closing.signal);
+    this.#scanning = scanTree(this.#root, this.#latest ?? this.cached, {
+      signal: this.#closing.signal,
+      threads: this.threads,
+    });
     try {
       this.#latest = await this.#scanning;
       return this.#latest;
@@ -82,5 +87,6 @@ export class TreeWatcher {
 
   close(): void {
     this.#closing.abort();
+    this.threads.close();
   }
 }

@@ -3,7 +3,7 @@ import { lstatSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { Env } from './core-env.ts';
 import { globToRegExp } from './core-glob.ts';
-import { readText } from './sys-file.ts';
+import { readText, textOf } from './sys-file.ts';
 import { globalIgnoreFiles } from './workspace-ignore-user.ts';
 
 interface Rule {
@@ -21,6 +21,7 @@ type Judge = (name: string, path: string) => boolean | undefined;
 export interface Ignores {
   /** Length of the path that leads to the file's folder. */
   skip: number;
+  text: string;
   file: Judge;
   folder: Judge;
   outer: Ignores | undefined;
@@ -82,10 +83,10 @@ function judgeBy(rules: Rule[]): Judge {
 }
 
 function withRules(file: string, skip: number, outer: Ignores | undefined): Ignores | undefined {
-  const text = readText(file);
-  const rules = text.ok ? text.value.split(/\r?\n/).flatMap(parseRule) : [];
+  const text = textOf(file);
+  const rules = text.split(/\r?\n/).flatMap(parseRule);
   if (rules.length === 0) return outer;
-  return { skip, file: judgeBy(rules.filter((rule) => !rule.foldersOnly)), folder: judgeBy(rules), outer };
+  return { skip, text, file: judgeBy(rules.filter((rule) => !rule.foldersOnly)), folder: judgeBy(rules), outer };
 }
 
 /** Adds the .gitignore in `folder`, whose own path is `skip` long. As in git, one that is a link does not count. */
@@ -113,6 +114,11 @@ export function repositoryExcludes(folder: string, skip: number, env: Env | unde
   let ignores: Ignores | undefined;
   for (const file of [...globalFiles, join(gitFolder, 'info/exclude')]) ignores = withRules(file, skip, ignores);
   return ignores;
+}
+
+export function areSameIgnores(one: Ignores | undefined, other: Ignores | undefined): boolean {
+  if (one === other) return true;
+  return one?.skip === other?.skip && one?.text === other?.text && areSameIgnores(one?.outer, other?.outer);
 }
 
 export function isIgnored(ignores: Ignores | undefined, name: string, path: string, isFolder: boolean): boolean {

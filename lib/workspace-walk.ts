@@ -7,7 +7,7 @@ import { compareText } from './core-text.ts';
 import { isToolFolder, isToolMarker, toolMarkers } from './eco-generated.ts';
 import { ioFailure, TEMP_PREFIX } from './sys-file.ts';
 import { foldersUpToRepository } from './sys-folders.ts';
-import { type Ignores, isIgnored, repositoryExcludes, withGitignore } from './workspace-ignore.ts';
+import { areSameIgnores, type Ignores, isIgnored, repositoryExcludes, withGitignore } from './workspace-ignore.ts';
 import { type EntryKind, kindOf, type Paths, realHome } from './workspace-path.ts';
 
 /** Every list is sorted and holds root-relative paths. Credential files are included: callers use `paths.hidden`. */
@@ -51,6 +51,8 @@ export interface Listing {
   ignored: Dirent[];
   /** It holds an `.acuvo`, which is in none of the lists. */
   hasStore: boolean;
+  /** What its entries were judged by. `areOwn` where it holds a `.gitignore` or a repository. */
+  rules: Pick<Branch, 'rulePrefix' | 'ignores'> & { areOwn: boolean };
 }
 
 export interface FolderEntry {
@@ -114,10 +116,12 @@ export function readBranch(root: string, branch: Branch): Listing | undefined {
     if (name === '.gitignore' || name === '.git') hasRules = true;
     else if (reached === 'found' && isToolMarker(name)) return undefined;
   }
-  if (hasRules && reached !== 'in-ignored') ignores = rulesInside(folder, rulePrefix, ignores, user?.env);
+  const areOwn = hasRules && reached !== 'in-ignored';
+  if (areOwn) ignores = rulesInside(folder, rulePrefix, ignores, user?.env);
   const isHome = user !== undefined && resolve(folder) === user.home;
   const below = reached === 'asked' ? 'found' : reached;
-  const listing: Listing = { files: [], links: [], others: [], branches: [], ignored: [], hasStore: false };
+  const rules = { rulePrefix, ignores, areOwn };
+  const listing: Listing = { files: [], links: [], others: [], branches: [], ignored: [], hasStore: false, rules };
   for (const entry of entries) {
     const { name } = entry;
     const isHidden = name[0] === '.';
@@ -140,6 +144,13 @@ export function readBranch(root: string, branch: Branch): Listing | undefined {
     else listing.others.push(name);
   }
   return listing;
+}
+
+/** Whether the entries of an earlier listing of this folder would be judged now as they were then. */
+export function hasSameRules(root: string, branch: Branch, { rules }: Listing): boolean {
+  const { prefix, rulePrefix, ignores, user } = branch;
+  const now = rules.areOwn ? rulesInside(`${root}/${prefix}`, rulePrefix, ignores, user?.env) : ignores;
+  return rulePrefix === rules.rulePrefix && areSameIgnores(now, rules.ignores);
 }
 
 /** Never follows a link or enters .git or .acuvo. `under` is a root-relative folder, walked even if it is ignored. */
