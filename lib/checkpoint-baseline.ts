@@ -2,15 +2,15 @@
 
 import { renameSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { Entries } from './checkpoint-entries.ts';
 import { Pack } from './checkpoint-pack.ts';
-import { compareEntries, pacer, type Snapshot } from './checkpoint-scan.ts';
+import { pacer, type Snapshot } from './checkpoint-scan.ts';
 import {
   fileState,
   hashOf,
   isState,
   look,
   modeOf,
-  NOTHING,
   type PathChange,
   type StampedState,
   type State,
@@ -65,19 +65,30 @@ export function readTree(folder: string, known?: SavedTree): SavedTree | undefin
   if (known?.stamp === stamp) return known;
   const read = readRecords(join(folder, TREE));
   if (!read.ok) return undefined;
-  const tree: SavedTree = { entries: new Map(), ignored: new Set(), stamp, rows: 0 };
+  const entries = new Map<string, StampedState>();
+  let lastIgnored: string[] = [];
+  let rows = 0;
   for (const { v, set, gone, ignored } of read.value.records) {
     if (v !== FORMAT || !Array.isArray(set) || !Array.isArray(gone) || !Array.isArray(ignored)) return undefined;
-    for (const path of gone) tree.entries.delete(path);
+    for (const path of gone) entries.delete(path);
     for (const row of set) {
-      const isValid = addStoredEntry(tree.entries, row);
+      const isValid = addStoredEntry(entries, row);
       if (!isValid) return undefined;
     }
-    tree.ignored = new Set(ignored);
-    tree.rows += set.length + ignored.length + 1;
+    lastIgnored = ignored;
+    rows += set.length + ignored.length + 1;
   }
-  return tree;
+  return { entries: new Entries(entries), ignored: new Set(lastIgnored), stamp, rows };
 }
+
+/** Of the files that can be saved. */
+function bytesIn(entries: Entries): number {
+  let bytes = 0;
+  for (const [, { size }] of entries) if (size <= MAX_FILE_BYTES) bytes += size;
+  return bytes;
+}
+
+const isLarge = (entries: Entries): boolean => entries.size > SMALL.files || bytesIn(entries) > SMALL.bytes;
 
 /** Puts into `pack` those of the contents that git still has. `sizes` gives each one's size by its hash. */
 async function copyFromGit(root: string, env: Env, sizes: ReadonlyMap<string, number>, pack: Pack): Promise<void> {
@@ -103,11 +114,10 @@ export class Baseline {
   readonly #folder: string;
   readonly #copies: Pack;
   /** What the tree file says now. */
-  #saved: Map<string, StampedState>;
+  #saved: Entries;
   #rows: number;
   /** Whether an earlier `save` has put every content of `#saved` within reach. */
   #complete = false;
-  #worthCaching = false;
 
   /** Opens the checkpoint's baseline. One that has none takes over the cache; the rename lets only one run do so. */
   constructor(checkpoint: string, cached?: SavedTree) {
@@ -116,22 +126,17 @@ export class Baseline {
     const tree = readTree(this.#folder, cached);
     if (!tree) rmSync(this.#folder, { recursive: true, force: true });
     makeFolders(this.#folder, 0o700);
-    this.#saved = tree?.entries ?? new Map();
+    this.#saved = tree?.entries ?? new Entries();
     this.#rows = tree?.rows ?? 0;
     this.#copies = new Pack(join(this.#folder, COPIES), 'write');
   }
 
-  /** Copies each file among `paths` whose contents are neither copied yet nor in `heldByGit`, and gives those paths. */
-  async #copyLacking(
-    root: string,
-    entries: Map<string, StampedState>,
-    paths: Iterable<string>,
-    heldByGit: ReadonlySet<string>,
-  ): Promise<string[]> {
+  /** Copies each file whose contents are neither copied yet nor in `heldByGit`. */
+  async #copyLacking(root: string, entries: Entries, heldByGit: ReadonlySet<string>): Promise<void> {
     const lacking = new Map<string, State>();
     let bytes = 0;
-    for (const path of paths) {
-      const entry = entries.get(path) ?? NOTHING;
+    const unsure = this.#complete ? entries.since(this.#saved).renewed : entries;
+    for (const [path, entry] of unsure) {
       const hash = hashOf(entry.state);
       if (!hash || heldByGit.has(hash) || this.#copies.index.has(hash)) continue;
       lacking.set(path, entry.state);
@@ -152,34 +157,32 @@ export class Baseline {
       await pace();
     }
     this.#copies.flush();
-    return [...lacking.keys()];
   }
 
   /** Appends to the tree file what differs from the last save. */
-  #writeTree({ entries, ignored }: Snapshot, renewed: readonly string[], gone: readonly string[]): void {
-    const set = renewed.map((path) => toStoredEntry(path, entries.get(path) ?? NOTHING));
+  #writeTree({ entries, ignored }: Snapshot): void {
+    const { renewed, gone } = entries.since(this.#saved);
+    const set: StoredEntry[] = [];
+    for (const [path, entry] of renewed) set.push(toStoredEntry(path, entry));
     const record = { v: FORMAT, set, gone, ignored: [...ignored] };
     appendRecord(join(this.#folder, TREE), record, { durable: true, soleWriter: true });
-    this.#saved = entries;
+    this.#saved = entries.copy();
     this.#rows += set.length + ignored.size + 1;
   }
 
   /** Makes every file of `tree` recoverable. An entry whose file has changed since the scan is corrected. */
   async save(root: string, tree: Snapshot, inGit: ReadonlySet<string>): Promise<void> {
     const { entries } = tree;
-    let treeBytes = 0;
-    for (const { size } of entries.values()) if (size <= MAX_FILE_BYTES) treeBytes += size;
-    const isLarge = entries.size > SMALL.files || treeBytes > SMALL.bytes;
-    const { renewed, gone } = compareEntries(this.#saved, entries);
-    const unsure = this.#complete ? renewed : entries.keys();
-    const copied = await this.#copyLacking(root, entries, unsure, isLarge ? inGit : new Set());
-    // Copying may have corrected an entry that was as the last save had it.
-    const corrected = this.#complete || copied.length === 0 ? renewed : [...new Set([...renewed, ...copied])];
-    this.#writeTree(tree, corrected, gone);
+    await this.#copyLacking(root, entries, isLarge(entries) ? inGit : new Set());
+    this.#writeTree(tree);
     this.#complete = true;
-    // Both files only grow, so a cache that is mostly outdated is left to be made afresh.
-    const isCompact = this.#rows < 3 * entries.size + SMALL.files && this.#copies.size < 2 * treeBytes + SMALL.bytes;
-    this.#worthCaching = isLarge && isCompact;
+  }
+
+  /** Both files only grow, so a cache that is mostly outdated is left to be made afresh. */
+  #isWorthCaching(): boolean {
+    const entries = this.#saved;
+    if (!this.#complete || !isLarge(entries)) return false;
+    return this.#rows < 3 * entries.size + SMALL.files && this.#copies.size < 2 * bytesIn(entries) + SMALL.bytes;
   }
 
   /** Copies what `changes` replaced into `blobs`, and gives the paths whose contents are gone. */
@@ -204,6 +207,6 @@ export class Baseline {
   close({ offerAsCache = false } = {}): void {
     this.#copies.close();
     const cache = join(this.#folder, '..', '..', CACHE);
-    if (offerAsCache && this.#worthCaching) attempt(() => renameSync(this.#folder, cache));
+    if (offerAsCache && this.#isWorthCaching()) attempt(() => renameSync(this.#folder, cache));
   }
 }

@@ -254,7 +254,7 @@ class RunRecorder implements Recorder {
     this.#scannedAt = Date.now();
     const tree = await this.#watcher.now(this.#net.keys());
     const paths = this.#expected ? differingFiles(this.#root, this.#expected, tree) : [];
-    this.#expected = { ...tree, entries: new Map(tree.entries) };
+    this.#expected = { ...tree, entries: tree.entries.copy() };
     if (paths.length === 0 || this.#closed) return tree;
     this.#options.log.add({ type: 'outside', paths });
     const own = paths.filter((path) => this.#net.has(path));
@@ -266,7 +266,7 @@ class RunRecorder implements Recorder {
   async #startSpan(carried?: Snapshot): Promise<void> {
     const checkpoint = await this.#openCheckpoint();
     // A copy, since saving corrects the entries of files that have changed since, which would hide that change.
-    const tree = carried ? { ...carried, entries: new Map(carried.entries) } : await this.#lookAround();
+    const tree = carried ? { ...carried, entries: carried.entries.copy() } : await this.#lookAround();
     await this.#saveBaseline(checkpoint, tree);
     this.#throwIfClosed();
     checkpoint.append({ type: 'command', at: Date.now(), steps: [] });

@@ -90,8 +90,10 @@ function batchFiller(system: typeof SYSTEM, sheet: Sheet, paths: readonly string
 
 const THREAD_SOURCE = String.raw`
   const system = { ...require('node:fs'), hash: require('node:crypto').hash };
+  let paths;
   require('node:worker_threads').parentPort.on('message', ({ sheet, joinedPaths }) => {
-    const fillNextBatch = (${batchFiller})(system, sheet, joinedPaths.split('\0'));
+    paths = joinedPaths?.split('\0') ?? paths;
+    const fillNextBatch = (${batchFiller})(system, sheet, paths);
     while (fillNextBatch());
   });
 `;
@@ -100,6 +102,8 @@ const THREAD_SOURCE = String.raw`
 export class StampThreads {
   readonly #workers: Worker[] = [];
   #mayStart = true;
+  /** The list that the threads hold, which is not sent again. */
+  #paths: readonly string[] | undefined;
 
   /** Starts them, once, if that many files are worth it. */
   expect(fileCount: number): void {
@@ -120,7 +124,8 @@ export class StampThreads {
 
   share(sheet: Sheet, paths: readonly string[]): void {
     if (this.#workers.length === 0) return;
-    const joinedPaths = paths.join('\0');
+    const joinedPaths = paths === this.#paths ? undefined : paths.join('\0');
+    this.#paths = paths;
     for (const worker of this.#workers) worker.postMessage({ sheet, joinedPaths });
   }
 

@@ -107,13 +107,13 @@ export function look(absolute: string, known?: StampedState, maxBytes = MAX_FILE
   }
 }
 
+interface StateMap {
+  get(path: string): StampedState | undefined;
+  set(path: string, entry: StampedState): void;
+}
+
 /** Adds a root-relative path and its folders to `seen`, and gives its state. What lies beyond a link or a file is absent. */
-export function lookInto(
-  seen: Map<string, StampedState>,
-  root: string,
-  path: string,
-  known?: ReadonlyMap<string, StampedState>,
-): State {
+export function lookInto(seen: StateMap, root: string, path: string, known?: Pick<StateMap, 'get'>): State {
   let state = NEW_FOLDER;
   for (const each of [...parentsOf(path), path]) {
     let entry = seen.get(each);
