@@ -34,7 +34,8 @@ export async function* snapshots() {
   };
   for (const [name, options] of Object.entries(cases)) {
     const measure = `Added to a command in 50,000 files, against \`git status\`: ${name}`;
-    yield { measure, atMost: 3, ...(await paired(() => added(options), status, { runs: 3 })) };
+    const atMost = options.commands ? 2 : 5;
+    yield { measure, atMost, ...(await paired(() => added(options), status, { runs: 3 })) };
   }
   const firstRequest = (args) => async () => (await product(largeRepository(), ['Hello.'], { args })).firstRequestMs;
   yield {

@@ -286,8 +286,10 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
   async function originals(): Promise<FileVersions> {
     const changes = await recorder();
     // Finished work is judged with nothing running, since a change after the findings would void them.
-    if (lastOf(log.events, 'reply')?.message.calls.length === 0) await stopBackground();
-    await changes.catchUp();
+    const isFinished = lastOf(log.events, 'reply')?.message.calls.length === 0;
+    // Stopping catches up too.
+    if (isFinished && background.children.length > 0) await stopBackground();
+    else await changes.catchUp();
     const runs = lastOf(log.events, 'carried')?.runs;
     if (!runs) return changes.originals();
     const { carriedOriginals } = await import('./checkpoint-originals.ts');

@@ -42,7 +42,15 @@ const STAMPS_FOLDERS = new Set(
   }),
 );
 
-function areSameLists<Item>(one: readonly Item[], other: readonly Item[]): boolean {
+function isStampedOnChange(folder: string): boolean {
+  try {
+    return STAMPS_FOLDERS.has(statfsSync(folder).type);
+  } catch {
+    return false;
+  }
+}
+
+export function areSameLists<Item>(one: readonly Item[], other: readonly Item[]): boolean {
   return one.length === other.length && one.every((item, index) => item === other[index]);
 }
 
@@ -53,7 +61,7 @@ function listBranch(root: string, branch: Branch, known: ListedFolder | undefine
   const { dev, ino, mtimeMs, ctimeMs } = lstatSync(folder);
   const stamp = `${dev} ${ino} ${mtimeMs} ${ctimeMs}`;
   if (known?.stamp === stamp && hasSameRules(root, branch, known.listing)) return known;
-  const isTrusted = trustedCtime(ctimeMs) > 0 && STAMPS_FOLDERS.has(statfsSync(folder).type);
+  const isTrusted = trustedCtime(ctimeMs) > 0 && isStampedOnChange(folder);
   const listing = readBranch(root, branch);
   if (!listing) return undefined;
   const hasSameFiles = known && areSameLists(known.listing.files, listing.files);

@@ -1,6 +1,6 @@
 /** Notices what a command changes in ignored folders of data. Those are not saved, so the loss can only be named. */
 
-import { readdirSync } from 'node:fs';
+import { readdirSync, type Stats } from 'node:fs';
 import { basename } from 'node:path';
 import type { Snapshot } from './checkpoint-scan.ts';
 import { statOf } from './checkpoint-store.ts';
@@ -9,10 +9,11 @@ import { isRebuildable } from './eco-generated.ts';
 
 const MAX_WATCHED = 20_000;
 
+const stampOf = (stats: Stats | undefined): string => (stats ? `${stats.size}:${stats.mtimeMs}` : '');
+
 function stamp(root: string, path: string): string {
   try {
-    const stats = statOf(root, path);
-    return stats ? `${stats.size}:${stats.mtimeMs}` : '';
+    return stampOf(statOf(root, path));
   } catch {
     return '';
   }
@@ -25,7 +26,8 @@ export function watchIgnored(root: string, { ignored, entries }: Snapshot): () =
   for (const path of queue) {
     if (isRebuildable(basename(path)) || entries.has(path)) continue;
     attempt(() => {
-      if (!statOf(root, path)?.isDirectory()) stamps.set(path, stamp(root, path));
+      const stats = statOf(root, path);
+      if (!stats?.isDirectory()) stamps.set(path, stampOf(stats));
       else if (queue.length < MAX_WATCHED)
         for (const name of readdirSync(`${root}/${path}`).slice(0, MAX_WATCHED)) queue.push(`${path}/${name}`);
     });

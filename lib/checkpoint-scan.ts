@@ -2,7 +2,7 @@
 
 import { setImmediate } from 'node:timers/promises';
 import { Entries } from './checkpoint-entries.ts';
-import { type Layout, layOut } from './checkpoint-folders.ts';
+import { areSameLists, type Layout, layOut } from './checkpoint-folders.ts';
 import { type StampThreads, stampFiles } from './checkpoint-stamps.ts';
 import {
   ABSENT,
@@ -61,9 +61,13 @@ function lookAtListed(root: string, path: string, known: StampedState | undefine
   return entry === NOTHING && path.includes(NOT_UTF8) ? UNREADABLE : entry;
 }
 
-function removeUnlisted(entries: Entries, { files, others }: Layout): void {
-  if (entries.size === files.length + others.length) return;
-  const listed = new Set(files.concat(others));
+/** `entries` holds every path of the layout, and what is left of the `earlier` one. */
+function removeUnlisted(entries: Entries, { files, others }: Layout, earlier: Layout | undefined): void {
+  if (files === earlier?.files && areSameLists(others, earlier.others)) return;
+  const paths = files.concat(others);
+  // Names that are not UTF-8 can come out alike, and then counting proves nothing.
+  if (entries.size === paths.length && !paths.some((path) => path.includes(NOT_UTF8))) return;
+  const listed = new Set(paths);
   for (const [path] of entries) if (!listed.has(path)) entries.set(path, undefined);
 }
 
@@ -105,7 +109,7 @@ export async function scanTree(
   }
   if (earlier) for (const [path, entry] of renewed) earlier.set(path, entry);
   const entries = earlier ?? new Entries(renewed);
-  removeUnlisted(entries, layout);
+  removeUnlisted(entries, layout, known?.scanned?.layout);
   return { entries: entries.copy(), ignored, scanned: { layout, entries, ofFiles } };
 }
 

@@ -105,12 +105,17 @@ export class StampThreads {
   /** The list that the threads hold, which is not sent again. */
   #paths: readonly string[] | undefined;
 
+  readonly #count: number;
+
+  constructor(count = Math.min(MAX_THREADS, availableParallelism() - 1)) {
+    this.#count = count;
+  }
+
   /** Starts them, once, if that many files are worth it. */
   expect(fileCount: number): void {
     if (!this.#mayStart || fileCount < MIN_FILES_TO_SHARE) return;
     this.#mayStart = false;
-    const count = Math.min(MAX_THREADS, availableParallelism() - 1);
-    for (let started = 0; started < count; started++) attempt(() => this.#start());
+    for (let started = 0; started < this.#count; started++) attempt(() => this.#start());
   }
 
   #start(): void {
