@@ -30,6 +30,7 @@ interface Sheet {
 const SYSTEM = { closeSync, constants, fstatSync, hash, lstatSync, openSync, readSync };
 const BATCH_SIZE = 64;
 const HASH_LENGTH = 40;
+const ROOM_FOR_NEW_FILES = 1000;
 /** Below this many files, a thread takes longer to start than it saves. */
 const MIN_FILES_TO_SHARE = 5000;
 const MAX_THREADS = 3;
@@ -100,6 +101,8 @@ const THREAD_SOURCE = String.raw`
 
 /** The threads that help with one run's scans. They keep no process alive. */
 export class StampThreads {
+  /** The last sheet that was read to its end. Shared memory is freed late, so the next scan writes over this. */
+  spare: Sheet | undefined;
   readonly #workers: Worker[] = [];
   #mayStart = true;
   /** The list that the threads hold, which is not sent again. */
@@ -140,24 +143,31 @@ export class StampThreads {
   }
 }
 
-function emptySheet(root: string, fileCount: number, withHashes: boolean): Sheet {
+/** The counters are always new, so a thread that comes late to an old sheet finds nothing left to take. */
+function emptySheet(root: string, fileCount: number, withHashes: boolean, spare: Sheet | undefined): Sheet {
   const counters = (count: number) => new Int32Array(new SharedArrayBuffer(count * Int32Array.BYTES_PER_ELEMENT));
-  const column = () => new Float64Array(new SharedArrayBuffer(fileCount * Float64Array.BYTES_PER_ELEMENT));
+  const column = () =>
+    new Float64Array(new SharedArrayBuffer((fileCount + ROOM_FOR_NEW_FILES) * Float64Array.BYTES_PER_ELEMENT));
+  // A thread may still be writing a batch that is not done.
+  const free = spare && spare.modes.length >= fileCount && spare.isDone.every(Boolean) ? spare : undefined;
   return {
     root,
     batchSize: BATCH_SIZE,
     taken: counters(1),
     isDone: counters(Math.ceil(fileCount / BATCH_SIZE)),
-    modes: column(),
-    sizes: column(),
-    mtimes: column(),
-    ctimes: column(),
-    inodes: column(),
+    modes: free?.modes.fill(0) ?? column(),
+    sizes: free?.sizes ?? column(),
+    mtimes: free?.mtimes ?? column(),
+    ctimes: free?.ctimes ?? column(),
+    inodes: free?.inodes ?? column(),
     hashes: withHashes ? new Uint8Array(new SharedArrayBuffer(fileCount * HASH_LENGTH)) : undefined,
   };
 }
 
-/** Gives what `look` would for the file at that place in the list, or `undefined` where only `look` can tell. */
+/**
+ * Gives what `look` would for the file at that place in the list, or `undefined` where only `look` can tell. Ask for each
+ * place once, in order.
+ */
 export type QuickLook = (index: number, known: StampedState | undefined) => StampedState | undefined;
 
 /** Starts on root-relative `paths` of regular files. `withHashes` also reads them, for when none of them is known. */
@@ -168,7 +178,8 @@ export function stampFiles(
   threads: StampThreads | undefined,
 ): QuickLook {
   const startedAt = Date.now();
-  const sheet = emptySheet(root, paths.length, withHashes);
+  const sheet = emptySheet(root, paths.length, withHashes, threads?.spare);
+  if (threads) threads.spare = undefined;
   threads?.share(sheet, paths);
   const fillNextBatch = batchFiller(SYSTEM, sheet, paths);
   const hashes = sheet.hashes && Buffer.from(sheet.hashes.buffer);
@@ -180,6 +191,7 @@ export function stampFiles(
   }
 
   return (index, known) => {
+    if (threads && index === paths.length - 1) threads.spare = sheet;
     const mode = isFilled(index) && sheet.modes[index];
     if (!mode) return undefined;
     const size = sheet.sizes[index] as number;

@@ -90,8 +90,8 @@ test('another thread alone names each file as a look does, and passes over what 
   }
   const read = await byThread(true, []);
   assert.deepEqual(read, [...plain.map((path) => look(join(root, path))), ...Array(4).fill(undefined)]);
-  sh(root, quietEdit(plain[70], 'x'));
-  assert.deepEqual(await byThread(false, read), read.with(70, undefined));
+  sh(root, `${quietEdit(plain[70], 'x')}; rm ${plain[3]}`);
+  assert.deepEqual(await byThread(false, read), read.with(70, undefined).with(3, undefined));
 });
 
 test("in a tree that threads share, quiet edits are seen, and the user's stay apart from a command's", async () => {
