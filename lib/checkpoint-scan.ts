@@ -36,6 +36,8 @@ interface Scanned {
 export interface ScanOptions {
   signal?: AbortSignal | undefined;
   threads?: StampThreads | undefined;
+  /** Stands in for `known`. It is called once the other threads have work to do meanwhile. */
+  readSaved?: (() => Snapshot | undefined) | undefined;
 }
 
 const SLICE_MS = 8;
@@ -75,7 +77,7 @@ function removeUnlisted(entries: Entries, { files, others }: Layout, earlier: La
 export async function scanTree(
   root: string,
   known?: Snapshot,
-  { signal, threads }: ScanOptions = {},
+  { signal, threads, readSaved }: ScanOptions = {},
 ): Promise<Snapshot> {
   const pace = pacer(signal);
   const layout = await layOut(root, known?.scanned?.layout, (pathCount) => {
@@ -83,8 +85,8 @@ export async function scanTree(
     return pace();
   });
   const { files, others, ignored } = layout;
-  const quickLook = stampFiles(root, files, !known, threads);
-  const earlier = (known?.scanned ?? known)?.entries.copy();
+  const quickLook = stampFiles(root, files, !known && !readSaved, threads);
+  const earlier = (known?.scanned ?? known ?? readSaved?.())?.entries.copy();
   const renewed = new Map<string, StampedState>();
   for (const path of others) {
     const was = earlier?.get(path);

@@ -1,4 +1,5 @@
 /** Scans the tree just before each command. The first, slow reading of every file is done while the model thinks. */
+import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { readTree, type SavedTree } from './checkpoint-baseline.ts';
 import { isLeftOut, type Snapshot, scanTree } from './checkpoint-scan.ts';
@@ -42,12 +43,19 @@ export class TreeWatcher {
     this.#latest = tree;
   }
 
+  /** `undefined` where no earlier run has left a baseline. */
+  #cacheReader(): (() => SavedTree | undefined) | undefined {
+    const folder = this.#cacheFolder;
+    if (!folder || !existsSync(folder)) return undefined;
+    return () => {
+      this.cached ??= readTree(folder);
+      return this.cached;
+    };
+  }
+
   async #scan(): Promise<Snapshot> {
-    if (!this.#latest && this.#cacheFolder) this.cached ??= readTree(this.#cacheFolder);
-    this.#scanning = scanTree(this.#root, this.#latest ?? this.cached, {
-      signal: this.#closing.signal,
-      threads: this.threads,
-    });
+    const options = { signal: this.#closing.signal, threads: this.threads, readSaved: this.#cacheReader() };
+    this.#scanning = scanTree(this.#root, this.#latest, options);
     try {
       this.#latest = await this.#scanning;
       return this.#latest;
