@@ -1,7 +1,9 @@
 /** Looks at the whole tree, and tells what differs between two looks. It stores nothing. */
 
-import type { Dirent } from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
+import { Entries } from './checkpoint-entries.ts';
+import { areSameLists, type Layout, layOut } from './checkpoint-folders.ts';
+import { type StampThreads, stampFiles } from './checkpoint-stamps.ts';
 import {
   ABSENT,
   asFile,
@@ -14,23 +16,33 @@ import {
   stateReader,
   UNREADABLE,
 } from './checkpoint-state.ts';
-import { statOf } from './checkpoint-store.ts';
-import { formatCount } from './core-text.ts';
-import { isByproduct } from './eco-generated.ts';
 import { parentsOf } from './sys-path.ts';
-import { type Listing, MAX_ENTRIES, readBranch, startBranch } from './workspace-walk.ts';
 
 export interface Snapshot {
-  /** What is at each root-relative path. */
-  entries: Map<string, StampedState>;
+  entries: Entries;
   /** The top-most paths that were there and were not looked at. */
   ignored: Set<string>;
+  /** What the scan itself found, before anything was added to `entries`. A tree that was read from the disk has none. */
+  scanned?: Scanned;
+}
+
+interface Scanned {
+  layout: Layout;
+  entries: Entries;
+  /** The entries of the layout's files, in the same order. */
+  ofFiles: StampedState[];
+}
+
+export interface ScanOptions {
+  signal?: AbortSignal | undefined;
+  threads?: StampThreads | undefined;
+  /** Stands in for `known`. It is called once the other threads have work to do meanwhile. */
+  readSaved?: (() => Snapshot | undefined) | undefined;
 }
 
 const SLICE_MS = 8;
-/** The root, or a folder at most two levels below it. */
-const NEAR_ROOT = /^(?:[^/]+\/){0,2}$/;
-const MAX_IGNORED_BYTES = 1_000_000;
+/** Asking the clock after each unchanged file would take a share of the scan. */
+const FILES_PER_PACE = 64;
 
 /**
  * Lets signals and replies through during long work: call the result often, and await what it gives. That throws once
@@ -46,52 +58,61 @@ export function pacer(signal?: AbortSignal): () => Promise<void> | undefined {
   return () => (Date.now() - sliceStart < SLICE_MS ? undefined : pause());
 }
 
-/** A small ignored file near the root, such as `.env`, may be the only copy of something that a person wrote. */
-function mayBeHandWritten(root: string, prefix: string, entry: Dirent): boolean {
-  if (entry.isDirectory() || !NEAR_ROOT.test(prefix) || isByproduct(entry.name)) return false;
-  return (statOf(root, prefix + entry.name)?.size ?? 0) <= MAX_IGNORED_BYTES;
+function lookAtListed(root: string, path: string, known: StampedState | undefined): StampedState {
+  const entry = look(`${root}/${path}`, known);
+  return entry === NOTHING && path.includes(NOT_UTF8) ? UNREADABLE : entry;
 }
 
-/** `known` saves reading the files whose stamps it holds. Throws past `MAX_ENTRIES`. */
-export async function scanTree(root: string, known?: Snapshot, signal?: AbortSignal): Promise<Snapshot> {
-  const entries = new Map<string, StampedState>();
-  const ignored = new Set<string>();
+/** `entries` holds every path of the layout, and what is left of the `earlier` one. */
+function removeUnlisted(entries: Entries, { files, others }: Layout, earlier: Layout | undefined): void {
+  if (files === earlier?.files && areSameLists(others, earlier.others)) return;
+  const paths = files.concat(others);
+  // Names that are not UTF-8 can come out alike, and then counting proves nothing.
+  if (entries.size === paths.length && !paths.some((path) => path.includes(NOT_UTF8))) return;
+  const listed = new Set(paths);
+  for (const [path] of entries) if (!listed.has(path)) entries.set(path, undefined);
+}
+
+/** Takes every file's stamp. `known` saves reading the files and folders whose stamps it holds. Throws past `MAX_ENTRIES`. */
+export async function scanTree(
+  root: string,
+  known?: Snapshot,
+  { signal, threads, readSaved }: ScanOptions = {},
+): Promise<Snapshot> {
   const pace = pacer(signal);
-  const add = (path: string): void => {
-    entries.set(path, look(`${root}/${path}`, known?.entries.get(path)));
-  };
-  const queue = [startBranch(root)];
-  for (const branch of queue) {
-    const { prefix } = branch;
-    const folder = prefix.slice(0, -1);
-    let listing: Listing | undefined;
-    try {
-      listing = readBranch(root, branch);
-      if (folder && listing) add(folder);
-    } catch (error) {
-      if (!folder) throw error;
-      add(folder);
-    }
-    if (!listing) {
-      ignored.add(folder);
-      continue;
-    }
-    for (const name of listing.files.concat(listing.links)) {
-      const path = prefix + name;
-      add(path);
-      if (name.includes(NOT_UTF8) && entries.get(path) === NOTHING) entries.set(path, UNREADABLE);
-      // Awaiting for every file would slow the scan, even with nothing to wait for.
-      const pause = pace();
-      if (pause) await pause;
-    }
-    for (const entry of listing.ignored) {
-      if (mayBeHandWritten(root, prefix, entry)) add(prefix + entry.name);
-      else ignored.add(prefix + entry.name);
-    }
-    for (const next of listing.branches) queue.push(next);
-    if (entries.size > MAX_ENTRIES) throw new Error(`the workspace has over ${formatCount(MAX_ENTRIES)} files`);
+  const layout = await layOut(root, known?.scanned?.layout, (pathCount) => {
+    threads?.expect(pathCount);
+    return pace();
+  });
+  const { files, others, ignored } = layout;
+  const quickLook = stampFiles(root, files, !known && !readSaved, threads);
+  const earlier = (known?.scanned ?? known ?? readSaved?.())?.entries.copy();
+  const renewed = new Map<string, StampedState>();
+  for (const path of others) {
+    const was = earlier?.get(path);
+    const entry = lookAtListed(root, path, was);
+    if (entry !== was) renewed.set(path, entry);
+    // Awaiting for every path would slow the scan, even with nothing to wait for.
+    const pause = pace();
+    if (pause) await pause;
   }
-  return { entries, ignored };
+  // Finding each path in a map would add a tenth to the scan.
+  const inSameOrder = known?.scanned?.layout.files === files ? known.scanned.ofFiles : undefined;
+  const ofFiles: StampedState[] = [];
+  for (let index = 0; index < files.length; index++) {
+    const path = files[index] as string;
+    const was = inSameOrder?.[index] ?? earlier?.get(path);
+    const quick = quickLook(index, was);
+    const entry = quick ?? lookAtListed(root, path, was);
+    if (entry !== was) renewed.set(path, entry);
+    ofFiles.push(entry);
+    const pause = (!quick || index % FILES_PER_PACE === 0) && pace();
+    if (pause) await pause;
+  }
+  if (earlier) for (const [path, entry] of renewed) earlier.set(path, entry);
+  const entries = earlier ?? new Entries(renewed);
+  removeUnlisted(entries, layout, known?.scanned?.layout);
+  return { entries: entries.copy(), ignored, scanned: { layout, entries, ofFiles } };
 }
 
 /** Whether the scan passed over this path, or a folder above it. */
@@ -103,12 +124,17 @@ export function isLeftOut({ ignored }: Snapshot, path: string): boolean {
  * Scans again, and gives what differs from `before`. A path that a new ignore rule hides is looked up by name, and one
  * that an old rule hid is not new.
  */
-export async function compareTree(root: string, before: Snapshot): Promise<{ after: Snapshot; changes: PathChange[] }> {
-  const after = await scanTree(root, before);
-  for (const path of before.entries.keys())
-    if (!after.entries.has(path)) lookInto(after.entries, root, path, before.entries);
+export async function compareTree(
+  root: string,
+  before: Snapshot,
+  threads?: StampThreads,
+): Promise<{ after: Snapshot; changes: PathChange[] }> {
+  const after = await scanTree(root, before, { threads });
+  const { renewed, gone } = after.entries.since(before.entries);
+  for (const path of gone) lookInto(after.entries, root, path, before.entries);
   const changes: PathChange[] = [];
-  for (const [path, { state }] of after.entries) {
+  for (const path of [...renewed.keys(), ...gone].sort()) {
+    const { state } = after.entries.get(path) ?? NOTHING;
     const earlier = before.entries.get(path);
     if (!earlier && isLeftOut(before, path)) continue;
     const earlierState = earlier?.state ?? ABSENT;
@@ -134,14 +160,11 @@ export function changedAt(path: string, before: Snapshot, after: Snapshot): numb
 /** The files and links that differ between two scans, by the same rules as `compareTree`. */
 export function differingFiles(root: string, before: Snapshot, after: Snapshot): string[] {
   const stateAt = stateReader(root);
-  const differing: string[] = [];
-  for (const [path, { state }] of before.entries) {
+  const { renewed, gone } = after.entries.since(before.entries);
+  return [...renewed.keys(), ...gone].sort().filter((path) => {
+    const earlier = before.entries.get(path);
+    if (!earlier && isLeftOut(before, path)) return false;
     const now = after.entries.get(path)?.state ?? stateAt(path);
-    if (now !== state && asFile(now) !== asFile(state)) differing.push(path);
-  }
-  for (const [path, { state }] of after.entries) {
-    const isNew = !before.entries.has(path) && asFile(state) !== ABSENT && !isLeftOut(before, path);
-    if (isNew) differing.push(path);
-  }
-  return differing;
+    return asFile(now) !== asFile(earlier?.state ?? ABSENT);
+  });
 }

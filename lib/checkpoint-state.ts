@@ -80,10 +80,13 @@ function readState(absolute: string, stats: Stats, maxBytes: number): State {
   return `unsaved ${stats.size}:${stats.mtimeMs}`;
 }
 
-/** A second write within one tick of the file system's clock leaves the stamp as it is. Round times mean long ticks. */
-function isWithinOneTick(ctimeMs: number): boolean {
+/**
+ * The `ctimeMs` to keep for what is read after `now`. A second write within one tick of the file system's clock leaves the
+ * stamp as it is. Round times mean long ticks.
+ */
+export function trustedCtime(ctimeMs: number, now = Date.now()): number {
   const tickMs = ctimeMs % 10 === 0 ? 2500 : 25;
-  return Date.now() - ctimeMs < tickMs;
+  return now - ctimeMs < tickMs ? -ctimeMs : ctimeMs;
 }
 
 const IF_THERE = { throwIfNoEntry: false };
@@ -96,7 +99,7 @@ export function look(absolute: string, known?: StampedState, maxBytes = MAX_FILE
     const { size, mtimeMs, ctimeMs, ino: inode } = stats;
     if (known?.ctimeMs === ctimeMs && known.mtimeMs === mtimeMs && known.size === size && known.inode === inode)
       return known;
-    const trustedCtimeMs = isWithinOneTick(ctimeMs) ? -ctimeMs : ctimeMs;
+    const trustedCtimeMs = trustedCtime(ctimeMs);
     return { state: readState(absolute, stats, maxBytes), size, mtimeMs, ctimeMs: trustedCtimeMs, inode };
   } catch (error) {
     if (errorCode(error) === 'ENOTDIR') return NOTHING;
@@ -104,13 +107,13 @@ export function look(absolute: string, known?: StampedState, maxBytes = MAX_FILE
   }
 }
 
+interface StateMap {
+  get(path: string): StampedState | undefined;
+  set(path: string, entry: StampedState): void;
+}
+
 /** Adds a root-relative path and its folders to `seen`, and gives its state. What lies beyond a link or a file is absent. */
-export function lookInto(
-  seen: Map<string, StampedState>,
-  root: string,
-  path: string,
-  known?: ReadonlyMap<string, StampedState>,
-): State {
+export function lookInto(seen: StateMap, root: string, path: string, known?: Pick<StateMap, 'get'>): State {
   let state = NEW_FOLDER;
   for (const each of [...parentsOf(path), path]) {
     let entry = seen.get(each);
