@@ -149,7 +149,11 @@ test('a refused command, an edit in ask mode and a plan each ask for permission'
 
 test('cancel ends a turn, even one that waits on a question, and the session goes on', needsSdk, async (t) => {
   const never = () => new Promise(() => {});
-  const zed = await editor(t, [never, run('echo $HOME'), 'Here.'], { choose: never });
+  const zed = await editor(
+    t,
+    [never, call('run_command', { command: 'echo $HOME', access: 'outside', reason: 'To look.' }), 'Here.'],
+    { choose: never },
+  );
   const sessionId = await zed.open();
   for (const reached of [() => zed.requests.length === 1, () => zed.questions.length === 1]) {
     const turn = zed.prompt(sessionId, 'work');

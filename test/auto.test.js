@@ -79,7 +79,7 @@ test('with no check it exits 2, and asks no model', async () => {
   const { code, stderr, requests, cwd } = await auto({ 'a.js': '' }, ['Done.']);
   assert.deepEqual([code, requests.length, existsSync(join(cwd, '.acuvo'))], [2, 0, false]);
   assert.match(stderr, /acuvo: .*no check.*--check/);
-  const refused = await auto({ 'a.js': '', ...config({ check: 'sh test.sh' }) }, ['Done.']);
+  const refused = await auto({ 'a.js': '', ...config({ check: 'sh test.sh' }) }, ['Done.'], { args: ['--no-shell'] });
   assert.deepEqual([refused.code, refused.requests.length], [2, 0]);
   assert.match(refused.json.error, /no check that it can use.*sh test\.sh/s);
   assert.match((await auto(files, [], { args: ['--max-rounds', '1'] })).json.error, /--max-rounds 1/);
@@ -135,7 +135,7 @@ test('the time limit stops a request or a command in flight', async () => {
   }
 });
 
-test('the shell, commits, pushes, background processes and the REPL are hidden and refused', async () => {
+test('commits, pushes, background processes and the REPL are hidden and refused, and the shell is sealed', async () => {
   const barred = together(
     call('git_commit', { message: 'm', paths: ['add.js'] }),
     call('git_push'),
@@ -143,14 +143,14 @@ test('the shell, commits, pushes, background processes and the REPL are hidden a
     call('repl', { code: '1' }),
   );
   const opened = together(...['git', 'web', 'process', 'js'].map((group) => call('open_tools', { group })));
-  const cwd = folder(oneFault);
+  const cwd = folder({ ...oneFault, '.env': 'A=1\n' });
   git(cwd, 'init');
   const env = {
     ACUVO_HOME: folder({ 'config.json': { shell: true } }),
     ACUVO_ALLOW_PUSH: '1',
     ACUVO_ALLOW_COMMANDS: 'git',
   };
-  const commands = together(run('echo 1 > made.txt'), run('git commit --allow-empty -m x'));
+  const commands = together(run('cat .env'), run('git commit --allow-empty -m x'));
   const { code, json, requests } = await auto({}, [opened, barred, commands, ...solve], { cwd, env });
   const offered = requests.at(-1).body.tools.map((tool) => tool.function.name);
   assert.deepEqual(
@@ -159,10 +159,11 @@ test('the shell, commits, pushes, background processes and the REPL are hidden a
   );
   assert.deepEqual(
     json.refusals.map(({ tool }) => tool),
-    ['open_tools', 'open_tools', 'git_commit', 'git_push', 'start_process', 'repl', 'run_command', 'run_command'],
+    ['open_tools', 'open_tools', 'git_commit', 'git_push', 'start_process', 'repl'],
   );
   for (const { error } of json.refusals.slice(2, 6)) assert.match(error, /--auto/);
-  assert.deepEqual([code, existsSync(join(cwd, 'made.txt'))], [0, false]);
+  assert.match(requests[3].raw, /Acuvo hides env.*\.git is read-only/);
+  assert.equal(code, 0);
 });
 
 test('MCP tools, memory and questions are barred, and skills are not', () => {
@@ -191,9 +192,12 @@ test('a command that was approved in a session is not approved here', async () =
   const env = { ACUVO_HOME: folder() };
   const command = 'echo 1 > made.txt';
   assert.ok(storeApproval(cwd, command, env).ok);
-  const { json } = await auto({}, [run(command), ...solve], { cwd, env });
+  const { json } = await auto({}, [run(command), ...solve], { cwd, env, args: ['--no-shell'] });
   assert.deepEqual([json.refusals.length, existsSync(join(cwd, 'made.txt'))], [1, false]);
-  assert.equal((await scripted({}, [run(command), 'Done.'], { cwd, env })).read('made.txt'), '1\n');
+  assert.equal(
+    (await scripted({}, [run(command), 'Done.'], { cwd, env, args: ['--no-shell'] })).read('made.txt'),
+    '1\n',
+  );
 });
 
 test('a final check that fails is handed back as the next turn', async () => {

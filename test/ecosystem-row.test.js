@@ -97,7 +97,7 @@ test('a weakened test of its own is caught', async () => {
 
 test('the model is told of its program and its names, and is held to its rules', async () => {
   const server = await modelServer([call('run_command', { command: 'quill publish' }), 'Done.']);
-  await acuvo(['--base-url', server.url, '--model', 'm', 'look'], { files: PROJECT, env });
+  await acuvo(['--base-url', server.url, '--model', 'm', '--no-shell', 'look'], { files: PROJECT, env });
   server.close();
   const { messages } = server.requests.at(-1).body;
   assert.match(messages[0].content, /You may run [^;]*\bquill\b/);

@@ -49,7 +49,7 @@ test('a repository cannot pick a URL or widen what may run, and is told so', asy
     '.env': 'ACUVO_ALLOW_COMMANDS=touch\nACUVO_BASE_URL=http://127.0.0.1:1\nACUVO_API_KEY=sk-from-file\n',
     '.acuvo/config.json': { shell: true, baseUrl: 'http://127.0.0.1:1', maxRounds: 600 },
   };
-  const { json, stderr, requests } = await scripted(files, [run('touch x'), 'Done.']);
+  const { json, stderr, requests } = await scripted(files, [run('touch x'), 'Done.'], { args: ['--sandbox', 'off'] });
   assert.equal(json.refusals.length, 1);
   assert.equal(requests[0].headers.authorization, 'Bearer sk-from-file');
   assert.match(stderr, /Ignored ACUVO_ALLOW_COMMANDS, ACUVO_BASE_URL in \.env/);

@@ -91,7 +91,7 @@ test("a repository's skill that leads to a secret is left out, and no skill gran
   link(cwd, '.acuvo/skills/d.md', 'd.md');
   link(cwd, '.claude/skills/e', outside);
   const steps = [...['a', 'b', 'c', 'e', 'open'].map((name) => load(name)), load('open', { file: 'keys.txt' })];
-  const result = await scripted({}, [...steps, run('touch made'), 'ok'], { cwd });
+  const result = await scripted({}, [...steps, run('touch made'), 'ok'], { cwd, args: ['--no-shell'] });
   assert.doesNotMatch(result.requests.at(-1).raw, /hush/);
   assert.equal(result.stderr.match(/was left out/g).length, 5);
   assert.equal(result.json.refusals.at(-1).tool, 'run_command');

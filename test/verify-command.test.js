@@ -50,7 +50,7 @@ test('a stored command goes through the validator', async () => {
     checks: [{ command: 'touch ran', passed: true }],
   };
   const cwd = folder({ '.acuvo/audit/2026-01-01.jsonl': JSON.stringify(line) });
-  assert.equal((await verify(cwd)).code, 1);
+  assert.equal((await verify(cwd, '--no-shell')).code, 1);
   assert.deepEqual(treeOf(cwd, ['.acuvo']), {});
 });
 
