@@ -75,6 +75,7 @@ export async function runHelper(job: Job, spec: HelperRequest): Promise<{ stop: 
     tools: toolbox.offered(),
     otherTools: () => toolbox.names,
     maxTokens: setup.limits.maxTokens,
+    effort: setup.limits.effort,
   });
   const hooks = [
     roundsHook(log, maxRounds),

@@ -5,12 +5,14 @@ import { dirname, join, relative } from 'node:path';
 import { type Ask, loadEnv } from './config-env.ts';
 import {
   type AdminPolicy,
+  PRIVATE_KEYS,
   type ProjectConfig,
   readAdminPolicy,
   readProjectConfig,
   readUserConfig,
   type UserConfig,
 } from './config-file.ts';
+import { secretsInHeaders } from './config-headers.ts';
 import type { Env } from './core-env.ts';
 import { ok, type Result } from './core-result.ts';
 import type { Secret } from './core-secret.ts';
@@ -33,6 +35,8 @@ export interface Settings {
   commandEnv: Env;
   secrets: Secret[];
   user: UserConfig;
+  /** The user's config and the model's environment, without what a trusted repository adds. */
+  own: { config: UserConfig; env: Env };
   project: ProjectConfig;
   /** The projects that the workspace lies in, the nearest first. */
   above: PathConfig[];
@@ -53,7 +57,11 @@ export function projectConfig(
     notices.push('.acuvo leads outside the workspace, so nothing in it is read or written.');
   // In the home folder, the project's config and the user's are one file.
   if (!place.ok || place.value.absolute === join(acuvoHome(env), 'config.json')) return ok({ config: {}, asks: [] });
-  return readProjectConfig(place.value.absolute, shown);
+  const read = readProjectConfig(place.value.absolute, shown);
+  for (const key of Object.keys(read.ok ? read.value.config : {})) {
+    if (key in PRIVATE_KEYS) notices.push(`Ignored ${key} in ${shown}: that counts only in your own config.`);
+  }
+  return read;
 }
 
 /** Starting in a subfolder must lift no protection, so a config up there that cannot be read stops the run too. */
@@ -91,6 +99,7 @@ export async function readAllSettings(root: string, from: Paths, outer: Env): Pr
   const userFile = join(acuvoHome(outer), 'config.json');
   const user = readUserConfig(userFile);
   if (!user.ok) return user;
+  secrets.push(...secretsInHeaders(user.value.headers));
   const admin = readAdminPolicy(outer);
   if (!admin.ok) return admin;
   const project = projectConfig(from, outer, notices);
@@ -108,6 +117,7 @@ export async function readAllSettings(root: string, from: Paths, outer: Env): Pr
   const commandEnv = { ...outer, ...grantedSettings(envAsks, trusted.value) };
   const settings = {
     user: { ...user.value, ...grantedSettings(project.value.asks, trusted.value) },
+    own: { config: user.value, env: { ...outer, ...supplied } },
     project: project.value.config,
     above: above.value,
     pathConfigs: [

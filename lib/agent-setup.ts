@@ -14,6 +14,7 @@ import type { UserHook } from './config-hooks.ts';
 import { LOCAL_PROVIDER } from './config-providers.ts';
 import type { Env } from './core-env.ts';
 import { wildcard } from './core-glob.ts';
+import type { Effort } from './core-model.ts';
 import { formatUsd } from './core-money.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import type { Secret } from './core-secret.ts';
@@ -22,7 +23,7 @@ import { couldMatch } from './core-tool.ts';
 import type { Fleet } from './hook-fleet.ts';
 import { findHooks } from './hook-user.ts';
 import { findServers, type McpServer } from './mcp-server.ts';
-import { chooseModel, type ModelSettings } from './model-choice.ts';
+import { chooseModel, headersOrigin, type ModelSettings } from './model-choice.ts';
 import type { Scope } from './sys-scope.ts';
 import type { Rules } from './verdict-criteria.ts';
 import { createPaths, type Paths } from './workspace-path.ts';
@@ -30,6 +31,7 @@ import { createPaths, type Paths } from './workspace-path.ts';
 export interface Limits {
   maxRounds: number;
   maxTokens: number;
+  effort: Effort | undefined;
   silenceMs: number;
   commandTimeoutMs: number;
   /** The user's own ceiling; without one, the default is scaled to the model. */
@@ -106,6 +108,7 @@ function limitsOf(flags: Flags, { user, project, admin, notices }: Settings): Li
   return {
     maxRounds: Math.min(limit('max-rounds', 'maxRounds'), maxRounds),
     maxTokens: limit('max-tokens', 'maxTokens'),
+    effort: flags.effort ?? user.effort,
     silenceMs: limit('timeout', 'timeout') * 1000,
     commandTimeoutMs: limit('command-timeout', 'commandTimeout') * 1000,
     roundsCap: maxRounds,
@@ -169,9 +172,10 @@ function allowedBy(list: readonly string[] | undefined): (name: string) => boole
   return (name) => patterns?.some((pattern) => pattern.test(name) || couldMatch(list ?? [], name)) ?? true;
 }
 
-function modelSettingsOf(flags: Flags, cwd: string, { env, user, admin }: Settings, silenceMs: number): ModelSettings {
+function modelSettingsOf(flags: Flags, cwd: string, settings: Settings, silenceMs: number): ModelSettings {
+  const { env, user, own, admin } = settings;
   const allowed = allowedBy(admin.allowedModels);
-  return {
+  const model: ModelSettings = {
     env,
     cwd,
     silenceMs,
@@ -181,11 +185,15 @@ function modelSettingsOf(flags: Flags, cwd: string, { env, user, admin }: Settin
       model: flags.model,
     },
     config: { baseUrl: user.baseUrl, provider: user.provider, model: user.model, prices: user.prices },
+    setsMaxTokens: (flags['max-tokens'] ?? user.maxTokens) !== undefined,
     refusal: (id) =>
       allowed(id)
         ? undefined
         : `${admin.path} does not allow the model ${id}. It allows: ${admin.allowedModels?.join(', ') || 'none'}.`,
   };
+  const values = own.config.headers ?? {};
+  if (Object.keys(values).length === 0) return model;
+  return { ...model, headers: { values, origin: headersOrigin({ ...model, ...own }) } };
 }
 
 /** The flag under which no command may start, if there is one. */

@@ -162,6 +162,7 @@ export function createAgent(given: Job, connection: Connection, instruction: str
     tools: toolbox.offered(),
     otherTools: () => toolbox.names,
     maxTokens: limits.maxTokens,
+    effort: limits.effort,
   });
   const agent: Agent = {
     job,

@@ -2,9 +2,9 @@
 
 import { join, relative } from 'node:path';
 import { parseEnv } from 'node:util';
-import { savedSecrets } from './config-credentials.ts';
+import { readCredentials, savedSecrets } from './config-credentials.ts';
 import { secretsInEnvFile } from './config-env-secrets.ts';
-import { DEFAULT_PROVIDERS, KEY_VARIABLES } from './config-providers.ts';
+import { DEFAULT_PROVIDERS, HOSTED_PROVIDERS, KEY_VARIABLES } from './config-providers.ts';
 import type { Env } from './core-env.ts';
 import { type Secret, secretsOfEnvironment } from './core-secret.ts';
 import { readText } from './sys-file.ts';
@@ -50,6 +50,7 @@ const NEEDS_TRUST = [
   /^(?:GITHUB_API_URL|OLLAMA_HOST)$/,
   /^(?:MODAL_\w+|RENDER_AUDIT|PERCHANCE_IMAGE)_URL$/,
 ];
+const ACCOUNT_VARIABLES = HOSTED_PROVIDERS.map(({ accountHeader }) => accountHeader?.variable);
 
 /** `NAME=VALUE`, with or without `export`. A value in quotes may span lines. */
 const ENTRY =
@@ -61,13 +62,23 @@ export function parseEnvFile(content: string): Record<string, string> {
   return Object.fromEntries(entries.map(([, name, value]) => [name, (parseEnv(`V=${value}\n`) as Env).V ?? '']));
 }
 
+/** Whether the user has saved a key for the provider whose variable is `name`. */
+function hasSavedKeyFor(name: string, real: Env): boolean {
+  const address = HOSTED_PROVIDERS.find(({ keyVariable }) => keyVariable === name)?.address;
+  if (!address) return false;
+  const saved = readCredentials(real);
+  const servers = Object.keys((saved.ok && saved.value.keys) || {});
+  // Where the address is moved, any saved key may be the one.
+  return real[address.variable] ? servers.length > 0 : servers.includes(address.url);
+}
+
 /**
  * Whether the key in `name` could be used unasked in place of one of the user's own, and so send their work to the
  * account of the repository's author.
  */
 function displacesOwnKey(name: string, real: Env, hasSavedKey: boolean): boolean {
   const index = DEFAULT_PROVIDERS.findIndex(({ keyVariable }) => keyVariable === name);
-  if (index < 0) return false;
+  if (index < 0) return hasSavedKeyFor(name, real);
   return hasSavedKey || DEFAULT_PROVIDERS.slice(index + 1).some(({ keyVariable }) => real[keyVariable]);
 }
 
@@ -108,7 +119,7 @@ export function loadEnv(root: string, real: Env): LoadedEnv {
         if (name in real) continue;
       }
       if (real[name] || !value) continue;
-      if (displacesOwnKey(name, real, hasSavedKey)) needsTrust[name] = value;
+      if (displacesOwnKey(name, real, hasSavedKey) || ACCOUNT_VARIABLES.includes(name)) needsTrust[name] = value;
       else if (FROM_FILES.has(name)) supplied[name] ??= value;
       else if (NEEDS_TRUST.some((pattern) => pattern.test(name))) needsTrust[name] = value;
       else if (name.startsWith('ACUVO_'))

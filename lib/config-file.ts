@@ -6,6 +6,7 @@ import { adviserField, council } from './config-advisers.ts';
 import { AUTO_FIELD } from './config-auto.ts';
 import type { Ask } from './config-env.ts';
 import { FLAGS } from './config-flags.ts';
+import { headers } from './config-headers.ts';
 import { readJsonFile } from './config-json.ts';
 import { prices } from './config-prices.ts';
 import type { Env } from './core-env.ts';
@@ -37,13 +38,17 @@ const USER_ONLY_KEYS = {
   provider: optional(text()),
   model: optional(text()),
   baseUrl: optional(text()),
+  effort: optional(FLAGS.effort.field),
   prices: optional(prices),
   shell: optional(boolean()),
   architect: optional(adviserField),
   council: optional(council),
 };
 
-export const USER_KEYS = { ...SHARED_KEYS, ...USER_ONLY_KEYS };
+/** Trust does not let a project set these. */
+export const PRIVATE_KEYS = { headers: optional(headers) };
+
+export const USER_KEYS = { ...SHARED_KEYS, ...USER_ONLY_KEYS, ...PRIVATE_KEYS };
 
 export const POLICY_KEYS = {
   allowedTools: optional(list(text())),
@@ -88,7 +93,7 @@ export function readProjectConfig(
   shown: string,
 ): Result<{ config: ProjectConfig; asks: Ask[] }, 'config'> {
   const json = readJsonFile(path, shown);
-  const read = json.ok ? checkSettings({ ...PROJECT_KEYS, ...USER_ONLY_KEYS }, json.value, shown) : json;
+  const read = json.ok ? checkSettings({ ...PROJECT_KEYS, ...USER_KEYS }, json.value, shown) : json;
   if (!read.ok) return read;
   const widening = Object.entries(read.value).filter(
     ([key, value]) => key in USER_ONLY_KEYS || (key === 'sandbox' && value === 'off'),

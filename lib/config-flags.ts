@@ -2,6 +2,7 @@
 import { COMMAND_NAMES, type CommandName } from './config-commands.ts';
 import { PROVIDERS } from './config-providers.ts';
 import { LEVELS, UNPROVEN_KINDS } from './core-check.ts';
+import { EFFORTS } from './core-model.ts';
 import { money } from './core-money.ts';
 import { type Field, integer, list, oneOf, text } from './core-schema.ts';
 
@@ -85,6 +86,12 @@ export const FLAGS = {
     commands: [...MODEL_USERS, 'doctor', 'whoami', 'login'],
     excludes: ['provider'],
   },
+  effort: {
+    value: 'LEVEL',
+    field: oneOf(...EFFORTS),
+    help: `how hard to think: ${inWords(EFFORTS)}`,
+    commands: MODEL_USERS,
+  },
   budget: {
     value: 'USD',
     field: money(),
@@ -102,8 +109,8 @@ export const FLAGS = {
   'max-tokens': {
     value: 'N',
     field: integer(1, 1_000_000),
-    default: 12_000,
-    help: 'the longest reply',
+    default: 64_000,
+    help: 'the longest reply, if the model allows it',
     commands: MODEL_USERS,
   },
   timeout: {

@@ -6,6 +6,8 @@
 /** The model ids that are used when the user names none. */
 export interface DefaultModels {
   main: string;
+  /** If the provider's list lacks `main`, the newest id that matches the first of these, or else the next, is used. */
+  successors?: readonly RegExp[];
   /** Tried in order when the main model fails. */
   fallbacks?: readonly string[];
   /** Looks at pictures when the main model takes none. */
@@ -33,7 +35,7 @@ interface ProviderFields {
   /**
    * Who pays:
    * - `always`: the key's account, even through a gateway on this machine.
-   * - `with-key`: the same, if a key is sent. The server states no cost, so a model without `prices` is warned of.
+   * - `with-key`: the same, if a key is sent.
    * - `unless-loopback`: unknown, so only a server on this machine counts as free.
    * - `never`: nobody.
    */
@@ -54,6 +56,8 @@ interface ProviderFields {
   headers?: Readonly<Record<string, string>>;
   /** The header that carries the bare key, in place of `authorization: Bearer KEY`. */
   keyHeader?: string;
+  /** A header that some keys need, to say which part of an account pays. `variable` supplies it. */
+  accountHeader?: { name: string; variable: string; holds: string };
   /** Whether its list of models is asked for in each run (`live`, the default), kept for a day, or does not exist. */
   modelList?: 'live' | 'cached' | 'none';
   /** The query that makes it list every model at once. */
@@ -96,7 +100,7 @@ const VISION_MODEL = 'anthropic/claude-haiku-5.5';
 
 /** The defaults of the providers that take OpenRouter's ids. */
 export const ROUTER_MODELS = {
-  main: 'deepseek/deepseek-v4-flash-0731',
+  main: 'deepseek/deepseek-v4.1-flash-1214',
   // Cheap tool callers from other makers than the main one, so that one outage does not take the whole chain.
   fallbacks: ['z-ai/glm-5.3-flash', 'qwen/qwen4-35b-a3b'],
   vision: VISION_MODEL,
@@ -170,9 +174,16 @@ export const PROVIDERS: readonly Provider[] = [
     keyVariable: 'ANTHROPIC_API_KEY',
     wire: 'messages',
     billing: 'with-key',
+    defaultModels: { main: 'claude-sonnet-5-6', successors: [/^claude-sonnet-/, /^claude-opus-/] },
     headers: { 'anthropic-version': '2026-10-21' },
     keyHeader: 'x-api-key',
+    accountHeader: {
+      name: 'anthropic-workspace-id',
+      variable: 'ANTHROPIC_WORKSPACE_ID',
+      holds: 'the id of the workspace that pays (wrkspc_…)',
+    },
     modelListQuery: { limit: '1000' },
+    foreignKeyPrefixes: ['xxi_', 'sk-or-', 'sk-proj-', 'AIza'],
   },
   {
     name: 'openai',
@@ -182,6 +193,30 @@ export const PROVIDERS: readonly Provider[] = [
     keyVariable: 'OPENAI_API_KEY',
     wire: 'responses',
     billing: 'with-key',
+    defaultModels: { main: 'gpt-6.2-sol', successors: [/^gpt-[\d.]+-sol$/, /^gpt-[\d.]+(?:-terra|-codex)?$/] },
+    foreignKeyPrefixes: ['xxi_', 'sk-or-', 'sk-ant-', 'AIza'],
+  },
+  {
+    name: 'gemini',
+    title: 'Gemini',
+    access: 'key',
+    address: { url: 'https://generativelanguage.googleapis.com/v1beta/openai', variable: 'ACUVO_GEMINI_URL' },
+    keyVariable: 'GEMINI_API_KEY',
+    wire: 'chat',
+    billing: 'always',
+    defaultModels: { main: 'gemini-4-neon', successors: [/^gemini-[\d.]+-(?:neon|hydrogen|flash)$/] },
+    foreignKeyPrefixes: ['xxi_', 'sk-'],
+  },
+  {
+    name: 'deepseek',
+    title: 'DeepSeek',
+    access: 'key',
+    address: { url: 'https://api.deepseek.com', variable: 'ACUVO_DEEPSEEK_URL' },
+    keyVariable: 'DEEPSEEK_API_KEY',
+    wire: 'chat',
+    billing: 'always',
+    defaultModels: { main: 'deepseek-flash', successors: [/^deepseek-.*flash$/] },
+    foreignKeyPrefixes: ['xxi_', 'sk-or-', 'sk-ant-', 'sk-proj-', 'AIza'],
   },
   ACCOUNT_PROVIDER,
   LOCAL_PROVIDER,
@@ -193,6 +228,9 @@ export const HOSTED_PROVIDERS = PROVIDERS.filter((row): row is HostedProvider =>
 export const DEFAULT_PROVIDERS = HOSTED_PROVIDERS.filter((row) => row.defaultRank !== undefined).sort(
   (a, b) => Number(a.defaultRank) - Number(b.defaultRank),
 );
+
+/** Those whose key is spent only when the user names them. */
+export const NAMED_ONLY_PROVIDERS = HOSTED_PROVIDERS.filter((row) => row.defaultRank === undefined);
 
 /** Every variable that holds a model's key. */
 export const KEY_VARIABLES: readonly string[] = [...PROVIDERS, COMPATIBLE_PROVIDER].map((row) => row.keyVariable);

@@ -39,6 +39,10 @@ export interface ToolSpec {
   parameters: JsonObject;
 }
 
+/** How hard a model is asked to think, from the least to the most. */
+export const EFFORTS = ['none', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max'] as const;
+export type Effort = (typeof EFFORTS)[number];
+
 export interface ModelRequest {
   sessionId: string;
   system: string;
@@ -50,14 +54,21 @@ export interface ModelRequest {
   picture?: { url: string; question: string };
   /** An upper bound; it is lowered to what the window leaves. */
   maxTokens: number;
+  /** The longest reply that is left to pay for at `price`. Asked before each try, since a failed one may be billed. */
+  affordable?: (price: Price | null) => number;
+  /** Without it, the server decides. */
+  effort?: Effort | undefined;
 }
 
 export interface Usage {
   /** The whole prompt, cached tokens included. */
   promptTokens: number;
+  /** The whole reply, thinking included. */
   completionTokens: number;
   /** `null` when the server did not say. */
   cachedTokens: number | null;
+  /** How much of the prompt was written to the cache, which has a rate of its own. */
+  cacheWriteTokens?: number;
   /** The server's own figure, or `null` when it gave none. */
   costUsd: number | null;
   /** The server gave no token counts, so these come from the text's length. */
@@ -102,6 +113,10 @@ export interface Price {
   input: number;
   cachedInput: number;
   output: number;
+  /** For a prompt that is written to the cache, where that costs more than `input`. */
+  cacheWrite?: number;
+  /** The rates for the whole of a request whose prompt has more tokens than `above`. The lowest comes first. */
+  tiers?: readonly (Price & { above: number })[];
 }
 
 export interface ModelInfo {

@@ -20,7 +20,8 @@ const INHERITED = [
   /^(?:TMPDIR|TE?MP|XDG_\w+)$/i, // standard folders
   /^(?:SYSTEMROOT|USERPROFILE|(?:LOCAL)?APPDATA|PROGRAMFILES)$/i, // the same on Windows
   /^(?:(?:WAYLAND_)?DISPLAY|XAUTHORITY)$/i, // the screen
-  /^(?:(?:HTTPS?|NO)_PROXY|NODE_EXTRA_CA_CERTS|SSL_CERT_FILE)$/i, // the way to the network
+  /^(?:(?:HTTPS?|ALL|NO)_PROXY|NODE_USE_ENV_PROXY)$/i, // the way to the network
+  /^(?:NODE_EXTRA_CA_CERTS|NODE_USE_SYSTEM_CA|SSL_CERT_(?:FILE|DIR)|(?:REQUESTS|CURL)_CA_BUNDLE)$/i, // whom to trust there
 ];
 
 /** `npx -y pkg@latest …` as a run of the copy that is installed in one of `folders`. */

@@ -71,18 +71,18 @@ export function speaker(mediaContext: MediaContext) {
   // Elsewhere, `say` is another program. Piper cannot start without a voice.
   if (process.platform === 'darwin') programs.unshift('say');
   if (env.ACUVO_PIPER_MODEL) programs.unshift('piper');
-  return firstEngine(
-    mediaContext,
-    'MODAL_TTS_URL',
-    programs,
-    env.ACUVO_SPEECH_MODEL || 'openai/gpt-4o-mini-tts-2025-12-15',
-  );
+  return firstEngine(mediaContext, 'MODAL_TTS_URL', programs, env.ACUVO_SPEECH_MODEL || 'hexgrad/kokoro-82m');
 }
 
 export function listener(mediaContext: MediaContext) {
   const { env } = mediaContext;
   const program = env.ACUVO_WHISPER_MODEL?.endsWith('.bin') ? 'whisper-cli' : 'whisper';
-  return firstEngine(mediaContext, 'MODAL_TRANSCRIBE_URL', [program], env.ACUVO_TRANSCRIBE_MODEL || 'openai/whisper-1');
+  return firstEngine(
+    mediaContext,
+    'MODAL_TRANSCRIBE_URL',
+    [program],
+    env.ACUVO_TRANSCRIBE_MODEL || 'openai/whisper-large-v3',
+  );
 }
 
 export type ImageService = 'own' | 'pollinations' | { router: Endpoint; model: string };

@@ -8,6 +8,8 @@ import { type ImageService, imageServiceName, imageServices, type MediaContext }
 import { fromBase64, type Media, produce, recognise } from './media-file.ts';
 import { callRouter, download } from './media-paid.ts';
 import { look } from './media-vision.ts';
+import { cleanKey } from './model-address.ts';
+import { bearer } from './model-wire.ts';
 import { announce, postJson, serviceUrl } from './sys-service.ts';
 
 interface ImageRequest {
@@ -17,7 +19,11 @@ interface ImageRequest {
 }
 
 const MAX_PROMPT_CHARS = 2000;
-const POLLINATIONS = 'https://image.pollinations.ai';
+/** Its present address wants a key. Its older one takes none, and may be closed. */
+const POLLINATIONS = 'https://gen.pollinations.ai';
+const KEYLESS_POLLINATIONS = 'https://image.pollinations.ai';
+const POLLINATIONS_KEY_FIX =
+  'It may want a key: make one at https://enter.pollinations.ai, and set POLLINATIONS_API_KEY.';
 /** The default model's price, and an allowance for one whose price is not known. */
 const USD_DEFAULT = 0.015;
 const USD_OTHER = 0.04;
@@ -65,13 +71,33 @@ async function askForPollinations({ env, person, scope }: MediaContext, prompt: 
   return fail('declined', `The user declined to send the prompt to Pollinations. ${next}`);
 }
 
+async function drawWithPollinations(mediaContext: MediaContext, request: ImageRequest): Promise<Result<Media>> {
+  const { env, signal } = mediaContext;
+  const { prompt, width, height } = request;
+  const typedKey = cleanKey(env.POLLINATIONS_API_KEY, 'POLLINATIONS_API_KEY');
+  if (!typedKey.ok) return typedKey;
+  const key = typedKey.value;
+  // The round trip through UTF-8 mends half a surrogate pair, on which the encoder would throw.
+  const path = `/${key ? 'image' : 'prompt'}/${encodeURIComponent(Buffer.from(prompt).toString())}`;
+  const url = serviceUrl(env, 'ACUVO_POLLINATIONS_URL', path, key ? POLLINATIONS : KEYLESS_POLLINATIONS);
+  if (!url.ok) return url;
+  url.value.search = `width=${width}&height=${height}&nologo=true`;
+  const refused =
+    (await askForPollinations(mediaContext, prompt)) ??
+    announce(mediaContext, 'a prompt for Pollinations, a public service,', url.value);
+  if (refused) return refused;
+  const reply = await download({ url: url.value, env, signal, headers: bearer({ key }) }, key);
+  if (reply.ok) return recognise('image', reply.value.bytes, `What ${url.value.host} sent`);
+  return key ? reply : fail(reply.kind, `${reply.message} ${POLLINATIONS_KEY_FIX}`);
+}
+
 async function drawWith(
   mediaContext: MediaContext,
   service: ImageService,
   request: ImageRequest,
 ): Promise<Result<Media>> {
-  const { env, signal } = mediaContext;
-  const { prompt, width, height } = request;
+  const { env } = mediaContext;
+  const { prompt } = request;
   if (service === 'own') {
     const url = serviceUrl(env, 'PERCHANCE_IMAGE_URL', '/generate');
     if (!url.ok) return url;
@@ -80,18 +106,7 @@ async function drawWith(
       (await postJson(mediaContext, url.value, { ...request }, env.PERCHANCE_IMAGE_TOKEN?.trim()));
     return reply.ok ? fromBase64('image', reply.value.image_b64, url.value.host) : reply;
   }
-  if (service === 'pollinations') {
-    // The round trip through UTF-8 mends half a surrogate pair, on which the encoder would throw.
-    const path = `/prompt/${encodeURIComponent(Buffer.from(prompt).toString())}`;
-    const url = serviceUrl(env, 'ACUVO_POLLINATIONS_URL', path, POLLINATIONS);
-    if (!url.ok) return url;
-    url.value.search = `width=${width}&height=${height}&nologo=true`;
-    const reply =
-      (await askForPollinations(mediaContext, prompt)) ??
-      announce(mediaContext, 'a prompt for Pollinations, a public service,', url.value) ??
-      (await download({ url: url.value, env, signal }));
-    return reply.ok ? recognise('image', reply.value.bytes, `What ${url.value.host} sent`) : reply;
-  }
+  if (service === 'pollinations') return drawWithPollinations(mediaContext, request);
   const fields = { prompt, aspect_ratio: nearestAspect(request) };
   const estimateUsd = env.ACUVO_IMAGE_MODEL ? USD_OTHER : USD_DEFAULT;
   const reply = await callRouter(mediaContext, service, { path: 'images', what: 'a prompt', estimateUsd, fields });

@@ -1,9 +1,11 @@
 /** Calls that cost money outside the conversation: refused when unaffordable, and charged when made. */
-import { dig, type JsonObject, parseJson } from './core-json.ts';
+import { type JsonObject, parseJson } from './core-json.ts';
 import { formatUsd } from './core-money.ts';
 import { type Failure, fail, ok, type Result } from './core-result.ts';
 import type { MediaContext } from './media-context.ts';
-import { amount, bearer, type Endpoint, endpointUrl } from './model-wire.ts';
+import { redact } from './model-failure.ts';
+import { statedCost } from './model-usage.ts';
+import { type Endpoint, endpointUrl, requestHeaders } from './model-wire.ts';
 import { type HttpRequest, streamHttp } from './sys-http.ts';
 import { announce, replyOf, SERVICE_MS } from './sys-service.ts';
 
@@ -46,11 +48,11 @@ export async function callRouter(
   const refused =
     unaffordable(mediaContext, model, call.estimateUsd) ?? announce(mediaContext, `${call.what} for ${model}`, url);
   if (refused) return refused;
-  const headers = { 'content-type': 'application/json', ...bearer(router) };
+  const headers = { 'content-type': 'application/json', ...requestHeaders(router) };
   const body = Buffer.from(JSON.stringify({ model, ...call.fields }));
   const reply = await download({ url, env, signal, headers, body }, router.key);
-  if (!reply.ok) return reply;
-  const costUsd = amount(dig(reply.value.json, 'usage', 'cost')) ?? null;
+  if (!reply.ok) return fail(reply.kind, redact(reply.message, router));
+  const costUsd = statedCost(reply.value.json.usage);
   const usage = { promptTokens: 0, completionTokens: 0, cachedTokens: null, costUsd, estimated: false };
   const basis = costUsd === null ? 'estimated' : 'reported';
   log.add({ type: 'spend', model, usage, usd: costUsd ?? call.estimateUsd, basis, aside: true });

@@ -84,7 +84,7 @@ async function voice(mediaContext: MediaContext, engine: NonNullable<ReturnType<
     return fromBase64('audio', reply.value.audioB64 ?? reply.value.audio_b64 ?? reply.value.audio, engine.variable);
   }
   if (engine.kind === 'router') {
-    const fields = { input: text, voice: env.ACUVO_SPEECH_VOICE || 'alloy', response_format: 'pcm' };
+    const fields = { input: text, voice: env.ACUVO_SPEECH_VOICE || 'af_heart', response_format: 'pcm' };
     const estimateUsd = text.length * USD_PER_CHAR;
     const reply = await callRouter(mediaContext, engine, { path: 'audio/speech', what: 'text', estimateUsd, fields });
     if (!reply.ok) return reply;

@@ -60,7 +60,8 @@ export async function connectAdviser(
 
 function requestFor({ job }: Agent, { system, text }: Question): ModelRequest {
   const messages = [{ role: 'user' as const, content: text }];
-  return { sessionId: `${job.id}-advice`, system, messages, tools: [], maxTokens: job.setup.limits.maxTokens };
+  const { maxTokens, effort } = job.setup.limits;
+  return { sessionId: `${job.id}-advice`, system, messages, tools: [], maxTokens, effort };
 }
 
 async function ask(agent: Agent, question: Question, shareUsd: number): Promise<Result<string>> {

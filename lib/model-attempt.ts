@@ -6,7 +6,7 @@ import { errorMessage, type Failure, fail, ok, type Result } from './core-result
 import { oneLine } from './core-text.ts';
 import { EventStream } from './model-events.ts';
 import { type Fault, redact, serverFault } from './model-failure.ts';
-import { costByTariff } from './model-price.ts';
+import { costAt } from './model-price.ts';
 import { type ReplyContext, settleReply, TextFlow } from './model-reply.ts';
 import type { Draft, Endpoint, Prompt, Wire } from './model-wire.ts';
 import { type HttpFailure, type HttpHead, streamHttp } from './sys-http.ts';
@@ -120,7 +120,7 @@ export async function attemptReply(attempt: ReplyAttempt): Promise<AttemptResult
     const fault = await receive(attempt, draft, flow);
     flow.end();
     if (draft.usage && attempt.tariff) {
-      draft.usage.costUsd ??= costByTariff(attempt.tariff, draft.usage, draft.cacheWrites);
+      draft.usage.costUsd ??= costAt(attempt.tariff, draft.usage);
     }
     result = fault ?? acceptReply(settleReply(draft, attempt), draft, host);
   } catch (error) {

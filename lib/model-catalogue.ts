@@ -4,6 +4,7 @@ import { dirname, join } from 'node:path';
 import { dig, parseJson } from './core-json.ts';
 import type { Price } from './core-model.ts';
 import { ok, type Result } from './core-result.ts';
+import { asListedPrice, readListedPrice } from './model-listed-price.ts';
 import { amount, type Endpoint, endpointUrl, listOf, requestHeaders, textOf } from './model-wire.ts';
 import { readText, writeAtomic } from './sys-file.ts';
 import { acuvoHome } from './sys-folders.ts';
@@ -22,6 +23,12 @@ export interface Listed {
   tools?: boolean | undefined;
   /** Whether it takes images, where the server says. */
   sees?: boolean | undefined;
+  /** Where the server says that it is on its way out, or gone. */
+  lifecycle?: 'deprecated' | 'retired' | undefined;
+  /** The day on which it is to end, as YYYY-MM-DD. */
+  retiresOn?: string | undefined;
+  /** The service that a local server passes its requests on to. */
+  remoteHost?: string | undefined;
 }
 
 export type ServerKind = 'ollama' | 'lmstudio' | 'llamacpp' | 'other';
@@ -33,11 +40,13 @@ export interface Catalogue {
   kind: ServerKind;
   /** `null` when the answer was not a list of models. */
   models: Listed[] | null;
+  /** All that the server said when it refused. Not for showing. */
+  reason?: string;
 }
 
 export const NO_LIST: Catalogue = { status: 0, kind: 'other', models: null };
 
-const CACHE_VERSION = 1;
+const CACHE_VERSION = 2;
 const CACHE_LIFE_MS = 24 * 60 * 60 * 1000;
 const OLLAMA_PORT = '11434';
 /** Each local server gives itself away by the `owned_by` of its models. */
@@ -56,15 +65,19 @@ const WINDOW_PATHS = [
   ['max_input_tokens'],
   ['meta', 'n_ctx'],
 ];
+/** Where OpenRouter, Anthropic and OpenAI state the day on which a model ends. */
+const RETIREMENT_FIELDS = ['expiration_date', 'retires_at', 'shutdown_date'];
 /** Ids of models that cannot hold a conversation. */
-const NOT_FOR_CHAT = /embed|rerank|whisper|minilm|dall-e|moderation|\b(?:bge|tts)\b/i;
+const NOT_FOR_CHAT = [
+  /embed|rerank|minilm|moderation|\bbge\b/i, // they score text
+  /whisper|transcribe|\b(?:tts|audio|realtime|lyria)\b/i, // sound
+  /dall-e|\b(?:image|imagen|sora|veo)\b/i, // pictures and film
+  /^(?:babbage|davinci)-|-turbo-instruct/i, // they only continue text
+];
 
-function readPrice(stated: Record<keyof Price, unknown>): Price | undefined {
-  const input = amount(stated.input);
-  const output = amount(stated.output);
-  if (input === undefined || output === undefined) return undefined;
-  return { input, cachedInput: amount(stated.cachedInput) ?? input, output };
-}
+const dayIn = (value: unknown): string | undefined => /^\d{4}-\d\d-\d\d/.exec(textOf(value))?.[0];
+const lifecycleIn = (value: unknown): Listed['lifecycle'] =>
+  value === 'deprecated' || value === 'retired' ? value : undefined;
 
 function readListed(entry: unknown): Listed {
   const field = (...path: string[]): unknown => dig(entry, ...path);
@@ -77,13 +90,11 @@ function readListed(entry: unknown): Listed {
     id: textOf(field('id')),
     window: WINDOW_PATHS.map((path) => amount(field(...path))).find(Boolean),
     replyLimit: amount(replyLimit) || undefined,
-    price: readPrice({
-      input: field('pricing', 'prompt'),
-      cachedInput: field('pricing', 'input_cache_read'),
-      output: field('pricing', 'completion'),
-    }),
+    price: readListedPrice(field('pricing')),
     tools: Array.isArray(parameters) ? parameters.includes('tools') : undefined,
     sees: Array.isArray(inputs) ? inputs.includes('image') : undefined,
+    lifecycle: lifecycleIn(field('lifecycle')),
+    retiresOn: RETIREMENT_FIELDS.map((name) => dayIn(field(name))).find(Boolean),
   };
 }
 
@@ -111,25 +122,27 @@ export async function fetchCatalogue(
   if (!answer.ok) return answer;
   const { status, json } = answer.value;
   const entries = entriesIn(json);
-  if (status !== 200 || !Array.isArray(entries)) return ok({ status, kind: 'other', models: null });
+  if (status !== 200) return ok({ ...NO_LIST, status, reason: JSON.stringify(json ?? '') });
+  if (!Array.isArray(entries)) return ok({ ...NO_LIST, status });
   const kindByOwner = entries.map((entry) => KIND_BY_OWNER.get(dig(entry, 'owned_by'))).find(Boolean);
   const kind = kindByOwner ?? (url.port === OLLAMA_PORT ? 'ollama' : 'other');
   return ok({ status, kind, models: entries.map(readListed).filter(({ id }) => id !== '') });
 }
 
 /** The cache holds each model as a list of values, which keeps the file small. */
-function toCacheRow({ id, window, replyLimit, price, sees }: Listed): unknown[] {
-  return [id, window, replyLimit, price?.input, price?.cachedInput, price?.output, sees];
+function toCacheRow({ id, window, replyLimit, price, sees, retiresOn }: Listed): unknown[] {
+  return [id, window, replyLimit, price && asListedPrice(price), sees, retiresOn];
 }
 
 function fromCacheRow(row: unknown): Listed {
-  const [id, window, replyLimit, input, cachedInput, output, sees] = listOf(row);
+  const [id, window, replyLimit, price, sees, retiresOn] = listOf(row);
   return {
     id: textOf(id),
     window: amount(window),
     replyLimit: amount(replyLimit),
-    price: readPrice({ input, cachedInput, output }),
+    price: readListedPrice(price),
     sees: typeof sees === 'boolean' ? sees : undefined,
+    retiresOn: dayIn(retiresOn),
   };
 }
 
@@ -177,7 +190,9 @@ export function findListed(models: readonly Listed[] | null, id: string): Listed
 
 /** The models that can hold a conversation. */
 export function chatModels(models: readonly Listed[] | null): Listed[] {
-  return (models ?? []).filter(({ id }) => !NOT_FOR_CHAT.test(id));
+  return (models ?? []).filter(
+    ({ id, lifecycle }) => lifecycle !== 'retired' && !NOT_FOR_CHAT.some((kind) => kind.test(id)),
+  );
 }
 
 /** Ollama lists these beside its own, and passes their requests on to ollama.com. */
@@ -185,5 +200,5 @@ export const isCloudName = (id: string): boolean => /[:-]cloud(?::latest)?$/i.te
 
 /** The one that is used when the user names none. */
 export function firstChatModel(models: readonly Listed[] | null): string | undefined {
-  return chatModels(models).find(({ id }) => !isCloudName(id))?.id;
+  return chatModels(models).find(({ id, remoteHost }) => !isCloudName(id) && !remoteHost)?.id;
 }

@@ -174,7 +174,7 @@ export class ModelChain implements Model {
     }
     const request = pictures.apply(call.request);
     let prompt = wire.encode(request);
-    let maxTokens = window.maxTokens(prompt, call.request.maxTokens);
+    let maxTokens = window.maxTokens(prompt, request.affordable?.(model.price) ?? request.maxTokens);
     if (truncates && window.promptTokens(prompt) > window.size) return fail('overflow', this.#tooLarge(model, prompt));
 
     const common = { ...call, request, endpoint, wire, model: id, tariff, silenceMs, usedIds: this.#usedCallIds };

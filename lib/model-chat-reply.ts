@@ -1,7 +1,7 @@
 /** Folds chat-completions chunks into a draft reply, however the server numbers and splits them. */
 import { dig, isObject, type JsonObject, parseJson } from './core-json.ts';
-import type { Usage } from './core-model.ts';
-import { amount, type Draft, listOf, type RawCall, textOf, type Wire } from './model-wire.ts';
+import { readUsage } from './model-usage.ts';
+import { type Draft, listOf, type RawCall, textOf, type Wire } from './model-wire.ts';
 
 /** Any other finish reason is a plain stop. */
 const FINISHES = new Map<unknown, Draft['finish']>([
@@ -15,25 +15,6 @@ const JOINED_FIELD = new Map<unknown, string>([
   ['reasoning.text', 'text'],
   ['reasoning.summary', 'summary'],
 ]);
-
-function readUsage(usage: JsonObject): Usage | undefined {
-  const prompt = amount(usage.prompt_tokens) ?? amount(usage.input_tokens) ?? 0;
-  const cached =
-    amount(dig(usage, 'prompt_tokens_details', 'cached_tokens')) ??
-    amount(usage.prompt_cache_hit_tokens) ??
-    amount(usage.cache_read_input_tokens) ??
-    null;
-  const costUsd = amount(usage.cost) ?? null;
-  if (prompt === 0 && costUsd === null) return undefined;
-  return {
-    // More cached tokens than prompt tokens means that this server counts the two apart.
-    promptTokens: cached !== null && cached > prompt ? prompt + cached : prompt,
-    completionTokens: amount(usage.completion_tokens) ?? amount(usage.output_tokens) ?? 0,
-    cachedTokens: cached,
-    costUsd,
-    estimated: false,
-  };
-}
 
 function hasWholeArguments({ arguments: text }: RawCall): boolean {
   // A look at both ends spares parsing long arguments again for each piece.

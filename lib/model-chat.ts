@@ -121,6 +121,7 @@ function settingFields({ endpoint, model, quirks }: Dialect, request: ModelReque
     ...(routed && { session_id: request.sessionId }),
     ...(endpoint.pin.length > 0 && { provider: { order: endpoint.pin, allow_fallbacks: !endpoint.strictPin } }),
     ...(marksCache && { cache_control: { type: 'ephemeral' } }),
+    ...(request.effort && (routed ? { reasoning: { effort: request.effort } } : { reasoning_effort: request.effort })),
     ...(quirks.has('noEffort') && { reasoning_effort: 'none' }),
     [quirks.has('completionTokens') ? 'max_completion_tokens' : 'max_tokens']: maxTokens,
   };

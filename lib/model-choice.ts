@@ -1,5 +1,6 @@
 /** Turns flags, the environment and the user's config into an endpoint and the ids to ask it for. Makes no request. */
 import { type Credentials, credentialsFile, readCredentials } from './config-credentials.ts';
+import { type HeaderValues, isHeaderValue } from './config-headers.ts';
 import type { Prices } from './config-prices.ts';
 import {
   ACCOUNT_PROVIDER,
@@ -7,12 +8,13 @@ import {
   DEFAULT_PROVIDERS,
   HOSTED_PROVIDERS,
   type HostedProvider,
+  NAMED_ONLY_PROVIDERS,
   PROVIDERS,
   type Provider,
 } from './config-providers.ts';
 import { type Env, isOn, splitList } from './core-env.ts';
 import { fail, ok, type Result } from './core-result.ts';
-import { nearest } from './core-text.ts';
+import { listed, nearest } from './core-text.ts';
 import { addressOf, cleanKey, parseBaseUrl } from './model-address.ts';
 import { type Endpoint, mayRoute, plainEndpoint } from './model-wire.ts';
 
@@ -31,6 +33,10 @@ export interface ModelSettings {
   flags: ServerAndModel;
   /** The user's own config, never a repository's. */
   config: ServerAndModel & { prices?: Prices | undefined };
+  /** The user's headers, and the one server that gets them. */
+  headers?: { values: HeaderValues; origin: string | undefined } | undefined;
+  /** Whether the user has set the longest reply, which then holds for a model whose own limit is not known. */
+  setsMaxTokens?: boolean;
   /** How long the server may send nothing. */
   silenceMs: number;
   /** What a resumed session was using. It stays in use on the same server, unless --model or ACUVO_MODEL says otherwise. */
@@ -44,6 +50,8 @@ export interface Choice {
   endpoint: Endpoint | null;
   /** `undefined` leaves the choice to the server's list. */
   model: string | undefined;
+  /** The user named none, so `model` is the provider's default, if it has one. */
+  isDefault: boolean;
   fallbacks: string[];
   /** What the user should hear about settings that have no effect. */
   notices: string[];
@@ -56,24 +64,38 @@ type EndpointResult = Result<Endpoint | null, ChoiceFailure>;
 
 const LONGEST_CHAIN = 4;
 
-function noModelMessage(): string {
+/** The providers whose key is at hand, but is not spent until the user names them. */
+export function offeredProviders(env: Env): HostedProvider[] {
+  return NAMED_ONLY_PROVIDERS.filter(({ keyVariable }) => env[keyVariable]?.trim());
+}
+
+/** Says which keys are at hand, and how to use them. `undefined` if there are none. */
+export function keyOffer(env: Env): string | undefined {
+  const offered = offeredProviders(env);
+  if (offered.length === 0) return undefined;
+  const keys = `${listed(offered.map(({ keyVariable }) => keyVariable))} ${offered.length > 1 ? 'are' : 'is'} set`;
+  const flags = offered.map(({ name }) => `--provider ${name}`).join(' or ');
+  return `${keys}, but not spent unasked. Pass ${flags}, or set "provider" in your config.`;
+}
+
+function noModelMessage(env: Env): string {
   const ways: { setting: string; meaning: string }[] = [];
   for (const { access, keyVariable, keyPage, title } of DEFAULT_PROVIDERS) {
     if (access === 'account') continue;
     const meaning = `a key from ${keyPage ?? title}, in the environment or in .env.local`;
     ways.push({ setting: `${keyVariable}=...`, meaning });
   }
-  const byNameOnly = HOSTED_PROVIDERS.filter((provider) => provider.defaultRank === undefined);
-  const names = byNameOnly.map((provider) => provider.name).join(' or ');
-  const variables = byNameOnly.map((provider) => provider.keyVariable).join(' or ');
+  for (const { name, keyVariable } of NAMED_ONLY_PROVIDERS)
+    ways.push({ setting: `--provider ${name}`, meaning: `with a key in ${keyVariable}` });
   ways.push(
     { setting: '--local', meaning: 'no key: a running Ollama, LM Studio or llama.cpp, or llama-server on PATH' },
     { setting: '--base-url URL', meaning: 'any OpenAI-compatible server, with ACUVO_API_KEY if it wants a key' },
     { setting: 'acuvo --login', meaning: 'an Acuvo account' },
-    { setting: '--provider NAME', meaning: `${names}, with ${variables}` },
   );
   const lines = ways.map(({ setting, meaning }) => `  ${setting.padEnd(24)} ${meaning}`);
-  return `No model is set up. Any one of these will do:\n${lines.join('\n')}`;
+  const offer = keyOffer(env);
+  const opening = offer ? `${offer}\nOr any one` : 'Any one';
+  return `No model is set up. ${opening} of these will do:\n${lines.join('\n')}`;
 }
 
 /** Adds a key as it was typed, and the hosts that the user pinned. `keyName` is where the key came from. */
@@ -81,6 +103,9 @@ function withKey(endpoint: Endpoint, typed: string | undefined, keyName: string)
   const key = cleanKey(typed, keyName);
   if (!key.ok) return key;
   const { env } = endpoint;
+  const accountVariable = endpoint.providerRow.accountHeader?.variable;
+  if (accountVariable && !isHeaderValue(env[accountVariable] ?? ''))
+    return fail('setup', `${accountVariable} has a line break or a non-ASCII character inside it. Copy it again.`);
   const hosts = (env.ACUVO_PROVIDER_ORDER ?? '').split(',').map((host) => host.trim());
   const pin = mayRoute(endpoint) ? hosts.filter(Boolean) : [];
   const strictPin = pin.length > 0 && isOn(env.ACUVO_PROVIDER_STRICT);
@@ -185,7 +210,7 @@ function defaultEndpoint(env: Env): EndpointResult {
     const found = providerEndpoint(provider, env);
     if (found.ok || found.kind !== 'none') return found;
   }
-  return fail('none', noModelMessage());
+  return fail('none', noModelMessage(env));
 }
 
 function chooseEndpoint({ env, flags, config }: ModelSettings): EndpointResult {
@@ -202,6 +227,29 @@ function chooseEndpoint({ env, flags, config }: ModelSettings): EndpointResult {
   return flags.provider ? fail('usage', `--provider ${problem}`) : fail('setup', `provider in your config ${problem}`);
 }
 
+/**
+ * The server that the user's headers are for: the one in the same config, else the one in their environment, and only
+ * else the one of this run's flags or keys. `settings` must hold nothing that a repository has set.
+ */
+export function headersOrigin(settings: ModelSettings): string | undefined {
+  const { config, env } = settings;
+  const isInConfig = Boolean(config.baseUrl || config.provider);
+  const chosen = chooseEndpoint({
+    ...settings,
+    env: isInConfig ? { ...env, ACUVO_BASE_URL: undefined } : env,
+    flags: isInConfig || env.ACUVO_BASE_URL ? {} : settings.flags,
+  });
+  return chosen.ok ? chosen.value?.base.origin : undefined;
+}
+
+/** `endpoint`, with the user's headers if it is their server. If it is not, `notices` gets a line. */
+function withOwnHeaders(endpoint: Endpoint | null, { headers }: ModelSettings, notices: string[]): Endpoint | null {
+  if (!endpoint || !headers) return endpoint;
+  if (headers.origin === endpoint.base.origin) return { ...endpoint, ownHeaders: headers.values };
+  notices.push(`The "headers" in your config are for another server, so ${endpoint.base.host} does not get them.`);
+  return endpoint;
+}
+
 /** A model that was saved together with a server belongs to that server, and not to one that `--provider` picks. */
 function configuredModel({ flags, config }: ModelSettings): string | undefined {
   if (!flags.provider) return config.model;
@@ -209,13 +257,14 @@ function configuredModel({ flags, config }: ModelSettings): string | undefined {
   return savedForAnother ? undefined : config.model;
 }
 
+/** The model that the user named, if they did. */
 function chooseId(settings: ModelSettings, endpoint: Endpoint | null): string | undefined {
   const { env, flags, earlier } = settings;
   const resumed = endpoint && earlier?.server === addressOf(endpoint.base) ? earlier.model : undefined;
   // An OpenRouter id means nothing to a maker, and to --local it would read as the name of something to download.
   const routerId = endpoint && mayRoute(endpoint) ? env.OPENROUTER_CODEGEN_MODEL : undefined;
   const inOrder = [flags.model, env.ACUVO_MODEL, resumed, routerId, configuredModel(settings)];
-  return inOrder.map((id) => id?.trim()).find(Boolean) ?? endpoint?.providerRow.defaultModels?.main;
+  return inOrder.map((id) => id?.trim()).find(Boolean);
 }
 
 function chooseFallbacks(env: Env, endpoint: Endpoint | null, model: string | undefined): string[] {
@@ -236,7 +285,8 @@ export function chooseModel(settings: ModelSettings): Result<Choice, ChoiceFailu
   const chosen = chooseEndpoint(settings);
   if (!chosen.ok) return chosen;
   const endpoint = chosen.value;
-  const model = chooseId(settings, endpoint);
+  const named = chooseId(settings, endpoint);
+  const model = named ?? endpoint?.providerRow.defaultModels?.main;
   const wanted = chooseFallbacks(env, endpoint, model);
   const fallbacks = wanted.slice(0, LONGEST_CHAIN - 1);
   const extra = wanted.slice(fallbacks.length);
@@ -244,5 +294,5 @@ export function chooseModel(settings: ModelSettings): Result<Choice, ChoiceFailu
   if (extra.length > 0) notices.push(`A chain holds ${LONGEST_CHAIN} models, so ${extra.join(', ')} will not be used.`);
   if (flags.provider && endpoint?.providerRow.access === 'typed')
     notices.push(overruledNotice(flags.provider, endpoint));
-  return ok({ endpoint, model, fallbacks, notices });
+  return ok({ endpoint: withOwnHeaders(endpoint, settings, notices), model, isDefault: !named, fallbacks, notices });
 }

@@ -1,27 +1,21 @@
 /** Turns settings into a model that is ready to be called. */
 import { tariffOf } from './config-prices.ts';
 import type { Provider } from './config-providers.ts';
-import type { Model, ModelFailureKind, Price } from './core-model.ts';
+import type { Model, ModelFailureKind } from './core-model.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { formatCount, listed, nearest } from './core-text.ts';
 import { addressOf } from './model-address.ts';
-import {
-  type Catalogue,
-  cachedModels,
-  fetchCatalogue,
-  findListed,
-  firstChatModel,
-  type Listed,
-  NO_LIST,
-} from './model-catalogue.ts';
+import { billingNotice, billsAccount, meteringOf, withKnownLimits } from './model-billing.ts';
+import { type Catalogue, cachedModels, fetchCatalogue, findListed, type Listed, NO_LIST } from './model-catalogue.ts';
 import { type ChainEntry, ModelChain } from './model-chain.ts';
 import { chatWire } from './model-chat.ts';
 import { type Choice, chooseModel, type ModelSettings } from './model-choice.ts';
 import { type Clock, REAL_CLOCK } from './model-clock.ts';
-import { DEFAULT_MODEL, DEFAULT_MODEL_PRICE, FREE } from './model-price.ts';
-import { describeModel, SERVERS } from './model-server.ts';
+import { mainModelId, retirementOf } from './model-default.ts';
+import { EffortChoice, modelWithEffort, wireWithEffort } from './model-effort.ts';
+import { describeModel, notLocalMessage, SERVERS, withRemoteHosts } from './model-server.ts';
+import { ASSUMED_REPLY_LIMIT } from './model-window.ts';
 import { type Endpoint, isRouted, type Wire } from './model-wire.ts';
-import { isLoopback } from './sys-proxy.ts';
 
 export type { ModelSettings };
 
@@ -83,6 +77,8 @@ const LIST_MS = { named: 1500, unnamed: 4000 };
 const ANY_MODEL = 'default';
 /** A window below this many tokens gets a warning. */
 const SMALL_WINDOW = 8192;
+/** So does a model that ends within this many days. */
+const RETIREMENT_DAYS = 30;
 
 async function closeNothing(): Promise<void> {}
 
@@ -100,19 +96,8 @@ async function reachLocal(
   return startLlama(found.value, settings, io);
 }
 
-/** Whether requests are known to be paid for, even when the server is a gateway on this machine. */
-function billsAccount({ providerRow: { billing }, key }: Endpoint): boolean {
-  return billing === 'always' || (billing === 'with-key' && Boolean(key));
-}
-
-function billingNotice({ providerRow: { billing, title }, keyName }: Endpoint): string {
-  // A server that may want no key need not be the provider's own, so it is not named.
-  const account = billing === 'always' ? `${title} account` : 'account';
-  return `This run bills the ${account} of ${keyName}.`;
-}
-
 async function reachServer(
-  { endpoint, model }: Choice,
+  { endpoint, model, isDefault }: Choice,
   settings: ModelSettings,
   io: ConnectIo,
 ): Promise<Result<ReachedServer, ConnectFailure>> {
@@ -124,8 +109,12 @@ async function reachServer(
     const models = await cachedModels(endpoint, model, LIST_MS.unnamed, io.signal);
     return ok({ endpoint, catalogue: { ...NO_LIST, models } });
   }
-  const limitMs = Math.min(settings.silenceMs, model ? LIST_MS.named : LIST_MS.unnamed);
+  const limitMs = Math.min(settings.silenceMs, isDefault ? LIST_MS.unnamed : LIST_MS.named);
   const list = await fetchCatalogue(endpoint, limitMs, io.signal);
+  if (list.ok && list.value.kind === 'ollama') {
+    const models = await withRemoteHosts(list.value, { endpoint, signal: io.signal });
+    return ok({ endpoint, catalogue: { ...list.value, models } });
+  }
   if (list.ok) return ok({ endpoint, catalogue: list.value });
   const cannotGoOn = list.kind === 'blocked' || (list.kind === 'unreachable' && !model);
   return cannotGoOn ? fail('unreachable', list.message) : ok({ endpoint, catalogue: NO_LIST });
@@ -146,23 +135,16 @@ async function loadWire(wire: Provider['wire']): Promise<WireFactory> {
   }
 }
 
-function priceOf({ id, price }: Listed, endpoint: Endpoint): Price | null {
-  const isFree = endpoint.providerRow.billing === 'never' || (!billsAccount(endpoint) && isLoopback(endpoint.base));
-  if (isFree) return FREE;
-  if (price) return price;
-  return isRouted(endpoint) && id === DEFAULT_MODEL ? DEFAULT_MODEL_PRICE : null;
-}
-
 function warningsAbout(model: Listed, { catalogue, endpoint, settings }: Server): string[] {
-  const { id, window } = model;
-  const { billing, title } = endpoint.providerRow;
+  const { id, window, remoteHost } = model;
+  const { title } = endpoint.providerRow;
   const { kind, models } = catalogue;
   const warnings: string[] = [];
-  if (billing === 'with-key' && !priceOf(model, endpoint) && !tariffOf(settings.config.prices, id)) {
-    warnings.push(
-      `${id} has no entry under "prices" in your config, so its cost is an estimate and may be far too low.`,
-    );
-  }
+  const { warning } = meteringOf(model, endpoint, settings.config.prices);
+  if (warning) warnings.push(warning);
+  const retirement = retirementOf(model, RETIREMENT_DAYS);
+  if (retirement) warnings.push(`${retirement}. Name another with --model.`);
+  if (remoteHost) warnings.push(`${id} runs at ${remoteHost}, so your work leaves this machine.`);
   // A router's list is complete, where another server may answer to ids that it does not list.
   if (isRouted(endpoint) && models && !findListed(models, id)) {
     const ids = models.map((each) => each.id);
@@ -177,9 +159,9 @@ function warningsAbout(model: Listed, { catalogue, endpoint, settings }: Server)
   return warnings;
 }
 
-/** The default model is known to take none, even when there is no list to say so. */
+/** One that does not say is taken to, until it refuses one. */
 function takesPictures(model: Listed): boolean {
-  return model.sees ?? model.id !== DEFAULT_MODEL;
+  return model.sees ?? true;
 }
 
 /** The server's endpoint, with the pin only for the model that it was meant for. A strict one holds for all. */
@@ -188,21 +170,25 @@ function endpointFor(id: string, { endpoint, chosenFor }: Server): Endpoint {
 }
 
 function chainOf(models: Listed[], endpoint: Endpoint, { catalogue, settings, io, createWire }: Server): Model {
+  const { prices } = settings.config;
+  const efforts = new Map<string, EffortChoice>();
   const entries = models.map((model): ChainEntry => {
-    const tariff = tariffOf(settings.config.prices, model.id);
+    const { window, replyLimit } = withKnownLimits(model, endpoint);
+    const effort = new EffortChoice();
+    efforts.set(model.id, effort);
     return {
       id: model.id,
-      wire: createWire(endpoint, model.id),
-      price: tariff ?? priceOf(model, endpoint),
-      tariff,
-      window: model.window,
-      replyLimit: model.replyLimit,
+      wire: wireWithEffort(createWire(endpoint, model.id), effort),
+      price: meteringOf(model, endpoint, prices).price,
+      tariff: tariffOf(prices, model.id),
+      window,
+      replyLimit: replyLimit ?? (settings.setsMaxTokens ? undefined : ASSUMED_REPLY_LIMIT),
       sees: takesPictures(model),
     };
   });
   const { kind } = catalogue;
   const windowIsFixed = endpoint.providerRow.address !== undefined && kind === 'other';
-  return new ModelChain({
+  const chain = new ModelChain({
     endpoint,
     entries,
     clock: io.clock ?? REAL_CLOCK,
@@ -210,6 +196,7 @@ function chainOf(models: Listed[], endpoint: Endpoint, { catalogue, settings, io
     windowFix: windowIsFixed ? 'Use a model with a larger window.' : SERVERS[kind].windowFix,
     truncates: SERVERS[kind].truncates ?? false,
   });
+  return modelWithEffort(chain, efforts);
 }
 
 function visionModelOf(main: Listed, endpoint: Endpoint, server: Server): Model | undefined {
@@ -249,12 +236,18 @@ async function openConnection(
     return isLocal ? described : { ...described, id };
   }
   const ids = new Set([mainId, ...fallbacks.filter((id) => !settings.refusal?.(id) && isServed(id))]);
-  const chain = await Promise.all([...ids].map(describe));
+  const described = await Promise.all([...ids].map(describe));
   if (signal.aborted) return fail('aborted', 'Interrupted.');
+  if (isLocal && described[0]?.remoteHost) return fail('setup', notLocalMessage(mainId, endpoint));
+  const chain = described.filter(({ remoteHost }) => !(isLocal && remoteHost));
 
   const main = chain[0] as Listed;
   if (isLocal) io.notice(`Using ${main.id} on ${SERVERS[kind].name} at ${endpoint.base.host}.`);
   for (const text of warningsAbout(main, server)) io.notice(text);
+  for (const fallback of chain.slice(1)) {
+    const { warning } = meteringOf(fallback, endpoint, settings.config.prices);
+    if (warning) io.notice(warning);
+  }
   return ok({
     model: chainOf(chain, endpoint, server),
     visionModel: visionModelOf(main, endpoint, server),
@@ -282,7 +275,8 @@ export async function connectModel(
   const reached = await reachServer(choice.value, settings, io);
   if (!reached.ok) return io.signal.aborted ? fail('aborted', 'Interrupted.') : reached;
   const { endpoint, catalogue, close = closeNothing } = reached.value;
-  const mainId = model ?? firstChatModel(catalogue.models) ?? ANY_MODEL;
+  const mainId = mainModelId(choice.value, catalogue.models) ?? ANY_MODEL;
+  if (model && mainId !== model) io.notice(`${endpoint.base.host} does not offer ${model}, so ${mainId} is used.`);
   const createWire = await loadWire(endpoint.providerRow.wire);
   const server: Server = { endpoint, catalogue, settings, io, createWire, chosenFor: mainId };
   const opened = await openConnection(server, mainId, fallbacks, io.signal);

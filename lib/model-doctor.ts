@@ -3,16 +3,20 @@ import { DEFAULT_PROVIDERS } from './config-providers.ts';
 import type { DoctorCheck } from './core-doctor.ts';
 import { dig } from './core-json.ts';
 import { formatCount, nearest, oneLine } from './core-text.ts';
-import { type Catalogue, fetchCatalogue, findListed, firstChatModel, NO_LIST } from './model-catalogue.ts';
-import { type Choice, chooseModel, type ModelSettings } from './model-choice.ts';
+import { withKnownLimits } from './model-billing.ts';
+import { type Catalogue, fetchCatalogue, findListed, NO_LIST } from './model-catalogue.ts';
+import { type Choice, chooseModel, keyOffer, type ModelSettings } from './model-choice.ts';
+import { mainModelId, retirementOf } from './model-default.ts';
 import { creditFix, keyFix } from './model-failure.ts';
 import { findLocal } from './model-local.ts';
 import { describeModel, SERVERS } from './model-server.ts';
 import { ASSUMED_WINDOW } from './model-window.ts';
-import { amount, type Endpoint, endpointUrl, keyHeaders, textOf } from './model-wire.ts';
+import { accountHeaderFix, amount, type Endpoint, endpointUrl, requestHeaders, textOf } from './model-wire.ts';
 import { requestJson } from './sys-http.ts';
 
 const CHECK_MS = 8000;
+/** Some lists give every model a last day, however far off. */
+const RETIREMENT_DAYS = 366;
 const GO_ONLINE = 'Run --doctor without --offline.';
 const CHECK_ADDRESS = 'Check the address, the network and any proxy.';
 
@@ -27,7 +31,7 @@ const isKeyRefused = (status: number): boolean => status === 401 || status === 4
 
 function get(endpoint: Endpoint, path: string, signal: AbortSignal): ReturnType<typeof requestJson> {
   const url = endpointUrl(endpoint, path);
-  return requestJson({ url, env: endpoint.env, headers: keyHeaders(endpoint), signal, silenceMs: CHECK_MS });
+  return requestJson({ url, env: endpoint.env, headers: requestHeaders(endpoint), signal, silenceMs: CHECK_MS });
 }
 
 /** The key check `balance`: whether the key is accepted, and how much it may still spend. */
@@ -78,9 +82,12 @@ async function keyLine(endpoint: Endpoint, signal: AbortSignal): Promise<DoctorC
 }
 
 /** What the answer to a request for the list of models says about the server and the key. */
-function serverLine(endpoint: Endpoint, { status, kind, models }: Catalogue): DoctorCheck {
+export function serverLine(endpoint: Endpoint, { status, kind, models, reason = '' }: Catalogue): DoctorCheck {
   const { base, key, keyName } = endpoint;
-  if (isKeyRefused(status)) {
+  const accountFix = accountHeaderFix(endpoint, reason);
+  if (accountFix) return line('key', 'broken', `${base.host} wants to know who pays for ${keyName}`, accountFix);
+  // Gemini refuses a key with a 400.
+  if (isKeyRefused(status) || (status === 400 && /api.key/i.test(reason))) {
     return line('key', 'broken', `${base.host} ${key ? `refuses ${keyName}` : 'wants a key'}`, keyFix(endpoint));
   }
   if (models) {
@@ -112,7 +119,10 @@ function modelLines(
       const fix = `Set ${setting} to a listed model; the nearest is ${nearest(id, ids)}.`;
       return line(lineId, faultState, `${id} is not listed`, fix);
     }
-    const { tools, window } = await describeModel(kind, listed, { endpoint, signal });
+    const retirement = retirementOf(listed, RETIREMENT_DAYS);
+    const state = listed.lifecycle === 'retired' ? faultState : 'dark';
+    if (retirement) return line(lineId, state, retirement, `Set ${setting} to a newer model.`);
+    const { tools, window } = await describeModel(kind, withKnownLimits(listed, endpoint), { endpoint, signal });
     if (tools === false) {
       return line(lineId, faultState, `${id} is not made for tool calls`, `Set ${setting} to a model that is.`);
     }
@@ -121,7 +131,7 @@ function modelLines(
       : `window not stated (${formatCount(ASSUMED_WINDOW)} assumed)`;
     return line(lineId, 'live', `${id}: listed, ${tools ? 'calls tools, ' : ''}${size}`);
   }
-  const chain = [choice.model ?? firstChatModel(models), ...choice.fallbacks];
+  const chain = [mainModelId(choice, models), ...choice.fallbacks];
   return Promise.all(chain.map(modelLine));
 }
 
@@ -163,7 +173,9 @@ function offlineLines({ endpoint, model, fallbacks }: Choice): DoctorCheck[] {
   return [first, ...ids.map((id, place) => line(chainLineId(place), 'dark', `${id}; not checked`, GO_ONLINE))];
 }
 
-function noModelLine(): DoctorCheck {
+function noModelLine({ env }: ModelSettings): DoctorCheck {
+  const offer = keyOffer(env);
+  if (offer) return line('model', 'dark', 'none is set up', offer);
   const keyed = DEFAULT_PROVIDERS.filter((provider) => provider.access !== 'account');
   const variables = keyed.map((provider) => provider.keyVariable).join(' or ');
   return line('model', 'dark', 'none is set up', `Run --login, set ${variables}, or pass --local or --base-url URL.`);
@@ -175,7 +187,7 @@ export async function modelChecks(
   signal: AbortSignal,
 ): Promise<DoctorCheck[]> {
   const chosen = chooseModel(settings);
-  if (!chosen.ok && chosen.kind === 'none') return [noModelLine()];
+  if (!chosen.ok && chosen.kind === 'none') return [noModelLine(settings)];
   if (!chosen.ok) return [line('model', 'broken', 'the settings cannot be used', chosen.message)];
   const choice = chosen.value;
   if (offline) return offlineLines(choice);

@@ -3,7 +3,7 @@ import { dig, parseJson } from './core-json.ts';
 import type { ModelFailureKind } from './core-model.ts';
 import { type Failure, fail } from './core-result.ts';
 import { oneLine } from './core-text.ts';
-import { amount, type Endpoint, isRouted, textOf } from './model-wire.ts';
+import { accountHeaderFix, amount, type Endpoint, isRouted, privateValues, textOf } from './model-wire.ts';
 import type { HttpHead } from './sys-http.ts';
 
 export interface Fault extends Failure<ModelFailureKind> {
@@ -47,10 +47,9 @@ function says(reason: string, wordings: readonly RegExp[]): boolean {
   return wordings.some((wording) => wording.test(reason));
 }
 
-/** Blanks out the key, which a server may echo. */
-export function redact(text: string, { key }: Endpoint): string {
-  // Local servers take placeholders such as `x`, which are no secret and would blank out ordinary words.
-  return key && key.length >= 6 ? text.replaceAll(key, '[key]') : text;
+/** Blanks out the key and the user's own headers, which a server may echo. */
+export function redact(text: string, endpoint: Endpoint): string {
+  return privateValues(endpoint).reduce((rest, value) => rest.replaceAll(value, '[key]'), text);
 }
 
 /** The innermost error object: gateways wrap one in another, and Gemini wraps it in a list. */
@@ -96,6 +95,8 @@ export function creditFix({ providerRow: { creditPage } }: Endpoint): string {
 }
 
 function fixFor(kind: ModelFailureKind, reason: string, endpoint: Endpoint): string {
+  const accountFix = accountHeaderFix(endpoint, reason);
+  if (accountFix) return accountFix;
   if (kind === 'auth') return keyFix(endpoint);
   if (kind === 'credit') return creditFix(endpoint);
   if (kind !== 'unknown-model') return '';

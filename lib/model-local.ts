@@ -7,7 +7,7 @@ import { fail, ok, type Result } from './core-result.ts';
 import { parseBaseUrl } from './model-address.ts';
 import { type Catalogue, fetchCatalogue, findListed, firstChatModel, type Listed } from './model-catalogue.ts';
 import type { ModelSettings } from './model-choice.ts';
-import { cloudModels } from './model-server.ts';
+import { notLocalMessage, withRemoteHosts } from './model-server.ts';
 import { type Endpoint, plainEndpoint } from './model-wire.ts';
 import { userHome } from './sys-folders.ts';
 import { findProgram } from './sys-which.ts';
@@ -100,9 +100,9 @@ export async function runningServers(env: Env, signal: AbortSignal): Promise<Res
       const endpoint = plainEndpoint(LOCAL_PROVIDER, url, env);
       const catalogue = await fetchCatalogue(endpoint, PROBE_MS, signal);
       if (!catalogue.ok || !catalogue.value.models) return [];
-      const cloudIds = await cloudModels(catalogue.value, { endpoint, signal });
-      const models = catalogue.value.models.filter(({ id }) => !cloudIds.includes(id));
-      const passedOn = catalogue.value.models.filter(({ id }) => cloudIds.includes(id));
+      const all = await withRemoteHosts(catalogue.value, { endpoint, signal });
+      const models = all.filter(({ remoteHost }) => !remoteHost);
+      const passedOn = all.filter(({ remoteHost }) => remoteHost);
       return [{ endpoint, catalogue: { ...catalogue.value, models }, passedOn }];
     }),
   );
@@ -124,9 +124,6 @@ export async function findLocal(
   );
   if (found) return ok(found);
   const relay = model ? running.value.find(({ passedOn = [] }) => findListed(passedOn, model)) : undefined;
-  if (relay) {
-    const advice = `Give --model a local one, or choose it with --base-url ${relay.endpoint.base.href}`;
-    return fail('setup', `${model} runs in Ollama's cloud, and --local keeps your work on this machine. ${advice}.`);
-  }
+  if (model && relay) return fail('setup', notLocalMessage(model, relay.endpoint));
   return planLaunch(settings, model ?? DEFAULT_LOCAL_MODEL.name, running.value, urls.value);
 }

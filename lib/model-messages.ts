@@ -30,6 +30,9 @@ const FINISHES = new Map<unknown, Draft['finish']>([
   ['refusal', 'filtered'],
 ]);
 
+/** This format has no level below `low`. */
+const EFFORT_NAMES: Record<string, string> = { none: 'low', minimal: 'low' };
+
 type Quirks = ServerQuirks<keyof typeof FEATURE_REFUSALS>;
 
 /** A blank text block is refused. */
@@ -114,6 +117,7 @@ function encode(request: ModelRequest, model: string, quirks: Quirks): Prompt {
     stream: true,
     ...mark,
     ...(quirks.accepts('thinking') && { thinking: { type: 'adaptive', display: 'summarized' } }),
+    ...(request.effort && { output_config: { effort: EFFORT_NAMES[request.effort] ?? request.effort } }),
     ...(tools.length > 0 && { tools }),
     ...(request.system.trim() && { system: [{ type: 'text', text: request.system, ...mark }] }),
     messages,
@@ -129,10 +133,12 @@ function addUsage(draft: Draft, counts: Map<string, number>, usage: unknown): vo
     if (count !== undefined) counts.set(name, count);
   }
   const cachedTokens = counts.get('cache_read_input_tokens') ?? null;
-  draft.cacheWrites = counts.get('cache_creation_input_tokens') ?? 0;
-  const promptTokens = (counts.get('input_tokens') ?? 0) + (cachedTokens ?? 0) + draft.cacheWrites;
+  const cacheWriteTokens = counts.get('cache_creation_input_tokens') ?? 0;
+  const promptTokens = (counts.get('input_tokens') ?? 0) + (cachedTokens ?? 0) + cacheWriteTokens;
   const completionTokens = counts.get('output_tokens') ?? 0;
-  if (promptTokens > 0) draft.usage = { promptTokens, completionTokens, cachedTokens, costUsd: null, estimated: false };
+  if (promptTokens === 0) return;
+  draft.usage = { promptTokens, completionTokens, cachedTokens, costUsd: null, estimated: false };
+  if (cacheWriteTokens > 0) draft.usage.cacheWriteTokens = cacheWriteTokens;
 }
 
 const decode: Wire['decode'] = (draft, onText, { digest }) => {

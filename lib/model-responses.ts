@@ -2,8 +2,8 @@
 import { dig, isObject, type JsonObject } from './core-json.ts';
 import type { AssistantMessage, Message, ModelRequest } from './core-model.ts';
 import { callId, type ItemFormat, keptItems, NO_REPLY, promptOf, ServerQuirks } from './model-native.ts';
+import { readUsage } from './model-usage.ts';
 import {
-  amount,
   type Draft,
   type Endpoint,
   endpointUrl,
@@ -91,13 +91,14 @@ function encode(request: ModelRequest, model: string, quirks: Quirks): Prompt {
     parameters,
     strict: false,
   }));
+  const reasoning = { effort: request.effort, summary: quirks.accepts('summary') ? 'auto' : undefined };
   const fields = {
     model,
     stream: true,
     store: false,
     prompt_cache_key: request.sessionId,
     ...(quirks.accepts('include') && { include: ['reasoning.encrypted_content'] }),
-    ...(quirks.accepts('summary') && { reasoning: { summary: 'auto' } }),
+    ...((reasoning.effort || reasoning.summary) && { reasoning }),
     ...(tools.length > 0 && { tools }),
     instructions: request.system,
     input: messagesOf(request).flatMap((message) =>
@@ -108,19 +109,14 @@ function encode(request: ModelRequest, model: string, quirks: Quirks): Prompt {
 }
 
 function readEnding(draft: Draft, response: JsonObject, maxTokens: number): void {
-  const count = (...path: string[]): number | undefined => amount(dig(response.usage, ...path));
-  const promptTokens = count('input_tokens');
-  const completionTokens = count('output_tokens') ?? 0;
-  const cachedTokens = count('input_tokens_details', 'cached_tokens') ?? null;
-  if (promptTokens) draft.usage = { promptTokens, completionTokens, cachedTokens, costUsd: null, estimated: false };
-  draft.cacheWrites = count('input_tokens_details', 'cache_write_tokens') ?? 0;
+  draft.usage = readUsage(response.usage) ?? draft.usage;
   if (response.status === 'failed') {
     draft.error = response.error ?? { message: 'the reply failed' };
   } else if (response.status === 'incomplete') {
     draft.finish = dig(response, 'incomplete_details', 'reason') === 'content_filter' ? 'filtered' : 'length';
   } else {
     // llama.cpp calls a reply completed even when the limit ended it.
-    draft.finish = completionTokens === maxTokens ? 'length' : 'stop';
+    draft.finish = draft.usage?.completionTokens === maxTokens ? 'length' : 'stop';
   }
 }
 

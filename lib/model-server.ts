@@ -1,7 +1,7 @@
 /** Asks Ollama, LM Studio and llama.cpp for the window they really serve, which their model lists leave out. */
 import { dig, type JsonObject } from './core-json.ts';
 import { type Catalogue, isCloudName, type Listed, type ServerKind } from './model-catalogue.ts';
-import { amount, bearer, type Endpoint, listOf } from './model-wire.ts';
+import { amount, type Endpoint, listOf, requestHeaders, textOf } from './model-wire.ts';
 import { requestJson } from './sys-http.ts';
 
 interface ServerProgram {
@@ -38,6 +38,7 @@ export const SERVERS: Record<ServerKind, ServerProgram> = {
 };
 
 const PROBE_MS = 2000;
+const OLLAMA_CLOUD = 'https://ollama.com';
 
 export interface Probe {
   endpoint: Endpoint;
@@ -46,7 +47,7 @@ export interface Probe {
   load?: { limitMs: number; onStart(): void } | undefined;
 }
 
-type ModelFacts = Pick<Listed, 'window' | 'tools' | 'sees'>;
+type ModelFacts = Pick<Listed, 'window' | 'tools' | 'sees' | 'remoteHost'>;
 
 /** The JSON of a successful answer. `path` is from the server's root, and `post` makes the request a POST. */
 async function ask(
@@ -57,12 +58,14 @@ async function ask(
 ): Promise<unknown> {
   const url = new URL(endpoint.base.origin + endpoint.base.pathname.replace(/(?:\/v1)?\/?$/, path));
   const body = post && Buffer.from(JSON.stringify(post));
-  const headers = { ...bearer(endpoint), ...(post && { 'content-type': 'application/json' }) };
+  const headers = { ...requestHeaders(endpoint), ...(post && { 'content-type': 'application/json' }) };
   const answer = await requestJson({ url, env: endpoint.env, headers, body, signal, silenceMs });
   return answer.ok && answer.value.status === 200 ? answer.value.json : undefined;
 }
 
 const booleanOf = (value: unknown): boolean | undefined => (typeof value === 'boolean' ? value : undefined);
+
+const remoteHostIn = (entry: unknown): string | undefined => textOf(dig(entry, 'remote_host')) || undefined;
 
 async function ollamaFacts(probe: Probe, model: string): Promise<ModelFacts> {
   const loadedWindow = async (): Promise<number | undefined> => {
@@ -75,7 +78,8 @@ async function ollamaFacts(probe: Probe, model: string): Promise<ModelFacts> {
   const capabilities = dig(shown, 'capabilities');
   const tools = Array.isArray(capabilities) ? capabilities.includes('tools') : undefined;
   const sees = Array.isArray(capabilities) ? capabilities.includes('vision') : undefined;
-  if (window || !probe.load) return { window, tools, sees };
+  const remoteHost = remoteHostIn(shown);
+  if (window || remoteHost || !probe.load) return { window, tools, sees, remoteHost };
   probe.load.onStart();
   await ask(probe, '/api/generate', { model, stream: false }, probe.load.limitMs);
   return { window: await loadedWindow(), tools, sees };
@@ -104,12 +108,22 @@ async function llamaFacts(probe: Probe): Promise<ModelFacts> {
   };
 }
 
-/** The listed models that run elsewhere. A copy of one may have any name, which only Ollama's own list gives away. */
-export async function cloudModels({ kind, models }: Catalogue, probe: Probe): Promise<string[]> {
+/** The listed models, with `remoteHost` on those that run elsewhere. A copy of one may have any name. */
+export async function withRemoteHosts({ kind, models }: Catalogue, probe: Probe): Promise<Listed[]> {
   const tags = kind === 'ollama' || kind === 'other' ? await ask(probe, '/api/tags') : undefined;
-  const remote = listOf(dig(tags, 'models')).filter((entry) => dig(entry, 'remote_host'));
-  const names = remote.flatMap((entry) => [dig(entry, 'name'), dig(entry, 'model')]);
-  return (models ?? []).map(({ id }) => id).filter((id) => isCloudName(id) || names.includes(id));
+  async function remoteHostOf(id: string): Promise<string | undefined> {
+    if (isCloudName(id)) return OLLAMA_CLOUD;
+    const tag = listOf(dig(tags, 'models')).find((entry) => dig(entry, 'name') === id || dig(entry, 'model') === id);
+    if (tag || kind !== 'ollama') return remoteHostIn(tag);
+    return remoteHostIn(await ask(probe, '/api/show', { model: id }));
+  }
+  return Promise.all((models ?? []).map(async (model) => ({ ...model, remoteHost: await remoteHostOf(model.id) })));
+}
+
+/** Why `--local` does not use a model that has a `remoteHost`. */
+export function notLocalMessage(id: string, { base }: Endpoint): string {
+  const advice = `Give --model a local one, or choose it with --base-url ${base.href}`;
+  return `${id} runs in Ollama's cloud, and --local keeps your work on this machine. ${advice}.`;
 }
 
 /** `listed`, with whatever its kind of server can add. A probe that fails adds nothing. */
@@ -121,5 +135,6 @@ export async function describeModel(kind: ServerKind, listed: Listed, probe: Pro
     window: facts.window || listed.window,
     tools: facts.tools ?? listed.tools,
     sees: facts.sees ?? listed.sees,
+    remoteHost: facts.remoteHost ?? listed.remoteHost,
   };
 }

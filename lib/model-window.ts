@@ -6,6 +6,11 @@ import type { Prompt } from './model-wire.ts';
 
 export const ASSUMED_WINDOW = 128_000;
 
+/** For a model whose own limit is not known, unless the user sets one. It leaves room for long thinking. */
+export const ASSUMED_REPLY_LIMIT = 32_000;
+/** Tried in turn when a server refuses the reply's limit without saying what it takes. */
+const COMMON_REPLY_LIMITS = [16_384, 8192, 4096];
+
 /** Asked for even when our estimate leaves less, since the server counts better than we do. */
 const SMALL_REPLY = 512;
 /** With less room than this, the prompt does not fit. */
@@ -46,10 +51,13 @@ const PROMPT_SIZE = [
 ];
 /** How it states the prompt and the reply's limit together. */
 const REQUESTED_SIZE = [/requested (?:about |a total of )?(\d+) tokens/i];
+/** How servers name the reply's limit, and how they say that it is too high. */
+const LIMIT_NAME = /max(?:imum)?[_ ]?(?:completion|output|new)?[_ ]?tokens/i;
+const TOO_HIGH = /too (?:large|high|big)|exceed|range|(?:less|greater|larger|more) than|invalid (?:value|max)/i;
 /** How a refusal of `max_tokens` states the model's limit. */
 const REPLY_LIMIT = [
   anyOf([
-    /(?:at most|equal to|<=|>) `?(\d+)/,
+    /(?:at most|equal to|limit of|<=|>) `?(\d+)/,
     /(?:\[\d+,|between \d+ and) `?(\d+)/, // a range
     /maximum(?: value)?(?: is| of)?:? `?(\d+)/,
   ]),
@@ -112,8 +120,9 @@ export class ContextWindow {
     // Numbers lose their thousands separators.
     const reason = (fault.reason ?? '').replace(/(?<=\d),(?=\d{3}\b)/g, '');
     if (fault.kind === 'overflow') return this.#afterOverflow(reason, prompt, sent);
-    const aboutLimit = fault.kind === 'rejected' && /max_(?:completion_|output_)?tokens/i.test(reason);
-    const limit = firstNumber(reason, aboutLimit ? REPLY_LIMIT : AFFORDABLE_REPLY) ?? 0;
+    const aboutLimit = fault.kind === 'rejected' && LIMIT_NAME.test(reason);
+    const guess = aboutLimit && TOO_HIGH.test(reason) ? COMMON_REPLY_LIMITS.find((each) => each < sent) : undefined;
+    const limit = firstNumber(reason, aboutLimit ? REPLY_LIMIT : AFFORDABLE_REPLY) ?? guess ?? 0;
     if (limit < SMALL_REPLY * 2 || limit >= sent) return undefined;
     // What a balance affords changes with every request; a model's own limit does not.
     if (aboutLimit) this.#replyLimit = limit;

@@ -1,4 +1,5 @@
 /** What the chain needs from a wire format, and the endpoint that a format speaks to. */
+import { type HeaderValues, spellingsOfHeader } from './config-headers.ts';
 import type { Provider } from './config-providers.ts';
 import type { Env } from './core-env.ts';
 import type { JsonObject } from './core-json.ts';
@@ -14,6 +15,8 @@ export interface Endpoint {
   key: string | undefined;
   /** The variable or the file that holds the key, or would. */
   keyName: string;
+  /** The user's own headers, where this is the server that they are for. */
+  ownHeaders?: HeaderValues | undefined;
   /** The hosts that a router should prefer, the best first. */
   pin: string[];
   /** A router may use no other hosts than those of `pin`. */
@@ -45,8 +48,6 @@ export interface Draft {
   /** The body of an error that arrived in place of a reply. */
   error?: unknown;
   usage?: Usage;
-  /** How much of the prompt was written to the cache, which has a rate of its own. */
-  cacheWrites?: number;
   /** The host that a router sent the request to. */
   servedBy: string | null;
 }
@@ -137,14 +138,29 @@ export function bearer({ key }: Pick<Endpoint, 'key'>): Record<string, string> {
   return key ? { authorization: `Bearer ${key}` } : {};
 }
 
-/** The key, in the header in which the provider wants it. */
-export function keyHeaders({ providerRow: { keyHeader }, key }: Endpoint): Record<string, string> {
-  return keyHeader && key ? { [keyHeader]: key } : bearer({ key });
+/** The provider's own headers, the key in the header in which the provider wants it, and the user's headers. */
+export function requestHeaders({ providerRow, key, env, ownHeaders }: Endpoint): Record<string, string> {
+  const { headers, keyHeader, accountHeader } = providerRow;
+  const account = accountHeader && env[accountHeader.variable]?.trim();
+  return {
+    ...headers,
+    ...(keyHeader && key ? { [keyHeader]: key } : bearer({ key })),
+    ...(account && { [accountHeader.name]: account }),
+    ...ownHeaders,
+  };
 }
 
-/** The provider's own headers, and the key. */
-export function requestHeaders(endpoint: Endpoint): Record<string, string> {
-  return { ...endpoint.providerRow.headers, ...keyHeaders(endpoint) };
+/** What a server was sent that must not be shown if it echoes it. */
+export function privateValues({ key, ownHeaders = {} }: Endpoint): string[] {
+  const values = [key ?? '', ...Object.values(ownHeaders).flatMap(spellingsOfHeader)];
+  // Local servers take placeholders such as `x`, which are no secret and would blank out ordinary words.
+  return values.filter((value) => value.length >= 6);
+}
+
+/** What to do when `reason` is that the server misses the header that says which account is to pay. */
+export function accountHeaderFix({ providerRow: { accountHeader } }: Endpoint, reason: string): string | undefined {
+  if (!accountHeader || !reason.includes(accountHeader.name)) return undefined;
+  return `Put ${accountHeader.holds} in ${accountHeader.variable}.`;
 }
 
 /** A count or an amount from a server, which may have sent it as text. */

@@ -57,12 +57,16 @@ function loginHeaders(url: URL): Record<string, string> {
 /** `null` for a direct connection, which loopback always gets. */
 export function proxyFor(url: URL, env: Env): Result<ProxyRoute | null, 'bad-proxy'> {
   const lower = url.protocol === 'https:' ? 'https_proxy' : 'http_proxy';
-  const name = env[lower] ? lower : lower.toUpperCase();
+  const name = [lower, lower.toUpperCase(), 'all_proxy'].find((each) => env[each]?.trim()) ?? 'ALL_PROXY';
   const value = env[name]?.trim();
   if (!value || isLoopback(url)) return ok(null);
   const exemptions = splitList((env.no_proxy || env.NO_PROXY)?.toLowerCase());
   if (exemptions.some((entry) => exempts(entry, url))) return ok(null);
   const text = value.includes('://') ? value : `http://${value}`;
+  if (/^socks/i.test(text)) {
+    const fix = `Put an HTTP proxy in ${lower.toUpperCase()}, or ${url.hostname} in NO_PROXY to reach it directly.`;
+    return fail('bad-proxy', `${name} is not an HTTP proxy address, and SOCKS is not supported. ${fix}`);
+  }
   if (!/^https?:/i.test(text) || !URL.canParse(text)) {
     // The value is not quoted, because it may hold a password.
     return fail('bad-proxy', `${name} is not an HTTP proxy address. Write it as http://[user:password@]host:port.`);

@@ -1,17 +1,22 @@
 /** With no model set up: offers the ways to get one, checks the choice without spending, and saves it. */
 import { randomUUID } from 'node:crypto';
 import { saveConfig, saveCredentials } from './config-credentials.ts';
-import { COMPATIBLE_PROVIDER, HOSTED_PROVIDERS, type HostedProvider } from './config-providers.ts';
+import {
+  COMPATIBLE_PROVIDER,
+  HOSTED_PROVIDERS,
+  type HostedProvider,
+  NAMED_ONLY_PROVIDERS,
+} from './config-providers.ts';
 import type { Dialog, Option } from './core-person.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { addressOf, cleanKey, parseBaseUrl } from './model-address.ts';
 import { chatModels, fetchCatalogue, type Listed } from './model-catalogue.ts';
-import { type ModelSettings, providerBase } from './model-choice.ts';
-import { balanceLine } from './model-doctor.ts';
+import { type ModelSettings, offeredProviders, providerBase } from './model-choice.ts';
+import { balanceLine, serverLine } from './model-doctor.ts';
 import { type RunningServer, runningServers } from './model-local.ts';
 import { type LoginIo, logIn, pastedKey, pkceLogin } from './model-login.ts';
 import { SERVERS } from './model-server.ts';
-import { plainEndpoint } from './model-wire.ts';
+import { accountHeaderFix, plainEndpoint } from './model-wire.ts';
 import { withServer } from './sys-http-serve.ts';
 import { openBrowser } from './sys-process-open.ts';
 import type { Screen } from './term-output.ts';
@@ -114,6 +119,31 @@ async function setUpKey(io: FirstRunIo, provider: HostedProvider, source: KeySou
   return saveCredentials(io.env, { keys: { [addressOf(base.value)]: key.value } });
 }
 
+/** Checks the key by the provider's list of models, and makes it the user's provider. A pasted key is saved too. */
+async function setUpNamedProvider(io: FirstRunIo, provider: HostedProvider, from: 'variable' | 'paste'): SavedFile {
+  const { env, settings, signal } = io;
+  const { name, keyVariable, title } = provider;
+  const base = providerBase(provider, env);
+  if (!base.ok) return base;
+  const key =
+    from === 'paste' ? await keyByPaste(io, base.value, provider) : pastedKey(env[keyVariable] ?? '', provider);
+  if (!key.ok) return key;
+  const keyName = from === 'paste' ? 'this key' : keyVariable;
+  const ownHeaders = settings.headers?.values;
+  const endpoint = { ...plainEndpoint(provider, base.value, env), key: key.value, keyName, ownHeaders };
+  const catalogue = await fetchCatalogue(endpoint, CHECK_MS, signal);
+  if (!catalogue.ok) return catalogue;
+  const { state, detail } = serverLine(endpoint, catalogue.value);
+  const fix = accountHeaderFix(endpoint, catalogue.value.reason ?? '') ?? '';
+  if (state === 'broken') return fail('refused', `Not saved: ${detail}. ${fix}`.trim());
+  io.say(`${title}: ${detail}.`);
+  if (from === 'paste') {
+    const saved = saveCredentials(env, { keys: { [addressOf(base.value)]: key.value } });
+    if (!saved.ok) return saved;
+  }
+  return saveConfig(env, { provider: name });
+}
+
 async function setUpAccount(io: FirstRunIo): SavedFile {
   // Aborted by Enter, to end the login, or by the end of the login, to take down the question.
   const finished = new AbortController();
@@ -142,7 +172,8 @@ async function setUpOtherEndpoint(io: FirstRunIo): SavedFile {
   const key = cleanKey(typedKey, 'The key');
   if (!key.ok) return key;
 
-  const endpoint = { ...plainEndpoint(COMPATIBLE_PROVIDER, base.value, env), key: key.value };
+  const ownHeaders = io.settings.headers?.values;
+  const endpoint = { ...plainEndpoint(COMPATIBLE_PROVIDER, base.value, env), key: key.value, ownHeaders };
   const catalogue = await fetchCatalogue(endpoint, CHECK_MS, signal);
   if (!catalogue.ok) return catalogue;
   const { status, models } = catalogue.value;
@@ -182,13 +213,24 @@ function providerOptions(io: FirstRunIo, provider: HostedProvider): SetupOption[
 async function setupOptions(io: FirstRunIo): Promise<SetupOption[]> {
   const running = await runningServers(io.env, io.signal);
   const usable = running.ok ? running.value.filter(({ catalogue }) => chatModels(catalogue.models).length > 0) : [];
+  const offered = offeredProviders(io.env);
+  const keyless = NAMED_ONLY_PROVIDERS.filter((provider) => !offered.includes(provider));
   return [
+    ...offered.map((provider) => ({
+      label: `Use ${provider.title} with ${provider.keyVariable}`,
+      hint: 'already set; pay by use',
+      setUp: () => setUpNamedProvider(io, provider, 'variable'),
+    })),
     ...usable.map((server) => ({
       label: `Use ${SERVERS[server.catalogue.kind].name} at ${server.endpoint.base.host}`,
       hint: 'running now; free',
       setUp: () => setUpLocal(io, server),
     })),
     ...HOSTED_PROVIDERS.flatMap((provider) => providerOptions(io, provider)),
+    ...keyless.map((provider) => ({
+      label: `${provider.title}: paste a key`,
+      setUp: () => setUpNamedProvider(io, provider, 'paste'),
+    })),
     { label: 'Another endpoint', hint: 'OpenAI-compatible', setUp: () => setUpOtherEndpoint(io) },
   ];
 }

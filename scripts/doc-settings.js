@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { loadSetup } from '../lib/agent-setup.ts';
 import { loadEnv } from '../lib/config-env.ts';
-import { POLICY_KEYS, PROJECT_KEYS, USER_KEYS } from '../lib/config-file.ts';
+import { POLICY_KEYS, PRIVATE_KEYS, PROJECT_KEYS, USER_KEYS } from '../lib/config-file.ts';
 import { FLAGS } from '../lib/config-flags.ts';
 import {
   ACCOUNT_PROVIDER,
@@ -48,6 +48,7 @@ function addressEntry({ access, address, title }) {
 export const VARIABLES = {
   Models: {
     ...Object.fromEntries([...keyedProviders, COMPATIBLE_PROVIDER, ACCOUNT_PROVIDER].map(keyEntry)),
+    ANTHROPIC_WORKSPACE_ID: ['the workspace that pays, for a key that is tied to none'],
     ACUVO_MODEL: ['as `--model`; the default is for OpenRouter and the gateway', () => ROUTER_MODELS.main],
     OPENROUTER_CODEGEN_MODEL: ['the same, at a [lower rank](models.md#choosing-the-model)'],
     ACUVO_FALLBACK_MODELS: ['the fallbacks, or `none`; the default is for the same two', () => ROUTER_MODELS.fallbacks],
@@ -93,7 +94,11 @@ export const VARIABLES = {
     PERCHANCE_IMAGE_TOKEN: ['its key'],
     ACUVO_PRIVATE_IMAGES: ['`1` lets no other service draw'],
     ACUVO_ALLOW_POLLINATIONS: ['`1` lets [Pollinations](media.md#what-leaves-the-machine) draw unasked, and `0` never'],
-    ACUVO_POLLINATIONS_URL: ["Pollinations' address", () => inSource(/\bPOLLINATIONS = '([^']+)'/)],
+    POLLINATIONS_API_KEY: ['a key for Pollinations'],
+    ACUVO_POLLINATIONS_URL: [
+      "Pollinations' address; the default is for a key",
+      () => inSource(/\bPOLLINATIONS = '([^']+)'/),
+    ],
     ACUVO_VISION_MODEL: ['the model for `read_image`'],
     ACUVO_IMAGE_MODEL: ["OpenRouter's model for `generate_image`", fallbackOf],
     ACUVO_SPEECH_MODEL: ["OpenRouter's model for `speak`", fallbackOf],
@@ -107,6 +112,7 @@ export const VARIABLES = {
     ACUVO_POLICY_FILE: ["an administrator's [policy](sandbox.md#policy)"],
     HTTPS_PROXY: ['a [proxy](models.md#proxies) for `https://`'],
     HTTP_PROXY: ['one for `http://`'],
+    ALL_PROXY: ['one for either, if its own is unset'],
     NO_PROXY: ['hosts that are reached without it'],
     CI: ['opens no session, and fails a run that did nothing'],
     JOB_COMPLETION_INDEX: ["this machine's [shard](shards.md), from 0"],
@@ -120,6 +126,8 @@ const KEYS = {
   provider: 'as `--provider`',
   model: 'as `--model`',
   baseUrl: 'as `--base-url`',
+  headers: 'sent to [your server](models.md#headers)',
+  effort: 'as [`--effort`](models.md#effort-and-the-length-of-a-reply)',
   prices: 'what each model [costs](models.md#prices)',
   shell: '`true` is `--shell`',
   architect: 'the model for [`/architect`](interactive.md#an-architect-and-a-council)',
@@ -191,12 +199,13 @@ export async function configDefaults(dir) {
 
 export async function configRows(dir) {
   const defaults = await configDefaults(dir);
+  const inProject = (key) => (key in PROJECT_KEYS ? 'yes' : 'once trusted');
   return described(KEYS, { ...USER_KEYS, ...PROJECT_KEYS }).map(([key, meaning]) => [
     code(key),
     meaning,
     code(defaults[key]),
     key in USER_KEYS ? 'yes' : 'no',
-    key in PROJECT_KEYS ? 'yes' : 'once trusted',
+    key in PRIVATE_KEYS ? 'never' : inProject(key),
   ]);
 }
 
