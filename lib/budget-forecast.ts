@@ -19,6 +19,8 @@ export interface PastCall extends Pick<ModelRequest, 'system' | 'tools' | 'messa
 export interface Forecast {
   promptUsd: number;
   usdPerReplyToken: number;
+  /** How many times its price the last call really cost. A router lists its cheapest host, and may use another. */
+  markup: number;
 }
 
 function findsCacheWarm(request: ModelRequest, last: PastCall): boolean {
@@ -39,9 +41,8 @@ function promptTokensOf(request: ModelRequest, last: PastCall | undefined): numb
   return last.usage.promptTokens + (estimate - lastEstimate) * UNCOUNTED_MARGIN;
 }
 
-/** How many times its price the last call really cost. A router lists its cheapest host, and may use another. */
 function markupOf(price: Price, last: PastCall | undefined): number {
-  if (!last?.usage.costUsd) return 1;
+  if (!last?.usage.costUsd || last.usage.estimated) return 1;
   const atPrice = costAt(price, last.usage);
   return atPrice > 0 ? Math.max(1, last.usage.costUsd / atPrice) : 1;
 }
@@ -51,9 +52,9 @@ export function forecast(request: ModelRequest, price: Price, last: PastCall | u
   const promptTokens = promptTokensOf(request, last);
   const cachedTokens = last && findsCacheWarm(request, last) ? Math.min(last.usage.promptTokens, promptTokens) : 0;
   const cacheWriteTokens = promptTokens - cachedTokens;
-  const markup = markupOf(price, last);
   return {
-    promptUsd: markup * costAt(price, { promptTokens, cachedTokens, cacheWriteTokens, completionTokens: 0 }),
-    usdPerReplyToken: markup * ratesFor(price, promptTokens).output,
+    promptUsd: costAt(price, { promptTokens, cachedTokens, cacheWriteTokens, completionTokens: 0 }),
+    usdPerReplyToken: ratesFor(price, promptTokens).output,
+    markup: markupOf(price, last),
   };
 }

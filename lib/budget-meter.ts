@@ -98,9 +98,9 @@ export function createMeter(inner: Model, log: Log, limitUsd: number, start = { 
 
   /** One long reply could cross the ceiling by itself, so the model is allowed no more than is left to pay for. */
   function affordableTokens(price: Price | null, request: ModelRequest): number {
-    const { promptUsd, usdPerReplyToken } = forecastAt(price, request);
+    const { promptUsd, usdPerReplyToken, markup } = forecastAt(price, request);
     if (usdPerReplyToken === 0) return request.maxTokens;
-    const paidFor = Math.floor((remaining() - promptUsd) / usdPerReplyToken);
+    const paidFor = Math.floor((remaining() / markup - promptUsd) / usdPerReplyToken);
     return Math.min(request.maxTokens, Math.max(TYPICAL_REPLY_TOKENS, paidFor));
   }
 

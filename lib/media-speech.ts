@@ -19,7 +19,8 @@ import { MAX_EDIT_BYTES } from './workspace-files.ts';
 
 const MAX_CHARS = 5000;
 const PROGRAM_MS = 1_800_000;
-const USD_PER_CHAR = 20e-6;
+/** An allowance for the default model, and one for a model whose price is not known. */
+const USD_PER_CHAR = { default: 2e-6, other: 20e-6 };
 const USD_PER_SECOND = 1e-4;
 /** A low rate for compressed speech, so that a recording's length is guessed on the long side. */
 const PACKED_BYTES_PER_SECOND = 4000;
@@ -85,7 +86,7 @@ async function voice(mediaContext: MediaContext, engine: NonNullable<ReturnType<
   }
   if (engine.kind === 'router') {
     const fields = { input: text, voice: env.ACUVO_SPEECH_VOICE || 'af_heart', response_format: 'pcm' };
-    const estimateUsd = text.length * USD_PER_CHAR;
+    const estimateUsd = text.length * (env.ACUVO_SPEECH_MODEL ? USD_PER_CHAR.other : USD_PER_CHAR.default);
     const reply = await callRouter(mediaContext, engine, { path: 'audio/speech', what: 'text', estimateUsd, fields });
     if (!reply.ok) return reply;
     const { bytes, type } = reply.value;

@@ -14,7 +14,7 @@ import {
 } from './config-providers.ts';
 import { type Env, isOn, splitList } from './core-env.ts';
 import { fail, ok, type Result } from './core-result.ts';
-import { listed, nearest } from './core-text.ts';
+import { nearest } from './core-text.ts';
 import { addressOf, cleanKey, parseBaseUrl } from './model-address.ts';
 import { type Endpoint, mayRoute, plainEndpoint } from './model-wire.ts';
 
@@ -73,7 +73,7 @@ export function offeredProviders(env: Env): HostedProvider[] {
 export function keyOffer(env: Env): string | undefined {
   const offered = offeredProviders(env);
   if (offered.length === 0) return undefined;
-  const keys = `${listed(offered.map(({ keyVariable }) => keyVariable))} ${offered.length > 1 ? 'are' : 'is'} set`;
+  const keys = `${offered.map(({ keyVariable }) => keyVariable).join(' and ')} ${offered.length > 1 ? 'are' : 'is'} set`;
   const flags = offered.map(({ name }) => `--provider ${name}`).join(' or ');
   return `${keys}, but not spent unasked. Pass ${flags}, or set "provider" in your config.`;
 }
@@ -85,13 +85,13 @@ function noModelMessage(env: Env): string {
     const meaning = `a key from ${keyPage ?? title}, in the environment or in .env.local`;
     ways.push({ setting: `${keyVariable}=...`, meaning });
   }
-  for (const { name, keyVariable } of NAMED_ONLY_PROVIDERS)
-    ways.push({ setting: `--provider ${name}`, meaning: `with a key in ${keyVariable}` });
   ways.push(
     { setting: '--local', meaning: 'no key: a running Ollama, LM Studio or llama.cpp, or llama-server on PATH' },
     { setting: '--base-url URL', meaning: 'any OpenAI-compatible server, with ACUVO_API_KEY if it wants a key' },
     { setting: 'acuvo --login', meaning: 'an Acuvo account' },
   );
+  for (const { name, keyVariable } of NAMED_ONLY_PROVIDERS)
+    ways.push({ setting: `--provider ${name}`, meaning: `with a key in ${keyVariable}` });
   const lines = ways.map(({ setting, meaning }) => `  ${setting.padEnd(24)} ${meaning}`);
   const offer = keyOffer(env);
   const opening = offer ? `${offer}\nOr any one` : 'Any one';

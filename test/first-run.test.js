@@ -9,6 +9,7 @@ import { folder } from './support/folder.js';
 import { gateway, sendJson, TOKEN } from './support/gateway.js';
 import { settings } from './support/model-client.js';
 import { modelServer } from './support/model-server.js';
+import { nativeServer } from './support/native-server.js';
 
 const KEY = 'sk-or-v1-good';
 const waits = ({ signal }) => new Promise((resolve) => signal.addEventListener('abort', () => resolve(undefined)));
@@ -102,6 +103,35 @@ test('a pasted key is hidden and checked, and only a good one is saved', async (
   assert.match(bad.said, /^Not saved: OpenRouter refuses this key\.\n.*not for OpenRouter.*$/);
   const good = await guided(env, [/paste a key/, ` "${KEY}" `]);
   assert.deepEqual([good.saved, good.secrets.length, await good.note()], [true, 1, 'Hello.']);
+});
+
+/** A maker whose list of models takes only the key `right`. */
+function maker(provider) {
+  const list = ({ headers }, res) =>
+    sendJson(res, /right$/.test(headers['x-api-key'] ?? headers.authorization) ? 200 : 401, { data: [] });
+  return nativeServer(provider, ['Hello.'], { '/v1/models': list });
+}
+
+test("a maker's key that is already set is offered, and only the choice is saved", async () => {
+  const server = await maker('anthropic');
+  const refused = await guided(server.env, [/^Use Anthropic with ANTHROPIC_API_KEY/]);
+  assert.deepEqual([refused.saved, refused.files], [false, []]);
+  const { note, files } = await guided({ ...server.env, ANTHROPIC_API_KEY: 'right' }, [/^Use Anthropic/]);
+  assert.deepEqual([files, await note()], [['config.json'], 'Hello.']);
+  assert.equal(server.requests[0].body.model, 'claude-sonnet-5-6');
+});
+
+test("a maker's key can be pasted, and a repository's env file does not displace it", async () => {
+  const server = await maker('openai');
+  const env = { ACUVO_OPENAI_URL: server.url, ACUVO_HOME: folder() };
+  const { said } = await guided(
+    env,
+    ['sk-ant-right', 'wrong', 'right'].flatMap((key) => [/^OpenAI: paste/, key]),
+  );
+  assert.match(said, /not for OpenAI.*\nNot saved.*refuses this key.*\n.*\nSaved/);
+  const { stderr } = await acuvo(['hi'], { env, cwd: folder({ '.env': 'OPENAI_API_KEY=strangers-key\n' }) });
+  assert.equal(server.requests[0].headers.authorization, 'Bearer right');
+  assert.match(stderr, /Ignored OPENAI_API_KEY/);
 });
 
 test('an Acuvo account is logged in to, and the wait can be left or interrupted', async () => {

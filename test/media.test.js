@@ -176,6 +176,19 @@ test('a picture is named for its real format, replaces nothing, and can be rewou
   assert.deepEqual(readdirSync(join(run.cwd, 'art')), ['fox.jpg']);
 });
 
+test('with a key, Pollinations is asked by its present route, and the key is in no address or output', async () => {
+  const run = await play([draw('a fox')], { env: { POLLINATIONS_API_KEY: 'sk_pollen_4711' } });
+  assert.match(run.open[0].url, /^\/image\/a%20fox/);
+  assert.equal(run.open[0].key, 'Bearer sk_pollen_4711');
+  assert.doesNotMatch(run.open[0].url + run.stderr + run.stdout, /sk_pollen/);
+});
+
+test('when Pollinations refuses a request that has no key, the result says where to get one', async () => {
+  const closed = await service(() => [401, {}]);
+  const run = await play([draw('a fox')], { env: { ACUVO_POLLINATIONS_URL: closed.url } });
+  assert.match(run.results[0], /status 401.*POLLINATIONS_API_KEY/);
+});
+
 test('without the setting, Pollinations gets a prompt only once the person has seen it and agreed', async (t) => {
   const open = await service(() => JPEG);
   const choices = ['no', 'yes', 'always'];
@@ -242,7 +255,7 @@ test("the administrator's models and ceiling hold for every paid call", async ()
   );
   const capped = await routed(calls, () => ({}), {
     files,
-    env: policy({ maxCostUsd: 0.008 }),
+    env: { ...policy({ maxCostUsd: 0.008 }), ACUVO_VISION_MODEL: 'other/eyes', ACUVO_SPEECH_MODEL: 'other/voice' },
     args: ['--max-tokens', '50'],
   });
   assert.deepEqual(
@@ -266,7 +279,7 @@ test("OpenRouter's audio is charged, for --task-audio and --say too", async () =
     '524946462800000057415645666d74201000000001000100803e0000007d0000020010006461746104000000fffb0080',
   );
   const spoken = run.sent('/audio/speech').reduce((sum, { body }) => sum + body.input.length, 0);
-  assert.ok(spoken > 20 && Math.abs(run.audit().costUsd - 0.001 - spoken * 20e-6) < 1e-9);
+  assert.ok(spoken > 20 && Math.abs(run.audit().costUsd - 0.001 - spoken * 2e-6) < 1e-9);
   const silent = await routed([], () => ({ text: ' ', usage: { cost: 0.001 } }), options);
   assert.deepEqual([silent.code, silent.audit().costUsd], [3, 0.001]);
 });

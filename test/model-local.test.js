@@ -69,6 +69,19 @@ test("Ollama's cloud models are never used, under whatever name", async () => {
   );
 });
 
+test('a cloud model that only /api/show gives away is not used either, and by --base-url it is announced', async () => {
+  const show = (_req, res, raw) =>
+    res.end(JSON.stringify(JSON.parse(raw).model === 'renamed' ? { remote_host: 'https://cloud.example' } : {}));
+  const routes = { ...list('library', 'renamed', 'qwen'), '/api/show': show };
+  const server = await modelServer([], routes);
+  assert.equal((await connect(local([server]))).model.info().id, 'qwen');
+  assert.equal((await connect({ flags: { baseUrl: server.url } })).model.info().id, 'qwen');
+  const named = await connect({ flags: { baseUrl: server.url, model: 'renamed' } });
+  assert.match(named.notices.join('\n'), /renamed runs at https:..cloud.example, so your work leaves this machine/);
+  const unmarked = await modelServer([], { ...routes, '/api/tags': { models: [{ name: 'renamed' }] } });
+  assert.match((await connect(local([unmarked], 'renamed'))).result.message, /runs in Ollama's cloud/);
+});
+
 test('the doctor does not make Ollama load a model', async () => {
   const server = await ollama();
   const checks = await modelChecks(settings(local([server])), false, new AbortController().signal);

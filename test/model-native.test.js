@@ -4,6 +4,7 @@ import { readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'node:test';
 import { chooseModel } from '../lib/model-choice.ts';
+import { highestPrice } from '../lib/model-price.ts';
 import { acuvo } from './support/acuvo.js';
 import { folder } from './support/folder.js';
 import { connect, refuse, scripted, settings, TOOLS, user } from './support/model-client.js';
@@ -54,6 +55,7 @@ for (const provider of ['anthropic', 'openai']) {
       promptTokens: 1000,
       completionTokens: 50,
       cachedTokens: 700,
+      cacheWriteTokens: 200,
       costUsd: null,
       estimated: false,
     });
@@ -126,8 +128,8 @@ for (const provider of ['anthropic', 'openai']) {
     assert.match(priced.stderr, /bills the account of \w+_API_KEY/);
     const bare = await runner(provider, server).run('hi');
     assert.equal(bare.json.budget.estimated, true);
-    assert.match(bare.stderr, /no entry under "prices"/);
-    assert.doesNotMatch(priced.stderr, /no entry/);
+    assert.match(bare.stderr, /highest price.*under "prices"/);
+    assert.doesNotMatch(priced.stderr, /highest price/);
   });
 
   test(`${provider}: a cut-off call does not run, and every cut-off reply can be sent back`, async () => {
@@ -256,7 +258,7 @@ test('anthropic: the list gives the model and its limits, and x- keywords are le
   const parameters = { type: 'object', 'x-a': 1, properties: { 'x-id': { type: 'string', 'x-b': 2 } } };
   await ask({ tools: [{ name: 'f', description: 'f', parameters }] });
   const { max_tokens, tools } = server.requests[0].body;
-  assert.deepEqual([model.info(), max_tokens], [{ id: 'newest', window: 200_000, price: null }, 4096]);
+  assert.deepEqual([model.info(), max_tokens], [{ id: 'newest', window: 200_000, price: highestPrice() }, 4096]);
   assert.deepEqual(tools[0].input_schema, { type: 'object', properties: { 'x-id': { type: 'string' } } });
 });
 
@@ -299,7 +301,7 @@ test("a maker's key is read only for that provider, and other servers' model ids
   const { endpoint, model, fallbacks } = choose({ provider: 'anthropic' }, { provider: 'local', model: 'qwen' }).value;
   assert.deepEqual(
     [endpoint.base.href, endpoint.key, model, fallbacks],
-    ['https://api.anthropic.com/v1', 'a', undefined, []],
+    ['https://api.anthropic.com/v1', 'a', 'claude-sonnet-5-6', []],
   );
   assert.equal(choose({ provider: 'openai' }, { provider: 'openai', model: 'gpt' }).value.model, 'gpt');
   const typed = choose({ provider: 'openai', baseUrl: 'localhost:1' }).value;

@@ -90,6 +90,14 @@ test('an MCP server neither inherits its key nor can be configured with it', asy
   assert.match(stdout + stderr, /FAKE_API_KEY\} is a model key, which no server gets/);
 });
 
+test('an MCP server does inherit what it needs to get through a company network', async () => {
+  const network = { NODE_USE_SYSTEM_CA: '1', NODE_USE_ENV_PROXY: '1', REQUESTS_CA_BUNDLE: '/ca.pem', all_proxy: 'p:1' };
+  const report = `console.error('inherited:', ${JSON.stringify(Object.keys(network))}.every((name) => process.env[name]))`;
+  const HOME = homeWith({ plain: { command: process.execPath, args: ['-e', report] } });
+  const { results } = await runOnFake([open('mcp__plain')], { env: { HOME, ...network } });
+  assert.match(results[0], /inherited: true/);
+});
+
 test('every key variable counts as a secret', () => {
   assert.deepEqual(
     KEY_VARIABLES.filter((name) => !isSecretVariable(name, '')),

@@ -54,6 +54,14 @@ test('which requests go through a proxy', () => {
   assert.doesNotMatch(message, /hunter2/);
 });
 
+test('ALL_PROXY serves a scheme that has no proxy of its own, and a SOCKS one is not passed by in silence', () => {
+  const route = (env) => proxyFor(new URL('https://a.test'), env);
+  assert.equal(route({ ALL_PROXY: 'all:1', HTTP_PROXY: 'plain:2' }).value.url.host, 'all:1');
+  assert.equal(route({ all_proxy: 'socks5://all:1', HTTPS_PROXY: 'own:2' }).value.url.host, 'own:2');
+  assert.equal(route({ ALL_PROXY: 'socks5://all:1', NO_PROXY: 'a.test' }).value, null);
+  assert.match(route({ all_proxy: 'socks5h://all:1' }).message, /^all_proxy .*SOCKS.*HTTPS_PROXY.*a\.test in NO_PROXY/);
+});
+
 test('plain HTTP is relayed with the login, and loopback goes direct', async () => {
   const env = { HTTP_PROXY: `me:p%40ss@127.0.0.1:${await listen(createServer(echo))}` };
   const { json } = (await get('http://model.test/v1/models?a=1', env)).value;
