@@ -110,7 +110,8 @@ export function createMeter(inner: Model, log: Log, limitUsd: number, start = { 
     let streamed = '';
     const watch = (progress: ModelProgress): void => {
       if (progress.type === 'text' || progress.type === 'reasoning') streamed += progress.text;
-      if (progress.type === 'discard') {
+      // Text that turns out to be reasoning is dropped too, but its reply goes on and is charged at its end.
+      if (progress.type === 'discard' && !('wasReasoning' in progress)) {
         const { price } = inner.info();
         const usage = droppedUsage(progress.usage, request, streamed, price);
         if (usage) log.add(charge(progress.model, usage, price));

@@ -4,7 +4,7 @@ import type { Wire } from './model-wire.ts';
 
 /** The wordings of a refusal that is about the effort, and about no other part of reasoning. */
 const ABOUT_EFFORT = [
-  /effort|output_config/i,
+  /\beffort|reasoning_effort|output_config/i,
   /thinking.?level|(?:think|reasoning) value/i,
   /not support thinking/i,
   /reasoning is mandatory/i,
@@ -13,6 +13,8 @@ const ABOUT_EFFORT = [
 const COMMON_LEVEL: Partial<Record<Effort, Effort>> = { none: 'low', minimal: 'low', xhigh: 'high', max: 'high' };
 /** After this many refused levels, none is sent. */
 const MAX_REFUSED_LEVELS = 2;
+
+export const isAboutEffort = (reason: string): boolean => ABOUT_EFFORT.some((wording) => wording.test(reason));
 
 /** What one model has refused. */
 export class EffortChoice {
@@ -61,16 +63,15 @@ export class EffortChoice {
   }
 }
 
-/** `wire`, sending the level that `choice` allows. A refusal that teaches nothing else may be about the effort too. */
+/** `wire`, sending the level that `choice` allows. */
 export function wireWithEffort(wire: Wire, choice: EffortChoice): Wire {
   return {
     ...wire,
     encode: (request) =>
       wire.encode(request.effort ? { ...request, effort: choice.levelFor(request.effort) } : request),
     adapt(reason, request) {
-      if (!request.effort) return wire.adapt(reason, request);
-      const namesEffort = ABOUT_EFFORT.some((wording) => wording.test(reason));
-      return (namesEffort && choice.giveWay(reason)) || wire.adapt(reason, request) || choice.giveWay('');
+      const gaveWay = request.effort !== undefined && isAboutEffort(reason) && choice.giveWay(reason);
+      return gaveWay || wire.adapt(reason, request);
     },
   };
 }
@@ -80,8 +81,11 @@ export function modelWithEffort(model: Model, choices: ReadonlyMap<string, Effor
   return {
     info: () => model.info(),
     async complete(request, onProgress, signal) {
-      const completion = await model.complete(request, onProgress, signal);
+      let completion = await model.complete(request, onProgress, signal);
       if (!request.effort) return completion;
+      // A refusal that nothing else has cured may be about the effort, though it does not say so.
+      while (!completion.ok && completion.kind === 'rejected' && choices.get(model.info().id)?.giveWay(''))
+        completion = await model.complete(request, onProgress, signal);
       for (const [id, choice] of choices) {
         const change = choice.settle(completion.ok && completion.value.message.model === id);
         if (change) onProgress({ type: 'notice', text: `${id} ${change}` });

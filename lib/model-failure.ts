@@ -3,6 +3,7 @@ import { dig, parseJson } from './core-json.ts';
 import type { ModelFailureKind } from './core-model.ts';
 import { type Failure, fail } from './core-result.ts';
 import { oneLine } from './core-text.ts';
+import { isAboutEffort } from './model-effort.ts';
 import { accountHeaderFix, amount, type Endpoint, isRouted, privateValues, textOf } from './model-wire.ts';
 import type { HttpHead } from './sys-http.ts';
 
@@ -78,6 +79,8 @@ function kindOf(status: number, reason: string, endpoint: Endpoint): ModelFailur
   // From a router, a 403 is a guardrail or moderation, and a complaint about a key is about the router's own.
   if (!isRouted(endpoint) && (status === 403 || says(reason, BAD_KEY))) return 'auth';
   if (status === 404 || (status < 500 && says(reason, NO_MODEL))) return 'unknown-model';
+  // A chat template that lacks a level of effort makes its server answer 500.
+  if (status === 500 && isAboutEffort(reason)) return 'rejected';
   if (status < 300 && /rate.limit/i.test(reason)) return 'rate-limit';
   return status < 300 || status === 408 || status >= 500 ? 'unavailable' : 'rejected';
 }

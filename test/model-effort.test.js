@@ -49,6 +49,19 @@ for (const [name, { open, levelIn }] of Object.entries(WIRES)) {
   });
 }
 
+test('a chat template that answers 500 for a level gets the nearest one that it names', async () => {
+  const complaint = refuse(
+    500,
+    'Unexpected reasoning effort high. Supported types are xhigh (default), medium, and low.',
+  );
+  const { ask, server } = await scripted([complaint, 'ok']);
+  assert.ok((await ask({ effort: 'high' })).ok);
+  assert.deepEqual(
+    server.requests.map(({ body }) => body.reasoning_effort),
+    ['high', 'medium'],
+  );
+});
+
 test('a refusal that had another cause does not cost the effort', async () => {
   const { ask, server, notices } = await scripted([refuse(400, 'No'), refuse(400, 'No'), 'ok']);
   assert.deepEqual([(await ask({ effort: 'high' })).ok, (await ask({ effort: 'high' })).ok], [false, true]);
