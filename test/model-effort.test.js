@@ -13,7 +13,10 @@ async function native(provider, steps) {
 
 const WIRES = {
   compatible: { open: scripted, levelIn: (body) => body.reasoning_effort },
-  openrouter: { open: routed, levelIn: (body) => body.reasoning?.effort },
+  openrouter: {
+    open: (steps) => routed(steps, { env: { ACUVO_FALLBACK_MODELS: 'none' } }),
+    levelIn: (body) => body.reasoning?.effort,
+  },
   anthropic: { open: (steps) => native('anthropic', steps), levelIn: (body) => body.output_config?.effort },
   openai: { open: (steps) => native('openai', steps), levelIn: (body) => body.reasoning?.effort },
 };
