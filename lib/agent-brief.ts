@@ -70,7 +70,8 @@ export function brief(
     return;
   }
   const skillText = startedSkill(live, skills.skills, instruction);
-  if (skillText) log.add({ type: 'user', from: 'acuvo', quiet: true, text: mask(skillText, unguessable(secrets)) });
+  if (skillText)
+    log.add({ type: 'user', from: 'acuvo', quiet: true, skill: true, text: mask(skillText, unguessable(secrets)) });
   const pages = singleRound ? namedFiles(context, instruction).map((page) => mask(page, unguessable(secrets))) : [];
   log.add({ type: 'user', from: 'user', text: [instruction, ...pages].join('\n\n') });
 }

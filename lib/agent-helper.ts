@@ -9,6 +9,7 @@ import { compactionHook } from './hook-compact.ts';
 import { fleetStop } from './hook-fleet.ts';
 import { budgetHook, roundsHook } from './hook-limits.ts';
 import { repeatHook } from './hook-repeat.ts';
+import { lastAnswer } from './session-answer.ts';
 import { followConversation } from './session-history.ts';
 import { type Hook, runTurn } from './turn-loop.ts';
 import type { Toolbox } from './turn-toolbox.ts';
@@ -39,6 +40,7 @@ function relay(event: RunEvent | LiveEvent, parent: Log): void {
   const line = progressLineOf(event);
   if (line) parent.show({ type: 'aside', text: line });
   if (event.type === 'round') parent.show({ type: 'progress', text: '    thinking…' });
+  if (event.type === 'progress') parent.show({ type: 'progress', text: `    ${event.text.trim()}` });
   if (event.type === 'spend') parent.add({ ...event, aside: true });
   if (event.type === 'notice') {
     const alreadyTold = allOf(parent.events, 'notice').some(({ text }) => text === event.text);
@@ -86,5 +88,5 @@ export async function runHelper(job: Job, spec: HelperRequest): Promise<{ stop: 
   ];
   const stop = await runTurn({ model, log, toolbox, hooks, signal, request });
   log.add({ type: 'stop', ...stop });
-  return { stop, answer: lastOf(log.events, 'reply')?.message.content.trim() ?? '' };
+  return { stop, answer: lastAnswer(log.events)?.trim() ?? '' };
 }

@@ -54,6 +54,8 @@ export interface Job extends Surroundings {
   task: string;
   /** The model that looks at pictures, once the run has a connection. */
   visionModel?: Model | undefined;
+  /** The model is on somebody else's server, once the run has a connection. */
+  hosted?: boolean;
   /** Is asked before edits, and about commands that the validator refuses. */
   person?: Person | undefined;
   /** The run on whose behalf a helper or an attempt works. */
@@ -347,6 +349,6 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
     recorder,
     stopBackground,
     originals,
-    toolbox: createToolbox(tools, log, barred, late, hooked),
+    toolbox: createToolbox(tools, log, barred, { late, wrap: hooked, fixedList: job.hosted, window, maxResultChars }),
   };
 }

@@ -126,7 +126,7 @@ function hooksOf(agent: Agent, spec: TurnSpec): Hook[] {
 }
 
 export function createAgent(given: Job, connection: Connection, instruction: string | undefined): Agent {
-  const job = { ...given, guardLog: given.guardLog ?? injectionGuard(given.log) };
+  const job = { ...given, hosted: connection.hosted, guardLog: given.guardLog ?? injectionGuard(given.log) };
   const { id, setup, log, signal } = job;
   const { paths, limits, keeps } = setup;
   const info = connection.model.info();
@@ -138,6 +138,7 @@ export function createAgent(given: Job, connection: Connection, instruction: str
     window: info.window,
     server: connection.baseUrl,
     pin: connection.pin,
+    ...(connection.alone && { alone: true }),
     limitUsd,
     maxRounds: limits.maxRounds,
   });

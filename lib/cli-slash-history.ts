@@ -16,8 +16,8 @@ const RECAP = { messages: 4, chars: 1200 };
 export async function compact(session: TerminalSession, focus: string): Promise<void> {
   if (session.conversation.events.length === 0) return session.say('There is nothing to compact yet.');
   const work = commandWork('/compact', async (agent) => {
-    const made = await compactNow(compactionParts(agent, agent.meter), focus);
-    if (!made && !agent.job.signal.aborted) session.say('A summary would be no shorter, so nothing was changed.');
+    const whyNot = await compactNow(compactionParts(agent, agent.meter), focus);
+    if (whyNot && !agent.job.signal.aborted) session.say(whyNot);
     return DONE;
   });
   await session.takeTurn(() => work);

@@ -220,6 +220,8 @@ interface EventFields {
     window: number;
     /** The hosts that a router was asked to use, best first. */
     pin: string[];
+    /** It has no fallback, and gets none by default when the session is resumed. */
+    alone?: true;
     /** The spending ceiling; `null` with none. */
     limitUsd: number | null;
     /** The limit on model calls. */
@@ -243,6 +245,8 @@ interface EventFields {
     steer?: true;
     /** It is not shown on the screen. */
     quiet?: true;
+    /** It holds a skill that the user started. */
+    skill?: true;
     /** Pictures sent with it, as data URLs. */
     images?: readonly string[] | undefined;
   };
@@ -256,6 +260,8 @@ interface EventFields {
     reasoning: string;
     /** It reached the limit on a reply's length. */
     cutOff: boolean;
+    /** Its reasoning came as text with no opening tag. */
+    beganInThought?: true;
     /** The host to which a router sent the request. */
     servedBy: string | null;
   };
@@ -465,8 +471,8 @@ export type StreamEvent =
       type: 'text' | 'reasoning' | 'output' | 'progress' | 'aside';
       text: string;
     }
-  /** Withdraws the text streamed since the round began. */
-  | { type: 'discard' };
+  /** Withdraws the text streamed since the round began, because the reply failed or the text `wasReasoning`. */
+  | { type: 'discard'; wasReasoning?: true };
 
 /** An event that is shown as it happens, and never stored. `edit` holds the files on either side of a tool's edit. */
 export type LiveEvent = StreamEvent | { type: 'edit'; edits: readonly FileEdit[] };

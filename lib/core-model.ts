@@ -37,6 +37,8 @@ export interface ToolSpec {
   name: string;
   description: string;
   parameters: JsonObject;
+  /** Somebody else wrote its schema, so a server may refuse it. */
+  foreign?: true;
 }
 
 export interface ModelRequest {
@@ -70,6 +72,10 @@ export interface Reply {
   reasoning: string;
   /** The reply hit `maxTokens`. Every call in it then carries a `cut-off` fault. */
   cutOff: boolean;
+  /** The text holds what may be a call, which was not run. Such a reply is no answer. */
+  doubtfulCall?: true;
+  /** Its reasoning came as text with no opening tag, as this model's always does. */
+  beganInThought?: true;
   usage: Usage;
   /** Where a router such as OpenRouter sent the request. */
   servedBy: string | null;
@@ -82,10 +88,12 @@ export type ModelFailureKind =
   | 'rate-limit'
   | 'overflow'
   | 'rejected'
+  | 'overloaded'
   | 'unavailable'
   | 'unreachable'
   | 'silence'
   | 'incomplete'
+  | 'empty'
   | 'aborted';
 
 export type Completion = { ok: true; value: Reply } | Failure<ModelFailureKind>;
@@ -94,7 +102,9 @@ export type Completion = { ok: true; value: Reply } | Failure<ModelFailureKind>;
 export type ModelProgress =
   | { type: 'text' | 'reasoning'; text: string }
   /** The text streamed so far in this call was dropped. `usage` is present when the server billed for it. */
-  | { type: 'discard'; model: string; usage?: Usage }
+  | { type: 'discard'; model: string; usage?: Usage; wasReasoning?: true }
+  /** The server is being waited for. Comes every second, and last with 0. */
+  | { type: 'wait'; leftMs: number }
   | { type: 'notice'; text: string };
 
 /** USD per token. */

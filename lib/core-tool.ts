@@ -104,3 +104,22 @@ export function defineTool<Shape extends Fields>(tool: Tool<Shape>): Tool {
  * own notes, which are neither previewed in a dry run nor work to be checked.
  */
 export const changesMemory = (tool: string): boolean => tool === 'remember' || tool === 'forget';
+
+/** A tool's name, and what chat templates put around it. */
+const DECORATED_NAME = new RegExp(
+  [
+    /^\W*/, // leading punctuation
+    /(?:\w+[.:/]+)*?/, // namespaces, as in `functions.read_file`
+    /([\w-]+)/, // the name
+    /(?::\d+)?/, // the call's index, as in `read_file:0`
+    /(?:[^\w.:/-].*)?$/, // a template's own tokens, as in `read_file<|channel|>`
+  ]
+    .map((part) => part.source)
+    .join(''),
+  's',
+);
+
+/** The name that a model sent, without what its template put around it. */
+export function bareName(sent: string): string {
+  return DECORATED_NAME.exec(sent.slice(0, 200))?.[1] ?? '';
+}

@@ -11,6 +11,7 @@ import { fail, ok, type Result } from './core-result.ts';
 import type { Secret } from './core-secret.ts';
 import { clip, formatSeconds, listed, oneLine } from './core-text.ts';
 import type { Tool, ToolOutput } from './core-tool.ts';
+import { lastAnswer } from './session-answer.ts';
 import { type ProcessSpec, startProcess } from './sys-process.ts';
 
 /** `objects` is the hook's own answer; `broken` means that it gave none. The message follows the hook's name. */
@@ -134,7 +135,7 @@ export async function runStop(
   settings: CommandSettings,
   { reason, handedBack }: { reason: StopReason; handedBack: boolean },
 ): Promise<string | undefined> {
-  const lastReply = lastOf(settings.log.events, 'reply')?.message.content ?? '';
+  const lastReply = lastAnswer(settings.log.events) ?? '';
   const input = { reason, stop_hook_active: handedBack, last_assistant_message: lastReply };
   const objections: string[] = [];
   for (const hook of hooks) {

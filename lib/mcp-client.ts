@@ -44,6 +44,8 @@ export class Client {
   /** False once it has to be started again. */
   alive = true;
   tools: Listed[] = [];
+  /** Why `tools` may not be all that the server has. */
+  listFault: string | undefined;
   readonly #way: Program | Endpoint;
   readonly #capabilities: JsonObject;
   readonly #peer: Peer;
@@ -139,17 +141,37 @@ export class Client {
     return told.ok ? answer : told;
   }
 
-  async list(caller: Caller): Promise<Result<Listed[]>> {
-    const found: unknown[] = [];
-    let cursor: unknown;
-    for (let page = 0; page === 0 || typeof cursor === 'string'; page++) {
-      if (page === MAX_PAGES) return fail('limit', `Its list of tools goes on for more than ${MAX_PAGES} pages.`);
-      const listed = await this.#request('tools/list', page === 0 ? {} : { cursor }, caller);
-      if (!listed.ok) return listed;
-      found.push(dig(listed.value, 'tools'));
-      cursor = dig(listed.value, 'nextCursor');
+  /** Each page's tools. A list that goes round in circles, or breaks off, ends with the pages before that. */
+  async #pages(caller: Caller): Promise<Result<unknown[]>> {
+    const pages = new Map<string, unknown>();
+    const cursors = new Set<string>();
+    let params: JsonObject = {};
+    this.listFault = undefined;
+    while (!this.listFault) {
+      const listed = await this.#request('tools/list', params, caller);
+      if (!listed.ok && (pages.size === 0 || listed.kind !== 'rpc')) return listed;
+      if (!listed.ok) {
+        this.listFault = `a later page of its list failed: ${listed.message}`;
+        break;
+      }
+      const tools = dig(listed.value, 'tools');
+      const cursor = dig(listed.value, 'nextCursor');
+      const text = JSON.stringify(tools ?? []);
+      const isRepeat = text !== '[]' && pages.has(text);
+      pages.set(text, tools);
+      if (typeof cursor !== 'string') break;
+      if (isRepeat || cursors.has(cursor)) this.listFault = 'the cursor of its list does not advance';
+      cursors.add(cursor);
+      if (cursors.size === MAX_PAGES) this.listFault = `its list goes on for more than ${MAX_PAGES} pages`;
+      params = { cursor };
     }
-    const named = found.flat().filter((tool): tool is JsonObject => typeof dig(tool, 'name') === 'string');
+    return ok([...pages.values()]);
+  }
+
+  async list(caller: Caller): Promise<Result<Listed[]>> {
+    const pages = await this.#pages(caller);
+    if (!pages.ok) return pages;
+    const named = pages.value.flat().filter((tool): tool is JsonObject => typeof dig(tool, 'name') === 'string');
     this.tools = named.map(({ name, description, inputSchema }) => {
       const schema = isObject(inputSchema) ? inputSchema : {};
       const fault = 'url' in this.#way && !headerArguments(schema) ? 'its x-mcp-header is invalid' : undefined;

@@ -9,6 +9,7 @@ import type { ToolOutput } from './core-tool.ts';
 import type { MediaContext } from './media-context.ts';
 import { loadMedia, type Media } from './media-file.ts';
 import { unaffordable } from './media-paid.ts';
+import { showDelays } from './model-wait.ts';
 import { announce } from './sys-service.ts';
 
 const REPLY_TOKENS = 2000;
@@ -32,9 +33,14 @@ export async function look(
   const pay = (usage: Usage): void => log.add({ ...charge(id, usage, price), aside: true });
   const url = `data:image/${format === 'jpg' ? 'jpeg' : format};base64,${bytes.toString('base64')}`;
   const sessionId = `${lastOf(log.events, 'run')?.id}-vision`;
+  const showDelay = showDelays(log, 'looking at the picture…');
+  const onProgress = (progress: ModelProgress): void => {
+    if (progress.type === 'discard' && progress.usage) pay(progress.usage);
+    showDelay(progress);
+  };
   const reply = await visionModel.complete(
     { sessionId, system: SYSTEM, messages: [], tools: [], maxTokens: REPLY_TOKENS, picture: { url, question } },
-    (progress: ModelProgress) => progress.type === 'discard' && progress.usage && pay(progress.usage),
+    onProgress,
     signal,
   );
   if (!reply.ok)

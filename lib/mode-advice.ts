@@ -7,6 +7,7 @@ import type { Model, ModelRequest } from './core-model.ts';
 import { formatUsd } from './core-money.ts';
 import { type Failure, fail, ok, type Result } from './core-result.ts';
 import { type Connection, connectModel } from './model-connect.ts';
+import { showDelays } from './model-wait.ts';
 import { isLoopback } from './sys-proxy.ts';
 
 export interface Adviser {
@@ -70,7 +71,7 @@ async function ask(agent: Agent, question: Question, shareUsd: number): Promise<
     if (event.type === 'spend') log.add({ ...event, aside: true });
   });
   const { model } = createMeter(question.adviser.model, adviserLog, shareUsd);
-  const reply = await model.complete(requestFor(agent, question), () => {}, signal);
+  const reply = await model.complete(requestFor(agent, question), showDelays(log, 'thinking…'), signal);
   if (!reply.ok) return reply;
   if (reply.value.cutOff) return fail('cut-off', 'its answer was cut off by --max-tokens or by the budget.');
   const text = reply.value.message.content.trim();

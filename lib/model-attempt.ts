@@ -1,13 +1,14 @@
 /** One request to one model. A reply counts only when it ended properly. */
 import type { Tariff } from './config-prices.ts';
-import { parseJson } from './core-json.ts';
+import { isObject, parseJson } from './core-json.ts';
 import type { ModelProgress, Reply } from './core-model.ts';
 import { errorMessage, type Failure, fail, ok, type Result } from './core-result.ts';
 import { oneLine } from './core-text.ts';
 import { EventStream } from './model-events.ts';
-import { type Fault, redact, serverFault } from './model-failure.ts';
+import { type Fault, OVERLOAD, redact, says, serverFault } from './model-failure.ts';
 import { costByTariff } from './model-price.ts';
-import { type ReplyContext, settleReply, TextFlow } from './model-reply.ts';
+import { type ReplyContext, settleReply } from './model-reply.ts';
+import { TextFlow } from './model-text-flow.ts';
 import type { Draft, Endpoint, Prompt, Wire } from './model-wire.ts';
 import { type HttpFailure, type HttpHead, streamHttp } from './sys-http.ts';
 
@@ -102,10 +103,33 @@ async function receive(attempt: ReplyAttempt, draft: Draft, flow: TextFlow): Pro
   return fail('incomplete', `${host} sent something other than a model's reply: ${sent}`);
 }
 
-function acceptReply(reply: Reply, draft: Draft, host: string): AttemptResult {
+/** Why a reply that arrived whole is of no use, by the reason that the server gave for its end. */
+function finishFault({ message, doubtfulCall }: Reply, draft: Draft, endpoint: Endpoint): Fault | undefined {
+  const { host } = endpoint.base;
+  const detail = oneLine(redact(draft.finishDetail ?? '', endpoint), 500).replace(/\.$/, '');
+  if (draft.finish === 'filtered')
+    return fail('rejected', `A content filter at ${host} stopped the reply (${detail}).`);
+  const lostItsCall = /^(?:tool|function)_/.test(detail) && message.calls.length === 0 && !doubtfulCall;
+  if (draft.finish === 'stop' && lostItsCall)
+    return fail('incomplete', `${host} announced a tool call, and sent none.`);
+  if (draft.finish !== 'unknown') return undefined;
+  // Whole calls are no answer, and their results will be followed by another reply. A failure voids even those.
+  const hasWholeCalls = draft.calls.length > 0 && draft.calls.every((call) => isObject(parseJson(call.arguments)));
+  if (hasWholeCalls && !/fail|error|malformed|abort|cancel/i.test(detail)) return undefined;
+  const kind = says(detail, OVERLOAD) ? 'overloaded' : 'incomplete';
+  return fail(kind, `${host} ended the reply for the reason "${detail}", so it may not be whole.`);
+}
+
+function acceptReply(reply: Reply, draft: Draft, endpoint: Endpoint): AttemptResult {
+  const { host } = endpoint.base;
   const { content, calls } = reply.message;
-  if (draft.finish === 'filtered') return fail('rejected', `A content filter at ${host} stopped the reply.`);
-  if (!content && calls.length === 0 && !reply.cutOff) return fail('incomplete', `${host} sent an empty reply.`);
+  const fault = finishFault(reply, draft, endpoint);
+  if (fault) return fault;
+  if (!content && calls.length === 0 && !reply.cutOff && !reply.doubtfulCall)
+    return fail('empty', `${host} sent an empty reply.`);
+  // Some servers cut the prompt to the window, and so leave no room for a single token.
+  const hadNoRoom = reply.cutOff && sizeOf(draft) === 0 && draft.usage?.completionTokens === 0;
+  if (hadNoRoom) return fail('overflow', `${host} had no room left for a reply.`);
   // With no finish reason, a broken call is the only sign that a gateway lost the rest.
   if (!draft.finish && calls.some((call) => call.fault)) return fail('incomplete', `${host} sent half a tool call.`);
   return ok(reply);
@@ -113,23 +137,22 @@ function acceptReply(reply: Reply, draft: Draft, host: string): AttemptResult {
 
 export async function attemptReply(attempt: ReplyAttempt): Promise<AttemptResult> {
   const draft: Draft = { text: '', reasoning: '', calls: [], carry: {}, finish: null, servedBy: null };
-  const flow = new TextFlow(draft, attempt.onProgress);
+  const flow = new TextFlow(draft, attempt.onProgress, attempt.habits);
   const { host } = attempt.endpoint.base;
   let result: AttemptResult;
   try {
     const fault = await receive(attempt, draft, flow);
-    flow.end();
     if (draft.usage && attempt.tariff) {
       draft.usage.costUsd ??= costByTariff(attempt.tariff, draft.usage, draft.cacheWrites);
     }
-    result = fault ?? acceptReply(settleReply(draft, attempt), draft, host);
+    result = fault ?? acceptReply(await settleReply(draft, attempt), draft, attempt.endpoint);
   } catch (error) {
     // JSON can be nested more deeply than it can be written out again.
     result = fail('incomplete', `What ${host} sent could not be read: ${errorMessage(error)}.`);
   }
   if (result.ok) {
-    flow.release(result.value.message.content);
-  } else if (flow.shown || draft.reasoning || draft.usage) {
+    flow.release(result.value);
+  } else if (flow.hasShown || draft.usage) {
     attempt.onProgress({ type: 'discard', model: attempt.model, ...(draft.usage && { usage: draft.usage }) });
   }
   return result;

@@ -1,22 +1,19 @@
 /** The `Model` that the rest of the product sees: a chain of models, with a recovery for each kind of failure. */
 import type { Tariff } from './config-prices.ts';
-import type {
-  Completion,
-  Model,
-  ModelFailureKind,
-  ModelInfo,
-  ModelProgress,
-  ModelRequest,
-  Price,
-  Reply,
-} from './core-model.ts';
+import type { Completion, Model, ModelInfo, ModelProgress, ModelRequest, Price, Reply } from './core-model.ts';
 import { fail } from './core-result.ts';
 import { formatCount } from './core-text.ts';
 import { type AttemptResult, attemptReply } from './model-attempt.ts';
 import { type Clock, REAL_CLOCK } from './model-clock.ts';
 import type { Fault } from './model-failure.ts';
+import { tokenAllowance } from './model-overflow.ts';
 import { blamesPictures, PictureFilter } from './model-pictures.ts';
 import { pinRank } from './model-pin.ts';
+import { BRIEF_WAIT_MS, PATIENCE_MS, pauseAfter, RECOVERY, willPass } from './model-recovery.ts';
+import type { ReplyHabits } from './model-reply.ts';
+import { RoleFilter } from './model-roles.ts';
+import { ToolFilter } from './model-tool-filter.ts';
+import { countDown, formatWait } from './model-wait.ts';
 import { ContextWindow } from './model-window.ts';
 import type { Endpoint, Prompt, Wire } from './model-wire.ts';
 
@@ -51,6 +48,9 @@ export interface ChainSpec {
 interface ModelState extends Omit<ChainEntry, 'window'> {
   window: ContextWindow;
   pictures: PictureFilter;
+  roles: RoleFilter;
+  tools: ToolFilter;
+  habits: ReplyHabits;
   /** By the chain's clock: when the server will take a request for this model again. */
   notBefore: number;
 }
@@ -62,41 +62,21 @@ interface CompletionCall {
   signal: AbortSignal;
 }
 
-interface Recovery {
-  /** On one model. */
-  tries: number;
-  /** The pause after the first try. Each later one is four times as long. */
-  pauseMs?: number;
-  /** Another model on the same server could do better. */
-  fallBack: boolean;
+/** How one model has fared in one call to `complete`. */
+interface Standing {
+  model: ModelState;
+  tried: number;
+  /** Its latest failure. */
+  fault?: Fault;
 }
 
-const RECOVERY: Record<ModelFailureKind, Recovery> = {
-  auth: { tries: 1, fallBack: false },
-  credit: { tries: 1, fallBack: false },
-  overflow: { tries: 1, fallBack: false },
-  aborted: { tries: 1, fallBack: false },
-  unreachable: { tries: 3, pauseMs: 300, fallBack: false },
-  'unknown-model': { tries: 1, fallBack: true },
-  rejected: { tries: 1, fallBack: true },
-  'rate-limit': { tries: 3, pauseMs: 2000, fallBack: true },
-  unavailable: { tries: 3, pauseMs: 500, fallBack: true },
-  incomplete: { tries: 3, pauseMs: 250, fallBack: true },
-  silence: { tries: 2, fallBack: true },
-};
-/** The longest `Retry-After` that is waited for: brief while another model could answer, longer when none can. */
-const MAX_WAIT_MS = { withFallback: 15_000, alone: 120_000 };
 /** How often one try may send its request again in a form that the server has just asked for. */
 const MAX_ADJUSTMENTS = 6;
 
 export const pause = REAL_CLOCK.pause;
 
-const wholeSeconds = (ms: number): string => `${formatCount(Math.ceil(ms / 1000))} s`;
-
-/** Up to a quarter is added at random, so that several runs do not all come back at once. */
-function backOffMs({ pauseMs = 0 }: Recovery, tried: number): number {
-  return pauseMs * 4 ** (tried - 1) * (1 + Math.random() / 4);
-}
+/** Where no count-down can be shown, a wait this long is announced each time. */
+const ANNOUNCED_WAIT_MS = 10_000;
 
 export class ModelChain implements Model {
   readonly #spec: ChainSpec;
@@ -111,6 +91,9 @@ export class ModelChain implements Model {
       ...entry,
       window: new ContextWindow(entry.window, entry.replyLimit),
       pictures: new PictureFilter(),
+      roles: new RoleFilter(),
+      tools: new ToolFilter(),
+      habits: { beginsInThought: false },
       notBefore: 0,
     }));
   }
@@ -125,54 +108,104 @@ export class ModelChain implements Model {
     onProgress: CompletionCall['onProgress'],
     signal: AbortSignal,
   ): Promise<Completion> {
-    const models = this.#models;
-    const failures: Fault[] = [];
-    for (const [index, model] of models.entries()) {
-      const next = models[index + 1];
-      if (index > 0) this.#models = [...models.slice(index), ...models.slice(0, index)];
-      const maxWaitMs = next ? MAX_WAIT_MS.withFallback : MAX_WAIT_MS.alone;
-      const result = await this.#askWithRetries(model, { request, onProgress, signal }, maxWaitMs);
+    const call = { request, onProgress, signal };
+    const giveUpAt = this.#spec.clock.now() + PATIENCE_MS;
+    const standings = this.#models.map((model): Standing => ({ model, tried: 0 }));
+    for (const [index, standing] of standings.entries()) {
+      const next = standings[index + 1]?.model;
+      const result = await this.#askWithRetries(standing, call);
       if (result.ok) return result;
-      if (!RECOVERY[result.kind].fallBack || models.length === 1) return fail(result.kind, result.message);
-      failures.push(fail(result.kind, `${model.id}: ${result.message}`));
-      if (next) onProgress({ type: 'notice', text: `${model.id}: ${result.message} Falling back to ${next.id}.` });
+      if (!RECOVERY[result.kind].fallBack) return fail(result.kind, result.message);
+      if (!next) break;
+      onProgress({ type: 'notice', text: `${standing.model.id}: ${result.message} Falling back to ${next.id}.` });
     }
-    this.#models = models;
-    return fail((failures[0] as Fault).kind, failures.map(({ message }) => message).join('\n'));
+    const result = await this.#waitOut(standings, call, giveUpAt);
+    if (result) return result.ok ? result : fail(result.kind, result.message);
+    this.#models = standings.map(({ model }) => model);
+    return this.#failureOf(standings);
   }
 
-  async #askWithRetries(model: ModelState, call: CompletionCall, maxWaitMs: number): Promise<AttemptResult> {
-    const { clock } = this.#spec;
-    const waitLeft = (): number => model.notBefore - clock.now();
-    const waitMessage = (): string => `The server asked for no requests for another ${wholeSeconds(waitLeft())}.`;
-    if (waitLeft() > maxWaitMs) return fail('rate-limit', waitMessage());
-    let announcedKind: ModelFailureKind | undefined;
-    for (let tried = 1; ; tried++) {
-      while (waitLeft() > 0 && !call.signal.aborted) await clock.pause(waitLeft(), call.signal);
-      const result = await this.#ask(model, call);
-      if (result.ok) return result;
-      const recovery = RECOVERY[result.kind];
-      const giveUp = tried >= recovery.tries || result.final;
-      const waitMs = result.retryAfterMs ?? (giveUp ? 0 : backOffMs(recovery, tried));
-      model.notBefore = clock.now() + waitMs;
-      if (waitMs > maxWaitMs) return fail(result.kind, `${result.message} ${waitMessage()}`);
-      if (giveUp) return result;
-      const when = waitMs >= 1000 ? ` in ${wholeSeconds(waitMs)}` : '';
-      if (announcedKind !== result.kind)
-        call.onProgress({ type: 'notice', text: `${result.message} Retrying${when}.` });
-      announcedKind = result.kind;
+  #waitLeftMs({ notBefore }: ModelState): number {
+    return notBefore - this.#spec.clock.now();
+  }
+
+  /** The first model's kind of failure, and what happened to each. */
+  #failureOf(standings: readonly Standing[]): Completion {
+    const lines = standings.map(({ model, fault, tried }) => {
+      const name = standings.length > 1 ? `${model.id}: ` : '';
+      if (!fault || !willPass(fault)) return `${name}${fault?.message}`;
+      const waitedOut = tried > RECOVERY[fault.kind].tries;
+      const ending = waitedOut
+        ? `That went on through ${tried} tries.`
+        : `It asks for no requests for another ${formatWait(this.#waitLeftMs(model))}.`;
+      return `${name}${fault.message} ${ending} --continue goes on from here.`;
+    });
+    return fail(standings[0]?.fault?.kind ?? 'unavailable', lines.join('\n'));
+  }
+
+  /** A model's first few tries. None is made that would mean a long wait. */
+  async #askWithRetries(standing: Standing, call: CompletionCall): Promise<AttemptResult> {
+    let announced: Fault | undefined;
+    while (this.#waitLeftMs(standing.model) <= BRIEF_WAIT_MS) {
+      if (standing.fault) this.#announceRetry(standing, call, { isNews: standing.fault.kind !== announced?.kind });
+      announced = standing.fault;
+      const result = await this.#waitAndAsk(standing, call);
+      if (result.ok || result.final || standing.tried >= RECOVERY[result.kind].tries) return result;
     }
+    standing.fault ??= fail('rate-limit', 'The server has limited the rate.');
+    return standing.fault;
+  }
+
+  /** Keeps asking the models whose trouble will pass, the soonest first. Gives nothing if none answers in time. */
+  async #waitOut(standings: Standing[], call: CompletionCall, giveUpAt: number): Promise<AttemptResult | undefined> {
+    for (;;) {
+      const waiting = standings.filter(({ fault, model }) => fault && willPass(fault) && model.notBefore <= giveUpAt);
+      const [soonest] = waiting.sort((a, b) => a.model.notBefore - b.model.notBefore);
+      if (!soonest) return undefined;
+      this.#announceRetry(soonest, call, { isNews: false });
+      const result = await this.#waitAndAsk(soonest, call);
+      if (result.ok || !RECOVERY[result.kind].fallBack) return result;
+      // One reply that breaks off in the midst of an outage does not end the wait.
+      const isSlip = !willPass(result) && RECOVERY[result.kind].tries > 1;
+      if (!isSlip) continue;
+      soonest.tried = 1;
+      const retried = await this.#askWithRetries(soonest, call);
+      if (retried.ok || !RECOVERY[retried.kind].fallBack) return retried;
+    }
+  }
+
+  #announceRetry({ model, fault }: Standing, call: CompletionCall, { isNews }: { isNews: boolean }): void {
+    const waitMs = this.#waitLeftMs(model);
+    if (!isNews && waitMs < ANNOUNCED_WAIT_MS) return;
+    const when = waitMs >= 1000 ? ` in ${formatWait(waitMs)}` : '';
+    call.onProgress({ type: 'notice', text: `${fault?.message} Retrying${when}.` });
+  }
+
+  /** Makes the model the one in use, and tries it once the server is ready. */
+  async #waitAndAsk(standing: Standing, call: CompletionCall): Promise<AttemptResult> {
+    const { clock } = this.#spec;
+    const { model } = standing;
+    const place = this.#models.indexOf(model);
+    this.#models = [...this.#models.slice(place), ...this.#models.slice(0, place)];
+    await countDown(clock, model.notBefore, call);
+    const result = await this.#ask(model, call, standing.fault);
+    if (result.ok) return result;
+    standing.tried++;
+    standing.fault = result;
+    const isTriedAgain = willPass(result) || standing.tried < RECOVERY[result.kind].tries;
+    model.notBefore = clock.now() + (isTriedAgain ? pauseAfter(result, standing.tried) : 0);
+    return result;
   }
 
   /** One try, which includes sending the request again in a form that the server has just asked for. */
-  async #ask(model: ModelState, call: CompletionCall): Promise<AttemptResult> {
+  async #ask(model: ModelState, call: CompletionCall, earlier: Fault | undefined): Promise<AttemptResult> {
     const { endpoint, silenceMs, truncates } = this.#spec;
     const { id, wire, window, pictures, tariff } = model;
     if (!model.sees && pictures.wouldSend(call.request)) {
       pictures.withhold(call.request);
       call.onProgress({ type: 'notice', text: `${id} takes no pictures, so it gets a note instead.` });
     }
-    const request = pictures.apply(call.request);
+    const request = model.tools.apply(model.roles.apply(pictures.apply(call.request)));
     let prompt = wire.encode(request);
     let maxTokens = window.maxTokens(prompt, call.request.maxTokens);
     if (truncates && window.promptTokens(prompt) > window.size) return fail('overflow', this.#tooLarge(model, prompt));
@@ -180,7 +213,7 @@ export class ModelChain implements Model {
     const common = { ...call, request, endpoint, wire, model: id, tariff, silenceMs, usedIds: this.#usedCallIds };
     for (let adjustments = 0; ; adjustments++) {
       const promptTokens = window.promptTokens(prompt);
-      const result = await attemptReply({ ...common, promptTokens, prompt, maxTokens });
+      const result = await attemptReply({ ...common, habits: model.habits, promptTokens, prompt, maxTokens });
       if (result.ok) {
         const verdict = window.record(prompt, result.value.usage);
         if (verdict === 'truncated') this.#noticeTruncation(result.value, promptTokens, call);
@@ -191,7 +224,7 @@ export class ModelChain implements Model {
       if (blamesPictures(result) && pictures.wouldSend(call.request)) {
         pictures.withhold(call.request);
         call.onProgress({ type: 'notice', text: `${result.message} Going on without the pictures.` });
-        return this.#ask(model, call);
+        return this.#ask(model, call, earlier);
       }
       const lowerLimit = window.learnFrom(result, prompt, maxTokens);
       if (lowerLimit) {
@@ -199,10 +232,19 @@ export class ModelChain implements Model {
         continue;
       }
       if (result.kind === 'overflow') return fail('overflow', `${result.message} ${this.#tooLarge(model, prompt)}`);
+      // A prompt that is over the whole allowance, and that a wait has not helped, will never be taken.
+      const isLimitedAgain = result.kind === 'rate-limit' && earlier?.kind === 'rate-limit';
+      const allowance = isLimitedAgain ? tokenAllowance(result.reason ?? '') : undefined;
+      if (allowance && window.shrinkTo(allowance.limit, prompt)) return fail('overflow', result.message);
       if (result.kind !== 'rejected') return result;
-      const adapted = wire.adapt(result.reason ?? '', request);
-      if (!adapted) return result;
-      prompt = wire.encode(request);
+      if (wire.adapt(result.reason ?? '', request)) {
+        prompt = wire.encode(request);
+        continue;
+      }
+      const repair = model.roles.learnFrom(result, request) ?? model.tools.learnFrom(result, request);
+      if (!repair) return result;
+      call.onProgress({ type: 'notice', text: repair });
+      return this.#ask(model, call, earlier);
     }
   }
 

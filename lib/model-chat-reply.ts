@@ -1,15 +1,11 @@
 /** Folds chat-completions chunks into a draft reply, however the server numbers and splits them. */
 import { dig, isObject, type JsonObject, parseJson } from './core-json.ts';
 import type { Usage } from './core-model.ts';
-import { amount, type Draft, listOf, type RawCall, textOf, type Wire } from './model-wire.ts';
+import { noteFinish } from './model-finish.ts';
+import { amount, listOf, type RawCall, textOf, type Wire } from './model-wire.ts';
 
-/** Any other finish reason is a plain stop. */
-const FINISHES = new Map<unknown, Draft['finish']>([
-  ['length', 'length'],
-  ['max_tokens', 'length'],
-  ['model_length', 'length'],
-  ['content_filter', 'filtered'],
-]);
+/** The fields in which servers send reasoning as text. Where two hold it, the first counts. */
+const REASONING_FIELDS = ['reasoning_content', 'reasoning', 'reasoning_text', 'thinking'];
 /** For each type of reasoning detail that is streamed in pieces, the field that holds its text. */
 const JOINED_FIELD = new Map<unknown, string>([
   ['reasoning.text', 'text'],
@@ -98,8 +94,20 @@ function isReturnable(detail: JsonObject): boolean {
   return !needsSignature || detail.type !== 'reasoning.text' || Boolean(detail.signature);
 }
 
+/** The text of content that may be a list of parts, without the parts that are reasoning. */
 function contentText(content: unknown): string {
-  return Array.isArray(content) ? content.map((part) => textOf(dig(part, 'text'))).join('') : textOf(content);
+  if (!Array.isArray(content)) return textOf(content);
+  const parts = content.filter((part) => !isThought(part));
+  return parts.map((part) => textOf(dig(part, 'text'))).join('');
+}
+
+function isThought(part: unknown): boolean {
+  return /^(?:thinking|reasoning)/.test(textOf(dig(part, 'type'))) || dig(part, 'thought') === true;
+}
+
+function thoughtText(content: unknown): string {
+  const parts = listOf(content).filter(isThought);
+  return parts.map((part) => contentText(dig(part, 'thinking') ?? dig(part, 'text'))).join('');
 }
 
 /** The error that a chunk reports, wherever this server puts it. */
@@ -112,16 +120,27 @@ function errorIn(event: unknown, choice: unknown): unknown {
 export const decodeChat: Wire['decode'] = (draft, onText) => {
   const byIndex = new Map<unknown, RawCall>();
   const details: JsonObject[] = [];
-  const readDelta = (delta: JsonObject): void => {
-    const reasoningContent = textOf(delta.reasoning_content);
-    if (reasoningContent) draft.carry.reasoning_content = textOf(draft.carry.reasoning_content) + reasoningContent;
+  /** Keeps the reasoning under the name that it came in, and gives its text. */
+  const keepReasoning = (delta: JsonObject): string => {
+    const { carry } = draft;
+    const field = REASONING_FIELDS.find((name) => textOf(delta[name]));
+    const text = field ? textOf(delta[field]) : '';
+    if (field) carry[field] = textOf(carry[field]) + text;
+    if (textOf(delta.reasoning_opaque)) carry.reasoning_opaque = delta.reasoning_opaque;
     const pieces = listOf(delta.reasoning_details).filter(isObject);
     for (const piece of pieces) addReasoningDetail(details, piece);
     if (pieces.length > 0) {
       const kept = details.filter(isReturnable);
-      if (kept.length > 0) draft.carry.reasoning_details = kept;
+      if (kept.length > 0) carry.reasoning_details = kept;
     }
-    onText('reasoning', reasoningContent || textOf(delta.reasoning));
+    // Beside the details, `reasoning` is only their copy for display.
+    if (details.length > 0) delete carry.reasoning;
+    const inContent = thoughtText(delta.content);
+    if (inContent) carry.thinkingPart = textOf(carry.thinkingPart) + inContent;
+    return text + inContent;
+  };
+  const readDelta = (delta: JsonObject): void => {
+    onText('reasoning', keepReasoning(delta));
     onText('text', contentText(delta.content) || textOf(delta.refusal));
     for (const piece of listOf(delta.tool_calls)) addCallPiece(draft.calls, byIndex, piece);
     if (isObject(delta.function_call)) addCallPiece(draft.calls, byIndex, { function: delta.function_call });
@@ -137,7 +156,6 @@ export const decodeChat: Wire['decode'] = (draft, onText) => {
     const streamed = draft.text !== '' || draft.calls.length > 0;
     const delta = dig(choice, 'delta') ?? (streamed ? undefined : dig(choice, 'message'));
     if (isObject(delta)) readDelta(delta);
-    // A later chunk may repeat the reason, but cannot take back a cut.
-    if (finish && draft.finish !== 'length') draft.finish = FINISHES.get(finish) ?? 'stop';
+    noteFinish(draft, finish);
   };
 };

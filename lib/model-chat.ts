@@ -7,6 +7,7 @@ import {
   endpointUrl,
   imagesOf,
   isRouted,
+  legalCallName,
   type MessageSize,
   measure,
   messagesOf,
@@ -28,20 +29,18 @@ const QUIRKS = {
   noEffort: /reasoning_effort/,
   /** A call's id must have nine characters. */
   shortIds: /tool.call.id.*length of 9/is,
-  /** The assistant must speak between a tool's result and the user. */
-  bridgeTurns: /role 'user' after role 'tool'/i,
   /** Every call needs a signature, even one that another model made. */
   signCalls: /missing.*thought.signature/is,
   /** Every reply needs `reasoning_content`, even if it is empty. */
   blankReasoning: /reasoning_content.*(?:missing|must be passed)|missing.*reasoning_content/is,
   /** Reasoning that is sent back is refused. */
-  noReasoning: /^(?=.*reasoning)(?=.*(?:unsupported|not (?:permitted|allowed)|unknown|unrecognized|extra_forbidden))/is,
+  noReasoning:
+    /^(?=.*(?:reasoning|thinking))(?=.*(?:unsupported|not (?:permitted|allowed)|unknown|unrecognized|extra_forbidden))/is,
 };
 /** How a server refuses reasoning that it wrote for a prompt that has since changed. */
 const STALE_REASONING = /bound to a different conversation|invalid.{0,20}signature|corrupted thought signature/i;
 /** Gemini takes this in place of a real signature. */
 const PLACEHOLDER_SIGNATURE = { extra_content: { google: { thought_signature: 'skip_thought_signature_validator' } } };
-const FILLER_REPLY = Buffer.from(',{"role":"assistant","content":"Noted."}');
 const BODY_END = Buffer.from(']}');
 
 type Quirk = keyof typeof QUIRKS;
@@ -76,13 +75,21 @@ function contentOf(message: Message): string | JsonObject[] {
   return pictures.length > 0 ? [...(text ? [{ type: 'text', text }] : []), ...pictures] : text;
 }
 
+/** A message's reasoning, in the field or the part of the content that it came in. */
+function reasoningFields({ carry, content }: AssistantMessage): JsonObject {
+  const { native: _, thinkingPart, ...fields } = carry ?? {};
+  if (!thinkingPart) return fields;
+  const thinking = { type: 'thinking', thinking: [{ type: 'text', text: thinkingPart }] };
+  return { ...fields, content: [thinking, ...(content ? [{ type: 'text', text: wellFormed(content) }] : [])] };
+}
+
 function assistantFields(message: AssistantMessage, dialect: Dialect, callId: (id: string) => string): JsonObject {
   const { quirks } = dialect;
   const sendsCarry = message.model === dialect.model && !dialect.stale.has(message);
   const calls = message.calls.map((call) => ({
     id: callId(call.id),
     type: 'function',
-    function: { name: call.name, arguments: call.arguments },
+    function: { name: legalCallName(call.name), arguments: call.arguments },
     ...(quirks.has('signCalls') && PLACEHOLDER_SIGNATURE),
     ...(sendsCarry && call.carry),
   }));
@@ -90,7 +97,7 @@ function assistantFields(message: AssistantMessage, dialect: Dialect, callId: (i
     role: 'assistant',
     content: wellFormed(message.content) || (calls.length > 0 ? null : '(no reply)'),
     ...(quirks.has('blankReasoning') && { reasoning_content: '' }),
-    ...(sendsCarry && !quirks.has('noReasoning') && { ...message.carry, native: undefined }),
+    ...(sendsCarry && !quirks.has('noReasoning') && reasoningFields(message)),
     ...(calls.length > 0 && { tool_calls: calls }),
   };
 }
@@ -142,11 +149,8 @@ function encode(dialect: Dialect, request: ModelRequest): Prompt {
   let textBytes = request.system.length;
   let extraBytes = 0;
   let author = dialect.model;
-  let previous: Message['role'] | undefined;
   for (const message of messagesOf(request)) {
     if (message.role === 'assistant') author = message.model;
-    if (message.role === 'user' && previous === 'tool' && dialect.quirks.has('bridgeTurns')) parts.push(FILLER_REPLY);
-    previous = message.role;
     let entry = dialect.encoded.get(message);
     if (!entry) {
       entry = encodeMessage(message, dialect, author);

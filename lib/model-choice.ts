@@ -34,7 +34,7 @@ export interface ModelSettings {
   /** How long the server may send nothing. */
   silenceMs: number;
   /** What a resumed session was using. It stays in use on the same server, unless --model or ACUVO_MODEL says otherwise. */
-  earlier?: { server: string; model: string } | undefined;
+  earlier?: { server: string; model: string; alone?: true } | undefined;
   /** Why a model may not be used, if it may not. */
   refusal?(id: string): string | undefined;
 }
@@ -209,17 +209,26 @@ function configuredModel({ flags, config }: ModelSettings): string | undefined {
   return savedForAnother ? undefined : config.model;
 }
 
+/** The id that the user named, or that the resumed session used. */
 function chooseId(settings: ModelSettings, endpoint: Endpoint | null): string | undefined {
   const { env, flags, earlier } = settings;
   const resumed = endpoint && earlier?.server === addressOf(endpoint.base) ? earlier.model : undefined;
   // An OpenRouter id means nothing to a maker, and to --local it would read as the name of something to download.
   const routerId = endpoint && mayRoute(endpoint) ? env.OPENROUTER_CODEGEN_MODEL : undefined;
   const inOrder = [flags.model, env.ACUVO_MODEL, resumed, routerId, configuredModel(settings)];
-  return inOrder.map((id) => id?.trim()).find(Boolean) ?? endpoint?.providerRow.defaultModels?.main;
+  return inOrder.map((id) => id?.trim()).find(Boolean);
 }
 
-function chooseFallbacks(env: Env, endpoint: Endpoint | null, model: string | undefined): string[] {
-  const defaults = endpoint?.providerRow.defaultModels?.fallbacks ?? [];
+/** A model that the user named is never swapped for one that they did not. */
+function defaultFallbacks(settings: ModelSettings, endpoint: Endpoint | null): string[] {
+  const { main, fallbacks = [] } = endpoint?.providerRow.defaultModels ?? {};
+  const isNamed = chooseId({ ...settings, earlier: undefined }, endpoint) !== undefined;
+  const resumed = chooseId(settings, endpoint);
+  const wasNamed = resumed !== undefined && (resumed !== main || settings.earlier?.alone);
+  return isNamed || wasNamed ? [] : [...fallbacks];
+}
+
+function chooseFallbacks(env: Env, defaults: string[], model: string | undefined): string[] {
   const wanted = env.ACUVO_FALLBACK_MODELS === undefined ? defaults : splitList(env.ACUVO_FALLBACK_MODELS);
   return [...new Set(wanted)].filter((id) => id !== model && id !== 'none');
 }
@@ -236,8 +245,8 @@ export function chooseModel(settings: ModelSettings): Result<Choice, ChoiceFailu
   const chosen = chooseEndpoint(settings);
   if (!chosen.ok) return chosen;
   const endpoint = chosen.value;
-  const model = chooseId(settings, endpoint);
-  const wanted = chooseFallbacks(env, endpoint, model);
+  const model = chooseId(settings, endpoint) ?? endpoint?.providerRow.defaultModels?.main;
+  const wanted = chooseFallbacks(env, defaultFallbacks(settings, endpoint), model);
   const fallbacks = wanted.slice(0, LONGEST_CHAIN - 1);
   const extra = wanted.slice(fallbacks.length);
   const notices: string[] = [];

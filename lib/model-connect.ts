@@ -46,6 +46,10 @@ export interface Connection {
   baseUrl: string;
   /** The hosts that a router was told to prefer. */
   pin: string[];
+  /** The model has no fallback. */
+  alone: boolean;
+  /** Somebody else runs the server, so the list of tools must not change: its prompt cache and signed thinking rest on it. */
+  hosted: boolean;
   /** What the server lists, which may be nothing. */
   models: readonly Listed[];
   /** Whether the main model takes pictures. One that does not say is taken to, until it refuses one. */
@@ -261,6 +265,8 @@ async function openConnection(
     provider: endpoint.providerRow.name,
     baseUrl: addressOf(endpoint.base),
     pin: endpoint.pin,
+    alone: chain.length === 1,
+    hosted: endpoint.providerRow.address !== undefined || (!isLocal && !isLoopback(endpoint.base)),
     models: models ?? [],
     sees: takesPictures(main),
     another: (id, laterSignal = signal) => openConnection(server, id, [], laterSignal),

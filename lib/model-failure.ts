@@ -3,6 +3,9 @@ import { dig, parseJson } from './core-json.ts';
 import type { ModelFailureKind } from './core-model.ts';
 import { type Failure, fail } from './core-result.ts';
 import { oneLine } from './core-text.ts';
+import { saysOverflow, tokenAllowance } from './model-overflow.ts';
+import { ABOUT_TURNS } from './model-roles.ts';
+import { statedWaitMs } from './model-wait.ts';
 import { amount, type Endpoint, isRouted, textOf } from './model-wire.ts';
 import type { HttpHead } from './sys-http.ts';
 
@@ -15,18 +18,8 @@ export interface Fault extends Failure<ModelFailureKind> {
   final?: boolean;
 }
 
-/** The wordings and codes by which servers say that the prompt does not fit the window. */
-const OVERFLOW = [
-  /context_length_exceeded/i,
-  /exceed_context_size/i,
-  /maximum (?:context|prompt|model) length/i,
-  /exceeds? (?:the |this )?(?:model's )?(?:available |maximum )?context/i,
-  /(?:prompt|input) is too long/i,
-  /greater than the context length/i,
-  /context length of only/i,
-  /input token count.{0,40}exceeds/i,
-  /max_new_tokens` must be <=/i,
-];
+// The tables hold the wordings and codes by which servers say each thing.
+
 /** That the account, or the key, has nothing left to spend. */
 const NO_CREDIT = [
   /insufficient[_ ](?:quota|credits?|balance|funds)/i,
@@ -42,8 +35,34 @@ const NO_MODEL = [
   /(?:not a valid|invalid|unknown|no such) model/i,
   /model.{0,100}(?:not found|not exist)/i,
 ];
+/** That there is too much demand just now. */
+export const OVERLOAD = [/overload|capacity|\bbusy\b|high demand|insufficient_system_resource/i];
+/** That requests are coming too fast. */
+const RATE_LIMIT = [/rate.?limit|too many requests|slow_down|throttl|resource.exhausted/i];
+/** That the request itself is at fault, whatever the status: by a policy, by its form, or for the chat template. */
+const BAD_REQUEST = [
+  /"(?:code|type)":"(?:invalid_prompt|data_residency_mismatch|\w+_policy(?:_violation)?|content_filter)"/,
+  /"code":"(?:invalid_(?:base64_)?image|image_|unsupported_image|empty_image|failed_to_download_image)/,
+  /schema conversion failed|failed to (?:parse|compile) grammar/i,
+  ABOUT_TURNS,
+];
+/** That the model wrote a call which the server could not use. Another try may go better. */
+const BAD_GENERATION = [/tool_use_failed|output_parse_failed/];
+/** A gateway found nobody behind it, or the server is full. */
+const OUTAGE_STATUSES = [502, 503, 504, 520, 521, 522, 523, 524, 529];
 
-function says(reason: string, wordings: readonly RegExp[]): boolean {
+/** What a server refused with. */
+interface Refusal {
+  status: number;
+  /** Its message, code and type. */
+  words: string;
+  /** Its message and its whole body. */
+  reason: string;
+  /** The host whose refusal a router is passing on, and whether the user's own key for that host was used. */
+  relayed: { host: string; ownKey: boolean } | undefined;
+}
+
+export function says(reason: string, wordings: readonly RegExp[]): boolean {
   return wordings.some((wording) => wording.test(reason));
 }
 
@@ -65,22 +84,47 @@ function messageIn(body: unknown): string {
   if (typeof error === 'string') return /<title>([^<]*)/i.exec(error)?.[1] ?? error;
   const said = dig(error, 'message') ?? dig(error, 'error') ?? dig(error, 'detail') ?? error;
   const text = typeof said === 'string' ? said : (JSON.stringify(said) ?? '');
-  const upstream = textOf(dig(error, 'metadata', 'raw'));
+  const upstream = textOf(dig(error, 'metadata', 'raw') ?? dig(error, 'misalignment', 'detailed_explanation'));
   return upstream ? `${text}: ${messageIn(parseJson(upstream) ?? upstream)}` : text;
 }
 
-function kindOf(status: number, reason: string, endpoint: Endpoint): ModelFailureKind {
+function relayedIn(error: unknown): Refusal['relayed'] {
+  const host = oneLine(textOf(dig(error, 'metadata', 'provider_name')), 60);
+  return host ? { host, ownKey: dig(error, 'metadata', 'is_byok') === true } : undefined;
+}
+
+function isAboutAccount({ status, reason }: Refusal): boolean {
+  return status === 401 || status === 402 || says(reason, NO_CREDIT);
+}
+
+/** The request alone takes more than a rate limit allows, so no wait would let it through. */
+function canNeverFit({ words }: Refusal): boolean {
+  const allowance = tokenAllowance(words);
+  if (allowance?.requested) return allowance.requested > allowance.limit;
+  return /request too large|maximum context/i.test(words);
+}
+
+function kindOf(refusal: Refusal, endpoint: Endpoint): ModelFailureKind {
+  const { status, words, reason, relayed } = refusal;
   // This 402 passes once the account's other requests have ended.
   if (status === 402 && reason.includes('openrouter_in_flight_budget')) return 'rate-limit';
-  if (status === 401) return 'auth';
-  if (status === 402 || says(reason, NO_CREDIT)) return 'credit';
-  if (status === 429) return 'rate-limit';
-  if (status === 413 || says(reason, OVERFLOW)) return 'overflow';
+  if (isAboutAccount(refusal)) {
+    // The router may well choose another host for the next try.
+    if (relayed && !relayed.ownKey) return 'unavailable';
+    return status === 401 ? 'auth' : 'credit';
+  }
+  if (status === 429) return canNeverFit(refusal) ? 'overflow' : 'rate-limit';
+  if (status === 413 || saysOverflow(words)) return 'overflow';
+  if (says(reason, BAD_GENERATION)) return 'incomplete';
+  if (says(reason, BAD_REQUEST)) return 'rejected';
+  if (status < 500 && says(reason, NO_MODEL)) return 'unknown-model';
   // From a router, a 403 is a guardrail or moderation, and a complaint about a key is about the router's own.
   if (!isRouted(endpoint) && (status === 403 || says(reason, BAD_KEY))) return 'auth';
-  if (status === 404 || (status < 500 && says(reason, NO_MODEL))) return 'unknown-model';
-  if (status < 300 && /rate.limit/i.test(reason)) return 'rate-limit';
-  return status < 300 || status === 408 || status >= 500 ? 'unavailable' : 'rejected';
+  if (status === 404) return 'unknown-model';
+  if (status >= 400 && status < 500 && status !== 408) return 'rejected';
+  if (says(reason, RATE_LIMIT)) return 'rate-limit';
+  if (OUTAGE_STATUSES.includes(status) || says(words, OVERLOAD)) return 'overloaded';
+  return status < 300 && words.includes('invalid_request_error') ? 'rejected' : 'unavailable';
 }
 
 export function keyFix({ providerRow: { keyPage, access }, key, keyName }: Endpoint): string {
@@ -95,22 +139,18 @@ export function creditFix({ providerRow: { creditPage } }: Endpoint): string {
   return 'Add credit to that account, or use --local.';
 }
 
-function fixFor(kind: ModelFailureKind, reason: string, endpoint: Endpoint): string {
+function fixFor(kind: ModelFailureKind, refusal: Refusal, endpoint: Endpoint): string {
+  const { reason, relayed } = refusal;
+  if (relayed && isAboutAccount(refusal)) {
+    if (relayed.ownKey) return `That is about your own key for ${relayed.host}: see to your account there.`;
+    return `That is about the router's account with ${relayed.host}, not about yours.`;
+  }
   if (kind === 'auth') return keyFix(endpoint);
   if (kind === 'credit') return creditFix(endpoint);
   if (kind !== 'unknown-model') return '';
   if (endpoint.strictPin) return 'Check --model, and that a host in ACUVO_PROVIDER_ORDER serves it: the pin is strict.';
   if (isRouted(endpoint) || says(reason, NO_MODEL)) return 'Name another model with --model.';
   return `Check --model, and the base URL ${endpoint.base.origin}${endpoint.base.pathname} (most end in /v1).`;
-}
-
-/** `Retry-After` holds seconds or a date. */
-function retryAfterMs({ headers }: HttpHead): number | undefined {
-  const exact = amount(headers['retry-after-ms']);
-  if (exact !== undefined) return exact;
-  const value = headers['retry-after'] ?? '';
-  const seconds = amount(value);
-  return amount(seconds === undefined ? Date.parse(value) - Date.now() : seconds * 1000);
 }
 
 /** `body` is parsed JSON, or text when it was not JSON. An error inside a 200 is judged by the code it carries. */
@@ -125,9 +165,13 @@ export function serverFault(head: HttpHead, body: unknown, endpoint: Endpoint): 
   const status = head.status < 300 && code >= 400 && code < 600 ? code : head.status;
   const said = redact(messageIn(body), endpoint);
   const reason = `${said.slice(0, 4000)} ${JSON.stringify(body).slice(0, 4000)}`;
-  const kind = kindOf(status, reason, endpoint);
+  const error = errorOf(body);
+  const labels = [dig(error, 'code'), dig(error, 'type'), dig(error, 'metadata', 'error_type')].map(textOf);
+  const words = [said.slice(0, 4000), ...labels].join('; ');
+  const refusal = { status, words, reason, relayed: relayedIn(error) };
+  const kind = kindOf(refusal, endpoint);
   const quoted = oneLine(said === '{}' ? '' : said, 500).replace(/\.$/, '');
   const what = status < 300 ? 'sent an error' : `answered ${status}`;
-  const message = `${host} ${what}${quoted && `: ${quoted}`}. ${fixFor(kind, reason, endpoint)}`.trim();
-  return { ...fail(kind, message), reason, retryAfterMs: retryAfterMs(head) };
+  const message = `${host} ${what}${quoted && `: ${quoted}`}. ${fixFor(kind, refusal, endpoint)}`.trim();
+  return { ...fail(kind, message), reason, retryAfterMs: statedWaitMs(head, reason) };
 }

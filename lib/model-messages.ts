@@ -2,6 +2,7 @@
 import { createHash } from 'node:crypto';
 import { dig, isObject, type JsonObject, parseJson } from './core-json.ts';
 import type { AssistantMessage, Message, ModelRequest, ToolCall } from './core-model.ts';
+import { noteFinish } from './model-finish.ts';
 import { callId, type ItemFormat, keptItems, NO_REPLY, promptOf, ServerQuirks, toJson } from './model-native.ts';
 import {
   amount,
@@ -9,6 +10,7 @@ import {
   type Endpoint,
   endpointUrl,
   imagesOf,
+  legalCallName,
   listOf,
   messagesOf,
   type Prompt,
@@ -24,11 +26,6 @@ const FEATURE_REFUSALS = { cache: /cache_control/, thinking: /thinking/i };
 /** How the server refuses reasoning that is sent back. */
 const STALE_REASONING =
   /bound to a different conversation|invalid.{0,20}(?:signature|`data`)|thinking.{0,80}cannot be modified/i;
-const FINISHES = new Map<unknown, Draft['finish']>([
-  ['max_tokens', 'length'],
-  ['model_context_window_exceeded', 'length'],
-  ['refusal', 'filtered'],
-]);
 
 type Quirks = ServerQuirks<keyof typeof FEATURE_REFUSALS>;
 
@@ -59,7 +56,7 @@ function withoutExtensions(schema: unknown, { keysAreNames } = { keysAreNames: f
 }
 
 function toolUse({ id, name, arguments: input }: ToolCall): JsonObject {
-  return { type: 'tool_use', id: callId(id), name, input: parseJson(input) };
+  return { type: 'tool_use', id: callId(id), name: legalCallName(name), input: parseJson(input) };
 }
 
 function assistantBlocks(message: AssistantMessage, kept: JsonObject[] | undefined): JsonObject[] {
@@ -135,6 +132,12 @@ function addUsage(draft: Draft, counts: Map<string, number>, usage: unknown): vo
   if (promptTokens > 0) draft.usage = { promptTokens, completionTokens, cachedTokens, costUsd: null, estimated: false };
 }
 
+/** The category of a refusal and its explanation, either of which may be missing. */
+function refusalDetail(details: unknown): string | undefined {
+  const parts = [dig(details, 'category'), dig(details, 'explanation')].map(textOf);
+  return parts.filter(Boolean).join(': ') || undefined;
+}
+
 const decode: Wire['decode'] = (draft, onText, { digest }) => {
   const items: JsonObject[] = [];
   const blocks = new Map<unknown, JsonObject>();
@@ -176,8 +179,8 @@ const decode: Wire['decode'] = (draft, onText, { digest }) => {
       for (const [place, block] of listOf(event.content).entries()) startBlock(place, block);
     }
     addUsage(draft, counts, event.usage ?? dig(event, 'message', 'usage'));
-    const reason = event.stop_reason ?? dig(delta, 'stop_reason');
-    if (reason) draft.finish = FINISHES.get(reason) ?? 'stop';
+    const ending = event.stop_reason ? event : delta;
+    noteFinish(draft, dig(ending, 'stop_reason'), refusalDetail(dig(ending, 'stop_details')));
   };
 };
 

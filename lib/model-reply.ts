@@ -1,123 +1,80 @@
 /** Turns what a model sent into a reply that is safe to run, to store and to send back. */
-import type { ModelProgress, ModelRequest, Reply, ToolCall, Usage } from './core-model.ts';
+import { dig, isObject, parseJson } from './core-json.ts';
+import type { ModelRequest, Reply, ToolCall, Usage } from './core-model.ts';
 import { estimateTokens } from './core-text.ts';
+import { bareName } from './core-tool.ts';
 import { normalizeArguments } from './model-arguments.ts';
 import { portableId } from './model-chat.ts';
-import { CALL_OPENERS, recoverCalls } from './model-text-calls.ts';
 import type { Draft, RawCall } from './model-wire.ts';
 
-const THINK = '<think>';
-const THINK_END = '</think>';
-
-/** Where the first of `marks` starts in `text`, counting one that the next piece may complete. */
-function markAt(text: string, marks: readonly string[]): number {
-  for (let at = text.indexOf('<'); at >= 0; at = text.indexOf('<', at + 1)) {
-    if (marks.some((mark) => mark.startsWith(text.slice(at, at + mark.length)))) return at;
-  }
-  return text.length;
+/** What has been learned about how one model writes. */
+export interface ReplyHabits {
+  /** Its template opens the reasoning, so that only the closing tag is sent. */
+  beginsInThought: boolean;
 }
 
-/** Shows text as it arrives, except that a leading `<think>` block is reasoning and a possible call waits for the end. */
-export class TextFlow {
-  /** The text that has been passed on so far. */
-  shown = '';
-  /** `holding` lasts from the start of a possible call to the end of the reply. */
-  #state: 'start' | 'thinking' | 'text' | 'holding' = 'start';
-  /** Text that has arrived and is not yet known to be text, reasoning or a call. */
-  #held = '';
-  readonly #draft: Draft;
-  readonly #onProgress: (progress: ModelProgress) => void;
-
-  constructor(draft: Draft, onProgress: (progress: ModelProgress) => void) {
-    this.#draft = draft;
-    this.#onProgress = onProgress;
-  }
-
-  add(type: 'text' | 'reasoning', text: string): void {
-    if (text === '') return;
-    if (type === 'reasoning') {
-      this.#draft.reasoning += text;
-      this.#onProgress({ type, text });
-    } else if (this.#state === 'holding') {
-      this.#draft.text += text;
-    } else {
-      this.#held += text;
-      this.#advance();
-    }
-  }
-
-  end(): void {
-    if (this.#state === 'thinking') this.add('reasoning', this.#held);
-    else this.#draft.text += this.#held;
-  }
-
-  /** Shows whatever was held back and is still part of the final `content`. */
-  release(content: string): void {
-    if (content.length > this.shown.length) this.#onProgress({ type: 'text', text: content.slice(this.shown.length) });
-  }
-
-  #advance(): void {
-    // Each step may move to a later state, which then reads on at once.
-    if (this.#state === 'start') this.#readStart();
-    if (this.#state === 'thinking') this.#readThinking();
-    if (this.#state === 'text') this.#readText();
-    if (this.#state === 'holding') {
-      this.#draft.text += this.#held;
-      this.#held = '';
-    }
-  }
-
-  /** Removes and gives the held text up to the first of `marks`. */
-  #takeBefore(marks: readonly string[]): string {
-    const text = this.#held.slice(0, markAt(this.#held, marks));
-    this.#held = this.#held.slice(text.length);
-    return text;
-  }
-
-  #readStart(): void {
-    const start = this.#held.trimStart();
-    if (THINK.startsWith(start)) return;
-    if (start.startsWith(THINK)) {
-      this.#held = start.slice(THINK.length);
-      this.#state = 'thinking';
-    } else {
-      // A reply that opens with a brace may be a call in bare JSON.
-      this.#state = start.startsWith('{') ? 'holding' : 'text';
-    }
-  }
-
-  #readThinking(): void {
-    const reasoning = this.#takeBefore([THINK_END]);
-    this.add('reasoning', reasoning);
-    if (!this.#held.startsWith(THINK_END)) return;
-    this.#held = this.#held.slice(THINK_END.length);
-    this.#state = 'text';
-  }
-
-  #readText(): void {
-    if (this.#draft.reasoning && !this.shown) this.#held = this.#held.replace(/^\n+/, '');
-    const text = this.#takeBefore(CALL_OPENERS);
-    this.#draft.text += text;
-    this.shown += text;
-    if (text) this.#onProgress({ type: 'text', text });
-    if (CALL_OPENERS.some((mark) => this.#held.startsWith(mark))) this.#state = 'holding';
-  }
+/** What a reply holds, once its text has been read. */
+interface Parts {
+  content: string;
+  reasoning: string;
+  calls: RawCall[];
+  isDoubtful?: boolean;
+  beganInThought?: boolean;
 }
 
-/** The calls of a reply, whether the server parsed them or the model wrote them out, and the text without them. */
-function findCalls(draft: Draft, request: ModelRequest): { calls: RawCall[]; content: string } {
-  const parsed = draft.calls.filter((call) => call.name || call.arguments);
-  if (request.tools.length === 0) return { calls: parsed, content: draft.text };
-  const tools = [...request.tools.map((tool) => tool.name), ...(request.otherTools?.() ?? [])];
-  const written = recoverCalls(draft.text, tools);
+/** Text with none of these holds neither tags nor a call, and the code that reads those need not be loaded. */
+const MAY_HOLD_MARKUP = /[<{◁]|\w\(|\[[A-Z_/]+\]/;
+
+function toolNames({ tools, otherTools }: ModelRequest): string[] {
+  return tools.length > 0 ? [...tools.map(({ name }) => name), ...(otherTools?.() ?? [])] : [];
+}
+
+async function partText(draft: Draft, { request, habits }: ReplyContext): Promise<Parts> {
+  const calls = draft.calls.filter((call) => call.name || call.arguments);
+  let parts: Parts = { content: draft.text, reasoning: draft.reasoning, calls };
+  if (MAY_HOLD_MARKUP.test(draft.text)) {
+    const { partThought } = await import('./model-text-thought.ts');
+    const { answer, reasoning, beganInThought } = partThought(draft.text, toolNames(request));
+    parts = { content: answer, reasoning: draft.reasoning + reasoning, calls, beganInThought };
+    habits.beginsInThought ||= beganInThought;
+  }
+  const neverLeftThought = habits.beginsInThought && draft.finish === 'length' && parts.content === draft.text;
+  return neverLeftThought && !draft.reasoning ? { content: '', reasoning: draft.text, calls } : parts;
+}
+
+/** Adds the calls that the model wrote out, in its text or at the end of its reasoning. */
+async function withWrittenCalls(parts: Parts, draft: Draft, request: ModelRequest): Promise<Parts> {
+  const { content, reasoning, calls } = parts;
+  const tools = toolNames(request);
+  if (tools.length === 0 || !MAY_HOLD_MARKUP.test(content + reasoning)) return parts;
+  const { callsEndingThought, recoverCalls } = await import('./model-text-calls.ts');
+  const written = recoverCalls(content, tools, request.messages);
   // A server that parsed the calls may also have left them in the text.
-  if (parsed.length > 0 || written.calls.length > 0) {
-    return { calls: parsed.length > 0 ? parsed : written.calls, content: written.rest };
-  }
-  // A call in the reasoning was only considered, unless it ends the reasoning or the model then said nothing.
-  const thought = recoverCalls(draft.reasoning, tools);
-  const meant = draft.finish !== 'length' && (thought.last || draft.text.trim() === '');
-  return { calls: meant ? thought.calls : [], content: draft.text };
+  if (calls.length > 0) return { ...parts, content: written.rest };
+  if (written.calls.length > 0) return { ...parts, content: written.rest, calls: written.calls };
+  if (written.isDoubtful || draft.finish === 'length') return { ...parts, isDoubtful: written.isDoubtful };
+  const thought = callsEndingThought(reasoning, tools, request.messages);
+  return { ...parts, calls: thought.calls, isDoubtful: thought.isDoubtful };
+}
+
+/** Markup has only text for values, so one that the tool's schema wants as something else is read as JSON. */
+function typedArguments(text: string, schema: unknown): string {
+  const given = parseJson(text);
+  if (!isObject(given)) return text;
+  const entries = Object.entries(given).map(([key, value]) => {
+    const types = [dig(schema, 'properties', key, 'type') ?? 'string'].flat();
+    const isMistyped = typeof value === 'string' && !types.includes('string');
+    return [key, isMistyped ? (parseJson(value) ?? value) : value];
+  });
+  return JSON.stringify(Object.fromEntries(entries));
+}
+
+/** A tool's name loses what a template put around it, so that the model is not taught its own slip. */
+function repairedCall(raw: RawCall, request: ModelRequest): RawCall {
+  const bare = bareName(raw.name);
+  const name = bare !== raw.name && toolNames(request).includes(bare) ? bare : raw.name;
+  const schema = request.tools.find((tool) => tool.name === name)?.parameters;
+  return { ...raw, name, arguments: raw.isFromText ? typedArguments(raw.arguments, schema) : raw.arguments };
 }
 
 /** The id that the model sent, or a new one if that is empty or taken. */
@@ -149,11 +106,13 @@ export interface ReplyContext {
   promptTokens: number;
   /** Every call id of the session, those that compaction has taken out of the history included. */
   usedIds: Set<string>;
+  habits: ReplyHabits;
 }
 
-export function settleReply(draft: Draft, { model, request, promptTokens, usedIds }: ReplyContext): Reply {
+export async function settleReply(draft: Draft, context: ReplyContext): Promise<Reply> {
+  const { model, request, promptTokens, usedIds } = context;
   const cutOff = draft.finish === 'length';
-  const found = findCalls(draft, request);
+  const found = await withWrittenCalls(await partText(draft, context), draft, request);
   for (const message of request.messages) {
     if (message.role !== 'assistant') continue;
     for (const call of message.calls) usedIds.add(call.id);
@@ -162,13 +121,15 @@ export function settleReply(draft: Draft, { model, request, promptTokens, usedId
   for (const raw of found.calls) {
     const id = unusedId(raw, usedIds);
     usedIds.add(id);
-    calls.push(settleCall(raw, { id, cutOff }));
+    calls.push(settleCall(repairedCall(raw, request), { id, cutOff }));
   }
   const carry = Object.keys(draft.carry).length > 0 && { carry: draft.carry };
   return {
     message: { role: 'assistant', content: found.content.trim() ? found.content : '', calls, model, ...carry },
-    reasoning: draft.reasoning,
+    reasoning: found.reasoning,
     cutOff,
+    ...(found.isDoubtful && { doubtfulCall: true }),
+    ...(found.beganInThought && { beganInThought: true }),
     usage: settleUsage(draft, promptTokens),
     servedBy: draft.servedBy,
   };

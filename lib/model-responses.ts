@@ -1,6 +1,7 @@
 /** OpenAI's Responses wire format, with nothing stored on the server. */
 import { dig, isObject, type JsonObject } from './core-json.ts';
 import type { AssistantMessage, Message, ModelRequest } from './core-model.ts';
+import { noteFinish } from './model-finish.ts';
 import { callId, type ItemFormat, keptItems, NO_REPLY, promptOf, ServerQuirks } from './model-native.ts';
 import {
   amount,
@@ -8,6 +9,7 @@ import {
   type Endpoint,
   endpointUrl,
   imagesOf,
+  legalCallName,
   listOf,
   messagesOf,
   type Prompt,
@@ -50,6 +52,10 @@ function textItem(content: string, phase?: unknown): JsonObject {
   return { type: 'message', role: 'assistant', content, phase };
 }
 
+function reasoningTextOf({ type, content }: JsonObject): string {
+  return type === 'reasoning' ? partsText(content) : '';
+}
+
 function hasReasoningBody(item: JsonObject): boolean {
   return Boolean(item.encrypted_content || partsText(item.content));
 }
@@ -58,7 +64,7 @@ function assistantItems(message: AssistantMessage, model: string, quirks: Quirks
   const calls = message.calls.map(({ id, name, arguments: text }) => ({
     type: 'function_call',
     call_id: callId(id),
-    name,
+    name: legalCallName(name),
     arguments: text,
   }));
   if (!message.content && calls.length === 0) return [textItem(NO_REPLY)];
@@ -117,7 +123,10 @@ function readEnding(draft: Draft, response: JsonObject, maxTokens: number): void
   if (response.status === 'failed') {
     draft.error = response.error ?? { message: 'the reply failed' };
   } else if (response.status === 'incomplete') {
-    draft.finish = dig(response, 'incomplete_details', 'reason') === 'content_filter' ? 'filtered' : 'length';
+    const reason = textOf(dig(response, 'incomplete_details', 'reason')) || 'length';
+    noteFinish(draft, reason);
+  } else if (response.status && response.status !== 'completed') {
+    noteFinish(draft, response.status);
   } else {
     // llama.cpp calls a reply completed even when the limit ended it.
     draft.finish = completionTokens === maxTokens ? 'length' : 'stop';
@@ -144,7 +153,7 @@ const decode: Wire['decode'] = (draft, onText, { maxTokens }) => {
       items.push(item);
     }
     if (!streamed.has('text')) onText('text', FORMAT.textOf(item));
-    if (!streamed.has('reasoning')) onText('reasoning', partsText(item.summary));
+    if (!streamed.has('reasoning')) onText('reasoning', partsText(item.summary) || reasoningTextOf(item));
   };
   return (event) => {
     if (!isObject(event)) return;

@@ -1,118 +1,166 @@
-/** Recovers tool calls that a model wrote into its text because its server did not parse them. */
-import { dig, parseJson } from './core-json.ts';
-import { editDistance } from './core-text.ts';
-import { parseLoosely } from './model-arguments.ts';
-import { type RawCall, textOf } from './model-wire.ts';
-
-export const CALL_OPENERS = ['<tool_call>', '<function='];
-
-/** A closing tag may also stand inside an argument. This many are tried before the call counts as broken. */
-const MAX_CLOSERS = 20;
-
-/** What is looked for in a text. Code is matched only so that a call inside it is passed over. */
-const SCANNED_FORMS = [
-  // A fenced block, up to its closing fence or the end of the text.
-  /^[ \t]*(?<fence>`{3,}(?![^`\n]*`)|~{3,})[\s\S]*?(?:^[ \t]*\k<fence>[`~]*[ \t]*$|(?![\s\S]))/,
-  // Inline code.
-  /(?<!`)(?<ticks>`+)[^`\n]+\k<ticks>/,
-  // The start of a call.
-  /(?<opener><tool_call>|<function=)/,
-];
-/** One argument of `<function=NAME>`. */
-const PARAMETER_TAG = /\s*<parameter="?([\w.-]+)"?>(?:\r?\n)?(.*?)(?:\r?\n)?<\/parameter>(?=\s*(?:<parameter=|$))/gsy;
-/** One argument of a call that starts with its bare name. */
-const KEY_VALUE_TAGS = /\s*<arg_key>([\w.-]+)<\/arg_key>\s*<arg_value>(.*?)<\/arg_value>(?=\s*(?:<arg_key>|$))/gsy;
-
-interface CallInText {
-  /** `undefined` when what follows the opening tag is no call. */
-  call: RawCall | undefined;
-  /** Where the search goes on. */
-  end: number;
-}
+/**
+ * Decides what to do with calls that a model wrote into its text because its server did not parse them. One that is
+ * surely meant runs, one that is surely only shown stays text, and about any other the model is asked.
+ */
+import type { Message } from './core-model.ts';
+import { type FoundCalls, isPlausible, scanCalls } from './model-text-scan.ts';
+import { type Quote, without } from './model-text-spans.ts';
+import type { RawCall } from './model-wire.ts';
 
 export interface RecoveredCalls {
+  /** Those that are to run. */
   calls: RawCall[];
   /** The text without them. */
   rest: string;
-  /** Nothing follows the last call. */
-  last: boolean;
+  /** The text holds what may be a call, and nothing runs. */
+  isDoubtful: boolean;
 }
 
-/** True for a name that is nearly a tool's, or that starts with the same verb as one. */
-function isPlausible(name: string, tools: readonly string[]): boolean {
-  if (name.length > 100) return false;
-  const letters = (text: string): string => text.toLowerCase().replace(/^.*\.|[^a-z\d]/g, '');
-  const verb = /^([a-z]+_)\w+$/.exec(name)?.[1];
-  return tools.some((tool) => editDistance(letters(name), letters(tool)) <= 2 || (verb && tool.startsWith(verb)));
+type Reading = 'meant' | 'doubtful' | 'shown';
+
+/** The prose on either side of the calls. */
+interface Setting {
+  lead: string;
+  tail: string;
 }
 
-function jsonCall(value: unknown): RawCall | undefined {
-  const source = dig(value, 'function', 'name') ? dig(value, 'function') : value;
-  const name = textOf(dig(source, 'name'));
-  const sent = dig(source, 'arguments') ?? dig(source, 'parameters') ?? {};
-  return name ? { id: '', name, arguments: typeof sent === 'string' ? sent : JSON.stringify(sent) } : undefined;
+/** How a sentence announces an action. */
+const INTENT =
+  /\b(?:I['’]ll|I will|I['’]m going to|I am going to|I (?:need|have|want) to|let me|let['’]s)\b|^\W*(?:(?:now|next|first),? )?\w+ing\b/i;
+/** How a sentence presents a thing for the reader to look at. */
+const SHOWING =
+  /\b(?:examples?|e\.g|for instance|such as|looks? like|like (?:this|so)|as follows|format(?:ted)?|syntax|markup|would|could|shows?|explain\w*|quot\w+|means|writes|emits?|sends|outputs|contains?|says|reads|holds|never|don['’]t|do not)\b/i;
+/** How a user asks to be shown a call. */
+const ASKS_TO_SEE =
+  /\b(?:an? example|example (?:of|call)|looks? like|verbatim|(?:do not|don['’]t|without) (?:actually )?(?:run|call|execut))|\b(?:show|print|quote|repeat|explain)\b.{0,60}\b(?:call|markup|json)\b/i;
+const HAS_WORDS = /\p{L}/u;
+const SENTENCE_CHARS = 300;
+
+function lastSentence(text: string): string {
+  const end = text.trimEnd().slice(-SENTENCE_CHARS);
+  return end.split(/(?<!e\.g)[.!?]\s+|\n/).at(-1) ?? '';
 }
 
-/** `text` must be nothing but arguments. Values stay text: only the tool's schema can say whether `20` is a number. */
-function callWithTags(name: string, text: string, argumentPattern: RegExp): RawCall | undefined {
-  const matches = [...text.matchAll(argumentPattern)];
-  const matchedLength = matches.reduce((sum, [whole]) => sum + whole.length, 0);
-  if (text.slice(matchedLength).trim() !== '') return undefined;
-  const values = Object.fromEntries(matches.map(([, key, value]) => [key, value]));
-  return { id: '', name, arguments: JSON.stringify(values) };
-}
-
-function taggedCall(body: string): RawCall | undefined {
-  const [, functionName, inside = ''] = /^<function="?([\w.-]+)"?>(.*?)(?:<\/function>)?$/s.exec(body) ?? [];
-  if (functionName) {
-    if (inside.trimStart().startsWith('{')) return { id: '', name: functionName, arguments: inside.trim() };
-    return callWithTags(functionName, inside, PARAMETER_TAG);
+/** What the prose around a call, which is in no code fence, says of it. */
+function readingByProse({ lead, tail }: Setting, { isMarked }: FoundCalls): Reading {
+  const sentence = lastSentence(lead);
+  const intends = INTENT.test(sentence);
+  const shows = SHOWING.test(sentence);
+  const introduces = /[:：]$/.test(sentence);
+  const startsMidSentence = /[\p{L},(]["']? *$/u.test(lead);
+  if (HAS_WORDS.test(tail)) {
+    // A model stops after a call. Going on, it is either explaining one or making up its result.
+    const explains = shows || (HAS_WORDS.test(lead) && SHOWING.test(tail.slice(0, SENTENCE_CHARS)));
+    return (explains || startsMidSentence) && !intends ? 'shown' : 'doubtful';
   }
-  const bareName = /^([\w.-]+)\s*(?:<arg_key>|$)/.exec(body)?.[1];
-  return bareName ? callWithTags(bareName, body.slice(bareName.length), KEY_VALUE_TAGS) : undefined;
+  if (!HAS_WORDS.test(lead)) return 'meant';
+  if (shows) return (introduces || startsMidSentence) && !intends ? 'shown' : 'doubtful';
+  if (intends) return 'meant';
+  if (startsMidSentence && !isMarked) return 'shown';
+  return isMarked && !introduces && tail.trim() === '' ? 'meant' : 'doubtful';
 }
 
-/** Reads the call whose opening tag is at `at`. */
-function readCall(text: string, at: number): CallInText {
-  const wrapped = text.startsWith('<tool_call>', at);
-  const start = wrapped ? at + '<tool_call>'.length : at;
-  const closer = wrapped ? /<\/tool_call>|(?=<tool_call>)|$/g : /<\/function>(?:\s*<\/tool_call>)?|$/g;
-  closer.lastIndex = start;
-  let first: { body: string; end: number } | undefined;
-  let tried = 0;
-  for (const match of text.matchAll(closer)) {
-    const body = text.slice(start, match.index).trim();
-    const end = match.index + match[0].length;
-    const call = body.startsWith('{') ? jsonCall(parseLoosely(body)) : taggedCall(body);
-    if (call) return { call, end };
-    first ??= { body, end };
-    tried++;
-    if (tried === MAX_CLOSERS) break;
-  }
-  // A broken call is still a call: the model hears what was wrong, and the turn goes on.
-  const { body = '', end = text.length } = first ?? {};
-  const name = /^(?:\{\s*"name"\s*:\s*"|<function="?)([\w.-]+)/.exec(body)?.[1];
-  return name ? { call: { id: '', name, arguments: body }, end } : { call: undefined, end: at + 1 };
+/** The call stands word for word in something that the model has read, so it may only be passing it on. */
+function isCopied(written: string, messages: readonly Message[]): boolean {
+  const unspaced = (text: string): string => text.replace(/^ *\d+\t/gm, '').replace(/\s+/g, '');
+  const wanted = unspaced(written);
+  return messages.some(({ role, content }) => role !== 'assistant' && unspaced(content).includes(wanted));
 }
 
-/** The calls in `text`, and the text without them. Code fences and inline code hold examples, which stay text. */
-export function recoverCalls(text: string, tools: readonly string[]): RecoveredCalls {
-  const bare = text.trimStart().startsWith('{') ? parseJson(text) : undefined;
-  const whole = dig(bare, 'arguments') || dig(bare, 'parameters') ? jsonCall(bare) : undefined;
-  if (whole && tools.includes(whole.name)) return { calls: [whole], rest: '', last: true };
-  const scanner = new RegExp(SCANNED_FORMS.map((form) => form.source).join('|'), 'gm');
-  const calls: RawCall[] = [];
-  let rest = '';
-  let copiedUpTo = 0;
-  for (let match = scanner.exec(text); match; match = scanner.exec(text)) {
-    if (!match.groups?.opener) continue;
-    const { call, end } = readCall(text, match.index);
-    scanner.lastIndex = end;
-    if (!call || !isPlausible(call.name, tools)) continue;
-    calls.push(call);
-    rest += text.slice(copiedUpTo, match.index);
-    copiedUpTo = end;
+function isAskedFor(messages: readonly Message[]): boolean {
+  const sinceLastReply = messages.slice(messages.findLastIndex(({ role }) => role === 'assistant') + 1);
+  return sinceLastReply.some(({ role, content }) => role === 'user' && ASKS_TO_SEE.test(content));
+}
+
+function readingOf(text: string, found: FoundCalls[], tools: readonly string[], messages: readonly Message[]): Reading {
+  const first = found[0] as FoundCalls;
+  const last = found.at(-1) as FoundCalls;
+  const leads = found.map(({ start }, at) => text.slice(found[at - 1]?.end ?? 0, start));
+  const setting = { lead: text.slice(0, first.start), tail: last.isBroken ? '' : text.slice(last.end) };
+  const reading = readingByProse(setting, first);
+  const isOurs = ({ calls }: FoundCalls): boolean => calls.some(({ name }) => isPlausible(name, tools));
+  if (!first.isMarked && !found.some(isOurs)) {
+    const standsAlone = !HAS_WORDS.test(setting.lead + setting.tail);
+    return standsAlone && !isAskedFor(messages) ? 'doubtful' : 'shown';
   }
-  const tail = text.slice(copiedUpTo);
-  return { calls, rest: calls.length > 0 ? (rest + tail).trimEnd() : text, last: tail.trim() === '' };
+  // Each call has a sentence of its own, and an example may come before a real call or after one.
+  const lastReading = readingByProse({ ...setting, lead: leads.findLast((lead) => HAS_WORDS.test(lead)) ?? '' }, last);
+  if (reading !== lastReading) return 'doubtful';
+  if (reading !== 'meant') return reading;
+  const isUnsure = ({ calls, core }: FoundCalls): boolean =>
+    calls.length === 0 || isCopied(text.slice(core.start, core.end), messages);
+  const showsOne = leads.some((lead) => SHOWING.test(lastSentence(lead)));
+  return showsOne || found.some(isUnsure) || isAskedFor(messages) ? 'doubtful' : 'meant';
+}
+
+/** Fences hold examples, except that a small model may fence a call which is all that it has to say. */
+function recoverFenced(
+  text: string,
+  quotes: Quote[],
+  tools: readonly string[],
+  messages: readonly Message[],
+): RecoveredCalls {
+  const asText = { calls: [], rest: text, isDoubtful: false };
+  const blocks = quotes.filter(({ kind, start, end }) => kind === 'fence' || text.slice(start, end) === text.trim());
+  const holdingCalls = blocks.flatMap((block) => {
+    const inside = text.slice(block.start, block.end).replace(/^\s*(?:[`~]{3,}.*\n|`+)|[`~]+\s*$/g, '');
+    const { found } = scanCalls(inside, tools);
+    const isOnlyCalls = found.length > 0 && !HAS_WORDS.test(without(inside, found).replace(/\bprint\b/g, ''));
+    return isOnlyCalls ? [{ block, inside, found }] : [];
+  });
+  const [first] = holdingCalls;
+  if (!first || isAskedFor(messages)) return asText;
+  const prose = without(
+    text,
+    holdingCalls.map(({ block }) => block),
+  );
+  if (HAS_WORDS.test(prose)) {
+    const sentence = lastSentence(text.slice(0, first.block.start));
+    const isOurs = first.found.some(({ calls }) => calls.some(({ name }) => isPlausible(name, tools)));
+    const endsReply = !HAS_WORDS.test(text.slice(holdingCalls.at(-1)?.block.end));
+    const isExample = SHOWING.test(INTENT.test(sentence) ? sentence.replace(/like this|as follows/, '') : prose);
+    return { ...asText, isDoubtful: isOurs && !isExample && (endsReply || INTENT.test(sentence) || !sentence) };
+  }
+  const areMeant = holdingCalls.every(({ inside, found }) => readingOf(inside, found, tools, messages) === 'meant');
+  if (!areMeant) return { ...asText, isDoubtful: true };
+  return {
+    calls: holdingCalls.flatMap(({ found }) => found.flatMap(({ calls }) => calls)),
+    rest: '',
+    isDoubtful: false,
+  };
+}
+
+/** The end of a call whose start the server has swallowed. */
+const ORPHAN_END = /(?:^|\n|>)\s*<\/[^<>\s]{0,20}(?:tool_calls?|function|invoke)>\s*$/;
+
+/** `messages` is the conversation that `text` replies to. */
+export function recoverCalls(
+  text: string,
+  tools: readonly string[],
+  messages: readonly Message[] = [],
+): RecoveredCalls {
+  const { found, quotes } = scanCalls(text, tools);
+  const reading = found.length > 0 ? readingOf(text, found, tools, messages) : undefined;
+  if (reading === 'meant') {
+    return { calls: found.flatMap(({ calls }) => calls), rest: without(text, found).trimEnd(), isDoubtful: false };
+  }
+  if (reading) return { calls: [], rest: text, isDoubtful: reading === 'doubtful' };
+  const hasOrphanEnd = ORPHAN_END.test(without(text, quotes).slice(-SENTENCE_CHARS));
+  return hasOrphanEnd ? { calls: [], rest: text, isDoubtful: true } : recoverFenced(text, quotes, tools, messages);
+}
+
+/** The calls that end a model's reasoning. Any earlier one was only considered. */
+export function callsEndingThought(
+  reasoning: string,
+  tools: readonly string[],
+  messages: readonly Message[],
+): RecoveredCalls {
+  const marked = scanCalls(reasoning, tools).found.filter(({ isMarked, calls }) => isMarked && calls.length > 0);
+  const firstAt = marked.findLastIndex(({ start }, at) =>
+    HAS_WORDS.test(reasoning.slice(marked[at - 1]?.end ?? 0, start)),
+  );
+  const first = marked[Math.max(0, firstAt)];
+  const endsIt = first !== undefined && !HAS_WORDS.test(reasoning.slice(marked.at(-1)?.end));
+  if (!endsIt) return { calls: [], rest: reasoning, isDoubtful: false };
+  return recoverCalls(reasoning.slice(marked[firstAt - 1]?.end ?? 0), tools, messages);
 }

@@ -30,6 +30,10 @@ const WINDOW = [
     /must be <= (\d+)/,
     /n_ctx: (\d+)/,
   ]),
+  anyOf([
+    /\b(?:limit|(?:max|maximum|allowed)(?: [a-z]+){0,3})(?: is| of)?:? \(?(\d{4,})\b(?! bytes)/, // "the limit of 8192"
+    /length should be \[\d+, ?(\d+)/,
+  ]),
 ];
 /** How it states the size of the prompt. */
 const PROMPT_SIZE = [
@@ -41,11 +45,12 @@ const PROMPT_SIZE = [
     /too long: ?(\d+)/,
     /context limit: ?(\d+)/,
     /token count \( ?(\d+)/,
-    /(?:prompt|request) contains ?(\d+)/,
+    /(?:prompt|request) (?:contains|has) ?(\d+)/,
+    /(?:input|prompt|request)(?: length| token count of)? \(?(\d{4,})\b(?! bytes)/,
   ]),
 ];
 /** How it states the prompt and the reply's limit together. */
-const REQUESTED_SIZE = [/requested (?:about |a total of )?(\d+) tokens/i];
+const REQUESTED_SIZE = [/requested (?:about |a total of )?(\d+) tokens/i, /requested:? (\d+)/i];
 /** How a refusal of `max_tokens` states the model's limit. */
 const REPLY_LIMIT = [
   anyOf([
@@ -118,6 +123,13 @@ export class ContextWindow {
     // What a balance affords changes with every request; a model's own limit does not.
     if (aboutLimit) this.#replyLimit = limit;
     return limit;
+  }
+
+  /** Makes a rate limit's tokens the window, if `prompt` is over them and none that large has been taken. */
+  shrinkTo(allowedTokens: number, prompt: Prompt): boolean {
+    if (this.promptTokens(prompt) <= allowedTokens || this.#counted.tokens > allowedTokens) return false;
+    this.#stated = allowedTokens;
+    return true;
   }
 
   #afterOverflow(reason: string, prompt: Prompt, sent: number): number | undefined {

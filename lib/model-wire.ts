@@ -27,6 +27,8 @@ export interface RawCall {
   id: string;
   name: string;
   arguments: string;
+  /** It was written as text, where a number may not be told from a string. */
+  isFromText?: true;
   /** Wire fields that the server wants back with this call. */
   carry?: JsonObject;
 }
@@ -41,7 +43,9 @@ export interface Draft {
   /** How much has come of parts that join the draft only once they are whole. */
   pendingChars?: number;
   /** Why the reply ended, or `null` while the server has not said. */
-  finish: 'stop' | 'length' | 'filtered' | null;
+  finish: 'stop' | 'length' | 'filtered' | 'unknown' | null;
+  /** The server's own words for a `filtered` or an `unknown` finish. */
+  finishDetail?: string;
   /** The body of an error that arrived in place of a reply. */
   error?: unknown;
   usage?: Usage;
@@ -126,6 +130,12 @@ export function measure(message: Message): MessageSize {
 
 /** Half of a surrogate pair makes some servers refuse the whole request; UTF-8 has no way to hold one. */
 export const wellFormed = (text: string): string => Buffer.from(text).toString();
+
+/** A name that every server takes back in a call, whatever the model sent. */
+export function legalCallName(name: string): string {
+  const legal = name.replace(/[^\w-]/g, '_').replace(/^(?![a-z_])/i, '_');
+  return legal.slice(0, 64);
+}
 
 export function endpointUrl({ base }: Pick<Endpoint, 'base'>, path: string): URL {
   const url = new URL(base);

@@ -99,11 +99,13 @@ function withoutMiddle(text: string, endChars: number): string {
   return `${head}\n[the middle was cut to fit the window; ask for a smaller part]\n${tail}`;
 }
 
-/** Cuts the middle out of the largest results until the messages fit `tokens`. Indexes count from `offset`. */
-export function shorten(messages: readonly Message[], tokens: number, offset: number): Stubs {
+/** Cuts the middle out of the largest results, but none in `whole`, until the messages fit `tokens`. Indexes count from `offset`. */
+export function shorten(messages: readonly Message[], tokens: number, offset: number, whole: readonly string[]): Stubs {
+  const mayBeCut = ({ role, content }: Message): boolean => role === 'tool' && !whole.includes(content);
   // Smallest first, so that what a small result leaves of its share goes to the larger ones.
-  const results = resultsIn(messages).sort((a, b) => estimatePart(a.message) - estimatePart(b.message));
-  let tokensLeft = tokens - sizeOf(messages.filter(({ role }) => role !== 'tool'));
+  const results = resultsIn(messages).filter(({ message }) => mayBeCut(message));
+  results.sort((a, b) => estimatePart(a.message) - estimatePart(b.message));
+  let tokensLeft = tokens - sizeOf(messages.filter((message) => !mayBeCut(message)));
   const stubs: Stubs = [];
   for (const [doneCount, { message, index }] of results.entries()) {
     const size = estimatePart(message);

@@ -1,6 +1,7 @@
 /** Folds the log into the conversation that the model is sent. */
 import { type EventOf, type Log, type RunEvent, wholeSession } from './core-event.ts';
 import type { Message } from './core-model.ts';
+import { answerJoiner } from './session-answer.ts';
 
 export interface Conversation {
   /** The session's first system prompt. */
@@ -76,10 +77,11 @@ export function followConversation(log: Log): Readonly<Conversation> {
 
 /** What the person and the model said to each other, with no file or output. */
 export function exchanges(events: readonly RunEvent[]): Exchange[] {
+  const answerIn = answerJoiner();
   return events.flatMap((event): Exchange[] => {
+    const text = answerIn(event)?.trim();
     if (event.type === 'user' && event.from === 'user') return [{ who: 'User', text: event.text }];
-    if (event.type !== 'reply' || event.message.calls.length > 0) return [];
-    const text = event.message.content.trim();
+    if (event.type !== 'reply' || event.message.calls.length > 0 || event.cutOff) return [];
     return text ? [{ who: 'Agent', text }] : [];
   });
 }

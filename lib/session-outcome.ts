@@ -16,6 +16,7 @@ import type {
 import { oneLine } from './core-text.ts';
 import { conflictsOf } from './lease-conflicts.ts';
 import { pinReport } from './model-pin.ts';
+import { lastAnswer } from './session-answer.ts';
 import { autoOf } from './session-auto.ts';
 import { effortOf } from './session-effort.ts';
 import { acceptanceOf } from './verdict-criteria.ts';
@@ -140,7 +141,7 @@ export function outcomeOf(events: readonly RunEvent[]): Outcome {
     model: winner?.model ?? replies.at(-1)?.message.model ?? model?.model ?? null,
     rounds: attempts.reduce((sum, { rounds }) => sum + rounds, replies.length),
     durationMs: stop?.durationMs ?? null,
-    note: winner?.note ?? replies.at(-1)?.message.content ?? null,
+    note: winner?.note ?? lastAnswer(events) ?? null,
     error: stop?.detail || null,
     verification: verificationOf(judgement, events),
     acceptance: acceptanceOf(events, judgement.findings) as Acceptance | null,

@@ -3,6 +3,7 @@ import type { Effect, EventOf, RunEvent } from './core-event.ts';
 import { isObject, parseJson } from './core-json.ts';
 import type { ToolCall } from './core-model.ts';
 import { compareText } from './core-text.ts';
+import { meantCall } from './model-use-tool.ts';
 
 interface ReplayedCall {
   tool: string;
@@ -128,7 +129,7 @@ export function stepsOf(events: readonly RunEvent[]): ReplayStep[] {
         round = event.number;
         break;
       case 'reply':
-        for (const call of event.message.calls) addCall(call);
+        for (const call of event.message.calls) addCall(meantCall(call));
         break;
       case 'tool-start':
       case 'tool-result':

@@ -106,6 +106,8 @@ export async function loadTools(server: McpServer, setup: McpSetup, context: Mcp
   };
   const { tools, skipped } = toolsOf(server, opened.value.tools, setup, call);
   const notes = skipped.length > 0 ? [clip(`Skipped tools of ${server.name}: ${skipped.join(', ')}.`, 2000)] : [];
+  const { listFault } = opened.value;
+  if (listFault) notes.push(`Some tools of ${server.name} may be missing: ${oneLine(cleaned(listFault, setup), 300)}.`);
   for (const text of notes) log.add({ type: 'notice', text });
   const { instructions } = opened.value;
   if (instructions) notes.push(asData(server.name, cleaned(instructions, setup), MAX_ABOUT_CHARS));

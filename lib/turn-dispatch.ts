@@ -6,6 +6,7 @@ import { errorMessage, fail, ok, type Result } from './core-result.ts';
 import { readArguments } from './core-schema.ts';
 import { oneLine } from './core-text.ts';
 import type { ToolOutput } from './core-tool.ts';
+import { meantCall } from './model-use-tool.ts';
 import type { Toolbox } from './turn-toolbox.ts';
 
 /** A call whose tool has been looked up and whose arguments have been read. */
@@ -74,11 +75,12 @@ function concurrentGroups(calls: PreparedCall[]): PreparedCall[][] {
 
 /** Gives the stop that a tool asked for, if one did. */
 export async function dispatch(
-  calls: readonly ToolCall[],
+  sent: readonly ToolCall[],
   toolbox: Toolbox,
   log: Log,
   signal: AbortSignal,
 ): Promise<Stop | undefined> {
+  const calls = sent.map(meantCall);
   await toolbox.openFor(calls.filter((call) => !call.fault).map((call) => call.name));
   const prepared = calls.map((call) => prepare(call, toolbox));
   let stop: Stop | undefined;

@@ -1,6 +1,8 @@
 /** The loop: call the model, run its calls, and ask the hooks whether it may stop. It names no feature. */
-import { allOf, DONE, type Log, type Stop, stopOf } from './core-event.ts';
+import { allOf, DONE, type Log, netChanges, type Stop, stopOf } from './core-event.ts';
 import type { Completion, Model, ModelProgress, ModelRequest } from './core-model.ts';
+import { showDelays } from './model-wait.ts';
+import { isUnfinishedAnswer } from './session-answer.ts';
 import { dispatch } from './turn-dispatch.ts';
 import type { Toolbox } from './turn-toolbox.ts';
 
@@ -32,7 +34,24 @@ export interface Turn {
   request(): ModelRequest;
 }
 
-const CUT_OFF = 'Your reply was cut off at the length limit. Go on from there, more briefly.';
+const CUT_OFF =
+  'Your reply was cut off at the length limit. Go on from exactly where it stopped, repeating nothing, and be brief.';
+const EMPTY = 'Your reply was empty. Go on with the task, or say what you did.';
+const DOUBTFUL_CALL =
+  'Your reply holds a tool call as text, and nothing was run. To run it, send it again as a real tool call, with no words around it. If you were only showing it, give your whole answer again, with the call in a code fence that a sentence calls an example.';
+/** How many replies in a row may hold a call as text. */
+const MAX_DOUBTFUL_REPLIES = 3;
+const KEEPS_WRITING_CALLS: Stop = {
+  reason: 'stuck',
+  detail:
+    "The model kept writing tool calls as text that could not be run. Check the server's tool-call parser and chat template, or use another model.",
+};
+
+/** How many replies in a row have been of each unusable kind. */
+interface Streaks {
+  empty: number;
+  doubtful: number;
+}
 
 async function firstOf<Answer>(
   hooks: readonly Hook[],
@@ -46,9 +65,12 @@ async function firstOf<Answer>(
 }
 
 function callModel({ model, log, signal, request }: Turn): Promise<Completion> {
+  const showDelay = showDelays(log, 'thinking…');
   const relay = (progress: ModelProgress): void => {
-    if (progress.type === 'notice') log.add({ type: 'notice', text: progress.text });
-    else log.show(progress.type === 'discard' ? { type: 'discard' } : progress);
+    if (progress.type === 'notice' || progress.type === 'wait') showDelay(progress);
+    else if (progress.type === 'discard')
+      log.show({ type: 'discard', ...(progress.wasReasoning && { wasReasoning: true }) });
+    else log.show(progress);
   };
   return model.complete(request(), relay, signal);
 }
@@ -63,7 +85,34 @@ async function finish({ hooks, log }: Turn): Promise<Stop | undefined> {
   return undefined;
 }
 
-async function runRound(turn: Turn): Promise<Stop | undefined> {
+/** A model may have nothing to add to its work. It is asked once to go on, and then the work is judged as it stands. */
+async function afterEmptyReply(turn: Turn, streaks: Streaks, failure: Stop): Promise<Stop | undefined> {
+  const { hooks, log, model } = turn;
+  const results = allOf(log.events, 'tool-result');
+  const hasWritten = results.some(({ effect, status }) => effect === 'write' && status === 'ok');
+  const hasWork = hasWritten || netChanges(log.events).length > 0;
+  const isFirst = streaks.empty === 0;
+  if (!hasWork && (!isFirst || results.length === 0)) return failure;
+  streaks.empty++;
+  const message = { role: 'assistant' as const, content: '', calls: [], model: model.info().id };
+  log.add({ type: 'reply', message, reasoning: '', cutOff: false, servedBy: null });
+  const limit = await firstOf(hooks, (hook) => hook.limit?.());
+  if (isFirst && !limit) {
+    log.add({ type: 'user', from: 'acuvo', text: EMPTY });
+    return undefined;
+  }
+  if (!hasWork) return failure;
+  log.add({ type: 'notice', text: 'The model gave no closing words, so its work is judged as it stands.' });
+  return finish(turn);
+}
+
+function afterDoubtfulCall(log: Log, streaks: Streaks): Stop | undefined {
+  if (streaks.doubtful === MAX_DOUBTFUL_REPLIES) return KEEPS_WRITING_CALLS;
+  log.add({ type: 'user', from: 'acuvo', text: DOUBTFUL_CALL });
+  return undefined;
+}
+
+async function runRound(turn: Turn, streaks: Streaks): Promise<Stop | undefined> {
   const { hooks, log, signal } = turn;
   const limit = await firstOf(hooks, (hook) => hook.limit?.());
   if (limit) return limit;
@@ -73,23 +122,29 @@ async function runRound(turn: Turn): Promise<Stop | undefined> {
   log.add({ type: 'round', number: allOf(log.events, 'reply').length + 1 });
   const completion = await callModel(turn);
   if (!completion.ok) {
-    if (completion.kind !== 'overflow') return { reason: 'provider-error', detail: completion.message };
+    const failure: Stop = { reason: 'provider-error', detail: completion.message };
+    if (completion.kind === 'empty') return afterEmptyReply(turn, streaks, failure);
+    if (completion.kind !== 'overflow') return failure;
     const madeRoom = await firstOf(hooks, (hook) => hook.onOverflow?.());
     return madeRoom ? undefined : { reason: 'context-full', detail: completion.message };
   }
-  const { message, reasoning, cutOff, servedBy } = completion.value;
-  log.add({ type: 'reply', message, reasoning, cutOff, servedBy });
+  const { message, reasoning, cutOff, servedBy, beganInThought, doubtfulCall } = completion.value;
+  log.add({ type: 'reply', message, reasoning, cutOff, servedBy, ...(beganInThought && { beganInThought }) });
+  streaks.empty = 0;
+  streaks.doubtful = doubtfulCall ? streaks.doubtful + 1 : 0;
 
+  if (doubtfulCall) return afterDoubtfulCall(log, streaks);
   if (message.calls.length === 0 && !cutOff) return finish(turn);
-  if (message.calls.length === 0) log.add({ type: 'user', from: 'acuvo', text: CUT_OFF });
+  if (isUnfinishedAnswer(completion.value)) log.add({ type: 'user', from: 'acuvo', text: CUT_OFF, quiet: true });
   const stop = await dispatch(message.calls, turn.toolbox, log, signal);
   return stop ?? firstOf(hooks, (hook) => hook.afterRound?.());
 }
 
 export async function runTurn(turn: Turn): Promise<Stop> {
   let stop: Stop | undefined;
+  const streaks: Streaks = { empty: 0, doubtful: 0 };
   await turn.toolbox.restore();
-  while (!stop && !turn.signal.aborted) stop = await runRound(turn);
+  while (!stop && !turn.signal.aborted) stop = await runRound(turn, streaks);
   for (const hook of turn.hooks) {
     if (!stop || turn.signal.aborted) break;
     stop = (await hook.beforeStop?.(stop)) ?? stop;

@@ -1,10 +1,12 @@
 /** Which tools a run has, which of them are offered so far, and which one a call means. */
-import { allOf, type Log, wholeSession } from './core-event.ts';
+import { allOf, type Log, type RunEvent, wholeSession } from './core-event.ts';
 import type { ToolSpec } from './core-model.ts';
 import { errorMessage, fail, ok, type Result } from './core-result.ts';
 import { foldName, jsonSchema, text } from './core-schema.ts';
 import { clip, editDistance } from './core-text.ts';
+import { estimatePart } from './core-tokens.ts';
 import {
+  bareName,
   type Capability,
   defineTool,
   type LateGroup,
@@ -13,9 +15,10 @@ import {
   type ToolGroup,
   type ToolOutput,
 } from './core-tool.ts';
+import { describeTools, USE_TOOL } from './model-use-tool.ts';
 
 export interface Toolbox {
-  /** What is not barred just now. Opened groups come last, in the order of opening, so that earlier schemas keep their bytes. */
+  /** The model's list. Opened groups come last, in the order of opening, so that earlier schemas keep their bytes. */
   offered(): ToolSpec[];
   /** Every name by which a permitted tool can be called, offered or not. */
   readonly names: string[];
@@ -29,34 +32,35 @@ export interface Toolbox {
   barred(tool: Tool): string | undefined;
   /** Opens the late groups that these calls are meant for. If one fails, `find` says why. */
   openFor(calls: readonly string[]): Promise<void>;
-  /** Loads the late groups that the session has had open. */
+  /** Loads the late groups that the session has had open, and describes those that were opened for this run unlisted. */
   restore(): Promise<void>;
 }
 
-/** Goes round every tool, late ones and `open_tools` included. */
-type Wrap = (tool: Tool) => Tool;
+export interface ToolboxOptions {
+  late?: readonly LateGroup[];
+  /** Goes round every tool, late ones and `open_tools` included. */
+  wrap?(tool: Tool): Tool;
+  /** The list stays as it was at the session's start. A group that is opened later is reached through `use_tool`. */
+  fixedList?: boolean | undefined;
+  /** The model's window, in tokens. */
+  window?(): number;
+  maxResultChars?(): number;
+}
 
-/** A tool's name, and what chat templates put around it. */
-const DECORATED_NAME = new RegExp(
-  [
-    /^\W*/, // leading punctuation
-    /(?:\w+[.:/]+)*?/, // namespaces, as in `functions.read_file`
-    /([\w-]+)/, // the name
-    /(?::\d+)?/, // the call's index, as in `read_file:0`
-    /(?:[^\w.:/-].*)?$/, // a template's own tokens, as in `read_file<|channel|>`
-  ]
-    .map((part) => part.source)
-    .join(''),
-  's',
-);
+/** The share of the window that the schemas of late groups may take. A group beyond it is reached through `use_tool`. */
+const LATE_SCHEMAS_SHARE = 0.4;
+const unlimited = (): number => Number.POSITIVE_INFINITY;
+
+function groupNamesIn(events: readonly RunEvent[]): string[] {
+  return [...new Set(allOf(events, 'group').map(({ name }) => name))];
+}
 
 const namesOf = (tool: Tool): string[] => [tool.name, ...(tool.aliases ?? [])];
 
 /** Finds the tool behind a decorated name, another spelling such as `ReadFile`, or a slipped letter. */
 function repairName(sent: string, tools: readonly Tool[]): Tool | undefined {
-  const bare = DECORATED_NAME.exec(clip(sent, 200))?.[1];
   // A server that repeats the name in every chunk leaves it doubled.
-  const name = foldName(bare ?? '').replace(/^(.{4,}?)\1+$/, '$1');
+  const name = foldName(bareName(sent)).replace(/^(.{4,}?)\1+$/, '$1');
   const spelled = tools.find((tool) => namesOf(tool).map(foldName).includes(name));
   if (spelled) return spelled;
   // Among names that are not ours, one letter may be all that tells `get_x` from `set_x`.
@@ -86,7 +90,13 @@ class RunToolbox implements Toolbox {
   readonly barred: Toolbox['barred'];
   readonly #log: Log;
   readonly #lateGroups: readonly LateGroup[];
-  readonly #wrap: Wrap;
+  readonly #wrap: (tool: Tool) => Tool;
+  readonly #window: () => number;
+  readonly #maxResultChars: () => number;
+  /** Present when the list never changes. */
+  readonly #fixedList: ToolSpec[] | undefined;
+  /** The groups that were opened for this run's task, and of which the model has yet to hear. */
+  #untoldGroups: string[];
   /** The tools that are known from the start. */
   readonly #given: Tool[];
   /** Those of them that are in a group, and a placeholder for each late group. */
@@ -96,7 +106,10 @@ class RunToolbox implements Toolbox {
   /** `open_tools`. It is replaced whenever its list of groups changes. */
   #opener: Tool;
 
-  constructor(given: readonly Tool[], log: Log, barred: Toolbox['barred'], late: readonly LateGroup[], wrap: Wrap) {
+  constructor(given: readonly Tool[], log: Log, barred: Toolbox['barred'], options: ToolboxOptions) {
+    const { late = [], wrap = (tool: Tool): Tool => tool, window = unlimited, maxResultChars = unlimited } = options;
+    this.#window = window;
+    this.#maxResultChars = maxResultChars;
     this.barred = barred;
     this.#log = log;
     this.#lateGroups = late;
@@ -113,12 +126,23 @@ class RunToolbox implements Toolbox {
         run: ({ group }) => this.#open(group),
       }),
     );
+    const session = wholeSession(log);
+    const firstRound = session.findIndex(({ type }) => type === 'round');
+    const atStart = groupNamesIn(firstRound < 0 ? session : session.slice(0, firstRound));
+    // Taken before any mode bars tools for a while, as a planning pass does.
+    this.#fixedList = options.fixedList ? [...this.#listOf(atStart), USE_TOOL] : undefined;
+    this.#untoldGroups = groupNamesIn(log.events).filter((name) => !groupNamesIn(log.past).includes(name));
   }
 
   /** The same object every round, so that its size is measured once. */
   #specOf(tool: Tool): ToolSpec {
     const { name, description, schema, fields } = tool;
-    const spec = this.#specs.get(tool) ?? { name, description, parameters: schema ?? jsonSchema(fields) };
+    const spec = this.#specs.get(tool) ?? {
+      name,
+      description,
+      parameters: schema ?? jsonSchema(fields),
+      ...(schema && { foreign: true }),
+    };
     this.#specs.set(tool, spec);
     return spec;
   }
@@ -141,7 +165,44 @@ class RunToolbox implements Toolbox {
   }
 
   #openedGroupNames(): string[] {
-    return allOf(wholeSession(this.#log), 'group').map((event) => event.name);
+    return groupNamesIn(wholeSession(this.#log));
+  }
+
+  #specsIn(group: string | undefined): ToolSpec[] {
+    const tools = this.permitted().filter((tool) => tool.group?.name === group);
+    return tools.map((tool) => this.#specOf(tool));
+  }
+
+  #listOf(groups: readonly string[]): ToolSpec[] {
+    return [undefined, ...groups].flatMap((group) => this.#specsIn(group));
+  }
+
+  /** The opened groups, without the late ones whose schemas would leave the conversation too little of the window. */
+  #fittingGroups(): string[] {
+    let tokensLeft = this.#window() * LATE_SCHEMAS_SHARE;
+    return this.#openedGroupNames().filter((name) => {
+      if (!this.#lateGroups.some((group) => group.name === name)) return true;
+      const size = this.#specsIn(name).reduce((sum, spec) => sum + estimatePart(spec), 0);
+      if (size > tokensLeft) return false;
+      tokensLeft -= size;
+      return true;
+    });
+  }
+
+  /** How to call those of `specs` that are not in the model's list. Empty if all are. */
+  #howToCall(specs: readonly ToolSpec[]): string {
+    const offered = this.offered();
+    const unlisted = specs.filter((spec) => !offered.includes(spec));
+    if (unlisted.length === 0) return '';
+    return `Call these through ${USE_TOOL.name}:\n${describeTools(unlisted, this.#maxResultChars() / 2)}`;
+  }
+
+  /** For a model that gave `open_tools` the name of one tool. */
+  #describeOne(name: string): Result<ToolOutput> | undefined {
+    const tool = this.permitted().find((each) => each.name === name);
+    if (!tool) return undefined;
+    const text = clip(describeTools([this.#specOf(tool)], unlimited()), this.#maxResultChars());
+    return ok({ text, summary: name });
   }
 
   #lateGroupOf(call: string): LateGroup | undefined {
@@ -162,15 +223,16 @@ class RunToolbox implements Toolbox {
     const group = groups.find(({ name }) => name === asked) ?? groups.find(({ name }) => name.endsWith(`__${asked}`));
     if (!group) {
       const known = groups.map(({ name }) => name).join(', ');
-      return fail('unknown-group', `There is no group \`${clip(sent, 60)}\`. The groups are: ${known}.`);
+      const unknown = fail('unknown-group', `There is no group \`${clip(sent, 60)}\`. The groups are: ${known}.`);
+      return this.#describeOne(sent.trim()) ?? unknown;
     }
     const late = this.#lateGroups.find((each) => each === group);
     const load = late ? await this.#load(late) : ok({ notes: [await group.guide?.()] });
     if (!load.ok) return load;
     this.#log.add({ type: 'group', name: group.name });
-    const tools = this.permitted().filter((tool) => tool.group?.name === group.name);
-    const names = tools.map(({ name }) => name).join(', ') || 'nothing';
-    const lines = [`Now available: ${names}.`, ...load.value.notes];
+    const specs = this.#specsIn(group.name);
+    const names = specs.map(({ name }) => name).join(', ') || 'nothing';
+    const lines = [this.#howToCall(specs) || `Now available: ${names}.`, ...load.value.notes];
     return ok({ text: lines.filter(Boolean).join('\n'), summary: clip(names, 300) });
   }
 
@@ -187,17 +249,17 @@ class RunToolbox implements Toolbox {
   }
 
   offered(): ToolSpec[] {
-    const permitted = this.permitted();
-    const ungrouped = permitted.filter((tool) => !tool.group);
-    const groupNames = [...new Set(this.#openedGroupNames())];
-    const opened = groupNames.flatMap((name) => permitted.filter((tool) => tool.group?.name === name));
-    return [...ungrouped, ...opened].map((tool) => this.#specOf(tool));
+    if (this.#fixedList) return this.#fixedList;
+    const fitting = this.#fittingGroups();
+    const list = this.#listOf(fitting);
+    return fitting.length < this.#openedGroupNames().length ? [...list, USE_TOOL] : list;
   }
 
   find(name: string): Result<Tool> {
     const tools = this.#known();
     const tool = tools.find((each) => each.name === name) ?? repairName(name, tools);
     if (tool) return ok(tool);
+    if (bareName(name) === USE_TOOL.name) return fail('invalid', `${USE_TOOL.name} needs the "name" of a tool.`);
     const group = this.#lateGroupOf(name);
     if (group) {
       const barred = this.barred(placeholderFor(group));
@@ -221,6 +283,9 @@ class RunToolbox implements Toolbox {
     );
     const loads = await Promise.all(due.map((group) => this.#load(group)));
     for (const load of loads) if (!load.ok) this.#log.add({ type: 'notice', text: load.message });
+    const text = this.#howToCall(this.#untoldGroups.flatMap((name) => this.#specsIn(name)));
+    this.#untoldGroups = [];
+    if (text) this.#log.add({ type: 'user', from: 'acuvo', quiet: true, text });
   }
 }
 
@@ -228,8 +293,7 @@ export function createToolbox(
   given: readonly Tool[],
   log: Log,
   barred: Toolbox['barred'],
-  late: readonly LateGroup[] = [],
-  wrap: Wrap = (tool) => tool,
+  options: ToolboxOptions = {},
 ): Toolbox {
-  return new RunToolbox(given, log, barred, late, wrap);
+  return new RunToolbox(given, log, barred, options);
 }

@@ -3,6 +3,7 @@ import type { Env } from './core-env.ts';
 import type { FileEdit, LiveEvent, Log, RunEvent } from './core-event.ts';
 import { clip, plural } from './core-text.ts';
 import { namedDiff, unifiedDiff } from './edit-diff.ts';
+import { isUnfinishedAnswer } from './session-answer.ts';
 import { atExit } from './sys-exit.ts';
 import { type Clock, processDisplay } from './term-device.ts';
 import { diffStyle } from './term-highlight.ts';
@@ -10,7 +11,7 @@ import { type Live, openLive } from './term-live.ts';
 import { createMarkdown, type Markdown } from './term-markdown.ts';
 import { holdTerminal, type Paint, painter, type Screen, type Zone } from './term-output.ts';
 import { fit, fold, wrap } from './term-width.ts';
-import { DROPPED, progressLines, THINKING } from './ui-progress.ts';
+import { progressLines, THINKING, withdrawalNote } from './ui-progress.ts';
 
 type AnyEvent = RunEvent | LiveEvent;
 
@@ -29,6 +30,8 @@ function formatElapsed(ms: number): string {
   const seconds = Math.floor(ms / 1000);
   return seconds < 60 ? `${seconds} s` : `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
 }
+
+const withoutTimeLeft = (label: string): string => label.replace(/ in (?:\d+ (?:h|min|s) ?)+$/, ' in');
 
 function diffOf(edits: readonly FileEdit[]): string {
   return edits.map((each) => (edits.length > 1 ? namedDiff(each) : unifiedDiff(each.before, each.after))).join('\n');
@@ -52,6 +55,8 @@ export class RunView {
   #reply: { markdown: Markdown; printed: boolean } | undefined;
   /** The tail is shown while the reasoning streams, and the head is printed when it ends. */
   #reasoning = { head: '', tail: '' };
+  /** The last reply was cut off, and the next is more of the same text. */
+  #continues = false;
   #commandOutput = '';
   /** An edit's diff comes before its result and is shown under it, unless it was already shown for approval. */
   #edit = { diff: '', shown: false };
@@ -100,6 +105,11 @@ export class RunView {
   #setActivity(text: string): void {
     const label = text.trim();
     if (label === (this.#activity?.label ?? '')) return;
+    // A count-down is the same activity going on.
+    if (this.#activity && withoutTimeLeft(label) === withoutTimeLeft(this.#activity.label)) {
+      this.#activity.label = label;
+      return;
+    }
     this.#activity?.stopSpinner();
     this.#activity = undefined;
     if (label) {
@@ -123,6 +133,7 @@ export class RunView {
 
   /** Ends the run's part of the live zone. Text that was still streaming is kept. */
   endWork(): void {
+    this.#continues = false;
     this.#endReply();
     this.#inRun = false;
     this.#replaceActivity('');
@@ -182,8 +193,8 @@ export class RunView {
     this.#reply = undefined;
   }
 
-  #discardReply(): void {
-    if (this.#reply?.printed) this.#printRows([this.#paint('dim', DROPPED)]);
+  #discardReply(note: string): void {
+    if (this.#reply?.printed) this.#printRows([this.#paint('dim', note)]);
     this.#reply = undefined;
     this.#reasoning = { head: '', tail: '' };
     this.#setActivity(THINKING);
@@ -200,7 +211,7 @@ export class RunView {
         this.#reasoning.tail = (this.#reasoning.tail + event.text).slice(-KEPT_CHARS);
         break;
       case 'discard':
-        this.#discardReply();
+        this.#discardReply(withdrawalNote(event));
         break;
       case 'output':
         this.#commandOutput = (this.#commandOutput + event.text).slice(-KEPT_CHARS);
@@ -216,7 +227,8 @@ export class RunView {
         this.endWork();
         break;
       default:
-        if (event.type === 'reply' || event.type === 'round') this.#endReply();
+        if (event.type === 'reply') this.#continues = isUnfinishedAnswer(event);
+        if (!this.#continues && (event.type === 'reply' || event.type === 'round')) this.#endReply();
         if (ENDS_ACTIVITY.includes(event.type)) this.#replaceActivity(WORKING);
         showPlainly(event);
         if (event.type === 'tool-result' && !this.#edit.shown) this.diff(this.#edit.diff, MAX_ROWS.diff);

@@ -2,13 +2,18 @@
 import { isGreen, stepSummary } from './check-history.ts';
 import type { EventOf, LiveEvent, Log, RunEvent } from './core-event.ts';
 import { clip, formatCount, oneLine, plural } from './core-text.ts';
+import { isUnfinishedAnswer } from './session-answer.ts';
 import type { Screen } from './term-output.ts';
 import { diffLine } from './ui-summary.ts';
 
 const MARKS = { ok: ['dim', '  · '], failed: ['red', '  ✗ '], refused: ['yellow', '  ! '] } as const;
 
 export const THINKING = 'thinking…';
-export const DROPPED = '  (that reply was incomplete, and was dropped)';
+
+/** What is said of text that was printed and has been withdrawn. */
+export function withdrawalNote({ wasReasoning }: { wasReasoning?: true }): string {
+  return wasReasoning ? "  (that was the model's reasoning)" : '  (that reply was incomplete, and was dropped)';
+}
 
 const firstLine = (text: string): string => text.split('\n')[0] ?? '';
 const lastLine = (text: string): string => text.trimEnd().slice(-200).split('\n').at(-1) ?? '';
@@ -54,21 +59,49 @@ export function progressLines(screen: Screen, notices: Screen): (event: RunEvent
   let replyHasText = false;
   /** The title of whatever the next output comes from. */
   let running = '';
+  /** The last reply was cut off, and the next goes on in the same line. */
+  let continues = false;
+  /** In a pipe or a file nothing can be taken back, so a reply's text waits there until it is known to be the answer. */
+  let held: string | undefined;
+
+  function writeText(text: string): void {
+    screen.write(replyHasText ? text : text.trimStart());
+    if (text.trim()) replyHasText = true;
+  }
+
+  function writeHeld(): void {
+    if (held) writeText(held);
+    held = undefined;
+  }
+
   return (event) => {
     switch (event.type) {
       case 'round':
+        held = screen.isTerminal() ? undefined : '';
+        if (continues && replyHasText) break;
         replyHasText = false;
         screen.status(THINKING);
         break;
       case 'text':
-        screen.write(replyHasText ? event.text : event.text.trimStart());
-        if (event.text.trim()) replyHasText = true;
+        if (held === undefined) writeText(event.text);
+        else held += event.text;
         break;
       case 'discard':
-        if (replyHasText) screen.line(['dim', DROPPED]);
-        replyHasText = false;
+        if (held !== undefined) {
+          held = '';
+        } else if (replyHasText) {
+          screen.line(['dim', withdrawalNote(event)]);
+          replyHasText = false;
+        }
         break;
       case 'reply':
+        writeHeld();
+        continues = isUnfinishedAnswer(event);
+        if (!continues) screen.endLine();
+        break;
+      case 'stop':
+        writeHeld();
+        continues = false;
         screen.endLine();
         break;
       case 'tool-start':

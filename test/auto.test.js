@@ -168,7 +168,7 @@ test('the shell, commits, pushes, background processes and the REPL are hidden a
 test('MCP tools, memory and questions are barred, and skills are not', () => {
   const mcpServers = [{ name: 'db', root: '/project', way: { ok: true } }];
   const servers = mcpGroups({ mcpServers, paths: { root: '/project' } }, {});
-  const toolbox = createToolbox([...notesTools({ skills: [{}] }), askTool()], createLog(), autoBars, servers);
+  const toolbox = createToolbox([...notesTools({ skills: [{}] }), askTool()], createLog(), autoBars, { late: servers });
   assert.match(toolbox.find('mcp__db__query').message, /was not run: --auto /);
   for (const name of ['remember', 'forget', 'ask_user']) assert.match(autoBars(toolbox.find(name).value), /^--auto /);
   assert.equal(autoBars(toolbox.find('read_skill').value), undefined);

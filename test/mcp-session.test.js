@@ -97,7 +97,7 @@ test('`wrap` goes round every tool once, late ones included, and a guide comes w
   const seen = [];
   const wrap = (inner) => ({ ...inner, run: (args) => seen.push(inner.name) && inner.run(args) });
   const log = createLog();
-  const toolbox = createToolbox([tool('a', guided)], log, () => undefined, [late], wrap);
+  const toolbox = createToolbox([tool('a', guided)], log, () => undefined, { late: [late], wrap });
   assert.equal(await use(toolbox, log, 'open_tools', { group: 'guided' }), 'Now available: a.\nTake care.');
   for (const name of ['a', 'late__b']) await use(toolbox, log, name);
   assert.deepEqual(seen, ['open_tools', 'a', 'late__b']);
