@@ -16,6 +16,7 @@ import { EffortChoice, modelWithEffort, wireWithEffort } from './model-effort.ts
 import { describeModel, notLocalMessage, SERVERS, withRemoteHosts } from './model-server.ts';
 import { ASSUMED_REPLY_LIMIT } from './model-window.ts';
 import { type Endpoint, isRouted, type Wire } from './model-wire.ts';
+import { isLoopback } from './sys-proxy.ts';
 
 export type { ModelSettings };
 
@@ -40,6 +41,10 @@ export interface Connection {
   baseUrl: string;
   /** The hosts that a router was told to prefer. */
   pin: string[];
+  /** The model has no fallback. */
+  alone: boolean;
+  /** Somebody else runs the server, so the list of tools must not change: its prompt cache and signed thinking rest on it. */
+  hosted: boolean;
   /** What the server lists, which may be nothing. */
   models: readonly Listed[];
   /** Whether the main model takes pictures. One that does not say is taken to, until it refuses one. */
@@ -254,6 +259,8 @@ async function openConnection(
     provider: endpoint.providerRow.name,
     baseUrl: addressOf(endpoint.base),
     pin: endpoint.pin,
+    alone: chain.length === 1,
+    hosted: endpoint.providerRow.address !== undefined || (!isLocal && !isLoopback(endpoint.base)),
     models: models ?? [],
     sees: takesPictures(main),
     another: (id, laterSignal = signal) => openConnection(server, id, [], laterSignal),
