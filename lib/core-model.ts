@@ -37,7 +37,13 @@ export interface ToolSpec {
   name: string;
   description: string;
   parameters: JsonObject;
+  /** Somebody else wrote its schema, so a server may refuse it. */
+  foreign?: true;
 }
+
+/** How hard a model is asked to think, from the least to the most. */
+export const EFFORTS = ['none', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max'] as const;
+export type Effort = (typeof EFFORTS)[number];
 
 export interface ModelRequest {
   sessionId: string;
@@ -50,14 +56,21 @@ export interface ModelRequest {
   picture?: { url: string; question: string };
   /** An upper bound; it is lowered to what the window leaves. */
   maxTokens: number;
+  /** The longest reply that is left to pay for at `price`. Asked before each try, since a failed one may be billed. */
+  affordable?: (price: Price | null) => number;
+  /** Without it, the server decides. */
+  effort?: Effort | undefined;
 }
 
 export interface Usage {
   /** The whole prompt, cached tokens included. */
   promptTokens: number;
+  /** The whole reply, thinking included. */
   completionTokens: number;
   /** `null` when the server did not say. */
   cachedTokens: number | null;
+  /** How much of the prompt was written to the cache, which has a rate of its own. */
+  cacheWriteTokens?: number;
   /** The server's own figure, or `null` when it gave none. */
   costUsd: number | null;
   /** The server gave no token counts, so these come from the text's length. */
@@ -70,6 +83,10 @@ export interface Reply {
   reasoning: string;
   /** The reply hit `maxTokens`. Every call in it then carries a `cut-off` fault. */
   cutOff: boolean;
+  /** The text holds what may be a call, which was not run. Such a reply is no answer. */
+  doubtfulCall?: true;
+  /** Its reasoning came as text with no opening tag, as this model's always does. */
+  beganInThought?: true;
   usage: Usage;
   /** Where a router such as OpenRouter sent the request. */
   servedBy: string | null;
@@ -82,10 +99,12 @@ export type ModelFailureKind =
   | 'rate-limit'
   | 'overflow'
   | 'rejected'
+  | 'overloaded'
   | 'unavailable'
   | 'unreachable'
   | 'silence'
   | 'incomplete'
+  | 'empty'
   | 'aborted';
 
 export type Completion = { ok: true; value: Reply } | Failure<ModelFailureKind>;
@@ -94,7 +113,9 @@ export type Completion = { ok: true; value: Reply } | Failure<ModelFailureKind>;
 export type ModelProgress =
   | { type: 'text' | 'reasoning'; text: string }
   /** The text streamed so far in this call was dropped. `usage` is present when the server billed for it. */
-  | { type: 'discard'; model: string; usage?: Usage }
+  | { type: 'discard'; model: string; usage?: Usage; wasReasoning?: true }
+  /** The server is being waited for. Comes every second, and last with 0. */
+  | { type: 'wait'; leftMs: number }
   | { type: 'notice'; text: string };
 
 /** USD per token. */
@@ -102,6 +123,10 @@ export interface Price {
   input: number;
   cachedInput: number;
   output: number;
+  /** For a prompt that is written to the cache, where that costs more than `input`. */
+  cacheWrite?: number;
+  /** The rates for the whole of a request whose prompt has more tokens than `above`. The lowest comes first. */
+  tiers?: readonly (Price & { above: number })[];
 }
 
 export interface ModelInfo {

@@ -7,6 +7,7 @@ import type { Model, ModelRequest } from './core-model.ts';
 import { formatUsd } from './core-money.ts';
 import { type Failure, fail, ok, type Result } from './core-result.ts';
 import { type Connection, connectModel } from './model-connect.ts';
+import { showDelays } from './model-wait.ts';
 import { isLoopback } from './sys-proxy.ts';
 
 export interface Adviser {
@@ -60,7 +61,8 @@ export async function connectAdviser(
 
 function requestFor({ job }: Agent, { system, text }: Question): ModelRequest {
   const messages = [{ role: 'user' as const, content: text }];
-  return { sessionId: `${job.id}-advice`, system, messages, tools: [], maxTokens: job.setup.limits.maxTokens };
+  const { maxTokens, effort } = job.setup.limits;
+  return { sessionId: `${job.id}-advice`, system, messages, tools: [], maxTokens, effort };
 }
 
 async function ask(agent: Agent, question: Question, shareUsd: number): Promise<Result<string>> {
@@ -70,7 +72,7 @@ async function ask(agent: Agent, question: Question, shareUsd: number): Promise<
     if (event.type === 'spend') log.add({ ...event, aside: true });
   });
   const { model } = createMeter(question.adviser.model, adviserLog, shareUsd);
-  const reply = await model.complete(requestFor(agent, question), () => {}, signal);
+  const reply = await model.complete(requestFor(agent, question), showDelays(log, 'thinking…'), signal);
   if (!reply.ok) return reply;
   if (reply.value.cutOff) return fail('cut-off', 'its answer was cut off by --max-tokens or by the budget.');
   const text = reply.value.message.content.trim();

@@ -2,6 +2,7 @@
 import { createHash } from 'node:crypto';
 import { dig, isObject, type JsonObject, parseJson } from './core-json.ts';
 import type { AssistantMessage, Message, ModelRequest, ToolCall } from './core-model.ts';
+import { noteFinish } from './model-finish.ts';
 import { callId, type ItemFormat, keptItems, NO_REPLY, promptOf, ServerQuirks, toJson } from './model-native.ts';
 import {
   amount,
@@ -9,6 +10,7 @@ import {
   type Endpoint,
   endpointUrl,
   imagesOf,
+  legalCallName,
   listOf,
   messagesOf,
   type Prompt,
@@ -24,11 +26,9 @@ const FEATURE_REFUSALS = { cache: /cache_control/, thinking: /thinking/i };
 /** How the server refuses reasoning that is sent back. */
 const STALE_REASONING =
   /bound to a different conversation|invalid.{0,20}(?:signature|`data`)|thinking.{0,80}cannot be modified/i;
-const FINISHES = new Map<unknown, Draft['finish']>([
-  ['max_tokens', 'length'],
-  ['model_context_window_exceeded', 'length'],
-  ['refusal', 'filtered'],
-]);
+
+/** This format has no level below `low`. */
+const EFFORT_NAMES: Record<string, string> = { none: 'low', minimal: 'low' };
 
 type Quirks = ServerQuirks<keyof typeof FEATURE_REFUSALS>;
 
@@ -59,7 +59,7 @@ function withoutExtensions(schema: unknown, { keysAreNames } = { keysAreNames: f
 }
 
 function toolUse({ id, name, arguments: input }: ToolCall): JsonObject {
-  return { type: 'tool_use', id: callId(id), name, input: parseJson(input) };
+  return { type: 'tool_use', id: callId(id), name: legalCallName(name), input: parseJson(input) };
 }
 
 function assistantBlocks(message: AssistantMessage, kept: JsonObject[] | undefined): JsonObject[] {
@@ -114,6 +114,7 @@ function encode(request: ModelRequest, model: string, quirks: Quirks): Prompt {
     stream: true,
     ...mark,
     ...(quirks.accepts('thinking') && { thinking: { type: 'adaptive', display: 'summarized' } }),
+    ...(request.effort && { output_config: { effort: EFFORT_NAMES[request.effort] ?? request.effort } }),
     ...(tools.length > 0 && { tools }),
     ...(request.system.trim() && { system: [{ type: 'text', text: request.system, ...mark }] }),
     messages,
@@ -129,10 +130,18 @@ function addUsage(draft: Draft, counts: Map<string, number>, usage: unknown): vo
     if (count !== undefined) counts.set(name, count);
   }
   const cachedTokens = counts.get('cache_read_input_tokens') ?? null;
-  draft.cacheWrites = counts.get('cache_creation_input_tokens') ?? 0;
-  const promptTokens = (counts.get('input_tokens') ?? 0) + (cachedTokens ?? 0) + draft.cacheWrites;
+  const cacheWriteTokens = counts.get('cache_creation_input_tokens') ?? 0;
+  const promptTokens = (counts.get('input_tokens') ?? 0) + (cachedTokens ?? 0) + cacheWriteTokens;
   const completionTokens = counts.get('output_tokens') ?? 0;
-  if (promptTokens > 0) draft.usage = { promptTokens, completionTokens, cachedTokens, costUsd: null, estimated: false };
+  if (promptTokens === 0) return;
+  draft.usage = { promptTokens, completionTokens, cachedTokens, costUsd: null, estimated: false };
+  if (cacheWriteTokens > 0) draft.usage.cacheWriteTokens = cacheWriteTokens;
+}
+
+/** The category of a refusal and its explanation, either of which may be missing. */
+function refusalDetail(details: unknown): string | undefined {
+  const parts = [dig(details, 'category'), dig(details, 'explanation')].map(textOf);
+  return parts.filter(Boolean).join(': ') || undefined;
 }
 
 const decode: Wire['decode'] = (draft, onText, { digest }) => {
@@ -176,8 +185,8 @@ const decode: Wire['decode'] = (draft, onText, { digest }) => {
       for (const [place, block] of listOf(event.content).entries()) startBlock(place, block);
     }
     addUsage(draft, counts, event.usage ?? dig(event, 'message', 'usage'));
-    const reason = event.stop_reason ?? dig(delta, 'stop_reason');
-    if (reason) draft.finish = FINISHES.get(reason) ?? 'stop';
+    const ending = event.stop_reason ? event : delta;
+    noteFinish(draft, dig(ending, 'stop_reason'), refusalDetail(dig(ending, 'stop_details')));
   };
 };
 

@@ -1,13 +1,15 @@
 /** OpenAI's Responses wire format, with nothing stored on the server. */
 import { dig, isObject, type JsonObject } from './core-json.ts';
 import type { AssistantMessage, Message, ModelRequest } from './core-model.ts';
+import { noteFinish } from './model-finish.ts';
 import { callId, type ItemFormat, keptItems, NO_REPLY, promptOf, ServerQuirks } from './model-native.ts';
+import { readUsage } from './model-usage.ts';
 import {
-  amount,
   type Draft,
   type Endpoint,
   endpointUrl,
   imagesOf,
+  legalCallName,
   listOf,
   messagesOf,
   type Prompt,
@@ -50,6 +52,10 @@ function textItem(content: string, phase?: unknown): JsonObject {
   return { type: 'message', role: 'assistant', content, phase };
 }
 
+function reasoningTextOf({ type, content }: JsonObject): string {
+  return type === 'reasoning' ? partsText(content) : '';
+}
+
 function hasReasoningBody(item: JsonObject): boolean {
   return Boolean(item.encrypted_content || partsText(item.content));
 }
@@ -58,7 +64,7 @@ function assistantItems(message: AssistantMessage, model: string, quirks: Quirks
   const calls = message.calls.map(({ id, name, arguments: text }) => ({
     type: 'function_call',
     call_id: callId(id),
-    name,
+    name: legalCallName(name),
     arguments: text,
   }));
   if (!message.content && calls.length === 0) return [textItem(NO_REPLY)];
@@ -91,13 +97,14 @@ function encode(request: ModelRequest, model: string, quirks: Quirks): Prompt {
     parameters,
     strict: false,
   }));
+  const reasoning = { effort: request.effort, summary: quirks.accepts('summary') ? 'auto' : undefined };
   const fields = {
     model,
     stream: true,
     store: false,
     prompt_cache_key: request.sessionId,
     ...(quirks.accepts('include') && { include: ['reasoning.encrypted_content'] }),
-    ...(quirks.accepts('summary') && { reasoning: { summary: 'auto' } }),
+    ...((reasoning.effort || reasoning.summary) && { reasoning }),
     ...(tools.length > 0 && { tools }),
     instructions: request.system,
     input: messagesOf(request).flatMap((message) =>
@@ -108,19 +115,17 @@ function encode(request: ModelRequest, model: string, quirks: Quirks): Prompt {
 }
 
 function readEnding(draft: Draft, response: JsonObject, maxTokens: number): void {
-  const count = (...path: string[]): number | undefined => amount(dig(response.usage, ...path));
-  const promptTokens = count('input_tokens');
-  const completionTokens = count('output_tokens') ?? 0;
-  const cachedTokens = count('input_tokens_details', 'cached_tokens') ?? null;
-  if (promptTokens) draft.usage = { promptTokens, completionTokens, cachedTokens, costUsd: null, estimated: false };
-  draft.cacheWrites = count('input_tokens_details', 'cache_write_tokens') ?? 0;
+  draft.usage = readUsage(response.usage) ?? draft.usage;
   if (response.status === 'failed') {
     draft.error = response.error ?? { message: 'the reply failed' };
   } else if (response.status === 'incomplete') {
-    draft.finish = dig(response, 'incomplete_details', 'reason') === 'content_filter' ? 'filtered' : 'length';
+    const reason = textOf(dig(response, 'incomplete_details', 'reason')) || 'length';
+    noteFinish(draft, reason);
+  } else if (response.status && response.status !== 'completed') {
+    noteFinish(draft, response.status);
   } else {
     // llama.cpp calls a reply completed even when the limit ended it.
-    draft.finish = completionTokens === maxTokens ? 'length' : 'stop';
+    draft.finish = draft.usage?.completionTokens === maxTokens ? 'length' : 'stop';
   }
 }
 
@@ -144,7 +149,7 @@ const decode: Wire['decode'] = (draft, onText, { maxTokens }) => {
       items.push(item);
     }
     if (!streamed.has('text')) onText('text', FORMAT.textOf(item));
-    if (!streamed.has('reasoning')) onText('reasoning', partsText(item.summary));
+    if (!streamed.has('reasoning')) onText('reasoning', partsText(item.summary) || reasoningTextOf(item));
   };
   return (event) => {
     if (!isObject(event)) return;
