@@ -7,7 +7,7 @@ const WINDOW =
 const SENT = '(?:prompt|inputs?|messages?|conversation|context|sequence|request|body|payload)';
 const MEASURES = [
   new RegExp(`${SENT}\\W{1,2}(?:length|size|tokens?|entity)\\b`), // "input length", "prompt token count"
-  new RegExp(`${SENT} (?:is |are |was )?(?:too|exceed|longer|larger|contains \\d|has \\d)`), // "prompt too long"
+  new RegExp(`${SENT} (?:is |are |was )?(?:too\\b|exceed|longer|larger|contains \\d|has \\d)`), // "prompt too long"
   new RegExp(`(?:length|size) of (?:the |your )?${SENT}`),
   /tokens? (?:limit|count)|too many (?:\w+ )?tokens|total (?:number of )?tokens/,
 ];

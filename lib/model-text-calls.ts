@@ -25,15 +25,19 @@ interface Setting {
 }
 
 /** How a sentence announces an action. */
-const INTENT =
-  /\b(?:I['’]ll|I will|I['’]m going to|I am going to|I (?:need|have|want) to|let me|let['’]s)\b|^\W*(?:(?:now|next|first),? )?\w+ing\b/i;
+const INTENT = /\b(?:I['’]ll|I will|I['’]m going to|I am going to|I (?:need|have|want) to|let me|let['’]s)\b/i;
 /** How a sentence presents a thing for the reader to look at. */
 const SHOWING =
   /\b(?:examples?|e\.g|for instance|such as|looks? like|like (?:this|so)|as follows|format(?:ted)?|syntax|markup|would|could|shows?|explain\w*|quot\w+|means|writes|emits?|sends|outputs|contains?|says|reads|holds|never|don['’]t|do not)\b/i;
+/** Those of its ways that leave no doubt, even when the thing ends the reply. */
+const SURELY_SHOWING =
+  /\b(?:an example|for (?:example|instance)|e\.g|such as|looks? like|markup|would)\b|\b(?:example|like so|format|syntax|says|reads|contains|holds|writes|emits|sends|outputs)\W*$/i;
 /** How a user asks to be shown a call. */
 const ASKS_TO_SEE =
   /\b(?:an? example|example (?:of|call)|looks? like|verbatim|(?:do not|don['’]t|without) (?:actually )?(?:run|call|execut))|\b(?:show|print|quote|repeat|explain)\b.{0,60}\b(?:call|markup|json)\b/i;
 const HAS_WORDS = /\p{L}/u;
+const ANY_TAG = /<[^<>\n]{1,80}>/g;
+const FENCE_BARS = /^[ \t]*(?:[`~]{3}.*\n|`+)|(?<![`~])[`~]+[ \t]*$/g;
 const SENTENCE_CHARS = 300;
 
 function lastSentence(text: string): string {
@@ -42,7 +46,10 @@ function lastSentence(text: string): string {
 }
 
 /** What the prose around a call, which is in no code fence, says of it. */
-function readingByProse({ lead, tail }: Setting, { isMarked }: FoundCalls): Reading {
+function readingByProse(setting: Setting, { isMarked }: FoundCalls): Reading {
+  // The tokens of a template that we do not know are no prose.
+  const lead = setting.lead.replace(ANY_TAG, '\n');
+  const tail = setting.tail.replace(ANY_TAG, '\n');
   const sentence = lastSentence(lead);
   const intends = INTENT.test(sentence);
   const shows = SHOWING.test(sentence);
@@ -51,13 +58,16 @@ function readingByProse({ lead, tail }: Setting, { isMarked }: FoundCalls): Read
   if (HAS_WORDS.test(tail)) {
     // A model stops after a call. Going on, it is either explaining one or making up its result.
     const explains = shows || (HAS_WORDS.test(lead) && SHOWING.test(tail.slice(0, SENTENCE_CHARS)));
-    return (explains || startsMidSentence) && !intends ? 'shown' : 'doubtful';
+    const isInSentence = startsMidSentence && /^["']?[ ,.)]/.test(tail);
+    return (explains || isInSentence) && !intends ? 'shown' : 'doubtful';
   }
   if (!HAS_WORDS.test(lead)) return 'meant';
-  if (shows) return (introduces || startsMidSentence) && !intends ? 'shown' : 'doubtful';
+  const isExample = SURELY_SHOWING.test(sentence) && (introduces || startsMidSentence) && !intends;
+  if (shows) return isExample ? 'shown' : 'doubtful';
   if (intends) return 'meant';
-  if (startsMidSentence && !isMarked) return 'shown';
-  return isMarked && !introduces && tail.trim() === '' ? 'meant' : 'doubtful';
+  // "It uses list_dir()." names a function, as prose does.
+  if (startsMidSentence && !isMarked && /^[.!?]/.test(tail)) return 'shown';
+  return isMarked && !introduces && !startsMidSentence && tail.trim() === '' ? 'meant' : 'doubtful';
 }
 
 /** The call stands word for word in something that the model has read, so it may only be passing it on. */
@@ -103,9 +113,9 @@ function recoverFenced(
   const asText = { calls: [], rest: text, isDoubtful: false };
   const blocks = quotes.filter(({ kind, start, end }) => kind === 'fence' || text.slice(start, end) === text.trim());
   const holdingCalls = blocks.flatMap((block) => {
-    const inside = text.slice(block.start, block.end).replace(/^\s*(?:[`~]{3,}.*\n|`+)|[`~]+\s*$/g, '');
+    const inside = text.slice(block.start, block.end).replace(FENCE_BARS, '');
     const { found } = scanCalls(inside, tools);
-    const isOnlyCalls = found.length > 0 && !HAS_WORDS.test(without(inside, found).replace(/\bprint\b/g, ''));
+    const isOnlyCalls = found.length > 0 && !HAS_WORDS.test(without(inside, found));
     return isOnlyCalls ? [{ block, inside, found }] : [];
   });
   const [first] = holdingCalls;
@@ -117,7 +127,9 @@ function recoverFenced(
   if (HAS_WORDS.test(prose)) {
     const sentence = lastSentence(text.slice(0, first.block.start));
     const isOurs = first.found.some(({ calls }) => calls.some(({ name }) => isPlausible(name, tools)));
-    const endsReply = !HAS_WORDS.test(text.slice(holdingCalls.at(-1)?.block.end));
+    // A project may well have a function of its own with a tool's name.
+    const mayBeCode = /^\s*\w/.test(first.inside);
+    const endsReply = !mayBeCode && !HAS_WORDS.test(text.slice(holdingCalls.at(-1)?.block.end));
     const isExample = SHOWING.test(INTENT.test(sentence) ? sentence.replace(/like this|as follows/, '') : prose);
     return { ...asText, isDoubtful: isOurs && !isExample && (endsReply || INTENT.test(sentence) || !sentence) };
   }

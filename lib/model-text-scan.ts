@@ -35,19 +35,21 @@ const MARK = new RegExp(
   ]),
   'i',
 );
-/** One token of those that stand around a call, or between its name and its arguments. */
-const WRAPPER = joined([
-  /<\|(?:open|close)\|>(?:tools|call)<\|sep\|>/,
-  /<\|start\|>assistant|<\|channel\|>(?:commentary|analysis)|<\|constrain\|> ?json/,
-  `${TAG_PREFIX}</?(?![^<>]*think)[^<>\\s=]{1,40}(?: (?:id|type)="[^"<>]*")*>|</?｜DSML｜ ?\\w+>`,
-  /\[(?:\/|END_)?TOOL_(?:CALLS?|REQUEST)\]|\[CALL_ID\]\w+|\[ARGS\]|functools|function(?=<｜tool.sep)/,
+/** The tokens that stand before a call. */
+const OPENING_WRAPPER = joined([
+  /<\|open\|>tools<\|sep\|>|<\|start\|>assistant|<\|channel\|>(?:commentary|analysis)|\]<\]minimax\[>\[/,
+  /<(?![^<>]*think)[^<>\s=/]{1,40}(?: (?:id|type)="[^"<>]*")*>|<｜DSML｜ ?\w+>/,
+  /\[TOOL_(?:CALLS?|REQUEST)\]|functools|print\(|(?<=｜>)function|\[/,
 ]);
-const WRAPPERS_BEFORE = new RegExp(`(?:(?:${WRAPPER})\\s*|\\[\\s*){1,8}$`);
-/** A closing fence counts only where a token follows it. */
-const WRAPPERS_AFTER = new RegExp(
-  `(?:\\s*(?:(?=[^<]|</|<[|｜])(?:${WRAPPER})|<tool_call\\|>|\`{3}(?=<)|[\\]},;])){0,12}`,
-  'y',
-);
+/** Those that stand after one. A closing fence counts only where a token follows it. */
+const CLOSING_WRAPPER = joined([
+  /<\|close\|>(?:tools|call)<\|sep\|>|<\|(?:call|tools_suffix|eo[mt]\w*)\|>|<tool_call\|>/,
+  `${TAG_PREFIX}</(?![^<>]*think)[^<>\\n]{1,40}>`,
+  /<[^<>\s]{0,30}(?<![a-z])(?:end|END)(?![a-z])[^<>\s]{0,20}>|\[(?:\/|END_)TOOL_\w+\]/,
+  /`{3}(?=<)|\](?!<\]minimax)|[}),;]/,
+]);
+const WRAPPERS_BEFORE = new RegExp(`(?:(?:${OPENING_WRAPPER})\\s*){1,8}$`);
+const WRAPPERS_AFTER = new RegExp(`(?:\\s*(?:${CLOSING_WRAPPER})){0,12}`, 'y');
 const WRAPPER_CHARS = 200;
 
 const NAME = String.raw`(?<name>[a-z_][\w.-]{0,99})`;
@@ -63,20 +65,24 @@ const HEADS = [
   `Action: ?${NAME}\\s+Action Input:`,
 ].map((source) => new RegExp(source, 'iy'));
 /** These could be anything, so they count only with the exact name of a tool. */
-const PLAIN_HEADS = [`<${NAME}(?=>|(?: \\w+="[^"]*")+ ?/?>)>?`, `(?:call:)?${NAME}(?=[({])`].map(
-  (source) => new RegExp(source, 'iy'),
-);
+const PLAIN_HEADS = [
+  `<${NAME}(?:>|(?= \\w+="))`,
+  `(?:call:)?${NAME}(?=[({])`,
+  `${NAME}(?::\\d+)?(?:\\s+(?:with|arguments|args|parameters|input):?){0,2}:?\\s*(?=\\{\\s*")`,
+].map((source) => new RegExp(source, 'iy'));
 const BEFORE_ARGUMENTS =
-  /(?:\s*(?:<[|｜](?!open|close)[^<>]{1,40}>(?:commentary|json)?|<tool_sep>|\[CALL_ID\]\w+|\[ARGS\]|json\b|`{3}))*\s*/y;
+  /(?:\s*(?:<[|｜](?!open|close)[^<>]{1,40}[|｜]>(?:commentary|json)?|<tool_sep>|\[CALL_ID\]\w+|\[ARGS\]|json\b|`{3}))*\s*/y;
+const STARTS_ARGUMENTS = /^\s*(?:\(\s*(?:\w+\s*=|["'{)])|[<{]|\w+=")/;
 const ATTRIBUTES = /((?: \w+="[^"]*")+) ?\/?>/y;
-const CANDIDATE = /<|\[TOOL_|\bto=|^Action:|(?:\[\s*)?\{\s*["']?\w|\b(?:call:)?[a-z][\w.-]{0,99}(?=[({])/;
+const CANDIDATE =
+  /<|\[TOOL_|\bto=|^Action:|(?:\[\s*)?\{\s*["']?\w|\b(?:call:)?[a-z][\w.-]{0,99}(?=[({])|\b[a-z.]{1,30}_/;
 const SCANNER = joined([...QUOTE_FORMS, CANDIDATE]);
 /** Bounds the work on a text that is full of brackets which are never closed. */
 const MAX_UNCLOSED = 20;
 
 const NAME_KEYS = ['name', 'tool', 'tool_name', 'function', 'function_name', 'action', 'recipient_name'];
 const ARGUMENT_KEYS = ['arguments', 'parameters', 'args', 'params', 'input', 'tool_input', 'action_input'];
-const ENVELOPE_KEYS = ['tool_calls', 'tool_call', 'tool_uses', 'function_call', 'function'];
+const ENVELOPE_KEYS = ['tool_calls', 'tool_call', 'tool_uses', 'function_call', 'function', 'action'];
 const JSON_NAME = new RegExp(`^[\\s[{]*["'](?:${NAME_KEYS.join('|')})["']\\s*:\\s*["']${NAME}["']`, 'i');
 
 /** True for a name that is nearly a tool's, or that starts with the same verb as one. */
@@ -155,11 +161,11 @@ function readHeadedCall(text: string, at: number, tools: readonly string[]): Cor
   const needsToolName = !marked || /^(?:<name>|Action|to=(?!functions\.))/i.test(head[0]);
   if (needsToolName && !tools.includes(bareName(name))) return undefined;
   const from = at + head[0].length;
-  const { value, end } = readArgumentsAt(text, from);
-  if (isObject(value)) return { calls: [rawCall(name, value)], isBroken: false, end };
   // With no token and no keyword, `read_file(path)` is how prose names a tool.
-  const isMention = !marked && !/^\s*(?:\(\s*(?:\w+\s*=|["'])|[<{]|\w+=")/.test(text.slice(from, from + WRAPPER_CHARS));
-  return isMention ? undefined : { calls: [rawCall(name, `${head[0]}${text.slice(from, end)}`)], isBroken: true, end };
+  if (!marked && !STARTS_ARGUMENTS.test(text.slice(from, from + WRAPPER_CHARS))) return undefined;
+  const { value, end } = readArgumentsAt(text, from);
+  const isBroken = !isObject(value);
+  return { calls: [rawCall(name, isBroken ? text.slice(at, end) : value)], isBroken, end };
 }
 
 /** A token for calls that starts a line, and from which no call can be read, stands for the rest of the text. */

@@ -42,7 +42,7 @@ function tagAt(text: string, tag: string, from: number, shown: readonly Span[] =
 function shownSpans(text: string, tools: readonly string[]): Span[] {
   const { quotes, found } = scanCalls(text, tools);
   const closed = quotes.filter(
-    ({ kind, start, end }) => kind !== 'fence' || /\n\s*[`~]{3}\s*$/.test(text.slice(start, end)),
+    ({ kind, start, end }) => kind !== 'fence' || /\n[ \t]*[`~]{3,}[ \t]*$/.test(text.slice(start, end)),
   );
   const whole = found.filter(({ isBroken }) => !isBroken).map(({ core }) => core);
   return [...closed, ...whole];

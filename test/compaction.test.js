@@ -123,3 +123,36 @@ test('a server that overflows whatever it is sent ends the run, with no loop', a
   assert.equal(json.stoppedBecause, 'context-full');
   assert.ok(requests.length < 30);
 });
+
+const notes = (count) => Array.from({ length: count }, (_, n) => write(`n${n}.md`, lines(150, `note${n}`)));
+
+test('a summary that was cut off is asked for with more room, and never used', async () => {
+  const cut = { text: 'HALF', finish: 'length' };
+  const needsRoom = (body) => (body.max_tokens > 1500 ? 'mull</think>NOTES' : cut);
+  const roomy = await scripted({}, withSummaries([...notes(10), 'Done.'], needsRoom), { routes: windowOf(24_000) });
+  assert.match(roomy.requests.at(-1).raw, /NOTES/);
+  assert.doesNotMatch(roomy.requests.at(-1).raw, /HALF|mull/);
+
+  const { code, requests, stderr } = await scripted({}, withSummaries([...notes(14), 'Done.'], cut), {
+    routes: windowOf(24_000),
+  });
+  const next = requests.slice(requests.findIndex(({ body }) => isSummary(body))).find(({ body }) => !isSummary(body));
+  assert.match(next.raw, /note0 and some/);
+  assert.match(stderr, /cut off, so it replaced nothing/);
+  assert.deepEqual([code, requests.some(({ raw }) => raw.includes('HALF'))], [0, false]);
+});
+
+test('a skill that the model or the user loaded outlives stubs and summaries', async () => {
+  const body = lines(40, 'STEP');
+  const files = { ...bigFiles(3), '.agents/skills/ship/SKILL.md': `---\ndescription: Ships.\n---\n${body}` };
+  const work = [read('f0.txt'), read('f1.txt'), read('f2.txt'), ...notes(10), 'Done.'];
+  for (const [task, first] of [
+    ['do it', [{ calls: [['read_skill', { name: 'ship' }]] }]],
+    ['/ship it', []],
+  ]) {
+    const { requests } = await scripted(files, withSummaries([...first, ...work]), { routes: windowOf(16_000), task });
+    const rounds = requests.filter(({ body }) => !isSummary(body)).slice(1);
+    assert.match(rounds.at(-1).raw, /NOTES/);
+    for (const round of rounds) assert.ok(round.body.messages.some(({ content }) => content?.includes(body.trim())));
+  }
+});

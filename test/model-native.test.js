@@ -94,7 +94,7 @@ for (const provider of ['anthropic', 'openai']) {
     assert.equal((await run('--continue', 'say more')).json.note, 'Again.');
     assert.deepEqual(
       server.requests.map((request) => thoughts(request).join(' ')),
-      claude ? ['', 't0', '', 't2', 't2 t3'] : ['', 't0', 't0 t1', 't0 t1 t2', 't0 t1 t2 t3'],
+      ['', 't0', 't0 t1', 't0 t1 t2', 't0 t1 t2 t3'],
     );
     assert.deepEqual(server.refused, []);
   });

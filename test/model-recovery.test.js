@@ -13,13 +13,14 @@ const BAD_ENDINGS = {
   'a close with no finish': [sends(PART), 'incomplete', /before the reply was finished/],
   'a reset': [(_body, res) => void res.write(PART, () => res.destroy()), 'incomplete', /closed the connection/],
   'an error chunk': [
-    sends(PART + event({ error: { code: 502, message: 'host fell over' } })),
+    sends(PART + event({ error: { code: 500, message: 'host fell over' } })),
     'unavailable',
     /host fell over/,
   ],
-  'an error event': [sends(`${PART}event: error\ndata: {"message":"overloaded"}\n\n`), 'unavailable', /overloaded/],
-  'an error as the whole body': [sends('{"error":"no capacity"}'), 'unavailable', /no capacity/],
-  'an empty reply': [{ text: ' \n' }, 'incomplete', /empty reply/],
+  'an error event': [sends(`${PART}event: error\ndata: {"message":"broke"}\n\n`), 'unavailable', /broke/],
+  'an error as the whole body': [sends('{"error":"no luck"}'), 'unavailable', /no luck/],
+  'an unknown finish reason': [{ text: 'It is', finish: 'abort' }, 'incomplete', /"abort"/],
+  'a call that is announced and missing': [{ text: 'Reading.', finish: 'tool_calls' }, 'incomplete', /sent none/],
   'a damaged event': [sends(`${PART}data: {"cho\n\n${event(chunk({}, 'stop'))}`), 'incomplete', /damaged/],
   'half a call, then [DONE]': [
     sends(`${event(chunk({ tool_calls: [{ function: { name: 'read_file', arguments: '{"pa' } }] }))}data: [DONE]\n\n`),
@@ -32,11 +33,7 @@ const BAD_ENDINGS = {
     /could not be read/,
   ],
   'a web page': [sends('<html>Sign in</html>'), 'incomplete', /Sign in/],
-  'a 502 page': [
-    (_body, res) => void res.writeHead(502).end('<title>Bad gateway</title>'),
-    'unavailable',
-    /502: Bad gateway\.$/,
-  ],
+  'a 500 page': [(_body, res) => void res.writeHead(500).end('<title>Broken</title>'), 'unavailable', /500: Broken\.$/],
 };
 
 describe('recovery', { concurrency: true }, () => {
@@ -90,18 +87,17 @@ describe('recovery', { concurrency: true }, () => {
 
   test('Retry-After is sat out, for a rate limit and for the one temporary 402', async () => {
     const busy = { message: 'busy', metadata: { limit_source: 'openrouter_in_flight_budget' } };
-    const { ask, server } = await routed([
+    const { ask, server, clock } = await routed([
       refuse(429, 'slow', { 'retry-after': '1' }),
       refuse(402, busy, { 'retry-after': '1' }),
       'ok',
     ]);
     assert.ok((await ask()).ok);
-    const [a, b, c] = server.requests.map(({ at }) => at);
-    assert.ok(b - a >= 1000 && c - b >= 1000);
+    assert.deepEqual([server.requests.length, clock.now()], [3, 2000]);
   });
 
   test('a long Retry-After falls back, and holds when the fallback fails too', async () => {
-    const steps = [refuse(429, 'slow', { 'retry-after': '600' }), 'ok', refuse(400, 'no')];
+    const steps = [refuse(429, 'slow', { 'retry-after': '6000' }), 'ok', refuse(400, 'no')];
     const { ask, server, model, notices } = await scripted(steps, FALLBACK);
     assert.equal((await ask()).value.message.model, 'b');
     assert.match(notices[0], /slow.*Falling back to b/);
@@ -168,7 +164,7 @@ describe('recovery', { concurrency: true }, () => {
         setTimeout(() => controller.abort(), 100);
         step(body, res);
       };
-      const { ask, server } = await scripted([interrupted]);
+      const { ask, server } = await scripted([interrupted], { io: { clock: undefined } });
       assert.deepEqual([(await ask({}, controller.signal)).kind, server.requests.length], ['aborted', 1]);
     }
   });

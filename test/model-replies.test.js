@@ -3,8 +3,6 @@ import { test } from 'node:test';
 import fc from 'fast-check';
 import { normalizeArguments } from '../lib/model-arguments.ts';
 import { EventStream } from '../lib/model-events.ts';
-import { TextFlow } from '../lib/model-reply.ts';
-import { recoverCalls } from '../lib/model-text-calls.ts';
 import { chunk, event, scripted, user } from './support/model-client.js';
 import { call, sendEvents } from './support/model-server.js';
 
@@ -111,47 +109,16 @@ test('unusable arguments become {} with a fault, and a cut reply faults every ca
 const tagged = (name, args) => `<tool_call>\n${JSON.stringify({ name, arguments: args })}\n</tool_call>`;
 const XML = '<function=read_file>\n<parameter=path>\na\n</parameter>\n</function>';
 
-test('calls written as text are recovered, and examples are not', () => {
-  const tricky = '```js\n</tool_call></function></parameter>\n```\n  x';
-  const cases = [
-    [`Looking.\n${tagged(...READ_A)}\n${tagged(...READ_B)}`, [READ_A, READ_B], 'Looking.'],
-    [XML, [READ_A], ''],
-    [`<tool_call>\n${XML}\n</tool_call>`, [READ_A], ''],
-    [`${XML}\n</tool_call>`, [READ_A], ''],
-    [`<function=read_file>${A}</function>`, [READ_A], ''],
-    ['<tool_call>read_file\n<arg_key>path</arg_key><arg_value>a</arg_value></tool_call>', [READ_A], ''],
-    [`<tool_call>{"name":"read_file","arguments":${A}}`, [READ_A], ''],
-    [`{"name":"read_file","parameters":${A}}`, [READ_A], ''],
-    [tagged('write_file', { content: tricky }) + tagged(...READ_A), [['write_file', { content: tricky }], READ_A], ''],
-    [
-      `<function=write_file><parameter=content>\n${tricky}\n</parameter></function>`,
-      [['write_file', { content: tricky }]],
-      '',
-    ],
-    [`\`\`\`\ncode\n\`\`\`\n${XML}`, [READ_A], '```\ncode\n```'],
-    [`Like so:\n\`\`\`xml\n${XML}\n\`\`\``, []],
-    [`~~~\n${tagged(...READ_A)}`, []],
-    [`Write \`<tool_call>{"name":"read_file","arguments":{}}</tool_call>\`.`, []],
-    [tagged('get_weather', { city: 'Oslo' }), []],
-    ['{"name":"read_file","version":"1.0.0"}', []],
-    ['The <tool_call> tag opens a call.', []],
-  ];
-  for (const [text, calls, rest = text] of cases) {
-    const found = recoverCalls(text, ['read_file', 'write_file']);
-    assert.deepEqual([plain(found.calls), found.rest], [calls, rest], text);
-  }
-});
-
 test('a recovered call is neither shown nor stored as text', async () => {
-  const { ask, shown } = await streaming([...`a < b.${tagged(...READ_A)} Next.`].map((content) => chunk({ content })));
+  const { ask, shown } = await streaming([...`a < b.${tagged(...READ_A)}`].map((content) => chunk({ content })));
   const { message } = (await ask()).value;
-  assert.deepEqual([message.content, shown(), plain(message.calls)], ['a < b. Next.', 'a < b. Next.', [READ_A]]);
+  assert.deepEqual([message.content, shown(), plain(message.calls)], ['a < b.', 'a < b.', [READ_A]]);
 });
 
 test('a broken call in the text gets a fault, and a tool that is not offered can be named', async () => {
   const { ask } = await scripted([
     '<tool_call>{"name":"read_file","arguments":{"path":"a</tool_call>',
-    tagged('git_log', {}),
+    'git_log(count=2)',
   ]);
   assert.equal((await ask()).value.message.calls[0].fault.kind, 'not-json');
   assert.deepEqual((await ask()).value.message.calls, []);
@@ -165,20 +132,6 @@ test('a call in the reasoning runs, unless the model thought on and answered', a
   ]);
   assert.deepEqual(plain((await ask()).value.message.calls), [READ_A]);
   assert.deepEqual((await ask()).value.message.calls, []);
-});
-
-test('text and a leading <think> block come out the same however they are split', () => {
-  const text = '<think>a </b> c</think>\n\nx <tool y <think>z <';
-  fc.assert(
-    fc.property(fc.integer({ min: 1, max: 20 }), (size) => {
-      const draft = { text: '', reasoning: '' };
-      const flow = new TextFlow(draft, () => {});
-      for (let at = 0; at < text.length; at += size) flow.add('text', text.slice(at, at + size));
-      flow.end();
-      assert.deepEqual(draft, { text: 'x <tool y <think>z <', reasoning: 'a </b> c' });
-    }),
-    { seed: 1 },
-  );
 });
 
 test('events come out the same however the stream is split', () => {

@@ -23,6 +23,17 @@ export const refuse = (status, error, headers) => (_body, res) => {
   res.end(JSON.stringify({ error: typeof error === 'string' ? { message: error } : error }));
 };
 
+/** A clock on which a pause takes no real time. */
+export function instantClock() {
+  let time = 0;
+  return {
+    now: () => time,
+    async pause(ms) {
+      time += ms;
+    },
+  };
+}
+
 export function settings({ env, flags = {}, config = {}, silenceMs = 20_000, cwd = '/' } = {}) {
   return { env: { ACUVO_HOME: folder(), ACUVO_LOCAL_URLS: '', ...env }, cwd, flags, config, silenceMs };
 }
@@ -34,6 +45,7 @@ export async function connect(options = {}) {
     notice: (text) => notices.push(text),
     progress: () => {},
     confirm: async () => false,
+    clock: instantClock(),
     ...options.io,
   };
   const result = await connectModel(settings(options), io);
@@ -45,7 +57,7 @@ export async function connect(options = {}) {
     return result.value.model.complete({ ...whole, ...request }, report, signal);
   };
   const shown = (type = 'text') => progress.flatMap((item) => (item.type === type ? item.text : [])).join('');
-  return { result, ...result.value, notices, progress, ask, shown };
+  return { result, ...result.value, notices, progress, ask, shown, clock: io.clock };
 }
 
 /** The model `m` on a compatible server that follows `steps`. */
