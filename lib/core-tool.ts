@@ -123,3 +123,7 @@ const DECORATED_NAME = new RegExp(
 export function bareName(sent: string): string {
   return DECORATED_NAME.exec(sent.slice(0, 200))?.[1] ?? '';
 }
+
+/** What the model is told when its reply holds what may be a call. */
+export const DOUBTFUL_CALL =
+  'Your reply holds a tool call as text, and nothing was run. To run it, send it again as a real tool call, with no words around it. If you were only showing it, give your whole answer again, with the call in a code fence after "Example:".';

@@ -3,6 +3,7 @@
  * surely meant runs, one that is surely only shown stays text, and about any other the model is asked.
  */
 import type { Message } from './core-model.ts';
+import { DOUBTFUL_CALL } from './core-tool.ts';
 import { type FoundCalls, isPlausible, scanCalls } from './model-text-scan.ts';
 import { type Quote, without } from './model-text-spans.ts';
 import type { RawCall } from './model-wire.ts';
@@ -28,13 +29,15 @@ interface Setting {
 const INTENT = /\b(?:I['’]ll|I will|I['’]m going to|I am going to|I (?:need|have|want) to|let me|let['’]s)\b/i;
 /** How a sentence presents a thing for the reader to look at. */
 const SHOWING =
-  /\b(?:examples?|e\.g|for instance|such as|looks? like|like (?:this|so)|as follows|format(?:ted)?|syntax|markup|would|could|shows?|explain\w*|quot\w+|means|writes|emits?|sends|outputs|contains?|says|reads|holds|never|don['’]t|do not)\b/i;
+  /\b(?:examples?|e\.g|for instance|such as|looks? like|like (?:this|so)|as follows|format(?:ted)?|syntax|markup|would|could|shows?|explain\w*|quot\w+|means|writes|emits?|sends|outputs|contains?|says|reads|holds|paste|repeat|reproduce|demonstrate|illustrate|never|not|\w+n['’]t)\b/i;
 /** Those of its ways that leave no doubt, even when the thing ends the reply. */
 const SURELY_SHOWING =
   /\b(?:an example|for (?:example|instance)|e\.g|such as|looks? like|markup|would)\b|\b(?:example|like so|format|syntax|says|reads|contains|holds|writes|emits|sends|outputs)\W*$/i;
-/** How a user asks to be shown a call. */
-const ASKS_TO_SEE =
-  /\b(?:an? example|example (?:of|call)|looks? like|verbatim|(?:do not|don['’]t|without) (?:actually )?(?:run|call|execut))|\b(?:show|print|quote|repeat|explain)\b.{0,60}\b(?:call|markup|json)\b/i;
+/** A user who asks to be shown a call says both of these. */
+const ASKS_TO_SEE = [
+  /\b(?:example|looks? like|verbatim|show|print|quote|repeat|explain|(?:do not|don['’]t|without) (?:actually )?(?:run|execut)\w*)\b/i,
+  /\b(?:tool|function|json|\w+_\w+)\W{0,2}_?calls?\b|\bcall(?:ing)? (?:to |of |for )?\W?[a-z]+_[a-z]+\b|\bmarkup\b/i,
+];
 const HAS_WORDS = /\p{L}/u;
 const ANY_TAG = /<[^<>\n]{1,80}>/g;
 const FENCE_BARS = /^[ \t]*(?:[`~]{3}.*\n|`+)|(?<![`~])[`~]+[ \t]*$/g;
@@ -77,9 +80,11 @@ function isCopied(written: string, messages: readonly Message[]): boolean {
   return messages.some(({ role, content }) => role !== 'assistant' && unspaced(content).includes(wanted));
 }
 
+/** The message that is being answered asks to see a call. Our own question about the call does not change that. */
 function isAskedFor(messages: readonly Message[]): boolean {
-  const sinceLastReply = messages.slice(messages.findLastIndex(({ role }) => role === 'assistant') + 1);
-  return sinceLastReply.some(({ role, content }) => role === 'user' && ASKS_TO_SEE.test(content));
+  const latest = messages.findLast(({ role, content }) => role !== 'assistant' && content !== DOUBTFUL_CALL);
+  const words = latest?.role === 'user' ? latest.content.slice(0, SENTENCE_CHARS) : '';
+  return ASKS_TO_SEE.every((pattern) => pattern.test(words));
 }
 
 function readingOf(text: string, found: FoundCalls[], tools: readonly string[], messages: readonly Message[]): Reading {
@@ -119,12 +124,13 @@ function recoverFenced(
     return isOnlyCalls ? [{ block, inside, found }] : [];
   });
   const [first] = holdingCalls;
-  if (!first || isAskedFor(messages)) return asText;
+  if (!first) return asText;
   const prose = without(
     text,
     holdingCalls.map(({ block }) => block),
   );
   if (HAS_WORDS.test(prose)) {
+    if (isAskedFor(messages)) return asText;
     const sentence = lastSentence(text.slice(0, first.block.start));
     const isOurs = first.found.some(({ calls }) => calls.some(({ name }) => isPlausible(name, tools)));
     // A project may well have a function of its own with a tool's name.

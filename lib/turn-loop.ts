@@ -1,6 +1,7 @@
 /** The loop: call the model, run its calls, and ask the hooks whether it may stop. It names no feature. */
 import { allOf, DONE, type Log, netChanges, type Stop, stopOf } from './core-event.ts';
 import type { Completion, Model, ModelProgress, ModelRequest } from './core-model.ts';
+import { DOUBTFUL_CALL } from './core-tool.ts';
 import { showDelays } from './model-wait.ts';
 import { isUnfinishedAnswer } from './session-answer.ts';
 import { dispatch } from './turn-dispatch.ts';
@@ -37,8 +38,6 @@ export interface Turn {
 const CUT_OFF =
   'Your reply was cut off at the length limit. Go on from exactly where it stopped, repeating nothing, and be brief.';
 const EMPTY = 'Your reply was empty. Go on with the task, or say what you did.';
-const DOUBTFUL_CALL =
-  'Your reply holds a tool call as text, and nothing was run. To run it, send it again as a real tool call, with no words around it. If you were only showing it, give your whole answer again, with the call in a code fence that a sentence calls an example.';
 /** How many replies in a row may hold a call as text. */
 const MAX_DOUBTFUL_REPLIES = 3;
 const KEEPS_WRITING_CALLS: Stop = {
@@ -90,7 +89,7 @@ async function afterEmptyReply(turn: Turn, streaks: Streaks, failure: Stop): Pro
   const { hooks, log, model } = turn;
   const results = allOf(log.events, 'tool-result');
   const hasWritten = results.some(({ effect, status }) => effect === 'write' && status === 'ok');
-  const hasWork = hasWritten || netChanges(log.events).length > 0;
+  const hasWork = hasWritten || netChanges(log.events).length > 0 || allOf(log.events, 'carried').length > 0;
   const isFirst = streaks.empty === 0;
   if (!hasWork && (!isFirst || results.length === 0)) return failure;
   streaks.empty++;

@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'node:test';
 import fc from 'fast-check';
+import { DOUBTFUL_CALL } from '../lib/core-tool.ts';
 import { recoverCalls } from '../lib/model-text-calls.ts';
 import { partThought } from '../lib/model-text-thought.ts';
 import { scripted } from './support/acuvo.js';
@@ -139,12 +140,17 @@ test('what may be a call, and cannot be read or is not surely meant, is asked ab
     `The file contains a bug:\n${HERMES}`,
     `Parsing that reply gave:\n${HERMES}`,
     `Okay ${JSON_CALL}`,
+    `I will not run this.\n${HERMES}`,
     `Tool: write_file\nArguments: ${JSON_ARGS}`,
     `For example:\n${HERMES}\nNow I will do it.\n${HERMES}`,
   ];
   for (const text of doubtful) assert.equal(outcome(text), 'asked', text);
   const question = [client.user('Show me what a write_file call looks like.')];
-  assert.deepEqual([outcome(HERMES, question), outcome(fenced(JSON_CALL), question)], ['asked', 'text']);
+  assert.deepEqual([outcome(HERMES, question), outcome(fenced(JSON_CALL), question)], ['asked', 'asked']);
+  const asked = [{ role: 'assistant', content: HERMES, calls: [] }, client.user(DOUBTFUL_CALL)];
+  assert.equal(outcome(HERMES, [...question, ...asked]), 'asked');
+  assert.equal(outcome(`Example:\n${fenced(JSON_CALL)}`, [...question, ...asked]), 'text');
+  assert.deepEqual(outcome(HERMES, [client.user('Add an example, and do not run the tests.'), ...asked]), ['', WRITE]);
 });
 
 test('a value keeps the tags and fences in it, and one that quotes a call is never cut short', () => {
