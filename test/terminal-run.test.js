@@ -33,6 +33,16 @@ const NOTES = { 'notes.txt': 'one\ntwo\nthree\n' };
 const EDIT = [call('edit_file', { path: 'notes.txt', old_string: 'two', new_string: 'deux' }), 'It is **done**.'];
 
 describe('a one-shot run', sideBySide, () => {
+  test('a wait for the server is counted down', needsTmux, async (t) => {
+    const term = await run(t, [(_body, res) => void res.writeHead(429, { 'retry-after': '300' }).end()]);
+    await term.sees(/trying again in 4 min \d+ s/);
+  });
+
+  test('an answer that was cut off goes on in the same line', needsTmux, async (t) => {
+    const term = await run(t, [{ text: 'First the par', finish: 'length' }, 'ser runs.']);
+    await term.sees('First the parser runs.');
+  });
+
   test('a reply streams as Markdown at 60 columns, after its dimmed reasoning', needsTmux, async (t) => {
     const reply = heldReply();
     const term = await run(t, [reply.step]);
