@@ -3,6 +3,7 @@
  * surely meant runs, one that is surely only shown stays text, and about any other the model is asked.
  */
 import type { Message } from './core-model.ts';
+import { DOUBTFUL_CALL } from './core-tool.ts';
 import { type FoundCalls, isPlausible, scanCalls } from './model-text-scan.ts';
 import { type Quote, without } from './model-text-spans.ts';
 import type { RawCall } from './model-wire.ts';
@@ -25,15 +26,21 @@ interface Setting {
 }
 
 /** How a sentence announces an action. */
-const INTENT =
-  /\b(?:I['’]ll|I will|I['’]m going to|I am going to|I (?:need|have|want) to|let me|let['’]s)\b|^\W*(?:(?:now|next|first),? )?\w+ing\b/i;
+const INTENT = /\b(?:I['’]ll|I will|I['’]m going to|I am going to|I (?:need|have|want) to|let me|let['’]s)\b/i;
 /** How a sentence presents a thing for the reader to look at. */
 const SHOWING =
-  /\b(?:examples?|e\.g|for instance|such as|looks? like|like (?:this|so)|as follows|format(?:ted)?|syntax|markup|would|could|shows?|explain\w*|quot\w+|means|writes|emits?|sends|outputs|contains?|says|reads|holds|never|don['’]t|do not)\b/i;
-/** How a user asks to be shown a call. */
-const ASKS_TO_SEE =
-  /\b(?:an? example|example (?:of|call)|looks? like|verbatim|(?:do not|don['’]t|without) (?:actually )?(?:run|call|execut))|\b(?:show|print|quote|repeat|explain)\b.{0,60}\b(?:call|markup|json)\b/i;
+  /\b(?:examples?|e\.g|for instance|such as|looks? like|like (?:this|so)|as follows|format(?:ted)?|syntax|markup|would|could|shows?|explain\w*|quot\w+|means|writes|emits?|sends|outputs|contains?|says|reads|holds|paste|repeat|reproduce|demonstrate|illustrate|never|not|\w+n['’]t)\b/i;
+/** Those of its ways that leave no doubt, even when the thing ends the reply. */
+const SURELY_SHOWING =
+  /\b(?:an example|for (?:example|instance)|e\.g|such as|looks? like|markup|would)\b|\b(?:example|like so|format|syntax|says|reads|contains|holds|writes|emits|sends|outputs)\W*$/i;
+/** A user who asks to be shown a call says both of these. */
+const ASKS_TO_SEE = [
+  /\b(?:example|looks? like|verbatim|show|print|quote|repeat|explain|(?:do not|don['’]t|without) (?:actually )?(?:run|execut)\w*)\b/i,
+  /\b(?:tool|function|json|\w+_\w+)\W{0,2}_?calls?\b|\bcall(?:ing)? (?:to |of |for )?\W?[a-z]+_[a-z]+\b|\bmarkup\b/i,
+];
 const HAS_WORDS = /\p{L}/u;
+const ANY_TAG = /<[^<>\n]{1,80}>/g;
+const FENCE_BARS = /^[ \t]*(?:[`~]{3}.*\n|`+)|(?<![`~])[`~]+[ \t]*$/g;
 const SENTENCE_CHARS = 300;
 
 function lastSentence(text: string): string {
@@ -42,7 +49,10 @@ function lastSentence(text: string): string {
 }
 
 /** What the prose around a call, which is in no code fence, says of it. */
-function readingByProse({ lead, tail }: Setting, { isMarked }: FoundCalls): Reading {
+function readingByProse(setting: Setting, { isMarked }: FoundCalls): Reading {
+  // The tokens of a template that we do not know are no prose.
+  const lead = setting.lead.replace(ANY_TAG, '\n');
+  const tail = setting.tail.replace(ANY_TAG, '\n');
   const sentence = lastSentence(lead);
   const intends = INTENT.test(sentence);
   const shows = SHOWING.test(sentence);
@@ -51,13 +61,16 @@ function readingByProse({ lead, tail }: Setting, { isMarked }: FoundCalls): Read
   if (HAS_WORDS.test(tail)) {
     // A model stops after a call. Going on, it is either explaining one or making up its result.
     const explains = shows || (HAS_WORDS.test(lead) && SHOWING.test(tail.slice(0, SENTENCE_CHARS)));
-    return (explains || startsMidSentence) && !intends ? 'shown' : 'doubtful';
+    const isInSentence = startsMidSentence && /^["']?[ ,.)]/.test(tail);
+    return (explains || isInSentence) && !intends ? 'shown' : 'doubtful';
   }
   if (!HAS_WORDS.test(lead)) return 'meant';
-  if (shows) return (introduces || startsMidSentence) && !intends ? 'shown' : 'doubtful';
+  const isExample = SURELY_SHOWING.test(sentence) && (introduces || startsMidSentence) && !intends;
+  if (shows) return isExample ? 'shown' : 'doubtful';
   if (intends) return 'meant';
-  if (startsMidSentence && !isMarked) return 'shown';
-  return isMarked && !introduces && tail.trim() === '' ? 'meant' : 'doubtful';
+  // "It uses list_dir()." names a function, as prose does.
+  if (startsMidSentence && !isMarked && /^[.!?]/.test(tail)) return 'shown';
+  return isMarked && !introduces && !startsMidSentence && tail.trim() === '' ? 'meant' : 'doubtful';
 }
 
 /** The call stands word for word in something that the model has read, so it may only be passing it on. */
@@ -67,9 +80,11 @@ function isCopied(written: string, messages: readonly Message[]): boolean {
   return messages.some(({ role, content }) => role !== 'assistant' && unspaced(content).includes(wanted));
 }
 
+/** The message that is being answered asks to see a call. Our own question about the call does not change that. */
 function isAskedFor(messages: readonly Message[]): boolean {
-  const sinceLastReply = messages.slice(messages.findLastIndex(({ role }) => role === 'assistant') + 1);
-  return sinceLastReply.some(({ role, content }) => role === 'user' && ASKS_TO_SEE.test(content));
+  const latest = messages.findLast(({ role, content }) => role !== 'assistant' && content !== DOUBTFUL_CALL);
+  const words = latest?.role === 'user' ? latest.content.slice(0, SENTENCE_CHARS) : '';
+  return ASKS_TO_SEE.every((pattern) => pattern.test(words));
 }
 
 function readingOf(text: string, found: FoundCalls[], tools: readonly string[], messages: readonly Message[]): Reading {
@@ -103,21 +118,24 @@ function recoverFenced(
   const asText = { calls: [], rest: text, isDoubtful: false };
   const blocks = quotes.filter(({ kind, start, end }) => kind === 'fence' || text.slice(start, end) === text.trim());
   const holdingCalls = blocks.flatMap((block) => {
-    const inside = text.slice(block.start, block.end).replace(/^\s*(?:[`~]{3,}.*\n|`+)|[`~]+\s*$/g, '');
+    const inside = text.slice(block.start, block.end).replace(FENCE_BARS, '');
     const { found } = scanCalls(inside, tools);
-    const isOnlyCalls = found.length > 0 && !HAS_WORDS.test(without(inside, found).replace(/\bprint\b/g, ''));
+    const isOnlyCalls = found.length > 0 && !HAS_WORDS.test(without(inside, found));
     return isOnlyCalls ? [{ block, inside, found }] : [];
   });
   const [first] = holdingCalls;
-  if (!first || isAskedFor(messages)) return asText;
+  if (!first) return asText;
   const prose = without(
     text,
     holdingCalls.map(({ block }) => block),
   );
   if (HAS_WORDS.test(prose)) {
+    if (isAskedFor(messages)) return asText;
     const sentence = lastSentence(text.slice(0, first.block.start));
     const isOurs = first.found.some(({ calls }) => calls.some(({ name }) => isPlausible(name, tools)));
-    const endsReply = !HAS_WORDS.test(text.slice(holdingCalls.at(-1)?.block.end));
+    // A project may well have a function of its own with a tool's name.
+    const mayBeCode = /^\s*\w/.test(first.inside);
+    const endsReply = !mayBeCode && !HAS_WORDS.test(text.slice(holdingCalls.at(-1)?.block.end));
     const isExample = SHOWING.test(INTENT.test(sentence) ? sentence.replace(/like this|as follows/, '') : prose);
     return { ...asText, isDoubtful: isOurs && !isExample && (endsReply || INTENT.test(sentence) || !sentence) };
   }
