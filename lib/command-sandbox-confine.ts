@@ -84,6 +84,7 @@ function bubblewrapArguments(
     ...['--bind', temp, '/tmp', ...(runtime ? ['--tmpfs', runtime] : [])],
     ...shown.flatMap((path) => ['--ro-bind', path, path]),
     ...paths.writable.flatMap((path) => ['--bind', path, path]),
+    ...(paths.emptied ?? []).filter(visible).flatMap((path) => ['--tmpfs', path]),
     ...paths.readOnly.flatMap((path) => ['--ro-bind', path, path]),
     ...paths.hidden.filter(({ path }) => visible(path)).flatMap(coverFor),
   ];

@@ -23,6 +23,8 @@ import { latestSurvey } from './workspace-survey.ts';
 export interface SandboxPaths {
   writable: string[];
   readOnly: string[];
+  /** Each is replaced by an empty folder that lasts for one command. */
+  emptied?: string[];
   hidden: { path: string; folder: boolean }[];
   /** What the process needs to find, should it lie in a folder that is replaced, such as /tmp. */
   needed: string[];
@@ -140,6 +142,13 @@ function sharedOutputs({ paths: { root }, presets }: CommandPolicy): string[] {
   return outputs.map(({ path }) => path).filter((path) => real(path)[0] === path);
 }
 
+function borrowedCaches({ paths: { root }, presets }: CommandPolicy): string[] {
+  const workspace = { root, parents: foldersHolding(root, '/'), presets };
+  const folders = COMMAND_SUPPORTS.flatMap((support) => support.borrowedCaches?.(workspace) ?? []);
+  for (const path of folders) ensureExists({ path, kind: 'folder' });
+  return folders.filter((path) => real(path)[0] === path && statSync(path).isDirectory());
+}
+
 const pathsIn = (env: Env): string[] =>
   Object.values(env)
     .flatMap((value) => value?.split(/[:,]/) ?? [])
@@ -223,6 +232,7 @@ export function sandboxPaths(
     hidden: hidden
       .filter((path) => !hidden.some((outer) => within(outer, path)))
       .map((path) => ({ path, folder: statSync(path).isDirectory() })),
+    emptied: borrowedCaches(policy),
     needed: [live.root, ...needed(policy)],
   };
 }

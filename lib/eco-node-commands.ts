@@ -58,6 +58,8 @@ const FLAGS_AGAINST_DOWNLOADS: Readonly<Record<string, readonly string[]>> = {
   pnpm: ['--config.manage-package-manager-versions=false', '--config.verify-deps-before-run=false'],
   bun: ['--no-install'],
 };
+/** In node_modules. */
+const TOOL_CACHES = ['.cache', '.vite', '.vite-temp'];
 const FETCHING_SCRIPTS = [
   /\b(?:npm|pnpm|yarn|bun) +(?:install|i|ci|add|publish|exec|dlx|link|audit)\b/,
   /\bnpx [^&|;]*\w@/, // a package at a version
@@ -246,8 +248,17 @@ function sharedOutputs({ parents }: NestedWorkspace): SharedOutput[] {
     .filter((folder) => existsSync(join(folder, 'package.json')))
     .map((folder) => join(folder, 'node_modules'))
     .filter((folder) => existsSync(folder) && realpathSync.native(folder) === folder);
-  const paths = hoisted.flatMap((folder) => ['.cache', '.vite', '.vite-temp'].map((name) => join(folder, name)));
+  const paths = hoisted.flatMap((folder) => TOOL_CACHES.map((name) => join(folder, name)));
   return paths.map((path) => ({ path, kind: 'folder' }));
+}
+
+/** A worktree's node_modules is often a link to that of the main checkout. */
+function borrowedCaches({ root, parents }: NestedWorkspace): string[] {
+  const links = [root, ...parents]
+    .map((folder) => join(folder, 'node_modules'))
+    .filter((folder) => existsSync(folder) && realpathSync.native(folder) !== folder);
+  const targets = links.map((link) => realpathSync.native(link)).filter((path) => basename(path) === 'node_modules');
+  return targets.flatMap((folder) => [...TOOL_CACHES, '.tmp'].map((name) => join(folder, name)));
 }
 
 export const commands: CommandSupport = {
@@ -321,4 +332,5 @@ export const commands: CommandSupport = {
   environment,
   credentials: ({ home }) => [join(home, '.npmrc')],
   sharedOutputs,
+  borrowedCaches,
 };

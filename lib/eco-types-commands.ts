@@ -52,6 +52,8 @@ export interface CommandSupport {
   credentials?(user: UserFolders): string[];
   /** What the tools of a package write above the workspace, at the top of its monorepo. The sandbox allows that. */
   sharedOutputs?(workspace: NestedWorkspace): SharedOutput[];
+  /** Folders in another checkout that its tools insist on writing to. The sandbox lays an empty one over each. */
+  borrowedCaches?(workspace: NestedWorkspace): string[];
 }
 
 export interface Preset {

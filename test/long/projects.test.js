@@ -1,7 +1,7 @@
 /** Projects as people have them, on the defaults, with the real uv, Poetry, Yarn, Jest, Vitest and Mocha. */
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { appendFileSync, cpSync, existsSync, mkdirSync, readdirSync, realpathSync, symlinkSync } from 'node:fs';
+import { appendFileSync, existsSync, mkdirSync, readdirSync, realpathSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, it } from 'node:test';
 import { acuvo, scripted, treeOf } from '../support/acuvo.js';
@@ -12,6 +12,7 @@ import { edit, go, node, python, run, rust, toolchainEnv, write } from '../suppo
 const MANAGERS = toolPath('conda-managers/bin');
 const PACKAGES = toolPath('projects/node_modules');
 const SANDBOX = 'bwrap --version';
+const DONE = { text: 'Done.' };
 
 function committed(files) {
   const cwd = folder(files);
@@ -87,7 +88,11 @@ describe('Python managers', needs(SANDBOX, `${MANAGERS}/uv --version`, `${MANAGE
     const { cwd, env } = uvProject();
     const before = treeOf(join(cwd, '.venv'));
     const commands = ['uv run pytest -q', 'uv run --frozen --group dev -m pytest', 'pytest', 'make by-uv'];
-    const result = await scripted({}, [fix(), ...commands.map(run)], { cwd, env, args: ['--check', 'uv run pytest'] });
+    const result = await scripted({}, [fix(), ...commands.map(run), DONE], {
+      cwd,
+      env,
+      args: ['--check', 'uv run pytest'],
+    });
     for (const told of result.results.slice(1)) assert.match(told, /1 passed/);
     assertFixed(result, TEST);
     assertFixed(await verify(cwd, env), TEST);
@@ -98,7 +103,7 @@ describe('Python managers', needs(SANDBOX, `${MANAGERS}/uv --version`, `${MANAGE
   it('uv: allowed by name, it has its cache, and a trial still leaves the virtualenv alone', async () => {
     const { cwd, env } = uvProject();
     const allowed = { ...env, ACUVO_ALLOW_COMMANDS: 'uv' };
-    const result = await scripted({}, [fix(), run('uv run --offline pytest')], { cwd, env: allowed });
+    const result = await scripted({}, [fix(), run('uv run --offline pytest'), DONE], { cwd, env: allowed });
     assert.match(result.results[1], /1 passed/);
     const before = treeOf(join(cwd, '.venv'));
     assertFixed(await verify(cwd, allowed, '--suite', 'uv run --offline pytest', '--sandbox', 'off'), TEST);
@@ -107,7 +112,7 @@ describe('Python managers', needs(SANDBOX, `${MANAGERS}/uv --version`, `${MANAGE
 
   it('uv: started by make in a fresh clone, it leaves no empty virtualenv', async () => {
     const files = { ...python.files, Makefile: 'hello:\n\tuv run python3 -c "print(6 * 7)"\n' };
-    const { results, cwd } = await scripted(files, [run('make hello')], { env: user() });
+    const { results, cwd } = await scripted(files, [run('make hello'), DONE], { env: user() });
     assert.match(results[0], /^42$/m);
     assert.ok(!existsSync(join(cwd, '.venv')));
   });
@@ -115,7 +120,7 @@ describe('Python managers', needs(SANDBOX, `${MANAGERS}/uv --version`, `${MANAGE
   it('Poetry: every spelling runs in the cached virtualenv, and a copy runs its own code', async () => {
     const { cwd, env } = poetryProject('', {}, { CONDA_DEFAULT_ENV: 'base' });
     const commands = ['poetry run pytest -q', 'pytest', 'python -m pytest', 'make by-poetry'];
-    const result = await scripted({}, [fix(), ...commands.map(run)], { cwd, env });
+    const result = await scripted({}, [fix(), ...commands.map(run), DONE], { cwd, env });
     for (const told of result.results.slice(1)) assert.match(told, /1 passed/);
     assertFixed(result, TEST);
     assertFixed(await verify(cwd, env, '--suite', 'poetry run pytest'), TEST);
@@ -125,7 +130,7 @@ describe('Python managers', needs(SANDBOX, `${MANAGERS}/uv --version`, `${MANAGE
   it('Poetry: a project in a subfolder, with its own place for virtualenvs', async () => {
     const settings = '[virtualenvs]\r\npath = "~/envs"\r\n[virtualenvs.options]\r\nno-pip = true\r\n';
     const { cwd, env } = poetryProject('backend/', { 'poetry.toml': settings });
-    const result = await scripted({}, [fix('backend/'), run('cd backend && poetry run pytest')], { cwd, env });
+    const result = await scripted({}, [fix('backend/'), run('cd backend && poetry run pytest'), DONE], { cwd, env });
     assert.match(result.results[1], /1 passed/);
     assertFixed(result, TEST);
   });
@@ -165,7 +170,7 @@ describe('Node projects', needs(SANDBOX, `test -x ${PACKAGES}/.bin/jest`), () =>
   for (const [files, scripts, name, commands] of watching) {
     it(`runs ${JSON.stringify(scripts)} once`, async () => {
       const options = { cwd: installed(files, scripts), args, env: userWith([]) };
-      const result = await scripted({}, [node.fix, ...commands.map(run)], options);
+      const result = await scripted({}, [node.fix, ...commands.map(run), DONE], options);
       for (const told of result.results.slice(1)) assert.match(told, /\[exit 0\]/);
       assertFixed(result, name);
     });
@@ -180,7 +185,7 @@ describe('Node projects', needs(SANDBOX, `test -x ${PACKAGES}/.bin/jest`), () =>
     const cwd = installed(files, { test: 'mocha --watch sum.test.js && echo done', show: 'node show.js' });
     const env = userWith([`${PACKAGES}/.bin/yarn`]);
     writeFiles(env.HOME, { '.npmrc': 'init-author-name=quince\n' });
-    const result = await scripted({}, [run('yarn show'), node.fix, run('yarn test')], { cwd, env, args });
+    const result = await scripted({}, [run('yarn show'), node.fix, run('yarn test'), DONE], { cwd, env, args });
     assert.match(result.results[0], /\[exit 0\]/);
     assert.doesNotMatch(result.results[0], /quince/);
     assertFixed(result, 'adds');
@@ -196,7 +201,7 @@ describe('Node projects', needs(SANDBOX, `test -x ${PACKAGES}/.bin/jest`), () =>
       symlinkSync(join(main, 'node_modules'), join(cwd, 'node_modules'));
       const before = readdirSync(join(main, 'node_modules'));
       const env = userWith([]);
-      const result = await scripted({}, [node.fix, run('npm test'), run(`npx ${script}`)], {
+      const result = await scripted({}, [node.fix, run('npm test'), run(`npx ${script}`), DONE], {
         cwd,
         env,
         ownProcess: true,
@@ -218,7 +223,7 @@ describe('a new project in an empty folder', () => {
   for (const [name, { probe, command, files }] of Object.entries({ python, go, rust })) {
     it(name, needs(probe), async () => {
       const writes = Object.entries(files).map(([path, text]) => write(path, text.replace('a - b', 'a + b')));
-      const steps = [...writes, write('README.md', 'Adds.\n'), run(command)];
+      const steps = [...writes, write('README.md', 'Adds.\n'), run(command), DONE];
       const { json, results, stderr } = await scripted({}, steps, { env: toolchainEnv });
       assert.match(results.at(-1), /\[exit 0\]/);
       assert.equal(json.verdict, 'verified', stderr);
