@@ -10,13 +10,16 @@ const RESULTS_FILE = 'acuvo-results.json';
 const UNHANDLED = 'unhandled errors';
 /** The user has chosen the output or the settings, or runs no tests. */
 const LEAVE_ALONE = / (?:--(?:json|output\S*|reporters?|config|root|list\w*)|-[cr]|--|bench|list)(?:[ =.]|$)/;
+/** It hands its arguments to Jest. */
+const REACT_SCRIPTS = /^(?:cross-env )?(?:\w+=\S* )*react-scripts test(?! .*--(?:help|version))(?: |$)/;
 const VITE_CONFIGS = ['js', 'ts', 'mjs', 'mts', 'cjs', 'cts'].flatMap((extension) => [
   `vite.config.${extension}`,
   `vitest.config.${extension}`,
 ]);
 
-function prepareJest({ program, direct, reportFolder }: CheckCommand): Additions | undefined {
-  if (program !== 'jest' || LEAVE_ALONE.test(direct)) return undefined;
+function prepareJest({ program, kind, direct, reportFolder }: CheckCommand): Additions | undefined {
+  const startsJest = program === 'jest' || (kind === 'test' && REACT_SCRIPTS.test(direct));
+  if (!startsJest || LEAVE_ALONE.test(direct)) return undefined;
   return { args: ['--json', `--outputFile=${reportFolder}/${RESULTS_FILE}`] };
 }
 

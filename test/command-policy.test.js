@@ -31,10 +31,10 @@ test("a package inherits its repository's markers", () => {
   assert.deepEqual(project(files, { dir: 'app' }).policy.presets, ['pnpm']);
 });
 
-test('a marker written after the start turns nothing on', () => {
+test('a Makefile written after the start turns nothing on', () => {
   const { root, refusal } = project();
-  writeFiles(root, { 'pyproject.toml': '' });
-  assert.match(refusal('pytest -q'), /^`pytest -q` was not run: the python preset is off.*\.acuvo\/commands\.json/);
+  writeFiles(root, { Makefile: '' });
+  assert.match(refusal('make test'), /^`make test` was not run: the make preset is off.*\.acuvo\/commands\.json/);
 });
 
 test('commands.json replaces the markers', () => {
