@@ -4,11 +4,11 @@ import { dirname, join } from 'node:path';
 import { guardPackages } from './agent-package-paths.ts';
 import type { Setup } from './agent-setup.ts';
 import { projectTexts } from './check-withheld.ts';
-import { secretsInDiff, secretsInFile } from './config-file-secrets.ts';
+import { placeholdersIn, secretsInDiff, secretsInFile } from './config-file-secrets.ts';
 import { allOf, type Log } from './core-event.ts';
 import { hiddenMoreWidely, isPassedWord, type Secret } from './core-secret.ts';
-import { holdsValues, mayHoldSecrets } from './eco-credentials.ts';
-import { namesIn, readText } from './sys-file.ts';
+import { holdsValues, mayHoldSecrets, mixedKindOf } from './eco-credentials.ts';
+import { namesIn, readText, textOf } from './sys-file.ts';
 import { latestSurvey, surveyProject } from './workspace-survey.ts';
 
 interface Progress {
@@ -42,6 +42,12 @@ function unreadSecrets(folder: string, stamps: Progress['stamps']): Secret[] {
     const text = readText(path, MAX_FILE_BYTES);
     return text.ok ? secretsInFile(path, text.value) : [];
   });
+}
+
+/** The stand-ins of a folder's templates. They are no secrets in an env file that was copied from one either. */
+function placeholdersAt(folder: string): Secret[] {
+  const templates = namesIn(folder).filter((name) => mixedKindOf(name) === 'template');
+  return templates.flatMap((name) => placeholdersIn(textOf(join(folder, name))));
 }
 
 /** A value that names one of the project's files or folders is shown in every path, so it can be hidden only there. */
@@ -86,11 +92,10 @@ export function updateSecrets(setup: Setup, log?: Log): void {
   const { credentialFolders, storeFolders, names } = isFirst ? surveyProject(root, scope) : latestSurvey(root, scope);
   if (isFirst) guardPackages(setup, storeFolders, log);
   if (isFirst) hidePassedWordsMoreWidely(secrets, root);
-  const found = [...new Set([...credentialFolders, ...foldersWithNewFiles(root, log)])].flatMap((folder) =>
-    unreadSecrets(folder, stamps),
-  );
+  for (const folder of foldersWithNewFiles(root, log)) credentialFolders.add(folder);
+  const found = [...credentialFolders].flatMap((folder) => unreadSecrets(folder, stamps));
   if (!isFirst && found.length === 0) return;
-  addSecrets(secrets, found, names);
+  addSecrets(secrets, found, names, new Set([...credentialFolders].flatMap(placeholdersAt)));
 }
 
 /** A diff shows what a file held before, which is no longer on the disk to be found. */
@@ -99,8 +104,15 @@ export function learnFromOutput({ live: { root }, scope, secrets }: Setup, outpu
   if (found.length > 0) addSecrets(secrets, found, latestSurvey(root, scope).names);
 }
 
-function addSecrets(secrets: Secret[], found: readonly Secret[], names: ReadonlySet<string>): void {
-  const all = [...secrets, ...found].map((secret) => besideNameIfAmong(names, secret));
+function addSecrets(
+  secrets: Secret[],
+  found: readonly Secret[],
+  names: ReadonlySet<string>,
+  placeholders = new Set<Secret>(),
+): void {
+  const all = [...secrets, ...found]
+    .filter((secret) => !placeholders.has(secret))
+    .map((secret) => besideNameIfAmong(names, secret));
   const distinct = new Map(all.map((secret) => [JSON.stringify(secret), secret]));
   // In place, since all that runs commands holds this very list.
   secrets.length = 0;

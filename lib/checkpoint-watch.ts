@@ -1,7 +1,9 @@
 /** Scans the tree just before each command. The first, slow reading of every file is done while the model thinks. */
+import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { readTree, type SavedTree } from './checkpoint-baseline.ts';
 import { isLeftOut, type Snapshot, scanTree } from './checkpoint-scan.ts';
+import { StampThreads } from './checkpoint-stamps.ts';
 import { lookInto, type StampedState } from './checkpoint-state.ts';
 import type { Env } from './core-env.ts';
 import { type GitIndex, readIndex } from './git-objects.ts';
@@ -13,6 +15,7 @@ const HUGE_TREE = 10_000;
 export class TreeWatcher {
   /** The baseline that an earlier run left. */
   cached: SavedTree | undefined;
+  readonly threads = new StampThreads();
   readonly #root: string;
   readonly #env: Env;
   readonly #cacheFolder: string | undefined;
@@ -40,9 +43,19 @@ export class TreeWatcher {
     this.#latest = tree;
   }
 
+  /** `undefined` where no earlier run has left a baseline. */
+  #cacheReader(): (() => SavedTree | undefined) | undefined {
+    const folder = this.#cacheFolder;
+    if (!folder || !existsSync(folder)) return undefined;
+    return () => {
+      this.cached ??= readTree(folder);
+      return this.cached;
+    };
+  }
+
   async #scan(): Promise<Snapshot> {
-    if (!this.#latest && this.#cacheFolder) this.cached ??= readTree(this.#cacheFolder);
-    this.#scanning = scanTree(this.#root, this.#latest ?? this.cached, this.#closing.signal);
+    const options = { signal: this.#closing.signal, threads: this.threads, readSaved: this.#cacheReader() };
+    this.#scanning = scanTree(this.#root, this.#latest, options);
     try {
       this.#latest = await this.#scanning;
       return this.#latest;
@@ -82,5 +95,6 @@ export class TreeWatcher {
 
   close(): void {
     this.#closing.abort();
+    this.threads.close();
   }
 }

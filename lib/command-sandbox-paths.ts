@@ -2,8 +2,11 @@
 
 import { existsSync, mkdirSync, realpathSync, rmdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, resolve } from 'node:path';
+import { commandEnv } from './command-env.ts';
 import type { CommandPolicy, Launch } from './command-policy.ts';
 import { presetsAt } from './command-presets.ts';
+import { COVER_TEXT, coverWith, gitSettingsWithoutLogins, makeSealFolder } from './command-seal.ts';
+import { holdsPackages, listeningSockets, safeguards, type Veil, veilsAround } from './command-seal-paths.ts';
 import { COMMAND_SUPPORTS, PRESETS } from './command-table.ts';
 import type { Env } from './core-env.ts';
 import { attempt } from './core-result.ts';
@@ -11,12 +14,13 @@ import { CONFIG_LOGINS, HOME_LOGINS } from './eco-credentials.ts';
 import type { SharedOutput, UserFolders } from './eco-types-commands.ts';
 import { atExit } from './sys-exit.ts';
 import { entriesOf, textOf } from './sys-file.ts';
-import { acuvoHome, userHome } from './sys-folders.ts';
+import { acuvoHome, foldersUpToRepository, userHome } from './sys-folders.ts';
 import { within } from './sys-path.ts';
 import { sharedScope } from './sys-scope.ts';
 import { findProgram } from './sys-which.ts';
+import { credentialFiles } from './workspace-credentials.ts';
 import { matchingPaths } from './workspace-listed.ts';
-import { type Paths, PRIVATE_RECORDS } from './workspace-path.ts';
+import { type Paths, PRIVATE_RECORDS, realHome } from './workspace-path.ts';
 import { latestSurvey } from './workspace-survey.ts';
 
 /** Every path is real and exists. */
@@ -28,6 +32,12 @@ export interface SandboxPaths {
   hidden: { path: string; folder: boolean }[];
   /** What the process needs to find, should it lie in a folder that is replaced, such as /tmp. */
   needed: string[];
+  /** Files that read as the file `by`. */
+  covered?: { path: string; by: string }[];
+  overlays?: Launch['overlays'];
+  veils?: Veil[];
+  /** What a rewind could not bring back, and the caches inside it. These may have gone since they were listed. */
+  safeguarded?: ReturnType<typeof safeguards>;
 }
 
 /** Under the home folder. Beside a login they hold conversations. */
@@ -111,6 +121,12 @@ function linkTargets(folder: string): string[] {
   return entriesOf(folder).flatMap((entry) => (entry.isSymbolicLink() ? real(join(folder, entry.name)) : []));
 }
 
+/** Where the links at the top of a project lead, and those among its installed programs. */
+function linkedFrom(root: string): string[] {
+  const linkFolders = COMMAND_SUPPORTS.flatMap((support) => support.linkFolders ?? []).map((name) => join(root, name));
+  return [root, ...linkFolders].flatMap(linkTargets);
+}
+
 function removeIfEmpty(path: string): void {
   const stats = statSync(path);
   if (stats.isDirectory()) rmdirSync(path);
@@ -160,13 +176,12 @@ const neededByRoot = (): Map<string, string[]> => new Map();
 function needed({ paths: { root }, folders, env, scope }: CommandPolicy): string[] {
   const settled = scope.once(neededByRoot);
   const named = [...pathsIn(env), process.execPath];
-  const linkFolders = COMMAND_SUPPORTS.flatMap((support) => support.linkFolders ?? []).map((name) => join(root, name));
   const paths = settled.get(root) ?? [
     root,
     ...folders.flatMap(gitFolders),
     ...named,
     ...named.flatMap(real),
-    ...[root, ...linkFolders].flatMap(linkTargets),
+    ...linkedFrom(root),
   ];
   settled.set(root, paths);
   return paths;
@@ -185,13 +200,58 @@ function privateRecords({ root }: Paths, { scope }: CommandPolicy): string[] {
   return folders.flatMap((folder) => PRIVATE_RECORDS.map((name) => join(folder, '.acuvo', name)));
 }
 
+const noVeils = (): Map<string, Veil[]> => new Map();
+
+/** The folders that a sealed command finds all but empty. Settled once, for the same reason as `needed`. */
+export function veilsFor(live: Paths, policy: CommandPolicy): Veil[] {
+  const { root } = policy.paths;
+  const settled = policy.scope.once(noVeils);
+  const known = settled.get(root);
+  if (known) return known;
+  const repository = foldersUpToRepository(live.root).at(-1) ?? live.root;
+  const home = realHome(policy.env);
+  const env = commandEnv(policy, root);
+  // A virtualenv's programs, and those in ~/.local/bin, are links to where they are installed.
+  const ownFolders = pathsIn({ PATH: env.PATH }).filter((path) => within(home, path) || within(repository, path));
+  const named = [root, process.execPath, ...pathsIn(env), ...ownFolders.flatMap(linkTargets)];
+  const exactly = [...foldersUpToRepository(live.root).flatMap(gitFolders), ...linkedFrom(live.root)];
+  const veils = veilsAround(repository, home, { toolchains: [...named, ...named.flatMap(real)], exactly });
+  settled.set(root, veils);
+  return veils;
+}
+
+/** The project's env and credential files, in the workspace and in a copy of it, and git's settings. */
+function coveredFiles(live: Paths, { paths: { root }, folders, scope }: CommandPolicy): { path: string; by: string }[] {
+  const files = credentialFiles(live, scope).flatMap((path) => [path, resolve(root, relative(live.root, path))]);
+  const covers = [...new Set(files.flatMap(real))]
+    .filter((path) => statSync(path).isFile())
+    .map((path) => ({ path, by: coverWith(COVER_TEXT, scope) }));
+  const gitSettings = [...new Set([...folders.flatMap(gitFolders), ...submodules(root)])].flatMap((folder) => {
+    const path = join(folder, 'config');
+    const text = gitSettingsWithoutLogins(path);
+    return text === undefined ? [] : [{ path, by: coverWith(text, scope) }];
+  });
+  return [...covers, ...gitSettings];
+}
+
+function safeguardsFor(
+  { access, unsaved = [], readsOnly }: Launch,
+  { paths: { root }, frozen }: CommandPolicy,
+): ReturnType<typeof safeguards> {
+  const paths = readsOnly || frozen ? [] : unsaved.map((path) => join(root, path));
+  return safeguards(access === 'network' ? paths.filter((path) => !holdsPackages(path)) : paths);
+}
+
+/** With `hidesHistory`, git finds none of its objects. */
 export function sandboxPaths(
-  { argv, cwd }: Launch,
+  launch: Launch,
   live: Paths,
   policy: CommandPolicy,
   extra: readonly string[],
+  hidesHistory = false,
 ): SandboxPaths {
   const { root } = policy.paths;
+  const { argv, cwd, access } = launch;
   const listed = (patterns: readonly string[] = [], at = root): string[] =>
     matchingPaths(at, patterns, userHome(policy.env)).flatMap(real);
   const { denyPaths, deniedAbove = [] } = live.settings;
@@ -202,37 +262,54 @@ export function sandboxPaths(
   ]);
   const records = privateRecords(live, policy);
   // Whatever socket the environment names belongs to a program outside, such as an editor or a terminal multiplexer.
-  const sockets = pathsIn(policy.env)
+  const sealFolder = launch.readsSealFolder ? [policy.scope.once(makeSealFolder)] : [];
+  const sockets = [...pathsIn(policy.env), ...(access === 'sealed' ? listeningSockets() : [])]
     .flatMap(real)
-    .filter((path) => statSync(path).isSocket());
-  const hidden = [...new Set([...[...secrets(policy.env), ...records].flatMap(real), ...sockets, ...denied])].filter(
+    .filter((path) => statSync(path, { throwIfNoEntry: false })?.isSocket())
+    .filter((path) => sealFolder.every((folder) => within(folder, path) === undefined));
+  const history = hidesHistory
+    ? [live.root, ...policy.folders, ...foldersUpToRepository(live.root)].flatMap(gitFolders)
+    : [];
+  const closed = [
+    ...secrets(policy.env),
+    ...records,
+    ...history.flatMap((folder) => [join(folder, 'HEAD'), join(folder, 'objects')]),
+  ];
+  const hidden = [...new Set([...closed.flatMap(real), ...sockets, ...denied])].filter(
     (path) => within(path, root) === undefined,
   );
+  const covered = (access || launch.isModelCode ? coveredFiles(live, policy) : []).filter(({ path }) =>
+    hidden.every((outer) => within(outer, path) === undefined),
+  );
+  const concealed = [...denied, ...covered.map(({ path }) => path)];
   const store = join(root, '.acuvo');
   ensureExists({ path: store, kind: 'folder' });
   const guarded = [
-    ...(policy.frozen ? [root] : []),
+    ...(policy.frozen || launch.readsOnly ? [root] : []),
     ...gitFolders(root),
     ...submodules(root),
     ...real(store),
     ...listed(live.settings.readOnlyPaths),
   ];
   return {
+    overlays: launch.overlays,
     writable: [
       ...new Set([
         ...caches({ ...policy, presets: presetsAt({ policy, cwd }) }, basename(argv[0] ?? '')),
         ...cachesOfAllowed(policy),
         ...sharedOutputs(policy),
         root,
-        ...denied.flatMap((path) => foldersHolding(path, root)),
+        ...concealed.flatMap((path) => foldersHolding(path, root)),
         ...extra.flatMap(real),
       ]),
     ],
-    readOnly: [...new Set(guarded.filter((path) => within(root, path) !== undefined))],
+    readOnly: [...new Set(guarded.filter((path) => within(root, path) !== undefined)), ...sealFolder],
     hidden: hidden
       .filter((path) => !hidden.some((outer) => within(outer, path)))
-      .map((path) => ({ path, folder: statSync(path).isDirectory() })),
+      .map((path) => ({ path, folder: statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false })),
     emptied: borrowedCaches(policy),
     needed: [live.root, ...needed(policy)],
+    covered,
+    ...(access && { veils: veilsFor(live, policy), safeguarded: safeguardsFor(launch, policy) }),
   };
 }

@@ -94,9 +94,9 @@ export const FLAGS = {
   },
   'max-rounds': {
     value: 'N',
-    field: integer(1, 64),
-    default: 24,
-    help: 'model calls, 1 to 64; 1 writes and runs nothing',
+    field: integer(1, 10_000),
+    default: 200,
+    help: 'model calls, 1 to 10,000; 1 writes and runs nothing',
     commands: [...MODEL_USERS, 'doctor'],
   },
   'max-tokens': {
@@ -265,8 +265,13 @@ export const FLAGS = {
   },
   'no-run': { help: 'edit files, but start no command', commands: [...MODEL_USERS, 'doctor'] },
   shell: {
-    help: 'run commands in a real shell, without the validator',
+    help: 'run every command in a shell, without the validator or the seal',
     commands: [...MODEL_USERS, 'verify', 'verify-base', 'doctor'],
+  },
+  'no-shell': {
+    help: 'run only the commands that the validator admits',
+    commands: [...MODEL_USERS, 'verify', 'verify-base', 'doctor'],
+    excludes: ['shell'],
   },
   sandbox: {
     value: 'MODE',

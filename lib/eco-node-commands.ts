@@ -309,6 +309,7 @@ export const commands: CommandSupport = {
     /^(?:INIT_CWD|(?:NPM|PNPM|YARN|BUN|COREPACK)_\w+)$/i,
     /^ESBUILD_BINARY_PATH$/i,
   ],
+  offlineVariables: { npm_config_fetch_retries: '0' },
   droppedVariables: [
     /^NODE_(?:OPTIONS|CHANNEL_.*|UNIQUE_ID|V8_COVERAGE)$/, // left by a parent node
     /^NODE_TEST_/, // NODE_TEST_CONTEXT makes a nested `node --test` pass whatever happens

@@ -208,6 +208,7 @@ export const commands: CommandSupport = {
     /^(?:PYTEST_(?:ADDOPTS|PLUGINS)|VIRTUAL_ENV|(?:PIP|PYENV|POETRY)_\w+)$/i,
     /^UV_(?!(?:FROZEN|LOCKED|THREADPOOL_SIZE)$)/, // the last is libuv's
   ],
+  offlineVariables: { PIP_RETRIES: '0', UV_HTTP_RETRIES: '0' },
   droppedVariables: [/^(?:PYTEST_CURRENT_TEST|PYTHONINSPECT|PYTHONSTARTUP)$/],
   admitByName: admitManager,
   isToolchainCopy: isInProjectVirtualenv,

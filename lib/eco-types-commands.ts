@@ -25,6 +25,8 @@ export interface CommandSupport {
   steeringVariables?: readonly RegExp[];
   /** Variables left by whatever started us, which a command must not inherit. */
   droppedVariables?: readonly RegExp[];
+  /** Set where there is no network, so that a download fails at once and is not tried for minutes. */
+  offlineVariables?: Readonly<Record<string, string>>;
   /** Folders at the workspace's root whose links lead to what a sandboxed command must still see. */
   linkFolders?: readonly string[];
   /** For an ecosystem whose manifests hold shell scripts. */

@@ -1,6 +1,7 @@
 /** Sets each check beside the tree as it was at the start. */
+
+import { observationOf } from './check-log.ts';
 import type { Observation } from './check-observe.ts';
-import { observationOf } from './check-run.ts';
 import type { CommandSettings } from './command-settings.ts';
 import type { TestReport } from './core-check.ts';
 import { allOf } from './core-event.ts';

@@ -116,6 +116,7 @@ test('the validator applies, checks and installs are refused, and four run at a 
   const five = Array(5).fill(begin('node server.js'));
   const calls = together(...refused, ...five, call('stop_process', { id: 'p2' }), five[0]);
   const { results } = await scripted(files, [calls, call('report_blocked', { reason: 'enough' })], {
+    args: ['--no-shell'],
     env: { ACUVO_ALLOW_INSTALL: '1' },
   });
   const expected = [

@@ -340,7 +340,7 @@ test("in a sandbox the project's own script runs unparsed, until the run changes
     run('npm test'),
     'Done.',
   ];
-  const { results } = await scripted(files, steps);
+  const { results } = await scripted(files, steps, { args: ['--no-shell'] });
   assert.match(results[1], /not ok 1 - adds/);
   for (const index of [2, 4]) assert.match(results[index], /was not run/);
   assert.match(

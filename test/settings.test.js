@@ -47,9 +47,9 @@ test('the real environment wins, then .env.local, then the nearer folder, up to 
 test('a repository cannot pick a URL or widen what may run, and is told so', async () => {
   const files = {
     '.env': 'ACUVO_ALLOW_COMMANDS=touch\nACUVO_BASE_URL=http://127.0.0.1:1\nACUVO_API_KEY=sk-from-file\n',
-    '.acuvo/config.json': { shell: true, baseUrl: 'http://127.0.0.1:1', maxRounds: 60 },
+    '.acuvo/config.json': { shell: true, baseUrl: 'http://127.0.0.1:1', maxRounds: 600 },
   };
-  const { json, stderr, requests } = await scripted(files, [run('touch x'), 'Done.']);
+  const { json, stderr, requests } = await scripted(files, [run('touch x'), 'Done.'], { args: ['--sandbox', 'off'] });
   assert.equal(json.refusals.length, 1);
   assert.equal(requests[0].headers.authorization, 'Bearer sk-from-file');
   assert.match(stderr, /Ignored ACUVO_ALLOW_COMMANDS, ACUVO_BASE_URL in \.env/);
@@ -82,7 +82,7 @@ const BAD_CONFIGS = [
   [{ council: { member: ['a', 'b'] } }, /the nearest is "members"/],
   [{ council: ['a', { model: 'b', baseURL: 'c' }] }, /the nearest is "baseUrl"/],
   [{ prices: { a: { input: 1, ouput: 2 } } }, /the nearest is "output"/],
-  [{ maxRounds: 'lots' }, /"maxRounds" must be a whole number from 1 to 64/],
+  [{ maxRounds: 'lots' }, /"maxRounds" must be a whole number from 1 to 10000/],
   ['{\n"budget": 1\n"timeout": 2 }', /config\.json is not valid JSON, on line 3/],
   [Buffer.from('{ "denyPaths": ["café"] }', 'latin1'), /not UTF-8/],
   ['[]', /must hold a JSON object/],

@@ -46,7 +46,7 @@ test('trust lets a repository widen what may run, but never move the trust store
   });
   const env = { HOME: folder() };
   assert.match(
-    (await scripted({}, [run('touch made'), 'Done.'], { cwd, env })).stderr,
+    (await scripted({}, [run('touch made'), 'Done.'], { cwd, env, args: ['--no-shell'] })).stderr,
     /Ignored sandbox in \.acuvo\/config\.json.*acuvo trust/,
   );
   assert.equal(existsSync(join(cwd, 'made')), false);
@@ -55,7 +55,7 @@ test('trust lets a repository widen what may run, but never move the trust store
     requests.flatMap(({ asks }) => asks),
     ['ACUVO_ALLOW_COMMANDS = "touch"', 'sandbox = "off"'],
   );
-  await scripted({}, [run('touch made'), 'Done.'], { cwd, env });
+  await scripted({}, [run('touch made'), 'Done.'], { cwd, env, args: ['--no-shell'] });
   assert.equal(existsSync(join(cwd, 'made')), true);
   assert.match((await acuvo(['--doctor', '--offline'], { cwd, env })).stdout, /sandbox +off/);
 });

@@ -147,8 +147,10 @@ test('a mistyped script is forgiven, and a failure cannot be expected after the 
 });
 
 test('a criterion that cannot run as things stand is named before the first request', async () => {
-  const { stderr } = await scripted({}, ['Hi.'], { args: ['--check', 'bash t.sh'] });
+  const { stderr } = await scripted({}, ['Hi.'], { args: ['--no-shell', '--check', 'bash t.sh'] });
   assert.match(stderr, /^note: As things stand, a criterion will fail this run: `bash t\.sh`.*\nHi\./);
+  const sealed = await scripted({}, ['Hi.'], { args: ['--check', 'true'] });
+  assert.match(sealed.stderr, /^note: `true` .* will run sealed.*\nHi\./);
 });
 
 test('functions that never ran are listed beside the verdict', async () => {
