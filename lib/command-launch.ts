@@ -35,7 +35,10 @@ export async function launch(
 ): Promise<Result<Pick<ProcessSpec, 'argv' | 'cwd' | 'env'>, 'missing' | 'setup'>> {
   const [name = '', ...args] = step.argv;
   const offline = step.access === 'sealed' ? COMMAND_SUPPORTS.map(({ offlineVariables }) => offlineVariables) : [];
-  const env: Env = Object.assign({}, commandEnv(policy, step.cwd, name), ...offline, step.env);
+  // What the person has let out of the seal may download, as under --shell.
+  const isLetOut = step.access === 'network' || step.access === 'outside';
+  const usual = commandEnv(isLetOut ? { ...policy, shell: true } : policy, step.cwd, name);
+  const env: Env = Object.assign({}, usual, ...offline, step.env);
   const program = locateProgram(name, env);
   if (!program) return fail('missing', missingProgram(name));
   const plain = { argv: [program, ...args], cwd: step.cwd, env };

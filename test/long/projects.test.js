@@ -87,7 +87,14 @@ describe('Python managers', needs(SANDBOX, `${MANAGERS}/uv --version`, `${MANAGE
   it('uv: every spelling runs in its virtualenv, a copy runs its own code, and nothing is installed', async () => {
     const { cwd, env } = uvProject();
     const before = treeOf(join(cwd, '.venv'));
-    const commands = ['uv run pytest -q', 'uv run --frozen --group dev -m pytest', 'pytest', 'make by-uv'];
+    const commands = [
+      'uv run pytest -q',
+      'uv run --frozen --group dev -m pytest',
+      'pytest',
+      'make by-uv',
+      'uv run python -c "import calc; print(1, \'passed\')"',
+      'uv run pytest | tail -3',
+    ];
     const result = await scripted({}, [fix(), ...commands.map(run), DONE], {
       cwd,
       env,
@@ -119,7 +126,13 @@ describe('Python managers', needs(SANDBOX, `${MANAGERS}/uv --version`, `${MANAGE
 
   it('Poetry: every spelling runs in the cached virtualenv, and a copy runs its own code', async () => {
     const { cwd, env } = poetryProject('', {}, { CONDA_DEFAULT_ENV: 'base' });
-    const commands = ['poetry run pytest -q', 'pytest', 'python -m pytest', 'make by-poetry'];
+    const commands = [
+      'poetry run pytest -q',
+      'pytest',
+      'python -m pytest',
+      'make by-poetry',
+      'poetry run pytest | tail -3',
+    ];
     const result = await scripted({}, [fix(), ...commands.map(run), DONE], { cwd, env });
     for (const told of result.results.slice(1)) assert.match(told, /1 passed/);
     assertFixed(result, TEST);
@@ -156,7 +169,7 @@ describe('Node projects', needs(SANDBOX, `test -x ${PACKAGES}/.bin/jest`), () =>
   }
 
   const watching = [
-    [withGlobals, { test: 'jest --watchAll' }, 'sum.test.js > adds', []],
+    [withGlobals, { test: 'jest --watchAll' }, 'sum.test.js > adds', ['npm test 2>&1 | tail']],
     [
       withGlobals,
       { test: 'npm run unit && echo done', unit: 'jest --watch' },
