@@ -93,6 +93,7 @@ function bubblewrapArguments(
     ...bind('--bind', paths.writable),
     ...bind('--ro-bind-try', safeguarded.readOnly),
     ...bind('--bind-try', safeguarded.caches),
+    ...(paths.emptied ?? []).filter(visible).flatMap((path) => ['--tmpfs', path]),
     ...bind('--ro-bind', paths.readOnly),
     ...(paths.overlays ?? []).flatMap(({ path, by, writable }) => [writable ? '--bind' : '--ro-bind', by, path]),
     ...covered.filter(({ path }) => visible(path)).flatMap(({ path, by }) => ['--ro-bind', by, path]),

@@ -27,6 +27,8 @@ import { latestSurvey } from './workspace-survey.ts';
 export interface SandboxPaths {
   writable: string[];
   readOnly: string[];
+  /** Each is replaced by an empty folder that lasts for one command. */
+  emptied?: string[];
   hidden: { path: string; folder: boolean }[];
   /** What the process needs to find, should it lie in a folder that is replaced, such as /tmp. */
   needed: string[];
@@ -154,6 +156,13 @@ function sharedOutputs({ paths: { root }, presets }: CommandPolicy): string[] {
   const outputs = COMMAND_SUPPORTS.flatMap((support) => support.sharedOutputs?.(workspace) ?? []);
   for (const output of outputs) ensureExists(output);
   return outputs.map(({ path }) => path).filter((path) => real(path)[0] === path);
+}
+
+function borrowedCaches({ paths: { root }, presets }: CommandPolicy): string[] {
+  const workspace = { root, parents: foldersHolding(root, '/'), presets };
+  const folders = COMMAND_SUPPORTS.flatMap((support) => support.borrowedCaches?.(workspace) ?? []);
+  for (const path of folders) ensureExists({ path, kind: 'folder' });
+  return folders.filter((path) => real(path)[0] === path && statSync(path).isDirectory());
 }
 
 const pathsIn = (env: Env): string[] =>
@@ -298,6 +307,7 @@ export function sandboxPaths(
     hidden: hidden
       .filter((path) => !hidden.some((outer) => within(outer, path)))
       .map((path) => ({ path, folder: statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false })),
+    emptied: borrowedCaches(policy),
     needed: [live.root, ...needed(policy)],
     covered,
     ...(access && { veils: veilsFor(live, policy), safeguarded: safeguardsFor(launch, policy) }),
