@@ -64,7 +64,19 @@ export function brief(
   const { paths, live, dryRun, secrets } = setup;
   const usable = toolbox.has('skills') ? skills : { ...skills, skills: [] };
   const detectsTests = setup.runsChecks && setup.rules.check.length === 0 ? setup.policy : undefined;
-  writePrompt(log, { paths, live, window, singleRound, commands, detectsTests, dryRun, secrets, skills: usable });
+  const policy = commands ? setup.policy : undefined;
+  writePrompt(log, {
+    paths,
+    live,
+    window,
+    singleRound,
+    commands,
+    detectsTests,
+    policy,
+    dryRun,
+    secrets,
+    skills: usable,
+  });
   if (instruction === undefined) {
     if (job.note) log.add({ type: 'user', from: 'acuvo', text: job.note, quiet: true });
     else log.add({ type: 'user', from: 'acuvo', text: GO_ON });

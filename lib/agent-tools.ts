@@ -20,7 +20,7 @@ import { chooseModel } from './model-choice.ts';
 import { findSkills, type Skills } from './prompt-skills.ts';
 import { askTool } from './tool-ask.ts';
 import { codeOf, codeTools, reviewer } from './tool-code.ts';
-import { type ApproveCommand, blockedTool, commandTool, type RunCommand } from './tool-command.ts';
+import { type ApproveCommand, blockedTool, type CommandRunners, commandTool, type RunCommand } from './tool-command.ts';
 import type { ToolContext } from './tool-context.ts';
 import { documentTools } from './tool-documents.ts';
 import { gitTools } from './tool-git.ts';
@@ -279,9 +279,9 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
     return checks.runCommand(text, request, commands);
   };
 
-  const runOnOriginal: RunCommand = async (text, request) => {
+  const runOnOriginal: CommandRunners['runOnOriginal'] = async (text, request, keepsTests) => {
     const original = await import('./verdict-original.ts');
-    return original.runOnOriginal(text, request, commands, await originals());
+    return original.runOnOriginal(text, request, commands, await originals(), keepsTests);
   };
   const approve = approverOf(job);
 
@@ -329,7 +329,7 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
     sessionsTool(paths, id, secrets),
     ...notesTools({ paths: setup.live, maxResultChars, secrets, approver, skills: skills.skills }),
     ...mediaTools(mediaContextOf(job, context.workspace), maxResultChars),
-    ...gitTools(commands, setup.offline),
+    ...gitTools(commands, setup.offline, originals),
     ...documentTools(context, mediaContextOf(job, context.workspace)),
     ...(setup.offline ? [] : [webTool(context, policy.env)]),
   ];

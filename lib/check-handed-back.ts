@@ -1,6 +1,6 @@
 /** Runs a check that a shell has handed back as if it had been given bare, so that its status and its report are its own. */
 import type { Observation } from './check-observe.ts';
-import { withoutNoise } from './check-read.ts';
+import { withoutAdditions } from './check-read.ts';
 import type { CommandGate } from './command-gate.ts';
 import type { OutputStream } from './command-run.ts';
 import type { Answer, HandedBack, TakeOver } from './command-shell.ts';
@@ -94,8 +94,8 @@ export function takingOver(shell: CommandStep, gate: CommandGate, deadline: numb
     const runners = program.argv.some((arg) => /^(?:-v+|--verbose)$/.test(arg)) ? [] : await loadRunners();
     return {
       exitCode: ended === 'timeout' ? TIMED_OUT : exitCode,
-      stdout: withoutNoise(outputs.stdout.read(), runners),
-      stderr: withoutNoise(outputs.stderr.read(), runners),
+      stdout: withoutAdditions(outputs.stdout.read(), runners),
+      stderr: withoutAdditions(outputs.stderr.read(), runners),
     };
   };
 }

@@ -36,9 +36,23 @@ const COMMON_WARNINGS = [
   /^(?!testing:)\S+ (?:\[\w+\] )?(?:\w*W|w)arning: /,
 ];
 
+const without = (output: string, patterns: readonly RegExp[]): string =>
+  patterns.reduce((text, pattern) => text.replace(pattern, ''), output);
+
 /** The output without the lines that the runners' additions cause. */
+export function withoutAdditions(output: string, runners: readonly Runner[]): string {
+  return without(
+    output,
+    runners.flatMap(({ noise }) => noise ?? []),
+  );
+}
+
+/** The same, and without reports of progress. */
 export function withoutNoise(output: string, runners: readonly Runner[]): string {
-  return runners.flatMap(({ noise }) => noise ?? []).reduce((text, noise) => text.replace(noise, ''), output);
+  return without(
+    withoutAdditions(output, runners),
+    runners.flatMap(({ progress }) => progress ?? []),
+  );
 }
 
 function applyFirstRule(rules: readonly LineRule[], line: string): void {

@@ -37,6 +37,8 @@ export interface CommandReport {
 
 /** A shell outlasts the time limit of a check in it by this much, to pass on what the check had printed. */
 const SHELL_GRACE_MS = 1500;
+/** As a shell reports a program that is not there. */
+const NOT_FOUND = 127;
 const HOW_TO_ASK = 'If it is needed, ask the user: send it again with `access` and a `reason`.';
 const NOTHING_OUTLIVES = 'What a command starts ends with it. Use start_process for what is to keep running.';
 
@@ -84,11 +86,12 @@ interface Ran {
   remarks: string[];
   /** It exited with 0, and so did the last run of each check in it. */
   passed: boolean;
-  /** Of its last check, if it has one. */
+  /** Of the check in it that failed, or else of its last. */
   summary: string;
 }
 
-const summaryOf = ({ result, report }: Observation): string => stepSummary({ ...result, tests: report ?? undefined });
+const summaryOf = ({ result, report }: Observation, durationMs = result.durationMs): string =>
+  stepSummary({ ...result, durationMs, tests: report ?? undefined });
 const exitedWell = ({ result }: Observation): boolean => result.ended === 'exited' && result.exitCode === 0;
 
 /** A shell's checks are logged on their own, so what it prints is never read as a report. */
@@ -110,7 +113,7 @@ async function observeRecorded(
 
 /** Whether the step, if it is not a check already, is not to become one. */
 function isExcused(
-  { step, result, report }: Observation,
+  { step, result, report, obstacle }: Observation,
   request: CommandRequest,
   wasBlocked: boolean,
   { timeoutMs }: CommandSettings,
@@ -120,7 +123,8 @@ function isExcused(
   if (wasCutShort && !report?.failed) return true;
   // Tests that ran are evidence, whatever the command is called and whatever the model expected of it.
   if (report) return false;
-  return (wasBlocked && step.access === 'sealed') || (request.expectFailure === true && step.kind !== 'test');
+  const couldNotStart = wasBlocked || obstacle !== null || result.exitCode === NOT_FOUND;
+  return (couldNotStart && step.access === 'sealed') || (request.expectFailure === true && step.kind !== 'test');
 }
 
 /** Gives what runs the checks that this shell hands back, and the last run of each. */
@@ -188,13 +192,14 @@ async function runLogged(
     ...(withheld ? [describeWithheld(withheld)] : []),
     ...(hint ? [step.access === 'sealed' && settings.canAsk ? `${hint} ${HOW_TO_ASK}` : hint] : []),
   ];
+  const telling = (inner.find((check) => !check.passed) ?? (failed ? undefined : inner.at(-1)))?.seen ?? seen;
   const passed = exitedWell(seen) && inner.every((check) => check.passed);
   return ok({
     seen,
     timeoutMs,
     remarks: [...new Set(remarks)],
     passed,
-    summary: summaryOf(inner.at(-1)?.seen ?? seen),
+    summary: summaryOf(telling, result.durationMs),
   });
 }
 

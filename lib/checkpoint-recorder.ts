@@ -292,7 +292,7 @@ class RunRecorder implements Recorder {
       !before.entries.has(path) && look(join(this.#root, path), NOTHING) === NOTHING;
     const gone = new Set([...before.ignored].filter(isGone));
     const changed = changedIgnored().filter((path) => ![path, ...parentsOf(path)].some((each) => gone.has(each)));
-    return [...gone, ...changed];
+    return [...gone, ...changed].filter((path) => !this.#unsaved.isOwn(path));
   }
 
   /** A rewind goes back to before the run's first change of a file, which is past anything that was saved there since. */

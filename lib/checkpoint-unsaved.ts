@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { isLeftOut, type Snapshot } from './checkpoint-scan.ts';
 import { kindOf } from './checkpoint-state.ts';
+import { parentsOf } from './sys-path.ts';
 
 /** No scan enters these, at any depth. */
 const PRIVATE_FOLDERS = ['.git', '.acuvo'];
@@ -23,6 +24,10 @@ export class UnsavedPaths {
     const hasMoved = [...before.ignored].some((path) => !this.#own.has(path) && !existsSync(join(this.#root, path)));
     if (hasMoved) return;
     for (const path of after.ignored) if (!isLeftOut(before, path) && !before.entries.has(path)) this.#own.add(path);
+  }
+
+  isOwn(path: string): boolean {
+    return [path, ...parentsOf(path)].some((each) => this.#own.has(each));
   }
 
   /** Root-relative. */

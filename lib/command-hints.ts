@@ -84,7 +84,7 @@ export async function sealHint(attempted: Attempted, policy: CommandPolicy): Pro
   // What a reading command prints is what it has read, however much that looks like an error.
   if (step.readsOnly) return hiddenFileHint(attempted, policy);
   if (BLOCKED_GIT.test(output))
-    return `${BY_SEAL} .git is read-only. Commit with git_commit, and branch with git_branch. In place of git stash, run the command with on: "original".`;
+    return `${BY_SEAL} .git is read-only. Commit with git_commit, and branch with git_branch. In place of git stash, run the command with on: "original", or on: "original_code" to keep your new tests.`;
   if (BLOCKED_WRITE.test(output))
     return `${BY_SEAL} what a rewind could not bring back is read-only: ignored data, installed packages, env files, and all outside the workspace but /tmp. Write to /tmp or to a new path.`;
   const lacksNetwork =

@@ -66,10 +66,16 @@ export async function runStep(planned: CommandStep, options: RunOptions): Promis
   const servers = step.readsOnly ? [] : ((await options.servers?.()) ?? []);
   const service = await serveShell(step, options.policy, servers, options.takeOver);
   try {
-    return await runProcess(service.step, options, service.onChannel);
+    const result = await runProcess(service.step, options, service.onChannel);
+    return lostMountPoint(result) ? await runProcess(service.step, options, service.onChannel) : result;
   } finally {
     await service.close();
   }
+}
+
+/** Another program's socket can go between being listed and being hidden. The sandbox then fails before anything has run. */
+function lostMountPoint({ exitCode, head }: StepResult): boolean {
+  return exitCode === 1 && /^bwrap: Can't (?:create file|mkdir parents)[^\n]*\n?$/.test(head);
 }
 
 async function runProcess(

@@ -14,7 +14,7 @@ import { CONFIG_LOGINS, HOME_LOGINS } from './eco-credentials.ts';
 import type { SharedOutput, UserFolders } from './eco-types-commands.ts';
 import { atExit } from './sys-exit.ts';
 import { entriesOf, textOf } from './sys-file.ts';
-import { acuvoHome, foldersUpToRepository, userHome } from './sys-folders.ts';
+import { acuvoHome, foldersUpToRepository, submodulePaths, userHome } from './sys-folders.ts';
 import { within } from './sys-path.ts';
 import { sharedScope } from './sys-scope.ts';
 import { findProgram } from './sys-which.ts';
@@ -112,9 +112,7 @@ function gitFolders(folder: string): string[] {
 }
 
 function submodules(root: string): string[] {
-  return [...textOf(join(root, '.gitmodules')).matchAll(/^\s*path *= *(.+)/gm)].flatMap(([, path = '']) =>
-    gitFolders(resolve(root, path.trim())),
-  );
+  return submodulePaths(root).flatMap((path) => gitFolders(resolve(root, path)));
 }
 
 function linkTargets(folder: string): string[] {

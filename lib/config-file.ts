@@ -10,7 +10,6 @@ import { headers } from './config-headers.ts';
 import { readJsonFile } from './config-json.ts';
 import { prices } from './config-prices.ts';
 import type { Env } from './core-env.ts';
-import { dig } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { boolean, type Fields, integer, list, optional, readSettings, text, type Values } from './core-schema.ts';
 import { acuvoHome } from './sys-folders.ts';

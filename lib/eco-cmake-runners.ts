@@ -137,7 +137,7 @@ export function runners(buildFolder: string): Runner[] {
     name: 'cmake',
     prepare,
     read: readBuild,
-    noise: [/^\[ *\d+%\] (?:Building|Linking|Built target) .*\n/gm],
+    progress: [/^\[ *\d+%\] (?:Building|Linking|Built target) .*\n/gm],
     obstacles: [
       { missing: 'program', pattern: /^ {2}No CMAKE_(\w+_COMPILER) could be found/ },
       { missing: 'program', pattern: /^ {2}Could NOT find (\w+)/ },
@@ -146,5 +146,5 @@ export function runners(buildFolder: string): Runner[] {
       { missing: 'download', pattern: /^ {2}(?:Failed to clone repository|Each download failed)/ },
     ],
   };
-  return [cmake, { name: 'ctest', read: readCtest, noise: [/^ +Start +\d+: .*\n/gm] }];
+  return [cmake, { name: 'ctest', read: readCtest, progress: [/^ +Start +\d+: .*\n/gm] }];
 }

@@ -69,7 +69,7 @@ function cmakeRefusal(args: readonly string[]): string | undefined {
 }
 
 function cmakePurpose(args: readonly string[]): Purpose {
-  if (args.some((arg) => /^(?:-N|--help-.*|--list-presets.*)$/.test(arg))) return LOOK;
+  if (args.some((arg) => /^(?:-N|-E|--help-.*|--list-presets.*)$/.test(arg))) return LOOK;
   if (args.some((arg) => /^(?:-P|--workflow$)/.test(arg))) return SCRIPT;
   const start = args.findIndex((arg) => arg === '--target' || arg === '-t');
   if (start === -1) return BUILD;

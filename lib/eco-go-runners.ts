@@ -104,7 +104,8 @@ export const goTest: Runner = {
   noise: [
     // A test that passed, with what it logged.
     /^=== RUN +(\S+)\n(?: {4}.*\n)*--- (?:PASS|SKIP): \1 .*\n/gm,
-    /^=== (?:RUN|PAUSE|CONT|NAME) .*\n/gm,
+    // Before a test's messages, this line says whose they are.
+    /^=== (?:RUN|PAUSE|CONT|NAME) .*\n(?! {4}\S+\.go:\d+:)/gm,
     /^ *--- (?:PASS|SKIP): \S+ \([\d.]+s\)\n/gm,
     /^PASS\n(?=ok {2}\t)/gm,
   ],

@@ -125,6 +125,7 @@ const tests: TestSupport = {
     testAwareCode: [/\btesting\.Testing\(\)/],
     mistyped: [/no Go files/i],
     buildsWithoutTests: [/\bgo test/],
+    updatesSnapshots: [/\bgo test.* --?update(?: |$)/],
   },
   spelling: { sameRun: [{ from: / -count=1(?= |$)/g, to: '' }] },
   mentions: { withArguments: ['go'], inProse: [/go test \.\/\.\.\./] },

@@ -128,7 +128,7 @@ function read(tally: Tally, { cwd, fullText, glob, kind, expectedRunner }: ReadC
 export const surefire: Runner = {
   name: 'surefire',
   read,
-  noise: [/(?:Progress \(\d+\):[\d./ |kMB]*)+/g, /^(?:\[INFO\] )?Download(?:ing|ed) from \S+: .*\n/gm],
+  progress: [/(?:Progress \(\d+\):[\d./ |kMB]*)+/g, /^(?:\[INFO\] )?Download(?:ing|ed) from \S+: .*\n/gm],
   warnings: [/^\[WARNING\] (?!Tests run)\S/],
   obstacles: [
     { missing: 'download', pattern: /^\[ERROR\] .*(?:Could not transfer artifact|in offline mode)/ },

@@ -6,7 +6,12 @@ interface Linter {
   file?: RegExp;
   /** How one of the `SHARED_FILES` names it. */
   mention?: RegExp;
+  /** A build tool fetches and starts it, so there is no program to look for. */
+  isPlugin?: true;
 }
+
+/** Where a project's package managers put its programs, without putting them on PATH. */
+export const PROGRAM_FOLDERS = ['node_modules/.bin', 'vendor/bin', 'bin'];
 
 const SHARED_FILES =
   /^(?:package\.json|pyproject\.toml|setup\.cfg|tox\.ini|composer\.json|Cargo\.toml|Gemfile|pom\.xml|build\.gradle(?:\.kts)?)$/;
@@ -38,8 +43,8 @@ const LINTERS: readonly Linter[] = [
   { name: 'psalm', file: /^psalm\.xml/ },
   { name: 'phpcs', file: /^\.?phpcs\.xml/ },
   { name: 'php-cs-fixer', file: /^\.php-cs-fixer\./ },
-  { name: 'checkstyle', mention: /\bcheckstyle\b/ },
-  { name: 'spotless', mention: /\bspotless\b/ },
+  { name: 'checkstyle', mention: /\bcheckstyle\b/, isPlugin: true },
+  { name: 'spotless', mention: /\bspotless\b/, isPlugin: true },
   { name: 'clang-tidy', file: /^\.clang-tidy$/ },
   { name: 'clang-format', file: /^\.clang-format$/ },
   { name: 'shellcheck', file: /^\.shellcheckrc$/ },
@@ -47,9 +52,14 @@ const LINTERS: readonly Linter[] = [
 ];
 
 /** `names` are those of a folder's files, and `read` gives the text of one. */
-export function lintersAmong(names: readonly string[], read: (name: string) => string): string[] {
+export function lintersAmong(
+  names: readonly string[],
+  read: (name: string) => string,
+  isInstalled: (program: string) => boolean,
+): string[] {
   const shared = names.filter((name) => SHARED_FILES.test(name)).map(read);
   const isSetUp = ({ file, mention }: Linter): boolean =>
     names.some((name) => file?.test(name)) || shared.some((text) => mention?.test(text));
-  return LINTERS.filter(isSetUp).map(({ name }) => name);
+  const canRun = ({ name, isPlugin }: Linter): boolean => isPlugin ?? isInstalled(name.split(' ')[0] ?? '');
+  return LINTERS.filter((linter) => isSetUp(linter) && canRun(linter)).map(({ name }) => name);
 }

@@ -57,7 +57,12 @@ function findSuites(place: SuitePlace): string[] {
 async function runners(): Promise<Runner[]> {
   const { programNotFound } = await import('./eco-report.ts');
   const { junit } = await import('./eco-report-junit.ts');
-  return [{ name: 'make', obstacles: [programNotFound(/make\S*/), { missing: 'script', pattern: NO_RULE }] }, junit];
+  const { printedSummary } = await import('./eco-report-summary.ts');
+  const make: Runner = {
+    name: 'make',
+    obstacles: [programNotFound(/make\S*/), { missing: 'script', pattern: NO_RULE }],
+  };
+  return [make, junit, printedSummary];
 }
 
 const tests: TestSupport = {

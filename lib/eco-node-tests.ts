@@ -131,6 +131,10 @@ export const tests: TestSupport = {
     return runners;
   },
   patterns: {
+    updatesSnapshots: [
+      /\b(?:jest|vitest|ava|playwright|npm|pnpm|yarn|bun)\b.* (?:-u|--update\S*)(?: |$)/,
+      / --test-update-snapshots\b/,
+    ],
     testImport: [
       /(?:from |require\()['"](?:node:test|bun:test|@playwright\/test|vitest|@jest\/globals|chai|mocha|tape?|ava)['"]/,
     ],

@@ -32,6 +32,7 @@ export function kindOfName(name: string): CommandKind | undefined {
   const first = words[0] ?? '';
   const hasAny = (...wanted: string[]): boolean => words.some((word) => wanted.includes(word));
   if (hasAny('fix', 'write', 'watch', 'update', 'apply')) return 'script';
+  if (first === 'test' && words.length === 2 && hasAny('types', 'typecheck', 'tsc')) return 'lint';
   if (/^(?:tests?|specs?|unit|e2e)$/.test(first)) return 'test';
   if (/^(?:build|compile|bundle|assemble|package)$/.test(first)) return 'build';
   if (hasAny('lint', 'typecheck', 'vet', 'clippy', 'checkstyle')) return 'lint';

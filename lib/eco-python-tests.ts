@@ -90,6 +90,7 @@ export const tests: TestSupport = {
     return runners;
   },
   patterns: {
+    updatesSnapshots: [/ --(?:snapshot-update|force-regen|regen-all)\b/],
     testImport: [/^(?:import|from) (?:pytest|unittest)\b(?!\.mock| import mock)/m],
     testAwareCode: [
       /\bTestCase\b['")]*(?:\.\w+|\[[^\]]+\])+\s*=(?!=)/,

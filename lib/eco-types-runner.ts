@@ -16,6 +16,8 @@ export interface Runner {
   correct?(report: TestReport | null, check: CheckCommand): TestReport | null;
   /** The output that `prepare` causes, which is hidden from the model. Each needs the `g` flag. */
   noise?: readonly RegExp[];
+  /** A program's own reports of its progress, which are hidden from the model too, unless it sends them into a pipe. */
+  progress?: readonly RegExp[];
   /** A line that is one warning or, with a group, gives a number of warnings that are not shown as such lines. */
   warnings?: readonly RegExp[];
   obstacles?: readonly ObstacleSign[];

@@ -5,9 +5,11 @@
 import { cpSync, lstatSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gateOf } from './command-gate.ts';
+import type { FileVersions } from './core-file-version.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { listed, oneLine } from './core-text.ts';
 import type { ToolOutput } from './core-tool.ts';
+import { withEarlierEdits } from './git-earlier-edits.ts';
 import { runHook } from './git-hooks.ts';
 import {
   blendedPaths,
@@ -169,7 +171,12 @@ async function writeCommit(draft: Draft, message: string): Promise<Result<string
   return moved.ok ? made : moved;
 }
 
-async function conclude({ repo, files, leftOut, inner, operation }: Draft, id: string): Promise<ToolOutput> {
+async function conclude(draft: Draft, id: string, originals: FileVersions): Promise<ToolOutput> {
+  const { repo, files, leftOut, inner, operation, parent } = draft;
+  const mixed = operation || !parent ? [] : await withEarlierEdits(repo, parent, files, originals);
+  const alsoEarlier =
+    mixed.length > 0 && `The commit also has what was uncommitted in ${listed(mixed, 10)} before this run.`;
+  if (alsoEarlier) repo.settings.log.add({ type: 'notice', text: alsoEarlier });
   const branch = await currentBranch(repo);
   const summary = `${id.slice(0, 10)} on ${branch || 'a detached HEAD'}`;
   const what = [listed(files, 20), operation && 'all that was staged'].filter(Boolean).join(' and ');
@@ -177,6 +184,7 @@ async function conclude({ repo, files, leftOut, inner, operation }: Draft, id: s
     `Committed ${what} as ${summary}.`,
     operation && (await closeOperation(repo, operation)),
     leftOut.length > 0 && `Left out as unchanged, private or another repository: ${listed(leftOut, 10)}.`,
+    alsoEarlier,
     leftInSubmodules(inner),
     'Rewind does not undo a commit.',
   ];
@@ -188,6 +196,7 @@ export async function commit(
   message: string,
   paths: string[],
   veto?: Draft['veto'],
+  originals: FileVersions = new Map(),
 ): Promise<Result<ToolOutput>> {
   const operation = await operationIn(repo);
   const obstacle = await commitObstacle(repo, operation);
@@ -202,5 +211,5 @@ export async function commit(
   const parent = await commitOf(repo, 'HEAD');
   const draft = { ...selected.value, repo, parent, operation, temp: makeTemp('commit'), veto };
   const made = await writeCommit(draft, message).finally(() => removeTemp(draft.temp));
-  return made.ok ? ok(await conclude(draft, made.value)) : made;
+  return made.ok ? ok(await conclude(draft, made.value, originals)) : made;
 }

@@ -5,13 +5,13 @@ import { createCleaner, OutputCapture } from './command-output.ts';
 import type { CommandPolicy } from './command-policy.ts';
 import type { CommandSettings } from './command-settings.ts';
 import type { UserHook } from './config-hooks.ts';
+import { lastAnswer } from './core-answer.ts';
 import { lastOf, netChanges, type StopReason } from './core-event.ts';
 import { dig, type JsonObject, parseJson } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import type { Secret } from './core-secret.ts';
 import { clip, formatSeconds, listed, oneLine } from './core-text.ts';
 import type { Tool, ToolOutput } from './core-tool.ts';
-import { lastAnswer } from './session-answer.ts';
 import { type ProcessSpec, startProcess } from './sys-process.ts';
 
 /** `objects` is the hook's own answer; `broken` means that it gave none. The message follows the hook's name. */

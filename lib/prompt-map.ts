@@ -8,6 +8,7 @@ import { ECOSYSTEMS } from './eco-table.ts';
 import { familiesAmong, type Likeness, localesAmong } from './prompt-families.ts';
 import { exportedSymbols, hasSymbols } from './prompt-symbols.ts';
 import { withFile } from './sys-file.ts';
+import { submodulePaths } from './sys-folders.ts';
 import type { Paths } from './workspace-path.ts';
 import { type Branch, readBranch, startBranch } from './workspace-walk.ts';
 
@@ -124,6 +125,7 @@ function list(paths: Paths, folder: Folder): void {
 /** Level by level, with parents taking turns, so that a limit costs every part of the tree a little of its depth. */
 function listTree(paths: Paths): { top: Folder; files: string[] } {
   const top = unlisted(startBranch(paths.root, '', paths.settings.env));
+  const submodules = submodulePaths(paths.root);
   const listed: Folder[] = [];
   let files = 0;
   for (let level = [top]; level.length > 0; ) {
@@ -133,6 +135,8 @@ function listTree(paths: Paths): { top: Folder; files: string[] } {
       list(paths, folder);
       listed.push(folder);
       files += folder.files.length;
+      // Another project's tree is drawn only at its top.
+      if (submodules.includes(folder.branch.prefix.slice(0, -1))) continue;
       for (const [turn, below] of folder.folders.entries()) {
         turns[turn] ??= [];
         turns[turn].push(below);

@@ -1,12 +1,16 @@
 /** What the prompt tells of the project to save the model a round. It starts no program and walks no tree. */
+
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { commandEnv } from './command-env.ts';
 import type { CommandPolicy } from './command-policy.ts';
 import { oneLine } from './core-text.ts';
 import { isManifest } from './eco-files.ts';
-import { lintersAmong } from './eco-linters.ts';
+import { lintersAmong, PROGRAM_FOLDERS } from './eco-linters.ts';
 import { ECOSYSTEMS } from './eco-table.ts';
 import { namesIn, textOf } from './sys-file.ts';
-import { repositoryRoot } from './sys-folders.ts';
+import { repositoryRoot, submodulePaths } from './sys-folders.ts';
+import { findProgram } from './sys-which.ts';
 import { detectTestCommands } from './verdict-detect.ts';
 import { folderOf, isSample } from './verdict-packages.ts';
 import { worktreeGitFolder } from './workspace-ignore.ts';
@@ -27,7 +31,9 @@ export function branchLine({ root }: Paths): string | undefined {
 
 /** `files` are those that the map has listed, from the top down. Of many packages, only the first are looked into. */
 export function testsLine(policy: CommandPolicy, files: readonly string[]): string | undefined {
-  const own = files.slice(0, MAX_FILES).filter((file) => !isSample(file));
+  const submodules = submodulePaths(policy.paths.root);
+  const isOwn = (file: string): boolean => !isSample(file) && !submodules.some((path) => file.startsWith(`${path}/`));
+  const own = files.slice(0, MAX_FILES).filter(isOwn);
   const packages = [...new Set(own.filter(isManifest).map(folderOf))];
   const passedOver = packages.slice(MAX_PACKAGES);
   const looked = own.filter((file) => !passedOver.some((folder) => file.startsWith(folder)));
@@ -38,13 +44,21 @@ export function testsLine(policy: CommandPolicy, files: readonly string[]): stri
   return `The work is judged by ${shown.join(', ')}${isOneOfMany ? ", or a changed package's own tests" : ''}.`;
 }
 
-/** What the ecosystems tell up front, and the linters. */
-export function toolLines(paths: Paths): string[] {
+function isInstalled(program: string, policy: CommandPolicy): boolean {
+  const inProject = policy.folders.flatMap((folder) => PROGRAM_FOLDERS.map((name) => join(folder, name, program)));
+  return (
+    inProject.some((path) => existsSync(path)) ||
+    findProgram(program, commandEnv(policy, policy.paths.root)) !== undefined
+  );
+}
+
+/** What the ecosystems tell up front, and the linters: where commands can run, those that are installed. */
+export function toolLines(paths: Paths, policy: CommandPolicy | undefined): string[] {
   const read = (path: string): string => {
     const place = paths.resolve(path, 'read');
     return place.ok ? textOf(place.value.absolute) : '';
   };
   const lines = ECOSYSTEMS.flatMap(({ project }) => project.promptLine?.(read) ?? []);
-  const linters = lintersAmong(namesIn(paths.root), read);
+  const linters = lintersAmong(namesIn(paths.root), read, (program) => !policy || isInstalled(program, policy));
   return linters.length > 0 ? [...lines, `Linters: ${linters.join(', ')}`] : lines;
 }

@@ -22,6 +22,8 @@ export interface PromptFacts {
   commands: string | undefined;
   /** Given when the run will find the project's tests for itself, and be judged by them. */
   detectsTests: CommandPolicy | undefined;
+  /** Absent where nothing can be run. */
+  policy?: CommandPolicy | undefined;
   singleRound: boolean;
   dryRun: boolean;
   /** Those that the model can load. */
@@ -52,7 +54,7 @@ function firstPrompt(facts: PromptFacts, notes: string[]): string {
   const { map, files } = mapProject(paths, Math.min(MAX_MAP_TOKENS, Math.floor(window / 16)));
   const project = [
     map ? `# Files\n${map.trimEnd()}` : 'The project folder is empty.',
-    ...toolLines(paths),
+    ...toolLines(paths, facts.policy),
     detectsTests && testsLine(detectsTests, files),
     branchLine(live),
   ];

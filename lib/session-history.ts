@@ -1,7 +1,8 @@
 /** Folds the log into the conversation that the model is sent. */
+
+import { answerJoiner } from './core-answer.ts';
 import { type EventOf, type Log, type RunEvent, wholeSession } from './core-event.ts';
 import type { Message } from './core-model.ts';
-import { answerJoiner } from './session-answer.ts';
 
 export interface Conversation {
   /** The session's first system prompt. */

@@ -1,6 +1,7 @@
 /** Folds the log into a run's outcome, which is the `--json` object. */
 import { spentUsd } from './budget-meter.ts';
 import { describeWithheld, withheldIn } from './check-withheld-text.ts';
+import { lastAnswer } from './core-answer.ts';
 import type { Reason } from './core-check.ts';
 import { allOf, type EventOf, lastOf, netChanges, type RunEvent } from './core-event.ts';
 import { roundUsd } from './core-money.ts';
@@ -17,7 +18,6 @@ import type {
 import { oneLine } from './core-text.ts';
 import { conflictsOf } from './lease-conflicts.ts';
 import { pinReport } from './model-pin.ts';
-import { lastAnswer } from './session-answer.ts';
 import { autoOf } from './session-auto.ts';
 import { effortOf } from './session-effort.ts';
 import { acceptanceOf } from './verdict-criteria.ts';

@@ -3,6 +3,7 @@ import { existsSync, readFileSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import type { Env } from './core-env.ts';
+import { textOf } from './sys-file.ts';
 
 /** `folder` and its parents up to the repository root, nearest first. Outside a repository, `folder` alone. */
 export function foldersUpToRepository(folder: string): string[] {
@@ -41,4 +42,9 @@ function isLinkedWorktree(folder: string): boolean {
 export function outsideOtherWorktrees(root: string, folders: readonly string[], paths: readonly string[]): string[] {
   const worktrees = folders.filter((folder) => isLinkedWorktree(join(root, folder)));
   return paths.filter((path) => !worktrees.some((folder) => path.startsWith(`${folder}/`)));
+}
+
+/** Root-relative, as `.gitmodules` lists them. */
+export function submodulePaths(root: string): string[] {
+  return Array.from(textOf(join(root, '.gitmodules')).matchAll(/^\s*path *= *(.+)/gm), ([, path = '']) => path.trim());
 }

@@ -17,7 +17,7 @@ export type ApproveCommand = (asked: {
 
 export interface CommandRunners {
   runCommand: RunCommand;
-  runOnOriginal: RunCommand;
+  runOnOriginal(command: string, request: CommandRequest, keepsTests: boolean): ReturnType<RunCommand>;
   /** Absent where nobody can be asked. */
   approve: ApproveCommand | undefined;
 }
@@ -68,7 +68,12 @@ export function commandTool({ runCommand, runOnOriginal, approve }: CommandRunne
       command: text('cmd'),
       expect_failure: optional(described('it is meant to exit non-zero; not for tests', boolean())),
       timeout: optional(described('seconds', integer(1, MAX_TIMEOUT_SECONDS))),
-      on: optional(described('a copy of the tree before your changes', oneOf('original'))),
+      on: optional(
+        described(
+          'a copy of the tree before your changes; original_code keeps your tests',
+          oneOf('original', 'original_code'),
+        ),
+      ),
       cwd: folderField(),
       access: approve ? access : unlisted(access),
       reason: approve ? optional(text('justification')) : unlisted(text(), 'justification'),
@@ -90,7 +95,9 @@ export function commandTool({ runCommand, runOnOriginal, approve }: CommandRunne
         timeoutMs: timeout && timeout * 1000,
         grant: approved.value,
       };
-      const report = await (on ? runOnOriginal : runCommand)(command, request);
+      const report = await (on
+        ? runOnOriginal(command, request, on === 'original_code')
+        : runCommand(command, request));
       return report.ok ? ok({ ...report.value, failed: !report.value.passed }) : report;
     },
   });

@@ -2,6 +2,7 @@
 import type { CommandSettings } from './command-settings.ts';
 import { isOn } from './core-env.ts';
 import { lastOf, wholeSession } from './core-event.ts';
+import type { FileVersions } from './core-file-version.ts';
 import type { Result } from './core-result.ts';
 import { boolean, integer, list, optional, text } from './core-schema.ts';
 import { defineTool, type Tool, type ToolGroup, type ToolOutput } from './core-tool.ts';
@@ -69,7 +70,9 @@ function readingTools(settings: CommandSettings): Tool[] {
   ];
 }
 
-function historyTools(settings: CommandSettings, { mayPush }: { mayPush: boolean }): Tool[] {
+type Originals = () => Promise<FileVersions>;
+
+function historyTools(settings: CommandSettings, originals: Originals, { mayPush }: { mayPush: boolean }): Tool[] {
   const base = { group: GIT_GROUP, effect: 'exec', capability: 'git-history' } as const;
   const commitTool = defineTool({
     ...base,
@@ -79,7 +82,8 @@ function historyTools(settings: CommandSettings, { mayPush }: { mayPush: boolean
     title: ({ message }) => `git commit ${message}`,
     async run({ message, paths = [] }) {
       const { commit } = await import('./git-commit.ts');
-      return inRepository(settings, (repository) => commit(repository, message, paths));
+      const before = await originals();
+      return inRepository(settings, (repository) => commit(repository, message, paths, undefined, before));
     },
   });
   const branchTool = defineTool({
@@ -107,10 +111,10 @@ function historyTools(settings: CommandSettings, { mayPush }: { mayPush: boolean
   return mayPush ? [commitTool, branchTool, pushTool] : [commitTool, branchTool];
 }
 
-export function gitTools(settings: CommandSettings, offline: boolean): Tool[] {
+export function gitTools(settings: CommandSettings, offline: boolean, originals: Originals): Tool[] {
   const { paths, env } = settings.policy;
   if (!repositoryRoot(paths.root) || !findProgram('git', env)) return [];
   // Work on an issue follows a stranger's words, so it stops at the local branch.
   const mayPush = isOn(env.ACUVO_ALLOW_PUSH) && !offline && !lastOf(wholeSession(settings.log), 'issue');
-  return [...readingTools(settings), ...historyTools(settings, { mayPush })];
+  return [...readingTools(settings), ...historyTools(settings, originals, { mayPush })];
 }

@@ -1,9 +1,10 @@
 /** The loop: call the model, run its calls, and ask the hooks whether it may stop. It names no feature. */
+
+import { isUnfinishedAnswer } from './core-answer.ts';
 import { allOf, DONE, type Log, netChanges, type Stop, stopOf } from './core-event.ts';
 import type { Completion, Model, ModelProgress, ModelRequest } from './core-model.ts';
 import { DOUBTFUL_CALL } from './core-tool.ts';
 import { showDelays } from './model-wait.ts';
-import { isUnfinishedAnswer } from './session-answer.ts';
 import { dispatch } from './turn-dispatch.ts';
 import type { Toolbox } from './turn-toolbox.ts';
 

@@ -1,9 +1,10 @@
 /** Shows a run on a terminal: finished lines above, and what is still happening in the live zone. */
+
+import { isUnfinishedAnswer } from './core-answer.ts';
 import type { Env } from './core-env.ts';
 import type { FileEdit, LiveEvent, Log, RunEvent } from './core-event.ts';
 import { clip, plural } from './core-text.ts';
 import { namedDiff, unifiedDiff } from './edit-diff.ts';
-import { isUnfinishedAnswer } from './session-answer.ts';
 import { atExit } from './sys-exit.ts';
 import { type Clock, processDisplay } from './term-device.ts';
 import { diffStyle } from './term-highlight.ts';

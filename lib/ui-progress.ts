@@ -1,8 +1,8 @@
 /** Shows a run as it happens: the model's text as it streams, and one line for each tool call. */
 import { isGreen, stepSummary } from './check-history.ts';
+import { isUnfinishedAnswer } from './core-answer.ts';
 import type { EventOf, LiveEvent, Log, RunEvent } from './core-event.ts';
 import { clip, formatCount, oneLine, plural } from './core-text.ts';
-import { isUnfinishedAnswer } from './session-answer.ts';
 import type { Screen } from './term-output.ts';
 import { diffLine } from './ui-summary.ts';
 

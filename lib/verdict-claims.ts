@@ -1,4 +1,5 @@
 /** Reads from the task and the model's last reply whether the tests should run. Words can add a check, and are never evidence. */
+import { lastAnswer } from './core-answer.ts';
 import { type Log, lastOf } from './core-event.ts';
 import { matchesAny } from './core-glob.ts';
 
@@ -22,7 +23,7 @@ const CLAIMS_PASS =
 
 /** The last reply says that the tests pass, or that something was changed. */
 export function claimsSuccess({ events }: Log): boolean {
-  const reply = (lastOf(events, 'reply')?.message.content ?? '').slice(0, MAX_READ_CHARS);
+  const reply = (lastAnswer(events) ?? '').slice(0, MAX_READ_CHARS);
   const task = lastOf(events, 'run')?.task ?? '';
   return (
     CLAIMS_PASS.test(reply) || (!QUESTION.test(task) && !ABOUT_PROSE.test(task) && matchesAny(reply, CLAIMS_CHANGE))

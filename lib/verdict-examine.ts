@@ -18,7 +18,7 @@ import type { ChangedPath } from './verdict-changes.ts';
 import { wordsCallForTests } from './verdict-claims.ts';
 import { conclude, type Examination } from './verdict-conclude.ts';
 import { declaredCriteria } from './verdict-criteria.ts';
-import { asSpelled, type Entry, type Role } from './verdict-settle.ts';
+import { asSpelled, type Entry, greensOf, type Role } from './verdict-settle.ts';
 import { changedSources, sortChanges, usersIn } from './verdict-sort.ts';
 import { suitesFor, suitesHolding } from './verdict-suites.ts';
 import { findTestEdits } from './verdict-test-edits.ts';
@@ -138,6 +138,7 @@ async function settleChecks(work: Case, suites: readonly string[]): Promise<Sett
   const others = await weighFailures(
     modelChecks.filter((entry) => !isStaleFinal(entry)),
     work,
+    greensOf(required.entries).some(({ step }) => step.kind === 'test'),
   );
   const entries = [...required.entries, ...others.entries];
   const weighings = [...required.weighings, ...others.weighings];

@@ -69,3 +69,28 @@ export function excerptOf(seen: Observation): string {
   const lines = [...new Set(causeOf(seen).map((line) => clip(line.trim(), 200)))];
   return lines.slice(0, EXCERPT_LINES).join('\n');
 }
+
+/** A line that names a place in a file, as linters and compilers write one. */
+const PLACE = /\w:\d+\b|\w\(\d+,\d+\)|^\s*\d+:?\d* +\|? *(?:error|warning)\b/i;
+
+function complaintsIn({ result: { head, tail, omittedBytes } }: Observation): string[] {
+  // The lines on either side of a cut are not whole.
+  const whole =
+    omittedBytes > 0 ? [...head.split('\n').slice(0, -1), ...tail.split('\n').slice(1)] : (head + tail).split('\n');
+  const lines = whole.filter((line) => line.trim() !== '');
+  const telling = lines.filter((line) => matchesAny(line.slice(0, 500), [PLACE, ...ERROR_LINES]));
+  return telling.length > 0 ? telling : lines;
+}
+
+/** Whether a linter or a compiler says nothing now that it did not say as often before. */
+export function hasNoNewComplaint(now: Observation, before: Observation): boolean {
+  if (now.result.exitCode !== before.result.exitCode || before.result.omittedBytes > 0) return false;
+  const withoutNumbers = (line: string): string => plain(line).replace(/\d+/g, '');
+  const left = new Map<string, number>();
+  for (const line of complaintsIn(before).map(withoutNumbers)) left.set(line, (left.get(line) ?? 0) + 1);
+  for (const line of complaintsIn(now).map(withoutNumbers)) left.set(line, (left.get(line) ?? 0) - 1);
+  // What was cut from the output cannot be compared, so its closing count has to be the same.
+  const lastLines = outputOf(now).trimEnd().split('\n').slice(-LINES_COMPARED);
+  const isWhole = now.result.omittedBytes === 0 || lastLines.every((line) => outputOf(before).includes(line));
+  return isWhole && [...left.values()].every((count) => count >= 0);
+}

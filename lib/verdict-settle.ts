@@ -8,7 +8,7 @@ import { runCommand } from './check-run.ts';
 import { gateOf } from './command-gate.ts';
 import type { CommandSettings } from './command-settings.ts';
 import { allOf } from './core-event.ts';
-import { respell, SCRIPT_FILES } from './eco-patterns.ts';
+import { anyEcosystemFinds, respell, SCRIPT_FILES } from './eco-patterns.ts';
 import { isCovered, type Standing, standingOf } from './verdict-standing.ts';
 
 /** `suite` is the project's own tests; `declared` and `final` were asked for; `model` is any other check that ran. */
@@ -89,6 +89,8 @@ export function openSettler(settings: CommandSettings, known: readonly string[])
     // Newest first, since a later run is the one that can answer for an earlier one.
     for (const { latest } of checksOf(log.events).reverse()) {
       if (taken.has(latest.command) || signal.aborted) continue;
+      // It cannot fail on what it rewrites, and running it again could rewrite more.
+      if (latest.kind === 'test' && isGreen(latest) && anyEcosystemFinds('updatesSnapshots', latest.command)) continue;
       const base = { role: 'model' as const, command: latest.command, index: 0 };
       const entry = await settle(base, latest.command, false);
       const greens = greensOf([...required, ...entries]).filter(({ step }) => step.kind === 'test');

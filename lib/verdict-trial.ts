@@ -138,7 +138,7 @@ export async function runTrial(
   }
 }
 
-function overridesFor(request: TrialRequest): FileVersions {
+export function overridesFor(request: Omit<TrialRequest, 'command'>): FileVersions {
   const { code, changed, sorted = unsorted() } = request;
   const parts = ['tests', 'setup'] as const;
   if (code === 'new') return new Map(parts.flatMap((part) => (request[part] === 'base' ? [...sorted[part]] : [])));

@@ -9,6 +9,7 @@ import { type Case, failed, subjectOf, unproven, type Weighing } from './verdict
 import { upgradesIn } from './verdict-dependencies.ts';
 import { excerptOf, failsAlike, outputByFailure, sameFailures } from './verdict-failure-text.ts';
 import type { Entry, Role } from './verdict-settle.ts';
+import { isBesideTheWork, isSideCheck } from './verdict-side-checks.ts';
 import { explain, failures, isKnown, named, outputOf, standingOf } from './verdict-standing.ts';
 
 /** A check that does not pass, with what is known of it. */
@@ -63,7 +64,7 @@ async function failsBySandbox(now: Observation, before: Observation, work: Case)
 }
 
 /** Sets a failure beside the start of the run, and gives it one more try if it is new. */
-async function investigate(entry: Entry, work: Case): Promise<FailingCheck> {
+async function investigate(entry: Entry, work: Case, hasPassingTests: boolean): Promise<FailingCheck> {
   const { rules, changed, settings } = work;
   const { now, role, standing, check } = entry;
   const subject = subjectOf(entry);
@@ -74,13 +75,14 @@ async function investigate(entry: Entry, work: Case): Promise<FailingCheck> {
       : undefined;
   const isTest = role === 'suite' || (role === 'declared' && now.step.kind === 'test');
   const isOwnScript = role === 'model' && now.step.kind === 'script';
-  const isComparable = changed.length > 0 && (isTest || ((sandboxHint || rules.allowOldFailures) && !isOwnScript));
+  const mayBeExcused = sandboxHint || rules.allowOldFailures || (hasPassingTests && isSideCheck(entry));
+  const isComparable = changed.length > 0 && (isTest || (mayBeExcused && !isOwnScript));
   const before = isComparable ? await work.baseline.before(subject, changed) : undefined;
   const regressed =
     before !== undefined &&
     (standingOf(before, rules.knownFailures) === 'passed' ||
       failures(now).some((name) => named(before, 'passed').includes(name)));
-  const mayBeFlaky = regressed && standing === 'failed' && !check?.previous;
+  const mayBeFlaky = regressed && standing === 'failed' && !check?.previous && !isSideCheck(entry);
   return { entry: mayBeFlaky ? await work.settler.again(entry) : entry, before, sandboxHint };
 }
 
@@ -190,19 +192,29 @@ function weighFailure(check: FailingCheck, work: Case): Weighing {
   };
 }
 
-/** Gives the entries as they stand after any second try, and a weighing of each that still fails. */
+/**
+ * Gives the entries as they stand after any second try, and a weighing of each that still fails. Only where the project's
+ * tests pass can a check that the model merely tried be beside the work.
+ */
 export async function weighFailures(
   given: readonly Entry[],
   work: Case,
+  hasPassingTests = false,
 ): Promise<{ entries: Entry[]; weighings: Weighing[] }> {
   const entries: Entry[] = [];
   const weighings: Weighing[] = [];
   for (const entry of given) {
     // One failing step can stand under two roles, and is reported under the first.
     if (entry.check && entries.some(({ check }) => check?.latest.command === entry.check?.latest.command)) continue;
-    const failing = isFailure(entry) ? await investigate(entry, work) : undefined;
+    const failing = isFailure(entry) ? await investigate(entry, work, hasPassingTests) : undefined;
     if (!failing || !isFailure(failing.entry)) {
       entries.push(failing?.entry ?? entry);
+      continue;
+    }
+    if (hasPassingTests && isBesideTheWork(failing.entry, failing.before, work)) {
+      weighings.push({
+        notes: [`\`${entry.command}\` fails, and failed before this run. It finds nothing new, so it does not count.`],
+      });
       continue;
     }
     const weighing = (await weighObstacle(failing, work)) ?? weighFailure(failing, work);

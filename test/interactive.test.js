@@ -145,7 +145,8 @@ describe('a session', sideBySide, () => {
 
   test('a refused command becomes a question, and "always" lasts in that project alone', needsTmux, async (t) => {
     const piped = run('echo $((40+2)) | cat');
-    const term = await session(t, {}, [piped, 'Once.', piped, 'Twice.']);
+    const args = ['--no-shell'];
+    const term = await session(t, {}, [piped, 'Once.', piped, 'Twice.'], { args });
     await term.enter('go');
     await term.answer('Run this in a shell', 'Enter');
     await term.sees('Once.');
@@ -155,8 +156,8 @@ describe('a session', sideBySide, () => {
     await term.answer('always in this project', '2');
     await term.sees('Twice.');
     const env = { HOME: term.HOME };
-    assert.match((await scripted({}, [piped, 'ok'], { cwd: term.cwd, env })).results[0], /^42$/m);
-    assert.match((await scripted({}, [piped, 'ok'], { env })).results[0], /was not run/);
+    assert.match((await scripted({}, [piped, 'ok'], { cwd: term.cwd, env, args })).results[0], /^42$/m);
+    assert.match((await scripted({}, [piped, 'ok'], { env, args })).results[0], /was not run/);
   });
 
   test('the round cap and the budget ask whether to go on', needsTmux, async (t) => {

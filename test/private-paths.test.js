@@ -90,7 +90,7 @@ test("the lists of the folders above, and the user's, hold in a subfolder", asyn
   assert.equal(paths.resolve('spec/a', 'write').kind, 'read-only');
   assert.equal(offline, true);
 
-  const hidden = sandboxPaths({ argv: ['node'] }, paths, policy, []).hidden.map(({ path }) => path);
+  const hidden = sandboxPaths({ argv: ['node'], cwd: top }, paths, policy, []).hidden.map(({ path }) => path);
   const beside = words(
     'top notes apps/api/b.txt apps/web/private .acuvo/sessions .acuvo/undone apps/api/.acuvo/checkpoints',
   );
@@ -99,7 +99,7 @@ test("the lists of the folders above, and the user's, hold in a subfolder", asyn
 
   const inside = (await setupIn(t, join(top, 'notes/inner'))).value;
   assert.equal(inside.paths.resolve('a', 'read').kind, 'denied');
-  const covered = sandboxPaths({ argv: ['node'] }, inside.paths, inside.policy, []).hidden;
+  const covered = sandboxPaths({ argv: ['node'], cwd: top }, inside.paths, inside.policy, []).hidden;
   assert.ok(covered.some(({ path }) => path === join(top, 'notes/inner/a')));
   assert.match(inside.notices.join(), /whole workspace lies in denyPaths/);
 });
@@ -154,6 +154,6 @@ test("a package's own lists hold from the repository's root, and a broken config
   assert.deepEqual([...denied, 'secrets/a', 'api/src/a.txt'].filter(paths.hidden), denied);
   assert.equal(paths.resolve('api/spec/a', 'write').kind, 'read-only');
   assert.match(notices.join(), /no tool opens web\//);
-  const { hidden } = sandboxPaths({ argv: ['node'] }, paths, policy, []);
+  const { hidden } = sandboxPaths({ argv: ['node'], cwd: top }, paths, policy, []);
   assert.ok(hidden.some(({ path }) => path === join(top, 'api/secrets')));
 });

@@ -19,6 +19,9 @@ test('the prompt names the branch, the tests that will judge and the linters', G
   const root = repository({
     'package.json': { scripts: { test: 'node --test' }, devDependencies: { prettier: '3' } },
     'eslint.config.js': '',
+    'biome.json': '{}',
+    'node_modules/.bin/eslint': '',
+    'node_modules/.bin/prettier': '',
     'a.test.js': '',
   });
   assert.match(await promptIn(root), /Linters: eslint, prettier\nThe work is judged by `npm test`\.\n.*: main$/);
@@ -33,7 +36,21 @@ test('the prompt names the branch, the tests that will judge and the linters', G
 
 test('outside git, and with the tests in a folder below', async () => {
   const root = folder({ 'pyproject.toml': '[tool.ruff]\n[tool.mypy]\n', 'tests/test_a.py': 'def test_a(): pass\n' });
-  assert.match(await promptIn(root), /Linters: ruff, mypy\nThe work is judged by `[^`]*pytest[^`]*`\.$/);
+  assert.match(await promptIn(root), /\nThe work is judged by `[^`]*pytest[^`]*`\.$/);
+  assert.match(await promptIn(root, '--no-run'), /Linters: ruff, mypy$/);
+});
+
+test("a submodule is drawn only at its top, and its tests are not the project's", async () => {
+  const root = folder({
+    '.gitmodules': '[submodule "s"]\n\tpath = tests/suite\n',
+    'tests/suite/go.mod': 'module suite\n',
+    'tests/suite/a_test.go': '',
+    'tests/suite/cases/quince.toml': '',
+    'tests/test_a.py': 'def test_a(): pass\n',
+  });
+  const prompt = await promptIn(root);
+  assert.match(prompt, /go\.mod/);
+  assert.doesNotMatch(prompt, /quince|go test/);
 });
 
 test('the map draws one of many languages, and keeps the folders beside them', () => {

@@ -182,13 +182,11 @@ test('the model cannot read sessions or backups', async () => {
 
 test('--replay shows every step and runs nothing; --only filters', async () => {
   const thinking = { ...write('a.txt', 'a'), delta: { reasoning: 'first the file' } };
-  const first = await scripted({ 'count.js': COUNT }, [
-    thinking,
-    run('node count.js a'),
-    run('curl x'),
-    read('a.txt'),
-    'Done.',
-  ]);
+  const first = await scripted(
+    { 'count.js': COUNT },
+    [thinking, run('node count.js a'), run('curl x'), read('a.txt'), 'Done.'],
+    { args: ['--no-shell'] },
+  );
   const replay = (...args) => acuvo(['--replay', first.json.id, '--json', ...args], { cwd: first.cwd });
   const { json, stderr } = await replay();
   assert.equal(json.executed, false);

@@ -189,6 +189,14 @@ test('on: "original" runs in a copy of the tree as it was, and its failure count
   assert.equal(json.verdict, 'verified');
 });
 
+test('on: "original_code" runs the new tests against the original code', sealed, async () => {
+  const added = write('new.test.js', node.files['sum.test.js'].replace('adds', 'is new'));
+  const steps = [node.fix, added, call('run_command', { command: 'node --test new.test.js', on: 'original_code' })];
+  const { results, json } = await scripted(node.files, [...steps, 'Done.']);
+  assert.match(results[2], /not ok 1 - is new/);
+  assert.equal(json.verdict, 'verified');
+});
+
 test('a folder that is given beside the command holds for all of it', sealed, async () => {
   const steps = ['sub', 'missing'].map((workdir) => call('run_command', { command: 'ls; ls', workdir }));
   const { results } = await scripted({ 'sub/a.txt': '' }, [...steps, 'Done.']);

@@ -312,7 +312,7 @@ test('the lines that the additions cause are dropped, and failures stay', () => 
     /a_test.go:5: no\n--- FAIL: TestTax .*\n +--- FAIL: TestTax\/totals/,
   );
   for (const name of ['go-mixed', 'jest-mixed', 'vitest-mixed', 'pytest-mixed', 'unittest-mixed'])
-    assert.doesNotMatch(withoutNoise(printed(name), runners), /acuvo-|=== RUN|--- PASS|\.\.\. ok/, name);
+    assert.doesNotMatch(withoutNoise(printed(name), runners), /acuvo-|=== RUN.*\n(?! {4})|--- PASS|\.\.\. ok/, name);
   assert.equal(withoutNoise(printed('node20-mixed'), runners), printed('node20-mixed'));
 });
 

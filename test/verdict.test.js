@@ -247,7 +247,7 @@ test('a plan is shown, and its progress and the rounds left reach later rounds',
     'Done.',
   ];
   const { notes, results, stderr } = await scripted({}, steps);
-  assert.equal(notes[1], 'Plan: 1 of 2 steps done; next is 2: fix. 22 rounds are left.');
+  assert.equal(notes[1], 'Plan: 1 of 2 steps done; next is 2: fix. 198 rounds are left.');
   assert.match(results[2], /1\. \[done\] look\n2\. \[todo\] fix/);
   assert.match(stderr, /2\. \[todo\] fix/);
 });

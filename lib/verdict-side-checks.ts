@@ -1,0 +1,46 @@
+/** Tells a linter or a build that the model only tried, and that was failing already, from one that it was to make pass. */
+import { basename } from 'node:path';
+import type { Observation } from './check-observe.ts';
+import { allOf, lastOf, wholeSession } from './core-event.ts';
+import { escapeRegExp } from './core-glob.ts';
+import type { Case } from './verdict-case.ts';
+import { hasNoNewComplaint } from './verdict-failure-text.ts';
+import type { Entry } from './verdict-settle.ts';
+
+/** A task with one of these words may be about that very check. */
+const ABOUT_CHECKS =
+  /\b(?:lint\w*|annotations?|type-?check\w*|typ(?:e|ing) (?:error|check)\w*|warnings?|formatter|CI|(?:all|the) checks|green)\b/i;
+const COMMON_WORDS = ['run', 'check', 'make', 'src', 'lib', 'test', 'tests'];
+const ABOUT_BUILDING = /\b(?:build|compil|link|bundl)\w*/i;
+
+export const isSideCheck = ({ role, now }: Entry): boolean =>
+  role === 'model' && (now?.step.kind === 'lint' || now?.step.kind === 'build');
+
+function isAskedFor({ step }: Observation, { settings: { log } }: Case): boolean {
+  const said = allOf(wholeSession(log), 'user').flatMap(({ from, text }) => (from === 'user' ? text : []));
+  const task = [lastOf(log.events, 'run')?.task ?? '', ...said].join('\n');
+  // The program, and the subcommand or script after it.
+  const words = step.text
+    .replace(/^cd .*? && /, '')
+    .split(' ')
+    .slice(0, 3);
+  const names = words
+    .map((word) => basename(word))
+    .filter((word) => /^[a-z][\w:-]{2,}$/.test(word) && !COMMON_WORDS.includes(word));
+  const isNamed = names.some((name) => new RegExp(`(?<![\\w/-])${escapeRegExp(name)}(?![\\w/-])`, 'i').test(task));
+  return isNamed || ABOUT_CHECKS.test(task) || (step.kind === 'build' && ABOUT_BUILDING.test(task));
+}
+
+/** A build that failed before the first change was how the model saw the problem. */
+function showedTheProblem({ step }: Observation, { settings: { log } }: Case): boolean {
+  const firstEdit = log.events.findIndex((event) => event.type === 'change' && event.source === 'tool');
+  const earlier = allOf(firstEdit === -1 ? log.events : log.events.slice(0, firstEdit), 'command');
+  return step.kind === 'build' && earlier.some(({ command }) => command === step.text);
+}
+
+/** Whether the failure is none of this run's business. `before` is the same step on the original tree. */
+export function isBesideTheWork(entry: Entry, before: Observation | undefined, work: Case): boolean {
+  const { now, standing } = entry;
+  if (!now || !before || standing !== 'failed' || !isSideCheck(entry)) return false;
+  return hasNoNewComplaint(now, before) && !isAskedFor(now, work) && !showedTheProblem(now, work);
+}
