@@ -1,4 +1,5 @@
 /** Turns settings into a model that is ready to be called. */
+
 import { tariffOf } from './config-prices.ts';
 import type { Provider } from './config-providers.ts';
 import type { Model, ModelFailureKind } from './core-model.ts';
@@ -14,6 +15,7 @@ import { type Clock, REAL_CLOCK } from './model-clock.ts';
 import { mainModelId, retirementOf } from './model-default.ts';
 import { EffortChoice, modelWithEffort, wireWithEffort } from './model-effort.ts';
 import { describeModel, notLocalMessage, SERVERS, withRemoteHosts } from './model-server.ts';
+import { wireWithToolsInText } from './model-tools-in-text.ts';
 import { ASSUMED_REPLY_LIMIT } from './model-window.ts';
 import { type Endpoint, isRouted, type Wire } from './model-wire.ts';
 import { isLoopback } from './sys-proxy.ts';
@@ -156,7 +158,9 @@ function warningsAbout(model: Listed, { catalogue, endpoint, settings }: Server)
     warnings.push(`${title} does not list ${id}. The nearest is ${nearest(id, ids)}.`);
   }
   if (model.tools === false) {
-    warnings.push(`${id} is not made for tool calls, so it may not be able to edit or run anything.`);
+    warnings.push(
+      `${id} is not made for tool calls. They are described to it in text, which a small model may not follow.`,
+    );
   }
   if (window && window < SMALL_WINDOW) {
     warnings.push(`${id} has a window of only ${formatCount(window)} tokens. ${SERVERS[kind].windowFix}`);
@@ -181,9 +185,10 @@ function chainOf(models: Listed[], endpoint: Endpoint, { catalogue, settings, io
     const { window, replyLimit } = withKnownLimits(model, endpoint);
     const effort = new EffortChoice();
     efforts.set(model.id, effort);
+    const wire = createWire(endpoint, model.id);
     return {
       id: model.id,
-      wire: wireWithEffort(createWire(endpoint, model.id), effort),
+      wire: wireWithEffort(model.tools === false ? wireWithToolsInText(wire) : wire, effort),
       price: meteringOf(model, endpoint, prices).price,
       tariff: tariffOf(prices, model.id),
       window,
