@@ -40,6 +40,10 @@ const SHELL_GRACE_MS = 1500;
 /** As a shell reports a program that is not there. */
 const NOT_FOUND = 127;
 const HOW_TO_ASK = 'If it is needed, ask the user: send it again with `access` and a `reason`.';
+/** A shell reports a program that a signal ended with a code above this. */
+const SIGNALLED = 128;
+const CRASHED_SEALED =
+  'It ran sealed, with no network and with ignored files read-only. A program that expects either may crash.';
 const NOTHING_OUTLIVES = 'What a command starts ends with it. Use start_process for what is to keep running.';
 
 /** Adds what it saved to the output. */
@@ -186,11 +190,13 @@ async function runLogged(
     settings,
   );
   if (hint && !step.access) log.add({ type: 'notice', text: hint });
+  const hasCrashed = result.ended === 'exited' && result.exitCode > SIGNALLED;
   const remarks = [
     ...inner.flatMap((check) => [`[\`${check.seen.step.text}\`: ${summaryOf(check.seen)}]`, ...check.remarks]),
     ...allOf(log.events.slice(logged), 'read-only').map(({ text }) => text),
     ...(withheld ? [describeWithheld(withheld)] : []),
     ...(hint ? [step.access === 'sealed' && settings.canAsk ? `${hint} ${HOW_TO_ASK}` : hint] : []),
+    ...(hasCrashed && !hint && step.access === 'sealed' ? [CRASHED_SEALED] : []),
   ];
   const telling = (inner.find((check) => !check.passed) ?? (failed ? undefined : inner.at(-1)))?.seen ?? seen;
   const passed = exitedWell(seen) && inner.every((check) => check.passed);

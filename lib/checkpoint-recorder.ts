@@ -279,6 +279,7 @@ class RunRecorder implements Recorder {
     checkpoint.append({ type: 'command', at: Date.now(), steps: [] });
     const touchJournal = (): void =>
       attempt(() => utimesSync(join(checkpoint.folder, JOURNAL), new Date(), new Date()));
+    this.#unsaved.noteStart(tree);
     this.#span = {
       before: carried ?? tree,
       heartbeat: setInterval(touchJournal, HEARTBEAT_MS).unref(),

@@ -24,11 +24,13 @@ export function shellProgram({ policy }: CommandSite): string {
   return findProgram('bash', policy.env) ?? '/bin/sh';
 }
 
-/** Inline code, an unknown program and code from outside the workspace are probes: their failure says nothing of the work. */
+/** Inline code, an unknown program, and code or output outside the workspace make a probe, whose failure says nothing. */
 function purposeInShell(words: readonly string[], site: CommandSite): Purpose {
   const isOutside = (path: string): boolean => within(site.policy.paths.root, resolve(site.cwd, path)) === undefined;
   if (words.slice(1).some((word) => isCode(word) && isOutside(word))) return LOOK;
   const purpose = purposeOf(words);
+  const writesOutside = words.some((word, index) => words[index - 1] === '-o' && isOutside(word));
+  if (purpose.kind === 'build' && writesOutside) return LOOK;
   const isProbe = purpose.file === undefined ? purpose.kind === 'script' : isOutside(purpose.file);
   return isProbe ? LOOK : purpose;
 }

@@ -90,6 +90,8 @@ function bubblewrapArguments(
     ...['--bind', temp, '/tmp', ...(runtime ? ['--tmpfs', runtime] : [])],
     ...bind('--ro-bind', shown),
     ...drawn.flatMap(({ path, kept }) => ['--tmpfs', path, ...bind('--ro-bind-try', kept)]),
+    // A mount point cannot be renamed, even once the workspace is mounted over it. Files then still move freely in and out.
+    ...bind('--ro-bind-try', paths.pinned ?? []),
     ...bind('--bind', paths.writable),
     ...bind('--ro-bind-try', safeguarded.readOnly),
     ...bind('--bind-try', safeguarded.caches),

@@ -27,6 +27,8 @@ import { latestSurvey } from './workspace-survey.ts';
 export interface SandboxPaths {
   writable: string[];
   readOnly: string[];
+  /** These cannot be renamed, which would carry a hidden file out from under its cover, or data out of a rewind's reach. Outermost first. */
+  pinned?: string[];
   /** Each is replaced by an empty folder that lasts for one command. */
   emptied?: string[];
   hidden: { path: string; folder: boolean }[];
@@ -185,7 +187,7 @@ function needed({ paths: { root }, folders, env, scope }: CommandPolicy): string
   return paths;
 }
 
-/** A folder that is a mount point cannot be renamed, which would carry a hidden file out from under its cover. */
+/** Outermost first, without the root. */
 function foldersHolding(path: string, root: string): string[] {
   const parents: string[] = [];
   for (let at = dirname(path); within(root, at); at = dirname(at)) parents.unshift(at);
@@ -289,15 +291,18 @@ export function sandboxPaths(
     ...real(store),
     ...listed(live.settings.readOnlyPaths),
   ];
+  const safeguarded = access && safeguardsFor(launch, policy);
+  const data = (safeguarded?.readOnly ?? []).filter((path) => !holdsPackages(path));
+  const pinnedFolders = new Set([...concealed, ...data].flatMap((path) => foldersHolding(path, root)));
   return {
     overlays: launch.overlays,
+    pinned: pinnedFolders.size > 0 ? [root, ...pinnedFolders] : [],
     writable: [
       ...new Set([
         ...caches({ ...policy, presets: presetsAt({ policy, cwd }) }, basename(argv[0] ?? '')),
         ...cachesOfAllowed(policy),
         ...sharedOutputs(policy),
         root,
-        ...concealed.flatMap((path) => foldersHolding(path, root)),
         ...extra.flatMap(real),
       ]),
     ],
@@ -308,6 +313,6 @@ export function sandboxPaths(
     emptied: borrowedCaches(policy),
     needed: [live.root, ...needed(policy)],
     covered,
-    ...(access && { veils: veilsFor(live, policy), safeguarded: safeguardsFor(launch, policy) }),
+    ...(safeguarded && { veils: veilsFor(live, policy), safeguarded }),
   };
 }

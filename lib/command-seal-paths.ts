@@ -2,7 +2,15 @@
 import { existsSync, lstatSync, readSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { ok } from './core-result.ts';
-import { isByproduct, isMadeByBuild, isPackageCache, isToolFolder, isVendored, toolMarkers } from './eco-generated.ts';
+import {
+  isByproduct,
+  isMadeByBuild,
+  isOutputFolder,
+  isPackageCache,
+  isToolFolder,
+  isVendored,
+  toolMarkers,
+} from './eco-generated.ts';
 import { entriesOf, namesIn, textOf, withFile } from './sys-file.ts';
 import { within } from './sys-path.ts';
 
@@ -94,6 +102,7 @@ function isWorthKeeping(path: string): boolean {
   // A link cannot be mounted over, and holds no data of its own.
   if (!stats || stats.isSymbolicLink()) return false;
   if (stats.isFile() && isCompiled(path)) return false;
+  if (isOutputFolder(basename(dirname(path)))) return true;
   // Programs and batch jobs alike call their results `.out`.
   if (!stats.isDirectory()) return !isByproduct(basename(path)) || path.endsWith('.out');
   return !isMadeByBuild(basename(path)) && namesIn(path).length > 0;

@@ -25,6 +25,7 @@ const COMMON: GeneratedNames = {
   byproducts: [/\.(?:log|tmp|pid|out|exe)$/, /\.(?:sw.|DS_Store)$/, /\.\w*cache$/, /^\.?coverage/, /^junit/],
 };
 
+const OUTPUT_FOLDER = /^(?:test[-_]?)?(?:out|outputs?|results?|reports?|te?mp|logs?)$/i;
 const HIDDEN_CACHE = /^\.[\w-]*cache$/;
 
 function rowsOf(...kinds: (keyof GeneratedNames)[]): Names {
@@ -71,6 +72,8 @@ export const isBulky = matcherOf('bulky');
 /** A folder that a build or a test run fills again with no network. `out` is as often a folder of results. */
 export const isMadeByBuild = (name: string): boolean =>
   isDisposable(name) || name === 'coverage' || (isBuiltFolder(name) && name !== 'out') || isBuildTree(name);
+/** A folder that tests and scripts write to, though what is in it may be worth keeping. */
+export const isOutputFolder = (name: string): boolean => OUTPUT_FOLDER.test(name);
 export const isByproduct = matcherOf('byproducts');
 export const isRebuildable = (name: string): boolean => isRebuildableInLowerCase(name.toLowerCase());
 export const isVendored = (path: string): boolean =>

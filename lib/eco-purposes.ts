@@ -62,9 +62,9 @@ export function purposeOfFile(file: string | undefined): Purpose {
   return { kind: namedAsTests || DIRECTLY_IN_TEST_FOLDER.test(file) ? 'test' : 'script', file };
 }
 
-/** For a program or script that is run by its path, such as `build/calc_test` or `scripts/check.sh`. */
+/** For a program or script that is run by its path, such as `build/calc_test`, `./xmltest` or `scripts/check.sh`. */
 export const isNamedAsCheck = (path: string): boolean =>
-  /(?:^|[/_.-])(?:tests?|checks?|specs?|lint)(?:[_.-][^/]*)?$/i.test(path);
+  /(?:^|[/_.-])(?:tests?|checks?|specs?|lint)(?:[_.-][^/]*)?$/i.test(path) || /tests?$/i.test(path);
 
 /** Options of the build tools whose value is the next argument, and so no target. */
 const TARGET_TOOL_VALUE = /^(?:-[CfjpPx]|-pl|--(?:tests|directory|file|exclude-task))$/;

@@ -37,7 +37,9 @@ export function testsLine(policy: CommandPolicy, files: readonly string[]): stri
   const packages = [...new Set(own.filter(isManifest).map(folderOf))];
   const passedOver = packages.slice(MAX_PACKAGES);
   const looked = own.filter((file) => !passedOver.some((folder) => file.startsWith(folder)));
-  const commands = detectTestCommands(policy, [], looked);
+  const all = detectTestCommands(policy, [], looked);
+  const atRoot = all.filter((command) => !command.startsWith('cd '));
+  const commands = atRoot.length > 0 ? atRoot : all;
   if (commands.length === 0) return undefined;
   const shown = commands.slice(0, MAX_COMMANDS).map((command) => `\`${oneLine(command, 200)}\``);
   const isOneOfMany = packages.length > 1 || commands.length > MAX_COMMANDS;

@@ -82,6 +82,15 @@ export function openSettler(settings: CommandSettings, known: readonly string[])
     return entries;
   }
 
+  /** A check may need what an earlier one built, and that may have been removed since. */
+  async function rebuildBefore(command: string): Promise<void> {
+    const checks = checksOf(log.events);
+    const position = checks.findIndex(({ latest }) => latest.command === command);
+    for (const { latest, stale } of checks.slice(0, position))
+      if (stale && latest.kind === 'build' && isGreen(latest))
+        await runCommand(latest.command, { by: 'acuvo' }, settings);
+  }
+
   async function others(required: readonly Entry[]): Promise<Entry[]> {
     const taken = new Set(required.map(({ check }) => check?.latest.command));
     const exists = (path: string): boolean => existsSync(join(policy.paths.root, path));
@@ -101,7 +110,9 @@ export function openSettler(settings: CommandSettings, known: readonly string[])
       const mistyped =
         kind === 'script' && file && !exists(file) && !allOf(log.events, 'change').some(({ path }) => path === file);
       if (answered(entry) || (mistyped && entry.standing === 'failed')) continue;
-      const fresh = entry.check?.stale && latest.kind !== 'script' ? await settle(base, latest.command, true) : entry;
+      const mustRun = entry.check?.stale === true && latest.kind !== 'script';
+      if (mustRun) await rebuildBefore(latest.command);
+      const fresh = mustRun ? await settle(base, latest.command, true) : entry;
       if (!answered(fresh) && !(fresh.standing === 'refused' && greens.length > 0)) entries.unshift(fresh);
     }
     return entries;

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { modelChecks } from '../lib/model-doctor.ts';
 import { localAddresses } from '../lib/model-local.ts';
+import { scripted } from './support/acuvo.js';
 import { folder } from './support/folder.js';
 import { connect, settings, user } from './support/model-client.js';
 import { modelServer } from './support/model-server.js';
@@ -165,4 +166,19 @@ test('a server that fails is quoted, and one that is interrupted is stopped', as
     progress: progress(record),
   }));
   assert.deepEqual([result.kind, typeof started.pid], ['aborted', 'number']);
+});
+
+test('a model whose template has no place for tools gets them, and their results, as text', async () => {
+  const routes = { ...list('llamacpp', 'scripted'), '/props': { chat_template_caps: { supports_tool_calls: false } } };
+  const asks = '<tool_call>\n{"name": "read_file", "arguments": {"path": "a.txt"}}\n</tool_call>';
+  const { requests, code } = await scripted({ 'a.txt': 'the contents\n' }, [asks, 'Done.'], { routes });
+  const { tools, messages } = requests.at(-1).body;
+  assert.equal(tools, undefined);
+  assert.deepEqual(
+    messages.map(({ role }) => role),
+    ['system', 'user', 'assistant', 'user'],
+  );
+  assert.match(messages[0].content, /<tools>[\s\S]*"name":"read_file"/);
+  assert.match(messages[3].content, /^<tool_response>[\s\S]*the contents/);
+  assert.equal(code, 0);
 });

@@ -289,7 +289,9 @@ for (const [name, files, change, verdict, args = []] of [
 test("the model's own check is not excused by such words when the suite passes", sandboxed, async () => {
   const manifest = { type: 'module', scripts: { test: 'node --test', lint: 'node lint.js' } };
   const files = { ...node.files, 'package.json': manifest, 'lint.js': 'console.log("EROFS"); process.exit(1)' };
-  const { json } = await scripted(files, [node.fix, run('npm run lint'), 'Done.', 'Done.']);
+  const { json } = await scripted(files, [node.fix, run('npm run lint'), 'Done.', 'Done.'], {
+    task: 'fix sum and make lint pass',
+  });
   assert.deepEqual([json.exitCode, json.verification.reasons.map(({ kind }) => kind)], [4, ['check-blocked']]);
 });
 

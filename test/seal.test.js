@@ -199,6 +199,33 @@ test('build output, caches and what the run made itself can be removed', sealed,
   assert.deepEqual(results, ['[exit 0]', '[exit 0]']);
 });
 
+test('an ignored folder of results takes new ones, and keeps those that were there', sealed, async () => {
+  const cwd = repository({ '.gitignore': 'out\n' }, { 'out/old.csv': 'old', 'out/run.log': 'log' });
+  const { results } = await play(cwd, [
+    'echo 1 > out/new.csv',
+    'echo 2 > out/new.csv && cat out/new.csv',
+    'mv out elsewhere; mv out/old.csv out/other.csv; : > out/run.log; rm -rf out',
+  ]);
+  assert.deepEqual(results.slice(0, 2), ['[exit 0]', '2\n[exit 0]']);
+  assert.match(results[2], BY_SEAL);
+  const kept = ['old.csv', 'run.log'].map((name) => readFileSync(join(cwd, 'out', name), 'utf8'));
+  assert.deepEqual(kept, ['old', 'log']);
+  assert.equal(existsSync(join(cwd, 'out/new.csv')), false);
+});
+
+test('a folder that holds ignored data stays where it is, and files still move in and out of it', sealed, async () => {
+  const cwd = repository({ '.gitignore': 'app/data\n', 'app/a.txt': 'a' }, { 'app/data/x.csv': 'rows' });
+  const { results, read } = await play(cwd, ['mv app web', 'git mv app/a.txt a.txt']);
+  assert.match(results[0], BY_SEAL);
+  assert.deepEqual([read('app/data/x.csv'), read('a.txt')], ['rows', 'a']);
+});
+
+test('a crash with no word is told that it ran sealed', sealed, async () => {
+  const cwd = repository({ 'crash.sh': 'kill -SEGV $$\n' });
+  const { results } = await play(cwd, ['sh crash.sh']);
+  assert.match(results[0], /It ran sealed/);
+});
+
 test('git restores, moves and removes files, and says what to do in place of a commit or a stash', sealed, async () => {
   const cwd = repository(
     { 'a.txt': 'a\n', 'b.txt': 'b\n', 'c.txt': 'c\n', 'd.txt': 'd\n' },

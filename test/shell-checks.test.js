@@ -203,3 +203,20 @@ test('a folder that is given beside the command holds for all of it', sealed, as
   assert.equal(results[0], 'a.txt\na.txt\n[exit 0]');
   assert.doesNotMatch(results[1], /sub/);
 });
+
+test('a compile into a file outside the workspace is a probe', needs(BWRAP, 'gcc --version'), async () => {
+  const { checks, code } = await commandsRun({ 'a.c': 'int one(void) { return 1; }\n' }, [run('gcc a.c -o /tmp/a')]);
+  assert.deepEqual(checks, []);
+  assert.equal(code, 0);
+});
+
+test('builds that have gone stale are run again in their first order', needs(BWRAP, 'gcc --version'), async () => {
+  const { checks, code } = await commandsRun({ 'a.c': 'int main(void) { return 1; }\n' }, [
+    edit('a.c', '1', '0'),
+    run('gcc -c a.c'),
+    run('gcc a.o -o a'),
+    run('rm a.o a'),
+  ]);
+  assert.deepEqual(checks.slice(2), ['acuvo gcc -c a.c 0', 'acuvo gcc a.o -o a 0']);
+  assert.equal(code, 0);
+});
