@@ -103,6 +103,10 @@ const BORROWED_CODE = /(?:^|\/)(?:deps|third[-_]?party|3rdparty|extern(?:al)?|su
 const OTHER_BUILDS = ['package.json', 'pyproject.toml', 'setup.py', 'Cargo.toml', 'build.gradle', 'build.gradle.kts'];
 /** The groups are the option's name and its default. */
 const OPTION = /^\s*option\s*\(\s*(\w+)\s+"[^"]*"\s*([^\s)]*)/gim;
+/** A variable that is only asked about, as in `if(ENABLE_TESTS)`, is a switch too. */
+const CONDITION = /^\s*if\s*\(\s*(?:\$\{)?(\w+)\}?\s*\)/gim;
+const DECLARATION = /^\s*(?:set|\w*option)\s*\(\s*(\w+)/gim;
+const DECLARES_TESTS = /^[^#\n]*(?:add_tests?|_discover_tests)\s*\(/im;
 const TEST_SWITCHES = [
   /^(?:\w+_)?(?:BUILD|ENABLE|WITH)_?(?:UNIT_?)?TEST(?:S|ING)?$/i,
   /^(?!(?:NO|SKIP|DISABLE|WITHOUT|INSTALL)_)[a-z\d]+_TEST(?:S|ING)?$/i,
@@ -111,7 +115,10 @@ const TEST_SWITCHES = [
 /** Many projects build their tests only when asked. A default that is a variable is the project's to work out. */
 function testSwitches(text: string): string[] {
   const off = [...text.matchAll(OPTION)].filter(([, , value = '']) => /^(?:OFF|FALSE|NO|0|)$/i.test(value));
-  const names = off.map(([, name = '']) => name).filter((name) => matchesAny(name, TEST_SWITCHES));
+  // include(CTest) declares BUILD_TESTING, as on.
+  const declared = ['BUILD_TESTING', ...Array.from(text.matchAll(DECLARATION), ([, name]) => name)];
+  const undeclared = [...text.matchAll(CONDITION)].filter(([, name]) => !declared.includes(name));
+  const names = [...off, ...undeclared].map(([, name = '']) => name).filter((name) => matchesAny(name, TEST_SWITCHES));
   return [...new Set(names)].map((name) => `-D${name}=ON`);
 }
 
@@ -122,8 +129,9 @@ function findSuites(place: SuitePlace): string[] {
   const ownFiles = place.filesMatching(CMAKE_FILE).filter((file) => !BORROWED_CODE.test(file));
   const configure = [`cmake -S . -B ${BUILD_FOLDER}`, ...testSwitches(place.read('CMakeLists.txt'))].join(' ');
   const build = `${configure} && cmake --build ${BUILD_FOLDER}`;
-  if (ENABLES_TESTS.test(place.read(...ownFiles)))
-    return [`${build} && ctest --test-dir ${BUILD_FOLDER} --output-on-failure`];
+  const text = place.read(...ownFiles);
+  const ctest = `${build} && ctest --test-dir ${BUILD_FOLDER} --output-on-failure`;
+  if (ENABLES_TESTS.test(text)) return [DECLARES_TESTS.test(text) ? ctest : `${ctest} --no-tests=ignore`];
   const makeRunsTests = /^(?:test|check) *:/m.test(place.read('GNUmakefile', 'makefile', 'Makefile'));
   const isPartOfOtherBuild = place.path !== place.root || place.has(...OTHER_BUILDS);
   return makeRunsTests || isPartOfOtherBuild ? [] : [build];
@@ -144,7 +152,7 @@ const tests: TestSupport = {
   patterns: {
     testImport: [/^#include [<"](?:gtest\/gtest\.h|catch2\/|doctest\/)/m],
     noTests: [/^No tests were found!!!/m],
-    buildsWithoutTests: [/\bctest\b/],
+    buildsWithoutTests: [/\bctest\b.* --no-tests=ignore/],
   },
   mentions: { withArguments: ['cmake', 'ctest'], alone: ['ctest'] },
 };

@@ -12,7 +12,7 @@ import { folder } from './support/folder.js';
 const rows = (text) => text.trim().split(/\s*(?:·|\n)\s*/);
 const CMAKE_BUILD = 'cmake -S . -B .acuvo-build && cmake --build .acuvo-build';
 const CTEST = `${CMAKE_BUILD} && ctest --test-dir .acuvo-build --output-on-failure`;
-const TESTED = 'project(a)\ninclude(CTest)\n';
+const TESTED = 'project(a)\ninclude(CTest)\nadd_test(NAME a COMMAND a)\n';
 const RAKEFILE = 'Rake::TestTask.new';
 
 for (const [title, files, changed, expected] of [

@@ -72,3 +72,33 @@ test('a missing library is an obstacle, and a missing function is not', needs('c
   }).run();
   assert.deepEqual([namesIn(unlinked), unlinked.obstacle], [['!linking'], null]);
 });
+
+const guardedBy = (condition) => ({
+  'CMakeLists.txt': `${HEAD}project(shop C)
+include(CTest)
+add_library(calc calc.c)
+if(${condition})
+  add_executable(unit unit.c calc.c)
+  add_test(NAME adds COMMAND unit)
+endif()
+`,
+  'calc.c': calc('return a + b'),
+  'unit.c': 'int add(int, int);\nint main(void) { return add(2, 3) != 5; }\n',
+});
+const breakIt = [edit('calc.c', 'a + b', 'a * b'), ...Array(5).fill('Done.')];
+
+test('tests behind a switch that is never declared are run', needs('cmake --version'), async () => {
+  const { json } = await scripted(guardedBy('ENABLE_TESTS'), breakIt);
+  assert.equal(json.verdict, 'failed');
+});
+
+test('a project that declares tests is not verified by running none', needs('cmake --version'), async () => {
+  const { json } = await scripted(guardedBy('DEVELOPER_MODE'), breakIt);
+  assert.deepEqual([json.verdict, json.verification.reasons[0].kind], ['unproven', 'no-tests']);
+});
+
+test('a project that only includes CTest is checked by its build', needs('cmake --version'), async () => {
+  const files = { ...LIBRARY, 'CMakeLists.txt': `${LIBRARY['CMakeLists.txt']}include(CTest)\n` };
+  const { json } = await scripted(files, [edit('calc.c', 'a - b', 'a + b'), 'Done.']);
+  assert.equal(json.verdict, 'verified');
+});
