@@ -1,5 +1,7 @@
 /** The agent's side of the Agent Client Protocol, version 1: the methods that an editor may call. */
 import { isAbsolute } from 'node:path';
+import type { Commands } from './acp-commands.ts';
+import { LOGIN_NEEDED, loginMethods, SAVED_METHOD } from './acp-login.ts';
 import { type FindSession, MODES, Thread } from './acp-thread.ts';
 import { loadSetup } from './agent-setup.ts';
 import type { Flags } from './config-flags.ts';
@@ -11,7 +13,7 @@ import { createPeer, INVALID_PARAMS, type RpcResult, rpcFailure } from './core-r
 import { newRunId } from './core-run-id.ts';
 import { oneLine } from './core-text.ts';
 import { VERSION } from './core-version.ts';
-import { addEditorServers } from './mcp-config.ts';
+import { chooseModel } from './model-choice.ts';
 import { findSession, isRunning, readSessions, summarise } from './session-read.ts';
 import type { Scope } from './sys-scope.ts';
 
@@ -22,12 +24,18 @@ export interface AcpAgent {
   close(stop: Stop): Promise<void>;
 }
 
+interface AcpHost {
+  flags: Flags;
+  env: Env;
+  scope: Scope;
+  commands: Commands;
+}
+
 type Method = (params: unknown) => RpcResult | Promise<RpcResult>;
 
 const GREETING = {
   protocolVersion: 1,
   agentInfo: { name: 'acuvo', title: 'Acuvo Code', version: VERSION },
-  authMethods: [],
   agentCapabilities: {
     loadSession: true,
     promptCapabilities: { image: true, embeddedContext: true },
@@ -52,24 +60,27 @@ function storedSession(id: unknown): FindSession {
   };
 }
 
-export function openAgent(flags: Flags, env: Env, scope: Scope, send: (message: JsonObject) => void): AcpAgent {
+export function openAgent(host: AcpHost, send: (message: JsonObject) => void): AcpAgent {
+  const { flags, env, scope, commands } = host;
   const threads = new Map<unknown, Thread>();
 
   async function openThread(params: unknown, find: FindSession): Promise<RpcResult> {
     const dir = dig(params, 'cwd');
     if (!isFolderPath(dir)) return invalid(BAD_FOLDER);
-    const thread = new Thread(peer, { ...flags, dir }, env);
+    const thread = new Thread(peer, { ...flags, dir }, env, commands);
     const opened = await thread.open(find);
     if (!opened.ok) {
       await thread.close(INTERRUPTED);
       return invalid(opened.message);
     }
-    const { id, setup } = opened.value;
+    const id = opened.value;
     await threads.get(id)?.close(INTERRUPTED);
     const servers = dig(params, 'mcpServers');
-    if (Array.isArray(servers)) addEditorServers(setup, servers);
+    if (Array.isArray(servers)) thread.addServers(servers);
     threads.set(id, thread);
     thread.replay();
+    // An editor drops what is said of a session that it has not yet been told of.
+    setImmediate(() => void thread.offerCommands());
     return ok({ sessionId: id, modes: { currentModeId: thread.mode, availableModes: MODES } });
   }
 
@@ -88,6 +99,13 @@ export function openAgent(flags: Flags, env: Env, scope: Scope, send: (message: 
     return ok({ sessions });
   }
 
+  async function authenticate(params: unknown): Promise<RpcResult> {
+    if (dig(params, 'methodId') !== SAVED_METHOD) return invalid(`The only method to call is "${SAVED_METHOD}".`);
+    const setup = await loadSetup(flags, env, scope);
+    const chosen = setup.ok ? chooseModel(setup.value.model) : setup;
+    return chosen.ok ? ok({}) : rpcFailure(LOGIN_NEEDED, chosen.message);
+  }
+
   function inThread(method: (thread: Thread, params: unknown) => ReturnType<Method>): Method {
     return (params) => {
       const thread = threads.get(dig(params, 'sessionId'));
@@ -97,7 +115,8 @@ export function openAgent(flags: Flags, env: Env, scope: Scope, send: (message: 
   }
 
   const methods: Record<string, Method> = {
-    initialize: () => ok(GREETING),
+    initialize: (params) => ok({ ...GREETING, authMethods: loginMethods(params) }),
+    authenticate,
     'session/new': (params) => openThread(params, newSession),
     'session/load': (params) => openThread(params, storedSession(dig(params, 'sessionId'))),
     'session/list': listSessions,

@@ -1,6 +1,17 @@
 /** One of an editor's conversations: the host of its engine, its mode, and the turn under way. */
+import type { Commands } from './acp-commands.ts';
+import { LOGIN_NEEDED } from './acp-login.ts';
 import { readPrompt } from './acp-prompt.ts';
-import { diffContent, fenced, messageChunk, relayLive, replayStored, textContent, toolCall } from './acp-updates.ts';
+import {
+  diffContent,
+  fenced,
+  messageChunk,
+  plainText,
+  relayLive,
+  replayStored,
+  textContent,
+  toolCall,
+} from './acp-updates.ts';
 import type { Agent } from './agent.ts';
 import type { Setup } from './agent-setup.ts';
 import type { Flags } from './config-flags.ts';
@@ -8,9 +19,11 @@ import type { Env } from './core-env.ts';
 import { type Log, lastOf, type RunEvent, type Stop } from './core-event.ts';
 import { dig, type JsonObject } from './core-json.ts';
 import type { Outcome } from './core-outcome.ts';
-import type { Answer, Person, Request } from './core-person.ts';
+import type { Answer, Option, Person, Request } from './core-person.ts';
 import { ok, type Result } from './core-result.ts';
 import { INVALID_PARAMS, type Peer, type RpcResult, rpcFailure } from './core-rpc.ts';
+import { addEditorServers } from './mcp-config.ts';
+import { closeMcp } from './mcp-server.ts';
 import { planFirst } from './mode-plan.ts';
 import type { Connection } from './model-connect.ts';
 import type { Conversation } from './run-conversation.ts';
@@ -21,7 +34,7 @@ import { showTurn } from './ui-summary.ts';
 /** Which session a thread is: a new one, or a stored one with its events. */
 export type FindSession = (setup: Setup) => Result<{ id: string; events: RunEvent[] }>;
 
-const LOGIN_NEEDED = -32000;
+const MAX_CHOICES = 30;
 
 export const MODES = [
   { id: 'edit', name: 'Edit', description: 'Edits go ahead, and can be undone' },
@@ -39,7 +52,7 @@ const STOP_REASONS: Partial<Record<Stop['reason'], string>> = {
 function summaryOf(outcome: Outcome, stop: Stop): string {
   const lines: string[] = [];
   function line(...spans: Span[]): void {
-    lines.push(spans.map((span) => (typeof span === 'string' ? span : span[1])).join(''));
+    lines.push(plainText(spans));
   }
   showTurn({ line }, outcome, stop);
   return lines.join('\n').replace(/^\n/, '');
@@ -63,8 +76,15 @@ export class Thread {
   #log: Log | undefined;
   #turn: { controller: AbortController; done: Promise<unknown> } | undefined;
   #questionCount = 0;
+  readonly #commands: Commands;
+  /** The commands that the editor was last sent, as JSON. */
+  #offered = '';
+  #editorServers: readonly unknown[] = [];
+  /** The editor was told to log in, so the settings may have changed since they were read. */
+  #awaitsLogin = false;
 
-  constructor(peer: Peer, flags: Flags, env: Env) {
+  constructor(peer: Peer, flags: Flags, env: Env, commands: Commands) {
+    this.#commands = commands;
     this.#peer = peer;
     this.#planning = flags.plan ?? false;
     this.#engine = openEngine(flags, {
@@ -77,7 +97,7 @@ export class Thread {
     });
   }
 
-  async open(find: FindSession): Promise<Result<{ id: string; setup: Setup }>> {
+  async open(find: FindSession): Promise<Result<string>> {
     const conversation = await this.#engine.converse(this.#person);
     if (!conversation.ok) return conversation;
     const { setup } = conversation.value;
@@ -85,7 +105,20 @@ export class Thread {
     if (!found.ok) return found;
     this.#conversation = conversation.value;
     this.#conversation.switchTo(found.value.id, found.value.events);
-    return ok({ id: found.value.id, setup });
+    return ok(found.value.id);
+  }
+
+  addServers(entries: readonly unknown[]): void {
+    this.#editorServers = entries;
+    addEditorServers(this.#conversation.setup, entries);
+  }
+
+  /** Sends the editor the slash commands, unless they are as they were. */
+  async offerCommands(): Promise<void> {
+    const availableCommands = await this.#commands.list(this.#conversation);
+    const json = JSON.stringify(availableCommands);
+    if (json !== this.#offered) this.#send({ sessionUpdate: 'available_commands_update', availableCommands });
+    this.#offered = json;
   }
 
   /** Sends the editor the turns that the session had when it was opened. */
@@ -113,36 +146,68 @@ export class Thread {
     approvals.edits = id === 'ask' && !dryRun;
   }
 
-  async #requestPermission(call: JsonObject, { edits = [], command, why, always }: Request): Promise<Answer['choice']> {
-    const { id: sessionId, setup } = this.#conversation;
-    const content = diffContent(setup.paths.root, edits);
-    if (command) content.push(textContent(`$ ${command}\n${why ?? ''}`));
-    const params = { sessionId, toolCall: { ...call, content }, options: permissionOptions(always) };
+  /** Gives the id of the option chosen. */
+  async #requestPermission(call: JsonObject, options: JsonObject[]): Promise<unknown> {
+    const params = { sessionId: this.#conversation.id, toolCall: call, options };
     const reply = await this.#peer.request('session/request_permission', params, this.#turn?.controller.signal);
-    const chosen = reply.ok ? dig(reply.value, 'outcome', 'optionId') : undefined;
-    return chosen === 'yes' || (always && chosen === 'always') ? chosen : 'no';
+    return reply.ok ? dig(reply.value, 'outcome', 'optionId') : undefined;
   }
 
   /** The protocol ties every question to a tool call, so one that belongs to none gets a call of its own. */
-  async #askOutsideCall(request: Request): Promise<Answer['choice']> {
+  async #askOutsideCall(question: JsonObject, options: JsonObject[]): Promise<unknown> {
     this.#questionCount++;
     const own = { toolCallId: `${this.#conversation.id}-question-${Date.now()}-${this.#questionCount}`, kind: 'other' };
-    const call = { ...own, title: request.question };
-    this.#send({ sessionUpdate: 'tool_call', ...call, status: 'pending' });
-    const choice = await this.#requestPermission(call, request);
-    this.#send({ sessionUpdate: 'tool_call_update', ...own, status: choice === 'no' ? 'failed' : 'completed' });
-    return choice;
+    this.#send({ sessionUpdate: 'tool_call', ...own, title: question.title, status: 'pending' });
+    const chosen = await this.#requestPermission({ ...own, ...question }, options);
+    const status = chosen === undefined || chosen === 'no' ? 'failed' : 'completed';
+    this.#send({ sessionUpdate: 'tool_call_update', ...own, status });
+    return chosen;
+  }
+
+  async #choose(title: string, options: readonly Option[]): Promise<number | undefined> {
+    const offered = options.slice(0, MAX_CHOICES).map(({ label }, at) => ({
+      optionId: String(at),
+      name: label,
+      kind: /^No\b/.test(label) ? 'reject_once' : 'allow_once',
+    }));
+    const chosen = await this.#askOutsideCall({ title }, offered);
+    const at = offered.findIndex(({ optionId }) => optionId === chosen);
+    return at < 0 ? undefined : at;
   }
 
   async #approve(request: Request): Promise<Answer> {
-    const { about, question } = request;
+    const { about, question: title, edits = [], command, why, always } = request;
+    const content = diffContent(this.#conversation.setup.paths.root, edits);
+    if (command || why) content.push(textContent([command && `$ ${command}`, why].filter(Boolean).join('\n')));
+    const options = permissionOptions(always);
     const running = about === 'edit' || about === 'command' ? lastOf(this.#log?.events ?? [], 'tool-start') : undefined;
-    const choice = running
-      ? await this.#requestPermission({ ...toolCall(running), title: question }, request)
-      : await this.#askOutsideCall(request);
+    const chosen = running
+      ? await this.#requestPermission({ ...toolCall(running), title, content }, options)
+      : await this.#askOutsideCall({ title, content }, options);
+    const choice = chosen === 'yes' || (always && chosen === 'always') ? chosen : 'no';
     if (about === 'edit' && choice === 'always')
       this.#send({ sessionUpdate: 'current_mode_update', currentModeId: 'edit' });
     return { choice };
+  }
+
+  /** Reads the settings again, and keeps what the editor has set. */
+  async #takeUpLogin(): Promise<Result<unknown>> {
+    const loaded = await this.#engine.reloadSetup();
+    if (!loaded.ok) return loaded;
+    const conversation = this.#conversation;
+    const { mode } = this;
+    await closeMcp(conversation.setup);
+    conversation.setup = loaded.value;
+    conversation.connection = undefined;
+    this.addServers(this.#editorServers);
+    this.mode = mode;
+    this.#awaitsLogin = false;
+    return loaded;
+  }
+
+  #askForLogin(why: string): RpcResult {
+    this.#awaitsLogin = true;
+    return rpcFailure(LOGIN_NEEDED, why);
   }
 
   #connect(signal: AbortSignal): Promise<Result<Connection>> {
@@ -155,12 +220,22 @@ export class Thread {
 
   async #takeTurn(blocks: readonly unknown[], signal: AbortSignal): Promise<RpcResult> {
     const conversation = this.#conversation;
+    const settings = this.#awaitsLogin ? await this.#takeUpLogin() : undefined;
+    if (settings?.ok === false) return rpcFailure(undefined, settings.message);
     const { message, attached } = readPrompt(blocks, conversation.setup);
     if (!message) return rpcFailure(INVALID_PARAMS, 'The prompt is empty.');
     const connection = await this.#connect(signal);
     if (signal.aborted) return ok({ stopReason: 'cancelled' });
-    if (!connection.ok)
-      return rpcFailure(['setup', 'auth'].includes(connection.kind) ? LOGIN_NEEDED : undefined, connection.message);
+    if (!connection.ok && ['setup', 'auth'].includes(connection.kind)) return this.#askForLogin(connection.message);
+    const command = this.#commands.find(message);
+    if (command) {
+      // What is attached to a command goes with the next turn, which may be its own.
+      conversation.notes.push(...attached.filter(({ images }) => !images).map(({ text }) => text));
+      const show = (markdown: string): void => this.#send(messageChunk(markdown));
+      await command({ engine: this.#engine, conversation, signal, show, choose: (...asked) => this.#choose(...asked) });
+      return ok({ stopReason: signal.aborted ? 'cancelled' : 'end_turn' });
+    }
+    if (!connection.ok) return rpcFailure(undefined, connection.message);
     const plan = this.#planning ? planFirst(this.#person) : undefined;
     function run(agent: Agent): Promise<Stop> {
       for (const each of attached) agent.job.log.add({ type: 'user', from: 'acuvo', quiet: true, ...each });
@@ -182,7 +257,9 @@ export class Thread {
     const done = Promise.resolve().then(() => this.#takeTurn(blocks, controller.signal));
     this.#turn = { controller, done };
     try {
-      return await done;
+      const result = await done;
+      await this.offerCommands();
+      return result;
     } finally {
       this.#turn = undefined;
     }

@@ -4,6 +4,7 @@ import { isGreen, stepSummary } from './check-history.ts';
 import type { EventOf, FileEdit, LiveEvent, Log, RunEvent } from './core-event.ts';
 import type { JsonObject } from './core-json.ts';
 import { clip } from './core-text.ts';
+import type { Span } from './term-output.ts';
 
 type Send = (update: JsonObject) => void;
 
@@ -31,11 +32,14 @@ function chunk(kind: 'agent_message' | 'agent_thought' | 'user_message', text: s
 export const messageChunk = (text: string): JsonObject => chunk('agent_message', text);
 
 /** Editors render Markdown, and a fence that the text cannot close keeps it text. */
-export function fenced(text: string): string {
+export function fenced(text: string, language = ''): string {
   const longestRun = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
   const fence = '`'.repeat(longestRun + 1);
-  return `${fence}\n${text.trimEnd()}\n${fence}`;
+  return `${fence}${language}\n${text.trimEnd()}\n${fence}`;
 }
+
+export const plainText = (spans: readonly Span[]): string =>
+  spans.map((span) => (typeof span === 'string' ? span : span[1])).join('');
 
 export const textContent = (text: string): JsonObject => ({ type: 'content', content: textBlock(fenced(text)) });
 

@@ -108,7 +108,8 @@ function isWithheld({ absolute }: Mentioned, { paths }: ToolContext): boolean {
 export async function attach(agent: Agent, connection: Connection, message: string): Promise<void> {
   const { context } = agent.equipment;
   const { paths, log } = context;
-  const files = mentionedIn(message, context);
+  const mcp = agent.job.setup.mcpServers.length > 0 ? await import('./agent-attach-mcp.ts') : undefined;
+  const files = mentionedIn(mcp ? await mcp.attachResources(agent, connection, message) : message, context);
 
   async function attachmentOf(file: Mentioned): Promise<Result<Attachment>> {
     if (isWithheld(file, context))

@@ -4,6 +4,7 @@ import { loadSetup } from './agent-setup.ts';
 import { answer, type Cli } from './cli-io.ts';
 import { endEarly } from './cli-result.ts';
 import { credentialsFile, readCredentials } from './config-credentials.ts';
+import { savedLoginSecrets } from './config-mcp-logins.ts';
 import { ACCOUNT_PROVIDER, DEFAULT_PROVIDERS, LOCAL_PROVIDER } from './config-providers.ts';
 import { stopOf } from './core-event.ts';
 import { type Failure, fail, ok, type Result } from './core-result.ts';
@@ -15,7 +16,7 @@ import { readTask } from './term-input.ts';
 
 const EXIT_CODES: Record<string, number> = { usage: 64, setup: 2, config: 2 };
 
-function refuse(cli: Cli, { kind, message }: Failure): number {
+export function refuse(cli: Cli, { kind, message }: Failure): number {
   if (cli.signal.aborted) return endEarly(cli, stopOf(cli.signal));
   cli.stderr.line(['red', 'acuvo: '], message);
   return answer(cli, EXIT_CODES[kind] ?? 1, { kind, error: message });
@@ -61,6 +62,8 @@ function logout(cli: Cli, { env }: ModelSettings): number {
   }
   for (const name of removed) cli.screen.line(`Removed the saved key for ${name}. It works until you revoke it there.`);
   if (removed.length === 0) cli.screen.line('No key was saved.');
+  if (savedLoginSecrets(env).length > 0)
+    cli.screen.line('Logins to MCP servers are kept: acuvo mcp logout NAME ends one.');
   const stillSet = DEFAULT_PROVIDERS.map((provider) => provider.keyVariable).filter((name) => env[name]);
   for (const name of stillSet) cli.screen.line(`${name} is still set.`);
   return answer(cli, 0, { removed, stillSet });

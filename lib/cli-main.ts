@@ -22,6 +22,7 @@ const HANDLERS: Record<CommandName, () => Promise<Handler>> = {
   leases: () => import('./cli-board.ts').then((file) => file.leasesCommand),
   engines: () => import('./cli-engines.ts').then((file) => file.enginesCommand),
   trust: () => import('./cli-trust.ts').then((file) => file.trustCommand),
+  mcp: () => import('./cli-mcp.ts').then((file) => file.mcpCommand),
   completion: () => import('./cli-completion.ts').then((file) => file.completionCommand),
   doctor: () => import('./cli-doctor.ts').then((file) => file.doctorCommand),
   login: () => import('./cli-login.ts').then((file) => file.accountCommand),

@@ -4,6 +4,7 @@ import { type Cli, showError } from './cli-io.ts';
 import { failEarly } from './cli-result.ts';
 import { SLASH_COMMAND, TerminalSession } from './cli-session-state.ts';
 import { completeSlash, runSlash } from './cli-slash.ts';
+import { mcpCompletions } from './cli-slash-mcp.ts';
 import { type Stop, stopOf } from './core-event.ts';
 import { exitCodeOfStop } from './core-exit.ts';
 import type { Option } from './core-person.ts';
@@ -80,7 +81,7 @@ export async function sessionCommand(cli: Cli): Promise<number> {
   const terminal = openTerminal({
     env,
     historyFile: setup.value.keeps.session ? join(acuvoHome(env), 'history.jsonl') : undefined,
-    complete: (word) => completions(session, word),
+    complete: async (word) => [...(await completions(session, word)), ...(await mcpCompletions(session, word))],
   });
   const person = personAt(terminal);
   const conversation = await engine.converse(person);

@@ -1,4 +1,4 @@
-/** The commands that only tell: /cost, /context, /diff, /mcp and /doctor. */
+/** The commands that only tell: /cost, /context, /diff and /doctor. */
 import { spentUsd } from './budget-meter.ts';
 import type { RequestParts, TerminalSession } from './cli-session-state.ts';
 import { allOf, type EventOf, netChanges } from './core-event.ts';
@@ -68,11 +68,6 @@ export async function showDiff(session: TerminalSession): Promise<void> {
     session.say('This conversation has changed nothing.');
   else session.say('No checkpoints are being kept, so there is nothing to compare with.');
   if (lines.length > MAX_DIFF_LINES) session.say(`${plural(lines.length - MAX_DIFF_LINES, 'more line')} left out.`);
-}
-
-export async function showMcpServers({ conversation, terminal }: TerminalSession): Promise<void> {
-  const { describeMcp } = await import('./mcp-doctor.ts');
-  for (const line of await describeMcp(conversation.setup)) terminal.screen.line(line);
 }
 
 export async function showDiagnosis(session: TerminalSession): Promise<void> {

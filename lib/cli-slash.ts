@@ -1,11 +1,13 @@
 /** The one table of a session's commands. Help and completion come from the same rows. A skill is run as one too. */
 import { SLASH_COMMAND, type TerminalSession } from './cli-session-state.ts';
-import { showContext, showCost, showDiagnosis, showDiff, showMcpServers } from './cli-slash-facts.ts';
+import { showContext, showCost, showDiagnosis, showDiff } from './cli-slash-facts.ts';
 import { clear, compact, redo, resume, undo } from './cli-slash-history.ts';
+import { manageMcp } from './cli-slash-mcp.ts';
 import { askArchitect, askCouncil, switchModel } from './cli-slash-models.ts';
 import { commitChanges, runTests } from './cli-slash-work.ts';
 import type { Option } from './core-person.ts';
 import { nearest, oneLine } from './core-text.ts';
+import { serverOfCommand } from './mcp-server.ts';
 import { calledSkill, findSkills, type Skills } from './prompt-skills.ts';
 
 interface SlashCommand {
@@ -34,7 +36,7 @@ export const SLASH_COMMANDS: Record<string, SlashCommand> = {
   architect: { takes: 'TASK', about: 'one model plans, the main one builds', run: askArchitect },
   council: { takes: '[QUESTION]', about: 'ask several models, for one answer', run: askCouncil },
   skills: { takes: '[NAME]', about: 'list the skills; /NAME runs one', run: listOrRunSkill },
-  mcp: { about: 'list the MCP servers', run: showMcpServers },
+  mcp: { takes: '[NAME]', about: 'MCP servers; also login NAME, logout NAME', run: manageMcp },
   doctor: { about: 'check the set-up', run: showDiagnosis },
   exit: { about: 'leave', aliases: ['quit'], run: leave },
 };
@@ -117,6 +119,7 @@ export async function runSlash(session: TerminalSession, text: string): Promise<
   const command = findCommand(typed);
   if (command && (command.takes || !rest.trim())) return command.run(session, rest.trim());
   if (!command && callsSkill(session, text.trim())) return session.send(text.trim());
+  if (serverOfCommand(session.conversation.setup, text)) return session.send(text.trim());
   const names = completeSlash(session, '/').map(({ label }) => label.slice(1));
   const fault = command
     ? `/${command.name} takes nothing after it.`

@@ -50,6 +50,12 @@ export const COMMANDS = {
     maxWords: 0,
     usage: { form: 'trust', about: 'review what this repository asks to start or redirect' },
   },
+  mcp: {
+    word: 'mcp',
+    maxWords: 2,
+    next: ['login', 'logout'],
+    usage: { form: 'mcp [NAME]', about: 'MCP servers, or what one offers; also mcp login NAME and mcp logout NAME' },
+  },
   completion: {
     word: 'completion',
     maxWords: 1,

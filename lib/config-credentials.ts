@@ -3,6 +3,7 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { readJsonFile } from './config-json.ts';
+import { savedLoginSecrets } from './config-mcp-logins.ts';
 import { ACCOUNT_PROVIDER } from './config-providers.ts';
 import type { Env } from './core-env.ts';
 import { isObject, type JsonObject, parseJson } from './core-json.ts';
@@ -42,7 +43,8 @@ export function readCredentials(env: Env): Result<Credentials, 'setup'> {
 export function savedSecrets(env: Env): string[] {
   const saved = readCredentials(env);
   const secrets = saved.ok ? [saved.value.token, ...Object.values(saved.value.keys ?? {})] : [];
-  return secrets.map((secret) => secret?.trim() ?? '').filter((secret) => secret.length >= 8);
+  const keys = secrets.map((secret) => secret?.trim() ?? '').filter((secret) => secret.length >= 8);
+  return [...keys, ...savedLoginSecrets(env)];
 }
 
 export function hasAccount(env: Env): boolean {

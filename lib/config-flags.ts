@@ -369,6 +369,7 @@ export const FLAGS = {
   since: { value: 'PERIOD', field: text(), help: 'with spend: 24h, 7d, 2w or a date', commands: ['spend'] },
   design: { value: 'FILE', field: text(), help: 'measure a web page for defects, with no model', commands: ['design'] },
   acp: { help: 'serve an editor over the Agent Client Protocol', commands: ['acp'] },
+  'sign-in': { help: 'with --acp: choose a model in a terminal, as an editor asks you to', commands: ['acp'] },
   doctor: { help: 'check the set-up, spending nothing', commands: ['doctor'] },
   offline: { help: 'with --doctor: make no request', commands: ['doctor'] },
   login: { help: 'log in to an Acuvo account, in a browser or with a key on stdin', commands: ['login'] },

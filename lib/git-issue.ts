@@ -11,6 +11,8 @@ import { findProgram } from './sys-which.ts';
 export interface Issue {
   /** As `owner/name`. */
   repository: string;
+  /** The owner of `origin`, where that is a fork and the issue is not its own. */
+  forkOwner?: string | undefined;
   /** On one line, with no control characters. */
   title: string;
   /** The issue and its comments, quoted for the model. */
@@ -19,6 +21,12 @@ export interface Issue {
 
 /** Asks the API for the JSON at a path. */
 type Get = (path: string) => Promise<Result<unknown>>;
+
+/** The addresses of the repository's remotes. An absent one is empty. */
+export interface Remotes {
+  origin: string;
+  upstream: string;
+}
 
 const COMMENTS_PER_PAGE = 100;
 const MAX_PAGES = 3;
@@ -89,20 +97,21 @@ function failureText({ status, headers, json }: HttpHead & { json: unknown }, is
   return `GitHub answered ${status} for ${issue}: ${oneLine(String(dig(json, 'message') ?? 'no usable reply'), 200)}`;
 }
 
-/** `issue` is what a failure's message says was asked for. */
-async function connect(api: URL, issue: string, env: Env, signal: AbortSignal): Promise<Get> {
+/** Gives the way to ask about one issue, which is what a failure's message names. */
+async function connect(api: URL, env: Env, signal: AbortSignal): Promise<(issue: string) => Get> {
   const token = await tokenFor(api, env, signal);
   const headers = { accept: 'application/vnd.github+json', ...(token && { authorization: `Bearer ${token}` }) };
-  async function get(path: string, redirects = 0): Promise<Result<unknown>> {
+  async function get(issue: string, path: string, redirects = 0): Promise<Result<unknown>> {
     const reply = await requestJson({ url: new URL(path, api), env, headers, signal, silenceMs: 30_000 });
     if (!reply.ok) return reply;
     const { status, json } = reply.value;
     const { location } = reply.value.headers;
     // A renamed repository redirects, and the token may follow only within the same API.
-    if (location?.startsWith(api.href) && redirects < MAX_REDIRECTS) return get(location, redirects + 1);
-    return status === 200 && json ? ok(json) : fail('setup', failureText(reply.value, issue));
+    if (location?.startsWith(api.href) && redirects < MAX_REDIRECTS) return get(issue, location, redirects + 1);
+    if (status === 200 && json) return ok(json);
+    return fail(status === 404 || status === 410 ? 'absent' : 'setup', failureText(reply.value, issue));
   }
-  return get;
+  return (issue) => (path) => get(issue, path);
 }
 
 /** Every line is marked, so there is no closing mark for the text to forge. */
@@ -130,16 +139,42 @@ async function readComments(get: Get, issuePath: string, total: number): Promise
   return ok(comments);
 }
 
-/** `origin` is the address of the repository's remote. */
-export async function readIssue(origin: string, number: number, env: Env, signal: AbortSignal): Promise<Result<Issue>> {
-  const place = locateIssues(origin, env);
+async function fetchIssue(get: Get, name: string, number: number): Promise<Result<unknown>> {
+  const issue = await get(`repos/${name}/issues/${number}`);
+  const isPullRequest = issue.ok && dig(issue.value, 'pull_request');
+  return isPullRequest ? fail('absent', `${name}#${number} is a pull request, not an issue.`) : issue;
+}
+
+/** What `name` was forked from: the remote `upstream` if it is on the same host, or else whatever GitHub says. */
+async function parentOf(get: Get, name: string, remotes: Remotes): Promise<string | undefined> {
+  const [origin, upstream] = [remotes.origin, remotes.upstream].map((address) => REMOTE.exec(address)?.groups);
+  const siteOf = (host = ''): string => (GITHUB_HOST.test(host) ? 'github.com' : host.toLowerCase());
+  if (upstream && upstream.name !== name && siteOf(upstream.host) === siteOf(origin?.host)) return upstream.name;
+  const repository = await get(`repos/${name}`);
+  const parent = repository.ok ? dig(repository.value, 'parent', 'full_name') : undefined;
+  return typeof parent === 'string' ? REMOTE.exec(`host:${parent}`)?.groups?.name : undefined;
+}
+
+/** The issue is `origin`'s. If that has none of the number, it is that of the repository which `origin` was forked from. */
+export async function readIssue(
+  remotes: Remotes,
+  number: number,
+  env: Env,
+  signal: AbortSignal,
+): Promise<Result<Issue>> {
+  const place = locateIssues(remotes.origin, env);
   if (!place.ok) return place;
-  const { api, name } = place.value;
-  const get = await connect(api, `${name}#${number}`, env, signal);
+  const { api, name: own } = place.value;
+  const askAbout = await connect(api, env, signal);
+  const getOwn = askAbout(`${own}#${number}`);
+  const ownIssue = await fetchIssue(getOwn, own, number);
+  const parent = !ownIssue.ok && ownIssue.kind === 'absent' ? await parentOf(getOwn, own, remotes) : undefined;
+  const name = parent ?? own;
+  const get = askAbout(`${name}#${number}`);
+  const issue = parent ? await fetchIssue(get, parent, number) : ownIssue;
+  if (!issue.ok)
+    return fail('setup', `${parent ? `${own} has no such issue, so ${parent} was asked. ` : ''}${issue.message}`);
   const issuePath = `repos/${name}/issues/${number}`;
-  const issue = await get(issuePath);
-  if (!issue.ok) return issue;
-  if (dig(issue.value, 'pull_request')) return fail('setup', `${name}#${number} is a pull request, not an issue.`);
   const title = oneLine(String(dig(issue.value, 'title') ?? '').replace(/[\p{Cc}\p{Cf}]/gu, ' '), 200);
   const total = Number(dig(issue.value, 'comments')) || 0;
   const comments = await readComments(get, issuePath, total);
@@ -151,5 +186,5 @@ export async function readIssue(origin: string, number: number, env: Env, signal
     ...comments.value,
     leftOut > 0 ? `End of the report. Left out: ${plural(leftOut, 'later comment')}.` : 'End of the report.',
   ];
-  return ok({ repository: name, title, report: parts.join('\n\n') });
+  return ok({ repository: name, forkOwner: parent && own.split('/')[0], title, report: parts.join('\n\n') });
 }

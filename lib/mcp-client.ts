@@ -2,7 +2,7 @@
 import type { Env } from './core-env.ts';
 import { dig, isObject, type JsonObject } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
-import { createPeer, type Peer, type RpcResult } from './core-rpc.ts';
+import { createPeer, METHOD_NOT_FOUND, type Peer, type RpcResult } from './core-rpc.ts';
 import { formatSeconds } from './core-text.ts';
 import { VERSION } from './core-version.ts';
 import { httpLink, type Link, stdioLink } from './mcp-link.ts';
@@ -15,6 +15,15 @@ export interface Caller {
   timeoutMs: number;
   /** Puts a server's form to the user. Absent when nobody is there. */
   elicit?: ((form: unknown) => Promise<JsonObject>) | undefined;
+  /** Hears how far a slow request has come. */
+  onProgress?: ((report: unknown) => void) | undefined;
+}
+
+/** All that a server lists of one kind. */
+export interface Listing {
+  entries: JsonObject[];
+  /** Why that may not be all. */
+  fault: string | undefined;
 }
 
 export interface Listed {
@@ -34,6 +43,11 @@ const MODERN_ERRORS = [-32020, -32021];
 const PROBE_MS = 3000;
 const MAX_PAGES = 100;
 const MAX_INPUT_ROUNDS = 10;
+/** Reports of progress keep a request alive for this long, unless its own limit is longer. */
+const MAX_PROGRESSING_MS = 3_600_000;
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+/** The requests that make a server work, each with the parameter that names what on. */
+const SUBJECTS: Record<string, string> = { 'tools/call': 'name', 'prompts/get': 'name', 'resources/read': 'uri' };
 
 const offers = (versions: unknown): boolean => Array.isArray(versions) && versions.includes(MODERN);
 
@@ -41,6 +55,8 @@ export class Client {
   version: string | undefined = MODERN;
   /** The server's own advice on using it. */
   instructions = '';
+  /** What it says that it has, such as `prompts`. */
+  features: unknown;
   /** False once it has to be started again. */
   alive = true;
   tools: Listed[] = [];
@@ -50,6 +66,9 @@ export class Client {
   readonly #capabilities: JsonObject;
   readonly #peer: Peer;
   readonly #link: Link;
+  /** Who hears of progress, by the token of each request under way. */
+  readonly #progress = new Map<unknown, (report: unknown) => void>();
+  #lastToken = 0;
   #caller: Caller | undefined;
 
   constructor(way: Program | Endpoint, env: Env, caller: Caller) {
@@ -58,9 +77,12 @@ export class Client {
     this.#peer = createPeer({
       send: (message, signal) => this.#link.send(message, signal),
       onRequest: (method, params) => this.#answer(method, params),
+      onNotification: (method, params) => {
+        if (method === 'notifications/progress') this.#progress.get(String(dig(params, 'progressToken')))?.(params);
+      },
       onCancel: (requestId, method) => {
         // In the newer revision, closing an HTTP stream has already said it.
-        if (method === 'tools/call' && !('url' in way && this.version === MODERN))
+        if (method in SUBJECTS && !('url' in way && this.version === MODERN))
           this.#peer.notify('notifications/cancelled', { requestId });
       },
     });
@@ -86,36 +108,52 @@ export class Client {
   #headers({ method, params }: JsonObject = {}): Env {
     const headers: Record<string, string> = this.version ? { 'mcp-protocol-version': this.version } : {};
     if (method) headers['mcp-method'] = String(method);
+    const subject = SUBJECTS[String(method)];
+    if (subject) headers['mcp-name'] = headerValue(dig(params, subject));
     const tool = method === 'tools/call' && this.tools.find(({ name }) => name === dig(params, 'name'));
     if (!tool) return headers;
     for (const [name, path] of headerArguments(tool.schema) ?? []) {
       const value = dig(params, 'arguments', ...path);
       if (value !== undefined && value !== null) headers[`mcp-param-${name}`] = headerValue(value);
     }
-    return { ...headers, 'mcp-name': headerValue(tool.name) };
+    return headers;
   }
 
   /** The timer is also what keeps us alive while we wait, since the link does not. */
-  async #timed(caller: Caller, work: (signal: AbortSignal) => Promise<RpcResult>): Promise<RpcResult> {
+  async #timed(caller: Caller, work: (signal: AbortSignal, token: string) => Promise<RpcResult>): Promise<RpcResult> {
     const deadline = new AbortController();
-    const timer = setTimeout(() => deadline.abort(), Math.min(caller.timeoutMs, 2 ** 31 - 1));
+    const timer = setTimeout(() => deadline.abort(), Math.min(caller.timeoutMs, LONGEST_TIMER_MS));
+    const lastExtension = Date.now() + MAX_PROGRESSING_MS - caller.timeoutMs;
+    let lateness = `It did not answer within ${formatSeconds(caller.timeoutMs)}.`;
+    this.#lastToken++;
+    const token = String(this.#lastToken);
+    this.#progress.set(token, (report) => {
+      caller.onProgress?.(report);
+      const isExtended = Date.now() < lastExtension;
+      if (isExtended) timer.refresh();
+      lateness = isExtended
+        ? `It reported progress, and then nothing for ${formatSeconds(caller.timeoutMs)}.`
+        : 'It reported progress, but did not finish in the time that a call may take.';
+    });
     this.#caller = caller;
-    const result = await work(AbortSignal.any([caller.signal, deadline.signal]));
+    const result = await work(AbortSignal.any([caller.signal, deadline.signal]), token);
     clearTimeout(timer);
+    this.#progress.delete(token);
     this.#caller = undefined;
     if (!result.ok && result.kind === 'expired') this.alive = false;
-    const late = !result.ok && deadline.signal.aborted;
-    return late ? fail('timeout', `It did not answer within ${formatSeconds(caller.timeoutMs)}.`) : result;
+    return !result.ok && deadline.signal.aborted ? fail('timeout', lateness) : result;
   }
 
   #request(method: string, params: JsonObject, caller: Caller): Promise<RpcResult> {
-    const _meta = {
+    const about = this.version === MODERN && {
       'io.modelcontextprotocol/protocolVersion': MODERN,
       'io.modelcontextprotocol/clientCapabilities': this.#capabilities,
       'io.modelcontextprotocol/clientInfo': INFO,
     };
-    const whole = this.version === MODERN ? { ...params, _meta } : params;
-    return this.#timed(caller, (signal) => this.#peer.request(method, whole, signal));
+    return this.#timed(caller, (signal, progressToken) => {
+      const _meta = method in SUBJECTS ? { ...about, progressToken } : about;
+      return this.#peer.request(method, _meta ? { ...params, _meta } : params, signal);
+    });
   }
 
   /** A failure of the kind `legacy` asks for the older handshake. */
@@ -141,37 +179,39 @@ export class Client {
     return told.ok ? answer : told;
   }
 
-  /** Each page's tools. A list that goes round in circles, or breaks off, ends with the pages before that. */
-  async #pages(caller: Caller): Promise<Result<unknown[]>> {
+  /** `key` holds each page's entries. A list that goes round in circles, or breaks off, ends with the pages before that. */
+  async listAll(method: string, key: string, caller: Caller): Promise<Result<Listing>> {
     const pages = new Map<string, unknown>();
     const cursors = new Set<string>();
     let params: JsonObject = {};
-    this.listFault = undefined;
-    while (!this.listFault) {
-      const listed = await this.#request('tools/list', params, caller);
+    let fault: string | undefined;
+    while (!fault) {
+      const listed = await this.#request(method, params, caller);
+      if (!listed.ok && pages.size === 0 && listed.code === METHOD_NOT_FOUND) break;
       if (!listed.ok && (pages.size === 0 || listed.kind !== 'rpc')) return listed;
       if (!listed.ok) {
-        this.listFault = `a later page of its list failed: ${listed.message}`;
+        fault = `a later page of its list failed: ${listed.message}`;
         break;
       }
-      const tools = dig(listed.value, 'tools');
+      const entries = dig(listed.value, key);
       const cursor = dig(listed.value, 'nextCursor');
-      const text = JSON.stringify(tools ?? []);
+      const text = JSON.stringify(entries ?? []);
       const isRepeat = text !== '[]' && pages.has(text);
-      pages.set(text, tools);
+      pages.set(text, entries);
       if (typeof cursor !== 'string') break;
-      if (isRepeat || cursors.has(cursor)) this.listFault = 'the cursor of its list does not advance';
+      if (isRepeat || cursors.has(cursor)) fault = 'the cursor of its list does not advance';
       cursors.add(cursor);
-      if (cursors.size === MAX_PAGES) this.listFault = `its list goes on for more than ${MAX_PAGES} pages`;
+      if (cursors.size === MAX_PAGES) fault = `its list goes on for more than ${MAX_PAGES} pages`;
       params = { cursor };
     }
-    return ok([...pages.values()]);
+    return ok({ entries: [...pages.values()].flat().filter(isObject), fault });
   }
 
   async list(caller: Caller): Promise<Result<Listed[]>> {
-    const pages = await this.#pages(caller);
-    if (!pages.ok) return pages;
-    const named = pages.value.flat().filter((tool): tool is JsonObject => typeof dig(tool, 'name') === 'string');
+    const listing = await this.listAll('tools/list', 'tools', caller);
+    if (!listing.ok) return listing;
+    this.listFault = listing.value.fault;
+    const named = listing.value.entries.filter(({ name }) => typeof name === 'string');
     this.tools = named.map(({ name, description, inputSchema }) => {
       const schema = isObject(inputSchema) ? inputSchema : {};
       const fault = 'url' in this.#way && !headerArguments(schema) ? 'its x-mcp-header is invalid' : undefined;
@@ -180,10 +220,15 @@ export class Client {
     return ok(this.tools);
   }
 
-  async call(name: string, args: JsonObject, caller: Caller): Promise<RpcResult> {
+  call(name: string, args: JsonObject, caller: Caller): Promise<RpcResult> {
+    return this.ask('tools/call', { name, arguments: args }, caller);
+  }
+
+  /** Makes a request that the server may answer with questions of its own. */
+  async ask(what: string, params: JsonObject, caller: Caller): Promise<RpcResult> {
     let more: JsonObject = {};
     for (let round = 0; round < MAX_INPUT_ROUNDS; round++) {
-      const result = await this.#request('tools/call', { name, arguments: args, ...more }, caller);
+      const result = await this.#request(what, { ...params, ...more }, caller);
       if (!result.ok || dig(result.value, 'resultType') !== 'input_required') return result;
       const asked = dig(result.value, 'inputRequests');
       const responses: JsonObject = {};
@@ -212,6 +257,7 @@ export async function connect(way: Program | Endpoint, env: Env, caller: Caller)
   }
   const listed = hello.ok ? await client.list(caller) : hello;
   if (!listed.ok) return client.close().then(() => listed);
+  client.features = dig(hello, 'value', 'capabilities');
   client.instructions = String(dig(hello, 'value', 'instructions') ?? '');
   return ok(client);
 }

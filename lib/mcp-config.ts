@@ -6,10 +6,11 @@ import { isSecretVariable } from './core-env.ts';
 import { dig, isObject, type JsonObject } from './core-json.ts';
 import { parseSavedJson } from './core-jsonc.ts';
 import { fail, ok, type Result } from './core-result.ts';
-import { type Field, list, optional, readArguments, text } from './core-schema.ts';
+import { type Field, integer, list, optional, readArguments, text } from './core-schema.ts';
 import { secretsOf } from './core-secret.ts';
 import { oneLine } from './core-text.ts';
-import type { McpServer, McpSetup, Surroundings } from './mcp-server.ts';
+import { scopesIn } from './mcp-oauth-challenge.ts';
+import { type McpServer, type McpSetup, type OAuthSettings, plainName, type Surroundings } from './mcp-server.ts';
 import { readText } from './sys-file.ts';
 
 const VARIABLE = /\$\{(?:env:)?(\w+)(?::-([^}]*))?\}/g;
@@ -32,6 +33,13 @@ const ENTRY = {
   env: optional(table),
   url: optional(text('serverUrl', 'httpUrl')),
   headers: optional(table),
+};
+
+const OAUTH = {
+  clientId: optional(text()),
+  clientSecret: optional(text()),
+  callbackPort: optional(integer(1, 65_535)),
+  scopes: optional(list(text())),
 };
 
 /** Where the servers in the user's own file start. */
@@ -57,6 +65,15 @@ function expand(entry: JsonObject, around: Surroundings): Result<JsonObject> {
   return fault ? fail('config', fault) : ok(JSON.parse(filled));
 }
 
+function oauthOf(given: unknown, around: Surroundings): Result<OAuthSettings> {
+  if (!isObject(given)) return given ? fail('config', '"oauth" must be an object') : ok({});
+  const read = readArguments(OAUTH, given);
+  if (!read.ok) return fail('config', `in "oauth", ${read.message.replace(/, not .*/, '')}`);
+  const { clientSecret, scopes } = read.value;
+  if (clientSecret) hide(around, 'CLIENT_SECRET', clientSecret);
+  return ok({ ...read.value, scopes: scopes?.flatMap((each) => scopesIn(each)) });
+}
+
 function wayOf(entry: JsonObject, folder: string, around: Surroundings): McpServer['way'] {
   const read = readArguments(ENTRY, entry);
   // The value is left out, since it may hold a token.
@@ -69,13 +86,14 @@ function wayOf(entry: JsonObject, folder: string, around: Surroundings): McpServ
   if (command) return ok({ argv: [command, ...args], cwd: resolve(folder, cwd), env });
   if (type === 'sse')
     return fail('config', '"sse" is a retired transport. Use its Streamable HTTP address, often /mcp');
-  if (/^https?:/i.test(url) && URL.canParse(url)) return ok({ url: new URL(url), headers });
+  const oauth = oauthOf(entry.oauth, around);
+  if (!oauth.ok) return oauth;
+  if (/^https?:/i.test(url) && URL.canParse(url)) return ok({ url: new URL(url), headers, oauth: oauth.value });
   return fail('config', 'it needs a "command", or a "url" that starts with http:// or https://');
 }
 
 function serverOf(name: string, source: string, way: McpServer['way'], { paths }: Surroundings): McpServer {
-  const words = name.toLowerCase().match(/[a-z0-9-]+/g) ?? ['server'];
-  return { name: words.join('_').slice(0, 30).replace(/_$/, ''), source, way, root: paths.root };
+  return { name: plainName(name), source, way, root: paths.root };
 }
 
 function entriesOf(content: string, file: string): Result<[string, unknown][]> {

@@ -1,9 +1,9 @@
 /** The configured MCP servers with their state, and a few that are worth having, for `--doctor` and `/mcp`. */
 import type { DoctorCheck } from './core-doctor.ts';
 import { oneLine, plural } from './core-text.ts';
-import { launchOf } from './mcp-launch.ts';
+import { barOn, launchOf } from './mcp-launch.ts';
 import { groupOf, type McpServer, type McpSetup } from './mcp-server.ts';
-import { cleaned, clientOf } from './mcp-use.ts';
+import { cleaned, clientOf, loginAdvice } from './mcp-use.ts';
 
 /** `verified` says that we have run it. `args` is its package with any arguments. */
 const CATALOGUE: { name: string; about: string; verified: boolean; args: [string, ...string[]] }[] = [
@@ -43,13 +43,13 @@ async function stateOf(
   const way = live ?? launchOf(server, setup);
   if (!way.ok && way.kind === 'untrusted') return { state: 'dark', detail: 'not trusted', fix: way.message };
   if (!way.ok) return { state: 'broken', detail: 'cannot start', fix: way.message };
-  const flag = setup.noCommands ?? (setup.offline ? '--sandbox offline' : undefined);
-  if (flag) return { state: 'dark', detail: `off under ${flag}`, fix: 'Run without it.' };
-  if (!setup.allowsTool(`${groupOf(server)}__*`))
-    return { state: 'dark', detail: 'not allowed by the policy', fix: 'Ask your administrator.' };
+  const bar = barOn(server, setup);
+  if (bar) return { state: 'dark', ...bar };
   const client = live ?? (probe ? await clientOf(server, setup, { signal: probe, timeoutMs: 0 }) : server.failure);
   if (!client)
     return { state: 'dark', detail: 'not started', fix: `It starts when the model opens ${groupOf(server)}.` };
+  if (!client.ok && client.kind === 'login')
+    return { state: 'dark', detail: 'not logged in', fix: loginAdvice(server) };
   if (!client.ok) return { state: 'broken', detail: 'failed', fix: client.message };
   if (!live) await client.value.close();
   const { tools, version } = client.value;

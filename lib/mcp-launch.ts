@@ -7,7 +7,8 @@ import { matchesAny } from './core-glob.ts';
 import { dig, isObject, parseJson } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { isPackageCache } from './eco-generated.ts';
-import type { Endpoint, McpServer, McpSetup, Program } from './mcp-server.ts';
+import { bearerFor } from './mcp-oauth-bearer.ts';
+import { type Endpoint, groupOf, type McpServer, type McpSetup, type Program } from './mcp-server.ts';
 import { namesIn, textOf } from './sys-file.ts';
 import { foldersUpToRepository, userHome } from './sys-folders.ts';
 import { within } from './sys-path.ts';
@@ -89,8 +90,25 @@ function stillTrusted({ source, trusted }: McpServer, { argv, cwd }: Program, se
     : now;
 }
 
+export const hasOwnToken = ({ headers }: Endpoint): boolean =>
+  Object.keys(headers).some((name) => name.toLowerCase() === 'authorization');
+
+function withLogin(to: Endpoint, setup: McpSetup): Endpoint {
+  return hasOwnToken(to) ? to : { ...to, bearer: bearerFor(to.url, setup) };
+}
+
+/** Why this run may not use the server, and what to do about it. */
+export function barOn(server: McpServer, setup: McpSetup): { detail: string; fix: string } | undefined {
+  const flag = setup.noCommands ?? (setup.offline ? '--sandbox offline' : undefined);
+  if (flag) return { detail: `off under ${flag}`, fix: 'Run without it.' };
+  if (server.root !== setup.paths.root) return { detail: 'off in a scratch copy', fix: 'Run in the workspace itself.' };
+  if (setup.allowsTool(`${groupOf(server)}__*`)) return undefined;
+  return { detail: 'not allowed by the policy', fix: 'Ask your administrator.' };
+}
+
 export function launchOf(server: McpServer, setup: McpSetup): Result<Program | Endpoint> {
-  if (!server.way.ok || 'url' in server.way.value) return server.way;
+  if (!server.way.ok) return server.way;
+  if ('url' in server.way.value) return ok(withLogin(server.way.value, setup));
   const { argv, cwd, env: added } = server.way.value;
   const [command = '', ...args] = argv;
   const outer = setup.policy.env;

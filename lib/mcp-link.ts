@@ -5,6 +5,7 @@ import { dig, type JsonObject, parseJson } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { type Peer, rpcFailure } from './core-rpc.ts';
 import { formatBytes } from './core-text.ts';
+import { loginNeeded, needsLogin } from './mcp-oauth-challenge.ts';
 import type { Endpoint, Program } from './mcp-server.ts';
 import { type HttpHead, type HttpRequest, streamHttp } from './sys-http.ts';
 import { startProcess } from './sys-process.ts';
@@ -97,10 +98,7 @@ function statusFailure({ status, headers }: HttpHead, body: unknown, hadSession:
   const code = dig(body, 'error', 'code');
   const message = dig(body, 'error', 'message');
   if (status === 401 || status === 403)
-    return fail(
-      'auth',
-      `It refused access (HTTP ${status}). Put a valid token in its "headers"; there is no OAuth login.`,
-    );
+    return fail('auth', `It refused access (HTTP ${status}). Check the token in its "headers", or your rights there.`);
   // The specification says 404, but servers modelled on the official examples say 400.
   if (hadSession && (status === 404 || (status === 400 && /session/i.test(String(message)))))
     return fail('expired', `It no longer knows the session (HTTP ${status}).`);
@@ -116,10 +114,12 @@ export function httpLink(to: Endpoint, env: Env, peer: Receiver, headersOf: (mes
   const life = new AbortController();
   const own = Object.fromEntries(Object.entries(to.headers).map(([name, value]) => [name.toLowerCase(), value]));
   let session: string | undefined;
+  let token: string | undefined;
 
   async function exchange(stream: Stream, more: Partial<HttpRequest>, message?: JsonObject): Promise<Result<unknown>> {
     const headers = {
       ...own,
+      ...(token && { authorization: `Bearer ${token}` }),
       ...headersOf(message),
       accept: 'application/json, text/event-stream',
       ...(message && { 'content-type': 'application/json' }),
@@ -152,21 +152,37 @@ export function httpLink(to: Endpoint, env: Env, peer: Receiver, headersOf: (mes
       if (stream.answered) stop();
     });
     if (!head.ok) return head;
+    const refusal = to.bearer && loginNeeded(head.value);
+    if (refusal) return refusal;
     if (head.value.status >= 300) return statusFailure(head.value, parseJson(plain), 'mcp-session-id' in headers);
     deliver(parseJson(plain));
     return ok(undefined);
   }
 
+  /** A request whose token was refused was never looked at, so it is sent once more with a new one. */
+  async function withToken(request: () => Promise<Result<unknown>>): Promise<Result<unknown>> {
+    if (!to.bearer) return request();
+    const first = await to.bearer();
+    if (!first.ok) return first;
+    token = first.value;
+    const result = await request();
+    if (!needsLogin(result) || !result.isUnknown || !first.value) return result;
+    const second = await to.bearer(first.value);
+    if (!second.ok) return second;
+    token = second.value;
+    return second.value && second.value !== first.value ? request() : result;
+  }
+
   async function send(message: JsonObject, signal = life.signal): Promise<Result<unknown>> {
     const stream: Stream = { awaited: message.method ? message.id : undefined };
-    let result = await exchange(stream, { signal, background: signal === life.signal }, message);
+    let result = await withToken(() => exchange(stream, { signal, background: signal === life.signal }, message));
     // In the older revisions a server may end a stream early, and expects us to come back for the rest.
     for (let tries = 0; tries < MAX_RESUMPTIONS && stream.lastId && !stream.answered; tries++) {
       if (!result.ok && result.kind !== 'incomplete') break;
       await delay(stream.retryMs ?? 1000, undefined, { signal }).catch(() => {});
-      result = await exchange(stream, { signal });
+      result = await withToken(() => exchange(stream, { signal }));
       // The call was received, so it must not be taken for one that can be sent again.
-      if (!result.ok && result.kind === 'expired') return fail('http', result.message);
+      if (!result.ok && ['expired', 'login'].includes(result.kind)) return fail('http', result.message);
     }
     const unanswered = result.ok && stream.awaited !== undefined && !stream.answered;
     return unanswered ? fail('http', 'Its reply held no answer. Check that its "url" is an MCP endpoint.') : result;

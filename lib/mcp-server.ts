@@ -15,9 +15,29 @@ export interface Program {
   env: Env;
 }
 
+/** For an authorization server that does not let programs register themselves. */
+export interface OAuthSettings {
+  clientId?: string | undefined;
+  clientSecret?: string | undefined;
+  callbackPort?: number | undefined;
+  scopes?: string[] | undefined;
+}
+
+/** Gives the token of a login, if there is one. Told of a token that was `refused`, it tries for a new one. */
+export type Bearer = (refused?: string) => Promise<Result<string | undefined>>;
+
+export interface Prompt {
+  name: string;
+  description: string;
+  arguments: { name: string; required: boolean }[];
+}
+
 export interface Endpoint {
   url: URL;
   headers: Record<string, string>;
+  oauth?: OAuthSettings | undefined;
+  /** Absent where `headers` hold the authorization. */
+  bearer?: Bearer | undefined;
 }
 
 export interface McpServer {
@@ -36,6 +56,8 @@ export interface McpServer {
   /** The person has said not to be asked about its calls again. */
   approved?: boolean;
   connection?: Promise<Result<Client>>;
+  /** As it last listed them. */
+  prompts?: Prompt[];
   /** Why it last failed to start. */
   failure?: Failure | undefined;
 }
@@ -62,6 +84,24 @@ export interface Surroundings {
 }
 
 export const groupOf = (server: McpServer): string => `mcp__${server.name}`;
+
+/** A server's name as it stands in a tool's name. */
+export function plainName(name: string): string {
+  const words = name.toLowerCase().match(/[a-z0-9-]+/g) ?? ['server'];
+  return words.join('_').slice(0, 30).replace(/_$/, '');
+}
+
+/** A usable server comes before a faulty one of the same name. */
+export function serverNamed({ mcpServers }: Pick<McpSetup, 'mcpServers'>, typed: string): McpServer | undefined {
+  const named = mcpServers.filter(({ name }) => name === plainName(typed));
+  return named.find(({ way }) => way.ok) ?? named[0];
+}
+
+/** The server whose prompt a message calls, as `/mcp__server__prompt` does. */
+export function serverOfCommand(setup: Pick<McpSetup, 'mcpServers'>, message: string): McpServer | undefined {
+  const name = /^\/mcp__([\w-]+?)__/.exec(message)?.[1];
+  return name ? serverNamed(setup, name) : undefined;
+}
 
 export async function findServers(around: Surroundings): Promise<McpServer[]> {
   const { root } = around.paths;

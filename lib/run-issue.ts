@@ -53,7 +53,7 @@ async function commitWork(repository: Repository, issue: Issue, stop: Stop): Pro
   return made.ok || made.kind === 'unchanged' ? undefined : made.message;
 }
 
-async function finish(commands: CommandSettings, stop: Stop, base: string): Promise<void> {
+async function finish(commands: CommandSettings, stop: Stop, base: string, forkOwner?: string): Promise<void> {
   const { log } = commands;
   const issue = lastOf(log.events, 'issue')?.issue;
   if (!issue?.branch) return;
@@ -65,9 +65,12 @@ async function finish(commands: CommandSettings, stop: Stop, base: string): Prom
     return;
   }
   const branch = shellWord(issue.branch);
+  const source = forkOwner
+    ? `--repo ${issue.repository} --head ${shellWord(`${forkOwner}:${issue.branch}`)}`
+    : `--head ${branch}`;
   const next = [
     `git push -u origin ${branch}`,
-    `gh pr create --head ${branch} --title ${shellWord(commitSubject(issue))} --body 'Fixes #${issue.number}'`,
+    `gh pr create ${source} --title ${shellWord(commitSubject(issue))} --body 'Fixes #${issue.number}'`,
   ];
   log.add({ type: 'issue', issue: { ...issue, commit: head, next } });
 }
@@ -96,9 +99,11 @@ export async function openIssue(
   const repository = opened.value;
   const obstacle = await obstacleIn(repository, setup);
   if (obstacle) return cannotStart(obstacle);
-  const read = await readIssue(await repository.ask('config', 'remote.origin.url'), number, env, signal);
+  const origin = await repository.ask('config', 'remote.origin.url');
+  const upstream = await repository.ask('config', 'remote.upstream.url');
+  const read = await readIssue({ origin, upstream }, number, env, signal);
   if (!read.ok) return cannotStart(read.message);
-  const { report, ...about } = read.value;
+  const { report, forkOwner, ...about } = read.value;
   const branch = branchFor(number, about.title);
   const base = await commitOf(repository, 'HEAD');
   if (await commitOf(repository, `refs/heads/${branch}`))
@@ -110,8 +115,11 @@ export async function openIssue(
     const switched = dryRun ? undefined : await switchBranch(repository, branch);
     if (switched?.ok === false) return fail('setup', switched.message);
     log.add({ type: 'issue', issue: { number, ...about, branch: dryRun ? null : branch, commit: null, next: [] } });
-    log.add({ type: 'notice', text: `#${number} ${about.title} (${dryRun ? 'would create' : 'on'} ${branch})` });
+    log.add({
+      type: 'notice',
+      text: `${forkOwner ? about.repository : ''}#${number} ${about.title} (${dryRun ? 'would create' : 'on'} ${branch})`,
+    });
     return ok(`${task}\n\n${report}`);
   }
-  return ok({ task, begin, finish: (commands, stop) => finish(commands, stop, base) });
+  return ok({ task, begin, finish: (commands, stop) => finish(commands, stop, base, forkOwner) });
 }

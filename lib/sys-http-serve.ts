@@ -19,6 +19,7 @@ export async function withServer<T>(
   answer: (target: string) => Served,
   use: (host: string) => Promise<Result<T>>,
   name = `${randomUUID()}.localhost`,
+  port = 0,
 ): Promise<Result<T>> {
   let host: string | undefined;
   const server = createServer(({ url = '/', method, headers }, response) => {
@@ -31,7 +32,7 @@ export async function withServer<T>(
   });
   const error = await new Promise<Error | undefined>((resolve) => {
     server.on('error', resolve);
-    server.listen(0, '127.0.0.1', () => resolve(undefined));
+    server.listen(port, '127.0.0.1', () => resolve(undefined));
   });
   if (error) return fail('no-port', `No loopback port could be opened: ${error.message}`);
   host = `${name}:${(server.address() as AddressInfo).port}`;

@@ -48,8 +48,8 @@ const MAX_WORD_CHARS = 1000;
 /** The gutter, a hanging space and the cursor. */
 const MARGIN = 4;
 
-/** A folder's name may go on; anything else is followed by a space. */
-const completed = (label: string): string => (label.endsWith('/') ? label : `${label} `);
+/** The name of a folder or an MCP server may go on; anything else is followed by a space. */
+const completed = (label: string): string => (/(?:[/:]|__)$/.test(label) ? label : `${label} `);
 
 function commonPrefix([first = '', ...rest]: readonly string[]): string {
   const chars = [...first];

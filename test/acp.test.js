@@ -8,9 +8,11 @@ import test from 'node:test';
 import { pathToFileURL } from 'node:url';
 import { acuvo, bundlePath, until } from './support/acuvo.js';
 import { folder } from './support/folder.js';
-import { factsOf, isRunning, open as openGroup, testServer } from './support/mcp.js';
+import { everything, factsOf, isRunning, open as openGroup, testServer } from './support/mcp.js';
 import { call, modelServer } from './support/model-server.js';
 import { needs, toolPath } from './support/programs.js';
+import { browser, loginServer } from './support/mcp-login-server.js';
+import { inTerminal } from './support/terminal.js';
 import { node, run, write } from './support/projects.js';
 
 const SDK = toolPath('node_modules/@agentclientprotocol/sdk');
@@ -27,14 +29,14 @@ function validator(name) {
 async function editor(
   t,
   steps,
-  { cwd = realpathSync(folder(node.files)), choose = () => 'allow_once', model = true } = {},
+  { cwd = realpathSync(folder(node.files)), choose = () => 'allow_once', model = true, env = {}, clientCapabilities = {} } = {},
 ) {
   const acp = await import(pathToFileURL(join(SDK, 'dist/v1/stable/acp.js')));
   const server = await modelServer(steps);
   const flags = model ? ['--base-url', server.url, '--model', 'scripted'] : [];
   const child = spawn(process.execPath, [bundlePath, '--acp', ...flags], {
     cwd: folder(),
-    env: { PATH: process.env.PATH, HOME: folder() },
+    env: { PATH: process.env.PATH, HOME: folder(), ...env },
   });
   const exited = new Promise((resolve) => child.on('close', resolve));
   const [updates, questions, raw] = [[], [], []];
@@ -60,13 +62,13 @@ async function editor(
       return { outcome: { outcome: 'selected', optionId: params.options.find((each) => each.kind === kind).optionId } };
     })
     .connect(acp.ndJsonStream(Writable.toWeb(child.stdin), forClient));
-  const greeting = await agent.request('initialize', { protocolVersion: 2, clientCapabilities: {} });
+  const greeting = await agent.request('initialize', { protocolVersion: 2, clientCapabilities });
   const open = async (mcpServers = []) => (await agent.request('session/new', { cwd, mcpServers })).sessionId;
   const prompt = (sessionId, text, ...more) =>
     agent.request('session/prompt', { sessionId, prompt: [{ type: 'text', text }, ...more] });
   const said = (kind = 'agent_message_chunk') =>
     updates.flatMap((each) => (each.sessionUpdate === kind ? each.content.text : [])).join('');
-  return { agent, child, exited, cwd, greeting, open, prompt, said, updates, questions, requests: server.requests };
+  return { agent, child, exited, cwd, greeting, open, prompt, said, updates, questions, requests: server.requests, url: server.url };
 }
 
 test(
@@ -191,4 +193,54 @@ test('no model, a bad folder and an unknown session are errors that name the cau
       .map((line) => JSON.parse(line).error.code),
     [-32700, -32601],
   );
+});
+
+const commandsOf = ({ updates }) =>
+  updates.findLast(({ sessionUpdate }) => sessionUpdate === 'available_commands_update')?.availableCommands ?? [];
+
+test("the session's commands, skills and MCP prompts are offered, and run", needsSdk, async (t) => {
+  const skill = { '.agents/skills/ship/SKILL.md': '---\ndescription: Ships it\n---\nPack the quinces.\n' };
+  const cwd = realpathSync(folder({ ...node.files, ...skill }));
+  const zed = await editor(t, [node.fix, 'Fixed.', 'Packed.', 'Sunny.'], { cwd });
+  const id = await zed.open([{ name: 'all', ...everything, env: [] }]);
+  await until(() => commandsOf(zed).length > 0);
+  const names = commandsOf(zed).map(({ name }) => name);
+  assert.deepEqual(['undo', 'test', 'ship', 'exit'].map((name) => names.includes(name)), [true, true, true, false]);
+
+  await zed.prompt(id, 'fix sum');
+  for (const command of ['/diff', '/test', '/undo', '/mcp all']) await zed.prompt(id, command);
+  await until(() => commandsOf(zed).some(({ input }) => input?.hint === 'city [state]'));
+  assert.match(zed.said(), /```diff\n[\s\S]*a \+ b[\s\S]*Undone: fix sum[\s\S]*@all:demo:/);
+  assert.deepEqual([readFileSync(join(cwd, 'sum.js'), 'utf8'), zed.requests.length], [node.files['sum.js'], 2]);
+
+  await zed.prompt(id, '/ship now');
+  await zed.prompt(id, '/mcp__all__args-prompt Oslo');
+  assert.match(JSON.stringify(zed.requests.at(-1).body), /Pack the quinces.*weather in Oslo/);
+});
+
+test("an editor's user is asked before a login to its MCP server", needsSdk, async (t) => {
+  const { url } = await loginServer(t);
+  const zed = await editor(t, ['Read.'], { env: { BROWSER: browser() } });
+  await zed.prompt(await zed.open([{ type: 'http', name: 'notes', url, headers: [] }]), 'see @notes:notes://plan');
+  assert.match(zed.questions[0].toolCall.title, /Log in to the MCP server notes/);
+  assert.match(JSON.stringify(zed.requests[0].body), /Plant quinces/);
+});
+
+test('a model that is set up by the login method serves the session that asked for it', needsSdk, async (t) => {
+  const env = { HOME: folder() };
+  const plain = await editor(t, [], { model: false, env });
+  const authenticate = () => plain.agent.request('authenticate', { methodId: plain.greeting.authMethods[0].id });
+  await assert.rejects(authenticate(), { code: -32000 });
+  const zed = await editor(t, ['Hello.'], { model: false, env, clientCapabilities: { auth: { terminal: true } } });
+  for (const { greeting } of [plain, zed]) validator('InitializeResponse')(greeting);
+  const id = await zed.open();
+  await assert.rejects(zed.prompt(id, 'hi'), { code: -32000 });
+
+  const [{ type, args }] = zed.greeting.authMethods;
+  assert.equal(type, 'terminal');
+  // Servers that run on this machine are looked for, so the search is pointed at the test's own.
+  const term = await inTerminal(['--acp', ...args], { env: { ...env, OLLAMA_HOST: zed.url } });
+  t.after(() => term.close());
+  await term.sees(/Another endpoint/);
+  //SIGNIN
 });

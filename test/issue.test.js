@@ -202,3 +202,19 @@ test("gh's login is asked for the API's host, and with no model no branch is mad
   api.close();
   assert.deepEqual([run.code, token, branches(cwd)], [2, `Bearer for-${new URL(api.origin).host}`, ['main']]);
 });
+
+test("in a fork, an issue that origin lacks is its parent's, and the pull request goes there", GIT, async () => {
+  const routes = { [PATH]: answer(410, {}), '/repos/maker/shop/issues/7': answer(200, ISSUE) };
+  const byApi = await work({ ...routes, '/repos/acme/shop': answer(200, { parent: { full_name: 'maker/shop' } }) }, [FIX, 'done']);
+  assert.equal(byApi.json.issue.repository, 'maker/shop');
+  assert.match(byApi.json.issue.next[1], /--repo maker\/shop --head 'acme:fix\/7-sum-is-wrong'/);
+
+  const cwd = project();
+  git(cwd, 'remote', 'add', 'upstream', 'https://github.test/maker/shop.git');
+  const options = { cwd, args: ['--dry-run'] };
+  assert.equal((await work(routes, ['done'], options)).json.issue.repository, 'maker/shop');
+  const own = await work({ ...routes, [PATH]: answer(200, ISSUE) }, ['done'], options);
+  assert.equal(own.json.issue.repository, 'acme/shop');
+  const neither = await work({ [PATH]: answer(404, {}) }, ['done'], options);
+  assert.match(neither.stderr, /acme\/shop has no such issue.*no issue maker\/shop#7/);
+});

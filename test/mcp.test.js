@@ -246,7 +246,7 @@ test('over HTTP, headers carry the token, faults name the way forward, and a cal
   const steps = [DO, open('bare'), open('moved'), open('mcp__page')];
   const { results } = await withServers(servers, steps, { env: { TOKEN: 'tok-12345678' } });
   for (const each of [server, web]) each.close();
-  const wanted = [/may have had its effect/, /HTTP 401.*"headers"/, /points to \/mcp/, /is an MCP endpoint/];
+  const wanted = [/may have had its effect/, /HTTP 401.*acuvo mcp login/, /points to \/mcp/, /is an MCP endpoint/];
   for (const [at, pattern] of wanted.entries()) assert.match(results[at], pattern);
   assert.equal(calls, 1);
 });

@@ -1,10 +1,13 @@
 import assert from 'node:assert/strict';
 import { execFile } from 'node:child_process';
 import test from 'node:test';
+import { loadSetup } from '../../lib/agent-setup.ts';
 import { connect } from '../../lib/mcp-client.ts';
-import { fillForm } from '../../lib/mcp-use.ts';
+import { closeMcp } from '../../lib/mcp-server.ts';
+import { callerFor, fillForm, withClient } from '../../lib/mcp-use.ts';
+import { openScope } from '../../lib/sys-scope.ts';
 import { folder } from '../support/folder.js';
-import { mcpTools, open, withServers } from '../support/mcp.js';
+import { homeWith, mcpTools, open, withServers } from '../support/mcp.js';
 import { modelServer } from '../support/model-server.js';
 import { needs, toolPath } from '../support/programs.js';
 
@@ -42,6 +45,40 @@ function clientAlone(callOf) {
   };
 }
 
+/** A person who agrees to each login, and a browser that follows the address. `refusal` is how it must end, if badly. */
+function loggingIn({ refusal, oauth } = {}) {
+  return async ({ url, client_id: clientId, client_secret: clientSecret }) => {
+    const env = { HOME: homeWith({ suite: { url, oauth: oauth ?? { clientId, clientSecret } } }) };
+    const { value: setup } = await loadSetup({ dir: folder() }, env, openScope());
+    const [server] = setup.mcpServers;
+    const caller = callerFor(server, setup, {
+      signal: new AbortController().signal,
+      person: { approve: async () => ({ choice: 'yes' }) },
+      say: (text) => void fetch(text.split('\n').at(-1)).catch(() => {}),
+    });
+    const result = await withClient(server, setup, caller, (client) => client.call('test-tool', {}, caller));
+    await closeMcp(setup);
+    if (refusal) assert.match(result.message, refusal);
+    else assert.ok(result.ok, result.message);
+  };
+}
+
+const LOGINS = `metadata-default metadata-var1 metadata-var2 metadata-var3 scope-from-www-authenticate
+  scope-from-scopes-supported scope-omitted-when-undefined scope-step-up token-endpoint-auth-basic token-endpoint-auth-post
+  token-endpoint-auth-none pre-registration offline-access-scope offline-access-not-supported
+  authorization-server-migration iss-supported iss-not-advertised`.split(/\s+/);
+const REFUSED_LOGINS = {
+  'scope-retry-limit': /Logging in did not change that/,
+  'resource-mismatch': /not its own address/,
+  'metadata-issuer-mismatch': /belongs to another issuer/,
+  'iss-supported-missing': /did not come from/,
+  'iss-wrong-issuer': /did not come from/,
+  'iss-unexpected': /did not come from/,
+  'iss-normalized': /did not come from/,
+};
+/** The suite compares this with the client's id, and never fetches it. */
+const CLIENT_DOCUMENT = 'https://conformance-test.local/client-metadata.json';
+
 const answering = clientAlone(([tool]) => [tool.name, {}]);
 const echoing = clientAlone(([focal, echo]) => [echo.name, { schema: focal.schema }]);
 const SCENARIOS = [
@@ -58,6 +95,11 @@ const SCENARIOS = [
   ['2026-07-28', 'http-invalid-tool-headers'],
   ['2026-07-28', 'json-schema-ref-no-deref'],
   ['2026-07-28', 'json-schema-2020-12-preservation', echoing],
+  ...LOGINS.map((name) => ['2026-07-28', `auth/${name}`, loggingIn()]),
+  ...Object.entries(REFUSED_LOGINS).map(([name, refusal]) => ['2026-07-28', `auth/${name}`, loggingIn({ refusal })]),
+  ['2025-11-25', 'auth/scope-step-up', loggingIn()],
+  ['2025-11-25', 'auth/basic-cimd', loggingIn({ oauth: { clientId: CLIENT_DOCUMENT } })],
+  ['2025-03-26', 'auth/2025-03-26-oauth-metadata-backcompat', loggingIn()],
 ];
 
 for (const [version, scenario, play = wholeProduct] of SCENARIOS) {

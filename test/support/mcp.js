@@ -5,6 +5,12 @@ import { fileURLToPath } from 'node:url';
 import { scripted } from './acuvo.js';
 import { folder } from './folder.js';
 import { call } from './model-server.js';
+import { needs, toolPath } from './programs.js';
+
+const EVERYTHING = toolPath('node_modules/@modelcontextprotocol/server-everything/dist/index.js');
+export const needsEverything = needs(`test -f ${EVERYTHING}`);
+/** An entry for the official server that has one of everything. */
+export const everything = { command: process.execPath, args: [EVERYTHING] };
 
 export const serverScript = fileURLToPath(new URL('mcp-server.js', import.meta.url));
 
