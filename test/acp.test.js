@@ -9,11 +9,11 @@ import { pathToFileURL } from 'node:url';
 import { acuvo, bundlePath, until } from './support/acuvo.js';
 import { folder } from './support/folder.js';
 import { everything, factsOf, isRunning, open as openGroup, testServer } from './support/mcp.js';
+import { browser, loginServer } from './support/mcp-login-server.js';
 import { call, modelServer } from './support/model-server.js';
 import { needs, toolPath } from './support/programs.js';
-import { browser, loginServer } from './support/mcp-login-server.js';
-import { inTerminal } from './support/terminal.js';
 import { node, run, write } from './support/projects.js';
+import { inTerminal } from './support/terminal.js';
 
 const SDK = toolPath('node_modules/@agentclientprotocol/sdk');
 const needsSdk = needs(`test -d ${SDK}`);
@@ -29,7 +29,13 @@ function validator(name) {
 async function editor(
   t,
   steps,
-  { cwd = realpathSync(folder(node.files)), choose = () => 'allow_once', model = true, env = {}, clientCapabilities = {} } = {},
+  {
+    cwd = realpathSync(folder(node.files)),
+    choose = () => 'allow_once',
+    model = true,
+    env = {},
+    clientCapabilities = {},
+  } = {},
 ) {
   const acp = await import(pathToFileURL(join(SDK, 'dist/v1/stable/acp.js')));
   const server = await modelServer(steps);
@@ -68,7 +74,20 @@ async function editor(
     agent.request('session/prompt', { sessionId, prompt: [{ type: 'text', text }, ...more] });
   const said = (kind = 'agent_message_chunk') =>
     updates.flatMap((each) => (each.sessionUpdate === kind ? each.content.text : [])).join('');
-  return { agent, child, exited, cwd, greeting, open, prompt, said, updates, questions, requests: server.requests, url: server.url };
+  return {
+    agent,
+    child,
+    exited,
+    cwd,
+    greeting,
+    open,
+    prompt,
+    said,
+    updates,
+    questions,
+    requests: server.requests,
+    url: server.url,
+  };
 }
 
 test(
@@ -205,7 +224,10 @@ test("the session's commands, skills and MCP prompts are offered, and run", need
   const id = await zed.open([{ name: 'all', ...everything, env: [] }]);
   await until(() => commandsOf(zed).length > 0);
   const names = commandsOf(zed).map(({ name }) => name);
-  assert.deepEqual(['undo', 'test', 'ship', 'exit'].map((name) => names.includes(name)), [true, true, true, false]);
+  assert.deepEqual(
+    ['undo', 'test', 'ship', 'exit'].map((name) => names.includes(name)),
+    [true, true, true, false],
+  );
 
   await zed.prompt(id, 'fix sum');
   for (const command of ['/diff', '/test', '/undo', '/mcp all']) await zed.prompt(id, command);

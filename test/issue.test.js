@@ -205,7 +205,10 @@ test("gh's login is asked for the API's host, and with no model no branch is mad
 
 test("in a fork, an issue that origin lacks is its parent's, and the pull request goes there", GIT, async () => {
   const routes = { [PATH]: answer(410, {}), '/repos/maker/shop/issues/7': answer(200, ISSUE) };
-  const byApi = await work({ ...routes, '/repos/acme/shop': answer(200, { parent: { full_name: 'maker/shop' } }) }, [FIX, 'done']);
+  const byApi = await work({ ...routes, '/repos/acme/shop': answer(200, { parent: { full_name: 'maker/shop' } }) }, [
+    FIX,
+    'done',
+  ]);
   assert.equal(byApi.json.issue.repository, 'maker/shop');
   assert.match(byApi.json.issue.next[1], /--repo maker\/shop --head 'acme:fix\/7-sum-is-wrong'/);
 

@@ -57,7 +57,10 @@ test('a login is asked for, kept privately, hidden from the model, widened and r
 
   const { tokens } = saved();
   assert.equal((await mcp('logout', 'notes')).stdout, 'Logged out of notes.\n');
-  assert.deepEqual([existsSync(file), server.access.has(tokens.access), server.refresh.has(tokens.refresh)], [false, false, false]);
+  assert.deepEqual(
+    [existsSync(file), server.access.has(tokens.access), server.refresh.has(tokens.refresh)],
+    [false, false, false],
+  );
 });
 
 test('runs that share a login renew it once, and only a refusal ends it', needsServerSdk, async (t) => {
@@ -93,7 +96,10 @@ test('runs that share a login renew it once, and only a refusal ends it', needsS
   server.refresh.clear();
   assert.deepEqual([(await bearer(access)).value, saved().tokens], [undefined, undefined]);
 
-  for (const [text, fault] of [['{"v":2}', /format 2, which needs a newer/], ['{"v":1,', /is damaged/]]) {
+  for (const [text, fault] of [
+    ['{"v":2}', /format 2, which needs a newer/],
+    ['{"v":1,', /is damaged/],
+  ]) {
     writeFileSync(file, text);
     assert.match((await logIn(to, { scopes: [] }, setup, io)).message, fault);
     assert.equal(readFileSync(file, 'utf8'), text);

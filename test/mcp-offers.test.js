@@ -60,7 +60,8 @@ test("only a call's own progress puts off its deadline", async (t) => {
 });
 
 test('a program gets the proxy and certificate variables', async () => {
-  const names = 'HTTPS_PROXY https_proxy NO_PROXY NODE_USE_ENV_PROXY NODE_USE_SYSTEM_CA SSL_CERT_FILE REQUESTS_CA_BUNDLE';
+  const names =
+    'HTTPS_PROXY https_proxy NO_PROXY NODE_USE_ENV_PROXY NODE_USE_SYSTEM_CA SSL_CERT_FILE REQUESTS_CA_BUNDLE';
   const valueOf = (name) => (/^https/i.test(name) ? 'http://127.0.0.1:1' : '0');
   const env = Object.fromEntries(names.split(' ').map((name) => [name, valueOf(name)]));
   const run = await withServers({ s: testServer().entry }, [open('mcp__s'), call('mcp__s__do')], { env });
@@ -68,7 +69,7 @@ test('a program gets the proxy and certificate variables', async () => {
   assert.deepEqual({ ...given, ...env }, given);
 });
 
-test("a session completes, attaches and runs what the official server offers", needsEverything, async (t) => {
+test('a session completes, attaches and runs what the official server offers', needsEverything, async (t) => {
   const env = { HOME: homeWith({ all: everything }) };
   const term = await session(t, { 'a.txt': 'pears\n' }, ['Read.', 'Sunny.'], { env });
   term.keys('@al', 'tab');

@@ -35,7 +35,9 @@ function issuer(state) {
       codes.set(code, asked);
       state.logins.push(asked);
       const answer = state.denies ? { error: 'access_denied' } : { code };
-      response.redirect(`${asked.redirectUri}?${new URLSearchParams({ ...answer, state: asked.state, iss: state.issuer })}`);
+      response.redirect(
+        `${asked.redirectUri}?${new URLSearchParams({ ...answer, state: asked.state, iss: state.issuer })}`,
+      );
     },
     challengeForAuthorizationCode: async (_client, code) => codes.get(code).codeChallenge,
     exchangeAuthorizationCode: async (_client, code) => issue(codes.get(code).scopes),
@@ -59,7 +61,9 @@ async function serveMcp(request, response) {
   const saying = (text) => ({ content: [{ type: 'text', text }] });
   server.registerTool('whoami', {}, ({ authInfo }) => saying(`You hold ${authInfo.token}.`));
   server.registerTool('erase', {}, () => saying('Erased.'));
-  server.registerResource('plan', 'notes://plan', {}, ({ href }) => ({ contents: [{ uri: href, text: 'Plant quinces.' }] }));
+  server.registerResource('plan', 'notes://plan', {}, ({ href }) => ({
+    contents: [{ uri: href, text: 'Plant quinces.' }],
+  }));
   const transport = new (fromSdk('streamableHttp').StreamableHTTPServerTransport)({});
   await server.connect(transport);
   await transport.handleRequest(request, response, request.body);
