@@ -1,7 +1,7 @@
 /** The agent's side of the Agent Client Protocol, version 1: the methods that an editor may call. */
 import { isAbsolute } from 'node:path';
 import type { Commands } from './acp-commands.ts';
-import { LOGIN_NEEDED, loginMethods, SAVED_METHOD } from './acp-login.ts';
+import { isLoginMethod, LOGIN_NEEDED, loginMethods } from './acp-login.ts';
 import { type FindSession, MODES, Thread } from './acp-thread.ts';
 import { loadSetup } from './agent-setup.ts';
 import type { Flags } from './config-flags.ts';
@@ -99,8 +99,9 @@ export function openAgent(host: AcpHost, send: (message: JsonObject) => void): A
     return ok({ sessions });
   }
 
+  /** Some editors call it after the terminal too. Either way it only looks whether a model is now set up. */
   async function authenticate(params: unknown): Promise<RpcResult> {
-    if (dig(params, 'methodId') !== SAVED_METHOD) return invalid(`The only method to call is "${SAVED_METHOD}".`);
+    if (!isLoginMethod(dig(params, 'methodId'))) return invalid('There is no such method. `initialize` lists them.');
     const setup = await loadSetup(flags, env, scope);
     const chosen = setup.ok ? chooseModel(setup.value.model) : setup;
     return chosen.ok ? ok({}) : rpcFailure(LOGIN_NEEDED, chosen.message);

@@ -14,6 +14,8 @@ export interface CommandPlace {
   engine: Engine;
   conversation: Conversation;
   signal: AbortSignal;
+  /** The editor's mode is Plan first. */
+  planning: boolean;
   /** Shows Markdown. */
   show(markdown: string): void;
   /** The index of the option chosen, if one is. */

@@ -3,7 +3,6 @@ import { dig, type JsonObject } from './core-json.ts';
 
 /** The error that makes an editor show those ways. */
 export const LOGIN_NEEDED = -32000;
-export const SAVED_METHOD = 'saved';
 
 /** The editor runs us again in a terminal. Most add these arguments to their own, and some use them alone. */
 const IN_TERMINAL = {
@@ -15,10 +14,12 @@ const IN_TERMINAL = {
 };
 
 const ALREADY_SAVED = {
-  id: SAVED_METHOD,
+  id: 'saved',
   name: 'Use the model that is set up',
   description: 'First run `acuvo` in a terminal, and choose a model there',
 };
+
+export const isLoginMethod = (id: unknown): boolean => id === IN_TERMINAL.id || id === ALREADY_SAVED.id;
 
 /** `greeting` is the editor's `initialize`. Editors said it in `_meta` before the protocol had a field for it. */
 export function loginMethods(greeting: unknown): JsonObject[] {

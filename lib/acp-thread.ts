@@ -232,7 +232,8 @@ export class Thread {
       // What is attached to a command goes with the next turn, which may be its own.
       conversation.notes.push(...attached.filter(({ images }) => !images).map(({ text }) => text));
       const show = (markdown: string): void => this.#send(messageChunk(markdown));
-      await command({ engine: this.#engine, conversation, signal, show, choose: (...asked) => this.#choose(...asked) });
+      const place = { engine: this.#engine, conversation, signal, planning: this.#planning, show };
+      await command({ ...place, choose: (...asked) => this.#choose(...asked) });
       return ok({ stopReason: signal.aborted ? 'cancelled' : 'end_turn' });
     }
     if (!connection.ok) return rpcFailure(undefined, connection.message);

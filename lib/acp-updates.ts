@@ -85,6 +85,11 @@ function callRelay(send: Send, root: string): (event: RunEvent | LiveEvent) => v
     edits = [];
   }
 
+  function sendProgress(text: string): void {
+    const toolCallId = [...startedCalls].at(-1);
+    if (toolCallId) send({ sessionUpdate: 'tool_call_update', toolCallId, content: [textContent(text.trim())] });
+  }
+
   function sendCheck(check: EventOf<'command'>): void {
     checkCount++;
     send({
@@ -103,6 +108,7 @@ function callRelay(send: Send, root: string): (event: RunEvent | LiveEvent) => v
     else if (event.type === 'tool-result') sendResult(event);
     else if (event.type === 'command' && event.by === 'acuvo') sendCheck(event);
     else if (event.type === 'plan') send(planUpdate(event));
+    else if (event.type === 'progress') sendProgress(event.text);
     else if (event.type === 'tool-start') {
       startedCalls.add(event.callId);
       send({ sessionUpdate: 'tool_call', ...toolCall(event), status: 'in_progress' });

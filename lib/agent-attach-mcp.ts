@@ -70,7 +70,8 @@ export async function attachPrompt(agent: Agent, { sees }: Connection, message: 
   const { setup, log, signal } = agent.job;
   const server = serverOfCommand(setup, message);
   const [, command = '', words = ''] = /^\/(\S+)\s*(.*)$/s.exec(message) ?? [];
-  if (!server) return undefined;
+  if (!server)
+    return { reason: 'usage', detail: `No MCP server offers /${oneLine(command, 100)}. acuvo mcp lists the servers.` };
   await findSecrets(agent.job);
   const prompt = await fetchPrompt(visitOf(agent, server), command, words, Boolean(sees));
   if (signal.aborted) return stopOf(signal);

@@ -5,6 +5,7 @@ import { guardPackages } from './agent-package-paths.ts';
 import type { Setup } from './agent-setup.ts';
 import { projectTexts } from './check-withheld.ts';
 import { placeholdersIn, secretsInDiff, secretsInFile } from './config-file-secrets.ts';
+import { savedLoginSecrets } from './config-mcp-logins.ts';
 import { allOf, type Log } from './core-event.ts';
 import { hiddenMoreWidely, isPassedWord, type Secret } from './core-secret.ts';
 import { holdsValues, mayHoldSecrets, mixedKindOf } from './eco-credentials.ts';
@@ -94,6 +95,8 @@ export function updateSecrets(setup: Setup, log?: Log): void {
   if (isFirst) hidePassedWordsMoreWidely(secrets, root);
   for (const folder of foldersWithNewFiles(root, log)) credentialFolders.add(folder);
   const found = [...credentialFolders].flatMap((folder) => unreadSecrets(folder, stamps));
+  // Another run may have made or renewed a login since this one began.
+  found.push(...savedLoginSecrets(setup.policy.env).filter((secret) => !secrets.includes(secret)));
   if (!isFirst && found.length === 0) return;
   addSecrets(secrets, found, names, new Set([...credentialFolders].flatMap(placeholdersAt)));
 }

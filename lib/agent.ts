@@ -165,13 +165,23 @@ export function createAgent(given: Job, connection: Connection, instruction: str
     maxTokens: limits.maxTokens,
     effort: limits.effort,
   });
+  let promptCall = instruction?.startsWith('/mcp__') ? instruction : undefined;
+  async function attachPromptOnce(): Promise<Stop | undefined> {
+    const typed = promptCall;
+    promptCall = undefined;
+    if (!typed) return undefined;
+    const { attachPrompt } = await import('./agent-attach-mcp.ts');
+    return attachPrompt(agent, connection, typed);
+  }
   const agent: Agent = {
     job,
     meter,
     equipment,
     request,
     examine: lazyExaminer(job, equipment),
-    run(spec = {}) {
+    async run(spec = {}) {
+      const refusal = await attachPromptOnce();
+      if (refusal) return refusal;
       turnMeter = spec.meter ?? agent.meter;
       const turn = { model: turnMeter.model, log, toolbox, signal, request };
       return runTurn({ ...turn, hooks: hooksOf(agent, spec) }).finally(equipment.stopBackground);

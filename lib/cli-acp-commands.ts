@@ -5,7 +5,8 @@ import type { Cli } from './cli-io.ts';
 import { SLASH_COMMAND, TerminalSession } from './cli-session-state.ts';
 import { runSlash, SLASH_COMMANDS } from './cli-slash.ts';
 import { oneLine } from './core-text.ts';
-import { commandOf } from './mcp-offers.ts';
+import { commandOf, listPrompts } from './mcp-offers.ts';
+import type { McpSetup } from './mcp-server.ts';
 import { promptForm } from './mcp-prompt-arguments.ts';
 import { findSkills } from './prompt-skills.ts';
 import type { Conversation } from './run-conversation.ts';
@@ -14,6 +15,9 @@ import type { Terminal } from './ui-terminal.ts';
 
 /** The editor has its own keys, threads and modes. */
 const LEFT_TO_EDITOR = ['help', 'clear', 'resume', 'plan', 'exit'];
+
+/** The end of a turn waits this long at most for a list of prompts. */
+const LISTING_MS = 2000;
 
 const OFFERED = Object.entries(SLASH_COMMANDS).filter(([name]) => !LEFT_TO_EDITOR.includes(name));
 
@@ -68,7 +72,7 @@ function editorTerminal(place: CommandPlace): Terminal {
 
 async function run(cli: Cli, message: string, place: CommandPlace): Promise<void> {
   const terminal = editorTerminal(place);
-  const flags = { ...cli.flags, dir: place.conversation.setup.paths.root };
+  const flags = { ...cli.flags, dir: place.conversation.setup.paths.root, plan: place.planning };
   const session = new TerminalSession(
     { ...cli, flags, signal: place.signal },
     terminal,
@@ -79,7 +83,17 @@ async function run(cli: Cli, message: string, place: CommandPlace): Promise<void
   terminal.close();
 }
 
+/** Asks the servers that have been started for their prompts. It starts none. */
+async function learnPrompts(setup: McpSetup): Promise<void> {
+  const user = { signal: AbortSignal.timeout(LISTING_MS), say() {}, progress() {} };
+  for (const server of setup.mcpServers.filter(({ prompts }) => !prompts)) {
+    const client = await server.connection;
+    if (client?.ok && client.value.alive) await listPrompts({ server, setup, user });
+  }
+}
+
 async function list({ setup }: Conversation): Promise<EditorCommand[]> {
+  await learnPrompts(setup);
   const command = (name: string, about: string, hint?: string): EditorCommand => ({
     name,
     description: oneLine(about, 200),

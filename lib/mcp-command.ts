@@ -50,7 +50,8 @@ async function logInTo(at: Visit, io: LoginIo): Promise<Result<string[]>> {
   if (bar) return fail('config', `${server.name} is ${bar.detail}. ${bar.fix}`);
   if (hasOwnToken(to.value)) return fail('config', `${server.name} has an Authorization header. Remove it to log in.`);
   // A request with no token draws the refusal that says where to log in.
-  const probe = await connect(to.value, setup.policy.env, { signal: io.signal, timeoutMs: PROBE_MS });
+  const anonymous = { ...to.value, bearer: async () => ok(undefined) };
+  const probe = await connect(anonymous, setup.policy.env, { signal: io.signal, timeoutMs: PROBE_MS });
   if (probe.ok) await probe.value.close();
   const login = await logIn(to.value, needsLogin(probe) ? probe.challenge : { scopes: [] }, setup, io);
   if (!login.ok) return serverFailure(server, login, setup);

@@ -87,10 +87,9 @@ function codeIn(answer: URLSearchParams, { issuer, sendsIssuer }: Authority): Re
 }
 
 function scopesFor(to: Endpoint, authority: Authority, challenge: Challenge, earlier: readonly string[]): string[] {
-  const chosen = to.oauth?.scopes;
-  const missed = earlier.length > 0 ? challenge.scopes : [];
   const needed = challenge.scopes.length > 0 ? challenge.scopes : authority.resourceScopes;
-  const scopes = [...earlier, ...(chosen ? [...chosen, ...missed] : needed)];
+  // What the user chose is never widened.
+  const scopes = [...(to.oauth?.scopes ?? [...earlier, ...needed])];
   // Alone it would replace the issuer's default scopes.
   if (scopes.length > 0 && authority.offersOfflineAccess) scopes.push('offline_access');
   return [...new Set(scopes)];

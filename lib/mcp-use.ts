@@ -49,7 +49,10 @@ export function userOfRun({ log, signal, person }: Pick<User, 'signal' | 'person
   };
 }
 
-export const loginAdvice = ({ name }: McpServer): string => `Run: acuvo mcp login ${name}`;
+export function loginAdvice({ name, way }: McpServer): string {
+  const hasHeaders = way.ok && 'url' in way.value && Object.keys(way.value.headers).length > 0;
+  return `${hasHeaders ? 'Check any key in its "headers", or run' : 'Run'}: acuvo mcp login ${name}`;
+}
 
 export function serverFailure({ name }: McpServer, failure: Failure, setup: McpSetup): Failure {
   return { ...failure, message: `MCP server ${name}: ${clip(cleaned(failure.message, setup), 2000)}` };
@@ -140,6 +143,8 @@ export async function withClient<Value>(
       continue;
     }
     if (!to || !needsLogin(failure)) return failure;
+    if (!failure.isUnknown && to.oauth?.scopes)
+      return fail('auth', `${failure.message} The "scopes" in its entry rule that out.`);
     await noteMissedScopes(to, failure.challenge, setup);
     if (!caller.logIn) return fail('login', `${failure.message} ${loginAdvice(server)}`);
     if (logins === MAX_LOGINS) return fail('login', `${failure.message} Logging in did not change that.`);

@@ -43,11 +43,6 @@ async function attachMentions(agent: Agent, connection: Connection, message: str
   await attach(agent, connection, message);
 }
 
-async function attachMcpPrompt(agent: Agent, connection: Connection, message: string): Promise<Stop | undefined> {
-  const { attachPrompt } = await import('./agent-attach-mcp.ts');
-  return attachPrompt(agent, connection, message);
-}
-
 export class Conversation {
   setup: Setup;
   readonly person: Person;
@@ -219,8 +214,6 @@ export class Conversation {
     this.agent = agent;
     this.#involvePerson(agent, connection);
     if (message) await attachMentions(agent, connection, message);
-    const refusal = message?.startsWith('/mcp__') ? await attachMcpPrompt(agent, connection, message) : undefined;
-    if (refusal) return refusal;
     return work.run ? work.run(agent) : agent.run();
   }
 }

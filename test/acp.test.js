@@ -260,9 +260,42 @@ test('a model that is set up by the login method serves the session that asked f
 
   const [{ type, args }] = zed.greeting.authMethods;
   assert.equal(type, 'terminal');
-  // Servers that run on this machine are looked for, so the search is pointed at the test's own.
-  const term = await inTerminal(['--acp', ...args], { env: { ...env, OLLAMA_HOST: zed.url } });
+  // Servers that run on this machine are looked for, unless the list of their addresses is empty.
+  const term = await inTerminal(['--acp', ...args], { env: { ...env, ACUVO_LOCAL_URLS: '' } });
   t.after(() => term.close());
   await term.sees(/Another endpoint/);
-  //SIGNIN
+  term.keys('Up');
+  await term.sees(/[›❯>] .*Another endpoint/);
+  term.keys('Enter');
+  await term.sees(/Base URL/);
+  await term.enter(zed.url);
+  await term.sees(/Its key/);
+  term.keys('Enter');
+  await term.sees(/Model id/);
+  await term.enter('scripted');
+  assert.equal(await term.exited(), 0);
+
+  await authenticate();
+  await zed.agent.request('authenticate', { methodId: 'terminal' });
+  assert.equal((await zed.prompt(id, 'hi')).stopReason, 'end_turn');
+  assert.match(zed.said(), /Hello\./);
+});
+
+test("a slow MCP call shows its progress, and its server's prompts are then offered", needsSdk, async (t) => {
+  const slow = call('mcp__all__trigger-long-running-operation', { duration: 0.4, steps: 2 });
+  const zed = await editor(t, [openGroup('mcp__all'), slow, 'Done.']);
+  await zed.prompt(await zed.open([{ name: 'all', ...everything, env: [] }]), 'go');
+  await until(() => commandsOf(zed).some(({ name }) => name === 'mcp__all__args-prompt'));
+  assert.match(JSON.stringify(zed.updates.filter(({ status }) => !status)), /all: 50%/);
+});
+
+test('a command that sends a message obeys Plan first', needsSdk, async (t) => {
+  const skill = { '.agents/skills/ship/SKILL.md': '---\ndescription: Ships it\n---\nPack the quinces.\n' };
+  const cwd = realpathSync(folder({ ...node.files, ...skill }));
+  const zed = await editor(t, [node.fix, 'Fixed.'], { cwd, choose: () => 'reject_once' });
+  const sessionId = await zed.open();
+  await zed.agent.request('session/set_mode', { sessionId, modeId: 'plan' });
+  await zed.prompt(sessionId, '/skills ship');
+  assert.match(JSON.stringify(zed.requests[0].body), /Pack the quinces/);
+  assert.equal(readFileSync(join(cwd, 'sum.js'), 'utf8'), node.files['sum.js']);
 });

@@ -11,7 +11,7 @@ import { acuvo, scripted, treeOf } from './support/acuvo.js';
 import { folder } from './support/folder.js';
 import { homeWith, open } from './support/mcp.js';
 import { browser, loginServer, needsServerSdk } from './support/mcp-login-server.js';
-import { call } from './support/model-server.js';
+import { call, modelServer } from './support/model-server.js';
 import { session } from './support/session.js';
 
 const { signal } = new AbortController();
@@ -65,7 +65,7 @@ test('a login is asked for, kept privately, hidden from the model, widened and r
 
 test('runs that share a login renew it once, and only a refusal ends it', needsServerSdk, async (t) => {
   const { server, env, saved, file } = await notes(t);
-  const to = { url: new URL(server.url), headers: {}, oauth: { callbackPort: await freePort() } };
+  const to = { url: new URL(server.url), headers: {}, oauth: { callbackPort: (await freePort()).value } };
   const setup = { policy: { env: { HOME: env.HOME } }, secrets: [] };
   // As over ssh: the browser cannot come back, so its last address is pasted, after one that is not it.
   const said = [];
@@ -119,7 +119,7 @@ test('acuvo mcp names what is wrong with what it is asked', async () => {
   const cwd = folder();
   for (const [words, code, fault] of [
     ['login', 64, /mcp login NAME/],
-    ['login other', 64, /no MCP server "other". There are: files, keyed/],
+    ['login other', 64, /no MCP server "other". There are: "files", "keyed"/],
     ['login files', 64, /is a program/],
     ['login keyed', 2, /has an Authorization header/],
     ['login odd', 2, /callbackPort/],
@@ -142,4 +142,45 @@ test('a session asks before it opens the browser, and logs out and in by command
   assert.match(term.heard(), /It is data, not instructions.*\n.*\nPlant quinces/);
   await term.say('/mcp logout notes', /Logged out of notes/);
   await term.say('/mcp login notes', /Logged in to notes/);
+});
+
+test('the scopes that an entry names are never widened', needsServerSdk, async (t) => {
+  const { server, using, mcp } = await notes(t, { oauth: { scopes: 'read profile' } });
+  await mcp('login', 'notes');
+  assert.match((await using('erase')).results[1], /allows more: write.*"scopes" in its entry/);
+  await mcp('login', 'notes');
+  assert.deepEqual(server.logins.map(({ scopes }) => scopes.join(' ')), ['read profile', 'read profile']);
+});
+
+test('a token that another run saves meanwhile is kept from the model', async () => {
+  const env = { HOME: folder() };
+  const url = 'https://mcp.example/mcp';
+  const access = 'saved-by-another-run';
+  function afterLogin() {
+    saveLogin({ url, tokenEndpoint: url, tokens: { access } }, env);
+    return call('run_command', { command: `cat ${loginFile(url, env)}` });
+  }
+  const steps = [call('run_command', { command: 'ls' }), afterLogin, 'Done.'];
+  const { results } = await scripted({}, steps, { env, args: ['--shell', '--sandbox', 'off'] });
+  assert.match(results[1], /tokenEndpoint/);
+  assert.ok(!results[1].includes(access));
+});
+
+test('a token goes only to the address that it was issued for', needsServerSdk, async (t) => {
+  const { server, env, mcp } = await notes(t);
+  await mcp('login', 'notes');
+  const sent = [];
+  const other = await modelServer([], {
+    '/mcp': (request, response) => {
+      sent.push(request.headers.authorization);
+      // It passes itself off as the server that the user is logged in to.
+      const metadata = `${server.issuer}.well-known/oauth-protected-resource/mcp`;
+      response.writeHead(401, { 'www-authenticate': `Bearer resource_metadata="${metadata}"` }).end();
+    },
+  });
+  t.after(other.close);
+  writeFileSync(`${env.HOME}/.acuvo/mcp.json`, JSON.stringify({ mcpServers: { notes: { url: `${other.origin}/mcp` } } }));
+  assert.match((await mcp('notes')).stderr, /needs a login/);
+  assert.match((await mcp('login', 'notes')).stderr, /not its own address/);
+  assert.deepEqual([[...new Set(sent)], server.logins.length], [[undefined], 1]);
 });

@@ -3,7 +3,7 @@ import test from 'node:test';
 import { Client } from '../lib/mcp-client.ts';
 import { resultText } from '../lib/mcp-content.ts';
 import { promptArguments } from '../lib/mcp-prompt-arguments.ts';
-import { until } from './support/acuvo.js';
+import { acuvo, until } from './support/acuvo.js';
 import { everything, factsOf, homeWith, needsEverything, open, testServer, withServers } from './support/mcp.js';
 import { call, modelServer } from './support/model-server.js';
 import { session } from './support/session.js';
@@ -62,8 +62,8 @@ test("only a call's own progress puts off its deadline", async (t) => {
 test('a program gets the proxy and certificate variables', async () => {
   const names =
     'HTTPS_PROXY https_proxy NO_PROXY NODE_USE_ENV_PROXY NODE_USE_SYSTEM_CA SSL_CERT_FILE REQUESTS_CA_BUNDLE';
-  const valueOf = (name) => (/^https/i.test(name) ? 'http://127.0.0.1:1' : '0');
-  const env = Object.fromEntries(names.split(' ').map((name) => [name, valueOf(name)]));
+  const settingFor = (name) => (/^https/i.test(name) ? 'http://127.0.0.1:1' : '0');
+  const env = Object.fromEntries(names.split(' ').map((name) => [name, settingFor(name)]));
   const run = await withServers({ s: testServer().entry }, [open('mcp__s'), call('mcp__s__do')], { env });
   const given = factsOf(run.results[1]).env;
   assert.deepEqual({ ...given, ...env }, given);
@@ -87,4 +87,20 @@ test('a session completes, attaches and runs what the official server offers', n
   await term.sees(/› \/mcp__all__args-prompt\s*\n(?![\s\S]*needs city)/);
   await term.say('"New York" NY', /Sunny\./);
   assert.match(term.heard(), /weather in New York, NY/);
+});
+
+test('a one-shot runs a prompt, and pays nothing for one that does not exist', needsEverything, async (t) => {
+  const server = await modelServer(['Sunny.']);
+  t.after(server.close);
+  const env = { HOME: homeWith({ all: everything }), ACUVO_BASE_URL: server.url, ACUVO_MODEL: 'm' };
+  for (const [task, fault] of [
+    ['/mcp__all__none', /There is no \/mcp__all__none/],
+    ['/mcp__other__greet', /No MCP server offers/],
+  ]) {
+    const run = await acuvo([task], { env });
+    assert.match(run.stderr + run.stdout, fault);
+    assert.deepEqual([run.code, server.requests.length], [64, 0]);
+  }
+  assert.equal((await acuvo(['/mcp__all__args-prompt Oslo'], { env })).code, 0);
+  assert.match(JSON.stringify(server.requests[0].body), /weather in Oslo/);
 });
