@@ -39,6 +39,7 @@ function endpointOf({ name, way }: McpServer): Result<Endpoint> {
 async function dropConnection(server: McpServer): Promise<void> {
   await closeMcp({ mcpServers: [server] });
   server.failure = undefined;
+  server.loginDeclined = false;
   delete server.prompts;
 }
 

@@ -33,7 +33,7 @@ async function completeResource(setup: McpSetup, word: string, visitor: Visitor)
     return near.map(({ name }) => ({ label: `@${name}:`, hint: "an MCP server's resources" }));
   }
   const resources = await listResources(visitor(named));
-  if (!resources.ok) visitor(named).user.say(resources.message);
+  if (!resources.ok && resources.kind !== 'aborted') visitor(named).user.say(resources.message);
   const wanted = typed.slice(named.name.length + 1);
   const all = resources.ok ? resources.value : [];
   return all.filter(({ label, hint }) => `${label} ${hint}`.toLowerCase().includes(wanted)).slice(0, MAX_OPTIONS);

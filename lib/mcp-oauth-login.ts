@@ -105,7 +105,7 @@ async function authorize(
   const callback = new Callback();
   async function throughBrowser(host: string): Promise<Result<McpLogin>> {
     const redirect = `http://${host}${CALLBACK_PATH}`;
-    const client = await clientFor(authority, to.oauth ?? {}, redirect, network);
+    const client = await clientFor(authority, to.oauth ?? {}, { redirect, scopes }, network);
     if (!client.ok) return client;
     const { issuer, resource, token, revocation } = authority;
     const verifier = randomWord();

@@ -69,7 +69,7 @@ function secretMethod({ clientMethods }: Authority): string {
 export async function clientFor(
   authority: Authority,
   { clientId, clientSecret }: OAuthSettings,
-  redirect: string,
+  { redirect, scopes }: { redirect: string; scopes: readonly string[] },
   network: Network,
 ): Promise<Result<OAuthClient>> {
   if (clientId)
@@ -84,6 +84,8 @@ export async function clientFor(
     grant_types: ['authorization_code', 'refresh_token'],
     response_types: ['code'],
     token_endpoint_auth_method: wanted,
+    // The Python SDK grants a client no scope that it did not register.
+    ...(scopes.length > 0 && { scope: scopes.join(' ') }),
   };
   const reply = await post(
     authority.registration,

@@ -55,7 +55,11 @@ export interface McpServer {
   trusted?: { text: string; at: number } | undefined;
   /** The person has said not to be asked about its calls again. */
   approved?: boolean;
+  /** The person has said no to a login, and is not asked again. */
+  loginDeclined?: boolean;
   connection?: Promise<Result<Client>>;
+  /** Gives up a start that is under way. */
+  starting?: AbortController;
   /** As it last listed them. */
   prompts?: Prompt[];
   /** Why it last failed to start. */
@@ -118,7 +122,8 @@ export async function findServers(around: Surroundings): Promise<McpServer[]> {
 
 /** Lets servers leave in good order. Without this they are killed when we exit. */
 export async function closeMcp({ mcpServers }: Pick<McpSetup, 'mcpServers'>): Promise<void> {
-  const closing = mcpServers.map(async ({ connection }) => {
+  const closing = mcpServers.map(async ({ connection, starting }) => {
+    starting?.abort();
     const client = await connection;
     if (client?.ok) await client.value.close();
   });

@@ -77,9 +77,14 @@ export function callerFor(server: McpServer, setup: McpSetup, user: User): Serve
     ...caller,
     async logIn(to, { challenge, message }) {
       const question = `Log in to the MCP server ${server.name} (${to.url.host}) in your browser?`;
-      const { choice } = await person.approve({ about: 'other', question, why: oneLine(cleaned(message, setup), 300) });
-      if (choice === 'no') return fail('declined', 'It needs a login, which the user declined.');
-      return logIn(to, challenge, setup, { signal, say });
+      const why = oneLine(cleaned(message, setup), 300);
+      const { choice, correction } = await person.approve({ about: 'other', question, why });
+      if (choice !== 'no') return logIn(to, challenge, setup, { signal, say });
+      server.loginDeclined = true;
+      return fail(
+        'declined',
+        `It needs a login, which the user declined.${correction ? ` They say: ${correction}` : ''}`,
+      );
     },
   };
 }
@@ -87,7 +92,9 @@ export function callerFor(server: McpServer, setup: McpSetup, user: User): Serve
 async function start(server: McpServer, setup: McpSetup, caller: Caller): Promise<Result<Client>> {
   if (isAbsolute(server.source)) attempt(() => mkdirSync(ownFolder(server.source)));
   const way = launchOf(server, setup);
-  const client = way.ok ? await connect(way.value, setup.policy.env, { ...caller, timeoutMs: START_MS }) : way;
+  server.starting = new AbortController();
+  const signal = AbortSignal.any([caller.signal, server.starting.signal]);
+  const client = way.ok ? await connect(way.value, setup.policy.env, { ...caller, signal, timeoutMs: START_MS }) : way;
   server.failure = client.ok ? undefined : serverFailure(server, client, setup);
   return server.failure ?? client;
 }
@@ -146,7 +153,7 @@ export async function withClient<Value>(
     if (!failure.isUnknown && to.oauth?.scopes)
       return fail('auth', `${failure.message} The "scopes" in its entry rule that out.`);
     await noteMissedScopes(to, failure.challenge, setup);
-    if (!caller.logIn) return fail('login', `${failure.message} ${loginAdvice(server)}`);
+    if (!caller.logIn || server.loginDeclined) return fail('login', `${failure.message} ${loginAdvice(server)}`);
     if (logins === MAX_LOGINS) return fail('login', `${failure.message} Logging in did not change that.`);
     logins++;
     const login = await caller.logIn(to, failure);

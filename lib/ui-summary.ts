@@ -120,6 +120,7 @@ function verdictLine(outcome: Outcome): Span[] {
   if (verdict === 'failed') return [['red', '✘ FAILED'], `  ${why}`];
   if (verdict === 'unproven') return [['yellow', '? UNPROVEN'], `  ${why}`];
   if (stoppedBecause === 'not-set-up') return [['yellow', '■ NOT SET UP'], `  ${error}`];
+  if (stoppedBecause === 'usage') return [['yellow', '■ USAGE'], `  ${error}`];
   if (verdict === null) return [['yellow', `■ ${stoppedBecause?.toUpperCase()}`]];
   return [['yellow', '○ UNCHECKED'], `  ${why || whyUnchecked(outcome)}`];
 }

@@ -149,7 +149,10 @@ test('the scopes that an entry names are never widened', needsServerSdk, async (
   await mcp('login', 'notes');
   assert.match((await using('erase')).results[1], /allows more: write.*"scopes" in its entry/);
   await mcp('login', 'notes');
-  assert.deepEqual(server.logins.map(({ scopes }) => scopes.join(' ')), ['read profile', 'read profile']);
+  assert.deepEqual(
+    server.logins.map(({ scopes }) => scopes.join(' ')),
+    ['read profile', 'read profile'],
+  );
 });
 
 test('a token that another run saves meanwhile is kept from the model', async () => {
@@ -179,8 +182,23 @@ test('a token goes only to the address that it was issued for', needsServerSdk, 
     },
   });
   t.after(other.close);
-  writeFileSync(`${env.HOME}/.acuvo/mcp.json`, JSON.stringify({ mcpServers: { notes: { url: `${other.origin}/mcp` } } }));
+  writeFileSync(
+    `${env.HOME}/.acuvo/mcp.json`,
+    JSON.stringify({ mcpServers: { notes: { url: `${other.origin}/mcp` } } }),
+  );
   assert.match((await mcp('notes')).stderr, /needs a login/);
   assert.match((await mcp('login', 'notes')).stderr, /not its own address/);
   assert.deepEqual([[...new Set(sent)], server.logins.length], [[undefined], 1]);
+});
+
+test('someone who declines a login is not asked again at each message', needsServerSdk, async (t) => {
+  const { server, env } = await notes(t);
+  const term = await session(t, {}, ['First.', 'Second.'], { env });
+  await term.enter('see @notes:notes://plan');
+  await term.answer('Log in to the MCP server notes');
+  term.keys('down', 'enter', 'enter');
+  await term.sees(/First\./);
+  await term.idle();
+  await term.say('again @notes:notes://plan', /acuvo\s+mcp\s+login\s+notes[\s\S]*Second\./);
+  assert.equal(server.logins.length, 0);
 });

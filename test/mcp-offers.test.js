@@ -1,9 +1,14 @@
 import assert from 'node:assert/strict';
 import test from 'node:test';
+import { loadSetup } from '../lib/agent-setup.ts';
 import { Client } from '../lib/mcp-client.ts';
 import { resultText } from '../lib/mcp-content.ts';
 import { promptArguments } from '../lib/mcp-prompt-arguments.ts';
+import { closeMcp } from '../lib/mcp-server.ts';
+import { clientOf } from '../lib/mcp-use.ts';
+import { openScope } from '../lib/sys-scope.ts';
 import { acuvo, until } from './support/acuvo.js';
+import { folder } from './support/folder.js';
 import { everything, factsOf, homeWith, needsEverything, open, testServer, withServers } from './support/mcp.js';
 import { call, modelServer } from './support/model-server.js';
 import { session } from './support/session.js';
@@ -103,4 +108,13 @@ test('a one-shot runs a prompt, and pays nothing for one that does not exist', n
   }
   assert.equal((await acuvo(['/mcp__all__args-prompt Oslo'], { env })).code, 0);
   assert.match(JSON.stringify(server.requests[0].body), /weather in Oslo/);
+});
+
+test('leaving does not wait for a server that is still starting', async () => {
+  const env = { HOME: homeWith({ mute: { command: process.execPath, args: ['-e', 'process.stdin.resume()'] } }) };
+  const { value: setup } = await loadSetup({ dir: folder() }, env, openScope());
+  const starting = clientOf(setup.mcpServers[0], setup, { signal: new AbortController().signal, timeoutMs: 0 });
+  await until(() => setup.mcpServers[0].connection);
+  await closeMcp(setup);
+  assert.equal((await starting).kind, 'aborted');
 });

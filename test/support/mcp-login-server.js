@@ -30,11 +30,13 @@ function issuer(state) {
   }
   return {
     clientsStore: { getClient: (id) => clients.get(id), registerClient: (it) => clients.set(it.client_id, it) && it },
-    async authorize(_client, asked, response) {
+    async authorize(client, asked, response) {
       const code = randomUUID();
       codes.set(code, asked);
       state.logins.push(asked);
-      const answer = state.denies ? { error: 'access_denied' } : { code };
+      // As the Python SDK has it.
+      const isRegistered = asked.scopes.every((scope) => client.scope?.split(' ').includes(scope));
+      const answer = state.denies || !isRegistered ? { error: 'access_denied' } : { code };
       response.redirect(
         `${asked.redirectUri}?${new URLSearchParams({ ...answer, state: asked.state, iss: state.issuer })}`,
       );
