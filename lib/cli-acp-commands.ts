@@ -72,13 +72,14 @@ function editorTerminal(place: CommandPlace): Terminal {
 
 async function run(cli: Cli, message: string, place: CommandPlace): Promise<void> {
   const terminal = editorTerminal(place);
-  const flags = { ...cli.flags, dir: place.conversation.setup.paths.root, plan: place.planning };
+  const flags = { ...cli.flags, dir: place.conversation.setup.paths.root };
   const session = new TerminalSession(
     { ...cli, flags, signal: place.signal },
     terminal,
     place.engine,
     place.conversation,
   );
+  session.planning = place.planning;
   await runSlash(session, message);
   terminal.close();
 }

@@ -147,7 +147,8 @@ async function fetchIssue(get: Get, name: string, number: number): Promise<Resul
 
 /** What `name` was forked from: the remote `upstream` if it is on the same host, or else whatever GitHub says. */
 async function parentOf(get: Get, name: string, remotes: Remotes): Promise<string | undefined> {
-  const [origin, upstream] = [remotes.origin, remotes.upstream].map((address) => REMOTE.exec(address)?.groups);
+  const origin = REMOTE.exec(remotes.origin)?.groups;
+  const upstream = REMOTE.exec(remotes.upstream)?.groups;
   const siteOf = (host = ''): string => (GITHUB_HOST.test(host) ? 'github.com' : host.toLowerCase());
   if (upstream && upstream.name !== name && siteOf(upstream.host) === siteOf(origin?.host)) return upstream.name;
   const repository = await get(`repos/${name}`);

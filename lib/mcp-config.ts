@@ -9,8 +9,9 @@ import { fail, ok, type Result } from './core-result.ts';
 import { type Field, integer, list, optional, readArguments, text } from './core-schema.ts';
 import { secretsOf } from './core-secret.ts';
 import { oneLine } from './core-text.ts';
+import { plainName } from './mcp-name.ts';
 import { scopesIn } from './mcp-oauth-challenge.ts';
-import { type McpServer, type McpSetup, type OAuthSettings, plainName, type Surroundings } from './mcp-server.ts';
+import type { McpServer, McpSetup, OAuthSettings, Surroundings } from './mcp-server.ts';
 import { readText } from './sys-file.ts';
 
 const VARIABLE = /\$\{(?:env:)?(\w+)(?::-([^}]*))?\}/g;

@@ -93,10 +93,8 @@ export async function fetchPrompt(at: Visit, command: string, words: string, see
   if (!prompts.ok) return prompts;
   const prompt = prompts.value.find((each) => commandOf(server, each) === command);
   if (!prompt) {
-    const others = listed(
-      prompts.value.map((each) => `/${commandOf(server, each)}`),
-      20,
-    );
+    const commands = prompts.value.map((each) => `/${commandOf(server, each)}`);
+    const others = listed(commands, 20);
     return fail('usage', `There is no /${command}. The MCP server ${server.name} has ${others || 'no prompts'}.`);
   }
   const args = promptArguments(prompt, words);

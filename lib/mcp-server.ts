@@ -6,6 +6,7 @@ import type { Env } from './core-env.ts';
 import type { Failure, Result } from './core-result.ts';
 import type { Secret } from './core-secret.ts';
 import type { Client } from './mcp-client.ts';
+import { plainName } from './mcp-name.ts';
 import { acuvoHome } from './sys-folders.ts';
 import type { Paths } from './workspace-path.ts';
 
@@ -88,12 +89,6 @@ export interface Surroundings {
 }
 
 export const groupOf = (server: McpServer): string => `mcp__${server.name}`;
-
-/** A server's name as it stands in a tool's name. */
-export function plainName(name: string): string {
-  const words = name.toLowerCase().match(/[a-z0-9-]+/g) ?? ['server'];
-  return words.join('_').slice(0, 30).replace(/_$/, '');
-}
 
 /** A usable server comes before a faulty one of the same name. */
 export function serverNamed({ mcpServers }: Pick<McpSetup, 'mcpServers'>, typed: string): McpServer | undefined {

@@ -59,9 +59,10 @@ export function serverFailure({ name }: McpServer, failure: Failure, setup: McpS
 }
 
 function progressText(report: unknown): string {
-  const [done, total, message] = ['progress', 'total', 'message'].map((key) => dig(report, key));
-  const share = Number(total) > 0 && Number(done) >= 0 && `${Math.round((100 * Number(done)) / Number(total))}%`;
-  return [share, message].filter(Boolean).join(' ') || 'at work';
+  const done = Number(dig(report, 'progress'));
+  const total = Number(dig(report, 'total'));
+  const share = total > 0 && done >= 0 && `${Math.round((100 * done) / total)}%`;
+  return [share, dig(report, 'message')].filter(Boolean).join(' ') || 'at work';
 }
 
 export function callerFor(server: McpServer, setup: McpSetup, user: User): ServerCaller {
@@ -78,13 +79,11 @@ export function callerFor(server: McpServer, setup: McpSetup, user: User): Serve
     async logIn(to, { challenge, message }) {
       const question = `Log in to the MCP server ${server.name} (${to.url.host}) in your browser?`;
       const why = oneLine(cleaned(message, setup), 300);
-      const { choice, correction } = await person.approve({ about: 'other', question, why });
-      if (choice !== 'no') return logIn(to, challenge, setup, { signal, say });
+      const answer = await person.approve({ about: 'other', question, why });
+      if (answer.choice !== 'no') return logIn(to, challenge, setup, { signal, say });
       server.loginDeclined = true;
-      return fail(
-        'declined',
-        `It needs a login, which the user declined.${correction ? ` They say: ${correction}` : ''}`,
-      );
+      const correction = answer.correction ? ` They say: ${answer.correction}` : '';
+      return fail('declined', `It needs a login, which the user declined.${correction}`);
     },
   };
 }
