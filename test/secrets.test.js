@@ -122,7 +122,8 @@ test('every env and credential file of the repository counts, ignored or not, an
     'apps/web/.env.example': 'A_KEY=Public-81',
     'node_modules/a/.env': 'A_KEY=Public-82',
   });
-  const setup = { live: createPaths(join(top, 'apps/web')), scope: openScope(), secrets: [] };
+  const policy = { env: { HOME: folder() } };
+  const setup = { live: createPaths(join(top, 'apps/web')), policy, scope: openScope(), secrets: [] };
   const log = {};
   updateSecrets(setup, log);
   writeFiles(top, { 'apps/api/.env': 'A_KEY=Zq81xw-8' });
