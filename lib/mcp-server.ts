@@ -6,6 +6,7 @@ import type { Env } from './core-env.ts';
 import type { Failure, Result } from './core-result.ts';
 import type { Secret } from './core-secret.ts';
 import type { Client } from './mcp-client.ts';
+import { plainName } from './mcp-name.ts';
 import { acuvoHome } from './sys-folders.ts';
 import type { Paths } from './workspace-path.ts';
 
@@ -15,9 +16,29 @@ export interface Program {
   env: Env;
 }
 
+/** For an authorization server that does not let programs register themselves. */
+export interface OAuthSettings {
+  clientId?: string | undefined;
+  clientSecret?: string | undefined;
+  callbackPort?: number | undefined;
+  scopes?: string[] | undefined;
+}
+
+/** Gives the token of a login, if there is one. Told of a token that was `refused`, it tries for a new one. */
+export type Bearer = (refused?: string) => Promise<Result<string | undefined>>;
+
+export interface Prompt {
+  name: string;
+  description: string;
+  arguments: { name: string; required: boolean }[];
+}
+
 export interface Endpoint {
   url: URL;
   headers: Record<string, string>;
+  oauth?: OAuthSettings | undefined;
+  /** Absent where `headers` hold the authorization. */
+  bearer?: Bearer | undefined;
 }
 
 export interface McpServer {
@@ -35,7 +56,13 @@ export interface McpServer {
   trusted?: { text: string; at: number } | undefined;
   /** The person has said not to be asked about its calls again. */
   approved?: boolean;
+  /** The person has said no to a login, and is not asked again. */
+  loginDeclined?: boolean;
   connection?: Promise<Result<Client>>;
+  /** Gives up a start that is under way. */
+  starting?: AbortController;
+  /** As it last listed them. */
+  prompts?: Prompt[];
   /** Why it last failed to start. */
   failure?: Failure | undefined;
 }
@@ -63,6 +90,18 @@ export interface Surroundings {
 
 export const groupOf = (server: McpServer): string => `mcp__${server.name}`;
 
+/** A usable server comes before a faulty one of the same name. */
+export function serverNamed({ mcpServers }: Pick<McpSetup, 'mcpServers'>, typed: string): McpServer | undefined {
+  const named = mcpServers.filter(({ name }) => name === plainName(typed));
+  return named.find(({ way }) => way.ok) ?? named[0];
+}
+
+/** The server whose prompt a message calls, as `/mcp__server__prompt` does. */
+export function serverOfCommand(setup: Pick<McpSetup, 'mcpServers'>, message: string): McpServer | undefined {
+  const name = /^\/mcp__([\w-]+?)__/.exec(message)?.[1];
+  return name ? serverNamed(setup, name) : undefined;
+}
+
 export async function findServers(around: Surroundings): Promise<McpServer[]> {
   const { root } = around.paths;
   const own = join(acuvoHome(around.env), 'mcp.json');
@@ -78,7 +117,8 @@ export async function findServers(around: Surroundings): Promise<McpServer[]> {
 
 /** Lets servers leave in good order. Without this they are killed when we exit. */
 export async function closeMcp({ mcpServers }: Pick<McpSetup, 'mcpServers'>): Promise<void> {
-  const closing = mcpServers.map(async ({ connection }) => {
+  const closing = mcpServers.map(async ({ connection, starting }) => {
+    starting?.abort();
     const client = await connection;
     if (client?.ok) await client.value.close();
   });
