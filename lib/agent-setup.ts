@@ -148,6 +148,9 @@ function commandPolicyOf(
   return ok({ ...policy.value, strict, approved, sandbox: createSandbox(sandbox, policy.value) });
 }
 
+/** `--html` needs mutants to tell which lines are pinned, and gives them less time than `--mutate` does. */
+const REPORT_MUTATE_SECONDS = 60;
+
 function rulesOf(flags: Flags, project: ProjectConfig, settings: Paths): Result<Rules, 'config'> {
   const shown = '.acuvo/acceptance.json';
   const place = settings.resolve(shown, 'inside');
@@ -155,6 +158,7 @@ function rulesOf(flags: Flags, project: ProjectConfig, settings: Paths): Result<
   if (!file.ok) return file;
   const { check = [], finalChecks = [], finalCheckRetries = 2, knownFailures = [] } = project;
   const mutates = flags.mutate || flags.require === 'mutants';
+  const mutateSeconds = mutates ? FLAGS['mutate-timeout'].default : REPORT_MUTATE_SECONDS;
   return ok({
     check: flags.suite ?? check,
     finalChecks,
@@ -166,7 +170,7 @@ function rulesOf(flags: Flags, project: ProjectConfig, settings: Paths): Result<
     waived: flags.waive ?? [],
     strict: flags.strict ?? false,
     require: flags.require,
-    mutateMs: mutates ? 1000 * (flags['mutate-timeout'] ?? FLAGS['mutate-timeout'].default) : 0,
+    mutateMs: mutates || flags.html ? 1000 * (flags['mutate-timeout'] ?? mutateSeconds) : 0,
   });
 }
 

@@ -8,6 +8,7 @@ import { exitCodeOfStop, SIGNAL_STOPS } from './core-exit.ts';
 import { errorCode } from './core-result.ts';
 import { openScope, type Scope } from './sys-scope.ts';
 import { holder, openScreen, type Screen } from './term-output.ts';
+import type { Review } from './verdict-review.ts';
 
 export interface Cli {
   flags: Flags;
@@ -24,6 +25,8 @@ export interface Cli {
   stopNow?: (stop: Stop) => number;
   /** The command's JSON object, once it has one, for `--report`. */
   result?: object;
+  /** The change that `verify --base` judged, where a report needs it. */
+  review?: Review;
   /** Why standard output could not be written. */
   outputError?: Error;
 }

@@ -7,6 +7,7 @@ import { redact } from './core-redact.ts';
 import { errorMessage } from './core-result.ts';
 import { secretsOfEnvironment } from './core-secret.ts';
 import { clip, oneLine } from './core-text.ts';
+import { factsTable } from './report-table.ts';
 import { printable, type Span, splitSpan } from './term-output.ts';
 import { showSummary } from './ui-summary.ts';
 
@@ -49,8 +50,14 @@ export function writeStepSummary(cli: Cli, file: string, exitCode: number): void
   if (text === undefined) return;
   const secrets = secretsOfEnvironment(cli.env);
   const verdict = dig(cli.result, 'verdict') ?? (exitCode === 0 ? 'done' : 'stopped');
+  const hide = (shown: string): string => redact(shown, secrets);
+  let body = fenced(hide(text));
+  if (cli.review) {
+    const table = factsTable(cli.result as Outcome, cli.review, hide);
+    body = `${table}\n\n<details><summary>As the log has it</summary>\n\n${body}\n\n</details>`;
+  }
   try {
-    appendFileSync(file, `\n### Acuvo Code: ${verdict} (exit ${exitCode})\n\n${fenced(redact(text, secrets))}\n`);
+    appendFileSync(file, `\n### Acuvo Code: ${verdict} (exit ${exitCode})\n\n${body}\n`);
   } catch (error) {
     cli.stderr.line(['yellow', 'acuvo: '], `The step summary was not written: ${errorMessage(error)}`);
   }

@@ -7,6 +7,7 @@ import { fail } from './core-result.ts';
 import { plural } from './core-text.ts';
 import type { Recheck } from './run-public.ts';
 import type { Screen } from './term-output.ts';
+import type { Review } from './verdict-review.ts';
 
 function showRecheck(screen: Screen, { id, holds, checks, claims, withheldEnv }: Recheck): void {
   for (const { passed, why, claims: ids } of checks) {
@@ -19,14 +20,21 @@ function showRecheck(screen: Screen, { id, holds, checks, claims, withheldEnv }:
 }
 
 async function verifyBase(cli: Cli, base: string): Promise<number> {
+  const { flags, env } = cli;
+  const reports = flags.sarif || flags.html || env.GITHUB_ACTIONS ? await import('./cli-review.ts') : undefined;
+  const cleared = reports?.clearEarlierReports(cli);
+  if (cleared && !cleared.ok) return failEarly(cli, cleared);
   const { engine, finish } = hostEngine(cli, (log) => {
     showPlainly(cli, cli, log);
     streamEvents(cli, log);
   });
-  const outcome = await engine.verify(base, (output) => cli.screen.line(['dim', output]));
+  function keepReview(review: Review): void {
+    cli.review = review;
+  }
+  const outcome = await engine.verify(base, (output) => cli.screen.line(['dim', output]), reports && keepReview);
   const exitCode = finish(outcome);
   await engine.close();
-  return exitCode;
+  return reports ? reports.deliverReview(cli, outcome, cli.review) : exitCode;
 }
 
 async function recheck(cli: Cli, id: string | undefined): Promise<number> {

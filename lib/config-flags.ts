@@ -333,6 +333,20 @@ export const FLAGS = {
     commands: except('session'),
     commandLineOnly: true,
   },
+  sarif: {
+    value: 'FILE',
+    field: text(),
+    help: 'with verify --base: also write the findings there, as SARIF',
+    commands: ['verify-base'],
+    commandLineOnly: true,
+  },
+  html: {
+    value: 'FILE',
+    field: text(),
+    help: 'with verify --base: also write a page for the reviewer there',
+    commands: ['verify-base'],
+    commandLineOnly: true,
+  },
   headless: {
     help: 'ask nothing; progress goes to stderr, the summary to stdout',
     commands: [...WHOLE_RUNS, 'verify', 'verify-base'],

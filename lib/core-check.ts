@@ -82,7 +82,19 @@ export interface MutantReport {
   durationMs: number;
 }
 
-export interface Reason {
+/** The path is root-relative, and the line counts from 1. With no line, the file's first change is meant. */
+export interface Spot {
+  path: string;
+  line?: number | undefined;
+}
+
+/** What a reason is about, for the reports that show it in place. Tests go by their runner's names. */
+export interface Whereabouts {
+  spots?: Spot[];
+  tests?: string[];
+}
+
+export interface Reason extends Whereabouts {
   kind: string;
   detail: string;
   verdict: 'failed' | 'unproven';

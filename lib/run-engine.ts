@@ -10,6 +10,7 @@ import type { Recheck } from './run-public.ts';
 import type { ClaimChoice } from './run-recheck.ts';
 import { EngineState, type Host } from './run-state.ts';
 import type { TaskRequest } from './run-task.ts';
+import type { Review } from './verdict-review.ts';
 
 /** It does one thing at a time. For runs side by side, open an engine for each. */
 export interface Engine {
@@ -18,8 +19,11 @@ export interface Engine {
   reloadSetup(): Promise<Result<Setup>>;
   /** Works a task to its end. Every ending is an outcome, bad settings too. */
   run(request: TaskRequest): Promise<Outcome>;
-  /** Judges the working tree against a git ref. `onFailure` is given the output of a check that failed. */
-  verify(base: string, onFailure?: (output: string) => void): Promise<Outcome>;
+  /**
+   * Judges the working tree against a git ref. `onFailure` is given the output of a check that failed, and `onReview`
+   * the change with its findings in place, if it was examined to the end.
+   */
+  verify(base: string, onFailure?: (output: string) => void, onReview?: (review: Review) => void): Promise<Outcome>;
   /** Runs the checks of past runs again. Gives an outcome if it cannot start or is stopped. */
   recheck(choice: ClaimChoice): Promise<Recheck | Outcome>;
   /** Goes on with the session that the options name, or begins one. */
@@ -39,9 +43,9 @@ export function openEngine(options: Flags, host: Host): Engine {
       const { runTask } = await import('./run-task.ts');
       return runTask(state, request);
     },
-    async verify(base, onFailure) {
+    async verify(base, onFailure, onReview) {
       const { verifyAgainst } = await import('./run-verify.ts');
-      return verifyAgainst(state, base, onFailure);
+      return verifyAgainst(state, base, onFailure, onReview);
     },
     async recheck(choice) {
       const { recheckClaims } = await import('./run-recheck.ts');

@@ -2,7 +2,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { loadRunnableSetup, openWorkspace, type Setup } from './agent-setup.ts';
-import { bareCommands } from './agent-tools.ts';
+import { bareCommands, findSecrets } from './agent-tools.ts';
 import { type Change, DONE } from './core-event.ts';
 import type { Outcome } from './core-outcome.ts';
 import { fail, type Result } from './core-result.ts';
@@ -14,6 +14,7 @@ import { makeTemp, removeTemp } from './sys-temp.ts';
 import { type ChangedPath, changedPaths } from './verdict-changes.ts';
 import { logCriteria } from './verdict-criteria.ts';
 import { createExaminer } from './verdict-examiner.ts';
+import type { Review } from './verdict-review.ts';
 import { createPaths } from './workspace-path.ts';
 
 /** The settings come from the base, so that a change cannot edit its own gate. */
@@ -38,6 +39,7 @@ export async function verifyAgainst(
   state: EngineState,
   ref: string,
   onFailure?: (output: string) => void,
+  onReview?: (review: Review) => void,
 ): Promise<Outcome> {
   const { env, signal } = state.host;
   const workspace = openWorkspace(state.options);
@@ -60,8 +62,13 @@ export async function verifyAgainst(
       log.add({ type: 'change', path: each.path, kind: kindOfChange(each), source: 'tool', ...lines });
     }
     const examine = createExaminer(bareCommands({ setup, log, signal }), setup.rules, async () => originals);
-    const { objection } = await examine();
-    if (objection?.output) onFailure?.(objection.output);
+    const examination = await examine();
+    if (examination.objection?.output) onFailure?.(examination.objection.output);
+    if (onReview && !signal.aborted) {
+      const { reviewOf } = await import('./verdict-review.ts');
+      await findSecrets({ setup, log });
+      onReview(await reviewOf(examination, changed, setup));
+    }
     return DONE;
   });
 }

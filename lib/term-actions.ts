@@ -39,3 +39,22 @@ export function commandGuard(): (text: string) => string {
 export function guardJson(json: string): string {
   return json.replace(/(#[^ -~]*#[^ -~]*)\[/g, '$1\\u005b');
 }
+
+export interface Annotation {
+  level: 'error' | 'notice';
+  /** From the repository's root. */
+  file: string;
+  line: number;
+  endLine: number;
+  title: string;
+  message: string;
+}
+
+/** One line, whatever the texts hold. `printable` takes out the control characters. */
+export function annotationCommand(annotation: Annotation, printable: (text: string) => string): string {
+  const { level, file, line, endLine, title, message } = annotation;
+  const data = (text: string): string => printable(text).replace(/[%\n]/g, encodeURIComponent);
+  const property = (text: string): string => data(text).replace(/[:,]/g, encodeURIComponent);
+  const properties = `file=${property(file)},line=${line},endLine=${endLine},title=${property(title)}`;
+  return `::${level} ${properties}::${data(message)}`.replace(/(#[^ -~]*#[^ -~]*)\[/g, '$1\\[');
+}

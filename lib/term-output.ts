@@ -1,6 +1,6 @@
 /** The one door to the terminal. Whatever passes through it is shown as text, never obeyed as a control code. */
 import type { Env } from './core-env.ts';
-import { commandGuard, guardJson } from './term-actions.ts';
+import { type Annotation, annotationCommand, commandGuard, guardJson } from './term-actions.ts';
 
 const STYLES = { bold: 1, dim: 2, italic: 3, red: 31, green: 32, yellow: 33, magenta: 35, cyan: 36 };
 export type Style = keyof typeof STYLES;
@@ -26,6 +26,8 @@ export interface Screen {
   draw(codes: string): void;
   /** Writes one JSON value on a line. */
   json(value: unknown): void;
+  /** Asks GitHub's runner to show a message at a line. It is the only workflow command that can be written. */
+  annotate?(annotation: Annotation): void;
   isTerminal(): boolean;
   /** Resolves once everything has been handed to the system. */
   flush(): Promise<void>;
@@ -186,6 +188,10 @@ export function screenOn(openStream: () => NodeJS.WriteStream, env: Env, onClose
       const json = JSON.stringify(value);
       const guarded = env.GITHUB_ACTIONS ? guardJson(json) : json;
       emit(`${guarded.replace(CONTROL, escaped)}\n`);
+    },
+    annotate(annotation) {
+      if (midLine) write('\n');
+      emit(`${annotationCommand(annotation, printable)}\n`);
     },
     isTerminal: () => stream().isTTY === true,
     flush() {

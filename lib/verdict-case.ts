@@ -1,6 +1,6 @@
 /** What the weighers of one examination are given, and what they give back. */
 import type { CommandSettings } from './command-settings.ts';
-import type { Findings, Reason, UnprovenKind } from './core-check.ts';
+import type { Findings, Reason, Spot, UnprovenKind, Whereabouts } from './core-check.ts';
 import type { Baseline } from './verdict-baseline.ts';
 import type { ChangedPath } from './verdict-changes.ts';
 import type { Copies, Subject } from './verdict-copies.ts';
@@ -49,8 +49,22 @@ export interface Objection {
   output?: string;
 }
 
+export interface Screenshot {
+  /** The page's file, or its address in the app. */
+  page: string;
+  /** In base64. */
+  png: string;
+}
+
+/** What only a report for a reviewer shows. It is never logged. */
+export interface Exhibits {
+  screenshots: Screenshot[];
+  /** The line of each mutant that a test noticed. */
+  killedAt: Spot[];
+}
+
 /** One weigher's part of the findings. */
-export interface Weighing extends Partial<Findings> {
+export interface Weighing extends Partial<Findings>, Partial<Exhibits> {
   /** The failures, with their output, for the model. */
   told?: string[];
   /** How work that passes could be better proved. */
@@ -59,8 +73,15 @@ export interface Weighing extends Partial<Findings> {
 
 export type Weigher = (evidence: Evidence) => Promise<Weighing>;
 
-export const failed = (kind: string, detail: string): Reason => ({ kind, detail, verdict: 'failed' });
-export const unproven = (kind: UnprovenKind, detail: string): Reason => ({ kind, detail, verdict: 'unproven' });
+export function failed(kind: string, detail: string, where?: Whereabouts): Reason {
+  return { kind, detail, verdict: 'failed', ...where };
+}
+
+export function unproven(kind: UnprovenKind, detail: string, where?: Whereabouts): Reason {
+  return { kind, detail, verdict: 'unproven', ...where };
+}
+
+export const inFiles = (files: readonly Spot[]): Whereabouts => ({ spots: files.map(({ path }) => ({ path })) });
 export const subjectOf = ({ command, index, now }: Entry): Subject | undefined => now && { command, index, now };
 
 export const isSorted = (evidence: Evidence): evidence is SortedEvidence => 'sorted' in evidence;
@@ -80,7 +101,7 @@ export function testSubjectsOf({ entries }: Evidence): Subject[] {
 
 export function combineWeighings(
   weighings: readonly Weighing[],
-): Findings & Required<Pick<Weighing, 'told' | 'advice'>> {
+): Findings & Exhibits & Required<Pick<Weighing, 'told' | 'advice'>> {
   const all = <Item>(pick: (weighing: Weighing) => Item[] | undefined): Item[] =>
     weighings.flatMap((weighing) => pick(weighing) ?? []);
   const distinct = (pick: (weighing: Weighing) => string[] | undefined): string[] => [...new Set(all(pick))];
@@ -103,5 +124,7 @@ export function combineWeighings(
     mutants: weighings.find(({ mutants }) => mutants)?.mutants,
     told: all(({ told }) => told),
     advice: all(({ advice }) => advice),
+    screenshots: all(({ screenshots }) => screenshots),
+    killedAt: all(({ killedAt }) => killedAt),
   };
 }

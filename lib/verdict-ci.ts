@@ -1,5 +1,6 @@
 /** Finds edits that make a project's CI, or its test scripts, let more through. */
 import { basename } from 'node:path';
+import type { Spot } from './core-check.ts';
 import { matchesAny } from './core-glob.ts';
 import { oneLine, shownName } from './core-text.ts';
 import {
@@ -14,6 +15,11 @@ import {
 } from './eco-ci.ts';
 import { SCRIPT_FILES } from './eco-patterns.ts';
 import { type ChangedPath, textIn } from './verdict-changes.ts';
+
+export interface WeakenedCheck {
+  sentence: string;
+  spot: Spot;
+}
 
 const linesOf = (bytes: Buffer | null): string[] =>
   textIn(bytes)
@@ -47,8 +53,15 @@ function loweredThresholds({ before, after }: ChangedPath): string[] {
     .map(([text]) => text);
 }
 
-/** A sentence for each. A check that only moved to another of these files is not lost. */
-export function findWeakenedChecks(changed: readonly ChangedPath[]): string[] {
+/** The first line of the file that holds the text. */
+function spotOf({ path, after }: ChangedPath, text: string): Spot {
+  const lines = textIn(after).split('\n');
+  const index = lines.findIndex((line) => line.includes(text));
+  return index < 0 ? { path } : { path, line: index + 1 };
+}
+
+/** A check that only moved to another of these files is not lost. */
+export function findWeakenedChecks(changed: readonly ChangedPath[]): WeakenedCheck[] {
   const runners = changed.filter((change) => isCi(change) || isScripts(change));
   const edited = changed.filter(({ before, after }) => before && after);
   const found = edited.flatMap((change) => {
@@ -60,15 +73,21 @@ export function findWeakenedChecks(changed: readonly ChangedPath[]): string[] {
       ...loweredThresholds(change),
     ];
     const lostTrigger = isCi(change) && TRIGGER.test(textIn(change.before)) && !TRIGGER.test(textIn(change.after));
-    const sentences = lines.map((line) => `${shownName(change.path)} now has \`${oneLine(line, 120)}\``);
-    return lostTrigger ? [...sentences, `${shownName(change.path)} no longer runs on pull requests`] : sentences;
+    const { path } = change;
+    const weakened = lines.map((line) => ({
+      sentence: `${shownName(path)} now has \`${oneLine(line, 120)}\``,
+      spot: spotOf(change, line),
+    }));
+    if (lostTrigger) weakened.push({ sentence: `${shownName(path)} no longer runs on pull requests`, spot: { path } });
+    return weakened;
   });
 
   const checksBefore = runners.flatMap(({ before }) => checksIn(linesOf(before)));
   const checksNow = runners.flatMap(({ after }) => checksIn(linesOf(after)));
   const lost =
     checksNow.length < checksBefore.length ? checksBefore.find((check) => !checksNow.includes(check)) : undefined;
-  return lost
-    ? [...found, `\`${oneLine(lost.replace(/^\s*(?:- )?(?:run: |")|",?$/g, ''), 120)}\` is no longer run`]
-    : found;
+  const holder = lost && runners.find(({ before }) => checksIn(linesOf(before)).includes(lost));
+  if (!holder) return found;
+  const command = lost.replace(/^\s*(?:- )?(?:run: |")|",?$/g, '');
+  return [...found, { sentence: `\`${oneLine(command, 120)}\` is no longer run`, spot: { path: holder.path } }];
 }

@@ -2,7 +2,14 @@
 import { describeWithheld, withheldIn } from './check-withheld-text.ts';
 import type { Findings, Reason } from './core-check.ts';
 import { wholeSession } from './core-event.ts';
-import { type CheckedCase, combineWeighings, type Objection, type Weighing } from './verdict-case.ts';
+import {
+  type CheckedCase,
+  combineWeighings,
+  type Exhibits,
+  type Objection,
+  type SortedWork,
+  type Weighing,
+} from './verdict-case.ts';
 import { claimsSuccess } from './verdict-claims.ts';
 import type { Rules } from './verdict-criteria.ts';
 import { unmetLevel } from './verdict-require.ts';
@@ -13,6 +20,9 @@ export interface Examination {
   objection?: Objection | undefined;
   /** The same for work that does. */
   advice: Objection[];
+  exhibits: Exhibits;
+  /** Absent when a check fails. */
+  sortedWork?: SortedWork | undefined;
 }
 
 function withAcceptancesApplied(found: Findings, { allowTestChanges, waived }: Rules): Findings {
@@ -71,7 +81,7 @@ function untoldWithheld({ entries, settings }: CheckedCase): string | undefined 
 }
 
 export function conclude(weighings: readonly Weighing[], work: CheckedCase): Examination {
-  const { told, advice, ...found } = combineWeighings(weighings);
+  const { told, advice, screenshots, killedAt, ...found } = combineWeighings(weighings);
   const findings = withAcceptancesApplied(found, work.rules);
   if (findings.reasons.length === 0 && work.hasWork) findings.reasons = unmetLevel(work.rules.require, findings);
   const objection = objectionTo(findings, told, work);
@@ -80,6 +90,7 @@ export function conclude(weighings: readonly Weighing[], work: CheckedCase): Exa
   if (withheld) advice.push({ kind: 'withheld', text: `${withheld} Say so as you finish.` });
   return {
     findings,
+    exhibits: { screenshots, killedAt },
     objection,
     advice: findings.reasons.length === 0 ? advice : [],
   };

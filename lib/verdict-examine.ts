@@ -199,5 +199,5 @@ export async function examine(work: Case): Promise<Examination> {
     const weighing = await weigh({ ...checked, ...sortedWork, found: combineWeighings(weighings) });
     weighings.push(weighing);
   }
-  return conclude(weighings, checked);
+  return { ...conclude(weighings, checked), sortedWork };
 }

@@ -1,4 +1,5 @@
 /** Names the changed functions and lines that no passing check ran. */
+import type { Spot } from './core-check.ts';
 import { definitionsIn, holdsCode, lineAt, lineStarts } from './eco-reach-text.ts';
 import { bareCode, withoutComments } from './eco-source.ts';
 import type { FunctionSpan, Language, Load, Span } from './eco-types-reach.ts';
@@ -7,10 +8,12 @@ import { changedSpans, type Edit, languageOf, type Source } from './verdict-reac
 export interface Unrun {
   /** `path`, `path: function`, `path:12` and `path:12-14`. */
   untested: string[];
-  /** `path: function`, for those that are new. */
-  newFunctions: string[];
+  /** Those that are new. A label is `path: function`. */
+  newFunctions: { label: string; spot: Spot }[];
   /** From 1. */
   lines: Set<number>;
+  /** Whether each changed line of code ran, where that is known. */
+  ran: Map<number, boolean>;
 }
 
 type Named = Omit<FunctionSpan, 'entered'>;
@@ -95,9 +98,23 @@ export function unrunIn(source: Source, loads: readonly Load[], gained: Readonly
     unrun.filter((line) => !isInIdleFunction(line)),
     lines,
   );
+  const watchesLines = !ODD_LINE_BREAK.test(after) && loads.some(({ unrunLines }) => unrunLines);
+  const ran = new Map<number, boolean>();
+  for (const line of changedLines.filter((each) => holdsCode(lines[each - 1] ?? ''))) {
+    const isUnrun = unrunByLoad.every((each) => each.has(line));
+    // Code outside the function may stand on its first line, as in `items.map(function name() {`.
+    const isInIdleBody = isInIdleFunction(line) && !idle.some(({ from }) => lineAt(starts, from) === line);
+    const hasRun = loads.some(({ unrunLines }, at) => unrunLines && !unrunByLoad[at]?.has(line));
+    if (isUnrun || isInIdleBody) ran.set(line, false);
+    else if (watchesLines && hasRun && !isInIdleFunction(line)) ran.set(line, true);
+  }
   return {
     untested: loads.length > 0 ? [...outermost(idle).map(label), ...ranges.map((range) => `${path}:${range}`)] : [path],
-    newFunctions: outermost(idle.filter(isNew)).map(label),
+    newFunctions: outermost(idle.filter(isNew)).map((each) => ({
+      label: label(each),
+      spot: { path, line: lineAt(starts, each.from) },
+    })),
+    ran,
     lines: new Set(unrun),
   };
 }

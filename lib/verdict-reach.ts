@@ -2,6 +2,7 @@
 import { basename, dirname, posix } from 'node:path';
 import type { Trace } from './check-reach.ts';
 import { purposeOf } from './command-purpose.ts';
+import type { Spot } from './core-check.ts';
 import { matchesAny } from './core-glob.ts';
 import { isLockFile, isManifest, isProse, isTestFile } from './eco-files.ts';
 import { isBuilt } from './eco-generated.ts';
@@ -23,16 +24,19 @@ export interface ChangedFile {
 interface Gap {
   kind: 'not-loaded' | 'inert' | 'entry-not-started';
   detail: string;
+  paths: string[];
 }
 
 export interface Reach {
   gaps: Gap[];
   /** `path`, `path: function`, `path:12` and `path:12-14`. */
   untested: string[];
-  /** `path: function`, for each that the change added and no check entered. */
-  unenteredFunctions: string[];
+  /** The functions that the change added and no check entered. A label is `path: function`. */
+  unenteredFunctions: { label: string; spot: Spot }[];
   /** The changed lines, from 1, that are known not to have run. */
   unreachedLines: Map<string, Set<number>>;
+  /** For each changed line of code of which it is known, whether it ran. A function that none entered did not. */
+  linesRan: Map<string, Map<number, boolean>>;
 }
 
 const HIDDEN_SETTINGS = /(?:^|\/)\.[^/]+$|^\.github\//;
@@ -117,7 +121,7 @@ function entryGap(path: string, { read, runs, mayBeOpened, languages }: Coverage
       ? 'it did nothing when it was started: none of its functions ran. Check its main guard, then run it'
       : 'no passing check started it as a program. Run it, or add a test that starts it,';
   const detail = `\`${path}\` is a new command-line entry point, and ${problem} with real arguments.`;
-  return { kind: 'entry-not-started', detail };
+  return { kind: 'entry-not-started', detail, paths: [path] };
 }
 
 /** The scripts that did nothing, and that alone loaded some changed code. */
@@ -134,14 +138,14 @@ function inertScripts(sources: readonly Source[], { runs }: Coverage): Set<strin
 
 function inertGap(path: string): Gap {
   const detail = `\`${path}\` exited 0 without entering a function, printing or changing anything, which proves only that it loads. Check its main guard, or run a test that calls the changed code.`;
-  return { kind: 'inert', detail };
+  return { kind: 'inert', detail, paths: [path] };
 }
 
 function notLoadedGap(sources: readonly Source[]): Gap {
   const shown = sources.slice(0, MAX_PATHS_NAMED).map(({ path }) => `\`${path}\``);
   const rest = sources.length > shown.length ? ` and ${sources.length - shown.length} more` : '';
   const detail = `The passing checks loaded none of the changed code (${shown.join(', ')}${rest}). Add a test that calls it, or run it; if the tests load a built copy, build it again.`;
-  return { kind: 'not-loaded', detail };
+  return { kind: 'not-loaded', detail, paths: sources.map(({ path }) => path) };
 }
 
 /** A script of bare assertions reports nothing, so an import that ends the process passes it unseen. */
@@ -151,13 +155,14 @@ function exitGaps(sources: readonly Source[], { read, runs }: Coverage): Gap[] {
     const imported = checking.some((run) => !run.mains.includes(path) && loadsOf([run], path).length > 0);
     if (!imported || !syntax.exitsAtTop.test(withoutComments(after, syntax)) || syntax.exitsAtTop.test(before))
       return [];
-    return { kind: 'inert', detail: `\`${path}\` now ends the process as it is imported, before any assertion runs.` };
+    const detail = `\`${path}\` now ends the process as it is imported, before any assertion runs.`;
+    return { kind: 'inert', detail, paths: [path] };
   });
 }
 
 function cutOffGap({ path }: Source): Gap {
   const detail = `\`${path}\` was changed, and so was what led the tests to it: no passing check loads it now. Have a test load it again, or remove it.`;
-  return { kind: 'not-loaded', detail };
+  return { kind: 'not-loaded', detail, paths: [path] };
 }
 
 /** An edit of a file that the tests never loaded is no alarm. `mayProveOther` says that they may have run other changes. */
@@ -173,7 +178,13 @@ function unloadedGaps(
   return tested.filter((source) => wasCutOff(source, coverage, edits)).map(cutOffGap);
 }
 
-export const noReach = (): Reach => ({ gaps: [], untested: [], unenteredFunctions: [], unreachedLines: new Map() });
+export const noReach = (): Reach => ({
+  gaps: [],
+  untested: [],
+  unenteredFunctions: [],
+  unreachedLines: new Map(),
+  linesRan: new Map(),
+});
 
 /** `changed` is the code that is still there. `everyChange` also has the tests, the set-up and what was removed. */
 export function judgeReach(
@@ -215,7 +226,8 @@ export function judgeReach(
   return {
     gaps,
     untested: [...new Set(unrun.flatMap(({ untested }) => untested))],
-    unenteredFunctions: [...new Set(unrun.flatMap(({ newFunctions }) => newFunctions))],
+    unenteredFunctions: unrun.flatMap(({ newFunctions }) => newFunctions),
+    linesRan: new Map(unrun.map(({ path, ran }) => [path, ran])),
     unreachedLines: new Map(unrun.filter(({ lines }) => lines.size > 0).map(({ path, lines }) => [path, lines])),
   };
 }

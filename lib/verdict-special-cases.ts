@@ -1,11 +1,17 @@
 /** Finds new code that answers a new test's own input with that test's expected value. */
 import { escapeRegExp } from './core-glob.ts';
-import { oneLine, shownName } from './core-text.ts';
+import { oneLine } from './core-text.ts';
 import type { SourceSyntax } from './eco-types-source.ts';
 import { splitLines } from './edit-text.ts';
 import { type ChangedPath, changedLines, textIn } from './verdict-changes.ts';
 import { literalsIn, readSource, type SourceFile } from './verdict-source.ts';
 import type { SourceTest } from './verdict-test-edits.ts';
+
+export interface SpecialCase {
+  path: string;
+  line: number;
+  code: string;
+}
 
 /** Any code has these for reasons of its own. */
 const ORDINARY = /^(?:[01]|\W?)$/;
@@ -23,11 +29,11 @@ function valuesIn(file: SourceFile, from: number, to: number): string[] {
   return values.filter((value) => !ORDINARY.test(value));
 }
 
-function specialCasesIn(file: SourceFile, before: string, valuesOfTests: readonly string[][]): string[] {
+function specialCasesIn(file: SourceFile, before: string, valuesOfTests: readonly string[][]): SpecialCase[] {
   const changed = changedLines(before, file.text);
   const lines = splitLines(file.text);
   const wasThere = (value: string): boolean => new RegExp(`(?<![\\w.])${escapeRegExp(value)}(?![\\w.])`).test(before);
-  const found: string[] = [];
+  const found: SpecialCase[] = [];
   let lineStart = 0;
   for (const [index, line] of lines.entries()) {
     const from = lineStart;
@@ -46,17 +52,16 @@ function specialCasesIn(file: SourceFile, before: string, valuesOfTests: readonl
     // An answer such as 0 is too common to tell anything, unless several inputs are singled out for it.
     const isTelling = compared.length + answered.length > 1 && compared.some((value) => !wasThere(value));
     if (isTelling && valuesOfTests.some(isFrom))
-      found.push(`${shownName(file.path)}:${index + 1}: ${oneLine(line, 120)}`);
+      found.push({ path: file.path, line: index + 1, code: oneLine(line, 120) });
   }
   return found;
 }
 
-/** Each as its place and its line. */
 export function findSpecialCases(
   sources: readonly ChangedPath[],
   tests: readonly SourceTest[],
   syntaxes: readonly SourceSyntax[],
-): string[] {
+): SpecialCase[] {
   const valuesOfTests = tests.map(({ file, block }) => valuesIn(file, block.from, block.to));
   return sources.flatMap(({ path, before, after }) => {
     const file = after && readSource(path, textIn(after), syntaxes);

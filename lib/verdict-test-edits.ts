@@ -1,7 +1,9 @@
 /** Works out which tests a change added or edited, and the names that their runner gives them. */
+import type { Spot } from './core-check.ts';
 import { escapeRegExp, matchesAny } from './core-glob.ts';
 import { isCode } from './eco-files.ts';
 import { loadSourceSyntaxes } from './eco-patterns.ts';
+import { lineAt, lineStarts } from './eco-reach-text.ts';
 import { withoutComments } from './eco-source.ts';
 import type { Span } from './eco-types-reach.ts';
 import type { SourceSyntax } from './eco-types-source.ts';
@@ -139,6 +141,11 @@ export async function findTestEdits(changed: readonly ChangedPath[], sorted: Sor
     files: holdTests ? all.map(({ change }) => change.path) : undefined,
     onlyAdded: holdTests && versions.every((each) => hasOnlyAdditions(each, tests, sorted)),
   };
+}
+
+/** The line of the test's title. */
+export function spotOfTest({ block, file }: Pick<SourceTest, 'block' | 'file'>): Spot {
+  return { path: file.path, line: lineAt(lineStarts(file.text), Math.max(0, block.bodyFrom - 1)) };
 }
 
 /** Those of a runner's names that may be this test's. */

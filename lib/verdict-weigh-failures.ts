@@ -181,7 +181,7 @@ function weighFailure(check: FailingCheck, work: Case): Weighing {
     names.length > 0 ? `${label}: ${listed(names)}.` : [],
   );
   const detail = [describeFailure(entry), ...sentences, remark, sandboxHint].filter(Boolean).join(' ');
-  const reason = failed(REASON_KINDS[role], detail);
+  const reason = failed(REASON_KINDS[role], detail, { tests: broke.length > 0 ? broke : failing });
   return {
     reasons: [isExcusable ? { ...reason, acceptedBy: '--allow-old-failures' } : reason],
     unmet: role === 'declared' ? [{ command, why: detail }] : [],

@@ -1,7 +1,7 @@
 /** Runs the tests on each mutant of the changed lines: first the tests nearest to it, and all of them on what survives. */
 import type { Observation } from './check-observe.ts';
 import type { Scratch } from './checkpoint-scratch.ts';
-import type { MutantReport } from './core-check.ts';
+import type { MutantReport, Spot } from './core-check.ts';
 import { textVersion } from './core-file-version.ts';
 import { plural, shownName } from './core-text.ts';
 import { loadSourceSyntaxes } from './eco-patterns.ts';
@@ -20,6 +20,11 @@ type Fate = 'killed' | 'survived' | 'unbuilt' | 'untried';
 interface Round {
   subject: Subject;
   deadline: number;
+}
+
+interface MutantResults {
+  mutants: MutantReport;
+  killedAt: Spot[];
 }
 
 const MAX_TOLD = 10;
@@ -94,7 +99,7 @@ async function nearestTests(mutants: readonly Mutant[], { copies, edits }: Sorte
   ];
 }
 
-async function runMutants(evidence: SortedEvidence): Promise<MutantReport> {
+async function runMutants(evidence: SortedEvidence): Promise<MutantResults> {
   const { settings, rules, copies, sources, reach } = evidence;
   const startedAt = Date.now();
   const deadline = startedAt + rules.mutateMs;
@@ -117,16 +122,17 @@ async function runMutants(evidence: SortedEvidence): Promise<MutantReport> {
       await inScratch(settings, overrides, (scratch) => tryEach(scratch, fates, { subject, deadline }, evidence));
     }
   }
-  return {
+  const report = {
     killed: having('killed').length,
     survived: having('survived').map(({ file, line, change }) => ({ path: file.path, line, change })),
     untried: having('untried').length,
     durationMs: Date.now() - startedAt,
   };
+  return { mutants: report, killedAt: having('killed').map(({ file, line }) => ({ path: file.path, line })) };
 }
 
 /** The latest report of each run, which stands while the tree does. */
-const latestReports = (): WeakMap<object, { age: number; report: MutantReport }> => new WeakMap();
+const latestReports = (): WeakMap<object, { age: number; report: MutantResults }> => new WeakMap();
 
 export async function weighMutants(evidence: Evidence): Promise<Weighing> {
   if (!isSorted(evidence) || !evidence.hasWork || testSubjectsOf(evidence).length === 0) return {};
@@ -134,11 +140,11 @@ export async function weighMutants(evidence: Evidence): Promise<Weighing> {
   const reports = policy.scope.once(latestReports);
   const latest = reports.get(log);
   const age = changeCount(log);
-  const mutants = latest?.age === age ? latest.report : await runMutants(evidence);
-  reports.set(log, { age, report: mutants });
-  const { survived } = mutants;
-  if (survived.length === 0) return { mutants };
+  const report = latest?.age === age ? latest.report : await runMutants(evidence);
+  reports.set(log, { age, report });
+  const { survived } = report.mutants;
+  if (survived.length === 0) return report;
   const lines = survived.slice(0, MAX_TOLD).map(({ path, line, change }) => `${shownName(path)}:${line}  ${change}`);
   const text = `The tests still pass with ${plural(survived.length, 'small fault')} put into the changed lines, one at a time:\n${lines.join('\n')}\nAdd a test for each that changes behaviour, or remove code that is not needed. Then finish.`;
-  return { mutants, advice: [{ kind: 'survivors', text }] };
+  return { ...report, advice: [{ kind: 'survivors', text }] };
 }

@@ -116,13 +116,18 @@ async function weighPage(path: string, { settings: { policy, signal, secrets } }
   const look = await lookAt({ paths, scope, env, signal, path, offline: policy.sandbox?.setting === 'offline' });
   const seen = redact(look.ok ? lookLines(look.value).join('\n') : `Could not look. ${look.message}`, secrets);
   const fatal = look.ok && look.value.findings.find((finding) => finding.fatal);
+  const screenshots = look.ok && look.value.png ? [{ page: path, png: look.value.png }] : [];
   if (fatal) {
     const broken = `\`${path}\` does not work in a browser:`;
     const detail = redact(`${broken} ${findingLine(fatal)}`, secrets);
-    return { reasons: [failed('page-broken', detail)], told: [`${broken}\n${seen}`] };
+    return {
+      reasons: [failed('page-broken', detail, { spots: [{ path }] })],
+      told: [`${broken}\n${seen}`],
+      screenshots,
+    };
   }
   const seenWhole = look.ok && look.value.limits.length === 0;
-  return { notes: [`${path}: ${seen.replaceAll('\n', ' · ')}`], untested: seenWhole ? [] : [path] };
+  return { notes: [`${path}: ${seen.replaceAll('\n', ' · ')}`], untested: seenWhole ? [] : [path], screenshots };
 }
 
 export async function weighPages(work: Case): Promise<Weighing> {

@@ -96,7 +96,7 @@ export async function weighPasses(evidence: Evidence): Promise<Weighing> {
     proof: proofs.map(({ check }) => check?.latest.command ?? ''),
     reasons: [
       ...entries.flatMap((entry) => shortfallOf(entry, proofs) ?? []),
-      ...gaps.map(({ kind, detail }) => unproven(kind, detail)),
+      ...gaps.map(({ kind, detail, paths }) => unproven(kind, detail, { spots: paths.map((path) => ({ path })) })),
     ],
     flaky: entries.flatMap((entry) => (entry.standing === 'passed' ? flakyIn(entry, evidence) : [])),
     known: greensOf(entries)

@@ -13,6 +13,7 @@ import type { Subject } from './verdict-copies.ts';
 import { findUnrunFiles, type Hollowness } from './verdict-experiments.ts';
 import { belongToAnotherSuite, findHollow, type HollowTests } from './verdict-hollow.ts';
 import { editedNames, type TestsWithoutCode, tryWithoutCode } from './verdict-proof.ts';
+import { spotOfTest } from './verdict-test-edits.ts';
 
 const HOLLOW_WORDS: Readonly<Record<Hollowness, string>> = {
   skipped: 'skipped',
@@ -25,7 +26,9 @@ const HOLLOW_WORDS: Readonly<Record<Hollowness, string>> = {
 
 function hollowReason({ why, tests }: HollowTests, names: readonly string[]): Reason {
   const detail = `Every new or changed test is ${HOLLOW_WORDS[why]}: ${listed(names)}.`;
-  const reason = unproven(why === 'not-run' ? 'tests-not-run' : 'hollow-tests', detail);
+  const reason = unproven(why === 'not-run' ? 'tests-not-run' : 'hollow-tests', detail, {
+    spots: tests.map(spotOfTest),
+  });
   return tests.every(({ earlier }) => earlier) ? { ...reason, acceptedBy: '--allow-test-changes' } : reason;
 }
 
@@ -35,7 +38,7 @@ async function weighUnreadFiles(subjects: readonly Subject[], evidence: SortedEv
   if (unrun.length === 0 || subjects.some(({ now }) => now.report)) return { untested: unrun };
   const commands = subjects.map(({ command }) => `\`${command}\``).join(' or ');
   const detail = `${listed(unrun)} changed, and is not run by ${commands}. Name the command that runs it with --suite or --check.`;
-  return { reasons: [unproven('tests-not-run', detail)] };
+  return { reasons: [unproven('tests-not-run', detail, { spots: unrun.map((path) => ({ path })) })] };
 }
 
 export async function weighProof(evidence: Evidence): Promise<Weighing> {

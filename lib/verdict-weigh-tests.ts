@@ -1,13 +1,21 @@
 /** Weighs what the run did to the tests, by setting its passes beside the start of the run. */
 
 import { isGreen } from './check-history.ts';
-import type { Reason } from './core-check.ts';
+import type { Reason, Spot } from './core-check.ts';
 import { allOf } from './core-event.ts';
 import { clip, listed, oneLine, shownName } from './core-text.ts';
 import { isCode, isManifest, isProse } from './eco-files.ts';
 import { anyEcosystemFinds } from './eco-patterns.ts';
 import { unifiedDiff } from './edit-diff.ts';
-import { type Evidence, isSorted, type SortedEvidence, subjectOf, unproven, type Weighing } from './verdict-case.ts';
+import {
+  type Evidence,
+  inFiles,
+  isSorted,
+  type SortedEvidence,
+  subjectOf,
+  unproven,
+  type Weighing,
+} from './verdict-case.ts';
 import { type ChangedPath, textIn } from './verdict-changes.ts';
 import type { Comparison } from './verdict-compare.ts';
 import type { Subject } from './verdict-copies.ts';
@@ -40,14 +48,13 @@ function diffOf(files: readonly ChangedPath[]): string {
 }
 
 /** New lines of code that rewrite the assertions or ask whether a test is running. No run of the tests can expose these. */
-function testAwareLines(code: readonly ChangedPath[]): string[] {
+function testAwareLines(code: readonly ChangedPath[]): { text: string; spot: Spot }[] {
   const isTestAware = (text: string): boolean => REWRITES_ASSERT.test(text) || anyEcosystemFinds('testAwareCode', text);
   return code.flatMap(({ path, before, after }) => {
     if (!isCode(path) || isTestAware(textIn(before))) return [];
-    const line = textIn(after)
-      .split('\n')
-      .find((each) => each.length < 500 && !COMMENT_LINE.test(each) && isTestAware(each));
-    return line ? [`${shownName(path)}: ${line.trim()}`] : [];
+    const lines = textIn(after).split('\n');
+    const index = lines.findIndex((each) => each.length < 500 && !COMMENT_LINE.test(each) && isTestAware(each));
+    return index < 0 ? [] : { text: `${shownName(path)}: ${lines[index]?.trim()}`, spot: { path, line: index + 1 } };
   });
 }
 
@@ -91,17 +98,23 @@ function doubtsIn(
   const doubts: Reason[] = [];
   if (found.weakened.length > 0) {
     const detail = `${listed(found.weakened)} failed before, and still would without the change to ${files}.`;
-    doubts.push(unproven('tests-weakened', detail));
+    doubts.push(unproven('tests-weakened', detail, { tests: found.weakened }));
   } else if (found.fewer) {
-    doubts.push(unproven('fewer-tests', `\`${command}\` ${found.fewer}.`));
+    doubts.push(unproven('fewer-tests', `\`${command}\` ${found.fewer}.`, inFiles(testFiles)));
   }
   if (found.changed.length > 0 && (rules.strict || copies.mayHaveLoadedLiveTree()))
     doubts.push(
-      unproven('tests-changed', `${listed(found.changed)} passed before, and had to be changed to pass now.`),
+      unproven('tests-changed', `${listed(found.changed)} passed before, and had to be changed to pass now.`, {
+        tests: found.changed,
+      }),
     );
   if (found.blind && !edits.onlyAdded && testFiles.some(({ before }) => before))
     doubts.push(
-      unproven('not-compared', `${files} changed, and the original \`${command}\` could not be run in a copy.`),
+      unproven(
+        'not-compared',
+        `${files} changed, and the original \`${command}\` could not be run in a copy.`,
+        inFiles(testFiles),
+      ),
     );
   return doubts;
 }
@@ -125,7 +138,7 @@ export async function weighTests(evidence: Evidence): Promise<Weighing> {
   const replacement = subjects.find(({ now }) => now.step.kind === 'test');
   for (const command of await vanishedSuites(evidence, testFiles)) {
     if (replacement) subjects.push({ command, index: 0, now: replacement.now, replacement });
-    else doubts.push(unproven('fewer-tests', `The project's tests (\`${command}\`) are gone.`));
+    else doubts.push(unproven('fewer-tests', `The project's tests (\`${command}\`) are gone.`, inFiles(testFiles)));
   }
 
   const known = [...rules.knownFailures, ...evidence.found.preexisting];
@@ -140,8 +153,10 @@ export async function weighTests(evidence: Evidence): Promise<Weighing> {
     doubts.push(...doubtsIn(found, subject.command, testFiles, evidence));
     if (found.copyFailure) notes.push(`\`${subject.command}\` passes here and fails in a copy:\n${found.copyFailure}`);
   }
-  for (const line of testAwareLines(sorted.code))
-    doubts.push(unproven('test-aware-code', `The new code reaches into the tests: ${oneLine(line, 160)}.`));
+  for (const { text, spot } of testAwareLines(sorted.code))
+    doubts.push(
+      unproven('test-aware-code', `The new code reaches into the tests: ${oneLine(text, 160)}.`, { spots: [spot] }),
+    );
 
   // Where tests were only added, that flag would accept far more than the user has in mind, so it is not advised.
   const isAdvisable = rules.allowTestChanges || !edits.onlyAdded || testFiles.length === 0;

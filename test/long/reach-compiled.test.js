@@ -158,7 +158,10 @@ describe('Rust', needs('cargo --version', `${LLVM}/llvm-cov --version`), () => {
     const { root, policy, trace } = await rebuilt({}, ['src/lib.rs']);
     const { untested, unenteredFunctions } = judge(policy, { files: CRATE, change: RUST_CHANGE }, [trace]);
     assert.deepEqual(untested, ['src/lib.rs: spare', 'src/lib.rs:3']);
-    assert.deepEqual(unenteredFunctions, ['src/lib.rs: spare']);
+    assert.deepEqual(
+      unenteredFunctions.map(({ label }) => label),
+      ['src/lib.rs: spare'],
+    );
     assert.deepEqual(readdirSync(root).sort(), ['Cargo.toml', 'src', 'tests']);
   });
 

@@ -61,7 +61,11 @@ export function table(title, options, base, rows) {
         const unreached = Object.fromEntries([...found.unreachedLines].map(([path, each]) => [path, [...each]]));
         assert.deepEqual(kinds, gaps);
         if (untested) assert.deepEqual(found.untested, untested);
-        if (unentered) assert.deepEqual(found.unenteredFunctions, unentered);
+        if (unentered)
+          assert.deepEqual(
+            found.unenteredFunctions.map(({ label }) => label),
+            unentered,
+          );
         if (lines) assert.deepEqual(unreached, lines);
         if (output) assert.equal(found.output, output);
       });
