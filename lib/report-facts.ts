@@ -33,15 +33,18 @@ export function countMarked(files: readonly ReviewedFile[], wanted: LineMark): n
   return files.reduce((sum, { lines }) => sum + lines.filter(({ mark }) => mark === wanted).length, 0);
 }
 
-function answerIfVerified({ verification: { proof, waived, mutants } }: Outcome, review: Review | undefined): Answer {
+function answerIfVerified({ verification }: Outcome, review: Review | undefined): Answer {
+  const { proof, waived, mutants, changedTests, untested } = verification;
   const doubt = (sentence: string): Answer => ({ tone: 'doubt', word: 'verified', sentence });
   if (waived.length > 0) return doubt(`The checks pass, with ${plural(waived.length, 'objection')} waived.`);
+  if (changedTests.length > 0)
+    return doubt(`The checks pass, but ${plural(changedTests.length, 'test')} had to be changed. Read why first.`);
   if (proof.failsWithout.length === 0) return doubt('Nothing broke, but no test shows that the change does anything.');
   const isWeak = proof.failsWithout.length === proof.missingName.length;
   if (isWeak && !mutants?.killed) return doubt('Nothing broke, but the tests show only that a new name exists.');
-  const open = review?.findings.length ?? 0;
-  const rest = open > 0 ? ` They leave ${plural(open, 'gap')} to read.` : '';
-  return { tone: 'good', word: 'verified', sentence: `Nothing broke, and the tests need this change.${rest}` };
+  const gaps = review?.findings.length || untested.length;
+  if (gaps > 0) return doubt(`Nothing broke and the change is tested, with ${plural(gaps, 'gap')} to read.`);
+  return { tone: 'good', word: 'verified', sentence: 'Nothing broke, and the tests prove the change.' };
 }
 
 /** To the question "can I merge this?". */
@@ -110,6 +113,7 @@ export function factsOf(outcome: Outcome, review: Review | undefined): Fact[] {
     'Cannot fail': named(hollow),
     'Pass without it too': named(passesAnyway.filter((name) => !hollow.includes(name))),
     'Tests that had to change': named(verification.changedTests),
+    'Known failures': named(verification.knownFailures),
     Flaky: named(verification.flaky),
     Waived: verification.waived.map(({ kind }) => ({ name: kind })),
     'Changed lines': lineItems(review?.files ?? []),

@@ -2,7 +2,7 @@
 import type { Outcome } from './core-outcome.ts';
 import { clip, formatCount, plural, shownName } from './core-text.ts';
 import { countMarked, MARK_WORDS, MARKS } from './report-facts.ts';
-import { html, type Markup } from './report-markup.ts';
+import { html, type Markup, sentence } from './report-markup.ts';
 import type { PlacedFinding, Review } from './verdict-review.ts';
 import type { DiffLine, LineMark, ReviewedFile } from './verdict-review-diff.ts';
 import type { Region } from './verdict-review-locate.ts';
@@ -52,8 +52,14 @@ export function placeLink({ path, line, endLine }: Region, files: readonly Shown
   return html`<a href="#${file.id}${isShown && `-${line}`}">${name}</a>`;
 }
 
-function findingRow({ level, kind, message, isWaived }: PlacedFinding): Markup {
-  return html`<p class="finding ${level}"><b>${kind}${isWaived && ', waived'}</b> ${message}</p>\n`;
+export function findingText({ message, fault, isWaived }: PlacedFinding): Markup {
+  if (!fault) return html`${isWaived && 'Waived: '}${sentence(message)}`;
+  const { head, was, becomes, tail } = fault;
+  return html`The tests still pass with <code>${head}<del>${was}</del>${becomes && html`<ins>${becomes}</ins>`}${tail}</code>`;
+}
+
+function findingRow(finding: PlacedFinding): Markup {
+  return html`<p class="finding ${finding.level}"><b>${finding.kind}</b> ${findingText(finding)}</p>\n`;
 }
 
 function lineRow(line: DiffLine, { id, findings }: ShownFile): Markup {

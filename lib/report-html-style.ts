@@ -38,6 +38,9 @@ header { padding: 1rem 1.25rem; border-left: 6px solid var(--tone); border-radiu
 dl { margin: 1rem 0 0; }
 dl > div { display: grid; grid-template-columns: 13rem minmax(0, 1fr); padding: .4rem 0; border-bottom: 1px solid var(--rule); }
 dt { color: var(--quiet); }
+dd code { margin-right: .4rem; }
+del { color: var(--quiet); }
+ins { margin-left: .2rem; padding: 0 .2rem; border-radius: 3px; background: var(--bad-ground); color: var(--bad); font-weight: 700; text-decoration: none; }
 .more > summary { padding: .15rem 0; color: var(--link); }
 .spaced li { margin-bottom: .35rem; }
 
@@ -52,7 +55,6 @@ summary .chip { margin-right: .3rem; }
 .line:target { outline: 2px solid var(--link); outline-offset: -2px; scroll-margin-top: 30vh; }
 .added { background: var(--ground, var(--added)); }
 .removed { background: var(--panel); color: var(--quiet); }
-.removed code { text-decoration: line-through; text-decoration-color: color-mix(in srgb, var(--quiet) 45%, transparent); }
 .number, .sign, .mark { user-select: none; white-space: nowrap; }
 .number { color: var(--quiet); text-align: right; }
 .sign { text-align: center; }
@@ -60,7 +62,7 @@ summary .chip { margin-right: .3rem; }
 .gap { padding-left: 2.4rem; color: var(--quiet); line-height: 1.2; }
 .finding { margin: .35rem .75rem .5rem 4.65rem; padding: .35rem .6rem; font-size: 14px; white-space: pre-line; }
 .finding.note, .finding.error { border: 1px solid var(--tone); border-radius: 6px; }
-.finding b { color: var(--tone); }
+.finding b { margin-right: .3rem; color: var(--tone); }
 
 .pictures { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(100%, 26rem), 1fr)); gap: 1rem; }
 img { display: block; max-width: 100%; border: 1px solid var(--rule); border-radius: 6px; }

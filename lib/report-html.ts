@@ -3,9 +3,9 @@ import type { Outcome } from './core-outcome.ts';
 import { clip } from './core-text.ts';
 import { VERSION } from './core-version.ts';
 import { answerOf, type Fact, type FactItem, factsOf, reasonsOf } from './report-facts.ts';
-import { diffSection, placeLink, type ShownFile, shownFiles } from './report-html-diff.ts';
+import { diffSection, findingText, placeLink, type ShownFile, shownFiles } from './report-html-diff.ts';
 import { STYLE } from './report-html-style.ts';
-import { html, type Markup } from './report-markup.ts';
+import { html, type Markup, sentence } from './report-markup.ts';
 import type { Screenshot } from './verdict-case.ts';
 import type { PlacedFinding, Review } from './verdict-review.ts';
 
@@ -25,12 +25,6 @@ function foldedList(items: readonly Markup[]): Markup {
   const cut = items.length > MAX_ITEMS && html`<p class="quiet">The first ${MAX_ITEMS} are listed.</p>`;
   return html`${list(items.slice(0, ITEMS_AT_FIRST))}<details class="more">
 <summary>${items.length - ITEMS_AT_FIRST} more</summary>${list(items.slice(ITEMS_AT_FIRST, MAX_ITEMS))}${cut}</details>`;
-}
-
-/** Our sentences put commands and paths in backticks. */
-function sentence(text: string): Markup {
-  const parts = text.split(/`([^`\n]+)`/).map((part, at) => (at % 2 === 1 ? html`<code>${part}</code>` : part));
-  return html`${parts}`;
 }
 
 function reasonItem(detail: string, findings: readonly PlacedFinding[], files: readonly ShownFile[]): Markup {
@@ -60,7 +54,7 @@ function section(title: string, body: Markup): Markup {
 function gapsSection(findings: readonly PlacedFinding[], files: readonly ShownFile[]): Markup | false {
   const items = findings
     .filter(({ level }) => level === 'note')
-    .map((each) => html`${placeLink(each, files)} ${each.isWaived && 'Waived: '}${each.message}`);
+    .map((each) => html`${placeLink(each, files)} ${findingText(each)}`);
   return items.length > 0 && section('What the tests leave open', html`<div class="spaced">${foldedList(items)}</div>`);
 }
 

@@ -18,3 +18,9 @@ function render(content: Content): string {
 export function html(parts: TemplateStringsArray, ...values: Content[]): Markup {
   return { markup: parts.map((part, at) => part + render(values[at])).join('') };
 }
+
+/** Our sentences put commands and paths in backticks. */
+export function sentence(text: string): Markup {
+  const parts = text.split(/`([^`\n]+)`/).map((part, at) => (at % 2 === 1 ? html`<code>${part}</code>` : part));
+  return html`${parts}`;
+}

@@ -56,11 +56,22 @@ export interface Screenshot {
   png: string;
 }
 
+/** A fault that no test noticed. Its line reads `head`, then `was` or `becomes`, then `tail`. */
+export interface Survivor {
+  path: string;
+  line: number;
+  head: string;
+  was: string;
+  becomes: string;
+  tail: string;
+}
+
 /** What only a report for a reviewer shows. It is never logged. */
 export interface Exhibits {
   screenshots: Screenshot[];
   /** The line of each mutant that a test noticed. */
   killedAt: Spot[];
+  survivors: Survivor[];
 }
 
 /** One weigher's part of the findings. */
@@ -126,5 +137,6 @@ export function combineWeighings(
     advice: all(({ advice }) => advice),
     screenshots: all(({ screenshots }) => screenshots),
     killedAt: all(({ killedAt }) => killedAt),
+    survivors: all(({ survivors }) => survivors),
   };
 }

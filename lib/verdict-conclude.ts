@@ -81,7 +81,7 @@ function untoldWithheld({ entries, settings }: CheckedCase): string | undefined 
 }
 
 export function conclude(weighings: readonly Weighing[], work: CheckedCase): Examination {
-  const { told, advice, screenshots, killedAt, ...found } = combineWeighings(weighings);
+  const { told, advice, screenshots, killedAt, survivors, ...found } = combineWeighings(weighings);
   const findings = withAcceptancesApplied(found, work.rules);
   if (findings.reasons.length === 0 && work.hasWork) findings.reasons = unmetLevel(work.rules.require, findings);
   const objection = objectionTo(findings, told, work);
@@ -90,7 +90,7 @@ export function conclude(weighings: readonly Weighing[], work: CheckedCase): Exa
   if (withheld) advice.push({ kind: 'withheld', text: `${withheld} Say so as you finish.` });
   return {
     findings,
-    exhibits: { screenshots, killedAt },
+    exhibits: { screenshots, killedAt, survivors },
     objection,
     advice: findings.reasons.length === 0 ? advice : [],
   };

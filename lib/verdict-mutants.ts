@@ -2,9 +2,10 @@
 
 import { oneLine } from './core-text.ts';
 import type { Fault } from './eco-types-source.ts';
-import { splitLines } from './edit-text.ts';
+import { endOfLine, splitLines } from './edit-text.ts';
+import type { Survivor } from './verdict-case.ts';
 import { changedLines } from './verdict-changes.ts';
-import { type Edit, type SourceFile, withEdits } from './verdict-source.ts';
+import { type Edit, type SourceFile, startOfLine, withEdits } from './verdict-source.ts';
 
 export interface Mutant {
   file: SourceFile;
@@ -68,4 +69,15 @@ export function mutantsOf(file: SourceFile, before: string): Mutant[] {
     lineStart += whole.length;
   }
   return mutants;
+}
+
+export function partsOf({ file: { path, text }, line, edit }: Mutant): Survivor {
+  return {
+    path,
+    line,
+    head: text.slice(startOfLine(text, edit.from), edit.from).trimStart(),
+    was: text.slice(edit.from, edit.to),
+    becomes: edit.text,
+    tail: text.slice(edit.to, endOfLine(text, edit.to)).trimEnd(),
+  };
 }

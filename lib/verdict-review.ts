@@ -1,11 +1,12 @@
 /** An examined change as a reviewer wants it: each finding on its line, and each changed line with its evidence. */
 import { relative, sep } from 'node:path';
-import type { Reason } from './core-check.ts';
+import type { Findings, Reason } from './core-check.ts';
 import { foreignToProject, type Secret } from './core-secret.ts';
 import { mask } from './core-secret-mask.ts';
+import { clip, listed } from './core-text.ts';
 import { textOf } from './sys-file.ts';
 import { repositoryRoot } from './sys-folders.ts';
-import type { Screenshot } from './verdict-case.ts';
+import { type Screenshot, type Survivor, unproven } from './verdict-case.ts';
 import type { ChangedPath } from './verdict-changes.ts';
 import type { Examination } from './verdict-conclude.ts';
 import { type ReviewedFile, reviewFile } from './verdict-review-diff.ts';
@@ -19,6 +20,8 @@ export interface PlacedFinding extends Region {
   level: 'error' | 'note';
   message: string;
   isWaived?: true;
+  /** The line of a mutant. */
+  fault?: Omit<Survivor, 'path' | 'line'>;
   /** Its first line, without indentation. */
   code: string;
   /** After the last character of `endLine`, from 1. */
@@ -38,6 +41,10 @@ export interface Review {
   failureOutput: string;
 }
 
+const CHARS_AROUND_FAULT = 80;
+const MAX_FAULT_CHARS = 160;
+const MAX_CHANGED_TESTS = 50;
+
 /** A run of changed lines that never ran. Only another line of code ends one. */
 function unrunRegions({ path, lines }: ReviewedFile): Region[] {
   const regions: Region[] = [];
@@ -52,25 +59,42 @@ function unrunRegions({ path, lines }: ReviewedFile): Region[] {
   return regions;
 }
 
-/** What the tests leave open. A mutant on a line that never ran says no more than that line's own note. */
-function notesOn(file: ReviewedFile, { findings }: Examination): Finding[] {
-  const { path } = file;
-  const unrun = unrunRegions(file).map((region) => ({
-    ...region,
-    kind: 'never-ran',
-    message: `No passing check ran ${region.line === region.endLine ? 'this line' : 'these lines'}.`,
-  }));
-  const survivors = (findings.mutants?.survived ?? [])
-    .filter((mutant) => mutant.path === path && !file.omitted)
-    .filter((mutant) => !unrun.some(({ line, endLine }) => line <= mutant.line && mutant.line <= endLine))
-    .map(({ line, change }) => ({
-      path,
-      line,
-      endLine: line,
-      kind: 'mutant-survived',
-      message: `The tests still pass with this fault: ${change}`,
-    }));
-  return [...survivors, ...unrun].map((note) => ({ ...note, level: 'note' }));
+function unrunNote(region: Region): Finding {
+  const message = `No passing check ran ${region.line === region.endLine ? 'this line' : 'these lines'}.`;
+  return { ...region, kind: 'never-ran', level: 'note', message };
+}
+
+function survivorNote({ path, line, ...parts }: Survivor, hide: (text: string) => string): Finding {
+  const wholeHead = hide(parts.head);
+  const head = wholeHead.length > CHARS_AROUND_FAULT ? `…${wholeHead.slice(-CHARS_AROUND_FAULT)}` : wholeHead;
+  const fault = {
+    head,
+    was: clip(hide(parts.was), MAX_FAULT_CHARS),
+    becomes: clip(hide(parts.becomes), MAX_FAULT_CHARS),
+    tail: clip(hide(parts.tail), CHARS_AROUND_FAULT),
+  };
+  const edit = fault.becomes ? `\`${fault.was}\` becomes \`${fault.becomes}\`` : `\`${fault.was}\` is dropped`;
+  const message = `The tests still pass if ${edit}: ${head}${fault.becomes}${fault.tail}`;
+  return { path, line, endLine: line, kind: 'mutant-survived', level: 'note', message, fault };
+}
+
+/** A mutant on a line that never ran says no more than that line's own note. */
+function gapsIn(files: readonly ReviewedFile[], { exhibits }: Examination, hide: (text: string) => string): Finding[] {
+  const unrun = files.flatMap(unrunRegions);
+  const shownPaths = new Set(files.flatMap(({ path, omitted }) => (omitted ? [] : path)));
+  const isUnrun = ({ path, line }: Survivor): boolean =>
+    unrun.some((region) => region.path === path && region.line <= line && line <= region.endLine);
+  const survivors = exhibits.survivors.filter((each) => shownPaths.has(each.path) && !isUnrun(each));
+  return [...unrun.map(unrunNote), ...survivors.map((each) => survivorNote(each, hide))];
+}
+
+/** Without `--strict` these do not change the verdict, and they are what a reviewer most needs to read. */
+function unmentionedTestChanges({ changedTests, reasons, waived = [] }: Findings): Reason[] {
+  const mentioned = [...reasons, ...waived].flatMap(({ tests }) => tests ?? []);
+  return changedTests
+    .filter((name) => !mentioned.includes(name))
+    .slice(0, MAX_CHANGED_TESTS)
+    .map((name) => unproven('tests-changed', `${listed([name])} had to be changed to pass.`, { tests: [name] }));
 }
 
 function withCode(findings: readonly Finding[], paths: Paths, hide: (text: string) => string): PlacedFinding[] {
@@ -108,7 +132,8 @@ export async function reviewOf(
   const findings = [
     ...reasons.flatMap((reason) => placed(reason, { level: 'error' })),
     ...waived.flatMap((reason) => placed(reason, { level: 'note', isWaived: true })),
-    ...files.flatMap((file) => notesOn(file, examination)),
+    ...unmentionedTestChanges(examination.findings).flatMap((reason) => placed(reason, { level: 'note' })),
+    ...gapsIn(files, examination, hide),
   ];
   return {
     folder: folderInRepository(paths.root),

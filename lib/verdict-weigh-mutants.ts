@@ -1,14 +1,21 @@
 /** Runs the tests on each mutant of the changed lines: first the tests nearest to it, and all of them on what survives. */
 import type { Observation } from './check-observe.ts';
 import type { Scratch } from './checkpoint-scratch.ts';
-import type { MutantReport, Spot } from './core-check.ts';
+import type { MutantReport } from './core-check.ts';
 import { textVersion } from './core-file-version.ts';
 import { plural, shownName } from './core-text.ts';
 import { loadSourceSyntaxes } from './eco-patterns.ts';
-import { type Evidence, isSorted, type SortedEvidence, testSubjectsOf, type Weighing } from './verdict-case.ts';
+import {
+  type Evidence,
+  type Exhibits,
+  isSorted,
+  type SortedEvidence,
+  testSubjectsOf,
+  type Weighing,
+} from './verdict-case.ts';
 import { textIn } from './verdict-changes.ts';
 import type { Subject } from './verdict-copies.ts';
-import { type Mutant, mutantsOf } from './verdict-mutants.ts';
+import { type Mutant, mutantsOf, partsOf } from './verdict-mutants.ts';
 import { mentionOf } from './verdict-narrow.ts';
 import { readSource, withEdits } from './verdict-source.ts';
 import { hasNewFailure } from './verdict-standing.ts';
@@ -22,10 +29,7 @@ interface Round {
   deadline: number;
 }
 
-interface MutantResults {
-  mutants: MutantReport;
-  killedAt: Spot[];
-}
+type MutantResults = { mutants: MutantReport } & Pick<Exhibits, 'killedAt' | 'survivors'>;
 
 const MAX_TOLD = 10;
 /** A mutant that takes this much longer than the sound code is in a loop. */
@@ -128,7 +132,8 @@ async function runMutants(evidence: SortedEvidence): Promise<MutantResults> {
     untried: having('untried').length,
     durationMs: Date.now() - startedAt,
   };
-  return { mutants: report, killedAt: having('killed').map(({ file, line }) => ({ path: file.path, line })) };
+  const killedAt = having('killed').map(({ file, line }) => ({ path: file.path, line }));
+  return { mutants: report, killedAt, survivors: having('survived').map(partsOf) };
 }
 
 /** The latest report of each run, which stands while the tree does. */

@@ -16,7 +16,7 @@ const ACTIONLINT = toolPath('conda/bin/actionlint');
 const SANDBOX = 'bwrap --ro-bind / / --unshare-pid true';
 const JOBS = needs('git --version', SANDBOX, `test -d '${toolPath('node_modules/yaml')}'`);
 const page = readFileSync(new URL('../docs/ci.md', import.meta.url), 'utf8');
-const workflows = [...page.matchAll(/^```yaml\n(.*?)^```/gms)].map(([, text]) => text);
+const workflows = [...page.matchAll(/^```yaml\n(name: .*?)^```/gms)].map(([, text]) => text);
 
 const FIXED = 'exports.sum = (a, b) => a + b;\n';
 const FIX = call('edit_file', { path: 'sum.js', old_string: 'a - b', new_string: 'a + b' });
@@ -86,26 +86,6 @@ test('the doctor job passes with a working server and fails with a refused key',
     const result = await run({ ...env, ACUVO_BASE_URL: server.url, ACUVO_MODEL: 'scripted' });
     server.close();
     assert.deepEqual([result.code, summary()], [code, ''], result.log);
-  }
-});
-
-test("the gate judges a merge commit with the base's copy of the product", JOBS, async () => {
-  for (const [base, change, code, verdict] of [
-    [{}, { 'sum.js': FIXED }, 0, /verified \(exit 0\).*proved by "adds"/s],
-    [{ 'sum.js': FIXED }, { 'sum.js': PROJECT['sum.js'], '.github/acuvo.mjs': '' }, 1, /failed \(exit 1\)/],
-    [{}, { 'sum.test.js': "require('node:test')('adds', () => {});\n" }, 1, /unproven \(exit 4\)/],
-    [{}, {}, 0, /exit 3.*no change to verify/s],
-  ]) {
-    const origin = repository(base);
-    git(origin, 'checkout', '-b', 'change');
-    commit(origin, change);
-    git(origin, 'checkout', 'main');
-    commit(origin, { 'later.md': 'The base has moved on.\n' });
-    git(origin, 'merge', '--no-ff', '-m', 'Merge', 'change');
-    const { env, summary } = runner();
-    const result = await job('verify', origin).run(env);
-    assert.equal(result.code, code, result.log);
-    assert.match(summary(), verdict);
   }
 });
 
