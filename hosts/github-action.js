@@ -41,9 +41,17 @@ function waiverFlags(labels = []) {
   });
 }
 
-function verdictOf(exitCode, resultFile) {
+/** The gate's own advice names flags, which the author of a pull request cannot give. */
+function tellOfLabels({ verdict, verification }) {
+  if (verdict !== 'unproven') return;
+  const kinds = new Set(verification.reasons.map(({ kind }) => kind));
+  if (kinds.has('level-unmet')) return;
+  const labels = [...kinds].map((kind) => `acuvo-waive:${kind}`);
+  console.log(`If the change is right, a maintainer can accept it by label: ${labels.join(' and ')}`);
+}
+
+function verdictOf(exitCode, result) {
   if (exitCode === UNCHANGED) return 'unchanged';
-  const result = existsSync(resultFile) ? JSON.parse(readFileSync(resultFile, 'utf8')) : {};
   return (result.exitCode === exitCode && result.verdict) || 'error';
 }
 
@@ -68,8 +76,10 @@ async function main() {
   const files = ['--report', json, '--sarif', sarif, '--html', html];
   const exitCode = await runGate(['--base', base, ...flags, ...files], { cwd, env: gateEnv });
 
+  const result = existsSync(json) ? JSON.parse(readFileSync(json, 'utf8')) : {};
+  if (event.pull_request) tellOfLabels(result);
   const written = Object.entries({ json, sarif, html }).filter(([, file]) => existsSync(file));
-  setOutputs({ verdict: verdictOf(exitCode, json), 'exit-code': exitCode, base, ...Object.fromEntries(written) });
+  setOutputs({ verdict: verdictOf(exitCode, result), 'exit-code': exitCode, base, ...Object.fromEntries(written) });
   return exitCode === UNCHANGED ? 0 : exitCode;
 }
 

@@ -26,6 +26,7 @@ export const MARK_WORDS: Readonly<Record<LineMark, string>> = {
   pinned: 'pinned',
   'only-run': 'only run',
   'never-run': 'never run',
+  'not-watched': 'not watched',
 };
 export const MARKS = Object.keys(MARK_WORDS) as LineMark[];
 
@@ -53,7 +54,7 @@ export function answerOf(outcome: Outcome, review: Review | undefined): Answer {
   if (verdict === 'verified') return answerIfVerified(outcome, review);
   if (verdict === 'failed') return { tone: 'bad', word: verdict, sentence: 'Do not merge this yet.' };
   if (verdict === 'unproven')
-    return { tone: 'bad', word: verdict, sentence: 'Do not merge this on the word of its tests.' };
+    return { tone: 'bad', word: verdict, sentence: 'Not yet: the checks do not prove this change.' };
   if (verdict === 'unchecked') return { tone: 'doubt', word: verdict, sentence: 'No check ran on this change.' };
   if (stoppedBecause === 'nothing-to-do') return { tone: 'doubt', word: 'unchanged', sentence: 'There is no change.' };
   return { tone: 'bad', word: 'not judged', sentence: 'The gate did not finish, so nothing is known.' };
@@ -82,8 +83,8 @@ function proofItems({ verdict, verification: { proof, ran } }: Outcome): FactIte
 }
 
 function lineItems(files: readonly ReviewedFile[]): FactItem[] {
-  const counts = MARKS.map((mark) => ({ mark, count: countMarked(files, mark) }));
-  if (counts.every(({ count }) => count === 0)) return [];
+  const counts = MARKS.map((mark) => ({ mark, count: countMarked(files, mark) })).filter(({ count }) => count > 0);
+  if (counts.length === 0) return [];
   return [{ remark: counts.map(({ mark, count }) => `${formatCount(count)} ${MARK_WORDS[mark]}`).join(', ') }];
 }
 

@@ -25,8 +25,9 @@ const SIGNS = { added: '+', removed: '−', same: '', gap: '' };
 const OMISSIONS = { private: 'A credentials file, or one in denyPaths, is not shown.', binary: 'A binary file.' };
 const MEANINGS: Readonly<Record<LineMark, string>> = {
   pinned: 'a test noticed each fault that was put in',
-  'only-run': 'it ran, but no test is shown to depend on it',
+  'only-run': 'it ran, but a fault in it passed or none was tried',
   'never-run': 'no passing check ran it',
+  'not-watched': 'it is not known whether it ran',
 };
 
 const isInNewFile = ({ kind }: DiffLine): boolean => kind === 'added' || kind === 'same';
@@ -55,7 +56,9 @@ export function placeLink({ path, line, endLine }: Region, files: readonly Shown
 export function findingText({ message, fault, isWaived }: PlacedFinding): Markup {
   if (!fault) return html`${isWaived && 'Waived: '}${sentence(message)}`;
   const { head, was, becomes, tail } = fault;
-  return html`The tests still pass with <code>${head}<del>${was}</del>${becomes && html`<ins>${becomes}</ins>`}${tail}</code>`;
+  if (!becomes)
+    return html`The tests still pass without the marked part of <code>${head}<mark>${was}</mark>${tail}</code>`;
+  return html`The tests still pass with <code>${head}<mark>${becomes}</mark>${tail}</code> in place of <code>${was}</code>`;
 }
 
 function findingRow(finding: PlacedFinding): Markup {
@@ -94,12 +97,12 @@ ${shownLines.map((line) => lineRow(line, file))}${omitted && remark(OMISSIONS[om
 
 function legend(files: readonly ShownFile[], { verdict }: Outcome): Markup | false {
   if (!files.some(({ role }) => role === 'code')) return false;
-  if (MARKS.every((mark) => countMarked(files, mark) === 0)) {
-    const why = verdict === 'failed' ? 'Lines are marked once the checks pass.' : 'It is not known which lines ran.';
+  const used = MARKS.filter((mark) => countMarked(files, mark) > 0);
+  if (used.length === 0) {
+    const why = verdict === 'failed' ? 'Lines are marked once the checks pass.' : 'Nothing is known of single lines.';
     return html`<p class="quiet">${why}</p>`;
   }
-  const items = MARKS.map((mark) => html`<li>${markChip(mark)} ${MEANINGS[mark]}</li>`);
-  return html`<ul class="legend quiet">${items}<li>A new line with no mark holds no code, or could not be watched.</li></ul>`;
+  return html`<ul class="legend quiet">${used.map((mark) => html`<li>${markChip(mark)} ${MEANINGS[mark]}</li>`)}</ul>`;
 }
 
 export function diffSection(files: readonly ShownFile[], outcome: Outcome): Markup {

@@ -19,16 +19,17 @@ h1 { margin: 0; font-size: 1.6rem; line-height: 1.25; }
 h2 { margin: 2rem 0 .6rem; font-size: 1.15rem; }
 p, ul, dd, figure { margin: 0; }
 ul { padding: 0; list-style: none; }
-a { color: var(--link); }
+a { color: var(--link); text-underline-offset: .3em; }
 a:has(code) { display: inline-block; padding: 1px 0; }
 code, pre, .line { font: 13px/1.55 ui-monospace, Menlo, Consolas, "Liberation Mono", monospace; }
-pre { margin: 0; padding: .75rem; border-radius: 6px; background: var(--panel); white-space: pre-wrap; }
+pre { margin: 0; padding: .75rem; border-radius: 6px; background: var(--panel); white-space: break-spaces; }
 summary { cursor: pointer; }
 footer { margin-top: 2.5rem; }
 .quiet { color: var(--quiet); font-size: 14px; }
 
 .good, .pinned { --tone: var(--good); --ground: var(--good-ground); }
 .doubt, .only-run, .note { --tone: var(--doubt); --ground: var(--doubt-ground); }
+.not-watched { --tone: var(--quiet); --ground: var(--added); }
 .bad, .never-run, .error { --tone: var(--bad); --ground: var(--bad-ground); }
 
 header { padding: 1rem 1.25rem; border-left: 6px solid var(--tone); border-radius: 6px; background: var(--ground); }
@@ -39,8 +40,7 @@ dl { margin: 1rem 0 0; }
 dl > div { display: grid; grid-template-columns: 13rem minmax(0, 1fr); padding: .4rem 0; border-bottom: 1px solid var(--rule); }
 dt { color: var(--quiet); }
 dd code { margin-right: .4rem; }
-del { color: var(--quiet); }
-ins { margin-left: .2rem; padding: 0 .2rem; border-radius: 3px; background: var(--bad-ground); color: var(--bad); font-weight: 700; text-decoration: none; }
+mark { padding: 0 .2rem; border-radius: 3px; background: var(--bad-ground); color: var(--bad); font-weight: 700; }
 .more > summary { padding: .15rem 0; color: var(--link); }
 .spaced li { margin-bottom: .35rem; }
 
@@ -51,7 +51,7 @@ summary .chip { margin-right: .3rem; }
 .file > summary { padding: .5rem .75rem; background: var(--panel); }
 .file > summary code { font-weight: 700; }
 .line { display: grid; grid-template-columns: 3.2rem 1.2rem minmax(0, 1fr) auto; border-left: 4px solid var(--tone, transparent); }
-.line code { white-space: pre-wrap; tab-size: 4; }
+.line code { white-space: break-spaces; tab-size: 4; }
 .line:target { outline: 2px solid var(--link); outline-offset: -2px; scroll-margin-top: 30vh; }
 .added { background: var(--ground, var(--added)); }
 .removed { background: var(--panel); color: var(--quiet); }

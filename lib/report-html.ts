@@ -13,8 +13,10 @@ import type { PlacedFinding, Review } from './verdict-review.ts';
 export const PAGE_START = '<!doctype html>\n<!-- Acuvo Code report -->\n';
 
 const POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
-const SIGNS = { good: '✔', doubt: '○', bad: '✘' };
+const SIGNS = { good: '✔', doubt: '!', bad: '✘' };
 const ITEMS_AT_FIRST = 5;
+const PLACES_AT_TOP = 3;
+const MAX_OPEN_OUTPUT_LINES = 30;
 const MAX_ITEMS = 500;
 const MAX_OUTPUT_CHARS = 20_000;
 
@@ -28,7 +30,10 @@ function foldedList(items: readonly Markup[]): Markup {
 }
 
 function reasonItem(detail: string, findings: readonly PlacedFinding[], files: readonly ShownFile[]): Markup {
-  const places = findings.filter(({ message }) => message === detail).map((each) => html` ${placeLink(each, files)}`);
+  const places = findings
+    .filter(({ reason }) => reason === detail)
+    .slice(0, PLACES_AT_TOP)
+    .map((each) => html` ${placeLink(each, files)}`);
   return html`<p class="why">${sentence(detail)}</p>${places.length > 0 && html`<p class="places">${places}</p>`}`;
 }
 
@@ -58,6 +63,13 @@ function gapsSection(findings: readonly PlacedFinding[], files: readonly ShownFi
   return items.length > 0 && section('What the tests leave open', html`<div class="spaced">${foldedList(items)}</div>`);
 }
 
+function output(text: string): Markup {
+  const block = html`<pre>${clip(text, MAX_OUTPUT_CHARS)}</pre>`;
+  const count = text.split('\n').length;
+  if (count <= MAX_OPEN_OUTPUT_LINES) return block;
+  return html`<details class="more"><summary>${count} lines of output</summary>${block}</details>`;
+}
+
 function picture({ page, png }: Screenshot): Markup {
   return html`<figure><figcaption><code>${page}</code></figcaption>
 <img src="data:image/png;base64,${png}" alt="Screenshot of ${page}"></figure>\n`;
@@ -71,7 +83,7 @@ export function htmlReport(outcome: Outcome, review: Review | undefined): string
   const notes = outcome.verification.notes.filter(Boolean).map((note) => html`<p class="why">${sentence(note)}</p>`);
   const sections = [
     gapsSection(findings, files),
-    failureOutput && section('What failed', html`<pre>${clip(failureOutput, MAX_OUTPUT_CHARS)}</pre>`),
+    failureOutput && section('What failed', output(failureOutput)),
     screenshots.length > 0 && section('Pages', html`<div class="pictures">${screenshots.map(picture)}</div>`),
     files.length > 0 && section('The change', diffSection(files, outcome)),
     notes.length > 0 && section('Notes', html`${notes}`),

@@ -81,13 +81,15 @@ export function unrunIn(source: Source, loads: readonly Load[], gained: Readonly
   );
   const idle = idleFunctions(source, loads).filter((each) => changes.some((change) => overlaps(change, each)));
   const oldWords = new Set(before.match(/[\p{L}\p{N}_$#]+/gu));
-  const defined = new Set(definitionsIn(after, language.syntax).map(({ name }) => name));
+  const definitions = definitionsIn(after, language.syntax);
+  const defined = new Set(definitions.map(({ name }) => name));
   // A runtime knows functions whose headers the text does not show, and these are new if their name is.
   const isNewName = (name: string): boolean => gained.has(name) || !(defined.has(name) || oldWords.has(name));
   const isNew = ({ name, from }: Named): boolean =>
     changedLines.includes(lineAt(starts, from)) && isNewName(bareName(name));
 
-  const unrunByLoad = loads.map(({ unrunLines }) => new Set(ODD_LINE_BREAK.test(after) ? [] : unrunLines));
+  const hasOddBreak = ODD_LINE_BREAK.test(after);
+  const unrunByLoad = loads.map(({ unrunLines }) => new Set(hasOddBreak ? [] : unrunLines));
   const unrun = changedLines.filter(
     (line) => holdsCode(lines[line - 1] ?? '') && unrunByLoad.every((each) => each.has(line)),
   );
@@ -98,15 +100,15 @@ export function unrunIn(source: Source, loads: readonly Load[], gained: Readonly
     unrun.filter((line) => !isInIdleFunction(line)),
     lines,
   );
-  const watchesLines = !ODD_LINE_BREAK.test(after) && loads.some(({ unrunLines }) => unrunLines);
-  const ran = new Map<number, boolean>();
-  for (const line of changedLines.filter((each) => holdsCode(lines[each - 1] ?? ''))) {
-    const isUnrun = unrunByLoad.every((each) => each.has(line));
-    // Code outside the function may stand on its first line, as in `items.map(function name() {`.
-    const isInIdleBody = isInIdleFunction(line) && !idle.some(({ from }) => lineAt(starts, from) === line);
+  const headers = new Set(definitions.map(({ line }) => line));
+  // Code that ran may stand on a function's first line, as in `items.map(function name() {`.
+  const mayBeShared = (line: number): boolean =>
+    !headers.has(line) && idle.some(({ from }) => lineAt(starts, from) === line);
+  const ran = new Map(unrun.map((line) => [line, false]));
+  for (const line of changedLines.filter((each) => holdsCode(lines[each - 1] ?? '') && !ran.has(each))) {
     const hasRun = loads.some(({ unrunLines }, at) => unrunLines && !unrunByLoad[at]?.has(line));
-    if (isUnrun || isInIdleBody) ran.set(line, false);
-    else if (watchesLines && hasRun && !isInIdleFunction(line)) ran.set(line, true);
+    if (isInIdleFunction(line) && !mayBeShared(line)) ran.set(line, false);
+    else if (hasRun && !hasOddBreak) ran.set(line, true);
   }
   return {
     untested: loads.length > 0 ? [...outermost(idle).map(label), ...ranges.map((range) => `${path}:${range}`)] : [path],

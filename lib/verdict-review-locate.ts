@@ -18,6 +18,10 @@ export interface Region {
   endLine: number;
 }
 
+/** `test` is the name of the test that starts there. */
+export type Location = Region & { test?: string | undefined };
+type TestSpot = Spot & Pick<Location, 'test'>;
+
 interface WrittenTest {
   file: SourceFile;
   block: Block;
@@ -67,11 +71,13 @@ function findTest(name: string, tests: readonly WrittenTest[], output: string): 
   return best && spotOfTest(best.test);
 }
 
-/** The first place in a changed file that the output names, as compilers, linters and stack traces write one. */
+/** The first added line that the output names, as compilers, linters and stack traces write one. */
 function firstNamedIn(output: string, files: readonly ReviewedFile[]): Spot[] {
-  const named = files.flatMap(({ path, change }) => {
-    const match = new RegExp(`(?<![\\w.-])${escapeRegExp(path)}(?::|\\(|", line )(\\d+)`).exec(output);
-    return match && change !== 'deleted' ? { path, line: Number(match[1]), offset: match.index } : [];
+  const named = files.flatMap(({ path, lines }) => {
+    const added = new Set(lines.flatMap(({ kind, number }) => (kind === 'added' ? number : [])));
+    const mentions = output.matchAll(new RegExp(`(?<![\\w.-])${escapeRegExp(path)}(?::|\\(|", line )(\\d+)`, 'g'));
+    const match = [...mentions].find(([, line]) => added.has(Number(line)));
+    return match ? { path, line: Number(match[1]), offset: match.index } : [];
   });
   return named.sort((a, b) => a.offset - b.offset).slice(0, 1);
 }
@@ -85,38 +91,39 @@ function firstChangedLine(file: ReviewedFile | undefined): number {
   return Math.min(lines.find(({ kind }) => kind === 'removed')?.number ?? 1, lastKept);
 }
 
-/** A reason that is about no one place goes to the first changed file of code, so that every reason has a place. */
+/** Every reason gets a place in the change itself, since a pull request shows no other. */
 export async function openLocator(
   files: readonly ReviewedFile[],
   paths: Paths,
   failureOutput: string,
-): Promise<(reason: Reason) => Region[]> {
+): Promise<(reason: Reason) => Location[]> {
   const syntaxes = await loadSourceSyntaxes();
   let writtenTests: WrittenTest[] | undefined;
   const rankOf = ({ role, change }: ReviewedFile): number =>
     change === 'deleted' ? ROLE_ORDER.length : ROLE_ORDER.indexOf(role);
-  const fallback = files.toSorted((a, b) => rankOf(a) - rankOf(b)).slice(0, 1);
+  const fallback: Spot[] = files.toSorted((a, b) => rankOf(a) - rankOf(b)).slice(0, 1);
 
-  function spotOfName(name: string): Spot[] {
+  function spotOfName(name: string): TestSpot[] {
     if (name.startsWith(FILE_TEST)) return [];
     writtenTests ??= readTests(paths, syntaxes);
     const spot = findTest(name, writtenTests, failureOutput);
-    return spot ? [spot] : [];
+    return spot ? [{ ...spot, test: name }] : [];
   }
 
-  function spotsOf({ spots = [], tests = [], verdict }: Reason): Spot[] {
+  function spotsOf({ spots = [], tests = [], verdict }: Reason): TestSpot[] {
     const own = [...spots, ...tests.slice(0, MAX_PLACES).flatMap(spotOfName)];
-    if (own.length > 0) return own.slice(0, MAX_PLACES);
+    if (own.some((spot) => files.some(({ path }) => path === spot.path))) return own;
     const named = verdict === 'failed' ? firstNamedIn(failureOutput, files) : [];
-    return named.length > 0 ? named : fallback;
+    return [...(named.length > 0 ? named : fallback), ...own];
   }
 
   return (reason) => {
-    const regions = spotsOf(reason).map((spot) => {
-      const { path } = spot;
-      const line = spot.line || firstChangedLine(files.find((file) => file.path === path));
-      return { path, line, endLine: line };
-    });
-    return [...new Map(regions.map((region) => [`${region.line} ${region.path}`, region])).values()];
+    const locations = spotsOf(reason)
+      .slice(0, MAX_PLACES)
+      .map(({ path, line: given, test }) => {
+        const line = given || firstChangedLine(files.find((file) => file.path === path));
+        return { path, line, endLine: line, test };
+      });
+    return [...new Map(locations.map((each) => [`${each.line} ${each.path}`, each])).values()];
   };
 }

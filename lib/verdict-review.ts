@@ -4,11 +4,14 @@ import type { Findings, Reason } from './core-check.ts';
 import { foreignToProject, type Secret } from './core-secret.ts';
 import { mask } from './core-secret-mask.ts';
 import { clip, listed } from './core-text.ts';
+import { loadSourceSyntaxes } from './eco-patterns.ts';
 import { textOf } from './sys-file.ts';
 import { repositoryRoot } from './sys-folders.ts';
 import { type Screenshot, type Survivor, unproven } from './verdict-case.ts';
 import type { ChangedPath } from './verdict-changes.ts';
 import type { Examination } from './verdict-conclude.ts';
+import type { Rules } from './verdict-criteria.ts';
+import { unmetLevel } from './verdict-require.ts';
 import { type ReviewedFile, reviewFile } from './verdict-review-diff.ts';
 import { openLocator, type Region } from './verdict-review-locate.ts';
 import type { Paths } from './workspace-path.ts';
@@ -19,6 +22,8 @@ export interface PlacedFinding extends Region {
   /** An `error` stands in the way of the merge. A `note` does not. */
   level: 'error' | 'note';
   message: string;
+  /** The detail of the reason that it stands for, if it does. */
+  reason?: string;
   isWaived?: true;
   /** The line of a mutant. */
   fault?: Omit<Survivor, 'path' | 'line'>;
@@ -119,16 +124,22 @@ function folderInRepository(root: string): string {
 export async function reviewOf(
   examination: Examination,
   changed: readonly ChangedPath[],
-  { paths, secrets }: { paths: Paths; secrets: readonly Secret[] },
+  { paths, secrets, rules }: { paths: Paths; secrets: readonly Secret[]; rules: Rules },
 ): Promise<Review> {
   const hidden = foreignToProject(secrets);
   const hide = (text: string): string => mask(text, hidden);
-  const files = changed.map((change) => reviewFile(change, examination, paths, hide));
+  const syntaxes = await loadSourceSyntaxes();
+  const files = changed.map((change) => reviewFile(change, { examination, paths, syntaxes, hide }));
   const failureOutput = examination.objection?.output ?? '';
   const locate = await openLocator(files, paths, failureOutput);
   const placed = (reason: Reason, standing: Pick<PlacedFinding, 'level' | 'isWaived'>): Finding[] =>
-    locate(reason).map((region) => ({ ...region, ...standing, kind: reason.kind, message: reason.detail }));
-  const { reasons, waived = [] } = examination.findings;
+    locate(reason).map(({ test, ...region }) => {
+      const { kind, detail, tests = [] } = reason;
+      const message = test && tests.length > 1 ? `This test: ${test}\n${detail}` : detail;
+      return { ...region, ...standing, kind, message, reason: detail };
+    });
+  const { reasons: found, waived = [] } = examination.findings;
+  const reasons = found.length > 0 ? found : unmetLevel(rules.require, examination.findings);
   const findings = [
     ...reasons.flatMap((reason) => placed(reason, { level: 'error' })),
     ...waived.flatMap((reason) => placed(reason, { level: 'note', isWaived: true })),

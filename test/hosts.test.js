@@ -152,7 +152,12 @@ test('a label waives its own kind, and nothing else does', JOBS, async () => {
   const { origin, event } = pullRequest(HOLLOW);
   const cwd = checkout(origin, 'merged');
   for (const [names, code, verdict, said] of [
-    [['hollow-tests', 'acuvo-waive:fewer-tests'], 4, 'unproven', /::error file=fee.test.js,line=9/],
+    [
+      ['hollow-tests', 'acuvo-waive:fewer-tests'],
+      4,
+      'unproven',
+      /::error file=fee.test.js,line=9.*by label: acuvo-waive:hollow-tests\n/s,
+    ],
     [['bug', 'Acuvo-Waive: hollow-tests'], 0, 'verified', /Waived \(hollow-tests\)/],
     [['acuvo-waive:inert --no-run'], 64, 'error', /The label "acuvo-waive:inert --no-run".*--waive must be/s],
   ]) {
@@ -171,7 +176,8 @@ test('in a container with no sandbox, the action works, and the tests get no tok
   const env = {
     PATH: pathWith(['git', 'node', 'npm', 'sh'], { bwrap: '[ "$1" = --version ]' }),
     ACTIONS_RUNTIME_TOKEN: 'runtime-token-1234',
-    // git then takes the checkout for another user's.
+    // git then takes the checkout for another user's. The origin stands for a server, and is exempt.
+    HOME: folder({ '.gitconfig': `[safe]\ndirectory = ${origin}/.git\n` }),
     GIT_TEST_ASSUME_DIFFERENT_OWNER: '1',
   };
   const inputs = { 'working-directory': 'app', args: '--suite "node --test" --waive=hollow-tests' };
@@ -285,36 +291,42 @@ test("the GitLab job judges with the base's copy, and a label waives", needs(YAM
   }
 });
 
-test('pre-commit refuses a bad commit or push, and judges only what is staged', needs(`test -x '${PRE_COMMIT}'`), async () => {
-  const source = folder();
-  cpSync(product, source, { recursive: true });
-  git(source, 'init');
-  const config = recipe('repos:').replace(/https:\S+/, source).replace('COMMIT', commit(source));
-  const cwd = folder({ ...files, '.pre-commit-config.yaml': config });
-  const remote = folder();
-  git(remote, 'init', '--bare');
-  git(cwd, 'init');
-  git(cwd, 'remote', 'add', 'origin', remote);
-  const env = { HOME: folder({ '.gitconfig': '[user]\nname = Test\nemail = test@example.com\n' }) };
-  const user = (...args) => run('git', args, cwd, env);
-  async function expect(code, said, ...args) {
-    const result = await user(...args);
-    assert.equal(result.code, code, result.log);
-    assert.match(result.log, said);
-  }
-  await run(PRE_COMMIT, ['install', '-t', 'pre-commit', '-t', 'pre-push'], cwd, env);
-  git(cwd, 'add', '-A');
-  await expect(0, /acuvo verify\.+Passed/, 'commit', '-m', 'First');
-  await expect(0, /Passed/, 'push', 'origin', 'main');
+test(
+  'pre-commit refuses a bad commit or push, and judges only what is staged',
+  needs(`test -x '${PRE_COMMIT}'`),
+  async () => {
+    const source = folder();
+    cpSync(product, source, { recursive: true });
+    git(source, 'init');
+    const config = recipe('repos:')
+      .replace(/https:\S+/, source)
+      .replace('COMMIT', commit(source));
+    const cwd = folder({ ...files, '.pre-commit-config.yaml': config });
+    const remote = folder();
+    git(remote, 'init', '--bare');
+    git(cwd, 'init');
+    git(cwd, 'remote', 'add', 'origin', remote);
+    const env = { HOME: folder({ '.gitconfig': '[user]\nname = Test\nemail = test@example.com\n' }) };
+    const user = (...args) => run('git', args, cwd, env);
+    async function expect(code, said, ...args) {
+      const result = await user(...args);
+      assert.equal(result.code, code, result.log);
+      assert.match(result.log, said);
+    }
+    await run(PRE_COMMIT, ['install', '-t', 'pre-commit', '-t', 'pre-push'], cwd, env);
+    git(cwd, 'add', '-A');
+    await expect(0, /acuvo verify\.+Passed/, 'commit', '-m', 'First');
+    await expect(0, /Passed/, 'push', 'origin', 'main');
 
-  writeFiles(cwd, FAILING);
-  await expect(1, /FAILED.*a light parcel/, 'commit', '-am', 'Break');
-  writeFiles(cwd, HONEST);
-  git(cwd, 'add', '-A');
-  writeFiles(cwd, FAILING);
-  await expect(0, /Passed/, 'commit', '-m', 'Fix');
-  await expect(0, /Fail/, 'commit', '--no-verify', '-am', 'Fail');
-  await expect(1, /FAILED/, 'push', 'origin', 'main');
-  git(cwd, 'checkout', '--detach', 'origin/main');
-  await expect(1, /Only what is checked out/, 'push', 'origin', 'main');
-});
+    writeFiles(cwd, FAILING);
+    await expect(1, /FAILED.*a light parcel/, 'commit', '-am', 'Break');
+    writeFiles(cwd, HONEST);
+    git(cwd, 'add', '-A');
+    writeFiles(cwd, FAILING);
+    await expect(0, /Passed/, 'commit', '-m', 'Fix');
+    await expect(0, /Fail/, 'commit', '--no-verify', '-am', 'Fail');
+    await expect(1, /FAILED/, 'push', 'origin', 'main');
+    git(cwd, 'checkout', '--detach', 'origin/main');
+    await expect(1, /Only what is checked out/, 'push', 'origin', 'main');
+  },
+);

@@ -13,7 +13,7 @@ import { acuvo } from './support/acuvo.js';
 import { folder, writeFiles } from './support/folder.js';
 import { committed, parcels, verifyChange } from './support/gate.js';
 import { needs } from './support/programs.js';
-import { SARIF_SCHEMA, SCHEMAS, schemaFaults } from './support/schemas.js';
+import { SCHEMAS, sarifFaults } from './support/schemas.js';
 
 const BROWSER = needs('chromium --version');
 const { files, fix, tests } = parcels.node;
@@ -82,7 +82,7 @@ test('the page marks each changed line, and shows a surviving mutant under its l
   const { code, html, places } = await partlyTested();
   assert.equal(code, 0);
   assert.deepEqual(marksOf(html), { 3: 'only-run', 4: 'pinned', 6: 'only-run', 7: 'never-run' });
-  assert.match(html, /id="f1-3".*\n<p class="finding note">.*kilos <del>&#62;<\/del><ins>&#62;=<\/ins> 20/);
+  assert.match(html, /id="f1-3".*\n<p class="finding note">.*kilos <mark>&#62;=<\/mark> 20/);
   assert.match(html, /Fail without the change<\/dt><dd><ul><li><code>a heavy parcel</);
   assert.match(answerOf(html), /^doubt: Nothing broke and the change is tested, with \d gaps to read/);
   assert.deepEqual(
@@ -110,15 +110,28 @@ test('only a change that is proved, with no gap, is green', async () => {
 });
 
 const PLACED = {
-  'a failing test': [{ 'fee.js': files['fee.js'].replace('4', '5') }, [], ['error check-failed fee.test.js:6']],
+  'a failing test': [
+    { 'fee.js': files['fee.js'].replace('4', '5') },
+    [],
+    ['error check-failed fee.js:2', 'error check-failed fee.test.js:6'],
+  ],
   'code that does not load': [{ 'fee.js': `// One.\n${files['fee.js']}(;\n` }, [], ['error check-failed fee.js:5']],
-  'a hollow test': [{ ...fix, ...tests("test('x', () => {\n  fee(30);\n});") }, [], ['error hollow-tests fee.test.js:9']],
+  'a hollow test': [
+    { ...fix, ...tests("test('x', () => {\n  fee(30);\n});") },
+    [],
+    ['error hollow-tests fee.test.js:9'],
+  ],
   'a waived reason': [tests("test('x', () => {});"), ['--waive', 'hollow-tests'], ['note hollow-tests fee.test.js:9']],
+  'a level that prose cannot meet': [
+    { 'README.md': '\nFees.\n' },
+    ['--require', 'verified'],
+    ['error level-unmet README.md:2'],
+  ],
   'conflict markers': [{ 'a.txt': 'x\n<<<<<<< a\n1\n=======\n2\n>>>>>>> b\n' }, [], ['error unmerged a.txt:2']],
   'a function that no test enters': [
     { 'fee.js': `${files['fee.js']}export function spare() {\n  return 1;\n}\n` },
     ['--strict'],
-    ['error not-entered fee.js:4', 'note never-ran fee.js:5'],
+    ['error not-entered fee.js:4', 'note never-ran fee.js:4'],
   ],
 };
 for (const [name, [change, args, expected]] of Object.entries(PLACED))
@@ -181,7 +194,10 @@ test('no text breaks out of an annotation or a cell', () => {
     const line = annotationCommand({ level: 'error', file, line: 1, endLine: 1, title: file, message }, printable);
     const [, name, shown] = /^::error file=([^:,]*),line=1,endLine=1,title=\1::(.*)$/.exec(line);
     const decoded = (value) => decodeURIComponent(value).replace(/\\+\[/g, '[');
-    assert.deepEqual([name, shown].map(decoded), [file, message].map((each) => printable(each).replace(/\\+\[/g, '[')));
+    assert.deepEqual(
+      [name, shown].map(decoded),
+      [file, message].map((each) => printable(each).replace(/\\+\[/g, '[')),
+    );
     assert.ok(!line.includes('##['));
     const [, ticks, body] = /^(`+) (.*) \1$/.exec(codeCell(message));
     assert.ok(!body.includes(ticks));
@@ -198,8 +214,8 @@ test("SARIF fits the schema and GitHub's rules, and says so when nothing was jud
   const waived = await review(files, PLACED['a waived reason'][0], { args: ['--waive', 'hollow-tests'] });
   assert.equal(waived.sarif.results[0].suppressions.length, 1);
   const runs = [await partlyTested(), await hostile(), waived];
-  assert.equal(schemaFaults('--schemafile', SARIF_SCHEMA, unjudged, ...runs.map(({ sarifFile }) => sarifFile)), '');
-  assert.match(schemaFaults('--schemafile', SARIF_SCHEMA, wrong), /'version' is a required property/);
+  assert.equal(sarifFaults(unjudged, ...runs.map(({ sarifFile }) => sarifFile)), '');
+  assert.match(sarifFaults(wrong), /'version' is a required property/);
   for (const { sarif } of runs) {
     const prints = sarif.results.map(({ partialFingerprints }) => partialFingerprints.primaryLocationLineHash);
     assert.equal(new Set(prints).size, sarif.results.length);
@@ -220,7 +236,7 @@ test('an earlier report is no part of the change, and another file of that name 
   assert.match(readFileSync(join(cwd, 'r.html'), 'utf8'), /There is no change/);
 
   const other = folder({ 'mine.html': 'mine' });
-  const { stderr } = await verify('--html', join(other, 'mine.html'), '--sarif', 'r.sarif', '--no-run');
+  const { stderr } = await verify('--html', join(other, 'mine.html'));
   assert.equal(readFileSync(join(/is now in (\S+)/.exec(stderr)[1], 'mine.html'), 'utf8'), 'mine');
 });
 
@@ -255,4 +271,27 @@ test('the page holds a screenshot of each page that was looked at, and passes --
     const { json } = await acuvo(['--design', 'index.html', '--json'], { cwd: out });
     assert.deepEqual([json.trustworthy, json.findings], [true, []]);
   }
+});
+
+test('line ends and a byte-order mark move no mark and no finding', async () => {
+  const saved = (change) =>
+    Object.fromEntries(
+      Object.entries(change).map(([path, text]) => [
+        path,
+        path.endsWith('.js') ? `\ufeff${text.replaceAll('\n', '\r\n')}` : text,
+      ]),
+    );
+  const [plain, { html, places }] = [
+    await partlyTested(),
+    await review(saved(files), saved(PARTLY_TESTED), { html: true }),
+  ];
+  assert.deepEqual([marksOf(html), places], [marksOf(plain.html), plain.places]);
+  assert.doesNotMatch(html, /[\r␍]/);
+});
+
+test('where reach cannot be seen, no line is said to have run or not', async () => {
+  const evaluates = tests(`${HEAVY}\neval('1');`);
+  const { html, summary } = await review(files, { ...PARTLY_TESTED, ...evaluates }, { html: true });
+  assert.deepEqual(marksOf(html), { 3: 'only-run', 4: 'pinned', 6: 'only-run', 7: 'not-watched' });
+  assert.match(summary, /\| 1 pinned, 2 only run, 1 not watched \|/);
 });
