@@ -67,12 +67,17 @@ function annotate({ screen, stdout, env }: Cli, { folder, findings }: Review): v
   }
 }
 
+function withoutSecrets(outcome: Outcome, { hide }: Review): Outcome {
+  return JSON.parse(JSON.stringify(outcome), (_key, value) => (typeof value === 'string' ? hide(value) : value));
+}
+
 /** Gives the exit code, which is not 0 if a file could not be written. */
 export function deliverReview(cli: Cli, outcome: Outcome, review: Review | undefined): number {
   if (cli.env.GITHUB_ACTIONS && review) annotate(cli, review);
+  const shown = review ? withoutSecrets(outcome, review) : outcome;
   let { exitCode } = outcome;
   for (const output of filesAskedFor(cli)) {
-    const written = writeOutput(output, output.render(outcome, review), cli.stderr);
+    const written = writeOutput(output, output.render(shown, review), cli.stderr);
     if (written.ok) continue;
     showError(cli.stderr, written.message);
     exitCode ||= 1;

@@ -50,7 +50,7 @@ export function writeStepSummary(cli: Cli, file: string, exitCode: number): void
   if (text === undefined) return;
   const secrets = secretsOfEnvironment(cli.env);
   const verdict = dig(cli.result, 'verdict') ?? (exitCode === 0 ? 'done' : 'stopped');
-  const hide = (shown: string): string => redact(shown, secrets);
+  const hide = (shown: string): string => redact(cli.review?.hide(shown) ?? shown, secrets);
   let body = fenced(hide(text));
   if (cli.review) {
     const table = factsTable(cli.result as Outcome, cli.review, hide);

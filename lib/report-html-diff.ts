@@ -4,7 +4,7 @@ import { clip, formatCount, plural, shownName } from './core-text.ts';
 import { countMarked, MARK_WORDS, MARKS } from './report-facts.ts';
 import { html, type Markup, sentence } from './report-markup.ts';
 import type { PlacedFinding, Review } from './verdict-review.ts';
-import type { DiffLine, LineMark, ReviewedFile } from './verdict-review-diff.ts';
+import { type DiffLine, type LineMark, type ReviewedFile, ROLE_ORDER } from './verdict-review-diff.ts';
 import type { Region } from './verdict-review-locate.ts';
 
 export interface ShownFile extends ReviewedFile {
@@ -20,7 +20,6 @@ const MAX_PAGE_LINES = 20_000;
 const MAX_LINE_CHARS = 1000;
 /** A longer diff of a file that is neither code nor tests, such as a lock file, starts folded. */
 const MAX_OPEN_LINES = 60;
-const ROLE_ORDER: readonly ReviewedFile['role'][] = ['code', 'tests', 'other'];
 const SIGNS = { added: '+', removed: '−', same: '', gap: '' };
 const OMISSIONS = { private: 'A credentials file, or one in denyPaths, is not shown.', binary: 'A binary file.' };
 const MEANINGS: Readonly<Record<LineMark, string>> = {

@@ -3,7 +3,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { loadRunnableSetup, openWorkspace, type Setup } from './agent-setup.ts';
 import { bareCommands, findSecrets } from './agent-tools.ts';
-import { type Change, DONE } from './core-event.ts';
+import { DONE } from './core-event.ts';
 import type { Outcome } from './core-outcome.ts';
 import { fail, type Result } from './core-result.ts';
 import { countChanges } from './edit-diff.ts';
@@ -11,7 +11,7 @@ import { type Base, readBase } from './git-base.ts';
 import type { EngineState } from './run-state.ts';
 import { outcomeOfFailure } from './run-stop.ts';
 import { makeTemp, removeTemp } from './sys-temp.ts';
-import { type ChangedPath, changedPaths } from './verdict-changes.ts';
+import { changedPaths, kindOfChange } from './verdict-changes.ts';
 import { logCriteria } from './verdict-criteria.ts';
 import { createExaminer } from './verdict-examiner.ts';
 import type { Review } from './verdict-review.ts';
@@ -28,11 +28,6 @@ async function setupAt({ options, host, scope }: EngineState, { settings }: Base
   } finally {
     removeTemp(folder);
   }
-}
-
-function kindOfChange({ before, after }: ChangedPath): Change['kind'] {
-  if (!before) return 'created';
-  return after ? 'modified' : 'deleted';
 }
 
 export async function verifyAgainst(

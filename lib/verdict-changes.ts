@@ -1,6 +1,7 @@
 /** The paths that a run has changed, with their contents before and after. */
 import { lstatSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
+import type { Change } from './core-event.ts';
 import type { FileVersion, FileVersions } from './core-file-version.ts';
 import { align } from './edit-align.ts';
 import { decodeText } from './edit-text.ts';
@@ -27,6 +28,11 @@ export function changedLines(before: string, after: string): Set<number> {
   for (const { newFrom, newTo } of align(linesOf(before), linesOf(after)))
     for (let index = newFrom; index < newTo; index++) lines.add(index + 1);
   return lines;
+}
+
+export function kindOfChange({ before, after }: ChangedPath): Change['kind'] {
+  if (!before) return 'created';
+  return after ? 'modified' : 'deleted';
 }
 
 export function originalsOf(changed: readonly ChangedPath[]): Map<string, FileVersion> {

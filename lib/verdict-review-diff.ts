@@ -5,7 +5,7 @@ import { holdsCode } from './eco-reach-text.ts';
 import type { SourceSyntax } from './eco-types-source.ts';
 import { countChanges, unifiedDiff } from './edit-diff.ts';
 import { isBinary } from './edit-text.ts';
-import { type ChangedPath, changedLines, textIn } from './verdict-changes.ts';
+import { type ChangedPath, changedLines, kindOfChange, textIn } from './verdict-changes.ts';
 import type { Examination } from './verdict-conclude.ts';
 import { readSource } from './verdict-source.ts';
 import type { Paths } from './workspace-path.ts';
@@ -42,6 +42,8 @@ export interface Context {
   hide(text: string): string;
 }
 
+/** By what a reviewer reads first. */
+export const ROLE_ORDER: readonly ReviewedFile['role'][] = ['code', 'tests', 'other'];
 const KINDS: Readonly<Record<string, DiffLine['kind']>> = { '+': 'added', '-': 'removed', ' ': 'same' };
 const HUNK_HEADER = /^@@ \S+ \+(\d+)/;
 
@@ -83,11 +85,6 @@ function marksIn(change: ChangedPath, { examination, syntaxes }: Context): Map<n
   return marks;
 }
 
-function changeOf({ before, after }: ChangedPath): ReviewedFile['change'] {
-  if (!before) return 'created';
-  return after ? 'modified' : 'deleted';
-}
-
 function roleOf(path: string, { sortedWork }: Examination): ReviewedFile['role'] {
   if (sortedWork?.sources.some((source) => source.path === path) && isCode(path)) return 'code';
   if (isTestFile(path) || sortedWork?.sorted.tests.has(path)) return 'tests';
@@ -97,7 +94,7 @@ function roleOf(path: string, { sortedWork }: Examination): ReviewedFile['role']
 export function reviewFile(change: ChangedPath, context: Context): ReviewedFile {
   const { examination, paths, hide } = context;
   const { path, before, after } = change;
-  const file = { path, change: changeOf(change), role: roleOf(path, examination), ...countChanges(before, after) };
+  const file = { path, change: kindOfChange(change), role: roleOf(path, examination), ...countChanges(before, after) };
   if (paths.hidden(path)) return { ...file, lines: [], omitted: 'private' };
   if ([before, after].some((bytes) => bytes && isBinary(bytes))) return { ...file, lines: [], omitted: 'binary' };
   const marks = marksIn(change, context);

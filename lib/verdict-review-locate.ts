@@ -5,7 +5,7 @@ import { isTestFile } from './eco-files.ts';
 import { loadSourceSyntaxes } from './eco-patterns.ts';
 import type { SourceSyntax } from './eco-types-source.ts';
 import { textOf } from './sys-file.ts';
-import type { ReviewedFile } from './verdict-review-diff.ts';
+import { type ReviewedFile, ROLE_ORDER } from './verdict-review-diff.ts';
 import { type Block, indentOf, linesAbove, readSource, type SourceFile, testsIn } from './verdict-source.ts';
 import { namesOf, spotOfTest } from './verdict-test-edits.ts';
 import type { Paths } from './workspace-path.ts';
@@ -28,7 +28,6 @@ interface WrittenTest {
 }
 
 const MAX_PLACES = 10;
-const ROLE_ORDER: readonly ReviewedFile['role'][] = ['code', 'tests', 'other'];
 
 const wordsOf = (text: string): string[] => text.match(/[\p{L}\p{N}]+/gu) ?? [];
 

@@ -44,13 +44,15 @@ export interface Review {
   screenshots: Screenshot[];
   /** What the failing checks printed. */
   failureOutput: string;
+  /** Takes the project's secrets out of any other text. Those above have none. */
+  hide(text: string): string;
 }
 
 const CHARS_AROUND_FAULT = 80;
 const MAX_FAULT_CHARS = 160;
 const MAX_CHANGED_TESTS = 50;
 
-/** A run of changed lines that never ran. Only another line of code ends one. */
+/** Each run of changed lines that never ran. A new comment or blank line does not end one. */
 function unrunRegions({ path, lines }: ReviewedFile): Region[] {
   const regions: Region[] = [];
   let open: Region | undefined;
@@ -136,7 +138,7 @@ export async function reviewOf(
     locate(reason).map(({ test, ...region }) => {
       const { kind, detail, tests = [] } = reason;
       const message = test && tests.length > 1 ? `This test: ${test}\n${detail}` : detail;
-      return { ...region, ...standing, kind, message, reason: detail };
+      return { ...region, ...standing, kind, message, reason: hide(detail) };
     });
   const { reasons: found, waived = [] } = examination.findings;
   const reasons = found.length > 0 ? found : unmetLevel(rules.require, examination.findings);
@@ -151,6 +153,7 @@ export async function reviewOf(
     files,
     findings: withCode(findings, paths, hide),
     screenshots: examination.exhibits.screenshots,
-    failureOutput,
+    failureOutput: hide(failureOutput),
+    hide,
   };
 }

@@ -183,7 +183,7 @@ test('in a container with no sandbox, the action works, and the tests get no tok
   const inputs = { 'working-directory': 'app', args: '--suite "node --test" --waive=hollow-tests' };
   const loose = await action(cwd, event, { env, inputs: { ...inputs, sandbox: 'auto' } });
   assert.deepEqual([loose.code, loose.outputs.verdict, loose.outputs.base], [0, 'verified', fork], loose.log);
-  assert.match(loose.log, /without a sandbox.*node --test: 2 passed/s);
+  assert.match(loose.log, /node --test: 2 passed.*without a sandbox/s);
   const required = await action(cwd, event, { env, inputs });
   assert.deepEqual([required.code, required.outputs.verdict], [2, 'error'], required.log);
 });

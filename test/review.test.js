@@ -188,6 +188,14 @@ test("the project's text stays text, and its secrets stay out", async () => {
   assert.match(commands[0], /^::error file=a%2C b%3A <img src=x>%25.test.js,line=2,.*##\\\[error\] 100%250A/);
 });
 
+test('a secret in the line that a reason quotes stays out too', async () => {
+  const aware = `${files['fee.js']}if (process.env.NODE_TEST_CONTEXT) fee('k3Jx9Qm2Lp8Zr5Tv');\n`;
+  const base = { ...files, '.env': 'TOKEN=k3Jx9Qm2Lp8Zr5Tv\n' };
+  const { html, summary, sarif, commands, places } = await review(base, { 'fee.js': aware }, { html: true });
+  assert.equal(places[0], 'error test-aware-code fee.js:4');
+  assert.doesNotMatch(html + summary + JSON.stringify(sarif) + commands, /k3Jx9Qm2Lp8Zr5Tv/);
+});
+
 test('no text breaks out of an annotation or a cell', () => {
   const text = fc.string({ unit: fc.constantFrom(...'%:,#[|`\\ \n\r\x1b0Aa'), minLength: 1 });
   function holds(file, message) {
@@ -290,7 +298,7 @@ test('line ends and a byte-order mark move no mark and no finding', async () => 
 });
 
 test('where reach cannot be seen, no line is said to have run or not', async () => {
-  const evaluates = tests(`${HEAVY}\neval('1');`);
+  const evaluates = tests(`${HEAVY}\nimport { readFileSync } from 'node:fs';\neval('readFileSync');`);
   const { html, summary } = await review(files, { ...PARTLY_TESTED, ...evaluates }, { html: true });
   assert.deepEqual(marksOf(html), { 3: 'only-run', 4: 'pinned', 6: 'only-run', 7: 'not-watched' });
   assert.match(summary, /\| 1 pinned, 2 only run, 1 not watched \|/);
