@@ -17,6 +17,7 @@ export interface AskedFor {
   reason?: string | undefined;
 }
 
+const NAMES_A_DANGER = /credential|secret|outside the workspace|denyPaths|readOnlyPaths|download/i;
 const GRANT_QUESTIONS: Readonly<Record<Grant, string>> = {
   network: 'Run this with the network, inside the sandbox?',
   outside: 'Run this outside the sandbox? Undo does not cover git, or anything outside the project.',
@@ -66,6 +67,16 @@ async function approveGrant(
   return permitted.ok ? ok(grant) : permitted;
 }
 
+/** For the person. The refusal itself is written for the model, and only a danger that it names is worth their time. */
+function whyAsked(refusal: string, confined: boolean): string {
+  const reach = confined ? 'It could read your keys or use the network.' : 'It could do anything that you can.';
+  // The sentences after the first tell the model what to do instead.
+  const [cause = ''] = refusal.replace(/^.*? was not run: /s, '').split(/(?<=\.) (?=[A-Z])/);
+  return NAMES_A_DANGER.test(cause)
+    ? `${reach} Note that ${cause}`
+    : `This is not a command known to be safe. ${reach}`;
+}
+
 /** Where nothing can be sealed. After a yes, the command plans like any other. */
 async function approveRefused(
   job: Job,
@@ -83,14 +94,8 @@ async function approveRefused(
       'refused',
       `\`${oneLine(command, 120)}\` was not run: .git is read-only in the sandbox. Use the git tools, or ask with access: "outside" and a reason.`,
     );
-  // The sentences after the first tell the model what to do instead.
-  const [why] = refusal.replace(/^.*? was not run: /s, '').split(/(?<=\.) (?=[A-Z])/);
   const question = `Run this in a shell, ${confined ? 'inside the sandbox' : 'with no sandbox'}?`;
-  const always = await permit(job, person, 'shell', {
-    question,
-    command,
-    why: `The validator would refuse it: ${why}`,
-  });
+  const always = await permit(job, person, 'shell', { question, command, why: whyAsked(refusal, confined) });
   if (!always.ok) return always;
   approved.set(command, always.value ? 'always' : 'once');
   // The verdict runs a stale check again by the text of its step.

@@ -33,7 +33,7 @@ interface Attachment {
 }
 
 /** `@"a path"`, or `@path` with any space in it escaped, at the start of a word. */
-const MENTION = /(?<=^|[\s(])@(?:"([^"\n]+)"|((?:\\ |\S)+))/g;
+const MENTION = /(?<=^|[\s(])@(?:"([^"\n]+)"|((?:\\ |[\S\u00a0\u202f])+))/g;
 const PICTURE = /\.(?:png|jpe?g|webp|gif)$/i;
 const DOCUMENT = /\.(?:pdf|doc[xm]|xls[xm]|ppt[xm])$/i;
 const MAX_ATTACHMENTS = 20;

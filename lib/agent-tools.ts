@@ -2,7 +2,7 @@
 import type { Setup } from './agent-setup.ts';
 import { spentUsd } from './budget-meter.ts';
 import type { Recorder } from './checkpoint-recorder.ts';
-import type { Background } from './command-background-child.ts';
+import type { Background, ProcessKeeper } from './command-background-child.ts';
 import type { CommandSettings } from './command-settings.ts';
 import { FLAGS } from './config-flags.ts';
 import { type Log, lastOf } from './core-event.ts';
@@ -62,6 +62,8 @@ export interface Job extends Surroundings {
   parent?: Job;
   /** It is one turn of a live conversation. */
   inSession?: boolean;
+  /** Keeps the background processes past the end of the run. A helper's are not kept. */
+  keeper?: ProcessKeeper | undefined;
   /** Opens a run that has no instruction, in place of "go on". */
   note?: string;
   /** Why a mode rules a tool out, if it does. Asked again at every call. */
@@ -79,7 +81,7 @@ export interface Equipment {
   background: Background;
   skills: Skills;
   recorder(): Promise<Recorder>;
-  /** Stops what runs in the background, and records what it changed. */
+  /** Stops what runs in the background, or leaves it to its keeper, and records what it changed. */
   stopBackground(): Promise<void>;
   /** Each file that the work has changed, as it was before. Unfinished runs of the same session count as this work. */
   originals(): Promise<FileVersions>;
@@ -188,6 +190,18 @@ function withoutKeys(job: Job, tool: Tool): Tool {
   };
 }
 
+/** What was stopped to make room for the tests is back before the model runs or calls anything. */
+function withProcessesUp(keeper: ProcessKeeper | undefined, tool: Tool): Tool {
+  if (!keeper || tool.effect !== 'exec') return tool;
+  return {
+    ...tool,
+    async run(args) {
+      await keeper.resume();
+      return tool.run(args);
+    },
+  };
+}
+
 /** Runs commands and leaves no record of them, for judging work rather than doing it. */
 export function bareCommands({ setup, log, signal }: Surroundings): CommandSettings {
   const { policy, secrets, limits } = setup;
@@ -258,11 +272,13 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
   const recorder = lazyRecorder(job, () => background.children.some(({ exit }) => !exit));
   const context: ToolContext = { paths, workspace: workspaceFor(job, recorder), log, signal, dryRun, maxResultChars };
   const bare = bareCommands(job);
+  const keeper = job.parent ? undefined : job.keeper;
   const commands: CommandSettings = {
     ...bare,
     maxChars: () => Math.min(MAX_OUTPUT_CHARS, maxResultChars()),
     spillFile: outputFiles(paths, id),
     canAsk: job.person !== undefined && policy.approved !== undefined && !setup.offline,
+    freePort: keeper && ((output) => keeper.freePort(output)),
     async servers() {
       if (background.processes.length === 0) return [];
       const { ownPorts } = await import('./command-background.ts');
@@ -285,10 +301,12 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
   };
   const approve = approverOf(job);
 
-  const background: Background = { commands, children: [], processes: [] };
+  const background: Background = { commands, children: [], processes: keeper?.processes ?? [], keeper };
 
   async function stopBackground(): Promise<void> {
     if (background.children.length === 0) return;
+    // From here on, a change that a kept process makes is nobody's work, and neither is one of the user's.
+    background.children = background.children.filter(({ kept }) => !kept);
     await Promise.all(background.children.map((child) => child.stop()));
     const changes = await recorder();
     await changes.catchUp();
@@ -298,6 +316,7 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
     const changes = await recorder();
     // Finished work is judged with nothing running, since a change after the findings would void them.
     const isFinished = lastOf(log.events, 'reply')?.message.calls.length === 0;
+    if (isFinished) await keeper?.standAside();
     // Stopping catches up too.
     if (isFinished && background.children.length > 0) await stopBackground();
     else await changes.catchUp();
@@ -352,7 +371,8 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
   const late = own ? [] : mcpGroups(setup, { ...context, person: job.person, around: commands.around });
   if (!own && log.past.length === 0)
     for (const text of idleHooks(setup.hooks, tools)) log.add({ type: 'notice', text });
-  const hooked = (tool: Tool): Tool => withoutKeys(job, withHooks(setup.hooks, commands, tool));
+  const hooked = (tool: Tool): Tool =>
+    withoutKeys(job, withHooks(setup.hooks, commands, withProcessesUp(keeper, tool)));
   return {
     context,
     commands,

@@ -106,7 +106,11 @@ async function observeRecorded(
 ): Promise<Result<Observation>> {
   const recorded = await settings.around(async (unsaved) => {
     if (step.installer) return runInstall(step, step.installer, options);
-    return ok(await observe(step.access ? { ...step, unsaved: unsaved() } : step, options));
+    const ready = step.access ? { ...step, unsaved: unsaved() } : step;
+    const seen = await observe(ready, options);
+    const hasFailedTests = step.kind === 'test' && !exitedWell(seen);
+    const hasRoomNow = hasFailedTests && (await settings.freePort?.(seen.result.head + seen.result.tail));
+    return ok(hasRoomNow ? await observe(ready, options) : seen);
   });
   return recorded.ok ? recorded.value : recorded;
 }

@@ -35,6 +35,7 @@ export async function runOwnCommand(session: TerminalSession, command: string): 
   const ending = exit.error ?? (exit.ended === 'aborted' ? 'interrupted' : `exit ${exit.exitCode}`);
   session.say(`[${ending}; the model sees this with your next message]`);
   const output = tail ? `${head}\n[…]\n${tail}` : head;
+  terminal.keepResult(`! ${command}  ${ending}`, output);
   const note = `The user ran a command of their own.\n$ ${command}\n${output.trimEnd()}\n[${ending}]`;
   conversation.notes.push(redact(note, secrets));
 }

@@ -2,10 +2,14 @@
 import { hasNoModel } from './agent-setup.ts';
 import { spentUsd } from './budget-meter.ts';
 import type { Cli } from './cli-io.ts';
+import { stateOf } from './command-background.ts';
+import type { NamedProcess } from './command-background-child.ts';
+import { isAlive, KeptProcesses } from './command-background-kept.ts';
 import { createLog, INTERRUPTED, type Log, lastOf, stopOf } from './core-event.ts';
 import type { ModelRequest } from './core-model.ts';
 import { formatUsd } from './core-money.ts';
 import type { Outcome } from './core-outcome.ts';
+import { plural } from './core-text.ts';
 import { estimateRequest } from './core-tokens.ts';
 import { planFirst } from './mode-plan.ts';
 import type { Connection } from './model-connect.ts';
@@ -20,10 +24,19 @@ export const SLASH_COMMAND = /^\/([\w:-]+)(?:\s+([\s\S]*))?$/;
 
 export type RequestParts = Pick<ModelRequest, 'system' | 'tools' | 'messages'>;
 
+/** In the order in which Shift-Tab goes through them. */
+export const MODES = {
+  plan: 'each message is planned first, and you approve the plan',
+  ask: 'you approve each edit',
+  auto: 'edits go ahead, and /undo takes them back',
+};
+export type Mode = keyof typeof MODES;
+
 export class TerminalSession {
   readonly cli: Cli;
   readonly terminal: Terminal;
   readonly conversation: Conversation;
+  readonly kept: KeptProcesses;
   /** Sent while something else was going on, and waiting its turn. */
   readonly queue: string[] = [];
   /** The run under way. */
@@ -39,6 +52,39 @@ export class TerminalSession {
     this.#engine = engine;
     this.conversation = conversation;
     this.planning = cli.flags.plan ?? false;
+    this.kept = new KeptProcesses({ changed: () => this.showStatus(), endedByItself: (kept) => this.#showEnded(kept) });
+    conversation.kept = this.kept;
+  }
+
+  get mode(): Mode {
+    if (this.planning) return 'plan';
+    return this.conversation.setup.approvals.edits ? 'ask' : 'auto';
+  }
+
+  /** Asking starts or stops at once, even within a turn. Planning holds from the next message. */
+  setMode(mode: Mode): void {
+    const { approvals, dryRun } = this.conversation.setup;
+    this.planning = mode === 'plan';
+    if (mode !== 'plan') approvals.edits = mode === 'ask' && !dryRun;
+    this.showStatus();
+  }
+
+  cycleMode(): void {
+    const modes = Object.keys(MODES) as Mode[];
+    this.setMode(modes[(modes.indexOf(this.mode) + 1) % modes.length] as Mode);
+  }
+
+  #showEnded({ id, command, child }: NamedProcess): void {
+    this.terminal.keepResult(`${id} ${command}  ${stateOf(child)}`, child.recent);
+    this.warn(`${id} (${command}) ${stateOf(child)}. /ps ${id} shows its output.`);
+  }
+
+  #processStatus(): string | undefined {
+    const running = this.kept.processes.filter(isAlive);
+    if (running.length === 0) return undefined;
+    const ports = running.flatMap(({ httpPorts }) => [...httpPorts].slice(0, 1));
+    const where = ports.length > 0 ? `on ${ports.map((port) => `:${port}`).join(' ')}` : 'running';
+    return `${plural(running.length, 'process', 'processes')} ${where}`;
   }
 
   say(text: string): void {
@@ -53,7 +99,7 @@ export class TerminalSession {
     this.log = log;
     this.terminal.follow(log);
     log.record(({ type }) => {
-      if (type === 'round' || type === 'spend') this.showStatus();
+      if (type === 'round' || type === 'spend' || type === 'tool-result') this.showStatus();
     });
   }
 
@@ -66,11 +112,14 @@ export class TerminalSession {
   }
 
   showStatus(): void {
-    const { connection, spends, ceilingUsd } = this.conversation;
+    const { connection, spends } = this.conversation;
+    const ceilingUsd = this.conversation.sessionCeilingUsd() ?? Number.POSITIVE_INFINITY;
     const model = connection?.model.info();
-    const ceiling = ceilingUsd > 0 && Number.isFinite(ceilingUsd) ? ` of ${formatUsd(ceilingUsd)}` : '';
+    const ceiling = Number.isFinite(ceilingUsd) ? ` of ${formatUsd(ceilingUsd)}` : '';
     const parts = [model?.id ?? 'no model', `${formatUsd(spentUsd(spends))}${ceiling}`];
-    if (this.planning) parts.unshift('plan first');
+    const processes = this.#processStatus();
+    if (processes) parts.unshift(processes);
+    parts.unshift(`${this.mode} mode`);
     if (model) parts.push(`context ${Math.ceil((100 * estimateRequest(this.nextRequest())) / model.window)}%`);
     this.terminal.status(parts);
   }
@@ -131,8 +180,8 @@ export class TerminalSession {
     return conversation.connection;
   }
 
-  /** Gives nothing if there is no model. */
-  async takeTurn(workFor: (connection: Connection) => Work): Promise<Outcome | undefined> {
+  /** Gives nothing if there is no model. Work that is `unjudged` says for itself how it went. */
+  async takeTurn(workFor: (connection: Connection) => Work, { unjudged = false } = {}): Promise<Outcome | undefined> {
     const { conversation } = this;
     const connection = await this.connect();
     if (!connection) return undefined;
@@ -141,7 +190,9 @@ export class TerminalSession {
     const outcome = await this.interruptible((signal) => conversation.takeTurn(connection, work, signal), {
       steerable,
     });
-    showTurn(this.terminal.screen, outcome, lastOf(conversation.events, 'stop'));
+    const stop = lastOf(conversation.events, 'stop');
+    if (!unjudged) showTurn(this.terminal.screen, outcome, stop);
+    else if (stop?.detail) this.warn(stop.detail);
     if (outcome.checkpoint && outcome.changes.length > 0)
       this.say('/diff shows the changes, and /undo takes them back.');
     this.log = undefined;

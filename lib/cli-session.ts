@@ -81,6 +81,7 @@ export async function sessionCommand(cli: Cli): Promise<number> {
     env,
     historyFile: setup.value.keeps.session ? join(acuvoHome(env), 'history.jsonl') : undefined,
     complete: (word) => completions(session, word),
+    cycleMode: () => session.cycleMode(),
   });
   const person = personAt(terminal);
   const conversation = await engine.converse(person);
@@ -95,6 +96,7 @@ export async function sessionCommand(cli: Cli): Promise<number> {
   await greet(session);
   await readUntilLeaving(session);
   terminal.close();
+  await session.kept.stopAll();
   await engine.close();
   return leave(session, engine, signal.aborted ? stopOf(signal) : undefined);
 }

@@ -1,6 +1,8 @@
 /** The commands that only tell: /cost, /context, /diff, /mcp and /doctor. */
+
 import { spentUsd } from './budget-meter.ts';
 import type { RequestParts, TerminalSession } from './cli-session-state.ts';
+import { describeSpending } from './cli-slash-settings.ts';
 import { allOf, type EventOf, netChanges } from './core-event.ts';
 import { formatUsd } from './core-money.ts';
 import { formatCount, plural } from './core-text.ts';
@@ -20,15 +22,14 @@ function showModelCost(screen: Screen, model: string, calls: EventOf<'spend'>[])
   screen.line(`${model}: ${about}${formatUsd(spentUsd(calls))}`, ['dim', detail]);
 }
 
-export function showCost({ conversation: { spends, ceilingUsd }, terminal: { screen } }: TerminalSession): void {
+export function showCost({ conversation, terminal: { screen } }: TerminalSession): void {
+  const { spends } = conversation;
   const calls = allOf(spends, 'spend');
   for (const model of new Set(calls.map((call) => call.model))) {
     const own = calls.filter((call) => call.model === model);
     showModelCost(screen, model, own);
   }
-  const hasCeiling = ceilingUsd > 0 && Number.isFinite(ceilingUsd);
-  const ceiling = hasCeiling ? ` You are asked before it passes ${formatUsd(ceilingUsd)}.` : '';
-  screen.line(`${formatUsd(spentUsd(spends))} since you started.${ceiling}`);
+  screen.line(describeSpending(conversation));
 }
 
 export function showContext(session: TerminalSession): void {

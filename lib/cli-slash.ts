@@ -1,9 +1,14 @@
 /** The one table of a session's commands. Help and completion come from the same rows. A skill is run as one too. */
 import { SLASH_COMMAND, type TerminalSession } from './cli-session-state.ts';
+import { runTests } from './cli-slash-checks.ts';
+import { commitChanges } from './cli-slash-commit.ts';
 import { showContext, showCost, showDiagnosis, showDiff, showMcpServers } from './cli-slash-facts.ts';
 import { clear, compact, redo, resume, undo } from './cli-slash-history.ts';
+import { draftRules } from './cli-slash-init.ts';
 import { askArchitect, askCouncil, switchModel } from './cli-slash-models.ts';
-import { commitChanges, runTests } from './cli-slash-work.ts';
+import { manageProcesses } from './cli-slash-processes.ts';
+import { review } from './cli-slash-review.ts';
+import { managePermissions, setBudget, setEffort, showStatus } from './cli-slash-settings.ts';
 import type { Option } from './core-person.ts';
 import { nearest, oneLine } from './core-text.ts';
 import { calledSkill, findSkills, type Skills } from './prompt-skills.ts';
@@ -19,7 +24,12 @@ interface SlashCommand {
 
 export const SLASH_COMMANDS: Record<string, SlashCommand> = {
   help: { about: 'commands and keys', run: showHelp },
+  status: { about: 'the model, mode, sandbox and checks in use', run: showStatus },
   model: { takes: '[ID]', about: 'switch to another model', aliases: ['models'], run: switchModel },
+  effort: { takes: '[LEVEL]', about: 'how hard the model thinks', run: setEffort },
+  budget: { takes: '[USD]', about: 'show the budget, or set one for the session', run: setBudget },
+  permissions: { takes: '[MODE]', about: 'the mode, and what is always allowed', run: managePermissions },
+  ps: { takes: '[ID | stop ID]', about: 'list, read and stop background processes', run: manageProcesses },
   cost: { about: 'what has been spent', run: showCost },
   context: { about: "what fills the model's window", run: showContext },
   compact: { takes: '[KEEP]', about: 'summarise the conversation', run: compact },
@@ -29,7 +39,9 @@ export const SLASH_COMMANDS: Record<string, SlashCommand> = {
   redo: { about: 'bring that turn back', run: redo },
   resume: { takes: '[ID]', about: 'go on with a saved session', run: resume },
   test: { about: "run the project's tests", run: runTests },
-  commit: { takes: '[MESSAGE]', about: 'commit what this conversation changed', run: commitChanges },
+  init: { about: 'draft AGENTS.md, with commands that pass', run: draftRules },
+  review: { takes: '[REF | FOCUS]', about: 'look for faults in the changes', run: review },
+  commit: { takes: '[MESSAGE]', about: 'check and commit what this conversation changed', run: commitChanges },
   plan: { takes: '[TASK]', about: 'plan first; alone, for every message', run: plan },
   architect: { takes: 'TASK', about: 'one model plans, the main one builds', run: askArchitect },
   council: { takes: '[QUESTION]', about: 'ask several models, for one answer', run: askCouncil },
@@ -43,6 +55,8 @@ const KEYS = {
   Enter: 'send; during a turn, steer it',
   'Ctrl-J': 'a new line, as do Shift-Enter and a last \\',
   'Esc, Ctrl-C': 'interrupt the turn',
+  'Shift-Tab': 'go through the modes: plan, ask and auto',
+  'Ctrl-O': 'open results in full',
   '@path': 'attach a file or a picture; Tab completes',
   '!command': 'run your own command, and share its output',
   'Ctrl-R': 'search what you sent before',
@@ -63,7 +77,7 @@ export function slashSummaries(): { form: string; about: string }[] {
 }
 
 function showHelp({ terminal: { screen } }: TerminalSession): void {
-  for (const { form, about } of slashSummaries()) screen.line(['cyan', form.padEnd(20)], about);
+  for (const { form, about } of slashSummaries()) screen.line(['cyan', form.padEnd(24)], about);
   screen.line();
   for (const [key, about] of Object.entries(KEYS)) screen.line(['cyan', key.padEnd(13)], about);
 }

@@ -1,4 +1,4 @@
-/** A program that may outlast the call that started it, with its output so far. It ends when the run does. */
+/** A program that may outlast the call that started it, with its output so far. It ends with its run, or is kept. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { launch, sandboxOf } from './command-launch.ts';
 import { createCleaner, OutputCapture } from './command-output.ts';
@@ -13,6 +13,8 @@ import type { Relay } from './sys-relay.ts';
 
 export interface Child extends RunningProcess {
   exit?: ProcessExit;
+  /** It is the session's, and outlives the run. */
+  kept: boolean;
   /** Present for a sealed program, whose ports are reached through it. */
   relay?: Relay | undefined;
   /** The end of its output, read or not. */
@@ -31,11 +33,26 @@ export interface NamedProcess {
   httpPorts: Set<number>;
 }
 
+/** Holds the processes of a session from turn to turn. */
+export interface ProcessKeeper {
+  readonly processes: NamedProcess[];
+  /** Is told of each start. */
+  watch(kept: NamedProcess, child: Child): void;
+  /** Stops what holds the port that these failed tests wanted. Says whether anything did. */
+  freePort(testOutput: string): Promise<boolean>;
+  /** Stops whatever has been in the tests' way before. */
+  standAside(): Promise<void>;
+  /** Starts again what was stopped for the tests. */
+  resume(): Promise<void>;
+}
+
 /** What one run has started, the ended included. */
 export interface Background {
   commands: CommandSettings;
   children: Child[];
+  /** With a `keeper`, these are its list. */
   processes: NamedProcess[];
+  keeper?: ProcessKeeper | undefined;
   /** `eventsSeen` is how much of the log had been written at its last reply. */
   repl?: { child: Child; eventsSeen: number } | undefined;
 }
@@ -67,8 +84,13 @@ export async function until(child: Child, ms: number, condition: () => boolean |
   return condition();
 }
 
-export async function startChild(run: Background, step: Launch, channel = false): Promise<Result<Child>> {
-  const { policy, secrets, signal, log } = run.commands;
+export async function startChild(
+  run: Background,
+  step: Launch,
+  { channel = false, kept = false } = {},
+): Promise<Result<Child>> {
+  const { policy, secrets, log } = run.commands;
+  const signal = kept ? undefined : run.commands.signal;
   const spec = await launch(step, policy);
   if (!spec.ok) return spec;
   const sandbox = await sandboxOf(policy);
@@ -80,7 +102,7 @@ export async function startChild(run: Background, step: Launch, channel = false)
     child.recent = (child.recent + text).slice(-RECENT_CHARS);
   };
   const running = startProcess({ ...spec.value, channel, signal, onOutput: (chunk, from) => add(clean[from](chunk)) });
-  const child: Child = { ...running, recent: '', read: unread.read };
+  const child: Child = { ...running, kept, recent: '', read: unread.read };
   void child.done.then((exit) => {
     add(clean.stdout() + clean.stderr() + (exit.error ? `It could not be started: ${exit.error}.` : ''));
     child.exit = exit;
@@ -88,7 +110,7 @@ export async function startChild(run: Background, step: Launch, channel = false)
   });
   log.record(({ type }) => {
     if (type !== 'stop' || child.exit) return;
-    if (child.tree) signalTree(child.tree, 'SIGKILL');
+    if (child.tree && !kept) signalTree(child.tree, 'SIGKILL');
     release?.();
   });
   run.children.push(child);

@@ -31,12 +31,14 @@ const originOf = ({ host, port }: Listener): string => `http://${host}:${port}`;
 function find(run: Background, id: string): Result<NamedProcess> {
   const all = run.processes;
   const found = all.find((each) => each.id === id.trim().replace(/^p?/i, 'p'));
-  const way = all.length > 0 ? `This run started ${listOf(all)}` : 'Processes end with their run. Call start_process';
+  const owner = run.keeper ? 'session' : 'run';
+  const way =
+    all.length > 0 ? `This ${owner} started ${listOf(all)}` : `Processes end with their ${owner}. Call start_process`;
   return found ? ok(found) : fail('unknown-process', `There is no process \`${oneLine(id, 40)}\`. ${way}.`);
 }
 
 /** Those that it has announced come first. */
-async function portsOf({ exit, tree, recent, relay }: Child): Promise<Listener[]> {
+export async function portsOf({ exit, tree, recent, relay }: Child): Promise<Listener[]> {
   if (exit || !tree) return [];
   const all = relay ? [...relay.exposed] : await listenersOf(tree);
   const named = ({ port }: Listener): number => Number(new RegExp(`\\b${port}\\b`).test(recent));
@@ -71,7 +73,7 @@ async function describePorts({ commands }: Background, { child, httpPorts }: Nam
   return lines.length > 0 ? Promise.all(lines) : ['It is not listening on a loopback port.'];
 }
 
-function stateOf({ exit }: Child): string {
+export function stateOf({ exit }: Child): string {
   if (!exit) return 'is running';
   return exit.ended === 'aborted' ? 'was stopped' : `ended with exit ${exit.exitCode}`;
 }
@@ -98,6 +100,20 @@ function whyNotInBackground([step, extra]: readonly CommandStep[]): string | und
     : undefined;
 }
 
+/** A sealed one gets a relay, through which it reaches the other servers and is reached. */
+export async function launchProcess(run: Background, planned: CommandStep): Promise<Result<Child>> {
+  const offered = planned.access === 'sealed' ? await ownPorts(run) : [];
+  const { step, relay } = await withRelay(planned, run.commands.policy, offered, { exposes: true });
+  const begun = await startChild(run, step, { kept: run.keeper !== undefined });
+  if (!begun.ok) {
+    relay?.close();
+    return begun;
+  }
+  begun.value.relay = relay;
+  void begun.value.done.then(() => relay?.close());
+  return begun;
+}
+
 export async function startBackground(run: Background, command: string): Output {
   const gate = await gateOf(run.commands.policy);
   const plan = gate.plan(command);
@@ -111,21 +127,13 @@ export async function startBackground(run: Background, command: string): Output 
   return recorded(run, `start_process ${text}`, async (unsaved) => {
     const { policy, log } = run.commands;
     const planned = markModelCode(steps[0] as CommandStep, policy.paths.root, log);
-    const isSealed = planned.access === 'sealed';
-    const { step, relay } = await withRelay(
-      isSealed ? { ...planned, unsaved: unsaved() } : planned,
-      policy,
-      isSealed ? await ownPorts(run) : [],
-      { exposes: true },
-    );
-    const begun = await startChild(run, step);
-    if (!begun.ok) relay?.close();
+    const step = planned.access === 'sealed' ? { ...planned, unsaved: unsaved() } : planned;
+    const begun = await launchProcess(run, step);
     if (!begun.ok) return begun;
     const child = begun.value;
-    child.relay = relay;
-    void child.done.then(() => relay?.close());
     const started = { id: `p${all.length + 1}`, command: oneLine(text, 60), step, child, httpPorts: new Set<number>() };
     all.push(started);
+    run.keeper?.watch(started, child);
     await until(child, WAIT.startMs, listens(child));
     return report(run, started);
   });

@@ -29,7 +29,7 @@ function inNode(run: Background, name: string, code: string, work: (child: Child
   };
   return recorded(run, name, async () => {
     if (code.length > MAX_CODE_CHARS) return fail('refused', `The code has ${size}. Write it to a file and run that.`);
-    const started = kept ? ok(kept) : await startChild(run, step, true);
+    const started = kept ? ok(kept) : await startChild(run, step, { channel: true });
     return started.ok ? work(started.value) : started;
   });
 }

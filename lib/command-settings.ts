@@ -18,6 +18,8 @@ export interface CommandSettings {
   canAsk?: boolean;
   /** The ports of the run's own servers. */
   servers?(): Promise<Listener[]>;
+  /** Is given the output of tests that failed. Says whether it has freed a port for them, so that they can run again. */
+  freePort?: ((testOutput: string) => Promise<boolean>) | undefined;
   /**
    * Runs the command so that what it changes is known and can be undone, or refuses to. The command can ask for the
    * root-relative paths of which no copy is kept.

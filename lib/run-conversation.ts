@@ -3,6 +3,7 @@ import { type Agent, allowance, createAgent, type TurnSpec } from './agent.ts';
 import type { Setup } from './agent-setup.ts';
 import type { Job } from './agent-tools.ts';
 import { createMeter, spentUsd } from './budget-meter.ts';
+import type { KeptProcesses } from './command-background-kept.ts';
 import { allOf, type Log, lastOf, type RunEvent, type Stop } from './core-event.ts';
 import { formatUsd, roundUsd } from './core-money.ts';
 import type { Outcome } from './core-outcome.ts';
@@ -38,9 +39,12 @@ export function commandWork(command: string, run: (agent: Agent) => Promise<Stop
 }
 
 async function attachMentions(agent: Agent, connection: Connection, message: string): Promise<void> {
-  if (!message.includes('@')) return;
+  if (!/@|\.\w/.test(message)) return;
+  const { withPicturesMentioned } = await import('./agent-attach-pictures.ts');
+  const mentioning = withPicturesMentioned(message, agent.job.setup.paths.root);
+  if (!mentioning.includes('@')) return;
   const { attach } = await import('./agent-attach.ts');
-  await attach(agent, connection, message);
+  await attach(agent, connection, mentioning);
 }
 
 export class Conversation {
@@ -66,6 +70,10 @@ export class Conversation {
   readonly spends: RunEvent[] = [];
   /** The person is asked before the spends pass this. */
   ceilingUsd = 0;
+  /** What had been spent when the sum that is under `ceilingUsd` began: 0 for a session's budget. */
+  #countedFromUsd = 0;
+  /** Without it, a background process ends with its turn. */
+  kept: KeptProcesses | undefined;
   /** Of the turn under way, or the last one. */
   agent: Agent | undefined;
   readonly #engine: EngineState;
@@ -119,7 +127,9 @@ export class Conversation {
     const moreUsd = Math.min(leftUnderCapUsd, Math.max(allowance(limits, model.info()), twiceNeededUsd));
     if (moreUsd < neededUsd) return false;
     const spent = spentUsd(this.spends);
-    const situation = `${formatUsd(spent)} of ${formatUsd(this.ceilingUsd)} is spent, and the next step would cross that.`;
+    const counted = (usd: number): string => formatUsd(roundUsd(usd - this.#countedFromUsd));
+    const scope = limits.budgetUsd === undefined ? ' on this message' : '';
+    const situation = `${counted(spent)} of ${counted(this.ceilingUsd)} is spent${scope}, and the next step would cross that.`;
     if (!(await this.#mayGoOn(`${situation} Go on for up to ${formatUsd(moreUsd)} more?`))) return false;
     this.ceilingUsd = roundUsd(spent + moreUsd);
     agent.meter = createMeter(model, log, roundUsd(spentUsd(log.events) + moreUsd));
@@ -191,10 +201,24 @@ export class Conversation {
     };
   }
 
-  /** The settings of one turn, whose budget is what the conversation has left. */
+  /** Sets a ceiling for the whole session, or with `undefined` goes back to the default for each message. */
+  setBudget(budgetUsd: number | undefined): void {
+    this.setup.limits.budgetUsd = budgetUsd;
+    this.ceilingUsd = 0;
+  }
+
+  /** The ceiling on the whole session. There is none while each message has a budget of its own. */
+  sessionCeilingUsd(): number | undefined {
+    const { budgetUsd, budgetCapUsd } = this.setup.limits;
+    return budgetUsd === undefined ? undefined : Math.max(this.ceilingUsd, Math.min(budgetUsd, budgetCapUsd));
+  }
+
+  /** The settings of one turn, whose budget is the default, or what is left of the session's. */
   #turnSetup(connection: Connection): Setup {
     const { setup } = this;
-    this.ceilingUsd = Math.max(this.ceilingUsd, allowance(setup.limits, connection.model.info()));
+    const sessionUsd = this.sessionCeilingUsd();
+    this.#countedFromUsd = sessionUsd === undefined ? spentUsd(this.spends) : 0;
+    this.ceilingUsd = sessionUsd ?? this.#countedFromUsd + allowance(setup.limits, connection.model.info());
     const budgetUsd = Math.max(0, roundUsd(this.ceilingUsd - spentUsd(this.spends)));
     return { ...setup, limits: { ...setup.limits, budgetUsd } };
   }
@@ -205,16 +229,41 @@ export class Conversation {
     });
   }
 
+  /** They may have ended since the model last looked, or have been started in turns that are cleared or undone. */
+  #tellOfProcesses(log: Log): void {
+    const text = this.kept?.describe();
+    if (!text) return;
+    const opening = text.slice(0, text.indexOf(':'));
+    const lastTold = allOf(this.events, 'user').findLast(
+      (event) => event.from === 'acuvo' && event.text.startsWith(opening),
+    );
+    if (lastTold?.text === text) return;
+    log.add({ type: 'group', name: 'process' });
+    log.add({ type: 'user', from: 'acuvo', quiet: true, text });
+  }
+
   async #work(connection: Connection, work: Work, run: Pick<Job, 'id' | 'log' | 'signal'>): Promise<Stop> {
     const { task, message } = work;
     this.#countSpends(run.log);
-    const job = { ...run, task, setup: this.#turnSetup(connection), person: this.person, inSession: true, ...work.job };
+    const job = {
+      ...run,
+      task,
+      setup: this.#turnSetup(connection),
+      person: this.person,
+      inSession: true,
+      keeper: this.kept,
+      ...work.job,
+    };
+    this.#tellOfProcesses(job.log);
     for (const text of this.notes.splice(0)) job.log.add({ type: 'user', from: 'acuvo', quiet: true, text });
     const agent = createAgent(job, connection, message);
     this.agent = agent;
     this.#involvePerson(agent, connection);
     if (message) await attachMentions(agent, connection, message);
-    return work.run ? work.run(agent) : agent.run();
+    await this.kept?.beginTurn(agent.equipment.background);
+    const stop = await (work.run ? work.run(agent) : agent.run());
+    await this.kept?.resume();
+    return stop;
   }
 }
 

@@ -18,6 +18,8 @@ export const EMPTY: Editor = { text: '', cursor: 0, lastCut: '' };
 const NEAR_CHARS = 2048;
 const WORD_CHAR = /^[\p{L}\p{N}_]/u;
 const NOT_SPACE = /^\S/;
+/** A mark that is typed with a key of its own, as the vowel AM of Thai and Lao is. Those that make an emoji are not. */
+const LAST_MARK = /(?![\p{Variation_Selector}\p{Me}])[\p{M}\u0e33\u0eb3]$/u;
 
 /** Gives the offset that a movement leads to. */
 type Motion = (editor: Editor) => number;
@@ -41,6 +43,11 @@ const wordRight: Motion = ({ text, cursor }) => {
   return cursor + passed.join('').length;
 };
 const left: Motion = ({ text, cursor }) => cursor - graphemeBefore(text, cursor).length;
+/** Back over one combining mark, or else over the whole character. */
+const leftByMark: Motion = ({ text, cursor }) => {
+  const character = graphemeBefore(text, cursor);
+  return cursor - (LAST_MARK.exec(character)?.[0] ?? character).length;
+};
 const right: Motion = ({ text, cursor }) => cursor + graphemeAfter(text, cursor).length;
 const lineStart: Motion = ({ text, cursor }) => (cursor > 0 ? text.lastIndexOf('\n', cursor - 1) + 1 : 0);
 const lineEnd: Motion = ({ text, cursor }) => {
@@ -101,7 +108,7 @@ const BINDINGS: { keys: string[]; action: Action }[] = [
   { keys: ['end', 'ctrl-e'], action: moveTo(lineEnd) },
   { keys: ['ctrl-home', 'alt-<'], action: moveTo(() => 0) },
   { keys: ['ctrl-end', 'alt->'], action: moveTo(({ text }) => text.length) },
-  { keys: ['backspace', 'shift-backspace', 'ctrl-h'], action: (editor) => splice(editor, left(editor)) },
+  { keys: ['backspace', 'shift-backspace', 'ctrl-h'], action: (editor) => splice(editor, leftByMark(editor)) },
   { keys: ['delete', 'ctrl-d'], action: (editor) => splice(editor, right(editor)) },
   { keys: ['ctrl-w'], action: cutTo((editor) => startOfWord(editor, NOT_SPACE)) },
   { keys: ['alt-backspace', 'ctrl-backspace'], action: cutTo(wordLeft) },

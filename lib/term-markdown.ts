@@ -1,5 +1,6 @@
 /** Renders Markdown a line at a time, as it streams. Prose is wrapped; code is left as it is, so that it copies cleanly. */
 import { codeLine } from './term-highlight.ts';
+import type { Block } from './term-highlight-syntax.ts';
 import type { Paint, Style } from './term-output.ts';
 import { widthOf, wrap } from './term-width.ts';
 
@@ -144,6 +145,8 @@ interface CodeBlock {
   fence: string;
   indent: number;
   language: string;
+  /** The comment or string that its last line left open. */
+  open?: Block | undefined;
 }
 
 class MarkdownStream implements Markdown {
@@ -176,18 +179,28 @@ class MarkdownStream implements Markdown {
     return this.#afterPendingBlank(rows);
   }
 
-  #takeCodeLine(line: string, block: CodeBlock): string {
+  /** In colour, a blank line on each side sets code apart. */
+  #fenceRows(fence: string): string[] {
+    if (isColourless(this.#paint)) return this.#afterPendingBlank([this.#paint('dim', fence)]);
+    this.#blankPending = this.#hasRows;
+    return [];
+  }
+
+  #takeCodeLine(line: string, block: CodeBlock): string[] {
     const [, , fence = '', info = ''] = FENCE.exec(line) ?? [];
     if (fence.startsWith(block.fence) && !info) {
       this.#codeBlock = undefined;
-      return this.#paint('dim', fence);
+      return this.#fenceRows(fence);
     }
     const ownIndent = line.length - line.trimStart().length;
-    return codeLine(line.slice(Math.min(block.indent, ownIndent)), block.language, this.#paint);
+    const code = line.slice(Math.min(block.indent, ownIndent));
+    const { painted, open } = codeLine(code, block.language, this.#paint, block.open);
+    this.#codeBlock = { ...block, open };
+    return this.#afterPendingBlank([painted]);
   }
 
   #takeLine(line: string): string[] {
-    if (this.#codeBlock) return [this.#takeCodeLine(line, this.#codeBlock)];
+    if (this.#codeBlock) return this.#takeCodeLine(line, this.#codeBlock);
     if (/^\s*\|/.test(line)) {
       this.#tableLines.push(line);
       return [];
@@ -198,9 +211,11 @@ class MarkdownStream implements Markdown {
       return table;
     }
     const [, indent = '', fence = '', info = ''] = FENCE.exec(line) ?? [];
-    if (fence) this.#codeBlock = { fence, indent: indent.length, language: info.trim().toLowerCase() };
-    const rows = fence ? [this.#paint('dim', fence + info)] : proseRows(line, this.#width(), this.#paint);
-    return table.concat(this.#afterPendingBlank(rows));
+    if (!fence) return table.concat(this.#afterPendingBlank(proseRows(line, this.#width(), this.#paint)));
+    // A title or a file's name may follow the language.
+    const [language = ''] = info.toLowerCase().split(/[\s:,{]/);
+    this.#codeBlock = { fence, indent: indent.length, language };
+    return table.concat(this.#fenceRows(fence + info));
   }
 
   push(text: string): string[] {

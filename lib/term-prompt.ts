@@ -77,6 +77,10 @@ export class Prompt {
     return Math.max(2, this.#spec.columns() - MARGIN);
   }
 
+  hasMenu(): boolean {
+    return this.#menu !== undefined;
+  }
+
   /** Replaces the text, and closes whatever is open. */
   set(text: string): void {
     this.editor = withText(this.editor, text);

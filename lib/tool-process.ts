@@ -10,11 +10,12 @@ export function processTools(background: Background, approve?: ApproveCommand): 
   const group = { name: 'process', about: 'background servers, HTTP' };
   const base = { group, effect: 'exec', capability: 'background' } as const;
   const id = text('process', 'pid');
+  const lifetime = background.keeper ? 'It runs on between messages.' : 'It is stopped when you finish.';
   return [
     defineTool({
       ...base,
       name: 'start_process',
-      description: 'Start a server or watcher in the background. It is stopped when you finish.',
+      description: `Start a server or watcher in the background. ${lifetime}`,
       fields: { command: text('cmd'), cwd: folderField() },
       title: ({ command }) => `start ${command}`,
       async run(given) {

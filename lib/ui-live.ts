@@ -7,17 +7,20 @@ import { clip, plural } from './core-text.ts';
 import { namedDiff, unifiedDiff } from './edit-diff.ts';
 import { atExit } from './sys-exit.ts';
 import { type Clock, processDisplay } from './term-device.ts';
-import { diffStyle } from './term-highlight.ts';
+import { diffRows, numberedDiff } from './term-diff.ts';
 import { type Live, openLive } from './term-live.ts';
 import { createMarkdown, type Markdown } from './term-markdown.ts';
 import { holdTerminal, type Paint, painter, type Screen, type Zone } from './term-output.ts';
-import { fit, fold, wrap } from './term-width.ts';
+import { fit, fold, TAB, wrap } from './term-width.ts';
 import { progressLines, THINKING, withdrawalNote } from './ui-progress.ts';
+import { type FailureTail, Results } from './ui-results.ts';
 
 type AnyEvent = RunEvent | LiveEvent;
 
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
 const WORKING = 'working…';
+const OUTPUT_MARGIN = '    │ ';
+const MIN_OUTPUT_WIDTH = 20;
 const TICK_MS = 100;
 const MAX_ROWS = { output: 4, reasoning: 4, text: 12, diff: 40 };
 /** How much is kept of a text that is shown only in part. */
@@ -47,6 +50,9 @@ interface Activity {
 
 export class RunView {
   readonly zone: Zone;
+  readonly results = new Results();
+  /** Follows a count of lines that are left out, and says how to see them. */
+  readonly #howToOpen: string;
   readonly #live: Live;
   readonly #paint: Paint;
   readonly #clock: Clock;
@@ -66,7 +72,8 @@ export class RunView {
   /** Whether whatever is printed next must follow a blank line. */
   #wantsBlankLine = false;
 
-  constructor(live: Live, paint: Paint, clock: Clock) {
+  constructor(live: Live, paint: Paint, clock: Clock, howToOpen = '') {
+    this.#howToOpen = howToOpen;
     this.#live = live;
     this.#paint = paint;
     this.#clock = clock;
@@ -154,11 +161,22 @@ export class RunView {
 
   diff(text: string, maxLines = Number.POSITIVE_INFINITY): void {
     this.markDiffShown();
-    const lines = text.trim() ? text.trimEnd().split('\n') : [];
-    const maxChars = maxLines * 10;
-    const rows = lines.slice(0, maxLines).map((line) => `    ${this.#paint(diffStyle(line), clip(line, maxChars))}`);
-    if (lines.length > maxLines) rows.push(this.#paint('dim', `    … ${plural(lines.length - maxLines, 'more line')}`));
-    this.#printRows(rows);
+    const lines = numberedDiff(text);
+    const rows = diffRows(lines.slice(0, maxLines), this.#width(), this.#paint, maxLines * 10);
+    this.#printRows([...rows, ...this.#leftOutRows(lines.length - maxLines)]);
+  }
+
+  #leftOutRows(count: number): string[] {
+    return count > 0 ? [this.#paint('dim', `    … ${plural(count, 'more line')}${this.#howToOpen}`)] : [];
+  }
+
+  #showFailure({ lines, leftOut }: FailureTail): void {
+    const width = Math.max(MIN_OUTPUT_WIDTH, this.#width() - OUTPUT_MARGIN.length);
+    const rows = lines.flatMap((line) =>
+      wrap(this.#paint([], clip(line.replaceAll('\t', TAB), 3 * width)), width, 'cell'),
+    );
+    const margin = this.#paint('dim', OUTPUT_MARGIN);
+    this.#printRows([...rows.map((row) => margin + row), ...this.#leftOutRows(leftOut)]);
   }
 
   #reasoningRows(text: string): string[] {
@@ -241,6 +259,8 @@ export class RunView {
     this.#inRun = true;
     log.listen((event) => {
       this.#show(event, showPlainly);
+      const tail = this.results.take(event);
+      if (tail) this.#showFailure(tail);
       this.#live.repaintSoon();
     });
   }

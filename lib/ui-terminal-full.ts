@@ -12,8 +12,10 @@ import type { Key } from './term-keys.ts';
 import { type Frame, type Live, openLive, type Size } from './term-live.ts';
 import { holdTerminal, type Paint, painter, type Screen } from './term-output.ts';
 import { type Complete, Prompt } from './term-prompt.ts';
+import { Viewer } from './term-viewer.ts';
 import { widthOf, wrap } from './term-width.ts';
 import { RunView } from './ui-live.ts';
+import { textPage } from './ui-results.ts';
 import type { Terminal, WorkListener } from './ui-terminal.ts';
 import { LEAVE_HINT } from './ui-terminal-plain.ts';
 
@@ -23,6 +25,7 @@ interface FullTerminalSpec {
   screen: Screen;
   history: History;
   complete: Complete;
+  cycleMode: (() => void) | undefined;
 }
 
 interface OpenQuestion {
@@ -59,6 +62,9 @@ export class FullTerminal implements Terminal {
   readonly #prompt: Prompt;
   readonly #keyboard: Keyboard;
   readonly #cancelCloseAtExit: () => void;
+  readonly #cycleMode: (() => void) | undefined;
+  /** Has the screen and the keys while it is open. */
+  #viewer: Viewer | undefined;
   /** The first is the one shown. */
   readonly #questions: OpenQuestion[] = [];
   /** Messages sent while nothing was listening. */
@@ -78,7 +84,9 @@ export class FullTerminal implements Terminal {
   #lastAnsweredAt = Number.NEGATIVE_INFINITY;
   #closed = false;
 
-  constructor({ env, device, screen, history, complete }: FullTerminalSpec) {
+  constructor({ env, device, screen, history, complete, cycleMode }: FullTerminalSpec) {
+    this.#cycleMode = cycleMode;
+    device.output.on('resize', () => this.#viewer?.draw());
     this.screen = screen;
     this.#env = env;
     this.#clock = device.clock;
@@ -87,7 +95,7 @@ export class FullTerminal implements Terminal {
     this.#typingTimer = new Timer(device.clock);
     this.#readingTimer = new Timer(device.clock);
     this.#live = openLive(device, env, (size) => this.#frame(size));
-    this.#view = new RunView(this.#live, this.#paint, device.clock);
+    this.#view = new RunView(this.#live, this.#paint, device.clock, ' · Ctrl-O shows all');
     this.#prompt = new Prompt({
       history,
       complete,
@@ -163,14 +171,39 @@ export class FullTerminal implements Terminal {
     const afterCtrlC = this.#hint === LEAVE_HINT;
     const [open] = this.#questions;
     this.#hint = '';
-    if (key.name === 'ctrl-z') void this.#keyboard.lend(suspend);
+    if (this.#viewer) this.#pressInViewer(this.#viewer, key);
+    else if (key.name === 'ctrl-o') this.#openViewer();
+    else if (key.name === 'ctrl-z') void this.#keyboard.lend(suspend);
     else if (key.name === 'ctrl-l') this.#live.scrollAway();
     else if (open) this.#pressInQuestion(open, key);
     else if (key.name === 'ctrl-d' && !this.#prompt.editor.text) this.#deliver(undefined);
     else this.#pressInPrompt(key, { afterCtrlC });
   }
 
+  #openViewer(): void {
+    const { pages } = this.#view.results;
+    if (pages.length > 0) this.#viewer = new Viewer(this.#live, this.#paint, pages);
+    else this.#hint = 'There is no result to open yet.';
+  }
+
+  #pressInViewer(viewer: Viewer, key: Key): void {
+    const staysOpen = viewer.press(key);
+    if (staysOpen) return;
+    this.#closeViewer();
+    // A question that came meanwhile has not been seen yet.
+    this.#restartReadingTime();
+  }
+
+  #closeViewer(): void {
+    this.#viewer?.close();
+    this.#viewer = undefined;
+  }
+
   #pressInPrompt(key: Key, { afterCtrlC }: { afterCtrlC: boolean }): void {
+    if (key.name === 'shift-tab' && !this.#prompt.hasMenu()) {
+      this.#cycleMode?.();
+      return;
+    }
     const used = this.#prompt.press(key);
     if (used) this.#noteTyping();
     else if (key.name === 'enter') this.#send();
@@ -315,6 +348,10 @@ export class FullTerminal implements Terminal {
     this.#view.diff(text);
   }
 
+  keepResult(title: string, text: string): void {
+    this.#view.results.add(textPage(title, text));
+  }
+
   status(parts: readonly string[]): void {
     this.#status = parts;
     this.#live.repaintSoon();
@@ -357,6 +394,7 @@ export class FullTerminal implements Terminal {
   readonly close = (): void => {
     if (this.#closed) return;
     this.#closed = true;
+    this.#closeViewer();
     this.#cancelQuestions();
     this.#deliver(undefined);
     this.#typingTimer.stop();

@@ -1,16 +1,20 @@
 /** A session in plain lines, with no control code: for TERM=dumb, screen readers and pipes. */
 import type { Log } from './core-event.ts';
 import type { Option } from './core-person.ts';
+import { clip } from './core-text.ts';
 import { atExit } from './sys-exit.ts';
 import type { Device } from './term-device.ts';
 import { matching } from './term-dialog.ts';
+import { numberedDiff } from './term-diff.ts';
 import type { History } from './term-history.ts';
 import { type LineReader, openLines } from './term-lines.ts';
 import { holdTerminal, type Screen } from './term-output.ts';
 import { showProgress } from './ui-progress.ts';
+import { Results } from './ui-results.ts';
 import type { Terminal, WorkListener } from './ui-terminal.ts';
 
 export const LEAVE_HINT = 'Press Ctrl-C again to leave.';
+const MAX_LINE_CHARS = 240;
 const MAX_SEARCH_RESULTS = 30;
 
 export class PlainTerminal implements Terminal {
@@ -150,14 +154,21 @@ export class PlainTerminal implements Terminal {
 
   follow(log: Log): void {
     showProgress(log, this.screen, this.screen);
+    const results = new Results();
+    log.listen((event) => {
+      for (const line of results.take(event)?.lines ?? []) this.screen.line(`    ${clip(line, MAX_LINE_CHARS)}`);
+    });
   }
+
+  /** There is no key to open one with. */
+  keepResult(): void {}
 
   markdown(text: string): void {
     this.screen.line(text.trimEnd());
   }
 
-  diff(text: string): void {
-    this.screen.line(text.trimEnd());
+  diff(diff: string): void {
+    for (const { gutter, text } of numberedDiff(diff)) this.screen.line(gutter, text);
   }
 
   status(parts: readonly string[]): void {

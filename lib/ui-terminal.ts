@@ -25,6 +25,8 @@ export interface Terminal extends Dialog {
   follow(log: Log): void;
   markdown(text: string): void;
   diff(text: string): void;
+  /** Keeps a text among the results that Ctrl-O opens. */
+  keepResult(title: string, text: string): void;
   /** The status line. Later parts are dropped first when it is narrow. */
   status(parts: readonly string[]): void;
   /** The next message, or `undefined` when the person leaves. */
@@ -42,14 +44,22 @@ interface TerminalSpec {
   /** Without one, messages are remembered for this session only. */
   historyFile: string | undefined;
   complete: Complete;
+  /** Shift-Tab was pressed. */
+  cycleMode?(): void;
   /** The process's own terminal and clock, unless given. */
   device?: Device;
 }
 
-export function openTerminal({ env, historyFile, complete, device = processDevice() }: TerminalSpec): Terminal {
+export function openTerminal({
+  env,
+  historyFile,
+  complete,
+  cycleMode,
+  device = processDevice(),
+}: TerminalSpec): Terminal {
   const screen = screenOn(() => device.output, env);
   const history = openHistory(historyFile, env, (text) => screen.line(['yellow', `note: ${text}`]));
   if (canRepaint(env, device.output) && device.input.isTTY)
-    return new FullTerminal({ env, device, screen, history, complete });
+    return new FullTerminal({ env, device, screen, history, complete, cycleMode });
   return new PlainTerminal(device, screen, history);
 }
