@@ -85,9 +85,10 @@ export class Results {
         const title = `${event.title}  ${event.summary}`;
         // The model is told only the start and the end of a long output.
         const output = this.#takeOutput() || event.text;
+        const hasFailed = event.status === 'failed' && event.effect === 'exec' && !event.summary.startsWith('aborted');
         const diff = this.#edits.map((edit) => namedDiff(edit)).join('\n');
         this.add(diff && event.status === 'ok' ? diffPage(title, diff.slice(0, MAX_CHARS)) : textPage(title, output));
-        return event.status === 'failed' && event.effect === 'exec' ? tailOf(output) : undefined;
+        return hasFailed ? tailOf(output) : undefined;
       }
       default:
         return undefined;
