@@ -226,6 +226,7 @@ export async function runCommand(
       parts.push(`${heading}[not run]`);
       continue;
     }
+    if (request.by !== 'model') settings.log.show({ type: 'progress', text: `check ${step.text}…` });
     const ran = await runLogged(step, request, settings);
     if (!ran.ok) return { ...ran, message: [...parts, ran.message].join('\n') };
     const { seen, timeoutMs, remarks } = ran.value;

@@ -9,6 +9,7 @@ import { createLog, INTERRUPTED, type Log, lastOf, stopOf } from './core-event.t
 import type { ModelRequest } from './core-model.ts';
 import { formatUsd } from './core-money.ts';
 import type { Outcome } from './core-outcome.ts';
+import type { Answer, Request } from './core-person.ts';
 import { plural } from './core-text.ts';
 import { estimateRequest } from './core-tokens.ts';
 import { planFirst } from './mode-plan.ts';
@@ -44,6 +45,7 @@ export class TerminalSession {
   /** Every message is planned first. */
   planning: boolean;
   leaving = false;
+  #wasPlanningAtStart = false;
   readonly #engine: Engine;
 
   constructor(cli: Cli, terminal: Terminal, engine: Engine, conversation: Conversation) {
@@ -69,9 +71,20 @@ export class TerminalSession {
     this.showStatus();
   }
 
-  cycleMode(): void {
+  /** Gives what the new mode means. */
+  cycleMode(): string {
     const modes = Object.keys(MODES) as Mode[];
     this.setMode(modes[(modes.indexOf(this.mode) + 1) % modes.length] as Mode);
+    return this.#plansOnlyLater() ? this.#modeStatus() : `${this.mode} mode: ${MODES[this.mode]}`;
+  }
+
+  /** The turn under way began before planning was turned on, so it may still edit. */
+  #plansOnlyLater(): boolean {
+    return this.planning && this.log !== undefined && !this.#wasPlanningAtStart;
+  }
+
+  #modeStatus(): string {
+    return this.#plansOnlyLater() ? 'plan mode from your next message' : `${this.mode} mode`;
   }
 
   #showEnded({ id, command, child }: NamedProcess): void {
@@ -97,6 +110,7 @@ export class TerminalSession {
 
   showRun(log: Log): void {
     this.log = log;
+    this.#wasPlanningAtStart = this.planning;
     this.terminal.follow(log);
     log.record(({ type }) => {
       if (type === 'round' || type === 'spend' || type === 'tool-result') this.showStatus();
@@ -119,7 +133,7 @@ export class TerminalSession {
     const parts = [model?.id ?? 'no model', `${formatUsd(spentUsd(spends))}${ceiling}`];
     const processes = this.#processStatus();
     if (processes) parts.unshift(processes);
-    parts.unshift(`${this.mode} mode`);
+    parts.unshift(this.#modeStatus());
     if (model) parts.push(`context ${Math.ceil((100 * estimateRequest(this.nextRequest())) / model.window)}%`);
     this.terminal.status(parts);
   }
@@ -164,7 +178,9 @@ export class TerminalSession {
     const saved = await firstRun(terminal, terminal.screen, conversation.setup.model, cli.signal);
     if (!saved) return;
     const loaded = await this.#engine.reloadSetup();
-    if (loaded.ok) conversation.setup = loaded.value;
+    // The mode, the budget and the effort may have been chosen already.
+    const { approvals, limits } = conversation.setup;
+    if (loaded.ok) conversation.setup = { ...loaded.value, approvals, limits };
     else this.warn(loaded.message);
   }
 
@@ -205,8 +221,15 @@ export class TerminalSession {
     if (!outcome) this.terminal.draft(message);
   }
 
+  async #approvePlan(request: Request): Promise<Answer> {
+    const always = this.planning ? 'and leave plan mode' : undefined;
+    const answer = await this.conversation.person.approve({ ...request, always });
+    if (answer.choice === 'always') this.planning = false;
+    return answer;
+  }
+
   sendPlanned(message: string): Promise<void> {
-    const { bars, run } = planFirst(this.conversation.person);
+    const { bars, run } = planFirst({ approve: (request) => this.#approvePlan(request) });
     return this.sendWith(message, () => ({ job: { bars }, run }));
   }
 

@@ -1,5 +1,4 @@
 /** The commands that only tell: /cost, /context, /diff, /mcp and /doctor. */
-
 import { spentUsd } from './budget-meter.ts';
 import type { RequestParts, TerminalSession } from './cli-session-state.ts';
 import { describeSpending } from './cli-slash-settings.ts';

@@ -59,6 +59,14 @@ export function recap(session: TerminalSession): void {
   }
 }
 
+function timeSince(at: string): string {
+  const minutes = Math.floor((Date.now() - Date.parse(at)) / 60_000);
+  if (minutes < 1) return 'just now';
+  if (minutes < 60) return `${minutes} min ago`;
+  const hours = Math.floor(minutes / 60);
+  return hours < 24 ? `${hours} h ago` : `${plural(Math.floor(hours / 24), 'day')} ago`;
+}
+
 async function pickSession(session: TerminalSession): Promise<string | undefined> {
   const { setup, id: currentId } = session.conversation;
   const read = readSessions(setup.paths);
@@ -68,7 +76,10 @@ async function pickSession(session: TerminalSession): Promise<string | undefined
     session.warn(read.ok ? 'There is no other saved session here.' : read.message);
     return undefined;
   }
-  const options = others.map(({ id, task, state }) => ({ label: oneLine(task, 50) || id, hint: `${id} · ${state}` }));
+  const options = others.map(({ id, task, at, runs }) => ({
+    label: oneLine(task, 40) || id,
+    hint: [at && timeSince(at), plural(runs, 'turn'), id].filter(Boolean).join(' · '),
+  }));
   const chosen = await session.terminal.choose('Which session?', options, { search: true });
   return chosen === undefined ? undefined : others[chosen]?.id;
 }

@@ -5,7 +5,7 @@ import { runCommand } from './check-run.ts';
 import type { TerminalSession } from './cli-session-state.ts';
 import { gateOf } from './command-gate.ts';
 import { createLog, lastOf, netChanges, type Stop } from './core-event.ts';
-import { clip } from './core-text.ts';
+import { clip, listed } from './core-text.ts';
 import { textOf } from './sys-file.ts';
 import type { Hook } from './turn-loop.ts';
 import { detectTestCommands } from './verdict-detect.ts';
@@ -21,24 +21,29 @@ Under the heading "## Commands", list only the commands that test, lint, type-ch
 /** The first span of code on each list item or table row of the Commands section, and each line of its code blocks. */
 export function listedCommands(markdown: string): string[] {
   const commands: string[] = [];
-  let inSection = false;
+  /** Of the Commands heading, while its section lasts. Deeper headings are part of it. */
+  let sectionLevel: number | undefined;
   let inBlock = false;
-  for (const line of markdown.split(/\r?\n/).map((each) => each.trim())) {
+  for (const line of markdown.split('\n').map((each) => each.trim())) {
+    const level = inBlock ? undefined : /^#+(?= )/.exec(line)?.[0].length;
+    const mayOpenSection = level !== undefined && level <= (sectionLevel ?? level);
     if (line.startsWith('```')) inBlock = !inBlock;
-    else if (!inBlock && /^#+ /.test(line)) inSection = /^#+ commands\b/i.test(line);
-    else if (inSection && inBlock) commands.push(line.replace(/^\$ |(?:^|\s+)#.*/g, ''));
-    else if (inSection) commands.push(/^(?:[-*+|]|\d+\.)[^`]*`([^`]+)`/.exec(line)?.[1] ?? '');
+    else if (mayOpenSection) sectionLevel = /^#+ commands\b/i.test(line) ? level : undefined;
+    else if (sectionLevel && inBlock) commands.push(line.replace(/^\$ |(?:^|\s+)#.*/g, ''));
+    else if (sectionLevel) commands.push(/^(?:[-*+|]|\d+\.)[^`]*`([^`]+)`/.exec(line)?.[1] ?? '');
   }
   return [...new Set(commands.filter(Boolean))];
 }
 
 /** Runs each command once. One that fails here is a fact about the project, so it is kept out of the turn's checks. */
 class Trials {
+  readonly #session: TerminalSession;
   readonly #agent: Agent;
   /** Why each command may not be listed, or `undefined` for one that passes. */
   readonly #faults = new Map<string, string | undefined>();
 
-  constructor(agent: Agent) {
+  constructor(session: TerminalSession, agent: Agent) {
+    this.#session = session;
     this.#agent = agent;
   }
 
@@ -50,13 +55,14 @@ class Trials {
       return 'was not run, since it is not known as a test, a linter or a build.';
     const log = createLog();
     log.listen((event) => {
-      if (event.type === 'output') job.log.show(event);
+      if (event.type === 'output' || event.type === 'progress') job.log.show(event);
     });
-    job.log.show({ type: 'progress', text: `trying ${command}` });
     const ran = await runCommand(command, { by: 'acuvo' }, { ...equipment.commands, log });
     if (!ran.ok) return `could not be run: ${ran.message}`;
     const { passed, summary, text } = ran.value;
-    job.log.show({ type: 'aside', text: `${command} ${passed ? 'passes' : 'fails'}: ${summary}` });
+    const title = `${command} ${passed ? 'passes' : 'fails'}: ${summary}`;
+    job.log.show({ type: 'aside', text: title });
+    this.#session.terminal.keepResult(title, text);
     return passed ? undefined : `fails:\n${clip(text, MAX_FAILURE_CHARS)}`;
   }
 
@@ -74,12 +80,12 @@ class Trials {
 async function draft(session: TerminalSession, agent: Agent): Promise<Stop> {
   const { setup, log } = agent.job;
   const { policy, rules, paths } = setup;
-  const trials = new Trials(agent);
+  const trials = new Trials(session, agent);
   const inDraft = (): string[] => listedCommands(textOf(join(paths.root, FILE)));
   const suites = rules.check.length > 0 ? rules.check : detectTestCommands(policy, []);
   const found = [...suites, ...detectPackageChecks(policy, [], ['typeChecks', 'builds'])];
   const faults = await trials.faultsAmong(found);
-  const tried = found.length > 0 ? `\nTried already: ${found.join(', ')}. ${faults.join('\n') || 'They pass.'}` : '';
+  const tried = found.length > 0 ? `\nTried already: ${found.join(', ')}. ${faults.join('\n') || 'None fails.'}` : '';
   log.add({ type: 'user', from: 'acuvo', quiet: true, text: TASK + tried });
 
   let handbacksLeft = MAX_HANDBACKS;
@@ -95,7 +101,10 @@ async function draft(session: TerminalSession, agent: Agent): Promise<Stop> {
   if (stop.reason !== 'done' || lastOf(log.events, 'stop')) return stop;
   const remaining = await trials.faultsAmong(inDraft());
   for (const fault of remaining) session.warn(`${FILE} lists a command that does not pass: ${fault.split(/:\n/)[0]}`);
-  if (!netChanges(log.events).some(({ path }) => path === FILE)) session.warn(`${FILE} was not changed.`);
+  const changed = netChanges(log.events).map(({ path }) => path);
+  const others = changed.filter((path) => path !== FILE);
+  if (others.length > 0) session.warn(`These changed too, and were not checked: ${listed(others)}.`);
+  if (!changed.includes(FILE)) session.warn(`${FILE} was not changed.`);
   else if (remaining.length === 0 && inDraft().length > 0)
     session.say(`Every command under Commands in ${FILE} passes.`);
   return stop;

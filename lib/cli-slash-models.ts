@@ -34,7 +34,8 @@ async function pickModel(session: TerminalSession, { models, model }: Connection
     return typed?.trim();
   }
   const options = allowed.map((each) => ({ label: each.id, hint: describeModel(each, model.info().id) }));
-  const chosen = await terminal.choose('Which model?', options, { search: true });
+  const start = allowed.findIndex(({ id }) => id === model.info().id);
+  const chosen = await terminal.choose('Which model?', options, { search: true, start });
   return chosen === undefined ? undefined : allowed[chosen]?.id;
 }
 

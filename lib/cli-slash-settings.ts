@@ -65,7 +65,7 @@ export async function setEffort(session: TerminalSession, typed: string): Promis
   const options = levels.map((label) => ({ label, hint: label === current ? 'in use' : undefined }));
   const index = typed
     ? options.findIndex(({ label }) => label === typed.toLowerCase())
-    : await session.terminal.choose('How hard should the model think?', options);
+    : await session.terminal.choose('How hard should the model think?', options, { start: levels.indexOf(current) });
   if (index === undefined) return;
   const level = levels[index];
   if (!level) return session.warn(`/effort takes one of: ${levels.join(', ')}.`);
@@ -160,8 +160,7 @@ export async function managePermissions(session: TerminalSession, typed: string)
     Sandbox: await describeSandbox(session.conversation),
     Hidden: ['env and credential files', ...(paths.settings.denyPaths ?? [])].join(', '),
     'Read-only': paths.settings.readOnlyPaths?.join(', '),
-    Always:
-      answers.map(describeAnswer).join(`\n${' '.repeat(LABEL_WIDTH)}`) || 'you have allowed nothing for good here',
+    Always: answers.map(describeAnswer).join(`\n${' '.repeat(LABEL_WIDTH)}`) || 'no command is always allowed here',
   });
   const otherModes = modes.filter((mode) => mode !== session.mode);
   const choices = [

@@ -36,8 +36,8 @@ export interface NamedProcess {
 /** Holds the processes of a session from turn to turn. */
 export interface ProcessKeeper {
   readonly processes: NamedProcess[];
-  /** Is told of each start. */
-  watch(kept: NamedProcess, child: Child): void;
+  /** Is told of each process that has started and still runs. */
+  watch(kept: NamedProcess): void;
   /** Stops what holds the port that these failed tests wanted. Says whether anything did. */
   freePort(testOutput: string): Promise<boolean>;
   /** Stops whatever has been in the tests' way before. */

@@ -1,9 +1,8 @@
 /** The background processes of a session, which outlive the turns that start them. */
 import { launchProcess, portsOf, stateOf } from './command-background.ts';
-import type { Background, Child, NamedProcess, ProcessKeeper } from './command-background-child.ts';
+import type { Background, NamedProcess, ProcessKeeper } from './command-background-child.ts';
 import { until, waitLimitMs } from './command-background-child.ts';
 import { sandboxOf } from './command-launch.ts';
-import { lastOf } from './core-event.ts';
 
 export interface KeptListener {
   /** Something has started or ended. */
@@ -46,13 +45,10 @@ export class KeptProcesses implements ProcessKeeper {
     });
   }
 
-  watch(kept: NamedProcess, child: Child): void {
+  watch(kept: NamedProcess): void {
     this.#listener.changed();
-    void child.done.then(({ ended }) => {
-      // A failure to start is shown as the tool's result.
-      const isTurnOver = !this.#run || lastOf(this.#run.commands.log.events, 'stop') !== undefined;
-      if (ended !== 'aborted' && (isTurnOver || !this.#run?.children.includes(child)))
-        this.#listener.endedByItself(kept);
+    void kept.child.done.then(({ ended }) => {
+      if (ended !== 'aborted') this.#listener.endedByItself(kept);
       this.#listener.changed();
     });
   }
@@ -95,7 +91,7 @@ export class KeptProcesses implements ProcessKeeper {
       }
       const child = begun.value;
       kept.child = child;
-      this.watch(kept, child);
+      this.watch(kept);
       const isListening = async (): Promise<boolean> => (await portsOf(child)).length > 0;
       await until(child, waitLimitMs(run), async () => run.commands.signal.aborted || isListening());
     }

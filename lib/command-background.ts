@@ -133,8 +133,9 @@ export async function startBackground(run: Background, command: string): Output 
     const child = begun.value;
     const started = { id: `p${all.length + 1}`, command: oneLine(text, 60), step, child, httpPorts: new Set<number>() };
     all.push(started);
-    run.keeper?.watch(started, child);
     await until(child, WAIT.startMs, listens(child));
+    // A failure to start is this call's own result.
+    if (!child.exit) run.keeper?.watch(started);
     return report(run, started);
   });
 }

@@ -34,10 +34,17 @@ export interface Option {
   hint?: string | undefined;
 }
 
+export interface ChoiceSettings {
+  /** Typing narrows the list. */
+  search?: boolean;
+  /** The index of the option that is selected at first. */
+  start?: number;
+}
+
 /** The questions that a terminal can put. Each answers `undefined` when the person backs out. */
 export interface Dialog {
-  /** The index of the option chosen. With `search`, typing narrows the list. */
-  choose(question: string, options: readonly Option[], how?: { search?: boolean }): Promise<number | undefined>;
+  /** The index of the option chosen. */
+  choose(question: string, options: readonly Option[], how?: ChoiceSettings): Promise<number | undefined>;
   /** One line of text. A `secret` is neither shown nor remembered. */
   line(question: string, how?: { secret?: boolean; signal?: AbortSignal }): Promise<string | undefined>;
 }

@@ -84,7 +84,7 @@ function withoutHooks(command: string): { command: string; note: string } | unde
   if (!/\bnpm test$/.test(command)) return undefined;
   return {
     command: `${command} --ignore-scripts`,
-    note: `\`${command}\` ran without its pre and post hooks, which the validator refuses.`,
+    note: `\`${command}\` ran without its pre and post hooks, which are not known to be safe.`,
   };
 }
 

@@ -99,7 +99,7 @@ export function writePrompt(log: Log, facts: PromptFacts): void {
   });
   // What was remembered or forgotten has been on the screen already.
   const quiet = terms.slice(0, -1).every((term, at) => term === (earlier?.terms[at] ?? ''));
-  const text = `The terms of this session have changed.\n${news.join('\n\n')}`;
+  const text = `The rules, skills or settings for this session have changed.\n${news.join('\n\n')}`;
   if (news.length > 0) log.add({ type: 'user', from: 'acuvo', text, ...(quiet && { quiet }) });
 }
 

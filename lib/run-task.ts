@@ -98,7 +98,7 @@ async function assignmentOf(state: EngineState, request: TaskRequest): Promise<R
   });
 }
 
-const RUNS_SEALED = 'is no command that the validator knows, so it will run sealed: with no network and no env file.';
+const RUNS_SEALED = 'is not a command known to be safe, so it will run sealed: with no network and no env file.';
 
 /** The run may yet make a criterion runnable, as by writing its script. If not, the user can stop before paying. */
 async function warnOfCriteria({ rules: { criteria }, policy, runsChecks }: Setup, log: Log): Promise<void> {

@@ -1,5 +1,5 @@
 /** The two kinds of question, a choice and a line of text: what each key does, and what is shown. */
-import type { Option } from './core-person.ts';
+import type { ChoiceSettings, Option } from './core-person.ts';
 import { EMPTY, edit, layOut } from './term-editor.ts';
 import type { Key } from './term-keys.ts';
 import type { Frame } from './term-live.ts';
@@ -93,11 +93,11 @@ export function textQuestion(paint: Paint, { secret = false }: { secret?: boolea
   };
 }
 
-/** Its value is the index of the option chosen. With `search`, typing narrows the list. */
+/** Its value is the index of the option chosen. */
 export function choiceQuestion(
   options: readonly Option[],
   paint: Paint,
-  { search = false }: { search?: boolean } = {},
+  { search = false, start = 0 }: ChoiceSettings = {},
 ): Question<number> {
   const query = textQuestion(paint);
   const numbered = !search && options.length <= MAX_NUMBERED;
@@ -107,7 +107,7 @@ export function choiceQuestion(
   const moveHelp = numbered ? '↑↓ or a number' : '↑↓';
   let found = matching(options, '');
   /** An index into `found`. */
-  let selected = 0;
+  let selected = Math.max(0, start);
 
   function answerWith(index = -1): Answered<number> | undefined {
     const option = options[index];

@@ -1,6 +1,6 @@
 /** Lays a unified diff out for reading: each line has its number, and there are no hunk headers. */
 import { clip } from './core-text.ts';
-import type { Paint, Style } from './term-output.ts';
+import type { Paint, Span, Style } from './term-output.ts';
 import { TAB, wrap } from './term-width.ts';
 
 export interface DiffLine {
@@ -51,6 +51,16 @@ export function numberedDiff(diff: string): DiffLine[] {
     }
   }
   return shown;
+}
+
+export const hasHunks = (text: string): boolean => text.split('\n').some((line) => HUNK_HEADER.test(line));
+
+/** One span a line, for a screen that is not repainted. */
+export function diffSpans(diff: string): Span[] {
+  return numberedDiff(diff).map(({ style, gutter, text }) => {
+    const line = `${INDENT}${gutter}${text}`;
+    return style ? [style, line] : line;
+  });
 }
 
 /** A long line goes on under its own text, so that the numbers stay in a column. */

@@ -25,8 +25,8 @@ const TICK_MS = 100;
 const MAX_ROWS = { output: 4, reasoning: 4, text: 12, diff: 40 };
 /** How much is kept of a text that is shown only in part. */
 const KEPT_CHARS = 2000;
-/** After one of these, nothing in particular is under way. */
-const ENDS_ACTIVITY = ['reply', 'tool-result', 'command', 'trial'];
+/** After one of these, whatever was under way is over. */
+const ENDS_ACTIVITY = ['round', 'reply', 'tool-result', 'command', 'trial'];
 // biome-ignore lint/suspicious/noControlCharactersInRegex: a command's own colours would only be noise here.
 const COLOUR_CODE = /\x1b\[[\d;?]*[A-Za-z]/g;
 
@@ -172,9 +172,7 @@ export class RunView {
 
   #showFailure({ lines, leftOut }: FailureTail): void {
     const width = Math.max(MIN_OUTPUT_WIDTH, this.#width() - OUTPUT_MARGIN.length);
-    const rows = lines.flatMap((line) =>
-      wrap(this.#paint([], clip(line.replaceAll('\t', TAB), 3 * width)), width, 'cell'),
-    );
+    const rows = lines.flatMap((line) => wrap(this.#paint([], clip(line.replaceAll('\t', TAB), 3 * width)), width));
     const margin = this.#paint('dim', OUTPUT_MARGIN);
     this.#printRows([...rows.map((row) => margin + row), ...this.#leftOutRows(leftOut)]);
   }

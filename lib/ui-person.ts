@@ -1,8 +1,8 @@
 /** Puts the agent's questions to the person at a terminal. */
 import type { Answer, Person, Request } from './core-person.ts';
+import { diffSpans } from './term-diff.ts';
 import { ask, isYes } from './term-input.ts';
 import type { Screen } from './term-output.ts';
-import { diffLine } from './ui-summary.ts';
 import type { Terminal } from './ui-terminal.ts';
 
 const CORRECTION_QUESTION = 'What should it do instead? (Enter for nothing)';
@@ -38,7 +38,7 @@ export function personByLines(screen: Screen, signal: AbortSignal): Person {
   return {
     async approve(request): Promise<Answer> {
       const { question, diff, always } = request;
-      for (const line of diff?.split('\n') ?? []) screen.line(diffLine(line));
+      for (const span of diffSpans(diff ?? '')) screen.line(span);
       showCommand(screen, request);
       const choices = `[y]es, ${always ? `[a] yes, ${always}, ` : ''}[N]o, or say what to do instead:`;
       const typed = await ask(`${question} ${choices}`, signal);

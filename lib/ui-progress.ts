@@ -3,6 +3,7 @@ import { isGreen, stepSummary } from './check-history.ts';
 import { isUnfinishedAnswer } from './core-answer.ts';
 import type { EventOf, LiveEvent, Log, RunEvent } from './core-event.ts';
 import { clip, formatCount, oneLine, plural } from './core-text.ts';
+import { diffSpans, hasHunks } from './term-diff.ts';
 import type { Screen } from './term-output.ts';
 import { diffLine } from './ui-summary.ts';
 
@@ -26,7 +27,11 @@ function resultSummary({ status, kind, text, summary }: EventOf<'tool-result'>):
 function showResult(screen: Screen, event: EventOf<'tool-result'>): void {
   const summary = resultSummary(event);
   screen.line(MARKS[event.status], clip(event.title, 120), ['dim', summary ? `  ${summary}` : '']);
-  for (const line of event.detail?.trimEnd().split('\n') ?? []) screen.line(diffLine(line));
+  if (!event.detail) return;
+  const detail = event.detail.trimEnd();
+  // A pipe gets a dry run's diff in the form that other programs read.
+  const spans = screen.isTerminal() && hasHunks(detail) ? diffSpans(detail) : detail.split('\n').map(diffLine);
+  for (const span of spans) screen.line(span);
 }
 
 function showCheck(screen: Screen, event: EventOf<'command'>): void {

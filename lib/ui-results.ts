@@ -9,21 +9,22 @@ import { TAB, wrap } from './term-width.ts';
 /** The end of a failed command's output. */
 export interface FailureTail {
   lines: string[];
-  /** How many lines are not among them. */
+  /** How many lines with text are not among them. */
   leftOut: number;
 }
 
 const MAX_RESULTS = 200;
 const MAX_CHARS = 500_000;
 const TAIL_LINES = 12;
+const LINE_BREAK = /\r*\n|\r/;
 /** A frame of a stack trace, or a line of nothing but punctuation, would crowd out the message. */
 const SAYS_LITTLE = /^\s+at .*(?:\d\)?|\{|<anonymous>\))$|^[\s{}[\](),.|-]*$/;
 
 export function textPage(title: string, text: string): Page {
-  const lines = (): string[] => (text.trimEnd() || '(no output)').replaceAll('\t', TAB).split(/\r*\n|\r/);
+  const lines = (): string[] => (text.trimEnd() || '(no output)').replaceAll('\t', TAB).split(LINE_BREAK);
   return {
     title,
-    rows: (width, paint) => lines().flatMap((line) => (line ? wrap(paint([], line), width, 'cell') : '')),
+    rows: (width, paint) => lines().flatMap((line) => (line ? wrap(paint([], line), width) : '')),
   };
 }
 
@@ -32,7 +33,7 @@ function diffPage(title: string, diff: string): Page {
 }
 
 function tailOf(output: string): FailureTail {
-  const all = output.trimEnd().split(/\r*\n|\r/);
+  const all = output.split(LINE_BREAK).filter((line) => line.trim());
   const lines = all.filter((line) => !SAYS_LITTLE.test(line)).slice(-TAIL_LINES);
   return { lines, leftOut: lines.length > 0 ? all.length - lines.length : 0 };
 }
@@ -69,6 +70,7 @@ export class Results {
         this.#edits = event.edits;
         return undefined;
       case 'run':
+      case 'round':
       case 'trial':
       case 'tool-start':
         this.#takeOutput();

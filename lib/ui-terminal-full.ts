@@ -1,7 +1,7 @@
 /** A session on a terminal that can be repainted: decides who gets each key, and what the live zone holds. */
 import type { Env } from './core-env.ts';
 import type { Log } from './core-event.ts';
-import type { Option } from './core-person.ts';
+import type { ChoiceSettings, Option } from './core-person.ts';
 import { clip, oneLine, plural } from './core-text.ts';
 import { atExit } from './sys-exit.ts';
 import { type Clock, type Device, Timer } from './term-device.ts';
@@ -25,7 +25,7 @@ interface FullTerminalSpec {
   screen: Screen;
   history: History;
   complete: Complete;
-  cycleMode: (() => void) | undefined;
+  cycleMode: (() => string) | undefined;
 }
 
 interface OpenQuestion {
@@ -62,7 +62,7 @@ export class FullTerminal implements Terminal {
   readonly #prompt: Prompt;
   readonly #keyboard: Keyboard;
   readonly #cancelCloseAtExit: () => void;
-  readonly #cycleMode: (() => void) | undefined;
+  readonly #cycleMode: (() => string) | undefined;
   /** Has the screen and the keys while it is open. */
   #viewer: Viewer | undefined;
   /** The first is the one shown. */
@@ -201,7 +201,7 @@ export class FullTerminal implements Terminal {
 
   #pressInPrompt(key: Key, { afterCtrlC }: { afterCtrlC: boolean }): void {
     if (key.name === 'shift-tab' && !this.#prompt.hasMenu()) {
-      this.#cycleMode?.();
+      this.#hint = this.#cycleMode?.() ?? '';
       return;
     }
     const used = this.#prompt.press(key);
@@ -322,7 +322,7 @@ export class FullTerminal implements Terminal {
     this.#lastAnsweredAt = this.#clock.now();
   }
 
-  choose(question: string, options: readonly Option[], how?: { search?: boolean }): Promise<number | undefined> {
+  choose(question: string, options: readonly Option[], how?: ChoiceSettings): Promise<number | undefined> {
     return this.#ask(question, choiceQuestion(options, this.#paint, how));
   }
 
@@ -380,6 +380,7 @@ export class FullTerminal implements Terminal {
       for (const open of this.#questions.filter(({ askedDuring }) => askedDuring === on)) open.settle();
       if (!outer) {
         this.#queued = [];
+        this.#hint = '';
         this.#view.endWork();
         if (!this.#closed && this.#clock.now() - startedAt > LONG_WORK_MS) this.#live.send(BELL);
       }

@@ -1,11 +1,11 @@
 /** A session in plain lines, with no control code: for TERM=dumb, screen readers and pipes. */
 import type { Log } from './core-event.ts';
-import type { Option } from './core-person.ts';
+import type { ChoiceSettings, Option } from './core-person.ts';
 import { clip } from './core-text.ts';
 import { atExit } from './sys-exit.ts';
 import type { Device } from './term-device.ts';
 import { matching } from './term-dialog.ts';
-import { numberedDiff } from './term-diff.ts';
+import { diffSpans } from './term-diff.ts';
 import type { History } from './term-history.ts';
 import { type LineReader, openLines } from './term-lines.ts';
 import { holdTerminal, type Screen } from './term-output.ts';
@@ -100,7 +100,7 @@ export class PlainTerminal implements Terminal {
   }
 
   /** Only a number answers, so a line that was meant as a message never does. */
-  async choose(question: string, options: readonly Option[], how?: { search?: boolean }): Promise<number | undefined> {
+  async choose(question: string, options: readonly Option[], how?: ChoiceSettings): Promise<number | undefined> {
     this.screen.line(question);
     let query = '';
     while (true) {
@@ -168,7 +168,7 @@ export class PlainTerminal implements Terminal {
   }
 
   diff(diff: string): void {
-    for (const { gutter, text } of numberedDiff(diff)) this.screen.line(gutter, text);
+    for (const span of diffSpans(diff)) this.screen.line(span);
   }
 
   status(parts: readonly string[]): void {

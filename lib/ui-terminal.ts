@@ -44,8 +44,8 @@ interface TerminalSpec {
   /** Without one, messages are remembered for this session only. */
   historyFile: string | undefined;
   complete: Complete;
-  /** Shift-Tab was pressed. */
-  cycleMode?(): void;
+  /** Shift-Tab was pressed. Gives the line to show until the next key. */
+  cycleMode?(): string;
   /** The process's own terminal and clock, unless given. */
   device?: Device;
 }

@@ -17,7 +17,7 @@ describe('slash commands', sideBySide, () => {
     const term = await session(t, {}, ['A program.'], { columns: 60, rows: 50 });
     await term.say('/help', 'Ctrl-D');
     const names =
-      'model cost context compact clear diff undo redo resume test commit plan architect council skills mcp doctor exit';
+      'status model effort budget permissions ps cost context compact clear diff undo redo resume test init review commit plan architect council skills mcp doctor exit';
     for (const name of names.split(' ')) assert.match(term.all(), new RegExp(`^/${name} `, 'm'));
     await term.say('/udno', 'The nearest is /undo.');
     await term.say('/usr/bin/env is what?', 'A program.');
@@ -34,7 +34,7 @@ describe('slash commands', sideBySide, () => {
     const hasB = () => existsSync(join(term.cwd, 'b.txt'));
     await term.say('write a', 'First.');
     await term.say('write b', 'Second.');
-    await term.say('/diff', /create a\.txt[\s\S]*\+one[\s\S]*create b\.txt/);
+    await term.say('/diff', /create a\.txt\n +1 \+ one\n +create b\.txt/);
     await term.say('/undo', 'Undone: write b');
     assert.deepEqual([term.read('a.txt'), hasB()], ['one\n', false]);
     await term.say('/redo', 'Redone: write b');

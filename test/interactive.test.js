@@ -131,7 +131,7 @@ describe('a session', sideBySide, () => {
     const term = await session(t, {}, steps, { env: { ACUVO_APPROVE: 'always' } });
     await term.enter('write');
     await term.answer('Make this change to "a.txt"?');
-    assert.match(term.all(), /\+one/);
+    assert.match(term.all(), /1 \+ one/);
     await term.answer('"a.txt"?', '3');
     await term.answer('instead?');
     await term.enter('call it b');

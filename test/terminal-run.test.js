@@ -75,7 +75,7 @@ left  10`;
     assert.equal(await term.exited(), 0);
     assert.match(
       term.all(),
-      /notes.txt {2}\+1 −1\n {4}@@ -1,3 \+1,3 @@\n {5}one\n {4}-two\n {4}\+deux\n {5}three\n\nIt is done/,
+      /notes.txt {2}\+1 −1\n {4}1 {3}one\n {4}2 - two\n {4}2 \+ deux\n {4}3 {3}three\n\nIt is done/,
     );
     const captured = await term.captured({ styled: true });
     for (const styled of ['\x1b[31m-two', '\x1b[32m+deux']) assert.ok(captured.includes(styled));

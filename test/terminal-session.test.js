@@ -43,8 +43,14 @@ session('wide characters are edited whole, with the real cursor at the insertion
   await term.keys('Left', 'Left', '駅');
   term.shows('› 東京駅xy');
   assert.deepEqual(term.cursor(), { x: 8, y: 1, visible: true });
-  await term.keys('End', '👨‍👩‍👧e\u0301', 'BSpace', 'BSpace');
+  await term.keys('End', '👨‍👩‍👧', 'BSpace');
   await send(term, '東京駅xy');
+});
+
+session('Backspace takes one combining mark, and the whole of an emoji', async (term) => {
+  await term.keys('ที่', 'BSpace', 'น้ำ', 'BSpace', 'कि', 'BSpace', 'e\u0301', 'BSpace');
+  await term.keys('❤️', 'BSpace', '1️⃣', 'BSpace', '👍🏽', 'BSpace', '🇹🇭', 'BSpace');
+  await send(term, 'ทีน้कe');
 });
 
 for (const bracketed of [true, false]) {
