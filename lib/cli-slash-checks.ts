@@ -64,19 +64,26 @@ function freshPasses(past: readonly RunEvent[], root: string, files: readonly st
   return new Set(fresh.map(({ latest }) => latest.command));
 }
 
+/** The step into its folder that a package's command starts with. The root's has none. */
+const packageOf = (command: string): string => /^cd .*? && /.exec(command)?.[0] ?? '';
+
 /** The project's tests, type check and final checks, and the linters and builds that this conversation has seen pass. */
 async function checksFor({ job: { setup, log }, equipment }: Agent, files: readonly string[]): Promise<string[]> {
   const { rules, policy } = setup;
   const suites = rules.check.length > 0 ? rules.check : detectTestCommands(policy, files);
   const typeChecks = detectPackageChecks(policy, files, ['typeChecks']);
-  const builds = typeChecks.length === 0 ? detectPackageChecks(policy, files, ['builds']) : [];
+  // Where a package has no type check, its build stands in.
+  const checkedPackages = typeChecks.map(packageOf);
+  const builds = detectPackageChecks(policy, files, ['builds']).filter(
+    (build) => !checkedPackages.includes(packageOf(build)),
+  );
   const usedBefore = log.past.flatMap((event) => {
     if (event.type !== 'command' || !isGreen(event) || anyEcosystemFinds('updatesSnapshots', event.command)) return [];
     const counts = event.kind === 'lint' || event.kind === 'build' || (event.kind === 'test' && suites.length === 0);
     return counts && !/ --(?:fix|write)\b|\b(?:format|fmt|fix)\b/.test(event.command) ? event.command : [];
   });
   const gate = await gateOf(policy);
-  const found = [...typeChecks, ...builds, ...usedBefore].filter((command) => runsUnsealed(gate, command));
+  const found = [...typeChecks, ...builds, ...usedBefore.filter((command) => runsUnsealed(gate, command))];
   const earlier = { ...equipment.commands, log: { ...log, events: log.past } };
   return [...new Set([...suites, ...found, ...rules.finalChecks].map((command) => asSpelled(command, earlier)))];
 }

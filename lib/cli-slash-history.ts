@@ -78,7 +78,7 @@ async function pickSession(session: TerminalSession): Promise<string | undefined
   }
   const options = others.map(({ id, task, at, runs }) => ({
     label: oneLine(task, 40) || id,
-    hint: [at && timeSince(at), plural(runs, 'turn'), id].filter(Boolean).join(' · '),
+    hint: [at && timeSince(at), plural(runs.length, 'turn'), id].filter(Boolean).join(' · '),
   }));
   const chosen = await session.terminal.choose('Which session?', options, { search: true });
   return chosen === undefined ? undefined : others[chosen]?.id;

@@ -148,6 +148,9 @@ describe('a session', sideBySide, () => {
     const args = ['--no-shell'];
     const term = await session(t, {}, [piped, 'Once.', piped, 'Twice.'], { args });
     await term.enter('go');
+    await term.answer('Run this in a shell');
+    assert.match(term.all(), /This is not a command known to be safe\./);
+    assert.doesNotMatch(term.all(), /validator/);
     await term.answer('Run this in a shell', 'Enter');
     await term.sees('Once.');
     assert.match(term.heard(), /^42$/m);

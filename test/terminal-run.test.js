@@ -78,7 +78,7 @@ left  10`;
       /notes.txt {2}\+1 −1\n {4}1 {3}one\n {4}2 - two\n {4}2 \+ deux\n {4}3 {3}three\n\nIt is done/,
     );
     const captured = await term.captured({ styled: true });
-    for (const styled of ['\x1b[31m-two', '\x1b[32m+deux']) assert.ok(captured.includes(styled));
+    for (const styled of ['\x1b[31m  2 - two', '\x1b[32m  2 + deux']) assert.ok(captured.includes(styled));
     assert.doesNotMatch(JSON.stringify(treeOf(term.cwd)), /\+deux/);
     const piped = await scripted(NOTES, EDIT, { args: ['--events'] });
     assert.doesNotMatch(piped.stdout + piped.stderr, /\+deux/);
@@ -89,7 +89,7 @@ left  10`;
     await term.sees('[y]es');
     term.type('y\n');
     assert.equal(await term.exited(), 0);
-    assert.deepEqual(term.all().match(/\+deux|\[y\]es|It is done/g), ['+deux', '[y]es', 'It is done']);
+    assert.deepEqual(term.all().match(/@@|2 \+ deux|\[y\]es|It is done/g), ['2 + deux', '[y]es', 'It is done']);
   });
 
   for (const env of [{ NO_COLOR: '1' }, { TERM: 'dumb' }]) {

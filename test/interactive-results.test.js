@@ -1,0 +1,65 @@
+import assert from 'node:assert/strict';
+import { describe, test } from 'node:test';
+import { edit, read, run } from './support/projects.js';
+import { session } from './support/session.js';
+import { needsTmux, sideBySide } from './support/terminal.js';
+
+const NOISY = `for (let n = 1; n <= 3000; n++) console.log('step ' + n + ' of many');
+console.log('\\n\\x1b]0;title\\x07the real cause\\n    at main (noisy.cjs:2:1)');
+process.exitCode = Number(process.argv[2]);`;
+const FILES = { 'noisy.cjs': NOISY, 'a.txt': 'only in the file\n' };
+const onScreen = (term, text) => term.until(() => term.screen().includes(text), text);
+
+describe('results on the screen', sideBySide, () => {
+  test('a failure shows its end, and Ctrl-O opens any result whole', needsTmux, async (t) => {
+    const term = await session(t, FILES, [read('a.txt'), run('node noisy.cjs 1'), () => undefined]);
+    term.keys('C-o');
+    await term.sees('There is no result to open yet.');
+    await term.enter('run it');
+    await term.sees(/│ step 3000 of many\n +│ .*the real cause\n +… 2,?990 more lines · Ctrl-O shows all/);
+    assert.doesNotMatch(term.all(), /step 1 of|only in the file/);
+    term.type('a draft');
+    await term.sees('› a draft');
+    term.keys('C-o');
+    await onScreen(term, 'step 1 of many');
+    term.keys('PageDown');
+    await onScreen(term, 'step 23 of many');
+    term.keys('End');
+    await onScreen(term, 'at main (noisy.cjs:2:1)');
+    term.keys('Left');
+    await onScreen(term, 'only in the file');
+    term.keys('Escape');
+    await onScreen(term, '› a draft');
+    assert.match(term.screen(), /Esc to interrupt/);
+    assert.doesNotMatch(term.all(), /step 1 of|Interrupted/);
+  });
+
+  test('a command that passes shows none of its output', needsTmux, async (t) => {
+    const term = await session(t, FILES, [run('node noisy.cjs 0'), 'It ran.']);
+    await term.say('run it', 'It ran.');
+    assert.doesNotMatch(term.all(), /the real cause/);
+  });
+
+  test('what is printed while a result is open shows once it is closed', needsTmux, async (t) => {
+    let reply;
+    const held = new Promise((resolve) => {
+      reply = resolve;
+    });
+    const term = await session(t, FILES, [read('a.txt'), () => held, 'Meanwhile.']);
+    await term.enter('look');
+    await term.until(() => term.requests.length === 2);
+    term.keys('C-o');
+    await onScreen(term, 'only in the file');
+    reply(edit('a.txt', 'only', 'also'));
+    await term.until(() => term.requests.length === 3);
+    term.keys('q');
+    await term.sees(/1 \+ also in the file[\s\S]*Meanwhile\./);
+  });
+
+  test('a dry run numbers its diff too', needsTmux, async (t) => {
+    const term = await session(t, FILES, [edit('a.txt', 'only', 'also'), 'Done.'], { args: ['--dry-run'] });
+    await term.say('change it', 'Done.');
+    assert.match(term.all(), /1 - only in the file\n +1 \+ also in the file/);
+    assert.doesNotMatch(term.all(), /@@/);
+  });
+});
