@@ -223,6 +223,13 @@ export class Conversation {
     return { ...setup, limits: { ...setup.limits, budgetUsd } };
   }
 
+  /** Under a session's budget, a turn's first round is expected to cost what this model's last one did. */
+  #expectLastCost(agent: Agent, { model }: Connection): void {
+    if (this.sessionCeilingUsd() === undefined) return;
+    const last = allOf(this.spends, 'spend').findLast((spend) => !spend.aside && spend.model === model.info().id);
+    if (last) agent.meter = createMeter(model, agent.job.log, agent.meter.limitUsd, { at: 0, usd: last.usd });
+  }
+
   #countSpends(log: Log): void {
     log.record((event) => {
       if (event.type === 'spend') this.spends.push(event);
@@ -258,6 +265,7 @@ export class Conversation {
     for (const text of this.notes.splice(0)) job.log.add({ type: 'user', from: 'acuvo', quiet: true, text });
     const agent = createAgent(job, connection, message);
     this.agent = agent;
+    this.#expectLastCost(agent, connection);
     this.#involvePerson(agent, connection);
     if (message) await attachMentions(agent, connection, message);
     await this.kept?.beginTurn(agent.equipment.background);
