@@ -95,7 +95,7 @@ export class TerminalSession {
   #processStatus(): string | undefined {
     const running = this.kept.processes.filter(isAlive);
     if (running.length === 0) return undefined;
-    const ports = running.flatMap(({ httpPorts }) => [...httpPorts].slice(0, 1));
+    const ports = running.flatMap((each) => this.kept.ports.get(each) ?? []);
     const where = ports.length > 0 ? `on ${ports.map((port) => `:${port}`).join(' ')}` : 'running';
     return `${plural(running.length, 'process', 'processes')} ${where}`;
   }

@@ -1,17 +1,21 @@
 /** The background processes of a session, which outlive the turns that start them. */
+import { setTimeout as sleep } from 'node:timers/promises';
 import { launchProcess, portsOf, stateOf } from './command-background.ts';
 import type { Background, NamedProcess, ProcessKeeper } from './command-background-child.ts';
 import { until, waitLimitMs } from './command-background-child.ts';
 import { sandboxOf } from './command-launch.ts';
 
 export interface KeptListener {
-  /** Something has started or ended. */
+  /** Something has started, opened its port or ended. */
   changed(): void;
   /** Nobody asked it to end. */
   endedByItself(kept: NamedProcess): void;
 }
 
 const PORT_IS_TAKEN = /EADDRINUSE|address (?:is )?(?:already )?in use|is already (?:in use|used)|port \d+ is in use/i;
+
+/** How long a process is watched for the port that it opens. */
+const PORT_WATCH = { tries: 60, gapMs: 1000 };
 
 export const isAlive = ({ child }: NamedProcess): boolean => !child.exit;
 
@@ -22,6 +26,8 @@ export async function portNumbersOf({ child }: NamedProcess): Promise<number[]> 
 
 export class KeptProcesses implements ProcessKeeper {
   readonly processes: NamedProcess[] = [];
+  /** The first port of each that listens. */
+  readonly ports = new Map<NamedProcess, number>();
   readonly #listener: KeptListener;
   /** Of the turn under way, or the last one. */
   #run: Background | undefined;
@@ -45,8 +51,21 @@ export class KeptProcesses implements ProcessKeeper {
     });
   }
 
+  async #awaitPort(kept: NamedProcess): Promise<void> {
+    for (let tries = 0; tries < PORT_WATCH.tries && isAlive(kept); tries++) {
+      const [port] = await portNumbersOf(kept);
+      if (port) {
+        this.ports.set(kept, port);
+        this.#listener.changed();
+        return;
+      }
+      await sleep(PORT_WATCH.gapMs, undefined, { ref: false });
+    }
+  }
+
   watch(kept: NamedProcess): void {
     this.#listener.changed();
+    void this.#awaitPort(kept);
     void kept.child.done.then(({ ended }) => {
       if (ended !== 'aborted') this.#listener.endedByItself(kept);
       this.#listener.changed();

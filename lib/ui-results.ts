@@ -1,6 +1,7 @@
 /** Keeps what tools and checks gave, whole, for the end of a failure to be shown and for any of it to be opened. */
 import { isGreen, stepSummary } from './check-history.ts';
 import type { FileEdit, LiveEvent, RunEvent } from './core-event.ts';
+import { matchesAny } from './core-glob.ts';
 import { namedDiff } from './edit-diff.ts';
 import { diffRows, numberedDiff } from './term-diff.ts';
 import type { Page } from './term-viewer.ts';
@@ -17,8 +18,16 @@ const MAX_RESULTS = 200;
 const MAX_CHARS = 500_000;
 const TAIL_LINES = 12;
 const LINE_BREAK = /\r*\n|\r/;
-/** A frame of a stack trace, or a line of nothing but punctuation, would crowd out the message. */
-const SAYS_LITTLE = /^\s+at .*(?:\d\)?|\{|<anonymous>\))$|^[\s{}[\](),.|-]*$/;
+/** Lines that would crowd out the cause of a failure. */
+const SAYS_LITTLE = [
+  /^\s+at .*(?:\d\)?|\{|<anonymous>\))$/, // stack frames
+  /^\s+(?:[\w.<>][\w.<> ]* \((?:\S+:\d+|<anonymous>)\)|(?:node|file):\S+|stack: \|-)$/, // the same in TAP
+  /^[\s{}[\](),.|-]*$/, // punctuation
+  /^\s*(?:ok \d+ |# Subtest: |[✔✓] |1\.\.\d+$)/, // tests that passed, and TAP's headings
+  /^\s+(?:duration_ms|type|failureType|operator): /, // TAP's bookkeeping
+  /^[#ℹ] (?:tests|suites|pass|fail|cancelled|skipped|todo|duration_ms) [\d.]+$/, // counts, as in the result's own line
+];
+const MAX_MATCHED_CHARS = 500;
 
 export function textPage(title: string, text: string): Page {
   const lines = (): string[] => (text.trimEnd() || '(no output)').replaceAll('\t', TAB).split(LINE_BREAK);
@@ -34,7 +43,7 @@ function diffPage(title: string, diff: string): Page {
 
 function tailOf(output: string): FailureTail {
   const all = output.split(LINE_BREAK).filter((line) => line.trim());
-  const lines = all.filter((line) => !SAYS_LITTLE.test(line)).slice(-TAIL_LINES);
+  const lines = all.filter((line) => !matchesAny(line.slice(0, MAX_MATCHED_CHARS), SAYS_LITTLE)).slice(-TAIL_LINES);
   return { lines, leftOut: lines.length > 0 ? all.length - lines.length : 0 };
 }
 

@@ -60,8 +60,8 @@ const term = await session({ after: (each) => cleanUps.push(each) }, {}, STEPS, 
 });
 await term.say('the last page of results is missing', '✔ VERIFIED');
 const captured = await term.captured({ styled: true });
-// The first two lines name a temporary folder.
-const rows = rowsOf(captured.split('\n').slice(2).join('\n'));
+// The temporary folder is left out, with the first two lines, which name it.
+const rows = rowsOf(captured.replaceAll(`${term.cwd}/`, '').split('\n').slice(2).join('\n'));
 for (const cleanUp of cleanUps) cleanUp();
 const size = `width="${Math.ceil(COLUMNS * CHAR_WIDTH + 2 * PADDING)}" height="${rows.length * ROW_HEIGHT + 2 * PADDING}"`;
 writeFileSync(

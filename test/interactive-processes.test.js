@@ -58,6 +58,19 @@ describe('background processes in a session', sideBySide, () => {
     });
   }
 
+  test('the status line gains the port of a server that opens it after its turn', needsTmux, async (t) => {
+    const late =
+      "const wait = setInterval(() => require('fs').existsSync('run/go') && (clearInterval(wait), require('./server.cjs')), 20);";
+    const term = await session(t, { ...FILES, 'late.cjs': late }, [
+      call('start_process', { command: 'node late.cjs' }),
+      'Begun.',
+    ]);
+    await term.say('start it', 'Begun.');
+    await term.sees('1 process running');
+    writeFileSync(join(term.cwd, 'run/go'), '');
+    await term.sees(/1 process on :\d+/);
+  });
+
   test('SIGTERM between turns ends it too', needsTmux, async (t) => {
     const { term, port } = await withServer(t, []);
     await term.say('!echo pid=$PPID', /pid=\d+/);

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
-import { edit, read, run } from './support/projects.js';
+import { edit, node, read, run } from './support/projects.js';
 import { session } from './support/session.js';
 import { needsTmux, sideBySide } from './support/terminal.js';
 
@@ -33,6 +33,17 @@ describe('results on the screen', sideBySide, () => {
     assert.match(term.screen(), /Esc to interrupt/);
     assert.doesNotMatch(term.all(), /step 1 of|Interrupted/);
   });
+
+  for (const reporter of ['tap', 'spec']) {
+    test(`the end of a failed test run has its cause (${reporter})`, needsTmux, async (t) => {
+      const passing = "for (let n = 0; n < 20; n++) test('fine ' + n, () => {});";
+      const files = { ...node.files, 'sum.test.js': node.files['sum.test.js'] + passing };
+      const term = await session(t, files, [run(`node --test --test-reporter=${reporter}`), () => undefined]);
+      await term.enter('test it');
+      await term.sees('Ctrl-O shows all');
+      assert.match(term.all(), /│ .*adds[\s\S]*│ +-1 !== 5/);
+    });
+  }
 
   test('a command that passes shows none of its output', needsTmux, async (t) => {
     const term = await session(t, FILES, [run('node noisy.cjs 0'), 'It ran.']);
