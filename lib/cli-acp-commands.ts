@@ -52,6 +52,7 @@ function editorTerminal(place: CommandPlace): Terminal {
   return {
     screen,
     markdown: show,
+    keepResult: nothing,
     diff: (text) => show(fenced(text, 'diff')),
     choose(question, options) {
       flush();

@@ -13,8 +13,9 @@ const ABOUT_CHECKS =
 const COMMON_WORDS = ['run', 'check', 'make', 'src', 'lib', 'test', 'tests'];
 const ABOUT_BUILDING = /\b(?:build|compil|link|bundl)\w*/i;
 
-export const isSideCheck = ({ role, now }: Entry): boolean =>
-  role === 'model' && (now?.step.kind === 'lint' || now?.step.kind === 'build');
+/** Where no tests pass, a build is the nearest thing to them. */
+export const isSideCheck = ({ role, now }: Entry, hasPassingTests: boolean): boolean =>
+  role === 'model' && (now?.step.kind === 'lint' || (now?.step.kind === 'build' && hasPassingTests));
 
 function isAskedFor({ step }: Observation, { settings: { log } }: Case): boolean {
   const said = allOf(wholeSession(log), 'user').flatMap(({ from, text }) => (from === 'user' ? text : []));
@@ -31,16 +32,21 @@ function isAskedFor({ step }: Observation, { settings: { log } }: Case): boolean
   return isNamed || ABOUT_CHECKS.test(task) || (step.kind === 'build' && ABOUT_BUILDING.test(task));
 }
 
-/** A build that failed before the first change was how the model saw the problem. */
-function showedTheProblem({ step }: Observation, { settings: { log } }: Case): boolean {
+/** A build that failed before the first change was how the model saw the problem. With no tests, so was a linter. */
+function showedTheProblem({ step }: Observation, { settings: { log } }: Case, hasPassingTests: boolean): boolean {
   const firstEdit = log.events.findIndex((event) => event.type === 'change' && event.source === 'tool');
   const earlier = allOf(firstEdit === -1 ? log.events : log.events.slice(0, firstEdit), 'command');
-  return step.kind === 'build' && earlier.some(({ command }) => command === step.text);
+  return (step.kind === 'build' || !hasPassingTests) && earlier.some(({ command }) => command === step.text);
 }
 
 /** Whether the failure is none of this run's business. `before` is the same step on the original tree. */
-export function isBesideTheWork(entry: Entry, before: Observation | undefined, work: Case): boolean {
+export function isBesideTheWork(
+  entry: Entry,
+  before: Observation | undefined,
+  work: Case,
+  hasPassingTests: boolean,
+): boolean {
   const { now, standing } = entry;
-  if (!now || !before || standing !== 'failed' || !isSideCheck(entry)) return false;
-  return hasNoNewComplaint(now, before) && !isAskedFor(now, work) && !showedTheProblem(now, work);
+  if (!now || !before || standing !== 'failed' || !isSideCheck(entry, hasPassingTests)) return false;
+  return hasNoNewComplaint(now, before) && !isAskedFor(now, work) && !showedTheProblem(now, work, hasPassingTests);
 }

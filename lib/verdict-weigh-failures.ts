@@ -75,7 +75,7 @@ async function investigate(entry: Entry, work: Case, hasPassingTests: boolean): 
       : undefined;
   const isTest = role === 'suite' || (role === 'declared' && now.step.kind === 'test');
   const isOwnScript = role === 'model' && now.step.kind === 'script';
-  const mayBeExcused = sandboxHint || rules.allowOldFailures || (hasPassingTests && isSideCheck(entry));
+  const mayBeExcused = sandboxHint || rules.allowOldFailures || isSideCheck(entry, hasPassingTests);
   const isComparable = changed.length > 0 && (isTest || (mayBeExcused && !isOwnScript));
   const before = isComparable ? await work.baseline.before(subject, changed) : undefined;
   const regressed =
@@ -192,10 +192,7 @@ function weighFailure(check: FailingCheck, work: Case): Weighing {
   };
 }
 
-/**
- * Gives the entries as they stand after any second try, and a weighing of each that still fails. Only where the project's
- * tests pass can a check that the model merely tried be beside the work.
- */
+/** Gives the entries as they stand after any second try, and a weighing of each that still fails. */
 export async function weighFailures(
   given: readonly Entry[],
   work: Case,
@@ -211,7 +208,7 @@ export async function weighFailures(
       entries.push(failing?.entry ?? entry);
       continue;
     }
-    if (hasPassingTests && isBesideTheWork(failing.entry, failing.before, work)) {
+    if (isBesideTheWork(failing.entry, failing.before, work, hasPassingTests)) {
       weighings.push({
         notes: [`\`${entry.command}\` fails, and failed before this run. It finds nothing new, so it does not count.`],
       });
