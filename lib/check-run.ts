@@ -44,6 +44,7 @@ const HOW_TO_ASK = 'If it is needed, ask the user: send it again with `access` a
 const SIGNALLED = 128;
 const CRASHED_SEALED =
   'It ran sealed, with no network and with ignored files read-only. A program that expects either may crash.';
+const MAY_BE_SLOW = 'If it is only slow, run it again with a larger `timeout`, in seconds.';
 const NOTHING_OUTLIVES = 'What a command starts ends with it. Use start_process for what is to keep running.';
 
 /** Adds what it saved to the output. */
@@ -200,6 +201,7 @@ async function runLogged(
     ...allOf(log.events.slice(logged), 'read-only').map(({ text }) => text),
     ...(withheld ? [describeWithheld(withheld)] : []),
     ...(hint ? [step.access === 'sealed' && settings.canAsk ? `${hint} ${HOW_TO_ASK}` : hint] : []),
+    ...(result.ended === 'timeout' && request.timeoutMs === undefined ? [MAY_BE_SLOW] : []),
     ...(hasCrashed && !hint && step.access === 'sealed' ? [CRASHED_SEALED] : []),
   ];
   const telling = (inner.find((check) => !check.passed) ?? (failed ? undefined : inner.at(-1)))?.seen ?? seen;

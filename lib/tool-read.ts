@@ -42,7 +42,7 @@ function readFile(context: ToolContext): Tool {
     fields: {
       path: pathField(),
       offset: optional(described('first line', { ...integer(0), aliases: ['start_line', 'start'] })),
-      limit: optional(integer(1)),
+      limit: optional(integer(0)),
       around: optional(described('jump to this text', text('pattern'))),
     },
     title: ({ path }) => readTitle(path),
@@ -51,7 +51,7 @@ function readFile(context: ToolContext): Tool {
       if (!place.ok) return place;
       const page = context.workspace.page(place.value, {
         offset: offset || undefined,
-        limit,
+        limit: limit || undefined,
         around,
         maxChars: context.maxResultChars(),
       });

@@ -59,7 +59,7 @@ export function standingOf(seen: Observation, knownFailures: readonly string[]):
 /** Why it is no pass, to follow the command's name. */
 export function explain(seen: Observation, standing: Standing): string {
   const { result, report, obstacle } = seen;
-  if (standing === 'timeout') return 'did not finish in time. If it is only slow, raise --command-timeout.';
+  if (standing === 'timeout') return 'did not finish in time. If it is only slow, run it with a larger `timeout`, or raise --command-timeout.';
   if (standing === 'blocked')
     return `cannot run here: ${obstacle ? `${obstacle.reason}. ${obstacle.fix}.` : oneLine(outputOf(seen), 300)}`;
   if (standing === 'empty')

@@ -82,7 +82,7 @@ async function investigate(entry: Entry, work: Case, hasPassingTests: boolean): 
     before !== undefined &&
     (standingOf(before, rules.knownFailures) === 'passed' ||
       failures(now).some((name) => named(before, 'passed').includes(name)));
-  const mayBeFlaky = regressed && standing === 'failed' && !check?.previous && !isSideCheck(entry);
+  const mayBeFlaky = regressed && standing === 'failed' && !check?.previous && !isSideCheck(entry, true);
   return { entry: mayBeFlaky ? await work.settler.again(entry) : entry, before, sandboxHint };
 }
 

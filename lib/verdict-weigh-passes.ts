@@ -45,7 +45,7 @@ function shortfallOf(entry: Entry, proofs: readonly Entry[]): Reason | undefined
 /** The tests that failed and then passed with no change between, or the command if it names none. */
 function flakyIn({ check, now, command }: Entry, { settings }: Case): string[] {
   const earlier = check?.previous && !isGreen(check.previous) ? observationOf(check.previous, settings) : undefined;
-  if (earlier?.step.kind !== 'test') return [];
+  if (earlier?.step.kind !== 'test' || earlier.result.ended === 'timeout') return [];
   if (!earlier.report) return [command];
   return now ? failures(earlier).filter((name) => !failures(now).includes(name)) : [];
 }
