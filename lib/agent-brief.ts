@@ -76,13 +76,16 @@ export function brief(
     dryRun,
     secrets,
     skills: usable,
+    delegates: toolbox.permitted().some(({ name }) => name === 'delegate'),
   });
   if (instruction === undefined) {
     if (job.note) log.add({ type: 'user', from: 'acuvo', text: job.note, quiet: true });
     else log.add({ type: 'user', from: 'acuvo', text: GO_ON });
     return;
   }
-  const skillText = startedSkill(live, skills.skills, instruction);
+  const notices: string[] = [];
+  const skillText = startedSkill(live, skills.skills, instruction, notices);
+  for (const text of notices) log.add({ type: 'notice', text });
   if (skillText)
     log.add({ type: 'user', from: 'acuvo', quiet: true, skill: true, text: mask(skillText, unguessable(secrets)) });
   const pages = singleRound ? namedFiles(context, instruction).map((page) => mask(page, unguessable(secrets))) : [];

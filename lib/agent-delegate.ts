@@ -1,4 +1,5 @@
 /** Assembles the helper behind `delegate`, from its role and no more than its parent's rights. */
+
 import type { Agent } from './agent.ts';
 import { helperJob, runHelper } from './agent-helper.ts';
 import { shareMeter, spentUsd } from './budget-meter.ts';
@@ -7,13 +8,15 @@ import { allOf, type Log, netChanges, type Stop } from './core-event.ts';
 import type { Model } from './core-model.ts';
 import { formatUsd } from './core-money.ts';
 import { fail, ok, type Result } from './core-result.ts';
+import { unguessable } from './core-secret.ts';
+import { mask } from './core-secret-mask.ts';
 import { clip, listed, plural } from './core-text.ts';
 import type { Tool, ToolOutput } from './core-tool.ts';
 import { withHooks } from './hook-user.ts';
 import type { Connection } from './model-connect.ts';
 import { repoMap } from './prompt-map.ts';
 import { findRole, LOOK, type Role } from './prompt-roles.ts';
-import { projectRules } from './prompt-rules.ts';
+import { MAX_RULES_BYTES, projectRules } from './prompt-rules.ts';
 import type { Delegation } from './tool-delegate.ts';
 import { readTools } from './tool-read.ts';
 import { writeTools } from './tool-write.ts';
@@ -32,8 +35,10 @@ function isForHelpers({ forHelpers, effect, name }: Tool): boolean {
   return forHelpers ?? (effect === 'read' || ALSO_FOR_HELPERS.includes(name));
 }
 
-function roleAsksFor({ tools }: Role, { name, effect }: Tool): boolean {
-  return tools.includes(name) || ((effect === 'read' || effect === 'write') && tools.includes(effect));
+function roleAsksFor({ tools, barred = [] }: Role, { name, effect }: Tool): boolean {
+  const isIn = (names: readonly string[]): boolean =>
+    names.includes(name) || ((effect === 'read' || effect === 'write') && names.includes(effect));
+  return isIn(tools) && !isIn(barred);
 }
 
 /**
@@ -55,7 +60,8 @@ function toolsFor({ job, equipment }: Agent, log: Log, role: Role, model: Model)
 }
 
 function promptFor({ job: { setup } }: Agent, role: Role, toolbox: Toolbox, window: number): string {
-  const rules = projectRules(setup.paths, Math.min(32_768, Math.floor(window / 4))).text;
+  const { text } = projectRules(setup.paths, Math.min(MAX_RULES_BYTES, Math.floor(window / 4)));
+  const rules = mask(text, unguessable(setup.secrets));
   const map = repoMap(setup.paths, Math.min(2000, Math.floor(window / 16)));
   const sections = [BRIEF, role.prompt];
   if (toolbox.has('command')) sections.push(describePolicy(setup.policy));
@@ -133,6 +139,11 @@ export async function delegate(
   const wanted = role.value.model;
   if (wanted === undefined || wanted === parentModel.info().id)
     return work(parent, parentModel, role.value, delegation);
+  if (role.value.foreign && !connection.models.some(({ id }) => id === wanted)) {
+    const text = `The role ${delegation.role} asks for the model ${wanted}, which this server does not list, so it uses the run's own.`;
+    parent.job.log.add({ type: 'notice', text });
+    return work(parent, parentModel, role.value, delegation);
+  }
   const other = await connection.another(wanted);
   if (!other.ok) return fail(other.kind, `The role \`${delegation.role}\` cannot have its model: ${other.message}`);
   return work(parent, other.value.model, role.value, delegation);

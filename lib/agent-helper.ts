@@ -1,4 +1,5 @@
 /** Work in a fresh context on a run's behalf: it has a log of its own, and the run pays for it and shows its steps. */
+
 import type { Job } from './agent-tools.ts';
 import type { Meter } from './budget-meter.ts';
 import { stepSummary } from './check-history.ts';
@@ -10,6 +11,7 @@ import { compactionHook } from './hook-compact.ts';
 import { fleetStop } from './hook-fleet.ts';
 import { budgetHook, roundsHook } from './hook-limits.ts';
 import { repeatHook } from './hook-repeat.ts';
+import { rulesHook } from './hook-rules.ts';
 import { followConversation } from './session-history.ts';
 import { type Hook, runTurn } from './turn-loop.ts';
 import type { Toolbox } from './turn-toolbox.ts';
@@ -83,6 +85,7 @@ export async function runHelper(job: Job, spec: HelperRequest): Promise<{ stop: 
     roundsHook(log, maxRounds),
     budgetHook(meter, request),
     { beforeRound: () => fleetStop(setup, (job.parent ?? job).log, meter.projected(request())) },
+    rulesHook({ paths: setup.paths, log, secrets: setup.secrets, window: model.info().window, conversation: request }),
     compactionHook({ model, log, signal, request, affordable: () => false, pinned: () => [] }),
     repeatHook(log),
     ...(spec.hooks ?? []),

@@ -10,6 +10,7 @@ import { createPaths, isPresent, type Paths, realHome } from './workspace-path.t
 
 const KEYS = ['denyPaths', 'readOnlyPaths'] as const;
 type Key = (typeof KEYS)[number];
+type Source = Pick<PathConfig, 'folder' | 'config'>;
 
 /** Each message continues a sentence about the entry. */
 const SLIPS = [
@@ -73,19 +74,27 @@ function slipsIn({ shown, folder, config }: PathConfig, key: Key): string[] {
 
 /** Adds to the settings' notices. */
 export function guardedPaths(root: string, settings: Settings): Paths {
-  const { commandEnv: env, pathConfigs, user, notices } = settings;
+  const { commandEnv: env, pathConfigs, claudeRules, user, notices } = settings;
   for (const source of pathConfigs) for (const key of KEYS) notices.push(...slipsIn(source, key));
   // The user's entries are written for any project, so they hold from its top as well as from the workspace.
   const top = repositoryRoot(root);
-  const sources = top && top !== root ? [...pathConfigs, { folder: top, config: user }] : pathConfigs;
+  const fromTop = top && top !== root ? [{ folder: top, config: user }] : [];
+  // Claude Code reads a relative rule from where it was started.
+  const borrowed = claudeRules.flatMap((rules) => [rules, { ...rules, folder: root }]);
+  const sources: Source[] = [...pathConfigs, ...fromTop, ...borrowed];
   const home = realHome(env);
-  const entriesOf = (key: Key): string[] => [
-    ...new Set(sources.flatMap(({ folder, config }) => pathEntries(config[key] ?? [], root, home, folder))),
+  const entriesOf = (key: Key, among = sources): string[] => [
+    ...new Set(among.flatMap(({ folder, config }) => pathEntries(config[key] ?? [], root, home, folder))),
   ];
+  const forTools = borrowed.map(({ folder, toolsOnly }) => ({ folder, config: toolsOnly }));
+  const toolsOnly = {
+    denyPaths: entriesOf('denyPaths', forTools),
+    readOnlyPaths: entriesOf('readOnlyPaths', forTools),
+  };
   const denyPaths = entriesOf('denyPaths');
   if (denyPaths.includes(EVERYTHING)) notices.push('The whole workspace lies in denyPaths, so no file can be read.');
   const deniedAbove = sources
-    .filter(({ folder, config }) => folder !== root && config.denyPaths)
+    .filter(({ folder, config }) => folder !== root && config.denyPaths?.length)
     .map(({ folder, config }) => ({ folder, entries: readingsOf(config.denyPaths ?? []) }));
-  return createPaths(root, { denyPaths, readOnlyPaths: entriesOf('readOnlyPaths'), deniedAbove, env });
+  return createPaths(root, { denyPaths, readOnlyPaths: entriesOf('readOnlyPaths'), toolsOnly, deniedAbove, env });
 }

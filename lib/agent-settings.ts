@@ -2,6 +2,7 @@
 
 import { existsSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
+import { type ClaudeRules, readClaudeRules } from './config-claude.ts';
 import { type Ask, loadEnv } from './config-env.ts';
 import {
   type AdminPolicy,
@@ -13,6 +14,7 @@ import {
   type UserConfig,
 } from './config-file.ts';
 import { secretsInHeaders } from './config-headers.ts';
+import { unusedSetup } from './config-unused.ts';
 import type { Env } from './core-env.ts';
 import { ok, type Result } from './core-result.ts';
 import type { Secret } from './core-secret.ts';
@@ -42,6 +44,8 @@ export interface Settings {
   above: PathConfig[];
   /** The user's, the project's, and those above. */
   pathConfigs: PathConfig[];
+  /** What Claude Code's settings deny. */
+  claudeRules: ClaudeRules[];
   admin: AdminPolicy;
   notices: string[];
 }
@@ -106,6 +110,9 @@ export async function readAllSettings(root: string, from: Paths, outer: Env): Pr
   if (!project.ok) return project;
   const above = configsAbove(root, outer);
   if (!above.ok) return above;
+  const claudeRules = readClaudeRules(root, outer, notices);
+  if (!claudeRules.ok) return claudeRules;
+  notices.push(...unusedSetup(root, outer));
 
   const asks = [...envAsks, ...project.value.asks];
   const trusted = await trustedAmong(root, asks, outer);
@@ -125,6 +132,7 @@ export async function readAllSettings(root: string, from: Paths, outer: Env): Pr
       { shown: '.acuvo/config.json', folder: root, config: project.value.config },
       ...above.value,
     ],
+    claudeRules: claudeRules.value,
     admin: admin.value,
   };
   return ok({ env: { ...commandEnv, ...supplied }, commandEnv, secrets, notices, ...settings });

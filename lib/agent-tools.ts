@@ -47,6 +47,13 @@ export interface Surroundings {
   signal: AbortSignal;
 }
 
+/** What comes with a one-shot's task. */
+export interface Attachments {
+  /** The user's own words, in which `@path` attaches a file. */
+  mentionsIn: string;
+  piped: string;
+}
+
 export interface Job extends Surroundings {
   /** The run's id. */
   id: string;
@@ -62,6 +69,7 @@ export interface Job extends Surroundings {
   parent?: Job;
   /** It is one turn of a live conversation. */
   inSession?: boolean;
+  attachments?: Attachments | undefined;
   /** Opens a run that has no instruction, in place of "go on". */
   note?: string;
   /** Why a mode rules a tool out, if it does. Asked again at every call. */
@@ -327,7 +335,13 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
     ...planTools(log),
     ...acceptanceTools(log, policy, runCommand),
     sessionsTool(paths, id, secrets),
-    ...notesTools({ paths: setup.live, maxResultChars, secrets, approver, skills: skills.skills }),
+    ...notesTools({
+      paths: setup.live,
+      maxResultChars,
+      secrets,
+      approver,
+      skills: skills.skills.filter(({ manual, folder }) => !manual || folder),
+    }),
     ...mediaTools(mediaContextOf(job, context.workspace), maxResultChars),
     ...gitTools(commands, setup.offline, originals),
     ...documentTools(context, mediaContextOf(job, context.workspace)),

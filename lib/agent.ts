@@ -1,4 +1,5 @@
 /** Assembles a run: which model, prompt and hooks, in which order. */
+
 import { brief } from './agent-brief.ts';
 import type { Limits } from './agent-setup.ts';
 import { type Equipment, equip, type Job } from './agent-tools.ts';
@@ -14,6 +15,7 @@ import { injectionGuard } from './hook-injection.ts';
 import { budgetHook, roundsHook, singleRoundHook } from './hook-limits.ts';
 import { newProjectHook } from './hook-new-project.ts';
 import { repeatHook } from './hook-repeat.ts';
+import { rulesHook } from './hook-rules.ts';
 import { steerHook } from './hook-steer.ts';
 import { stopHook } from './hook-user.ts';
 import { verifyHook } from './hook-verify.ts';
@@ -117,6 +119,13 @@ function hooksOf(agent: Agent, spec: TurnSpec): Hook[] {
     (setup.fleet.budgetUsd !== undefined || setup.fleet.leases.length > 0) && fleetHook(agent, meter),
     !setup.dryRun && steerHook(setup.paths, log),
     ...(spec.hooks ?? []),
+    rulesHook({
+      paths: setup.paths,
+      log,
+      secrets: setup.secrets,
+      window: meter.model.info().window,
+      conversation: agent.request,
+    }),
     compactionHook(compactionParts(agent, meter)),
     setup.limits.maxRounds === 1 ? singleRoundHook(log) : repeatHook(log),
     setup.hooks.length > 0 && !spec.planning && stopHook(setup.hooks, agent.equipment.commands),
@@ -165,13 +174,23 @@ export function createAgent(given: Job, connection: Connection, instruction: str
     maxTokens: limits.maxTokens,
     effort: limits.effort,
   });
+  let { attachments } = job;
+  async function attachOnce(): Promise<void> {
+    const { mentionsIn = '', piped = '' } = attachments ?? {};
+    attachments = undefined;
+    if (!mentionsIn.includes('@') && !piped.trim()) return;
+    const { attach, attachPiped } = await import('./agent-attach.ts');
+    await attach(agent, connection, mentionsIn);
+    if (piped.trim()) await attachPiped(agent, piped);
+  }
   const agent: Agent = {
     job,
     meter,
     equipment,
     request,
     examine: lazyExaminer(job, equipment),
-    run(spec = {}) {
+    async run(spec = {}) {
+      await attachOnce();
       turnMeter = spec.meter ?? agent.meter;
       const turn = { model: turnMeter.model, log, toolbox, signal, request };
       return runTurn({ ...turn, hooks: hooksOf(agent, spec) }).finally(equipment.stopBackground);

@@ -1,4 +1,5 @@
 /** `acuvo --doctor`: what works here, what is absent and what is broken, each with its fix. It spends nothing. */
+
 import { accessSync, constants, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { loadSetup, type Setup } from './agent-setup.ts';
@@ -9,6 +10,7 @@ import { commandChecks } from './command-doctor.ts';
 import type { DoctorCheck } from './core-doctor.ts';
 import { createLog, stopOf } from './core-event.ts';
 import { ok, type Result } from './core-result.ts';
+import { listed } from './core-text.ts';
 import { VERSION } from './core-version.ts';
 import { languageChecks } from './lsp-doctor.ts';
 import { mcpChecks } from './mcp-doctor.ts';
@@ -16,10 +18,13 @@ import { mediaChecks } from './media-doctor.ts';
 import { documentChecks } from './media-document-doctor.ts';
 import { modelChecks } from './model-doctor.ts';
 import { findBrowser, noBrowser } from './page-find.ts';
+import { MAX_RULES_BYTES, projectRules } from './prompt-rules.ts';
+import { findSkills } from './prompt-skills.ts';
 import { namesIn } from './sys-file.ts';
 import { repositoryRoot } from './sys-folders.ts';
 import { findProgram } from './sys-which.ts';
 import type { Screen } from './term-output.ts';
+import { detectTestCommands } from './verdict-detect.ts';
 
 interface Section {
   id: string;
@@ -29,6 +34,8 @@ interface Section {
 
 const COLOURS = { live: 'green', dark: 'dim', broken: 'red' } as const;
 const MAX_LABEL_WIDTH = 14;
+const OPTIONAL_SECTIONS = ['languages', 'media', 'documents'];
+const OPTIONAL_CHECKS = ['browser', 'presets', 'tools'];
 
 function check(id: string, detail: string, fault?: { state: 'dark' | 'broken'; fix: string }): DoctorCheck {
   return { id, label: id, state: fault?.state ?? 'live', detail, fix: fault?.fix ?? null };
@@ -83,6 +90,13 @@ function folderCheck({ paths: { root } }: Setup): DoctorCheck {
     : check('folder', root);
 }
 
+function judgeCheck({ rules, policy }: Setup): DoctorCheck {
+  const suites = rules.check.length > 0 ? rules.check : detectTestCommands(policy, []);
+  const commands = new Set([...suites, ...rules.criteria.file, ...rules.finalChecks]);
+  if (commands.size > 0) return check('tests', `the work is judged by ${listed([...commands], 5)}`);
+  return check('tests', 'none were found', { state: 'dark', fix: 'Name a command as "check" in .acuvo/config.json.' });
+}
+
 function toolsCheck(setup: Setup, signal: AbortSignal): DoctorCheck {
   const { toolbox } = equip({ id: 'doctor', task: '', setup, log: createLog(), signal }, () => 0);
   const names = toolbox.offered().map((tool) => tool.name);
@@ -91,8 +105,10 @@ function toolsCheck(setup: Setup, signal: AbortSignal): DoctorCheck {
 
 async function examine(setup: Setup, offline: boolean, signal: AbortSignal): Promise<Section[]> {
   const mediaContext = mediaContextOf({ setup, log: createLog(), signal });
-  const settings = setup.notices.map((notice) =>
-    check('settings', notice, { state: 'dark', fix: 'Correct or remove the setting.' }),
+  const skills = findSkills(setup.live, setup.policy.env);
+  const notices = [...setup.notices, ...projectRules(setup.live, MAX_RULES_BYTES).notices, ...skills.notices];
+  const settings = notices.map((notice) =>
+    check('settings', notice, { state: 'dark', fix: 'Correct or remove it, if that is not what you want.' }),
   );
   return [
     { id: 'runtime', title: 'Runtime', checks: [nodeCheck(), ...settings] },
@@ -106,7 +122,11 @@ async function examine(setup: Setup, offline: boolean, signal: AbortSignal): Pro
     { id: 'media', title: 'Media', checks: await mediaChecks(mediaContext, offline) },
     { id: 'documents', title: 'Documents', checks: await documentChecks(mediaContext, offline) },
     { id: 'mcp', title: 'MCP servers', checks: await mcpChecks(setup, offline ? undefined : signal) },
-    { id: 'workspace', title: 'Workspace', checks: [folderCheck(setup), toolsCheck(setup, signal), gitCheck(setup)] },
+    {
+      id: 'workspace',
+      title: 'Workspace',
+      checks: [judgeCheck(setup), folderCheck(setup), toolsCheck(setup, signal), gitCheck(setup)],
+    },
   ];
 }
 
@@ -125,16 +145,29 @@ function countStates(sections: readonly Section[]): Record<DoctorCheck['state'],
   return counts;
 }
 
-export function showSections(screen: Screen, sections: readonly Section[]): void {
-  const labelLengths = sections.flatMap(({ checks }) => checks.map(({ label }) => label.length));
-  const width = Math.min(MAX_LABEL_WIDTH, Math.max(...labelLengths));
-  for (const { title, checks } of sections) {
-    // A lone check's label says as much as a title would, and the whole should fit one screen.
-    if (checks.length > 1) screen.line(['bold', title]);
-    for (const { state, label, detail, fix } of checks) {
-      const advice = fix ? ` → ${fix}` : '';
-      screen.line([COLOURS[state], `  ${state.padEnd(7)}`], `${label.padEnd(width)}  ${detail}`, ['cyan', advice]);
-    }
+/** What every run depends on comes first. What is optional and not broken is only named, unless `showsAll`. */
+function arranged(sections: readonly Section[], showsAll: boolean): { rows: DoctorCheck[]; folded: DoctorCheck[] } {
+  const all = sections.flatMap(({ checks }) => checks);
+  const inSections = (ids: readonly string[]): DoctorCheck[] =>
+    sections.filter(({ id }) => ids.includes(id)).flatMap(({ checks }) => checks);
+  const withIds = (ids: readonly string[]): DoctorCheck[] => all.filter(({ id }) => ids.includes(id));
+  const optional = [...inSections(OPTIONAL_SECTIONS), ...withIds(OPTIONAL_CHECKS)];
+  const folded = showsAll ? [] : optional.filter(({ state }) => state !== 'broken');
+  const ordered = new Set([...inSections(['model']), ...withIds(['sandbox', 'tests']), ...all]);
+  return { rows: [...ordered].filter((row) => !folded.includes(row)), folded };
+}
+
+export function showSections(screen: Screen, sections: readonly Section[], showsAll = false): void {
+  const { rows, folded } = arranged(sections, showsAll);
+  const width = Math.min(MAX_LABEL_WIDTH, Math.max(...rows.map(({ label }) => label.length)));
+  for (const { state, label, detail, fix } of rows) {
+    const advice = fix ? ` → ${fix}` : '';
+    screen.line([COLOURS[state], `  ${state.padEnd(7)}`], `${label.padEnd(width)}  ${detail}`, ['cyan', advice]);
+  }
+  if (folded.length > 0) {
+    const working = folded.filter(({ state }) => state === 'live').map(({ label }) => label);
+    const summary = `${working.join(', ') || 'none'} live, ${folded.length - working.length} dark`;
+    screen.line(['dim', `Optional: ${summary}. acuvo --doctor --all shows each.`]);
   }
   const { live, dark, broken } = countStates(sections);
   screen.line(`${live} live, ${dark} dark, ${broken} broken`);
@@ -145,7 +178,7 @@ export async function doctorCommand(cli: Cli): Promise<number> {
   if (!diagnosis.ok) return failEarly(cli, diagnosis);
   if (cli.signal.aborted) return endEarly(cli, stopOf(cli.signal));
   const sections = diagnosis.value;
-  showSections(cli.screen, sections);
+  showSections(cli.screen, sections, cli.flags.all);
   const summary = countStates(sections);
   return answer(cli, summary.broken === 0 ? 0 : 1, { offline: cli.flags.offline ?? false, summary, sections });
 }

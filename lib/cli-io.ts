@@ -14,7 +14,7 @@ export interface Cli {
   env: Env;
   stdout: Screen;
   stderr: Screen;
-  /** Where text for people goes: stdout, unless that is kept for JSON. */
+  /** Where text for people goes: stdout, unless that is kept for JSON or for the answer. */
   screen: Screen;
   /** For a command that has no engine. It ends with the process. */
   scope: Scope;
@@ -29,7 +29,7 @@ export interface Cli {
 }
 
 /** Whether the flags rule out questions, even at a terminal. */
-export const asksNothing = ({ flags }: Cli): boolean => Boolean(flags.auto ?? flags.headless);
+export const asksNothing = ({ flags }: Cli): boolean => Boolean(flags.auto ?? flags.headless ?? flags.print);
 
 /** The first signal asks the command to stop. A second does not wait for it. */
 function onSignal(cli: Cli, name: string, stop: Stop): void {
@@ -47,7 +47,8 @@ export function openCli(flags: Flags, env: Env): Cli {
   }
   const stdout = openScreen('stdout', env, onOutputClosed);
   const stderr = openScreen('stderr', env);
-  const screen = flags.json || flags.events ? stderr : stdout;
+  const isStdoutKept = flags.json || flags.events || (flags.print && !stdout.isTerminal());
+  const screen = isStdoutKept ? stderr : stdout;
   const cli: Cli = { flags, env, stdout, stderr, screen, scope: openScope(), signal: controller.signal, abort };
   for (const [name, stop] of Object.entries(SIGNAL_STOPS)) process.on(name, () => onSignal(cli, name, stop));
   return cli;

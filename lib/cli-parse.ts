@@ -4,7 +4,7 @@ import { COMMAND_NAMES, COMMANDS, type CommandName, commandRow, SUBCOMMANDS } fr
 import { FLAG_ROWS, type Flags } from './config-flags.ts';
 import { isResuming, misuse, readValue } from './config-usage.ts';
 import { fail, ok, type Result } from './core-result.ts';
-import { editDistance, nearest, oneLine } from './core-text.ts';
+import { editDistance, oneLine, suggestion } from './core-text.ts';
 
 export interface CommandLine {
   /** Never `session`: whether a missing task opens one depends on the terminal. */
@@ -55,9 +55,9 @@ function strayTask({ command, flags, words }: CommandLine): string | undefined {
 }
 
 function unknownFlag(typed: string): Result<never, 'usage'> {
-  const closest = nearest(`-${typed.replace(/^-+/, '')}`, [...FLAG_ROWS.keys()]);
+  const near = suggestion(typed.replace(/^-+/, ''), FLAG_ROWS.keys(), '--') || ' See acuvo --help.';
   const hint = /\s/.test(typed) ? ' Put -- before a task that starts with a dash.' : '';
-  return fail('usage', `Unknown flag ${oneLine(typed, 60)}. The nearest is --${closest}.${hint}`);
+  return fail('usage', `Unknown flag ${oneLine(typed, 60)}.${near}${hint}`);
 }
 
 function readTokens(args: string[]): Result<Pick<CommandLine, 'flags' | 'words'>, 'usage'> {

@@ -4,26 +4,14 @@ import { hostEngine, showPlainly, streamEvents } from './cli-host.ts';
 import { asksNothing, type Cli } from './cli-io.ts';
 import { writeReport } from './cli-report.ts';
 import { endEarly, failEarly } from './cli-result.ts';
-import { needsTaskText } from './config-usage.ts';
+import { givenTask, unknownCommand } from './cli-task.ts';
+import { lastAnswer } from './core-answer.ts';
 import { isOn } from './core-env.ts';
 import { type Log, stopOf } from './core-event.ts';
-import { fail, ok, type Result } from './core-result.ts';
 import type { Engine } from './run-engine.ts';
 import { stopFor } from './run-stop.ts';
 import { outcomeOf } from './session-outcome.ts';
 import { canRepaint } from './term-output.ts';
-
-async function typedTask({ flags, signal }: Cli, words: string[]): Promise<Result<string, 'usage'>> {
-  if (words.length !== 1 || words[0] !== '-') {
-    const task = words.join(' ');
-    if (task.trim() || !needsTaskText(flags)) return ok(task);
-    return fail('usage', 'Give a task, as in: acuvo "fix the failing test". See acuvo --help.');
-  }
-  const { readTask } = await import('./term-input.ts');
-  const read = await readTask(signal);
-  if (read.ok && !read.value.trim() && needsTaskText(flags)) return fail('usage', 'The task on stdin is empty.');
-  return read;
-}
 
 /** When no model is set up and a person is there, offers the choices. */
 async function offerFirstModel(cli: Cli, engine: Engine): Promise<void> {
@@ -57,21 +45,39 @@ function showRun(cli: Cli, showLive: ((log: Log) => void) | undefined, log: Log)
   if (cli.flags.report) reportAsUnfinished(cli, cli.flags.report, log);
 }
 
+/** Under `--print`, a pipe or a file gets the model's last answer and nothing else. A terminal has shown it already. */
+function printAnswer({ flags, stdout }: Cli, log: Log): void {
+  if (!flags.print || flags.json || flags.events || stdout.isTerminal()) return;
+  const answer = lastAnswer(log.events)?.trim();
+  if (answer) stdout.line(answer);
+}
+
 export async function runCommand(cli: Cli, words: string[]): Promise<number> {
   const { flags, env, signal, screen } = cli;
-  const task = await typedTask(cli, words);
+  const task = await givenTask(cli, words);
   if (signal.aborted) return endEarly(cli, stopOf(signal));
   if (!task.ok) return failEarly(cli, task);
 
-  const repaints = screen === cli.stdout && !flags.headless && canRepaint(env);
+  const repaints = screen === cli.stdout && !flags.headless && !flags.print && canRepaint(env);
   const liveView = repaints ? await import('./ui-live.ts') : undefined;
-  const { engine, finish } = hostEngine(cli, (log) => showRun(cli, liveView?.watchRuns(env, screen, cli.stderr), log));
+  let shownLog: Log | undefined;
+  const { engine, finish } = hostEngine(cli, (log) => {
+    shownLog = log;
+    showRun(cli, liveView?.watchRuns(env, screen, cli.stderr), log);
+  });
+  const setup = task.value.task.startsWith('/') ? await engine.setup() : undefined;
+  const mistake = setup?.ok ? unknownCommand(setup.value, task.value.task) : undefined;
+  if (mistake) {
+    await engine.close();
+    return failEarly(cli, mistake);
+  }
   await offerFirstModel(cli, engine);
   const voice = flags['task-audio'] || flags.say ? await import('./cli-voice.ts') : undefined;
   const speech = flags.say ? voice?.verdictSpeech(cli) : undefined;
 
-  const outcome = await engine.run({ task: task.value, dictate: voice?.dictation(cli), beforeClose: speech?.prepare });
+  const outcome = await engine.run({ ...task.value, dictate: voice?.dictation(cli), beforeClose: speech?.prepare });
   const exitCode = finish(outcome);
+  if (shownLog) printAnswer(cli, shownLog);
   await speech?.deliver();
   const next = outcome.issue?.next ?? [];
   if (next.length > 0) screen.line(['Committed, which rewind does not undo. To publish it:', ...next].join('\n  '));

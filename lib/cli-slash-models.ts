@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { Agent } from './agent.ts';
 import type { TerminalSession } from './cli-session-state.ts';
 import { formatUsd } from './core-money.ts';
-import { formatCount, nearest } from './core-text.ts';
+import { formatCount, suggestion } from './core-text.ts';
 import { architect } from './mode-architect.ts';
 import { convene, reviewQuestion } from './mode-council.ts';
 import { chatModels, findListed, type Listed } from './model-catalogue.ts';
@@ -45,7 +45,7 @@ export async function switchModel(session: TerminalSession, typed: string): Prom
   if (!id) return;
   const listedIds = connection.models.map((each) => each.id);
   if (listedIds.length > 0 && !findListed(connection.models, id))
-    session.warn(`The server does not list ${id}. The nearest is ${nearest(id, listedIds)}.`);
+    session.warn(`The server does not list ${id}.${suggestion(id, listedIds)}`);
   const next = await session.interruptible((signal) => connection.another(id, signal));
   if (!next.ok) return session.warn(next.message);
   session.conversation.connection = next.value;

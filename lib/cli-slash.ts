@@ -5,7 +5,7 @@ import { clear, compact, redo, resume, undo } from './cli-slash-history.ts';
 import { askArchitect, askCouncil, switchModel } from './cli-slash-models.ts';
 import { commitChanges, runTests } from './cli-slash-work.ts';
 import type { Option } from './core-person.ts';
-import { nearest, oneLine } from './core-text.ts';
+import { oneLine, suggestion } from './core-text.ts';
 import { calledSkill, findSkills, type Skills } from './prompt-skills.ts';
 
 interface SlashCommand {
@@ -120,7 +120,7 @@ export async function runSlash(session: TerminalSession, text: string): Promise<
   const names = completeSlash(session, '/').map(({ label }) => label.slice(1));
   const fault = command
     ? `/${command.name} takes nothing after it.`
-    : `There is no /${typed}. The nearest is /${nearest(typed, names)}.`;
+    : `There is no /${typed}.${suggestion(typed, names, '/') || ' /help lists the commands.'}`;
   if (!rest) return session.warn(fault);
   session.warn(`${fault} To send that as a message, put a space before it.`);
   session.terminal.draft(text);

@@ -108,7 +108,8 @@ function readPresets(paths: Paths): Result<string[] | undefined, 'config'> {
   const unknown = presets.find((name) => !known.includes(name));
   if (unknown === undefined) return ok(known.filter((name) => presets.includes(name)));
   const meant = PRESETS.find(({ programs }) => programs.includes(unknown))?.name ?? nearest(unknown, known);
-  return bad(`has the unknown preset "${unknown}" under "presets". Did you mean "${meant}"?`);
+  const advice = meant ? `Did you mean "${meant}"?` : `The presets are ${known.join(', ')}.`;
+  return bad(`has the unknown preset "${unknown}" under "presets". ${advice}`);
 }
 
 /** `settings` is the folder whose `.acuvo/` counts, when that is not the workspace's own. */

@@ -58,7 +58,7 @@ function isolation(offline: boolean, root: boolean): string[] {
 
 /** A device on an ordinary mount cannot be opened, and one that is bound as a device reads as empty. */
 function coverFor({ path, folder }: SandboxPaths['hidden'][number]): string[] {
-  if (folder) return ['--tmpfs', path, '--remount-ro', path];
+  if (folder) return ['--tmpfs', path];
   return [READ_AS_EMPTY.includes(basename(path)) ? '--dev-bind' : '--ro-bind', '/dev/null', path];
 }
 
@@ -84,6 +84,9 @@ function bubblewrapArguments(
   const visible = (path: string): boolean =>
     (isShown(path) && !isVeiled(path, veils)) || paths.writable.some((top) => within(top, path) !== undefined);
   const drawn = veils.filter(({ path }) => isShown(path));
+  const { revealed = { folders: [], hidden: [] } } = paths;
+  const hidden = paths.hidden.filter(({ path }) => visible(path));
+  const emptyFolders = [...hidden, ...revealed.hidden].filter(({ folder }) => folder);
   const bind = (option: string, list: readonly string[]): string[] => list.flatMap((path) => [option, path, path]);
   return [
     ...isolation(offline, root),
@@ -97,8 +100,10 @@ function bubblewrapArguments(
     ...bind('--ro-bind', paths.readOnly),
     ...(paths.overlays ?? []).flatMap(({ path, by, writable }) => [writable ? '--bind' : '--ro-bind', by, path]),
     ...covered.filter(({ path }) => visible(path)).flatMap(({ path, by }) => ['--ro-bind', by, path]),
-    ...paths.hidden.filter(({ path }) => visible(path)).flatMap(coverFor),
-    ...drawn.flatMap(({ path }) => ['--remount-ro', path]),
+    ...hidden.flatMap(coverFor),
+    ...bind('--ro-bind', revealed.folders),
+    ...revealed.hidden.flatMap(coverFor),
+    ...[...emptyFolders, ...drawn].flatMap(({ path }) => ['--remount-ro', path]),
   ];
 }
 
@@ -110,12 +115,16 @@ export function seatbeltProfile(
   const under = (list: readonly string[]): string =>
     list.map((path) => `(subpath "${path.replace(/["\\]/g, '\\$&')}")`).join(' ');
   const hidden = [...paths.hidden, ...(paths.covered ?? [])].map(({ path }) => path);
+  const revealed = paths.revealed?.folders ?? [];
+  const hiddenAgain = paths.revealed?.hidden.map(({ path }) => path) ?? [];
   return [
     '(version 1) (allow default) (deny file-write*) (deny appleevent-send) (deny lsopen)',
     `(allow file-write* ${under(['/dev', temp, ...paths.writable])})`,
     paths.readOnly.length > 0 && `(deny file-write* ${under(paths.readOnly)})`,
     offline && '(deny network-outbound (remote ip)) (allow network-outbound (remote ip "localhost:*"))',
     hidden.length > 0 && `(deny file-read* file-write* network-outbound ${under(hidden)})`,
+    revealed.length > 0 && `(allow file-read* ${under(revealed)})`,
+    hiddenAgain.length > 0 && `(deny file-read* ${under(hiddenAgain)})`,
   ]
     .filter(Boolean)
     .join('\n');

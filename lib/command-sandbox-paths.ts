@@ -5,6 +5,7 @@ import { basename, dirname, isAbsolute, join, relative, resolve } from 'node:pat
 import { commandEnv } from './command-env.ts';
 import type { CommandPolicy, Launch } from './command-policy.ts';
 import { presetsAt } from './command-presets.ts';
+import { type OwnSkills, ownSkills } from './command-sandbox-skills.ts';
 import { COVER_TEXT, coverWith, gitSettingsWithoutLogins, makeSealFolder } from './command-seal.ts';
 import { holdsPackages, listeningSockets, safeguards, type Veil, veilsAround } from './command-seal-paths.ts';
 import { COMMAND_SUPPORTS, PRESETS } from './command-table.ts';
@@ -30,6 +31,8 @@ export interface SandboxPaths {
   /** Each is replaced by an empty folder that lasts for one command. */
   emptied?: string[];
   hidden: { path: string; folder: boolean }[];
+  /** Folders that can be read although they lie in a hidden or a veiled one, and what is hidden again inside them. */
+  revealed?: { folders: string[]; hidden: SandboxPaths['hidden'] };
   /** What the process needs to find, should it lie in a folder that is replaced, such as /tmp. */
   needed: string[];
   /** Files that read as the file `by`. */
@@ -240,6 +243,31 @@ function safeguardsFor(
   return safeguards(access === 'network' ? paths.filter((path) => !holdsPackages(path)) : paths);
 }
 
+const noSkills = (): { found?: OwnSkills } => ({});
+
+/** The user's own skills, for their scripts. Settled once, for the same reason as `needed`. */
+function revealedSkills(
+  { env, scope, paths: { root } }: CommandPolicy,
+  hidden: readonly string[],
+  denied: readonly string[],
+): NonNullable<SandboxPaths['revealed']> {
+  const settled = scope.once(noSkills);
+  settled.found ??= ownSkills(env);
+  const folders = settled.found.folders
+    .filter((folder) => within(folder, root) === undefined && existsSync(folder))
+    .filter((folder) => denied.every((path) => within(path, folder) === undefined));
+  const inside = [...hidden, ...settled.found.credentials.flatMap(real)].filter((path) =>
+    folders.some((folder) => within(folder, path)),
+  );
+  return { folders, hidden: outermost(inside) };
+}
+
+function outermost(paths: readonly string[]): SandboxPaths['hidden'] {
+  return paths
+    .filter((path) => !paths.some((outer) => within(outer, path)))
+    .map((path) => ({ path, folder: statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false }));
+}
+
 /** With `hidesHistory`, git finds none of its objects. */
 export function sandboxPaths(
   launch: Launch,
@@ -302,9 +330,8 @@ export function sandboxPaths(
       ]),
     ],
     readOnly: [...new Set(guarded.filter((path) => within(root, path) !== undefined)), ...sealFolder],
-    hidden: hidden
-      .filter((path) => !hidden.some((outer) => within(outer, path)))
-      .map((path) => ({ path, folder: statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false })),
+    hidden: outermost(hidden),
+    revealed: revealedSkills(policy, hidden, denied),
     emptied: borrowedCaches(policy),
     needed: [live.root, ...needed(policy)],
     covered,

@@ -338,7 +338,14 @@ export const FLAGS = {
     commands: [...WHOLE_RUNS, 'verify', 'verify-base'],
     commandLineOnly: true,
   },
+  print: {
+    short: 'p',
+    help: 'ask nothing; a pipe or a file gets only the answer, and stderr the rest',
+    commands: ['task'],
+    commandLineOnly: true,
+  },
   continue: {
+    short: 'c',
     help: 'go on with the latest session; a task is optional',
     commands: ['task', 'session'],
     excludes: ['resume'],
@@ -364,7 +371,7 @@ export const FLAGS = {
     help: 'with verify: judge the working tree against this git ref',
     commands: ['verify-base'],
   },
-  all: { help: 'with verify: every claim on record', commands: ['verify'] },
+  all: { help: 'with verify: every claim on record; with --doctor: every line', commands: ['verify', 'doctor'] },
   revoke: { help: 'with trust: withdraw consent', commands: ['trust'] },
   since: { value: 'PERIOD', field: text(), help: 'with spend: 24h, 7d, 2w or a date', commands: ['spend'] },
   design: { value: 'FILE', field: text(), help: 'measure a web page for defects, with no model', commands: ['design'] },

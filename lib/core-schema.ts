@@ -148,7 +148,9 @@ export function strayKey(fields: Fields, given: unknown): string | undefined {
   if (!isObject(given)) return undefined;
   const key = Object.keys(given).find((each) => !Object.hasOwn(fields, each) && each !== '$schema');
   if (key === undefined) return undefined;
-  return `unknown key "${oneLine(key, 60)}"; the nearest is "${nearest(key, Object.keys(fields))}"`;
+  const near = nearest(key, Object.keys(fields));
+  const advice = near ? `the nearest is "${near}"` : `the keys are ${Object.keys(fields).join(', ')}`;
+  return `unknown key "${oneLine(key, 60)}"; ${advice}`;
 }
 
 /** Reads a person's settings: an unknown key is an error, since ignoring it would hide a typing mistake. */

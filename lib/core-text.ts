@@ -57,17 +57,32 @@ export function editDistance(a: string, b: string): number {
   return above[b.length] as number;
 }
 
-/** The candidate most like `word`; one that contains it, or that it contains, counts as close. */
+/** How far `name` is from what was typed, or `Infinity` where it cannot have been meant. */
+function slipDistance(typed: string, name: string): number {
+  const [shorter = '', longer = ''] = [typed, name].sort((a, b) => a.length - b.length);
+  const distance = editDistance(typed, name);
+  const isLargePart = shorter.length >= 4 || shorter.length * 2 > longer.length;
+  if (shorter.length >= 3 && isLargePart && longer.includes(shorter)) return distance / 3;
+  const isSwap = distance === 2 && [...typed].sort().join('') === [...name].sort().join('');
+  const slips = isSwap ? 1 : distance;
+  return slips <= Math.floor((shorter.length + 1) / 4) ? slips : Number.POSITIVE_INFINITY;
+}
+
+/** The candidate that `word` is a slip for or a part of, if there is one. */
 export function nearest(word: string, candidates: Iterable<string>): string | undefined {
   const wanted = word.slice(0, 200).toLowerCase();
-  let best: { name: string; distance: number } | undefined;
+  let best: { name?: string; distance: number } = { distance: Number.POSITIVE_INFINITY };
   for (const name of candidates) {
-    const lower = name.toLowerCase();
-    const overlaps = lower.includes(wanted) || wanted.includes(lower);
-    const distance = editDistance(wanted, lower) / (overlaps ? 3 : 1);
-    if (!best || distance < best.distance) best = { name, distance };
+    const distance = slipDistance(wanted, name.toLowerCase());
+    if (distance < best.distance) best = { name, distance };
   }
-  return best?.name;
+  return best.name;
+}
+
+/** A sentence to add to a message, with a space before it, or nothing when no candidate is near. */
+export function suggestion(word: string, candidates: Iterable<string>, prefix = ''): string {
+  const name = nearest(word, candidates);
+  return name === undefined ? '' : ` The nearest is ${prefix}${name}.`;
 }
 
 /** Orders by UTF-16 code unit, which is the same on every machine and in every locale. */

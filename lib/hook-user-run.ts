@@ -1,5 +1,7 @@
 /** Runs the user's hook commands: JSON in, an exit code out, and their changes recorded like any command's. */
 
+import { readSync, rmSync, statSync } from 'node:fs';
+import { join } from 'node:path';
 import { launch } from './command-launch.ts';
 import { createCleaner, OutputCapture } from './command-output.ts';
 import type { CommandPolicy } from './command-policy.ts';
@@ -12,15 +14,19 @@ import { fail, ok, type Result } from './core-result.ts';
 import type { Secret } from './core-secret.ts';
 import { clip, formatSeconds, listed, oneLine } from './core-text.ts';
 import type { Tool, ToolOutput } from './core-tool.ts';
+import { withFile } from './sys-file.ts';
 import { type ProcessSpec, startProcess } from './sys-process.ts';
+import { makeTemp } from './sys-temp.ts';
 
-/** `objects` is the hook's own answer; `broken` means that it gave none. The message follows the hook's name. */
-type Answer = Result<void, 'objects' | 'broken'>;
+/** A success holds what the hook wants the model to know, if anything. `objects` is the hook's own answer; `broken` means that it gave none. The message follows the hook's name. */
+type Answer = Result<string, 'objects' | 'broken'>;
 
 const OBJECTION_EXIT_CODE = 2;
 /** The printed decisions that stop a call. Nobody can be asked on a hook's behalf, so `ask` is one. */
 const REFUSALS = ['block', 'deny', 'ask'];
+const PRINT_TO_FILES = 'exec "$@" >>"$0/stdout" 2>>"$0/stderr"';
 const MAX_QUOTED_CHARS = 4000;
+const MAX_CONTEXT_CHARS = 10_000;
 const MAX_CAPTURED_CHARS = 1_000_000;
 
 /** Hooks run one at a time: reading tools run together, but the record of changes can follow only one command. */
@@ -37,9 +43,11 @@ function printedAnswer(stdout: string): Answer {
   const specific = dig(json, 'hookSpecificOutput');
   const decisions = [dig(json, 'decision'), dig(specific, 'permissionDecision')];
   const refuses = dig(json, 'continue') === false || decisions.some((each) => REFUSALS.includes(String(each)));
-  if (!refuses) return ok(undefined);
+  const context = dig(specific, 'additionalContext') ?? dig(json, 'additionalContext');
+  const added = typeof context === 'string' ? clip(context.trim(), MAX_CONTEXT_CHARS) : '';
+  if (!refuses) return ok(added);
   const reason = dig(json, 'reason') ?? dig(specific, 'permissionDecisionReason') ?? dig(json, 'stopReason');
-  return fail('objects', `objects${endWith(String(reason ?? ''))}`);
+  return fail('objects', `objects${endWith(`${reason ?? ''}\n${added}`)}`);
 }
 
 /** The user's own hook runs with the user's rights. A repository's must still be trusted, and is confined like its code. */
@@ -51,6 +59,12 @@ async function processSpecOf(
   if (!trusted) return ok({ ...step, env: { ...policy.env, ...step.env } });
   const consent = trusted();
   return consent.ok ? launch(step, policy) : consent;
+}
+
+function startOf(file: string): Buffer {
+  const bytes = Buffer.alloc(Math.min(MAX_CAPTURED_CHARS, statSync(file, { throwIfNoEntry: false })?.size ?? 0));
+  withFile(file, (fd) => ok(readSync(fd, bytes)));
+  return bytes;
 }
 
 /** Gathers one stream of a hook's output, with no secret left in it. */
@@ -70,14 +84,29 @@ async function runHook(hook: UserHook, settings: CommandSettings, input: JsonObj
   const session = lastOf(log.events, 'run')?.session;
   const message = { v: 1, hook_event_name: event, session_id: session, cwd: policy.paths.root, ...input };
   log.show({ type: 'progress', text: `${event} hook…` });
+  // The user's own hook prints to files. What it leaves running would die of its next write to a closed pipe.
+  const folder = hook.trusted ? undefined : makeTemp('hook', policy.scope);
+  const argv = folder ? ['/bin/sh', '-c', PRINT_TO_FILES, folder, ...spec.value.argv] : spec.value.argv;
   const ran = await around(() => {
-    const child = startProcess({ ...spec.value, signal, timeoutMs, onOutput, input: true });
+    const child = startProcess({
+      ...spec.value,
+      argv,
+      leavesChildren: !hook.trusted,
+      signal,
+      timeoutMs,
+      onOutput,
+      input: true,
+    });
     child.input?.end(`${JSON.stringify(message)}\n`);
     return child.done;
   });
   if (!ran.ok) return fail('broken', `could not start${endWith(ran.message)}`);
   const { ended, exitCode, error } = ran.value;
   log.add({ type: 'hook', event, command, exitCode });
+  if (folder) {
+    for (const name of ['stdout', 'stderr'] as const) onOutput(startOf(join(folder, name)), name);
+    rmSync(folder, { recursive: true, force: true });
+  }
   const stdout = streams.stdout.finish();
   const stderr = streams.stderr.finish();
   if (ended === 'timeout') return fail('broken', `gave no answer in ${formatSeconds(timeoutMs)}.`);
@@ -96,7 +125,7 @@ async function ask(hook: UserHook, settings: CommandSettings, input: JsonObject)
   const queued = queue.last.then(next, next);
   queue.last = queued;
   const answer = await queued;
-  if (answer.ok) return answer;
+  if (answer.ok) return ok(answer.value && `A ${hook.event} hook adds: ${answer.value}`);
   const message = `${nameOf(hook)} ${answer.message}`;
   if (answer.kind === 'broken' && !signal.aborted) log.add({ type: 'notice', text: oneLine(message, 400) });
   return fail(answer.kind, message);
@@ -110,18 +139,20 @@ export async function runTool(
   args: JsonObject,
 ): Promise<Result<ToolOutput>> {
   const input = { tool_name: tool.name, tool_effect: tool.effect, tool_input: args };
+  const remarks: string[] = [];
   for (const hook of hooks.filter(({ event }) => event === 'PreToolUse')) {
     const answer = await ask(hook, settings, input);
     if (!answer.ok) return fail('hook', `${tool.name} was not run. ${answer.message}`);
+    if (answer.value) remarks.push(answer.value);
   }
   const result = await tool.run(args);
-  if (!result.ok) return result;
+  if (!result.ok) return { ...result, message: [result.message, ...remarks].join('\n') };
   const { text, summary, failed = false } = result.value;
   const eventsBefore = settings.log.events.length;
-  const remarks: string[] = [];
   for (const hook of hooks.filter(({ event }) => event === 'PostToolUse')) {
     const answer = await ask(hook, settings, { ...input, tool_response: { text, failed } });
     if (!answer.ok) remarks.push(answer.message);
+    else if (answer.value) remarks.push(answer.value);
   }
   const changed = netChanges(settings.log.events.slice(eventsBefore)).map(({ path }) => path);
   if (changed.length > 0) remarks.push(`A hook then changed ${listed(changed, 10)}.`);
@@ -129,20 +160,22 @@ export async function runTool(
   return ok({ ...result.value, text: [text, ...remarks].join('\n'), summary: shown });
 }
 
-/** Gives the objections, if there are any. The verdict reads them from the log, whatever a mode makes of the turn. */
+/** Gives the objections and the remarks, if there are any. The verdict reads the first from the log, whatever a mode makes of the turn. */
 export async function runStop(
   hooks: readonly UserHook[],
   settings: CommandSettings,
   { reason, handedBack }: { reason: StopReason; handedBack: boolean },
-): Promise<string | undefined> {
+): Promise<Record<'objection' | 'remark', string | undefined>> {
   const lastReply = lastAnswer(settings.log.events) ?? '';
   const input = { reason, stop_hook_active: handedBack, last_assistant_message: lastReply };
   const objections: string[] = [];
+  const remarks: string[] = [];
   for (const hook of hooks) {
     const answer = await ask(hook, settings, input);
     if (!answer.ok && answer.kind === 'objects') objections.push(answer.message);
+    if (answer.ok && answer.value) remarks.push(answer.value);
   }
   const objection = objections.join('\n') || undefined;
   settings.log.add({ type: 'gate', objection: objection ?? null });
-  return objection;
+  return { objection, remark: remarks.join('\n') || undefined };
 }

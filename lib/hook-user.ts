@@ -68,12 +68,16 @@ export function stopHook(hooks: readonly UserHook[], commands: CommandSettings):
   let handbacks = 0;
   let askedThisRound = false;
   let objection: string | undefined;
+  let remark: string | undefined;
+  const remarksTold = new Set<string | undefined>();
 
   async function ask(reason: StopReason): Promise<void> {
     askedThisRound = true;
     if (due.length === 0) return;
     const { runStop } = await import('./hook-user-run.ts');
-    objection = await runStop(due, commands, { reason, handedBack: handbacks > 0 });
+    const answers = await runStop(due, commands, { reason, handedBack: handbacks > 0 });
+    objection = answers.objection;
+    remark = remarksTold.has(answers.remark) ? undefined : answers.remark;
   }
 
   return {
@@ -83,9 +87,11 @@ export function stopHook(hooks: readonly UserHook[], commands: CommandSettings):
     },
     async beforeFinish() {
       await ask('done');
-      if (!objection || handbacks >= MAX_HANDBACKS) return undefined;
+      const said = [objection, remark].filter(Boolean).join('\n');
+      if (!said || handbacks >= MAX_HANDBACKS) return undefined;
       handbacks++;
-      return objection;
+      remarksTold.add(remark);
+      return said;
     },
     async beforeStop({ reason }) {
       if (!askedThisRound) await ask(reason);

@@ -14,7 +14,7 @@ import {
 } from './config-providers.ts';
 import { type Env, isOn, splitList } from './core-env.ts';
 import { fail, ok, type Result } from './core-result.ts';
-import { nearest } from './core-text.ts';
+import { suggestion } from './core-text.ts';
 import { addressOf, cleanKey, parseBaseUrl } from './model-address.ts';
 import { type Endpoint, mayRoute, plainEndpoint } from './model-wire.ts';
 
@@ -223,7 +223,7 @@ function chooseEndpoint({ env, flags, config }: ModelSettings): EndpointResult {
   if (provider) return required(providerEndpoint(provider, env));
 
   const names = PROVIDERS.map((row) => row.name);
-  const problem = `is "${name}", and must be one of ${names.join(', ')}. Did you mean ${nearest(name, names)}?`;
+  const problem = `is "${name}", and must be one of ${names.join(', ')}.${suggestion(name, names)}`;
   return flags.provider ? fail('usage', `--provider ${problem}`) : fail('setup', `provider in your config ${problem}`);
 }
 

@@ -3,7 +3,7 @@ import { tariffOf } from './config-prices.ts';
 import type { Provider } from './config-providers.ts';
 import type { Model, ModelFailureKind } from './core-model.ts';
 import { fail, ok, type Result } from './core-result.ts';
-import { formatCount, listed, nearest } from './core-text.ts';
+import { formatCount, listed, suggestion } from './core-text.ts';
 import { addressOf } from './model-address.ts';
 import { billingNotice, billsAccount, meteringOf, withKnownLimits } from './model-billing.ts';
 import { type Catalogue, cachedModels, fetchCatalogue, findListed, type Listed, NO_LIST } from './model-catalogue.ts';
@@ -153,7 +153,7 @@ function warningsAbout(model: Listed, { catalogue, endpoint, settings }: Server)
   // A router's list is complete, where another server may answer to ids that it does not list.
   if (isRouted(endpoint) && models && !findListed(models, id)) {
     const ids = models.map((each) => each.id);
-    warnings.push(`${title} does not list ${id}. The nearest is ${nearest(id, ids)}.`);
+    warnings.push(`${title} does not list ${id}.${suggestion(id, ids)}`);
   }
   if (model.tools === false) {
     warnings.push(`${id} is not made for tool calls, so it may not be able to edit or run anything.`);

@@ -2,7 +2,7 @@
 import { DEFAULT_PROVIDERS } from './config-providers.ts';
 import type { DoctorCheck } from './core-doctor.ts';
 import { dig } from './core-json.ts';
-import { formatCount, nearest, oneLine } from './core-text.ts';
+import { formatCount, oneLine, suggestion } from './core-text.ts';
 import { withKnownLimits } from './model-billing.ts';
 import { type Catalogue, fetchCatalogue, findListed, NO_LIST } from './model-catalogue.ts';
 import { type Choice, chooseModel, keyOffer, type ModelSettings } from './model-choice.ts';
@@ -116,7 +116,7 @@ function modelLines(
     const listed = findListed(models, id);
     if (!listed) {
       const ids = models.map((model) => model.id);
-      const fix = `Set ${setting} to a listed model; the nearest is ${nearest(id, ids)}.`;
+      const fix = `Set ${setting} to a listed model.${suggestion(id, ids)}`;
       return line(lineId, faultState, `${id} is not listed`, fix);
     }
     const retirement = retirementOf(listed, RETIREMENT_DAYS);

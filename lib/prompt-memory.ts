@@ -7,7 +7,7 @@ import { redact } from './core-redact.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import type { Secret } from './core-secret.ts';
 import { compareText, formatCount, listed } from './core-text.ts';
-import { readProse } from './prompt-rules.ts';
+import { readProse } from './prompt-prose.ts';
 import { namesIn } from './sys-file.ts';
 import type { Paths } from './workspace-path.ts';
 import { storePath } from './workspace-store.ts';

@@ -1,10 +1,13 @@
-/** The roles that a helper can take: the built-in ones, and the project's own in `.acuvo/agents/*.md`. */
-import { join } from 'node:path';
+/** The roles that a helper can take: the built-in ones, and those that the project and the user keep in files. */
+
+import { basename, join } from 'node:path';
+import { atHome } from './config-agents.ts';
+import { isOn } from './core-env.ts';
 import { parseFrontMatter } from './core-front-matter.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { integer } from './core-schema.ts';
-import { compareText, oneLine } from './core-text.ts';
-import { namesIn, readUtf8 } from './sys-file.ts';
+import { formatBytes, oneLine } from './core-text.ts';
+import { filesBelow, readSetupFile, type SetupPath, setupFolders, shownPath } from './prompt-prose.ts';
 import type { Paths } from './workspace-path.ts';
 
 export interface Role {
@@ -12,11 +15,17 @@ export interface Role {
   prompt: string;
   /** The tools that it asks for, where `read` and `write` stand for every tool with that effect. */
   tools: string[];
+  /** Those that it must not have. */
+  barred?: string[];
   model?: string | undefined;
+  /** It was written for another agent, whose names for models may mean nothing here. */
+  foreign?: boolean;
   rounds?: number | undefined;
 }
 
 const FOLDER = '.acuvo/agents';
+const EVERYWHERE = [FOLDER, '.claude/agents', '.cursor/agents', '.gemini/agents'];
+const ENDING = /(?:\.agent)?\.md$/i;
 const MAX_FILE_BYTES = 100_000;
 const MAX_LISTED = 50;
 export const LOOK = ['read', 'git_status', 'git_diff', 'git_log'];
@@ -29,6 +38,21 @@ const SPELLINGS = new Map(
     edit: 'edit_file',
     bash: 'run_command',
     webfetch: 'fetch_url',
+    multiedit: 'edit_file',
+    notebookedit: 'edit_file',
+    search: 'read',
+    codebase: 'read',
+    editfiles: 'write',
+    execute: 'run_command',
+    shell: 'run_command',
+    runcommands: 'run_command',
+    web: 'fetch_url',
+    fetch: 'fetch_url',
+    grep_search: 'search_text',
+    list_directory: 'list_dir',
+    replace: 'edit_file',
+    run_shell_command: 'run_command',
+    web_fetch: 'fetch_url',
   }),
 );
 
@@ -53,36 +77,71 @@ const BUILT_IN: Record<string, Role> = {
   },
 };
 
-function readRole(paths: Paths, file: string): { name: string; role: Result<Role> } {
-  const shown = `${FOLDER}/${file}`;
-  const stem = file.slice(0, -'.md'.length).toLowerCase();
-  const place = paths.resolve(shown, 'read');
-  if (!place.ok) return { name: stem, role: place };
-  const text = readUtf8(place.value.absolute, MAX_FILE_BYTES);
+/** `Bash(git log:*)` stays as it is, and so names no tool: all of `run_command` would be more than it asks for. */
+function toolsNamed(list: string | undefined): string[] | undefined {
+  const names = list?.toLowerCase().match(/(?:\([^)]*\)|[^\s,])+/g);
+  // Copilot writes `set/tool`.
+  return names?.map(
+    (name) => SPELLINGS.get(name) ?? SPELLINGS.get(name.split('/')[0] ?? '') ?? name.replace(/^read\/.*/, 'read'),
+  );
+}
+
+/** Other agents give a role every tool unless it names some. */
+function defaultTools(fields: Record<string, string>, foreign: boolean): string[] {
+  if (!foreign) return ['read'];
+  return isOn(fields.readonly) ? LOOK : [...LOOK, 'write', 'run_command'];
+}
+
+function readRole(paths: Paths, file: SetupPath, foreign: boolean): { name: string; role: Result<Role> } {
+  const shown = shownPath(paths, file);
+  const stem = basename(file.path).replace(ENDING, '').toLowerCase();
+  const text = readSetupFile(paths, file);
   const { fields, body } = parseFrontMatter(text.ok ? text.value : '');
   const name = fields.name?.toLowerCase() || stem;
   const bad = (why: string): ReturnType<typeof readRole> => ({ name, role: fail('bad-role', `\`${shown}\` ${why}.`) });
   if (!text.ok) return bad(text.message);
+  if (Buffer.byteLength(text.value) > MAX_FILE_BYTES) return bad(`is over ${formatBytes(MAX_FILE_BYTES)}`);
   if (/^---\s*\n[\w-]+:/.test(body)) return bad('has front matter that is never closed. End it with a line of ---');
   if (!body) return bad("has no prompt. Write the role's instructions below the front matter");
-  const rounds = fields.rounds ? integer(1).read(fields.rounds) : undefined;
+  const rounds = fields.rounds ? integer(1).read(fields.rounds) : integer(1).read(fields.maxturns);
   if (fields.rounds && !rounds)
     return bad(`has rounds: ${oneLine(fields.rounds, 40)}, which is not a whole number above zero`);
-  const tools = (fields.tools?.toLowerCase().match(/[^\s,]+/g) ?? ['read']).map((tool) => SPELLINGS.get(tool) ?? tool);
+  const tools = (fields.tools !== '*' && toolsNamed(fields.tools)) || defaultTools(fields, foreign);
+  const barred = toolsNamed(fields.disallowedtools?.replace(/\([^)]*\)/g, '')) ?? [];
   const model = fields.model === 'inherit' ? undefined : fields.model || undefined;
-  return { name, role: ok({ description: fields.description ?? '', prompt: body, tools, model, rounds }) };
+  return {
+    name,
+    role: ok({ description: fields.description ?? '', prompt: body, tools, barred, model, foreign, rounds }),
+  };
 }
 
-/** A file takes the place of the built-in role of its name. One that is broken spoils only its own role. */
-function rolesOf(paths: Paths): Map<string, Result<Role>> {
-  const files = namesIn(join(paths.root, FOLDER)).filter((file) => /^[^.].*\.md$/i.test(file));
+/** Of two with one name, the nearer wins. One that is broken spoils only its own role. */
+function rolesInFiles(paths: Paths): Map<string, Result<Role>> {
   const roles = new Map<string, Result<Role>>();
-  for (const [name, role] of Object.entries(BUILT_IN)) roles.set(name, ok(role));
-  for (const file of files.sort(compareText)) {
-    const { name, role } = readRole(paths, file);
-    roles.set(name, role);
+  const folders = setupFolders(paths, [...EVERYWHERE, '.github/agents'], [...EVERYWHERE, '.copilot/agents']);
+  for (const { path: folder, boundary } of folders) {
+    const foreign = !/acuvo[\\/]agents$/.test(folder) && folder !== atHome(paths.settings.env ?? {}, FOLDER);
+    for (const file of filesBelow(folder).filter((name) => ENDING.test(name) && !/^readme\./i.test(basename(name)))) {
+      const { name, role } = readRole(paths, { path: join(folder, file), boundary }, foreign);
+      if (!roles.has(name)) roles.set(name, role);
+    }
   }
   return roles;
+}
+
+/** A file takes the place of the built-in role of its name. */
+function rolesOf(paths: Paths): Map<string, Result<Role>> {
+  const builtIn = Object.entries(BUILT_IN).map(([name, role]): [string, Result<Role>] => [name, ok(role)]);
+  return new Map([...builtIn, ...rolesInFiles(paths)]);
+}
+
+/** For the system prompt, so that the model knows of a role before anybody says "delegate". */
+export function roleCatalogue(paths: Paths, maxChars: number): string {
+  const roles = [...rolesInFiles(paths)].flatMap(([name, role]) => (role.ok ? [{ ...role.value, name }] : []));
+  if (roles.length === 0) return '';
+  const lines = roles.map(({ name, description }) => `- ${oneLine(name, 60)}: ${oneLine(description, 160)}`).join('\n');
+  const list = lines.length <= maxChars ? lines : oneLine(roles.map(({ name }) => name).join(', '), maxChars);
+  return `# Roles\nFor delegate, in the tool group team.\n${list}`;
 }
 
 export function describeRoles(paths: Paths): string {

@@ -1,73 +1,76 @@
-/** Gathers the instructions that a project keeps for agents, from the repository root down to the workspace. */
-import { join, relative, sep } from 'node:path';
-import { fail, ok, type Result } from './core-result.ts';
-import { formatBytes } from './core-text.ts';
-import { decodeText, encodingOf, isBinary } from './edit-text.ts';
-import { decodeUtf8, readBytes } from './sys-file.ts';
-import { foldersUpToRepository } from './sys-folders.ts';
-import { within } from './sys-path.ts';
-import { createPaths, isDeniedAbove, isPresent, type Paths } from './workspace-path.ts';
+/** Words rules for the model: each with its imports, the same text once, and all within a size. */
+import { formatBytes, listed } from './core-text.ts';
+import { importsOf, type Section } from './prompt-imports.ts';
+import { type Rule, standingRules } from './prompt-rule-files.ts';
+import type { Paths } from './workspace-path.ts';
 
-const NAMES = ['AGENTS.md', 'CLAUDE.md', 'ACUVO.md'];
-const MAX_FILE_BYTES = 10_000_000;
-const CUT_MARK = '\n[The rest of this file was cut.]';
-
-interface Section {
-  name: string;
-  text: string;
+export interface RuleSection extends Section {
+  yields: boolean;
 }
 
-/** A text file that is bound for the model. It must lie in `repository`, and be nothing that the model may not read. */
-export function readProse(paths: Paths, repository: string, file: string): Result<string> {
-  const place = (repository === paths.root ? paths : createPaths(repository)).resolve(file, 'read');
-  if (!place.ok && place.kind === 'outside') return fail(place.kind, 'is a link that leads outside the project');
-  if (!place.ok && place.kind === 'bad-path') return fail(place.kind, 'is a link that leads nowhere');
-  const isHidden = (absolute: string) => {
-    const path = within(paths.root, absolute);
-    return path === undefined ? isDeniedAbove(paths, absolute) : paths.hidden(path);
-  };
-  if (!place.ok || isHidden(file) || isHidden(place.value.absolute))
-    return fail('denied', 'is, or leads to, a credentials file or one listed in denyPaths');
-  const bytes = readBytes(place.value.absolute, MAX_FILE_BYTES);
-  if (!bytes.ok) return bytes;
-  if (isBinary(bytes.value)) return fail('binary', 'is not text');
-  const text = encodingOf(bytes.value) === 'utf-8' ? decodeUtf8(bytes.value) : ok(decodeText(bytes.value));
-  if (!text.ok) return text;
-  return ok(text.value.replaceAll('\r\n', '\n').trim());
+export const MAX_RULES_BYTES = 32_768;
+const CUT_MARK = '\n[The rest of this file was cut.]';
+const MAX_NAMED = 20;
+
+export const headingOf = (name: string): string => `## ${name}\n`;
+const sizeOf = ({ name, text }: Section): number => Buffer.byteLength(headingOf(name) + text) + 2;
+
+export function sectionsOf(paths: Paths, rules: readonly Rule[], notices: string[]): RuleSection[] {
+  const byText = new Map<string, RuleSection>();
+  for (const rule of rules) {
+    for (const { name, text } of [rule, ...importsOf(paths, rule, rule.text, rule.folder, notices)]) {
+      const earlier = byText.get(text);
+      if (earlier) earlier.yields &&= rule.yields;
+      else if (text) byText.set(text, { name, text, yields: rule.yields });
+    }
+  }
+  return [...byText.values()];
+}
+
+/** Those that give way, and for which the others leave no room. With no others, the first one stays. */
+function crowdedOut(sections: readonly RuleSection[], maxBytes: number): RuleSection[] {
+  const firm = sections.filter(({ yields }) => !yields);
+  const kept = firm.length > 0 ? firm : sections.slice(0, 1);
+  let room = kept.reduce((left, section) => left - sizeOf(section), maxBytes);
+  const leftOut: RuleSection[] = [];
+  for (const section of sections.filter((each) => !kept.includes(each))) {
+    if (sizeOf(section) > room) leftOut.push(section);
+    else room -= sizeOf(section);
+  }
+  return leftOut;
 }
 
 /** Short files stay whole and long ones share the rest, so a long file at the root cannot push out the nearest one. */
-function fit(sections: Section[], maxBytes: number, notices: string[]): string {
-  const sizeOf = (section: Section) => Buffer.byteLength(section.text) + 2;
+export function fitRules(all: readonly RuleSection[], maxBytes: number, notices: string[]): string {
+  const limit = `project rules may take ${formatBytes(maxBytes)} in all`;
+  const leftOut = crowdedOut(all, maxBytes);
+  const sections = all.filter((section) => !leftOut.includes(section));
+  const texts = new Map(sections.map((section) => [section, headingOf(section.name) + section.text]));
   let room = maxBytes;
   for (const [index, section] of sections.toSorted((a, b) => sizeOf(a) - sizeOf(b)).entries()) {
     const share = Math.floor(room / (sections.length - index));
     if (sizeOf(section) > share) {
-      const bytes = Buffer.from(section.text).subarray(0, Math.max(0, share - CUT_MARK.length - 2));
+      const bytes = Buffer.from(texts.get(section) ?? '').subarray(0, Math.max(0, share - CUT_MARK.length - 2));
       // Streaming holds back a character that the cut has split.
       const kept = new TextDecoder().decode(bytes, { stream: true });
-      section.text = kept && kept + CUT_MARK;
-      notices.push(`${section.name} was cut: project rules may take ${formatBytes(maxBytes)} in all. Shorten it.`);
+      texts.set(section, kept && kept + CUT_MARK);
+      notices.push(`${section.name} was cut: ${limit}. Shorten it.`);
     }
-    room -= sizeOf(section);
+    room -= Math.min(share, sizeOf(section));
   }
-  return sections.flatMap((section) => section.text || []).join('\n\n');
+  const parts = [...texts.values()].filter(Boolean);
+  if (leftOut.length > 0) {
+    const names = leftOut.map(({ name }) => name);
+    notices.push(`The model is given only the name of ${listed(names)}: ${limit}.`);
+    parts.push(`More rules, too long to give here. Read those that bear on the task: ${listed(names, MAX_NAMED)}`);
+  }
+  return parts.join('\n\n');
 }
 
-/** A file that cannot be used gives a notice, never an error. */
+/** The rules that always apply. A file that cannot be used gives a notice, never an error. */
 export function projectRules(paths: Paths, maxBytes: number): { text: string; notices: string[] } {
-  const folders = foldersUpToRepository(paths.root).reverse();
-  const sections: Section[] = [];
   const notices: string[] = [];
-  const seen = new Set(['']);
-  for (const file of folders.flatMap((folder) => NAMES.map((name) => join(folder, name))).filter(isPresent)) {
-    const name = relative(paths.root, file).replaceAll(sep, '/');
-    const rules = readProse(paths, folders[0] ?? paths.root, file);
-    if (!rules.ok) notices.push(`${name} was not read: it ${rules.message}.`);
-    else if (!seen.has(rules.value)) {
-      seen.add(rules.value);
-      sections.push({ name, text: `## ${name}\n${rules.value}` });
-    }
-  }
-  return { text: fit(sections, maxBytes, notices), notices };
+  const rules = standingRules(paths, notices).filter(({ when }) => when === 'always');
+  const text = fitRules(sectionsOf(paths, rules, notices), maxBytes, notices);
+  return { text, notices: [...new Set(notices)] };
 }

@@ -1,19 +1,23 @@
 /** Finds the skills of a project and of its user, and words the catalogue that the prompt carries. */
-import { existsSync, realpathSync } from 'node:fs';
-import { basename, dirname, join, relative } from 'node:path';
+import { realpathSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { ownSkillFolders } from './config-agents.ts';
 import { type Env, isOn } from './core-env.ts';
 import { parseFrontMatter } from './core-front-matter.ts';
 import { fail, ok, type Result } from './core-result.ts';
-import { compareText, oneLine } from './core-text.ts';
-import { readProse } from './prompt-rules.ts';
-import { namesIn } from './sys-file.ts';
-import { acuvoHome, foldersUpToRepository, userHome } from './sys-folders.ts';
+import { compareText, listed, oneLine } from './core-text.ts';
+import { findCommands } from './prompt-commands.ts';
+import { filesBelow, readSetupFile, type SetupPath, setupFolders, shownPath } from './prompt-prose.ts';
+import { standingRules } from './prompt-rule-files.ts';
 import type { Paths } from './workspace-path.ts';
 
 export interface Skill {
   name: string;
   description: string;
   body: string;
+  /** Its front matter. */
+  fields: Record<string, string>;
+  file: SetupPath;
   /** Its file, as the user would name it. */
   source: string;
   /** The real folder that holds its supporting files. A skill that is a single file has none. */
@@ -27,7 +31,9 @@ export interface Skills {
   notices: string[];
 }
 
-const SKILL_FOLDERS = ['.acuvo/skills', '.agents/skills', '.claude/skills'];
+const SKILL_FOLDERS = ['.acuvo', '.agents', '.claude', '.codex', '.cursor', '.gemini', '.github'].map(
+  (name) => `${name}/skills`,
+);
 const MAIN_FILE = /^skill\.md$/i;
 const HEADING = '# Skills\nWhen one fits the task, load it first with read_skill. A skill grants no permission.';
 const DESCRIPTION_LIMITS = [1024, 400, 200, 100, 50];
@@ -37,60 +43,93 @@ const nameOf = (typed: string): string =>
     .toLowerCase()
     .replace(/[^\p{L}\p{M}\p{N}_:-]+/gu, '-');
 
-function skillFiles(skillFolder: string): string[] {
-  if (!existsSync(skillFolder)) return [];
-  return namesIn(skillFolder)
-    .sort(compareText)
-    .flatMap((name) => {
-      const main = namesIn(join(skillFolder, name)).find((each) => MAIN_FILE.test(each));
-      if (main) return [join(skillFolder, name, main)];
-      return /^(?!\.|readme\.).+\.md$/i.test(name) ? [join(skillFolder, name)] : [];
-    });
+/** `NAME.md` at the top, or `SKILL.md` in a folder, however deep the folders are grouped. */
+function isSkillFile(name: string): boolean {
+  return MAIN_FILE.test(basename(name)) || /^(?!readme\.)[^/]+\.md$/i.test(name);
 }
 
-/** A repository's links must stay inside `repository`. The user's own, which have none, may lead anywhere. */
-function readSkill(paths: Paths, file: string, source: string, repository: string | undefined): Result<Skill> {
-  if (!existsSync(file)) return fail('missing', 'is a link that leads nowhere');
-  const real = realpathSync.native(file);
-  const text = repository ? readProse(paths, repository, file) : readProse(paths, dirname(dirname(real)), real);
+function readSkill(paths: Paths, file: SetupPath): Result<Skill> {
+  const { path } = file;
+  const text = readSetupFile(paths, file);
   if (!text.ok) return text;
   const { fields, body } = parseFrontMatter(text.value);
   if (!fields.description) return fail('invalid', 'has no `description:` between two `---` lines at its top');
-  const stem = MAIN_FILE.test(basename(file)) ? basename(dirname(file)) : basename(file).slice(0, -'.md'.length);
+  const real = realpathSync.native(path);
+  const stem = MAIN_FILE.test(basename(path)) ? basename(dirname(path)) : basename(path).slice(0, -'.md'.length);
   const name = nameOf(fields.name || stem);
   const when = fields.when ?? fields.when_to_use;
   const description = when ? `${fields.description} When: ${when}` : fields.description;
   const folder = MAIN_FILE.test(basename(real)) ? dirname(real) : undefined;
-  return ok({ name, description, body, source, folder, manual: isOn(fields['disable-model-invocation']) });
+  const manual = isOn(fields['disable-model-invocation']);
+  return ok({ name, description, body, fields, file, source: shownPath(paths, file), folder, manual });
+}
+
+/** Where two groups have a skill of one name, the later one is `group:name`. */
+function skillsIn(paths: Paths, { path: folder, boundary }: SetupPath, notices: string[]): Skill[] {
+  const skills: Skill[] = [];
+  for (const name of filesBelow(folder, MAIN_FILE).filter(isSkillFile).sort(compareText)) {
+    const file = { path: join(folder, name), boundary };
+    const skill = readSkill(paths, file);
+    if (!skill.ok) {
+      const advice = skill.kind === 'outside' ? ' Link it from ~/.agents/skills instead.' : '';
+      notices.push(`The skill ${shownPath(paths, file)} was left out: it ${skill.message}.${advice}`);
+      continue;
+    }
+    const isTaken = skills.some((other) => other.name === skill.value.name);
+    const groups = isTaken ? name.split('/').slice(0, -2) : [];
+    skills.push({ ...skill.value, name: [...groups, skill.value.name].join(':') });
+  }
+  return skills;
+}
+
+/** A rule that applies only when it is asked for is a skill in all but name. */
+function rulesOnRequest(paths: Paths, notices: string[]): Skill[] {
+  const rules = standingRules(paths, []).filter(({ when, text }) => when === 'asked' && text);
+  const undescribed = rules.filter(({ description }) => !description).map(({ name }) => name);
+  if (undescribed.length > 0)
+    notices.push(
+      `Used only when you start it as /NAME, since it does not say when it applies: ${listed(undescribed)}.`,
+    );
+  return rules.map(({ path, boundary, name: source, description, text: body }) => {
+    const name = basename(path).replace(/(?:\.instructions)?\.mdc?$/i, '');
+    return {
+      name,
+      description,
+      body,
+      fields: {},
+      file: { path, boundary },
+      source,
+      folder: undefined,
+      manual: !description,
+    };
+  });
 }
 
 /** Of two with one name, the nearer wins: the workspace, its parents in the repository, then the user's home. */
 export function findSkills(paths: Paths, env: Env): Skills {
-  const folders = foldersUpToRepository(paths.root);
-  const own = [
-    join(acuvoHome(env), 'skills'),
-    ...SKILL_FOLDERS.slice(1).map((skillFolder) => join(userHome(env), skillFolder)),
-  ];
-  const shared = folders.flatMap((folder) => SKILL_FOLDERS.map((skillFolder) => join(folder, skillFolder)));
-  const skills = new Map<string, Skill>();
   const notices: string[] = [];
-  for (const skillFolder of new Set([...shared, ...own])) {
-    const repository = own.includes(skillFolder) ? undefined : folders.at(-1);
-    for (const file of skillFiles(skillFolder)) {
-      const source = repository ? relative(paths.root, file) : file;
-      const skill = readSkill(paths, file, source, repository);
-      const advice = !skill.ok && skill.kind === 'outside' ? ' Link it from ~/.agents/skills instead.' : '';
-      if (!skill.ok) notices.push(`The skill ${source} was left out: it ${skill.message}.${advice}`);
-      else if (!skills.has(skill.value.name)) skills.set(skill.value.name, skill.value);
-    }
+  const own = ownSkillFolders(env);
+  const shared = setupFolders(paths, SKILL_FOLDERS, []).filter(({ path }) => !own.includes(path));
+  const folders = [...shared, ...own.map((path) => ({ path, boundary: undefined }))];
+  const found = [
+    ...folders.flatMap((folder) => skillsIn(paths, folder, notices)),
+    ...findCommands(paths, notices),
+    ...rulesOnRequest(paths, notices),
+  ];
+  const skills = new Map<string, Skill>();
+  for (const skill of found) {
+    const name = nameOf(skill.name);
+    if (!skills.has(name)) skills.set(name, { ...skill, name });
   }
   return { skills: [...skills.values()], notices };
 }
 
-/** The skill that a message of the form `/NAME words` starts. */
+/** The skill that a message of the form `/NAME words` starts. `group:` may be left out where only one fits. */
 export function calledSkill(skills: readonly Skill[], message: string): { skill: Skill; words: string } | undefined {
   const [, typed, words = ''] = /^\/([^\s/]+)(?:\s+(.*))?$/s.exec(message.trimEnd()) ?? [];
-  const skill = typed && skills.find(({ name }) => name === nameOf(typed));
+  if (!typed) return undefined;
+  const grouped = skills.filter(({ name }) => name.endsWith(`:${nameOf(typed)}`));
+  const skill = skills.find(({ name }) => name === nameOf(typed)) ?? (grouped.length === 1 ? grouped[0] : undefined);
   return skill ? { skill, words } : undefined;
 }
 

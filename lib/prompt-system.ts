@@ -8,7 +8,8 @@ import { listed } from './core-text.ts';
 import { mapProject } from './prompt-map.ts';
 import { projectMemory } from './prompt-memory.ts';
 import { branchLine, testsLine, toolLines } from './prompt-project.ts';
-import { projectRules } from './prompt-rules.ts';
+import { roleCatalogue } from './prompt-roles.ts';
+import { MAX_RULES_BYTES, projectRules } from './prompt-rules.ts';
 import { type Skills, skillCatalogue } from './prompt-skills.ts';
 import type { Rules } from './verdict-criteria.ts';
 import type { Paths } from './workspace-path.ts';
@@ -28,11 +29,12 @@ export interface PromptFacts {
   dryRun: boolean;
   /** Those that the model can load. */
   skills: Skills;
+  /** It can hand work to a helper. */
+  delegates?: boolean;
   secrets: readonly Secret[];
 }
 
 const MAX_MAP_TOKENS = 6000;
-const MAX_RULES_BYTES = 32_768;
 const MAX_CATALOGUE_CHARS = 12_000;
 
 export function describeChecks({ check, finalChecks, knownFailures }: Rules, criteria: readonly string[]): string {
@@ -73,19 +75,22 @@ function firstPrompt(facts: PromptFacts, notes: string[]): string {
   return sections.filter(Boolean).join('\n\n');
 }
 
-/** The catalogue of skills, and the memory. A conversation hears only once of a file that was left out. */
-function notesOf(log: Log, { live, secrets, window, skills: { skills, notices } }: PromptFacts): string[] {
+/** The catalogues of skills and roles, and the memory. A conversation hears only once of a file that was left out. */
+function notesOf(log: Log, { live, secrets, window, delegates, skills: { skills, notices } }: PromptFacts): string[] {
   const memory = projectMemory(live, secrets);
   for (const text of [...notices, ...memory.notices])
     if (!allOf(log.past, 'notice').some((told) => told.text === text)) log.add({ type: 'notice', text });
   const offered = skills.filter(({ manual }) => !manual);
-  return [skillCatalogue(offered, Math.min(MAX_CATALOGUE_CHARS, Math.floor(window / 4))), memory.text];
+  const room = Math.min(MAX_CATALOGUE_CHARS, Math.floor(window / 4));
+  const catalogues = [skillCatalogue(offered, room), delegates && roleCatalogue(live, Math.floor(room / 3))];
+  return [catalogues.filter(Boolean).join('\n\n'), memory.text];
 }
 
 /** A resumed session keeps its prompt, which is cached, and is told in a note what no longer holds. */
 export function writePrompt(log: Log, facts: PromptFacts): void {
   const read = projectRules(facts.paths, Math.min(MAX_RULES_BYTES, Math.floor(facts.window / 2)));
-  for (const text of read.notices) log.add({ type: 'notice', text });
+  for (const text of read.notices)
+    if (!allOf(log.past, 'notice').some((told) => told.text === text)) log.add({ type: 'notice', text });
   const notes = [
     read.text && `# Project rules\n${mask(read.text, unguessable(facts.secrets))}`,
     ...notesOf(log, facts),
@@ -103,7 +108,8 @@ export function writePrompt(log: Log, facts: PromptFacts): void {
   if (news.length > 0) log.add({ type: 'user', from: 'acuvo', text, ...(quiet && { quiet }) });
 }
 
-/** Few rules hold anything like a key, so few runs need the project's secrets before their first request. */
+/** Few rules hold anything like a key or import a file, so few runs need the project's secrets before their first request. */
 export function rulesMayHoldKey(paths: Paths): boolean {
-  return randomWords(projectRules(paths, MAX_RULES_BYTES).text).length > 0;
+  const { text } = projectRules(paths, MAX_RULES_BYTES);
+  return /(?:^|[\s(*_])@\S/.test(text) || randomWords(text).length > 0;
 }

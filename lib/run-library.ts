@@ -8,7 +8,7 @@ import { INTERRUPTED, type Log } from './core-event.ts';
 import { isObject } from './core-json.ts';
 import type { Outcome } from './core-outcome.ts';
 import { fail, ok, type Result } from './core-result.ts';
-import { nearest, oneLine } from './core-text.ts';
+import { oneLine, suggestion } from './core-text.ts';
 import { type Engine, openEngine } from './run-engine.ts';
 import type { CallOptions, Recheck } from './run-public.ts';
 import { publicEvent } from './run-public.ts';
@@ -22,7 +22,7 @@ function readOption(command: CommandName, name: string, given: unknown): Result<
   const row = offered.find(([flagName]) => optionName(flagName) === optionName(name));
   if (!row) {
     const names = offered.map(([flagName]) => optionName(flagName));
-    return fail('usage', `Unknown option ${oneLine(name, 60)}. The nearest is ${nearest(name, names)}.`);
+    return fail('usage', `Unknown option ${oneLine(name, 60)}.${suggestion(name, names)}`);
   }
   const [flagName, { field }] = row;
   if (!field) {

@@ -1,7 +1,7 @@
 /** One whole run: works out what is asked, opens the record, connects, and has the chosen mode do the work. */
 import { type Agent, type Attempt, plainAttempt } from './agent.ts';
 import type { Setup } from './agent-setup.ts';
-import { findSecrets, type Job, mediaContextOf } from './agent-tools.ts';
+import { type Attachments, findSecrets, type Job, mediaContextOf } from './agent-tools.ts';
 import { keepAudit } from './audit-write.ts';
 import type { Flags } from './config-flags.ts';
 import { needsTaskText } from './config-usage.ts';
@@ -26,6 +26,7 @@ export interface Dictation {
 export interface TaskRequest {
   /** May be empty when the options name a session or an issue, or when it is dictated. */
   task: string;
+  attachments?: Attachments | undefined;
   /** Takes the task from a recording, once all else is known to be in order. */
   dictate?: ((setup: Setup) => Promise<Dictation>) | undefined;
   /** Gives the settings for this run, such as those of a scratch copy, from the engine's own. */
@@ -149,7 +150,8 @@ async function work(options: Flags, job: Job, connection: Connection, assignment
   const instruction = issue ? await issue.begin(job.log) : assignment.instruction;
   if (!instruction.ok) return stopFor(instruction);
   // The rules go with the first request, and with one round so do the files that the task names.
-  if (job.setup.limits.maxRounds === 1 || rulesMayHoldKey(job.setup.paths)) await findSecrets(job);
+  const startsSkill = instruction.value?.startsWith('/');
+  if (job.setup.limits.maxRounds === 1 || startsSkill || rulesMayHoldKey(job.setup.paths)) await findSecrets(job);
   const attempt = await attemptFor(options, person);
   const { agent, stop } = await attempt(job, connection, instruction.value);
   if (options.refute && !job.setup.noCommands) {
@@ -209,7 +211,16 @@ export async function runTask(state: EngineState, request: TaskRequest): Promise
     }
     await warnOfCriteria(setup, log);
     for (const spend of spent) log.add(spend);
-    const job: Job = { id, task: title, setup, log, signal, person: setup.approvals.edits ? person : undefined };
+    const { attachments } = request;
+    const job: Job = {
+      id,
+      task: title,
+      setup,
+      log,
+      signal,
+      attachments,
+      person: setup.approvals.edits ? person : undefined,
+    };
     const stop = await workInFleet(state, job, assignment.value);
 
     if (lastOf(log.events, 'model')) await request.beforeClose?.(job, stop);

@@ -25,6 +25,8 @@ export interface ProcessSpec extends Invocation {
   servant?: boolean;
   /** Opens a pipe to its standard input. We do not stay alive for its sake. */
   input?: boolean;
+  /** If it exits by itself, what it has started is left running. */
+  leavesChildren?: boolean;
 }
 
 export interface ProcessExit {
@@ -96,13 +98,18 @@ async function shellCode({ exitCode, signalCode }: ChildProcess): Promise<number
 }
 
 /** Waits until the program exits or is cut short, and then ends whatever is left of its tree. */
-async function supervise(child: ChildProcess, tree: ProcessTree, cut: Promise<Cut>): Promise<ProcessExit> {
+async function supervise(
+  child: ChildProcess,
+  tree: ProcessTree,
+  cut: Promise<Cut>,
+  leavesChildren = false,
+): Promise<ProcessExit> {
   const exited = new Promise<'exited'>((resolve) => child.once('exit', () => resolve('exited')));
   const closed = new Promise((resolve) => child.once('close', resolve));
   const ended = await Promise.race([exited, cut]);
   if (ended !== 'exited') signalTree(tree, 'SIGTERM');
   await atMost(ended === 'exited' ? DRAIN_MS : GRACE_MS, closed);
-  signalTree(tree, 'SIGKILL');
+  if (ended !== 'exited' || !leavesChildren) signalTree(tree, 'SIGKILL');
   // Where there are no process groups, this is all that works.
   child.kill('SIGKILL');
   await atMost(GRACE_MS, exited);
@@ -181,7 +188,7 @@ export function startProcess(spec: ProcessSpec): RunningProcess {
   const timeoutMs = Math.min(spec.timeoutMs ?? 0, MAX_TIMER_MS);
   const timer = timeoutMs ? setTimeout(() => cutShort('timeout'), timeoutMs) : undefined;
   spec.signal?.addEventListener('abort', abort);
-  const done = supervise(child, tree, cut).finally(() => {
+  const done = supervise(child, tree, cut, spec.leavesChildren).finally(() => {
     release();
     clearTimeout(timer);
     spec.signal?.removeEventListener('abort', abort);

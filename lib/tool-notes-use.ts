@@ -3,7 +3,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { fail, ok, type Result } from './core-result.ts';
-import { clip, listed, nearest, plural } from './core-text.ts';
+import { clip, listed, plural, suggestion } from './core-text.ts';
 import type { ToolOutput } from './core-tool.ts';
 import { admit, factNames, fitFacts, flatten, MEMORY_FORMAT, MEMORY_LIMITS, readFact } from './prompt-memory.ts';
 import { skillFile, skillText } from './prompt-skill-text.ts';
@@ -32,7 +32,7 @@ export function readSkill(
   const skill = skills.find((each) => each.name === name) ?? skills.find((each) => slug(each.name) === slug(name));
   if (!skill) {
     const names = skills.flatMap((each) => (each.manual ? [] : [each.name]));
-    const known = names.length > 0 ? ` The nearest is ${nearest(name, names)}, of ${listed(names, 200)}.` : '';
+    const known = names.length > 0 ? `${suggestion(name, names)} The skills are ${listed(names, 200)}.` : '';
     return fail('missing', `There is no skill \`${clip(name, 80)}\`.${known}`);
   }
   const text = file ? skillFile(paths, skill, file) : ok(skillText(paths, skill));

@@ -42,6 +42,8 @@ export interface Paths {
 export interface PathSettings {
   denyPaths?: readonly string[] | undefined;
   readOnlyPaths?: readonly string[] | undefined;
+  /** More of each, which bind the model's tools and not the project's programs. */
+  toolsOnly?: { denyPaths: readonly string[]; readOnlyPaths: readonly string[] } | undefined;
   /** The `denyPaths` of folders above the workspace, for what lies beside it. What lies in it is in `denyPaths`. */
   deniedAbove?: readonly { folder: string; entries: readonly string[] }[] | undefined;
   /** The user's environment, which says where their home folder and their global ignore file are. */
@@ -134,6 +136,8 @@ export function createPaths(folder: string, given: PathSettings = {}): Paths {
   const matcherOf = (entries: readonly string[] = []) => pathMatcher(entries, { ignoreCase: true });
   let denied = matcherOf(settings.denyPaths);
   let readOnly = matcherOf(settings.readOnlyPaths);
+  const deniedToTools = matcherOf(settings.toolsOnly?.denyPaths);
+  const readOnlyToTools = matcherOf(settings.toolsOnly?.readOnlyPaths);
   const isLogin = loginMatcher(root, settings.env);
   const rootName = basename(root);
   const isCredential = (path: string): boolean => isCredentialFile(path, rootName) || isLogin(path);
@@ -144,10 +148,12 @@ export function createPaths(folder: string, given: PathSettings = {}): Paths {
     if (isCredential(path))
       return fail('credential', 'is a credentials file, which no tool opens. Ask the user for what you need from it');
     if (denied(path)) return fail('denied', 'is listed in denyPaths, so no tool opens it. Work without it');
+    if (deniedToTools(path)) return fail('denied', 'is under a deny rule, so no tool opens it. Work without it');
     if (RECORDS.test(path)) return fail('protected', 'is a private record of Acuvo Code');
     if (access === 'read') return undefined;
     if (PROTECTED.test(path)) return fail('protected', 'is under .git/ or .acuvo/, which tools cannot change');
-    if (readOnly(path)) return fail('read-only', 'is listed in readOnlyPaths. Make the change somewhere else');
+    if (readOnly(path) || readOnlyToTools(path))
+      return fail('read-only', 'is listed in readOnlyPaths. Make the change somewhere else');
     return undefined;
   }
 
@@ -183,7 +189,7 @@ export function createPaths(folder: string, given: PathSettings = {}): Paths {
     root,
     settings,
     resolve: resolvePath,
-    hidden: (path) => isCredential(path) || RECORDS.test(path) || denied(path),
+    hidden: (path) => isCredential(path) || RECORDS.test(path) || denied(path) || deniedToTools(path),
     protect(denyPaths, readOnlyPaths) {
       settings.denyPaths = [...(settings.denyPaths ?? []), ...denyPaths];
       settings.readOnlyPaths = [...(settings.readOnlyPaths ?? []), ...readOnlyPaths];
