@@ -1,5 +1,4 @@
 /** Assembles the helper behind `delegate`, from its role and no more than its parent's rights. */
-
 import type { Agent } from './agent.ts';
 import { helperJob, runHelper } from './agent-helper.ts';
 import { shareMeter, spentUsd } from './budget-meter.ts';
@@ -135,6 +134,7 @@ export async function delegate(
     return fail('invalid', 'Nothing was delegated: the task is empty. Say what the helper is to do.');
   const role = findRole(parent.job.setup.live, delegation.role);
   if (!role.ok) return role;
+  if (role.value.notice) parent.job.log.add({ type: 'notice', text: role.value.notice });
   const parentModel = parent.meter.inner;
   const wanted = role.value.model;
   if (wanted === undefined || wanted === parentModel.info().id)

@@ -1,5 +1,4 @@
 /** Work in a fresh context on a run's behalf: it has a log of its own, and the run pays for it and shows its steps. */
-
 import type { Job } from './agent-tools.ts';
 import type { Meter } from './budget-meter.ts';
 import { stepSummary } from './check-history.ts';

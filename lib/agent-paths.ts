@@ -80,21 +80,18 @@ export function guardedPaths(root: string, settings: Settings): Paths {
   const top = repositoryRoot(root);
   const fromTop = top && top !== root ? [{ folder: top, config: user }] : [];
   // Claude Code reads a relative rule from where it was started.
-  const borrowed = claudeRules.flatMap((rules) => [rules, { ...rules, folder: root }]);
-  const sources: Source[] = [...pathConfigs, ...fromTop, ...borrowed];
+  const ofClaude = claudeRules.flatMap((rules) => [rules, { ...rules, folder: root }]);
+  const sources: Source[] = [...pathConfigs, ...fromTop, ...ofClaude];
   const home = realHome(env);
   const entriesOf = (key: Key, among = sources): string[] => [
     ...new Set(among.flatMap(({ folder, config }) => pathEntries(config[key] ?? [], root, home, folder))),
   ];
-  const forTools = borrowed.map(({ folder, toolsOnly }) => ({ folder, config: toolsOnly }));
-  const toolsOnly = {
-    denyPaths: entriesOf('denyPaths', forTools),
-    readOnlyPaths: entriesOf('readOnlyPaths', forTools),
-  };
+  const forModel = ofClaude.map(({ folder, forModel }) => ({ folder, config: forModel }));
+  const borrowed = { denyPaths: entriesOf('denyPaths', forModel), readOnlyPaths: entriesOf('readOnlyPaths', forModel) };
   const denyPaths = entriesOf('denyPaths');
   if (denyPaths.includes(EVERYTHING)) notices.push('The whole workspace lies in denyPaths, so no file can be read.');
   const deniedAbove = sources
     .filter(({ folder, config }) => folder !== root && config.denyPaths?.length)
     .map(({ folder, config }) => ({ folder, entries: readingsOf(config.denyPaths ?? []) }));
-  return createPaths(root, { denyPaths, readOnlyPaths: entriesOf('readOnlyPaths'), toolsOnly, deniedAbove, env });
+  return createPaths(root, { denyPaths, readOnlyPaths: entriesOf('readOnlyPaths'), borrowed, deniedAbove, env });
 }

@@ -1,5 +1,4 @@
 /** Assembles a run: which model, prompt and hooks, in which order. */
-
 import { brief } from './agent-brief.ts';
 import type { Limits } from './agent-setup.ts';
 import { type Equipment, equip, type Job } from './agent-tools.ts';

@@ -1,5 +1,4 @@
 /** `acuvo --doctor`: what works here, what is absent and what is broken, each with its fix. It spends nothing. */
-
 import { accessSync, constants, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { loadSetup, type Setup } from './agent-setup.ts';
@@ -10,7 +9,7 @@ import { commandChecks } from './command-doctor.ts';
 import type { DoctorCheck } from './core-doctor.ts';
 import { createLog, stopOf } from './core-event.ts';
 import { ok, type Result } from './core-result.ts';
-import { listed } from './core-text.ts';
+import { listed, plural } from './core-text.ts';
 import { VERSION } from './core-version.ts';
 import { languageChecks } from './lsp-doctor.ts';
 import { mcpChecks } from './mcp-doctor.ts';
@@ -19,7 +18,7 @@ import { documentChecks } from './media-document-doctor.ts';
 import { modelChecks } from './model-doctor.ts';
 import { findBrowser, noBrowser } from './page-find.ts';
 import { MAX_RULES_BYTES, projectRules } from './prompt-rules.ts';
-import { findSkills } from './prompt-skills.ts';
+import { findSkills, type Skills } from './prompt-skills.ts';
 import { namesIn } from './sys-file.ts';
 import { repositoryRoot } from './sys-folders.ts';
 import { findProgram } from './sys-which.ts';
@@ -97,6 +96,12 @@ function judgeCheck({ rules, policy }: Setup): DoctorCheck {
   return check('tests', 'none were found', { state: 'dark', fix: 'Name a command as "check" in .acuvo/config.json.' });
 }
 
+function rulesChecks(names: readonly string[], { skills }: Skills): DoctorCheck[] {
+  const found = [listed(names, 5), skills.length > 0 && plural(skills.length, 'skill or command', 'skills and commands')];
+  const detail = found.filter(Boolean).join('; ');
+  return detail ? [check('rules', detail)] : [];
+}
+
 function toolsCheck(setup: Setup, signal: AbortSignal): DoctorCheck {
   const { toolbox } = equip({ id: 'doctor', task: '', setup, log: createLog(), signal }, () => 0);
   const names = toolbox.offered().map((tool) => tool.name);
@@ -106,9 +111,10 @@ function toolsCheck(setup: Setup, signal: AbortSignal): DoctorCheck {
 async function examine(setup: Setup, offline: boolean, signal: AbortSignal): Promise<Section[]> {
   const mediaContext = mediaContextOf({ setup, log: createLog(), signal });
   const skills = findSkills(setup.live, setup.policy.env);
-  const notices = [...setup.notices, ...projectRules(setup.live, MAX_RULES_BYTES).notices, ...skills.notices];
+  const rules = projectRules(setup.live, MAX_RULES_BYTES);
+  const notices = [...setup.notices, ...rules.notices, ...skills.notices];
   const settings = notices.map((notice) =>
-    check('settings', notice, { state: 'dark', fix: 'Correct or remove it, if that is not what you want.' }),
+    check('settings', notice, { state: 'dark', fix: 'Correct or remove the setting.' }),
   );
   return [
     { id: 'runtime', title: 'Runtime', checks: [nodeCheck(), ...settings] },
@@ -125,7 +131,7 @@ async function examine(setup: Setup, offline: boolean, signal: AbortSignal): Pro
     {
       id: 'workspace',
       title: 'Workspace',
-      checks: [judgeCheck(setup), folderCheck(setup), toolsCheck(setup, signal), gitCheck(setup)],
+      checks: [judgeCheck(setup), ...rulesChecks(rules.names, skills), folderCheck(setup), toolsCheck(setup, signal), gitCheck(setup)],
     },
   ];
 }
@@ -151,17 +157,18 @@ function arranged(sections: readonly Section[], showsAll: boolean): { rows: Doct
   const inSections = (ids: readonly string[]): DoctorCheck[] =>
     sections.filter(({ id }) => ids.includes(id)).flatMap(({ checks }) => checks);
   const withIds = (ids: readonly string[]): DoctorCheck[] => all.filter(({ id }) => ids.includes(id));
-  const optional = [...inSections(OPTIONAL_SECTIONS), ...withIds(OPTIONAL_CHECKS)];
+  const optional = [...inSections(OPTIONAL_SECTIONS), ...withIds(OPTIONAL_CHECKS), ...all.filter(({ offer }) => offer)];
   const folded = showsAll ? [] : optional.filter(({ state }) => state !== 'broken');
-  const ordered = new Set([...inSections(['model']), ...withIds(['sandbox', 'tests']), ...all]);
+  const ordered = new Set([...inSections(['model']), ...withIds(['sandbox', 'tests']), ...withIds(['rules']), ...all]);
   return { rows: [...ordered].filter((row) => !folded.includes(row)), folded };
 }
 
 export function showSections(screen: Screen, sections: readonly Section[], showsAll = false): void {
   const { rows, folded } = arranged(sections, showsAll);
   const width = Math.min(MAX_LABEL_WIDTH, Math.max(...rows.map(({ label }) => label.length)));
-  for (const { state, label, detail, fix } of rows) {
-    const advice = fix ? ` → ${fix}` : '';
+  for (const { id, state, label, detail, fix } of rows) {
+    // A notice about a setting gives its own advice.
+    const advice = fix && id !== 'settings' ? ` → ${fix}` : '';
     screen.line([COLOURS[state], `  ${state.padEnd(7)}`], `${label.padEnd(width)}  ${detail}`, ['cyan', advice]);
   }
   if (folded.length > 0) {

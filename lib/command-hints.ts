@@ -6,9 +6,11 @@ import { veilsFor } from './command-sandbox-paths.ts';
 import { gitHoldsDeniedFiles } from './command-seal.ts';
 import { isVeiled } from './command-seal-paths.ts';
 import { escapeRegExp, matchesAny } from './core-glob.ts';
+import { isBulky } from './eco-generated.ts';
 import { textOf } from './sys-file.ts';
 import { userHome } from './sys-folders.ts';
 import { credentialFiles } from './workspace-credentials.ts';
+import { deniedByRules } from './workspace-listed.ts';
 
 const BLOCKED_WRITE = /\bEROFS\b|read-only file system|\bEBUSY\b|resource busy|readonly database/i;
 const BLOCKED_READ = [
@@ -64,6 +66,16 @@ function hiddenFileHint({ step, output, failed }: Attempted, { paths, scope }: C
   return `${BY_SEAL} ${basename(named)}, like every env and credential file, is hidden from ${who}. The project's own tests and scripts see it, when they are run as plain commands.`;
 }
 
+function denyRuleHint({ step, output, failed }: Attempted, { paths }: CommandPolicy): string | undefined {
+  if (!failed || !(NOT_FOUND.test(output) || /denied|not found|cannot find/i.test(output))) return undefined;
+  const names = deniedByRules(paths).map((path) => basename(path));
+  const named = names.find((name) => step.text.includes(name) || output.includes(name) || isBulky(name));
+  return (
+    named &&
+    `${BY_SEAL} a deny rule in Claude Code's settings hides ${named} from your own commands. Work without it. A build or a test that needs it is to be run as a plain command.`
+  );
+}
+
 function namesVeiledPath({ step, output }: Attempted, policy: CommandPolicy): boolean {
   if (!NOT_FOUND.test(output)) return false;
   const veils = veilsFor(policy.paths, policy);
@@ -76,9 +88,11 @@ function namesVeiledPath({ step, output }: Attempted, policy: CommandPolicy): bo
 /** As `sandboxHint`, for a sealed command or the model's own script. A pipe may have hidden that it `failed`. */
 export async function sealHint(attempted: Attempted, policy: CommandPolicy): Promise<string | undefined> {
   const { step, output, failed } = attempted;
-  if (!step.access) return hiddenFileHint(attempted, policy);
+  if (!step.access) return hiddenFileHint(attempted, policy) ?? denyRuleHint(attempted, policy);
   if (/not a git repository/.test(output) && (await gitHoldsDeniedFiles(policy.paths, policy)))
     return `${BY_SEAL} git holds files that denyPaths hides, so its history is closed to the shell. Use git_status, git_diff and git_log.`;
+  const ofRule = denyRuleHint(attempted, policy);
+  if (ofRule) return ofRule;
   if (namesVeiledPath(attempted, policy))
     return `${BY_SEAL} other projects and the user's own files are hidden. Only this repository, the system and its toolchains can be seen.`;
   // What a reading command prints is what it has read, however much that looks like an error.

@@ -9,6 +9,7 @@ import { quote } from './core-text.ts';
 import { type Reading, readingOf } from './eco-other-readers.ts';
 import { LOOK } from './eco-purposes.ts';
 import { credentialFiles } from './workspace-credentials.ts';
+import { deniedByRules } from './workspace-listed.ts';
 
 type Planned<Value> = Result<Value, 'refused'>;
 
@@ -18,7 +19,7 @@ const USE_TOOLS = 'Use search_text, git_diff or git_log';
 function withoutHiddenFiles({ argv, searches, exclude }: Reading, { policy }: CommandSite): Planned<string[]> {
   if (!searches) return ok(argv);
   const { denyPaths = [], deniedAbove = [] } = policy.paths.settings;
-  if (denyPaths.length + deniedAbove.length > 0)
+  if (denyPaths.length + deniedAbove.length > 0 || deniedByRules(policy.paths).length > 0)
     return fail('refused', `\`${argv[0]}\` could show what denyPaths hides. ${USE_TOOLS}`);
   if (!exclude) return ok(argv);
   const names = new Set(credentialFiles(policy.paths, policy.scope).map((path) => basename(path)));

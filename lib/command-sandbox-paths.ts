@@ -20,7 +20,7 @@ import { within } from './sys-path.ts';
 import { sharedScope } from './sys-scope.ts';
 import { findProgram } from './sys-which.ts';
 import { credentialFiles } from './workspace-credentials.ts';
-import { matchingPaths } from './workspace-listed.ts';
+import { deniedByRules, matchingPaths } from './workspace-listed.ts';
 import { type Paths, PRIVATE_RECORDS, realHome } from './workspace-path.ts';
 import { latestSurvey } from './workspace-survey.ts';
 
@@ -280,9 +280,11 @@ export function sandboxPaths(
   const { argv, cwd, access } = launch;
   const listed = (patterns: readonly string[] = [], at = root): string[] =>
     matchingPaths(at, patterns, userHome(policy.env)).flatMap(real);
-  const { denyPaths, deniedAbove = [] } = live.settings;
+  const { denyPaths, deniedAbove = [], borrowed } = live.settings;
+  const isModelsOwn = access === 'sealed' || launch.isModelCode || launch.readsOnly;
   const denied = [...new Set([root, live.root])].flatMap((at) => [
     ...listed(denyPaths, at),
+    ...(isModelsOwn ? deniedByRules(live, at).flatMap(real) : []),
     // A scratch copy of a package has copies of its neighbours around it.
     ...deniedAbove.flatMap(({ folder, entries }) => listed(entries, resolve(at, relative(live.root, folder)))),
   ]);
@@ -316,6 +318,7 @@ export function sandboxPaths(
     ...submodules(root),
     ...real(store),
     ...listed(live.settings.readOnlyPaths),
+    ...(isModelsOwn ? listed(borrowed?.readOnlyPaths) : []),
   ];
   return {
     overlays: launch.overlays,

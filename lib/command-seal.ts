@@ -2,6 +2,7 @@
 import { mkdtempSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import type { CommandPolicy, Launch } from './command-policy.ts';
+import { mixedKindOf } from './eco-credentials.ts';
 import { textOf } from './sys-file.ts';
 import { userHome } from './sys-folders.ts';
 import { startProcess } from './sys-process.ts';
@@ -10,7 +11,7 @@ import type { Relay } from './sys-relay.ts';
 import type { Scope } from './sys-scope.ts';
 import { makeTemp } from './sys-temp.ts';
 import { findProgram } from './sys-which.ts';
-import { matchingPaths } from './workspace-listed.ts';
+import { deniedByRules, matchingPaths } from './workspace-listed.ts';
 import type { Paths } from './workspace-path.ts';
 
 /** What a hidden file reads as. It is a comment in most of the formats that hold keys. */
@@ -53,6 +54,8 @@ export async function gitHoldsDeniedFiles(live: Paths, { env }: CommandPolicy): 
   const { denyPaths = [], deniedAbove = [] } = live.settings;
   const lists = [{ folder: live.root, entries: denyPaths }, ...deniedAbove];
   const denied = lists.flatMap(({ folder, entries }) => matchingPaths(folder, entries, userHome(env)));
+  // The usual rule against `.env.*` also fits the template that a project commits for all to read.
+  denied.push(...deniedByRules(live).filter((path) => mixedKindOf(path) !== 'template'));
   const git = findProgram('git', env);
   if (denied.length === 0 || !git) return false;
   const top = deniedAbove.map(({ folder }) => folder).sort((a, b) => a.length - b.length)[0] ?? live.root;

@@ -5,12 +5,12 @@ import { atHome, CLAUDE_MANAGED_FOLDER } from './config-agents.ts';
 import { readJsonFile } from './config-json.ts';
 import { EVERYTHING } from './config-paths.ts';
 import type { Env } from './core-env.ts';
-import { dig, isObject } from './core-json.ts';
+import { dig } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { listed } from './core-text.ts';
 import { isCredentialFile } from './eco-credentials.ts';
 import { isBulky, isMadeByBuild } from './eco-generated.ts';
-import { textOf } from './sys-file.ts';
+import { namesIn, textOf } from './sys-file.ts';
 import { foldersUpToRepository } from './sys-folders.ts';
 
 type PathLists = Record<'denyPaths' | 'readOnlyPaths', string[]>;
@@ -18,9 +18,10 @@ type PathLists = Record<'denyPaths' | 'readOnlyPaths', string[]>;
 export interface ClaudeRules {
   /** The folder from which the entries start. */
   folder: string;
+  /** What binds the model's tools and its own commands: every rule. */
+  forModel: PathLists;
+  /** What binds the project's programs too: all but what they need. */
   config: PathLists;
-  /** What the project's own programs need, so that only the model's tools are kept from it. */
-  toolsOnly: PathLists;
 }
 
 interface SettingsFile {
@@ -32,18 +33,26 @@ interface SettingsFile {
 }
 
 const LIST_OF_TOOL = new Map<string, keyof PathLists>([
-  ['Read', 'denyPaths'],
-  ['Edit', 'readOnlyPaths'],
-  ['Write', 'readOnlyPaths'],
-  ['MultiEdit', 'readOnlyPaths'],
+  ['read', 'denyPaths'],
+  ['edit', 'readOnlyPaths'],
+  ['write', 'readOnlyPaths'],
+  ['multiedit', 'readOnlyPaths'],
 ]);
 /** The settings that change what an agent does, and that have no effect here. */
-const UNUSED_KEYS = ['hooks', 'env', 'enabledPlugins', 'claudeMdExcludes', 'permissions.allow', 'permissions.ask'];
-const RULE = /^(\w+)(?:\((.*)\))?$/s;
+const UNUSED_KEYS = [
+  ...['hooks', 'env', 'enabledPlugins', 'claudeMdExcludes', 'outputStyle', 'sandbox', 'deny'],
+  ...['allow', 'ask', 'defaultMode', 'additionalDirectories'].map((key) => `permissions.${key}`),
+];
+const RULE = /^(\w+) *(?:\((.*)\))?$/s;
 const LOCK_FILE = /[.-]lock\b/;
 
 function settingsFiles(root: string, env: Env): SettingsFile[] {
-  const outer = [join(CLAUDE_MANAGED_FOLDER, 'managed-settings.json'), atHome(env, '.claude/settings.json')];
+  const dropIns = join(CLAUDE_MANAGED_FOLDER, 'managed-settings.d');
+  const outer = [
+    join(CLAUDE_MANAGED_FOLDER, 'managed-settings.json'),
+    ...namesIn(dropIns).flatMap((name) => (name.endsWith('.json') ? [join(dropIns, name)] : [])),
+    atHome(env, '.claude/settings.json'),
+  ];
   const inProject = foldersUpToRepository(root).flatMap((folder) =>
     ['settings.json', 'settings.local.json'].map((name) => {
       const path = join(folder, '.claude', name);
@@ -74,23 +83,30 @@ function isNeededByPrograms(entry: string): boolean {
 }
 
 function isSet(value: unknown): boolean {
-  return (isObject(value) || Array.isArray(value)) && Object.keys(value).length > 0;
+  return Object.keys(value ?? {}).length > 0;
 }
 
 function rulesIn(file: SettingsFile, settings: unknown): { rules: ClaudeRules; unused: string[] } {
   const config: PathLists = { denyPaths: [], readOnlyPaths: [] };
-  const toolsOnly: PathLists = { denyPaths: [], readOnlyPaths: [] };
+  const forModel: PathLists = { denyPaths: [], readOnlyPaths: [] };
   const otherRules: string[] = [];
   for (const rule of [dig(dig(settings, 'permissions'), 'deny') ?? []].flat().map(String)) {
     const [, tool = '', pattern = ''] = RULE.exec(rule.trim()) ?? [];
-    const list = LIST_OF_TOOL.get(tool);
+    const list = LIST_OF_TOOL.get(tool.toLowerCase());
     const entry = entryOf(pattern.trim(), file);
-    if (!list || entry.startsWith('!')) otherRules.push(rule);
-    else (isNeededByPrograms(entry) ? toolsOnly : config)[list].push(entry);
+    if (!list || entry.startsWith('!')) {
+      otherRules.push(rule);
+      continue;
+    }
+    forModel[list].push(entry);
+    if (!isNeededByPrograms(entry)) config[list].push(entry);
   }
+  // Or the model could take a rule out, for the next run.
+  const hasRules = forModel.denyPaths.length + forModel.readOnlyPaths.length > 0;
+  if (hasRules && !file.anchor) forModel.readOnlyPaths.push(`./${relative(file.folder, file.path)}`);
   const unused = UNUSED_KEYS.filter((key) => isSet(key.split('.').reduce((at, name) => dig(at, name), settings)));
   if (otherRules.length > 0) unused.push(`the deny rules ${listed(otherRules)}`);
-  return { rules: { folder: file.folder, config, toolsOnly }, unused };
+  return { rules: { folder: file.folder, config, forModel }, unused };
 }
 
 /** A file with deny rules that cannot be read is an error, since going on without it would drop a guard. */
@@ -98,7 +114,7 @@ export function readClaudeRules(root: string, env: Env, notices: string[]): Resu
   const found: ClaudeRules[] = [];
   for (const file of settingsFiles(root, env)) {
     const json = readJsonFile(file.path, file.shown);
-    if (!json.ok && textOf(file.path).includes('deny'))
+    if (!json.ok && textOf(file.path).replaceAll('\0', '').includes('deny'))
       return fail('config', `${json.message} Its deny rules cannot be obeyed until that is mended.`);
     if (!json.ok) {
       notices.push(`Not used: ${json.message}`);

@@ -11,4 +11,6 @@ export interface DoctorCheck {
   detail: string;
   /** What to do about it; `null` when live. */
   fix: string | null;
+  /** It only offers something that nobody has asked for. */
+  offer?: true;
 }

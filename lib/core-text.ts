@@ -59,7 +59,8 @@ export function editDistance(a: string, b: string): number {
 
 /** How far `name` is from what was typed, or `Infinity` where it cannot have been meant. */
 function slipDistance(typed: string, name: string): number {
-  const [shorter = '', longer = ''] = [typed, name].sort((a, b) => a.length - b.length);
+  const shorter = typed.length <= name.length ? typed : name;
+  const longer = typed.length <= name.length ? name : typed;
   const distance = editDistance(typed, name);
   const isLargePart = shorter.length >= 4 || shorter.length * 2 > longer.length;
   if (shorter.length >= 3 && isLargePart && longer.includes(shorter)) return distance / 3;

@@ -40,9 +40,8 @@ export function rulesHook({ paths, log, secrets, window, conversation }: RulesPa
   function tell(rules: readonly Rule[]): void {
     const { system, messages } = conversation();
     const told = messages.filter(({ role, content }) => role === 'user' && content.startsWith(OPENING));
-    const isKnown = (name: string): boolean =>
-      system.includes(headingOf(name)) ||
-      told.some(({ content }) => content.includes(headingOf(name)) || content.includes(`"${name}"`));
+    const texts = [system, ...told.map(({ content }) => content)];
+    const isKnown = (name: string): boolean => texts.some((text) => text.includes(headingOf(name)));
     const sections = sectionsOf(paths, rules, notices).filter(({ name }) => !isKnown(name));
     if (sections.length === 0) return;
     const text = fitRules(sections, Math.min(MAX_RULES_BYTES, Math.floor(window / 4)), notices);

@@ -18,7 +18,10 @@ import { withFile } from './sys-file.ts';
 import { type ProcessSpec, startProcess } from './sys-process.ts';
 import { makeTemp } from './sys-temp.ts';
 
-/** A success holds what the hook wants the model to know, if anything. `objects` is the hook's own answer; `broken` means that it gave none. The message follows the hook's name. */
+/**
+ * A success holds what the hook wants the model to know, if anything. `objects` is the hook's own answer; `broken`
+ * means that it gave none. The message follows the hook's name.
+ */
 type Answer = Result<string, 'objects' | 'broken'>;
 
 const OBJECTION_EXIT_CODE = 2;

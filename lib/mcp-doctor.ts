@@ -78,6 +78,7 @@ export async function mcpChecks(setup: McpSetup, probe?: AbortSignal): Promise<D
       state: 'dark',
       detail: `${about} (${verified ? '' : 'not '}verified)`,
       fix,
+      offer: true,
     };
   });
   const checks = await Promise.all(configured);

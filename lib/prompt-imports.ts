@@ -15,11 +15,12 @@ export interface Section {
 
 const MAX_HOPS = 5;
 const MAX_IMPORTS = 100;
-const FENCED = /^[ \t]*(`{3,}|~{3,})[^\n]*\n[\s\S]*?(?:^[ \t]*\1[`~]*[ \t]*$|(?![\s\S]))/;
-const CODE_SPAN = /(`{1,3})[^`\n]+\2/;
+const FENCED = /^[ \t]*(?<fence>`{3,}|~{3,})[^\n]*\n[\s\S]*?(?:^[ \t]*\k<fence>[`~]*[ \t]*$|(?![\s\S]))/;
+const CODE_SPAN = /(?<ticks>`{1,3})[^`\n]+\k<ticks>/;
 const COMMENT = /^ {0,3}<!--[\s\S]*?-->[ \t]*\n?/;
 const CODE_OR_COMMENT = new RegExp([FENCED, CODE_SPAN, COMMENT].map(({ source }) => source).join('|'), 'gm');
-const IMPORT = /(?<=^|[\s(*_])@((?:\\ |\S){1,500})/g;
+/** `@path`, or Gemini's `@{path}`. */
+const IMPORT = /(?<=^|[\s(*_])@(?:\{([^}\n]{1,500})\}|((?:\\ |\S){1,500}))/g;
 const CLOSING_PUNCTUATION = /[.,;:!?)*_'"]+$/;
 /** Unlike `@param` or `@types/node`, this was surely meant as a file. */
 const PLAINLY_A_PATH = /^(?:~|\.\.?)\/|\.(?:mdc?|txt)$/i;
@@ -31,7 +32,9 @@ export function withoutComments(text: string): string {
 
 function typedImports(text: string): string[] {
   const found = [...text.replace(CODE_OR_COMMENT, ' ').matchAll(IMPORT)];
-  const typed = found.map(([, path = '']) => path.replace(/#.*/, '').replace(CLOSING_PUNCTUATION, ''));
+  const typed = found.map(
+    ([, braced, bare = '']) => braced ?? bare.replace(/#.*/, '').replace(CLOSING_PUNCTUATION, ''),
+  );
   return [...new Set(typed.map((path) => path.replaceAll('\\ ', ' ')))].filter(Boolean);
 }
 

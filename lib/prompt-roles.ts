@@ -21,6 +21,8 @@ export interface Role {
   /** It was written for another agent, whose names for models may mean nothing here. */
   foreign?: boolean;
   rounds?: number | undefined;
+  /** Says which fields of its file have no effect. */
+  notice?: string | undefined;
 }
 
 const FOLDER = '.acuvo/agents';
@@ -28,6 +30,7 @@ const EVERYWHERE = [FOLDER, '.claude/agents', '.cursor/agents', '.gemini/agents'
 const ENDING = /(?:\.agent)?\.md$/i;
 const MAX_FILE_BYTES = 100_000;
 const MAX_LISTED = 50;
+const UNUSED_FIELDS = ['hooks', 'skills', 'mcpservers', 'mcp-servers', 'memory', 'isolation', 'handoffs'];
 export const LOOK = ['read', 'git_status', 'git_diff', 'git_log'];
 /** As role files that were written for other agents spell them. */
 const SPELLINGS = new Map(
@@ -89,7 +92,7 @@ function toolsNamed(list: string | undefined): string[] | undefined {
 /** Other agents give a role every tool unless it names some. */
 function defaultTools(fields: Record<string, string>, foreign: boolean): string[] {
   if (!foreign) return ['read'];
-  return isOn(fields.readonly) ? LOOK : [...LOOK, 'write', 'run_command'];
+  return isOn(fields.readonly) || fields.permissionmode === 'plan' ? LOOK : [...LOOK, 'write', 'run_command'];
 }
 
 function readRole(paths: Paths, file: SetupPath, foreign: boolean): { name: string; role: Result<Role> } {
@@ -109,9 +112,11 @@ function readRole(paths: Paths, file: SetupPath, foreign: boolean): { name: stri
   const tools = (fields.tools !== '*' && toolsNamed(fields.tools)) || defaultTools(fields, foreign);
   const barred = toolsNamed(fields.disallowedtools?.replace(/\([^)]*\)/g, '')) ?? [];
   const model = fields.model === 'inherit' ? undefined : fields.model || undefined;
+  const unused = UNUSED_FIELDS.filter((field) => fields[field]);
+  const notice = unused.length > 0 ? `Not used from ${shown}: ${unused.join(', ')}.` : undefined;
   return {
     name,
-    role: ok({ description: fields.description ?? '', prompt: body, tools, barred, model, foreign, rounds }),
+    role: ok({ description: fields.description ?? '', prompt: body, tools, barred, model, foreign, rounds, notice }),
   };
 }
 

@@ -21,7 +21,7 @@ export interface Rule extends SetupPath {
   when: When;
   /** Where its globs start. */
   folder: string;
-  /** Projects often keep the same rules again for this agent, so it gives way when room is short. */
+  /** It is one of many, or often a copy of the main rules. When room is short it is only named, and cuts no other. */
   yields: boolean;
 }
 
@@ -64,7 +64,7 @@ const CLAUDE_FILES: Place[] = [{ path: 'CLAUDE.md' }, { path: 'CLAUDE.local.md' 
 const IN_PROJECT: Place[] = [
   { path: 'AGENTS.md', replacedBy: 'AGENTS.override.md' },
   { path: '.claude/CLAUDE.md' },
-  CLAUDE_RULES,
+  { ...CLAUDE_RULES, yields: true },
   ...CLAUDE_FILES,
   { path: 'GEMINI.md', yields: true },
   { path: '.github/copilot-instructions.md', yields: true },

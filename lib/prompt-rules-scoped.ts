@@ -51,5 +51,10 @@ export function scopedRules(paths: Paths, notices: string[]): (path: string) => 
     return matches(within(rule.folder, join(paths.root, path)) ?? path) || matches(path);
   }
 
-  return (path) => [...standing, ...foldersDownTo(path).flatMap(rulesOfPackage)].filter((rule) => applies(rule, path));
+  return (path) => {
+    const rules = [...standing, ...foldersDownTo(path).flatMap(rulesOfPackage)].filter((rule) => applies(rule, path));
+    // When room is short the first are kept, so one that names this very file leads.
+    const byName = rules.filter(({ when }) => Array.isArray(when) && when.includes(path));
+    return [...new Set([...byName, ...rules])];
+  };
 }

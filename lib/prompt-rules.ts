@@ -10,7 +10,8 @@ export interface RuleSection extends Section {
 
 export const MAX_RULES_BYTES = 32_768;
 const CUT_MARK = '\n[The rest of this file was cut.]';
-const MAX_NAMED = 20;
+const ONLY_NAMED = '[Too long to give here. Read it if it bears on the task.]';
+const MAX_NAMED = 30;
 
 export const headingOf = (name: string): string => `## ${name}\n`;
 const sizeOf = ({ name, text }: Section): number => Buffer.byteLength(headingOf(name) + text) + 2;
@@ -46,6 +47,7 @@ export function fitRules(all: readonly RuleSection[], maxBytes: number, notices:
   const leftOut = crowdedOut(all, maxBytes);
   const sections = all.filter((section) => !leftOut.includes(section));
   const texts = new Map(sections.map((section) => [section, headingOf(section.name) + section.text]));
+  const cut: string[] = [];
   let room = maxBytes;
   for (const [index, section] of sections.toSorted((a, b) => sizeOf(a) - sizeOf(b)).entries()) {
     const share = Math.floor(room / (sections.length - index));
@@ -54,23 +56,26 @@ export function fitRules(all: readonly RuleSection[], maxBytes: number, notices:
       // Streaming holds back a character that the cut has split.
       const kept = new TextDecoder().decode(bytes, { stream: true });
       texts.set(section, kept && kept + CUT_MARK);
-      notices.push(`${section.name} was cut: ${limit}. Shorten it.`);
+      cut.push(section.name);
     }
     room -= Math.min(share, sizeOf(section));
   }
+  if (cut.length === 1) notices.push(`${cut[0]} was cut: ${limit}. Shorten it.`);
+  if (cut.length > 1) notices.push(`${listed(cut)} were cut: ${limit}. Shorten them.`);
   const parts = [...texts.values()].filter(Boolean);
   if (leftOut.length > 0) {
     const names = leftOut.map(({ name }) => name);
     notices.push(`The model is given only the name of ${listed(names)}: ${limit}.`);
-    parts.push(`More rules, too long to give here. Read those that bear on the task: ${listed(names, MAX_NAMED)}`);
+    parts.push(...names.slice(0, MAX_NAMED).map((name) => headingOf(name) + ONLY_NAMED));
   }
   return parts.join('\n\n');
 }
 
 /** The rules that always apply. A file that cannot be used gives a notice, never an error. */
-export function projectRules(paths: Paths, maxBytes: number): { text: string; notices: string[] } {
+export function projectRules(paths: Paths, maxBytes: number): { text: string; names: string[]; notices: string[] } {
   const notices: string[] = [];
   const rules = standingRules(paths, notices).filter(({ when }) => when === 'always');
-  const text = fitRules(sectionsOf(paths, rules, notices), maxBytes, notices);
-  return { text, notices: [...new Set(notices)] };
+  const sections = sectionsOf(paths, rules, notices);
+  const text = fitRules(sections, maxBytes, notices);
+  return { text, names: sections.map(({ name }) => name), notices: [...new Set(notices)] };
 }

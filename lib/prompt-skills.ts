@@ -124,12 +124,15 @@ export function findSkills(paths: Paths, env: Env): Skills {
   return { skills: [...skills.values()], notices };
 }
 
-/** The skill that a message of the form `/NAME words` starts. `group:` may be left out where only one fits. */
+/** The skill that a message of the form `/NAME words` starts. Where only one fits, its folder's name will do, and `group:` may be left out. */
 export function calledSkill(skills: readonly Skill[], message: string): { skill: Skill; words: string } | undefined {
   const [, typed, words = ''] = /^\/([^\s/]+)(?:\s+(.*))?$/s.exec(message.trimEnd()) ?? [];
   if (!typed) return undefined;
-  const grouped = skills.filter(({ name }) => name.endsWith(`:${nameOf(typed)}`));
-  const skill = skills.find(({ name }) => name === nameOf(typed)) ?? (grouped.length === 1 ? grouped[0] : undefined);
+  const wanted = nameOf(typed);
+  const fitting = skills.filter(
+    ({ name, folder }) => name.endsWith(`:${wanted}`) || (folder && nameOf(basename(folder)) === wanted),
+  );
+  const skill = skills.find(({ name }) => name === wanted) ?? (fitting.length === 1 ? fitting[0] : undefined);
   return skill ? { skill, words } : undefined;
 }
 

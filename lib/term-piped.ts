@@ -28,6 +28,7 @@ export function readPiped(signal: AbortSignal, onLate: () => void): Promise<Pipe
       const isUnmeant = size === 0 && (!cutShort || stats.isSocket());
       if (isUnmeant) stdin.once('data', onLate);
       else stdin.pause();
+      if (!stats.isFile()) stdin.unref();
       resolve(isUnmeant ? undefined : { bytes: Buffer.concat(chunks), ...(cutShort && { cutShort }) });
     }
     function waitFor(ms: number): void {

@@ -1,9 +1,10 @@
 /** Finds on disk what a list such as `denyPaths` names, ignored files included. */
 import { basename, isAbsolute, join } from 'node:path';
 import { pathMatcher } from './core-glob.ts';
+import { isCredentialFile } from './eco-credentials.ts';
 import { isBulky } from './eco-generated.ts';
 import { namesIn } from './sys-file.ts';
-import { isPresent } from './workspace-path.ts';
+import { isPresent, type Paths, realHome } from './workspace-path.ts';
 import { walkTree } from './workspace-walk.ts';
 
 /** An ending that stands for all of a folder. */
@@ -61,4 +62,11 @@ export function matchingPaths(root: string, patterns: readonly string[], home: s
     for (const path of pathsUnder(root, under)) if (matches(path)) found.add(join(root, path));
   }
   return withoutNested(found);
+}
+
+/** What another agent's rules keep from the model's own commands, in the workspace or its copy at `at`. */
+export function deniedByRules({ root, settings }: Paths, at = root): string[] {
+  const denied = matchingPaths(at, settings.borrowed?.denyPaths ?? [], realHome(settings.env ?? {}));
+  // Credential files have a guard of their own.
+  return denied.filter((path) => !isCredentialFile(basename(path)));
 }

@@ -42,8 +42,8 @@ export interface Paths {
 export interface PathSettings {
   denyPaths?: readonly string[] | undefined;
   readOnlyPaths?: readonly string[] | undefined;
-  /** More of each, which bind the model's tools and not the project's programs. */
-  toolsOnly?: { denyPaths: readonly string[]; readOnlyPaths: readonly string[] } | undefined;
+  /** Another agent's deny rules. They bind the model's tools and its own commands, but not the project's programs. */
+  borrowed?: { denyPaths: readonly string[]; readOnlyPaths: readonly string[] } | undefined;
   /** The `denyPaths` of folders above the workspace, for what lies beside it. What lies in it is in `denyPaths`. */
   deniedAbove?: readonly { folder: string; entries: readonly string[] }[] | undefined;
   /** The user's environment, which says where their home folder and their global ignore file are. */
@@ -121,13 +121,19 @@ function loginMatcher(root: string, env: Env | undefined): (path: string) => boo
   return (path) => path.startsWith(prefix) && isPrivate(path.slice(prefix.length));
 }
 
-/** Whether a list of a folder above the workspace denies this absolute path. */
+/** Whether this absolute path is denied by a list of a folder above the workspace, or by an entry that starts at `~`. */
 export function isDeniedAbove({ settings }: Paths, absolute: string): boolean {
-  return (settings.deniedAbove ?? []).some(({ folder, entries }) => {
+  const { denyPaths = [], borrowed, deniedAbove = [], env } = settings;
+  const fromHome = [...denyPaths, ...(borrowed?.denyPaths ?? [])].filter((entry) => entry.startsWith('~/'));
+  const homes = env && fromHome.length > 0 ? [userHome(env), realHome(env)] : [];
+  const atHome = homes.map((folder) => ({ folder, entries: fromHome.map((entry) => `.${entry.slice(1)}`) }));
+  return [...deniedAbove, ...atHome].some(({ folder, entries }) => {
     const path = within(folder, absolute);
     return path !== undefined && pathMatcher(entries, { ignoreCase: true })(path);
   });
 }
+
+const BY_RULE = "is guarded by Claude Code's settings";
 
 export function createPaths(folder: string, given: PathSettings = {}): Paths {
   const settings = { ...given };
@@ -136,8 +142,8 @@ export function createPaths(folder: string, given: PathSettings = {}): Paths {
   const matcherOf = (entries: readonly string[] = []) => pathMatcher(entries, { ignoreCase: true });
   let denied = matcherOf(settings.denyPaths);
   let readOnly = matcherOf(settings.readOnlyPaths);
-  const deniedToTools = matcherOf(settings.toolsOnly?.denyPaths);
-  const readOnlyToTools = matcherOf(settings.toolsOnly?.readOnlyPaths);
+  const deniedByRule = matcherOf(settings.borrowed?.denyPaths);
+  const readOnlyByRule = matcherOf(settings.borrowed?.readOnlyPaths);
   const isLogin = loginMatcher(root, settings.env);
   const rootName = basename(root);
   const isCredential = (path: string): boolean => isCredentialFile(path, rootName) || isLogin(path);
@@ -147,13 +153,13 @@ export function createPaths(folder: string, given: PathSettings = {}): Paths {
     if (access === 'inside') return undefined;
     if (isCredential(path))
       return fail('credential', 'is a credentials file, which no tool opens. Ask the user for what you need from it');
+    if (deniedByRule(path)) return fail('denied', `${BY_RULE}, so no tool opens it. Work without it`);
     if (denied(path)) return fail('denied', 'is listed in denyPaths, so no tool opens it. Work without it');
-    if (deniedToTools(path)) return fail('denied', 'is under a deny rule, so no tool opens it. Work without it');
     if (RECORDS.test(path)) return fail('protected', 'is a private record of Acuvo Code');
     if (access === 'read') return undefined;
     if (PROTECTED.test(path)) return fail('protected', 'is under .git/ or .acuvo/, which tools cannot change');
-    if (readOnly(path) || readOnlyToTools(path))
-      return fail('read-only', 'is listed in readOnlyPaths. Make the change somewhere else');
+    if (readOnlyByRule(path)) return fail('read-only', `${BY_RULE} against changes. Make the change somewhere else`);
+    if (readOnly(path)) return fail('read-only', 'is listed in readOnlyPaths. Make the change somewhere else');
     return undefined;
   }
 
@@ -189,7 +195,7 @@ export function createPaths(folder: string, given: PathSettings = {}): Paths {
     root,
     settings,
     resolve: resolvePath,
-    hidden: (path) => isCredential(path) || RECORDS.test(path) || denied(path) || deniedToTools(path),
+    hidden: (path) => isCredential(path) || RECORDS.test(path) || denied(path) || deniedByRule(path),
     protect(denyPaths, readOnlyPaths) {
       settings.denyPaths = [...(settings.denyPaths ?? []), ...denyPaths];
       settings.readOnlyPaths = [...(settings.readOnlyPaths ?? []), ...readOnlyPaths];

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import test from 'node:test';
 import { acuvo, scripted, start, until } from './support/acuvo.js';
 import * as auto from './support/auto.js';
-import { folder } from './support/folder.js';
+import { folder, writeFiles } from './support/folder.js';
 import { call, modelServer } from './support/model-server.js';
 import { read, run, write } from './support/projects.js';
 import { sum } from './support/sum.js';
@@ -216,4 +216,22 @@ test('a file with comments, trailing commas and both forms loses no hook and no 
   const { heard, results } = await hooked(saved, {}, [write('a.txt', 'x'), 'Done.']);
   assert.deepEqual(heard, [1]);
   assert.match(results[0], /gave no answer in 1 s/);
+});
+
+const adding = (text) => [{ command: `echo '${JSON.stringify({ hookSpecificOutput: { additionalContext: text } })}'` }];
+
+test("a hook's additionalContext reaches the model, and a Stop hook's is told once and fails nothing", async () => {
+  const hooks = { PreToolUse: adding('Before.'), PostToolUse: adding('After.'), Stop: adding('Lastly.') };
+  const { results, notes, code } = await hooked(hooks, { 'a.txt': 'a' }, [read('a.txt'), 'Done.']);
+  assert.match(results[0], /\nA PreToolUse hook adds: Before\.\nA PostToolUse hook adds: After\.$/);
+  assert.deepEqual([notes, code], [['A Stop hook adds: Lastly.'], 0]);
+});
+
+test("what the user's own hook leaves running outlives the run, and may go on printing", async () => {
+  const wait = 'for n in $(seq 600); do [ -e "$HOME/go" ] && break; sleep 0.1; done';
+  const HOME = folder({ '.acuvo/hooks.json': { Stop: [{ command: `(${wait}; echo late; touch "$HOME/alive") &` }] } });
+  const { code } = await scripted({}, ['Done.'], { env: { HOME }, ownProcess: true });
+  assert.deepEqual([code, existsSync(join(HOME, 'alive'))], [0, false]);
+  writeFiles(HOME, { go: '' });
+  await until(() => existsSync(join(HOME, 'alive')));
 });
