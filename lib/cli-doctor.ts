@@ -97,7 +97,10 @@ function judgeCheck({ rules, policy }: Setup): DoctorCheck {
 }
 
 function rulesChecks(names: readonly string[], { skills }: Skills): DoctorCheck[] {
-  const found = [listed(names, 5), skills.length > 0 && plural(skills.length, 'skill or command', 'skills and commands')];
+  const found = [
+    listed(names, 5),
+    skills.length > 0 && plural(skills.length, 'skill or command', 'skills and commands'),
+  ];
   const detail = found.filter(Boolean).join('; ');
   return detail ? [check('rules', detail)] : [];
 }
@@ -131,7 +134,13 @@ async function examine(setup: Setup, offline: boolean, signal: AbortSignal): Pro
     {
       id: 'workspace',
       title: 'Workspace',
-      checks: [judgeCheck(setup), ...rulesChecks(rules.names, skills), folderCheck(setup), toolsCheck(setup, signal), gitCheck(setup)],
+      checks: [
+        judgeCheck(setup),
+        ...rulesChecks(rules.names, skills),
+        folderCheck(setup),
+        toolsCheck(setup, signal),
+        gitCheck(setup),
+      ],
     },
   ];
 }

@@ -4,7 +4,7 @@ import type { Attachments } from './agent-tools.ts';
 import type { Cli } from './cli-io.ts';
 import { needsTaskText } from './config-usage.ts';
 import { type Failure, fail, ok, type Result } from './core-result.ts';
-import { formatBytes, formatSeconds, nearest } from './core-text.ts';
+import { editDistance, formatBytes, formatSeconds, nearest } from './core-text.ts';
 import { decodeText, isBinary } from './edit-text.ts';
 import { calledSkill, findSkills } from './prompt-skills.ts';
 import { MAX_PIPED_BYTES, PATIENCE_MS, type Piped, readPiped } from './term-piped.ts';
@@ -65,7 +65,8 @@ export function unknownCommand({ live, policy }: Setup, task: string): Failure<'
     skills.map((skill) => skill.name),
   );
   const broken = notices.find((text) => text.includes(`/${name}.`) || text.includes(`/${name}/`));
-  if (words && !near && !broken) return undefined;
+  const isSlip = near !== undefined && editDistance(name, near) <= 2;
+  if (words && !isSlip && !broken) return undefined;
   const hint = broken ?? (near ? `The nearest is /${near}.` : "A session's own commands work only in a session.");
   return fail('usage', `There is no command or skill /${name}. ${hint} To give that as a task, put a word before it.`);
 }

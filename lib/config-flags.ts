@@ -371,7 +371,11 @@ export const FLAGS = {
     help: 'with verify: judge the working tree against this git ref',
     commands: ['verify-base'],
   },
-  all: { help: 'with verify: every claim on record; with --doctor: every line', commands: ['verify', 'doctor'] },
+  all: {
+    help: 'with verify: every claim on record; with --doctor: every line',
+    commands: ['verify', 'doctor'],
+    excludes: ['base'],
+  },
   revoke: { help: 'with trust: withdraw consent', commands: ['trust'] },
   since: { value: 'PERIOD', field: text(), help: 'with spend: 24h, 7d, 2w or a date', commands: ['spend'] },
   design: { value: 'FILE', field: text(), help: 'measure a web page for defects, with no model', commands: ['design'] },

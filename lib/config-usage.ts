@@ -27,9 +27,9 @@ function wrongCommand(name: string, flag: Flag, command: CommandName): string {
 }
 
 function faultOf(name: string, flag: Flag, command: CommandName, flags: Flags): string | undefined {
-  if (!flag.commands.includes(command)) return wrongCommand(name, flag, command);
   const excluded = flag.excludes?.find((other) => other in flags);
   if (excluded) return clash(name, excluded);
+  if (!flag.commands.includes(command)) return wrongCommand(name, flag, command);
   if (flag.needs && !(flag.needs in flags)) return `--${name} works only with --${flag.needs}.`;
   return undefined;
 }

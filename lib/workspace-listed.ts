@@ -1,5 +1,5 @@
 /** Finds on disk what a list such as `denyPaths` names, ignored files included. */
-import { basename, isAbsolute, join } from 'node:path';
+import { basename, isAbsolute, join, resolve } from 'node:path';
 import { pathMatcher } from './core-glob.ts';
 import { isCredentialFile } from './eco-credentials.ts';
 import { isBulky } from './eco-generated.ts';
@@ -11,13 +11,14 @@ import { walkTree } from './workspace-walk.ts';
 const WHOLE_FOLDER = /(?:\/\*\*(?:\/\*)?|\/+)$/;
 const FROM_FIRST_WILDCARD = /(?:^|\/)[^/]*[*?[{].*/s;
 
-/** Every root-relative path under a folder, except what is inside installed packages. */
+/** Every root-relative path under a folder. A folder of installed packages stands for its contents, as `NAME/`. */
 function pathsUnder(root: string, under: string): string[] {
   const tree = walkTree(root, under);
   const ignored = tree.ignored.map((path) => path.replace(/\/$/, ''));
   const searchedFolders = tree.ignored.filter((path) => path.endsWith('/') && !isBulky(basename(path)));
   const inIgnored = searchedFolders.flatMap((path) => walkTree(root, path.slice(0, -1)).files);
-  return [...tree.folders, ...tree.files, ...tree.links, ...ignored, ...inIgnored];
+  const packages = tree.ignored.filter((path) => path.endsWith('/') && isBulky(basename(path)));
+  return [...tree.folders, ...tree.files, ...tree.links, ...ignored, ...inIgnored, ...packages];
 }
 
 function withoutNested(paths: ReadonlySet<string>): string[] {
@@ -34,7 +35,7 @@ function matchesElsewhere(pattern: string, fixedPart: string, home: string): str
   const matches = pathMatcher([`.${rest}`], { ignoreCase: true });
   const isOneLevel = !rest.includes('/', 1) && !rest.includes('**');
   const paths = isOneLevel ? namesIn(folder) : pathsUnder(folder, '');
-  return paths.filter(matches).map((path) => join(folder, path));
+  return paths.filter(matches).map((path) => resolve(folder, path));
 }
 
 /** Absolute paths, without those inside another. Installed packages are searched only by a pattern that names their folder. */
@@ -59,7 +60,7 @@ export function matchingPaths(root: string, patterns: readonly string[], home: s
   }
   for (const [under, group] of patternsByFolder) {
     const matches = pathMatcher(group, { ignoreCase: true });
-    for (const path of pathsUnder(root, under)) if (matches(path)) found.add(join(root, path));
+    for (const path of pathsUnder(root, under)) if (matches(path)) found.add(resolve(root, path));
   }
   return withoutNested(found);
 }

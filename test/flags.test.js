@@ -39,7 +39,7 @@ const REFUSED = {
   'verify --base HEAD --best-of 2': '--best-of cannot be used with acuvo verify --base.',
   'verify --base HEAD --model m': '--model cannot be used with acuvo verify --base.',
   'verify --base HEAD --dry-run': '--dry-run cannot be used with acuvo verify --base.',
-  'verify --base HEAD --all': '--base and --all cannot be used together.',
+  'verify --base HEAD --all': '--all and --base cannot be used together.',
   'verify --check x': '--check works with acuvo verify --base, not with acuvo verify alone.',
   'rewind last --yes': '--yes cannot be used with acuvo rewind.',
   'spend --budget 1': '--budget cannot be used with acuvo spend.',

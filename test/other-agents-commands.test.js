@@ -114,7 +114,10 @@ test('a role is offered, keeps off the tools that it bars, and says what it cann
   assert.match(requests[0].raw, /- finder: finds files/);
   const { model, tools, messages } = requests[1].body;
   const names = tools.map((tool) => tool.function.name);
-  assert.deepEqual([model, names.filter((name) => /read_file|write|edit|run_/.test(name))], ['scripted', ['read_file']]);
+  assert.deepEqual(
+    [model, names.filter((name) => /read_file|write|edit|run_/.test(name))],
+    ['scripted', ['read_file']],
+  );
   assert.match(messages[0].content, /Seek\./);
   assert.match(stderr, /Not used from \.claude\/agents\/finder\.md: skills\..*asks for the model sonnet/s);
 });

@@ -91,16 +91,24 @@ test('each form of a rule starts where Claude Code starts it', GIT, async () => 
   assert.deepEqual(Object.fromEntries(opened), outcomes);
 });
 
-test("the repository's rules hold in a package, and the user's hold for a file outside the workspace", GIT, async () => {
-  const top = repository({ [SETTINGS]: denying('Read(/web/keys/**)', 'Read(/api/**)'), 'web/keys/a': 'canary', 'api/a': 'canary' });
-  const outside = folder({ 'a.txt': 'canary' });
-  const own = { 'tax/a.txt': 'canary', 'open.txt': 'sparrow' };
-  const HOME = folder({ ...own, [SETTINGS]: denying('Read(~/tax/*.txt)', `Read(/${outside}/**)`) });
-  const task = `see @${HOME}/tax/a.txt @${outside}/a.txt @../api/a @${HOME}/open.txt`;
-  const result = await scripted({}, [read('keys/a'), 'Done.'], { cwd: join(top, 'web'), env: { HOME }, task });
-  assert.match(sent(result), /sparrow/);
-  assert.doesNotMatch(sent(result), /canary/);
-});
+test(
+  "the repository's rules hold in a package, and the user's hold for a file outside the workspace",
+  GIT,
+  async () => {
+    const top = repository({
+      [SETTINGS]: denying('Read(/web/keys/**)', 'Read(/api/**)'),
+      'web/keys/a': 'canary',
+      'api/a': 'canary',
+    });
+    const outside = folder({ 'a.txt': 'canary' });
+    const own = { 'tax/a.txt': 'canary', 'open.txt': 'sparrow' };
+    const HOME = folder({ ...own, [SETTINGS]: denying('Read(~/tax/*.txt)', `Read(/${outside}/**)`) });
+    const task = `see @${HOME}/tax/a.txt @${outside}/a.txt @../api/a @${HOME}/open.txt`;
+    const result = await scripted({}, [read('keys/a'), 'Done.'], { cwd: join(top, 'web'), env: { HOME }, task });
+    assert.match(sent(result), /sparrow/);
+    assert.doesNotMatch(sent(result), /canary/);
+  },
+);
 
 test('the model can change neither what an Edit rule guards nor the rules', SANDBOX, async () => {
   const files = { [SETTINGS]: denying('Edit(/yarn.lock)'), 'yarn.lock': 'kept' };

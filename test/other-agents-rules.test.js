@@ -36,7 +36,12 @@ for (const [name, text] of Object.entries({
 }
 
 test("the user's own rules come before the project's, and an override replaces AGENTS.md", () => {
-  const own = { '.claude/CLAUDE.md': 'a @~/notes.md', 'notes.md': 'b', '.codex/AGENTS.md': 'c', '.acuvo/AGENTS.md': 'd' };
+  const own = {
+    '.claude/CLAUDE.md': 'a @~/notes.md',
+    'notes.md': 'b',
+    '.codex/AGENTS.md': 'c',
+    '.acuvo/AGENTS.md': 'd',
+  };
   const { names } = rulesOf({ 'AGENTS.md': 'old', 'AGENTS.override.md': 'new' }, own);
   const fromHome = ['~/.codex/AGENTS.md', '~/.claude/CLAUDE.md', '~/notes.md', '~/.acuvo/AGENTS.md'];
   assert.deepEqual(names, [...fromHome, 'AGENTS.override.md']);
@@ -45,7 +50,8 @@ test("the user's own rules come before the project's, and an override replaces A
 test('imports start at their own file, are followed once, and do not count in code or comments', () => {
   const { names, notices, text } = rulesOf({
     'AGENTS.md': 'Shared.',
-    'CLAUDE.md': '@AGENTS.md\nSee @docs/a.md. Not `@no.md`, me@no.md or @types/node.\n```\n@no.md\n```\n<!-- @no.md -->',
+    'CLAUDE.md':
+      '@AGENTS.md\nSee @docs/a.md. Not `@no.md`, me@no.md or @types/node.\n```\n@no.md\n```\n<!-- @no.md -->',
     'docs/a.md': '@b\\ c.md and @../CLAUDE.md and @gone.md',
     'docs/b c.md': 'Deep.',
     'no.md': 'Never.',

@@ -18,6 +18,7 @@ test('rules run from the repository root down, the same content once', () => {
   symlinkSync('../notes.md', join(root, 'repo/app/CLAUDE.md'));
   assert.deepEqual(projectRules(createPaths(join(root, 'repo/app')), 999), {
     text: '## ../AGENTS.md\ntop\nrule\n\n## CLAUDE.md\nlinked\n\n## ACUVO.md\nnear',
+    names: ['../AGENTS.md', 'CLAUDE.md', 'ACUVO.md'],
     notices: [],
   });
 });
