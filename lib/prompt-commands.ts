@@ -12,7 +12,7 @@ const ENDING = /(?:\.prompt)?\.md$|\.toml$/i;
 const README = /(?:^|\/)readme\.md$/i;
 /** A key and one of TOML's four kinds of string. */
 const TOML_ENTRY =
-  /^[ \t]*(\w+)[ \t]*=[ \t]*(?:'''\n?(.*?)'''|'([^'\n]*)'|"""\n?((?:\\.|[^\\])*?)"""(?!")|"((?:\\.|[^"\\\n])*)")/gms;
+  /^[^\S\n]*(\w+)[^\S\n]*=[^\S\n]*(?:'''\n?(.*?)'''|'([^'\n]*)'|"""\n?((?:\\.|[^\\])*?)"""(?!")|"((?:\\.|[^"\\\n])*)")/gms;
 const TOML_ESCAPE = /\\(?:[ \t]*\n\s*|u[\dA-Fa-f]{4}|.)/g;
 
 function unescaped(text: string): string {

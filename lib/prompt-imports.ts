@@ -17,7 +17,8 @@ const MAX_HOPS = 5;
 const MAX_IMPORTS = 100;
 const FENCED = /^[ \t]*(?<fence>`{3,}|~{3,})[^\n]*\n[\s\S]*?(?:^[ \t]*\k<fence>[`~]*[ \t]*$|(?![\s\S]))/;
 const CODE_SPAN = /(?<ticks>`{1,3})[^`\n]+\k<ticks>/;
-const COMMENT = /^ {0,3}<!--[\s\S]*?-->[ \t]*\n?/;
+/** It holds no second opening, so that one that is never closed is given up early. */
+const COMMENT = /^ {0,3}<!--(?:(?!<!--)[\s\S]){0,20000}?-->[ \t]*\n?/;
 const CODE_OR_COMMENT = new RegExp([FENCED, CODE_SPAN, COMMENT].map(({ source }) => source).join('|'), 'gm');
 /** `@path`, or Gemini's `@{path}`. */
 const IMPORT = /(?<=^|[\s(*_])@(?:\{([^}\n]{1,500})\}|((?:\\ |\S){1,500}))/g;

@@ -74,7 +74,7 @@ test('settings that cannot work say what to do', async () => {
     [{ env: { OPENAI_API_KEY: 'x' } }, 'setup', /\n.*OPENROUTER_API_KEY.*\n.*--local.*\n.*--base-url/],
     [{ flags: { provider: 'openrouter' } }, 'setup', /needs a key/],
     [{ flags: { provider: 'openai' } }, 'setup', /needs a key.*OPENAI_API_KEY/],
-    [{ flags: { provider: 'locl' } }, 'usage', /--provider.*mean local/],
+    [{ flags: { provider: 'locl' } }, 'usage', /--provider.*nearest is local/],
     [{ config: { provider: 'constructor' } }, 'setup', /config/],
     [{ env: { OPENROUTER_API_KEY: 'sk-one\ntwo' } }, 'setup', /^OPENROUTER_API_KEY has a space, a line break/],
   ];

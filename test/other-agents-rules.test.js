@@ -72,6 +72,11 @@ test("a repository's imports reach nothing outside it, and nothing that is denie
   assert.equal(notices.filter((notice) => notice.includes('was not read')).length, 6);
 });
 
+test('a comment that is never closed hides nothing', () => {
+  const { text } = rulesOf({ 'CLAUDE.md': '<!-- a\nKept.\n<!-- b -->\nAlso.' });
+  assert.equal(text, '## CLAUDE.md\n<!-- a\nKept.\nAlso.');
+});
+
 test('when room is short the main file stays whole, and the rest are named in one note', () => {
   const many = [1, 2, 3].map((n) => [`.claude/rules/${n}.md`, `${n}`.repeat(900)]);
   const { text, notices } = rulesOf({ 'AGENTS.md': 'a'.repeat(1000), ...Object.fromEntries(many) }, {}, 2000);
