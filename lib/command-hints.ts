@@ -67,7 +67,7 @@ function hiddenFileHint({ step, output, failed }: Attempted, { paths, scope }: C
 }
 
 function denyRuleHint({ step, output, failed }: Attempted, { paths }: CommandPolicy): string | undefined {
-  if (!failed || !(NOT_FOUND.test(output) || /denied|not found|cannot find/i.test(output))) return undefined;
+  if (!failed || !(NOT_FOUND.test(output) || /permission denied|EACCES/i.test(output))) return undefined;
   const names = deniedByRules(paths).map((path) => basename(path));
   const named = names.find((name) => step.text.includes(name) || output.includes(name) || isBulky(name));
   return (
