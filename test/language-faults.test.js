@@ -124,7 +124,7 @@ for (const [manner, why, starts] of [
 
 test('--doctor names the server or how to get it, and starts none', async () => {
   const { started, ...options } = project('pulling');
-  const doctor = async (where) => (await acuvo(['--doctor', '--offline'], where)).stdout;
+  const doctor = async (where) => (await acuvo(['--doctor', '--offline', '--all'], where)).stdout;
   assert.match(await doctor(options), /Python +found, not started: \S+pyright-langserver/);
   assert.deepEqual(started(), []);
   const without = await doctor({ cwd: folder({ 'go.mod': '' }), env: options.env });
