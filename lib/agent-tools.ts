@@ -47,6 +47,13 @@ export interface Surroundings {
   signal: AbortSignal;
 }
 
+/** What comes with a one-shot's task. */
+export interface Attachments {
+  /** The user's own words, in which `@path` attaches a file. */
+  mentionsIn: string;
+  piped: string;
+}
+
 export interface Job extends Surroundings {
   /** The run's id. */
   id: string;
@@ -64,6 +71,7 @@ export interface Job extends Surroundings {
   inSession?: boolean;
   /** Keeps the background processes past the end of the run. A helper's are not kept. */
   keeper?: ProcessKeeper | undefined;
+  attachments?: Attachments | undefined;
   /** Opens a run that has no instruction, in place of "go on". */
   note?: string;
   /** Why a mode rules a tool out, if it does. Asked again at every call. */
@@ -346,7 +354,13 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
     ...planTools(log),
     ...acceptanceTools(log, policy, runCommand),
     sessionsTool(paths, id, secrets),
-    ...notesTools({ paths: setup.live, maxResultChars, secrets, approver, skills: skills.skills }),
+    ...notesTools({
+      paths: setup.live,
+      maxResultChars,
+      secrets,
+      approver,
+      skills: skills.skills.filter(({ manual, folder }) => !manual || folder),
+    }),
     ...mediaTools(mediaContextOf(job, context.workspace), maxResultChars),
     ...gitTools(commands, setup.offline, originals),
     ...documentTools(context, mediaContextOf(job, context.workspace)),

@@ -11,7 +11,7 @@ import { manageProcesses } from './cli-slash-processes.ts';
 import { review } from './cli-slash-review.ts';
 import { managePermissions, setBudget, setEffort, showStatus } from './cli-slash-settings.ts';
 import type { Option } from './core-person.ts';
-import { nearest, oneLine } from './core-text.ts';
+import { oneLine, suggestion } from './core-text.ts';
 import { serverOfCommand } from './mcp-server.ts';
 import { calledSkill, findSkills, type Skills } from './prompt-skills.ts';
 
@@ -137,7 +137,7 @@ export async function runSlash(session: TerminalSession, text: string): Promise<
   const names = completeSlash(session, '/').map(({ label }) => label.slice(1));
   const fault = command
     ? `/${command.name} takes nothing after it.`
-    : `There is no /${typed}. The nearest is /${nearest(typed, names)}.`;
+    : `There is no /${typed}.${suggestion(typed, names, '/') || ' /help lists the commands.'}`;
   if (!rest) return session.warn(fault);
   session.warn(`${fault} To send that as a message, put a space before it.`);
   session.terminal.draft(text);
