@@ -153,13 +153,14 @@ function rulesOf(flags: Flags, project: ProjectConfig, settings: Paths): Result<
   const place = settings.resolve(shown, 'inside');
   const file = place.ok ? readAcceptance(place.value.absolute, shown) : ok([]);
   if (!file.ok) return file;
-  const { check = [], finalChecks = [], finalCheckRetries = 2, knownFailures = [] } = project;
+  const { check = [], finalChecks = [], finalCheckRetries = 2, knownFailures = [], pages = [] } = project;
   const mutates = flags.mutate || flags.require === 'mutants';
   return ok({
     check: flags.suite ?? check,
     finalChecks,
     finalCheckRetries,
     knownFailures,
+    pages,
     criteria: { flag: flags.check ?? [], file: file.value },
     allowTestChanges: flags['allow-test-changes'] ?? false,
     allowOldFailures: flags['allow-old-failures'] ?? false,

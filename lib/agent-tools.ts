@@ -54,6 +54,8 @@ export interface Job extends Surroundings {
   task: string;
   /** The model that looks at pictures, once the run has a connection. */
   visionModel?: Model | undefined;
+  /** The model takes pictures itself, once the run has a connection. */
+  sees?: boolean;
   /** The model is on somebody else's server, once the run has a connection. */
   hosted?: boolean;
   /** Is asked before edits, and about commands that need more than they would get unasked. */
@@ -340,7 +342,14 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
     commandTool({ runCommand, runOnOriginal, approve }),
     ...processTools(background, approve),
     ...jsTools(background),
-    pageTool(background, { env: setup.model.env, offline: setup.offline }),
+    pageTool({
+      background,
+      env: setup.model.env,
+      offline: setup.offline,
+      userLog: (job.parent ?? job).log,
+      person: job.person,
+      sees: job.sees,
+    }),
     ...codeTools(code),
     ...steering,
     ...(job.tools ?? []),

@@ -126,7 +126,12 @@ function hooksOf(agent: Agent, spec: TurnSpec): Hook[] {
 }
 
 export function createAgent(given: Job, connection: Connection, instruction: string | undefined): Agent {
-  const job = { ...given, hosted: connection.hosted, guardLog: given.guardLog ?? injectionGuard(given.log) };
+  const job = {
+    ...given,
+    hosted: connection.hosted,
+    sees: connection.sees,
+    guardLog: given.guardLog ?? injectionGuard(given.log),
+  };
   const { id, setup, log, signal } = job;
   const { paths, limits, keeps } = setup;
   const info = connection.model.info();

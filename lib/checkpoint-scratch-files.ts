@@ -13,7 +13,7 @@ import {
   utimesSync,
   writeFileSync,
 } from 'node:fs';
-import { dirname, isAbsolute, join, resolve } from 'node:path';
+import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { statOf } from './checkpoint-store.ts';
 import type { FileVersion } from './core-file-version.ts';
@@ -60,6 +60,7 @@ export class Copy implements ScratchCopy {
   readonly base: string;
   readonly paths: readonly string[];
   readonly overridden: readonly string[];
+  readonly mounts: ScratchCopy['mounts'];
   readonly doubts = new Set<string>();
   /** One sentence for each thing that was left out. */
   readonly lacks = new Set<string>();
@@ -70,13 +71,17 @@ export class Copy implements ScratchCopy {
   /** The time of the latest `replace`, in seconds. */
   #replacedAt = 0;
 
-  constructor(plan: Pick<ScratchCopy, 'root' | 'top' | 'base' | 'paths' | 'overridden'>, signal: AbortSignal) {
+  constructor(
+    plan: Pick<ScratchCopy, 'root' | 'top' | 'base' | 'paths' | 'overridden' | 'mounts'>,
+    signal: AbortSignal,
+  ) {
     this.root = plan.root;
     this.top = plan.top;
     this.above = foldersAbove(plan.top);
     this.base = plan.base;
     this.paths = plan.paths;
     this.overridden = plan.overridden;
+    this.mounts = plan.mounts;
     this.signal = signal;
     this.#livePath = new RegExp(`(?<![\\w.-])${escapeRegExp(plan.top)}(?=[/\\s'":;,)<]|$)`, 'g');
   }
@@ -153,7 +158,7 @@ export class Copy implements ScratchCopy {
         const path = join(under, entry.name);
         const isContainer = USUAL_CONTAINERS.test(path) || layout.containers?.test(path);
         if (isContainer || this.#touchesOverride(source)) this.linkPackages(source, target, layout, path);
-        else symlinkSync(source, target);
+        else symlinkSync(layout.mountedAt ? relative(to, join(layout.mountedAt, path)) : source, target);
       } else if (entry.isFile()) {
         const isLinked = weightOf(source) > MAX_COPIED_WEIGHT && !layout.neverLinked?.test(entry.name);
         if (isLinked) symlinkSync(source, target);

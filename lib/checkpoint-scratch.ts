@@ -29,12 +29,21 @@ export interface Scratch {
   leaks: string[];
   /** A command in it may run the live tree's code. The other doubts are about what it lacks. */
   mayLoadLiveTree: boolean;
+  /** What a command in it must be given as its `overlays`. */
+  mounts: { path: string; by: string }[];
   /** Replaces a root-relative file, with a time by which any build tool sees that it has changed. */
   replace(path: string, version: FileVersion): void;
   /** The live folder of the installed package that holds this absolute path, which may be the copy's. */
   packageOf(path: string): string | undefined;
   /** May be called twice. It is also done at exit. */
   remove(): void;
+}
+
+export interface ScratchOptions {
+  /** Installed packages to copy, where others are linked. */
+  ownPackages?: readonly string[];
+  /** Commands in it will be given its `mounts`, which only bubblewrap can do. */
+  mayMount?: boolean;
 }
 
 type ScratchFailure = 'bad-path' | 'too-large' | 'aborted' | 'io';
@@ -152,12 +161,12 @@ function noteLivePathsInSettings(copy: Copy, supports: readonly ScratchSupport[]
   }
 }
 
-/** The live tree with `overrides` laid over it. `ownPackages` are installed packages to copy, where others are linked. */
+/** The live tree with `overrides` laid over it. */
 export async function makeScratch(
   live: CommandPolicy,
   overrides: FileVersions,
   signal: AbortSignal,
-  ownPackages: readonly string[] = [],
+  { ownPackages = [], mayMount = false }: ScratchOptions = {},
 ): Promise<Result<Scratch, ScratchFailure>> {
   const { root } = live.paths;
   const stray = [...overrides.keys()].find((path) => path === '' || within(root, resolve(root, path)) !== path);
@@ -178,7 +187,8 @@ export async function makeScratch(
     removeAbandoned(temp);
     base = makeBase(temp);
 
-    const copy = new Copy({ root, top, base: base.path, paths: [...tree.own, ...tree.ignored], overridden }, signal);
+    const paths = [...tree.own, ...tree.ignored];
+    const copy = new Copy({ root, top, base: base.path, paths, overridden, mounts: mayMount ? [] : undefined }, signal);
     await copyTree(copy, tree, supports);
     applyOverrides(copy, overrides);
     noteLivePathsInSettings(copy, supports);
@@ -193,6 +203,7 @@ export async function makeScratch(
       policy,
       doubts: [...copy.lacks, ...copy.doubts, ...leaks],
       leaks,
+      mounts: copy.mounts ?? [],
       mayLoadLiveTree: copy.doubts.size + leaks.length > 0,
       replace: (path, version) => copy.replace(path, version),
       packageOf: (path) => enclosingPackage(path.startsWith(copy.base) ? path.slice(copy.base.length) : path),

@@ -5,11 +5,19 @@ import { loadSetup } from './agent-setup.ts';
 import { answer, type Cli } from './cli-io.ts';
 import { endEarly, failEarly } from './cli-result.ts';
 import { stopOf } from './core-event.ts';
+import { fail } from './core-result.ts';
+import { hostsAt, isAddress, loopbackUrl } from './page-address.ts';
 import { findingLine, type Look, lookLines } from './page-findings.ts';
 import { lookAt, saveScreenshot } from './page-look.ts';
 import { textOf } from './sys-file.ts';
+import { portOf } from './sys-proxy.ts';
 import { imageCodes } from './term-image.ts';
 import { createPaths, type Paths } from './workspace-path.ts';
+
+const NOT_LOCAL = fail(
+  'refused',
+  'The browser reaches only files, and servers on this machine such as localhost:3000.',
+);
 
 /** A page outside the workspace is served from its own folder, or from as far above as its own links climb. */
 function siteOf(own: Paths, path: string): { paths: Paths; path: string } {
@@ -35,13 +43,10 @@ export async function designCommand(cli: Cli): Promise<number> {
   const setup = await loadSetup(cli.flags, cli.env, cli.scope);
   if (!setup.ok) return failEarly(cli, setup);
   const { paths, model, offline, dryRun } = setup.value;
-  const looked = await lookAt({
-    ...siteOf(paths, path),
-    scope: setup.value.scope,
-    env: model.env,
-    signal: cli.signal,
-    offline: offline || dryRun,
-  });
+  const url = loopbackUrl(path);
+  const site = url ? { paths, path: url.href, allowedHosts: hostsAt(portOf(url)) } : siteOf(paths, path);
+  const spec = { ...site, scope: setup.value.scope, env: model.env, signal: cli.signal, offline: offline || dryRun };
+  const looked = isAddress(path) && !url ? NOT_LOCAL : await lookAt(spec);
   if (cli.signal.aborted) return endEarly(cli, stopOf(cli.signal));
   const look: Look = looked.ok ? looked.value : { findings: [], limits: [looked.message], notes: [], viewports: [] };
   const { findings, limits, notes, viewports, png } = look;

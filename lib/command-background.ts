@@ -54,9 +54,13 @@ export async function ownPorts(run: Background): Promise<Listener[]> {
   return ports.flat();
 }
 
-/** Whether the URL leads to a loopback port on which a process of this run is listening now. */
-export async function ownsUrl(run: Background, url: URL): Promise<boolean> {
-  return listenerFor(url, await ownPorts(run)) !== undefined;
+/** The command of the process of this run that listens on the port, if one does. */
+export async function ownerOfPort(run: Background, port: number): Promise<string | undefined> {
+  for (const { child, step } of run.processes) {
+    const listeners = await portsOf(child);
+    if (listeners.some((listener) => listener.port === port)) return step.text;
+  }
+  return undefined;
 }
 
 async function describePorts({ commands }: Background, { child, httpPorts }: NamedProcess): Promise<string[]> {

@@ -64,6 +64,8 @@ export interface Launch {
   readsOnly?: true;
   /** The root-relative paths that a rewind could not bring back. */
   unsaved?: readonly string[] | undefined;
+  /** Under bubblewrap, it reaches no other program's port, and takes none from them. */
+  ownNetwork?: true;
   /** It needs what was put in the seal's folder for it. */
   readsSealFolder?: true;
   /** Under bubblewrap, what it finds at each `path` is `by`. Later ones lie over earlier ones. */

@@ -175,7 +175,7 @@ export async function confine(
   const surroundings = {
     temp,
     runtime,
-    offline: offline || launch.access === 'sealed',
+    offline: offline || launch.access === 'sealed' || launch.ownNetwork === true,
     root: process.getuid?.() === 0,
   };
   const mac = process.platform === 'darwin';

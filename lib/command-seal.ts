@@ -97,9 +97,23 @@ export async function withRelay<Step extends Launch>(
 ): Promise<Relayed<Step>> {
   const isUseful = step.access === 'sealed' && !step.readsOnly && (exposes || offered.length > 0);
   if (!isUseful || policy.sandbox?.setting === 'offline') return { step, relay: undefined };
+  return relayed(step, policy, offered, { exposes, channel, anyPort: false });
+}
+
+/** Gives a server a network of its own, and exposes its ports under numbers that nobody else is using. */
+export function withOwnNetwork<Step extends Launch>(step: Step, policy: CommandPolicy): Promise<Relayed<Step>> {
+  return relayed({ ...step, ownNetwork: true }, policy, [], { exposes: true, channel: false, anyPort: true });
+}
+
+async function relayed<Step extends Launch>(
+  step: Step,
+  policy: CommandPolicy,
+  offered: readonly Listener[],
+  { exposes, channel, anyPort }: Record<'exposes' | 'channel' | 'anyPort', boolean>,
+): Promise<Relayed<Step>> {
   const { openRelay, RELAY_SCRIPT } = await import('./sys-relay.ts');
   const socket = join(makeSealSubfolder(policy.scope), 's');
-  const relay = await openRelay(socket, offered, exposes);
+  const relay = await openRelay(socket, offered, exposes, anyPort);
   if (!relay) return { step, relay };
   const settings = JSON.stringify({ socket, offered: offered.map(({ port }) => port), exposes, channel });
   const argv = [process.execPath, '-e', RELAY_SCRIPT, '--', settings, ...step.argv];

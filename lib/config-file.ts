@@ -32,6 +32,7 @@ export const PROJECT_KEYS = {
   finalChecks: optional(list(text())),
   finalCheckRetries: optional(integer(0, 10)),
   knownFailures: optional(list(text())),
+  pages: optional(list(text())),
 };
 
 const USER_ONLY_KEYS = {

@@ -367,7 +367,12 @@ export const FLAGS = {
   all: { help: 'with verify: every claim on record', commands: ['verify'] },
   revoke: { help: 'with trust: withdraw consent', commands: ['trust'] },
   since: { value: 'PERIOD', field: text(), help: 'with spend: 24h, 7d, 2w or a date', commands: ['spend'] },
-  design: { value: 'FILE', field: text(), help: 'measure a web page for defects, with no model', commands: ['design'] },
+  design: {
+    value: 'FILE',
+    field: text(),
+    help: 'measure a web page or a localhost URL for defects, with no model',
+    commands: ['design'],
+  },
   acp: { help: 'serve an editor over the Agent Client Protocol', commands: ['acp'] },
   doctor: { help: 'check the set-up, spending nothing', commands: ['doctor'] },
   offline: { help: 'with --doctor: make no request', commands: ['doctor'] },

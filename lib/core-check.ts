@@ -37,6 +37,7 @@ export const UNPROVEN_KINDS = [
   'test-aware-code',
   'not-compared',
   'evidence-lost',
+  'page-still-broken',
   'tree-changed',
   'unmerged',
   'no-tests',

@@ -342,6 +342,17 @@ interface EventFields {
     /** Where tests failed or were skipped: the variables that the project reads, and that it did not get. */
     withheld?: string[] | undefined;
   };
+  /** The model looked at a page, and saw either that it works or that it does not. */
+  page: {
+    /** A workspace file, or a URL from its path on. */
+    page: string;
+    /** Absent for a file. Only a server that this run started has a `command`. */
+    server?: { port: number; command?: string | undefined };
+    /** The steps that were taken, up to the one that broke it. */
+    steps: string[];
+    /** What was wrong; `null` if nothing was. */
+    fault: string | null;
+  };
   /** One of the user's hooks ran. */
   hook: {
     /** What it is hooked to, such as `Stop`. */

@@ -13,6 +13,8 @@ export interface ToolOutput {
   detail?: string | undefined;
   /** It ran and went badly. A tool that did nothing returns a `Failure` instead. */
   failed?: boolean;
+  /** A data URL, shown to the model after the results of all the reply's calls. */
+  picture?: string | undefined;
   /** Ends the turn. The reply's later calls are not run. */
   stop?: Stop;
 }

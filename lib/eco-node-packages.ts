@@ -56,6 +56,7 @@ export const packages: PackageSupport = {
   typeChecks,
   builds: (place) => (scriptNames(place.path).includes('build') ? ['npm run build'] : []),
   commandForTest,
+  webApps: async () => (await import('./eco-node-web.ts')).webApps,
   styleCheckers: STYLE_CHECKERS.map((name) => `node_modules/.bin/${name}`),
   dependencies: {
     lockFile: /^(?:package-lock\.json|pnpm-lock\.yaml|(?:yarn|bun)\.lock)$/,

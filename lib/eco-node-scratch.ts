@@ -1,5 +1,5 @@
 /** Links Node's installed packages into a scratch copy, and notes which of them reach back into the live tree. */
-import { existsSync, realpathSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, realpathSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { dig } from './core-json.ts';
 import { manifestIn } from './eco-node-package.ts';
@@ -64,6 +64,20 @@ function redirectPlugAndPlay({ top, base }: ScratchCopy, file: string): void {
   if (text.ok) writeFileSync(base + file, text.value.replace(PACKAGE_LOCATION, redirect));
 }
 
+/** Dev servers refuse files whose real path lies outside the project, so the links lead to a mount inside it, if they can. */
+function linkInstalled(copy: ScratchCopy, folder: string): void {
+  const live = realpathSync.native(folder);
+  const own = copy.base + folder;
+  if (!copy.mounts) {
+    copy.linkPackages(live, own);
+    return;
+  }
+  const mountedAt = join(own, '_installed/node_modules');
+  mkdirSync(mountedAt, { recursive: true });
+  copy.mounts.push({ path: mountedAt, by: live });
+  copy.linkPackages(live, own, { mountedAt });
+}
+
 export const scratch: ScratchSupport = {
   holdsMembers: (folder) =>
     existsSync(join(folder, 'pnpm-workspace.yaml')) || /"workspaces"\s*:/.test(textOf(join(folder, 'package.json'))),
@@ -71,7 +85,7 @@ export const scratch: ScratchSupport = {
   leftOut: packageFolders,
   install(copy) {
     const folders = packageFolders(copy);
-    for (const folder of folders) copy.linkPackages(realpathSync.native(folder), copy.base + folder);
+    for (const folder of folders) linkInstalled(copy, folder);
     noteLiveImports(copy, folders);
     for (const path of copy.paths) if (path.endsWith('/.pnp.cjs')) redirectPlugAndPlay(copy, path);
   },

@@ -1,7 +1,10 @@
 /** What an ecosystem tells about one package on disk: what it depends on, and which checks it has besides its suite. */
 import type { SuitePlace } from './eco-types-tests.ts';
+import type { WebAppSupport } from './eco-types-web.ts';
 
 export interface PackageSupport {
+  /** Without it, no package of this kind is served for the verdict. */
+  webApps?(): Promise<WebAppSupport>;
   /** In a manifest: its first group is the name by which other packages depend on this one. */
   packageName?: RegExp;
   /** The commands that check a folder's types, and those that build it. Asked about folders with and without a package. */

@@ -35,6 +35,8 @@ export interface ScratchCopy {
   readonly overridden: readonly string[];
   /** One sentence for each way in which the copy may differ from the live tree, or load from it. */
   readonly doubts: Set<string>;
+  /** Present where the sandbox can show a live folder, `by`, at a `path` in the copy. Add those that are wanted. */
+  readonly mounts: { path: string; by: string }[] | undefined;
   /** Whether the text holds an absolute path into the live tree. */
   namesLiveTree(text: string): boolean;
   /** Makes `to` a real folder of links to the packages in `from`. Entries that `to` has already are kept. */
@@ -48,6 +50,8 @@ export interface PackageLayout {
   containers?: RegExp;
   /** Names of files that are copied however large they are. */
   neverLinked?: RegExp;
+  /** Where the links lead, if the packages are mounted there. */
+  mountedAt?: string;
 }
 
 /** How commands run in the copy. */

@@ -36,6 +36,7 @@ export function verifyHook(
     'passes-anyway': 1,
     survivors: 1,
     withheld: 1,
+    'new-page': 1,
   };
   let latest = known;
 
@@ -44,7 +45,9 @@ export function verifyHook(
       // After a pass, another hook has asked for more rounds, in which somebody else may have changed the tree.
       const hadPassed = latest !== known && !latest?.objection;
       const hasNews = since(log.events, 'findings').some(inSession ? isWork : needsExamining);
-      if (hadPassed || hasNews || (!latest && wordsCallForTests(log))) latest = await examine();
+      // A look at a page may clear what was held against the work, or add to it.
+      const hasLooked = latest !== undefined && since(log.events, 'findings').some(({ type }) => type === 'page');
+      if (hadPassed || hasNews || hasLooked || (!latest && wordsCallForTests(log))) latest = await examine();
       const objections = latest?.objection ? [latest.objection] : (latest?.advice ?? []);
       const objection = objections.find(({ kind }) => handbacksLeft[kind] > 0);
       if (!objection) return undefined;

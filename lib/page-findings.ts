@@ -39,6 +39,8 @@ export interface Look {
   notes: string[];
   viewports: string[];
   steps?: StepReport | undefined;
+  /** Nothing is drawn, whoever's fault that is. */
+  blank?: boolean;
   /** In base64. */
   png?: string | undefined;
 }

@@ -10,14 +10,24 @@ export interface Load {
   /** An HTTP status or a network error. `blocked` is our own doing. */
   fault?: string;
   done?: boolean;
+  mediaType?: string;
+  /** The step during which it began. */
+  step?: number | undefined;
 }
 
 export interface Trace {
   origin: string;
+  /** The URL that was opened. */
+  asked: string;
+  /** The URL that the tab showed before any step, and its HTTP status. */
+  landed: string;
+  status: number;
+  /** The index of the latest step that was begun. */
+  step?: number;
   /** By the id of the request. */
   loads: Map<unknown, Load>;
   /** Uncaught exceptions are `thrown`; the rest were logged. */
-  errors: { text: string; thrown: boolean }[];
+  errors: { text: string; thrown: boolean; step?: number | undefined }[];
   dialogs: string[];
   /** The URLs of tabs that the page opened. */
   opened: string[];
@@ -37,6 +47,8 @@ const POLL_MS = 10;
 const MAX_ERRORS = 200;
 /** Requests of these types may stay open for as long as the page does. */
 const LASTING_REQUEST = /EventSource|Media|Other/;
+/** Vue warns so of an error that nothing handles, which its router may then merely log. */
+const UNHANDLED_WARNING = /^\[Vue warn\]: Unhandled error/;
 const NEXT_FRAME = 'new Promise((done) => requestAnimationFrame(() => setTimeout(done)))';
 
 export function resize(tab: Tab, size: Size): Promise<unknown> {
@@ -46,20 +58,23 @@ export function resize(tab: Tab, size: Size): Promise<unknown> {
 /** All that a tab may not reach is sent to a proxy that does not exist. */
 const isBlockedByUs = (error: unknown): boolean => String(error).includes('PROXY');
 
-function recordLoads(tab: Tab, { loads }: Trace): void {
+function recordLoads(tab: Tab, trace: Trace): void {
+  const { loads } = trace;
   const onLoadEvent = (event: string, update: (load: Load, params: JsonObject) => void): void =>
     tab.on(event, (params) => {
       const load = loads.get(params.requestId);
       if (load) update(load, params);
     });
   tab.on('Network.requestWillBeSent', ({ requestId, request, type }) => {
-    loads.set(requestId, { url: String(dig(request, 'url')), type: String(type) });
+    loads.set(requestId, { url: String(dig(request, 'url')), type: String(type), step: trace.step });
   });
   tab.on('Network.webSocketCreated', ({ requestId, url }) => {
     loads.set(requestId, { url: String(url), type: 'WebSocket', done: true });
   });
-  onLoadEvent('Network.responseReceived', (load, { response }) => {
+  onLoadEvent('Network.responseReceived', (load, { response, frameId }) => {
     const status = Number(dig(response, 'status'));
+    load.mediaType = String(dig(response, 'mimeType'));
+    if (load.type === 'Document' && frameId === tab.id && trace.step === undefined) trace.status = status;
     if (status >= 400) {
       load.fault = String(status);
       load.done = true;
@@ -90,19 +105,44 @@ function exceptionText({ exception, text, url, lineNumber }: JsonObject): string
   return `${message} (${fileName}:${Number(lineNumber) + 1})`;
 }
 
-function recordErrors(tab: Tab, { errors }: Trace): void {
+function recordErrors(tab: Tab, trace: Trace): void {
+  const { errors } = trace;
   const record = (error: Trace['errors'][number]): void => {
-    if (errors.length < MAX_ERRORS) errors.push(error);
+    if (errors.length < MAX_ERRORS) errors.push({ ...error, step: trace.step });
   };
+  let isNextUnhandled = false;
   tab.on('Runtime.exceptionThrown', ({ exceptionDetails }) => {
     record({ text: exceptionText(exceptionDetails as JsonObject), thrown: true });
+    isNextUnhandled = false;
   });
   tab.on('Runtime.consoleAPICalled', ({ type, args }) => {
-    if (type === 'error') record({ text: (args as unknown[]).map(firstLineOf).join(' '), thrown: false });
+    const text = (args as unknown[]).map(firstLineOf).join(' ');
+    if (type === 'error') record({ text, thrown: isNextUnhandled });
+    if (type === 'error') isNextUnhandled = false;
+    else if (UNHANDLED_WARNING.test(text)) isNextUnhandled = true;
   });
   tab.on('Log.entryAdded', ({ entry }) => {
     const { level, source, text } = entry as JsonObject;
     if (level === 'error' && source !== 'network') record({ text: String(text), thrown: false });
+  });
+}
+
+/** A dev server reloads a page once it has prepared new dependencies. What went wrong until then is void. */
+function forgetEarlierLoad({ errors, loads }: Trace): void {
+  errors.length = 0;
+  for (const [id, { type }] of loads) if (type !== 'Document') loads.delete(id);
+}
+
+function recordLanding(tab: Tab, trace: Trace): void {
+  tab.on('Page.frameNavigated', ({ frame }) => {
+    const { parentId, url, unreachableUrl, urlFragment = '' } = frame as Record<string, string>;
+    if (parentId || trace.step !== undefined) return;
+    const landed = unreachableUrl ?? url + urlFragment;
+    if (landed === trace.landed) forgetEarlierLoad(trace);
+    trace.landed = landed;
+  });
+  tab.on('Page.navigatedWithinDocument', ({ frameId, url }) => {
+    if (frameId === tab.id && trace.step === undefined) trace.landed = String(url);
   });
 }
 
@@ -144,7 +184,10 @@ async function nextFrame(tab: Tab): Promise<void> {
 export async function settle(tab: Tab, trace: Trace): Promise<void> {
   const isIdle = (): boolean =>
     trace.loaded && [...trace.loads.values()].every(({ done, type }) => done || LASTING_REQUEST.test(type));
-  let deadline = Date.now() + tab.waits.loadMs;
+  // A dev server may take long to compile a script that the page asks for after it has loaded.
+  const awaitsScript = (): boolean => [...trace.loads.values()].some(({ done, type }) => !done && type === 'Script');
+  const loadDeadline = Date.now() + tab.waits.loadMs;
+  let deadline = loadDeadline;
   let hasLoaded = false;
   for (;;) {
     const wasIdle = isIdle();
@@ -154,7 +197,7 @@ export async function settle(tab: Tab, trace: Trace): Promise<void> {
       hasLoaded = true;
       deadline = Date.now() + tab.waits.requestsMs;
     }
-    if (Date.now() > deadline) return;
+    if (Date.now() > (awaitsScript() ? loadDeadline : deadline)) return;
     if (!isIdle()) await sleep(POLL_MS);
   }
 }
@@ -163,6 +206,9 @@ export async function loadPage(tab: Tab, url: string): Promise<Trace> {
   const { origin } = new URL(url);
   const trace: Trace = {
     origin,
+    asked: url,
+    landed: '',
+    status: 0,
     loads: new Map(),
     errors: [],
     dialogs: [],
@@ -173,6 +219,7 @@ export async function loadPage(tab: Tab, url: string): Promise<Trace> {
   recordLoads(tab, trace);
   recordErrors(tab, trace);
   recordNavigation(tab, trace);
+  recordLanding(tab, trace);
   await Promise.all([
     tab.send('Network.enable'),
     tab.send('Runtime.enable'),
@@ -182,7 +229,11 @@ export async function loadPage(tab: Tab, url: string): Promise<Trace> {
     resize(tab, VIEWPORTS.desktop),
   ]);
   const { errorText } = await tab.send('Page.navigate', { url }, tab.waits.loadMs * 2);
-  if (errorText) throw new Error(`The page did not load: ${errorText}.`);
+  const last = [...trace.loads.values()][0]?.url ?? url;
+  if (isBlockedByUs(errorText)) throw new Error(`It redirects to ${last.split('?')[0]}, which a look cannot reach.`);
+  // An error status with no body is an answer all the same.
+  if (errorText && errorText !== 'net::ERR_HTTP_RESPONSE_CODE_FAILURE')
+    throw new Error(`The page did not load: ${errorText}.`);
   await settle(tab, trace);
   return trace;
 }

@@ -5,18 +5,19 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ok, type Result } from './core-result.ts';
 import { AUDIT, type Audit, isOneColour, type Measured } from './page-audit.ts';
 import { type Finding, type Look, ranked, reviewLoad, shortUrl } from './page-findings.ts';
-import { loadPage, resize, settle, type Trace, VIEWPORTS } from './page-load.ts';
+import { resize, settle, type Trace, VIEWPORTS } from './page-load.ts';
 import { type PageSpec, readPage, withPage } from './page-serve.ts';
 import { type PageStep, runSteps } from './page-steps.ts';
-import { inPage, type Tab, withTab } from './page-tab.ts';
+import { inPage, type Tab } from './page-tab.ts';
+import { type ServerSpec, type Visit, visit, visitServer } from './page-visit.ts';
 import { writeAtomic } from './sys-file.ts';
 import type { Paths } from './workspace-path.ts';
 import { recordsIn, storeFolder } from './workspace-store.ts';
 
-export interface LookSpec extends PageSpec {
+export interface LookSpec extends PageSpec, ServerSpec {
   steps?: readonly PageStep[];
   viewport?: keyof typeof VIEWPORTS | undefined;
-  /** Set when `path` is the URL of a started process: each `host:port` that the page may use. */
+  /** Set when `path` is the URL of a server: each `host:port` that the page may use. */
   allowedHosts?: readonly string[] | undefined;
 }
 
@@ -98,7 +99,7 @@ async function inspect(tab: Tab, trace: Trace, { viewport, steps = [] }: LookSpe
   if (!viewport && !responsive && !blank)
     notes.push('It has no viewport meta tag, so phones shrink the desktop layout.');
   if (html !== undefined && needsServer(html, trace)) notes.push('It needs a server: it will not work from file://.');
-  return { findings: ranked(findings), limits, notes, viewports, png, steps: stepReport };
+  return { findings: ranked(findings), limits, notes, viewports, png, blank, steps: stepReport };
 }
 
 /** `index.html?a=1#/x` is a file and the rest of its URL, unless a file has that very name. */
@@ -108,20 +109,20 @@ function splitOffSuffix(spec: LookSpec): LookSpec {
   return { ...spec, path: spec.path.slice(0, start), suffix: spec.path.slice(start) };
 }
 
-async function lookAtFile(spec: LookSpec): Promise<Result<Look>> {
+async function lookAtFile(spec: LookSpec): Promise<Result<Visit>> {
   const page = readPage(spec.paths, spec.path);
   if (!page.ok) return page;
   const html = page.value.bytes.toString();
-  const look = await withPage(spec, (tab, trace) => inspect(tab, trace, spec, html));
+  const look = await withPage(spec, (tab, trace) => visit(tab, trace, () => inspect(tab, trace, spec, html)));
   const mayUseService = spec.env.RENDER_AUDIT_URL && !spec.offline && !spec.steps?.length;
   if (look.ok || look.kind !== 'no-browser' || !mayUseService) return look;
   const { lookRemotely } = await import('./page-remote.ts');
   return lookRemotely(spec, page.value.path, html);
 }
 
-export async function lookAt(spec: LookSpec): Promise<Result<Look>> {
+export async function lookAt(spec: LookSpec): Promise<Result<Visit>> {
   const look = spec.allowedHosts
-    ? await withTab(spec, spec.allowedHosts, async (tab) => inspect(tab, await loadPage(tab, spec.path), spec))
+    ? await visitServer(spec, new URL(spec.path), spec.allowedHosts, (tab, trace) => inspect(tab, trace, spec))
     : await lookAtFile(splitOffSuffix(spec));
   if (look.ok || look.kind !== 'hang') return look;
   return ok({

@@ -1,53 +1,172 @@
 /** Does the work of `see_page`. */
-import { ownsUrl } from './command-background.ts';
+import { ownerOfPort, ownPorts } from './command-background.ts';
 import type { Background } from './command-background-child.ts';
+import type { Env } from './core-env.ts';
+import { allOf, type EventOf, type Log, wholeSession } from './core-event.ts';
+import type { Person } from './core-person.ts';
 import { redact } from './core-redact.ts';
 import { fail, ok, type Result } from './core-result.ts';
+import { type Secret, unguessable } from './core-secret.ts';
+import { mask } from './core-secret-mask.ts';
 import { oneLine, plural } from './core-text.ts';
 import type { ToolOutput } from './core-tool.ts';
+import { hostsAt, isAddress, loopbackUrl, portsNamedIn, routeOf } from './page-address.ts';
 import { lookLines } from './page-findings.ts';
 import { type LookSpec, lookAt, saveScreenshot } from './page-look.ts';
 import { parseSteps } from './page-steps.ts';
+import { holdsAnything, keptStorage } from './page-storage.ts';
+import { healthIn, type Visit } from './page-visit.ts';
 import { listenersOf } from './sys-process-ports.ts';
+import { portOf } from './sys-proxy.ts';
 
-type Request = Pick<LookSpec, 'path' | 'viewport' | 'env' | 'offline'> & { steps: string[] | undefined };
-
-/** Each `host:port` on which a process of this run listens. */
-async function ownHosts({ children }: Background): Promise<string[]> {
-  const listeners = await Promise.all(children.map(({ tree, exit }) => (tree && !exit ? listenersOf(tree) : [])));
-  return listeners.flat().flatMap(({ host, port }) => [`${host}:${port}`, `localhost:${port}`]);
+/** What `see_page` may use in this run. */
+export interface PageContext {
+  background: Background;
+  env: Env;
+  offline: boolean;
+  /** The log of the run that the user started, which has their words. */
+  userLog: Log;
+  person?: Person | undefined;
+  /** The model takes pictures. */
+  sees?: boolean | undefined;
 }
 
-/** Models write a server's address without its scheme, or as the address on which it listens. */
-function withScheme(path: string): string {
-  return path.replace(
-    /^(?:http:\/\/)?(localhost|127\.0\.0\.1|0\.0\.0\.0)(?=:\d)/,
-    (_, host) => `http://${host.replace('0.0.0.0', '127.0.0.1')}`,
-  );
+interface Request extends Pick<LookSpec, 'path' | 'viewport'> {
+  steps: string[] | undefined;
+  screenshot: boolean | undefined;
+  fresh: boolean | undefined;
 }
 
-export async function seePage(background: Background, request: Request): Promise<Result<ToolOutput>> {
-  const { policy, signal, secrets } = background.commands;
-  const { paths, scope } = policy;
-  const steps = parseSteps(request.steps ?? []);
-  if (!steps.ok) return steps;
-  const path = withScheme(request.path);
-  const isUrl = /^\w+:\/\//.test(path);
-  if (isUrl && !(URL.canParse(path) && (await ownsUrl(background, new URL(path)))))
+const STORAGE_KEPT = 'Cookies and storage are kept from earlier looks; `fresh` drops them.';
+
+/** The ports to which the person has said "always". */
+const approvedPorts = (): Set<number> => new Set();
+
+/** What was attached to a task, such as an issue or piped text, was not typed. */
+function typedPorts(log: Log): number[] {
+  const events = wholeSession(log);
+  const tasks = allOf(events, 'run').map(({ task }) => task);
+  const steers = allOf(events, 'user').flatMap(({ steer, text }) => (steer ? text : []));
+  return [...tasks, ...steers].flatMap(portsNamedIn);
+}
+
+async function allowedHosts({ background, userLog }: PageContext): Promise<string[]> {
+  const { children, commands } = background;
+  const direct = await Promise.all(children.map(({ tree, exit }) => (tree && !exit ? listenersOf(tree) : [])));
+  const own = [...direct.flat(), ...(await ownPorts(background))].map(({ port }) => port);
+  return [...own, ...typedPorts(userLog), ...commands.policy.scope.once(approvedPorts)].flatMap(hostsAt);
+}
+
+/** Gives the hosts that the page may use, once its own is known to be among them. */
+async function admit(context: PageContext, url: URL): Promise<Result<string[]>> {
+  const { person, background } = context;
+  const port = portOf(url);
+  const allowed = await allowedHosts(context);
+  if (allowed.includes(`localhost:${port}`)) return ok(allowed);
+  const shown = oneLine(url.href, 120);
+  if (!person)
     return fail(
       'refused',
-      `\`${oneLine(path, 120)}\` was not opened: no process of this run listens there. Give a workspace file, or call start_process.`,
+      `\`${shown}\` was not opened: no process of this run listens there, and the user did not name it. Give a workspace file, or call start_process.`,
     );
-  const allowedHosts = isUrl ? await ownHosts(background) : undefined;
-  const look = await lookAt({ ...request, paths, scope, signal, path, allowedHosts, steps: steps.value });
-  if (!look.ok) return fail(look.kind, `Could not look. ${look.message}`);
-  const { findings, limits, png } = look.value;
-  const screenshot = saveScreenshot(paths, png);
-  const detail = redact(lookLines(look.value).join('\n'), secrets);
-  return ok({
-    text: screenshot ? `${detail}\n[${screenshot}]` : detail,
+  const answer = await person.approve({
+    about: 'other',
+    question: `Open ${shown} in a browser?`,
+    why: 'This run did not start that server. The model can read its pages, and click and type in them.',
+    always: `and allow port ${port} for this session`,
+  });
+  if (answer.choice === 'no') {
+    const next = answer.correction ? `They say: ${answer.correction}` : 'Do not try to reach it another way.';
+    return fail('declined', `The user declined opening \`${shown}\`. ${next}`);
+  }
+  if (answer.choice === 'always') background.commands.policy.scope.once(approvedPorts).add(port);
+  return ok([...allowed, ...hostsAt(port)]);
+}
+
+/** Absent for a look that shows neither that the page works nor that it does not. */
+function sightingOf(seen: Visit, steps: string[]): Pick<EventOf<'page'>, 'steps' | 'fault'> | undefined {
+  const { faults, doubt } = healthIn(seen, steps.length);
+  const fault = faults.find(({ step }) => step === undefined) ?? faults[0];
+  if (fault) return { steps: steps.slice(0, (fault.step ?? -1) + 1), fault: fault.text };
+  const takenCount = (seen.steps?.lines.length ?? 0) - Number(seen.steps?.stuck ?? false);
+  return doubt ? undefined : { steps: steps.slice(0, takenCount), fault: null };
+}
+
+/** The picture for the conversation, or else why there is none. */
+function pictureOf({ png, text = '' }: Visit, sees: boolean, secrets: readonly Secret[]): Result<string> {
+  if (!png) return fail('none', 'No picture could be taken.');
+  if (!sees)
+    return fail('blind', 'This model takes no pictures. If you have read_image, it can describe the saved one.');
+  if (mask(text, unguessable(secrets)) !== text)
+    return fail('secret', 'The page shows a key, so its picture is withheld.');
+  return ok(`data:image/png;base64,${png}`);
+}
+
+function report({ background, sees = false }: PageContext, seen: Visit, wantsPicture: boolean): ToolOutput {
+  const { policy, secrets } = background.commands;
+  const { findings, limits, png, steps } = seen;
+  const saved = saveScreenshot(policy.paths, png);
+  const picture = wantsPicture ? pictureOf(seen, sees, secrets) : undefined;
+  const lines = [...lookLines(seen), ...(picture && !picture.ok ? [picture.message] : [])];
+  const detail = redact(lines.join('\n'), secrets);
+  return {
+    text: saved ? `${detail}\n[${saved}]` : detail,
     summary: limits.length > 0 && findings.length === 0 ? 'could not fully look' : plural(findings.length, 'finding'),
     detail,
-    failed: findings.length > 0 || look.value.steps?.stuck === true,
-  });
+    failed: findings.length > 0 || steps?.stuck === true,
+    picture: picture?.ok ? picture.value : undefined,
+  };
+}
+
+async function seeFile({ background }: PageContext, spec: LookSpec, steps: string[]): Promise<Result<Visit>> {
+  const { log, secrets } = background.commands;
+  const seen = await lookAt(spec);
+  const sighting = seen.ok ? sightingOf(seen.value, steps) : undefined;
+  // How a file loads is judged elsewhere, since it may be a template or need a build.
+  if (sighting && sighting.steps.length > 0) {
+    const place = spec.paths.resolve(spec.path, 'read');
+    const page = place.ok ? place.value.path : spec.path;
+    log.add({ type: 'page', page, steps: sighting.steps, fault: sighting.fault && redact(sighting.fault, secrets) });
+  }
+  return seen;
+}
+
+async function seeServer(context: PageContext, spec: LookSpec, request: Request): Promise<Result<Visit>> {
+  const { log, secrets } = context.background.commands;
+  const url = loopbackUrl(spec.path);
+  if (!url)
+    return fail(
+      'refused',
+      `\`${oneLine(spec.path, 120)}\` was not opened: the browser reaches only servers on this machine. fetch_url reads a public page.`,
+    );
+  const hosts = await admit(context, url);
+  if (!hosts.ok) return hosts;
+  const port = portOf(url);
+  const kept = keptStorage(spec.scope);
+  if (request.fresh) kept.delete(port);
+  const storage = kept.get(port);
+  const command = await ownerOfPort(context.background, port);
+  const seen = await lookAt({ ...spec, path: url.href, allowedHosts: hosts.value, storage });
+  if (!seen.ok) return seen;
+  if (seen.value.storage) kept.set(port, seen.value.storage);
+  const sighting = sightingOf(seen.value, request.steps ?? []);
+  if (sighting) {
+    const fault = sighting.fault && redact(sighting.fault, secrets);
+    log.add({ type: 'page', page: routeOf(url), server: { port, command }, steps: sighting.steps, fault });
+  }
+  return holdsAnything(storage) ? ok({ ...seen.value, notes: [...seen.value.notes, STORAGE_KEPT] }) : seen;
+}
+
+export async function seePage(context: PageContext, request: Request): Promise<Result<ToolOutput>> {
+  const { env, offline, background } = context;
+  const { policy, signal } = background.commands;
+  const { path, viewport, steps: written = [], screenshot = false } = request;
+  const steps = parseSteps(written);
+  if (!steps.ok) return steps;
+  const spec = { paths: policy.paths, scope: policy.scope, env, offline, signal, path, viewport, steps: steps.value };
+  const seen = await (isAddress(path) ? seeServer(context, spec, request) : seeFile(context, spec, written));
+  if (seen.ok) return ok(report(context, seen.value, screenshot));
+  return seen.kind === 'refused' || seen.kind === 'declined'
+    ? seen
+    : fail(seen.kind, `Could not look. ${seen.message}`);
 }

@@ -5,7 +5,7 @@ import { fail, ok, type Result } from './core-result.ts';
 import { listed, oneLine } from './core-text.ts';
 import { type StepReport, shortUrl } from './page-findings.ts';
 import { type Load, navigate, settle, type Trace } from './page-load.ts';
-import { LOCATE, type Point, scrollPage, visibleLines } from './page-steps-dom.ts';
+import { LOCATE, type Point, SCROLL_PAGE, VISIBLE_LINES } from './page-steps-dom.ts';
 import { inPage, type Tab } from './page-tab.ts';
 
 export interface PageStep {
@@ -150,7 +150,7 @@ async function wait(tab: Tab, what: string): Promise<Obstacle> {
 async function scroll(tab: Tab, where: string): Promise<Obstacle> {
   const [isDirection, direction = '', pixels] = SCROLL_DIRECTION.exec(where.toLowerCase()) ?? [];
   if (isDirection === undefined) return (await inPage(tab, LOCATE, where, 'scroll', '')).obstacle;
-  await inPage(tab, { main: scrollPage }, direction, Number(pixels));
+  await inPage(tab, SCROLL_PAGE, direction, Number(pixels));
   return undefined;
 }
 
@@ -247,7 +247,7 @@ async function describeChanges(tab: Tab, trace: Trace, before: PageState): Promi
   if (wentBack) await goBack(tab, trace);
   await tryOpenedUrls(tab, trace);
   const failures = newFailures(trace, before.loads);
-  const lines = await inPage(tab, { main: visibleLines });
+  const lines = await inPage(tab, VISIBLE_LINES);
   const changes = [
     { label: wentBack ? 'went back after' : 'could not load', texts: failures },
     { label: 'opens a tab at', texts: trace.opened.map((url) => shortUrl(url, trace.origin)) },
@@ -268,9 +268,10 @@ async function describeChanges(tab: Tab, trace: Trace, before: PageState): Promi
 /** The first step that cannot be taken ends them. */
 export async function runSteps(tab: Tab, trace: Trace, steps: readonly PageStep[]): Promise<StepReport> {
   const lines: string[] = [];
-  for (const step of steps) {
+  for (const [index, step] of steps.entries()) {
+    trace.step = index;
     const before: PageState = {
-      lines: await inPage(tab, { main: visibleLines }),
+      lines: await inPage(tab, VISIBLE_LINES),
       errorCount: trace.errors.length,
       loads: new Set(trace.loads.values()),
     };

@@ -1,10 +1,10 @@
 /** Carries loopback connections into and out of a process that has a network of its own, through one Unix socket. */
-import { connect, createServer, type Server, type Socket } from 'node:net';
+import { type AddressInfo, connect, createServer, type Server, type Socket } from 'node:net';
 import type { Listener } from './sys-process-ports.ts';
 
 export interface Relay {
   /** The ports on which the process listens, and that can now be reached from here. */
-  readonly exposed: readonly Listener[];
+  readonly exposed: readonly (Listener & { innerPort: number })[];
   close(): void;
 }
 
@@ -79,13 +79,17 @@ function join(a: Socket, b: Socket): void {
   b.on('error', () => a.destroy()).pipe(a);
 }
 
-/** Listens on `path`. The process may call the `offered` ports and no other. `undefined` if no socket can be made there. */
+/**
+ * Listens on `path`. The process may call the `offered` ports and no other. With `anyPort`, its own are exposed under
+ * whichever numbers are free. `undefined` if no socket can be made there.
+ */
 export async function openRelay(
   path: string,
   offered: readonly Listener[],
   mayExpose: boolean,
+  anyPort = false,
 ): Promise<Relay | undefined> {
-  const exposed: Listener[] = [];
+  const exposed: Relay['exposed'][number][] = [];
   const servers: Server[] = [];
   const sockets = new Set<Socket>();
   const waiting = new Map<number, Socket>();
@@ -108,7 +112,9 @@ export async function openRelay(
       waiting.set(callCount, caller);
       announcements.write(`${callCount}\n`);
     });
-    server.listen(port, '127.0.0.1', () => exposed.push({ host: '127.0.0.1', port }));
+    server.listen(anyPort ? 0 : port, '127.0.0.1', () => {
+      exposed.push({ host: '127.0.0.1', port: (server.address() as AddressInfo).port, innerPort: port });
+    });
   }
 
   function route(socket: Socket, line: string): void {

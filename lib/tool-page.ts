@@ -1,15 +1,15 @@
 /** `see_page`: measured defects of a page, in place of a screenshot to interpret. */
-import type { Background } from './command-background-child.ts';
-import type { Env } from './core-env.ts';
 import { isObject } from './core-json.ts';
-import { described, list, oneOf, optional, text } from './core-schema.ts';
+import { boolean, described, list, oneOf, optional, text } from './core-schema.ts';
 import { defineTool, type Tool, type ToolGroup } from './core-tool.ts';
+import type { PageContext } from './page-see.ts';
 import { pathField } from './tool-context.ts';
 
 export const PAGE_GROUP: ToolGroup = {
   name: 'page',
   about: 'see and try web pages, make PDFs',
-  wanted: /\.html?\b|\b(?:web ?(?:page|site|app)|(?:landing|home|html) ?page|in (?:a|the) browser)\b/i,
+  wanted:
+    /\.html?\b|\b(?:localhost|127\.0\.0\.1):\d|\b(?:web ?(?:page|site|app)|(?:landing|home|html) ?page|in (?:a|the) browser)\b/i,
 };
 
 /** Models also write a step as `{ click: 'Add' }` or `{ action: 'type', selector, text }`. */
@@ -27,18 +27,20 @@ function asText(step: unknown): unknown {
   return [verb, target ?? operand ?? value, to && `to ${to}`].filter((part) => part !== undefined).join(' ');
 }
 
-export function pageTool(background: Background, where: { env: Env; offline: boolean }): Tool {
+export function pageTool(context: PageContext): Tool {
   const steps =
     'e.g. type "Ada" into Name, click Add, press Enter, check Done, drag #a to #b, scroll down, reload, wait 500';
   return defineTool({
     name: 'see_page',
-    description: "Load an HTML file, or a started process's URL, in a browser, and list its errors and visual defects.",
+    description: "Load an HTML file, or a local server's URL, in a browser, and list its errors and visual defects.",
     group: PAGE_GROUP,
     effect: 'exec',
     fields: {
       path: pathField('url'),
       steps: optional(described(steps, list(text()))),
       viewport: optional(oneOf('desktop', 'phone')),
+      screenshot: optional(described('see the picture too', boolean())),
+      fresh: optional(described('drop kept cookies', boolean())),
     },
     adapt: (given) => ({
       ...given,
@@ -46,6 +48,6 @@ export function pageTool(background: Background, where: { env: Env; offline: boo
       viewport: given.viewport === 'mobile' ? 'phone' : given.viewport,
     }),
     title: ({ path }) => `see ${path}`,
-    run: async (args) => (await import('./page-see.ts')).seePage(background, { ...args, ...where }),
+    run: async (args) => (await import('./page-see.ts')).seePage(context, args),
   });
 }

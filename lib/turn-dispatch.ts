@@ -68,6 +68,11 @@ function resultEvent({ label }: PreparedCall, result: Result<ToolOutput>): Event
   return { type: 'tool-result', ...label, status: failed ? 'failed' : 'ok', text, summary, detail };
 }
 
+/** Not every server takes a picture in a tool's result, and none takes a message between two results. */
+function pictureEvent({ label }: PreparedCall, picture: string): EventOf<'user'> {
+  return { type: 'user', from: 'acuvo', quiet: true, text: `The picture from ${label.title}:`, images: [picture] };
+}
+
 /** Neighbouring reads go together; everything else goes alone, in order. */
 function concurrentGroups(calls: PreparedCall[]): PreparedCall[][] {
   const groups: PreparedCall[][] = [];
@@ -90,13 +95,17 @@ export async function dispatch(
   await toolbox.openFor(calls.filter((call) => !call.fault).map((call) => call.name));
   const prepared = calls.map((call) => prepare(call, toolbox));
   let stop: Stop | undefined;
+  const pictures: EventOf<'user'>[] = [];
   for (const group of concurrentGroups(prepared)) {
     const ended = stop !== undefined || signal.aborted;
     const results = await Promise.all(group.map((call) => (ended ? SKIPPED : execute(call, log))));
     for (const [index, result] of results.entries()) {
-      log.add(resultEvent(group[index] as PreparedCall, result));
+      const call = group[index] as PreparedCall;
+      log.add(resultEvent(call, result));
+      if (result.ok && result.value.picture) pictures.push(pictureEvent(call, result.value.picture));
       if (result.ok) stop ??= result.value.stop;
     }
   }
+  for (const event of pictures) log.add(event);
   return stop;
 }

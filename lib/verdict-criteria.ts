@@ -15,6 +15,8 @@ export interface Rules {
   finalChecks: string[];
   finalCheckRetries: number;
   knownFailures: string[];
+  /** Routes of the app that are always looked at. */
+  pages: string[];
   allowTestChanges: boolean;
   allowOldFailures: boolean;
   /** The kinds of reason that are lifted. */

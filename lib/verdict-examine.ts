@@ -27,17 +27,12 @@ import { weighMerge } from './verdict-weigh-merge.ts';
 import { reachOf, weighPasses } from './verdict-weigh-passes.ts';
 import { weighProof } from './verdict-weigh-proof.ts';
 import { weighTests } from './verdict-weigh-tests.ts';
+import { weighWeb } from './verdict-weigh-web.ts';
 
 /** Checks that have been run, with what their failures amount to. */
 interface Settled {
   entries: Entry[];
   weighings: Weighing[];
-}
-
-async function weighChangedPages(evidence: Evidence): Promise<Weighing> {
-  if (!evidence.changed.some(({ path }) => /\.(?:html?|m?js|css)$/i.test(path))) return {};
-  const { weighPages } = await import('./verdict-weigh-pages.ts');
-  return weighPages(evidence);
 }
 
 /** Work that is carried over cannot be judged without what it replaced. */
@@ -70,7 +65,7 @@ const WEIGHERS: readonly Weigher[] = [
   weighPasses,
   weighProof,
   weighMerge,
-  weighChangedPages,
+  weighWeb,
   weighIfStrict,
   weighIfMutating,
 ];

@@ -57,7 +57,7 @@ export function ownFiles(root: string): string[] {
 }
 
 /** The folder of the nearest package above a file, or else the root. */
-function packageAbove(file: string, manifests: readonly string[]): string {
+export function packageAbove(file: string, manifests: readonly string[]): string {
   const above = manifests.map(folderOf).filter((folder) => file.startsWith(folder));
   return above.sort((a, b) => b.length - a.length)[0] ?? '';
 }

@@ -68,7 +68,7 @@ export async function inScratch<Value>(
   use: (scratch: Scratch) => Value | Promise<Value>,
 ): Promise<Result<Value>> {
   const { policy, signal } = settings;
-  const scratch = await makeScratch(policy, overrides, signal, [...policy.scope.once(writtenPaths)]);
+  const scratch = await makeScratch(policy, overrides, signal, { ownPackages: [...policy.scope.once(writtenPaths)] });
   if (!scratch.ok) return scratch;
   try {
     const value = await use(scratch.value);

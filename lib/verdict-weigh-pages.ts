@@ -90,7 +90,10 @@ function cachedReader({ paths }: CommandPolicy): (path: string) => string {
 }
 
 /** The pages that reach a changed file. `skipped` has those that cannot be judged, under the reason. */
-function affectedPages({ settings: { policy }, changed }: Case): { pages: string[]; skipped: Map<string, string[]> } {
+function affectedPages(
+  { settings: { policy }, changed }: Case,
+  served: readonly string[],
+): { pages: string[]; skipped: Map<string, string[]> } {
   const read = cachedReader(policy);
   const touched = new Set(changed.map(({ path }) => path));
   const manifestsOver = (path: string): string =>
@@ -99,7 +102,7 @@ function affectedPages({ settings: { policy }, changed }: Case): { pages: string
   const pages: string[] = [];
   const skipped = new Map<string, string[]>();
   for (const path of walkTree(policy.paths.root).files) {
-    if (!/\.html?$/i.test(path) || isTestFile(path)) continue;
+    if (!/\.html?$/i.test(path) || isTestFile(path) || served.includes(path)) continue;
     const sources = sourcesOf(path, read);
     if (![...sources.keys()].some((each) => touched.has(each))) continue;
     const why = whyNotStandalone(path, [...sources.values()], manifestsOver(path) + outerManifests.join(''));
@@ -125,8 +128,9 @@ async function weighPage(path: string, { settings: { policy, signal, secrets } }
   return { notes: [`${path}: ${seen.replaceAll('\n', ' · ')}`], untested: seenWhole ? [] : [path] };
 }
 
-export async function weighPages(work: Case): Promise<Weighing> {
-  const { pages, skipped } = affectedPages(work);
+/** `served` are the files that were seen through the project's dev server. */
+export async function weighPages(work: Case, served: readonly string[]): Promise<Weighing> {
+  const { pages, skipped } = affectedPages(work, served);
   const weighings: Weighing[] = [
     {
       notes: [...skipped].map(([why, paths]) => `Not looked at in a browser (${why}): ${listed(paths)}.`),

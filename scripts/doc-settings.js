@@ -146,6 +146,7 @@ const KEYS = {
   finalChecks: 'commands that must pass [at the end](verdicts.md#acceptance)',
   finalCheckRetries: 'how often a failure of theirs goes back to the model',
   knownFailures: 'tests that failed before the run and do not fail it',
+  pages: 'routes of the [served app](pages.md#served-apps) that the verdict always looks at',
 };
 
 const POLICY = {

@@ -5,7 +5,7 @@ import { existsSync, writeFileSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { ownsUrl, startBackground } from '../lib/command-background.ts';
+import { ownerOfPort, startBackground } from '../lib/command-background.ts';
 import { createLog } from '../lib/core-event.ts';
 import { ok } from '../lib/core-result.ts';
 import { listenersOf } from '../lib/sys-process-ports.ts';
@@ -100,14 +100,11 @@ test('a URL is ours, by /proc and by lsof, until the run stops', needs('lsof -v'
   await until(() => child.recent.includes('listening'));
   const port = portIn(child.recent);
   const listed = await listenersOf(child.tree, 'darwin');
-  const urls = [`http://localhost:${port}/a`, `http://localhost:${other.port}`, `http://example.test:${port}`].map(
-    (url) => new URL(url),
-  );
-  const owned = await Promise.all(urls.map((url) => ownsUrl(run, url)));
+  const owned = await Promise.all([port, other.port].map((each) => ownerOfPort(run, each)));
   commands.log.add({ type: 'stop', reason: 'done', detail: '' });
   await until(() => child.exit);
-  assert.deepEqual([owned, listed], [[true, false, false], [{ host: '127.0.0.1', port }]]);
-  assert.equal(await ownsUrl(run, urls[0]), false);
+  assert.deepEqual([owned, listed], [['node server.js', undefined], [{ host: '127.0.0.1', port }]]);
+  assert.equal(await ownerOfPort(run, port), undefined);
 });
 
 test('the validator applies, checks and installs are refused, and four run at a time', async () => {

@@ -1,0 +1,164 @@
+/** Serves the web apps that a change touches. A page that worked before and does not now fails the run. */
+import { listed, oneLine } from './core-text.ts';
+import { loopbackUrl, routeOf } from './page-address.ts';
+import { lookLines } from './page-findings.ts';
+import { type Fault, isFaultOfCode } from './page-health.ts';
+import { type App, routesOf } from './verdict-apps.ts';
+import { type Case, combineWeighings, failed, type Weighing } from './verdict-case.ts';
+import { type Excuses, excusesFor } from './verdict-page-excuses.ts';
+import { type PageTrial, type Seen, type Target, tryServed } from './verdict-page-trial.ts';
+
+interface AppPage extends Target {
+  /** The project's config lists it. */
+  isListed?: boolean;
+  /** The change made the file that draws it. */
+  isNew?: boolean;
+}
+
+export interface ServedWeighing extends Weighing {
+  /** The root-relative files whose pages were looked at. */
+  shown: string[];
+  /** The pages that were found broken. */
+  broken: string[];
+}
+
+/** Besides the app's first page and those that the config lists. */
+const MAX_MAPPED_ROUTES = 5;
+const TOLD_OUTPUT_CHARS = 1500;
+
+const nameOf = ({ folder }: App, { page }: Target): string => (folder ? `${page} of ${folder.slice(0, -1)}` : page);
+const untestedPage = (name: string, why: string): Weighing => ({
+  untested: [`page ${name}`],
+  notes: [`The page ${name} was not judged: ${why}.`],
+});
+
+/** People also write a whole URL, or leave out the first slash. */
+function listedPage(entry: string): AppPage {
+  const url = loopbackUrl(entry);
+  return { page: url ? routeOf(url) : entry.replace(/^\/?/, '/'), isListed: true };
+}
+
+/** The line of a server's output that says most about why it ended. */
+function causeIn(output: string): string {
+  const lines = output.split('\n').filter((line) => line.trim() && !/^(?:>|npm |\s+at )/.test(line));
+  const named = lines.find((line) => /Error\b[^\n]*: \S|ERROR\]? \S|not found/.test(line));
+  return oneLine(named ?? lines.at(-1) ?? '', 200).replace(/\.$/, '');
+}
+
+/** A page that the config lists must be there. */
+function faultsOf({ isListed }: AppPage, { faults, status }: Seen): Fault[] {
+  return isListed && status === 404 ? [{ text: 'the server answers HTTP 404', stopsPage: true }] : faults;
+}
+
+/** Whether these faults are the change's doing. `before` is absent if the original could not be served. */
+function isRegression(app: App, page: AppPage, faults: readonly Fault[], now: Seen, before: Seen | undefined): boolean {
+  if (now.status === 404) return before?.status === 200 && before.faults.length === 0;
+  if (app.isNew) return !page.isNew || faults.some(isFaultOfCode);
+  if (!before?.visit || before.wasInterrupted) return false;
+  if (before.faults.length > 0)
+    return faults.some(({ stopsPage }) => stopsPage) && !before.faults.some(({ stopsPage }) => stopsPage);
+  // With no working page to compare, an error may come from a missing login or query.
+  const isUncompared = page.isNew || before.status >= 400 || before.doubt !== undefined;
+  return !isUncompared || faults.some(isFaultOfCode);
+}
+
+function weighSound(name: string, { doubt, status, visit }: Seen): Weighing {
+  if (doubt || !visit) return untestedPage(name, doubt ?? 'it could not be looked at');
+  if (status >= 400) return untestedPage(name, `the server answers HTTP ${status}`);
+  const lines = lookLines(visit).join(' · ');
+  return { notes: [`Page ${name}: ${lines}`], untested: visit.redirect && name !== '/' ? [`page ${name}`] : [] };
+}
+
+function weighFaulty(app: App, page: AppPage, now: Seen, base: PageTrial | undefined, at: number): Weighing {
+  const name = nameOf(app, page);
+  const faults = faultsOf(page, now);
+  const before = base?.ok ? base.value[at] : undefined;
+  const texts = [...new Set(faults.map(({ text }) => text))].slice(0, 4);
+  if (isRegression(app, page, faults, now, before)) {
+    const broken = `The page ${name} does not work when \`${app.command}\` serves it:`;
+    return { reasons: [failed('page-broken', `${broken} ${texts[0]}`)], told: [[broken, ...texts].join('\n')] };
+  }
+  if (before?.faults.length) return untestedPage(name, `it was broken before the change too (${texts[0]})`);
+  const weighing = untestedPage(name, `no working page from before the change can be compared (${texts[0]})`);
+  const text = [
+    `The page ${name} does not work when it is opened directly. Mend it, or say why as you finish.`,
+    ...texts,
+  ];
+  return page.isNew ? { ...weighing, advice: [{ kind: 'new-page', text: text.join('\n') }] } : weighing;
+}
+
+async function weighFailedStart(
+  work: Case,
+  app: App,
+  now: PageTrial & { ok: false },
+  excuses: Excuses,
+): Promise<Weighing> {
+  const cause = causeIn(now.message);
+  const untested = {
+    untested: [app.command],
+    notes: [`\`${app.command}\` did not start, so no page was seen: ${cause}.`],
+  };
+  if (now.kind !== 'exited' || app.isNew || excuses.forStart(now.message)) return untested;
+  const before = await tryServed(work, 'base', { command: app.command, app }, []);
+  if (!before.ok) return untested;
+  const broken = `\`${app.command}\` started before the change, and now does not:`;
+  return {
+    reasons: [failed('page-broken', `${broken} ${cause}`)],
+    told: [`${broken}\n${now.message.slice(0, TOLD_OUTPUT_CHARS)}`],
+  };
+}
+
+function choosePages(
+  app: App,
+  files: readonly string[],
+  work: Case,
+): { pages: AppPage[]; shown: string[]; left: Weighing } {
+  const routes = routesOf(app, files, work);
+  const isCreated = (file: string): boolean => work.changed.some(({ path, before }) => path === file && !before);
+  const pages = new Map(work.rules.pages.map(listedPage).map((page) => [page.page, page]));
+  if (!pages.has('/')) pages.set('/', { page: '/', fromBase: true });
+  const fixedCount = pages.size;
+  const unseen: string[] = [];
+  const shown: string[] = [];
+  for (const { path, file } of routes) {
+    const page = path === '/#/' ? '/' : path;
+    if (page && !pages.has(page) && pages.size < fixedCount + MAX_MAPPED_ROUTES)
+      pages.set(page, { page, fromBase: true, isNew: isCreated(file) });
+    if (page && pages.has(page)) shown.push(file);
+    else unseen.push(page ?? file);
+  }
+  const names = [...new Set(unseen)];
+  const notes = [
+    `Routes that were not looked at: ${listed(names)}. Name those that matter under \`pages\` in the config.`,
+  ];
+  return { pages: [...pages.values()], shown, left: names.length > 0 ? { notes } : {} };
+}
+
+export async function weighApp(app: App, files: readonly string[], work: Case): Promise<ServedWeighing> {
+  const { pages, shown, left } = choosePages(app, files, work);
+  const server = { command: app.command, app };
+  const now = await tryServed(work, 'new', server, pages);
+  const excuses = await excusesFor(work, app, files);
+  if (!now.ok) return { ...(await weighFailedStart(work, app, now, excuses)), shown: [], broken: [] };
+
+  const weighings = [left];
+  const faulty: { page: AppPage; seen: Seen }[] = [];
+  for (const [at, seen] of now.value.entries()) {
+    const page = pages[at] as AppPage;
+    const name = nameOf(app, page);
+    const [fault] = faultsOf(page, seen);
+    const excuse = fault && excuses.forPage(seen);
+    if (!fault) weighings.push(weighSound(name, seen));
+    else if (excuse) weighings.push(untestedPage(name, `${excuse} (${fault.text})`));
+    else faulty.push({ page, seen });
+  }
+  const comparedPages = faulty.map(({ page }) => page);
+  const base = faulty.length > 0 && !app.isNew ? await tryServed(work, 'base', server, comparedPages) : undefined;
+  const broken: string[] = [];
+  for (const [at, { page, seen }] of faulty.entries()) {
+    const weighing = weighFaulty(app, page, seen, base, at);
+    if (weighing.reasons) broken.push(page.page);
+    weighings.push(weighing);
+  }
+  return { ...combineWeighings(weighings), shown, broken };
+}
