@@ -7,7 +7,7 @@ import { withOwnNetwork } from './command-seal.ts';
 import type { CommandSettings } from './command-settings.ts';
 import type { Env } from './core-env.ts';
 import { fail, ok, type Result } from './core-result.ts';
-import { formatSeconds } from './core-text.ts';
+import { formatSeconds, oneLine } from './core-text.ts';
 import { freePort, streamHttp } from './sys-http.ts';
 import { type Listener, listenersOf } from './sys-process-ports.ts';
 
@@ -32,7 +32,7 @@ export interface Site {
 export type ServeFailure = 'refused' | 'exited' | 'silent';
 
 /** A dev server compiles a page when it is first asked for. */
-const FIRST_PAGE_MS = 120_000;
+const FIRST_PAGE_MS = 240_000;
 /** How long to wait for a better port, once one has answered with anything but a page. */
 const OTHER_PORTS_MS = 5000;
 /** From this exit code on, the program was missing or was killed. */
@@ -119,6 +119,7 @@ export async function whileServing<Value>(
   spec: ServeSpec,
   use: (site: Site) => Promise<Value>,
 ): Promise<Result<Value, ServeFailure>> {
+  const began = Date.now();
   const started = await start(settings, spec);
   if (!started.ok) return started;
   const child = started.value;
@@ -128,7 +129,10 @@ export async function whileServing<Value>(
       const ports = (await listenersOfChild(child)).map(({ port }) => port);
       return ok(await use({ base, ports, output: () => child.recent }));
     }
-    if (!child.exit) return fail('silent', `It served no page within ${formatSeconds(spec.startMs)}.`);
+    if (!child.exit) {
+      const lastLine = oneLine(child.recent.trim().split('\n').at(-1) ?? '', 120);
+      return fail('silent', `It served no page in ${formatSeconds(Date.now() - began)}, and last printed: ${lastLine}`);
+    }
     const { ended, exitCode } = child.exit;
     const hasFailed = ended === 'exited' && exitCode > 0 && exitCode < NOT_ITS_OWN_EXIT;
     return fail(hasFailed ? 'exited' : 'silent', child.recent.trim() || `It ended with exit ${exitCode}.`);

@@ -97,9 +97,11 @@ export function routesShowing(sources: AppSources): Route[] {
     if (own) routes.push(own);
     for (const { file: importer, specifier } of importers.get(file) ?? []) {
       const text = read(importer);
-      for (const path of ROUTER.test(text) ? pathsDeclaredFor(specifier, text) : [])
+      const paths = ROUTER.test(text) ? pathsDeclaredFor(specifier, text) : [];
+      for (const path of paths)
         routes.push({ file, path: PARAMETER.test(path) ? undefined : prefix + posix.join('/', path) });
-      reached.add(importer);
+      // Many pages import the router, and none of them shows this file by that.
+      if (paths.length === 0) reached.add(importer);
     }
   }
   return routes;

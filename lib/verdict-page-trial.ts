@@ -56,7 +56,7 @@ async function lookOnce(
   const steps = parsed.ok ? parsed.value : [];
   const { signal } = settings;
   const { storage } = target;
-  const looked = await lookAt({ ...where, scope, env, signal, steps, storage, offline: true, viewport: 'desktop' });
+  const looked = await lookAt({ ...where, scope, env, signal, steps, storage, offline: true });
   if (looked.ok) return { ...healthIn(looked.value, steps.length), visit: looked.value };
   return { faults: [], doubt: looked.message.replace(/\.$/, ''), status: looked.kind === 'missing' ? 404 : 0 };
 }
@@ -72,6 +72,11 @@ async function lookUntilSure(look: () => Promise<Seen>): Promise<Seen> {
   return seen;
 }
 
+/** A font that cannot be fetched is replaced. An error's code is repeated on a line that names no host. */
+function tellsOfNetworkFailure(output: string): boolean {
+  return output.split('\n').some((line) => matchesAny(line, NETWORK_FAILURES) && !/font|^\s*(?:code|errno):/i.test(line));
+}
+
 async function lookAtSite(work: Case, site: Site, targets: readonly Target[]): Promise<Seen[]> {
   const { paths } = work.settings.policy;
   const allowedHosts = site.ports.flatMap(hostsAt);
@@ -80,7 +85,9 @@ async function lookAtSite(work: Case, site: Site, targets: readonly Target[]): P
     const path = (target.fromBase ? site.base.href.slice(0, -1) : site.base.origin) + target.page;
     const printedBefore = site.output().length;
     const seen = await lookUntilSure(() => lookOnce(work, target, { paths, path, allowedHosts }));
-    all.push({ ...seen, serverLacksNetwork: matchesAny(site.output().slice(printedBefore), NETWORK_FAILURES) });
+    // A server that could not connect as it started says so only then.
+    const printed = site.output().slice(seen.status >= 500 ? 0 : printedBefore);
+    all.push({ ...seen, serverLacksNetwork: tellsOfNetworkFailure(printed) });
   }
   return all;
 }

@@ -1,7 +1,7 @@
 /** Serves the web apps that a change touches. A page that worked before and does not now fails the run. */
 import { listed, oneLine } from './core-text.ts';
 import { loopbackUrl, routeOf } from './page-address.ts';
-import { lookLines } from './page-findings.ts';
+import { type Finding, findingLine } from './page-findings.ts';
 import { type Fault, isFaultOfCode } from './page-health.ts';
 import { type App, routesOf } from './verdict-apps.ts';
 import { type Case, combineWeighings, failed, type Weighing } from './verdict-case.ts';
@@ -24,6 +24,7 @@ export interface ServedWeighing extends Weighing {
 
 /** Besides the app's first page and those that the config lists. */
 const MAX_MAPPED_ROUTES = 5;
+const MAX_TOLD_LINES = 5;
 const TOLD_OUTPUT_CHARS = 1500;
 
 const nameOf = ({ folder }: App, { page }: Target): string => (folder ? `${page} of ${folder.slice(0, -1)}` : page);
@@ -62,29 +63,50 @@ function isRegression(app: App, page: AppPage, faults: readonly Fault[], now: Se
   return !isUncompared || faults.some(isFaultOfCode);
 }
 
-function weighSound(name: string, { doubt, status, visit }: Seen): Weighing {
-  if (doubt || !visit) return untestedPage(name, doubt ?? 'it could not be looked at');
-  if (status >= 400) return untestedPage(name, `the server answers HTTP ${status}`);
-  const lines = lookLines(visit).join(' · ');
-  return { notes: [`Page ${name}: ${lines}`], untested: visit.redirect && name !== '/' ? [`page ${name}`] : [] };
+/** The measured defects that the page did not have before. A number in one may have changed. */
+function newDefects(app: App, page: AppPage, now: Seen, before: Seen | undefined): string[] {
+  const keyOf = ({ kind, subject }: Finding): string => `${kind} ${subject.replace(/\d+/g, '')}`;
+  const old = new Set(before?.visit?.findings.map(keyOf));
+  const canTell = app.isNew || page.isNew || (before?.visit && before.faults.length === 0);
+  const fresh = canTell ? (now.visit?.findings ?? []).filter((finding) => !old.has(keyOf(finding))) : [];
+  return fresh.slice(0, MAX_TOLD_LINES).map(findingLine);
 }
 
-function weighFaulty(app: App, page: AppPage, now: Seen, base: PageTrial | undefined, at: number): Weighing {
+function weighWorking(name: string, defects: readonly string[]): Weighing {
+  if (defects.length === 0) return {};
+  const text = `The page ${name} works, and has defects that it did not have before. Mend those that you caused, or finish.`;
+  return {
+    notes: [`New on the page ${name}: ${defects.join(' · ')}`],
+    advice: [{ kind: 'page', text: [text, ...defects].join('\n') }],
+  };
+}
+
+function weighFaulty(app: App, page: AppPage, now: Seen, before: Seen | undefined): Weighing {
   const name = nameOf(app, page);
   const faults = faultsOf(page, now);
-  const before = base?.ok ? base.value[at] : undefined;
-  const texts = [...new Set(faults.map(({ text }) => text))].slice(0, 4);
+  const texts = [...new Set(faults.map(({ text }) => text))].slice(0, MAX_TOLD_LINES);
   if (isRegression(app, page, faults, now, before)) {
     const broken = `The page ${name} does not work when \`${app.command}\` serves it:`;
     return { reasons: [failed('page-broken', `${broken} ${texts[0]}`)], told: [[broken, ...texts].join('\n')] };
   }
-  if (before?.faults.length) return untestedPage(name, `it was broken before the change too (${texts[0]})`);
-  const weighing = untestedPage(name, `no working page from before the change can be compared (${texts[0]})`);
-  const text = [
-    `The page ${name} does not work when it is opened directly. Mend it, or say why as you finish.`,
-    ...texts,
-  ];
-  return page.isNew ? { ...weighing, advice: [{ kind: 'new-page', text: text.join('\n') }] } : weighing;
+  if (!page.isNew && before?.faults.length)
+    return untestedPage(name, `it was broken before the change too (${texts[0]})`);
+  const weighing = untestedPage(name, `there is no working page from before the change to compare with (${texts[0]})`);
+  const text = `The page ${name} does not work when it is opened directly. Mend it, or say why as you finish.`;
+  return page.isNew ? { ...weighing, advice: [{ kind: 'page', text: [text, ...texts].join('\n') }] } : weighing;
+}
+
+/** Why the look says nothing of the change, if it does not. */
+function whyNotJudged(page: AppPage, seen: Seen, excuses: Excuses): string | undefined {
+  const [fault] = faultsOf(page, seen);
+  if (fault) {
+    const excuse = excuses.forPage(seen);
+    return excuse && `${excuse} (${fault.text})`;
+  }
+  if (seen.doubt) return seen.doubt;
+  if (seen.status >= 400) return `the server answers HTTP ${seen.status}`;
+  const redirect = page.page === '/' ? undefined : seen.visit?.redirect;
+  return redirect && `it redirects to ${redirect}`;
 }
 
 async function weighFailedStart(
@@ -141,24 +163,35 @@ export async function weighApp(app: App, files: readonly string[], work: Case): 
   const excuses = await excusesFor(work, app, files);
   if (!now.ok) return { ...(await weighFailedStart(work, app, now, excuses)), shown: [], broken: [] };
 
-  const weighings = [left];
-  const faulty: { page: AppPage; seen: Seen }[] = [];
-  for (const [at, seen] of now.value.entries()) {
-    const page = pages[at] as AppPage;
-    const name = nameOf(app, page);
-    const [fault] = faultsOf(page, seen);
-    const excuse = fault && excuses.forPage(seen);
-    if (!fault) weighings.push(weighSound(name, seen));
-    else if (excuse) weighings.push(untestedPage(name, `${excuse} (${fault.text})`));
-    else faulty.push({ page, seen });
-  }
-  const comparedPages = faulty.map(({ page }) => page);
-  const base = faulty.length > 0 && !app.isNew ? await tryServed(work, 'base', server, comparedPages) : undefined;
+  const looks = pages.map((page, at) => {
+    const seen = now.value[at] as Seen;
+    return { page, seen, name: nameOf(app, page), whyNot: whyNotJudged(page, seen, excuses) };
+  });
+  const judged = looks.filter(({ whyNot }) => !whyNot);
+  const isFaulty = ({ page, seen }: (typeof looks)[number]): boolean => faultsOf(page, seen).length > 0;
+  // Lesser defects are not worth a comparison while a page may be broken.
+  const hasDefects = ({ seen }: (typeof looks)[number]): boolean => Boolean(seen.visit?.findings.length);
+  const toCompare = judged.filter(judged.some(isFaulty) ? isFaulty : hasDefects).map(({ page }) => page);
+  const base = toCompare.length > 0 && !app.isNew ? await tryServed(work, 'base', server, toCompare) : undefined;
+
+  const working = judged.filter((look) => !isFaulty(look)).map(({ name }) => name);
+  const weighings: Weighing[] = [
+    { notes: working.length > 0 ? [`Seen working in a browser: ${listed(working, 10)}.`] : [] },
+    left,
+  ];
   const broken: string[] = [];
-  for (const [at, { page, seen }] of faulty.entries()) {
-    const weighing = weighFaulty(app, page, seen, base, at);
-    if (weighing.reasons) broken.push(page.page);
-    weighings.push(weighing);
+  for (const look of looks) {
+    const { page, seen, name, whyNot } = look;
+    const before = base?.ok ? base.value[toCompare.indexOf(page)] : undefined;
+    if (whyNot) weighings.push(untestedPage(name, whyNot));
+    else if (!isFaulty(look)) weighings.push(weighWorking(name, newDefects(app, page, seen, before)));
+    else {
+      const weighing = weighFaulty(app, page, seen, before);
+      if (weighing.reasons) broken.push(page.page);
+      weighings.push(weighing);
+    }
   }
-  return { ...combineWeighings(weighings), shown, broken };
+  const whole = combineWeighings(weighings);
+  const advice = whole.advice.map(({ text }) => text).join('\n\n');
+  return { ...whole, advice: advice ? [{ kind: 'page', text: advice }] : [], shown, broken };
 }
