@@ -80,13 +80,14 @@ function tellsOfNetworkFailure(output: string): boolean {
 async function lookAtSite(work: Case, site: Site, targets: readonly Target[]): Promise<Seen[]> {
   const { paths } = work.settings.policy;
   const allowedHosts = site.ports.flatMap(hostsAt);
+  const printedAtStart = site.output();
   const all: Seen[] = [];
   for (const target of targets) {
     const path = (target.fromBase ? site.base.href.slice(0, -1) : site.base.origin) + target.page;
     const printedBefore = site.output().length;
     const seen = await lookUntilSure(() => lookOnce(work, target, { paths, path, allowedHosts }));
     // A server that could not connect as it started says so only then.
-    const printed = site.output().slice(seen.status >= 500 ? 0 : printedBefore);
+    const printed = (seen.status >= 500 ? printedAtStart : '') + site.output().slice(printedBefore);
     all.push({ ...seen, serverLacksNetwork: tellsOfNetworkFailure(printed) });
   }
   return all;

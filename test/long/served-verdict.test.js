@@ -86,7 +86,7 @@ describe('a served app in the verdict', { concurrency: 3, ...SERVING }, () => {
       const edit = write('public/app.js', `// Add\n${BUTTON('addItem()')}`);
       const steps = [edit, ...serve('npm run dev'), see(['click Add']), see([]), ...mend, ...done];
       const run = await scripted(plainApp(BUTTON(before), port), steps, { task: 'work on the web app' });
-      assert.match(run.results[3], /click Add: error ReferenceError/);
+      assert.match(run.results[3], /click Add: error "ReferenceError/);
       assert.deepEqual(kindsOf(run), kinds);
     });
   }

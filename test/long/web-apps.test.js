@@ -28,12 +28,13 @@ const vue = {
   'src/App.vue': '<template><h1>Shop</h1></template>\n',
 };
 
+const GET = 'const get = () => fetch("http://127.0.0.1:4701/");';
 const next = {
   ...withTests('next dev', { next: '16' }),
   'app/layout.jsx': 'export default ({ children }) => <html lang="en"><body>{children}</body></html>;\n',
   'app/page.jsx': component('<h1>Shop</h1>'),
   'app/(shop)/cart/page.jsx': component('<Total />', "import Total from '../../../components/Total';"),
-  'app/about/page.jsx': component('<h1>About</h1>'),
+  'app/about/page.jsx': component('<h1>About</h1>', GET),
   'app/empty/page.jsx': component('<h1>Nothing here</h1>'),
   'components/Total.jsx': component('<p>Total</p>'),
 };
@@ -44,10 +45,7 @@ describe('real dev servers', { concurrency: 2, ...FRAMEWORKS }, () => {
     const { broken, notes } = await verifyChange(cwd, {
       'components/Total.jsx': component('<p>{globalThis.cart.total}</p>'),
       'app/empty/page.jsx': component('null'),
-      'app/about/page.jsx': component('<h1>{await (await fetch("http://127.0.0.1:4701/")).text()}</h1>').replace(
-        'function',
-        'async function',
-      ),
+      'app/about/page.jsx': component('get().then(() => <h1>About</h1>)', GET),
     });
     assert.equal(broken.length, 2, `${broken}\n${notes}`);
     assert.match(broken.join('\n'), /page \/cart does not work.*reading 'total'/);
@@ -61,7 +59,7 @@ describe('real dev servers', { concurrency: 2, ...FRAMEWORKS }, () => {
   });
 
   test('Vite and React: a sound change passes, though it makes Vite prepare a dependency late', async () => {
-    const cwd = installedApp(react);
+    const cwd = installedApp({ ...react, 'src/Late.jsx': component('null') });
     const packages = readdirSync(join(cwd, 'node_modules'));
     const files = {
       'src/App.jsx': component(
