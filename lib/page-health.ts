@@ -23,13 +23,15 @@ export interface Health {
   lacksData?: boolean;
   /** Its server was not ready, so another look may go better. */
   wasInterrupted?: boolean;
+  /** It loaded with all its scripts. */
+  hasAllCode?: boolean;
 }
 
 const MAX_FAULT_CHARS = 300;
 /** No missing data, login or variable can cause these. */
 const FAULTS_OF_CODE = [
-  /ReferenceError|\w is not defined(?![ \w]*\.env)/,
-  /SyntaxError(?!.*JSON)/,
+  /ReferenceError/,
+  /SyntaxError(?!.*(?:JSON|token '<'))/,
   /^error overlay: (?:Build Error|Failed to compile)/,
   /^failed to load \((?:404|500)\)/,
   /Failed to resolve import|Module not found/,
@@ -46,6 +48,7 @@ const LACKS = [
   /environment variable|\benv(?:ironment)? (?:file|var)|(?<![\w.])\.env\b/i,
   /(?:missing|invalid|no|neither)[\w /-]{0,30}(?:api[ _-]?key|publishable ?key|secret|credentials)/i,
   /(?:url|key|token)['"`]? (?:is|are) required/i,
+  /Failed to resolve entry for package/,
   /next\/(?:internal\/)?font\/google|fonts\.g(?:oogleapis|static)\.com/,
   /NotAllowedError|Requested device not found|WebG(?:L|PU)|permissions? (?:denied|policy)/i,
 ];
@@ -68,15 +71,21 @@ const TRACKERS = [
 const OF_DEV_SERVER = /^\w+:\/\/[^/]+\/(?:__|_next\/|@vite)/;
 /** A dev server answers so while it prepares the dependencies again. */
 const NOT_READY = /^50[234]$/;
+/** Only a dev server serves such a script. */
+const SOURCE_FILE = /\/src\/|\.(?:[jt]sx|ts|vue|svelte)(?:\?|$)/;
 
 export const isFaultOfCode = ({ text }: Fault): boolean => matchesAny(text, FAULTS_OF_CODE);
 export const saysWhatItLacks = (text: string): boolean => matchesAny(text, LACKS);
 
 const isData = ({ type, url }: Load): boolean => /Fetch|XHR/.test(type) && !OF_DEV_SERVER.test(url);
 
-function isMissingCode({ type, fault, done, url }: Load, origin: string): boolean {
+/** A back end or a host may supply a script, such as /config.js, without which the page is still drawn. */
+function isMissingCode({ type, fault, done, url, mediaType }: Load, origin: string, { blank }: Look): boolean {
   if (type !== 'Script') return false;
-  return !done || (fault !== undefined && (!url.startsWith(origin) || fault === '403' || NOT_READY.test(fault)));
+  if (!done) return true;
+  if (fault === undefined && mediaType !== 'text/html') return false;
+  const isOutOfReach = !url.startsWith(origin) || fault === '403' || NOT_READY.test(fault ?? '');
+  return isOutOfReach || !(blank || SOURCE_FILE.test(url));
 }
 
 /** A dev server answers a call to an API that is not there with the app's own page. */
@@ -85,7 +94,7 @@ function isMissingData(load: Load): boolean {
   return load.fault === 'blocked' && /Socket|EventSource|Document/.test(load.type) && !OF_DEV_SERVER.test(load.url);
 }
 
-function faultsIn({ errors, loads, origin, status }: Trace, { blank }: Look, overlay: string | undefined): Fault[] {
+function faultsIn({ errors, loads, origin, status }: Trace, look: Look, overlay: string | undefined): Fault[] {
   const faults: Fault[] = [];
   for (const { text, thrown, step } of errors) {
     const isUnhandled = thrown || matchesAny(text, CAUGHT_WHILE_DRAWING);
@@ -93,14 +102,14 @@ function faultsIn({ errors, loads, origin, status }: Trace, { blank }: Look, ove
   }
   for (const load of loads.values()) {
     const { type, fault, url, step } = load;
-    if (type === 'Script' && fault && !isMissingCode(load, origin))
+    if (type === 'Script' && fault && !isMissingCode(load, origin, look))
       faults.push({ text: `failed to load (${fault}): ${shortUrl(url, origin)}`, stopsPage: false, step });
   }
   // What shows at the end is put down to the step that first threw.
   const step = faults[0]?.step;
   if (overlay) faults.unshift({ text: `error overlay: ${overlay}`, stopsPage: true, step });
   if (status >= 500) faults.push({ text: `the server answers HTTP ${status}`, stopsPage: true });
-  if (blank && status < 400) faults.push({ text: 'blank page: nothing is drawn', stopsPage: true, step });
+  if (look.blank && status < 400) faults.push({ text: 'blank page: nothing is drawn', stopsPage: true, step });
   return faults.filter(({ text }) => !matchesAny(text, HARMLESS) && !matchesAny(text, TRACKERS));
 }
 
@@ -108,7 +117,7 @@ function faultsIn({ errors, loads, origin, status }: Trace, { blank }: Look, ove
 export function healthOf(trace: Trace, look: Look, overlay: string | undefined): Health {
   const { origin, status, loaded } = trace;
   const loads = [...trace.loads.values()].filter(({ url }) => !matchesAny(url, TRACKERS));
-  const missingCode = loads.find((load) => isMissingCode(load, origin));
+  const missingCode = loads.find((load) => isMissingCode(load, origin, look));
   const missing = missingCode ?? loads.find(isMissingData);
   const all = faultsIn(trace, look, overlay);
   const lack = all.find(({ text }) => saysWhatItLacks(text));
@@ -135,5 +144,6 @@ export function healthOf(trace: Trace, look: Look, overlay: string | undefined):
     status,
     lacksData: missing !== undefined,
     wasInterrupted,
+    hasAllCode: loaded && !missingCode && !wasInterrupted,
   };
 }

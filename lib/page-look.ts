@@ -79,7 +79,7 @@ function needsServer(html: string, { loads, origin }: Trace): boolean {
   return fetchesOwnFiles || NEEDS_SERVER.some((pattern) => pattern.test(html));
 }
 
-/** `html` is the page's source if we serve it, and undefined if another server does. */
+/** `html` is the page's source if we serve it, and undefined if a started process does. */
 async function inspect(tab: Tab, trace: Trace, { viewport, steps = [] }: LookSpec, html?: string): Promise<Look> {
   if (viewport === 'phone') await narrowToPhone(tab, trace);
   const stepReport = steps.length > 0 ? await runSteps(tab, trace, steps) : undefined;

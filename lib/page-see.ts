@@ -83,13 +83,13 @@ async function admit(context: PageContext, url: URL): Promise<Result<string[]>> 
   return ok([...allowed, ...hostsAt(port)]);
 }
 
-/** Absent for a look that shows neither that the page works nor that it does not. */
+/** Absent for a look that shows nothing either way. A page whose only errors follow from missing data has no fault. */
 function sightingOf(seen: Visit, steps: string[]): Pick<EventOf<'page'>, 'steps' | 'fault'> | undefined {
-  const { faults, doubt } = healthIn(seen, steps.length);
+  const { faults, doubt, hasAllCode } = healthIn(seen, steps.length);
   const fault = faults.find(({ step }) => step === undefined) ?? faults[0];
   if (fault) return { steps: steps.slice(0, (fault.step ?? -1) + 1), fault: fault.text };
   const takenCount = (seen.steps?.lines.length ?? 0) - Number(seen.steps?.stuck ?? false);
-  return doubt ? undefined : { steps: steps.slice(0, takenCount), fault: null };
+  return hasAllCode || !doubt ? { steps: steps.slice(0, takenCount), fault: null } : undefined;
 }
 
 /** The picture for the conversation, or else why there is none. */

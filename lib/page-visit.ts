@@ -37,7 +37,6 @@ function redirectOf({ asked, landed, origin }: Trace): string | undefined {
 }
 
 export async function visit(tab: Tab, trace: Trace, inspect: Inspect): Promise<Visit> {
-  await inPage(tab, { main: hideDevTools });
   const look = await inspect(tab, trace);
   const overlay = await inPage(tab, { main: overlayMessage });
   const lines = await inPage(tab, VISIBLE_LINES);
@@ -64,11 +63,13 @@ export function visitServer(
     await tab.send('Security.setIgnoreCertificateErrors', { ignore: true });
     const load = (): Promise<Trace> => loadPage(tab, url.href);
     const trace = await (spec.storage ? loadWithStorage(tab, url, spec.storage, load) : load());
+    await inPage(tab, { main: hideDevTools });
     const seen = await visit(tab, trace, inspect);
     const [fault] = seen.health?.faults ?? [];
     // A look passes over all errors of a page that was denied something, and some of those are certain.
     if (fault && !seen.findings.some(({ fatal }) => fatal)) seen.notes.push(`It does not work: ${fault.text}`);
-    return { ...seen, storage: await readStorage(tab, url.origin) };
+    // A page that its server sandboxes has no storage to ask for.
+    return { ...seen, storage: await readStorage(tab, url.origin).catch(() => undefined) };
   });
 }
 

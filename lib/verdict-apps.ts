@@ -3,6 +3,7 @@ import { basename, join } from 'node:path';
 import { commandEnv } from './command-env.ts';
 import { listed } from './core-text.ts';
 import { isManifest, isTestFile } from './eco-files.ts';
+import { isBuilt } from './eco-generated.ts';
 import { PACKAGE_SUPPORTS } from './eco-patterns.ts';
 import type { AppSources, DevServer, Route, WebAppSupport } from './eco-types-web.ts';
 import { namesIn, textOf } from './sys-file.ts';
@@ -73,6 +74,18 @@ function sourcesOf({ folder }: App, files: readonly string[], { settings, change
 export function routesOf(app: App, files: readonly string[], work: Case): Route[] {
   const routes = app.support.routesShowing(sourcesOf(app, files, work));
   return routes.map(({ path, file }) => ({ path, file: app.folder + file }));
+}
+
+/** A changed package that the app depends on, and whose built files may be from before the change. */
+export function staleBuildOf(app: App, files: readonly string[], { settings, changed }: Case): string | undefined {
+  const { root } = settings.policy.paths;
+  const manifests = files.filter(isManifest);
+  const folders = new Set(changed.map(({ path }) => packageAbove(path, manifests)));
+  return [...folders].find((folder) => {
+    const manifest = folder + app.support.manifest;
+    const isBuiltFirst = namesIn(join(root, folder)).some((name) => isBuilt(`${name}/`));
+    return isBuiltFirst && dependentManifests(root, files, [manifest]).includes(app.folder + app.support.manifest);
+  });
 }
 
 export interface Lacks {

@@ -1,7 +1,7 @@
 /** Tells a fault of the change from what these surroundings lack: a package, a variable or the network. */
 import { matchesAny } from './core-glob.ts';
 import { isFaultOfCode, saysWhatItLacks } from './page-health.ts';
-import { type App, lacksOf } from './verdict-apps.ts';
+import { type App, lacksOf, staleBuildOf } from './verdict-apps.ts';
 import type { Case } from './verdict-case.ts';
 import { missingDependencies, upgradesIn } from './verdict-dependencies.ts';
 import type { Seen } from './verdict-page-trial.ts';
@@ -17,10 +17,12 @@ const REFUSED_BY_SYSTEM = [/\b(?:EADDRINUSE|EACCES|EPERM|EROFS|ENOSPC|EMFILE|ENO
 
 export async function excusesFor(work: Case, app: App | undefined, files: readonly string[]): Promise<Excuses> {
   const lacks = app && lacksOf(app, files, work);
+  const staleBuild = app && staleBuildOf(app, files, work);
   const uninstalled = await missingDependencies(work.changed, work.settings);
   const upgraded = upgradesIn(work.changed);
 
   function forPackages(text: string): string | undefined {
+    if (staleBuild !== undefined) return `it may load what was built in ${staleBuild || './'} before the change`;
     const missing = uninstalled.find((name) => text.includes(name));
     if (missing) return `${missing} is declared and not installed`;
     const named = upgraded.find((name) => text.includes(name) && /export|import|resolve/i.test(text));

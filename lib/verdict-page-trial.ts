@@ -41,15 +41,17 @@ export interface Server {
   app: App | undefined;
 }
 
-const START_MS = { framework: 90_000, other: 20_000 };
+const START_MS = { framework: 90_000, other: 45_000 };
 const MAX_LOOKS = 3;
+/** Before a page is called blank, it gets longer than usual to draw. */
+const PATIENT = { redrawMs: 1500 };
 const NEEDS_ISOLATION =
   "It may do more than serve pages, and only the sandbox on Linux keeps it from the user's ports and databases.";
 
 async function lookOnce(
   { settings }: Case,
   target: Target,
-  where: Pick<LookSpec, 'paths' | 'path' | 'allowedHosts'>,
+  where: Pick<LookSpec, 'paths' | 'path' | 'allowedHosts' | 'waits'>,
 ): Promise<Seen> {
   const { scope, env } = settings.policy;
   const parsed = parseSteps(target.steps ?? []);
@@ -62,11 +64,11 @@ async function lookOnce(
 }
 
 /** A dev server's first answers are often not its last, so a fault counts only when two whole looks in a row find one. */
-async function lookUntilSure(look: () => Promise<Seen>): Promise<Seen> {
+async function lookUntilSure(look: (waits?: LookSpec['waits']) => Promise<Seen>): Promise<Seen> {
   let seen = await look();
   for (let count = 1; count < MAX_LOOKS && (seen.faults.length > 0 || seen.wasInterrupted); count++) {
     const wasWhole = !seen.wasInterrupted;
-    seen = await look();
+    seen = await look(PATIENT);
     if (wasWhole && !seen.wasInterrupted) break;
   }
   return seen;
@@ -74,7 +76,9 @@ async function lookUntilSure(look: () => Promise<Seen>): Promise<Seen> {
 
 /** A font that cannot be fetched is replaced. An error's code is repeated on a line that names no host. */
 function tellsOfNetworkFailure(output: string): boolean {
-  return output.split('\n').some((line) => matchesAny(line, NETWORK_FAILURES) && !/font|^\s*(?:code|errno):/i.test(line));
+  return output
+    .split('\n')
+    .some((line) => matchesAny(line, NETWORK_FAILURES) && !/font|^\s*(?:code|errno):/i.test(line));
 }
 
 async function lookAtSite(work: Case, site: Site, targets: readonly Target[]): Promise<Seen[]> {
@@ -85,7 +89,7 @@ async function lookAtSite(work: Case, site: Site, targets: readonly Target[]): P
   for (const target of targets) {
     const path = (target.fromBase ? site.base.href.slice(0, -1) : site.base.origin) + target.page;
     const printedBefore = site.output().length;
-    const seen = await lookUntilSure(() => lookOnce(work, target, { paths, path, allowedHosts }));
+    const seen = await lookUntilSure((waits = {}) => lookOnce(work, target, { paths, path, allowedHosts, waits }));
     // A server that could not connect as it started says so only then.
     const printed = (seen.status >= 500 ? printedAtStart : '') + site.output().slice(printedBefore);
     all.push({ ...seen, serverLacksNetwork: tellsOfNetworkFailure(printed) });

@@ -56,7 +56,10 @@ function isRegression(app: App, page: AppPage, faults: readonly Fault[], now: Se
   if (now.status === 404) return before?.status === 200 && before.faults.length === 0;
   if (app.isNew) return !page.isNew || faults.some(isFaultOfCode);
   if (!before?.visit || before.wasInterrupted) return false;
-  if (before.faults.length > 0)
+  // A router draws nothing at a path that it does not know yet.
+  const wasUnknown =
+    page.isNew && before.status < 500 && before.visit.findings.every(({ kind, fatal }) => !fatal || kind === 'blank');
+  if (before.faults.length > 0 && !wasUnknown)
     return faults.some(({ stopsPage }) => stopsPage) && !before.faults.some(({ stopsPage }) => stopsPage);
   // With no working page to compare, an error may come from a missing login or query.
   const isUncompared = page.isNew || before.status >= 400 || before.doubt !== undefined;

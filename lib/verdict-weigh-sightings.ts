@@ -2,6 +2,7 @@
 import { type EventOf, type Log, lastOf, type RunEvent, splitRuns } from './core-event.ts';
 import { listed } from './core-text.ts';
 import { isProse } from './eco-files.ts';
+import { isFaultOfCode } from './page-health.ts';
 import { holdsAnything, keptStorage } from './page-storage.ts';
 import type { App } from './verdict-apps.ts';
 import { type Case, combineWeighings, failed, unproven, type Weighing } from './verdict-case.ts';
@@ -82,11 +83,14 @@ async function replay(
   return tried.ok ? tried.value[0] : undefined;
 }
 
-function isCleared({ hasChangedSince }: Sighting, { storage }: Target, now: Seen): boolean {
-  const { faults, doubt, status, visit, lacksData } = now;
+function isCleared({ hasChangedSince, fault }: Sighting, { storage }: Target, now: Seen): boolean {
+  const { faults, doubt, status, visit, lacksData, hasAllCode } = now;
   const isGone = status === 404 && hasChangedSince;
   if (isGone) return true;
-  if (!visit || faults.length > 0 || doubt || lacksData) return false;
+  if (!visit || faults.length > 0) return false;
+  // The model's look may have had a back end, and most errors can hide behind the lack of one.
+  const isComparable = (!doubt && !lacksData) || (hasAllCode && isFaultOfCode({ text: fault, stopsPage: false }));
+  if (!isComparable) return false;
   // A control may have been taken away. But a login that did not carry over would hide it too.
   if (visit.steps?.stuck) return hasChangedSince && !holdsAnything(storage);
   return visit.redirect === undefined || !holdsAnything(storage);

@@ -3,7 +3,7 @@ import test from 'node:test';
 import { createLog } from '../lib/core-event.ts';
 import { webApps } from '../lib/eco-node-web.ts';
 import { healthOf } from '../lib/page-health.ts';
-import { appsAmong, touchedApps } from '../lib/verdict-apps.ts';
+import { appsAmong, staleBuildOf, touchedApps } from '../lib/verdict-apps.ts';
 import { standingSightings } from '../lib/verdict-weigh-sightings.ts';
 import { folder } from './support/folder.js';
 
@@ -59,6 +59,21 @@ test('a change touches its own app, and those that depend on its package', async
       path,
     );
   }
+});
+
+test('the build of a changed package that the app depends on may be stale', async () => {
+  const tree = {
+    'web/package.json': { name: 'web', scripts: { dev: 'vite' }, dependencies: { ui: '*', money: '*' } },
+    'web/dist/index.html': '',
+    'ui/package.json': { name: 'ui' },
+    'ui/dist/index.js': '',
+    'money/package.json': { name: 'money' },
+  };
+  const files = Object.keys(tree);
+  const settings = { policy: { paths: { root: folder(tree) } } };
+  const [app] = await appsAmong(files, { settings, changed: [] });
+  const staleAfter = (path) => staleBuildOf(app, files, { settings, changed: [{ path }] });
+  assert.deepEqual(['ui/a.ts', 'money/a.ts', 'web/a.ts'].map(staleAfter), ['ui/', undefined, undefined]);
 });
 
 test('a file maps to the routes of the pages that import it', () => {
@@ -120,6 +135,9 @@ test('an error counts unless it may follow from what the page did not get', () =
     ['ReferenceError: plausible is not defined', script('https://plausible.io/a.js'), false],
     ['TypeError: a is undefined', script(`${origin}/deps/react.js`, '504'), false],
     ['Error: supabaseUrl is required.', undefined, false],
+    ['Error: MONGODB_URI is not defined', api, false],
+    ['ReferenceError: io is not defined', script(`${origin}/socket.io/socket.io.js`, '500'), false],
+    ['TypeError: no module', script(`${origin}/src/App.jsx`, '500'), true],
     ['Error: Hydration failed', undefined, false],
   ]) {
     const loads = new Map(load ? [[1, { ...load, done: true }]] : []);
