@@ -123,6 +123,7 @@ test('only standalone pages are judged, and one that was not seen is untested', 
     env: NO_BROWSER,
   });
   assert.deepEqual(json.verification.untested, [
+    'npm run start',
     'bare.html',
     'chat.html',
     'public/index.html',
