@@ -10,7 +10,7 @@ interface Import {
 
 const SOURCE = /\.(?:m?[jt]sx?|vue|svelte|astro|mdx|html|css|s[ac]ss|less)$/;
 const ENDINGS = ['', '.tsx', '.ts', '.jsx', '.js', '.vue', '.svelte', '.mjs'];
-const SPECIFIER = /(?:\bfrom|\bimport\s*\(?|\brequire\(|<script[^>]*\ssrc=)\s*["']([^"'\n?]+)/g;
+const SPECIFIER = /(?:\bfrom|\bimport\s*\(?|\brequire\(|<script[^>]*\ssrc=)\s*["']?([^"'\s?>]+)/g;
 /** What `@/x`, `~/x`, `$lib/x` and a path from the base may stand for. */
 const ALIAS = /^(?:[@~#$]\/?|\/)/;
 const ALIASED_FOLDERS = ['', 'src', 'app'];

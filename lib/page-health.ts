@@ -27,7 +27,7 @@ export interface Health {
   hasAllCode?: boolean;
 }
 
-const MAX_FAULT_CHARS = 300;
+const MAX_FAULT_CHARS = 500;
 /** No missing data, login or variable can cause these. */
 const FAULTS_OF_CODE = [
   /ReferenceError/,

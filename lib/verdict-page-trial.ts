@@ -6,7 +6,7 @@ import { matchesAny } from './core-glob.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { hostsAt } from './page-address.ts';
 import { findBrowser, noBrowser } from './page-find.ts';
-import { type Health, NETWORK_FAILURES } from './page-health.ts';
+import { type Fault, type Health, NETWORK_FAILURES } from './page-health.ts';
 import { type LookSpec, lookAt } from './page-look.ts';
 import { parseSteps } from './page-steps.ts';
 import type { SiteStorage } from './page-storage.ts';
@@ -97,6 +97,16 @@ async function lookAtSite(work: Case, site: Site, targets: readonly Target[]): P
   return all;
 }
 
+/** Errors name files by their place in the copy, which differs each time and means nothing to the reader. */
+function withoutFolder(trial: PageTrial, folder: string): PageTrial {
+  if (!trial.ok) return { ...trial, message: trial.message.replaceAll(folder, '') };
+  const relative = (fault: Fault): Fault => ({
+    ...fault,
+    text: fault.text.replaceAll(`.${folder}`, '').replaceAll(folder, ''),
+  });
+  return ok(trial.value.map((seen) => ({ ...seen, faults: seen.faults.map(relative) })));
+}
+
 async function inCopy(
   { settings: { policy, signal } }: Case,
   overrides: FileVersions,
@@ -106,7 +116,7 @@ async function inCopy(
   const scratch = await makeScratch(policy, overrides, signal, { mayMount });
   if (!scratch.ok) return fail('refused', scratch.message);
   try {
-    return await use(scratch.value);
+    return withoutFolder(await use(scratch.value), `${scratch.value.root}/`);
   } finally {
     scratch.value.remove();
   }

@@ -144,7 +144,7 @@ function choosePages(
   if (!pages.has('/')) pages.set('/', { page: '/', fromBase: true });
   const fixedCount = pages.size;
   const unseen: string[] = [];
-  const shown: string[] = [];
+  const shown = app.isFramework ? [`${app.folder}index.html`] : [];
   for (const { path, file } of routes) {
     const page = path === '/#/' ? '/' : path;
     if (page && !pages.has(page) && pages.size < fixedCount + MAX_MAPPED_ROUTES)

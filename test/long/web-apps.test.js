@@ -98,7 +98,7 @@ describe('real dev servers', { concurrency: 2, ...FRAMEWORKS }, () => {
 
   test("Vite and Vue: a template that does not compile fails with the overlay's words", async () => {
     const { broken } = await verifyChange(installedApp(vue), { 'src/App.vue': '<template><h1>Shop</template>\n' });
-    assert.match(broken.join(), /error overlay: Element is missing end tag/);
+    assert.match(broken.join(), /error overlay: Element is missing end tag\. src\/App\.vue/);
   });
 
   test('Vite and Vue: a server that the change stops from starting fails', async () => {
