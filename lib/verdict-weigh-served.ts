@@ -179,7 +179,7 @@ export async function weighApp(app: App, files: readonly string[], work: Case): 
 
   const working = judged.filter((look) => !isFaulty(look)).map(({ name }) => name);
   const weighings: Weighing[] = [
-    { notes: working.length > 0 ? [`Seen working in a browser: ${listed(working, 10)}.`] : [] },
+    { notes: working.length > 0 ? [`Seen to load in a browser: ${listed(working, 10)}.`] : [] },
     left,
   ];
   const broken: string[] = [];

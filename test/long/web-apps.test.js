@@ -50,7 +50,7 @@ describe('real dev servers', { concurrency: 2, ...FRAMEWORKS }, () => {
     assert.equal(broken.length, 2, `${broken}\n${notes}`);
     assert.match(broken.join('\n'), /page \/cart does not work.*reading 'total'/);
     assert.match(broken.join('\n'), /page \/empty does not work.*blank page/);
-    assert.match(notes, /Seen working in a browser: "\/"\./);
+    assert.match(notes, /Seen to load in a browser: "\/"\./);
     assert.match(notes, /page \/about was not judged/);
     assert.equal(
       git(cwd, 'status', '--short', '--ignored').replace(/^ M.*\n|.*\.acuvo.*\n/gm, ''),
@@ -73,7 +73,7 @@ describe('real dev servers', { concurrency: 2, ...FRAMEWORKS }, () => {
     };
     const { verdict, notes, untested } = await verifyChange(cwd, files);
     assert.equal(verdict, 'verified', notes);
-    assert.match(notes, /Seen working in a browser: "\/"/);
+    assert.match(notes, /Seen to load in a browser: "\/"/);
     assert.ok(!untested.includes('index.html'));
     assert.deepEqual(readdirSync(join(cwd, 'node_modules')), packages);
     assert.deepEqual(
