@@ -54,6 +54,7 @@ export interface PathSettings {
 export const PRIVATE_RECORDS = ['checkpoints', 'sessions', 'undone'];
 const RECORDS = new RegExp(`(?:^|/)\\.acuvo/(?:${PRIVATE_RECORDS.join('|')})(?:/|$)`, 'i');
 const PROTECTED = /(?:^|\/)\.(?:git|acuvo)(?:\/|$)/i;
+const MAX_MEANT_PARTS = 20;
 const MAX_LINKS = 40;
 
 export function kindOf(entry: Dirent | Stats): EntryKind {
@@ -163,6 +164,14 @@ export function createPaths(folder: string, given: PathSettings = {}): Paths {
     return undefined;
   }
 
+  /** Models make up a root, such as /home/user, before the right path. */
+  function pathMeantBy(absolute: string): string | undefined {
+    if (isPresent(absolute)) return undefined;
+    const parts = absolute.split('/').slice(-MAX_MEANT_PARTS).filter(Boolean);
+    const endings = parts.map((_, index) => parts.slice(index).join('/'));
+    return endings.find((path) => isPresent(join(root, path)) && !refusal(path, 'read'));
+  }
+
   function resolvePath(given: string, access: Access, options?: { keepLink?: boolean }): Result<Place, PathFailure> {
     const shown = `\`${clip(given, 200)}\``;
     const typed = resolve(root, given);
@@ -179,7 +188,12 @@ export function createPaths(folder: string, given: PathSettings = {}): Paths {
     const typedPath = within(root, typed);
     if (path === undefined) {
       const how = typedPath === undefined ? 'is' : 'is a link that leads';
-      return fail('outside', `${shown} ${how} outside the workspace. Use a path inside it, relative to its root.`);
+      const meant = pathMeantBy(typed);
+      const such = meant ? `, such as \`${clip(meant, 200)}\`` : '';
+      return fail(
+        'outside',
+        `${shown} ${how} outside the workspace. Use a path inside it, relative to its root${such}.`,
+      );
     }
     const direct = refusal(typedPath ?? path, access);
     if (direct) return fail(direct.kind, `${shown} ${direct.message}.`);

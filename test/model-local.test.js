@@ -7,7 +7,7 @@ import { localAddresses } from '../lib/model-local.ts';
 import { scripted } from './support/acuvo.js';
 import { folder } from './support/folder.js';
 import { connect, settings, user } from './support/model-client.js';
-import { modelServer } from './support/model-server.js';
+import { call, modelServer } from './support/model-server.js';
 
 const local = (servers, model, env) => ({
   flags: { provider: 'local', model },
@@ -166,6 +166,14 @@ test('a server that fails is quoted, and one that is interrupted is stopped', as
     progress: progress(record),
   }));
   assert.deepEqual([result.kind, typeof started.pid], ['aborted', 'number']);
+});
+
+test('a made-up root before a right path gets that path, and a limit of 0 is no limit', async () => {
+  const reads = [{ path: '/home/nobody/app/src/a.txt' }, { path: 'src/a.txt', offset: 0, limit: 0 }];
+  const steps = [...reads.map((args) => call('read_file', args)), 'Done.'];
+  const { results } = await scripted({ 'src/a.txt': 'one\ntwo\n' }, steps);
+  assert.match(results[0], /relative to its root, such as `src\/a.txt`/);
+  assert.match(results[1], /one[\s\S]*two/);
 });
 
 test('a model whose template has no place for tools gets them, and their results, as text', async () => {
