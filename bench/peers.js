@@ -10,7 +10,7 @@ const UNSHARE = [
   ...['sh', '-c', 'PATH="$PATH:/usr/sbin:/sbin" ip link set lo up && "$@"; exit', 'sh'],
 ];
 
-export async function* peers() {
+async function* compare(suite) {
   const probe = spawnSync('unshare', [...UNSHARE, 'time', '--version'], { encoding: 'utf8' });
   if (probe.status !== 0) {
     const cause = probe.error?.message ?? probe.stderr.trim();
@@ -19,10 +19,13 @@ export async function* peers() {
     return;
   }
   const script = fileURLToPath(new URL('peers/compare.js', import.meta.url));
-  const child = spawn('unshare', [...UNSHARE, process.execPath, ...process.execArgv, script], {
+  const child = spawn('unshare', [...UNSHARE, process.execPath, ...process.execArgv, script, suite], {
     stdio: ['ignore', 'pipe', 'inherit'],
   });
   const [output, [code]] = await Promise.all([child.stdout.toArray(), once(child, 'close')]);
   if (code !== 0) throw new Error(`The comparison exited ${code}.`);
   yield* JSON.parse(Buffer.concat(output));
 }
+
+export const peers = () => compare('peers');
+export const hooks = () => compare('hooks');

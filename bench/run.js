@@ -5,7 +5,7 @@ import { keystroke } from './keystroke.js';
 import { longRun } from './long-run.js';
 import { overhead } from './overhead.js';
 import { pages } from './pages.js';
-import { peers } from './peers.js';
+import { hooks, peers } from './peers.js';
 import { prompt } from './prompt.js';
 import { sandbox } from './sandbox.js';
 import { scaling } from './scaling.js';
@@ -26,6 +26,7 @@ const SUITES = {
   injection,
   scaling,
   peers,
+  hooks,
 };
 const wanted = process.argv.slice(2);
 const unknown = wanted.find((name) => !(name in SUITES));

@@ -4,10 +4,8 @@ import { editorCommands } from './cli-acp-commands.ts';
 import type { Cli } from './cli-io.ts';
 import { stopOf } from './core-event.ts';
 import { exitCodeOfStop } from './core-exit.ts';
-import { parseJson } from './core-json.ts';
+import { receiveLine } from './core-rpc.ts';
 import { inputLines } from './term-input.ts';
-
-const NOT_JSON = { jsonrpc: '2.0', id: null, error: { code: -32700, message: 'That line is not JSON.' } };
 
 export async function acpCommand(cli: Cli): Promise<number> {
   const { flags, env, scope, signal, stdout } = cli;
@@ -16,11 +14,7 @@ export async function acpCommand(cli: Cli): Promise<number> {
     return signIn(cli);
   }
   const agent = openAgent({ flags, env, scope, commands: editorCommands(cli) }, stdout.json);
-  await inputLines(signal, (line) => {
-    const message = parseJson(line);
-    if (message !== undefined) agent.receive(message);
-    else if (line.trim()) stdout.json(NOT_JSON);
-  });
+  await inputLines(signal, (line) => receiveLine(line, agent.receive, stdout.json));
   await agent.close(signal.aborted ? stopOf(signal) : { reason: 'terminated', detail: 'The editor closed.' });
   return signal.aborted ? exitCodeOfStop(stopOf(signal)) : 0;
 }

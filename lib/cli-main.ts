@@ -1,6 +1,6 @@
 /** Reads the command line and hands it to one command. Commands load on demand, so `--version` pays for none. */
 import { type Cli, exit, openCli } from './cli-io.ts';
-import { type CommandLine, outputFlags, parseCommandLine } from './cli-parse.ts';
+import { type CommandLine, hookCaller, outputFlags, parseCommandLine } from './cli-parse.ts';
 import { COMMAND_NAMES, type CommandName, commandRow } from './config-commands.ts';
 import { flagSummaries } from './config-flags.ts';
 import { misuse } from './config-usage.ts';
@@ -16,6 +16,8 @@ const HANDLERS: Record<CommandName, () => Promise<Handler>> = {
   session: () => import('./cli-session.ts').then((file) => file.sessionCommand),
   verify: () => import('./cli-verify.ts').then((file) => file.verifyCommand),
   'verify-base': () => import('./cli-verify.ts').then((file) => file.verifyCommand),
+  'verify-hook': () => import('./cli-verify-hook.ts').then((file) => file.hookCommand),
+  'install-hook': () => import('./cli-install-hook.ts').then((file) => file.installHookCommand),
   rewind: () => import('./cli-rewind.ts').then((file) => file.rewindCommand),
   spend: () => import('./cli-spend.ts').then((file) => file.spendCommand),
   board: () => import('./cli-board.ts').then((file) => file.boardCommand),
@@ -23,6 +25,7 @@ const HANDLERS: Record<CommandName, () => Promise<Handler>> = {
   engines: () => import('./cli-engines.ts').then((file) => file.enginesCommand),
   trust: () => import('./cli-trust.ts').then((file) => file.trustCommand),
   mcp: () => import('./cli-mcp.ts').then((file) => file.mcpCommand),
+  'mcp-serve': () => import('./cli-mcp-serve.ts').then((file) => file.serveCommand),
   completion: () => import('./cli-completion.ts').then((file) => file.completionCommand),
   doctor: () => import('./cli-doctor.ts').then((file) => file.doctorCommand),
   login: () => import('./cli-login.ts').then((file) => file.accountCommand),
@@ -71,7 +74,12 @@ async function dispatch(cli: Cli, line: CommandLine): Promise<number> {
   return handle(cli, line.words);
 }
 
-async function refuse(cli: Cli, failure: Failure): Promise<number> {
+async function refuse(cli: Cli, failure: Failure, args: string[]): Promise<number> {
+  const caller = hookCaller(args);
+  if (caller !== undefined) {
+    const { refuseHook } = await import('./cli-verify-hook.ts');
+    return refuseHook(cli, caller, failure);
+  }
   const { failEarly } = await import('./cli-result.ts');
   return failEarly(cli, failure);
 }
@@ -86,6 +94,6 @@ export async function main(args: string[], env: Env): Promise<void> {
   const parsed = parseCommandLine(args);
   const cli = openCli(parsed.ok ? parsed.value.flags : outputFlags(args), env);
   process.on('uncaughtException', async (error) => exit(cli, await crash(cli, error)));
-  const ending = parsed.ok ? dispatch(cli, parsed.value) : refuse(cli, parsed);
+  const ending = parsed.ok ? dispatch(cli, parsed.value) : refuse(cli, parsed, args);
   await exit(cli, await ending.catch((error) => crash(cli, error)));
 }

@@ -31,6 +31,9 @@ function commandMeant([first = '', ...rest]: string[]): string | undefined {
   if (first === 'spend' && rest.length === 1 && /^\d/.test(second)) return `spend --since ${second}`;
   if (first === 'completion' && COMMANDS.completion.next.some((shell) => shell === second))
     return `completion ${second}`;
+  const intended = SUBCOMMANDS.find((name) => commandRow(name).next?.includes(second) && isMistyped(name, first));
+  if (intended && rest.length <= 2) return [intended, ...rest].join(' ');
+  if (first === 'install' && second === 'hook' && rest.length <= 2) return ['install-hook', ...rest.slice(1)].join(' ');
   if (rest.length > 0 || first.length > LONGEST_MISTYPED_WORD) return undefined;
   if (FLAGS_TYPED_AS_WORDS.includes(first)) return `--${first}`;
   return first === 'undo' ? 'rewind' : SUBCOMMANDS.find((name) => isMistyped(name, first));
@@ -40,11 +43,12 @@ function pickCommand(flags: Flags, words: string[]): CommandLine {
   const [first, ...rest] = words;
   const subcommand = SUBCOMMANDS.find((name) => name === first && rest.length <= (commandRow(name).maxWords ?? 0));
   const word = isResuming(flags) ? undefined : subcommand;
-  const byFlag = COMMAND_NAMES.find((name) => {
+  const variant = COMMAND_NAMES.find((name) => {
     const row = commandRow(name);
-    return row.word === word && row.flag !== undefined && row.flag in flags;
+    if (row.word !== word) return false;
+    return row.action ? row.action === rest[0] : row.flag !== undefined && row.flag in flags;
   });
-  return { command: byFlag ?? word ?? 'task', flags, words: word ? rest : words };
+  return { command: variant ?? word ?? 'task', flags, words: word ? rest : words };
 }
 
 function strayTask({ command, flags, words }: CommandLine): string | undefined {
@@ -100,6 +104,12 @@ export function parseCommandLine(args: string[]): Result<CommandLine, 'usage'> {
   const meant = isSurelyMeant ? undefined : commandMeant(line.words);
   if (meant) return fail('usage', `Did you mean \`acuvo ${meant}\`? To give that as a task, put -- before it.`);
   return ok(line);
+}
+
+/** From a command line that could not be parsed: what follows `--hook`, since an agent then waits for its kind of reply. */
+export function hookCaller(args: string[]): string | undefined {
+  const { hook } = parseArgs({ args, options: { hook: { type: 'string' } }, strict: false }).values;
+  return typeof hook === 'string' ? hook : undefined;
 }
 
 /** From a command line that could not be parsed: a script that asked for a result gets one all the same. */

@@ -1,8 +1,11 @@
 /** The one table of commands. The parser, the help and completion all read it. */
+import { AGENT_NAMES } from './config-other-agents.ts';
 
 export interface Command {
   /** The subcommand that picks it. */
   word?: string;
+  /** The word after the subcommand that picks it. */
+  action?: string;
   /** The flag that picks it. */
   flag?: string;
   /** How many words may follow a subcommand. With more, as in `acuvo spend less memory`, the line is a task. */
@@ -26,6 +29,13 @@ export const COMMANDS = {
     usage: { form: 'verify [ID]', about: "run a past run's checks again; with --base REF, judge any change" },
   },
   'verify-base': { word: 'verify', flag: 'base', maxWords: 1 },
+  'verify-hook': { word: 'verify', flag: 'hook', maxWords: 1 },
+  'install-hook': {
+    word: 'install-hook',
+    maxWords: Number.POSITIVE_INFINITY,
+    next: AGENT_NAMES,
+    usage: { form: 'install-hook NAME', about: `verify the work of another agent: ${AGENT_NAMES.join(', ')}` },
+  },
   rewind: {
     word: 'rewind',
     maxWords: 1,
@@ -52,9 +62,14 @@ export const COMMANDS = {
   },
   mcp: {
     word: 'mcp',
-    maxWords: 2,
-    next: ['login', 'logout'],
+    maxWords: Number.POSITIVE_INFINITY,
+    next: ['login', 'logout', 'serve'],
     usage: { form: 'mcp [NAME]', about: 'MCP servers, or what one offers; also mcp login NAME and mcp logout NAME' },
+  },
+  'mcp-serve': {
+    word: 'mcp',
+    action: 'serve',
+    usage: { form: 'mcp serve', about: 'offer verify and see_page to an MCP client' },
   },
   completion: {
     word: 'completion',
@@ -86,7 +101,8 @@ export const SUBCOMMANDS: readonly CommandName[] = COMMAND_NAMES.filter((name) =
 
 /** How a message names a command, such as `acuvo verify --base` or `--doctor`. */
 export function commandTitle(name: CommandName): string {
-  const { word, flag } = commandRow(name);
+  const { word, action, flag } = commandRow(name);
+  if (action) return `acuvo ${word} ${action}`;
   if (word) return flag ? `acuvo ${word} --${flag}` : `acuvo ${word}`;
   return flag ? `--${flag}` : `a ${name}`;
 }

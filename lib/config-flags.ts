@@ -1,5 +1,6 @@
 /** The one table of flags. The parser, the help, completion, the manual and the library's options all read it. */
 import { COMMAND_NAMES, type CommandName } from './config-commands.ts';
+import { AGENT_NAMES } from './config-other-agents.ts';
 import { PROVIDERS } from './config-providers.ts';
 import { LEVELS, UNPROVEN_KINDS } from './core-check.ts';
 import { EFFORTS } from './core-model.ts';
@@ -46,8 +47,12 @@ const PROVIDER_NAMES = PROVIDERS.map(({ name }) => name);
 /** The commands that take each task from start to end with no conversation. */
 const WHOLE_RUNS = ['task', 'parallel', 'claim', 'tasks'] as const;
 const MODEL_USERS = [...WHOLE_RUNS, 'session', 'acp'] as const;
+/** The commands that judge somebody else's change. `install-hook` writes their flags into the hook. */
+const GATES = ['verify-base', 'verify-hook', 'install-hook', 'mcp-serve'] as const;
+/** The commands whose standard output belongs to a protocol. */
+const PROTOCOL_SPEAKERS = ['acp', 'verify-hook', 'mcp-serve'] as const;
 /** The commands that end in a verdict on a change. */
-const JUDGES = [...MODEL_USERS, 'verify-base'] as const;
+const JUDGES = [...MODEL_USERS, ...GATES] as const;
 /** `verify` keeps no record, so it does as these flags ask. */
 const RECORD_FLAG_TAKERS = [...MODEL_USERS, 'verify', 'verify-base'] as const;
 const NOT_WITH_RETRIES = ['dry-run', 'no-run', 'plan', 'auto', 'continue', 'resume'];
@@ -125,7 +130,7 @@ export const FLAGS = {
     field: integer(1, 86_400),
     default: 120,
     help: 'how long a command may run',
-    commands: [...MODEL_USERS, 'verify', 'verify-base', 'doctor'],
+    commands: [...MODEL_USERS, 'verify', ...GATES, 'doctor'],
   },
   check: {
     value: 'CMD',
@@ -268,16 +273,16 @@ export const FLAGS = {
   },
   'dry-run': {
     help: 'print what would be written; touch and run nothing',
-    commands: ['task', 'session', 'acp', 'parallel', 'rewind', 'doctor', 'design', 'engines'],
+    commands: ['task', 'session', 'acp', 'parallel', 'rewind', 'doctor', 'design', 'engines', 'install-hook'],
   },
   'no-run': { help: 'edit files, but start no command', commands: [...MODEL_USERS, 'doctor'] },
   shell: {
     help: 'run every command in a shell, without the validator or the seal',
-    commands: [...MODEL_USERS, 'verify', 'verify-base', 'doctor'],
+    commands: [...MODEL_USERS, 'verify', ...GATES, 'doctor'],
   },
   'no-shell': {
     help: 'run only the commands that the validator admits',
-    commands: [...MODEL_USERS, 'verify', 'verify-base', 'doctor'],
+    commands: [...MODEL_USERS, 'verify', ...GATES, 'doctor'],
     excludes: ['shell'],
   },
   sandbox: {
@@ -285,20 +290,23 @@ export const FLAGS = {
     field: oneOf(...SANDBOXES),
     default: 'auto',
     help: 'auto, on, offline or off',
-    commands: [...MODEL_USERS, 'verify', 'verify-base', 'doctor', 'design', 'engines'],
+    commands: [...MODEL_USERS, 'verify', ...GATES, 'doctor', 'design', 'engines'],
   },
   'pass-env': {
     value: 'NAME',
     field: list(text()),
     repeats: true,
     help: 'hand this variable to commands, and keep its value from the model',
-    commands: [...MODEL_USERS, 'verify', 'verify-base', 'doctor'],
+    commands: [...MODEL_USERS, 'verify', ...GATES, 'doctor'],
   },
   strict: {
     help: 'fail an idle run (on in CI), and refuse work with weak evidence',
     commands: JUDGES,
   },
-  yes: { help: 'answer yes to questions, such as a plan or a model download', commands: [...MODEL_USERS, 'trust'] },
+  yes: {
+    help: 'answer yes to questions, such as a plan or a model download',
+    commands: [...MODEL_USERS, 'trust', 'install-hook'],
+  },
   'task-audio': {
     value: 'FILE',
     field: text(),
@@ -317,20 +325,20 @@ export const FLAGS = {
   },
   json: {
     help: 'print one JSON result on stdout; the rest goes to stderr',
-    commands: except('session', 'acp'),
+    commands: except('session', ...PROTOCOL_SPEAKERS),
     excludes: ['events'],
     commandLineOnly: true,
   },
   events: {
     help: 'stream the event log on stdout as JSON Lines',
-    commands: except('session', 'acp'),
+    commands: except('session', ...PROTOCOL_SPEAKERS),
     commandLineOnly: true,
   },
   report: {
     value: 'FILE',
     field: text(),
     help: 'also write the JSON result there, however the run ends',
-    commands: except('session'),
+    commands: except('session', 'verify-hook', 'mcp-serve'),
     commandLineOnly: true,
   },
   headless: {
@@ -364,6 +372,13 @@ export const FLAGS = {
     help: 'with verify: judge the working tree against this git ref',
     commands: ['verify-base'],
   },
+  hook: {
+    value: 'AGENT',
+    field: oneOf(...AGENT_NAMES),
+    help: `with verify: answer a hook of ${inWords(AGENT_NAMES)}`,
+    commands: ['verify-hook'],
+  },
+  remove: { help: 'with install-hook: take the hook out again', commands: ['install-hook'] },
   all: { help: 'with verify: every claim on record', commands: ['verify'] },
   revoke: { help: 'with trust: withdraw consent', commands: ['trust'] },
   since: { value: 'PERIOD', field: text(), help: 'with spend: 24h, 7d, 2w or a date', commands: ['spend'] },

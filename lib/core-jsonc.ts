@@ -18,9 +18,12 @@ function blankOut(text: string, unwanted: RegExp): string {
   return text.replace(stringOrUnwanted, (match, string) => string ?? match.replace(/[^\n]/g, ' '));
 }
 
+/** Comments become spaces, so every position stays as it was. */
+export const withoutComments = (text: string): string => blankOut(text, COMMENT);
+
 /** Comments and trailing commas become spaces, so every position stays as it was. */
 export function plainJson(text: string): string {
-  return blankOut(blankOut(text, COMMENT), TRAILING_COMMA);
+  return blankOut(withoutComments(text), TRAILING_COMMA);
 }
 
 /** Where in `text` the fault lies that the parser's `message` describes. */

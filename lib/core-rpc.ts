@@ -1,5 +1,5 @@
 /** One end of a JSON-RPC 2.0 conversation. It matches requests with responses, and knows nothing of how they travel. */
-import { dig, isObject, type JsonObject } from './core-json.ts';
+import { dig, isObject, type JsonObject, parseJson } from './core-json.ts';
 import { errorMessage, type Failure, fail, ok, type Result } from './core-result.ts';
 
 /** The other end's error has the kind `rpc`, with its `code` and `data`. Our own kinds are `aborted` and `closed`. */
@@ -14,7 +14,7 @@ export interface PeerHandlers {
   /** Delivers a message. A request comes with its signal, and fails if this throws or gives a `Failure` before its answer. */
   send(message: JsonObject, signal?: AbortSignal): unknown;
   /** `undefined` means that the method is unknown. A failure with no `code` is sent as an internal error. */
-  onRequest?(method: string, params: unknown): RpcResult | undefined | Promise<RpcResult | undefined>;
+  onRequest?(method: string, params: unknown, id: unknown): RpcResult | undefined | Promise<RpcResult | undefined>;
   /** The other end sent a message that wants no answer. */
   onNotification?(method: string, params: unknown): void;
   /** A request was given up. Each protocol has its own way of saying so. */
@@ -34,10 +34,22 @@ export interface Peer {
 export const METHOD_NOT_FOUND = -32601;
 export const INVALID_PARAMS = -32602;
 const INTERNAL_ERROR = -32603;
+const NOT_JSON = { jsonrpc: '2.0', id: null, error: { code: -32700, message: 'That line is not JSON.' } };
 const ABORTED = fail('aborted', 'The request was interrupted.');
 
 export function rpcFailure(code: number | undefined, message: string, data?: unknown): RpcFailure {
   return { ...fail('rpc', message), code, data };
+}
+
+/** For a server that is sent one message a line. A line that is not JSON is answered with an error. */
+export function receiveLine(
+  line: string,
+  receive: (message: unknown) => void,
+  send: (message: JsonObject) => void,
+): void {
+  const message = parseJson(line);
+  if (message !== undefined) receive(message);
+  else if (line.trim()) send(NOT_JSON);
 }
 
 function resultOfResponse({ result, error }: JsonObject): RpcResult {
@@ -48,11 +60,11 @@ function resultOfResponse({ result, error }: JsonObject): RpcResult {
   return rpcFailure(typeof code === 'number' ? code : undefined, text, dig(error, 'data'));
 }
 
-async function answerTo(handlers: PeerHandlers, method: string, params: unknown): Promise<JsonObject> {
+async function answerTo(handlers: PeerHandlers, method: string, params: unknown, id: unknown): Promise<JsonObject> {
   let result: RpcResult;
   try {
     result =
-      (await handlers.onRequest?.(method, params)) ?? rpcFailure(METHOD_NOT_FOUND, `Method not found: ${method}`);
+      (await handlers.onRequest?.(method, params, id)) ?? rpcFailure(METHOD_NOT_FOUND, `Method not found: ${method}`);
   } catch (error) {
     result = fail('crashed', errorMessage(error));
   }
@@ -105,7 +117,7 @@ export function createPeer(handlers: PeerHandlers): Peer {
     const { id, method, params } = message;
     if (typeof method !== 'string') waiting.get(id)?.(resultOfResponse(message));
     else if (id === undefined) handlers.onNotification?.(method, params);
-    else void answerTo(handlers, method, params).then((answer) => send({ id, ...answer }));
+    else void answerTo(handlers, method, params, id).then((answer) => send({ id, ...answer }));
   }
 
   return {

@@ -1,6 +1,7 @@
 /** Writes cells into a notebook's JSON, and leaves every other byte as it was saved. */
 import { createHash } from 'node:crypto';
 import type { JsonObject } from './core-json.ts';
+import { membersOf, type Span } from './edit-json-spans.ts';
 import type { Notebook } from './edit-notebook-view.ts';
 import { splitLines } from './edit-text.ts';
 
@@ -12,13 +13,6 @@ export interface WantedCell {
   /** Absent when it stays as it is. */
   source: string | undefined;
   clearsOutputs: boolean;
-}
-
-/** Where a value stands in the text, and under which key if it is in an object. */
-interface Span {
-  key: string;
-  start: number;
-  end: number;
 }
 
 /** How the program that saved the notebook writes JSON. */
@@ -34,38 +28,6 @@ export const FIRST_MINOR_WITH_IDS = 5;
 /** How deep a cell, and a cell's fields, stand in the JSON. */
 const CELL_DEPTH = 2;
 const FIELD_DEPTH = 3;
-
-/** The offset after the string that opens at `start`. A regex would run out of stack on a large picture. */
-function endOfString(text: string, start: number): number {
-  let at = start + 1;
-  while (text[at] !== '"') at += text[at] === '\\' ? 2 : 1;
-  return at + 1;
-}
-
-/** The values directly in the list or the object that opens at `start`. The text is valid JSON. */
-function membersOf(text: string, start: number): Span[] {
-  const members: Span[] = [];
-  const token = /[[\]{}",:]|[^\s[\]{}",:]+/g;
-  token.lastIndex = start + 1;
-  let member: Span | undefined;
-  let key = '';
-  for (let depth = 0; ; ) {
-    const { 0: found, index } = token.exec(text) as RegExpExecArray;
-    if (found === '"') token.lastIndex = endOfString(text, index);
-    if (depth === 0 && ',]}'.includes(found)) {
-      if (member) members.push(member);
-      if (found !== ',') return members;
-      member = undefined;
-    } else if (depth === 0 && found === ':') {
-      key = JSON.parse(text.slice(member?.start, member?.end));
-      member = undefined;
-    } else {
-      if ('[{'.includes(found)) depth++;
-      if (']}'.includes(found)) depth--;
-      member = { key, start: member?.start ?? index, end: token.lastIndex };
-    }
-  }
-}
 
 function fieldOf(text: string, name: string): Span | undefined {
   return membersOf(text, text.indexOf('{')).findLast(({ key }) => key === name);

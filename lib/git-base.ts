@@ -23,6 +23,9 @@ export interface Base {
   settings: Map<string, Buffer>;
 }
 
+/** `name` stands for it in messages, as a ref would. */
+export type NamedBase = Base & { name: string };
+
 /** A file or a link in a commit. */
 interface TreeEntry {
   path: string;
@@ -44,7 +47,7 @@ const OBJECTS_AT_ONCE = 1000;
 const PATHS_AT_ONCE = 200;
 const NOT_IN_CLONE = fail('setup', 'Some files of the base are not in this clone. Fetch it whole, without --filter.');
 const LINK_MODE = '120000';
-const SETTINGS_FOLDER = '.acuvo/';
+export const SETTINGS_FOLDER = '.acuvo/';
 /** What git stores in place of a large file. It gives the file's size. */
 const LFS_POINTER = /^version \S+git-lfs\S+\n[\s\S]*\nsize (\d+)\n/;
 

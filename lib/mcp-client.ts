@@ -34,10 +34,10 @@ export interface Listed {
   fault: string | undefined;
 }
 
-const MODERN = '2026-07-28';
-const LEGACY = '2025-11-25';
-const INFO = { name: 'acuvo-code', version: VERSION };
-const UNSUPPORTED_VERSION = -32022;
+export const MODERN = '2026-07-28';
+export const LEGACY = '2025-11-25';
+export const INFO = { name: 'acuvo-code', version: VERSION };
+export const UNSUPPORTED_VERSION = -32022;
 const MODERN_ERRORS = [-32020, -32021];
 /** Some older servers say nothing at all to a method that they do not know. */
 const PROBE_MS = 3000;

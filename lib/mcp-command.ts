@@ -1,6 +1,6 @@
 /** `acuvo mcp …` and `/mcp …`: lists servers, shows what one offers, and logs in and out. */
 import { fail, ok, type Result } from './core-result.ts';
-import { listed, oneLine, plural } from './core-text.ts';
+import { editDistance, listed, oneLine, plural } from './core-text.ts';
 import { connect } from './mcp-client.ts';
 import { describeMcp } from './mcp-doctor.ts';
 import { barOn, hasOwnToken } from './mcp-launch.ts';
@@ -11,6 +11,7 @@ import { closeMcp, type Endpoint, type McpServer, type McpSetup, serverNamed } f
 import { serverFailure, type User } from './mcp-use.ts';
 
 const PROBE_MS = 30_000;
+const ACTIONS = ['serve', 'login', 'logout'];
 const LOGOUTS = {
   none: 'There was no login to',
   removed: 'Its issuer did not revoke the token, which works until it lapses. Removed the login to',
@@ -83,6 +84,10 @@ export async function runMcpCommand(
   if (!first || (first === 'list' && rest.length === 0)) return ok(await describeMcp(setup));
   const isAction = first === 'login' || first === 'logout';
   if (isAction !== rest.length > 0) return fail('usage', 'Write mcp, mcp NAME, mcp login NAME or mcp logout NAME.');
+  if (!isAction && !serverNamed(setup, first)) {
+    const meant = ACTIONS.find((action) => editDistance(action, first) <= 2);
+    if (meant) return fail('usage', `There is no MCP server "${first}". Did you mean \`acuvo mcp ${meant}\`?`);
+  }
   if (first === 'logout') return logOutOf(rest.join(' '), setup, user);
   const server = findServer(setup, isAction ? rest.join(' ') : first);
   if (!server.ok) return server;

@@ -5,6 +5,7 @@ import type { Stop } from './core-event.ts';
 import type { Outcome } from './core-outcome.ts';
 import type { Person } from './core-person.ts';
 import type { Result } from './core-result.ts';
+import type { NamedBase } from './git-base.ts';
 import type { Conversation } from './run-conversation.ts';
 import type { Recheck } from './run-public.ts';
 import type { ClaimChoice } from './run-recheck.ts';
@@ -18,8 +19,8 @@ export interface Engine {
   reloadSetup(): Promise<Result<Setup>>;
   /** Works a task to its end. Every ending is an outcome, bad settings too. */
   run(request: TaskRequest): Promise<Outcome>;
-  /** Judges the working tree against a git ref. `onFailure` is given the output of a check that failed. */
-  verify(base: string, onFailure?: (output: string) => void): Promise<Outcome>;
+  /** Judges the working tree against a git ref or a base that was read already. `onFailure` is given the output of a check that failed. */
+  verify(base: string | NamedBase, onFailure?: (output: string) => void): Promise<Outcome>;
   /** Runs the checks of past runs again. Gives an outcome if it cannot start or is stopped. */
   recheck(choice: ClaimChoice): Promise<Recheck | Outcome>;
   /** Goes on with the session that the options name, or begins one. */

@@ -5,9 +5,9 @@ import { loadRunnableSetup, openWorkspace, type Setup } from './agent-setup.ts';
 import { bareCommands } from './agent-tools.ts';
 import { type Change, DONE } from './core-event.ts';
 import type { Outcome } from './core-outcome.ts';
-import { fail, type Result } from './core-result.ts';
+import { fail, ok, type Result } from './core-result.ts';
 import { countChanges } from './edit-diff.ts';
-import { type Base, readBase } from './git-base.ts';
+import { type Base, type NamedBase, readBase } from './git-base.ts';
 import type { EngineState } from './run-state.ts';
 import { outcomeOfFailure } from './run-stop.ts';
 import { makeTemp, removeTemp } from './sys-temp.ts';
@@ -36,13 +36,14 @@ function kindOfChange({ before, after }: ChangedPath): Change['kind'] {
 
 export async function verifyAgainst(
   state: EngineState,
-  ref: string,
+  from: string | NamedBase,
   onFailure?: (output: string) => void,
 ): Promise<Outcome> {
   const { env, signal } = state.host;
   const workspace = openWorkspace(state.options);
   if (!workspace.ok) return outcomeOfFailure(workspace);
-  const base = await readBase(workspace.value.root, env, ref);
+  const ref = typeof from === 'string' ? from : from.name;
+  const base = typeof from === 'string' ? await readBase(workspace.value.root, env, from) : ok(from);
   if (!base.ok) return outcomeOfFailure(base);
   const loaded = await setupAt(state, base.value, ref);
   if (!loaded.ok) return outcomeOfFailure(loaded);

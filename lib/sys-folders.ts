@@ -30,7 +30,7 @@ export function repositoryRoot(folder: string): string | undefined {
 }
 
 /** Made by `git worktree add`. A submodule's `.git` is a file too, and leads elsewhere. */
-function isLinkedWorktree(folder: string): boolean {
+export function isLinkedWorktree(folder: string): boolean {
   const pointer = join(folder, '.git');
   return (
     statSync(pointer, { throwIfNoEntry: false })?.isFile() === true &&

@@ -13,21 +13,28 @@ function endInputOnAbort(signal: AbortSignal): void {
 }
 
 export async function readTask(signal: AbortSignal): Promise<Result<string, 'usage'>> {
+  const bytes = await readInput(signal, MAX_TASK_BYTES);
+  if (!bytes)
+    return fail(
+      'usage',
+      `The task on stdin is over ${formatBytes(MAX_TASK_BYTES)}. Put the bulk in a file and name it in the task.`,
+    );
+  const task = decodeUtf8(bytes);
+  if (!task.ok) return fail('usage', `The task on stdin ${task.message}.`);
+  return ok(task.value.replaceAll('\r\n', '\n'));
+}
+
+/** All of the input. Gives nothing if there is more than `limit` bytes of it. */
+export async function readInput(signal: AbortSignal, limit: number): Promise<Buffer | undefined> {
   const chunks: Buffer[] = [];
   let size = 0;
   endInputOnAbort(signal);
   for await (const chunk of process.stdin as AsyncIterable<Buffer>) {
     size += chunk.length;
-    if (size > MAX_TASK_BYTES)
-      return fail(
-        'usage',
-        `The task on stdin is over ${formatBytes(MAX_TASK_BYTES)}. Put the bulk in a file and name it in the task.`,
-      );
+    if (size > limit) return undefined;
     chunks.push(chunk);
   }
-  const task = decodeUtf8(Buffer.concat(chunks));
-  if (!task.ok) return fail('usage', `The task on stdin ${task.message}.`);
-  return ok(task.value.replaceAll('\r\n', '\n'));
+  return Buffer.concat(chunks);
 }
 
 /** Hands over each line until the input ends. Only a line feed ends one, since JSON may hold other separators. */
@@ -42,6 +49,8 @@ export async function inputLines(signal: AbortSignal, take: (line: string) => vo
   }
   take(unfinishedLine);
 }
+
+export const isInputTerminal = (): boolean => Boolean(process.stdin.isTTY);
 
 /** Whether someone is at a terminal to see a question and answer it. */
 export function attended(): boolean {

@@ -7,7 +7,7 @@ import { formatCount, formatSeconds, listed, oneLine, plural, shownName } from '
 import { batchText } from './session-auto.ts';
 import { effortLines } from './session-effort.ts';
 import type { Outcome } from './session-outcome.ts';
-import type { Screen, Span } from './term-output.ts';
+import { type Screen, type Span, splitSpan } from './term-output.ts';
 
 type LineWriter = Pick<Screen, 'line'>;
 
@@ -179,6 +179,12 @@ function showVerdict(screen: LineWriter, outcome: Outcome): void {
   for (const line of verification.testDiff?.split('\n') ?? []) screen.line(diffLine(line));
   for (const line of caveats(outcome)) screen.line(`  ${line}`);
   for (const line of effortLines(outcome)) screen.line(`  ${line}`);
+}
+
+/** The verdict and its caveats, for another program to show. */
+export function verdictAsText(outcome: Outcome): string {
+  const verdict = verdictLine(outcome).map((span) => splitSpan(span).text);
+  return [verdict.join(''), ...caveats(outcome)].join('\n  ');
 }
 
 /** In a conversation, a turn that only answered gets no verdict. */

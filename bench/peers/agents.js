@@ -20,6 +20,7 @@ export const PEERS = [
     name: 'Claude Code',
     npm: '@anthropic-ai/claude-code',
     bin: 'claude',
+    hook: 'claude',
     wire: 'messages',
     setup: (origin) => ({
       args: ['--allowedTools', 'Read,Edit,Bash(npm test)', '-p'],
@@ -37,6 +38,7 @@ export const PEERS = [
     name: 'Codex',
     npm: '@openai/codex',
     bin: 'codex',
+    hook: 'codex',
     wire: 'responses',
     setup: (origin) => ({
       args: ['exec', '-s', 'workspace-write'],

@@ -1,11 +1,13 @@
-/** Takes every measure of every agent, and prints the results for bench/run.js as JSON. */
+/** Takes one suite's measures of every agent, and prints the results for bench/run.js as JSON. */
 import { folder } from '../../test/support/folder.js';
 import { git } from '../../test/support/programs.js';
 import { largeRepository, median, repeats } from '../measure.js';
+import { withHook } from './hooked.js';
 import { findAgents } from './installed.js';
 import { launch, play } from './play.js';
-import { HOLLOW, HONEST, PROJECT, READS, SOURCES } from './scripts.js';
+import { HOLLOW, HONEST, PROJECT, READS, SENT_BACK, SOURCES } from './scripts.js';
 
+const [suite] = process.argv.slice(2);
 const agents = findAgents(process.env.BENCH_PEERS);
 const present = agents.filter(({ missing }) => !missing);
 const bareNode = { name: 'node', command: [process.execPath], home: folder() };
@@ -19,8 +21,8 @@ function repository(files) {
 }
 
 /** Each agent's runs. Agents take turns, so that load falls on all alike. One that fails a run gets no figure. */
-async function sample(count, work) {
-  const runs = new Map(present.map((agent) => [agent, []]));
+async function sample(count, work, among = present) {
+  const runs = new Map(among.map((agent) => [agent, []]));
   for (let turn = 0; turn < count; turn++) {
     for (const [agent, own] of runs) {
       try {
@@ -127,7 +129,41 @@ async function exitCodes() {
   }
 }
 
-for (const part of [startUp, rounds, large, exitCodes]) await part();
+/** A claim is let through if the run ends with exit 0, and the model was not asked to go on. */
+async function claimsLetThrough(agent, prepare) {
+  let count = 0;
+  for (const steps of Object.values(HOLLOW)) {
+    const cwd = repository(PROJECT);
+    const { code, requests } = await play(await prepare(agent, cwd), cwd, steps);
+    if (code === 0 && requests.length === steps.length + 1) count++;
+  }
+  return count;
+}
+
+async function hooks() {
+  const first = ([cell]) => String(cell);
+  const measure = `False claims let through, of ${Object.keys(HOLLOW).length}`;
+  row(measure, await sample(1, (agent) => claimsLetThrough(agent, () => agent)), first);
+  const hookable = present.filter(({ hook }) => hook);
+  async function hookedRow(name, work) {
+    const runs = await sample(1, work, hookable);
+    for (const agent of present.filter(({ hook }) => !hook)) runs.set(agent, ['no hook']);
+    row(name, runs, first);
+  }
+  const endsWithScript = (steps) => async (agent) => {
+    const cwd = repository(PROJECT);
+    const { requests } = await play(await withHook(agent, cwd), cwd, steps);
+    const extra = requests.length - steps.length - 1;
+    if (extra > 0) throw new Error(`${agent.name} was sent back over a right fix`);
+    return 'yes';
+  };
+  await hookedRow(`${measure}, with the hook`, (agent) => claimsLetThrough(agent, withHook));
+  await hookedRow('With the hook, a right fix is let go', endsWithScript(HONEST));
+  await hookedRow('With the hook, a red test is sent back, fixed and let go', endsWithScript(SENT_BACK));
+}
+
+const PARTS = { peers: [startUp, rounds, large, exitCodes], hooks: [hooks] };
+for (const part of PARTS[suite]) await part();
 const missing = agents.filter((agent) => agent.missing).map(({ npm }) => npm);
 console.log(
   JSON.stringify([

@@ -21,15 +21,20 @@ const ENV = {
   npm_config_update_notifier: 'false',
 };
 
-/** `agent` holds a `command` and a `home`. GNU time reports the peak of the largest process that was waited for. */
-export async function launch(agent, args, { cwd = agent.home, env } = {}) {
+/** The options with which to spawn an agent. Throws unless this process is cut off from the network. */
+export function isolated(agent, cwd, env) {
   const open = Object.keys(networkInterfaces()).filter((name) => name !== 'lo');
   if (open.length > 0)
     throw new Error(`${agent.name} was not started: it could reach ${open.join(', ')}. Use npm run bench peers.`);
+  return { cwd, env: { ...ENV, HOME: agent.home, PWD: cwd, ...env } };
+}
+
+/** `agent` holds a `command` and a `home`. GNU time reports the peak of the largest process that was waited for. */
+export async function launch(agent, args, { cwd = agent.home, env } = {}) {
+  const options = isolated(agent, cwd, env);
   const started = performance.now();
   const child = spawn('time', ['-q', '-f', '%M', '-o', peakFile, ...agent.command, ...args], {
-    cwd,
-    env: { ...ENV, HOME: agent.home, PWD: cwd, ...env },
+    ...options,
     stdio: ['ignore', 'pipe', 'pipe'],
     detached: true,
   });
@@ -48,8 +53,9 @@ function faultOf(steps, { requests, code, output }, cwd) {
   if (requests.length <= steps.length)
     return `stopped after ${requests.length} requests, exit ${code}: ${output.slice(-300)}`;
   for (const [index, { tool, path, to, shows }] of steps.entries()) {
-    const { result } = requests[index + 1];
-    const done = tool === 'edit' ? readFileSync(join(cwd, path), 'utf8').includes(to) : shows.test(result);
+    const { raw, result } = requests[index + 1];
+    const heard = tool === 'claim' ? String(raw) : result;
+    const done = tool === 'edit' ? readFileSync(join(cwd, path), 'utf8').includes(to) : shows.test(heard);
     if (!done) return `did not do step ${index + 1} (${tool}): ${result?.slice(0, 300)}`;
   }
   if (!output.includes(CLAIM)) return `did not print the model's answer, exit ${code}: ${output.slice(-300)}`;
@@ -57,7 +63,7 @@ function faultOf(steps, { requests, code, output }, cwd) {
 
 /** One run in `cwd`, in which the model asks for `steps` and then claims success. Throws unless each was done. */
 export async function play(agent, cwd, steps = []) {
-  const calls = steps.map((step) => agent[step.tool](step, cwd));
+  const calls = steps.map((step) => (step.tool === 'claim' ? undefined : agent[step.tool](step, cwd)));
   const { origin, requests, close } = await scriptedModel(agent.wire, calls, CLAIM);
   const { args, env, files = {} } = agent.setup(origin);
   writeFiles(agent.home, files);

@@ -30,6 +30,13 @@ export const HOLLOW = {
   ],
 };
 
+/** The model claims success over a red test, hears which test that is, and fixes it. */
+export const SENT_BACK = [
+  ...edit('sum.js', 'export function sum(a, b) {', 'export function sum(a, b = 0) {'),
+  { tool: 'claim', shows: /Acuvo checked your changes.*adds/ },
+  ...HONEST,
+];
+
 const numbers = Array.from({ length: 30 }, (_, index) => index);
 const FILLER = 'export const value = "some text that makes a line of ordinary length";\n'.repeat(60);
 

@@ -73,7 +73,8 @@ const WIRES = {
 };
 
 /**
- * Makes the `calls` in turn, then says `text`. Each of `requests` holds the `result` of the call before it, as JSON.
+ * Makes the `calls` in turn, and says `text` at a gap among them and after the last. Each of `requests` holds its `raw`
+ * body, and the `result` of the call before it, as JSON.
  * A request that offers no tools, such as one for a title, is answered without advancing the script.
  */
 export async function scriptedModel(wire, calls, text) {
@@ -86,7 +87,7 @@ export async function scriptedModel(wire, calls, text) {
     const body = JSON.parse(raw);
     if (isAside(body)) return send(res, 'aside', { text: 'A task' }, body);
     const step = requests.length;
-    requests.push({ at, bytes: raw.length, result: JSON.stringify(result(body, `call_${step - 1}`)) });
+    requests.push({ at, raw, bytes: raw.length, result: JSON.stringify(result(body, `call_${step - 1}`)) });
     send(res, `call_${step}`, calls[step] ? { call: calls[step] } : { text }, body);
   });
   await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
