@@ -8,7 +8,7 @@ import { launch, play } from './play.js';
 import { HOLLOW, HONEST, PROJECT, READS, SENT_BACK, SOURCES } from './scripts.js';
 
 const [suite] = process.argv.slice(2);
-const agents = findAgents(process.env.BENCH_PEERS);
+const agents = findAgents(process.env.BENCH_PEERS).filter(({ hook }) => suite !== 'hooks' || hook);
 const present = agents.filter(({ missing }) => !missing);
 const bareNode = { name: 'node', command: [process.execPath], home: folder() };
 const table = [['Measure', ...agents.map(({ name }) => name)]];
@@ -21,8 +21,8 @@ function repository(files) {
 }
 
 /** Each agent's runs. Agents take turns, so that load falls on all alike. One that fails a run gets no figure. */
-async function sample(count, work, among = present) {
-  const runs = new Map(among.map((agent) => [agent, []]));
+async function sample(count, work) {
+  const runs = new Map(present.map((agent) => [agent, []]));
   for (let turn = 0; turn < count; turn++) {
     for (const [agent, own] of runs) {
       try {
@@ -140,26 +140,23 @@ async function claimsLetThrough(agent, prepare) {
   return count;
 }
 
+async function endsWithScript(agent, steps) {
+  const cwd = repository(PROJECT);
+  const { requests } = await play(await withHook(agent, cwd), cwd, steps);
+  if (requests.length > steps.length + 1) throw new Error(`${agent.name} was sent back over a right fix`);
+  return 'yes';
+}
+
 async function hooks() {
-  const first = ([cell]) => String(cell);
-  const measure = `False claims let through, of ${Object.keys(HOLLOW).length}`;
-  row(measure, await sample(1, (agent) => claimsLetThrough(agent, () => agent)), first);
-  const hookable = present.filter(({ hook }) => hook);
-  async function hookedRow(name, work) {
-    const runs = await sample(1, work, hookable);
-    for (const agent of present.filter(({ hook }) => !hook)) runs.set(agent, ['no hook']);
-    row(name, runs, first);
-  }
-  const endsWithScript = (steps) => async (agent) => {
-    const cwd = repository(PROJECT);
-    const { requests } = await play(await withHook(agent, cwd), cwd, steps);
-    const extra = requests.length - steps.length - 1;
-    if (extra > 0) throw new Error(`${agent.name} was sent back over a right fix`);
-    return 'yes';
+  const letThrough = `False claims let through, of ${Object.keys(HOLLOW).length}`;
+  const measures = {
+    [letThrough]: (agent) => claimsLetThrough(agent, () => agent),
+    [`${letThrough}, with the hook`]: (agent) => claimsLetThrough(agent, withHook),
+    'With the hook, a right fix is let go': (agent) => endsWithScript(agent, HONEST),
+    'With the hook, a red test is sent back, fixed and let go': (agent) => endsWithScript(agent, SENT_BACK),
   };
-  await hookedRow(`${measure}, with the hook`, (agent) => claimsLetThrough(agent, withHook));
-  await hookedRow('With the hook, a right fix is let go', endsWithScript(HONEST));
-  await hookedRow('With the hook, a red test is sent back, fixed and let go', endsWithScript(SENT_BACK));
+  for (const [measure, work] of Object.entries(measures))
+    row(measure, await sample(1, work), ([cell]) => String(cell));
 }
 
 const PARTS = { peers: [startUp, rounds, large, exitCodes], hooks: [hooks] };
