@@ -1,12 +1,14 @@
 /** A working tree at one moment, kept as a commit and the files that differed from it. The repository is not written to. */
-import { existsSync, lstatSync, readlinkSync, utimesSync } from 'node:fs';
+import { existsSync, lstatSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
+import { AGENT_SETTINGS_FILES } from './config-other-agents.ts';
 import type { Env } from './core-env.ts';
 import type { FileVersion, FileVersions } from './core-file-version.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { formatBytes, formatCount } from './core-text.ts';
 import { type Base, readBase, SETTINGS_FOLDER } from './git-base.ts';
 import { hashBytes } from './git-hash.ts';
+import { askGit } from './git-objects.ts';
 import { readBytes, writeAtomic } from './sys-file.ts';
 import { isPresent } from './workspace-path.ts';
 
@@ -57,11 +59,9 @@ function readState(root: string, path: string): { state: FileState; bytes?: Buff
 
 export const stateOf = (root: string, path: string): FileState => readState(root, path).state;
 
-/** A copy's time says when it was last needed. */
 function keepCopy(store: string, hash: string, bytes: Buffer): void {
   const copy = join(store, hash);
-  if (existsSync(copy)) utimesSync(copy, new Date(), new Date());
-  else writeAtomic(copy, bytes, { mode: 0o600 });
+  if (!existsSync(copy)) writeAtomic(copy, bytes, { mode: 0o600 });
 }
 
 function keepVersion(store: string, path: string, version: FileVersion): FileState {
@@ -82,6 +82,26 @@ function versionOf(store: string, { kind, id, mode }: FileState): FileVersion {
   return { kind: 'file', mode, read };
 }
 
+/** As `readBase`, less what tools write as people work: agents' settings, and files that the user has git ignore everywhere. */
+async function readWorkSince(root: string, env: Env, ref: string): Promise<Result<Base, 'setup'>> {
+  const base = await readBase(root, env, ref);
+  if (!base.ok || base.value.originals.size === 0) return base;
+  const listing = await askGit(root, env, [
+    'ls-files',
+    '--others',
+    '--ignored',
+    '--exclude-standard',
+    '--directory',
+    '-z',
+  ]);
+  const ignored = listing.toString().split('\0').slice(0, -1);
+  const isIgnored = (path: string): boolean =>
+    ignored.some((entry) => (entry.endsWith('/') ? path.startsWith(entry) : path === entry));
+  const isWork = ([path, original]: [string, FileVersion]): boolean =>
+    !AGENT_SETTINGS_FILES.some((file) => `/${path}`.endsWith(`/${file}`)) && (original !== null || !isIgnored(path));
+  return ok({ ...base.value, originals: new Map([...base.value.originals].filter(isWork)) });
+}
+
 const tooMuch = (limit: string): Result<never, 'setup'> =>
   fail('setup', `More than ${limit} here differ from HEAD. Commit them, or have git ignore them.`);
 
@@ -90,7 +110,7 @@ export async function takeSnapshot(
   { root, env, store }: SnapshotPlace,
   earlier: FileVersions = new Map(),
 ): Promise<Result<Snapshot, 'setup'>> {
-  const head = await readBase(root, env, 'HEAD');
+  const head = await readWorkSince(root, env, 'HEAD');
   if (!head.ok) return head;
   const { commit, originals } = head.value;
   if (originals.size > MAX_FILES) return tooMuch(`${formatCount(MAX_FILES)} files`);
@@ -111,7 +131,7 @@ export async function baseOfSnapshot(
   { root, env, store }: SnapshotPlace,
   { commit, files }: Snapshot,
 ): Promise<Result<Base, 'setup'>> {
-  const base = await readBase(root, env, commit);
+  const base = await readWorkSince(root, env, commit);
   if (!base.ok) return base;
   const originals = new Map(base.value.originals);
   const { settings } = base.value;

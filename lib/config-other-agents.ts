@@ -80,3 +80,6 @@ export const agentNamed = (typed: string | undefined): AgentName | undefined =>
   AGENT_NAMES.find((name) => name === typed);
 
 export const agentRow = (name: AgentName): OtherAgent => OTHER_AGENTS[name];
+
+/** Agents write to these as the person answers their questions. */
+export const AGENT_SETTINGS_FILES = [...AGENT_NAMES.map((name) => agentRow(name).file), '.claude/settings.local.json'];

@@ -1,7 +1,7 @@
 /** What the gate remembers of another agent's session. It is kept in the user's own folder, away from that agent's work. */
 import { createHash } from 'node:crypto';
-import { lstatSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
+import { lstatSync, rmSync, utimesSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import type { FileState, Snapshot } from './checkpoint-snapshot.ts';
 import type { Env } from './core-env.ts';
 import { dig, parseJson } from './core-json.ts';
@@ -47,9 +47,13 @@ export function readRecord(path: string): Result<GateRecord, 'damaged'> {
   return ok({ isWorking: false, judged: [], objections: 0, heard: [] });
 }
 
-/** Throws what the system throws. */
+/** Also renews the copies that it needs. Throws what the system throws. */
 export function writeRecord(path: string, record: GateRecord): void {
   writeAtomic(path, JSON.stringify({ v: FORMAT, ...record }), { mode: 0o600 });
+  const now = new Date();
+  for (const { kind, id } of record.start?.files ?? []) {
+    if (kind === 'file') attempt(() => utimesSync(join(dirname(path), id), now, now));
+  }
 }
 
 /** Throws what the system throws. */

@@ -4,6 +4,7 @@ import {
   type FileState,
   GATE_FILES,
   isSameState,
+  type Snapshot,
   type SnapshotPlace,
   stateOf,
   takeSnapshot,
@@ -78,18 +79,12 @@ function differences(one: readonly FileState[], other: readonly FileState[]): st
   return [...differing.map(({ path }) => path), ...unmatched.keys()];
 }
 
-/** The originals of the files that the agent changed, and that are still as it left them. */
-async function agentsOwnChanges(place: SnapshotPlace, { start, judged }: GateRecord): Promise<FileVersions> {
-  const base = start && judged.length > 0 ? await baseOfSnapshot(place, start) : undefined;
-  if (!base?.ok) return new Map();
-  const untouched = judged.filter((state) => isSameState(state, stateOf(place.root, state.path)));
-  const paths = new Set(untouched.map(({ path }) => path));
-  return new Map([...versionsIn(base.value)].filter(([path]) => paths.has(path)));
-}
-
-/** What the person did while the agent was idle, such as an edit or a pull, becomes part of the start. */
-async function recordStart(place: SnapshotPlace, record: GateRecord): Promise<Result<Decision>> {
-  const own = await agentsOwnChanges(place, record);
+/** `own` is the agent's work so far, as the originals of its files. All else that is in the tree becomes the start. */
+async function recordStart(
+  place: SnapshotPlace,
+  record: GateRecord,
+  own: FileVersions = new Map(),
+): Promise<Result<Decision>> {
   const start = await takeSnapshot(place, own);
   if (!start.ok) return start;
   record.start = start.value;
@@ -97,9 +92,18 @@ async function recordStart(place: SnapshotPlace, record: GateRecord): Promise<Re
   return ok({});
 }
 
-async function onStart(place: SnapshotPlace, record: GateRecord): Promise<Result<Decision>> {
-  // A session also "starts" when it is compacted or resumed.
-  return record.start ? ok({}) : recordStart(place, record);
+/** What the person did while the agent was idle, such as an edit or a pull, becomes part of the start. */
+async function adoptPersonsChanges(
+  place: SnapshotPlace,
+  record: GateRecord,
+  start: Snapshot,
+): Promise<Result<Decision>> {
+  const base = await baseOfSnapshot(place, start);
+  if (!base.ok) return recordStart(place, record);
+  const persons = new Set(differences(record.judged, statesOfChanges(place.root, base.value)));
+  if (persons.size === 0) return ok({});
+  const agents = new Set(record.judged.map(({ path }) => path).filter((path) => !persons.has(path)));
+  return recordStart(place, record, new Map([...versionsIn(base.value)].filter(([path]) => agents.has(path))));
 }
 
 async function onPrompt(place: SnapshotPlace, record: GateRecord, { prompt }: AgentEvent): Promise<Result<Decision>> {
@@ -107,11 +111,12 @@ async function onPrompt(place: SnapshotPlace, record: GateRecord, { prompt }: Ag
   if (record.pending && prompt !== undefined && !prompt.includes(HANDBACK_HEADING)) record.pending.handback = undefined;
   const wasWorking = record.isWorking;
   record.isWorking = true;
-  return wasWorking && record.start ? ok({}) : recordStart(place, record);
+  if (!record.start) return recordStart(place, record);
+  return wasWorking ? ok({}) : adoptPersonsChanges(place, record, record.start);
 }
 
 /** Sends the agent back on the pending judgement, or lets it go. */
-function decide(record: GateRecord): Decision {
+function decide(record: GateRecord, wording: 'text' | 'reminder'): Decision {
   if (!record.pending) return {};
   const { handback, notice } = record.pending;
   const newPoints = handback?.points?.filter((point) => !record.heard.includes(point));
@@ -120,7 +125,8 @@ function decide(record: GateRecord): Decision {
     return { notice: `Acuvo gave up after ${MAX_OBJECTIONS} objections, and the work is not verified.\n${notice}` };
   record.objections++;
   record.heard.push(...(newPoints ?? []));
-  return { objection: record.objections < MAX_OBJECTIONS ? handback.text : `${handback.text} ${LAST_CALL}` };
+  const text = handback[wording];
+  return { objection: record.objections < MAX_OBJECTIONS ? text : `${text} ${LAST_CALL}` };
 }
 
 async function onStop(host: GateHost, place: SnapshotPlace, record: GateRecord): Promise<Result<Decision>> {
@@ -129,25 +135,27 @@ async function onStop(host: GateHost, place: SnapshotPlace, record: GateRecord):
   // Kept, so that the agent cannot commit its way out of an objection.
   record.start ??= { commit: base.value.commit, files: [] };
   const states = statesOfChanges(place.root, base.value);
-  if (states.length === GATE_FILES.length) {
+  const isUnchanged = states.every(({ path }) => GATE_FILES.includes(path));
+  if (isUnchanged) {
     record.judged = states;
     record.pending = undefined;
   }
-  if (differences(record.judged, states).length === 0) return ok(decide(record));
+  if (differences(record.judged, states).length === 0) return ok(decide(record, 'reminder'));
 
   record.pending = await host.judge({ ...base.value, name: 'the start of the session' });
   // What the checks themselves wrote needs no second run. Code that moved meanwhile has not been judged.
   const afterwards = await baseOfSnapshot(place, record.start);
   const statesAfterwards = afterwards.ok ? statesOfChanges(place.root, afterwards.value) : states;
   record.judged = differences(states, statesAfterwards).some(isCode) ? states : statesAfterwards;
-  return ok(decide(record));
+  return ok(decide(record, 'text'));
 }
 
 async function answer(host: GateHost, event: AgentEvent, record: GateRecord): Promise<Result<Decision>> {
   const place = { root: host.root, env: host.env, store: gateFolder(host.env) };
   const obstacle = record.start ? undefined : await whyNoHead(place);
   if (obstacle) return fail('setup', obstacle);
-  if (event.moment === 'start') return onStart(place, record);
+  // A session also "starts" when it is compacted or resumed.
+  if (event.moment === 'start') return record.start ? ok({}) : recordStart(place, record);
   if (event.moment === 'prompt') return onPrompt(place, record, event);
   if (!event.wasSentBack && !record.pending?.handback) record.objections = 0;
   const decision = await onStop(host, place, record);

@@ -73,7 +73,10 @@ test("each agent's file has that agent's shape and unit of time", () => {
   assert.deepEqual(written('codex').hooks.Stop, group('acuvo verify --hook codex', 1800));
   assert.deepEqual(written('gemini').hooks.AfterAgent, group('acuvo verify --hook gemini || exit 1', 1_800_000));
   const cursor = written('cursor');
-  assert.deepEqual([cursor.version, cursor.hooks.stop], [1, [{ command: 'acuvo verify --hook cursor', timeout: 1800 }]]);
+  assert.deepEqual(
+    [cursor.version, cursor.hooks.stop],
+    [1, [{ command: 'acuvo verify --hook cursor', timeout: 1800 }]],
+  );
   const removed = withoutHooks(JSON.stringify(cursor), { ...HOOK, agent: 'cursor' }).value;
   assert.deepEqual(JSON.parse(removed), { version: 1, hooks: {} });
 });

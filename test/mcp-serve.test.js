@@ -57,31 +57,42 @@ for (const [name, kind] of Object.entries(CLIENTS)) {
     assert.ok(nothing.isError);
     assert.match(nothing.text, /same as HEAD.*give the commit before it as base/);
     const { structuredContent } = await call('verify', { base: 'HEAD~1' });
-    assert.deepEqual([structuredContent.verdict, structuredContent.proof.failsWithout], ['verified', ['a heavy parcel']]);
+    assert.deepEqual(
+      [structuredContent.verdict, structuredContent.proof.failsWithout],
+      ['verified', ['a heavy parcel']],
+    );
     assert.match((await call('verify', { base: 'nowhere' })).text, /cannot find the commit "nowhere"/);
     assert.match((await call('verify', { waive: 'hollow-tests' })).text, /unknown key "waive"/);
     await assert.rejects(call('run_command'), { code: -32602 });
   });
 }
 
-test('see_page measures and tries a file of the project, and no other', needs(installed('sdk'), 'chromium --version'), async (t) => {
-  const page = `<!doctype html><title>Shop</title><p style="color:#ddd">Our story</p><button onclick="missing()">Add</button>`;
-  const cwd = folder({ 'index.html': page, 'private/a.html': page, '.acuvo/config.json': { denyPaths: ['private'] } });
-  const { call } = await connect(t, cwd);
-  const { text } = await call('see_page', { path: 'index.html', steps: ['click Add'] });
-  assert.match(text, /unreadable text.*Our story/);
-  assert.match(text, /missing is not defined/);
-  const refused = [
-    ['private/a.html', /denyPaths/],
-    [join(folder({ 'a.html': page }), 'a.html'), /outside/],
-    ['http://shop.invalid/', /no address/],
-  ];
-  for (const [path, message] of refused) {
-    const result = await call('see_page', { path });
-    assert.ok(result.isError, path);
-    assert.match(result.text, message);
-  }
-});
+test(
+  'see_page measures and tries a file of the project, and no other',
+  needs(installed('sdk'), 'chromium --version'),
+  async (t) => {
+    const page = `<!doctype html><title>Shop</title><p style="color:#ddd">Our story</p><button onclick="missing()">Add</button>`;
+    const cwd = folder({
+      'index.html': page,
+      'private/a.html': page,
+      '.acuvo/config.json': { denyPaths: ['private'] },
+    });
+    const { call } = await connect(t, cwd);
+    const { text } = await call('see_page', { path: 'index.html', steps: ['click Add'] });
+    assert.match(text, /unreadable text.*Our story/);
+    assert.match(text, /missing is not defined/);
+    const refused = [
+      ['private/a.html', /denyPaths/],
+      [join(folder({ 'a.html': page }), 'a.html'), /outside/],
+      ['http://shop.invalid/', /no address/],
+    ];
+    for (const [path, message] of refused) {
+      const result = await call('see_page', { path });
+      assert.ok(result.isError, path);
+      assert.match(result.text, message);
+    }
+  },
+);
 
 test('a piped call is answered with its progress before the server ends, and so is bad input', async () => {
   const cwd = committed(PROJECT);
@@ -89,7 +100,11 @@ test('a piped call is answered with its progress before the server ends, and so 
   const stdin = [
     'not json\n',
     line({ id: 1, method: 'resources/list' }),
-    line({ id: 2, method: 'tools/list', params: { _meta: { 'io.modelcontextprotocol/protocolVersion': '2999-01-01' } } }),
+    line({
+      id: 2,
+      method: 'tools/list',
+      params: { _meta: { 'io.modelcontextprotocol/protocolVersion': '2999-01-01' } },
+    }),
     line({ id: 3, method: 'tools/call', params: { name: 'verify', _meta: { progressToken: 'p' } } }),
   ].join('');
   const { code, stdout } = await acuvo(['mcp', 'serve', '--require', 'proof'], { cwd, stdin });

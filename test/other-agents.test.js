@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { existsSync, readdirSync, rmSync, truncateSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
+import { handbackFor } from '../lib/run-gate-words.ts';
 import { acuvo, start, treeOf, until } from './support/acuvo.js';
 import { folder, writeFiles } from './support/folder.js';
 import { committed, parcels } from './support/gate.js';
@@ -54,7 +55,12 @@ describe('verify --hook', { concurrency: 2 }, () => {
   test('each agent is answered in its own contract', async () => {
     const cwd = committed(PROJECT);
     const cursorEvent = (name, more) =>
-      JSON.stringify({ hook_event_name: name, conversation_id: 'c', workspace_roots: [committed(PROJECT), cwd], ...more });
+      JSON.stringify({
+        hook_event_name: name,
+        conversation_id: 'c',
+        workspace_roots: [committed(PROJECT), cwd],
+        ...more,
+      });
     const cursor = sessionOf({ cwd, agent: 'cursor' });
     assert.deepEqual(await cursor.send(cursorEvent('beforeSubmitPrompt')), { continue: true });
     writeFiles(cwd, BROKEN);
@@ -79,7 +85,7 @@ describe('verify --hook', { concurrency: 2 }, () => {
       replies.map(({ decision, ran }) => `${decision} ${ran}`),
       ['block true', 'block false', 'block false', 'undefined false'],
     );
-    assert.match(replies[2].reason, /tell the user plainly/);
+    assert.match(replies[2].reason, /No file has changed.*a light parcel.*tell the user plainly/s);
     assert.match(replies[3].systemMessage, /gave up after 3 objections.*FAILED.*a light parcel/s);
     agent.write(costing(6));
     assert.match((await agent.stopAgain()).systemMessage, /gave up/);
@@ -186,6 +192,25 @@ describe('verify --hook', { concurrency: 2 }, () => {
     assert.match((await agent.stop()).reason, /`node fee.test.js`/);
   });
 
+  test("an editor's files and the agent's own settings are no work, and ignoring a tracked file hides nothing", async () => {
+    const agent = sessionOf();
+    writeFiles(agent.home, { '.config/git/ignore': '.editor/\nfee.js\n' });
+    await agent.prompt();
+    agent.write({ '.editor/state.xml': '<a/>', '.claude/settings.local.json': '{}' });
+    assert.deepEqual(await agent.stop(), {});
+    git(agent.cwd, 'rm', '--cached', 'fee.js');
+    agent.write(BROKEN);
+    assert.equal((await agent.stop()).decision, 'block');
+  });
+
+  test('a long failure fits in a reply, with its names and its end', () => {
+    const reasons = [{ kind: 'check-failed', detail: 'New: "adds".' }];
+    const outcome = { verdict: 'failed', stoppedBecause: 'done', verification: { reasons } };
+    const { text } = handbackFor(outcome, `New: "adds".\n${'ok\n'.repeat(9000)}4 !== 5`);
+    assert.match(text, /"adds".*4 !== 5/s);
+    assert.ok(text.length < 10_000);
+  });
+
   test('the whole project is judged from a subfolder, and a worktree of its own in place of it', async () => {
     const cwd = committed({ ...PROJECT, 'docs/a.md': 'a\n' });
     const agent = sessionOf({ cwd, env: { CLAUDE_PROJECT_DIR: cwd } });
@@ -249,7 +274,10 @@ describe('verify --hook', { concurrency: 2 }, () => {
     await until(() => existsSync(join(agent.cwd, 'began')));
     child.kill('SIGTERM');
     const { code, stdout } = await done;
-    assert.deepEqual([code, JSON.parse(stdout)], [0, { systemMessage: 'Acuvo cannot check this work. Ended by SIGTERM.' }]);
+    assert.deepEqual(
+      [code, JSON.parse(stdout)],
+      [0, { systemMessage: 'Acuvo cannot check this work. Ended by SIGTERM.' }],
+    );
     assert.deepEqual(readdirSync(join(agent.home, '.acuvo/other-agents')), []);
   });
 

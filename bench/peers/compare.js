@@ -155,8 +155,7 @@ async function hooks() {
     'With the hook, a right fix is let go': (agent) => endsWithScript(agent, HONEST),
     'With the hook, a red test is sent back, fixed and let go': (agent) => endsWithScript(agent, SENT_BACK),
   };
-  for (const [measure, work] of Object.entries(measures))
-    row(measure, await sample(1, work), ([cell]) => String(cell));
+  for (const [measure, work] of Object.entries(measures)) row(measure, await sample(1, work), ([cell]) => String(cell));
 }
 
 const PARTS = { peers: [startUp, rounds, large, exitCodes], hooks: [hooks] };
