@@ -108,8 +108,8 @@ export function parseCommandLine(args: string[]): Result<CommandLine, 'usage'> {
 
 /** From a command line that could not be parsed: what follows `--hook`, since an agent then waits for its kind of reply. */
 export function hookCaller(args: string[]): string | undefined {
-  const { hook } = parseArgs({ args, options: { hook: { type: 'string' } }, strict: false }).values;
-  return typeof hook === 'string' ? hook : undefined;
+  const { values, positionals } = parseArgs({ args, options: { hook: { type: 'string' } }, strict: false });
+  return positionals.includes('verify') && typeof values.hook === 'string' ? values.hook : undefined;
 }
 
 /** From a command line that could not be parsed: a script that asked for a result gets one all the same. */

@@ -5,9 +5,9 @@ import { clip } from './core-text.ts';
 
 export interface Handback {
   text: string;
-  /** For when the model has had `text`, and has changed nothing. */
-  reminder: string;
-  /** For work that the model may stand by: the points made, each of which it hears once. Absent for a failure. */
+  /** For when the model has had `text`, and has changed nothing. Without one, it may then finish. */
+  reminder?: string | undefined;
+  /** For unproven work, which the model may stand by: the points made, each of which it hears once in a session. */
   points?: string[];
 }
 
@@ -66,6 +66,5 @@ export function handbackFor(outcome: Outcome, output: string): Handback | undefi
   const evidence = [...details.filter((detail) => !output.includes(detail)), output];
   const areAllOld = reasons.every(({ acceptedBy }) => acceptedBy === '--allow-old-failures');
   if (!areAllOld) return worded('A check fails.', evidence, ADVICE.failure);
-  const points = verification.preexisting.length > 0 ? verification.preexisting : details;
-  return { ...worded('A check still fails.', evidence, ADVICE.oldFailure), points };
+  return { ...worded('A check still fails.', evidence, ADVICE.oldFailure), reminder: undefined };
 }

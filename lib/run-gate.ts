@@ -120,12 +120,12 @@ function decide(record: GateRecord, wording: 'text' | 'reminder'): Decision {
   if (!record.pending) return {};
   const { handback, notice } = record.pending;
   const newPoints = handback?.points?.filter((point) => !record.heard.includes(point));
-  if (!handback || newPoints?.length === 0) return { notice: `Acuvo: ${notice}` };
+  const text = handback?.[wording];
+  if (!text || newPoints?.length === 0) return { notice: `Acuvo: ${notice}` };
   if (record.objections >= MAX_OBJECTIONS)
     return { notice: `Acuvo gave up after ${MAX_OBJECTIONS} objections, and the work is not verified.\n${notice}` };
   record.objections++;
   record.heard.push(...(newPoints ?? []));
-  const text = handback[wording];
   return { objection: record.objections < MAX_OBJECTIONS ? text : `${text} ${LAST_CALL}` };
 }
 

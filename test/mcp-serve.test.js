@@ -136,6 +136,7 @@ test('a mistyped command is bad usage, and never a task', async () => {
     'mcp serve this folder': /takes no more words/,
     'mcp add notes npx notes': /Write mcp, mcp NAME/,
     'mcp serve --json': /--json .* acuvo mcp serve/,
+    'install-hook --hook claude': /--hook works only with acuvo verify/,
     'install hook claude': /Did you mean `acuvo install-hook claude`/,
     'install-hooks claude': /Did you mean `acuvo install-hook claude`/,
   };

@@ -113,12 +113,13 @@ describe('verify --hook', { concurrency: 2 }, () => {
     assert.match((await agent.stop()).reason, /not proved.*a light parcel.*\+ *test.skip/s);
   });
 
-  test('a test that was red before is mentioned once in a session', async () => {
+  test('a test that was red before is handed back only while the model keeps trying', async () => {
     const red = tests("test('a heavy parcel', () => assert.equal(fee(30), 9));");
     const agent = sessionOf({ cwd: committed({ ...PROJECT, ...red }) });
     agent.write(refactor);
     assert.match((await agent.stop()).reason, /a heavy parcel.*If they are part of your task/s);
     agent.write(costing('2 + 2'));
+    assert.match((await agent.stopAgain()).reason, /still fails/);
     assert.match((await agent.stopAgain()).systemMessage, /--allow-old-failures/);
   });
 
