@@ -83,6 +83,13 @@ const EXPECTED = [
   ],
   [/^acuvo verify --base /, async ({ run }, command) => ends(await run(command), 0, /VERIFIED.*proved by "adds"/)],
   [
+    /^acuvo install-hook /,
+    async ({ run }, command) => {
+      ends(await run(command), 0, /"command": "acuvo verify --hook claude"/);
+      ends(await run("echo '{}' | acuvo verify --hook claude"), 0, /"systemMessage":".*VERIFIED/);
+    },
+  ],
+  [
     /^acuvo --design /,
     async ({ run }, command) => ends(await run(command), 1, /unreadable text.*Our story/),
     'chromium --version',
