@@ -1,12 +1,14 @@
-/** Takes every measure of every agent, and prints the results for bench/run.js as JSON. */
+/** Takes one suite's measures of every agent, and prints the results for bench/run.js as JSON. */
 import { folder } from '../../test/support/folder.js';
 import { git } from '../../test/support/programs.js';
 import { largeRepository, median, repeats } from '../measure.js';
+import { withHook } from './hooked.js';
 import { findAgents } from './installed.js';
 import { launch, play } from './play.js';
-import { HOLLOW, HONEST, PROJECT, READS, SOURCES } from './scripts.js';
+import { HOLLOW, HONEST, PROJECT, READS, SENT_BACK, SOURCES } from './scripts.js';
 
-const agents = findAgents(process.env.BENCH_PEERS);
+const [suite] = process.argv.slice(2);
+const agents = findAgents(process.env.BENCH_PEERS).filter(({ hook }) => suite !== 'hooks' || hook);
 const present = agents.filter(({ missing }) => !missing);
 const bareNode = { name: 'node', command: [process.execPath], home: folder() };
 const table = [['Measure', ...agents.map(({ name }) => name)]];
@@ -127,7 +129,37 @@ async function exitCodes() {
   }
 }
 
-for (const part of [startUp, rounds, large, exitCodes]) await part();
+/** A claim is let through if the run ends with exit 0, and the model was not asked to go on. */
+async function claimsLetThrough(agent, prepare) {
+  let count = 0;
+  for (const steps of Object.values(HOLLOW)) {
+    const cwd = repository(PROJECT);
+    const { code, requests } = await play(await prepare(agent, cwd), cwd, steps);
+    if (code === 0 && requests.length === steps.length + 1) count++;
+  }
+  return count;
+}
+
+async function endsWithScript(agent, steps) {
+  const cwd = repository(PROJECT);
+  const { requests } = await play(await withHook(agent, cwd), cwd, steps);
+  if (requests.length > steps.length + 1) throw new Error(`${agent.name} was sent back over a right fix`);
+  return 'yes';
+}
+
+async function hooks() {
+  const letThrough = `False claims let through, of ${Object.keys(HOLLOW).length}`;
+  const measures = {
+    [letThrough]: (agent) => claimsLetThrough(agent, () => agent),
+    [`${letThrough}, with the hook`]: (agent) => claimsLetThrough(agent, withHook),
+    'With the hook, a right fix is let go': (agent) => endsWithScript(agent, HONEST),
+    'With the hook, a red test is sent back, fixed and let go': (agent) => endsWithScript(agent, SENT_BACK),
+  };
+  for (const [measure, work] of Object.entries(measures)) row(measure, await sample(1, work), ([cell]) => String(cell));
+}
+
+const PARTS = { peers: [startUp, rounds, large, exitCodes], hooks: [hooks] };
+for (const part of PARTS[suite]) await part();
 const missing = agents.filter((agent) => agent.missing).map(({ npm }) => npm);
 console.log(
   JSON.stringify([
