@@ -9,7 +9,9 @@ import { fail, ok } from './core-result.ts';
 import { receiveLine } from './core-rpc.ts';
 import { described, list, oneOf, optional, text } from './core-schema.ts';
 import { type ServedTool, serveTools } from './mcp-serve.ts';
+import { isAddress, loopbackUrl, portsNamedIn } from './page-address.ts';
 import type { Engine } from './run-engine.ts';
+import { portOf } from './sys-proxy.ts';
 import { inputLines } from './term-input.ts';
 import { pageTool } from './tool-page.ts';
 
@@ -19,10 +21,13 @@ const VERIFY_FIELDS = {
 };
 
 const PAGE_FIELDS = {
-  path: described("An HTML file, from the project's root", text()),
+  path: described("An HTML file, from the project's root, or a URL", text()),
   steps: optional(described('e.g. type "Ada" into Name, click Add, press Enter, scroll down, wait 500', list(text()))),
   viewport: optional(oneOf('desktop', 'phone')),
 };
+
+const NO_OTHER_ADDRESS =
+  "see_page opens the project's files, and no address but the local ones that the user gave, as in `acuvo mcp serve localhost:5173`.";
 
 function verifyTool(cli: Cli): ServedTool<typeof VERIFY_FIELDS> {
   return {
@@ -50,19 +55,16 @@ function verifyTool(cli: Cli): ServedTool<typeof VERIFY_FIELDS> {
   };
 }
 
-/** `engine` holds the browser from one call to the next. */
-function seePageTool(engine: Engine): ServedTool<typeof PAGE_FIELDS> {
+/** `engine` holds the browser from one call to the next. `addresses` are the local servers that the person named. */
+function seePageTool(engine: Engine, addresses: readonly string[]): ServedTool<typeof PAGE_FIELDS> {
   return {
     name: 'see_page',
-    description:
-      'Load an HTML file of the project in a browser, try any steps on it, and list its errors and measured visual defects.',
+    description: `Load ${['an HTML file of the project', ...addresses].join(' or ')} in a browser, try any steps on it, and list its errors and measured visual defects.`,
     fields: PAGE_FIELDS,
     async run(args, { signal }) {
-      if (/^(?:\w+:\/\/|[\w.]+:\d)/.test(args.path))
-        return fail(
-          'refused',
-          "see_page opens the project's own files, and no address. Give an HTML file, such as a built one.",
-        );
+      const url = loopbackUrl(args.path);
+      const isNamed = url && addresses.flatMap(portsNamedIn).includes(portOf(url));
+      if (isAddress(args.path) && !isNamed) return fail('refused', NO_OTHER_ADDRESS);
       const known = await engine.setup();
       const loaded = known.ok ? known : await engine.reloadSetup();
       if (!loaded.ok) return loaded;
@@ -70,8 +72,9 @@ function seePageTool(engine: Engine): ServedTool<typeof PAGE_FIELDS> {
       if (!setup.allowsTool('see_page')) return fail('refused', "The administrator's policy does not allow see_page.");
       const log = createLog();
       await findSecrets({ setup, log });
+      log.add({ type: 'user', from: 'user', steer: true, text: addresses.join(' ') });
       const background = { commands: bareCommands({ setup, log, signal }), children: [], processes: [] };
-      const seen = await pageTool(background, { env: setup.model.env, offline: setup.offline }).run(args);
+      const seen = await pageTool({ background, env: setup.model.env, offline: setup.offline, userLog: log }).run(args);
       return seen.ok ? ok({ text: seen.value.text }) : seen;
     },
   };
@@ -79,10 +82,14 @@ function seePageTool(engine: Engine): ServedTool<typeof PAGE_FIELDS> {
 
 export async function serveCommand(cli: Cli, words: string[]): Promise<number> {
   const { flags, signal, stdout } = cli;
-  if (words.length > 1)
-    return failEarly(cli, fail('usage', 'mcp serve takes no more words. Name a folder with --dir.'));
+  const addresses = words.slice(1);
+  if (addresses.some((word) => !loopbackUrl(word)))
+    return failEarly(
+      cli,
+      fail('usage', 'mcp serve takes only local addresses, such as localhost:5173. Name a folder with --dir.'),
+    );
   const engine = openUnattendedEngine(cli, { flags, signal });
-  const server = serveTools([verifyTool(cli), seePageTool(engine)] as ServedTool[], stdout.json);
+  const server = serveTools([verifyTool(cli), seePageTool(engine, addresses)] as ServedTool[], stdout.json);
   signal.addEventListener('abort', () => server.abort(stopOf(signal)));
   await inputLines(signal, (line) => receiveLine(line, server.receive, stdout.json));
   await server.idle();

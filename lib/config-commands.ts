@@ -69,7 +69,7 @@ export const COMMANDS = {
   'mcp-serve': {
     word: 'mcp',
     action: 'serve',
-    usage: { form: 'mcp serve', about: 'offer verify and see_page to an MCP client' },
+    usage: { form: 'mcp serve [URL]', about: 'offer verify and see_page to an MCP client' },
   },
   completion: {
     word: 'completion',

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { existsSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import test from 'node:test';
@@ -19,12 +20,12 @@ const CLIENTS = {
   client: { main: 'client', stdio: 'client/stdio', options: { versionNegotiation: { mode: { pin: '2026-07-28' } } } },
 };
 
-async function connect(t, cwd, { main, stdio, options } = CLIENTS.sdk) {
+async function connect(t, cwd, { main, stdio, options } = CLIENTS.sdk, addresses = []) {
   const { Client } = load(`@modelcontextprotocol/${main}`);
   const { StdioClientTransport } = load(`@modelcontextprotocol/${stdio}`);
   const client = new Client({ name: 'test', version: '1' }, options);
   const env = { PATH: process.env.PATH, HOME: folder() };
-  const args = [bundlePath, 'mcp', 'serve', '--dir', cwd];
+  const args = [bundlePath, 'mcp', 'serve', ...addresses, '--dir', cwd];
   await client.connect(new StdioClientTransport({ command: process.execPath, args, env, stderr: 'ignore' }));
   t.after(() => client.close());
   async function call(name, given = {}) {
@@ -94,6 +95,28 @@ test(
   },
 );
 
+test(
+  'see_page opens the local server that the person named, and no other',
+  needs(installed('sdk'), 'chromium --version'),
+  async (t) => {
+    async function serving() {
+      const server = createServer((_req, res) => {
+        server.calls++;
+        res.setHeader('content-type', 'text/html').end('<title>Shop</title><p>Shop</p><script>missing()</script>');
+      });
+      server.calls = 0;
+      await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
+      t.after(() => server.close());
+      return { server, url: `http://127.0.0.1:${server.address().port}/` };
+    }
+    const [named, other] = [await serving(), await serving()];
+    const { call } = await connect(t, folder(), CLIENTS.sdk, [named.url]);
+    assert.match((await call('see_page', { path: named.url })).text, /missing is not defined/);
+    assert.match((await call('see_page', { path: other.url })).text, /no address but/);
+    assert.equal(other.server.calls, 0);
+  },
+);
+
 test('a piped call is answered with its progress before the server ends, and so is bad input', async () => {
   const cwd = committed(PROJECT);
   writeFiles(cwd, fix);
@@ -133,7 +156,7 @@ test('a mistyped command is bad usage, and never a task', async () => {
   const cases = {
     'mcp serv': /Did you mean `acuvo mcp serve`/,
     'mpc serve': /Did you mean `acuvo mcp serve`/,
-    'mcp serve this folder': /takes no more words/,
+    'mcp serve this folder': /takes only local addresses/,
     'mcp add notes npx notes': /Write mcp, mcp NAME/,
     'mcp serve --json': /--json .* acuvo mcp serve/,
     'install-hook --hook claude': /--hook works only with acuvo verify/,
