@@ -1,6 +1,7 @@
 /** What a look at a page found, what of it is the page's own fault, and how it is told. */
 import { unescape as decodePercents } from 'node:querystring';
 import { oneLine, plural } from './core-text.ts';
+import type { Box } from './page-audit-dom.ts';
 import type { Load, Trace } from './page-load.ts';
 
 /** The most explanatory come first. */
@@ -10,12 +11,26 @@ const LABELS = {
   load: 'failed to load',
   logged: 'console error',
   blank: 'blank page',
+  spinner: 'still loading',
+  unstyled: 'styles missing',
+  canvas: 'empty canvas',
+  leftover: 'leftover of code',
+  covered: 'covered',
+  unreachable: 'out of reach',
+  collapsed: 'collapsed',
   image: 'broken image',
+  distorted: 'distorted picture',
   contrast: 'unreadable text',
   scroll: 'scrolls sideways',
   clipped: 'clipped text',
   overlap: 'overlapping text',
+  spill: 'spills out of its box',
+  tiny: 'tiny control',
+  unnamed: 'control with no name',
+  focus: 'shows no focus',
 };
+
+export type ViewName = 'desktop' | 'dark' | 'tablet' | 'phone';
 
 export interface Finding {
   kind: keyof typeof LABELS;
@@ -23,6 +38,9 @@ export interface Finding {
   subject: string;
   /** The page does not start. */
   fatal?: boolean;
+  /** Where it was measured, if it is something that shows. */
+  view?: ViewName;
+  box?: Box;
 }
 
 export interface StepReport {
@@ -129,6 +147,7 @@ export function lookLines({ findings, limits, notes, viewports, steps }: Look, m
   const lines = findings.filter((each) => fitting.includes(each)).map(findingLine);
   if (lines.length < findings.length) lines.push(`and ${findings.length - lines.length} more`);
   if (limits.length > 0) lines.push(`Could not fully look: ${limits.join('; ')}.`);
-  if (lines.length === 0) lines.push(`No defects measured at ${viewports.join(' and ')} width.`);
+  if (lines.length === 0)
+    lines.push(`No defects measured at ${viewports.join(', ').replace(/, (?=\w+$)/, ' and ')} width.`);
   return [...(steps?.lines ?? []), ...lines, ...notes];
 }

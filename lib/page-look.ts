@@ -1,14 +1,13 @@
-/** Looks at a page: loads it, tries any steps, and measures it at desktop and phone widths. */
+/** Looks at a page: loads it, tries any steps, and measures it in each view. */
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { ok, type Result } from './core-result.ts';
-import { AUDIT, type Audit, isOneColour, type Measured } from './page-audit.ts';
 import { type Finding, type Look, ranked, reviewLoad, shortUrl } from './page-findings.ts';
-import { loadPage, resize, settle, type Trace, VIEWPORTS } from './page-load.ts';
+import { loadPage, type Trace, type VIEWPORTS } from './page-load.ts';
 import { type PageSpec, readPage, withPage } from './page-serve.ts';
 import { type PageStep, runSteps } from './page-steps.ts';
-import { inPage, type Tab, withTab } from './page-tab.ts';
+import { type Tab, withTab } from './page-tab.ts';
+import { awaitLateEvents, showView, survey } from './page-views.ts';
 import { writeAtomic } from './sys-file.ts';
 import type { Paths } from './workspace-path.ts';
 import { recordsIn, storeFolder } from './workspace-store.ts';
@@ -20,15 +19,9 @@ export interface LookSpec extends PageSpec {
   allowedHosts?: readonly string[] | undefined;
 }
 
-interface View extends Audit {
-  /** In base64. */
-  png: string;
-  blank: boolean;
-}
-
 const KEPT_SCREENSHOTS = 20;
-/** A page that seems blank gets this many more looks, since it may draw late. */
-const BLANK_RETRIES = 4;
+/** These may follow from code or data that the page did not get. */
+const NEEDS_DATA: Finding['kind'][] = ['spinner', 'canvas', 'leftover', 'collapsed'];
 /** What does not work in a page that is opened from file://. */
 const NEEDS_SERVER = [
   /<script(?=[^>]*\btype=["']?module)[^>]*\bsrc=["']?(?!https?:)[\w./]/i, // a module in a file
@@ -36,37 +29,8 @@ const NEEDS_SERVER = [
   /<(?:script|link|img)\b[^>]*\b(?:src|href)=["']?\/\w/i, // a path from the root
 ];
 
-async function takeView(tab: Tab): Promise<View> {
-  const audit = await inPage(tab, AUDIT);
-  const screenshot = await tab.send('Page.captureScreenshot', { optimizeForSpeed: true });
-  const png = String(screenshot.data);
-  const blank = audit.empty && (await inPage(tab, { main: isOneColour }, png));
-  return { ...audit, png, blank };
-}
-
-async function viewOnceDrawn(tab: Tab, trace: Trace): Promise<View> {
-  let view = await takeView(tab);
-  for (let retry = 0; retry < BLANK_RETRIES && view.blank && trace.errors.length === 0; retry++) {
-    await sleep(tab.waits.redrawMs);
-    view = await takeView(tab);
-  }
-  return view;
-}
-
-async function narrowToPhone(tab: Tab, trace: Trace): Promise<void> {
-  await resize(tab, VIEWPORTS.phone);
-  await settle(tab, trace);
-}
-
-async function measureOnPhone(tab: Tab, trace: Trace): Promise<Measured[]> {
-  await narrowToPhone(tab, trace);
-  const { found } = await inPage(tab, AUDIT);
-  // The measure of a sideways scroll names the width already.
-  return found.map((each) => (each.kind === 'scroll' ? each : { ...each, measure: `${each.measure}, on a phone` }));
-}
-
 /** A picture that failed to load is reported with the loads, so only those that arrived are kept here. */
-function undecodableImages(measured: Measured[], { loads, origin }: Trace): Finding[] {
+function undecodableImages(measured: Finding[], { loads, origin }: Trace): Finding[] {
   const failedUrls = [...loads.values()].filter(({ fault }) => fault).map(({ url }) => url);
   return measured
     .filter(({ kind, subject }) => kind === 'image' && !failedUrls.includes(subject))
@@ -79,19 +43,23 @@ function needsServer(html: string, { loads, origin }: Trace): boolean {
 }
 
 /** `html` is the page's source if we serve it, and undefined if a started process does. */
-async function inspect(tab: Tab, trace: Trace, { viewport, steps = [] }: LookSpec, html?: string): Promise<Look> {
-  if (viewport === 'phone') await narrowToPhone(tab, trace);
+export async function inspect(
+  tab: Tab,
+  trace: Trace,
+  { viewport, steps = [] }: LookSpec,
+  html?: string,
+): Promise<Look> {
+  if (viewport === 'phone') await showView(tab, trace, 'phone');
+  await awaitLateEvents(tab, trace);
   const stepReport = steps.length > 0 ? await runSteps(tab, trace, steps) : undefined;
-  const { found: measured, responsive, png, blank } = await viewOnceDrawn(tab, trace);
-  const viewports = [viewport ?? 'desktop'];
-  if (!viewport && responsive) {
-    measured.push(...(await measureOnPhone(tab, trace)));
-    viewports.push('phone');
-  }
+  const { found: measured, responsive, png, blank, viewports } = await survey(tab, trace, viewport, steps.length > 0);
 
   const { findings, limits, lacksCodeOrData, lacksStyles } = reviewLoad(trace, html !== undefined);
   findings.push(...undecodableImages(measured, trace));
-  if (!lacksStyles) findings.push(...measured.filter(({ kind }) => kind !== 'image'));
+  const awaitsData =
+    lacksCodeOrData || [...trace.loads.values()].some(({ type, done }) => !done && /Fetch|XHR/.test(type));
+  const isOwnFault = ({ kind }: Finding): boolean => kind !== 'image' && !(awaitsData && NEEDS_DATA.includes(kind));
+  if (!lacksStyles) findings.push(...measured.filter(isOwnFault));
   if (blank && !lacksCodeOrData && limits.length === 0)
     findings.push({ kind: 'blank', subject: 'nothing is drawn', fatal: true });
   const notes: string[] = [];

@@ -14,6 +14,8 @@ export interface Waits {
   loadMs: number;
   /** For requests that are still open after that. */
   requestsMs: number;
+  /** For what a page's scripts do a moment after it has loaded. */
+  lateMs: number;
   /** Between looks at a page that seems blank. */
   redrawMs: number;
   /** A page that does not answer hangs if it has used more processor time than this. */
@@ -46,7 +48,7 @@ export interface PageProgram<Args extends unknown[], Value> {
   helpers?: ((...args: never[]) => unknown)[];
 }
 
-const USUAL_WAITS: Waits = { loadMs: 15_000, requestsMs: 3000, redrawMs: 500, busyMs: 5000 };
+const USUAL_WAITS: Waits = { loadMs: 15_000, requestsMs: 3000, lateMs: 2200, redrawMs: 500, busyMs: 5000 };
 const METRICS_MS = 5000;
 
 /** Aborting `closing` closes the tab. A crash of the tab aborts it too. */

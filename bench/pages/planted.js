@@ -3,6 +3,10 @@ import { PHOTO, PROSE, page } from './shell.js';
 
 const app = (script, css = '') => `<!doctype html><style>${css}</style><div id="app"></div><script>${script}</script>`;
 const p = (style, text = PROSE) => `<p style="${style}">${text}</p>`;
+const ORDER = '<button>Order now</button>';
+const SQUARE = `data:image/svg+xml,${encodeURIComponent('<svg xmlns="http://www.w3.org/2000/svg" width="90" height="90"><circle cx="45" cy="45" r="40"/></svg>')}`;
+const SPIN =
+  '@keyframes spin { to { transform: rotate(360deg) } } .ring { width: 30px; height: 30px; border: 4px dotted; animation: spin 1s infinite }';
 
 export const PLANTED = [
   ['undefined function', 'error', page('<script>start()</script>')],
@@ -80,4 +84,102 @@ export const PLANTED = [
       '<div style="display: grid"><b style="grid-area: 1/1">Rye loaf</b><i style="grid-area: 1/1">Four pounds</i></div>',
     ),
   ],
+
+  ['error after a while', 'error', page('<script>setTimeout(() => menu.open(), 1900)</script>')],
+  ['pale on a pale gradient', 'contrast', page(p('color: #fff; background: linear-gradient(#fff, #eee)'))],
+  ['dark on a dark picture', 'contrast', page(p('background: url(quay.svg)')), { 'quay.svg': PHOTO }],
+  [
+    'half a dark mode',
+    'contrast',
+    page(p('background: #fff'), '@media (prefers-color-scheme: dark) { body { background: #111; color: #eee } }'),
+  ],
+  ['too wide for a tablet', 'scroll', page(p(''), '@media (min-width: 700px) { p { width: 1000px } }')],
+  [
+    'panel pulled over text',
+    'covered',
+    page(p('') + p('position: relative; margin-top: -44px; height: 90px; background: #eee', '')),
+  ],
+  [
+    'fixed bar over the top',
+    'covered',
+    page('<nav style="position: fixed; inset: 0 0 auto; height: 130px; background: #eee">Shop</nav>'),
+  ],
+  [
+    'fixed bar over the end',
+    'covered',
+    page(
+      '<div style="height: 2000px"></div><nav style="position: fixed; inset: auto 0 0; height: 70px; background: #eee">Shop</nav>',
+    ),
+  ],
+  [
+    'banner over a button',
+    'covered',
+    page(
+      `<div style="position: relative">${ORDER}<div style="position: absolute; inset: 0; background: #fd5">Sale</div></div>`,
+    ),
+  ],
+  [
+    'forgotten backdrop',
+    'covered',
+    page(`${ORDER}<div class="modal-backdrop" style="position: fixed; inset: 0"></div>`),
+  ],
+  [
+    'faded dialog takes clicks',
+    'covered',
+    page(`${ORDER}<div class="modal" style="position: fixed; inset: 0; opacity: 0"><p>Sure?</p></div>`),
+  ],
+  [
+    'panel taller than the window',
+    'unreachable',
+    page(
+      `<form style="position: fixed; top: 200px; background: #eee"><div style="height: 1100px">Address</div>${ORDER}</form>`,
+    ),
+  ],
+  [
+    'button left of the page',
+    'unreachable',
+    page('<button style="position: absolute; left: -300px">Order now</button>'),
+  ],
+  ['page that cannot scroll', 'unreachable', page(p('').repeat(40), 'body { overflow: hidden }')],
+  [
+    'button outside its card',
+    'clipped',
+    page(
+      `<div style="height: 70px; overflow: hidden; border: 1px solid"><div style="height: 90px">Rye loaf</div>${ORDER}</div>`,
+    ),
+  ],
+  [
+    'banner without height',
+    'collapsed',
+    page('<div style="height: 100%; background: url(quay.svg)"></div>'),
+    { 'quay.svg': PHOTO },
+  ],
+  [
+    'box of absolute content',
+    'collapsed',
+    page(`<div style="position: relative; overflow: hidden">${p('position: absolute')}</div>`),
+  ],
+  ['squeezed column', 'collapsed', page(p('width: 8px; overflow-wrap: anywhere', 'Sourdough'))],
+  [
+    'label wider than its button',
+    'spill',
+    page('<button style="width: 60px; white-space: nowrap">Add to the basket</button>'),
+  ],
+  ['text below its card', 'spill', page(p('width: 200px; height: 40px; margin-bottom: 120px; border: 1px solid'))],
+  [
+    'framework not loaded',
+    'unstyled',
+    page('<div class="navbar mb-3"><a class="btn btn-primary px-2" href="#a">Shop</a></div>'),
+  ],
+  ['stretched picture', 'distorted', page(`<img alt="A bun" src="${SQUARE}" width="90" height="200">`)],
+  ['chart never drawn', 'canvas', page('<canvas width="300" height="200" style="border: 1px solid"></canvas>')],
+  ['ring that never stops', 'spinner', page('<div class="ring"></div>', SPIN)],
+  ['list that never comes', 'spinner', page(p('').repeat(4) + p('', 'Loading orders…'))],
+  ['price', 'leftover', page(p('', 'Total: $NaN'))],
+  ['date', 'leftover', page(p('', 'Baked on Invalid Date'))],
+  ['template', 'leftover', page(p('', 'Hello {{ name }}'))],
+  ['field', 'leftover', page('<label>Town <input value="undefined"></label>')],
+  ['close button', 'tiny', page('<button aria-label="Close" style="width: 9px; height: 9px; padding: 0"></button>')],
+  ['icon button', 'unnamed', page('<button><svg width="20" height="20"><path d="M0 0H20V20z"/></svg></button>')],
+  ['outline taken away', 'focus', page(ORDER, 'button { outline: 0 }')],
 ];

@@ -51,6 +51,40 @@ export const SOUND = [
     'tight heading',
     page('<h2 style="font-size: 60px; line-height: 0.9; width: 300px">Bread <i>and</i> butter <b>daily</b></h2>'),
   ],
+  ['read more', page(`<div>${p('width: 200px; height: 48px; overflow: hidden')}<a href="#all">Show more</a></div>`)],
+  [
+    'sticky bar',
+    page(`<div><nav style="position: sticky; top: 0; background: #eee">Shop</nav>${p('').repeat(30)}</div>`),
+  ],
+  [
+    'stretched link',
+    page(`<div style="position: relative">${PROSE}<a href="#a" title="Rye" style="${FILL}"></a></div>`),
+  ],
+  ['talk of values', page(p('', 'The order of loaves is undefined.'))],
+  [
+    'cropped picture',
+    page('<img src="quay.svg" alt="" style="width: 90px; height: 90px; object-fit: cover">'),
+    { 'quay.svg': PHOTO },
+  ],
+  [
+    'own focus ring',
+    page(
+      '<button>Order</button>',
+      'button { outline: 0; transition: 1s } button:focus-visible { box-shadow: 0 0 0 3px }',
+    ),
+  ],
+  [
+    'dialog with a backdrop',
+    page(
+      `<button>Order</button><div style="position: fixed; inset: 0; background: #0008"></div>${p('position: fixed; top: 60px; padding: 40px; background: #fff', 'Sure?')}`,
+    ),
+  ],
+  [
+    'late content',
+    page('<p id="list">Loading…</p><script>setTimeout(() => { list.textContent = "Rye" }, 3000)</script>'),
+  ],
+  ['signature pad', page('<p>Sign here</p><canvas width="300" height="150"></canvas>')],
+  ['whole dark mode', page(p(''), ':root { color-scheme: light dark } body { color: CanvasText }')],
   ['canvas only', '<!doctype html><canvas id="c"></canvas><script>c.getContext("2d").fillRect(9, 9, 20, 20)</script>'],
   ['own Range and Text', page('<script>class Range {} class Text {} function getComputedStyle() {}</script>')],
 ];

@@ -1,0 +1,83 @@
+/**
+ * Looks at real pages and saves a picture of each finding, so that each can be labelled true or false.
+ * Usage: study.js PAGES OUT [LIST]. Each folder in PAGES is a site. LIST names pages, one `site/page.html` a line;
+ * without it, every page is looked at.
+ */
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { estimateTokens } from '../../lib/core-text.ts';
+import { findingLine, lookLines } from '../../lib/page-findings.ts';
+import { inspect } from '../../lib/page-look.ts';
+import { withPage } from '../../lib/page-serve.ts';
+import { inPage } from '../../lib/page-tab.ts';
+import { showView } from '../../lib/page-views.ts';
+import { openScope } from '../../lib/sys-scope.ts';
+import { createPaths } from '../../lib/workspace-path.ts';
+import { median } from '../measure.js';
+
+/** Looks overlap, since each spends most of its time waiting. */
+const AT_ONCE = 4;
+const [pagesFolder, outFolder, listFile] = process.argv.slice(2);
+const scope = openScope();
+
+/** Runs in the page. Scrolls to the box, focuses what is there if asked to, and gives how far it scrolled. */
+function bringIntoView({ left, top, right, bottom }, wantsFocus) {
+  scrollTo({ top: top < innerHeight - 40 ? 0 : top - innerHeight / 2, behavior: 'instant' });
+  const there = document.elementFromPoint((left + right) / 2, (top + bottom) / 2 - scrollY);
+  document.activeElement?.blur();
+  if (wantsFocus) there?.closest('a, button, input, select, summary, [tabindex]')?.focus({ focusVisible: true });
+  return scrollY;
+}
+
+/** Gives the findings, each with the file of its screenshot and its box in that. Those on one screen share a file. */
+async function photograph(tab, trace, findings, name) {
+  const pictured = findings.filter(({ box }) => !box).map((each) => ({ ...each, picture: `${name}.png` }));
+  for (const view of new Set(findings.flatMap((each) => each.view ?? []))) {
+    await showView(tab, trace, view);
+    let screen;
+    for (const finding of findings.filter((each) => each.view === view).sort((a, b) => a.box.top - b.box.top)) {
+      const { box, kind } = finding;
+      if (!screen || kind === 'focus' || box.top > screen.top + 760) {
+        const top = await inPage(tab, { main: bringIntoView }, box, kind === 'focus');
+        const { data } = await tab.send('Page.captureScreenshot', { optimizeForSpeed: true });
+        screen = { top, picture: `${name}-${pictured.length}.png` };
+        writeFileSync(join(outFolder, screen.picture), data, 'base64');
+      }
+      const inPicture = { ...box, top: box.top - screen.top, bottom: box.bottom - screen.top };
+      pictured.push({ ...finding, box: inPicture, picture: screen.picture });
+    }
+  }
+  return pictured.map((each) => ({ ...each, line: findingLine(each) }));
+}
+
+async function study(page) {
+  const [site, ...rest] = page.split('/');
+  const name = page.replaceAll(/\W/g, '_');
+  const paths = createPaths(join(pagesFolder, site));
+  const spec = { paths, path: rest.join('/'), scope, env: process.env, signal: new AbortController().signal };
+  const studied = await withPage(spec, async (tab, trace) => {
+    const look = await inspect(tab, trace, spec, readFileSync(join(pagesFolder, page), 'utf8'));
+    writeFileSync(join(outFolder, `${name}.png`), look.png, 'base64');
+    const tokens = estimateTokens(`${lookLines(look).join('\n')}\n[.acuvo/pages/00000000.png]`);
+    return { tokens, limits: look.limits, findings: await photograph(tab, trace, look.findings, name) };
+  });
+  const result = { page, ...(studied.ok ? studied.value : { failure: studied.message }) };
+  writeFileSync(join(outFolder, `${name}.json`), JSON.stringify(result, null, 2));
+  return result;
+}
+
+const waiting = listFile
+  ? readFileSync(listFile, 'utf8').trim().split(/\r?\n/)
+  : readdirSync(pagesFolder, { recursive: true }).filter((path) => /\/.*\.html?$/.test(path));
+const results = [];
+mkdirSync(outFolder, { recursive: true });
+await Promise.all(
+  Array.from({ length: AT_ONCE }, async () => {
+    while (waiting.length > 0) results.push(await study(waiting.shift()));
+  }),
+);
+await scope.close();
+const seen = results.filter(({ failure }) => !failure);
+const accused = seen.filter(({ findings }) => findings.length > 0);
+console.log(`${seen.length} of ${results.length} pages seen, ${accused.length} with findings`);
+console.log(`median tokens: ${median(seen.map(({ tokens }) => tokens))}`);

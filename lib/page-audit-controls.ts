@@ -1,0 +1,149 @@
+/// <reference lib="dom" />
+/** Finds controls that are tiny, have no name or show no focus. Runs in the page: see page-audit.ts. */
+import {
+  ancestorsOf,
+  type Box,
+  chainOf,
+  finishAnimations,
+  gapBetween,
+  isCalled,
+  isPager,
+  shortSelector,
+  sizeOf,
+} from './page-audit-dom.ts';
+import { type Measured, measured, readScene, type Scene, shownPart } from './page-audit-scene.ts';
+
+/** Any words that say what it is for. */
+export function controlName(control: Element): string {
+  const ATTRIBUTES = ['aria-label', 'title', 'alt', 'placeholder', 'aria-labelledby', 'data-original-title'];
+  const { labels, value, type } = control as HTMLInputElement;
+  const slotted = [...control.querySelectorAll('slot')].flatMap((slot) => slot.assignedNodes({ flatten: true }));
+  const parts = [control, ...control.querySelectorAll('*')];
+  const names = [
+    ...[control, ...(labels ?? []), ...slotted].map((each) => each.textContent),
+    ...parts.flatMap((each) => ATTRIBUTES.map((name) => each.getAttribute(name))),
+    ...parts.map((each) => each.shadowRoot?.textContent),
+    control instanceof HTMLInputElement ? value || (/submit|reset/.test(type) ? type : '') : '',
+  ];
+  return names.find((name) => name?.trim())?.trim() ?? '';
+}
+
+/** Controls that look alike share a fault, so the first stands for them all. */
+function firstOfEachLook(controls: Element[]): Element[] {
+  const byLook = new Map<string, Element>();
+  for (const control of controls) {
+    const look = `${control.localName} ${control.getAttribute('class')}`;
+    if (!byLook.has(look)) byLook.set(look, control);
+  }
+  return [...byLook.values()];
+}
+
+export function tinyControls({ controls, styles }: Scene): Measured[] {
+  const TINY_ALONE = 12;
+  const TINY_IN_A_CROWD = 16;
+  const isTiny = (control: Element): boolean => {
+    const box = styles.box(control);
+    const sides = [control, ...control.children].flatMap((each) => Object.values(sizeOf(styles.box(each))));
+    const longest = Math.max(...sides);
+    if (longest >= TINY_IN_A_CROWD || !shownPart(control, styles)) return false;
+    const isTextLink = control.matches('a') && styles.of(control).display === 'inline';
+    const isDot = (each: Element): boolean => isPager(each) || isCalled(each, ['dot', 'indicator', 'pagination']);
+    const mayBeWidened = ['::before', '::after'].some(
+      (pseudo) => getComputedStyle(control, pseudo).position === 'absolute',
+    );
+    if (isTextLink || mayBeWidened || chainOf(control).some((each) => isDot(each) || styles.isTransformed(each)))
+      return false;
+    if (control.matches('[type=checkbox], [type=radio]'))
+      return longest < TINY_ALONE && !(control as HTMLInputElement).labels?.length;
+    return (
+      longest < TINY_ALONE || controls.some((other) => other !== control && gapBetween(styles.box(other), box) < 6)
+    );
+  };
+  return firstOfEachLook(controls.filter(isTiny)).map((control) => {
+    const { width, height } = sizeOf(styles.box(control));
+    const name = controlName(control) || shortSelector(control);
+    return measured('tiny', name, styles.box(control), `${Math.round(width)}×${Math.round(height)}px`);
+  });
+}
+
+/** Neither a person nor a screen reader is given a word for them. */
+export function unnamedControls({ controls, styles, texts }: Scene): Measured[] {
+  const LABEL_PIXELS = 40;
+  const hasWordsBeside = (field: Element): boolean => {
+    const box = styles.box(field);
+    const isLabelPlace = (line: Box): boolean =>
+      (line.top < box.bottom && line.bottom > box.top) || (line.top < box.top && gapBetween(line, box) < LABEL_PIXELS);
+    return texts.some(({ chain, lines }) => !chain.some((each) => each.matches('h1')) && lines.some(isLabelPlace));
+  };
+  const hasDrawnWords = (control: Element): boolean =>
+    [control, ...control.children].some((each) =>
+      ['::before', '::after'].some((pseudo) => /^"[^"]*\w|^attr/.test(getComputedStyle(each, pseudo).content)),
+    );
+  const isUnnamed = (control: Element): boolean => {
+    if (controlName(control) || !shownPart(control, styles)) return false;
+    if (control.matches('[type=checkbox], [type=radio], [type=file], [type=color], [type^=date], [type=time]'))
+      return false;
+    if (control.matches('input, textarea, select')) return !hasWordsBeside(control);
+    // A picture in a link may show words.
+    const isPictureLink =
+      control.matches('a') && (control.querySelector('img') || sizeOf(styles.box(control)).width > 64);
+    return !isPictureLink && !hasDrawnWords(control);
+  };
+  return firstOfEachLook(controls.filter(isUnnamed)).map((each) =>
+    measured('unnamed', shortSelector(each), styles.box(each)),
+  );
+}
+
+/** All that could mark the focus: on the control, in it, around it and beside it. */
+function appearanceOf(control: Element): string {
+  const PAINT = ['color', 'background', 'border', 'box-shadow', 'filter', 'opacity', 'fill', 'stroke', 'content'];
+  const SHAPE = ['text-decoration', 'text-shadow', 'font-weight', 'transform', 'scale', 'inset', 'width', 'visibility'];
+  finishAnimations();
+  const inner = [...control.querySelectorAll('*')].slice(0, 8);
+  const siblings = [control.previousElementSibling ?? [], control.nextElementSibling ?? []].flat();
+  const labels = (control as HTMLInputElement).labels ?? [];
+  return [control, ...inner, ...ancestorsOf(control).slice(0, 3), ...siblings, ...labels]
+    .flatMap((each) => [null, '::before', '::after'].map((pseudo) => getComputedStyle(each, pseudo)))
+    .map((css) => [hasOutline(css) && css.outline, ...[...PAINT, ...SHAPE].map((name) => css.getPropertyValue(name))])
+    .join();
+}
+
+function hasOutline({ outlineStyle, outlineWidth, outlineColor }: CSSStyleDeclaration): boolean {
+  return outlineStyle !== 'none' && outlineWidth !== '0px' && !/^rgba.*, 0\)$/.test(outlineColor);
+}
+
+async function hidesFocus(control: HTMLElement): Promise<boolean> {
+  control.blur();
+  const before = appearanceOf(control);
+  control.focus({ preventScroll: true, focusVisible: true } as FocusOptions);
+  if (!control.matches(':focus-visible') || appearanceOf(control) !== before) return false;
+  // A script may draw the mark.
+  await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+  return control.matches(':focus-visible') && appearanceOf(control) === before;
+}
+
+/** Moves the focus, to which a page may react. A field for text is not tried, since its caret shows. */
+export async function unmarkedFocus(): Promise<Measured[]> {
+  const MAX_TRIED = 10;
+  const { controls, styles } = readScene();
+  const pressable = controls.filter((each) => !each.matches('textarea, input:not([type=submit], [type=button])'));
+  const found: Measured[] = [];
+  for (const control of firstOfEachLook(pressable)
+    .filter((each) => shownPart(each, styles))
+    .slice(0, MAX_TRIED)) {
+    if (await hidesFocus(control as HTMLElement))
+      found.push(measured('focus', controlName(control) || shortSelector(control), styles.box(control)));
+  }
+  return found;
+}
+
+export const CONTROL_HELPERS = [
+  controlName,
+  firstOfEachLook,
+  tinyControls,
+  unnamedControls,
+  appearanceOf,
+  hasOutline,
+  hidesFocus,
+  unmarkedFocus,
+];

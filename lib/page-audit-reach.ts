@@ -1,0 +1,216 @@
+/// <reference lib="dom" />
+/** Finds text and controls that are covered, or lie where nobody can get at them. Runs in the page: see page-audit.ts. */
+
+import { controlName } from './page-audit-controls.ts';
+import {
+  type Box,
+  chainOf,
+  intersection,
+  isCalled,
+  isControl,
+  isOutOfFlow,
+  isPager,
+  isPopup,
+  type Styles,
+  scrollsItself,
+  shortSelector,
+  sizeOf,
+  stackAt,
+  windowBox,
+} from './page-audit-dom.ts';
+import { type Measured, measured, type Scene, shownPart } from './page-audit-scene.ts';
+
+/** A line of text or a control. */
+interface Target {
+  name: string;
+  chain: Element[];
+  box: Box;
+}
+
+function fixedAmong(chain: Element[], styles: Styles): Element | undefined {
+  return chain.find((each) => styles.of(each).position === 'fixed');
+}
+
+function isOpaque(element: Element, styles: Styles): boolean {
+  const fills = element.matches('img, video') || styles.colour(styles.of(element).backgroundColor).alpha > 0.9;
+  return fills && chainOf(element).every((each) => Number(styles.of(each).opacity) > 0.9);
+}
+
+/** For five points along the target, what lies over it once it is scrolled as near to the middle as it goes. */
+function layersOver({ chain, box }: Target, styles: Styles): Element[][] {
+  const element = chain[0] as Element;
+  const middle = (box.top + box.bottom) / 2;
+  const layersAt = (share: number, y: number): Element[] => {
+    const stack = stackAt(element, box.left + share * (box.right - box.left), y);
+    const above = stack.slice(0, Math.max(0, stack.indexOf(element)));
+    return above.filter((each) => !chain.includes(each) && !chainOf(each).includes(element));
+  };
+  const SHARES = [0.1, 0.3, 0.5, 0.7, 0.9];
+  const start = scrollY;
+  if (!fixedAmong(chain, styles)) scrollTo({ top: start + middle - innerHeight / 2, behavior: 'instant' });
+  const y = middle - (scrollY - start);
+  const isFree = layersAt(0.3, y).length === 0 && layersAt(0.7, y).length === 0;
+  const layers = isFree ? [] : SHARES.map((share) => layersAt(share, y));
+  scrollTo({ top: start, behavior: 'instant' });
+  return layers;
+}
+
+/** It has content, or some lies on it: so it is a dialog, a splash screen or the backdrop of one. */
+function carriesContent(layer: Element, { shown, visible }: Scene): boolean {
+  if (visible.some((each) => each !== layer && layer.contains(each))) return true;
+  return shown.some(({ chain, lines }) => {
+    const line = lines[0] as Box;
+    if (chain.includes(layer)) return true;
+    if (!intersection(line, windowBox()) || chain.some((each) => each.matches('header, nav'))) return false;
+    const stack = stackAt(layer, (line.left + line.right) / 2, (line.top + line.bottom) / 2);
+    return stack.slice(0, Math.max(0, stack.indexOf(layer))).includes(chain[0] as Element);
+  });
+}
+
+function haveOnePlace(a: Box, b: Box): boolean {
+  return (
+    (['left', 'top', 'right'] as const).every((side) => Math.abs(a[side] - b[side]) < 3) &&
+    Math.abs(a.bottom - b.bottom) < 30
+  );
+}
+
+function isMeantToCover(cover: Element, { chain }: Target, scene: Scene, wasUsed: boolean): boolean {
+  const { styles, visible } = scene;
+  const coverChain = chainOf(cover);
+  const coverBranch = coverChain.filter((each) => !chain.includes(each));
+  const ownBranch = chain.filter((each) => !coverChain.includes(each));
+  const isEmptyScreen = sizeOf(styles.box(cover)).height >= innerHeight && !carriesContent(cover, scene);
+  if ((coverBranch.some(isPopup) && !isEmptyScreen) || [...coverChain, ...chain].some(isPager)) return true;
+  // A panel that waits behind the page, or a card in a stack.
+  if (ownBranch.some((each) => isPopup(each) || styles.of(each).zIndex.startsWith('-'))) return true;
+  if (fixedAmong(ownBranch, styles) && !fixedAmong(coverBranch, styles)) return true;
+  const isStacked = (own: Element): boolean =>
+    coverBranch.some((each) => haveOnePlace(styles.box(own), styles.box(each)));
+  if (isOpaque(cover, styles) && ownBranch.some(isStacked)) return true;
+
+  const layer = coverBranch.findLast((each) => /absolute|fixed|sticky/.test(styles.of(each).position));
+  if (!layer) return false;
+  if (wasUsed || visible.some((each) => each.ariaExpanded === 'true' && each.ariaHasPopup)) return true;
+  if (chain.some((each) => scrollsItself(each, styles))) return true;
+  const { width, height } = sizeOf(styles.box(layer));
+  const isWide = width > innerWidth * 0.9;
+  if (isWide && height > innerHeight * 0.6) return carriesContent(layer, scene);
+  const isBar = isWide || height > innerHeight * 0.9;
+  if (isBar && styles.of(layer).position !== 'absolute') return false;
+  // What floats with a shadow, or in a corner of the window, was put there.
+  const floats = coverBranch.some((each) => styles.of(each).boxShadow !== 'none' || isCalled(each, ['menu']));
+  return floats || styles.of(layer).position !== 'absolute';
+}
+
+/** What hides enough of the target to matter, or takes all of its clicks. */
+function coverOf(target: Target, scene: Scene): Element | undefined {
+  const { styles } = scene;
+  const layers = layersOver(target, styles);
+  const hiding = layers.flatMap((above) => above.find((each) => isOpaque(each, styles)) ?? []);
+  const isFloating = (cover: Element): boolean =>
+    chainOf(cover).some((each) => !target.chain.includes(each) && styles.of(each).position === 'absolute');
+  if (hiding[0] && hiding.length >= (isFloating(hiding[0]) ? 5 : 2)) return hiding[0];
+  const blocker = layers[0]?.[0];
+  const takesClicks = isControl(target.chain[0] as Element) && layers.every((above) => above[0] === blocker);
+  if (!blocker || !takesClicks || chainOf(blocker).some((each) => isControl(each) || each.matches('label')))
+    return undefined;
+  const isOrnament = sizeOf(styles.box(blocker)).height < 2 * sizeOf(target.box).height;
+  return isOrnament ? undefined : blocker;
+}
+
+/** One finding for each cover. `wasUsed` says that steps may have opened something. */
+export function coveredContent(scene: Scene, wasUsed: boolean): Measured[] {
+  const MAX_TARGETS = 150;
+  const { styles, texts, controls } = scene;
+  const lines = texts
+    .filter(({ text }) => text.length > 3)
+    .map(({ text, chain, lines }) => ({ name: text, chain, box: lines[0] as Box }));
+  const ends = <Item>(items: Item[]): Item[] => [
+    ...items.slice(0, MAX_TARGETS),
+    ...items.slice(MAX_TARGETS).slice(-10),
+  ];
+  const usable = ends(controls).flatMap((control) => {
+    const box = shownPart(control, styles);
+    const isNative = control.matches('[type=checkbox], [type=radio], [type=file], select');
+    return box && !isNative
+      ? { name: controlName(control) || shortSelector(control), chain: chainOf(control), box }
+      : [];
+  });
+  const found = new Map<Element, Measured>();
+  for (const target of [...usable, ...ends(lines)]) {
+    const cover = coverOf(target, scene);
+    if (!cover || found.has(cover) || isMeantToCover(cover, target, scene, wasUsed)) continue;
+    found.set(cover, measured('covered', target.name, target.box, `by ${shortSelector(cover)}`));
+  }
+  return [...found.values()];
+}
+
+/** The control alone was placed outside the window. A drawer moves its container, and a skip link comes back. */
+function isPlacedOutside(control: Element, styles: Styles): boolean {
+  const FAR_PIXELS = 900;
+  const box = styles.box(control);
+  const { position, transitionDuration } = styles.of(control);
+  if (!isOutOfFlow(control, styles) || transitionDuration !== '0s') return false;
+  if (control.matches('a[href^="#"], input:not([type=submit]), textarea, select')) return false;
+  if (isCalled(control, ['skip', 'sr-', 'hidden', 'top']) || /^skip/i.test(controlName(control))) return false;
+  const isPutAway = (each: Element): boolean => styles.isTransformed(each) || styles.isMasked(each) || isPager(each);
+  const parentShows = control.parentElement && shownPart(control.parentElement, styles);
+  if (!parentShows || chainOf(control).some(isPutAway)) return false;
+  const beyondStart = Math.max(-box.right - scrollX, -box.bottom - (position === 'fixed' ? 0 : scrollY));
+  const beyondEnd = position === 'fixed' ? Math.max(box.left - innerWidth, box.top - innerHeight) : -1;
+  const beyond = Math.max(beyondStart, beyondEnd);
+  return beyond >= 0 && beyond < FAR_PIXELS && document.dir !== 'rtl';
+}
+
+/** It lies below the window, in a fixed panel or a page that does not scroll. */
+function isBelowLockedEdge({ chain, box }: Target, { styles, shown }: Scene): boolean {
+  if (box.top < innerHeight || box.left < 0 || box.right > innerWidth) return false;
+  if (chain.some((each) => scrollsItself(each, styles) || isPager(each))) return false;
+  const panel = fixedAmong(chain, styles);
+  if (panel) {
+    const inner = chain.slice(0, chain.indexOf(panel) + 1);
+    const isOpen = styles.box(panel).top < innerHeight / 2;
+    return (
+      isOpen &&
+      inner.every((each) => styles.of(each).overflowY === 'visible') &&
+      !inner.slice(0, -1).some(styles.isTransformed)
+    );
+  }
+  const rootOverflow = styles.of(document.documentElement).overflowY;
+  const windowOverflow =
+    rootOverflow === 'visible' && document.body ? styles.of(document.body).overflowY : rootOverflow;
+  if (!/hidden|clip/.test(windowOverflow)) return false;
+  const isScreenful = (each: Element): boolean =>
+    styles.box(each).top > 0 && Math.abs(sizeOf(styles.box(each)).height - innerHeight) < 2;
+  if (chain.some((each) => isScreenful(each) || isOutOfFlow(each, styles) || styles.isTransformed(each))) return false;
+  // A dialog locks the page while it is open.
+  return !shown.some((text) => text.chain.some(isPopup) || fixedAmong(text.chain, styles));
+}
+
+export function outOfReach(scene: Scene): Measured[] {
+  const { styles, controls, texts } = scene;
+  const placedOutside = controls
+    .filter((control) => isPlacedOutside(control, styles))
+    .map((each) =>
+      measured('unreachable', controlName(each) || shortSelector(each), styles.box(each), 'off the screen'),
+    );
+  const below = texts
+    .map(({ text, chain, lines }) => ({ name: text, chain, box: lines[0] as Box }))
+    .find((target) => isBelowLockedEdge(target, scene));
+  if (!below) return placedOutside;
+  return [...placedOutside, measured('unreachable', below.name, below.box, 'below an edge that does not scroll')];
+}
+
+export const REACH_HELPERS = [
+  fixedAmong,
+  isOpaque,
+  layersOver,
+  carriesContent,
+  haveOnePlace,
+  isMeantToCover,
+  coverOf,
+  coveredContent,
+  isPlacedOutside,
+  isBelowLockedEdge,
+  outOfReach,
+];

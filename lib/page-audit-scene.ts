@@ -1,0 +1,180 @@
+/// <reference lib="dom" />
+/** What a page shows: its elements, its texts and its controls. Runs in the page: see page-audit.ts. */
+import {
+  allElements,
+  ancestorsOf,
+  type Box,
+  chainOf,
+  createStyles,
+  finishAnimations,
+  intersection,
+  isControl,
+  isPager,
+  type Styles,
+} from './page-audit-dom.ts';
+import type { Finding } from './page-findings.ts';
+
+/** A text node, or the text of a form control. */
+export interface ShownText {
+  text: string;
+  /** Its element, and then that one's ancestors. */
+  chain: Element[];
+  /** The parts of its lines that are not cut off. */
+  lines: Box[];
+  /** By how many pixels it is cut off where the design does not seem to intend that. */
+  cutPixels: number;
+}
+
+export interface Scene {
+  styles: Styles;
+  visible: Element[];
+  /** All text that shows. */
+  shown: ShownText[];
+  /** That part of it which stands still and is not mere ornament. */
+  texts: ShownText[];
+  /** The texts in form controls. */
+  values: ShownText[];
+  /** The links, buttons and fields that are meant to be used now. */
+  controls: Element[];
+}
+
+export interface Measured {
+  kind: Finding['kind'];
+  measure?: string;
+  subject: string;
+  /** From the corner of the window. */
+  box: Box;
+}
+
+/** As plain numbers, since a rectangle of the browser's does not travel as JSON. */
+export function plainBox({ left, top, right, bottom }: Box): Box {
+  return { left, top, right, bottom };
+}
+
+export function measured(kind: Measured['kind'], subject: string, box: Box, measure = ''): Measured {
+  return { kind, subject, box: plainBox(box), measure };
+}
+
+/** What a form control shows is in no text node. */
+export function controlText(element: Element): string {
+  if (element instanceof HTMLSelectElement)
+    return element.matches('[multiple], [size]') ? '' : (element.selectedOptions[0]?.text ?? '');
+  const { type, value } = element as HTMLInputElement;
+  if (!element.matches('input, textarea') || /checkbox|radio|range|color|file|image/.test(type)) return '';
+  if (type === 'password') return value ? type : '';
+  const hasDefaultLabel = /submit|reset/.test(type) && !element.hasAttribute('value');
+  return value.trim() || (hasDefaultLabel ? type : '');
+}
+
+/** The area outside which an element hides its content, if there is one. */
+function clipOf(element: Element, styles: Styles): Box | undefined {
+  const { overflowX, overflowY, display } = styles.of(element);
+  if (display === 'inline' || display === 'contents') return undefined;
+  if (overflowX === 'visible' && overflowY === 'visible') return undefined;
+  const unbounded = { left: -1e9, right: 1e9, top: -1e9, bottom: 1e9 };
+  // The overflow of html and body belongs to the window.
+  if (element.matches('html, body'))
+    return /hidden|clip/.test(overflowX) ? { ...unbounded, left: 0, right: innerWidth } : undefined;
+  const { left, right } = overflowX === 'visible' ? unbounded : styles.box(element);
+  const { top, bottom } = overflowY === 'visible' ? unbounded : styles.box(element);
+  return { left, right, top, bottom };
+}
+
+export function pixelsOutside(line: Box, clip: Box, scrollsDown: boolean): number {
+  const vertical = scrollsDown ? 0 : Math.max(line.bottom - clip.bottom, clip.top - line.top);
+  // The top and bottom of a line's box hold no glyphs.
+  const cutsGlyphs = vertical > (line.bottom - line.top) * 0.35;
+  return Math.max(line.right - clip.right, clip.left - line.left, cutsGlyphs ? vertical : 0);
+}
+
+/** A control in or beside the element, such as "Read more", shows the rest of it. */
+function hasExpander(element: Element): boolean {
+  const OFFERS_MORE = /\b(?:more|expand|show|continue|full|see all|view all)\b/i;
+  if (element.matches('html, body')) return false;
+  if (element.id && document.querySelector(`[aria-controls~="${CSS.escape(element.id)}"]`)) return true;
+  const { previousElementSibling, nextElementSibling, parentElement } = element;
+  return [previousElementSibling, nextElementSibling, parentElement?.nextElementSibling]
+    .flatMap((near) => (near ? [near, ...near.children] : []))
+    .concat([...element.children])
+    .filter((each) => isControl(each) || each.matches('label, [onclick]'))
+    .some((control) => control.ariaExpanded === 'false' || OFFERS_MORE.test(control.textContent ?? ''));
+}
+
+export function measureText(node: Text | Element, styles: Styles): ShownText {
+  const range = new Range();
+  range.selectNode(node);
+  const chain = node instanceof Text ? ancestorsOf(node) : [node, ...ancestorsOf(node)];
+  const rectangles = [...(node instanceof Text ? range : node).getClientRects()];
+  let lines: Box[] = rectangles.filter(
+    ({ right, bottom }) => (right > -scrollX || document.dir === 'rtl') && bottom > -scrollY,
+  );
+  let cutPixels = 0;
+  let cutIsIntended = false;
+  let innerPosition = 'static';
+  for (const element of chain) {
+    const { position, overflowX, overflowY, textOverflow, webkitLineClamp } = styles.of(element);
+    if (styles.isMasked(element)) lines = [];
+    // An absolute or fixed box is not clipped by the ancestors between it and its containing block.
+    const escapes = innerPosition === 'fixed' || (innerPosition === 'absolute' && position === 'static');
+    if (escapes && !styles.isTransformed(element)) continue;
+    innerPosition = position;
+    cutIsIntended ||= styles.isTransformed(element) || /auto|scroll/.test(overflowX) || isPager(element);
+    const clip = clipOf(element, styles);
+    if (!clip) continue;
+    cutIsIntended ||= textOverflow !== 'clip' || webkitLineClamp !== 'none' || styles.hasPseudoLayer(element);
+    const scrollsDown = /auto|scroll/.test(overflowY);
+    const outside = cutIsIntended ? 0 : Math.max(0, ...lines.map((line) => pixelsOutside(line, clip, scrollsDown)));
+    if (outside > cutPixels && !hasExpander(element)) cutPixels = outside;
+    lines = lines.flatMap((line) => intersection(line, clip) ?? []);
+    cutIsIntended ||= scrollsDown;
+  }
+  return { text: node instanceof Text ? node.data.trim() : controlText(node), chain, lines, cutPixels };
+}
+
+/** Only those with a letter or a digit. */
+function textNodesIn(element: Element): Text[] {
+  if (element.matches('details:not([open])')) return [];
+  return [...element.childNodes, ...(element.shadowRoot?.childNodes ?? [])]
+    .filter((node) => node instanceof Text)
+    .filter(({ data }) => /[\p{L}\p{N}]/u.test(data));
+}
+
+export function readScene(): Scene {
+  const moving = finishAnimations();
+  const styles = createStyles();
+  const visible = allElements(document).filter((each) =>
+    each.checkVisibility({ checkOpacity: true, checkVisibilityCSS: true }),
+  );
+  const shown = visible
+    .flatMap(textNodesIn)
+    .map((node) => measureText(node, styles))
+    .filter(({ lines }) => lines.length > 0);
+  const isJudged = (chain: Element[]): boolean => !chain.some((each) => moving.has(each) || each.ariaHidden === 'true');
+  const values = visible
+    .filter((each) => controlText(each) && styles.of(each).fontSize !== '0px')
+    .map((control) => measureText(control, styles))
+    .filter(({ chain }) => isJudged(chain));
+  const controls = visible
+    .filter((each) => isControl(each) && !each.matches(':disabled, [aria-disabled=true], [inert] *, [tabindex="-1"]'))
+    .filter((each) => isJudged(chainOf(each)) && styles.of(each).pointerEvents !== 'none');
+  return { styles, visible, shown, texts: shown.filter(({ chain }) => isJudged(chain)), values, controls };
+}
+
+/** The part of an element that no ancestor hides, if any. */
+export function shownPart(element: Element, styles: Styles): Box | undefined {
+  const [part] = measureText(element, styles).lines;
+  return part && intersection(part, { left: 0, top: -scrollY, right: innerWidth, bottom: 1e9 });
+}
+
+export const SCENE_HELPERS = [
+  plainBox,
+  measured,
+  controlText,
+  clipOf,
+  pixelsOutside,
+  hasExpander,
+  measureText,
+  textNodesIn,
+  readScene,
+  shownPart,
+];
