@@ -36,6 +36,7 @@ export function verifyHook(
     'passes-anyway': 1,
     survivors: 1,
     withheld: 1,
+    page: 1,
   };
   let latest = known;
 

@@ -1,6 +1,7 @@
 /// <reference lib="dom" />
 /** Finds what is wrong with the content itself: styles, pictures, loading and leftovers. Runs in the page: see page-audit.ts. */
 import {
+  allAnimations,
   type Box,
   chainOf,
   intersection,
@@ -86,7 +87,7 @@ export function missingStyles({ visible }: Scene): Measured[] {
   return [measured('unstyled', `no rule for .${unstyled.slice(0, 3).join(', .')}`, windowBox())];
 }
 
-/** Canvases in the window on which nothing seems drawn. The pixels must confirm it, since WebGL cannot be read back. */
+/** Canvases on which nothing seems drawn. The pixels must confirm it, since WebGL cannot be read back. */
 export function undrawnCanvases({ visible, shown, controls, styles }: Scene): Measured[] {
   const MIN_SIDE = 100;
   const INVITES_DRAWING = /\b(?:draw|paint|sketch|sign|signature|brush|pen|eraser?|upload|drop|choose)\b/i;
@@ -97,8 +98,7 @@ export function undrawnCanvases({ visible, shown, controls, styles }: Scene): Me
   if (awaitsUser) return [];
   const canvases = visible.filter((each) => each instanceof HTMLCanvasElement);
   return canvases.flatMap((canvas) => {
-    const part = shownPart(canvas, styles);
-    const box = part && intersection(part, windowBox());
+    const box = shownPart(canvas, styles);
     if (!box || Math.min(...Object.values(sizeOf(box))) < MIN_SIDE) return [];
     const { cursor, pointerEvents } = styles.of(canvas);
     if (cursor === 'crosshair' || pointerEvents === 'none' || isOutOfFlow(canvas, styles)) return [];
@@ -120,46 +120,66 @@ function isTransparent(canvas: HTMLCanvasElement): boolean {
   }
 }
 
-/** Elements that turn quickly and for ever. */
-function spinningElements(): Element[] {
-  const SLOWEST_TURN_MS = 2500;
-  return document.getAnimations().flatMap(({ effect, playState }) => {
+/** Elements that are animated quickly and for ever, with whether each turns. */
+function restlessElements(): { element: Element; turns: boolean }[] {
+  const SLOWEST_MS = 2500;
+  return allAnimations().flatMap(({ effect, playState }) => {
     if (!(effect instanceof KeyframeEffect) || !effect.target || playState !== 'running') return [];
     const { iterations, duration } = effect.getComputedTiming();
+    if (iterations !== Infinity || Number(duration) > SLOWEST_MS) return [];
     const turns = effect.getKeyframes().some(({ rotate, transform }) => rotate || /rotate/.test(String(transform)));
-    const isSpinner = turns || isCalled(effect.target, ['spinner', 'loader', 'loading']);
-    return isSpinner && iterations === Infinity && Number(duration) <= SLOWEST_TURN_MS ? effect.target : [];
+    return { element: effect.target, turns };
   });
 }
 
-/** Signs of loading in the window. Many of them, or one among much content, are a display or a detail. */
+/** Signs of loading in the window. Many of them are a display, and a small one among much content is a detail. */
 export function loadingSigns({ shown, visible, styles }: Scene): Measured[] {
   const SAYS_LOADING = /^(?:loading|please wait|fetching)(?:[\w ]{0,25}(?:\.{3}|…))?$/i;
   const MAX_SIGNS = 3;
   const MAX_OTHER_CHARS = 300;
+  const LARGE_PIXELS = 28;
   const isSign = (chain: Element[], box: Box | undefined): boolean =>
     Boolean(box && intersection(box, windowBox())) &&
     !chain.some((each) => isControl(each) || each.matches('code, pre'));
+  const shows = (element: Element): boolean =>
+    visible.includes(element) && isSign(chainOf(element), shownPart(element, styles));
+  const isRing = (element: Element): boolean =>
+    element.matches('svg, svg *') || (element.matches(':empty:not(img)') && styles.of(element).borderTopWidth !== '0px');
+  const isNamed = (element: Element): boolean => isCalled(element, ['spinner', 'loader', 'loading']);
+  const finding = (element: Element): Measured => measured('spinner', shortSelector(element), styles.box(element));
+
+  const restless = restlessElements().filter(({ element }) => shows(element));
+  const spinners = [
+    ...restless.filter(({ element, turns }) => isNamed(element) || (turns && isRing(element))).map(({ element }) => element),
+    ...visible.filter((each) => each.matches('progress:indeterminate') && shows(each)),
+  ];
+  const skeletons = restless.map(({ element }) => element).filter((each) => isCalled(each, ['skeleton', 'shimmer']));
   const words = shown
     .filter(({ text, chain, lines }) => SAYS_LOADING.test(text) && isSign(chain, lines[0]))
     .map(({ text, lines }) => measured('spinner', text, lines[0] as Box));
-  const spinners = [...spinningElements(), ...visible.filter((each) => each.matches('progress:indeterminate'))]
-    .filter((each) => visible.includes(each) && isSign(chainOf(each), shownPart(each, styles)))
-    .map((each) => measured('spinner', shortSelector(each), styles.box(each)));
   if (words.length + spinners.length > MAX_SIGNS) return [];
   const isNearlyEmpty = shown.map(({ text }) => text).join('').length < MAX_OTHER_CHARS;
+  if (isNearlyEmpty) return [...words, ...[...spinners, ...skeletons].map(finding)].slice(0, 1);
   const trailingOff = words.filter(({ subject }) => /[.…]$/.test(subject));
-  return (isNearlyEmpty ? [...words, ...spinners] : trailingOff).slice(0, 1);
+  const large = spinners.filter((each) => each.matches('div, span') && sizeOf(styles.box(each)).height >= LARGE_PIXELS);
+  return [...trailingOff, ...large.map(finding)].slice(0, 1);
 }
 
 function isLeftover(text: string): boolean {
   const MAX_CHARS = 80;
-  const CERTAIN = [/\[object [A-Z]\w+\]/, /\bInvalid Date\b/, /\{\{\s*[\w.$]+\s*\}\}/, /\$\{[\w.]+\}/];
-  const VALUES = [/\bundefined\b/, /(?<![A-Za-z])NaN(?![A-Za-z]{3}|s\b)/, /(?:^|[,:$] ?)null[.!]?$/];
+  const CERTAIN = [
+    /\[object [A-Z]\w+\]/,
+    /\bInvalid Date\b/,
+    /\{\{\s*[\w.$]+\s*\}\}/,
+    /\$\{[\w.]+\}/,
+    /[$€£#](?:undefined|NaN)\b|, undefined!/,
+  ];
+  const VALUES = [/\bundefined\b/, /(?<![A-Za-z])NaN(?![A-Za-z]{3}|s\b)/, /(?<![\w/-])null(?![\w/-])/];
   const PROSE = [
-    /\b(?:is|are|be|was|were|returns?|or|and|an?|the|not|left|remains?) (?:undefined|NaN)/i,
-    /undefined (?:behaviou?r|variable|symbol|reference|value|term)/i,
-    /["“'`](?:undefined|NaN)/,
+    /\b(?:is|are|be|was|were|left|remains?) (?:undefined|null)/i,
+    /\b(?:returns?|or|and|an?|the|not) (?:undefined|NaN|null)/i,
+    /(?:undefined|null) (?:behaviou?r|variable|symbol|reference|value|term|and|or|pointer|hypothes|string|byte|char)/i,
+    /["“'`](?:undefined|NaN|null)/,
   ];
   const matches = (pattern: RegExp): boolean => pattern.test(text);
   return CERTAIN.some(matches) || (text.length <= MAX_CHARS && VALUES.some(matches) && !PROSE.some(matches));
@@ -184,7 +204,7 @@ export const CONTENT_HELPERS = [
   missingStyles,
   undrawnCanvases,
   isTransparent,
-  spinningElements,
+  restlessElements,
   loadingSigns,
   isLeftover,
   leftovers,

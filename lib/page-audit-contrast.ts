@@ -5,12 +5,11 @@ import {
   type Box,
   type Colour,
   intersection,
-  memoize,
   type Styles,
   stackAt,
   windowBox,
 } from './page-audit-dom.ts';
-import { type Measured, measured, type Scene } from './page-audit-scene.ts';
+import { type Measured, measured, plainBox, type Scene } from './page-audit-scene.ts';
 
 /** Text whose background only the pixels can tell. */
 export interface TextOverPicture {
@@ -18,6 +17,8 @@ export interface TextOverPicture {
   box: Box;
   colour: Colour;
   needed: number;
+  /** Texts that look alike share a fault, so the first stands for them all. */
+  look: string;
 }
 
 interface Contrasts {
@@ -25,7 +26,7 @@ interface Contrasts {
   overPictures: TextOverPicture[];
 }
 
-function paintOver(top: Colour, under: Colour): Colour {
+export function paintOver(top: Colour, under: Colour): Colour {
   const alpha = top.alpha + under.alpha * (1 - top.alpha);
   const mix = (channel: keyof Colour): number =>
     (top[channel] * top.alpha + under[channel] * under.alpha * (1 - top.alpha)) / (alpha || 1);
@@ -84,17 +85,20 @@ function isUppermost(element: Element, { left, top, right, bottom }: Box): boole
 
 export function lowContrast({ texts, values, visible, styles }: Scene): Contrasts {
   const DISABLED = ':disabled, [aria-disabled=true], .disabled, [inert], label:has(:disabled), :disabled + label';
+  /** Below these, text that seems readable is taken to be so. */
+  const MAX_SCREENS = 6;
   const canvas = canvasColour(styles);
   const paints = (element: Element): boolean =>
     element.matches('img, svg, canvas, video, iframe, object') ||
     styles.paintsBackground(element) ||
     styles.hasPseudoLayer(element);
-  const paintingAmong = memoize((elements: Element[]) => elements.filter(paints));
+  const painting = visible.filter(paints);
   const isPatterned = (element: Element): boolean => {
     const { backgroundImage, boxShadow } = styles.of(element);
     return styles.hasPseudoLayer(element) || /url|gradient|inset/.test(backgroundImage + boxShadow);
   };
   const contrasts: Contrasts = { found: [], overPictures: [] };
+  const toldLooks = new Set<string>();
   for (const { text, chain, lines } of [...texts, ...values]) {
     const [line] = lines;
     const element = chain[0] as Element;
@@ -106,20 +110,25 @@ export function lowContrast({ texts, values, visible, styles }: Scene): Contrast
     const largeFromPixels = Number(fontWeight) >= 700 ? 18.6 : 24;
     const needed = Number.parseFloat(fontSize) >= largeFromPixels ? 3 : 4.5;
     const seemsEnough = ratio >= needed - 0.02;
-    const inWindow = intersection(line, windowBox());
-    if (seemsEnough && !inWindow) continue;
+    if (seemsEnough && line.top > scrollY + MAX_SCREENS * innerHeight) continue;
     if (chain.some((each) => styles.isBlended(each) || each.matches(DISABLED))) continue;
 
     const mayLieBetween = (other: Element): boolean =>
       intersection(styles.box(other), line) !== undefined &&
       !chain.includes(other) &&
       ancestorsOf(other).includes(behind.at(-1) as Element);
-    if (behind.some(isPatterned) || paintingAmong(visible).some(mayLieBetween)) {
-      const isSolid = textColour.alpha === 1 && chain.every((each) => styles.of(each).opacity === '1');
-      if (inWindow && isSolid && isUppermost(element, inWindow))
-        contrasts.overPictures.push({ text, box: inWindow, colour: textColour, needed });
+    const showsOuterPage = window !== top && background.alpha < 1;
+    if (showsOuterPage || behind.some(isPatterned) || painting.some(mayLieBetween)) {
+      const inWindow = intersection(line, windowBox());
+      // What is still fading in, or lies under something else, does not show its own colour.
+      const isFaded = chain.some((each) => Number(styles.of(each).opacity) < 0.5);
+      if (isFaded || (inWindow && !isUppermost(element, inWindow))) continue;
+      const look = `${element.localName} ${webkitTextFillColor}`;
+      contrasts.overPictures.push({ text, box: plainBox(line), colour: textColour, needed, look });
     } else if (!seemsEnough) {
-      contrasts.found.push(contrastFinding(text, line, ratio, needed));
+      const look = `${element.localName} ${element.getAttribute('type')} ${webkitTextFillColor} ${ratio.toFixed(1)}`;
+      if (!toldLooks.has(look)) contrasts.found.push(contrastFinding(text, line, ratio, needed));
+      toldLooks.add(look);
     }
   }
   return contrasts;

@@ -39,14 +39,19 @@ function firstOfEachLook(controls: Element[]): Element[] {
 }
 
 export function tinyControls({ controls, styles }: Scene): Measured[] {
+  const FLAT = 10;
   const TINY_ALONE = 12;
   const TINY_IN_A_CROWD = 16;
   const isTiny = (control: Element): boolean => {
     const box = styles.box(control);
-    const sides = [control, ...control.children].flatMap((each) => Object.values(sizeOf(styles.box(each))));
+    // An inline link is as high as its line, whatever it holds.
+    const isIconLink = styles.of(control).display === 'inline' && control.querySelector('svg, img') && !control.textContent?.trim();
+    const parts = isIconLink ? [...control.children] : [control, ...control.children];
+    const sides = parts.flatMap((each) => Object.values(sizeOf(styles.box(each))));
     const longest = Math.max(...sides);
-    if (longest >= TINY_IN_A_CROWD || !shownPart(control, styles)) return false;
-    const isTextLink = control.matches('a') && styles.of(control).display === 'inline';
+    const isFlat = control.matches('button') && control.textContent?.trim() && sizeOf(box).height < FLAT;
+    if ((longest >= TINY_IN_A_CROWD && !isFlat) || !shownPart(control, styles)) return false;
+    const isTextLink = control.matches('a') && styles.of(control).display === 'inline' && control.textContent?.trim();
     const isDot = (each: Element): boolean => isPager(each) || isCalled(each, ['dot', 'indicator', 'pagination']);
     const mayBeWidened = ['::before', '::after'].some(
       (pseudo) => getComputedStyle(control, pseudo).position === 'absolute',
@@ -56,7 +61,7 @@ export function tinyControls({ controls, styles }: Scene): Measured[] {
     if (control.matches('[type=checkbox], [type=radio]'))
       return longest < TINY_ALONE && !(control as HTMLInputElement).labels?.length;
     return (
-      longest < TINY_ALONE || controls.some((other) => other !== control && gapBetween(styles.box(other), box) < 6)
+      Boolean(isFlat) || longest < TINY_ALONE || controls.some((other) => other !== control && gapBetween(styles.box(other), box) < 6)
     );
   };
   return firstOfEachLook(controls.filter(isTiny)).map((control) => {
@@ -69,11 +74,14 @@ export function tinyControls({ controls, styles }: Scene): Measured[] {
 /** Neither a person nor a screen reader is given a word for them. */
 export function unnamedControls({ controls, styles, texts }: Scene): Measured[] {
   const LABEL_PIXELS = 40;
+  const MAX_LABEL_CHARS = 60;
   const hasWordsBeside = (field: Element): boolean => {
     const box = styles.box(field);
     const isLabelPlace = (line: Box): boolean =>
       (line.top < box.bottom && line.bottom > box.top) || (line.top < box.top && gapBetween(line, box) < LABEL_PIXELS);
-    return texts.some(({ chain, lines }) => !chain.some((each) => each.matches('h1')) && lines.some(isLabelPlace));
+    return texts
+      .filter(({ text }) => text.length <= MAX_LABEL_CHARS || !text.endsWith('.'))
+      .some(({ chain, lines }) => !chain.some((each) => each.matches('h1')) && lines.some(isLabelPlace));
   };
   const hasDrawnWords = (control: Element): boolean =>
     [control, ...control.children].some((each) =>

@@ -101,10 +101,15 @@ export function shortSelector({ localName, id, classList }: Element): string {
   return classList[0] ? `${localName}.${classList[0]}` : localName;
 }
 
+export function allAnimations(): Animation[] {
+  const shadowRoots = allElements(document).flatMap(({ shadowRoot }) => shadowRoot ?? []);
+  return [document, ...shadowRoots].flatMap((root) => root.getAnimations());
+}
+
 /** Gives the targets of those that never end. */
 export function finishAnimations(): Set<Element | null> {
   const moving = new Set<Element | null>();
-  for (const animation of document.getAnimations()) {
+  for (const animation of allAnimations()) {
     const end = animation.effect?.getComputedTiming().endTime;
     if (Number.isFinite(end) && animation.playbackRate !== 0) animation.finish();
     else moving.add((animation.effect as KeyframeEffect).target);
@@ -144,8 +149,11 @@ export function isPager(element: Element): boolean {
 /** It opens over the page, and goes again. */
 export function isPopup(element: Element): boolean {
   const DIALOGS = ['dialog', 'modal', 'popup', 'popover', 'lightbox', 'cookie', 'consent', 'toast', 'snackbar'];
-  const MENUS = ['dropdown', 'listbox', 'picker', 'tooltip', 'drawer', 'offcanvas', 'sidebar', 'sidenav'];
-  return element.matches('[popover], [aria-modal], [role=menu]') || isCalled(element, [...DIALOGS, ...MENUS]);
+  const MENUS = ['dropdown', 'listbox', 'picker', 'tooltip', 'drawer', 'offcanvas'];
+  // In a wide window, a sidebar has its place beside the content.
+  const SIDEBARS = innerWidth < 1000 ? ['sidebar', 'sidenav'] : [];
+  const MARKED = '[popover], [aria-modal], [role=menu], [role=status], [role=alert]';
+  return element.matches(MARKED) || isCalled(element, [...DIALOGS, ...MENUS, ...SIDEBARS]);
 }
 
 export function isControl(element: Element): boolean {
@@ -162,9 +170,15 @@ export function scrollsItself(element: Element, styles: Styles): boolean {
   return mayScroll && element.scrollHeight > element.clientHeight + 2;
 }
 
-/** What lies at a point of the window, the uppermost first, as seen from the tree that holds `element`. */
+/** What lies at a point of the window, the uppermost first. The browser answers for one tree at a time. */
 export function stackAt(element: Element, x: number, y: number): Element[] {
-  return (element.getRootNode() as Document | ShadowRoot).elementsFromPoint(x, y);
+  const chain = chainOf(element);
+  const withShadowContent = (each: Element): Element[] => {
+    const root = chain.includes(each) ? null : each.shadowRoot;
+    const inner = root?.elementsFromPoint(x, y).filter((part) => part.getRootNode() === root) ?? [];
+    return [...inner.flatMap(withShadowContent), each];
+  };
+  return (element.getRootNode() as Document | ShadowRoot).elementsFromPoint(x, y).flatMap(withShadowContent);
 }
 
 export const DOM_HELPERS = [
@@ -174,6 +188,7 @@ export const DOM_HELPERS = [
   ancestorsOf,
   intersection,
   shortSelector,
+  allAnimations,
   finishAnimations,
   chainOf,
   sizeOf,

@@ -88,20 +88,24 @@ export function clippedTexts({ texts }: Scene): Measured[] {
     );
 }
 
-/** Buttons and fields pushed wholly out of a box whose other content shows. */
-export function clippedControls(scene: Scene): Measured[] {
-  const { controls, styles, shown } = scene;
-  return controls.flatMap((control) => {
-    if (control.matches('a, [type=checkbox], [type=radio], [type=file]')) return [];
-    const { lines, cutPixels, chain } = measureText(control, styles);
-    const frame = chain.slice(1).find((each) => styles.of(each).overflowY !== 'visible');
-    if (lines.length > 0 || cutPixels === 0 || !frame || !hasVisibleEdge(frame, styles)) return [];
+/** Text, buttons and fields pushed wholly out of a box whose other content shows. One finding for each box. */
+export function pushedOut({ controls, lost, styles, shown }: Scene): Measured[] {
+  const lostControls = controls
+    .filter((each) => !each.matches('a, [type=checkbox], [type=radio], [type=file]'))
+    .map((each) => ({ ...measureText(each, styles), text: controlName(each) || shortSelector(each) }))
+    .filter(({ lines, cutPixels }) => lines.length === 0 && cutPixels > 0);
+  const isJudged = memoize((frame: Element): boolean => {
     const mayOpen = styles.of(frame).transitionDuration !== '0s' || frame.matches('nav, header, [aria-expanded]');
-    if (mayOpen || chain.some((each) => isShifted(each, styles) || isPopup(each))) return [];
-    if (!shown.some((text) => text.chain.includes(frame))) return [];
-    const name = controlName(control) || shortSelector(control);
-    return measured('clipped', name, styles.box(frame), `wholly outside ${shortSelector(frame)}`);
+    return !mayOpen && hasVisibleEdge(frame, styles) && shown.some(({ chain }) => chain.includes(frame));
   });
+  const found = new Map<Element, Measured>();
+  for (const { text, chain } of [...lostControls, ...lost]) {
+    const frame = chain.slice(1).find((each) => styles.of(each).overflowY !== 'visible');
+    if (!frame || found.has(frame) || !isJudged(frame)) continue;
+    if (chain.some((each) => isShifted(each, styles) || isPopup(each))) continue;
+    found.set(frame, measured('clipped', text, styles.box(frame), `wholly outside ${shortSelector(frame)}`));
+  }
+  return [...found.values()];
 }
 
 /** A person sees where it ends, by a border all round or by a colour of its own. */
@@ -128,11 +132,14 @@ function isShifted(element: Element, styles: Styles): boolean {
 }
 
 /** One finding for each box. */
-export function spills({ texts, styles }: Scene): Measured[] {
+export function spills({ texts, visible, styles }: Scene): Measured[] {
   const MIN_PIXELS = 8;
   const isFrame = memoize((element: Element) => hasVisibleEdge(element, styles));
   const found = new Map<Element, Measured>();
-  for (const { text, chain, lines } of texts) {
+  const objects = visible
+    .filter((each) => each.matches('img, video, canvas, input, select, textarea, button') && !isShifted(each, styles))
+    .map((each) => ({ ...measureText(each, styles), text: shortSelector(each), chain: ancestorsOf(each) }));
+  for (const { text, chain, lines } of [...texts, ...objects]) {
     const frame = chain.find(isFrame);
     if (!frame || found.has(frame) || styles.of(frame).overflow !== 'visible') continue;
     const outside = (line: Box): number => pixelsOutside(line, styles.box(frame), false);
@@ -152,10 +159,12 @@ function isClosedPanel(element: Element, { styles, visible }: Scene): boolean {
     isPager(each) || isPopup(each) || isCalled(each, ['accordion', 'menu', 'nav', 'tab', 'hid', 'closed', 'fold']);
   if (maxHeight !== 'none' || transitionDuration !== '0s' || chainOf(element).some(isPanel)) return true;
   const mayOpen = (each: Element): boolean => isControl(each) || each.matches('label, [onclick], [aria-expanded]');
-  return visible.some((each) => element.parentElement?.contains(each) && !element.contains(each) && mayOpen(each));
+  const beside = [element.previousElementSibling, element.nextElementSibling];
+  const isBeside = (each: Element): boolean => beside.some((sibling) => sibling?.contains(each));
+  return visible.some((each) => each.ariaExpanded === 'false' || (mayOpen(each) && isBeside(each)));
 }
 
-/** A picture or a box of content that has a width and no height. */
+/** A picture or a box of content that has no height, or no width. */
 export function collapsedBoxes(scene: Scene): Measured[] {
   const { styles, visible } = scene;
   const losesContent = (element: Element): boolean => {
@@ -165,11 +174,16 @@ export function collapsedBoxes(scene: Scene): Measured[] {
     if (element.childNodes.length === 0) return backgroundImage.startsWith('url');
     return /hidden|clip|auto/.test(overflowY) && element.scrollHeight > 16 && /\p{L}/u.test(element.textContent ?? '');
   };
+  const lostSide = (element: Element): string | undefined => {
+    const { width, height } = sizeOf(styles.box(element));
+    if (height < 1 && width > 50) return 'height';
+    return width < 1 && height > 50 ? 'width' : undefined;
+  };
   return visible
-    .filter((each) => sizeOf(styles.box(each)).height < 1 && sizeOf(styles.box(each)).width > 50)
+    .filter((each) => lostSide(each) !== undefined)
     .filter((each) => losesContent(each) && each.ariaHidden !== 'true' && !isOutOfFlow(each, styles))
     .filter((each) => !isClosedPanel(each, scene))
-    .map((each) => measured('collapsed', shortSelector(each), styles.box(each), 'no height'));
+    .map((each) => measured('collapsed', shortSelector(each), styles.box(each), `no ${lostSide(each)}`));
 }
 
 /** Words in a column so narrow that each line holds a letter or two. */
@@ -181,7 +195,7 @@ export function squeezedTexts({ texts, styles }: Scene): Measured[] {
 }
 
 export const LAYOUT_HELPERS = [
-  clippedControls,
+  pushedOut,
   isOwnLayer,
   overlaps,
   sidewaysScroll,

@@ -1,13 +1,12 @@
 /// <reference lib="dom" />
 /** Settles from a screenshot what the styles cannot tell. Runs in the page, since Node cannot decode a picture. */
-import { contrastFinding, contrastRatio, type TextOverPicture } from './page-audit-contrast.ts';
+import { contrastFinding, contrastRatio, paintOver, type TextOverPicture } from './page-audit-contrast.ts';
 import { type Box, windowBox } from './page-audit-dom.ts';
 import type { Measured } from './page-audit-scene.ts';
 
-interface Questions {
+export interface Questions {
   overPictures: TextOverPicture[];
   canvases: Measured[];
-  empty: boolean;
 }
 
 function isOneColour({ data }: ImageData): boolean {
@@ -20,13 +19,14 @@ function contrastAgainst({ colour }: TextOverPicture, { data }: ImageData): numb
   const ratios: number[] = [];
   for (let at = 0; at < data.length; at += 4) {
     const [red = 0, green = 0, blue = 0] = data.subarray(at, at + 3);
-    ratios.push(contrastRatio(colour, { red, green, blue, alpha: 1 }));
+    const background = { red, green, blue, alpha: 1 };
+    ratios.push(contrastRatio(paintOver(colour, background), background));
   }
   return ratios.sort((a, b) => a - b)[Math.floor(ratios.length * 0.9)] ?? Infinity;
 }
 
-/** `png` is the window, in base64. */
-export async function readPixels(png: string, questions: Questions): Promise<{ found: Measured[]; blank: boolean }> {
+/** `png` is the window, in base64, and holds the box of each question. */
+export async function readPixels(png: string, questions: Questions): Promise<{ found: Measured[]; plain: boolean }> {
   const UNREADABLE_BELOW = 2.5;
   /** Leaves out a border and its rounded corners. */
   const EDGE_PIXELS = 12;
@@ -36,13 +36,14 @@ export async function readPixels(png: string, questions: Questions): Promise<{ f
   context.drawImage(picture, 0, 0);
   const pixelsIn = ({ left, top, right, bottom }: Box, inset = 0): ImageData =>
     context.getImageData(left + inset, top + inset, right - left - 2 * inset, bottom - top - 2 * inset);
-  const faint = questions.overPictures.flatMap((each) => {
+  const faintByLook = new Map<string, Measured>();
+  for (const each of questions.overPictures) {
+    if (faintByLook.has(each.look)) continue;
     const ratio = contrastAgainst(each, pixelsIn(each.box));
-    return ratio < UNREADABLE_BELOW ? contrastFinding(each.text, each.box, ratio, each.needed) : [];
-  });
-  const blank = questions.empty && isOneColour(pixelsIn(windowBox()));
-  const undrawn = questions.canvases.filter(({ box }) => !blank && isOneColour(pixelsIn(box, EDGE_PIXELS)));
-  return { found: [...faint, ...undrawn], blank };
+    if (ratio < UNREADABLE_BELOW) faintByLook.set(each.look, contrastFinding(each.text, each.box, ratio, each.needed));
+  }
+  const undrawn = questions.canvases.filter(({ box }) => isOneColour(pixelsIn(box, EDGE_PIXELS)));
+  return { found: [...faintByLook.values(), ...undrawn], plain: isOneColour(pixelsIn(windowBox())) };
 }
 
 export const PIXEL_HELPERS = [isOneColour, contrastAgainst];

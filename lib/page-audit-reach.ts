@@ -31,8 +31,24 @@ function fixedAmong(chain: Element[], styles: Styles): Element | undefined {
   return chain.find((each) => styles.of(each).position === 'fixed');
 }
 
+function hasNoHoles(image: HTMLImageElement): boolean {
+  const context = new OffscreenCanvas(8, 8).getContext('2d') as OffscreenCanvasRenderingContext2D;
+  try {
+    context.drawImage(image, 0, 0, 8, 8);
+    return context.getImageData(0, 0, 8, 8).data.every((value, at) => at % 4 < 3 || value > 200);
+  } catch {
+    // It is broken, or from another origin.
+    return false;
+  }
+}
+
 function isOpaque(element: Element, styles: Styles): boolean {
-  const fills = element.matches('img, video') || styles.colour(styles.of(element).backgroundColor).alpha > 0.9;
+  const { backgroundColor, backgroundImage, backdropFilter } = styles.of(element);
+  const fills =
+    styles.colour(backgroundColor).alpha >= (backdropFilter.includes('blur') ? 0.5 : 0.8) ||
+    (backgroundImage.startsWith('linear-gradient') && !/rgba|\//.test(backgroundImage)) ||
+    element.matches('video') ||
+    (element instanceof HTMLImageElement && hasNoHoles(element));
   return fills && chainOf(element).every((each) => Number(styles.of(each).opacity) > 0.9);
 }
 
@@ -43,13 +59,14 @@ function layersOver({ chain, box }: Target, styles: Styles): Element[][] {
   const layersAt = (share: number, y: number): Element[] => {
     const stack = stackAt(element, box.left + share * (box.right - box.left), y);
     const above = stack.slice(0, Math.max(0, stack.indexOf(element)));
-    return above.filter((each) => !chain.includes(each) && !chainOf(each).includes(element));
+    // An ancestor stands in the stack for its ::before and ::after.
+    return above.filter((each) => (chain.includes(each) ? styles.hasPseudoLayer(each) : !chainOf(each).includes(element)));
   };
-  const SHARES = [0.1, 0.3, 0.5, 0.7, 0.9];
+  const SHARES = [0.08, 0.3, 0.5, 0.7, 0.92];
   const start = scrollY;
   if (!fixedAmong(chain, styles)) scrollTo({ top: start + middle - innerHeight / 2, behavior: 'instant' });
   const y = middle - (scrollY - start);
-  const isFree = layersAt(0.3, y).length === 0 && layersAt(0.7, y).length === 0;
+  const isFree = [0.08, 0.7].every((share) => layersAt(share, y).length === 0);
   const layers = isFree ? [] : SHARES.map((share) => layersAt(share, y));
   scrollTo({ top: start, behavior: 'instant' });
   return layers;
@@ -74,6 +91,20 @@ function haveOnePlace(a: Box, b: Box): boolean {
   );
 }
 
+/** It has a button that sends it away, or a backdrop that does. */
+function isDismissible(layer: Element, { controls, visible, styles }: Scene): boolean {
+  const DISMISSES = /^[x×✕✖]$|\b(?:close|dismiss|accept|agree|allow|got it|ok)\b/i;
+  const isBackdrop = (each: Element): boolean =>
+    styles.of(each).position === 'fixed' &&
+    styles.paintsBackground(each) &&
+    !styles.of(each).zIndex.startsWith('-') &&
+    haveOnePlace(styles.box(each), windowBox());
+  const closes = (control: Element): boolean =>
+    (layer.contains(control) && DISMISSES.test(controlName(control))) ||
+    (control.ariaExpanded === 'true' && control.getAttribute('aria-controls') === layer.id);
+  return controls.some(closes) || visible.some(isBackdrop);
+}
+
 function isMeantToCover(cover: Element, { chain }: Target, scene: Scene, wasUsed: boolean): boolean {
   const { styles, visible } = scene;
   const coverChain = chainOf(cover);
@@ -95,8 +126,13 @@ function isMeantToCover(cover: Element, { chain }: Target, scene: Scene, wasUsed
   const { width, height } = sizeOf(styles.box(layer));
   const isWide = width > innerWidth * 0.9;
   if (isWide && height > innerHeight * 0.6) return carriesContent(layer, scene);
+  // It shows when the pointer is over it.
+  if (coverBranch.some((each) => styles.of(each).opacity === '0') || isDismissible(layer, scene)) return true;
   const isBar = isWide || height > innerHeight * 0.9;
   if (isBar && styles.of(layer).position !== 'absolute') return false;
+  const isPeer = (own: Element): boolean =>
+    own.classList[0] !== undefined && own.classList[0] === layer.classList[0] && !styles.isTransformed(own);
+  if (ownBranch.some(isPeer) && !styles.isTransformed(layer)) return false;
   // What floats with a shadow, or in a corner of the window, was put there.
   const floats = coverBranch.some((each) => styles.of(each).boxShadow !== 'none' || isCalled(each, ['menu']));
   return floats || styles.of(layer).position !== 'absolute';
@@ -106,10 +142,17 @@ function isMeantToCover(cover: Element, { chain }: Target, scene: Scene, wasUsed
 function coverOf(target: Target, scene: Scene): Element | undefined {
   const { styles } = scene;
   const layers = layersOver(target, styles);
-  const hiding = layers.flatMap((above) => above.find((each) => isOpaque(each, styles)) ?? []);
-  const isFloating = (cover: Element): boolean =>
-    chainOf(cover).some((each) => !target.chain.includes(each) && styles.of(each).position === 'absolute');
-  if (hiding[0] && hiding.length >= (isFloating(hiding[0]) ? 5 : 2)) return hiding[0];
+  const isForeign = (element: Element): boolean => !target.chain.includes(element);
+  const hiding = layers.flatMap((above) => above.find((each) => isForeign(each) && isOpaque(each, styles)) ?? []);
+  const pointsNeeded = (cover: Element): number => {
+    const positions = chainOf(cover)
+      .filter(isForeign)
+      .map((each) => styles.of(each).position);
+    if (positions.includes('fixed')) return 1;
+    // A badge may take a corner.
+    return positions.includes('absolute') ? 3 : 2;
+  };
+  if (hiding[0] && hiding.length >= pointsNeeded(hiding[0])) return hiding[0];
   const blocker = layers[0]?.[0];
   const takesClicks = isControl(target.chain[0] as Element) && layers.every((above) => above[0] === blocker);
   if (!blocker || !takesClicks || chainOf(blocker).some((each) => isControl(each) || each.matches('label')))
@@ -203,10 +246,12 @@ export function outOfReach(scene: Scene): Measured[] {
 
 export const REACH_HELPERS = [
   fixedAmong,
+  hasNoHoles,
   isOpaque,
   layersOver,
   carriesContent,
   haveOnePlace,
+  isDismissible,
   isMeantToCover,
   coverOf,
   coveredContent,

@@ -32,6 +32,8 @@ export interface Scene {
   shown: ShownText[];
   /** That part of it which stands still and is not mere ornament. */
   texts: ShownText[];
+  /** Text of which nothing shows, where the design does not seem to intend that. */
+  lost: ShownText[];
   /** The texts in form controls. */
   values: ShownText[];
   /** The links, buttons and fields that are meant to be used now. */
@@ -70,11 +72,13 @@ export function controlText(element: Element): string {
 function clipOf(element: Element, styles: Styles): Box | undefined {
   const { overflowX, overflowY, display } = styles.of(element);
   if (display === 'inline' || display === 'contents') return undefined;
-  if (overflowX === 'visible' && overflowY === 'visible') return undefined;
   const unbounded = { left: -1e9, right: 1e9, top: -1e9, bottom: 1e9 };
-  // The overflow of html and body belongs to the window.
-  if (element.matches('html, body'))
-    return /hidden|clip/.test(overflowX) ? { ...unbounded, left: 0, right: innerWidth } : undefined;
+  // The overflow of html and body belongs to the window, which never scrolls to before the start of a line.
+  if (element.matches('html, body')) {
+    if (/hidden|clip/.test(overflowX)) return { ...unbounded, left: 0, right: innerWidth };
+    return styles.of(document.body ?? element).direction === 'ltr' ? { ...unbounded, left: -scrollX } : undefined;
+  }
+  if (overflowX === 'visible' && overflowY === 'visible') return undefined;
   const { left, right } = overflowX === 'visible' ? unbounded : styles.box(element);
   const { top, bottom } = overflowY === 'visible' ? unbounded : styles.box(element);
   return { left, right, top, bottom };
@@ -87,9 +91,9 @@ export function pixelsOutside(line: Box, clip: Box, scrollsDown: boolean): numbe
   return Math.max(line.right - clip.right, clip.left - line.left, cutsGlyphs ? vertical : 0);
 }
 
-/** A control in or beside the element, such as "Read more", shows the rest of it. */
+/** A control in or beside the element, such as "Read more" or "Next", shows the rest of it. */
 function hasExpander(element: Element): boolean {
-  const OFFERS_MORE = /\b(?:more|expand|show|continue|full|see all|view all)\b/i;
+  const OFFERS_MORE = /\b(?:more|expand|show|continue|full|see all|view all|next|prev|previous)\b|^\s*[‹›❮❯<>←→]\s*$/i;
   if (element.matches('html, body')) return false;
   if (element.id && document.querySelector(`[aria-controls~="${CSS.escape(element.id)}"]`)) return true;
   const { previousElementSibling, nextElementSibling, parentElement } = element;
@@ -97,7 +101,7 @@ function hasExpander(element: Element): boolean {
     .flatMap((near) => (near ? [near, ...near.children] : []))
     .concat([...element.children])
     .filter((each) => isControl(each) || each.matches('label, [onclick]'))
-    .some((control) => control.ariaExpanded === 'false' || OFFERS_MORE.test(control.textContent ?? ''));
+    .some((control) => control.ariaExpanded === 'false' || OFFERS_MORE.test(control.ariaLabel ?? control.textContent ?? ''));
 }
 
 export function measureText(node: Text | Element, styles: Styles): ShownText {
@@ -145,10 +149,8 @@ export function readScene(): Scene {
   const visible = allElements(document).filter((each) =>
     each.checkVisibility({ checkOpacity: true, checkVisibilityCSS: true }),
   );
-  const shown = visible
-    .flatMap(textNodesIn)
-    .map((node) => measureText(node, styles))
-    .filter(({ lines }) => lines.length > 0);
+  const written = visible.flatMap(textNodesIn).map((node) => measureText(node, styles));
+  const shown = written.filter(({ lines }) => lines.length > 0);
   const isJudged = (chain: Element[]): boolean => !chain.some((each) => moving.has(each) || each.ariaHidden === 'true');
   const values = visible
     .filter((each) => controlText(each) && styles.of(each).fontSize !== '0px')
@@ -157,7 +159,9 @@ export function readScene(): Scene {
   const controls = visible
     .filter((each) => isControl(each) && !each.matches(':disabled, [aria-disabled=true], [inert] *, [tabindex="-1"]'))
     .filter((each) => isJudged(chainOf(each)) && styles.of(each).pointerEvents !== 'none');
-  return { styles, visible, shown, texts: shown.filter(({ chain }) => isJudged(chain)), values, controls };
+  const texts = shown.filter(({ chain }) => isJudged(chain));
+  const lost = written.filter(({ lines, cutPixels, chain }) => lines.length === 0 && cutPixels > 0 && isJudged(chain));
+  return { styles, visible, shown, texts, lost, values, controls };
 }
 
 /** The part of an element that no ancestor hides, if any. */

@@ -44,7 +44,7 @@ export type SortedEvidence = Evidence & SortedWork;
 
 /** Something for the model to hear. Each kind has its own allowance. */
 export interface Objection {
-  kind: 'failure' | 'old-failure' | 'final-check' | 'unproven' | 'passes-anyway' | 'survivors' | 'withheld';
+  kind: 'failure' | 'old-failure' | 'final-check' | 'unproven' | 'passes-anyway' | 'survivors' | 'withheld' | 'page';
   text: string;
   output?: string;
 }

@@ -10,13 +10,13 @@ import { findingLine, lookLines } from '../../lib/page-findings.ts';
 import { inspect } from '../../lib/page-look.ts';
 import { withPage } from '../../lib/page-serve.ts';
 import { inPage } from '../../lib/page-tab.ts';
-import { showView } from '../../lib/page-views.ts';
+import { showView } from '../../lib/page-survey.ts';
 import { openScope } from '../../lib/sys-scope.ts';
 import { createPaths } from '../../lib/workspace-path.ts';
 import { median } from '../measure.js';
 
 /** Looks overlap, since each spends most of its time waiting. */
-const AT_ONCE = 4;
+const AT_ONCE = 3;
 const [pagesFolder, outFolder, listFile] = process.argv.slice(2);
 const scope = openScope();
 

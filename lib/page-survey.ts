@@ -1,0 +1,135 @@
+/** Measures a loaded page as people meet it: after a moment, at each width, further down, by keyboard and in dark mode. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import { HAS_SCRIPTS, PALETTE, SCRIPT_ASKS_FOR_SCHEME, SCROLL_DOWN } from './page-audit.ts';
+import type { Box } from './page-audit-dom.ts';
+import type { Measured } from './page-audit-scene.ts';
+import type { Finding, ViewName } from './page-findings.ts';
+import { navigate, resize, settle, type Trace, VIEWPORTS } from './page-load.ts';
+import { inPage, type Tab } from './page-tab.ts';
+import { measureFocus, measurePixels, moved, takeView, type View, type Visit } from './page-view.ts';
+
+export interface Survey extends Pick<View, 'png' | 'blank' | 'responsive'> {
+  found: Finding[];
+  viewports: string[];
+}
+
+const SIZES = { ...VIEWPORTS, tablet: { width: 768, height: 1024 }, dark: VIEWPORTS.desktop };
+const WHERE = { desktop: '', dark: 'in dark mode', tablet: 'on a tablet', phone: 'on a phone' };
+/** A page that seems blank or still loading gets this many more looks, since it may draw late. */
+const RETRIES = { blank: 4, loading: 8 };
+/** How many screenfuls below the first are photographed, at most. */
+const MAX_FURTHER_SCREENS = 3;
+/** What is photographed is scrolled to this far below the top, clear of a sticky header. */
+const HEADER_PIXELS = 150;
+
+const awaitsContent = ({ kind }: Measured): boolean => kind === 'spinner' || kind === 'canvas';
+const keyOf = ({ kind, subject }: Finding): string => `${kind} ${subject}`;
+
+export async function showView(tab: Tab, trace: Trace, name: ViewName): Promise<void> {
+  const features = [{ name: 'prefers-color-scheme', value: name === 'dark' ? 'dark' : 'light' }];
+  await Promise.all([resize(tab, SIZES[name]), tab.send('Emulation.setEmulatedMedia', { features })]);
+  await settle(tab, trace);
+}
+
+/** Gives a page's timers the time to throw, or to bring its content. One that has thrown is known to be broken. */
+export async function awaitLateEvents(tab: Tab, trace: Trace): Promise<void> {
+  if (trace.errors.some(({ thrown }) => thrown) || !(await inPage(tab, HAS_SCRIPTS))) return;
+  await sleep(tab.waits.lateMs);
+  await settle(tab, trace);
+}
+
+async function viewOnceDrawn(visit: Visit, name: ViewName): Promise<View> {
+  let view = await takeView(visit, SIZES[name], true);
+  const retriesFor = ({ blank, found }: View): number => {
+    if (found.some(awaitsContent)) return visit.hasScripts ? RETRIES.loading : 0;
+    return blank ? RETRIES.blank : 0;
+  };
+  for (let retry = 0; retry < retriesFor(view) && !visit.trace.errors.some(({ thrown }) => thrown); retry++) {
+    await sleep(visit.tab.waits.redrawMs);
+    view = await takeView(visit, SIZES[name], true);
+  }
+  return view;
+}
+
+/** Scripts may take a moment to answer a new width or a scroll, so a finding has to last. */
+async function lasting({ tab, hasScripts }: Visit, measure: () => Promise<Measured[]>): Promise<Measured[]> {
+  const first = await measure();
+  if (first.length === 0 || !hasScripts) return first;
+  await sleep(tab.waits.redrawMs);
+  const firstKeys = new Set(first.map(keyOf));
+  return (await measure()).filter((each) => firstKeys.has(keyOf(each)));
+}
+
+/** What the view, which the tab shows already, adds to the `known`. */
+async function newIn(visit: Visit, name: ViewName, known: Finding[]): Promise<Finding[]> {
+  const knownKeys = new Set(known.map(keyOf));
+  const isNew = (each: Measured): boolean =>
+    !knownKeys.has(keyOf(each)) && !awaitsContent(each) && (name !== 'dark' || each.kind === 'contrast');
+  const found = await lasting(visit, async () => (await takeView(visit, SIZES[name], false)).found.filter(isNew));
+  // The measure of a sideways scroll names the width already.
+  const measureOf = ({ kind, measure }: Measured) =>
+    kind === 'scroll' ? measure : [measure, WHERE[name]].filter(Boolean).join(', ');
+  return found.map((each) => ({ ...each, view: name, measure: measureOf(each) }));
+}
+
+/** Scrolls to the boxes, and back again. */
+async function measureFurtherDown(visit: Visit, name: ViewName, unsettled: Box[]): Promise<Measured[]> {
+  const { tab, trace } = visit;
+  const size = SIZES[name];
+  const found: Measured[] = [];
+  let waiting = unsettled.toSorted((a, b) => a.top - b.top);
+  let scrolled = 0;
+  for (let screen = 0; screen < MAX_FURTHER_SCREENS && waiting[0]; screen++) {
+    const pixels = await inPage(tab, SCROLL_DOWN, waiting[0].top - HEADER_PIXELS - scrolled);
+    if (pixels === 0) break;
+    scrolled += pixels;
+    await settle(tab, trace);
+    const here = await lasting(visit, () => measurePixels(visit, size));
+    found.push(...here.map((each) => moved(each, { left: 0, top: scrolled })));
+    waiting = waiting.slice(1).filter(({ bottom }) => bottom > scrolled + size.height);
+  }
+  await inPage(tab, SCROLL_DOWN, -scrolled);
+  return found;
+}
+
+async function newInDarkMode(visit: Visit, known: Finding[]): Promise<Finding[]> {
+  const { tab, trace, wasUsed } = visit;
+  const light = await inPage(tab, PALETTE);
+  await showView(tab, trace, 'dark');
+  let dark = await inPage(tab, PALETTE);
+  // Loading it again would undo the steps.
+  if (dark === light && !wasUsed && (await inPage(tab, SCRIPT_ASKS_FOR_SCHEME))) {
+    await navigate(tab, trace, 'Page.reload');
+    await settle(tab, trace);
+    dark = await inPage(tab, PALETTE);
+  }
+  return dark === light ? [] : newIn(visit, 'dark', known);
+}
+
+/** With a `viewport`, which the tab shows already, no other width is tried. */
+export async function survey(
+  tab: Tab,
+  trace: Trace,
+  viewport: ViewName | undefined,
+  wasUsed: boolean,
+): Promise<Survey> {
+  const visit = { tab, trace, wasUsed, hasScripts: await inPage(tab, HAS_SCRIPTS) };
+  const view = viewport ?? 'desktop';
+  const inFirstView = (found: Measured[]): Finding[] => found.map((each) => ({ ...each, view }));
+  const first = await viewOnceDrawn(visit, view);
+  const viewports = [view];
+  const found = inFirstView(first.found);
+  if (first.blank) return { ...first, found, viewports };
+  const narrower = !viewport && first.responsive ? (['phone', 'tablet'] as const) : [];
+  for (const name of narrower) {
+    await showView(tab, trace, name);
+    found.push(...(await newIn(visit, name, found)));
+    viewports.push(name);
+  }
+  // What follows may leave its mark on the page: a scroll shrinks a header, and the focus opens a menu.
+  await showView(tab, trace, view);
+  found.push(...inFirstView(await measureFurtherDown(visit, view, first.unsettled)));
+  found.push(...inFirstView(await measureFocus(tab)));
+  if (view !== 'phone') found.push(...(await newInDarkMode(visit, found)));
+  return { ...first, found, viewports };
+}
