@@ -144,13 +144,16 @@ export function loadingSigns({ shown, visible, styles }: Scene): Measured[] {
   const shows = (element: Element): boolean =>
     visible.includes(element) && isSign(chainOf(element), shownPart(element, styles));
   const isRing = (element: Element): boolean =>
-    element.matches('svg, svg *') || (element.matches(':empty:not(img)') && styles.of(element).borderTopWidth !== '0px');
+    element.matches('svg, svg *') ||
+    (element.matches(':empty:not(img)') && styles.of(element).borderTopWidth !== '0px');
   const isNamed = (element: Element): boolean => isCalled(element, ['spinner', 'loader', 'loading']);
   const finding = (element: Element): Measured => measured('spinner', shortSelector(element), styles.box(element));
 
   const restless = restlessElements().filter(({ element }) => shows(element));
   const spinners = [
-    ...restless.filter(({ element, turns }) => isNamed(element) || (turns && isRing(element))).map(({ element }) => element),
+    ...restless
+      .filter(({ element, turns }) => isNamed(element) || (turns && isRing(element)))
+      .map(({ element }) => element),
     ...visible.filter((each) => each.matches('progress:indeterminate') && shows(each)),
   ];
   const skeletons = restless.map(({ element }) => element).filter((each) => isCalled(each, ['skeleton', 'shimmer']));

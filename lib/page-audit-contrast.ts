@@ -1,14 +1,6 @@
 /// <reference lib="dom" />
 /** Finds text that is too faint, from the colours in the styles. Runs in the page: see page-audit.ts. */
-import {
-  ancestorsOf,
-  type Box,
-  type Colour,
-  intersection,
-  type Styles,
-  stackAt,
-  windowBox,
-} from './page-audit-dom.ts';
+import { ancestorsOf, type Box, type Colour, intersection, type Styles, stackAt, windowBox } from './page-audit-dom.ts';
 import { type Measured, measured, plainBox, type Scene } from './page-audit-scene.ts';
 
 /** Text whose background only the pixels can tell. */
@@ -17,8 +9,6 @@ export interface TextOverPicture {
   box: Box;
   colour: Colour;
   needed: number;
-  /** Texts that look alike share a fault, so the first stands for them all. */
-  look: string;
 }
 
 interface Contrasts {
@@ -76,13 +66,18 @@ function compositeColours(
 export function contrastFinding(text: string, box: Box, ratio: number, needed: number): Measured {
   // Rounding must not make it look like enough.
   const shownRatio = Math.min(ratio, needed - 0.1).toFixed(1);
-  return measured('contrast', text, box, `contrast ${shownRatio}:1, needs ${needed}`);
+  const LEGIBLE_FROM = 2;
+  return {
+    ...measured('contrast', text, box, `contrast ${shownRatio}:1, needs ${needed}`),
+    isLegible: ratio >= LEGIBLE_FROM,
+  };
 }
 
 function isUppermost(element: Element, { left, top, right, bottom }: Box): boolean {
   return stackAt(element, (left + right) / 2, (top + bottom) / 2)[0] === element;
 }
 
+/** Texts in the same colours share a fault, so the first stands for them all. Each kind of field has styles of its own. */
 export function lowContrast({ texts, values, visible, styles }: Scene): Contrasts {
   const DISABLED = ':disabled, [aria-disabled=true], .disabled, [inert], label:has(:disabled), :disabled + label';
   /** Below these, text that seems readable is taken to be so. */
@@ -123,10 +118,10 @@ export function lowContrast({ texts, values, visible, styles }: Scene): Contrast
       // What is still fading in, or lies under something else, does not show its own colour.
       const isFaded = chain.some((each) => Number(styles.of(each).opacity) < 0.5);
       if (isFaded || (inWindow && !isUppermost(element, inWindow))) continue;
-      const look = `${element.localName} ${webkitTextFillColor}`;
-      contrasts.overPictures.push({ text, box: plainBox(line), colour: textColour, needed, look });
+      contrasts.overPictures.push({ text, box: plainBox(line), colour: textColour, needed });
     } else if (!seemsEnough) {
-      const look = `${element.localName} ${element.getAttribute('type')} ${webkitTextFillColor} ${ratio.toFixed(1)}`;
+      const kindOfField = 'form' in element ? `${element.localName} ${element.getAttribute('type')}` : '';
+      const look = `${webkitTextFillColor} ${ratio.toFixed(1)} ${kindOfField}`;
       if (!toldLooks.has(look)) contrasts.found.push(contrastFinding(text, line, ratio, needed));
       toldLooks.add(look);
     }

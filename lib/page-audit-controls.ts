@@ -8,6 +8,7 @@ import {
   gapBetween,
   isCalled,
   isPager,
+  type Styles,
   shortSelector,
   sizeOf,
 } from './page-audit-dom.ts';
@@ -38,33 +39,37 @@ function firstOfEachLook(controls: Element[]): Element[] {
   return [...byLook.values()];
 }
 
+/** The box of a link is as high as its line, whatever it holds, so an icon in one is measured by itself. */
+function longestSide(control: Element, styles: Styles): number {
+  const isIconLink =
+    styles.of(control).display === 'inline' && control.querySelector('svg, img') && !control.textContent?.trim();
+  const parts = isIconLink ? [...control.children] : [control, ...control.children];
+  return Math.max(...parts.flatMap((each) => Object.values(sizeOf(styles.box(each)))));
+}
+
+/** A link in a text, a carousel's dot, or a control whose box does not tell its size. */
+function mayBeSmall(control: Element, styles: Styles): boolean {
+  const isDot = (each: Element): boolean => isPager(each) || isCalled(each, ['dot', 'indicator', 'pagination']);
+  const isTextLink = control.matches('a') && styles.of(control).display === 'inline' && !control.querySelector('svg');
+  const isWidened = ['::before', '::after'].some((pseudo) => getComputedStyle(control, pseudo).position === 'absolute');
+  return isTextLink || isWidened || chainOf(control).some((each) => isDot(each) || styles.isTransformed(each));
+}
+
 export function tinyControls({ controls, styles }: Scene): Measured[] {
   const FLAT = 10;
   const TINY_ALONE = 12;
   const TINY_IN_A_CROWD = 16;
   const isTiny = (control: Element): boolean => {
     const box = styles.box(control);
-    // An inline link is as high as its line, whatever it holds.
-    const isIconLink = styles.of(control).display === 'inline' && control.querySelector('svg, img') && !control.textContent?.trim();
-    const parts = isIconLink ? [...control.children] : [control, ...control.children];
-    const sides = parts.flatMap((each) => Object.values(sizeOf(styles.box(each))));
-    const longest = Math.max(...sides);
-    const isFlat = control.matches('button') && control.textContent?.trim() && sizeOf(box).height < FLAT;
-    if ((longest >= TINY_IN_A_CROWD && !isFlat) || !shownPart(control, styles)) return false;
-    const isTextLink = control.matches('a') && styles.of(control).display === 'inline' && control.textContent?.trim();
-    const isDot = (each: Element): boolean => isPager(each) || isCalled(each, ['dot', 'indicator', 'pagination']);
-    const mayBeWidened = ['::before', '::after'].some(
-      (pseudo) => getComputedStyle(control, pseudo).position === 'absolute',
-    );
-    if (isTextLink || mayBeWidened || chainOf(control).some((each) => isDot(each) || styles.isTransformed(each)))
-      return false;
+    const longest = longestSide(control, styles);
     if (control.matches('[type=checkbox], [type=radio]'))
       return longest < TINY_ALONE && !(control as HTMLInputElement).labels?.length;
-    return (
-      Boolean(isFlat) || longest < TINY_ALONE || controls.some((other) => other !== control && gapBetween(styles.box(other), box) < 6)
-    );
+    if (control.matches('button') && control.textContent?.trim() && sizeOf(box).height < FLAT) return true;
+    const isNear = (other: Element): boolean => other !== control && gapBetween(styles.box(other), box) < 6;
+    return longest < TINY_ALONE || (longest < TINY_IN_A_CROWD && controls.some(isNear));
   };
-  return firstOfEachLook(controls.filter(isTiny)).map((control) => {
+  const tiny = controls.filter((each) => isTiny(each) && shownPart(each, styles) && !mayBeSmall(each, styles));
+  return firstOfEachLook(tiny).map((control) => {
     const { width, height } = sizeOf(styles.box(control));
     const name = controlName(control) || shortSelector(control);
     return measured('tiny', name, styles.box(control), `${Math.round(width)}×${Math.round(height)}px`);
@@ -130,24 +135,34 @@ async function hidesFocus(control: HTMLElement): Promise<boolean> {
   return control.matches(':focus-visible') && appearanceOf(control) === before;
 }
 
-/** Moves the focus, to which a page may react. A field for text is not tried, since its caret shows. */
+/** Moves the focus, to which a page may react. Gives one link and one button at most. */
 export async function unmarkedFocus(): Promise<Measured[]> {
   const MAX_TRIED = 10;
   const { controls, styles } = readScene();
-  const pressable = controls.filter((each) => !each.matches('textarea, input:not([type=submit], [type=button])'));
-  const found: Measured[] = [];
-  for (const control of firstOfEachLook(pressable)
+  const showsCaret = (control: Element): boolean =>
+    control.matches('textarea, input:not([type=submit], [type=button])');
+  // The current item of a menu often bears the mark already.
+  const isCurrent = (control: Element): boolean =>
+    chainOf(control)
+      .slice(0, 2)
+      .some((each) => each.ariaCurrent !== null || isCalled(each, ['active', 'current', 'selected']));
+  const tried = firstOfEachLook(controls.filter((each) => !showsCaret(each) && !isCurrent(each)))
     .filter((each) => shownPart(each, styles))
-    .slice(0, MAX_TRIED)) {
-    if (await hidesFocus(control as HTMLElement))
-      found.push(measured('focus', controlName(control) || shortSelector(control), styles.box(control)));
+    .slice(0, MAX_TRIED);
+  const found = new Map<boolean, Measured>();
+  for (const control of tried) {
+    const isLink = control.matches('a');
+    const finding = measured('focus', controlName(control) || shortSelector(control), styles.box(control));
+    if (!found.has(isLink) && (await hidesFocus(control as HTMLElement))) found.set(isLink, finding);
   }
-  return found;
+  return [...found.values()];
 }
 
 export const CONTROL_HELPERS = [
   controlName,
   firstOfEachLook,
+  longestSide,
+  mayBeSmall,
   tinyControls,
   unnamedControls,
   appearanceOf,

@@ -169,6 +169,8 @@ export function collapsedBoxes(scene: Scene): Measured[] {
   const { styles, visible } = scene;
   const losesContent = (element: Element): boolean => {
     const { overflowY, backgroundImage } = styles.of(element);
+    // The overflow of these belongs to the window.
+    if (element.matches('html, body')) return false;
     if (element instanceof HTMLImageElement) return element.naturalHeight > 16;
     if (element.matches('canvas, video')) return true;
     if (element.childNodes.length === 0) return backgroundImage.startsWith('url');

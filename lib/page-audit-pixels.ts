@@ -38,9 +38,10 @@ export async function readPixels(png: string, questions: Questions): Promise<{ f
     context.getImageData(left + inset, top + inset, right - left - 2 * inset, bottom - top - 2 * inset);
   const faintByLook = new Map<string, Measured>();
   for (const each of questions.overPictures) {
-    if (faintByLook.has(each.look)) continue;
+    const look = JSON.stringify(each.colour);
+    if (faintByLook.has(look)) continue;
     const ratio = contrastAgainst(each, pixelsIn(each.box));
-    if (ratio < UNREADABLE_BELOW) faintByLook.set(each.look, contrastFinding(each.text, each.box, ratio, each.needed));
+    if (ratio < UNREADABLE_BELOW) faintByLook.set(look, contrastFinding(each.text, each.box, ratio, each.needed));
   }
   const undrawn = questions.canvases.filter(({ box }) => isOneColour(pixelsIn(box, EDGE_PIXELS)));
   return { found: [...faintByLook.values(), ...undrawn], plain: isOneColour(pixelsIn(windowBox())) };

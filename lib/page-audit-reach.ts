@@ -60,7 +60,9 @@ function layersOver({ chain, box }: Target, styles: Styles): Element[][] {
     const stack = stackAt(element, box.left + share * (box.right - box.left), y);
     const above = stack.slice(0, Math.max(0, stack.indexOf(element)));
     // An ancestor stands in the stack for its ::before and ::after.
-    return above.filter((each) => (chain.includes(each) ? styles.hasPseudoLayer(each) : !chainOf(each).includes(element)));
+    return above.filter((each) =>
+      chain.includes(each) ? styles.hasPseudoLayer(each) : !chainOf(each).includes(element),
+    );
   };
   const SHARES = [0.08, 0.3, 0.5, 0.7, 0.92];
   const start = scrollY;
@@ -183,7 +185,8 @@ export function coveredContent(scene: Scene, wasUsed: boolean): Measured[] {
   for (const target of [...usable, ...ends(lines)]) {
     const cover = coverOf(target, scene);
     if (!cover || found.has(cover) || isMeantToCover(cover, target, scene, wasUsed)) continue;
-    found.set(cover, measured('covered', target.name, target.box, `by ${shortSelector(cover)}`));
+    const measure = isOpaque(cover, styles) ? `by ${shortSelector(cover)}` : `${shortSelector(cover)} takes its clicks`;
+    found.set(cover, measured('covered', target.name, target.box, measure));
   }
   return [...found.values()];
 }

@@ -44,6 +44,7 @@ export interface Measured {
   kind: Finding['kind'];
   measure?: string;
   subject: string;
+  isLegible?: boolean;
   /** From the corner of the window. */
   box: Box;
 }
@@ -101,7 +102,9 @@ function hasExpander(element: Element): boolean {
     .flatMap((near) => (near ? [near, ...near.children] : []))
     .concat([...element.children])
     .filter((each) => isControl(each) || each.matches('label, [onclick]'))
-    .some((control) => control.ariaExpanded === 'false' || OFFERS_MORE.test(control.ariaLabel ?? control.textContent ?? ''));
+    .some(
+      (control) => control.ariaExpanded === 'false' || OFFERS_MORE.test(control.ariaLabel ?? control.textContent ?? ''),
+    );
 }
 
 export function measureText(node: Text | Element, styles: Styles): ShownText {

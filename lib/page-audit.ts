@@ -16,11 +16,11 @@ import { CONTRAST_HELPERS, lowContrast } from './page-audit-contrast.ts';
 import { CONTROL_HELPERS, tinyControls, unmarkedFocus, unnamedControls } from './page-audit-controls.ts';
 import { allElements, type Box, DOM_HELPERS, finishAnimations, intersection } from './page-audit-dom.ts';
 import {
-  pushedOut,
   clippedTexts,
   collapsedBoxes,
   LAYOUT_HELPERS,
   overlaps,
+  pushedOut,
   sidewaysScroll,
   spills,
   squeezedTexts,

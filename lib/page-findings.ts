@@ -38,6 +38,8 @@ export interface Finding {
   subject: string;
   /** The page does not start. */
   fatal?: boolean;
+  /** The text has less contrast than it should, but can be read. */
+  isLegible?: boolean;
   /** Where it was measured, if it is something that shows. */
   view?: ViewName;
   box?: Box;
@@ -123,17 +125,19 @@ export function reviewLoad({ loads, errors, origin, loaded }: Trace, servedByUs:
   return { findings, limits, lacksCodeOrData, lacksStyles };
 }
 
-/** In the order of their kinds, and once each. */
+/** In the order of their kinds, with text that is only faint at the end, and once each. */
 export function ranked(findings: readonly Finding[]): Finding[] {
   const distinct = findings.filter(
     (each, index) =>
       index === findings.findIndex(({ kind, subject }) => kind === each.kind && subject === each.subject),
   );
-  return Object.keys(LABELS).flatMap((kind) => distinct.filter((each) => each.kind === kind));
+  const ordered = Object.keys(LABELS).flatMap((kind) => distinct.filter((each) => each.kind === kind));
+  return [...ordered.filter(({ isLegible }) => !isLegible), ...ordered.filter(({ isLegible }) => isLegible)];
 }
 
-export function findingLine({ kind, measure, subject }: Finding): string {
-  const label = measure ? `${LABELS[kind]} (${measure})` : LABELS[kind];
+export function findingLine({ kind, measure, subject, isLegible }: Finding): string {
+  const name = isLegible ? 'faint text' : LABELS[kind];
+  const label = measure ? `${name} (${measure})` : name;
   const maxChars = kind === 'error' || kind === 'logged' ? 140 : 50;
   return `${label}: ${oneLine(subject, maxChars)}`;
 }
@@ -141,7 +145,7 @@ export function findingLine({ kind, measure, subject }: Finding): string {
 /** Every kind gets a line before any gets a second, so that one common fault cannot hide the rest. */
 export function lookLines({ findings, limits, notes, viewports, steps }: Look, maxChars = MAX_FINDING_CHARS): string[] {
   const placeInKind = (finding: Finding): number =>
-    findings.indexOf(finding) - findings.findIndex(({ kind }) => kind === finding.kind);
+    findings.filter(({ kind }) => kind === finding.kind).indexOf(finding);
   const fitting = findings.toSorted((a, b) => placeInKind(a) - placeInKind(b)).slice(0, MAX_FINDING_LINES);
   while (fitting.map(findingLine).join('').length > maxChars) fitting.pop();
   const lines = findings.filter((each) => fitting.includes(each)).map(findingLine);

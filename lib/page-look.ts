@@ -6,8 +6,8 @@ import { type Finding, type Look, ranked, reviewLoad, shortUrl } from './page-fi
 import { loadPage, type Trace, type VIEWPORTS } from './page-load.ts';
 import { type PageSpec, readPage, withPage } from './page-serve.ts';
 import { type PageStep, runSteps } from './page-steps.ts';
-import { type Tab, withTab } from './page-tab.ts';
 import { awaitLateEvents, showView, survey } from './page-survey.ts';
+import { type Tab, withTab } from './page-tab.ts';
 import { writeAtomic } from './sys-file.ts';
 import type { Paths } from './workspace-path.ts';
 import { recordsIn, storeFolder } from './workspace-store.ts';

@@ -23,7 +23,11 @@ const MAX_FURTHER_SCREENS = 3;
 const HEADER_PIXELS = 150;
 
 const awaitsContent = ({ kind }: Measured): boolean => kind === 'spinner' || kind === 'canvas';
-const keyOf = ({ kind, subject }: Finding): string => `${kind} ${subject}`;
+
+/** Equal for findings of one fault. Texts with the same contrast are taken to have the same colours. */
+function keyOf({ kind, subject, measure = '' }: Finding): string {
+  return kind === 'contrast' ? measure.replace(/,.*/, '') : `${kind} ${subject}`;
+}
 
 export async function showView(tab: Tab, trace: Trace, name: ViewName): Promise<void> {
   const features = [{ name: 'prefers-color-scheme', value: name === 'dark' ? 'dark' : 'light' }];
@@ -128,7 +132,8 @@ export async function survey(
   }
   // What follows may leave its mark on the page: a scroll shrinks a header, and the focus opens a menu.
   await showView(tab, trace, view);
-  found.push(...inFirstView(await measureFurtherDown(visit, view, first.unsettled)));
+  for (const finding of inFirstView(await measureFurtherDown(visit, view, first.unsettled)))
+    if (!found.some((known) => keyOf(known) === keyOf(finding))) found.push(finding);
   found.push(...inFirstView(await measureFocus(tab)));
   if (view !== 'phone') found.push(...(await newInDarkMode(visit, found)));
   return { ...first, found, viewports };

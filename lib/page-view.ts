@@ -115,7 +115,9 @@ export async function takeView({ tab, trace, wasUsed }: Visit, size: Size, wants
     png,
     blank,
     responsive: main.responsive,
-    unsettled: [...main.overPictures, ...main.canvases].map(({ box }) => box).filter(({ top }) => top > size.height - 100),
+    unsettled: [...main.overPictures, ...main.canvases]
+      .map(({ box }) => box)
+      .filter(({ top }) => top > size.height - 100),
   };
 }
 

@@ -5,6 +5,7 @@ import { wholeSession } from './core-event.ts';
 import { type CheckedCase, combineWeighings, type Objection, type Weighing } from './verdict-case.ts';
 import { claimsSuccess } from './verdict-claims.ts';
 import type { Rules } from './verdict-criteria.ts';
+import { withPagesJoined } from './verdict-page-advice.ts';
 import { unmetLevel } from './verdict-require.ts';
 
 export interface Examination {
@@ -81,6 +82,6 @@ export function conclude(weighings: readonly Weighing[], work: CheckedCase): Exa
   return {
     findings,
     objection,
-    advice: findings.reasons.length === 0 ? advice : [],
+    advice: findings.reasons.length === 0 ? withPagesJoined(advice) : [],
   };
 }

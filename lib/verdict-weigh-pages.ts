@@ -8,6 +8,7 @@ import { isTestFile } from './eco-files.ts';
 import { findingLine, lookLines } from './page-findings.ts';
 import { textOf } from './sys-file.ts';
 import { type Case, combineWeighings, failed, type Weighing } from './verdict-case.ts';
+import { pageAdvice } from './verdict-page-advice.ts';
 import { walkTree } from './workspace-walk.ts';
 
 const MAX_PAGES = 8;
@@ -110,7 +111,8 @@ function affectedPages({ settings: { policy }, changed }: Case): { pages: string
   return { pages, skipped };
 }
 
-async function weighPage(path: string, { settings: { policy, signal, secrets } }: Case): Promise<Weighing> {
+async function weighPage(path: string, work: Case): Promise<Weighing> {
+  const { policy, signal, secrets } = work.settings;
   const { paths, scope, env } = policy;
   const { lookAt } = await import('./page-look.ts');
   const look = await lookAt({ paths, scope, env, signal, path, offline: policy.sandbox?.setting === 'offline' });
@@ -122,7 +124,11 @@ async function weighPage(path: string, { settings: { policy, signal, secrets } }
     return { reasons: [failed('page-broken', detail)], told: [`${broken}\n${seen}`] };
   }
   const seenWhole = look.ok && look.value.limits.length === 0;
-  return { notes: [`${path}: ${seen.replaceAll('\n', ' · ')}`], untested: seenWhole ? [] : [path] };
+  return {
+    notes: [`${path}: ${seen.replaceAll('\n', ' · ')}`],
+    untested: seenWhole ? [] : [path],
+    advice: look.ok ? pageAdvice(path, look.value, work) : [],
+  };
 }
 
 export async function weighPages(work: Case): Promise<Weighing> {

@@ -99,12 +99,23 @@ test('a page that the run broke goes back to the model, and fails under green te
   assert.match(notes[0], /`web\/index.html` does not work in a browser:\nscript error: ReferenceError: start/);
 });
 
-test('a blank page that is then mended is unchecked, with lesser findings as notes', browser, async () => {
+test('a blank page that is then mended is unchecked, and its lesser findings are told once', browser, async () => {
   const mended = write('index.html', page('<p style="color: #ccc">Pale</p>'));
-  const { json, notes } = await scripted({}, [write('index.html', '<!doctype html><body>'), 'Done.', mended, 'Done.']);
-  assert.match(notes.join(), /blank page/);
+  const other = write('about.html', page('<p>Baked by undefined</p>'));
+  const blank = write('index.html', '<!doctype html><body>');
+  const { json, notes } = await scripted({}, [blank, 'Done.', mended, other, 'Done.', 'It is meant.']);
+  assert.equal(notes.length, 2);
+  assert.match(notes[0], /blank page/);
+  assert.match(notes[1], /`about.html` works in a browser, but shows:\nleftover.*`index.html`.*Pale.*does not fail/s);
   assert.deepEqual([json.verdict, json.exitCode], ['unchecked', 0]);
   assert.match(json.verification.notes.join(), /index.html: unreadable text/);
+});
+
+test('what the model saw for itself is not told again', browser, async () => {
+  const pale = write('index.html', page('<p style="color: #ccc">Pale</p>'));
+  const { json, notes, results } = await scripted({}, [pale, call('see_page', { path: 'index.html' }), 'Done.']);
+  assert.match(results[1], /unreadable text/);
+  assert.deepEqual([notes, json.exitCode], [[], 0]);
 });
 
 test('only standalone pages are judged, and one that was not seen is untested', async () => {

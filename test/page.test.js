@@ -3,9 +3,7 @@ import { chmodSync, existsSync, readdirSync, symlinkSync } from 'node:fs';
 import { createServer, get } from 'node:http';
 import { join } from 'node:path';
 import { after, test } from 'node:test';
-import { PLANTED } from '../bench/pages/planted.js';
 import { page } from '../bench/pages/shell.js';
-import { SOUND } from '../bench/pages/sound.js';
 import { ok } from '../lib/core-result.ts';
 import { estimateTokens } from '../lib/core-text.ts';
 import { browserCandidates } from '../lib/page-find.ts';
@@ -27,7 +25,10 @@ const env = { PATH: `${mailer}:${process.env.PATH}`, HOME: folder() };
 const scope = openScope();
 after(() => scope.close());
 
-async function look(html, { files, steps = [], path = 'index.html', root = folder(), waits = { redrawMs: 20 } } = {}) {
+async function look(
+  html,
+  { files, steps = [], path = 'index.html', root = folder(), waits = { lateMs: 20, redrawMs: 20 } } = {},
+) {
   writeFiles(root, { [path.replace(/[?#].*/, '')]: html, ...files });
   const paths = createPaths(root, { denyPaths: ['private'] });
   const signal = new AbortController().signal;
@@ -36,20 +37,11 @@ async function look(html, { files, steps = [], path = 'index.html', root = folde
   return { ...seen.value, kinds: seen.value.findings.map(({ kind }) => kind), text: lookLines(seen.value).join('\n') };
 }
 
-// The bench runs every page; here one of each kind is enough.
-for (const [name, kind, html, files] of new Map(PLANTED.map((row) => [row[1], row])).values())
-  test(`finds: ${name}`, browser, async () => assert.ok((await look(html, { files })).kinds.includes(kind)));
-
-test('sound patterns, side by side, are not accused', browser, async () => {
-  const plain = SOUND.filter(([, html]) => html.includes('#fff } </style>'));
-  const body = plain.map(([, html]) => /<\/h1>(.*)<\/main>/s.exec(html)[1]).join('');
-  const { text } = await look(page(body), { files: Object.assign({}, ...plain.map((row) => row[2])) });
-  assert.ok(plain.length > 10);
-  assert.equal(text, 'No defects measured at desktop and phone width.');
-});
-
 test('a common fault hides no other, and the result stays short', browser, async () => {
-  const pale = Array.from({ length: 60 }, (_, at) => `<p style="color: #ccc">Our story ${at}</p>`).join('');
+  const pale = Array.from(
+    { length: 60 },
+    (_, at) => `<p style="color: rgb(204 204 ${204 - at})">Our story ${at}</p>`,
+  ).join('');
   const { text } = await look(page(`${pale}<div class="hero" style="width: 2566px">a</div><script>go()</script>`));
   assert.match(text, /^script error: ReferenceError: go is not defined \(index.html:\d+\)\n/);
   assert.match(text, /unreadable text \(contrast 1.6:1, needs 4.5\): Our story 0\n/);

@@ -1,12 +1,10 @@
 /** Pages with one planted defect each, written by a language model: name, kind of finding, page, other files. */
-import { PHOTO, PROSE, page } from './shell.js';
+import { inShadow, PHOTO, PROSE, page, SPIN } from './shell.js';
 
 const app = (script, css = '') => `<!doctype html><style>${css}</style><div id="app"></div><script>${script}</script>`;
 const p = (style, text = PROSE) => `<p style="${style}">${text}</p>`;
 const ORDER = '<button>Order now</button>';
 const SQUARE = `data:image/svg+xml,${encodeURIComponent('<svg xmlns="http://www.w3.org/2000/svg" width="90" height="90"><circle cx="45" cy="45" r="40"/></svg>')}`;
-const SPIN =
-  '@keyframes spin { to { transform: rotate(360deg) } } .ring { width: 30px; height: 30px; border: 4px dotted; animation: spin 1s infinite }';
 
 export const PLANTED = [
   ['undefined function', 'error', page('<script>start()</script>')],
@@ -182,4 +180,92 @@ export const PLANTED = [
   ['close button', 'tiny', page('<button aria-label="Close" style="width: 9px; height: 9px; padding: 0"></button>')],
   ['icon button', 'unnamed', page('<button><svg width="20" height="20"><path d="M0 0H20V20z"/></svg></button>')],
   ['outline taken away', 'focus', page(ORDER, 'button { outline: 0 }')],
+  [
+    'sidebar over the content',
+    'covered',
+    page(
+      `<aside class="sidebar" style="position: fixed; inset: 0 auto 0 0; width: 120px; background: #eee">Shop</aside>`,
+      '@media (max-width: 900px) { aside { display: none } }',
+    ),
+  ],
+  [
+    'translucent bar over the top',
+    'covered',
+    page('<nav style="position: fixed; inset: 0 0 auto; height: 135px; background: #eeed">Shop</nav>'),
+  ],
+  [
+    'cards on one spot',
+    'covered',
+    page(
+      '<div style="position: relative; height: 200px"><p class="card">Rye with caraway</p><p class="card" style="top: -30px; left: 30px; height: 90px"></p></div>',
+      '.card { position: absolute; width: 260px; background: #eee; box-shadow: 0 2px 4px #0004 }',
+    ),
+  ],
+  [
+    'picture over text',
+    'covered',
+    page(
+      `<div style="position: relative">${p('width: 300px')}<img alt="The quay" src="quay.svg" style="position: absolute; top: 0; width: 240px"></div>`,
+    ),
+    { 'quay.svg': PHOTO },
+  ],
+  [
+    'tint takes clicks',
+    'covered',
+    page(
+      `<section>${ORDER}</section>`,
+      'section { position: relative; padding: 40px } section::after { content: ""; position: absolute; inset: 0; background: #0002 }',
+    ),
+  ],
+  [
+    'dialog taller than the window',
+    'unreachable',
+    page(
+      `<div role="dialog" style="position: fixed; top: 50%; translate: 0 -50%; background: #eee"><h2>Terms</h2><div style="height: 1200px"></div>${ORDER}</div>`,
+    ),
+  ],
+  ['text left of the page', 'clipped', page(p('margin-left: -120px'))],
+  [
+    'paragraph outside its card',
+    'clipped',
+    page(
+      `<div style="height: 70px; overflow: hidden; border: 1px solid"><div style="height: 90px">Rye loaf</div>${p('')}</div>`,
+    ),
+  ],
+  [
+    'field wider than its card',
+    'spill',
+    page('<div style="width: 150px; border: 1px solid"><label>Town <input style="width: 300px"></label></div>'),
+  ],
+  ['column without width', 'collapsed', page(`<div style="width: 0; overflow: hidden">${p('')}</div>`)],
+  ['ring among content', 'spinner', page(`${p('').repeat(5)}<div class="ring"></div>`, SPIN)],
+  [
+    'skeleton that stays',
+    'spinner',
+    page(
+      '<p class="skeleton"></p>'.repeat(6),
+      '@keyframes pulse { 50% { opacity: 0.4 } } .skeleton { height: 30px; background: #ddd; animation: pulse 1s infinite }',
+    ),
+  ],
+  ['count', 'leftover', page(p('', 'You have null loaves'))],
+  ['flat button', 'tiny', page('<button style="height: 8px; padding: 0; font-size: 6px">Order now</button>')],
+  [
+    'pale gradient far below',
+    'contrast',
+    page(p('margin-top: 1500px; color: #fffe; background: linear-gradient(#fff, #eee)')),
+  ],
+  ['chart far below', 'canvas', page('<canvas width="300" height="200" style="margin-top: 1500px"></canvas>')],
+  [
+    'dark mode set by a script',
+    'contrast',
+    page(
+      '<script>if (matchMedia("(prefers-color-scheme: dark)").matches) document.body.style.background = "#111"</script>',
+    ),
+  ],
+  [
+    'cover in a shadow root',
+    'covered',
+    page(p('') + inShadow(p('position: relative; margin-top: -44px; height: 90px; background: #eee', ''))),
+  ],
+  ['ring in a shadow root', 'spinner', page(inShadow(`<style>${SPIN}</style><div class="ring"></div>`))],
 ];

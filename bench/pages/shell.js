@@ -9,5 +9,9 @@ ${body}
 
 export const PROSE =
   'We mill our own flour and bake in a stone oven, as the first bakers on this quay did more than a century ago.';
+export const inShadow = (html) => `<div><template shadowrootmode="open">${html}</template></div>`;
+export const inFrame = (html) => `<iframe title="Menu" style="width: 100%; border: 0" srcdoc='${html}'></iframe>`;
+export const SPIN =
+  '@keyframes spin { to { transform: rotate(360deg) } } .ring { width: 30px; height: 30px; border: 4px dotted; animation: spin 1s infinite }';
 export const PHOTO =
   '<svg xmlns="http://www.w3.org/2000/svg" width="1600" height="400"><rect width="1600" height="400" fill="#234"/></svg>';

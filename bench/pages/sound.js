@@ -1,5 +1,5 @@
 /** Pages that look suspect and are sound, written by a language model, and real pages that packages install. */
-import { PHOTO, PROSE, page } from './shell.js';
+import { inFrame, inShadow, PHOTO, PROSE, page, SPIN } from './shell.js';
 
 const p = (style, text = PROSE) => `<p style="${style}">${text}</p>`;
 const hero = (under) =>
@@ -85,6 +85,50 @@ export const SOUND = [
   ],
   ['signature pad', page('<p>Sign here</p><canvas width="300" height="150"></canvas>')],
   ['whole dark mode', page(p(''), ':root { color-scheme: light dark } body { color: CanvasText }')],
+  [
+    'open drawer',
+    page(
+      '<div style="position: fixed; inset: 0; background: #0006"></div><aside style="position: fixed; inset: 0 auto 0 0; width: 260px; background: #fff">Shop</aside>',
+    ),
+  ],
+  [
+    'panel that can be closed',
+    page(
+      '<aside style="position: fixed; inset: 0 auto 0 0; width: 260px; background: #eee"><button>Close</button></aside>',
+    ),
+  ],
+  [
+    'notice over the end',
+    page(
+      `${p('').repeat(30)}<div style="position: fixed; inset: auto 0 0; padding: 30px; background: #eee">We count visits. <button>Accept</button></div>`,
+    ),
+  ],
+  [
+    'toast',
+    page(
+      '<div role="status" style="position: fixed; inset: 70px 9px auto; padding: 30px; background: #eee">Saved</div>',
+    ),
+  ],
+  [
+    'carousel with buttons',
+    page(
+      `<div style="overflow: hidden; width: 300px"><div style="display: flex; margin-left: -250px">${p('flex: 0 0 250px').repeat(4)}</div></div><button>Next</button>`,
+    ),
+  ],
+  [
+    'shown on hover',
+    page(
+      `<div style="position: relative"><a href="#a">Rye loaf</a>${p('')}<div style="${FILL}; opacity: 0">View</div></div>`,
+    ),
+  ],
+  ['turning logo', page('<img alt="Logo" class="ring" src="quay.svg">', SPIN), { 'quay.svg': PHOTO }],
+  ['talk of null', page(p('', 'The offer is null and void.'))],
+  ['frame on a dark ground', page(`<div style="background: #123">${inFrame(p('color: #fff'))}</div>`)],
+  ['hidden frame', page(`<div hidden>${inFrame('Baked by undefined')}</div>`)],
+  [
+    'fading in a shadow root',
+    page(inShadow(`<style>@keyframes in { from { opacity: 0.1 } }</style>${p('animation: in 60s both')}`)),
+  ],
   ['canvas only', '<!doctype html><canvas id="c"></canvas><script>c.getContext("2d").fillRect(9, 9, 20, 20)</script>'],
   ['own Range and Text', page('<script>class Range {} class Text {} function getComputedStyle() {}</script>')],
 ];

@@ -6,11 +6,11 @@
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { estimateTokens } from '../../lib/core-text.ts';
-import { findingLine, lookLines } from '../../lib/page-findings.ts';
+import { findingLine, lookLines, reviewLoad } from '../../lib/page-findings.ts';
 import { inspect } from '../../lib/page-look.ts';
 import { withPage } from '../../lib/page-serve.ts';
-import { inPage } from '../../lib/page-tab.ts';
 import { showView } from '../../lib/page-survey.ts';
+import { inPage } from '../../lib/page-tab.ts';
 import { openScope } from '../../lib/sys-scope.ts';
 import { createPaths } from '../../lib/workspace-path.ts';
 import { median } from '../measure.js';
@@ -31,11 +31,14 @@ function bringIntoView({ left, top, right, bottom }, wantsFocus) {
 
 /** Gives the findings, each with the file of its screenshot and its box in that. Those on one screen share a file. */
 async function photograph(tab, trace, findings, name) {
-  const pictured = findings.filter(({ box }) => !box).map((each) => ({ ...each, picture: `${name}.png` }));
-  for (const view of new Set(findings.flatMap((each) => each.view ?? []))) {
+  const isInFirstPicture = ({ box, view, kind }) =>
+    !box || (view === 'desktop' && kind !== 'focus' && box.bottom < 800);
+  const pictured = findings.filter(isInFirstPicture).map((each) => ({ ...each, picture: `${name}.png` }));
+  const others = findings.filter((each) => !isInFirstPicture(each));
+  for (const view of new Set(others.map((each) => each.view))) {
     await showView(tab, trace, view);
     let screen;
-    for (const finding of findings.filter((each) => each.view === view).sort((a, b) => a.box.top - b.box.top)) {
+    for (const finding of others.filter((each) => each.view === view).sort((a, b) => a.box.top - b.box.top)) {
       const { box, kind } = finding;
       if (!screen || kind === 'focus' || box.top > screen.top + 760) {
         const top = await inPage(tab, { main: bringIntoView }, box, kind === 'focus');
@@ -59,7 +62,8 @@ async function study(page) {
     const look = await inspect(tab, trace, spec, readFileSync(join(pagesFolder, page), 'utf8'));
     writeFileSync(join(outFolder, `${name}.png`), look.png, 'base64');
     const tokens = estimateTokens(`${lookLines(look).join('\n')}\n[.acuvo/pages/00000000.png]`);
-    return { tokens, limits: look.limits, findings: await photograph(tab, trace, look.findings, name) };
+    const isMeasured = !reviewLoad(trace, true).lacksStyles;
+    return { tokens, isMeasured, limits: look.limits, findings: await photograph(tab, trace, look.findings, name) };
   });
   const result = { page, ...(studied.ok ? studied.value : { failure: studied.message }) };
   writeFileSync(join(outFolder, `${name}.json`), JSON.stringify(result, null, 2));
@@ -77,7 +81,7 @@ await Promise.all(
   }),
 );
 await scope.close();
-const seen = results.filter(({ failure }) => !failure);
+const seen = results.filter(({ isMeasured }) => isMeasured);
 const accused = seen.filter(({ findings }) => findings.length > 0);
 console.log(`${seen.length} of ${results.length} pages seen, ${accused.length} with findings`);
 console.log(`median tokens: ${median(seen.map(({ tokens }) => tokens))}`);
