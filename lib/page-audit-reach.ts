@@ -52,26 +52,27 @@ function isOpaque(element: Element, styles: Styles): boolean {
   return fills && chainOf(element).every((each) => Number(styles.of(each).opacity) > 0.9);
 }
 
-/** For five points along the target, what lies over it once it is scrolled as near to the middle as it goes. */
-function layersOver({ chain, box }: Target, styles: Styles): Element[][] {
+/**
+ * For five points along the target, what lies over it once it is scrolled as near to the middle as it goes. `start` is
+ * the scroll position at which its box was taken. The page is left where it was scrolled to, since scrolling is slow.
+ */
+function layersOver({ chain, box }: Target, styles: Styles, start: number): Element[][] {
   const element = chain[0] as Element;
   const middle = (box.top + box.bottom) / 2;
-  const layersAt = (share: number, y: number): Element[] => {
-    const stack = stackAt(element, box.left + share * (box.right - box.left), y);
+  const isFixed = fixedAmong(chain, styles) !== undefined;
+  const heightNow = (): number => (isFixed ? middle : middle + start - scrollY);
+  const layersAt = (share: number): Element[] => {
+    const stack = stackAt(element, box.left + share * (box.right - box.left), heightNow());
     const above = stack.slice(0, Math.max(0, stack.indexOf(element)));
     // An ancestor stands in the stack for its ::before and ::after.
     return above.filter((each) =>
       chain.includes(each) ? styles.hasPseudoLayer(each) : !chainOf(each).includes(element),
     );
   };
-  const SHARES = [0.08, 0.3, 0.5, 0.7, 0.92];
-  const start = scrollY;
-  if (!fixedAmong(chain, styles)) scrollTo({ top: start + middle - innerHeight / 2, behavior: 'instant' });
-  const y = middle - (scrollY - start);
-  const isFree = [0.08, 0.7].every((share) => layersAt(share, y).length === 0);
-  const layers = isFree ? [] : SHARES.map((share) => layersAt(share, y));
-  scrollTo({ top: start, behavior: 'instant' });
-  return layers;
+  const isFree = (): boolean => layersAt(0.08).length === 0 && layersAt(0.7).length === 0;
+  if (heightNow() >= 0 && heightNow() < innerHeight && isFree()) return [];
+  scrollTo({ top: isFixed ? start : start + middle - innerHeight / 2, behavior: 'instant' });
+  return isFree() ? [] : [0.08, 0.3, 0.5, 0.7, 0.92].map(layersAt);
 }
 
 /** It has content, or some lies on it: so it is a dialog, a splash screen or the backdrop of one. */
@@ -141,9 +142,7 @@ function isMeantToCover(cover: Element, { chain }: Target, scene: Scene, wasUsed
 }
 
 /** What hides enough of the target to matter, or takes all of its clicks. */
-function coverOf(target: Target, scene: Scene): Element | undefined {
-  const { styles } = scene;
-  const layers = layersOver(target, styles);
+function coverOf(target: Target, layers: Element[][], styles: Styles): Element | undefined {
   const isForeign = (element: Element): boolean => !target.chain.includes(element);
   const hiding = layers.flatMap((above) => above.find((each) => isForeign(each) && isOpaque(each, styles)) ?? []);
   const pointsNeeded = (cover: Element): number => {
@@ -182,8 +181,11 @@ export function coveredContent(scene: Scene, wasUsed: boolean): Measured[] {
       : [];
   });
   const found = new Map<Element, Measured>();
-  for (const target of [...usable, ...ends(lines)]) {
-    const cover = coverOf(target, scene);
+  const start = scrollY;
+  const probed = [...usable, ...ends(lines)].map((target) => ({ target, layers: layersOver(target, styles, start) }));
+  scrollTo({ top: start, behavior: 'instant' });
+  for (const { target, layers } of probed) {
+    const cover = coverOf(target, layers, styles);
     if (!cover || found.has(cover) || isMeantToCover(cover, target, scene, wasUsed)) continue;
     const measure = isOpaque(cover, styles) ? `by ${shortSelector(cover)}` : `${shortSelector(cover)} takes its clicks`;
     found.set(cover, measured('covered', target.name, target.box, measure));
