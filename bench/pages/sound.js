@@ -129,6 +129,8 @@ export const SOUND = [
     'fading in a shadow root',
     page(inShadow(`<style>@keyframes in { from { opacity: 0.1 } }</style>${p('animation: in 60s both')}`)),
   ],
+  ['app that fills the window', page('', 'html { overflow: hidden } body { position: fixed; inset: 0 }')],
+  ['current item of a menu', page('<a class="active" href="#a" style="outline: 0">Shop</a>')],
   ['canvas only', '<!doctype html><canvas id="c"></canvas><script>c.getContext("2d").fillRect(9, 9, 20, 20)</script>'],
   ['own Range and Text', page('<script>class Range {} class Text {} function getComputedStyle() {}</script>')],
 ];
@@ -136,8 +138,8 @@ export const SOUND = [
 const [DOC, NPM] = ['/usr/share/doc', 'node_modules'];
 
 /**
- * The package, the folder that is served, and the page. A fourth item names the findings that are real, each checked by
- * hand. Any other contrast finding has to be confirmed by axe-core.
+ * The package, the folder that is served, and the page. A fourth item names the findings that are real, as a model
+ * labelled them. Any other contrast finding has to be confirmed by axe-core.
  */
 export const REAL = [
   ['base-passwd', DOC, 'base-passwd/users-and-groups.html'],
