@@ -100,6 +100,7 @@ export function lowContrast({ texts, values, visible, styles }: Scene): Contrast
     const { webkitTextFillColor, fontSize, fontWeight } = styles.of(element);
     const textColour = styles.colour(webkitTextFillColor);
     if (!line || textColour.alpha === 0 || element instanceof SVGElement || styles.hasTextOutline(element)) continue;
+    if (line.left > innerWidth - 8) continue;
     const { foreground, background, behind } = compositeColours(chain, line, textColour, styles);
     const ratio = contrastRatio(paintOver(foreground, canvas), paintOver(background, canvas));
     const largeFromPixels = Number(fontWeight) >= 700 ? 18.6 : 24;

@@ -97,6 +97,8 @@ export function unnamedControls({ controls, styles, texts }: Scene): Measured[] 
     if (control.matches('[type=checkbox], [type=radio], [type=file], [type=color], [type^=date], [type=time]'))
       return false;
     if (control.matches('input, textarea, select')) return !hasWordsBeside(control);
+    // A mere anchor, which nobody sees.
+    if (control.matches('a:empty') && Math.min(...Object.values(sizeOf(styles.box(control)))) < 8) return false;
     // A picture in a link may show words.
     const isPictureLink =
       control.matches('a') && (control.querySelector('img') || sizeOf(styles.box(control)).width > 64);

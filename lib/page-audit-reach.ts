@@ -122,6 +122,9 @@ function isMeantToCover(cover: Element, { chain }: Target, scene: Scene, wasUsed
     coverBranch.some((each) => haveOnePlace(styles.box(own), styles.box(each)));
   if (isOpaque(cover, styles) && ownBranch.some(isStacked)) return true;
 
+  // Scrolling its own box brings it out.
+  if (ownBranch.some((each) => scrollsItself(each, styles))) return true;
+
   const layer = coverBranch.findLast((each) => /absolute|fixed|sticky/.test(styles.of(each).position));
   if (!layer) return false;
   if (wasUsed || visible.some((each) => each.ariaExpanded === 'true' && each.ariaHasPopup)) return true;

@@ -11,6 +11,7 @@ import {
   isControl,
   isPager,
   type Styles,
+  windowBox,
 } from './page-audit-dom.ts';
 import type { Finding } from './page-findings.ts';
 
@@ -107,11 +108,18 @@ function hasExpander(element: Element): boolean {
     );
 }
 
+/** The fixed box that holds it is at least partly in the window. */
+function isInOpenPanel(chain: Element[], styles: Styles): boolean {
+  const panel = chain.findLast((each) => styles.of(each).position === 'fixed');
+  return panel !== undefined && intersection(styles.box(panel), windowBox()) !== undefined;
+}
+
 export function measureText(node: Text | Element, styles: Styles): ShownText {
   const range = new Range();
   range.selectNode(node);
   const chain = node instanceof Text ? ancestorsOf(node) : [node, ...ancestorsOf(node)];
-  const rectangles = [...(node instanceof Text ? range : node).getClientRects()];
+  const hasSize = ({ width, height }: DOMRect): boolean => width >= 1 && height >= 1;
+  const rectangles = [...(node instanceof Text ? range : node).getClientRects()].filter(hasSize);
   let lines: Box[] = rectangles.filter(
     ({ right, bottom }) => (right > -scrollX || document.dir === 'rtl') && bottom > -scrollY,
   );
@@ -135,6 +143,8 @@ export function measureText(node: Text | Element, styles: Styles): ShownText {
     lines = lines.flatMap((line) => intersection(line, clip) ?? []);
     cutIsIntended ||= scrollsDown;
   }
+  // What is fixed outside the window, such as a closed drawer, cannot be scrolled to.
+  if (innerPosition === 'fixed') lines = lines.filter((line) => intersection(line, windowBox()) || isInOpenPanel(chain, styles));
   return { text: node instanceof Text ? node.data.trim() : controlText(node), chain, lines, cutPixels };
 }
 
@@ -180,6 +190,7 @@ export const SCENE_HELPERS = [
   clipOf,
   pixelsOutside,
   hasExpander,
+  isInOpenPanel,
   measureText,
   textNodesIn,
   readScene,

@@ -131,6 +131,10 @@ export const SOUND = [
   ],
   ['app that fills the window', page('', 'html { overflow: hidden } body { position: fixed; inset: 0 }')],
   ['current item of a menu', page('<a class="active" href="#a" style="outline: 0">Shop</a>')],
+  ['scaled to nothing', page(p('scale: 0; color: #eee'))],
+  ['faint text in a closed drawer', page(`<nav style="position: fixed; top: 0; left: 100%; width: 300px">${p('color: #bbb')}</nav>`)],
+  ['list that scrolls under a panel', page(`<div style="height: 90px; overflow: auto">${p('').repeat(6)}</div>${p('position: relative; margin-top: -40px; height: 60px; background: #eee', '')}`)],
+  ['anchor in a heading', page('<h2><a href="#rye" id="rye" style="padding: 2px"></a>Rye</h2>')],
   ['canvas only', '<!doctype html><canvas id="c"></canvas><script>c.getContext("2d").fillRect(9, 9, 20, 20)</script>'],
   ['own Range and Text', page('<script>class Range {} class Text {} function getComputedStyle() {}</script>')],
 ];
