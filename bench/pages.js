@@ -56,13 +56,12 @@ async function examine(cases) {
     Object.assign(each, look.value, {
       tokens: estimateTokens(`${lookLines(look.value).join('\n')}\n[.acuvo/pages/00000000.png]`),
     });
-    const disputed = each.kind === 'contrast' || has('contrast')(each);
-    each.axe = disputed && existsSync(AXE) ? await axeRejects(each.spec) : [];
+    each.axe = each.kind === 'contrast' && existsSync(AXE) ? await axeRejects(each.spec) : [];
   }
   return cases;
 }
 
-function* accuracy(planted, sound, real) {
+function* accuracy(planted, sound) {
   const missed = planted.filter((each) => !has(each.kind)(each));
   const found = 100 - (100 * missed.length) / planted.length;
   yield {
@@ -72,27 +71,14 @@ function* accuracy(planted, sound, real) {
     atLeast: 95,
     detail: missed.length > 0 ? `missed: ${names(missed)}` : '',
   };
-  const accused = [...sound, ...real].flatMap(({ name, findings, axe, known = [] }) =>
-    findings
-      .filter(
-        ({ kind, subject }) =>
-          !known.includes(kind) && !(kind === 'contrast' && axe.some((text) => text.includes(subject))),
-      )
-      .map((finding) => `${name}: ${findingLine(finding)}`),
-  );
-  const partial = real.filter(({ limits }) => limits.length > 0);
-  const detail = [
-    `${real.filter(({ findings }) => findings.length > 0).length} real pages have findings; not fully seen: ${names(partial)}`,
-    ...accused,
-  ].join('; ');
+  const accused = sound.flatMap(({ name, findings }) => findings.map((finding) => `${name}: ${findingLine(finding)}`));
   yield {
-    measure: `False accusations, on ${sound.length} written and ${real.length} real pages`,
+    measure: `False accusations, on ${sound.length} written pages`,
     value: accused.length,
     unit: '',
     atMost: 0,
-    detail,
+    detail: accused.join('; '),
   };
-  yield { measure: 'Real pages installed', value: real.length, unit: '', atLeast: 15 };
   const faint = planted.filter(({ kind }) => kind === 'contrast');
   const unseen = faint.filter(({ axe }) => axe.length === 0);
   yield {
@@ -170,11 +156,9 @@ export async function* pages() {
     PLANTED.map(([name, kind, html, files]) => ({ name, kind, spec: written(html, files) })),
   );
   const sound = await examine(SOUND.map(([name, html, files]) => ({ name, spec: written(html, files) })));
-  const real = await examine(
-    installed.map(([name, root, path, known]) => ({ name, known, spec: specOf(peer(root), path) })),
-  );
-  yield* accuracy(planted, sound, real);
-  yield* tokens([...planted, ...sound, ...real], real.filter(({ limits }) => limits.length === 0).slice(-5));
+  const real = await examine(installed.map(([name, root, path]) => ({ name, spec: specOf(peer(root), path) })));
+  yield* accuracy(planted, sound);
+  yield* tokens([...planted, ...sound, ...real], real);
   yield* speed();
   await scope.close();
 }

@@ -144,7 +144,8 @@ export function measureText(node: Text | Element, styles: Styles): ShownText {
     cutIsIntended ||= scrollsDown;
   }
   // What is fixed outside the window, such as a closed drawer, cannot be scrolled to.
-  if (innerPosition === 'fixed') lines = lines.filter((line) => intersection(line, windowBox()) || isInOpenPanel(chain, styles));
+  if (innerPosition === 'fixed')
+    lines = lines.filter((line) => intersection(line, windowBox()) || isInOpenPanel(chain, styles));
   return { text: node instanceof Text ? node.data.trim() : controlText(node), chain, lines, cutPixels };
 }
 

@@ -13,6 +13,8 @@ import { node, write } from './support/projects.js';
 
 const browser = needs('chromium --version');
 const NO_BROWSER = { ACUVO_BROWSER: '/no/such/browser' };
+/** Without one, the model is asked for it. */
+const README = { 'README.md': 'Open index.html.' };
 const design = (cwd, env, ...flags) => acuvo(['--design', 'index.html', '--json', ...flags], { cwd, env });
 
 test('--design passes a clean page, saves its picture and leaves no profile', browser, async () => {
@@ -103,7 +105,7 @@ test('a blank page that is then mended is unchecked, and its lesser findings are
   const mended = write('index.html', page('<p style="color: #ccc">Pale</p>'));
   const other = write('about.html', page('<p>Baked by undefined</p>'));
   const blank = write('index.html', '<!doctype html><body>');
-  const { json, notes } = await scripted({}, [blank, 'Done.', mended, other, 'Done.', 'It is meant.']);
+  const { json, notes } = await scripted(README, [blank, 'Done.', mended, other, 'Done.', 'It is meant.']);
   assert.equal(notes.length, 2);
   assert.match(notes[0], /blank page/);
   assert.match(notes[1], /`about.html` works in a browser, but shows:\nleftover.*`index.html`.*Pale.*does not fail/s);
@@ -113,7 +115,7 @@ test('a blank page that is then mended is unchecked, and its lesser findings are
 
 test('what the model saw for itself is not told again', browser, async () => {
   const pale = write('index.html', page('<p style="color: #ccc">Pale</p>'));
-  const { json, notes, results } = await scripted({}, [pale, call('see_page', { path: 'index.html' }), 'Done.']);
+  const { json, notes, results } = await scripted(README, [pale, call('see_page', { path: 'index.html' }), 'Done.']);
   assert.match(results[1], /unreadable text/);
   assert.deepEqual([notes, json.exitCode], [[], 0]);
 });

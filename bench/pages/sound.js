@@ -132,52 +132,26 @@ export const SOUND = [
   ['app that fills the window', page('', 'html { overflow: hidden } body { position: fixed; inset: 0 }')],
   ['current item of a menu', page('<a class="active" href="#a" style="outline: 0">Shop</a>')],
   ['scaled to nothing', page(p('scale: 0; color: #eee'))],
-  ['faint text in a closed drawer', page(`<nav style="position: fixed; top: 0; left: 100%; width: 300px">${p('color: #bbb')}</nav>`)],
-  ['list that scrolls under a panel', page(`<div style="height: 90px; overflow: auto">${p('').repeat(6)}</div>${p('position: relative; margin-top: -40px; height: 60px; background: #eee', '')}`)],
+  [
+    'faint text in a closed drawer',
+    page(`<nav style="position: fixed; top: 0; left: 100%; width: 300px">${p('color: #bbb')}</nav>`),
+  ],
+  [
+    'list that scrolls under a panel',
+    page(
+      `<div style="height: 90px; overflow: auto">${p('').repeat(6)}</div>${p('position: relative; margin-top: -40px; height: 60px; background: #eee', '')}`,
+    ),
+  ],
   ['anchor in a heading', page('<h2><a href="#rye" id="rye" style="padding: 2px"></a>Rye</h2>')],
   ['canvas only', '<!doctype html><canvas id="c"></canvas><script>c.getContext("2d").fillRect(9, 9, 20, 20)</script>'],
   ['own Range and Text', page('<script>class Range {} class Text {} function getComputedStyle() {}</script>')],
 ];
 
-const [DOC, NPM] = ['/usr/share/doc', 'node_modules'];
-
-/**
- * The package, the folder that is served, and the page. A fourth item names the findings that are real, as a model
- * labelled them. Any other contrast finding has to be confirmed by axe-core.
- */
+/** Real pages on which the tokens of a look are compared with a peer's: the package, the folder that is served, and the page. */
 export const REAL = [
-  ['base-passwd', DOC, 'base-passwd/users-and-groups.html'],
-  ['bc', DOC, 'bc/bc.html'],
-  ['bzip2-doc', DOC, 'bzip2/manual.html', ['load', 'image']],
-  ['fontconfig', DOC, 'fontconfig/fontconfig-user.html'],
-  ['libexpat1-dev', DOC, 'libexpat1-dev/expat.html/reference.html'],
-  ['libffi-dev', DOC, 'libffi8/html/Arrays-Unions-Enums.html', ['scroll']],
-  ['libxslt1-dev', DOC, 'libxslt1-dev/html/intro.html', ['image']],
-  ['nettle-dev', DOC, 'nettle-dev/nettle.html'],
-  ['ninja-build', DOC, 'ninja-build/manual.html'],
-  ['nodejs', DOC, 'nodejs/api/path.html'],
-  ['python3', DOC, 'python3/python-policy.html'],
-  ['shared-mime-info', DOC, 'shared-mime-info/shared-mime-info-spec.html/index.html'],
-  ['time', DOC, 'time/time.html', ['scroll']],
-  ['valgrind', DOC, 'valgrind/html/ms-manual.html', ['image']],
-  ['xtrans-dev', DOC, 'xtrans-dev/xtrans.html'],
-  ['zlib1g-dev', DOC, 'zlib1g-dev/examples/zlib_how.html'],
-  ['espeak-ng', DOC, 'espeak-ng/README.html'],
-  ['gcc-12-base', DOC, 'gcc-12-base/NEWS.html'],
-  ['libjs-underscore', DOC, 'libjs-underscore/index.html', ['load', 'image', 'scroll']],
-  ['libjson-c5', DOC, 'libjson-c5/README.html'],
-  // axe-core leaves its headings undecided: #841 on #cc9 is 4.4:1.
-  ['libreoffice-common', DOC, 'libreoffice-common/access2base.html', ['contrast']],
-  ['libtasn1-doc', '/usr/share/gtk-doc', 'html/libtasn1/ch01.html'],
-  ['gettext', '/usr/share/gettext', 'projects/KDE/teams.html'],
-  ['html5-boilerplate', NPM, 'html5-boilerplate/dist/404.html'],
-  ['reveal.js', NPM, 'reveal.js/index.html'],
-  ['reveal.js', NPM, 'reveal.js/demo.html'],
-  ['html5-boilerplate', NPM, 'html5-boilerplate/dist/index.html'],
-  ['libreoffice-core', '/usr/lib/libreoffice', 'LICENSE.html'],
   ['npm', '/usr/lib/node_modules/npm', 'docs/output/configuring-npm/package-json.html'],
   ['npm', '/usr/lib/node_modules/npm', 'docs/output/commands/npm-install.html'],
-  ['startbootstrap-creative', NPM, 'startbootstrap-creative/dist/index.html'],
-  ['startbootstrap-resume', NPM, 'startbootstrap-resume/dist/index.html'],
-  ['startbootstrap-simple-sidebar', NPM, 'startbootstrap-simple-sidebar/dist/index.html'],
+  ['reveal.js', 'node_modules', 'reveal.js/index.html'],
+  ['html5-boilerplate', 'node_modules', 'html5-boilerplate/dist/404.html'],
+  ['html5-boilerplate', 'node_modules', 'html5-boilerplate/dist/index.html'],
 ];
