@@ -1,6 +1,7 @@
 /** What a look at a page found, what of it is the page's own fault, and how it is told. */
 import { unescape as decodePercents } from 'node:querystring';
 import { oneLine, plural } from './core-text.ts';
+import type { Box } from './page-audit-dom.ts';
 import type { Load, Trace } from './page-load.ts';
 
 /** The most explanatory come first. */
@@ -10,12 +11,26 @@ const LABELS = {
   load: 'failed to load',
   logged: 'console error',
   blank: 'blank page',
+  spinner: 'still loading',
+  unstyled: 'styles missing',
+  canvas: 'empty canvas',
+  leftover: 'leftover of code',
+  covered: 'covered',
+  unreachable: 'out of reach',
+  collapsed: 'collapsed',
   image: 'broken image',
+  distorted: 'distorted picture',
   contrast: 'unreadable text',
   scroll: 'scrolls sideways',
   clipped: 'clipped text',
   overlap: 'overlapping text',
+  spill: 'spills out of its box',
+  tiny: 'tiny control',
+  unnamed: 'control with no name',
+  focus: 'shows no focus',
 };
+
+export type ViewName = 'desktop' | 'dark' | 'tablet' | 'phone';
 
 export interface Finding {
   kind: keyof typeof LABELS;
@@ -23,6 +38,11 @@ export interface Finding {
   subject: string;
   /** The page does not start. */
   fatal?: boolean;
+  /** The text has less contrast than it should, but can be read. */
+  isLegible?: boolean;
+  /** Where it was measured, if it is something that shows. */
+  view?: ViewName;
+  box?: Box;
 }
 
 export interface StepReport {
@@ -107,17 +127,19 @@ export function reviewLoad({ loads, errors, origin, loaded }: Trace, servedByUs:
   return { findings, limits, lacksCodeOrData, lacksStyles };
 }
 
-/** In the order of their kinds, and once each. */
+/** In the order of their kinds, with text that is only faint at the end, and once each. */
 export function ranked(findings: readonly Finding[]): Finding[] {
   const distinct = findings.filter(
     (each, index) =>
       index === findings.findIndex(({ kind, subject }) => kind === each.kind && subject === each.subject),
   );
-  return Object.keys(LABELS).flatMap((kind) => distinct.filter((each) => each.kind === kind));
+  const ordered = Object.keys(LABELS).flatMap((kind) => distinct.filter((each) => each.kind === kind));
+  return [...ordered.filter(({ isLegible }) => !isLegible), ...ordered.filter(({ isLegible }) => isLegible)];
 }
 
-export function findingLine({ kind, measure, subject }: Finding): string {
-  const label = measure ? `${LABELS[kind]} (${measure})` : LABELS[kind];
+export function findingLine({ kind, measure, subject, isLegible }: Finding): string {
+  const name = isLegible ? 'faint text' : LABELS[kind];
+  const label = measure ? `${name} (${measure})` : name;
   const maxChars = kind === 'error' || kind === 'logged' ? 140 : 50;
   return `${label}: ${oneLine(subject, maxChars)}`;
 }
@@ -125,12 +147,13 @@ export function findingLine({ kind, measure, subject }: Finding): string {
 /** Every kind gets a line before any gets a second, so that one common fault cannot hide the rest. */
 export function lookLines({ findings, limits, notes, viewports, steps }: Look, maxChars = MAX_FINDING_CHARS): string[] {
   const placeInKind = (finding: Finding): number =>
-    findings.indexOf(finding) - findings.findIndex(({ kind }) => kind === finding.kind);
+    findings.filter(({ kind }) => kind === finding.kind).indexOf(finding);
   const fitting = findings.toSorted((a, b) => placeInKind(a) - placeInKind(b)).slice(0, MAX_FINDING_LINES);
   while (fitting.map(findingLine).join('').length > maxChars) fitting.pop();
   const lines = findings.filter((each) => fitting.includes(each)).map(findingLine);
   if (lines.length < findings.length) lines.push(`and ${findings.length - lines.length} more`);
   if (limits.length > 0) lines.push(`Could not fully look: ${limits.join('; ')}.`);
-  if (lines.length === 0) lines.push(`No defects measured at ${viewports.join(' and ')} width.`);
+  if (lines.length === 0)
+    lines.push(`No defects measured at ${viewports.join(', ').replace(/, (?=\w+$)/, ' and ')} width.`);
   return [...(steps?.lines ?? []), ...lines, ...notes];
 }

@@ -1,5 +1,5 @@
 /** Pages that look suspect and are sound, written by a language model, and real pages that packages install. */
-import { PHOTO, PROSE, page } from './shell.js';
+import { inFrame, inShadow, PHOTO, PROSE, page, SPIN } from './shell.js';
 
 const p = (style, text = PROSE) => `<p style="${style}">${text}</p>`;
 const hero = (under) =>
@@ -51,49 +51,107 @@ export const SOUND = [
     'tight heading',
     page('<h2 style="font-size: 60px; line-height: 0.9; width: 300px">Bread <i>and</i> butter <b>daily</b></h2>'),
   ],
+  ['read more', page(`<div>${p('width: 200px; height: 48px; overflow: hidden')}<a href="#all">Show more</a></div>`)],
+  [
+    'sticky bar',
+    page(`<div><nav style="position: sticky; top: 0; background: #eee">Shop</nav>${p('').repeat(30)}</div>`),
+  ],
+  [
+    'stretched link',
+    page(`<div style="position: relative">${PROSE}<a href="#a" title="Rye" style="${FILL}"></a></div>`),
+  ],
+  ['talk of values', page(p('', 'The order of loaves is undefined.'))],
+  [
+    'cropped picture',
+    page('<img src="quay.svg" alt="" style="width: 90px; height: 90px; object-fit: cover">'),
+    { 'quay.svg': PHOTO },
+  ],
+  [
+    'own focus ring',
+    page(
+      '<button>Order</button>',
+      'button { outline: 0; transition: 1s } button:focus-visible { box-shadow: 0 0 0 3px }',
+    ),
+  ],
+  [
+    'dialog with a backdrop',
+    page(
+      `<button>Order</button><div style="position: fixed; inset: 0; background: #0008"></div>${p('position: fixed; top: 60px; padding: 40px; background: #fff', 'Sure?')}`,
+    ),
+  ],
+  [
+    'late content',
+    page('<p id="list">Loading…</p><script>setTimeout(() => { list.textContent = "Rye" }, 3000)</script>'),
+  ],
+  ['signature pad', page('<p>Sign here</p><canvas width="300" height="150"></canvas>')],
+  ['whole dark mode', page(p(''), ':root { color-scheme: light dark } body { color: CanvasText }')],
+  [
+    'open drawer',
+    page(
+      '<div style="position: fixed; inset: 0; background: #0006"></div><aside style="position: fixed; inset: 0 auto 0 0; width: 260px; background: #fff">Shop</aside>',
+    ),
+  ],
+  [
+    'panel that can be closed',
+    page(
+      '<aside style="position: fixed; inset: 0 auto 0 0; width: 260px; background: #eee"><button>Close</button></aside>',
+    ),
+  ],
+  [
+    'notice over the end',
+    page(
+      `${p('').repeat(30)}<div style="position: fixed; inset: auto 0 0; padding: 30px; background: #eee">We count visits. <button>Accept</button></div>`,
+    ),
+  ],
+  [
+    'toast',
+    page(
+      '<div role="status" style="position: fixed; inset: 70px 9px auto; padding: 30px; background: #eee">Saved</div>',
+    ),
+  ],
+  [
+    'carousel with buttons',
+    page(
+      `<div style="overflow: hidden; width: 300px"><div style="display: flex; margin-left: -250px">${p('flex: 0 0 250px').repeat(4)}</div></div><button>Next</button>`,
+    ),
+  ],
+  [
+    'shown on hover',
+    page(
+      `<div style="position: relative"><a href="#a">Rye loaf</a>${p('')}<div style="${FILL}; opacity: 0">View</div></div>`,
+    ),
+  ],
+  ['turning logo', page('<img alt="Logo" class="ring" src="quay.svg">', SPIN), { 'quay.svg': PHOTO }],
+  ['talk of null', page(p('', 'The offer is null and void.'))],
+  ['frame on a dark ground', page(`<div style="background: #123">${inFrame(p('color: #fff'))}</div>`)],
+  ['hidden frame', page(`<div hidden>${inFrame('Baked by undefined')}</div>`)],
+  [
+    'fading in a shadow root',
+    page(inShadow(`<style>@keyframes in { from { opacity: 0.1 } }</style>${p('animation: in 60s both')}`)),
+  ],
+  ['app that fills the window', page('', 'html { overflow: hidden } body { position: fixed; inset: 0 }')],
+  ['current item of a menu', page('<a class="active" href="#a" style="outline: 0">Shop</a>')],
+  ['scaled to nothing', page(p('scale: 0; color: #eee'))],
+  [
+    'faint text in a closed drawer',
+    page(`<nav style="position: fixed; top: 0; left: 100%; width: 300px">${p('color: #bbb')}</nav>`),
+  ],
+  [
+    'list that scrolls under a panel',
+    page(
+      `<div style="height: 90px; overflow: auto">${p('').repeat(6)}</div>${p('position: relative; margin-top: -40px; height: 60px; background: #eee', '')}`,
+    ),
+  ],
+  ['anchor in a heading', page('<h2><a href="#rye" id="rye" style="padding: 2px"></a>Rye</h2>')],
   ['canvas only', '<!doctype html><canvas id="c"></canvas><script>c.getContext("2d").fillRect(9, 9, 20, 20)</script>'],
   ['own Range and Text', page('<script>class Range {} class Text {} function getComputedStyle() {}</script>')],
 ];
 
-const [DOC, NPM] = ['/usr/share/doc', 'node_modules'];
-
-/**
- * The package, the folder that is served, and the page. A fourth item names the findings that are real, each checked by
- * hand. Any other contrast finding has to be confirmed by axe-core.
- */
+/** Real pages on which the tokens of a look are compared with a peer's: the package, the folder that is served, and the page. */
 export const REAL = [
-  ['base-passwd', DOC, 'base-passwd/users-and-groups.html'],
-  ['bc', DOC, 'bc/bc.html'],
-  ['bzip2-doc', DOC, 'bzip2/manual.html', ['load', 'image']],
-  ['fontconfig', DOC, 'fontconfig/fontconfig-user.html'],
-  ['libexpat1-dev', DOC, 'libexpat1-dev/expat.html/reference.html'],
-  ['libffi-dev', DOC, 'libffi8/html/Arrays-Unions-Enums.html', ['scroll']],
-  ['libxslt1-dev', DOC, 'libxslt1-dev/html/intro.html', ['image']],
-  ['nettle-dev', DOC, 'nettle-dev/nettle.html'],
-  ['ninja-build', DOC, 'ninja-build/manual.html'],
-  ['nodejs', DOC, 'nodejs/api/path.html'],
-  ['python3', DOC, 'python3/python-policy.html'],
-  ['shared-mime-info', DOC, 'shared-mime-info/shared-mime-info-spec.html/index.html'],
-  ['time', DOC, 'time/time.html', ['scroll']],
-  ['valgrind', DOC, 'valgrind/html/ms-manual.html', ['image']],
-  ['xtrans-dev', DOC, 'xtrans-dev/xtrans.html'],
-  ['zlib1g-dev', DOC, 'zlib1g-dev/examples/zlib_how.html'],
-  ['espeak-ng', DOC, 'espeak-ng/README.html'],
-  ['gcc-12-base', DOC, 'gcc-12-base/NEWS.html'],
-  ['libjs-underscore', DOC, 'libjs-underscore/index.html', ['load', 'image', 'scroll']],
-  ['libjson-c5', DOC, 'libjson-c5/README.html'],
-  // axe-core leaves its headings undecided: #841 on #cc9 is 4.4:1.
-  ['libreoffice-common', DOC, 'libreoffice-common/access2base.html', ['contrast']],
-  ['libtasn1-doc', '/usr/share/gtk-doc', 'html/libtasn1/ch01.html'],
-  ['gettext', '/usr/share/gettext', 'projects/KDE/teams.html'],
-  ['html5-boilerplate', NPM, 'html5-boilerplate/dist/404.html'],
-  ['reveal.js', NPM, 'reveal.js/index.html'],
-  ['reveal.js', NPM, 'reveal.js/demo.html'],
-  ['html5-boilerplate', NPM, 'html5-boilerplate/dist/index.html'],
-  ['libreoffice-core', '/usr/lib/libreoffice', 'LICENSE.html'],
   ['npm', '/usr/lib/node_modules/npm', 'docs/output/configuring-npm/package-json.html'],
   ['npm', '/usr/lib/node_modules/npm', 'docs/output/commands/npm-install.html'],
-  ['startbootstrap-creative', NPM, 'startbootstrap-creative/dist/index.html'],
-  ['startbootstrap-resume', NPM, 'startbootstrap-resume/dist/index.html'],
-  ['startbootstrap-simple-sidebar', NPM, 'startbootstrap-simple-sidebar/dist/index.html'],
+  ['reveal.js', 'node_modules', 'reveal.js/index.html'],
+  ['html5-boilerplate', 'node_modules', 'html5-boilerplate/dist/404.html'],
+  ['html5-boilerplate', 'node_modules', 'html5-boilerplate/dist/index.html'],
 ];
