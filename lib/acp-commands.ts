@@ -16,6 +16,7 @@ export interface CommandPlace {
   signal: AbortSignal;
   /** The editor's mode is Plan first. */
   planning: boolean;
+  setPlanning(planning: boolean): void;
   /** Shows Markdown. */
   show(markdown: string): void;
   /** The index of the option chosen, if one is. */

@@ -1,5 +1,5 @@
 /** One of an editor's conversations: the host of its engine, its mode, and the turn under way. */
-import type { Commands } from './acp-commands.ts';
+import type { CommandPlace, Commands } from './acp-commands.ts';
 import { LOGIN_NEEDED } from './acp-login.ts';
 import { readPrompt } from './acp-prompt.ts';
 import {
@@ -14,6 +14,8 @@ import {
 } from './acp-updates.ts';
 import type { Agent } from './agent.ts';
 import type { Setup } from './agent-setup.ts';
+import { stateOf } from './command-background.ts';
+import { KeptProcesses } from './command-background-kept.ts';
 import type { Flags } from './config-flags.ts';
 import type { Env } from './core-env.ts';
 import { type Log, lastOf, type RunEvent, type Stop } from './core-event.ts';
@@ -72,6 +74,10 @@ export class Thread {
   readonly #person: Person = { approve: (request) => this.#approve(request) };
   /** Set by `open`, which comes before any other call. */
   #conversation!: Conversation;
+  readonly #kept = new KeptProcesses({
+    changed() {},
+    endedByItself: ({ id, command, child }) => this.#showNote(`${id} (${command}) ${stateOf(child)}.`),
+  });
   #planning: boolean;
   #log: Log | undefined;
   #turn: { controller: AbortController; done: Promise<unknown> } | undefined;
@@ -104,6 +110,7 @@ export class Thread {
     const found = find(setup);
     if (!found.ok) return found;
     this.#conversation = conversation.value;
+    this.#conversation.kept = this.#kept;
     this.#conversation.switchTo(found.value.id, found.value.events);
     return ok(found.value.id);
   }
@@ -129,6 +136,10 @@ export class Thread {
 
   readonly #send = (update: JsonObject): void =>
     this.#peer.notify('session/update', { sessionId: this.#conversation.id, update });
+
+  #showNote(text: string): void {
+    this.#send(messageChunk(`\n\n${fenced(`note: ${text}`)}\n\n`));
+  }
 
   #relay(log: Log): void {
     this.#log = log;
@@ -211,11 +222,28 @@ export class Thread {
   }
 
   #connect(signal: AbortSignal): Promise<Result<Connection>> {
-    const notice = (text: string): void => this.#send(messageChunk(`${fenced(`note: ${text}`)}\n\n`));
+    const notice = (text: string): void => this.#showNote(text);
     const conversation = this.#conversation;
     const unsaid = conversation.connection ? [] : conversation.setup.notices.splice(0);
     for (const text of unsaid) notice(text);
     return conversation.connect({ signal, notice, progress() {} });
+  }
+
+  async #runCommand(command: (place: CommandPlace) => Promise<void>, signal: AbortSignal): Promise<void> {
+    const modeBefore = this.mode;
+    const place: CommandPlace = {
+      engine: this.#engine,
+      conversation: this.#conversation,
+      signal,
+      planning: this.#planning,
+      setPlanning: (planning) => {
+        this.#planning = planning;
+      },
+      show: (markdown) => this.#send(messageChunk(markdown)),
+      choose: (...asked) => this.#choose(...asked),
+    };
+    await command(place);
+    if (this.mode !== modeBefore) this.#send({ sessionUpdate: 'current_mode_update', currentModeId: this.mode });
   }
 
   async #takeTurn(blocks: readonly unknown[], signal: AbortSignal): Promise<RpcResult> {
@@ -231,9 +259,7 @@ export class Thread {
     if (command) {
       // What is attached to a command goes with the next turn, which may be its own.
       conversation.notes.push(...attached.filter(({ images }) => !images).map(({ text }) => text));
-      const show = (markdown: string): void => this.#send(messageChunk(markdown));
-      const place = { engine: this.#engine, conversation, signal, planning: this.#planning, show };
-      await command({ ...place, choose: (...asked) => this.#choose(...asked) });
+      await this.#runCommand(command, signal);
       return ok({ stopReason: signal.aborted ? 'cancelled' : 'end_turn' });
     }
     if (!connection.ok) return rpcFailure(undefined, connection.message);
@@ -274,6 +300,7 @@ export class Thread {
   async close(stop: Stop): Promise<void> {
     this.cancel(stop);
     await this.#turn?.done.catch(() => {});
+    await this.#kept.stopAll();
     await this.#engine.close();
   }
 }

@@ -86,7 +86,7 @@ interface Span {
 type Source = 'tool' | 'command';
 
 const BACKGROUND_NOTICE =
-  'Until this turn ends, or what it started in the background does, every change to the files counts as its work, your own edits included.';
+  'Something now runs in the background, so undoing this turn takes back every change made during it, your own edits included.';
 const WHY_UNSAVED = `over ${formatBytes(MAX_FILE_BYTES)}, unreadable, special or not named in UTF-8`;
 const MAX_PATHS_NAMED = 20;
 

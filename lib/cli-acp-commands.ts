@@ -82,6 +82,7 @@ async function run(cli: Cli, message: string, place: CommandPlace): Promise<void
   );
   session.planning = place.planning;
   await runSlash(session, message);
+  if (session.planning !== place.planning) place.setPlanning(session.planning);
   terminal.close();
 }
 

@@ -6,6 +6,7 @@ import { equip, mediaContextOf } from './agent-tools.ts';
 import { answer, type Cli } from './cli-io.ts';
 import { endEarly, failEarly } from './cli-result.ts';
 import { commandChecks } from './command-doctor.ts';
+import { unusedOwnSettings } from './config-unused.ts';
 import type { DoctorCheck } from './core-doctor.ts';
 import { createLog, stopOf } from './core-event.ts';
 import { ok, type Result } from './core-result.ts';
@@ -17,12 +18,14 @@ import { mediaChecks } from './media-doctor.ts';
 import { documentChecks } from './media-document-doctor.ts';
 import { modelChecks } from './model-doctor.ts';
 import { findBrowser, noBrowser } from './page-find.ts';
+import { shownPath } from './prompt-prose.ts';
 import { MAX_RULES_BYTES, projectRules } from './prompt-rules.ts';
 import { findSkills, type Skills } from './prompt-skills.ts';
 import { namesIn } from './sys-file.ts';
 import { repositoryRoot } from './sys-folders.ts';
 import { findProgram } from './sys-which.ts';
-import type { Screen } from './term-output.ts';
+import { printable, type Screen, type Span, splitSpan } from './term-output.ts';
+import { fold, widthOf, wrap } from './term-width.ts';
 import { detectTestCommands } from './verdict-detect.ts';
 
 interface Section {
@@ -33,6 +36,7 @@ interface Section {
 
 const COLOURS = { live: 'green', dark: 'dim', broken: 'red' } as const;
 const MAX_LABEL_WIDTH = 14;
+const MIN_DETAIL_WIDTH = 20;
 const OPTIONAL_SECTIONS = ['languages', 'media', 'documents'];
 const OPTIONAL_CHECKS = ['browser', 'presets', 'tools'];
 
@@ -105,6 +109,12 @@ function rulesChecks(names: readonly string[], { skills }: Skills): DoctorCheck[
   return detail ? [check('rules', detail)] : [];
 }
 
+function otherAgentsChecks({ paths, policy }: Setup): DoctorCheck[] {
+  const names = unusedOwnSettings(policy.env).map((path) => shownPath(paths, { path, boundary: undefined }));
+  const fix = 'Copy any MCP servers that you want into ~/.acuvo/mcp.json.';
+  return names.length > 0 ? [check('unused', names.join(', '), { state: 'dark', fix })] : [];
+}
+
 function toolsCheck(setup: Setup, signal: AbortSignal): DoctorCheck {
   const { toolbox } = equip({ id: 'doctor', task: '', setup, log: createLog(), signal }, () => 0);
   const names = toolbox.offered().map((tool) => tool.name);
@@ -137,6 +147,7 @@ async function examine(setup: Setup, offline: boolean, signal: AbortSignal): Pro
       checks: [
         judgeCheck(setup),
         ...rulesChecks(rules.names, skills),
+        ...otherAgentsChecks(setup),
         folderCheck(setup),
         toolsCheck(setup, signal),
         gitCheck(setup),
@@ -172,18 +183,37 @@ function arranged(sections: readonly Section[], showsAll: boolean): { rows: Doct
   return { rows: [...ordered].filter((row) => !folded.includes(row)), folded };
 }
 
+/** Keeps what does not fit the window under its own start, with the advice on rows of its own. */
+function showInColumn(screen: Screen, lead: readonly Span[], detail: string, advice: string): void {
+  const margin = ' '.repeat(widthOf(lead.map((span) => splitSpan(span).text).join('')));
+  const room = Math.max(MIN_DETAIL_WIDTH, (process.stdout.columns || 80) - margin.length - 1);
+  if (widthOf(detail + advice) <= room) {
+    screen.line(...lead, detail, ['cyan', advice]);
+    return;
+  }
+  const rowsOf = (text: string): string[] =>
+    printable(text)
+      .split('\n')
+      .flatMap((line) => wrap(line, room));
+  screen.line(...lead, rowsOf(detail).join(`\n${margin}`));
+  if (advice) screen.line(margin, ['cyan', rowsOf(advice.trimStart()).join(`\n${margin}`)]);
+}
+
 export function showSections(screen: Screen, sections: readonly Section[], showsAll = false): void {
   const { rows, folded } = arranged(sections, showsAll);
   const width = Math.min(MAX_LABEL_WIDTH, Math.max(...rows.map(({ label }) => label.length)));
   for (const { id, state, label, detail, fix } of rows) {
     // A notice about a setting gives its own advice.
     const advice = fix && id !== 'settings' ? ` → ${fix}` : '';
-    screen.line([COLOURS[state], `  ${state.padEnd(7)}`], `${label.padEnd(width)}  ${detail}`, ['cyan', advice]);
+    const lead: Span[] = [[COLOURS[state], `  ${state.padEnd(7)}`], `${label.padEnd(width)}  `];
+    if (screen.isTerminal()) showInColumn(screen, lead, detail, advice);
+    else screen.line(...lead, detail, ['cyan', advice]);
   }
   if (folded.length > 0) {
     const working = folded.filter(({ state }) => state === 'live').map(({ label }) => label);
     const summary = `${working.join(', ') || 'none'} live, ${folded.length - working.length} dark`;
-    screen.line(['dim', `Optional: ${summary}. acuvo --doctor --all shows each.`]);
+    const text = `Optional: ${summary}. acuvo --doctor --all shows each.`;
+    screen.line(['dim', screen.isTerminal() ? fold(text, process.stdout.columns || 80) : text]);
   }
   const { live, dark, broken } = countStates(sections);
   screen.line(`${live} live, ${dark} dark, ${broken} broken`);

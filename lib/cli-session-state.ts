@@ -10,7 +10,7 @@ import type { ModelRequest } from './core-model.ts';
 import { formatUsd } from './core-money.ts';
 import type { Outcome } from './core-outcome.ts';
 import type { Answer, Request } from './core-person.ts';
-import { plural } from './core-text.ts';
+import { oneLine, plural } from './core-text.ts';
 import { estimateRequest } from './core-tokens.ts';
 import { planFirst } from './mode-plan.ts';
 import type { Connection } from './model-connect.ts';
@@ -45,6 +45,8 @@ export class TerminalSession {
   /** Every message is planned first. */
   planning: boolean;
   leaving = false;
+  /** Is offered what is typed during a turn, and says whether it has dealt with it. */
+  runDuringTurn: (text: string) => boolean = () => false;
   #wasPlanningAtStart = false;
   readonly #engine: Engine;
 
@@ -54,8 +56,12 @@ export class TerminalSession {
     this.#engine = engine;
     this.conversation = conversation;
     this.planning = cli.flags.plan ?? false;
-    this.kept = new KeptProcesses({ changed: () => this.showStatus(), endedByItself: (kept) => this.#showEnded(kept) });
-    conversation.kept = this.kept;
+    // An editor's thread has its own, which outlast the one command that this session is made for.
+    conversation.kept ??= new KeptProcesses({
+      changed: () => this.showStatus(),
+      endedByItself: (kept) => this.#showEnded(kept),
+    });
+    this.kept = conversation.kept;
   }
 
   get mode(): Mode {
@@ -98,6 +104,11 @@ export class TerminalSession {
     const ports = running.flatMap((each) => this.kept.ports.get(each) ?? []);
     const where = ports.length > 0 ? `on ${ports.map((port) => `:${port}`).join(' ')}` : 'running';
     return `${plural(running.length, 'process', 'processes')} ${where}`;
+  }
+
+  /** Shows what was typed while the session was busy, as it is taken up. */
+  echo(text: string): void {
+    this.terminal.screen.line(['bold', `\n› ${oneLine(text, 200)}`]);
   }
 
   say(text: string): void {
@@ -152,11 +163,13 @@ export class TerminalSession {
     const { cli, queue, conversation, terminal } = this;
     const controller = new AbortController();
     const passOnStop = (): void => controller.abort(stopOf(cli.signal));
-    function takeText(text: string): void {
+    const takeText = (text: string): 'done' | undefined => {
+      if (this.log && this.runDuringTurn(text)) return 'done';
       const isMessage = !SLASH_COMMAND.test(text) && !text.startsWith('!');
       if (steerable && isMessage) conversation.typed.push(text);
       else queue.push(text);
-    }
+      return undefined;
+    };
     cli.signal.addEventListener('abort', passOnStop);
     try {
       return await terminal.busy(work(controller.signal), {

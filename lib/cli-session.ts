@@ -3,13 +3,12 @@ import { join } from 'node:path';
 import { type Cli, showError } from './cli-io.ts';
 import { failEarly } from './cli-result.ts';
 import { SLASH_COMMAND, TerminalSession } from './cli-session-state.ts';
-import { completeSlash, runSlash } from './cli-slash.ts';
+import { completeSlash, runSlash, runsAtOnce } from './cli-slash.ts';
 import { mcpCompletions } from './cli-slash-mcp.ts';
 import { type Stop, stopOf } from './core-event.ts';
 import { exitCodeOfStop } from './core-exit.ts';
 import type { Option } from './core-person.ts';
 import { ok } from './core-result.ts';
-import { oneLine } from './core-text.ts';
 import { VERSION } from './core-version.ts';
 import { type Engine, openEngine } from './run-engine.ts';
 import { acuvoHome } from './sys-folders.ts';
@@ -21,6 +20,13 @@ async function handleInput(session: TerminalSession, text: string): Promise<void
   if (!text.startsWith('!')) return session.send(text);
   const { runOwnCommand } = await import('./cli-session-shell.ts');
   return runOwnCommand(session, text.slice(1).trim());
+}
+
+function runDuringTurn(session: TerminalSession, text: string): boolean {
+  if (!runsAtOnce(text)) return false;
+  session.echo(text);
+  void runSlash(session, text);
+  return true;
 }
 
 async function completions(session: TerminalSession, word: string): Promise<Option[]> {
@@ -46,7 +52,7 @@ async function readUntilLeaving(session: TerminalSession): Promise<void> {
   while (!session.leaving && !cli.signal.aborted) {
     session.showStatus();
     const queued = queue.shift();
-    if (queued) terminal.screen.line(['bold', `\n› ${oneLine(queued, 200)}`]);
+    if (queued) session.echo(queued);
     const text = queued ?? (await terminal.next());
     if (text === undefined) return;
     await handleInput(session, text);
@@ -91,6 +97,7 @@ export async function sessionCommand(cli: Cli): Promise<number> {
     return failEarly(cli, conversation);
   }
   const session: TerminalSession = new TerminalSession(cli, terminal, engine, conversation.value);
+  session.runDuringTurn = (text) => runDuringTurn(session, text);
   cli.stopNow = (stop) => leave(session, engine, stop);
   signal.addEventListener('abort', () => terminal.close());
 

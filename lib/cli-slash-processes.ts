@@ -29,6 +29,8 @@ async function stop(session: TerminalSession, chosen: readonly NamedProcess[]): 
 }
 
 async function offerToStop(session: TerminalSession, running: readonly NamedProcess[]): Promise<void> {
+  // Backing out of a question would interrupt the turn.
+  if (session.log) return session.say('/ps ID shows the output of one, and /ps stop ID stops it.');
   const choices = [
     { label: 'No', stops: [] },
     ...running.map((each) => ({ label: `Stop ${each.id}`, hint: oneLine(each.command, 50), stops: [each] })),

@@ -11,6 +11,7 @@ import { formatUsd, money } from './core-money.ts';
 import { formatCount, oneLine, plural } from './core-text.ts';
 import { estimateRequest } from './core-tokens.ts';
 import { VERSION } from './core-version.ts';
+import { MAX_RULES_BYTES, projectRules } from './prompt-rules.ts';
 import type { Conversation } from './run-conversation.ts';
 import { detectTestCommands } from './verdict-detect.ts';
 
@@ -55,7 +56,8 @@ export function setBudget(session: TerminalSession, typed: string): void {
   if (usd !== undefined && usd > budgetCapUsd)
     session.warn(`The project or the administrator allows at most ${formatUsd(budgetCapUsd)}.`);
   session.terminal.screen.line(describeSpending(conversation));
-  if (!typed) session.say('/budget 2 sets one for the session. It also takes none, and default.');
+  if (!typed)
+    session.say('/budget 2 allows the session $2, /budget none lifts the limit, and /budget default goes back.');
 }
 
 export async function setEffort(session: TerminalSession, typed: string): Promise<void> {
@@ -102,6 +104,7 @@ export async function showStatus(session: TerminalSession): Promise<void> {
     Spent: describeSpending(conversation).replace(' since you started', ''),
     Mode: `${mode}: ${MODES[mode]}`,
     Sandbox: await describeSandbox(conversation),
+    Rules: projectRules(setup.live, MAX_RULES_BYTES).names.join(', '),
     Checks: [...checks, ...rules.finalChecks].join(', ') || 'no tests were found',
     Running: running.join(', '),
     MCP: mcpServers.map(({ name }) => name).join(', '),
@@ -162,6 +165,8 @@ export async function managePermissions(session: TerminalSession, typed: string)
     'Read-only': paths.settings.readOnlyPaths?.join(', '),
     Always: answers.map(describeAnswer).join(`\n${' '.repeat(LABEL_WIDTH)}`) || 'no command is always allowed here',
   });
+  // Backing out of a question would interrupt the turn.
+  if (session.log) return;
   const otherModes = modes.filter((mode) => mode !== session.mode);
   const choices = [
     { label: 'No', act: (): void => {} },

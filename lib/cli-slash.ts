@@ -21,19 +21,31 @@ interface SlashCommand {
   about: string;
   /** Other names that are accepted and not listed. */
   aliases?: readonly string[];
+  /** It does not wait for a turn to end: always, or only with nothing after its name. It must then ask nothing. */
+  atOnce?: 'always' | 'alone';
   run(session: TerminalSession, rest: string): void | Promise<void>;
 }
 
 export const SLASH_COMMANDS: Record<string, SlashCommand> = {
-  help: { about: 'commands and keys', run: showHelp },
-  status: { about: 'the model, mode, sandbox and checks in use', run: showStatus },
+  help: { about: 'commands and keys', atOnce: 'alone', run: showHelp },
+  status: { about: 'the model, mode, sandbox and checks in use', atOnce: 'alone', run: showStatus },
   model: { takes: '[ID]', about: 'switch to another model', aliases: ['models'], run: switchModel },
   effort: { takes: '[LEVEL]', about: 'how hard the model thinks', run: setEffort },
-  budget: { takes: '[USD]', about: 'show the budget, or set one for the session', run: setBudget },
-  permissions: { takes: '[MODE]', about: 'the mode, and what is always allowed', run: managePermissions },
-  ps: { takes: '[stop] [ID]', about: 'list, read and stop background processes', run: manageProcesses },
-  cost: { about: 'what has been spent', run: showCost },
-  context: { about: "what fills the model's window", run: showContext },
+  budget: { takes: '[USD]', about: 'show the budget, or set one for the session', atOnce: 'alone', run: setBudget },
+  permissions: {
+    takes: '[MODE]',
+    about: 'the mode, and what is always allowed',
+    atOnce: 'always',
+    run: managePermissions,
+  },
+  ps: {
+    takes: '[stop] [ID]',
+    about: 'list, read and stop background processes',
+    atOnce: 'always',
+    run: manageProcesses,
+  },
+  cost: { about: 'what has been spent', atOnce: 'alone', run: showCost },
+  context: { about: "what fills the model's window", atOnce: 'alone', run: showContext },
   compact: { takes: '[KEEP]', about: 'summarise the conversation', run: compact },
   clear: { about: 'start a new conversation', aliases: ['new'], run: clear },
   diff: { about: 'what this conversation changed', run: showDiff },
@@ -47,7 +59,7 @@ export const SLASH_COMMANDS: Record<string, SlashCommand> = {
   plan: { takes: '[TASK]', about: 'plan first; alone, for every message', run: plan },
   architect: { takes: 'TASK', about: 'one model plans, the main one builds', run: askArchitect },
   council: { takes: '[QUESTION]', about: 'ask several models, for one answer', run: askCouncil },
-  skills: { takes: '[NAME]', about: 'list the skills; /NAME runs one', run: listOrRunSkill },
+  skills: { takes: '[NAME]', about: 'list the skills; /NAME runs one', atOnce: 'alone', run: listOrRunSkill },
   mcp: { takes: '[NAME]', about: 'MCP servers; also login NAME, logout NAME', run: manageMcp },
   doctor: { about: 'check the set-up', run: showDiagnosis },
   exit: { about: 'leave', aliases: ['quit'], run: leave },
@@ -128,9 +140,22 @@ export function completeSlash(session: TerminalSession, word: string): Option[] 
   return [...commands, ...skills].filter(({ label }) => label.startsWith(word));
 }
 
+/** People keep a /review or a /commit of their own, and would take ours for it. */
+function nameShadowedSkill(session: TerminalSession, name: string): void {
+  const skill = calledSkill(currentSkills(session).skills, `/${name}`)?.skill;
+  if (skill) session.warn(`note: This is the built-in /${name}. /skills ${name} runs ${skill.source}.`);
+}
+
+export function runsAtOnce(text: string): boolean {
+  const [, typed = '', rest = ''] = SLASH_COMMAND.exec(text) ?? [];
+  const atOnce = findCommand(typed)?.atOnce;
+  return atOnce === 'always' || (atOnce === 'alone' && !rest.trim());
+}
+
 export async function runSlash(session: TerminalSession, text: string): Promise<void> {
   const [, typed = '', rest = ''] = SLASH_COMMAND.exec(text) ?? [];
   const command = findCommand(typed);
+  if (command) nameShadowedSkill(session, typed);
   if (command && (command.takes || !rest.trim())) return command.run(session, rest.trim());
   if (!command && callsSkill(session, text.trim())) return session.send(text.trim());
   if (serverOfCommand(session.conversation.setup, text)) return session.send(text.trim());

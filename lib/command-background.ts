@@ -22,6 +22,9 @@ const MAX_RUNNING = 4;
 const WAIT = { startMs: 2000, portMs: 5000, probeMs: 1000 };
 const MAX_BODY_CHARS = 1_000_000;
 const OFFLINE = 'The sandbox is offline, so its ports cannot be reached. The user can allow that with --sandbox on.';
+/** A server often starts without its settings or its database, and says nothing of it. */
+const SEALED =
+  "It is sealed: it sees no env files, reaches no database or other service, and can only read ignored data. If it needs those, start it as a plain command or a script of the project's.";
 
 const listOf = (processes: readonly NamedProcess[]): string =>
   processes.map(({ id, command }) => `${id} (${command})`).join(', ');
@@ -136,7 +139,7 @@ export async function startBackground(run: Background, command: string): Output 
     await until(child, WAIT.startMs, listens(child));
     // A failure to start is this call's own result.
     if (!child.exit) run.keeper?.watch(started);
-    return report(run, started);
+    return report(run, started, ...(step.access === 'sealed' && !child.exit ? [SEALED] : []));
   });
 }
 

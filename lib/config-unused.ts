@@ -21,6 +21,16 @@ const AT_HOME: Record<string, string[]> = {
   '.acuvo/hooks.json': ['.cursor/hooks.json', '.codex/hooks.json'],
   '.acuvo/agents/': ['.codex/agents'],
 };
+/** Nearly every user of these agents has one, so only the doctor names them. */
+const OWN_SETTINGS = [
+  ...['.claude.json', '.claude/.claude.json', '.codex/config.toml', '.cursor/mcp.json', '.gemini/settings.json'],
+  '.copilot/mcp-config.json',
+];
+
+/** The files in the home folder where other agents keep MCP servers and settings. */
+export function unusedOwnSettings(env: Env): string[] {
+  return OWN_SETTINGS.map((name) => atHome(env, name)).filter(existsSync);
+}
 
 export function unusedSetup(root: string, env: Env): string[] {
   const folders = foldersUpToRepository(root);

@@ -176,7 +176,10 @@ export const commands: CommandSupport = {
       marker: /^(?:pyproject\.toml|setup\.cfg|requirements.*\.txt|Pipfile|(?:pytest|tox)\.ini)$/,
       localMarker: /^.+\.py$/,
       whenMarkedLater: {},
-      programs: ['python3', 'pytest', 'mypy', 'ruff', 'black', 'flake8', 'isort', 'pylint', 'pyright', 'coverage'],
+      programs: [
+        ...['python3', 'pytest', 'mypy', 'ruff', 'black', 'flake8', 'isort', 'pylint', 'pyright', 'coverage'],
+        ...['flask', 'uvicorn'],
+      ],
       caches: ({ cache }) => [join(cache, 'pip'), join(cache, 'pylint')],
     },
   ],
@@ -197,6 +200,7 @@ export const commands: CommandSupport = {
     uv: { ...PROJECT_MANAGER, caches: ({ env, home }) => [uvCache(env, home)] },
     pip3: UTILITY,
     flask: FRAMEWORK,
+    uvicorn: FRAMEWORK,
   },
   alternatives: [
     { programs: /^(?:uv|poetry|pipenv)$/, advice: "Run the tool itself: the project's virtualenv is already active" },

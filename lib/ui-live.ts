@@ -2,7 +2,7 @@
 
 import { isUnfinishedAnswer } from './core-answer.ts';
 import type { Env } from './core-env.ts';
-import type { FileEdit, LiveEvent, Log, RunEvent } from './core-event.ts';
+import type { EventOf, FileEdit, LiveEvent, Log, RunEvent } from './core-event.ts';
 import { clip, plural } from './core-text.ts';
 import { namedDiff, unifiedDiff } from './edit-diff.ts';
 import { atExit } from './sys-exit.ts';
@@ -11,7 +11,7 @@ import { diffRows, numberedDiff } from './term-diff.ts';
 import { type Live, openLive } from './term-live.ts';
 import { createMarkdown, type Markdown } from './term-markdown.ts';
 import { holdTerminal, type Paint, painter, type Screen, type Zone } from './term-output.ts';
-import { fit, fold, TAB, wrap } from './term-width.ts';
+import { fit, fold, TAB, widthOf, wrap } from './term-width.ts';
 import { progressLines, THINKING, withdrawalNote } from './ui-progress.ts';
 import { type FailureTail, Results } from './ui-results.ts';
 
@@ -22,11 +22,11 @@ const WORKING = 'working…';
 const OUTPUT_MARGIN = '    │ ';
 const MIN_OUTPUT_WIDTH = 20;
 const TICK_MS = 100;
-const MAX_ROWS = { output: 4, reasoning: 4, text: 12, diff: 40 };
+const MAX_ROWS = { output: 4, reasoning: 4, text: 12, diff: 40, report: 8 };
 /** How much is kept of a text that is shown only in part. */
 const KEPT_CHARS = 2000;
 /** After one of these, whatever was under way is over. */
-const ENDS_ACTIVITY = ['round', 'reply', 'tool-result', 'command', 'trial'];
+const ENDS_ACTIVITY = ['round', 'reply', 'command'];
 // biome-ignore lint/suspicious/noControlCharactersInRegex: a command's own colours would only be noise here.
 const COLOUR_CODE = /\x1b\[[\d;?]*[A-Za-z]/g;
 
@@ -217,6 +217,23 @@ export class RunView {
     this.#setActivity(THINKING);
   }
 
+  /** What a program reports, such as a browser at each step, may be long, and ends with its findings. */
+  #showReport(report: string): void {
+    const lines = report.trimEnd().split('\n');
+    const rows = lines.slice(-MAX_ROWS.report).map((line) => fit(this.#paint('dim', `    ${line}`), this.#width()));
+    const isWhole = lines.length === rows.length && lines.every((line) => widthOf(`    ${line}`) <= this.#width());
+    this.#printRows(isWhole ? rows : [...rows, this.#paint('dim', `    …${this.#howToOpen}`)]);
+  }
+
+  #showResult(event: EventOf<'tool-result'>, showPlainly: (event: AnyEvent) => void): void {
+    // With no key to open it, a report is printed whole.
+    const report = event.effect === 'exec' && this.#howToOpen ? event.detail : undefined;
+    this.#replaceActivity(WORKING);
+    showPlainly(report ? { ...event, detail: undefined } : event);
+    if (report) this.#showReport(report);
+    if (!this.#edit.shown) this.diff(this.#edit.diff, MAX_ROWS.diff);
+  }
+
   /** Takes the events that the live zone shows, and hands the others to `showPlainly`. */
   #show(event: AnyEvent, showPlainly: (event: AnyEvent) => void): void {
     switch (event.type) {
@@ -240,6 +257,13 @@ export class RunView {
         this.#edit = { diff: '', shown: false };
         this.#replaceActivity(event.title);
         break;
+      case 'tool-result':
+        this.#showResult(event, showPlainly);
+        break;
+      case 'trial':
+        // Each was named while it ran, and the verdict says what they showed.
+        this.#replaceActivity(WORKING);
+        break;
       case 'stop':
         this.endWork();
         break;
@@ -248,7 +272,6 @@ export class RunView {
         if (!this.#continues && (event.type === 'reply' || event.type === 'round')) this.#endReply();
         if (ENDS_ACTIVITY.includes(event.type)) this.#replaceActivity(WORKING);
         showPlainly(event);
-        if (event.type === 'tool-result' && !this.#edit.shown) this.diff(this.#edit.diff, MAX_ROWS.diff);
     }
   }
 

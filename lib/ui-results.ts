@@ -22,7 +22,8 @@ const LINE_BREAK = /\r*\n|\r/;
 const SAYS_LITTLE = [
   /^\s+at .*(?:\d\)?|\{|<anonymous>\))$/, // stack frames
   /^\s+(?:[\w.<>][\w.<> ]* \((?:\S+:\d+|<anonymous>)\)|(?:node|file):\S+|stack: \|-)$/, // the same in TAP
-  /^[\s{}[\](),.|-]*$/, // punctuation
+  /^[\s{}[\](),.|=^~-]*$/, // punctuation, rules and underlines
+  / \.\.\. ok$| PASSED +\[ *\d+%\]$|^\s*--- PASS: /, // tests that passed under unittest, cargo, pytest and go
   /^\s*(?:ok \d+ |# Subtest: |[✔✓] |1\.\.\d+$)/, // tests that passed, and TAP's headings
   /^\s+(?:duration_ms|type|failureType|operator): /, // TAP's bookkeeping
   /^[#ℹ] (?:tests|suites|pass|fail|cancelled|skipped|todo|duration_ms) [\d.]+$/, // counts, as in the result's own line
@@ -99,7 +100,8 @@ export class Results {
         const hasFailed = event.status === 'failed' && event.effect === 'exec' && !event.summary.startsWith('aborted');
         const diff = this.#edits.map((edit) => namedDiff(edit)).join('\n');
         this.add(diff && event.status === 'ok' ? diffPage(title, diff.slice(0, MAX_CHARS)) : textPage(title, output));
-        return hasFailed ? tailOf(output) : undefined;
+        // A result with a detail has shown its own account.
+        return hasFailed && !event.detail ? tailOf(output) : undefined;
       }
       default:
         return undefined;

@@ -9,9 +9,11 @@ import { effortLines } from './session-effort.ts';
 import type { Outcome } from './session-outcome.ts';
 import type { Screen, Span } from './term-output.ts';
 
-type LineWriter = Pick<Screen, 'line'>;
+type LineWriter = Pick<Screen, 'line'> & Partial<Pick<Screen, 'isTerminal'>>;
 
 const MAX_FILES = 20;
+/** On a terminal, a longer proof is shown a part to a line. */
+const MAX_PROOF_CHARS = 100;
 const MAX_SURVIVORS = 10;
 const LETTERS = { created: 'A', modified: 'M', deleted: 'D' };
 /** Why an `--auto` run stopped, in words. */
@@ -54,7 +56,9 @@ function showChanges(screen: LineWriter, changes: readonly Change[]): void {
   const shown = changes.slice(0, MAX_FILES).map((change) => ({ ...change, path: oneLine(change.path, 200) }));
   const width = Math.min(60, Math.max(0, ...shown.map(({ path }) => path.length)));
   for (const { kind, path, added, removed } of shown) {
-    screen.line(`  ${LETTERS[kind]} ${path.padEnd(width)}  `, ['green', `+${added}`], ' ', ['red', `−${removed}`]);
+    // A binary file has no lines to count.
+    if (added + removed === 0) screen.line(`  ${LETTERS[kind]} ${path}`);
+    else screen.line(`  ${LETTERS[kind]} ${path.padEnd(width)}  `, ['green', `+${added}`], ' ', ['red', `−${removed}`]);
   }
   if (changes.length > MAX_FILES) screen.line(['dim', `  and ${plural(changes.length - MAX_FILES, 'more file')}`]);
 }
@@ -78,10 +82,12 @@ function describeEvidence({ proof, checks, compared }: Outcome['verification']):
     : 'shows only that nothing broke: no test ran';
 }
 
-function describeProof({ verification, changes }: Outcome): string {
+function describeProof({ verification, changes }: Outcome, onTerminal: boolean): string {
   const parts = verification.checks.filter(({ passed }) => passed).map(describePass);
   const hasWork = changes.length > 0 || verification.compared;
-  return [...parts, ...(hasWork ? [describeEvidence(verification)] : [])].join(' · ');
+  if (hasWork) parts.push(describeEvidence(verification));
+  const inOneLine = parts.join(' · ');
+  return onTerminal && inOneLine.length > MAX_PROOF_CHARS ? parts.join('\n  ') : inOneLine;
 }
 
 function mutantLines({ mutants }: Outcome['verification']): string[] {
@@ -110,13 +116,13 @@ function whyUnchecked({ dryRun, changes }: Outcome): string {
   return changes.length > 0 ? 'no test ran on these changes' : 'nothing was changed';
 }
 
-function verdictLine(outcome: Outcome): Span[] {
+function verdictLine(outcome: Outcome, onTerminal: boolean): Span[] {
   const { verdict, verification, stoppedBecause, error } = outcome;
   const reasons = verification.reasons.map(({ kind, detail }) =>
     kind === 'blocked' ? `The model is blocked: ${detail}` : detail,
   );
   const why = reasons.join('\n').replaceAll('\n', '\n  ');
-  if (verdict === 'verified') return [['green', '✔ VERIFIED'], `  ${describeProof(outcome)}`];
+  if (verdict === 'verified') return [['green', '✔ VERIFIED'], `  ${describeProof(outcome, onTerminal)}`];
   if (verdict === 'failed') return [['red', '✘ FAILED'], `  ${why}`];
   if (verdict === 'unproven') return [['yellow', '? UNPROVEN'], `  ${why}`];
   if (stoppedBecause === 'not-set-up') return [['yellow', '■ NOT SET UP'], `  ${error}`];
@@ -175,7 +181,7 @@ function showVerdict(screen: LineWriter, outcome: Outcome): void {
   showAuto(screen, outcome);
   if (dryRun && changes.length > 0) screen.line('Would change:');
   showChanges(screen, changes);
-  screen.line(...verdictLine(outcome));
+  screen.line(...verdictLine(outcome, screen.isTerminal?.() ?? false));
   for (const line of verification.testDiff?.split('\n') ?? []) screen.line(diffLine(line));
   for (const line of caveats(outcome)) screen.line(`  ${line}`);
   for (const line of effortLines(outcome)) screen.line(`  ${line}`);

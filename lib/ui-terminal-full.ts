@@ -257,8 +257,8 @@ export class FullTerminal implements Terminal {
     this.#history.add(text);
     if (this.#listener) {
       this.#noteTyping();
-      this.#queued.push(text);
-      this.#listener.text(text);
+      const state = this.#listener.text(text);
+      if (state !== 'done') this.#queued.push(text);
       return;
     }
     this.#typingTimer.stop();

@@ -11,8 +11,8 @@ import { PlainTerminal } from './ui-terminal-plain.ts';
 
 /** Hears what the person does while work is under way. */
 export interface WorkListener {
-  /** A message was sent. */
-  text(text: string): void;
+  /** A message was sent. It waits its turn, unless it is `done` with. */
+  text(text: string): 'done' | undefined;
   /** Esc or Ctrl-C was pressed. */
   interrupt(): void;
 }

@@ -1,7 +1,9 @@
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { existsSync, readFileSync, realpathSync } from 'node:fs';
 import { createRequire } from 'node:module';
+import { connect } from 'node:net';
 import { join } from 'node:path';
 import { Readable, Writable } from 'node:stream';
 import test from 'node:test';
@@ -298,4 +300,32 @@ test('a command that sends a message obeys Plan first', needsSdk, async (t) => {
   await zed.prompt(sessionId, '/skills ship');
   assert.match(JSON.stringify(zed.requests[0].body), /Pack the quinces/);
   assert.equal(readFileSync(join(cwd, 'sum.js'), 'utf8'), node.files['sum.js']);
+});
+
+test("/permissions changes the editor's mode", needsSdk, async (t) => {
+  const zed = await editor(t, ['1. Fix it.'], { choose: () => 'reject_once' });
+  const sessionId = await zed.open();
+  for (const mode of ['ask', 'auto', 'plan']) await zed.prompt(sessionId, `/permissions ${mode}`);
+  const modes = zed.updates.flatMap(({ currentModeId }) => currentModeId ?? []);
+  assert.deepEqual(modes, ['ask', 'edit', 'plan']);
+  await zed.prompt(sessionId, 'fix it');
+  assert.match(zed.questions[0].toolCall.title, /Carry out this plan/);
+});
+
+test('a process outlives its prompt, /ps finds it, and it leaves with the editor', needsSdk, async (t) => {
+  const server = "require('http').createServer().listen(0, '127.0.0.1');";
+  const cwd = realpathSync(folder({ 'server.cjs': server }));
+  const zed = await editor(t, [call('start_process', { command: 'node server.cjs' }), 'Up.'], {
+    cwd,
+    choose: () => 'reject_once',
+  });
+  const sessionId = await zed.open();
+  await zed.prompt(sessionId, 'start it');
+  const listedPort = () => /p1 +node server\.cjs +running · \D+(\d+)/.exec(zed.said())?.[1];
+  for (let tries = 0; tries < 200 && !listedPort(); tries++) await zed.prompt(sessionId, '/ps');
+  const port = Number(listedPort());
+  assert.ok(port > 0, zed.said());
+  zed.child.stdin.end();
+  await zed.exited;
+  await assert.rejects(once(connect(port, '127.0.0.1'), 'connect'), { code: 'ECONNREFUSED' });
 });

@@ -41,6 +41,29 @@ async function withServer(t, steps, { files, ...options } = {}) {
 }
 
 describe('background processes in a session', sideBySide, () => {
+  test('commands that only show something answer during a turn, and others wait', needsTmux, async (t) => {
+    const { term, port } = await withServer(t, [never], { files: { 'CLAUDE.md': 'Be brief.' } });
+    await term.enter('think');
+    await term.until(() => term.requests.length === 4);
+    const answers = {
+      '/ps': /p1 +node server\.cjs +running/,
+      '/status': /Rules +CLAUDE\.md/,
+      '/cost': /since you started/,
+      '/permissions': /no command is always allowed here/,
+      '/ps stop p1': /p1 \(node server\.cjs\) was stopped/,
+    };
+    for (const [command, answer] of Object.entries(answers)) {
+      await term.enter(command);
+      await term.sees(answer);
+    }
+    await term.enter('/undo');
+    await term.sees('queued: /undo');
+    assert.equal(term.screen().match(/queued/g).length, 1);
+    assert.match(term.screen(), /Esc to interrupt/);
+    assert.doesNotMatch(term.all(), /Stop one\?|Change anything\?/);
+    assert.equal(await isListening(port), false);
+  });
+
   for (const sandbox of ['auto', 'off']) {
     test(`one outlives turns and Esc, and ends with the session (sandbox ${sandbox})`, needsTmux, async (t) => {
       const steps = [never, call('call_endpoint', { id: 'p1', path: '/' }), 'It answers.'];

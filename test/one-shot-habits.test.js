@@ -4,6 +4,7 @@ import { nearest } from '../lib/core-text.ts';
 import { acuvo, scripted, start } from './support/acuvo.js';
 import { folder } from './support/folder.js';
 import { call, modelServer } from './support/model-server.js';
+import { inTerminal, needsTmux } from './support/terminal.js';
 
 /** Without `--json`. `behind` is a shell's text for what is piped in. */
 async function plain(args, steps, { behind, ...options } = {}) {
@@ -73,6 +74,23 @@ test('--doctor leads with the model, the sandbox and the tests, and folds what n
   assert.equal(stdout.match(/^Optional: /gm).length, 1);
   assert.doesNotMatch(stdout, /playwright/);
   assert.match((await acuvo([...args, '--all'], { cwd })).stdout, /playwright/);
+});
+
+test("--doctor names other agents' settings at home in one line, and keeps to a window", needsTmux, async (t) => {
+  const HOME = folder({
+    '.claude.json': {},
+    '.codex/config.toml': '',
+    '.cursor/mcp.json': {},
+    '.gemini/settings.json': {},
+  });
+  const args = ['--doctor', '--offline', '--base-url', 'http://127.0.0.1:9/v1', '--model', 'm'];
+  const { stdout } = await acuvo(args, { cwd: folder(), env: { HOME } });
+  const names = '~/.claude.json, ~/.codex/config.toml, ~/.cursor/mcp.json, ~/.gemini/settings.json';
+  assert.ok(stdout.includes(`${names} → Copy`), stdout);
+  const term = await inTerminal(args, { env: { HOME } });
+  t.after(term.close);
+  await term.exited();
+  assert.match(term.all(), /~\/\.cursor\/mcp\.json, *\n {15,}~\/\.gemini\/settings\.json *\n {15,}→ Copy/);
 });
 
 test('a suggestion is made only when it is near', async () => {

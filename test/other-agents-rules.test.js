@@ -47,6 +47,12 @@ test("the user's own rules come before the project's, and an override replaces A
   assert.deepEqual(names, [...fromHome, 'AGENTS.override.md']);
 });
 
+test("of Codex's two files in a folder, the first that is not empty counts", () => {
+  const own = { '.codex/AGENTS.md': 'a', '.codex/AGENTS.override.md': 'b' };
+  const { names } = rulesOf({ 'AGENTS.md': 'c', 'AGENTS.override.md': '\n' }, own);
+  assert.deepEqual(names, ['~/.codex/AGENTS.override.md', 'AGENTS.md']);
+});
+
 test('imports start at their own file, are followed once, and do not count in code or comments', () => {
   const { names, notices, text } = rulesOf({
     'AGENTS.md': 'Shared.',

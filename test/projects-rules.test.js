@@ -72,3 +72,11 @@ test('presets that the user chose stay as they are, and one that was on from the
   const { policy } = project({ 'go.mod': '' });
   assert.equal(commandEnv(policy, policy.paths.root, 'go').GOPROXY, undefined);
 });
+
+test("a Python project's servers are admitted by name, as they are after -m", () => {
+  const { steps, refusal } = project(files);
+  for (const command of ['flask run --port 5077', 'flask db upgrade', 'uvicorn a:app --reload'])
+    assert.equal(steps(command).length, 1);
+  assert.match(project({ 'package.json': {} }).refusal('flask run'), /python/);
+  assert.match(refusal('flask --app ../other.py run'), /outside/);
+});

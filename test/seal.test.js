@@ -275,6 +275,8 @@ test("curl reaches the run's own servers, sealed or not, and no other", withCurl
     call('call_endpoint', { id: 'p2', path: '/c' }),
     `curl -s localhost:${foreign.port}`,
   ]);
+  assert.doesNotMatch(results[0], /sealed/);
+  assert.match(results[1], /It is sealed: it sees no env files/);
   assert.equal(results[2], 'page /a\npage /b\n[exit 0]');
   assert.match(results[3], /page \/c/);
   assert.match(results[4], /\[exit 7\]\n.*call_endpoint/);
