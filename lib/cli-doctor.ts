@@ -24,6 +24,7 @@ import { findSkills, type Skills } from './prompt-skills.ts';
 import { namesIn } from './sys-file.ts';
 import { repositoryRoot } from './sys-folders.ts';
 import { findProgram } from './sys-which.ts';
+import { processDisplay } from './term-device.ts';
 import { printable, type Screen, type Span, splitSpan } from './term-output.ts';
 import { fold, widthOf, wrap } from './term-width.ts';
 import { detectTestCommands } from './verdict-detect.ts';
@@ -183,10 +184,12 @@ function arranged(sections: readonly Section[], showsAll: boolean): { rows: Doct
   return { rows: [...ordered].filter((row) => !folded.includes(row)), folded };
 }
 
+const windowWidth = (): number => processDisplay().output.columns || 80;
+
 /** Keeps what does not fit the window under its own start, with the advice on rows of its own. */
 function showInColumn(screen: Screen, lead: readonly Span[], detail: string, advice: string): void {
   const margin = ' '.repeat(widthOf(lead.map((span) => splitSpan(span).text).join('')));
-  const room = Math.max(MIN_DETAIL_WIDTH, (process.stdout.columns || 80) - margin.length - 1);
+  const room = Math.max(MIN_DETAIL_WIDTH, windowWidth() - margin.length - 1);
   if (widthOf(detail + advice) <= room) {
     screen.line(...lead, detail, ['cyan', advice]);
     return;
@@ -213,7 +216,7 @@ export function showSections(screen: Screen, sections: readonly Section[], shows
     const working = folded.filter(({ state }) => state === 'live').map(({ label }) => label);
     const summary = `${working.join(', ') || 'none'} live, ${folded.length - working.length} dark`;
     const text = `Optional: ${summary}. acuvo --doctor --all shows each.`;
-    screen.line(['dim', screen.isTerminal() ? fold(text, process.stdout.columns || 80) : text]);
+    screen.line(['dim', screen.isTerminal() ? fold(text, windowWidth()) : text]);
   }
   const { live, dark, broken } = countStates(sections);
   screen.line(`${live} live, ${dark} dark, ${broken} broken`);

@@ -108,7 +108,7 @@ export class TerminalSession {
 
   /** Shows what was typed while the session was busy, as it is taken up. */
   echo(text: string): void {
-    this.terminal.screen.line(['bold', `\n› ${oneLine(text, 200)}`]);
+    this.terminal.screen.line('\n', ['bold', `› ${oneLine(text, 200)}`]);
   }
 
   say(text: string): void {

@@ -23,7 +23,7 @@ const SAYS_LITTLE = [
   /^\s+at .*(?:\d\)?|\{|<anonymous>\))$/, // stack frames
   /^\s+(?:[\w.<>][\w.<> ]* \((?:\S+:\d+|<anonymous>)\)|(?:node|file):\S+|stack: \|-)$/, // the same in TAP
   /^[\s{}[\](),.|=^~-]*$/, // punctuation, rules and underlines
-  / \.\.\. ok$| PASSED +\[ *\d+%\]$|^\s*--- PASS: /, // tests that passed under unittest, cargo, pytest and go
+  / \.\.\. ok$| PASSED +\[ *\d+%\]$|^\s*--- PASS: /, // tests that passed, in other runners' words
   /^\s*(?:ok \d+ |# Subtest: |[✔✓] |1\.\.\d+$)/, // tests that passed, and TAP's headings
   /^\s+(?:duration_ms|type|failureType|operator): /, // TAP's bookkeeping
   /^[#ℹ] (?:tests|suites|pass|fail|cancelled|skipped|todo|duration_ms) [\d.]+$/, // counts, as in the result's own line

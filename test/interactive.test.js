@@ -46,13 +46,13 @@ describe('a session', sideBySide, () => {
     const term = await session(t, {}, [() => held, 'Green it is.']);
     await term.enter('paint it');
     await term.until(() => term.requests.length === 1);
-    await term.enter('/cost');
+    await term.enter('/diff');
     await term.enter('make it green');
     await term.sees('queued: make it green');
     release('Red it is.');
-    await term.sees(/Green it is\.[\s\S]*since you started/);
+    await term.sees(/Green it is\.[\s\S]*changed nothing/);
     assert.match(term.heard(), /Red it is\.\n.*make it green/s);
-    assert.doesNotMatch(term.heard(), /\/cost/);
+    assert.doesNotMatch(term.heard(), /\/diff/);
   });
 
   test('Esc stops the turn and hands back what was queued; the session goes on', needsTmux, async (t) => {
