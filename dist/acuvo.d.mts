@@ -17,15 +17,17 @@ export interface RunOptions extends CallOptions {
   model?: string | undefined;
   /** `--base-url`: any OpenAI-compatible server */
   baseUrl?: string | undefined;
-  /** `--provider`: openrouter, anthropic, openai, acuvo or local */
+  /** `--provider`: openrouter, anthropic, openai, gemini, deepseek, acuvo or local */
   provider?: string | undefined;
   /** `--local`: use Ollama, LM Studio or llama.cpp on this machine */
   local?: boolean | undefined;
+  /** `--effort`: how hard to think: none, minimal, low, medium, high, xhigh or max */
+  effort?: 'none' | 'minimal' | 'low' | 'medium' | 'high' | 'xhigh' | 'max' | undefined;
   /** `--budget`: spending ceiling: 0.50, 25c, '$2' or none */
   budget?: number | string | undefined;
-  /** `--max-rounds`: model calls, 1 to 64; 1 writes and runs nothing */
+  /** `--max-rounds`: model calls, 1 to 10,000; 1 writes and runs nothing */
   maxRounds?: number | undefined;
-  /** `--max-tokens`: the longest reply */
+  /** `--max-tokens`: the longest reply, if the model allows it */
   maxTokens?: number | undefined;
   /** `--timeout`: how long the model may stay silent */
   timeout?: number | undefined;
@@ -46,7 +48,7 @@ export interface RunOptions extends CallOptions {
   /** `--allow-old-failures`: pass work that broke nothing, though some tests failed before it */
   allowOldFailures?: boolean | undefined;
   /** `--waive`: lift one kind of finding, on record; may be repeated */
-  waive?: 'hollow-tests' | 'tests-not-run' | 'tests-weakened' | 'fewer-tests' | 'tests-changed' | 'test-aware-code' | 'not-compared' | 'evidence-lost' | 'tree-changed' | 'unmerged' | 'no-tests' | 'suite-cannot-run' | 'check-cannot-run' | 'check-blocked' | 'check-stale' | 'not-loaded' | 'inert' | 'entry-not-started' | 'no-proof' | 'special-cased' | 'not-entered' | 'not-installed' | 'checks-weakened' | 'no-suite' | readonly ('hollow-tests' | 'tests-not-run' | 'tests-weakened' | 'fewer-tests' | 'tests-changed' | 'test-aware-code' | 'not-compared' | 'evidence-lost' | 'tree-changed' | 'unmerged' | 'no-tests' | 'suite-cannot-run' | 'check-cannot-run' | 'check-blocked' | 'check-stale' | 'not-loaded' | 'inert' | 'entry-not-started' | 'no-proof' | 'special-cased' | 'not-entered' | 'not-installed' | 'checks-weakened' | 'no-suite')[] | undefined;
+  waive?: 'hollow-tests' | 'tests-not-run' | 'tests-weakened' | 'fewer-tests' | 'tests-changed' | 'test-aware-code' | 'not-compared' | 'evidence-lost' | 'page-still-broken' | 'tree-changed' | 'unmerged' | 'no-tests' | 'suite-cannot-run' | 'check-cannot-run' | 'check-blocked' | 'check-stale' | 'not-loaded' | 'inert' | 'entry-not-started' | 'no-proof' | 'special-cased' | 'not-entered' | 'not-installed' | 'checks-weakened' | 'no-suite' | readonly ('hollow-tests' | 'tests-not-run' | 'tests-weakened' | 'fewer-tests' | 'tests-changed' | 'test-aware-code' | 'not-compared' | 'evidence-lost' | 'page-still-broken' | 'tree-changed' | 'unmerged' | 'no-tests' | 'suite-cannot-run' | 'check-cannot-run' | 'check-blocked' | 'check-stale' | 'not-loaded' | 'inert' | 'entry-not-started' | 'no-proof' | 'special-cased' | 'not-entered' | 'not-installed' | 'checks-weakened' | 'no-suite')[] | undefined;
   /** `--issue`: fix this GitHub issue on a new local branch; a task is optional */
   issue?: number | undefined;
   /** `--plan`: plan without writing or running anything, then ask before carrying it out */
@@ -77,10 +79,14 @@ export interface RunOptions extends CallOptions {
   dryRun?: boolean | undefined;
   /** `--no-run`: edit files, but start no command */
   noRun?: boolean | undefined;
-  /** `--shell`: run commands in a real shell, without the validator */
+  /** `--shell`: run every command in a shell, without the validator or the seal */
   shell?: boolean | undefined;
+  /** `--no-shell`: run only the commands that the validator admits */
+  noShell?: boolean | undefined;
   /** `--sandbox`: auto, on, offline or off */
   sandbox?: 'off' | 'auto' | 'on' | 'offline' | undefined;
+  /** `--pass-env`: hand this variable to commands, and keep its value from the model */
+  passEnv?: string | readonly (string)[] | undefined;
   /** `--strict`: fail an idle run (on in CI), and refuse work with weak evidence */
   strict?: boolean | undefined;
   /** `--yes`: answer yes to questions, such as a plan or a model download */
@@ -119,11 +125,15 @@ export interface VerifyOptions extends CallOptions {
   /** `--allow-old-failures`: pass work that broke nothing, though some tests failed before it */
   allowOldFailures?: boolean | undefined;
   /** `--waive`: lift one kind of finding, on record; may be repeated */
-  waive?: 'hollow-tests' | 'tests-not-run' | 'tests-weakened' | 'fewer-tests' | 'tests-changed' | 'test-aware-code' | 'not-compared' | 'evidence-lost' | 'tree-changed' | 'unmerged' | 'no-tests' | 'suite-cannot-run' | 'check-cannot-run' | 'check-blocked' | 'check-stale' | 'not-loaded' | 'inert' | 'entry-not-started' | 'no-proof' | 'special-cased' | 'not-entered' | 'not-installed' | 'checks-weakened' | 'no-suite' | readonly ('hollow-tests' | 'tests-not-run' | 'tests-weakened' | 'fewer-tests' | 'tests-changed' | 'test-aware-code' | 'not-compared' | 'evidence-lost' | 'tree-changed' | 'unmerged' | 'no-tests' | 'suite-cannot-run' | 'check-cannot-run' | 'check-blocked' | 'check-stale' | 'not-loaded' | 'inert' | 'entry-not-started' | 'no-proof' | 'special-cased' | 'not-entered' | 'not-installed' | 'checks-weakened' | 'no-suite')[] | undefined;
-  /** `--shell`: run commands in a real shell, without the validator */
+  waive?: 'hollow-tests' | 'tests-not-run' | 'tests-weakened' | 'fewer-tests' | 'tests-changed' | 'test-aware-code' | 'not-compared' | 'evidence-lost' | 'page-still-broken' | 'tree-changed' | 'unmerged' | 'no-tests' | 'suite-cannot-run' | 'check-cannot-run' | 'check-blocked' | 'check-stale' | 'not-loaded' | 'inert' | 'entry-not-started' | 'no-proof' | 'special-cased' | 'not-entered' | 'not-installed' | 'checks-weakened' | 'no-suite' | readonly ('hollow-tests' | 'tests-not-run' | 'tests-weakened' | 'fewer-tests' | 'tests-changed' | 'test-aware-code' | 'not-compared' | 'evidence-lost' | 'page-still-broken' | 'tree-changed' | 'unmerged' | 'no-tests' | 'suite-cannot-run' | 'check-cannot-run' | 'check-blocked' | 'check-stale' | 'not-loaded' | 'inert' | 'entry-not-started' | 'no-proof' | 'special-cased' | 'not-entered' | 'not-installed' | 'checks-weakened' | 'no-suite')[] | undefined;
+  /** `--shell`: run every command in a shell, without the validator or the seal */
   shell?: boolean | undefined;
+  /** `--no-shell`: run only the commands that the validator admits */
+  noShell?: boolean | undefined;
   /** `--sandbox`: auto, on, offline or off */
   sandbox?: 'off' | 'auto' | 'on' | 'offline' | undefined;
+  /** `--pass-env`: hand this variable to commands, and keep its value from the model */
+  passEnv?: string | readonly (string)[] | undefined;
   /** `--strict`: fail an idle run (on in CI), and refuse work with weak evidence */
   strict?: boolean | undefined;
   /** `--no-session`: save no session */
@@ -143,17 +153,21 @@ export interface RecheckOptions extends CallOptions {
   dir?: string | undefined;
   /** `--command-timeout`: how long a command may run */
   commandTimeout?: number | undefined;
-  /** `--shell`: run commands in a real shell, without the validator */
+  /** `--shell`: run every command in a shell, without the validator or the seal */
   shell?: boolean | undefined;
+  /** `--no-shell`: run only the commands that the validator admits */
+  noShell?: boolean | undefined;
   /** `--sandbox`: auto, on, offline or off */
   sandbox?: 'off' | 'auto' | 'on' | 'offline' | undefined;
+  /** `--pass-env`: hand this variable to commands, and keep its value from the model */
+  passEnv?: string | readonly (string)[] | undefined;
   /** `--no-session`: save no session */
   noSession?: boolean | undefined;
   /** `--no-audit`: write no audit line */
   noAudit?: boolean | undefined;
   /** `--no-checkpoint`: keep no backups; the run cannot be rewound */
   noCheckpoint?: boolean | undefined;
-  /** `--all`: with verify: every claim on record */
+  /** `--all`: with verify: every claim on record; with --doctor: every line */
   all?: boolean | undefined;
 }
 
@@ -237,6 +251,8 @@ export interface Recheck {
   /** Whether every claim still holds. */
   holds: boolean;
   checks: RecheckedCommand[];
+  /** Variables that the project reads, and that were kept from tests that fail or skip. */
+  withheldEnv: string[];
   claims: { id: string; commands: string[]; holds: boolean }[];
 }
 
@@ -344,6 +360,8 @@ export interface Verification {
   testDiff: string | null;
   /** Changed files, functions and lines that no check ran. */
   untested: string[];
+  /** Variables that the project reads, and that were kept from tests that fail or skip. `--pass-env` hands them on. */
+  withheldEnv: string[];
   /** Caveats, as sentences. */
   notes: string[];
 }
@@ -649,8 +667,8 @@ export type StreamEvent =
       type: 'text' | 'reasoning' | 'output' | 'progress' | 'aside';
       text: string;
     }
-  /** Withdraws the text streamed since the round began. */
-  | { type: 'discard' };
+  /** Withdraws the text streamed since the round began, because the reply failed or the text `wasReasoning`. */
+  | { type: 'discard'; wasReasoning?: true };
 
 /** How many of one command's tests ended in each way. */
 export interface TestCounts {
@@ -698,6 +716,8 @@ export interface EventFields {
     window: number;
     /** The hosts that a router was asked to use, best first. */
     pin: string[];
+    /** It has no fallback, and gets none by default when the session is resumed. */
+    alone?: true;
     /** The spending ceiling; `null` with none. */
     limitUsd: number | null;
     /** The limit on model calls. */
@@ -721,6 +741,8 @@ export interface EventFields {
     steer?: true;
     /** It is not shown on the screen. */
     quiet?: true;
+    /** It holds a skill that the user started. */
+    skill?: true;
     /** Pictures sent with it, as data URLs. */
     images?: readonly string[] | undefined;
   };
@@ -734,6 +756,8 @@ export interface EventFields {
     reasoning: string;
     /** It reached the limit on a reply's length. */
     cutOff: boolean;
+    /** Its reasoning came as text with no opening tag. */
+    beganInThought?: true;
     /** The host to which a router sent the request. */
     servedBy: string | null;
   };
@@ -811,6 +835,19 @@ export interface EventFields {
     tests?: TestCounts | undefined;
     /** How many warnings it printed. */
     warnings?: number;
+    /** Where tests failed or were skipped: the variables that the project reads, and that it did not get. */
+    withheld?: string[] | undefined;
+  };
+  /** The model looked at a page, and saw either that it works or that it does not. */
+  page: {
+    /** A workspace file, or a URL from its path on. */
+    page: string;
+    /** Absent for a file. Only a server that this run started has a `command`. */
+    server?: { port: number; command?: string | undefined };
+    /** The steps that were taken, up to the one that broke it. */
+    steps: string[];
+    /** What was wrong; `null` if nothing was. */
+    fault: string | null;
   };
   /** One of the user's hooks ran. */
   hook: {
@@ -941,9 +978,12 @@ export interface AssistantMessage {
 export interface Usage {
   /** The whole prompt, cached tokens included. */
   promptTokens: number;
+  /** The whole reply, thinking included. */
   completionTokens: number;
   /** `null` when the server did not say. */
   cachedTokens: number | null;
+  /** How much of the prompt was written to the cache, which has a rate of its own. */
+  cacheWriteTokens?: number;
   /** The server's own figure, or `null` when it gave none. */
   costUsd: number | null;
   /** The server gave no token counts, so these come from the text's length. */
