@@ -156,7 +156,7 @@ function rulesOf(flags: Flags, project: ProjectConfig, settings: Paths): Result<
   const place = settings.resolve(shown, 'inside');
   const file = place.ok ? readAcceptance(place.value.absolute, shown) : ok([]);
   if (!file.ok) return file;
-  const { check = [], finalChecks = [], finalCheckRetries = 2, knownFailures = [] } = project;
+  const { check = [], finalChecks = [], finalCheckRetries = 2, knownFailures = [], pages = [] } = project;
   const mutates = flags.mutate || flags.require === 'mutants';
   const mutateSeconds = mutates ? FLAGS['mutate-timeout'].default : REPORT_MUTATE_SECONDS;
   return ok({
@@ -164,6 +164,7 @@ function rulesOf(flags: Flags, project: ProjectConfig, settings: Paths): Result<
     finalChecks,
     finalCheckRetries,
     knownFailures,
+    pages,
     criteria: { flag: flags.check ?? [], file: file.value },
     allowTestChanges: flags['allow-test-changes'] ?? false,
     allowOldFailures: flags['allow-old-failures'] ?? false,

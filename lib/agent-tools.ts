@@ -2,7 +2,7 @@
 import type { Setup } from './agent-setup.ts';
 import { spentUsd } from './budget-meter.ts';
 import type { Recorder } from './checkpoint-recorder.ts';
-import type { Background } from './command-background-child.ts';
+import type { Background, ProcessKeeper } from './command-background-child.ts';
 import type { CommandSettings } from './command-settings.ts';
 import { FLAGS } from './config-flags.ts';
 import { type Log, lastOf } from './core-event.ts';
@@ -47,6 +47,13 @@ export interface Surroundings {
   signal: AbortSignal;
 }
 
+/** What comes with a one-shot's task. */
+export interface Attachments {
+  /** The user's own words, in which `@path` attaches a file. */
+  mentionsIn: string;
+  piped: string;
+}
+
 export interface Job extends Surroundings {
   /** The run's id. */
   id: string;
@@ -54,6 +61,8 @@ export interface Job extends Surroundings {
   task: string;
   /** The model that looks at pictures, once the run has a connection. */
   visionModel?: Model | undefined;
+  /** The model takes pictures itself, once the run has a connection. */
+  sees?: boolean;
   /** The model is on somebody else's server, once the run has a connection. */
   hosted?: boolean;
   /** Is asked before edits, and about commands that need more than they would get unasked. */
@@ -62,6 +71,9 @@ export interface Job extends Surroundings {
   parent?: Job;
   /** It is one turn of a live conversation. */
   inSession?: boolean;
+  /** Keeps the background processes past the end of the run. A helper's are not kept. */
+  keeper?: ProcessKeeper | undefined;
+  attachments?: Attachments | undefined;
   /** Opens a run that has no instruction, in place of "go on". */
   note?: string;
   /** Why a mode rules a tool out, if it does. Asked again at every call. */
@@ -79,7 +91,7 @@ export interface Equipment {
   background: Background;
   skills: Skills;
   recorder(): Promise<Recorder>;
-  /** Stops what runs in the background, and records what it changed. */
+  /** Stops what runs in the background, or leaves it to its keeper, and records what it changed. */
   stopBackground(): Promise<void>;
   /** Each file that the work has changed, as it was before. Unfinished runs of the same session count as this work. */
   originals(): Promise<FileVersions>;
@@ -188,6 +200,18 @@ function withoutKeys(job: Job, tool: Tool): Tool {
   };
 }
 
+/** What was stopped to make room for the tests is back before the model runs or calls anything. */
+function withProcessesUp(keeper: ProcessKeeper | undefined, tool: Tool): Tool {
+  if (!keeper || tool.effect !== 'exec') return tool;
+  return {
+    ...tool,
+    async run(args) {
+      await keeper.resume();
+      return tool.run(args);
+    },
+  };
+}
+
 /** Runs commands and leaves no record of them, for judging work rather than doing it. */
 export function bareCommands({ setup, log, signal }: Surroundings): CommandSettings {
   const { policy, secrets, limits } = setup;
@@ -258,11 +282,13 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
   const recorder = lazyRecorder(job, () => background.children.some(({ exit }) => !exit));
   const context: ToolContext = { paths, workspace: workspaceFor(job, recorder), log, signal, dryRun, maxResultChars };
   const bare = bareCommands(job);
+  const keeper = job.parent ? undefined : job.keeper;
   const commands: CommandSettings = {
     ...bare,
     maxChars: () => Math.min(MAX_OUTPUT_CHARS, maxResultChars()),
     spillFile: outputFiles(paths, id),
     canAsk: job.person !== undefined && policy.approved !== undefined && !setup.offline,
+    freePort: keeper && ((output) => keeper.freePort(output)),
     async servers() {
       if (background.processes.length === 0) return [];
       const { ownPorts } = await import('./command-background.ts');
@@ -285,10 +311,12 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
   };
   const approve = approverOf(job);
 
-  const background: Background = { commands, children: [], processes: [] };
+  const background: Background = { commands, children: [], processes: keeper?.processes ?? [], keeper };
 
   async function stopBackground(): Promise<void> {
     if (background.children.length === 0) return;
+    // From here on, a change that a kept process makes is nobody's work, and neither is one of the user's.
+    background.children = background.children.filter(({ kept }) => !kept);
     await Promise.all(background.children.map((child) => child.stop()));
     const changes = await recorder();
     await changes.catchUp();
@@ -298,6 +326,7 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
     const changes = await recorder();
     // Finished work is judged with nothing running, since a change after the findings would void them.
     const isFinished = lastOf(log.events, 'reply')?.message.calls.length === 0;
+    if (isFinished) await keeper?.standAside();
     // Stopping catches up too.
     if (isFinished && background.children.length > 0) await stopBackground();
     else await changes.catchUp();
@@ -327,7 +356,13 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
     ...planTools(log),
     ...acceptanceTools(log, policy, runCommand),
     sessionsTool(paths, id, secrets),
-    ...notesTools({ paths: setup.live, maxResultChars, secrets, approver, skills: skills.skills }),
+    ...notesTools({
+      paths: setup.live,
+      maxResultChars,
+      secrets,
+      approver,
+      skills: skills.skills.filter(({ manual, folder }) => !manual || folder),
+    }),
     ...mediaTools(mediaContextOf(job, context.workspace), maxResultChars),
     ...gitTools(commands, setup.offline, originals),
     ...documentTools(context, mediaContextOf(job, context.workspace)),
@@ -340,7 +375,14 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
     commandTool({ runCommand, runOnOriginal, approve }),
     ...processTools(background, approve),
     ...jsTools(background),
-    pageTool(background, { env: setup.model.env, offline: setup.offline }),
+    pageTool({
+      background,
+      env: setup.model.env,
+      offline: setup.offline,
+      userLog: (job.parent ?? job).log,
+      person: job.person,
+      sees: job.sees,
+    }),
     ...codeTools(code),
     ...steering,
     ...(job.tools ?? []),
@@ -352,7 +394,8 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
   const late = own ? [] : mcpGroups(setup, { ...context, person: job.person, around: commands.around });
   if (!own && log.past.length === 0)
     for (const text of idleHooks(setup.hooks, tools)) log.add({ type: 'notice', text });
-  const hooked = (tool: Tool): Tool => withoutKeys(job, withHooks(setup.hooks, commands, tool));
+  const hooked = (tool: Tool): Tool =>
+    withoutKeys(job, withHooks(setup.hooks, commands, withProcessesUp(keeper, tool)));
   return {
     context,
     commands,

@@ -14,6 +14,7 @@ import { injectionGuard } from './hook-injection.ts';
 import { budgetHook, roundsHook, singleRoundHook } from './hook-limits.ts';
 import { newProjectHook } from './hook-new-project.ts';
 import { repeatHook } from './hook-repeat.ts';
+import { rulesHook } from './hook-rules.ts';
 import { steerHook } from './hook-steer.ts';
 import { stopHook } from './hook-user.ts';
 import { verifyHook } from './hook-verify.ts';
@@ -117,6 +118,13 @@ function hooksOf(agent: Agent, spec: TurnSpec): Hook[] {
     (setup.fleet.budgetUsd !== undefined || setup.fleet.leases.length > 0) && fleetHook(agent, meter),
     !setup.dryRun && steerHook(setup.paths, log),
     ...(spec.hooks ?? []),
+    rulesHook({
+      paths: setup.paths,
+      log,
+      secrets: setup.secrets,
+      window: meter.model.info().window,
+      conversation: agent.request,
+    }),
     compactionHook(compactionParts(agent, meter)),
     setup.limits.maxRounds === 1 ? singleRoundHook(log) : repeatHook(log),
     setup.hooks.length > 0 && !spec.planning && stopHook(setup.hooks, agent.equipment.commands),
@@ -126,7 +134,12 @@ function hooksOf(agent: Agent, spec: TurnSpec): Hook[] {
 }
 
 export function createAgent(given: Job, connection: Connection, instruction: string | undefined): Agent {
-  const job = { ...given, hosted: connection.hosted, guardLog: given.guardLog ?? injectionGuard(given.log) };
+  const job = {
+    ...given,
+    hosted: connection.hosted,
+    sees: connection.sees,
+    guardLog: given.guardLog ?? injectionGuard(given.log),
+  };
   const { id, setup, log, signal } = job;
   const { paths, limits, keeps } = setup;
   const info = connection.model.info();
@@ -173,6 +186,15 @@ export function createAgent(given: Job, connection: Connection, instruction: str
     const { attachPrompt } = await import('./agent-attach-mcp.ts');
     return attachPrompt(agent, connection, typed);
   }
+  let { attachments } = job;
+  async function attachOnce(): Promise<void> {
+    const { mentionsIn = '', piped = '' } = attachments ?? {};
+    attachments = undefined;
+    if (!mentionsIn.includes('@') && !piped.trim()) return;
+    const { attach, attachPiped } = await import('./agent-attach.ts');
+    await attach(agent, connection, mentionsIn);
+    if (piped.trim()) await attachPiped(agent, piped);
+  }
   const agent: Agent = {
     job,
     meter,
@@ -182,6 +204,7 @@ export function createAgent(given: Job, connection: Connection, instruction: str
     async run(spec = {}) {
       const refusal = await attachPromptOnce();
       if (refusal) return refusal;
+      await attachOnce();
       turnMeter = spec.meter ?? agent.meter;
       const turn = { model: turnMeter.model, log, toolbox, signal, request };
       return runTurn({ ...turn, hooks: hooksOf(agent, spec) }).finally(equipment.stopBackground);

@@ -44,6 +44,7 @@ const HOW_TO_ASK = 'If it is needed, ask the user: send it again with `access` a
 const SIGNALLED = 128;
 const CRASHED_SEALED =
   'It ran sealed, with no network and with ignored files read-only. A program that expects either may crash.';
+const MAY_BE_SLOW = 'If it is only slow, run it again with a larger `timeout`, in seconds.';
 const NOTHING_OUTLIVES = 'What a command starts ends with it. Use start_process for what is to keep running.';
 
 /** Adds what it saved to the output. */
@@ -110,7 +111,11 @@ async function observeRecorded(
 ): Promise<Result<Observation>> {
   const recorded = await settings.around(async (unsaved) => {
     if (step.installer) return runInstall(step, step.installer, options);
-    return ok(await observe(step.access ? { ...step, unsaved: unsaved() } : step, options));
+    const ready = step.access ? { ...step, unsaved: unsaved() } : step;
+    const seen = await observe(ready, options);
+    const hasFailedTests = step.kind === 'test' && !exitedWell(seen);
+    const hasRoomNow = hasFailedTests && (await settings.freePort?.(seen.result.head + seen.result.tail));
+    return ok(hasRoomNow ? await observe(ready, options) : seen);
   });
   return recorded.ok ? recorded.value : recorded;
 }
@@ -196,6 +201,7 @@ async function runLogged(
     ...allOf(log.events.slice(logged), 'read-only').map(({ text }) => text),
     ...(withheld ? [describeWithheld(withheld)] : []),
     ...(hint ? [step.access === 'sealed' && settings.canAsk ? `${hint} ${HOW_TO_ASK}` : hint] : []),
+    ...(result.ended === 'timeout' && request.timeoutMs === undefined ? [MAY_BE_SLOW] : []),
     ...(hasCrashed && !hint && step.access === 'sealed' ? [CRASHED_SEALED] : []),
   ];
   const telling = (inner.find((check) => !check.passed) ?? (failed ? undefined : inner.at(-1)))?.seen ?? seen;
@@ -228,6 +234,7 @@ export async function runCommand(
       parts.push(`${heading}[not run]`);
       continue;
     }
+    if (request.by !== 'model') settings.log.show({ type: 'progress', text: `check ${step.text}…` });
     const ran = await runLogged(step, request, settings);
     if (!ran.ok) return { ...ran, message: [...parts, ran.message].join('\n') };
     const { seen, timeoutMs, remarks } = ran.value;

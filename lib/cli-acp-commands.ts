@@ -52,6 +52,7 @@ function editorTerminal(place: CommandPlace): Terminal {
   return {
     screen,
     markdown: show,
+    keepResult: nothing,
     diff: (text) => show(fenced(text, 'diff')),
     choose(question, options) {
       flush();
@@ -81,6 +82,7 @@ async function run(cli: Cli, message: string, place: CommandPlace): Promise<void
   );
   session.planning = place.planning;
   await runSlash(session, message);
+  if (session.planning !== place.planning) place.setPlanning(session.planning);
   terminal.close();
 }
 

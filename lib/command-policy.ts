@@ -64,6 +64,8 @@ export interface Launch {
   readsOnly?: true;
   /** The root-relative paths that a rewind could not bring back. */
   unsaved?: readonly string[] | undefined;
+  /** Under bubblewrap, it reaches no other program's port, and takes none from them. */
+  ownNetwork?: true;
   /** It needs what was put in the seal's folder for it. */
   readsSealFolder?: true;
   /** Under bubblewrap, what it finds at each `path` is `by`. Later ones lie over earlier ones. */
@@ -108,7 +110,8 @@ function readPresets(paths: Paths): Result<string[] | undefined, 'config'> {
   const unknown = presets.find((name) => !known.includes(name));
   if (unknown === undefined) return ok(known.filter((name) => presets.includes(name)));
   const meant = PRESETS.find(({ programs }) => programs.includes(unknown))?.name ?? nearest(unknown, known);
-  return bad(`has the unknown preset "${unknown}" under "presets". Did you mean "${meant}"?`);
+  const advice = meant ? `Did you mean "${meant}"?` : `The presets are ${known.join(', ')}.`;
+  return bad(`has the unknown preset "${unknown}" under "presets". ${advice}`);
 }
 
 /** `settings` is the folder whose `.acuvo/` counts, when that is not the workspace's own. */

@@ -5,6 +5,7 @@ import { basename, dirname, isAbsolute, join, relative, resolve } from 'node:pat
 import { commandEnv } from './command-env.ts';
 import type { CommandPolicy, Launch } from './command-policy.ts';
 import { presetsAt } from './command-presets.ts';
+import { type OwnSkills, ownSkills } from './command-sandbox-skills.ts';
 import { COVER_TEXT, coverWith, gitSettingsWithoutLogins, makeSealFolder } from './command-seal.ts';
 import { holdsPackages, listeningSockets, safeguards, type Veil, veilsAround } from './command-seal-paths.ts';
 import { COMMAND_SUPPORTS, PRESETS } from './command-table.ts';
@@ -19,7 +20,7 @@ import { within } from './sys-path.ts';
 import { sharedScope } from './sys-scope.ts';
 import { findProgram } from './sys-which.ts';
 import { credentialFiles } from './workspace-credentials.ts';
-import { matchingPaths } from './workspace-listed.ts';
+import { deniedByRules, matchingPaths } from './workspace-listed.ts';
 import { type Paths, PRIVATE_RECORDS, realHome } from './workspace-path.ts';
 import { latestSurvey } from './workspace-survey.ts';
 
@@ -32,6 +33,8 @@ export interface SandboxPaths {
   /** Each is replaced by an empty folder that lasts for one command. */
   emptied?: string[];
   hidden: { path: string; folder: boolean }[];
+  /** Folders that can be read although they lie in a hidden or a veiled one, and what is hidden again inside them. */
+  revealed?: { folders: string[]; hidden: SandboxPaths['hidden'] };
   /** What the process needs to find, should it lie in a folder that is replaced, such as /tmp. */
   needed: string[];
   /** Files that read as the file `by`. */
@@ -242,6 +245,31 @@ function safeguardsFor(
   return safeguards(access === 'network' ? paths.filter((path) => !holdsPackages(path)) : paths);
 }
 
+const noSkills = (): { found?: OwnSkills } => ({});
+
+/** The user's own skills, for their scripts. Settled once, for the same reason as `needed`. */
+function revealedSkills(
+  { env, scope, paths: { root } }: CommandPolicy,
+  hidden: readonly string[],
+  denied: readonly string[],
+): NonNullable<SandboxPaths['revealed']> {
+  const settled = scope.once(noSkills);
+  settled.found ??= ownSkills(env);
+  const folders = settled.found.folders
+    .filter((folder) => within(folder, root) === undefined && existsSync(folder))
+    .filter((folder) => denied.every((path) => within(path, folder) === undefined));
+  const inside = [...hidden, ...settled.found.credentials.flatMap(real)].filter((path) =>
+    folders.some((folder) => within(folder, path)),
+  );
+  return { folders, hidden: outermost(inside) };
+}
+
+function outermost(paths: readonly string[]): SandboxPaths['hidden'] {
+  return paths
+    .filter((path) => !paths.some((outer) => within(outer, path)))
+    .map((path) => ({ path, folder: statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false }));
+}
+
 /** With `hidesHistory`, git finds none of its objects. */
 export function sandboxPaths(
   launch: Launch,
@@ -254,9 +282,11 @@ export function sandboxPaths(
   const { argv, cwd, access } = launch;
   const listed = (patterns: readonly string[] = [], at = root): string[] =>
     matchingPaths(at, patterns, userHome(policy.env)).flatMap(real);
-  const { denyPaths, deniedAbove = [] } = live.settings;
+  const { denyPaths, deniedAbove = [], borrowed } = live.settings;
+  const isModelsOwn = access === 'sealed' || launch.isModelCode || launch.readsOnly;
   const denied = [...new Set([root, live.root])].flatMap((at) => [
     ...listed(denyPaths, at),
+    ...(isModelsOwn ? deniedByRules(live, at).flatMap(real) : []),
     // A scratch copy of a package has copies of its neighbours around it.
     ...deniedAbove.flatMap(({ folder, entries }) => listed(entries, resolve(at, relative(live.root, folder)))),
   ]);
@@ -290,6 +320,7 @@ export function sandboxPaths(
     ...submodules(root),
     ...real(store),
     ...listed(live.settings.readOnlyPaths),
+    ...(isModelsOwn ? listed(borrowed?.readOnlyPaths) : []),
   ];
   const safeguarded = access && safeguardsFor(launch, policy);
   const data = (safeguarded?.readOnly ?? []).filter((path) => !holdsPackages(path));
@@ -307,9 +338,8 @@ export function sandboxPaths(
       ]),
     ],
     readOnly: [...new Set(guarded.filter((path) => within(root, path) !== undefined)), ...sealFolder],
-    hidden: hidden
-      .filter((path) => !hidden.some((outer) => within(outer, path)))
-      .map((path) => ({ path, folder: statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false })),
+    hidden: outermost(hidden),
+    revealed: revealedSkills(policy, hidden, denied),
     emptied: borrowedCaches(policy),
     needed: [live.root, ...needed(policy)],
     covered,

@@ -30,6 +30,10 @@ const UNPROVEN_RULES: Readonly<Record<UnprovenKind, RuleText>> = {
   'not-loaded': rule('No test loads the changed code', 'Add a test that calls it.'),
   inert: rule('A program passed without doing anything', 'Check its main guard, and what it does as it is imported.'),
   'entry-not-started': rule('No check starts a new program', 'Add a test that starts it with real arguments.'),
+  'page-still-broken': rule(
+    'A page that was seen broken still is',
+    'Open the page, and mend the error that it reports.',
+  ),
   'no-proof': rule('No test fails without the change', 'Add a test that fails on the original code.'),
   'special-cased': rule("The code answers a test's own input", 'Handle the general case.'),
   'not-entered': rule('No test enters a new function', 'Add a test that calls it, or remove it.'),

@@ -5,6 +5,7 @@ import type { Stop } from './core-event.ts';
 import type { Outcome } from './core-outcome.ts';
 import type { Person } from './core-person.ts';
 import type { Result } from './core-result.ts';
+import type { NamedBase } from './git-base.ts';
 import type { Conversation } from './run-conversation.ts';
 import type { Recheck } from './run-public.ts';
 import type { ClaimChoice } from './run-recheck.ts';
@@ -20,10 +21,14 @@ export interface Engine {
   /** Works a task to its end. Every ending is an outcome, bad settings too. */
   run(request: TaskRequest): Promise<Outcome>;
   /**
-   * Judges the working tree against a git ref. `onFailure` is given the output of a check that failed, and `onReview`
-   * the change with its findings in place, if it was examined to the end.
+   * Judges the working tree against a git ref or a base that was read already. `onFailure` is given the output of a
+   * check that failed, and `onReview` the change with its findings in place, if it was examined to the end.
    */
-  verify(base: string, onFailure?: (output: string) => void, onReview?: (review: Review) => void): Promise<Outcome>;
+  verify(
+    base: string | NamedBase,
+    onFailure?: (output: string) => void,
+    onReview?: (review: Review) => void,
+  ): Promise<Outcome>;
   /** Runs the checks of past runs again. Gives an outcome if it cannot start or is stopped. */
   recheck(choice: ClaimChoice): Promise<Recheck | Outcome>;
   /** Goes on with the session that the options name, or begins one. */

@@ -1,7 +1,7 @@
 /** A session on a terminal that can be repainted: decides who gets each key, and what the live zone holds. */
 import type { Env } from './core-env.ts';
 import type { Log } from './core-event.ts';
-import type { Option } from './core-person.ts';
+import type { ChoiceSettings, Option } from './core-person.ts';
 import { clip, oneLine, plural } from './core-text.ts';
 import { atExit } from './sys-exit.ts';
 import { type Clock, type Device, Timer } from './term-device.ts';
@@ -12,8 +12,10 @@ import type { Key } from './term-keys.ts';
 import { type Frame, type Live, openLive, type Size } from './term-live.ts';
 import { holdTerminal, type Paint, painter, type Screen } from './term-output.ts';
 import { type Complete, Prompt } from './term-prompt.ts';
+import { Viewer } from './term-viewer.ts';
 import { widthOf, wrap } from './term-width.ts';
 import { RunView } from './ui-live.ts';
+import { textPage } from './ui-results.ts';
 import type { Terminal, WorkListener } from './ui-terminal.ts';
 import { LEAVE_HINT } from './ui-terminal-plain.ts';
 
@@ -23,6 +25,7 @@ interface FullTerminalSpec {
   screen: Screen;
   history: History;
   complete: Complete;
+  cycleMode: (() => string) | undefined;
 }
 
 interface OpenQuestion {
@@ -59,6 +62,9 @@ export class FullTerminal implements Terminal {
   readonly #prompt: Prompt;
   readonly #keyboard: Keyboard;
   readonly #cancelCloseAtExit: () => void;
+  readonly #cycleMode: (() => string) | undefined;
+  /** Has the screen and the keys while it is open. */
+  #viewer: Viewer | undefined;
   /** The first is the one shown. */
   readonly #questions: OpenQuestion[] = [];
   /** Messages sent while nothing was listening. */
@@ -78,7 +84,9 @@ export class FullTerminal implements Terminal {
   #lastAnsweredAt = Number.NEGATIVE_INFINITY;
   #closed = false;
 
-  constructor({ env, device, screen, history, complete }: FullTerminalSpec) {
+  constructor({ env, device, screen, history, complete, cycleMode }: FullTerminalSpec) {
+    this.#cycleMode = cycleMode;
+    device.output.on('resize', () => this.#viewer?.draw());
     this.screen = screen;
     this.#env = env;
     this.#clock = device.clock;
@@ -87,7 +95,7 @@ export class FullTerminal implements Terminal {
     this.#typingTimer = new Timer(device.clock);
     this.#readingTimer = new Timer(device.clock);
     this.#live = openLive(device, env, (size) => this.#frame(size));
-    this.#view = new RunView(this.#live, this.#paint, device.clock);
+    this.#view = new RunView(this.#live, this.#paint, device.clock, ' · Ctrl-O shows all');
     this.#prompt = new Prompt({
       history,
       complete,
@@ -163,14 +171,39 @@ export class FullTerminal implements Terminal {
     const afterCtrlC = this.#hint === LEAVE_HINT;
     const [open] = this.#questions;
     this.#hint = '';
-    if (key.name === 'ctrl-z') void this.#keyboard.lend(suspend);
+    if (this.#viewer) this.#pressInViewer(this.#viewer, key);
+    else if (key.name === 'ctrl-o') this.#openViewer();
+    else if (key.name === 'ctrl-z') void this.#keyboard.lend(suspend);
     else if (key.name === 'ctrl-l') this.#live.scrollAway();
     else if (open) this.#pressInQuestion(open, key);
     else if (key.name === 'ctrl-d' && !this.#prompt.editor.text) this.#deliver(undefined);
     else this.#pressInPrompt(key, { afterCtrlC });
   }
 
+  #openViewer(): void {
+    const { pages } = this.#view.results;
+    if (pages.length > 0) this.#viewer = new Viewer(this.#live, this.#paint, pages);
+    else this.#hint = 'There is no result to open yet.';
+  }
+
+  #pressInViewer(viewer: Viewer, key: Key): void {
+    const staysOpen = viewer.press(key);
+    if (staysOpen) return;
+    this.#closeViewer();
+    // A question that came meanwhile has not been seen yet.
+    this.#restartReadingTime();
+  }
+
+  #closeViewer(): void {
+    this.#viewer?.close();
+    this.#viewer = undefined;
+  }
+
   #pressInPrompt(key: Key, { afterCtrlC }: { afterCtrlC: boolean }): void {
+    if (key.name === 'shift-tab' && !this.#prompt.hasMenu()) {
+      this.#hint = this.#cycleMode?.() ?? '';
+      return;
+    }
     const used = this.#prompt.press(key);
     if (used) this.#noteTyping();
     else if (key.name === 'enter') this.#send();
@@ -224,8 +257,8 @@ export class FullTerminal implements Terminal {
     this.#history.add(text);
     if (this.#listener) {
       this.#noteTyping();
-      this.#queued.push(text);
-      this.#listener.text(text);
+      const state = this.#listener.text(text);
+      if (state !== 'done') this.#queued.push(text);
       return;
     }
     this.#typingTimer.stop();
@@ -289,7 +322,7 @@ export class FullTerminal implements Terminal {
     this.#lastAnsweredAt = this.#clock.now();
   }
 
-  choose(question: string, options: readonly Option[], how?: { search?: boolean }): Promise<number | undefined> {
+  choose(question: string, options: readonly Option[], how?: ChoiceSettings): Promise<number | undefined> {
     return this.#ask(question, choiceQuestion(options, this.#paint, how));
   }
 
@@ -313,6 +346,10 @@ export class FullTerminal implements Terminal {
 
   diff(text: string): void {
     this.#view.diff(text);
+  }
+
+  keepResult(title: string, text: string): void {
+    this.#view.results.add(textPage(title, text));
   }
 
   status(parts: readonly string[]): void {
@@ -343,6 +380,7 @@ export class FullTerminal implements Terminal {
       for (const open of this.#questions.filter(({ askedDuring }) => askedDuring === on)) open.settle();
       if (!outer) {
         this.#queued = [];
+        this.#hint = '';
         this.#view.endWork();
         if (!this.#closed && this.#clock.now() - startedAt > LONG_WORK_MS) this.#live.send(BELL);
       }
@@ -357,6 +395,7 @@ export class FullTerminal implements Terminal {
   readonly close = (): void => {
     if (this.#closed) return;
     this.#closed = true;
+    this.#closeViewer();
     this.#cancelQuestions();
     this.#deliver(undefined);
     this.#typingTimer.stop();

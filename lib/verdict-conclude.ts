@@ -12,6 +12,7 @@ import {
 } from './verdict-case.ts';
 import { claimsSuccess } from './verdict-claims.ts';
 import type { Rules } from './verdict-criteria.ts';
+import { withPagesJoined } from './verdict-page-advice.ts';
 import { unmetLevel } from './verdict-require.ts';
 
 export interface Examination {
@@ -92,6 +93,6 @@ export function conclude(weighings: readonly Weighing[], work: CheckedCase): Exa
     findings,
     exhibits: { screenshots, killedAt, survivors },
     objection,
-    advice: findings.reasons.length === 0 ? advice : [],
+    advice: findings.reasons.length === 0 ? withPagesJoined(advice) : [],
   };
 }

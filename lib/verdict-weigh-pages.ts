@@ -8,6 +8,7 @@ import { isTestFile } from './eco-files.ts';
 import { findingLine, lookLines } from './page-findings.ts';
 import { textOf } from './sys-file.ts';
 import { type Case, combineWeighings, failed, type Weighing } from './verdict-case.ts';
+import { pageAdvice } from './verdict-page-advice.ts';
 import { walkTree } from './workspace-walk.ts';
 
 const MAX_PAGES = 8;
@@ -90,7 +91,10 @@ function cachedReader({ paths }: CommandPolicy): (path: string) => string {
 }
 
 /** The pages that reach a changed file. `skipped` has those that cannot be judged, under the reason. */
-function affectedPages({ settings: { policy }, changed }: Case): { pages: string[]; skipped: Map<string, string[]> } {
+function affectedPages(
+  { settings: { policy }, changed }: Case,
+  served: readonly string[],
+): { pages: string[]; skipped: Map<string, string[]> } {
   const read = cachedReader(policy);
   const touched = new Set(changed.map(({ path }) => path));
   const manifestsOver = (path: string): string =>
@@ -99,7 +103,7 @@ function affectedPages({ settings: { policy }, changed }: Case): { pages: string
   const pages: string[] = [];
   const skipped = new Map<string, string[]>();
   for (const path of walkTree(policy.paths.root).files) {
-    if (!/\.html?$/i.test(path) || isTestFile(path)) continue;
+    if (!/\.html?$/i.test(path) || isTestFile(path) || served.includes(path)) continue;
     const sources = sourcesOf(path, read);
     if (![...sources.keys()].some((each) => touched.has(each))) continue;
     const why = whyNotStandalone(path, [...sources.values()], manifestsOver(path) + outerManifests.join(''));
@@ -110,7 +114,8 @@ function affectedPages({ settings: { policy }, changed }: Case): { pages: string
   return { pages, skipped };
 }
 
-async function weighPage(path: string, { settings: { policy, signal, secrets } }: Case): Promise<Weighing> {
+async function weighPage(path: string, work: Case): Promise<Weighing> {
+  const { policy, signal, secrets } = work.settings;
   const { paths, scope, env } = policy;
   const { lookAt } = await import('./page-look.ts');
   const look = await lookAt({ paths, scope, env, signal, path, offline: policy.sandbox?.setting === 'offline' });
@@ -127,11 +132,17 @@ async function weighPage(path: string, { settings: { policy, signal, secrets } }
     };
   }
   const seenWhole = look.ok && look.value.limits.length === 0;
-  return { notes: [`${path}: ${seen.replaceAll('\n', ' · ')}`], untested: seenWhole ? [] : [path], screenshots };
+  return {
+    notes: [`${path}: ${seen.replaceAll('\n', ' · ')}`],
+    untested: seenWhole ? [] : [path],
+    advice: look.ok ? pageAdvice(path, look.value, work) : [],
+    screenshots,
+  };
 }
 
-export async function weighPages(work: Case): Promise<Weighing> {
-  const { pages, skipped } = affectedPages(work);
+/** `served` are the files that were seen through the project's dev server. */
+export async function weighPages(work: Case, served: readonly string[]): Promise<Weighing> {
+  const { pages, skipped } = affectedPages(work, served);
   const weighings: Weighing[] = [
     {
       notes: [...skipped].map(([why, paths]) => `Not looked at in a browser (${why}): ${listed(paths)}.`),

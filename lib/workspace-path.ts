@@ -42,6 +42,8 @@ export interface Paths {
 export interface PathSettings {
   denyPaths?: readonly string[] | undefined;
   readOnlyPaths?: readonly string[] | undefined;
+  /** Another agent's deny rules. They bind the model's tools and its own commands, but not the project's programs. */
+  borrowed?: { denyPaths: readonly string[]; readOnlyPaths: readonly string[] } | undefined;
   /** The `denyPaths` of folders above the workspace, for what lies beside it. What lies in it is in `denyPaths`. */
   deniedAbove?: readonly { folder: string; entries: readonly string[] }[] | undefined;
   /** The user's environment, which says where their home folder and their global ignore file are. */
@@ -52,6 +54,7 @@ export interface PathSettings {
 export const PRIVATE_RECORDS = ['checkpoints', 'sessions', 'undone'];
 const RECORDS = new RegExp(`(?:^|/)\\.acuvo/(?:${PRIVATE_RECORDS.join('|')})(?:/|$)`, 'i');
 const PROTECTED = /(?:^|\/)\.(?:git|acuvo)(?:\/|$)/i;
+const MAX_MEANT_PARTS = 20;
 const MAX_LINKS = 40;
 
 export function kindOf(entry: Dirent | Stats): EntryKind {
@@ -119,13 +122,19 @@ function loginMatcher(root: string, env: Env | undefined): (path: string) => boo
   return (path) => path.startsWith(prefix) && isPrivate(path.slice(prefix.length));
 }
 
-/** Whether a list of a folder above the workspace denies this absolute path. */
+/** Whether this absolute path is denied by a list of a folder above the workspace, or by an entry that starts at `~`. */
 export function isDeniedAbove({ settings }: Paths, absolute: string): boolean {
-  return (settings.deniedAbove ?? []).some(({ folder, entries }) => {
+  const { denyPaths = [], borrowed, deniedAbove = [], env } = settings;
+  const fromHome = [...denyPaths, ...(borrowed?.denyPaths ?? [])].filter((entry) => entry.startsWith('~/'));
+  const homes = env && fromHome.length > 0 ? [userHome(env), realHome(env)] : [];
+  const atHome = homes.map((folder) => ({ folder, entries: fromHome.map((entry) => `.${entry.slice(1)}`) }));
+  return [...deniedAbove, ...atHome].some(({ folder, entries }) => {
     const path = within(folder, absolute);
     return path !== undefined && pathMatcher(entries, { ignoreCase: true })(path);
   });
 }
+
+const BY_RULE = "is guarded by Claude Code's settings";
 
 export function createPaths(folder: string, given: PathSettings = {}): Paths {
   const settings = { ...given };
@@ -134,6 +143,8 @@ export function createPaths(folder: string, given: PathSettings = {}): Paths {
   const matcherOf = (entries: readonly string[] = []) => pathMatcher(entries, { ignoreCase: true });
   let denied = matcherOf(settings.denyPaths);
   let readOnly = matcherOf(settings.readOnlyPaths);
+  const deniedByRule = matcherOf(settings.borrowed?.denyPaths);
+  const readOnlyByRule = matcherOf(settings.borrowed?.readOnlyPaths);
   const isLogin = loginMatcher(root, settings.env);
   const rootName = basename(root);
   const isCredential = (path: string): boolean => isCredentialFile(path, rootName) || isLogin(path);
@@ -143,12 +154,22 @@ export function createPaths(folder: string, given: PathSettings = {}): Paths {
     if (access === 'inside') return undefined;
     if (isCredential(path))
       return fail('credential', 'is a credentials file, which no tool opens. Ask the user for what you need from it');
+    if (deniedByRule(path)) return fail('denied', `${BY_RULE}, so no tool opens it. Work without it`);
     if (denied(path)) return fail('denied', 'is listed in denyPaths, so no tool opens it. Work without it');
     if (RECORDS.test(path)) return fail('protected', 'is a private record of Acuvo Code');
     if (access === 'read') return undefined;
     if (PROTECTED.test(path)) return fail('protected', 'is under .git/ or .acuvo/, which tools cannot change');
+    if (readOnlyByRule(path)) return fail('read-only', `${BY_RULE} against changes. Make the change somewhere else`);
     if (readOnly(path)) return fail('read-only', 'is listed in readOnlyPaths. Make the change somewhere else');
     return undefined;
+  }
+
+  /** Models make up a root, such as /home/user, before the right path. */
+  function pathMeantBy(absolute: string): string | undefined {
+    if (isPresent(absolute)) return undefined;
+    const parts = absolute.split('/').slice(-MAX_MEANT_PARTS).filter(Boolean);
+    const endings = parts.map((_, index) => parts.slice(index).join('/'));
+    return endings.find((path) => isPresent(join(root, path)) && !refusal(path, 'read'));
   }
 
   function resolvePath(given: string, access: Access, options?: { keepLink?: boolean }): Result<Place, PathFailure> {
@@ -167,7 +188,12 @@ export function createPaths(folder: string, given: PathSettings = {}): Paths {
     const typedPath = within(root, typed);
     if (path === undefined) {
       const how = typedPath === undefined ? 'is' : 'is a link that leads';
-      return fail('outside', `${shown} ${how} outside the workspace. Use a path inside it, relative to its root.`);
+      const meant = pathMeantBy(typed);
+      const such = meant ? `, such as \`${clip(meant, 200)}\`` : '';
+      return fail(
+        'outside',
+        `${shown} ${how} outside the workspace. Use a path inside it, relative to its root${such}.`,
+      );
     }
     const direct = refusal(typedPath ?? path, access);
     if (direct) return fail(direct.kind, `${shown} ${direct.message}.`);
@@ -183,7 +209,7 @@ export function createPaths(folder: string, given: PathSettings = {}): Paths {
     root,
     settings,
     resolve: resolvePath,
-    hidden: (path) => isCredential(path) || RECORDS.test(path) || denied(path),
+    hidden: (path) => isCredential(path) || RECORDS.test(path) || denied(path) || deniedByRule(path),
     protect(denyPaths, readOnlyPaths) {
       settings.denyPaths = [...(settings.denyPaths ?? []), ...denyPaths];
       settings.readOnlyPaths = [...(settings.readOnlyPaths ?? []), ...readOnlyPaths];

@@ -180,7 +180,7 @@ for (const [answer, code] of [
     t.after(server.close);
     t.after(term.close);
     await term.until(() => term.all().includes('Make this change'));
-    assert.match(term.all(), /\+ {2}return a \+ b/);
+    assert.match(term.all(), /\d+ \+ +return a \+ b/);
     term.keys(answer, 'Enter');
     assert.equal(await term.exited(), code);
     assert.match(term.all(), code === 0 ? /The sign was wrong.*VERIFIED/s : /FAILED.*you declined it/);

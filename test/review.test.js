@@ -14,6 +14,7 @@ import { folder, writeFiles } from './support/folder.js';
 import { committed, parcels, verifyChange } from './support/gate.js';
 import { needs } from './support/programs.js';
 import { SCHEMAS, sarifFaults } from './support/schemas.js';
+import { plainApp, SERVING } from './support/web-apps.js';
 
 const BROWSER = needs('chromium --version');
 const { files, fix, tests } = parcels.node;
@@ -302,4 +303,10 @@ test('where reach cannot be seen, no line is said to have run or not', async () 
   const { html, summary } = await review(files, { ...PARTLY_TESTED, ...evaluates }, { html: true });
   assert.deepEqual(marksOf(html), { 3: 'only-run', 4: 'pinned', 6: 'only-run', 7: 'not-watched' });
   assert.match(summary, /\| 1 pinned, 2 only run, 1 not watched \|/);
+});
+
+test('the page holds a screenshot of a served app too', SERVING, async () => {
+  const draws = (text) => `document.getElementById('root').textContent = '${text}';\n`;
+  const { html } = await review(plainApp(draws('Shop')), { 'public/app.js': draws('New shop') }, { html: true });
+  assert.match(html, /<img src="data:image\/png;base64,[^"]+" alt="Screenshot of \/">/);
 });

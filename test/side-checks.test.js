@@ -44,6 +44,17 @@ test('it does fail the work with one more complaint, or when it is what the run 
   for (const [steps, task] of cases) assert.equal((await verdictOf(steps, task)).verdict, 'failed', task);
 });
 
+test('with no tests, an old complaint counts only if it is how the model saw the problem', async () => {
+  const files = {
+    'package.json': { type: 'module', scripts: { lint: 'node lint.js' } },
+    'sum.js': linted['sum.js'],
+    'lint.js': linted['lint.js'],
+  };
+  const verdictAfter = async (...steps) => (await scripted(files, [...steps, 'Done.'])).json.verdict;
+  assert.equal(await verdictAfter(fix, run('npm run lint')), 'unchecked');
+  assert.equal(await verdictAfter(run('npm run lint'), fix), 'failed');
+});
+
 test('a check that is not installed, or not there, is not held against the work', sealed, async () => {
   const steps = [node.fix, run('vendor/bin/phpcs; vendor/bin/phpstan analyse'), run('npm run lint'), 'Done.'];
   const { json, notes } = await scripted(node.files, steps);
