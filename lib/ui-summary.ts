@@ -189,7 +189,7 @@ function showVerdict(screen: LineWriter, outcome: Outcome): void {
 
 /** The verdict and its caveats, for another program to show. */
 export function verdictAsText(outcome: Outcome): string {
-  const verdict = verdictLine(outcome).map((span) => splitSpan(span).text);
+  const verdict = verdictLine(outcome, false).map((span) => splitSpan(span).text);
   return [verdict.join(''), ...caveats(outcome)].join('\n  ');
 }
 
