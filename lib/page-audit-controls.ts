@@ -55,7 +55,21 @@ function mayBeSmall(control: Element, styles: Styles): boolean {
   return isTextLink || isWidened || chainOf(control).some((each) => isDot(each) || styles.isTransformed(each));
 }
 
-export function tinyControls({ controls, styles }: Scene): Measured[] {
+/** One of a row of bare round marks, each of which leads to a slide or a section. */
+function isOneOfDots(control: Element, { controls, styles }: Scene): boolean {
+  const MIN_DOTS = 3;
+  const isBareMark = (each: Element): boolean =>
+    each.matches('a, button, [role=button]') &&
+    !each.textContent?.trim() &&
+    !each.querySelector('svg, img') &&
+    (each.matches('[href^="#"]') || styles.of(each).borderRadius !== '0px');
+  const row =
+    control.parentElement?.children.length === 1 ? control.parentElement.parentElement : control.parentElement;
+  return isBareMark(control) && controls.filter((each) => row?.contains(each) && isBareMark(each)).length >= MIN_DOTS;
+}
+
+export function tinyControls(scene: Scene): Measured[] {
+  const { controls, styles } = scene;
   const FLAT = 10;
   const TINY_ALONE = 12;
   const TINY_IN_A_CROWD = 16;
@@ -68,7 +82,9 @@ export function tinyControls({ controls, styles }: Scene): Measured[] {
     const isNear = (other: Element): boolean => other !== control && gapBetween(styles.box(other), box) < 6;
     return longest < TINY_ALONE || (longest < TINY_IN_A_CROWD && controls.some(isNear));
   };
-  const tiny = controls.filter((each) => isTiny(each) && shownPart(each, styles) && !mayBeSmall(each, styles));
+  const tiny = controls.filter(
+    (each) => isTiny(each) && shownPart(each, styles) && !mayBeSmall(each, styles) && !isOneOfDots(each, scene),
+  );
   return firstOfEachLook(tiny).map((control) => {
     const { width, height } = sizeOf(styles.box(control));
     const name = controlName(control) || shortSelector(control);
@@ -165,6 +181,7 @@ export const CONTROL_HELPERS = [
   firstOfEachLook,
   longestSide,
   mayBeSmall,
+  isOneOfDots,
   tinyControls,
   unnamedControls,
   appearanceOf,

@@ -16,7 +16,7 @@ import {
   shortSelector,
   sizeOf,
 } from './page-audit-dom.ts';
-import { type Measured, measured, measureText, pixelsOutside, type Scene } from './page-audit-scene.ts';
+import { type Measured, measured, measureText, pixelsOutside, type Scene, type ShownText } from './page-audit-scene.ts';
 
 /** Text on a layer of its own, such as a menu or a watermark, is meant to lie over the rest. */
 function isOwnLayer(element: Element, styles: Styles): boolean {
@@ -56,13 +56,22 @@ export function overlaps({ texts, styles }: Scene): Measured[] {
   return found;
 }
 
+/** It is wider than any common screen, and most of its texts lie out there, so it is meant to be read sideways. */
+function isLaidOutSideways(texts: ShownText[], pageWidth: number): boolean {
+  const WIDEST_SCREEN = 2560;
+  const MIN_TEXTS = 3;
+  const lengthOf = (some: ShownText[]): number => some.reduce((sum, { text }) => sum + text.length, 0);
+  const beyond = texts.filter(({ lines }) => lines.some(({ right }) => right + scrollX > innerWidth));
+  return pageWidth > WIDEST_SCREEN && beyond.length >= MIN_TEXTS && lengthOf(beyond) > lengthOf(texts) / 2;
+}
+
 /** Names the element that reaches furthest past the window. */
 export function sidewaysScroll({ texts, visible, styles }: Scene): Measured[] {
   const { scrollWidth } = document.scrollingElement ?? document.documentElement;
   const locked = [document.documentElement, document.body].some(
     (each) => each && /hidden|clip/.test(styles.of(each).overflowX),
   );
-  if (locked || scrollWidth <= innerWidth + 2) return [];
+  if (locked || scrollWidth <= innerWidth + 2 || isLaidOutSideways(texts, scrollWidth)) return [];
   const excessOf = ({ left, right }: Box): number =>
     Math.max(right + scrollX - innerWidth, document.dir === 'rtl' ? -left : 0);
   const boxes = visible.map((element) => ({ element, excess: excessOf(styles.box(element)) }));
@@ -108,6 +117,24 @@ export function pushedOut({ controls, lost, styles, shown }: Scene): Measured[] 
   return [...found.values()];
 }
 
+/** An open menu whose first items show, and whose last ones a box around it hides. */
+export function cutMenus({ lost, shown, styles }: Scene): Measured[] {
+  const isMenu = (element: Element): boolean =>
+    styles.of(element).position === 'absolute' &&
+    (isCalled(element, ['dropdown', 'menu', 'listbox']) || element.previousElementSibling?.ariaExpanded === 'true');
+  const found = new Map<Element, Measured>();
+  for (const { text, chain } of lost) {
+    const menu = chain.find(isMenu);
+    const frame = chain.find((each) => styles.of(each).overflowY !== 'visible');
+    if (!menu || !frame || found.has(menu) || menu.contains(frame) || frame.matches('html, body')) continue;
+    const hangsOut = styles.box(menu).bottom > styles.box(frame).bottom;
+    const isOpen = styles.paintsBackground(menu) && shown.some((each) => each.chain.includes(menu));
+    if (hangsOut && isOpen && styles.of(frame).transitionDuration === '0s')
+      found.set(menu, measured('clipped', text, styles.box(menu), `its menu is cut off by ${shortSelector(frame)}`));
+  }
+  return [...found.values()];
+}
+
 /** A person sees where it ends, by a border all round or by a colour of its own. */
 function hasVisibleEdge(element: Element, styles: Styles): boolean {
   const css = styles.of(element);
@@ -134,10 +161,15 @@ function isShifted(element: Element, styles: Styles): boolean {
 /** One finding for each box. */
 export function spills({ texts, visible, styles }: Scene): Measured[] {
   const MIN_PIXELS = 8;
+  const ICON_PIXELS = 48;
   const isFrame = memoize((element: Element) => hasVisibleEdge(element, styles));
   const found = new Map<Element, Measured>();
+  // An icon is often hung on an edge, and looks whole there.
+  const isIcon = (element: Element): boolean =>
+    element.matches('img') && Math.max(...Object.values(sizeOf(styles.box(element)))) <= ICON_PIXELS;
   const objects = visible
     .filter((each) => each.matches('img, video, canvas, input, select, textarea, button') && !isShifted(each, styles))
+    .filter((each) => !isIcon(each))
     .map((each) => ({ ...measureText(each, styles), text: shortSelector(each), chain: ancestorsOf(each) }));
   for (const { text, chain, lines } of [...texts, ...objects]) {
     const frame = chain.find(isFrame);
@@ -200,7 +232,9 @@ export const LAYOUT_HELPERS = [
   pushedOut,
   isOwnLayer,
   overlaps,
+  isLaidOutSideways,
   sidewaysScroll,
+  cutMenus,
   clippedTexts,
   hasVisibleEdge,
   isShifted,

@@ -18,6 +18,7 @@ import { allElements, type Box, DOM_HELPERS, finishAnimations, intersection } fr
 import {
   clippedTexts,
   collapsedBoxes,
+  cutMenus,
   LAYOUT_HELPERS,
   overlaps,
   pushedOut,
@@ -44,6 +45,7 @@ function audit(wasUsed: boolean): Audit {
     overlaps,
     clippedTexts,
     pushedOut,
+    cutMenus,
     spills,
     collapsedBoxes,
     squeezedTexts,

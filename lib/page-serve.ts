@@ -40,6 +40,9 @@ const MEDIA_TYPES: Record<string, string> = {
   '.wasm': 'application/wasm',
 };
 
+/** A real server would run these. Their source is not what the page asked for, so they are denied. */
+const SERVER_PROGRAMS = ['.php', '.phtml', '.asp', '.aspx', '.ashx', '.jsp', '.cfm', '.cgi'];
+
 export const mediaTypeOf = (path: string): string | undefined => MEDIA_TYPES[extname(path).toLowerCase()];
 
 export function readPage(paths: Paths, path: string): Result<SiteFile> {
@@ -66,6 +69,7 @@ export function readAsset(paths: Paths, page: string, pathname: string): Result<
 function answer(paths: Paths, page: string, target: string): Served {
   const file = readAsset(paths, page, target.replace(/\?.*/, ''));
   if (!file.ok) return { status: file.kind === 'missing' || file.kind === 'folder' ? 404 : 403 };
+  if (SERVER_PROGRAMS.includes(extname(file.value.path).toLowerCase())) return { status: 403 };
   const type = mediaTypeOf(file.value.path);
   const headers: Record<string, string> = {};
   if (type) headers['content-type'] = type.startsWith('text/') ? `${type}; charset=utf-8` : type;

@@ -1,5 +1,5 @@
 /** Pages with one planted defect each, written by a language model: name, kind of finding, page, other files. */
-import { inShadow, PHOTO, PROSE, page, SPIN } from './shell.js';
+import { inShadow, menuIn, PHOTO, PROSE, page, SPIN } from './shell.js';
 
 const app = (script, css = '') => `<!doctype html><style>${css}</style><div id="app"></div><script>${script}</script>`;
 const p = (style, text = PROSE) => `<p style="${style}">${text}</p>`;
@@ -248,6 +248,8 @@ export const PLANTED = [
     ),
   ],
   ['count', 'leftover', page(p('', 'You have null loaves'))],
+  ['menu cut off by its parent', 'clipped', page(menuIn('overflow: hidden'))],
+  ['one line far too long', 'scroll', page(p('white-space: nowrap', `${PROSE} `.repeat(5)))],
   ['flat button', 'tiny', page('<button style="height: 8px; padding: 0; font-size: 6px">Order now</button>')],
   [
     'pale gradient far below',

@@ -11,6 +11,8 @@ export const PROSE =
   'We mill our own flour and bake in a stone oven, as the first bakers on this quay did more than a century ago.';
 export const inShadow = (html) => `<div><template shadowrootmode="open">${html}</template></div>`;
 export const inFrame = (html) => `<iframe title="Menu" style="width: 100%; border: 0" srcdoc='${html}'></iframe>`;
+export const menuIn = (style) => `<div style="position: relative; height: 60px; margin-bottom: 90px; ${style}">Breads
+<div class="dropdown" style="position: absolute; top: 30px; line-height: 30px; background: #eee">Rye<br>Spelt<br>Oats</div></div>`;
 export const SPIN =
   '@keyframes spin { to { transform: rotate(360deg) } } .ring { width: 30px; height: 30px; border: 4px dotted; animation: spin 1s infinite }';
 export const PHOTO =

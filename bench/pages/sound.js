@@ -1,5 +1,5 @@
 /** Pages that look suspect and are sound, written by a language model, and real pages that packages install. */
-import { inFrame, inShadow, PHOTO, PROSE, page, SPIN } from './shell.js';
+import { inFrame, inShadow, menuIn, PHOTO, PROSE, page, SPIN } from './shell.js';
 
 const p = (style, text = PROSE) => `<p style="${style}">${text}</p>`;
 const hero = (under) =>
@@ -142,6 +142,27 @@ export const SOUND = [
       `<div style="height: 90px; overflow: auto">${p('').repeat(6)}</div>${p('position: relative; margin-top: -40px; height: 60px; background: #eee', '')}`,
     ),
   ],
+  ['page that is read sideways', page(p('width: 3000px', `${PROSE} `.repeat(4)).repeat(4))],
+  [
+    'icons below the edge of a box',
+    page(
+      `<div style="height: 30px; margin-bottom: 40px; background: #ddd">Follow us<br><img src="quay.svg" alt="News" width="32" height="32"></div>`,
+    ),
+    { 'quay.svg': PHOTO },
+  ],
+  [
+    'dots that lead to sections',
+    page(
+      `<ul>${['Rye', 'Spelt', 'Oats'].map((name) => `<li><a href="#${name}" title="${name}"></a></li>`).join('')}</ul>`,
+      'li a { display: block; width: 10px; height: 10px; border-radius: 50%; background: #222 }',
+    ),
+  ],
+  [
+    'events and data from PHP',
+    page(`<script>new EventSource('news.php'); fetch('news.php').then((reply) => reply.json())</script>`),
+    { 'news.php': '<?php echo "[]";' },
+  ],
+  ['open menu', page(menuIn('overflow: visible'))],
   ['anchor in a heading', page('<h2><a href="#rye" id="rye" style="padding: 2px"></a>Rye</h2>')],
   ['canvas only', '<!doctype html><canvas id="c"></canvas><script>c.getContext("2d").fillRect(9, 9, 20, 20)</script>'],
   ['own Range and Text', page('<script>class Range {} class Text {} function getComputedStyle() {}</script>')],
