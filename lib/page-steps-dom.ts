@@ -217,5 +217,17 @@ function visibleLines(): string[] {
   return lines.map((line) => line.trim()).filter(Boolean);
 }
 
+/** What each visible field holds. A password is given as the dots that a person sees. */
+function fieldValues(): string[] {
+  const fields = visibleMatches(
+    'textarea, select, input:not([type=checkbox], [type=radio], [type=submit], [type=button])',
+  );
+  return fields.map((field) => {
+    if (field.type === 'password') return '•'.repeat(field.value.length);
+    return field.matches('select') ? (field.querySelector('option:checked')?.textContent ?? '') : field.value;
+  });
+}
+
+export const FIELD_VALUES = { main: fieldValues, helpers: [innerRootOf, deepElements, visibleMatches] };
 export const SCROLL_PAGE = { main: scrollPage, helpers: [innerRootOf, deepElements] };
 export const VISIBLE_LINES = { main: visibleLines, helpers: [innerRootOf, deepElements] };

@@ -5,7 +5,7 @@ import { fail, ok, type Result } from './core-result.ts';
 import { listed, oneLine } from './core-text.ts';
 import { type StepReport, shortUrl } from './page-findings.ts';
 import { type Load, navigate, settle, type Trace } from './page-load.ts';
-import { LOCATE, type Point, SCROLL_PAGE, VISIBLE_LINES } from './page-steps-dom.ts';
+import { FIELD_VALUES, LOCATE, type Point, SCROLL_PAGE, VISIBLE_LINES } from './page-steps-dom.ts';
 import { inPage, type Tab } from './page-tab.ts';
 
 export interface PageStep {
@@ -32,6 +32,7 @@ interface Key {
 /** What is known of the page before a step. */
 interface PageState {
   lines: string[];
+  values: string[];
   errorCount: number;
   loads: Set<Load>;
 }
@@ -233,11 +234,23 @@ function linesNotIn(lines: string[], others: string[]): string[] {
   return rest;
 }
 
-function newFailures({ loads, origin }: Trace, known: Set<Load>): string[] {
+/** What had failed before is left out, unless it answers the step: a dead link, or a request that the server turned down. */
+function newFailures({ loads, origin }: Trace, known: Set<Load>, wentBack: boolean): string[] {
+  const answersStep = ({ type, fault }: Load): boolean =>
+    fault === 'blocked' ? type === 'Document' && wentBack : /Document|Fetch|XHR/.test(type);
+  const failedBefore = ({ url, fault }: Load): boolean =>
+    [...known].some((old) => old.url === url && old.fault === fault);
   const failures = [...loads.values()]
     .filter((load) => load.fault && !known.has(load) && !load.url.endsWith('/favicon.ico'))
+    .filter((load) => answersStep(load) || !failedBefore(load))
     .map(({ fault, url }) => `${fault === 'blocked' ? 'out of reach' : fault}: ${shortUrl(url, origin)}`);
   return [...new Set(failures)];
+}
+
+/** An error from the first load comes again with each load, and is not the step's doing. */
+function newErrors({ errors }: Trace, knownCount: number): string[] {
+  const fromLoad = errors.filter(({ step }) => step === undefined).map(({ text }) => text);
+  return errors.slice(knownCount).flatMap(({ text }) => (fromLoad.includes(text) ? [] : text));
 }
 
 /** Waits for the page to come to rest. The tabs and dialogs that it reports are taken out of the trace. */
@@ -246,7 +259,7 @@ async function describeChanges(tab: Tab, trace: Trace, before: PageState): Promi
   const wentBack = trace.showsErrorPage;
   if (wentBack) await goBack(tab, trace);
   await tryOpenedUrls(tab, trace);
-  const failures = newFailures(trace, before.loads);
+  const failures = newFailures(trace, before.loads, wentBack);
   const lines = await inPage(tab, VISIBLE_LINES);
   const changes = [
     { label: wentBack ? 'went back after' : 'could not load', texts: failures },
@@ -254,7 +267,7 @@ async function describeChanges(tab: Tab, trace: Trace, before: PageState): Promi
     { label: 'shows', texts: linesNotIn(lines, before.lines) },
     { label: 'gone', texts: linesNotIn(before.lines, lines) },
     { label: 'dialog', texts: trace.dialogs },
-    { label: 'error', texts: trace.errors.slice(before.errorCount).map(({ text }) => text) },
+    { label: 'error', texts: newErrors(trace, before.errorCount) },
   ];
   trace.opened = [];
   trace.dialogs = [];
@@ -262,6 +275,8 @@ async function describeChanges(tab: Tab, trace: Trace, before: PageState): Promi
     .filter(({ texts }) => texts.length > 0)
     .map(({ label, texts }) => `${label} ${listed(texts.map((text) => oneLine(text, 50)))}`);
   if (described.length > 0) return described.join('; ');
+  const values = linesNotIn(await inPage(tab, FIELD_VALUES), before.values);
+  if (values.length > 0) return `a field now holds ${listed(values.map((value) => oneLine(value, 50)))}`;
   return before.lines.join() === lines.join() ? 'no text changed' : 'the text changed order';
 }
 
@@ -272,6 +287,7 @@ export async function runSteps(tab: Tab, trace: Trace, steps: readonly PageStep[
     trace.step = index;
     const before: PageState = {
       lines: await inPage(tab, VISIBLE_LINES),
+      values: await inPage(tab, FIELD_VALUES),
       errorCount: trace.errors.length,
       loads: new Set(trace.loads.values()),
     };

@@ -4,6 +4,7 @@ import { connect } from 'node:net';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { call } from './support/model-server.js';
+import { needs } from './support/programs.js';
 import { node } from './support/projects.js';
 import { session } from './support/session.js';
 import { needsTmux, sideBySide } from './support/terminal.js';
@@ -22,6 +23,7 @@ const START = [
   call('check_process', { id: 'p1', wait_for: 'listening' }),
   'It is up.',
 ];
+const needsBrowser = { skip: needsTmux.skip || needs('chromium --version').skip };
 const never = () => undefined;
 
 function isListening(port) {
@@ -78,6 +80,16 @@ describe('background processes in a session', sideBySide, () => {
       await term.enter('/exit');
       assert.equal(await term.exited(), 0);
       assert.equal(await isListening(port), false);
+    });
+
+    test(`see_page opens one from an earlier turn without asking (sandbox ${sandbox})`, needsBrowser, async (t) => {
+      const look = () => call('see_page', { path: `localhost:${port}`, viewport: 'desktop', steps: ['wait for pong'] });
+      const { term, port } = await withServer(t, [look, 'Seen.'], {
+        args: sandbox === 'off' ? ['--sandbox', 'off'] : [],
+      });
+      await term.say('look at it', 'Seen.');
+      assert.match(term.heard(), /wait for pong: no text changed/);
+      assert.match(term.heard(), /No defects measured/);
     });
   }
 

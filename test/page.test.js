@@ -114,6 +114,27 @@ test('every kind of empty field takes text', browser, async () => {
   assert.match(steps.lines[7], /not done, it takes no text/);
 });
 
+test('a step tells what a field now holds, but no password', browser, async () => {
+  const html = page(`<label>Name <input maxlength="3"></label><label>Secret <input type="password"></label>
+    <label>Size <select><option>S<option value="l">Large</select></label>`);
+  const steps = ['type "Adam" into Name', 'type "abcd" into Secret', 'select Large in Size', 'type "" into Name'];
+  assert.deepEqual(
+    (await look(html, { steps })).steps.lines.map((line) => line.split(': ')[1]),
+    ['"Ada"', '"••••"', '"Large"', '""'].map((value) => `a field now holds ${value}`),
+  );
+});
+
+test('what fails at each load is not told after each step, but a request that fails again is', browser, async () => {
+  const html = page(`<script src="http://cdn.example.test/kit.js"></script><script>kit.start()</script>
+    <img src="gone.png" alt="Rye"><button onclick="fetch('gone.json')">Save</button>`);
+  const { steps, limits } = await look(html, { steps: ['reload', 'reload', 'click Save', 'click Save'] });
+  assert.deepEqual(steps.lines, [
+    ...Array(2).fill('reload: no text changed'),
+    ...Array(2).fill('click Save: could not load "404: gone.json"'),
+  ]);
+  assert.match(limits.join(), /cdn\.example\.test/);
+});
+
 test('steps check, scroll and reload, at a URL with a query and a fragment', browser, async () => {
   const html =
     page(`<p id="out"></p><label><input type="checkbox" onchange="localStorage.on = this.checked; out.textContent = 'now ' + this.checked"> Done</label>
