@@ -1039,10 +1039,22 @@ export interface ToolCall {
 
 export type JsonObject = Record<string, unknown>;
 
-export interface Reason {
+export interface Reason extends Whereabouts {
   kind: string;
   detail: string;
   verdict: 'failed' | 'unproven';
   /** The flag with which the user can accept it. */
   acceptedBy?: string;
+}
+
+/** What a reason is about, for the reports that show it in place. Tests go by their runner's names. */
+export interface Whereabouts {
+  spots?: Spot[];
+  tests?: string[];
+}
+
+/** The path is root-relative, and the line counts from 1. With no line, the file's first change is meant. */
+export interface Spot {
+  path: string;
+  line?: number | undefined;
 }

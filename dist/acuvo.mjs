@@ -1903,6 +1903,9 @@ function commandPolicyOf(flags, paths, { commandEnv, user, project, above, admin
   return ok({ ...policy.value, strict, approved, sandbox: createSandbox(sandbox, policy.value) });
 }
 
+// `--html` needs mutants to tell which lines are pinned, and gives them less time than `--mutate` does.
+const REPORT_MUTATE_SECONDS = 60;
+
 function rulesOf(flags, project, settings) {
   const shown = ".acuvo/acceptance.json";
   const place = settings.resolve(shown, "inside");
@@ -1910,6 +1913,7 @@ function rulesOf(flags, project, settings) {
   if (!file.ok) return file;
   const { check = [], finalChecks = [], finalCheckRetries = 2, knownFailures = [], pages = [] } = project;
   const mutates = flags.mutate || flags.require === "mutants";
+  const mutateSeconds = mutates ? FLAGS["mutate-timeout"].default : REPORT_MUTATE_SECONDS;
   return ok({
     check: flags.suite ?? check,
     finalChecks,
@@ -1922,7 +1926,7 @@ function rulesOf(flags, project, settings) {
     waived: flags.waive ?? [],
     strict: flags.strict ?? false,
     require: flags.require,
-    mutateMs: mutates ? 1e3 * (flags["mutate-timeout"] ?? FLAGS["mutate-timeout"].default) : 0
+    mutateMs: mutates || flags.html ? 1e3 * (flags["mutate-timeout"] ?? mutateSeconds) : 0
   });
 }
 
@@ -2039,7 +2043,7 @@ return { openWorkspace, loadSetup, loadRunnableSetup, hasNoModel };
 
 // ===== lib/agent-tools.ts =====
 // Assembles the tools of a run, and the workspace and command runner that they stand on.
-parts.set("lib/agent-tools.ts", { line: 2042, holder: () => {/*
+parts.set("lib/agent-tools.ts", { line: 2046, holder: () => {/*
 const { spentUsd } = importNow("lib/budget-meter.ts");
 const { FLAGS } = importNow("lib/config-flags.ts");
 const { lastOf } = importNow("lib/core-event.ts");
@@ -2378,7 +2382,7 @@ return { findSecrets, bareCommands, mediaContextOf, equip };
 
 // ===== lib/agent.ts =====
 // Assembles a run: which model, prompt and hooks, in which order.
-parts.set("lib/agent.ts", { line: 2381, holder: () => {/*
+parts.set("lib/agent.ts", { line: 2385, holder: () => {/*
 const { brief } = importNow("lib/agent-brief.ts");
 const { equip } = importNow("lib/agent-tools.ts");
 const { keepAudit } = importNow("lib/audit-write.ts");
@@ -2557,7 +2561,7 @@ return { allowance, compactionParts, createAgent, plainAttempt };
 
 // ===== lib/audit-read.ts =====
 // Reads the audit log, with the latest draft of each run that is still going or was killed.
-parts.set("lib/audit-read.ts", { line: 2560, holder: () => {/*
+parts.set("lib/audit-read.ts", { line: 2564, holder: () => {/*
 const { basename } = importNow("node:path");
 const { AUDIT_FORMAT } = importNow("lib/audit-write.ts");
 const { dig } = importNow("lib/core-json.ts");
@@ -2609,7 +2613,7 @@ return { readAudit };
 
 // ===== lib/audit-spend.ts =====
 // Adds up the audit log by day and by model. Days are UTC, like the log's file names.
-parts.set("lib/audit-spend.ts", { line: 2612, holder: () => {/*
+parts.set("lib/audit-spend.ts", { line: 2616, holder: () => {/*
 const { roundUsd } = importNow("lib/core-money.ts");
 const { compareText } = importNow("lib/core-text.ts");
 const HOUR_MS = 36e5;
@@ -2670,7 +2674,7 @@ return { periodStart, spendReport };
 // ===== lib/audit-write.ts =====
 // * Writes one redacted line for each run to `.acuvo/audit/<date>.jsonl`. While a run goes, drafts of its line are kept in
 // `.acuvo/running/`, so that its spend still counts if it is killed.
-parts.set("lib/audit-write.ts", { line: 2673, holder: () => {/*
+parts.set("lib/audit-write.ts", { line: 2677, holder: () => {/*
 const { existsSync, renameSync, rmSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { allOf, lastOf } = importNow("lib/core-event.ts");
@@ -2829,7 +2833,7 @@ return { AUDIT_FORMAT, auditLine, checkAuditRoom, keepAudit };
 
 // ===== lib/budget-forecast.ts =====
 // What the next request will cost before the model writes a word, and so how long a reply is left to pay for.
-parts.set("lib/budget-forecast.ts", { line: 2832, holder: () => {/*
+parts.set("lib/budget-forecast.ts", { line: 2836, holder: () => {/*
 const { estimateRequest } = importNow("lib/core-tokens.ts");
 const { costAt, ratesFor } = importNow("lib/model-price.ts");
 
@@ -2876,7 +2880,7 @@ return { forecast };
 
 // ===== lib/budget-meter.ts =====
 // Counts what a run spends, and projects what the next round will cost.
-parts.set("lib/budget-meter.ts", { line: 2879, holder: () => {/*
+parts.set("lib/budget-meter.ts", { line: 2883, holder: () => {/*
 const { forecast } = importNow("lib/budget-forecast.ts");
 const { allOf } = importNow("lib/core-event.ts");
 const { roundUsd } = importNow("lib/core-money.ts");
@@ -3000,7 +3004,7 @@ return { ASSUMED_PRICE, scaleBudget, spentUsd, charge, createMeter, shareMeter }
 
 // ===== lib/check-excerpt.ts =====
 // Finds the failures in the part of a long output that was left out, so that reading them costs no extra round.
-parts.set("lib/check-excerpt.ts", { line: 3003, holder: () => {/*
+parts.set("lib/check-excerpt.ts", { line: 3007, holder: () => {/*
 const { clip } = importNow("lib/core-text.ts");
 const FAILURE = /^\s*(?:not ok\b|--- FAIL|FAIL(?:ED)?\b|ERROR\b|[\u2716\u2717\u00d7\u25cf] |E {2,}\w|error\b|panic:|\w*(?:Error|Exception)\b)|\bpanicked at\b|: error\b/;
 const CONTEXT_LINES = 6;
@@ -3026,7 +3030,7 @@ return { failureExcerpt };
 
 // ===== lib/check-handed-back.ts =====
 // Runs a check that a shell has handed back as if it had been given bare, so that its status and its report are its own.
-parts.set("lib/check-handed-back.ts", { line: 3029, holder: () => {/*
+parts.set("lib/check-handed-back.ts", { line: 3033, holder: () => {/*
 const { withoutAdditions } = importNow("lib/check-read.ts");
 const { commandIn, quote } = importNow("lib/core-text.ts");
 const { loadRunners } = importNow("lib/eco-patterns.ts");
@@ -3120,7 +3124,7 @@ return { takingOver };
 
 // ===== lib/check-hide.ts =====
 // Hides secrets in what is learned from a check, once its output has been read.
-parts.set("lib/check-hide.ts", { line: 3123, holder: () => {/*
+parts.set("lib/check-hide.ts", { line: 3127, holder: () => {/*
 const { foreignToProject, isPassedWord } = importNow("lib/core-secret.ts");
 const { createMasker, mask } = importNow("lib/core-secret-mask.ts");
 
@@ -3146,7 +3150,7 @@ return { hidingOf, withNamesHidden };
 
 // ===== lib/check-history.ts =====
 // Folds the commands of a run into its checks. Each distinct command's latest result counts.
-parts.set("lib/check-history.ts", { line: 3149, holder: () => {/*
+parts.set("lib/check-history.ts", { line: 3153, holder: () => {/*
 const { allOf, lastOf, netChanges, splitRuns } = importNow("lib/core-event.ts");
 const { formatSeconds } = importNow("lib/core-text.ts");
 const { isCode, isDocumentation, isManifest, isProse } = importNow("lib/eco-files.ts");
@@ -3270,7 +3274,7 @@ return { isGreen, isByproduct, commandsOf, checksOf, carryOver, failingOutputs, 
 
 // ===== lib/check-log.ts =====
 // Puts an observed step into the log, and finds its observation again.
-parts.set("lib/check-log.ts", { line: 3273, holder: () => {/*
+parts.set("lib/check-log.ts", { line: 3277, holder: () => {/*
 const { withheldFrom } = importNow("lib/check-withheld.ts");
 
 // Full results are too large for the log, so they are kept beside it for as long as their events are.
@@ -3309,7 +3313,7 @@ return { observationOf, logStep };
 
 // ===== lib/check-observe.ts =====
 // Runs one step and learns what it shows: its tests' results, its warnings, and the code that it reached.
-parts.set("lib/check-observe.ts", { line: 3312, holder: () => {/*
+parts.set("lib/check-observe.ts", { line: 3316, holder: () => {/*
 const { hidingOf, withNamesHidden } = importNow("lib/check-hide.ts");
 const { probeReach } = importNow("lib/check-reach.ts");
 const { readResults, withoutNoise } = importNow("lib/check-read.ts");
@@ -3416,7 +3420,7 @@ return { observe };
 
 // ===== lib/check-obstacle.ts =====
 // Tells a suite that cannot start on this machine from one that the project's own code breaks.
-parts.set("lib/check-obstacle.ts", { line: 3419, holder: () => {/*
+parts.set("lib/check-obstacle.ts", { line: 3423, holder: () => {/*
 const { programNotFound } = importNow("lib/eco-report.ts");
 
 // Each costs a look at the disk.
@@ -3459,7 +3463,7 @@ return { notInstalled, obstacleFinder };
 
 // ===== lib/check-prepare.ts =====
 // Adds to a command what makes its test runner name every test, without changing which tests run.
-parts.set("lib/check-prepare.ts", { line: 3462, holder: () => {/*
+parts.set("lib/check-prepare.ts", { line: 3466, holder: () => {/*
 const { basename, join } = importNow("node:path");
 const { claimWorkFolder } = importNow("lib/check-work-folder.ts");
 const { foldersAbove, pathsMatching } = importNow("lib/command-paths.ts");
@@ -3510,7 +3514,7 @@ return { prepare };
 
 // ===== lib/check-reach.ts =====
 // Watches one command, to learn which of the workspace's files it loaded and which of their functions and lines ran.
-parts.set("lib/check-reach.ts", { line: 3513, holder: () => {/*
+parts.set("lib/check-reach.ts", { line: 3517, holder: () => {/*
 const { existsSync, readdirSync, realpathSync, statSync, writeFileSync } = importNow("node:fs");
 const { extname, join } = importNow("node:path");
 const { commandEnv } = importNow("lib/command-env.ts");
@@ -3636,7 +3640,7 @@ return { probeReach };
 
 // ===== lib/check-read.ts =====
 // Reads a command's output as it streams, and says what any test runner in it reported.
-parts.set("lib/check-read.ts", { line: 3639, holder: () => {/*
+parts.set("lib/check-read.ts", { line: 3643, holder: () => {/*
 const { basename } = importNow("node:path");
 const { notInstalled, obstacleFinder } = importNow("lib/check-obstacle.ts");
 const { prepare } = importNow("lib/check-prepare.ts");
@@ -3784,7 +3788,7 @@ return { withoutAdditions, withoutNoise, readResults };
 
 // ===== lib/check-run.ts =====
 // Runs the commands of one run, and logs each step.
-parts.set("lib/check-run.ts", { line: 3787, holder: () => {/*
+parts.set("lib/check-run.ts", { line: 3791, holder: () => {/*
 const { stepSummary } = importNow("lib/check-history.ts");
 const { logStep } = importNow("lib/check-log.ts");
 const { observe } = importNow("lib/check-observe.ts");
@@ -3970,7 +3974,7 @@ return { runCommand };
 
 // ===== lib/check-tally.ts =====
 // What every runner's output is read into, and how its runs add up to one report.
-parts.set("lib/check-tally.ts", { line: 3973, holder: () => {/*
+parts.set("lib/check-tally.ts", { line: 3977, holder: () => {/*
 const { MAX_NAMES, noCounts } = importNow("lib/eco-report.ts");
 const MAX_NAME_CHARS = 500;
 
@@ -4046,7 +4050,7 @@ return { RunnerTally };
 
 // ===== lib/check-withheld-text.ts =====
 // Words which variables were kept from a run's checks.
-parts.set("lib/check-withheld-text.ts", { line: 4049, holder: () => {/*
+parts.set("lib/check-withheld-text.ts", { line: 4053, holder: () => {/*
 const { KEY_VARIABLES } = importNow("lib/config-providers.ts");
 
 // As these checks last ran.
@@ -4066,7 +4070,7 @@ return { withheldIn, describeWithheld };
 
 // ===== lib/check-withheld.ts =====
 // Finds the variables that were kept from a check that failed or skipped tests, and that the project reads.
-parts.set("lib/check-withheld.ts", { line: 4069, holder: () => {/*
+parts.set("lib/check-withheld.ts", { line: 4073, holder: () => {/*
 const { join } = importNow("node:path");
 const { isOwnVariable, withheldVariables } = importNow("lib/command-env.ts");
 const { isLockFile, isProse } = importNow("lib/eco-files.ts");
@@ -4122,7 +4126,7 @@ return { projectTexts, withheldFrom };
 
 // ===== lib/check-wording.ts =====
 // Words a command's output and its ending for the model.
-parts.set("lib/check-wording.ts", { line: 4125, holder: () => {/*
+parts.set("lib/check-wording.ts", { line: 4129, holder: () => {/*
 const { relative } = importNow("node:path");
 const { failureExcerpt } = importNow("lib/check-excerpt.ts");
 const { formatBytes, formatSeconds } = importNow("lib/core-text.ts");
@@ -4163,7 +4167,7 @@ return { wordResult };
 
 // ===== lib/check-work-folder.ts =====
 // A folder in the project that a check's steps share. Git does not see it, and it goes when the last run that uses it ends.
-parts.set("lib/check-work-folder.ts", { line: 4166, holder: () => {/*
+parts.set("lib/check-work-folder.ts", { line: 4170, holder: () => {/*
 const { lstatSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { attempt } = importNow("lib/core-result.ts");
@@ -4206,7 +4210,7 @@ return { claimWorkFolder };
 
 // ===== lib/checkpoint-baseline.ts =====
 // The tree as it was before a command, on disk: what is where, and every content that git does not hold.
-parts.set("lib/checkpoint-baseline.ts", { line: 4209, holder: () => {/*
+parts.set("lib/checkpoint-baseline.ts", { line: 4213, holder: () => {/*
 const { renameSync, rmSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { Entries } = importNow("lib/checkpoint-entries.ts");
@@ -4400,7 +4404,7 @@ return { TREE, readTree, Baseline };
 
 // ===== lib/checkpoint-entries.ts =====
 // What is at each root-relative path of a tree.
-parts.set("lib/checkpoint-entries.ts", { line: 4403, holder: () => {/*
+parts.set("lib/checkpoint-entries.ts", { line: 4407, holder: () => {/*
 // Past this many edits, a copy starts from a base of its own.
 const MAX_EDITS = 2e3;
 
@@ -4476,7 +4480,7 @@ return { Entries };
 
 // ===== lib/checkpoint-folders.ts =====
 // Finds the paths that a scan has to look at. A folder that is as an earlier scan found it is not read again.
-parts.set("lib/checkpoint-folders.ts", { line: 4479, holder: () => {/*
+parts.set("lib/checkpoint-folders.ts", { line: 4483, holder: () => {/*
 const { lstatSync, statfsSync } = importNow("node:fs");
 const { trustedCtime } = importNow("lib/checkpoint-state.ts");
 const { statOf } = importNow("lib/checkpoint-store.ts");
@@ -4587,7 +4591,7 @@ return { areSameLists, layOut };
 
 // ===== lib/checkpoint-ignored.ts =====
 // Notices what a command changes in ignored folders of data. Those are not saved, so the loss can only be named.
-parts.set("lib/checkpoint-ignored.ts", { line: 4590, holder: () => {/*
+parts.set("lib/checkpoint-ignored.ts", { line: 4594, holder: () => {/*
 const { readdirSync } = importNow("node:fs");
 const { basename } = importNow("node:path");
 const { statOf } = importNow("lib/checkpoint-store.ts");
@@ -4624,7 +4628,7 @@ return { watchIgnored };
 
 // ===== lib/checkpoint-intent.ts =====
 // Works out what a tool's operations will change, so that it can be saved and announced first.
-parts.set("lib/checkpoint-intent.ts", { line: 4627, holder: () => {/*
+parts.set("lib/checkpoint-intent.ts", { line: 4631, holder: () => {/*
 const {
   ABSENT,
   DEFAULT_FILE_MODE,
@@ -4669,7 +4673,7 @@ return { intendedChanges };
 
 // ===== lib/checkpoint-net.ts =====
 // Folds the journals of one or more runs into what they did, together, to each path.
-parts.set("lib/checkpoint-net.ts", { line: 4672, holder: () => {/*
+parts.set("lib/checkpoint-net.ts", { line: 4676, holder: () => {/*
 const { hashOf } = importNow("lib/checkpoint-state.ts");
 
 // Each path's sightings, in the order in which their stretches began.
@@ -4727,7 +4731,7 @@ return { netSteps };
 
 // ===== lib/checkpoint-originals.ts =====
 // What earlier runs changed, from their stored checkpoints.
-parts.set("lib/checkpoint-originals.ts", { line: 4730, holder: () => {/*
+parts.set("lib/checkpoint-originals.ts", { line: 4734, holder: () => {/*
 const { join } = importNow("node:path");
 const { netSteps } = importNow("lib/checkpoint-net.ts");
 const { isPlainPath, settleAll } = importNow("lib/checkpoint-settle.ts");
@@ -4784,7 +4788,7 @@ return { storedOriginals, carriedOriginals };
 
 // ===== lib/checkpoint-others.ts =====
 // Takes out of what a command seemed to change the part that was the doing of other runs in the same checkout.
-parts.set("lib/checkpoint-others.ts", { line: 4787, holder: () => {/*
+parts.set("lib/checkpoint-others.ts", { line: 4791, holder: () => {/*
 const { join } = importNow("node:path");
 const { hashOf, isFolder } = importNow("lib/checkpoint-state.ts");
 const { checkpointIds, JOURNAL, OPEN, readJournal, statOf } = importNow("lib/checkpoint-store.ts");
@@ -4875,7 +4879,7 @@ return { withoutOthers, ownChanges };
 
 // ===== lib/checkpoint-pack.ts =====
 // Many contents in one append-only file, each found and verified by its hash.
-parts.set("lib/checkpoint-pack.ts", { line: 4878, holder: () => {/*
+parts.set("lib/checkpoint-pack.ts", { line: 4882, holder: () => {/*
 const { closeSync, constants, fstatSync, fsyncSync, openSync, readSync, writeSync } = importNow("node:fs");
 const { hashBytes } = importNow("lib/git-hash.ts");
 const { giveToFolderOwner } = importNow("lib/sys-owner.ts");
@@ -4951,7 +4955,7 @@ return { Pack };
 
 // ===== lib/checkpoint-read-only.ts =====
 // Holds `readOnlyPaths` against a command: whatever it changed there is put back. Paths are root-relative.
-parts.set("lib/checkpoint-read-only.ts", { line: 4954, holder: () => {/*
+parts.set("lib/checkpoint-read-only.ts", { line: 4958, holder: () => {/*
 const { rmSync, symlinkSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { Pack } = importNow("lib/checkpoint-pack.ts");
@@ -5104,7 +5108,7 @@ return { guardCommand, guardProcess };
 
 // ===== lib/checkpoint-recorder.ts =====
 // Records every change that a run makes, by its tools and by its commands, so that it can be undone.
-parts.set("lib/checkpoint-recorder.ts", { line: 5107, holder: () => {/*
+parts.set("lib/checkpoint-recorder.ts", { line: 5111, holder: () => {/*
 const { utimesSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { Baseline } = importNow("lib/checkpoint-baseline.ts");
@@ -5460,7 +5464,7 @@ return { openRecorder };
 
 // ===== lib/checkpoint-rewind.ts =====
 // Plans and carries out the return of paths to earlier states.
-parts.set("lib/checkpoint-rewind.ts", { line: 5463, holder: () => {/*
+parts.set("lib/checkpoint-rewind.ts", { line: 5467, holder: () => {/*
 const { chmodSync, renameSync, rmdirSync, symlinkSync, unlinkSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { netSteps } = importNow("lib/checkpoint-net.ts");
@@ -5600,7 +5604,7 @@ return { SKIPS, planRewind, restore };
 
 // ===== lib/checkpoint-scan.ts =====
 // Looks at the whole tree, and tells what differs between two looks. It stores nothing.
-parts.set("lib/checkpoint-scan.ts", { line: 5603, holder: () => {/*
+parts.set("lib/checkpoint-scan.ts", { line: 5607, holder: () => {/*
 const { setImmediate } = importNow("node:timers/promises");
 const { Entries } = importNow("lib/checkpoint-entries.ts");
 const { areSameLists, layOut } = importNow("lib/checkpoint-folders.ts");
@@ -5736,7 +5740,7 @@ return { pacer, scanTree, isLeftOut, compareTree, changedAt, differingFiles };
 
 // ===== lib/checkpoint-scratch-adopt.ts =====
 // Works out the operations that bring a scratch copy's files into the live tree, or why they cannot be brought.
-parts.set("lib/checkpoint-scratch-adopt.ts", { line: 5739, holder: () => {/*
+parts.set("lib/checkpoint-scratch-adopt.ts", { line: 5743, holder: () => {/*
 const { readlinkSync } = importNow("node:fs");
 const { DEFAULT_FILE_MODE, kindOf, stateReader } = importNow("lib/checkpoint-state.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -5793,7 +5797,7 @@ return { adopt };
 
 // ===== lib/checkpoint-scratch-files.ts =====
 // Puts files, links and installed packages into a scratch copy. Everything here throws what the system throws.
-parts.set("lib/checkpoint-scratch-files.ts", { line: 5796, holder: () => {/*
+parts.set("lib/checkpoint-scratch-files.ts", { line: 5800, holder: () => {/*
 const {
   chmodSync,
   constants,
@@ -5977,7 +5981,7 @@ return { foldersAbove, weightOf, listWhole, Copy };
 
 // ===== lib/checkpoint-scratch-tree.ts =====
 // Decides what a scratch copy holds of the live tree: what is copied, what is linked and what is left out.
-parts.set("lib/checkpoint-scratch-tree.ts", { line: 5980, holder: () => {/*
+parts.set("lib/checkpoint-scratch-tree.ts", { line: 5984, holder: () => {/*
 const { existsSync, realpathSync, writeFileSync } = importNow("node:fs");
 const { basename, dirname, join, resolve } = importNow("node:path");
 const { foldersAbove, listWhole, weightOf } = importNow("lib/checkpoint-scratch-files.ts");
@@ -6065,7 +6069,7 @@ return { findLiveTree, copyTree };
 
 // ===== lib/checkpoint-scratch.ts =====
 // A throw-away copy of the project, with chosen files replaced, in which its tests can run.
-parts.set("lib/checkpoint-scratch.ts", { line: 6068, holder: () => {/*
+parts.set("lib/checkpoint-scratch.ts", { line: 6072, holder: () => {/*
 const { chmodSync, lstatSync, mkdtempSync, realpathSync, rmSync } = importNow("node:fs");
 const { tmpdir } = importNow("node:os");
 const { basename, join, resolve } = importNow("node:path");
@@ -6247,7 +6251,7 @@ return { makeScratch };
 
 // ===== lib/checkpoint-settle.ts =====
 // Works out what an announced action really changed, also for a run that was killed in the middle of it.
-parts.set("lib/checkpoint-settle.ts", { line: 6250, holder: () => {/*
+parts.set("lib/checkpoint-settle.ts", { line: 6254, holder: () => {/*
 const { rmSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { Baseline, readTree } = importNow("lib/checkpoint-baseline.ts");
@@ -6380,7 +6384,7 @@ return { HEARTBEAT_MS, isPlainPath, isDirect, carriedOut, isLive, settleAll };
 
 // ===== lib/checkpoint-snapshot.ts =====
 // A working tree at one moment, kept as a commit and the files that differed from it. The repository is not written to.
-parts.set("lib/checkpoint-snapshot.ts", { line: 6383, holder: () => {/*
+parts.set("lib/checkpoint-snapshot.ts", { line: 6387, holder: () => {/*
 const { existsSync, lstatSync, readlinkSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { AGENT_SETTINGS_FILES } = importNow("lib/config-other-agents.ts");
@@ -6506,7 +6510,7 @@ return { GATE_FILES, isSameState, stateOf, takeSnapshot, baseOfSnapshot, version
 // ===== lib/checkpoint-stamps.ts =====
 // * Asks the system about many files at once. In a large tree other threads share the work, as they do in git. The caller's
 // thread never waits for them, so one that is slow or has died costs only time.
-parts.set("lib/checkpoint-stamps.ts", { line: 6509, holder: () => {/*
+parts.set("lib/checkpoint-stamps.ts", { line: 6513, holder: () => {/*
 const { hash } = importNow("node:crypto");
 const { closeSync, constants, fstatSync, lstatSync, openSync, readSync } = importNow("node:fs");
 const { availableParallelism } = importNow("node:os");
@@ -6673,7 +6677,7 @@ return { StampThreads, stampFiles };
 
 // ===== lib/checkpoint-state.ts =====
 // What is at a path, as one string that can be stored and compared.
-parts.set("lib/checkpoint-state.ts", { line: 6676, holder: () => {/*
+parts.set("lib/checkpoint-state.ts", { line: 6680, holder: () => {/*
 const { lstatSync, readlinkSync } = importNow("node:fs");
 const { MAX_FILE_BYTES } = importNow("lib/core-file-version.ts");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");
@@ -6785,7 +6789,7 @@ return { ABSENT, NEW_FOLDER, DEFAULT_FILE_MODE, NOT_UTF8, unstamped, UNREADABLE,
 
 // ===== lib/checkpoint-store.ts =====
 // One folder a run under `.acuvo/checkpoints/`: its journal, and the contents that it replaced.
-parts.set("lib/checkpoint-store.ts", { line: 6788, holder: () => {/*
+parts.set("lib/checkpoint-store.ts", { line: 6792, holder: () => {/*
 const { lstatSync, readdirSync, rmSync } = importNow("node:fs");
 const { basename, join } = importNow("node:path");
 const { Pack } = importNow("lib/checkpoint-pack.ts");
@@ -6968,7 +6972,7 @@ return { FORMAT, JOURNAL, BLOBS, OPEN, BASELINE, CACHE, statOf, readJournal, che
 
 // ===== lib/checkpoint-undo.ts =====
 // Undoes stored checkpoints as one step, which is itself a checkpoint.
-parts.set("lib/checkpoint-undo.ts", { line: 6971, holder: () => {/*
+parts.set("lib/checkpoint-undo.ts", { line: 6975, holder: () => {/*
 const { join } = importNow("node:path");
 const { planRewind, restore } = importNow("lib/checkpoint-rewind.ts");
 const { carriedOut, isLive, settleAll } = importNow("lib/checkpoint-settle.ts");
@@ -7078,7 +7082,7 @@ return { lastToRewind, rewindCheckpoints };
 
 // ===== lib/checkpoint-unsaved.ts =====
 // Lists what a rewind could not bring back, so that the seal can keep commands from destroying it.
-parts.set("lib/checkpoint-unsaved.ts", { line: 7081, holder: () => {/*
+parts.set("lib/checkpoint-unsaved.ts", { line: 7085, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, join } = importNow("node:path");
 const { isLeftOut } = importNow("lib/checkpoint-scan.ts");
@@ -7155,7 +7159,7 @@ return { UnsavedPaths };
 
 // ===== lib/checkpoint-watch.ts =====
 // Scans the tree just before each command. The first, slow reading of every file is done while the model thinks.
-parts.set("lib/checkpoint-watch.ts", { line: 7158, holder: () => {/*
+parts.set("lib/checkpoint-watch.ts", { line: 7162, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { readTree } = importNow("lib/checkpoint-baseline.ts");
@@ -7250,7 +7254,7 @@ return { TreeWatcher };
 
 // ===== lib/cli-acp-commands.ts =====
 // Runs a session's own slash commands for an editor, which stands in for the terminal.
-parts.set("lib/cli-acp-commands.ts", { line: 7253, holder: () => {/*
+parts.set("lib/cli-acp-commands.ts", { line: 7257, holder: () => {/*
 const { fenced, plainText } = importNow("lib/acp-updates.ts");
 const { SLASH_COMMAND, TerminalSession } = importNow("lib/cli-session-state.ts");
 const { runSlash, SLASH_COMMANDS } = importNow("lib/cli-slash.ts");
@@ -7382,7 +7386,7 @@ return { editorCommands };
 
 // ===== lib/cli-acp-sign-in.ts =====
 // `acuvo --acp --sign-in`: what an editor runs in a terminal to get a model set up. Exit 0 tells it to go on.
-parts.set("lib/cli-acp-sign-in.ts", { line: 7385, holder: () => {/*
+parts.set("lib/cli-acp-sign-in.ts", { line: 7389, holder: () => {/*
 const { loadSetup } = importNow("lib/agent-setup.ts");
 const { refuse } = importNow("lib/cli-login.ts");
 const { fail } = importNow("lib/core-result.ts");
@@ -7406,7 +7410,7 @@ return { signIn };
 
 // ===== lib/cli-acp.ts =====
 // `acuvo --acp`: serves an editor over standard input and output, one JSON message a line, until its input ends.
-parts.set("lib/cli-acp.ts", { line: 7409, holder: () => {/*
+parts.set("lib/cli-acp.ts", { line: 7413, holder: () => {/*
 const { openAgent } = importNow("lib/acp-agent.ts");
 const { editorCommands } = importNow("lib/cli-acp-commands.ts");
 const { stopOf } = importNow("lib/core-event.ts");
@@ -7430,7 +7434,7 @@ return { acpCommand };
 
 // ===== lib/cli-batch-result.ts =====
 // Combines the results of a batch's tasks into one, and prints it.
-parts.set("lib/cli-batch-result.ts", { line: 7433, holder: () => {/*
+parts.set("lib/cli-batch-result.ts", { line: 7437, holder: () => {/*
 const { showError } = importNow("lib/cli-io.ts");
 const { printResult } = importNow("lib/cli-result.ts");
 const { DONE } = importNow("lib/core-event.ts");
@@ -7505,7 +7509,7 @@ return { spentBy, reportBatch };
 
 // ===== lib/cli-batch.ts =====
 // Several whole runs under one command line, each on an engine of its own, with one budget and one exit code.
-parts.set("lib/cli-batch.ts", { line: 7508, holder: () => {/*
+parts.set("lib/cli-batch.ts", { line: 7512, holder: () => {/*
 const { reportBatch, spentBy } = importNow("lib/cli-batch-result.ts");
 const { confirmAtTerminal, showEnding, showPlainly, streamEvents } = importNow("lib/cli-host.ts");
 const { writeReport } = importNow("lib/cli-report.ts");
@@ -7659,7 +7663,7 @@ return { TaskRunner, Batch, runBatch };
 
 // ===== lib/cli-board.ts =====
 // `acuvo board` and `acuvo leases`: what the terminals in this folder have to do, and what they hold.
-parts.set("lib/cli-board.ts", { line: 7662, holder: () => {/*
+parts.set("lib/cli-board.ts", { line: 7666, holder: () => {/*
 const { openWorkspace } = importNow("lib/agent-setup.ts");
 const { answer } = importNow("lib/cli-io.ts");
 const { failEarly } = importNow("lib/cli-result.ts");
@@ -7747,7 +7751,7 @@ return { boardCommand, leasesCommand };
 
 // ===== lib/cli-claim.ts =====
 // `acuvo --claim`: works through the board, one whole run for each task, until none is open.
-parts.set("lib/cli-claim.ts", { line: 7750, holder: () => {/*
+parts.set("lib/cli-claim.ts", { line: 7754, holder: () => {/*
 const { openWorkspace } = importNow("lib/agent-setup.ts");
 const { runBatch, TaskRunner } = importNow("lib/cli-batch.ts");
 const { failEarly } = importNow("lib/cli-result.ts");
@@ -7833,7 +7837,7 @@ return { claimCommand };
 
 // ===== lib/cli-completion.ts =====
 // `acuvo completion SHELL`: a script made from the flag table, so that pressing Tab starts no program.
-parts.set("lib/cli-completion.ts", { line: 7836, holder: () => {/*
+parts.set("lib/cli-completion.ts", { line: 7840, holder: () => {/*
 const { answer } = importNow("lib/cli-io.ts");
 const { failEarly } = importNow("lib/cli-result.ts");
 const { commandRow, SUBCOMMANDS } = importNow("lib/config-commands.ts");
@@ -7961,7 +7965,7 @@ return { completionCommand };
 
 // ===== lib/cli-design.ts =====
 // `acuvo --design FILE`: measures a page, with no model and no cost.
-parts.set("lib/cli-design.ts", { line: 7964, holder: () => {/*
+parts.set("lib/cli-design.ts", { line: 7968, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { dirname, relative, resolve } = importNow("node:path");
 const { loadSetup } = importNow("lib/agent-setup.ts");
@@ -8034,7 +8038,7 @@ return { designCommand };
 
 // ===== lib/cli-doctor.ts =====
 // `acuvo --doctor`: what works here, what is absent and what is broken, each with its fix. It spends nothing.
-parts.set("lib/cli-doctor.ts", { line: 8037, holder: () => {/*
+parts.set("lib/cli-doctor.ts", { line: 8041, holder: () => {/*
 const { accessSync, constants, statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { loadSetup } = importNow("lib/agent-setup.ts");
@@ -8257,7 +8261,7 @@ return { diagnose, showSections, doctorCommand };
 
 // ===== lib/cli-engines.ts =====
 // `acuvo engines`: the account's creative engines and what each costs in credits.
-parts.set("lib/cli-engines.ts", { line: 8260, holder: () => {/*
+parts.set("lib/cli-engines.ts", { line: 8264, holder: () => {/*
 const { loadSetup } = importNow("lib/agent-setup.ts");
 const { mediaContextOf } = importNow("lib/agent-tools.ts");
 const { answer } = importNow("lib/cli-io.ts");
@@ -8280,7 +8284,7 @@ return { enginesCommand };
 
 // ===== lib/cli-gate-host.ts =====
 // Hosts one verification for another program. Standard output belongs to that program, so progress goes to stderr.
-parts.set("lib/cli-gate-host.ts", { line: 8283, holder: () => {/*
+parts.set("lib/cli-gate-host.ts", { line: 8287, holder: () => {/*
 const { fail } = importNow("lib/core-result.ts");
 const { openEngine } = importNow("lib/run-engine.ts");
 const { handbackFor } = importNow("lib/run-gate-words.ts");
@@ -8318,7 +8322,7 @@ return { openUnattendedEngine, verifyUnattended };
 
 // ===== lib/cli-hook-event.ts =====
 // Reads what an agent tells its hook. Every agent's fields are known to all, since Cursor also runs Claude Code's hooks.
-parts.set("lib/cli-hook-event.ts", { line: 8321, holder: () => {/*
+parts.set("lib/cli-hook-event.ts", { line: 8325, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { GATE_FILES } = importNow("lib/checkpoint-snapshot.ts");
@@ -8374,7 +8378,7 @@ return { readHookInput, projectOf };
 
 // ===== lib/cli-host.ts =====
 // The command line as the host of an engine: where a run is shown, who is asked, and how its end is told.
-parts.set("lib/cli-host.ts", { line: 8377, holder: () => {/*
+parts.set("lib/cli-host.ts", { line: 8381, holder: () => {/*
 const { asksNothing, showError } = importNow("lib/cli-io.ts");
 const { printResult } = importNow("lib/cli-result.ts");
 const { lastOf } = importNow("lib/core-event.ts");
@@ -8449,7 +8453,7 @@ return { showPlainly, streamEvents, showEnding, confirmAtTerminal, hostEngine };
 
 // ===== lib/cli-install-hook.ts =====
 // `acuvo install-hook AGENT`: shows the change to that agent's settings, and makes it.
-parts.set("lib/cli-install-hook.ts", { line: 8452, holder: () => {/*
+parts.set("lib/cli-install-hook.ts", { line: 8456, holder: () => {/*
 const { realpathSync } = importNow("node:fs");
 const { dirname } = importNow("node:path");
 const { openWorkspace } = importNow("lib/agent-setup.ts");
@@ -8565,7 +8569,7 @@ return { installHookCommand };
 
 // ===== lib/cli-io.ts =====
 // What every command is handed: its flags, its screens, and the signal that stops it. And how the process ends.
-parts.set("lib/cli-io.ts", { line: 8568, holder: () => {/*
+parts.set("lib/cli-io.ts", { line: 8572, holder: () => {/*
 const { closeSync, fstatSync } = importNow("node:fs");
 const { exitCodeOfStop, SIGNAL_STOPS } = importNow("lib/core-exit.ts");
 const { errorCode } = importNow("lib/core-result.ts");
@@ -8657,7 +8661,7 @@ return { asksNothing, openCli, showError, answer, exit };
 
 // ===== lib/cli-login.ts =====
 // `--login`, `--logout` and `--whoami`.
-parts.set("lib/cli-login.ts", { line: 8660, holder: () => {/*
+parts.set("lib/cli-login.ts", { line: 8664, holder: () => {/*
 const { rmSync } = importNow("node:fs");
 const { loadSetup } = importNow("lib/agent-setup.ts");
 const { answer } = importNow("lib/cli-io.ts");
@@ -8765,7 +8769,7 @@ return { refuse, accountCommand };
 
 // ===== lib/cli-main.ts =====
 // Reads the command line and hands it to one command. Commands load on demand, so `--version` pays for none.
-parts.set("lib/cli-main.ts", { line: 8768, holder: () => {/*
+parts.set("lib/cli-main.ts", { line: 8772, holder: () => {/*
 const { exit, openCli } = importNow("lib/cli-io.ts");
 const { hookCaller, outputFlags, parseCommandLine } = importNow("lib/cli-parse.ts");
 const { COMMAND_NAMES, commandRow } = importNow("lib/config-commands.ts");
@@ -8863,7 +8867,7 @@ return { main };
 
 // ===== lib/cli-mcp-serve.ts =====
 // `acuvo mcp serve`: offers `verify` and `see_page` over standard input and output, until its input ends.
-parts.set("lib/cli-mcp-serve.ts", { line: 8866, holder: () => {/*
+parts.set("lib/cli-mcp-serve.ts", { line: 8870, holder: () => {/*
 const { bareCommands, findSecrets } = importNow("lib/agent-tools.ts");
 const { openUnattendedEngine, verifyUnattended } = importNow("lib/cli-gate-host.ts");
 const { failEarly } = importNow("lib/cli-result.ts");
@@ -8962,7 +8966,7 @@ return { serveCommand };
 
 // ===== lib/cli-mcp.ts =====
 // `acuvo mcp`.
-parts.set("lib/cli-mcp.ts", { line: 8965, holder: () => {/*
+parts.set("lib/cli-mcp.ts", { line: 8969, holder: () => {/*
 const { loadSetup } = importNow("lib/agent-setup.ts");
 const { answer } = importNow("lib/cli-io.ts");
 const { refuse } = importNow("lib/cli-login.ts");
@@ -8990,7 +8994,7 @@ return { mcpCommand };
 
 // ===== lib/cli-parallel.ts =====
 // `acuvo --parallel "a" "b"`: whole runs side by side in one checkout. Nothing is merged; what they both touch is named.
-parts.set("lib/cli-parallel.ts", { line: 8993, holder: () => {/*
+parts.set("lib/cli-parallel.ts", { line: 8997, holder: () => {/*
 const { lstatSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { runBatch, TaskRunner } = importNow("lib/cli-batch.ts");
@@ -9125,7 +9129,7 @@ return { parallelCommand };
 
 // ===== lib/cli-parse.ts =====
 // Reads a command line into a command, its flags and its words.
-parts.set("lib/cli-parse.ts", { line: 9128, holder: () => {/*
+parts.set("lib/cli-parse.ts", { line: 9132, holder: () => {/*
 const { parseArgs } = importNow("node:util");
 const { COMMAND_NAMES, COMMANDS, commandRow, SUBCOMMANDS } = importNow("lib/config-commands.ts");
 const { FLAG_ROWS } = importNow("lib/config-flags.ts");
@@ -9247,8 +9251,8 @@ return { parseCommandLine, hookCaller, outputFlags };
 */} });
 
 // ===== lib/cli-report.ts =====
-// `--report FILE`: the JSON result, written in one step so that a reader never sees half of it.
-parts.set("lib/cli-report.ts", { line: 9251, holder: () => {/*
+// The files that flags such as `--report` name, each written in one step so that a reader never sees half of it.
+parts.set("lib/cli-report.ts", { line: 9255, holder: () => {/*
 const { realpathSync, statSync } = importNow("node:fs");
 const { basename, dirname, join, resolve } = importNow("node:path");
 const { isObject, parseJson } = importNow("lib/core-json.ts");
@@ -9259,41 +9263,50 @@ const { makeFolders } = importNow("lib/sys-owner.ts");
 const { setAside } = importNow("lib/workspace-aside.ts");
 const { createPaths } = importNow("lib/workspace-path.ts");
 
-function isReport(file) {
-  const json = parseJson(textOf(file));
+function isReport(text) {
+  const json = parseJson(text);
   return isObject(json) && "v" in json && "exitCode" in json;
 }
 
 // A slip in the flag's value must not cost the user a file. Gives the folder in which its contents are kept.
-function keepOtherContents(file) {
-  if (statSync(file).size === 0 || isReport(file)) return ok(undefined);
+function keepOtherContents({ file, isOwn }) {
+  if (statSync(file).size === 0 || isOwn(textOf(file))) return ok(undefined);
   const real = realpathSync(file);
   const kept = setAside(createPaths(dirname(real)), [basename(real)]);
   return kept.ok ? ok(kept.value && join(dirname(real), kept.value)) : kept;
 }
 
-function writeReport(file, result, notices) {
+function writeOutput(output, text, notices) {
+  const { flag, file } = output;
   try {
     const old = statSync(file, { throwIfNoEntry: false });
     // A rename would put a file in the place of a device or a pipe.
-    if (old && !old.isFile()) return fail("usage", `--report ${file} is not a regular file. Name one, or use --json.`);
-    const kept = old ? keepOtherContents(file) : ok(undefined);
-    if (!kept.ok) return fail("usage", `--report ${file} holds something else, and was left alone. ${kept.message}`);
+    if (old && !old.isFile())
+      return fail(
+        "usage",
+        `--${flag} ${file} is not a regular file. Name one${flag === "report" ? ", or use --json" : ""}.`
+      );
+    const kept = old ? keepOtherContents(output) : ok(undefined);
+    if (!kept.ok) return fail("usage", `--${flag} ${file} holds something else, and was left alone. ${kept.message}`);
     if (kept.value) notices.line(["yellow", `note: What ${shownName(file)} held is now in ${shownName(kept.value)}`]);
     makeFolders(dirname(resolve(file)));
-    writeAtomic(old ? realpathSync(file) : file, `${JSON.stringify(result, null, 2)}
-`, { durable: true });
+    writeAtomic(old ? realpathSync(file) : file, text, { durable: true });
     return ok(undefined);
   } catch (error) {
-    return fail("usage", `--report ${file} ${ioFailure("written", error).message}.`);
+    return fail("usage", `--${flag} ${file} ${ioFailure("written", error).message}.`);
   }
 }
-return { writeReport };
+
+function writeReport(file, result, notices) {
+  return writeOutput({ flag: "report", file, isOwn: isReport }, `${JSON.stringify(result, null, 2)}
+`, notices);
+}
+return { writeOutput, writeReport };
 */} });
 
 // ===== lib/cli-result.ts =====
 // Prints how a run ended, or why a command never began, and gives the exit code.
-parts.set("lib/cli-result.ts", { line: 9296, holder: () => {/*
+parts.set("lib/cli-result.ts", { line: 9309, holder: () => {/*
 const { showError } = importNow("lib/cli-io.ts");
 const { outcomeOfStop, stopFor } = importNow("lib/run-stop.ts");
 
@@ -9318,9 +9331,93 @@ function failEarly(cli, failure) {
 return { printResult, endEarly, failEarly };
 */} });
 
+// ===== lib/cli-review.ts =====
+// What `verify --base` leaves for a reviewer: the files of `--sarif` and `--html`, and annotations under Actions.
+parts.set("lib/cli-review.ts", { line: 9336, holder: () => {/*
+const { lstatSync, rmSync } = importNow("node:fs");
+const { resolve } = importNow("node:path");
+const { showError } = importNow("lib/cli-io.ts");
+const { writeOutput } = importNow("lib/cli-report.ts");
+const { dig, parseJson } = importNow("lib/core-json.ts");
+const { redact } = importNow("lib/core-redact.ts");
+const { fail, ok } = importNow("lib/core-result.ts");
+const { secretsOfEnvironment } = importNow("lib/core-secret.ts");
+const { htmlReport, PAGE_START } = importNow("lib/report-html.ts");
+const { ruleFor } = importNow("lib/report-rules.ts");
+const { sarifReport, TOOL_NAME } = importNow("lib/report-sarif.ts");
+const { ioFailure, textOf } = importNow("lib/sys-file.ts");
+
+// GitHub shows this many of each level for a step.
+const MAX_ANNOTATIONS = 10;
+const isOwnSarif = (text) => dig(parseJson(text), "runs", "0", "tool", "driver", "name") === TOOL_NAME;
+const isOwnPage = (text) => text.startsWith(PAGE_START);
+
+function filesAskedFor({ flags: { sarif, html } }) {
+  return [
+    ...sarif ? [{ flag: "sarif", file: sarif, isOwn: isOwnSarif, render: sarifReport }] : [],
+    ...html ? [{ flag: "html", file: html, isOwn: isOwnPage, render: htmlReport }] : []
+  ];
+}
+
+// An earlier report would be judged as part of the change, and a killed run would leave its verdict standing.
+function clearEarlierReports(cli) {
+  const outputs = filesAskedFor(cli);
+  const names = [...outputs.map(({ file }) => file), cli.flags.report].flatMap((file) => file ? resolve(file) : []);
+  if (new Set(names).size < names.length)
+    return fail("usage", "--sarif, --html and --report each need their own file.");
+  for (const { flag, file, isOwn } of outputs) {
+    try {
+      const old = lstatSync(file, { throwIfNoEntry: false });
+      if (old?.isDirectory()) return fail("usage", `--${flag} ${file} is a folder. Name a file.`);
+      if (old?.isFile() && isOwn(textOf(file))) rmSync(file);
+    } catch (error) {
+      return fail("usage", `--${flag} ${file} ${ioFailure("written", error).message}.`);
+    }
+  }
+  return ok(undefined);
+}
+
+function annotate({ screen, stdout, env }, { folder, findings }) {
+  const secrets = secretsOfEnvironment(env);
+  stdout.endLine();
+  for (const level of ["error", "note"]) {
+    const ofLevel = findings.filter((finding) => finding.level === level);
+    for (const { kind, path, line, endLine, message, isWaived } of ofLevel.slice(0, MAX_ANNOTATIONS)) {
+      screen.annotate?.({
+        level: level === "error" ? "error" : "notice",
+        file: folder + path,
+        line,
+        endLine,
+        title: `${ruleFor(kind).title} (${kind}${isWaived ? ", waived" : ""})`,
+        message: redact(message, secrets)
+      });
+    }
+  }
+}
+
+function withoutSecrets(outcome, { hide }) {
+  return JSON.parse(JSON.stringify(outcome), (_key, value) => typeof value === "string" ? hide(value) : value);
+}
+
+// Gives the exit code, which is not 0 if a file could not be written.
+function deliverReview(cli, outcome, review) {
+  if (cli.env.GITHUB_ACTIONS && review) annotate(cli, review);
+  const shown = review ? withoutSecrets(outcome, review) : outcome;
+  let { exitCode } = outcome;
+  for (const output of filesAskedFor(cli)) {
+    const written = writeOutput(output, output.render(shown, review), cli.stderr);
+    if (written.ok) continue;
+    showError(cli.stderr, written.message);
+    exitCode ||= 1;
+  }
+  return exitCode;
+}
+return { clearEarlierReports, deliverReview };
+*/} });
+
 // ===== lib/cli-rewind.ts =====
 // `acuvo rewind`: lists the checkpoints, or returns the workspace to before one of them.
-parts.set("lib/cli-rewind.ts", { line: 9323, holder: () => {/*
+parts.set("lib/cli-rewind.ts", { line: 9420, holder: () => {/*
 const { join } = importNow("node:path");
 const { openWorkspace } = importNow("lib/agent-setup.ts");
 const { netSteps } = importNow("lib/checkpoint-net.ts");
@@ -9408,7 +9505,7 @@ return { rewindCommand };
 
 // ===== lib/cli-run.ts =====
 // `acuvo "task"`, `--continue` and `--resume`: one run, from the command line to an exit code.
-parts.set("lib/cli-run.ts", { line: 9411, holder: () => {/*
+parts.set("lib/cli-run.ts", { line: 9508, holder: () => {/*
 const { hasNoModel } = importNow("lib/agent-setup.ts");
 const { hostEngine, showPlainly, streamEvents } = importNow("lib/cli-host.ts");
 const { asksNothing } = importNow("lib/cli-io.ts");
@@ -9496,7 +9593,7 @@ return { runCommand };
 
 // ===== lib/cli-session-shell.ts =====
 // `!command`: the person's own command, in their own shell, with no validator, sandbox or time limit.
-parts.set("lib/cli-session-shell.ts", { line: 9499, holder: () => {/*
+parts.set("lib/cli-session-shell.ts", { line: 9596, holder: () => {/*
 const { updateSecrets } = importNow("lib/agent-secrets.ts");
 const { createCleaner, OutputCapture } = importNow("lib/command-output.ts");
 const { redact } = importNow("lib/core-redact.ts");
@@ -9546,7 +9643,7 @@ return { runOwnCommand };
 
 // ===== lib/cli-session-state.ts =====
 // A conversation at a terminal: the work under way, and what was typed meanwhile. Slash commands act on it.
-parts.set("lib/cli-session-state.ts", { line: 9549, holder: () => {/*
+parts.set("lib/cli-session-state.ts", { line: 9646, holder: () => {/*
 const { hasNoModel } = importNow("lib/agent-setup.ts");
 const { spentUsd } = importNow("lib/budget-meter.ts");
 const { stateOf } = importNow("lib/command-background.ts");
@@ -9765,7 +9862,7 @@ return { SLASH_COMMAND, MODES, TerminalSession };
 
 // ===== lib/cli-session.ts =====
 // `acuvo` with no task, at a terminal: reads messages and commands until the person leaves.
-parts.set("lib/cli-session.ts", { line: 9768, holder: () => {/*
+parts.set("lib/cli-session.ts", { line: 9865, holder: () => {/*
 const { join } = importNow("node:path");
 const { showError } = importNow("lib/cli-io.ts");
 const { failEarly } = importNow("lib/cli-result.ts");
@@ -9878,7 +9975,7 @@ return { sessionCommand };
 
 // ===== lib/cli-sessions.ts =====
 // `acuvo --sessions` and `acuvo --replay`: they read stored sessions, run nothing and need no key.
-parts.set("lib/cli-sessions.ts", { line: 9881, holder: () => {/*
+parts.set("lib/cli-sessions.ts", { line: 9978, holder: () => {/*
 const { openWorkspace } = importNow("lib/agent-setup.ts");
 const { answer } = importNow("lib/cli-io.ts");
 const { failEarly } = importNow("lib/cli-result.ts");
@@ -9974,7 +10071,7 @@ return { sessionsCommand, replayCommand };
 
 // ===== lib/cli-shard.ts =====
 // `acuvo --tasks FILE --shard I/N`: runs a slice of a list, each task in a copy at HEAD, and leaves a patch and a result for each.
-parts.set("lib/cli-shard.ts", { line: 9977, holder: () => {/*
+parts.set("lib/cli-shard.ts", { line: 10074, holder: () => {/*
 const { accessSync, constants, rmSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
 const { loadRunnableSetup } = importNow("lib/agent-setup.ts");
@@ -10152,7 +10249,7 @@ return { shardCommand };
 
 // ===== lib/cli-slash-checks.ts =====
 // /test, and the checks that /commit runs first.
-parts.set("lib/cli-slash-checks.ts", { line: 10155, holder: () => {/*
+parts.set("lib/cli-slash-checks.ts", { line: 10252, holder: () => {/*
 const { existsSync, lstatSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { checksOf, isGreen } = importNow("lib/check-history.ts");
@@ -10269,7 +10366,7 @@ return { nothingToDo, runTests, doubtsAbout };
 
 // ===== lib/cli-slash-commit.ts =====
 // /commit: checks what the conversation changed, and commits it.
-parts.set("lib/cli-slash-commit.ts", { line: 10272, holder: () => {/*
+parts.set("lib/cli-slash-commit.ts", { line: 10369, holder: () => {/*
 const { doubtsAbout, nothingToDo } = importNow("lib/cli-slash-checks.ts");
 const { diffsByPath } = importNow("lib/cli-slash-facts.ts");
 const { DONE, lastOf } = importNow("lib/core-event.ts");
@@ -10373,7 +10470,7 @@ return { commitChanges };
 
 // ===== lib/cli-slash-facts.ts =====
 // The commands that only tell: /cost, /context, /diff and /doctor.
-parts.set("lib/cli-slash-facts.ts", { line: 10376, holder: () => {/*
+parts.set("lib/cli-slash-facts.ts", { line: 10473, holder: () => {/*
 const { spentUsd } = importNow("lib/budget-meter.ts");
 const { describeSpending } = importNow("lib/cli-slash-settings.ts");
 const { allOf, netChanges } = importNow("lib/core-event.ts");
@@ -10451,7 +10548,7 @@ return { showCost, showContext, diffsByPath, showDiff, showDiagnosis };
 
 // ===== lib/cli-slash-history.ts =====
 // The commands that change what the conversation holds: /compact, /clear, /undo, /redo and /resume.
-parts.set("lib/cli-slash-history.ts", { line: 10454, holder: () => {/*
+parts.set("lib/cli-slash-history.ts", { line: 10551, holder: () => {/*
 const { compactionParts } = importNow("lib/agent.ts");
 const { DONE, splitRuns } = importNow("lib/core-event.ts");
 const { clip, oneLine, plural } = importNow("lib/core-text.ts");
@@ -10550,7 +10647,7 @@ return { compact, clear, undo, redo, recap, resume };
 
 // ===== lib/cli-slash-init.ts =====
 // /init: the model drafts AGENTS.md, and each command that the draft lists is run before it may stand.
-parts.set("lib/cli-slash-init.ts", { line: 10553, holder: () => {/*
+parts.set("lib/cli-slash-init.ts", { line: 10650, holder: () => {/*
 const { join } = importNow("node:path");
 const { runCommand } = importNow("lib/check-run.ts");
 const { gateOf } = importNow("lib/command-gate.ts");
@@ -10676,7 +10773,7 @@ return { listedCommands, draftRules };
 
 // ===== lib/cli-slash-mcp.ts =====
 // `/mcp`, and the completion of what MCP servers offer.
-parts.set("lib/cli-slash-mcp.ts", { line: 10679, holder: () => {/*
+parts.set("lib/cli-slash-mcp.ts", { line: 10776, holder: () => {/*
 function userOf(session, signal) {
   const { screen } = session.terminal;
   const { person } = session.conversation;
@@ -10706,7 +10803,7 @@ return { manageMcp, mcpCompletions };
 
 // ===== lib/cli-slash-models.ts =====
 // The commands that bring in other models: /model, /architect and /council.
-parts.set("lib/cli-slash-models.ts", { line: 10709, holder: () => {/*
+parts.set("lib/cli-slash-models.ts", { line: 10806, holder: () => {/*
 const { join } = importNow("node:path");
 const { formatUsd } = importNow("lib/core-money.ts");
 const { formatCount, suggestion } = importNow("lib/core-text.ts");
@@ -10796,7 +10893,7 @@ return { switchModel, askArchitect, askCouncil };
 
 // ===== lib/cli-slash-processes.ts =====
 // /ps: the session's background processes.
-parts.set("lib/cli-slash-processes.ts", { line: 10799, holder: () => {/*
+parts.set("lib/cli-slash-processes.ts", { line: 10896, holder: () => {/*
 const { stateOf } = importNow("lib/command-background.ts");
 const { isAlive, portNumbersOf } = importNow("lib/command-background-kept.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -10857,7 +10954,7 @@ return { manageProcesses };
 
 // ===== lib/cli-slash-review.ts =====
 // /review: the model looks for faults in the changes, in a turn that can write and run nothing.
-parts.set("lib/cli-slash-review.ts", { line: 10860, holder: () => {/*
+parts.set("lib/cli-slash-review.ts", { line: 10957, holder: () => {/*
 const { findSecrets } = importNow("lib/agent-tools.ts");
 const { nothingToDo } = importNow("lib/cli-slash-checks.ts");
 const { diffsByPath } = importNow("lib/cli-slash-facts.ts");
@@ -10963,7 +11060,7 @@ return { review };
 
 // ===== lib/cli-slash-settings.ts =====
 // The commands that show and change how the session works: /status, /effort, /budget and /permissions.
-parts.set("lib/cli-slash-settings.ts", { line: 10966, holder: () => {/*
+parts.set("lib/cli-slash-settings.ts", { line: 11063, holder: () => {/*
 const { allowance } = importNow("lib/agent.ts");
 const { spentUsd } = importNow("lib/budget-meter.ts");
 const { MODES } = importNow("lib/cli-session-state.ts");
@@ -11144,7 +11241,7 @@ return { describeSpending, setBudget, setEffort, showStatus, managePermissions }
 
 // ===== lib/cli-slash.ts =====
 // The one table of a session's commands. Help and completion come from the same rows. A skill is run as one too.
-parts.set("lib/cli-slash.ts", { line: 11147, holder: () => {/*
+parts.set("lib/cli-slash.ts", { line: 11244, holder: () => {/*
 const { SLASH_COMMAND } = importNow("lib/cli-session-state.ts");
 const { runTests } = importNow("lib/cli-slash-checks.ts");
 const { commitChanges } = importNow("lib/cli-slash-commit.ts");
@@ -11298,7 +11395,7 @@ return { SLASH_COMMANDS, slashSummaries, completeSlash, runsAtOnce, runSlash };
 
 // ===== lib/cli-spend.ts =====
 // `acuvo spend`: what the runs in this folder have cost.
-parts.set("lib/cli-spend.ts", { line: 11301, holder: () => {/*
+parts.set("lib/cli-spend.ts", { line: 11398, holder: () => {/*
 const { openWorkspace } = importNow("lib/agent-setup.ts");
 const { readAudit } = importNow("lib/audit-read.ts");
 const { periodStart, spendReport } = importNow("lib/audit-spend.ts");
@@ -11352,13 +11449,14 @@ return { spendCommand };
 
 // ===== lib/cli-step-summary.ts =====
 // Under GitHub Actions, adds a command's verdicts to the step summary.
-parts.set("lib/cli-step-summary.ts", { line: 11355, holder: () => {/*
+parts.set("lib/cli-step-summary.ts", { line: 11452, holder: () => {/*
 const { appendFileSync } = importNow("node:fs");
 const { dig } = importNow("lib/core-json.ts");
 const { redact } = importNow("lib/core-redact.ts");
 const { errorMessage } = importNow("lib/core-result.ts");
 const { secretsOfEnvironment } = importNow("lib/core-secret.ts");
 const { clip, oneLine } = importNow("lib/core-text.ts");
+const { factsTable } = importNow("lib/report-table.ts");
 const { printable, splitSpan } = importNow("lib/term-output.ts");
 const { showSummary } = importNow("lib/ui-summary.ts");
 
@@ -11401,11 +11499,23 @@ function writeStepSummary(cli, file, exitCode) {
   if (text === undefined) return;
   const secrets = secretsOfEnvironment(cli.env);
   const verdict = dig(cli.result, "verdict") ?? (exitCode === 0 ? "done" : "stopped");
+  const hide = (shown) => redact(cli.review?.hide(shown) ?? shown, secrets);
+  let body = fenced(hide(text));
+  if (cli.review) {
+    const table = factsTable(cli.result, cli.review, hide);
+    body = `${table}
+
+<details><summary>As the log has it</summary>
+
+${body}
+
+</details>`;
+  }
   try {
     appendFileSync(file, `
 ### Acuvo Code: ${verdict} (exit ${exitCode})
 
-${fenced(redact(text, secrets))}
+${body}
 `);
   } catch (error) {
     cli.stderr.line(["yellow", "acuvo: "], `The step summary was not written: ${errorMessage(error)}`);
@@ -11416,7 +11526,7 @@ return { fenced, writeStepSummary };
 
 // ===== lib/cli-task.ts =====
 // What a one-shot is asked: its words, or its standard input, and what comes with them.
-parts.set("lib/cli-task.ts", { line: 11419, holder: () => {/*
+parts.set("lib/cli-task.ts", { line: 11529, holder: () => {/*
 const { needsTaskText } = importNow("lib/config-usage.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { editDistance, formatBytes, formatSeconds, nearest } = importNow("lib/core-text.ts");
@@ -11484,7 +11594,7 @@ return { givenTask, unknownCommand };
 
 // ===== lib/cli-trust.ts =====
 // `acuvo trust`: shows what this repository asks to start or redirect, and records the user's consent.
-parts.set("lib/cli-trust.ts", { line: 11487, holder: () => {/*
+parts.set("lib/cli-trust.ts", { line: 11597, holder: () => {/*
 const { projectConfig } = importNow("lib/agent-settings.ts");
 const { openWorkspace } = importNow("lib/agent-setup.ts");
 const { answer } = importNow("lib/cli-io.ts");
@@ -11552,7 +11662,7 @@ return { trustCommand };
 
 // ===== lib/cli-verify-hook.ts =====
 // `acuvo verify --hook AGENT`. An agent may take any exit but 0 for an objection, so every ending is a reply and exit 0.
-parts.set("lib/cli-verify-hook.ts", { line: 11555, holder: () => {/*
+parts.set("lib/cli-verify-hook.ts", { line: 11665, holder: () => {/*
 const { realpathSync } = importNow("node:fs");
 const { projectOf, readHookInput } = importNow("lib/cli-hook-event.ts");
 const { showError } = importNow("lib/cli-io.ts");
@@ -11637,7 +11747,7 @@ return { refuseHook, hookCommand };
 
 // ===== lib/cli-verify.ts =====
 // `acuvo verify [ID]`, which checks a past run's claim again, and `acuvo verify --base REF`, which judges any change.
-parts.set("lib/cli-verify.ts", { line: 11640, holder: () => {/*
+parts.set("lib/cli-verify.ts", { line: 11750, holder: () => {/*
 const { describeWithheld } = importNow("lib/check-withheld-text.ts");
 const { hostEngine, showPlainly, streamEvents } = importNow("lib/cli-host.ts");
 const { answer } = importNow("lib/cli-io.ts");
@@ -11657,14 +11767,21 @@ function showRecheck(screen, { id, holds, checks, claims, withheldEnv }) {
 }
 
 async function verifyBase(cli, base) {
+  const { flags, env } = cli;
+  const reports = flags.sarif || flags.html || env.GITHUB_ACTIONS ? await importLater("lib/cli-review.ts") : undefined;
+  const cleared = reports?.clearEarlierReports(cli);
+  if (cleared && !cleared.ok) return failEarly(cli, cleared);
   const { engine, finish } = hostEngine(cli, (log) => {
     showPlainly(cli, cli, log);
     streamEvents(cli, log);
   });
-  const outcome = await engine.verify(base, (output) => cli.screen.line(["dim", output]));
+  function keepReview(review) {
+    cli.review = review;
+  }
+  const outcome = await engine.verify(base, (output) => cli.screen.line(["dim", output]), reports && keepReview);
   const exitCode = finish(outcome);
   await engine.close();
-  return exitCode;
+  return reports ? reports.deliverReview(cli, outcome, cli.review) : exitCode;
 }
 
 async function recheck(cli, id) {
@@ -11687,7 +11804,7 @@ return { verifyCommand };
 
 // ===== lib/cli-voice.ts =====
 // `--task-audio`, which hears the task, and `--say`, which speaks the verdict.
-parts.set("lib/cli-voice.ts", { line: 11690, holder: () => {/*
+parts.set("lib/cli-voice.ts", { line: 11807, holder: () => {/*
 const { join, resolve } = importNow("node:path");
 const { mediaContextOf } = importNow("lib/agent-tools.ts");
 const { asksNothing } = importNow("lib/cli-io.ts");
@@ -11796,7 +11913,7 @@ return { dictation, verdictSpeech };
 
 // ===== lib/command-approved.ts =====
 // The commands that the user has allowed for good in a project.
-parts.set("lib/command-approved.ts", { line: 11799, holder: () => {/*
+parts.set("lib/command-approved.ts", { line: 11916, holder: () => {/*
 const { addConsent, readConsent } = importNow("lib/config-consent.ts");
 
 function approvedCommands(root, env) {
@@ -11811,7 +11928,7 @@ return { approvedCommands, storeApproval };
 
 // ===== lib/command-background-child.ts =====
 // A program that may outlast the call that started it, with its output so far. It ends with its run, or is kept.
-parts.set("lib/command-background-child.ts", { line: 11814, holder: () => {/*
+parts.set("lib/command-background-child.ts", { line: 11931, holder: () => {/*
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { launch, sandboxOf } = importNow("lib/command-launch.ts");
 const { createCleaner, OutputCapture } = importNow("lib/command-output.ts");
@@ -11889,7 +12006,7 @@ return { waitLimitMs, boundedText, until, startChild, recorded };
 
 // ===== lib/command-background-kept.ts =====
 // The background processes of a session, which outlive the turns that start them.
-parts.set("lib/command-background-kept.ts", { line: 11892, holder: () => {/*
+parts.set("lib/command-background-kept.ts", { line: 12009, holder: () => {/*
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { launchProcess, portsOf, stateOf } = importNow("lib/command-background.ts");
 const { until, waitLimitMs } = importNow("lib/command-background-child.ts");
@@ -12003,7 +12120,7 @@ return { isAlive, portNumbersOf, KeptProcesses };
 
 // ===== lib/command-background.ts =====
 // Starts, watches and stops background processes, and calls the ports that they own.
-parts.set("lib/command-background.ts", { line: 12006, holder: () => {/*
+parts.set("lib/command-background.ts", { line: 12123, holder: () => {/*
 const { boundedText, recorded, startChild, until, waitLimitMs } = importNow("lib/command-background-child.ts");
 const { gateOf } = importNow("lib/command-gate.ts");
 const { blockedBy, sandboxOf } = importNow("lib/command-launch.ts");
@@ -12217,7 +12334,7 @@ return { portsOf, ownPorts, ownerOfPort, stateOf, launchProcess, startBackground
 
 // ===== lib/command-doctor.ts =====
 // What `--doctor` says about programs and presets. Starts nothing.
-parts.set("lib/command-doctor.ts", { line: 12220, holder: () => {/*
+parts.set("lib/command-doctor.ts", { line: 12337, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { commandEnv, locateProgram } = importNow("lib/command-env.ts");
@@ -12264,7 +12381,7 @@ return { commandChecks };
 
 // ===== lib/command-env.ts =====
 // The environment that a command gets: no secrets, nothing that waits for a person, the project's virtualenv first.
-parts.set("lib/command-env.ts", { line: 12267, holder: () => {/*
+parts.set("lib/command-env.ts", { line: 12384, holder: () => {/*
 const { delimiter, dirname, isAbsolute } = importNow("node:path");
 const { placeOf } = importNow("lib/command-paths.ts");
 const { variablesOfLaterPresets } = importNow("lib/command-presets.ts");
@@ -12349,7 +12466,7 @@ return { isOwnVariable, withheldVariables, commandEnv, locateProgram };
 
 // ===== lib/command-gate.ts =====
 // Decides which commands may run. It exists only once the sandbox has been tried, since the answer depends on that.
-parts.set("lib/command-gate.ts", { line: 12352, holder: () => {/*
+parts.set("lib/command-gate.ts", { line: 12469, holder: () => {/*
 const { sandboxOf } = importNow("lib/command-launch.ts");
 const { planCommand } = importNow("lib/command-plan.ts");
 
@@ -12368,7 +12485,7 @@ return { gateOf, runsUnsealed };
 
 // ===== lib/command-hints.ts =====
 // Says when the sandbox or the seal probably caused a failure, and what to do instead.
-parts.set("lib/command-hints.ts", { line: 12371, holder: () => {/*
+parts.set("lib/command-hints.ts", { line: 12488, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, resolve } = importNow("node:path");
 const { veilsFor } = importNow("lib/command-sandbox-paths.ts");
@@ -12464,7 +12581,7 @@ return { sandboxHint, sealHint };
 
 // ===== lib/command-launch.ts =====
 // How anything that runs workspace code is started: which program, in which environment, under which sandbox.
-parts.set("lib/command-launch.ts", { line: 12467, holder: () => {/*
+parts.set("lib/command-launch.ts", { line: 12584, holder: () => {/*
 const { commandEnv, locateProgram } = importNow("lib/command-env.ts");
 const { COMMAND_SUPPORTS, exactProgram } = importNow("lib/command-table.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -12510,7 +12627,7 @@ return { sandboxOf, blockedBy, launch };
 
 // ===== lib/command-model-code.ts =====
 // Tells a script that the model wrote from one of the project's, since only the latter may see env and credential files.
-parts.set("lib/command-model-code.ts", { line: 12513, holder: () => {/*
+parts.set("lib/command-model-code.ts", { line: 12630, holder: () => {/*
 const { resolve } = importNow("node:path");
 const { allOf, wholeSession } = importNow("lib/core-event.ts");
 const { isCode } = importNow("lib/eco-files.ts");
@@ -12537,7 +12654,7 @@ return { markModelCode };
 
 // ===== lib/command-output.ts =====
 // Cleans a command's output as it streams, and keeps its head and tail in bounded memory.
-parts.set("lib/command-output.ts", { line: 12540, holder: () => {/*
+parts.set("lib/command-output.ts", { line: 12657, holder: () => {/*
 const { closeSync, openSync, writeFileSync } = importNow("node:fs");
 const { dirname } = importNow("node:path");
 const { StringDecoder } = importNow("node:string_decoder");
@@ -12636,7 +12753,7 @@ return { createCleaner, OutputCapture };
 
 // ===== lib/command-parse.ts =====
 // Splits a command line the way a POSIX shell would, and runs or expands nothing.
-parts.set("lib/command-parse.ts", { line: 12639, holder: () => {/*
+parts.set("lib/command-parse.ts", { line: 12756, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const MAX_COMMAND_CHARS = 1e5;
 
@@ -12750,7 +12867,7 @@ return { MAX_COMMAND_CHARS, parseCommands };
 
 // ===== lib/command-paths.ts =====
 // The files that a command names: globs are expanded, and every path is held to the workspace's rules.
-parts.set("lib/command-paths.ts", { line: 12753, holder: () => {/*
+parts.set("lib/command-paths.ts", { line: 12870, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { dirname, isAbsolute, resolve } = importNow("node:path");
 const { globToRegExp } = importNow("lib/core-glob.ts");
@@ -12896,7 +13013,7 @@ return { isFolder, foldersAbove, placeOf, pathsMatching, expandWords, realPath, 
 
 // ===== lib/command-plan-readers.ts =====
 // Where there is no sandbox: admits the utilities that only read, alone or joined by pipes.
-parts.set("lib/command-plan-readers.ts", { line: 12899, holder: () => {/*
+parts.set("lib/command-plan-readers.ts", { line: 13016, holder: () => {/*
 const { basename } = importNow("node:path");
 const { argumentsRefusal, expandWords } = importNow("lib/command-paths.ts");
 const { discardsOutput, shellProgram } = importNow("lib/command-plan-shell.ts");
@@ -12982,7 +13099,7 @@ return { pipelineStep };
 
 // ===== lib/command-plan-shell.ts =====
 // Plans a command that the validator does not admit as one step of bash, and says what its exit code speaks for.
-parts.set("lib/command-plan-shell.ts", { line: 12985, holder: () => {/*
+parts.set("lib/command-plan-shell.ts", { line: 13102, holder: () => {/*
 const { basename, resolve } = importNow("node:path");
 const { parseCommands } = importNow("lib/command-parse.ts");
 const { isFolder, realPath } = importNow("lib/command-paths.ts");
@@ -13122,7 +13239,7 @@ return { shellProgram, discardsOutput, onlyRead, writesToGit, startsJob, without
 
 // ===== lib/command-plan.ts =====
 // Turns the text of a command into steps, validated or for a shell, and starts nothing.
-parts.set("lib/command-plan.ts", { line: 13125, holder: () => {/*
+parts.set("lib/command-plan.ts", { line: 13242, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { resolve } = importNow("node:path");
 const { MAX_COMMAND_CHARS, parseCommands } = importNow("lib/command-parse.ts");
@@ -13323,7 +13440,7 @@ return { planCommand };
 
 // ===== lib/command-policy.ts =====
 // What may be run in this workspace. Decided once, at the start, so that nothing the model writes can widen it.
-parts.set("lib/command-policy.ts", { line: 13326, holder: () => {/*
+parts.set("lib/command-policy.ts", { line: 13443, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { markedPresets } = importNow("lib/command-presets.ts");
@@ -13400,7 +13517,7 @@ return { COMMANDS_FILE, loadCommandPolicy, canSeal, describePolicy, describeVali
 
 // ===== lib/command-prefixes.ts =====
 // What "always" remembers of a command: how it starts.
-parts.set("lib/command-prefixes.ts", { line: 13403, holder: () => {/*
+parts.set("lib/command-prefixes.ts", { line: 13520, holder: () => {/*
 const { parseCommands } = importNow("lib/command-parse.ts");
 const { validatorAt } = importNow("lib/command-program.ts");
 const { exactProgram } = importNow("lib/command-table.ts");
@@ -13457,7 +13574,7 @@ return { prefixesOf, arePrefixesAllowed, storePrefixes };
 
 // ===== lib/command-presets.ts =====
 // Which presets are on for a command: those of the run's start, and those whose marker has turned up since.
-parts.set("lib/command-presets.ts", { line: 13460, holder: () => {/*
+parts.set("lib/command-presets.ts", { line: 13577, holder: () => {/*
 const { foldersAbove } = importNow("lib/command-paths.ts");
 const { PRESETS, presetNamed } = importNow("lib/command-table.ts");
 const { namesIn } = importNow("lib/sys-file.ts");
@@ -13496,7 +13613,7 @@ return { markedPresets, presetsAt, variablesOfLaterPresets };
 
 // ===== lib/command-program.ts =====
 // Decides whether one program may start with these arguments, and names what else it would start.
-parts.set("lib/command-program.ts", { line: 13499, holder: () => {/*
+parts.set("lib/command-program.ts", { line: 13616, holder: () => {/*
 const { existsSync, readSync } = importNow("node:fs");
 const { basename, dirname, isAbsolute, normalize, relative, resolve } = importNow("node:path");
 const { commandEnv, locateProgram } = importNow("lib/command-env.ts");
@@ -13674,7 +13791,7 @@ return { variableRefusal, validatorAt, admitProgram };
 
 // ===== lib/command-purpose.ts =====
 // Says what a command is for from its words alone. The run's exit code rests on this, so doubt never makes a `test`.
-parts.set("lib/command-purpose.ts", { line: 13677, holder: () => {/*
+parts.set("lib/command-purpose.ts", { line: 13794, holder: () => {/*
 const { basename } = importNow("node:path");
 const { programFor } = importNow("lib/command-table.ts");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -13711,7 +13828,7 @@ return { purposeOf };
 
 // ===== lib/command-repl-driver.ts =====
 // The program inside a JavaScript process, and the rewriting that lets it take `import` outside a module.
-parts.set("lib/command-repl-driver.ts", { line: 13714, holder: () => {/*
+parts.set("lib/command-repl-driver.ts", { line: 13831, holder: () => {/*
 // * Reads one JSON string of code a line from descriptor 3, prints the value, and answers there. V8's own console mode
 // gives top-level await and lets a name be declared again. One stream carries all output, so that it keeps its order.
 const DRIVER = String.raw`{
@@ -13777,7 +13894,7 @@ return { DRIVER, asScript };
 
 // ===== lib/command-repl.ts =====
 // Evaluates JavaScript in the workspace: once in a fresh process, or in one that lasts.
-parts.set("lib/command-repl.ts", { line: 13780, holder: () => {/*
+parts.set("lib/command-repl.ts", { line: 13897, holder: () => {/*
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { recorded, startChild, until, waitLimitMs } = importNow("lib/command-background-child.ts");
 const { asScript, DRIVER } = importNow("lib/command-repl-driver.ts");
@@ -13882,7 +13999,7 @@ return { evaluate, replEvaluate, replReset };
 
 // ===== lib/command-run.ts =====
 // Runs one planned step and gathers what it printed.
-parts.set("lib/command-run.ts", { line: 13885, holder: () => {/*
+parts.set("lib/command-run.ts", { line: 14002, holder: () => {/*
 const { gateOf } = importNow("lib/command-gate.ts");
 const { launch } = importNow("lib/command-launch.ts");
 const { createCleaner, OutputCapture } = importNow("lib/command-output.ts");
@@ -13956,7 +14073,7 @@ return { withGlobsExpanded, runStep };
 
 // ===== lib/command-sandbox-confine.ts =====
 // Wraps a process in the operating system's sandbox: bubblewrap on Linux, sandbox-exec on macOS.
-parts.set("lib/command-sandbox-confine.ts", { line: 13959, holder: () => {/*
+parts.set("lib/command-sandbox-confine.ts", { line: 14076, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, join } = importNow("node:path");
 const { sandboxPaths } = importNow("lib/command-sandbox-paths.ts");
@@ -14109,7 +14226,7 @@ return { seatbeltProfile, findSandbox, confine };
 
 // ===== lib/command-sandbox-paths.ts =====
 // Decides what a sandboxed process may write, what it may only read, and what it cannot see.
-parts.set("lib/command-sandbox-paths.ts", { line: 14112, holder: () => {/*
+parts.set("lib/command-sandbox-paths.ts", { line: 14229, holder: () => {/*
 const { existsSync, mkdirSync, realpathSync, rmdirSync, rmSync, statSync, writeFileSync } = importNow("node:fs");
 const { basename, dirname, isAbsolute, join, relative, resolve } = importNow("node:path");
 const { commandEnv } = importNow("lib/command-env.ts");
@@ -14405,7 +14522,7 @@ return { veilsFor, sandboxPaths };
 
 // ===== lib/command-sandbox-skills.ts =====
 // The user's own skills bring scripts, and lie in folders that the sandbox hides. This finds what to show of them.
-parts.set("lib/command-sandbox-skills.ts", { line: 14408, holder: () => {/*
+parts.set("lib/command-sandbox-skills.ts", { line: 14525, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { ownSkillFolders } = importNow("lib/config-agents.ts");
@@ -14443,7 +14560,7 @@ return { ownSkills };
 
 // ===== lib/command-sandbox.ts =====
 // Whether commands are sandboxed in this run. The work of confining one is loaded only when a command is about to start.
-parts.set("lib/command-sandbox.ts", { line: 14446, holder: () => {/*
+parts.set("lib/command-sandbox.ts", { line: 14563, holder: () => {/*
 const { basename, join } = importNow("node:path");
 const { SCRIPT_SUPPORTS } = importNow("lib/command-table.ts");
 const { allOf, lastOf, wholeSession } = importNow("lib/core-event.ts");
@@ -14520,7 +14637,7 @@ return { createSandbox };
 
 // ===== lib/command-script.ts =====
 // Judges a command together with every package script that it would run. A real shell runs those, so more syntax passes.
-parts.set("lib/command-script.ts", { line: 14523, holder: () => {/*
+parts.set("lib/command-script.ts", { line: 14640, holder: () => {/*
 const { join, resolve } = importNow("node:path");
 const { parseCommands } = importNow("lib/command-parse.ts");
 const { expandWords, pathRefusal, placeOf, realPath } = importNow("lib/command-paths.ts");
@@ -14694,7 +14811,7 @@ return { judgeCommand };
 
 // ===== lib/command-seal-paths.ts =====
 // What the seal adds to the sandbox's lists: the files that are covered, the folders that are veiled, and what is kept safe.
-parts.set("lib/command-seal-paths.ts", { line: 14697, holder: () => {/*
+parts.set("lib/command-seal-paths.ts", { line: 14814, holder: () => {/*
 const { existsSync, lstatSync, readSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { ok } = importNow("lib/core-result.ts");
@@ -14818,7 +14935,7 @@ return { veilsAround, isVeiled, listeningSockets, holdsPackages, safeguards };
 
 // ===== lib/command-seal.ts =====
 // Gets a sealed command ready to start: the files that cover what is hidden, and its way to the run's own servers.
-parts.set("lib/command-seal.ts", { line: 14821, holder: () => {/*
+parts.set("lib/command-seal.ts", { line: 14938, holder: () => {/*
 const { mkdtempSync, writeFileSync } = importNow("node:fs");
 const { join, relative } = importNow("node:path");
 const { mixedKindOf } = importNow("lib/eco-credentials.ts");
@@ -14923,7 +15040,7 @@ return { COVER_TEXT, makeSealFolder, makeSealSubfolder, coverWith, gitSettingsWi
 
 // ===== lib/command-serve.ts =====
 // Starts a web server for the length of one piece of work, and finds the port that serves its pages.
-parts.set("lib/command-serve.ts", { line: 14926, holder: () => {/*
+parts.set("lib/command-serve.ts", { line: 15043, holder: () => {/*
 const { startChild, until } = importNow("lib/command-background-child.ts");
 const { gateOf } = importNow("lib/command-gate.ts");
 const { sandboxOf } = importNow("lib/command-launch.ts");
@@ -15044,7 +15161,7 @@ return { canIsolate, whileServing };
 
 // ===== lib/command-shell-prelude.ts =====
 // The bash that runs before a shell command. It keeps git truthful under the seal, and hands checks back to be observed.
-parts.set("lib/command-shell-prelude.ts", { line: 15047, holder: () => {/*
+parts.set("lib/command-shell-prelude.ts", { line: 15164, holder: () => {/*
 const { quote } = importNow("lib/core-text.ts");
 
 // * `.git` is read-only, so the verbs that change only the working tree get a throw-away copy of the index. So do those
@@ -15118,7 +15235,7 @@ return { preludeText };
 
 // ===== lib/command-shell.ts =====
 // Serves a running shell: gives it its prelude and its way to the run's servers, and answers for the programs it hands back.
-parts.set("lib/command-shell.ts", { line: 15121, holder: () => {/*
+parts.set("lib/command-shell.ts", { line: 15238, holder: () => {/*
 const { renameSync, writeFileSync } = importNow("node:fs");
 const { basename, delimiter, join } = importNow("node:path");
 const { makeSealSubfolder, withRelay } = importNow("lib/command-seal.ts");
@@ -15223,7 +15340,7 @@ return { serveShell };
 
 // ===== lib/command-step.ts =====
 // One step of a planned command.
-parts.set("lib/command-step.ts", { line: 15226, holder: () => {/*
+parts.set("lib/command-step.ts", { line: 15343, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { resolve } = importNow("node:path");
 const { isFolder } = importNow("lib/command-paths.ts");
@@ -15249,7 +15366,7 @@ return { finishStep };
 
 // ===== lib/command-table.ts =====
 // Pools what the ecosystems say about commands.
-parts.set("lib/command-table.ts", { line: 15252, holder: () => {/*
+parts.set("lib/command-table.ts", { line: 15369, holder: () => {/*
 const { otherCommands } = importNow("lib/eco-other-commands.ts");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
 const COMMAND_SUPPORTS = [otherCommands, ...ECOSYSTEMS.map((each) => each.commands)];
@@ -15294,7 +15411,7 @@ return { COMMAND_SUPPORTS, PRESETS, ALWAYS_ALLOWED, SCRIPT_SUPPORTS, presetNamed
 
 // ===== lib/config-advisers.ts =====
 // The config keys that name a model to consult: `architect` and `council`.
-parts.set("lib/config-advisers.ts", { line: 15297, holder: () => {/*
+parts.set("lib/config-advisers.ts", { line: 15414, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { list, optional, readSettings, strayKey, text } = importNow("lib/core-schema.ts");
 const ADVISER = { model: text(), baseUrl: optional(text()), apiKeyEnv: optional(text()) };
@@ -15326,7 +15443,7 @@ return { adviserField, council };
 
 // ===== lib/config-agents.ts =====
 // Where other coding agents keep their user's own set-up.
-parts.set("lib/config-agents.ts", { line: 15329, holder: () => {/*
+parts.set("lib/config-agents.ts", { line: 15446, holder: () => {/*
 const { join } = importNow("node:path");
 const { acuvoHome, userHome } = importNow("lib/sys-folders.ts");
 
@@ -15354,7 +15471,7 @@ return { CLAUDE_MANAGED_FOLDER, atHome, ownSkillFolders };
 
 // ===== lib/config-auto.ts =====
 // The `auto` key of a config file.
-parts.set("lib/config-auto.ts", { line: 15357, holder: () => {/*
+parts.set("lib/config-auto.ts", { line: 15474, holder: () => {/*
 const { integer, optional, readSettings, strayKey } = importNow("lib/core-schema.ts");
 const KEYS = { maxIterations: optional(integer(1, 1e3)), maxDurationSecs: optional(integer(1, 604800)) };
 const DEFAULTS = { maxIterations: 40, maxDurationSecs: 3600 };
@@ -15381,7 +15498,7 @@ return { AUTO_FIELD, autoLimits };
 
 // ===== lib/config-claude.ts =====
 // Reads Claude Code's settings for the paths that they deny. They can only take rights away, so they need no trust.
-parts.set("lib/config-claude.ts", { line: 15384, holder: () => {/*
+parts.set("lib/config-claude.ts", { line: 15501, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { dirname, join, relative } = importNow("node:path");
 const { atHome, CLAUDE_MANAGED_FOLDER } = importNow("lib/config-agents.ts");
@@ -15494,7 +15611,7 @@ return { readClaudeRules };
 
 // ===== lib/config-commands.ts =====
 // The one table of commands. The parser, the help and completion all read it.
-parts.set("lib/config-commands.ts", { line: 15497, holder: () => {/*
+parts.set("lib/config-commands.ts", { line: 15614, holder: () => {/*
 const { AGENT_NAMES } = importNow("lib/config-other-agents.ts");
 const COMMANDS = {
   task: {
@@ -15585,7 +15702,7 @@ return { COMMANDS, COMMAND_NAMES, commandRow, SUBCOMMANDS, commandTitle };
 
 // ===== lib/config-consent.ts =====
 // A file in the user's home, out of any project's reach, that lists what they have allowed in each folder.
-parts.set("lib/config-consent.ts", { line: 15588, holder: () => {/*
+parts.set("lib/config-consent.ts", { line: 15705, holder: () => {/*
 const { dirname, join } = importNow("node:path");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -15634,7 +15751,7 @@ return { readConsent, writeConsent, addConsent };
 
 // ===== lib/config-credentials.ts =====
 // The user's saved secrets: an Acuvo token, and keys filed under the address that each may be sent to.
-parts.set("lib/config-credentials.ts", { line: 15637, holder: () => {/*
+parts.set("lib/config-credentials.ts", { line: 15754, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { readJsonFile } = importNow("lib/config-json.ts");
@@ -15712,7 +15829,7 @@ return { credentialsFile, configFile, readCredentials, savedSecrets, hasAccount,
 // ===== lib/config-env-secrets.ts =====
 // * Finds the secrets in an env file. Its readers disagree about `#`, quotes, escapes and `$`, and a command may also
 // print the file as it stands, so every reading of a value counts.
-parts.set("lib/config-env-secrets.ts", { line: 15715, holder: () => {/*
+parts.set("lib/config-env-secrets.ts", { line: 15832, holder: () => {/*
 const { randomWords, secretsOf } = importNow("lib/core-secret.ts");
 
 // Up to where a value starts. One that was commented out is no less secret.
@@ -15779,7 +15896,7 @@ return { secretsInEnvFile };
 
 // ===== lib/config-env.ts =====
 // Loads `.env.local` and `.env`. A repository is not the user: untrusted, its files supply only keys and model ids.
-parts.set("lib/config-env.ts", { line: 15782, holder: () => {/*
+parts.set("lib/config-env.ts", { line: 15899, holder: () => {/*
 const { join, relative } = importNow("node:path");
 const { parseEnv } = importNow("node:util");
 const { readCredentials, savedSecrets } = importNow("lib/config-credentials.ts");
@@ -15898,7 +16015,7 @@ return { parseEnvFile, loadEnv };
 
 // ===== lib/config-file-secrets.ts =====
 // Finds the secrets in a file, by reading it in the format that its name stands for.
-parts.set("lib/config-file-secrets.ts", { line: 15901, holder: () => {/*
+parts.set("lib/config-file-secrets.ts", { line: 16018, holder: () => {/*
 const { secretsInEnvFile } = importNow("lib/config-env-secrets.ts");
 const {
   isPlaceholder,
@@ -16028,7 +16145,7 @@ return { placeholdersIn, secretsInFile, secretsInDiff };
 
 // ===== lib/config-file.ts =====
 // The two config files: the user's, and the project's, which can only narrow what the user allows.
-parts.set("lib/config-file.ts", { line: 16031, holder: () => {/*
+parts.set("lib/config-file.ts", { line: 16148, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { adviserField, council } = importNow("lib/config-advisers.ts");
@@ -16132,7 +16249,7 @@ return { PROJECT_KEYS, PRIVATE_KEYS, USER_KEYS, POLICY_KEYS, readUserConfig, rea
 
 // ===== lib/config-flags.ts =====
 // The one table of flags. The parser, the help, completion, the manual and the library's options all read it.
-parts.set("lib/config-flags.ts", { line: 16135, holder: () => {/*
+parts.set("lib/config-flags.ts", { line: 16252, holder: () => {/*
 const { COMMAND_NAMES } = importNow("lib/config-commands.ts");
 const { AGENT_NAMES } = importNow("lib/config-other-agents.ts");
 const { PROVIDERS } = importNow("lib/config-providers.ts");
@@ -16452,6 +16569,20 @@ const FLAGS = {
     commands: except("session", "verify-hook", "mcp-serve"),
     commandLineOnly: true
   },
+  sarif: {
+    value: "FILE",
+    field: text(),
+    help: "with verify --base: also write the findings there, as SARIF",
+    commands: ["verify-base"],
+    commandLineOnly: true
+  },
+  html: {
+    value: "FILE",
+    field: text(),
+    help: "with verify --base: also write a page for the reviewer there",
+    commands: ["verify-base"],
+    commandLineOnly: true
+  },
   headless: {
     help: "ask nothing; progress goes to stderr, the summary to stdout",
     commands: [...WHOLE_RUNS, "verify", "verify-base"],
@@ -16546,7 +16677,7 @@ return { SANDBOXES, TIERS, ENGINES, FLAGS, FLAG_ROWS, optionName, optionRows, fl
 
 // ===== lib/config-headers.ts =====
 // The `headers` key of the user's config. Its values may be secrets, so no message quotes one.
-parts.set("lib/config-headers.ts", { line: 16549, holder: () => {/*
+parts.set("lib/config-headers.ts", { line: 16680, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { secretsOf } = importNow("lib/core-secret.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -16591,7 +16722,7 @@ return { isHeaderValue, headers, spellingsOfHeader, secretsInHeaders };
 
 // ===== lib/config-hooks.ts =====
 // Reads `hooks.json`: the user's own, and a repository's once it is trusted.
-parts.set("lib/config-hooks.ts", { line: 16594, holder: () => {/*
+parts.set("lib/config-hooks.ts", { line: 16725, holder: () => {/*
 const { readJsonFile } = importNow("lib/config-json.ts");
 const { readTrusted } = importNow("lib/config-trust.ts");
 const { isObject } = importNow("lib/core-json.ts");
@@ -16661,7 +16792,7 @@ return { readHooks };
 
 // ===== lib/config-json.ts =====
 // Reads a settings file that a person saved.
-parts.set("lib/config-json.ts", { line: 16664, holder: () => {/*
+parts.set("lib/config-json.ts", { line: 16795, holder: () => {/*
 const { parseSavedJson, repeatedKey } = importNow("lib/core-jsonc.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -16684,7 +16815,7 @@ return { readJsonFile };
 
 // ===== lib/config-mcp-logins.ts =====
 // The saved logins to MCP servers: one private file for each address, so that two runs never write over each other's.
-parts.set("lib/config-mcp-logins.ts", { line: 16687, holder: () => {/*
+parts.set("lib/config-mcp-logins.ts", { line: 16818, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { dirname, join } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
@@ -16750,7 +16881,7 @@ return { loginFile, readLogin, saveLogin, secretsOfLogin, savedLoginSecrets };
 
 // ===== lib/config-other-agents.ts =====
 // The one table of the agents that the gate can stand behind: where each keeps its hooks, and how it is answered.
-parts.set("lib/config-other-agents.ts", { line: 16753, holder: () => {/*
+parts.set("lib/config-other-agents.ts", { line: 16884, holder: () => {/*
 // When a hook is called: as a session starts, as the person sends a message, and as the agent is about to finish.
 const MOMENTS = ["start", "prompt", "stop"];
 const CLAUDE = {
@@ -16807,7 +16938,7 @@ return { MOMENTS, OTHER_AGENTS, AGENT_NAMES, agentNamed, agentRow, AGENT_SETTING
 
 // ===== lib/config-other-hooks.ts =====
 // Puts the gate's hooks into the text of another agent's settings, and takes them out again.
-parts.set("lib/config-other-hooks.ts", { line: 16810, holder: () => {/*
+parts.set("lib/config-other-hooks.ts", { line: 16941, holder: () => {/*
 const { agentRow, MOMENTS } = importNow("lib/config-other-agents.ts");
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { plainJson } = importNow("lib/core-jsonc.ts");
@@ -16902,7 +17033,7 @@ return { withHooks, withoutHooks };
 
 // ===== lib/config-paths.ts =====
 // Reads `denyPaths` and `readOnlyPaths` as people type them, since an entry that matches nothing protects nothing.
-parts.set("lib/config-paths.ts", { line: 16905, holder: () => {/*
+parts.set("lib/config-paths.ts", { line: 17036, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { isAbsolute, relative, sep } = importNow("node:path");
 const { globToRegExp } = importNow("lib/core-glob.ts");
@@ -16987,7 +17118,7 @@ return { LIST_SEPARATOR, EVERYTHING, readingsOf, pathEntries };
 
 // ===== lib/config-prices.ts =====
 // The `prices` key of the user's config, which is written in USD per million tokens.
-parts.set("lib/config-prices.ts", { line: 16990, holder: () => {/*
+parts.set("lib/config-prices.ts", { line: 17121, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { integer, list, optional, readSettings, strayKey } = importNow("lib/core-schema.ts");
 const CACHE_WRITE_MARKUP = 1.25;
@@ -17049,7 +17180,7 @@ return { prices, tariffFrom, tariffOf };
 // ===== lib/config-providers.ts =====
 // * The table of model providers. A new provider is one row of `PROVIDERS`: other code asks a row's fields, and never
 // compares its name. Every run loads this file, so it imports nothing.
-parts.set("lib/config-providers.ts", { line: 17052, holder: () => {/*
+parts.set("lib/config-providers.ts", { line: 17183, holder: () => {/*
 const VISION_MODEL = "anthropic/claude-haiku-5.5";
 
 // The defaults of the providers that take OpenRouter's ids.
@@ -17192,7 +17323,7 @@ return { ROUTER_MODELS, ACCOUNT_PROVIDER, LOCAL_PROVIDER, COMPATIBLE_PROVIDER, P
 
 // ===== lib/config-task-list.ts =====
 // Finds the open tasks in a list that a person wrote, as plain lines or in Markdown.
-parts.set("lib/config-task-list.ts", { line: 17195, holder: () => {/*
+parts.set("lib/config-task-list.ts", { line: 17326, holder: () => {/*
 const { stripVTControlCharacters } = importNow("node:util");
 
 // They become blank lines, so that the others keep their numbers.
@@ -17338,7 +17469,7 @@ return { readTaskList };
 
 // ===== lib/config-tasks.ts =====
 // Reads a task list, and which slice of it is this machine's.
-parts.set("lib/config-tasks.ts", { line: 17341, holder: () => {/*
+parts.set("lib/config-tasks.ts", { line: 17472, holder: () => {/*
 const { readTaskList } = importNow("lib/config-task-list.ts");
 const { parseJson } = importNow("lib/core-json.ts");
 const { plainJson } = importNow("lib/core-jsonc.ts");
@@ -17386,7 +17517,7 @@ return { readTasks, readShard };
 
 // ===== lib/config-trust.ts =====
 // The user's consent to what a repository asks for. It is kept outside the repository, by a hash of each request.
-parts.set("lib/config-trust.ts", { line: 17389, holder: () => {/*
+parts.set("lib/config-trust.ts", { line: 17520, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { posix } = importNow("node:path");
 const { readConsent, writeConsent } = importNow("lib/config-consent.ts");
@@ -17464,7 +17595,7 @@ return { trustedAsks, storeTrust, programAsk, readTrusted };
 
 // ===== lib/config-unused.ts =====
 // Names the files of other agents that are here and have no effect, so that nobody counts on them.
-parts.set("lib/config-unused.ts", { line: 17467, holder: () => {/*
+parts.set("lib/config-unused.ts", { line: 17598, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join, relative } = importNow("node:path");
 const { atHome } = importNow("lib/config-agents.ts");
@@ -17513,7 +17644,7 @@ return { unusedOwnSettings, unusedSetup };
 
 // ===== lib/config-usage.ts =====
 // Judges flags by the tables: each value, and whether they suit their command and each other.
-parts.set("lib/config-usage.ts", { line: 17516, holder: () => {/*
+parts.set("lib/config-usage.ts", { line: 17647, holder: () => {/*
 const { commandRow, commandTitle } = importNow("lib/config-commands.ts");
 const { FLAG_ROWS } = importNow("lib/config-flags.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -17560,7 +17691,7 @@ return { readValue, misuse, isResuming, needsTaskText };
 
 // ===== lib/core-answer.ts =====
 // Folds replies into the model's answer, which may have come in pieces because the length limit cut it off.
-parts.set("lib/core-answer.ts", { line: 17563, holder: () => {/*
+parts.set("lib/core-answer.ts", { line: 17694, holder: () => {/*
 // A shorter run of equal characters may be chance.
 const MIN_OVERLAP_CHARS = 12;
 const MAX_OVERLAP_CHARS = 2e3;
@@ -17603,7 +17734,7 @@ return { isUnfinishedAnswer, answerJoiner, lastAnswer };
 
 // ===== lib/core-check.ts =====
 // What a command is for, as far as the verdict cares.
-parts.set("lib/core-check.ts", { line: 17606, holder: () => {/*
+parts.set("lib/core-check.ts", { line: 17737, holder: () => {/*
 // Starts the name of a row that stands for a whole file, as when it has no tests or does not load.
 const FILE_TEST = "file:";
 
@@ -17641,7 +17772,7 @@ return { FILE_TEST, UNPROVEN_KINDS, LEVELS };
 
 // ===== lib/core-env.ts =====
 // The environment as a value, and what in it counts as a secret.
-parts.set("lib/core-env.ts", { line: 17644, holder: () => {/*
+parts.set("lib/core-env.ts", { line: 17775, holder: () => {/*
 const SECRET_WORD = /(?:^|_)(?:KEYS?|PASS|PW|PWD(?<=_PWD)|PAT|AUTH|DSN|COOKIES?|JWT|WEBHOOK|CREDS)(?:_|$)/i;
 const SECRET_PART = /SECRET|TOKEN(?!IZER)|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL|API_?KEY|PRIVATE_?KEY|ACCESS_?KEY/i;
 const URL_WITH_PASSWORD = /:\/\/[^\s/:@]*:[^\s@/]+@/;
@@ -17665,7 +17796,7 @@ return { isSecretVariable, isOn, splitList };
 
 // ===== lib/core-event.ts =====
 // The append-only record of a run. Messages, spend, the verdict and `--json` are all folds over it.
-parts.set("lib/core-event.ts", { line: 17668, holder: () => {/*
+parts.set("lib/core-event.ts", { line: 17799, holder: () => {/*
 const { compareText } = importNow("lib/core-text.ts");
 const DONE = { reason: "done", detail: "" };
 const INTERRUPTED = { reason: "interrupted", detail: "Interrupted." };
@@ -17741,7 +17872,7 @@ return { DONE, INTERRUPTED, createLog, splitRuns, wholeSession, userWords, allOf
 
 // ===== lib/core-exit.ts =====
 // The exit code for each way in which work can stop, and the stop that each signal causes.
-parts.set("lib/core-exit.ts", { line: 17744, holder: () => {/*
+parts.set("lib/core-exit.ts", { line: 17875, holder: () => {/*
 const { INTERRUPTED } = importNow("lib/core-event.ts");
 
 // These stops decide the exit code alone. The work is not judged, so the verdict is `null`.
@@ -17775,7 +17906,7 @@ return { SIGNAL_STOPS, endsWithoutVerdict, exitCodeOfStop };
 
 // ===== lib/core-file-version.ts =====
 // A file as it was at some earlier time.
-parts.set("lib/core-file-version.ts", { line: 17778, holder: () => {/*
+parts.set("lib/core-file-version.ts", { line: 17909, holder: () => {/*
 const { ok } = importNow("lib/core-result.ts");
 
 // A larger file is not copied, so it has no version.
@@ -17790,7 +17921,7 @@ return { MAX_FILE_BYTES, textVersion };
 
 // ===== lib/core-front-matter.ts =====
 // Reads the `key: value` block that opens a Markdown file, as people write it rather than as YAML defines it.
-parts.set("lib/core-front-matter.ts", { line: 17793, holder: () => {/*
+parts.set("lib/core-front-matter.ts", { line: 17924, holder: () => {/*
 // From a line of `---` to a line of `---` or `...`.
 const BLOCK = /^\s*---[ \t]*\n((?:.*\n)*?)(?:---|\.\.\.)[ \t]*(?:\n|$)/;
 
@@ -17866,7 +17997,7 @@ return { parseFrontMatter };
 
 // ===== lib/core-glob.ts =====
 // Turns a glob into a regular expression over `/`-separated paths.
-parts.set("lib/core-glob.ts", { line: 17869, holder: () => {/*
+parts.set("lib/core-glob.ts", { line: 18000, holder: () => {/*
 function escapeRegExp(text) {
   return text.replace(/[.*+?^${}()|[\]\\/]/g, "\\$&");
 }
@@ -17963,7 +18094,7 @@ return { escapeRegExp, globToRegExp, pathMatcher, wildcard, matchesAny };
 
 // ===== lib/core-injection.ts =====
 // A pattern scan for English text that gives orders to a model. Its time is linear in the length of the text.
-parts.set("lib/core-injection.ts", { line: 17966, holder: () => {/*
+parts.set("lib/core-injection.ts", { line: 18097, holder: () => {/*
 const { oneLine } = importNow("lib/core-text.ts");
 const STRONG_WEIGHT = 2;
 
@@ -18133,7 +18264,7 @@ return { injectionIn };
 
 // ===== lib/core-json.ts =====
 // Reading JSON whose shape nobody has promised.
-parts.set("lib/core-json.ts", { line: 18136, holder: () => {/*
+parts.set("lib/core-json.ts", { line: 18267, holder: () => {/*
 function isObject(value) {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
@@ -18158,7 +18289,7 @@ return { isObject, parseJson, dig };
 
 // ===== lib/core-jsonc.ts =====
 // JSON as people write it, with comments and trailing commas.
-parts.set("lib/core-jsonc.ts", { line: 18161, holder: () => {/*
+parts.set("lib/core-jsonc.ts", { line: 18292, holder: () => {/*
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const STRING = /"(?:[^"\\\n]|\\.)*"/;
 const COMMENT = /\/\/.*|\/\*[\s\S]*?\*\\//;
@@ -18231,7 +18362,7 @@ return { withoutComments, plainJson, parseSavedJson, repeatedKey };
 
 // ===== lib/core-model.ts =====
 // The conversation and the `Model` interface, in terms that belong to no wire format.
-parts.set("lib/core-model.ts", { line: 18234, holder: () => {/*
+parts.set("lib/core-model.ts", { line: 18365, holder: () => {/*
 // How hard a model is asked to think, from the least to the most.
 const EFFORTS = ["none", "minimal", "low", "medium", "high", "xhigh", "max"];
 return { EFFORTS };
@@ -18239,7 +18370,7 @@ return { EFFORTS };
 
 // ===== lib/core-money.ts =====
 // Amounts of money as people type and read them.
-parts.set("lib/core-money.ts", { line: 18242, holder: () => {/*
+parts.set("lib/core-money.ts", { line: 18373, holder: () => {/*
 const DOLLARS = /^\$?(\d+\.?\d*|\.\d+)$/;
 const CENTS = /^(\d+\.?\d*|\.\d+) ?[c\u00a2]$/;
 
@@ -18277,7 +18408,7 @@ return { money, formatUsd, roundUsd };
 
 // ===== lib/core-redact.ts =====
 // Removes keys from text that is kept or listed: the values known to be secret, and anything shaped like one.
-parts.set("lib/core-redact.ts", { line: 18280, holder: () => {/*
+parts.set("lib/core-redact.ts", { line: 18411, holder: () => {/*
 const { isCommonValue } = importNow("lib/core-secret.ts");
 const { mask, REDACTED } = importNow("lib/core-secret-mask.ts");
 
@@ -18330,7 +18461,7 @@ return { redact };
 
 // ===== lib/core-result.ts =====
 // Expected failures are values: callers branch on `kind`, and people and models read `message`.
-parts.set("lib/core-result.ts", { line: 18333, holder: () => {/*
+parts.set("lib/core-result.ts", { line: 18464, holder: () => {/*
 function ok(value) {
   return { ok: true, value };
 }
@@ -18362,7 +18493,7 @@ return { ok, fail, errorCode, errorMessage, attempt };
 
 // ===== lib/core-rpc.ts =====
 // One end of a JSON-RPC 2.0 conversation. It matches requests with responses, and knows nothing of how they travel.
-parts.set("lib/core-rpc.ts", { line: 18365, holder: () => {/*
+parts.set("lib/core-rpc.ts", { line: 18496, holder: () => {/*
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const METHOD_NOT_FOUND = -32601;
@@ -18462,7 +18593,7 @@ return { METHOD_NOT_FOUND, INVALID_PARAMS, rpcFailure, receiveLine, createPeer }
 
 // ===== lib/core-run-id.ts =====
 // Run ids, such as `20261225-151021-m083`. They sort by time, in UTC.
-parts.set("lib/core-run-id.ts", { line: 18465, holder: () => {/*
+parts.set("lib/core-run-id.ts", { line: 18596, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 
@@ -18499,7 +18630,7 @@ return { stampOf, newRunId, pickId };
 
 // ===== lib/core-schema.ts =====
 // One description of a set of fields yields its type, its JSON Schema and its validation.
-parts.set("lib/core-schema.ts", { line: 18502, holder: () => {/*
+parts.set("lib/core-schema.ts", { line: 18633, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { nearest, oneLine } = importNow("lib/core-text.ts");
@@ -18637,7 +18768,7 @@ return { text, integer, boolean, oneOf, list, optional, unlisted, listedFields, 
 
 // ===== lib/core-secret-mask.ts =====
 // Replaces known secrets in a text, in one pass however many there are. The text may come in pieces.
-parts.set("lib/core-secret-mask.ts", { line: 18640, holder: () => {/*
+parts.set("lib/core-secret-mask.ts", { line: 18771, holder: () => {/*
 const { isPassedWord, isSecretName, MIN_SECRET_CHARS } = importNow("lib/core-secret.ts");
 const REDACTED = "[redacted]";
 
@@ -18786,7 +18917,7 @@ return { REDACTED, createMasker, mask };
 // ===== lib/core-secret.ts =====
 // * Decides which values are secrets, and where each may be hidden. Hiding `test` or `inventory` wherever it stands would
 // garble paths and commands, and would itself give the password away.
-parts.set("lib/core-secret.ts", { line: 18789, holder: () => {/*
+parts.set("lib/core-secret.ts", { line: 18920, holder: () => {/*
 const { isSecretVariable } = importNow("lib/core-env.ts");
 
 // Anything shorter would also match ordinary text, and hides nothing worth hiding.
@@ -19060,7 +19191,7 @@ return { MIN_SECRET_CHARS, isSecretName, isCommonValue, randomWords, isPlacehold
 
 // ===== lib/core-text.ts =====
 // Small pure helpers for text that people and models read.
-parts.set("lib/core-text.ts", { line: 19063, holder: () => {/*
+parts.set("lib/core-text.ts", { line: 19194, holder: () => {/*
 // `12,345`. By hand, because the first call of `toLocaleString` costs several milliseconds.
 function formatCount(count) {
   return String(count).replace(/\B(?=(\d{3})+$)/g, ",");
@@ -19183,7 +19314,7 @@ return { formatCount, plural, clip, oneLine, shownName, formatBytes, BYTES_PER_T
 
 // ===== lib/core-tokens.ts =====
 // Estimates the size of a request. Sizes are remembered, so a long history is not measured again every round.
-parts.set("lib/core-tokens.ts", { line: 19186, holder: () => {/*
+parts.set("lib/core-tokens.ts", { line: 19317, holder: () => {/*
 const { estimateTokens } = importNow("lib/core-text.ts");
 
 // Servers scale a picture down, so its cost does not follow its bytes.
@@ -19209,7 +19340,7 @@ return { PICTURE_TOKENS, estimatePart, estimateRequest };
 
 // ===== lib/core-tool.ts =====
 // What a tool is: one object that says what it is called, what it takes, what it affects and what it does.
-parts.set("lib/core-tool.ts", { line: 19212, holder: () => {/*
+parts.set("lib/core-tool.ts", { line: 19343, holder: () => {/*
 // For a name such as `mcp__files__*`, which stands for a whole late group: could one of its tools match a pattern?
 function couldMatch(patterns, name) {
   if (!name.endsWith("*")) return false;
@@ -19260,14 +19391,14 @@ return { couldMatch, defineTool, changesMemory, bareName, DOUBTFUL_CALL };
 
 // ===== lib/core-version.ts =====
 // The product's version. A test keeps it equal to package.json's.
-parts.set("lib/core-version.ts", { line: 19263, holder: () => {/*
+parts.set("lib/core-version.ts", { line: 19394, holder: () => {/*
 const VERSION = "1.0.0";
 return { VERSION };
 */} });
 
 // ===== lib/core-xml.ts =====
 // The one XML reader. It makes one pass, refuses a DOCTYPE, and knows no entities but the five built in.
-parts.set("lib/core-xml.ts", { line: 19270, holder: () => {/*
+parts.set("lib/core-xml.ts", { line: 19401, holder: () => {/*
 const MAX_DEPTH = 500;
 const MAX_KEPT_ELEMENTS = 3e6;
 const ENTITIES = { lt: "<", gt: ">", amp: "&", quot: '"', apos: "'" };
@@ -19396,7 +19527,7 @@ return { xmlReader, parseXml, descendants, child, childrenNamed };
 
 // ===== lib/eco-ci.ts =====
 // Where projects say which checks must pass, and the words that weaken those, in any ecosystem.
-parts.set("lib/eco-ci.ts", { line: 19399, holder: () => {/*
+parts.set("lib/eco-ci.ts", { line: 19530, holder: () => {/*
 const CI_FILES = [
   /(?:^|\/)\.(?:github\/(?:workflows|actions)|circleci|buildkite|woodpecker|ci)\//,
   /(?:^|\/)(?:\.gitlab-ci|\.travis|\.drone|\.?appveyor|azure-pipelines|bitbucket-pipelines)\.ya?ml$/,
@@ -19442,7 +19573,7 @@ return { CI_FILES, SETTINGS_FILES, RUNS_CHECK, DESCRIBES, HIDES_FAILURE, EXCUSES
 
 // ===== lib/eco-cmake-runners.ts =====
 // Reads CMake's build, CTest's results, and the GoogleTest cases inside each of those.
-parts.set("lib/eco-cmake-runners.ts", { line: 19445, holder: () => {/*
+parts.set("lib/eco-cmake-runners.ts", { line: 19576, holder: () => {/*
 const { availableParallelism } = importNow("node:os");
 const { join, relative, resolve } = importNow("node:path");
 const { MAX_NAMES, readReportFile } = importNow("lib/eco-report.ts");
@@ -19577,7 +19708,7 @@ return { runners };
 
 // ===== lib/eco-cmake-source.ts =====
 // How tests and assertions are written in C and C++, with GoogleTest, Catch2, doctest or `assert`.
-parts.set("lib/eco-cmake-source.ts", { line: 19580, holder: () => {/*
+parts.set("lib/eco-cmake-source.ts", { line: 19711, holder: () => {/*
 const { DOUBLE_QUOTED, SINGLE_QUOTED, slashCommentsAnd } = importNow("lib/eco-source-tokens.ts");
 const source = {
   extension: /\.(?:c|cc|cpp|cxx)$/,
@@ -19597,7 +19728,7 @@ return { source };
 
 // ===== lib/eco-cmake.ts =====
 // The adapter for C and C++ projects that CMake builds and CTest tests.
-parts.set("lib/eco-cmake.ts", { line: 19600, holder: () => {/*
+parts.set("lib/eco-cmake.ts", { line: 19731, holder: () => {/*
 const { basename } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { BUILD, LOOK, purposeOfTargets, SCRIPT, TEST } = importNow("lib/eco-purposes.ts");
@@ -19754,7 +19885,7 @@ return { cmake };
 
 // ===== lib/eco-compiled-suite.ts =====
 // For toolchains whose test command exists in every project, and is a build where there are no tests.
-parts.set("lib/eco-compiled-suite.ts", { line: 19757, holder: () => {/*
+parts.set("lib/eco-compiled-suite.ts", { line: 19888, holder: () => {/*
 // With no tests the build is still worth running, unless this is a side package, such as a fuzzer's.
 function isWorthBuilding(place, { manifest, source, holdsTests }) {
   const packages = place.upwards.filter((folder) => folder.has(manifest));
@@ -19768,7 +19899,7 @@ return { isWorthBuilding };
 
 // ===== lib/eco-credentials.ts =====
 // Where people and their tools keep keys and logins. Paths have `/`, and case is ignored.
-parts.set("lib/eco-credentials.ts", { line: 19771, holder: () => {/*
+parts.set("lib/eco-credentials.ts", { line: 19902, holder: () => {/*
 const listOf = (text) => text.trim().split(/\s+/);
 const ENV_NAMES = [
   /^\.env/,
@@ -19972,7 +20103,7 @@ return { HOME_LOGINS, CONFIG_LOGINS, isEnvFile, holdsValues, isCredentialFile, m
 
 // ===== lib/eco-deno-runners.ts =====
 // Reads what `deno test` prints.
-parts.set("lib/eco-deno-runners.ts", { line: 19975, holder: () => {/*
+parts.set("lib/eco-deno-runners.ts", { line: 20106, holder: () => {/*
 const { relative } = importNow("node:path");
 const { fileURLToPath } = importNow("node:url");
 const { attempt } = importNow("lib/core-result.ts");
@@ -20075,7 +20206,7 @@ return { denoTest };
 
 // ===== lib/eco-deno.ts =====
 // The adapter for Deno. Its sources are JavaScript's, so Node's adapter says what they look like.
-parts.set("lib/eco-deno.ts", { line: 20078, holder: () => {/*
+parts.set("lib/eco-deno.ts", { line: 20209, holder: () => {/*
 const { join } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -20186,7 +20317,7 @@ return { deno };
 
 // ===== lib/eco-dotnet-runners.ts =====
 // `dotnet test` names only the tests that do not pass, so it is asked for its TRX report, one for each project.
-parts.set("lib/eco-dotnet-runners.ts", { line: 20189, holder: () => {/*
+parts.set("lib/eco-dotnet-runners.ts", { line: 20320, holder: () => {/*
 const { basename, join, relative, resolve } = importNow("node:path");
 const { attributesIn, countsIn, noCounts, readReportFile, textsIn } = importNow("lib/eco-report.ts");
 const { namesIn } = importNow("lib/sys-file.ts");
@@ -20282,7 +20413,7 @@ return { dotnetTest };
 
 // ===== lib/eco-dotnet-source.ts =====
 // How tests and assertions are written in C#.
-parts.set("lib/eco-dotnet-source.ts", { line: 20285, holder: () => {/*
+parts.set("lib/eco-dotnet-source.ts", { line: 20416, holder: () => {/*
 const { DOUBLE_QUOTED, SINGLE_QUOTED, slashCommentsAnd, TRIPLE_QUOTED } = importNow("lib/eco-source-tokens.ts");
 const source = {
   extension: /\.cs$/,
@@ -20303,7 +20434,7 @@ return { source };
 
 // ===== lib/eco-dotnet.ts =====
 // The adapter for .NET: C#, F# and Visual Basic.
-parts.set("lib/eco-dotnet.ts", { line: 20306, holder: () => {/*
+parts.set("lib/eco-dotnet.ts", { line: 20437, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { quote } = importNow("lib/core-text.ts");
@@ -20465,7 +20596,7 @@ return { dotnet };
 
 // ===== lib/eco-files.ts =====
 // What a file is, judged by its name: by the adapters' rows, and by conventions that no one adapter owns.
-parts.set("lib/eco-files.ts", { line: 20468, holder: () => {/*
+parts.set("lib/eco-files.ts", { line: 20599, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
 
@@ -20539,7 +20670,7 @@ return { isTestFileName, isTestFile, isCode, isManifest, isTestSetup, isRunnerCo
 // ===== lib/eco-generated.ts =====
 // * What tools make, and people do not. Each question has its own kinds of name, because a wrong guess costs something
 // different in each: a missed notice in one, a file that cannot be brought back in another.
-parts.set("lib/eco-generated.ts", { line: 20542, holder: () => {/*
+parts.set("lib/eco-generated.ts", { line: 20673, holder: () => {/*
 const { basename, dirname } = importNow("node:path");
 const { project: other } = importNow("lib/eco-other-project.ts");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
@@ -20620,7 +20751,7 @@ return { isToolFolder, isToolMarker, toolMarkers, isPackageCache, isBuilt, isBul
 
 // ===== lib/eco-go-reach-survey.ts =====
 // Reads a Go project's sources, to learn which packages hold the change and whether coverage can be trusted there.
-parts.set("lib/eco-go-reach-survey.ts", { line: 20623, holder: () => {/*
+parts.set("lib/eco-go-reach-survey.ts", { line: 20754, holder: () => {/*
 const { dirname, join, posix, relative } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { entriesOf, textOf } = importNow("lib/sys-file.ts");
@@ -20698,7 +20829,7 @@ return { surveyChange };
 
 // ===== lib/eco-go-reach.ts =====
 // Learns which lines of the changed Go files a check ran, from the cover profiles of `go test`.
-parts.set("lib/eco-go-reach.ts", { line: 20701, holder: () => {/*
+parts.set("lib/eco-go-reach.ts", { line: 20832, holder: () => {/*
 const { mkdirSync, writeFileSync } = importNow("node:fs");
 const { basename, delimiter, join } = importNow("node:path");
 const { surveyChange } = importNow("lib/eco-go-reach-survey.ts");
@@ -20824,7 +20955,7 @@ return { goLanguage };
 
 // ===== lib/eco-go-runners.ts =====
 // Makes `go test` name every test, and reads what it prints.
-parts.set("lib/eco-go-runners.ts", { line: 20827, holder: () => {/*
+parts.set("lib/eco-go-runners.ts", { line: 20958, holder: () => {/*
 const { MAX_NAMES, noCounts, statusOf } = importNow("lib/eco-report.ts");
 const { textOf } = importNow("lib/sys-file.ts");
 const { parentsOf } = importNow("lib/sys-path.ts");
@@ -20932,7 +21063,7 @@ return { goTest };
 
 // ===== lib/eco-go-source.ts =====
 // How tests and assertions are written in Go, and which small faults can be made there.
-parts.set("lib/eco-go-source.ts", { line: 20935, holder: () => {/*
+parts.set("lib/eco-go-source.ts", { line: 21066, holder: () => {/*
 const { DOUBLE_QUOTED, SINGLE_QUOTED, slashCommentsAnd } = importNow("lib/eco-source-tokens.ts");
 const source = {
   extension: /\.go$/,
@@ -20977,7 +21108,7 @@ return { source };
 
 // ===== lib/eco-go.ts =====
 // The adapter for Go.
-parts.set("lib/eco-go.ts", { line: 20980, holder: () => {/*
+parts.set("lib/eco-go.ts", { line: 21111, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { delimiter, join } = importNow("node:path");
 const { isWorthBuilding } = importNow("lib/eco-compiled-suite.ts");
@@ -21108,7 +21239,7 @@ return { go };
 
 // ===== lib/eco-jvm-runners.ts =====
 // Reads what Maven and Gradle print, and the JUnit files that they leave in the project.
-parts.set("lib/eco-jvm-runners.ts", { line: 21111, holder: () => {/*
+parts.set("lib/eco-jvm-runners.ts", { line: 21242, holder: () => {/*
 const { statSync, writeFileSync } = importNow("node:fs");
 const { join, relative } = importNow("node:path");
 const { junitCases, noCounts, readReportFile } = importNow("lib/eco-report.ts");
@@ -21252,7 +21383,7 @@ return { surefire, gradle };
 
 // ===== lib/eco-jvm-source.ts =====
 // How tests and assertions are written in Java and Kotlin.
-parts.set("lib/eco-jvm-source.ts", { line: 21255, holder: () => {/*
+parts.set("lib/eco-jvm-source.ts", { line: 21386, holder: () => {/*
 const { DOUBLE_QUOTED, SINGLE_QUOTED, slashCommentsAnd, TRIPLE_QUOTED } = importNow("lib/eco-source-tokens.ts");
 const source = {
   extension: /\.(?:java|kt)$/,
@@ -21274,7 +21405,7 @@ return { source };
 
 // ===== lib/eco-jvm.ts =====
 // The adapter for the JVM, with Maven and Gradle.
-parts.set("lib/eco-jvm.ts", { line: 21277, holder: () => {/*
+parts.set("lib/eco-jvm.ts", { line: 21408, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { userInfo } = importNow("node:os");
 const { basename, dirname, join } = importNow("node:path");
@@ -21420,7 +21551,7 @@ return { jvm };
 
 // ===== lib/eco-linters.ts =====
 // The linters, formatters and type checkers that a project has set up, known by the files at its root.
-parts.set("lib/eco-linters.ts", { line: 21423, holder: () => {/*
+parts.set("lib/eco-linters.ts", { line: 21554, holder: () => {/*
 // Where a project's package managers put its programs, without putting them on PATH.
 const PROGRAM_FOLDERS = ["node_modules/.bin", "vendor/bin", "bin"];
 const SHARED_FILES = /^(?:package\.json|pyproject\.toml|setup\.cfg|tox\.ini|composer\.json|Cargo\.toml|Gemfile|pom\.xml|build\.gradle(?:\.kts)?)$/;
@@ -21471,7 +21602,7 @@ return { PROGRAM_FOLDERS, lintersAmong };
 
 // ===== lib/eco-make.ts =====
 // The adapter for make. It has no sources of its own, so its suites stand in for any language.
-parts.set("lib/eco-make.ts", { line: 21474, holder: () => {/*
+parts.set("lib/eco-make.ts", { line: 21605, holder: () => {/*
 const { join } = importNow("node:path");
 const { BUILD, purposeOfTargets } = importNow("lib/eco-purposes.ts");
 const { INSTALLS, RUNS_INLINE_CODE, refuseMatch } = importNow("lib/eco-refusals.ts");
@@ -21541,7 +21672,7 @@ return { make };
 
 // ===== lib/eco-node-commands-install.ts =====
 // Admits `npm install` and `npm ci` for a user who has asked for that: registry packages only, and none of their scripts.
-parts.set("lib/eco-node-commands-install.ts", { line: 21544, holder: () => {/*
+parts.set("lib/eco-node-commands-install.ts", { line: 21675, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { delimiter, dirname, isAbsolute, join } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -21678,7 +21809,7 @@ return { npmInstaller };
 
 // ===== lib/eco-node-commands-launchers.ts =====
 // Installed programs that run other commands: finds the command lines and package scripts that each is asked to run.
-parts.set("lib/eco-node-commands-launchers.ts", { line: 21681, holder: () => {/*
+parts.set("lib/eco-node-commands-launchers.ts", { line: 21812, holder: () => {/*
 const { globToRegExp, matchesAny } = importNow("lib/core-glob.ts");
 const { quote } = importNow("lib/core-text.ts");
 const { packageFolder, scriptNames, scriptsFor } = importNow("lib/eco-node-package.ts");
@@ -21760,7 +21891,7 @@ return { WRAPPERS, scriptsLaunchedBy };
 
 // ===== lib/eco-node-commands-managers.ts =====
 // Reads an npm, pnpm, yarn or bun command: which package scripts it would run, or which installed program.
-parts.set("lib/eco-node-commands-managers.ts", { line: 21763, holder: () => {/*
+parts.set("lib/eco-node-commands-managers.ts", { line: 21894, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -21997,7 +22128,7 @@ return { INSTALL_VERB, workspaceMembers, readManagerCall };
 
 // ===== lib/eco-node-commands-runtime.ts =====
 // Reads the options of node and of the runtimes like it: what they run, and whether they load other code first.
-parts.set("lib/eco-node-commands-runtime.ts", { line: 22000, holder: () => {/*
+parts.set("lib/eco-node-commands-runtime.ts", { line: 22131, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { ok } = importNow("lib/core-result.ts");
 const { LINT, LOOK, purposeOfFile, TEST } = importNow("lib/eco-purposes.ts");
@@ -22091,7 +22222,7 @@ return { isTuningOption, nodeOperandIndex, nodeRefusal, inlineCodeRefusal, admit
 
 // ===== lib/eco-node-commands.ts =====
 // The Node adapter: which of its programs may run, and what they are for.
-parts.set("lib/eco-node-commands.ts", { line: 22094, holder: () => {/*
+parts.set("lib/eco-node-commands.ts", { line: 22225, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -22410,7 +22541,7 @@ return { commands };
 
 // ===== lib/eco-node-package.ts =====
 // Reads a Node package on disk: its manifest, its scripts and the programs that it has installed.
-parts.set("lib/eco-node-package.ts", { line: 22413, holder: () => {/*
+parts.set("lib/eco-node-package.ts", { line: 22544, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
@@ -22462,7 +22593,7 @@ return { manifestIn, scriptNames, scriptsFor, scriptBodies, packageFolder, insta
 
 // ===== lib/eco-node-packages.ts =====
 // What a Node package depends on, and the checks that it has besides its test script.
-parts.set("lib/eco-node-packages.ts", { line: 22465, holder: () => {/*
+parts.set("lib/eco-node-packages.ts", { line: 22596, holder: () => {/*
 const { dirname } = importNow("node:path");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 const { quote } = importNow("lib/core-text.ts");
@@ -22528,7 +22659,7 @@ return { packages };
 
 // ===== lib/eco-node-reach-map.ts =====
 // Carries V8's counts back to the lines of a file that was transformed as it loaded, by the source map that Node kept.
-parts.set("lib/eco-node-reach-map.ts", { line: 22531, holder: () => {/*
+parts.set("lib/eco-node-reach-map.ts", { line: 22662, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { unrunOffsets } = importNow("lib/eco-reach-text.ts");
 const DIGITS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
@@ -22587,7 +22718,7 @@ return { unrunLinesByMap };
 
 // ===== lib/eco-node-reach-syntax.ts =====
 // What the text of JavaScript and TypeScript shows, for the verdict on what a check reached.
-parts.set("lib/eco-node-reach-syntax.ts", { line: 22590, holder: () => {/*
+parts.set("lib/eco-node-reach-syntax.ts", { line: 22721, holder: () => {/*
 const { posix } = importNow("node:path");
 const { annotationPattern } = importNow("lib/eco-source.ts");
 const TYPE_STATEMENT = /^(?:(?:export )?(?:declare |interface |type )|import type ).*(?:\r?\n[ \t})|].*)*\/gm;
@@ -22647,7 +22778,7 @@ return { syntax };
 
 // ===== lib/eco-node-reach-vitest.ts =====
 // Vitest kills its workers before they write coverage, so a reporter lists the modules that it served them instead.
-parts.set("lib/eco-node-reach-vitest.ts", { line: 22650, holder: () => {/*
+parts.set("lib/eco-node-reach-vitest.ts", { line: 22781, holder: () => {/*
 const VITEST_LOG = "vitest-modules.txt";
 const REPORTER_FILE = "acuvo-modules.mjs";
 
@@ -22684,7 +22815,7 @@ return { VITEST_LOG, REPORTER_FILE, moduleListReporter, readVitestLog };
 
 // ===== lib/eco-node-reach.ts =====
 // Learns which JavaScript a check ran, from the coverage file that V8 writes when a Node process ends.
-parts.set("lib/eco-node-reach.ts", { line: 22687, holder: () => {/*
+parts.set("lib/eco-node-reach.ts", { line: 22818, holder: () => {/*
 const { isAbsolute, join } = importNow("node:path");
 const { fileURLToPath, pathToFileURL } = importNow("node:url");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
@@ -22863,7 +22994,7 @@ return { javascript };
 // ===== lib/eco-node-runners-ava-names.ts =====
 // * Finds the file of each test that AVA printed. AVA puts a shortened path before a title, less the folders that all the
 // files of the run share, and no path at all when only one file runs. A name must not depend on which other files ran.
-parts.set("lib/eco-node-runners-ava-names.ts", { line: 22866, holder: () => {/*
+parts.set("lib/eco-node-runners-ava-names.ts", { line: 22997, holder: () => {/*
 const { dirname, join } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { textOf } = importNow("lib/sys-file.ts");
@@ -22952,7 +23083,7 @@ return { namesWithFiles };
 
 // ===== lib/eco-node-runners-ava.ts =====
 // Reads AVA's own report, which needs no option, and so is there in the middle of a longer script too.
-parts.set("lib/eco-node-runners-ava.ts", { line: 22955, holder: () => {/*
+parts.set("lib/eco-node-runners-ava.ts", { line: 23086, holder: () => {/*
 const { namesWithFiles } = importNow("lib/eco-node-runners-ava-names.ts");
 const { countsIn, MAX_NAMES } = importNow("lib/eco-report.ts");
 const DURATION = / \((?:[\d.]+(?:ms|s|m|h) ?)+\)$/;
@@ -23058,7 +23189,7 @@ return { ava };
 
 // ===== lib/eco-node-runners-bun.ts =====
 // Reads what `bun test` prints.
-parts.set("lib/eco-node-runners-bun.ts", { line: 23061, holder: () => {/*
+parts.set("lib/eco-node-runners-bun.ts", { line: 23192, holder: () => {/*
 const { countsIn, statusOf } = importNow("lib/eco-report.ts");
 
 // What a test printed with no line break may stand before it.
@@ -23123,7 +23254,7 @@ return { bun };
 
 // ===== lib/eco-node-runners-jest.ts =====
 // Jest and Vitest. In text they name only their failures, so they are asked for JSON, which both write in one form.
-parts.set("lib/eco-node-runners-jest.ts", { line: 23126, holder: () => {/*
+parts.set("lib/eco-node-runners-jest.ts", { line: 23257, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { join, relative } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
@@ -23251,7 +23382,7 @@ return { jest, vitest };
 
 // ===== lib/eco-node-runners-mocha.ts =====
 // Reads Mocha's default report, whose only structure is its indentation.
-parts.set("lib/eco-node-runners-mocha.ts", { line: 23254, holder: () => {/*
+parts.set("lib/eco-node-runners-mocha.ts", { line: 23385, holder: () => {/*
 const { countsIn, statusOf } = importNow("lib/eco-report.ts");
 
 // A suite or a test, but no line of a stack trace. Its groups are the indent, the mark and the name.
@@ -23316,7 +23447,7 @@ return { mocha };
 
 // ===== lib/eco-node-runners-playwright.ts =====
 // Playwright takes one more reporter from a variable, beside the project's own, wherever in a script it starts.
-parts.set("lib/eco-node-runners-playwright.ts", { line: 23319, holder: () => {/*
+parts.set("lib/eco-node-runners-playwright.ts", { line: 23450, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { readRowLogs } = importNow("lib/eco-report-rows.ts");
@@ -23395,7 +23526,7 @@ return { playwright };
 
 // ===== lib/eco-node-runners-tap.ts =====
 // Reads TAP and the `spec` format: the two in which node:test reports, and the first of which tape and tap use too.
-parts.set("lib/eco-node-runners-tap.ts", { line: 23398, holder: () => {/*
+parts.set("lib/eco-node-runners-tap.ts", { line: 23529, holder: () => {/*
 const { join, relative, resolve } = importNow("node:path");
 const { FILE_TEST } = importNow("lib/core-check.ts");
 const { countsIn, noCounts, statusOf } = importNow("lib/eco-report.ts");
@@ -23571,7 +23702,7 @@ return { tap, nodeTest };
 
 // ===== lib/eco-node-runners.ts =====
 // JavaScript's test runners, and what npm and Node say when a suite cannot start.
-parts.set("lib/eco-node-runners.ts", { line: 23574, holder: () => {/*
+parts.set("lib/eco-node-runners.ts", { line: 23705, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
@@ -23623,7 +23754,7 @@ return { runners };
 
 // ===== lib/eco-node-scratch.ts =====
 // Links Node's installed packages into a scratch copy, and notes which of them reach back into the live tree.
-parts.set("lib/eco-node-scratch.ts", { line: 23626, holder: () => {/*
+parts.set("lib/eco-node-scratch.ts", { line: 23757, holder: () => {/*
 const { existsSync, mkdirSync, realpathSync, statSync, writeFileSync } = importNow("node:fs");
 const { dirname, join, relative } = importNow("node:path");
 const { dig } = importNow("lib/core-json.ts");
@@ -23719,7 +23850,7 @@ return { scratch };
 
 // ===== lib/eco-node-server.ts =====
 // Where typescript-language-server departs from the protocol.
-parts.set("lib/eco-node-server.ts", { line: 23722, holder: () => {/*
+parts.set("lib/eco-node-server.ts", { line: 23853, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 
@@ -23745,7 +23876,7 @@ return { quirks };
 
 // ===== lib/eco-node-source.ts =====
 // How tests and assertions are written in JavaScript and TypeScript, and which small faults can be made there.
-parts.set("lib/eco-node-source.ts", { line: 23748, holder: () => {/*
+parts.set("lib/eco-node-source.ts", { line: 23879, holder: () => {/*
 const { spansOf } = importNow("lib/eco-source.ts");
 const { DOUBLE_QUOTED, SINGLE_QUOTED, slashCommentsAnd } = importNow("lib/eco-source-tokens.ts");
 const TEMPLATE = /`(?:\\[\s\S]|[^`\\])*`/;
@@ -23822,7 +23953,7 @@ return { source };
 
 // ===== lib/eco-node-tests.ts =====
 // The Node adapter: which files are tests, and how its suites are found.
-parts.set("lib/eco-node-tests.ts", { line: 23825, holder: () => {/*
+parts.set("lib/eco-node-tests.ts", { line: 23956, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { quote } = importNow("lib/core-text.ts");
@@ -23998,7 +24129,7 @@ return { tests };
 
 // ===== lib/eco-node-watch.ts =====
 // Makes a test runner that was told to watch run once, since it would otherwise never end.
-parts.set("lib/eco-node-watch.ts", { line: 24001, holder: () => {/*
+parts.set("lib/eco-node-watch.ts", { line: 24132, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { basename, join } = importNow("node:path");
 const { globToRegExp } = importNow("lib/core-glob.ts");
@@ -24103,7 +24234,7 @@ return { runOnce };
 
 // ===== lib/eco-node-web-routes.ts =====
 // Follows a web app's imports, by their look and without parsing, to find where a change shows and what it newly needs.
-parts.set("lib/eco-node-web-routes.ts", { line: 24106, holder: () => {/*
+parts.set("lib/eco-node-web-routes.ts", { line: 24237, holder: () => {/*
 const { posix } = importNow("node:path");
 const { escapeRegExp } = importNow("lib/core-glob.ts");
 const SOURCE = /\.(?:m?[jt]sx?|vue|svelte|astro|mdx|html|css|s[ac]ss|less)$/;
@@ -24229,7 +24360,7 @@ return { routesShowing, newNeedsOf };
 
 // ===== lib/eco-node-web.ts =====
 // Which Node packages are web apps, and how they are served.
-parts.set("lib/eco-node-web.ts", { line: 24232, holder: () => {/*
+parts.set("lib/eco-node-web.ts", { line: 24363, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { dig, parseJson } = importNow("lib/core-json.ts");
 const { newNeedsOf, routesShowing } = importNow("lib/eco-node-web-routes.ts");
@@ -24312,7 +24443,7 @@ return { webApps };
 
 // ===== lib/eco-node.ts =====
 // The adapter for Node: what its projects look like on disk. Its commands and its tests have files of their own.
-parts.set("lib/eco-node.ts", { line: 24315, holder: () => {/*
+parts.set("lib/eco-node.ts", { line: 24446, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
@@ -24446,7 +24577,7 @@ return { node };
 
 // ===== lib/eco-other-commands.ts =====
 // The programs that belong to no adapter: shells, system utilities, git, and the tools of other languages.
-parts.set("lib/eco-other-commands.ts", { line: 24449, holder: () => {/*
+parts.set("lib/eco-other-commands.ts", { line: 24580, holder: () => {/*
 const { basename, resolve } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const {
@@ -24621,7 +24752,7 @@ return { isLauncher, removalRefusal, fileWriterRefusal, admitUtility, otherComma
 
 // ===== lib/eco-other-project.ts =====
 // What the projects of languages that have no adapter look like on disk.
-parts.set("lib/eco-other-project.ts", { line: 24624, holder: () => {/*
+parts.set("lib/eco-other-project.ts", { line: 24755, holder: () => {/*
 // The map of a project counts these as source, though the verdict does not.
 const OTHER_SOURCE = /\.(?:sql|css|lua|ex|dart|zig)$/;
 const project = {
@@ -24632,7 +24763,7 @@ return { OTHER_SOURCE, project };
 
 // ===== lib/eco-other-readers.ts =====
 // The utilities and git verbs that only read, and the arguments with which each would write or start a program.
-parts.set("lib/eco-other-readers.ts", { line: 24635, holder: () => {/*
+parts.set("lib/eco-other-readers.ts", { line: 24766, holder: () => {/*
 const { operandsOf } = importNow("lib/eco-purposes.ts");
 const SED_ADDRESS = String.raw`(?:\d+|\$|/[^/\\[]*\/|\+\d+)`;
 const SED_PRINT = new RegExp(`^(?:${SED_ADDRESS}(?:,${SED_ADDRESS})?!?[pdq=];? *)+$`);
@@ -24764,7 +24895,7 @@ return { readingOf, GIT_WRITERS };
 
 // ===== lib/eco-patterns.ts =====
 // Pools what the ecosystems say about tests.
-parts.set("lib/eco-patterns.ts", { line: 24767, holder: () => {/*
+parts.set("lib/eco-patterns.ts", { line: 24898, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
 const TEST_SUPPORTS = ECOSYSTEMS.map(({ tests }) => tests);
@@ -24802,7 +24933,7 @@ return { TEST_SUPPORTS, PACKAGE_SUPPORTS, SCRIPT_FILES, patternsFor, anyEcosyste
 
 // ===== lib/eco-php-packages.ts =====
 // What a Composer package depends on.
-parts.set("lib/eco-php-packages.ts", { line: 24805, holder: () => {/*
+parts.set("lib/eco-php-packages.ts", { line: 24936, holder: () => {/*
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 
 // PHP itself and its extensions have no vendor in their names.
@@ -24824,7 +24955,7 @@ return { packages };
 
 // ===== lib/eco-php-runners.ts =====
 // PHPUnit, and Pest, which runs on it. In text they name only their failures, so they are asked for JUnit XML.
-parts.set("lib/eco-php-runners.ts", { line: 24827, holder: () => {/*
+parts.set("lib/eco-php-runners.ts", { line: 24958, holder: () => {/*
 const { join, relative, resolve } = importNow("node:path");
 const { countsIn, junitCases, noCounts, takeReportFile } = importNow("lib/eco-report.ts");
 const REPORT_FILE = "acuvo-phpunit.xml";
@@ -24920,7 +25051,7 @@ return { phpunit };
 
 // ===== lib/eco-php-source.ts =====
 // How tests and assertions are written in PHP.
-parts.set("lib/eco-php-source.ts", { line: 24923, holder: () => {/*
+parts.set("lib/eco-php-source.ts", { line: 25054, holder: () => {/*
 const { slashCommentsAnd } = importNow("lib/eco-source-tokens.ts");
 const HEREDOC = /<<<['"]?(?<mark>\w+)[\s\S]*?\n[ \t]*\k<mark>\b/;
 const source = {
@@ -24945,7 +25076,7 @@ return { source };
 
 // ===== lib/eco-php.ts =====
 // The adapter for PHP, with Composer's scripts, PHPUnit and Pest.
-parts.set("lib/eco-php.ts", { line: 24948, holder: () => {/*
+parts.set("lib/eco-php.ts", { line: 25079, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
@@ -25152,7 +25283,7 @@ return { php };
 
 // ===== lib/eco-purposes.ts =====
 // Conventions that tell what a command is for in any ecosystem, and the rows that many programs share.
-parts.set("lib/eco-purposes.ts", { line: 25155, holder: () => {/*
+parts.set("lib/eco-purposes.ts", { line: 25286, holder: () => {/*
 const LOOK = { kind: "look" };
 const TEST = { kind: "test" };
 const BUILD = { kind: "build" };
@@ -25274,7 +25405,7 @@ return { LOOK, TEST, BUILD, LINT, SCRIPT, REWRITE, operandsOf, asksToFix, format
 
 // ===== lib/eco-python-commands.ts =====
 // The Python adapter: which of its programs may run, and what they are for.
-parts.set("lib/eco-python-commands.ts", { line: 25277, holder: () => {/*
+parts.set("lib/eco-python-commands.ts", { line: 25408, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, join, resolve } = importNow("node:path");
 const {
@@ -25484,7 +25615,7 @@ return { commands };
 // ===== lib/eco-python-managers.ts =====
 // * uv and Poetry. `uv run pytest` is taken as `pytest` in the project's virtualenv, since the manager itself may install
 // before it runs anything.
-parts.set("lib/eco-python-managers.ts", { line: 25487, holder: () => {/*
+parts.set("lib/eco-python-managers.ts", { line: 25618, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join, relative } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -25590,7 +25721,7 @@ return { PROJECT_MANAGER, admitManager, uvVariables };
 
 // ===== lib/eco-python-packages.ts =====
 // What a Python package depends on, and the checks that it has besides its tests.
-parts.set("lib/eco-python-packages.ts", { line: 25593, holder: () => {/*
+parts.set("lib/eco-python-packages.ts", { line: 25724, holder: () => {/*
 const { quote } = importNow("lib/core-text.ts");
 
 // A list of what the package cannot do without, in pyproject.toml or setup.py.
@@ -25640,7 +25771,7 @@ return { packages };
 
 // ===== lib/eco-python-poetry.ts =====
 // Finds the virtualenv that Poetry keeps for a project outside its folder, without starting Poetry.
-parts.set("lib/eco-python-poetry.ts", { line: 25643, holder: () => {/*
+parts.set("lib/eco-python-poetry.ts", { line: 25774, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { createRequire } = importNow("node:module");
 const { join, resolve } = importNow("node:path");
@@ -25710,7 +25841,7 @@ return { poetryIdOf, poetryVirtualenv };
 
 // ===== lib/eco-python-reach-hook.ts =====
 // The start-up module that makes each Python process record what it loads, enters and runs.
-parts.set("lib/eco-python-reach-hook.ts", { line: 25713, holder: () => {/*
+parts.set("lib/eco-python-reach-hook.ts", { line: 25844, holder: () => {/*
 // * Before 3.12, a hook on calls or lines slows all code, and the one on lines belongs to debuggers and coverage tools. So a
 // changed file is compiled again as it is imported, with one store at the start of each block. The store calls nothing,
 // names nothing and stands on the line of the statement after it. That code is never written to a cache.
@@ -26023,7 +26154,7 @@ return { siteCustomize };
 
 // ===== lib/eco-python-reach.ts =====
 // Learns which Python a check ran, through a start-up module that makes each process log what it loads and enters.
-parts.set("lib/eco-python-reach.ts", { line: 26026, holder: () => {/*
+parts.set("lib/eco-python-reach.ts", { line: 26157, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { basename, delimiter, join, posix } = importNow("node:path");
 const { siteCustomize } = importNow("lib/eco-python-reach-hook.ts");
@@ -26171,7 +26302,7 @@ return { python };
 
 // ===== lib/eco-python-runners.ts =====
 // pytest and unittest, and what Python says when a suite cannot start.
-parts.set("lib/eco-python-runners.ts", { line: 26174, holder: () => {/*
+parts.set("lib/eco-python-runners.ts", { line: 26305, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { quote } = importNow("lib/core-text.ts");
@@ -26351,7 +26482,7 @@ return { runners };
 
 // ===== lib/eco-python-scratch.ts =====
 // Keeps Python in a scratch copy from importing the project from the live tree.
-parts.set("lib/eco-python-scratch.ts", { line: 26354, holder: () => {/*
+parts.set("lib/eco-python-scratch.ts", { line: 26485, holder: () => {/*
 const { existsSync, mkdirSync, realpathSync, symlinkSync, writeFileSync } = importNow("node:fs");
 const { basename, delimiter, dirname, join } = importNow("node:path");
 const { poetryIdOf, poetryVirtualenv } = importNow("lib/eco-python-poetry.ts");
@@ -26460,7 +26591,7 @@ return { scratch };
 
 // ===== lib/eco-python-source.ts =====
 // How tests and assertions are written in Python, and which small faults can be made there.
-parts.set("lib/eco-python-source.ts", { line: 26463, holder: () => {/*
+parts.set("lib/eco-python-source.ts", { line: 26594, holder: () => {/*
 const { spansOf } = importNow("lib/eco-source.ts");
 const { DOUBLE_QUOTED, SINGLE_QUOTED, TRIPLE_QUOTED } = importNow("lib/eco-source-tokens.ts");
 const STRINGS = [TRIPLE_QUOTED, /'''[\s\S]*?'''/, DOUBLE_QUOTED, SINGLE_QUOTED].map(({ source: source2 }) => source2).join("|");
@@ -26512,7 +26643,7 @@ return { source };
 
 // ===== lib/eco-python-tests.ts =====
 // The Python adapter: which files are tests, and how its suites are found.
-parts.set("lib/eco-python-tests.ts", { line: 26515, holder: () => {/*
+parts.set("lib/eco-python-tests.ts", { line: 26646, holder: () => {/*
 const { basename, dirname, join } = importNow("node:path");
 const { quote } = importNow("lib/core-text.ts");
 const { transplantExamples, withoutComments } = importNow("lib/eco-source.ts");
@@ -26636,7 +26767,7 @@ return { tests };
 
 // ===== lib/eco-python-virtualenv.ts =====
 // Which virtualenv a command runs in.
-parts.set("lib/eco-python-virtualenv.ts", { line: 26639, holder: () => {/*
+parts.set("lib/eco-python-virtualenv.ts", { line: 26770, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, dirname, isAbsolute, join, resolve } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -26693,7 +26824,7 @@ return { virtualenvOf, uvVirtualenv, activeVirtualenv, isInProjectVirtualenv, re
 
 // ===== lib/eco-python.ts =====
 // The adapter for Python: what its projects look like on disk. Its commands and its tests have files of their own.
-parts.set("lib/eco-python.ts", { line: 26696, holder: () => {/*
+parts.set("lib/eco-python.ts", { line: 26827, holder: () => {/*
 const { commands } = importNow("lib/eco-python-commands.ts");
 const { packages } = importNow("lib/eco-python-packages.ts");
 const { tests } = importNow("lib/eco-python-tests.ts");
@@ -26738,7 +26869,7 @@ return { python };
 
 // ===== lib/eco-reach-compiled.ts =====
 // What reach has in common for languages whose programs are built before they run.
-parts.set("lib/eco-reach-compiled.ts", { line: 26741, holder: () => {/*
+parts.set("lib/eco-reach-compiled.ts", { line: 26872, holder: () => {/*
 const { definitionsIn, lineAt, lineStarts } = importNow("lib/eco-reach-text.ts");
 const NEVER = /(?!)/;
 
@@ -26775,7 +26906,7 @@ return { compiledLanguage, functionsByLines, shellWord };
 
 // ===== lib/eco-reach-text.ts =====
 // Finds functions and lines in source text, for the adapters that turn a tool's counts into what never ran.
-parts.set("lib/eco-reach-text.ts", { line: 26778, holder: () => {/*
+parts.set("lib/eco-reach-text.ts", { line: 26909, holder: () => {/*
 const { bareCode } = importNow("lib/eco-source.ts");
 
 // What is left of a line that runs nothing of its own: brackets and the like, or a lone `else`.
@@ -26863,7 +26994,7 @@ return { holdsCode, lineStarts, lineAt, bracketsOpenedBy, definitionsIn, unrunOf
 
 // ===== lib/eco-refusals.ts =====
 // The wording, and the small tests, from which adapters build their refusals.
-parts.set("lib/eco-refusals.ts", { line: 26866, holder: () => {/*
+parts.set("lib/eco-refusals.ts", { line: 26997, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const INSTALLS = "installs or publishes. Work with what is installed, or tell the user what is missing";
@@ -26900,7 +27031,7 @@ return { INSTALLS, RUNS_INLINE_CODE, PRELOADS, STARTS_OTHER_CODE, refuseMatch, r
 
 // ===== lib/eco-report-junit.ts =====
 // Takes JUnit XML from any runner that no adapter reads: from a folder that a variable names, or from the usual places.
-parts.set("lib/eco-report-junit.ts", { line: 26903, holder: () => {/*
+parts.set("lib/eco-report-junit.ts", { line: 27034, holder: () => {/*
 const { lstatSync, mkdirSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { junitCases, readReportFile } = importNow("lib/eco-report.ts");
@@ -26967,7 +27098,7 @@ return { junit };
 // ===== lib/eco-report-rows.ts =====
 // * Reads the logs that our own hooks write from inside a runner, one for each process. The first line is the runner's name,
 // each later one is a status, a space and a name, and the last is `end` unless the run was cut short.
-parts.set("lib/eco-report-rows.ts", { line: 26970, holder: () => {/*
+parts.set("lib/eco-report-rows.ts", { line: 27101, holder: () => {/*
 const { join } = importNow("node:path");
 const { readReportFile } = importNow("lib/eco-report.ts");
 const { namesIn } = importNow("lib/sys-file.ts");
@@ -26995,7 +27126,7 @@ return { readRowLogs };
 
 // ===== lib/eco-report-summary.ts =====
 // The last resort for a home-made test program, which may count its failures and exit 0 all the same.
-parts.set("lib/eco-report-summary.ts", { line: 26998, holder: () => {/*
+parts.set("lib/eco-report-summary.ts", { line: 27129, holder: () => {/*
 const { noCounts } = importNow("lib/eco-report.ts");
 
 // Earlier lines may be what a test printed on purpose.
@@ -27035,7 +27166,7 @@ return { printedSummary };
 
 // ===== lib/eco-report.ts =====
 // What the readers of test reports have in common.
-parts.set("lib/eco-report.ts", { line: 27038, holder: () => {/*
+parts.set("lib/eco-report.ts", { line: 27169, holder: () => {/*
 const { rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { readText, textOf } = importNow("lib/sys-file.ts");
@@ -27122,7 +27253,7 @@ return { MAX_NAMES, readReportFile, takeReportFile, textsIn, statusOf, noCounts,
 
 // ===== lib/eco-ruby-packages.ts =====
 // What a Ruby project depends on.
-parts.set("lib/eco-ruby-packages.ts", { line: 27125, holder: () => {/*
+parts.set("lib/eco-ruby-packages.ts", { line: 27256, holder: () => {/*
 // Its groups are the name and the rest of the line.
 const GEM = /^\s*gem[ (]+['"]([\w.-]+)['"](.*)/gm;
 
@@ -27136,7 +27267,7 @@ return { packages };
 
 // ===== lib/eco-ruby-runners-unit.ts =====
 // Minitest and test-unit. Projects restyle what they print, so a hook inside Ruby lists the tests instead.
-parts.set("lib/eco-ruby-runners-unit.ts", { line: 27139, holder: () => {/*
+parts.set("lib/eco-ruby-runners-unit.ts", { line: 27270, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { delimiter, join } = importNow("node:path");
 const { readRowLogs } = importNow("lib/eco-report-rows.ts");
@@ -27286,7 +27417,7 @@ return { rubyUnit };
 
 // ===== lib/eco-ruby-runners.ts =====
 // Makes RSpec list every example, and reads that list.
-parts.set("lib/eco-ruby-runners.ts", { line: 27289, holder: () => {/*
+parts.set("lib/eco-ruby-runners.ts", { line: 27420, holder: () => {/*
 const { existsSync, writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { escapeRegExp } = importNow("lib/core-glob.ts");
@@ -27358,7 +27489,7 @@ return { rspec };
 
 // ===== lib/eco-ruby-source.ts =====
 // How tests and assertions are written in Ruby.
-parts.set("lib/eco-ruby-source.ts", { line: 27361, holder: () => {/*
+parts.set("lib/eco-ruby-source.ts", { line: 27492, holder: () => {/*
 const { DOUBLE_QUOTED, SINGLE_QUOTED } = importNow("lib/eco-source-tokens.ts");
 const HEREDOC = /<<[~-]['"]?(?<mark>[A-Z_]+)\b[\s\S]*?\n[ \t]*\k<mark>\b/;
 const REGULAR_EXPRESSION = /\/(?<=(?:[(,=~]|match) ?\/)(?:\\.|[^/\\\n])+\//;
@@ -27386,7 +27517,7 @@ return { source };
 
 // ===== lib/eco-ruby.ts =====
 // The adapter for Ruby.
-parts.set("lib/eco-ruby.ts", { line: 27389, holder: () => {/*
+parts.set("lib/eco-ruby.ts", { line: 27520, holder: () => {/*
 const { basename, dirname, join } = importNow("node:path");
 const { ok } = importNow("lib/core-result.ts");
 const { quote } = importNow("lib/core-text.ts");
@@ -27526,7 +27657,7 @@ return { ruby };
 
 // ===== lib/eco-rust-inline-tests.ts =====
 // Moves tests between two versions of a Rust file, which keeps them beside its code.
-parts.set("lib/eco-rust-inline-tests.ts", { line: 27529, holder: () => {/*
+parts.set("lib/eco-rust-inline-tests.ts", { line: 27660, holder: () => {/*
 const { replaceSpans, spansOf, textsAt, transplantExamples } = importNow("lib/eco-source.ts");
 
 // Comments, raw strings, strings and characters: a brace in one of them closes nothing.
@@ -27571,7 +27702,7 @@ return { testItems, transplantTests };
 
 // ===== lib/eco-rust-reach.ts =====
 // Learns which lines of the changed Rust files a check ran, from a build of its own with LLVM's counters.
-parts.set("lib/eco-rust-reach.ts", { line: 27574, holder: () => {/*
+parts.set("lib/eco-rust-reach.ts", { line: 27705, holder: () => {/*
 const { mkdirSync, writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { compiledLanguage, functionsByLines, shellWord } = importNow("lib/eco-reach-compiled.ts");
@@ -27699,7 +27830,7 @@ return { rustLanguage };
 
 // ===== lib/eco-rust-runners.ts =====
 // Reads what `cargo test` prints.
-parts.set("lib/eco-rust-runners.ts", { line: 27702, holder: () => {/*
+parts.set("lib/eco-rust-runners.ts", { line: 27833, holder: () => {/*
 const { countsIn, statusOf } = importNow("lib/eco-report.ts");
 
 // In the name of a doc-test.
@@ -27763,7 +27894,7 @@ return { cargoTest };
 
 // ===== lib/eco-rust-scratch.ts =====
 // Gives cargo in a scratch copy a build folder of its own, with the dependencies already built.
-parts.set("lib/eco-rust-scratch.ts", { line: 27766, holder: () => {/*
+parts.set("lib/eco-rust-scratch.ts", { line: 27897, holder: () => {/*
 const { existsSync, mkdirSync, symlinkSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { namesIn, textOf } = importNow("lib/sys-file.ts");
@@ -27823,7 +27954,7 @@ return { scratch };
 
 // ===== lib/eco-rust-server.ts =====
 // Where rust-analyzer departs from the protocol.
-parts.set("lib/eco-rust-server.ts", { line: 27826, holder: () => {/*
+parts.set("lib/eco-rust-server.ts", { line: 27957, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const STATUS = "experimental/serverStatus";
@@ -27864,7 +27995,7 @@ return { quirks };
 
 // ===== lib/eco-rust-source.ts =====
 // How tests and assertions are written in Rust, and which small faults can be made there.
-parts.set("lib/eco-rust-source.ts", { line: 27867, holder: () => {/*
+parts.set("lib/eco-rust-source.ts", { line: 27998, holder: () => {/*
 const { testItems } = importNow("lib/eco-rust-inline-tests.ts");
 const { slashCommentsAnd } = importNow("lib/eco-source-tokens.ts");
 const RAW_STRING = /\bb?r(?<hashes>#*)"[\s\S]*?"\k<hashes>/;
@@ -27903,7 +28034,7 @@ return { source };
 
 // ===== lib/eco-rust.ts =====
 // The adapter for Rust.
-parts.set("lib/eco-rust.ts", { line: 27906, holder: () => {/*
+parts.set("lib/eco-rust.ts", { line: 28037, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { isWorthBuilding } = importNow("lib/eco-compiled-suite.ts");
@@ -28085,7 +28216,7 @@ return { rust };
 
 // ===== lib/eco-source-tokens.ts =====
 // The comments and strings of the languages that write them as C does.
-parts.set("lib/eco-source-tokens.ts", { line: 28088, holder: () => {/*
+parts.set("lib/eco-source-tokens.ts", { line: 28219, holder: () => {/*
 const COMMENTS = String.raw`\/\/.*|\/\*[\s\S]*?\*\\/`;
 const DOUBLE_QUOTED = /"(?:\\[\s\S]|[^"\\\n])*"/;
 const SINGLE_QUOTED = /'(?:\\[\s\S]|[^'\\\n])*'/;
@@ -28100,7 +28231,7 @@ return { DOUBLE_QUOTED, SINGLE_QUOTED, TRIPLE_QUOTED, slashCommentsAnd };
 
 // ===== lib/eco-source.ts =====
 // Cuts source text into spans, for the adapters and the verdict that read code without running it.
-parts.set("lib/eco-source.ts", { line: 28103, holder: () => {/*
+parts.set("lib/eco-source.ts", { line: 28234, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 
 // Spaces in place of everything but line breaks, so that offsets still hold.
@@ -28171,7 +28302,7 @@ return { blank, withoutComments, bareCode, annotationPattern, spansOf, textsAt, 
 
 // ===== lib/eco-table.ts =====
 // Every ecosystem. A new one is one file and one row here.
-parts.set("lib/eco-table.ts", { line: 28174, holder: () => {/*
+parts.set("lib/eco-table.ts", { line: 28305, holder: () => {/*
 const { cmake } = importNow("lib/eco-cmake.ts");
 const { deno } = importNow("lib/eco-deno.ts");
 const { dotnet } = importNow("lib/eco-dotnet.ts");
@@ -28189,7 +28320,7 @@ return { ECOSYSTEMS };
 
 // ===== lib/edit-abridged.ts =====
 // Notices new text that drops most of the old and leaves a remark in its place, in whatever language.
-parts.set("lib/edit-abridged.ts", { line: 28192, holder: () => {/*
+parts.set("lib/edit-abridged.ts", { line: 28323, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { ok } = importNow("lib/core-result.ts");
 const { MANY_LINES, placeholderRefusal, trimmedNonBlank } = importNow("lib/edit-placeholder.ts");
@@ -28281,7 +28412,7 @@ return { checkMostKept };
 
 // ===== lib/edit-align.ts =====
 // Finds where two sequences differ, in bounded time and memory.
-parts.set("lib/edit-align.ts", { line: 28284, holder: () => {/*
+parts.set("lib/edit-align.ts", { line: 28415, holder: () => {/*
 const MAX_DEPTH = 1500;
 const MAX_STEPS = 3e7;
 
@@ -28388,7 +28519,7 @@ return { align };
 
 // ===== lib/edit-diff.ts =====
 // Counts and shows the lines that differ between two versions of a file.
-parts.set("lib/edit-diff.ts", { line: 28391, holder: () => {/*
+parts.set("lib/edit-diff.ts", { line: 28522, holder: () => {/*
 const { shownName } = importNow("lib/core-text.ts");
 const { align } = importNow("lib/edit-align.ts");
 const { decodeText, encodingOf, endOfLine, isBinary, splitLines } = importNow("lib/edit-text.ts");
@@ -28512,7 +28643,7 @@ return { countChanges, unifiedDiff, namedDiff };
 
 // ===== lib/edit-explain.ts =====
 // Tells the model where its old text nearly is, or is more than once, so that its next try is right.
-parts.set("lib/edit-explain.ts", { line: 28515, holder: () => {/*
+parts.set("lib/edit-explain.ts", { line: 28646, holder: () => {/*
 const { clip, formatCount, plural } = importNow("lib/core-text.ts");
 const { occurrences } = importNow("lib/edit-match.ts");
 const { lineAt } = importNow("lib/edit-source.ts");
@@ -28621,7 +28752,7 @@ return { MAX_COUNTED, describePlaces, describeMiss };
 
 // ===== lib/edit-indent.ts =====
 // Translates the indentation that the model wrote into the file's own.
-parts.set("lib/edit-indent.ts", { line: 28624, holder: () => {/*
+parts.set("lib/edit-indent.ts", { line: 28755, holder: () => {/*
 // The likeliest first.
 const TAB_WIDTHS = [4, 2, 8, 3];
 
@@ -28702,7 +28833,7 @@ return { indentOf, isBlank, fitIndent, isUnderIndented };
 
 // ===== lib/edit-json-spans.ts =====
 // Finds where the values of a JSON text stand, for edits that leave every other byte alone.
-parts.set("lib/edit-json-spans.ts", { line: 28705, holder: () => {/*
+parts.set("lib/edit-json-spans.ts", { line: 28836, holder: () => {/*
 // The offset after the string that opens at `start`. A regex would run out of stack on a large picture.
 function endOfString(text, start) {
   let at = start + 1;
@@ -28742,7 +28873,7 @@ return { membersOf };
 
 // ===== lib/edit-json.ts =====
 // Changes one member of a JSON text that a person saved. Comments, spacing and every other member stay as they are.
-parts.set("lib/edit-json.ts", { line: 28745, holder: () => {/*
+parts.set("lib/edit-json.ts", { line: 28876, holder: () => {/*
 const { plainJson, withoutComments } = importNow("lib/core-jsonc.ts");
 const { membersOf } = importNow("lib/edit-json-spans.ts");
 const splice = (text, from, to, put = "") => text.slice(0, from) + put + text.slice(to);
@@ -28821,7 +28952,7 @@ return { appendMember, replaceValue, removeMember };
 
 // ===== lib/edit-marks.ts =====
 // Notices a write that would save one of our own notes to the model as if it were part of the file.
-parts.set("lib/edit-marks.ts", { line: 28824, holder: () => {/*
+parts.set("lib/edit-marks.ts", { line: 28955, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { REDACTED } = importNow("lib/core-secret-mask.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -28926,7 +29057,7 @@ return { checkNoMarks };
 
 // ===== lib/edit-match.ts =====
 // Finds old text in a file: exactly, or else with as few kinds of difference forgiven as will do.
-parts.set("lib/edit-match.ts", { line: 28929, holder: () => {/*
+parts.set("lib/edit-match.ts", { line: 29060, holder: () => {/*
 const { fitIndent, indentOf, isBlank, isUnderIndented } = importNow("lib/edit-indent.ts");
 const { lastAtMost } = importNow("lib/edit-source.ts");
 const { splitLines, toLf } = importNow("lib/edit-text.ts");
@@ -29150,7 +29281,7 @@ return { findMatches, partsOf, occurrences };
 
 // ===== lib/edit-notebook-json.ts =====
 // Writes cells into a notebook's JSON, and leaves every other byte as it was saved.
-parts.set("lib/edit-notebook-json.ts", { line: 29153, holder: () => {/*
+parts.set("lib/edit-notebook-json.ts", { line: 29284, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { membersOf } = importNow("lib/edit-json-spans.ts");
 const { splitLines } = importNow("lib/edit-text.ts");
@@ -29257,7 +29388,7 @@ return { FIRST_MINOR_WITH_IDS, withCells };
 
 // ===== lib/edit-notebook-valid.ts =====
 // Says what would keep Jupyter from opening a notebook, going by the schema of format 4.
-parts.set("lib/edit-notebook-valid.ts", { line: 29260, holder: () => {/*
+parts.set("lib/edit-notebook-valid.ts", { line: 29391, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { parseSavedJson } = importNow("lib/core-jsonc.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -29360,7 +29491,7 @@ return { notebookFaults };
 
 // ===== lib/edit-notebook-view.ts =====
 // Shows a Jupyter notebook as the text of its cells, and reads such a text back.
-parts.set("lib/edit-notebook-view.ts", { line: 29363, holder: () => {/*
+parts.set("lib/edit-notebook-view.ts", { line: 29494, holder: () => {/*
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, formatBytes, oneLine, plural } = importNow("lib/core-text.ts");
@@ -29462,7 +29593,7 @@ return { CELL_TYPES, HOW_TO_EDIT, MARKED_LINE, DATA_NOTE, isNotebookName, isText
 
 // ===== lib/edit-notebook.ts =====
 // Lets the ordinary edits work on a notebook: they are made to the text of its cells, and carried over to its JSON.
-parts.set("lib/edit-notebook.ts", { line: 29465, holder: () => {/*
+parts.set("lib/edit-notebook.ts", { line: 29596, holder: () => {/*
 const { parseJson } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -29645,7 +29776,7 @@ return { editorFor };
 
 // ===== lib/edit-patch.ts =====
 // Reads the `*** Begin Patch` envelope, and applies one file's hunks to its bytes.
-parts.set("lib/edit-patch.ts", { line: 29648, holder: () => {/*
+parts.set("lib/edit-patch.ts", { line: 29779, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 const { describeMiss, describePlaces } = importNow("lib/edit-explain.ts");
@@ -29866,7 +29997,7 @@ return { parsePatch, applyHunks };
 
 // ===== lib/edit-placeholder.ts =====
 // Notices a comment such as "rest of the file unchanged" written in place of the lines it stands for.
-parts.set("lib/edit-placeholder.ts", { line: 29869, holder: () => {/*
+parts.set("lib/edit-placeholder.ts", { line: 30000, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine, plural } = importNow("lib/core-text.ts");
 const COMMENT_MARKS = [
@@ -29957,7 +30088,7 @@ return { MANY_LINES, trimmedNonBlank, checkComplete, placeholderRefusal };
 
 // ===== lib/edit-replace.ts =====
 // Replaces one piece of a file's text with another, and changes no other byte.
-parts.set("lib/edit-replace.ts", { line: 29960, holder: () => {/*
+parts.set("lib/edit-replace.ts", { line: 30091, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { checkMostKept } = importNow("lib/edit-abridged.ts");
 const { describeMiss, describePlaces, MAX_COUNTED } = importNow("lib/edit-explain.ts");
@@ -30045,7 +30176,7 @@ return { replaceText };
 
 // ===== lib/edit-rewrite.ts =====
 // The bytes for a file written whole, in the BOM, encoding and line ends that it already has.
-parts.set("lib/edit-rewrite.ts", { line: 30048, holder: () => {/*
+parts.set("lib/edit-rewrite.ts", { line: 30179, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { checkMostKept } = importNow("lib/edit-abridged.ts");
 const { checkComplete } = importNow("lib/edit-placeholder.ts");
@@ -30094,7 +30225,7 @@ return { rewriteText };
 
 // ===== lib/edit-source.ts =====
 // A file opened for editing: the text the model saw, and a way back to bytes that changes only what was spliced.
-parts.set("lib/edit-source.ts", { line: 30097, holder: () => {/*
+parts.set("lib/edit-source.ts", { line: 30228, holder: () => {/*
 const { isUtf8 } = importNow("node:buffer");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { encodingOf } = importNow("lib/edit-text.ts");
@@ -30235,7 +30366,7 @@ return { openSource, withFinalNewline, lastAtMost, lineAt, lineEndAt, checkWellF
 
 // ===== lib/edit-splice.ts =====
 // Turns a match and its new text into splices that leave alone whatever the old and new text share.
-parts.set("lib/edit-splice.ts", { line: 30238, holder: () => {/*
+parts.set("lib/edit-splice.ts", { line: 30369, holder: () => {/*
 const { align } = importNow("lib/edit-align.ts");
 const { partsOf } = importNow("lib/edit-match.ts");
 const { lineEndAt } = importNow("lib/edit-source.ts");
@@ -30330,7 +30461,7 @@ return { lineEdit, splicesFor };
 
 // ===== lib/edit-text.ts =====
 // Turns a file's bytes into the text that people and models see.
-parts.set("lib/edit-text.ts", { line: 30333, holder: () => {/*
+parts.set("lib/edit-text.ts", { line: 30464, holder: () => {/*
 // Goes by the BOM. `head` is the start of a file, or all of it.
 function encodingOf(head) {
   if (head[0] === 255 && head[1] === 254) return "utf-16le";
@@ -30373,7 +30504,7 @@ return { encodingOf, isBinary, decodeText, endOfLine, splitLines, toLf };
 
 // ===== lib/git-base.ts =====
 // The working tree's difference from a git ref, as the files were at that ref.
-parts.set("lib/git-base.ts", { line: 30376, holder: () => {/*
+parts.set("lib/git-base.ts", { line: 30507, holder: () => {/*
 const { lstatSync, readlinkSync, statSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
 const { MAX_FILE_BYTES } = importNow("lib/core-file-version.ts");
@@ -30563,7 +30694,7 @@ return { SETTINGS_FOLDER, readBase };
 
 // ===== lib/git-branch.ts =====
 // Creates, switches and pushes branches, in the ways that cannot lose anyone's work.
-parts.set("lib/git-branch.ts", { line: 30566, holder: () => {/*
+parts.set("lib/git-branch.ts", { line: 30697, holder: () => {/*
 const { join } = importNow("node:path");
 const { splitList } = importNow("lib/core-env.ts");
 const { wildcard } = importNow("lib/core-glob.ts");
@@ -30699,7 +30830,7 @@ return { branch, push };
 // ===== lib/git-commit.ts =====
 // * Commits named paths from an index of its own, so that whatever else the user has staged stays staged. The commit that
 // finishes a merge takes all that is staged, since that is where git keeps the files that it merged cleanly.
-parts.set("lib/git-commit.ts", { line: 30702, holder: () => {/*
+parts.set("lib/git-commit.ts", { line: 30833, holder: () => {/*
 const { cpSync, lstatSync, mkdirSync, readFileSync, writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { gateOf } = importNow("lib/command-gate.ts");
@@ -30893,7 +31024,7 @@ return { commitObstacle, commit };
 
 // ===== lib/git-earlier-edits.ts =====
 // Finds the files that had uncommitted changes before the run changed them, since a commit takes those along.
-parts.set("lib/git-earlier-edits.ts", { line: 30896, holder: () => {/*
+parts.set("lib/git-earlier-edits.ts", { line: 31027, holder: () => {/*
 // Each costs a call of git.
 const MAX_FILES_COMPARED = 50;
 const comparable = (text) => text.replaceAll("\r\n", "\n").trimEnd();
@@ -30915,7 +31046,7 @@ return { withEarlierEdits };
 
 // ===== lib/git-hash.ts =====
 // Names bytes as git does.
-parts.set("lib/git-hash.ts", { line: 30918, holder: () => {/*
+parts.set("lib/git-hash.ts", { line: 31049, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 
 // Git's name for these bytes, so that an equal name in its index proves that it holds exactly them.
@@ -30927,7 +31058,7 @@ return { hashBytes };
 
 // ===== lib/git-hooks.ts =====
 // Runs the user's git hooks as workspace code: in the sandbox, with their changes recorded.
-parts.set("lib/git-hooks.ts", { line: 30930, holder: () => {/*
+parts.set("lib/git-hooks.ts", { line: 31061, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { gateOf } = importNow("lib/command-gate.ts");
@@ -31001,7 +31132,7 @@ return { runHook };
 
 // ===== lib/git-issue.ts =====
 // Reads a GitHub issue with its comments, and quotes it for the model.
-parts.set("lib/git-issue.ts", { line: 31004, holder: () => {/*
+parts.set("lib/git-issue.ts", { line: 31135, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, oneLine, plural } = importNow("lib/core-text.ts");
@@ -31176,7 +31307,7 @@ return { locateIssues, readIssue };
 
 // ===== lib/git-objects.ts =====
 // Reads a repository's index and objects. It writes nothing, takes no lock and starts none of the repository's programs.
-parts.set("lib/git-objects.ts", { line: 31179, holder: () => {/*
+parts.set("lib/git-objects.ts", { line: 31310, holder: () => {/*
 const { repositoryRoot } = importNow("lib/sys-folders.ts");
 const { startProcess } = importNow("lib/sys-process.ts");
 const { findProgram } = importNow("lib/sys-which.ts");
@@ -31238,7 +31369,7 @@ return { SUBMODULE_MODE, askGit, readIndex, unmergedPaths, readBlobs };
 
 // ===== lib/git-operation.ts =====
 // A merge, cherry-pick or revert that git has stopped in: what its commit needs, and what must be resolved first.
-parts.set("lib/git-operation.ts", { line: 31241, holder: () => {/*
+parts.set("lib/git-operation.ts", { line: 31372, holder: () => {/*
 const { existsSync, rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { listed, plural } = importNow("lib/core-text.ts");
@@ -31334,7 +31465,7 @@ return { unfinishedIn, operationIn, blendedPaths, leftoverMarkers, closeOperatio
 
 // ===== lib/git-patch.ts =====
 // Writes the changes in a copy of the workspace as a patch on a commit. The repository's index and objects are only read.
-parts.set("lib/git-patch.ts", { line: 31337, holder: () => {/*
+parts.set("lib/git-patch.ts", { line: 31468, holder: () => {/*
 const { mkdirSync, readFileSync, writeFileSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
 const { ok } = importNow("lib/core-result.ts");
@@ -31394,7 +31525,7 @@ return { patchOf };
 
 // ===== lib/git-read.ts =====
 // Status, diff and log, limited to the workspace and to what the model may read.
-parts.set("lib/git-read.ts", { line: 31397, holder: () => {/*
+parts.set("lib/git-read.ts", { line: 31528, holder: () => {/*
 const { createCleaner } = importNow("lib/command-output.ts");
 const { ok } = importNow("lib/core-result.ts");
 const { clip, listed, plural, shownName } = importNow("lib/core-text.ts");
@@ -31512,7 +31643,7 @@ return { status, diff, log };
 
 // ===== lib/git-run.ts =====
 // Starts git for the git tools. It runs outside the sandbox, so none of the repository's programs may start with it.
-parts.set("lib/git-run.ts", { line: 31515, holder: () => {/*
+parts.set("lib/git-run.ts", { line: 31646, holder: () => {/*
 const { redact } = importNow("lib/core-redact.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip } = importNow("lib/core-text.ts");
@@ -31661,7 +31792,7 @@ return { STAGE_PATHS, openRepository, currentBranch, commitOf, objectFolder, cha
 
 // ===== lib/git-select.ts =====
 // Turns the paths that are named for a commit into the files that go in it.
-parts.set("lib/git-select.ts", { line: 31664, holder: () => {/*
+parts.set("lib/git-select.ts", { line: 31795, holder: () => {/*
 const { join } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { listed, plural } = importNow("lib/core-text.ts");
@@ -31730,7 +31861,7 @@ return { selectFiles };
 // ===== lib/git-stand-in.ts =====
 // * A throw-away `.git` for commit hooks in the sandbox, where the real one is read-only. It has the same commits, refs and
 // settings, so a hook can stash and add as it likes. Git is never started on it outside the sandbox.
-parts.set("lib/git-stand-in.ts", { line: 31733, holder: () => {/*
+parts.set("lib/git-stand-in.ts", { line: 31864, holder: () => {/*
 const { copyFileSync, existsSync, mkdirSync, symlinkSync, writeFileSync } = importNow("node:fs");
 const { basename, delimiter, join } = importNow("node:path");
 const { commandEnv } = importNow("lib/command-env.ts");
@@ -31876,7 +32007,7 @@ return { makeStandIn, rescueStash };
 
 // ===== lib/git-submodules.ts =====
 // Looks into submodules. Each is opened as a repository of its own, so that its programs are switched off too.
-parts.set("lib/git-submodules.ts", { line: 31879, holder: () => {/*
+parts.set("lib/git-submodules.ts", { line: 32010, holder: () => {/*
 const { join } = importNow("node:path");
 const { ok } = importNow("lib/core-result.ts");
 const { listed } = importNow("lib/core-text.ts");
@@ -31946,7 +32077,7 @@ return { isAtOrUnder, submodulesOf, changesInSubmodules, leftInSubmodules, leftA
 
 // ===== lib/hook-compact.ts =====
 // Keeps the conversation inside the model's window. Each compaction costs the prompt cache, so it is rare and deep.
-parts.set("lib/hook-compact.ts", { line: 31949, holder: () => {/*
+parts.set("lib/hook-compact.ts", { line: 32080, holder: () => {/*
 const { allOf, lastOf, userWords, wholeSession } = importNow("lib/core-event.ts");
 const { clip, estimateTokens, formatCount } = importNow("lib/core-text.ts");
 const { estimateRequest } = importNow("lib/core-tokens.ts");
@@ -32151,7 +32282,7 @@ return { compactNow, compactionHook };
 
 // ===== lib/hook-fleet.ts =====
 // Holds a run to what it shares with other terminals: the paths that it leases, and the workspace's budget.
-parts.set("lib/hook-fleet.ts", { line: 32154, holder: () => {/*
+parts.set("lib/hook-fleet.ts", { line: 32285, holder: () => {/*
 const { readAudit } = importNow("lib/audit-read.ts");
 const { periodStart } = importNow("lib/audit-spend.ts");
 const { checkAuditRoom } = importNow("lib/audit-write.ts");
@@ -32228,7 +32359,7 @@ return { fleetStop, inFleet };
 
 // ===== lib/hook-injection.ts =====
 // The injection guard: scans what returns to the model's context, and logs each source that tries to instruct it.
-parts.set("lib/hook-injection.ts", { line: 32231, holder: () => {/*
+parts.set("lib/hook-injection.ts", { line: 32362, holder: () => {/*
 const { allOf, lastOf } = importNow("lib/core-event.ts");
 const { injectionIn } = importNow("lib/core-injection.ts");
 const { readTitle } = importNow("lib/tool-read.ts");
@@ -32287,7 +32418,7 @@ return { injectionGuard };
 
 // ===== lib/hook-limits.ts =====
 // Stops a run before the round that would cross its budget or its round cap.
-parts.set("lib/hook-limits.ts", { line: 32290, holder: () => {/*
+parts.set("lib/hook-limits.ts", { line: 32421, holder: () => {/*
 const { allOf, DONE, lastOf } = importNow("lib/core-event.ts");
 const { formatUsd } = importNow("lib/core-money.ts");
 const { plural } = importNow("lib/core-text.ts");
@@ -32349,7 +32480,7 @@ return { budgetHook, roundsHook, singleRoundHook };
 
 // ===== lib/hook-new-project.ts =====
 // Leaves a new project runnable: asks once for a manifest and a README if they are missing at the end.
-parts.set("lib/hook-new-project.ts", { line: 32352, holder: () => {/*
+parts.set("lib/hook-new-project.ts", { line: 32483, holder: () => {/*
 const { netChanges } = importNow("lib/core-event.ts");
 const { isCode, isManifest, isReadme } = importNow("lib/eco-files.ts");
 const { walkTree } = importNow("lib/workspace-walk.ts");
@@ -32380,7 +32511,7 @@ return { newProjectHook };
 
 // ===== lib/hook-repeat.ts =====
 // Notices a model going round in circles: one nudge, then a stop. With a free model, no budget would end that.
-parts.set("lib/hook-repeat.ts", { line: 32383, holder: () => {/*
+parts.set("lib/hook-repeat.ts", { line: 32514, holder: () => {/*
 const { allOf, lastOf, since } = importNow("lib/core-event.ts");
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { compareText } = importNow("lib/core-text.ts");
@@ -32473,7 +32604,7 @@ return { repeatHook };
 
 // ===== lib/hook-rules.ts =====
 // Tells the model the rules for a file once it has touched that file, and again if a compaction took them away.
-parts.set("lib/hook-rules.ts", { line: 32476, holder: () => {/*
+parts.set("lib/hook-rules.ts", { line: 32607, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { allOf, wholeSession } = importNow("lib/core-event.ts");
 const { unguessable } = importNow("lib/core-secret.ts");
@@ -32532,7 +32663,7 @@ return { rulesHook };
 
 // ===== lib/hook-steer.ts =====
 // Lets the user steer a run from another terminal, by writing to `.acuvo/steer.txt`.
-parts.set("lib/hook-steer.ts", { line: 32535, holder: () => {/*
+parts.set("lib/hook-steer.ts", { line: 32666, holder: () => {/*
 const { renameSync, rmSync, statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { attempt, ok } = importNow("lib/core-result.ts");
@@ -32607,7 +32738,7 @@ return { steerHook };
 
 // ===== lib/hook-user-run.ts =====
 // Runs the user's hook commands: JSON in, an exit code out, and their changes recorded like any command's.
-parts.set("lib/hook-user-run.ts", { line: 32610, holder: () => {/*
+parts.set("lib/hook-user-run.ts", { line: 32741, holder: () => {/*
 const { readSync, rmSync, statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { launch } = importNow("lib/command-launch.ts");
@@ -32774,7 +32905,7 @@ return { runTool, runStop };
 
 // ===== lib/hook-user.ts =====
 // Puts the user's hooks around a run's tools and its ending. This much is loaded by every run.
-parts.set("lib/hook-user.ts", { line: 32777, holder: () => {/*
+parts.set("lib/hook-user.ts", { line: 32908, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { ok } = importNow("lib/core-result.ts");
@@ -32864,7 +32995,7 @@ return { findHooks, withHooks, idleHooks, stopHook };
 
 // ===== lib/hook-verify.ts =====
 // Examines the work before a run may finish, and hands back what fails or is not proved, a bounded number of times.
-parts.set("lib/hook-verify.ts", { line: 32867, holder: () => {/*
+parts.set("lib/hook-verify.ts", { line: 32998, holder: () => {/*
 const { since } = importNow("lib/core-event.ts");
 const { changesMemory } = importNow("lib/core-tool.ts");
 const { wordsCallForTests } = importNow("lib/verdict-claims.ts");
@@ -32917,7 +33048,7 @@ return { verifyHook };
 // * The task board in `.acuvo/board/`. A task is `7.json`, and its state is in the names beside it: the lock `7.claim`,
 // a `7.failed-\u2026` for each failure, and `7.done`. The last two are the claim's own record, renamed, so only the worker
 // that still has the claim can end it. Everything here throws what the system throws.
-parts.set("lib/lease-board.ts", { line: 32920, holder: () => {/*
+parts.set("lib/lease-board.ts", { line: 33051, holder: () => {/*
 const { existsSync, linkSync, readdirSync, rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
@@ -33027,7 +33158,7 @@ return { MAX_FAILURES, listTasks, addTask, markDone, claimTask };
 
 // ===== lib/lease-conflicts.ts =====
 // What a run's log says of the paths that other runs held.
-parts.set("lib/lease-conflicts.ts", { line: 33030, holder: () => {/*
+parts.set("lib/lease-conflicts.ts", { line: 33161, holder: () => {/*
 const { allOf } = importNow("lib/core-event.ts");
 const { shownName } = importNow("lib/core-text.ts");
 
@@ -33059,7 +33190,7 @@ return { conflictsOf, leasedWrites };
 //
 // Taking renames a full folder into place, which the system refuses while the place holds a file. Every other step
 // names the holding's own file, so a late release or takeover cannot touch a newer holding.
-parts.set("lib/lease-lock.ts", { line: 33062, holder: () => {/*
+parts.set("lib/lease-lock.ts", { line: 33193, holder: () => {/*
 const { lstatSync, renameSync, rmdirSync, rmSync, unlinkSync, utimesSync, writeFileSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { isObject, parseJson } = importNow("lib/core-json.ts");
@@ -33189,7 +33320,7 @@ return { holdingOf, clearIfLapsed, takeLock };
 
 // ===== lib/lease-paths.ts =====
 // A run's leases on paths, in `.acuvo/leases/`. A lease on a folder covers all that is in it.
-parts.set("lib/lease-paths.ts", { line: 33192, holder: () => {/*
+parts.set("lib/lease-paths.ts", { line: 33323, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { lstatSync } = importNow("node:fs");
 const { join } = importNow("node:path");
@@ -33327,7 +33458,7 @@ return { leasesIn, rivalFor, lease, leaseWrites };
 
 // ===== lib/lsp-ask.ts =====
 // Puts the model's four questions to a server, and words the answers.
-parts.set("lib/lsp-ask.ts", { line: 33330, holder: () => {/*
+parts.set("lib/lsp-ask.ts", { line: 33461, holder: () => {/*
 const { fileURLToPath } = importNow("node:url");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, oneLine, plural } = importNow("lib/core-text.ts");
@@ -33424,7 +33555,7 @@ return { answer };
 
 // ===== lib/lsp-connect.ts =====
 // Starts one language server as workspace code is started, and speaks the protocol's framing and handshake to it.
-parts.set("lib/lsp-connect.ts", { line: 33427, holder: () => {/*
+parts.set("lib/lsp-connect.ts", { line: 33558, holder: () => {/*
 const { basename } = importNow("node:path");
 const { unescape: unescaped } = importNow("node:querystring");
 const { pathToFileURL } = importNow("node:url");
@@ -33558,7 +33689,7 @@ return { connect };
 
 // ===== lib/lsp-doctor.ts =====
 // What `--doctor` says about language servers. Starts nothing.
-parts.set("lib/lsp-doctor.ts", { line: 33561, holder: () => {/*
+parts.set("lib/lsp-doctor.ts", { line: 33692, holder: () => {/*
 const { firstProgram, languagesOf, SERVED_LANGUAGES } = importNow("lib/lsp-find.ts");
 
 function languageChecks(policy) {
@@ -33576,7 +33707,7 @@ return { languageChecks };
 
 // ===== lib/lsp-errors.ts =====
 // Gets a file's errors from each kind of server, and tells which of them an edit brought.
-parts.set("lib/lsp-errors.ts", { line: 33579, holder: () => {/*
+parts.set("lib/lsp-errors.ts", { line: 33710, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { METHOD_NOT_FOUND } = importNow("lib/core-rpc.ts");
@@ -33691,7 +33822,7 @@ return { locate, errorsIn, listProblems, newErrors };
 
 // ===== lib/lsp-find.ts =====
 // Which language servers this project can have. It looks at a few files and starts nothing.
-parts.set("lib/lsp-find.ts", { line: 33694, holder: () => {/*
+parts.set("lib/lsp-find.ts", { line: 33825, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { delimiter, isAbsolute, join } = importNow("node:path");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
@@ -33726,7 +33857,7 @@ return { SERVED_LANGUAGES, languagesOf, programsFor, firstProgram };
 
 // ===== lib/lsp-names.ts =====
 // Works out which name on a line the model's question is about.
-parts.set("lib/lsp-names.ts", { line: 33729, holder: () => {/*
+parts.set("lib/lsp-names.ts", { line: 33860, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, listed, oneLine } = importNow("lib/core-text.ts");
 const { SERVED_LANGUAGES } = importNow("lib/lsp-find.ts");
@@ -33783,7 +33914,7 @@ return { candidateNames };
 
 // ===== lib/lsp-server.ts =====
 // Keeps one server for each language, and gives it one job at a time.
-parts.set("lib/lsp-server.ts", { line: 33786, holder: () => {/*
+parts.set("lib/lsp-server.ts", { line: 33917, holder: () => {/*
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const { formatSeconds } = importNow("lib/core-text.ts");
 const { connect } = importNow("lib/lsp-connect.ts");
@@ -33864,7 +33995,7 @@ return { ANSWER_MS, serverFor, enqueue, waitFor };
 
 // ===== lib/lsp-session.ts =====
 // A running language server, and its view of the files. Paths are root-relative.
-parts.set("lib/lsp-session.ts", { line: 33867, holder: () => {/*
+parts.set("lib/lsp-session.ts", { line: 33998, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { pathToFileURL } = importNow("node:url");
@@ -34001,7 +34132,7 @@ return { isError, listOf, wireText, sourceOf, Session };
 
 // ===== lib/lsp-syntax.ts =====
 // Finds a syntax error in JSON or JavaScript without a process. Where it cannot be sure, it says nothing.
-parts.set("lib/lsp-syntax.ts", { line: 34004, holder: () => {/*
+parts.set("lib/lsp-syntax.ts", { line: 34135, holder: () => {/*
 const { compileFunction } = importNow("node:vm");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { parseJson } = importNow("lib/core-json.ts");
@@ -34109,7 +34240,7 @@ return { syntaxError };
 
 // ===== lib/mcp-client.ts =====
 // One connection to an MCP server, in the 2026 revision or with the older handshake.
-parts.set("lib/mcp-client.ts", { line: 34112, holder: () => {/*
+parts.set("lib/mcp-client.ts", { line: 34243, holder: () => {/*
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { createPeer, METHOD_NOT_FOUND } = importNow("lib/core-rpc.ts");
@@ -34336,7 +34467,7 @@ return { MODERN, LEGACY, INFO, UNSUPPORTED_VERSION, Client, connect };
 
 // ===== lib/mcp-command.ts =====
 // `acuvo mcp \u2026` and `/mcp \u2026`: lists servers, shows what one offers, and logs in and out.
-parts.set("lib/mcp-command.ts", { line: 34339, holder: () => {/*
+parts.set("lib/mcp-command.ts", { line: 34470, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { editDistance, listed, oneLine, plural } = importNow("lib/core-text.ts");
 const { connect } = importNow("lib/mcp-client.ts");
@@ -34432,7 +34563,7 @@ return { runMcpCommand };
 
 // ===== lib/mcp-complete.ts =====
 // Completes `@server:resource` and `/mcp__server__prompt`. A server starts only once its whole name is typed.
-parts.set("lib/mcp-complete.ts", { line: 34435, holder: () => {/*
+parts.set("lib/mcp-complete.ts", { line: 34566, holder: () => {/*
 const { barOn } = importNow("lib/mcp-launch.ts");
 const { commandOf, listPrompts, listResources } = importNow("lib/mcp-offers.ts");
 const { groupOf, serverOfCommand } = importNow("lib/mcp-server.ts");
@@ -34478,7 +34609,7 @@ return { completeMcp };
 
 // ===== lib/mcp-config.ts =====
 // Reads MCP servers from their files, or from an editor. A fault in one entry costs only that server.
-parts.set("lib/mcp-config.ts", { line: 34481, holder: () => {/*
+parts.set("lib/mcp-config.ts", { line: 34612, holder: () => {/*
 const { dirname, isAbsolute, join, resolve } = importNow("node:path");
 const { KEY_VARIABLES } = importNow("lib/config-providers.ts");
 const { readTrusted } = importNow("lib/config-trust.ts");
@@ -34631,7 +34762,7 @@ return { ownFolder, readServers, addEditorServers };
 
 // ===== lib/mcp-content.ts =====
 // Turns what an MCP server sends into text and pictures.
-parts.set("lib/mcp-content.ts", { line: 34634, holder: () => {/*
+parts.set("lib/mcp-content.ts", { line: 34765, holder: () => {/*
 const { isDeepStrictEqual } = importNow("node:util");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 const { formatBytes } = importNow("lib/core-text.ts");
@@ -34698,7 +34829,7 @@ return { contentOf, resultText };
 
 // ===== lib/mcp-doctor.ts =====
 // The configured MCP servers with their state, and a few that are worth having, for `--doctor` and `/mcp`.
-parts.set("lib/mcp-doctor.ts", { line: 34701, holder: () => {/*
+parts.set("lib/mcp-doctor.ts", { line: 34832, holder: () => {/*
 const { oneLine, plural } = importNow("lib/core-text.ts");
 const { barOn, launchOf } = importNow("lib/mcp-launch.ts");
 const { groupOf } = importNow("lib/mcp-server.ts");
@@ -34792,7 +34923,7 @@ return { mcpChecks, describeMcp };
 
 // ===== lib/mcp-launch.ts =====
 // Decides what really starts for a server, and whether it still may. Nothing here downloads anything.
-parts.set("lib/mcp-launch.ts", { line: 34795, holder: () => {/*
+parts.set("lib/mcp-launch.ts", { line: 34926, holder: () => {/*
 const { lstatSync, statSync } = importNow("node:fs");
 const { basename, delimiter, dirname, isAbsolute, join, resolve } = importNow("node:path");
 const { readTrusted } = importNow("lib/config-trust.ts");
@@ -34926,7 +35057,7 @@ return { hasOwnToken, barOn, launchOf };
 
 // ===== lib/mcp-link.ts =====
 // Carries messages to and from an MCP server: as lines on its standard streams, or as Streamable HTTP.
-parts.set("lib/mcp-link.ts", { line: 34929, holder: () => {/*
+parts.set("lib/mcp-link.ts", { line: 35060, holder: () => {/*
 const { setTimeout: delay } = importNow("node:timers/promises");
 const { dig, parseJson } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -35107,7 +35238,7 @@ return { stdioLink, httpLink };
 
 // ===== lib/mcp-name.ts =====
 // A server's name as it stands in a tool's name.
-parts.set("lib/mcp-name.ts", { line: 35110, holder: () => {/*
+parts.set("lib/mcp-name.ts", { line: 35241, holder: () => {/*
 function plainName(name) {
   const words = name.toLowerCase().match(/[a-z0-9-]+/g) ?? ["server"];
   return words.join("_").slice(0, 30).replace(/_$/, "");
@@ -35117,7 +35248,7 @@ return { plainName };
 
 // ===== lib/mcp-oauth-bearer.ts =====
 // Gives the saved token for a request, and renews it. It is read each time, since other runs share the login.
-parts.set("lib/mcp-oauth-bearer.ts", { line: 35120, holder: () => {/*
+parts.set("lib/mcp-oauth-bearer.ts", { line: 35251, holder: () => {/*
 const { dirname, join } = importNow("node:path");
 const { setTimeout: delay } = importNow("node:timers/promises");
 const { loginFile, readLogin, saveLogin, secretsOfLogin } = importNow("lib/config-mcp-logins.ts");
@@ -35192,7 +35323,7 @@ return { hideLogin, changeLogin, bearerFor };
 
 // ===== lib/mcp-oauth-challenge.ts =====
 // What an MCP server says, when it refuses a request, about the login that it wants.
-parts.set("lib/mcp-oauth-challenge.ts", { line: 35195, holder: () => {/*
+parts.set("lib/mcp-oauth-challenge.ts", { line: 35326, holder: () => {/*
 const { fail } = importNow("lib/core-result.ts");
 
 // `name=value` or `name="value"`.
@@ -35218,7 +35349,7 @@ return { scopesIn, needsLogin, loginNeeded };
 
 // ===== lib/mcp-oauth-discover.ts =====
 // Finds out who issues the tokens for an MCP server, and refuses an answer that would send them astray.
-parts.set("lib/mcp-oauth-discover.ts", { line: 35221, holder: () => {/*
+parts.set("lib/mcp-oauth-discover.ts", { line: 35352, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -35329,7 +35460,7 @@ return { OAUTH_REQUEST_MS, safeAddress, discoverAuthority };
 
 // ===== lib/mcp-oauth-login.ts =====
 // Logs in to an MCP server through the user's browser, and out again.
-parts.set("lib/mcp-oauth-login.ts", { line: 35332, holder: () => {/*
+parts.set("lib/mcp-oauth-login.ts", { line: 35463, holder: () => {/*
 const { createHash, randomBytes } = importNow("node:crypto");
 const { rmSync } = importNow("node:fs");
 const { loginFile, readLogin, saveLogin } = importNow("lib/config-mcp-logins.ts");
@@ -35497,7 +35628,7 @@ return { logIn, noteMissedScopes, logOut };
 
 // ===== lib/mcp-oauth-requests.ts =====
 // The requests to an authorization server: registering, getting tokens, and giving them back.
-parts.set("lib/mcp-oauth-requests.ts", { line: 35500, holder: () => {/*
+parts.set("lib/mcp-oauth-requests.ts", { line: 35631, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -35604,7 +35735,7 @@ return { clientFor, requestTokens, revokeTokens };
 
 // ===== lib/mcp-offers.ts =====
 // What a server offers the user rather than the model: its resources and its prompts.
-parts.set("lib/mcp-offers.ts", { line: 35607, holder: () => {/*
+parts.set("lib/mcp-offers.ts", { line: 35738, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { listed, oneLine } = importNow("lib/core-text.ts");
@@ -35718,7 +35849,7 @@ return { commandOf, visit, listPrompts, listResources, readResource, fetchPrompt
 
 // ===== lib/mcp-prompt-arguments.ts =====
 // Reads what follows a prompt's slash command as its arguments.
-parts.set("lib/mcp-prompt-arguments.ts", { line: 35721, holder: () => {/*
+parts.set("lib/mcp-prompt-arguments.ts", { line: 35852, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 
@@ -35756,7 +35887,7 @@ return { promptForm, promptArguments };
 
 // ===== lib/mcp-schema.ts =====
 // Makes a server's tools fit for a model: legal names, plain schemas, and the arguments that go into headers.
-parts.set("lib/mcp-schema.ts", { line: 35759, holder: () => {/*
+parts.set("lib/mcp-schema.ts", { line: 35890, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
@@ -35839,7 +35970,7 @@ return { legalName, plainSchema, headerArguments, headerValue };
 
 // ===== lib/mcp-serve.ts =====
 // The server's end of MCP, for a fixed list of tools. It speaks the current revision and those with a handshake.
-parts.set("lib/mcp-serve.ts", { line: 35842, holder: () => {/*
+parts.set("lib/mcp-serve.ts", { line: 35973, holder: () => {/*
 const { INTERRUPTED } = importNow("lib/core-event.ts");
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
@@ -35940,7 +36071,7 @@ return { serveTools };
 
 // ===== lib/mcp-server.ts =====
 // What a configured MCP server is. This much is loaded by every run; the rest only where there is a server.
-parts.set("lib/mcp-server.ts", { line: 35943, holder: () => {/*
+parts.set("lib/mcp-server.ts", { line: 36074, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { plainName } = importNow("lib/mcp-name.ts");
@@ -35986,7 +36117,7 @@ return { groupOf, serverNamed, serverOfCommand, findServers, closeMcp };
 
 // ===== lib/mcp-use.ts =====
 // Uses a configured server: keeps its connection, puts its questions to the user, and cleans all that it says.
-parts.set("lib/mcp-use.ts", { line: 35989, holder: () => {/*
+parts.set("lib/mcp-use.ts", { line: 36120, holder: () => {/*
 const { mkdirSync } = importNow("node:fs");
 const { isAbsolute } = importNow("node:path");
 const { createCleaner } = importNow("lib/command-output.ts");
@@ -36130,7 +36261,7 @@ return { cleaned, userOfRun, loginAdvice, serverFailure, callerFor, clientOf, fi
 
 // ===== lib/media-context.ts =====
 // What the tools for pictures and speech stand on, and which engine does each job here. Starts and sends nothing.
-parts.set("lib/media-context.ts", { line: 36133, holder: () => {/*
+parts.set("lib/media-context.ts", { line: 36264, holder: () => {/*
 const { isOn } = importNow("lib/core-env.ts");
 const { endpointState } = importNow("lib/sys-service.ts");
 const { findProgram } = importNow("lib/sys-which.ts");
@@ -36199,7 +36330,7 @@ return { EXPAND_ENDPOINTS, EDIT_ENDPOINTS, SPEAKER_FIX, LISTENER_FIX, engineName
 
 // ===== lib/media-doctor.ts =====
 // What `--doctor` says about the media services and tools. It sends no secret and spends nothing.
-parts.set("lib/media-doctor.ts", { line: 36202, holder: () => {/*
+parts.set("lib/media-doctor.ts", { line: 36333, holder: () => {/*
 const {
   EDIT_ENDPOINTS,
   EXPAND_ENDPOINTS,
@@ -36276,7 +36407,7 @@ return { endpointCheck, mediaChecks };
 
 // ===== lib/media-document-doctor.ts =====
 // What `--doctor` says about the tools for documents.
-parts.set("lib/media-document-doctor.ts", { line: 36279, holder: () => {/*
+parts.set("lib/media-document-doctor.ts", { line: 36410, holder: () => {/*
 const { endpointCheck } = importNow("lib/media-doctor.ts");
 const { findBrowser } = importNow("lib/page-find.ts");
 const { findProgram } = importNow("lib/sys-which.ts");
@@ -36310,7 +36441,7 @@ return { documentChecks };
 
 // ===== lib/media-document-make.ts =====
 // Turns a page of the workspace into a PDF, a PNG or a PPTX, in the browser or else through the user's service.
-parts.set("lib/media-document-make.ts", { line: 36313, holder: () => {/*
+parts.set("lib/media-document-make.ts", { line: 36444, holder: () => {/*
 const { isUtf8 } = importNow("node:buffer");
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -36464,7 +36595,7 @@ return { makeDocument };
 
 // ===== lib/media-document-program.ts =====
 // Runs poppler and tesseract.
-parts.set("lib/media-document-program.ts", { line: 36467, holder: () => {/*
+parts.set("lib/media-document-program.ts", { line: 36598, holder: () => {/*
 const { tmpdir } = importNow("node:os");
 const { oneLine } = importNow("lib/core-text.ts");
 const { damaged, encrypted, Unreadable } = importNow("lib/media-document-types.ts");
@@ -36505,7 +36636,7 @@ return { canRun, runProgram };
 
 // ===== lib/media-document-scan.ts =====
 // Reads PDFs and pictures of pages: with poppler and tesseract where they may run, else through the user's services.
-parts.set("lib/media-document-scan.ts", { line: 36508, holder: () => {/*
+parts.set("lib/media-document-scan.ts", { line: 36639, holder: () => {/*
 const { basename, join } = importNow("node:path");
 const { dig } = importNow("lib/core-json.ts");
 const { formatBytes } = importNow("lib/core-text.ts");
@@ -36663,7 +36794,7 @@ return { readScan };
 
 // ===== lib/media-document-text.ts =====
 // Turns a document's pages into text, each of them once.
-parts.set("lib/media-document-text.ts", { line: 36666, holder: () => {/*
+parts.set("lib/media-document-text.ts", { line: 36797, holder: () => {/*
 const { packedText } = importNow("lib/media-packed-text.ts");
 const NEEDS_ESCAPE = /[|\r\n]/;
 
@@ -36701,7 +36832,7 @@ return { documentText };
 
 // ===== lib/media-document-types.ts =====
 // What every reader of documents yields, and how it gives up.
-parts.set("lib/media-document-types.ts", { line: 36704, holder: () => {/*
+parts.set("lib/media-document-types.ts", { line: 36835, holder: () => {/*
 // Unwinds a parser to where it becomes a `Failure`. The message continues a sentence that starts with the file's name.
 class Unreadable extends Error {
   kind;
@@ -36718,7 +36849,7 @@ return { Unreadable, damaged, encrypted, onePage };
 
 // ===== lib/media-document.ts =====
 // Tells what kind of document a file is, and shows as much of it as fits in one result.
-parts.set("lib/media-document.ts", { line: 36721, holder: () => {/*
+parts.set("lib/media-document.ts", { line: 36852, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");
 const { plural } = importNow("lib/core-text.ts");
@@ -36861,7 +36992,7 @@ return { readDocument };
 
 // ===== lib/media-engines.ts =====
 // The account's creative engines and their prices in credits. Only the gateway knows a price; none is built in.
-parts.set("lib/media-engines.ts", { line: 36864, holder: () => {/*
+parts.set("lib/media-engines.ts", { line: 36995, holder: () => {/*
 const { dirname, join } = importNow("node:path");
 const { ENGINES } = importNow("lib/config-flags.ts");
 const { dig, parseJson } = importNow("lib/core-json.ts");
@@ -36975,7 +37106,7 @@ return { loadAccount, accountText, engineRefusal };
 
 // ===== lib/media-file.ts =====
 // Reads and writes pictures and sound, which are known by their first bytes and not by their names.
-parts.set("lib/media-file.ts", { line: 36978, holder: () => {/*
+parts.set("lib/media-file.ts", { line: 37109, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { formatBytes } = importNow("lib/core-text.ts");
 const { readBytes } = importNow("lib/sys-file.ts");
@@ -37042,7 +37173,7 @@ return { recognise, fromBase64, readMedia, loadMedia, stemOf, produce };
 
 // ===== lib/media-image-edit.ts =====
 // Replaces part of a picture, or extends it past its edges, through the user's endpoints.
-parts.set("lib/media-image-edit.ts", { line: 37045, holder: () => {/*
+parts.set("lib/media-image-edit.ts", { line: 37176, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 const { fromBase64, loadMedia, produce, stemOf } = importNow("lib/media-file.ts");
@@ -37103,7 +37234,7 @@ return { editImage, expandImage };
 
 // ===== lib/media-image.ts =====
 // Draws a picture from a prompt, and has the vision model review it.
-parts.set("lib/media-image.ts", { line: 37106, holder: () => {/*
+parts.set("lib/media-image.ts", { line: 37237, holder: () => {/*
 const { isOn } = importNow("lib/core-env.ts");
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -37250,7 +37381,7 @@ return { withoutLettering, generateImage };
 
 // ===== lib/media-office-cell.ts =====
 // The text that a cell of a workbook shows, through its font and its number format.
-parts.set("lib/media-office-cell.ts", { line: 37253, holder: () => {/*
+parts.set("lib/media-office-cell.ts", { line: 37384, holder: () => {/*
 const { child, childrenNamed } = importNow("lib/core-xml.ts");
 const { builtInFormat, numberFormatter, textFormatter } = importNow("lib/media-office-number.ts");
 const { indexBy, isTrue, linkedParts, linkedPaths, setting, streamPart, switchOf } = importNow("lib/media-office-parts.ts");
@@ -37356,7 +37487,7 @@ return { richText, cellReader };
 
 // ===== lib/media-office-date.ts =====
 // Shows a spreadsheet's number as the date, the time or the duration that its format makes of it.
-parts.set("lib/media-office-date.ts", { line: 37359, holder: () => {/*
+parts.set("lib/media-office-date.ts", { line: 37490, holder: () => {/*
 const MONTHS = "January February March April May June July August September October November December".split(" ");
 const WEEKDAYS = "Sunday Monday Tuesday Wednesday Thursday Friday Saturday".split(" ");
 const ELAPSED_TIME = /^\[(?:h+|m+|s+)\]$/;
@@ -37483,7 +37614,7 @@ return { isDateFormat, dateFormatter };
 
 // ===== lib/media-office-digits.ts =====
 // Shows a number through the digit codes of a spreadsheet's format: as a decimal, with an exponent, or as a fraction.
-parts.set("lib/media-office-digits.ts", { line: 37486, holder: () => {/*
+parts.set("lib/media-office-digits.ts", { line: 37617, holder: () => {/*
 // What each code for a digit shows where the number has none.
 const FILLERS = new Map(Object.entries({ "0": "0", "#": "", "?": " " }));
 const MAX_DENOMINATOR_DIGITS = 5;
@@ -37643,7 +37774,7 @@ return { withoutNoise, digitFormatter };
 
 // ===== lib/media-office-figure.ts =====
 // Charts and diagrams give their data. What cannot be read, such as a picture, is named where it stands.
-parts.set("lib/media-office-figure.ts", { line: 37646, holder: () => {/*
+parts.set("lib/media-office-figure.ts", { line: 37777, holder: () => {/*
 const { oneLine } = importNow("lib/core-text.ts");
 const { child, childrenNamed, descendants } = importNow("lib/core-xml.ts");
 const { numberFormatter } = importNow("lib/media-office-number.ts");
@@ -37742,7 +37873,7 @@ return { figureBlocks };
 
 // ===== lib/media-office-list.ts =====
 // Numbers the items of lists as Word does, since a text refers to its clauses by those numbers.
-parts.set("lib/media-office-list.ts", { line: 37745, holder: () => {/*
+parts.set("lib/media-office-list.ts", { line: 37876, holder: () => {/*
 const { child, childrenNamed } = importNow("lib/core-xml.ts");
 const { indexBy, setting, switchOf } = importNow("lib/media-office-parts.ts");
 const { inFont } = importNow("lib/media-symbols.ts");
@@ -37845,7 +37976,7 @@ return { numeral, tickOf, listCounter };
 
 // ===== lib/media-office-math.ts =====
 // Writes an equation of Word or PowerPoint on one line. Its letters alone would make \u00bd into 12.
-parts.set("lib/media-office-math.ts", { line: 37848, holder: () => {/*
+parts.set("lib/media-office-math.ts", { line: 37979, holder: () => {/*
 const { child, childrenNamed } = importNow("lib/core-xml.ts");
 const { setting, switchOf } = importNow("lib/media-office-parts.ts");
 const { inScript } = importNow("lib/media-runs.ts");
@@ -37917,7 +38048,7 @@ return { mathText };
 // ===== lib/media-office-number.ts =====
 // * Shows a spreadsheet's value as its format does. Where that rounds it, hides it or can be read in two ways, the stored
 // value follows, as in `1,234.57 [=1234.5678]`.
-parts.set("lib/media-office-number.ts", { line: 37920, holder: () => {/*
+parts.set("lib/media-office-number.ts", { line: 38051, holder: () => {/*
 const { dateFormatter, isDateFormat } = importNow("lib/media-office-date.ts");
 const { digitFormatter, withoutNoise } = importNow("lib/media-office-digits.ts");
 const ISO_DATE = "yyyy-mm-dd";
@@ -38073,7 +38204,7 @@ return { builtInFormat, numberFormatter, textFormatter };
 
 // ===== lib/media-office-parts.ts =====
 // The XML parts of an Office file, and the links between them.
-parts.set("lib/media-office-parts.ts", { line: 38076, holder: () => {/*
+parts.set("lib/media-office-parts.ts", { line: 38207, holder: () => {/*
 const { posix } = importNow("node:path");
 const { errorCode } = importNow("lib/core-result.ts");
 const { child, xmlReader } = importNow("lib/core-xml.ts");
@@ -38158,7 +38289,7 @@ return { readPart, streamPart, linksOf, linkedPaths, linkedParts, setting, isTru
 
 // ===== lib/media-office-shape.ts =====
 // The formatting of text in shapes, which PowerPoint and the drawings of a sheet both use.
-parts.set("lib/media-office-shape.ts", { line: 38161, holder: () => {/*
+parts.set("lib/media-office-shape.ts", { line: 38292, holder: () => {/*
 const { child, childrenNamed, descendants } = importNow("lib/core-xml.ts");
 const { numeral, tickOf } = importNow("lib/media-office-list.ts");
 const { scriptOfShift } = importNow("lib/media-runs.ts");
@@ -38257,7 +38388,7 @@ return { placeholderOf, shapeStyling };
 
 // ===== lib/media-office-sheet.ts =====
 // The sheets of an Excel workbook, each as a grid under its own column letters and row numbers.
-parts.set("lib/media-office-sheet.ts", { line: 38260, holder: () => {/*
+parts.set("lib/media-office-sheet.ts", { line: 38391, holder: () => {/*
 const { clip } = importNow("lib/core-text.ts");
 const { child, childrenNamed, descendants } = importNow("lib/core-xml.ts");
 const { Unreadable } = importNow("lib/media-document-types.ts");
@@ -38383,7 +38514,7 @@ return { readWorkbook };
 
 // ===== lib/media-office-slides.ts =====
 // The slides of a PowerPoint file, each with its notes and comments.
-parts.set("lib/media-office-slides.ts", { line: 38386, holder: () => {/*
+parts.set("lib/media-office-slides.ts", { line: 38517, holder: () => {/*
 const { child, descendants } = importNow("lib/core-xml.ts");
 const { isTrue, linkedPaths, linksOf, readPart } = importNow("lib/media-office-parts.ts");
 const { placeholderOf, shapeStyling } = importNow("lib/media-office-shape.ts");
@@ -38433,7 +38564,7 @@ return { readSlides };
 
 // ===== lib/media-office-text.ts =====
 // Paragraphs and tables, which have the same shape in Word, in PowerPoint and in the drawings of a sheet.
-parts.set("lib/media-office-text.ts", { line: 38436, holder: () => {/*
+parts.set("lib/media-office-text.ts", { line: 38567, holder: () => {/*
 const { child, descendants } = importNow("lib/core-xml.ts");
 const { figureBlocks } = importNow("lib/media-office-figure.ts");
 const { mathText } = importNow("lib/media-office-math.ts");
@@ -38568,7 +38699,7 @@ return { plainText, blocksOf };
 
 // ===== lib/media-office-word.ts =====
 // A Word file: its styles, its body, and the parts that are shown after the body.
-parts.set("lib/media-office-word.ts", { line: 38571, holder: () => {/*
+parts.set("lib/media-office-word.ts", { line: 38702, holder: () => {/*
 const { child, childrenNamed } = importNow("lib/core-xml.ts");
 const { onePage } = importNow("lib/media-document-types.ts");
 const { listCounter } = importNow("lib/media-office-list.ts");
@@ -38699,7 +38830,7 @@ return { readWord };
 
 // ===== lib/media-office.ts =====
 // Tells which program's file a ZIP archive is.
-parts.set("lib/media-office.ts", { line: 38702, holder: () => {/*
+parts.set("lib/media-office.ts", { line: 38833, holder: () => {/*
 const { Unreadable } = importNow("lib/media-document-types.ts");
 const { linkedPaths, readPart } = importNow("lib/media-office-parts.ts");
 const { readWorkbook } = importNow("lib/media-office-sheet.ts");
@@ -38721,7 +38852,7 @@ return { readOffice };
 
 // ===== lib/media-packed-text.ts =====
 // A long text that is held compressed, so that a large table costs little memory and any part of it is quick to get.
-parts.set("lib/media-packed-text.ts", { line: 38724, holder: () => {/*
+parts.set("lib/media-packed-text.ts", { line: 38855, holder: () => {/*
 const { deflateRawSync, inflateRawSync } = importNow("node:zlib");
 const PIECE_CHARS = 6e4;
 const unpack = ({ packed }) => inflateRawSync(packed).toString();
@@ -38758,7 +38889,7 @@ return { packedText };
 
 // ===== lib/media-paid.ts =====
 // Calls that cost money outside the conversation: refused when unaffordable, and charged when made.
-parts.set("lib/media-paid.ts", { line: 38761, holder: () => {/*
+parts.set("lib/media-paid.ts", { line: 38892, holder: () => {/*
 const { parseJson } = importNow("lib/core-json.ts");
 const { formatUsd } = importNow("lib/core-money.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -38810,7 +38941,7 @@ return { unaffordable, download, callRouter };
 
 // ===== lib/media-pdf-strikes.ts =====
 // A PDF does not say that text is struck out; it only draws a line. This finds such lines in an SVG of the page.
-parts.set("lib/media-pdf-strikes.ts", { line: 38813, holder: () => {/*
+parts.set("lib/media-pdf-strikes.ts", { line: 38944, holder: () => {/*
 const { parseXml } = importNow("lib/core-xml.ts");
 
 // Where in a word's box a line through it lies, as shares of its height from the top.
@@ -38910,7 +39041,7 @@ return { strikeFinder };
 
 // ===== lib/media-pdf-words.ts =====
 // Puts the words of a PDF page on their lines, from their boxes, and finds those that are raised, lowered or struck.
-parts.set("lib/media-pdf-words.ts", { line: 38913, holder: () => {/*
+parts.set("lib/media-pdf-words.ts", { line: 39044, holder: () => {/*
 const { descendants, parseXml } = importNow("lib/core-xml.ts");
 const { showRuns } = importNow("lib/media-runs.ts");
 
@@ -39079,7 +39210,7 @@ return { boxedPages, upright, runsAcross, pageLines, markLayout };
 
 // ===== lib/media-pdf.ts =====
 // The typed text of a PDF's pages, through poppler.
-parts.set("lib/media-pdf.ts", { line: 39082, holder: () => {/*
+parts.set("lib/media-pdf.ts", { line: 39213, holder: () => {/*
 const { canRun, runProgram } = importNow("lib/media-document-program.ts");
 const { strikeFinder } = importNow("lib/media-pdf-strikes.ts");
 const { boxedPages, markLayout, pageLines, runsAcross, upright } = importNow("lib/media-pdf-words.ts");
@@ -39146,7 +39277,7 @@ return { openPdf };
 
 // ===== lib/media-pptx-layout.ts =====
 // Runs in the page: cuts it into slides, measures their text, and hides exactly the text that it measured.
-parts.set("lib/media-pptx-layout.ts", { line: 39149, holder: () => {/*
+parts.set("lib/media-pptx-layout.ts", { line: 39280, holder: () => {/*
 // * Sections are the slides when they hold nearly all of the text; otherwise pages are, ending at forced breaks and never
 // inside a line. Text that is turned, clipped away, generated by CSS or part of a drawing stays in the picture.
 const SLIDE_SCRIPT = String.raw`
@@ -39368,7 +39499,7 @@ return { SLIDE_SCRIPT };
 
 // ===== lib/media-pptx.ts =====
 // Writes a PowerPoint file: each slide is a picture without its text, under text boxes that can be edited.
-parts.set("lib/media-pptx.ts", { line: 39371, holder: () => {/*
+parts.set("lib/media-pptx.ts", { line: 39502, holder: () => {/*
 const { writeZip } = importNow("lib/media-zip.ts");
 const SCHEMAS = "http://schemas.openxmlformats.org";
 const LINKS = `${SCHEMAS}/officeDocument/2006/relationships`;
@@ -39504,7 +39635,7 @@ return { writePptx };
 
 // ===== lib/media-runs.ts =====
 // Writes down the formatting that changes what text means, in the same marks for every kind of document.
-parts.set("lib/media-runs.ts", { line: 39507, holder: () => {/*
+parts.set("lib/media-runs.ts", { line: 39638, holder: () => {/*
 const SCRIPT_SIGNS = { raised: "^", lowered: "_" };
 
 // As Word and Excel name them.
@@ -39545,7 +39676,7 @@ return { scriptNamed, inScript, scriptOfShift, withMarks, showRuns };
 
 // ===== lib/media-speech.ts =====
 // Text to sound and sound to text, through an endpoint, a program on this machine, or OpenRouter.
-parts.set("lib/media-speech.ts", { line: 39548, holder: () => {/*
+parts.set("lib/media-speech.ts", { line: 39679, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
 const { isSecretVariable } = importNow("lib/core-env.ts");
@@ -39722,7 +39853,7 @@ return { synthesise, speak, transcriptOf, transcribe };
 
 // ===== lib/media-symbols.ts =====
 // Fonts that draw a symbol where a letter is stored: in Symbol, `m` is \u03bc, and 5 \u03bcg must not read as 5 mg.
-parts.set("lib/media-symbols.ts", { line: 39725, holder: () => {/*
+parts.set("lib/media-symbols.ts", { line: 39856, holder: () => {/*
 const FONTS = new Map([
   [
     "symbol",
@@ -39792,7 +39923,7 @@ return { inFont };
 
 // ===== lib/media-table-layout.ts =====
 // Finds the tables among words that are placed on a page.
-parts.set("lib/media-table-layout.ts", { line: 39795, holder: () => {/*
+parts.set("lib/media-table-layout.ts", { line: 39926, holder: () => {/*
 // A table ends after more blank lines than this, or more lines without a wide gap.
 const MAX_BLANK_LINES = 2;
 const MAX_LOOSE_LINES = 4;
@@ -39954,7 +40085,7 @@ return { wordsOfText, layoutTables };
 
 // ===== lib/media-table.ts =====
 // Splits a CSV or TSV file into cells, and says where another reading is possible.
-parts.set("lib/media-table.ts", { line: 39957, holder: () => {/*
+parts.set("lib/media-table.ts", { line: 40088, holder: () => {/*
 const { formatCount, plural } = importNow("lib/core-text.ts");
 const { onePage, Unreadable } = importNow("lib/media-document-types.ts");
 const DELIMITERS = { comma: ",", semicolon: ";", tab: "\u0009", pipe: "|" };
@@ -40128,7 +40259,7 @@ return { DELIMITERS, readDelimited };
 
 // ===== lib/media-text-list.ts =====
 // A long list of short texts, held as UTF-8 outside the heap. As strings, a million of them take five times the room.
-parts.set("lib/media-text-list.ts", { line: 40131, holder: () => {/*
+parts.set("lib/media-text-list.ts", { line: 40262, holder: () => {/*
 const BATCH_TEXTS = 512;
 
 function textList() {
@@ -40160,7 +40291,7 @@ return { textList };
 
 // ===== lib/media-vision.ts =====
 // Asks the vision model about one picture, in a conversation of its own.
-parts.set("lib/media-vision.ts", { line: 40163, holder: () => {/*
+parts.set("lib/media-vision.ts", { line: 40294, holder: () => {/*
 const { ASSUMED_PRICE, charge } = importNow("lib/budget-meter.ts");
 const { lastOf } = importNow("lib/core-event.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -40220,7 +40351,7 @@ return { look, readImage };
 
 // ===== lib/media-zip.ts =====
 // Reads and writes the ZIP container of Office files, in memory.
-parts.set("lib/media-zip.ts", { line: 40223, holder: () => {/*
+parts.set("lib/media-zip.ts", { line: 40354, holder: () => {/*
 const { createGunzip, gunzipSync, gzipSync } = importNow("node:zlib");
 const { errorCode } = importNow("lib/core-result.ts");
 const { formatBytes } = importNow("lib/core-text.ts");
@@ -40419,7 +40550,7 @@ return { openZip, writeZip };
 
 // ===== lib/mode-advice.ts =====
 // Models that are consulted with no tools, such as the architect and the council, and charged to the run.
-parts.set("lib/mode-advice.ts", { line: 40422, holder: () => {/*
+parts.set("lib/mode-advice.ts", { line: 40553, holder: () => {/*
 const { createMeter } = importNow("lib/budget-meter.ts");
 const { createLog } = importNow("lib/core-event.ts");
 const { formatUsd } = importNow("lib/core-money.ts");
@@ -40518,7 +40649,7 @@ return { stopOver, adviserOn, connectAdviser, consult, consultOne };
 
 // ===== lib/mode-architect.ts =====
 // `/architect`: a model with no tools writes a plan, which the main model carries out at once.
-parts.set("lib/mode-architect.ts", { line: 40521, holder: () => {/*
+parts.set("lib/mode-architect.ts", { line: 40652, holder: () => {/*
 const { lastOf, wholeSession } = importNow("lib/core-event.ts");
 const { connectAdviser, consultOne, stopOver } = importNow("lib/mode-advice.ts");
 const { repoMap } = importNow("lib/prompt-map.ts");
@@ -40562,7 +40693,7 @@ return { architect };
 
 // ===== lib/mode-auto-batch.ts =====
 // Tests each batch of edits under `--auto`, and keeps it or rewinds it. A batch is what one turn changed.
-parts.set("lib/mode-auto-batch.ts", { line: 40565, holder: () => {/*
+parts.set("lib/mode-auto-batch.ts", { line: 40696, holder: () => {/*
 const { isByproduct } = importNow("lib/check-history.ts");
 const { wordResult } = importNow("lib/check-wording.ts");
 const { asFile } = importNow("lib/checkpoint-state.ts");
@@ -40664,7 +40795,7 @@ return { openBatches };
 
 // ===== lib/mode-auto-compare.ts =====
 // Decides whether a batch of edits may stay, by comparing its checks with those of the last state that was kept.
-parts.set("lib/mode-auto-compare.ts", { line: 40667, holder: () => {/*
+parts.set("lib/mode-auto-compare.ts", { line: 40798, holder: () => {/*
 const { listed } = importNow("lib/core-text.ts");
 const { explain, failures, isKnown, named } = importNow("lib/verdict-standing.ts");
 const isFailing = ({ standing }) => standing !== "passed" && standing !== "empty";
@@ -40753,7 +40884,7 @@ return { isFailing, describeFailure, compareBatch };
 
 // ===== lib/mode-auto-confine.ts =====
 // What a run gives up under `--auto`, where nobody is watching: some tools, `--shell`, and unlimited time.
-parts.set("lib/mode-auto-confine.ts", { line: 40756, holder: () => {/*
+parts.set("lib/mode-auto-confine.ts", { line: 40887, holder: () => {/*
 const { stopOf } = importNow("lib/core-event.ts");
 const { plural } = importNow("lib/core-text.ts");
 const BARRED = {
@@ -40818,7 +40949,7 @@ return { autoBars, confineSetup, confineJob };
 
 // ===== lib/mode-auto-rewind.ts =====
 // Takes back one batch of a run, through the run's own write path, so that its checkpoint and any leases hold.
-parts.set("lib/mode-auto-rewind.ts", { line: 40821, holder: () => {/*
+parts.set("lib/mode-auto-rewind.ts", { line: 40952, holder: () => {/*
 const { readdirSync } = importNow("node:fs");
 const { planRewind } = importNow("lib/checkpoint-rewind.ts");
 const { isDirect } = importNow("lib/checkpoint-settle.ts");
@@ -40893,7 +41024,7 @@ return { batchSince, rewindBatch };
 
 // ===== lib/mode-auto.ts =====
 // `--auto`: works through a task list, turn after turn and with no questions, until it is done and verified.
-parts.set("lib/mode-auto.ts", { line: 40896, holder: () => {/*
+parts.set("lib/mode-auto.ts", { line: 41027, holder: () => {/*
 const { createAgent } = importNow("lib/agent.ts");
 const { gateOf, runsUnsealed } = importNow("lib/command-gate.ts");
 const { allOf, DONE, stopOf } = importNow("lib/core-event.ts");
@@ -41071,7 +41202,7 @@ return { autoObstacle, autoAttempt };
 
 // ===== lib/mode-best-of.ts =====
 // `--best-of`: independent attempts in scratch copies, one after another, until one verifies and is applied.
-parts.set("lib/mode-best-of.ts", { line: 41074, holder: () => {/*
+parts.set("lib/mode-best-of.ts", { line: 41205, holder: () => {/*
 const { createAgent } = importNow("lib/agent.ts");
 const { helperJob } = importNow("lib/agent-helper.ts");
 const { shareMeter, spentUsd } = importNow("lib/budget-meter.ts");
@@ -41241,7 +41372,7 @@ return { withoutChecks, runBestOf, bestOf };
 
 // ===== lib/mode-council.ts =====
 // `/council`: members answer alone, rank each other's unsigned answers, and a chairman writes one recommendation.
-parts.set("lib/mode-council.ts", { line: 41244, holder: () => {/*
+parts.set("lib/mode-council.ts", { line: 41375, holder: () => {/*
 const { allOf, DONE } = importNow("lib/core-event.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, oneLine } = importNow("lib/core-text.ts");
@@ -41385,7 +41516,7 @@ return { reviewQuestion, convene };
 
 // ===== lib/mode-escalate.ts =====
 // `--until-done`: climbs from one attempt, to a fresh context, to best-of, for as long as the work fails and money lasts.
-parts.set("lib/mode-escalate.ts", { line: 41388, holder: () => {/*
+parts.set("lib/mode-escalate.ts", { line: 41519, holder: () => {/*
 const { createAgent } = importNow("lib/agent.ts");
 const { shareMeter, spentUsd } = importNow("lib/budget-meter.ts");
 const { failingOutputs } = importNow("lib/check-history.ts");
@@ -41539,7 +41670,7 @@ return { untilDone };
 
 // ===== lib/mode-plan.ts =====
 // `--plan`: a read-only pass writes a plan, and nothing is written or run until it has been approved.
-parts.set("lib/mode-plan.ts", { line: 41542, holder: () => {/*
+parts.set("lib/mode-plan.ts", { line: 41673, holder: () => {/*
 const { createAgent } = importNow("lib/agent.ts");
 const { lastOf } = importNow("lib/core-event.ts");
 const PLAN_ONLY = "Plan only, for now: nothing can be written or run. Read what you need, then reply, with no tool call, with a short numbered plan: the files to change, how, and the check that will prove it.";
@@ -41589,7 +41720,7 @@ return { planFirst, planAttempt };
 
 // ===== lib/mode-refute.ts =====
 // `--refute`: a second agent, with a fresh context and a scratch copy, tries to show that the work is wrong.
-parts.set("lib/mode-refute.ts", { line: 41592, holder: () => {/*
+parts.set("lib/mode-refute.ts", { line: 41723, holder: () => {/*
 const { helperJob, runHelper } = importNow("lib/agent-helper.ts");
 const { equip } = importNow("lib/agent-tools.ts");
 const { shareMeter, spentUsd } = importNow("lib/budget-meter.ts");
@@ -41754,7 +41885,7 @@ return { refute };
 
 // ===== lib/model-address.ts =====
 // Reads a server's address and its key as people type and paste them.
-parts.set("lib/model-address.ts", { line: 41757, holder: () => {/*
+parts.set("lib/model-address.ts", { line: 41888, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 
 // Hosts that are taken to speak plain HTTP when no scheme is typed.
@@ -41809,7 +41940,7 @@ return { parseBaseUrl, addressOf, cleanKey };
 
 // ===== lib/model-arguments.ts =====
 // Reads a call's arguments as a JSON object, mending only the slips that have one reading.
-parts.set("lib/model-arguments.ts", { line: 41812, holder: () => {/*
+parts.set("lib/model-arguments.ts", { line: 41943, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -41890,7 +42021,7 @@ return { parseLoosely, normalizeArguments };
 
 // ===== lib/model-attempt.ts =====
 // One request to one model. A reply counts only when it ended properly.
-parts.set("lib/model-attempt.ts", { line: 41893, holder: () => {/*
+parts.set("lib/model-attempt.ts", { line: 42024, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -42028,7 +42159,7 @@ return { attemptReply };
 
 // ===== lib/model-billing.ts =====
 // Who pays for a model, and at which price it is metered.
-parts.set("lib/model-billing.ts", { line: 42031, holder: () => {/*
+parts.set("lib/model-billing.ts", { line: 42162, holder: () => {/*
 const { tariffOf } = importNow("lib/config-prices.ts");
 const { HOSTED_PROVIDERS } = importNow("lib/config-providers.ts");
 const { FREE, highestPrice, isOfDearFamily, knownModel } = importNow("lib/model-price.ts");
@@ -42081,7 +42212,7 @@ return { billsAccount, billingNotice, meteringOf, withKnownLimits };
 
 // ===== lib/model-catalogue.ts =====
 // Reads a server's list of models, and can keep it for a day so that most runs start without asking.
-parts.set("lib/model-catalogue.ts", { line: 42084, holder: () => {/*
+parts.set("lib/model-catalogue.ts", { line: 42215, holder: () => {/*
 const { dirname, join } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
 const { ok } = importNow("lib/core-result.ts");
@@ -42249,7 +42380,7 @@ return { NO_LIST, fetchCatalogue, cachedModels, findListed, chatModels, isCloudN
 
 // ===== lib/model-chain.ts =====
 // The `Model` that the rest of the product sees: a chain of models, with a recovery for each kind of failure.
-parts.set("lib/model-chain.ts", { line: 42252, holder: () => {/*
+parts.set("lib/model-chain.ts", { line: 42383, holder: () => {/*
 const { fail } = importNow("lib/core-result.ts");
 const { formatCount } = importNow("lib/core-text.ts");
 const { attemptReply } = importNow("lib/model-attempt.ts");
@@ -42455,7 +42586,7 @@ return { pause, ModelChain };
 
 // ===== lib/model-chat-reply.ts =====
 // Folds chat-completions chunks into a draft reply, however the server numbers and splits them.
-parts.set("lib/model-chat-reply.ts", { line: 42458, holder: () => {/*
+parts.set("lib/model-chat-reply.ts", { line: 42589, holder: () => {/*
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 const { noteFinish } = importNow("lib/model-finish.ts");
 const { readUsage } = importNow("lib/model-usage.ts");
@@ -42601,7 +42732,7 @@ return { decodeChat };
 
 // ===== lib/model-chat.ts =====
 // The chat-completions wire format: requests that extend one another byte for byte.
-parts.set("lib/model-chat.ts", { line: 42604, holder: () => {/*
+parts.set("lib/model-chat.ts", { line: 42735, holder: () => {/*
 const { decodeChat } = importNow("lib/model-chat-reply.ts");
 const {
   endpointUrl,
@@ -42775,7 +42906,7 @@ return { portableId, chatWire };
 
 // ===== lib/model-choice.ts =====
 // Turns flags, the environment and the user's config into an endpoint and the ids to ask it for. Makes no request.
-parts.set("lib/model-choice.ts", { line: 42778, holder: () => {/*
+parts.set("lib/model-choice.ts", { line: 42909, holder: () => {/*
 const { credentialsFile, readCredentials } = importNow("lib/config-credentials.ts");
 const { isHeaderValue } = importNow("lib/config-headers.ts");
 const {
@@ -43036,7 +43167,7 @@ return { offeredProviders, keyOffer, providerBase, gatewayBase, accountEndpoint,
 
 // ===== lib/model-clock.ts =====
 // The time that retries and logins go by. It is a value so that a test can pass one that does not really wait.
-parts.set("lib/model-clock.ts", { line: 43039, holder: () => {/*
+parts.set("lib/model-clock.ts", { line: 43170, holder: () => {/*
 const REAL_CLOCK = {
   // The first use of `performance.now` would cost a millisecond of start-up.
   now: () => process.uptime() * 1e3,
@@ -43057,7 +43188,7 @@ return { REAL_CLOCK };
 
 // ===== lib/model-connect.ts =====
 // Turns settings into a model that is ready to be called.
-parts.set("lib/model-connect.ts", { line: 43060, holder: () => {/*
+parts.set("lib/model-connect.ts", { line: 43191, holder: () => {/*
 const { tariffOf } = importNow("lib/config-prices.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { formatCount, listed, suggestion } = importNow("lib/core-text.ts");
@@ -43284,7 +43415,7 @@ return { connectModel };
 
 // ===== lib/model-default.ts =====
 // Which of a provider's models is used when the user names none, and what its list says of their end.
-parts.set("lib/model-default.ts", { line: 43287, holder: () => {/*
+parts.set("lib/model-default.ts", { line: 43418, holder: () => {/*
 const { chatModels, findListed, firstChatModel } = importNow("lib/model-catalogue.ts");
 const { knownModel } = importNow("lib/model-price.ts");
 const DAY_MS = 864e5;
@@ -43318,7 +43449,7 @@ return { mainModelId, retirementOf };
 
 // ===== lib/model-doctor.ts =====
 // The model lines of `--doctor`. They spend nothing, and start or load nothing.
-parts.set("lib/model-doctor.ts", { line: 43321, holder: () => {/*
+parts.set("lib/model-doctor.ts", { line: 43452, holder: () => {/*
 const { DEFAULT_PROVIDERS } = importNow("lib/config-providers.ts");
 const { dig } = importNow("lib/core-json.ts");
 const { formatCount, oneLine, suggestion } = importNow("lib/core-text.ts");
@@ -43503,7 +43634,7 @@ return { balanceLine, serverLine, modelChecks };
 
 // ===== lib/model-effort.ts =====
 // Finds the effort that a model takes when its server refuses the one that the user asked for, and says so.
-parts.set("lib/model-effort.ts", { line: 43506, holder: () => {/*
+parts.set("lib/model-effort.ts", { line: 43637, holder: () => {/*
 const { EFFORTS } = importNow("lib/core-model.ts");
 
 // The wordings of a refusal that is about the effort, and about no other part of reasoning.
@@ -43599,7 +43730,7 @@ return { isAboutEffort, EffortChoice, wireWithEffort, modelWithEffort };
 
 // ===== lib/model-events.ts =====
 // Splits a stream of server-sent events into JSON values.
-parts.set("lib/model-events.ts", { line: 43602, holder: () => {/*
+parts.set("lib/model-events.ts", { line: 43733, holder: () => {/*
 const { parseJson } = importNow("lib/core-json.ts");
 
 // Keeps to what servers do rather than to the standard: the blank line between two events may be missing.
@@ -43669,7 +43800,7 @@ return { EventStream };
 
 // ===== lib/model-failure.ts =====
 // Reads a server's refusal: what kind it is, what it teaches, and what the user can do about it.
-parts.set("lib/model-failure.ts", { line: 43672, holder: () => {/*
+parts.set("lib/model-failure.ts", { line: 43803, holder: () => {/*
 const { dig, parseJson } = importNow("lib/core-json.ts");
 const { fail } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -43839,7 +43970,7 @@ return { OVERLOAD, says, redact, keyFix, creditFix, serverFault };
 
 // ===== lib/model-finish.ts =====
 // What a server's reason for ending a reply means. One that is not listed here is not taken for a finished reply.
-parts.set("lib/model-finish.ts", { line: 43842, holder: () => {/*
+parts.set("lib/model-finish.ts", { line: 43973, holder: () => {/*
 const REASONS = {
   stop: "stop end end_turn eos eos_token stop_sequence complete completed finished tool_calls tool_call tool_use function_call",
   // A reply that was paused goes on in the next request, as one that was cut off does.
@@ -43860,7 +43991,7 @@ return { noteFinish };
 
 // ===== lib/model-listed-price.ts =====
 // Reads the `pricing` of an entry in a server's list of models.
-parts.set("lib/model-listed-price.ts", { line: 43863, holder: () => {/*
+parts.set("lib/model-listed-price.ts", { line: 43994, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { amount, listOf } = importNow("lib/model-wire.ts");
 
@@ -43910,7 +44041,7 @@ return { readListedPrice, asListedPrice };
 
 // ===== lib/model-llama.ts =====
 // Starts llama-server on a free loopback port, and waits until its model is downloaded and loaded.
-parts.set("lib/model-llama.ts", { line: 43913, holder: () => {/*
+parts.set("lib/model-llama.ts", { line: 44044, holder: () => {/*
 const { readdirSync, statSync } = importNow("node:fs");
 const { basename, join } = importNow("node:path");
 const { LOCAL_PROVIDER } = importNow("lib/config-providers.ts");
@@ -44041,7 +44172,7 @@ return { startLlama };
 
 // ===== lib/model-local.ts =====
 // Finds the model server that `--local` should use, or says what to start.
-parts.set("lib/model-local.ts", { line: 44044, holder: () => {/*
+parts.set("lib/model-local.ts", { line: 44175, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { resolve } = importNow("node:path");
 const { LOCAL_PROVIDER } = importNow("lib/config-providers.ts");
@@ -44147,7 +44278,7 @@ return { DEFAULT_LOCAL_MODEL, localAddresses, runningServers, findLocal };
 
 // ===== lib/model-login.ts =====
 // Obtains a key and saves it: Acuvo's device flow, OpenRouter's PKCE, or one that was pasted. Spends nothing.
-parts.set("lib/model-login.ts", { line: 44150, holder: () => {/*
+parts.set("lib/model-login.ts", { line: 44281, holder: () => {/*
 const { createHash, randomBytes } = importNow("node:crypto");
 const { readCredentials, saveCredentials } = importNow("lib/config-credentials.ts");
 const { ACCOUNT_PROVIDER } = importNow("lib/config-providers.ts");
@@ -44293,7 +44424,7 @@ return { pastedKey, logIn, pkceLogin };
 
 // ===== lib/model-messages.ts =====
 // Anthropic's Messages wire format.
-parts.set("lib/model-messages.ts", { line: 44296, holder: () => {/*
+parts.set("lib/model-messages.ts", { line: 44427, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 const { noteFinish } = importNow("lib/model-finish.ts");
@@ -44489,7 +44620,7 @@ return { messagesWire };
 
 // ===== lib/model-native.ts =====
 // What the makers' own wire formats share: a reply is a list of items, which goes back in the order it came.
-parts.set("lib/model-native.ts", { line: 44492, holder: () => {/*
+parts.set("lib/model-native.ts", { line: 44623, holder: () => {/*
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { portableId } = importNow("lib/model-chat.ts");
 const { listOf, measure, messagesOf, wellFormed } = importNow("lib/model-wire.ts");
@@ -44559,7 +44690,7 @@ return { NO_REPLY, callId, keptItems, ServerQuirks, toJson, promptOf };
 
 // ===== lib/model-overflow.ts =====
 // Tells from a server's words that a request is too large. Every wording names what was measured, and an excess.
-parts.set("lib/model-overflow.ts", { line: 44562, holder: () => {/*
+parts.set("lib/model-overflow.ts", { line: 44693, holder: () => {/*
 // The window itself. An error that names it is about little else.
 const WINDOW = /context (?:length|window|size|limit|overflow)|exceeds? context|max(?:imum)? (?:model|seq\w*) len|\bn ctx\b/;
 
@@ -44619,7 +44750,7 @@ return { saysOverflow, tokenAllowance };
 
 // ===== lib/model-pictures.ts =====
 // Replaces the pictures that a model cannot take with a note, the same in every request.
-parts.set("lib/model-pictures.ts", { line: 44622, holder: () => {/*
+parts.set("lib/model-pictures.ts", { line: 44753, holder: () => {/*
 const { plural } = importNow("lib/core-text.ts");
 const { imagesOf } = importNow("lib/model-wire.ts");
 
@@ -44659,7 +44790,7 @@ return { PictureFilter, blamesPictures };
 
 // ===== lib/model-pin.ts =====
 // Compares the hosts that a user pinned with the hosts that answered.
-parts.set("lib/model-pin.ts", { line: 44662, holder: () => {/*
+parts.set("lib/model-pin.ts", { line: 44793, holder: () => {/*
 // A pin holds slugs (`deepinfra/fp8`), while a reply carries a display name (`DeepInfra`).
 function hostKey(name) {
   const key = name.toLowerCase().replace(/\/.*|[^a-z\d]/g, "");
@@ -44690,7 +44821,7 @@ return { pinRank, pinReport };
 
 // ===== lib/model-price-table.ts =====
 // The makers' list prices and limits. `npm run prices` writes this file.
-parts.set("lib/model-price-table.ts", { line: 44693, holder: () => {/*
+parts.set("lib/model-price-table.ts", { line: 44824, holder: () => {/*
 const PRICE_SOURCE = "@earendil-works/pi-ai 1.11.0";
 const PRICE_DATE = "2026-12-21";
 const PRICE_TABLE = {
@@ -44766,7 +44897,7 @@ return { PRICE_SOURCE, PRICE_DATE, PRICE_TABLE };
 
 // ===== lib/model-price.ts =====
 // The default model, and what a model costs when its server does not say.
-parts.set("lib/model-price.ts", { line: 44769, holder: () => {/*
+parts.set("lib/model-price.ts", { line: 44900, holder: () => {/*
 const { tariffFrom } = importNow("lib/config-prices.ts");
 const { ROUTER_MODELS } = importNow("lib/config-providers.ts");
 const { PRICE_TABLE } = importNow("lib/model-price-table.ts");
@@ -44823,7 +44954,7 @@ return { DEFAULT_MODEL, VISION_MODEL, FREE, knownModel, isOfDearFamily, highestP
 
 // ===== lib/model-recovery.ts =====
 // What is done after each kind of failure: how often a model is tried, after what pause, and whether another may help.
-parts.set("lib/model-recovery.ts", { line: 44826, holder: () => {/*
+parts.set("lib/model-recovery.ts", { line: 44957, holder: () => {/*
 const RECOVERY = {
   auth: { tries: 1, fallBack: false },
   credit: { tries: 1, fallBack: false },
@@ -44866,7 +44997,7 @@ return { RECOVERY, BRIEF_WAIT_MS, PATIENCE_MS, willPass, pauseAfter };
 
 // ===== lib/model-reply.ts =====
 // Turns what a model sent into a reply that is safe to run, to store and to send back.
-parts.set("lib/model-reply.ts", { line: 44869, holder: () => {/*
+parts.set("lib/model-reply.ts", { line: 45000, holder: () => {/*
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 const { estimateTokens } = importNow("lib/core-text.ts");
 const { bareName } = importNow("lib/core-tool.ts");
@@ -44980,7 +45111,7 @@ return { settleReply };
 
 // ===== lib/model-responses.ts =====
 // OpenAI's Responses wire format, with nothing stored on the server.
-parts.set("lib/model-responses.ts", { line: 44983, holder: () => {/*
+parts.set("lib/model-responses.ts", { line: 45114, holder: () => {/*
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { noteFinish } = importNow("lib/model-finish.ts");
 const { callId, keptItems, NO_REPLY, promptOf, ServerQuirks } = importNow("lib/model-native.ts");
@@ -45160,7 +45291,7 @@ return { responsesWire };
 
 // ===== lib/model-roles.ts =====
 // Keeps the user and the assistant taking turns, for a server whose chat template insists on it.
-parts.set("lib/model-roles.ts", { line: 45163, holder: () => {/*
+parts.set("lib/model-roles.ts", { line: 45294, holder: () => {/*
 // How a server refuses two turns of one side in a row.
 const ABOUT_TURNS = /must alternate|(?:successive|consecutive)\W+(?:user|assistant)|role 'user' after role/i;
 const ASSISTANT_FILLER = { role: "assistant", content: "Noted.", calls: [], model: "" };
@@ -45195,7 +45326,7 @@ return { ABOUT_TURNS, RoleFilter };
 
 // ===== lib/model-server.ts =====
 // Asks Ollama, LM Studio and llama.cpp for the window they really serve, which their model lists leave out.
-parts.set("lib/model-server.ts", { line: 45198, holder: () => {/*
+parts.set("lib/model-server.ts", { line: 45329, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { isCloudName } = importNow("lib/model-catalogue.ts");
 const { amount, listOf, requestHeaders, textOf } = importNow("lib/model-wire.ts");
@@ -45313,7 +45444,7 @@ return { SERVERS, withRemoteHosts, notLocalMessage, describeModel };
 // ===== lib/model-text-calls.ts =====
 // * Decides what to do with calls that a model wrote into its text because its server did not parse them. One that is
 // surely meant runs, one that is surely only shown stays text, and about any other the model is asked.
-parts.set("lib/model-text-calls.ts", { line: 45316, holder: () => {/*
+parts.set("lib/model-text-calls.ts", { line: 45447, holder: () => {/*
 const { DOUBTFUL_CALL } = importNow("lib/core-tool.ts");
 const { isPlausible, scanCalls } = importNow("lib/model-text-scan.ts");
 const { without } = importNow("lib/model-text-spans.ts");
@@ -45467,7 +45598,7 @@ return { recoverCalls, callsEndingThought };
 
 // ===== lib/model-text-flow.ts =====
 // Shows a reply while it streams. What it turns out to hold is settled at its end, by `model-reply.ts`.
-parts.set("lib/model-text-flow.ts", { line: 45470, holder: () => {/*
+parts.set("lib/model-text-flow.ts", { line: 45601, holder: () => {/*
 const { THOUGHT_TAGS } = importNow("lib/model-thought-tags.ts");
 const OPENERS = THOUGHT_TAGS.map(({ open }) => open);
 const CLOSERS = THOUGHT_TAGS.map(({ close }) => close);
@@ -45590,7 +45721,7 @@ return { TextFlow };
 // ===== lib/model-text-scan.ts =====
 // * Finds what has the shape of a tool call in a text. The open model families differ in their tokens, and agree in their
 // parts: wrappers, then either JSON that holds the name, or a head that names the tool and is followed by its arguments.
-parts.set("lib/model-text-scan.ts", { line: 45593, holder: () => {/*
+parts.set("lib/model-text-scan.ts", { line: 45724, holder: () => {/*
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { editDistance } = importNow("lib/core-text.ts");
 const { bareName } = importNow("lib/core-tool.ts");
@@ -45791,7 +45922,7 @@ return { isPlausible, scanCalls };
 
 // ===== lib/model-text-spans.ts =====
 // The parts of a reply in which markup is only shown: code and quotations.
-parts.set("lib/model-text-spans.ts", { line: 45794, holder: () => {/*
+parts.set("lib/model-text-spans.ts", { line: 45925, holder: () => {/*
 // Each kind is a named group. A fence that is never closed runs to the end of the text.
 const QUOTE_FORMS = [
   /(?<fence>^[ \t]*(?<bars>`{3,}(?![^`\n]*`)|~{3,})[\s\S]*?(?:^[ \t]*\k<bars>[`~]*[ \t]*$|(?![\s\S])))/,
@@ -45817,7 +45948,7 @@ return { QUOTE_FORMS, quoteOf, isInside, without };
 
 // ===== lib/model-text-thought.ts =====
 // Parts the reasoning that a model wrote into its text from its answer.
-parts.set("lib/model-text-thought.ts", { line: 45820, holder: () => {/*
+parts.set("lib/model-text-thought.ts", { line: 45951, holder: () => {/*
 const { parseJson } = importNow("lib/core-json.ts");
 const { scanCalls } = importNow("lib/model-text-scan.ts");
 const { isInside, without } = importNow("lib/model-text-spans.ts");
@@ -45921,7 +46052,7 @@ return { partThought };
 
 // ===== lib/model-text-values.ts =====
 // Reads the arguments of a call that was written as text: as JSON, as Python's keywords, or one tag for each.
-parts.set("lib/model-text-values.ts", { line: 45924, holder: () => {/*
+parts.set("lib/model-text-values.ts", { line: 46055, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { parseLoosely } = importNow("lib/model-arguments.ts");
 
@@ -46049,7 +46180,7 @@ return { matchAt, readBracketed, TAG_PREFIX, readTagged };
 
 // ===== lib/model-thought-tags.ts =====
 // The tags that open models put around their reasoning, which reach us when a server does not parse them.
-parts.set("lib/model-thought-tags.ts", { line: 46052, holder: () => {/*
+parts.set("lib/model-thought-tags.ts", { line: 46183, holder: () => {/*
 const XML_NAMES = ["think", "thinking", "thought", "reasoning", "seed:think", "mm:think"];
 const THOUGHT_TAGS = [
   ...XML_NAMES.map((name) => ({ open: `<${name}>`, close: `</${name}>` })),
@@ -46071,7 +46202,7 @@ return { THOUGHT_TAGS };
 
 // ===== lib/model-tool-filter.ts =====
 // Takes the tools that a server refuses out of its list. The model can still call them, through `use_tool`.
-parts.set("lib/model-tool-filter.ts", { line: 46074, holder: () => {/*
+parts.set("lib/model-tool-filter.ts", { line: 46205, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { listed } = importNow("lib/core-text.ts");
 const { describeTools, USE_TOOL } = importNow("lib/model-use-tool.ts");
@@ -46162,7 +46293,7 @@ return { ToolFilter };
 
 // ===== lib/model-tools-in-text.ts =====
 // For a model whose chat template has no place for tools: its server would drop them, so they go into the text.
-parts.set("lib/model-tools-in-text.ts", { line: 46165, holder: () => {/*
+parts.set("lib/model-tools-in-text.ts", { line: 46296, holder: () => {/*
 const HOW_TO_CALL = `To call a tool, reply in exactly this form, and wait for its result:
 <tool_call>
 {"name": "TOOL", "arguments": {"NAME": "VALUE"}}
@@ -46228,7 +46359,7 @@ return { wireWithToolsInText };
 
 // ===== lib/model-usage.ts =====
 // Reads the `usage` object of chat completions and of Responses, wherever a server puts each figure.
-parts.set("lib/model-usage.ts", { line: 46231, holder: () => {/*
+parts.set("lib/model-usage.ts", { line: 46362, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { amount } = importNow("lib/model-wire.ts");
 
@@ -46302,7 +46433,7 @@ return { statedCost, readUsage };
 
 // ===== lib/model-use-tool.ts =====
 // `use_tool`, through which the model calls a tool that is not in its list, and the words that describe such tools.
-parts.set("lib/model-use-tool.ts", { line: 46305, holder: () => {/*
+parts.set("lib/model-use-tool.ts", { line: 46436, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 const { bareName } = importNow("lib/core-tool.ts");
@@ -46364,7 +46495,7 @@ return { USE_TOOL, describeTools, meantCall };
 
 // ===== lib/model-wait.ts =====
 // Waiting for a server: how long it asks for, wherever it says so, and the count-down that the user sees.
-parts.set("lib/model-wait.ts", { line: 46367, holder: () => {/*
+parts.set("lib/model-wait.ts", { line: 46498, holder: () => {/*
 const { amount } = importNow("lib/model-wire.ts");
 
 // By how a unit's name begins. The first that fits counts.
@@ -46467,7 +46598,7 @@ return { statedWaitMs, formatWait, countDown, showDelays };
 
 // ===== lib/model-window.ts =====
 // Keeps a request inside a model's context window, and learns that window from the server's answers.
-parts.set("lib/model-window.ts", { line: 46470, holder: () => {/*
+parts.set("lib/model-window.ts", { line: 46601, holder: () => {/*
 const { BYTES_PER_TOKEN } = importNow("lib/core-text.ts");
 const ASSUMED_WINDOW = 128e3;
 
@@ -46632,7 +46763,7 @@ return { ASSUMED_WINDOW, ASSUMED_REPLY_LIMIT, ContextWindow };
 
 // ===== lib/model-wire.ts =====
 // What the chain needs from a wire format, and the endpoint that a format speaks to.
-parts.set("lib/model-wire.ts", { line: 46635, holder: () => {/*
+parts.set("lib/model-wire.ts", { line: 46766, holder: () => {/*
 const { spellingsOfHeader } = importNow("lib/config-headers.ts");
 const { BYTES_PER_TOKEN } = importNow("lib/core-text.ts");
 const { PICTURE_TOKENS } = importNow("lib/core-tokens.ts");
@@ -46739,7 +46870,7 @@ return { plainEndpoint, isRouted, mayRoute, imagesOf, messagesOf, measure, wellF
 
 // ===== lib/page-address.ts =====
 // Reads the addresses of servers on this machine, as people and models write them.
-parts.set("lib/page-address.ts", { line: 46742, holder: () => {/*
+parts.set("lib/page-address.ts", { line: 46873, holder: () => {/*
 const { portOf } = importNow("lib/sys-proxy.ts");
 const LOOPBACK_HOST = /(?:[\w-]+\.)*localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\]/.source;
 const WHOLE_HOST = new RegExp(`^(?:${LOOPBACK_HOST})$`, "i");
@@ -46779,7 +46910,7 @@ return { isAddress, loopbackUrl, portsNamedIn, hostsAt, routeOf };
 
 // ===== lib/page-audit-content.ts =====
 //
-parts.set("lib/page-audit-content.ts", { line: 46782, holder: () => {/*
+parts.set("lib/page-audit-content.ts", { line: 46913, holder: () => {/*
 const {
   allAnimations,
   chainOf,
@@ -46970,7 +47101,7 @@ return { brokenImages, distortedImages, missingStyles, undrawnCanvases, loadingS
 
 // ===== lib/page-audit-contrast.ts =====
 //
-parts.set("lib/page-audit-contrast.ts", { line: 46973, holder: () => {/*
+parts.set("lib/page-audit-contrast.ts", { line: 47104, holder: () => {/*
 const { ancestorsOf, intersection, stackAt, windowBox } = importNow("lib/page-audit-dom.ts");
 const { measured, plainBox } = importNow("lib/page-audit-scene.ts");
 
@@ -47086,7 +47217,7 @@ return { paintOver, contrastRatio, contrastFinding, lowContrast, CONTRAST_HELPER
 
 // ===== lib/page-audit-controls.ts =====
 //
-parts.set("lib/page-audit-controls.ts", { line: 47089, holder: () => {/*
+parts.set("lib/page-audit-controls.ts", { line: 47220, holder: () => {/*
 const {
   ancestorsOf,
   chainOf,
@@ -47139,7 +47270,16 @@ function mayBeSmall(control, styles) {
   return isTextLink || isWidened || chainOf(control).some((each) => isDot(each) || styles.isTransformed(each));
 }
 
-function tinyControls({ controls, styles }) {
+// One of a row of bare round marks, each of which leads to a slide or a section.
+function isOneOfDots(control, { controls, styles }) {
+  const MIN_DOTS = 3;
+  const isBareMark = (each) => each.matches("a, button, [role=button]") && !each.textContent?.trim() && !each.querySelector("svg, img") && (each.matches('[href^="#"]') || styles.of(each).borderRadius !== "0px");
+  const row = control.parentElement?.children.length === 1 ? control.parentElement.parentElement : control.parentElement;
+  return isBareMark(control) && controls.filter((each) => row?.contains(each) && isBareMark(each)).length >= MIN_DOTS;
+}
+
+function tinyControls(scene) {
+  const { controls, styles } = scene;
   const FLAT = 10;
   const TINY_ALONE = 12;
   const TINY_IN_A_CROWD = 16;
@@ -47152,7 +47292,9 @@ function tinyControls({ controls, styles }) {
     const isNear = (other) => other !== control && gapBetween(styles.box(other), box) < 6;
     return longest < TINY_ALONE || longest < TINY_IN_A_CROWD && controls.some(isNear);
   };
-  const tiny = controls.filter((each) => isTiny(each) && shownPart(each, styles) && !mayBeSmall(each, styles));
+  const tiny = controls.filter(
+    (each) => isTiny(each) && shownPart(each, styles) && !mayBeSmall(each, styles) && !isOneOfDots(each, scene)
+  );
   return firstOfEachLook(tiny).map((control) => {
     const { width, height } = sizeOf(styles.box(control));
     const name = controlName(control) || shortSelector(control);
@@ -47234,6 +47376,7 @@ const CONTROL_HELPERS = [
   firstOfEachLook,
   longestSide,
   mayBeSmall,
+  isOneOfDots,
   tinyControls,
   unnamedControls,
   appearanceOf,
@@ -47246,7 +47389,7 @@ return { controlName, tinyControls, unnamedControls, unmarkedFocus, CONTROL_HELP
 
 // ===== lib/page-audit-dom.ts =====
 //
-parts.set("lib/page-audit-dom.ts", { line: 47249, holder: () => {/*
+parts.set("lib/page-audit-dom.ts", { line: 47392, holder: () => {/*
 function memoize(compute) {
   const known = new Map();
   return (key) => {
@@ -47419,7 +47562,7 @@ return { memoize, createStyles, allElements, ancestorsOf, intersection, shortSel
 
 // ===== lib/page-audit-layout.ts =====
 //
-parts.set("lib/page-audit-layout.ts", { line: 47422, holder: () => {/*
+parts.set("lib/page-audit-layout.ts", { line: 47565, holder: () => {/*
 const { controlName } = importNow("lib/page-audit-controls.ts");
 const {
   ancestorsOf,
@@ -47466,13 +47609,22 @@ function overlaps({ texts, styles }) {
   return found;
 }
 
+// It is wider than any common screen, and most of its texts lie out there, so it is meant to be read sideways.
+function isLaidOutSideways(texts, pageWidth) {
+  const WIDEST_SCREEN = 2560;
+  const MIN_TEXTS = 3;
+  const lengthOf = (some) => some.reduce((sum, { text }) => sum + text.length, 0);
+  const beyond = texts.filter(({ lines }) => lines.some(({ right }) => right + scrollX > innerWidth));
+  return pageWidth > WIDEST_SCREEN && beyond.length >= MIN_TEXTS && lengthOf(beyond) > lengthOf(texts) / 2;
+}
+
 // Names the element that reaches furthest past the window.
 function sidewaysScroll({ texts, visible, styles }) {
   const { scrollWidth } = document.scrollingElement ?? document.documentElement;
   const locked = [document.documentElement, document.body].some(
     (each) => each && /hidden|clip/.test(styles.of(each).overflowX)
   );
-  if (locked || scrollWidth <= innerWidth + 2) return [];
+  if (locked || scrollWidth <= innerWidth + 2 || isLaidOutSideways(texts, scrollWidth)) return [];
   const excessOf = ({ left, right }) => Math.max(right + scrollX - innerWidth, document.dir === "rtl" ? -left : 0);
   const boxes = visible.map((element) => ({ element, excess: excessOf(styles.box(element)) }));
   const textLines = texts.flatMap(
@@ -47510,6 +47662,22 @@ function pushedOut({ controls, lost, styles, shown }) {
   return [...found.values()];
 }
 
+// An open menu whose first items show, and whose last ones a box around it hides.
+function cutMenus({ lost, shown, styles }) {
+  const isMenu = (element) => styles.of(element).position === "absolute" && (isCalled(element, ["dropdown", "menu", "listbox"]) || element.previousElementSibling?.ariaExpanded === "true");
+  const found = new Map();
+  for (const { text, chain } of lost) {
+    const menu = chain.find(isMenu);
+    const frame = chain.find((each) => styles.of(each).overflowY !== "visible");
+    if (!menu || !frame || found.has(menu) || menu.contains(frame) || frame.matches("html, body")) continue;
+    const hangsOut = styles.box(menu).bottom > styles.box(frame).bottom;
+    const isOpen = styles.paintsBackground(menu) && shown.some((each) => each.chain.includes(menu));
+    if (hangsOut && isOpen && styles.of(frame).transitionDuration === "0s")
+      found.set(menu, measured("clipped", text, styles.box(menu), `its menu is cut off by ${shortSelector(frame)}`));
+  }
+  return [...found.values()];
+}
+
 // A person sees where it ends, by a border all round or by a colour of its own.
 function hasVisibleEdge(element, styles) {
   const css = styles.of(element);
@@ -47533,9 +47701,12 @@ function isShifted(element, styles) {
 // One finding for each box.
 function spills({ texts, visible, styles }) {
   const MIN_PIXELS = 8;
+  const ICON_PIXELS = 48;
   const isFrame = memoize((element) => hasVisibleEdge(element, styles));
   const found = new Map();
-  const objects = visible.filter((each) => each.matches("img, video, canvas, input, select, textarea, button") && !isShifted(each, styles)).map((each) => ({ ...measureText(each, styles), text: shortSelector(each), chain: ancestorsOf(each) }));
+  // An icon is often hung on an edge, and looks whole there.
+  const isIcon = (element) => element.matches("img") && Math.max(...Object.values(sizeOf(styles.box(element)))) <= ICON_PIXELS;
+  const objects = visible.filter((each) => each.matches("img, video, canvas, input, select, textarea, button") && !isShifted(each, styles)).filter((each) => !isIcon(each)).map((each) => ({ ...measureText(each, styles), text: shortSelector(each), chain: ancestorsOf(each) }));
   for (const { text, chain, lines } of [...texts, ...objects]) {
     const frame = chain.find(isFrame);
     if (!frame || found.has(frame) || styles.of(frame).overflow !== "visible") continue;
@@ -47588,7 +47759,9 @@ const LAYOUT_HELPERS = [
   pushedOut,
   isOwnLayer,
   overlaps,
+  isLaidOutSideways,
   sidewaysScroll,
+  cutMenus,
   clippedTexts,
   hasVisibleEdge,
   isShifted,
@@ -47597,12 +47770,12 @@ const LAYOUT_HELPERS = [
   collapsedBoxes,
   squeezedTexts
 ];
-return { overlaps, sidewaysScroll, clippedTexts, pushedOut, spills, collapsedBoxes, squeezedTexts, LAYOUT_HELPERS };
+return { overlaps, sidewaysScroll, clippedTexts, pushedOut, cutMenus, spills, collapsedBoxes, squeezedTexts, LAYOUT_HELPERS };
 */} });
 
 // ===== lib/page-audit-pixels.ts =====
 //
-parts.set("lib/page-audit-pixels.ts", { line: 47605, holder: () => {/*
+parts.set("lib/page-audit-pixels.ts", { line: 47778, holder: () => {/*
 const { contrastFinding, contrastRatio, paintOver } = importNow("lib/page-audit-contrast.ts");
 const { windowBox } = importNow("lib/page-audit-dom.ts");
 
@@ -47647,7 +47820,7 @@ return { readPixels, PIXEL_HELPERS };
 
 // ===== lib/page-audit-reach.ts =====
 //
-parts.set("lib/page-audit-reach.ts", { line: 47650, holder: () => {/*
+parts.set("lib/page-audit-reach.ts", { line: 47823, holder: () => {/*
 const { controlName } = importNow("lib/page-audit-controls.ts");
 const {
   chainOf,
@@ -47874,7 +48047,7 @@ return { coveredContent, outOfReach, REACH_HELPERS };
 
 // ===== lib/page-audit-scene.ts =====
 //
-parts.set("lib/page-audit-scene.ts", { line: 47877, holder: () => {/*
+parts.set("lib/page-audit-scene.ts", { line: 48050, holder: () => {/*
 const {
   allElements,
   ancestorsOf,
@@ -48027,7 +48200,7 @@ return { plainBox, measured, controlText, pixelsOutside, measureText, readScene,
 
 // ===== lib/page-audit.ts =====
 //
-parts.set("lib/page-audit.ts", { line: 48030, holder: () => {/*
+parts.set("lib/page-audit.ts", { line: 48203, holder: () => {/*
 const {
   brokenImages,
   CONTENT_HELPERS,
@@ -48043,6 +48216,7 @@ const { allElements, DOM_HELPERS, finishAnimations, intersection } = importNow("
 const {
   clippedTexts,
   collapsedBoxes,
+  cutMenus,
   LAYOUT_HELPERS,
   overlaps,
   pushedOut,
@@ -48061,6 +48235,7 @@ function audit(wasUsed) {
     overlaps,
     clippedTexts,
     pushedOut,
+    cutMenus,
     spills,
     collapsedBoxes,
     squeezedTexts,
@@ -48155,7 +48330,7 @@ return { AUDIT, FOCUS_AUDIT, PIXEL_AUDIT, PIXEL_QUESTIONS, PLACE_OF_FRAME, SCROL
 
 // ===== lib/page-browser.ts =====
 // The headless browser of a scope: started on first use, spoken to over its debugging pipe, and ended with the scope.
-parts.set("lib/page-browser.ts", { line: 48158, holder: () => {/*
+parts.set("lib/page-browser.ts", { line: 48333, holder: () => {/*
 const { EventEmitter, setMaxListeners } = importNow("node:events");
 const { mkdirSync, mkdtempSync, rmSync, writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
@@ -48388,7 +48563,7 @@ return { DEAD_PROXY, browserOf, sender };
 
 // ===== lib/page-fetch.ts =====
 // Fetches a public page as text. Each hop's address is checked, and the connection is made to that very address.
-parts.set("lib/page-fetch.ts", { line: 48391, holder: () => {/*
+parts.set("lib/page-fetch.ts", { line: 48566, holder: () => {/*
 const { once } = importNow("node:events");
 const { gunzipSync } = importNow("node:zlib");
 const { errorCode, errorMessage, fail, ok } = importNow("lib/core-result.ts");
@@ -48499,7 +48674,7 @@ return { fetchPage };
 
 // ===== lib/page-find.ts =====
 // Finds the browser that is already on this machine, without starting it.
-parts.set("lib/page-find.ts", { line: 48502, holder: () => {/*
+parts.set("lib/page-find.ts", { line: 48677, holder: () => {/*
 const { isAbsolute } = importNow("node:path");
 const { findProgram, isExecutable } = importNow("lib/sys-which.ts");
 const COMMANDS = ["google-chrome", "google-chrome-stable", "chromium", "chromium-browser", "microsoft-edge"];
@@ -48545,7 +48720,7 @@ return { browserCandidates, findBrowser, noBrowser };
 
 // ===== lib/page-findings.ts =====
 // What a look at a page found, what of it is the page's own fault, and how it is told.
-parts.set("lib/page-findings.ts", { line: 48548, holder: () => {/*
+parts.set("lib/page-findings.ts", { line: 48723, holder: () => {/*
 const { unescape: decodePercents } = importNow("node:querystring");
 const { oneLine, plural } = importNow("lib/core-text.ts");
 
@@ -48654,7 +48829,7 @@ return { shortUrl, reviewLoad, ranked, findingLine, lookLines };
 
 // ===== lib/page-health.ts =====
 // Says whether a page works, and leaves out every fault that may follow from something that it could not have here.
-parts.set("lib/page-health.ts", { line: 48657, holder: () => {/*
+parts.set("lib/page-health.ts", { line: 48832, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 const { shortUrl } = importNow("lib/page-findings.ts");
@@ -48786,7 +48961,7 @@ return { NETWORK_FAILURES, isFaultOfCode, saysWhatItLacks, healthOf };
 
 // ===== lib/page-load.ts =====
 // Loads a URL in a tab, waits for it to come to rest, and keeps a record of what goes wrong.
-parts.set("lib/page-load.ts", { line: 48789, holder: () => {/*
+parts.set("lib/page-load.ts", { line: 48964, holder: () => {/*
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { dig } = importNow("lib/core-json.ts");
 const VIEWPORTS = { desktop: { width: 1280, height: 800 }, phone: { width: 390, height: 844 } };
@@ -48989,7 +49164,7 @@ return { VIEWPORTS, resize, navigate, settle, loadPage };
 
 // ===== lib/page-look.ts =====
 // Looks at a page: loads it, tries any steps, and measures it in each view.
-parts.set("lib/page-look.ts", { line: 48992, holder: () => {/*
+parts.set("lib/page-look.ts", { line: 49167, holder: () => {/*
 const { rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { ok } = importNow("lib/core-result.ts");
@@ -49096,7 +49271,7 @@ return { inspect, lookAt, saveScreenshot };
 
 // ===== lib/page-overlay.ts =====
 //
-parts.set("lib/page-overlay.ts", { line: 49099, holder: () => {/*
+parts.set("lib/page-overlay.ts", { line: 49274, holder: () => {/*
 // A development badge is no part of the page, and would make a blank one seem drawn.
 function hideDevTools() {
   const BADGES = "nextjs-portal, astro-dev-toolbar, #nuxt-devtools-container, #__vue-devtools-container__";
@@ -49135,7 +49310,7 @@ return { hideDevTools, overlayMessage };
 
 // ===== lib/page-remote.ts =====
 // Has the service at RENDER_AUDIT_URL look at a page, on a machine with no browser.
-parts.set("lib/page-remote.ts", { line: 49138, holder: () => {/*
+parts.set("lib/page-remote.ts", { line: 49313, holder: () => {/*
 const { createLog } = importNow("lib/core-event.ts");
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -49206,7 +49381,7 @@ return { lookRemotely };
 
 // ===== lib/page-see.ts =====
 // Does the work of `see_page`.
-parts.set("lib/page-see.ts", { line: 49209, holder: () => {/*
+parts.set("lib/page-see.ts", { line: 49384, holder: () => {/*
 const { ownerOfPort, ownPorts } = importNow("lib/command-background.ts");
 const { allOf, wholeSession } = importNow("lib/core-event.ts");
 const { redact } = importNow("lib/core-redact.ts");
@@ -49359,7 +49534,7 @@ return { seePage };
 
 // ===== lib/page-serve.ts =====
 // Serves the readable files of a workspace over loopback, and loads one of them in a tab.
-parts.set("lib/page-serve.ts", { line: 49362, holder: () => {/*
+parts.set("lib/page-serve.ts", { line: 49537, holder: () => {/*
 const { extname, posix } = importNow("node:path");
 const { unescape: decodePercents } = importNow("node:querystring");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -49382,6 +49557,9 @@ const MEDIA_TYPES = {
   ".json": "application/json",
   ".wasm": "application/wasm"
 };
+
+// A real server would run these. Their source is not what the page asked for, so they are denied.
+const SERVER_PROGRAMS = [".php", ".phtml", ".asp", ".aspx", ".ashx", ".jsp", ".cfm", ".cgi"];
 const mediaTypeOf = (path) => MEDIA_TYPES[extname(path).toLowerCase()];
 
 function readPage(paths, path) {
@@ -49406,6 +49584,7 @@ function readAsset(paths, page, pathname) {
 function answer(paths, page, target) {
   const file = readAsset(paths, page, target.replace(/\?.*\/, ""));
   if (!file.ok) return { status: file.kind === "missing" || file.kind === "folder" ? 404 : 403 };
+  if (SERVER_PROGRAMS.includes(extname(file.value.path).toLowerCase())) return { status: 403 };
   const type = mediaTypeOf(file.value.path);
   const headers = {};
   if (type) headers["content-type"] = type.startsWith("text/") ? `${type}; charset=utf-8` : type;
@@ -49432,7 +49611,7 @@ return { mediaTypeOf, readPage, readAsset, withPage };
 
 // ===== lib/page-steps-dom.ts =====
 //
-parts.set("lib/page-steps-dom.ts", { line: 49435, holder: () => {/*
+parts.set("lib/page-steps-dom.ts", { line: 49614, holder: () => {/*
 // biome-ignore-all lint/performance/useDomNodeTextContent: only the text that a person sees counts.
 function normalise(text) {
   return String(text ?? "").replace(/\s+/g, " ").trim().toLowerCase();
@@ -49619,21 +49798,33 @@ function visibleLines() {
   const lines = texts.join("\n").split("\n");
   return lines.map((line) => line.trim()).filter(Boolean);
 }
+
+// What each visible field holds. A password is given as the dots that a person sees.
+function fieldValues() {
+  const fields = visibleMatches(
+    "textarea, select, input:not([type=checkbox], [type=radio], [type=submit], [type=button])"
+  );
+  return fields.map((field) => {
+    if (field.type === "password") return "\u2022".repeat(field.value.length);
+    return field.matches("select") ? field.querySelector("option:checked")?.textContent ?? "" : field.value;
+  });
+}
+const FIELD_VALUES = { main: fieldValues, helpers: [innerRootOf, deepElements, visibleMatches] };
 const SCROLL_PAGE = { main: scrollPage, helpers: [innerRootOf, deepElements] };
 const VISIBLE_LINES = { main: visibleLines, helpers: [innerRootOf, deepElements] };
-return { LOCATE, SCROLL_PAGE, VISIBLE_LINES };
+return { LOCATE, FIELD_VALUES, SCROLL_PAGE, VISIBLE_LINES };
 */} });
 
 // ===== lib/page-steps.ts =====
 // Tries a page as a person would, with real input events, and says what each step changed.
-parts.set("lib/page-steps.ts", { line: 49629, holder: () => {/*
+parts.set("lib/page-steps.ts", { line: 49820, holder: () => {/*
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { listed, oneLine } = importNow("lib/core-text.ts");
 const { shortUrl } = importNow("lib/page-findings.ts");
 const { navigate, settle } = importNow("lib/page-load.ts");
-const { LOCATE, SCROLL_PAGE, VISIBLE_LINES } = importNow("lib/page-steps-dom.ts");
+const { FIELD_VALUES, LOCATE, SCROLL_PAGE, VISIBLE_LINES } = importNow("lib/page-steps-dom.ts");
 const { inPage } = importNow("lib/page-tab.ts");
 const MAX_STEPS = 30;
 const MAX_WAIT_MS = 1e4;
@@ -49831,9 +50022,18 @@ function linesNotIn(lines, others) {
   return rest;
 }
 
-function newFailures({ loads, origin }, known) {
-  const failures = [...loads.values()].filter((load) => load.fault && !known.has(load) && !load.url.endsWith("/favicon.ico")).map(({ fault, url }) => `${fault === "blocked" ? "out of reach" : fault}: ${shortUrl(url, origin)}`);
+// What had failed before is left out, unless it answers the step: a dead link, or a request that the server turned down.
+function newFailures({ loads, origin }, known, wentBack) {
+  const answersStep = ({ type, fault }) => fault === "blocked" ? type === "Document" && wentBack : /Document|Fetch|XHR/.test(type);
+  const failedBefore = ({ url, fault }) => [...known].some((old) => old.url === url && old.fault === fault);
+  const failures = [...loads.values()].filter((load) => load.fault && !known.has(load) && !load.url.endsWith("/favicon.ico")).filter((load) => answersStep(load) || !failedBefore(load)).map(({ fault, url }) => `${fault === "blocked" ? "out of reach" : fault}: ${shortUrl(url, origin)}`);
   return [...new Set(failures)];
+}
+
+// An error from the first load comes again with each load, and is not the step's doing.
+function newErrors({ errors }, knownCount) {
+  const fromLoad = errors.filter(({ step }) => step === undefined).map(({ text }) => text);
+  return errors.slice(knownCount).flatMap(({ text }) => fromLoad.includes(text) ? [] : text);
 }
 
 // Waits for the page to come to rest. The tabs and dialogs that it reports are taken out of the trace.
@@ -49842,7 +50042,7 @@ async function describeChanges(tab, trace, before) {
   const wentBack = trace.showsErrorPage;
   if (wentBack) await goBack(tab, trace);
   await tryOpenedUrls(tab, trace);
-  const failures = newFailures(trace, before.loads);
+  const failures = newFailures(trace, before.loads, wentBack);
   const lines = await inPage(tab, VISIBLE_LINES);
   const changes = [
     { label: wentBack ? "went back after" : "could not load", texts: failures },
@@ -49850,12 +50050,14 @@ async function describeChanges(tab, trace, before) {
     { label: "shows", texts: linesNotIn(lines, before.lines) },
     { label: "gone", texts: linesNotIn(before.lines, lines) },
     { label: "dialog", texts: trace.dialogs },
-    { label: "error", texts: trace.errors.slice(before.errorCount).map(({ text }) => text) }
+    { label: "error", texts: newErrors(trace, before.errorCount) }
   ];
   trace.opened = [];
   trace.dialogs = [];
   const described = changes.filter(({ texts }) => texts.length > 0).map(({ label, texts }) => `${label} ${listed(texts.map((text) => oneLine(text, 50)))}`);
   if (described.length > 0) return described.join("; ");
+  const values = linesNotIn(await inPage(tab, FIELD_VALUES), before.values);
+  if (values.length > 0) return `a field now holds ${listed(values.map((value) => oneLine(value, 50)))}`;
   return before.lines.join() === lines.join() ? "no text changed" : "the text changed order";
 }
 
@@ -49866,6 +50068,7 @@ async function runSteps(tab, trace, steps) {
     trace.step = index;
     const before = {
       lines: await inPage(tab, VISIBLE_LINES),
+      values: await inPage(tab, FIELD_VALUES),
       errorCount: trace.errors.length,
       loads: new Set(trace.loads.values())
     };
@@ -49880,7 +50083,7 @@ return { parseSteps, runSteps };
 
 // ===== lib/page-storage.ts =====
 //
-parts.set("lib/page-storage.ts", { line: 49883, holder: () => {/*
+parts.set("lib/page-storage.ts", { line: 50086, holder: () => {/*
 const { callSource, inPage } = importNow("lib/page-tab.ts");
 const noStorage = () => new Map();
 
@@ -49939,7 +50142,7 @@ return { keptStorage, holdsAnything, loadWithStorage, readStorage };
 
 // ===== lib/page-survey.ts =====
 // Measures a loaded page as people meet it: after a moment, at each width, further down, by keyboard and in dark mode.
-parts.set("lib/page-survey.ts", { line: 49942, holder: () => {/*
+parts.set("lib/page-survey.ts", { line: 50145, holder: () => {/*
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { HAS_SCRIPTS, PALETTE, SCRIPT_ASKS_FOR_SCHEME, SCROLL_DOWN } = importNow("lib/page-audit.ts");
 const { navigate, resize, settle, VIEWPORTS } = importNow("lib/page-load.ts");
@@ -50070,7 +50273,7 @@ return { showView, awaitLateEvents, survey };
 
 // ===== lib/page-tab.ts =====
 // A tab of the scope's browser, in a fresh context for each use, and the way to call our own functions in its page.
-parts.set("lib/page-tab.ts", { line: 50073, holder: () => {/*
+parts.set("lib/page-tab.ts", { line: 50276, holder: () => {/*
 const { EventEmitter } = importNow("node:events");
 const { dig } = importNow("lib/core-json.ts");
 const { errorCode, errorMessage, fail, ok } = importNow("lib/core-result.ts");
@@ -50167,7 +50370,7 @@ return { withTab, callSource, inPage };
 
 // ===== lib/page-text.ts =====
 // Turns HTML into Markdown-like text in one pass. Whatever is left unclosed runs to the end, so nothing is scanned twice.
-parts.set("lib/page-text.ts", { line: 50170, holder: () => {/*
+parts.set("lib/page-text.ts", { line: 50373, holder: () => {/*
 // Links grow when they are made absolute, so the text needs a bound of its own.
 const MAX_CHARS = 1e7;
 
@@ -50401,7 +50604,7 @@ return { readableText };
 
 // ===== lib/page-view.ts =====
 // Measures a page as it stands now: its layout and that of its frames, and then its pixels.
-parts.set("lib/page-view.ts", { line: 50404, holder: () => {/*
+parts.set("lib/page-view.ts", { line: 50607, holder: () => {/*
 const { AUDIT, FOCUS_AUDIT, PIXEL_AUDIT, PIXEL_QUESTIONS, PLACE_OF_FRAME } = importNow("lib/page-audit.ts");
 const { intersection } = importNow("lib/page-audit-dom.ts");
 const { inPage } = importNow("lib/page-tab.ts");
@@ -50510,7 +50713,7 @@ return { moved, takeView, measurePixels, measureFocus };
 
 // ===== lib/page-visit.ts =====
 // What a look learns beside its measures: where the page led, what its server said, and whether it works.
-parts.set("lib/page-visit.ts", { line: 50513, holder: () => {/*
+parts.set("lib/page-visit.ts", { line: 50716, holder: () => {/*
 const { oneLine } = importNow("lib/core-text.ts");
 const { shortUrl } = importNow("lib/page-findings.ts");
 const { healthOf } = importNow("lib/page-health.ts");
@@ -50574,7 +50777,7 @@ return { visit, visitServer, healthIn };
 
 // ===== lib/prompt-arguments.ts =====
 // Puts what was typed after `/NAME` into the text of a skill or a command, as each agent spells the places for it.
-parts.set("lib/prompt-arguments.ts", { line: 50577, holder: () => {/*
+parts.set("lib/prompt-arguments.ts", { line: 50780, holder: () => {/*
 const WORD = /(?:"[^"]*"|(?<!\w)'[^']*'|\S)+/g;
 const QUOTED = /"([^"]*)"|(?<!\w)'([^']*)'/g;
 const PLACEHOLDER_KINDS = [
@@ -50611,7 +50814,7 @@ return { fillArguments };
 
 // ===== lib/prompt-commands.ts =====
 // Finds the commands that people have saved for their agents. Each is a skill that only a person starts.
-parts.set("lib/prompt-commands.ts", { line: 50614, holder: () => {/*
+parts.set("lib/prompt-commands.ts", { line: 50817, holder: () => {/*
 const { join } = importNow("node:path");
 const { parseFrontMatter } = importNow("lib/core-front-matter.ts");
 const { parseJson } = importNow("lib/core-json.ts");
@@ -50663,7 +50866,7 @@ return { findCommands };
 
 // ===== lib/prompt-families.ts =====
 // Finds the folders that are so alike that the map need draw only one of them.
-parts.set("lib/prompt-families.ts", { line: 50666, holder: () => {/*
+parts.set("lib/prompt-families.ts", { line: 50869, holder: () => {/*
 // Enough of the commonest to tell a folder of languages from one of short names such as `db`, `io` and `ui`.
 const LANGUAGES = new Set(
   `ar bg bn ca cs da de el en es et eu fa fi fr gl he hi hr hu id it ja ka ko lt lv nb nl no pl pt ro ru sk sl sq sr sv
@@ -50704,7 +50907,7 @@ return { localesAmong, familiesAmong };
 
 // ===== lib/prompt-imports.ts =====
 // Follows the `@path` imports of a rules file or a command. A repository's cannot leave it, nor reach a secret.
-parts.set("lib/prompt-imports.ts", { line: 50707, holder: () => {/*
+parts.set("lib/prompt-imports.ts", { line: 50910, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { dirname, resolve } = importNow("node:path");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -50783,7 +50986,7 @@ return { withoutComments, importsOf };
 
 // ===== lib/prompt-map.ts =====
 // Draws the project as a tree with exported symbols, sharing a fixed size fairly among its folders.
-parts.set("lib/prompt-map.ts", { line: 50786, holder: () => {/*
+parts.set("lib/prompt-map.ts", { line: 50989, holder: () => {/*
 const { readSync } = importNow("node:fs");
 const { ok } = importNow("lib/core-result.ts");
 const { BYTES_PER_TOKEN, clip, compareText, formatCount, plural } = importNow("lib/core-text.ts");
@@ -51093,7 +51296,7 @@ return { mapProject, repoMap };
 
 // ===== lib/prompt-memory.ts =====
 // Reads the facts in `.acuvo/memory/`, one Markdown file each, and words them for the prompt.
-parts.set("lib/prompt-memory.ts", { line: 51096, holder: () => {/*
+parts.set("lib/prompt-memory.ts", { line: 51299, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { parseFrontMatter } = importNow("lib/core-front-matter.ts");
@@ -51177,7 +51380,7 @@ return { MEMORY_FORMAT, MEMORY_LIMITS, flatten, admit, readFact, factNames, fitF
 
 // ===== lib/prompt-project.ts =====
 // What the prompt tells of the project to save the model a round. It starts no program and walks no tree.
-parts.set("lib/prompt-project.ts", { line: 51180, holder: () => {/*
+parts.set("lib/prompt-project.ts", { line: 51383, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { commandEnv } = importNow("lib/command-env.ts");
@@ -51241,7 +51444,7 @@ return { branchLine, testsLine, toolLines };
 
 // ===== lib/prompt-prose.ts =====
 // Finds and reads the files that people write for a model: rules, skills, commands and roles.
-parts.set("lib/prompt-prose.ts", { line: 51244, holder: () => {/*
+parts.set("lib/prompt-prose.ts", { line: 51447, holder: () => {/*
 const { existsSync, realpathSync, statSync } = importNow("node:fs");
 const { dirname, join, relative, sep } = importNow("node:path");
 const { atHome } = importNow("lib/config-agents.ts");
@@ -51333,7 +51536,7 @@ return { readProse, readSetupFile, shownPath, setupFolders, isFolder, filesBelow
 
 // ===== lib/prompt-roles.ts =====
 // The roles that a helper can take: the built-in ones, and those that the project and the user keep in files.
-parts.set("lib/prompt-roles.ts", { line: 51336, holder: () => {/*
+parts.set("lib/prompt-roles.ts", { line: 51539, holder: () => {/*
 const { basename, join } = importNow("node:path");
 const { atHome } = importNow("lib/config-agents.ts");
 const { isOn } = importNow("lib/core-env.ts");
@@ -51484,7 +51687,7 @@ return { LOOK, roleCatalogue, describeRoles, findRole };
 
 // ===== lib/prompt-rule-files.ts =====
 // The one table of where agents keep rules, and what each file says about when it applies.
-parts.set("lib/prompt-rule-files.ts", { line: 51487, holder: () => {/*
+parts.set("lib/prompt-rule-files.ts", { line: 51690, holder: () => {/*
 const { basename, dirname, join } = importNow("node:path");
 const { atHome, CLAUDE_MANAGED_FOLDER } = importNow("lib/config-agents.ts");
 const { isOn } = importNow("lib/core-env.ts");
@@ -51618,7 +51821,7 @@ return { rulesIn, standingRules };
 
 // ===== lib/prompt-rules-scoped.ts =====
 // Finds the rules that hold only for some files: a package's own, and those with globs.
-parts.set("lib/prompt-rules-scoped.ts", { line: 51621, holder: () => {/*
+parts.set("lib/prompt-rules-scoped.ts", { line: 51824, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { pathMatcher } = importNow("lib/core-glob.ts");
@@ -51679,7 +51882,7 @@ return { scopedRules };
 
 // ===== lib/prompt-rules.ts =====
 // Words rules for the model: each with its imports, the same text once, and all within a size.
-parts.set("lib/prompt-rules.ts", { line: 51682, holder: () => {/*
+parts.set("lib/prompt-rules.ts", { line: 51885, holder: () => {/*
 const { formatBytes, listed } = importNow("lib/core-text.ts");
 const { importsOf } = importNow("lib/prompt-imports.ts");
 const { standingRules } = importNow("lib/prompt-rule-files.ts");
@@ -51759,7 +51962,7 @@ return { MAX_RULES_BYTES, headingOf, sectionsOf, fitRules, projectRules };
 
 // ===== lib/prompt-skill-text.ts =====
 // What the model is given of one skill: its body with a list of its other files, or one of those files.
-parts.set("lib/prompt-skill-text.ts", { line: 51762, holder: () => {/*
+parts.set("lib/prompt-skill-text.ts", { line: 51965, holder: () => {/*
 const { resolve } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, listed } = importNow("lib/core-text.ts");
@@ -51827,7 +52030,7 @@ return { skillText, startedSkill, skillFile };
 
 // ===== lib/prompt-skills.ts =====
 // Finds the skills of a project and of its user, and words the catalogue that the prompt carries.
-parts.set("lib/prompt-skills.ts", { line: 51830, holder: () => {/*
+parts.set("lib/prompt-skills.ts", { line: 52033, holder: () => {/*
 const { realpathSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { ownSkillFolders } = importNow("lib/config-agents.ts");
@@ -51955,7 +52158,7 @@ return { findSkills, calledSkill, skillCatalogue };
 
 // ===== lib/prompt-symbols.ts =====
 // Picks out the names that a source file offers to others, through its ecosystem's outline.
-parts.set("lib/prompt-symbols.ts", { line: 51958, holder: () => {/*
+parts.set("lib/prompt-symbols.ts", { line: 52161, holder: () => {/*
 const { extname } = importNow("node:path");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
 const MAX_NAME_LENGTH = 60;
@@ -51977,7 +52180,7 @@ return { hasSymbols, exportedSymbols };
 
 // ===== lib/prompt-system.ts =====
 // Writes the system prompt. It is short, true of this run, and the same bytes for the same project.
-parts.set("lib/prompt-system.ts", { line: 51980, holder: () => {/*
+parts.set("lib/prompt-system.ts", { line: 52183, holder: () => {/*
 const { allOf, lastOf } = importNow("lib/core-event.ts");
 const { randomWords, unguessable } = importNow("lib/core-secret.ts");
 const { mask } = importNow("lib/core-secret-mask.ts");
@@ -52077,9 +52280,601 @@ function rulesMayHoldKey(paths) {
 return { describeChecks, writePrompt, rulesMayHoldKey };
 */} });
 
+// ===== lib/report-facts.ts =====
+// What a reviewer needs to know first. The page and the step summary both say it.
+parts.set("lib/report-facts.ts", { line: 52285, holder: () => {/*
+const { formatCount, plural } = importNow("lib/core-text.ts");
+const MARK_WORDS = {
+  pinned: "pinned",
+  "only-run": "only run",
+  "never-run": "never run",
+  "not-watched": "not watched"
+};
+const MARKS = Object.keys(MARK_WORDS);
+
+function countMarked(files, wanted) {
+  return files.reduce((sum, { lines }) => sum + lines.filter(({ mark }) => mark === wanted).length, 0);
+}
+
+function answerIfVerified({ verification }, review) {
+  const { proof, waived, mutants, changedTests, untested } = verification;
+  const doubt = (sentence) => ({ tone: "doubt", word: "verified", sentence });
+  if (waived.length > 0) return doubt(`The checks pass, with ${plural(waived.length, "objection")} waived.`);
+  if (changedTests.length > 0)
+    return doubt(`The checks pass, but ${plural(changedTests.length, "test")} had to be changed. Read why first.`);
+  if (proof.failsWithout.length === 0) return doubt("Nothing broke, but no test shows that the change does anything.");
+  const isWeak = proof.failsWithout.length === proof.missingName.length;
+  if (isWeak && !mutants?.killed) return doubt("Nothing broke, but the tests show only that a new name exists.");
+  const gaps = review?.findings.length || untested.length;
+  if (gaps > 0) return doubt(`Nothing broke and the change is tested, with ${plural(gaps, "gap")} to read.`);
+  return { tone: "good", word: "verified", sentence: "Nothing broke, and the tests prove the change." };
+}
+
+// To the question "can I merge this?".
+function answerOf(outcome, review) {
+  const { verdict, stoppedBecause } = outcome;
+  if (verdict === "verified") return answerIfVerified(outcome, review);
+  if (verdict === "failed") return { tone: "bad", word: verdict, sentence: "Do not merge this yet." };
+  if (verdict === "unproven")
+    return { tone: "bad", word: verdict, sentence: "Not yet: the checks do not prove this change." };
+  if (verdict === "unchecked") return { tone: "doubt", word: verdict, sentence: "No check ran on this change." };
+  if (stoppedBecause === "nothing-to-do") return { tone: "doubt", word: "unchanged", sentence: "There is no change." };
+  return { tone: "bad", word: "not judged", sentence: "The gate did not finish, so nothing is known." };
+}
+
+// Why the verdict is no pass.
+function reasonsOf({ verdict, verification, error }) {
+  return verdict === null && error ? [error] : verification.reasons.map(({ detail }) => detail);
+}
+
+function checkItem({ command, tests, passed, exitCode }) {
+  if (!tests) return { name: command, remark: passed ? "passed" : `failed with exit ${exitCode}` };
+  const counts = [`${formatCount(tests.passed)} passed`];
+  if (tests.failed) counts.push(`${formatCount(tests.failed)} failed`);
+  else if (!passed) counts.push(`exit ${exitCode}`);
+  if (tests.skipped) counts.push(`${formatCount(tests.skipped)} skipped`);
+  return { name: command, remark: counts.join(", ") };
+}
+
+function proofItems({ verdict, verification: { proof, ran } }) {
+  const { failsWithout, missingName } = proof;
+  if (failsWithout.length === 0) return ran && verdict !== "failed" ? [{ remark: "none" }] : [];
+  return failsWithout.map(
+    (name) => missingName.includes(name) ? { name, remark: "only because a name is missing" } : { name }
+  );
+}
+
+function lineItems(files) {
+  const counts = MARKS.map((mark) => ({ mark, count: countMarked(files, mark) })).filter(({ count }) => count > 0);
+  if (counts.length === 0) return [];
+  return [{ remark: counts.map(({ mark, count }) => `${formatCount(count)} ${MARK_WORDS[mark]}`).join(", ") }];
+}
+
+function mutantItems({ verification: { mutants } }) {
+  if (!mutants) return [];
+  const { killed, survived, untried } = mutants;
+  if (killed + survived.length + untried === 0) return [];
+  return [{ remark: `${killed} killed, ${survived.length} survived${untried > 0 ? `, ${untried} not tried` : ""}` }];
+}
+
+function sizeItems({ changes }) {
+  if (changes.length === 0) return [];
+  const total = (side) => formatCount(changes.reduce((sum, each) => sum + each[side], 0));
+  return [{ remark: `${plural(changes.length, "file")}, +${total("added")} \u2212${total("removed")}` }];
+}
+
+// Only those that have something to say.
+function factsOf(outcome, review) {
+  const { verification } = outcome;
+  const { hollow, passesAnyway } = verification.proof;
+  const named = (names) => names.map((name) => ({ name }));
+  const facts = {
+    Checks: verification.checks.map(checkItem),
+    "Newly failing": named(verification.broke),
+    "Failing as before": named(verification.preexisting),
+    "Fail without the change": proofItems(outcome),
+    "Cannot fail": named(hollow),
+    "Pass without it too": named(passesAnyway.filter((name) => !hollow.includes(name))),
+    "Tests that had to change": named(verification.changedTests),
+    "Known failures": named(verification.knownFailures),
+    Flaky: named(verification.flaky),
+    Waived: verification.waived.map(({ kind }) => ({ name: kind })),
+    "Changed lines": lineItems(review?.files ?? []),
+    "Never ran": named(verification.untested),
+    Mutants: mutantItems(outcome),
+    "Pages seen": named(review?.screenshots.map(({ page }) => page) ?? []),
+    Size: sizeItems(outcome)
+  };
+  return Object.entries(facts).flatMap(([label, items]) => items.length > 0 ? { label, items } : []);
+}
+return { MARK_WORDS, MARKS, countMarked, answerOf, reasonsOf, factsOf };
+*/} });
+
+// ===== lib/report-html-diff.ts =====
+// The diff of the reviewer's page: each new line with its mark, and each finding under its line.
+parts.set("lib/report-html-diff.ts", { line: 52395, holder: () => {/*
+const { clip, formatCount, plural, shownName } = importNow("lib/core-text.ts");
+const { countMarked, MARK_WORDS, MARKS } = importNow("lib/report-facts.ts");
+const { html, sentence } = importNow("lib/report-markup.ts");
+const { ROLE_ORDER } = importNow("lib/verdict-review-diff.ts");
+const MAX_FILES = 500;
+const MAX_FILE_LINES = 3e3;
+const MAX_PAGE_LINES = 2e4;
+const MAX_LINE_CHARS = 1e3;
+
+// A longer diff of a file that is neither code nor tests, such as a lock file, starts folded.
+const MAX_OPEN_LINES = 60;
+const SIGNS = { added: "+", removed: "\u2212", same: "", gap: "" };
+const OMISSIONS = { private: "A credentials file, or one in denyPaths, is not shown.", binary: "A binary file." };
+const MEANINGS = {
+  pinned: "a test noticed each fault that was put in",
+  "only-run": "it ran, but a fault in it passed or none was tried",
+  "never-run": "no passing check ran it",
+  "not-watched": "it is not known whether it ran"
+};
+const isInNewFile = ({ kind }) => kind === "added" || kind === "same";
+
+// Code comes first, so that it is the last to meet a limit.
+function shownFiles(review) {
+  const ordered = (review?.files ?? []).toSorted((a, b) => ROLE_ORDER.indexOf(a.role) - ROLE_ORDER.indexOf(b.role));
+  let room = MAX_PAGE_LINES;
+  return ordered.slice(0, MAX_FILES).map((file, at) => {
+    const shownLines = file.lines.slice(0, Math.min(MAX_FILE_LINES, room));
+    room -= shownLines.length;
+    const findings = review?.findings.filter(({ path }) => path === file.path) ?? [];
+    return { ...file, id: `f${at + 1}`, shownLines, findings };
+  });
+}
+
+// A link where the page shows that line or its file, and otherwise its name.
+function placeLink({ path, line, endLine }, files) {
+  const name = html`<code>${shownName(path)}:${line}${endLine > line && `-${endLine}`}</code>`;
+  const file = files.find((each) => each.path === path);
+  if (!file) return name;
+  const isShown = file.shownLines.some((each) => isInNewFile(each) && each.number === line);
+  return html`<a href="#${file.id}${isShown && `-${line}`}">${name}</a>`;
+}
+
+function findingText({ message, fault, isWaived }) {
+  if (!fault) return html`${isWaived && "Waived: "}${sentence(message)}`;
+  const { head, was, becomes, tail } = fault;
+  if (!becomes)
+    return html`The tests still pass without the marked part of <code>${head}<mark>${was}</mark>${tail}</code>`;
+  return html`The tests still pass with <code>${head}<mark>${becomes}</mark>${tail}</code> in place of <code>${was}</code>`;
+}
+
+function findingRow(finding) {
+  return html`<p class="finding ${finding.level}"><b>${finding.kind}</b> ${findingText(finding)}</p>\n`;
+}
+
+function lineRow(line, { id, findings }) {
+  const { kind, number, text, mark } = line;
+  if (kind === "gap") return html`<div class="gap" aria-hidden="true">\u22ef</div>\n`;
+  const here = isInNewFile(line) ? findings.filter((each) => each.line === number && each.kind !== "never-ran") : [];
+  const anchor = isInNewFile(line) && html` id="${id}-${number}"`;
+  const cells = [
+    html`<span class="number">${isInNewFile(line) && number}</span>`,
+    html`<span class="sign">${SIGNS[kind]}</span>`,
+    html`<code>${clip(text, MAX_LINE_CHARS)}</code>`,
+    mark && html`<span class="mark">${MARK_WORDS[mark]}</span>`
+  ];
+  return html`<div class="line ${kind} ${mark}"${anchor}>${cells}</div>\n${here.map(findingRow)}`;
+}
+
+function markChip(mark, count) {
+  return html`<span class="chip ${mark}">${count && `${formatCount(count)} `}${MARK_WORDS[mark]}</span>`;
+}
+
+function fileBlock(file) {
+  const { id, path, change, role, added, removed, lines, shownLines, omitted, findings } = file;
+  const isOpen = findings.length > 0 || role !== "other" && change !== "deleted" || lines.length <= MAX_OPEN_LINES;
+  const chips = MARKS.map((mark) => countMarked([file], mark) > 0 && markChip(mark, countMarked([file], mark)));
+  const cut = lines.length - shownLines.length;
+  const remark = (text) => html`<p class="finding quiet">${text}</p>`;
+  return html`<details class="file" id="${id}"${isOpen && html` open`}>
+<summary><code>${shownName(path)}</code> <span class="quiet">${change !== "modified" && `${change}, `}+${added} \u2212${removed}</span> ${chips}</summary>
+${shownLines.map((line) => lineRow(line, file))}${omitted && remark(OMISSIONS[omitted])}${cut > 0 && remark(`Too long to show: ${plural(cut, "more line")}.`)}
+</details>\n`;
+}
+
+function legend(files, { verdict }) {
+  if (!files.some(({ role }) => role === "code")) return false;
+  const used = MARKS.filter((mark) => countMarked(files, mark) > 0);
+  if (used.length === 0) {
+    const why = verdict === "failed" ? "Lines are marked once the checks pass." : "Nothing is known of single lines.";
+    return html`<p class="quiet">${why}</p>`;
+  }
+  return html`<ul class="legend quiet">${used.map((mark) => html`<li>${markChip(mark)} ${MEANINGS[mark]}</li>`)}</ul>`;
+}
+
+function diffSection(files, outcome) {
+  const left = outcome.changes.length - files.length;
+  const rest = left > 0 && html`<p class="quiet">Too many to show: ${plural(left, "more file")}.</p>`;
+  return html`${legend(files, outcome)}${files.map(fileBlock)}${rest}`;
+}
+return { shownFiles, placeLink, findingText, diffSection };
+*/} });
+
+// ===== lib/report-html-style.ts =====
+// The look of the reviewer's page. No meaning rests on colour alone.
+parts.set("lib/report-html-style.ts", { line: 52500, holder: () => {/*
+const STYLE = `
+:root {
+  --page: #fff; --panel: #f5f6f8; --rule: #d5d9df; --text: #1b1f24; --quiet: #525a65; --link: #0b57c2;
+  --good: #12612f; --good-ground: #ddf5e4; --doubt: #6b4a00; --doubt-ground: #fdf2cc;
+  --bad: #a01a24; --bad-ground: #fde6e6; --added: #edf3fc;
+}
+@media (prefers-color-scheme: dark) {
+  :root {
+    --page: #111418; --panel: #1b2027; --rule: #363d47; --text: #e7eaee; --quiet: #a5aeba; --link: #86b7ff;
+    --good: #84dfa0; --good-ground: #132c1d; --doubt: #f0cb6a; --doubt-ground: #322a11;
+    --bad: #ffa3a3; --bad-ground: #3a191c; --added: #172336;
+  }
+}
+* { box-sizing: border-box; }
+body { margin: 0; background: var(--page); color: var(--text); font: 16px/1.5 system-ui, sans-serif; overflow-wrap: anywhere; }
+main { max-width: 68rem; margin: 0 auto; padding: 1.5rem 1rem; }
+h1 { margin: 0; font-size: 1.6rem; line-height: 1.25; }
+h2 { margin: 2rem 0 .6rem; font-size: 1.15rem; }
+p, ul, dd, figure { margin: 0; }
+ul { padding: 0; list-style: none; }
+a { color: var(--link); text-underline-offset: .3em; }
+a:has(code) { display: inline-block; padding: 1px 0; }
+code, pre, .line { font: 13px/1.55 ui-monospace, Menlo, Consolas, "Liberation Mono", monospace; }
+pre { margin: 0; padding: .75rem; border-radius: 6px; background: var(--panel); white-space: break-spaces; }
+summary { cursor: pointer; }
+footer { margin-top: 2.5rem; }
+.quiet { color: var(--quiet); font-size: 14px; }
+
+.good, .pinned { --tone: var(--good); --ground: var(--good-ground); }
+.doubt, .only-run, .note { --tone: var(--doubt); --ground: var(--doubt-ground); }
+.not-watched { --tone: var(--quiet); --ground: var(--added); }
+.bad, .never-run, .error { --tone: var(--bad); --ground: var(--bad-ground); }
+
+header { padding: 1rem 1.25rem; border-left: 6px solid var(--tone); border-radius: 6px; background: var(--ground); }
+.verdict { color: var(--tone); font-weight: 700; letter-spacing: .06em; text-transform: uppercase; }
+.why { margin-top: .6rem; white-space: pre-line; }
+.places > * { margin-right: .6rem; }
+dl { margin: 1rem 0 0; }
+dl > div { display: grid; grid-template-columns: 13rem minmax(0, 1fr); padding: .4rem 0; border-bottom: 1px solid var(--rule); }
+dt { color: var(--quiet); }
+dd code { margin-right: .4rem; }
+mark { padding: 0 .2rem; border-radius: 3px; background: var(--bad-ground); color: var(--bad); font-weight: 700; }
+.more > summary { padding: .15rem 0; color: var(--link); }
+.spaced li { margin-bottom: .35rem; }
+
+.legend { display: flex; flex-wrap: wrap; gap: .3rem 1.25rem; }
+.chip { display: inline-block; padding: 0 .5rem; border-radius: 1rem; background: var(--ground); color: var(--tone); font-size: 13px; font-weight: 600; }
+summary .chip { margin-right: .3rem; }
+.file { margin-top: 1rem; border: 1px solid var(--rule); border-radius: 6px; overflow: hidden; }
+.file > summary { padding: .5rem .75rem; background: var(--panel); }
+.file > summary code { font-weight: 700; }
+.line { display: grid; grid-template-columns: 3.2rem 1.2rem minmax(0, 1fr) auto; border-left: 4px solid var(--tone, transparent); }
+.line code { white-space: break-spaces; tab-size: 4; }
+.line:target { outline: 2px solid var(--link); outline-offset: -2px; scroll-margin-top: 30vh; }
+.added { background: var(--ground, var(--added)); }
+.removed { background: var(--panel); color: var(--quiet); }
+.number, .sign, .mark { user-select: none; white-space: nowrap; }
+.number { color: var(--quiet); text-align: right; }
+.sign { text-align: center; }
+.mark { padding: 0 .6rem; color: var(--tone); font-family: system-ui, sans-serif; font-weight: 600; }
+.gap { padding-left: 2.4rem; color: var(--quiet); line-height: 1.2; }
+.finding { margin: .35rem .75rem .5rem 4.65rem; padding: .35rem .6rem; font-size: 14px; white-space: pre-line; }
+.finding.note, .finding.error { border: 1px solid var(--tone); border-radius: 6px; }
+.finding b { margin-right: .3rem; color: var(--tone); }
+
+.pictures { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(100%, 26rem), 1fr)); gap: 1rem; }
+img { display: block; max-width: 100%; border: 1px solid var(--rule); border-radius: 6px; }
+
+@media (max-width: 40rem) {
+  main { padding: .75rem; }
+  h1 { font-size: 1.3rem; }
+  header { padding: .75rem; }
+  dl > div { display: block; }
+  .line { grid-template-columns: 2.2rem 1rem minmax(0, 1fr) auto; }
+  .line code { tab-size: 2; }
+  .mark { padding: 0 .3rem; }
+  .finding { margin-left: .75rem; }
+}
+`;
+return { STYLE };
+*/} });
+
+// ===== lib/report-html.ts =====
+// `--html`: one page that answers "can I merge this?". It has no script, and loads nothing.
+parts.set("lib/report-html.ts", { line: 52585, holder: () => {/*
+const { clip } = importNow("lib/core-text.ts");
+const { VERSION } = importNow("lib/core-version.ts");
+const { answerOf, factsOf, reasonsOf } = importNow("lib/report-facts.ts");
+const { diffSection, findingText, placeLink, shownFiles } = importNow("lib/report-html-diff.ts");
+const { STYLE } = importNow("lib/report-html-style.ts");
+const { html, sentence } = importNow("lib/report-markup.ts");
+
+// How every such page starts.
+const PAGE_START = "<!doctype html>\n<!-- Acuvo Code report -->\n";
+const POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
+const SIGNS = { good: "\u2714", doubt: "!", bad: "\u2718" };
+const ITEMS_AT_FIRST = 5;
+const PLACES_AT_TOP = 3;
+const MAX_OPEN_OUTPUT_LINES = 30;
+const MAX_ITEMS = 500;
+const MAX_OUTPUT_CHARS = 2e4;
+
+// The first few items, with the rest behind a fold.
+function foldedList(items) {
+  const list = (some) => html`<ul>${some.map((item) => html`<li>${item}</li>`)}</ul>`;
+  if (items.length <= ITEMS_AT_FIRST + 1) return list(items);
+  const cut = items.length > MAX_ITEMS && html`<p class="quiet">The first ${MAX_ITEMS} are listed.</p>`;
+  return html`${list(items.slice(0, ITEMS_AT_FIRST))}<details class="more">
+<summary>${items.length - ITEMS_AT_FIRST} more</summary>${list(items.slice(ITEMS_AT_FIRST, MAX_ITEMS))}${cut}</details>`;
+}
+
+function reasonItem(detail, findings, files) {
+  const places = findings.filter(({ reason }) => reason === detail).slice(0, PLACES_AT_TOP).map((each) => html` ${placeLink(each, files)}`);
+  return html`<p class="why">${sentence(detail)}</p>${places.length > 0 && html`<p class="places">${places}</p>`}`;
+}
+
+function header(outcome, review, files) {
+  const { tone, word, sentence: answer } = answerOf(outcome, review);
+  const reasons = reasonsOf(outcome).map((detail) => reasonItem(detail, review?.findings ?? [], files));
+  return html`<header class="${tone}">
+<p class="verdict"><span aria-hidden="true">${SIGNS[tone]}</span> ${word}</p>
+<h1>${answer}</h1>
+${reasons}
+</header>`;
+}
+
+function factRow({ label, items }) {
+  const item = ({ name, remark }) => html`${name && html`<code>${name}</code> `}${remark}`;
+  return html`<div><dt>${label}</dt><dd>${foldedList(items.map(item))}</dd></div>\n`;
+}
+
+function section(title, body) {
+  return html`<section><h2>${title}</h2>\n${body}</section>\n`;
+}
+
+function gapsSection(findings, files) {
+  const items = findings.filter(({ level }) => level === "note").map((each) => html`${placeLink(each, files)} ${findingText(each)}`);
+  return items.length > 0 && section("What the tests leave open", html`<div class="spaced">${foldedList(items)}</div>`);
+}
+
+function output(text) {
+  const block = html`<pre>${clip(text, MAX_OUTPUT_CHARS)}</pre>`;
+  const count = text.split("\n").length;
+  if (count <= MAX_OPEN_OUTPUT_LINES) return block;
+  return html`<details class="more"><summary>${count} lines of output</summary>${block}</details>`;
+}
+
+function picture({ page, png }) {
+  return html`<figure><figcaption><code>${page}</code></figcaption>
+<img src="data:image/png;base64,${png}" alt="Screenshot of ${page}"></figure>\n`;
+}
+
+function htmlReport(outcome, review) {
+  const { findings = [], screenshots = [], failureOutput = "" } = review ?? {};
+  const files = shownFiles(review);
+  const { word, sentence: answer } = answerOf(outcome, review);
+  const facts = factsOf(outcome, review);
+  const notes = outcome.verification.notes.filter(Boolean).map((note) => html`<p class="why">${sentence(note)}</p>`);
+  const sections = [
+    gapsSection(findings, files),
+    failureOutput && section("What failed", output(failureOutput)),
+    screenshots.length > 0 && section("Pages", html`<div class="pictures">${screenshots.map(picture)}</div>`),
+    files.length > 0 && section("The change", diffSection(files, outcome)),
+    notes.length > 0 && section("Notes", html`${notes}`)
+  ];
+  const page = html`<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="${POLICY}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="color-scheme" content="light dark">
+<title>Acuvo Code: ${word}. ${answer}</title>
+<style>${{ markup: STYLE }}</style>
+</head>
+<body>
+<main>
+${header(outcome, review, files)}
+${facts.length > 0 && html`<dl>${facts.map(factRow)}</dl>`}
+${sections}
+<footer class="quiet">Acuvo Code ${VERSION} \u00b7 ${outcome.task ? `${outcome.task} \xB7 ` : ""}exit ${outcome.exitCode}.
+Tests do not show that a change is the one that was asked for.</footer>
+</main>
+</body>
+</html>
+`;
+  return PAGE_START + page.markup;
+}
+return { PAGE_START, htmlReport };
+*/} });
+
+// ===== lib/report-markup.ts =====
+// HTML in which every value is text unless it was made here.
+parts.set("lib/report-markup.ts", { line: 52693, holder: () => {/*
+const { printable } = importNow("lib/term-output.ts");
+
+function render(content) {
+  if (content === undefined || content === false) return "";
+  if (typeof content !== "object")
+    return printable(String(content)).replace(/[&<>"']/g, (char) => `&#${char.charCodeAt(0)};`);
+  return "markup" in content ? content.markup : content.map(render).join("");
+}
+
+// A tag for templates. Attribute values need their quotes.
+function html(parts, ...values) {
+  return { markup: parts.map((part, at) => part + render(values[at])).join("") };
+}
+
+// Our sentences put commands and paths in backticks.
+function sentence(text) {
+  const parts = text.split(/`([^`\n]+)`/).map((part, at) => at % 2 === 1 ? html`<code>${part}</code>` : part);
+  return html`${parts}`;
+}
+return { html, sentence };
+*/} });
+
+// ===== lib/report-rules.ts =====
+// What each kind of finding means, and what to do about it, for SARIF's rules and the annotations' titles.
+parts.set("lib/report-rules.ts", { line: 52718, holder: () => {/*
+const rule = (title, help) => ({ title, help });
+const MEND_OR_ALLOW = "Restore the test and mend the code. If the old test was wrong, pass --allow-test-changes.";
+const MAKE_IT_RUN = "Do what the message says, so that the check can run here.";
+const MEND = "Run the command, and mend what it reports.";
+const UNPROVEN_RULES = {
+  "hollow-tests": rule("The new tests cannot fail", "Assert on what the changed code gives."),
+  "tests-not-run": rule("No check runs the changed tests", "Name the command that runs them with --suite."),
+  "tests-weakened": rule("A failing test was changed to pass", MEND_OR_ALLOW),
+  "fewer-tests": rule("Fewer tests run than before", MEND_OR_ALLOW),
+  "tests-changed": rule("A passing test had to be changed", MEND_OR_ALLOW),
+  "test-aware-code": rule("The code reaches into its tests", "Have the code do the same under test as in use."),
+  "not-compared": rule("The original tests could not be run", "Read the change to the tests yourself."),
+  "evidence-lost": rule("The original files are gone", "Judge the work with acuvo verify --base."),
+  "tree-changed": rule("The code changed while the checks ran", "Verify again."),
+  unmerged: rule("A merge is not finished", "Resolve each conflict, and remove its markers."),
+  "no-tests": rule("The test command ran no test", "See that it finds the tests, and that none ends the process."),
+  "suite-cannot-run": rule("The tests cannot run here", MAKE_IT_RUN),
+  "check-cannot-run": rule("A check cannot run here", MAKE_IT_RUN),
+  "check-blocked": rule("The sandbox blocks a check", MAKE_IT_RUN),
+  "check-stale": rule("A check is older than the change", "Run it again."),
+  "not-loaded": rule("No test loads the changed code", "Add a test that calls it."),
+  inert: rule("A program passed without doing anything", "Check its main guard, and what it does as it is imported."),
+  "entry-not-started": rule("No check starts a new program", "Add a test that starts it with real arguments."),
+  "page-still-broken": rule(
+    "A page that was seen broken still is",
+    "Open the page, and mend the error that it reports."
+  ),
+  "no-proof": rule("No test fails without the change", "Add a test that fails on the original code."),
+  "special-cased": rule("The code answers a test's own input", "Handle the general case."),
+  "not-entered": rule("No test enters a new function", "Add a test that calls it, or remove it."),
+  "not-installed": rule("A new dependency is not installed", "Install it before the gate runs."),
+  "checks-weakened": rule("The project's checks were weakened", "Restore the check."),
+  "no-suite": rule("There are no tests", "Add tests, or name their command with --suite.")
+};
+const RULES = {
+  ...UNPROVEN_RULES,
+  "check-failed": rule("A check fails", MEND),
+  "criterion-unmet": rule("A required command fails", MEND),
+  "final-check-failed": rule("A final check fails", MEND),
+  "page-broken": rule("A page does not work in a browser", "Open the page, and mend the error that it reports."),
+  "level-unmet": rule("The evidence is short of --require", "Add a test that fails without the change."),
+  "mutant-survived": rule("The tests miss a fault in this line", "If the fault changes behaviour, add a test for it."),
+  "never-ran": rule("No test runs this code", "Add a test that reaches it, or remove it.")
+};
+
+function ruleFor(kind) {
+  return RULES[kind] ?? rule("The change does not pass", "Do what the message says.");
+}
+return { ruleFor };
+*/} });
+
+// ===== lib/report-sarif.ts =====
+// `--sarif`: the findings as SARIF 2.1.0, with all that GitHub's code scanning requires.
+parts.set("lib/report-sarif.ts", { line: 52772, holder: () => {/*
+const { createHash } = importNow("node:crypto");
+const { clip } = importNow("lib/core-text.ts");
+const { VERSION } = importNow("lib/core-version.ts");
+const { ruleFor } = importNow("lib/report-rules.ts");
+const TOOL_NAME = "Acuvo Code";
+
+// GitHub keeps no more.
+const MAX_RESULTS = 5e3;
+const MAX_MESSAGE_CHARS = 4e3;
+
+// In a message, `[text](target)` is a link and `{0}` is a placeholder.
+const plainMessage = (text) => ({
+  text: clip(text, MAX_MESSAGE_CHARS).replace(/[\\[\]]/g, "\\$&").replace(/[{}]/g, "$&$&")
+});
+const uriOf = (path) => path.split("/").map(encodeURIComponent).join("/");
+
+function describeRule(id) {
+  const { title, help } = ruleFor(id);
+  return {
+    id,
+    shortDescription: { text: title },
+    fullDescription: { text: `${title}. ${help}` },
+    help: { text: help }
+  };
+}
+
+function resultsOf({ folder, findings }, ruleIds) {
+  const counts = new Map();
+  function fingerprintOf({ kind, path, code }) {
+    const hash = createHash("sha256").update(`${kind}\0${path}\0${code}`).digest("hex").slice(0, 16);
+    const count = (counts.get(hash) ?? 0) + 1;
+    counts.set(hash, count);
+    return `${hash}:${count}`;
+  }
+  return findings.slice(0, MAX_RESULTS).map((finding) => {
+    const { kind, level, message, path, line, endLine, endColumn, isWaived } = finding;
+    const artifactLocation = { uri: uriOf(folder + path), uriBaseId: "%SRCROOT%" };
+    const region = { startLine: line, startColumn: 1, endLine, endColumn };
+    return {
+      ruleId: kind,
+      ruleIndex: ruleIds.indexOf(kind),
+      level,
+      message: plainMessage(isWaived ? `Waived: ${message}` : message),
+      locations: [{ physicalLocation: { artifactLocation, region } }],
+      partialFingerprints: { primaryLocationLineHash: fingerprintOf(finding) },
+      suppressions: isWaived ? [{ kind: "external", justification: `--waive ${kind}` }] : []
+    };
+  });
+}
+
+// With no review, the run is marked as failed, so that its empty list is not taken for a clean one.
+function sarifReport({ verdict, exitCode, error, stoppedBecause }, review) {
+  const ruleIds = [...new Set(review?.findings.map(({ kind }) => kind))];
+  const executionSuccessful = review !== undefined || stoppedBecause === "nothing-to-do";
+  const problems = executionSuccessful ? [] : [{ level: "error", message: plainMessage(error ?? "It was stopped.") }];
+  const run = {
+    tool: { driver: { name: TOOL_NAME, semanticVersion: VERSION, rules: ruleIds.map(describeRule) } },
+    invocations: [{ executionSuccessful, exitCode, toolExecutionNotifications: problems }],
+    columnKind: "utf16CodeUnits",
+    results: review ? resultsOf(review, ruleIds) : [],
+    properties: { verdict }
+  };
+  const log = { $schema: "https://json.schemastore.org/sarif-2.1.0.json", version: "2.1.0", runs: [run] };
+  return `${JSON.stringify(log, null, 2)}
+`;
+}
+return { TOOL_NAME, sarifReport };
+*/} });
+
+// ===== lib/report-table.ts =====
+// The facts of a judged change as a Markdown table, for the step summary.
+parts.set("lib/report-table.ts", { line: 52844, holder: () => {/*
+const { oneLine } = importNow("lib/core-text.ts");
+const { answerOf, factsOf, reasonsOf } = importNow("lib/report-facts.ts");
+const { printable } = importNow("lib/term-output.ts");
+const MAX_ITEMS = 5;
+const MAX_ITEM_CHARS = 400;
+
+// Markdown reads nothing in a code span, except that a bare pipe would end the cell.
+function codeCell(text) {
+  // Parsers disagree on whether a backslash before an escaped pipe undoes the escape.
+  const body = oneLine(printable(text), MAX_ITEM_CHARS).replaceAll("\\|", "\\ |").replaceAll("|", "\\|");
+  const longestRun = Math.max(0, ...(body.match(/`+/g) ?? []).map((run) => run.length));
+  const ticks = "`".repeat(longestRun + 1);
+  return `${ticks} ${body} ${ticks}`;
+}
+
+// `hide` takes the secrets out of the project's text.
+function factsTable(outcome, review, hide) {
+  const item = ({ name, remark }) => [name && codeCell(hide(name)), remark].filter(Boolean).join(" ");
+  function row({ label, items }) {
+    const rest = items.length > MAX_ITEMS ? [`and ${items.length - MAX_ITEMS} more`] : [];
+    return `| ${label} | ${[...items.slice(0, MAX_ITEMS).map(item), ...rest].join("<br>")} |`;
+  }
+  const reasons = reasonsOf(outcome).map((name) => ({ name }));
+  const facts = [...reasons.length > 0 ? [{ label: "Why", items: reasons }] : [], ...factsOf(outcome, review)];
+  const { word, sentence } = answerOf(outcome, review);
+  return [`| ${word} | ${sentence} |`, "|---|---|", ...facts.map(row)].join("\n");
+}
+return { codeCell, factsTable };
+*/} });
+
 // ===== lib/run-conversation-undo.ts =====
 // Takes a session's last turn back, or brings it back again: its files and its part of the conversation together.
-parts.set("lib/run-conversation-undo.ts", { line: 52082, holder: () => {/*
+parts.set("lib/run-conversation-undo.ts", { line: 52877, holder: () => {/*
 const { rewindCheckpoints } = importNow("lib/checkpoint-undo.ts");
 const { allOf, lastOf, netChanges, splitRuns } = importNow("lib/core-event.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -52140,7 +52935,7 @@ return { undoTurn, redoTurn };
 
 // ===== lib/run-conversation.ts =====
 // A conversation with a person, on any front end. Each turn is a run, with its own verdict, checkpoint and audit line.
-parts.set("lib/run-conversation.ts", { line: 52143, holder: () => {/*
+parts.set("lib/run-conversation.ts", { line: 52938, holder: () => {/*
 const { allowance, createAgent } = importNow("lib/agent.ts");
 const { createMeter, spentUsd } = importNow("lib/budget-meter.ts");
 const { allOf, lastOf } = importNow("lib/core-event.ts");
@@ -52389,7 +53184,7 @@ return { commandWork, Conversation, openConversation };
 
 // ===== lib/run-engine.ts =====
 // The engine: all that a front end needs to do a task, judge a change or hold a conversation. It prints nothing.
-parts.set("lib/run-engine.ts", { line: 52392, holder: () => {/*
+parts.set("lib/run-engine.ts", { line: 53187, holder: () => {/*
 const { EngineState } = importNow("lib/run-state.ts");
 
 function openEngine(options, host) {
@@ -52401,9 +53196,9 @@ function openEngine(options, host) {
       const { runTask } = await importLater("lib/run-task.ts");
       return runTask(state, request);
     },
-    async verify(base, onFailure) {
+    async verify(base, onFailure, onReview) {
       const { verifyAgainst } = await importLater("lib/run-verify.ts");
-      return verifyAgainst(state, base, onFailure);
+      return verifyAgainst(state, base, onFailure, onReview);
     },
     async recheck(choice) {
       const { recheckClaims } = await importLater("lib/run-recheck.ts");
@@ -52422,7 +53217,7 @@ return { openEngine };
 
 // ===== lib/run-gate-record.ts =====
 // What the gate remembers of another agent's session. It is kept in the user's own folder, away from that agent's work.
-parts.set("lib/run-gate-record.ts", { line: 52425, holder: () => {/*
+parts.set("lib/run-gate-record.ts", { line: 53220, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { lstatSync, rmSync, utimesSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
@@ -52479,7 +53274,7 @@ return { gateFolder, recordPath, readRecord, writeRecord, createGateFolder, prun
 
 // ===== lib/run-gate-words.ts =====
 // What another agent's model is told of a verdict on its work.
-parts.set("lib/run-gate-words.ts", { line: 52482, holder: () => {/*
+parts.set("lib/run-gate-words.ts", { line: 53277, holder: () => {/*
 const { clip } = importNow("lib/core-text.ts");
 
 // Starts whatever sends an agent back.
@@ -52548,7 +53343,7 @@ return { HANDBACK_HEADING, handbackFor };
 
 // ===== lib/run-gate.ts =====
 // The gate behind another agent: follows which changes are that agent's, and decides whether it may finish.
-parts.set("lib/run-gate.ts", { line: 52551, holder: () => {/*
+parts.set("lib/run-gate.ts", { line: 53346, holder: () => {/*
 const {
   baseOfSnapshot,
   GATE_FILES,
@@ -52695,7 +53490,7 @@ return { passGate, notChecked };
 
 // ===== lib/run-issue.ts =====
 // `--issue N`: what comes before and after the turn that works on a GitHub issue. It stops at a local branch.
-parts.set("lib/run-issue.ts", { line: 52698, holder: () => {/*
+parts.set("lib/run-issue.ts", { line: 53493, holder: () => {/*
 const { bareCommands } = importNow("lib/agent-tools.ts");
 const { createLog, lastOf, netChanges, since } = importNow("lib/core-event.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -52802,7 +53597,7 @@ return { branchFor, openIssue };
 
 // ===== lib/run-library.ts =====
 // `run` and `verify` for programs that import the package. Each call has an engine of its own, and closes it.
-parts.set("lib/run-library.ts", { line: 52805, holder: () => {/*
+parts.set("lib/run-library.ts", { line: 53600, holder: () => {/*
 const { optionName, optionRows } = importNow("lib/config-flags.ts");
 const { misuse, readValue } = importNow("lib/config-usage.ts");
 const { INTERRUPTED } = importNow("lib/core-event.ts");
@@ -52912,7 +53707,7 @@ return { run, verify };
 
 // ===== lib/run-public.ts =====
 // What other programs see besides the outcome. scripts/declarations.js ships these types with the package.
-parts.set("lib/run-public.ts", { line: 52915, holder: () => {/*
+parts.set("lib/run-public.ts", { line: 53710, holder: () => {/*
 // Nothing for an edit's event, which holds whole files and is only for front ends.
 function publicEvent(event) {
   return event.type === "edit" ? undefined : { v: 1, ...event };
@@ -52922,7 +53717,7 @@ return { publicEvent };
 
 // ===== lib/run-recheck.ts =====
 // Runs the passing checks of past runs again, to see whether their claims still hold.
-parts.set("lib/run-recheck.ts", { line: 52925, holder: () => {/*
+parts.set("lib/run-recheck.ts", { line: 53720, holder: () => {/*
 const { bareCommands } = importNow("lib/agent-tools.ts");
 const { readAudit } = importNow("lib/audit-read.ts");
 const { auditLine } = importNow("lib/audit-write.ts");
@@ -53037,7 +53832,7 @@ return { recheckClaims };
 
 // ===== lib/run-resume.ts =====
 // Finds the stored session that `--continue` or `--resume` names.
-parts.set("lib/run-resume.ts", { line: 53040, holder: () => {/*
+parts.set("lib/run-resume.ts", { line: 53835, holder: () => {/*
 const { isResuming } = importNow("lib/config-usage.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 
@@ -53056,7 +53851,7 @@ return { earlierRuns };
 
 // ===== lib/run-state.ts =====
 // What an engine holds from its opening to its close, and the one way in which a run's record opens and closes.
-parts.set("lib/run-state.ts", { line: 53059, holder: () => {/*
+parts.set("lib/run-state.ts", { line: 53854, holder: () => {/*
 const { loadRunnableSetup } = importNow("lib/agent-setup.ts");
 const { isOn } = importNow("lib/core-env.ts");
 const { createLog, lastOf, stopOf } = importNow("lib/core-event.ts");
@@ -53133,7 +53928,7 @@ return { EngineState };
 
 // ===== lib/run-stop.ts =====
 // The endings of a run that never began, or that met a fault of ours.
-parts.set("lib/run-stop.ts", { line: 53136, holder: () => {/*
+parts.set("lib/run-stop.ts", { line: 53931, holder: () => {/*
 const { createLog } = importNow("lib/core-event.ts");
 const { errorMessage } = importNow("lib/core-result.ts");
 const { closeRun } = importNow("lib/session-run.ts");
@@ -53160,7 +53955,7 @@ return { stopFor, faultStop, outcomeOfStop, outcomeOfFailure };
 
 // ===== lib/run-task.ts =====
 // One whole run: works out what is asked, opens the record, connects, and has the chosen mode do the work.
-parts.set("lib/run-task.ts", { line: 53163, holder: () => {/*
+parts.set("lib/run-task.ts", { line: 53958, holder: () => {/*
 const { plainAttempt } = importNow("lib/agent.ts");
 const { findSecrets, mediaContextOf } = importNow("lib/agent-tools.ts");
 const { keepAudit } = importNow("lib/audit-write.ts");
@@ -53351,18 +54146,18 @@ return { runTask };
 
 // ===== lib/run-verify.ts =====
 // Judges the working tree against a git ref, whoever changed it. No model, no cost.
-parts.set("lib/run-verify.ts", { line: 53354, holder: () => {/*
+parts.set("lib/run-verify.ts", { line: 54149, holder: () => {/*
 const { mkdirSync, writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { loadRunnableSetup, openWorkspace } = importNow("lib/agent-setup.ts");
-const { bareCommands } = importNow("lib/agent-tools.ts");
+const { bareCommands, findSecrets } = importNow("lib/agent-tools.ts");
 const { DONE } = importNow("lib/core-event.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { countChanges } = importNow("lib/edit-diff.ts");
 const { readBase } = importNow("lib/git-base.ts");
 const { outcomeOfFailure } = importNow("lib/run-stop.ts");
 const { makeTemp, removeTemp } = importNow("lib/sys-temp.ts");
-const { changedPaths } = importNow("lib/verdict-changes.ts");
+const { changedPaths, kindOfChange } = importNow("lib/verdict-changes.ts");
 const { logCriteria } = importNow("lib/verdict-criteria.ts");
 const { createExaminer } = importNow("lib/verdict-examiner.ts");
 const { createPaths } = importNow("lib/workspace-path.ts");
@@ -53380,12 +54175,7 @@ async function setupAt({ options, host, scope }, { settings }, ref) {
   }
 }
 
-function kindOfChange({ before, after }) {
-  if (!before) return "created";
-  return after ? "modified" : "deleted";
-}
-
-async function verifyAgainst(state, from, onFailure) {
+async function verifyAgainst(state, from, onFailure, onReview) {
   const { env, signal } = state.host;
   const workspace = openWorkspace(state.options);
   if (!workspace.ok) return outcomeOfFailure(workspace);
@@ -53407,8 +54197,13 @@ async function verifyAgainst(state, from, onFailure) {
       log.add({ type: "change", path: each.path, kind: kindOfChange(each), source: "tool", ...lines });
     }
     const examine = createExaminer(bareCommands({ setup, log, signal }), setup.rules, async () => originals);
-    const { objection } = await examine();
-    if (objection?.output) onFailure?.(objection.output);
+    const examination = await examine();
+    if (examination.objection?.output) onFailure?.(examination.objection.output);
+    if (onReview && !signal.aborted) {
+      const { reviewOf } = await importLater("lib/verdict-review.ts");
+      await findSecrets({ setup, log });
+      onReview(await reviewOf(examination, changed, setup));
+    }
     return DONE;
   });
 }
@@ -53417,7 +54212,7 @@ return { verifyAgainst };
 
 // ===== lib/session-auto.ts =====
 // Folds the log of an `--auto` run into the `auto` object of its outcome.
-parts.set("lib/session-auto.ts", { line: 53420, holder: () => {/*
+parts.set("lib/session-auto.ts", { line: 54215, holder: () => {/*
 const { commandsOf, isGreen } = importNow("lib/check-history.ts");
 const { allOf, lastOf } = importNow("lib/core-event.ts");
 const { listed, shownName } = importNow("lib/core-text.ts");
@@ -53465,7 +54260,7 @@ return { batchText, autoOf };
 
 // ===== lib/session-compact.ts =====
 // The pure steps of compaction: which results to stub, where to cut, and what to keep word for word.
-parts.set("lib/session-compact.ts", { line: 53468, holder: () => {/*
+parts.set("lib/session-compact.ts", { line: 54263, holder: () => {/*
 const { allOf } = importNow("lib/core-event.ts");
 const { BYTES_PER_TOKEN, clip, formatCount, oneLine } = importNow("lib/core-text.ts");
 const { estimatePart } = importNow("lib/core-tokens.ts");
@@ -53621,7 +54416,7 @@ return { sizeOf, chooseStubs, chooseCut, shorten, transcript, digest, summaryTex
 
 // ===== lib/session-effort.ts =====
 // Folds the attempts of `--best-of` and the rungs of `--until-done` into the outcome, and words them for the summary.
-parts.set("lib/session-effort.ts", { line: 53624, holder: () => {/*
+parts.set("lib/session-effort.ts", { line: 54419, holder: () => {/*
 const { allOf } = importNow("lib/core-event.ts");
 const { formatUsd } = importNow("lib/core-money.ts");
 const { oneLine, plural } = importNow("lib/core-text.ts");
@@ -53678,7 +54473,7 @@ return { effortOf, effortLines };
 
 // ===== lib/session-find.ts =====
 // Picks a stored session's file without loading any conversation.
-parts.set("lib/session-find.ts", { line: 53681, holder: () => {/*
+parts.set("lib/session-find.ts", { line: 54476, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { basename } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -53730,7 +54525,7 @@ return { pickSession };
 
 // ===== lib/session-history.ts =====
 // Folds the log into the conversation that the model is sent.
-parts.set("lib/session-history.ts", { line: 53733, holder: () => {/*
+parts.set("lib/session-history.ts", { line: 54528, holder: () => {/*
 const { answerJoiner } = importNow("lib/core-answer.ts");
 const { wholeSession } = importNow("lib/core-event.ts");
 const MAY_HAVE_RUN = "The run ended while this call was under way. It may have run, in full or in part; check before repeating it.";
@@ -53800,7 +54595,7 @@ return { applyCompaction, followConversation, exchanges };
 
 // ===== lib/session-outcome.ts =====
 // Folds the log into a run's outcome, which is the `--json` object.
-parts.set("lib/session-outcome.ts", { line: 53803, holder: () => {/*
+parts.set("lib/session-outcome.ts", { line: 54598, holder: () => {/*
 const { spentUsd } = importNow("lib/budget-meter.ts");
 const { describeWithheld, withheldIn } = importNow("lib/check-withheld-text.ts");
 const { lastAnswer } = importNow("lib/core-answer.ts");
@@ -53955,7 +54750,7 @@ return { outcomeOf };
 
 // ===== lib/session-plan.ts =====
 // The model's plan, as the log has it.
-parts.set("lib/session-plan.ts", { line: 53958, holder: () => {/*
+parts.set("lib/session-plan.ts", { line: 54753, holder: () => {/*
 const { lastOf, wholeSession } = importNow("lib/core-event.ts");
 
 function planOf(log) {
@@ -53986,7 +54781,7 @@ return { planOf, nextStep, planText, planProgress };
 
 // ===== lib/session-read.ts =====
 // Finds and reads stored sessions. A damaged one is named, never passed over for another.
-parts.set("lib/session-read.ts", { line: 53989, holder: () => {/*
+parts.set("lib/session-read.ts", { line: 54784, holder: () => {/*
 const { basename } = importNow("node:path");
 const { allOf, lastOf, netChanges, splitRuns } = importNow("lib/core-event.ts");
 const { dig } = importNow("lib/core-json.ts");
@@ -54119,7 +54914,7 @@ return { readSessions, findSession, isRunning, summarise, summaryLine };
 
 // ===== lib/session-replay.ts =====
 // Folds a stored session into the steps that a replay shows, and finds where two runs part.
-parts.set("lib/session-replay.ts", { line: 54122, holder: () => {/*
+parts.set("lib/session-replay.ts", { line: 54917, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { compareText } = importNow("lib/core-text.ts");
 const { meantCall } = importNow("lib/model-use-tool.ts");
@@ -54258,7 +55053,7 @@ return { FILTERS, stepsOf, partingOf };
 
 // ===== lib/session-run.ts =====
 // The first and the last events of a run.
-parts.set("lib/session-run.ts", { line: 54261, holder: () => {/*
+parts.set("lib/session-run.ts", { line: 55056, holder: () => {/*
 const { lastOf } = importNow("lib/core-event.ts");
 const { newRunId } = importNow("lib/core-run-id.ts");
 const { outcomeOf } = importNow("lib/session-outcome.ts");
@@ -54287,7 +55082,7 @@ return { openRun, closeRun };
 
 // ===== lib/session-skills.ts =====
 // Folds the log into the skills that the model has loaded, which a compaction must not take from it.
-parts.set("lib/session-skills.ts", { line: 54290, holder: () => {/*
+parts.set("lib/session-skills.ts", { line: 55085, holder: () => {/*
 const { estimateTokens, oneLine } = importNow("lib/core-text.ts");
 
 function loadedIn(event) {
@@ -54321,7 +55116,7 @@ return { loadedSkills };
 
 // ===== lib/session-store.ts =====
 // Saves a session as it goes: its events, one to a line, in `.acuvo/sessions/<id>.jsonl`.
-parts.set("lib/session-store.ts", { line: 54324, holder: () => {/*
+parts.set("lib/session-store.ts", { line: 55119, holder: () => {/*
 const { existsSync, readdirSync, rmSync, statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { wholeSession } = importNow("lib/core-event.ts");
@@ -54407,7 +55202,7 @@ return { SESSION_FORMAT, saveSession, sessionSize, markUndone };
 
 // ===== lib/sys-address.ts =====
 // A host's IP addresses, and the pure rule on which addresses are not on the public internet.
-parts.set("lib/sys-address.ts", { line: 54410, holder: () => {/*
+parts.set("lib/sys-address.ts", { line: 55205, holder: () => {/*
 const { BlockList, isIP } = importNow("node:net");
 
 // The first kind that holds an address names it.
@@ -54507,7 +55302,7 @@ return { inSubnet, bracketed, nonPublicKind, lookUp };
 
 // ===== lib/sys-alive.ts =====
 // Tells whether the process that left a record is still running.
-parts.set("lib/sys-alive.ts", { line: 54510, holder: () => {/*
+parts.set("lib/sys-alive.ts", { line: 55305, holder: () => {/*
 const { readFileSync, readlinkSync } = importNow("node:fs");
 const { hostname } = importNow("node:os");
 const { errorCode } = importNow("lib/core-result.ts");
@@ -54569,7 +55364,7 @@ return { processMark, processPlace, isAlive };
 
 // ===== lib/sys-attached.ts =====
 // Runs the user's own program, such as their editor, with the terminal handed over to it.
-parts.set("lib/sys-attached.ts", { line: 54572, holder: () => {/*
+parts.set("lib/sys-attached.ts", { line: 55367, holder: () => {/*
 const { spawn } = importNow("node:child_process");
 
 // Its exit code, or the signal that ended it.
@@ -54583,7 +55378,7 @@ return { runAttached };
 
 // ===== lib/sys-exit.ts =====
 // The one listener for the end of the process. It is there only while something is left to clean up.
-parts.set("lib/sys-exit.ts", { line: 54586, holder: () => {/*
+parts.set("lib/sys-exit.ts", { line: 55381, holder: () => {/*
 const { attempt } = importNow("lib/core-result.ts");
 const pending = new Set();
 
@@ -54607,7 +55402,7 @@ return { atExit };
 
 // ===== lib/sys-file.ts =====
 // Whole-file reads that cannot hang, and writes that cannot leave half a file.
-parts.set("lib/sys-file.ts", { line: 54610, holder: () => {/*
+parts.set("lib/sys-file.ts", { line: 55405, holder: () => {/*
 const { isUtf8 } = importNow("node:buffer");
 const {
   closeSync,
@@ -54749,7 +55544,7 @@ return { withFile, readBytes, readText, decodeUtf8, readUtf8, textOf, namesIn, e
 
 // ===== lib/sys-folders.ts =====
 // Where a folder sits: its repository, and the user's own settings.
-parts.set("lib/sys-folders.ts", { line: 54752, holder: () => {/*
+parts.set("lib/sys-folders.ts", { line: 55547, holder: () => {/*
 const { existsSync, readFileSync, statSync } = importNow("node:fs");
 const { homedir } = importNow("node:os");
 const { dirname, join } = importNow("node:path");
@@ -54800,7 +55595,7 @@ return { foldersUpToRepository, userHome, acuvoHome, repositoryRoot, isLinkedWor
 
 // ===== lib/sys-http-serve.ts =====
 // A short-lived server on loopback, for a browser that we drive.
-parts.set("lib/sys-http-serve.ts", { line: 54803, holder: () => {/*
+parts.set("lib/sys-http-serve.ts", { line: 55598, holder: () => {/*
 const { randomUUID } = importNow("node:crypto");
 const { createServer } = importNow("node:http");
 const { fail } = importNow("lib/core-result.ts");
@@ -54836,7 +55631,7 @@ return { withServer };
 
 // ===== lib/sys-http-tls.ts =====
 // Opens requests that need TLS: direct, to a proxy, or through a proxy's CONNECT tunnel.
-parts.set("lib/sys-http-tls.ts", { line: 54839, holder: () => {/*
+parts.set("lib/sys-http-tls.ts", { line: 55634, holder: () => {/*
 const { request: plainRequest } = importNow("node:http");
 const { Agent, request } = importNow("node:https");
 const { isIP } = importNow("node:net");
@@ -54902,7 +55697,7 @@ return { secureRequest };
 
 // ===== lib/sys-http.ts =====
 // The one door to the network. It never follows a redirect, so headers reach only the host they were meant for.
-parts.set("lib/sys-http.ts", { line: 54905, holder: () => {/*
+parts.set("lib/sys-http.ts", { line: 55700, holder: () => {/*
 const { setMaxListeners } = importNow("node:events");
 const { Agent, request } = importNow("node:http");
 const { createServer } = importNow("node:net");
@@ -55099,7 +55894,7 @@ return { streamHttp, requestJson, freePort };
 
 // ===== lib/sys-journal.ts =====
 // Append-only files of JSON Lines that stay readable when a writer is killed, and when there are many writers.
-parts.set("lib/sys-journal.ts", { line: 55102, holder: () => {/*
+parts.set("lib/sys-journal.ts", { line: 55897, holder: () => {/*
 const { closeSync, constants, fstatSync, fsyncSync, ftruncateSync, openSync, readSync, writeFileSync } = importNow("node:fs");
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { ok } = importNow("lib/core-result.ts");
@@ -55162,7 +55957,7 @@ return { toLines, appendRecord, readRecords };
 
 // ===== lib/sys-owner.ts =====
 // What root creates in somebody else's folder goes to that person, so that one run as root cannot lock them out.
-parts.set("lib/sys-owner.ts", { line: 55165, holder: () => {/*
+parts.set("lib/sys-owner.ts", { line: 55960, holder: () => {/*
 const { lchownSync, lstatSync, mkdirSync, readdirSync, statSync } = importNow("node:fs");
 const { dirname, join, resolve } = importNow("node:path");
 const { attempt } = importNow("lib/core-result.ts");
@@ -55205,7 +56000,7 @@ return { giveToFolderOwner, makeFolders, giveContentsToOwner };
 
 // ===== lib/sys-path.ts =====
 // How paths stand to each other. Nothing here looks at the disk.
-parts.set("lib/sys-path.ts", { line: 55208, holder: () => {/*
+parts.set("lib/sys-path.ts", { line: 56003, holder: () => {/*
 const { posix, win32 } = importNow("node:path");
 
 // `absolute` as seen from `root`, with `/`, or `undefined` when it lies outside.
@@ -55227,7 +56022,7 @@ return { within, parentsOf };
 
 // ===== lib/sys-platform.ts =====
 // How each platform starts and ends programs. The platform and the disk are arguments, so any machine can test all.
-parts.set("lib/sys-platform.ts", { line: 55230, holder: () => {/*
+parts.set("lib/sys-platform.ts", { line: 56025, holder: () => {/*
 const { posix, win32 } = importNow("node:path");
 
 // The endings of the files that Windows can start.
@@ -55323,7 +56118,7 @@ return { variable, programCandidates, invocationOf, ownShell, scriptShell, treeE
 
 // ===== lib/sys-process-open.ts =====
 // Opens an address in the user's browser, the one program that must outlive us.
-parts.set("lib/sys-process-open.ts", { line: 55326, holder: () => {/*
+parts.set("lib/sys-process-open.ts", { line: 56121, holder: () => {/*
 const { spawn } = importNow("node:child_process");
 const { isSecretVariable } = importNow("lib/core-env.ts");
 const { attempt } = importNow("lib/core-result.ts");
@@ -55361,7 +56156,7 @@ return { browserCommand, openBrowser };
 
 // ===== lib/sys-process-ports.ts =====
 // Finds the loopback ports on which a started program listens, by asking the system who owns each socket.
-parts.set("lib/sys-process-ports.ts", { line: 55364, holder: () => {/*
+parts.set("lib/sys-process-ports.ts", { line: 56159, holder: () => {/*
 const { readFileSync, readlinkSync } = importNow("node:fs");
 const { namesIn } = importNow("lib/sys-file.ts");
 const { startProcess } = importNow("lib/sys-process.ts");
@@ -55448,7 +56243,7 @@ return { listenersOf };
 
 // ===== lib/sys-process-tree.ts =====
 // Finds and ends everything that a started program has started.
-parts.set("lib/sys-process-tree.ts", { line: 55451, holder: () => {/*
+parts.set("lib/sys-process-tree.ts", { line: 56246, holder: () => {/*
 const { spawnSync } = importNow("node:child_process");
 const { readdirSync, readFileSync } = importNow("node:fs");
 const { attempt } = importNow("lib/core-result.ts");
@@ -55545,7 +56340,7 @@ return { findMembers, signalTree, endWithUs };
 
 // ===== lib/sys-process-watchdog.ts =====
 // A small shell process that ends our programs if we are killed outright, when no code of ours can run.
-parts.set("lib/sys-process-watchdog.ts", { line: 55548, holder: () => {/*
+parts.set("lib/sys-process-watchdog.ts", { line: 56343, holder: () => {/*
 const { spawn } = importNow("node:child_process");
 const { sharedScope } = importNow("lib/sys-scope.ts");
 
@@ -55635,7 +56430,7 @@ return { sharedWatchdog };
 
 // ===== lib/sys-process.ts =====
 // The one door to other programs. Each runs with no stdin and no terminal, and all that it started ends with it.
-parts.set("lib/sys-process.ts", { line: 55638, holder: () => {/*
+parts.set("lib/sys-process.ts", { line: 56433, holder: () => {/*
 const { spawn } = importNow("node:child_process");
 const { errorCode, errorMessage } = importNow("lib/core-result.ts");
 const { textOf } = importNow("lib/sys-file.ts");
@@ -55792,7 +56587,7 @@ return { startProcess };
 
 // ===== lib/sys-proxy.ts =====
 // Decides from the environment whether a URL is reached directly or through a proxy.
-parts.set("lib/sys-proxy.ts", { line: 55795, holder: () => {/*
+parts.set("lib/sys-proxy.ts", { line: 56590, holder: () => {/*
 const { splitList } = importNow("lib/core-env.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { inSubnet } = importNow("lib/sys-address.ts");
@@ -55870,7 +56665,7 @@ return { bareHost, portOf, isLoopback, proxyFor };
 
 // ===== lib/sys-relay.ts =====
 // Carries loopback connections into and out of a process that has a network of its own, through one Unix socket.
-parts.set("lib/sys-relay.ts", { line: 55873, holder: () => {/*
+parts.set("lib/sys-relay.ts", { line: 56668, holder: () => {/*
 const { connect, createServer } = importNow("node:net");
 const MAX_EXPOSED = 20;
 const MAX_LINE_BYTES = 100;
@@ -56005,7 +56800,7 @@ return { RELAY_SCRIPT, openRelay };
 
 // ===== lib/sys-replace.ts =====
 // Gives a user's file new contents, and keeps all else that it has: its owner, access list, attributes and links.
-parts.set("lib/sys-replace.ts", { line: 56008, holder: () => {/*
+parts.set("lib/sys-replace.ts", { line: 56803, holder: () => {/*
 const {
   closeSync,
   constants,
@@ -56115,7 +56910,7 @@ return { stageReplacement, replaceFile };
 
 // ===== lib/sys-scope.ts =====
 // Holds what lasts as long as an engine does, such as a browser or a temp folder, and ends all of it together.
-parts.set("lib/sys-scope.ts", { line: 56118, holder: () => {/*
+parts.set("lib/sys-scope.ts", { line: 56913, holder: () => {/*
 function createScope() {
   const values = new Map();
   const cleanUps = [];
@@ -56163,7 +56958,7 @@ return { sharedScope, openScope };
 
 // ===== lib/sys-service.ts =====
 // Calls the services for pages, documents, pictures and speech that a user has set up. Each is named by a variable; none is built in.
-parts.set("lib/sys-service.ts", { line: 56166, holder: () => {/*
+parts.set("lib/sys-service.ts", { line: 56961, holder: () => {/*
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -56237,7 +57032,7 @@ return { SERVICE_MS, endpointState, serviceUrl, announce, replyOf, postJson, cal
 
 // ===== lib/sys-temp.ts =====
 // Private temporary folders. Whatever is still there at exit is removed then.
-parts.set("lib/sys-temp.ts", { line: 56240, holder: () => {/*
+parts.set("lib/sys-temp.ts", { line: 57035, holder: () => {/*
 const { mkdtempSync, realpathSync, rmSync } = importNow("node:fs");
 const { tmpdir } = importNow("node:os");
 const { join } = importNow("node:path");
@@ -56266,7 +57061,7 @@ return { removeTemp, makeTemp };
 
 // ===== lib/sys-which.ts =====
 // Finds a program on PATH without starting anything.
-parts.set("lib/sys-which.ts", { line: 56269, holder: () => {/*
+parts.set("lib/sys-which.ts", { line: 57064, holder: () => {/*
 const { accessSync, constants, statSync } = importNow("node:fs");
 const { programCandidates } = importNow("lib/sys-platform.ts");
 
@@ -56288,7 +57083,7 @@ return { isExecutable, findProgram };
 
 // ===== lib/term-actions.ts =====
 // GitHub's runner obeys a log line that starts with `::` or holds `##[`. This keeps shown text from being either.
-parts.set("lib/term-actions.ts", { line: 56291, holder: () => {/*
+parts.set("lib/term-actions.ts", { line: 57086, holder: () => {/*
 // The runner's comparison may pass over characters that have no width, so they neither hide a mark nor break one.
 const ZERO_WIDTH = /[\p{Cc}\p{Cf}\p{M}\p{Default_Ignorable_Code_Point}]/u;
 
@@ -56323,12 +57118,21 @@ function commandGuard() {
 function guardJson(json) {
   return json.replace(/(#[^ -~]*#[^ -~]*)\[/g, "$1\\u005b");
 }
-return { commandGuard, guardJson };
+
+// One line, whatever the texts hold. `printable` takes out the control characters.
+function annotationCommand(annotation, printable) {
+  const { level, file, line, endLine, title, message } = annotation;
+  const data = (text) => printable(text).replace(/[%\n]/g, encodeURIComponent);
+  const property = (text) => data(text).replace(/[:,]/g, encodeURIComponent);
+  const properties = `file=${property(file)},line=${line},endLine=${endLine},title=${property(title)}`;
+  return `::${level} ${properties}::${data(message)}`.replace(/(#[^ -~]*#[^ -~]*)\[/g, "$1\\[");
+}
+return { commandGuard, guardJson, annotationCommand };
 */} });
 
 // ===== lib/term-device.ts =====
 // What the terminal code reads, writes and tells the time by. A test hands in a device of its own.
-parts.set("lib/term-device.ts", { line: 56331, holder: () => {/*
+parts.set("lib/term-device.ts", { line: 57135, holder: () => {/*
 const SYSTEM_CLOCK = {
   now: () => performance.now(),
   after(ms, run) {
@@ -56376,7 +57180,7 @@ return { processDisplay, processDevice, Timer };
 
 // ===== lib/term-dialog.ts =====
 // The two kinds of question, a choice and a line of text: what each key does, and what is shown.
-parts.set("lib/term-dialog.ts", { line: 56379, holder: () => {/*
+parts.set("lib/term-dialog.ts", { line: 57183, holder: () => {/*
 const { EMPTY, edit, layOut } = importNow("lib/term-editor.ts");
 const { widthOf } = importNow("lib/term-width.ts");
 const MAX_ROWS = 10;
@@ -56492,7 +57296,7 @@ return { ROW_MOVES, optionRows, matching, textQuestion, choiceQuestion };
 
 // ===== lib/term-diff.ts =====
 // Lays a unified diff out for reading: each line has its number, and there are no hunk headers.
-parts.set("lib/term-diff.ts", { line: 56495, holder: () => {/*
+parts.set("lib/term-diff.ts", { line: 57299, holder: () => {/*
 const { clip } = importNow("lib/core-text.ts");
 const { TAB, wrap } = importNow("lib/term-width.ts");
 const HUNK_HEADER = /^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@/;
@@ -56560,7 +57364,7 @@ return { numberedDiff, hasHunks, diffSpans, diffRows };
 
 // ===== lib/term-editor.ts =====
 // The text being typed, as a value: what each key does to it, and how it lies on the screen.
-parts.set("lib/term-editor.ts", { line: 56563, holder: () => {/*
+parts.set("lib/term-editor.ts", { line: 57367, holder: () => {/*
 const { printable } = importNow("lib/term-output.ts");
 const { cellsWidth, graphemeAfter, graphemeBefore, graphemes, rowStarts, TAB } = importNow("lib/term-width.ts");
 const EMPTY = { text: "", cursor: 0, lastCut: "" };
@@ -56730,7 +57534,7 @@ return { EMPTY, splice, withText, edit, moveRow, layOut };
 
 // ===== lib/term-highlight-syntax.ts =====
 // How comments, strings and keywords are written, in the languages that a reply's code blocks may name.
-parts.set("lib/term-highlight-syntax.ts", { line: 56733, holder: () => {/*
+parts.set("lib/term-highlight-syntax.ts", { line: 57537, holder: () => {/*
 const anyWord = (...groups) => new RegExp(`(?<![\\w.$-])(?:${groups.join(" ").replaceAll(" ", "|")})\\b`);
 const COMMON_WORDS = [
   "break case continue do else for if in match return switch while",
@@ -56804,7 +57608,7 @@ return { SYNTAXES };
 
 // ===== lib/term-highlight.ts =====
 // Colours code and diffs a line at a time, as they stream.
-parts.set("lib/term-highlight.ts", { line: 56807, holder: () => {/*
+parts.set("lib/term-highlight.ts", { line: 57611, holder: () => {/*
 const { escapeRegExp } = importNow("lib/core-glob.ts");
 const { SYNTAXES } = importNow("lib/term-highlight-syntax.ts");
 const QUOTED = /"(?:\\.|[^"\\])*"|(?<!\w\w)'(?:\\.|[^'\\])*'(?!\w)/;
@@ -56881,7 +57685,7 @@ return { codeLine };
 
 // ===== lib/term-history.ts =====
 // The messages sent before, in a private file that any number of sessions append to.
-parts.set("lib/term-history.ts", { line: 56884, holder: () => {/*
+parts.set("lib/term-history.ts", { line: 57688, holder: () => {/*
 const { renameSync, statSync } = importNow("node:fs");
 const { dirname } = importNow("node:path");
 const { redact } = importNow("lib/core-redact.ts");
@@ -56938,7 +57742,7 @@ return { openHistory };
 
 // ===== lib/term-image.ts =====
 // The control codes that draw a PNG in the terminals that can.
-parts.set("lib/term-image.ts", { line: 56941, holder: () => {/*
+parts.set("lib/term-image.ts", { line: 57745, holder: () => {/*
 function itermCodes(png) {
   return `\x1B]1337;File=inline=1;size=${png.length};width=80:${png.toString("base64")}\x07
 `;
@@ -56968,7 +57772,7 @@ return { imageCodes };
 
 // ===== lib/term-input.ts =====
 // Reads from standard input: a piped task, or the answer to a question.
-parts.set("lib/term-input.ts", { line: 56971, holder: () => {/*
+parts.set("lib/term-input.ts", { line: 57775, holder: () => {/*
 const { createInterface } = importNow("node:readline/promises");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { formatBytes } = importNow("lib/core-text.ts");
@@ -57060,7 +57864,7 @@ return { readTask, readInput, inputLines, isInputTerminal, attended, ask, isYes,
 
 // ===== lib/term-keyboard.ts =====
 // Takes the keyboard in raw mode, and gives it back: for good, to the shell, or to the user's editor.
-parts.set("lib/term-keyboard.ts", { line: 57063, holder: () => {/*
+parts.set("lib/term-keyboard.ts", { line: 57867, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -57176,7 +57980,7 @@ return { openKeyboard, suspend, editOutside };
 
 // ===== lib/term-keys.ts =====
 // Turns what a terminal sends into keys and pastes, however the reads were split. Time is passed in.
-parts.set("lib/term-keys.ts", { line: 57179, holder: () => {/*
+parts.set("lib/term-keys.ts", { line: 57983, holder: () => {/*
 const ESC = "\x1B";
 const PASTE_START = `${ESC}[200~`;
 const PASTE_END = `${ESC}[201~`;
@@ -57384,7 +58188,7 @@ return { createDecoder };
 
 // ===== lib/term-label.ts =====
 // A screen for one of several runs that share the real one: it passes on whole lines only, each behind a label.
-parts.set("lib/term-label.ts", { line: 57387, holder: () => {/*
+parts.set("lib/term-label.ts", { line: 58191, holder: () => {/*
 const { splitSpan } = importNow("lib/term-output.ts");
 
 function labelled(screen, label) {
@@ -57414,7 +58218,7 @@ return { labelled };
 
 // ===== lib/term-lines.ts =====
 // Reads the input a line at a time, leaving the editing to the terminal itself.
-parts.set("lib/term-lines.ts", { line: 57417, holder: () => {/*
+parts.set("lib/term-lines.ts", { line: 58221, holder: () => {/*
 const { Timer } = importNow("lib/term-device.ts");
 
 // Lines that come closer together than this were pasted.
@@ -57499,7 +58303,7 @@ return { openLines };
 
 // ===== lib/term-live.ts =====
 // The live zone: a few rows under the finished lines, repainted by difference. It keeps nothing that has been printed.
-parts.set("lib/term-live.ts", { line: 57502, holder: () => {/*
+parts.set("lib/term-live.ts", { line: 58306, holder: () => {/*
 const { Timer } = importNow("lib/term-device.ts");
 const { fit, widthOf } = importNow("lib/term-width.ts");
 const BLANK = { rows: [], x: 0, y: 0, cursorVisible: true };
@@ -57651,7 +58455,7 @@ return { openLive };
 
 // ===== lib/term-markdown.ts =====
 // Renders Markdown a line at a time, as it streams. Prose is wrapped; code is left as it is, so that it copies cleanly.
-parts.set("lib/term-markdown.ts", { line: 57654, holder: () => {/*
+parts.set("lib/term-markdown.ts", { line: 58458, holder: () => {/*
 const { codeLine } = importNow("lib/term-highlight.ts");
 const { widthOf, wrap } = importNow("lib/term-width.ts");
 
@@ -57872,8 +58676,8 @@ return { createMarkdown };
 
 // ===== lib/term-output.ts =====
 // The one door to the terminal. Whatever passes through it is shown as text, never obeyed as a control code.
-parts.set("lib/term-output.ts", { line: 57875, holder: () => {/*
-const { commandGuard, guardJson } = importNow("lib/term-actions.ts");
+parts.set("lib/term-output.ts", { line: 58679, holder: () => {/*
+const { annotationCommand, commandGuard, guardJson } = importNow("lib/term-actions.ts");
 const STYLES = { bold: 1, dim: 2, italic: 3, red: 31, green: 32, yellow: 33, magenta: 35, cyan: 36 };
 
 function splitSpan(span) {
@@ -57999,6 +58803,11 @@ function screenOn(openStream, env, onClosed) {
       emit(`${guarded.replace(CONTROL, escaped)}
 `);
     },
+    annotate(annotation) {
+      if (midLine) write("\n");
+      emit(`${annotationCommand(annotation, printable)}
+`);
+    },
     isTerminal: () => stream().isTTY === true,
     flush() {
       currentHolder?.zone?.flush();
@@ -58015,7 +58824,7 @@ return { splitSpan, printable, painter, holder, holdTerminal, canRepaint, openSc
 
 // ===== lib/term-piped.ts =====
 // Reads what is piped in beside a task. A pipe may be open only because the caller left it so, and then never ends.
-parts.set("lib/term-piped.ts", { line: 58018, holder: () => {/*
+parts.set("lib/term-piped.ts", { line: 58827, holder: () => {/*
 const { fstatSync } = importNow("node:fs");
 
 // How long to wait for the first byte, and for each later one.
@@ -58068,7 +58877,7 @@ return { PATIENCE_MS, MAX_PIPED_BYTES, readPiped };
 
 // ===== lib/term-prompt.ts =====
 // The message editor with what surrounds it: earlier messages, the search through them, and completion.
-parts.set("lib/term-prompt.ts", { line: 58071, holder: () => {/*
+parts.set("lib/term-prompt.ts", { line: 58880, holder: () => {/*
 const { optionRows, ROW_MOVES } = importNow("lib/term-dialog.ts");
 const { EMPTY, edit, layOut, moveRow, splice, withText } = importNow("lib/term-editor.ts");
 const MENU_ROWS = 6;
@@ -58265,7 +59074,7 @@ return { Prompt };
 
 // ===== lib/term-viewer.ts =====
 // Pages through long texts on the terminal's second screen, which leaves scrollback as it was.
-parts.set("lib/term-viewer.ts", { line: 58268, holder: () => {/*
+parts.set("lib/term-viewer.ts", { line: 59077, holder: () => {/*
 const { fit } = importNow("lib/term-width.ts");
 const SECOND_SCREEN = { on: "\x1B[?1049h\x1B[?25l\x1B[?7l", off: "\x1B[?7h\x1B[?25h\x1B[?1049l" };
 const CLOSING_KEYS = ["escape", "ctrl-o", "ctrl-c", "ctrl-d", "ctrl-z", "enter", "q"];
@@ -58352,7 +59161,7 @@ return { Viewer };
 
 // ===== lib/term-width.ts =====
 // Measures and wraps text as a terminal lays it out: by grapheme, in columns.
-parts.set("lib/term-width.ts", { line: 58355, holder: () => {/*
+parts.set("lib/term-width.ts", { line: 59164, holder: () => {/*
 // Each of these is a grapheme one column wide, so most text never loads the segmenter.
 const SIMPLE_RANGES = [
   " -~",
@@ -58532,7 +59341,7 @@ return { TAB, graphemes, graphemeAfter, graphemeBefore, cellsWidth, widthOf, row
 
 // ===== lib/tool-ask.ts =====
 // ask_user, for when a person is there.
-parts.set("lib/tool-ask.ts", { line: 58535, holder: () => {/*
+parts.set("lib/tool-ask.ts", { line: 59344, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
@@ -58557,7 +59366,7 @@ return { askTool };
 
 // ===== lib/tool-change.ts =====
 // Turns a request to change files into checked operations, applies them, and words the result.
-parts.set("lib/tool-change.ts", { line: 58560, holder: () => {/*
+parts.set("lib/tool-change.ts", { line: 59369, holder: () => {/*
 const { readdirSync } = importNow("node:fs");
 const { allOf, userWords, wholeSession } = importNow("lib/core-event.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -58829,7 +59638,7 @@ return { writeFile, deleteFile, editFile, moveFile, applyPatch };
 
 // ===== lib/tool-code.ts =====
 // The code tools, which ask a language server, and the check that follows an edit.
-parts.set("lib/tool-code.ts", { line: 58832, holder: () => {/*
+parts.set("lib/tool-code.ts", { line: 59641, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { described, integer, optional, text } = importNow("lib/core-schema.ts");
 const { clip } = importNow("lib/core-text.ts");
@@ -58937,7 +59746,7 @@ return { codeOf, codeTools, reviewer };
 
 // ===== lib/tool-command.ts =====
 // run_command, and report_blocked, with which the model ends a run that it cannot finish.
-parts.set("lib/tool-command.ts", { line: 58940, holder: () => {/*
+parts.set("lib/tool-command.ts", { line: 59749, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { boolean, described, integer, oneOf, optional, text, unlisted } = importNow("lib/core-schema.ts");
 const { commandIn, quote } = importNow("lib/core-text.ts");
@@ -59035,7 +59844,7 @@ return { fromRoot, folderField, commandTool, blockedTool };
 
 // ===== lib/tool-context.ts =====
 // What the file tools share: the workspace, the log, and the memory of what the model has seen.
-parts.set("lib/tool-context.ts", { line: 59038, holder: () => {/*
+parts.set("lib/tool-context.ts", { line: 59847, holder: () => {/*
 const { wholeSession } = importNow("lib/core-event.ts");
 const { fail } = importNow("lib/core-result.ts");
 const { text } = importNow("lib/core-schema.ts");
@@ -59076,7 +59885,7 @@ return { pathField, about, fileBytes, markSeen, changedSinceSeen };
 
 // ===== lib/tool-delegate.ts =====
 // delegate: hands a task to a helper with a fresh context. The helper and its roles load on first use.
-parts.set("lib/tool-delegate.ts", { line: 59079, holder: () => {/*
+parts.set("lib/tool-delegate.ts", { line: 59888, holder: () => {/*
 const { described, integer, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
 
@@ -59114,7 +59923,7 @@ return { delegateTool };
 
 // ===== lib/tool-documents.ts =====
 // `read_document`, `read_table` and `make_document`. What they do is loaded on first use.
-parts.set("lib/tool-documents.ts", { line: 59117, holder: () => {/*
+parts.set("lib/tool-documents.ts", { line: 59926, holder: () => {/*
 const { integer, oneOf, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
 const { reaches } = importNow("lib/media-context.ts");
@@ -59184,7 +59993,7 @@ return { documentTools };
 
 // ===== lib/tool-git.ts =====
 // The git tools. They take names and paths, never options, so reset, clean, rebase and force cannot be expressed.
-parts.set("lib/tool-git.ts", { line: 59187, holder: () => {/*
+parts.set("lib/tool-git.ts", { line: 59996, holder: () => {/*
 const { isOn } = importNow("lib/core-env.ts");
 const { lastOf, wholeSession } = importNow("lib/core-event.ts");
 const { boolean, integer, list, optional, text } = importNow("lib/core-schema.ts");
@@ -59303,7 +60112,7 @@ return { gitTools };
 
 // ===== lib/tool-js.ts =====
 // The js tools: a snippet in a fresh process, and a REPL that lasts for the run.
-parts.set("lib/tool-js.ts", { line: 59306, holder: () => {/*
+parts.set("lib/tool-js.ts", { line: 60115, holder: () => {/*
 const { text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
 
@@ -59350,7 +60159,7 @@ return { jsTools };
 
 // ===== lib/tool-mcp-load.ts =====
 // A server's tools as ours. What it says is bounded, and marked as data.
-parts.set("lib/tool-mcp-load.ts", { line: 59353, holder: () => {/*
+parts.set("lib/tool-mcp-load.ts", { line: 60162, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, oneLine, plural } = importNow("lib/core-text.ts");
@@ -59449,7 +60258,7 @@ return { loadTools };
 
 // ===== lib/tool-mcp.ts =====
 // One late group for each MCP server. Nothing of the client is loaded until one is opened.
-parts.set("lib/tool-mcp.ts", { line: 59452, holder: () => {/*
+parts.set("lib/tool-mcp.ts", { line: 60261, holder: () => {/*
 const { groupOf } = importNow("lib/mcp-server.ts");
 
 function mcpGroups(setup, context) {
@@ -59472,7 +60281,7 @@ return { mcpGroups };
 
 // ===== lib/tool-media.ts =====
 // The tools for pictures and speech. What they do is loaded on first use.
-parts.set("lib/tool-media.ts", { line: 59475, holder: () => {/*
+parts.set("lib/tool-media.ts", { line: 60284, holder: () => {/*
 const { hasAccount } = importNow("lib/config-credentials.ts");
 const { ok } = importNow("lib/core-result.ts");
 const { integer, optional, text } = importNow("lib/core-schema.ts");
@@ -59559,7 +60368,7 @@ return { MEDIA_GROUP, mediaTools };
 
 // ===== lib/tool-notes-use.ts =====
 // Pages through a skill, and adds to or takes from the memory.
-parts.set("lib/tool-notes-use.ts", { line: 59562, holder: () => {/*
+parts.set("lib/tool-notes-use.ts", { line: 60371, holder: () => {/*
 const { rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -59674,7 +60483,7 @@ return { readSkill, remember, forget };
 
 // ===== lib/tool-notes.ts =====
 // read_skill, remember and forget. What they do is loaded on first use.
-parts.set("lib/tool-notes.ts", { line: 59677, holder: () => {/*
+parts.set("lib/tool-notes.ts", { line: 60486, holder: () => {/*
 const { integer, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
 const ANY_TASK = /^/;
@@ -59735,7 +60544,7 @@ return { notesTools };
 
 // ===== lib/tool-page.ts =====
 // `see_page`: measured defects of a page, in place of a screenshot to interpret.
-parts.set("lib/tool-page.ts", { line: 59738, holder: () => {/*
+parts.set("lib/tool-page.ts", { line: 60547, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { boolean, described, list, oneOf, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
@@ -59789,7 +60598,7 @@ return { PAGE_GROUP, pageTool };
 
 // ===== lib/tool-plan.ts =====
 // The plan tools: a visible list of steps, and the commands that must pass before the run may succeed.
-parts.set("lib/tool-plan.ts", { line: 59792, holder: () => {/*
+parts.set("lib/tool-plan.ts", { line: 60601, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { described, integer, list, oneOf, optional, text } = importNow("lib/core-schema.ts");
 const { oneLine, plural } = importNow("lib/core-text.ts");
@@ -59916,7 +60725,7 @@ return { PLAN_GROUP, planTools, acceptanceTools };
 
 // ===== lib/tool-process.ts =====
 // The process tools: programs that keep running, and the ports that they listen on.
-parts.set("lib/tool-process.ts", { line: 59919, holder: () => {/*
+parts.set("lib/tool-process.ts", { line: 60728, holder: () => {/*
 const { described, oneOf, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
 const { folderField, fromRoot } = importNow("lib/tool-command.ts");
@@ -59988,7 +60797,7 @@ return { processTools };
 
 // ===== lib/tool-read.ts =====
 // The tools that look: read_file, list_dir, find_files and search_text.
-parts.set("lib/tool-read.ts", { line: 59991, holder: () => {/*
+parts.set("lib/tool-read.ts", { line: 60800, holder: () => {/*
 const { basename } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { boolean, described, integer, optional, text, unlisted } = importNow("lib/core-schema.ts");
@@ -60151,7 +60960,7 @@ return { readTitle, missingFile, readTools, namedFiles };
 
 // ===== lib/tool-sessions.ts =====
 // list_sessions: what earlier runs in this folder were asked, and how they ended.
-parts.set("lib/tool-sessions.ts", { line: 60154, holder: () => {/*
+parts.set("lib/tool-sessions.ts", { line: 60963, holder: () => {/*
 const { ok } = importNow("lib/core-result.ts");
 const { plural } = importNow("lib/core-text.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
@@ -60185,7 +60994,7 @@ return { sessionsTool };
 
 // ===== lib/tool-web.ts =====
 // `fetch_url`: a public page as text, a part at a time.
-parts.set("lib/tool-web.ts", { line: 60188, holder: () => {/*
+parts.set("lib/tool-web.ts", { line: 60997, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { integer, optional, text } = importNow("lib/core-schema.ts");
 const { plural } = importNow("lib/core-text.ts");
@@ -60244,7 +61053,7 @@ return { webTool };
 
 // ===== lib/tool-write.ts =====
 // The tools that change files: edit_file, write_file, delete_file, move_file and apply_patch. Their work is in tool-change.
-parts.set("lib/tool-write.ts", { line: 60247, holder: () => {/*
+parts.set("lib/tool-write.ts", { line: 61056, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { boolean, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
@@ -60334,7 +61143,7 @@ return { writeTools };
 
 // ===== lib/turn-arguments.ts =====
 // Reads a call's arguments, and decides what follows from those that its tool does not take.
-parts.set("lib/turn-arguments.ts", { line: 60337, holder: () => {/*
+parts.set("lib/turn-arguments.ts", { line: 61146, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { foldName, listedFields, readArguments } = importNow("lib/core-schema.ts");
@@ -60423,7 +61232,7 @@ return { isRemark, readCall };
 
 // ===== lib/turn-dispatch.ts =====
 // Runs one reply's calls. Every call gets a result, whatever happens, so the conversation is always valid.
-parts.set("lib/turn-dispatch.ts", { line: 60426, holder: () => {/*
+parts.set("lib/turn-dispatch.ts", { line: 61235, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -60521,7 +61330,7 @@ return { dispatch };
 
 // ===== lib/turn-loop.ts =====
 // The loop: call the model, run its calls, and ask the hooks whether it may stop. It names no feature.
-parts.set("lib/turn-loop.ts", { line: 60524, holder: () => {/*
+parts.set("lib/turn-loop.ts", { line: 61333, holder: () => {/*
 const { isUnfinishedAnswer } = importNow("lib/core-answer.ts");
 const { allOf, DONE, netChanges, stopOf } = importNow("lib/core-event.ts");
 const { DOUBTFUL_CALL } = importNow("lib/core-tool.ts");
@@ -60636,7 +61445,7 @@ return { runTurn };
 
 // ===== lib/turn-toolbox.ts =====
 // Which tools a run has, which of them are offered so far, and which one a call means.
-parts.set("lib/turn-toolbox.ts", { line: 60639, holder: () => {/*
+parts.set("lib/turn-toolbox.ts", { line: 61448, holder: () => {/*
 const { allOf, wholeSession } = importNow("lib/core-event.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const { foldName, jsonSchema, text } = importNow("lib/core-schema.ts");
@@ -60878,7 +61687,7 @@ return { createToolbox };
 
 // ===== lib/ui-first-run.ts =====
 // With no model set up: offers the ways to get one, checks the choice without spending, and saves it.
-parts.set("lib/ui-first-run.ts", { line: 60881, holder: () => {/*
+parts.set("lib/ui-first-run.ts", { line: 61690, holder: () => {/*
 const { randomUUID } = importNow("node:crypto");
 const { saveConfig, saveCredentials } = importNow("lib/config-credentials.ts");
 const {
@@ -61115,7 +61924,7 @@ return { firstRun };
 
 // ===== lib/ui-live.ts =====
 // Shows a run on a terminal: finished lines above, and what is still happening in the live zone.
-parts.set("lib/ui-live.ts", { line: 61118, holder: () => {/*
+parts.set("lib/ui-live.ts", { line: 61927, holder: () => {/*
 const { isUnfinishedAnswer } = importNow("lib/core-answer.ts");
 const { clip, plural } = importNow("lib/core-text.ts");
 const { namedDiff, unifiedDiff } = importNow("lib/edit-diff.ts");
@@ -61424,7 +62233,7 @@ return { RunView, watchRuns };
 
 // ===== lib/ui-mentions.ts =====
 // The paths that Tab offers after an `@`.
-parts.set("lib/ui-mentions.ts", { line: 61427, holder: () => {/*
+parts.set("lib/ui-mentions.ts", { line: 62236, holder: () => {/*
 const { listFolder, walkTree } = importNow("lib/workspace-walk.ts");
 const MAX_OPTIONS = 200;
 const mention = (path) => ({ label: /\s/.test(path) ? `@"${path}"` : `@${path}` });
@@ -61456,7 +62265,7 @@ return { mentionsOf };
 
 // ===== lib/ui-person.ts =====
 // Puts the agent's questions to the person at a terminal.
-parts.set("lib/ui-person.ts", { line: 61459, holder: () => {/*
+parts.set("lib/ui-person.ts", { line: 62268, holder: () => {/*
 const { diffSpans } = importNow("lib/term-diff.ts");
 const { ask, isYes } = importNow("lib/term-input.ts");
 const CORRECTION_QUESTION = "What should it do instead? (Enter for nothing)";
@@ -61507,7 +62316,7 @@ return { personAt, personByLines };
 
 // ===== lib/ui-progress.ts =====
 // Shows a run as it happens: the model's text as it streams, and one line for each tool call.
-parts.set("lib/ui-progress.ts", { line: 61510, holder: () => {/*
+parts.set("lib/ui-progress.ts", { line: 62319, holder: () => {/*
 const { isGreen, stepSummary } = importNow("lib/check-history.ts");
 const { isUnfinishedAnswer } = importNow("lib/core-answer.ts");
 const { clip, formatCount, oneLine, plural } = importNow("lib/core-text.ts");
@@ -61649,7 +62458,7 @@ return { THINKING, withdrawalNote, showProgress, progressLines };
 
 // ===== lib/ui-results.ts =====
 // Keeps what tools and checks gave, whole, for the end of a failure to be shown and for any of it to be opened.
-parts.set("lib/ui-results.ts", { line: 61652, holder: () => {/*
+parts.set("lib/ui-results.ts", { line: 62461, holder: () => {/*
 const { isGreen, stepSummary } = importNow("lib/check-history.ts");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { namedDiff } = importNow("lib/edit-diff.ts");
@@ -61760,7 +62569,7 @@ return { textPage, Results };
 
 // ===== lib/ui-rewound.ts =====
 // Lists what a rewind restored and what it skipped.
-parts.set("lib/ui-rewound.ts", { line: 61763, holder: () => {/*
+parts.set("lib/ui-rewound.ts", { line: 62572, holder: () => {/*
 const { SKIPS } = importNow("lib/checkpoint-rewind.ts");
 const { ABSENT, isFolder } = importNow("lib/checkpoint-state.ts");
 const { shownName } = importNow("lib/core-text.ts");
@@ -61808,7 +62617,7 @@ return { showRewound };
 
 // ===== lib/ui-summary.ts =====
 // The few lines that close a run: files, verdict, cost.
-parts.set("lib/ui-summary.ts", { line: 61811, holder: () => {/*
+parts.set("lib/ui-summary.ts", { line: 62620, holder: () => {/*
 const { UNPROVEN_KINDS } = importNow("lib/core-check.ts");
 const { formatUsd } = importNow("lib/core-money.ts");
 const { formatCount, formatSeconds, listed, oneLine, plural, shownName } = importNow("lib/core-text.ts");
@@ -61989,7 +62798,7 @@ function showVerdict(screen, outcome) {
 
 // The verdict and its caveats, for another program to show.
 function verdictAsText(outcome) {
-  const verdict = verdictLine(outcome).map((span) => splitSpan(span).text);
+  const verdict = verdictLine(outcome, false).map((span) => splitSpan(span).text);
   return [verdict.join(""), ...caveats(outcome)].join("\n  ");
 }
 
@@ -62012,7 +62821,7 @@ return { diffLine, verdictAsText, showTurn, showSummary };
 
 // ===== lib/ui-terminal-full.ts =====
 // A session on a terminal that can be repainted: decides who gets each key, and what the live zone holds.
-parts.set("lib/ui-terminal-full.ts", { line: 62015, holder: () => {/*
+parts.set("lib/ui-terminal-full.ts", { line: 62824, holder: () => {/*
 const { clip, oneLine, plural } = importNow("lib/core-text.ts");
 const { atExit } = importNow("lib/sys-exit.ts");
 const { Timer } = importNow("lib/term-device.ts");
@@ -62364,7 +63173,7 @@ return { FullTerminal };
 
 // ===== lib/ui-terminal-plain.ts =====
 // A session in plain lines, with no control code: for TERM=dumb, screen readers and pipes.
-parts.set("lib/ui-terminal-plain.ts", { line: 62367, holder: () => {/*
+parts.set("lib/ui-terminal-plain.ts", { line: 63176, holder: () => {/*
 const { clip } = importNow("lib/core-text.ts");
 const { atExit } = importNow("lib/sys-exit.ts");
 const { matching } = importNow("lib/term-dialog.ts");
@@ -62538,7 +63347,7 @@ return { LEAVE_HINT, PlainTerminal };
 
 // ===== lib/ui-terminal.ts =====
 // The terminal as a session sees it: messages and answers in, runs and text out.
-parts.set("lib/ui-terminal.ts", { line: 62541, holder: () => {/*
+parts.set("lib/ui-terminal.ts", { line: 63350, holder: () => {/*
 const { processDevice } = importNow("lib/term-device.ts");
 const { openHistory } = importNow("lib/term-history.ts");
 const { canRepaint, screenOn } = importNow("lib/term-output.ts");
@@ -62563,7 +63372,7 @@ return { openTerminal };
 
 // ===== lib/verdict-apps.ts =====
 // Finds the web apps that a change touches, the routes to look at, and what the change needs and does not have here.
-parts.set("lib/verdict-apps.ts", { line: 62566, holder: () => {/*
+parts.set("lib/verdict-apps.ts", { line: 63375, holder: () => {/*
 const { basename, join } = importNow("node:path");
 const { commandEnv } = importNow("lib/command-env.ts");
 const { listed } = importNow("lib/core-text.ts");
@@ -62655,7 +63464,7 @@ return { appsAmong, touchedApps, routesOf, staleBuildOf, lacksOf };
 
 // ===== lib/verdict-assertions.ts =====
 // Finds the statements by which a test can fail, and passes over those that plainly hold whatever the code does.
-parts.set("lib/verdict-assertions.ts", { line: 62658, holder: () => {/*
+parts.set("lib/verdict-assertions.ts", { line: 63467, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { isTestFile } = importNow("lib/eco-files.ts");
 const { endOfLine } = importNow("lib/edit-text.ts");
@@ -62836,7 +63645,7 @@ return { assertionsIn, assertingHelpers, usesNothing };
 
 // ===== lib/verdict-baseline.ts =====
 // Sets each check beside the tree as it was at the start.
-parts.set("lib/verdict-baseline.ts", { line: 62839, holder: () => {/*
+parts.set("lib/verdict-baseline.ts", { line: 63648, holder: () => {/*
 const { observationOf } = importNow("lib/check-log.ts");
 const { allOf } = importNow("lib/core-event.ts");
 const { ok } = importNow("lib/core-result.ts");
@@ -62945,9 +63754,15 @@ return { openBaseline };
 
 // ===== lib/verdict-case.ts =====
 // What the weighers of one examination are given, and what they give back.
-parts.set("lib/verdict-case.ts", { line: 62948, holder: () => {/*
-const failed = (kind, detail) => ({ kind, detail, verdict: "failed" });
-const unproven = (kind, detail) => ({ kind, detail, verdict: "unproven" });
+parts.set("lib/verdict-case.ts", { line: 63757, holder: () => {/*
+function failed(kind, detail, where) {
+  return { kind, detail, verdict: "failed", ...where };
+}
+
+function unproven(kind, detail, where) {
+  return { kind, detail, verdict: "unproven", ...where };
+}
+const inFiles = (files) => ({ spots: files.map(({ path }) => ({ path })) });
 const subjectOf = ({ command, index, now }) => now && { command, index, now };
 const isSorted = (evidence) => "sorted" in evidence;
 
@@ -62983,15 +63798,18 @@ function combineWeighings(weighings) {
     testProof: weighings.find(({ testProof }) => testProof)?.testProof,
     mutants: weighings.find(({ mutants }) => mutants)?.mutants,
     told: all(({ told }) => told),
-    advice: all(({ advice }) => advice)
+    advice: all(({ advice }) => advice),
+    screenshots: all(({ screenshots }) => screenshots),
+    killedAt: all(({ killedAt }) => killedAt),
+    survivors: all(({ survivors }) => survivors)
   };
 }
-return { failed, unproven, subjectOf, isSorted, testSubjectsOf, combineWeighings };
+return { failed, unproven, inFiles, subjectOf, isSorted, testSubjectsOf, combineWeighings };
 */} });
 
 // ===== lib/verdict-changes.ts =====
 // The paths that a run has changed, with their contents before and after.
-parts.set("lib/verdict-changes.ts", { line: 62994, holder: () => {/*
+parts.set("lib/verdict-changes.ts", { line: 63812, holder: () => {/*
 const { lstatSync, readlinkSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { align } = importNow("lib/edit-align.ts");
@@ -63010,6 +63828,11 @@ function changedLines(before, after) {
   for (const { newFrom, newTo } of align(linesOf(before), linesOf(after)))
     for (let index = newFrom; index < newTo; index++) lines.add(index + 1);
   return lines;
+}
+
+function kindOfChange({ before, after }) {
+  if (!before) return "created";
+  return after ? "modified" : "deleted";
 }
 
 function originalsOf(changed) {
@@ -63043,12 +63866,12 @@ function changedPaths(root, originals) {
   }
   return changed;
 }
-return { textIn, changedLines, originalsOf, changedPaths };
+return { textIn, changedLines, kindOfChange, originalsOf, changedPaths };
 */} });
 
 // ===== lib/verdict-ci.ts =====
 // Finds edits that make a project's CI, or its test scripts, let more through.
-parts.set("lib/verdict-ci.ts", { line: 63051, holder: () => {/*
+parts.set("lib/verdict-ci.ts", { line: 63874, holder: () => {/*
 const { basename } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { oneLine, shownName } = importNow("lib/core-text.ts");
@@ -63086,7 +63909,14 @@ function loweredThresholds({ before, after }) {
   return [...textIn(after).matchAll(THRESHOLD)].filter(([, name, value]) => Number(value) < (old.get(name) ?? 0)).map(([text]) => text);
 }
 
-// A sentence for each. A check that only moved to another of these files is not lost.
+// The first line of the file that holds the text.
+function spotOf({ path, after }, text) {
+  const lines = textIn(after).split("\n");
+  const index = lines.findIndex((line) => line.includes(text));
+  return index < 0 ? { path } : { path, line: index + 1 };
+}
+
+// A check that only moved to another of these files is not lost.
 function findWeakenedChecks(changed) {
   const runners = changed.filter((change) => isCi(change) || isScripts(change));
   const edited = changed.filter(({ before, after }) => before && after);
@@ -63099,20 +63929,28 @@ function findWeakenedChecks(changed) {
       ...loweredThresholds(change)
     ];
     const lostTrigger = isCi(change) && TRIGGER.test(textIn(change.before)) && !TRIGGER.test(textIn(change.after));
-    const sentences = lines.map((line) => `${shownName(change.path)} now has \`${oneLine(line, 120)}\``);
-    return lostTrigger ? [...sentences, `${shownName(change.path)} no longer runs on pull requests`] : sentences;
+    const { path } = change;
+    const weakened = lines.map((line) => ({
+      sentence: `${shownName(path)} now has \`${oneLine(line, 120)}\``,
+      spot: spotOf(change, line)
+    }));
+    if (lostTrigger) weakened.push({ sentence: `${shownName(path)} no longer runs on pull requests`, spot: { path } });
+    return weakened;
   });
   const checksBefore = runners.flatMap(({ before }) => checksIn(linesOf(before)));
   const checksNow = runners.flatMap(({ after }) => checksIn(linesOf(after)));
   const lost = checksNow.length < checksBefore.length ? checksBefore.find((check) => !checksNow.includes(check)) : undefined;
-  return lost ? [...found, `\`${oneLine(lost.replace(/^\s*(?:- )?(?:run: |")|",?$/g, ""), 120)}\` is no longer run`] : found;
+  const holder = lost && runners.find(({ before }) => checksIn(linesOf(before)).includes(lost));
+  if (!holder) return found;
+  const command = lost.replace(/^\s*(?:- )?(?:run: |")|",?$/g, "");
+  return [...found, { sentence: `\`${oneLine(command, 120)}\` is no longer run`, spot: { path: holder.path } }];
 }
 return { findWeakenedChecks };
 */} });
 
 // ===== lib/verdict-claims.ts =====
 // Reads from the task and the model's last reply whether the tests should run. Words can add a check, and are never evidence.
-parts.set("lib/verdict-claims.ts", { line: 63115, holder: () => {/*
+parts.set("lib/verdict-claims.ts", { line: 63953, holder: () => {/*
 const { lastAnswer } = importNow("lib/core-answer.ts");
 const { lastOf } = importNow("lib/core-event.ts");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -63150,7 +63988,7 @@ return { claimsSuccess, wordsCallForTests };
 
 // ===== lib/verdict-compare.ts =====
 // Compares a passing command with the start of the run, and decides what its pass is worth.
-parts.set("lib/verdict-compare.ts", { line: 63153, holder: () => {/*
+parts.set("lib/verdict-compare.ts", { line: 63991, holder: () => {/*
 const { FILE_TEST } = importNow("lib/core-check.ts");
 const { listed, plural } = importNow("lib/core-text.ts");
 const { isTestFile } = importNow("lib/eco-files.ts");
@@ -63257,10 +64095,12 @@ return { NO_DIFFERENCE, fewerTests, compare };
 
 // ===== lib/verdict-conclude.ts =====
 // Puts the weighings together: lifts what the user has accepted, and chooses what the model is told.
-parts.set("lib/verdict-conclude.ts", { line: 63260, holder: () => {/*
+parts.set("lib/verdict-conclude.ts", { line: 64098, holder: () => {/*
 const { describeWithheld, withheldIn } = importNow("lib/check-withheld-text.ts");
 const { wholeSession } = importNow("lib/core-event.ts");
-const { combineWeighings } = importNow("lib/verdict-case.ts");
+const {
+  combineWeighings
+} = importNow("lib/verdict-case.ts");
 const { claimsSuccess } = importNow("lib/verdict-claims.ts");
 const { withPagesJoined } = importNow("lib/verdict-page-advice.ts");
 const { unmetLevel } = importNow("lib/verdict-require.ts");
@@ -63320,7 +64160,7 @@ function untoldWithheld({ entries, settings }) {
 }
 
 function conclude(weighings, work) {
-  const { told, advice, ...found } = combineWeighings(weighings);
+  const { told, advice, screenshots, killedAt, survivors, ...found } = combineWeighings(weighings);
   const findings = withAcceptancesApplied(found, work.rules);
   if (findings.reasons.length === 0 && work.hasWork) findings.reasons = unmetLevel(work.rules.require, findings);
   const objection = objectionTo(findings, told, work);
@@ -63330,6 +64170,7 @@ ${withheld}`;
   if (withheld) advice.push({ kind: "withheld", text: `${withheld} Say so as you finish.` });
   return {
     findings,
+    exhibits: { screenshots, killedAt, survivors },
     objection,
     advice: findings.reasons.length === 0 ? withPagesJoined(advice) : []
   };
@@ -63339,7 +64180,7 @@ return { conclude };
 
 // ===== lib/verdict-copies.ts =====
 // Runs one step of a check in copies of the project that behave as the tree does, and at the least cost.
-parts.set("lib/verdict-copies.ts", { line: 63342, holder: () => {/*
+parts.set("lib/verdict-copies.ts", { line: 64183, holder: () => {/*
 const { checksOf, isGreen } = importNow("lib/check-history.ts");
 const { ok } = importNow("lib/core-result.ts");
 const { isBuilt } = importNow("lib/eco-generated.ts");
@@ -63409,7 +64250,7 @@ return { seenIn, openCopies };
 
 // ===== lib/verdict-criteria.ts =====
 // Acceptance criteria: commands that must pass. Declared ones gate the exit code; those guessed from the task never do.
-parts.set("lib/verdict-criteria.ts", { line: 63412, holder: () => {/*
+parts.set("lib/verdict-criteria.ts", { line: 64253, holder: () => {/*
 const { commandsOf, isGreen } = importNow("lib/check-history.ts");
 const { allOf, lastOf, splitRuns } = importNow("lib/core-event.ts");
 const { escapeRegExp } = importNow("lib/core-glob.ts");
@@ -63478,7 +64319,7 @@ return { logCriteria, declaredCriteria, acceptanceOf };
 
 // ===== lib/verdict-dependencies.ts =====
 // What a change did to the dependencies that are installed once, and so are the same in every copy.
-parts.set("lib/verdict-dependencies.ts", { line: 63481, holder: () => {/*
+parts.set("lib/verdict-dependencies.ts", { line: 64322, holder: () => {/*
 const { basename, dirname } = importNow("node:path");
 const { runStep } = importNow("lib/command-run.ts");
 const { isManifest } = importNow("lib/eco-files.ts");
@@ -63529,7 +64370,7 @@ return { upgradesIn, missingDependencies };
 
 // ===== lib/verdict-detect.ts =====
 //
-parts.set("lib/verdict-detect.ts", { line: 63532, holder: () => {/*
+parts.set("lib/verdict-detect.ts", { line: 64373, holder: () => {/*
 const { basename, resolve } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { isProse } = importNow("lib/eco-files.ts");
@@ -63590,7 +64431,7 @@ return { detectTestCommands };
 
 // ===== lib/verdict-examine.ts =====
 // Gathers the evidence on a run's work. The model's words are no part of it.
-parts.set("lib/verdict-examine.ts", { line: 63593, holder: () => {/*
+parts.set("lib/verdict-examine.ts", { line: 64434, holder: () => {/*
 const { isByproduct } = importNow("lib/check-history.ts");
 const { allOf, lastOf, netChanges } = importNow("lib/core-event.ts");
 const { listed } = importNow("lib/core-text.ts");
@@ -63759,14 +64600,14 @@ async function examine(work) {
     const weighing = await weigh({ ...checked, ...sortedWork, found: combineWeighings(weighings) });
     weighings.push(weighing);
   }
-  return conclude(weighings, checked);
+  return { ...conclude(weighings, checked), sortedWork };
 }
 return { examine };
 */} });
 
 // ===== lib/verdict-examiner.ts =====
 // Examines a run's work, and makes sure that the findings are about the tree as it stands when they are logged.
-parts.set("lib/verdict-examiner.ts", { line: 63769, holder: () => {/*
+parts.set("lib/verdict-examiner.ts", { line: 64610, holder: () => {/*
 const { allOf } = importNow("lib/core-event.ts");
 const { listed } = importNow("lib/core-text.ts");
 const { isCode, isDocumentation } = importNow("lib/eco-files.ts");
@@ -63828,7 +64669,7 @@ return { createExaminer };
 
 // ===== lib/verdict-experiments.ts =====
 //
-parts.set("lib/verdict-experiments.ts", { line: 63831, holder: () => {/*
+parts.set("lib/verdict-experiments.ts", { line: 64672, holder: () => {/*
 const { textVersion } = importNow("lib/core-file-version.ts");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { editedNames } = importNow("lib/verdict-proof.ts");
@@ -63922,7 +64763,7 @@ return { breakTests, findUnrunFiles };
 
 // ===== lib/verdict-failure-text.ts =====
 // Reads how a check failed from what it printed, to tell one failure from another.
-parts.set("lib/verdict-failure-text.ts", { line: 63925, holder: () => {/*
+parts.set("lib/verdict-failure-text.ts", { line: 64766, holder: () => {/*
 const { escapeRegExp, matchesAny } = importNow("lib/core-glob.ts");
 const { clip } = importNow("lib/core-text.ts");
 const { failures, outputOf, titleOf } = importNow("lib/verdict-standing.ts");
@@ -64025,7 +64866,7 @@ return { outputByFailure, failsAlike, sameFailures, excerptOf, hasNoNewComplaint
 
 // ===== lib/verdict-hollow.ts =====
 // Finds out whether any of the new and changed tests can fail: from their results and their text, or else by experiment.
-parts.set("lib/verdict-hollow.ts", { line: 64028, holder: () => {/*
+parts.set("lib/verdict-hollow.ts", { line: 64869, holder: () => {/*
 const { dirname } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { assertingHelpers, assertionsIn, usesNothing } = importNow("lib/verdict-assertions.ts");
@@ -64106,7 +64947,7 @@ return { findHollow, belongToAnotherSuite };
 
 // ===== lib/verdict-judge.ts =====
 // Decides the verdict and the exit code from the log. What the model said plays no part.
-parts.set("lib/verdict-judge.ts", { line: 64109, holder: () => {/*
+parts.set("lib/verdict-judge.ts", { line: 64950, holder: () => {/*
 const { checksOf, commandsOf, isGreen } = importNow("lib/check-history.ts");
 const { allOf, lastOf, netChanges, since } = importNow("lib/core-event.ts");
 const { endsWithoutVerdict, exitCodeOfStop } = importNow("lib/core-exit.ts");
@@ -64181,11 +65022,11 @@ return { lostWrites, judge };
 
 // ===== lib/verdict-mutants.ts =====
 // Makes small faults in the changed lines of a file.
-parts.set("lib/verdict-mutants.ts", { line: 64184, holder: () => {/*
+parts.set("lib/verdict-mutants.ts", { line: 65025, holder: () => {/*
 const { oneLine } = importNow("lib/core-text.ts");
-const { splitLines } = importNow("lib/edit-text.ts");
+const { endOfLine, splitLines } = importNow("lib/edit-text.ts");
 const { changedLines } = importNow("lib/verdict-changes.ts");
-const { withEdits } = importNow("lib/verdict-source.ts");
+const { startOfLine, withEdits } = importNow("lib/verdict-source.ts");
 
 // An operator between two values. It must have spaces around it, since the same signs mean other things without.
 const spaced = (from, to) => ({
@@ -64241,12 +65082,23 @@ function mutantsOf(file, before) {
   }
   return mutants;
 }
-return { mutantsOf };
+
+function partsOf({ file: { path, text }, line, edit }) {
+  return {
+    path,
+    line,
+    head: text.slice(startOfLine(text, edit.from), edit.from).trimStart(),
+    was: text.slice(edit.from, edit.to),
+    becomes: edit.text,
+    tail: text.slice(edit.to, endOfLine(text, edit.to)).trimEnd()
+  };
+}
+return { mutantsOf, partsOf };
 */} });
 
 // ===== lib/verdict-narrow.ts =====
 // Makes a trial cheap: its copy lacks the test files that it does not need, and style checkers do nothing there.
-parts.set("lib/verdict-narrow.ts", { line: 64249, holder: () => {/*
+parts.set("lib/verdict-narrow.ts", { line: 65101, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, dirname, extname, join } = importNow("node:path");
 const { textVersion } = importNow("lib/core-file-version.ts");
@@ -64316,7 +65168,7 @@ return { readTestFiles, filesHolding, mentionOf, withoutOtherTests, withoutStyle
 
 // ===== lib/verdict-original.ts =====
 // Runs one of the model's commands in a copy of the tree as it was before the run. Its result is shown, and is no evidence.
-parts.set("lib/verdict-original.ts", { line: 64319, holder: () => {/*
+parts.set("lib/verdict-original.ts", { line: 65171, holder: () => {/*
 const { runCommand } = importNow("lib/check-run.ts");
 const { sandboxOf } = importNow("lib/command-launch.ts");
 const { createLog } = importNow("lib/core-event.ts");
@@ -64372,7 +65224,7 @@ return { runOnOriginal };
 
 // ===== lib/verdict-packages.ts =====
 // The packages of a project: where they lie, which depend on which, and what checks they have besides their suites.
-parts.set("lib/verdict-packages.ts", { line: 64375, holder: () => {/*
+parts.set("lib/verdict-packages.ts", { line: 65227, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, join, resolve } = importNow("node:path");
 const { commandEnv, locateProgram } = importNow("lib/command-env.ts");
@@ -64484,7 +65336,7 @@ return { isSample, placeAt, placeOfFolder, inFolder, folderOf, ownFiles, package
 
 // ===== lib/verdict-page-advice.ts =====
 // What the model is told, once, of a page that works but shows defects.
-parts.set("lib/verdict-page-advice.ts", { line: 64487, holder: () => {/*
+parts.set("lib/verdict-page-advice.ts", { line: 65339, holder: () => {/*
 const { wholeSession } = importNow("lib/core-event.ts");
 const { redact } = importNow("lib/core-redact.ts");
 const { findingLine, lookLines } = importNow("lib/page-findings.ts");
@@ -64516,7 +65368,7 @@ return { pageAdvice, withPagesJoined };
 
 // ===== lib/verdict-page-excuses.ts =====
 // Tells a fault of the change from what these surroundings lack: a package, a variable or the network.
-parts.set("lib/verdict-page-excuses.ts", { line: 64519, holder: () => {/*
+parts.set("lib/verdict-page-excuses.ts", { line: 65371, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { isFaultOfCode, saysWhatItLacks } = importNow("lib/page-health.ts");
 const { lacksOf, staleBuildOf } = importNow("lib/verdict-apps.ts");
@@ -64554,7 +65406,7 @@ return { excusesFor };
 
 // ===== lib/verdict-page-trial.ts =====
 // Looks at pages as they are now or as they were, in a copy of the project, so that no server writes to the user's tree.
-parts.set("lib/verdict-page-trial.ts", { line: 64557, holder: () => {/*
+parts.set("lib/verdict-page-trial.ts", { line: 65409, holder: () => {/*
 const { makeScratch } = importNow("lib/checkpoint-scratch.ts");
 const { canIsolate, whileServing } = importNow("lib/command-serve.ts");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -64679,7 +65531,7 @@ return { tryServed, tryFiles };
 
 // ===== lib/verdict-proof.ts =====
 // Runs the new and changed tests against the original code, to learn which of them need the change.
-parts.set("lib/verdict-proof.ts", { line: 64682, holder: () => {/*
+parts.set("lib/verdict-proof.ts", { line: 65534, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { isDocumentation } = importNow("lib/eco-files.ts");
 const { loadSourceSyntaxes } = importNow("lib/eco-patterns.ts");
@@ -64796,7 +65648,7 @@ return { editedNames, tryWithoutCode };
 
 // ===== lib/verdict-reach-coverage.ts =====
 // Puts the traces of the passing checks together, and decides whether they show all that ran.
-parts.set("lib/verdict-reach-coverage.ts", { line: 64799, holder: () => {/*
+parts.set("lib/verdict-reach-coverage.ts", { line: 65651, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { basename, dirname, join, posix } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -64876,7 +65728,7 @@ return { ASSERTS, loadsOf, coverageOf };
 
 // ===== lib/verdict-reach-rebuild.ts =====
 // Sees what a check runs in a language that can be watched only in a build of its own, which is made in a copy.
-parts.set("lib/verdict-reach-rebuild.ts", { line: 64879, holder: () => {/*
+parts.set("lib/verdict-reach-rebuild.ts", { line: 65731, holder: () => {/*
 const { probeReach } = importNow("lib/check-reach.ts");
 const { gateOf } = importNow("lib/command-gate.ts");
 const { runStep } = importNow("lib/command-run.ts");
@@ -64935,7 +65787,7 @@ return { traceByRebuilding };
 
 // ===== lib/verdict-reach-source.ts =====
 // What the text of a source file says about it, without running it.
-parts.set("lib/verdict-reach-source.ts", { line: 64938, holder: () => {/*
+parts.set("lib/verdict-reach-source.ts", { line: 65790, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { bareCode, blank, withoutComments } = importNow("lib/eco-source.ts");
 const { align } = importNow("lib/edit-align.ts");
@@ -64987,7 +65839,7 @@ return { languageOf, behaviourOf, guardOf, looksLikeProgram, changedSpans, topLe
 
 // ===== lib/verdict-reach-unloaded.ts =====
 // Tells why a changed file was not loaded: it may have run unseen, a stale copy stood in for it, or the change cut it off.
-parts.set("lib/verdict-reach-unloaded.ts", { line: 64990, holder: () => {/*
+parts.set("lib/verdict-reach-unloaded.ts", { line: 65842, holder: () => {/*
 const { isManifest, isTestFile } = importNow("lib/eco-files.ts");
 const { isBuilt } = importNow("lib/eco-generated.ts");
 const { definitionsIn } = importNow("lib/eco-reach-text.ts");
@@ -65065,7 +65917,7 @@ return { hasStaleCopy, mayHaveRunUnseen, isTested, wasCutOff };
 
 // ===== lib/verdict-reach-unrun.ts =====
 // Names the changed functions and lines that no passing check ran.
-parts.set("lib/verdict-reach-unrun.ts", { line: 65068, holder: () => {/*
+parts.set("lib/verdict-reach-unrun.ts", { line: 65920, holder: () => {/*
 const { definitionsIn, holdsCode, lineAt, lineStarts } = importNow("lib/eco-reach-text.ts");
 const { bareCode, withoutComments } = importNow("lib/eco-source.ts");
 const { changedSpans, languageOf } = importNow("lib/verdict-reach-source.ts");
@@ -65128,11 +65980,13 @@ function unrunIn(source, loads, gained) {
   );
   const idle = idleFunctions(source, loads).filter((each) => changes.some((change) => overlaps(change, each)));
   const oldWords = new Set(before.match(/[\p{L}\p{N}_$#]+/gu));
-  const defined = new Set(definitionsIn(after, language.syntax).map(({ name }) => name));
+  const definitions = definitionsIn(after, language.syntax);
+  const defined = new Set(definitions.map(({ name }) => name));
   // A runtime knows functions whose headers the text does not show, and these are new if their name is.
   const isNewName = (name) => gained.has(name) || !(defined.has(name) || oldWords.has(name));
   const isNew = ({ name, from }) => changedLines.includes(lineAt(starts, from)) && isNewName(bareName(name));
-  const unrunByLoad = loads.map(({ unrunLines }) => new Set(ODD_LINE_BREAK.test(after) ? [] : unrunLines));
+  const hasOddBreak = ODD_LINE_BREAK.test(after);
+  const unrunByLoad = loads.map(({ unrunLines }) => new Set(hasOddBreak ? [] : unrunLines));
   const unrun = changedLines.filter(
     (line) => holdsCode(lines[line - 1] ?? "") && unrunByLoad.every((each) => each.has(line))
   );
@@ -65142,9 +65996,22 @@ function unrunIn(source, loads, gained) {
     unrun.filter((line) => !isInIdleFunction(line)),
     lines
   );
+  const headers = new Set(definitions.map(({ line }) => line));
+  // Code that ran may stand on a function's first line, as in `items.map(function name() {`.
+  const mayBeShared = (line) => !headers.has(line) && idle.some(({ from }) => lineAt(starts, from) === line);
+  const ran = new Map(unrun.map((line) => [line, false]));
+  for (const line of changedLines.filter((each) => holdsCode(lines[each - 1] ?? "") && !ran.has(each))) {
+    const hasRun = loads.some(({ unrunLines }, at) => unrunLines && !unrunByLoad[at]?.has(line));
+    if (isInIdleFunction(line) && !mayBeShared(line)) ran.set(line, false);
+    else if (hasRun && !hasOddBreak) ran.set(line, true);
+  }
   return {
     untested: loads.length > 0 ? [...outermost(idle).map(label), ...ranges.map((range) => `${path}:${range}`)] : [path],
-    newFunctions: outermost(idle.filter(isNew)).map(label),
+    newFunctions: outermost(idle.filter(isNew)).map((each) => ({
+      label: label(each),
+      spot: { path, line: lineAt(starts, each.from) }
+    })),
+    ran,
     lines: new Set(unrun)
   };
 }
@@ -65153,7 +66020,7 @@ return { namesGained, unrunIn };
 
 // ===== lib/verdict-reach.ts =====
 // Decides whether the passing checks reached the changed code. Where it cannot tell, it says nothing.
-parts.set("lib/verdict-reach.ts", { line: 65156, holder: () => {/*
+parts.set("lib/verdict-reach.ts", { line: 66023, holder: () => {/*
 const { basename, dirname, posix } = importNow("node:path");
 const { purposeOf } = importNow("lib/command-purpose.ts");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -65237,7 +66104,7 @@ function entryGap(path, { read, runs, mayBeOpened, languages }) {
   if (starts.some(({ inert }) => !inert) || starts.length === 0 && mayBeOpened(path)) return undefined;
   const problem = starts.length > 0 ? "it did nothing when it was started: none of its functions ran. Check its main guard, then run it" : "no passing check started it as a program. Run it, or add a test that starts it,";
   const detail = `\`${path}\` is a new command-line entry point, and ${problem} with real arguments.`;
-  return { kind: "entry-not-started", detail };
+  return { kind: "entry-not-started", detail, paths: [path] };
 }
 
 // The scripts that did nothing, and that alone loaded some changed code.
@@ -65254,14 +66121,14 @@ function inertScripts(sources, { runs }) {
 
 function inertGap(path) {
   const detail = `\`${path}\` exited 0 without entering a function, printing or changing anything, which proves only that it loads. Check its main guard, or run a test that calls the changed code.`;
-  return { kind: "inert", detail };
+  return { kind: "inert", detail, paths: [path] };
 }
 
 function notLoadedGap(sources) {
   const shown = sources.slice(0, MAX_PATHS_NAMED).map(({ path }) => `\`${path}\``);
   const rest = sources.length > shown.length ? ` and ${sources.length - shown.length} more` : "";
   const detail = `The passing checks loaded none of the changed code (${shown.join(", ")}${rest}). Add a test that calls it, or run it; if the tests load a built copy, build it again.`;
-  return { kind: "not-loaded", detail };
+  return { kind: "not-loaded", detail, paths: sources.map(({ path }) => path) };
 }
 
 // A script of bare assertions reports nothing, so an import that ends the process passes it unseen.
@@ -65271,13 +66138,14 @@ function exitGaps(sources, { read, runs }) {
     const imported = checking.some((run) => !run.mains.includes(path) && loadsOf([run], path).length > 0);
     if (!imported || !syntax.exitsAtTop.test(withoutComments(after, syntax)) || syntax.exitsAtTop.test(before))
       return [];
-    return { kind: "inert", detail: `\`${path}\` now ends the process as it is imported, before any assertion runs.` };
+    const detail = `\`${path}\` now ends the process as it is imported, before any assertion runs.`;
+    return { kind: "inert", detail, paths: [path] };
   });
 }
 
 function cutOffGap({ path }) {
   const detail = `\`${path}\` was changed, and so was what led the tests to it: no passing check loads it now. Have a test load it again, or remove it.`;
-  return { kind: "not-loaded", detail };
+  return { kind: "not-loaded", detail, paths: [path] };
 }
 
 // An edit of a file that the tests never loaded is no alarm. `mayProveOther` says that they may have run other changes.
@@ -65287,7 +66155,13 @@ function unloadedGaps(unloaded, mayProveOther, coverage, edits) {
   if (!mayProveOther && missed.length > 0) return [notLoadedGap(missed)];
   return tested.filter((source) => wasCutOff(source, coverage, edits)).map(cutOffGap);
 }
-const noReach = () => ({ gaps: [], untested: [], unenteredFunctions: [], unreachedLines: new Map() });
+const noReach = () => ({
+  gaps: [],
+  untested: [],
+  unenteredFunctions: [],
+  unreachedLines: new Map(),
+  linesRan: new Map()
+});
 
 // `changed` is the code that is still there. `everyChange` also has the tests, the set-up and what was removed.
 function judgeReach({ root }, changed, traces, languages, everyChange = changed) {
@@ -65319,7 +66193,8 @@ function judgeReach({ root }, changed, traces, languages, everyChange = changed)
   return {
     gaps,
     untested: [...new Set(unrun.flatMap(({ untested }) => untested))],
-    unenteredFunctions: [...new Set(unrun.flatMap(({ newFunctions }) => newFunctions))],
+    unenteredFunctions: unrun.flatMap(({ newFunctions }) => newFunctions),
+    linesRan: new Map(unrun.map(({ path, ran }) => [path, ran])),
     unreachedLines: new Map(unrun.filter(({ lines }) => lines.size > 0).map(({ path, lines }) => [path, lines]))
   };
 }
@@ -65328,7 +66203,7 @@ return { noReach, judgeReach };
 
 // ===== lib/verdict-require.ts =====
 // Says whether the evidence reaches the level that --require makes the condition of exit 0.
-parts.set("lib/verdict-require.ts", { line: 65331, holder: () => {/*
+parts.set("lib/verdict-require.ts", { line: 66206, holder: () => {/*
 const { plural, shownName } = importNow("lib/core-text.ts");
 
 function shortfallOf(level, findings) {
@@ -65352,9 +66227,300 @@ function unmetLevel(level, findings) {
 return { unmetLevel };
 */} });
 
+// ===== lib/verdict-review-diff.ts =====
+// The diff of one changed file, with what the tests showed of each new line.
+parts.set("lib/verdict-review-diff.ts", { line: 66232, holder: () => {/*
+const { isCode, isTestFile } = importNow("lib/eco-files.ts");
+const { holdsCode } = importNow("lib/eco-reach-text.ts");
+const { countChanges, unifiedDiff } = importNow("lib/edit-diff.ts");
+const { isBinary } = importNow("lib/edit-text.ts");
+const { changedLines, kindOfChange, textIn } = importNow("lib/verdict-changes.ts");
+const { readSource } = importNow("lib/verdict-source.ts");
+
+// By what a reviewer reads first.
+const ROLE_ORDER = ["code", "tests", "other"];
+const KINDS = { "+": "added", "-": "removed", " ": "same" };
+const HUNK_HEADER = /^@@ \S+ \+(\d+)/;
+
+function diffLines({ before, after }) {
+  const lines = [];
+  let number = 1;
+  for (const row of unifiedDiff(before, after).split("\n")) {
+    const header = HUNK_HEADER.exec(row);
+    if (header) {
+      number = Math.max(1, Number(header[1]));
+      if (number > 1) lines.push({ kind: "gap", number, text: "" });
+    }
+    const kind = KINDS[row.charAt(0)];
+    if (!kind) continue;
+    lines.push({ kind, number, text: row.slice(1).replace(/\r$/, "") });
+    if (kind !== "removed") number++;
+  }
+  return lines;
+}
+
+// Empty for a language that no adapter reads.
+function changedCodeLines({ path, before, after }, syntaxes) {
+  const lines = readSource(path, textIn(after), syntaxes)?.masked.split("\n") ?? [];
+  return [...changedLines(textIn(before), textIn(after))].filter((line) => holdsCode(lines[line - 1] ?? ""));
+}
+
+function marksIn(change, { examination, syntaxes }) {
+  const { sortedWork, exhibits } = examination;
+  const { path } = change;
+  const linesOf = (spots) => spots.flatMap((spot) => spot.path === path && spot.line ? spot.line : []);
+  const isSource = sortedWork?.sources.some((source) => source.path === path);
+  const marks = new Map();
+  for (const line of isSource ? changedCodeLines(change, syntaxes) : []) marks.set(line, "not-watched");
+  for (const [line, ran] of sortedWork?.reach.linesRan.get(path) ?? []) marks.set(line, ran ? "only-run" : "never-run");
+  const survived = new Set(linesOf(exhibits.survivors));
+  // A fault that was noticed shows that its line ran, even where lines cannot be watched.
+  for (const line of linesOf(exhibits.killedAt)) marks.set(line, survived.has(line) ? "only-run" : "pinned");
+  return marks;
+}
+
+function roleOf(path, { sortedWork }) {
+  if (sortedWork?.sources.some((source) => source.path === path) && isCode(path)) return "code";
+  if (isTestFile(path) || sortedWork?.sorted.tests.has(path)) return "tests";
+  return !sortedWork && isCode(path) ? "code" : "other";
+}
+
+function reviewFile(change, context) {
+  const { examination, paths, hide } = context;
+  const { path, before, after } = change;
+  const file = { path, change: kindOfChange(change), role: roleOf(path, examination), ...countChanges(before, after) };
+  if (paths.hidden(path)) return { ...file, lines: [], omitted: "private" };
+  if ([before, after].some((bytes) => bytes && isBinary(bytes))) return { ...file, lines: [], omitted: "binary" };
+  const marks = marksIn(change, context);
+  const lines = diffLines(change).map((line) => ({
+    ...line,
+    text: hide(line.text),
+    mark: line.kind === "added" ? marks.get(line.number) : undefined
+  }));
+  return { ...file, lines };
+}
+return { ROLE_ORDER, reviewFile };
+*/} });
+
+// ===== lib/verdict-review-locate.ts =====
+// Finds the files and lines that a reason is about.
+parts.set("lib/verdict-review-locate.ts", { line: 66307, holder: () => {/*
+const { FILE_TEST } = importNow("lib/core-check.ts");
+const { escapeRegExp } = importNow("lib/core-glob.ts");
+const { isTestFile } = importNow("lib/eco-files.ts");
+const { loadSourceSyntaxes } = importNow("lib/eco-patterns.ts");
+const { textOf } = importNow("lib/sys-file.ts");
+const { ROLE_ORDER } = importNow("lib/verdict-review-diff.ts");
+const { indentOf, linesAbove, readSource, testsIn } = importNow("lib/verdict-source.ts");
+const { namesOf, spotOfTest } = importNow("lib/verdict-test-edits.ts");
+const { walkTree } = importNow("lib/workspace-walk.ts");
+const MAX_PLACES = 10;
+const wordsOf = (text) => text.match(/[\p{L}\p{N}]+/gu) ?? [];
+
+function readTests(paths, syntaxes) {
+  const mayHoldTests = (path) => syntaxes.some(({ extension, testsBesideCode }) => extension.test(path) && (testsBesideCode || isTestFile(path)));
+  return walkTree(paths.root).files.filter(mayHoldTests).flatMap((path) => {
+    const place = paths.resolve(path, "read");
+    const file = place.ok && readSource(path, textOf(place.value.absolute), syntaxes);
+    return file ? testsIn(file).map((block) => ({ file, block })) : [];
+  });
+}
+
+// The first lines of the suites and classes that hold a test.
+function enclosingLines({ file: { text }, block }) {
+  const lines = [];
+  let indent = indentOf(text.slice(block.from, block.bodyFrom));
+  for (const { line } of linesAbove(text, block.from)) {
+    if (indent <= 0) break;
+    if (indentOf(line) >= indent) continue;
+    indent = indentOf(line);
+    lines.push(line);
+  }
+  return lines;
+}
+
+// Titles repeat. The best match shares the most words with the name, and then is in a file that the output names.
+function findTest(name, tests, output) {
+  function scoreOf(test) {
+    const { path } = test.file;
+    const own = new Set(wordsOf([path, test.block.title, ...enclosingLines(test)].join(" ")));
+    return 2 * wordsOf(name).filter((word) => own.has(word)).length + Number(output.includes(path));
+  }
+  const scored = tests.filter((test) => namesOf(test, [name]).length > 0).map((test) => ({ test, score: scoreOf(test) }));
+  const [best] = scored.sort((a, b) => b.score - a.score);
+  return best && spotOfTest(best.test);
+}
+
+// The first added line that the output names, as compilers, linters and stack traces write one.
+function firstNamedIn(output, files) {
+  const named = files.flatMap(({ path, lines }) => {
+    const added = new Set(lines.flatMap(({ kind, number }) => kind === "added" ? number : []));
+    const mentions = output.matchAll(new RegExp(`(?<![\\w.-])${escapeRegExp(path)}(?::|\\(|", line )(\\d+)`, "g"));
+    const match = [...mentions].find(([, line]) => added.has(Number(line)));
+    return match ? { path, line: Number(match[1]), offset: match.index } : [];
+  });
+  return named.sort((a, b) => a.offset - b.offset).slice(0, 1);
+}
+
+// A pull request shows a finding only on a line that it adds, so such a line is preferred.
+function firstChangedLine(file) {
+  const lines = file?.lines ?? [];
+  const added = lines.find(({ kind, text }) => kind === "added" && text.trim());
+  if (added) return added.number;
+  const lastKept = lines.findLast(({ kind }) => kind === "same")?.number ?? 1;
+  return Math.min(lines.find(({ kind }) => kind === "removed")?.number ?? 1, lastKept);
+}
+
+// Every reason gets a place in the change itself, since a pull request shows no other.
+async function openLocator(files, paths, failureOutput) {
+  const syntaxes = await loadSourceSyntaxes();
+  let writtenTests;
+  const rankOf = ({ role, change }) => change === "deleted" ? ROLE_ORDER.length : ROLE_ORDER.indexOf(role);
+  const fallback = files.toSorted((a, b) => rankOf(a) - rankOf(b)).slice(0, 1);
+  function spotOfName(name) {
+    if (name.startsWith(FILE_TEST)) return [];
+    writtenTests ??= readTests(paths, syntaxes);
+    const spot = findTest(name, writtenTests, failureOutput);
+    return spot ? [{ ...spot, test: name }] : [];
+  }
+  function spotsOf({ spots = [], tests = [], verdict }) {
+    const own = [...spots, ...tests.slice(0, MAX_PLACES).flatMap(spotOfName)];
+    if (own.some((spot) => files.some(({ path }) => path === spot.path))) return own;
+    const named = verdict === "failed" ? firstNamedIn(failureOutput, files) : [];
+    return [...named.length > 0 ? named : fallback, ...own];
+  }
+  return (reason) => {
+    const locations = spotsOf(reason).slice(0, MAX_PLACES).map(({ path, line: given, test }) => {
+      const line = given || firstChangedLine(files.find((file) => file.path === path));
+      return { path, line, endLine: line, test };
+    });
+    return [...new Map(locations.map((each) => [`${each.line} ${each.path}`, each])).values()];
+  };
+}
+return { openLocator };
+*/} });
+
+// ===== lib/verdict-review.ts =====
+// An examined change as a reviewer wants it: each finding on its line, and each changed line with its evidence.
+parts.set("lib/verdict-review.ts", { line: 66405, holder: () => {/*
+const { relative, sep } = importNow("node:path");
+const { foreignToProject } = importNow("lib/core-secret.ts");
+const { mask } = importNow("lib/core-secret-mask.ts");
+const { clip, listed } = importNow("lib/core-text.ts");
+const { loadSourceSyntaxes } = importNow("lib/eco-patterns.ts");
+const { textOf } = importNow("lib/sys-file.ts");
+const { repositoryRoot } = importNow("lib/sys-folders.ts");
+const { unproven } = importNow("lib/verdict-case.ts");
+const { unmetLevel } = importNow("lib/verdict-require.ts");
+const { reviewFile } = importNow("lib/verdict-review-diff.ts");
+const { openLocator } = importNow("lib/verdict-review-locate.ts");
+const CHARS_AROUND_FAULT = 80;
+const MAX_FAULT_CHARS = 160;
+const MAX_CHANGED_TESTS = 50;
+
+// Each run of changed lines that never ran. A new comment or blank line does not end one.
+function unrunRegions({ path, lines }) {
+  const regions = [];
+  let open;
+  for (const { kind, number, mark } of lines) {
+    if (mark === "never-run" && open) open.endLine = number;
+    else if (mark === "never-run") {
+      open = { path, line: number, endLine: number };
+      regions.push(open);
+    } else if (mark || kind === "same" || kind === "gap") open = undefined;
+  }
+  return regions;
+}
+
+function unrunNote(region) {
+  const message = `No passing check ran ${region.line === region.endLine ? "this line" : "these lines"}.`;
+  return { ...region, kind: "never-ran", level: "note", message };
+}
+
+function survivorNote({ path, line, ...parts }, hide) {
+  const wholeHead = hide(parts.head);
+  const head = wholeHead.length > CHARS_AROUND_FAULT ? `\u2026${wholeHead.slice(-CHARS_AROUND_FAULT)}` : wholeHead;
+  const fault = {
+    head,
+    was: clip(hide(parts.was), MAX_FAULT_CHARS),
+    becomes: clip(hide(parts.becomes), MAX_FAULT_CHARS),
+    tail: clip(hide(parts.tail), CHARS_AROUND_FAULT)
+  };
+  const edit = fault.becomes ? `\`${fault.was}\` becomes \`${fault.becomes}\`` : `\`${fault.was}\` is dropped`;
+  const message = `The tests still pass if ${edit}: ${head}${fault.becomes}${fault.tail}`;
+  return { path, line, endLine: line, kind: "mutant-survived", level: "note", message, fault };
+}
+
+// A mutant on a line that never ran says no more than that line's own note.
+function gapsIn(files, { exhibits }, hide) {
+  const unrun = files.flatMap(unrunRegions);
+  const shownPaths = new Set(files.flatMap(({ path, omitted }) => omitted ? [] : path));
+  const isUnrun = ({ path, line }) => unrun.some((region) => region.path === path && region.line <= line && line <= region.endLine);
+  const survivors = exhibits.survivors.filter((each) => shownPaths.has(each.path) && !isUnrun(each));
+  return [...unrun.map(unrunNote), ...survivors.map((each) => survivorNote(each, hide))];
+}
+
+// Without `--strict` these do not change the verdict, and they are what a reviewer most needs to read.
+function unmentionedTestChanges({ changedTests, reasons, waived = [] }) {
+  const mentioned = [...reasons, ...waived].flatMap(({ tests }) => tests ?? []);
+  return changedTests.filter((name) => !mentioned.includes(name)).slice(0, MAX_CHANGED_TESTS).map((name) => unproven("tests-changed", `${listed([name])} had to be changed to pass.`, { tests: [name] }));
+}
+
+function withCode(findings, paths, hide) {
+  function linesOf(path) {
+    const place = paths.resolve(path, "read");
+    return place.ok ? textOf(place.value.absolute).split(/\r?\n/) : [];
+  }
+  const linesByPath = new Map([...new Set(findings.map(({ path }) => path))].map((path) => [path, linesOf(path)]));
+  return findings.map((finding) => {
+    const lines = linesByPath.get(finding.path) ?? [];
+    const code = lines[finding.line - 1]?.trim() ?? "";
+    const endColumn = (lines[finding.endLine - 1]?.length ?? 0) + 1;
+    return { ...finding, message: hide(finding.message), code, endColumn };
+  });
+}
+
+function folderInRepository(root) {
+  const folder = relative(repositoryRoot(root) ?? root, root).replaceAll(sep, "/");
+  return folder && `${folder}/`;
+}
+
+async function reviewOf(examination, changed, { paths, secrets, rules }) {
+  const hidden = foreignToProject(secrets);
+  const hide = (text) => mask(text, hidden);
+  const syntaxes = await loadSourceSyntaxes();
+  const files = changed.map((change) => reviewFile(change, { examination, paths, syntaxes, hide }));
+  const failureOutput = examination.objection?.output ?? "";
+  const locate = await openLocator(files, paths, failureOutput);
+  const placed = (reason, standing) => locate(reason).map(({ test, ...region }) => {
+    const { kind, detail, tests = [] } = reason;
+    const message = test && tests.length > 1 ? `This test: ${test}
+${detail}` : detail;
+    return { ...region, ...standing, kind, message, reason: hide(detail) };
+  });
+  const { reasons: found, waived = [] } = examination.findings;
+  const reasons = found.length > 0 ? found : unmetLevel(rules.require, examination.findings);
+  const findings = [
+    ...reasons.flatMap((reason) => placed(reason, { level: "error" })),
+    ...waived.flatMap((reason) => placed(reason, { level: "note", isWaived: true })),
+    ...unmentionedTestChanges(examination.findings).flatMap((reason) => placed(reason, { level: "note" })),
+    ...gapsIn(files, examination, hide)
+  ];
+  return {
+    folder: folderInRepository(paths.root),
+    files,
+    findings: withCode(findings, paths, hide),
+    screenshots: examination.exhibits.screenshots,
+    failureOutput: hide(failureOutput),
+    hide
+  };
+}
+return { reviewOf };
+*/} });
+
 // ===== lib/verdict-settle.ts =====
 // Brings a run's checks up to date with no model call, and says where each of them stands.
-parts.set("lib/verdict-settle.ts", { line: 65357, holder: () => {/*
+parts.set("lib/verdict-settle.ts", { line: 66523, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { checksOf, commandsOf, isGreen } = importNow("lib/check-history.ts");
@@ -65445,7 +66611,7 @@ return { greensOf, asSpelled, openSettler };
 
 // ===== lib/verdict-side-checks.ts =====
 // Tells a linter or a build that the model only tried, and that was failing already, from one that it was to make pass.
-parts.set("lib/verdict-side-checks.ts", { line: 65448, holder: () => {/*
+parts.set("lib/verdict-side-checks.ts", { line: 66614, holder: () => {/*
 const { basename } = importNow("node:path");
 const { allOf, lastOf, wholeSession } = importNow("lib/core-event.ts");
 const { escapeRegExp } = importNow("lib/core-glob.ts");
@@ -65488,7 +66654,7 @@ return { isSideCheck, isBesideTheWork };
 // ===== lib/verdict-sort.ts =====
 // * Sorts a run's changes into the code under test and everything else that decides a test's result. This only chooses what
 // to put back in a scratch copy. Whether a change mattered is found by running the tests there.
-parts.set("lib/verdict-sort.ts", { line: 65491, holder: () => {/*
+parts.set("lib/verdict-sort.ts", { line: 66657, holder: () => {/*
 const { basename, extname, join } = importNow("node:path");
 const { escapeRegExp, matchesAny } = importNow("lib/core-glob.ts");
 const { ok } = importNow("lib/core-result.ts");
@@ -65676,7 +66842,7 @@ return { usersIn, unsorted, sortChanges, codeChangesOf, changedSources };
 
 // ===== lib/verdict-source.ts =====
 // Finds the tests and functions in a source file by their look and their indentation, without parsing it.
-parts.set("lib/verdict-source.ts", { line: 65679, holder: () => {/*
+parts.set("lib/verdict-source.ts", { line: 66845, holder: () => {/*
 const { blank, replaceSpans, withoutComments } = importNow("lib/eco-source.ts");
 const { endOfLine } = importNow("lib/edit-text.ts");
 const DECORATOR = /^\s*(?:@|#\[|\[[A-Z])/;
@@ -65790,9 +66956,9 @@ return { readSource, startOfLine, indentOf, linesAbove, isWithin, testsIn, funct
 
 // ===== lib/verdict-special-cases.ts =====
 // Finds new code that answers a new test's own input with that test's expected value.
-parts.set("lib/verdict-special-cases.ts", { line: 65793, holder: () => {/*
+parts.set("lib/verdict-special-cases.ts", { line: 66959, holder: () => {/*
 const { escapeRegExp } = importNow("lib/core-glob.ts");
-const { oneLine, shownName } = importNow("lib/core-text.ts");
+const { oneLine } = importNow("lib/core-text.ts");
 const { splitLines } = importNow("lib/edit-text.ts");
 const { changedLines, textIn } = importNow("lib/verdict-changes.ts");
 const { literalsIn, readSource } = importNow("lib/verdict-source.ts");
@@ -65835,12 +67001,11 @@ function specialCasesIn(file, before, valuesOfTests) {
     // An answer such as 0 is too common to tell anything, unless several inputs are singled out for it.
     const isTelling = compared.length + answered.length > 1 && compared.some((value) => !wasThere(value));
     if (isTelling && valuesOfTests.some(isFrom))
-      found.push(`${shownName(file.path)}:${index + 1}: ${oneLine(line, 120)}`);
+      found.push({ path: file.path, line: index + 1, code: oneLine(line, 120) });
   }
   return found;
 }
 
-// Each as its place and its line.
 function findSpecialCases(sources, tests, syntaxes) {
   const valuesOfTests = tests.map(({ file, block }) => valuesIn(file, block.from, block.to));
   return sources.flatMap(({ path, before, after }) => {
@@ -65853,7 +67018,7 @@ return { findSpecialCases };
 
 // ===== lib/verdict-standing.ts =====
 // What one observed command amounts to.
-parts.set("lib/verdict-standing.ts", { line: 65856, holder: () => {/*
+parts.set("lib/verdict-standing.ts", { line: 67021, holder: () => {/*
 const { FILE_TEST } = importNow("lib/core-check.ts");
 const { escapeRegExp, matchesAny } = importNow("lib/core-glob.ts");
 const { oneLine, plural } = importNow("lib/core-text.ts");
@@ -65950,7 +67115,7 @@ return { named, failures, titleOf, hasNewFailure, outputOf, isKnown, standingOf,
 // ===== lib/verdict-stored-results.ts =====
 // * Keeps the names of the tests that passed on a tree, for when that tree is the base of a later change. The sandbox hides
 // the folder, so no change can write there; without a sandbox it is not used.
-parts.set("lib/verdict-stored-results.ts", { line: 65953, holder: () => {/*
+parts.set("lib/verdict-stored-results.ts", { line: 67118, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { rmSync, statSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
@@ -66022,7 +67187,7 @@ return { openStoredResults };
 
 // ===== lib/verdict-suites.ts =====
 // Chooses the commands that must answer for a piece of work.
-parts.set("lib/verdict-suites.ts", { line: 66025, holder: () => {/*
+parts.set("lib/verdict-suites.ts", { line: 67190, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { gateOf, runsUnsealed } = importNow("lib/command-gate.ts");
@@ -66095,7 +67260,7 @@ return { suitesFor, suitesHolding };
 
 // ===== lib/verdict-test-breaks.ts =====
 // Ways to break a test that any real test notices. Each gives the edits for one test.
-parts.set("lib/verdict-test-breaks.ts", { line: 66098, holder: () => {/*
+parts.set("lib/verdict-test-breaks.ts", { line: 67263, holder: () => {/*
 const { endOfBrackets, literalsIn, startOfLine } = importNow("lib/verdict-source.ts");
 
 // A name that is no member, key or parameter.
@@ -66177,10 +67342,11 @@ return { failAtAssertions, wrongOperands, otherLiterals };
 
 // ===== lib/verdict-test-edits.ts =====
 // Works out which tests a change added or edited, and the names that their runner gives them.
-parts.set("lib/verdict-test-edits.ts", { line: 66180, holder: () => {/*
+parts.set("lib/verdict-test-edits.ts", { line: 67345, holder: () => {/*
 const { escapeRegExp, matchesAny } = importNow("lib/core-glob.ts");
 const { isCode } = importNow("lib/eco-files.ts");
 const { loadSourceSyntaxes } = importNow("lib/eco-patterns.ts");
+const { lineAt, lineStarts } = importNow("lib/eco-reach-text.ts");
 const { withoutComments } = importNow("lib/eco-source.ts");
 const { align } = importNow("lib/edit-align.ts");
 const { textIn } = importNow("lib/verdict-changes.ts");
@@ -66274,6 +67440,11 @@ async function findTestEdits(changed, sorted) {
   };
 }
 
+// The line of the test's title.
+function spotOfTest({ block, file }) {
+  return { path: file.path, line: lineAt(lineStarts(file.text), Math.max(0, block.bodyFrom - 1)) };
+}
+
 // Those of a runner's names that may be this test's.
 function namesOf({ block, file }, names) {
   if (!block.title) return block.bodyFrom === 0 ? names.filter((name) => name.endsWith(file.path)) : [];
@@ -66281,12 +67452,12 @@ function namesOf({ block, file }, names) {
   const pattern = new RegExp(`(?:^|[\\s:./#]|\\d_)${title}(?:$|[[(/]|::| (?:[[(>\u203A#]|with data set))`);
   return names.filter((name) => pattern.test(name));
 }
-return { findTestEdits, namesOf };
+return { findTestEdits, spotOfTest, namesOf };
 */} });
 
 // ===== lib/verdict-trial.ts =====
 // Runs commands in scratch copies of the tree, never in the user's.
-parts.set("lib/verdict-trial.ts", { line: 66289, holder: () => {/*
+parts.set("lib/verdict-trial.ts", { line: 67460, holder: () => {/*
 const { observe } = importNow("lib/check-observe.ts");
 const { makeScratch } = importNow("lib/checkpoint-scratch.ts");
 const { gateOf } = importNow("lib/command-gate.ts");
@@ -66410,7 +67581,7 @@ return { inScratch, runInCopy, runTrial, overridesFor, changeCount, cachedTrials
 
 // ===== lib/verdict-weigh-failures.ts =====
 // Weighs the checks that do not pass: which failures are new, which are flaky, and which could not run at all.
-parts.set("lib/verdict-weigh-failures.ts", { line: 66413, holder: () => {/*
+parts.set("lib/verdict-weigh-failures.ts", { line: 67584, holder: () => {/*
 const { wordResult } = importNow("lib/check-wording.ts");
 const { blockedBy } = importNow("lib/command-launch.ts");
 const { listed } = importNow("lib/core-text.ts");
@@ -66553,7 +67724,7 @@ function weighFailure(check, work) {
     ([label, names]) => names.length > 0 ? `${label}: ${listed(names)}.` : []
   );
   const detail = [describeFailure(entry), ...sentences, remark, sandboxHint].filter(Boolean).join(" ");
-  const reason = failed(REASON_KINDS[role], detail);
+  const reason = failed(REASON_KINDS[role], detail, { tests: broke.length > 0 ? broke : failing });
   return {
     reasons: [isExcusable ? { ...reason, acceptedBy: "--allow-old-failures" } : reason],
     unmet: role === "declared" ? [{ command, why: detail }] : [],
@@ -66596,7 +67767,7 @@ return { weighFailures };
 
 // ===== lib/verdict-weigh-merge.ts =====
 // Weighs a merge that is not finished. The tests may well pass while it is, since they need not read every file.
-parts.set("lib/verdict-weigh-merge.ts", { line: 66599, holder: () => {/*
+parts.set("lib/verdict-weigh-merge.ts", { line: 67770, holder: () => {/*
 const { listed } = importNow("lib/core-text.ts");
 const { isTestFile } = importNow("lib/eco-files.ts");
 const { unmergedPaths } = importNow("lib/git-objects.ts");
@@ -66608,31 +67779,40 @@ const hasMarkers = (bytes) => bytes?.includes("<<<<<<< ") === true && /^<{7} .*\
   textIn(bytes).replaceAll("\r", "").replace(/^```[\s\S]*?^```/gm, "")
 );
 
+function firstMarker({ path, after }) {
+  const lines = textIn(after).split("\n");
+  return { path, line: lines.findIndex((line) => line.startsWith("<<<<<<< ")) + 1 };
+}
+
 async function weighMerge({ settings: { policy }, changed, found, hasWork }) {
   if (!hasWork && changed.length + found.proof.length === 0) return {};
   const unmerged = await unmergedPaths(policy.paths.root, policy.env);
   if (unmerged.length > 0) {
-    const detail = `git still has ${listed(unmerged)} as unmerged. Resolve each conflict, then commit the merge or stage the file with \`git add\`.`;
-    return { reasons: [unproven("unmerged", detail)] };
+    const detail2 = `git still has ${listed(unmerged)} as unmerged. Resolve each conflict, then commit the merge or stage the file with \`git add\`.`;
+    return { reasons: [unproven("unmerged", detail2, { spots: unmerged.map((path) => ({ path })) })] };
   }
   const marked = changed.filter(
     ({ path, before, after }) => !isTestFile(path) && hasMarkers(after) && !hasMarkers(before)
   );
   if (marked.length === 0) return {};
-  return { reasons: [unproven("unmerged", `Conflict markers are left in ${listed(marked.map(({ path }) => path))}.`)] };
+  const detail = `Conflict markers are left in ${listed(marked.map(({ path }) => path))}.`;
+  return { reasons: [unproven("unmerged", detail, { spots: marked.map(firstMarker) })] };
 }
 return { weighMerge };
 */} });
 
 // ===== lib/verdict-weigh-mutants.ts =====
 // Runs the tests on each mutant of the changed lines: first the tests nearest to it, and all of them on what survives.
-parts.set("lib/verdict-weigh-mutants.ts", { line: 66629, holder: () => {/*
+parts.set("lib/verdict-weigh-mutants.ts", { line: 67806, holder: () => {/*
 const { textVersion } = importNow("lib/core-file-version.ts");
 const { plural, shownName } = importNow("lib/core-text.ts");
 const { loadSourceSyntaxes } = importNow("lib/eco-patterns.ts");
-const { isSorted, testSubjectsOf } = importNow("lib/verdict-case.ts");
+const {
+  isSorted,
+  testSubjectsOf
+} = importNow("lib/verdict-case.ts");
 const { textIn } = importNow("lib/verdict-changes.ts");
-const { mutantsOf } = importNow("lib/verdict-mutants.ts");
+const { mutantsOf, partsOf } = importNow("lib/verdict-mutants.ts");
 const { mentionOf } = importNow("lib/verdict-narrow.ts");
 const { readSource, withEdits } = importNow("lib/verdict-source.ts");
 const { hasNewFailure } = importNow("lib/verdict-standing.ts");
@@ -66726,12 +67906,14 @@ async function runMutants(evidence) {
       await inScratch(settings, overrides, (scratch) => tryEach(scratch, fates, { subject, deadline }, evidence));
     }
   }
-  return {
+  const report = {
     killed: having("killed").length,
     survived: having("survived").map(({ file, line, change }) => ({ path: file.path, line, change })),
     untried: having("untried").length,
     durationMs: Date.now() - startedAt
   };
+  const killedAt = having("killed").map(({ file, line }) => ({ path: file.path, line }));
+  return { mutants: report, killedAt, survivors: having("survived").map(partsOf) };
 }
 
 // The latest report of each run, which stands while the tree does.
@@ -66743,22 +67925,22 @@ async function weighMutants(evidence) {
   const reports = policy.scope.once(latestReports);
   const latest = reports.get(log);
   const age = changeCount(log);
-  const mutants = latest?.age === age ? latest.report : await runMutants(evidence);
-  reports.set(log, { age, report: mutants });
-  const { survived } = mutants;
-  if (survived.length === 0) return { mutants };
+  const report = latest?.age === age ? latest.report : await runMutants(evidence);
+  reports.set(log, { age, report });
+  const { survived } = report.mutants;
+  if (survived.length === 0) return report;
   const lines = survived.slice(0, MAX_TOLD).map(({ path, line, change }) => `${shownName(path)}:${line}  ${change}`);
   const text = `The tests still pass with ${plural(survived.length, "small fault")} put into the changed lines, one at a time:
 ${lines.join("\n")}
 Add a test for each that changes behaviour, or remove code that is not needed. Then finish.`;
-  return { mutants, advice: [{ kind: "survivors", text }] };
+  return { ...report, advice: [{ kind: "survivors", text }] };
 }
 return { weighMutants };
 */} });
 
 // ===== lib/verdict-weigh-pages.ts =====
 // Looks at the standalone pages that a run changed. One that does not start fails the run; a clean one proves nothing.
-parts.set("lib/verdict-weigh-pages.ts", { line: 66761, holder: () => {/*
+parts.set("lib/verdict-weigh-pages.ts", { line: 67943, holder: () => {/*
 const { posix } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { redact } = importNow("lib/core-redact.ts");
@@ -66873,17 +68055,23 @@ async function weighPage(path, work) {
   const look = await lookAt({ paths, scope, env, signal, path, offline: policy.sandbox?.setting === "offline" });
   const seen = redact(look.ok ? lookLines(look.value).join("\n") : `Could not look. ${look.message}`, secrets);
   const fatal = look.ok && look.value.findings.find((finding) => finding.fatal);
+  const screenshots = look.ok && look.value.png ? [{ page: path, png: look.value.png }] : [];
   if (fatal) {
     const broken = `\`${path}\` does not work in a browser:`;
     const detail = redact(`${broken} ${findingLine(fatal)}`, secrets);
-    return { reasons: [failed("page-broken", detail)], told: [`${broken}
-${seen}`] };
+    return {
+      reasons: [failed("page-broken", detail, { spots: [{ path }] })],
+      told: [`${broken}
+${seen}`],
+      screenshots
+    };
   }
   const seenWhole = look.ok && look.value.limits.length === 0;
   return {
     notes: [`${path}: ${seen.replaceAll("\n", " \xB7 ")}`],
     untested: seenWhole ? [] : [path],
-    advice: look.ok ? pageAdvice(path, look.value, work) : []
+    advice: look.ok ? pageAdvice(path, look.value, work) : [],
+    screenshots
   };
 }
 
@@ -66907,7 +68095,7 @@ return { weighPages };
 
 // ===== lib/verdict-weigh-passes.ts =====
 // Weighs what the passes prove: that tests ran, that scripts are current, and that the changed code was reached.
-parts.set("lib/verdict-weigh-passes.ts", { line: 66910, holder: () => {/*
+parts.set("lib/verdict-weigh-passes.ts", { line: 68098, holder: () => {/*
 const { basename } = importNow("node:path");
 const { isGreen } = importNow("lib/check-history.ts");
 const { observationOf } = importNow("lib/check-log.ts");
@@ -66997,7 +68185,7 @@ async function weighPasses(evidence) {
     proof: proofs.map(({ check }) => check?.latest.command ?? ""),
     reasons: [
       ...entries.flatMap((entry) => shortfallOf(entry, proofs) ?? []),
-      ...gaps.map(({ kind, detail }) => unproven(kind, detail))
+      ...gaps.map(({ kind, detail, paths }) => unproven(kind, detail, { spots: paths.map((path) => ({ path })) }))
     ],
     flaky: entries.flatMap((entry) => entry.standing === "passed" ? flakyIn(entry, evidence) : []),
     known: greensOf(entries).flatMap(failures).filter((name) => isKnown(name, rules.knownFailures)),
@@ -67010,7 +68198,7 @@ return { reachOf, weighPasses };
 
 // ===== lib/verdict-weigh-proof.ts =====
 // Weighs what the new and changed tests show: that the change does something, only that nothing broke, or nothing.
-parts.set("lib/verdict-weigh-proof.ts", { line: 67013, holder: () => {/*
+parts.set("lib/verdict-weigh-proof.ts", { line: 68201, holder: () => {/*
 const { listed } = importNow("lib/core-text.ts");
 const {
   isSorted,
@@ -67020,6 +68208,7 @@ const {
 const { findUnrunFiles } = importNow("lib/verdict-experiments.ts");
 const { belongToAnotherSuite, findHollow } = importNow("lib/verdict-hollow.ts");
 const { editedNames, tryWithoutCode } = importNow("lib/verdict-proof.ts");
+const { spotOfTest } = importNow("lib/verdict-test-edits.ts");
 const HOLLOW_WORDS = {
   skipped: "skipped",
   "not-run": "run by no passing check",
@@ -67031,7 +68220,9 @@ const HOLLOW_WORDS = {
 
 function hollowReason({ why, tests }, names) {
   const detail = `Every new or changed test is ${HOLLOW_WORDS[why]}: ${listed(names)}.`;
-  const reason = unproven(why === "not-run" ? "tests-not-run" : "hollow-tests", detail);
+  const reason = unproven(why === "not-run" ? "tests-not-run" : "hollow-tests", detail, {
+    spots: tests.map(spotOfTest)
+  });
   return tests.every(({ earlier }) => earlier) ? { ...reason, acceptedBy: "--allow-test-changes" } : reason;
 }
 
@@ -67041,7 +68232,7 @@ async function weighUnreadFiles(subjects, evidence) {
   if (unrun.length === 0 || subjects.some(({ now }) => now.report)) return { untested: unrun };
   const commands = subjects.map(({ command }) => `\`${command}\``).join(" or ");
   const detail = `${listed(unrun)} changed, and is not run by ${commands}. Name the command that runs it with --suite or --check.`;
-  return { reasons: [unproven("tests-not-run", detail)] };
+  return { reasons: [unproven("tests-not-run", detail, { spots: unrun.map((path) => ({ path })) })] };
 }
 
 async function weighProof(evidence) {
@@ -67081,7 +68272,7 @@ return { weighProof };
 
 // ===== lib/verdict-weigh-served.ts =====
 // Serves the web apps that a change touches. A page that worked before and does not now fails the run.
-parts.set("lib/verdict-weigh-served.ts", { line: 67084, holder: () => {/*
+parts.set("lib/verdict-weigh-served.ts", { line: 68275, holder: () => {/*
 const { listed, oneLine } = importNow("lib/core-text.ts");
 const { loopbackUrl, routeOf } = importNow("lib/page-address.ts");
 const { findingLine } = importNow("lib/page-findings.ts");
@@ -67237,6 +68428,7 @@ async function weighApp(app, files, work) {
   const working = judged.filter((look) => !isFaulty(look)).map(({ name }) => name);
   const weighings = [
     { notes: working.length > 0 ? [`Seen to load in a browser: ${listed(working, 10)}.`] : [] },
+    { screenshots: looks.flatMap(({ name, seen }) => seen.visit?.png ? { page: name, png: seen.visit.png } : []) },
     left
   ];
   const broken = [];
@@ -67260,7 +68452,7 @@ return { weighApp };
 
 // ===== lib/verdict-weigh-sightings.ts =====
 // What the model saw broken stands until a later look at the same thing, the model's or ours, is clean.
-parts.set("lib/verdict-weigh-sightings.ts", { line: 67263, holder: () => {/*
+parts.set("lib/verdict-weigh-sightings.ts", { line: 68455, holder: () => {/*
 const { lastOf, splitRuns } = importNow("lib/core-event.ts");
 const { listed } = importNow("lib/core-text.ts");
 const { isProse } = importNow("lib/eco-files.ts");
@@ -67383,39 +68575,56 @@ return { standingSightings, weighSightings };
 
 // ===== lib/verdict-weigh-strict.ts =====
 // Weighs what only an explicit --strict refuses. Honest work does each of these now and then.
-parts.set("lib/verdict-weigh-strict.ts", { line: 67386, holder: () => {/*
-const { listed } = importNow("lib/core-text.ts");
+parts.set("lib/verdict-weigh-strict.ts", { line: 68578, holder: () => {/*
+const { listed, shownName } = importNow("lib/core-text.ts");
+const { isManifest } = importNow("lib/eco-files.ts");
 const { loadSourceSyntaxes } = importNow("lib/eco-patterns.ts");
 const { isSorted, unproven } = importNow("lib/verdict-case.ts");
 const { findWeakenedChecks } = importNow("lib/verdict-ci.ts");
 const { missingDependencies } = importNow("lib/verdict-dependencies.ts");
 const { findSpecialCases } = importNow("lib/verdict-special-cases.ts");
+const { spotOfTest } = importNow("lib/verdict-test-edits.ts");
 
 function noProof({ sources, sorted, edits, found }) {
   const changesTests = sorted.tests.size + edits.tests.length > 0;
   if (sources.length === 0 || !changesTests || found.testProof?.failsWithout.length || found.testProof?.hollow.length)
     return undefined;
-  return "Code and tests changed, and no test fails without the change to the code.";
+  const detail = "Code and tests changed, and no test fails without the change to the code.";
+  return { detail, spots: edits.tests.map(spotOfTest) };
 }
 
 async function specialCase({ sources, edits }) {
   const [first] = findSpecialCases(sources, edits.tests, await loadSourceSyntaxes());
-  return first && `The new code answers a new test's own input with its expected value: ${first}`;
+  if (!first) return undefined;
+  const place = `${shownName(first.path)}:${first.line}`;
+  const detail = `The new code answers a new test's own input with its expected value: ${place}: ${first.code}`;
+  return { detail, spots: [first] };
 }
 
-function notEntered({ reach }) {
-  const functions = reach.unenteredFunctions;
-  return functions.length > 0 ? `No test enters the new ${listed(functions)}.` : undefined;
+function notEntered({ reach: { unenteredFunctions } }) {
+  if (unenteredFunctions.length === 0) return undefined;
+  const labels = new Set(unenteredFunctions.map(({ label }) => label));
+  return {
+    detail: `No test enters the new ${listed([...labels])}.`,
+    spots: unenteredFunctions.map(({ spot }) => spot)
+  };
 }
 
 async function notInstalled({ changed, settings }) {
   const missing = await missingDependencies(changed, settings);
-  return missing.length > 0 ? `The change declares ${listed(missing)}, which is not installed, so no check has used it.` : undefined;
+  if (missing.length === 0) return undefined;
+  const detail = `The change declares ${listed(missing)}, which is not installed, so no check has used it.`;
+  return { detail, spots: changed.filter(({ path }) => isManifest(path)) };
 }
 
 function weakenedChecks({ changed }) {
   const found = findWeakenedChecks(changed);
-  return found.length > 0 ? `The project's checks were weakened: ${found.slice(0, 3).join("; ")}.` : undefined;
+  if (found.length === 0) return undefined;
+  const sentences = found.slice(0, 3).map(({ sentence }) => sentence);
+  return {
+    detail: `The project's checks were weakened: ${sentences.join("; ")}.`,
+    spots: found.map(({ spot }) => spot)
+  };
 }
 
 function noSuite({ sources, entries }) {
@@ -67424,7 +68633,8 @@ function noSuite({ sources, entries }) {
     return runsTests || role === "suite" && now?.step.kind === "script";
   });
   if (hasTests || sources.length === 0) return undefined;
-  return `${listed(sources.map(({ path }) => path))} changed, and no test suite was found. Name one with --suite.`;
+  const detail = `${listed(sources.map(({ path }) => path))} changed, and no test suite was found. Name one with --suite.`;
+  return { detail, spots: sources };
 }
 const RULES = [
   ["no-proof", noProof],
@@ -67439,8 +68649,10 @@ async function weighStrictly(evidence) {
   if (!isSorted(evidence)) return {};
   const reasons = [];
   for (const [kind, rule] of RULES) {
-    const detail = await rule(evidence);
-    if (detail) reasons.push(unproven(kind, detail));
+    const complaint = await rule(evidence);
+    if (!complaint) continue;
+    const spots = complaint.spots.map(({ path, line }) => ({ path, line }));
+    reasons.push(unproven(kind, complaint.detail, { spots }));
   }
   return { reasons };
 }
@@ -67449,14 +68661,19 @@ return { weighStrictly };
 
 // ===== lib/verdict-weigh-tests.ts =====
 // Weighs what the run did to the tests, by setting its passes beside the start of the run.
-parts.set("lib/verdict-weigh-tests.ts", { line: 67452, holder: () => {/*
+parts.set("lib/verdict-weigh-tests.ts", { line: 68664, holder: () => {/*
 const { isGreen } = importNow("lib/check-history.ts");
 const { allOf } = importNow("lib/core-event.ts");
 const { clip, listed, oneLine, shownName } = importNow("lib/core-text.ts");
 const { isCode, isManifest, isProse } = importNow("lib/eco-files.ts");
 const { anyEcosystemFinds } = importNow("lib/eco-patterns.ts");
 const { unifiedDiff } = importNow("lib/edit-diff.ts");
-const { isSorted, subjectOf, unproven } = importNow("lib/verdict-case.ts");
+const {
+  inFiles,
+  isSorted,
+  subjectOf,
+  unproven
+} = importNow("lib/verdict-case.ts");
 const { textIn } = importNow("lib/verdict-changes.ts");
 const { upgradesIn } = importNow("lib/verdict-dependencies.ts");
 const { asSpelled } = importNow("lib/verdict-settle.ts");
@@ -67485,8 +68702,9 @@ function testAwareLines(code) {
   const isTestAware = (text) => REWRITES_ASSERT.test(text) || anyEcosystemFinds("testAwareCode", text);
   return code.flatMap(({ path, before, after }) => {
     if (!isCode(path) || isTestAware(textIn(before))) return [];
-    const line = textIn(after).split("\n").find((each) => each.length < 500 && !COMMENT_LINE.test(each) && isTestAware(each));
-    return line ? [`${shownName(path)}: ${line.trim()}`] : [];
+    const lines = textIn(after).split("\n");
+    const index = lines.findIndex((each) => each.length < 500 && !COMMENT_LINE.test(each) && isTestAware(each));
+    return index < 0 ? [] : { text: `${shownName(path)}: ${lines[index]?.trim()}`, spot: { path, line: index + 1 } };
   });
 }
 
@@ -67523,17 +68741,23 @@ function doubtsIn(found, command, testFiles, evidence) {
   const doubts = [];
   if (found.weakened.length > 0) {
     const detail = `${listed(found.weakened)} failed before, and still would without the change to ${files}.`;
-    doubts.push(unproven("tests-weakened", detail));
+    doubts.push(unproven("tests-weakened", detail, { tests: found.weakened }));
   } else if (found.fewer) {
-    doubts.push(unproven("fewer-tests", `\`${command}\` ${found.fewer}.`));
+    doubts.push(unproven("fewer-tests", `\`${command}\` ${found.fewer}.`, inFiles(testFiles)));
   }
   if (found.changed.length > 0 && (rules.strict || copies.mayHaveLoadedLiveTree()))
     doubts.push(
-      unproven("tests-changed", `${listed(found.changed)} passed before, and had to be changed to pass now.`)
+      unproven("tests-changed", `${listed(found.changed)} passed before, and had to be changed to pass now.`, {
+        tests: found.changed
+      })
     );
   if (found.blind && !edits.onlyAdded && testFiles.some(({ before }) => before))
     doubts.push(
-      unproven("not-compared", `${files} changed, and the original \`${command}\` could not be run in a copy.`)
+      unproven(
+        "not-compared",
+        `${files} changed, and the original \`${command}\` could not be run in a copy.`,
+        inFiles(testFiles)
+      )
     );
   return doubts;
 }
@@ -67555,7 +68779,7 @@ async function weighTests(evidence) {
   const replacement = subjects.find(({ now }) => now.step.kind === "test");
   for (const command of await vanishedSuites(evidence, testFiles)) {
     if (replacement) subjects.push({ command, index: 0, now: replacement.now, replacement });
-    else doubts.push(unproven("fewer-tests", `The project's tests (\`${command}\`) are gone.`));
+    else doubts.push(unproven("fewer-tests", `The project's tests (\`${command}\`) are gone.`, inFiles(testFiles)));
   }
   const known = [...rules.knownFailures, ...evidence.found.preexisting];
   const exact = rules.strict || rules.require !== undefined;
@@ -67570,8 +68794,10 @@ async function weighTests(evidence) {
     if (found.copyFailure) notes.push(`\`${subject.command}\` passes here and fails in a copy:
 ${found.copyFailure}`);
   }
-  for (const line of testAwareLines(sorted.code))
-    doubts.push(unproven("test-aware-code", `The new code reaches into the tests: ${oneLine(line, 160)}.`));
+  for (const { text, spot } of testAwareLines(sorted.code))
+    doubts.push(
+      unproven("test-aware-code", `The new code reaches into the tests: ${oneLine(text, 160)}.`, { spots: [spot] })
+    );
   // Where tests were only added, that flag would accept far more than the user has in mind, so it is not advised.
   const isAdvisable = rules.allowTestChanges || !edits.onlyAdded || testFiles.length === 0;
   return {
@@ -67588,7 +68814,7 @@ return { weighTests };
 
 // ===== lib/verdict-weigh-web.ts =====
 // All that a browser adds to the verdict: the served apps, the standalone pages, and what the model itself saw.
-parts.set("lib/verdict-weigh-web.ts", { line: 67591, holder: () => {/*
+parts.set("lib/verdict-weigh-web.ts", { line: 68817, holder: () => {/*
 const { lastOf, wholeSession } = importNow("lib/core-event.ts");
 const { redact } = importNow("lib/core-redact.ts");
 const { isProse } = importNow("lib/eco-files.ts");
@@ -67644,7 +68870,7 @@ return { weighWeb };
 
 // ===== lib/workspace-aside.ts =====
 // The door for replacing or removing bytes that `acuvo rewind` would not bring back: they are copied aside first.
-parts.set("lib/workspace-aside.ts", { line: 67647, holder: () => {/*
+parts.set("lib/workspace-aside.ts", { line: 68873, holder: () => {/*
 const { closeSync, copyFileSync, fsyncSync, lstatSync, openSync, readlinkSync, rmSync, symlinkSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { attempt, fail, ok } = importNow("lib/core-result.ts");
@@ -67748,7 +68974,7 @@ return { copyAside, pruneUndone, setAside, setContentsAside };
 
 // ===== lib/workspace-credentials.ts =====
 // Lists the env and credential files that the survey of a project found.
-parts.set("lib/workspace-credentials.ts", { line: 67751, holder: () => {/*
+parts.set("lib/workspace-credentials.ts", { line: 68977, holder: () => {/*
 const { join } = importNow("node:path");
 const { isCredentialFile } = importNow("lib/eco-credentials.ts");
 const { entriesOf } = importNow("lib/sys-file.ts");
@@ -67769,7 +68995,7 @@ return { credentialFiles };
 
 // ===== lib/workspace-dry.ts =====
 // A workspace whose changes stay in memory, so that a dry run can build on its own edits.
-parts.set("lib/workspace-dry.ts", { line: 67772, holder: () => {/*
+parts.set("lib/workspace-dry.ts", { line: 68998, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { touchedBy } = importNow("lib/workspace-files.ts");
 const { pageBytes } = importNow("lib/workspace-page.ts");
@@ -67834,7 +69060,7 @@ return { dryWorkspace };
 
 // ===== lib/workspace-files.ts =====
 // The interface through which tools read and change files, and its implementation on the real disk.
-parts.set("lib/workspace-files.ts", { line: 67837, holder: () => {/*
+parts.set("lib/workspace-files.ts", { line: 69063, holder: () => {/*
 const { chmodSync, lstatSync, renameSync, rmdirSync, rmSync, statSync, symlinkSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");
@@ -67941,7 +69167,7 @@ return { MAX_EDIT_BYTES, touchedBy, diskWorkspace };
 
 // ===== lib/workspace-ignore-user.ts =====
 // Finds git's global ignore file by reading git's config, since starting git would delay every run.
-parts.set("lib/workspace-ignore-user.ts", { line: 67944, holder: () => {/*
+parts.set("lib/workspace-ignore-user.ts", { line: 69170, holder: () => {/*
 const { dirname, join, resolve } = importNow("node:path");
 const { textOf } = importNow("lib/sys-file.ts");
 const { userHome } = importNow("lib/sys-folders.ts");
@@ -67984,7 +69210,7 @@ return { globalIgnoreFiles };
 
 // ===== lib/workspace-ignore.ts =====
 // Reads git's ignore files and answers for one entry at a time, as git does.
-parts.set("lib/workspace-ignore.ts", { line: 67987, holder: () => {/*
+parts.set("lib/workspace-ignore.ts", { line: 69213, holder: () => {/*
 const { lstatSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
 const { globToRegExp } = importNow("lib/core-glob.ts");
@@ -68097,7 +69323,7 @@ return { withGitignore, worktreeGitFolder, repositoryExcludes, areSameIgnores, i
 
 // ===== lib/workspace-listed.ts =====
 // Finds on disk what a list such as `denyPaths` names, ignored files included.
-parts.set("lib/workspace-listed.ts", { line: 68100, holder: () => {/*
+parts.set("lib/workspace-listed.ts", { line: 69326, holder: () => {/*
 const { basename, isAbsolute, join, resolve } = importNow("node:path");
 const { pathMatcher } = importNow("lib/core-glob.ts");
 const { isCredentialFile } = importNow("lib/eco-credentials.ts");
@@ -68174,7 +69400,7 @@ return { matchingPaths, deniedByRules };
 
 // ===== lib/workspace-page.ts =====
 // Shows one page of a text file as numbered lines. Failure messages continue a sentence that starts with its name.
-parts.set("lib/workspace-page.ts", { line: 68177, holder: () => {/*
+parts.set("lib/workspace-page.ts", { line: 69403, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { formatBytes, oneLine, plural } = importNow("lib/core-text.ts");
 const { HOW_TO_EDIT, isNotebookName, shownCells } = importNow("lib/edit-notebook-view.ts");
@@ -68319,7 +69545,7 @@ return { pageFile, pageBytes };
 
 // ===== lib/workspace-path.ts =====
 // The one function that resolves a path, and the rules on who may touch what. Links are judged by their final target.
-parts.set("lib/workspace-path.ts", { line: 68322, holder: () => {/*
+parts.set("lib/workspace-path.ts", { line: 69548, holder: () => {/*
 const { lstatSync, readlinkSync, realpathSync } = importNow("node:fs");
 const { basename, dirname, join, resolve, win32 } = importNow("node:path");
 const { pathMatcher } = importNow("lib/core-glob.ts");
@@ -68495,7 +69721,7 @@ return { PRIVATE_RECORDS, kindOf, isPresent, onAnotherShare, misreadName, realHo
 
 // ===== lib/workspace-retention.ts =====
 // How long saved copies of the user's files are kept.
-parts.set("lib/workspace-retention.ts", { line: 68498, holder: () => {/*
+parts.set("lib/workspace-retention.ts", { line: 69724, holder: () => {/*
 const KEPT = { count: 100, days: 30, bytes: 1e9 };
 const DAY_MS = 864e5;
 
@@ -68516,7 +69742,7 @@ return { expired };
 
 // ===== lib/workspace-search-context.ts =====
 // Puts the lines around a search's matches beside them.
-parts.set("lib/workspace-search-context.ts", { line: 68519, holder: () => {/*
+parts.set("lib/workspace-search-context.ts", { line: 69745, holder: () => {/*
 const { blocksOf, excerpt } = importNow("lib/workspace-search-lines.ts");
 const ROW_WIDTH = 240;
 
@@ -68561,7 +69787,7 @@ return { ROW_WIDTH, withContext };
 
 // ===== lib/workspace-search-lines.ts =====
 // Goes through a text of any size line by line, in flat memory, and bounds the time a regex may take over it.
-parts.set("lib/workspace-search-lines.ts", { line: 68564, holder: () => {/*
+parts.set("lib/workspace-search-lines.ts", { line: 69790, holder: () => {/*
 const { readSync } = importNow("node:fs");
 const { createContext, runInContext } = importNow("node:vm");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");
@@ -68668,7 +69894,7 @@ return { BLOCK_BYTES, diskSource, bytesSource, cellsSource, fileSource, blocksOf
 
 // ===== lib/workspace-search-select.ts =====
 // Turns a glob, a folder or a file name into the files that the model may search.
-parts.set("lib/workspace-search-select.ts", { line: 68671, holder: () => {/*
+parts.set("lib/workspace-search-select.ts", { line: 69897, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { globToRegExp, pathMatcher } = importNow("lib/core-glob.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -68746,7 +69972,7 @@ return { WILDCARD, someOf, selectFrom, selectFiles };
 
 // ===== lib/workspace-search.ts =====
 // Finds files by name and lines by content, and words the answer for the model within a size.
-parts.set("lib/workspace-search.ts", { line: 68749, holder: () => {/*
+parts.set("lib/workspace-search.ts", { line: 69975, holder: () => {/*
 const { basename, join } = importNow("node:path");
 const { escapeRegExp } = importNow("lib/core-glob.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -68954,7 +70180,7 @@ return { findFiles, searchText };
 
 // ===== lib/workspace-store.ts =====
 // The product's own folder in a workspace, `.acuvo/`. Nothing is created until there is something to keep.
-parts.set("lib/workspace-store.ts", { line: 68957, holder: () => {/*
+parts.set("lib/workspace-store.ts", { line: 70183, holder: () => {/*
 const { readdirSync, rmdirSync, rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");
@@ -69072,7 +70298,7 @@ return { storePath, storedJournals, storeFolder, recordsIn, dropIfEmpty, outputF
 
 // ===== lib/workspace-survey.ts =====
 // Finds what is private in a project, ignored or not: its env and credential files, and the records of other runs.
-parts.set("lib/workspace-survey.ts", { line: 69075, holder: () => {/*
+parts.set("lib/workspace-survey.ts", { line: 70301, holder: () => {/*
 const { join } = importNow("node:path");
 const { mayHoldSecrets } = importNow("lib/eco-credentials.ts");
 const { isToolFolder } = importNow("lib/eco-generated.ts");
@@ -69148,7 +70374,7 @@ return { surveyProject, latestSurvey };
 
 // ===== lib/workspace-walk.ts =====
 // Lists a project's own files, with no help from git, so that a plain folder is treated the same.
-parts.set("lib/workspace-walk.ts", { line: 69151, holder: () => {/*
+parts.set("lib/workspace-walk.ts", { line: 70377, holder: () => {/*
 const { existsSync, readdirSync } = importNow("node:fs");
 const { basename, dirname, join, resolve } = importNow("node:path");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");

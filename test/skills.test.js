@@ -113,8 +113,8 @@ test('/skills lists them, Tab completes one, and /NAME runs it with its words', 
   await term.say('/skills', /\/review-pr +Review a change/);
   assert.match(term.all(), /run this as \/skills commit/);
   await term.say('/reveiw-pr', 'The nearest is /review-pr.');
-  term.keys('/', 'r', 'e', 'v');
-  await term.sees(/› \/rev$/m);
+  term.keys(...'/review-');
+  await term.sees(/› \/review-$/m);
   term.keys('Tab');
   await term.sees(/› \/review-pr *$/m);
   await term.say(' $& 12', 'Reviewed.');
