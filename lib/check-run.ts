@@ -201,7 +201,7 @@ async function runLogged(
     ...allOf(log.events.slice(logged), 'read-only').map(({ text }) => text),
     ...(withheld ? [describeWithheld(withheld)] : []),
     ...(hint ? [step.access === 'sealed' && settings.canAsk ? `${hint} ${HOW_TO_ASK}` : hint] : []),
-    ...(result.ended === 'timeout' && request.timeoutMs === undefined ? [MAY_BE_SLOW] : []),
+    ...(result.ended === 'timeout' ? [MAY_BE_SLOW] : []),
     ...(hasCrashed && !hint && step.access === 'sealed' ? [CRASHED_SEALED] : []),
   ];
   const telling = (inner.find((check) => !check.passed) ?? (failed ? undefined : inner.at(-1)))?.seen ?? seen;

@@ -141,7 +141,7 @@ export function describePolicy(policy: CommandPolicy): string {
   const expectsSandbox = (policy.sandbox?.setting ?? 'off') !== 'off' && findProgram('bwrap', policy.env) !== undefined;
   if (!canSeal(policy, expectsSandbox)) return describeValidator(policy);
   const installs = isOn(policy.env.ACUVO_ALLOW_INSTALL) ? 'no installs but npm install' : 'no installs';
-  return `Commands run in bash: no network, ${installs}, scratch files in /tmp. .git is read-only, so commit with git_commit.`;
+  return `Commands run in bash: no network, ${installs}, scratch files in /tmp. .git is read-only, so commit with git_commit, and use \`on\` in place of git stash.`;
 }
 
 /** What may be run where nothing is sealed. */

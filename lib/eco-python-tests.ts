@@ -110,6 +110,8 @@ export const tests: TestSupport = {
     sameRun: [
       { from: / (?:-r[a-zA-Z]+|--no-header|--tb=\w+)(?= |$)/g, to: '' },
       { from: /python3 -m pytest/, to: 'pytest' },
+      // It stands in for an install of the project itself.
+      { from: /(?<=^| && )PYTHONPATH=(?:\.\/)?src (?:python3? -m )?pytest/, to: 'pytest' },
     ],
   },
   mentions: { withArguments: ['pytest', 'python', 'python3'], alone: ['pytest'] },

@@ -47,7 +47,10 @@ export function asSpelled(command: string, { log, policy }: CommandSettings): st
   const same = [command, ...behind].map(plain);
   const runs = checksOf(log.events).map(({ latest }) => latest);
   const sameRun = runs.findLast((latest) => isGreen(latest) && same.includes(plain(latest.command)));
-  return sameRun && !runs.some((latest) => latest.command === command) ? sameRun.command : command;
+  const own = runs.find((latest) => latest.command === command);
+  // Another spelling that passed after this one could not even load has supplied what was missing.
+  const isOutdone = sameRun && own && !own.tests?.passed && runs.indexOf(own) < runs.indexOf(sameRun);
+  return sameRun && (!own || isOutdone) ? sameRun.command : command;
 }
 
 export function openSettler(settings: CommandSettings, known: readonly string[]): Settler {

@@ -220,3 +220,11 @@ test('builds that have gone stale are run again in their first order', needs(BWR
   assert.deepEqual(checks.slice(2), ['acuvo gcc -c a.c 0', 'acuvo gcc a.o -o a 0']);
   assert.equal(code, 0);
 });
+
+test('a check that runs out of time behind a pipe says how to give it more', sealed, async () => {
+  const files = { 'slow_test.cjs': 'setInterval(() => {}, 1000);\n' };
+  const { results } = await commandsRun(files, [run('node slow_test.cjs | tail')], {
+    args: ['--command-timeout', '2'],
+  });
+  assert.match(results[0], /timeout[\s\S]*run it again with a larger `timeout`/);
+});

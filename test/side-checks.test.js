@@ -4,7 +4,7 @@ import { scripted } from './support/acuvo.js';
 import { folder, writeFiles } from './support/folder.js';
 import { call } from './support/model-server.js';
 import { git, needs } from './support/programs.js';
-import { edit, node, run } from './support/projects.js';
+import { edit, node, python, run, toolchainEnv } from './support/projects.js';
 
 const sealed = needs('bwrap --ro-bind / / --unshare-pid --unshare-net true');
 
@@ -59,6 +59,20 @@ test('a check that is not installed, or not there, is not held against the work'
   const steps = [node.fix, run('vendor/bin/phpcs; vendor/bin/phpstan analyse'), run('npm run lint'), 'Done.'];
   const { json, notes } = await scripted(node.files, steps);
   assert.deepEqual([json.verdict, notes], ['verified', []]);
+});
+
+test('a src layout that is not installed is judged as the model ran it', needs(python.probe), async () => {
+  const { 'calc.py': code, ...rest } = python.files;
+  const files = { ...rest, 'src/calc.py': code };
+  const mend = edit('src/calc.py', 'a - b', 'a + b');
+  const withPath = run('PYTHONPATH=src python -m pytest -q');
+  for (const steps of [
+    [mend, withPath],
+    [run('python3 -m pytest'), mend, withPath],
+  ]) {
+    const { json, notes } = await scripted(files, [...steps, 'Done.'], { env: toolchainEnv });
+    assert.deepEqual([json.verdict, notes], ['verified', []]);
+  }
 });
 
 test('a test program that counts failures and exits 0 has failed', async () => {
