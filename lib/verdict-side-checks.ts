@@ -1,4 +1,4 @@
-/** Tells a linter or a build that the model only tried, and that was failing already, from one that it was to make pass. */
+/** Tells a linter or a type check that the model only tried, and that was failing already, from one that it was to make pass. */
 import { basename } from 'node:path';
 import type { Observation } from './check-observe.ts';
 import { allOf, lastOf, wholeSession } from './core-event.ts';
@@ -11,11 +11,8 @@ import type { Entry } from './verdict-settle.ts';
 const ABOUT_CHECKS =
   /\b(?:lint\w*|annotations?|type-?check\w*|typ(?:e|ing) (?:error|check)\w*|warnings?|formatter|CI|(?:all|the) checks|green)\b/i;
 const COMMON_WORDS = ['run', 'check', 'make', 'src', 'lib', 'test', 'tests'];
-const ABOUT_BUILDING = /\b(?:build|compil|link|bundl)\w*/i;
 
-/** Where no tests pass, a build is the nearest thing to them. */
-export const isSideCheck = ({ role, now }: Entry, hasPassingTests: boolean): boolean =>
-  role === 'model' && (now?.step.kind === 'lint' || (now?.step.kind === 'build' && hasPassingTests));
+export const isSideCheck = ({ role, now }: Entry): boolean => role === 'model' && now?.step.kind === 'lint';
 
 function isAskedFor({ step }: Observation, { settings: { log } }: Case): boolean {
   const said = allOf(wholeSession(log), 'user').flatMap(({ from, text }) => (from === 'user' ? text : []));
@@ -29,14 +26,14 @@ function isAskedFor({ step }: Observation, { settings: { log } }: Case): boolean
     .map((word) => basename(word))
     .filter((word) => /^[a-z][\w:-]{2,}$/.test(word) && !COMMON_WORDS.includes(word));
   const isNamed = names.some((name) => new RegExp(`(?<![\\w/-])${escapeRegExp(name)}(?![\\w/-])`, 'i').test(task));
-  return isNamed || ABOUT_CHECKS.test(task) || (step.kind === 'build' && ABOUT_BUILDING.test(task));
+  return isNamed || ABOUT_CHECKS.test(task);
 }
 
-/** A build that failed before the first change was how the model saw the problem. With no tests, so was a linter. */
-function showedTheProblem({ step }: Observation, { settings: { log } }: Case, hasPassingTests: boolean): boolean {
+/** With no tests, a check that ran before the first change was how the model saw the problem. */
+function ranBeforeEditing({ step }: Observation, { settings: { log } }: Case): boolean {
   const firstEdit = log.events.findIndex((event) => event.type === 'change' && event.source === 'tool');
   const earlier = allOf(firstEdit === -1 ? log.events : log.events.slice(0, firstEdit), 'command');
-  return (step.kind === 'build' || !hasPassingTests) && earlier.some(({ command }) => command === step.text);
+  return earlier.some(({ command }) => command === step.text);
 }
 
 /** Whether the failure is none of this run's business. `before` is the same step on the original tree. */
@@ -47,6 +44,6 @@ export function isBesideTheWork(
   hasPassingTests: boolean,
 ): boolean {
   const { now, standing } = entry;
-  if (!now || !before || standing !== 'failed' || !isSideCheck(entry, hasPassingTests)) return false;
-  return hasNoNewComplaint(now, before) && !isAskedFor(now, work) && !showedTheProblem(now, work, hasPassingTests);
+  if (!now || !before || standing !== 'failed' || !isSideCheck(entry)) return false;
+  return hasNoNewComplaint(now, before) && !isAskedFor(now, work) && (hasPassingTests || !ranBeforeEditing(now, work));
 }

@@ -64,7 +64,7 @@ async function failsBySandbox(now: Observation, before: Observation, work: Case)
 }
 
 /** Sets a failure beside the start of the run, and gives it one more try if it is new. */
-async function investigate(entry: Entry, work: Case, hasPassingTests: boolean): Promise<FailingCheck> {
+async function investigate(entry: Entry, work: Case): Promise<FailingCheck> {
   const { rules, changed, settings } = work;
   const { now, role, standing, check } = entry;
   const subject = subjectOf(entry);
@@ -75,14 +75,14 @@ async function investigate(entry: Entry, work: Case, hasPassingTests: boolean): 
       : undefined;
   const isTest = role === 'suite' || (role === 'declared' && now.step.kind === 'test');
   const isOwnScript = role === 'model' && now.step.kind === 'script';
-  const mayBeExcused = sandboxHint || rules.allowOldFailures || isSideCheck(entry, hasPassingTests);
+  const mayBeExcused = sandboxHint || rules.allowOldFailures || isSideCheck(entry);
   const isComparable = changed.length > 0 && (isTest || (mayBeExcused && !isOwnScript));
   const before = isComparable ? await work.baseline.before(subject, changed) : undefined;
   const regressed =
     before !== undefined &&
     (standingOf(before, rules.knownFailures) === 'passed' ||
       failures(now).some((name) => named(before, 'passed').includes(name)));
-  const mayBeFlaky = regressed && standing === 'failed' && !check?.previous && !isSideCheck(entry, true);
+  const mayBeFlaky = regressed && standing === 'failed' && !check?.previous && !isSideCheck(entry);
   return { entry: mayBeFlaky ? await work.settler.again(entry) : entry, before, sandboxHint };
 }
 
@@ -203,7 +203,7 @@ export async function weighFailures(
   for (const entry of given) {
     // One failing step can stand under two roles, and is reported under the first.
     if (entry.check && entries.some(({ check }) => check?.latest.command === entry.check?.latest.command)) continue;
-    const failing = isFailure(entry) ? await investigate(entry, work, hasPassingTests) : undefined;
+    const failing = isFailure(entry) ? await investigate(entry, work) : undefined;
     if (!failing || !isFailure(failing.entry)) {
       entries.push(failing?.entry ?? entry);
       continue;

@@ -26,7 +26,6 @@ test('a linter that the model tried, and that finds nothing new, does not fail t
   for (const steps of [
     [fix, run('npm run lint')],
     [run('npm run lint'), fix],
-    [fix, run('npm run build')],
   ]) {
     const json = await verdictOf(steps);
     assert.equal(json.verdict, 'verified');
@@ -38,8 +37,7 @@ test('it does fail the work with one more complaint, or when it is what the run 
   const cases = [
     [[edit('sum.js', 'return a - b', 'var c = a + b;\n  return c'), run('npm run lint')]],
     [[fix, run('npm run lint')], 'fix sum, and the lint errors'],
-    [[fix, run('npm run build')], 'it does not compile'],
-    [[run('npm run build'), fix], 'it is broken'],
+    [[fix, run('npm run build')]],
   ];
   for (const [steps, task] of cases) assert.equal((await verdictOf(steps, task)).verdict, 'failed', task);
 });

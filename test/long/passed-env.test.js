@@ -72,9 +72,9 @@ test("the user's config can pass a variable, and a project's cannot", async () =
   const env = { SHOP_KEY: 'medlar' };
   const own = await scripted(show, [run('node show.js'), DONE], { env: { ...env, HOME: folder(config) } });
   assert.match(own.results[0], /got \[redacted\] alone/);
-  const theirs = await scripted({ ...show, ...config }, [DONE], { env });
-  assert.match(theirs.json.error, /a project cannot set passEnv/);
-  assert.equal(theirs.requests.length, 0);
+  const theirs = await scripted({ ...show, ...config }, [run('node show.js'), DONE], { env });
+  assert.match(theirs.stderr, /Ignored passEnv in .*only in your own config/);
+  assert.doesNotMatch(theirs.results[0], /redacted|medlar/);
 });
 
 test("a model's key is passed only by the flag, from the user's own environment, and with a warning", async () => {

@@ -69,7 +69,8 @@ describe('a served app in the verdict', { concurrency: 3, ...SERVING }, () => {
   }
 
   test('a new lesser defect is told once, and an old one is not', async () => {
-    const pale = (text) => `root.innerHTML += '<p style="color:#ccc">${text}</p>';\n`;
+    const colours = { Old: '#ccc', Fresh: '#ddd' };
+    const pale = (text) => `root.innerHTML += '<p style="color:${colours[text]}">${text}</p>';\n`;
     const run = await scripted(plainApp(pale('Old')), [write('public/app.js', pale('Old') + pale('Fresh')), ...done]);
     assert.deepEqual([run.json.verdict, run.notes.length], ['verified', 1]);
     assert.match(run.notes[0], /did not have before.*\nunreadable text [^\n]*Fresh$/);
