@@ -90,13 +90,18 @@ export function missingStyles({ visible }: Scene): Measured[] {
 /** Canvases on which nothing seems drawn. The pixels must confirm it, since WebGL cannot be read back. */
 export function undrawnCanvases({ visible, shown, controls, styles }: Scene): Measured[] {
   const MIN_SIDE = 100;
+  const LONG_PAGE_CHARS = 1000;
   const INVITES_DRAWING = /\b(?:draw|paint|sketch|sign|signature|brush|pen|eraser?|upload|drop|choose)\b/i;
   const STARTS = /\b(?:start|play|run|generate|render|plot|new game|clear)\b/i;
   const awaitsUser =
     shown.some(({ text }) => INVITES_DRAWING.test(text) || /\b(?:press|click|tap)\b/i.test(text)) ||
     controls.some((each) => each.matches('[type=file], [type=color]') || STARTS.test(each.textContent ?? ''));
   if (awaitsUser) return [];
-  const canvases = visible.filter((each) => each instanceof HTMLCanvasElement);
+  const isLongPage = shown.map(({ text }) => text).join('').length > LONG_PAGE_CHARS;
+  // It has a fill, and no name by which a script would find it.
+  const isSample = (canvas: Element): boolean =>
+    isLongPage && !canvas.matches('[id], [class]') && styles.paintsBackground(canvas);
+  const canvases = visible.filter((each) => each instanceof HTMLCanvasElement).filter((each) => !isSample(each));
   return canvases.flatMap((canvas) => {
     const box = shownPart(canvas, styles);
     if (!box || Math.min(...Object.values(sizeOf(box))) < MIN_SIDE) return [];
@@ -132,12 +137,15 @@ function restlessElements(): { element: Element; turns: boolean }[] {
   });
 }
 
-/** Signs of loading in the window. Many of them are a display, and a small one among much content is a detail. */
+/** Signs of loading in the window. Many of them are a display, as is one that the title names. A small one among much content is a detail. */
 export function loadingSigns({ shown, visible, styles }: Scene): Measured[] {
   const SAYS_LOADING = /^(?:loading|please wait|fetching)(?:[\w ]{0,25}(?:\.{3}|…))?$/i;
   const MAX_SIGNS = 3;
   const MAX_OTHER_CHARS = 300;
   const LARGE_PIXELS = 28;
+  const NAMES_A_SIGN = /\b(?:spinner|(?:pre)?loader|loading (?:animation|indicator|bar|effect))s?\b/i;
+  const titles = [document.title, document.querySelector('h1')?.textContent ?? ''];
+  if (titles.some((title) => NAMES_A_SIGN.test(title))) return [];
   const isSign = (chain: Element[], box: Box | undefined): boolean =>
     Boolean(box && intersection(box, windowBox())) &&
     !chain.some((each) => isControl(each) || each.matches('code, pre'));
@@ -182,10 +190,22 @@ function isLeftover(text: string): boolean {
     /\b(?:is|are|be|was|were|left|remains?) (?:undefined|null)/i,
     /\b(?:returns?|or|and|an?|the|not) (?:undefined|NaN|null)/i,
     /(?:undefined|null) (?:behaviou?r|variable|symbol|reference|value|term|and|or|pointer|hypothes|string|byte|char)/i,
+    /\b(?:if|when|unless|pass(?:ing)?|set to|defaults?(?: to|:)?) (?:undefined|NaN|null)/i,
     /["“'`](?:undefined|NaN|null)/,
   ];
   const matches = (pattern: RegExp): boolean => pattern.test(text);
   return CERTAIN.some(matches) || (text.length <= MAX_CHARS && VALUES.some(matches) && !PROSE.some(matches));
+}
+
+/** An entry of a reference: a row that holds code, or one in a table that lists defaults or types of values. */
+function isReferenceRow(element: Element): boolean {
+  const HEADING = /^(?:default(?: value)?s?|initial value|returns?|param(?:eter)?s?|arguments?|props?|data type)$/i;
+  if (!element.matches('tr')) return false;
+  const headings = [...(element.closest('table')?.rows[0]?.cells ?? [])];
+  return (
+    element.querySelector('code, tt, var') !== null ||
+    headings.some((each) => HEADING.test(each.textContent?.trim() ?? ''))
+  );
 }
 
 /** A page that shows code talks of such values on purpose. */
@@ -193,7 +213,7 @@ export function leftovers({ texts, values, visible }: Scene): Measured[] {
   const CODE = 'code, pre, tt, kbd, samp, var, textarea, [contenteditable]';
   if (visible.filter((each) => each.matches('code, pre, tt')).length >= 3) return [];
   const isCode = (element: Element): boolean =>
-    element.matches(CODE) || isCalled(element, ['editor', 'json', 'codemirror', 'console']);
+    element.matches(CODE) || isReferenceRow(element) || isCalled(element, ['editor', 'json', 'codemirror', 'console']);
   return [...texts, ...values]
     .filter(({ text, chain, lines }) => lines.length > 0 && isLeftover(text) && !chain.some(isCode))
     .map(({ text, lines }) => measured('leftover', text, lines[0] as Box));
@@ -210,5 +230,6 @@ export const CONTENT_HELPERS = [
   restlessElements,
   loadingSigns,
   isLeftover,
+  isReferenceRow,
   leftovers,
 ];

@@ -16,7 +16,8 @@ import { type Measured, measured, readScene, type Scene, shownPart } from './pag
 
 /** Any words that say what it is for. */
 export function controlName(control: Element): string {
-  const ATTRIBUTES = ['aria-label', 'title', 'alt', 'placeholder', 'aria-labelledby', 'data-original-title'];
+  const TOOLTIPS = ['data-original-title', 'data-bs-original-title', 'data-bs-title', 'data-tooltip'];
+  const ATTRIBUTES = ['aria-label', 'title', 'alt', 'placeholder', 'aria-labelledby', ...TOOLTIPS];
   const { labels, value, type } = control as HTMLInputElement;
   const slotted = [...control.querySelectorAll('slot')].flatMap((slot) => slot.assignedNodes({ flatten: true }));
   const parts = [control, ...control.querySelectorAll('*')];
@@ -93,7 +94,7 @@ export function tinyControls(scene: Scene): Measured[] {
 }
 
 /** Neither a person nor a screen reader is given a word for them. */
-export function unnamedControls({ controls, styles, texts }: Scene): Measured[] {
+export function unnamedControls({ controls, styles, texts, visible }: Scene): Measured[] {
   const LABEL_PIXELS = 40;
   const MAX_LABEL_CHARS = 60;
   const hasWordsBeside = (field: Element): boolean => {
@@ -110,9 +111,14 @@ export function unnamedControls({ controls, styles, texts }: Scene): Measured[] 
     );
   const isUnnamed = (control: Element): boolean => {
     if (controlName(control) || !shownPart(control, styles)) return false;
+    // The browser shows a wrapper's title over all that it holds.
+    if (control.closest('[title]:not([title=""])')) return false;
     if (control.matches('[type=checkbox], [type=radio], [type=file], [type=color], [type^=date], [type=time]'))
       return false;
     if (control.matches('input, textarea, select')) return !hasWordsBeside(control);
+    // Its icon comes into view only under the pointer.
+    const shows = (part: Element): boolean => visible.includes(part) && shownPart(part, styles) !== undefined;
+    if (control.matches('a') && control.children.length > 0 && ![...control.children].some(shows)) return false;
     // A mere anchor, which nobody sees.
     if (control.matches('a:empty') && Math.min(...Object.values(sizeOf(styles.box(control)))) < 8) return false;
     // A picture in a link may show words.

@@ -16,7 +16,15 @@ import {
   shortSelector,
   sizeOf,
 } from './page-audit-dom.ts';
-import { type Measured, measured, measureText, pixelsOutside, type Scene, type ShownText } from './page-audit-scene.ts';
+import {
+  type Measured,
+  measured,
+  measureText,
+  pixelsOutside,
+  type Scene,
+  type ShownText,
+  skipsContent,
+} from './page-audit-scene.ts';
 
 /** Text on a layer of its own, such as a menu or a watermark, is meant to lie over the rest. */
 function isOwnLayer(element: Element, styles: Styles): boolean {
@@ -56,22 +64,27 @@ export function overlaps({ texts, styles }: Scene): Measured[] {
   return found;
 }
 
-/** It is wider than any common screen, and most of its texts lie out there, so it is meant to be read sideways. */
-function isLaidOutSideways(texts: ShownText[], pageWidth: number): boolean {
+/** Its styles ask for that, or it is wider than any common screen and has most of its text out there or speaks of scrolling. */
+function isLaidOutSideways({ texts, styles }: Scene, pageWidth: number): boolean {
   const WIDEST_SCREEN = 2560;
   const MIN_TEXTS = 3;
   const lengthOf = (some: ShownText[]): number => some.reduce((sum, { text }) => sum + text.length, 0);
   const beyond = texts.filter(({ lines }) => lines.some(({ right }) => right + scrollX > innerWidth));
-  return pageWidth > WIDEST_SCREEN && beyond.length >= MIN_TEXTS && lengthOf(beyond) > lengthOf(texts) / 2;
+  const { scrollSnapType, writingMode } = styles.of(document.documentElement);
+  if (/^(?:x|inline|both)/.test(scrollSnapType) || writingMode !== 'horizontal-tb') return true;
+  if (pageWidth <= WIDEST_SCREEN) return false;
+  const speaksOfScrolling = [document.title, ...texts.map(({ text }) => text)].some((text) => /scroll/i.test(text));
+  return speaksOfScrolling || (beyond.length >= MIN_TEXTS && lengthOf(beyond) > lengthOf(texts) / 2);
 }
 
 /** Names the element that reaches furthest past the window. */
-export function sidewaysScroll({ texts, visible, styles }: Scene): Measured[] {
+export function sidewaysScroll(scene: Scene): Measured[] {
+  const { texts, visible, styles } = scene;
   const { scrollWidth } = document.scrollingElement ?? document.documentElement;
   const locked = [document.documentElement, document.body].some(
     (each) => each && /hidden|clip/.test(styles.of(each).overflowX),
   );
-  if (locked || scrollWidth <= innerWidth + 2 || isLaidOutSideways(texts, scrollWidth)) return [];
+  if (locked || scrollWidth <= innerWidth + 2 || isLaidOutSideways(scene, scrollWidth)) return [];
   const excessOf = ({ left, right }: Box): number =>
     Math.max(right + scrollX - innerWidth, document.dir === 'rtl' ? -left : 0);
   const boxes = visible.map((element) => ({ element, excess: excessOf(styles.box(element)) }));
@@ -86,6 +99,9 @@ export function sidewaysScroll({ texts, visible, styles }: Scene): Measured[] {
     .filter(({ element, excess }) => excess > 0 && !isContained(element) && styles.of(element).position !== 'fixed')
     .sort((a, b) => b.excess - a.excess);
   const culprit = widest?.element ?? document.documentElement;
+  const asksForItsWidth = (element: Element): boolean =>
+    String(element.computedStyleMap().get('width')) === 'max-content';
+  if (chainOf(culprit).some(asksForItsWidth)) return [];
   return [measured('scroll', shortSelector(culprit), styles.box(culprit), `${scrollWidth}px in ${innerWidth}px`)];
 }
 
@@ -158,6 +174,14 @@ function isShifted(element: Element, styles: Styles): boolean {
   return isNudged || isOutOfFlow(element, styles) || styles.isTransformed(element) || /-\d/.test(margin + textIndent);
 }
 
+/** A highlighted line or a row is only as wide as the block that scrolls it, and its text runs on. */
+function isStripe(element: Element, styles: Styles): boolean {
+  const scrollsSideways = (each: Element): boolean =>
+    !each.matches('html, body') && /auto|scroll/.test(styles.of(each).overflowX) && each.scrollWidth > each.clientWidth;
+  const isAsWide = (each: Element): boolean => element.clientWidth > each.clientWidth * 0.75;
+  return ancestorsOf(element).some((each) => each.matches('pre') || (scrollsSideways(each) && isAsWide(each)));
+}
+
 /** One finding for each box. */
 export function spills({ texts, visible, styles }: Scene): Measured[] {
   const MIN_PIXELS = 8;
@@ -176,7 +200,8 @@ export function spills({ texts, visible, styles }: Scene): Measured[] {
     if (!frame || found.has(frame) || styles.of(frame).overflow !== 'visible') continue;
     const outside = (line: Box): number => pixelsOutside(line, styles.box(frame), false);
     const line = lines.find((each) => outside(each) > MIN_PIXELS);
-    if (!line || chain.slice(0, chain.indexOf(frame)).some((each) => isShifted(each, styles))) continue;
+    if (!line || isStripe(frame, styles)) continue;
+    if (chain.slice(0, chain.indexOf(frame)).some((each) => isShifted(each, styles))) continue;
     if (chain.some((each) => isPager(each) || each instanceof SVGElement || styles.of(each).rotate !== 'none'))
       continue;
     found.set(frame, measured('spill', text, line, `${Math.round(outside(line))}px out of ${shortSelector(frame)}`));
@@ -201,8 +226,8 @@ export function collapsedBoxes(scene: Scene): Measured[] {
   const { styles, visible } = scene;
   const losesContent = (element: Element): boolean => {
     const { overflowY, backgroundImage } = styles.of(element);
-    // The overflow of these belongs to the window.
-    if (element.matches('html, body')) return false;
+    // The overflow of html and body belongs to the window.
+    if (element.matches('html, body') || skipsContent(element, styles)) return false;
     if (element instanceof HTMLImageElement) return element.naturalHeight > 16;
     if (element.matches('canvas, video')) return true;
     if (element.childNodes.length === 0) return backgroundImage.startsWith('url');
@@ -238,6 +263,7 @@ export const LAYOUT_HELPERS = [
   clippedTexts,
   hasVisibleEdge,
   isShifted,
+  isStripe,
   spills,
   isClosedPanel,
   collapsedBoxes,

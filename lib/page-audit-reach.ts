@@ -108,6 +108,14 @@ function isDismissible(layer: Element, { controls, visible, styles }: Scene): bo
   return controls.some(closes) || visible.some(isBackdrop);
 }
 
+/** A switch, a slider or the like, whose parts move over each other. */
+function isSmallWidget(element: Element, styles: Styles): boolean {
+  const MAX_HEIGHT = 80;
+  const isWidget =
+    isControl(element) || element.matches('label') || isCalled(element, ['switch', 'toggle', 'range', 'progress']);
+  return isWidget && sizeOf(styles.box(element)).height <= MAX_HEIGHT;
+}
+
 function isMeantToCover(cover: Element, { chain }: Target, scene: Scene, wasUsed: boolean): boolean {
   const { styles, visible } = scene;
   const coverChain = chainOf(cover);
@@ -115,6 +123,7 @@ function isMeantToCover(cover: Element, { chain }: Target, scene: Scene, wasUsed
   const ownBranch = chain.filter((each) => !coverChain.includes(each));
   const isEmptyScreen = sizeOf(styles.box(cover)).height >= innerHeight && !carriesContent(cover, scene);
   if ((coverBranch.some(isPopup) && !isEmptyScreen) || [...coverChain, ...chain].some(isPager)) return true;
+  if (chain.some((each) => coverChain.includes(each) && isSmallWidget(each, styles))) return true;
   // A panel that waits behind the page, or a card in a stack.
   if (ownBranch.some((each) => isPopup(each) || styles.of(each).zIndex.startsWith('-'))) return true;
   if (fixedAmong(ownBranch, styles) && !fixedAmong(coverBranch, styles)) return true;
@@ -260,6 +269,7 @@ export const REACH_HELPERS = [
   carriesContent,
   haveOnePlace,
   isDismissible,
+  isSmallWidget,
   isMeantToCover,
   coverOf,
   coveredContent,

@@ -149,9 +149,16 @@ export function measureText(node: Text | Element, styles: Styles): ShownText {
   return { text: node instanceof Text ? node.data.trim() : controlText(node), chain, lines, cutPixels };
 }
 
+/** The browser does not lay out what it holds, at all or until it is scrolled to. */
+export function skipsContent(element: Element, styles: Styles): boolean {
+  const { contentVisibility } = styles.of(element);
+  if (contentVisibility === 'auto') return !intersection(styles.box(element), windowBox());
+  return contentVisibility === 'hidden';
+}
+
 /** Only those with a letter or a digit. */
-function textNodesIn(element: Element): Text[] {
-  if (element.matches('details:not([open])')) return [];
+function textNodesIn(element: Element, styles: Styles): Text[] {
+  if (element.matches('details:not([open])') || skipsContent(element, styles)) return [];
   return [...element.childNodes, ...(element.shadowRoot?.childNodes ?? [])]
     .filter((node) => node instanceof Text)
     .filter(({ data }) => /[\p{L}\p{N}]/u.test(data));
@@ -161,9 +168,9 @@ export function readScene(): Scene {
   const moving = finishAnimations();
   const styles = createStyles();
   const visible = allElements(document).filter((each) =>
-    each.checkVisibility({ checkOpacity: true, checkVisibilityCSS: true }),
+    each.checkVisibility({ checkOpacity: true, checkVisibilityCSS: true, contentVisibilityAuto: true }),
   );
-  const written = visible.flatMap(textNodesIn).map((node) => measureText(node, styles));
+  const written = visible.flatMap((each) => textNodesIn(each, styles)).map((node) => measureText(node, styles));
   const shown = written.filter(({ lines }) => lines.length > 0);
   const isJudged = (chain: Element[]): boolean => !chain.some((each) => moving.has(each) || each.ariaHidden === 'true');
   const values = visible
@@ -193,6 +200,7 @@ export const SCENE_HELPERS = [
   hasExpander,
   isInOpenPanel,
   measureText,
+  skipsContent,
   textNodesIn,
   readScene,
   shownPart,

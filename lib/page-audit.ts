@@ -82,7 +82,8 @@ function placeOfFrame(): Box | undefined {
   const corner = { left: 0, top: 0 };
   for (let inner: Window = window; inner !== top; inner = inner.parent) {
     const frame = inner.frameElement as HTMLElement | null;
-    if (!frame?.checkVisibility({ checkOpacity: true, checkVisibilityCSS: true })) return undefined;
+    if (!frame?.checkVisibility({ checkOpacity: true, checkVisibilityCSS: true, contentVisibilityAuto: true }))
+      return undefined;
     const box = frame.getBoundingClientRect();
     const page = { left: 0, top: -inner.parent.scrollY, right: inner.parent.innerWidth, bottom: 1e9 };
     const isScaled = Math.abs(box.width - frame.offsetWidth) > 1;

@@ -111,7 +111,7 @@ export function reviewLoad({ loads, errors, origin, loaded }: Trace, servedByUs:
   // Bad syntax in a script cannot come from anything that is missing.
   const ownErrors = errors.filter(({ text }) => !lacksCodeOrData || /SyntaxError(?!.*JSON)/.test(text));
   const findings = [
-    ...ownErrors.map((error) => errorFinding(error, origin)),
+    ...ownErrors.filter(({ thrown, isData }) => thrown || !isData).map((error) => errorFinding(error, origin)),
     ...failed.filter((load) => !isDenied(load)).map((load) => loadFinding(load, origin)),
   ];
 

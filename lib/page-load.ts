@@ -26,8 +26,8 @@ export interface Trace {
   step?: number;
   /** By the id of the request. */
   loads: Map<unknown, Load>;
-  /** Uncaught exceptions are `thrown`; the rest were logged. */
-  errors: { text: string; thrown: boolean; step?: number | undefined }[];
+  /** Uncaught exceptions are `thrown`; the rest were logged. `isData` marks a logged value that tells of no failure. */
+  errors: { text: string; thrown: boolean; isData?: boolean; step?: number | undefined }[];
   dialogs: string[];
   /** The URLs of tabs that the page opened. */
   opened: string[];
@@ -49,6 +49,8 @@ const MAX_ERRORS = 200;
 const LASTING_REQUEST = /EventSource|Media|Other/;
 /** Vue warns so of an error that nothing handles, which its router may then merely log. */
 const UNHANDLED_WARNING = /^\[Vue warn\]: Unhandled error/;
+const TELLS_OF_FAILURE =
+  /\b(?:errors?|err|fail\w*|exception|warn\w*|cannot|can't|couldn't|not|unable|invalid|missing|wrong)\b|Error:/i;
 const NEXT_FRAME = 'new Promise((done) => requestAnimationFrame(() => setTimeout(done)))';
 
 export function resize(tab: Tab, size: Size): Promise<unknown> {
@@ -105,6 +107,14 @@ function exceptionText({ exception, text, url, lineNumber }: JsonObject): string
   return `${message} (${fileName}:${Number(lineNumber) + 1})`;
 }
 
+/** Plain objects or arrays, after a label of one word that tells of no failure. */
+function isLoggedData(values: unknown[], text: string): boolean {
+  const isPlain = (value: unknown): boolean => /^(?:Object|Array)$/.test(String(dig(value, 'className')));
+  const [first, ...rest] = values;
+  const isLabel = /^\S+$/.test(String(dig(first, 'value') ?? ''));
+  return isLabel && rest.length > 0 && rest.every(isPlain) && !TELLS_OF_FAILURE.test(text);
+}
+
 function recordErrors(tab: Tab, trace: Trace): void {
   const { errors } = trace;
   const record = (error: Trace['errors'][number]): void => {
@@ -117,7 +127,7 @@ function recordErrors(tab: Tab, trace: Trace): void {
   });
   tab.on('Runtime.consoleAPICalled', ({ type, args }) => {
     const text = (args as unknown[]).map(firstLineOf).join(' ');
-    if (type === 'error') record({ text, thrown: isNextUnhandled });
+    if (type === 'error') record({ text, thrown: isNextUnhandled, isData: isLoggedData(args as unknown[], text) });
     if (type === 'error') isNextUnhandled = false;
     else if (UNHANDLED_WARNING.test(text)) isNextUnhandled = true;
   });

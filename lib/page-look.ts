@@ -2,6 +2,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { ok, type Result } from './core-result.ts';
+import { oneLine } from './core-text.ts';
 import { type Finding, type Look, ranked, reviewLoad, shortUrl } from './page-findings.ts';
 import type { Trace, VIEWPORTS } from './page-load.ts';
 import { type PageSpec, readPage, withPage } from './page-serve.ts';
@@ -64,6 +65,8 @@ export async function inspect(
   if (blank && !lacksCodeOrData && limits.length === 0)
     findings.push({ kind: 'blank', subject: 'nothing is drawn', fatal: true });
   const notes: string[] = [];
+  const data = trace.errors.find(({ isData }) => isData);
+  if (data) notes.push(`It logs data with console.error: ${oneLine(data.text, 60)}`);
   if (!viewport && !responsive && !blank)
     notes.push('It has no viewport meta tag, so phones shrink the desktop layout.');
   if (html !== undefined && needsServer(html, trace)) notes.push('It needs a server: it will not work from file://.');

@@ -1,5 +1,6 @@
 /** A tab of the scope's browser, in a fresh context for each use, and the way to call our own functions in its page. */
 import { EventEmitter } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Env } from './core-env.ts';
 import { dig, type JsonObject } from './core-json.ts';
 import { errorCode, errorMessage, fail, ok, type Result } from './core-result.ts';
@@ -18,7 +19,7 @@ export interface Waits {
   lateMs: number;
   /** Between looks at a page that seems blank. */
   redrawMs: number;
-  /** A page that does not answer hangs if it has used more processor time than this. */
+  /** A page that has used less processor time than this does not hang, however long it is silent. */
   busyMs: number;
 }
 
@@ -90,14 +91,48 @@ async function processorMs(tab: Tab): Promise<number> {
   return 1000 * (metrics.find(({ name }) => name === 'ThreadTime')?.value ?? 0);
 }
 
+/** Stops the script that is running, and gives its id. Gives nothing if none is. */
+async function interruptScript(tab: Tab): Promise<unknown> {
+  const paused = new Promise<JsonObject>((resolve) => tab.on('Debugger.paused', resolve));
+  await tab.send('Debugger.pause', {}, METRICS_MS);
+  const pause = await Promise.race([paused, sleep(METRICS_MS, undefined, { ref: false })]);
+  const [innermost] = (pause?.callFrames ?? []) as unknown[];
+  return dig(innermost, 'location', 'scriptId');
+}
+
+/**
+ * Our own measuring, a long layout and a busy machine are silent too. So the page hangs only if one of its own scripts
+ * is caught running while a question to the page is still unanswered.
+ */
+async function isHeldByOwnScript(tab: Tab, ownScripts: Set<unknown>): Promise<boolean> {
+  const { requestsMs, busyMs } = tab.waits;
+  const answer = tab.send('Runtime.evaluate', { expression: '0' }, requestsMs + 3 * METRICS_MS);
+  const catchScript = async (): Promise<boolean> => {
+    await sleep(requestsMs, undefined, { ref: false });
+    return (await processorMs(tab)) > busyMs && ownScripts.has(await interruptScript(tab));
+  };
+  return Promise.race([answer.then(() => false), catchScript()]).catch(() => false);
+}
+
 async function useTab<Value>(tab: Tab, use: (tab: Tab) => Promise<Value>): Promise<Result<Value>> {
+  const ownScripts = new Set<unknown>();
+  tab.on('Debugger.scriptParsed', ({ scriptId, executionContextAuxData }) => {
+    // Ours run in an isolated world.
+    if (dig(executionContextAuxData, 'isDefault')) ownScripts.add(scriptId);
+    else ownScripts.delete(scriptId);
+  });
   try {
-    // A tab takes its commands in order, so the work need not wait for the first two replies.
-    const [, , value] = await Promise.all([tab.send('Page.enable'), tab.send('Performance.enable'), use(tab)]);
-    return ok(value);
+    await Promise.all([
+      tab.send('Page.enable'),
+      tab.send('Performance.enable'),
+      // It cannot be turned on once a script holds the page.
+      tab.send('Debugger.enable', { maxScriptsCacheSize: 0 }),
+      // A `debugger` statement would stop the page.
+      tab.send('Debugger.setBreakpointsActive', { active: false }),
+    ]);
+    return ok(await use(tab));
   } catch (error) {
-    // Silence is the page's fault only if it is using the processor: a busy machine is silent too.
-    const hangs = errorCode(error) === 'silence' && (await processorMs(tab)) > tab.waits.busyMs;
+    const hangs = errorCode(error) === 'silence' && (await isHeldByOwnScript(tab, ownScripts));
     if (hangs) return fail('hang', 'A script keeps running and never yields.');
     throw error;
   }

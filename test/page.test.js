@@ -10,6 +10,7 @@ import { browserCandidates } from '../lib/page-find.ts';
 import { lookLines } from '../lib/page-findings.ts';
 import { lookAt, saveScreenshot } from '../lib/page-look.ts';
 import { parseSteps } from '../lib/page-steps.ts';
+import { withTab } from '../lib/page-tab.ts';
 import { withServer } from '../lib/sys-http-serve.ts';
 import { openScope } from '../lib/sys-scope.ts';
 import { imageCodes } from '../lib/term-image.ts';
@@ -189,6 +190,22 @@ test('a script that never ends is reported, and the next look works', browser, a
   const { kinds, limits } = await look(page('<script>for (;;);</script>'), { waits });
   assert.deepEqual([kinds, limits], [['hang'], ['it stopped responding']]);
   assert.deepEqual((await look(page('<script>alert("Hello")</script>'))).kinds, []);
+});
+
+test('a script that never ends after an await is reported', browser, async () => {
+  const waits = { loadMs: 2500, requestsMs: 100, busyMs: 200 };
+  const { kinds } = await look(page('<script>(async () => { await 0; for (;;); })()</script>'), { waits });
+  assert.deepEqual(kinds, ['hang']);
+});
+
+test('a page that our own measuring keeps busy does not hang', browser, async () => {
+  const spec = { scope, env, signal: new AbortController().signal, waits: { requestsMs: 100, busyMs: 0 } };
+  const seen = await withTab(spec, [], async (tab) => {
+    const { executionContextId: contextId } = await tab.send('Page.createIsolatedWorld', { frameId: tab.id });
+    await tab.send('Runtime.evaluate', { expression: 'for (;;);', contextId }, 500);
+  });
+  assert.equal(seen.kind, 'browser');
+  assert.match(seen.message, /did not answer/);
 });
 
 test('steps may be objects, and a bad one is refused with the forms', () => {

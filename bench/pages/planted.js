@@ -269,5 +269,9 @@ export const PLANTED = [
     'covered',
     page(p('') + inShadow(p('position: relative; margin-top: -44px; height: 90px; background: #eee', ''))),
   ],
+  ['failure logged with its data', 'logged', page('<script>console.error("Failed:", { status: 500 })</script>')],
+  ['error that is caught and logged', 'logged', page('<script>console.error("orders", new Error("gone"))</script>')],
+  ['cell of a table', 'leftover', page('<table><tr><th>Loaf<th>Price<tr><td>Rye<td>null</table>')],
+  ['pale in a section that is laid out', 'contrast', page(p('content-visibility: auto; color: #ccc'))],
   ['ring in a shadow root', 'spinner', page(inShadow(`<style>${SPIN}</style><div class="ring"></div>`))],
 ];

@@ -164,6 +164,47 @@ export const SOUND = [
   ],
   ['open menu', page(menuIn('overflow: visible'))],
   ['anchor in a heading', page('<h2><a href="#rye" id="rye" style="padding: 2px"></a>Rye</h2>')],
+  [
+    'sections that are laid out when scrolled to',
+    page(
+      `<div style="height: 4000px"></div>${`<section>${p('')}${p('', 'Rye and spelt')}${p('', 'Oats')}</section>`.repeat(4)}`,
+      'section { content-visibility: auto; contain-intrinsic-size: 1px 30px }',
+    ),
+  ],
+  [
+    'text that is not laid out',
+    page(`<div hidden="until-found">Baked by undefined</div>${p('content-visibility: hidden; overflow: hidden')}`),
+  ],
+  [
+    'knob of a switch',
+    page(
+      '<button style="position: relative; width: 140px; text-align: left">Play<span style="position: absolute; inset: 0 50% 0 0; background: #036"></span></button>',
+    ),
+  ],
+  [
+    'highlighted line in scrolling code',
+    page(
+      `<pre style="overflow: auto; padding: 20px"><span style="display: block; background: #fe8">${PROSE}</span></pre>`,
+    ),
+  ],
+  [
+    'striped row in a scrolling block',
+    page(`<div style="overflow: auto; padding: 20px">${p('white-space: nowrap; background: #fe8')}</div>`),
+  ],
+  ['table of defaults', page('<table><tr><th>Option<th>Default<tr><td>Crust<td>null</table>')],
+  ['talk of defaults', page(p('', 'The crust defaults to null.'))],
+  ['as wide as its content', page(p('width: max-content'))],
+  ['board to scroll over', page(p('width: 3000px', 'Scroll right for the harbour.'))],
+  ['page that snaps sideways', page(p('width: 200vw'), 'html { scroll-snap-type: x mandatory }')],
+  ['sample of a canvas', page(`<canvas style="background: #eee"></canvas>${p('').repeat(12)}`)],
+  ['sample of a spinner', page('<div class="ring"></div>', SPIN).replace('<title>', '<title>Spinner of ')],
+  ['data logged as an error', page('<script>console.error("onCheck", [])</script>')],
+  ['title on a wrapper', page('<div title="Search"><button style="width: 30px; height: 30px"></button></div>')],
+  [
+    'icon that shows under the pointer',
+    page('<a href="#a"><svg width="20" height="20" style="opacity: 0"><path d="M0 0H20V20z"/></svg></a>'),
+  ],
+  ['debugger statement', page('<script>debugger</script>')],
   ['canvas only', '<!doctype html><canvas id="c"></canvas><script>c.getContext("2d").fillRect(9, 9, 20, 20)</script>'],
   ['own Range and Text', page('<script>class Range {} class Text {} function getComputedStyle() {}</script>')],
 ];
