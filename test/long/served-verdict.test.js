@@ -69,10 +69,12 @@ describe('a served app in the verdict', { concurrency: 3, ...SERVING }, () => {
   }
 
   test('a new lesser defect is told once, and an old one is not', async () => {
-    const pale = (text) => `root.innerHTML += '<p style="color:#ccc">${text}</p>';\n`;
-    const run = await scripted(plainApp(pale('Old')), [write('public/app.js', pale('Old') + pale('Fresh')), ...done]);
+    const pale = (text, colour) => `root.innerHTML += '<p style="color:${colour}">${text}</p>';\n`;
+    // Texts in one colour are one defect.
+    const old = pale('Old', '#ccc');
+    const run = await scripted(plainApp(old), [write('public/app.js', old + pale('Fresh', '#ddd')), ...done]);
     assert.deepEqual([run.json.verdict, run.notes.length], ['verified', 1]);
-    assert.match(run.notes[0], /did not have before.*\nunreadable text [^\n]*Fresh$/);
+    assert.match(run.notes[0], /did not have before.*\nunreadable text [^\n]*Fresh\n\nThis does not fail the run/);
   });
 
   for (const [name, before, mend, kinds] of [
