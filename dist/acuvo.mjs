@@ -3927,7 +3927,7 @@ async function runLogged(planned, request, settings, onOutput = (text) => settin
     ...allOf(log.events.slice(logged), "read-only").map(({ text }) => text),
     ...withheld ? [describeWithheld(withheld)] : [],
     ...hint ? [step.access === "sealed" && settings.canAsk ? `${hint} ${HOW_TO_ASK}` : hint] : [],
-    ...result.ended === "timeout" && request.timeoutMs === undefined ? [MAY_BE_SLOW] : [],
+    ...result.ended === "timeout" ? [MAY_BE_SLOW] : [],
     ...hasCrashed && !hint && step.access === "sealed" ? [CRASHED_SEALED] : []
   ];
   const telling = (inner.find((check) => !check.passed) ?? (failed ? undefined : inner.at(-1)))?.seen ?? seen;
@@ -10342,14 +10342,14 @@ async function checksFor({ job: { setup, log }, equipment }, files) {
 async function doubtsAbout(agent, files, others) {
   const { setup, log, signal } = agent.job;
   const work = files.filter((path) => !isDocumentation(path));
-  if (work.length === 0) return [];
+  if (work.length === 0) return { reasons: [] };
   const commands = setup.runsChecks ? await checksFor(agent, work) : [];
   const watched = [...work, ...others.filter((path) => !isDocumentation(path))];
   const fresh = freshPasses(log.past, setup.paths.root, watched);
   const doubts = [];
   for (const command of commands.filter((each) => !fresh.has(each))) {
     const ran = await runCheck(agent, command);
-    if (signal.aborted) return doubts;
+    if (signal.aborted) return { reasons: doubts };
     if (!ran.ok) doubts.push(ran.message);
     else if (!ran.value) doubts.push(`\`${command}\` fails.`);
   }
@@ -10358,8 +10358,8 @@ async function doubtsAbout(agent, files, others) {
     const { findings } = await agent.examine();
     doubts.push(...findings.reasons.map(({ detail }) => detail));
   }
-  if (doubts.length === 0 && commands.length === 0) doubts.push(`No test or build has run on ${listed(work)}.`);
-  return doubts;
+  if (doubts.length > 0 || commands.length > 0) return { reasons: doubts };
+  return { reasons: [`No test or build has run on ${listed(work)}.`], hasNoChecks: true };
 }
 return { nothingToDo, runTests, doubtsAbout };
 */} });
@@ -10418,8 +10418,11 @@ async function confirmMessage({ terminal }, files, drafted) {
 }
 
 // No comes first, so that a hasty Enter commits nothing.
-async function goesOnDespite(session, doubts) {
-  session.warn(["These changes are not verified:", ...doubts].join("\n  "));
+async function goesOnDespite(session, doubts, asksLater) {
+  if (doubts.reasons.length === 0) return true;
+  session.warn(["These changes are not verified:", ...doubts.reasons].join("\n  "));
+  // In a project with no checks, every commit would take two questions.
+  if (doubts.hasNoChecks && asksLater) return true;
   const chosen = await session.terminal.choose("Commit them anyway?", [{ label: "No" }, { label: "Yes" }]);
   return chosen === 1;
 }
@@ -10442,7 +10445,7 @@ async function makeCommit(turn, typed) {
   const others = [...diffs.keys(), ...dirty.value.map(({ path }) => path)];
   const doubts = await doubtsAbout(agent, files, others);
   if (agent.job.signal.aborted) return nothingToDo("");
-  if (doubts.length > 0 && !await goesOnDespite(session, doubts)) return nothingToDo("Nothing was committed.");
+  if (!await goesOnDespite(session, doubts, !typed)) return nothingToDo("Nothing was committed.");
   const ownDiffs = files.map((path) => diffs.get(path));
   const drafted = typed ? ok(typed) : await draftMessage(turn, repository, ownDiffs);
   if (!drafted.ok) return stopOver(drafted, "No message was written; give one with /commit MESSAGE");
@@ -10470,7 +10473,7 @@ return { commitChanges };
 
 // ===== lib/cli-slash-facts.ts =====
 // The commands that only tell: /cost, /context, /diff and /doctor.
-parts.set("lib/cli-slash-facts.ts", { line: 10473, holder: () => {/*
+parts.set("lib/cli-slash-facts.ts", { line: 10476, holder: () => {/*
 const { spentUsd } = importNow("lib/budget-meter.ts");
 const { describeSpending } = importNow("lib/cli-slash-settings.ts");
 const { allOf, netChanges } = importNow("lib/core-event.ts");
@@ -10548,7 +10551,7 @@ return { showCost, showContext, diffsByPath, showDiff, showDiagnosis };
 
 // ===== lib/cli-slash-history.ts =====
 // The commands that change what the conversation holds: /compact, /clear, /undo, /redo and /resume.
-parts.set("lib/cli-slash-history.ts", { line: 10551, holder: () => {/*
+parts.set("lib/cli-slash-history.ts", { line: 10554, holder: () => {/*
 const { compactionParts } = importNow("lib/agent.ts");
 const { DONE, splitRuns } = importNow("lib/core-event.ts");
 const { clip, oneLine, plural } = importNow("lib/core-text.ts");
@@ -10647,7 +10650,7 @@ return { compact, clear, undo, redo, recap, resume };
 
 // ===== lib/cli-slash-init.ts =====
 // /init: the model drafts AGENTS.md, and each command that the draft lists is run before it may stand.
-parts.set("lib/cli-slash-init.ts", { line: 10650, holder: () => {/*
+parts.set("lib/cli-slash-init.ts", { line: 10653, holder: () => {/*
 const { join } = importNow("node:path");
 const { runCommand } = importNow("lib/check-run.ts");
 const { gateOf } = importNow("lib/command-gate.ts");
@@ -10773,7 +10776,7 @@ return { listedCommands, draftRules };
 
 // ===== lib/cli-slash-mcp.ts =====
 // `/mcp`, and the completion of what MCP servers offer.
-parts.set("lib/cli-slash-mcp.ts", { line: 10776, holder: () => {/*
+parts.set("lib/cli-slash-mcp.ts", { line: 10779, holder: () => {/*
 function userOf(session, signal) {
   const { screen } = session.terminal;
   const { person } = session.conversation;
@@ -10803,7 +10806,7 @@ return { manageMcp, mcpCompletions };
 
 // ===== lib/cli-slash-models.ts =====
 // The commands that bring in other models: /model, /architect and /council.
-parts.set("lib/cli-slash-models.ts", { line: 10806, holder: () => {/*
+parts.set("lib/cli-slash-models.ts", { line: 10809, holder: () => {/*
 const { join } = importNow("node:path");
 const { formatUsd } = importNow("lib/core-money.ts");
 const { formatCount, suggestion } = importNow("lib/core-text.ts");
@@ -10893,7 +10896,7 @@ return { switchModel, askArchitect, askCouncil };
 
 // ===== lib/cli-slash-processes.ts =====
 // /ps: the session's background processes.
-parts.set("lib/cli-slash-processes.ts", { line: 10896, holder: () => {/*
+parts.set("lib/cli-slash-processes.ts", { line: 10899, holder: () => {/*
 const { stateOf } = importNow("lib/command-background.ts");
 const { isAlive, portNumbersOf } = importNow("lib/command-background-kept.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -10954,7 +10957,7 @@ return { manageProcesses };
 
 // ===== lib/cli-slash-review.ts =====
 // /review: the model looks for faults in the changes, in a turn that can write and run nothing.
-parts.set("lib/cli-slash-review.ts", { line: 10957, holder: () => {/*
+parts.set("lib/cli-slash-review.ts", { line: 10960, holder: () => {/*
 const { findSecrets } = importNow("lib/agent-tools.ts");
 const { nothingToDo } = importNow("lib/cli-slash-checks.ts");
 const { diffsByPath } = importNow("lib/cli-slash-facts.ts");
@@ -11060,7 +11063,7 @@ return { review };
 
 // ===== lib/cli-slash-settings.ts =====
 // The commands that show and change how the session works: /status, /effort, /budget and /permissions.
-parts.set("lib/cli-slash-settings.ts", { line: 11063, holder: () => {/*
+parts.set("lib/cli-slash-settings.ts", { line: 11066, holder: () => {/*
 const { allowance } = importNow("lib/agent.ts");
 const { spentUsd } = importNow("lib/budget-meter.ts");
 const { MODES } = importNow("lib/cli-session-state.ts");
@@ -11241,7 +11244,7 @@ return { describeSpending, setBudget, setEffort, showStatus, managePermissions }
 
 // ===== lib/cli-slash.ts =====
 // The one table of a session's commands. Help and completion come from the same rows. A skill is run as one too.
-parts.set("lib/cli-slash.ts", { line: 11244, holder: () => {/*
+parts.set("lib/cli-slash.ts", { line: 11247, holder: () => {/*
 const { SLASH_COMMAND } = importNow("lib/cli-session-state.ts");
 const { runTests } = importNow("lib/cli-slash-checks.ts");
 const { commitChanges } = importNow("lib/cli-slash-commit.ts");
@@ -11395,7 +11398,7 @@ return { SLASH_COMMANDS, slashSummaries, completeSlash, runsAtOnce, runSlash };
 
 // ===== lib/cli-spend.ts =====
 // `acuvo spend`: what the runs in this folder have cost.
-parts.set("lib/cli-spend.ts", { line: 11398, holder: () => {/*
+parts.set("lib/cli-spend.ts", { line: 11401, holder: () => {/*
 const { openWorkspace } = importNow("lib/agent-setup.ts");
 const { readAudit } = importNow("lib/audit-read.ts");
 const { periodStart, spendReport } = importNow("lib/audit-spend.ts");
@@ -11449,7 +11452,7 @@ return { spendCommand };
 
 // ===== lib/cli-step-summary.ts =====
 // Under GitHub Actions, adds a command's verdicts to the step summary.
-parts.set("lib/cli-step-summary.ts", { line: 11452, holder: () => {/*
+parts.set("lib/cli-step-summary.ts", { line: 11455, holder: () => {/*
 const { appendFileSync } = importNow("node:fs");
 const { dig } = importNow("lib/core-json.ts");
 const { redact } = importNow("lib/core-redact.ts");
@@ -11526,7 +11529,7 @@ return { fenced, writeStepSummary };
 
 // ===== lib/cli-task.ts =====
 // What a one-shot is asked: its words, or its standard input, and what comes with them.
-parts.set("lib/cli-task.ts", { line: 11529, holder: () => {/*
+parts.set("lib/cli-task.ts", { line: 11532, holder: () => {/*
 const { needsTaskText } = importNow("lib/config-usage.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { editDistance, formatBytes, formatSeconds, nearest } = importNow("lib/core-text.ts");
@@ -11594,7 +11597,7 @@ return { givenTask, unknownCommand };
 
 // ===== lib/cli-trust.ts =====
 // `acuvo trust`: shows what this repository asks to start or redirect, and records the user's consent.
-parts.set("lib/cli-trust.ts", { line: 11597, holder: () => {/*
+parts.set("lib/cli-trust.ts", { line: 11600, holder: () => {/*
 const { projectConfig } = importNow("lib/agent-settings.ts");
 const { openWorkspace } = importNow("lib/agent-setup.ts");
 const { answer } = importNow("lib/cli-io.ts");
@@ -11662,7 +11665,7 @@ return { trustCommand };
 
 // ===== lib/cli-verify-hook.ts =====
 // `acuvo verify --hook AGENT`. An agent may take any exit but 0 for an objection, so every ending is a reply and exit 0.
-parts.set("lib/cli-verify-hook.ts", { line: 11665, holder: () => {/*
+parts.set("lib/cli-verify-hook.ts", { line: 11668, holder: () => {/*
 const { realpathSync } = importNow("node:fs");
 const { projectOf, readHookInput } = importNow("lib/cli-hook-event.ts");
 const { showError } = importNow("lib/cli-io.ts");
@@ -11747,7 +11750,7 @@ return { refuseHook, hookCommand };
 
 // ===== lib/cli-verify.ts =====
 // `acuvo verify [ID]`, which checks a past run's claim again, and `acuvo verify --base REF`, which judges any change.
-parts.set("lib/cli-verify.ts", { line: 11750, holder: () => {/*
+parts.set("lib/cli-verify.ts", { line: 11753, holder: () => {/*
 const { describeWithheld } = importNow("lib/check-withheld-text.ts");
 const { hostEngine, showPlainly, streamEvents } = importNow("lib/cli-host.ts");
 const { answer } = importNow("lib/cli-io.ts");
@@ -11804,7 +11807,7 @@ return { verifyCommand };
 
 // ===== lib/cli-voice.ts =====
 // `--task-audio`, which hears the task, and `--say`, which speaks the verdict.
-parts.set("lib/cli-voice.ts", { line: 11807, holder: () => {/*
+parts.set("lib/cli-voice.ts", { line: 11810, holder: () => {/*
 const { join, resolve } = importNow("node:path");
 const { mediaContextOf } = importNow("lib/agent-tools.ts");
 const { asksNothing } = importNow("lib/cli-io.ts");
@@ -11913,7 +11916,7 @@ return { dictation, verdictSpeech };
 
 // ===== lib/command-approved.ts =====
 // The commands that the user has allowed for good in a project.
-parts.set("lib/command-approved.ts", { line: 11916, holder: () => {/*
+parts.set("lib/command-approved.ts", { line: 11919, holder: () => {/*
 const { addConsent, readConsent } = importNow("lib/config-consent.ts");
 
 function approvedCommands(root, env) {
@@ -11928,7 +11931,7 @@ return { approvedCommands, storeApproval };
 
 // ===== lib/command-background-child.ts =====
 // A program that may outlast the call that started it, with its output so far. It ends with its run, or is kept.
-parts.set("lib/command-background-child.ts", { line: 11931, holder: () => {/*
+parts.set("lib/command-background-child.ts", { line: 11934, holder: () => {/*
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { launch, sandboxOf } = importNow("lib/command-launch.ts");
 const { createCleaner, OutputCapture } = importNow("lib/command-output.ts");
@@ -12006,7 +12009,7 @@ return { waitLimitMs, boundedText, until, startChild, recorded };
 
 // ===== lib/command-background-kept.ts =====
 // The background processes of a session, which outlive the turns that start them.
-parts.set("lib/command-background-kept.ts", { line: 12009, holder: () => {/*
+parts.set("lib/command-background-kept.ts", { line: 12012, holder: () => {/*
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { launchProcess, portsOf, stateOf } = importNow("lib/command-background.ts");
 const { until, waitLimitMs } = importNow("lib/command-background-child.ts");
@@ -12120,7 +12123,7 @@ return { isAlive, portNumbersOf, KeptProcesses };
 
 // ===== lib/command-background.ts =====
 // Starts, watches and stops background processes, and calls the ports that they own.
-parts.set("lib/command-background.ts", { line: 12123, holder: () => {/*
+parts.set("lib/command-background.ts", { line: 12126, holder: () => {/*
 const { boundedText, recorded, startChild, until, waitLimitMs } = importNow("lib/command-background-child.ts");
 const { gateOf } = importNow("lib/command-gate.ts");
 const { blockedBy, sandboxOf } = importNow("lib/command-launch.ts");
@@ -12334,7 +12337,7 @@ return { portsOf, ownPorts, ownerOfPort, stateOf, launchProcess, startBackground
 
 // ===== lib/command-doctor.ts =====
 // What `--doctor` says about programs and presets. Starts nothing.
-parts.set("lib/command-doctor.ts", { line: 12337, holder: () => {/*
+parts.set("lib/command-doctor.ts", { line: 12340, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { commandEnv, locateProgram } = importNow("lib/command-env.ts");
@@ -12381,7 +12384,7 @@ return { commandChecks };
 
 // ===== lib/command-env.ts =====
 // The environment that a command gets: no secrets, nothing that waits for a person, the project's virtualenv first.
-parts.set("lib/command-env.ts", { line: 12384, holder: () => {/*
+parts.set("lib/command-env.ts", { line: 12387, holder: () => {/*
 const { delimiter, dirname, isAbsolute } = importNow("node:path");
 const { placeOf } = importNow("lib/command-paths.ts");
 const { variablesOfLaterPresets } = importNow("lib/command-presets.ts");
@@ -12466,7 +12469,7 @@ return { isOwnVariable, withheldVariables, commandEnv, locateProgram };
 
 // ===== lib/command-gate.ts =====
 // Decides which commands may run. It exists only once the sandbox has been tried, since the answer depends on that.
-parts.set("lib/command-gate.ts", { line: 12469, holder: () => {/*
+parts.set("lib/command-gate.ts", { line: 12472, holder: () => {/*
 const { sandboxOf } = importNow("lib/command-launch.ts");
 const { planCommand } = importNow("lib/command-plan.ts");
 
@@ -12485,7 +12488,7 @@ return { gateOf, runsUnsealed };
 
 // ===== lib/command-hints.ts =====
 // Says when the sandbox or the seal probably caused a failure, and what to do instead.
-parts.set("lib/command-hints.ts", { line: 12488, holder: () => {/*
+parts.set("lib/command-hints.ts", { line: 12491, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, resolve } = importNow("node:path");
 const { veilsFor } = importNow("lib/command-sandbox-paths.ts");
@@ -12581,7 +12584,7 @@ return { sandboxHint, sealHint };
 
 // ===== lib/command-launch.ts =====
 // How anything that runs workspace code is started: which program, in which environment, under which sandbox.
-parts.set("lib/command-launch.ts", { line: 12584, holder: () => {/*
+parts.set("lib/command-launch.ts", { line: 12587, holder: () => {/*
 const { commandEnv, locateProgram } = importNow("lib/command-env.ts");
 const { COMMAND_SUPPORTS, exactProgram } = importNow("lib/command-table.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -12627,7 +12630,7 @@ return { sandboxOf, blockedBy, launch };
 
 // ===== lib/command-model-code.ts =====
 // Tells a script that the model wrote from one of the project's, since only the latter may see env and credential files.
-parts.set("lib/command-model-code.ts", { line: 12630, holder: () => {/*
+parts.set("lib/command-model-code.ts", { line: 12633, holder: () => {/*
 const { resolve } = importNow("node:path");
 const { allOf, wholeSession } = importNow("lib/core-event.ts");
 const { isCode } = importNow("lib/eco-files.ts");
@@ -12654,7 +12657,7 @@ return { markModelCode };
 
 // ===== lib/command-output.ts =====
 // Cleans a command's output as it streams, and keeps its head and tail in bounded memory.
-parts.set("lib/command-output.ts", { line: 12657, holder: () => {/*
+parts.set("lib/command-output.ts", { line: 12660, holder: () => {/*
 const { closeSync, openSync, writeFileSync } = importNow("node:fs");
 const { dirname } = importNow("node:path");
 const { StringDecoder } = importNow("node:string_decoder");
@@ -12753,7 +12756,7 @@ return { createCleaner, OutputCapture };
 
 // ===== lib/command-parse.ts =====
 // Splits a command line the way a POSIX shell would, and runs or expands nothing.
-parts.set("lib/command-parse.ts", { line: 12756, holder: () => {/*
+parts.set("lib/command-parse.ts", { line: 12759, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const MAX_COMMAND_CHARS = 1e5;
 
@@ -12867,7 +12870,7 @@ return { MAX_COMMAND_CHARS, parseCommands };
 
 // ===== lib/command-paths.ts =====
 // The files that a command names: globs are expanded, and every path is held to the workspace's rules.
-parts.set("lib/command-paths.ts", { line: 12870, holder: () => {/*
+parts.set("lib/command-paths.ts", { line: 12873, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { dirname, isAbsolute, resolve } = importNow("node:path");
 const { globToRegExp } = importNow("lib/core-glob.ts");
@@ -13013,7 +13016,7 @@ return { isFolder, foldersAbove, placeOf, pathsMatching, expandWords, realPath, 
 
 // ===== lib/command-plan-readers.ts =====
 // Where there is no sandbox: admits the utilities that only read, alone or joined by pipes.
-parts.set("lib/command-plan-readers.ts", { line: 13016, holder: () => {/*
+parts.set("lib/command-plan-readers.ts", { line: 13019, holder: () => {/*
 const { basename } = importNow("node:path");
 const { argumentsRefusal, expandWords } = importNow("lib/command-paths.ts");
 const { discardsOutput, shellProgram } = importNow("lib/command-plan-shell.ts");
@@ -13099,7 +13102,7 @@ return { pipelineStep };
 
 // ===== lib/command-plan-shell.ts =====
 // Plans a command that the validator does not admit as one step of bash, and says what its exit code speaks for.
-parts.set("lib/command-plan-shell.ts", { line: 13102, holder: () => {/*
+parts.set("lib/command-plan-shell.ts", { line: 13105, holder: () => {/*
 const { basename, resolve } = importNow("node:path");
 const { parseCommands } = importNow("lib/command-parse.ts");
 const { isFolder, realPath } = importNow("lib/command-paths.ts");
@@ -13239,7 +13242,7 @@ return { shellProgram, discardsOutput, onlyRead, writesToGit, startsJob, without
 
 // ===== lib/command-plan.ts =====
 // Turns the text of a command into steps, validated or for a shell, and starts nothing.
-parts.set("lib/command-plan.ts", { line: 13242, holder: () => {/*
+parts.set("lib/command-plan.ts", { line: 13245, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { resolve } = importNow("node:path");
 const { MAX_COMMAND_CHARS, parseCommands } = importNow("lib/command-parse.ts");
@@ -13440,7 +13443,7 @@ return { planCommand };
 
 // ===== lib/command-policy.ts =====
 // What may be run in this workspace. Decided once, at the start, so that nothing the model writes can widen it.
-parts.set("lib/command-policy.ts", { line: 13443, holder: () => {/*
+parts.set("lib/command-policy.ts", { line: 13446, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { markedPresets } = importNow("lib/command-presets.ts");
@@ -13499,7 +13502,7 @@ function describePolicy(policy) {
   const expectsSandbox = (policy.sandbox?.setting ?? "off") !== "off" && findProgram("bwrap", policy.env) !== undefined;
   if (!canSeal(policy, expectsSandbox)) return describeValidator(policy);
   const installs = isOn(policy.env.ACUVO_ALLOW_INSTALL) ? "no installs but npm install" : "no installs";
-  return `Commands run in bash: no network, ${installs}, scratch files in /tmp. .git is read-only, so commit with git_commit.`;
+  return `Commands run in bash: no network, ${installs}, scratch files in /tmp. .git is read-only, so commit with git_commit, and use \`on\` in place of git stash.`;
 }
 
 // What may be run where nothing is sealed.
@@ -13517,7 +13520,7 @@ return { COMMANDS_FILE, loadCommandPolicy, canSeal, describePolicy, describeVali
 
 // ===== lib/command-prefixes.ts =====
 // What "always" remembers of a command: how it starts.
-parts.set("lib/command-prefixes.ts", { line: 13520, holder: () => {/*
+parts.set("lib/command-prefixes.ts", { line: 13523, holder: () => {/*
 const { parseCommands } = importNow("lib/command-parse.ts");
 const { validatorAt } = importNow("lib/command-program.ts");
 const { exactProgram } = importNow("lib/command-table.ts");
@@ -13574,7 +13577,7 @@ return { prefixesOf, arePrefixesAllowed, storePrefixes };
 
 // ===== lib/command-presets.ts =====
 // Which presets are on for a command: those of the run's start, and those whose marker has turned up since.
-parts.set("lib/command-presets.ts", { line: 13577, holder: () => {/*
+parts.set("lib/command-presets.ts", { line: 13580, holder: () => {/*
 const { foldersAbove } = importNow("lib/command-paths.ts");
 const { PRESETS, presetNamed } = importNow("lib/command-table.ts");
 const { namesIn } = importNow("lib/sys-file.ts");
@@ -13613,7 +13616,7 @@ return { markedPresets, presetsAt, variablesOfLaterPresets };
 
 // ===== lib/command-program.ts =====
 // Decides whether one program may start with these arguments, and names what else it would start.
-parts.set("lib/command-program.ts", { line: 13616, holder: () => {/*
+parts.set("lib/command-program.ts", { line: 13619, holder: () => {/*
 const { existsSync, readSync } = importNow("node:fs");
 const { basename, dirname, isAbsolute, normalize, relative, resolve } = importNow("node:path");
 const { commandEnv, locateProgram } = importNow("lib/command-env.ts");
@@ -13791,7 +13794,7 @@ return { variableRefusal, validatorAt, admitProgram };
 
 // ===== lib/command-purpose.ts =====
 // Says what a command is for from its words alone. The run's exit code rests on this, so doubt never makes a `test`.
-parts.set("lib/command-purpose.ts", { line: 13794, holder: () => {/*
+parts.set("lib/command-purpose.ts", { line: 13797, holder: () => {/*
 const { basename } = importNow("node:path");
 const { programFor } = importNow("lib/command-table.ts");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -13828,7 +13831,7 @@ return { purposeOf };
 
 // ===== lib/command-repl-driver.ts =====
 // The program inside a JavaScript process, and the rewriting that lets it take `import` outside a module.
-parts.set("lib/command-repl-driver.ts", { line: 13831, holder: () => {/*
+parts.set("lib/command-repl-driver.ts", { line: 13834, holder: () => {/*
 // * Reads one JSON string of code a line from descriptor 3, prints the value, and answers there. V8's own console mode
 // gives top-level await and lets a name be declared again. One stream carries all output, so that it keeps its order.
 const DRIVER = String.raw`{
@@ -13894,7 +13897,7 @@ return { DRIVER, asScript };
 
 // ===== lib/command-repl.ts =====
 // Evaluates JavaScript in the workspace: once in a fresh process, or in one that lasts.
-parts.set("lib/command-repl.ts", { line: 13897, holder: () => {/*
+parts.set("lib/command-repl.ts", { line: 13900, holder: () => {/*
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { recorded, startChild, until, waitLimitMs } = importNow("lib/command-background-child.ts");
 const { asScript, DRIVER } = importNow("lib/command-repl-driver.ts");
@@ -13999,7 +14002,7 @@ return { evaluate, replEvaluate, replReset };
 
 // ===== lib/command-run.ts =====
 // Runs one planned step and gathers what it printed.
-parts.set("lib/command-run.ts", { line: 14002, holder: () => {/*
+parts.set("lib/command-run.ts", { line: 14005, holder: () => {/*
 const { gateOf } = importNow("lib/command-gate.ts");
 const { launch } = importNow("lib/command-launch.ts");
 const { createCleaner, OutputCapture } = importNow("lib/command-output.ts");
@@ -14073,7 +14076,7 @@ return { withGlobsExpanded, runStep };
 
 // ===== lib/command-sandbox-confine.ts =====
 // Wraps a process in the operating system's sandbox: bubblewrap on Linux, sandbox-exec on macOS.
-parts.set("lib/command-sandbox-confine.ts", { line: 14076, holder: () => {/*
+parts.set("lib/command-sandbox-confine.ts", { line: 14079, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, join } = importNow("node:path");
 const { sandboxPaths } = importNow("lib/command-sandbox-paths.ts");
@@ -14226,7 +14229,7 @@ return { seatbeltProfile, findSandbox, confine };
 
 // ===== lib/command-sandbox-paths.ts =====
 // Decides what a sandboxed process may write, what it may only read, and what it cannot see.
-parts.set("lib/command-sandbox-paths.ts", { line: 14229, holder: () => {/*
+parts.set("lib/command-sandbox-paths.ts", { line: 14232, holder: () => {/*
 const { existsSync, mkdirSync, realpathSync, rmdirSync, rmSync, statSync, writeFileSync } = importNow("node:fs");
 const { basename, dirname, isAbsolute, join, relative, resolve } = importNow("node:path");
 const { commandEnv } = importNow("lib/command-env.ts");
@@ -14522,7 +14525,7 @@ return { veilsFor, sandboxPaths };
 
 // ===== lib/command-sandbox-skills.ts =====
 // The user's own skills bring scripts, and lie in folders that the sandbox hides. This finds what to show of them.
-parts.set("lib/command-sandbox-skills.ts", { line: 14525, holder: () => {/*
+parts.set("lib/command-sandbox-skills.ts", { line: 14528, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { ownSkillFolders } = importNow("lib/config-agents.ts");
@@ -14560,7 +14563,7 @@ return { ownSkills };
 
 // ===== lib/command-sandbox.ts =====
 // Whether commands are sandboxed in this run. The work of confining one is loaded only when a command is about to start.
-parts.set("lib/command-sandbox.ts", { line: 14563, holder: () => {/*
+parts.set("lib/command-sandbox.ts", { line: 14566, holder: () => {/*
 const { basename, join } = importNow("node:path");
 const { SCRIPT_SUPPORTS } = importNow("lib/command-table.ts");
 const { allOf, lastOf, wholeSession } = importNow("lib/core-event.ts");
@@ -14637,7 +14640,7 @@ return { createSandbox };
 
 // ===== lib/command-script.ts =====
 // Judges a command together with every package script that it would run. A real shell runs those, so more syntax passes.
-parts.set("lib/command-script.ts", { line: 14640, holder: () => {/*
+parts.set("lib/command-script.ts", { line: 14643, holder: () => {/*
 const { join, resolve } = importNow("node:path");
 const { parseCommands } = importNow("lib/command-parse.ts");
 const { expandWords, pathRefusal, placeOf, realPath } = importNow("lib/command-paths.ts");
@@ -14811,7 +14814,7 @@ return { judgeCommand };
 
 // ===== lib/command-seal-paths.ts =====
 // What the seal adds to the sandbox's lists: the files that are covered, the folders that are veiled, and what is kept safe.
-parts.set("lib/command-seal-paths.ts", { line: 14814, holder: () => {/*
+parts.set("lib/command-seal-paths.ts", { line: 14817, holder: () => {/*
 const { existsSync, lstatSync, readSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { ok } = importNow("lib/core-result.ts");
@@ -14935,7 +14938,7 @@ return { veilsAround, isVeiled, listeningSockets, holdsPackages, safeguards };
 
 // ===== lib/command-seal.ts =====
 // Gets a sealed command ready to start: the files that cover what is hidden, and its way to the run's own servers.
-parts.set("lib/command-seal.ts", { line: 14938, holder: () => {/*
+parts.set("lib/command-seal.ts", { line: 14941, holder: () => {/*
 const { mkdtempSync, writeFileSync } = importNow("node:fs");
 const { join, relative } = importNow("node:path");
 const { mixedKindOf } = importNow("lib/eco-credentials.ts");
@@ -15040,7 +15043,7 @@ return { COVER_TEXT, makeSealFolder, makeSealSubfolder, coverWith, gitSettingsWi
 
 // ===== lib/command-serve.ts =====
 // Starts a web server for the length of one piece of work, and finds the port that serves its pages.
-parts.set("lib/command-serve.ts", { line: 15043, holder: () => {/*
+parts.set("lib/command-serve.ts", { line: 15046, holder: () => {/*
 const { startChild, until } = importNow("lib/command-background-child.ts");
 const { gateOf } = importNow("lib/command-gate.ts");
 const { sandboxOf } = importNow("lib/command-launch.ts");
@@ -15161,7 +15164,7 @@ return { canIsolate, whileServing };
 
 // ===== lib/command-shell-prelude.ts =====
 // The bash that runs before a shell command. It keeps git truthful under the seal, and hands checks back to be observed.
-parts.set("lib/command-shell-prelude.ts", { line: 15164, holder: () => {/*
+parts.set("lib/command-shell-prelude.ts", { line: 15167, holder: () => {/*
 const { quote } = importNow("lib/core-text.ts");
 
 // * `.git` is read-only, so the verbs that change only the working tree get a throw-away copy of the index. So do those
@@ -15235,7 +15238,7 @@ return { preludeText };
 
 // ===== lib/command-shell.ts =====
 // Serves a running shell: gives it its prelude and its way to the run's servers, and answers for the programs it hands back.
-parts.set("lib/command-shell.ts", { line: 15238, holder: () => {/*
+parts.set("lib/command-shell.ts", { line: 15241, holder: () => {/*
 const { renameSync, writeFileSync } = importNow("node:fs");
 const { basename, delimiter, join } = importNow("node:path");
 const { makeSealSubfolder, withRelay } = importNow("lib/command-seal.ts");
@@ -15340,7 +15343,7 @@ return { serveShell };
 
 // ===== lib/command-step.ts =====
 // One step of a planned command.
-parts.set("lib/command-step.ts", { line: 15343, holder: () => {/*
+parts.set("lib/command-step.ts", { line: 15346, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { resolve } = importNow("node:path");
 const { isFolder } = importNow("lib/command-paths.ts");
@@ -15366,7 +15369,7 @@ return { finishStep };
 
 // ===== lib/command-table.ts =====
 // Pools what the ecosystems say about commands.
-parts.set("lib/command-table.ts", { line: 15369, holder: () => {/*
+parts.set("lib/command-table.ts", { line: 15372, holder: () => {/*
 const { otherCommands } = importNow("lib/eco-other-commands.ts");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
 const COMMAND_SUPPORTS = [otherCommands, ...ECOSYSTEMS.map((each) => each.commands)];
@@ -15411,7 +15414,7 @@ return { COMMAND_SUPPORTS, PRESETS, ALWAYS_ALLOWED, SCRIPT_SUPPORTS, presetNamed
 
 // ===== lib/config-advisers.ts =====
 // The config keys that name a model to consult: `architect` and `council`.
-parts.set("lib/config-advisers.ts", { line: 15414, holder: () => {/*
+parts.set("lib/config-advisers.ts", { line: 15417, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { list, optional, readSettings, strayKey, text } = importNow("lib/core-schema.ts");
 const ADVISER = { model: text(), baseUrl: optional(text()), apiKeyEnv: optional(text()) };
@@ -15443,7 +15446,7 @@ return { adviserField, council };
 
 // ===== lib/config-agents.ts =====
 // Where other coding agents keep their user's own set-up.
-parts.set("lib/config-agents.ts", { line: 15446, holder: () => {/*
+parts.set("lib/config-agents.ts", { line: 15449, holder: () => {/*
 const { join } = importNow("node:path");
 const { acuvoHome, userHome } = importNow("lib/sys-folders.ts");
 
@@ -15471,7 +15474,7 @@ return { CLAUDE_MANAGED_FOLDER, atHome, ownSkillFolders };
 
 // ===== lib/config-auto.ts =====
 // The `auto` key of a config file.
-parts.set("lib/config-auto.ts", { line: 15474, holder: () => {/*
+parts.set("lib/config-auto.ts", { line: 15477, holder: () => {/*
 const { integer, optional, readSettings, strayKey } = importNow("lib/core-schema.ts");
 const KEYS = { maxIterations: optional(integer(1, 1e3)), maxDurationSecs: optional(integer(1, 604800)) };
 const DEFAULTS = { maxIterations: 40, maxDurationSecs: 3600 };
@@ -15498,7 +15501,7 @@ return { AUTO_FIELD, autoLimits };
 
 // ===== lib/config-claude.ts =====
 // Reads Claude Code's settings for the paths that they deny. They can only take rights away, so they need no trust.
-parts.set("lib/config-claude.ts", { line: 15501, holder: () => {/*
+parts.set("lib/config-claude.ts", { line: 15504, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { dirname, join, relative } = importNow("node:path");
 const { atHome, CLAUDE_MANAGED_FOLDER } = importNow("lib/config-agents.ts");
@@ -15611,7 +15614,7 @@ return { readClaudeRules };
 
 // ===== lib/config-commands.ts =====
 // The one table of commands. The parser, the help and completion all read it.
-parts.set("lib/config-commands.ts", { line: 15614, holder: () => {/*
+parts.set("lib/config-commands.ts", { line: 15617, holder: () => {/*
 const { AGENT_NAMES } = importNow("lib/config-other-agents.ts");
 const COMMANDS = {
   task: {
@@ -15702,7 +15705,7 @@ return { COMMANDS, COMMAND_NAMES, commandRow, SUBCOMMANDS, commandTitle };
 
 // ===== lib/config-consent.ts =====
 // A file in the user's home, out of any project's reach, that lists what they have allowed in each folder.
-parts.set("lib/config-consent.ts", { line: 15705, holder: () => {/*
+parts.set("lib/config-consent.ts", { line: 15708, holder: () => {/*
 const { dirname, join } = importNow("node:path");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -15751,7 +15754,7 @@ return { readConsent, writeConsent, addConsent };
 
 // ===== lib/config-credentials.ts =====
 // The user's saved secrets: an Acuvo token, and keys filed under the address that each may be sent to.
-parts.set("lib/config-credentials.ts", { line: 15754, holder: () => {/*
+parts.set("lib/config-credentials.ts", { line: 15757, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { readJsonFile } = importNow("lib/config-json.ts");
@@ -15829,7 +15832,7 @@ return { credentialsFile, configFile, readCredentials, savedSecrets, hasAccount,
 // ===== lib/config-env-secrets.ts =====
 // * Finds the secrets in an env file. Its readers disagree about `#`, quotes, escapes and `$`, and a command may also
 // print the file as it stands, so every reading of a value counts.
-parts.set("lib/config-env-secrets.ts", { line: 15832, holder: () => {/*
+parts.set("lib/config-env-secrets.ts", { line: 15835, holder: () => {/*
 const { randomWords, secretsOf } = importNow("lib/core-secret.ts");
 
 // Up to where a value starts. One that was commented out is no less secret.
@@ -15896,7 +15899,7 @@ return { secretsInEnvFile };
 
 // ===== lib/config-env.ts =====
 // Loads `.env.local` and `.env`. A repository is not the user: untrusted, its files supply only keys and model ids.
-parts.set("lib/config-env.ts", { line: 15899, holder: () => {/*
+parts.set("lib/config-env.ts", { line: 15902, holder: () => {/*
 const { join, relative } = importNow("node:path");
 const { parseEnv } = importNow("node:util");
 const { readCredentials, savedSecrets } = importNow("lib/config-credentials.ts");
@@ -16015,7 +16018,7 @@ return { parseEnvFile, loadEnv };
 
 // ===== lib/config-file-secrets.ts =====
 // Finds the secrets in a file, by reading it in the format that its name stands for.
-parts.set("lib/config-file-secrets.ts", { line: 16018, holder: () => {/*
+parts.set("lib/config-file-secrets.ts", { line: 16021, holder: () => {/*
 const { secretsInEnvFile } = importNow("lib/config-env-secrets.ts");
 const {
   isPlaceholder,
@@ -16145,7 +16148,7 @@ return { placeholdersIn, secretsInFile, secretsInDiff };
 
 // ===== lib/config-file.ts =====
 // The two config files: the user's, and the project's, which can only narrow what the user allows.
-parts.set("lib/config-file.ts", { line: 16148, holder: () => {/*
+parts.set("lib/config-file.ts", { line: 16151, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { adviserField, council } = importNow("lib/config-advisers.ts");
@@ -16249,7 +16252,7 @@ return { PROJECT_KEYS, PRIVATE_KEYS, USER_KEYS, POLICY_KEYS, readUserConfig, rea
 
 // ===== lib/config-flags.ts =====
 // The one table of flags. The parser, the help, completion, the manual and the library's options all read it.
-parts.set("lib/config-flags.ts", { line: 16252, holder: () => {/*
+parts.set("lib/config-flags.ts", { line: 16255, holder: () => {/*
 const { COMMAND_NAMES } = importNow("lib/config-commands.ts");
 const { AGENT_NAMES } = importNow("lib/config-other-agents.ts");
 const { PROVIDERS } = importNow("lib/config-providers.ts");
@@ -16677,7 +16680,7 @@ return { SANDBOXES, TIERS, ENGINES, FLAGS, FLAG_ROWS, optionName, optionRows, fl
 
 // ===== lib/config-headers.ts =====
 // The `headers` key of the user's config. Its values may be secrets, so no message quotes one.
-parts.set("lib/config-headers.ts", { line: 16680, holder: () => {/*
+parts.set("lib/config-headers.ts", { line: 16683, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { secretsOf } = importNow("lib/core-secret.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -16722,7 +16725,7 @@ return { isHeaderValue, headers, spellingsOfHeader, secretsInHeaders };
 
 // ===== lib/config-hooks.ts =====
 // Reads `hooks.json`: the user's own, and a repository's once it is trusted.
-parts.set("lib/config-hooks.ts", { line: 16725, holder: () => {/*
+parts.set("lib/config-hooks.ts", { line: 16728, holder: () => {/*
 const { readJsonFile } = importNow("lib/config-json.ts");
 const { readTrusted } = importNow("lib/config-trust.ts");
 const { isObject } = importNow("lib/core-json.ts");
@@ -16792,7 +16795,7 @@ return { readHooks };
 
 // ===== lib/config-json.ts =====
 // Reads a settings file that a person saved.
-parts.set("lib/config-json.ts", { line: 16795, holder: () => {/*
+parts.set("lib/config-json.ts", { line: 16798, holder: () => {/*
 const { parseSavedJson, repeatedKey } = importNow("lib/core-jsonc.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -16815,7 +16818,7 @@ return { readJsonFile };
 
 // ===== lib/config-mcp-logins.ts =====
 // The saved logins to MCP servers: one private file for each address, so that two runs never write over each other's.
-parts.set("lib/config-mcp-logins.ts", { line: 16818, holder: () => {/*
+parts.set("lib/config-mcp-logins.ts", { line: 16821, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { dirname, join } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
@@ -16881,7 +16884,7 @@ return { loginFile, readLogin, saveLogin, secretsOfLogin, savedLoginSecrets };
 
 // ===== lib/config-other-agents.ts =====
 // The one table of the agents that the gate can stand behind: where each keeps its hooks, and how it is answered.
-parts.set("lib/config-other-agents.ts", { line: 16884, holder: () => {/*
+parts.set("lib/config-other-agents.ts", { line: 16887, holder: () => {/*
 // When a hook is called: as a session starts, as the person sends a message, and as the agent is about to finish.
 const MOMENTS = ["start", "prompt", "stop"];
 const CLAUDE = {
@@ -16938,7 +16941,7 @@ return { MOMENTS, OTHER_AGENTS, AGENT_NAMES, agentNamed, agentRow, AGENT_SETTING
 
 // ===== lib/config-other-hooks.ts =====
 // Puts the gate's hooks into the text of another agent's settings, and takes them out again.
-parts.set("lib/config-other-hooks.ts", { line: 16941, holder: () => {/*
+parts.set("lib/config-other-hooks.ts", { line: 16944, holder: () => {/*
 const { agentRow, MOMENTS } = importNow("lib/config-other-agents.ts");
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { plainJson } = importNow("lib/core-jsonc.ts");
@@ -17033,7 +17036,7 @@ return { withHooks, withoutHooks };
 
 // ===== lib/config-paths.ts =====
 // Reads `denyPaths` and `readOnlyPaths` as people type them, since an entry that matches nothing protects nothing.
-parts.set("lib/config-paths.ts", { line: 17036, holder: () => {/*
+parts.set("lib/config-paths.ts", { line: 17039, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { isAbsolute, relative, sep } = importNow("node:path");
 const { globToRegExp } = importNow("lib/core-glob.ts");
@@ -17118,7 +17121,7 @@ return { LIST_SEPARATOR, EVERYTHING, readingsOf, pathEntries };
 
 // ===== lib/config-prices.ts =====
 // The `prices` key of the user's config, which is written in USD per million tokens.
-parts.set("lib/config-prices.ts", { line: 17121, holder: () => {/*
+parts.set("lib/config-prices.ts", { line: 17124, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { integer, list, optional, readSettings, strayKey } = importNow("lib/core-schema.ts");
 const CACHE_WRITE_MARKUP = 1.25;
@@ -17180,7 +17183,7 @@ return { prices, tariffFrom, tariffOf };
 // ===== lib/config-providers.ts =====
 // * The table of model providers. A new provider is one row of `PROVIDERS`: other code asks a row's fields, and never
 // compares its name. Every run loads this file, so it imports nothing.
-parts.set("lib/config-providers.ts", { line: 17183, holder: () => {/*
+parts.set("lib/config-providers.ts", { line: 17186, holder: () => {/*
 const VISION_MODEL = "anthropic/claude-haiku-5.5";
 
 // The defaults of the providers that take OpenRouter's ids.
@@ -17323,7 +17326,7 @@ return { ROUTER_MODELS, ACCOUNT_PROVIDER, LOCAL_PROVIDER, COMPATIBLE_PROVIDER, P
 
 // ===== lib/config-task-list.ts =====
 // Finds the open tasks in a list that a person wrote, as plain lines or in Markdown.
-parts.set("lib/config-task-list.ts", { line: 17326, holder: () => {/*
+parts.set("lib/config-task-list.ts", { line: 17329, holder: () => {/*
 const { stripVTControlCharacters } = importNow("node:util");
 
 // They become blank lines, so that the others keep their numbers.
@@ -17469,7 +17472,7 @@ return { readTaskList };
 
 // ===== lib/config-tasks.ts =====
 // Reads a task list, and which slice of it is this machine's.
-parts.set("lib/config-tasks.ts", { line: 17472, holder: () => {/*
+parts.set("lib/config-tasks.ts", { line: 17475, holder: () => {/*
 const { readTaskList } = importNow("lib/config-task-list.ts");
 const { parseJson } = importNow("lib/core-json.ts");
 const { plainJson } = importNow("lib/core-jsonc.ts");
@@ -17517,7 +17520,7 @@ return { readTasks, readShard };
 
 // ===== lib/config-trust.ts =====
 // The user's consent to what a repository asks for. It is kept outside the repository, by a hash of each request.
-parts.set("lib/config-trust.ts", { line: 17520, holder: () => {/*
+parts.set("lib/config-trust.ts", { line: 17523, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { posix } = importNow("node:path");
 const { readConsent, writeConsent } = importNow("lib/config-consent.ts");
@@ -17595,7 +17598,7 @@ return { trustedAsks, storeTrust, programAsk, readTrusted };
 
 // ===== lib/config-unused.ts =====
 // Names the files of other agents that are here and have no effect, so that nobody counts on them.
-parts.set("lib/config-unused.ts", { line: 17598, holder: () => {/*
+parts.set("lib/config-unused.ts", { line: 17601, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join, relative } = importNow("node:path");
 const { atHome } = importNow("lib/config-agents.ts");
@@ -17644,7 +17647,7 @@ return { unusedOwnSettings, unusedSetup };
 
 // ===== lib/config-usage.ts =====
 // Judges flags by the tables: each value, and whether they suit their command and each other.
-parts.set("lib/config-usage.ts", { line: 17647, holder: () => {/*
+parts.set("lib/config-usage.ts", { line: 17650, holder: () => {/*
 const { commandRow, commandTitle } = importNow("lib/config-commands.ts");
 const { FLAG_ROWS } = importNow("lib/config-flags.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -17691,7 +17694,7 @@ return { readValue, misuse, isResuming, needsTaskText };
 
 // ===== lib/core-answer.ts =====
 // Folds replies into the model's answer, which may have come in pieces because the length limit cut it off.
-parts.set("lib/core-answer.ts", { line: 17694, holder: () => {/*
+parts.set("lib/core-answer.ts", { line: 17697, holder: () => {/*
 // A shorter run of equal characters may be chance.
 const MIN_OVERLAP_CHARS = 12;
 const MAX_OVERLAP_CHARS = 2e3;
@@ -17734,7 +17737,7 @@ return { isUnfinishedAnswer, answerJoiner, lastAnswer };
 
 // ===== lib/core-check.ts =====
 // What a command is for, as far as the verdict cares.
-parts.set("lib/core-check.ts", { line: 17737, holder: () => {/*
+parts.set("lib/core-check.ts", { line: 17740, holder: () => {/*
 // Starts the name of a row that stands for a whole file, as when it has no tests or does not load.
 const FILE_TEST = "file:";
 
@@ -17772,7 +17775,7 @@ return { FILE_TEST, UNPROVEN_KINDS, LEVELS };
 
 // ===== lib/core-env.ts =====
 // The environment as a value, and what in it counts as a secret.
-parts.set("lib/core-env.ts", { line: 17775, holder: () => {/*
+parts.set("lib/core-env.ts", { line: 17778, holder: () => {/*
 const SECRET_WORD = /(?:^|_)(?:KEYS?|PASS|PW|PWD(?<=_PWD)|PAT|AUTH|DSN|COOKIES?|JWT|WEBHOOK|CREDS)(?:_|$)/i;
 const SECRET_PART = /SECRET|TOKEN(?!IZER)|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL|API_?KEY|PRIVATE_?KEY|ACCESS_?KEY/i;
 const URL_WITH_PASSWORD = /:\/\/[^\s/:@]*:[^\s@/]+@/;
@@ -17796,7 +17799,7 @@ return { isSecretVariable, isOn, splitList };
 
 // ===== lib/core-event.ts =====
 // The append-only record of a run. Messages, spend, the verdict and `--json` are all folds over it.
-parts.set("lib/core-event.ts", { line: 17799, holder: () => {/*
+parts.set("lib/core-event.ts", { line: 17802, holder: () => {/*
 const { compareText } = importNow("lib/core-text.ts");
 const DONE = { reason: "done", detail: "" };
 const INTERRUPTED = { reason: "interrupted", detail: "Interrupted." };
@@ -17872,7 +17875,7 @@ return { DONE, INTERRUPTED, createLog, splitRuns, wholeSession, userWords, allOf
 
 // ===== lib/core-exit.ts =====
 // The exit code for each way in which work can stop, and the stop that each signal causes.
-parts.set("lib/core-exit.ts", { line: 17875, holder: () => {/*
+parts.set("lib/core-exit.ts", { line: 17878, holder: () => {/*
 const { INTERRUPTED } = importNow("lib/core-event.ts");
 
 // These stops decide the exit code alone. The work is not judged, so the verdict is `null`.
@@ -17906,7 +17909,7 @@ return { SIGNAL_STOPS, endsWithoutVerdict, exitCodeOfStop };
 
 // ===== lib/core-file-version.ts =====
 // A file as it was at some earlier time.
-parts.set("lib/core-file-version.ts", { line: 17909, holder: () => {/*
+parts.set("lib/core-file-version.ts", { line: 17912, holder: () => {/*
 const { ok } = importNow("lib/core-result.ts");
 
 // A larger file is not copied, so it has no version.
@@ -17921,7 +17924,7 @@ return { MAX_FILE_BYTES, textVersion };
 
 // ===== lib/core-front-matter.ts =====
 // Reads the `key: value` block that opens a Markdown file, as people write it rather than as YAML defines it.
-parts.set("lib/core-front-matter.ts", { line: 17924, holder: () => {/*
+parts.set("lib/core-front-matter.ts", { line: 17927, holder: () => {/*
 // From a line of `---` to a line of `---` or `...`.
 const BLOCK = /^\s*---[ \t]*\n((?:.*\n)*?)(?:---|\.\.\.)[ \t]*(?:\n|$)/;
 
@@ -17997,7 +18000,7 @@ return { parseFrontMatter };
 
 // ===== lib/core-glob.ts =====
 // Turns a glob into a regular expression over `/`-separated paths.
-parts.set("lib/core-glob.ts", { line: 18000, holder: () => {/*
+parts.set("lib/core-glob.ts", { line: 18003, holder: () => {/*
 function escapeRegExp(text) {
   return text.replace(/[.*+?^${}()|[\]\\/]/g, "\\$&");
 }
@@ -18094,7 +18097,7 @@ return { escapeRegExp, globToRegExp, pathMatcher, wildcard, matchesAny };
 
 // ===== lib/core-injection.ts =====
 // A pattern scan for English text that gives orders to a model. Its time is linear in the length of the text.
-parts.set("lib/core-injection.ts", { line: 18097, holder: () => {/*
+parts.set("lib/core-injection.ts", { line: 18100, holder: () => {/*
 const { oneLine } = importNow("lib/core-text.ts");
 const STRONG_WEIGHT = 2;
 
@@ -18264,7 +18267,7 @@ return { injectionIn };
 
 // ===== lib/core-json.ts =====
 // Reading JSON whose shape nobody has promised.
-parts.set("lib/core-json.ts", { line: 18267, holder: () => {/*
+parts.set("lib/core-json.ts", { line: 18270, holder: () => {/*
 function isObject(value) {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
@@ -18289,7 +18292,7 @@ return { isObject, parseJson, dig };
 
 // ===== lib/core-jsonc.ts =====
 // JSON as people write it, with comments and trailing commas.
-parts.set("lib/core-jsonc.ts", { line: 18292, holder: () => {/*
+parts.set("lib/core-jsonc.ts", { line: 18295, holder: () => {/*
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const STRING = /"(?:[^"\\\n]|\\.)*"/;
 const COMMENT = /\/\/.*|\/\*[\s\S]*?\*\\//;
@@ -18362,7 +18365,7 @@ return { withoutComments, plainJson, parseSavedJson, repeatedKey };
 
 // ===== lib/core-model.ts =====
 // The conversation and the `Model` interface, in terms that belong to no wire format.
-parts.set("lib/core-model.ts", { line: 18365, holder: () => {/*
+parts.set("lib/core-model.ts", { line: 18368, holder: () => {/*
 // How hard a model is asked to think, from the least to the most.
 const EFFORTS = ["none", "minimal", "low", "medium", "high", "xhigh", "max"];
 return { EFFORTS };
@@ -18370,7 +18373,7 @@ return { EFFORTS };
 
 // ===== lib/core-money.ts =====
 // Amounts of money as people type and read them.
-parts.set("lib/core-money.ts", { line: 18373, holder: () => {/*
+parts.set("lib/core-money.ts", { line: 18376, holder: () => {/*
 const DOLLARS = /^\$?(\d+\.?\d*|\.\d+)$/;
 const CENTS = /^(\d+\.?\d*|\.\d+) ?[c\u00a2]$/;
 
@@ -18408,7 +18411,7 @@ return { money, formatUsd, roundUsd };
 
 // ===== lib/core-redact.ts =====
 // Removes keys from text that is kept or listed: the values known to be secret, and anything shaped like one.
-parts.set("lib/core-redact.ts", { line: 18411, holder: () => {/*
+parts.set("lib/core-redact.ts", { line: 18414, holder: () => {/*
 const { isCommonValue } = importNow("lib/core-secret.ts");
 const { mask, REDACTED } = importNow("lib/core-secret-mask.ts");
 
@@ -18461,7 +18464,7 @@ return { redact };
 
 // ===== lib/core-result.ts =====
 // Expected failures are values: callers branch on `kind`, and people and models read `message`.
-parts.set("lib/core-result.ts", { line: 18464, holder: () => {/*
+parts.set("lib/core-result.ts", { line: 18467, holder: () => {/*
 function ok(value) {
   return { ok: true, value };
 }
@@ -18493,7 +18496,7 @@ return { ok, fail, errorCode, errorMessage, attempt };
 
 // ===== lib/core-rpc.ts =====
 // One end of a JSON-RPC 2.0 conversation. It matches requests with responses, and knows nothing of how they travel.
-parts.set("lib/core-rpc.ts", { line: 18496, holder: () => {/*
+parts.set("lib/core-rpc.ts", { line: 18499, holder: () => {/*
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const METHOD_NOT_FOUND = -32601;
@@ -18593,7 +18596,7 @@ return { METHOD_NOT_FOUND, INVALID_PARAMS, rpcFailure, receiveLine, createPeer }
 
 // ===== lib/core-run-id.ts =====
 // Run ids, such as `20261225-151021-m083`. They sort by time, in UTC.
-parts.set("lib/core-run-id.ts", { line: 18596, holder: () => {/*
+parts.set("lib/core-run-id.ts", { line: 18599, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 
@@ -18630,7 +18633,7 @@ return { stampOf, newRunId, pickId };
 
 // ===== lib/core-schema.ts =====
 // One description of a set of fields yields its type, its JSON Schema and its validation.
-parts.set("lib/core-schema.ts", { line: 18633, holder: () => {/*
+parts.set("lib/core-schema.ts", { line: 18636, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { nearest, oneLine } = importNow("lib/core-text.ts");
@@ -18768,7 +18771,7 @@ return { text, integer, boolean, oneOf, list, optional, unlisted, listedFields, 
 
 // ===== lib/core-secret-mask.ts =====
 // Replaces known secrets in a text, in one pass however many there are. The text may come in pieces.
-parts.set("lib/core-secret-mask.ts", { line: 18771, holder: () => {/*
+parts.set("lib/core-secret-mask.ts", { line: 18774, holder: () => {/*
 const { isPassedWord, isSecretName, MIN_SECRET_CHARS } = importNow("lib/core-secret.ts");
 const REDACTED = "[redacted]";
 
@@ -18917,7 +18920,7 @@ return { REDACTED, createMasker, mask };
 // ===== lib/core-secret.ts =====
 // * Decides which values are secrets, and where each may be hidden. Hiding `test` or `inventory` wherever it stands would
 // garble paths and commands, and would itself give the password away.
-parts.set("lib/core-secret.ts", { line: 18920, holder: () => {/*
+parts.set("lib/core-secret.ts", { line: 18923, holder: () => {/*
 const { isSecretVariable } = importNow("lib/core-env.ts");
 
 // Anything shorter would also match ordinary text, and hides nothing worth hiding.
@@ -19191,7 +19194,7 @@ return { MIN_SECRET_CHARS, isSecretName, isCommonValue, randomWords, isPlacehold
 
 // ===== lib/core-text.ts =====
 // Small pure helpers for text that people and models read.
-parts.set("lib/core-text.ts", { line: 19194, holder: () => {/*
+parts.set("lib/core-text.ts", { line: 19197, holder: () => {/*
 // `12,345`. By hand, because the first call of `toLocaleString` costs several milliseconds.
 function formatCount(count) {
   return String(count).replace(/\B(?=(\d{3})+$)/g, ",");
@@ -19314,7 +19317,7 @@ return { formatCount, plural, clip, oneLine, shownName, formatBytes, BYTES_PER_T
 
 // ===== lib/core-tokens.ts =====
 // Estimates the size of a request. Sizes are remembered, so a long history is not measured again every round.
-parts.set("lib/core-tokens.ts", { line: 19317, holder: () => {/*
+parts.set("lib/core-tokens.ts", { line: 19320, holder: () => {/*
 const { estimateTokens } = importNow("lib/core-text.ts");
 
 // Servers scale a picture down, so its cost does not follow its bytes.
@@ -19340,7 +19343,7 @@ return { PICTURE_TOKENS, estimatePart, estimateRequest };
 
 // ===== lib/core-tool.ts =====
 // What a tool is: one object that says what it is called, what it takes, what it affects and what it does.
-parts.set("lib/core-tool.ts", { line: 19343, holder: () => {/*
+parts.set("lib/core-tool.ts", { line: 19346, holder: () => {/*
 // For a name such as `mcp__files__*`, which stands for a whole late group: could one of its tools match a pattern?
 function couldMatch(patterns, name) {
   if (!name.endsWith("*")) return false;
@@ -19391,14 +19394,14 @@ return { couldMatch, defineTool, changesMemory, bareName, DOUBTFUL_CALL };
 
 // ===== lib/core-version.ts =====
 // The product's version. A test keeps it equal to package.json's.
-parts.set("lib/core-version.ts", { line: 19394, holder: () => {/*
+parts.set("lib/core-version.ts", { line: 19397, holder: () => {/*
 const VERSION = "1.0.0";
 return { VERSION };
 */} });
 
 // ===== lib/core-xml.ts =====
 // The one XML reader. It makes one pass, refuses a DOCTYPE, and knows no entities but the five built in.
-parts.set("lib/core-xml.ts", { line: 19401, holder: () => {/*
+parts.set("lib/core-xml.ts", { line: 19404, holder: () => {/*
 const MAX_DEPTH = 500;
 const MAX_KEPT_ELEMENTS = 3e6;
 const ENTITIES = { lt: "<", gt: ">", amp: "&", quot: '"', apos: "'" };
@@ -19527,7 +19530,7 @@ return { xmlReader, parseXml, descendants, child, childrenNamed };
 
 // ===== lib/eco-ci.ts =====
 // Where projects say which checks must pass, and the words that weaken those, in any ecosystem.
-parts.set("lib/eco-ci.ts", { line: 19530, holder: () => {/*
+parts.set("lib/eco-ci.ts", { line: 19533, holder: () => {/*
 const CI_FILES = [
   /(?:^|\/)\.(?:github\/(?:workflows|actions)|circleci|buildkite|woodpecker|ci)\//,
   /(?:^|\/)(?:\.gitlab-ci|\.travis|\.drone|\.?appveyor|azure-pipelines|bitbucket-pipelines)\.ya?ml$/,
@@ -19573,7 +19576,7 @@ return { CI_FILES, SETTINGS_FILES, RUNS_CHECK, DESCRIBES, HIDES_FAILURE, EXCUSES
 
 // ===== lib/eco-cmake-runners.ts =====
 // Reads CMake's build, CTest's results, and the GoogleTest cases inside each of those.
-parts.set("lib/eco-cmake-runners.ts", { line: 19576, holder: () => {/*
+parts.set("lib/eco-cmake-runners.ts", { line: 19579, holder: () => {/*
 const { availableParallelism } = importNow("node:os");
 const { join, relative, resolve } = importNow("node:path");
 const { MAX_NAMES, readReportFile } = importNow("lib/eco-report.ts");
@@ -19708,7 +19711,7 @@ return { runners };
 
 // ===== lib/eco-cmake-source.ts =====
 // How tests and assertions are written in C and C++, with GoogleTest, Catch2, doctest or `assert`.
-parts.set("lib/eco-cmake-source.ts", { line: 19711, holder: () => {/*
+parts.set("lib/eco-cmake-source.ts", { line: 19714, holder: () => {/*
 const { DOUBLE_QUOTED, SINGLE_QUOTED, slashCommentsAnd } = importNow("lib/eco-source-tokens.ts");
 const source = {
   extension: /\.(?:c|cc|cpp|cxx)$/,
@@ -19728,7 +19731,7 @@ return { source };
 
 // ===== lib/eco-cmake.ts =====
 // The adapter for C and C++ projects that CMake builds and CTest tests.
-parts.set("lib/eco-cmake.ts", { line: 19731, holder: () => {/*
+parts.set("lib/eco-cmake.ts", { line: 19734, holder: () => {/*
 const { basename } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { BUILD, LOOK, purposeOfTargets, SCRIPT, TEST } = importNow("lib/eco-purposes.ts");
@@ -19885,7 +19888,7 @@ return { cmake };
 
 // ===== lib/eco-compiled-suite.ts =====
 // For toolchains whose test command exists in every project, and is a build where there are no tests.
-parts.set("lib/eco-compiled-suite.ts", { line: 19888, holder: () => {/*
+parts.set("lib/eco-compiled-suite.ts", { line: 19891, holder: () => {/*
 // With no tests the build is still worth running, unless this is a side package, such as a fuzzer's.
 function isWorthBuilding(place, { manifest, source, holdsTests }) {
   const packages = place.upwards.filter((folder) => folder.has(manifest));
@@ -19899,7 +19902,7 @@ return { isWorthBuilding };
 
 // ===== lib/eco-credentials.ts =====
 // Where people and their tools keep keys and logins. Paths have `/`, and case is ignored.
-parts.set("lib/eco-credentials.ts", { line: 19902, holder: () => {/*
+parts.set("lib/eco-credentials.ts", { line: 19905, holder: () => {/*
 const listOf = (text) => text.trim().split(/\s+/);
 const ENV_NAMES = [
   /^\.env/,
@@ -20103,7 +20106,7 @@ return { HOME_LOGINS, CONFIG_LOGINS, isEnvFile, holdsValues, isCredentialFile, m
 
 // ===== lib/eco-deno-runners.ts =====
 // Reads what `deno test` prints.
-parts.set("lib/eco-deno-runners.ts", { line: 20106, holder: () => {/*
+parts.set("lib/eco-deno-runners.ts", { line: 20109, holder: () => {/*
 const { relative } = importNow("node:path");
 const { fileURLToPath } = importNow("node:url");
 const { attempt } = importNow("lib/core-result.ts");
@@ -20206,7 +20209,7 @@ return { denoTest };
 
 // ===== lib/eco-deno.ts =====
 // The adapter for Deno. Its sources are JavaScript's, so Node's adapter says what they look like.
-parts.set("lib/eco-deno.ts", { line: 20209, holder: () => {/*
+parts.set("lib/eco-deno.ts", { line: 20212, holder: () => {/*
 const { join } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -20317,7 +20320,7 @@ return { deno };
 
 // ===== lib/eco-dotnet-runners.ts =====
 // `dotnet test` names only the tests that do not pass, so it is asked for its TRX report, one for each project.
-parts.set("lib/eco-dotnet-runners.ts", { line: 20320, holder: () => {/*
+parts.set("lib/eco-dotnet-runners.ts", { line: 20323, holder: () => {/*
 const { basename, join, relative, resolve } = importNow("node:path");
 const { attributesIn, countsIn, noCounts, readReportFile, textsIn } = importNow("lib/eco-report.ts");
 const { namesIn } = importNow("lib/sys-file.ts");
@@ -20413,7 +20416,7 @@ return { dotnetTest };
 
 // ===== lib/eco-dotnet-source.ts =====
 // How tests and assertions are written in C#.
-parts.set("lib/eco-dotnet-source.ts", { line: 20416, holder: () => {/*
+parts.set("lib/eco-dotnet-source.ts", { line: 20419, holder: () => {/*
 const { DOUBLE_QUOTED, SINGLE_QUOTED, slashCommentsAnd, TRIPLE_QUOTED } = importNow("lib/eco-source-tokens.ts");
 const source = {
   extension: /\.cs$/,
@@ -20434,7 +20437,7 @@ return { source };
 
 // ===== lib/eco-dotnet.ts =====
 // The adapter for .NET: C#, F# and Visual Basic.
-parts.set("lib/eco-dotnet.ts", { line: 20437, holder: () => {/*
+parts.set("lib/eco-dotnet.ts", { line: 20440, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { quote } = importNow("lib/core-text.ts");
@@ -20596,7 +20599,7 @@ return { dotnet };
 
 // ===== lib/eco-files.ts =====
 // What a file is, judged by its name: by the adapters' rows, and by conventions that no one adapter owns.
-parts.set("lib/eco-files.ts", { line: 20599, holder: () => {/*
+parts.set("lib/eco-files.ts", { line: 20602, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
 
@@ -20670,7 +20673,7 @@ return { isTestFileName, isTestFile, isCode, isManifest, isTestSetup, isRunnerCo
 // ===== lib/eco-generated.ts =====
 // * What tools make, and people do not. Each question has its own kinds of name, because a wrong guess costs something
 // different in each: a missed notice in one, a file that cannot be brought back in another.
-parts.set("lib/eco-generated.ts", { line: 20673, holder: () => {/*
+parts.set("lib/eco-generated.ts", { line: 20676, holder: () => {/*
 const { basename, dirname } = importNow("node:path");
 const { project: other } = importNow("lib/eco-other-project.ts");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
@@ -20751,7 +20754,7 @@ return { isToolFolder, isToolMarker, toolMarkers, isPackageCache, isBuilt, isBul
 
 // ===== lib/eco-go-reach-survey.ts =====
 // Reads a Go project's sources, to learn which packages hold the change and whether coverage can be trusted there.
-parts.set("lib/eco-go-reach-survey.ts", { line: 20754, holder: () => {/*
+parts.set("lib/eco-go-reach-survey.ts", { line: 20757, holder: () => {/*
 const { dirname, join, posix, relative } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { entriesOf, textOf } = importNow("lib/sys-file.ts");
@@ -20829,7 +20832,7 @@ return { surveyChange };
 
 // ===== lib/eco-go-reach.ts =====
 // Learns which lines of the changed Go files a check ran, from the cover profiles of `go test`.
-parts.set("lib/eco-go-reach.ts", { line: 20832, holder: () => {/*
+parts.set("lib/eco-go-reach.ts", { line: 20835, holder: () => {/*
 const { mkdirSync, writeFileSync } = importNow("node:fs");
 const { basename, delimiter, join } = importNow("node:path");
 const { surveyChange } = importNow("lib/eco-go-reach-survey.ts");
@@ -20955,7 +20958,7 @@ return { goLanguage };
 
 // ===== lib/eco-go-runners.ts =====
 // Makes `go test` name every test, and reads what it prints.
-parts.set("lib/eco-go-runners.ts", { line: 20958, holder: () => {/*
+parts.set("lib/eco-go-runners.ts", { line: 20961, holder: () => {/*
 const { MAX_NAMES, noCounts, statusOf } = importNow("lib/eco-report.ts");
 const { textOf } = importNow("lib/sys-file.ts");
 const { parentsOf } = importNow("lib/sys-path.ts");
@@ -21063,7 +21066,7 @@ return { goTest };
 
 // ===== lib/eco-go-source.ts =====
 // How tests and assertions are written in Go, and which small faults can be made there.
-parts.set("lib/eco-go-source.ts", { line: 21066, holder: () => {/*
+parts.set("lib/eco-go-source.ts", { line: 21069, holder: () => {/*
 const { DOUBLE_QUOTED, SINGLE_QUOTED, slashCommentsAnd } = importNow("lib/eco-source-tokens.ts");
 const source = {
   extension: /\.go$/,
@@ -21108,7 +21111,7 @@ return { source };
 
 // ===== lib/eco-go.ts =====
 // The adapter for Go.
-parts.set("lib/eco-go.ts", { line: 21111, holder: () => {/*
+parts.set("lib/eco-go.ts", { line: 21114, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { delimiter, join } = importNow("node:path");
 const { isWorthBuilding } = importNow("lib/eco-compiled-suite.ts");
@@ -21239,7 +21242,7 @@ return { go };
 
 // ===== lib/eco-jvm-runners.ts =====
 // Reads what Maven and Gradle print, and the JUnit files that they leave in the project.
-parts.set("lib/eco-jvm-runners.ts", { line: 21242, holder: () => {/*
+parts.set("lib/eco-jvm-runners.ts", { line: 21245, holder: () => {/*
 const { statSync, writeFileSync } = importNow("node:fs");
 const { join, relative } = importNow("node:path");
 const { junitCases, noCounts, readReportFile } = importNow("lib/eco-report.ts");
@@ -21383,7 +21386,7 @@ return { surefire, gradle };
 
 // ===== lib/eco-jvm-source.ts =====
 // How tests and assertions are written in Java and Kotlin.
-parts.set("lib/eco-jvm-source.ts", { line: 21386, holder: () => {/*
+parts.set("lib/eco-jvm-source.ts", { line: 21389, holder: () => {/*
 const { DOUBLE_QUOTED, SINGLE_QUOTED, slashCommentsAnd, TRIPLE_QUOTED } = importNow("lib/eco-source-tokens.ts");
 const source = {
   extension: /\.(?:java|kt)$/,
@@ -21405,7 +21408,7 @@ return { source };
 
 // ===== lib/eco-jvm.ts =====
 // The adapter for the JVM, with Maven and Gradle.
-parts.set("lib/eco-jvm.ts", { line: 21408, holder: () => {/*
+parts.set("lib/eco-jvm.ts", { line: 21411, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { userInfo } = importNow("node:os");
 const { basename, dirname, join } = importNow("node:path");
@@ -21551,7 +21554,7 @@ return { jvm };
 
 // ===== lib/eco-linters.ts =====
 // The linters, formatters and type checkers that a project has set up, known by the files at its root.
-parts.set("lib/eco-linters.ts", { line: 21554, holder: () => {/*
+parts.set("lib/eco-linters.ts", { line: 21557, holder: () => {/*
 // Where a project's package managers put its programs, without putting them on PATH.
 const PROGRAM_FOLDERS = ["node_modules/.bin", "vendor/bin", "bin"];
 const SHARED_FILES = /^(?:package\.json|pyproject\.toml|setup\.cfg|tox\.ini|composer\.json|Cargo\.toml|Gemfile|pom\.xml|build\.gradle(?:\.kts)?)$/;
@@ -21602,7 +21605,7 @@ return { PROGRAM_FOLDERS, lintersAmong };
 
 // ===== lib/eco-make.ts =====
 // The adapter for make. It has no sources of its own, so its suites stand in for any language.
-parts.set("lib/eco-make.ts", { line: 21605, holder: () => {/*
+parts.set("lib/eco-make.ts", { line: 21608, holder: () => {/*
 const { join } = importNow("node:path");
 const { BUILD, purposeOfTargets } = importNow("lib/eco-purposes.ts");
 const { INSTALLS, RUNS_INLINE_CODE, refuseMatch } = importNow("lib/eco-refusals.ts");
@@ -21672,7 +21675,7 @@ return { make };
 
 // ===== lib/eco-node-commands-install.ts =====
 // Admits `npm install` and `npm ci` for a user who has asked for that: registry packages only, and none of their scripts.
-parts.set("lib/eco-node-commands-install.ts", { line: 21675, holder: () => {/*
+parts.set("lib/eco-node-commands-install.ts", { line: 21678, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { delimiter, dirname, isAbsolute, join } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -21809,7 +21812,7 @@ return { npmInstaller };
 
 // ===== lib/eco-node-commands-launchers.ts =====
 // Installed programs that run other commands: finds the command lines and package scripts that each is asked to run.
-parts.set("lib/eco-node-commands-launchers.ts", { line: 21812, holder: () => {/*
+parts.set("lib/eco-node-commands-launchers.ts", { line: 21815, holder: () => {/*
 const { globToRegExp, matchesAny } = importNow("lib/core-glob.ts");
 const { quote } = importNow("lib/core-text.ts");
 const { packageFolder, scriptNames, scriptsFor } = importNow("lib/eco-node-package.ts");
@@ -21891,7 +21894,7 @@ return { WRAPPERS, scriptsLaunchedBy };
 
 // ===== lib/eco-node-commands-managers.ts =====
 // Reads an npm, pnpm, yarn or bun command: which package scripts it would run, or which installed program.
-parts.set("lib/eco-node-commands-managers.ts", { line: 21894, holder: () => {/*
+parts.set("lib/eco-node-commands-managers.ts", { line: 21897, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -22128,7 +22131,7 @@ return { INSTALL_VERB, workspaceMembers, readManagerCall };
 
 // ===== lib/eco-node-commands-runtime.ts =====
 // Reads the options of node and of the runtimes like it: what they run, and whether they load other code first.
-parts.set("lib/eco-node-commands-runtime.ts", { line: 22131, holder: () => {/*
+parts.set("lib/eco-node-commands-runtime.ts", { line: 22134, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { ok } = importNow("lib/core-result.ts");
 const { LINT, LOOK, purposeOfFile, TEST } = importNow("lib/eco-purposes.ts");
@@ -22222,7 +22225,7 @@ return { isTuningOption, nodeOperandIndex, nodeRefusal, inlineCodeRefusal, admit
 
 // ===== lib/eco-node-commands.ts =====
 // The Node adapter: which of its programs may run, and what they are for.
-parts.set("lib/eco-node-commands.ts", { line: 22225, holder: () => {/*
+parts.set("lib/eco-node-commands.ts", { line: 22228, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -22541,7 +22544,7 @@ return { commands };
 
 // ===== lib/eco-node-package.ts =====
 // Reads a Node package on disk: its manifest, its scripts and the programs that it has installed.
-parts.set("lib/eco-node-package.ts", { line: 22544, holder: () => {/*
+parts.set("lib/eco-node-package.ts", { line: 22547, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
@@ -22593,7 +22596,7 @@ return { manifestIn, scriptNames, scriptsFor, scriptBodies, packageFolder, insta
 
 // ===== lib/eco-node-packages.ts =====
 // What a Node package depends on, and the checks that it has besides its test script.
-parts.set("lib/eco-node-packages.ts", { line: 22596, holder: () => {/*
+parts.set("lib/eco-node-packages.ts", { line: 22599, holder: () => {/*
 const { dirname } = importNow("node:path");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 const { quote } = importNow("lib/core-text.ts");
@@ -22659,7 +22662,7 @@ return { packages };
 
 // ===== lib/eco-node-reach-map.ts =====
 // Carries V8's counts back to the lines of a file that was transformed as it loaded, by the source map that Node kept.
-parts.set("lib/eco-node-reach-map.ts", { line: 22662, holder: () => {/*
+parts.set("lib/eco-node-reach-map.ts", { line: 22665, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { unrunOffsets } = importNow("lib/eco-reach-text.ts");
 const DIGITS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
@@ -22718,7 +22721,7 @@ return { unrunLinesByMap };
 
 // ===== lib/eco-node-reach-syntax.ts =====
 // What the text of JavaScript and TypeScript shows, for the verdict on what a check reached.
-parts.set("lib/eco-node-reach-syntax.ts", { line: 22721, holder: () => {/*
+parts.set("lib/eco-node-reach-syntax.ts", { line: 22724, holder: () => {/*
 const { posix } = importNow("node:path");
 const { annotationPattern } = importNow("lib/eco-source.ts");
 const TYPE_STATEMENT = /^(?:(?:export )?(?:declare |interface |type )|import type ).*(?:\r?\n[ \t})|].*)*\/gm;
@@ -22778,7 +22781,7 @@ return { syntax };
 
 // ===== lib/eco-node-reach-vitest.ts =====
 // Vitest kills its workers before they write coverage, so a reporter lists the modules that it served them instead.
-parts.set("lib/eco-node-reach-vitest.ts", { line: 22781, holder: () => {/*
+parts.set("lib/eco-node-reach-vitest.ts", { line: 22784, holder: () => {/*
 const VITEST_LOG = "vitest-modules.txt";
 const REPORTER_FILE = "acuvo-modules.mjs";
 
@@ -22815,7 +22818,7 @@ return { VITEST_LOG, REPORTER_FILE, moduleListReporter, readVitestLog };
 
 // ===== lib/eco-node-reach.ts =====
 // Learns which JavaScript a check ran, from the coverage file that V8 writes when a Node process ends.
-parts.set("lib/eco-node-reach.ts", { line: 22818, holder: () => {/*
+parts.set("lib/eco-node-reach.ts", { line: 22821, holder: () => {/*
 const { isAbsolute, join } = importNow("node:path");
 const { fileURLToPath, pathToFileURL } = importNow("node:url");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
@@ -22994,7 +22997,7 @@ return { javascript };
 // ===== lib/eco-node-runners-ava-names.ts =====
 // * Finds the file of each test that AVA printed. AVA puts a shortened path before a title, less the folders that all the
 // files of the run share, and no path at all when only one file runs. A name must not depend on which other files ran.
-parts.set("lib/eco-node-runners-ava-names.ts", { line: 22997, holder: () => {/*
+parts.set("lib/eco-node-runners-ava-names.ts", { line: 23000, holder: () => {/*
 const { dirname, join } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { textOf } = importNow("lib/sys-file.ts");
@@ -23083,7 +23086,7 @@ return { namesWithFiles };
 
 // ===== lib/eco-node-runners-ava.ts =====
 // Reads AVA's own report, which needs no option, and so is there in the middle of a longer script too.
-parts.set("lib/eco-node-runners-ava.ts", { line: 23086, holder: () => {/*
+parts.set("lib/eco-node-runners-ava.ts", { line: 23089, holder: () => {/*
 const { namesWithFiles } = importNow("lib/eco-node-runners-ava-names.ts");
 const { countsIn, MAX_NAMES } = importNow("lib/eco-report.ts");
 const DURATION = / \((?:[\d.]+(?:ms|s|m|h) ?)+\)$/;
@@ -23189,7 +23192,7 @@ return { ava };
 
 // ===== lib/eco-node-runners-bun.ts =====
 // Reads what `bun test` prints.
-parts.set("lib/eco-node-runners-bun.ts", { line: 23192, holder: () => {/*
+parts.set("lib/eco-node-runners-bun.ts", { line: 23195, holder: () => {/*
 const { countsIn, statusOf } = importNow("lib/eco-report.ts");
 
 // What a test printed with no line break may stand before it.
@@ -23254,7 +23257,7 @@ return { bun };
 
 // ===== lib/eco-node-runners-jest.ts =====
 // Jest and Vitest. In text they name only their failures, so they are asked for JSON, which both write in one form.
-parts.set("lib/eco-node-runners-jest.ts", { line: 23257, holder: () => {/*
+parts.set("lib/eco-node-runners-jest.ts", { line: 23260, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { join, relative } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
@@ -23382,7 +23385,7 @@ return { jest, vitest };
 
 // ===== lib/eco-node-runners-mocha.ts =====
 // Reads Mocha's default report, whose only structure is its indentation.
-parts.set("lib/eco-node-runners-mocha.ts", { line: 23385, holder: () => {/*
+parts.set("lib/eco-node-runners-mocha.ts", { line: 23388, holder: () => {/*
 const { countsIn, statusOf } = importNow("lib/eco-report.ts");
 
 // A suite or a test, but no line of a stack trace. Its groups are the indent, the mark and the name.
@@ -23447,7 +23450,7 @@ return { mocha };
 
 // ===== lib/eco-node-runners-playwright.ts =====
 // Playwright takes one more reporter from a variable, beside the project's own, wherever in a script it starts.
-parts.set("lib/eco-node-runners-playwright.ts", { line: 23450, holder: () => {/*
+parts.set("lib/eco-node-runners-playwright.ts", { line: 23453, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { readRowLogs } = importNow("lib/eco-report-rows.ts");
@@ -23526,7 +23529,7 @@ return { playwright };
 
 // ===== lib/eco-node-runners-tap.ts =====
 // Reads TAP and the `spec` format: the two in which node:test reports, and the first of which tape and tap use too.
-parts.set("lib/eco-node-runners-tap.ts", { line: 23529, holder: () => {/*
+parts.set("lib/eco-node-runners-tap.ts", { line: 23532, holder: () => {/*
 const { join, relative, resolve } = importNow("node:path");
 const { FILE_TEST } = importNow("lib/core-check.ts");
 const { countsIn, noCounts, statusOf } = importNow("lib/eco-report.ts");
@@ -23702,7 +23705,7 @@ return { tap, nodeTest };
 
 // ===== lib/eco-node-runners.ts =====
 // JavaScript's test runners, and what npm and Node say when a suite cannot start.
-parts.set("lib/eco-node-runners.ts", { line: 23705, holder: () => {/*
+parts.set("lib/eco-node-runners.ts", { line: 23708, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
@@ -23754,7 +23757,7 @@ return { runners };
 
 // ===== lib/eco-node-scratch.ts =====
 // Links Node's installed packages into a scratch copy, and notes which of them reach back into the live tree.
-parts.set("lib/eco-node-scratch.ts", { line: 23757, holder: () => {/*
+parts.set("lib/eco-node-scratch.ts", { line: 23760, holder: () => {/*
 const { existsSync, mkdirSync, realpathSync, statSync, writeFileSync } = importNow("node:fs");
 const { dirname, join, relative } = importNow("node:path");
 const { dig } = importNow("lib/core-json.ts");
@@ -23850,7 +23853,7 @@ return { scratch };
 
 // ===== lib/eco-node-server.ts =====
 // Where typescript-language-server departs from the protocol.
-parts.set("lib/eco-node-server.ts", { line: 23853, holder: () => {/*
+parts.set("lib/eco-node-server.ts", { line: 23856, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 
@@ -23876,7 +23879,7 @@ return { quirks };
 
 // ===== lib/eco-node-source.ts =====
 // How tests and assertions are written in JavaScript and TypeScript, and which small faults can be made there.
-parts.set("lib/eco-node-source.ts", { line: 23879, holder: () => {/*
+parts.set("lib/eco-node-source.ts", { line: 23882, holder: () => {/*
 const { spansOf } = importNow("lib/eco-source.ts");
 const { DOUBLE_QUOTED, SINGLE_QUOTED, slashCommentsAnd } = importNow("lib/eco-source-tokens.ts");
 const TEMPLATE = /`(?:\\[\s\S]|[^`\\])*`/;
@@ -23953,7 +23956,7 @@ return { source };
 
 // ===== lib/eco-node-tests.ts =====
 // The Node adapter: which files are tests, and how its suites are found.
-parts.set("lib/eco-node-tests.ts", { line: 23956, holder: () => {/*
+parts.set("lib/eco-node-tests.ts", { line: 23959, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { quote } = importNow("lib/core-text.ts");
@@ -24129,7 +24132,7 @@ return { tests };
 
 // ===== lib/eco-node-watch.ts =====
 // Makes a test runner that was told to watch run once, since it would otherwise never end.
-parts.set("lib/eco-node-watch.ts", { line: 24132, holder: () => {/*
+parts.set("lib/eco-node-watch.ts", { line: 24135, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { basename, join } = importNow("node:path");
 const { globToRegExp } = importNow("lib/core-glob.ts");
@@ -24234,7 +24237,7 @@ return { runOnce };
 
 // ===== lib/eco-node-web-routes.ts =====
 // Follows a web app's imports, by their look and without parsing, to find where a change shows and what it newly needs.
-parts.set("lib/eco-node-web-routes.ts", { line: 24237, holder: () => {/*
+parts.set("lib/eco-node-web-routes.ts", { line: 24240, holder: () => {/*
 const { posix } = importNow("node:path");
 const { escapeRegExp } = importNow("lib/core-glob.ts");
 const SOURCE = /\.(?:m?[jt]sx?|vue|svelte|astro|mdx|html|css|s[ac]ss|less)$/;
@@ -24360,7 +24363,7 @@ return { routesShowing, newNeedsOf };
 
 // ===== lib/eco-node-web.ts =====
 // Which Node packages are web apps, and how they are served.
-parts.set("lib/eco-node-web.ts", { line: 24363, holder: () => {/*
+parts.set("lib/eco-node-web.ts", { line: 24366, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { dig, parseJson } = importNow("lib/core-json.ts");
 const { newNeedsOf, routesShowing } = importNow("lib/eco-node-web-routes.ts");
@@ -24443,7 +24446,7 @@ return { webApps };
 
 // ===== lib/eco-node.ts =====
 // The adapter for Node: what its projects look like on disk. Its commands and its tests have files of their own.
-parts.set("lib/eco-node.ts", { line: 24446, holder: () => {/*
+parts.set("lib/eco-node.ts", { line: 24449, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
@@ -24577,7 +24580,7 @@ return { node };
 
 // ===== lib/eco-other-commands.ts =====
 // The programs that belong to no adapter: shells, system utilities, git, and the tools of other languages.
-parts.set("lib/eco-other-commands.ts", { line: 24580, holder: () => {/*
+parts.set("lib/eco-other-commands.ts", { line: 24583, holder: () => {/*
 const { basename, resolve } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const {
@@ -24752,7 +24755,7 @@ return { isLauncher, removalRefusal, fileWriterRefusal, admitUtility, otherComma
 
 // ===== lib/eco-other-project.ts =====
 // What the projects of languages that have no adapter look like on disk.
-parts.set("lib/eco-other-project.ts", { line: 24755, holder: () => {/*
+parts.set("lib/eco-other-project.ts", { line: 24758, holder: () => {/*
 // The map of a project counts these as source, though the verdict does not.
 const OTHER_SOURCE = /\.(?:sql|css|lua|ex|dart|zig)$/;
 const project = {
@@ -24763,7 +24766,7 @@ return { OTHER_SOURCE, project };
 
 // ===== lib/eco-other-readers.ts =====
 // The utilities and git verbs that only read, and the arguments with which each would write or start a program.
-parts.set("lib/eco-other-readers.ts", { line: 24766, holder: () => {/*
+parts.set("lib/eco-other-readers.ts", { line: 24769, holder: () => {/*
 const { operandsOf } = importNow("lib/eco-purposes.ts");
 const SED_ADDRESS = String.raw`(?:\d+|\$|/[^/\\[]*\/|\+\d+)`;
 const SED_PRINT = new RegExp(`^(?:${SED_ADDRESS}(?:,${SED_ADDRESS})?!?[pdq=];? *)+$`);
@@ -24895,7 +24898,7 @@ return { readingOf, GIT_WRITERS };
 
 // ===== lib/eco-patterns.ts =====
 // Pools what the ecosystems say about tests.
-parts.set("lib/eco-patterns.ts", { line: 24898, holder: () => {/*
+parts.set("lib/eco-patterns.ts", { line: 24901, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
 const TEST_SUPPORTS = ECOSYSTEMS.map(({ tests }) => tests);
@@ -24933,7 +24936,7 @@ return { TEST_SUPPORTS, PACKAGE_SUPPORTS, SCRIPT_FILES, patternsFor, anyEcosyste
 
 // ===== lib/eco-php-packages.ts =====
 // What a Composer package depends on.
-parts.set("lib/eco-php-packages.ts", { line: 24936, holder: () => {/*
+parts.set("lib/eco-php-packages.ts", { line: 24939, holder: () => {/*
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 
 // PHP itself and its extensions have no vendor in their names.
@@ -24955,7 +24958,7 @@ return { packages };
 
 // ===== lib/eco-php-runners.ts =====
 // PHPUnit, and Pest, which runs on it. In text they name only their failures, so they are asked for JUnit XML.
-parts.set("lib/eco-php-runners.ts", { line: 24958, holder: () => {/*
+parts.set("lib/eco-php-runners.ts", { line: 24961, holder: () => {/*
 const { join, relative, resolve } = importNow("node:path");
 const { countsIn, junitCases, noCounts, takeReportFile } = importNow("lib/eco-report.ts");
 const REPORT_FILE = "acuvo-phpunit.xml";
@@ -25051,7 +25054,7 @@ return { phpunit };
 
 // ===== lib/eco-php-source.ts =====
 // How tests and assertions are written in PHP.
-parts.set("lib/eco-php-source.ts", { line: 25054, holder: () => {/*
+parts.set("lib/eco-php-source.ts", { line: 25057, holder: () => {/*
 const { slashCommentsAnd } = importNow("lib/eco-source-tokens.ts");
 const HEREDOC = /<<<['"]?(?<mark>\w+)[\s\S]*?\n[ \t]*\k<mark>\b/;
 const source = {
@@ -25076,7 +25079,7 @@ return { source };
 
 // ===== lib/eco-php.ts =====
 // The adapter for PHP, with Composer's scripts, PHPUnit and Pest.
-parts.set("lib/eco-php.ts", { line: 25079, holder: () => {/*
+parts.set("lib/eco-php.ts", { line: 25082, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
@@ -25283,7 +25286,7 @@ return { php };
 
 // ===== lib/eco-purposes.ts =====
 // Conventions that tell what a command is for in any ecosystem, and the rows that many programs share.
-parts.set("lib/eco-purposes.ts", { line: 25286, holder: () => {/*
+parts.set("lib/eco-purposes.ts", { line: 25289, holder: () => {/*
 const LOOK = { kind: "look" };
 const TEST = { kind: "test" };
 const BUILD = { kind: "build" };
@@ -25405,7 +25408,7 @@ return { LOOK, TEST, BUILD, LINT, SCRIPT, REWRITE, operandsOf, asksToFix, format
 
 // ===== lib/eco-python-commands.ts =====
 // The Python adapter: which of its programs may run, and what they are for.
-parts.set("lib/eco-python-commands.ts", { line: 25408, holder: () => {/*
+parts.set("lib/eco-python-commands.ts", { line: 25411, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, join, resolve } = importNow("node:path");
 const {
@@ -25615,7 +25618,7 @@ return { commands };
 // ===== lib/eco-python-managers.ts =====
 // * uv and Poetry. `uv run pytest` is taken as `pytest` in the project's virtualenv, since the manager itself may install
 // before it runs anything.
-parts.set("lib/eco-python-managers.ts", { line: 25618, holder: () => {/*
+parts.set("lib/eco-python-managers.ts", { line: 25621, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join, relative } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -25721,7 +25724,7 @@ return { PROJECT_MANAGER, admitManager, uvVariables };
 
 // ===== lib/eco-python-packages.ts =====
 // What a Python package depends on, and the checks that it has besides its tests.
-parts.set("lib/eco-python-packages.ts", { line: 25724, holder: () => {/*
+parts.set("lib/eco-python-packages.ts", { line: 25727, holder: () => {/*
 const { quote } = importNow("lib/core-text.ts");
 
 // A list of what the package cannot do without, in pyproject.toml or setup.py.
@@ -25771,7 +25774,7 @@ return { packages };
 
 // ===== lib/eco-python-poetry.ts =====
 // Finds the virtualenv that Poetry keeps for a project outside its folder, without starting Poetry.
-parts.set("lib/eco-python-poetry.ts", { line: 25774, holder: () => {/*
+parts.set("lib/eco-python-poetry.ts", { line: 25777, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { createRequire } = importNow("node:module");
 const { join, resolve } = importNow("node:path");
@@ -25841,7 +25844,7 @@ return { poetryIdOf, poetryVirtualenv };
 
 // ===== lib/eco-python-reach-hook.ts =====
 // The start-up module that makes each Python process record what it loads, enters and runs.
-parts.set("lib/eco-python-reach-hook.ts", { line: 25844, holder: () => {/*
+parts.set("lib/eco-python-reach-hook.ts", { line: 25847, holder: () => {/*
 // * Before 3.12, a hook on calls or lines slows all code, and the one on lines belongs to debuggers and coverage tools. So a
 // changed file is compiled again as it is imported, with one store at the start of each block. The store calls nothing,
 // names nothing and stands on the line of the statement after it. That code is never written to a cache.
@@ -26154,7 +26157,7 @@ return { siteCustomize };
 
 // ===== lib/eco-python-reach.ts =====
 // Learns which Python a check ran, through a start-up module that makes each process log what it loads and enters.
-parts.set("lib/eco-python-reach.ts", { line: 26157, holder: () => {/*
+parts.set("lib/eco-python-reach.ts", { line: 26160, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { basename, delimiter, join, posix } = importNow("node:path");
 const { siteCustomize } = importNow("lib/eco-python-reach-hook.ts");
@@ -26302,7 +26305,7 @@ return { python };
 
 // ===== lib/eco-python-runners.ts =====
 // pytest and unittest, and what Python says when a suite cannot start.
-parts.set("lib/eco-python-runners.ts", { line: 26305, holder: () => {/*
+parts.set("lib/eco-python-runners.ts", { line: 26308, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { quote } = importNow("lib/core-text.ts");
@@ -26482,7 +26485,7 @@ return { runners };
 
 // ===== lib/eco-python-scratch.ts =====
 // Keeps Python in a scratch copy from importing the project from the live tree.
-parts.set("lib/eco-python-scratch.ts", { line: 26485, holder: () => {/*
+parts.set("lib/eco-python-scratch.ts", { line: 26488, holder: () => {/*
 const { existsSync, mkdirSync, realpathSync, symlinkSync, writeFileSync } = importNow("node:fs");
 const { basename, delimiter, dirname, join } = importNow("node:path");
 const { poetryIdOf, poetryVirtualenv } = importNow("lib/eco-python-poetry.ts");
@@ -26591,7 +26594,7 @@ return { scratch };
 
 // ===== lib/eco-python-source.ts =====
 // How tests and assertions are written in Python, and which small faults can be made there.
-parts.set("lib/eco-python-source.ts", { line: 26594, holder: () => {/*
+parts.set("lib/eco-python-source.ts", { line: 26597, holder: () => {/*
 const { spansOf } = importNow("lib/eco-source.ts");
 const { DOUBLE_QUOTED, SINGLE_QUOTED, TRIPLE_QUOTED } = importNow("lib/eco-source-tokens.ts");
 const STRINGS = [TRIPLE_QUOTED, /'''[\s\S]*?'''/, DOUBLE_QUOTED, SINGLE_QUOTED].map(({ source: source2 }) => source2).join("|");
@@ -26643,7 +26646,7 @@ return { source };
 
 // ===== lib/eco-python-tests.ts =====
 // The Python adapter: which files are tests, and how its suites are found.
-parts.set("lib/eco-python-tests.ts", { line: 26646, holder: () => {/*
+parts.set("lib/eco-python-tests.ts", { line: 26649, holder: () => {/*
 const { basename, dirname, join } = importNow("node:path");
 const { quote } = importNow("lib/core-text.ts");
 const { transplantExamples, withoutComments } = importNow("lib/eco-source.ts");
@@ -26751,7 +26754,9 @@ const tests = {
     asLogged: [{ from: /^python /, to: "python3 " }],
     sameRun: [
       { from: / (?:-r[a-zA-Z]+|--no-header|--tb=\w+)(?= |$)/g, to: "" },
-      { from: /python3 -m pytest/, to: "pytest" }
+      { from: /python3 -m pytest/, to: "pytest" },
+      // It stands in for an install of the project itself.
+      { from: /(?<=^| && )PYTHONPATH=(?:\.\/)?src (?:python3? -m )?pytest/, to: "pytest" }
     ]
   },
   mentions: { withArguments: ["pytest", "python", "python3"], alone: ["pytest"] },
@@ -26767,7 +26772,7 @@ return { tests };
 
 // ===== lib/eco-python-virtualenv.ts =====
 // Which virtualenv a command runs in.
-parts.set("lib/eco-python-virtualenv.ts", { line: 26770, holder: () => {/*
+parts.set("lib/eco-python-virtualenv.ts", { line: 26775, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, dirname, isAbsolute, join, resolve } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -26824,7 +26829,7 @@ return { virtualenvOf, uvVirtualenv, activeVirtualenv, isInProjectVirtualenv, re
 
 // ===== lib/eco-python.ts =====
 // The adapter for Python: what its projects look like on disk. Its commands and its tests have files of their own.
-parts.set("lib/eco-python.ts", { line: 26827, holder: () => {/*
+parts.set("lib/eco-python.ts", { line: 26832, holder: () => {/*
 const { commands } = importNow("lib/eco-python-commands.ts");
 const { packages } = importNow("lib/eco-python-packages.ts");
 const { tests } = importNow("lib/eco-python-tests.ts");
@@ -26869,7 +26874,7 @@ return { python };
 
 // ===== lib/eco-reach-compiled.ts =====
 // What reach has in common for languages whose programs are built before they run.
-parts.set("lib/eco-reach-compiled.ts", { line: 26872, holder: () => {/*
+parts.set("lib/eco-reach-compiled.ts", { line: 26877, holder: () => {/*
 const { definitionsIn, lineAt, lineStarts } = importNow("lib/eco-reach-text.ts");
 const NEVER = /(?!)/;
 
@@ -26906,7 +26911,7 @@ return { compiledLanguage, functionsByLines, shellWord };
 
 // ===== lib/eco-reach-text.ts =====
 // Finds functions and lines in source text, for the adapters that turn a tool's counts into what never ran.
-parts.set("lib/eco-reach-text.ts", { line: 26909, holder: () => {/*
+parts.set("lib/eco-reach-text.ts", { line: 26914, holder: () => {/*
 const { bareCode } = importNow("lib/eco-source.ts");
 
 // What is left of a line that runs nothing of its own: brackets and the like, or a lone `else`.
@@ -26994,7 +26999,7 @@ return { holdsCode, lineStarts, lineAt, bracketsOpenedBy, definitionsIn, unrunOf
 
 // ===== lib/eco-refusals.ts =====
 // The wording, and the small tests, from which adapters build their refusals.
-parts.set("lib/eco-refusals.ts", { line: 26997, holder: () => {/*
+parts.set("lib/eco-refusals.ts", { line: 27002, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const INSTALLS = "installs or publishes. Work with what is installed, or tell the user what is missing";
@@ -27031,7 +27036,7 @@ return { INSTALLS, RUNS_INLINE_CODE, PRELOADS, STARTS_OTHER_CODE, refuseMatch, r
 
 // ===== lib/eco-report-junit.ts =====
 // Takes JUnit XML from any runner that no adapter reads: from a folder that a variable names, or from the usual places.
-parts.set("lib/eco-report-junit.ts", { line: 27034, holder: () => {/*
+parts.set("lib/eco-report-junit.ts", { line: 27039, holder: () => {/*
 const { lstatSync, mkdirSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { junitCases, readReportFile } = importNow("lib/eco-report.ts");
@@ -27098,7 +27103,7 @@ return { junit };
 // ===== lib/eco-report-rows.ts =====
 // * Reads the logs that our own hooks write from inside a runner, one for each process. The first line is the runner's name,
 // each later one is a status, a space and a name, and the last is `end` unless the run was cut short.
-parts.set("lib/eco-report-rows.ts", { line: 27101, holder: () => {/*
+parts.set("lib/eco-report-rows.ts", { line: 27106, holder: () => {/*
 const { join } = importNow("node:path");
 const { readReportFile } = importNow("lib/eco-report.ts");
 const { namesIn } = importNow("lib/sys-file.ts");
@@ -27126,7 +27131,7 @@ return { readRowLogs };
 
 // ===== lib/eco-report-summary.ts =====
 // The last resort for a home-made test program, which may count its failures and exit 0 all the same.
-parts.set("lib/eco-report-summary.ts", { line: 27129, holder: () => {/*
+parts.set("lib/eco-report-summary.ts", { line: 27134, holder: () => {/*
 const { noCounts } = importNow("lib/eco-report.ts");
 
 // Earlier lines may be what a test printed on purpose.
@@ -27166,7 +27171,7 @@ return { printedSummary };
 
 // ===== lib/eco-report.ts =====
 // What the readers of test reports have in common.
-parts.set("lib/eco-report.ts", { line: 27169, holder: () => {/*
+parts.set("lib/eco-report.ts", { line: 27174, holder: () => {/*
 const { rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { readText, textOf } = importNow("lib/sys-file.ts");
@@ -27253,7 +27258,7 @@ return { MAX_NAMES, readReportFile, takeReportFile, textsIn, statusOf, noCounts,
 
 // ===== lib/eco-ruby-packages.ts =====
 // What a Ruby project depends on.
-parts.set("lib/eco-ruby-packages.ts", { line: 27256, holder: () => {/*
+parts.set("lib/eco-ruby-packages.ts", { line: 27261, holder: () => {/*
 // Its groups are the name and the rest of the line.
 const GEM = /^\s*gem[ (]+['"]([\w.-]+)['"](.*)/gm;
 
@@ -27267,7 +27272,7 @@ return { packages };
 
 // ===== lib/eco-ruby-runners-unit.ts =====
 // Minitest and test-unit. Projects restyle what they print, so a hook inside Ruby lists the tests instead.
-parts.set("lib/eco-ruby-runners-unit.ts", { line: 27270, holder: () => {/*
+parts.set("lib/eco-ruby-runners-unit.ts", { line: 27275, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { delimiter, join } = importNow("node:path");
 const { readRowLogs } = importNow("lib/eco-report-rows.ts");
@@ -27417,7 +27422,7 @@ return { rubyUnit };
 
 // ===== lib/eco-ruby-runners.ts =====
 // Makes RSpec list every example, and reads that list.
-parts.set("lib/eco-ruby-runners.ts", { line: 27420, holder: () => {/*
+parts.set("lib/eco-ruby-runners.ts", { line: 27425, holder: () => {/*
 const { existsSync, writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { escapeRegExp } = importNow("lib/core-glob.ts");
@@ -27489,7 +27494,7 @@ return { rspec };
 
 // ===== lib/eco-ruby-source.ts =====
 // How tests and assertions are written in Ruby.
-parts.set("lib/eco-ruby-source.ts", { line: 27492, holder: () => {/*
+parts.set("lib/eco-ruby-source.ts", { line: 27497, holder: () => {/*
 const { DOUBLE_QUOTED, SINGLE_QUOTED } = importNow("lib/eco-source-tokens.ts");
 const HEREDOC = /<<[~-]['"]?(?<mark>[A-Z_]+)\b[\s\S]*?\n[ \t]*\k<mark>\b/;
 const REGULAR_EXPRESSION = /\/(?<=(?:[(,=~]|match) ?\/)(?:\\.|[^/\\\n])+\//;
@@ -27517,7 +27522,7 @@ return { source };
 
 // ===== lib/eco-ruby.ts =====
 // The adapter for Ruby.
-parts.set("lib/eco-ruby.ts", { line: 27520, holder: () => {/*
+parts.set("lib/eco-ruby.ts", { line: 27525, holder: () => {/*
 const { basename, dirname, join } = importNow("node:path");
 const { ok } = importNow("lib/core-result.ts");
 const { quote } = importNow("lib/core-text.ts");
@@ -27657,7 +27662,7 @@ return { ruby };
 
 // ===== lib/eco-rust-inline-tests.ts =====
 // Moves tests between two versions of a Rust file, which keeps them beside its code.
-parts.set("lib/eco-rust-inline-tests.ts", { line: 27660, holder: () => {/*
+parts.set("lib/eco-rust-inline-tests.ts", { line: 27665, holder: () => {/*
 const { replaceSpans, spansOf, textsAt, transplantExamples } = importNow("lib/eco-source.ts");
 
 // Comments, raw strings, strings and characters: a brace in one of them closes nothing.
@@ -27702,7 +27707,7 @@ return { testItems, transplantTests };
 
 // ===== lib/eco-rust-reach.ts =====
 // Learns which lines of the changed Rust files a check ran, from a build of its own with LLVM's counters.
-parts.set("lib/eco-rust-reach.ts", { line: 27705, holder: () => {/*
+parts.set("lib/eco-rust-reach.ts", { line: 27710, holder: () => {/*
 const { mkdirSync, writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { compiledLanguage, functionsByLines, shellWord } = importNow("lib/eco-reach-compiled.ts");
@@ -27830,7 +27835,7 @@ return { rustLanguage };
 
 // ===== lib/eco-rust-runners.ts =====
 // Reads what `cargo test` prints.
-parts.set("lib/eco-rust-runners.ts", { line: 27833, holder: () => {/*
+parts.set("lib/eco-rust-runners.ts", { line: 27838, holder: () => {/*
 const { countsIn, statusOf } = importNow("lib/eco-report.ts");
 
 // In the name of a doc-test.
@@ -27894,7 +27899,7 @@ return { cargoTest };
 
 // ===== lib/eco-rust-scratch.ts =====
 // Gives cargo in a scratch copy a build folder of its own, with the dependencies already built.
-parts.set("lib/eco-rust-scratch.ts", { line: 27897, holder: () => {/*
+parts.set("lib/eco-rust-scratch.ts", { line: 27902, holder: () => {/*
 const { existsSync, mkdirSync, symlinkSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { namesIn, textOf } = importNow("lib/sys-file.ts");
@@ -27954,7 +27959,7 @@ return { scratch };
 
 // ===== lib/eco-rust-server.ts =====
 // Where rust-analyzer departs from the protocol.
-parts.set("lib/eco-rust-server.ts", { line: 27957, holder: () => {/*
+parts.set("lib/eco-rust-server.ts", { line: 27962, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const STATUS = "experimental/serverStatus";
@@ -27995,7 +28000,7 @@ return { quirks };
 
 // ===== lib/eco-rust-source.ts =====
 // How tests and assertions are written in Rust, and which small faults can be made there.
-parts.set("lib/eco-rust-source.ts", { line: 27998, holder: () => {/*
+parts.set("lib/eco-rust-source.ts", { line: 28003, holder: () => {/*
 const { testItems } = importNow("lib/eco-rust-inline-tests.ts");
 const { slashCommentsAnd } = importNow("lib/eco-source-tokens.ts");
 const RAW_STRING = /\bb?r(?<hashes>#*)"[\s\S]*?"\k<hashes>/;
@@ -28034,7 +28039,7 @@ return { source };
 
 // ===== lib/eco-rust.ts =====
 // The adapter for Rust.
-parts.set("lib/eco-rust.ts", { line: 28037, holder: () => {/*
+parts.set("lib/eco-rust.ts", { line: 28042, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { isWorthBuilding } = importNow("lib/eco-compiled-suite.ts");
@@ -28216,7 +28221,7 @@ return { rust };
 
 // ===== lib/eco-source-tokens.ts =====
 // The comments and strings of the languages that write them as C does.
-parts.set("lib/eco-source-tokens.ts", { line: 28219, holder: () => {/*
+parts.set("lib/eco-source-tokens.ts", { line: 28224, holder: () => {/*
 const COMMENTS = String.raw`\/\/.*|\/\*[\s\S]*?\*\\/`;
 const DOUBLE_QUOTED = /"(?:\\[\s\S]|[^"\\\n])*"/;
 const SINGLE_QUOTED = /'(?:\\[\s\S]|[^'\\\n])*'/;
@@ -28231,7 +28236,7 @@ return { DOUBLE_QUOTED, SINGLE_QUOTED, TRIPLE_QUOTED, slashCommentsAnd };
 
 // ===== lib/eco-source.ts =====
 // Cuts source text into spans, for the adapters and the verdict that read code without running it.
-parts.set("lib/eco-source.ts", { line: 28234, holder: () => {/*
+parts.set("lib/eco-source.ts", { line: 28239, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 
 // Spaces in place of everything but line breaks, so that offsets still hold.
@@ -28302,7 +28307,7 @@ return { blank, withoutComments, bareCode, annotationPattern, spansOf, textsAt, 
 
 // ===== lib/eco-table.ts =====
 // Every ecosystem. A new one is one file and one row here.
-parts.set("lib/eco-table.ts", { line: 28305, holder: () => {/*
+parts.set("lib/eco-table.ts", { line: 28310, holder: () => {/*
 const { cmake } = importNow("lib/eco-cmake.ts");
 const { deno } = importNow("lib/eco-deno.ts");
 const { dotnet } = importNow("lib/eco-dotnet.ts");
@@ -28320,7 +28325,7 @@ return { ECOSYSTEMS };
 
 // ===== lib/edit-abridged.ts =====
 // Notices new text that drops most of the old and leaves a remark in its place, in whatever language.
-parts.set("lib/edit-abridged.ts", { line: 28323, holder: () => {/*
+parts.set("lib/edit-abridged.ts", { line: 28328, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { ok } = importNow("lib/core-result.ts");
 const { MANY_LINES, placeholderRefusal, trimmedNonBlank } = importNow("lib/edit-placeholder.ts");
@@ -28412,7 +28417,7 @@ return { checkMostKept };
 
 // ===== lib/edit-align.ts =====
 // Finds where two sequences differ, in bounded time and memory.
-parts.set("lib/edit-align.ts", { line: 28415, holder: () => {/*
+parts.set("lib/edit-align.ts", { line: 28420, holder: () => {/*
 const MAX_DEPTH = 1500;
 const MAX_STEPS = 3e7;
 
@@ -28519,7 +28524,7 @@ return { align };
 
 // ===== lib/edit-diff.ts =====
 // Counts and shows the lines that differ between two versions of a file.
-parts.set("lib/edit-diff.ts", { line: 28522, holder: () => {/*
+parts.set("lib/edit-diff.ts", { line: 28527, holder: () => {/*
 const { shownName } = importNow("lib/core-text.ts");
 const { align } = importNow("lib/edit-align.ts");
 const { decodeText, encodingOf, endOfLine, isBinary, splitLines } = importNow("lib/edit-text.ts");
@@ -28643,7 +28648,7 @@ return { countChanges, unifiedDiff, namedDiff };
 
 // ===== lib/edit-explain.ts =====
 // Tells the model where its old text nearly is, or is more than once, so that its next try is right.
-parts.set("lib/edit-explain.ts", { line: 28646, holder: () => {/*
+parts.set("lib/edit-explain.ts", { line: 28651, holder: () => {/*
 const { clip, formatCount, plural } = importNow("lib/core-text.ts");
 const { occurrences } = importNow("lib/edit-match.ts");
 const { lineAt } = importNow("lib/edit-source.ts");
@@ -28752,7 +28757,7 @@ return { MAX_COUNTED, describePlaces, describeMiss };
 
 // ===== lib/edit-indent.ts =====
 // Translates the indentation that the model wrote into the file's own.
-parts.set("lib/edit-indent.ts", { line: 28755, holder: () => {/*
+parts.set("lib/edit-indent.ts", { line: 28760, holder: () => {/*
 // The likeliest first.
 const TAB_WIDTHS = [4, 2, 8, 3];
 
@@ -28833,7 +28838,7 @@ return { indentOf, isBlank, fitIndent, isUnderIndented };
 
 // ===== lib/edit-json-spans.ts =====
 // Finds where the values of a JSON text stand, for edits that leave every other byte alone.
-parts.set("lib/edit-json-spans.ts", { line: 28836, holder: () => {/*
+parts.set("lib/edit-json-spans.ts", { line: 28841, holder: () => {/*
 // The offset after the string that opens at `start`. A regex would run out of stack on a large picture.
 function endOfString(text, start) {
   let at = start + 1;
@@ -28873,7 +28878,7 @@ return { membersOf };
 
 // ===== lib/edit-json.ts =====
 // Changes one member of a JSON text that a person saved. Comments, spacing and every other member stay as they are.
-parts.set("lib/edit-json.ts", { line: 28876, holder: () => {/*
+parts.set("lib/edit-json.ts", { line: 28881, holder: () => {/*
 const { plainJson, withoutComments } = importNow("lib/core-jsonc.ts");
 const { membersOf } = importNow("lib/edit-json-spans.ts");
 const splice = (text, from, to, put = "") => text.slice(0, from) + put + text.slice(to);
@@ -28952,7 +28957,7 @@ return { appendMember, replaceValue, removeMember };
 
 // ===== lib/edit-marks.ts =====
 // Notices a write that would save one of our own notes to the model as if it were part of the file.
-parts.set("lib/edit-marks.ts", { line: 28955, holder: () => {/*
+parts.set("lib/edit-marks.ts", { line: 28960, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { REDACTED } = importNow("lib/core-secret-mask.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -29057,7 +29062,7 @@ return { checkNoMarks };
 
 // ===== lib/edit-match.ts =====
 // Finds old text in a file: exactly, or else with as few kinds of difference forgiven as will do.
-parts.set("lib/edit-match.ts", { line: 29060, holder: () => {/*
+parts.set("lib/edit-match.ts", { line: 29065, holder: () => {/*
 const { fitIndent, indentOf, isBlank, isUnderIndented } = importNow("lib/edit-indent.ts");
 const { lastAtMost } = importNow("lib/edit-source.ts");
 const { splitLines, toLf } = importNow("lib/edit-text.ts");
@@ -29281,7 +29286,7 @@ return { findMatches, partsOf, occurrences };
 
 // ===== lib/edit-notebook-json.ts =====
 // Writes cells into a notebook's JSON, and leaves every other byte as it was saved.
-parts.set("lib/edit-notebook-json.ts", { line: 29284, holder: () => {/*
+parts.set("lib/edit-notebook-json.ts", { line: 29289, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { membersOf } = importNow("lib/edit-json-spans.ts");
 const { splitLines } = importNow("lib/edit-text.ts");
@@ -29388,7 +29393,7 @@ return { FIRST_MINOR_WITH_IDS, withCells };
 
 // ===== lib/edit-notebook-valid.ts =====
 // Says what would keep Jupyter from opening a notebook, going by the schema of format 4.
-parts.set("lib/edit-notebook-valid.ts", { line: 29391, holder: () => {/*
+parts.set("lib/edit-notebook-valid.ts", { line: 29396, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { parseSavedJson } = importNow("lib/core-jsonc.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -29491,7 +29496,7 @@ return { notebookFaults };
 
 // ===== lib/edit-notebook-view.ts =====
 // Shows a Jupyter notebook as the text of its cells, and reads such a text back.
-parts.set("lib/edit-notebook-view.ts", { line: 29494, holder: () => {/*
+parts.set("lib/edit-notebook-view.ts", { line: 29499, holder: () => {/*
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, formatBytes, oneLine, plural } = importNow("lib/core-text.ts");
@@ -29593,7 +29598,7 @@ return { CELL_TYPES, HOW_TO_EDIT, MARKED_LINE, DATA_NOTE, isNotebookName, isText
 
 // ===== lib/edit-notebook.ts =====
 // Lets the ordinary edits work on a notebook: they are made to the text of its cells, and carried over to its JSON.
-parts.set("lib/edit-notebook.ts", { line: 29596, holder: () => {/*
+parts.set("lib/edit-notebook.ts", { line: 29601, holder: () => {/*
 const { parseJson } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -29776,7 +29781,7 @@ return { editorFor };
 
 // ===== lib/edit-patch.ts =====
 // Reads the `*** Begin Patch` envelope, and applies one file's hunks to its bytes.
-parts.set("lib/edit-patch.ts", { line: 29779, holder: () => {/*
+parts.set("lib/edit-patch.ts", { line: 29784, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 const { describeMiss, describePlaces } = importNow("lib/edit-explain.ts");
@@ -29997,7 +30002,7 @@ return { parsePatch, applyHunks };
 
 // ===== lib/edit-placeholder.ts =====
 // Notices a comment such as "rest of the file unchanged" written in place of the lines it stands for.
-parts.set("lib/edit-placeholder.ts", { line: 30000, holder: () => {/*
+parts.set("lib/edit-placeholder.ts", { line: 30005, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine, plural } = importNow("lib/core-text.ts");
 const COMMENT_MARKS = [
@@ -30088,7 +30093,7 @@ return { MANY_LINES, trimmedNonBlank, checkComplete, placeholderRefusal };
 
 // ===== lib/edit-replace.ts =====
 // Replaces one piece of a file's text with another, and changes no other byte.
-parts.set("lib/edit-replace.ts", { line: 30091, holder: () => {/*
+parts.set("lib/edit-replace.ts", { line: 30096, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { checkMostKept } = importNow("lib/edit-abridged.ts");
 const { describeMiss, describePlaces, MAX_COUNTED } = importNow("lib/edit-explain.ts");
@@ -30176,7 +30181,7 @@ return { replaceText };
 
 // ===== lib/edit-rewrite.ts =====
 // The bytes for a file written whole, in the BOM, encoding and line ends that it already has.
-parts.set("lib/edit-rewrite.ts", { line: 30179, holder: () => {/*
+parts.set("lib/edit-rewrite.ts", { line: 30184, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { checkMostKept } = importNow("lib/edit-abridged.ts");
 const { checkComplete } = importNow("lib/edit-placeholder.ts");
@@ -30225,7 +30230,7 @@ return { rewriteText };
 
 // ===== lib/edit-source.ts =====
 // A file opened for editing: the text the model saw, and a way back to bytes that changes only what was spliced.
-parts.set("lib/edit-source.ts", { line: 30228, holder: () => {/*
+parts.set("lib/edit-source.ts", { line: 30233, holder: () => {/*
 const { isUtf8 } = importNow("node:buffer");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { encodingOf } = importNow("lib/edit-text.ts");
@@ -30366,7 +30371,7 @@ return { openSource, withFinalNewline, lastAtMost, lineAt, lineEndAt, checkWellF
 
 // ===== lib/edit-splice.ts =====
 // Turns a match and its new text into splices that leave alone whatever the old and new text share.
-parts.set("lib/edit-splice.ts", { line: 30369, holder: () => {/*
+parts.set("lib/edit-splice.ts", { line: 30374, holder: () => {/*
 const { align } = importNow("lib/edit-align.ts");
 const { partsOf } = importNow("lib/edit-match.ts");
 const { lineEndAt } = importNow("lib/edit-source.ts");
@@ -30461,7 +30466,7 @@ return { lineEdit, splicesFor };
 
 // ===== lib/edit-text.ts =====
 // Turns a file's bytes into the text that people and models see.
-parts.set("lib/edit-text.ts", { line: 30464, holder: () => {/*
+parts.set("lib/edit-text.ts", { line: 30469, holder: () => {/*
 // Goes by the BOM. `head` is the start of a file, or all of it.
 function encodingOf(head) {
   if (head[0] === 255 && head[1] === 254) return "utf-16le";
@@ -30504,7 +30509,7 @@ return { encodingOf, isBinary, decodeText, endOfLine, splitLines, toLf };
 
 // ===== lib/git-base.ts =====
 // The working tree's difference from a git ref, as the files were at that ref.
-parts.set("lib/git-base.ts", { line: 30507, holder: () => {/*
+parts.set("lib/git-base.ts", { line: 30512, holder: () => {/*
 const { lstatSync, readlinkSync, statSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
 const { MAX_FILE_BYTES } = importNow("lib/core-file-version.ts");
@@ -30694,7 +30699,7 @@ return { SETTINGS_FOLDER, readBase };
 
 // ===== lib/git-branch.ts =====
 // Creates, switches and pushes branches, in the ways that cannot lose anyone's work.
-parts.set("lib/git-branch.ts", { line: 30697, holder: () => {/*
+parts.set("lib/git-branch.ts", { line: 30702, holder: () => {/*
 const { join } = importNow("node:path");
 const { splitList } = importNow("lib/core-env.ts");
 const { wildcard } = importNow("lib/core-glob.ts");
@@ -30830,7 +30835,7 @@ return { branch, push };
 // ===== lib/git-commit.ts =====
 // * Commits named paths from an index of its own, so that whatever else the user has staged stays staged. The commit that
 // finishes a merge takes all that is staged, since that is where git keeps the files that it merged cleanly.
-parts.set("lib/git-commit.ts", { line: 30833, holder: () => {/*
+parts.set("lib/git-commit.ts", { line: 30838, holder: () => {/*
 const { cpSync, lstatSync, mkdirSync, readFileSync, writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { gateOf } = importNow("lib/command-gate.ts");
@@ -31024,7 +31029,7 @@ return { commitObstacle, commit };
 
 // ===== lib/git-earlier-edits.ts =====
 // Finds the files that had uncommitted changes before the run changed them, since a commit takes those along.
-parts.set("lib/git-earlier-edits.ts", { line: 31027, holder: () => {/*
+parts.set("lib/git-earlier-edits.ts", { line: 31032, holder: () => {/*
 // Each costs a call of git.
 const MAX_FILES_COMPARED = 50;
 const comparable = (text) => text.replaceAll("\r\n", "\n").trimEnd();
@@ -31046,7 +31051,7 @@ return { withEarlierEdits };
 
 // ===== lib/git-hash.ts =====
 // Names bytes as git does.
-parts.set("lib/git-hash.ts", { line: 31049, holder: () => {/*
+parts.set("lib/git-hash.ts", { line: 31054, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 
 // Git's name for these bytes, so that an equal name in its index proves that it holds exactly them.
@@ -31058,7 +31063,7 @@ return { hashBytes };
 
 // ===== lib/git-hooks.ts =====
 // Runs the user's git hooks as workspace code: in the sandbox, with their changes recorded.
-parts.set("lib/git-hooks.ts", { line: 31061, holder: () => {/*
+parts.set("lib/git-hooks.ts", { line: 31066, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { gateOf } = importNow("lib/command-gate.ts");
@@ -31132,7 +31137,7 @@ return { runHook };
 
 // ===== lib/git-issue.ts =====
 // Reads a GitHub issue with its comments, and quotes it for the model.
-parts.set("lib/git-issue.ts", { line: 31135, holder: () => {/*
+parts.set("lib/git-issue.ts", { line: 31140, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, oneLine, plural } = importNow("lib/core-text.ts");
@@ -31307,7 +31312,7 @@ return { locateIssues, readIssue };
 
 // ===== lib/git-objects.ts =====
 // Reads a repository's index and objects. It writes nothing, takes no lock and starts none of the repository's programs.
-parts.set("lib/git-objects.ts", { line: 31310, holder: () => {/*
+parts.set("lib/git-objects.ts", { line: 31315, holder: () => {/*
 const { repositoryRoot } = importNow("lib/sys-folders.ts");
 const { startProcess } = importNow("lib/sys-process.ts");
 const { findProgram } = importNow("lib/sys-which.ts");
@@ -31369,7 +31374,7 @@ return { SUBMODULE_MODE, askGit, readIndex, unmergedPaths, readBlobs };
 
 // ===== lib/git-operation.ts =====
 // A merge, cherry-pick or revert that git has stopped in: what its commit needs, and what must be resolved first.
-parts.set("lib/git-operation.ts", { line: 31372, holder: () => {/*
+parts.set("lib/git-operation.ts", { line: 31377, holder: () => {/*
 const { existsSync, rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { listed, plural } = importNow("lib/core-text.ts");
@@ -31465,7 +31470,7 @@ return { unfinishedIn, operationIn, blendedPaths, leftoverMarkers, closeOperatio
 
 // ===== lib/git-patch.ts =====
 // Writes the changes in a copy of the workspace as a patch on a commit. The repository's index and objects are only read.
-parts.set("lib/git-patch.ts", { line: 31468, holder: () => {/*
+parts.set("lib/git-patch.ts", { line: 31473, holder: () => {/*
 const { mkdirSync, readFileSync, writeFileSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
 const { ok } = importNow("lib/core-result.ts");
@@ -31525,7 +31530,7 @@ return { patchOf };
 
 // ===== lib/git-read.ts =====
 // Status, diff and log, limited to the workspace and to what the model may read.
-parts.set("lib/git-read.ts", { line: 31528, holder: () => {/*
+parts.set("lib/git-read.ts", { line: 31533, holder: () => {/*
 const { createCleaner } = importNow("lib/command-output.ts");
 const { ok } = importNow("lib/core-result.ts");
 const { clip, listed, plural, shownName } = importNow("lib/core-text.ts");
@@ -31643,7 +31648,7 @@ return { status, diff, log };
 
 // ===== lib/git-run.ts =====
 // Starts git for the git tools. It runs outside the sandbox, so none of the repository's programs may start with it.
-parts.set("lib/git-run.ts", { line: 31646, holder: () => {/*
+parts.set("lib/git-run.ts", { line: 31651, holder: () => {/*
 const { redact } = importNow("lib/core-redact.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip } = importNow("lib/core-text.ts");
@@ -31792,7 +31797,7 @@ return { STAGE_PATHS, openRepository, currentBranch, commitOf, objectFolder, cha
 
 // ===== lib/git-select.ts =====
 // Turns the paths that are named for a commit into the files that go in it.
-parts.set("lib/git-select.ts", { line: 31795, holder: () => {/*
+parts.set("lib/git-select.ts", { line: 31800, holder: () => {/*
 const { join } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { listed, plural } = importNow("lib/core-text.ts");
@@ -31861,7 +31866,7 @@ return { selectFiles };
 // ===== lib/git-stand-in.ts =====
 // * A throw-away `.git` for commit hooks in the sandbox, where the real one is read-only. It has the same commits, refs and
 // settings, so a hook can stash and add as it likes. Git is never started on it outside the sandbox.
-parts.set("lib/git-stand-in.ts", { line: 31864, holder: () => {/*
+parts.set("lib/git-stand-in.ts", { line: 31869, holder: () => {/*
 const { copyFileSync, existsSync, mkdirSync, symlinkSync, writeFileSync } = importNow("node:fs");
 const { basename, delimiter, join } = importNow("node:path");
 const { commandEnv } = importNow("lib/command-env.ts");
@@ -32007,7 +32012,7 @@ return { makeStandIn, rescueStash };
 
 // ===== lib/git-submodules.ts =====
 // Looks into submodules. Each is opened as a repository of its own, so that its programs are switched off too.
-parts.set("lib/git-submodules.ts", { line: 32010, holder: () => {/*
+parts.set("lib/git-submodules.ts", { line: 32015, holder: () => {/*
 const { join } = importNow("node:path");
 const { ok } = importNow("lib/core-result.ts");
 const { listed } = importNow("lib/core-text.ts");
@@ -32077,7 +32082,7 @@ return { isAtOrUnder, submodulesOf, changesInSubmodules, leftInSubmodules, leftA
 
 // ===== lib/hook-compact.ts =====
 // Keeps the conversation inside the model's window. Each compaction costs the prompt cache, so it is rare and deep.
-parts.set("lib/hook-compact.ts", { line: 32080, holder: () => {/*
+parts.set("lib/hook-compact.ts", { line: 32085, holder: () => {/*
 const { allOf, lastOf, userWords, wholeSession } = importNow("lib/core-event.ts");
 const { clip, estimateTokens, formatCount } = importNow("lib/core-text.ts");
 const { estimateRequest } = importNow("lib/core-tokens.ts");
@@ -32282,7 +32287,7 @@ return { compactNow, compactionHook };
 
 // ===== lib/hook-fleet.ts =====
 // Holds a run to what it shares with other terminals: the paths that it leases, and the workspace's budget.
-parts.set("lib/hook-fleet.ts", { line: 32285, holder: () => {/*
+parts.set("lib/hook-fleet.ts", { line: 32290, holder: () => {/*
 const { readAudit } = importNow("lib/audit-read.ts");
 const { periodStart } = importNow("lib/audit-spend.ts");
 const { checkAuditRoom } = importNow("lib/audit-write.ts");
@@ -32359,7 +32364,7 @@ return { fleetStop, inFleet };
 
 // ===== lib/hook-injection.ts =====
 // The injection guard: scans what returns to the model's context, and logs each source that tries to instruct it.
-parts.set("lib/hook-injection.ts", { line: 32362, holder: () => {/*
+parts.set("lib/hook-injection.ts", { line: 32367, holder: () => {/*
 const { allOf, lastOf } = importNow("lib/core-event.ts");
 const { injectionIn } = importNow("lib/core-injection.ts");
 const { readTitle } = importNow("lib/tool-read.ts");
@@ -32418,7 +32423,7 @@ return { injectionGuard };
 
 // ===== lib/hook-limits.ts =====
 // Stops a run before the round that would cross its budget or its round cap.
-parts.set("lib/hook-limits.ts", { line: 32421, holder: () => {/*
+parts.set("lib/hook-limits.ts", { line: 32426, holder: () => {/*
 const { allOf, DONE, lastOf } = importNow("lib/core-event.ts");
 const { formatUsd } = importNow("lib/core-money.ts");
 const { plural } = importNow("lib/core-text.ts");
@@ -32480,7 +32485,7 @@ return { budgetHook, roundsHook, singleRoundHook };
 
 // ===== lib/hook-new-project.ts =====
 // Leaves a new project runnable: asks once for a manifest and a README if they are missing at the end.
-parts.set("lib/hook-new-project.ts", { line: 32483, holder: () => {/*
+parts.set("lib/hook-new-project.ts", { line: 32488, holder: () => {/*
 const { netChanges } = importNow("lib/core-event.ts");
 const { isCode, isManifest, isReadme } = importNow("lib/eco-files.ts");
 const { walkTree } = importNow("lib/workspace-walk.ts");
@@ -32511,7 +32516,7 @@ return { newProjectHook };
 
 // ===== lib/hook-repeat.ts =====
 // Notices a model going round in circles: one nudge, then a stop. With a free model, no budget would end that.
-parts.set("lib/hook-repeat.ts", { line: 32514, holder: () => {/*
+parts.set("lib/hook-repeat.ts", { line: 32519, holder: () => {/*
 const { allOf, lastOf, since } = importNow("lib/core-event.ts");
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { compareText } = importNow("lib/core-text.ts");
@@ -32604,7 +32609,7 @@ return { repeatHook };
 
 // ===== lib/hook-rules.ts =====
 // Tells the model the rules for a file once it has touched that file, and again if a compaction took them away.
-parts.set("lib/hook-rules.ts", { line: 32607, holder: () => {/*
+parts.set("lib/hook-rules.ts", { line: 32612, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { allOf, wholeSession } = importNow("lib/core-event.ts");
 const { unguessable } = importNow("lib/core-secret.ts");
@@ -32663,7 +32668,7 @@ return { rulesHook };
 
 // ===== lib/hook-steer.ts =====
 // Lets the user steer a run from another terminal, by writing to `.acuvo/steer.txt`.
-parts.set("lib/hook-steer.ts", { line: 32666, holder: () => {/*
+parts.set("lib/hook-steer.ts", { line: 32671, holder: () => {/*
 const { renameSync, rmSync, statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { attempt, ok } = importNow("lib/core-result.ts");
@@ -32738,7 +32743,7 @@ return { steerHook };
 
 // ===== lib/hook-user-run.ts =====
 // Runs the user's hook commands: JSON in, an exit code out, and their changes recorded like any command's.
-parts.set("lib/hook-user-run.ts", { line: 32741, holder: () => {/*
+parts.set("lib/hook-user-run.ts", { line: 32746, holder: () => {/*
 const { readSync, rmSync, statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { launch } = importNow("lib/command-launch.ts");
@@ -32905,7 +32910,7 @@ return { runTool, runStop };
 
 // ===== lib/hook-user.ts =====
 // Puts the user's hooks around a run's tools and its ending. This much is loaded by every run.
-parts.set("lib/hook-user.ts", { line: 32908, holder: () => {/*
+parts.set("lib/hook-user.ts", { line: 32913, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { ok } = importNow("lib/core-result.ts");
@@ -32995,7 +33000,7 @@ return { findHooks, withHooks, idleHooks, stopHook };
 
 // ===== lib/hook-verify.ts =====
 // Examines the work before a run may finish, and hands back what fails or is not proved, a bounded number of times.
-parts.set("lib/hook-verify.ts", { line: 32998, holder: () => {/*
+parts.set("lib/hook-verify.ts", { line: 33003, holder: () => {/*
 const { since } = importNow("lib/core-event.ts");
 const { changesMemory } = importNow("lib/core-tool.ts");
 const { wordsCallForTests } = importNow("lib/verdict-claims.ts");
@@ -33048,7 +33053,7 @@ return { verifyHook };
 // * The task board in `.acuvo/board/`. A task is `7.json`, and its state is in the names beside it: the lock `7.claim`,
 // a `7.failed-\u2026` for each failure, and `7.done`. The last two are the claim's own record, renamed, so only the worker
 // that still has the claim can end it. Everything here throws what the system throws.
-parts.set("lib/lease-board.ts", { line: 33051, holder: () => {/*
+parts.set("lib/lease-board.ts", { line: 33056, holder: () => {/*
 const { existsSync, linkSync, readdirSync, rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
@@ -33158,7 +33163,7 @@ return { MAX_FAILURES, listTasks, addTask, markDone, claimTask };
 
 // ===== lib/lease-conflicts.ts =====
 // What a run's log says of the paths that other runs held.
-parts.set("lib/lease-conflicts.ts", { line: 33161, holder: () => {/*
+parts.set("lib/lease-conflicts.ts", { line: 33166, holder: () => {/*
 const { allOf } = importNow("lib/core-event.ts");
 const { shownName } = importNow("lib/core-text.ts");
 
@@ -33190,7 +33195,7 @@ return { conflictsOf, leasedWrites };
 //
 // Taking renames a full folder into place, which the system refuses while the place holds a file. Every other step
 // names the holding's own file, so a late release or takeover cannot touch a newer holding.
-parts.set("lib/lease-lock.ts", { line: 33193, holder: () => {/*
+parts.set("lib/lease-lock.ts", { line: 33198, holder: () => {/*
 const { lstatSync, renameSync, rmdirSync, rmSync, unlinkSync, utimesSync, writeFileSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { isObject, parseJson } = importNow("lib/core-json.ts");
@@ -33320,7 +33325,7 @@ return { holdingOf, clearIfLapsed, takeLock };
 
 // ===== lib/lease-paths.ts =====
 // A run's leases on paths, in `.acuvo/leases/`. A lease on a folder covers all that is in it.
-parts.set("lib/lease-paths.ts", { line: 33323, holder: () => {/*
+parts.set("lib/lease-paths.ts", { line: 33328, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { lstatSync } = importNow("node:fs");
 const { join } = importNow("node:path");
@@ -33458,7 +33463,7 @@ return { leasesIn, rivalFor, lease, leaseWrites };
 
 // ===== lib/lsp-ask.ts =====
 // Puts the model's four questions to a server, and words the answers.
-parts.set("lib/lsp-ask.ts", { line: 33461, holder: () => {/*
+parts.set("lib/lsp-ask.ts", { line: 33466, holder: () => {/*
 const { fileURLToPath } = importNow("node:url");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, oneLine, plural } = importNow("lib/core-text.ts");
@@ -33555,7 +33560,7 @@ return { answer };
 
 // ===== lib/lsp-connect.ts =====
 // Starts one language server as workspace code is started, and speaks the protocol's framing and handshake to it.
-parts.set("lib/lsp-connect.ts", { line: 33558, holder: () => {/*
+parts.set("lib/lsp-connect.ts", { line: 33563, holder: () => {/*
 const { basename } = importNow("node:path");
 const { unescape: unescaped } = importNow("node:querystring");
 const { pathToFileURL } = importNow("node:url");
@@ -33689,7 +33694,7 @@ return { connect };
 
 // ===== lib/lsp-doctor.ts =====
 // What `--doctor` says about language servers. Starts nothing.
-parts.set("lib/lsp-doctor.ts", { line: 33692, holder: () => {/*
+parts.set("lib/lsp-doctor.ts", { line: 33697, holder: () => {/*
 const { firstProgram, languagesOf, SERVED_LANGUAGES } = importNow("lib/lsp-find.ts");
 
 function languageChecks(policy) {
@@ -33707,7 +33712,7 @@ return { languageChecks };
 
 // ===== lib/lsp-errors.ts =====
 // Gets a file's errors from each kind of server, and tells which of them an edit brought.
-parts.set("lib/lsp-errors.ts", { line: 33710, holder: () => {/*
+parts.set("lib/lsp-errors.ts", { line: 33715, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { METHOD_NOT_FOUND } = importNow("lib/core-rpc.ts");
@@ -33822,7 +33827,7 @@ return { locate, errorsIn, listProblems, newErrors };
 
 // ===== lib/lsp-find.ts =====
 // Which language servers this project can have. It looks at a few files and starts nothing.
-parts.set("lib/lsp-find.ts", { line: 33825, holder: () => {/*
+parts.set("lib/lsp-find.ts", { line: 33830, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { delimiter, isAbsolute, join } = importNow("node:path");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
@@ -33857,7 +33862,7 @@ return { SERVED_LANGUAGES, languagesOf, programsFor, firstProgram };
 
 // ===== lib/lsp-names.ts =====
 // Works out which name on a line the model's question is about.
-parts.set("lib/lsp-names.ts", { line: 33860, holder: () => {/*
+parts.set("lib/lsp-names.ts", { line: 33865, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, listed, oneLine } = importNow("lib/core-text.ts");
 const { SERVED_LANGUAGES } = importNow("lib/lsp-find.ts");
@@ -33914,7 +33919,7 @@ return { candidateNames };
 
 // ===== lib/lsp-server.ts =====
 // Keeps one server for each language, and gives it one job at a time.
-parts.set("lib/lsp-server.ts", { line: 33917, holder: () => {/*
+parts.set("lib/lsp-server.ts", { line: 33922, holder: () => {/*
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const { formatSeconds } = importNow("lib/core-text.ts");
 const { connect } = importNow("lib/lsp-connect.ts");
@@ -33995,7 +34000,7 @@ return { ANSWER_MS, serverFor, enqueue, waitFor };
 
 // ===== lib/lsp-session.ts =====
 // A running language server, and its view of the files. Paths are root-relative.
-parts.set("lib/lsp-session.ts", { line: 33998, holder: () => {/*
+parts.set("lib/lsp-session.ts", { line: 34003, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { pathToFileURL } = importNow("node:url");
@@ -34132,7 +34137,7 @@ return { isError, listOf, wireText, sourceOf, Session };
 
 // ===== lib/lsp-syntax.ts =====
 // Finds a syntax error in JSON or JavaScript without a process. Where it cannot be sure, it says nothing.
-parts.set("lib/lsp-syntax.ts", { line: 34135, holder: () => {/*
+parts.set("lib/lsp-syntax.ts", { line: 34140, holder: () => {/*
 const { compileFunction } = importNow("node:vm");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { parseJson } = importNow("lib/core-json.ts");
@@ -34240,7 +34245,7 @@ return { syntaxError };
 
 // ===== lib/mcp-client.ts =====
 // One connection to an MCP server, in the 2026 revision or with the older handshake.
-parts.set("lib/mcp-client.ts", { line: 34243, holder: () => {/*
+parts.set("lib/mcp-client.ts", { line: 34248, holder: () => {/*
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { createPeer, METHOD_NOT_FOUND } = importNow("lib/core-rpc.ts");
@@ -34467,7 +34472,7 @@ return { MODERN, LEGACY, INFO, UNSUPPORTED_VERSION, Client, connect };
 
 // ===== lib/mcp-command.ts =====
 // `acuvo mcp \u2026` and `/mcp \u2026`: lists servers, shows what one offers, and logs in and out.
-parts.set("lib/mcp-command.ts", { line: 34470, holder: () => {/*
+parts.set("lib/mcp-command.ts", { line: 34475, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { editDistance, listed, oneLine, plural } = importNow("lib/core-text.ts");
 const { connect } = importNow("lib/mcp-client.ts");
@@ -34563,7 +34568,7 @@ return { runMcpCommand };
 
 // ===== lib/mcp-complete.ts =====
 // Completes `@server:resource` and `/mcp__server__prompt`. A server starts only once its whole name is typed.
-parts.set("lib/mcp-complete.ts", { line: 34566, holder: () => {/*
+parts.set("lib/mcp-complete.ts", { line: 34571, holder: () => {/*
 const { barOn } = importNow("lib/mcp-launch.ts");
 const { commandOf, listPrompts, listResources } = importNow("lib/mcp-offers.ts");
 const { groupOf, serverOfCommand } = importNow("lib/mcp-server.ts");
@@ -34609,7 +34614,7 @@ return { completeMcp };
 
 // ===== lib/mcp-config.ts =====
 // Reads MCP servers from their files, or from an editor. A fault in one entry costs only that server.
-parts.set("lib/mcp-config.ts", { line: 34612, holder: () => {/*
+parts.set("lib/mcp-config.ts", { line: 34617, holder: () => {/*
 const { dirname, isAbsolute, join, resolve } = importNow("node:path");
 const { KEY_VARIABLES } = importNow("lib/config-providers.ts");
 const { readTrusted } = importNow("lib/config-trust.ts");
@@ -34762,7 +34767,7 @@ return { ownFolder, readServers, addEditorServers };
 
 // ===== lib/mcp-content.ts =====
 // Turns what an MCP server sends into text and pictures.
-parts.set("lib/mcp-content.ts", { line: 34765, holder: () => {/*
+parts.set("lib/mcp-content.ts", { line: 34770, holder: () => {/*
 const { isDeepStrictEqual } = importNow("node:util");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 const { formatBytes } = importNow("lib/core-text.ts");
@@ -34829,7 +34834,7 @@ return { contentOf, resultText };
 
 // ===== lib/mcp-doctor.ts =====
 // The configured MCP servers with their state, and a few that are worth having, for `--doctor` and `/mcp`.
-parts.set("lib/mcp-doctor.ts", { line: 34832, holder: () => {/*
+parts.set("lib/mcp-doctor.ts", { line: 34837, holder: () => {/*
 const { oneLine, plural } = importNow("lib/core-text.ts");
 const { barOn, launchOf } = importNow("lib/mcp-launch.ts");
 const { groupOf } = importNow("lib/mcp-server.ts");
@@ -34923,7 +34928,7 @@ return { mcpChecks, describeMcp };
 
 // ===== lib/mcp-launch.ts =====
 // Decides what really starts for a server, and whether it still may. Nothing here downloads anything.
-parts.set("lib/mcp-launch.ts", { line: 34926, holder: () => {/*
+parts.set("lib/mcp-launch.ts", { line: 34931, holder: () => {/*
 const { lstatSync, statSync } = importNow("node:fs");
 const { basename, delimiter, dirname, isAbsolute, join, resolve } = importNow("node:path");
 const { readTrusted } = importNow("lib/config-trust.ts");
@@ -35057,7 +35062,7 @@ return { hasOwnToken, barOn, launchOf };
 
 // ===== lib/mcp-link.ts =====
 // Carries messages to and from an MCP server: as lines on its standard streams, or as Streamable HTTP.
-parts.set("lib/mcp-link.ts", { line: 35060, holder: () => {/*
+parts.set("lib/mcp-link.ts", { line: 35065, holder: () => {/*
 const { setTimeout: delay } = importNow("node:timers/promises");
 const { dig, parseJson } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -35238,7 +35243,7 @@ return { stdioLink, httpLink };
 
 // ===== lib/mcp-name.ts =====
 // A server's name as it stands in a tool's name.
-parts.set("lib/mcp-name.ts", { line: 35241, holder: () => {/*
+parts.set("lib/mcp-name.ts", { line: 35246, holder: () => {/*
 function plainName(name) {
   const words = name.toLowerCase().match(/[a-z0-9-]+/g) ?? ["server"];
   return words.join("_").slice(0, 30).replace(/_$/, "");
@@ -35248,7 +35253,7 @@ return { plainName };
 
 // ===== lib/mcp-oauth-bearer.ts =====
 // Gives the saved token for a request, and renews it. It is read each time, since other runs share the login.
-parts.set("lib/mcp-oauth-bearer.ts", { line: 35251, holder: () => {/*
+parts.set("lib/mcp-oauth-bearer.ts", { line: 35256, holder: () => {/*
 const { dirname, join } = importNow("node:path");
 const { setTimeout: delay } = importNow("node:timers/promises");
 const { loginFile, readLogin, saveLogin, secretsOfLogin } = importNow("lib/config-mcp-logins.ts");
@@ -35323,7 +35328,7 @@ return { hideLogin, changeLogin, bearerFor };
 
 // ===== lib/mcp-oauth-challenge.ts =====
 // What an MCP server says, when it refuses a request, about the login that it wants.
-parts.set("lib/mcp-oauth-challenge.ts", { line: 35326, holder: () => {/*
+parts.set("lib/mcp-oauth-challenge.ts", { line: 35331, holder: () => {/*
 const { fail } = importNow("lib/core-result.ts");
 
 // `name=value` or `name="value"`.
@@ -35349,7 +35354,7 @@ return { scopesIn, needsLogin, loginNeeded };
 
 // ===== lib/mcp-oauth-discover.ts =====
 // Finds out who issues the tokens for an MCP server, and refuses an answer that would send them astray.
-parts.set("lib/mcp-oauth-discover.ts", { line: 35352, holder: () => {/*
+parts.set("lib/mcp-oauth-discover.ts", { line: 35357, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -35460,7 +35465,7 @@ return { OAUTH_REQUEST_MS, safeAddress, discoverAuthority };
 
 // ===== lib/mcp-oauth-login.ts =====
 // Logs in to an MCP server through the user's browser, and out again.
-parts.set("lib/mcp-oauth-login.ts", { line: 35463, holder: () => {/*
+parts.set("lib/mcp-oauth-login.ts", { line: 35468, holder: () => {/*
 const { createHash, randomBytes } = importNow("node:crypto");
 const { rmSync } = importNow("node:fs");
 const { loginFile, readLogin, saveLogin } = importNow("lib/config-mcp-logins.ts");
@@ -35628,7 +35633,7 @@ return { logIn, noteMissedScopes, logOut };
 
 // ===== lib/mcp-oauth-requests.ts =====
 // The requests to an authorization server: registering, getting tokens, and giving them back.
-parts.set("lib/mcp-oauth-requests.ts", { line: 35631, holder: () => {/*
+parts.set("lib/mcp-oauth-requests.ts", { line: 35636, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -35735,7 +35740,7 @@ return { clientFor, requestTokens, revokeTokens };
 
 // ===== lib/mcp-offers.ts =====
 // What a server offers the user rather than the model: its resources and its prompts.
-parts.set("lib/mcp-offers.ts", { line: 35738, holder: () => {/*
+parts.set("lib/mcp-offers.ts", { line: 35743, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { listed, oneLine } = importNow("lib/core-text.ts");
@@ -35849,7 +35854,7 @@ return { commandOf, visit, listPrompts, listResources, readResource, fetchPrompt
 
 // ===== lib/mcp-prompt-arguments.ts =====
 // Reads what follows a prompt's slash command as its arguments.
-parts.set("lib/mcp-prompt-arguments.ts", { line: 35852, holder: () => {/*
+parts.set("lib/mcp-prompt-arguments.ts", { line: 35857, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 
@@ -35887,7 +35892,7 @@ return { promptForm, promptArguments };
 
 // ===== lib/mcp-schema.ts =====
 // Makes a server's tools fit for a model: legal names, plain schemas, and the arguments that go into headers.
-parts.set("lib/mcp-schema.ts", { line: 35890, holder: () => {/*
+parts.set("lib/mcp-schema.ts", { line: 35895, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
@@ -35970,7 +35975,7 @@ return { legalName, plainSchema, headerArguments, headerValue };
 
 // ===== lib/mcp-serve.ts =====
 // The server's end of MCP, for a fixed list of tools. It speaks the current revision and those with a handshake.
-parts.set("lib/mcp-serve.ts", { line: 35973, holder: () => {/*
+parts.set("lib/mcp-serve.ts", { line: 35978, holder: () => {/*
 const { INTERRUPTED } = importNow("lib/core-event.ts");
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
@@ -36071,7 +36076,7 @@ return { serveTools };
 
 // ===== lib/mcp-server.ts =====
 // What a configured MCP server is. This much is loaded by every run; the rest only where there is a server.
-parts.set("lib/mcp-server.ts", { line: 36074, holder: () => {/*
+parts.set("lib/mcp-server.ts", { line: 36079, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { plainName } = importNow("lib/mcp-name.ts");
@@ -36117,7 +36122,7 @@ return { groupOf, serverNamed, serverOfCommand, findServers, closeMcp };
 
 // ===== lib/mcp-use.ts =====
 // Uses a configured server: keeps its connection, puts its questions to the user, and cleans all that it says.
-parts.set("lib/mcp-use.ts", { line: 36120, holder: () => {/*
+parts.set("lib/mcp-use.ts", { line: 36125, holder: () => {/*
 const { mkdirSync } = importNow("node:fs");
 const { isAbsolute } = importNow("node:path");
 const { createCleaner } = importNow("lib/command-output.ts");
@@ -36261,7 +36266,7 @@ return { cleaned, userOfRun, loginAdvice, serverFailure, callerFor, clientOf, fi
 
 // ===== lib/media-context.ts =====
 // What the tools for pictures and speech stand on, and which engine does each job here. Starts and sends nothing.
-parts.set("lib/media-context.ts", { line: 36264, holder: () => {/*
+parts.set("lib/media-context.ts", { line: 36269, holder: () => {/*
 const { isOn } = importNow("lib/core-env.ts");
 const { endpointState } = importNow("lib/sys-service.ts");
 const { findProgram } = importNow("lib/sys-which.ts");
@@ -36330,7 +36335,7 @@ return { EXPAND_ENDPOINTS, EDIT_ENDPOINTS, SPEAKER_FIX, LISTENER_FIX, engineName
 
 // ===== lib/media-doctor.ts =====
 // What `--doctor` says about the media services and tools. It sends no secret and spends nothing.
-parts.set("lib/media-doctor.ts", { line: 36333, holder: () => {/*
+parts.set("lib/media-doctor.ts", { line: 36338, holder: () => {/*
 const {
   EDIT_ENDPOINTS,
   EXPAND_ENDPOINTS,
@@ -36407,7 +36412,7 @@ return { endpointCheck, mediaChecks };
 
 // ===== lib/media-document-doctor.ts =====
 // What `--doctor` says about the tools for documents.
-parts.set("lib/media-document-doctor.ts", { line: 36410, holder: () => {/*
+parts.set("lib/media-document-doctor.ts", { line: 36415, holder: () => {/*
 const { endpointCheck } = importNow("lib/media-doctor.ts");
 const { findBrowser } = importNow("lib/page-find.ts");
 const { findProgram } = importNow("lib/sys-which.ts");
@@ -36441,7 +36446,7 @@ return { documentChecks };
 
 // ===== lib/media-document-make.ts =====
 // Turns a page of the workspace into a PDF, a PNG or a PPTX, in the browser or else through the user's service.
-parts.set("lib/media-document-make.ts", { line: 36444, holder: () => {/*
+parts.set("lib/media-document-make.ts", { line: 36449, holder: () => {/*
 const { isUtf8 } = importNow("node:buffer");
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -36595,7 +36600,7 @@ return { makeDocument };
 
 // ===== lib/media-document-program.ts =====
 // Runs poppler and tesseract.
-parts.set("lib/media-document-program.ts", { line: 36598, holder: () => {/*
+parts.set("lib/media-document-program.ts", { line: 36603, holder: () => {/*
 const { tmpdir } = importNow("node:os");
 const { oneLine } = importNow("lib/core-text.ts");
 const { damaged, encrypted, Unreadable } = importNow("lib/media-document-types.ts");
@@ -36636,7 +36641,7 @@ return { canRun, runProgram };
 
 // ===== lib/media-document-scan.ts =====
 // Reads PDFs and pictures of pages: with poppler and tesseract where they may run, else through the user's services.
-parts.set("lib/media-document-scan.ts", { line: 36639, holder: () => {/*
+parts.set("lib/media-document-scan.ts", { line: 36644, holder: () => {/*
 const { basename, join } = importNow("node:path");
 const { dig } = importNow("lib/core-json.ts");
 const { formatBytes } = importNow("lib/core-text.ts");
@@ -36794,7 +36799,7 @@ return { readScan };
 
 // ===== lib/media-document-text.ts =====
 // Turns a document's pages into text, each of them once.
-parts.set("lib/media-document-text.ts", { line: 36797, holder: () => {/*
+parts.set("lib/media-document-text.ts", { line: 36802, holder: () => {/*
 const { packedText } = importNow("lib/media-packed-text.ts");
 const NEEDS_ESCAPE = /[|\r\n]/;
 
@@ -36832,7 +36837,7 @@ return { documentText };
 
 // ===== lib/media-document-types.ts =====
 // What every reader of documents yields, and how it gives up.
-parts.set("lib/media-document-types.ts", { line: 36835, holder: () => {/*
+parts.set("lib/media-document-types.ts", { line: 36840, holder: () => {/*
 // Unwinds a parser to where it becomes a `Failure`. The message continues a sentence that starts with the file's name.
 class Unreadable extends Error {
   kind;
@@ -36849,7 +36854,7 @@ return { Unreadable, damaged, encrypted, onePage };
 
 // ===== lib/media-document.ts =====
 // Tells what kind of document a file is, and shows as much of it as fits in one result.
-parts.set("lib/media-document.ts", { line: 36852, holder: () => {/*
+parts.set("lib/media-document.ts", { line: 36857, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");
 const { plural } = importNow("lib/core-text.ts");
@@ -36992,7 +36997,7 @@ return { readDocument };
 
 // ===== lib/media-engines.ts =====
 // The account's creative engines and their prices in credits. Only the gateway knows a price; none is built in.
-parts.set("lib/media-engines.ts", { line: 36995, holder: () => {/*
+parts.set("lib/media-engines.ts", { line: 37000, holder: () => {/*
 const { dirname, join } = importNow("node:path");
 const { ENGINES } = importNow("lib/config-flags.ts");
 const { dig, parseJson } = importNow("lib/core-json.ts");
@@ -37106,7 +37111,7 @@ return { loadAccount, accountText, engineRefusal };
 
 // ===== lib/media-file.ts =====
 // Reads and writes pictures and sound, which are known by their first bytes and not by their names.
-parts.set("lib/media-file.ts", { line: 37109, holder: () => {/*
+parts.set("lib/media-file.ts", { line: 37114, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { formatBytes } = importNow("lib/core-text.ts");
 const { readBytes } = importNow("lib/sys-file.ts");
@@ -37173,7 +37178,7 @@ return { recognise, fromBase64, readMedia, loadMedia, stemOf, produce };
 
 // ===== lib/media-image-edit.ts =====
 // Replaces part of a picture, or extends it past its edges, through the user's endpoints.
-parts.set("lib/media-image-edit.ts", { line: 37176, holder: () => {/*
+parts.set("lib/media-image-edit.ts", { line: 37181, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 const { fromBase64, loadMedia, produce, stemOf } = importNow("lib/media-file.ts");
@@ -37234,7 +37239,7 @@ return { editImage, expandImage };
 
 // ===== lib/media-image.ts =====
 // Draws a picture from a prompt, and has the vision model review it.
-parts.set("lib/media-image.ts", { line: 37237, holder: () => {/*
+parts.set("lib/media-image.ts", { line: 37242, holder: () => {/*
 const { isOn } = importNow("lib/core-env.ts");
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -37381,7 +37386,7 @@ return { withoutLettering, generateImage };
 
 // ===== lib/media-office-cell.ts =====
 // The text that a cell of a workbook shows, through its font and its number format.
-parts.set("lib/media-office-cell.ts", { line: 37384, holder: () => {/*
+parts.set("lib/media-office-cell.ts", { line: 37389, holder: () => {/*
 const { child, childrenNamed } = importNow("lib/core-xml.ts");
 const { builtInFormat, numberFormatter, textFormatter } = importNow("lib/media-office-number.ts");
 const { indexBy, isTrue, linkedParts, linkedPaths, setting, streamPart, switchOf } = importNow("lib/media-office-parts.ts");
@@ -37487,7 +37492,7 @@ return { richText, cellReader };
 
 // ===== lib/media-office-date.ts =====
 // Shows a spreadsheet's number as the date, the time or the duration that its format makes of it.
-parts.set("lib/media-office-date.ts", { line: 37490, holder: () => {/*
+parts.set("lib/media-office-date.ts", { line: 37495, holder: () => {/*
 const MONTHS = "January February March April May June July August September October November December".split(" ");
 const WEEKDAYS = "Sunday Monday Tuesday Wednesday Thursday Friday Saturday".split(" ");
 const ELAPSED_TIME = /^\[(?:h+|m+|s+)\]$/;
@@ -37614,7 +37619,7 @@ return { isDateFormat, dateFormatter };
 
 // ===== lib/media-office-digits.ts =====
 // Shows a number through the digit codes of a spreadsheet's format: as a decimal, with an exponent, or as a fraction.
-parts.set("lib/media-office-digits.ts", { line: 37617, holder: () => {/*
+parts.set("lib/media-office-digits.ts", { line: 37622, holder: () => {/*
 // What each code for a digit shows where the number has none.
 const FILLERS = new Map(Object.entries({ "0": "0", "#": "", "?": " " }));
 const MAX_DENOMINATOR_DIGITS = 5;
@@ -37774,7 +37779,7 @@ return { withoutNoise, digitFormatter };
 
 // ===== lib/media-office-figure.ts =====
 // Charts and diagrams give their data. What cannot be read, such as a picture, is named where it stands.
-parts.set("lib/media-office-figure.ts", { line: 37777, holder: () => {/*
+parts.set("lib/media-office-figure.ts", { line: 37782, holder: () => {/*
 const { oneLine } = importNow("lib/core-text.ts");
 const { child, childrenNamed, descendants } = importNow("lib/core-xml.ts");
 const { numberFormatter } = importNow("lib/media-office-number.ts");
@@ -37873,7 +37878,7 @@ return { figureBlocks };
 
 // ===== lib/media-office-list.ts =====
 // Numbers the items of lists as Word does, since a text refers to its clauses by those numbers.
-parts.set("lib/media-office-list.ts", { line: 37876, holder: () => {/*
+parts.set("lib/media-office-list.ts", { line: 37881, holder: () => {/*
 const { child, childrenNamed } = importNow("lib/core-xml.ts");
 const { indexBy, setting, switchOf } = importNow("lib/media-office-parts.ts");
 const { inFont } = importNow("lib/media-symbols.ts");
@@ -37976,7 +37981,7 @@ return { numeral, tickOf, listCounter };
 
 // ===== lib/media-office-math.ts =====
 // Writes an equation of Word or PowerPoint on one line. Its letters alone would make \u00bd into 12.
-parts.set("lib/media-office-math.ts", { line: 37979, holder: () => {/*
+parts.set("lib/media-office-math.ts", { line: 37984, holder: () => {/*
 const { child, childrenNamed } = importNow("lib/core-xml.ts");
 const { setting, switchOf } = importNow("lib/media-office-parts.ts");
 const { inScript } = importNow("lib/media-runs.ts");
@@ -38048,7 +38053,7 @@ return { mathText };
 // ===== lib/media-office-number.ts =====
 // * Shows a spreadsheet's value as its format does. Where that rounds it, hides it or can be read in two ways, the stored
 // value follows, as in `1,234.57 [=1234.5678]`.
-parts.set("lib/media-office-number.ts", { line: 38051, holder: () => {/*
+parts.set("lib/media-office-number.ts", { line: 38056, holder: () => {/*
 const { dateFormatter, isDateFormat } = importNow("lib/media-office-date.ts");
 const { digitFormatter, withoutNoise } = importNow("lib/media-office-digits.ts");
 const ISO_DATE = "yyyy-mm-dd";
@@ -38204,7 +38209,7 @@ return { builtInFormat, numberFormatter, textFormatter };
 
 // ===== lib/media-office-parts.ts =====
 // The XML parts of an Office file, and the links between them.
-parts.set("lib/media-office-parts.ts", { line: 38207, holder: () => {/*
+parts.set("lib/media-office-parts.ts", { line: 38212, holder: () => {/*
 const { posix } = importNow("node:path");
 const { errorCode } = importNow("lib/core-result.ts");
 const { child, xmlReader } = importNow("lib/core-xml.ts");
@@ -38289,7 +38294,7 @@ return { readPart, streamPart, linksOf, linkedPaths, linkedParts, setting, isTru
 
 // ===== lib/media-office-shape.ts =====
 // The formatting of text in shapes, which PowerPoint and the drawings of a sheet both use.
-parts.set("lib/media-office-shape.ts", { line: 38292, holder: () => {/*
+parts.set("lib/media-office-shape.ts", { line: 38297, holder: () => {/*
 const { child, childrenNamed, descendants } = importNow("lib/core-xml.ts");
 const { numeral, tickOf } = importNow("lib/media-office-list.ts");
 const { scriptOfShift } = importNow("lib/media-runs.ts");
@@ -38388,7 +38393,7 @@ return { placeholderOf, shapeStyling };
 
 // ===== lib/media-office-sheet.ts =====
 // The sheets of an Excel workbook, each as a grid under its own column letters and row numbers.
-parts.set("lib/media-office-sheet.ts", { line: 38391, holder: () => {/*
+parts.set("lib/media-office-sheet.ts", { line: 38396, holder: () => {/*
 const { clip } = importNow("lib/core-text.ts");
 const { child, childrenNamed, descendants } = importNow("lib/core-xml.ts");
 const { Unreadable } = importNow("lib/media-document-types.ts");
@@ -38514,7 +38519,7 @@ return { readWorkbook };
 
 // ===== lib/media-office-slides.ts =====
 // The slides of a PowerPoint file, each with its notes and comments.
-parts.set("lib/media-office-slides.ts", { line: 38517, holder: () => {/*
+parts.set("lib/media-office-slides.ts", { line: 38522, holder: () => {/*
 const { child, descendants } = importNow("lib/core-xml.ts");
 const { isTrue, linkedPaths, linksOf, readPart } = importNow("lib/media-office-parts.ts");
 const { placeholderOf, shapeStyling } = importNow("lib/media-office-shape.ts");
@@ -38564,7 +38569,7 @@ return { readSlides };
 
 // ===== lib/media-office-text.ts =====
 // Paragraphs and tables, which have the same shape in Word, in PowerPoint and in the drawings of a sheet.
-parts.set("lib/media-office-text.ts", { line: 38567, holder: () => {/*
+parts.set("lib/media-office-text.ts", { line: 38572, holder: () => {/*
 const { child, descendants } = importNow("lib/core-xml.ts");
 const { figureBlocks } = importNow("lib/media-office-figure.ts");
 const { mathText } = importNow("lib/media-office-math.ts");
@@ -38699,7 +38704,7 @@ return { plainText, blocksOf };
 
 // ===== lib/media-office-word.ts =====
 // A Word file: its styles, its body, and the parts that are shown after the body.
-parts.set("lib/media-office-word.ts", { line: 38702, holder: () => {/*
+parts.set("lib/media-office-word.ts", { line: 38707, holder: () => {/*
 const { child, childrenNamed } = importNow("lib/core-xml.ts");
 const { onePage } = importNow("lib/media-document-types.ts");
 const { listCounter } = importNow("lib/media-office-list.ts");
@@ -38830,7 +38835,7 @@ return { readWord };
 
 // ===== lib/media-office.ts =====
 // Tells which program's file a ZIP archive is.
-parts.set("lib/media-office.ts", { line: 38833, holder: () => {/*
+parts.set("lib/media-office.ts", { line: 38838, holder: () => {/*
 const { Unreadable } = importNow("lib/media-document-types.ts");
 const { linkedPaths, readPart } = importNow("lib/media-office-parts.ts");
 const { readWorkbook } = importNow("lib/media-office-sheet.ts");
@@ -38852,7 +38857,7 @@ return { readOffice };
 
 // ===== lib/media-packed-text.ts =====
 // A long text that is held compressed, so that a large table costs little memory and any part of it is quick to get.
-parts.set("lib/media-packed-text.ts", { line: 38855, holder: () => {/*
+parts.set("lib/media-packed-text.ts", { line: 38860, holder: () => {/*
 const { deflateRawSync, inflateRawSync } = importNow("node:zlib");
 const PIECE_CHARS = 6e4;
 const unpack = ({ packed }) => inflateRawSync(packed).toString();
@@ -38889,7 +38894,7 @@ return { packedText };
 
 // ===== lib/media-paid.ts =====
 // Calls that cost money outside the conversation: refused when unaffordable, and charged when made.
-parts.set("lib/media-paid.ts", { line: 38892, holder: () => {/*
+parts.set("lib/media-paid.ts", { line: 38897, holder: () => {/*
 const { parseJson } = importNow("lib/core-json.ts");
 const { formatUsd } = importNow("lib/core-money.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -38941,7 +38946,7 @@ return { unaffordable, download, callRouter };
 
 // ===== lib/media-pdf-strikes.ts =====
 // A PDF does not say that text is struck out; it only draws a line. This finds such lines in an SVG of the page.
-parts.set("lib/media-pdf-strikes.ts", { line: 38944, holder: () => {/*
+parts.set("lib/media-pdf-strikes.ts", { line: 38949, holder: () => {/*
 const { parseXml } = importNow("lib/core-xml.ts");
 
 // Where in a word's box a line through it lies, as shares of its height from the top.
@@ -39041,7 +39046,7 @@ return { strikeFinder };
 
 // ===== lib/media-pdf-words.ts =====
 // Puts the words of a PDF page on their lines, from their boxes, and finds those that are raised, lowered or struck.
-parts.set("lib/media-pdf-words.ts", { line: 39044, holder: () => {/*
+parts.set("lib/media-pdf-words.ts", { line: 39049, holder: () => {/*
 const { descendants, parseXml } = importNow("lib/core-xml.ts");
 const { showRuns } = importNow("lib/media-runs.ts");
 
@@ -39210,7 +39215,7 @@ return { boxedPages, upright, runsAcross, pageLines, markLayout };
 
 // ===== lib/media-pdf.ts =====
 // The typed text of a PDF's pages, through poppler.
-parts.set("lib/media-pdf.ts", { line: 39213, holder: () => {/*
+parts.set("lib/media-pdf.ts", { line: 39218, holder: () => {/*
 const { canRun, runProgram } = importNow("lib/media-document-program.ts");
 const { strikeFinder } = importNow("lib/media-pdf-strikes.ts");
 const { boxedPages, markLayout, pageLines, runsAcross, upright } = importNow("lib/media-pdf-words.ts");
@@ -39277,7 +39282,7 @@ return { openPdf };
 
 // ===== lib/media-pptx-layout.ts =====
 // Runs in the page: cuts it into slides, measures their text, and hides exactly the text that it measured.
-parts.set("lib/media-pptx-layout.ts", { line: 39280, holder: () => {/*
+parts.set("lib/media-pptx-layout.ts", { line: 39285, holder: () => {/*
 // * Sections are the slides when they hold nearly all of the text; otherwise pages are, ending at forced breaks and never
 // inside a line. Text that is turned, clipped away, generated by CSS or part of a drawing stays in the picture.
 const SLIDE_SCRIPT = String.raw`
@@ -39499,7 +39504,7 @@ return { SLIDE_SCRIPT };
 
 // ===== lib/media-pptx.ts =====
 // Writes a PowerPoint file: each slide is a picture without its text, under text boxes that can be edited.
-parts.set("lib/media-pptx.ts", { line: 39502, holder: () => {/*
+parts.set("lib/media-pptx.ts", { line: 39507, holder: () => {/*
 const { writeZip } = importNow("lib/media-zip.ts");
 const SCHEMAS = "http://schemas.openxmlformats.org";
 const LINKS = `${SCHEMAS}/officeDocument/2006/relationships`;
@@ -39635,7 +39640,7 @@ return { writePptx };
 
 // ===== lib/media-runs.ts =====
 // Writes down the formatting that changes what text means, in the same marks for every kind of document.
-parts.set("lib/media-runs.ts", { line: 39638, holder: () => {/*
+parts.set("lib/media-runs.ts", { line: 39643, holder: () => {/*
 const SCRIPT_SIGNS = { raised: "^", lowered: "_" };
 
 // As Word and Excel name them.
@@ -39676,7 +39681,7 @@ return { scriptNamed, inScript, scriptOfShift, withMarks, showRuns };
 
 // ===== lib/media-speech.ts =====
 // Text to sound and sound to text, through an endpoint, a program on this machine, or OpenRouter.
-parts.set("lib/media-speech.ts", { line: 39679, holder: () => {/*
+parts.set("lib/media-speech.ts", { line: 39684, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
 const { isSecretVariable } = importNow("lib/core-env.ts");
@@ -39853,7 +39858,7 @@ return { synthesise, speak, transcriptOf, transcribe };
 
 // ===== lib/media-symbols.ts =====
 // Fonts that draw a symbol where a letter is stored: in Symbol, `m` is \u03bc, and 5 \u03bcg must not read as 5 mg.
-parts.set("lib/media-symbols.ts", { line: 39856, holder: () => {/*
+parts.set("lib/media-symbols.ts", { line: 39861, holder: () => {/*
 const FONTS = new Map([
   [
     "symbol",
@@ -39923,7 +39928,7 @@ return { inFont };
 
 // ===== lib/media-table-layout.ts =====
 // Finds the tables among words that are placed on a page.
-parts.set("lib/media-table-layout.ts", { line: 39926, holder: () => {/*
+parts.set("lib/media-table-layout.ts", { line: 39931, holder: () => {/*
 // A table ends after more blank lines than this, or more lines without a wide gap.
 const MAX_BLANK_LINES = 2;
 const MAX_LOOSE_LINES = 4;
@@ -40085,7 +40090,7 @@ return { wordsOfText, layoutTables };
 
 // ===== lib/media-table.ts =====
 // Splits a CSV or TSV file into cells, and says where another reading is possible.
-parts.set("lib/media-table.ts", { line: 40088, holder: () => {/*
+parts.set("lib/media-table.ts", { line: 40093, holder: () => {/*
 const { formatCount, plural } = importNow("lib/core-text.ts");
 const { onePage, Unreadable } = importNow("lib/media-document-types.ts");
 const DELIMITERS = { comma: ",", semicolon: ";", tab: "\u0009", pipe: "|" };
@@ -40259,7 +40264,7 @@ return { DELIMITERS, readDelimited };
 
 // ===== lib/media-text-list.ts =====
 // A long list of short texts, held as UTF-8 outside the heap. As strings, a million of them take five times the room.
-parts.set("lib/media-text-list.ts", { line: 40262, holder: () => {/*
+parts.set("lib/media-text-list.ts", { line: 40267, holder: () => {/*
 const BATCH_TEXTS = 512;
 
 function textList() {
@@ -40291,7 +40296,7 @@ return { textList };
 
 // ===== lib/media-vision.ts =====
 // Asks the vision model about one picture, in a conversation of its own.
-parts.set("lib/media-vision.ts", { line: 40294, holder: () => {/*
+parts.set("lib/media-vision.ts", { line: 40299, holder: () => {/*
 const { ASSUMED_PRICE, charge } = importNow("lib/budget-meter.ts");
 const { lastOf } = importNow("lib/core-event.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -40351,7 +40356,7 @@ return { look, readImage };
 
 // ===== lib/media-zip.ts =====
 // Reads and writes the ZIP container of Office files, in memory.
-parts.set("lib/media-zip.ts", { line: 40354, holder: () => {/*
+parts.set("lib/media-zip.ts", { line: 40359, holder: () => {/*
 const { createGunzip, gunzipSync, gzipSync } = importNow("node:zlib");
 const { errorCode } = importNow("lib/core-result.ts");
 const { formatBytes } = importNow("lib/core-text.ts");
@@ -40550,7 +40555,7 @@ return { openZip, writeZip };
 
 // ===== lib/mode-advice.ts =====
 // Models that are consulted with no tools, such as the architect and the council, and charged to the run.
-parts.set("lib/mode-advice.ts", { line: 40553, holder: () => {/*
+parts.set("lib/mode-advice.ts", { line: 40558, holder: () => {/*
 const { createMeter } = importNow("lib/budget-meter.ts");
 const { createLog } = importNow("lib/core-event.ts");
 const { formatUsd } = importNow("lib/core-money.ts");
@@ -40649,7 +40654,7 @@ return { stopOver, adviserOn, connectAdviser, consult, consultOne };
 
 // ===== lib/mode-architect.ts =====
 // `/architect`: a model with no tools writes a plan, which the main model carries out at once.
-parts.set("lib/mode-architect.ts", { line: 40652, holder: () => {/*
+parts.set("lib/mode-architect.ts", { line: 40657, holder: () => {/*
 const { lastOf, wholeSession } = importNow("lib/core-event.ts");
 const { connectAdviser, consultOne, stopOver } = importNow("lib/mode-advice.ts");
 const { repoMap } = importNow("lib/prompt-map.ts");
@@ -40693,7 +40698,7 @@ return { architect };
 
 // ===== lib/mode-auto-batch.ts =====
 // Tests each batch of edits under `--auto`, and keeps it or rewinds it. A batch is what one turn changed.
-parts.set("lib/mode-auto-batch.ts", { line: 40696, holder: () => {/*
+parts.set("lib/mode-auto-batch.ts", { line: 40701, holder: () => {/*
 const { isByproduct } = importNow("lib/check-history.ts");
 const { wordResult } = importNow("lib/check-wording.ts");
 const { asFile } = importNow("lib/checkpoint-state.ts");
@@ -40795,7 +40800,7 @@ return { openBatches };
 
 // ===== lib/mode-auto-compare.ts =====
 // Decides whether a batch of edits may stay, by comparing its checks with those of the last state that was kept.
-parts.set("lib/mode-auto-compare.ts", { line: 40798, holder: () => {/*
+parts.set("lib/mode-auto-compare.ts", { line: 40803, holder: () => {/*
 const { listed } = importNow("lib/core-text.ts");
 const { explain, failures, isKnown, named } = importNow("lib/verdict-standing.ts");
 const isFailing = ({ standing }) => standing !== "passed" && standing !== "empty";
@@ -40884,7 +40889,7 @@ return { isFailing, describeFailure, compareBatch };
 
 // ===== lib/mode-auto-confine.ts =====
 // What a run gives up under `--auto`, where nobody is watching: some tools, `--shell`, and unlimited time.
-parts.set("lib/mode-auto-confine.ts", { line: 40887, holder: () => {/*
+parts.set("lib/mode-auto-confine.ts", { line: 40892, holder: () => {/*
 const { stopOf } = importNow("lib/core-event.ts");
 const { plural } = importNow("lib/core-text.ts");
 const BARRED = {
@@ -40949,7 +40954,7 @@ return { autoBars, confineSetup, confineJob };
 
 // ===== lib/mode-auto-rewind.ts =====
 // Takes back one batch of a run, through the run's own write path, so that its checkpoint and any leases hold.
-parts.set("lib/mode-auto-rewind.ts", { line: 40952, holder: () => {/*
+parts.set("lib/mode-auto-rewind.ts", { line: 40957, holder: () => {/*
 const { readdirSync } = importNow("node:fs");
 const { planRewind } = importNow("lib/checkpoint-rewind.ts");
 const { isDirect } = importNow("lib/checkpoint-settle.ts");
@@ -41024,7 +41029,7 @@ return { batchSince, rewindBatch };
 
 // ===== lib/mode-auto.ts =====
 // `--auto`: works through a task list, turn after turn and with no questions, until it is done and verified.
-parts.set("lib/mode-auto.ts", { line: 41027, holder: () => {/*
+parts.set("lib/mode-auto.ts", { line: 41032, holder: () => {/*
 const { createAgent } = importNow("lib/agent.ts");
 const { gateOf, runsUnsealed } = importNow("lib/command-gate.ts");
 const { allOf, DONE, stopOf } = importNow("lib/core-event.ts");
@@ -41202,7 +41207,7 @@ return { autoObstacle, autoAttempt };
 
 // ===== lib/mode-best-of.ts =====
 // `--best-of`: independent attempts in scratch copies, one after another, until one verifies and is applied.
-parts.set("lib/mode-best-of.ts", { line: 41205, holder: () => {/*
+parts.set("lib/mode-best-of.ts", { line: 41210, holder: () => {/*
 const { createAgent } = importNow("lib/agent.ts");
 const { helperJob } = importNow("lib/agent-helper.ts");
 const { shareMeter, spentUsd } = importNow("lib/budget-meter.ts");
@@ -41372,7 +41377,7 @@ return { withoutChecks, runBestOf, bestOf };
 
 // ===== lib/mode-council.ts =====
 // `/council`: members answer alone, rank each other's unsigned answers, and a chairman writes one recommendation.
-parts.set("lib/mode-council.ts", { line: 41375, holder: () => {/*
+parts.set("lib/mode-council.ts", { line: 41380, holder: () => {/*
 const { allOf, DONE } = importNow("lib/core-event.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, oneLine } = importNow("lib/core-text.ts");
@@ -41516,7 +41521,7 @@ return { reviewQuestion, convene };
 
 // ===== lib/mode-escalate.ts =====
 // `--until-done`: climbs from one attempt, to a fresh context, to best-of, for as long as the work fails and money lasts.
-parts.set("lib/mode-escalate.ts", { line: 41519, holder: () => {/*
+parts.set("lib/mode-escalate.ts", { line: 41524, holder: () => {/*
 const { createAgent } = importNow("lib/agent.ts");
 const { shareMeter, spentUsd } = importNow("lib/budget-meter.ts");
 const { failingOutputs } = importNow("lib/check-history.ts");
@@ -41670,7 +41675,7 @@ return { untilDone };
 
 // ===== lib/mode-plan.ts =====
 // `--plan`: a read-only pass writes a plan, and nothing is written or run until it has been approved.
-parts.set("lib/mode-plan.ts", { line: 41673, holder: () => {/*
+parts.set("lib/mode-plan.ts", { line: 41678, holder: () => {/*
 const { createAgent } = importNow("lib/agent.ts");
 const { lastOf } = importNow("lib/core-event.ts");
 const PLAN_ONLY = "Plan only, for now: nothing can be written or run. Read what you need, then reply, with no tool call, with a short numbered plan: the files to change, how, and the check that will prove it.";
@@ -41720,7 +41725,7 @@ return { planFirst, planAttempt };
 
 // ===== lib/mode-refute.ts =====
 // `--refute`: a second agent, with a fresh context and a scratch copy, tries to show that the work is wrong.
-parts.set("lib/mode-refute.ts", { line: 41723, holder: () => {/*
+parts.set("lib/mode-refute.ts", { line: 41728, holder: () => {/*
 const { helperJob, runHelper } = importNow("lib/agent-helper.ts");
 const { equip } = importNow("lib/agent-tools.ts");
 const { shareMeter, spentUsd } = importNow("lib/budget-meter.ts");
@@ -41885,7 +41890,7 @@ return { refute };
 
 // ===== lib/model-address.ts =====
 // Reads a server's address and its key as people type and paste them.
-parts.set("lib/model-address.ts", { line: 41888, holder: () => {/*
+parts.set("lib/model-address.ts", { line: 41893, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 
 // Hosts that are taken to speak plain HTTP when no scheme is typed.
@@ -41940,7 +41945,7 @@ return { parseBaseUrl, addressOf, cleanKey };
 
 // ===== lib/model-arguments.ts =====
 // Reads a call's arguments as a JSON object, mending only the slips that have one reading.
-parts.set("lib/model-arguments.ts", { line: 41943, holder: () => {/*
+parts.set("lib/model-arguments.ts", { line: 41948, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -42021,7 +42026,7 @@ return { parseLoosely, normalizeArguments };
 
 // ===== lib/model-attempt.ts =====
 // One request to one model. A reply counts only when it ended properly.
-parts.set("lib/model-attempt.ts", { line: 42024, holder: () => {/*
+parts.set("lib/model-attempt.ts", { line: 42029, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -42159,7 +42164,7 @@ return { attemptReply };
 
 // ===== lib/model-billing.ts =====
 // Who pays for a model, and at which price it is metered.
-parts.set("lib/model-billing.ts", { line: 42162, holder: () => {/*
+parts.set("lib/model-billing.ts", { line: 42167, holder: () => {/*
 const { tariffOf } = importNow("lib/config-prices.ts");
 const { HOSTED_PROVIDERS } = importNow("lib/config-providers.ts");
 const { FREE, highestPrice, isOfDearFamily, knownModel } = importNow("lib/model-price.ts");
@@ -42212,7 +42217,7 @@ return { billsAccount, billingNotice, meteringOf, withKnownLimits };
 
 // ===== lib/model-catalogue.ts =====
 // Reads a server's list of models, and can keep it for a day so that most runs start without asking.
-parts.set("lib/model-catalogue.ts", { line: 42215, holder: () => {/*
+parts.set("lib/model-catalogue.ts", { line: 42220, holder: () => {/*
 const { dirname, join } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
 const { ok } = importNow("lib/core-result.ts");
@@ -42380,7 +42385,7 @@ return { NO_LIST, fetchCatalogue, cachedModels, findListed, chatModels, isCloudN
 
 // ===== lib/model-chain.ts =====
 // The `Model` that the rest of the product sees: a chain of models, with a recovery for each kind of failure.
-parts.set("lib/model-chain.ts", { line: 42383, holder: () => {/*
+parts.set("lib/model-chain.ts", { line: 42388, holder: () => {/*
 const { fail } = importNow("lib/core-result.ts");
 const { formatCount } = importNow("lib/core-text.ts");
 const { attemptReply } = importNow("lib/model-attempt.ts");
@@ -42586,7 +42591,7 @@ return { pause, ModelChain };
 
 // ===== lib/model-chat-reply.ts =====
 // Folds chat-completions chunks into a draft reply, however the server numbers and splits them.
-parts.set("lib/model-chat-reply.ts", { line: 42589, holder: () => {/*
+parts.set("lib/model-chat-reply.ts", { line: 42594, holder: () => {/*
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 const { noteFinish } = importNow("lib/model-finish.ts");
 const { readUsage } = importNow("lib/model-usage.ts");
@@ -42732,7 +42737,7 @@ return { decodeChat };
 
 // ===== lib/model-chat.ts =====
 // The chat-completions wire format: requests that extend one another byte for byte.
-parts.set("lib/model-chat.ts", { line: 42735, holder: () => {/*
+parts.set("lib/model-chat.ts", { line: 42740, holder: () => {/*
 const { decodeChat } = importNow("lib/model-chat-reply.ts");
 const {
   endpointUrl,
@@ -42906,7 +42911,7 @@ return { portableId, chatWire };
 
 // ===== lib/model-choice.ts =====
 // Turns flags, the environment and the user's config into an endpoint and the ids to ask it for. Makes no request.
-parts.set("lib/model-choice.ts", { line: 42909, holder: () => {/*
+parts.set("lib/model-choice.ts", { line: 42914, holder: () => {/*
 const { credentialsFile, readCredentials } = importNow("lib/config-credentials.ts");
 const { isHeaderValue } = importNow("lib/config-headers.ts");
 const {
@@ -43167,7 +43172,7 @@ return { offeredProviders, keyOffer, providerBase, gatewayBase, accountEndpoint,
 
 // ===== lib/model-clock.ts =====
 // The time that retries and logins go by. It is a value so that a test can pass one that does not really wait.
-parts.set("lib/model-clock.ts", { line: 43170, holder: () => {/*
+parts.set("lib/model-clock.ts", { line: 43175, holder: () => {/*
 const REAL_CLOCK = {
   // The first use of `performance.now` would cost a millisecond of start-up.
   now: () => process.uptime() * 1e3,
@@ -43188,7 +43193,7 @@ return { REAL_CLOCK };
 
 // ===== lib/model-connect.ts =====
 // Turns settings into a model that is ready to be called.
-parts.set("lib/model-connect.ts", { line: 43191, holder: () => {/*
+parts.set("lib/model-connect.ts", { line: 43196, holder: () => {/*
 const { tariffOf } = importNow("lib/config-prices.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { formatCount, listed, suggestion } = importNow("lib/core-text.ts");
@@ -43415,7 +43420,7 @@ return { connectModel };
 
 // ===== lib/model-default.ts =====
 // Which of a provider's models is used when the user names none, and what its list says of their end.
-parts.set("lib/model-default.ts", { line: 43418, holder: () => {/*
+parts.set("lib/model-default.ts", { line: 43423, holder: () => {/*
 const { chatModels, findListed, firstChatModel } = importNow("lib/model-catalogue.ts");
 const { knownModel } = importNow("lib/model-price.ts");
 const DAY_MS = 864e5;
@@ -43449,7 +43454,7 @@ return { mainModelId, retirementOf };
 
 // ===== lib/model-doctor.ts =====
 // The model lines of `--doctor`. They spend nothing, and start or load nothing.
-parts.set("lib/model-doctor.ts", { line: 43452, holder: () => {/*
+parts.set("lib/model-doctor.ts", { line: 43457, holder: () => {/*
 const { DEFAULT_PROVIDERS } = importNow("lib/config-providers.ts");
 const { dig } = importNow("lib/core-json.ts");
 const { formatCount, oneLine, suggestion } = importNow("lib/core-text.ts");
@@ -43634,7 +43639,7 @@ return { balanceLine, serverLine, modelChecks };
 
 // ===== lib/model-effort.ts =====
 // Finds the effort that a model takes when its server refuses the one that the user asked for, and says so.
-parts.set("lib/model-effort.ts", { line: 43637, holder: () => {/*
+parts.set("lib/model-effort.ts", { line: 43642, holder: () => {/*
 const { EFFORTS } = importNow("lib/core-model.ts");
 
 // The wordings of a refusal that is about the effort, and about no other part of reasoning.
@@ -43730,7 +43735,7 @@ return { isAboutEffort, EffortChoice, wireWithEffort, modelWithEffort };
 
 // ===== lib/model-events.ts =====
 // Splits a stream of server-sent events into JSON values.
-parts.set("lib/model-events.ts", { line: 43733, holder: () => {/*
+parts.set("lib/model-events.ts", { line: 43738, holder: () => {/*
 const { parseJson } = importNow("lib/core-json.ts");
 
 // Keeps to what servers do rather than to the standard: the blank line between two events may be missing.
@@ -43800,7 +43805,7 @@ return { EventStream };
 
 // ===== lib/model-failure.ts =====
 // Reads a server's refusal: what kind it is, what it teaches, and what the user can do about it.
-parts.set("lib/model-failure.ts", { line: 43803, holder: () => {/*
+parts.set("lib/model-failure.ts", { line: 43808, holder: () => {/*
 const { dig, parseJson } = importNow("lib/core-json.ts");
 const { fail } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -43970,7 +43975,7 @@ return { OVERLOAD, says, redact, keyFix, creditFix, serverFault };
 
 // ===== lib/model-finish.ts =====
 // What a server's reason for ending a reply means. One that is not listed here is not taken for a finished reply.
-parts.set("lib/model-finish.ts", { line: 43973, holder: () => {/*
+parts.set("lib/model-finish.ts", { line: 43978, holder: () => {/*
 const REASONS = {
   stop: "stop end end_turn eos eos_token stop_sequence complete completed finished tool_calls tool_call tool_use function_call",
   // A reply that was paused goes on in the next request, as one that was cut off does.
@@ -43991,7 +43996,7 @@ return { noteFinish };
 
 // ===== lib/model-listed-price.ts =====
 // Reads the `pricing` of an entry in a server's list of models.
-parts.set("lib/model-listed-price.ts", { line: 43994, holder: () => {/*
+parts.set("lib/model-listed-price.ts", { line: 43999, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { amount, listOf } = importNow("lib/model-wire.ts");
 
@@ -44041,7 +44046,7 @@ return { readListedPrice, asListedPrice };
 
 // ===== lib/model-llama.ts =====
 // Starts llama-server on a free loopback port, and waits until its model is downloaded and loaded.
-parts.set("lib/model-llama.ts", { line: 44044, holder: () => {/*
+parts.set("lib/model-llama.ts", { line: 44049, holder: () => {/*
 const { readdirSync, statSync } = importNow("node:fs");
 const { basename, join } = importNow("node:path");
 const { LOCAL_PROVIDER } = importNow("lib/config-providers.ts");
@@ -44172,7 +44177,7 @@ return { startLlama };
 
 // ===== lib/model-local.ts =====
 // Finds the model server that `--local` should use, or says what to start.
-parts.set("lib/model-local.ts", { line: 44175, holder: () => {/*
+parts.set("lib/model-local.ts", { line: 44180, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { resolve } = importNow("node:path");
 const { LOCAL_PROVIDER } = importNow("lib/config-providers.ts");
@@ -44278,7 +44283,7 @@ return { DEFAULT_LOCAL_MODEL, localAddresses, runningServers, findLocal };
 
 // ===== lib/model-login.ts =====
 // Obtains a key and saves it: Acuvo's device flow, OpenRouter's PKCE, or one that was pasted. Spends nothing.
-parts.set("lib/model-login.ts", { line: 44281, holder: () => {/*
+parts.set("lib/model-login.ts", { line: 44286, holder: () => {/*
 const { createHash, randomBytes } = importNow("node:crypto");
 const { readCredentials, saveCredentials } = importNow("lib/config-credentials.ts");
 const { ACCOUNT_PROVIDER } = importNow("lib/config-providers.ts");
@@ -44424,7 +44429,7 @@ return { pastedKey, logIn, pkceLogin };
 
 // ===== lib/model-messages.ts =====
 // Anthropic's Messages wire format.
-parts.set("lib/model-messages.ts", { line: 44427, holder: () => {/*
+parts.set("lib/model-messages.ts", { line: 44432, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 const { noteFinish } = importNow("lib/model-finish.ts");
@@ -44620,7 +44625,7 @@ return { messagesWire };
 
 // ===== lib/model-native.ts =====
 // What the makers' own wire formats share: a reply is a list of items, which goes back in the order it came.
-parts.set("lib/model-native.ts", { line: 44623, holder: () => {/*
+parts.set("lib/model-native.ts", { line: 44628, holder: () => {/*
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { portableId } = importNow("lib/model-chat.ts");
 const { listOf, measure, messagesOf, wellFormed } = importNow("lib/model-wire.ts");
@@ -44690,7 +44695,7 @@ return { NO_REPLY, callId, keptItems, ServerQuirks, toJson, promptOf };
 
 // ===== lib/model-overflow.ts =====
 // Tells from a server's words that a request is too large. Every wording names what was measured, and an excess.
-parts.set("lib/model-overflow.ts", { line: 44693, holder: () => {/*
+parts.set("lib/model-overflow.ts", { line: 44698, holder: () => {/*
 // The window itself. An error that names it is about little else.
 const WINDOW = /context (?:length|window|size|limit|overflow)|exceeds? context|max(?:imum)? (?:model|seq\w*) len|\bn ctx\b/;
 
@@ -44750,7 +44755,7 @@ return { saysOverflow, tokenAllowance };
 
 // ===== lib/model-pictures.ts =====
 // Replaces the pictures that a model cannot take with a note, the same in every request.
-parts.set("lib/model-pictures.ts", { line: 44753, holder: () => {/*
+parts.set("lib/model-pictures.ts", { line: 44758, holder: () => {/*
 const { plural } = importNow("lib/core-text.ts");
 const { imagesOf } = importNow("lib/model-wire.ts");
 
@@ -44790,7 +44795,7 @@ return { PictureFilter, blamesPictures };
 
 // ===== lib/model-pin.ts =====
 // Compares the hosts that a user pinned with the hosts that answered.
-parts.set("lib/model-pin.ts", { line: 44793, holder: () => {/*
+parts.set("lib/model-pin.ts", { line: 44798, holder: () => {/*
 // A pin holds slugs (`deepinfra/fp8`), while a reply carries a display name (`DeepInfra`).
 function hostKey(name) {
   const key = name.toLowerCase().replace(/\/.*|[^a-z\d]/g, "");
@@ -44821,7 +44826,7 @@ return { pinRank, pinReport };
 
 // ===== lib/model-price-table.ts =====
 // The makers' list prices and limits. `npm run prices` writes this file.
-parts.set("lib/model-price-table.ts", { line: 44824, holder: () => {/*
+parts.set("lib/model-price-table.ts", { line: 44829, holder: () => {/*
 const PRICE_SOURCE = "@earendil-works/pi-ai 1.11.0";
 const PRICE_DATE = "2026-12-21";
 const PRICE_TABLE = {
@@ -44897,7 +44902,7 @@ return { PRICE_SOURCE, PRICE_DATE, PRICE_TABLE };
 
 // ===== lib/model-price.ts =====
 // The default model, and what a model costs when its server does not say.
-parts.set("lib/model-price.ts", { line: 44900, holder: () => {/*
+parts.set("lib/model-price.ts", { line: 44905, holder: () => {/*
 const { tariffFrom } = importNow("lib/config-prices.ts");
 const { ROUTER_MODELS } = importNow("lib/config-providers.ts");
 const { PRICE_TABLE } = importNow("lib/model-price-table.ts");
@@ -44954,7 +44959,7 @@ return { DEFAULT_MODEL, VISION_MODEL, FREE, knownModel, isOfDearFamily, highestP
 
 // ===== lib/model-recovery.ts =====
 // What is done after each kind of failure: how often a model is tried, after what pause, and whether another may help.
-parts.set("lib/model-recovery.ts", { line: 44957, holder: () => {/*
+parts.set("lib/model-recovery.ts", { line: 44962, holder: () => {/*
 const RECOVERY = {
   auth: { tries: 1, fallBack: false },
   credit: { tries: 1, fallBack: false },
@@ -44997,7 +45002,7 @@ return { RECOVERY, BRIEF_WAIT_MS, PATIENCE_MS, willPass, pauseAfter };
 
 // ===== lib/model-reply.ts =====
 // Turns what a model sent into a reply that is safe to run, to store and to send back.
-parts.set("lib/model-reply.ts", { line: 45000, holder: () => {/*
+parts.set("lib/model-reply.ts", { line: 45005, holder: () => {/*
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 const { estimateTokens } = importNow("lib/core-text.ts");
 const { bareName } = importNow("lib/core-tool.ts");
@@ -45111,7 +45116,7 @@ return { settleReply };
 
 // ===== lib/model-responses.ts =====
 // OpenAI's Responses wire format, with nothing stored on the server.
-parts.set("lib/model-responses.ts", { line: 45114, holder: () => {/*
+parts.set("lib/model-responses.ts", { line: 45119, holder: () => {/*
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { noteFinish } = importNow("lib/model-finish.ts");
 const { callId, keptItems, NO_REPLY, promptOf, ServerQuirks } = importNow("lib/model-native.ts");
@@ -45291,7 +45296,7 @@ return { responsesWire };
 
 // ===== lib/model-roles.ts =====
 // Keeps the user and the assistant taking turns, for a server whose chat template insists on it.
-parts.set("lib/model-roles.ts", { line: 45294, holder: () => {/*
+parts.set("lib/model-roles.ts", { line: 45299, holder: () => {/*
 // How a server refuses two turns of one side in a row.
 const ABOUT_TURNS = /must alternate|(?:successive|consecutive)\W+(?:user|assistant)|role 'user' after role/i;
 const ASSISTANT_FILLER = { role: "assistant", content: "Noted.", calls: [], model: "" };
@@ -45326,7 +45331,7 @@ return { ABOUT_TURNS, RoleFilter };
 
 // ===== lib/model-server.ts =====
 // Asks Ollama, LM Studio and llama.cpp for the window they really serve, which their model lists leave out.
-parts.set("lib/model-server.ts", { line: 45329, holder: () => {/*
+parts.set("lib/model-server.ts", { line: 45334, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { isCloudName } = importNow("lib/model-catalogue.ts");
 const { amount, listOf, requestHeaders, textOf } = importNow("lib/model-wire.ts");
@@ -45444,7 +45449,7 @@ return { SERVERS, withRemoteHosts, notLocalMessage, describeModel };
 // ===== lib/model-text-calls.ts =====
 // * Decides what to do with calls that a model wrote into its text because its server did not parse them. One that is
 // surely meant runs, one that is surely only shown stays text, and about any other the model is asked.
-parts.set("lib/model-text-calls.ts", { line: 45447, holder: () => {/*
+parts.set("lib/model-text-calls.ts", { line: 45452, holder: () => {/*
 const { DOUBTFUL_CALL } = importNow("lib/core-tool.ts");
 const { isPlausible, scanCalls } = importNow("lib/model-text-scan.ts");
 const { without } = importNow("lib/model-text-spans.ts");
@@ -45598,7 +45603,7 @@ return { recoverCalls, callsEndingThought };
 
 // ===== lib/model-text-flow.ts =====
 // Shows a reply while it streams. What it turns out to hold is settled at its end, by `model-reply.ts`.
-parts.set("lib/model-text-flow.ts", { line: 45601, holder: () => {/*
+parts.set("lib/model-text-flow.ts", { line: 45606, holder: () => {/*
 const { THOUGHT_TAGS } = importNow("lib/model-thought-tags.ts");
 const OPENERS = THOUGHT_TAGS.map(({ open }) => open);
 const CLOSERS = THOUGHT_TAGS.map(({ close }) => close);
@@ -45721,7 +45726,7 @@ return { TextFlow };
 // ===== lib/model-text-scan.ts =====
 // * Finds what has the shape of a tool call in a text. The open model families differ in their tokens, and agree in their
 // parts: wrappers, then either JSON that holds the name, or a head that names the tool and is followed by its arguments.
-parts.set("lib/model-text-scan.ts", { line: 45724, holder: () => {/*
+parts.set("lib/model-text-scan.ts", { line: 45729, holder: () => {/*
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { editDistance } = importNow("lib/core-text.ts");
 const { bareName } = importNow("lib/core-tool.ts");
@@ -45922,7 +45927,7 @@ return { isPlausible, scanCalls };
 
 // ===== lib/model-text-spans.ts =====
 // The parts of a reply in which markup is only shown: code and quotations.
-parts.set("lib/model-text-spans.ts", { line: 45925, holder: () => {/*
+parts.set("lib/model-text-spans.ts", { line: 45930, holder: () => {/*
 // Each kind is a named group. A fence that is never closed runs to the end of the text.
 const QUOTE_FORMS = [
   /(?<fence>^[ \t]*(?<bars>`{3,}(?![^`\n]*`)|~{3,})[\s\S]*?(?:^[ \t]*\k<bars>[`~]*[ \t]*$|(?![\s\S])))/,
@@ -45948,7 +45953,7 @@ return { QUOTE_FORMS, quoteOf, isInside, without };
 
 // ===== lib/model-text-thought.ts =====
 // Parts the reasoning that a model wrote into its text from its answer.
-parts.set("lib/model-text-thought.ts", { line: 45951, holder: () => {/*
+parts.set("lib/model-text-thought.ts", { line: 45956, holder: () => {/*
 const { parseJson } = importNow("lib/core-json.ts");
 const { scanCalls } = importNow("lib/model-text-scan.ts");
 const { isInside, without } = importNow("lib/model-text-spans.ts");
@@ -46052,7 +46057,7 @@ return { partThought };
 
 // ===== lib/model-text-values.ts =====
 // Reads the arguments of a call that was written as text: as JSON, as Python's keywords, or one tag for each.
-parts.set("lib/model-text-values.ts", { line: 46055, holder: () => {/*
+parts.set("lib/model-text-values.ts", { line: 46060, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { parseLoosely } = importNow("lib/model-arguments.ts");
 
@@ -46180,7 +46185,7 @@ return { matchAt, readBracketed, TAG_PREFIX, readTagged };
 
 // ===== lib/model-thought-tags.ts =====
 // The tags that open models put around their reasoning, which reach us when a server does not parse them.
-parts.set("lib/model-thought-tags.ts", { line: 46183, holder: () => {/*
+parts.set("lib/model-thought-tags.ts", { line: 46188, holder: () => {/*
 const XML_NAMES = ["think", "thinking", "thought", "reasoning", "seed:think", "mm:think"];
 const THOUGHT_TAGS = [
   ...XML_NAMES.map((name) => ({ open: `<${name}>`, close: `</${name}>` })),
@@ -46202,7 +46207,7 @@ return { THOUGHT_TAGS };
 
 // ===== lib/model-tool-filter.ts =====
 // Takes the tools that a server refuses out of its list. The model can still call them, through `use_tool`.
-parts.set("lib/model-tool-filter.ts", { line: 46205, holder: () => {/*
+parts.set("lib/model-tool-filter.ts", { line: 46210, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { listed } = importNow("lib/core-text.ts");
 const { describeTools, USE_TOOL } = importNow("lib/model-use-tool.ts");
@@ -46293,7 +46298,7 @@ return { ToolFilter };
 
 // ===== lib/model-tools-in-text.ts =====
 // For a model whose chat template has no place for tools: its server would drop them, so they go into the text.
-parts.set("lib/model-tools-in-text.ts", { line: 46296, holder: () => {/*
+parts.set("lib/model-tools-in-text.ts", { line: 46301, holder: () => {/*
 const HOW_TO_CALL = `To call a tool, reply in exactly this form, and wait for its result:
 <tool_call>
 {"name": "TOOL", "arguments": {"NAME": "VALUE"}}
@@ -46359,7 +46364,7 @@ return { wireWithToolsInText };
 
 // ===== lib/model-usage.ts =====
 // Reads the `usage` object of chat completions and of Responses, wherever a server puts each figure.
-parts.set("lib/model-usage.ts", { line: 46362, holder: () => {/*
+parts.set("lib/model-usage.ts", { line: 46367, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { amount } = importNow("lib/model-wire.ts");
 
@@ -46433,7 +46438,7 @@ return { statedCost, readUsage };
 
 // ===== lib/model-use-tool.ts =====
 // `use_tool`, through which the model calls a tool that is not in its list, and the words that describe such tools.
-parts.set("lib/model-use-tool.ts", { line: 46436, holder: () => {/*
+parts.set("lib/model-use-tool.ts", { line: 46441, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 const { bareName } = importNow("lib/core-tool.ts");
@@ -46495,7 +46500,7 @@ return { USE_TOOL, describeTools, meantCall };
 
 // ===== lib/model-wait.ts =====
 // Waiting for a server: how long it asks for, wherever it says so, and the count-down that the user sees.
-parts.set("lib/model-wait.ts", { line: 46498, holder: () => {/*
+parts.set("lib/model-wait.ts", { line: 46503, holder: () => {/*
 const { amount } = importNow("lib/model-wire.ts");
 
 // By how a unit's name begins. The first that fits counts.
@@ -46598,7 +46603,7 @@ return { statedWaitMs, formatWait, countDown, showDelays };
 
 // ===== lib/model-window.ts =====
 // Keeps a request inside a model's context window, and learns that window from the server's answers.
-parts.set("lib/model-window.ts", { line: 46601, holder: () => {/*
+parts.set("lib/model-window.ts", { line: 46606, holder: () => {/*
 const { BYTES_PER_TOKEN } = importNow("lib/core-text.ts");
 const ASSUMED_WINDOW = 128e3;
 
@@ -46763,7 +46768,7 @@ return { ASSUMED_WINDOW, ASSUMED_REPLY_LIMIT, ContextWindow };
 
 // ===== lib/model-wire.ts =====
 // What the chain needs from a wire format, and the endpoint that a format speaks to.
-parts.set("lib/model-wire.ts", { line: 46766, holder: () => {/*
+parts.set("lib/model-wire.ts", { line: 46771, holder: () => {/*
 const { spellingsOfHeader } = importNow("lib/config-headers.ts");
 const { BYTES_PER_TOKEN } = importNow("lib/core-text.ts");
 const { PICTURE_TOKENS } = importNow("lib/core-tokens.ts");
@@ -46870,7 +46875,7 @@ return { plainEndpoint, isRouted, mayRoute, imagesOf, messagesOf, measure, wellF
 
 // ===== lib/page-address.ts =====
 // Reads the addresses of servers on this machine, as people and models write them.
-parts.set("lib/page-address.ts", { line: 46873, holder: () => {/*
+parts.set("lib/page-address.ts", { line: 46878, holder: () => {/*
 const { portOf } = importNow("lib/sys-proxy.ts");
 const LOOPBACK_HOST = /(?:[\w-]+\.)*localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\]/.source;
 const WHOLE_HOST = new RegExp(`^(?:${LOOPBACK_HOST})$`, "i");
@@ -46910,7 +46915,7 @@ return { isAddress, loopbackUrl, portsNamedIn, hostsAt, routeOf };
 
 // ===== lib/page-audit-content.ts =====
 //
-parts.set("lib/page-audit-content.ts", { line: 46913, holder: () => {/*
+parts.set("lib/page-audit-content.ts", { line: 46918, holder: () => {/*
 const {
   allAnimations,
   chainOf,
@@ -46990,11 +46995,15 @@ function missingStyles({ visible }) {
 // Canvases on which nothing seems drawn. The pixels must confirm it, since WebGL cannot be read back.
 function undrawnCanvases({ visible, shown, controls, styles }) {
   const MIN_SIDE = 100;
+  const LONG_PAGE_CHARS = 1e3;
   const INVITES_DRAWING = /\b(?:draw|paint|sketch|sign|signature|brush|pen|eraser?|upload|drop|choose)\b/i;
   const STARTS = /\b(?:start|play|run|generate|render|plot|new game|clear)\b/i;
   const awaitsUser = shown.some(({ text }) => INVITES_DRAWING.test(text) || /\b(?:press|click|tap)\b/i.test(text)) || controls.some((each) => each.matches("[type=file], [type=color]") || STARTS.test(each.textContent ?? ""));
   if (awaitsUser) return [];
-  const canvases = visible.filter((each) => each instanceof HTMLCanvasElement);
+  const isLongPage = shown.map(({ text }) => text).join("").length > LONG_PAGE_CHARS;
+  // It has a fill, and no name by which a script would find it.
+  const isSample = (canvas) => isLongPage && !canvas.matches("[id], [class]") && styles.paintsBackground(canvas);
+  const canvases = visible.filter((each) => each instanceof HTMLCanvasElement).filter((each) => !isSample(each));
   return canvases.flatMap((canvas) => {
     const box = shownPart(canvas, styles);
     if (!box || Math.min(...Object.values(sizeOf(box))) < MIN_SIDE) return [];
@@ -47030,12 +47039,15 @@ function restlessElements() {
   });
 }
 
-// Signs of loading in the window. Many of them are a display, and a small one among much content is a detail.
+// Signs of loading in the window. Many of them are a display, as is one that the title names. A small one among much content is a detail.
 function loadingSigns({ shown, visible, styles }) {
   const SAYS_LOADING = /^(?:loading|please wait|fetching)(?:[\w ]{0,25}(?:\.{3}|\u2026))?$/i;
   const MAX_SIGNS = 3;
   const MAX_OTHER_CHARS = 300;
   const LARGE_PIXELS = 28;
+  const NAMES_A_SIGN = /\b(?:spinner|(?:pre)?loader|loading (?:animation|indicator|bar|effect))s?\b/i;
+  const titles = [document.title, document.querySelector("h1")?.textContent ?? ""];
+  if (titles.some((title) => NAMES_A_SIGN.test(title))) return [];
   const isSign = (chain, box) => Boolean(box && intersection(box, windowBox())) && !chain.some((each) => isControl(each) || each.matches("code, pre"));
   const shows = (element) => visible.includes(element) && isSign(chainOf(element), shownPart(element, styles));
   const isRing = (element) => element.matches("svg, svg *") || element.matches(":empty:not(img)") && styles.of(element).borderTopWidth !== "0px";
@@ -47070,17 +47082,26 @@ function isLeftover(text) {
     /\b(?:is|are|be|was|were|left|remains?) (?:undefined|null)/i,
     /\b(?:returns?|or|and|an?|the|not) (?:undefined|NaN|null)/i,
     /(?:undefined|null) (?:behaviou?r|variable|symbol|reference|value|term|and|or|pointer|hypothes|string|byte|char)/i,
+    /\b(?:if|when|unless|pass(?:ing)?|set to|defaults?(?: to|:)?) (?:undefined|NaN|null)/i,
     /["\u201c'`](?:undefined|NaN|null)/
   ];
   const matches = (pattern) => pattern.test(text);
   return CERTAIN.some(matches) || text.length <= MAX_CHARS && VALUES.some(matches) && !PROSE.some(matches);
 }
 
+// An entry of a reference: a row that holds code, or one in a table that lists defaults or types of values.
+function isReferenceRow(element) {
+  const HEADING = /^(?:default(?: value)?s?|initial value|returns?|param(?:eter)?s?|arguments?|props?|data type)$/i;
+  if (!element.matches("tr")) return false;
+  const headings = [...element.closest("table")?.rows[0]?.cells ?? []];
+  return element.querySelector("code, tt, var") !== null || headings.some((each) => HEADING.test(each.textContent?.trim() ?? ""));
+}
+
 // A page that shows code talks of such values on purpose.
 function leftovers({ texts, values, visible }) {
   const CODE = "code, pre, tt, kbd, samp, var, textarea, [contenteditable]";
   if (visible.filter((each) => each.matches("code, pre, tt")).length >= 3) return [];
-  const isCode = (element) => element.matches(CODE) || isCalled(element, ["editor", "json", "codemirror", "console"]);
+  const isCode = (element) => element.matches(CODE) || isReferenceRow(element) || isCalled(element, ["editor", "json", "codemirror", "console"]);
   return [...texts, ...values].filter(({ text, chain, lines }) => lines.length > 0 && isLeftover(text) && !chain.some(isCode)).map(({ text, lines }) => measured("leftover", text, lines[0]));
 }
 const CONTENT_HELPERS = [
@@ -47094,6 +47115,7 @@ const CONTENT_HELPERS = [
   restlessElements,
   loadingSigns,
   isLeftover,
+  isReferenceRow,
   leftovers
 ];
 return { brokenImages, distortedImages, missingStyles, undrawnCanvases, loadingSigns, leftovers, CONTENT_HELPERS };
@@ -47101,7 +47123,7 @@ return { brokenImages, distortedImages, missingStyles, undrawnCanvases, loadingS
 
 // ===== lib/page-audit-contrast.ts =====
 //
-parts.set("lib/page-audit-contrast.ts", { line: 47104, holder: () => {/*
+parts.set("lib/page-audit-contrast.ts", { line: 47126, holder: () => {/*
 const { ancestorsOf, intersection, stackAt, windowBox } = importNow("lib/page-audit-dom.ts");
 const { measured, plainBox } = importNow("lib/page-audit-scene.ts");
 
@@ -47217,7 +47239,7 @@ return { paintOver, contrastRatio, contrastFinding, lowContrast, CONTRAST_HELPER
 
 // ===== lib/page-audit-controls.ts =====
 //
-parts.set("lib/page-audit-controls.ts", { line: 47220, holder: () => {/*
+parts.set("lib/page-audit-controls.ts", { line: 47242, holder: () => {/*
 const {
   ancestorsOf,
   chainOf,
@@ -47232,7 +47254,8 @@ const { measured, readScene, shownPart } = importNow("lib/page-audit-scene.ts");
 
 // Any words that say what it is for.
 function controlName(control) {
-  const ATTRIBUTES = ["aria-label", "title", "alt", "placeholder", "aria-labelledby", "data-original-title"];
+  const TOOLTIPS = ["data-original-title", "data-bs-original-title", "data-bs-title", "data-tooltip"];
+  const ATTRIBUTES = ["aria-label", "title", "alt", "placeholder", "aria-labelledby", ...TOOLTIPS];
   const { labels, value, type } = control;
   const slotted = [...control.querySelectorAll("slot")].flatMap((slot) => slot.assignedNodes({ flatten: true }));
   const parts = [control, ...control.querySelectorAll("*")];
@@ -47303,7 +47326,7 @@ function tinyControls(scene) {
 }
 
 // Neither a person nor a screen reader is given a word for them.
-function unnamedControls({ controls, styles, texts }) {
+function unnamedControls({ controls, styles, texts, visible }) {
   const LABEL_PIXELS = 40;
   const MAX_LABEL_CHARS = 60;
   const hasWordsBeside = (field) => {
@@ -47316,9 +47339,14 @@ function unnamedControls({ controls, styles, texts }) {
   );
   const isUnnamed = (control) => {
     if (controlName(control) || !shownPart(control, styles)) return false;
+    // The browser shows a wrapper's title over all that it holds.
+    if (control.closest('[title]:not([title=""])')) return false;
     if (control.matches("[type=checkbox], [type=radio], [type=file], [type=color], [type^=date], [type=time]"))
       return false;
     if (control.matches("input, textarea, select")) return !hasWordsBeside(control);
+    // Its icon comes into view only under the pointer.
+    const shows = (part) => visible.includes(part) && shownPart(part, styles) !== undefined;
+    if (control.matches("a") && control.children.length > 0 && ![...control.children].some(shows)) return false;
     // A mere anchor, which nobody sees.
     if (control.matches("a:empty") && Math.min(...Object.values(sizeOf(styles.box(control)))) < 8) return false;
     // A picture in a link may show words.
@@ -47389,7 +47417,7 @@ return { controlName, tinyControls, unnamedControls, unmarkedFocus, CONTROL_HELP
 
 // ===== lib/page-audit-dom.ts =====
 //
-parts.set("lib/page-audit-dom.ts", { line: 47392, holder: () => {/*
+parts.set("lib/page-audit-dom.ts", { line: 47420, holder: () => {/*
 function memoize(compute) {
   const known = new Map();
   return (key) => {
@@ -47562,7 +47590,7 @@ return { memoize, createStyles, allElements, ancestorsOf, intersection, shortSel
 
 // ===== lib/page-audit-layout.ts =====
 //
-parts.set("lib/page-audit-layout.ts", { line: 47565, holder: () => {/*
+parts.set("lib/page-audit-layout.ts", { line: 47593, holder: () => {/*
 const { controlName } = importNow("lib/page-audit-controls.ts");
 const {
   ancestorsOf,
@@ -47577,7 +47605,12 @@ const {
   shortSelector,
   sizeOf
 } = importNow("lib/page-audit-dom.ts");
-const { measured, measureText, pixelsOutside } = importNow("lib/page-audit-scene.ts");
+const {
+  measured,
+  measureText,
+  pixelsOutside,
+  skipsContent
+} = importNow("lib/page-audit-scene.ts");
 
 // Text on a layer of its own, such as a menu or a watermark, is meant to lie over the rest.
 function isOwnLayer(element, styles) {
@@ -47609,22 +47642,27 @@ function overlaps({ texts, styles }) {
   return found;
 }
 
-// It is wider than any common screen, and most of its texts lie out there, so it is meant to be read sideways.
-function isLaidOutSideways(texts, pageWidth) {
+// Its styles ask for that, or it is wider than any common screen and has most of its text out there or speaks of scrolling.
+function isLaidOutSideways({ texts, styles }, pageWidth) {
   const WIDEST_SCREEN = 2560;
   const MIN_TEXTS = 3;
   const lengthOf = (some) => some.reduce((sum, { text }) => sum + text.length, 0);
   const beyond = texts.filter(({ lines }) => lines.some(({ right }) => right + scrollX > innerWidth));
-  return pageWidth > WIDEST_SCREEN && beyond.length >= MIN_TEXTS && lengthOf(beyond) > lengthOf(texts) / 2;
+  const { scrollSnapType, writingMode } = styles.of(document.documentElement);
+  if (/^(?:x|inline|both)/.test(scrollSnapType) || writingMode !== "horizontal-tb") return true;
+  if (pageWidth <= WIDEST_SCREEN) return false;
+  const speaksOfScrolling = [document.title, ...texts.map(({ text }) => text)].some((text) => /scroll/i.test(text));
+  return speaksOfScrolling || beyond.length >= MIN_TEXTS && lengthOf(beyond) > lengthOf(texts) / 2;
 }
 
 // Names the element that reaches furthest past the window.
-function sidewaysScroll({ texts, visible, styles }) {
+function sidewaysScroll(scene) {
+  const { texts, visible, styles } = scene;
   const { scrollWidth } = document.scrollingElement ?? document.documentElement;
   const locked = [document.documentElement, document.body].some(
     (each) => each && /hidden|clip/.test(styles.of(each).overflowX)
   );
-  if (locked || scrollWidth <= innerWidth + 2 || isLaidOutSideways(texts, scrollWidth)) return [];
+  if (locked || scrollWidth <= innerWidth + 2 || isLaidOutSideways(scene, scrollWidth)) return [];
   const excessOf = ({ left, right }) => Math.max(right + scrollX - innerWidth, document.dir === "rtl" ? -left : 0);
   const boxes = visible.map((element) => ({ element, excess: excessOf(styles.box(element)) }));
   const textLines = texts.flatMap(
@@ -47636,6 +47674,8 @@ function sidewaysScroll({ texts, visible, styles }) {
   };
   const [widest] = [...boxes, ...textLines].filter(({ element, excess }) => excess > 0 && !isContained(element) && styles.of(element).position !== "fixed").sort((a, b) => b.excess - a.excess);
   const culprit = widest?.element ?? document.documentElement;
+  const asksForItsWidth = (element) => String(element.computedStyleMap().get("width")) === "max-content";
+  if (chainOf(culprit).some(asksForItsWidth)) return [];
   return [measured("scroll", shortSelector(culprit), styles.box(culprit), `${scrollWidth}px in ${innerWidth}px`)];
 }
 
@@ -47698,6 +47738,13 @@ function isShifted(element, styles) {
   return isNudged || isOutOfFlow(element, styles) || styles.isTransformed(element) || /-\d/.test(margin + textIndent);
 }
 
+// A highlighted line or a row is only as wide as the block that scrolls it, and its text runs on.
+function isStripe(element, styles) {
+  const scrollsSideways = (each) => !each.matches("html, body") && /auto|scroll/.test(styles.of(each).overflowX) && each.scrollWidth > each.clientWidth;
+  const isAsWide = (each) => element.clientWidth > each.clientWidth * 0.75;
+  return ancestorsOf(element).some((each) => each.matches("pre") || scrollsSideways(each) && isAsWide(each));
+}
+
 // One finding for each box.
 function spills({ texts, visible, styles }) {
   const MIN_PIXELS = 8;
@@ -47712,7 +47759,8 @@ function spills({ texts, visible, styles }) {
     if (!frame || found.has(frame) || styles.of(frame).overflow !== "visible") continue;
     const outside = (line2) => pixelsOutside(line2, styles.box(frame), false);
     const line = lines.find((each) => outside(each) > MIN_PIXELS);
-    if (!line || chain.slice(0, chain.indexOf(frame)).some((each) => isShifted(each, styles))) continue;
+    if (!line || isStripe(frame, styles)) continue;
+    if (chain.slice(0, chain.indexOf(frame)).some((each) => isShifted(each, styles))) continue;
     if (chain.some((each) => isPager(each) || each instanceof SVGElement || styles.of(each).rotate !== "none"))
       continue;
     found.set(frame, measured("spill", text, line, `${Math.round(outside(line))}px out of ${shortSelector(frame)}`));
@@ -47736,8 +47784,8 @@ function collapsedBoxes(scene) {
   const { styles, visible } = scene;
   const losesContent = (element) => {
     const { overflowY, backgroundImage } = styles.of(element);
-    // The overflow of these belongs to the window.
-    if (element.matches("html, body")) return false;
+    // The overflow of html and body belongs to the window.
+    if (element.matches("html, body") || skipsContent(element, styles)) return false;
     if (element instanceof HTMLImageElement) return element.naturalHeight > 16;
     if (element.matches("canvas, video")) return true;
     if (element.childNodes.length === 0) return backgroundImage.startsWith("url");
@@ -47765,6 +47813,7 @@ const LAYOUT_HELPERS = [
   clippedTexts,
   hasVisibleEdge,
   isShifted,
+  isStripe,
   spills,
   isClosedPanel,
   collapsedBoxes,
@@ -47775,7 +47824,7 @@ return { overlaps, sidewaysScroll, clippedTexts, pushedOut, cutMenus, spills, co
 
 // ===== lib/page-audit-pixels.ts =====
 //
-parts.set("lib/page-audit-pixels.ts", { line: 47778, holder: () => {/*
+parts.set("lib/page-audit-pixels.ts", { line: 47827, holder: () => {/*
 const { contrastFinding, contrastRatio, paintOver } = importNow("lib/page-audit-contrast.ts");
 const { windowBox } = importNow("lib/page-audit-dom.ts");
 
@@ -47820,7 +47869,7 @@ return { readPixels, PIXEL_HELPERS };
 
 // ===== lib/page-audit-reach.ts =====
 //
-parts.set("lib/page-audit-reach.ts", { line: 47823, holder: () => {/*
+parts.set("lib/page-audit-reach.ts", { line: 47872, holder: () => {/*
 const { controlName } = importNow("lib/page-audit-controls.ts");
 const {
   chainOf,
@@ -47904,6 +47953,13 @@ function isDismissible(layer, { controls, visible, styles }) {
   return controls.some(closes) || visible.some(isBackdrop);
 }
 
+// A switch, a slider or the like, whose parts move over each other.
+function isSmallWidget(element, styles) {
+  const MAX_HEIGHT = 80;
+  const isWidget = isControl(element) || element.matches("label") || isCalled(element, ["switch", "toggle", "range", "progress"]);
+  return isWidget && sizeOf(styles.box(element)).height <= MAX_HEIGHT;
+}
+
 function isMeantToCover(cover, { chain }, scene, wasUsed) {
   const { styles, visible } = scene;
   const coverChain = chainOf(cover);
@@ -47911,6 +47967,7 @@ function isMeantToCover(cover, { chain }, scene, wasUsed) {
   const ownBranch = chain.filter((each) => !coverChain.includes(each));
   const isEmptyScreen = sizeOf(styles.box(cover)).height >= innerHeight && !carriesContent(cover, scene);
   if (coverBranch.some(isPopup) && !isEmptyScreen || [...coverChain, ...chain].some(isPager)) return true;
+  if (chain.some((each) => coverChain.includes(each) && isSmallWidget(each, styles))) return true;
   // A panel that waits behind the page, or a card in a stack.
   if (ownBranch.some((each) => isPopup(each) || styles.of(each).zIndex.startsWith("-"))) return true;
   if (fixedAmong(ownBranch, styles) && !fixedAmong(coverBranch, styles)) return true;
@@ -48035,6 +48092,7 @@ const REACH_HELPERS = [
   carriesContent,
   haveOnePlace,
   isDismissible,
+  isSmallWidget,
   isMeantToCover,
   coverOf,
   coveredContent,
@@ -48047,7 +48105,7 @@ return { coveredContent, outOfReach, REACH_HELPERS };
 
 // ===== lib/page-audit-scene.ts =====
 //
-parts.set("lib/page-audit-scene.ts", { line: 48050, holder: () => {/*
+parts.set("lib/page-audit-scene.ts", { line: 48108, holder: () => {/*
 const {
   allElements,
   ancestorsOf,
@@ -48155,9 +48213,16 @@ function measureText(node, styles) {
   return { text: node instanceof Text ? node.data.trim() : controlText(node), chain, lines, cutPixels };
 }
 
+// The browser does not lay out what it holds, at all or until it is scrolled to.
+function skipsContent(element, styles) {
+  const { contentVisibility } = styles.of(element);
+  if (contentVisibility === "auto") return !intersection(styles.box(element), windowBox());
+  return contentVisibility === "hidden";
+}
+
 // Only those with a letter or a digit.
-function textNodesIn(element) {
-  if (element.matches("details:not([open])")) return [];
+function textNodesIn(element, styles) {
+  if (element.matches("details:not([open])") || skipsContent(element, styles)) return [];
   return [...element.childNodes, ...element.shadowRoot?.childNodes ?? []].filter((node) => node instanceof Text).filter(({ data }) => /[\p{L}\p{N}]/u.test(data));
 }
 
@@ -48165,9 +48230,9 @@ function readScene() {
   const moving = finishAnimations();
   const styles = createStyles();
   const visible = allElements(document).filter(
-    (each) => each.checkVisibility({ checkOpacity: true, checkVisibilityCSS: true })
+    (each) => each.checkVisibility({ checkOpacity: true, checkVisibilityCSS: true, contentVisibilityAuto: true })
   );
-  const written = visible.flatMap(textNodesIn).map((node) => measureText(node, styles));
+  const written = visible.flatMap((each) => textNodesIn(each, styles)).map((node) => measureText(node, styles));
   const shown = written.filter(({ lines }) => lines.length > 0);
   const isJudged = (chain) => !chain.some((each) => moving.has(each) || each.ariaHidden === "true");
   const values = visible.filter((each) => controlText(each) && styles.of(each).fontSize !== "0px").map((control) => measureText(control, styles)).filter(({ chain }) => isJudged(chain));
@@ -48191,16 +48256,17 @@ const SCENE_HELPERS = [
   hasExpander,
   isInOpenPanel,
   measureText,
+  skipsContent,
   textNodesIn,
   readScene,
   shownPart
 ];
-return { plainBox, measured, controlText, pixelsOutside, measureText, readScene, shownPart, SCENE_HELPERS };
+return { plainBox, measured, controlText, pixelsOutside, measureText, skipsContent, readScene, shownPart, SCENE_HELPERS };
 */} });
 
 // ===== lib/page-audit.ts =====
 //
-parts.set("lib/page-audit.ts", { line: 48203, holder: () => {/*
+parts.set("lib/page-audit.ts", { line: 48269, holder: () => {/*
 const {
   brokenImages,
   CONTENT_HELPERS,
@@ -48271,7 +48337,8 @@ function placeOfFrame() {
   const corner = { left: 0, top: 0 };
   for (let inner = window; inner !== top; inner = inner.parent) {
     const frame = inner.frameElement;
-    if (!frame?.checkVisibility({ checkOpacity: true, checkVisibilityCSS: true })) return undefined;
+    if (!frame?.checkVisibility({ checkOpacity: true, checkVisibilityCSS: true, contentVisibilityAuto: true }))
+      return undefined;
     const box = frame.getBoundingClientRect();
     const page = { left: 0, top: -inner.parent.scrollY, right: inner.parent.innerWidth, bottom: 1e9 };
     const isScaled = Math.abs(box.width - frame.offsetWidth) > 1;
@@ -48330,7 +48397,7 @@ return { AUDIT, FOCUS_AUDIT, PIXEL_AUDIT, PIXEL_QUESTIONS, PLACE_OF_FRAME, SCROL
 
 // ===== lib/page-browser.ts =====
 // The headless browser of a scope: started on first use, spoken to over its debugging pipe, and ended with the scope.
-parts.set("lib/page-browser.ts", { line: 48333, holder: () => {/*
+parts.set("lib/page-browser.ts", { line: 48400, holder: () => {/*
 const { EventEmitter, setMaxListeners } = importNow("node:events");
 const { mkdirSync, mkdtempSync, rmSync, writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
@@ -48563,7 +48630,7 @@ return { DEAD_PROXY, browserOf, sender };
 
 // ===== lib/page-fetch.ts =====
 // Fetches a public page as text. Each hop's address is checked, and the connection is made to that very address.
-parts.set("lib/page-fetch.ts", { line: 48566, holder: () => {/*
+parts.set("lib/page-fetch.ts", { line: 48633, holder: () => {/*
 const { once } = importNow("node:events");
 const { gunzipSync } = importNow("node:zlib");
 const { errorCode, errorMessage, fail, ok } = importNow("lib/core-result.ts");
@@ -48674,7 +48741,7 @@ return { fetchPage };
 
 // ===== lib/page-find.ts =====
 // Finds the browser that is already on this machine, without starting it.
-parts.set("lib/page-find.ts", { line: 48677, holder: () => {/*
+parts.set("lib/page-find.ts", { line: 48744, holder: () => {/*
 const { isAbsolute } = importNow("node:path");
 const { findProgram, isExecutable } = importNow("lib/sys-which.ts");
 const COMMANDS = ["google-chrome", "google-chrome-stable", "chromium", "chromium-browser", "microsoft-edge"];
@@ -48720,7 +48787,7 @@ return { browserCandidates, findBrowser, noBrowser };
 
 // ===== lib/page-findings.ts =====
 // What a look at a page found, what of it is the page's own fault, and how it is told.
-parts.set("lib/page-findings.ts", { line: 48723, holder: () => {/*
+parts.set("lib/page-findings.ts", { line: 48790, holder: () => {/*
 const { unescape: decodePercents } = importNow("node:querystring");
 const { oneLine, plural } = importNow("lib/core-text.ts");
 
@@ -48781,7 +48848,7 @@ function reviewLoad({ loads, errors, origin, loaded }, servedByUs) {
   // Bad syntax in a script cannot come from anything that is missing.
   const ownErrors = errors.filter(({ text }) => !lacksCodeOrData || /SyntaxError(?!.*JSON)/.test(text));
   const findings = [
-    ...ownErrors.map((error) => errorFinding(error, origin)),
+    ...ownErrors.filter(({ thrown, isData }) => thrown || !isData).map((error) => errorFinding(error, origin)),
     ...failed.filter((load) => !isDenied(load)).map((load) => loadFinding(load, origin))
   ];
   const limits = [];
@@ -48829,7 +48896,7 @@ return { shortUrl, reviewLoad, ranked, findingLine, lookLines };
 
 // ===== lib/page-health.ts =====
 // Says whether a page works, and leaves out every fault that may follow from something that it could not have here.
-parts.set("lib/page-health.ts", { line: 48832, holder: () => {/*
+parts.set("lib/page-health.ts", { line: 48899, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 const { shortUrl } = importNow("lib/page-findings.ts");
@@ -48961,7 +49028,7 @@ return { NETWORK_FAILURES, isFaultOfCode, saysWhatItLacks, healthOf };
 
 // ===== lib/page-load.ts =====
 // Loads a URL in a tab, waits for it to come to rest, and keeps a record of what goes wrong.
-parts.set("lib/page-load.ts", { line: 48964, holder: () => {/*
+parts.set("lib/page-load.ts", { line: 49031, holder: () => {/*
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { dig } = importNow("lib/core-json.ts");
 const VIEWPORTS = { desktop: { width: 1280, height: 800 }, phone: { width: 390, height: 844 } };
@@ -48973,6 +49040,7 @@ const LASTING_REQUEST = /EventSource|Media|Other/;
 
 // Vue warns so of an error that nothing handles, which its router may then merely log.
 const UNHANDLED_WARNING = /^\[Vue warn\]: Unhandled error/;
+const TELLS_OF_FAILURE = /\b(?:errors?|err|fail\w*|exception|warn\w*|cannot|can't|couldn't|not|unable|invalid|missing|wrong)\b|Error:/i;
 const NEXT_FRAME = "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))";
 
 function resize(tab, size) {
@@ -49028,6 +49096,14 @@ function exceptionText({ exception, text, url, lineNumber }) {
   return `${message} (${fileName}:${Number(lineNumber) + 1})`;
 }
 
+// Plain objects or arrays, after a label of one word that tells of no failure.
+function isLoggedData(values, text) {
+  const isPlain = (value) => /^(?:Object|Array)$/.test(String(dig(value, "className")));
+  const [first, ...rest] = values;
+  const isLabel = /^\S+$/.test(String(dig(first, "value") ?? ""));
+  return isLabel && rest.length > 0 && rest.every(isPlain) && !TELLS_OF_FAILURE.test(text);
+}
+
 function recordErrors(tab, trace) {
   const { errors } = trace;
   const record = (error) => {
@@ -49040,7 +49116,7 @@ function recordErrors(tab, trace) {
   });
   tab.on("Runtime.consoleAPICalled", ({ type, args }) => {
     const text = args.map(firstLineOf).join(" ");
-    if (type === "error") record({ text, thrown: isNextUnhandled });
+    if (type === "error") record({ text, thrown: isNextUnhandled, isData: isLoggedData(args, text) });
     if (type === "error") isNextUnhandled = false;
     else if (UNHANDLED_WARNING.test(text)) isNextUnhandled = true;
   });
@@ -49164,10 +49240,11 @@ return { VIEWPORTS, resize, navigate, settle, loadPage };
 
 // ===== lib/page-look.ts =====
 // Looks at a page: loads it, tries any steps, and measures it in each view.
-parts.set("lib/page-look.ts", { line: 49167, holder: () => {/*
+parts.set("lib/page-look.ts", { line: 49243, holder: () => {/*
 const { rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { ok } = importNow("lib/core-result.ts");
+const { oneLine } = importNow("lib/core-text.ts");
 const { ranked, reviewLoad, shortUrl } = importNow("lib/page-findings.ts");
 const { readPage, withPage } = importNow("lib/page-serve.ts");
 const { runSteps } = importNow("lib/page-steps.ts");
@@ -49215,6 +49292,8 @@ async function inspect(tab, trace, { viewport, steps = [] }, html) {
   if (blank && !lacksCodeOrData && limits.length === 0)
     findings.push({ kind: "blank", subject: "nothing is drawn", fatal: true });
   const notes = [];
+  const data = trace.errors.find(({ isData }) => isData);
+  if (data) notes.push(`It logs data with console.error: ${oneLine(data.text, 60)}`);
   if (!viewport && !responsive && !blank)
     notes.push("It has no viewport meta tag, so phones shrink the desktop layout.");
   if (html !== undefined && needsServer(html, trace)) notes.push("It needs a server: it will not work from file://.");
@@ -49271,7 +49350,7 @@ return { inspect, lookAt, saveScreenshot };
 
 // ===== lib/page-overlay.ts =====
 //
-parts.set("lib/page-overlay.ts", { line: 49274, holder: () => {/*
+parts.set("lib/page-overlay.ts", { line: 49353, holder: () => {/*
 // A development badge is no part of the page, and would make a blank one seem drawn.
 function hideDevTools() {
   const BADGES = "nextjs-portal, astro-dev-toolbar, #nuxt-devtools-container, #__vue-devtools-container__";
@@ -49310,7 +49389,7 @@ return { hideDevTools, overlayMessage };
 
 // ===== lib/page-remote.ts =====
 // Has the service at RENDER_AUDIT_URL look at a page, on a machine with no browser.
-parts.set("lib/page-remote.ts", { line: 49313, holder: () => {/*
+parts.set("lib/page-remote.ts", { line: 49392, holder: () => {/*
 const { createLog } = importNow("lib/core-event.ts");
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -49381,7 +49460,7 @@ return { lookRemotely };
 
 // ===== lib/page-see.ts =====
 // Does the work of `see_page`.
-parts.set("lib/page-see.ts", { line: 49384, holder: () => {/*
+parts.set("lib/page-see.ts", { line: 49463, holder: () => {/*
 const { ownerOfPort, ownPorts } = importNow("lib/command-background.ts");
 const { allOf, wholeSession } = importNow("lib/core-event.ts");
 const { redact } = importNow("lib/core-redact.ts");
@@ -49534,7 +49613,7 @@ return { seePage };
 
 // ===== lib/page-serve.ts =====
 // Serves the readable files of a workspace over loopback, and loads one of them in a tab.
-parts.set("lib/page-serve.ts", { line: 49537, holder: () => {/*
+parts.set("lib/page-serve.ts", { line: 49616, holder: () => {/*
 const { extname, posix } = importNow("node:path");
 const { unescape: decodePercents } = importNow("node:querystring");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -49611,7 +49690,7 @@ return { mediaTypeOf, readPage, readAsset, withPage };
 
 // ===== lib/page-steps-dom.ts =====
 //
-parts.set("lib/page-steps-dom.ts", { line: 49614, holder: () => {/*
+parts.set("lib/page-steps-dom.ts", { line: 49693, holder: () => {/*
 // biome-ignore-all lint/performance/useDomNodeTextContent: only the text that a person sees counts.
 function normalise(text) {
   return String(text ?? "").replace(/\s+/g, " ").trim().toLowerCase();
@@ -49817,7 +49896,7 @@ return { LOCATE, FIELD_VALUES, SCROLL_PAGE, VISIBLE_LINES };
 
 // ===== lib/page-steps.ts =====
 // Tries a page as a person would, with real input events, and says what each step changed.
-parts.set("lib/page-steps.ts", { line: 49820, holder: () => {/*
+parts.set("lib/page-steps.ts", { line: 49899, holder: () => {/*
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -50083,7 +50162,7 @@ return { parseSteps, runSteps };
 
 // ===== lib/page-storage.ts =====
 //
-parts.set("lib/page-storage.ts", { line: 50086, holder: () => {/*
+parts.set("lib/page-storage.ts", { line: 50165, holder: () => {/*
 const { callSource, inPage } = importNow("lib/page-tab.ts");
 const noStorage = () => new Map();
 
@@ -50142,7 +50221,7 @@ return { keptStorage, holdsAnything, loadWithStorage, readStorage };
 
 // ===== lib/page-survey.ts =====
 // Measures a loaded page as people meet it: after a moment, at each width, further down, by keyboard and in dark mode.
-parts.set("lib/page-survey.ts", { line: 50145, holder: () => {/*
+parts.set("lib/page-survey.ts", { line: 50224, holder: () => {/*
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { HAS_SCRIPTS, PALETTE, SCRIPT_ASKS_FOR_SCHEME, SCROLL_DOWN } = importNow("lib/page-audit.ts");
 const { navigate, resize, settle, VIEWPORTS } = importNow("lib/page-load.ts");
@@ -50273,8 +50352,9 @@ return { showView, awaitLateEvents, survey };
 
 // ===== lib/page-tab.ts =====
 // A tab of the scope's browser, in a fresh context for each use, and the way to call our own functions in its page.
-parts.set("lib/page-tab.ts", { line: 50276, holder: () => {/*
+parts.set("lib/page-tab.ts", { line: 50355, holder: () => {/*
 const { EventEmitter } = importNow("node:events");
+const { setTimeout: sleep } = importNow("node:timers/promises");
 const { dig } = importNow("lib/core-json.ts");
 const { errorCode, errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -50318,14 +50398,46 @@ async function processorMs(tab) {
   return 1e3 * (metrics.find(({ name }) => name === "ThreadTime")?.value ?? 0);
 }
 
+// Stops the script that is running, and gives its id. Gives nothing if none is.
+async function interruptScript(tab) {
+  const paused = new Promise((resolve) => tab.on("Debugger.paused", resolve));
+  await tab.send("Debugger.pause", {}, METRICS_MS);
+  const pause = await Promise.race([paused, sleep(METRICS_MS, undefined, { ref: false })]);
+  const [innermost] = pause?.callFrames ?? [];
+  return dig(innermost, "location", "scriptId");
+}
+
+// * Our own measuring, a long layout and a busy machine are silent too. So the page hangs only if one of its own scripts
+// is caught running while a question to the page is still unanswered.
+async function isHeldByOwnScript(tab, ownScripts) {
+  const { requestsMs, busyMs } = tab.waits;
+  const answer = tab.send("Runtime.evaluate", { expression: "0" }, requestsMs + 3 * METRICS_MS);
+  const catchScript = async () => {
+    await sleep(requestsMs, undefined, { ref: false });
+    return await processorMs(tab) > busyMs && ownScripts.has(await interruptScript(tab));
+  };
+  return Promise.race([answer.then(() => false), catchScript()]).catch(() => false);
+}
+
 async function useTab(tab, use) {
+  const ownScripts = new Set();
+  tab.on("Debugger.scriptParsed", ({ scriptId, executionContextAuxData }) => {
+    // Ours run in an isolated world.
+    if (dig(executionContextAuxData, "isDefault")) ownScripts.add(scriptId);
+    else ownScripts.delete(scriptId);
+  });
   try {
-    // A tab takes its commands in order, so the work need not wait for the first two replies.
-    const [, , value] = await Promise.all([tab.send("Page.enable"), tab.send("Performance.enable"), use(tab)]);
-    return ok(value);
+    await Promise.all([
+      tab.send("Page.enable"),
+      tab.send("Performance.enable"),
+      // It cannot be turned on once a script holds the page.
+      tab.send("Debugger.enable", { maxScriptsCacheSize: 0 }),
+      // A `debugger` statement would stop the page.
+      tab.send("Debugger.setBreakpointsActive", { active: false })
+    ]);
+    return ok(await use(tab));
   } catch (error) {
-    // Silence is the page's fault only if it is using the processor: a busy machine is silent too.
-    const hangs = errorCode(error) === "silence" && await processorMs(tab) > tab.waits.busyMs;
+    const hangs = errorCode(error) === "silence" && await isHeldByOwnScript(tab, ownScripts);
     if (hangs) return fail("hang", "A script keeps running and never yields.");
     throw error;
   }
@@ -50370,7 +50482,7 @@ return { withTab, callSource, inPage };
 
 // ===== lib/page-text.ts =====
 // Turns HTML into Markdown-like text in one pass. Whatever is left unclosed runs to the end, so nothing is scanned twice.
-parts.set("lib/page-text.ts", { line: 50373, holder: () => {/*
+parts.set("lib/page-text.ts", { line: 50485, holder: () => {/*
 // Links grow when they are made absolute, so the text needs a bound of its own.
 const MAX_CHARS = 1e7;
 
@@ -50604,7 +50716,7 @@ return { readableText };
 
 // ===== lib/page-view.ts =====
 // Measures a page as it stands now: its layout and that of its frames, and then its pixels.
-parts.set("lib/page-view.ts", { line: 50607, holder: () => {/*
+parts.set("lib/page-view.ts", { line: 50719, holder: () => {/*
 const { AUDIT, FOCUS_AUDIT, PIXEL_AUDIT, PIXEL_QUESTIONS, PLACE_OF_FRAME } = importNow("lib/page-audit.ts");
 const { intersection } = importNow("lib/page-audit-dom.ts");
 const { inPage } = importNow("lib/page-tab.ts");
@@ -50713,7 +50825,7 @@ return { moved, takeView, measurePixels, measureFocus };
 
 // ===== lib/page-visit.ts =====
 // What a look learns beside its measures: where the page led, what its server said, and whether it works.
-parts.set("lib/page-visit.ts", { line: 50716, holder: () => {/*
+parts.set("lib/page-visit.ts", { line: 50828, holder: () => {/*
 const { oneLine } = importNow("lib/core-text.ts");
 const { shortUrl } = importNow("lib/page-findings.ts");
 const { healthOf } = importNow("lib/page-health.ts");
@@ -50777,7 +50889,7 @@ return { visit, visitServer, healthIn };
 
 // ===== lib/prompt-arguments.ts =====
 // Puts what was typed after `/NAME` into the text of a skill or a command, as each agent spells the places for it.
-parts.set("lib/prompt-arguments.ts", { line: 50780, holder: () => {/*
+parts.set("lib/prompt-arguments.ts", { line: 50892, holder: () => {/*
 const WORD = /(?:"[^"]*"|(?<!\w)'[^']*'|\S)+/g;
 const QUOTED = /"([^"]*)"|(?<!\w)'([^']*)'/g;
 const PLACEHOLDER_KINDS = [
@@ -50814,7 +50926,7 @@ return { fillArguments };
 
 // ===== lib/prompt-commands.ts =====
 // Finds the commands that people have saved for their agents. Each is a skill that only a person starts.
-parts.set("lib/prompt-commands.ts", { line: 50817, holder: () => {/*
+parts.set("lib/prompt-commands.ts", { line: 50929, holder: () => {/*
 const { join } = importNow("node:path");
 const { parseFrontMatter } = importNow("lib/core-front-matter.ts");
 const { parseJson } = importNow("lib/core-json.ts");
@@ -50866,7 +50978,7 @@ return { findCommands };
 
 // ===== lib/prompt-families.ts =====
 // Finds the folders that are so alike that the map need draw only one of them.
-parts.set("lib/prompt-families.ts", { line: 50869, holder: () => {/*
+parts.set("lib/prompt-families.ts", { line: 50981, holder: () => {/*
 // Enough of the commonest to tell a folder of languages from one of short names such as `db`, `io` and `ui`.
 const LANGUAGES = new Set(
   `ar bg bn ca cs da de el en es et eu fa fi fr gl he hi hr hu id it ja ka ko lt lv nb nl no pl pt ro ru sk sl sq sr sv
@@ -50907,7 +51019,7 @@ return { localesAmong, familiesAmong };
 
 // ===== lib/prompt-imports.ts =====
 // Follows the `@path` imports of a rules file or a command. A repository's cannot leave it, nor reach a secret.
-parts.set("lib/prompt-imports.ts", { line: 50910, holder: () => {/*
+parts.set("lib/prompt-imports.ts", { line: 51022, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { dirname, resolve } = importNow("node:path");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -50986,7 +51098,7 @@ return { withoutComments, importsOf };
 
 // ===== lib/prompt-map.ts =====
 // Draws the project as a tree with exported symbols, sharing a fixed size fairly among its folders.
-parts.set("lib/prompt-map.ts", { line: 50989, holder: () => {/*
+parts.set("lib/prompt-map.ts", { line: 51101, holder: () => {/*
 const { readSync } = importNow("node:fs");
 const { ok } = importNow("lib/core-result.ts");
 const { BYTES_PER_TOKEN, clip, compareText, formatCount, plural } = importNow("lib/core-text.ts");
@@ -51296,7 +51408,7 @@ return { mapProject, repoMap };
 
 // ===== lib/prompt-memory.ts =====
 // Reads the facts in `.acuvo/memory/`, one Markdown file each, and words them for the prompt.
-parts.set("lib/prompt-memory.ts", { line: 51299, holder: () => {/*
+parts.set("lib/prompt-memory.ts", { line: 51411, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { parseFrontMatter } = importNow("lib/core-front-matter.ts");
@@ -51380,7 +51492,7 @@ return { MEMORY_FORMAT, MEMORY_LIMITS, flatten, admit, readFact, factNames, fitF
 
 // ===== lib/prompt-project.ts =====
 // What the prompt tells of the project to save the model a round. It starts no program and walks no tree.
-parts.set("lib/prompt-project.ts", { line: 51383, holder: () => {/*
+parts.set("lib/prompt-project.ts", { line: 51495, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { commandEnv } = importNow("lib/command-env.ts");
@@ -51444,7 +51556,7 @@ return { branchLine, testsLine, toolLines };
 
 // ===== lib/prompt-prose.ts =====
 // Finds and reads the files that people write for a model: rules, skills, commands and roles.
-parts.set("lib/prompt-prose.ts", { line: 51447, holder: () => {/*
+parts.set("lib/prompt-prose.ts", { line: 51559, holder: () => {/*
 const { existsSync, realpathSync, statSync } = importNow("node:fs");
 const { dirname, join, relative, sep } = importNow("node:path");
 const { atHome } = importNow("lib/config-agents.ts");
@@ -51536,7 +51648,7 @@ return { readProse, readSetupFile, shownPath, setupFolders, isFolder, filesBelow
 
 // ===== lib/prompt-roles.ts =====
 // The roles that a helper can take: the built-in ones, and those that the project and the user keep in files.
-parts.set("lib/prompt-roles.ts", { line: 51539, holder: () => {/*
+parts.set("lib/prompt-roles.ts", { line: 51651, holder: () => {/*
 const { basename, join } = importNow("node:path");
 const { atHome } = importNow("lib/config-agents.ts");
 const { isOn } = importNow("lib/core-env.ts");
@@ -51687,7 +51799,7 @@ return { LOOK, roleCatalogue, describeRoles, findRole };
 
 // ===== lib/prompt-rule-files.ts =====
 // The one table of where agents keep rules, and what each file says about when it applies.
-parts.set("lib/prompt-rule-files.ts", { line: 51690, holder: () => {/*
+parts.set("lib/prompt-rule-files.ts", { line: 51802, holder: () => {/*
 const { basename, dirname, join } = importNow("node:path");
 const { atHome, CLAUDE_MANAGED_FOLDER } = importNow("lib/config-agents.ts");
 const { isOn } = importNow("lib/core-env.ts");
@@ -51821,7 +51933,7 @@ return { rulesIn, standingRules };
 
 // ===== lib/prompt-rules-scoped.ts =====
 // Finds the rules that hold only for some files: a package's own, and those with globs.
-parts.set("lib/prompt-rules-scoped.ts", { line: 51824, holder: () => {/*
+parts.set("lib/prompt-rules-scoped.ts", { line: 51936, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { pathMatcher } = importNow("lib/core-glob.ts");
@@ -51882,7 +51994,7 @@ return { scopedRules };
 
 // ===== lib/prompt-rules.ts =====
 // Words rules for the model: each with its imports, the same text once, and all within a size.
-parts.set("lib/prompt-rules.ts", { line: 51885, holder: () => {/*
+parts.set("lib/prompt-rules.ts", { line: 51997, holder: () => {/*
 const { formatBytes, listed } = importNow("lib/core-text.ts");
 const { importsOf } = importNow("lib/prompt-imports.ts");
 const { standingRules } = importNow("lib/prompt-rule-files.ts");
@@ -51962,7 +52074,7 @@ return { MAX_RULES_BYTES, headingOf, sectionsOf, fitRules, projectRules };
 
 // ===== lib/prompt-skill-text.ts =====
 // What the model is given of one skill: its body with a list of its other files, or one of those files.
-parts.set("lib/prompt-skill-text.ts", { line: 51965, holder: () => {/*
+parts.set("lib/prompt-skill-text.ts", { line: 52077, holder: () => {/*
 const { resolve } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, listed } = importNow("lib/core-text.ts");
@@ -52030,7 +52142,7 @@ return { skillText, startedSkill, skillFile };
 
 // ===== lib/prompt-skills.ts =====
 // Finds the skills of a project and of its user, and words the catalogue that the prompt carries.
-parts.set("lib/prompt-skills.ts", { line: 52033, holder: () => {/*
+parts.set("lib/prompt-skills.ts", { line: 52145, holder: () => {/*
 const { realpathSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { ownSkillFolders } = importNow("lib/config-agents.ts");
@@ -52158,7 +52270,7 @@ return { findSkills, calledSkill, skillCatalogue };
 
 // ===== lib/prompt-symbols.ts =====
 // Picks out the names that a source file offers to others, through its ecosystem's outline.
-parts.set("lib/prompt-symbols.ts", { line: 52161, holder: () => {/*
+parts.set("lib/prompt-symbols.ts", { line: 52273, holder: () => {/*
 const { extname } = importNow("node:path");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
 const MAX_NAME_LENGTH = 60;
@@ -52180,7 +52292,7 @@ return { hasSymbols, exportedSymbols };
 
 // ===== lib/prompt-system.ts =====
 // Writes the system prompt. It is short, true of this run, and the same bytes for the same project.
-parts.set("lib/prompt-system.ts", { line: 52183, holder: () => {/*
+parts.set("lib/prompt-system.ts", { line: 52295, holder: () => {/*
 const { allOf, lastOf } = importNow("lib/core-event.ts");
 const { randomWords, unguessable } = importNow("lib/core-secret.ts");
 const { mask } = importNow("lib/core-secret-mask.ts");
@@ -52282,7 +52394,7 @@ return { describeChecks, writePrompt, rulesMayHoldKey };
 
 // ===== lib/report-facts.ts =====
 // What a reviewer needs to know first. The page and the step summary both say it.
-parts.set("lib/report-facts.ts", { line: 52285, holder: () => {/*
+parts.set("lib/report-facts.ts", { line: 52397, holder: () => {/*
 const { formatCount, plural } = importNow("lib/core-text.ts");
 const MARK_WORDS = {
   pinned: "pinned",
@@ -52392,7 +52504,7 @@ return { MARK_WORDS, MARKS, countMarked, answerOf, reasonsOf, factsOf };
 
 // ===== lib/report-html-diff.ts =====
 // The diff of the reviewer's page: each new line with its mark, and each finding under its line.
-parts.set("lib/report-html-diff.ts", { line: 52395, holder: () => {/*
+parts.set("lib/report-html-diff.ts", { line: 52507, holder: () => {/*
 const { clip, formatCount, plural, shownName } = importNow("lib/core-text.ts");
 const { countMarked, MARK_WORDS, MARKS } = importNow("lib/report-facts.ts");
 const { html, sentence } = importNow("lib/report-markup.ts");
@@ -52497,7 +52609,7 @@ return { shownFiles, placeLink, findingText, diffSection };
 
 // ===== lib/report-html-style.ts =====
 // The look of the reviewer's page. No meaning rests on colour alone.
-parts.set("lib/report-html-style.ts", { line: 52500, holder: () => {/*
+parts.set("lib/report-html-style.ts", { line: 52612, holder: () => {/*
 const STYLE = `
 :root {
   --page: #fff; --panel: #f5f6f8; --rule: #d5d9df; --text: #1b1f24; --quiet: #525a65; --link: #0b57c2;
@@ -52582,7 +52694,7 @@ return { STYLE };
 
 // ===== lib/report-html.ts =====
 // `--html`: one page that answers "can I merge this?". It has no script, and loads nothing.
-parts.set("lib/report-html.ts", { line: 52585, holder: () => {/*
+parts.set("lib/report-html.ts", { line: 52697, holder: () => {/*
 const { clip } = importNow("lib/core-text.ts");
 const { VERSION } = importNow("lib/core-version.ts");
 const { answerOf, factsOf, reasonsOf } = importNow("lib/report-facts.ts");
@@ -52690,7 +52802,7 @@ return { PAGE_START, htmlReport };
 
 // ===== lib/report-markup.ts =====
 // HTML in which every value is text unless it was made here.
-parts.set("lib/report-markup.ts", { line: 52693, holder: () => {/*
+parts.set("lib/report-markup.ts", { line: 52805, holder: () => {/*
 const { printable } = importNow("lib/term-output.ts");
 
 function render(content) {
@@ -52715,7 +52827,7 @@ return { html, sentence };
 
 // ===== lib/report-rules.ts =====
 // What each kind of finding means, and what to do about it, for SARIF's rules and the annotations' titles.
-parts.set("lib/report-rules.ts", { line: 52718, holder: () => {/*
+parts.set("lib/report-rules.ts", { line: 52830, holder: () => {/*
 const rule = (title, help) => ({ title, help });
 const MEND_OR_ALLOW = "Restore the test and mend the code. If the old test was wrong, pass --allow-test-changes.";
 const MAKE_IT_RUN = "Do what the message says, so that the check can run here.";
@@ -52769,7 +52881,7 @@ return { ruleFor };
 
 // ===== lib/report-sarif.ts =====
 // `--sarif`: the findings as SARIF 2.1.0, with all that GitHub's code scanning requires.
-parts.set("lib/report-sarif.ts", { line: 52772, holder: () => {/*
+parts.set("lib/report-sarif.ts", { line: 52884, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { clip } = importNow("lib/core-text.ts");
 const { VERSION } = importNow("lib/core-version.ts");
@@ -52841,7 +52953,7 @@ return { TOOL_NAME, sarifReport };
 
 // ===== lib/report-table.ts =====
 // The facts of a judged change as a Markdown table, for the step summary.
-parts.set("lib/report-table.ts", { line: 52844, holder: () => {/*
+parts.set("lib/report-table.ts", { line: 52956, holder: () => {/*
 const { oneLine } = importNow("lib/core-text.ts");
 const { answerOf, factsOf, reasonsOf } = importNow("lib/report-facts.ts");
 const { printable } = importNow("lib/term-output.ts");
@@ -52874,7 +52986,7 @@ return { codeCell, factsTable };
 
 // ===== lib/run-conversation-undo.ts =====
 // Takes a session's last turn back, or brings it back again: its files and its part of the conversation together.
-parts.set("lib/run-conversation-undo.ts", { line: 52877, holder: () => {/*
+parts.set("lib/run-conversation-undo.ts", { line: 52989, holder: () => {/*
 const { rewindCheckpoints } = importNow("lib/checkpoint-undo.ts");
 const { allOf, lastOf, netChanges, splitRuns } = importNow("lib/core-event.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -52935,7 +53047,7 @@ return { undoTurn, redoTurn };
 
 // ===== lib/run-conversation.ts =====
 // A conversation with a person, on any front end. Each turn is a run, with its own verdict, checkpoint and audit line.
-parts.set("lib/run-conversation.ts", { line: 52938, holder: () => {/*
+parts.set("lib/run-conversation.ts", { line: 53050, holder: () => {/*
 const { allowance, createAgent } = importNow("lib/agent.ts");
 const { createMeter, spentUsd } = importNow("lib/budget-meter.ts");
 const { allOf, lastOf } = importNow("lib/core-event.ts");
@@ -53184,7 +53296,7 @@ return { commandWork, Conversation, openConversation };
 
 // ===== lib/run-engine.ts =====
 // The engine: all that a front end needs to do a task, judge a change or hold a conversation. It prints nothing.
-parts.set("lib/run-engine.ts", { line: 53187, holder: () => {/*
+parts.set("lib/run-engine.ts", { line: 53299, holder: () => {/*
 const { EngineState } = importNow("lib/run-state.ts");
 
 function openEngine(options, host) {
@@ -53217,7 +53329,7 @@ return { openEngine };
 
 // ===== lib/run-gate-record.ts =====
 // What the gate remembers of another agent's session. It is kept in the user's own folder, away from that agent's work.
-parts.set("lib/run-gate-record.ts", { line: 53220, holder: () => {/*
+parts.set("lib/run-gate-record.ts", { line: 53332, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { lstatSync, rmSync, utimesSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
@@ -53274,7 +53386,7 @@ return { gateFolder, recordPath, readRecord, writeRecord, createGateFolder, prun
 
 // ===== lib/run-gate-words.ts =====
 // What another agent's model is told of a verdict on its work.
-parts.set("lib/run-gate-words.ts", { line: 53277, holder: () => {/*
+parts.set("lib/run-gate-words.ts", { line: 53389, holder: () => {/*
 const { clip } = importNow("lib/core-text.ts");
 
 // Starts whatever sends an agent back.
@@ -53343,7 +53455,7 @@ return { HANDBACK_HEADING, handbackFor };
 
 // ===== lib/run-gate.ts =====
 // The gate behind another agent: follows which changes are that agent's, and decides whether it may finish.
-parts.set("lib/run-gate.ts", { line: 53346, holder: () => {/*
+parts.set("lib/run-gate.ts", { line: 53458, holder: () => {/*
 const {
   baseOfSnapshot,
   GATE_FILES,
@@ -53490,7 +53602,7 @@ return { passGate, notChecked };
 
 // ===== lib/run-issue.ts =====
 // `--issue N`: what comes before and after the turn that works on a GitHub issue. It stops at a local branch.
-parts.set("lib/run-issue.ts", { line: 53493, holder: () => {/*
+parts.set("lib/run-issue.ts", { line: 53605, holder: () => {/*
 const { bareCommands } = importNow("lib/agent-tools.ts");
 const { createLog, lastOf, netChanges, since } = importNow("lib/core-event.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -53597,7 +53709,7 @@ return { branchFor, openIssue };
 
 // ===== lib/run-library.ts =====
 // `run` and `verify` for programs that import the package. Each call has an engine of its own, and closes it.
-parts.set("lib/run-library.ts", { line: 53600, holder: () => {/*
+parts.set("lib/run-library.ts", { line: 53712, holder: () => {/*
 const { optionName, optionRows } = importNow("lib/config-flags.ts");
 const { misuse, readValue } = importNow("lib/config-usage.ts");
 const { INTERRUPTED } = importNow("lib/core-event.ts");
@@ -53707,7 +53819,7 @@ return { run, verify };
 
 // ===== lib/run-public.ts =====
 // What other programs see besides the outcome. scripts/declarations.js ships these types with the package.
-parts.set("lib/run-public.ts", { line: 53710, holder: () => {/*
+parts.set("lib/run-public.ts", { line: 53822, holder: () => {/*
 // Nothing for an edit's event, which holds whole files and is only for front ends.
 function publicEvent(event) {
   return event.type === "edit" ? undefined : { v: 1, ...event };
@@ -53717,7 +53829,7 @@ return { publicEvent };
 
 // ===== lib/run-recheck.ts =====
 // Runs the passing checks of past runs again, to see whether their claims still hold.
-parts.set("lib/run-recheck.ts", { line: 53720, holder: () => {/*
+parts.set("lib/run-recheck.ts", { line: 53832, holder: () => {/*
 const { bareCommands } = importNow("lib/agent-tools.ts");
 const { readAudit } = importNow("lib/audit-read.ts");
 const { auditLine } = importNow("lib/audit-write.ts");
@@ -53832,7 +53944,7 @@ return { recheckClaims };
 
 // ===== lib/run-resume.ts =====
 // Finds the stored session that `--continue` or `--resume` names.
-parts.set("lib/run-resume.ts", { line: 53835, holder: () => {/*
+parts.set("lib/run-resume.ts", { line: 53947, holder: () => {/*
 const { isResuming } = importNow("lib/config-usage.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 
@@ -53851,7 +53963,7 @@ return { earlierRuns };
 
 // ===== lib/run-state.ts =====
 // What an engine holds from its opening to its close, and the one way in which a run's record opens and closes.
-parts.set("lib/run-state.ts", { line: 53854, holder: () => {/*
+parts.set("lib/run-state.ts", { line: 53966, holder: () => {/*
 const { loadRunnableSetup } = importNow("lib/agent-setup.ts");
 const { isOn } = importNow("lib/core-env.ts");
 const { createLog, lastOf, stopOf } = importNow("lib/core-event.ts");
@@ -53928,7 +54040,7 @@ return { EngineState };
 
 // ===== lib/run-stop.ts =====
 // The endings of a run that never began, or that met a fault of ours.
-parts.set("lib/run-stop.ts", { line: 53931, holder: () => {/*
+parts.set("lib/run-stop.ts", { line: 54043, holder: () => {/*
 const { createLog } = importNow("lib/core-event.ts");
 const { errorMessage } = importNow("lib/core-result.ts");
 const { closeRun } = importNow("lib/session-run.ts");
@@ -53955,7 +54067,7 @@ return { stopFor, faultStop, outcomeOfStop, outcomeOfFailure };
 
 // ===== lib/run-task.ts =====
 // One whole run: works out what is asked, opens the record, connects, and has the chosen mode do the work.
-parts.set("lib/run-task.ts", { line: 53958, holder: () => {/*
+parts.set("lib/run-task.ts", { line: 54070, holder: () => {/*
 const { plainAttempt } = importNow("lib/agent.ts");
 const { findSecrets, mediaContextOf } = importNow("lib/agent-tools.ts");
 const { keepAudit } = importNow("lib/audit-write.ts");
@@ -54146,7 +54258,7 @@ return { runTask };
 
 // ===== lib/run-verify.ts =====
 // Judges the working tree against a git ref, whoever changed it. No model, no cost.
-parts.set("lib/run-verify.ts", { line: 54149, holder: () => {/*
+parts.set("lib/run-verify.ts", { line: 54261, holder: () => {/*
 const { mkdirSync, writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { loadRunnableSetup, openWorkspace } = importNow("lib/agent-setup.ts");
@@ -54212,7 +54324,7 @@ return { verifyAgainst };
 
 // ===== lib/session-auto.ts =====
 // Folds the log of an `--auto` run into the `auto` object of its outcome.
-parts.set("lib/session-auto.ts", { line: 54215, holder: () => {/*
+parts.set("lib/session-auto.ts", { line: 54327, holder: () => {/*
 const { commandsOf, isGreen } = importNow("lib/check-history.ts");
 const { allOf, lastOf } = importNow("lib/core-event.ts");
 const { listed, shownName } = importNow("lib/core-text.ts");
@@ -54260,7 +54372,7 @@ return { batchText, autoOf };
 
 // ===== lib/session-compact.ts =====
 // The pure steps of compaction: which results to stub, where to cut, and what to keep word for word.
-parts.set("lib/session-compact.ts", { line: 54263, holder: () => {/*
+parts.set("lib/session-compact.ts", { line: 54375, holder: () => {/*
 const { allOf } = importNow("lib/core-event.ts");
 const { BYTES_PER_TOKEN, clip, formatCount, oneLine } = importNow("lib/core-text.ts");
 const { estimatePart } = importNow("lib/core-tokens.ts");
@@ -54416,7 +54528,7 @@ return { sizeOf, chooseStubs, chooseCut, shorten, transcript, digest, summaryTex
 
 // ===== lib/session-effort.ts =====
 // Folds the attempts of `--best-of` and the rungs of `--until-done` into the outcome, and words them for the summary.
-parts.set("lib/session-effort.ts", { line: 54419, holder: () => {/*
+parts.set("lib/session-effort.ts", { line: 54531, holder: () => {/*
 const { allOf } = importNow("lib/core-event.ts");
 const { formatUsd } = importNow("lib/core-money.ts");
 const { oneLine, plural } = importNow("lib/core-text.ts");
@@ -54473,7 +54585,7 @@ return { effortOf, effortLines };
 
 // ===== lib/session-find.ts =====
 // Picks a stored session's file without loading any conversation.
-parts.set("lib/session-find.ts", { line: 54476, holder: () => {/*
+parts.set("lib/session-find.ts", { line: 54588, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { basename } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -54525,7 +54637,7 @@ return { pickSession };
 
 // ===== lib/session-history.ts =====
 // Folds the log into the conversation that the model is sent.
-parts.set("lib/session-history.ts", { line: 54528, holder: () => {/*
+parts.set("lib/session-history.ts", { line: 54640, holder: () => {/*
 const { answerJoiner } = importNow("lib/core-answer.ts");
 const { wholeSession } = importNow("lib/core-event.ts");
 const MAY_HAVE_RUN = "The run ended while this call was under way. It may have run, in full or in part; check before repeating it.";
@@ -54595,7 +54707,7 @@ return { applyCompaction, followConversation, exchanges };
 
 // ===== lib/session-outcome.ts =====
 // Folds the log into a run's outcome, which is the `--json` object.
-parts.set("lib/session-outcome.ts", { line: 54598, holder: () => {/*
+parts.set("lib/session-outcome.ts", { line: 54710, holder: () => {/*
 const { spentUsd } = importNow("lib/budget-meter.ts");
 const { describeWithheld, withheldIn } = importNow("lib/check-withheld-text.ts");
 const { lastAnswer } = importNow("lib/core-answer.ts");
@@ -54750,7 +54862,7 @@ return { outcomeOf };
 
 // ===== lib/session-plan.ts =====
 // The model's plan, as the log has it.
-parts.set("lib/session-plan.ts", { line: 54753, holder: () => {/*
+parts.set("lib/session-plan.ts", { line: 54865, holder: () => {/*
 const { lastOf, wholeSession } = importNow("lib/core-event.ts");
 
 function planOf(log) {
@@ -54781,7 +54893,7 @@ return { planOf, nextStep, planText, planProgress };
 
 // ===== lib/session-read.ts =====
 // Finds and reads stored sessions. A damaged one is named, never passed over for another.
-parts.set("lib/session-read.ts", { line: 54784, holder: () => {/*
+parts.set("lib/session-read.ts", { line: 54896, holder: () => {/*
 const { basename } = importNow("node:path");
 const { allOf, lastOf, netChanges, splitRuns } = importNow("lib/core-event.ts");
 const { dig } = importNow("lib/core-json.ts");
@@ -54914,7 +55026,7 @@ return { readSessions, findSession, isRunning, summarise, summaryLine };
 
 // ===== lib/session-replay.ts =====
 // Folds a stored session into the steps that a replay shows, and finds where two runs part.
-parts.set("lib/session-replay.ts", { line: 54917, holder: () => {/*
+parts.set("lib/session-replay.ts", { line: 55029, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { compareText } = importNow("lib/core-text.ts");
 const { meantCall } = importNow("lib/model-use-tool.ts");
@@ -55053,7 +55165,7 @@ return { FILTERS, stepsOf, partingOf };
 
 // ===== lib/session-run.ts =====
 // The first and the last events of a run.
-parts.set("lib/session-run.ts", { line: 55056, holder: () => {/*
+parts.set("lib/session-run.ts", { line: 55168, holder: () => {/*
 const { lastOf } = importNow("lib/core-event.ts");
 const { newRunId } = importNow("lib/core-run-id.ts");
 const { outcomeOf } = importNow("lib/session-outcome.ts");
@@ -55082,7 +55194,7 @@ return { openRun, closeRun };
 
 // ===== lib/session-skills.ts =====
 // Folds the log into the skills that the model has loaded, which a compaction must not take from it.
-parts.set("lib/session-skills.ts", { line: 55085, holder: () => {/*
+parts.set("lib/session-skills.ts", { line: 55197, holder: () => {/*
 const { estimateTokens, oneLine } = importNow("lib/core-text.ts");
 
 function loadedIn(event) {
@@ -55116,7 +55228,7 @@ return { loadedSkills };
 
 // ===== lib/session-store.ts =====
 // Saves a session as it goes: its events, one to a line, in `.acuvo/sessions/<id>.jsonl`.
-parts.set("lib/session-store.ts", { line: 55119, holder: () => {/*
+parts.set("lib/session-store.ts", { line: 55231, holder: () => {/*
 const { existsSync, readdirSync, rmSync, statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { wholeSession } = importNow("lib/core-event.ts");
@@ -55202,7 +55314,7 @@ return { SESSION_FORMAT, saveSession, sessionSize, markUndone };
 
 // ===== lib/sys-address.ts =====
 // A host's IP addresses, and the pure rule on which addresses are not on the public internet.
-parts.set("lib/sys-address.ts", { line: 55205, holder: () => {/*
+parts.set("lib/sys-address.ts", { line: 55317, holder: () => {/*
 const { BlockList, isIP } = importNow("node:net");
 
 // The first kind that holds an address names it.
@@ -55302,7 +55414,7 @@ return { inSubnet, bracketed, nonPublicKind, lookUp };
 
 // ===== lib/sys-alive.ts =====
 // Tells whether the process that left a record is still running.
-parts.set("lib/sys-alive.ts", { line: 55305, holder: () => {/*
+parts.set("lib/sys-alive.ts", { line: 55417, holder: () => {/*
 const { readFileSync, readlinkSync } = importNow("node:fs");
 const { hostname } = importNow("node:os");
 const { errorCode } = importNow("lib/core-result.ts");
@@ -55364,7 +55476,7 @@ return { processMark, processPlace, isAlive };
 
 // ===== lib/sys-attached.ts =====
 // Runs the user's own program, such as their editor, with the terminal handed over to it.
-parts.set("lib/sys-attached.ts", { line: 55367, holder: () => {/*
+parts.set("lib/sys-attached.ts", { line: 55479, holder: () => {/*
 const { spawn } = importNow("node:child_process");
 
 // Its exit code, or the signal that ended it.
@@ -55378,7 +55490,7 @@ return { runAttached };
 
 // ===== lib/sys-exit.ts =====
 // The one listener for the end of the process. It is there only while something is left to clean up.
-parts.set("lib/sys-exit.ts", { line: 55381, holder: () => {/*
+parts.set("lib/sys-exit.ts", { line: 55493, holder: () => {/*
 const { attempt } = importNow("lib/core-result.ts");
 const pending = new Set();
 
@@ -55402,7 +55514,7 @@ return { atExit };
 
 // ===== lib/sys-file.ts =====
 // Whole-file reads that cannot hang, and writes that cannot leave half a file.
-parts.set("lib/sys-file.ts", { line: 55405, holder: () => {/*
+parts.set("lib/sys-file.ts", { line: 55517, holder: () => {/*
 const { isUtf8 } = importNow("node:buffer");
 const {
   closeSync,
@@ -55544,7 +55656,7 @@ return { withFile, readBytes, readText, decodeUtf8, readUtf8, textOf, namesIn, e
 
 // ===== lib/sys-folders.ts =====
 // Where a folder sits: its repository, and the user's own settings.
-parts.set("lib/sys-folders.ts", { line: 55547, holder: () => {/*
+parts.set("lib/sys-folders.ts", { line: 55659, holder: () => {/*
 const { existsSync, readFileSync, statSync } = importNow("node:fs");
 const { homedir } = importNow("node:os");
 const { dirname, join } = importNow("node:path");
@@ -55595,7 +55707,7 @@ return { foldersUpToRepository, userHome, acuvoHome, repositoryRoot, isLinkedWor
 
 // ===== lib/sys-http-serve.ts =====
 // A short-lived server on loopback, for a browser that we drive.
-parts.set("lib/sys-http-serve.ts", { line: 55598, holder: () => {/*
+parts.set("lib/sys-http-serve.ts", { line: 55710, holder: () => {/*
 const { randomUUID } = importNow("node:crypto");
 const { createServer } = importNow("node:http");
 const { fail } = importNow("lib/core-result.ts");
@@ -55631,7 +55743,7 @@ return { withServer };
 
 // ===== lib/sys-http-tls.ts =====
 // Opens requests that need TLS: direct, to a proxy, or through a proxy's CONNECT tunnel.
-parts.set("lib/sys-http-tls.ts", { line: 55634, holder: () => {/*
+parts.set("lib/sys-http-tls.ts", { line: 55746, holder: () => {/*
 const { request: plainRequest } = importNow("node:http");
 const { Agent, request } = importNow("node:https");
 const { isIP } = importNow("node:net");
@@ -55697,7 +55809,7 @@ return { secureRequest };
 
 // ===== lib/sys-http.ts =====
 // The one door to the network. It never follows a redirect, so headers reach only the host they were meant for.
-parts.set("lib/sys-http.ts", { line: 55700, holder: () => {/*
+parts.set("lib/sys-http.ts", { line: 55812, holder: () => {/*
 const { setMaxListeners } = importNow("node:events");
 const { Agent, request } = importNow("node:http");
 const { createServer } = importNow("node:net");
@@ -55894,7 +56006,7 @@ return { streamHttp, requestJson, freePort };
 
 // ===== lib/sys-journal.ts =====
 // Append-only files of JSON Lines that stay readable when a writer is killed, and when there are many writers.
-parts.set("lib/sys-journal.ts", { line: 55897, holder: () => {/*
+parts.set("lib/sys-journal.ts", { line: 56009, holder: () => {/*
 const { closeSync, constants, fstatSync, fsyncSync, ftruncateSync, openSync, readSync, writeFileSync } = importNow("node:fs");
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { ok } = importNow("lib/core-result.ts");
@@ -55957,7 +56069,7 @@ return { toLines, appendRecord, readRecords };
 
 // ===== lib/sys-owner.ts =====
 // What root creates in somebody else's folder goes to that person, so that one run as root cannot lock them out.
-parts.set("lib/sys-owner.ts", { line: 55960, holder: () => {/*
+parts.set("lib/sys-owner.ts", { line: 56072, holder: () => {/*
 const { lchownSync, lstatSync, mkdirSync, readdirSync, statSync } = importNow("node:fs");
 const { dirname, join, resolve } = importNow("node:path");
 const { attempt } = importNow("lib/core-result.ts");
@@ -56000,7 +56112,7 @@ return { giveToFolderOwner, makeFolders, giveContentsToOwner };
 
 // ===== lib/sys-path.ts =====
 // How paths stand to each other. Nothing here looks at the disk.
-parts.set("lib/sys-path.ts", { line: 56003, holder: () => {/*
+parts.set("lib/sys-path.ts", { line: 56115, holder: () => {/*
 const { posix, win32 } = importNow("node:path");
 
 // `absolute` as seen from `root`, with `/`, or `undefined` when it lies outside.
@@ -56022,7 +56134,7 @@ return { within, parentsOf };
 
 // ===== lib/sys-platform.ts =====
 // How each platform starts and ends programs. The platform and the disk are arguments, so any machine can test all.
-parts.set("lib/sys-platform.ts", { line: 56025, holder: () => {/*
+parts.set("lib/sys-platform.ts", { line: 56137, holder: () => {/*
 const { posix, win32 } = importNow("node:path");
 
 // The endings of the files that Windows can start.
@@ -56118,7 +56230,7 @@ return { variable, programCandidates, invocationOf, ownShell, scriptShell, treeE
 
 // ===== lib/sys-process-open.ts =====
 // Opens an address in the user's browser, the one program that must outlive us.
-parts.set("lib/sys-process-open.ts", { line: 56121, holder: () => {/*
+parts.set("lib/sys-process-open.ts", { line: 56233, holder: () => {/*
 const { spawn } = importNow("node:child_process");
 const { isSecretVariable } = importNow("lib/core-env.ts");
 const { attempt } = importNow("lib/core-result.ts");
@@ -56156,7 +56268,7 @@ return { browserCommand, openBrowser };
 
 // ===== lib/sys-process-ports.ts =====
 // Finds the loopback ports on which a started program listens, by asking the system who owns each socket.
-parts.set("lib/sys-process-ports.ts", { line: 56159, holder: () => {/*
+parts.set("lib/sys-process-ports.ts", { line: 56271, holder: () => {/*
 const { readFileSync, readlinkSync } = importNow("node:fs");
 const { namesIn } = importNow("lib/sys-file.ts");
 const { startProcess } = importNow("lib/sys-process.ts");
@@ -56243,7 +56355,7 @@ return { listenersOf };
 
 // ===== lib/sys-process-tree.ts =====
 // Finds and ends everything that a started program has started.
-parts.set("lib/sys-process-tree.ts", { line: 56246, holder: () => {/*
+parts.set("lib/sys-process-tree.ts", { line: 56358, holder: () => {/*
 const { spawnSync } = importNow("node:child_process");
 const { readdirSync, readFileSync } = importNow("node:fs");
 const { attempt } = importNow("lib/core-result.ts");
@@ -56340,7 +56452,7 @@ return { findMembers, signalTree, endWithUs };
 
 // ===== lib/sys-process-watchdog.ts =====
 // A small shell process that ends our programs if we are killed outright, when no code of ours can run.
-parts.set("lib/sys-process-watchdog.ts", { line: 56343, holder: () => {/*
+parts.set("lib/sys-process-watchdog.ts", { line: 56455, holder: () => {/*
 const { spawn } = importNow("node:child_process");
 const { sharedScope } = importNow("lib/sys-scope.ts");
 
@@ -56430,7 +56542,7 @@ return { sharedWatchdog };
 
 // ===== lib/sys-process.ts =====
 // The one door to other programs. Each runs with no stdin and no terminal, and all that it started ends with it.
-parts.set("lib/sys-process.ts", { line: 56433, holder: () => {/*
+parts.set("lib/sys-process.ts", { line: 56545, holder: () => {/*
 const { spawn } = importNow("node:child_process");
 const { errorCode, errorMessage } = importNow("lib/core-result.ts");
 const { textOf } = importNow("lib/sys-file.ts");
@@ -56587,7 +56699,7 @@ return { startProcess };
 
 // ===== lib/sys-proxy.ts =====
 // Decides from the environment whether a URL is reached directly or through a proxy.
-parts.set("lib/sys-proxy.ts", { line: 56590, holder: () => {/*
+parts.set("lib/sys-proxy.ts", { line: 56702, holder: () => {/*
 const { splitList } = importNow("lib/core-env.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { inSubnet } = importNow("lib/sys-address.ts");
@@ -56665,7 +56777,7 @@ return { bareHost, portOf, isLoopback, proxyFor };
 
 // ===== lib/sys-relay.ts =====
 // Carries loopback connections into and out of a process that has a network of its own, through one Unix socket.
-parts.set("lib/sys-relay.ts", { line: 56668, holder: () => {/*
+parts.set("lib/sys-relay.ts", { line: 56780, holder: () => {/*
 const { connect, createServer } = importNow("node:net");
 const MAX_EXPOSED = 20;
 const MAX_LINE_BYTES = 100;
@@ -56800,7 +56912,7 @@ return { RELAY_SCRIPT, openRelay };
 
 // ===== lib/sys-replace.ts =====
 // Gives a user's file new contents, and keeps all else that it has: its owner, access list, attributes and links.
-parts.set("lib/sys-replace.ts", { line: 56803, holder: () => {/*
+parts.set("lib/sys-replace.ts", { line: 56915, holder: () => {/*
 const {
   closeSync,
   constants,
@@ -56910,7 +57022,7 @@ return { stageReplacement, replaceFile };
 
 // ===== lib/sys-scope.ts =====
 // Holds what lasts as long as an engine does, such as a browser or a temp folder, and ends all of it together.
-parts.set("lib/sys-scope.ts", { line: 56913, holder: () => {/*
+parts.set("lib/sys-scope.ts", { line: 57025, holder: () => {/*
 function createScope() {
   const values = new Map();
   const cleanUps = [];
@@ -56958,7 +57070,7 @@ return { sharedScope, openScope };
 
 // ===== lib/sys-service.ts =====
 // Calls the services for pages, documents, pictures and speech that a user has set up. Each is named by a variable; none is built in.
-parts.set("lib/sys-service.ts", { line: 56961, holder: () => {/*
+parts.set("lib/sys-service.ts", { line: 57073, holder: () => {/*
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -57032,7 +57144,7 @@ return { SERVICE_MS, endpointState, serviceUrl, announce, replyOf, postJson, cal
 
 // ===== lib/sys-temp.ts =====
 // Private temporary folders. Whatever is still there at exit is removed then.
-parts.set("lib/sys-temp.ts", { line: 57035, holder: () => {/*
+parts.set("lib/sys-temp.ts", { line: 57147, holder: () => {/*
 const { mkdtempSync, realpathSync, rmSync } = importNow("node:fs");
 const { tmpdir } = importNow("node:os");
 const { join } = importNow("node:path");
@@ -57061,7 +57173,7 @@ return { removeTemp, makeTemp };
 
 // ===== lib/sys-which.ts =====
 // Finds a program on PATH without starting anything.
-parts.set("lib/sys-which.ts", { line: 57064, holder: () => {/*
+parts.set("lib/sys-which.ts", { line: 57176, holder: () => {/*
 const { accessSync, constants, statSync } = importNow("node:fs");
 const { programCandidates } = importNow("lib/sys-platform.ts");
 
@@ -57083,7 +57195,7 @@ return { isExecutable, findProgram };
 
 // ===== lib/term-actions.ts =====
 // GitHub's runner obeys a log line that starts with `::` or holds `##[`. This keeps shown text from being either.
-parts.set("lib/term-actions.ts", { line: 57086, holder: () => {/*
+parts.set("lib/term-actions.ts", { line: 57198, holder: () => {/*
 // The runner's comparison may pass over characters that have no width, so they neither hide a mark nor break one.
 const ZERO_WIDTH = /[\p{Cc}\p{Cf}\p{M}\p{Default_Ignorable_Code_Point}]/u;
 
@@ -57132,7 +57244,7 @@ return { commandGuard, guardJson, annotationCommand };
 
 // ===== lib/term-device.ts =====
 // What the terminal code reads, writes and tells the time by. A test hands in a device of its own.
-parts.set("lib/term-device.ts", { line: 57135, holder: () => {/*
+parts.set("lib/term-device.ts", { line: 57247, holder: () => {/*
 const SYSTEM_CLOCK = {
   now: () => performance.now(),
   after(ms, run) {
@@ -57180,7 +57292,7 @@ return { processDisplay, processDevice, Timer };
 
 // ===== lib/term-dialog.ts =====
 // The two kinds of question, a choice and a line of text: what each key does, and what is shown.
-parts.set("lib/term-dialog.ts", { line: 57183, holder: () => {/*
+parts.set("lib/term-dialog.ts", { line: 57295, holder: () => {/*
 const { EMPTY, edit, layOut } = importNow("lib/term-editor.ts");
 const { widthOf } = importNow("lib/term-width.ts");
 const MAX_ROWS = 10;
@@ -57296,7 +57408,7 @@ return { ROW_MOVES, optionRows, matching, textQuestion, choiceQuestion };
 
 // ===== lib/term-diff.ts =====
 // Lays a unified diff out for reading: each line has its number, and there are no hunk headers.
-parts.set("lib/term-diff.ts", { line: 57299, holder: () => {/*
+parts.set("lib/term-diff.ts", { line: 57411, holder: () => {/*
 const { clip } = importNow("lib/core-text.ts");
 const { TAB, wrap } = importNow("lib/term-width.ts");
 const HUNK_HEADER = /^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@/;
@@ -57364,7 +57476,7 @@ return { numberedDiff, hasHunks, diffSpans, diffRows };
 
 // ===== lib/term-editor.ts =====
 // The text being typed, as a value: what each key does to it, and how it lies on the screen.
-parts.set("lib/term-editor.ts", { line: 57367, holder: () => {/*
+parts.set("lib/term-editor.ts", { line: 57479, holder: () => {/*
 const { printable } = importNow("lib/term-output.ts");
 const { cellsWidth, graphemeAfter, graphemeBefore, graphemes, rowStarts, TAB } = importNow("lib/term-width.ts");
 const EMPTY = { text: "", cursor: 0, lastCut: "" };
@@ -57534,7 +57646,7 @@ return { EMPTY, splice, withText, edit, moveRow, layOut };
 
 // ===== lib/term-highlight-syntax.ts =====
 // How comments, strings and keywords are written, in the languages that a reply's code blocks may name.
-parts.set("lib/term-highlight-syntax.ts", { line: 57537, holder: () => {/*
+parts.set("lib/term-highlight-syntax.ts", { line: 57649, holder: () => {/*
 const anyWord = (...groups) => new RegExp(`(?<![\\w.$-])(?:${groups.join(" ").replaceAll(" ", "|")})\\b`);
 const COMMON_WORDS = [
   "break case continue do else for if in match return switch while",
@@ -57608,7 +57720,7 @@ return { SYNTAXES };
 
 // ===== lib/term-highlight.ts =====
 // Colours code and diffs a line at a time, as they stream.
-parts.set("lib/term-highlight.ts", { line: 57611, holder: () => {/*
+parts.set("lib/term-highlight.ts", { line: 57723, holder: () => {/*
 const { escapeRegExp } = importNow("lib/core-glob.ts");
 const { SYNTAXES } = importNow("lib/term-highlight-syntax.ts");
 const QUOTED = /"(?:\\.|[^"\\])*"|(?<!\w\w)'(?:\\.|[^'\\])*'(?!\w)/;
@@ -57685,7 +57797,7 @@ return { codeLine };
 
 // ===== lib/term-history.ts =====
 // The messages sent before, in a private file that any number of sessions append to.
-parts.set("lib/term-history.ts", { line: 57688, holder: () => {/*
+parts.set("lib/term-history.ts", { line: 57800, holder: () => {/*
 const { renameSync, statSync } = importNow("node:fs");
 const { dirname } = importNow("node:path");
 const { redact } = importNow("lib/core-redact.ts");
@@ -57742,7 +57854,7 @@ return { openHistory };
 
 // ===== lib/term-image.ts =====
 // The control codes that draw a PNG in the terminals that can.
-parts.set("lib/term-image.ts", { line: 57745, holder: () => {/*
+parts.set("lib/term-image.ts", { line: 57857, holder: () => {/*
 function itermCodes(png) {
   return `\x1B]1337;File=inline=1;size=${png.length};width=80:${png.toString("base64")}\x07
 `;
@@ -57772,7 +57884,7 @@ return { imageCodes };
 
 // ===== lib/term-input.ts =====
 // Reads from standard input: a piped task, or the answer to a question.
-parts.set("lib/term-input.ts", { line: 57775, holder: () => {/*
+parts.set("lib/term-input.ts", { line: 57887, holder: () => {/*
 const { createInterface } = importNow("node:readline/promises");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { formatBytes } = importNow("lib/core-text.ts");
@@ -57864,7 +57976,7 @@ return { readTask, readInput, inputLines, isInputTerminal, attended, ask, isYes,
 
 // ===== lib/term-keyboard.ts =====
 // Takes the keyboard in raw mode, and gives it back: for good, to the shell, or to the user's editor.
-parts.set("lib/term-keyboard.ts", { line: 57867, holder: () => {/*
+parts.set("lib/term-keyboard.ts", { line: 57979, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -57980,7 +58092,7 @@ return { openKeyboard, suspend, editOutside };
 
 // ===== lib/term-keys.ts =====
 // Turns what a terminal sends into keys and pastes, however the reads were split. Time is passed in.
-parts.set("lib/term-keys.ts", { line: 57983, holder: () => {/*
+parts.set("lib/term-keys.ts", { line: 58095, holder: () => {/*
 const ESC = "\x1B";
 const PASTE_START = `${ESC}[200~`;
 const PASTE_END = `${ESC}[201~`;
@@ -58188,7 +58300,7 @@ return { createDecoder };
 
 // ===== lib/term-label.ts =====
 // A screen for one of several runs that share the real one: it passes on whole lines only, each behind a label.
-parts.set("lib/term-label.ts", { line: 58191, holder: () => {/*
+parts.set("lib/term-label.ts", { line: 58303, holder: () => {/*
 const { splitSpan } = importNow("lib/term-output.ts");
 
 function labelled(screen, label) {
@@ -58218,7 +58330,7 @@ return { labelled };
 
 // ===== lib/term-lines.ts =====
 // Reads the input a line at a time, leaving the editing to the terminal itself.
-parts.set("lib/term-lines.ts", { line: 58221, holder: () => {/*
+parts.set("lib/term-lines.ts", { line: 58333, holder: () => {/*
 const { Timer } = importNow("lib/term-device.ts");
 
 // Lines that come closer together than this were pasted.
@@ -58303,7 +58415,7 @@ return { openLines };
 
 // ===== lib/term-live.ts =====
 // The live zone: a few rows under the finished lines, repainted by difference. It keeps nothing that has been printed.
-parts.set("lib/term-live.ts", { line: 58306, holder: () => {/*
+parts.set("lib/term-live.ts", { line: 58418, holder: () => {/*
 const { Timer } = importNow("lib/term-device.ts");
 const { fit, widthOf } = importNow("lib/term-width.ts");
 const BLANK = { rows: [], x: 0, y: 0, cursorVisible: true };
@@ -58455,7 +58567,7 @@ return { openLive };
 
 // ===== lib/term-markdown.ts =====
 // Renders Markdown a line at a time, as it streams. Prose is wrapped; code is left as it is, so that it copies cleanly.
-parts.set("lib/term-markdown.ts", { line: 58458, holder: () => {/*
+parts.set("lib/term-markdown.ts", { line: 58570, holder: () => {/*
 const { codeLine } = importNow("lib/term-highlight.ts");
 const { widthOf, wrap } = importNow("lib/term-width.ts");
 
@@ -58676,7 +58788,7 @@ return { createMarkdown };
 
 // ===== lib/term-output.ts =====
 // The one door to the terminal. Whatever passes through it is shown as text, never obeyed as a control code.
-parts.set("lib/term-output.ts", { line: 58679, holder: () => {/*
+parts.set("lib/term-output.ts", { line: 58791, holder: () => {/*
 const { annotationCommand, commandGuard, guardJson } = importNow("lib/term-actions.ts");
 const STYLES = { bold: 1, dim: 2, italic: 3, red: 31, green: 32, yellow: 33, magenta: 35, cyan: 36 };
 
@@ -58824,7 +58936,7 @@ return { splitSpan, printable, painter, holder, holdTerminal, canRepaint, openSc
 
 // ===== lib/term-piped.ts =====
 // Reads what is piped in beside a task. A pipe may be open only because the caller left it so, and then never ends.
-parts.set("lib/term-piped.ts", { line: 58827, holder: () => {/*
+parts.set("lib/term-piped.ts", { line: 58939, holder: () => {/*
 const { fstatSync } = importNow("node:fs");
 
 // How long to wait for the first byte, and for each later one.
@@ -58877,7 +58989,7 @@ return { PATIENCE_MS, MAX_PIPED_BYTES, readPiped };
 
 // ===== lib/term-prompt.ts =====
 // The message editor with what surrounds it: earlier messages, the search through them, and completion.
-parts.set("lib/term-prompt.ts", { line: 58880, holder: () => {/*
+parts.set("lib/term-prompt.ts", { line: 58992, holder: () => {/*
 const { optionRows, ROW_MOVES } = importNow("lib/term-dialog.ts");
 const { EMPTY, edit, layOut, moveRow, splice, withText } = importNow("lib/term-editor.ts");
 const MENU_ROWS = 6;
@@ -59074,7 +59186,7 @@ return { Prompt };
 
 // ===== lib/term-viewer.ts =====
 // Pages through long texts on the terminal's second screen, which leaves scrollback as it was.
-parts.set("lib/term-viewer.ts", { line: 59077, holder: () => {/*
+parts.set("lib/term-viewer.ts", { line: 59189, holder: () => {/*
 const { fit } = importNow("lib/term-width.ts");
 const SECOND_SCREEN = { on: "\x1B[?1049h\x1B[?25l\x1B[?7l", off: "\x1B[?7h\x1B[?25h\x1B[?1049l" };
 const CLOSING_KEYS = ["escape", "ctrl-o", "ctrl-c", "ctrl-d", "ctrl-z", "enter", "q"];
@@ -59161,7 +59273,7 @@ return { Viewer };
 
 // ===== lib/term-width.ts =====
 // Measures and wraps text as a terminal lays it out: by grapheme, in columns.
-parts.set("lib/term-width.ts", { line: 59164, holder: () => {/*
+parts.set("lib/term-width.ts", { line: 59276, holder: () => {/*
 // Each of these is a grapheme one column wide, so most text never loads the segmenter.
 const SIMPLE_RANGES = [
   " -~",
@@ -59341,7 +59453,7 @@ return { TAB, graphemes, graphemeAfter, graphemeBefore, cellsWidth, widthOf, row
 
 // ===== lib/tool-ask.ts =====
 // ask_user, for when a person is there.
-parts.set("lib/tool-ask.ts", { line: 59344, holder: () => {/*
+parts.set("lib/tool-ask.ts", { line: 59456, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
@@ -59366,7 +59478,7 @@ return { askTool };
 
 // ===== lib/tool-change.ts =====
 // Turns a request to change files into checked operations, applies them, and words the result.
-parts.set("lib/tool-change.ts", { line: 59369, holder: () => {/*
+parts.set("lib/tool-change.ts", { line: 59481, holder: () => {/*
 const { readdirSync } = importNow("node:fs");
 const { allOf, userWords, wholeSession } = importNow("lib/core-event.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -59638,7 +59750,7 @@ return { writeFile, deleteFile, editFile, moveFile, applyPatch };
 
 // ===== lib/tool-code.ts =====
 // The code tools, which ask a language server, and the check that follows an edit.
-parts.set("lib/tool-code.ts", { line: 59641, holder: () => {/*
+parts.set("lib/tool-code.ts", { line: 59753, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { described, integer, optional, text } = importNow("lib/core-schema.ts");
 const { clip } = importNow("lib/core-text.ts");
@@ -59746,7 +59858,7 @@ return { codeOf, codeTools, reviewer };
 
 // ===== lib/tool-command.ts =====
 // run_command, and report_blocked, with which the model ends a run that it cannot finish.
-parts.set("lib/tool-command.ts", { line: 59749, holder: () => {/*
+parts.set("lib/tool-command.ts", { line: 59861, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { boolean, described, integer, oneOf, optional, text, unlisted } = importNow("lib/core-schema.ts");
 const { commandIn, quote } = importNow("lib/core-text.ts");
@@ -59844,7 +59956,7 @@ return { fromRoot, folderField, commandTool, blockedTool };
 
 // ===== lib/tool-context.ts =====
 // What the file tools share: the workspace, the log, and the memory of what the model has seen.
-parts.set("lib/tool-context.ts", { line: 59847, holder: () => {/*
+parts.set("lib/tool-context.ts", { line: 59959, holder: () => {/*
 const { wholeSession } = importNow("lib/core-event.ts");
 const { fail } = importNow("lib/core-result.ts");
 const { text } = importNow("lib/core-schema.ts");
@@ -59885,7 +59997,7 @@ return { pathField, about, fileBytes, markSeen, changedSinceSeen };
 
 // ===== lib/tool-delegate.ts =====
 // delegate: hands a task to a helper with a fresh context. The helper and its roles load on first use.
-parts.set("lib/tool-delegate.ts", { line: 59888, holder: () => {/*
+parts.set("lib/tool-delegate.ts", { line: 60000, holder: () => {/*
 const { described, integer, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
 
@@ -59923,7 +60035,7 @@ return { delegateTool };
 
 // ===== lib/tool-documents.ts =====
 // `read_document`, `read_table` and `make_document`. What they do is loaded on first use.
-parts.set("lib/tool-documents.ts", { line: 59926, holder: () => {/*
+parts.set("lib/tool-documents.ts", { line: 60038, holder: () => {/*
 const { integer, oneOf, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
 const { reaches } = importNow("lib/media-context.ts");
@@ -59993,7 +60105,7 @@ return { documentTools };
 
 // ===== lib/tool-git.ts =====
 // The git tools. They take names and paths, never options, so reset, clean, rebase and force cannot be expressed.
-parts.set("lib/tool-git.ts", { line: 59996, holder: () => {/*
+parts.set("lib/tool-git.ts", { line: 60108, holder: () => {/*
 const { isOn } = importNow("lib/core-env.ts");
 const { lastOf, wholeSession } = importNow("lib/core-event.ts");
 const { boolean, integer, list, optional, text } = importNow("lib/core-schema.ts");
@@ -60112,7 +60224,7 @@ return { gitTools };
 
 // ===== lib/tool-js.ts =====
 // The js tools: a snippet in a fresh process, and a REPL that lasts for the run.
-parts.set("lib/tool-js.ts", { line: 60115, holder: () => {/*
+parts.set("lib/tool-js.ts", { line: 60227, holder: () => {/*
 const { text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
 
@@ -60159,7 +60271,7 @@ return { jsTools };
 
 // ===== lib/tool-mcp-load.ts =====
 // A server's tools as ours. What it says is bounded, and marked as data.
-parts.set("lib/tool-mcp-load.ts", { line: 60162, holder: () => {/*
+parts.set("lib/tool-mcp-load.ts", { line: 60274, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, oneLine, plural } = importNow("lib/core-text.ts");
@@ -60258,7 +60370,7 @@ return { loadTools };
 
 // ===== lib/tool-mcp.ts =====
 // One late group for each MCP server. Nothing of the client is loaded until one is opened.
-parts.set("lib/tool-mcp.ts", { line: 60261, holder: () => {/*
+parts.set("lib/tool-mcp.ts", { line: 60373, holder: () => {/*
 const { groupOf } = importNow("lib/mcp-server.ts");
 
 function mcpGroups(setup, context) {
@@ -60281,7 +60393,7 @@ return { mcpGroups };
 
 // ===== lib/tool-media.ts =====
 // The tools for pictures and speech. What they do is loaded on first use.
-parts.set("lib/tool-media.ts", { line: 60284, holder: () => {/*
+parts.set("lib/tool-media.ts", { line: 60396, holder: () => {/*
 const { hasAccount } = importNow("lib/config-credentials.ts");
 const { ok } = importNow("lib/core-result.ts");
 const { integer, optional, text } = importNow("lib/core-schema.ts");
@@ -60368,7 +60480,7 @@ return { MEDIA_GROUP, mediaTools };
 
 // ===== lib/tool-notes-use.ts =====
 // Pages through a skill, and adds to or takes from the memory.
-parts.set("lib/tool-notes-use.ts", { line: 60371, holder: () => {/*
+parts.set("lib/tool-notes-use.ts", { line: 60483, holder: () => {/*
 const { rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -60483,7 +60595,7 @@ return { readSkill, remember, forget };
 
 // ===== lib/tool-notes.ts =====
 // read_skill, remember and forget. What they do is loaded on first use.
-parts.set("lib/tool-notes.ts", { line: 60486, holder: () => {/*
+parts.set("lib/tool-notes.ts", { line: 60598, holder: () => {/*
 const { integer, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
 const ANY_TASK = /^/;
@@ -60544,7 +60656,7 @@ return { notesTools };
 
 // ===== lib/tool-page.ts =====
 // `see_page`: measured defects of a page, in place of a screenshot to interpret.
-parts.set("lib/tool-page.ts", { line: 60547, holder: () => {/*
+parts.set("lib/tool-page.ts", { line: 60659, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { boolean, described, list, oneOf, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
@@ -60598,7 +60710,7 @@ return { PAGE_GROUP, pageTool };
 
 // ===== lib/tool-plan.ts =====
 // The plan tools: a visible list of steps, and the commands that must pass before the run may succeed.
-parts.set("lib/tool-plan.ts", { line: 60601, holder: () => {/*
+parts.set("lib/tool-plan.ts", { line: 60713, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { described, integer, list, oneOf, optional, text } = importNow("lib/core-schema.ts");
 const { oneLine, plural } = importNow("lib/core-text.ts");
@@ -60725,7 +60837,7 @@ return { PLAN_GROUP, planTools, acceptanceTools };
 
 // ===== lib/tool-process.ts =====
 // The process tools: programs that keep running, and the ports that they listen on.
-parts.set("lib/tool-process.ts", { line: 60728, holder: () => {/*
+parts.set("lib/tool-process.ts", { line: 60840, holder: () => {/*
 const { described, oneOf, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
 const { folderField, fromRoot } = importNow("lib/tool-command.ts");
@@ -60797,7 +60909,7 @@ return { processTools };
 
 // ===== lib/tool-read.ts =====
 // The tools that look: read_file, list_dir, find_files and search_text.
-parts.set("lib/tool-read.ts", { line: 60800, holder: () => {/*
+parts.set("lib/tool-read.ts", { line: 60912, holder: () => {/*
 const { basename } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { boolean, described, integer, optional, text, unlisted } = importNow("lib/core-schema.ts");
@@ -60960,7 +61072,7 @@ return { readTitle, missingFile, readTools, namedFiles };
 
 // ===== lib/tool-sessions.ts =====
 // list_sessions: what earlier runs in this folder were asked, and how they ended.
-parts.set("lib/tool-sessions.ts", { line: 60963, holder: () => {/*
+parts.set("lib/tool-sessions.ts", { line: 61075, holder: () => {/*
 const { ok } = importNow("lib/core-result.ts");
 const { plural } = importNow("lib/core-text.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
@@ -60994,7 +61106,7 @@ return { sessionsTool };
 
 // ===== lib/tool-web.ts =====
 // `fetch_url`: a public page as text, a part at a time.
-parts.set("lib/tool-web.ts", { line: 60997, holder: () => {/*
+parts.set("lib/tool-web.ts", { line: 61109, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { integer, optional, text } = importNow("lib/core-schema.ts");
 const { plural } = importNow("lib/core-text.ts");
@@ -61053,7 +61165,7 @@ return { webTool };
 
 // ===== lib/tool-write.ts =====
 // The tools that change files: edit_file, write_file, delete_file, move_file and apply_patch. Their work is in tool-change.
-parts.set("lib/tool-write.ts", { line: 61056, holder: () => {/*
+parts.set("lib/tool-write.ts", { line: 61168, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { boolean, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
@@ -61143,7 +61255,7 @@ return { writeTools };
 
 // ===== lib/turn-arguments.ts =====
 // Reads a call's arguments, and decides what follows from those that its tool does not take.
-parts.set("lib/turn-arguments.ts", { line: 61146, holder: () => {/*
+parts.set("lib/turn-arguments.ts", { line: 61258, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { foldName, listedFields, readArguments } = importNow("lib/core-schema.ts");
@@ -61232,7 +61344,7 @@ return { isRemark, readCall };
 
 // ===== lib/turn-dispatch.ts =====
 // Runs one reply's calls. Every call gets a result, whatever happens, so the conversation is always valid.
-parts.set("lib/turn-dispatch.ts", { line: 61235, holder: () => {/*
+parts.set("lib/turn-dispatch.ts", { line: 61347, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -61330,7 +61442,7 @@ return { dispatch };
 
 // ===== lib/turn-loop.ts =====
 // The loop: call the model, run its calls, and ask the hooks whether it may stop. It names no feature.
-parts.set("lib/turn-loop.ts", { line: 61333, holder: () => {/*
+parts.set("lib/turn-loop.ts", { line: 61445, holder: () => {/*
 const { isUnfinishedAnswer } = importNow("lib/core-answer.ts");
 const { allOf, DONE, netChanges, stopOf } = importNow("lib/core-event.ts");
 const { DOUBTFUL_CALL } = importNow("lib/core-tool.ts");
@@ -61445,7 +61557,7 @@ return { runTurn };
 
 // ===== lib/turn-toolbox.ts =====
 // Which tools a run has, which of them are offered so far, and which one a call means.
-parts.set("lib/turn-toolbox.ts", { line: 61448, holder: () => {/*
+parts.set("lib/turn-toolbox.ts", { line: 61560, holder: () => {/*
 const { allOf, wholeSession } = importNow("lib/core-event.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const { foldName, jsonSchema, text } = importNow("lib/core-schema.ts");
@@ -61687,7 +61799,7 @@ return { createToolbox };
 
 // ===== lib/ui-first-run.ts =====
 // With no model set up: offers the ways to get one, checks the choice without spending, and saves it.
-parts.set("lib/ui-first-run.ts", { line: 61690, holder: () => {/*
+parts.set("lib/ui-first-run.ts", { line: 61802, holder: () => {/*
 const { randomUUID } = importNow("node:crypto");
 const { saveConfig, saveCredentials } = importNow("lib/config-credentials.ts");
 const {
@@ -61924,7 +62036,7 @@ return { firstRun };
 
 // ===== lib/ui-live.ts =====
 // Shows a run on a terminal: finished lines above, and what is still happening in the live zone.
-parts.set("lib/ui-live.ts", { line: 61927, holder: () => {/*
+parts.set("lib/ui-live.ts", { line: 62039, holder: () => {/*
 const { isUnfinishedAnswer } = importNow("lib/core-answer.ts");
 const { clip, plural } = importNow("lib/core-text.ts");
 const { namedDiff, unifiedDiff } = importNow("lib/edit-diff.ts");
@@ -62233,7 +62345,7 @@ return { RunView, watchRuns };
 
 // ===== lib/ui-mentions.ts =====
 // The paths that Tab offers after an `@`.
-parts.set("lib/ui-mentions.ts", { line: 62236, holder: () => {/*
+parts.set("lib/ui-mentions.ts", { line: 62348, holder: () => {/*
 const { listFolder, walkTree } = importNow("lib/workspace-walk.ts");
 const MAX_OPTIONS = 200;
 const mention = (path) => ({ label: /\s/.test(path) ? `@"${path}"` : `@${path}` });
@@ -62265,7 +62377,7 @@ return { mentionsOf };
 
 // ===== lib/ui-person.ts =====
 // Puts the agent's questions to the person at a terminal.
-parts.set("lib/ui-person.ts", { line: 62268, holder: () => {/*
+parts.set("lib/ui-person.ts", { line: 62380, holder: () => {/*
 const { diffSpans } = importNow("lib/term-diff.ts");
 const { ask, isYes } = importNow("lib/term-input.ts");
 const CORRECTION_QUESTION = "What should it do instead? (Enter for nothing)";
@@ -62316,7 +62428,7 @@ return { personAt, personByLines };
 
 // ===== lib/ui-progress.ts =====
 // Shows a run as it happens: the model's text as it streams, and one line for each tool call.
-parts.set("lib/ui-progress.ts", { line: 62319, holder: () => {/*
+parts.set("lib/ui-progress.ts", { line: 62431, holder: () => {/*
 const { isGreen, stepSummary } = importNow("lib/check-history.ts");
 const { isUnfinishedAnswer } = importNow("lib/core-answer.ts");
 const { clip, formatCount, oneLine, plural } = importNow("lib/core-text.ts");
@@ -62458,7 +62570,7 @@ return { THINKING, withdrawalNote, showProgress, progressLines };
 
 // ===== lib/ui-results.ts =====
 // Keeps what tools and checks gave, whole, for the end of a failure to be shown and for any of it to be opened.
-parts.set("lib/ui-results.ts", { line: 62461, holder: () => {/*
+parts.set("lib/ui-results.ts", { line: 62573, holder: () => {/*
 const { isGreen, stepSummary } = importNow("lib/check-history.ts");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { namedDiff } = importNow("lib/edit-diff.ts");
@@ -62569,7 +62681,7 @@ return { textPage, Results };
 
 // ===== lib/ui-rewound.ts =====
 // Lists what a rewind restored and what it skipped.
-parts.set("lib/ui-rewound.ts", { line: 62572, holder: () => {/*
+parts.set("lib/ui-rewound.ts", { line: 62684, holder: () => {/*
 const { SKIPS } = importNow("lib/checkpoint-rewind.ts");
 const { ABSENT, isFolder } = importNow("lib/checkpoint-state.ts");
 const { shownName } = importNow("lib/core-text.ts");
@@ -62617,7 +62729,7 @@ return { showRewound };
 
 // ===== lib/ui-summary.ts =====
 // The few lines that close a run: files, verdict, cost.
-parts.set("lib/ui-summary.ts", { line: 62620, holder: () => {/*
+parts.set("lib/ui-summary.ts", { line: 62732, holder: () => {/*
 const { UNPROVEN_KINDS } = importNow("lib/core-check.ts");
 const { formatUsd } = importNow("lib/core-money.ts");
 const { formatCount, formatSeconds, listed, oneLine, plural, shownName } = importNow("lib/core-text.ts");
@@ -62821,7 +62933,7 @@ return { diffLine, verdictAsText, showTurn, showSummary };
 
 // ===== lib/ui-terminal-full.ts =====
 // A session on a terminal that can be repainted: decides who gets each key, and what the live zone holds.
-parts.set("lib/ui-terminal-full.ts", { line: 62824, holder: () => {/*
+parts.set("lib/ui-terminal-full.ts", { line: 62936, holder: () => {/*
 const { clip, oneLine, plural } = importNow("lib/core-text.ts");
 const { atExit } = importNow("lib/sys-exit.ts");
 const { Timer } = importNow("lib/term-device.ts");
@@ -63173,7 +63285,7 @@ return { FullTerminal };
 
 // ===== lib/ui-terminal-plain.ts =====
 // A session in plain lines, with no control code: for TERM=dumb, screen readers and pipes.
-parts.set("lib/ui-terminal-plain.ts", { line: 63176, holder: () => {/*
+parts.set("lib/ui-terminal-plain.ts", { line: 63288, holder: () => {/*
 const { clip } = importNow("lib/core-text.ts");
 const { atExit } = importNow("lib/sys-exit.ts");
 const { matching } = importNow("lib/term-dialog.ts");
@@ -63347,7 +63459,7 @@ return { LEAVE_HINT, PlainTerminal };
 
 // ===== lib/ui-terminal.ts =====
 // The terminal as a session sees it: messages and answers in, runs and text out.
-parts.set("lib/ui-terminal.ts", { line: 63350, holder: () => {/*
+parts.set("lib/ui-terminal.ts", { line: 63462, holder: () => {/*
 const { processDevice } = importNow("lib/term-device.ts");
 const { openHistory } = importNow("lib/term-history.ts");
 const { canRepaint, screenOn } = importNow("lib/term-output.ts");
@@ -63372,7 +63484,7 @@ return { openTerminal };
 
 // ===== lib/verdict-apps.ts =====
 // Finds the web apps that a change touches, the routes to look at, and what the change needs and does not have here.
-parts.set("lib/verdict-apps.ts", { line: 63375, holder: () => {/*
+parts.set("lib/verdict-apps.ts", { line: 63487, holder: () => {/*
 const { basename, join } = importNow("node:path");
 const { commandEnv } = importNow("lib/command-env.ts");
 const { listed } = importNow("lib/core-text.ts");
@@ -63464,7 +63576,7 @@ return { appsAmong, touchedApps, routesOf, staleBuildOf, lacksOf };
 
 // ===== lib/verdict-assertions.ts =====
 // Finds the statements by which a test can fail, and passes over those that plainly hold whatever the code does.
-parts.set("lib/verdict-assertions.ts", { line: 63467, holder: () => {/*
+parts.set("lib/verdict-assertions.ts", { line: 63579, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { isTestFile } = importNow("lib/eco-files.ts");
 const { endOfLine } = importNow("lib/edit-text.ts");
@@ -63645,7 +63757,7 @@ return { assertionsIn, assertingHelpers, usesNothing };
 
 // ===== lib/verdict-baseline.ts =====
 // Sets each check beside the tree as it was at the start.
-parts.set("lib/verdict-baseline.ts", { line: 63648, holder: () => {/*
+parts.set("lib/verdict-baseline.ts", { line: 63760, holder: () => {/*
 const { observationOf } = importNow("lib/check-log.ts");
 const { allOf } = importNow("lib/core-event.ts");
 const { ok } = importNow("lib/core-result.ts");
@@ -63754,7 +63866,7 @@ return { openBaseline };
 
 // ===== lib/verdict-case.ts =====
 // What the weighers of one examination are given, and what they give back.
-parts.set("lib/verdict-case.ts", { line: 63757, holder: () => {/*
+parts.set("lib/verdict-case.ts", { line: 63869, holder: () => {/*
 function failed(kind, detail, where) {
   return { kind, detail, verdict: "failed", ...where };
 }
@@ -63809,7 +63921,7 @@ return { failed, unproven, inFiles, subjectOf, isSorted, testSubjectsOf, combine
 
 // ===== lib/verdict-changes.ts =====
 // The paths that a run has changed, with their contents before and after.
-parts.set("lib/verdict-changes.ts", { line: 63812, holder: () => {/*
+parts.set("lib/verdict-changes.ts", { line: 63924, holder: () => {/*
 const { lstatSync, readlinkSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { align } = importNow("lib/edit-align.ts");
@@ -63871,7 +63983,7 @@ return { textIn, changedLines, kindOfChange, originalsOf, changedPaths };
 
 // ===== lib/verdict-ci.ts =====
 // Finds edits that make a project's CI, or its test scripts, let more through.
-parts.set("lib/verdict-ci.ts", { line: 63874, holder: () => {/*
+parts.set("lib/verdict-ci.ts", { line: 63986, holder: () => {/*
 const { basename } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { oneLine, shownName } = importNow("lib/core-text.ts");
@@ -63950,7 +64062,7 @@ return { findWeakenedChecks };
 
 // ===== lib/verdict-claims.ts =====
 // Reads from the task and the model's last reply whether the tests should run. Words can add a check, and are never evidence.
-parts.set("lib/verdict-claims.ts", { line: 63953, holder: () => {/*
+parts.set("lib/verdict-claims.ts", { line: 64065, holder: () => {/*
 const { lastAnswer } = importNow("lib/core-answer.ts");
 const { lastOf } = importNow("lib/core-event.ts");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -63988,7 +64100,7 @@ return { claimsSuccess, wordsCallForTests };
 
 // ===== lib/verdict-compare.ts =====
 // Compares a passing command with the start of the run, and decides what its pass is worth.
-parts.set("lib/verdict-compare.ts", { line: 63991, holder: () => {/*
+parts.set("lib/verdict-compare.ts", { line: 64103, holder: () => {/*
 const { FILE_TEST } = importNow("lib/core-check.ts");
 const { listed, plural } = importNow("lib/core-text.ts");
 const { isTestFile } = importNow("lib/eco-files.ts");
@@ -64095,7 +64207,7 @@ return { NO_DIFFERENCE, fewerTests, compare };
 
 // ===== lib/verdict-conclude.ts =====
 // Puts the weighings together: lifts what the user has accepted, and chooses what the model is told.
-parts.set("lib/verdict-conclude.ts", { line: 64098, holder: () => {/*
+parts.set("lib/verdict-conclude.ts", { line: 64210, holder: () => {/*
 const { describeWithheld, withheldIn } = importNow("lib/check-withheld-text.ts");
 const { wholeSession } = importNow("lib/core-event.ts");
 const {
@@ -64180,7 +64292,7 @@ return { conclude };
 
 // ===== lib/verdict-copies.ts =====
 // Runs one step of a check in copies of the project that behave as the tree does, and at the least cost.
-parts.set("lib/verdict-copies.ts", { line: 64183, holder: () => {/*
+parts.set("lib/verdict-copies.ts", { line: 64295, holder: () => {/*
 const { checksOf, isGreen } = importNow("lib/check-history.ts");
 const { ok } = importNow("lib/core-result.ts");
 const { isBuilt } = importNow("lib/eco-generated.ts");
@@ -64250,7 +64362,7 @@ return { seenIn, openCopies };
 
 // ===== lib/verdict-criteria.ts =====
 // Acceptance criteria: commands that must pass. Declared ones gate the exit code; those guessed from the task never do.
-parts.set("lib/verdict-criteria.ts", { line: 64253, holder: () => {/*
+parts.set("lib/verdict-criteria.ts", { line: 64365, holder: () => {/*
 const { commandsOf, isGreen } = importNow("lib/check-history.ts");
 const { allOf, lastOf, splitRuns } = importNow("lib/core-event.ts");
 const { escapeRegExp } = importNow("lib/core-glob.ts");
@@ -64319,7 +64431,7 @@ return { logCriteria, declaredCriteria, acceptanceOf };
 
 // ===== lib/verdict-dependencies.ts =====
 // What a change did to the dependencies that are installed once, and so are the same in every copy.
-parts.set("lib/verdict-dependencies.ts", { line: 64322, holder: () => {/*
+parts.set("lib/verdict-dependencies.ts", { line: 64434, holder: () => {/*
 const { basename, dirname } = importNow("node:path");
 const { runStep } = importNow("lib/command-run.ts");
 const { isManifest } = importNow("lib/eco-files.ts");
@@ -64370,7 +64482,7 @@ return { upgradesIn, missingDependencies };
 
 // ===== lib/verdict-detect.ts =====
 //
-parts.set("lib/verdict-detect.ts", { line: 64373, holder: () => {/*
+parts.set("lib/verdict-detect.ts", { line: 64485, holder: () => {/*
 const { basename, resolve } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { isProse } = importNow("lib/eco-files.ts");
@@ -64431,7 +64543,7 @@ return { detectTestCommands };
 
 // ===== lib/verdict-examine.ts =====
 // Gathers the evidence on a run's work. The model's words are no part of it.
-parts.set("lib/verdict-examine.ts", { line: 64434, holder: () => {/*
+parts.set("lib/verdict-examine.ts", { line: 64546, holder: () => {/*
 const { isByproduct } = importNow("lib/check-history.ts");
 const { allOf, lastOf, netChanges } = importNow("lib/core-event.ts");
 const { listed } = importNow("lib/core-text.ts");
@@ -64607,7 +64719,7 @@ return { examine };
 
 // ===== lib/verdict-examiner.ts =====
 // Examines a run's work, and makes sure that the findings are about the tree as it stands when they are logged.
-parts.set("lib/verdict-examiner.ts", { line: 64610, holder: () => {/*
+parts.set("lib/verdict-examiner.ts", { line: 64722, holder: () => {/*
 const { allOf } = importNow("lib/core-event.ts");
 const { listed } = importNow("lib/core-text.ts");
 const { isCode, isDocumentation } = importNow("lib/eco-files.ts");
@@ -64669,7 +64781,7 @@ return { createExaminer };
 
 // ===== lib/verdict-experiments.ts =====
 //
-parts.set("lib/verdict-experiments.ts", { line: 64672, holder: () => {/*
+parts.set("lib/verdict-experiments.ts", { line: 64784, holder: () => {/*
 const { textVersion } = importNow("lib/core-file-version.ts");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { editedNames } = importNow("lib/verdict-proof.ts");
@@ -64763,7 +64875,7 @@ return { breakTests, findUnrunFiles };
 
 // ===== lib/verdict-failure-text.ts =====
 // Reads how a check failed from what it printed, to tell one failure from another.
-parts.set("lib/verdict-failure-text.ts", { line: 64766, holder: () => {/*
+parts.set("lib/verdict-failure-text.ts", { line: 64878, holder: () => {/*
 const { escapeRegExp, matchesAny } = importNow("lib/core-glob.ts");
 const { clip } = importNow("lib/core-text.ts");
 const { failures, outputOf, titleOf } = importNow("lib/verdict-standing.ts");
@@ -64866,7 +64978,7 @@ return { outputByFailure, failsAlike, sameFailures, excerptOf, hasNoNewComplaint
 
 // ===== lib/verdict-hollow.ts =====
 // Finds out whether any of the new and changed tests can fail: from their results and their text, or else by experiment.
-parts.set("lib/verdict-hollow.ts", { line: 64869, holder: () => {/*
+parts.set("lib/verdict-hollow.ts", { line: 64981, holder: () => {/*
 const { dirname } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { assertingHelpers, assertionsIn, usesNothing } = importNow("lib/verdict-assertions.ts");
@@ -64947,7 +65059,7 @@ return { findHollow, belongToAnotherSuite };
 
 // ===== lib/verdict-judge.ts =====
 // Decides the verdict and the exit code from the log. What the model said plays no part.
-parts.set("lib/verdict-judge.ts", { line: 64950, holder: () => {/*
+parts.set("lib/verdict-judge.ts", { line: 65062, holder: () => {/*
 const { checksOf, commandsOf, isGreen } = importNow("lib/check-history.ts");
 const { allOf, lastOf, netChanges, since } = importNow("lib/core-event.ts");
 const { endsWithoutVerdict, exitCodeOfStop } = importNow("lib/core-exit.ts");
@@ -65022,7 +65134,7 @@ return { lostWrites, judge };
 
 // ===== lib/verdict-mutants.ts =====
 // Makes small faults in the changed lines of a file.
-parts.set("lib/verdict-mutants.ts", { line: 65025, holder: () => {/*
+parts.set("lib/verdict-mutants.ts", { line: 65137, holder: () => {/*
 const { oneLine } = importNow("lib/core-text.ts");
 const { endOfLine, splitLines } = importNow("lib/edit-text.ts");
 const { changedLines } = importNow("lib/verdict-changes.ts");
@@ -65098,7 +65210,7 @@ return { mutantsOf, partsOf };
 
 // ===== lib/verdict-narrow.ts =====
 // Makes a trial cheap: its copy lacks the test files that it does not need, and style checkers do nothing there.
-parts.set("lib/verdict-narrow.ts", { line: 65101, holder: () => {/*
+parts.set("lib/verdict-narrow.ts", { line: 65213, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, dirname, extname, join } = importNow("node:path");
 const { textVersion } = importNow("lib/core-file-version.ts");
@@ -65168,7 +65280,7 @@ return { readTestFiles, filesHolding, mentionOf, withoutOtherTests, withoutStyle
 
 // ===== lib/verdict-original.ts =====
 // Runs one of the model's commands in a copy of the tree as it was before the run. Its result is shown, and is no evidence.
-parts.set("lib/verdict-original.ts", { line: 65171, holder: () => {/*
+parts.set("lib/verdict-original.ts", { line: 65283, holder: () => {/*
 const { runCommand } = importNow("lib/check-run.ts");
 const { sandboxOf } = importNow("lib/command-launch.ts");
 const { createLog } = importNow("lib/core-event.ts");
@@ -65224,7 +65336,7 @@ return { runOnOriginal };
 
 // ===== lib/verdict-packages.ts =====
 // The packages of a project: where they lie, which depend on which, and what checks they have besides their suites.
-parts.set("lib/verdict-packages.ts", { line: 65227, holder: () => {/*
+parts.set("lib/verdict-packages.ts", { line: 65339, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, join, resolve } = importNow("node:path");
 const { commandEnv, locateProgram } = importNow("lib/command-env.ts");
@@ -65336,7 +65448,7 @@ return { isSample, placeAt, placeOfFolder, inFolder, folderOf, ownFiles, package
 
 // ===== lib/verdict-page-advice.ts =====
 // What the model is told, once, of a page that works but shows defects.
-parts.set("lib/verdict-page-advice.ts", { line: 65339, holder: () => {/*
+parts.set("lib/verdict-page-advice.ts", { line: 65451, holder: () => {/*
 const { wholeSession } = importNow("lib/core-event.ts");
 const { redact } = importNow("lib/core-redact.ts");
 const { findingLine, lookLines } = importNow("lib/page-findings.ts");
@@ -65368,7 +65480,7 @@ return { pageAdvice, withPagesJoined };
 
 // ===== lib/verdict-page-excuses.ts =====
 // Tells a fault of the change from what these surroundings lack: a package, a variable or the network.
-parts.set("lib/verdict-page-excuses.ts", { line: 65371, holder: () => {/*
+parts.set("lib/verdict-page-excuses.ts", { line: 65483, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { isFaultOfCode, saysWhatItLacks } = importNow("lib/page-health.ts");
 const { lacksOf, staleBuildOf } = importNow("lib/verdict-apps.ts");
@@ -65406,7 +65518,7 @@ return { excusesFor };
 
 // ===== lib/verdict-page-trial.ts =====
 // Looks at pages as they are now or as they were, in a copy of the project, so that no server writes to the user's tree.
-parts.set("lib/verdict-page-trial.ts", { line: 65409, holder: () => {/*
+parts.set("lib/verdict-page-trial.ts", { line: 65521, holder: () => {/*
 const { makeScratch } = importNow("lib/checkpoint-scratch.ts");
 const { canIsolate, whileServing } = importNow("lib/command-serve.ts");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -65531,7 +65643,7 @@ return { tryServed, tryFiles };
 
 // ===== lib/verdict-proof.ts =====
 // Runs the new and changed tests against the original code, to learn which of them need the change.
-parts.set("lib/verdict-proof.ts", { line: 65534, holder: () => {/*
+parts.set("lib/verdict-proof.ts", { line: 65646, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { isDocumentation } = importNow("lib/eco-files.ts");
 const { loadSourceSyntaxes } = importNow("lib/eco-patterns.ts");
@@ -65648,7 +65760,7 @@ return { editedNames, tryWithoutCode };
 
 // ===== lib/verdict-reach-coverage.ts =====
 // Puts the traces of the passing checks together, and decides whether they show all that ran.
-parts.set("lib/verdict-reach-coverage.ts", { line: 65651, holder: () => {/*
+parts.set("lib/verdict-reach-coverage.ts", { line: 65763, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { basename, dirname, join, posix } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -65728,7 +65840,7 @@ return { ASSERTS, loadsOf, coverageOf };
 
 // ===== lib/verdict-reach-rebuild.ts =====
 // Sees what a check runs in a language that can be watched only in a build of its own, which is made in a copy.
-parts.set("lib/verdict-reach-rebuild.ts", { line: 65731, holder: () => {/*
+parts.set("lib/verdict-reach-rebuild.ts", { line: 65843, holder: () => {/*
 const { probeReach } = importNow("lib/check-reach.ts");
 const { gateOf } = importNow("lib/command-gate.ts");
 const { runStep } = importNow("lib/command-run.ts");
@@ -65787,7 +65899,7 @@ return { traceByRebuilding };
 
 // ===== lib/verdict-reach-source.ts =====
 // What the text of a source file says about it, without running it.
-parts.set("lib/verdict-reach-source.ts", { line: 65790, holder: () => {/*
+parts.set("lib/verdict-reach-source.ts", { line: 65902, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { bareCode, blank, withoutComments } = importNow("lib/eco-source.ts");
 const { align } = importNow("lib/edit-align.ts");
@@ -65839,7 +65951,7 @@ return { languageOf, behaviourOf, guardOf, looksLikeProgram, changedSpans, topLe
 
 // ===== lib/verdict-reach-unloaded.ts =====
 // Tells why a changed file was not loaded: it may have run unseen, a stale copy stood in for it, or the change cut it off.
-parts.set("lib/verdict-reach-unloaded.ts", { line: 65842, holder: () => {/*
+parts.set("lib/verdict-reach-unloaded.ts", { line: 65954, holder: () => {/*
 const { isManifest, isTestFile } = importNow("lib/eco-files.ts");
 const { isBuilt } = importNow("lib/eco-generated.ts");
 const { definitionsIn } = importNow("lib/eco-reach-text.ts");
@@ -65917,7 +66029,7 @@ return { hasStaleCopy, mayHaveRunUnseen, isTested, wasCutOff };
 
 // ===== lib/verdict-reach-unrun.ts =====
 // Names the changed functions and lines that no passing check ran.
-parts.set("lib/verdict-reach-unrun.ts", { line: 65920, holder: () => {/*
+parts.set("lib/verdict-reach-unrun.ts", { line: 66032, holder: () => {/*
 const { definitionsIn, holdsCode, lineAt, lineStarts } = importNow("lib/eco-reach-text.ts");
 const { bareCode, withoutComments } = importNow("lib/eco-source.ts");
 const { changedSpans, languageOf } = importNow("lib/verdict-reach-source.ts");
@@ -66020,7 +66132,7 @@ return { namesGained, unrunIn };
 
 // ===== lib/verdict-reach.ts =====
 // Decides whether the passing checks reached the changed code. Where it cannot tell, it says nothing.
-parts.set("lib/verdict-reach.ts", { line: 66023, holder: () => {/*
+parts.set("lib/verdict-reach.ts", { line: 66135, holder: () => {/*
 const { basename, dirname, posix } = importNow("node:path");
 const { purposeOf } = importNow("lib/command-purpose.ts");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -66203,7 +66315,7 @@ return { noReach, judgeReach };
 
 // ===== lib/verdict-require.ts =====
 // Says whether the evidence reaches the level that --require makes the condition of exit 0.
-parts.set("lib/verdict-require.ts", { line: 66206, holder: () => {/*
+parts.set("lib/verdict-require.ts", { line: 66318, holder: () => {/*
 const { plural, shownName } = importNow("lib/core-text.ts");
 
 function shortfallOf(level, findings) {
@@ -66229,7 +66341,7 @@ return { unmetLevel };
 
 // ===== lib/verdict-review-diff.ts =====
 // The diff of one changed file, with what the tests showed of each new line.
-parts.set("lib/verdict-review-diff.ts", { line: 66232, holder: () => {/*
+parts.set("lib/verdict-review-diff.ts", { line: 66344, holder: () => {/*
 const { isCode, isTestFile } = importNow("lib/eco-files.ts");
 const { holdsCode } = importNow("lib/eco-reach-text.ts");
 const { countChanges, unifiedDiff } = importNow("lib/edit-diff.ts");
@@ -66304,7 +66416,7 @@ return { ROLE_ORDER, reviewFile };
 
 // ===== lib/verdict-review-locate.ts =====
 // Finds the files and lines that a reason is about.
-parts.set("lib/verdict-review-locate.ts", { line: 66307, holder: () => {/*
+parts.set("lib/verdict-review-locate.ts", { line: 66419, holder: () => {/*
 const { FILE_TEST } = importNow("lib/core-check.ts");
 const { escapeRegExp } = importNow("lib/core-glob.ts");
 const { isTestFile } = importNow("lib/eco-files.ts");
@@ -66402,7 +66514,7 @@ return { openLocator };
 
 // ===== lib/verdict-review.ts =====
 // An examined change as a reviewer wants it: each finding on its line, and each changed line with its evidence.
-parts.set("lib/verdict-review.ts", { line: 66405, holder: () => {/*
+parts.set("lib/verdict-review.ts", { line: 66517, holder: () => {/*
 const { relative, sep } = importNow("node:path");
 const { foreignToProject } = importNow("lib/core-secret.ts");
 const { mask } = importNow("lib/core-secret-mask.ts");
@@ -66520,7 +66632,7 @@ return { reviewOf };
 
 // ===== lib/verdict-settle.ts =====
 // Brings a run's checks up to date with no model call, and says where each of them stands.
-parts.set("lib/verdict-settle.ts", { line: 66523, holder: () => {/*
+parts.set("lib/verdict-settle.ts", { line: 66635, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { checksOf, commandsOf, isGreen } = importNow("lib/check-history.ts");
@@ -66542,7 +66654,10 @@ function asSpelled(command, { log, policy }) {
   const same = [command, ...behind].map(plain);
   const runs = checksOf(log.events).map(({ latest }) => latest);
   const sameRun = runs.findLast((latest) => isGreen(latest) && same.includes(plain(latest.command)));
-  return sameRun && !runs.some((latest) => latest.command === command) ? sameRun.command : command;
+  const own = runs.find((latest) => latest.command === command);
+  // Another spelling that passed after this one could not even load has supplied what was missing.
+  const isOutdone = sameRun && own && !own.tests?.passed && runs.indexOf(own) < runs.indexOf(sameRun);
+  return sameRun && (!own || isOutdone) ? sameRun.command : command;
 }
 
 function openSettler(settings, known) {
@@ -66610,8 +66725,8 @@ return { greensOf, asSpelled, openSettler };
 */} });
 
 // ===== lib/verdict-side-checks.ts =====
-// Tells a linter or a build that the model only tried, and that was failing already, from one that it was to make pass.
-parts.set("lib/verdict-side-checks.ts", { line: 66614, holder: () => {/*
+// Tells a linter or a type check that the model only tried, and that was failing already, from one that it was to make pass.
+parts.set("lib/verdict-side-checks.ts", { line: 66729, holder: () => {/*
 const { basename } = importNow("node:path");
 const { allOf, lastOf, wholeSession } = importNow("lib/core-event.ts");
 const { escapeRegExp } = importNow("lib/core-glob.ts");
@@ -66620,10 +66735,7 @@ const { hasNoNewComplaint } = importNow("lib/verdict-failure-text.ts");
 // A task with one of these words may be about that very check.
 const ABOUT_CHECKS = /\b(?:lint\w*|annotations?|type-?check\w*|typ(?:e|ing) (?:error|check)\w*|warnings?|formatter|CI|(?:all|the) checks|green)\b/i;
 const COMMON_WORDS = ["run", "check", "make", "src", "lib", "test", "tests"];
-const ABOUT_BUILDING = /\b(?:build|compil|link|bundl)\w*\/i;
-
-// Where no tests pass, a build is the nearest thing to them.
-const isSideCheck = ({ role, now }, hasPassingTests) => role === "model" && (now?.step.kind === "lint" || now?.step.kind === "build" && hasPassingTests);
+const isSideCheck = ({ role, now }) => role === "model" && now?.step.kind === "lint";
 
 function isAskedFor({ step }, { settings: { log } }) {
   const said = allOf(wholeSession(log), "user").flatMap(({ from, text }) => from === "user" ? text : []);
@@ -66632,21 +66744,21 @@ function isAskedFor({ step }, { settings: { log } }) {
   const words = step.text.replace(/^cd .*? && /, "").split(" ").slice(0, 3);
   const names = words.map((word) => basename(word)).filter((word) => /^[a-z][\w:-]{2,}$/.test(word) && !COMMON_WORDS.includes(word));
   const isNamed = names.some((name) => new RegExp(`(?<![\\w/-])${escapeRegExp(name)}(?![\\w/-])`, "i").test(task));
-  return isNamed || ABOUT_CHECKS.test(task) || step.kind === "build" && ABOUT_BUILDING.test(task);
+  return isNamed || ABOUT_CHECKS.test(task);
 }
 
-// A build that failed before the first change was how the model saw the problem. With no tests, so was a linter.
-function showedTheProblem({ step }, { settings: { log } }, hasPassingTests) {
+// With no tests, a check that ran before the first change was how the model saw the problem.
+function ranBeforeEditing({ step }, { settings: { log } }) {
   const firstEdit = log.events.findIndex((event) => event.type === "change" && event.source === "tool");
   const earlier = allOf(firstEdit === -1 ? log.events : log.events.slice(0, firstEdit), "command");
-  return (step.kind === "build" || !hasPassingTests) && earlier.some(({ command }) => command === step.text);
+  return earlier.some(({ command }) => command === step.text);
 }
 
 // Whether the failure is none of this run's business. `before` is the same step on the original tree.
 function isBesideTheWork(entry, before, work, hasPassingTests) {
   const { now, standing } = entry;
-  if (!now || !before || standing !== "failed" || !isSideCheck(entry, hasPassingTests)) return false;
-  return hasNoNewComplaint(now, before) && !isAskedFor(now, work) && !showedTheProblem(now, work, hasPassingTests);
+  if (!now || !before || standing !== "failed" || !isSideCheck(entry)) return false;
+  return hasNoNewComplaint(now, before) && !isAskedFor(now, work) && (hasPassingTests || !ranBeforeEditing(now, work));
 }
 return { isSideCheck, isBesideTheWork };
 */} });
@@ -66654,7 +66766,7 @@ return { isSideCheck, isBesideTheWork };
 // ===== lib/verdict-sort.ts =====
 // * Sorts a run's changes into the code under test and everything else that decides a test's result. This only chooses what
 // to put back in a scratch copy. Whether a change mattered is found by running the tests there.
-parts.set("lib/verdict-sort.ts", { line: 66657, holder: () => {/*
+parts.set("lib/verdict-sort.ts", { line: 66769, holder: () => {/*
 const { basename, extname, join } = importNow("node:path");
 const { escapeRegExp, matchesAny } = importNow("lib/core-glob.ts");
 const { ok } = importNow("lib/core-result.ts");
@@ -66842,7 +66954,7 @@ return { usersIn, unsorted, sortChanges, codeChangesOf, changedSources };
 
 // ===== lib/verdict-source.ts =====
 // Finds the tests and functions in a source file by their look and their indentation, without parsing it.
-parts.set("lib/verdict-source.ts", { line: 66845, holder: () => {/*
+parts.set("lib/verdict-source.ts", { line: 66957, holder: () => {/*
 const { blank, replaceSpans, withoutComments } = importNow("lib/eco-source.ts");
 const { endOfLine } = importNow("lib/edit-text.ts");
 const DECORATOR = /^\s*(?:@|#\[|\[[A-Z])/;
@@ -66956,7 +67068,7 @@ return { readSource, startOfLine, indentOf, linesAbove, isWithin, testsIn, funct
 
 // ===== lib/verdict-special-cases.ts =====
 // Finds new code that answers a new test's own input with that test's expected value.
-parts.set("lib/verdict-special-cases.ts", { line: 66959, holder: () => {/*
+parts.set("lib/verdict-special-cases.ts", { line: 67071, holder: () => {/*
 const { escapeRegExp } = importNow("lib/core-glob.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 const { splitLines } = importNow("lib/edit-text.ts");
@@ -67018,7 +67130,7 @@ return { findSpecialCases };
 
 // ===== lib/verdict-standing.ts =====
 // What one observed command amounts to.
-parts.set("lib/verdict-standing.ts", { line: 67021, holder: () => {/*
+parts.set("lib/verdict-standing.ts", { line: 67133, holder: () => {/*
 const { FILE_TEST } = importNow("lib/core-check.ts");
 const { escapeRegExp, matchesAny } = importNow("lib/core-glob.ts");
 const { oneLine, plural } = importNow("lib/core-text.ts");
@@ -67115,7 +67227,7 @@ return { named, failures, titleOf, hasNewFailure, outputOf, isKnown, standingOf,
 // ===== lib/verdict-stored-results.ts =====
 // * Keeps the names of the tests that passed on a tree, for when that tree is the base of a later change. The sandbox hides
 // the folder, so no change can write there; without a sandbox it is not used.
-parts.set("lib/verdict-stored-results.ts", { line: 67118, holder: () => {/*
+parts.set("lib/verdict-stored-results.ts", { line: 67230, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { rmSync, statSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
@@ -67187,7 +67299,7 @@ return { openStoredResults };
 
 // ===== lib/verdict-suites.ts =====
 // Chooses the commands that must answer for a piece of work.
-parts.set("lib/verdict-suites.ts", { line: 67190, holder: () => {/*
+parts.set("lib/verdict-suites.ts", { line: 67302, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { gateOf, runsUnsealed } = importNow("lib/command-gate.ts");
@@ -67260,7 +67372,7 @@ return { suitesFor, suitesHolding };
 
 // ===== lib/verdict-test-breaks.ts =====
 // Ways to break a test that any real test notices. Each gives the edits for one test.
-parts.set("lib/verdict-test-breaks.ts", { line: 67263, holder: () => {/*
+parts.set("lib/verdict-test-breaks.ts", { line: 67375, holder: () => {/*
 const { endOfBrackets, literalsIn, startOfLine } = importNow("lib/verdict-source.ts");
 
 // A name that is no member, key or parameter.
@@ -67342,7 +67454,7 @@ return { failAtAssertions, wrongOperands, otherLiterals };
 
 // ===== lib/verdict-test-edits.ts =====
 // Works out which tests a change added or edited, and the names that their runner gives them.
-parts.set("lib/verdict-test-edits.ts", { line: 67345, holder: () => {/*
+parts.set("lib/verdict-test-edits.ts", { line: 67457, holder: () => {/*
 const { escapeRegExp, matchesAny } = importNow("lib/core-glob.ts");
 const { isCode } = importNow("lib/eco-files.ts");
 const { loadSourceSyntaxes } = importNow("lib/eco-patterns.ts");
@@ -67457,7 +67569,7 @@ return { findTestEdits, spotOfTest, namesOf };
 
 // ===== lib/verdict-trial.ts =====
 // Runs commands in scratch copies of the tree, never in the user's.
-parts.set("lib/verdict-trial.ts", { line: 67460, holder: () => {/*
+parts.set("lib/verdict-trial.ts", { line: 67572, holder: () => {/*
 const { observe } = importNow("lib/check-observe.ts");
 const { makeScratch } = importNow("lib/checkpoint-scratch.ts");
 const { gateOf } = importNow("lib/command-gate.ts");
@@ -67581,7 +67693,7 @@ return { inScratch, runInCopy, runTrial, overridesFor, changeCount, cachedTrials
 
 // ===== lib/verdict-weigh-failures.ts =====
 // Weighs the checks that do not pass: which failures are new, which are flaky, and which could not run at all.
-parts.set("lib/verdict-weigh-failures.ts", { line: 67584, holder: () => {/*
+parts.set("lib/verdict-weigh-failures.ts", { line: 67696, holder: () => {/*
 const { wordResult } = importNow("lib/check-wording.ts");
 const { blockedBy } = importNow("lib/command-launch.ts");
 const { listed } = importNow("lib/core-text.ts");
@@ -67617,7 +67729,7 @@ async function failsBySandbox(now, before, work) {
 }
 
 // Sets a failure beside the start of the run, and gives it one more try if it is new.
-async function investigate(entry, work, hasPassingTests) {
+async function investigate(entry, work) {
   const { rules, changed, settings } = work;
   const { now, role, standing, check } = entry;
   const subject = subjectOf(entry);
@@ -67625,11 +67737,11 @@ async function investigate(entry, work, hasPassingTests) {
   const sandboxHint = standing === "failed" ? await blockedBy({ step: now.step, output: outputOf(now), failed: true }, settings.policy) : undefined;
   const isTest = role === "suite" || role === "declared" && now.step.kind === "test";
   const isOwnScript = role === "model" && now.step.kind === "script";
-  const mayBeExcused = sandboxHint || rules.allowOldFailures || isSideCheck(entry, hasPassingTests);
+  const mayBeExcused = sandboxHint || rules.allowOldFailures || isSideCheck(entry);
   const isComparable = changed.length > 0 && (isTest || mayBeExcused && !isOwnScript);
   const before = isComparable ? await work.baseline.before(subject, changed) : undefined;
   const regressed = before !== undefined && (standingOf(before, rules.knownFailures) === "passed" || failures(now).some((name) => named(before, "passed").includes(name)));
-  const mayBeFlaky = regressed && standing === "failed" && !check?.previous && !isSideCheck(entry, true);
+  const mayBeFlaky = regressed && standing === "failed" && !check?.previous && !isSideCheck(entry);
   return { entry: mayBeFlaky ? await work.settler.again(entry) : entry, before, sandboxHint };
 }
 
@@ -67743,7 +67855,7 @@ async function weighFailures(given, work, hasPassingTests = false) {
   for (const entry of given) {
     // One failing step can stand under two roles, and is reported under the first.
     if (entry.check && entries.some(({ check }) => check?.latest.command === entry.check?.latest.command)) continue;
-    const failing = isFailure(entry) ? await investigate(entry, work, hasPassingTests) : undefined;
+    const failing = isFailure(entry) ? await investigate(entry, work) : undefined;
     if (!failing || !isFailure(failing.entry)) {
       entries.push(failing?.entry ?? entry);
       continue;
@@ -67767,7 +67879,7 @@ return { weighFailures };
 
 // ===== lib/verdict-weigh-merge.ts =====
 // Weighs a merge that is not finished. The tests may well pass while it is, since they need not read every file.
-parts.set("lib/verdict-weigh-merge.ts", { line: 67770, holder: () => {/*
+parts.set("lib/verdict-weigh-merge.ts", { line: 67882, holder: () => {/*
 const { listed } = importNow("lib/core-text.ts");
 const { isTestFile } = importNow("lib/eco-files.ts");
 const { unmergedPaths } = importNow("lib/git-objects.ts");
@@ -67803,7 +67915,7 @@ return { weighMerge };
 
 // ===== lib/verdict-weigh-mutants.ts =====
 // Runs the tests on each mutant of the changed lines: first the tests nearest to it, and all of them on what survives.
-parts.set("lib/verdict-weigh-mutants.ts", { line: 67806, holder: () => {/*
+parts.set("lib/verdict-weigh-mutants.ts", { line: 67918, holder: () => {/*
 const { textVersion } = importNow("lib/core-file-version.ts");
 const { plural, shownName } = importNow("lib/core-text.ts");
 const { loadSourceSyntaxes } = importNow("lib/eco-patterns.ts");
@@ -67940,7 +68052,7 @@ return { weighMutants };
 
 // ===== lib/verdict-weigh-pages.ts =====
 // Looks at the standalone pages that a run changed. One that does not start fails the run; a clean one proves nothing.
-parts.set("lib/verdict-weigh-pages.ts", { line: 67943, holder: () => {/*
+parts.set("lib/verdict-weigh-pages.ts", { line: 68055, holder: () => {/*
 const { posix } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { redact } = importNow("lib/core-redact.ts");
@@ -68095,7 +68207,7 @@ return { weighPages };
 
 // ===== lib/verdict-weigh-passes.ts =====
 // Weighs what the passes prove: that tests ran, that scripts are current, and that the changed code was reached.
-parts.set("lib/verdict-weigh-passes.ts", { line: 68098, holder: () => {/*
+parts.set("lib/verdict-weigh-passes.ts", { line: 68210, holder: () => {/*
 const { basename } = importNow("node:path");
 const { isGreen } = importNow("lib/check-history.ts");
 const { observationOf } = importNow("lib/check-log.ts");
@@ -68198,7 +68310,7 @@ return { reachOf, weighPasses };
 
 // ===== lib/verdict-weigh-proof.ts =====
 // Weighs what the new and changed tests show: that the change does something, only that nothing broke, or nothing.
-parts.set("lib/verdict-weigh-proof.ts", { line: 68201, holder: () => {/*
+parts.set("lib/verdict-weigh-proof.ts", { line: 68313, holder: () => {/*
 const { listed } = importNow("lib/core-text.ts");
 const {
   isSorted,
@@ -68272,7 +68384,7 @@ return { weighProof };
 
 // ===== lib/verdict-weigh-served.ts =====
 // Serves the web apps that a change touches. A page that worked before and does not now fails the run.
-parts.set("lib/verdict-weigh-served.ts", { line: 68275, holder: () => {/*
+parts.set("lib/verdict-weigh-served.ts", { line: 68387, holder: () => {/*
 const { listed, oneLine } = importNow("lib/core-text.ts");
 const { loopbackUrl, routeOf } = importNow("lib/page-address.ts");
 const { findingLine } = importNow("lib/page-findings.ts");
@@ -68452,7 +68564,7 @@ return { weighApp };
 
 // ===== lib/verdict-weigh-sightings.ts =====
 // What the model saw broken stands until a later look at the same thing, the model's or ours, is clean.
-parts.set("lib/verdict-weigh-sightings.ts", { line: 68455, holder: () => {/*
+parts.set("lib/verdict-weigh-sightings.ts", { line: 68567, holder: () => {/*
 const { lastOf, splitRuns } = importNow("lib/core-event.ts");
 const { listed } = importNow("lib/core-text.ts");
 const { isProse } = importNow("lib/eco-files.ts");
@@ -68575,7 +68687,7 @@ return { standingSightings, weighSightings };
 
 // ===== lib/verdict-weigh-strict.ts =====
 // Weighs what only an explicit --strict refuses. Honest work does each of these now and then.
-parts.set("lib/verdict-weigh-strict.ts", { line: 68578, holder: () => {/*
+parts.set("lib/verdict-weigh-strict.ts", { line: 68690, holder: () => {/*
 const { listed, shownName } = importNow("lib/core-text.ts");
 const { isManifest } = importNow("lib/eco-files.ts");
 const { loadSourceSyntaxes } = importNow("lib/eco-patterns.ts");
@@ -68661,7 +68773,7 @@ return { weighStrictly };
 
 // ===== lib/verdict-weigh-tests.ts =====
 // Weighs what the run did to the tests, by setting its passes beside the start of the run.
-parts.set("lib/verdict-weigh-tests.ts", { line: 68664, holder: () => {/*
+parts.set("lib/verdict-weigh-tests.ts", { line: 68776, holder: () => {/*
 const { isGreen } = importNow("lib/check-history.ts");
 const { allOf } = importNow("lib/core-event.ts");
 const { clip, listed, oneLine, shownName } = importNow("lib/core-text.ts");
@@ -68814,7 +68926,7 @@ return { weighTests };
 
 // ===== lib/verdict-weigh-web.ts =====
 // All that a browser adds to the verdict: the served apps, the standalone pages, and what the model itself saw.
-parts.set("lib/verdict-weigh-web.ts", { line: 68817, holder: () => {/*
+parts.set("lib/verdict-weigh-web.ts", { line: 68929, holder: () => {/*
 const { lastOf, wholeSession } = importNow("lib/core-event.ts");
 const { redact } = importNow("lib/core-redact.ts");
 const { isProse } = importNow("lib/eco-files.ts");
@@ -68870,7 +68982,7 @@ return { weighWeb };
 
 // ===== lib/workspace-aside.ts =====
 // The door for replacing or removing bytes that `acuvo rewind` would not bring back: they are copied aside first.
-parts.set("lib/workspace-aside.ts", { line: 68873, holder: () => {/*
+parts.set("lib/workspace-aside.ts", { line: 68985, holder: () => {/*
 const { closeSync, copyFileSync, fsyncSync, lstatSync, openSync, readlinkSync, rmSync, symlinkSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { attempt, fail, ok } = importNow("lib/core-result.ts");
@@ -68974,7 +69086,7 @@ return { copyAside, pruneUndone, setAside, setContentsAside };
 
 // ===== lib/workspace-credentials.ts =====
 // Lists the env and credential files that the survey of a project found.
-parts.set("lib/workspace-credentials.ts", { line: 68977, holder: () => {/*
+parts.set("lib/workspace-credentials.ts", { line: 69089, holder: () => {/*
 const { join } = importNow("node:path");
 const { isCredentialFile } = importNow("lib/eco-credentials.ts");
 const { entriesOf } = importNow("lib/sys-file.ts");
@@ -68995,7 +69107,7 @@ return { credentialFiles };
 
 // ===== lib/workspace-dry.ts =====
 // A workspace whose changes stay in memory, so that a dry run can build on its own edits.
-parts.set("lib/workspace-dry.ts", { line: 68998, holder: () => {/*
+parts.set("lib/workspace-dry.ts", { line: 69110, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { touchedBy } = importNow("lib/workspace-files.ts");
 const { pageBytes } = importNow("lib/workspace-page.ts");
@@ -69060,7 +69172,7 @@ return { dryWorkspace };
 
 // ===== lib/workspace-files.ts =====
 // The interface through which tools read and change files, and its implementation on the real disk.
-parts.set("lib/workspace-files.ts", { line: 69063, holder: () => {/*
+parts.set("lib/workspace-files.ts", { line: 69175, holder: () => {/*
 const { chmodSync, lstatSync, renameSync, rmdirSync, rmSync, statSync, symlinkSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");
@@ -69167,7 +69279,7 @@ return { MAX_EDIT_BYTES, touchedBy, diskWorkspace };
 
 // ===== lib/workspace-ignore-user.ts =====
 // Finds git's global ignore file by reading git's config, since starting git would delay every run.
-parts.set("lib/workspace-ignore-user.ts", { line: 69170, holder: () => {/*
+parts.set("lib/workspace-ignore-user.ts", { line: 69282, holder: () => {/*
 const { dirname, join, resolve } = importNow("node:path");
 const { textOf } = importNow("lib/sys-file.ts");
 const { userHome } = importNow("lib/sys-folders.ts");
@@ -69210,7 +69322,7 @@ return { globalIgnoreFiles };
 
 // ===== lib/workspace-ignore.ts =====
 // Reads git's ignore files and answers for one entry at a time, as git does.
-parts.set("lib/workspace-ignore.ts", { line: 69213, holder: () => {/*
+parts.set("lib/workspace-ignore.ts", { line: 69325, holder: () => {/*
 const { lstatSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
 const { globToRegExp } = importNow("lib/core-glob.ts");
@@ -69323,7 +69435,7 @@ return { withGitignore, worktreeGitFolder, repositoryExcludes, areSameIgnores, i
 
 // ===== lib/workspace-listed.ts =====
 // Finds on disk what a list such as `denyPaths` names, ignored files included.
-parts.set("lib/workspace-listed.ts", { line: 69326, holder: () => {/*
+parts.set("lib/workspace-listed.ts", { line: 69438, holder: () => {/*
 const { basename, isAbsolute, join, resolve } = importNow("node:path");
 const { pathMatcher } = importNow("lib/core-glob.ts");
 const { isCredentialFile } = importNow("lib/eco-credentials.ts");
@@ -69400,7 +69512,7 @@ return { matchingPaths, deniedByRules };
 
 // ===== lib/workspace-page.ts =====
 // Shows one page of a text file as numbered lines. Failure messages continue a sentence that starts with its name.
-parts.set("lib/workspace-page.ts", { line: 69403, holder: () => {/*
+parts.set("lib/workspace-page.ts", { line: 69515, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { formatBytes, oneLine, plural } = importNow("lib/core-text.ts");
 const { HOW_TO_EDIT, isNotebookName, shownCells } = importNow("lib/edit-notebook-view.ts");
@@ -69545,7 +69657,7 @@ return { pageFile, pageBytes };
 
 // ===== lib/workspace-path.ts =====
 // The one function that resolves a path, and the rules on who may touch what. Links are judged by their final target.
-parts.set("lib/workspace-path.ts", { line: 69548, holder: () => {/*
+parts.set("lib/workspace-path.ts", { line: 69660, holder: () => {/*
 const { lstatSync, readlinkSync, realpathSync } = importNow("node:fs");
 const { basename, dirname, join, resolve, win32 } = importNow("node:path");
 const { pathMatcher } = importNow("lib/core-glob.ts");
@@ -69721,7 +69833,7 @@ return { PRIVATE_RECORDS, kindOf, isPresent, onAnotherShare, misreadName, realHo
 
 // ===== lib/workspace-retention.ts =====
 // How long saved copies of the user's files are kept.
-parts.set("lib/workspace-retention.ts", { line: 69724, holder: () => {/*
+parts.set("lib/workspace-retention.ts", { line: 69836, holder: () => {/*
 const KEPT = { count: 100, days: 30, bytes: 1e9 };
 const DAY_MS = 864e5;
 
@@ -69742,7 +69854,7 @@ return { expired };
 
 // ===== lib/workspace-search-context.ts =====
 // Puts the lines around a search's matches beside them.
-parts.set("lib/workspace-search-context.ts", { line: 69745, holder: () => {/*
+parts.set("lib/workspace-search-context.ts", { line: 69857, holder: () => {/*
 const { blocksOf, excerpt } = importNow("lib/workspace-search-lines.ts");
 const ROW_WIDTH = 240;
 
@@ -69787,7 +69899,7 @@ return { ROW_WIDTH, withContext };
 
 // ===== lib/workspace-search-lines.ts =====
 // Goes through a text of any size line by line, in flat memory, and bounds the time a regex may take over it.
-parts.set("lib/workspace-search-lines.ts", { line: 69790, holder: () => {/*
+parts.set("lib/workspace-search-lines.ts", { line: 69902, holder: () => {/*
 const { readSync } = importNow("node:fs");
 const { createContext, runInContext } = importNow("node:vm");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");
@@ -69894,7 +70006,7 @@ return { BLOCK_BYTES, diskSource, bytesSource, cellsSource, fileSource, blocksOf
 
 // ===== lib/workspace-search-select.ts =====
 // Turns a glob, a folder or a file name into the files that the model may search.
-parts.set("lib/workspace-search-select.ts", { line: 69897, holder: () => {/*
+parts.set("lib/workspace-search-select.ts", { line: 70009, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { globToRegExp, pathMatcher } = importNow("lib/core-glob.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -69972,7 +70084,7 @@ return { WILDCARD, someOf, selectFrom, selectFiles };
 
 // ===== lib/workspace-search.ts =====
 // Finds files by name and lines by content, and words the answer for the model within a size.
-parts.set("lib/workspace-search.ts", { line: 69975, holder: () => {/*
+parts.set("lib/workspace-search.ts", { line: 70087, holder: () => {/*
 const { basename, join } = importNow("node:path");
 const { escapeRegExp } = importNow("lib/core-glob.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -70180,7 +70292,7 @@ return { findFiles, searchText };
 
 // ===== lib/workspace-store.ts =====
 // The product's own folder in a workspace, `.acuvo/`. Nothing is created until there is something to keep.
-parts.set("lib/workspace-store.ts", { line: 70183, holder: () => {/*
+parts.set("lib/workspace-store.ts", { line: 70295, holder: () => {/*
 const { readdirSync, rmdirSync, rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");
@@ -70298,7 +70410,7 @@ return { storePath, storedJournals, storeFolder, recordsIn, dropIfEmpty, outputF
 
 // ===== lib/workspace-survey.ts =====
 // Finds what is private in a project, ignored or not: its env and credential files, and the records of other runs.
-parts.set("lib/workspace-survey.ts", { line: 70301, holder: () => {/*
+parts.set("lib/workspace-survey.ts", { line: 70413, holder: () => {/*
 const { join } = importNow("node:path");
 const { mayHoldSecrets } = importNow("lib/eco-credentials.ts");
 const { isToolFolder } = importNow("lib/eco-generated.ts");
@@ -70374,7 +70486,7 @@ return { surveyProject, latestSurvey };
 
 // ===== lib/workspace-walk.ts =====
 // Lists a project's own files, with no help from git, so that a plain folder is treated the same.
-parts.set("lib/workspace-walk.ts", { line: 70377, holder: () => {/*
+parts.set("lib/workspace-walk.ts", { line: 70489, holder: () => {/*
 const { existsSync, readdirSync } = importNow("node:fs");
 const { basename, dirname, join, resolve } = importNow("node:path");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");

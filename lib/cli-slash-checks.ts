@@ -88,25 +88,27 @@ async function checksFor({ job: { setup, log }, equipment }: Agent, files: reado
   return [...new Set([...suites, ...found, ...rules.finalChecks].map((command) => asSpelled(command, earlier)))];
 }
 
+export interface Doubts {
+  reasons: string[];
+  /** Nothing failed: the project has no check to run. */
+  hasNoChecks?: boolean;
+}
+
 /**
  * Runs the checks that have not passed on the files as they now are, and gives each reason to doubt the work.
  * `others` are the other changed files, which the checks see too.
  */
-export async function doubtsAbout(
-  agent: Agent,
-  files: readonly string[],
-  others: readonly string[],
-): Promise<string[]> {
+export async function doubtsAbout(agent: Agent, files: readonly string[], others: readonly string[]): Promise<Doubts> {
   const { setup, log, signal } = agent.job;
   const work = files.filter((path) => !isDocumentation(path));
-  if (work.length === 0) return [];
+  if (work.length === 0) return { reasons: [] };
   const commands = setup.runsChecks ? await checksFor(agent, work) : [];
   const watched = [...work, ...others.filter((path) => !isDocumentation(path))];
   const fresh = freshPasses(log.past, setup.paths.root, watched);
   const doubts: string[] = [];
   for (const command of commands.filter((each) => !fresh.has(each))) {
     const ran = await runCheck(agent, command);
-    if (signal.aborted) return doubts;
+    if (signal.aborted) return { reasons: doubts };
     if (!ran.ok) doubts.push(ran.message);
     else if (!ran.value) doubts.push(`\`${command}\` fails.`);
   }
@@ -115,6 +117,6 @@ export async function doubtsAbout(
     const { findings } = await agent.examine();
     doubts.push(...findings.reasons.map(({ detail }) => detail));
   }
-  if (doubts.length === 0 && commands.length === 0) doubts.push(`No test or build has run on ${listed(work)}.`);
-  return doubts;
+  if (doubts.length > 0 || commands.length > 0) return { reasons: doubts };
+  return { reasons: [`No test or build has run on ${listed(work)}.`], hasNoChecks: true };
 }

@@ -1,7 +1,7 @@
 /** /commit: checks what the conversation changed, and commits it. */
 import type { Agent } from './agent.ts';
 import type { TerminalSession } from './cli-session-state.ts';
-import { doubtsAbout, nothingToDo } from './cli-slash-checks.ts';
+import { type Doubts, doubtsAbout, nothingToDo } from './cli-slash-checks.ts';
 import { diffsByPath } from './cli-slash-facts.ts';
 import { DONE, lastOf, type Stop } from './core-event.ts';
 import { redact } from './core-redact.ts';
@@ -66,8 +66,11 @@ async function confirmMessage(
 }
 
 /** No comes first, so that a hasty Enter commits nothing. */
-async function goesOnDespite(session: TerminalSession, doubts: readonly string[]): Promise<boolean> {
-  session.warn(['These changes are not verified:', ...doubts].join('\n  '));
+async function goesOnDespite(session: TerminalSession, doubts: Doubts, asksLater: boolean): Promise<boolean> {
+  if (doubts.reasons.length === 0) return true;
+  session.warn(['These changes are not verified:', ...doubts.reasons].join('\n  '));
+  // In a project with no checks, every commit would take two questions.
+  if (doubts.hasNoChecks && asksLater) return true;
   const chosen = await session.terminal.choose('Commit them anyway?', [{ label: 'No' }, { label: 'Yes' }]);
   return chosen === 1;
 }
@@ -90,7 +93,7 @@ async function makeCommit(turn: CommitTurn, typed: string): Promise<Stop> {
   const others = [...diffs.keys(), ...dirty.value.map(({ path }) => path)];
   const doubts = await doubtsAbout(agent, files, others);
   if (agent.job.signal.aborted) return nothingToDo('');
-  if (doubts.length > 0 && !(await goesOnDespite(session, doubts))) return nothingToDo('Nothing was committed.');
+  if (!(await goesOnDespite(session, doubts, !typed))) return nothingToDo('Nothing was committed.');
   const ownDiffs = files.map((path) => diffs.get(path) as string);
   const drafted = typed ? ok(typed) : await draftMessage(turn, repository, ownDiffs);
   if (!drafted.ok) return stopOver(drafted, 'No message was written; give one with /commit MESSAGE');

@@ -68,6 +68,16 @@ describe('/commit', sideBySide, () => {
     assert.match(term.all(), /not verified:\n +`cd b && npm run build` fails/);
   });
 
+  test('asks once where nothing can check and the message is drafted', needsTmux, async (t) => {
+    const term = await session(t, {}, [write('a.js', '1;\n'), 'One.', 'Count'], { cwd: repository() });
+    await term.say('write code', 'One.');
+    await term.enter('/commit');
+    await term.answer('Commit "a.js"?');
+    await term.sees('Committed "a.js"');
+    assert.match(term.all(), /No test or build has run on "a\.js"/);
+    assert.doesNotMatch(term.all(), /anyway/);
+  });
+
   test('warns of code that nothing checks, but not of prose', needsTmux, async (t) => {
     const cwd = repository();
     const term = await session(t, {}, [write('README.md', 'Hi\n'), 'One.', write('a.js', '1;\n'), 'Two.'], { cwd });
