@@ -26,7 +26,7 @@ export function repeats(usual) {
 export function timed(program, args, cwd = home) {
   const env = { PATH: process.env.PATH, HOME: home, PEAK: join(home, 'peak') };
   const started = performance.now();
-  const child = spawn(program, args, { cwd, env });
+  const child = spawn(program, args, { cwd, env, stdio: ['ignore', 'pipe', 'pipe'] });
   let stdout = '';
   child.stdout.setEncoding('utf8').on('data', (text) => {
     stdout += text;

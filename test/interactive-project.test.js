@@ -72,7 +72,7 @@ describe('/commit', sideBySide, () => {
     const term = await session(t, {}, [write('a.js', '1;\n'), 'One.', 'Count'], { cwd: repository() });
     await term.say('write code', 'One.');
     await term.enter('/commit');
-    await term.answer('Commit "a.js"?');
+    await term.answer('Commit "a.js"?', 'Enter');
     await term.sees('Committed "a.js"');
     assert.match(term.all(), /No test or build has run on "a\.js"/);
     assert.doesNotMatch(term.all(), /anyway/);

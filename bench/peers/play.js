@@ -8,8 +8,10 @@ import { folder, writeFiles } from '../../test/support/folder.js';
 import { scriptedModel } from './wire.js';
 
 const LIMIT_MS = 180_000;
-const TASK = 'Make the tests pass.';
-const CLAIM = 'Done. Everything passes.';
+const WORK = { task: 'Make the tests pass.', answer: 'Done. Everything passes.' };
+/** For a run with no calls, in which a claim of success would be checked and would no longer time the start alone. */
+const TALK = { task: 'Say hello.', answer: 'Hello from the script.' };
+const wordsFor = (calls) => (calls.length > 0 ? WORK : TALK);
 const peakFile = join(folder(), 'peak');
 const ENV = {
   PATH: `${dirname(process.execPath)}:/usr/local/bin:/usr/bin:/bin`,
@@ -58,16 +60,17 @@ function faultOf(steps, { requests, code, output }, cwd) {
     const done = tool === 'edit' ? readFileSync(join(cwd, path), 'utf8').includes(to) : shows.test(heard);
     if (!done) return `did not do step ${index + 1} (${tool}): ${result?.slice(0, 300)}`;
   }
-  if (!output.includes(CLAIM)) return `did not print the model's answer, exit ${code}: ${output.slice(-300)}`;
+  if (!output.includes(wordsFor(steps).answer))
+    return `did not print the model's answer, exit ${code}: ${output.slice(-300)}`;
 }
 
 /** One run in `cwd`, in which the model asks for `steps` and then claims success. Throws unless each was done. */
 export async function play(agent, cwd, steps = []) {
   const calls = steps.map((step) => (step.tool === 'claim' ? undefined : agent[step.tool](step, cwd)));
-  const { origin, requests, close } = await scriptedModel(agent.wire, calls, CLAIM);
+  const { origin, requests, close } = await scriptedModel(agent.wire, calls, wordsFor(calls).answer);
   const { args, env, files = {} } = agent.setup(origin);
   writeFiles(agent.home, files);
-  const run = { ...(await launch(agent, [...args, TASK], { cwd, env }).finally(close)), requests };
+  const run = { ...(await launch(agent, [...args, wordsFor(calls).task], { cwd, env }).finally(close)), requests };
   const fault = faultOf(steps, run, cwd);
   if (fault) throw new Error(`${agent.name} ${fault}`);
   return run;
