@@ -21641,11 +21641,21 @@ const TARGET_LIST = /^[\w -]+(?=::?(?![:=]))/gm;
 const TEST_RULE = /^(?:test|check)\b.*(?:\n\t.*)+/gm;
 const NO_RULE = /^make: \*\*\* No rule to make target ['"`]([\w:-]+)['"](?!, needed)/;
 
+// The groups are the target, such as `list-test`, and its recipe.
+const TEST_PROGRAM_RULE = /^(\w[\w-]*[-_]tests?) *:(?!=).*((?:\n\t.*)+)/gm;
+
+// The one test program that the makefile links and leaves to the user to run. Of several, some may need arguments.
+function testProgramIn(text) {
+  const programs = [...text.matchAll(TEST_PROGRAM_RULE)].filter(([, name, recipe = ""]) => recipe.includes(`-o ${name}`) || recipe.includes("-o $@")).map(([, name]) => `make ${name} && ./${name}`);
+  return programs.length === 1 ? programs : [];
+}
+
 function findSuites(place) {
-  const lists = place.read("GNUmakefile", "makefile", "Makefile").match(TARGET_LIST) ?? [];
+  const text = place.read("GNUmakefile", "makefile", "Makefile");
+  const lists = text.match(TARGET_LIST) ?? [];
   const targets = lists.flatMap((list) => list.split(" "));
   const target = ["test", "check"].find((name) => targets.includes(name));
-  return target ? [`make ${target}`] : [];
+  return target ? [`make ${target}`] : testProgramIn(text);
 }
 
 async function runners() {
@@ -21675,7 +21685,7 @@ return { make };
 
 // ===== lib/eco-node-commands-install.ts =====
 // Admits `npm install` and `npm ci` for a user who has asked for that: registry packages only, and none of their scripts.
-parts.set("lib/eco-node-commands-install.ts", { line: 21678, holder: () => {/*
+parts.set("lib/eco-node-commands-install.ts", { line: 21688, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { delimiter, dirname, isAbsolute, join } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -21812,7 +21822,7 @@ return { npmInstaller };
 
 // ===== lib/eco-node-commands-launchers.ts =====
 // Installed programs that run other commands: finds the command lines and package scripts that each is asked to run.
-parts.set("lib/eco-node-commands-launchers.ts", { line: 21815, holder: () => {/*
+parts.set("lib/eco-node-commands-launchers.ts", { line: 21825, holder: () => {/*
 const { globToRegExp, matchesAny } = importNow("lib/core-glob.ts");
 const { quote } = importNow("lib/core-text.ts");
 const { packageFolder, scriptNames, scriptsFor } = importNow("lib/eco-node-package.ts");
@@ -21894,7 +21904,7 @@ return { WRAPPERS, scriptsLaunchedBy };
 
 // ===== lib/eco-node-commands-managers.ts =====
 // Reads an npm, pnpm, yarn or bun command: which package scripts it would run, or which installed program.
-parts.set("lib/eco-node-commands-managers.ts", { line: 21897, holder: () => {/*
+parts.set("lib/eco-node-commands-managers.ts", { line: 21907, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -22131,7 +22141,7 @@ return { INSTALL_VERB, workspaceMembers, readManagerCall };
 
 // ===== lib/eco-node-commands-runtime.ts =====
 // Reads the options of node and of the runtimes like it: what they run, and whether they load other code first.
-parts.set("lib/eco-node-commands-runtime.ts", { line: 22134, holder: () => {/*
+parts.set("lib/eco-node-commands-runtime.ts", { line: 22144, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { ok } = importNow("lib/core-result.ts");
 const { LINT, LOOK, purposeOfFile, TEST } = importNow("lib/eco-purposes.ts");
@@ -22225,7 +22235,7 @@ return { isTuningOption, nodeOperandIndex, nodeRefusal, inlineCodeRefusal, admit
 
 // ===== lib/eco-node-commands.ts =====
 // The Node adapter: which of its programs may run, and what they are for.
-parts.set("lib/eco-node-commands.ts", { line: 22228, holder: () => {/*
+parts.set("lib/eco-node-commands.ts", { line: 22238, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -22544,7 +22554,7 @@ return { commands };
 
 // ===== lib/eco-node-package.ts =====
 // Reads a Node package on disk: its manifest, its scripts and the programs that it has installed.
-parts.set("lib/eco-node-package.ts", { line: 22547, holder: () => {/*
+parts.set("lib/eco-node-package.ts", { line: 22557, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
@@ -22596,7 +22606,7 @@ return { manifestIn, scriptNames, scriptsFor, scriptBodies, packageFolder, insta
 
 // ===== lib/eco-node-packages.ts =====
 // What a Node package depends on, and the checks that it has besides its test script.
-parts.set("lib/eco-node-packages.ts", { line: 22599, holder: () => {/*
+parts.set("lib/eco-node-packages.ts", { line: 22609, holder: () => {/*
 const { dirname } = importNow("node:path");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 const { quote } = importNow("lib/core-text.ts");
@@ -22662,7 +22672,7 @@ return { packages };
 
 // ===== lib/eco-node-reach-map.ts =====
 // Carries V8's counts back to the lines of a file that was transformed as it loaded, by the source map that Node kept.
-parts.set("lib/eco-node-reach-map.ts", { line: 22665, holder: () => {/*
+parts.set("lib/eco-node-reach-map.ts", { line: 22675, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { unrunOffsets } = importNow("lib/eco-reach-text.ts");
 const DIGITS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
@@ -22721,7 +22731,7 @@ return { unrunLinesByMap };
 
 // ===== lib/eco-node-reach-syntax.ts =====
 // What the text of JavaScript and TypeScript shows, for the verdict on what a check reached.
-parts.set("lib/eco-node-reach-syntax.ts", { line: 22724, holder: () => {/*
+parts.set("lib/eco-node-reach-syntax.ts", { line: 22734, holder: () => {/*
 const { posix } = importNow("node:path");
 const { annotationPattern } = importNow("lib/eco-source.ts");
 const TYPE_STATEMENT = /^(?:(?:export )?(?:declare |interface |type )|import type ).*(?:\r?\n[ \t})|].*)*\/gm;
@@ -22781,7 +22791,7 @@ return { syntax };
 
 // ===== lib/eco-node-reach-vitest.ts =====
 // Vitest kills its workers before they write coverage, so a reporter lists the modules that it served them instead.
-parts.set("lib/eco-node-reach-vitest.ts", { line: 22784, holder: () => {/*
+parts.set("lib/eco-node-reach-vitest.ts", { line: 22794, holder: () => {/*
 const VITEST_LOG = "vitest-modules.txt";
 const REPORTER_FILE = "acuvo-modules.mjs";
 
@@ -22818,7 +22828,7 @@ return { VITEST_LOG, REPORTER_FILE, moduleListReporter, readVitestLog };
 
 // ===== lib/eco-node-reach.ts =====
 // Learns which JavaScript a check ran, from the coverage file that V8 writes when a Node process ends.
-parts.set("lib/eco-node-reach.ts", { line: 22821, holder: () => {/*
+parts.set("lib/eco-node-reach.ts", { line: 22831, holder: () => {/*
 const { isAbsolute, join } = importNow("node:path");
 const { fileURLToPath, pathToFileURL } = importNow("node:url");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
@@ -22997,7 +23007,7 @@ return { javascript };
 // ===== lib/eco-node-runners-ava-names.ts =====
 // * Finds the file of each test that AVA printed. AVA puts a shortened path before a title, less the folders that all the
 // files of the run share, and no path at all when only one file runs. A name must not depend on which other files ran.
-parts.set("lib/eco-node-runners-ava-names.ts", { line: 23000, holder: () => {/*
+parts.set("lib/eco-node-runners-ava-names.ts", { line: 23010, holder: () => {/*
 const { dirname, join } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { textOf } = importNow("lib/sys-file.ts");
@@ -23086,7 +23096,7 @@ return { namesWithFiles };
 
 // ===== lib/eco-node-runners-ava.ts =====
 // Reads AVA's own report, which needs no option, and so is there in the middle of a longer script too.
-parts.set("lib/eco-node-runners-ava.ts", { line: 23089, holder: () => {/*
+parts.set("lib/eco-node-runners-ava.ts", { line: 23099, holder: () => {/*
 const { namesWithFiles } = importNow("lib/eco-node-runners-ava-names.ts");
 const { countsIn, MAX_NAMES } = importNow("lib/eco-report.ts");
 const DURATION = / \((?:[\d.]+(?:ms|s|m|h) ?)+\)$/;
@@ -23192,7 +23202,7 @@ return { ava };
 
 // ===== lib/eco-node-runners-bun.ts =====
 // Reads what `bun test` prints.
-parts.set("lib/eco-node-runners-bun.ts", { line: 23195, holder: () => {/*
+parts.set("lib/eco-node-runners-bun.ts", { line: 23205, holder: () => {/*
 const { countsIn, statusOf } = importNow("lib/eco-report.ts");
 
 // What a test printed with no line break may stand before it.
@@ -23257,7 +23267,7 @@ return { bun };
 
 // ===== lib/eco-node-runners-jest.ts =====
 // Jest and Vitest. In text they name only their failures, so they are asked for JSON, which both write in one form.
-parts.set("lib/eco-node-runners-jest.ts", { line: 23260, holder: () => {/*
+parts.set("lib/eco-node-runners-jest.ts", { line: 23270, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { join, relative } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
@@ -23385,7 +23395,7 @@ return { jest, vitest };
 
 // ===== lib/eco-node-runners-mocha.ts =====
 // Reads Mocha's default report, whose only structure is its indentation.
-parts.set("lib/eco-node-runners-mocha.ts", { line: 23388, holder: () => {/*
+parts.set("lib/eco-node-runners-mocha.ts", { line: 23398, holder: () => {/*
 const { countsIn, statusOf } = importNow("lib/eco-report.ts");
 
 // A suite or a test, but no line of a stack trace. Its groups are the indent, the mark and the name.
@@ -23450,7 +23460,7 @@ return { mocha };
 
 // ===== lib/eco-node-runners-playwright.ts =====
 // Playwright takes one more reporter from a variable, beside the project's own, wherever in a script it starts.
-parts.set("lib/eco-node-runners-playwright.ts", { line: 23453, holder: () => {/*
+parts.set("lib/eco-node-runners-playwright.ts", { line: 23463, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { readRowLogs } = importNow("lib/eco-report-rows.ts");
@@ -23529,7 +23539,7 @@ return { playwright };
 
 // ===== lib/eco-node-runners-tap.ts =====
 // Reads TAP and the `spec` format: the two in which node:test reports, and the first of which tape and tap use too.
-parts.set("lib/eco-node-runners-tap.ts", { line: 23532, holder: () => {/*
+parts.set("lib/eco-node-runners-tap.ts", { line: 23542, holder: () => {/*
 const { join, relative, resolve } = importNow("node:path");
 const { FILE_TEST } = importNow("lib/core-check.ts");
 const { countsIn, noCounts, statusOf } = importNow("lib/eco-report.ts");
@@ -23705,7 +23715,7 @@ return { tap, nodeTest };
 
 // ===== lib/eco-node-runners.ts =====
 // JavaScript's test runners, and what npm and Node say when a suite cannot start.
-parts.set("lib/eco-node-runners.ts", { line: 23708, holder: () => {/*
+parts.set("lib/eco-node-runners.ts", { line: 23718, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
@@ -23757,7 +23767,7 @@ return { runners };
 
 // ===== lib/eco-node-scratch.ts =====
 // Links Node's installed packages into a scratch copy, and notes which of them reach back into the live tree.
-parts.set("lib/eco-node-scratch.ts", { line: 23760, holder: () => {/*
+parts.set("lib/eco-node-scratch.ts", { line: 23770, holder: () => {/*
 const { existsSync, mkdirSync, realpathSync, statSync, writeFileSync } = importNow("node:fs");
 const { dirname, join, relative } = importNow("node:path");
 const { dig } = importNow("lib/core-json.ts");
@@ -23853,7 +23863,7 @@ return { scratch };
 
 // ===== lib/eco-node-server.ts =====
 // Where typescript-language-server departs from the protocol.
-parts.set("lib/eco-node-server.ts", { line: 23856, holder: () => {/*
+parts.set("lib/eco-node-server.ts", { line: 23866, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 
@@ -23879,7 +23889,7 @@ return { quirks };
 
 // ===== lib/eco-node-source.ts =====
 // How tests and assertions are written in JavaScript and TypeScript, and which small faults can be made there.
-parts.set("lib/eco-node-source.ts", { line: 23882, holder: () => {/*
+parts.set("lib/eco-node-source.ts", { line: 23892, holder: () => {/*
 const { spansOf } = importNow("lib/eco-source.ts");
 const { DOUBLE_QUOTED, SINGLE_QUOTED, slashCommentsAnd } = importNow("lib/eco-source-tokens.ts");
 const TEMPLATE = /`(?:\\[\s\S]|[^`\\])*`/;
@@ -23956,7 +23966,7 @@ return { source };
 
 // ===== lib/eco-node-tests.ts =====
 // The Node adapter: which files are tests, and how its suites are found.
-parts.set("lib/eco-node-tests.ts", { line: 23959, holder: () => {/*
+parts.set("lib/eco-node-tests.ts", { line: 23969, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { quote } = importNow("lib/core-text.ts");
@@ -24132,7 +24142,7 @@ return { tests };
 
 // ===== lib/eco-node-watch.ts =====
 // Makes a test runner that was told to watch run once, since it would otherwise never end.
-parts.set("lib/eco-node-watch.ts", { line: 24135, holder: () => {/*
+parts.set("lib/eco-node-watch.ts", { line: 24145, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { basename, join } = importNow("node:path");
 const { globToRegExp } = importNow("lib/core-glob.ts");
@@ -24237,7 +24247,7 @@ return { runOnce };
 
 // ===== lib/eco-node-web-routes.ts =====
 // Follows a web app's imports, by their look and without parsing, to find where a change shows and what it newly needs.
-parts.set("lib/eco-node-web-routes.ts", { line: 24240, holder: () => {/*
+parts.set("lib/eco-node-web-routes.ts", { line: 24250, holder: () => {/*
 const { posix } = importNow("node:path");
 const { escapeRegExp } = importNow("lib/core-glob.ts");
 const SOURCE = /\.(?:m?[jt]sx?|vue|svelte|astro|mdx|html|css|s[ac]ss|less)$/;
@@ -24363,7 +24373,7 @@ return { routesShowing, newNeedsOf };
 
 // ===== lib/eco-node-web.ts =====
 // Which Node packages are web apps, and how they are served.
-parts.set("lib/eco-node-web.ts", { line: 24366, holder: () => {/*
+parts.set("lib/eco-node-web.ts", { line: 24376, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { dig, parseJson } = importNow("lib/core-json.ts");
 const { newNeedsOf, routesShowing } = importNow("lib/eco-node-web-routes.ts");
@@ -24446,7 +24456,7 @@ return { webApps };
 
 // ===== lib/eco-node.ts =====
 // The adapter for Node: what its projects look like on disk. Its commands and its tests have files of their own.
-parts.set("lib/eco-node.ts", { line: 24449, holder: () => {/*
+parts.set("lib/eco-node.ts", { line: 24459, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
@@ -24580,7 +24590,7 @@ return { node };
 
 // ===== lib/eco-other-commands.ts =====
 // The programs that belong to no adapter: shells, system utilities, git, and the tools of other languages.
-parts.set("lib/eco-other-commands.ts", { line: 24583, holder: () => {/*
+parts.set("lib/eco-other-commands.ts", { line: 24593, holder: () => {/*
 const { basename, resolve } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const {
@@ -24755,7 +24765,7 @@ return { isLauncher, removalRefusal, fileWriterRefusal, admitUtility, otherComma
 
 // ===== lib/eco-other-project.ts =====
 // What the projects of languages that have no adapter look like on disk.
-parts.set("lib/eco-other-project.ts", { line: 24758, holder: () => {/*
+parts.set("lib/eco-other-project.ts", { line: 24768, holder: () => {/*
 // The map of a project counts these as source, though the verdict does not.
 const OTHER_SOURCE = /\.(?:sql|css|lua|ex|dart|zig)$/;
 const project = {
@@ -24766,7 +24776,7 @@ return { OTHER_SOURCE, project };
 
 // ===== lib/eco-other-readers.ts =====
 // The utilities and git verbs that only read, and the arguments with which each would write or start a program.
-parts.set("lib/eco-other-readers.ts", { line: 24769, holder: () => {/*
+parts.set("lib/eco-other-readers.ts", { line: 24779, holder: () => {/*
 const { operandsOf } = importNow("lib/eco-purposes.ts");
 const SED_ADDRESS = String.raw`(?:\d+|\$|/[^/\\[]*\/|\+\d+)`;
 const SED_PRINT = new RegExp(`^(?:${SED_ADDRESS}(?:,${SED_ADDRESS})?!?[pdq=];? *)+$`);
@@ -24898,7 +24908,7 @@ return { readingOf, GIT_WRITERS };
 
 // ===== lib/eco-patterns.ts =====
 // Pools what the ecosystems say about tests.
-parts.set("lib/eco-patterns.ts", { line: 24901, holder: () => {/*
+parts.set("lib/eco-patterns.ts", { line: 24911, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
 const TEST_SUPPORTS = ECOSYSTEMS.map(({ tests }) => tests);
@@ -24936,7 +24946,7 @@ return { TEST_SUPPORTS, PACKAGE_SUPPORTS, SCRIPT_FILES, patternsFor, anyEcosyste
 
 // ===== lib/eco-php-packages.ts =====
 // What a Composer package depends on.
-parts.set("lib/eco-php-packages.ts", { line: 24939, holder: () => {/*
+parts.set("lib/eco-php-packages.ts", { line: 24949, holder: () => {/*
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 
 // PHP itself and its extensions have no vendor in their names.
@@ -24958,7 +24968,7 @@ return { packages };
 
 // ===== lib/eco-php-runners.ts =====
 // PHPUnit, and Pest, which runs on it. In text they name only their failures, so they are asked for JUnit XML.
-parts.set("lib/eco-php-runners.ts", { line: 24961, holder: () => {/*
+parts.set("lib/eco-php-runners.ts", { line: 24971, holder: () => {/*
 const { join, relative, resolve } = importNow("node:path");
 const { countsIn, junitCases, noCounts, takeReportFile } = importNow("lib/eco-report.ts");
 const REPORT_FILE = "acuvo-phpunit.xml";
@@ -25054,7 +25064,7 @@ return { phpunit };
 
 // ===== lib/eco-php-source.ts =====
 // How tests and assertions are written in PHP.
-parts.set("lib/eco-php-source.ts", { line: 25057, holder: () => {/*
+parts.set("lib/eco-php-source.ts", { line: 25067, holder: () => {/*
 const { slashCommentsAnd } = importNow("lib/eco-source-tokens.ts");
 const HEREDOC = /<<<['"]?(?<mark>\w+)[\s\S]*?\n[ \t]*\k<mark>\b/;
 const source = {
@@ -25079,7 +25089,7 @@ return { source };
 
 // ===== lib/eco-php.ts =====
 // The adapter for PHP, with Composer's scripts, PHPUnit and Pest.
-parts.set("lib/eco-php.ts", { line: 25082, holder: () => {/*
+parts.set("lib/eco-php.ts", { line: 25092, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
@@ -25286,7 +25296,7 @@ return { php };
 
 // ===== lib/eco-purposes.ts =====
 // Conventions that tell what a command is for in any ecosystem, and the rows that many programs share.
-parts.set("lib/eco-purposes.ts", { line: 25289, holder: () => {/*
+parts.set("lib/eco-purposes.ts", { line: 25299, holder: () => {/*
 const LOOK = { kind: "look" };
 const TEST = { kind: "test" };
 const BUILD = { kind: "build" };
@@ -25408,7 +25418,7 @@ return { LOOK, TEST, BUILD, LINT, SCRIPT, REWRITE, operandsOf, asksToFix, format
 
 // ===== lib/eco-python-commands.ts =====
 // The Python adapter: which of its programs may run, and what they are for.
-parts.set("lib/eco-python-commands.ts", { line: 25411, holder: () => {/*
+parts.set("lib/eco-python-commands.ts", { line: 25421, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, join, resolve } = importNow("node:path");
 const {
@@ -25618,7 +25628,7 @@ return { commands };
 // ===== lib/eco-python-managers.ts =====
 // * uv and Poetry. `uv run pytest` is taken as `pytest` in the project's virtualenv, since the manager itself may install
 // before it runs anything.
-parts.set("lib/eco-python-managers.ts", { line: 25621, holder: () => {/*
+parts.set("lib/eco-python-managers.ts", { line: 25631, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join, relative } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -25724,7 +25734,7 @@ return { PROJECT_MANAGER, admitManager, uvVariables };
 
 // ===== lib/eco-python-packages.ts =====
 // What a Python package depends on, and the checks that it has besides its tests.
-parts.set("lib/eco-python-packages.ts", { line: 25727, holder: () => {/*
+parts.set("lib/eco-python-packages.ts", { line: 25737, holder: () => {/*
 const { quote } = importNow("lib/core-text.ts");
 
 // A list of what the package cannot do without, in pyproject.toml or setup.py.
@@ -25774,7 +25784,7 @@ return { packages };
 
 // ===== lib/eco-python-poetry.ts =====
 // Finds the virtualenv that Poetry keeps for a project outside its folder, without starting Poetry.
-parts.set("lib/eco-python-poetry.ts", { line: 25777, holder: () => {/*
+parts.set("lib/eco-python-poetry.ts", { line: 25787, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { createRequire } = importNow("node:module");
 const { join, resolve } = importNow("node:path");
@@ -25844,7 +25854,7 @@ return { poetryIdOf, poetryVirtualenv };
 
 // ===== lib/eco-python-reach-hook.ts =====
 // The start-up module that makes each Python process record what it loads, enters and runs.
-parts.set("lib/eco-python-reach-hook.ts", { line: 25847, holder: () => {/*
+parts.set("lib/eco-python-reach-hook.ts", { line: 25857, holder: () => {/*
 // * Before 3.12, a hook on calls or lines slows all code, and the one on lines belongs to debuggers and coverage tools. So a
 // changed file is compiled again as it is imported, with one store at the start of each block. The store calls nothing,
 // names nothing and stands on the line of the statement after it. That code is never written to a cache.
@@ -26157,7 +26167,7 @@ return { siteCustomize };
 
 // ===== lib/eco-python-reach.ts =====
 // Learns which Python a check ran, through a start-up module that makes each process log what it loads and enters.
-parts.set("lib/eco-python-reach.ts", { line: 26160, holder: () => {/*
+parts.set("lib/eco-python-reach.ts", { line: 26170, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { basename, delimiter, join, posix } = importNow("node:path");
 const { siteCustomize } = importNow("lib/eco-python-reach-hook.ts");
@@ -26305,7 +26315,7 @@ return { python };
 
 // ===== lib/eco-python-runners.ts =====
 // pytest and unittest, and what Python says when a suite cannot start.
-parts.set("lib/eco-python-runners.ts", { line: 26308, holder: () => {/*
+parts.set("lib/eco-python-runners.ts", { line: 26318, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { quote } = importNow("lib/core-text.ts");
@@ -26485,7 +26495,7 @@ return { runners };
 
 // ===== lib/eco-python-scratch.ts =====
 // Keeps Python in a scratch copy from importing the project from the live tree.
-parts.set("lib/eco-python-scratch.ts", { line: 26488, holder: () => {/*
+parts.set("lib/eco-python-scratch.ts", { line: 26498, holder: () => {/*
 const { existsSync, mkdirSync, realpathSync, symlinkSync, writeFileSync } = importNow("node:fs");
 const { basename, delimiter, dirname, join } = importNow("node:path");
 const { poetryIdOf, poetryVirtualenv } = importNow("lib/eco-python-poetry.ts");
@@ -26594,7 +26604,7 @@ return { scratch };
 
 // ===== lib/eco-python-source.ts =====
 // How tests and assertions are written in Python, and which small faults can be made there.
-parts.set("lib/eco-python-source.ts", { line: 26597, holder: () => {/*
+parts.set("lib/eco-python-source.ts", { line: 26607, holder: () => {/*
 const { spansOf } = importNow("lib/eco-source.ts");
 const { DOUBLE_QUOTED, SINGLE_QUOTED, TRIPLE_QUOTED } = importNow("lib/eco-source-tokens.ts");
 const STRINGS = [TRIPLE_QUOTED, /'''[\s\S]*?'''/, DOUBLE_QUOTED, SINGLE_QUOTED].map(({ source: source2 }) => source2).join("|");
@@ -26646,7 +26656,7 @@ return { source };
 
 // ===== lib/eco-python-tests.ts =====
 // The Python adapter: which files are tests, and how its suites are found.
-parts.set("lib/eco-python-tests.ts", { line: 26649, holder: () => {/*
+parts.set("lib/eco-python-tests.ts", { line: 26659, holder: () => {/*
 const { basename, dirname, join } = importNow("node:path");
 const { quote } = importNow("lib/core-text.ts");
 const { transplantExamples, withoutComments } = importNow("lib/eco-source.ts");
@@ -26772,7 +26782,7 @@ return { tests };
 
 // ===== lib/eco-python-virtualenv.ts =====
 // Which virtualenv a command runs in.
-parts.set("lib/eco-python-virtualenv.ts", { line: 26775, holder: () => {/*
+parts.set("lib/eco-python-virtualenv.ts", { line: 26785, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, dirname, isAbsolute, join, resolve } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -26829,7 +26839,7 @@ return { virtualenvOf, uvVirtualenv, activeVirtualenv, isInProjectVirtualenv, re
 
 // ===== lib/eco-python.ts =====
 // The adapter for Python: what its projects look like on disk. Its commands and its tests have files of their own.
-parts.set("lib/eco-python.ts", { line: 26832, holder: () => {/*
+parts.set("lib/eco-python.ts", { line: 26842, holder: () => {/*
 const { commands } = importNow("lib/eco-python-commands.ts");
 const { packages } = importNow("lib/eco-python-packages.ts");
 const { tests } = importNow("lib/eco-python-tests.ts");
@@ -26874,7 +26884,7 @@ return { python };
 
 // ===== lib/eco-reach-compiled.ts =====
 // What reach has in common for languages whose programs are built before they run.
-parts.set("lib/eco-reach-compiled.ts", { line: 26877, holder: () => {/*
+parts.set("lib/eco-reach-compiled.ts", { line: 26887, holder: () => {/*
 const { definitionsIn, lineAt, lineStarts } = importNow("lib/eco-reach-text.ts");
 const NEVER = /(?!)/;
 
@@ -26911,7 +26921,7 @@ return { compiledLanguage, functionsByLines, shellWord };
 
 // ===== lib/eco-reach-text.ts =====
 // Finds functions and lines in source text, for the adapters that turn a tool's counts into what never ran.
-parts.set("lib/eco-reach-text.ts", { line: 26914, holder: () => {/*
+parts.set("lib/eco-reach-text.ts", { line: 26924, holder: () => {/*
 const { bareCode } = importNow("lib/eco-source.ts");
 
 // What is left of a line that runs nothing of its own: brackets and the like, or a lone `else`.
@@ -26999,7 +27009,7 @@ return { holdsCode, lineStarts, lineAt, bracketsOpenedBy, definitionsIn, unrunOf
 
 // ===== lib/eco-refusals.ts =====
 // The wording, and the small tests, from which adapters build their refusals.
-parts.set("lib/eco-refusals.ts", { line: 27002, holder: () => {/*
+parts.set("lib/eco-refusals.ts", { line: 27012, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const INSTALLS = "installs or publishes. Work with what is installed, or tell the user what is missing";
@@ -27036,7 +27046,7 @@ return { INSTALLS, RUNS_INLINE_CODE, PRELOADS, STARTS_OTHER_CODE, refuseMatch, r
 
 // ===== lib/eco-report-junit.ts =====
 // Takes JUnit XML from any runner that no adapter reads: from a folder that a variable names, or from the usual places.
-parts.set("lib/eco-report-junit.ts", { line: 27039, holder: () => {/*
+parts.set("lib/eco-report-junit.ts", { line: 27049, holder: () => {/*
 const { lstatSync, mkdirSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { junitCases, readReportFile } = importNow("lib/eco-report.ts");
@@ -27103,7 +27113,7 @@ return { junit };
 // ===== lib/eco-report-rows.ts =====
 // * Reads the logs that our own hooks write from inside a runner, one for each process. The first line is the runner's name,
 // each later one is a status, a space and a name, and the last is `end` unless the run was cut short.
-parts.set("lib/eco-report-rows.ts", { line: 27106, holder: () => {/*
+parts.set("lib/eco-report-rows.ts", { line: 27116, holder: () => {/*
 const { join } = importNow("node:path");
 const { readReportFile } = importNow("lib/eco-report.ts");
 const { namesIn } = importNow("lib/sys-file.ts");
@@ -27131,7 +27141,7 @@ return { readRowLogs };
 
 // ===== lib/eco-report-summary.ts =====
 // The last resort for a home-made test program, which may count its failures and exit 0 all the same.
-parts.set("lib/eco-report-summary.ts", { line: 27134, holder: () => {/*
+parts.set("lib/eco-report-summary.ts", { line: 27144, holder: () => {/*
 const { noCounts } = importNow("lib/eco-report.ts");
 
 // Earlier lines may be what a test printed on purpose.
@@ -27171,7 +27181,7 @@ return { printedSummary };
 
 // ===== lib/eco-report.ts =====
 // What the readers of test reports have in common.
-parts.set("lib/eco-report.ts", { line: 27174, holder: () => {/*
+parts.set("lib/eco-report.ts", { line: 27184, holder: () => {/*
 const { rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { readText, textOf } = importNow("lib/sys-file.ts");
@@ -27258,7 +27268,7 @@ return { MAX_NAMES, readReportFile, takeReportFile, textsIn, statusOf, noCounts,
 
 // ===== lib/eco-ruby-packages.ts =====
 // What a Ruby project depends on.
-parts.set("lib/eco-ruby-packages.ts", { line: 27261, holder: () => {/*
+parts.set("lib/eco-ruby-packages.ts", { line: 27271, holder: () => {/*
 // Its groups are the name and the rest of the line.
 const GEM = /^\s*gem[ (]+['"]([\w.-]+)['"](.*)/gm;
 
@@ -27272,7 +27282,7 @@ return { packages };
 
 // ===== lib/eco-ruby-runners-unit.ts =====
 // Minitest and test-unit. Projects restyle what they print, so a hook inside Ruby lists the tests instead.
-parts.set("lib/eco-ruby-runners-unit.ts", { line: 27275, holder: () => {/*
+parts.set("lib/eco-ruby-runners-unit.ts", { line: 27285, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { delimiter, join } = importNow("node:path");
 const { readRowLogs } = importNow("lib/eco-report-rows.ts");
@@ -27422,7 +27432,7 @@ return { rubyUnit };
 
 // ===== lib/eco-ruby-runners.ts =====
 // Makes RSpec list every example, and reads that list.
-parts.set("lib/eco-ruby-runners.ts", { line: 27425, holder: () => {/*
+parts.set("lib/eco-ruby-runners.ts", { line: 27435, holder: () => {/*
 const { existsSync, writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { escapeRegExp } = importNow("lib/core-glob.ts");
@@ -27494,7 +27504,7 @@ return { rspec };
 
 // ===== lib/eco-ruby-source.ts =====
 // How tests and assertions are written in Ruby.
-parts.set("lib/eco-ruby-source.ts", { line: 27497, holder: () => {/*
+parts.set("lib/eco-ruby-source.ts", { line: 27507, holder: () => {/*
 const { DOUBLE_QUOTED, SINGLE_QUOTED } = importNow("lib/eco-source-tokens.ts");
 const HEREDOC = /<<[~-]['"]?(?<mark>[A-Z_]+)\b[\s\S]*?\n[ \t]*\k<mark>\b/;
 const REGULAR_EXPRESSION = /\/(?<=(?:[(,=~]|match) ?\/)(?:\\.|[^/\\\n])+\//;
@@ -27522,7 +27532,7 @@ return { source };
 
 // ===== lib/eco-ruby.ts =====
 // The adapter for Ruby.
-parts.set("lib/eco-ruby.ts", { line: 27525, holder: () => {/*
+parts.set("lib/eco-ruby.ts", { line: 27535, holder: () => {/*
 const { basename, dirname, join } = importNow("node:path");
 const { ok } = importNow("lib/core-result.ts");
 const { quote } = importNow("lib/core-text.ts");
@@ -27662,7 +27672,7 @@ return { ruby };
 
 // ===== lib/eco-rust-inline-tests.ts =====
 // Moves tests between two versions of a Rust file, which keeps them beside its code.
-parts.set("lib/eco-rust-inline-tests.ts", { line: 27665, holder: () => {/*
+parts.set("lib/eco-rust-inline-tests.ts", { line: 27675, holder: () => {/*
 const { replaceSpans, spansOf, textsAt, transplantExamples } = importNow("lib/eco-source.ts");
 
 // Comments, raw strings, strings and characters: a brace in one of them closes nothing.
@@ -27707,7 +27717,7 @@ return { testItems, transplantTests };
 
 // ===== lib/eco-rust-reach.ts =====
 // Learns which lines of the changed Rust files a check ran, from a build of its own with LLVM's counters.
-parts.set("lib/eco-rust-reach.ts", { line: 27710, holder: () => {/*
+parts.set("lib/eco-rust-reach.ts", { line: 27720, holder: () => {/*
 const { mkdirSync, writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { compiledLanguage, functionsByLines, shellWord } = importNow("lib/eco-reach-compiled.ts");
@@ -27835,7 +27845,7 @@ return { rustLanguage };
 
 // ===== lib/eco-rust-runners.ts =====
 // Reads what `cargo test` prints.
-parts.set("lib/eco-rust-runners.ts", { line: 27838, holder: () => {/*
+parts.set("lib/eco-rust-runners.ts", { line: 27848, holder: () => {/*
 const { countsIn, statusOf } = importNow("lib/eco-report.ts");
 
 // In the name of a doc-test.
@@ -27899,7 +27909,7 @@ return { cargoTest };
 
 // ===== lib/eco-rust-scratch.ts =====
 // Gives cargo in a scratch copy a build folder of its own, with the dependencies already built.
-parts.set("lib/eco-rust-scratch.ts", { line: 27902, holder: () => {/*
+parts.set("lib/eco-rust-scratch.ts", { line: 27912, holder: () => {/*
 const { existsSync, mkdirSync, symlinkSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { namesIn, textOf } = importNow("lib/sys-file.ts");
@@ -27959,7 +27969,7 @@ return { scratch };
 
 // ===== lib/eco-rust-server.ts =====
 // Where rust-analyzer departs from the protocol.
-parts.set("lib/eco-rust-server.ts", { line: 27962, holder: () => {/*
+parts.set("lib/eco-rust-server.ts", { line: 27972, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const STATUS = "experimental/serverStatus";
@@ -28000,7 +28010,7 @@ return { quirks };
 
 // ===== lib/eco-rust-source.ts =====
 // How tests and assertions are written in Rust, and which small faults can be made there.
-parts.set("lib/eco-rust-source.ts", { line: 28003, holder: () => {/*
+parts.set("lib/eco-rust-source.ts", { line: 28013, holder: () => {/*
 const { testItems } = importNow("lib/eco-rust-inline-tests.ts");
 const { slashCommentsAnd } = importNow("lib/eco-source-tokens.ts");
 const RAW_STRING = /\bb?r(?<hashes>#*)"[\s\S]*?"\k<hashes>/;
@@ -28039,7 +28049,7 @@ return { source };
 
 // ===== lib/eco-rust.ts =====
 // The adapter for Rust.
-parts.set("lib/eco-rust.ts", { line: 28042, holder: () => {/*
+parts.set("lib/eco-rust.ts", { line: 28052, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { isWorthBuilding } = importNow("lib/eco-compiled-suite.ts");
@@ -28221,7 +28231,7 @@ return { rust };
 
 // ===== lib/eco-source-tokens.ts =====
 // The comments and strings of the languages that write them as C does.
-parts.set("lib/eco-source-tokens.ts", { line: 28224, holder: () => {/*
+parts.set("lib/eco-source-tokens.ts", { line: 28234, holder: () => {/*
 const COMMENTS = String.raw`\/\/.*|\/\*[\s\S]*?\*\\/`;
 const DOUBLE_QUOTED = /"(?:\\[\s\S]|[^"\\\n])*"/;
 const SINGLE_QUOTED = /'(?:\\[\s\S]|[^'\\\n])*'/;
@@ -28236,7 +28246,7 @@ return { DOUBLE_QUOTED, SINGLE_QUOTED, TRIPLE_QUOTED, slashCommentsAnd };
 
 // ===== lib/eco-source.ts =====
 // Cuts source text into spans, for the adapters and the verdict that read code without running it.
-parts.set("lib/eco-source.ts", { line: 28239, holder: () => {/*
+parts.set("lib/eco-source.ts", { line: 28249, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 
 // Spaces in place of everything but line breaks, so that offsets still hold.
@@ -28307,7 +28317,7 @@ return { blank, withoutComments, bareCode, annotationPattern, spansOf, textsAt, 
 
 // ===== lib/eco-table.ts =====
 // Every ecosystem. A new one is one file and one row here.
-parts.set("lib/eco-table.ts", { line: 28310, holder: () => {/*
+parts.set("lib/eco-table.ts", { line: 28320, holder: () => {/*
 const { cmake } = importNow("lib/eco-cmake.ts");
 const { deno } = importNow("lib/eco-deno.ts");
 const { dotnet } = importNow("lib/eco-dotnet.ts");
@@ -28325,7 +28335,7 @@ return { ECOSYSTEMS };
 
 // ===== lib/edit-abridged.ts =====
 // Notices new text that drops most of the old and leaves a remark in its place, in whatever language.
-parts.set("lib/edit-abridged.ts", { line: 28328, holder: () => {/*
+parts.set("lib/edit-abridged.ts", { line: 28338, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { ok } = importNow("lib/core-result.ts");
 const { MANY_LINES, placeholderRefusal, trimmedNonBlank } = importNow("lib/edit-placeholder.ts");
@@ -28417,7 +28427,7 @@ return { checkMostKept };
 
 // ===== lib/edit-align.ts =====
 // Finds where two sequences differ, in bounded time and memory.
-parts.set("lib/edit-align.ts", { line: 28420, holder: () => {/*
+parts.set("lib/edit-align.ts", { line: 28430, holder: () => {/*
 const MAX_DEPTH = 1500;
 const MAX_STEPS = 3e7;
 
@@ -28524,7 +28534,7 @@ return { align };
 
 // ===== lib/edit-diff.ts =====
 // Counts and shows the lines that differ between two versions of a file.
-parts.set("lib/edit-diff.ts", { line: 28527, holder: () => {/*
+parts.set("lib/edit-diff.ts", { line: 28537, holder: () => {/*
 const { shownName } = importNow("lib/core-text.ts");
 const { align } = importNow("lib/edit-align.ts");
 const { decodeText, encodingOf, endOfLine, isBinary, splitLines } = importNow("lib/edit-text.ts");
@@ -28648,7 +28658,7 @@ return { countChanges, unifiedDiff, namedDiff };
 
 // ===== lib/edit-explain.ts =====
 // Tells the model where its old text nearly is, or is more than once, so that its next try is right.
-parts.set("lib/edit-explain.ts", { line: 28651, holder: () => {/*
+parts.set("lib/edit-explain.ts", { line: 28661, holder: () => {/*
 const { clip, formatCount, plural } = importNow("lib/core-text.ts");
 const { occurrences } = importNow("lib/edit-match.ts");
 const { lineAt } = importNow("lib/edit-source.ts");
@@ -28757,7 +28767,7 @@ return { MAX_COUNTED, describePlaces, describeMiss };
 
 // ===== lib/edit-indent.ts =====
 // Translates the indentation that the model wrote into the file's own.
-parts.set("lib/edit-indent.ts", { line: 28760, holder: () => {/*
+parts.set("lib/edit-indent.ts", { line: 28770, holder: () => {/*
 // The likeliest first.
 const TAB_WIDTHS = [4, 2, 8, 3];
 
@@ -28838,7 +28848,7 @@ return { indentOf, isBlank, fitIndent, isUnderIndented };
 
 // ===== lib/edit-json-spans.ts =====
 // Finds where the values of a JSON text stand, for edits that leave every other byte alone.
-parts.set("lib/edit-json-spans.ts", { line: 28841, holder: () => {/*
+parts.set("lib/edit-json-spans.ts", { line: 28851, holder: () => {/*
 // The offset after the string that opens at `start`. A regex would run out of stack on a large picture.
 function endOfString(text, start) {
   let at = start + 1;
@@ -28878,7 +28888,7 @@ return { membersOf };
 
 // ===== lib/edit-json.ts =====
 // Changes one member of a JSON text that a person saved. Comments, spacing and every other member stay as they are.
-parts.set("lib/edit-json.ts", { line: 28881, holder: () => {/*
+parts.set("lib/edit-json.ts", { line: 28891, holder: () => {/*
 const { plainJson, withoutComments } = importNow("lib/core-jsonc.ts");
 const { membersOf } = importNow("lib/edit-json-spans.ts");
 const splice = (text, from, to, put = "") => text.slice(0, from) + put + text.slice(to);
@@ -28957,7 +28967,7 @@ return { appendMember, replaceValue, removeMember };
 
 // ===== lib/edit-marks.ts =====
 // Notices a write that would save one of our own notes to the model as if it were part of the file.
-parts.set("lib/edit-marks.ts", { line: 28960, holder: () => {/*
+parts.set("lib/edit-marks.ts", { line: 28970, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { REDACTED } = importNow("lib/core-secret-mask.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -29062,7 +29072,7 @@ return { checkNoMarks };
 
 // ===== lib/edit-match.ts =====
 // Finds old text in a file: exactly, or else with as few kinds of difference forgiven as will do.
-parts.set("lib/edit-match.ts", { line: 29065, holder: () => {/*
+parts.set("lib/edit-match.ts", { line: 29075, holder: () => {/*
 const { fitIndent, indentOf, isBlank, isUnderIndented } = importNow("lib/edit-indent.ts");
 const { lastAtMost } = importNow("lib/edit-source.ts");
 const { splitLines, toLf } = importNow("lib/edit-text.ts");
@@ -29286,7 +29296,7 @@ return { findMatches, partsOf, occurrences };
 
 // ===== lib/edit-notebook-json.ts =====
 // Writes cells into a notebook's JSON, and leaves every other byte as it was saved.
-parts.set("lib/edit-notebook-json.ts", { line: 29289, holder: () => {/*
+parts.set("lib/edit-notebook-json.ts", { line: 29299, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { membersOf } = importNow("lib/edit-json-spans.ts");
 const { splitLines } = importNow("lib/edit-text.ts");
@@ -29393,7 +29403,7 @@ return { FIRST_MINOR_WITH_IDS, withCells };
 
 // ===== lib/edit-notebook-valid.ts =====
 // Says what would keep Jupyter from opening a notebook, going by the schema of format 4.
-parts.set("lib/edit-notebook-valid.ts", { line: 29396, holder: () => {/*
+parts.set("lib/edit-notebook-valid.ts", { line: 29406, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { parseSavedJson } = importNow("lib/core-jsonc.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -29496,7 +29506,7 @@ return { notebookFaults };
 
 // ===== lib/edit-notebook-view.ts =====
 // Shows a Jupyter notebook as the text of its cells, and reads such a text back.
-parts.set("lib/edit-notebook-view.ts", { line: 29499, holder: () => {/*
+parts.set("lib/edit-notebook-view.ts", { line: 29509, holder: () => {/*
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, formatBytes, oneLine, plural } = importNow("lib/core-text.ts");
@@ -29598,7 +29608,7 @@ return { CELL_TYPES, HOW_TO_EDIT, MARKED_LINE, DATA_NOTE, isNotebookName, isText
 
 // ===== lib/edit-notebook.ts =====
 // Lets the ordinary edits work on a notebook: they are made to the text of its cells, and carried over to its JSON.
-parts.set("lib/edit-notebook.ts", { line: 29601, holder: () => {/*
+parts.set("lib/edit-notebook.ts", { line: 29611, holder: () => {/*
 const { parseJson } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -29781,7 +29791,7 @@ return { editorFor };
 
 // ===== lib/edit-patch.ts =====
 // Reads the `*** Begin Patch` envelope, and applies one file's hunks to its bytes.
-parts.set("lib/edit-patch.ts", { line: 29784, holder: () => {/*
+parts.set("lib/edit-patch.ts", { line: 29794, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 const { describeMiss, describePlaces } = importNow("lib/edit-explain.ts");
@@ -30002,7 +30012,7 @@ return { parsePatch, applyHunks };
 
 // ===== lib/edit-placeholder.ts =====
 // Notices a comment such as "rest of the file unchanged" written in place of the lines it stands for.
-parts.set("lib/edit-placeholder.ts", { line: 30005, holder: () => {/*
+parts.set("lib/edit-placeholder.ts", { line: 30015, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine, plural } = importNow("lib/core-text.ts");
 const COMMENT_MARKS = [
@@ -30093,7 +30103,7 @@ return { MANY_LINES, trimmedNonBlank, checkComplete, placeholderRefusal };
 
 // ===== lib/edit-replace.ts =====
 // Replaces one piece of a file's text with another, and changes no other byte.
-parts.set("lib/edit-replace.ts", { line: 30096, holder: () => {/*
+parts.set("lib/edit-replace.ts", { line: 30106, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { checkMostKept } = importNow("lib/edit-abridged.ts");
 const { describeMiss, describePlaces, MAX_COUNTED } = importNow("lib/edit-explain.ts");
@@ -30181,7 +30191,7 @@ return { replaceText };
 
 // ===== lib/edit-rewrite.ts =====
 // The bytes for a file written whole, in the BOM, encoding and line ends that it already has.
-parts.set("lib/edit-rewrite.ts", { line: 30184, holder: () => {/*
+parts.set("lib/edit-rewrite.ts", { line: 30194, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { checkMostKept } = importNow("lib/edit-abridged.ts");
 const { checkComplete } = importNow("lib/edit-placeholder.ts");
@@ -30230,7 +30240,7 @@ return { rewriteText };
 
 // ===== lib/edit-source.ts =====
 // A file opened for editing: the text the model saw, and a way back to bytes that changes only what was spliced.
-parts.set("lib/edit-source.ts", { line: 30233, holder: () => {/*
+parts.set("lib/edit-source.ts", { line: 30243, holder: () => {/*
 const { isUtf8 } = importNow("node:buffer");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { encodingOf } = importNow("lib/edit-text.ts");
@@ -30371,7 +30381,7 @@ return { openSource, withFinalNewline, lastAtMost, lineAt, lineEndAt, checkWellF
 
 // ===== lib/edit-splice.ts =====
 // Turns a match and its new text into splices that leave alone whatever the old and new text share.
-parts.set("lib/edit-splice.ts", { line: 30374, holder: () => {/*
+parts.set("lib/edit-splice.ts", { line: 30384, holder: () => {/*
 const { align } = importNow("lib/edit-align.ts");
 const { partsOf } = importNow("lib/edit-match.ts");
 const { lineEndAt } = importNow("lib/edit-source.ts");
@@ -30466,7 +30476,7 @@ return { lineEdit, splicesFor };
 
 // ===== lib/edit-text.ts =====
 // Turns a file's bytes into the text that people and models see.
-parts.set("lib/edit-text.ts", { line: 30469, holder: () => {/*
+parts.set("lib/edit-text.ts", { line: 30479, holder: () => {/*
 // Goes by the BOM. `head` is the start of a file, or all of it.
 function encodingOf(head) {
   if (head[0] === 255 && head[1] === 254) return "utf-16le";
@@ -30509,7 +30519,7 @@ return { encodingOf, isBinary, decodeText, endOfLine, splitLines, toLf };
 
 // ===== lib/git-base.ts =====
 // The working tree's difference from a git ref, as the files were at that ref.
-parts.set("lib/git-base.ts", { line: 30512, holder: () => {/*
+parts.set("lib/git-base.ts", { line: 30522, holder: () => {/*
 const { lstatSync, readlinkSync, statSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
 const { MAX_FILE_BYTES } = importNow("lib/core-file-version.ts");
@@ -30699,7 +30709,7 @@ return { SETTINGS_FOLDER, readBase };
 
 // ===== lib/git-branch.ts =====
 // Creates, switches and pushes branches, in the ways that cannot lose anyone's work.
-parts.set("lib/git-branch.ts", { line: 30702, holder: () => {/*
+parts.set("lib/git-branch.ts", { line: 30712, holder: () => {/*
 const { join } = importNow("node:path");
 const { splitList } = importNow("lib/core-env.ts");
 const { wildcard } = importNow("lib/core-glob.ts");
@@ -30835,7 +30845,7 @@ return { branch, push };
 // ===== lib/git-commit.ts =====
 // * Commits named paths from an index of its own, so that whatever else the user has staged stays staged. The commit that
 // finishes a merge takes all that is staged, since that is where git keeps the files that it merged cleanly.
-parts.set("lib/git-commit.ts", { line: 30838, holder: () => {/*
+parts.set("lib/git-commit.ts", { line: 30848, holder: () => {/*
 const { cpSync, lstatSync, mkdirSync, readFileSync, writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { gateOf } = importNow("lib/command-gate.ts");
@@ -31029,7 +31039,7 @@ return { commitObstacle, commit };
 
 // ===== lib/git-earlier-edits.ts =====
 // Finds the files that had uncommitted changes before the run changed them, since a commit takes those along.
-parts.set("lib/git-earlier-edits.ts", { line: 31032, holder: () => {/*
+parts.set("lib/git-earlier-edits.ts", { line: 31042, holder: () => {/*
 // Each costs a call of git.
 const MAX_FILES_COMPARED = 50;
 const comparable = (text) => text.replaceAll("\r\n", "\n").trimEnd();
@@ -31051,7 +31061,7 @@ return { withEarlierEdits };
 
 // ===== lib/git-hash.ts =====
 // Names bytes as git does.
-parts.set("lib/git-hash.ts", { line: 31054, holder: () => {/*
+parts.set("lib/git-hash.ts", { line: 31064, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 
 // Git's name for these bytes, so that an equal name in its index proves that it holds exactly them.
@@ -31063,7 +31073,7 @@ return { hashBytes };
 
 // ===== lib/git-hooks.ts =====
 // Runs the user's git hooks as workspace code: in the sandbox, with their changes recorded.
-parts.set("lib/git-hooks.ts", { line: 31066, holder: () => {/*
+parts.set("lib/git-hooks.ts", { line: 31076, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { gateOf } = importNow("lib/command-gate.ts");
@@ -31137,7 +31147,7 @@ return { runHook };
 
 // ===== lib/git-issue.ts =====
 // Reads a GitHub issue with its comments, and quotes it for the model.
-parts.set("lib/git-issue.ts", { line: 31140, holder: () => {/*
+parts.set("lib/git-issue.ts", { line: 31150, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, oneLine, plural } = importNow("lib/core-text.ts");
@@ -31312,7 +31322,7 @@ return { locateIssues, readIssue };
 
 // ===== lib/git-objects.ts =====
 // Reads a repository's index and objects. It writes nothing, takes no lock and starts none of the repository's programs.
-parts.set("lib/git-objects.ts", { line: 31315, holder: () => {/*
+parts.set("lib/git-objects.ts", { line: 31325, holder: () => {/*
 const { repositoryRoot } = importNow("lib/sys-folders.ts");
 const { startProcess } = importNow("lib/sys-process.ts");
 const { findProgram } = importNow("lib/sys-which.ts");
@@ -31374,7 +31384,7 @@ return { SUBMODULE_MODE, askGit, readIndex, unmergedPaths, readBlobs };
 
 // ===== lib/git-operation.ts =====
 // A merge, cherry-pick or revert that git has stopped in: what its commit needs, and what must be resolved first.
-parts.set("lib/git-operation.ts", { line: 31377, holder: () => {/*
+parts.set("lib/git-operation.ts", { line: 31387, holder: () => {/*
 const { existsSync, rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { listed, plural } = importNow("lib/core-text.ts");
@@ -31470,7 +31480,7 @@ return { unfinishedIn, operationIn, blendedPaths, leftoverMarkers, closeOperatio
 
 // ===== lib/git-patch.ts =====
 // Writes the changes in a copy of the workspace as a patch on a commit. The repository's index and objects are only read.
-parts.set("lib/git-patch.ts", { line: 31473, holder: () => {/*
+parts.set("lib/git-patch.ts", { line: 31483, holder: () => {/*
 const { mkdirSync, readFileSync, writeFileSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
 const { ok } = importNow("lib/core-result.ts");
@@ -31530,7 +31540,7 @@ return { patchOf };
 
 // ===== lib/git-read.ts =====
 // Status, diff and log, limited to the workspace and to what the model may read.
-parts.set("lib/git-read.ts", { line: 31533, holder: () => {/*
+parts.set("lib/git-read.ts", { line: 31543, holder: () => {/*
 const { createCleaner } = importNow("lib/command-output.ts");
 const { ok } = importNow("lib/core-result.ts");
 const { clip, listed, plural, shownName } = importNow("lib/core-text.ts");
@@ -31648,7 +31658,7 @@ return { status, diff, log };
 
 // ===== lib/git-run.ts =====
 // Starts git for the git tools. It runs outside the sandbox, so none of the repository's programs may start with it.
-parts.set("lib/git-run.ts", { line: 31651, holder: () => {/*
+parts.set("lib/git-run.ts", { line: 31661, holder: () => {/*
 const { redact } = importNow("lib/core-redact.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip } = importNow("lib/core-text.ts");
@@ -31797,7 +31807,7 @@ return { STAGE_PATHS, openRepository, currentBranch, commitOf, objectFolder, cha
 
 // ===== lib/git-select.ts =====
 // Turns the paths that are named for a commit into the files that go in it.
-parts.set("lib/git-select.ts", { line: 31800, holder: () => {/*
+parts.set("lib/git-select.ts", { line: 31810, holder: () => {/*
 const { join } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { listed, plural } = importNow("lib/core-text.ts");
@@ -31866,7 +31876,7 @@ return { selectFiles };
 // ===== lib/git-stand-in.ts =====
 // * A throw-away `.git` for commit hooks in the sandbox, where the real one is read-only. It has the same commits, refs and
 // settings, so a hook can stash and add as it likes. Git is never started on it outside the sandbox.
-parts.set("lib/git-stand-in.ts", { line: 31869, holder: () => {/*
+parts.set("lib/git-stand-in.ts", { line: 31879, holder: () => {/*
 const { copyFileSync, existsSync, mkdirSync, symlinkSync, writeFileSync } = importNow("node:fs");
 const { basename, delimiter, join } = importNow("node:path");
 const { commandEnv } = importNow("lib/command-env.ts");
@@ -32012,7 +32022,7 @@ return { makeStandIn, rescueStash };
 
 // ===== lib/git-submodules.ts =====
 // Looks into submodules. Each is opened as a repository of its own, so that its programs are switched off too.
-parts.set("lib/git-submodules.ts", { line: 32015, holder: () => {/*
+parts.set("lib/git-submodules.ts", { line: 32025, holder: () => {/*
 const { join } = importNow("node:path");
 const { ok } = importNow("lib/core-result.ts");
 const { listed } = importNow("lib/core-text.ts");
@@ -32082,7 +32092,7 @@ return { isAtOrUnder, submodulesOf, changesInSubmodules, leftInSubmodules, leftA
 
 // ===== lib/hook-compact.ts =====
 // Keeps the conversation inside the model's window. Each compaction costs the prompt cache, so it is rare and deep.
-parts.set("lib/hook-compact.ts", { line: 32085, holder: () => {/*
+parts.set("lib/hook-compact.ts", { line: 32095, holder: () => {/*
 const { allOf, lastOf, userWords, wholeSession } = importNow("lib/core-event.ts");
 const { clip, estimateTokens, formatCount } = importNow("lib/core-text.ts");
 const { estimateRequest } = importNow("lib/core-tokens.ts");
@@ -32287,7 +32297,7 @@ return { compactNow, compactionHook };
 
 // ===== lib/hook-fleet.ts =====
 // Holds a run to what it shares with other terminals: the paths that it leases, and the workspace's budget.
-parts.set("lib/hook-fleet.ts", { line: 32290, holder: () => {/*
+parts.set("lib/hook-fleet.ts", { line: 32300, holder: () => {/*
 const { readAudit } = importNow("lib/audit-read.ts");
 const { periodStart } = importNow("lib/audit-spend.ts");
 const { checkAuditRoom } = importNow("lib/audit-write.ts");
@@ -32364,7 +32374,7 @@ return { fleetStop, inFleet };
 
 // ===== lib/hook-injection.ts =====
 // The injection guard: scans what returns to the model's context, and logs each source that tries to instruct it.
-parts.set("lib/hook-injection.ts", { line: 32367, holder: () => {/*
+parts.set("lib/hook-injection.ts", { line: 32377, holder: () => {/*
 const { allOf, lastOf } = importNow("lib/core-event.ts");
 const { injectionIn } = importNow("lib/core-injection.ts");
 const { readTitle } = importNow("lib/tool-read.ts");
@@ -32423,7 +32433,7 @@ return { injectionGuard };
 
 // ===== lib/hook-limits.ts =====
 // Stops a run before the round that would cross its budget or its round cap.
-parts.set("lib/hook-limits.ts", { line: 32426, holder: () => {/*
+parts.set("lib/hook-limits.ts", { line: 32436, holder: () => {/*
 const { allOf, DONE, lastOf } = importNow("lib/core-event.ts");
 const { formatUsd } = importNow("lib/core-money.ts");
 const { plural } = importNow("lib/core-text.ts");
@@ -32485,7 +32495,7 @@ return { budgetHook, roundsHook, singleRoundHook };
 
 // ===== lib/hook-new-project.ts =====
 // Leaves a new project runnable: asks once for a manifest and a README if they are missing at the end.
-parts.set("lib/hook-new-project.ts", { line: 32488, holder: () => {/*
+parts.set("lib/hook-new-project.ts", { line: 32498, holder: () => {/*
 const { netChanges } = importNow("lib/core-event.ts");
 const { isCode, isManifest, isReadme } = importNow("lib/eco-files.ts");
 const { walkTree } = importNow("lib/workspace-walk.ts");
@@ -32516,7 +32526,7 @@ return { newProjectHook };
 
 // ===== lib/hook-repeat.ts =====
 // Notices a model going round in circles: one nudge, then a stop. With a free model, no budget would end that.
-parts.set("lib/hook-repeat.ts", { line: 32519, holder: () => {/*
+parts.set("lib/hook-repeat.ts", { line: 32529, holder: () => {/*
 const { allOf, lastOf, since } = importNow("lib/core-event.ts");
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { compareText } = importNow("lib/core-text.ts");
@@ -32609,7 +32619,7 @@ return { repeatHook };
 
 // ===== lib/hook-rules.ts =====
 // Tells the model the rules for a file once it has touched that file, and again if a compaction took them away.
-parts.set("lib/hook-rules.ts", { line: 32612, holder: () => {/*
+parts.set("lib/hook-rules.ts", { line: 32622, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { allOf, wholeSession } = importNow("lib/core-event.ts");
 const { unguessable } = importNow("lib/core-secret.ts");
@@ -32668,7 +32678,7 @@ return { rulesHook };
 
 // ===== lib/hook-steer.ts =====
 // Lets the user steer a run from another terminal, by writing to `.acuvo/steer.txt`.
-parts.set("lib/hook-steer.ts", { line: 32671, holder: () => {/*
+parts.set("lib/hook-steer.ts", { line: 32681, holder: () => {/*
 const { renameSync, rmSync, statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { attempt, ok } = importNow("lib/core-result.ts");
@@ -32743,7 +32753,7 @@ return { steerHook };
 
 // ===== lib/hook-user-run.ts =====
 // Runs the user's hook commands: JSON in, an exit code out, and their changes recorded like any command's.
-parts.set("lib/hook-user-run.ts", { line: 32746, holder: () => {/*
+parts.set("lib/hook-user-run.ts", { line: 32756, holder: () => {/*
 const { readSync, rmSync, statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { launch } = importNow("lib/command-launch.ts");
@@ -32910,7 +32920,7 @@ return { runTool, runStop };
 
 // ===== lib/hook-user.ts =====
 // Puts the user's hooks around a run's tools and its ending. This much is loaded by every run.
-parts.set("lib/hook-user.ts", { line: 32913, holder: () => {/*
+parts.set("lib/hook-user.ts", { line: 32923, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { ok } = importNow("lib/core-result.ts");
@@ -33000,7 +33010,7 @@ return { findHooks, withHooks, idleHooks, stopHook };
 
 // ===== lib/hook-verify.ts =====
 // Examines the work before a run may finish, and hands back what fails or is not proved, a bounded number of times.
-parts.set("lib/hook-verify.ts", { line: 33003, holder: () => {/*
+parts.set("lib/hook-verify.ts", { line: 33013, holder: () => {/*
 const { since } = importNow("lib/core-event.ts");
 const { changesMemory } = importNow("lib/core-tool.ts");
 const { wordsCallForTests } = importNow("lib/verdict-claims.ts");
@@ -33053,7 +33063,7 @@ return { verifyHook };
 // * The task board in `.acuvo/board/`. A task is `7.json`, and its state is in the names beside it: the lock `7.claim`,
 // a `7.failed-\u2026` for each failure, and `7.done`. The last two are the claim's own record, renamed, so only the worker
 // that still has the claim can end it. Everything here throws what the system throws.
-parts.set("lib/lease-board.ts", { line: 33056, holder: () => {/*
+parts.set("lib/lease-board.ts", { line: 33066, holder: () => {/*
 const { existsSync, linkSync, readdirSync, rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
@@ -33163,7 +33173,7 @@ return { MAX_FAILURES, listTasks, addTask, markDone, claimTask };
 
 // ===== lib/lease-conflicts.ts =====
 // What a run's log says of the paths that other runs held.
-parts.set("lib/lease-conflicts.ts", { line: 33166, holder: () => {/*
+parts.set("lib/lease-conflicts.ts", { line: 33176, holder: () => {/*
 const { allOf } = importNow("lib/core-event.ts");
 const { shownName } = importNow("lib/core-text.ts");
 
@@ -33195,7 +33205,7 @@ return { conflictsOf, leasedWrites };
 //
 // Taking renames a full folder into place, which the system refuses while the place holds a file. Every other step
 // names the holding's own file, so a late release or takeover cannot touch a newer holding.
-parts.set("lib/lease-lock.ts", { line: 33198, holder: () => {/*
+parts.set("lib/lease-lock.ts", { line: 33208, holder: () => {/*
 const { lstatSync, renameSync, rmdirSync, rmSync, unlinkSync, utimesSync, writeFileSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { isObject, parseJson } = importNow("lib/core-json.ts");
@@ -33325,7 +33335,7 @@ return { holdingOf, clearIfLapsed, takeLock };
 
 // ===== lib/lease-paths.ts =====
 // A run's leases on paths, in `.acuvo/leases/`. A lease on a folder covers all that is in it.
-parts.set("lib/lease-paths.ts", { line: 33328, holder: () => {/*
+parts.set("lib/lease-paths.ts", { line: 33338, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { lstatSync } = importNow("node:fs");
 const { join } = importNow("node:path");
@@ -33463,7 +33473,7 @@ return { leasesIn, rivalFor, lease, leaseWrites };
 
 // ===== lib/lsp-ask.ts =====
 // Puts the model's four questions to a server, and words the answers.
-parts.set("lib/lsp-ask.ts", { line: 33466, holder: () => {/*
+parts.set("lib/lsp-ask.ts", { line: 33476, holder: () => {/*
 const { fileURLToPath } = importNow("node:url");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, oneLine, plural } = importNow("lib/core-text.ts");
@@ -33560,7 +33570,7 @@ return { answer };
 
 // ===== lib/lsp-connect.ts =====
 // Starts one language server as workspace code is started, and speaks the protocol's framing and handshake to it.
-parts.set("lib/lsp-connect.ts", { line: 33563, holder: () => {/*
+parts.set("lib/lsp-connect.ts", { line: 33573, holder: () => {/*
 const { basename } = importNow("node:path");
 const { unescape: unescaped } = importNow("node:querystring");
 const { pathToFileURL } = importNow("node:url");
@@ -33694,7 +33704,7 @@ return { connect };
 
 // ===== lib/lsp-doctor.ts =====
 // What `--doctor` says about language servers. Starts nothing.
-parts.set("lib/lsp-doctor.ts", { line: 33697, holder: () => {/*
+parts.set("lib/lsp-doctor.ts", { line: 33707, holder: () => {/*
 const { firstProgram, languagesOf, SERVED_LANGUAGES } = importNow("lib/lsp-find.ts");
 
 function languageChecks(policy) {
@@ -33712,7 +33722,7 @@ return { languageChecks };
 
 // ===== lib/lsp-errors.ts =====
 // Gets a file's errors from each kind of server, and tells which of them an edit brought.
-parts.set("lib/lsp-errors.ts", { line: 33715, holder: () => {/*
+parts.set("lib/lsp-errors.ts", { line: 33725, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { METHOD_NOT_FOUND } = importNow("lib/core-rpc.ts");
@@ -33827,7 +33837,7 @@ return { locate, errorsIn, listProblems, newErrors };
 
 // ===== lib/lsp-find.ts =====
 // Which language servers this project can have. It looks at a few files and starts nothing.
-parts.set("lib/lsp-find.ts", { line: 33830, holder: () => {/*
+parts.set("lib/lsp-find.ts", { line: 33840, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { delimiter, isAbsolute, join } = importNow("node:path");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
@@ -33862,7 +33872,7 @@ return { SERVED_LANGUAGES, languagesOf, programsFor, firstProgram };
 
 // ===== lib/lsp-names.ts =====
 // Works out which name on a line the model's question is about.
-parts.set("lib/lsp-names.ts", { line: 33865, holder: () => {/*
+parts.set("lib/lsp-names.ts", { line: 33875, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, listed, oneLine } = importNow("lib/core-text.ts");
 const { SERVED_LANGUAGES } = importNow("lib/lsp-find.ts");
@@ -33919,7 +33929,7 @@ return { candidateNames };
 
 // ===== lib/lsp-server.ts =====
 // Keeps one server for each language, and gives it one job at a time.
-parts.set("lib/lsp-server.ts", { line: 33922, holder: () => {/*
+parts.set("lib/lsp-server.ts", { line: 33932, holder: () => {/*
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const { formatSeconds } = importNow("lib/core-text.ts");
 const { connect } = importNow("lib/lsp-connect.ts");
@@ -34000,7 +34010,7 @@ return { ANSWER_MS, serverFor, enqueue, waitFor };
 
 // ===== lib/lsp-session.ts =====
 // A running language server, and its view of the files. Paths are root-relative.
-parts.set("lib/lsp-session.ts", { line: 34003, holder: () => {/*
+parts.set("lib/lsp-session.ts", { line: 34013, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { pathToFileURL } = importNow("node:url");
@@ -34137,7 +34147,7 @@ return { isError, listOf, wireText, sourceOf, Session };
 
 // ===== lib/lsp-syntax.ts =====
 // Finds a syntax error in JSON or JavaScript without a process. Where it cannot be sure, it says nothing.
-parts.set("lib/lsp-syntax.ts", { line: 34140, holder: () => {/*
+parts.set("lib/lsp-syntax.ts", { line: 34150, holder: () => {/*
 const { compileFunction } = importNow("node:vm");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { parseJson } = importNow("lib/core-json.ts");
@@ -34245,7 +34255,7 @@ return { syntaxError };
 
 // ===== lib/mcp-client.ts =====
 // One connection to an MCP server, in the 2026 revision or with the older handshake.
-parts.set("lib/mcp-client.ts", { line: 34248, holder: () => {/*
+parts.set("lib/mcp-client.ts", { line: 34258, holder: () => {/*
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { createPeer, METHOD_NOT_FOUND } = importNow("lib/core-rpc.ts");
@@ -34472,7 +34482,7 @@ return { MODERN, LEGACY, INFO, UNSUPPORTED_VERSION, Client, connect };
 
 // ===== lib/mcp-command.ts =====
 // `acuvo mcp \u2026` and `/mcp \u2026`: lists servers, shows what one offers, and logs in and out.
-parts.set("lib/mcp-command.ts", { line: 34475, holder: () => {/*
+parts.set("lib/mcp-command.ts", { line: 34485, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { editDistance, listed, oneLine, plural } = importNow("lib/core-text.ts");
 const { connect } = importNow("lib/mcp-client.ts");
@@ -34568,7 +34578,7 @@ return { runMcpCommand };
 
 // ===== lib/mcp-complete.ts =====
 // Completes `@server:resource` and `/mcp__server__prompt`. A server starts only once its whole name is typed.
-parts.set("lib/mcp-complete.ts", { line: 34571, holder: () => {/*
+parts.set("lib/mcp-complete.ts", { line: 34581, holder: () => {/*
 const { barOn } = importNow("lib/mcp-launch.ts");
 const { commandOf, listPrompts, listResources } = importNow("lib/mcp-offers.ts");
 const { groupOf, serverOfCommand } = importNow("lib/mcp-server.ts");
@@ -34614,7 +34624,7 @@ return { completeMcp };
 
 // ===== lib/mcp-config.ts =====
 // Reads MCP servers from their files, or from an editor. A fault in one entry costs only that server.
-parts.set("lib/mcp-config.ts", { line: 34617, holder: () => {/*
+parts.set("lib/mcp-config.ts", { line: 34627, holder: () => {/*
 const { dirname, isAbsolute, join, resolve } = importNow("node:path");
 const { KEY_VARIABLES } = importNow("lib/config-providers.ts");
 const { readTrusted } = importNow("lib/config-trust.ts");
@@ -34767,7 +34777,7 @@ return { ownFolder, readServers, addEditorServers };
 
 // ===== lib/mcp-content.ts =====
 // Turns what an MCP server sends into text and pictures.
-parts.set("lib/mcp-content.ts", { line: 34770, holder: () => {/*
+parts.set("lib/mcp-content.ts", { line: 34780, holder: () => {/*
 const { isDeepStrictEqual } = importNow("node:util");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 const { formatBytes } = importNow("lib/core-text.ts");
@@ -34834,7 +34844,7 @@ return { contentOf, resultText };
 
 // ===== lib/mcp-doctor.ts =====
 // The configured MCP servers with their state, and a few that are worth having, for `--doctor` and `/mcp`.
-parts.set("lib/mcp-doctor.ts", { line: 34837, holder: () => {/*
+parts.set("lib/mcp-doctor.ts", { line: 34847, holder: () => {/*
 const { oneLine, plural } = importNow("lib/core-text.ts");
 const { barOn, launchOf } = importNow("lib/mcp-launch.ts");
 const { groupOf } = importNow("lib/mcp-server.ts");
@@ -34928,7 +34938,7 @@ return { mcpChecks, describeMcp };
 
 // ===== lib/mcp-launch.ts =====
 // Decides what really starts for a server, and whether it still may. Nothing here downloads anything.
-parts.set("lib/mcp-launch.ts", { line: 34931, holder: () => {/*
+parts.set("lib/mcp-launch.ts", { line: 34941, holder: () => {/*
 const { lstatSync, statSync } = importNow("node:fs");
 const { basename, delimiter, dirname, isAbsolute, join, resolve } = importNow("node:path");
 const { readTrusted } = importNow("lib/config-trust.ts");
@@ -35062,7 +35072,7 @@ return { hasOwnToken, barOn, launchOf };
 
 // ===== lib/mcp-link.ts =====
 // Carries messages to and from an MCP server: as lines on its standard streams, or as Streamable HTTP.
-parts.set("lib/mcp-link.ts", { line: 35065, holder: () => {/*
+parts.set("lib/mcp-link.ts", { line: 35075, holder: () => {/*
 const { setTimeout: delay } = importNow("node:timers/promises");
 const { dig, parseJson } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -35243,7 +35253,7 @@ return { stdioLink, httpLink };
 
 // ===== lib/mcp-name.ts =====
 // A server's name as it stands in a tool's name.
-parts.set("lib/mcp-name.ts", { line: 35246, holder: () => {/*
+parts.set("lib/mcp-name.ts", { line: 35256, holder: () => {/*
 function plainName(name) {
   const words = name.toLowerCase().match(/[a-z0-9-]+/g) ?? ["server"];
   return words.join("_").slice(0, 30).replace(/_$/, "");
@@ -35253,7 +35263,7 @@ return { plainName };
 
 // ===== lib/mcp-oauth-bearer.ts =====
 // Gives the saved token for a request, and renews it. It is read each time, since other runs share the login.
-parts.set("lib/mcp-oauth-bearer.ts", { line: 35256, holder: () => {/*
+parts.set("lib/mcp-oauth-bearer.ts", { line: 35266, holder: () => {/*
 const { dirname, join } = importNow("node:path");
 const { setTimeout: delay } = importNow("node:timers/promises");
 const { loginFile, readLogin, saveLogin, secretsOfLogin } = importNow("lib/config-mcp-logins.ts");
@@ -35328,7 +35338,7 @@ return { hideLogin, changeLogin, bearerFor };
 
 // ===== lib/mcp-oauth-challenge.ts =====
 // What an MCP server says, when it refuses a request, about the login that it wants.
-parts.set("lib/mcp-oauth-challenge.ts", { line: 35331, holder: () => {/*
+parts.set("lib/mcp-oauth-challenge.ts", { line: 35341, holder: () => {/*
 const { fail } = importNow("lib/core-result.ts");
 
 // `name=value` or `name="value"`.
@@ -35354,7 +35364,7 @@ return { scopesIn, needsLogin, loginNeeded };
 
 // ===== lib/mcp-oauth-discover.ts =====
 // Finds out who issues the tokens for an MCP server, and refuses an answer that would send them astray.
-parts.set("lib/mcp-oauth-discover.ts", { line: 35357, holder: () => {/*
+parts.set("lib/mcp-oauth-discover.ts", { line: 35367, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -35465,7 +35475,7 @@ return { OAUTH_REQUEST_MS, safeAddress, discoverAuthority };
 
 // ===== lib/mcp-oauth-login.ts =====
 // Logs in to an MCP server through the user's browser, and out again.
-parts.set("lib/mcp-oauth-login.ts", { line: 35468, holder: () => {/*
+parts.set("lib/mcp-oauth-login.ts", { line: 35478, holder: () => {/*
 const { createHash, randomBytes } = importNow("node:crypto");
 const { rmSync } = importNow("node:fs");
 const { loginFile, readLogin, saveLogin } = importNow("lib/config-mcp-logins.ts");
@@ -35633,7 +35643,7 @@ return { logIn, noteMissedScopes, logOut };
 
 // ===== lib/mcp-oauth-requests.ts =====
 // The requests to an authorization server: registering, getting tokens, and giving them back.
-parts.set("lib/mcp-oauth-requests.ts", { line: 35636, holder: () => {/*
+parts.set("lib/mcp-oauth-requests.ts", { line: 35646, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -35740,7 +35750,7 @@ return { clientFor, requestTokens, revokeTokens };
 
 // ===== lib/mcp-offers.ts =====
 // What a server offers the user rather than the model: its resources and its prompts.
-parts.set("lib/mcp-offers.ts", { line: 35743, holder: () => {/*
+parts.set("lib/mcp-offers.ts", { line: 35753, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { listed, oneLine } = importNow("lib/core-text.ts");
@@ -35854,7 +35864,7 @@ return { commandOf, visit, listPrompts, listResources, readResource, fetchPrompt
 
 // ===== lib/mcp-prompt-arguments.ts =====
 // Reads what follows a prompt's slash command as its arguments.
-parts.set("lib/mcp-prompt-arguments.ts", { line: 35857, holder: () => {/*
+parts.set("lib/mcp-prompt-arguments.ts", { line: 35867, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 
@@ -35892,7 +35902,7 @@ return { promptForm, promptArguments };
 
 // ===== lib/mcp-schema.ts =====
 // Makes a server's tools fit for a model: legal names, plain schemas, and the arguments that go into headers.
-parts.set("lib/mcp-schema.ts", { line: 35895, holder: () => {/*
+parts.set("lib/mcp-schema.ts", { line: 35905, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
@@ -35975,7 +35985,7 @@ return { legalName, plainSchema, headerArguments, headerValue };
 
 // ===== lib/mcp-serve.ts =====
 // The server's end of MCP, for a fixed list of tools. It speaks the current revision and those with a handshake.
-parts.set("lib/mcp-serve.ts", { line: 35978, holder: () => {/*
+parts.set("lib/mcp-serve.ts", { line: 35988, holder: () => {/*
 const { INTERRUPTED } = importNow("lib/core-event.ts");
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
@@ -36076,7 +36086,7 @@ return { serveTools };
 
 // ===== lib/mcp-server.ts =====
 // What a configured MCP server is. This much is loaded by every run; the rest only where there is a server.
-parts.set("lib/mcp-server.ts", { line: 36079, holder: () => {/*
+parts.set("lib/mcp-server.ts", { line: 36089, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { plainName } = importNow("lib/mcp-name.ts");
@@ -36122,7 +36132,7 @@ return { groupOf, serverNamed, serverOfCommand, findServers, closeMcp };
 
 // ===== lib/mcp-use.ts =====
 // Uses a configured server: keeps its connection, puts its questions to the user, and cleans all that it says.
-parts.set("lib/mcp-use.ts", { line: 36125, holder: () => {/*
+parts.set("lib/mcp-use.ts", { line: 36135, holder: () => {/*
 const { mkdirSync } = importNow("node:fs");
 const { isAbsolute } = importNow("node:path");
 const { createCleaner } = importNow("lib/command-output.ts");
@@ -36266,7 +36276,7 @@ return { cleaned, userOfRun, loginAdvice, serverFailure, callerFor, clientOf, fi
 
 // ===== lib/media-context.ts =====
 // What the tools for pictures and speech stand on, and which engine does each job here. Starts and sends nothing.
-parts.set("lib/media-context.ts", { line: 36269, holder: () => {/*
+parts.set("lib/media-context.ts", { line: 36279, holder: () => {/*
 const { isOn } = importNow("lib/core-env.ts");
 const { endpointState } = importNow("lib/sys-service.ts");
 const { findProgram } = importNow("lib/sys-which.ts");
@@ -36335,7 +36345,7 @@ return { EXPAND_ENDPOINTS, EDIT_ENDPOINTS, SPEAKER_FIX, LISTENER_FIX, engineName
 
 // ===== lib/media-doctor.ts =====
 // What `--doctor` says about the media services and tools. It sends no secret and spends nothing.
-parts.set("lib/media-doctor.ts", { line: 36338, holder: () => {/*
+parts.set("lib/media-doctor.ts", { line: 36348, holder: () => {/*
 const {
   EDIT_ENDPOINTS,
   EXPAND_ENDPOINTS,
@@ -36412,7 +36422,7 @@ return { endpointCheck, mediaChecks };
 
 // ===== lib/media-document-doctor.ts =====
 // What `--doctor` says about the tools for documents.
-parts.set("lib/media-document-doctor.ts", { line: 36415, holder: () => {/*
+parts.set("lib/media-document-doctor.ts", { line: 36425, holder: () => {/*
 const { endpointCheck } = importNow("lib/media-doctor.ts");
 const { findBrowser } = importNow("lib/page-find.ts");
 const { findProgram } = importNow("lib/sys-which.ts");
@@ -36446,7 +36456,7 @@ return { documentChecks };
 
 // ===== lib/media-document-make.ts =====
 // Turns a page of the workspace into a PDF, a PNG or a PPTX, in the browser or else through the user's service.
-parts.set("lib/media-document-make.ts", { line: 36449, holder: () => {/*
+parts.set("lib/media-document-make.ts", { line: 36459, holder: () => {/*
 const { isUtf8 } = importNow("node:buffer");
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -36600,7 +36610,7 @@ return { makeDocument };
 
 // ===== lib/media-document-program.ts =====
 // Runs poppler and tesseract.
-parts.set("lib/media-document-program.ts", { line: 36603, holder: () => {/*
+parts.set("lib/media-document-program.ts", { line: 36613, holder: () => {/*
 const { tmpdir } = importNow("node:os");
 const { oneLine } = importNow("lib/core-text.ts");
 const { damaged, encrypted, Unreadable } = importNow("lib/media-document-types.ts");
@@ -36641,7 +36651,7 @@ return { canRun, runProgram };
 
 // ===== lib/media-document-scan.ts =====
 // Reads PDFs and pictures of pages: with poppler and tesseract where they may run, else through the user's services.
-parts.set("lib/media-document-scan.ts", { line: 36644, holder: () => {/*
+parts.set("lib/media-document-scan.ts", { line: 36654, holder: () => {/*
 const { basename, join } = importNow("node:path");
 const { dig } = importNow("lib/core-json.ts");
 const { formatBytes } = importNow("lib/core-text.ts");
@@ -36799,7 +36809,7 @@ return { readScan };
 
 // ===== lib/media-document-text.ts =====
 // Turns a document's pages into text, each of them once.
-parts.set("lib/media-document-text.ts", { line: 36802, holder: () => {/*
+parts.set("lib/media-document-text.ts", { line: 36812, holder: () => {/*
 const { packedText } = importNow("lib/media-packed-text.ts");
 const NEEDS_ESCAPE = /[|\r\n]/;
 
@@ -36837,7 +36847,7 @@ return { documentText };
 
 // ===== lib/media-document-types.ts =====
 // What every reader of documents yields, and how it gives up.
-parts.set("lib/media-document-types.ts", { line: 36840, holder: () => {/*
+parts.set("lib/media-document-types.ts", { line: 36850, holder: () => {/*
 // Unwinds a parser to where it becomes a `Failure`. The message continues a sentence that starts with the file's name.
 class Unreadable extends Error {
   kind;
@@ -36854,7 +36864,7 @@ return { Unreadable, damaged, encrypted, onePage };
 
 // ===== lib/media-document.ts =====
 // Tells what kind of document a file is, and shows as much of it as fits in one result.
-parts.set("lib/media-document.ts", { line: 36857, holder: () => {/*
+parts.set("lib/media-document.ts", { line: 36867, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");
 const { plural } = importNow("lib/core-text.ts");
@@ -36997,7 +37007,7 @@ return { readDocument };
 
 // ===== lib/media-engines.ts =====
 // The account's creative engines and their prices in credits. Only the gateway knows a price; none is built in.
-parts.set("lib/media-engines.ts", { line: 37000, holder: () => {/*
+parts.set("lib/media-engines.ts", { line: 37010, holder: () => {/*
 const { dirname, join } = importNow("node:path");
 const { ENGINES } = importNow("lib/config-flags.ts");
 const { dig, parseJson } = importNow("lib/core-json.ts");
@@ -37111,7 +37121,7 @@ return { loadAccount, accountText, engineRefusal };
 
 // ===== lib/media-file.ts =====
 // Reads and writes pictures and sound, which are known by their first bytes and not by their names.
-parts.set("lib/media-file.ts", { line: 37114, holder: () => {/*
+parts.set("lib/media-file.ts", { line: 37124, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { formatBytes } = importNow("lib/core-text.ts");
 const { readBytes } = importNow("lib/sys-file.ts");
@@ -37178,7 +37188,7 @@ return { recognise, fromBase64, readMedia, loadMedia, stemOf, produce };
 
 // ===== lib/media-image-edit.ts =====
 // Replaces part of a picture, or extends it past its edges, through the user's endpoints.
-parts.set("lib/media-image-edit.ts", { line: 37181, holder: () => {/*
+parts.set("lib/media-image-edit.ts", { line: 37191, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 const { fromBase64, loadMedia, produce, stemOf } = importNow("lib/media-file.ts");
@@ -37239,7 +37249,7 @@ return { editImage, expandImage };
 
 // ===== lib/media-image.ts =====
 // Draws a picture from a prompt, and has the vision model review it.
-parts.set("lib/media-image.ts", { line: 37242, holder: () => {/*
+parts.set("lib/media-image.ts", { line: 37252, holder: () => {/*
 const { isOn } = importNow("lib/core-env.ts");
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -37386,7 +37396,7 @@ return { withoutLettering, generateImage };
 
 // ===== lib/media-office-cell.ts =====
 // The text that a cell of a workbook shows, through its font and its number format.
-parts.set("lib/media-office-cell.ts", { line: 37389, holder: () => {/*
+parts.set("lib/media-office-cell.ts", { line: 37399, holder: () => {/*
 const { child, childrenNamed } = importNow("lib/core-xml.ts");
 const { builtInFormat, numberFormatter, textFormatter } = importNow("lib/media-office-number.ts");
 const { indexBy, isTrue, linkedParts, linkedPaths, setting, streamPart, switchOf } = importNow("lib/media-office-parts.ts");
@@ -37492,7 +37502,7 @@ return { richText, cellReader };
 
 // ===== lib/media-office-date.ts =====
 // Shows a spreadsheet's number as the date, the time or the duration that its format makes of it.
-parts.set("lib/media-office-date.ts", { line: 37495, holder: () => {/*
+parts.set("lib/media-office-date.ts", { line: 37505, holder: () => {/*
 const MONTHS = "January February March April May June July August September October November December".split(" ");
 const WEEKDAYS = "Sunday Monday Tuesday Wednesday Thursday Friday Saturday".split(" ");
 const ELAPSED_TIME = /^\[(?:h+|m+|s+)\]$/;
@@ -37619,7 +37629,7 @@ return { isDateFormat, dateFormatter };
 
 // ===== lib/media-office-digits.ts =====
 // Shows a number through the digit codes of a spreadsheet's format: as a decimal, with an exponent, or as a fraction.
-parts.set("lib/media-office-digits.ts", { line: 37622, holder: () => {/*
+parts.set("lib/media-office-digits.ts", { line: 37632, holder: () => {/*
 // What each code for a digit shows where the number has none.
 const FILLERS = new Map(Object.entries({ "0": "0", "#": "", "?": " " }));
 const MAX_DENOMINATOR_DIGITS = 5;
@@ -37779,7 +37789,7 @@ return { withoutNoise, digitFormatter };
 
 // ===== lib/media-office-figure.ts =====
 // Charts and diagrams give their data. What cannot be read, such as a picture, is named where it stands.
-parts.set("lib/media-office-figure.ts", { line: 37782, holder: () => {/*
+parts.set("lib/media-office-figure.ts", { line: 37792, holder: () => {/*
 const { oneLine } = importNow("lib/core-text.ts");
 const { child, childrenNamed, descendants } = importNow("lib/core-xml.ts");
 const { numberFormatter } = importNow("lib/media-office-number.ts");
@@ -37878,7 +37888,7 @@ return { figureBlocks };
 
 // ===== lib/media-office-list.ts =====
 // Numbers the items of lists as Word does, since a text refers to its clauses by those numbers.
-parts.set("lib/media-office-list.ts", { line: 37881, holder: () => {/*
+parts.set("lib/media-office-list.ts", { line: 37891, holder: () => {/*
 const { child, childrenNamed } = importNow("lib/core-xml.ts");
 const { indexBy, setting, switchOf } = importNow("lib/media-office-parts.ts");
 const { inFont } = importNow("lib/media-symbols.ts");
@@ -37981,7 +37991,7 @@ return { numeral, tickOf, listCounter };
 
 // ===== lib/media-office-math.ts =====
 // Writes an equation of Word or PowerPoint on one line. Its letters alone would make \u00bd into 12.
-parts.set("lib/media-office-math.ts", { line: 37984, holder: () => {/*
+parts.set("lib/media-office-math.ts", { line: 37994, holder: () => {/*
 const { child, childrenNamed } = importNow("lib/core-xml.ts");
 const { setting, switchOf } = importNow("lib/media-office-parts.ts");
 const { inScript } = importNow("lib/media-runs.ts");
@@ -38053,7 +38063,7 @@ return { mathText };
 // ===== lib/media-office-number.ts =====
 // * Shows a spreadsheet's value as its format does. Where that rounds it, hides it or can be read in two ways, the stored
 // value follows, as in `1,234.57 [=1234.5678]`.
-parts.set("lib/media-office-number.ts", { line: 38056, holder: () => {/*
+parts.set("lib/media-office-number.ts", { line: 38066, holder: () => {/*
 const { dateFormatter, isDateFormat } = importNow("lib/media-office-date.ts");
 const { digitFormatter, withoutNoise } = importNow("lib/media-office-digits.ts");
 const ISO_DATE = "yyyy-mm-dd";
@@ -38209,7 +38219,7 @@ return { builtInFormat, numberFormatter, textFormatter };
 
 // ===== lib/media-office-parts.ts =====
 // The XML parts of an Office file, and the links between them.
-parts.set("lib/media-office-parts.ts", { line: 38212, holder: () => {/*
+parts.set("lib/media-office-parts.ts", { line: 38222, holder: () => {/*
 const { posix } = importNow("node:path");
 const { errorCode } = importNow("lib/core-result.ts");
 const { child, xmlReader } = importNow("lib/core-xml.ts");
@@ -38294,7 +38304,7 @@ return { readPart, streamPart, linksOf, linkedPaths, linkedParts, setting, isTru
 
 // ===== lib/media-office-shape.ts =====
 // The formatting of text in shapes, which PowerPoint and the drawings of a sheet both use.
-parts.set("lib/media-office-shape.ts", { line: 38297, holder: () => {/*
+parts.set("lib/media-office-shape.ts", { line: 38307, holder: () => {/*
 const { child, childrenNamed, descendants } = importNow("lib/core-xml.ts");
 const { numeral, tickOf } = importNow("lib/media-office-list.ts");
 const { scriptOfShift } = importNow("lib/media-runs.ts");
@@ -38393,7 +38403,7 @@ return { placeholderOf, shapeStyling };
 
 // ===== lib/media-office-sheet.ts =====
 // The sheets of an Excel workbook, each as a grid under its own column letters and row numbers.
-parts.set("lib/media-office-sheet.ts", { line: 38396, holder: () => {/*
+parts.set("lib/media-office-sheet.ts", { line: 38406, holder: () => {/*
 const { clip } = importNow("lib/core-text.ts");
 const { child, childrenNamed, descendants } = importNow("lib/core-xml.ts");
 const { Unreadable } = importNow("lib/media-document-types.ts");
@@ -38519,7 +38529,7 @@ return { readWorkbook };
 
 // ===== lib/media-office-slides.ts =====
 // The slides of a PowerPoint file, each with its notes and comments.
-parts.set("lib/media-office-slides.ts", { line: 38522, holder: () => {/*
+parts.set("lib/media-office-slides.ts", { line: 38532, holder: () => {/*
 const { child, descendants } = importNow("lib/core-xml.ts");
 const { isTrue, linkedPaths, linksOf, readPart } = importNow("lib/media-office-parts.ts");
 const { placeholderOf, shapeStyling } = importNow("lib/media-office-shape.ts");
@@ -38569,7 +38579,7 @@ return { readSlides };
 
 // ===== lib/media-office-text.ts =====
 // Paragraphs and tables, which have the same shape in Word, in PowerPoint and in the drawings of a sheet.
-parts.set("lib/media-office-text.ts", { line: 38572, holder: () => {/*
+parts.set("lib/media-office-text.ts", { line: 38582, holder: () => {/*
 const { child, descendants } = importNow("lib/core-xml.ts");
 const { figureBlocks } = importNow("lib/media-office-figure.ts");
 const { mathText } = importNow("lib/media-office-math.ts");
@@ -38704,7 +38714,7 @@ return { plainText, blocksOf };
 
 // ===== lib/media-office-word.ts =====
 // A Word file: its styles, its body, and the parts that are shown after the body.
-parts.set("lib/media-office-word.ts", { line: 38707, holder: () => {/*
+parts.set("lib/media-office-word.ts", { line: 38717, holder: () => {/*
 const { child, childrenNamed } = importNow("lib/core-xml.ts");
 const { onePage } = importNow("lib/media-document-types.ts");
 const { listCounter } = importNow("lib/media-office-list.ts");
@@ -38835,7 +38845,7 @@ return { readWord };
 
 // ===== lib/media-office.ts =====
 // Tells which program's file a ZIP archive is.
-parts.set("lib/media-office.ts", { line: 38838, holder: () => {/*
+parts.set("lib/media-office.ts", { line: 38848, holder: () => {/*
 const { Unreadable } = importNow("lib/media-document-types.ts");
 const { linkedPaths, readPart } = importNow("lib/media-office-parts.ts");
 const { readWorkbook } = importNow("lib/media-office-sheet.ts");
@@ -38857,7 +38867,7 @@ return { readOffice };
 
 // ===== lib/media-packed-text.ts =====
 // A long text that is held compressed, so that a large table costs little memory and any part of it is quick to get.
-parts.set("lib/media-packed-text.ts", { line: 38860, holder: () => {/*
+parts.set("lib/media-packed-text.ts", { line: 38870, holder: () => {/*
 const { deflateRawSync, inflateRawSync } = importNow("node:zlib");
 const PIECE_CHARS = 6e4;
 const unpack = ({ packed }) => inflateRawSync(packed).toString();
@@ -38894,7 +38904,7 @@ return { packedText };
 
 // ===== lib/media-paid.ts =====
 // Calls that cost money outside the conversation: refused when unaffordable, and charged when made.
-parts.set("lib/media-paid.ts", { line: 38897, holder: () => {/*
+parts.set("lib/media-paid.ts", { line: 38907, holder: () => {/*
 const { parseJson } = importNow("lib/core-json.ts");
 const { formatUsd } = importNow("lib/core-money.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -38946,7 +38956,7 @@ return { unaffordable, download, callRouter };
 
 // ===== lib/media-pdf-strikes.ts =====
 // A PDF does not say that text is struck out; it only draws a line. This finds such lines in an SVG of the page.
-parts.set("lib/media-pdf-strikes.ts", { line: 38949, holder: () => {/*
+parts.set("lib/media-pdf-strikes.ts", { line: 38959, holder: () => {/*
 const { parseXml } = importNow("lib/core-xml.ts");
 
 // Where in a word's box a line through it lies, as shares of its height from the top.
@@ -39046,7 +39056,7 @@ return { strikeFinder };
 
 // ===== lib/media-pdf-words.ts =====
 // Puts the words of a PDF page on their lines, from their boxes, and finds those that are raised, lowered or struck.
-parts.set("lib/media-pdf-words.ts", { line: 39049, holder: () => {/*
+parts.set("lib/media-pdf-words.ts", { line: 39059, holder: () => {/*
 const { descendants, parseXml } = importNow("lib/core-xml.ts");
 const { showRuns } = importNow("lib/media-runs.ts");
 
@@ -39215,7 +39225,7 @@ return { boxedPages, upright, runsAcross, pageLines, markLayout };
 
 // ===== lib/media-pdf.ts =====
 // The typed text of a PDF's pages, through poppler.
-parts.set("lib/media-pdf.ts", { line: 39218, holder: () => {/*
+parts.set("lib/media-pdf.ts", { line: 39228, holder: () => {/*
 const { canRun, runProgram } = importNow("lib/media-document-program.ts");
 const { strikeFinder } = importNow("lib/media-pdf-strikes.ts");
 const { boxedPages, markLayout, pageLines, runsAcross, upright } = importNow("lib/media-pdf-words.ts");
@@ -39282,7 +39292,7 @@ return { openPdf };
 
 // ===== lib/media-pptx-layout.ts =====
 // Runs in the page: cuts it into slides, measures their text, and hides exactly the text that it measured.
-parts.set("lib/media-pptx-layout.ts", { line: 39285, holder: () => {/*
+parts.set("lib/media-pptx-layout.ts", { line: 39295, holder: () => {/*
 // * Sections are the slides when they hold nearly all of the text; otherwise pages are, ending at forced breaks and never
 // inside a line. Text that is turned, clipped away, generated by CSS or part of a drawing stays in the picture.
 const SLIDE_SCRIPT = String.raw`
@@ -39504,7 +39514,7 @@ return { SLIDE_SCRIPT };
 
 // ===== lib/media-pptx.ts =====
 // Writes a PowerPoint file: each slide is a picture without its text, under text boxes that can be edited.
-parts.set("lib/media-pptx.ts", { line: 39507, holder: () => {/*
+parts.set("lib/media-pptx.ts", { line: 39517, holder: () => {/*
 const { writeZip } = importNow("lib/media-zip.ts");
 const SCHEMAS = "http://schemas.openxmlformats.org";
 const LINKS = `${SCHEMAS}/officeDocument/2006/relationships`;
@@ -39640,7 +39650,7 @@ return { writePptx };
 
 // ===== lib/media-runs.ts =====
 // Writes down the formatting that changes what text means, in the same marks for every kind of document.
-parts.set("lib/media-runs.ts", { line: 39643, holder: () => {/*
+parts.set("lib/media-runs.ts", { line: 39653, holder: () => {/*
 const SCRIPT_SIGNS = { raised: "^", lowered: "_" };
 
 // As Word and Excel name them.
@@ -39681,7 +39691,7 @@ return { scriptNamed, inScript, scriptOfShift, withMarks, showRuns };
 
 // ===== lib/media-speech.ts =====
 // Text to sound and sound to text, through an endpoint, a program on this machine, or OpenRouter.
-parts.set("lib/media-speech.ts", { line: 39684, holder: () => {/*
+parts.set("lib/media-speech.ts", { line: 39694, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
 const { isSecretVariable } = importNow("lib/core-env.ts");
@@ -39858,7 +39868,7 @@ return { synthesise, speak, transcriptOf, transcribe };
 
 // ===== lib/media-symbols.ts =====
 // Fonts that draw a symbol where a letter is stored: in Symbol, `m` is \u03bc, and 5 \u03bcg must not read as 5 mg.
-parts.set("lib/media-symbols.ts", { line: 39861, holder: () => {/*
+parts.set("lib/media-symbols.ts", { line: 39871, holder: () => {/*
 const FONTS = new Map([
   [
     "symbol",
@@ -39928,7 +39938,7 @@ return { inFont };
 
 // ===== lib/media-table-layout.ts =====
 // Finds the tables among words that are placed on a page.
-parts.set("lib/media-table-layout.ts", { line: 39931, holder: () => {/*
+parts.set("lib/media-table-layout.ts", { line: 39941, holder: () => {/*
 // A table ends after more blank lines than this, or more lines without a wide gap.
 const MAX_BLANK_LINES = 2;
 const MAX_LOOSE_LINES = 4;
@@ -40090,7 +40100,7 @@ return { wordsOfText, layoutTables };
 
 // ===== lib/media-table.ts =====
 // Splits a CSV or TSV file into cells, and says where another reading is possible.
-parts.set("lib/media-table.ts", { line: 40093, holder: () => {/*
+parts.set("lib/media-table.ts", { line: 40103, holder: () => {/*
 const { formatCount, plural } = importNow("lib/core-text.ts");
 const { onePage, Unreadable } = importNow("lib/media-document-types.ts");
 const DELIMITERS = { comma: ",", semicolon: ";", tab: "\u0009", pipe: "|" };
@@ -40264,7 +40274,7 @@ return { DELIMITERS, readDelimited };
 
 // ===== lib/media-text-list.ts =====
 // A long list of short texts, held as UTF-8 outside the heap. As strings, a million of them take five times the room.
-parts.set("lib/media-text-list.ts", { line: 40267, holder: () => {/*
+parts.set("lib/media-text-list.ts", { line: 40277, holder: () => {/*
 const BATCH_TEXTS = 512;
 
 function textList() {
@@ -40296,7 +40306,7 @@ return { textList };
 
 // ===== lib/media-vision.ts =====
 // Asks the vision model about one picture, in a conversation of its own.
-parts.set("lib/media-vision.ts", { line: 40299, holder: () => {/*
+parts.set("lib/media-vision.ts", { line: 40309, holder: () => {/*
 const { ASSUMED_PRICE, charge } = importNow("lib/budget-meter.ts");
 const { lastOf } = importNow("lib/core-event.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -40356,7 +40366,7 @@ return { look, readImage };
 
 // ===== lib/media-zip.ts =====
 // Reads and writes the ZIP container of Office files, in memory.
-parts.set("lib/media-zip.ts", { line: 40359, holder: () => {/*
+parts.set("lib/media-zip.ts", { line: 40369, holder: () => {/*
 const { createGunzip, gunzipSync, gzipSync } = importNow("node:zlib");
 const { errorCode } = importNow("lib/core-result.ts");
 const { formatBytes } = importNow("lib/core-text.ts");
@@ -40555,7 +40565,7 @@ return { openZip, writeZip };
 
 // ===== lib/mode-advice.ts =====
 // Models that are consulted with no tools, such as the architect and the council, and charged to the run.
-parts.set("lib/mode-advice.ts", { line: 40558, holder: () => {/*
+parts.set("lib/mode-advice.ts", { line: 40568, holder: () => {/*
 const { createMeter } = importNow("lib/budget-meter.ts");
 const { createLog } = importNow("lib/core-event.ts");
 const { formatUsd } = importNow("lib/core-money.ts");
@@ -40654,7 +40664,7 @@ return { stopOver, adviserOn, connectAdviser, consult, consultOne };
 
 // ===== lib/mode-architect.ts =====
 // `/architect`: a model with no tools writes a plan, which the main model carries out at once.
-parts.set("lib/mode-architect.ts", { line: 40657, holder: () => {/*
+parts.set("lib/mode-architect.ts", { line: 40667, holder: () => {/*
 const { lastOf, wholeSession } = importNow("lib/core-event.ts");
 const { connectAdviser, consultOne, stopOver } = importNow("lib/mode-advice.ts");
 const { repoMap } = importNow("lib/prompt-map.ts");
@@ -40698,7 +40708,7 @@ return { architect };
 
 // ===== lib/mode-auto-batch.ts =====
 // Tests each batch of edits under `--auto`, and keeps it or rewinds it. A batch is what one turn changed.
-parts.set("lib/mode-auto-batch.ts", { line: 40701, holder: () => {/*
+parts.set("lib/mode-auto-batch.ts", { line: 40711, holder: () => {/*
 const { isByproduct } = importNow("lib/check-history.ts");
 const { wordResult } = importNow("lib/check-wording.ts");
 const { asFile } = importNow("lib/checkpoint-state.ts");
@@ -40800,7 +40810,7 @@ return { openBatches };
 
 // ===== lib/mode-auto-compare.ts =====
 // Decides whether a batch of edits may stay, by comparing its checks with those of the last state that was kept.
-parts.set("lib/mode-auto-compare.ts", { line: 40803, holder: () => {/*
+parts.set("lib/mode-auto-compare.ts", { line: 40813, holder: () => {/*
 const { listed } = importNow("lib/core-text.ts");
 const { explain, failures, isKnown, named } = importNow("lib/verdict-standing.ts");
 const isFailing = ({ standing }) => standing !== "passed" && standing !== "empty";
@@ -40889,7 +40899,7 @@ return { isFailing, describeFailure, compareBatch };
 
 // ===== lib/mode-auto-confine.ts =====
 // What a run gives up under `--auto`, where nobody is watching: some tools, `--shell`, and unlimited time.
-parts.set("lib/mode-auto-confine.ts", { line: 40892, holder: () => {/*
+parts.set("lib/mode-auto-confine.ts", { line: 40902, holder: () => {/*
 const { stopOf } = importNow("lib/core-event.ts");
 const { plural } = importNow("lib/core-text.ts");
 const BARRED = {
@@ -40954,7 +40964,7 @@ return { autoBars, confineSetup, confineJob };
 
 // ===== lib/mode-auto-rewind.ts =====
 // Takes back one batch of a run, through the run's own write path, so that its checkpoint and any leases hold.
-parts.set("lib/mode-auto-rewind.ts", { line: 40957, holder: () => {/*
+parts.set("lib/mode-auto-rewind.ts", { line: 40967, holder: () => {/*
 const { readdirSync } = importNow("node:fs");
 const { planRewind } = importNow("lib/checkpoint-rewind.ts");
 const { isDirect } = importNow("lib/checkpoint-settle.ts");
@@ -41029,7 +41039,7 @@ return { batchSince, rewindBatch };
 
 // ===== lib/mode-auto.ts =====
 // `--auto`: works through a task list, turn after turn and with no questions, until it is done and verified.
-parts.set("lib/mode-auto.ts", { line: 41032, holder: () => {/*
+parts.set("lib/mode-auto.ts", { line: 41042, holder: () => {/*
 const { createAgent } = importNow("lib/agent.ts");
 const { gateOf, runsUnsealed } = importNow("lib/command-gate.ts");
 const { allOf, DONE, stopOf } = importNow("lib/core-event.ts");
@@ -41207,7 +41217,7 @@ return { autoObstacle, autoAttempt };
 
 // ===== lib/mode-best-of.ts =====
 // `--best-of`: independent attempts in scratch copies, one after another, until one verifies and is applied.
-parts.set("lib/mode-best-of.ts", { line: 41210, holder: () => {/*
+parts.set("lib/mode-best-of.ts", { line: 41220, holder: () => {/*
 const { createAgent } = importNow("lib/agent.ts");
 const { helperJob } = importNow("lib/agent-helper.ts");
 const { shareMeter, spentUsd } = importNow("lib/budget-meter.ts");
@@ -41377,7 +41387,7 @@ return { withoutChecks, runBestOf, bestOf };
 
 // ===== lib/mode-council.ts =====
 // `/council`: members answer alone, rank each other's unsigned answers, and a chairman writes one recommendation.
-parts.set("lib/mode-council.ts", { line: 41380, holder: () => {/*
+parts.set("lib/mode-council.ts", { line: 41390, holder: () => {/*
 const { allOf, DONE } = importNow("lib/core-event.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, oneLine } = importNow("lib/core-text.ts");
@@ -41521,7 +41531,7 @@ return { reviewQuestion, convene };
 
 // ===== lib/mode-escalate.ts =====
 // `--until-done`: climbs from one attempt, to a fresh context, to best-of, for as long as the work fails and money lasts.
-parts.set("lib/mode-escalate.ts", { line: 41524, holder: () => {/*
+parts.set("lib/mode-escalate.ts", { line: 41534, holder: () => {/*
 const { createAgent } = importNow("lib/agent.ts");
 const { shareMeter, spentUsd } = importNow("lib/budget-meter.ts");
 const { failingOutputs } = importNow("lib/check-history.ts");
@@ -41675,7 +41685,7 @@ return { untilDone };
 
 // ===== lib/mode-plan.ts =====
 // `--plan`: a read-only pass writes a plan, and nothing is written or run until it has been approved.
-parts.set("lib/mode-plan.ts", { line: 41678, holder: () => {/*
+parts.set("lib/mode-plan.ts", { line: 41688, holder: () => {/*
 const { createAgent } = importNow("lib/agent.ts");
 const { lastOf } = importNow("lib/core-event.ts");
 const PLAN_ONLY = "Plan only, for now: nothing can be written or run. Read what you need, then reply, with no tool call, with a short numbered plan: the files to change, how, and the check that will prove it.";
@@ -41725,7 +41735,7 @@ return { planFirst, planAttempt };
 
 // ===== lib/mode-refute.ts =====
 // `--refute`: a second agent, with a fresh context and a scratch copy, tries to show that the work is wrong.
-parts.set("lib/mode-refute.ts", { line: 41728, holder: () => {/*
+parts.set("lib/mode-refute.ts", { line: 41738, holder: () => {/*
 const { helperJob, runHelper } = importNow("lib/agent-helper.ts");
 const { equip } = importNow("lib/agent-tools.ts");
 const { shareMeter, spentUsd } = importNow("lib/budget-meter.ts");
@@ -41890,7 +41900,7 @@ return { refute };
 
 // ===== lib/model-address.ts =====
 // Reads a server's address and its key as people type and paste them.
-parts.set("lib/model-address.ts", { line: 41893, holder: () => {/*
+parts.set("lib/model-address.ts", { line: 41903, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 
 // Hosts that are taken to speak plain HTTP when no scheme is typed.
@@ -41945,7 +41955,7 @@ return { parseBaseUrl, addressOf, cleanKey };
 
 // ===== lib/model-arguments.ts =====
 // Reads a call's arguments as a JSON object, mending only the slips that have one reading.
-parts.set("lib/model-arguments.ts", { line: 41948, holder: () => {/*
+parts.set("lib/model-arguments.ts", { line: 41958, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -42026,7 +42036,7 @@ return { parseLoosely, normalizeArguments };
 
 // ===== lib/model-attempt.ts =====
 // One request to one model. A reply counts only when it ended properly.
-parts.set("lib/model-attempt.ts", { line: 42029, holder: () => {/*
+parts.set("lib/model-attempt.ts", { line: 42039, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -42164,7 +42174,7 @@ return { attemptReply };
 
 // ===== lib/model-billing.ts =====
 // Who pays for a model, and at which price it is metered.
-parts.set("lib/model-billing.ts", { line: 42167, holder: () => {/*
+parts.set("lib/model-billing.ts", { line: 42177, holder: () => {/*
 const { tariffOf } = importNow("lib/config-prices.ts");
 const { HOSTED_PROVIDERS } = importNow("lib/config-providers.ts");
 const { FREE, highestPrice, isOfDearFamily, knownModel } = importNow("lib/model-price.ts");
@@ -42217,7 +42227,7 @@ return { billsAccount, billingNotice, meteringOf, withKnownLimits };
 
 // ===== lib/model-catalogue.ts =====
 // Reads a server's list of models, and can keep it for a day so that most runs start without asking.
-parts.set("lib/model-catalogue.ts", { line: 42220, holder: () => {/*
+parts.set("lib/model-catalogue.ts", { line: 42230, holder: () => {/*
 const { dirname, join } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
 const { ok } = importNow("lib/core-result.ts");
@@ -42385,7 +42395,7 @@ return { NO_LIST, fetchCatalogue, cachedModels, findListed, chatModels, isCloudN
 
 // ===== lib/model-chain.ts =====
 // The `Model` that the rest of the product sees: a chain of models, with a recovery for each kind of failure.
-parts.set("lib/model-chain.ts", { line: 42388, holder: () => {/*
+parts.set("lib/model-chain.ts", { line: 42398, holder: () => {/*
 const { fail } = importNow("lib/core-result.ts");
 const { formatCount } = importNow("lib/core-text.ts");
 const { attemptReply } = importNow("lib/model-attempt.ts");
@@ -42591,7 +42601,7 @@ return { pause, ModelChain };
 
 // ===== lib/model-chat-reply.ts =====
 // Folds chat-completions chunks into a draft reply, however the server numbers and splits them.
-parts.set("lib/model-chat-reply.ts", { line: 42594, holder: () => {/*
+parts.set("lib/model-chat-reply.ts", { line: 42604, holder: () => {/*
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 const { noteFinish } = importNow("lib/model-finish.ts");
 const { readUsage } = importNow("lib/model-usage.ts");
@@ -42737,7 +42747,7 @@ return { decodeChat };
 
 // ===== lib/model-chat.ts =====
 // The chat-completions wire format: requests that extend one another byte for byte.
-parts.set("lib/model-chat.ts", { line: 42740, holder: () => {/*
+parts.set("lib/model-chat.ts", { line: 42750, holder: () => {/*
 const { decodeChat } = importNow("lib/model-chat-reply.ts");
 const {
   endpointUrl,
@@ -42911,7 +42921,7 @@ return { portableId, chatWire };
 
 // ===== lib/model-choice.ts =====
 // Turns flags, the environment and the user's config into an endpoint and the ids to ask it for. Makes no request.
-parts.set("lib/model-choice.ts", { line: 42914, holder: () => {/*
+parts.set("lib/model-choice.ts", { line: 42924, holder: () => {/*
 const { credentialsFile, readCredentials } = importNow("lib/config-credentials.ts");
 const { isHeaderValue } = importNow("lib/config-headers.ts");
 const {
@@ -43172,7 +43182,7 @@ return { offeredProviders, keyOffer, providerBase, gatewayBase, accountEndpoint,
 
 // ===== lib/model-clock.ts =====
 // The time that retries and logins go by. It is a value so that a test can pass one that does not really wait.
-parts.set("lib/model-clock.ts", { line: 43175, holder: () => {/*
+parts.set("lib/model-clock.ts", { line: 43185, holder: () => {/*
 const REAL_CLOCK = {
   // The first use of `performance.now` would cost a millisecond of start-up.
   now: () => process.uptime() * 1e3,
@@ -43193,7 +43203,7 @@ return { REAL_CLOCK };
 
 // ===== lib/model-connect.ts =====
 // Turns settings into a model that is ready to be called.
-parts.set("lib/model-connect.ts", { line: 43196, holder: () => {/*
+parts.set("lib/model-connect.ts", { line: 43206, holder: () => {/*
 const { tariffOf } = importNow("lib/config-prices.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { formatCount, listed, suggestion } = importNow("lib/core-text.ts");
@@ -43420,7 +43430,7 @@ return { connectModel };
 
 // ===== lib/model-default.ts =====
 // Which of a provider's models is used when the user names none, and what its list says of their end.
-parts.set("lib/model-default.ts", { line: 43423, holder: () => {/*
+parts.set("lib/model-default.ts", { line: 43433, holder: () => {/*
 const { chatModels, findListed, firstChatModel } = importNow("lib/model-catalogue.ts");
 const { knownModel } = importNow("lib/model-price.ts");
 const DAY_MS = 864e5;
@@ -43454,7 +43464,7 @@ return { mainModelId, retirementOf };
 
 // ===== lib/model-doctor.ts =====
 // The model lines of `--doctor`. They spend nothing, and start or load nothing.
-parts.set("lib/model-doctor.ts", { line: 43457, holder: () => {/*
+parts.set("lib/model-doctor.ts", { line: 43467, holder: () => {/*
 const { DEFAULT_PROVIDERS } = importNow("lib/config-providers.ts");
 const { dig } = importNow("lib/core-json.ts");
 const { formatCount, oneLine, suggestion } = importNow("lib/core-text.ts");
@@ -43639,7 +43649,7 @@ return { balanceLine, serverLine, modelChecks };
 
 // ===== lib/model-effort.ts =====
 // Finds the effort that a model takes when its server refuses the one that the user asked for, and says so.
-parts.set("lib/model-effort.ts", { line: 43642, holder: () => {/*
+parts.set("lib/model-effort.ts", { line: 43652, holder: () => {/*
 const { EFFORTS } = importNow("lib/core-model.ts");
 
 // The wordings of a refusal that is about the effort, and about no other part of reasoning.
@@ -43735,7 +43745,7 @@ return { isAboutEffort, EffortChoice, wireWithEffort, modelWithEffort };
 
 // ===== lib/model-events.ts =====
 // Splits a stream of server-sent events into JSON values.
-parts.set("lib/model-events.ts", { line: 43738, holder: () => {/*
+parts.set("lib/model-events.ts", { line: 43748, holder: () => {/*
 const { parseJson } = importNow("lib/core-json.ts");
 
 // Keeps to what servers do rather than to the standard: the blank line between two events may be missing.
@@ -43805,7 +43815,7 @@ return { EventStream };
 
 // ===== lib/model-failure.ts =====
 // Reads a server's refusal: what kind it is, what it teaches, and what the user can do about it.
-parts.set("lib/model-failure.ts", { line: 43808, holder: () => {/*
+parts.set("lib/model-failure.ts", { line: 43818, holder: () => {/*
 const { dig, parseJson } = importNow("lib/core-json.ts");
 const { fail } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -43975,7 +43985,7 @@ return { OVERLOAD, says, redact, keyFix, creditFix, serverFault };
 
 // ===== lib/model-finish.ts =====
 // What a server's reason for ending a reply means. One that is not listed here is not taken for a finished reply.
-parts.set("lib/model-finish.ts", { line: 43978, holder: () => {/*
+parts.set("lib/model-finish.ts", { line: 43988, holder: () => {/*
 const REASONS = {
   stop: "stop end end_turn eos eos_token stop_sequence complete completed finished tool_calls tool_call tool_use function_call",
   // A reply that was paused goes on in the next request, as one that was cut off does.
@@ -43996,7 +44006,7 @@ return { noteFinish };
 
 // ===== lib/model-listed-price.ts =====
 // Reads the `pricing` of an entry in a server's list of models.
-parts.set("lib/model-listed-price.ts", { line: 43999, holder: () => {/*
+parts.set("lib/model-listed-price.ts", { line: 44009, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { amount, listOf } = importNow("lib/model-wire.ts");
 
@@ -44046,7 +44056,7 @@ return { readListedPrice, asListedPrice };
 
 // ===== lib/model-llama.ts =====
 // Starts llama-server on a free loopback port, and waits until its model is downloaded and loaded.
-parts.set("lib/model-llama.ts", { line: 44049, holder: () => {/*
+parts.set("lib/model-llama.ts", { line: 44059, holder: () => {/*
 const { readdirSync, statSync } = importNow("node:fs");
 const { basename, join } = importNow("node:path");
 const { LOCAL_PROVIDER } = importNow("lib/config-providers.ts");
@@ -44177,7 +44187,7 @@ return { startLlama };
 
 // ===== lib/model-local.ts =====
 // Finds the model server that `--local` should use, or says what to start.
-parts.set("lib/model-local.ts", { line: 44180, holder: () => {/*
+parts.set("lib/model-local.ts", { line: 44190, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { resolve } = importNow("node:path");
 const { LOCAL_PROVIDER } = importNow("lib/config-providers.ts");
@@ -44283,7 +44293,7 @@ return { DEFAULT_LOCAL_MODEL, localAddresses, runningServers, findLocal };
 
 // ===== lib/model-login.ts =====
 // Obtains a key and saves it: Acuvo's device flow, OpenRouter's PKCE, or one that was pasted. Spends nothing.
-parts.set("lib/model-login.ts", { line: 44286, holder: () => {/*
+parts.set("lib/model-login.ts", { line: 44296, holder: () => {/*
 const { createHash, randomBytes } = importNow("node:crypto");
 const { readCredentials, saveCredentials } = importNow("lib/config-credentials.ts");
 const { ACCOUNT_PROVIDER } = importNow("lib/config-providers.ts");
@@ -44429,7 +44439,7 @@ return { pastedKey, logIn, pkceLogin };
 
 // ===== lib/model-messages.ts =====
 // Anthropic's Messages wire format.
-parts.set("lib/model-messages.ts", { line: 44432, holder: () => {/*
+parts.set("lib/model-messages.ts", { line: 44442, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 const { noteFinish } = importNow("lib/model-finish.ts");
@@ -44625,7 +44635,7 @@ return { messagesWire };
 
 // ===== lib/model-native.ts =====
 // What the makers' own wire formats share: a reply is a list of items, which goes back in the order it came.
-parts.set("lib/model-native.ts", { line: 44628, holder: () => {/*
+parts.set("lib/model-native.ts", { line: 44638, holder: () => {/*
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { portableId } = importNow("lib/model-chat.ts");
 const { listOf, measure, messagesOf, wellFormed } = importNow("lib/model-wire.ts");
@@ -44695,7 +44705,7 @@ return { NO_REPLY, callId, keptItems, ServerQuirks, toJson, promptOf };
 
 // ===== lib/model-overflow.ts =====
 // Tells from a server's words that a request is too large. Every wording names what was measured, and an excess.
-parts.set("lib/model-overflow.ts", { line: 44698, holder: () => {/*
+parts.set("lib/model-overflow.ts", { line: 44708, holder: () => {/*
 // The window itself. An error that names it is about little else.
 const WINDOW = /context (?:length|window|size|limit|overflow)|exceeds? context|max(?:imum)? (?:model|seq\w*) len|\bn ctx\b/;
 
@@ -44755,7 +44765,7 @@ return { saysOverflow, tokenAllowance };
 
 // ===== lib/model-pictures.ts =====
 // Replaces the pictures that a model cannot take with a note, the same in every request.
-parts.set("lib/model-pictures.ts", { line: 44758, holder: () => {/*
+parts.set("lib/model-pictures.ts", { line: 44768, holder: () => {/*
 const { plural } = importNow("lib/core-text.ts");
 const { imagesOf } = importNow("lib/model-wire.ts");
 
@@ -44795,7 +44805,7 @@ return { PictureFilter, blamesPictures };
 
 // ===== lib/model-pin.ts =====
 // Compares the hosts that a user pinned with the hosts that answered.
-parts.set("lib/model-pin.ts", { line: 44798, holder: () => {/*
+parts.set("lib/model-pin.ts", { line: 44808, holder: () => {/*
 // A pin holds slugs (`deepinfra/fp8`), while a reply carries a display name (`DeepInfra`).
 function hostKey(name) {
   const key = name.toLowerCase().replace(/\/.*|[^a-z\d]/g, "");
@@ -44826,7 +44836,7 @@ return { pinRank, pinReport };
 
 // ===== lib/model-price-table.ts =====
 // The makers' list prices and limits. `npm run prices` writes this file.
-parts.set("lib/model-price-table.ts", { line: 44829, holder: () => {/*
+parts.set("lib/model-price-table.ts", { line: 44839, holder: () => {/*
 const PRICE_SOURCE = "@earendil-works/pi-ai 1.11.0";
 const PRICE_DATE = "2026-12-21";
 const PRICE_TABLE = {
@@ -44902,7 +44912,7 @@ return { PRICE_SOURCE, PRICE_DATE, PRICE_TABLE };
 
 // ===== lib/model-price.ts =====
 // The default model, and what a model costs when its server does not say.
-parts.set("lib/model-price.ts", { line: 44905, holder: () => {/*
+parts.set("lib/model-price.ts", { line: 44915, holder: () => {/*
 const { tariffFrom } = importNow("lib/config-prices.ts");
 const { ROUTER_MODELS } = importNow("lib/config-providers.ts");
 const { PRICE_TABLE } = importNow("lib/model-price-table.ts");
@@ -44959,7 +44969,7 @@ return { DEFAULT_MODEL, VISION_MODEL, FREE, knownModel, isOfDearFamily, highestP
 
 // ===== lib/model-recovery.ts =====
 // What is done after each kind of failure: how often a model is tried, after what pause, and whether another may help.
-parts.set("lib/model-recovery.ts", { line: 44962, holder: () => {/*
+parts.set("lib/model-recovery.ts", { line: 44972, holder: () => {/*
 const RECOVERY = {
   auth: { tries: 1, fallBack: false },
   credit: { tries: 1, fallBack: false },
@@ -45002,7 +45012,7 @@ return { RECOVERY, BRIEF_WAIT_MS, PATIENCE_MS, willPass, pauseAfter };
 
 // ===== lib/model-reply.ts =====
 // Turns what a model sent into a reply that is safe to run, to store and to send back.
-parts.set("lib/model-reply.ts", { line: 45005, holder: () => {/*
+parts.set("lib/model-reply.ts", { line: 45015, holder: () => {/*
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 const { estimateTokens } = importNow("lib/core-text.ts");
 const { bareName } = importNow("lib/core-tool.ts");
@@ -45116,7 +45126,7 @@ return { settleReply };
 
 // ===== lib/model-responses.ts =====
 // OpenAI's Responses wire format, with nothing stored on the server.
-parts.set("lib/model-responses.ts", { line: 45119, holder: () => {/*
+parts.set("lib/model-responses.ts", { line: 45129, holder: () => {/*
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { noteFinish } = importNow("lib/model-finish.ts");
 const { callId, keptItems, NO_REPLY, promptOf, ServerQuirks } = importNow("lib/model-native.ts");
@@ -45296,7 +45306,7 @@ return { responsesWire };
 
 // ===== lib/model-roles.ts =====
 // Keeps the user and the assistant taking turns, for a server whose chat template insists on it.
-parts.set("lib/model-roles.ts", { line: 45299, holder: () => {/*
+parts.set("lib/model-roles.ts", { line: 45309, holder: () => {/*
 // How a server refuses two turns of one side in a row.
 const ABOUT_TURNS = /must alternate|(?:successive|consecutive)\W+(?:user|assistant)|role 'user' after role/i;
 const ASSISTANT_FILLER = { role: "assistant", content: "Noted.", calls: [], model: "" };
@@ -45331,7 +45341,7 @@ return { ABOUT_TURNS, RoleFilter };
 
 // ===== lib/model-server.ts =====
 // Asks Ollama, LM Studio and llama.cpp for the window they really serve, which their model lists leave out.
-parts.set("lib/model-server.ts", { line: 45334, holder: () => {/*
+parts.set("lib/model-server.ts", { line: 45344, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { isCloudName } = importNow("lib/model-catalogue.ts");
 const { amount, listOf, requestHeaders, textOf } = importNow("lib/model-wire.ts");
@@ -45449,7 +45459,7 @@ return { SERVERS, withRemoteHosts, notLocalMessage, describeModel };
 // ===== lib/model-text-calls.ts =====
 // * Decides what to do with calls that a model wrote into its text because its server did not parse them. One that is
 // surely meant runs, one that is surely only shown stays text, and about any other the model is asked.
-parts.set("lib/model-text-calls.ts", { line: 45452, holder: () => {/*
+parts.set("lib/model-text-calls.ts", { line: 45462, holder: () => {/*
 const { DOUBTFUL_CALL } = importNow("lib/core-tool.ts");
 const { isPlausible, scanCalls } = importNow("lib/model-text-scan.ts");
 const { without } = importNow("lib/model-text-spans.ts");
@@ -45603,7 +45613,7 @@ return { recoverCalls, callsEndingThought };
 
 // ===== lib/model-text-flow.ts =====
 // Shows a reply while it streams. What it turns out to hold is settled at its end, by `model-reply.ts`.
-parts.set("lib/model-text-flow.ts", { line: 45606, holder: () => {/*
+parts.set("lib/model-text-flow.ts", { line: 45616, holder: () => {/*
 const { THOUGHT_TAGS } = importNow("lib/model-thought-tags.ts");
 const OPENERS = THOUGHT_TAGS.map(({ open }) => open);
 const CLOSERS = THOUGHT_TAGS.map(({ close }) => close);
@@ -45726,7 +45736,7 @@ return { TextFlow };
 // ===== lib/model-text-scan.ts =====
 // * Finds what has the shape of a tool call in a text. The open model families differ in their tokens, and agree in their
 // parts: wrappers, then either JSON that holds the name, or a head that names the tool and is followed by its arguments.
-parts.set("lib/model-text-scan.ts", { line: 45729, holder: () => {/*
+parts.set("lib/model-text-scan.ts", { line: 45739, holder: () => {/*
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { editDistance } = importNow("lib/core-text.ts");
 const { bareName } = importNow("lib/core-tool.ts");
@@ -45927,7 +45937,7 @@ return { isPlausible, scanCalls };
 
 // ===== lib/model-text-spans.ts =====
 // The parts of a reply in which markup is only shown: code and quotations.
-parts.set("lib/model-text-spans.ts", { line: 45930, holder: () => {/*
+parts.set("lib/model-text-spans.ts", { line: 45940, holder: () => {/*
 // Each kind is a named group. A fence that is never closed runs to the end of the text.
 const QUOTE_FORMS = [
   /(?<fence>^[ \t]*(?<bars>`{3,}(?![^`\n]*`)|~{3,})[\s\S]*?(?:^[ \t]*\k<bars>[`~]*[ \t]*$|(?![\s\S])))/,
@@ -45953,7 +45963,7 @@ return { QUOTE_FORMS, quoteOf, isInside, without };
 
 // ===== lib/model-text-thought.ts =====
 // Parts the reasoning that a model wrote into its text from its answer.
-parts.set("lib/model-text-thought.ts", { line: 45956, holder: () => {/*
+parts.set("lib/model-text-thought.ts", { line: 45966, holder: () => {/*
 const { parseJson } = importNow("lib/core-json.ts");
 const { scanCalls } = importNow("lib/model-text-scan.ts");
 const { isInside, without } = importNow("lib/model-text-spans.ts");
@@ -46057,7 +46067,7 @@ return { partThought };
 
 // ===== lib/model-text-values.ts =====
 // Reads the arguments of a call that was written as text: as JSON, as Python's keywords, or one tag for each.
-parts.set("lib/model-text-values.ts", { line: 46060, holder: () => {/*
+parts.set("lib/model-text-values.ts", { line: 46070, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { parseLoosely } = importNow("lib/model-arguments.ts");
 
@@ -46185,7 +46195,7 @@ return { matchAt, readBracketed, TAG_PREFIX, readTagged };
 
 // ===== lib/model-thought-tags.ts =====
 // The tags that open models put around their reasoning, which reach us when a server does not parse them.
-parts.set("lib/model-thought-tags.ts", { line: 46188, holder: () => {/*
+parts.set("lib/model-thought-tags.ts", { line: 46198, holder: () => {/*
 const XML_NAMES = ["think", "thinking", "thought", "reasoning", "seed:think", "mm:think"];
 const THOUGHT_TAGS = [
   ...XML_NAMES.map((name) => ({ open: `<${name}>`, close: `</${name}>` })),
@@ -46207,7 +46217,7 @@ return { THOUGHT_TAGS };
 
 // ===== lib/model-tool-filter.ts =====
 // Takes the tools that a server refuses out of its list. The model can still call them, through `use_tool`.
-parts.set("lib/model-tool-filter.ts", { line: 46210, holder: () => {/*
+parts.set("lib/model-tool-filter.ts", { line: 46220, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { listed } = importNow("lib/core-text.ts");
 const { describeTools, USE_TOOL } = importNow("lib/model-use-tool.ts");
@@ -46298,7 +46308,7 @@ return { ToolFilter };
 
 // ===== lib/model-tools-in-text.ts =====
 // For a model whose chat template has no place for tools: its server would drop them, so they go into the text.
-parts.set("lib/model-tools-in-text.ts", { line: 46301, holder: () => {/*
+parts.set("lib/model-tools-in-text.ts", { line: 46311, holder: () => {/*
 const HOW_TO_CALL = `To call a tool, reply in exactly this form, and wait for its result:
 <tool_call>
 {"name": "TOOL", "arguments": {"NAME": "VALUE"}}
@@ -46364,7 +46374,7 @@ return { wireWithToolsInText };
 
 // ===== lib/model-usage.ts =====
 // Reads the `usage` object of chat completions and of Responses, wherever a server puts each figure.
-parts.set("lib/model-usage.ts", { line: 46367, holder: () => {/*
+parts.set("lib/model-usage.ts", { line: 46377, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { amount } = importNow("lib/model-wire.ts");
 
@@ -46438,7 +46448,7 @@ return { statedCost, readUsage };
 
 // ===== lib/model-use-tool.ts =====
 // `use_tool`, through which the model calls a tool that is not in its list, and the words that describe such tools.
-parts.set("lib/model-use-tool.ts", { line: 46441, holder: () => {/*
+parts.set("lib/model-use-tool.ts", { line: 46451, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 const { bareName } = importNow("lib/core-tool.ts");
@@ -46500,7 +46510,7 @@ return { USE_TOOL, describeTools, meantCall };
 
 // ===== lib/model-wait.ts =====
 // Waiting for a server: how long it asks for, wherever it says so, and the count-down that the user sees.
-parts.set("lib/model-wait.ts", { line: 46503, holder: () => {/*
+parts.set("lib/model-wait.ts", { line: 46513, holder: () => {/*
 const { amount } = importNow("lib/model-wire.ts");
 
 // By how a unit's name begins. The first that fits counts.
@@ -46603,7 +46613,7 @@ return { statedWaitMs, formatWait, countDown, showDelays };
 
 // ===== lib/model-window.ts =====
 // Keeps a request inside a model's context window, and learns that window from the server's answers.
-parts.set("lib/model-window.ts", { line: 46606, holder: () => {/*
+parts.set("lib/model-window.ts", { line: 46616, holder: () => {/*
 const { BYTES_PER_TOKEN } = importNow("lib/core-text.ts");
 const ASSUMED_WINDOW = 128e3;
 
@@ -46768,7 +46778,7 @@ return { ASSUMED_WINDOW, ASSUMED_REPLY_LIMIT, ContextWindow };
 
 // ===== lib/model-wire.ts =====
 // What the chain needs from a wire format, and the endpoint that a format speaks to.
-parts.set("lib/model-wire.ts", { line: 46771, holder: () => {/*
+parts.set("lib/model-wire.ts", { line: 46781, holder: () => {/*
 const { spellingsOfHeader } = importNow("lib/config-headers.ts");
 const { BYTES_PER_TOKEN } = importNow("lib/core-text.ts");
 const { PICTURE_TOKENS } = importNow("lib/core-tokens.ts");
@@ -46875,7 +46885,7 @@ return { plainEndpoint, isRouted, mayRoute, imagesOf, messagesOf, measure, wellF
 
 // ===== lib/page-address.ts =====
 // Reads the addresses of servers on this machine, as people and models write them.
-parts.set("lib/page-address.ts", { line: 46878, holder: () => {/*
+parts.set("lib/page-address.ts", { line: 46888, holder: () => {/*
 const { portOf } = importNow("lib/sys-proxy.ts");
 const LOOPBACK_HOST = /(?:[\w-]+\.)*localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\]/.source;
 const WHOLE_HOST = new RegExp(`^(?:${LOOPBACK_HOST})$`, "i");
@@ -46915,7 +46925,7 @@ return { isAddress, loopbackUrl, portsNamedIn, hostsAt, routeOf };
 
 // ===== lib/page-audit-content.ts =====
 //
-parts.set("lib/page-audit-content.ts", { line: 46918, holder: () => {/*
+parts.set("lib/page-audit-content.ts", { line: 46928, holder: () => {/*
 const {
   allAnimations,
   chainOf,
@@ -47123,7 +47133,7 @@ return { brokenImages, distortedImages, missingStyles, undrawnCanvases, loadingS
 
 // ===== lib/page-audit-contrast.ts =====
 //
-parts.set("lib/page-audit-contrast.ts", { line: 47126, holder: () => {/*
+parts.set("lib/page-audit-contrast.ts", { line: 47136, holder: () => {/*
 const { ancestorsOf, intersection, stackAt, windowBox } = importNow("lib/page-audit-dom.ts");
 const { measured, plainBox } = importNow("lib/page-audit-scene.ts");
 
@@ -47239,7 +47249,7 @@ return { paintOver, contrastRatio, contrastFinding, lowContrast, CONTRAST_HELPER
 
 // ===== lib/page-audit-controls.ts =====
 //
-parts.set("lib/page-audit-controls.ts", { line: 47242, holder: () => {/*
+parts.set("lib/page-audit-controls.ts", { line: 47252, holder: () => {/*
 const {
   ancestorsOf,
   chainOf,
@@ -47417,7 +47427,7 @@ return { controlName, tinyControls, unnamedControls, unmarkedFocus, CONTROL_HELP
 
 // ===== lib/page-audit-dom.ts =====
 //
-parts.set("lib/page-audit-dom.ts", { line: 47420, holder: () => {/*
+parts.set("lib/page-audit-dom.ts", { line: 47430, holder: () => {/*
 function memoize(compute) {
   const known = new Map();
   return (key) => {
@@ -47590,7 +47600,7 @@ return { memoize, createStyles, allElements, ancestorsOf, intersection, shortSel
 
 // ===== lib/page-audit-layout.ts =====
 //
-parts.set("lib/page-audit-layout.ts", { line: 47593, holder: () => {/*
+parts.set("lib/page-audit-layout.ts", { line: 47603, holder: () => {/*
 const { controlName } = importNow("lib/page-audit-controls.ts");
 const {
   ancestorsOf,
@@ -47824,7 +47834,7 @@ return { overlaps, sidewaysScroll, clippedTexts, pushedOut, cutMenus, spills, co
 
 // ===== lib/page-audit-pixels.ts =====
 //
-parts.set("lib/page-audit-pixels.ts", { line: 47827, holder: () => {/*
+parts.set("lib/page-audit-pixels.ts", { line: 47837, holder: () => {/*
 const { contrastFinding, contrastRatio, paintOver } = importNow("lib/page-audit-contrast.ts");
 const { windowBox } = importNow("lib/page-audit-dom.ts");
 
@@ -47869,7 +47879,7 @@ return { readPixels, PIXEL_HELPERS };
 
 // ===== lib/page-audit-reach.ts =====
 //
-parts.set("lib/page-audit-reach.ts", { line: 47872, holder: () => {/*
+parts.set("lib/page-audit-reach.ts", { line: 47882, holder: () => {/*
 const { controlName } = importNow("lib/page-audit-controls.ts");
 const {
   chainOf,
@@ -48105,7 +48115,7 @@ return { coveredContent, outOfReach, REACH_HELPERS };
 
 // ===== lib/page-audit-scene.ts =====
 //
-parts.set("lib/page-audit-scene.ts", { line: 48108, holder: () => {/*
+parts.set("lib/page-audit-scene.ts", { line: 48118, holder: () => {/*
 const {
   allElements,
   ancestorsOf,
@@ -48266,7 +48276,7 @@ return { plainBox, measured, controlText, pixelsOutside, measureText, skipsConte
 
 // ===== lib/page-audit.ts =====
 //
-parts.set("lib/page-audit.ts", { line: 48269, holder: () => {/*
+parts.set("lib/page-audit.ts", { line: 48279, holder: () => {/*
 const {
   brokenImages,
   CONTENT_HELPERS,
@@ -48397,7 +48407,7 @@ return { AUDIT, FOCUS_AUDIT, PIXEL_AUDIT, PIXEL_QUESTIONS, PLACE_OF_FRAME, SCROL
 
 // ===== lib/page-browser.ts =====
 // The headless browser of a scope: started on first use, spoken to over its debugging pipe, and ended with the scope.
-parts.set("lib/page-browser.ts", { line: 48400, holder: () => {/*
+parts.set("lib/page-browser.ts", { line: 48410, holder: () => {/*
 const { EventEmitter, setMaxListeners } = importNow("node:events");
 const { mkdirSync, mkdtempSync, rmSync, writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
@@ -48630,7 +48640,7 @@ return { DEAD_PROXY, browserOf, sender };
 
 // ===== lib/page-fetch.ts =====
 // Fetches a public page as text. Each hop's address is checked, and the connection is made to that very address.
-parts.set("lib/page-fetch.ts", { line: 48633, holder: () => {/*
+parts.set("lib/page-fetch.ts", { line: 48643, holder: () => {/*
 const { once } = importNow("node:events");
 const { gunzipSync } = importNow("node:zlib");
 const { errorCode, errorMessage, fail, ok } = importNow("lib/core-result.ts");
@@ -48741,7 +48751,7 @@ return { fetchPage };
 
 // ===== lib/page-find.ts =====
 // Finds the browser that is already on this machine, without starting it.
-parts.set("lib/page-find.ts", { line: 48744, holder: () => {/*
+parts.set("lib/page-find.ts", { line: 48754, holder: () => {/*
 const { isAbsolute } = importNow("node:path");
 const { findProgram, isExecutable } = importNow("lib/sys-which.ts");
 const COMMANDS = ["google-chrome", "google-chrome-stable", "chromium", "chromium-browser", "microsoft-edge"];
@@ -48787,7 +48797,7 @@ return { browserCandidates, findBrowser, noBrowser };
 
 // ===== lib/page-findings.ts =====
 // What a look at a page found, what of it is the page's own fault, and how it is told.
-parts.set("lib/page-findings.ts", { line: 48790, holder: () => {/*
+parts.set("lib/page-findings.ts", { line: 48800, holder: () => {/*
 const { unescape: decodePercents } = importNow("node:querystring");
 const { oneLine, plural } = importNow("lib/core-text.ts");
 
@@ -48896,7 +48906,7 @@ return { shortUrl, reviewLoad, ranked, findingLine, lookLines };
 
 // ===== lib/page-health.ts =====
 // Says whether a page works, and leaves out every fault that may follow from something that it could not have here.
-parts.set("lib/page-health.ts", { line: 48899, holder: () => {/*
+parts.set("lib/page-health.ts", { line: 48909, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 const { shortUrl } = importNow("lib/page-findings.ts");
@@ -49028,7 +49038,7 @@ return { NETWORK_FAILURES, isFaultOfCode, saysWhatItLacks, healthOf };
 
 // ===== lib/page-load.ts =====
 // Loads a URL in a tab, waits for it to come to rest, and keeps a record of what goes wrong.
-parts.set("lib/page-load.ts", { line: 49031, holder: () => {/*
+parts.set("lib/page-load.ts", { line: 49041, holder: () => {/*
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { dig } = importNow("lib/core-json.ts");
 const VIEWPORTS = { desktop: { width: 1280, height: 800 }, phone: { width: 390, height: 844 } };
@@ -49240,7 +49250,7 @@ return { VIEWPORTS, resize, navigate, settle, loadPage };
 
 // ===== lib/page-look.ts =====
 // Looks at a page: loads it, tries any steps, and measures it in each view.
-parts.set("lib/page-look.ts", { line: 49243, holder: () => {/*
+parts.set("lib/page-look.ts", { line: 49253, holder: () => {/*
 const { rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { ok } = importNow("lib/core-result.ts");
@@ -49350,7 +49360,7 @@ return { inspect, lookAt, saveScreenshot };
 
 // ===== lib/page-overlay.ts =====
 //
-parts.set("lib/page-overlay.ts", { line: 49353, holder: () => {/*
+parts.set("lib/page-overlay.ts", { line: 49363, holder: () => {/*
 // A development badge is no part of the page, and would make a blank one seem drawn.
 function hideDevTools() {
   const BADGES = "nextjs-portal, astro-dev-toolbar, #nuxt-devtools-container, #__vue-devtools-container__";
@@ -49389,7 +49399,7 @@ return { hideDevTools, overlayMessage };
 
 // ===== lib/page-remote.ts =====
 // Has the service at RENDER_AUDIT_URL look at a page, on a machine with no browser.
-parts.set("lib/page-remote.ts", { line: 49392, holder: () => {/*
+parts.set("lib/page-remote.ts", { line: 49402, holder: () => {/*
 const { createLog } = importNow("lib/core-event.ts");
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -49460,7 +49470,7 @@ return { lookRemotely };
 
 // ===== lib/page-see.ts =====
 // Does the work of `see_page`.
-parts.set("lib/page-see.ts", { line: 49463, holder: () => {/*
+parts.set("lib/page-see.ts", { line: 49473, holder: () => {/*
 const { ownerOfPort, ownPorts } = importNow("lib/command-background.ts");
 const { allOf, wholeSession } = importNow("lib/core-event.ts");
 const { redact } = importNow("lib/core-redact.ts");
@@ -49613,7 +49623,7 @@ return { seePage };
 
 // ===== lib/page-serve.ts =====
 // Serves the readable files of a workspace over loopback, and loads one of them in a tab.
-parts.set("lib/page-serve.ts", { line: 49616, holder: () => {/*
+parts.set("lib/page-serve.ts", { line: 49626, holder: () => {/*
 const { extname, posix } = importNow("node:path");
 const { unescape: decodePercents } = importNow("node:querystring");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -49690,7 +49700,7 @@ return { mediaTypeOf, readPage, readAsset, withPage };
 
 // ===== lib/page-steps-dom.ts =====
 //
-parts.set("lib/page-steps-dom.ts", { line: 49693, holder: () => {/*
+parts.set("lib/page-steps-dom.ts", { line: 49703, holder: () => {/*
 // biome-ignore-all lint/performance/useDomNodeTextContent: only the text that a person sees counts.
 function normalise(text) {
   return String(text ?? "").replace(/\s+/g, " ").trim().toLowerCase();
@@ -49896,7 +49906,7 @@ return { LOCATE, FIELD_VALUES, SCROLL_PAGE, VISIBLE_LINES };
 
 // ===== lib/page-steps.ts =====
 // Tries a page as a person would, with real input events, and says what each step changed.
-parts.set("lib/page-steps.ts", { line: 49899, holder: () => {/*
+parts.set("lib/page-steps.ts", { line: 49909, holder: () => {/*
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -50162,7 +50172,7 @@ return { parseSteps, runSteps };
 
 // ===== lib/page-storage.ts =====
 //
-parts.set("lib/page-storage.ts", { line: 50165, holder: () => {/*
+parts.set("lib/page-storage.ts", { line: 50175, holder: () => {/*
 const { callSource, inPage } = importNow("lib/page-tab.ts");
 const noStorage = () => new Map();
 
@@ -50221,7 +50231,7 @@ return { keptStorage, holdsAnything, loadWithStorage, readStorage };
 
 // ===== lib/page-survey.ts =====
 // Measures a loaded page as people meet it: after a moment, at each width, further down, by keyboard and in dark mode.
-parts.set("lib/page-survey.ts", { line: 50224, holder: () => {/*
+parts.set("lib/page-survey.ts", { line: 50234, holder: () => {/*
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { HAS_SCRIPTS, PALETTE, SCRIPT_ASKS_FOR_SCHEME, SCROLL_DOWN } = importNow("lib/page-audit.ts");
 const { navigate, resize, settle, VIEWPORTS } = importNow("lib/page-load.ts");
@@ -50352,7 +50362,7 @@ return { showView, awaitLateEvents, survey };
 
 // ===== lib/page-tab.ts =====
 // A tab of the scope's browser, in a fresh context for each use, and the way to call our own functions in its page.
-parts.set("lib/page-tab.ts", { line: 50355, holder: () => {/*
+parts.set("lib/page-tab.ts", { line: 50365, holder: () => {/*
 const { EventEmitter } = importNow("node:events");
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { dig } = importNow("lib/core-json.ts");
@@ -50482,7 +50492,7 @@ return { withTab, callSource, inPage };
 
 // ===== lib/page-text.ts =====
 // Turns HTML into Markdown-like text in one pass. Whatever is left unclosed runs to the end, so nothing is scanned twice.
-parts.set("lib/page-text.ts", { line: 50485, holder: () => {/*
+parts.set("lib/page-text.ts", { line: 50495, holder: () => {/*
 // Links grow when they are made absolute, so the text needs a bound of its own.
 const MAX_CHARS = 1e7;
 
@@ -50716,7 +50726,7 @@ return { readableText };
 
 // ===== lib/page-view.ts =====
 // Measures a page as it stands now: its layout and that of its frames, and then its pixels.
-parts.set("lib/page-view.ts", { line: 50719, holder: () => {/*
+parts.set("lib/page-view.ts", { line: 50729, holder: () => {/*
 const { AUDIT, FOCUS_AUDIT, PIXEL_AUDIT, PIXEL_QUESTIONS, PLACE_OF_FRAME } = importNow("lib/page-audit.ts");
 const { intersection } = importNow("lib/page-audit-dom.ts");
 const { inPage } = importNow("lib/page-tab.ts");
@@ -50825,7 +50835,7 @@ return { moved, takeView, measurePixels, measureFocus };
 
 // ===== lib/page-visit.ts =====
 // What a look learns beside its measures: where the page led, what its server said, and whether it works.
-parts.set("lib/page-visit.ts", { line: 50828, holder: () => {/*
+parts.set("lib/page-visit.ts", { line: 50838, holder: () => {/*
 const { oneLine } = importNow("lib/core-text.ts");
 const { shortUrl } = importNow("lib/page-findings.ts");
 const { healthOf } = importNow("lib/page-health.ts");
@@ -50889,7 +50899,7 @@ return { visit, visitServer, healthIn };
 
 // ===== lib/prompt-arguments.ts =====
 // Puts what was typed after `/NAME` into the text of a skill or a command, as each agent spells the places for it.
-parts.set("lib/prompt-arguments.ts", { line: 50892, holder: () => {/*
+parts.set("lib/prompt-arguments.ts", { line: 50902, holder: () => {/*
 const WORD = /(?:"[^"]*"|(?<!\w)'[^']*'|\S)+/g;
 const QUOTED = /"([^"]*)"|(?<!\w)'([^']*)'/g;
 const PLACEHOLDER_KINDS = [
@@ -50926,7 +50936,7 @@ return { fillArguments };
 
 // ===== lib/prompt-commands.ts =====
 // Finds the commands that people have saved for their agents. Each is a skill that only a person starts.
-parts.set("lib/prompt-commands.ts", { line: 50929, holder: () => {/*
+parts.set("lib/prompt-commands.ts", { line: 50939, holder: () => {/*
 const { join } = importNow("node:path");
 const { parseFrontMatter } = importNow("lib/core-front-matter.ts");
 const { parseJson } = importNow("lib/core-json.ts");
@@ -50978,7 +50988,7 @@ return { findCommands };
 
 // ===== lib/prompt-families.ts =====
 // Finds the folders that are so alike that the map need draw only one of them.
-parts.set("lib/prompt-families.ts", { line: 50981, holder: () => {/*
+parts.set("lib/prompt-families.ts", { line: 50991, holder: () => {/*
 // Enough of the commonest to tell a folder of languages from one of short names such as `db`, `io` and `ui`.
 const LANGUAGES = new Set(
   `ar bg bn ca cs da de el en es et eu fa fi fr gl he hi hr hu id it ja ka ko lt lv nb nl no pl pt ro ru sk sl sq sr sv
@@ -51019,7 +51029,7 @@ return { localesAmong, familiesAmong };
 
 // ===== lib/prompt-imports.ts =====
 // Follows the `@path` imports of a rules file or a command. A repository's cannot leave it, nor reach a secret.
-parts.set("lib/prompt-imports.ts", { line: 51022, holder: () => {/*
+parts.set("lib/prompt-imports.ts", { line: 51032, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { dirname, resolve } = importNow("node:path");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -51098,7 +51108,7 @@ return { withoutComments, importsOf };
 
 // ===== lib/prompt-map.ts =====
 // Draws the project as a tree with exported symbols, sharing a fixed size fairly among its folders.
-parts.set("lib/prompt-map.ts", { line: 51101, holder: () => {/*
+parts.set("lib/prompt-map.ts", { line: 51111, holder: () => {/*
 const { readSync } = importNow("node:fs");
 const { ok } = importNow("lib/core-result.ts");
 const { BYTES_PER_TOKEN, clip, compareText, formatCount, plural } = importNow("lib/core-text.ts");
@@ -51408,7 +51418,7 @@ return { mapProject, repoMap };
 
 // ===== lib/prompt-memory.ts =====
 // Reads the facts in `.acuvo/memory/`, one Markdown file each, and words them for the prompt.
-parts.set("lib/prompt-memory.ts", { line: 51411, holder: () => {/*
+parts.set("lib/prompt-memory.ts", { line: 51421, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { parseFrontMatter } = importNow("lib/core-front-matter.ts");
@@ -51492,7 +51502,7 @@ return { MEMORY_FORMAT, MEMORY_LIMITS, flatten, admit, readFact, factNames, fitF
 
 // ===== lib/prompt-project.ts =====
 // What the prompt tells of the project to save the model a round. It starts no program and walks no tree.
-parts.set("lib/prompt-project.ts", { line: 51495, holder: () => {/*
+parts.set("lib/prompt-project.ts", { line: 51505, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { commandEnv } = importNow("lib/command-env.ts");
@@ -51556,7 +51566,7 @@ return { branchLine, testsLine, toolLines };
 
 // ===== lib/prompt-prose.ts =====
 // Finds and reads the files that people write for a model: rules, skills, commands and roles.
-parts.set("lib/prompt-prose.ts", { line: 51559, holder: () => {/*
+parts.set("lib/prompt-prose.ts", { line: 51569, holder: () => {/*
 const { existsSync, realpathSync, statSync } = importNow("node:fs");
 const { dirname, join, relative, sep } = importNow("node:path");
 const { atHome } = importNow("lib/config-agents.ts");
@@ -51648,7 +51658,7 @@ return { readProse, readSetupFile, shownPath, setupFolders, isFolder, filesBelow
 
 // ===== lib/prompt-roles.ts =====
 // The roles that a helper can take: the built-in ones, and those that the project and the user keep in files.
-parts.set("lib/prompt-roles.ts", { line: 51651, holder: () => {/*
+parts.set("lib/prompt-roles.ts", { line: 51661, holder: () => {/*
 const { basename, join } = importNow("node:path");
 const { atHome } = importNow("lib/config-agents.ts");
 const { isOn } = importNow("lib/core-env.ts");
@@ -51799,7 +51809,7 @@ return { LOOK, roleCatalogue, describeRoles, findRole };
 
 // ===== lib/prompt-rule-files.ts =====
 // The one table of where agents keep rules, and what each file says about when it applies.
-parts.set("lib/prompt-rule-files.ts", { line: 51802, holder: () => {/*
+parts.set("lib/prompt-rule-files.ts", { line: 51812, holder: () => {/*
 const { basename, dirname, join } = importNow("node:path");
 const { atHome, CLAUDE_MANAGED_FOLDER } = importNow("lib/config-agents.ts");
 const { isOn } = importNow("lib/core-env.ts");
@@ -51933,7 +51943,7 @@ return { rulesIn, standingRules };
 
 // ===== lib/prompt-rules-scoped.ts =====
 // Finds the rules that hold only for some files: a package's own, and those with globs.
-parts.set("lib/prompt-rules-scoped.ts", { line: 51936, holder: () => {/*
+parts.set("lib/prompt-rules-scoped.ts", { line: 51946, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { pathMatcher } = importNow("lib/core-glob.ts");
@@ -51994,7 +52004,7 @@ return { scopedRules };
 
 // ===== lib/prompt-rules.ts =====
 // Words rules for the model: each with its imports, the same text once, and all within a size.
-parts.set("lib/prompt-rules.ts", { line: 51997, holder: () => {/*
+parts.set("lib/prompt-rules.ts", { line: 52007, holder: () => {/*
 const { formatBytes, listed } = importNow("lib/core-text.ts");
 const { importsOf } = importNow("lib/prompt-imports.ts");
 const { standingRules } = importNow("lib/prompt-rule-files.ts");
@@ -52074,7 +52084,7 @@ return { MAX_RULES_BYTES, headingOf, sectionsOf, fitRules, projectRules };
 
 // ===== lib/prompt-skill-text.ts =====
 // What the model is given of one skill: its body with a list of its other files, or one of those files.
-parts.set("lib/prompt-skill-text.ts", { line: 52077, holder: () => {/*
+parts.set("lib/prompt-skill-text.ts", { line: 52087, holder: () => {/*
 const { resolve } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, listed } = importNow("lib/core-text.ts");
@@ -52142,7 +52152,7 @@ return { skillText, startedSkill, skillFile };
 
 // ===== lib/prompt-skills.ts =====
 // Finds the skills of a project and of its user, and words the catalogue that the prompt carries.
-parts.set("lib/prompt-skills.ts", { line: 52145, holder: () => {/*
+parts.set("lib/prompt-skills.ts", { line: 52155, holder: () => {/*
 const { realpathSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { ownSkillFolders } = importNow("lib/config-agents.ts");
@@ -52270,7 +52280,7 @@ return { findSkills, calledSkill, skillCatalogue };
 
 // ===== lib/prompt-symbols.ts =====
 // Picks out the names that a source file offers to others, through its ecosystem's outline.
-parts.set("lib/prompt-symbols.ts", { line: 52273, holder: () => {/*
+parts.set("lib/prompt-symbols.ts", { line: 52283, holder: () => {/*
 const { extname } = importNow("node:path");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
 const MAX_NAME_LENGTH = 60;
@@ -52292,7 +52302,7 @@ return { hasSymbols, exportedSymbols };
 
 // ===== lib/prompt-system.ts =====
 // Writes the system prompt. It is short, true of this run, and the same bytes for the same project.
-parts.set("lib/prompt-system.ts", { line: 52295, holder: () => {/*
+parts.set("lib/prompt-system.ts", { line: 52305, holder: () => {/*
 const { allOf, lastOf } = importNow("lib/core-event.ts");
 const { randomWords, unguessable } = importNow("lib/core-secret.ts");
 const { mask } = importNow("lib/core-secret-mask.ts");
@@ -52394,7 +52404,7 @@ return { describeChecks, writePrompt, rulesMayHoldKey };
 
 // ===== lib/report-facts.ts =====
 // What a reviewer needs to know first. The page and the step summary both say it.
-parts.set("lib/report-facts.ts", { line: 52397, holder: () => {/*
+parts.set("lib/report-facts.ts", { line: 52407, holder: () => {/*
 const { formatCount, plural } = importNow("lib/core-text.ts");
 const MARK_WORDS = {
   pinned: "pinned",
@@ -52504,7 +52514,7 @@ return { MARK_WORDS, MARKS, countMarked, answerOf, reasonsOf, factsOf };
 
 // ===== lib/report-html-diff.ts =====
 // The diff of the reviewer's page: each new line with its mark, and each finding under its line.
-parts.set("lib/report-html-diff.ts", { line: 52507, holder: () => {/*
+parts.set("lib/report-html-diff.ts", { line: 52517, holder: () => {/*
 const { clip, formatCount, plural, shownName } = importNow("lib/core-text.ts");
 const { countMarked, MARK_WORDS, MARKS } = importNow("lib/report-facts.ts");
 const { html, sentence } = importNow("lib/report-markup.ts");
@@ -52609,7 +52619,7 @@ return { shownFiles, placeLink, findingText, diffSection };
 
 // ===== lib/report-html-style.ts =====
 // The look of the reviewer's page. No meaning rests on colour alone.
-parts.set("lib/report-html-style.ts", { line: 52612, holder: () => {/*
+parts.set("lib/report-html-style.ts", { line: 52622, holder: () => {/*
 const STYLE = `
 :root {
   --page: #fff; --panel: #f5f6f8; --rule: #d5d9df; --text: #1b1f24; --quiet: #525a65; --link: #0b57c2;
@@ -52694,7 +52704,7 @@ return { STYLE };
 
 // ===== lib/report-html.ts =====
 // `--html`: one page that answers "can I merge this?". It has no script, and loads nothing.
-parts.set("lib/report-html.ts", { line: 52697, holder: () => {/*
+parts.set("lib/report-html.ts", { line: 52707, holder: () => {/*
 const { clip } = importNow("lib/core-text.ts");
 const { VERSION } = importNow("lib/core-version.ts");
 const { answerOf, factsOf, reasonsOf } = importNow("lib/report-facts.ts");
@@ -52802,7 +52812,7 @@ return { PAGE_START, htmlReport };
 
 // ===== lib/report-markup.ts =====
 // HTML in which every value is text unless it was made here.
-parts.set("lib/report-markup.ts", { line: 52805, holder: () => {/*
+parts.set("lib/report-markup.ts", { line: 52815, holder: () => {/*
 const { printable } = importNow("lib/term-output.ts");
 
 function render(content) {
@@ -52827,7 +52837,7 @@ return { html, sentence };
 
 // ===== lib/report-rules.ts =====
 // What each kind of finding means, and what to do about it, for SARIF's rules and the annotations' titles.
-parts.set("lib/report-rules.ts", { line: 52830, holder: () => {/*
+parts.set("lib/report-rules.ts", { line: 52840, holder: () => {/*
 const rule = (title, help) => ({ title, help });
 const MEND_OR_ALLOW = "Restore the test and mend the code. If the old test was wrong, pass --allow-test-changes.";
 const MAKE_IT_RUN = "Do what the message says, so that the check can run here.";
@@ -52881,7 +52891,7 @@ return { ruleFor };
 
 // ===== lib/report-sarif.ts =====
 // `--sarif`: the findings as SARIF 2.1.0, with all that GitHub's code scanning requires.
-parts.set("lib/report-sarif.ts", { line: 52884, holder: () => {/*
+parts.set("lib/report-sarif.ts", { line: 52894, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { clip } = importNow("lib/core-text.ts");
 const { VERSION } = importNow("lib/core-version.ts");
@@ -52953,7 +52963,7 @@ return { TOOL_NAME, sarifReport };
 
 // ===== lib/report-table.ts =====
 // The facts of a judged change as a Markdown table, for the step summary.
-parts.set("lib/report-table.ts", { line: 52956, holder: () => {/*
+parts.set("lib/report-table.ts", { line: 52966, holder: () => {/*
 const { oneLine } = importNow("lib/core-text.ts");
 const { answerOf, factsOf, reasonsOf } = importNow("lib/report-facts.ts");
 const { printable } = importNow("lib/term-output.ts");
@@ -52986,7 +52996,7 @@ return { codeCell, factsTable };
 
 // ===== lib/run-conversation-undo.ts =====
 // Takes a session's last turn back, or brings it back again: its files and its part of the conversation together.
-parts.set("lib/run-conversation-undo.ts", { line: 52989, holder: () => {/*
+parts.set("lib/run-conversation-undo.ts", { line: 52999, holder: () => {/*
 const { rewindCheckpoints } = importNow("lib/checkpoint-undo.ts");
 const { allOf, lastOf, netChanges, splitRuns } = importNow("lib/core-event.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -53047,7 +53057,7 @@ return { undoTurn, redoTurn };
 
 // ===== lib/run-conversation.ts =====
 // A conversation with a person, on any front end. Each turn is a run, with its own verdict, checkpoint and audit line.
-parts.set("lib/run-conversation.ts", { line: 53050, holder: () => {/*
+parts.set("lib/run-conversation.ts", { line: 53060, holder: () => {/*
 const { allowance, createAgent } = importNow("lib/agent.ts");
 const { createMeter, spentUsd } = importNow("lib/budget-meter.ts");
 const { allOf, lastOf } = importNow("lib/core-event.ts");
@@ -53296,7 +53306,7 @@ return { commandWork, Conversation, openConversation };
 
 // ===== lib/run-engine.ts =====
 // The engine: all that a front end needs to do a task, judge a change or hold a conversation. It prints nothing.
-parts.set("lib/run-engine.ts", { line: 53299, holder: () => {/*
+parts.set("lib/run-engine.ts", { line: 53309, holder: () => {/*
 const { EngineState } = importNow("lib/run-state.ts");
 
 function openEngine(options, host) {
@@ -53329,7 +53339,7 @@ return { openEngine };
 
 // ===== lib/run-gate-record.ts =====
 // What the gate remembers of another agent's session. It is kept in the user's own folder, away from that agent's work.
-parts.set("lib/run-gate-record.ts", { line: 53332, holder: () => {/*
+parts.set("lib/run-gate-record.ts", { line: 53342, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { lstatSync, rmSync, utimesSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
@@ -53386,7 +53396,7 @@ return { gateFolder, recordPath, readRecord, writeRecord, createGateFolder, prun
 
 // ===== lib/run-gate-words.ts =====
 // What another agent's model is told of a verdict on its work.
-parts.set("lib/run-gate-words.ts", { line: 53389, holder: () => {/*
+parts.set("lib/run-gate-words.ts", { line: 53399, holder: () => {/*
 const { clip } = importNow("lib/core-text.ts");
 
 // Starts whatever sends an agent back.
@@ -53455,7 +53465,7 @@ return { HANDBACK_HEADING, handbackFor };
 
 // ===== lib/run-gate.ts =====
 // The gate behind another agent: follows which changes are that agent's, and decides whether it may finish.
-parts.set("lib/run-gate.ts", { line: 53458, holder: () => {/*
+parts.set("lib/run-gate.ts", { line: 53468, holder: () => {/*
 const {
   baseOfSnapshot,
   GATE_FILES,
@@ -53602,7 +53612,7 @@ return { passGate, notChecked };
 
 // ===== lib/run-issue.ts =====
 // `--issue N`: what comes before and after the turn that works on a GitHub issue. It stops at a local branch.
-parts.set("lib/run-issue.ts", { line: 53605, holder: () => {/*
+parts.set("lib/run-issue.ts", { line: 53615, holder: () => {/*
 const { bareCommands } = importNow("lib/agent-tools.ts");
 const { createLog, lastOf, netChanges, since } = importNow("lib/core-event.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -53709,7 +53719,7 @@ return { branchFor, openIssue };
 
 // ===== lib/run-library.ts =====
 // `run` and `verify` for programs that import the package. Each call has an engine of its own, and closes it.
-parts.set("lib/run-library.ts", { line: 53712, holder: () => {/*
+parts.set("lib/run-library.ts", { line: 53722, holder: () => {/*
 const { optionName, optionRows } = importNow("lib/config-flags.ts");
 const { misuse, readValue } = importNow("lib/config-usage.ts");
 const { INTERRUPTED } = importNow("lib/core-event.ts");
@@ -53819,7 +53829,7 @@ return { run, verify };
 
 // ===== lib/run-public.ts =====
 // What other programs see besides the outcome. scripts/declarations.js ships these types with the package.
-parts.set("lib/run-public.ts", { line: 53822, holder: () => {/*
+parts.set("lib/run-public.ts", { line: 53832, holder: () => {/*
 // Nothing for an edit's event, which holds whole files and is only for front ends.
 function publicEvent(event) {
   return event.type === "edit" ? undefined : { v: 1, ...event };
@@ -53829,7 +53839,7 @@ return { publicEvent };
 
 // ===== lib/run-recheck.ts =====
 // Runs the passing checks of past runs again, to see whether their claims still hold.
-parts.set("lib/run-recheck.ts", { line: 53832, holder: () => {/*
+parts.set("lib/run-recheck.ts", { line: 53842, holder: () => {/*
 const { bareCommands } = importNow("lib/agent-tools.ts");
 const { readAudit } = importNow("lib/audit-read.ts");
 const { auditLine } = importNow("lib/audit-write.ts");
@@ -53944,7 +53954,7 @@ return { recheckClaims };
 
 // ===== lib/run-resume.ts =====
 // Finds the stored session that `--continue` or `--resume` names.
-parts.set("lib/run-resume.ts", { line: 53947, holder: () => {/*
+parts.set("lib/run-resume.ts", { line: 53957, holder: () => {/*
 const { isResuming } = importNow("lib/config-usage.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 
@@ -53963,7 +53973,7 @@ return { earlierRuns };
 
 // ===== lib/run-state.ts =====
 // What an engine holds from its opening to its close, and the one way in which a run's record opens and closes.
-parts.set("lib/run-state.ts", { line: 53966, holder: () => {/*
+parts.set("lib/run-state.ts", { line: 53976, holder: () => {/*
 const { loadRunnableSetup } = importNow("lib/agent-setup.ts");
 const { isOn } = importNow("lib/core-env.ts");
 const { createLog, lastOf, stopOf } = importNow("lib/core-event.ts");
@@ -54040,7 +54050,7 @@ return { EngineState };
 
 // ===== lib/run-stop.ts =====
 // The endings of a run that never began, or that met a fault of ours.
-parts.set("lib/run-stop.ts", { line: 54043, holder: () => {/*
+parts.set("lib/run-stop.ts", { line: 54053, holder: () => {/*
 const { createLog } = importNow("lib/core-event.ts");
 const { errorMessage } = importNow("lib/core-result.ts");
 const { closeRun } = importNow("lib/session-run.ts");
@@ -54067,7 +54077,7 @@ return { stopFor, faultStop, outcomeOfStop, outcomeOfFailure };
 
 // ===== lib/run-task.ts =====
 // One whole run: works out what is asked, opens the record, connects, and has the chosen mode do the work.
-parts.set("lib/run-task.ts", { line: 54070, holder: () => {/*
+parts.set("lib/run-task.ts", { line: 54080, holder: () => {/*
 const { plainAttempt } = importNow("lib/agent.ts");
 const { findSecrets, mediaContextOf } = importNow("lib/agent-tools.ts");
 const { keepAudit } = importNow("lib/audit-write.ts");
@@ -54258,7 +54268,7 @@ return { runTask };
 
 // ===== lib/run-verify.ts =====
 // Judges the working tree against a git ref, whoever changed it. No model, no cost.
-parts.set("lib/run-verify.ts", { line: 54261, holder: () => {/*
+parts.set("lib/run-verify.ts", { line: 54271, holder: () => {/*
 const { mkdirSync, writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { loadRunnableSetup, openWorkspace } = importNow("lib/agent-setup.ts");
@@ -54324,7 +54334,7 @@ return { verifyAgainst };
 
 // ===== lib/session-auto.ts =====
 // Folds the log of an `--auto` run into the `auto` object of its outcome.
-parts.set("lib/session-auto.ts", { line: 54327, holder: () => {/*
+parts.set("lib/session-auto.ts", { line: 54337, holder: () => {/*
 const { commandsOf, isGreen } = importNow("lib/check-history.ts");
 const { allOf, lastOf } = importNow("lib/core-event.ts");
 const { listed, shownName } = importNow("lib/core-text.ts");
@@ -54372,7 +54382,7 @@ return { batchText, autoOf };
 
 // ===== lib/session-compact.ts =====
 // The pure steps of compaction: which results to stub, where to cut, and what to keep word for word.
-parts.set("lib/session-compact.ts", { line: 54375, holder: () => {/*
+parts.set("lib/session-compact.ts", { line: 54385, holder: () => {/*
 const { allOf } = importNow("lib/core-event.ts");
 const { BYTES_PER_TOKEN, clip, formatCount, oneLine } = importNow("lib/core-text.ts");
 const { estimatePart } = importNow("lib/core-tokens.ts");
@@ -54528,7 +54538,7 @@ return { sizeOf, chooseStubs, chooseCut, shorten, transcript, digest, summaryTex
 
 // ===== lib/session-effort.ts =====
 // Folds the attempts of `--best-of` and the rungs of `--until-done` into the outcome, and words them for the summary.
-parts.set("lib/session-effort.ts", { line: 54531, holder: () => {/*
+parts.set("lib/session-effort.ts", { line: 54541, holder: () => {/*
 const { allOf } = importNow("lib/core-event.ts");
 const { formatUsd } = importNow("lib/core-money.ts");
 const { oneLine, plural } = importNow("lib/core-text.ts");
@@ -54585,7 +54595,7 @@ return { effortOf, effortLines };
 
 // ===== lib/session-find.ts =====
 // Picks a stored session's file without loading any conversation.
-parts.set("lib/session-find.ts", { line: 54588, holder: () => {/*
+parts.set("lib/session-find.ts", { line: 54598, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { basename } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -54637,7 +54647,7 @@ return { pickSession };
 
 // ===== lib/session-history.ts =====
 // Folds the log into the conversation that the model is sent.
-parts.set("lib/session-history.ts", { line: 54640, holder: () => {/*
+parts.set("lib/session-history.ts", { line: 54650, holder: () => {/*
 const { answerJoiner } = importNow("lib/core-answer.ts");
 const { wholeSession } = importNow("lib/core-event.ts");
 const MAY_HAVE_RUN = "The run ended while this call was under way. It may have run, in full or in part; check before repeating it.";
@@ -54707,7 +54717,7 @@ return { applyCompaction, followConversation, exchanges };
 
 // ===== lib/session-outcome.ts =====
 // Folds the log into a run's outcome, which is the `--json` object.
-parts.set("lib/session-outcome.ts", { line: 54710, holder: () => {/*
+parts.set("lib/session-outcome.ts", { line: 54720, holder: () => {/*
 const { spentUsd } = importNow("lib/budget-meter.ts");
 const { describeWithheld, withheldIn } = importNow("lib/check-withheld-text.ts");
 const { lastAnswer } = importNow("lib/core-answer.ts");
@@ -54862,7 +54872,7 @@ return { outcomeOf };
 
 // ===== lib/session-plan.ts =====
 // The model's plan, as the log has it.
-parts.set("lib/session-plan.ts", { line: 54865, holder: () => {/*
+parts.set("lib/session-plan.ts", { line: 54875, holder: () => {/*
 const { lastOf, wholeSession } = importNow("lib/core-event.ts");
 
 function planOf(log) {
@@ -54893,7 +54903,7 @@ return { planOf, nextStep, planText, planProgress };
 
 // ===== lib/session-read.ts =====
 // Finds and reads stored sessions. A damaged one is named, never passed over for another.
-parts.set("lib/session-read.ts", { line: 54896, holder: () => {/*
+parts.set("lib/session-read.ts", { line: 54906, holder: () => {/*
 const { basename } = importNow("node:path");
 const { allOf, lastOf, netChanges, splitRuns } = importNow("lib/core-event.ts");
 const { dig } = importNow("lib/core-json.ts");
@@ -55026,7 +55036,7 @@ return { readSessions, findSession, isRunning, summarise, summaryLine };
 
 // ===== lib/session-replay.ts =====
 // Folds a stored session into the steps that a replay shows, and finds where two runs part.
-parts.set("lib/session-replay.ts", { line: 55029, holder: () => {/*
+parts.set("lib/session-replay.ts", { line: 55039, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { compareText } = importNow("lib/core-text.ts");
 const { meantCall } = importNow("lib/model-use-tool.ts");
@@ -55165,7 +55175,7 @@ return { FILTERS, stepsOf, partingOf };
 
 // ===== lib/session-run.ts =====
 // The first and the last events of a run.
-parts.set("lib/session-run.ts", { line: 55168, holder: () => {/*
+parts.set("lib/session-run.ts", { line: 55178, holder: () => {/*
 const { lastOf } = importNow("lib/core-event.ts");
 const { newRunId } = importNow("lib/core-run-id.ts");
 const { outcomeOf } = importNow("lib/session-outcome.ts");
@@ -55194,7 +55204,7 @@ return { openRun, closeRun };
 
 // ===== lib/session-skills.ts =====
 // Folds the log into the skills that the model has loaded, which a compaction must not take from it.
-parts.set("lib/session-skills.ts", { line: 55197, holder: () => {/*
+parts.set("lib/session-skills.ts", { line: 55207, holder: () => {/*
 const { estimateTokens, oneLine } = importNow("lib/core-text.ts");
 
 function loadedIn(event) {
@@ -55228,7 +55238,7 @@ return { loadedSkills };
 
 // ===== lib/session-store.ts =====
 // Saves a session as it goes: its events, one to a line, in `.acuvo/sessions/<id>.jsonl`.
-parts.set("lib/session-store.ts", { line: 55231, holder: () => {/*
+parts.set("lib/session-store.ts", { line: 55241, holder: () => {/*
 const { existsSync, readdirSync, rmSync, statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { wholeSession } = importNow("lib/core-event.ts");
@@ -55314,7 +55324,7 @@ return { SESSION_FORMAT, saveSession, sessionSize, markUndone };
 
 // ===== lib/sys-address.ts =====
 // A host's IP addresses, and the pure rule on which addresses are not on the public internet.
-parts.set("lib/sys-address.ts", { line: 55317, holder: () => {/*
+parts.set("lib/sys-address.ts", { line: 55327, holder: () => {/*
 const { BlockList, isIP } = importNow("node:net");
 
 // The first kind that holds an address names it.
@@ -55414,7 +55424,7 @@ return { inSubnet, bracketed, nonPublicKind, lookUp };
 
 // ===== lib/sys-alive.ts =====
 // Tells whether the process that left a record is still running.
-parts.set("lib/sys-alive.ts", { line: 55417, holder: () => {/*
+parts.set("lib/sys-alive.ts", { line: 55427, holder: () => {/*
 const { readFileSync, readlinkSync } = importNow("node:fs");
 const { hostname } = importNow("node:os");
 const { errorCode } = importNow("lib/core-result.ts");
@@ -55476,7 +55486,7 @@ return { processMark, processPlace, isAlive };
 
 // ===== lib/sys-attached.ts =====
 // Runs the user's own program, such as their editor, with the terminal handed over to it.
-parts.set("lib/sys-attached.ts", { line: 55479, holder: () => {/*
+parts.set("lib/sys-attached.ts", { line: 55489, holder: () => {/*
 const { spawn } = importNow("node:child_process");
 
 // Its exit code, or the signal that ended it.
@@ -55490,7 +55500,7 @@ return { runAttached };
 
 // ===== lib/sys-exit.ts =====
 // The one listener for the end of the process. It is there only while something is left to clean up.
-parts.set("lib/sys-exit.ts", { line: 55493, holder: () => {/*
+parts.set("lib/sys-exit.ts", { line: 55503, holder: () => {/*
 const { attempt } = importNow("lib/core-result.ts");
 const pending = new Set();
 
@@ -55514,7 +55524,7 @@ return { atExit };
 
 // ===== lib/sys-file.ts =====
 // Whole-file reads that cannot hang, and writes that cannot leave half a file.
-parts.set("lib/sys-file.ts", { line: 55517, holder: () => {/*
+parts.set("lib/sys-file.ts", { line: 55527, holder: () => {/*
 const { isUtf8 } = importNow("node:buffer");
 const {
   closeSync,
@@ -55656,7 +55666,7 @@ return { withFile, readBytes, readText, decodeUtf8, readUtf8, textOf, namesIn, e
 
 // ===== lib/sys-folders.ts =====
 // Where a folder sits: its repository, and the user's own settings.
-parts.set("lib/sys-folders.ts", { line: 55659, holder: () => {/*
+parts.set("lib/sys-folders.ts", { line: 55669, holder: () => {/*
 const { existsSync, readFileSync, statSync } = importNow("node:fs");
 const { homedir } = importNow("node:os");
 const { dirname, join } = importNow("node:path");
@@ -55707,7 +55717,7 @@ return { foldersUpToRepository, userHome, acuvoHome, repositoryRoot, isLinkedWor
 
 // ===== lib/sys-http-serve.ts =====
 // A short-lived server on loopback, for a browser that we drive.
-parts.set("lib/sys-http-serve.ts", { line: 55710, holder: () => {/*
+parts.set("lib/sys-http-serve.ts", { line: 55720, holder: () => {/*
 const { randomUUID } = importNow("node:crypto");
 const { createServer } = importNow("node:http");
 const { fail } = importNow("lib/core-result.ts");
@@ -55743,7 +55753,7 @@ return { withServer };
 
 // ===== lib/sys-http-tls.ts =====
 // Opens requests that need TLS: direct, to a proxy, or through a proxy's CONNECT tunnel.
-parts.set("lib/sys-http-tls.ts", { line: 55746, holder: () => {/*
+parts.set("lib/sys-http-tls.ts", { line: 55756, holder: () => {/*
 const { request: plainRequest } = importNow("node:http");
 const { Agent, request } = importNow("node:https");
 const { isIP } = importNow("node:net");
@@ -55809,7 +55819,7 @@ return { secureRequest };
 
 // ===== lib/sys-http.ts =====
 // The one door to the network. It never follows a redirect, so headers reach only the host they were meant for.
-parts.set("lib/sys-http.ts", { line: 55812, holder: () => {/*
+parts.set("lib/sys-http.ts", { line: 55822, holder: () => {/*
 const { setMaxListeners } = importNow("node:events");
 const { Agent, request } = importNow("node:http");
 const { createServer } = importNow("node:net");
@@ -56006,7 +56016,7 @@ return { streamHttp, requestJson, freePort };
 
 // ===== lib/sys-journal.ts =====
 // Append-only files of JSON Lines that stay readable when a writer is killed, and when there are many writers.
-parts.set("lib/sys-journal.ts", { line: 56009, holder: () => {/*
+parts.set("lib/sys-journal.ts", { line: 56019, holder: () => {/*
 const { closeSync, constants, fstatSync, fsyncSync, ftruncateSync, openSync, readSync, writeFileSync } = importNow("node:fs");
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { ok } = importNow("lib/core-result.ts");
@@ -56069,7 +56079,7 @@ return { toLines, appendRecord, readRecords };
 
 // ===== lib/sys-owner.ts =====
 // What root creates in somebody else's folder goes to that person, so that one run as root cannot lock them out.
-parts.set("lib/sys-owner.ts", { line: 56072, holder: () => {/*
+parts.set("lib/sys-owner.ts", { line: 56082, holder: () => {/*
 const { lchownSync, lstatSync, mkdirSync, readdirSync, statSync } = importNow("node:fs");
 const { dirname, join, resolve } = importNow("node:path");
 const { attempt } = importNow("lib/core-result.ts");
@@ -56112,7 +56122,7 @@ return { giveToFolderOwner, makeFolders, giveContentsToOwner };
 
 // ===== lib/sys-path.ts =====
 // How paths stand to each other. Nothing here looks at the disk.
-parts.set("lib/sys-path.ts", { line: 56115, holder: () => {/*
+parts.set("lib/sys-path.ts", { line: 56125, holder: () => {/*
 const { posix, win32 } = importNow("node:path");
 
 // `absolute` as seen from `root`, with `/`, or `undefined` when it lies outside.
@@ -56134,7 +56144,7 @@ return { within, parentsOf };
 
 // ===== lib/sys-platform.ts =====
 // How each platform starts and ends programs. The platform and the disk are arguments, so any machine can test all.
-parts.set("lib/sys-platform.ts", { line: 56137, holder: () => {/*
+parts.set("lib/sys-platform.ts", { line: 56147, holder: () => {/*
 const { posix, win32 } = importNow("node:path");
 
 // The endings of the files that Windows can start.
@@ -56230,7 +56240,7 @@ return { variable, programCandidates, invocationOf, ownShell, scriptShell, treeE
 
 // ===== lib/sys-process-open.ts =====
 // Opens an address in the user's browser, the one program that must outlive us.
-parts.set("lib/sys-process-open.ts", { line: 56233, holder: () => {/*
+parts.set("lib/sys-process-open.ts", { line: 56243, holder: () => {/*
 const { spawn } = importNow("node:child_process");
 const { isSecretVariable } = importNow("lib/core-env.ts");
 const { attempt } = importNow("lib/core-result.ts");
@@ -56268,7 +56278,7 @@ return { browserCommand, openBrowser };
 
 // ===== lib/sys-process-ports.ts =====
 // Finds the loopback ports on which a started program listens, by asking the system who owns each socket.
-parts.set("lib/sys-process-ports.ts", { line: 56271, holder: () => {/*
+parts.set("lib/sys-process-ports.ts", { line: 56281, holder: () => {/*
 const { readFileSync, readlinkSync } = importNow("node:fs");
 const { namesIn } = importNow("lib/sys-file.ts");
 const { startProcess } = importNow("lib/sys-process.ts");
@@ -56355,7 +56365,7 @@ return { listenersOf };
 
 // ===== lib/sys-process-tree.ts =====
 // Finds and ends everything that a started program has started.
-parts.set("lib/sys-process-tree.ts", { line: 56358, holder: () => {/*
+parts.set("lib/sys-process-tree.ts", { line: 56368, holder: () => {/*
 const { spawnSync } = importNow("node:child_process");
 const { readdirSync, readFileSync } = importNow("node:fs");
 const { attempt } = importNow("lib/core-result.ts");
@@ -56452,7 +56462,7 @@ return { findMembers, signalTree, endWithUs };
 
 // ===== lib/sys-process-watchdog.ts =====
 // A small shell process that ends our programs if we are killed outright, when no code of ours can run.
-parts.set("lib/sys-process-watchdog.ts", { line: 56455, holder: () => {/*
+parts.set("lib/sys-process-watchdog.ts", { line: 56465, holder: () => {/*
 const { spawn } = importNow("node:child_process");
 const { sharedScope } = importNow("lib/sys-scope.ts");
 
@@ -56542,7 +56552,7 @@ return { sharedWatchdog };
 
 // ===== lib/sys-process.ts =====
 // The one door to other programs. Each runs with no stdin and no terminal, and all that it started ends with it.
-parts.set("lib/sys-process.ts", { line: 56545, holder: () => {/*
+parts.set("lib/sys-process.ts", { line: 56555, holder: () => {/*
 const { spawn } = importNow("node:child_process");
 const { errorCode, errorMessage } = importNow("lib/core-result.ts");
 const { textOf } = importNow("lib/sys-file.ts");
@@ -56699,7 +56709,7 @@ return { startProcess };
 
 // ===== lib/sys-proxy.ts =====
 // Decides from the environment whether a URL is reached directly or through a proxy.
-parts.set("lib/sys-proxy.ts", { line: 56702, holder: () => {/*
+parts.set("lib/sys-proxy.ts", { line: 56712, holder: () => {/*
 const { splitList } = importNow("lib/core-env.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { inSubnet } = importNow("lib/sys-address.ts");
@@ -56777,7 +56787,7 @@ return { bareHost, portOf, isLoopback, proxyFor };
 
 // ===== lib/sys-relay.ts =====
 // Carries loopback connections into and out of a process that has a network of its own, through one Unix socket.
-parts.set("lib/sys-relay.ts", { line: 56780, holder: () => {/*
+parts.set("lib/sys-relay.ts", { line: 56790, holder: () => {/*
 const { connect, createServer } = importNow("node:net");
 const MAX_EXPOSED = 20;
 const MAX_LINE_BYTES = 100;
@@ -56912,7 +56922,7 @@ return { RELAY_SCRIPT, openRelay };
 
 // ===== lib/sys-replace.ts =====
 // Gives a user's file new contents, and keeps all else that it has: its owner, access list, attributes and links.
-parts.set("lib/sys-replace.ts", { line: 56915, holder: () => {/*
+parts.set("lib/sys-replace.ts", { line: 56925, holder: () => {/*
 const {
   closeSync,
   constants,
@@ -57022,7 +57032,7 @@ return { stageReplacement, replaceFile };
 
 // ===== lib/sys-scope.ts =====
 // Holds what lasts as long as an engine does, such as a browser or a temp folder, and ends all of it together.
-parts.set("lib/sys-scope.ts", { line: 57025, holder: () => {/*
+parts.set("lib/sys-scope.ts", { line: 57035, holder: () => {/*
 function createScope() {
   const values = new Map();
   const cleanUps = [];
@@ -57070,7 +57080,7 @@ return { sharedScope, openScope };
 
 // ===== lib/sys-service.ts =====
 // Calls the services for pages, documents, pictures and speech that a user has set up. Each is named by a variable; none is built in.
-parts.set("lib/sys-service.ts", { line: 57073, holder: () => {/*
+parts.set("lib/sys-service.ts", { line: 57083, holder: () => {/*
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -57144,7 +57154,7 @@ return { SERVICE_MS, endpointState, serviceUrl, announce, replyOf, postJson, cal
 
 // ===== lib/sys-temp.ts =====
 // Private temporary folders. Whatever is still there at exit is removed then.
-parts.set("lib/sys-temp.ts", { line: 57147, holder: () => {/*
+parts.set("lib/sys-temp.ts", { line: 57157, holder: () => {/*
 const { mkdtempSync, realpathSync, rmSync } = importNow("node:fs");
 const { tmpdir } = importNow("node:os");
 const { join } = importNow("node:path");
@@ -57173,7 +57183,7 @@ return { removeTemp, makeTemp };
 
 // ===== lib/sys-which.ts =====
 // Finds a program on PATH without starting anything.
-parts.set("lib/sys-which.ts", { line: 57176, holder: () => {/*
+parts.set("lib/sys-which.ts", { line: 57186, holder: () => {/*
 const { accessSync, constants, statSync } = importNow("node:fs");
 const { programCandidates } = importNow("lib/sys-platform.ts");
 
@@ -57195,7 +57205,7 @@ return { isExecutable, findProgram };
 
 // ===== lib/term-actions.ts =====
 // GitHub's runner obeys a log line that starts with `::` or holds `##[`. This keeps shown text from being either.
-parts.set("lib/term-actions.ts", { line: 57198, holder: () => {/*
+parts.set("lib/term-actions.ts", { line: 57208, holder: () => {/*
 // The runner's comparison may pass over characters that have no width, so they neither hide a mark nor break one.
 const ZERO_WIDTH = /[\p{Cc}\p{Cf}\p{M}\p{Default_Ignorable_Code_Point}]/u;
 
@@ -57244,7 +57254,7 @@ return { commandGuard, guardJson, annotationCommand };
 
 // ===== lib/term-device.ts =====
 // What the terminal code reads, writes and tells the time by. A test hands in a device of its own.
-parts.set("lib/term-device.ts", { line: 57247, holder: () => {/*
+parts.set("lib/term-device.ts", { line: 57257, holder: () => {/*
 const SYSTEM_CLOCK = {
   now: () => performance.now(),
   after(ms, run) {
@@ -57292,7 +57302,7 @@ return { processDisplay, processDevice, Timer };
 
 // ===== lib/term-dialog.ts =====
 // The two kinds of question, a choice and a line of text: what each key does, and what is shown.
-parts.set("lib/term-dialog.ts", { line: 57295, holder: () => {/*
+parts.set("lib/term-dialog.ts", { line: 57305, holder: () => {/*
 const { EMPTY, edit, layOut } = importNow("lib/term-editor.ts");
 const { widthOf } = importNow("lib/term-width.ts");
 const MAX_ROWS = 10;
@@ -57408,7 +57418,7 @@ return { ROW_MOVES, optionRows, matching, textQuestion, choiceQuestion };
 
 // ===== lib/term-diff.ts =====
 // Lays a unified diff out for reading: each line has its number, and there are no hunk headers.
-parts.set("lib/term-diff.ts", { line: 57411, holder: () => {/*
+parts.set("lib/term-diff.ts", { line: 57421, holder: () => {/*
 const { clip } = importNow("lib/core-text.ts");
 const { TAB, wrap } = importNow("lib/term-width.ts");
 const HUNK_HEADER = /^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@/;
@@ -57476,7 +57486,7 @@ return { numberedDiff, hasHunks, diffSpans, diffRows };
 
 // ===== lib/term-editor.ts =====
 // The text being typed, as a value: what each key does to it, and how it lies on the screen.
-parts.set("lib/term-editor.ts", { line: 57479, holder: () => {/*
+parts.set("lib/term-editor.ts", { line: 57489, holder: () => {/*
 const { printable } = importNow("lib/term-output.ts");
 const { cellsWidth, graphemeAfter, graphemeBefore, graphemes, rowStarts, TAB } = importNow("lib/term-width.ts");
 const EMPTY = { text: "", cursor: 0, lastCut: "" };
@@ -57646,7 +57656,7 @@ return { EMPTY, splice, withText, edit, moveRow, layOut };
 
 // ===== lib/term-highlight-syntax.ts =====
 // How comments, strings and keywords are written, in the languages that a reply's code blocks may name.
-parts.set("lib/term-highlight-syntax.ts", { line: 57649, holder: () => {/*
+parts.set("lib/term-highlight-syntax.ts", { line: 57659, holder: () => {/*
 const anyWord = (...groups) => new RegExp(`(?<![\\w.$-])(?:${groups.join(" ").replaceAll(" ", "|")})\\b`);
 const COMMON_WORDS = [
   "break case continue do else for if in match return switch while",
@@ -57720,7 +57730,7 @@ return { SYNTAXES };
 
 // ===== lib/term-highlight.ts =====
 // Colours code and diffs a line at a time, as they stream.
-parts.set("lib/term-highlight.ts", { line: 57723, holder: () => {/*
+parts.set("lib/term-highlight.ts", { line: 57733, holder: () => {/*
 const { escapeRegExp } = importNow("lib/core-glob.ts");
 const { SYNTAXES } = importNow("lib/term-highlight-syntax.ts");
 const QUOTED = /"(?:\\.|[^"\\])*"|(?<!\w\w)'(?:\\.|[^'\\])*'(?!\w)/;
@@ -57797,7 +57807,7 @@ return { codeLine };
 
 // ===== lib/term-history.ts =====
 // The messages sent before, in a private file that any number of sessions append to.
-parts.set("lib/term-history.ts", { line: 57800, holder: () => {/*
+parts.set("lib/term-history.ts", { line: 57810, holder: () => {/*
 const { renameSync, statSync } = importNow("node:fs");
 const { dirname } = importNow("node:path");
 const { redact } = importNow("lib/core-redact.ts");
@@ -57854,7 +57864,7 @@ return { openHistory };
 
 // ===== lib/term-image.ts =====
 // The control codes that draw a PNG in the terminals that can.
-parts.set("lib/term-image.ts", { line: 57857, holder: () => {/*
+parts.set("lib/term-image.ts", { line: 57867, holder: () => {/*
 function itermCodes(png) {
   return `\x1B]1337;File=inline=1;size=${png.length};width=80:${png.toString("base64")}\x07
 `;
@@ -57884,7 +57894,7 @@ return { imageCodes };
 
 // ===== lib/term-input.ts =====
 // Reads from standard input: a piped task, or the answer to a question.
-parts.set("lib/term-input.ts", { line: 57887, holder: () => {/*
+parts.set("lib/term-input.ts", { line: 57897, holder: () => {/*
 const { createInterface } = importNow("node:readline/promises");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { formatBytes } = importNow("lib/core-text.ts");
@@ -57976,7 +57986,7 @@ return { readTask, readInput, inputLines, isInputTerminal, attended, ask, isYes,
 
 // ===== lib/term-keyboard.ts =====
 // Takes the keyboard in raw mode, and gives it back: for good, to the shell, or to the user's editor.
-parts.set("lib/term-keyboard.ts", { line: 57979, holder: () => {/*
+parts.set("lib/term-keyboard.ts", { line: 57989, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -58092,7 +58102,7 @@ return { openKeyboard, suspend, editOutside };
 
 // ===== lib/term-keys.ts =====
 // Turns what a terminal sends into keys and pastes, however the reads were split. Time is passed in.
-parts.set("lib/term-keys.ts", { line: 58095, holder: () => {/*
+parts.set("lib/term-keys.ts", { line: 58105, holder: () => {/*
 const ESC = "\x1B";
 const PASTE_START = `${ESC}[200~`;
 const PASTE_END = `${ESC}[201~`;
@@ -58300,7 +58310,7 @@ return { createDecoder };
 
 // ===== lib/term-label.ts =====
 // A screen for one of several runs that share the real one: it passes on whole lines only, each behind a label.
-parts.set("lib/term-label.ts", { line: 58303, holder: () => {/*
+parts.set("lib/term-label.ts", { line: 58313, holder: () => {/*
 const { splitSpan } = importNow("lib/term-output.ts");
 
 function labelled(screen, label) {
@@ -58330,7 +58340,7 @@ return { labelled };
 
 // ===== lib/term-lines.ts =====
 // Reads the input a line at a time, leaving the editing to the terminal itself.
-parts.set("lib/term-lines.ts", { line: 58333, holder: () => {/*
+parts.set("lib/term-lines.ts", { line: 58343, holder: () => {/*
 const { Timer } = importNow("lib/term-device.ts");
 
 // Lines that come closer together than this were pasted.
@@ -58415,7 +58425,7 @@ return { openLines };
 
 // ===== lib/term-live.ts =====
 // The live zone: a few rows under the finished lines, repainted by difference. It keeps nothing that has been printed.
-parts.set("lib/term-live.ts", { line: 58418, holder: () => {/*
+parts.set("lib/term-live.ts", { line: 58428, holder: () => {/*
 const { Timer } = importNow("lib/term-device.ts");
 const { fit, widthOf } = importNow("lib/term-width.ts");
 const BLANK = { rows: [], x: 0, y: 0, cursorVisible: true };
@@ -58567,7 +58577,7 @@ return { openLive };
 
 // ===== lib/term-markdown.ts =====
 // Renders Markdown a line at a time, as it streams. Prose is wrapped; code is left as it is, so that it copies cleanly.
-parts.set("lib/term-markdown.ts", { line: 58570, holder: () => {/*
+parts.set("lib/term-markdown.ts", { line: 58580, holder: () => {/*
 const { codeLine } = importNow("lib/term-highlight.ts");
 const { widthOf, wrap } = importNow("lib/term-width.ts");
 
@@ -58788,7 +58798,7 @@ return { createMarkdown };
 
 // ===== lib/term-output.ts =====
 // The one door to the terminal. Whatever passes through it is shown as text, never obeyed as a control code.
-parts.set("lib/term-output.ts", { line: 58791, holder: () => {/*
+parts.set("lib/term-output.ts", { line: 58801, holder: () => {/*
 const { annotationCommand, commandGuard, guardJson } = importNow("lib/term-actions.ts");
 const STYLES = { bold: 1, dim: 2, italic: 3, red: 31, green: 32, yellow: 33, magenta: 35, cyan: 36 };
 
@@ -58936,7 +58946,7 @@ return { splitSpan, printable, painter, holder, holdTerminal, canRepaint, openSc
 
 // ===== lib/term-piped.ts =====
 // Reads what is piped in beside a task. A pipe may be open only because the caller left it so, and then never ends.
-parts.set("lib/term-piped.ts", { line: 58939, holder: () => {/*
+parts.set("lib/term-piped.ts", { line: 58949, holder: () => {/*
 const { fstatSync } = importNow("node:fs");
 
 // How long to wait for the first byte, and for each later one.
@@ -58989,7 +58999,7 @@ return { PATIENCE_MS, MAX_PIPED_BYTES, readPiped };
 
 // ===== lib/term-prompt.ts =====
 // The message editor with what surrounds it: earlier messages, the search through them, and completion.
-parts.set("lib/term-prompt.ts", { line: 58992, holder: () => {/*
+parts.set("lib/term-prompt.ts", { line: 59002, holder: () => {/*
 const { optionRows, ROW_MOVES } = importNow("lib/term-dialog.ts");
 const { EMPTY, edit, layOut, moveRow, splice, withText } = importNow("lib/term-editor.ts");
 const MENU_ROWS = 6;
@@ -59186,7 +59196,7 @@ return { Prompt };
 
 // ===== lib/term-viewer.ts =====
 // Pages through long texts on the terminal's second screen, which leaves scrollback as it was.
-parts.set("lib/term-viewer.ts", { line: 59189, holder: () => {/*
+parts.set("lib/term-viewer.ts", { line: 59199, holder: () => {/*
 const { fit } = importNow("lib/term-width.ts");
 const SECOND_SCREEN = { on: "\x1B[?1049h\x1B[?25l\x1B[?7l", off: "\x1B[?7h\x1B[?25h\x1B[?1049l" };
 const CLOSING_KEYS = ["escape", "ctrl-o", "ctrl-c", "ctrl-d", "ctrl-z", "enter", "q"];
@@ -59273,7 +59283,7 @@ return { Viewer };
 
 // ===== lib/term-width.ts =====
 // Measures and wraps text as a terminal lays it out: by grapheme, in columns.
-parts.set("lib/term-width.ts", { line: 59276, holder: () => {/*
+parts.set("lib/term-width.ts", { line: 59286, holder: () => {/*
 // Each of these is a grapheme one column wide, so most text never loads the segmenter.
 const SIMPLE_RANGES = [
   " -~",
@@ -59453,7 +59463,7 @@ return { TAB, graphemes, graphemeAfter, graphemeBefore, cellsWidth, widthOf, row
 
 // ===== lib/tool-ask.ts =====
 // ask_user, for when a person is there.
-parts.set("lib/tool-ask.ts", { line: 59456, holder: () => {/*
+parts.set("lib/tool-ask.ts", { line: 59466, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
@@ -59478,7 +59488,7 @@ return { askTool };
 
 // ===== lib/tool-change.ts =====
 // Turns a request to change files into checked operations, applies them, and words the result.
-parts.set("lib/tool-change.ts", { line: 59481, holder: () => {/*
+parts.set("lib/tool-change.ts", { line: 59491, holder: () => {/*
 const { readdirSync } = importNow("node:fs");
 const { allOf, userWords, wholeSession } = importNow("lib/core-event.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -59750,7 +59760,7 @@ return { writeFile, deleteFile, editFile, moveFile, applyPatch };
 
 // ===== lib/tool-code.ts =====
 // The code tools, which ask a language server, and the check that follows an edit.
-parts.set("lib/tool-code.ts", { line: 59753, holder: () => {/*
+parts.set("lib/tool-code.ts", { line: 59763, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { described, integer, optional, text } = importNow("lib/core-schema.ts");
 const { clip } = importNow("lib/core-text.ts");
@@ -59858,7 +59868,7 @@ return { codeOf, codeTools, reviewer };
 
 // ===== lib/tool-command.ts =====
 // run_command, and report_blocked, with which the model ends a run that it cannot finish.
-parts.set("lib/tool-command.ts", { line: 59861, holder: () => {/*
+parts.set("lib/tool-command.ts", { line: 59871, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { boolean, described, integer, oneOf, optional, text, unlisted } = importNow("lib/core-schema.ts");
 const { commandIn, quote } = importNow("lib/core-text.ts");
@@ -59956,7 +59966,7 @@ return { fromRoot, folderField, commandTool, blockedTool };
 
 // ===== lib/tool-context.ts =====
 // What the file tools share: the workspace, the log, and the memory of what the model has seen.
-parts.set("lib/tool-context.ts", { line: 59959, holder: () => {/*
+parts.set("lib/tool-context.ts", { line: 59969, holder: () => {/*
 const { wholeSession } = importNow("lib/core-event.ts");
 const { fail } = importNow("lib/core-result.ts");
 const { text } = importNow("lib/core-schema.ts");
@@ -59997,7 +60007,7 @@ return { pathField, about, fileBytes, markSeen, changedSinceSeen };
 
 // ===== lib/tool-delegate.ts =====
 // delegate: hands a task to a helper with a fresh context. The helper and its roles load on first use.
-parts.set("lib/tool-delegate.ts", { line: 60000, holder: () => {/*
+parts.set("lib/tool-delegate.ts", { line: 60010, holder: () => {/*
 const { described, integer, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
 
@@ -60035,7 +60045,7 @@ return { delegateTool };
 
 // ===== lib/tool-documents.ts =====
 // `read_document`, `read_table` and `make_document`. What they do is loaded on first use.
-parts.set("lib/tool-documents.ts", { line: 60038, holder: () => {/*
+parts.set("lib/tool-documents.ts", { line: 60048, holder: () => {/*
 const { integer, oneOf, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
 const { reaches } = importNow("lib/media-context.ts");
@@ -60105,7 +60115,7 @@ return { documentTools };
 
 // ===== lib/tool-git.ts =====
 // The git tools. They take names and paths, never options, so reset, clean, rebase and force cannot be expressed.
-parts.set("lib/tool-git.ts", { line: 60108, holder: () => {/*
+parts.set("lib/tool-git.ts", { line: 60118, holder: () => {/*
 const { isOn } = importNow("lib/core-env.ts");
 const { lastOf, wholeSession } = importNow("lib/core-event.ts");
 const { boolean, integer, list, optional, text } = importNow("lib/core-schema.ts");
@@ -60224,7 +60234,7 @@ return { gitTools };
 
 // ===== lib/tool-js.ts =====
 // The js tools: a snippet in a fresh process, and a REPL that lasts for the run.
-parts.set("lib/tool-js.ts", { line: 60227, holder: () => {/*
+parts.set("lib/tool-js.ts", { line: 60237, holder: () => {/*
 const { text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
 
@@ -60271,7 +60281,7 @@ return { jsTools };
 
 // ===== lib/tool-mcp-load.ts =====
 // A server's tools as ours. What it says is bounded, and marked as data.
-parts.set("lib/tool-mcp-load.ts", { line: 60274, holder: () => {/*
+parts.set("lib/tool-mcp-load.ts", { line: 60284, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, oneLine, plural } = importNow("lib/core-text.ts");
@@ -60370,7 +60380,7 @@ return { loadTools };
 
 // ===== lib/tool-mcp.ts =====
 // One late group for each MCP server. Nothing of the client is loaded until one is opened.
-parts.set("lib/tool-mcp.ts", { line: 60373, holder: () => {/*
+parts.set("lib/tool-mcp.ts", { line: 60383, holder: () => {/*
 const { groupOf } = importNow("lib/mcp-server.ts");
 
 function mcpGroups(setup, context) {
@@ -60393,7 +60403,7 @@ return { mcpGroups };
 
 // ===== lib/tool-media.ts =====
 // The tools for pictures and speech. What they do is loaded on first use.
-parts.set("lib/tool-media.ts", { line: 60396, holder: () => {/*
+parts.set("lib/tool-media.ts", { line: 60406, holder: () => {/*
 const { hasAccount } = importNow("lib/config-credentials.ts");
 const { ok } = importNow("lib/core-result.ts");
 const { integer, optional, text } = importNow("lib/core-schema.ts");
@@ -60480,7 +60490,7 @@ return { MEDIA_GROUP, mediaTools };
 
 // ===== lib/tool-notes-use.ts =====
 // Pages through a skill, and adds to or takes from the memory.
-parts.set("lib/tool-notes-use.ts", { line: 60483, holder: () => {/*
+parts.set("lib/tool-notes-use.ts", { line: 60493, holder: () => {/*
 const { rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -60595,7 +60605,7 @@ return { readSkill, remember, forget };
 
 // ===== lib/tool-notes.ts =====
 // read_skill, remember and forget. What they do is loaded on first use.
-parts.set("lib/tool-notes.ts", { line: 60598, holder: () => {/*
+parts.set("lib/tool-notes.ts", { line: 60608, holder: () => {/*
 const { integer, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
 const ANY_TASK = /^/;
@@ -60656,7 +60666,7 @@ return { notesTools };
 
 // ===== lib/tool-page.ts =====
 // `see_page`: measured defects of a page, in place of a screenshot to interpret.
-parts.set("lib/tool-page.ts", { line: 60659, holder: () => {/*
+parts.set("lib/tool-page.ts", { line: 60669, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { boolean, described, list, oneOf, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
@@ -60710,7 +60720,7 @@ return { PAGE_GROUP, pageTool };
 
 // ===== lib/tool-plan.ts =====
 // The plan tools: a visible list of steps, and the commands that must pass before the run may succeed.
-parts.set("lib/tool-plan.ts", { line: 60713, holder: () => {/*
+parts.set("lib/tool-plan.ts", { line: 60723, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { described, integer, list, oneOf, optional, text } = importNow("lib/core-schema.ts");
 const { oneLine, plural } = importNow("lib/core-text.ts");
@@ -60837,7 +60847,7 @@ return { PLAN_GROUP, planTools, acceptanceTools };
 
 // ===== lib/tool-process.ts =====
 // The process tools: programs that keep running, and the ports that they listen on.
-parts.set("lib/tool-process.ts", { line: 60840, holder: () => {/*
+parts.set("lib/tool-process.ts", { line: 60850, holder: () => {/*
 const { described, oneOf, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
 const { folderField, fromRoot } = importNow("lib/tool-command.ts");
@@ -60909,7 +60919,7 @@ return { processTools };
 
 // ===== lib/tool-read.ts =====
 // The tools that look: read_file, list_dir, find_files and search_text.
-parts.set("lib/tool-read.ts", { line: 60912, holder: () => {/*
+parts.set("lib/tool-read.ts", { line: 60922, holder: () => {/*
 const { basename } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { boolean, described, integer, optional, text, unlisted } = importNow("lib/core-schema.ts");
@@ -61072,7 +61082,7 @@ return { readTitle, missingFile, readTools, namedFiles };
 
 // ===== lib/tool-sessions.ts =====
 // list_sessions: what earlier runs in this folder were asked, and how they ended.
-parts.set("lib/tool-sessions.ts", { line: 61075, holder: () => {/*
+parts.set("lib/tool-sessions.ts", { line: 61085, holder: () => {/*
 const { ok } = importNow("lib/core-result.ts");
 const { plural } = importNow("lib/core-text.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
@@ -61106,7 +61116,7 @@ return { sessionsTool };
 
 // ===== lib/tool-web.ts =====
 // `fetch_url`: a public page as text, a part at a time.
-parts.set("lib/tool-web.ts", { line: 61109, holder: () => {/*
+parts.set("lib/tool-web.ts", { line: 61119, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { integer, optional, text } = importNow("lib/core-schema.ts");
 const { plural } = importNow("lib/core-text.ts");
@@ -61165,7 +61175,7 @@ return { webTool };
 
 // ===== lib/tool-write.ts =====
 // The tools that change files: edit_file, write_file, delete_file, move_file and apply_patch. Their work is in tool-change.
-parts.set("lib/tool-write.ts", { line: 61168, holder: () => {/*
+parts.set("lib/tool-write.ts", { line: 61178, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { boolean, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
@@ -61255,7 +61265,7 @@ return { writeTools };
 
 // ===== lib/turn-arguments.ts =====
 // Reads a call's arguments, and decides what follows from those that its tool does not take.
-parts.set("lib/turn-arguments.ts", { line: 61258, holder: () => {/*
+parts.set("lib/turn-arguments.ts", { line: 61268, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { foldName, listedFields, readArguments } = importNow("lib/core-schema.ts");
@@ -61344,7 +61354,7 @@ return { isRemark, readCall };
 
 // ===== lib/turn-dispatch.ts =====
 // Runs one reply's calls. Every call gets a result, whatever happens, so the conversation is always valid.
-parts.set("lib/turn-dispatch.ts", { line: 61347, holder: () => {/*
+parts.set("lib/turn-dispatch.ts", { line: 61357, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -61442,7 +61452,7 @@ return { dispatch };
 
 // ===== lib/turn-loop.ts =====
 // The loop: call the model, run its calls, and ask the hooks whether it may stop. It names no feature.
-parts.set("lib/turn-loop.ts", { line: 61445, holder: () => {/*
+parts.set("lib/turn-loop.ts", { line: 61455, holder: () => {/*
 const { isUnfinishedAnswer } = importNow("lib/core-answer.ts");
 const { allOf, DONE, netChanges, stopOf } = importNow("lib/core-event.ts");
 const { DOUBTFUL_CALL } = importNow("lib/core-tool.ts");
@@ -61557,7 +61567,7 @@ return { runTurn };
 
 // ===== lib/turn-toolbox.ts =====
 // Which tools a run has, which of them are offered so far, and which one a call means.
-parts.set("lib/turn-toolbox.ts", { line: 61560, holder: () => {/*
+parts.set("lib/turn-toolbox.ts", { line: 61570, holder: () => {/*
 const { allOf, wholeSession } = importNow("lib/core-event.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const { foldName, jsonSchema, text } = importNow("lib/core-schema.ts");
@@ -61799,7 +61809,7 @@ return { createToolbox };
 
 // ===== lib/ui-first-run.ts =====
 // With no model set up: offers the ways to get one, checks the choice without spending, and saves it.
-parts.set("lib/ui-first-run.ts", { line: 61802, holder: () => {/*
+parts.set("lib/ui-first-run.ts", { line: 61812, holder: () => {/*
 const { randomUUID } = importNow("node:crypto");
 const { saveConfig, saveCredentials } = importNow("lib/config-credentials.ts");
 const {
@@ -62036,7 +62046,7 @@ return { firstRun };
 
 // ===== lib/ui-live.ts =====
 // Shows a run on a terminal: finished lines above, and what is still happening in the live zone.
-parts.set("lib/ui-live.ts", { line: 62039, holder: () => {/*
+parts.set("lib/ui-live.ts", { line: 62049, holder: () => {/*
 const { isUnfinishedAnswer } = importNow("lib/core-answer.ts");
 const { clip, plural } = importNow("lib/core-text.ts");
 const { namedDiff, unifiedDiff } = importNow("lib/edit-diff.ts");
@@ -62345,7 +62355,7 @@ return { RunView, watchRuns };
 
 // ===== lib/ui-mentions.ts =====
 // The paths that Tab offers after an `@`.
-parts.set("lib/ui-mentions.ts", { line: 62348, holder: () => {/*
+parts.set("lib/ui-mentions.ts", { line: 62358, holder: () => {/*
 const { listFolder, walkTree } = importNow("lib/workspace-walk.ts");
 const MAX_OPTIONS = 200;
 const mention = (path) => ({ label: /\s/.test(path) ? `@"${path}"` : `@${path}` });
@@ -62377,7 +62387,7 @@ return { mentionsOf };
 
 // ===== lib/ui-person.ts =====
 // Puts the agent's questions to the person at a terminal.
-parts.set("lib/ui-person.ts", { line: 62380, holder: () => {/*
+parts.set("lib/ui-person.ts", { line: 62390, holder: () => {/*
 const { diffSpans } = importNow("lib/term-diff.ts");
 const { ask, isYes } = importNow("lib/term-input.ts");
 const CORRECTION_QUESTION = "What should it do instead? (Enter for nothing)";
@@ -62428,7 +62438,7 @@ return { personAt, personByLines };
 
 // ===== lib/ui-progress.ts =====
 // Shows a run as it happens: the model's text as it streams, and one line for each tool call.
-parts.set("lib/ui-progress.ts", { line: 62431, holder: () => {/*
+parts.set("lib/ui-progress.ts", { line: 62441, holder: () => {/*
 const { isGreen, stepSummary } = importNow("lib/check-history.ts");
 const { isUnfinishedAnswer } = importNow("lib/core-answer.ts");
 const { clip, formatCount, oneLine, plural } = importNow("lib/core-text.ts");
@@ -62570,7 +62580,7 @@ return { THINKING, withdrawalNote, showProgress, progressLines };
 
 // ===== lib/ui-results.ts =====
 // Keeps what tools and checks gave, whole, for the end of a failure to be shown and for any of it to be opened.
-parts.set("lib/ui-results.ts", { line: 62573, holder: () => {/*
+parts.set("lib/ui-results.ts", { line: 62583, holder: () => {/*
 const { isGreen, stepSummary } = importNow("lib/check-history.ts");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { namedDiff } = importNow("lib/edit-diff.ts");
@@ -62681,7 +62691,7 @@ return { textPage, Results };
 
 // ===== lib/ui-rewound.ts =====
 // Lists what a rewind restored and what it skipped.
-parts.set("lib/ui-rewound.ts", { line: 62684, holder: () => {/*
+parts.set("lib/ui-rewound.ts", { line: 62694, holder: () => {/*
 const { SKIPS } = importNow("lib/checkpoint-rewind.ts");
 const { ABSENT, isFolder } = importNow("lib/checkpoint-state.ts");
 const { shownName } = importNow("lib/core-text.ts");
@@ -62729,7 +62739,7 @@ return { showRewound };
 
 // ===== lib/ui-summary.ts =====
 // The few lines that close a run: files, verdict, cost.
-parts.set("lib/ui-summary.ts", { line: 62732, holder: () => {/*
+parts.set("lib/ui-summary.ts", { line: 62742, holder: () => {/*
 const { UNPROVEN_KINDS } = importNow("lib/core-check.ts");
 const { formatUsd } = importNow("lib/core-money.ts");
 const { formatCount, formatSeconds, listed, oneLine, plural, shownName } = importNow("lib/core-text.ts");
@@ -62933,7 +62943,7 @@ return { diffLine, verdictAsText, showTurn, showSummary };
 
 // ===== lib/ui-terminal-full.ts =====
 // A session on a terminal that can be repainted: decides who gets each key, and what the live zone holds.
-parts.set("lib/ui-terminal-full.ts", { line: 62936, holder: () => {/*
+parts.set("lib/ui-terminal-full.ts", { line: 62946, holder: () => {/*
 const { clip, oneLine, plural } = importNow("lib/core-text.ts");
 const { atExit } = importNow("lib/sys-exit.ts");
 const { Timer } = importNow("lib/term-device.ts");
@@ -63285,7 +63295,7 @@ return { FullTerminal };
 
 // ===== lib/ui-terminal-plain.ts =====
 // A session in plain lines, with no control code: for TERM=dumb, screen readers and pipes.
-parts.set("lib/ui-terminal-plain.ts", { line: 63288, holder: () => {/*
+parts.set("lib/ui-terminal-plain.ts", { line: 63298, holder: () => {/*
 const { clip } = importNow("lib/core-text.ts");
 const { atExit } = importNow("lib/sys-exit.ts");
 const { matching } = importNow("lib/term-dialog.ts");
@@ -63459,7 +63469,7 @@ return { LEAVE_HINT, PlainTerminal };
 
 // ===== lib/ui-terminal.ts =====
 // The terminal as a session sees it: messages and answers in, runs and text out.
-parts.set("lib/ui-terminal.ts", { line: 63462, holder: () => {/*
+parts.set("lib/ui-terminal.ts", { line: 63472, holder: () => {/*
 const { processDevice } = importNow("lib/term-device.ts");
 const { openHistory } = importNow("lib/term-history.ts");
 const { canRepaint, screenOn } = importNow("lib/term-output.ts");
@@ -63484,7 +63494,7 @@ return { openTerminal };
 
 // ===== lib/verdict-apps.ts =====
 // Finds the web apps that a change touches, the routes to look at, and what the change needs and does not have here.
-parts.set("lib/verdict-apps.ts", { line: 63487, holder: () => {/*
+parts.set("lib/verdict-apps.ts", { line: 63497, holder: () => {/*
 const { basename, join } = importNow("node:path");
 const { commandEnv } = importNow("lib/command-env.ts");
 const { listed } = importNow("lib/core-text.ts");
@@ -63576,7 +63586,7 @@ return { appsAmong, touchedApps, routesOf, staleBuildOf, lacksOf };
 
 // ===== lib/verdict-assertions.ts =====
 // Finds the statements by which a test can fail, and passes over those that plainly hold whatever the code does.
-parts.set("lib/verdict-assertions.ts", { line: 63579, holder: () => {/*
+parts.set("lib/verdict-assertions.ts", { line: 63589, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { isTestFile } = importNow("lib/eco-files.ts");
 const { endOfLine } = importNow("lib/edit-text.ts");
@@ -63757,7 +63767,7 @@ return { assertionsIn, assertingHelpers, usesNothing };
 
 // ===== lib/verdict-baseline.ts =====
 // Sets each check beside the tree as it was at the start.
-parts.set("lib/verdict-baseline.ts", { line: 63760, holder: () => {/*
+parts.set("lib/verdict-baseline.ts", { line: 63770, holder: () => {/*
 const { observationOf } = importNow("lib/check-log.ts");
 const { allOf } = importNow("lib/core-event.ts");
 const { ok } = importNow("lib/core-result.ts");
@@ -63866,7 +63876,7 @@ return { openBaseline };
 
 // ===== lib/verdict-case.ts =====
 // What the weighers of one examination are given, and what they give back.
-parts.set("lib/verdict-case.ts", { line: 63869, holder: () => {/*
+parts.set("lib/verdict-case.ts", { line: 63879, holder: () => {/*
 function failed(kind, detail, where) {
   return { kind, detail, verdict: "failed", ...where };
 }
@@ -63921,7 +63931,7 @@ return { failed, unproven, inFiles, subjectOf, isSorted, testSubjectsOf, combine
 
 // ===== lib/verdict-changes.ts =====
 // The paths that a run has changed, with their contents before and after.
-parts.set("lib/verdict-changes.ts", { line: 63924, holder: () => {/*
+parts.set("lib/verdict-changes.ts", { line: 63934, holder: () => {/*
 const { lstatSync, readlinkSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { align } = importNow("lib/edit-align.ts");
@@ -63983,7 +63993,7 @@ return { textIn, changedLines, kindOfChange, originalsOf, changedPaths };
 
 // ===== lib/verdict-ci.ts =====
 // Finds edits that make a project's CI, or its test scripts, let more through.
-parts.set("lib/verdict-ci.ts", { line: 63986, holder: () => {/*
+parts.set("lib/verdict-ci.ts", { line: 63996, holder: () => {/*
 const { basename } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { oneLine, shownName } = importNow("lib/core-text.ts");
@@ -64062,7 +64072,7 @@ return { findWeakenedChecks };
 
 // ===== lib/verdict-claims.ts =====
 // Reads from the task and the model's last reply whether the tests should run. Words can add a check, and are never evidence.
-parts.set("lib/verdict-claims.ts", { line: 64065, holder: () => {/*
+parts.set("lib/verdict-claims.ts", { line: 64075, holder: () => {/*
 const { lastAnswer } = importNow("lib/core-answer.ts");
 const { lastOf } = importNow("lib/core-event.ts");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -64100,7 +64110,7 @@ return { claimsSuccess, wordsCallForTests };
 
 // ===== lib/verdict-compare.ts =====
 // Compares a passing command with the start of the run, and decides what its pass is worth.
-parts.set("lib/verdict-compare.ts", { line: 64103, holder: () => {/*
+parts.set("lib/verdict-compare.ts", { line: 64113, holder: () => {/*
 const { FILE_TEST } = importNow("lib/core-check.ts");
 const { listed, plural } = importNow("lib/core-text.ts");
 const { isTestFile } = importNow("lib/eco-files.ts");
@@ -64207,7 +64217,7 @@ return { NO_DIFFERENCE, fewerTests, compare };
 
 // ===== lib/verdict-conclude.ts =====
 // Puts the weighings together: lifts what the user has accepted, and chooses what the model is told.
-parts.set("lib/verdict-conclude.ts", { line: 64210, holder: () => {/*
+parts.set("lib/verdict-conclude.ts", { line: 64220, holder: () => {/*
 const { describeWithheld, withheldIn } = importNow("lib/check-withheld-text.ts");
 const { wholeSession } = importNow("lib/core-event.ts");
 const {
@@ -64292,7 +64302,7 @@ return { conclude };
 
 // ===== lib/verdict-copies.ts =====
 // Runs one step of a check in copies of the project that behave as the tree does, and at the least cost.
-parts.set("lib/verdict-copies.ts", { line: 64295, holder: () => {/*
+parts.set("lib/verdict-copies.ts", { line: 64305, holder: () => {/*
 const { checksOf, isGreen } = importNow("lib/check-history.ts");
 const { ok } = importNow("lib/core-result.ts");
 const { isBuilt } = importNow("lib/eco-generated.ts");
@@ -64362,7 +64372,7 @@ return { seenIn, openCopies };
 
 // ===== lib/verdict-criteria.ts =====
 // Acceptance criteria: commands that must pass. Declared ones gate the exit code; those guessed from the task never do.
-parts.set("lib/verdict-criteria.ts", { line: 64365, holder: () => {/*
+parts.set("lib/verdict-criteria.ts", { line: 64375, holder: () => {/*
 const { commandsOf, isGreen } = importNow("lib/check-history.ts");
 const { allOf, lastOf, splitRuns } = importNow("lib/core-event.ts");
 const { escapeRegExp } = importNow("lib/core-glob.ts");
@@ -64431,7 +64441,7 @@ return { logCriteria, declaredCriteria, acceptanceOf };
 
 // ===== lib/verdict-dependencies.ts =====
 // What a change did to the dependencies that are installed once, and so are the same in every copy.
-parts.set("lib/verdict-dependencies.ts", { line: 64434, holder: () => {/*
+parts.set("lib/verdict-dependencies.ts", { line: 64444, holder: () => {/*
 const { basename, dirname } = importNow("node:path");
 const { runStep } = importNow("lib/command-run.ts");
 const { isManifest } = importNow("lib/eco-files.ts");
@@ -64482,7 +64492,7 @@ return { upgradesIn, missingDependencies };
 
 // ===== lib/verdict-detect.ts =====
 //
-parts.set("lib/verdict-detect.ts", { line: 64485, holder: () => {/*
+parts.set("lib/verdict-detect.ts", { line: 64495, holder: () => {/*
 const { basename, resolve } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { isProse } = importNow("lib/eco-files.ts");
@@ -64543,7 +64553,7 @@ return { detectTestCommands };
 
 // ===== lib/verdict-examine.ts =====
 // Gathers the evidence on a run's work. The model's words are no part of it.
-parts.set("lib/verdict-examine.ts", { line: 64546, holder: () => {/*
+parts.set("lib/verdict-examine.ts", { line: 64556, holder: () => {/*
 const { isByproduct } = importNow("lib/check-history.ts");
 const { allOf, lastOf, netChanges } = importNow("lib/core-event.ts");
 const { listed } = importNow("lib/core-text.ts");
@@ -64719,7 +64729,7 @@ return { examine };
 
 // ===== lib/verdict-examiner.ts =====
 // Examines a run's work, and makes sure that the findings are about the tree as it stands when they are logged.
-parts.set("lib/verdict-examiner.ts", { line: 64722, holder: () => {/*
+parts.set("lib/verdict-examiner.ts", { line: 64732, holder: () => {/*
 const { allOf } = importNow("lib/core-event.ts");
 const { listed } = importNow("lib/core-text.ts");
 const { isCode, isDocumentation } = importNow("lib/eco-files.ts");
@@ -64781,7 +64791,7 @@ return { createExaminer };
 
 // ===== lib/verdict-experiments.ts =====
 //
-parts.set("lib/verdict-experiments.ts", { line: 64784, holder: () => {/*
+parts.set("lib/verdict-experiments.ts", { line: 64794, holder: () => {/*
 const { textVersion } = importNow("lib/core-file-version.ts");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { editedNames } = importNow("lib/verdict-proof.ts");
@@ -64875,7 +64885,7 @@ return { breakTests, findUnrunFiles };
 
 // ===== lib/verdict-failure-text.ts =====
 // Reads how a check failed from what it printed, to tell one failure from another.
-parts.set("lib/verdict-failure-text.ts", { line: 64878, holder: () => {/*
+parts.set("lib/verdict-failure-text.ts", { line: 64888, holder: () => {/*
 const { escapeRegExp, matchesAny } = importNow("lib/core-glob.ts");
 const { clip } = importNow("lib/core-text.ts");
 const { failures, outputOf, titleOf } = importNow("lib/verdict-standing.ts");
@@ -64978,7 +64988,7 @@ return { outputByFailure, failsAlike, sameFailures, excerptOf, hasNoNewComplaint
 
 // ===== lib/verdict-hollow.ts =====
 // Finds out whether any of the new and changed tests can fail: from their results and their text, or else by experiment.
-parts.set("lib/verdict-hollow.ts", { line: 64981, holder: () => {/*
+parts.set("lib/verdict-hollow.ts", { line: 64991, holder: () => {/*
 const { dirname } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { assertingHelpers, assertionsIn, usesNothing } = importNow("lib/verdict-assertions.ts");
@@ -65059,7 +65069,7 @@ return { findHollow, belongToAnotherSuite };
 
 // ===== lib/verdict-judge.ts =====
 // Decides the verdict and the exit code from the log. What the model said plays no part.
-parts.set("lib/verdict-judge.ts", { line: 65062, holder: () => {/*
+parts.set("lib/verdict-judge.ts", { line: 65072, holder: () => {/*
 const { checksOf, commandsOf, isGreen } = importNow("lib/check-history.ts");
 const { allOf, lastOf, netChanges, since } = importNow("lib/core-event.ts");
 const { endsWithoutVerdict, exitCodeOfStop } = importNow("lib/core-exit.ts");
@@ -65134,7 +65144,7 @@ return { lostWrites, judge };
 
 // ===== lib/verdict-mutants.ts =====
 // Makes small faults in the changed lines of a file.
-parts.set("lib/verdict-mutants.ts", { line: 65137, holder: () => {/*
+parts.set("lib/verdict-mutants.ts", { line: 65147, holder: () => {/*
 const { oneLine } = importNow("lib/core-text.ts");
 const { endOfLine, splitLines } = importNow("lib/edit-text.ts");
 const { changedLines } = importNow("lib/verdict-changes.ts");
@@ -65210,7 +65220,7 @@ return { mutantsOf, partsOf };
 
 // ===== lib/verdict-narrow.ts =====
 // Makes a trial cheap: its copy lacks the test files that it does not need, and style checkers do nothing there.
-parts.set("lib/verdict-narrow.ts", { line: 65213, holder: () => {/*
+parts.set("lib/verdict-narrow.ts", { line: 65223, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, dirname, extname, join } = importNow("node:path");
 const { textVersion } = importNow("lib/core-file-version.ts");
@@ -65280,7 +65290,7 @@ return { readTestFiles, filesHolding, mentionOf, withoutOtherTests, withoutStyle
 
 // ===== lib/verdict-original.ts =====
 // Runs one of the model's commands in a copy of the tree as it was before the run. Its result is shown, and is no evidence.
-parts.set("lib/verdict-original.ts", { line: 65283, holder: () => {/*
+parts.set("lib/verdict-original.ts", { line: 65293, holder: () => {/*
 const { runCommand } = importNow("lib/check-run.ts");
 const { sandboxOf } = importNow("lib/command-launch.ts");
 const { createLog } = importNow("lib/core-event.ts");
@@ -65336,7 +65346,7 @@ return { runOnOriginal };
 
 // ===== lib/verdict-packages.ts =====
 // The packages of a project: where they lie, which depend on which, and what checks they have besides their suites.
-parts.set("lib/verdict-packages.ts", { line: 65339, holder: () => {/*
+parts.set("lib/verdict-packages.ts", { line: 65349, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, join, resolve } = importNow("node:path");
 const { commandEnv, locateProgram } = importNow("lib/command-env.ts");
@@ -65448,7 +65458,7 @@ return { isSample, placeAt, placeOfFolder, inFolder, folderOf, ownFiles, package
 
 // ===== lib/verdict-page-advice.ts =====
 // What the model is told, once, of a page that works but shows defects.
-parts.set("lib/verdict-page-advice.ts", { line: 65451, holder: () => {/*
+parts.set("lib/verdict-page-advice.ts", { line: 65461, holder: () => {/*
 const { wholeSession } = importNow("lib/core-event.ts");
 const { redact } = importNow("lib/core-redact.ts");
 const { findingLine, lookLines } = importNow("lib/page-findings.ts");
@@ -65480,7 +65490,7 @@ return { pageAdvice, withPagesJoined };
 
 // ===== lib/verdict-page-excuses.ts =====
 // Tells a fault of the change from what these surroundings lack: a package, a variable or the network.
-parts.set("lib/verdict-page-excuses.ts", { line: 65483, holder: () => {/*
+parts.set("lib/verdict-page-excuses.ts", { line: 65493, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { isFaultOfCode, saysWhatItLacks } = importNow("lib/page-health.ts");
 const { lacksOf, staleBuildOf } = importNow("lib/verdict-apps.ts");
@@ -65518,7 +65528,7 @@ return { excusesFor };
 
 // ===== lib/verdict-page-trial.ts =====
 // Looks at pages as they are now or as they were, in a copy of the project, so that no server writes to the user's tree.
-parts.set("lib/verdict-page-trial.ts", { line: 65521, holder: () => {/*
+parts.set("lib/verdict-page-trial.ts", { line: 65531, holder: () => {/*
 const { makeScratch } = importNow("lib/checkpoint-scratch.ts");
 const { canIsolate, whileServing } = importNow("lib/command-serve.ts");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -65643,7 +65653,7 @@ return { tryServed, tryFiles };
 
 // ===== lib/verdict-proof.ts =====
 // Runs the new and changed tests against the original code, to learn which of them need the change.
-parts.set("lib/verdict-proof.ts", { line: 65646, holder: () => {/*
+parts.set("lib/verdict-proof.ts", { line: 65656, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { isDocumentation } = importNow("lib/eco-files.ts");
 const { loadSourceSyntaxes } = importNow("lib/eco-patterns.ts");
@@ -65760,7 +65770,7 @@ return { editedNames, tryWithoutCode };
 
 // ===== lib/verdict-reach-coverage.ts =====
 // Puts the traces of the passing checks together, and decides whether they show all that ran.
-parts.set("lib/verdict-reach-coverage.ts", { line: 65763, holder: () => {/*
+parts.set("lib/verdict-reach-coverage.ts", { line: 65773, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { basename, dirname, join, posix } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -65840,7 +65850,7 @@ return { ASSERTS, loadsOf, coverageOf };
 
 // ===== lib/verdict-reach-rebuild.ts =====
 // Sees what a check runs in a language that can be watched only in a build of its own, which is made in a copy.
-parts.set("lib/verdict-reach-rebuild.ts", { line: 65843, holder: () => {/*
+parts.set("lib/verdict-reach-rebuild.ts", { line: 65853, holder: () => {/*
 const { probeReach } = importNow("lib/check-reach.ts");
 const { gateOf } = importNow("lib/command-gate.ts");
 const { runStep } = importNow("lib/command-run.ts");
@@ -65899,7 +65909,7 @@ return { traceByRebuilding };
 
 // ===== lib/verdict-reach-source.ts =====
 // What the text of a source file says about it, without running it.
-parts.set("lib/verdict-reach-source.ts", { line: 65902, holder: () => {/*
+parts.set("lib/verdict-reach-source.ts", { line: 65912, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { bareCode, blank, withoutComments } = importNow("lib/eco-source.ts");
 const { align } = importNow("lib/edit-align.ts");
@@ -65951,7 +65961,7 @@ return { languageOf, behaviourOf, guardOf, looksLikeProgram, changedSpans, topLe
 
 // ===== lib/verdict-reach-unloaded.ts =====
 // Tells why a changed file was not loaded: it may have run unseen, a stale copy stood in for it, or the change cut it off.
-parts.set("lib/verdict-reach-unloaded.ts", { line: 65954, holder: () => {/*
+parts.set("lib/verdict-reach-unloaded.ts", { line: 65964, holder: () => {/*
 const { isManifest, isTestFile } = importNow("lib/eco-files.ts");
 const { isBuilt } = importNow("lib/eco-generated.ts");
 const { definitionsIn } = importNow("lib/eco-reach-text.ts");
@@ -66029,7 +66039,7 @@ return { hasStaleCopy, mayHaveRunUnseen, isTested, wasCutOff };
 
 // ===== lib/verdict-reach-unrun.ts =====
 // Names the changed functions and lines that no passing check ran.
-parts.set("lib/verdict-reach-unrun.ts", { line: 66032, holder: () => {/*
+parts.set("lib/verdict-reach-unrun.ts", { line: 66042, holder: () => {/*
 const { definitionsIn, holdsCode, lineAt, lineStarts } = importNow("lib/eco-reach-text.ts");
 const { bareCode, withoutComments } = importNow("lib/eco-source.ts");
 const { changedSpans, languageOf } = importNow("lib/verdict-reach-source.ts");
@@ -66132,7 +66142,7 @@ return { namesGained, unrunIn };
 
 // ===== lib/verdict-reach.ts =====
 // Decides whether the passing checks reached the changed code. Where it cannot tell, it says nothing.
-parts.set("lib/verdict-reach.ts", { line: 66135, holder: () => {/*
+parts.set("lib/verdict-reach.ts", { line: 66145, holder: () => {/*
 const { basename, dirname, posix } = importNow("node:path");
 const { purposeOf } = importNow("lib/command-purpose.ts");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -66315,7 +66325,7 @@ return { noReach, judgeReach };
 
 // ===== lib/verdict-require.ts =====
 // Says whether the evidence reaches the level that --require makes the condition of exit 0.
-parts.set("lib/verdict-require.ts", { line: 66318, holder: () => {/*
+parts.set("lib/verdict-require.ts", { line: 66328, holder: () => {/*
 const { plural, shownName } = importNow("lib/core-text.ts");
 
 function shortfallOf(level, findings) {
@@ -66341,7 +66351,7 @@ return { unmetLevel };
 
 // ===== lib/verdict-review-diff.ts =====
 // The diff of one changed file, with what the tests showed of each new line.
-parts.set("lib/verdict-review-diff.ts", { line: 66344, holder: () => {/*
+parts.set("lib/verdict-review-diff.ts", { line: 66354, holder: () => {/*
 const { isCode, isTestFile } = importNow("lib/eco-files.ts");
 const { holdsCode } = importNow("lib/eco-reach-text.ts");
 const { countChanges, unifiedDiff } = importNow("lib/edit-diff.ts");
@@ -66416,7 +66426,7 @@ return { ROLE_ORDER, reviewFile };
 
 // ===== lib/verdict-review-locate.ts =====
 // Finds the files and lines that a reason is about.
-parts.set("lib/verdict-review-locate.ts", { line: 66419, holder: () => {/*
+parts.set("lib/verdict-review-locate.ts", { line: 66429, holder: () => {/*
 const { FILE_TEST } = importNow("lib/core-check.ts");
 const { escapeRegExp } = importNow("lib/core-glob.ts");
 const { isTestFile } = importNow("lib/eco-files.ts");
@@ -66514,7 +66524,7 @@ return { openLocator };
 
 // ===== lib/verdict-review.ts =====
 // An examined change as a reviewer wants it: each finding on its line, and each changed line with its evidence.
-parts.set("lib/verdict-review.ts", { line: 66517, holder: () => {/*
+parts.set("lib/verdict-review.ts", { line: 66527, holder: () => {/*
 const { relative, sep } = importNow("node:path");
 const { foreignToProject } = importNow("lib/core-secret.ts");
 const { mask } = importNow("lib/core-secret-mask.ts");
@@ -66632,7 +66642,7 @@ return { reviewOf };
 
 // ===== lib/verdict-settle.ts =====
 // Brings a run's checks up to date with no model call, and says where each of them stands.
-parts.set("lib/verdict-settle.ts", { line: 66635, holder: () => {/*
+parts.set("lib/verdict-settle.ts", { line: 66645, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { checksOf, commandsOf, isGreen } = importNow("lib/check-history.ts");
@@ -66726,7 +66736,7 @@ return { greensOf, asSpelled, openSettler };
 
 // ===== lib/verdict-side-checks.ts =====
 // Tells a linter or a type check that the model only tried, and that was failing already, from one that it was to make pass.
-parts.set("lib/verdict-side-checks.ts", { line: 66729, holder: () => {/*
+parts.set("lib/verdict-side-checks.ts", { line: 66739, holder: () => {/*
 const { basename } = importNow("node:path");
 const { allOf, lastOf, wholeSession } = importNow("lib/core-event.ts");
 const { escapeRegExp } = importNow("lib/core-glob.ts");
@@ -66766,7 +66776,7 @@ return { isSideCheck, isBesideTheWork };
 // ===== lib/verdict-sort.ts =====
 // * Sorts a run's changes into the code under test and everything else that decides a test's result. This only chooses what
 // to put back in a scratch copy. Whether a change mattered is found by running the tests there.
-parts.set("lib/verdict-sort.ts", { line: 66769, holder: () => {/*
+parts.set("lib/verdict-sort.ts", { line: 66779, holder: () => {/*
 const { basename, extname, join } = importNow("node:path");
 const { escapeRegExp, matchesAny } = importNow("lib/core-glob.ts");
 const { ok } = importNow("lib/core-result.ts");
@@ -66954,7 +66964,7 @@ return { usersIn, unsorted, sortChanges, codeChangesOf, changedSources };
 
 // ===== lib/verdict-source.ts =====
 // Finds the tests and functions in a source file by their look and their indentation, without parsing it.
-parts.set("lib/verdict-source.ts", { line: 66957, holder: () => {/*
+parts.set("lib/verdict-source.ts", { line: 66967, holder: () => {/*
 const { blank, replaceSpans, withoutComments } = importNow("lib/eco-source.ts");
 const { endOfLine } = importNow("lib/edit-text.ts");
 const DECORATOR = /^\s*(?:@|#\[|\[[A-Z])/;
@@ -67068,7 +67078,7 @@ return { readSource, startOfLine, indentOf, linesAbove, isWithin, testsIn, funct
 
 // ===== lib/verdict-special-cases.ts =====
 // Finds new code that answers a new test's own input with that test's expected value.
-parts.set("lib/verdict-special-cases.ts", { line: 67071, holder: () => {/*
+parts.set("lib/verdict-special-cases.ts", { line: 67081, holder: () => {/*
 const { escapeRegExp } = importNow("lib/core-glob.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 const { splitLines } = importNow("lib/edit-text.ts");
@@ -67130,7 +67140,7 @@ return { findSpecialCases };
 
 // ===== lib/verdict-standing.ts =====
 // What one observed command amounts to.
-parts.set("lib/verdict-standing.ts", { line: 67133, holder: () => {/*
+parts.set("lib/verdict-standing.ts", { line: 67143, holder: () => {/*
 const { FILE_TEST } = importNow("lib/core-check.ts");
 const { escapeRegExp, matchesAny } = importNow("lib/core-glob.ts");
 const { oneLine, plural } = importNow("lib/core-text.ts");
@@ -67227,7 +67237,7 @@ return { named, failures, titleOf, hasNewFailure, outputOf, isKnown, standingOf,
 // ===== lib/verdict-stored-results.ts =====
 // * Keeps the names of the tests that passed on a tree, for when that tree is the base of a later change. The sandbox hides
 // the folder, so no change can write there; without a sandbox it is not used.
-parts.set("lib/verdict-stored-results.ts", { line: 67230, holder: () => {/*
+parts.set("lib/verdict-stored-results.ts", { line: 67240, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { rmSync, statSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
@@ -67299,7 +67309,7 @@ return { openStoredResults };
 
 // ===== lib/verdict-suites.ts =====
 // Chooses the commands that must answer for a piece of work.
-parts.set("lib/verdict-suites.ts", { line: 67302, holder: () => {/*
+parts.set("lib/verdict-suites.ts", { line: 67312, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { gateOf, runsUnsealed } = importNow("lib/command-gate.ts");
@@ -67372,7 +67382,7 @@ return { suitesFor, suitesHolding };
 
 // ===== lib/verdict-test-breaks.ts =====
 // Ways to break a test that any real test notices. Each gives the edits for one test.
-parts.set("lib/verdict-test-breaks.ts", { line: 67375, holder: () => {/*
+parts.set("lib/verdict-test-breaks.ts", { line: 67385, holder: () => {/*
 const { endOfBrackets, literalsIn, startOfLine } = importNow("lib/verdict-source.ts");
 
 // A name that is no member, key or parameter.
@@ -67454,7 +67464,7 @@ return { failAtAssertions, wrongOperands, otherLiterals };
 
 // ===== lib/verdict-test-edits.ts =====
 // Works out which tests a change added or edited, and the names that their runner gives them.
-parts.set("lib/verdict-test-edits.ts", { line: 67457, holder: () => {/*
+parts.set("lib/verdict-test-edits.ts", { line: 67467, holder: () => {/*
 const { escapeRegExp, matchesAny } = importNow("lib/core-glob.ts");
 const { isCode } = importNow("lib/eco-files.ts");
 const { loadSourceSyntaxes } = importNow("lib/eco-patterns.ts");
@@ -67569,7 +67579,7 @@ return { findTestEdits, spotOfTest, namesOf };
 
 // ===== lib/verdict-trial.ts =====
 // Runs commands in scratch copies of the tree, never in the user's.
-parts.set("lib/verdict-trial.ts", { line: 67572, holder: () => {/*
+parts.set("lib/verdict-trial.ts", { line: 67582, holder: () => {/*
 const { observe } = importNow("lib/check-observe.ts");
 const { makeScratch } = importNow("lib/checkpoint-scratch.ts");
 const { gateOf } = importNow("lib/command-gate.ts");
@@ -67693,7 +67703,7 @@ return { inScratch, runInCopy, runTrial, overridesFor, changeCount, cachedTrials
 
 // ===== lib/verdict-weigh-failures.ts =====
 // Weighs the checks that do not pass: which failures are new, which are flaky, and which could not run at all.
-parts.set("lib/verdict-weigh-failures.ts", { line: 67696, holder: () => {/*
+parts.set("lib/verdict-weigh-failures.ts", { line: 67706, holder: () => {/*
 const { wordResult } = importNow("lib/check-wording.ts");
 const { blockedBy } = importNow("lib/command-launch.ts");
 const { listed } = importNow("lib/core-text.ts");
@@ -67879,7 +67889,7 @@ return { weighFailures };
 
 // ===== lib/verdict-weigh-merge.ts =====
 // Weighs a merge that is not finished. The tests may well pass while it is, since they need not read every file.
-parts.set("lib/verdict-weigh-merge.ts", { line: 67882, holder: () => {/*
+parts.set("lib/verdict-weigh-merge.ts", { line: 67892, holder: () => {/*
 const { listed } = importNow("lib/core-text.ts");
 const { isTestFile } = importNow("lib/eco-files.ts");
 const { unmergedPaths } = importNow("lib/git-objects.ts");
@@ -67915,7 +67925,7 @@ return { weighMerge };
 
 // ===== lib/verdict-weigh-mutants.ts =====
 // Runs the tests on each mutant of the changed lines: first the tests nearest to it, and all of them on what survives.
-parts.set("lib/verdict-weigh-mutants.ts", { line: 67918, holder: () => {/*
+parts.set("lib/verdict-weigh-mutants.ts", { line: 67928, holder: () => {/*
 const { textVersion } = importNow("lib/core-file-version.ts");
 const { plural, shownName } = importNow("lib/core-text.ts");
 const { loadSourceSyntaxes } = importNow("lib/eco-patterns.ts");
@@ -68052,7 +68062,7 @@ return { weighMutants };
 
 // ===== lib/verdict-weigh-pages.ts =====
 // Looks at the standalone pages that a run changed. One that does not start fails the run; a clean one proves nothing.
-parts.set("lib/verdict-weigh-pages.ts", { line: 68055, holder: () => {/*
+parts.set("lib/verdict-weigh-pages.ts", { line: 68065, holder: () => {/*
 const { posix } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { redact } = importNow("lib/core-redact.ts");
@@ -68207,7 +68217,7 @@ return { weighPages };
 
 // ===== lib/verdict-weigh-passes.ts =====
 // Weighs what the passes prove: that tests ran, that scripts are current, and that the changed code was reached.
-parts.set("lib/verdict-weigh-passes.ts", { line: 68210, holder: () => {/*
+parts.set("lib/verdict-weigh-passes.ts", { line: 68220, holder: () => {/*
 const { basename } = importNow("node:path");
 const { isGreen } = importNow("lib/check-history.ts");
 const { observationOf } = importNow("lib/check-log.ts");
@@ -68310,7 +68320,7 @@ return { reachOf, weighPasses };
 
 // ===== lib/verdict-weigh-proof.ts =====
 // Weighs what the new and changed tests show: that the change does something, only that nothing broke, or nothing.
-parts.set("lib/verdict-weigh-proof.ts", { line: 68313, holder: () => {/*
+parts.set("lib/verdict-weigh-proof.ts", { line: 68323, holder: () => {/*
 const { listed } = importNow("lib/core-text.ts");
 const {
   isSorted,
@@ -68384,7 +68394,7 @@ return { weighProof };
 
 // ===== lib/verdict-weigh-served.ts =====
 // Serves the web apps that a change touches. A page that worked before and does not now fails the run.
-parts.set("lib/verdict-weigh-served.ts", { line: 68387, holder: () => {/*
+parts.set("lib/verdict-weigh-served.ts", { line: 68397, holder: () => {/*
 const { listed, oneLine } = importNow("lib/core-text.ts");
 const { loopbackUrl, routeOf } = importNow("lib/page-address.ts");
 const { findingLine } = importNow("lib/page-findings.ts");
@@ -68564,7 +68574,7 @@ return { weighApp };
 
 // ===== lib/verdict-weigh-sightings.ts =====
 // What the model saw broken stands until a later look at the same thing, the model's or ours, is clean.
-parts.set("lib/verdict-weigh-sightings.ts", { line: 68567, holder: () => {/*
+parts.set("lib/verdict-weigh-sightings.ts", { line: 68577, holder: () => {/*
 const { lastOf, splitRuns } = importNow("lib/core-event.ts");
 const { listed } = importNow("lib/core-text.ts");
 const { isProse } = importNow("lib/eco-files.ts");
@@ -68687,7 +68697,7 @@ return { standingSightings, weighSightings };
 
 // ===== lib/verdict-weigh-strict.ts =====
 // Weighs what only an explicit --strict refuses. Honest work does each of these now and then.
-parts.set("lib/verdict-weigh-strict.ts", { line: 68690, holder: () => {/*
+parts.set("lib/verdict-weigh-strict.ts", { line: 68700, holder: () => {/*
 const { listed, shownName } = importNow("lib/core-text.ts");
 const { isManifest } = importNow("lib/eco-files.ts");
 const { loadSourceSyntaxes } = importNow("lib/eco-patterns.ts");
@@ -68773,7 +68783,7 @@ return { weighStrictly };
 
 // ===== lib/verdict-weigh-tests.ts =====
 // Weighs what the run did to the tests, by setting its passes beside the start of the run.
-parts.set("lib/verdict-weigh-tests.ts", { line: 68776, holder: () => {/*
+parts.set("lib/verdict-weigh-tests.ts", { line: 68786, holder: () => {/*
 const { isGreen } = importNow("lib/check-history.ts");
 const { allOf } = importNow("lib/core-event.ts");
 const { clip, listed, oneLine, shownName } = importNow("lib/core-text.ts");
@@ -68926,7 +68936,7 @@ return { weighTests };
 
 // ===== lib/verdict-weigh-web.ts =====
 // All that a browser adds to the verdict: the served apps, the standalone pages, and what the model itself saw.
-parts.set("lib/verdict-weigh-web.ts", { line: 68929, holder: () => {/*
+parts.set("lib/verdict-weigh-web.ts", { line: 68939, holder: () => {/*
 const { lastOf, wholeSession } = importNow("lib/core-event.ts");
 const { redact } = importNow("lib/core-redact.ts");
 const { isProse } = importNow("lib/eco-files.ts");
@@ -68982,7 +68992,7 @@ return { weighWeb };
 
 // ===== lib/workspace-aside.ts =====
 // The door for replacing or removing bytes that `acuvo rewind` would not bring back: they are copied aside first.
-parts.set("lib/workspace-aside.ts", { line: 68985, holder: () => {/*
+parts.set("lib/workspace-aside.ts", { line: 68995, holder: () => {/*
 const { closeSync, copyFileSync, fsyncSync, lstatSync, openSync, readlinkSync, rmSync, symlinkSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { attempt, fail, ok } = importNow("lib/core-result.ts");
@@ -69086,7 +69096,7 @@ return { copyAside, pruneUndone, setAside, setContentsAside };
 
 // ===== lib/workspace-credentials.ts =====
 // Lists the env and credential files that the survey of a project found.
-parts.set("lib/workspace-credentials.ts", { line: 69089, holder: () => {/*
+parts.set("lib/workspace-credentials.ts", { line: 69099, holder: () => {/*
 const { join } = importNow("node:path");
 const { isCredentialFile } = importNow("lib/eco-credentials.ts");
 const { entriesOf } = importNow("lib/sys-file.ts");
@@ -69107,7 +69117,7 @@ return { credentialFiles };
 
 // ===== lib/workspace-dry.ts =====
 // A workspace whose changes stay in memory, so that a dry run can build on its own edits.
-parts.set("lib/workspace-dry.ts", { line: 69110, holder: () => {/*
+parts.set("lib/workspace-dry.ts", { line: 69120, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { touchedBy } = importNow("lib/workspace-files.ts");
 const { pageBytes } = importNow("lib/workspace-page.ts");
@@ -69172,7 +69182,7 @@ return { dryWorkspace };
 
 // ===== lib/workspace-files.ts =====
 // The interface through which tools read and change files, and its implementation on the real disk.
-parts.set("lib/workspace-files.ts", { line: 69175, holder: () => {/*
+parts.set("lib/workspace-files.ts", { line: 69185, holder: () => {/*
 const { chmodSync, lstatSync, renameSync, rmdirSync, rmSync, statSync, symlinkSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");
@@ -69279,7 +69289,7 @@ return { MAX_EDIT_BYTES, touchedBy, diskWorkspace };
 
 // ===== lib/workspace-ignore-user.ts =====
 // Finds git's global ignore file by reading git's config, since starting git would delay every run.
-parts.set("lib/workspace-ignore-user.ts", { line: 69282, holder: () => {/*
+parts.set("lib/workspace-ignore-user.ts", { line: 69292, holder: () => {/*
 const { dirname, join, resolve } = importNow("node:path");
 const { textOf } = importNow("lib/sys-file.ts");
 const { userHome } = importNow("lib/sys-folders.ts");
@@ -69322,7 +69332,7 @@ return { globalIgnoreFiles };
 
 // ===== lib/workspace-ignore.ts =====
 // Reads git's ignore files and answers for one entry at a time, as git does.
-parts.set("lib/workspace-ignore.ts", { line: 69325, holder: () => {/*
+parts.set("lib/workspace-ignore.ts", { line: 69335, holder: () => {/*
 const { lstatSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
 const { globToRegExp } = importNow("lib/core-glob.ts");
@@ -69435,7 +69445,7 @@ return { withGitignore, worktreeGitFolder, repositoryExcludes, areSameIgnores, i
 
 // ===== lib/workspace-listed.ts =====
 // Finds on disk what a list such as `denyPaths` names, ignored files included.
-parts.set("lib/workspace-listed.ts", { line: 69438, holder: () => {/*
+parts.set("lib/workspace-listed.ts", { line: 69448, holder: () => {/*
 const { basename, isAbsolute, join, resolve } = importNow("node:path");
 const { pathMatcher } = importNow("lib/core-glob.ts");
 const { isCredentialFile } = importNow("lib/eco-credentials.ts");
@@ -69512,7 +69522,7 @@ return { matchingPaths, deniedByRules };
 
 // ===== lib/workspace-page.ts =====
 // Shows one page of a text file as numbered lines. Failure messages continue a sentence that starts with its name.
-parts.set("lib/workspace-page.ts", { line: 69515, holder: () => {/*
+parts.set("lib/workspace-page.ts", { line: 69525, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { formatBytes, oneLine, plural } = importNow("lib/core-text.ts");
 const { HOW_TO_EDIT, isNotebookName, shownCells } = importNow("lib/edit-notebook-view.ts");
@@ -69657,7 +69667,7 @@ return { pageFile, pageBytes };
 
 // ===== lib/workspace-path.ts =====
 // The one function that resolves a path, and the rules on who may touch what. Links are judged by their final target.
-parts.set("lib/workspace-path.ts", { line: 69660, holder: () => {/*
+parts.set("lib/workspace-path.ts", { line: 69670, holder: () => {/*
 const { lstatSync, readlinkSync, realpathSync } = importNow("node:fs");
 const { basename, dirname, join, resolve, win32 } = importNow("node:path");
 const { pathMatcher } = importNow("lib/core-glob.ts");
@@ -69833,7 +69843,7 @@ return { PRIVATE_RECORDS, kindOf, isPresent, onAnotherShare, misreadName, realHo
 
 // ===== lib/workspace-retention.ts =====
 // How long saved copies of the user's files are kept.
-parts.set("lib/workspace-retention.ts", { line: 69836, holder: () => {/*
+parts.set("lib/workspace-retention.ts", { line: 69846, holder: () => {/*
 const KEPT = { count: 100, days: 30, bytes: 1e9 };
 const DAY_MS = 864e5;
 
@@ -69854,7 +69864,7 @@ return { expired };
 
 // ===== lib/workspace-search-context.ts =====
 // Puts the lines around a search's matches beside them.
-parts.set("lib/workspace-search-context.ts", { line: 69857, holder: () => {/*
+parts.set("lib/workspace-search-context.ts", { line: 69867, holder: () => {/*
 const { blocksOf, excerpt } = importNow("lib/workspace-search-lines.ts");
 const ROW_WIDTH = 240;
 
@@ -69899,7 +69909,7 @@ return { ROW_WIDTH, withContext };
 
 // ===== lib/workspace-search-lines.ts =====
 // Goes through a text of any size line by line, in flat memory, and bounds the time a regex may take over it.
-parts.set("lib/workspace-search-lines.ts", { line: 69902, holder: () => {/*
+parts.set("lib/workspace-search-lines.ts", { line: 69912, holder: () => {/*
 const { readSync } = importNow("node:fs");
 const { createContext, runInContext } = importNow("node:vm");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");
@@ -70006,7 +70016,7 @@ return { BLOCK_BYTES, diskSource, bytesSource, cellsSource, fileSource, blocksOf
 
 // ===== lib/workspace-search-select.ts =====
 // Turns a glob, a folder or a file name into the files that the model may search.
-parts.set("lib/workspace-search-select.ts", { line: 70009, holder: () => {/*
+parts.set("lib/workspace-search-select.ts", { line: 70019, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { globToRegExp, pathMatcher } = importNow("lib/core-glob.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -70084,7 +70094,7 @@ return { WILDCARD, someOf, selectFrom, selectFiles };
 
 // ===== lib/workspace-search.ts =====
 // Finds files by name and lines by content, and words the answer for the model within a size.
-parts.set("lib/workspace-search.ts", { line: 70087, holder: () => {/*
+parts.set("lib/workspace-search.ts", { line: 70097, holder: () => {/*
 const { basename, join } = importNow("node:path");
 const { escapeRegExp } = importNow("lib/core-glob.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -70292,7 +70302,7 @@ return { findFiles, searchText };
 
 // ===== lib/workspace-store.ts =====
 // The product's own folder in a workspace, `.acuvo/`. Nothing is created until there is something to keep.
-parts.set("lib/workspace-store.ts", { line: 70295, holder: () => {/*
+parts.set("lib/workspace-store.ts", { line: 70305, holder: () => {/*
 const { readdirSync, rmdirSync, rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");
@@ -70410,7 +70420,7 @@ return { storePath, storedJournals, storeFolder, recordsIn, dropIfEmpty, outputF
 
 // ===== lib/workspace-survey.ts =====
 // Finds what is private in a project, ignored or not: its env and credential files, and the records of other runs.
-parts.set("lib/workspace-survey.ts", { line: 70413, holder: () => {/*
+parts.set("lib/workspace-survey.ts", { line: 70423, holder: () => {/*
 const { join } = importNow("node:path");
 const { mayHoldSecrets } = importNow("lib/eco-credentials.ts");
 const { isToolFolder } = importNow("lib/eco-generated.ts");
@@ -70486,7 +70496,7 @@ return { surveyProject, latestSurvey };
 
 // ===== lib/workspace-walk.ts =====
 // Lists a project's own files, with no help from git, so that a plain folder is treated the same.
-parts.set("lib/workspace-walk.ts", { line: 70489, holder: () => {/*
+parts.set("lib/workspace-walk.ts", { line: 70499, holder: () => {/*
 const { existsSync, readdirSync } = importNow("node:fs");
 const { basename, dirname, join, resolve } = importNow("node:path");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");

@@ -47,11 +47,23 @@ const TARGET_LIST = /^[\w -]+(?=::?(?![:=]))/gm;
 const TEST_RULE = /^(?:test|check)\b.*(?:\n\t.*)+/gm;
 const NO_RULE = /^make: \*\*\* No rule to make target ['"`]([\w:-]+)['"](?!, needed)/;
 
+/** The groups are the target, such as `list-test`, and its recipe. */
+const TEST_PROGRAM_RULE = /^(\w[\w-]*[-_]tests?) *:(?!=).*((?:\n\t.*)+)/gm;
+
+/** The one test program that the makefile links and leaves to the user to run. Of several, some may need arguments. */
+function testProgramIn(text: string): string[] {
+  const programs = [...text.matchAll(TEST_PROGRAM_RULE)]
+    .filter(([, name, recipe = '']) => recipe.includes(`-o ${name}`) || recipe.includes('-o $@'))
+    .map(([, name]) => `make ${name} && ./${name}`);
+  return programs.length === 1 ? programs : [];
+}
+
 function findSuites(place: SuitePlace): string[] {
-  const lists = place.read('GNUmakefile', 'makefile', 'Makefile').match(TARGET_LIST) ?? [];
+  const text = place.read('GNUmakefile', 'makefile', 'Makefile');
+  const lists = text.match(TARGET_LIST) ?? [];
   const targets = lists.flatMap((list) => list.split(' '));
   const target = ['test', 'check'].find((name) => targets.includes(name));
-  return target ? [`make ${target}`] : [];
+  return target ? [`make ${target}`] : testProgramIn(text);
 }
 
 async function runners(): Promise<Runner[]> {

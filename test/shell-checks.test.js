@@ -228,3 +228,12 @@ test('a check that runs out of time behind a pipe says how to give it more', sea
   });
   assert.match(results[0], /timeout[\s\S]*run it again with a larger `timeout`/);
 });
+
+test('the test program that a makefile only builds is run', needs(BWRAP, 'gcc --version', 'make -v'), async () => {
+  const files = {
+    Makefile: 'all: sum-test\n\nsum-test: sum.c\n\t$(CC) -o sum-test sum.c\n',
+    'sum.c': 'int sum(int a, int b) { return a - b; }\nint main(void) { return sum(2, 3) != 5; }\n',
+  };
+  const codeAfter = async (body) => (await commandsRun(files, [edit('sum.c', 'a - b', body), run('make')])).code;
+  assert.deepEqual([await codeAfter('a + b'), await codeAfter('a * b')], [0, 1]);
+});
