@@ -19,7 +19,7 @@ test('the prompt names the branch, the tests that will judge and the linters', G
   const root = repository({
     'package.json': { scripts: { test: 'node --test' }, devDependencies: { prettier: '3' } },
     'eslint.config.js': '',
-    'biome.json': '{}',
+    '.oxlintrc.json': '{}',
     'node_modules/.bin/eslint': '',
     'node_modules/.bin/prettier': '',
     'a.test.js': '',
