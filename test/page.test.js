@@ -186,14 +186,14 @@ test('unreadable form controls are found, and ordinary ones are not accused', br
 });
 
 test('a script that never ends is reported, and the next look works', browser, async () => {
-  const waits = { loadMs: 2500, requestsMs: 1500, busyMs: 0 };
+  const waits = { loadMs: 6000, busyMs: 0 };
   const { kinds, limits } = await look(page('<script>for (;;);</script>'), { waits });
   assert.deepEqual([kinds, limits], [['hang'], ['it stopped responding']]);
   assert.deepEqual((await look(page('<script>alert("Hello")</script>'))).kinds, []);
 });
 
 test('a script that never ends after an await is reported', browser, async () => {
-  const waits = { loadMs: 2500, requestsMs: 1500, busyMs: 0 };
+  const waits = { loadMs: 6000, busyMs: 0 };
   const { kinds } = await look(page('<script>(async () => { await 0; for (;;); })()</script>'), { waits });
   assert.deepEqual(kinds, ['hang']);
 });
