@@ -237,16 +237,7 @@ return { readPrompt };
 parts.set("lib/acp-thread.ts", { line: 237, holder: () => {/*
 const { LOGIN_NEEDED } = importNow("lib/acp-login.ts");
 const { readPrompt } = importNow("lib/acp-prompt.ts");
-const {
-  diffContent,
-  fenced,
-  messageChunk,
-  plainText,
-  relayLive,
-  replayStored,
-  textContent,
-  toolCall
-} = importNow("lib/acp-updates.ts");
+const { diffContent, fenced, messageChunk, relayLive, replayStored, textContent, toolCall } = importNow("lib/acp-updates.ts");
 const { stateOf } = importNow("lib/command-background.ts");
 const { KeptProcesses } = importNow("lib/command-background-kept.ts");
 const { lastOf } = importNow("lib/core-event.ts");
@@ -257,6 +248,7 @@ const { addEditorServers } = importNow("lib/mcp-config.ts");
 const { closeMcp } = importNow("lib/mcp-server.ts");
 const { planFirst } = importNow("lib/mode-plan.ts");
 const { openEngine } = importNow("lib/run-engine.ts");
+const { plainText } = importNow("lib/term-output.ts");
 const { showTurn } = importNow("lib/ui-summary.ts");
 const MAX_CHOICES = 30;
 const MODES = [
@@ -514,10 +506,10 @@ return { MODES, Thread };
 
 // ===== lib/acp-updates.ts =====
 // Turns a run's events into the updates that an editor shows.
-parts.set("lib/acp-updates.ts", { line: 517, holder: () => {/*
+parts.set("lib/acp-updates.ts", { line: 509, holder: () => {/*
 const { join } = importNow("node:path");
 const { isGreen, stepSummary } = importNow("lib/check-history.ts");
-const { clip } = importNow("lib/core-text.ts");
+const { clip, codeBlock } = importNow("lib/core-text.ts");
 const KIND_BY_EFFECT = { read: "read", write: "edit", exec: "execute", network: "fetch", control: "other" };
 
 // The protocol has finer kinds, and so icons, for these.
@@ -540,15 +532,10 @@ function chunk(kind, text) {
 }
 const messageChunk = (text) => chunk("agent_message", text);
 
-// Editors render Markdown, and a fence that the text cannot close keeps it text.
+// Editors render Markdown.
 function fenced(text, language = "") {
-  const longestRun = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = "`".repeat(longestRun + 1);
-  return `${fence}${language}
-${text.trimEnd()}
-${fence}`;
+  return codeBlock(text.trimEnd(), language);
 }
-const plainText = (spans) => spans.map((span) => typeof span === "string" ? span : span[1]).join("");
 const textContent = (text) => ({ type: "content", content: textBlock(fenced(text)) });
 const canShow = (bytes) => !bytes || bytes.length <= MAX_DIFF_BYTES && !bytes.includes(0);
 
@@ -641,12 +628,12 @@ function replayStored(send, root, events) {
     else if (event.type !== "tool-start") relayCall(event);
   }
 }
-return { messageChunk, fenced, plainText, textContent, diffContent, toolCall, relayLive, replayStored };
+return { messageChunk, fenced, textContent, diffContent, toolCall, relayLive, replayStored };
 */} });
 
 // ===== lib/agent-approve-command.ts =====
 // Puts a command to the person who is there, where it needs more than it would get unasked.
-parts.set("lib/agent-approve-command.ts", { line: 649, holder: () => {/*
+parts.set("lib/agent-approve-command.ts", { line: 636, holder: () => {/*
 const { declined } = importNow("lib/agent-approve.ts");
 const { storeApproval } = importNow("lib/command-approved.ts");
 const { gateOf } = importNow("lib/command-gate.ts");
@@ -759,7 +746,7 @@ return { approveCommand };
 
 // ===== lib/agent-approve.ts =====
 // Puts an edit to the person who is there.
-parts.set("lib/agent-approve.ts", { line: 762, holder: () => {/*
+parts.set("lib/agent-approve.ts", { line: 749, holder: () => {/*
 const { fail } = importNow("lib/core-result.ts");
 const { listed, shownName } = importNow("lib/core-text.ts");
 const { namedDiff } = importNow("lib/edit-diff.ts");
@@ -804,7 +791,7 @@ return { declined, approveEdit };
 
 // ===== lib/agent-attach-mcp.ts =====
 // Shows the model what a message takes from MCP servers: `@server:uri`, and the prompt that `/mcp__server__name` names.
-parts.set("lib/agent-attach-mcp.ts", { line: 807, holder: () => {/*
+parts.set("lib/agent-attach-mcp.ts", { line: 794, holder: () => {/*
 const { findSecrets } = importNow("lib/agent-tools.ts");
 const { stopOf } = importNow("lib/core-event.ts");
 const { clip, oneLine, plural } = importNow("lib/core-text.ts");
@@ -893,7 +880,7 @@ return { attachResources, attachPrompt };
 
 // ===== lib/agent-attach-pictures.ts =====
 // Finds the paths of pictures that were pasted or dropped into a message, however the terminal spelled them.
-parts.set("lib/agent-attach-pictures.ts", { line: 896, holder: () => {/*
+parts.set("lib/agent-attach-pictures.ts", { line: 883, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { homedir } = importNow("node:os");
 const { basename, dirname, join, resolve } = importNow("node:path");
@@ -978,7 +965,7 @@ return { withPicturesMentioned };
 
 // ===== lib/agent-attach.ts =====
 // Shows the model what a message names with `@path`: a file, a folder or a picture.
-parts.set("lib/agent-attach.ts", { line: 981, holder: () => {/*
+parts.set("lib/agent-attach.ts", { line: 968, holder: () => {/*
 const { existsSync, realpathSync, statSync } = importNow("node:fs");
 const { homedir } = importNow("node:os");
 const { resolve } = importNow("node:path");
@@ -1132,7 +1119,7 @@ return { attach, attachPiped };
 
 // ===== lib/agent-brief.ts =====
 // Logs what the model is told before its first round, in a new session or a resumed one.
-parts.set("lib/agent-brief.ts", { line: 1135, holder: () => {/*
+parts.set("lib/agent-brief.ts", { line: 1122, holder: () => {/*
 const { carryOver } = importNow("lib/check-history.ts");
 const { describePolicy } = importNow("lib/command-policy.ts");
 const { allOf, lastOf, netChanges } = importNow("lib/core-event.ts");
@@ -1217,7 +1204,7 @@ return { brief };
 
 // ===== lib/agent-delegate.ts =====
 // Assembles the helper behind `delegate`, from its role and no more than its parent's rights.
-parts.set("lib/agent-delegate.ts", { line: 1220, holder: () => {/*
+parts.set("lib/agent-delegate.ts", { line: 1207, holder: () => {/*
 const { helperJob, runHelper } = importNow("lib/agent-helper.ts");
 const { shareMeter, spentUsd } = importNow("lib/budget-meter.ts");
 const { describePolicy } = importNow("lib/command-policy.ts");
@@ -1359,7 +1346,7 @@ return { delegate };
 
 // ===== lib/agent-helper.ts =====
 // Work in a fresh context on a run's behalf: it has a log of its own, and the run pays for it and shows its steps.
-parts.set("lib/agent-helper.ts", { line: 1362, holder: () => {/*
+parts.set("lib/agent-helper.ts", { line: 1349, holder: () => {/*
 const { stepSummary } = importNow("lib/check-history.ts");
 const { lastAnswer } = importNow("lib/core-answer.ts");
 const { allOf, createLog, lastOf } = importNow("lib/core-event.ts");
@@ -1441,7 +1428,7 @@ return { helperJob, runHelper };
 
 // ===== lib/agent-package-paths.ts =====
 // Makes the `denyPaths` and `readOnlyPaths` of the packages in a workspace hold, each from its own folder.
-parts.set("lib/agent-package-paths.ts", { line: 1444, holder: () => {/*
+parts.set("lib/agent-package-paths.ts", { line: 1431, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { readProjectConfig } = importNow("lib/config-file.ts");
@@ -1481,7 +1468,7 @@ return { guardPackages };
 
 // ===== lib/agent-passed-env.ts =====
 // The variables that the user hands to commands, with `--pass-env` or `passEnv`.
-parts.set("lib/agent-passed-env.ts", { line: 1484, holder: () => {/*
+parts.set("lib/agent-passed-env.ts", { line: 1471, holder: () => {/*
 const { isOwnVariable } = importNow("lib/command-env.ts");
 const { KEY_VARIABLES } = importNow("lib/config-providers.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -1520,7 +1507,7 @@ return { passedVariables };
 
 // ===== lib/agent-paths.ts =====
 // Gathers `denyPaths` and `readOnlyPaths` from every config that speaks of the workspace, and points out their slips.
-parts.set("lib/agent-paths.ts", { line: 1523, holder: () => {/*
+parts.set("lib/agent-paths.ts", { line: 1510, holder: () => {/*
 const { join } = importNow("node:path");
 const { EVERYTHING, LIST_SEPARATOR, pathEntries, readingsOf } = importNow("lib/config-paths.ts");
 const { pathMatcher } = importNow("lib/core-glob.ts");
@@ -1610,7 +1597,7 @@ return { guardedPaths };
 
 // ===== lib/agent-secrets.ts =====
 // Keeps a run's list of secrets up to date with the project's env and credential files.
-parts.set("lib/agent-secrets.ts", { line: 1613, holder: () => {/*
+parts.set("lib/agent-secrets.ts", { line: 1600, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { guardPackages } = importNow("lib/agent-package-paths.ts");
@@ -1716,7 +1703,7 @@ return { updateSecrets, learnFromOutput };
 
 // ===== lib/agent-settings.ts =====
 // Reads every source of settings. What a repository asks beyond its rights counts only once the user has trusted it.
-parts.set("lib/agent-settings.ts", { line: 1719, holder: () => {/*
+parts.set("lib/agent-settings.ts", { line: 1706, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { dirname, join, relative } = importNow("node:path");
 const { readClaudeRules } = importNow("lib/config-claude.ts");
@@ -1820,7 +1807,7 @@ return { projectConfig, readAllSettings };
 
 // ===== lib/agent-setup.ts =====
 // Combines flags, the environment and both config files into the settings of a run.
-parts.set("lib/agent-setup.ts", { line: 1823, holder: () => {/*
+parts.set("lib/agent-setup.ts", { line: 1810, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { resolve } = importNow("node:path");
 const { passedVariables } = importNow("lib/agent-passed-env.ts");
@@ -2043,7 +2030,7 @@ return { openWorkspace, loadSetup, loadRunnableSetup, hasNoModel };
 
 // ===== lib/agent-tools.ts =====
 // Assembles the tools of a run, and the workspace and command runner that they stand on.
-parts.set("lib/agent-tools.ts", { line: 2046, holder: () => {/*
+parts.set("lib/agent-tools.ts", { line: 2033, holder: () => {/*
 const { spentUsd } = importNow("lib/budget-meter.ts");
 const { FLAGS } = importNow("lib/config-flags.ts");
 const { lastOf } = importNow("lib/core-event.ts");
@@ -2382,7 +2369,7 @@ return { findSecrets, bareCommands, mediaContextOf, equip };
 
 // ===== lib/agent.ts =====
 // Assembles a run: which model, prompt and hooks, in which order.
-parts.set("lib/agent.ts", { line: 2385, holder: () => {/*
+parts.set("lib/agent.ts", { line: 2372, holder: () => {/*
 const { brief } = importNow("lib/agent-brief.ts");
 const { equip } = importNow("lib/agent-tools.ts");
 const { keepAudit } = importNow("lib/audit-write.ts");
@@ -2561,7 +2548,7 @@ return { allowance, compactionParts, createAgent, plainAttempt };
 
 // ===== lib/audit-read.ts =====
 // Reads the audit log, with the latest draft of each run that is still going or was killed.
-parts.set("lib/audit-read.ts", { line: 2564, holder: () => {/*
+parts.set("lib/audit-read.ts", { line: 2551, holder: () => {/*
 const { basename } = importNow("node:path");
 const { AUDIT_FORMAT } = importNow("lib/audit-write.ts");
 const { dig } = importNow("lib/core-json.ts");
@@ -2613,7 +2600,7 @@ return { readAudit };
 
 // ===== lib/audit-spend.ts =====
 // Adds up the audit log by day and by model. Days are UTC, like the log's file names.
-parts.set("lib/audit-spend.ts", { line: 2616, holder: () => {/*
+parts.set("lib/audit-spend.ts", { line: 2603, holder: () => {/*
 const { roundUsd } = importNow("lib/core-money.ts");
 const { compareText } = importNow("lib/core-text.ts");
 const HOUR_MS = 36e5;
@@ -2674,7 +2661,7 @@ return { periodStart, spendReport };
 // ===== lib/audit-write.ts =====
 // * Writes one redacted line for each run to `.acuvo/audit/<date>.jsonl`. While a run goes, drafts of its line are kept in
 // `.acuvo/running/`, so that its spend still counts if it is killed.
-parts.set("lib/audit-write.ts", { line: 2677, holder: () => {/*
+parts.set("lib/audit-write.ts", { line: 2664, holder: () => {/*
 const { existsSync, renameSync, rmSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { allOf, lastOf } = importNow("lib/core-event.ts");
@@ -2833,7 +2820,7 @@ return { AUDIT_FORMAT, auditLine, checkAuditRoom, keepAudit };
 
 // ===== lib/budget-forecast.ts =====
 // What the next request will cost before the model writes a word, and so how long a reply is left to pay for.
-parts.set("lib/budget-forecast.ts", { line: 2836, holder: () => {/*
+parts.set("lib/budget-forecast.ts", { line: 2823, holder: () => {/*
 const { estimateRequest } = importNow("lib/core-tokens.ts");
 const { costAt, ratesFor } = importNow("lib/model-price.ts");
 
@@ -2880,7 +2867,7 @@ return { forecast };
 
 // ===== lib/budget-meter.ts =====
 // Counts what a run spends, and projects what the next round will cost.
-parts.set("lib/budget-meter.ts", { line: 2883, holder: () => {/*
+parts.set("lib/budget-meter.ts", { line: 2870, holder: () => {/*
 const { forecast } = importNow("lib/budget-forecast.ts");
 const { allOf } = importNow("lib/core-event.ts");
 const { roundUsd } = importNow("lib/core-money.ts");
@@ -3004,7 +2991,7 @@ return { ASSUMED_PRICE, scaleBudget, spentUsd, charge, createMeter, shareMeter }
 
 // ===== lib/check-excerpt.ts =====
 // Finds the failures in the part of a long output that was left out, so that reading them costs no extra round.
-parts.set("lib/check-excerpt.ts", { line: 3007, holder: () => {/*
+parts.set("lib/check-excerpt.ts", { line: 2994, holder: () => {/*
 const { clip } = importNow("lib/core-text.ts");
 const FAILURE = /^\s*(?:not ok\b|--- FAIL|FAIL(?:ED)?\b|ERROR\b|[\u2716\u2717\u00d7\u25cf] |E {2,}\w|error\b|panic:|\w*(?:Error|Exception)\b)|\bpanicked at\b|: error\b/;
 const CONTEXT_LINES = 6;
@@ -3030,7 +3017,7 @@ return { failureExcerpt };
 
 // ===== lib/check-handed-back.ts =====
 // Runs a check that a shell has handed back as if it had been given bare, so that its status and its report are its own.
-parts.set("lib/check-handed-back.ts", { line: 3033, holder: () => {/*
+parts.set("lib/check-handed-back.ts", { line: 3020, holder: () => {/*
 const { withoutAdditions } = importNow("lib/check-read.ts");
 const { commandIn, quote } = importNow("lib/core-text.ts");
 const { loadRunners } = importNow("lib/eco-patterns.ts");
@@ -3124,7 +3111,7 @@ return { takingOver };
 
 // ===== lib/check-hide.ts =====
 // Hides secrets in what is learned from a check, once its output has been read.
-parts.set("lib/check-hide.ts", { line: 3127, holder: () => {/*
+parts.set("lib/check-hide.ts", { line: 3114, holder: () => {/*
 const { foreignToProject, isPassedWord } = importNow("lib/core-secret.ts");
 const { createMasker, mask } = importNow("lib/core-secret-mask.ts");
 
@@ -3150,7 +3137,7 @@ return { hidingOf, withNamesHidden };
 
 // ===== lib/check-history.ts =====
 // Folds the commands of a run into its checks. Each distinct command's latest result counts.
-parts.set("lib/check-history.ts", { line: 3153, holder: () => {/*
+parts.set("lib/check-history.ts", { line: 3140, holder: () => {/*
 const { allOf, lastOf, netChanges, splitRuns } = importNow("lib/core-event.ts");
 const { formatSeconds } = importNow("lib/core-text.ts");
 const { isCode, isDocumentation, isManifest, isProse } = importNow("lib/eco-files.ts");
@@ -3274,7 +3261,7 @@ return { isGreen, isByproduct, commandsOf, checksOf, carryOver, failingOutputs, 
 
 // ===== lib/check-log.ts =====
 // Puts an observed step into the log, and finds its observation again.
-parts.set("lib/check-log.ts", { line: 3277, holder: () => {/*
+parts.set("lib/check-log.ts", { line: 3264, holder: () => {/*
 const { withheldFrom } = importNow("lib/check-withheld.ts");
 
 // Full results are too large for the log, so they are kept beside it for as long as their events are.
@@ -3313,7 +3300,7 @@ return { observationOf, logStep };
 
 // ===== lib/check-observe.ts =====
 // Runs one step and learns what it shows: its tests' results, its warnings, and the code that it reached.
-parts.set("lib/check-observe.ts", { line: 3316, holder: () => {/*
+parts.set("lib/check-observe.ts", { line: 3303, holder: () => {/*
 const { hidingOf, withNamesHidden } = importNow("lib/check-hide.ts");
 const { probeReach } = importNow("lib/check-reach.ts");
 const { readResults, withoutNoise } = importNow("lib/check-read.ts");
@@ -3420,7 +3407,7 @@ return { observe };
 
 // ===== lib/check-obstacle.ts =====
 // Tells a suite that cannot start on this machine from one that the project's own code breaks.
-parts.set("lib/check-obstacle.ts", { line: 3423, holder: () => {/*
+parts.set("lib/check-obstacle.ts", { line: 3410, holder: () => {/*
 const { programNotFound } = importNow("lib/eco-report.ts");
 
 // Each costs a look at the disk.
@@ -3463,7 +3450,7 @@ return { notInstalled, obstacleFinder };
 
 // ===== lib/check-prepare.ts =====
 // Adds to a command what makes its test runner name every test, without changing which tests run.
-parts.set("lib/check-prepare.ts", { line: 3466, holder: () => {/*
+parts.set("lib/check-prepare.ts", { line: 3453, holder: () => {/*
 const { basename, join } = importNow("node:path");
 const { claimWorkFolder } = importNow("lib/check-work-folder.ts");
 const { foldersAbove, pathsMatching } = importNow("lib/command-paths.ts");
@@ -3514,7 +3501,7 @@ return { prepare };
 
 // ===== lib/check-reach.ts =====
 // Watches one command, to learn which of the workspace's files it loaded and which of their functions and lines ran.
-parts.set("lib/check-reach.ts", { line: 3517, holder: () => {/*
+parts.set("lib/check-reach.ts", { line: 3504, holder: () => {/*
 const { existsSync, readdirSync, realpathSync, statSync, writeFileSync } = importNow("node:fs");
 const { extname, join } = importNow("node:path");
 const { commandEnv } = importNow("lib/command-env.ts");
@@ -3640,7 +3627,7 @@ return { probeReach };
 
 // ===== lib/check-read.ts =====
 // Reads a command's output as it streams, and says what any test runner in it reported.
-parts.set("lib/check-read.ts", { line: 3643, holder: () => {/*
+parts.set("lib/check-read.ts", { line: 3630, holder: () => {/*
 const { basename } = importNow("node:path");
 const { notInstalled, obstacleFinder } = importNow("lib/check-obstacle.ts");
 const { prepare } = importNow("lib/check-prepare.ts");
@@ -3788,7 +3775,7 @@ return { withoutAdditions, withoutNoise, readResults };
 
 // ===== lib/check-run.ts =====
 // Runs the commands of one run, and logs each step.
-parts.set("lib/check-run.ts", { line: 3791, holder: () => {/*
+parts.set("lib/check-run.ts", { line: 3778, holder: () => {/*
 const { stepSummary } = importNow("lib/check-history.ts");
 const { logStep } = importNow("lib/check-log.ts");
 const { observe } = importNow("lib/check-observe.ts");
@@ -3974,7 +3961,7 @@ return { runCommand };
 
 // ===== lib/check-tally.ts =====
 // What every runner's output is read into, and how its runs add up to one report.
-parts.set("lib/check-tally.ts", { line: 3977, holder: () => {/*
+parts.set("lib/check-tally.ts", { line: 3964, holder: () => {/*
 const { MAX_NAMES, noCounts } = importNow("lib/eco-report.ts");
 const MAX_NAME_CHARS = 500;
 
@@ -4050,7 +4037,7 @@ return { RunnerTally };
 
 // ===== lib/check-withheld-text.ts =====
 // Words which variables were kept from a run's checks.
-parts.set("lib/check-withheld-text.ts", { line: 4053, holder: () => {/*
+parts.set("lib/check-withheld-text.ts", { line: 4040, holder: () => {/*
 const { KEY_VARIABLES } = importNow("lib/config-providers.ts");
 
 // As these checks last ran.
@@ -4070,7 +4057,7 @@ return { withheldIn, describeWithheld };
 
 // ===== lib/check-withheld.ts =====
 // Finds the variables that were kept from a check that failed or skipped tests, and that the project reads.
-parts.set("lib/check-withheld.ts", { line: 4073, holder: () => {/*
+parts.set("lib/check-withheld.ts", { line: 4060, holder: () => {/*
 const { join } = importNow("node:path");
 const { isOwnVariable, withheldVariables } = importNow("lib/command-env.ts");
 const { isLockFile, isProse } = importNow("lib/eco-files.ts");
@@ -4126,7 +4113,7 @@ return { projectTexts, withheldFrom };
 
 // ===== lib/check-wording.ts =====
 // Words a command's output and its ending for the model.
-parts.set("lib/check-wording.ts", { line: 4129, holder: () => {/*
+parts.set("lib/check-wording.ts", { line: 4116, holder: () => {/*
 const { relative } = importNow("node:path");
 const { failureExcerpt } = importNow("lib/check-excerpt.ts");
 const { formatBytes, formatSeconds } = importNow("lib/core-text.ts");
@@ -4167,7 +4154,7 @@ return { wordResult };
 
 // ===== lib/check-work-folder.ts =====
 // A folder in the project that a check's steps share. Git does not see it, and it goes when the last run that uses it ends.
-parts.set("lib/check-work-folder.ts", { line: 4170, holder: () => {/*
+parts.set("lib/check-work-folder.ts", { line: 4157, holder: () => {/*
 const { lstatSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { attempt } = importNow("lib/core-result.ts");
@@ -4210,7 +4197,7 @@ return { claimWorkFolder };
 
 // ===== lib/checkpoint-baseline.ts =====
 // The tree as it was before a command, on disk: what is where, and every content that git does not hold.
-parts.set("lib/checkpoint-baseline.ts", { line: 4213, holder: () => {/*
+parts.set("lib/checkpoint-baseline.ts", { line: 4200, holder: () => {/*
 const { renameSync, rmSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { Entries } = importNow("lib/checkpoint-entries.ts");
@@ -4404,7 +4391,7 @@ return { TREE, readTree, Baseline };
 
 // ===== lib/checkpoint-entries.ts =====
 // What is at each root-relative path of a tree.
-parts.set("lib/checkpoint-entries.ts", { line: 4407, holder: () => {/*
+parts.set("lib/checkpoint-entries.ts", { line: 4394, holder: () => {/*
 // Past this many edits, a copy starts from a base of its own.
 const MAX_EDITS = 2e3;
 
@@ -4480,7 +4467,7 @@ return { Entries };
 
 // ===== lib/checkpoint-folders.ts =====
 // Finds the paths that a scan has to look at. A folder that is as an earlier scan found it is not read again.
-parts.set("lib/checkpoint-folders.ts", { line: 4483, holder: () => {/*
+parts.set("lib/checkpoint-folders.ts", { line: 4470, holder: () => {/*
 const { lstatSync, statfsSync } = importNow("node:fs");
 const { trustedCtime } = importNow("lib/checkpoint-state.ts");
 const { statOf } = importNow("lib/checkpoint-store.ts");
@@ -4591,7 +4578,7 @@ return { areSameLists, layOut };
 
 // ===== lib/checkpoint-ignored.ts =====
 // Notices what a command changes in ignored folders of data. Those are not saved, so the loss can only be named.
-parts.set("lib/checkpoint-ignored.ts", { line: 4594, holder: () => {/*
+parts.set("lib/checkpoint-ignored.ts", { line: 4581, holder: () => {/*
 const { readdirSync } = importNow("node:fs");
 const { basename } = importNow("node:path");
 const { statOf } = importNow("lib/checkpoint-store.ts");
@@ -4628,7 +4615,7 @@ return { watchIgnored };
 
 // ===== lib/checkpoint-intent.ts =====
 // Works out what a tool's operations will change, so that it can be saved and announced first.
-parts.set("lib/checkpoint-intent.ts", { line: 4631, holder: () => {/*
+parts.set("lib/checkpoint-intent.ts", { line: 4618, holder: () => {/*
 const {
   ABSENT,
   DEFAULT_FILE_MODE,
@@ -4673,7 +4660,7 @@ return { intendedChanges };
 
 // ===== lib/checkpoint-net.ts =====
 // Folds the journals of one or more runs into what they did, together, to each path.
-parts.set("lib/checkpoint-net.ts", { line: 4676, holder: () => {/*
+parts.set("lib/checkpoint-net.ts", { line: 4663, holder: () => {/*
 const { hashOf } = importNow("lib/checkpoint-state.ts");
 
 // Each path's sightings, in the order in which their stretches began.
@@ -4731,7 +4718,7 @@ return { netSteps };
 
 // ===== lib/checkpoint-originals.ts =====
 // What earlier runs changed, from their stored checkpoints.
-parts.set("lib/checkpoint-originals.ts", { line: 4734, holder: () => {/*
+parts.set("lib/checkpoint-originals.ts", { line: 4721, holder: () => {/*
 const { join } = importNow("node:path");
 const { netSteps } = importNow("lib/checkpoint-net.ts");
 const { isPlainPath, settleAll } = importNow("lib/checkpoint-settle.ts");
@@ -4788,7 +4775,7 @@ return { storedOriginals, carriedOriginals };
 
 // ===== lib/checkpoint-others.ts =====
 // Takes out of what a command seemed to change the part that was the doing of other runs in the same checkout.
-parts.set("lib/checkpoint-others.ts", { line: 4791, holder: () => {/*
+parts.set("lib/checkpoint-others.ts", { line: 4778, holder: () => {/*
 const { join } = importNow("node:path");
 const { hashOf, isFolder } = importNow("lib/checkpoint-state.ts");
 const { checkpointIds, JOURNAL, OPEN, readJournal, statOf } = importNow("lib/checkpoint-store.ts");
@@ -4879,7 +4866,7 @@ return { withoutOthers, ownChanges };
 
 // ===== lib/checkpoint-pack.ts =====
 // Many contents in one append-only file, each found and verified by its hash.
-parts.set("lib/checkpoint-pack.ts", { line: 4882, holder: () => {/*
+parts.set("lib/checkpoint-pack.ts", { line: 4869, holder: () => {/*
 const { closeSync, constants, fstatSync, fsyncSync, openSync, readSync, writeSync } = importNow("node:fs");
 const { hashBytes } = importNow("lib/git-hash.ts");
 const { giveToFolderOwner } = importNow("lib/sys-owner.ts");
@@ -4955,7 +4942,7 @@ return { Pack };
 
 // ===== lib/checkpoint-read-only.ts =====
 // Holds `readOnlyPaths` against a command: whatever it changed there is put back. Paths are root-relative.
-parts.set("lib/checkpoint-read-only.ts", { line: 4958, holder: () => {/*
+parts.set("lib/checkpoint-read-only.ts", { line: 4945, holder: () => {/*
 const { rmSync, symlinkSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { Pack } = importNow("lib/checkpoint-pack.ts");
@@ -5108,7 +5095,7 @@ return { guardCommand, guardProcess };
 
 // ===== lib/checkpoint-recorder.ts =====
 // Records every change that a run makes, by its tools and by its commands, so that it can be undone.
-parts.set("lib/checkpoint-recorder.ts", { line: 5111, holder: () => {/*
+parts.set("lib/checkpoint-recorder.ts", { line: 5098, holder: () => {/*
 const { utimesSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { Baseline } = importNow("lib/checkpoint-baseline.ts");
@@ -5464,7 +5451,7 @@ return { openRecorder };
 
 // ===== lib/checkpoint-rewind.ts =====
 // Plans and carries out the return of paths to earlier states.
-parts.set("lib/checkpoint-rewind.ts", { line: 5467, holder: () => {/*
+parts.set("lib/checkpoint-rewind.ts", { line: 5454, holder: () => {/*
 const { chmodSync, renameSync, rmdirSync, symlinkSync, unlinkSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { netSteps } = importNow("lib/checkpoint-net.ts");
@@ -5604,7 +5591,7 @@ return { SKIPS, planRewind, restore };
 
 // ===== lib/checkpoint-scan.ts =====
 // Looks at the whole tree, and tells what differs between two looks. It stores nothing.
-parts.set("lib/checkpoint-scan.ts", { line: 5607, holder: () => {/*
+parts.set("lib/checkpoint-scan.ts", { line: 5594, holder: () => {/*
 const { setImmediate } = importNow("node:timers/promises");
 const { Entries } = importNow("lib/checkpoint-entries.ts");
 const { areSameLists, layOut } = importNow("lib/checkpoint-folders.ts");
@@ -5740,7 +5727,7 @@ return { pacer, scanTree, isLeftOut, compareTree, changedAt, differingFiles };
 
 // ===== lib/checkpoint-scratch-adopt.ts =====
 // Works out the operations that bring a scratch copy's files into the live tree, or why they cannot be brought.
-parts.set("lib/checkpoint-scratch-adopt.ts", { line: 5743, holder: () => {/*
+parts.set("lib/checkpoint-scratch-adopt.ts", { line: 5730, holder: () => {/*
 const { readlinkSync } = importNow("node:fs");
 const { DEFAULT_FILE_MODE, kindOf, stateReader } = importNow("lib/checkpoint-state.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -5797,7 +5784,7 @@ return { adopt };
 
 // ===== lib/checkpoint-scratch-files.ts =====
 // Puts files, links and installed packages into a scratch copy. Everything here throws what the system throws.
-parts.set("lib/checkpoint-scratch-files.ts", { line: 5800, holder: () => {/*
+parts.set("lib/checkpoint-scratch-files.ts", { line: 5787, holder: () => {/*
 const {
   chmodSync,
   constants,
@@ -5981,7 +5968,7 @@ return { foldersAbove, weightOf, listWhole, Copy };
 
 // ===== lib/checkpoint-scratch-tree.ts =====
 // Decides what a scratch copy holds of the live tree: what is copied, what is linked and what is left out.
-parts.set("lib/checkpoint-scratch-tree.ts", { line: 5984, holder: () => {/*
+parts.set("lib/checkpoint-scratch-tree.ts", { line: 5971, holder: () => {/*
 const { existsSync, realpathSync, writeFileSync } = importNow("node:fs");
 const { basename, dirname, join, resolve } = importNow("node:path");
 const { foldersAbove, listWhole, weightOf } = importNow("lib/checkpoint-scratch-files.ts");
@@ -6069,7 +6056,7 @@ return { findLiveTree, copyTree };
 
 // ===== lib/checkpoint-scratch.ts =====
 // A throw-away copy of the project, with chosen files replaced, in which its tests can run.
-parts.set("lib/checkpoint-scratch.ts", { line: 6072, holder: () => {/*
+parts.set("lib/checkpoint-scratch.ts", { line: 6059, holder: () => {/*
 const { chmodSync, lstatSync, mkdtempSync, realpathSync, rmSync } = importNow("node:fs");
 const { tmpdir } = importNow("node:os");
 const { basename, join, resolve } = importNow("node:path");
@@ -6251,7 +6238,7 @@ return { makeScratch };
 
 // ===== lib/checkpoint-settle.ts =====
 // Works out what an announced action really changed, also for a run that was killed in the middle of it.
-parts.set("lib/checkpoint-settle.ts", { line: 6254, holder: () => {/*
+parts.set("lib/checkpoint-settle.ts", { line: 6241, holder: () => {/*
 const { rmSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { Baseline, readTree } = importNow("lib/checkpoint-baseline.ts");
@@ -6384,7 +6371,7 @@ return { HEARTBEAT_MS, isPlainPath, isDirect, carriedOut, isLive, settleAll };
 
 // ===== lib/checkpoint-snapshot.ts =====
 // A working tree at one moment, kept as a commit and the files that differed from it. The repository is not written to.
-parts.set("lib/checkpoint-snapshot.ts", { line: 6387, holder: () => {/*
+parts.set("lib/checkpoint-snapshot.ts", { line: 6374, holder: () => {/*
 const { existsSync, lstatSync, readlinkSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { AGENT_SETTINGS_FILES } = importNow("lib/config-other-agents.ts");
@@ -6510,7 +6497,7 @@ return { GATE_FILES, isSameState, stateOf, takeSnapshot, baseOfSnapshot, version
 // ===== lib/checkpoint-stamps.ts =====
 // * Asks the system about many files at once. In a large tree other threads share the work, as they do in git. The caller's
 // thread never waits for them, so one that is slow or has died costs only time.
-parts.set("lib/checkpoint-stamps.ts", { line: 6513, holder: () => {/*
+parts.set("lib/checkpoint-stamps.ts", { line: 6500, holder: () => {/*
 const { hash } = importNow("node:crypto");
 const { closeSync, constants, fstatSync, lstatSync, openSync, readSync } = importNow("node:fs");
 const { availableParallelism } = importNow("node:os");
@@ -6677,7 +6664,7 @@ return { StampThreads, stampFiles };
 
 // ===== lib/checkpoint-state.ts =====
 // What is at a path, as one string that can be stored and compared.
-parts.set("lib/checkpoint-state.ts", { line: 6680, holder: () => {/*
+parts.set("lib/checkpoint-state.ts", { line: 6667, holder: () => {/*
 const { lstatSync, readlinkSync } = importNow("node:fs");
 const { MAX_FILE_BYTES } = importNow("lib/core-file-version.ts");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");
@@ -6789,7 +6776,7 @@ return { ABSENT, NEW_FOLDER, DEFAULT_FILE_MODE, NOT_UTF8, unstamped, UNREADABLE,
 
 // ===== lib/checkpoint-store.ts =====
 // One folder a run under `.acuvo/checkpoints/`: its journal, and the contents that it replaced.
-parts.set("lib/checkpoint-store.ts", { line: 6792, holder: () => {/*
+parts.set("lib/checkpoint-store.ts", { line: 6779, holder: () => {/*
 const { lstatSync, readdirSync, rmSync } = importNow("node:fs");
 const { basename, join } = importNow("node:path");
 const { Pack } = importNow("lib/checkpoint-pack.ts");
@@ -6972,7 +6959,7 @@ return { FORMAT, JOURNAL, BLOBS, OPEN, BASELINE, CACHE, statOf, readJournal, che
 
 // ===== lib/checkpoint-undo.ts =====
 // Undoes stored checkpoints as one step, which is itself a checkpoint.
-parts.set("lib/checkpoint-undo.ts", { line: 6975, holder: () => {/*
+parts.set("lib/checkpoint-undo.ts", { line: 6962, holder: () => {/*
 const { join } = importNow("node:path");
 const { planRewind, restore } = importNow("lib/checkpoint-rewind.ts");
 const { carriedOut, isLive, settleAll } = importNow("lib/checkpoint-settle.ts");
@@ -7082,7 +7069,7 @@ return { lastToRewind, rewindCheckpoints };
 
 // ===== lib/checkpoint-unsaved.ts =====
 // Lists what a rewind could not bring back, so that the seal can keep commands from destroying it.
-parts.set("lib/checkpoint-unsaved.ts", { line: 7085, holder: () => {/*
+parts.set("lib/checkpoint-unsaved.ts", { line: 7072, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, join } = importNow("node:path");
 const { isLeftOut } = importNow("lib/checkpoint-scan.ts");
@@ -7159,7 +7146,7 @@ return { UnsavedPaths };
 
 // ===== lib/checkpoint-watch.ts =====
 // Scans the tree just before each command. The first, slow reading of every file is done while the model thinks.
-parts.set("lib/checkpoint-watch.ts", { line: 7162, holder: () => {/*
+parts.set("lib/checkpoint-watch.ts", { line: 7149, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { readTree } = importNow("lib/checkpoint-baseline.ts");
@@ -7254,14 +7241,15 @@ return { TreeWatcher };
 
 // ===== lib/cli-acp-commands.ts =====
 // Runs a session's own slash commands for an editor, which stands in for the terminal.
-parts.set("lib/cli-acp-commands.ts", { line: 7257, holder: () => {/*
-const { fenced, plainText } = importNow("lib/acp-updates.ts");
+parts.set("lib/cli-acp-commands.ts", { line: 7244, holder: () => {/*
+const { fenced } = importNow("lib/acp-updates.ts");
 const { SLASH_COMMAND, TerminalSession } = importNow("lib/cli-session-state.ts");
 const { runSlash, SLASH_COMMANDS } = importNow("lib/cli-slash.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 const { commandOf, listPrompts } = importNow("lib/mcp-offers.ts");
 const { promptForm } = importNow("lib/mcp-prompt-arguments.ts");
 const { findSkills } = importNow("lib/prompt-skills.ts");
+const { plainText } = importNow("lib/term-output.ts");
 
 // The editor has its own keys, threads and modes.
 const LEFT_TO_EDITOR = ["help", "clear", "resume", "plan", "exit"];
@@ -7386,7 +7374,7 @@ return { editorCommands };
 
 // ===== lib/cli-acp-sign-in.ts =====
 // `acuvo --acp --sign-in`: what an editor runs in a terminal to get a model set up. Exit 0 tells it to go on.
-parts.set("lib/cli-acp-sign-in.ts", { line: 7389, holder: () => {/*
+parts.set("lib/cli-acp-sign-in.ts", { line: 7377, holder: () => {/*
 const { loadSetup } = importNow("lib/agent-setup.ts");
 const { refuse } = importNow("lib/cli-login.ts");
 const { fail } = importNow("lib/core-result.ts");
@@ -7410,7 +7398,7 @@ return { signIn };
 
 // ===== lib/cli-acp.ts =====
 // `acuvo --acp`: serves an editor over standard input and output, one JSON message a line, until its input ends.
-parts.set("lib/cli-acp.ts", { line: 7413, holder: () => {/*
+parts.set("lib/cli-acp.ts", { line: 7401, holder: () => {/*
 const { openAgent } = importNow("lib/acp-agent.ts");
 const { editorCommands } = importNow("lib/cli-acp-commands.ts");
 const { stopOf } = importNow("lib/core-event.ts");
@@ -7434,7 +7422,7 @@ return { acpCommand };
 
 // ===== lib/cli-batch-result.ts =====
 // Combines the results of a batch's tasks into one, and prints it.
-parts.set("lib/cli-batch-result.ts", { line: 7437, holder: () => {/*
+parts.set("lib/cli-batch-result.ts", { line: 7425, holder: () => {/*
 const { showError } = importNow("lib/cli-io.ts");
 const { printResult } = importNow("lib/cli-result.ts");
 const { DONE } = importNow("lib/core-event.ts");
@@ -7509,7 +7497,7 @@ return { spentBy, reportBatch };
 
 // ===== lib/cli-batch.ts =====
 // Several whole runs under one command line, each on an engine of its own, with one budget and one exit code.
-parts.set("lib/cli-batch.ts", { line: 7512, holder: () => {/*
+parts.set("lib/cli-batch.ts", { line: 7500, holder: () => {/*
 const { reportBatch, spentBy } = importNow("lib/cli-batch-result.ts");
 const { confirmAtTerminal, showEnding, showPlainly, streamEvents } = importNow("lib/cli-host.ts");
 const { writeReport } = importNow("lib/cli-report.ts");
@@ -7663,7 +7651,7 @@ return { TaskRunner, Batch, runBatch };
 
 // ===== lib/cli-board.ts =====
 // `acuvo board` and `acuvo leases`: what the terminals in this folder have to do, and what they hold.
-parts.set("lib/cli-board.ts", { line: 7666, holder: () => {/*
+parts.set("lib/cli-board.ts", { line: 7654, holder: () => {/*
 const { openWorkspace } = importNow("lib/agent-setup.ts");
 const { answer } = importNow("lib/cli-io.ts");
 const { failEarly } = importNow("lib/cli-result.ts");
@@ -7751,7 +7739,7 @@ return { boardCommand, leasesCommand };
 
 // ===== lib/cli-claim.ts =====
 // `acuvo --claim`: works through the board, one whole run for each task, until none is open.
-parts.set("lib/cli-claim.ts", { line: 7754, holder: () => {/*
+parts.set("lib/cli-claim.ts", { line: 7742, holder: () => {/*
 const { openWorkspace } = importNow("lib/agent-setup.ts");
 const { runBatch, TaskRunner } = importNow("lib/cli-batch.ts");
 const { failEarly } = importNow("lib/cli-result.ts");
@@ -7837,7 +7825,7 @@ return { claimCommand };
 
 // ===== lib/cli-completion.ts =====
 // `acuvo completion SHELL`: a script made from the flag table, so that pressing Tab starts no program.
-parts.set("lib/cli-completion.ts", { line: 7840, holder: () => {/*
+parts.set("lib/cli-completion.ts", { line: 7828, holder: () => {/*
 const { answer } = importNow("lib/cli-io.ts");
 const { failEarly } = importNow("lib/cli-result.ts");
 const { commandRow, SUBCOMMANDS } = importNow("lib/config-commands.ts");
@@ -7965,7 +7953,7 @@ return { completionCommand };
 
 // ===== lib/cli-design.ts =====
 // `acuvo --design FILE`: measures a page, with no model and no cost.
-parts.set("lib/cli-design.ts", { line: 7968, holder: () => {/*
+parts.set("lib/cli-design.ts", { line: 7956, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { dirname, relative, resolve } = importNow("node:path");
 const { loadSetup } = importNow("lib/agent-setup.ts");
@@ -8038,7 +8026,7 @@ return { designCommand };
 
 // ===== lib/cli-doctor.ts =====
 // `acuvo --doctor`: what works here, what is absent and what is broken, each with its fix. It spends nothing.
-parts.set("lib/cli-doctor.ts", { line: 8041, holder: () => {/*
+parts.set("lib/cli-doctor.ts", { line: 8029, holder: () => {/*
 const { accessSync, constants, statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { loadSetup } = importNow("lib/agent-setup.ts");
@@ -8064,7 +8052,7 @@ const { namesIn } = importNow("lib/sys-file.ts");
 const { repositoryRoot } = importNow("lib/sys-folders.ts");
 const { findProgram } = importNow("lib/sys-which.ts");
 const { processDisplay } = importNow("lib/term-device.ts");
-const { printable, splitSpan } = importNow("lib/term-output.ts");
+const { plainText, printable } = importNow("lib/term-output.ts");
 const { fold, widthOf, wrap } = importNow("lib/term-width.ts");
 const { detectTestCommands } = importNow("lib/verdict-detect.ts");
 const COLOURS = { live: "green", dark: "dim", broken: "red" };
@@ -8214,7 +8202,7 @@ const windowWidth = () => processDisplay().output.columns || 80;
 
 // Keeps what does not fit the window under its own start, with the advice on rows of its own.
 function showInColumn(screen, lead, detail, advice) {
-  const margin = " ".repeat(widthOf(lead.map((span) => splitSpan(span).text).join("")));
+  const margin = " ".repeat(widthOf(plainText(lead)));
   const room = Math.max(MIN_DETAIL_WIDTH, windowWidth() - margin.length - 1);
   if (widthOf(detail + advice) <= room) {
     screen.line(...lead, detail, ["cyan", advice]);
@@ -8261,7 +8249,7 @@ return { diagnose, showSections, doctorCommand };
 
 // ===== lib/cli-engines.ts =====
 // `acuvo engines`: the account's creative engines and what each costs in credits.
-parts.set("lib/cli-engines.ts", { line: 8264, holder: () => {/*
+parts.set("lib/cli-engines.ts", { line: 8252, holder: () => {/*
 const { loadSetup } = importNow("lib/agent-setup.ts");
 const { mediaContextOf } = importNow("lib/agent-tools.ts");
 const { answer } = importNow("lib/cli-io.ts");
@@ -8284,7 +8272,7 @@ return { enginesCommand };
 
 // ===== lib/cli-gate-host.ts =====
 // Hosts one verification for another program. Standard output belongs to that program, so progress goes to stderr.
-parts.set("lib/cli-gate-host.ts", { line: 8287, holder: () => {/*
+parts.set("lib/cli-gate-host.ts", { line: 8275, holder: () => {/*
 const { fail } = importNow("lib/core-result.ts");
 const { openEngine } = importNow("lib/run-engine.ts");
 const { handbackFor } = importNow("lib/run-gate-words.ts");
@@ -8322,7 +8310,7 @@ return { openUnattendedEngine, verifyUnattended };
 
 // ===== lib/cli-hook-event.ts =====
 // Reads what an agent tells its hook. Every agent's fields are known to all, since Cursor also runs Claude Code's hooks.
-parts.set("lib/cli-hook-event.ts", { line: 8325, holder: () => {/*
+parts.set("lib/cli-hook-event.ts", { line: 8313, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { GATE_FILES } = importNow("lib/checkpoint-snapshot.ts");
@@ -8378,7 +8366,7 @@ return { readHookInput, projectOf };
 
 // ===== lib/cli-host.ts =====
 // The command line as the host of an engine: where a run is shown, who is asked, and how its end is told.
-parts.set("lib/cli-host.ts", { line: 8381, holder: () => {/*
+parts.set("lib/cli-host.ts", { line: 8369, holder: () => {/*
 const { asksNothing, showError } = importNow("lib/cli-io.ts");
 const { printResult } = importNow("lib/cli-result.ts");
 const { lastOf } = importNow("lib/core-event.ts");
@@ -8453,7 +8441,7 @@ return { showPlainly, streamEvents, showEnding, confirmAtTerminal, hostEngine };
 
 // ===== lib/cli-install-hook.ts =====
 // `acuvo install-hook AGENT`: shows the change to that agent's settings, and makes it.
-parts.set("lib/cli-install-hook.ts", { line: 8456, holder: () => {/*
+parts.set("lib/cli-install-hook.ts", { line: 8444, holder: () => {/*
 const { realpathSync } = importNow("node:fs");
 const { dirname } = importNow("node:path");
 const { openWorkspace } = importNow("lib/agent-setup.ts");
@@ -8569,7 +8557,7 @@ return { installHookCommand };
 
 // ===== lib/cli-io.ts =====
 // What every command is handed: its flags, its screens, and the signal that stops it. And how the process ends.
-parts.set("lib/cli-io.ts", { line: 8572, holder: () => {/*
+parts.set("lib/cli-io.ts", { line: 8560, holder: () => {/*
 const { closeSync, fstatSync } = importNow("node:fs");
 const { exitCodeOfStop, SIGNAL_STOPS } = importNow("lib/core-exit.ts");
 const { errorCode } = importNow("lib/core-result.ts");
@@ -8661,7 +8649,7 @@ return { asksNothing, openCli, showError, answer, exit };
 
 // ===== lib/cli-login.ts =====
 // `--login`, `--logout` and `--whoami`.
-parts.set("lib/cli-login.ts", { line: 8664, holder: () => {/*
+parts.set("lib/cli-login.ts", { line: 8652, holder: () => {/*
 const { rmSync } = importNow("node:fs");
 const { loadSetup } = importNow("lib/agent-setup.ts");
 const { answer } = importNow("lib/cli-io.ts");
@@ -8769,7 +8757,7 @@ return { refuse, accountCommand };
 
 // ===== lib/cli-main.ts =====
 // Reads the command line and hands it to one command. Commands load on demand, so `--version` pays for none.
-parts.set("lib/cli-main.ts", { line: 8772, holder: () => {/*
+parts.set("lib/cli-main.ts", { line: 8760, holder: () => {/*
 const { exit, openCli } = importNow("lib/cli-io.ts");
 const { hookCaller, outputFlags, parseCommandLine } = importNow("lib/cli-parse.ts");
 const { COMMAND_NAMES, commandRow } = importNow("lib/config-commands.ts");
@@ -8867,7 +8855,7 @@ return { main };
 
 // ===== lib/cli-mcp-serve.ts =====
 // `acuvo mcp serve`: offers `verify` and `see_page` over standard input and output, until its input ends.
-parts.set("lib/cli-mcp-serve.ts", { line: 8870, holder: () => {/*
+parts.set("lib/cli-mcp-serve.ts", { line: 8858, holder: () => {/*
 const { bareCommands, findSecrets } = importNow("lib/agent-tools.ts");
 const { openUnattendedEngine, verifyUnattended } = importNow("lib/cli-gate-host.ts");
 const { failEarly } = importNow("lib/cli-result.ts");
@@ -8966,7 +8954,7 @@ return { serveCommand };
 
 // ===== lib/cli-mcp.ts =====
 // `acuvo mcp`.
-parts.set("lib/cli-mcp.ts", { line: 8969, holder: () => {/*
+parts.set("lib/cli-mcp.ts", { line: 8957, holder: () => {/*
 const { loadSetup } = importNow("lib/agent-setup.ts");
 const { answer } = importNow("lib/cli-io.ts");
 const { refuse } = importNow("lib/cli-login.ts");
@@ -8994,7 +8982,7 @@ return { mcpCommand };
 
 // ===== lib/cli-parallel.ts =====
 // `acuvo --parallel "a" "b"`: whole runs side by side in one checkout. Nothing is merged; what they both touch is named.
-parts.set("lib/cli-parallel.ts", { line: 8997, holder: () => {/*
+parts.set("lib/cli-parallel.ts", { line: 8985, holder: () => {/*
 const { lstatSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { runBatch, TaskRunner } = importNow("lib/cli-batch.ts");
@@ -9129,7 +9117,7 @@ return { parallelCommand };
 
 // ===== lib/cli-parse.ts =====
 // Reads a command line into a command, its flags and its words.
-parts.set("lib/cli-parse.ts", { line: 9132, holder: () => {/*
+parts.set("lib/cli-parse.ts", { line: 9120, holder: () => {/*
 const { parseArgs } = importNow("node:util");
 const { COMMAND_NAMES, COMMANDS, commandRow, SUBCOMMANDS } = importNow("lib/config-commands.ts");
 const { FLAG_ROWS } = importNow("lib/config-flags.ts");
@@ -9252,7 +9240,7 @@ return { parseCommandLine, hookCaller, outputFlags };
 
 // ===== lib/cli-report.ts =====
 // The files that flags such as `--report` name, each written in one step so that a reader never sees half of it.
-parts.set("lib/cli-report.ts", { line: 9255, holder: () => {/*
+parts.set("lib/cli-report.ts", { line: 9243, holder: () => {/*
 const { realpathSync, statSync } = importNow("node:fs");
 const { basename, dirname, join, resolve } = importNow("node:path");
 const { isObject, parseJson } = importNow("lib/core-json.ts");
@@ -9306,7 +9294,7 @@ return { writeOutput, writeReport };
 
 // ===== lib/cli-result.ts =====
 // Prints how a run ended, or why a command never began, and gives the exit code.
-parts.set("lib/cli-result.ts", { line: 9309, holder: () => {/*
+parts.set("lib/cli-result.ts", { line: 9297, holder: () => {/*
 const { showError } = importNow("lib/cli-io.ts");
 const { outcomeOfStop, stopFor } = importNow("lib/run-stop.ts");
 
@@ -9333,7 +9321,7 @@ return { printResult, endEarly, failEarly };
 
 // ===== lib/cli-review.ts =====
 // What `verify --base` leaves for a reviewer: the files of `--sarif` and `--html`, and annotations under Actions.
-parts.set("lib/cli-review.ts", { line: 9336, holder: () => {/*
+parts.set("lib/cli-review.ts", { line: 9324, holder: () => {/*
 const { lstatSync, rmSync } = importNow("node:fs");
 const { resolve } = importNow("node:path");
 const { showError } = importNow("lib/cli-io.ts");
@@ -9417,7 +9405,7 @@ return { clearEarlierReports, deliverReview };
 
 // ===== lib/cli-rewind.ts =====
 // `acuvo rewind`: lists the checkpoints, or returns the workspace to before one of them.
-parts.set("lib/cli-rewind.ts", { line: 9420, holder: () => {/*
+parts.set("lib/cli-rewind.ts", { line: 9408, holder: () => {/*
 const { join } = importNow("node:path");
 const { openWorkspace } = importNow("lib/agent-setup.ts");
 const { netSteps } = importNow("lib/checkpoint-net.ts");
@@ -9505,7 +9493,7 @@ return { rewindCommand };
 
 // ===== lib/cli-run.ts =====
 // `acuvo "task"`, `--continue` and `--resume`: one run, from the command line to an exit code.
-parts.set("lib/cli-run.ts", { line: 9508, holder: () => {/*
+parts.set("lib/cli-run.ts", { line: 9496, holder: () => {/*
 const { hasNoModel } = importNow("lib/agent-setup.ts");
 const { hostEngine, showPlainly, streamEvents } = importNow("lib/cli-host.ts");
 const { asksNothing } = importNow("lib/cli-io.ts");
@@ -9593,7 +9581,7 @@ return { runCommand };
 
 // ===== lib/cli-session-shell.ts =====
 // `!command`: the person's own command, in their own shell, with no validator, sandbox or time limit.
-parts.set("lib/cli-session-shell.ts", { line: 9596, holder: () => {/*
+parts.set("lib/cli-session-shell.ts", { line: 9584, holder: () => {/*
 const { updateSecrets } = importNow("lib/agent-secrets.ts");
 const { createCleaner, OutputCapture } = importNow("lib/command-output.ts");
 const { redact } = importNow("lib/core-redact.ts");
@@ -9643,7 +9631,7 @@ return { runOwnCommand };
 
 // ===== lib/cli-session-state.ts =====
 // A conversation at a terminal: the work under way, and what was typed meanwhile. Slash commands act on it.
-parts.set("lib/cli-session-state.ts", { line: 9646, holder: () => {/*
+parts.set("lib/cli-session-state.ts", { line: 9634, holder: () => {/*
 const { hasNoModel } = importNow("lib/agent-setup.ts");
 const { spentUsd } = importNow("lib/budget-meter.ts");
 const { stateOf } = importNow("lib/command-background.ts");
@@ -9862,7 +9850,7 @@ return { SLASH_COMMAND, MODES, TerminalSession };
 
 // ===== lib/cli-session.ts =====
 // `acuvo` with no task, at a terminal: reads messages and commands until the person leaves.
-parts.set("lib/cli-session.ts", { line: 9865, holder: () => {/*
+parts.set("lib/cli-session.ts", { line: 9853, holder: () => {/*
 const { join } = importNow("node:path");
 const { showError } = importNow("lib/cli-io.ts");
 const { failEarly } = importNow("lib/cli-result.ts");
@@ -9975,7 +9963,7 @@ return { sessionCommand };
 
 // ===== lib/cli-sessions.ts =====
 // `acuvo --sessions` and `acuvo --replay`: they read stored sessions, run nothing and need no key.
-parts.set("lib/cli-sessions.ts", { line: 9978, holder: () => {/*
+parts.set("lib/cli-sessions.ts", { line: 9966, holder: () => {/*
 const { openWorkspace } = importNow("lib/agent-setup.ts");
 const { answer } = importNow("lib/cli-io.ts");
 const { failEarly } = importNow("lib/cli-result.ts");
@@ -10071,7 +10059,7 @@ return { sessionsCommand, replayCommand };
 
 // ===== lib/cli-shard.ts =====
 // `acuvo --tasks FILE --shard I/N`: runs a slice of a list, each task in a copy at HEAD, and leaves a patch and a result for each.
-parts.set("lib/cli-shard.ts", { line: 10074, holder: () => {/*
+parts.set("lib/cli-shard.ts", { line: 10062, holder: () => {/*
 const { accessSync, constants, rmSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
 const { loadRunnableSetup } = importNow("lib/agent-setup.ts");
@@ -10249,7 +10237,7 @@ return { shardCommand };
 
 // ===== lib/cli-slash-checks.ts =====
 // /test, and the checks that /commit runs first.
-parts.set("lib/cli-slash-checks.ts", { line: 10252, holder: () => {/*
+parts.set("lib/cli-slash-checks.ts", { line: 10240, holder: () => {/*
 const { existsSync, lstatSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { checksOf, isGreen } = importNow("lib/check-history.ts");
@@ -10366,7 +10354,7 @@ return { nothingToDo, runTests, doubtsAbout };
 
 // ===== lib/cli-slash-commit.ts =====
 // /commit: checks what the conversation changed, and commits it.
-parts.set("lib/cli-slash-commit.ts", { line: 10369, holder: () => {/*
+parts.set("lib/cli-slash-commit.ts", { line: 10357, holder: () => {/*
 const { doubtsAbout, nothingToDo } = importNow("lib/cli-slash-checks.ts");
 const { diffsByPath } = importNow("lib/cli-slash-facts.ts");
 const { DONE, lastOf } = importNow("lib/core-event.ts");
@@ -10473,7 +10461,7 @@ return { commitChanges };
 
 // ===== lib/cli-slash-facts.ts =====
 // The commands that only tell: /cost, /context, /diff and /doctor.
-parts.set("lib/cli-slash-facts.ts", { line: 10476, holder: () => {/*
+parts.set("lib/cli-slash-facts.ts", { line: 10464, holder: () => {/*
 const { spentUsd } = importNow("lib/budget-meter.ts");
 const { describeSpending } = importNow("lib/cli-slash-settings.ts");
 const { allOf, netChanges } = importNow("lib/core-event.ts");
@@ -10551,7 +10539,7 @@ return { showCost, showContext, diffsByPath, showDiff, showDiagnosis };
 
 // ===== lib/cli-slash-history.ts =====
 // The commands that change what the conversation holds: /compact, /clear, /undo, /redo and /resume.
-parts.set("lib/cli-slash-history.ts", { line: 10554, holder: () => {/*
+parts.set("lib/cli-slash-history.ts", { line: 10542, holder: () => {/*
 const { compactionParts } = importNow("lib/agent.ts");
 const { DONE, splitRuns } = importNow("lib/core-event.ts");
 const { clip, oneLine, plural } = importNow("lib/core-text.ts");
@@ -10650,7 +10638,7 @@ return { compact, clear, undo, redo, recap, resume };
 
 // ===== lib/cli-slash-init.ts =====
 // /init: the model drafts AGENTS.md, and each command that the draft lists is run before it may stand.
-parts.set("lib/cli-slash-init.ts", { line: 10653, holder: () => {/*
+parts.set("lib/cli-slash-init.ts", { line: 10641, holder: () => {/*
 const { join } = importNow("node:path");
 const { runCommand } = importNow("lib/check-run.ts");
 const { gateOf } = importNow("lib/command-gate.ts");
@@ -10776,7 +10764,7 @@ return { listedCommands, draftRules };
 
 // ===== lib/cli-slash-mcp.ts =====
 // `/mcp`, and the completion of what MCP servers offer.
-parts.set("lib/cli-slash-mcp.ts", { line: 10779, holder: () => {/*
+parts.set("lib/cli-slash-mcp.ts", { line: 10767, holder: () => {/*
 function userOf(session, signal) {
   const { screen } = session.terminal;
   const { person } = session.conversation;
@@ -10806,7 +10794,7 @@ return { manageMcp, mcpCompletions };
 
 // ===== lib/cli-slash-models.ts =====
 // The commands that bring in other models: /model, /architect and /council.
-parts.set("lib/cli-slash-models.ts", { line: 10809, holder: () => {/*
+parts.set("lib/cli-slash-models.ts", { line: 10797, holder: () => {/*
 const { join } = importNow("node:path");
 const { formatUsd } = importNow("lib/core-money.ts");
 const { formatCount, suggestion } = importNow("lib/core-text.ts");
@@ -10896,7 +10884,7 @@ return { switchModel, askArchitect, askCouncil };
 
 // ===== lib/cli-slash-processes.ts =====
 // /ps: the session's background processes.
-parts.set("lib/cli-slash-processes.ts", { line: 10899, holder: () => {/*
+parts.set("lib/cli-slash-processes.ts", { line: 10887, holder: () => {/*
 const { stateOf } = importNow("lib/command-background.ts");
 const { isAlive, portNumbersOf } = importNow("lib/command-background-kept.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -10957,7 +10945,7 @@ return { manageProcesses };
 
 // ===== lib/cli-slash-review.ts =====
 // /review: the model looks for faults in the changes, in a turn that can write and run nothing.
-parts.set("lib/cli-slash-review.ts", { line: 10960, holder: () => {/*
+parts.set("lib/cli-slash-review.ts", { line: 10948, holder: () => {/*
 const { findSecrets } = importNow("lib/agent-tools.ts");
 const { nothingToDo } = importNow("lib/cli-slash-checks.ts");
 const { diffsByPath } = importNow("lib/cli-slash-facts.ts");
@@ -11063,7 +11051,7 @@ return { review };
 
 // ===== lib/cli-slash-settings.ts =====
 // The commands that show and change how the session works: /status, /effort, /budget and /permissions.
-parts.set("lib/cli-slash-settings.ts", { line: 11066, holder: () => {/*
+parts.set("lib/cli-slash-settings.ts", { line: 11054, holder: () => {/*
 const { allowance } = importNow("lib/agent.ts");
 const { spentUsd } = importNow("lib/budget-meter.ts");
 const { MODES } = importNow("lib/cli-session-state.ts");
@@ -11244,7 +11232,7 @@ return { describeSpending, setBudget, setEffort, showStatus, managePermissions }
 
 // ===== lib/cli-slash.ts =====
 // The one table of a session's commands. Help and completion come from the same rows. A skill is run as one too.
-parts.set("lib/cli-slash.ts", { line: 11247, holder: () => {/*
+parts.set("lib/cli-slash.ts", { line: 11235, holder: () => {/*
 const { SLASH_COMMAND } = importNow("lib/cli-session-state.ts");
 const { runTests } = importNow("lib/cli-slash-checks.ts");
 const { commitChanges } = importNow("lib/cli-slash-commit.ts");
@@ -11398,7 +11386,7 @@ return { SLASH_COMMANDS, slashSummaries, completeSlash, runsAtOnce, runSlash };
 
 // ===== lib/cli-spend.ts =====
 // `acuvo spend`: what the runs in this folder have cost.
-parts.set("lib/cli-spend.ts", { line: 11401, holder: () => {/*
+parts.set("lib/cli-spend.ts", { line: 11389, holder: () => {/*
 const { openWorkspace } = importNow("lib/agent-setup.ts");
 const { readAudit } = importNow("lib/audit-read.ts");
 const { periodStart, spendReport } = importNow("lib/audit-spend.ts");
@@ -11452,44 +11440,39 @@ return { spendCommand };
 
 // ===== lib/cli-step-summary.ts =====
 // Under GitHub Actions, adds a command's verdicts to the step summary.
-parts.set("lib/cli-step-summary.ts", { line: 11455, holder: () => {/*
+parts.set("lib/cli-step-summary.ts", { line: 11443, holder: () => {/*
 const { appendFileSync } = importNow("node:fs");
-const { dig } = importNow("lib/core-json.ts");
+const { dig, listOf } = importNow("lib/core-json.ts");
 const { redact } = importNow("lib/core-redact.ts");
 const { errorMessage } = importNow("lib/core-result.ts");
 const { secretsOfEnvironment } = importNow("lib/core-secret.ts");
-const { clip, oneLine } = importNow("lib/core-text.ts");
+const { clip, codeBlock, oneLine } = importNow("lib/core-text.ts");
 const { factsTable } = importNow("lib/report-table.ts");
-const { printable, splitSpan } = importNow("lib/term-output.ts");
+const { plainText, printable } = importNow("lib/term-output.ts");
 const { showSummary } = importNow("lib/ui-summary.ts");
 
 // GitHub drops a summary of more than 1 MiB.
 const MAX_CHARS = 1e5;
-const itemsOf = (value) => Array.isArray(value) ? value : [];
 
 // Markdown reads nothing inside a fence, and this one is longer than any that the text could close it with.
 function fenced(text) {
   const body = clip(printable(text), MAX_CHARS).replace(/`{20,}/g, (run) => `${run.slice(0, 19)}\u2026`);
-  const longestRun = (body.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = "`".repeat(longestRun + 1);
-  return `${fence}text
-${body}
-${fence}`;
+  return codeBlock(body, "text");
 }
 
 // Undefined for a result that judges nothing, such as a list of sessions.
 function verdictText(cli, result) {
   if (dig(result, "holds") !== undefined) {
     const line2 = (check) => dig(check, "passed") ? `\u2714 ${dig(check, "command")}` : `\u2718 ${dig(check, "why")}`;
-    return itemsOf(dig(result, "checks")).map(line2).join("\n");
+    return listOf(dig(result, "checks")).map(line2).join("\n");
   }
   if (!dig(result, "verification")) return undefined;
-  const tasks = itemsOf(dig(result, "tasks")).flatMap((run) => verdictText(cli, run) ?? []);
+  const tasks = listOf(dig(result, "tasks")).flatMap((run) => verdictText(cli, run) ?? []);
   if (tasks.length > 0) return tasks.join("\n\n");
   const outcome = result;
   const lines = [oneLine(outcome.task ?? "", 300)];
   function line(...spans) {
-    lines.push(spans.map((span) => splitSpan(span).text).join(""));
+    lines.push(plainText(spans));
   }
   // A checkpoint goes with the runner's disk.
   showSummary({ ...cli.screen, line }, { ...outcome, checkpoint: null });
@@ -11529,7 +11512,7 @@ return { fenced, writeStepSummary };
 
 // ===== lib/cli-task.ts =====
 // What a one-shot is asked: its words, or its standard input, and what comes with them.
-parts.set("lib/cli-task.ts", { line: 11532, holder: () => {/*
+parts.set("lib/cli-task.ts", { line: 11515, holder: () => {/*
 const { needsTaskText } = importNow("lib/config-usage.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { editDistance, formatBytes, formatSeconds, nearest } = importNow("lib/core-text.ts");
@@ -11597,7 +11580,7 @@ return { givenTask, unknownCommand };
 
 // ===== lib/cli-trust.ts =====
 // `acuvo trust`: shows what this repository asks to start or redirect, and records the user's consent.
-parts.set("lib/cli-trust.ts", { line: 11600, holder: () => {/*
+parts.set("lib/cli-trust.ts", { line: 11583, holder: () => {/*
 const { projectConfig } = importNow("lib/agent-settings.ts");
 const { openWorkspace } = importNow("lib/agent-setup.ts");
 const { answer } = importNow("lib/cli-io.ts");
@@ -11665,7 +11648,7 @@ return { trustCommand };
 
 // ===== lib/cli-verify-hook.ts =====
 // `acuvo verify --hook AGENT`. An agent may take any exit but 0 for an objection, so every ending is a reply and exit 0.
-parts.set("lib/cli-verify-hook.ts", { line: 11668, holder: () => {/*
+parts.set("lib/cli-verify-hook.ts", { line: 11651, holder: () => {/*
 const { realpathSync } = importNow("node:fs");
 const { projectOf, readHookInput } = importNow("lib/cli-hook-event.ts");
 const { showError } = importNow("lib/cli-io.ts");
@@ -11750,7 +11733,7 @@ return { refuseHook, hookCommand };
 
 // ===== lib/cli-verify.ts =====
 // `acuvo verify [ID]`, which checks a past run's claim again, and `acuvo verify --base REF`, which judges any change.
-parts.set("lib/cli-verify.ts", { line: 11753, holder: () => {/*
+parts.set("lib/cli-verify.ts", { line: 11736, holder: () => {/*
 const { describeWithheld } = importNow("lib/check-withheld-text.ts");
 const { hostEngine, showPlainly, streamEvents } = importNow("lib/cli-host.ts");
 const { answer } = importNow("lib/cli-io.ts");
@@ -11807,7 +11790,7 @@ return { verifyCommand };
 
 // ===== lib/cli-voice.ts =====
 // `--task-audio`, which hears the task, and `--say`, which speaks the verdict.
-parts.set("lib/cli-voice.ts", { line: 11810, holder: () => {/*
+parts.set("lib/cli-voice.ts", { line: 11793, holder: () => {/*
 const { join, resolve } = importNow("node:path");
 const { mediaContextOf } = importNow("lib/agent-tools.ts");
 const { asksNothing } = importNow("lib/cli-io.ts");
@@ -11916,7 +11899,7 @@ return { dictation, verdictSpeech };
 
 // ===== lib/command-approved.ts =====
 // The commands that the user has allowed for good in a project.
-parts.set("lib/command-approved.ts", { line: 11919, holder: () => {/*
+parts.set("lib/command-approved.ts", { line: 11902, holder: () => {/*
 const { addConsent, readConsent } = importNow("lib/config-consent.ts");
 
 function approvedCommands(root, env) {
@@ -11931,7 +11914,7 @@ return { approvedCommands, storeApproval };
 
 // ===== lib/command-background-child.ts =====
 // A program that may outlast the call that started it, with its output so far. It ends with its run, or is kept.
-parts.set("lib/command-background-child.ts", { line: 11934, holder: () => {/*
+parts.set("lib/command-background-child.ts", { line: 11917, holder: () => {/*
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { launch, sandboxOf } = importNow("lib/command-launch.ts");
 const { createCleaner, OutputCapture } = importNow("lib/command-output.ts");
@@ -12009,7 +11992,7 @@ return { waitLimitMs, boundedText, until, startChild, recorded };
 
 // ===== lib/command-background-kept.ts =====
 // The background processes of a session, which outlive the turns that start them.
-parts.set("lib/command-background-kept.ts", { line: 12012, holder: () => {/*
+parts.set("lib/command-background-kept.ts", { line: 11995, holder: () => {/*
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { launchProcess, portsOf, stateOf } = importNow("lib/command-background.ts");
 const { until, waitLimitMs } = importNow("lib/command-background-child.ts");
@@ -12123,7 +12106,7 @@ return { isAlive, portNumbersOf, KeptProcesses };
 
 // ===== lib/command-background.ts =====
 // Starts, watches and stops background processes, and calls the ports that they own.
-parts.set("lib/command-background.ts", { line: 12126, holder: () => {/*
+parts.set("lib/command-background.ts", { line: 12109, holder: () => {/*
 const { boundedText, recorded, startChild, until, waitLimitMs } = importNow("lib/command-background-child.ts");
 const { gateOf } = importNow("lib/command-gate.ts");
 const { blockedBy, sandboxOf } = importNow("lib/command-launch.ts");
@@ -12337,7 +12320,7 @@ return { portsOf, ownPorts, ownerOfPort, stateOf, launchProcess, startBackground
 
 // ===== lib/command-doctor.ts =====
 // What `--doctor` says about programs and presets. Starts nothing.
-parts.set("lib/command-doctor.ts", { line: 12340, holder: () => {/*
+parts.set("lib/command-doctor.ts", { line: 12323, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { commandEnv, locateProgram } = importNow("lib/command-env.ts");
@@ -12384,7 +12367,7 @@ return { commandChecks };
 
 // ===== lib/command-env.ts =====
 // The environment that a command gets: no secrets, nothing that waits for a person, the project's virtualenv first.
-parts.set("lib/command-env.ts", { line: 12387, holder: () => {/*
+parts.set("lib/command-env.ts", { line: 12370, holder: () => {/*
 const { delimiter, dirname, isAbsolute } = importNow("node:path");
 const { placeOf } = importNow("lib/command-paths.ts");
 const { variablesOfLaterPresets } = importNow("lib/command-presets.ts");
@@ -12469,7 +12452,7 @@ return { isOwnVariable, withheldVariables, commandEnv, locateProgram };
 
 // ===== lib/command-gate.ts =====
 // Decides which commands may run. It exists only once the sandbox has been tried, since the answer depends on that.
-parts.set("lib/command-gate.ts", { line: 12472, holder: () => {/*
+parts.set("lib/command-gate.ts", { line: 12455, holder: () => {/*
 const { sandboxOf } = importNow("lib/command-launch.ts");
 const { planCommand } = importNow("lib/command-plan.ts");
 
@@ -12488,7 +12471,7 @@ return { gateOf, runsUnsealed };
 
 // ===== lib/command-hints.ts =====
 // Says when the sandbox or the seal probably caused a failure, and what to do instead.
-parts.set("lib/command-hints.ts", { line: 12491, holder: () => {/*
+parts.set("lib/command-hints.ts", { line: 12474, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, resolve } = importNow("node:path");
 const { veilsFor } = importNow("lib/command-sandbox-paths.ts");
@@ -12584,7 +12567,7 @@ return { sandboxHint, sealHint };
 
 // ===== lib/command-launch.ts =====
 // How anything that runs workspace code is started: which program, in which environment, under which sandbox.
-parts.set("lib/command-launch.ts", { line: 12587, holder: () => {/*
+parts.set("lib/command-launch.ts", { line: 12570, holder: () => {/*
 const { commandEnv, locateProgram } = importNow("lib/command-env.ts");
 const { COMMAND_SUPPORTS, exactProgram } = importNow("lib/command-table.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -12630,7 +12613,7 @@ return { sandboxOf, blockedBy, launch };
 
 // ===== lib/command-model-code.ts =====
 // Tells a script that the model wrote from one of the project's, since only the latter may see env and credential files.
-parts.set("lib/command-model-code.ts", { line: 12633, holder: () => {/*
+parts.set("lib/command-model-code.ts", { line: 12616, holder: () => {/*
 const { resolve } = importNow("node:path");
 const { allOf, wholeSession } = importNow("lib/core-event.ts");
 const { isCode } = importNow("lib/eco-files.ts");
@@ -12657,7 +12640,7 @@ return { markModelCode };
 
 // ===== lib/command-output.ts =====
 // Cleans a command's output as it streams, and keeps its head and tail in bounded memory.
-parts.set("lib/command-output.ts", { line: 12660, holder: () => {/*
+parts.set("lib/command-output.ts", { line: 12643, holder: () => {/*
 const { closeSync, openSync, writeFileSync } = importNow("node:fs");
 const { dirname } = importNow("node:path");
 const { StringDecoder } = importNow("node:string_decoder");
@@ -12756,7 +12739,7 @@ return { createCleaner, OutputCapture };
 
 // ===== lib/command-parse.ts =====
 // Splits a command line the way a POSIX shell would, and runs or expands nothing.
-parts.set("lib/command-parse.ts", { line: 12759, holder: () => {/*
+parts.set("lib/command-parse.ts", { line: 12742, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const MAX_COMMAND_CHARS = 1e5;
 
@@ -12870,7 +12853,7 @@ return { MAX_COMMAND_CHARS, parseCommands };
 
 // ===== lib/command-paths.ts =====
 // The files that a command names: globs are expanded, and every path is held to the workspace's rules.
-parts.set("lib/command-paths.ts", { line: 12873, holder: () => {/*
+parts.set("lib/command-paths.ts", { line: 12856, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { dirname, isAbsolute, resolve } = importNow("node:path");
 const { globToRegExp } = importNow("lib/core-glob.ts");
@@ -13016,7 +12999,7 @@ return { isFolder, foldersAbove, placeOf, pathsMatching, expandWords, realPath, 
 
 // ===== lib/command-plan-readers.ts =====
 // Where there is no sandbox: admits the utilities that only read, alone or joined by pipes.
-parts.set("lib/command-plan-readers.ts", { line: 13019, holder: () => {/*
+parts.set("lib/command-plan-readers.ts", { line: 13002, holder: () => {/*
 const { basename } = importNow("node:path");
 const { argumentsRefusal, expandWords } = importNow("lib/command-paths.ts");
 const { discardsOutput, shellProgram } = importNow("lib/command-plan-shell.ts");
@@ -13102,7 +13085,7 @@ return { pipelineStep };
 
 // ===== lib/command-plan-shell.ts =====
 // Plans a command that the validator does not admit as one step of bash, and says what its exit code speaks for.
-parts.set("lib/command-plan-shell.ts", { line: 13105, holder: () => {/*
+parts.set("lib/command-plan-shell.ts", { line: 13088, holder: () => {/*
 const { basename, resolve } = importNow("node:path");
 const { parseCommands } = importNow("lib/command-parse.ts");
 const { isFolder, realPath } = importNow("lib/command-paths.ts");
@@ -13242,7 +13225,7 @@ return { shellProgram, discardsOutput, onlyRead, writesToGit, startsJob, without
 
 // ===== lib/command-plan.ts =====
 // Turns the text of a command into steps, validated or for a shell, and starts nothing.
-parts.set("lib/command-plan.ts", { line: 13245, holder: () => {/*
+parts.set("lib/command-plan.ts", { line: 13228, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { resolve } = importNow("node:path");
 const { MAX_COMMAND_CHARS, parseCommands } = importNow("lib/command-parse.ts");
@@ -13443,7 +13426,7 @@ return { planCommand };
 
 // ===== lib/command-policy.ts =====
 // What may be run in this workspace. Decided once, at the start, so that nothing the model writes can widen it.
-parts.set("lib/command-policy.ts", { line: 13446, holder: () => {/*
+parts.set("lib/command-policy.ts", { line: 13429, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { markedPresets } = importNow("lib/command-presets.ts");
@@ -13520,7 +13503,7 @@ return { COMMANDS_FILE, loadCommandPolicy, canSeal, describePolicy, describeVali
 
 // ===== lib/command-prefixes.ts =====
 // What "always" remembers of a command: how it starts.
-parts.set("lib/command-prefixes.ts", { line: 13523, holder: () => {/*
+parts.set("lib/command-prefixes.ts", { line: 13506, holder: () => {/*
 const { parseCommands } = importNow("lib/command-parse.ts");
 const { validatorAt } = importNow("lib/command-program.ts");
 const { exactProgram } = importNow("lib/command-table.ts");
@@ -13577,7 +13560,7 @@ return { prefixesOf, arePrefixesAllowed, storePrefixes };
 
 // ===== lib/command-presets.ts =====
 // Which presets are on for a command: those of the run's start, and those whose marker has turned up since.
-parts.set("lib/command-presets.ts", { line: 13580, holder: () => {/*
+parts.set("lib/command-presets.ts", { line: 13563, holder: () => {/*
 const { foldersAbove } = importNow("lib/command-paths.ts");
 const { PRESETS, presetNamed } = importNow("lib/command-table.ts");
 const { namesIn } = importNow("lib/sys-file.ts");
@@ -13616,7 +13599,7 @@ return { markedPresets, presetsAt, variablesOfLaterPresets };
 
 // ===== lib/command-program.ts =====
 // Decides whether one program may start with these arguments, and names what else it would start.
-parts.set("lib/command-program.ts", { line: 13619, holder: () => {/*
+parts.set("lib/command-program.ts", { line: 13602, holder: () => {/*
 const { existsSync, readSync } = importNow("node:fs");
 const { basename, dirname, isAbsolute, normalize, relative, resolve } = importNow("node:path");
 const { commandEnv, locateProgram } = importNow("lib/command-env.ts");
@@ -13794,7 +13777,7 @@ return { variableRefusal, validatorAt, admitProgram };
 
 // ===== lib/command-purpose.ts =====
 // Says what a command is for from its words alone. The run's exit code rests on this, so doubt never makes a `test`.
-parts.set("lib/command-purpose.ts", { line: 13797, holder: () => {/*
+parts.set("lib/command-purpose.ts", { line: 13780, holder: () => {/*
 const { basename } = importNow("node:path");
 const { programFor } = importNow("lib/command-table.ts");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -13831,7 +13814,7 @@ return { purposeOf };
 
 // ===== lib/command-repl-driver.ts =====
 // The program inside a JavaScript process, and the rewriting that lets it take `import` outside a module.
-parts.set("lib/command-repl-driver.ts", { line: 13834, holder: () => {/*
+parts.set("lib/command-repl-driver.ts", { line: 13817, holder: () => {/*
 // * Reads one JSON string of code a line from descriptor 3, prints the value, and answers there. V8's own console mode
 // gives top-level await and lets a name be declared again. One stream carries all output, so that it keeps its order.
 const DRIVER = String.raw`{
@@ -13897,7 +13880,7 @@ return { DRIVER, asScript };
 
 // ===== lib/command-repl.ts =====
 // Evaluates JavaScript in the workspace: once in a fresh process, or in one that lasts.
-parts.set("lib/command-repl.ts", { line: 13900, holder: () => {/*
+parts.set("lib/command-repl.ts", { line: 13883, holder: () => {/*
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { recorded, startChild, until, waitLimitMs } = importNow("lib/command-background-child.ts");
 const { asScript, DRIVER } = importNow("lib/command-repl-driver.ts");
@@ -14002,7 +13985,7 @@ return { evaluate, replEvaluate, replReset };
 
 // ===== lib/command-run.ts =====
 // Runs one planned step and gathers what it printed.
-parts.set("lib/command-run.ts", { line: 14005, holder: () => {/*
+parts.set("lib/command-run.ts", { line: 13988, holder: () => {/*
 const { gateOf } = importNow("lib/command-gate.ts");
 const { launch } = importNow("lib/command-launch.ts");
 const { createCleaner, OutputCapture } = importNow("lib/command-output.ts");
@@ -14076,7 +14059,7 @@ return { withGlobsExpanded, runStep };
 
 // ===== lib/command-sandbox-confine.ts =====
 // Wraps a process in the operating system's sandbox: bubblewrap on Linux, sandbox-exec on macOS.
-parts.set("lib/command-sandbox-confine.ts", { line: 14079, holder: () => {/*
+parts.set("lib/command-sandbox-confine.ts", { line: 14062, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, join } = importNow("node:path");
 const { sandboxPaths } = importNow("lib/command-sandbox-paths.ts");
@@ -14229,7 +14212,7 @@ return { seatbeltProfile, findSandbox, confine };
 
 // ===== lib/command-sandbox-paths.ts =====
 // Decides what a sandboxed process may write, what it may only read, and what it cannot see.
-parts.set("lib/command-sandbox-paths.ts", { line: 14232, holder: () => {/*
+parts.set("lib/command-sandbox-paths.ts", { line: 14215, holder: () => {/*
 const { existsSync, mkdirSync, realpathSync, rmdirSync, rmSync, statSync, writeFileSync } = importNow("node:fs");
 const { basename, dirname, isAbsolute, join, relative, resolve } = importNow("node:path");
 const { commandEnv } = importNow("lib/command-env.ts");
@@ -14525,7 +14508,7 @@ return { veilsFor, sandboxPaths };
 
 // ===== lib/command-sandbox-skills.ts =====
 // The user's own skills bring scripts, and lie in folders that the sandbox hides. This finds what to show of them.
-parts.set("lib/command-sandbox-skills.ts", { line: 14528, holder: () => {/*
+parts.set("lib/command-sandbox-skills.ts", { line: 14511, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { ownSkillFolders } = importNow("lib/config-agents.ts");
@@ -14563,7 +14546,7 @@ return { ownSkills };
 
 // ===== lib/command-sandbox.ts =====
 // Whether commands are sandboxed in this run. The work of confining one is loaded only when a command is about to start.
-parts.set("lib/command-sandbox.ts", { line: 14566, holder: () => {/*
+parts.set("lib/command-sandbox.ts", { line: 14549, holder: () => {/*
 const { basename, join } = importNow("node:path");
 const { SCRIPT_SUPPORTS } = importNow("lib/command-table.ts");
 const { allOf, lastOf, wholeSession } = importNow("lib/core-event.ts");
@@ -14640,7 +14623,7 @@ return { createSandbox };
 
 // ===== lib/command-script.ts =====
 // Judges a command together with every package script that it would run. A real shell runs those, so more syntax passes.
-parts.set("lib/command-script.ts", { line: 14643, holder: () => {/*
+parts.set("lib/command-script.ts", { line: 14626, holder: () => {/*
 const { join, resolve } = importNow("node:path");
 const { parseCommands } = importNow("lib/command-parse.ts");
 const { expandWords, pathRefusal, placeOf, realPath } = importNow("lib/command-paths.ts");
@@ -14814,7 +14797,7 @@ return { judgeCommand };
 
 // ===== lib/command-seal-paths.ts =====
 // What the seal adds to the sandbox's lists: the files that are covered, the folders that are veiled, and what is kept safe.
-parts.set("lib/command-seal-paths.ts", { line: 14817, holder: () => {/*
+parts.set("lib/command-seal-paths.ts", { line: 14800, holder: () => {/*
 const { existsSync, lstatSync, readSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { ok } = importNow("lib/core-result.ts");
@@ -14938,7 +14921,7 @@ return { veilsAround, isVeiled, listeningSockets, holdsPackages, safeguards };
 
 // ===== lib/command-seal.ts =====
 // Gets a sealed command ready to start: the files that cover what is hidden, and its way to the run's own servers.
-parts.set("lib/command-seal.ts", { line: 14941, holder: () => {/*
+parts.set("lib/command-seal.ts", { line: 14924, holder: () => {/*
 const { mkdtempSync, writeFileSync } = importNow("node:fs");
 const { join, relative } = importNow("node:path");
 const { mixedKindOf } = importNow("lib/eco-credentials.ts");
@@ -15043,7 +15026,7 @@ return { COVER_TEXT, makeSealFolder, makeSealSubfolder, coverWith, gitSettingsWi
 
 // ===== lib/command-serve.ts =====
 // Starts a web server for the length of one piece of work, and finds the port that serves its pages.
-parts.set("lib/command-serve.ts", { line: 15046, holder: () => {/*
+parts.set("lib/command-serve.ts", { line: 15029, holder: () => {/*
 const { startChild, until } = importNow("lib/command-background-child.ts");
 const { gateOf } = importNow("lib/command-gate.ts");
 const { sandboxOf } = importNow("lib/command-launch.ts");
@@ -15164,7 +15147,7 @@ return { canIsolate, whileServing };
 
 // ===== lib/command-shell-prelude.ts =====
 // The bash that runs before a shell command. It keeps git truthful under the seal, and hands checks back to be observed.
-parts.set("lib/command-shell-prelude.ts", { line: 15167, holder: () => {/*
+parts.set("lib/command-shell-prelude.ts", { line: 15150, holder: () => {/*
 const { quote } = importNow("lib/core-text.ts");
 
 // * `.git` is read-only, so the verbs that change only the working tree get a throw-away copy of the index. So do those
@@ -15238,7 +15221,7 @@ return { preludeText };
 
 // ===== lib/command-shell.ts =====
 // Serves a running shell: gives it its prelude and its way to the run's servers, and answers for the programs it hands back.
-parts.set("lib/command-shell.ts", { line: 15241, holder: () => {/*
+parts.set("lib/command-shell.ts", { line: 15224, holder: () => {/*
 const { renameSync, writeFileSync } = importNow("node:fs");
 const { basename, delimiter, join } = importNow("node:path");
 const { makeSealSubfolder, withRelay } = importNow("lib/command-seal.ts");
@@ -15343,7 +15326,7 @@ return { serveShell };
 
 // ===== lib/command-step.ts =====
 // One step of a planned command.
-parts.set("lib/command-step.ts", { line: 15346, holder: () => {/*
+parts.set("lib/command-step.ts", { line: 15329, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { resolve } = importNow("node:path");
 const { isFolder } = importNow("lib/command-paths.ts");
@@ -15369,7 +15352,7 @@ return { finishStep };
 
 // ===== lib/command-table.ts =====
 // Pools what the ecosystems say about commands.
-parts.set("lib/command-table.ts", { line: 15372, holder: () => {/*
+parts.set("lib/command-table.ts", { line: 15355, holder: () => {/*
 const { otherCommands } = importNow("lib/eco-other-commands.ts");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
 const COMMAND_SUPPORTS = [otherCommands, ...ECOSYSTEMS.map((each) => each.commands)];
@@ -15414,7 +15397,7 @@ return { COMMAND_SUPPORTS, PRESETS, ALWAYS_ALLOWED, SCRIPT_SUPPORTS, presetNamed
 
 // ===== lib/config-advisers.ts =====
 // The config keys that name a model to consult: `architect` and `council`.
-parts.set("lib/config-advisers.ts", { line: 15417, holder: () => {/*
+parts.set("lib/config-advisers.ts", { line: 15400, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { list, optional, readSettings, strayKey, text } = importNow("lib/core-schema.ts");
 const ADVISER = { model: text(), baseUrl: optional(text()), apiKeyEnv: optional(text()) };
@@ -15446,7 +15429,7 @@ return { adviserField, council };
 
 // ===== lib/config-agents.ts =====
 // Where other coding agents keep their user's own set-up.
-parts.set("lib/config-agents.ts", { line: 15449, holder: () => {/*
+parts.set("lib/config-agents.ts", { line: 15432, holder: () => {/*
 const { join } = importNow("node:path");
 const { acuvoHome, userHome } = importNow("lib/sys-folders.ts");
 
@@ -15474,7 +15457,7 @@ return { CLAUDE_MANAGED_FOLDER, atHome, ownSkillFolders };
 
 // ===== lib/config-auto.ts =====
 // The `auto` key of a config file.
-parts.set("lib/config-auto.ts", { line: 15477, holder: () => {/*
+parts.set("lib/config-auto.ts", { line: 15460, holder: () => {/*
 const { integer, optional, readSettings, strayKey } = importNow("lib/core-schema.ts");
 const KEYS = { maxIterations: optional(integer(1, 1e3)), maxDurationSecs: optional(integer(1, 604800)) };
 const DEFAULTS = { maxIterations: 40, maxDurationSecs: 3600 };
@@ -15501,7 +15484,7 @@ return { AUTO_FIELD, autoLimits };
 
 // ===== lib/config-claude.ts =====
 // Reads Claude Code's settings for the paths that they deny. They can only take rights away, so they need no trust.
-parts.set("lib/config-claude.ts", { line: 15504, holder: () => {/*
+parts.set("lib/config-claude.ts", { line: 15487, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { dirname, join, relative } = importNow("node:path");
 const { atHome, CLAUDE_MANAGED_FOLDER } = importNow("lib/config-agents.ts");
@@ -15614,7 +15597,7 @@ return { readClaudeRules };
 
 // ===== lib/config-commands.ts =====
 // The one table of commands. The parser, the help and completion all read it.
-parts.set("lib/config-commands.ts", { line: 15617, holder: () => {/*
+parts.set("lib/config-commands.ts", { line: 15600, holder: () => {/*
 const { AGENT_NAMES } = importNow("lib/config-other-agents.ts");
 const COMMANDS = {
   task: {
@@ -15705,7 +15688,7 @@ return { COMMANDS, COMMAND_NAMES, commandRow, SUBCOMMANDS, commandTitle };
 
 // ===== lib/config-consent.ts =====
 // A file in the user's home, out of any project's reach, that lists what they have allowed in each folder.
-parts.set("lib/config-consent.ts", { line: 15708, holder: () => {/*
+parts.set("lib/config-consent.ts", { line: 15691, holder: () => {/*
 const { dirname, join } = importNow("node:path");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -15754,7 +15737,7 @@ return { readConsent, writeConsent, addConsent };
 
 // ===== lib/config-credentials.ts =====
 // The user's saved secrets: an Acuvo token, and keys filed under the address that each may be sent to.
-parts.set("lib/config-credentials.ts", { line: 15757, holder: () => {/*
+parts.set("lib/config-credentials.ts", { line: 15740, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { readJsonFile } = importNow("lib/config-json.ts");
@@ -15832,7 +15815,7 @@ return { credentialsFile, configFile, readCredentials, savedSecrets, hasAccount,
 // ===== lib/config-env-secrets.ts =====
 // * Finds the secrets in an env file. Its readers disagree about `#`, quotes, escapes and `$`, and a command may also
 // print the file as it stands, so every reading of a value counts.
-parts.set("lib/config-env-secrets.ts", { line: 15835, holder: () => {/*
+parts.set("lib/config-env-secrets.ts", { line: 15818, holder: () => {/*
 const { randomWords, secretsOf } = importNow("lib/core-secret.ts");
 
 // Up to where a value starts. One that was commented out is no less secret.
@@ -15899,7 +15882,7 @@ return { secretsInEnvFile };
 
 // ===== lib/config-env.ts =====
 // Loads `.env.local` and `.env`. A repository is not the user: untrusted, its files supply only keys and model ids.
-parts.set("lib/config-env.ts", { line: 15902, holder: () => {/*
+parts.set("lib/config-env.ts", { line: 15885, holder: () => {/*
 const { join, relative } = importNow("node:path");
 const { parseEnv } = importNow("node:util");
 const { readCredentials, savedSecrets } = importNow("lib/config-credentials.ts");
@@ -16018,7 +16001,7 @@ return { parseEnvFile, loadEnv };
 
 // ===== lib/config-file-secrets.ts =====
 // Finds the secrets in a file, by reading it in the format that its name stands for.
-parts.set("lib/config-file-secrets.ts", { line: 16021, holder: () => {/*
+parts.set("lib/config-file-secrets.ts", { line: 16004, holder: () => {/*
 const { secretsInEnvFile } = importNow("lib/config-env-secrets.ts");
 const {
   isPlaceholder,
@@ -16148,7 +16131,7 @@ return { placeholdersIn, secretsInFile, secretsInDiff };
 
 // ===== lib/config-file.ts =====
 // The two config files: the user's, and the project's, which can only narrow what the user allows.
-parts.set("lib/config-file.ts", { line: 16151, holder: () => {/*
+parts.set("lib/config-file.ts", { line: 16134, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { adviserField, council } = importNow("lib/config-advisers.ts");
@@ -16252,7 +16235,7 @@ return { PROJECT_KEYS, PRIVATE_KEYS, USER_KEYS, POLICY_KEYS, readUserConfig, rea
 
 // ===== lib/config-flags.ts =====
 // The one table of flags. The parser, the help, completion, the manual and the library's options all read it.
-parts.set("lib/config-flags.ts", { line: 16255, holder: () => {/*
+parts.set("lib/config-flags.ts", { line: 16238, holder: () => {/*
 const { COMMAND_NAMES } = importNow("lib/config-commands.ts");
 const { AGENT_NAMES } = importNow("lib/config-other-agents.ts");
 const { PROVIDERS } = importNow("lib/config-providers.ts");
@@ -16680,7 +16663,7 @@ return { SANDBOXES, TIERS, ENGINES, FLAGS, FLAG_ROWS, optionName, optionRows, fl
 
 // ===== lib/config-headers.ts =====
 // The `headers` key of the user's config. Its values may be secrets, so no message quotes one.
-parts.set("lib/config-headers.ts", { line: 16683, holder: () => {/*
+parts.set("lib/config-headers.ts", { line: 16666, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { secretsOf } = importNow("lib/core-secret.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -16725,7 +16708,7 @@ return { isHeaderValue, headers, spellingsOfHeader, secretsInHeaders };
 
 // ===== lib/config-hooks.ts =====
 // Reads `hooks.json`: the user's own, and a repository's once it is trusted.
-parts.set("lib/config-hooks.ts", { line: 16728, holder: () => {/*
+parts.set("lib/config-hooks.ts", { line: 16711, holder: () => {/*
 const { readJsonFile } = importNow("lib/config-json.ts");
 const { readTrusted } = importNow("lib/config-trust.ts");
 const { isObject } = importNow("lib/core-json.ts");
@@ -16795,7 +16778,7 @@ return { readHooks };
 
 // ===== lib/config-json.ts =====
 // Reads a settings file that a person saved.
-parts.set("lib/config-json.ts", { line: 16798, holder: () => {/*
+parts.set("lib/config-json.ts", { line: 16781, holder: () => {/*
 const { parseSavedJson, repeatedKey } = importNow("lib/core-jsonc.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -16818,7 +16801,7 @@ return { readJsonFile };
 
 // ===== lib/config-mcp-logins.ts =====
 // The saved logins to MCP servers: one private file for each address, so that two runs never write over each other's.
-parts.set("lib/config-mcp-logins.ts", { line: 16821, holder: () => {/*
+parts.set("lib/config-mcp-logins.ts", { line: 16804, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { dirname, join } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
@@ -16884,7 +16867,7 @@ return { loginFile, readLogin, saveLogin, secretsOfLogin, savedLoginSecrets };
 
 // ===== lib/config-other-agents.ts =====
 // The one table of the agents that the gate can stand behind: where each keeps its hooks, and how it is answered.
-parts.set("lib/config-other-agents.ts", { line: 16887, holder: () => {/*
+parts.set("lib/config-other-agents.ts", { line: 16870, holder: () => {/*
 // When a hook is called: as a session starts, as the person sends a message, and as the agent is about to finish.
 const MOMENTS = ["start", "prompt", "stop"];
 const CLAUDE = {
@@ -16941,9 +16924,9 @@ return { MOMENTS, OTHER_AGENTS, AGENT_NAMES, agentNamed, agentRow, AGENT_SETTING
 
 // ===== lib/config-other-hooks.ts =====
 // Puts the gate's hooks into the text of another agent's settings, and takes them out again.
-parts.set("lib/config-other-hooks.ts", { line: 16944, holder: () => {/*
+parts.set("lib/config-other-hooks.ts", { line: 16927, holder: () => {/*
 const { agentRow, MOMENTS } = importNow("lib/config-other-agents.ts");
-const { dig, isObject } = importNow("lib/core-json.ts");
+const { dig, isObject, listOf } = importNow("lib/core-json.ts");
 const { plainJson } = importNow("lib/core-jsonc.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { appendMember, removeMember, replaceValue } = importNow("lib/edit-json.ts");
@@ -16951,7 +16934,6 @@ const { appendMember, removeMember, replaceValue } = importNow("lib/edit-json.ts
 // How long the agent waits for each hook. A verdict runs the suite several times.
 const SECONDS = { start: 120, prompt: 120, stop: 1800 };
 const valueAt = (text, path) => dig(JSON.parse(plainJson(text).trim()), ...path);
-const itemsOf = (value) => Array.isArray(value) ? value : [];
 
 function commandLine({ agent, launcher, flags }) {
   return [launcher, "verify", "--hook", agent, ...flags].join(" ") + (agentRow(agent).commandSuffix ?? "");
@@ -16966,9 +16948,9 @@ function isOurs(command, { agent, launcher }) {
 
 // Where our hooks stand in an event's list, directly or in a group.
 function ownHooks(text, event, hook) {
-  const candidates = itemsOf(valueAt(text, ["hooks", event])).flatMap((item, index) => {
+  const candidates = listOf(valueAt(text, ["hooks", event])).flatMap((item, index) => {
     const path = ["hooks", event, index];
-    const grouped = itemsOf(dig(item, "hooks")).map((_, inner) => [...path, "hooks", inner]);
+    const grouped = listOf(dig(item, "hooks")).map((_, inner) => [...path, "hooks", inner]);
     return [path, ...grouped];
   });
   return candidates.filter((path) => isOurs(valueAt(text, [...path, "command"]), hook));
@@ -17036,7 +17018,7 @@ return { withHooks, withoutHooks };
 
 // ===== lib/config-paths.ts =====
 // Reads `denyPaths` and `readOnlyPaths` as people type them, since an entry that matches nothing protects nothing.
-parts.set("lib/config-paths.ts", { line: 17039, holder: () => {/*
+parts.set("lib/config-paths.ts", { line: 17021, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { isAbsolute, relative, sep } = importNow("node:path");
 const { globToRegExp } = importNow("lib/core-glob.ts");
@@ -17121,7 +17103,7 @@ return { LIST_SEPARATOR, EVERYTHING, readingsOf, pathEntries };
 
 // ===== lib/config-prices.ts =====
 // The `prices` key of the user's config, which is written in USD per million tokens.
-parts.set("lib/config-prices.ts", { line: 17124, holder: () => {/*
+parts.set("lib/config-prices.ts", { line: 17106, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { integer, list, optional, readSettings, strayKey } = importNow("lib/core-schema.ts");
 const CACHE_WRITE_MARKUP = 1.25;
@@ -17183,7 +17165,7 @@ return { prices, tariffFrom, tariffOf };
 // ===== lib/config-providers.ts =====
 // * The table of model providers. A new provider is one row of `PROVIDERS`: other code asks a row's fields, and never
 // compares its name. Every run loads this file, so it imports nothing.
-parts.set("lib/config-providers.ts", { line: 17186, holder: () => {/*
+parts.set("lib/config-providers.ts", { line: 17168, holder: () => {/*
 const VISION_MODEL = "anthropic/claude-haiku-5.5";
 
 // The defaults of the providers that take OpenRouter's ids.
@@ -17326,7 +17308,7 @@ return { ROUTER_MODELS, ACCOUNT_PROVIDER, LOCAL_PROVIDER, COMPATIBLE_PROVIDER, P
 
 // ===== lib/config-task-list.ts =====
 // Finds the open tasks in a list that a person wrote, as plain lines or in Markdown.
-parts.set("lib/config-task-list.ts", { line: 17329, holder: () => {/*
+parts.set("lib/config-task-list.ts", { line: 17311, holder: () => {/*
 const { stripVTControlCharacters } = importNow("node:util");
 
 // They become blank lines, so that the others keep their numbers.
@@ -17472,7 +17454,7 @@ return { readTaskList };
 
 // ===== lib/config-tasks.ts =====
 // Reads a task list, and which slice of it is this machine's.
-parts.set("lib/config-tasks.ts", { line: 17475, holder: () => {/*
+parts.set("lib/config-tasks.ts", { line: 17457, holder: () => {/*
 const { readTaskList } = importNow("lib/config-task-list.ts");
 const { parseJson } = importNow("lib/core-json.ts");
 const { plainJson } = importNow("lib/core-jsonc.ts");
@@ -17520,7 +17502,7 @@ return { readTasks, readShard };
 
 // ===== lib/config-trust.ts =====
 // The user's consent to what a repository asks for. It is kept outside the repository, by a hash of each request.
-parts.set("lib/config-trust.ts", { line: 17523, holder: () => {/*
+parts.set("lib/config-trust.ts", { line: 17505, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { posix } = importNow("node:path");
 const { readConsent, writeConsent } = importNow("lib/config-consent.ts");
@@ -17598,7 +17580,7 @@ return { trustedAsks, storeTrust, programAsk, readTrusted };
 
 // ===== lib/config-unused.ts =====
 // Names the files of other agents that are here and have no effect, so that nobody counts on them.
-parts.set("lib/config-unused.ts", { line: 17601, holder: () => {/*
+parts.set("lib/config-unused.ts", { line: 17583, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join, relative } = importNow("node:path");
 const { atHome } = importNow("lib/config-agents.ts");
@@ -17647,7 +17629,7 @@ return { unusedOwnSettings, unusedSetup };
 
 // ===== lib/config-usage.ts =====
 // Judges flags by the tables: each value, and whether they suit their command and each other.
-parts.set("lib/config-usage.ts", { line: 17650, holder: () => {/*
+parts.set("lib/config-usage.ts", { line: 17632, holder: () => {/*
 const { commandRow, commandTitle } = importNow("lib/config-commands.ts");
 const { FLAG_ROWS } = importNow("lib/config-flags.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -17694,7 +17676,7 @@ return { readValue, misuse, isResuming, needsTaskText };
 
 // ===== lib/core-answer.ts =====
 // Folds replies into the model's answer, which may have come in pieces because the length limit cut it off.
-parts.set("lib/core-answer.ts", { line: 17697, holder: () => {/*
+parts.set("lib/core-answer.ts", { line: 17679, holder: () => {/*
 // A shorter run of equal characters may be chance.
 const MIN_OVERLAP_CHARS = 12;
 const MAX_OVERLAP_CHARS = 2e3;
@@ -17737,7 +17719,7 @@ return { isUnfinishedAnswer, answerJoiner, lastAnswer };
 
 // ===== lib/core-check.ts =====
 // What a command is for, as far as the verdict cares.
-parts.set("lib/core-check.ts", { line: 17740, holder: () => {/*
+parts.set("lib/core-check.ts", { line: 17722, holder: () => {/*
 // Starts the name of a row that stands for a whole file, as when it has no tests or does not load.
 const FILE_TEST = "file:";
 
@@ -17775,7 +17757,7 @@ return { FILE_TEST, UNPROVEN_KINDS, LEVELS };
 
 // ===== lib/core-env.ts =====
 // The environment as a value, and what in it counts as a secret.
-parts.set("lib/core-env.ts", { line: 17778, holder: () => {/*
+parts.set("lib/core-env.ts", { line: 17760, holder: () => {/*
 const SECRET_WORD = /(?:^|_)(?:KEYS?|PASS|PW|PWD(?<=_PWD)|PAT|AUTH|DSN|COOKIES?|JWT|WEBHOOK|CREDS)(?:_|$)/i;
 const SECRET_PART = /SECRET|TOKEN(?!IZER)|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL|API_?KEY|PRIVATE_?KEY|ACCESS_?KEY/i;
 const URL_WITH_PASSWORD = /:\/\/[^\s/:@]*:[^\s@/]+@/;
@@ -17799,7 +17781,7 @@ return { isSecretVariable, isOn, splitList };
 
 // ===== lib/core-event.ts =====
 // The append-only record of a run. Messages, spend, the verdict and `--json` are all folds over it.
-parts.set("lib/core-event.ts", { line: 17802, holder: () => {/*
+parts.set("lib/core-event.ts", { line: 17784, holder: () => {/*
 const { compareText } = importNow("lib/core-text.ts");
 const DONE = { reason: "done", detail: "" };
 const INTERRUPTED = { reason: "interrupted", detail: "Interrupted." };
@@ -17875,7 +17857,7 @@ return { DONE, INTERRUPTED, createLog, splitRuns, wholeSession, userWords, allOf
 
 // ===== lib/core-exit.ts =====
 // The exit code for each way in which work can stop, and the stop that each signal causes.
-parts.set("lib/core-exit.ts", { line: 17878, holder: () => {/*
+parts.set("lib/core-exit.ts", { line: 17860, holder: () => {/*
 const { INTERRUPTED } = importNow("lib/core-event.ts");
 
 // These stops decide the exit code alone. The work is not judged, so the verdict is `null`.
@@ -17909,7 +17891,7 @@ return { SIGNAL_STOPS, endsWithoutVerdict, exitCodeOfStop };
 
 // ===== lib/core-file-version.ts =====
 // A file as it was at some earlier time.
-parts.set("lib/core-file-version.ts", { line: 17912, holder: () => {/*
+parts.set("lib/core-file-version.ts", { line: 17894, holder: () => {/*
 const { ok } = importNow("lib/core-result.ts");
 
 // A larger file is not copied, so it has no version.
@@ -17924,7 +17906,7 @@ return { MAX_FILE_BYTES, textVersion };
 
 // ===== lib/core-front-matter.ts =====
 // Reads the `key: value` block that opens a Markdown file, as people write it rather than as YAML defines it.
-parts.set("lib/core-front-matter.ts", { line: 17927, holder: () => {/*
+parts.set("lib/core-front-matter.ts", { line: 17909, holder: () => {/*
 // From a line of `---` to a line of `---` or `...`.
 const BLOCK = /^\s*---[ \t]*\n((?:.*\n)*?)(?:---|\.\.\.)[ \t]*(?:\n|$)/;
 
@@ -18000,7 +17982,7 @@ return { parseFrontMatter };
 
 // ===== lib/core-glob.ts =====
 // Turns a glob into a regular expression over `/`-separated paths.
-parts.set("lib/core-glob.ts", { line: 18003, holder: () => {/*
+parts.set("lib/core-glob.ts", { line: 17985, holder: () => {/*
 function escapeRegExp(text) {
   return text.replace(/[.*+?^${}()|[\]\\/]/g, "\\$&");
 }
@@ -18097,7 +18079,7 @@ return { escapeRegExp, globToRegExp, pathMatcher, wildcard, matchesAny };
 
 // ===== lib/core-injection.ts =====
 // A pattern scan for English text that gives orders to a model. Its time is linear in the length of the text.
-parts.set("lib/core-injection.ts", { line: 18100, holder: () => {/*
+parts.set("lib/core-injection.ts", { line: 18082, holder: () => {/*
 const { oneLine } = importNow("lib/core-text.ts");
 const STRONG_WEIGHT = 2;
 
@@ -18267,7 +18249,7 @@ return { injectionIn };
 
 // ===== lib/core-json.ts =====
 // Reading JSON whose shape nobody has promised.
-parts.set("lib/core-json.ts", { line: 18270, holder: () => {/*
+parts.set("lib/core-json.ts", { line: 18252, holder: () => {/*
 function isObject(value) {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
@@ -18287,12 +18269,20 @@ function dig(value, ...path) {
   for (const key of path) at = typeof at === "object" && at !== null ? at[key] : undefined;
   return at;
 }
-return { isObject, parseJson, dig };
+
+function textOf(value) {
+  return typeof value === "string" ? value : "";
+}
+
+function listOf(value) {
+  return Array.isArray(value) ? value : [];
+}
+return { isObject, parseJson, dig, textOf, listOf };
 */} });
 
 // ===== lib/core-jsonc.ts =====
 // JSON as people write it, with comments and trailing commas.
-parts.set("lib/core-jsonc.ts", { line: 18295, holder: () => {/*
+parts.set("lib/core-jsonc.ts", { line: 18285, holder: () => {/*
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const STRING = /"(?:[^"\\\n]|\\.)*"/;
 const COMMENT = /\/\/.*|\/\*[\s\S]*?\*\\//;
@@ -18365,7 +18355,7 @@ return { withoutComments, plainJson, parseSavedJson, repeatedKey };
 
 // ===== lib/core-model.ts =====
 // The conversation and the `Model` interface, in terms that belong to no wire format.
-parts.set("lib/core-model.ts", { line: 18368, holder: () => {/*
+parts.set("lib/core-model.ts", { line: 18358, holder: () => {/*
 // How hard a model is asked to think, from the least to the most.
 const EFFORTS = ["none", "minimal", "low", "medium", "high", "xhigh", "max"];
 return { EFFORTS };
@@ -18373,7 +18363,7 @@ return { EFFORTS };
 
 // ===== lib/core-money.ts =====
 // Amounts of money as people type and read them.
-parts.set("lib/core-money.ts", { line: 18376, holder: () => {/*
+parts.set("lib/core-money.ts", { line: 18366, holder: () => {/*
 const DOLLARS = /^\$?(\d+\.?\d*|\.\d+)$/;
 const CENTS = /^(\d+\.?\d*|\.\d+) ?[c\u00a2]$/;
 
@@ -18411,7 +18401,7 @@ return { money, formatUsd, roundUsd };
 
 // ===== lib/core-redact.ts =====
 // Removes keys from text that is kept or listed: the values known to be secret, and anything shaped like one.
-parts.set("lib/core-redact.ts", { line: 18414, holder: () => {/*
+parts.set("lib/core-redact.ts", { line: 18404, holder: () => {/*
 const { isCommonValue } = importNow("lib/core-secret.ts");
 const { mask, REDACTED } = importNow("lib/core-secret-mask.ts");
 
@@ -18464,7 +18454,7 @@ return { redact };
 
 // ===== lib/core-result.ts =====
 // Expected failures are values: callers branch on `kind`, and people and models read `message`.
-parts.set("lib/core-result.ts", { line: 18467, holder: () => {/*
+parts.set("lib/core-result.ts", { line: 18457, holder: () => {/*
 function ok(value) {
   return { ok: true, value };
 }
@@ -18496,7 +18486,7 @@ return { ok, fail, errorCode, errorMessage, attempt };
 
 // ===== lib/core-rpc.ts =====
 // One end of a JSON-RPC 2.0 conversation. It matches requests with responses, and knows nothing of how they travel.
-parts.set("lib/core-rpc.ts", { line: 18499, holder: () => {/*
+parts.set("lib/core-rpc.ts", { line: 18489, holder: () => {/*
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const METHOD_NOT_FOUND = -32601;
@@ -18596,7 +18586,7 @@ return { METHOD_NOT_FOUND, INVALID_PARAMS, rpcFailure, receiveLine, createPeer }
 
 // ===== lib/core-run-id.ts =====
 // Run ids, such as `20261225-151021-m083`. They sort by time, in UTC.
-parts.set("lib/core-run-id.ts", { line: 18599, holder: () => {/*
+parts.set("lib/core-run-id.ts", { line: 18589, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 
@@ -18633,7 +18623,7 @@ return { stampOf, newRunId, pickId };
 
 // ===== lib/core-schema.ts =====
 // One description of a set of fields yields its type, its JSON Schema and its validation.
-parts.set("lib/core-schema.ts", { line: 18636, holder: () => {/*
+parts.set("lib/core-schema.ts", { line: 18626, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { nearest, oneLine } = importNow("lib/core-text.ts");
@@ -18771,7 +18761,7 @@ return { text, integer, boolean, oneOf, list, optional, unlisted, listedFields, 
 
 // ===== lib/core-secret-mask.ts =====
 // Replaces known secrets in a text, in one pass however many there are. The text may come in pieces.
-parts.set("lib/core-secret-mask.ts", { line: 18774, holder: () => {/*
+parts.set("lib/core-secret-mask.ts", { line: 18764, holder: () => {/*
 const { isPassedWord, isSecretName, MIN_SECRET_CHARS } = importNow("lib/core-secret.ts");
 const REDACTED = "[redacted]";
 
@@ -18920,7 +18910,7 @@ return { REDACTED, createMasker, mask };
 // ===== lib/core-secret.ts =====
 // * Decides which values are secrets, and where each may be hidden. Hiding `test` or `inventory` wherever it stands would
 // garble paths and commands, and would itself give the password away.
-parts.set("lib/core-secret.ts", { line: 18923, holder: () => {/*
+parts.set("lib/core-secret.ts", { line: 18913, holder: () => {/*
 const { isSecretVariable } = importNow("lib/core-env.ts");
 
 // Anything shorter would also match ordinary text, and hides nothing worth hiding.
@@ -19194,7 +19184,7 @@ return { MIN_SECRET_CHARS, isSecretName, isCommonValue, randomWords, isPlacehold
 
 // ===== lib/core-text.ts =====
 // Small pure helpers for text that people and models read.
-parts.set("lib/core-text.ts", { line: 19197, holder: () => {/*
+parts.set("lib/core-text.ts", { line: 19187, holder: () => {/*
 // `12,345`. By hand, because the first call of `toLocaleString` costs several milliseconds.
 function formatCount(count) {
   return String(count).replace(/\B(?=(\d{3})+$)/g, ",");
@@ -19312,12 +19302,21 @@ function quote(text) {
 function commandIn(folder, line) {
   return folder ? `cd ${quote(folder.replace(/^-/, "./-"))} && ${line}` : line;
 }
-return { formatCount, plural, clip, oneLine, shownName, formatBytes, BYTES_PER_TOKEN, estimateTokens, editDistance, nearest, suggestion, compareText, formatSeconds, listed, quote, commandIn };
+
+// Markdown whose fence the text cannot close, so that it stays text.
+function codeBlock(text, language) {
+  const longestRun = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  const fence = "`".repeat(longestRun + 1);
+  return `${fence}${language}
+${text}
+${fence}`;
+}
+return { formatCount, plural, clip, oneLine, shownName, formatBytes, BYTES_PER_TOKEN, estimateTokens, editDistance, nearest, suggestion, compareText, formatSeconds, listed, quote, commandIn, codeBlock };
 */} });
 
 // ===== lib/core-tokens.ts =====
 // Estimates the size of a request. Sizes are remembered, so a long history is not measured again every round.
-parts.set("lib/core-tokens.ts", { line: 19320, holder: () => {/*
+parts.set("lib/core-tokens.ts", { line: 19319, holder: () => {/*
 const { estimateTokens } = importNow("lib/core-text.ts");
 
 // Servers scale a picture down, so its cost does not follow its bytes.
@@ -19343,7 +19342,7 @@ return { PICTURE_TOKENS, estimatePart, estimateRequest };
 
 // ===== lib/core-tool.ts =====
 // What a tool is: one object that says what it is called, what it takes, what it affects and what it does.
-parts.set("lib/core-tool.ts", { line: 19346, holder: () => {/*
+parts.set("lib/core-tool.ts", { line: 19345, holder: () => {/*
 // For a name such as `mcp__files__*`, which stands for a whole late group: could one of its tools match a pattern?
 function couldMatch(patterns, name) {
   if (!name.endsWith("*")) return false;
@@ -19394,14 +19393,14 @@ return { couldMatch, defineTool, changesMemory, bareName, DOUBTFUL_CALL };
 
 // ===== lib/core-version.ts =====
 // The product's version. A test keeps it equal to package.json's.
-parts.set("lib/core-version.ts", { line: 19397, holder: () => {/*
+parts.set("lib/core-version.ts", { line: 19396, holder: () => {/*
 const VERSION = "1.0.0";
 return { VERSION };
 */} });
 
 // ===== lib/core-xml.ts =====
 // The one XML reader. It makes one pass, refuses a DOCTYPE, and knows no entities but the five built in.
-parts.set("lib/core-xml.ts", { line: 19404, holder: () => {/*
+parts.set("lib/core-xml.ts", { line: 19403, holder: () => {/*
 const MAX_DEPTH = 500;
 const MAX_KEPT_ELEMENTS = 3e6;
 const ENTITIES = { lt: "<", gt: ">", amp: "&", quot: '"', apos: "'" };
@@ -19530,7 +19529,7 @@ return { xmlReader, parseXml, descendants, child, childrenNamed };
 
 // ===== lib/eco-ci.ts =====
 // Where projects say which checks must pass, and the words that weaken those, in any ecosystem.
-parts.set("lib/eco-ci.ts", { line: 19533, holder: () => {/*
+parts.set("lib/eco-ci.ts", { line: 19532, holder: () => {/*
 const CI_FILES = [
   /(?:^|\/)\.(?:github\/(?:workflows|actions)|circleci|buildkite|woodpecker|ci)\//,
   /(?:^|\/)(?:\.gitlab-ci|\.travis|\.drone|\.?appveyor|azure-pipelines|bitbucket-pipelines)\.ya?ml$/,
@@ -19576,7 +19575,7 @@ return { CI_FILES, SETTINGS_FILES, RUNS_CHECK, DESCRIBES, HIDES_FAILURE, EXCUSES
 
 // ===== lib/eco-cmake-runners.ts =====
 // Reads CMake's build, CTest's results, and the GoogleTest cases inside each of those.
-parts.set("lib/eco-cmake-runners.ts", { line: 19579, holder: () => {/*
+parts.set("lib/eco-cmake-runners.ts", { line: 19578, holder: () => {/*
 const { availableParallelism } = importNow("node:os");
 const { join, relative, resolve } = importNow("node:path");
 const { MAX_NAMES, readReportFile } = importNow("lib/eco-report.ts");
@@ -19711,7 +19710,7 @@ return { runners };
 
 // ===== lib/eco-cmake-source.ts =====
 // How tests and assertions are written in C and C++, with GoogleTest, Catch2, doctest or `assert`.
-parts.set("lib/eco-cmake-source.ts", { line: 19714, holder: () => {/*
+parts.set("lib/eco-cmake-source.ts", { line: 19713, holder: () => {/*
 const { DOUBLE_QUOTED, SINGLE_QUOTED, slashCommentsAnd } = importNow("lib/eco-source-tokens.ts");
 const source = {
   extension: /\.(?:c|cc|cpp|cxx)$/,
@@ -19731,7 +19730,7 @@ return { source };
 
 // ===== lib/eco-cmake.ts =====
 // The adapter for C and C++ projects that CMake builds and CTest tests.
-parts.set("lib/eco-cmake.ts", { line: 19734, holder: () => {/*
+parts.set("lib/eco-cmake.ts", { line: 19733, holder: () => {/*
 const { basename } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { BUILD, LOOK, purposeOfTargets, SCRIPT, TEST } = importNow("lib/eco-purposes.ts");
@@ -19888,7 +19887,7 @@ return { cmake };
 
 // ===== lib/eco-compiled-suite.ts =====
 // For toolchains whose test command exists in every project, and is a build where there are no tests.
-parts.set("lib/eco-compiled-suite.ts", { line: 19891, holder: () => {/*
+parts.set("lib/eco-compiled-suite.ts", { line: 19890, holder: () => {/*
 // With no tests the build is still worth running, unless this is a side package, such as a fuzzer's.
 function isWorthBuilding(place, { manifest, source, holdsTests }) {
   const packages = place.upwards.filter((folder) => folder.has(manifest));
@@ -19902,7 +19901,7 @@ return { isWorthBuilding };
 
 // ===== lib/eco-credentials.ts =====
 // Where people and their tools keep keys and logins. Paths have `/`, and case is ignored.
-parts.set("lib/eco-credentials.ts", { line: 19905, holder: () => {/*
+parts.set("lib/eco-credentials.ts", { line: 19904, holder: () => {/*
 const listOf = (text) => text.trim().split(/\s+/);
 const ENV_NAMES = [
   /^\.env/,
@@ -20106,7 +20105,7 @@ return { HOME_LOGINS, CONFIG_LOGINS, isEnvFile, holdsValues, isCredentialFile, m
 
 // ===== lib/eco-deno-runners.ts =====
 // Reads what `deno test` prints.
-parts.set("lib/eco-deno-runners.ts", { line: 20109, holder: () => {/*
+parts.set("lib/eco-deno-runners.ts", { line: 20108, holder: () => {/*
 const { relative } = importNow("node:path");
 const { fileURLToPath } = importNow("node:url");
 const { attempt } = importNow("lib/core-result.ts");
@@ -20209,7 +20208,7 @@ return { denoTest };
 
 // ===== lib/eco-deno.ts =====
 // The adapter for Deno. Its sources are JavaScript's, so Node's adapter says what they look like.
-parts.set("lib/eco-deno.ts", { line: 20212, holder: () => {/*
+parts.set("lib/eco-deno.ts", { line: 20211, holder: () => {/*
 const { join } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -20320,7 +20319,7 @@ return { deno };
 
 // ===== lib/eco-dotnet-runners.ts =====
 // `dotnet test` names only the tests that do not pass, so it is asked for its TRX report, one for each project.
-parts.set("lib/eco-dotnet-runners.ts", { line: 20323, holder: () => {/*
+parts.set("lib/eco-dotnet-runners.ts", { line: 20322, holder: () => {/*
 const { basename, join, relative, resolve } = importNow("node:path");
 const { attributesIn, countsIn, noCounts, readReportFile, textsIn } = importNow("lib/eco-report.ts");
 const { namesIn } = importNow("lib/sys-file.ts");
@@ -20416,7 +20415,7 @@ return { dotnetTest };
 
 // ===== lib/eco-dotnet-source.ts =====
 // How tests and assertions are written in C#.
-parts.set("lib/eco-dotnet-source.ts", { line: 20419, holder: () => {/*
+parts.set("lib/eco-dotnet-source.ts", { line: 20418, holder: () => {/*
 const { DOUBLE_QUOTED, SINGLE_QUOTED, slashCommentsAnd, TRIPLE_QUOTED } = importNow("lib/eco-source-tokens.ts");
 const source = {
   extension: /\.cs$/,
@@ -20437,7 +20436,7 @@ return { source };
 
 // ===== lib/eco-dotnet.ts =====
 // The adapter for .NET: C#, F# and Visual Basic.
-parts.set("lib/eco-dotnet.ts", { line: 20440, holder: () => {/*
+parts.set("lib/eco-dotnet.ts", { line: 20439, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { quote } = importNow("lib/core-text.ts");
@@ -20599,7 +20598,7 @@ return { dotnet };
 
 // ===== lib/eco-files.ts =====
 // What a file is, judged by its name: by the adapters' rows, and by conventions that no one adapter owns.
-parts.set("lib/eco-files.ts", { line: 20602, holder: () => {/*
+parts.set("lib/eco-files.ts", { line: 20601, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
 
@@ -20673,7 +20672,7 @@ return { isTestFileName, isTestFile, isCode, isManifest, isTestSetup, isRunnerCo
 // ===== lib/eco-generated.ts =====
 // * What tools make, and people do not. Each question has its own kinds of name, because a wrong guess costs something
 // different in each: a missed notice in one, a file that cannot be brought back in another.
-parts.set("lib/eco-generated.ts", { line: 20676, holder: () => {/*
+parts.set("lib/eco-generated.ts", { line: 20675, holder: () => {/*
 const { basename, dirname } = importNow("node:path");
 const { project: other } = importNow("lib/eco-other-project.ts");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
@@ -20754,7 +20753,7 @@ return { isToolFolder, isToolMarker, toolMarkers, isPackageCache, isBuilt, isBul
 
 // ===== lib/eco-go-reach-survey.ts =====
 // Reads a Go project's sources, to learn which packages hold the change and whether coverage can be trusted there.
-parts.set("lib/eco-go-reach-survey.ts", { line: 20757, holder: () => {/*
+parts.set("lib/eco-go-reach-survey.ts", { line: 20756, holder: () => {/*
 const { dirname, join, posix, relative } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { entriesOf, textOf } = importNow("lib/sys-file.ts");
@@ -20832,7 +20831,7 @@ return { surveyChange };
 
 // ===== lib/eco-go-reach.ts =====
 // Learns which lines of the changed Go files a check ran, from the cover profiles of `go test`.
-parts.set("lib/eco-go-reach.ts", { line: 20835, holder: () => {/*
+parts.set("lib/eco-go-reach.ts", { line: 20834, holder: () => {/*
 const { mkdirSync, writeFileSync } = importNow("node:fs");
 const { basename, delimiter, join } = importNow("node:path");
 const { surveyChange } = importNow("lib/eco-go-reach-survey.ts");
@@ -20958,7 +20957,7 @@ return { goLanguage };
 
 // ===== lib/eco-go-runners.ts =====
 // Makes `go test` name every test, and reads what it prints.
-parts.set("lib/eco-go-runners.ts", { line: 20961, holder: () => {/*
+parts.set("lib/eco-go-runners.ts", { line: 20960, holder: () => {/*
 const { MAX_NAMES, noCounts, statusOf } = importNow("lib/eco-report.ts");
 const { textOf } = importNow("lib/sys-file.ts");
 const { parentsOf } = importNow("lib/sys-path.ts");
@@ -21066,7 +21065,7 @@ return { goTest };
 
 // ===== lib/eco-go-source.ts =====
 // How tests and assertions are written in Go, and which small faults can be made there.
-parts.set("lib/eco-go-source.ts", { line: 21069, holder: () => {/*
+parts.set("lib/eco-go-source.ts", { line: 21068, holder: () => {/*
 const { DOUBLE_QUOTED, SINGLE_QUOTED, slashCommentsAnd } = importNow("lib/eco-source-tokens.ts");
 const source = {
   extension: /\.go$/,
@@ -21111,7 +21110,7 @@ return { source };
 
 // ===== lib/eco-go.ts =====
 // The adapter for Go.
-parts.set("lib/eco-go.ts", { line: 21114, holder: () => {/*
+parts.set("lib/eco-go.ts", { line: 21113, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { delimiter, join } = importNow("node:path");
 const { isWorthBuilding } = importNow("lib/eco-compiled-suite.ts");
@@ -21242,7 +21241,7 @@ return { go };
 
 // ===== lib/eco-jvm-runners.ts =====
 // Reads what Maven and Gradle print, and the JUnit files that they leave in the project.
-parts.set("lib/eco-jvm-runners.ts", { line: 21245, holder: () => {/*
+parts.set("lib/eco-jvm-runners.ts", { line: 21244, holder: () => {/*
 const { statSync, writeFileSync } = importNow("node:fs");
 const { join, relative } = importNow("node:path");
 const { junitCases, noCounts, readReportFile } = importNow("lib/eco-report.ts");
@@ -21386,7 +21385,7 @@ return { surefire, gradle };
 
 // ===== lib/eco-jvm-source.ts =====
 // How tests and assertions are written in Java and Kotlin.
-parts.set("lib/eco-jvm-source.ts", { line: 21389, holder: () => {/*
+parts.set("lib/eco-jvm-source.ts", { line: 21388, holder: () => {/*
 const { DOUBLE_QUOTED, SINGLE_QUOTED, slashCommentsAnd, TRIPLE_QUOTED } = importNow("lib/eco-source-tokens.ts");
 const source = {
   extension: /\.(?:java|kt)$/,
@@ -21408,7 +21407,7 @@ return { source };
 
 // ===== lib/eco-jvm.ts =====
 // The adapter for the JVM, with Maven and Gradle.
-parts.set("lib/eco-jvm.ts", { line: 21411, holder: () => {/*
+parts.set("lib/eco-jvm.ts", { line: 21410, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { userInfo } = importNow("node:os");
 const { basename, dirname, join } = importNow("node:path");
@@ -21554,7 +21553,7 @@ return { jvm };
 
 // ===== lib/eco-linters.ts =====
 // The linters, formatters and type checkers that a project has set up, known by the files at its root.
-parts.set("lib/eco-linters.ts", { line: 21557, holder: () => {/*
+parts.set("lib/eco-linters.ts", { line: 21556, holder: () => {/*
 // Where a project's package managers put its programs, without putting them on PATH.
 const PROGRAM_FOLDERS = ["node_modules/.bin", "vendor/bin", "bin"];
 const SHARED_FILES = /^(?:package\.json|pyproject\.toml|setup\.cfg|tox\.ini|composer\.json|Cargo\.toml|Gemfile|pom\.xml|build\.gradle(?:\.kts)?)$/;
@@ -21605,7 +21604,7 @@ return { PROGRAM_FOLDERS, lintersAmong };
 
 // ===== lib/eco-make.ts =====
 // The adapter for make. It has no sources of its own, so its suites stand in for any language.
-parts.set("lib/eco-make.ts", { line: 21608, holder: () => {/*
+parts.set("lib/eco-make.ts", { line: 21607, holder: () => {/*
 const { join } = importNow("node:path");
 const { BUILD, purposeOfTargets } = importNow("lib/eco-purposes.ts");
 const { INSTALLS, RUNS_INLINE_CODE, refuseMatch } = importNow("lib/eco-refusals.ts");
@@ -21685,7 +21684,7 @@ return { make };
 
 // ===== lib/eco-node-commands-install.ts =====
 // Admits `npm install` and `npm ci` for a user who has asked for that: registry packages only, and none of their scripts.
-parts.set("lib/eco-node-commands-install.ts", { line: 21688, holder: () => {/*
+parts.set("lib/eco-node-commands-install.ts", { line: 21687, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { delimiter, dirname, isAbsolute, join } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -21822,7 +21821,7 @@ return { npmInstaller };
 
 // ===== lib/eco-node-commands-launchers.ts =====
 // Installed programs that run other commands: finds the command lines and package scripts that each is asked to run.
-parts.set("lib/eco-node-commands-launchers.ts", { line: 21825, holder: () => {/*
+parts.set("lib/eco-node-commands-launchers.ts", { line: 21824, holder: () => {/*
 const { globToRegExp, matchesAny } = importNow("lib/core-glob.ts");
 const { quote } = importNow("lib/core-text.ts");
 const { packageFolder, scriptNames, scriptsFor } = importNow("lib/eco-node-package.ts");
@@ -21904,7 +21903,7 @@ return { WRAPPERS, scriptsLaunchedBy };
 
 // ===== lib/eco-node-commands-managers.ts =====
 // Reads an npm, pnpm, yarn or bun command: which package scripts it would run, or which installed program.
-parts.set("lib/eco-node-commands-managers.ts", { line: 21907, holder: () => {/*
+parts.set("lib/eco-node-commands-managers.ts", { line: 21906, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -22141,7 +22140,7 @@ return { INSTALL_VERB, workspaceMembers, readManagerCall };
 
 // ===== lib/eco-node-commands-runtime.ts =====
 // Reads the options of node and of the runtimes like it: what they run, and whether they load other code first.
-parts.set("lib/eco-node-commands-runtime.ts", { line: 22144, holder: () => {/*
+parts.set("lib/eco-node-commands-runtime.ts", { line: 22143, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { ok } = importNow("lib/core-result.ts");
 const { LINT, LOOK, purposeOfFile, TEST } = importNow("lib/eco-purposes.ts");
@@ -22235,7 +22234,7 @@ return { isTuningOption, nodeOperandIndex, nodeRefusal, inlineCodeRefusal, admit
 
 // ===== lib/eco-node-commands.ts =====
 // The Node adapter: which of its programs may run, and what they are for.
-parts.set("lib/eco-node-commands.ts", { line: 22238, holder: () => {/*
+parts.set("lib/eco-node-commands.ts", { line: 22237, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -22554,7 +22553,7 @@ return { commands };
 
 // ===== lib/eco-node-package.ts =====
 // Reads a Node package on disk: its manifest, its scripts and the programs that it has installed.
-parts.set("lib/eco-node-package.ts", { line: 22557, holder: () => {/*
+parts.set("lib/eco-node-package.ts", { line: 22556, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
@@ -22606,7 +22605,7 @@ return { manifestIn, scriptNames, scriptsFor, scriptBodies, packageFolder, insta
 
 // ===== lib/eco-node-packages.ts =====
 // What a Node package depends on, and the checks that it has besides its test script.
-parts.set("lib/eco-node-packages.ts", { line: 22609, holder: () => {/*
+parts.set("lib/eco-node-packages.ts", { line: 22608, holder: () => {/*
 const { dirname } = importNow("node:path");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 const { quote } = importNow("lib/core-text.ts");
@@ -22672,7 +22671,7 @@ return { packages };
 
 // ===== lib/eco-node-reach-map.ts =====
 // Carries V8's counts back to the lines of a file that was transformed as it loaded, by the source map that Node kept.
-parts.set("lib/eco-node-reach-map.ts", { line: 22675, holder: () => {/*
+parts.set("lib/eco-node-reach-map.ts", { line: 22674, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { unrunOffsets } = importNow("lib/eco-reach-text.ts");
 const DIGITS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
@@ -22731,7 +22730,7 @@ return { unrunLinesByMap };
 
 // ===== lib/eco-node-reach-syntax.ts =====
 // What the text of JavaScript and TypeScript shows, for the verdict on what a check reached.
-parts.set("lib/eco-node-reach-syntax.ts", { line: 22734, holder: () => {/*
+parts.set("lib/eco-node-reach-syntax.ts", { line: 22733, holder: () => {/*
 const { posix } = importNow("node:path");
 const { annotationPattern } = importNow("lib/eco-source.ts");
 const TYPE_STATEMENT = /^(?:(?:export )?(?:declare |interface |type )|import type ).*(?:\r?\n[ \t})|].*)*\/gm;
@@ -22791,7 +22790,7 @@ return { syntax };
 
 // ===== lib/eco-node-reach-vitest.ts =====
 // Vitest kills its workers before they write coverage, so a reporter lists the modules that it served them instead.
-parts.set("lib/eco-node-reach-vitest.ts", { line: 22794, holder: () => {/*
+parts.set("lib/eco-node-reach-vitest.ts", { line: 22793, holder: () => {/*
 const VITEST_LOG = "vitest-modules.txt";
 const REPORTER_FILE = "acuvo-modules.mjs";
 
@@ -22828,7 +22827,7 @@ return { VITEST_LOG, REPORTER_FILE, moduleListReporter, readVitestLog };
 
 // ===== lib/eco-node-reach.ts =====
 // Learns which JavaScript a check ran, from the coverage file that V8 writes when a Node process ends.
-parts.set("lib/eco-node-reach.ts", { line: 22831, holder: () => {/*
+parts.set("lib/eco-node-reach.ts", { line: 22830, holder: () => {/*
 const { isAbsolute, join } = importNow("node:path");
 const { fileURLToPath, pathToFileURL } = importNow("node:url");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
@@ -23007,7 +23006,7 @@ return { javascript };
 // ===== lib/eco-node-runners-ava-names.ts =====
 // * Finds the file of each test that AVA printed. AVA puts a shortened path before a title, less the folders that all the
 // files of the run share, and no path at all when only one file runs. A name must not depend on which other files ran.
-parts.set("lib/eco-node-runners-ava-names.ts", { line: 23010, holder: () => {/*
+parts.set("lib/eco-node-runners-ava-names.ts", { line: 23009, holder: () => {/*
 const { dirname, join } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { textOf } = importNow("lib/sys-file.ts");
@@ -23096,7 +23095,7 @@ return { namesWithFiles };
 
 // ===== lib/eco-node-runners-ava.ts =====
 // Reads AVA's own report, which needs no option, and so is there in the middle of a longer script too.
-parts.set("lib/eco-node-runners-ava.ts", { line: 23099, holder: () => {/*
+parts.set("lib/eco-node-runners-ava.ts", { line: 23098, holder: () => {/*
 const { namesWithFiles } = importNow("lib/eco-node-runners-ava-names.ts");
 const { countsIn, MAX_NAMES } = importNow("lib/eco-report.ts");
 const DURATION = / \((?:[\d.]+(?:ms|s|m|h) ?)+\)$/;
@@ -23202,7 +23201,7 @@ return { ava };
 
 // ===== lib/eco-node-runners-bun.ts =====
 // Reads what `bun test` prints.
-parts.set("lib/eco-node-runners-bun.ts", { line: 23205, holder: () => {/*
+parts.set("lib/eco-node-runners-bun.ts", { line: 23204, holder: () => {/*
 const { countsIn, statusOf } = importNow("lib/eco-report.ts");
 
 // What a test printed with no line break may stand before it.
@@ -23267,7 +23266,7 @@ return { bun };
 
 // ===== lib/eco-node-runners-jest.ts =====
 // Jest and Vitest. In text they name only their failures, so they are asked for JSON, which both write in one form.
-parts.set("lib/eco-node-runners-jest.ts", { line: 23270, holder: () => {/*
+parts.set("lib/eco-node-runners-jest.ts", { line: 23269, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { join, relative } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
@@ -23395,7 +23394,7 @@ return { jest, vitest };
 
 // ===== lib/eco-node-runners-mocha.ts =====
 // Reads Mocha's default report, whose only structure is its indentation.
-parts.set("lib/eco-node-runners-mocha.ts", { line: 23398, holder: () => {/*
+parts.set("lib/eco-node-runners-mocha.ts", { line: 23397, holder: () => {/*
 const { countsIn, statusOf } = importNow("lib/eco-report.ts");
 
 // A suite or a test, but no line of a stack trace. Its groups are the indent, the mark and the name.
@@ -23460,7 +23459,7 @@ return { mocha };
 
 // ===== lib/eco-node-runners-playwright.ts =====
 // Playwright takes one more reporter from a variable, beside the project's own, wherever in a script it starts.
-parts.set("lib/eco-node-runners-playwright.ts", { line: 23463, holder: () => {/*
+parts.set("lib/eco-node-runners-playwright.ts", { line: 23462, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { readRowLogs } = importNow("lib/eco-report-rows.ts");
@@ -23539,7 +23538,7 @@ return { playwright };
 
 // ===== lib/eco-node-runners-tap.ts =====
 // Reads TAP and the `spec` format: the two in which node:test reports, and the first of which tape and tap use too.
-parts.set("lib/eco-node-runners-tap.ts", { line: 23542, holder: () => {/*
+parts.set("lib/eco-node-runners-tap.ts", { line: 23541, holder: () => {/*
 const { join, relative, resolve } = importNow("node:path");
 const { FILE_TEST } = importNow("lib/core-check.ts");
 const { countsIn, noCounts, statusOf } = importNow("lib/eco-report.ts");
@@ -23715,7 +23714,7 @@ return { tap, nodeTest };
 
 // ===== lib/eco-node-runners.ts =====
 // JavaScript's test runners, and what npm and Node say when a suite cannot start.
-parts.set("lib/eco-node-runners.ts", { line: 23718, holder: () => {/*
+parts.set("lib/eco-node-runners.ts", { line: 23717, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
@@ -23767,7 +23766,7 @@ return { runners };
 
 // ===== lib/eco-node-scratch.ts =====
 // Links Node's installed packages into a scratch copy, and notes which of them reach back into the live tree.
-parts.set("lib/eco-node-scratch.ts", { line: 23770, holder: () => {/*
+parts.set("lib/eco-node-scratch.ts", { line: 23769, holder: () => {/*
 const { existsSync, mkdirSync, realpathSync, statSync, writeFileSync } = importNow("node:fs");
 const { dirname, join, relative } = importNow("node:path");
 const { dig } = importNow("lib/core-json.ts");
@@ -23863,7 +23862,7 @@ return { scratch };
 
 // ===== lib/eco-node-server.ts =====
 // Where typescript-language-server departs from the protocol.
-parts.set("lib/eco-node-server.ts", { line: 23866, holder: () => {/*
+parts.set("lib/eco-node-server.ts", { line: 23865, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 
@@ -23889,7 +23888,7 @@ return { quirks };
 
 // ===== lib/eco-node-source.ts =====
 // How tests and assertions are written in JavaScript and TypeScript, and which small faults can be made there.
-parts.set("lib/eco-node-source.ts", { line: 23892, holder: () => {/*
+parts.set("lib/eco-node-source.ts", { line: 23891, holder: () => {/*
 const { spansOf } = importNow("lib/eco-source.ts");
 const { DOUBLE_QUOTED, SINGLE_QUOTED, slashCommentsAnd } = importNow("lib/eco-source-tokens.ts");
 const TEMPLATE = /`(?:\\[\s\S]|[^`\\])*`/;
@@ -23966,7 +23965,7 @@ return { source };
 
 // ===== lib/eco-node-tests.ts =====
 // The Node adapter: which files are tests, and how its suites are found.
-parts.set("lib/eco-node-tests.ts", { line: 23969, holder: () => {/*
+parts.set("lib/eco-node-tests.ts", { line: 23968, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { quote } = importNow("lib/core-text.ts");
@@ -24142,7 +24141,7 @@ return { tests };
 
 // ===== lib/eco-node-watch.ts =====
 // Makes a test runner that was told to watch run once, since it would otherwise never end.
-parts.set("lib/eco-node-watch.ts", { line: 24145, holder: () => {/*
+parts.set("lib/eco-node-watch.ts", { line: 24144, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { basename, join } = importNow("node:path");
 const { globToRegExp } = importNow("lib/core-glob.ts");
@@ -24247,7 +24246,7 @@ return { runOnce };
 
 // ===== lib/eco-node-web-routes.ts =====
 // Follows a web app's imports, by their look and without parsing, to find where a change shows and what it newly needs.
-parts.set("lib/eco-node-web-routes.ts", { line: 24250, holder: () => {/*
+parts.set("lib/eco-node-web-routes.ts", { line: 24249, holder: () => {/*
 const { posix } = importNow("node:path");
 const { escapeRegExp } = importNow("lib/core-glob.ts");
 const SOURCE = /\.(?:m?[jt]sx?|vue|svelte|astro|mdx|html|css|s[ac]ss|less)$/;
@@ -24373,7 +24372,7 @@ return { routesShowing, newNeedsOf };
 
 // ===== lib/eco-node-web.ts =====
 // Which Node packages are web apps, and how they are served.
-parts.set("lib/eco-node-web.ts", { line: 24376, holder: () => {/*
+parts.set("lib/eco-node-web.ts", { line: 24375, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { dig, parseJson } = importNow("lib/core-json.ts");
 const { newNeedsOf, routesShowing } = importNow("lib/eco-node-web-routes.ts");
@@ -24456,7 +24455,7 @@ return { webApps };
 
 // ===== lib/eco-node.ts =====
 // The adapter for Node: what its projects look like on disk. Its commands and its tests have files of their own.
-parts.set("lib/eco-node.ts", { line: 24459, holder: () => {/*
+parts.set("lib/eco-node.ts", { line: 24458, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
@@ -24590,7 +24589,7 @@ return { node };
 
 // ===== lib/eco-other-commands.ts =====
 // The programs that belong to no adapter: shells, system utilities, git, and the tools of other languages.
-parts.set("lib/eco-other-commands.ts", { line: 24593, holder: () => {/*
+parts.set("lib/eco-other-commands.ts", { line: 24592, holder: () => {/*
 const { basename, resolve } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const {
@@ -24765,7 +24764,7 @@ return { isLauncher, removalRefusal, fileWriterRefusal, admitUtility, otherComma
 
 // ===== lib/eco-other-project.ts =====
 // What the projects of languages that have no adapter look like on disk.
-parts.set("lib/eco-other-project.ts", { line: 24768, holder: () => {/*
+parts.set("lib/eco-other-project.ts", { line: 24767, holder: () => {/*
 // The map of a project counts these as source, though the verdict does not.
 const OTHER_SOURCE = /\.(?:sql|css|lua|ex|dart|zig)$/;
 const project = {
@@ -24776,7 +24775,7 @@ return { OTHER_SOURCE, project };
 
 // ===== lib/eco-other-readers.ts =====
 // The utilities and git verbs that only read, and the arguments with which each would write or start a program.
-parts.set("lib/eco-other-readers.ts", { line: 24779, holder: () => {/*
+parts.set("lib/eco-other-readers.ts", { line: 24778, holder: () => {/*
 const { operandsOf } = importNow("lib/eco-purposes.ts");
 const SED_ADDRESS = String.raw`(?:\d+|\$|/[^/\\[]*\/|\+\d+)`;
 const SED_PRINT = new RegExp(`^(?:${SED_ADDRESS}(?:,${SED_ADDRESS})?!?[pdq=];? *)+$`);
@@ -24908,7 +24907,7 @@ return { readingOf, GIT_WRITERS };
 
 // ===== lib/eco-patterns.ts =====
 // Pools what the ecosystems say about tests.
-parts.set("lib/eco-patterns.ts", { line: 24911, holder: () => {/*
+parts.set("lib/eco-patterns.ts", { line: 24910, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
 const TEST_SUPPORTS = ECOSYSTEMS.map(({ tests }) => tests);
@@ -24946,7 +24945,7 @@ return { TEST_SUPPORTS, PACKAGE_SUPPORTS, SCRIPT_FILES, patternsFor, anyEcosyste
 
 // ===== lib/eco-php-packages.ts =====
 // What a Composer package depends on.
-parts.set("lib/eco-php-packages.ts", { line: 24949, holder: () => {/*
+parts.set("lib/eco-php-packages.ts", { line: 24948, holder: () => {/*
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 
 // PHP itself and its extensions have no vendor in their names.
@@ -24968,7 +24967,7 @@ return { packages };
 
 // ===== lib/eco-php-runners.ts =====
 // PHPUnit, and Pest, which runs on it. In text they name only their failures, so they are asked for JUnit XML.
-parts.set("lib/eco-php-runners.ts", { line: 24971, holder: () => {/*
+parts.set("lib/eco-php-runners.ts", { line: 24970, holder: () => {/*
 const { join, relative, resolve } = importNow("node:path");
 const { countsIn, junitCases, noCounts, takeReportFile } = importNow("lib/eco-report.ts");
 const REPORT_FILE = "acuvo-phpunit.xml";
@@ -25064,7 +25063,7 @@ return { phpunit };
 
 // ===== lib/eco-php-source.ts =====
 // How tests and assertions are written in PHP.
-parts.set("lib/eco-php-source.ts", { line: 25067, holder: () => {/*
+parts.set("lib/eco-php-source.ts", { line: 25066, holder: () => {/*
 const { slashCommentsAnd } = importNow("lib/eco-source-tokens.ts");
 const HEREDOC = /<<<['"]?(?<mark>\w+)[\s\S]*?\n[ \t]*\k<mark>\b/;
 const source = {
@@ -25089,7 +25088,7 @@ return { source };
 
 // ===== lib/eco-php.ts =====
 // The adapter for PHP, with Composer's scripts, PHPUnit and Pest.
-parts.set("lib/eco-php.ts", { line: 25092, holder: () => {/*
+parts.set("lib/eco-php.ts", { line: 25091, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
@@ -25296,7 +25295,7 @@ return { php };
 
 // ===== lib/eco-purposes.ts =====
 // Conventions that tell what a command is for in any ecosystem, and the rows that many programs share.
-parts.set("lib/eco-purposes.ts", { line: 25299, holder: () => {/*
+parts.set("lib/eco-purposes.ts", { line: 25298, holder: () => {/*
 const LOOK = { kind: "look" };
 const TEST = { kind: "test" };
 const BUILD = { kind: "build" };
@@ -25418,7 +25417,7 @@ return { LOOK, TEST, BUILD, LINT, SCRIPT, REWRITE, operandsOf, asksToFix, format
 
 // ===== lib/eco-python-commands.ts =====
 // The Python adapter: which of its programs may run, and what they are for.
-parts.set("lib/eco-python-commands.ts", { line: 25421, holder: () => {/*
+parts.set("lib/eco-python-commands.ts", { line: 25420, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, join, resolve } = importNow("node:path");
 const {
@@ -25628,7 +25627,7 @@ return { commands };
 // ===== lib/eco-python-managers.ts =====
 // * uv and Poetry. `uv run pytest` is taken as `pytest` in the project's virtualenv, since the manager itself may install
 // before it runs anything.
-parts.set("lib/eco-python-managers.ts", { line: 25631, holder: () => {/*
+parts.set("lib/eco-python-managers.ts", { line: 25630, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join, relative } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -25734,7 +25733,7 @@ return { PROJECT_MANAGER, admitManager, uvVariables };
 
 // ===== lib/eco-python-packages.ts =====
 // What a Python package depends on, and the checks that it has besides its tests.
-parts.set("lib/eco-python-packages.ts", { line: 25737, holder: () => {/*
+parts.set("lib/eco-python-packages.ts", { line: 25736, holder: () => {/*
 const { quote } = importNow("lib/core-text.ts");
 
 // A list of what the package cannot do without, in pyproject.toml or setup.py.
@@ -25784,7 +25783,7 @@ return { packages };
 
 // ===== lib/eco-python-poetry.ts =====
 // Finds the virtualenv that Poetry keeps for a project outside its folder, without starting Poetry.
-parts.set("lib/eco-python-poetry.ts", { line: 25787, holder: () => {/*
+parts.set("lib/eco-python-poetry.ts", { line: 25786, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { createRequire } = importNow("node:module");
 const { join, resolve } = importNow("node:path");
@@ -25854,7 +25853,7 @@ return { poetryIdOf, poetryVirtualenv };
 
 // ===== lib/eco-python-reach-hook.ts =====
 // The start-up module that makes each Python process record what it loads, enters and runs.
-parts.set("lib/eco-python-reach-hook.ts", { line: 25857, holder: () => {/*
+parts.set("lib/eco-python-reach-hook.ts", { line: 25856, holder: () => {/*
 // * Before 3.12, a hook on calls or lines slows all code, and the one on lines belongs to debuggers and coverage tools. So a
 // changed file is compiled again as it is imported, with one store at the start of each block. The store calls nothing,
 // names nothing and stands on the line of the statement after it. That code is never written to a cache.
@@ -26167,7 +26166,7 @@ return { siteCustomize };
 
 // ===== lib/eco-python-reach.ts =====
 // Learns which Python a check ran, through a start-up module that makes each process log what it loads and enters.
-parts.set("lib/eco-python-reach.ts", { line: 26170, holder: () => {/*
+parts.set("lib/eco-python-reach.ts", { line: 26169, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { basename, delimiter, join, posix } = importNow("node:path");
 const { siteCustomize } = importNow("lib/eco-python-reach-hook.ts");
@@ -26315,7 +26314,7 @@ return { python };
 
 // ===== lib/eco-python-runners.ts =====
 // pytest and unittest, and what Python says when a suite cannot start.
-parts.set("lib/eco-python-runners.ts", { line: 26318, holder: () => {/*
+parts.set("lib/eco-python-runners.ts", { line: 26317, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { quote } = importNow("lib/core-text.ts");
@@ -26495,7 +26494,7 @@ return { runners };
 
 // ===== lib/eco-python-scratch.ts =====
 // Keeps Python in a scratch copy from importing the project from the live tree.
-parts.set("lib/eco-python-scratch.ts", { line: 26498, holder: () => {/*
+parts.set("lib/eco-python-scratch.ts", { line: 26497, holder: () => {/*
 const { existsSync, mkdirSync, realpathSync, symlinkSync, writeFileSync } = importNow("node:fs");
 const { basename, delimiter, dirname, join } = importNow("node:path");
 const { poetryIdOf, poetryVirtualenv } = importNow("lib/eco-python-poetry.ts");
@@ -26604,7 +26603,7 @@ return { scratch };
 
 // ===== lib/eco-python-source.ts =====
 // How tests and assertions are written in Python, and which small faults can be made there.
-parts.set("lib/eco-python-source.ts", { line: 26607, holder: () => {/*
+parts.set("lib/eco-python-source.ts", { line: 26606, holder: () => {/*
 const { spansOf } = importNow("lib/eco-source.ts");
 const { DOUBLE_QUOTED, SINGLE_QUOTED, TRIPLE_QUOTED } = importNow("lib/eco-source-tokens.ts");
 const STRINGS = [TRIPLE_QUOTED, /'''[\s\S]*?'''/, DOUBLE_QUOTED, SINGLE_QUOTED].map(({ source: source2 }) => source2).join("|");
@@ -26656,7 +26655,7 @@ return { source };
 
 // ===== lib/eco-python-tests.ts =====
 // The Python adapter: which files are tests, and how its suites are found.
-parts.set("lib/eco-python-tests.ts", { line: 26659, holder: () => {/*
+parts.set("lib/eco-python-tests.ts", { line: 26658, holder: () => {/*
 const { basename, dirname, join } = importNow("node:path");
 const { quote } = importNow("lib/core-text.ts");
 const { transplantExamples, withoutComments } = importNow("lib/eco-source.ts");
@@ -26782,7 +26781,7 @@ return { tests };
 
 // ===== lib/eco-python-virtualenv.ts =====
 // Which virtualenv a command runs in.
-parts.set("lib/eco-python-virtualenv.ts", { line: 26785, holder: () => {/*
+parts.set("lib/eco-python-virtualenv.ts", { line: 26784, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, dirname, isAbsolute, join, resolve } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -26839,7 +26838,7 @@ return { virtualenvOf, uvVirtualenv, activeVirtualenv, isInProjectVirtualenv, re
 
 // ===== lib/eco-python.ts =====
 // The adapter for Python: what its projects look like on disk. Its commands and its tests have files of their own.
-parts.set("lib/eco-python.ts", { line: 26842, holder: () => {/*
+parts.set("lib/eco-python.ts", { line: 26841, holder: () => {/*
 const { commands } = importNow("lib/eco-python-commands.ts");
 const { packages } = importNow("lib/eco-python-packages.ts");
 const { tests } = importNow("lib/eco-python-tests.ts");
@@ -26884,7 +26883,7 @@ return { python };
 
 // ===== lib/eco-reach-compiled.ts =====
 // What reach has in common for languages whose programs are built before they run.
-parts.set("lib/eco-reach-compiled.ts", { line: 26887, holder: () => {/*
+parts.set("lib/eco-reach-compiled.ts", { line: 26886, holder: () => {/*
 const { definitionsIn, lineAt, lineStarts } = importNow("lib/eco-reach-text.ts");
 const NEVER = /(?!)/;
 
@@ -26921,7 +26920,7 @@ return { compiledLanguage, functionsByLines, shellWord };
 
 // ===== lib/eco-reach-text.ts =====
 // Finds functions and lines in source text, for the adapters that turn a tool's counts into what never ran.
-parts.set("lib/eco-reach-text.ts", { line: 26924, holder: () => {/*
+parts.set("lib/eco-reach-text.ts", { line: 26923, holder: () => {/*
 const { bareCode } = importNow("lib/eco-source.ts");
 
 // What is left of a line that runs nothing of its own: brackets and the like, or a lone `else`.
@@ -27009,7 +27008,7 @@ return { holdsCode, lineStarts, lineAt, bracketsOpenedBy, definitionsIn, unrunOf
 
 // ===== lib/eco-refusals.ts =====
 // The wording, and the small tests, from which adapters build their refusals.
-parts.set("lib/eco-refusals.ts", { line: 27012, holder: () => {/*
+parts.set("lib/eco-refusals.ts", { line: 27011, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const INSTALLS = "installs or publishes. Work with what is installed, or tell the user what is missing";
@@ -27046,7 +27045,7 @@ return { INSTALLS, RUNS_INLINE_CODE, PRELOADS, STARTS_OTHER_CODE, refuseMatch, r
 
 // ===== lib/eco-report-junit.ts =====
 // Takes JUnit XML from any runner that no adapter reads: from a folder that a variable names, or from the usual places.
-parts.set("lib/eco-report-junit.ts", { line: 27049, holder: () => {/*
+parts.set("lib/eco-report-junit.ts", { line: 27048, holder: () => {/*
 const { lstatSync, mkdirSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { junitCases, readReportFile } = importNow("lib/eco-report.ts");
@@ -27113,7 +27112,7 @@ return { junit };
 // ===== lib/eco-report-rows.ts =====
 // * Reads the logs that our own hooks write from inside a runner, one for each process. The first line is the runner's name,
 // each later one is a status, a space and a name, and the last is `end` unless the run was cut short.
-parts.set("lib/eco-report-rows.ts", { line: 27116, holder: () => {/*
+parts.set("lib/eco-report-rows.ts", { line: 27115, holder: () => {/*
 const { join } = importNow("node:path");
 const { readReportFile } = importNow("lib/eco-report.ts");
 const { namesIn } = importNow("lib/sys-file.ts");
@@ -27141,7 +27140,7 @@ return { readRowLogs };
 
 // ===== lib/eco-report-summary.ts =====
 // The last resort for a home-made test program, which may count its failures and exit 0 all the same.
-parts.set("lib/eco-report-summary.ts", { line: 27144, holder: () => {/*
+parts.set("lib/eco-report-summary.ts", { line: 27143, holder: () => {/*
 const { noCounts } = importNow("lib/eco-report.ts");
 
 // Earlier lines may be what a test printed on purpose.
@@ -27181,7 +27180,7 @@ return { printedSummary };
 
 // ===== lib/eco-report.ts =====
 // What the readers of test reports have in common.
-parts.set("lib/eco-report.ts", { line: 27184, holder: () => {/*
+parts.set("lib/eco-report.ts", { line: 27183, holder: () => {/*
 const { rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { readText, textOf } = importNow("lib/sys-file.ts");
@@ -27268,7 +27267,7 @@ return { MAX_NAMES, readReportFile, takeReportFile, textsIn, statusOf, noCounts,
 
 // ===== lib/eco-ruby-packages.ts =====
 // What a Ruby project depends on.
-parts.set("lib/eco-ruby-packages.ts", { line: 27271, holder: () => {/*
+parts.set("lib/eco-ruby-packages.ts", { line: 27270, holder: () => {/*
 // Its groups are the name and the rest of the line.
 const GEM = /^\s*gem[ (]+['"]([\w.-]+)['"](.*)/gm;
 
@@ -27282,7 +27281,7 @@ return { packages };
 
 // ===== lib/eco-ruby-runners-unit.ts =====
 // Minitest and test-unit. Projects restyle what they print, so a hook inside Ruby lists the tests instead.
-parts.set("lib/eco-ruby-runners-unit.ts", { line: 27285, holder: () => {/*
+parts.set("lib/eco-ruby-runners-unit.ts", { line: 27284, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { delimiter, join } = importNow("node:path");
 const { readRowLogs } = importNow("lib/eco-report-rows.ts");
@@ -27432,7 +27431,7 @@ return { rubyUnit };
 
 // ===== lib/eco-ruby-runners.ts =====
 // Makes RSpec list every example, and reads that list.
-parts.set("lib/eco-ruby-runners.ts", { line: 27435, holder: () => {/*
+parts.set("lib/eco-ruby-runners.ts", { line: 27434, holder: () => {/*
 const { existsSync, writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { escapeRegExp } = importNow("lib/core-glob.ts");
@@ -27504,7 +27503,7 @@ return { rspec };
 
 // ===== lib/eco-ruby-source.ts =====
 // How tests and assertions are written in Ruby.
-parts.set("lib/eco-ruby-source.ts", { line: 27507, holder: () => {/*
+parts.set("lib/eco-ruby-source.ts", { line: 27506, holder: () => {/*
 const { DOUBLE_QUOTED, SINGLE_QUOTED } = importNow("lib/eco-source-tokens.ts");
 const HEREDOC = /<<[~-]['"]?(?<mark>[A-Z_]+)\b[\s\S]*?\n[ \t]*\k<mark>\b/;
 const REGULAR_EXPRESSION = /\/(?<=(?:[(,=~]|match) ?\/)(?:\\.|[^/\\\n])+\//;
@@ -27532,7 +27531,7 @@ return { source };
 
 // ===== lib/eco-ruby.ts =====
 // The adapter for Ruby.
-parts.set("lib/eco-ruby.ts", { line: 27535, holder: () => {/*
+parts.set("lib/eco-ruby.ts", { line: 27534, holder: () => {/*
 const { basename, dirname, join } = importNow("node:path");
 const { ok } = importNow("lib/core-result.ts");
 const { quote } = importNow("lib/core-text.ts");
@@ -27672,7 +27671,7 @@ return { ruby };
 
 // ===== lib/eco-rust-inline-tests.ts =====
 // Moves tests between two versions of a Rust file, which keeps them beside its code.
-parts.set("lib/eco-rust-inline-tests.ts", { line: 27675, holder: () => {/*
+parts.set("lib/eco-rust-inline-tests.ts", { line: 27674, holder: () => {/*
 const { replaceSpans, spansOf, textsAt, transplantExamples } = importNow("lib/eco-source.ts");
 
 // Comments, raw strings, strings and characters: a brace in one of them closes nothing.
@@ -27717,7 +27716,7 @@ return { testItems, transplantTests };
 
 // ===== lib/eco-rust-reach.ts =====
 // Learns which lines of the changed Rust files a check ran, from a build of its own with LLVM's counters.
-parts.set("lib/eco-rust-reach.ts", { line: 27720, holder: () => {/*
+parts.set("lib/eco-rust-reach.ts", { line: 27719, holder: () => {/*
 const { mkdirSync, writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { compiledLanguage, functionsByLines, shellWord } = importNow("lib/eco-reach-compiled.ts");
@@ -27845,7 +27844,7 @@ return { rustLanguage };
 
 // ===== lib/eco-rust-runners.ts =====
 // Reads what `cargo test` prints.
-parts.set("lib/eco-rust-runners.ts", { line: 27848, holder: () => {/*
+parts.set("lib/eco-rust-runners.ts", { line: 27847, holder: () => {/*
 const { countsIn, statusOf } = importNow("lib/eco-report.ts");
 
 // In the name of a doc-test.
@@ -27909,7 +27908,7 @@ return { cargoTest };
 
 // ===== lib/eco-rust-scratch.ts =====
 // Gives cargo in a scratch copy a build folder of its own, with the dependencies already built.
-parts.set("lib/eco-rust-scratch.ts", { line: 27912, holder: () => {/*
+parts.set("lib/eco-rust-scratch.ts", { line: 27911, holder: () => {/*
 const { existsSync, mkdirSync, symlinkSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { namesIn, textOf } = importNow("lib/sys-file.ts");
@@ -27969,7 +27968,7 @@ return { scratch };
 
 // ===== lib/eco-rust-server.ts =====
 // Where rust-analyzer departs from the protocol.
-parts.set("lib/eco-rust-server.ts", { line: 27972, holder: () => {/*
+parts.set("lib/eco-rust-server.ts", { line: 27971, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const STATUS = "experimental/serverStatus";
@@ -28010,7 +28009,7 @@ return { quirks };
 
 // ===== lib/eco-rust-source.ts =====
 // How tests and assertions are written in Rust, and which small faults can be made there.
-parts.set("lib/eco-rust-source.ts", { line: 28013, holder: () => {/*
+parts.set("lib/eco-rust-source.ts", { line: 28012, holder: () => {/*
 const { testItems } = importNow("lib/eco-rust-inline-tests.ts");
 const { slashCommentsAnd } = importNow("lib/eco-source-tokens.ts");
 const RAW_STRING = /\bb?r(?<hashes>#*)"[\s\S]*?"\k<hashes>/;
@@ -28049,7 +28048,7 @@ return { source };
 
 // ===== lib/eco-rust.ts =====
 // The adapter for Rust.
-parts.set("lib/eco-rust.ts", { line: 28052, holder: () => {/*
+parts.set("lib/eco-rust.ts", { line: 28051, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { isWorthBuilding } = importNow("lib/eco-compiled-suite.ts");
@@ -28231,7 +28230,7 @@ return { rust };
 
 // ===== lib/eco-source-tokens.ts =====
 // The comments and strings of the languages that write them as C does.
-parts.set("lib/eco-source-tokens.ts", { line: 28234, holder: () => {/*
+parts.set("lib/eco-source-tokens.ts", { line: 28233, holder: () => {/*
 const COMMENTS = String.raw`\/\/.*|\/\*[\s\S]*?\*\\/`;
 const DOUBLE_QUOTED = /"(?:\\[\s\S]|[^"\\\n])*"/;
 const SINGLE_QUOTED = /'(?:\\[\s\S]|[^'\\\n])*'/;
@@ -28246,7 +28245,7 @@ return { DOUBLE_QUOTED, SINGLE_QUOTED, TRIPLE_QUOTED, slashCommentsAnd };
 
 // ===== lib/eco-source.ts =====
 // Cuts source text into spans, for the adapters and the verdict that read code without running it.
-parts.set("lib/eco-source.ts", { line: 28249, holder: () => {/*
+parts.set("lib/eco-source.ts", { line: 28248, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 
 // Spaces in place of everything but line breaks, so that offsets still hold.
@@ -28317,7 +28316,7 @@ return { blank, withoutComments, bareCode, annotationPattern, spansOf, textsAt, 
 
 // ===== lib/eco-table.ts =====
 // Every ecosystem. A new one is one file and one row here.
-parts.set("lib/eco-table.ts", { line: 28320, holder: () => {/*
+parts.set("lib/eco-table.ts", { line: 28319, holder: () => {/*
 const { cmake } = importNow("lib/eco-cmake.ts");
 const { deno } = importNow("lib/eco-deno.ts");
 const { dotnet } = importNow("lib/eco-dotnet.ts");
@@ -28335,7 +28334,7 @@ return { ECOSYSTEMS };
 
 // ===== lib/edit-abridged.ts =====
 // Notices new text that drops most of the old and leaves a remark in its place, in whatever language.
-parts.set("lib/edit-abridged.ts", { line: 28338, holder: () => {/*
+parts.set("lib/edit-abridged.ts", { line: 28337, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { ok } = importNow("lib/core-result.ts");
 const { MANY_LINES, placeholderRefusal, trimmedNonBlank } = importNow("lib/edit-placeholder.ts");
@@ -28427,7 +28426,7 @@ return { checkMostKept };
 
 // ===== lib/edit-align.ts =====
 // Finds where two sequences differ, in bounded time and memory.
-parts.set("lib/edit-align.ts", { line: 28430, holder: () => {/*
+parts.set("lib/edit-align.ts", { line: 28429, holder: () => {/*
 const MAX_DEPTH = 1500;
 const MAX_STEPS = 3e7;
 
@@ -28534,7 +28533,7 @@ return { align };
 
 // ===== lib/edit-diff.ts =====
 // Counts and shows the lines that differ between two versions of a file.
-parts.set("lib/edit-diff.ts", { line: 28537, holder: () => {/*
+parts.set("lib/edit-diff.ts", { line: 28536, holder: () => {/*
 const { shownName } = importNow("lib/core-text.ts");
 const { align } = importNow("lib/edit-align.ts");
 const { decodeText, encodingOf, endOfLine, isBinary, splitLines } = importNow("lib/edit-text.ts");
@@ -28658,7 +28657,7 @@ return { countChanges, unifiedDiff, namedDiff };
 
 // ===== lib/edit-explain.ts =====
 // Tells the model where its old text nearly is, or is more than once, so that its next try is right.
-parts.set("lib/edit-explain.ts", { line: 28661, holder: () => {/*
+parts.set("lib/edit-explain.ts", { line: 28660, holder: () => {/*
 const { clip, formatCount, plural } = importNow("lib/core-text.ts");
 const { occurrences } = importNow("lib/edit-match.ts");
 const { lineAt } = importNow("lib/edit-source.ts");
@@ -28767,7 +28766,7 @@ return { MAX_COUNTED, describePlaces, describeMiss };
 
 // ===== lib/edit-indent.ts =====
 // Translates the indentation that the model wrote into the file's own.
-parts.set("lib/edit-indent.ts", { line: 28770, holder: () => {/*
+parts.set("lib/edit-indent.ts", { line: 28769, holder: () => {/*
 // The likeliest first.
 const TAB_WIDTHS = [4, 2, 8, 3];
 
@@ -28848,7 +28847,7 @@ return { indentOf, isBlank, fitIndent, isUnderIndented };
 
 // ===== lib/edit-json-spans.ts =====
 // Finds where the values of a JSON text stand, for edits that leave every other byte alone.
-parts.set("lib/edit-json-spans.ts", { line: 28851, holder: () => {/*
+parts.set("lib/edit-json-spans.ts", { line: 28850, holder: () => {/*
 // The offset after the string that opens at `start`. A regex would run out of stack on a large picture.
 function endOfString(text, start) {
   let at = start + 1;
@@ -28888,7 +28887,7 @@ return { membersOf };
 
 // ===== lib/edit-json.ts =====
 // Changes one member of a JSON text that a person saved. Comments, spacing and every other member stay as they are.
-parts.set("lib/edit-json.ts", { line: 28891, holder: () => {/*
+parts.set("lib/edit-json.ts", { line: 28890, holder: () => {/*
 const { plainJson, withoutComments } = importNow("lib/core-jsonc.ts");
 const { membersOf } = importNow("lib/edit-json-spans.ts");
 const splice = (text, from, to, put = "") => text.slice(0, from) + put + text.slice(to);
@@ -28967,7 +28966,7 @@ return { appendMember, replaceValue, removeMember };
 
 // ===== lib/edit-marks.ts =====
 // Notices a write that would save one of our own notes to the model as if it were part of the file.
-parts.set("lib/edit-marks.ts", { line: 28970, holder: () => {/*
+parts.set("lib/edit-marks.ts", { line: 28969, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { REDACTED } = importNow("lib/core-secret-mask.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -29072,7 +29071,7 @@ return { checkNoMarks };
 
 // ===== lib/edit-match.ts =====
 // Finds old text in a file: exactly, or else with as few kinds of difference forgiven as will do.
-parts.set("lib/edit-match.ts", { line: 29075, holder: () => {/*
+parts.set("lib/edit-match.ts", { line: 29074, holder: () => {/*
 const { fitIndent, indentOf, isBlank, isUnderIndented } = importNow("lib/edit-indent.ts");
 const { lastAtMost } = importNow("lib/edit-source.ts");
 const { splitLines, toLf } = importNow("lib/edit-text.ts");
@@ -29296,7 +29295,7 @@ return { findMatches, partsOf, occurrences };
 
 // ===== lib/edit-notebook-json.ts =====
 // Writes cells into a notebook's JSON, and leaves every other byte as it was saved.
-parts.set("lib/edit-notebook-json.ts", { line: 29299, holder: () => {/*
+parts.set("lib/edit-notebook-json.ts", { line: 29298, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { membersOf } = importNow("lib/edit-json-spans.ts");
 const { splitLines } = importNow("lib/edit-text.ts");
@@ -29403,7 +29402,7 @@ return { FIRST_MINOR_WITH_IDS, withCells };
 
 // ===== lib/edit-notebook-valid.ts =====
 // Says what would keep Jupyter from opening a notebook, going by the schema of format 4.
-parts.set("lib/edit-notebook-valid.ts", { line: 29406, holder: () => {/*
+parts.set("lib/edit-notebook-valid.ts", { line: 29405, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { parseSavedJson } = importNow("lib/core-jsonc.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -29506,7 +29505,7 @@ return { notebookFaults };
 
 // ===== lib/edit-notebook-view.ts =====
 // Shows a Jupyter notebook as the text of its cells, and reads such a text back.
-parts.set("lib/edit-notebook-view.ts", { line: 29509, holder: () => {/*
+parts.set("lib/edit-notebook-view.ts", { line: 29508, holder: () => {/*
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, formatBytes, oneLine, plural } = importNow("lib/core-text.ts");
@@ -29608,7 +29607,7 @@ return { CELL_TYPES, HOW_TO_EDIT, MARKED_LINE, DATA_NOTE, isNotebookName, isText
 
 // ===== lib/edit-notebook.ts =====
 // Lets the ordinary edits work on a notebook: they are made to the text of its cells, and carried over to its JSON.
-parts.set("lib/edit-notebook.ts", { line: 29611, holder: () => {/*
+parts.set("lib/edit-notebook.ts", { line: 29610, holder: () => {/*
 const { parseJson } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -29791,7 +29790,7 @@ return { editorFor };
 
 // ===== lib/edit-patch.ts =====
 // Reads the `*** Begin Patch` envelope, and applies one file's hunks to its bytes.
-parts.set("lib/edit-patch.ts", { line: 29794, holder: () => {/*
+parts.set("lib/edit-patch.ts", { line: 29793, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 const { describeMiss, describePlaces } = importNow("lib/edit-explain.ts");
@@ -30012,7 +30011,7 @@ return { parsePatch, applyHunks };
 
 // ===== lib/edit-placeholder.ts =====
 // Notices a comment such as "rest of the file unchanged" written in place of the lines it stands for.
-parts.set("lib/edit-placeholder.ts", { line: 30015, holder: () => {/*
+parts.set("lib/edit-placeholder.ts", { line: 30014, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine, plural } = importNow("lib/core-text.ts");
 const COMMENT_MARKS = [
@@ -30103,7 +30102,7 @@ return { MANY_LINES, trimmedNonBlank, checkComplete, placeholderRefusal };
 
 // ===== lib/edit-replace.ts =====
 // Replaces one piece of a file's text with another, and changes no other byte.
-parts.set("lib/edit-replace.ts", { line: 30106, holder: () => {/*
+parts.set("lib/edit-replace.ts", { line: 30105, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { checkMostKept } = importNow("lib/edit-abridged.ts");
 const { describeMiss, describePlaces, MAX_COUNTED } = importNow("lib/edit-explain.ts");
@@ -30191,7 +30190,7 @@ return { replaceText };
 
 // ===== lib/edit-rewrite.ts =====
 // The bytes for a file written whole, in the BOM, encoding and line ends that it already has.
-parts.set("lib/edit-rewrite.ts", { line: 30194, holder: () => {/*
+parts.set("lib/edit-rewrite.ts", { line: 30193, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { checkMostKept } = importNow("lib/edit-abridged.ts");
 const { checkComplete } = importNow("lib/edit-placeholder.ts");
@@ -30240,7 +30239,7 @@ return { rewriteText };
 
 // ===== lib/edit-source.ts =====
 // A file opened for editing: the text the model saw, and a way back to bytes that changes only what was spliced.
-parts.set("lib/edit-source.ts", { line: 30243, holder: () => {/*
+parts.set("lib/edit-source.ts", { line: 30242, holder: () => {/*
 const { isUtf8 } = importNow("node:buffer");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { encodingOf } = importNow("lib/edit-text.ts");
@@ -30381,7 +30380,7 @@ return { openSource, withFinalNewline, lastAtMost, lineAt, lineEndAt, checkWellF
 
 // ===== lib/edit-splice.ts =====
 // Turns a match and its new text into splices that leave alone whatever the old and new text share.
-parts.set("lib/edit-splice.ts", { line: 30384, holder: () => {/*
+parts.set("lib/edit-splice.ts", { line: 30383, holder: () => {/*
 const { align } = importNow("lib/edit-align.ts");
 const { partsOf } = importNow("lib/edit-match.ts");
 const { lineEndAt } = importNow("lib/edit-source.ts");
@@ -30476,7 +30475,7 @@ return { lineEdit, splicesFor };
 
 // ===== lib/edit-text.ts =====
 // Turns a file's bytes into the text that people and models see.
-parts.set("lib/edit-text.ts", { line: 30479, holder: () => {/*
+parts.set("lib/edit-text.ts", { line: 30478, holder: () => {/*
 // Goes by the BOM. `head` is the start of a file, or all of it.
 function encodingOf(head) {
   if (head[0] === 255 && head[1] === 254) return "utf-16le";
@@ -30519,7 +30518,7 @@ return { encodingOf, isBinary, decodeText, endOfLine, splitLines, toLf };
 
 // ===== lib/git-base.ts =====
 // The working tree's difference from a git ref, as the files were at that ref.
-parts.set("lib/git-base.ts", { line: 30522, holder: () => {/*
+parts.set("lib/git-base.ts", { line: 30521, holder: () => {/*
 const { lstatSync, readlinkSync, statSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
 const { MAX_FILE_BYTES } = importNow("lib/core-file-version.ts");
@@ -30709,7 +30708,7 @@ return { SETTINGS_FOLDER, readBase };
 
 // ===== lib/git-branch.ts =====
 // Creates, switches and pushes branches, in the ways that cannot lose anyone's work.
-parts.set("lib/git-branch.ts", { line: 30712, holder: () => {/*
+parts.set("lib/git-branch.ts", { line: 30711, holder: () => {/*
 const { join } = importNow("node:path");
 const { splitList } = importNow("lib/core-env.ts");
 const { wildcard } = importNow("lib/core-glob.ts");
@@ -30845,7 +30844,7 @@ return { branch, push };
 // ===== lib/git-commit.ts =====
 // * Commits named paths from an index of its own, so that whatever else the user has staged stays staged. The commit that
 // finishes a merge takes all that is staged, since that is where git keeps the files that it merged cleanly.
-parts.set("lib/git-commit.ts", { line: 30848, holder: () => {/*
+parts.set("lib/git-commit.ts", { line: 30847, holder: () => {/*
 const { cpSync, lstatSync, mkdirSync, readFileSync, writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { gateOf } = importNow("lib/command-gate.ts");
@@ -31039,7 +31038,7 @@ return { commitObstacle, commit };
 
 // ===== lib/git-earlier-edits.ts =====
 // Finds the files that had uncommitted changes before the run changed them, since a commit takes those along.
-parts.set("lib/git-earlier-edits.ts", { line: 31042, holder: () => {/*
+parts.set("lib/git-earlier-edits.ts", { line: 31041, holder: () => {/*
 // Each costs a call of git.
 const MAX_FILES_COMPARED = 50;
 const comparable = (text) => text.replaceAll("\r\n", "\n").trimEnd();
@@ -31061,7 +31060,7 @@ return { withEarlierEdits };
 
 // ===== lib/git-hash.ts =====
 // Names bytes as git does.
-parts.set("lib/git-hash.ts", { line: 31064, holder: () => {/*
+parts.set("lib/git-hash.ts", { line: 31063, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 
 // Git's name for these bytes, so that an equal name in its index proves that it holds exactly them.
@@ -31073,7 +31072,7 @@ return { hashBytes };
 
 // ===== lib/git-hooks.ts =====
 // Runs the user's git hooks as workspace code: in the sandbox, with their changes recorded.
-parts.set("lib/git-hooks.ts", { line: 31076, holder: () => {/*
+parts.set("lib/git-hooks.ts", { line: 31075, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { gateOf } = importNow("lib/command-gate.ts");
@@ -31147,7 +31146,7 @@ return { runHook };
 
 // ===== lib/git-issue.ts =====
 // Reads a GitHub issue with its comments, and quotes it for the model.
-parts.set("lib/git-issue.ts", { line: 31150, holder: () => {/*
+parts.set("lib/git-issue.ts", { line: 31149, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, oneLine, plural } = importNow("lib/core-text.ts");
@@ -31322,7 +31321,7 @@ return { locateIssues, readIssue };
 
 // ===== lib/git-objects.ts =====
 // Reads a repository's index and objects. It writes nothing, takes no lock and starts none of the repository's programs.
-parts.set("lib/git-objects.ts", { line: 31325, holder: () => {/*
+parts.set("lib/git-objects.ts", { line: 31324, holder: () => {/*
 const { repositoryRoot } = importNow("lib/sys-folders.ts");
 const { startProcess } = importNow("lib/sys-process.ts");
 const { findProgram } = importNow("lib/sys-which.ts");
@@ -31384,7 +31383,7 @@ return { SUBMODULE_MODE, askGit, readIndex, unmergedPaths, readBlobs };
 
 // ===== lib/git-operation.ts =====
 // A merge, cherry-pick or revert that git has stopped in: what its commit needs, and what must be resolved first.
-parts.set("lib/git-operation.ts", { line: 31387, holder: () => {/*
+parts.set("lib/git-operation.ts", { line: 31386, holder: () => {/*
 const { existsSync, rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { listed, plural } = importNow("lib/core-text.ts");
@@ -31480,7 +31479,7 @@ return { unfinishedIn, operationIn, blendedPaths, leftoverMarkers, closeOperatio
 
 // ===== lib/git-patch.ts =====
 // Writes the changes in a copy of the workspace as a patch on a commit. The repository's index and objects are only read.
-parts.set("lib/git-patch.ts", { line: 31483, holder: () => {/*
+parts.set("lib/git-patch.ts", { line: 31482, holder: () => {/*
 const { mkdirSync, readFileSync, writeFileSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
 const { ok } = importNow("lib/core-result.ts");
@@ -31540,7 +31539,7 @@ return { patchOf };
 
 // ===== lib/git-read.ts =====
 // Status, diff and log, limited to the workspace and to what the model may read.
-parts.set("lib/git-read.ts", { line: 31543, holder: () => {/*
+parts.set("lib/git-read.ts", { line: 31542, holder: () => {/*
 const { createCleaner } = importNow("lib/command-output.ts");
 const { ok } = importNow("lib/core-result.ts");
 const { clip, listed, plural, shownName } = importNow("lib/core-text.ts");
@@ -31658,7 +31657,7 @@ return { status, diff, log };
 
 // ===== lib/git-run.ts =====
 // Starts git for the git tools. It runs outside the sandbox, so none of the repository's programs may start with it.
-parts.set("lib/git-run.ts", { line: 31661, holder: () => {/*
+parts.set("lib/git-run.ts", { line: 31660, holder: () => {/*
 const { redact } = importNow("lib/core-redact.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip } = importNow("lib/core-text.ts");
@@ -31807,7 +31806,7 @@ return { STAGE_PATHS, openRepository, currentBranch, commitOf, objectFolder, cha
 
 // ===== lib/git-select.ts =====
 // Turns the paths that are named for a commit into the files that go in it.
-parts.set("lib/git-select.ts", { line: 31810, holder: () => {/*
+parts.set("lib/git-select.ts", { line: 31809, holder: () => {/*
 const { join } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { listed, plural } = importNow("lib/core-text.ts");
@@ -31876,7 +31875,7 @@ return { selectFiles };
 // ===== lib/git-stand-in.ts =====
 // * A throw-away `.git` for commit hooks in the sandbox, where the real one is read-only. It has the same commits, refs and
 // settings, so a hook can stash and add as it likes. Git is never started on it outside the sandbox.
-parts.set("lib/git-stand-in.ts", { line: 31879, holder: () => {/*
+parts.set("lib/git-stand-in.ts", { line: 31878, holder: () => {/*
 const { copyFileSync, existsSync, mkdirSync, symlinkSync, writeFileSync } = importNow("node:fs");
 const { basename, delimiter, join } = importNow("node:path");
 const { commandEnv } = importNow("lib/command-env.ts");
@@ -32022,7 +32021,7 @@ return { makeStandIn, rescueStash };
 
 // ===== lib/git-submodules.ts =====
 // Looks into submodules. Each is opened as a repository of its own, so that its programs are switched off too.
-parts.set("lib/git-submodules.ts", { line: 32025, holder: () => {/*
+parts.set("lib/git-submodules.ts", { line: 32024, holder: () => {/*
 const { join } = importNow("node:path");
 const { ok } = importNow("lib/core-result.ts");
 const { listed } = importNow("lib/core-text.ts");
@@ -32092,7 +32091,7 @@ return { isAtOrUnder, submodulesOf, changesInSubmodules, leftInSubmodules, leftA
 
 // ===== lib/hook-compact.ts =====
 // Keeps the conversation inside the model's window. Each compaction costs the prompt cache, so it is rare and deep.
-parts.set("lib/hook-compact.ts", { line: 32095, holder: () => {/*
+parts.set("lib/hook-compact.ts", { line: 32094, holder: () => {/*
 const { allOf, lastOf, userWords, wholeSession } = importNow("lib/core-event.ts");
 const { clip, estimateTokens, formatCount } = importNow("lib/core-text.ts");
 const { estimateRequest } = importNow("lib/core-tokens.ts");
@@ -32297,7 +32296,7 @@ return { compactNow, compactionHook };
 
 // ===== lib/hook-fleet.ts =====
 // Holds a run to what it shares with other terminals: the paths that it leases, and the workspace's budget.
-parts.set("lib/hook-fleet.ts", { line: 32300, holder: () => {/*
+parts.set("lib/hook-fleet.ts", { line: 32299, holder: () => {/*
 const { readAudit } = importNow("lib/audit-read.ts");
 const { periodStart } = importNow("lib/audit-spend.ts");
 const { checkAuditRoom } = importNow("lib/audit-write.ts");
@@ -32374,7 +32373,7 @@ return { fleetStop, inFleet };
 
 // ===== lib/hook-injection.ts =====
 // The injection guard: scans what returns to the model's context, and logs each source that tries to instruct it.
-parts.set("lib/hook-injection.ts", { line: 32377, holder: () => {/*
+parts.set("lib/hook-injection.ts", { line: 32376, holder: () => {/*
 const { allOf, lastOf } = importNow("lib/core-event.ts");
 const { injectionIn } = importNow("lib/core-injection.ts");
 const { readTitle } = importNow("lib/tool-read.ts");
@@ -32433,7 +32432,7 @@ return { injectionGuard };
 
 // ===== lib/hook-limits.ts =====
 // Stops a run before the round that would cross its budget or its round cap.
-parts.set("lib/hook-limits.ts", { line: 32436, holder: () => {/*
+parts.set("lib/hook-limits.ts", { line: 32435, holder: () => {/*
 const { allOf, DONE, lastOf } = importNow("lib/core-event.ts");
 const { formatUsd } = importNow("lib/core-money.ts");
 const { plural } = importNow("lib/core-text.ts");
@@ -32495,7 +32494,7 @@ return { budgetHook, roundsHook, singleRoundHook };
 
 // ===== lib/hook-new-project.ts =====
 // Leaves a new project runnable: asks once for a manifest and a README if they are missing at the end.
-parts.set("lib/hook-new-project.ts", { line: 32498, holder: () => {/*
+parts.set("lib/hook-new-project.ts", { line: 32497, holder: () => {/*
 const { netChanges } = importNow("lib/core-event.ts");
 const { isCode, isManifest, isReadme } = importNow("lib/eco-files.ts");
 const { walkTree } = importNow("lib/workspace-walk.ts");
@@ -32526,7 +32525,7 @@ return { newProjectHook };
 
 // ===== lib/hook-repeat.ts =====
 // Notices a model going round in circles: one nudge, then a stop. With a free model, no budget would end that.
-parts.set("lib/hook-repeat.ts", { line: 32529, holder: () => {/*
+parts.set("lib/hook-repeat.ts", { line: 32528, holder: () => {/*
 const { allOf, lastOf, since } = importNow("lib/core-event.ts");
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { compareText } = importNow("lib/core-text.ts");
@@ -32619,7 +32618,7 @@ return { repeatHook };
 
 // ===== lib/hook-rules.ts =====
 // Tells the model the rules for a file once it has touched that file, and again if a compaction took them away.
-parts.set("lib/hook-rules.ts", { line: 32622, holder: () => {/*
+parts.set("lib/hook-rules.ts", { line: 32621, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { allOf, wholeSession } = importNow("lib/core-event.ts");
 const { unguessable } = importNow("lib/core-secret.ts");
@@ -32678,7 +32677,7 @@ return { rulesHook };
 
 // ===== lib/hook-steer.ts =====
 // Lets the user steer a run from another terminal, by writing to `.acuvo/steer.txt`.
-parts.set("lib/hook-steer.ts", { line: 32681, holder: () => {/*
+parts.set("lib/hook-steer.ts", { line: 32680, holder: () => {/*
 const { renameSync, rmSync, statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { attempt, ok } = importNow("lib/core-result.ts");
@@ -32753,7 +32752,7 @@ return { steerHook };
 
 // ===== lib/hook-user-run.ts =====
 // Runs the user's hook commands: JSON in, an exit code out, and their changes recorded like any command's.
-parts.set("lib/hook-user-run.ts", { line: 32756, holder: () => {/*
+parts.set("lib/hook-user-run.ts", { line: 32755, holder: () => {/*
 const { readSync, rmSync, statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { launch } = importNow("lib/command-launch.ts");
@@ -32920,7 +32919,7 @@ return { runTool, runStop };
 
 // ===== lib/hook-user.ts =====
 // Puts the user's hooks around a run's tools and its ending. This much is loaded by every run.
-parts.set("lib/hook-user.ts", { line: 32923, holder: () => {/*
+parts.set("lib/hook-user.ts", { line: 32922, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { ok } = importNow("lib/core-result.ts");
@@ -33010,7 +33009,7 @@ return { findHooks, withHooks, idleHooks, stopHook };
 
 // ===== lib/hook-verify.ts =====
 // Examines the work before a run may finish, and hands back what fails or is not proved, a bounded number of times.
-parts.set("lib/hook-verify.ts", { line: 33013, holder: () => {/*
+parts.set("lib/hook-verify.ts", { line: 33012, holder: () => {/*
 const { since } = importNow("lib/core-event.ts");
 const { changesMemory } = importNow("lib/core-tool.ts");
 const { wordsCallForTests } = importNow("lib/verdict-claims.ts");
@@ -33063,7 +33062,7 @@ return { verifyHook };
 // * The task board in `.acuvo/board/`. A task is `7.json`, and its state is in the names beside it: the lock `7.claim`,
 // a `7.failed-\u2026` for each failure, and `7.done`. The last two are the claim's own record, renamed, so only the worker
 // that still has the claim can end it. Everything here throws what the system throws.
-parts.set("lib/lease-board.ts", { line: 33066, holder: () => {/*
+parts.set("lib/lease-board.ts", { line: 33065, holder: () => {/*
 const { existsSync, linkSync, readdirSync, rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
@@ -33173,7 +33172,7 @@ return { MAX_FAILURES, listTasks, addTask, markDone, claimTask };
 
 // ===== lib/lease-conflicts.ts =====
 // What a run's log says of the paths that other runs held.
-parts.set("lib/lease-conflicts.ts", { line: 33176, holder: () => {/*
+parts.set("lib/lease-conflicts.ts", { line: 33175, holder: () => {/*
 const { allOf } = importNow("lib/core-event.ts");
 const { shownName } = importNow("lib/core-text.ts");
 
@@ -33205,7 +33204,7 @@ return { conflictsOf, leasedWrites };
 //
 // Taking renames a full folder into place, which the system refuses while the place holds a file. Every other step
 // names the holding's own file, so a late release or takeover cannot touch a newer holding.
-parts.set("lib/lease-lock.ts", { line: 33208, holder: () => {/*
+parts.set("lib/lease-lock.ts", { line: 33207, holder: () => {/*
 const { lstatSync, renameSync, rmdirSync, rmSync, unlinkSync, utimesSync, writeFileSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { isObject, parseJson } = importNow("lib/core-json.ts");
@@ -33335,7 +33334,7 @@ return { holdingOf, clearIfLapsed, takeLock };
 
 // ===== lib/lease-paths.ts =====
 // A run's leases on paths, in `.acuvo/leases/`. A lease on a folder covers all that is in it.
-parts.set("lib/lease-paths.ts", { line: 33338, holder: () => {/*
+parts.set("lib/lease-paths.ts", { line: 33337, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { lstatSync } = importNow("node:fs");
 const { join } = importNow("node:path");
@@ -33473,7 +33472,7 @@ return { leasesIn, rivalFor, lease, leaseWrites };
 
 // ===== lib/lsp-ask.ts =====
 // Puts the model's four questions to a server, and words the answers.
-parts.set("lib/lsp-ask.ts", { line: 33476, holder: () => {/*
+parts.set("lib/lsp-ask.ts", { line: 33475, holder: () => {/*
 const { fileURLToPath } = importNow("node:url");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, oneLine, plural } = importNow("lib/core-text.ts");
@@ -33570,7 +33569,7 @@ return { answer };
 
 // ===== lib/lsp-connect.ts =====
 // Starts one language server as workspace code is started, and speaks the protocol's framing and handshake to it.
-parts.set("lib/lsp-connect.ts", { line: 33573, holder: () => {/*
+parts.set("lib/lsp-connect.ts", { line: 33572, holder: () => {/*
 const { basename } = importNow("node:path");
 const { unescape: unescaped } = importNow("node:querystring");
 const { pathToFileURL } = importNow("node:url");
@@ -33704,7 +33703,7 @@ return { connect };
 
 // ===== lib/lsp-doctor.ts =====
 // What `--doctor` says about language servers. Starts nothing.
-parts.set("lib/lsp-doctor.ts", { line: 33707, holder: () => {/*
+parts.set("lib/lsp-doctor.ts", { line: 33706, holder: () => {/*
 const { firstProgram, languagesOf, SERVED_LANGUAGES } = importNow("lib/lsp-find.ts");
 
 function languageChecks(policy) {
@@ -33722,7 +33721,7 @@ return { languageChecks };
 
 // ===== lib/lsp-errors.ts =====
 // Gets a file's errors from each kind of server, and tells which of them an edit brought.
-parts.set("lib/lsp-errors.ts", { line: 33725, holder: () => {/*
+parts.set("lib/lsp-errors.ts", { line: 33724, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { METHOD_NOT_FOUND } = importNow("lib/core-rpc.ts");
@@ -33837,7 +33836,7 @@ return { locate, errorsIn, listProblems, newErrors };
 
 // ===== lib/lsp-find.ts =====
 // Which language servers this project can have. It looks at a few files and starts nothing.
-parts.set("lib/lsp-find.ts", { line: 33840, holder: () => {/*
+parts.set("lib/lsp-find.ts", { line: 33839, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { delimiter, isAbsolute, join } = importNow("node:path");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
@@ -33872,7 +33871,7 @@ return { SERVED_LANGUAGES, languagesOf, programsFor, firstProgram };
 
 // ===== lib/lsp-names.ts =====
 // Works out which name on a line the model's question is about.
-parts.set("lib/lsp-names.ts", { line: 33875, holder: () => {/*
+parts.set("lib/lsp-names.ts", { line: 33874, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, listed, oneLine } = importNow("lib/core-text.ts");
 const { SERVED_LANGUAGES } = importNow("lib/lsp-find.ts");
@@ -33929,7 +33928,7 @@ return { candidateNames };
 
 // ===== lib/lsp-server.ts =====
 // Keeps one server for each language, and gives it one job at a time.
-parts.set("lib/lsp-server.ts", { line: 33932, holder: () => {/*
+parts.set("lib/lsp-server.ts", { line: 33931, holder: () => {/*
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const { formatSeconds } = importNow("lib/core-text.ts");
 const { connect } = importNow("lib/lsp-connect.ts");
@@ -34010,7 +34009,7 @@ return { ANSWER_MS, serverFor, enqueue, waitFor };
 
 // ===== lib/lsp-session.ts =====
 // A running language server, and its view of the files. Paths are root-relative.
-parts.set("lib/lsp-session.ts", { line: 34013, holder: () => {/*
+parts.set("lib/lsp-session.ts", { line: 34012, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { pathToFileURL } = importNow("node:url");
@@ -34147,7 +34146,7 @@ return { isError, listOf, wireText, sourceOf, Session };
 
 // ===== lib/lsp-syntax.ts =====
 // Finds a syntax error in JSON or JavaScript without a process. Where it cannot be sure, it says nothing.
-parts.set("lib/lsp-syntax.ts", { line: 34150, holder: () => {/*
+parts.set("lib/lsp-syntax.ts", { line: 34149, holder: () => {/*
 const { compileFunction } = importNow("node:vm");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { parseJson } = importNow("lib/core-json.ts");
@@ -34255,7 +34254,7 @@ return { syntaxError };
 
 // ===== lib/mcp-client.ts =====
 // One connection to an MCP server, in the 2026 revision or with the older handshake.
-parts.set("lib/mcp-client.ts", { line: 34258, holder: () => {/*
+parts.set("lib/mcp-client.ts", { line: 34257, holder: () => {/*
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { createPeer, METHOD_NOT_FOUND } = importNow("lib/core-rpc.ts");
@@ -34482,7 +34481,7 @@ return { MODERN, LEGACY, INFO, UNSUPPORTED_VERSION, Client, connect };
 
 // ===== lib/mcp-command.ts =====
 // `acuvo mcp \u2026` and `/mcp \u2026`: lists servers, shows what one offers, and logs in and out.
-parts.set("lib/mcp-command.ts", { line: 34485, holder: () => {/*
+parts.set("lib/mcp-command.ts", { line: 34484, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { editDistance, listed, oneLine, plural } = importNow("lib/core-text.ts");
 const { connect } = importNow("lib/mcp-client.ts");
@@ -34578,7 +34577,7 @@ return { runMcpCommand };
 
 // ===== lib/mcp-complete.ts =====
 // Completes `@server:resource` and `/mcp__server__prompt`. A server starts only once its whole name is typed.
-parts.set("lib/mcp-complete.ts", { line: 34581, holder: () => {/*
+parts.set("lib/mcp-complete.ts", { line: 34580, holder: () => {/*
 const { barOn } = importNow("lib/mcp-launch.ts");
 const { commandOf, listPrompts, listResources } = importNow("lib/mcp-offers.ts");
 const { groupOf, serverOfCommand } = importNow("lib/mcp-server.ts");
@@ -34624,7 +34623,7 @@ return { completeMcp };
 
 // ===== lib/mcp-config.ts =====
 // Reads MCP servers from their files, or from an editor. A fault in one entry costs only that server.
-parts.set("lib/mcp-config.ts", { line: 34627, holder: () => {/*
+parts.set("lib/mcp-config.ts", { line: 34626, holder: () => {/*
 const { dirname, isAbsolute, join, resolve } = importNow("node:path");
 const { KEY_VARIABLES } = importNow("lib/config-providers.ts");
 const { readTrusted } = importNow("lib/config-trust.ts");
@@ -34777,7 +34776,7 @@ return { ownFolder, readServers, addEditorServers };
 
 // ===== lib/mcp-content.ts =====
 // Turns what an MCP server sends into text and pictures.
-parts.set("lib/mcp-content.ts", { line: 34780, holder: () => {/*
+parts.set("lib/mcp-content.ts", { line: 34779, holder: () => {/*
 const { isDeepStrictEqual } = importNow("node:util");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 const { formatBytes } = importNow("lib/core-text.ts");
@@ -34844,7 +34843,7 @@ return { contentOf, resultText };
 
 // ===== lib/mcp-doctor.ts =====
 // The configured MCP servers with their state, and a few that are worth having, for `--doctor` and `/mcp`.
-parts.set("lib/mcp-doctor.ts", { line: 34847, holder: () => {/*
+parts.set("lib/mcp-doctor.ts", { line: 34846, holder: () => {/*
 const { oneLine, plural } = importNow("lib/core-text.ts");
 const { barOn, launchOf } = importNow("lib/mcp-launch.ts");
 const { groupOf } = importNow("lib/mcp-server.ts");
@@ -34938,7 +34937,7 @@ return { mcpChecks, describeMcp };
 
 // ===== lib/mcp-launch.ts =====
 // Decides what really starts for a server, and whether it still may. Nothing here downloads anything.
-parts.set("lib/mcp-launch.ts", { line: 34941, holder: () => {/*
+parts.set("lib/mcp-launch.ts", { line: 34940, holder: () => {/*
 const { lstatSync, statSync } = importNow("node:fs");
 const { basename, delimiter, dirname, isAbsolute, join, resolve } = importNow("node:path");
 const { readTrusted } = importNow("lib/config-trust.ts");
@@ -35072,7 +35071,7 @@ return { hasOwnToken, barOn, launchOf };
 
 // ===== lib/mcp-link.ts =====
 // Carries messages to and from an MCP server: as lines on its standard streams, or as Streamable HTTP.
-parts.set("lib/mcp-link.ts", { line: 35075, holder: () => {/*
+parts.set("lib/mcp-link.ts", { line: 35074, holder: () => {/*
 const { setTimeout: delay } = importNow("node:timers/promises");
 const { dig, parseJson } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -35253,7 +35252,7 @@ return { stdioLink, httpLink };
 
 // ===== lib/mcp-name.ts =====
 // A server's name as it stands in a tool's name.
-parts.set("lib/mcp-name.ts", { line: 35256, holder: () => {/*
+parts.set("lib/mcp-name.ts", { line: 35255, holder: () => {/*
 function plainName(name) {
   const words = name.toLowerCase().match(/[a-z0-9-]+/g) ?? ["server"];
   return words.join("_").slice(0, 30).replace(/_$/, "");
@@ -35263,7 +35262,7 @@ return { plainName };
 
 // ===== lib/mcp-oauth-bearer.ts =====
 // Gives the saved token for a request, and renews it. It is read each time, since other runs share the login.
-parts.set("lib/mcp-oauth-bearer.ts", { line: 35266, holder: () => {/*
+parts.set("lib/mcp-oauth-bearer.ts", { line: 35265, holder: () => {/*
 const { dirname, join } = importNow("node:path");
 const { setTimeout: delay } = importNow("node:timers/promises");
 const { loginFile, readLogin, saveLogin, secretsOfLogin } = importNow("lib/config-mcp-logins.ts");
@@ -35338,7 +35337,7 @@ return { hideLogin, changeLogin, bearerFor };
 
 // ===== lib/mcp-oauth-challenge.ts =====
 // What an MCP server says, when it refuses a request, about the login that it wants.
-parts.set("lib/mcp-oauth-challenge.ts", { line: 35341, holder: () => {/*
+parts.set("lib/mcp-oauth-challenge.ts", { line: 35340, holder: () => {/*
 const { fail } = importNow("lib/core-result.ts");
 
 // `name=value` or `name="value"`.
@@ -35364,7 +35363,7 @@ return { scopesIn, needsLogin, loginNeeded };
 
 // ===== lib/mcp-oauth-discover.ts =====
 // Finds out who issues the tokens for an MCP server, and refuses an answer that would send them astray.
-parts.set("lib/mcp-oauth-discover.ts", { line: 35367, holder: () => {/*
+parts.set("lib/mcp-oauth-discover.ts", { line: 35366, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -35475,7 +35474,7 @@ return { OAUTH_REQUEST_MS, safeAddress, discoverAuthority };
 
 // ===== lib/mcp-oauth-login.ts =====
 // Logs in to an MCP server through the user's browser, and out again.
-parts.set("lib/mcp-oauth-login.ts", { line: 35478, holder: () => {/*
+parts.set("lib/mcp-oauth-login.ts", { line: 35477, holder: () => {/*
 const { createHash, randomBytes } = importNow("node:crypto");
 const { rmSync } = importNow("node:fs");
 const { loginFile, readLogin, saveLogin } = importNow("lib/config-mcp-logins.ts");
@@ -35643,7 +35642,7 @@ return { logIn, noteMissedScopes, logOut };
 
 // ===== lib/mcp-oauth-requests.ts =====
 // The requests to an authorization server: registering, getting tokens, and giving them back.
-parts.set("lib/mcp-oauth-requests.ts", { line: 35646, holder: () => {/*
+parts.set("lib/mcp-oauth-requests.ts", { line: 35645, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -35750,8 +35749,8 @@ return { clientFor, requestTokens, revokeTokens };
 
 // ===== lib/mcp-offers.ts =====
 // What a server offers the user rather than the model: its resources and its prompts.
-parts.set("lib/mcp-offers.ts", { line: 35753, holder: () => {/*
-const { dig } = importNow("lib/core-json.ts");
+parts.set("lib/mcp-offers.ts", { line: 35752, holder: () => {/*
+const { dig, textOf } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { listed, oneLine } = importNow("lib/core-text.ts");
 const { contentOf } = importNow("lib/mcp-content.ts");
@@ -35759,7 +35758,6 @@ const { barOn } = importNow("lib/mcp-launch.ts");
 const { promptArguments, promptForm } = importNow("lib/mcp-prompt-arguments.ts");
 const { groupOf } = importNow("lib/mcp-server.ts");
 const { callerFor, cleaned, withClient } = importNow("lib/mcp-use.ts");
-const textOf = (value) => typeof value === "string" ? value : "";
 const commandOf = (server, { name }) => `${groupOf(server)}__${name.replace(/[^\w-]+/g, "_")}`;
 
 async function visit({ server, setup, user }, work) {
@@ -35864,7 +35862,7 @@ return { commandOf, visit, listPrompts, listResources, readResource, fetchPrompt
 
 // ===== lib/mcp-prompt-arguments.ts =====
 // Reads what follows a prompt's slash command as its arguments.
-parts.set("lib/mcp-prompt-arguments.ts", { line: 35867, holder: () => {/*
+parts.set("lib/mcp-prompt-arguments.ts", { line: 35865, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 
@@ -35902,7 +35900,7 @@ return { promptForm, promptArguments };
 
 // ===== lib/mcp-schema.ts =====
 // Makes a server's tools fit for a model: legal names, plain schemas, and the arguments that go into headers.
-parts.set("lib/mcp-schema.ts", { line: 35905, holder: () => {/*
+parts.set("lib/mcp-schema.ts", { line: 35903, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
@@ -35985,7 +35983,7 @@ return { legalName, plainSchema, headerArguments, headerValue };
 
 // ===== lib/mcp-serve.ts =====
 // The server's end of MCP, for a fixed list of tools. It speaks the current revision and those with a handshake.
-parts.set("lib/mcp-serve.ts", { line: 35988, holder: () => {/*
+parts.set("lib/mcp-serve.ts", { line: 35986, holder: () => {/*
 const { INTERRUPTED } = importNow("lib/core-event.ts");
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
@@ -36086,7 +36084,7 @@ return { serveTools };
 
 // ===== lib/mcp-server.ts =====
 // What a configured MCP server is. This much is loaded by every run; the rest only where there is a server.
-parts.set("lib/mcp-server.ts", { line: 36089, holder: () => {/*
+parts.set("lib/mcp-server.ts", { line: 36087, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { plainName } = importNow("lib/mcp-name.ts");
@@ -36132,7 +36130,7 @@ return { groupOf, serverNamed, serverOfCommand, findServers, closeMcp };
 
 // ===== lib/mcp-use.ts =====
 // Uses a configured server: keeps its connection, puts its questions to the user, and cleans all that it says.
-parts.set("lib/mcp-use.ts", { line: 36135, holder: () => {/*
+parts.set("lib/mcp-use.ts", { line: 36133, holder: () => {/*
 const { mkdirSync } = importNow("node:fs");
 const { isAbsolute } = importNow("node:path");
 const { createCleaner } = importNow("lib/command-output.ts");
@@ -36276,7 +36274,7 @@ return { cleaned, userOfRun, loginAdvice, serverFailure, callerFor, clientOf, fi
 
 // ===== lib/media-context.ts =====
 // What the tools for pictures and speech stand on, and which engine does each job here. Starts and sends nothing.
-parts.set("lib/media-context.ts", { line: 36279, holder: () => {/*
+parts.set("lib/media-context.ts", { line: 36277, holder: () => {/*
 const { isOn } = importNow("lib/core-env.ts");
 const { endpointState } = importNow("lib/sys-service.ts");
 const { findProgram } = importNow("lib/sys-which.ts");
@@ -36345,7 +36343,7 @@ return { EXPAND_ENDPOINTS, EDIT_ENDPOINTS, SPEAKER_FIX, LISTENER_FIX, engineName
 
 // ===== lib/media-doctor.ts =====
 // What `--doctor` says about the media services and tools. It sends no secret and spends nothing.
-parts.set("lib/media-doctor.ts", { line: 36348, holder: () => {/*
+parts.set("lib/media-doctor.ts", { line: 36346, holder: () => {/*
 const {
   EDIT_ENDPOINTS,
   EXPAND_ENDPOINTS,
@@ -36422,7 +36420,7 @@ return { endpointCheck, mediaChecks };
 
 // ===== lib/media-document-doctor.ts =====
 // What `--doctor` says about the tools for documents.
-parts.set("lib/media-document-doctor.ts", { line: 36425, holder: () => {/*
+parts.set("lib/media-document-doctor.ts", { line: 36423, holder: () => {/*
 const { endpointCheck } = importNow("lib/media-doctor.ts");
 const { findBrowser } = importNow("lib/page-find.ts");
 const { findProgram } = importNow("lib/sys-which.ts");
@@ -36456,7 +36454,7 @@ return { documentChecks };
 
 // ===== lib/media-document-make.ts =====
 // Turns a page of the workspace into a PDF, a PNG or a PPTX, in the browser or else through the user's service.
-parts.set("lib/media-document-make.ts", { line: 36459, holder: () => {/*
+parts.set("lib/media-document-make.ts", { line: 36457, holder: () => {/*
 const { isUtf8 } = importNow("node:buffer");
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -36610,7 +36608,7 @@ return { makeDocument };
 
 // ===== lib/media-document-program.ts =====
 // Runs poppler and tesseract.
-parts.set("lib/media-document-program.ts", { line: 36613, holder: () => {/*
+parts.set("lib/media-document-program.ts", { line: 36611, holder: () => {/*
 const { tmpdir } = importNow("node:os");
 const { oneLine } = importNow("lib/core-text.ts");
 const { damaged, encrypted, Unreadable } = importNow("lib/media-document-types.ts");
@@ -36651,7 +36649,7 @@ return { canRun, runProgram };
 
 // ===== lib/media-document-scan.ts =====
 // Reads PDFs and pictures of pages: with poppler and tesseract where they may run, else through the user's services.
-parts.set("lib/media-document-scan.ts", { line: 36654, holder: () => {/*
+parts.set("lib/media-document-scan.ts", { line: 36652, holder: () => {/*
 const { basename, join } = importNow("node:path");
 const { dig } = importNow("lib/core-json.ts");
 const { formatBytes } = importNow("lib/core-text.ts");
@@ -36809,7 +36807,7 @@ return { readScan };
 
 // ===== lib/media-document-text.ts =====
 // Turns a document's pages into text, each of them once.
-parts.set("lib/media-document-text.ts", { line: 36812, holder: () => {/*
+parts.set("lib/media-document-text.ts", { line: 36810, holder: () => {/*
 const { packedText } = importNow("lib/media-packed-text.ts");
 const NEEDS_ESCAPE = /[|\r\n]/;
 
@@ -36847,7 +36845,7 @@ return { documentText };
 
 // ===== lib/media-document-types.ts =====
 // What every reader of documents yields, and how it gives up.
-parts.set("lib/media-document-types.ts", { line: 36850, holder: () => {/*
+parts.set("lib/media-document-types.ts", { line: 36848, holder: () => {/*
 // Unwinds a parser to where it becomes a `Failure`. The message continues a sentence that starts with the file's name.
 class Unreadable extends Error {
   kind;
@@ -36864,7 +36862,7 @@ return { Unreadable, damaged, encrypted, onePage };
 
 // ===== lib/media-document.ts =====
 // Tells what kind of document a file is, and shows as much of it as fits in one result.
-parts.set("lib/media-document.ts", { line: 36867, holder: () => {/*
+parts.set("lib/media-document.ts", { line: 36865, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");
 const { plural } = importNow("lib/core-text.ts");
@@ -37007,15 +37005,15 @@ return { readDocument };
 
 // ===== lib/media-engines.ts =====
 // The account's creative engines and their prices in credits. Only the gateway knows a price; none is built in.
-parts.set("lib/media-engines.ts", { line: 37010, holder: () => {/*
+parts.set("lib/media-engines.ts", { line: 37008, holder: () => {/*
 const { dirname, join } = importNow("node:path");
 const { ENGINES } = importNow("lib/config-flags.ts");
-const { dig, parseJson } = importNow("lib/core-json.ts");
+const { dig, listOf, parseJson, textOf } = importNow("lib/core-json.ts");
 const { attempt, fail } = importNow("lib/core-result.ts");
 const { oneLine, plural } = importNow("lib/core-text.ts");
 const { portableId } = importNow("lib/model-chat.ts");
 const { accountEndpoint } = importNow("lib/model-choice.ts");
-const { amount, endpointUrl, listOf, textOf } = importNow("lib/model-wire.ts");
+const { amount, endpointUrl } = importNow("lib/model-wire.ts");
 const { readText, writeAtomic } = importNow("lib/sys-file.ts");
 const { acuvoHome } = importNow("lib/sys-folders.ts");
 const { requestJson } = importNow("lib/sys-http.ts");
@@ -37121,7 +37119,7 @@ return { loadAccount, accountText, engineRefusal };
 
 // ===== lib/media-file.ts =====
 // Reads and writes pictures and sound, which are known by their first bytes and not by their names.
-parts.set("lib/media-file.ts", { line: 37124, holder: () => {/*
+parts.set("lib/media-file.ts", { line: 37122, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { formatBytes } = importNow("lib/core-text.ts");
 const { readBytes } = importNow("lib/sys-file.ts");
@@ -37188,7 +37186,7 @@ return { recognise, fromBase64, readMedia, loadMedia, stemOf, produce };
 
 // ===== lib/media-image-edit.ts =====
 // Replaces part of a picture, or extends it past its edges, through the user's endpoints.
-parts.set("lib/media-image-edit.ts", { line: 37191, holder: () => {/*
+parts.set("lib/media-image-edit.ts", { line: 37189, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 const { fromBase64, loadMedia, produce, stemOf } = importNow("lib/media-file.ts");
@@ -37249,7 +37247,7 @@ return { editImage, expandImage };
 
 // ===== lib/media-image.ts =====
 // Draws a picture from a prompt, and has the vision model review it.
-parts.set("lib/media-image.ts", { line: 37252, holder: () => {/*
+parts.set("lib/media-image.ts", { line: 37250, holder: () => {/*
 const { isOn } = importNow("lib/core-env.ts");
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -37396,7 +37394,7 @@ return { withoutLettering, generateImage };
 
 // ===== lib/media-office-cell.ts =====
 // The text that a cell of a workbook shows, through its font and its number format.
-parts.set("lib/media-office-cell.ts", { line: 37399, holder: () => {/*
+parts.set("lib/media-office-cell.ts", { line: 37397, holder: () => {/*
 const { child, childrenNamed } = importNow("lib/core-xml.ts");
 const { builtInFormat, numberFormatter, textFormatter } = importNow("lib/media-office-number.ts");
 const { indexBy, isTrue, linkedParts, linkedPaths, setting, streamPart, switchOf } = importNow("lib/media-office-parts.ts");
@@ -37502,7 +37500,7 @@ return { richText, cellReader };
 
 // ===== lib/media-office-date.ts =====
 // Shows a spreadsheet's number as the date, the time or the duration that its format makes of it.
-parts.set("lib/media-office-date.ts", { line: 37505, holder: () => {/*
+parts.set("lib/media-office-date.ts", { line: 37503, holder: () => {/*
 const MONTHS = "January February March April May June July August September October November December".split(" ");
 const WEEKDAYS = "Sunday Monday Tuesday Wednesday Thursday Friday Saturday".split(" ");
 const ELAPSED_TIME = /^\[(?:h+|m+|s+)\]$/;
@@ -37629,7 +37627,7 @@ return { isDateFormat, dateFormatter };
 
 // ===== lib/media-office-digits.ts =====
 // Shows a number through the digit codes of a spreadsheet's format: as a decimal, with an exponent, or as a fraction.
-parts.set("lib/media-office-digits.ts", { line: 37632, holder: () => {/*
+parts.set("lib/media-office-digits.ts", { line: 37630, holder: () => {/*
 // What each code for a digit shows where the number has none.
 const FILLERS = new Map(Object.entries({ "0": "0", "#": "", "?": " " }));
 const MAX_DENOMINATOR_DIGITS = 5;
@@ -37789,7 +37787,7 @@ return { withoutNoise, digitFormatter };
 
 // ===== lib/media-office-figure.ts =====
 // Charts and diagrams give their data. What cannot be read, such as a picture, is named where it stands.
-parts.set("lib/media-office-figure.ts", { line: 37792, holder: () => {/*
+parts.set("lib/media-office-figure.ts", { line: 37790, holder: () => {/*
 const { oneLine } = importNow("lib/core-text.ts");
 const { child, childrenNamed, descendants } = importNow("lib/core-xml.ts");
 const { numberFormatter } = importNow("lib/media-office-number.ts");
@@ -37888,7 +37886,7 @@ return { figureBlocks };
 
 // ===== lib/media-office-list.ts =====
 // Numbers the items of lists as Word does, since a text refers to its clauses by those numbers.
-parts.set("lib/media-office-list.ts", { line: 37891, holder: () => {/*
+parts.set("lib/media-office-list.ts", { line: 37889, holder: () => {/*
 const { child, childrenNamed } = importNow("lib/core-xml.ts");
 const { indexBy, setting, switchOf } = importNow("lib/media-office-parts.ts");
 const { inFont } = importNow("lib/media-symbols.ts");
@@ -37991,7 +37989,7 @@ return { numeral, tickOf, listCounter };
 
 // ===== lib/media-office-math.ts =====
 // Writes an equation of Word or PowerPoint on one line. Its letters alone would make \u00bd into 12.
-parts.set("lib/media-office-math.ts", { line: 37994, holder: () => {/*
+parts.set("lib/media-office-math.ts", { line: 37992, holder: () => {/*
 const { child, childrenNamed } = importNow("lib/core-xml.ts");
 const { setting, switchOf } = importNow("lib/media-office-parts.ts");
 const { inScript } = importNow("lib/media-runs.ts");
@@ -38063,7 +38061,7 @@ return { mathText };
 // ===== lib/media-office-number.ts =====
 // * Shows a spreadsheet's value as its format does. Where that rounds it, hides it or can be read in two ways, the stored
 // value follows, as in `1,234.57 [=1234.5678]`.
-parts.set("lib/media-office-number.ts", { line: 38066, holder: () => {/*
+parts.set("lib/media-office-number.ts", { line: 38064, holder: () => {/*
 const { dateFormatter, isDateFormat } = importNow("lib/media-office-date.ts");
 const { digitFormatter, withoutNoise } = importNow("lib/media-office-digits.ts");
 const ISO_DATE = "yyyy-mm-dd";
@@ -38219,7 +38217,7 @@ return { builtInFormat, numberFormatter, textFormatter };
 
 // ===== lib/media-office-parts.ts =====
 // The XML parts of an Office file, and the links between them.
-parts.set("lib/media-office-parts.ts", { line: 38222, holder: () => {/*
+parts.set("lib/media-office-parts.ts", { line: 38220, holder: () => {/*
 const { posix } = importNow("node:path");
 const { errorCode } = importNow("lib/core-result.ts");
 const { child, xmlReader } = importNow("lib/core-xml.ts");
@@ -38304,7 +38302,7 @@ return { readPart, streamPart, linksOf, linkedPaths, linkedParts, setting, isTru
 
 // ===== lib/media-office-shape.ts =====
 // The formatting of text in shapes, which PowerPoint and the drawings of a sheet both use.
-parts.set("lib/media-office-shape.ts", { line: 38307, holder: () => {/*
+parts.set("lib/media-office-shape.ts", { line: 38305, holder: () => {/*
 const { child, childrenNamed, descendants } = importNow("lib/core-xml.ts");
 const { numeral, tickOf } = importNow("lib/media-office-list.ts");
 const { scriptOfShift } = importNow("lib/media-runs.ts");
@@ -38403,7 +38401,7 @@ return { placeholderOf, shapeStyling };
 
 // ===== lib/media-office-sheet.ts =====
 // The sheets of an Excel workbook, each as a grid under its own column letters and row numbers.
-parts.set("lib/media-office-sheet.ts", { line: 38406, holder: () => {/*
+parts.set("lib/media-office-sheet.ts", { line: 38404, holder: () => {/*
 const { clip } = importNow("lib/core-text.ts");
 const { child, childrenNamed, descendants } = importNow("lib/core-xml.ts");
 const { Unreadable } = importNow("lib/media-document-types.ts");
@@ -38529,7 +38527,7 @@ return { readWorkbook };
 
 // ===== lib/media-office-slides.ts =====
 // The slides of a PowerPoint file, each with its notes and comments.
-parts.set("lib/media-office-slides.ts", { line: 38532, holder: () => {/*
+parts.set("lib/media-office-slides.ts", { line: 38530, holder: () => {/*
 const { child, descendants } = importNow("lib/core-xml.ts");
 const { isTrue, linkedPaths, linksOf, readPart } = importNow("lib/media-office-parts.ts");
 const { placeholderOf, shapeStyling } = importNow("lib/media-office-shape.ts");
@@ -38579,7 +38577,7 @@ return { readSlides };
 
 // ===== lib/media-office-text.ts =====
 // Paragraphs and tables, which have the same shape in Word, in PowerPoint and in the drawings of a sheet.
-parts.set("lib/media-office-text.ts", { line: 38582, holder: () => {/*
+parts.set("lib/media-office-text.ts", { line: 38580, holder: () => {/*
 const { child, descendants } = importNow("lib/core-xml.ts");
 const { figureBlocks } = importNow("lib/media-office-figure.ts");
 const { mathText } = importNow("lib/media-office-math.ts");
@@ -38714,7 +38712,7 @@ return { plainText, blocksOf };
 
 // ===== lib/media-office-word.ts =====
 // A Word file: its styles, its body, and the parts that are shown after the body.
-parts.set("lib/media-office-word.ts", { line: 38717, holder: () => {/*
+parts.set("lib/media-office-word.ts", { line: 38715, holder: () => {/*
 const { child, childrenNamed } = importNow("lib/core-xml.ts");
 const { onePage } = importNow("lib/media-document-types.ts");
 const { listCounter } = importNow("lib/media-office-list.ts");
@@ -38845,7 +38843,7 @@ return { readWord };
 
 // ===== lib/media-office.ts =====
 // Tells which program's file a ZIP archive is.
-parts.set("lib/media-office.ts", { line: 38848, holder: () => {/*
+parts.set("lib/media-office.ts", { line: 38846, holder: () => {/*
 const { Unreadable } = importNow("lib/media-document-types.ts");
 const { linkedPaths, readPart } = importNow("lib/media-office-parts.ts");
 const { readWorkbook } = importNow("lib/media-office-sheet.ts");
@@ -38867,7 +38865,7 @@ return { readOffice };
 
 // ===== lib/media-packed-text.ts =====
 // A long text that is held compressed, so that a large table costs little memory and any part of it is quick to get.
-parts.set("lib/media-packed-text.ts", { line: 38870, holder: () => {/*
+parts.set("lib/media-packed-text.ts", { line: 38868, holder: () => {/*
 const { deflateRawSync, inflateRawSync } = importNow("node:zlib");
 const PIECE_CHARS = 6e4;
 const unpack = ({ packed }) => inflateRawSync(packed).toString();
@@ -38904,7 +38902,7 @@ return { packedText };
 
 // ===== lib/media-paid.ts =====
 // Calls that cost money outside the conversation: refused when unaffordable, and charged when made.
-parts.set("lib/media-paid.ts", { line: 38907, holder: () => {/*
+parts.set("lib/media-paid.ts", { line: 38905, holder: () => {/*
 const { parseJson } = importNow("lib/core-json.ts");
 const { formatUsd } = importNow("lib/core-money.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -38956,7 +38954,7 @@ return { unaffordable, download, callRouter };
 
 // ===== lib/media-pdf-strikes.ts =====
 // A PDF does not say that text is struck out; it only draws a line. This finds such lines in an SVG of the page.
-parts.set("lib/media-pdf-strikes.ts", { line: 38959, holder: () => {/*
+parts.set("lib/media-pdf-strikes.ts", { line: 38957, holder: () => {/*
 const { parseXml } = importNow("lib/core-xml.ts");
 
 // Where in a word's box a line through it lies, as shares of its height from the top.
@@ -39056,7 +39054,7 @@ return { strikeFinder };
 
 // ===== lib/media-pdf-words.ts =====
 // Puts the words of a PDF page on their lines, from their boxes, and finds those that are raised, lowered or struck.
-parts.set("lib/media-pdf-words.ts", { line: 39059, holder: () => {/*
+parts.set("lib/media-pdf-words.ts", { line: 39057, holder: () => {/*
 const { descendants, parseXml } = importNow("lib/core-xml.ts");
 const { showRuns } = importNow("lib/media-runs.ts");
 
@@ -39225,7 +39223,7 @@ return { boxedPages, upright, runsAcross, pageLines, markLayout };
 
 // ===== lib/media-pdf.ts =====
 // The typed text of a PDF's pages, through poppler.
-parts.set("lib/media-pdf.ts", { line: 39228, holder: () => {/*
+parts.set("lib/media-pdf.ts", { line: 39226, holder: () => {/*
 const { canRun, runProgram } = importNow("lib/media-document-program.ts");
 const { strikeFinder } = importNow("lib/media-pdf-strikes.ts");
 const { boxedPages, markLayout, pageLines, runsAcross, upright } = importNow("lib/media-pdf-words.ts");
@@ -39292,7 +39290,7 @@ return { openPdf };
 
 // ===== lib/media-pptx-layout.ts =====
 // Runs in the page: cuts it into slides, measures their text, and hides exactly the text that it measured.
-parts.set("lib/media-pptx-layout.ts", { line: 39295, holder: () => {/*
+parts.set("lib/media-pptx-layout.ts", { line: 39293, holder: () => {/*
 // * Sections are the slides when they hold nearly all of the text; otherwise pages are, ending at forced breaks and never
 // inside a line. Text that is turned, clipped away, generated by CSS or part of a drawing stays in the picture.
 const SLIDE_SCRIPT = String.raw`
@@ -39514,7 +39512,7 @@ return { SLIDE_SCRIPT };
 
 // ===== lib/media-pptx.ts =====
 // Writes a PowerPoint file: each slide is a picture without its text, under text boxes that can be edited.
-parts.set("lib/media-pptx.ts", { line: 39517, holder: () => {/*
+parts.set("lib/media-pptx.ts", { line: 39515, holder: () => {/*
 const { writeZip } = importNow("lib/media-zip.ts");
 const SCHEMAS = "http://schemas.openxmlformats.org";
 const LINKS = `${SCHEMAS}/officeDocument/2006/relationships`;
@@ -39650,7 +39648,7 @@ return { writePptx };
 
 // ===== lib/media-runs.ts =====
 // Writes down the formatting that changes what text means, in the same marks for every kind of document.
-parts.set("lib/media-runs.ts", { line: 39653, holder: () => {/*
+parts.set("lib/media-runs.ts", { line: 39651, holder: () => {/*
 const SCRIPT_SIGNS = { raised: "^", lowered: "_" };
 
 // As Word and Excel name them.
@@ -39691,17 +39689,17 @@ return { scriptNamed, inScript, scriptOfShift, withMarks, showRuns };
 
 // ===== lib/media-speech.ts =====
 // Text to sound and sound to text, through an endpoint, a program on this machine, or OpenRouter.
-parts.set("lib/media-speech.ts", { line: 39694, holder: () => {/*
+parts.set("lib/media-speech.ts", { line: 39692, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
 const { isSecretVariable } = importNow("lib/core-env.ts");
-const { dig, parseJson } = importNow("lib/core-json.ts");
+const { dig, listOf, parseJson, textOf } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, formatCount, oneLine, plural } = importNow("lib/core-text.ts");
 const { engineName, LISTENER_FIX, listener, SPEAKER_FIX, speaker } = importNow("lib/media-context.ts");
 const { fromBase64, loadMedia, produce, recognise } = importNow("lib/media-file.ts");
 const { callRouter } = importNow("lib/media-paid.ts");
-const { amount, listOf, textOf } = importNow("lib/model-wire.ts");
+const { amount } = importNow("lib/model-wire.ts");
 const { readBytes } = importNow("lib/sys-file.ts");
 const { startProcess } = importNow("lib/sys-process.ts");
 const { callEndpoint } = importNow("lib/sys-service.ts");
@@ -39868,7 +39866,7 @@ return { synthesise, speak, transcriptOf, transcribe };
 
 // ===== lib/media-symbols.ts =====
 // Fonts that draw a symbol where a letter is stored: in Symbol, `m` is \u03bc, and 5 \u03bcg must not read as 5 mg.
-parts.set("lib/media-symbols.ts", { line: 39871, holder: () => {/*
+parts.set("lib/media-symbols.ts", { line: 39869, holder: () => {/*
 const FONTS = new Map([
   [
     "symbol",
@@ -39938,7 +39936,7 @@ return { inFont };
 
 // ===== lib/media-table-layout.ts =====
 // Finds the tables among words that are placed on a page.
-parts.set("lib/media-table-layout.ts", { line: 39941, holder: () => {/*
+parts.set("lib/media-table-layout.ts", { line: 39939, holder: () => {/*
 // A table ends after more blank lines than this, or more lines without a wide gap.
 const MAX_BLANK_LINES = 2;
 const MAX_LOOSE_LINES = 4;
@@ -40100,7 +40098,7 @@ return { wordsOfText, layoutTables };
 
 // ===== lib/media-table.ts =====
 // Splits a CSV or TSV file into cells, and says where another reading is possible.
-parts.set("lib/media-table.ts", { line: 40103, holder: () => {/*
+parts.set("lib/media-table.ts", { line: 40101, holder: () => {/*
 const { formatCount, plural } = importNow("lib/core-text.ts");
 const { onePage, Unreadable } = importNow("lib/media-document-types.ts");
 const DELIMITERS = { comma: ",", semicolon: ";", tab: "\u0009", pipe: "|" };
@@ -40274,7 +40272,7 @@ return { DELIMITERS, readDelimited };
 
 // ===== lib/media-text-list.ts =====
 // A long list of short texts, held as UTF-8 outside the heap. As strings, a million of them take five times the room.
-parts.set("lib/media-text-list.ts", { line: 40277, holder: () => {/*
+parts.set("lib/media-text-list.ts", { line: 40275, holder: () => {/*
 const BATCH_TEXTS = 512;
 
 function textList() {
@@ -40306,7 +40304,7 @@ return { textList };
 
 // ===== lib/media-vision.ts =====
 // Asks the vision model about one picture, in a conversation of its own.
-parts.set("lib/media-vision.ts", { line: 40309, holder: () => {/*
+parts.set("lib/media-vision.ts", { line: 40307, holder: () => {/*
 const { ASSUMED_PRICE, charge } = importNow("lib/budget-meter.ts");
 const { lastOf } = importNow("lib/core-event.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -40366,7 +40364,7 @@ return { look, readImage };
 
 // ===== lib/media-zip.ts =====
 // Reads and writes the ZIP container of Office files, in memory.
-parts.set("lib/media-zip.ts", { line: 40369, holder: () => {/*
+parts.set("lib/media-zip.ts", { line: 40367, holder: () => {/*
 const { createGunzip, gunzipSync, gzipSync } = importNow("node:zlib");
 const { errorCode } = importNow("lib/core-result.ts");
 const { formatBytes } = importNow("lib/core-text.ts");
@@ -40565,7 +40563,7 @@ return { openZip, writeZip };
 
 // ===== lib/mode-advice.ts =====
 // Models that are consulted with no tools, such as the architect and the council, and charged to the run.
-parts.set("lib/mode-advice.ts", { line: 40568, holder: () => {/*
+parts.set("lib/mode-advice.ts", { line: 40566, holder: () => {/*
 const { createMeter } = importNow("lib/budget-meter.ts");
 const { createLog } = importNow("lib/core-event.ts");
 const { formatUsd } = importNow("lib/core-money.ts");
@@ -40664,7 +40662,7 @@ return { stopOver, adviserOn, connectAdviser, consult, consultOne };
 
 // ===== lib/mode-architect.ts =====
 // `/architect`: a model with no tools writes a plan, which the main model carries out at once.
-parts.set("lib/mode-architect.ts", { line: 40667, holder: () => {/*
+parts.set("lib/mode-architect.ts", { line: 40665, holder: () => {/*
 const { lastOf, wholeSession } = importNow("lib/core-event.ts");
 const { connectAdviser, consultOne, stopOver } = importNow("lib/mode-advice.ts");
 const { repoMap } = importNow("lib/prompt-map.ts");
@@ -40708,7 +40706,7 @@ return { architect };
 
 // ===== lib/mode-auto-batch.ts =====
 // Tests each batch of edits under `--auto`, and keeps it or rewinds it. A batch is what one turn changed.
-parts.set("lib/mode-auto-batch.ts", { line: 40711, holder: () => {/*
+parts.set("lib/mode-auto-batch.ts", { line: 40709, holder: () => {/*
 const { isByproduct } = importNow("lib/check-history.ts");
 const { wordResult } = importNow("lib/check-wording.ts");
 const { asFile } = importNow("lib/checkpoint-state.ts");
@@ -40810,7 +40808,7 @@ return { openBatches };
 
 // ===== lib/mode-auto-compare.ts =====
 // Decides whether a batch of edits may stay, by comparing its checks with those of the last state that was kept.
-parts.set("lib/mode-auto-compare.ts", { line: 40813, holder: () => {/*
+parts.set("lib/mode-auto-compare.ts", { line: 40811, holder: () => {/*
 const { listed } = importNow("lib/core-text.ts");
 const { explain, failures, isKnown, named } = importNow("lib/verdict-standing.ts");
 const isFailing = ({ standing }) => standing !== "passed" && standing !== "empty";
@@ -40899,7 +40897,7 @@ return { isFailing, describeFailure, compareBatch };
 
 // ===== lib/mode-auto-confine.ts =====
 // What a run gives up under `--auto`, where nobody is watching: some tools, `--shell`, and unlimited time.
-parts.set("lib/mode-auto-confine.ts", { line: 40902, holder: () => {/*
+parts.set("lib/mode-auto-confine.ts", { line: 40900, holder: () => {/*
 const { stopOf } = importNow("lib/core-event.ts");
 const { plural } = importNow("lib/core-text.ts");
 const BARRED = {
@@ -40964,7 +40962,7 @@ return { autoBars, confineSetup, confineJob };
 
 // ===== lib/mode-auto-rewind.ts =====
 // Takes back one batch of a run, through the run's own write path, so that its checkpoint and any leases hold.
-parts.set("lib/mode-auto-rewind.ts", { line: 40967, holder: () => {/*
+parts.set("lib/mode-auto-rewind.ts", { line: 40965, holder: () => {/*
 const { readdirSync } = importNow("node:fs");
 const { planRewind } = importNow("lib/checkpoint-rewind.ts");
 const { isDirect } = importNow("lib/checkpoint-settle.ts");
@@ -41039,7 +41037,7 @@ return { batchSince, rewindBatch };
 
 // ===== lib/mode-auto.ts =====
 // `--auto`: works through a task list, turn after turn and with no questions, until it is done and verified.
-parts.set("lib/mode-auto.ts", { line: 41042, holder: () => {/*
+parts.set("lib/mode-auto.ts", { line: 41040, holder: () => {/*
 const { createAgent } = importNow("lib/agent.ts");
 const { gateOf, runsUnsealed } = importNow("lib/command-gate.ts");
 const { allOf, DONE, stopOf } = importNow("lib/core-event.ts");
@@ -41217,7 +41215,7 @@ return { autoObstacle, autoAttempt };
 
 // ===== lib/mode-best-of.ts =====
 // `--best-of`: independent attempts in scratch copies, one after another, until one verifies and is applied.
-parts.set("lib/mode-best-of.ts", { line: 41220, holder: () => {/*
+parts.set("lib/mode-best-of.ts", { line: 41218, holder: () => {/*
 const { createAgent } = importNow("lib/agent.ts");
 const { helperJob } = importNow("lib/agent-helper.ts");
 const { shareMeter, spentUsd } = importNow("lib/budget-meter.ts");
@@ -41387,7 +41385,7 @@ return { withoutChecks, runBestOf, bestOf };
 
 // ===== lib/mode-council.ts =====
 // `/council`: members answer alone, rank each other's unsigned answers, and a chairman writes one recommendation.
-parts.set("lib/mode-council.ts", { line: 41390, holder: () => {/*
+parts.set("lib/mode-council.ts", { line: 41388, holder: () => {/*
 const { allOf, DONE } = importNow("lib/core-event.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, oneLine } = importNow("lib/core-text.ts");
@@ -41531,7 +41529,7 @@ return { reviewQuestion, convene };
 
 // ===== lib/mode-escalate.ts =====
 // `--until-done`: climbs from one attempt, to a fresh context, to best-of, for as long as the work fails and money lasts.
-parts.set("lib/mode-escalate.ts", { line: 41534, holder: () => {/*
+parts.set("lib/mode-escalate.ts", { line: 41532, holder: () => {/*
 const { createAgent } = importNow("lib/agent.ts");
 const { shareMeter, spentUsd } = importNow("lib/budget-meter.ts");
 const { failingOutputs } = importNow("lib/check-history.ts");
@@ -41685,7 +41683,7 @@ return { untilDone };
 
 // ===== lib/mode-plan.ts =====
 // `--plan`: a read-only pass writes a plan, and nothing is written or run until it has been approved.
-parts.set("lib/mode-plan.ts", { line: 41688, holder: () => {/*
+parts.set("lib/mode-plan.ts", { line: 41686, holder: () => {/*
 const { createAgent } = importNow("lib/agent.ts");
 const { lastOf } = importNow("lib/core-event.ts");
 const PLAN_ONLY = "Plan only, for now: nothing can be written or run. Read what you need, then reply, with no tool call, with a short numbered plan: the files to change, how, and the check that will prove it.";
@@ -41735,7 +41733,7 @@ return { planFirst, planAttempt };
 
 // ===== lib/mode-refute.ts =====
 // `--refute`: a second agent, with a fresh context and a scratch copy, tries to show that the work is wrong.
-parts.set("lib/mode-refute.ts", { line: 41738, holder: () => {/*
+parts.set("lib/mode-refute.ts", { line: 41736, holder: () => {/*
 const { helperJob, runHelper } = importNow("lib/agent-helper.ts");
 const { equip } = importNow("lib/agent-tools.ts");
 const { shareMeter, spentUsd } = importNow("lib/budget-meter.ts");
@@ -41900,7 +41898,7 @@ return { refute };
 
 // ===== lib/model-address.ts =====
 // Reads a server's address and its key as people type and paste them.
-parts.set("lib/model-address.ts", { line: 41903, holder: () => {/*
+parts.set("lib/model-address.ts", { line: 41901, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 
 // Hosts that are taken to speak plain HTTP when no scheme is typed.
@@ -41955,7 +41953,7 @@ return { parseBaseUrl, addressOf, cleanKey };
 
 // ===== lib/model-arguments.ts =====
 // Reads a call's arguments as a JSON object, mending only the slips that have one reading.
-parts.set("lib/model-arguments.ts", { line: 41958, holder: () => {/*
+parts.set("lib/model-arguments.ts", { line: 41956, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -42036,7 +42034,7 @@ return { parseLoosely, normalizeArguments };
 
 // ===== lib/model-attempt.ts =====
 // One request to one model. A reply counts only when it ended properly.
-parts.set("lib/model-attempt.ts", { line: 42039, holder: () => {/*
+parts.set("lib/model-attempt.ts", { line: 42037, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -42174,7 +42172,7 @@ return { attemptReply };
 
 // ===== lib/model-billing.ts =====
 // Who pays for a model, and at which price it is metered.
-parts.set("lib/model-billing.ts", { line: 42177, holder: () => {/*
+parts.set("lib/model-billing.ts", { line: 42175, holder: () => {/*
 const { tariffOf } = importNow("lib/config-prices.ts");
 const { HOSTED_PROVIDERS } = importNow("lib/config-providers.ts");
 const { FREE, highestPrice, isOfDearFamily, knownModel } = importNow("lib/model-price.ts");
@@ -42227,12 +42225,12 @@ return { billsAccount, billingNotice, meteringOf, withKnownLimits };
 
 // ===== lib/model-catalogue.ts =====
 // Reads a server's list of models, and can keep it for a day so that most runs start without asking.
-parts.set("lib/model-catalogue.ts", { line: 42230, holder: () => {/*
+parts.set("lib/model-catalogue.ts", { line: 42228, holder: () => {/*
 const { dirname, join } = importNow("node:path");
-const { dig, parseJson } = importNow("lib/core-json.ts");
+const { dig, listOf, parseJson, textOf } = importNow("lib/core-json.ts");
 const { ok } = importNow("lib/core-result.ts");
 const { asListedPrice, readListedPrice } = importNow("lib/model-listed-price.ts");
-const { amount, endpointUrl, listOf, requestHeaders, textOf } = importNow("lib/model-wire.ts");
+const { amount, endpointUrl, requestHeaders } = importNow("lib/model-wire.ts");
 const { readText, writeAtomic } = importNow("lib/sys-file.ts");
 const { acuvoHome } = importNow("lib/sys-folders.ts");
 const { requestJson } = importNow("lib/sys-http.ts");
@@ -42395,7 +42393,7 @@ return { NO_LIST, fetchCatalogue, cachedModels, findListed, chatModels, isCloudN
 
 // ===== lib/model-chain.ts =====
 // The `Model` that the rest of the product sees: a chain of models, with a recovery for each kind of failure.
-parts.set("lib/model-chain.ts", { line: 42398, holder: () => {/*
+parts.set("lib/model-chain.ts", { line: 42396, holder: () => {/*
 const { fail } = importNow("lib/core-result.ts");
 const { formatCount } = importNow("lib/core-text.ts");
 const { attemptReply } = importNow("lib/model-attempt.ts");
@@ -42601,11 +42599,10 @@ return { pause, ModelChain };
 
 // ===== lib/model-chat-reply.ts =====
 // Folds chat-completions chunks into a draft reply, however the server numbers and splits them.
-parts.set("lib/model-chat-reply.ts", { line: 42604, holder: () => {/*
-const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
+parts.set("lib/model-chat-reply.ts", { line: 42602, holder: () => {/*
+const { dig, isObject, listOf, parseJson, textOf } = importNow("lib/core-json.ts");
 const { noteFinish } = importNow("lib/model-finish.ts");
 const { readUsage } = importNow("lib/model-usage.ts");
-const { listOf, textOf } = importNow("lib/model-wire.ts");
 
 // The fields in which servers send reasoning as text. Where two hold it, the first counts.
 const REASONING_FIELDS = ["reasoning_content", "reasoning", "reasoning_text", "thinking"];
@@ -42747,7 +42744,7 @@ return { decodeChat };
 
 // ===== lib/model-chat.ts =====
 // The chat-completions wire format: requests that extend one another byte for byte.
-parts.set("lib/model-chat.ts", { line: 42750, holder: () => {/*
+parts.set("lib/model-chat.ts", { line: 42747, holder: () => {/*
 const { decodeChat } = importNow("lib/model-chat-reply.ts");
 const {
   endpointUrl,
@@ -42921,7 +42918,7 @@ return { portableId, chatWire };
 
 // ===== lib/model-choice.ts =====
 // Turns flags, the environment and the user's config into an endpoint and the ids to ask it for. Makes no request.
-parts.set("lib/model-choice.ts", { line: 42924, holder: () => {/*
+parts.set("lib/model-choice.ts", { line: 42921, holder: () => {/*
 const { credentialsFile, readCredentials } = importNow("lib/config-credentials.ts");
 const { isHeaderValue } = importNow("lib/config-headers.ts");
 const {
@@ -43182,7 +43179,7 @@ return { offeredProviders, keyOffer, providerBase, gatewayBase, accountEndpoint,
 
 // ===== lib/model-clock.ts =====
 // The time that retries and logins go by. It is a value so that a test can pass one that does not really wait.
-parts.set("lib/model-clock.ts", { line: 43185, holder: () => {/*
+parts.set("lib/model-clock.ts", { line: 43182, holder: () => {/*
 const REAL_CLOCK = {
   // The first use of `performance.now` would cost a millisecond of start-up.
   now: () => process.uptime() * 1e3,
@@ -43203,7 +43200,7 @@ return { REAL_CLOCK };
 
 // ===== lib/model-connect.ts =====
 // Turns settings into a model that is ready to be called.
-parts.set("lib/model-connect.ts", { line: 43206, holder: () => {/*
+parts.set("lib/model-connect.ts", { line: 43203, holder: () => {/*
 const { tariffOf } = importNow("lib/config-prices.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { formatCount, listed, suggestion } = importNow("lib/core-text.ts");
@@ -43430,7 +43427,7 @@ return { connectModel };
 
 // ===== lib/model-default.ts =====
 // Which of a provider's models is used when the user names none, and what its list says of their end.
-parts.set("lib/model-default.ts", { line: 43433, holder: () => {/*
+parts.set("lib/model-default.ts", { line: 43430, holder: () => {/*
 const { chatModels, findListed, firstChatModel } = importNow("lib/model-catalogue.ts");
 const { knownModel } = importNow("lib/model-price.ts");
 const DAY_MS = 864e5;
@@ -43464,9 +43461,9 @@ return { mainModelId, retirementOf };
 
 // ===== lib/model-doctor.ts =====
 // The model lines of `--doctor`. They spend nothing, and start or load nothing.
-parts.set("lib/model-doctor.ts", { line: 43467, holder: () => {/*
+parts.set("lib/model-doctor.ts", { line: 43464, holder: () => {/*
 const { DEFAULT_PROVIDERS } = importNow("lib/config-providers.ts");
-const { dig } = importNow("lib/core-json.ts");
+const { dig, textOf } = importNow("lib/core-json.ts");
 const { formatCount, oneLine, suggestion } = importNow("lib/core-text.ts");
 const { withKnownLimits } = importNow("lib/model-billing.ts");
 const { fetchCatalogue, findListed, NO_LIST } = importNow("lib/model-catalogue.ts");
@@ -43476,7 +43473,7 @@ const { creditFix, keyFix } = importNow("lib/model-failure.ts");
 const { findLocal } = importNow("lib/model-local.ts");
 const { describeModel, SERVERS } = importNow("lib/model-server.ts");
 const { ASSUMED_WINDOW } = importNow("lib/model-window.ts");
-const { accountHeaderFix, amount, endpointUrl, requestHeaders, textOf } = importNow("lib/model-wire.ts");
+const { accountHeaderFix, amount, endpointUrl, requestHeaders } = importNow("lib/model-wire.ts");
 const { requestJson } = importNow("lib/sys-http.ts");
 const CHECK_MS = 8e3;
 
@@ -43649,7 +43646,7 @@ return { balanceLine, serverLine, modelChecks };
 
 // ===== lib/model-effort.ts =====
 // Finds the effort that a model takes when its server refuses the one that the user asked for, and says so.
-parts.set("lib/model-effort.ts", { line: 43652, holder: () => {/*
+parts.set("lib/model-effort.ts", { line: 43649, holder: () => {/*
 const { EFFORTS } = importNow("lib/core-model.ts");
 
 // The wordings of a refusal that is about the effort, and about no other part of reasoning.
@@ -43745,7 +43742,7 @@ return { isAboutEffort, EffortChoice, wireWithEffort, modelWithEffort };
 
 // ===== lib/model-events.ts =====
 // Splits a stream of server-sent events into JSON values.
-parts.set("lib/model-events.ts", { line: 43748, holder: () => {/*
+parts.set("lib/model-events.ts", { line: 43745, holder: () => {/*
 const { parseJson } = importNow("lib/core-json.ts");
 
 // Keeps to what servers do rather than to the standard: the blank line between two events may be missing.
@@ -43815,15 +43812,15 @@ return { EventStream };
 
 // ===== lib/model-failure.ts =====
 // Reads a server's refusal: what kind it is, what it teaches, and what the user can do about it.
-parts.set("lib/model-failure.ts", { line: 43818, holder: () => {/*
-const { dig, parseJson } = importNow("lib/core-json.ts");
+parts.set("lib/model-failure.ts", { line: 43815, holder: () => {/*
+const { dig, parseJson, textOf } = importNow("lib/core-json.ts");
 const { fail } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 const { isAboutEffort } = importNow("lib/model-effort.ts");
 const { saysOverflow, tokenAllowance } = importNow("lib/model-overflow.ts");
 const { ABOUT_TURNS } = importNow("lib/model-roles.ts");
 const { statedWaitMs } = importNow("lib/model-wait.ts");
-const { accountHeaderFix, amount, isRouted, privateValues, textOf } = importNow("lib/model-wire.ts");
+const { accountHeaderFix, amount, isRouted, privateValues } = importNow("lib/model-wire.ts");
 
 // The tables hold the wordings and codes by which servers say each thing.
 // That the account, or the key, has nothing left to spend.
@@ -43985,7 +43982,7 @@ return { OVERLOAD, says, redact, keyFix, creditFix, serverFault };
 
 // ===== lib/model-finish.ts =====
 // What a server's reason for ending a reply means. One that is not listed here is not taken for a finished reply.
-parts.set("lib/model-finish.ts", { line: 43988, holder: () => {/*
+parts.set("lib/model-finish.ts", { line: 43985, holder: () => {/*
 const REASONS = {
   stop: "stop end end_turn eos eos_token stop_sequence complete completed finished tool_calls tool_call tool_use function_call",
   // A reply that was paused goes on in the next request, as one that was cut off does.
@@ -44006,9 +44003,9 @@ return { noteFinish };
 
 // ===== lib/model-listed-price.ts =====
 // Reads the `pricing` of an entry in a server's list of models.
-parts.set("lib/model-listed-price.ts", { line: 44009, holder: () => {/*
-const { dig } = importNow("lib/core-json.ts");
-const { amount, listOf } = importNow("lib/model-wire.ts");
+parts.set("lib/model-listed-price.ts", { line: 44006, holder: () => {/*
+const { dig, listOf } = importNow("lib/core-json.ts");
+const { amount } = importNow("lib/model-wire.ts");
 
 // No model costs $1,000 a million tokens, so a higher figure is a price per million and not per token.
 const HIGHEST_USD_PER_TOKEN = 1e-3;
@@ -44056,7 +44053,7 @@ return { readListedPrice, asListedPrice };
 
 // ===== lib/model-llama.ts =====
 // Starts llama-server on a free loopback port, and waits until its model is downloaded and loaded.
-parts.set("lib/model-llama.ts", { line: 44059, holder: () => {/*
+parts.set("lib/model-llama.ts", { line: 44056, holder: () => {/*
 const { readdirSync, statSync } = importNow("node:fs");
 const { basename, join } = importNow("node:path");
 const { LOCAL_PROVIDER } = importNow("lib/config-providers.ts");
@@ -44187,7 +44184,7 @@ return { startLlama };
 
 // ===== lib/model-local.ts =====
 // Finds the model server that `--local` should use, or says what to start.
-parts.set("lib/model-local.ts", { line: 44190, holder: () => {/*
+parts.set("lib/model-local.ts", { line: 44187, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { resolve } = importNow("node:path");
 const { LOCAL_PROVIDER } = importNow("lib/config-providers.ts");
@@ -44293,17 +44290,17 @@ return { DEFAULT_LOCAL_MODEL, localAddresses, runningServers, findLocal };
 
 // ===== lib/model-login.ts =====
 // Obtains a key and saves it: Acuvo's device flow, OpenRouter's PKCE, or one that was pasted. Spends nothing.
-parts.set("lib/model-login.ts", { line: 44296, holder: () => {/*
+parts.set("lib/model-login.ts", { line: 44293, holder: () => {/*
 const { createHash, randomBytes } = importNow("node:crypto");
 const { readCredentials, saveCredentials } = importNow("lib/config-credentials.ts");
 const { ACCOUNT_PROVIDER } = importNow("lib/config-providers.ts");
-const { dig } = importNow("lib/core-json.ts");
+const { dig, textOf } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 const { addressOf, cleanKey } = importNow("lib/model-address.ts");
 const { gatewayBase } = importNow("lib/model-choice.ts");
 const { REAL_CLOCK } = importNow("lib/model-clock.ts");
-const { amount, bearer, endpointUrl, textOf } = importNow("lib/model-wire.ts");
+const { amount, bearer, endpointUrl } = importNow("lib/model-wire.ts");
 const { requestJson } = importNow("lib/sys-http.ts");
 const { openBrowser } = importNow("lib/sys-process-open.ts");
 const REQUEST_MS = 15e3;
@@ -44439,9 +44436,9 @@ return { pastedKey, logIn, pkceLogin };
 
 // ===== lib/model-messages.ts =====
 // Anthropic's Messages wire format.
-parts.set("lib/model-messages.ts", { line: 44442, holder: () => {/*
+parts.set("lib/model-messages.ts", { line: 44439, holder: () => {/*
 const { createHash } = importNow("node:crypto");
-const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
+const { dig, isObject, listOf, parseJson, textOf } = importNow("lib/core-json.ts");
 const { noteFinish } = importNow("lib/model-finish.ts");
 const { callId, keptItems, NO_REPLY, promptOf, ServerQuirks, toJson } = importNow("lib/model-native.ts");
 const {
@@ -44449,10 +44446,8 @@ const {
   endpointUrl,
   imagesOf,
   legalCallName,
-  listOf,
   messagesOf,
-  requestHeaders,
-  textOf
+  requestHeaders
 } = importNow("lib/model-wire.ts");
 const FORMAT = { name: "messages", call: "tool_use", textOf: ({ text }) => textOf(text) };
 
@@ -44635,10 +44630,10 @@ return { messagesWire };
 
 // ===== lib/model-native.ts =====
 // What the makers' own wire formats share: a reply is a list of items, which goes back in the order it came.
-parts.set("lib/model-native.ts", { line: 44638, holder: () => {/*
-const { dig, isObject } = importNow("lib/core-json.ts");
+parts.set("lib/model-native.ts", { line: 44633, holder: () => {/*
+const { dig, isObject, listOf } = importNow("lib/core-json.ts");
 const { portableId } = importNow("lib/model-chat.ts");
-const { listOf, measure, messagesOf, wellFormed } = importNow("lib/model-wire.ts");
+const { measure, messagesOf, wellFormed } = importNow("lib/model-wire.ts");
 
 // Stands in for a reply with nothing in it, which no server takes back.
 const NO_REPLY = "(no reply)";
@@ -44705,7 +44700,7 @@ return { NO_REPLY, callId, keptItems, ServerQuirks, toJson, promptOf };
 
 // ===== lib/model-overflow.ts =====
 // Tells from a server's words that a request is too large. Every wording names what was measured, and an excess.
-parts.set("lib/model-overflow.ts", { line: 44708, holder: () => {/*
+parts.set("lib/model-overflow.ts", { line: 44703, holder: () => {/*
 // The window itself. An error that names it is about little else.
 const WINDOW = /context (?:length|window|size|limit|overflow)|exceeds? context|max(?:imum)? (?:model|seq\w*) len|\bn ctx\b/;
 
@@ -44765,7 +44760,7 @@ return { saysOverflow, tokenAllowance };
 
 // ===== lib/model-pictures.ts =====
 // Replaces the pictures that a model cannot take with a note, the same in every request.
-parts.set("lib/model-pictures.ts", { line: 44768, holder: () => {/*
+parts.set("lib/model-pictures.ts", { line: 44763, holder: () => {/*
 const { plural } = importNow("lib/core-text.ts");
 const { imagesOf } = importNow("lib/model-wire.ts");
 
@@ -44805,7 +44800,7 @@ return { PictureFilter, blamesPictures };
 
 // ===== lib/model-pin.ts =====
 // Compares the hosts that a user pinned with the hosts that answered.
-parts.set("lib/model-pin.ts", { line: 44808, holder: () => {/*
+parts.set("lib/model-pin.ts", { line: 44803, holder: () => {/*
 // A pin holds slugs (`deepinfra/fp8`), while a reply carries a display name (`DeepInfra`).
 function hostKey(name) {
   const key = name.toLowerCase().replace(/\/.*|[^a-z\d]/g, "");
@@ -44836,7 +44831,7 @@ return { pinRank, pinReport };
 
 // ===== lib/model-price-table.ts =====
 // The makers' list prices and limits. `npm run prices` writes this file.
-parts.set("lib/model-price-table.ts", { line: 44839, holder: () => {/*
+parts.set("lib/model-price-table.ts", { line: 44834, holder: () => {/*
 const PRICE_SOURCE = "@earendil-works/pi-ai 1.11.0";
 const PRICE_DATE = "2026-12-21";
 const PRICE_TABLE = {
@@ -44912,7 +44907,7 @@ return { PRICE_SOURCE, PRICE_DATE, PRICE_TABLE };
 
 // ===== lib/model-price.ts =====
 // The default model, and what a model costs when its server does not say.
-parts.set("lib/model-price.ts", { line: 44915, holder: () => {/*
+parts.set("lib/model-price.ts", { line: 44910, holder: () => {/*
 const { tariffFrom } = importNow("lib/config-prices.ts");
 const { ROUTER_MODELS } = importNow("lib/config-providers.ts");
 const { PRICE_TABLE } = importNow("lib/model-price-table.ts");
@@ -44969,7 +44964,7 @@ return { DEFAULT_MODEL, VISION_MODEL, FREE, knownModel, isOfDearFamily, highestP
 
 // ===== lib/model-recovery.ts =====
 // What is done after each kind of failure: how often a model is tried, after what pause, and whether another may help.
-parts.set("lib/model-recovery.ts", { line: 44972, holder: () => {/*
+parts.set("lib/model-recovery.ts", { line: 44967, holder: () => {/*
 const RECOVERY = {
   auth: { tries: 1, fallBack: false },
   credit: { tries: 1, fallBack: false },
@@ -45012,7 +45007,7 @@ return { RECOVERY, BRIEF_WAIT_MS, PATIENCE_MS, willPass, pauseAfter };
 
 // ===== lib/model-reply.ts =====
 // Turns what a model sent into a reply that is safe to run, to store and to send back.
-parts.set("lib/model-reply.ts", { line: 45015, holder: () => {/*
+parts.set("lib/model-reply.ts", { line: 45010, holder: () => {/*
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 const { estimateTokens } = importNow("lib/core-text.ts");
 const { bareName } = importNow("lib/core-tool.ts");
@@ -45126,8 +45121,8 @@ return { settleReply };
 
 // ===== lib/model-responses.ts =====
 // OpenAI's Responses wire format, with nothing stored on the server.
-parts.set("lib/model-responses.ts", { line: 45129, holder: () => {/*
-const { dig, isObject } = importNow("lib/core-json.ts");
+parts.set("lib/model-responses.ts", { line: 45124, holder: () => {/*
+const { dig, isObject, listOf, textOf } = importNow("lib/core-json.ts");
 const { noteFinish } = importNow("lib/model-finish.ts");
 const { callId, keptItems, NO_REPLY, promptOf, ServerQuirks } = importNow("lib/model-native.ts");
 const { readUsage } = importNow("lib/model-usage.ts");
@@ -45135,10 +45130,8 @@ const {
   endpointUrl,
   imagesOf,
   legalCallName,
-  listOf,
   messagesOf,
-  requestHeaders,
-  textOf
+  requestHeaders
 } = importNow("lib/model-wire.ts");
 const partsText = (parts) => listOf(parts).map((part) => textOf(dig(part, "text") ?? dig(part, "refusal"))).join("");
 const FORMAT = {
@@ -45306,7 +45299,7 @@ return { responsesWire };
 
 // ===== lib/model-roles.ts =====
 // Keeps the user and the assistant taking turns, for a server whose chat template insists on it.
-parts.set("lib/model-roles.ts", { line: 45309, holder: () => {/*
+parts.set("lib/model-roles.ts", { line: 45302, holder: () => {/*
 // How a server refuses two turns of one side in a row.
 const ABOUT_TURNS = /must alternate|(?:successive|consecutive)\W+(?:user|assistant)|role 'user' after role/i;
 const ASSISTANT_FILLER = { role: "assistant", content: "Noted.", calls: [], model: "" };
@@ -45341,10 +45334,10 @@ return { ABOUT_TURNS, RoleFilter };
 
 // ===== lib/model-server.ts =====
 // Asks Ollama, LM Studio and llama.cpp for the window they really serve, which their model lists leave out.
-parts.set("lib/model-server.ts", { line: 45344, holder: () => {/*
-const { dig } = importNow("lib/core-json.ts");
+parts.set("lib/model-server.ts", { line: 45337, holder: () => {/*
+const { dig, listOf, textOf } = importNow("lib/core-json.ts");
 const { isCloudName } = importNow("lib/model-catalogue.ts");
-const { amount, listOf, requestHeaders, textOf } = importNow("lib/model-wire.ts");
+const { amount, requestHeaders } = importNow("lib/model-wire.ts");
 const { requestJson } = importNow("lib/sys-http.ts");
 const SERVERS = {
   ollama: {
@@ -45459,7 +45452,7 @@ return { SERVERS, withRemoteHosts, notLocalMessage, describeModel };
 // ===== lib/model-text-calls.ts =====
 // * Decides what to do with calls that a model wrote into its text because its server did not parse them. One that is
 // surely meant runs, one that is surely only shown stays text, and about any other the model is asked.
-parts.set("lib/model-text-calls.ts", { line: 45462, holder: () => {/*
+parts.set("lib/model-text-calls.ts", { line: 45455, holder: () => {/*
 const { DOUBTFUL_CALL } = importNow("lib/core-tool.ts");
 const { isPlausible, scanCalls } = importNow("lib/model-text-scan.ts");
 const { without } = importNow("lib/model-text-spans.ts");
@@ -45613,7 +45606,7 @@ return { recoverCalls, callsEndingThought };
 
 // ===== lib/model-text-flow.ts =====
 // Shows a reply while it streams. What it turns out to hold is settled at its end, by `model-reply.ts`.
-parts.set("lib/model-text-flow.ts", { line: 45616, holder: () => {/*
+parts.set("lib/model-text-flow.ts", { line: 45609, holder: () => {/*
 const { THOUGHT_TAGS } = importNow("lib/model-thought-tags.ts");
 const OPENERS = THOUGHT_TAGS.map(({ open }) => open);
 const CLOSERS = THOUGHT_TAGS.map(({ close }) => close);
@@ -45736,13 +45729,12 @@ return { TextFlow };
 // ===== lib/model-text-scan.ts =====
 // * Finds what has the shape of a tool call in a text. The open model families differ in their tokens, and agree in their
 // parts: wrappers, then either JSON that holds the name, or a head that names the tool and is followed by its arguments.
-parts.set("lib/model-text-scan.ts", { line: 45739, holder: () => {/*
-const { dig, isObject } = importNow("lib/core-json.ts");
+parts.set("lib/model-text-scan.ts", { line: 45732, holder: () => {/*
+const { dig, isObject, textOf } = importNow("lib/core-json.ts");
 const { editDistance } = importNow("lib/core-text.ts");
 const { bareName } = importNow("lib/core-tool.ts");
 const { QUOTE_FORMS, quoteOf } = importNow("lib/model-text-spans.ts");
 const { matchAt, readBracketed, readTagged, TAG_PREFIX } = importNow("lib/model-text-values.ts");
-const { textOf } = importNow("lib/model-wire.ts");
 const joined = (forms) => forms.map((form) => typeof form === "string" ? form : form.source).join("|");
 
 // Tokens that serve only for calls.
@@ -45937,7 +45929,7 @@ return { isPlausible, scanCalls };
 
 // ===== lib/model-text-spans.ts =====
 // The parts of a reply in which markup is only shown: code and quotations.
-parts.set("lib/model-text-spans.ts", { line: 45940, holder: () => {/*
+parts.set("lib/model-text-spans.ts", { line: 45932, holder: () => {/*
 // Each kind is a named group. A fence that is never closed runs to the end of the text.
 const QUOTE_FORMS = [
   /(?<fence>^[ \t]*(?<bars>`{3,}(?![^`\n]*`)|~{3,})[\s\S]*?(?:^[ \t]*\k<bars>[`~]*[ \t]*$|(?![\s\S])))/,
@@ -45963,7 +45955,7 @@ return { QUOTE_FORMS, quoteOf, isInside, without };
 
 // ===== lib/model-text-thought.ts =====
 // Parts the reasoning that a model wrote into its text from its answer.
-parts.set("lib/model-text-thought.ts", { line: 45966, holder: () => {/*
+parts.set("lib/model-text-thought.ts", { line: 45958, holder: () => {/*
 const { parseJson } = importNow("lib/core-json.ts");
 const { scanCalls } = importNow("lib/model-text-scan.ts");
 const { isInside, without } = importNow("lib/model-text-spans.ts");
@@ -46067,7 +46059,7 @@ return { partThought };
 
 // ===== lib/model-text-values.ts =====
 // Reads the arguments of a call that was written as text: as JSON, as Python's keywords, or one tag for each.
-parts.set("lib/model-text-values.ts", { line: 46070, holder: () => {/*
+parts.set("lib/model-text-values.ts", { line: 46062, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { parseLoosely } = importNow("lib/model-arguments.ts");
 
@@ -46195,7 +46187,7 @@ return { matchAt, readBracketed, TAG_PREFIX, readTagged };
 
 // ===== lib/model-thought-tags.ts =====
 // The tags that open models put around their reasoning, which reach us when a server does not parse them.
-parts.set("lib/model-thought-tags.ts", { line: 46198, holder: () => {/*
+parts.set("lib/model-thought-tags.ts", { line: 46190, holder: () => {/*
 const XML_NAMES = ["think", "thinking", "thought", "reasoning", "seed:think", "mm:think"];
 const THOUGHT_TAGS = [
   ...XML_NAMES.map((name) => ({ open: `<${name}>`, close: `</${name}>` })),
@@ -46217,7 +46209,7 @@ return { THOUGHT_TAGS };
 
 // ===== lib/model-tool-filter.ts =====
 // Takes the tools that a server refuses out of its list. The model can still call them, through `use_tool`.
-parts.set("lib/model-tool-filter.ts", { line: 46220, holder: () => {/*
+parts.set("lib/model-tool-filter.ts", { line: 46212, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { listed } = importNow("lib/core-text.ts");
 const { describeTools, USE_TOOL } = importNow("lib/model-use-tool.ts");
@@ -46308,7 +46300,7 @@ return { ToolFilter };
 
 // ===== lib/model-tools-in-text.ts =====
 // For a model whose chat template has no place for tools: its server would drop them, so they go into the text.
-parts.set("lib/model-tools-in-text.ts", { line: 46311, holder: () => {/*
+parts.set("lib/model-tools-in-text.ts", { line: 46303, holder: () => {/*
 const HOW_TO_CALL = `To call a tool, reply in exactly this form, and wait for its result:
 <tool_call>
 {"name": "TOOL", "arguments": {"NAME": "VALUE"}}
@@ -46374,7 +46366,7 @@ return { wireWithToolsInText };
 
 // ===== lib/model-usage.ts =====
 // Reads the `usage` object of chat completions and of Responses, wherever a server puts each figure.
-parts.set("lib/model-usage.ts", { line: 46377, holder: () => {/*
+parts.set("lib/model-usage.ts", { line: 46369, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { amount } = importNow("lib/model-wire.ts");
 
@@ -46448,7 +46440,7 @@ return { statedCost, readUsage };
 
 // ===== lib/model-use-tool.ts =====
 // `use_tool`, through which the model calls a tool that is not in its list, and the words that describe such tools.
-parts.set("lib/model-use-tool.ts", { line: 46451, holder: () => {/*
+parts.set("lib/model-use-tool.ts", { line: 46443, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 const { bareName } = importNow("lib/core-tool.ts");
@@ -46510,7 +46502,7 @@ return { USE_TOOL, describeTools, meantCall };
 
 // ===== lib/model-wait.ts =====
 // Waiting for a server: how long it asks for, wherever it says so, and the count-down that the user sees.
-parts.set("lib/model-wait.ts", { line: 46513, holder: () => {/*
+parts.set("lib/model-wait.ts", { line: 46505, holder: () => {/*
 const { amount } = importNow("lib/model-wire.ts");
 
 // By how a unit's name begins. The first that fits counts.
@@ -46613,7 +46605,7 @@ return { statedWaitMs, formatWait, countDown, showDelays };
 
 // ===== lib/model-window.ts =====
 // Keeps a request inside a model's context window, and learns that window from the server's answers.
-parts.set("lib/model-window.ts", { line: 46616, holder: () => {/*
+parts.set("lib/model-window.ts", { line: 46608, holder: () => {/*
 const { BYTES_PER_TOKEN } = importNow("lib/core-text.ts");
 const ASSUMED_WINDOW = 128e3;
 
@@ -46778,7 +46770,7 @@ return { ASSUMED_WINDOW, ASSUMED_REPLY_LIMIT, ContextWindow };
 
 // ===== lib/model-wire.ts =====
 // What the chain needs from a wire format, and the endpoint that a format speaks to.
-parts.set("lib/model-wire.ts", { line: 46781, holder: () => {/*
+parts.set("lib/model-wire.ts", { line: 46773, holder: () => {/*
 const { spellingsOfHeader } = importNow("lib/config-headers.ts");
 const { BYTES_PER_TOKEN } = importNow("lib/core-text.ts");
 const { PICTURE_TOKENS } = importNow("lib/core-tokens.ts");
@@ -46872,20 +46864,12 @@ function amount(value) {
   const number = typeof value === "string" && value !== "" ? Number(value) : value;
   return typeof number === "number" && Number.isFinite(number) && number >= 0 ? number : undefined;
 }
-
-function textOf(value) {
-  return typeof value === "string" ? value : "";
-}
-
-function listOf(value) {
-  return Array.isArray(value) ? value : [];
-}
-return { plainEndpoint, isRouted, mayRoute, imagesOf, messagesOf, measure, wellFormed, legalCallName, endpointUrl, bearer, requestHeaders, privateValues, accountHeaderFix, amount, textOf, listOf };
+return { plainEndpoint, isRouted, mayRoute, imagesOf, messagesOf, measure, wellFormed, legalCallName, endpointUrl, bearer, requestHeaders, privateValues, accountHeaderFix, amount };
 */} });
 
 // ===== lib/page-address.ts =====
 // Reads the addresses of servers on this machine, as people and models write them.
-parts.set("lib/page-address.ts", { line: 46888, holder: () => {/*
+parts.set("lib/page-address.ts", { line: 46872, holder: () => {/*
 const { portOf } = importNow("lib/sys-proxy.ts");
 const LOOPBACK_HOST = /(?:[\w-]+\.)*localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\]/.source;
 const WHOLE_HOST = new RegExp(`^(?:${LOOPBACK_HOST})$`, "i");
@@ -46925,7 +46909,7 @@ return { isAddress, loopbackUrl, portsNamedIn, hostsAt, routeOf };
 
 // ===== lib/page-audit-content.ts =====
 //
-parts.set("lib/page-audit-content.ts", { line: 46928, holder: () => {/*
+parts.set("lib/page-audit-content.ts", { line: 46912, holder: () => {/*
 const {
   allAnimations,
   chainOf,
@@ -47133,7 +47117,7 @@ return { brokenImages, distortedImages, missingStyles, undrawnCanvases, loadingS
 
 // ===== lib/page-audit-contrast.ts =====
 //
-parts.set("lib/page-audit-contrast.ts", { line: 47136, holder: () => {/*
+parts.set("lib/page-audit-contrast.ts", { line: 47120, holder: () => {/*
 const { ancestorsOf, intersection, stackAt, windowBox } = importNow("lib/page-audit-dom.ts");
 const { measured, plainBox } = importNow("lib/page-audit-scene.ts");
 
@@ -47249,7 +47233,7 @@ return { paintOver, contrastRatio, contrastFinding, lowContrast, CONTRAST_HELPER
 
 // ===== lib/page-audit-controls.ts =====
 //
-parts.set("lib/page-audit-controls.ts", { line: 47252, holder: () => {/*
+parts.set("lib/page-audit-controls.ts", { line: 47236, holder: () => {/*
 const {
   ancestorsOf,
   chainOf,
@@ -47427,7 +47411,7 @@ return { controlName, tinyControls, unnamedControls, unmarkedFocus, CONTROL_HELP
 
 // ===== lib/page-audit-dom.ts =====
 //
-parts.set("lib/page-audit-dom.ts", { line: 47430, holder: () => {/*
+parts.set("lib/page-audit-dom.ts", { line: 47414, holder: () => {/*
 function memoize(compute) {
   const known = new Map();
   return (key) => {
@@ -47600,7 +47584,7 @@ return { memoize, createStyles, allElements, ancestorsOf, intersection, shortSel
 
 // ===== lib/page-audit-layout.ts =====
 //
-parts.set("lib/page-audit-layout.ts", { line: 47603, holder: () => {/*
+parts.set("lib/page-audit-layout.ts", { line: 47587, holder: () => {/*
 const { controlName } = importNow("lib/page-audit-controls.ts");
 const {
   ancestorsOf,
@@ -47834,7 +47818,7 @@ return { overlaps, sidewaysScroll, clippedTexts, pushedOut, cutMenus, spills, co
 
 // ===== lib/page-audit-pixels.ts =====
 //
-parts.set("lib/page-audit-pixels.ts", { line: 47837, holder: () => {/*
+parts.set("lib/page-audit-pixels.ts", { line: 47821, holder: () => {/*
 const { contrastFinding, contrastRatio, paintOver } = importNow("lib/page-audit-contrast.ts");
 const { windowBox } = importNow("lib/page-audit-dom.ts");
 
@@ -47879,7 +47863,7 @@ return { readPixels, PIXEL_HELPERS };
 
 // ===== lib/page-audit-reach.ts =====
 //
-parts.set("lib/page-audit-reach.ts", { line: 47882, holder: () => {/*
+parts.set("lib/page-audit-reach.ts", { line: 47866, holder: () => {/*
 const { controlName } = importNow("lib/page-audit-controls.ts");
 const {
   chainOf,
@@ -48115,7 +48099,7 @@ return { coveredContent, outOfReach, REACH_HELPERS };
 
 // ===== lib/page-audit-scene.ts =====
 //
-parts.set("lib/page-audit-scene.ts", { line: 48118, holder: () => {/*
+parts.set("lib/page-audit-scene.ts", { line: 48102, holder: () => {/*
 const {
   allElements,
   ancestorsOf,
@@ -48276,7 +48260,7 @@ return { plainBox, measured, controlText, pixelsOutside, measureText, skipsConte
 
 // ===== lib/page-audit.ts =====
 //
-parts.set("lib/page-audit.ts", { line: 48279, holder: () => {/*
+parts.set("lib/page-audit.ts", { line: 48263, holder: () => {/*
 const {
   brokenImages,
   CONTENT_HELPERS,
@@ -48407,7 +48391,7 @@ return { AUDIT, FOCUS_AUDIT, PIXEL_AUDIT, PIXEL_QUESTIONS, PLACE_OF_FRAME, SCROL
 
 // ===== lib/page-browser.ts =====
 // The headless browser of a scope: started on first use, spoken to over its debugging pipe, and ended with the scope.
-parts.set("lib/page-browser.ts", { line: 48410, holder: () => {/*
+parts.set("lib/page-browser.ts", { line: 48394, holder: () => {/*
 const { EventEmitter, setMaxListeners } = importNow("node:events");
 const { mkdirSync, mkdtempSync, rmSync, writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
@@ -48640,7 +48624,7 @@ return { DEAD_PROXY, browserOf, sender };
 
 // ===== lib/page-fetch.ts =====
 // Fetches a public page as text. Each hop's address is checked, and the connection is made to that very address.
-parts.set("lib/page-fetch.ts", { line: 48643, holder: () => {/*
+parts.set("lib/page-fetch.ts", { line: 48627, holder: () => {/*
 const { once } = importNow("node:events");
 const { gunzipSync } = importNow("node:zlib");
 const { errorCode, errorMessage, fail, ok } = importNow("lib/core-result.ts");
@@ -48751,7 +48735,7 @@ return { fetchPage };
 
 // ===== lib/page-find.ts =====
 // Finds the browser that is already on this machine, without starting it.
-parts.set("lib/page-find.ts", { line: 48754, holder: () => {/*
+parts.set("lib/page-find.ts", { line: 48738, holder: () => {/*
 const { isAbsolute } = importNow("node:path");
 const { findProgram, isExecutable } = importNow("lib/sys-which.ts");
 const COMMANDS = ["google-chrome", "google-chrome-stable", "chromium", "chromium-browser", "microsoft-edge"];
@@ -48797,7 +48781,7 @@ return { browserCandidates, findBrowser, noBrowser };
 
 // ===== lib/page-findings.ts =====
 // What a look at a page found, what of it is the page's own fault, and how it is told.
-parts.set("lib/page-findings.ts", { line: 48800, holder: () => {/*
+parts.set("lib/page-findings.ts", { line: 48784, holder: () => {/*
 const { unescape: decodePercents } = importNow("node:querystring");
 const { oneLine, plural } = importNow("lib/core-text.ts");
 
@@ -48906,7 +48890,7 @@ return { shortUrl, reviewLoad, ranked, findingLine, lookLines };
 
 // ===== lib/page-health.ts =====
 // Says whether a page works, and leaves out every fault that may follow from something that it could not have here.
-parts.set("lib/page-health.ts", { line: 48909, holder: () => {/*
+parts.set("lib/page-health.ts", { line: 48893, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 const { shortUrl } = importNow("lib/page-findings.ts");
@@ -49038,7 +49022,7 @@ return { NETWORK_FAILURES, isFaultOfCode, saysWhatItLacks, healthOf };
 
 // ===== lib/page-load.ts =====
 // Loads a URL in a tab, waits for it to come to rest, and keeps a record of what goes wrong.
-parts.set("lib/page-load.ts", { line: 49041, holder: () => {/*
+parts.set("lib/page-load.ts", { line: 49025, holder: () => {/*
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { dig } = importNow("lib/core-json.ts");
 const VIEWPORTS = { desktop: { width: 1280, height: 800 }, phone: { width: 390, height: 844 } };
@@ -49250,7 +49234,7 @@ return { VIEWPORTS, resize, navigate, settle, loadPage };
 
 // ===== lib/page-look.ts =====
 // Looks at a page: loads it, tries any steps, and measures it in each view.
-parts.set("lib/page-look.ts", { line: 49253, holder: () => {/*
+parts.set("lib/page-look.ts", { line: 49237, holder: () => {/*
 const { rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { ok } = importNow("lib/core-result.ts");
@@ -49360,7 +49344,7 @@ return { inspect, lookAt, saveScreenshot };
 
 // ===== lib/page-overlay.ts =====
 //
-parts.set("lib/page-overlay.ts", { line: 49363, holder: () => {/*
+parts.set("lib/page-overlay.ts", { line: 49347, holder: () => {/*
 // A development badge is no part of the page, and would make a blank one seem drawn.
 function hideDevTools() {
   const BADGES = "nextjs-portal, astro-dev-toolbar, #nuxt-devtools-container, #__vue-devtools-container__";
@@ -49399,7 +49383,7 @@ return { hideDevTools, overlayMessage };
 
 // ===== lib/page-remote.ts =====
 // Has the service at RENDER_AUDIT_URL look at a page, on a machine with no browser.
-parts.set("lib/page-remote.ts", { line: 49402, holder: () => {/*
+parts.set("lib/page-remote.ts", { line: 49386, holder: () => {/*
 const { createLog } = importNow("lib/core-event.ts");
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -49470,7 +49454,7 @@ return { lookRemotely };
 
 // ===== lib/page-see.ts =====
 // Does the work of `see_page`.
-parts.set("lib/page-see.ts", { line: 49473, holder: () => {/*
+parts.set("lib/page-see.ts", { line: 49457, holder: () => {/*
 const { ownerOfPort, ownPorts } = importNow("lib/command-background.ts");
 const { allOf, wholeSession } = importNow("lib/core-event.ts");
 const { redact } = importNow("lib/core-redact.ts");
@@ -49623,7 +49607,7 @@ return { seePage };
 
 // ===== lib/page-serve.ts =====
 // Serves the readable files of a workspace over loopback, and loads one of them in a tab.
-parts.set("lib/page-serve.ts", { line: 49626, holder: () => {/*
+parts.set("lib/page-serve.ts", { line: 49610, holder: () => {/*
 const { extname, posix } = importNow("node:path");
 const { unescape: decodePercents } = importNow("node:querystring");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -49700,7 +49684,7 @@ return { mediaTypeOf, readPage, readAsset, withPage };
 
 // ===== lib/page-steps-dom.ts =====
 //
-parts.set("lib/page-steps-dom.ts", { line: 49703, holder: () => {/*
+parts.set("lib/page-steps-dom.ts", { line: 49687, holder: () => {/*
 // biome-ignore-all lint/performance/useDomNodeTextContent: only the text that a person sees counts.
 function normalise(text) {
   return String(text ?? "").replace(/\s+/g, " ").trim().toLowerCase();
@@ -49906,7 +49890,7 @@ return { LOCATE, FIELD_VALUES, SCROLL_PAGE, VISIBLE_LINES };
 
 // ===== lib/page-steps.ts =====
 // Tries a page as a person would, with real input events, and says what each step changed.
-parts.set("lib/page-steps.ts", { line: 49909, holder: () => {/*
+parts.set("lib/page-steps.ts", { line: 49893, holder: () => {/*
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -50172,7 +50156,7 @@ return { parseSteps, runSteps };
 
 // ===== lib/page-storage.ts =====
 //
-parts.set("lib/page-storage.ts", { line: 50175, holder: () => {/*
+parts.set("lib/page-storage.ts", { line: 50159, holder: () => {/*
 const { callSource, inPage } = importNow("lib/page-tab.ts");
 const noStorage = () => new Map();
 
@@ -50231,7 +50215,7 @@ return { keptStorage, holdsAnything, loadWithStorage, readStorage };
 
 // ===== lib/page-survey.ts =====
 // Measures a loaded page as people meet it: after a moment, at each width, further down, by keyboard and in dark mode.
-parts.set("lib/page-survey.ts", { line: 50234, holder: () => {/*
+parts.set("lib/page-survey.ts", { line: 50218, holder: () => {/*
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { HAS_SCRIPTS, PALETTE, SCRIPT_ASKS_FOR_SCHEME, SCROLL_DOWN } = importNow("lib/page-audit.ts");
 const { navigate, resize, settle, VIEWPORTS } = importNow("lib/page-load.ts");
@@ -50362,7 +50346,7 @@ return { showView, awaitLateEvents, survey };
 
 // ===== lib/page-tab.ts =====
 // A tab of the scope's browser, in a fresh context for each use, and the way to call our own functions in its page.
-parts.set("lib/page-tab.ts", { line: 50365, holder: () => {/*
+parts.set("lib/page-tab.ts", { line: 50349, holder: () => {/*
 const { EventEmitter } = importNow("node:events");
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { dig } = importNow("lib/core-json.ts");
@@ -50492,7 +50476,7 @@ return { withTab, callSource, inPage };
 
 // ===== lib/page-text.ts =====
 // Turns HTML into Markdown-like text in one pass. Whatever is left unclosed runs to the end, so nothing is scanned twice.
-parts.set("lib/page-text.ts", { line: 50495, holder: () => {/*
+parts.set("lib/page-text.ts", { line: 50479, holder: () => {/*
 // Links grow when they are made absolute, so the text needs a bound of its own.
 const MAX_CHARS = 1e7;
 
@@ -50726,7 +50710,7 @@ return { readableText };
 
 // ===== lib/page-view.ts =====
 // Measures a page as it stands now: its layout and that of its frames, and then its pixels.
-parts.set("lib/page-view.ts", { line: 50729, holder: () => {/*
+parts.set("lib/page-view.ts", { line: 50713, holder: () => {/*
 const { AUDIT, FOCUS_AUDIT, PIXEL_AUDIT, PIXEL_QUESTIONS, PLACE_OF_FRAME } = importNow("lib/page-audit.ts");
 const { intersection } = importNow("lib/page-audit-dom.ts");
 const { inPage } = importNow("lib/page-tab.ts");
@@ -50835,7 +50819,7 @@ return { moved, takeView, measurePixels, measureFocus };
 
 // ===== lib/page-visit.ts =====
 // What a look learns beside its measures: where the page led, what its server said, and whether it works.
-parts.set("lib/page-visit.ts", { line: 50838, holder: () => {/*
+parts.set("lib/page-visit.ts", { line: 50822, holder: () => {/*
 const { oneLine } = importNow("lib/core-text.ts");
 const { shortUrl } = importNow("lib/page-findings.ts");
 const { healthOf } = importNow("lib/page-health.ts");
@@ -50899,7 +50883,7 @@ return { visit, visitServer, healthIn };
 
 // ===== lib/prompt-arguments.ts =====
 // Puts what was typed after `/NAME` into the text of a skill or a command, as each agent spells the places for it.
-parts.set("lib/prompt-arguments.ts", { line: 50902, holder: () => {/*
+parts.set("lib/prompt-arguments.ts", { line: 50886, holder: () => {/*
 const WORD = /(?:"[^"]*"|(?<!\w)'[^']*'|\S)+/g;
 const QUOTED = /"([^"]*)"|(?<!\w)'([^']*)'/g;
 const PLACEHOLDER_KINDS = [
@@ -50936,7 +50920,7 @@ return { fillArguments };
 
 // ===== lib/prompt-commands.ts =====
 // Finds the commands that people have saved for their agents. Each is a skill that only a person starts.
-parts.set("lib/prompt-commands.ts", { line: 50939, holder: () => {/*
+parts.set("lib/prompt-commands.ts", { line: 50923, holder: () => {/*
 const { join } = importNow("node:path");
 const { parseFrontMatter } = importNow("lib/core-front-matter.ts");
 const { parseJson } = importNow("lib/core-json.ts");
@@ -50988,7 +50972,7 @@ return { findCommands };
 
 // ===== lib/prompt-families.ts =====
 // Finds the folders that are so alike that the map need draw only one of them.
-parts.set("lib/prompt-families.ts", { line: 50991, holder: () => {/*
+parts.set("lib/prompt-families.ts", { line: 50975, holder: () => {/*
 // Enough of the commonest to tell a folder of languages from one of short names such as `db`, `io` and `ui`.
 const LANGUAGES = new Set(
   `ar bg bn ca cs da de el en es et eu fa fi fr gl he hi hr hu id it ja ka ko lt lv nb nl no pl pt ro ru sk sl sq sr sv
@@ -51029,7 +51013,7 @@ return { localesAmong, familiesAmong };
 
 // ===== lib/prompt-imports.ts =====
 // Follows the `@path` imports of a rules file or a command. A repository's cannot leave it, nor reach a secret.
-parts.set("lib/prompt-imports.ts", { line: 51032, holder: () => {/*
+parts.set("lib/prompt-imports.ts", { line: 51016, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { dirname, resolve } = importNow("node:path");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -51108,7 +51092,7 @@ return { withoutComments, importsOf };
 
 // ===== lib/prompt-map.ts =====
 // Draws the project as a tree with exported symbols, sharing a fixed size fairly among its folders.
-parts.set("lib/prompt-map.ts", { line: 51111, holder: () => {/*
+parts.set("lib/prompt-map.ts", { line: 51095, holder: () => {/*
 const { readSync } = importNow("node:fs");
 const { ok } = importNow("lib/core-result.ts");
 const { BYTES_PER_TOKEN, clip, compareText, formatCount, plural } = importNow("lib/core-text.ts");
@@ -51418,7 +51402,7 @@ return { mapProject, repoMap };
 
 // ===== lib/prompt-memory.ts =====
 // Reads the facts in `.acuvo/memory/`, one Markdown file each, and words them for the prompt.
-parts.set("lib/prompt-memory.ts", { line: 51421, holder: () => {/*
+parts.set("lib/prompt-memory.ts", { line: 51405, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { parseFrontMatter } = importNow("lib/core-front-matter.ts");
@@ -51502,7 +51486,7 @@ return { MEMORY_FORMAT, MEMORY_LIMITS, flatten, admit, readFact, factNames, fitF
 
 // ===== lib/prompt-project.ts =====
 // What the prompt tells of the project to save the model a round. It starts no program and walks no tree.
-parts.set("lib/prompt-project.ts", { line: 51505, holder: () => {/*
+parts.set("lib/prompt-project.ts", { line: 51489, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { commandEnv } = importNow("lib/command-env.ts");
@@ -51566,7 +51550,7 @@ return { branchLine, testsLine, toolLines };
 
 // ===== lib/prompt-prose.ts =====
 // Finds and reads the files that people write for a model: rules, skills, commands and roles.
-parts.set("lib/prompt-prose.ts", { line: 51569, holder: () => {/*
+parts.set("lib/prompt-prose.ts", { line: 51553, holder: () => {/*
 const { existsSync, realpathSync, statSync } = importNow("node:fs");
 const { dirname, join, relative, sep } = importNow("node:path");
 const { atHome } = importNow("lib/config-agents.ts");
@@ -51658,7 +51642,7 @@ return { readProse, readSetupFile, shownPath, setupFolders, isFolder, filesBelow
 
 // ===== lib/prompt-roles.ts =====
 // The roles that a helper can take: the built-in ones, and those that the project and the user keep in files.
-parts.set("lib/prompt-roles.ts", { line: 51661, holder: () => {/*
+parts.set("lib/prompt-roles.ts", { line: 51645, holder: () => {/*
 const { basename, join } = importNow("node:path");
 const { atHome } = importNow("lib/config-agents.ts");
 const { isOn } = importNow("lib/core-env.ts");
@@ -51809,7 +51793,7 @@ return { LOOK, roleCatalogue, describeRoles, findRole };
 
 // ===== lib/prompt-rule-files.ts =====
 // The one table of where agents keep rules, and what each file says about when it applies.
-parts.set("lib/prompt-rule-files.ts", { line: 51812, holder: () => {/*
+parts.set("lib/prompt-rule-files.ts", { line: 51796, holder: () => {/*
 const { basename, dirname, join } = importNow("node:path");
 const { atHome, CLAUDE_MANAGED_FOLDER } = importNow("lib/config-agents.ts");
 const { isOn } = importNow("lib/core-env.ts");
@@ -51943,7 +51927,7 @@ return { rulesIn, standingRules };
 
 // ===== lib/prompt-rules-scoped.ts =====
 // Finds the rules that hold only for some files: a package's own, and those with globs.
-parts.set("lib/prompt-rules-scoped.ts", { line: 51946, holder: () => {/*
+parts.set("lib/prompt-rules-scoped.ts", { line: 51930, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { pathMatcher } = importNow("lib/core-glob.ts");
@@ -52004,7 +51988,7 @@ return { scopedRules };
 
 // ===== lib/prompt-rules.ts =====
 // Words rules for the model: each with its imports, the same text once, and all within a size.
-parts.set("lib/prompt-rules.ts", { line: 52007, holder: () => {/*
+parts.set("lib/prompt-rules.ts", { line: 51991, holder: () => {/*
 const { formatBytes, listed } = importNow("lib/core-text.ts");
 const { importsOf } = importNow("lib/prompt-imports.ts");
 const { standingRules } = importNow("lib/prompt-rule-files.ts");
@@ -52084,7 +52068,7 @@ return { MAX_RULES_BYTES, headingOf, sectionsOf, fitRules, projectRules };
 
 // ===== lib/prompt-skill-text.ts =====
 // What the model is given of one skill: its body with a list of its other files, or one of those files.
-parts.set("lib/prompt-skill-text.ts", { line: 52087, holder: () => {/*
+parts.set("lib/prompt-skill-text.ts", { line: 52071, holder: () => {/*
 const { resolve } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, listed } = importNow("lib/core-text.ts");
@@ -52152,7 +52136,7 @@ return { skillText, startedSkill, skillFile };
 
 // ===== lib/prompt-skills.ts =====
 // Finds the skills of a project and of its user, and words the catalogue that the prompt carries.
-parts.set("lib/prompt-skills.ts", { line: 52155, holder: () => {/*
+parts.set("lib/prompt-skills.ts", { line: 52139, holder: () => {/*
 const { realpathSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { ownSkillFolders } = importNow("lib/config-agents.ts");
@@ -52280,7 +52264,7 @@ return { findSkills, calledSkill, skillCatalogue };
 
 // ===== lib/prompt-symbols.ts =====
 // Picks out the names that a source file offers to others, through its ecosystem's outline.
-parts.set("lib/prompt-symbols.ts", { line: 52283, holder: () => {/*
+parts.set("lib/prompt-symbols.ts", { line: 52267, holder: () => {/*
 const { extname } = importNow("node:path");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
 const MAX_NAME_LENGTH = 60;
@@ -52302,7 +52286,7 @@ return { hasSymbols, exportedSymbols };
 
 // ===== lib/prompt-system.ts =====
 // Writes the system prompt. It is short, true of this run, and the same bytes for the same project.
-parts.set("lib/prompt-system.ts", { line: 52305, holder: () => {/*
+parts.set("lib/prompt-system.ts", { line: 52289, holder: () => {/*
 const { allOf, lastOf } = importNow("lib/core-event.ts");
 const { randomWords, unguessable } = importNow("lib/core-secret.ts");
 const { mask } = importNow("lib/core-secret-mask.ts");
@@ -52404,7 +52388,7 @@ return { describeChecks, writePrompt, rulesMayHoldKey };
 
 // ===== lib/report-facts.ts =====
 // What a reviewer needs to know first. The page and the step summary both say it.
-parts.set("lib/report-facts.ts", { line: 52407, holder: () => {/*
+parts.set("lib/report-facts.ts", { line: 52391, holder: () => {/*
 const { formatCount, plural } = importNow("lib/core-text.ts");
 const MARK_WORDS = {
   pinned: "pinned",
@@ -52514,7 +52498,7 @@ return { MARK_WORDS, MARKS, countMarked, answerOf, reasonsOf, factsOf };
 
 // ===== lib/report-html-diff.ts =====
 // The diff of the reviewer's page: each new line with its mark, and each finding under its line.
-parts.set("lib/report-html-diff.ts", { line: 52517, holder: () => {/*
+parts.set("lib/report-html-diff.ts", { line: 52501, holder: () => {/*
 const { clip, formatCount, plural, shownName } = importNow("lib/core-text.ts");
 const { countMarked, MARK_WORDS, MARKS } = importNow("lib/report-facts.ts");
 const { html, sentence } = importNow("lib/report-markup.ts");
@@ -52619,7 +52603,7 @@ return { shownFiles, placeLink, findingText, diffSection };
 
 // ===== lib/report-html-style.ts =====
 // The look of the reviewer's page. No meaning rests on colour alone.
-parts.set("lib/report-html-style.ts", { line: 52622, holder: () => {/*
+parts.set("lib/report-html-style.ts", { line: 52606, holder: () => {/*
 const STYLE = `
 :root {
   --page: #fff; --panel: #f5f6f8; --rule: #d5d9df; --text: #1b1f24; --quiet: #525a65; --link: #0b57c2;
@@ -52704,7 +52688,7 @@ return { STYLE };
 
 // ===== lib/report-html.ts =====
 // `--html`: one page that answers "can I merge this?". It has no script, and loads nothing.
-parts.set("lib/report-html.ts", { line: 52707, holder: () => {/*
+parts.set("lib/report-html.ts", { line: 52691, holder: () => {/*
 const { clip } = importNow("lib/core-text.ts");
 const { VERSION } = importNow("lib/core-version.ts");
 const { answerOf, factsOf, reasonsOf } = importNow("lib/report-facts.ts");
@@ -52812,7 +52796,7 @@ return { PAGE_START, htmlReport };
 
 // ===== lib/report-markup.ts =====
 // HTML in which every value is text unless it was made here.
-parts.set("lib/report-markup.ts", { line: 52815, holder: () => {/*
+parts.set("lib/report-markup.ts", { line: 52799, holder: () => {/*
 const { printable } = importNow("lib/term-output.ts");
 
 function render(content) {
@@ -52837,7 +52821,7 @@ return { html, sentence };
 
 // ===== lib/report-rules.ts =====
 // What each kind of finding means, and what to do about it, for SARIF's rules and the annotations' titles.
-parts.set("lib/report-rules.ts", { line: 52840, holder: () => {/*
+parts.set("lib/report-rules.ts", { line: 52824, holder: () => {/*
 const rule = (title, help) => ({ title, help });
 const MEND_OR_ALLOW = "Restore the test and mend the code. If the old test was wrong, pass --allow-test-changes.";
 const MAKE_IT_RUN = "Do what the message says, so that the check can run here.";
@@ -52891,7 +52875,7 @@ return { ruleFor };
 
 // ===== lib/report-sarif.ts =====
 // `--sarif`: the findings as SARIF 2.1.0, with all that GitHub's code scanning requires.
-parts.set("lib/report-sarif.ts", { line: 52894, holder: () => {/*
+parts.set("lib/report-sarif.ts", { line: 52878, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { clip } = importNow("lib/core-text.ts");
 const { VERSION } = importNow("lib/core-version.ts");
@@ -52963,7 +52947,7 @@ return { TOOL_NAME, sarifReport };
 
 // ===== lib/report-table.ts =====
 // The facts of a judged change as a Markdown table, for the step summary.
-parts.set("lib/report-table.ts", { line: 52966, holder: () => {/*
+parts.set("lib/report-table.ts", { line: 52950, holder: () => {/*
 const { oneLine } = importNow("lib/core-text.ts");
 const { answerOf, factsOf, reasonsOf } = importNow("lib/report-facts.ts");
 const { printable } = importNow("lib/term-output.ts");
@@ -52996,7 +52980,7 @@ return { codeCell, factsTable };
 
 // ===== lib/run-conversation-undo.ts =====
 // Takes a session's last turn back, or brings it back again: its files and its part of the conversation together.
-parts.set("lib/run-conversation-undo.ts", { line: 52999, holder: () => {/*
+parts.set("lib/run-conversation-undo.ts", { line: 52983, holder: () => {/*
 const { rewindCheckpoints } = importNow("lib/checkpoint-undo.ts");
 const { allOf, lastOf, netChanges, splitRuns } = importNow("lib/core-event.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -53057,7 +53041,7 @@ return { undoTurn, redoTurn };
 
 // ===== lib/run-conversation.ts =====
 // A conversation with a person, on any front end. Each turn is a run, with its own verdict, checkpoint and audit line.
-parts.set("lib/run-conversation.ts", { line: 53060, holder: () => {/*
+parts.set("lib/run-conversation.ts", { line: 53044, holder: () => {/*
 const { allowance, createAgent } = importNow("lib/agent.ts");
 const { createMeter, spentUsd } = importNow("lib/budget-meter.ts");
 const { allOf, lastOf } = importNow("lib/core-event.ts");
@@ -53306,7 +53290,7 @@ return { commandWork, Conversation, openConversation };
 
 // ===== lib/run-engine.ts =====
 // The engine: all that a front end needs to do a task, judge a change or hold a conversation. It prints nothing.
-parts.set("lib/run-engine.ts", { line: 53309, holder: () => {/*
+parts.set("lib/run-engine.ts", { line: 53293, holder: () => {/*
 const { EngineState } = importNow("lib/run-state.ts");
 
 function openEngine(options, host) {
@@ -53339,7 +53323,7 @@ return { openEngine };
 
 // ===== lib/run-gate-record.ts =====
 // What the gate remembers of another agent's session. It is kept in the user's own folder, away from that agent's work.
-parts.set("lib/run-gate-record.ts", { line: 53342, holder: () => {/*
+parts.set("lib/run-gate-record.ts", { line: 53326, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { lstatSync, rmSync, utimesSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
@@ -53396,7 +53380,7 @@ return { gateFolder, recordPath, readRecord, writeRecord, createGateFolder, prun
 
 // ===== lib/run-gate-words.ts =====
 // What another agent's model is told of a verdict on its work.
-parts.set("lib/run-gate-words.ts", { line: 53399, holder: () => {/*
+parts.set("lib/run-gate-words.ts", { line: 53383, holder: () => {/*
 const { clip } = importNow("lib/core-text.ts");
 
 // Starts whatever sends an agent back.
@@ -53465,7 +53449,7 @@ return { HANDBACK_HEADING, handbackFor };
 
 // ===== lib/run-gate.ts =====
 // The gate behind another agent: follows which changes are that agent's, and decides whether it may finish.
-parts.set("lib/run-gate.ts", { line: 53468, holder: () => {/*
+parts.set("lib/run-gate.ts", { line: 53452, holder: () => {/*
 const {
   baseOfSnapshot,
   GATE_FILES,
@@ -53612,7 +53596,7 @@ return { passGate, notChecked };
 
 // ===== lib/run-issue.ts =====
 // `--issue N`: what comes before and after the turn that works on a GitHub issue. It stops at a local branch.
-parts.set("lib/run-issue.ts", { line: 53615, holder: () => {/*
+parts.set("lib/run-issue.ts", { line: 53599, holder: () => {/*
 const { bareCommands } = importNow("lib/agent-tools.ts");
 const { createLog, lastOf, netChanges, since } = importNow("lib/core-event.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -53719,7 +53703,7 @@ return { branchFor, openIssue };
 
 // ===== lib/run-library.ts =====
 // `run` and `verify` for programs that import the package. Each call has an engine of its own, and closes it.
-parts.set("lib/run-library.ts", { line: 53722, holder: () => {/*
+parts.set("lib/run-library.ts", { line: 53706, holder: () => {/*
 const { optionName, optionRows } = importNow("lib/config-flags.ts");
 const { misuse, readValue } = importNow("lib/config-usage.ts");
 const { INTERRUPTED } = importNow("lib/core-event.ts");
@@ -53829,7 +53813,7 @@ return { run, verify };
 
 // ===== lib/run-public.ts =====
 // What other programs see besides the outcome. scripts/declarations.js ships these types with the package.
-parts.set("lib/run-public.ts", { line: 53832, holder: () => {/*
+parts.set("lib/run-public.ts", { line: 53816, holder: () => {/*
 // Nothing for an edit's event, which holds whole files and is only for front ends.
 function publicEvent(event) {
   return event.type === "edit" ? undefined : { v: 1, ...event };
@@ -53839,7 +53823,7 @@ return { publicEvent };
 
 // ===== lib/run-recheck.ts =====
 // Runs the passing checks of past runs again, to see whether their claims still hold.
-parts.set("lib/run-recheck.ts", { line: 53842, holder: () => {/*
+parts.set("lib/run-recheck.ts", { line: 53826, holder: () => {/*
 const { bareCommands } = importNow("lib/agent-tools.ts");
 const { readAudit } = importNow("lib/audit-read.ts");
 const { auditLine } = importNow("lib/audit-write.ts");
@@ -53954,7 +53938,7 @@ return { recheckClaims };
 
 // ===== lib/run-resume.ts =====
 // Finds the stored session that `--continue` or `--resume` names.
-parts.set("lib/run-resume.ts", { line: 53957, holder: () => {/*
+parts.set("lib/run-resume.ts", { line: 53941, holder: () => {/*
 const { isResuming } = importNow("lib/config-usage.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 
@@ -53973,7 +53957,7 @@ return { earlierRuns };
 
 // ===== lib/run-state.ts =====
 // What an engine holds from its opening to its close, and the one way in which a run's record opens and closes.
-parts.set("lib/run-state.ts", { line: 53976, holder: () => {/*
+parts.set("lib/run-state.ts", { line: 53960, holder: () => {/*
 const { loadRunnableSetup } = importNow("lib/agent-setup.ts");
 const { isOn } = importNow("lib/core-env.ts");
 const { createLog, lastOf, stopOf } = importNow("lib/core-event.ts");
@@ -54050,7 +54034,7 @@ return { EngineState };
 
 // ===== lib/run-stop.ts =====
 // The endings of a run that never began, or that met a fault of ours.
-parts.set("lib/run-stop.ts", { line: 54053, holder: () => {/*
+parts.set("lib/run-stop.ts", { line: 54037, holder: () => {/*
 const { createLog } = importNow("lib/core-event.ts");
 const { errorMessage } = importNow("lib/core-result.ts");
 const { closeRun } = importNow("lib/session-run.ts");
@@ -54077,7 +54061,7 @@ return { stopFor, faultStop, outcomeOfStop, outcomeOfFailure };
 
 // ===== lib/run-task.ts =====
 // One whole run: works out what is asked, opens the record, connects, and has the chosen mode do the work.
-parts.set("lib/run-task.ts", { line: 54080, holder: () => {/*
+parts.set("lib/run-task.ts", { line: 54064, holder: () => {/*
 const { plainAttempt } = importNow("lib/agent.ts");
 const { findSecrets, mediaContextOf } = importNow("lib/agent-tools.ts");
 const { keepAudit } = importNow("lib/audit-write.ts");
@@ -54268,7 +54252,7 @@ return { runTask };
 
 // ===== lib/run-verify.ts =====
 // Judges the working tree against a git ref, whoever changed it. No model, no cost.
-parts.set("lib/run-verify.ts", { line: 54271, holder: () => {/*
+parts.set("lib/run-verify.ts", { line: 54255, holder: () => {/*
 const { mkdirSync, writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { loadRunnableSetup, openWorkspace } = importNow("lib/agent-setup.ts");
@@ -54334,7 +54318,7 @@ return { verifyAgainst };
 
 // ===== lib/session-auto.ts =====
 // Folds the log of an `--auto` run into the `auto` object of its outcome.
-parts.set("lib/session-auto.ts", { line: 54337, holder: () => {/*
+parts.set("lib/session-auto.ts", { line: 54321, holder: () => {/*
 const { commandsOf, isGreen } = importNow("lib/check-history.ts");
 const { allOf, lastOf } = importNow("lib/core-event.ts");
 const { listed, shownName } = importNow("lib/core-text.ts");
@@ -54382,7 +54366,7 @@ return { batchText, autoOf };
 
 // ===== lib/session-compact.ts =====
 // The pure steps of compaction: which results to stub, where to cut, and what to keep word for word.
-parts.set("lib/session-compact.ts", { line: 54385, holder: () => {/*
+parts.set("lib/session-compact.ts", { line: 54369, holder: () => {/*
 const { allOf } = importNow("lib/core-event.ts");
 const { BYTES_PER_TOKEN, clip, formatCount, oneLine } = importNow("lib/core-text.ts");
 const { estimatePart } = importNow("lib/core-tokens.ts");
@@ -54538,7 +54522,7 @@ return { sizeOf, chooseStubs, chooseCut, shorten, transcript, digest, summaryTex
 
 // ===== lib/session-effort.ts =====
 // Folds the attempts of `--best-of` and the rungs of `--until-done` into the outcome, and words them for the summary.
-parts.set("lib/session-effort.ts", { line: 54541, holder: () => {/*
+parts.set("lib/session-effort.ts", { line: 54525, holder: () => {/*
 const { allOf } = importNow("lib/core-event.ts");
 const { formatUsd } = importNow("lib/core-money.ts");
 const { oneLine, plural } = importNow("lib/core-text.ts");
@@ -54595,7 +54579,7 @@ return { effortOf, effortLines };
 
 // ===== lib/session-find.ts =====
 // Picks a stored session's file without loading any conversation.
-parts.set("lib/session-find.ts", { line: 54598, holder: () => {/*
+parts.set("lib/session-find.ts", { line: 54582, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { basename } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -54647,7 +54631,7 @@ return { pickSession };
 
 // ===== lib/session-history.ts =====
 // Folds the log into the conversation that the model is sent.
-parts.set("lib/session-history.ts", { line: 54650, holder: () => {/*
+parts.set("lib/session-history.ts", { line: 54634, holder: () => {/*
 const { answerJoiner } = importNow("lib/core-answer.ts");
 const { wholeSession } = importNow("lib/core-event.ts");
 const MAY_HAVE_RUN = "The run ended while this call was under way. It may have run, in full or in part; check before repeating it.";
@@ -54717,7 +54701,7 @@ return { applyCompaction, followConversation, exchanges };
 
 // ===== lib/session-outcome.ts =====
 // Folds the log into a run's outcome, which is the `--json` object.
-parts.set("lib/session-outcome.ts", { line: 54720, holder: () => {/*
+parts.set("lib/session-outcome.ts", { line: 54704, holder: () => {/*
 const { spentUsd } = importNow("lib/budget-meter.ts");
 const { describeWithheld, withheldIn } = importNow("lib/check-withheld-text.ts");
 const { lastAnswer } = importNow("lib/core-answer.ts");
@@ -54872,7 +54856,7 @@ return { outcomeOf };
 
 // ===== lib/session-plan.ts =====
 // The model's plan, as the log has it.
-parts.set("lib/session-plan.ts", { line: 54875, holder: () => {/*
+parts.set("lib/session-plan.ts", { line: 54859, holder: () => {/*
 const { lastOf, wholeSession } = importNow("lib/core-event.ts");
 
 function planOf(log) {
@@ -54903,7 +54887,7 @@ return { planOf, nextStep, planText, planProgress };
 
 // ===== lib/session-read.ts =====
 // Finds and reads stored sessions. A damaged one is named, never passed over for another.
-parts.set("lib/session-read.ts", { line: 54906, holder: () => {/*
+parts.set("lib/session-read.ts", { line: 54890, holder: () => {/*
 const { basename } = importNow("node:path");
 const { allOf, lastOf, netChanges, splitRuns } = importNow("lib/core-event.ts");
 const { dig } = importNow("lib/core-json.ts");
@@ -55036,7 +55020,7 @@ return { readSessions, findSession, isRunning, summarise, summaryLine };
 
 // ===== lib/session-replay.ts =====
 // Folds a stored session into the steps that a replay shows, and finds where two runs part.
-parts.set("lib/session-replay.ts", { line: 55039, holder: () => {/*
+parts.set("lib/session-replay.ts", { line: 55023, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { compareText } = importNow("lib/core-text.ts");
 const { meantCall } = importNow("lib/model-use-tool.ts");
@@ -55175,7 +55159,7 @@ return { FILTERS, stepsOf, partingOf };
 
 // ===== lib/session-run.ts =====
 // The first and the last events of a run.
-parts.set("lib/session-run.ts", { line: 55178, holder: () => {/*
+parts.set("lib/session-run.ts", { line: 55162, holder: () => {/*
 const { lastOf } = importNow("lib/core-event.ts");
 const { newRunId } = importNow("lib/core-run-id.ts");
 const { outcomeOf } = importNow("lib/session-outcome.ts");
@@ -55204,7 +55188,7 @@ return { openRun, closeRun };
 
 // ===== lib/session-skills.ts =====
 // Folds the log into the skills that the model has loaded, which a compaction must not take from it.
-parts.set("lib/session-skills.ts", { line: 55207, holder: () => {/*
+parts.set("lib/session-skills.ts", { line: 55191, holder: () => {/*
 const { estimateTokens, oneLine } = importNow("lib/core-text.ts");
 
 function loadedIn(event) {
@@ -55238,7 +55222,7 @@ return { loadedSkills };
 
 // ===== lib/session-store.ts =====
 // Saves a session as it goes: its events, one to a line, in `.acuvo/sessions/<id>.jsonl`.
-parts.set("lib/session-store.ts", { line: 55241, holder: () => {/*
+parts.set("lib/session-store.ts", { line: 55225, holder: () => {/*
 const { existsSync, readdirSync, rmSync, statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { wholeSession } = importNow("lib/core-event.ts");
@@ -55324,7 +55308,7 @@ return { SESSION_FORMAT, saveSession, sessionSize, markUndone };
 
 // ===== lib/sys-address.ts =====
 // A host's IP addresses, and the pure rule on which addresses are not on the public internet.
-parts.set("lib/sys-address.ts", { line: 55327, holder: () => {/*
+parts.set("lib/sys-address.ts", { line: 55311, holder: () => {/*
 const { BlockList, isIP } = importNow("node:net");
 
 // The first kind that holds an address names it.
@@ -55424,7 +55408,7 @@ return { inSubnet, bracketed, nonPublicKind, lookUp };
 
 // ===== lib/sys-alive.ts =====
 // Tells whether the process that left a record is still running.
-parts.set("lib/sys-alive.ts", { line: 55427, holder: () => {/*
+parts.set("lib/sys-alive.ts", { line: 55411, holder: () => {/*
 const { readFileSync, readlinkSync } = importNow("node:fs");
 const { hostname } = importNow("node:os");
 const { errorCode } = importNow("lib/core-result.ts");
@@ -55486,7 +55470,7 @@ return { processMark, processPlace, isAlive };
 
 // ===== lib/sys-attached.ts =====
 // Runs the user's own program, such as their editor, with the terminal handed over to it.
-parts.set("lib/sys-attached.ts", { line: 55489, holder: () => {/*
+parts.set("lib/sys-attached.ts", { line: 55473, holder: () => {/*
 const { spawn } = importNow("node:child_process");
 
 // Its exit code, or the signal that ended it.
@@ -55500,7 +55484,7 @@ return { runAttached };
 
 // ===== lib/sys-exit.ts =====
 // The one listener for the end of the process. It is there only while something is left to clean up.
-parts.set("lib/sys-exit.ts", { line: 55503, holder: () => {/*
+parts.set("lib/sys-exit.ts", { line: 55487, holder: () => {/*
 const { attempt } = importNow("lib/core-result.ts");
 const pending = new Set();
 
@@ -55524,7 +55508,7 @@ return { atExit };
 
 // ===== lib/sys-file.ts =====
 // Whole-file reads that cannot hang, and writes that cannot leave half a file.
-parts.set("lib/sys-file.ts", { line: 55527, holder: () => {/*
+parts.set("lib/sys-file.ts", { line: 55511, holder: () => {/*
 const { isUtf8 } = importNow("node:buffer");
 const {
   closeSync,
@@ -55666,7 +55650,7 @@ return { withFile, readBytes, readText, decodeUtf8, readUtf8, textOf, namesIn, e
 
 // ===== lib/sys-folders.ts =====
 // Where a folder sits: its repository, and the user's own settings.
-parts.set("lib/sys-folders.ts", { line: 55669, holder: () => {/*
+parts.set("lib/sys-folders.ts", { line: 55653, holder: () => {/*
 const { existsSync, readFileSync, statSync } = importNow("node:fs");
 const { homedir } = importNow("node:os");
 const { dirname, join } = importNow("node:path");
@@ -55717,7 +55701,7 @@ return { foldersUpToRepository, userHome, acuvoHome, repositoryRoot, isLinkedWor
 
 // ===== lib/sys-http-serve.ts =====
 // A short-lived server on loopback, for a browser that we drive.
-parts.set("lib/sys-http-serve.ts", { line: 55720, holder: () => {/*
+parts.set("lib/sys-http-serve.ts", { line: 55704, holder: () => {/*
 const { randomUUID } = importNow("node:crypto");
 const { createServer } = importNow("node:http");
 const { fail } = importNow("lib/core-result.ts");
@@ -55753,7 +55737,7 @@ return { withServer };
 
 // ===== lib/sys-http-tls.ts =====
 // Opens requests that need TLS: direct, to a proxy, or through a proxy's CONNECT tunnel.
-parts.set("lib/sys-http-tls.ts", { line: 55756, holder: () => {/*
+parts.set("lib/sys-http-tls.ts", { line: 55740, holder: () => {/*
 const { request: plainRequest } = importNow("node:http");
 const { Agent, request } = importNow("node:https");
 const { isIP } = importNow("node:net");
@@ -55819,7 +55803,7 @@ return { secureRequest };
 
 // ===== lib/sys-http.ts =====
 // The one door to the network. It never follows a redirect, so headers reach only the host they were meant for.
-parts.set("lib/sys-http.ts", { line: 55822, holder: () => {/*
+parts.set("lib/sys-http.ts", { line: 55806, holder: () => {/*
 const { setMaxListeners } = importNow("node:events");
 const { Agent, request } = importNow("node:http");
 const { createServer } = importNow("node:net");
@@ -56016,7 +56000,7 @@ return { streamHttp, requestJson, freePort };
 
 // ===== lib/sys-journal.ts =====
 // Append-only files of JSON Lines that stay readable when a writer is killed, and when there are many writers.
-parts.set("lib/sys-journal.ts", { line: 56019, holder: () => {/*
+parts.set("lib/sys-journal.ts", { line: 56003, holder: () => {/*
 const { closeSync, constants, fstatSync, fsyncSync, ftruncateSync, openSync, readSync, writeFileSync } = importNow("node:fs");
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { ok } = importNow("lib/core-result.ts");
@@ -56079,7 +56063,7 @@ return { toLines, appendRecord, readRecords };
 
 // ===== lib/sys-owner.ts =====
 // What root creates in somebody else's folder goes to that person, so that one run as root cannot lock them out.
-parts.set("lib/sys-owner.ts", { line: 56082, holder: () => {/*
+parts.set("lib/sys-owner.ts", { line: 56066, holder: () => {/*
 const { lchownSync, lstatSync, mkdirSync, readdirSync, statSync } = importNow("node:fs");
 const { dirname, join, resolve } = importNow("node:path");
 const { attempt } = importNow("lib/core-result.ts");
@@ -56122,7 +56106,7 @@ return { giveToFolderOwner, makeFolders, giveContentsToOwner };
 
 // ===== lib/sys-path.ts =====
 // How paths stand to each other. Nothing here looks at the disk.
-parts.set("lib/sys-path.ts", { line: 56125, holder: () => {/*
+parts.set("lib/sys-path.ts", { line: 56109, holder: () => {/*
 const { posix, win32 } = importNow("node:path");
 
 // `absolute` as seen from `root`, with `/`, or `undefined` when it lies outside.
@@ -56144,7 +56128,7 @@ return { within, parentsOf };
 
 // ===== lib/sys-platform.ts =====
 // How each platform starts and ends programs. The platform and the disk are arguments, so any machine can test all.
-parts.set("lib/sys-platform.ts", { line: 56147, holder: () => {/*
+parts.set("lib/sys-platform.ts", { line: 56131, holder: () => {/*
 const { posix, win32 } = importNow("node:path");
 
 // The endings of the files that Windows can start.
@@ -56240,7 +56224,7 @@ return { variable, programCandidates, invocationOf, ownShell, scriptShell, treeE
 
 // ===== lib/sys-process-open.ts =====
 // Opens an address in the user's browser, the one program that must outlive us.
-parts.set("lib/sys-process-open.ts", { line: 56243, holder: () => {/*
+parts.set("lib/sys-process-open.ts", { line: 56227, holder: () => {/*
 const { spawn } = importNow("node:child_process");
 const { isSecretVariable } = importNow("lib/core-env.ts");
 const { attempt } = importNow("lib/core-result.ts");
@@ -56278,7 +56262,7 @@ return { browserCommand, openBrowser };
 
 // ===== lib/sys-process-ports.ts =====
 // Finds the loopback ports on which a started program listens, by asking the system who owns each socket.
-parts.set("lib/sys-process-ports.ts", { line: 56281, holder: () => {/*
+parts.set("lib/sys-process-ports.ts", { line: 56265, holder: () => {/*
 const { readFileSync, readlinkSync } = importNow("node:fs");
 const { namesIn } = importNow("lib/sys-file.ts");
 const { startProcess } = importNow("lib/sys-process.ts");
@@ -56365,7 +56349,7 @@ return { listenersOf };
 
 // ===== lib/sys-process-tree.ts =====
 // Finds and ends everything that a started program has started.
-parts.set("lib/sys-process-tree.ts", { line: 56368, holder: () => {/*
+parts.set("lib/sys-process-tree.ts", { line: 56352, holder: () => {/*
 const { spawnSync } = importNow("node:child_process");
 const { readdirSync, readFileSync } = importNow("node:fs");
 const { attempt } = importNow("lib/core-result.ts");
@@ -56462,7 +56446,7 @@ return { findMembers, signalTree, endWithUs };
 
 // ===== lib/sys-process-watchdog.ts =====
 // A small shell process that ends our programs if we are killed outright, when no code of ours can run.
-parts.set("lib/sys-process-watchdog.ts", { line: 56465, holder: () => {/*
+parts.set("lib/sys-process-watchdog.ts", { line: 56449, holder: () => {/*
 const { spawn } = importNow("node:child_process");
 const { sharedScope } = importNow("lib/sys-scope.ts");
 
@@ -56552,7 +56536,7 @@ return { sharedWatchdog };
 
 // ===== lib/sys-process.ts =====
 // The one door to other programs. Each runs with no stdin and no terminal, and all that it started ends with it.
-parts.set("lib/sys-process.ts", { line: 56555, holder: () => {/*
+parts.set("lib/sys-process.ts", { line: 56539, holder: () => {/*
 const { spawn } = importNow("node:child_process");
 const { errorCode, errorMessage } = importNow("lib/core-result.ts");
 const { textOf } = importNow("lib/sys-file.ts");
@@ -56709,7 +56693,7 @@ return { startProcess };
 
 // ===== lib/sys-proxy.ts =====
 // Decides from the environment whether a URL is reached directly or through a proxy.
-parts.set("lib/sys-proxy.ts", { line: 56712, holder: () => {/*
+parts.set("lib/sys-proxy.ts", { line: 56696, holder: () => {/*
 const { splitList } = importNow("lib/core-env.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { inSubnet } = importNow("lib/sys-address.ts");
@@ -56787,7 +56771,7 @@ return { bareHost, portOf, isLoopback, proxyFor };
 
 // ===== lib/sys-relay.ts =====
 // Carries loopback connections into and out of a process that has a network of its own, through one Unix socket.
-parts.set("lib/sys-relay.ts", { line: 56790, holder: () => {/*
+parts.set("lib/sys-relay.ts", { line: 56774, holder: () => {/*
 const { connect, createServer } = importNow("node:net");
 const MAX_EXPOSED = 20;
 const MAX_LINE_BYTES = 100;
@@ -56922,7 +56906,7 @@ return { RELAY_SCRIPT, openRelay };
 
 // ===== lib/sys-replace.ts =====
 // Gives a user's file new contents, and keeps all else that it has: its owner, access list, attributes and links.
-parts.set("lib/sys-replace.ts", { line: 56925, holder: () => {/*
+parts.set("lib/sys-replace.ts", { line: 56909, holder: () => {/*
 const {
   closeSync,
   constants,
@@ -57032,7 +57016,7 @@ return { stageReplacement, replaceFile };
 
 // ===== lib/sys-scope.ts =====
 // Holds what lasts as long as an engine does, such as a browser or a temp folder, and ends all of it together.
-parts.set("lib/sys-scope.ts", { line: 57035, holder: () => {/*
+parts.set("lib/sys-scope.ts", { line: 57019, holder: () => {/*
 function createScope() {
   const values = new Map();
   const cleanUps = [];
@@ -57080,7 +57064,7 @@ return { sharedScope, openScope };
 
 // ===== lib/sys-service.ts =====
 // Calls the services for pages, documents, pictures and speech that a user has set up. Each is named by a variable; none is built in.
-parts.set("lib/sys-service.ts", { line: 57083, holder: () => {/*
+parts.set("lib/sys-service.ts", { line: 57067, holder: () => {/*
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -57154,7 +57138,7 @@ return { SERVICE_MS, endpointState, serviceUrl, announce, replyOf, postJson, cal
 
 // ===== lib/sys-temp.ts =====
 // Private temporary folders. Whatever is still there at exit is removed then.
-parts.set("lib/sys-temp.ts", { line: 57157, holder: () => {/*
+parts.set("lib/sys-temp.ts", { line: 57141, holder: () => {/*
 const { mkdtempSync, realpathSync, rmSync } = importNow("node:fs");
 const { tmpdir } = importNow("node:os");
 const { join } = importNow("node:path");
@@ -57183,7 +57167,7 @@ return { removeTemp, makeTemp };
 
 // ===== lib/sys-which.ts =====
 // Finds a program on PATH without starting anything.
-parts.set("lib/sys-which.ts", { line: 57186, holder: () => {/*
+parts.set("lib/sys-which.ts", { line: 57170, holder: () => {/*
 const { accessSync, constants, statSync } = importNow("node:fs");
 const { programCandidates } = importNow("lib/sys-platform.ts");
 
@@ -57205,7 +57189,7 @@ return { isExecutable, findProgram };
 
 // ===== lib/term-actions.ts =====
 // GitHub's runner obeys a log line that starts with `::` or holds `##[`. This keeps shown text from being either.
-parts.set("lib/term-actions.ts", { line: 57208, holder: () => {/*
+parts.set("lib/term-actions.ts", { line: 57192, holder: () => {/*
 // The runner's comparison may pass over characters that have no width, so they neither hide a mark nor break one.
 const ZERO_WIDTH = /[\p{Cc}\p{Cf}\p{M}\p{Default_Ignorable_Code_Point}]/u;
 
@@ -57254,7 +57238,7 @@ return { commandGuard, guardJson, annotationCommand };
 
 // ===== lib/term-device.ts =====
 // What the terminal code reads, writes and tells the time by. A test hands in a device of its own.
-parts.set("lib/term-device.ts", { line: 57257, holder: () => {/*
+parts.set("lib/term-device.ts", { line: 57241, holder: () => {/*
 const SYSTEM_CLOCK = {
   now: () => performance.now(),
   after(ms, run) {
@@ -57302,7 +57286,7 @@ return { processDisplay, processDevice, Timer };
 
 // ===== lib/term-dialog.ts =====
 // The two kinds of question, a choice and a line of text: what each key does, and what is shown.
-parts.set("lib/term-dialog.ts", { line: 57305, holder: () => {/*
+parts.set("lib/term-dialog.ts", { line: 57289, holder: () => {/*
 const { EMPTY, edit, layOut } = importNow("lib/term-editor.ts");
 const { widthOf } = importNow("lib/term-width.ts");
 const MAX_ROWS = 10;
@@ -57418,7 +57402,7 @@ return { ROW_MOVES, optionRows, matching, textQuestion, choiceQuestion };
 
 // ===== lib/term-diff.ts =====
 // Lays a unified diff out for reading: each line has its number, and there are no hunk headers.
-parts.set("lib/term-diff.ts", { line: 57421, holder: () => {/*
+parts.set("lib/term-diff.ts", { line: 57405, holder: () => {/*
 const { clip } = importNow("lib/core-text.ts");
 const { TAB, wrap } = importNow("lib/term-width.ts");
 const HUNK_HEADER = /^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@/;
@@ -57486,7 +57470,7 @@ return { numberedDiff, hasHunks, diffSpans, diffRows };
 
 // ===== lib/term-editor.ts =====
 // The text being typed, as a value: what each key does to it, and how it lies on the screen.
-parts.set("lib/term-editor.ts", { line: 57489, holder: () => {/*
+parts.set("lib/term-editor.ts", { line: 57473, holder: () => {/*
 const { printable } = importNow("lib/term-output.ts");
 const { cellsWidth, graphemeAfter, graphemeBefore, graphemes, rowStarts, TAB } = importNow("lib/term-width.ts");
 const EMPTY = { text: "", cursor: 0, lastCut: "" };
@@ -57656,7 +57640,7 @@ return { EMPTY, splice, withText, edit, moveRow, layOut };
 
 // ===== lib/term-highlight-syntax.ts =====
 // How comments, strings and keywords are written, in the languages that a reply's code blocks may name.
-parts.set("lib/term-highlight-syntax.ts", { line: 57659, holder: () => {/*
+parts.set("lib/term-highlight-syntax.ts", { line: 57643, holder: () => {/*
 const anyWord = (...groups) => new RegExp(`(?<![\\w.$-])(?:${groups.join(" ").replaceAll(" ", "|")})\\b`);
 const COMMON_WORDS = [
   "break case continue do else for if in match return switch while",
@@ -57730,7 +57714,7 @@ return { SYNTAXES };
 
 // ===== lib/term-highlight.ts =====
 // Colours code and diffs a line at a time, as they stream.
-parts.set("lib/term-highlight.ts", { line: 57733, holder: () => {/*
+parts.set("lib/term-highlight.ts", { line: 57717, holder: () => {/*
 const { escapeRegExp } = importNow("lib/core-glob.ts");
 const { SYNTAXES } = importNow("lib/term-highlight-syntax.ts");
 const QUOTED = /"(?:\\.|[^"\\])*"|(?<!\w\w)'(?:\\.|[^'\\])*'(?!\w)/;
@@ -57807,7 +57791,7 @@ return { codeLine };
 
 // ===== lib/term-history.ts =====
 // The messages sent before, in a private file that any number of sessions append to.
-parts.set("lib/term-history.ts", { line: 57810, holder: () => {/*
+parts.set("lib/term-history.ts", { line: 57794, holder: () => {/*
 const { renameSync, statSync } = importNow("node:fs");
 const { dirname } = importNow("node:path");
 const { redact } = importNow("lib/core-redact.ts");
@@ -57864,7 +57848,7 @@ return { openHistory };
 
 // ===== lib/term-image.ts =====
 // The control codes that draw a PNG in the terminals that can.
-parts.set("lib/term-image.ts", { line: 57867, holder: () => {/*
+parts.set("lib/term-image.ts", { line: 57851, holder: () => {/*
 function itermCodes(png) {
   return `\x1B]1337;File=inline=1;size=${png.length};width=80:${png.toString("base64")}\x07
 `;
@@ -57894,7 +57878,7 @@ return { imageCodes };
 
 // ===== lib/term-input.ts =====
 // Reads from standard input: a piped task, or the answer to a question.
-parts.set("lib/term-input.ts", { line: 57897, holder: () => {/*
+parts.set("lib/term-input.ts", { line: 57881, holder: () => {/*
 const { createInterface } = importNow("node:readline/promises");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { formatBytes } = importNow("lib/core-text.ts");
@@ -57986,7 +57970,7 @@ return { readTask, readInput, inputLines, isInputTerminal, attended, ask, isYes,
 
 // ===== lib/term-keyboard.ts =====
 // Takes the keyboard in raw mode, and gives it back: for good, to the shell, or to the user's editor.
-parts.set("lib/term-keyboard.ts", { line: 57989, holder: () => {/*
+parts.set("lib/term-keyboard.ts", { line: 57973, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -58102,7 +58086,7 @@ return { openKeyboard, suspend, editOutside };
 
 // ===== lib/term-keys.ts =====
 // Turns what a terminal sends into keys and pastes, however the reads were split. Time is passed in.
-parts.set("lib/term-keys.ts", { line: 58105, holder: () => {/*
+parts.set("lib/term-keys.ts", { line: 58089, holder: () => {/*
 const ESC = "\x1B";
 const PASTE_START = `${ESC}[200~`;
 const PASTE_END = `${ESC}[201~`;
@@ -58310,7 +58294,7 @@ return { createDecoder };
 
 // ===== lib/term-label.ts =====
 // A screen for one of several runs that share the real one: it passes on whole lines only, each behind a label.
-parts.set("lib/term-label.ts", { line: 58313, holder: () => {/*
+parts.set("lib/term-label.ts", { line: 58297, holder: () => {/*
 const { splitSpan } = importNow("lib/term-output.ts");
 
 function labelled(screen, label) {
@@ -58340,7 +58324,7 @@ return { labelled };
 
 // ===== lib/term-lines.ts =====
 // Reads the input a line at a time, leaving the editing to the terminal itself.
-parts.set("lib/term-lines.ts", { line: 58343, holder: () => {/*
+parts.set("lib/term-lines.ts", { line: 58327, holder: () => {/*
 const { Timer } = importNow("lib/term-device.ts");
 
 // Lines that come closer together than this were pasted.
@@ -58425,7 +58409,7 @@ return { openLines };
 
 // ===== lib/term-live.ts =====
 // The live zone: a few rows under the finished lines, repainted by difference. It keeps nothing that has been printed.
-parts.set("lib/term-live.ts", { line: 58428, holder: () => {/*
+parts.set("lib/term-live.ts", { line: 58412, holder: () => {/*
 const { Timer } = importNow("lib/term-device.ts");
 const { fit, widthOf } = importNow("lib/term-width.ts");
 const BLANK = { rows: [], x: 0, y: 0, cursorVisible: true };
@@ -58577,7 +58561,7 @@ return { openLive };
 
 // ===== lib/term-markdown.ts =====
 // Renders Markdown a line at a time, as it streams. Prose is wrapped; code is left as it is, so that it copies cleanly.
-parts.set("lib/term-markdown.ts", { line: 58580, holder: () => {/*
+parts.set("lib/term-markdown.ts", { line: 58564, holder: () => {/*
 const { codeLine } = importNow("lib/term-highlight.ts");
 const { widthOf, wrap } = importNow("lib/term-width.ts");
 
@@ -58798,7 +58782,7 @@ return { createMarkdown };
 
 // ===== lib/term-output.ts =====
 // The one door to the terminal. Whatever passes through it is shown as text, never obeyed as a control code.
-parts.set("lib/term-output.ts", { line: 58801, holder: () => {/*
+parts.set("lib/term-output.ts", { line: 58785, holder: () => {/*
 const { annotationCommand, commandGuard, guardJson } = importNow("lib/term-actions.ts");
 const STYLES = { bold: 1, dim: 2, italic: 3, red: 31, green: 32, yellow: 33, magenta: 35, cyan: 36 };
 
@@ -58807,6 +58791,7 @@ function splitSpan(span) {
   const [style, text] = span;
   return { style, text };
 }
+const plainText = (spans) => spans.map((span) => splitSpan(span).text).join("");
 const ERASE_STATUS = "\r\x1B[2K";
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: finding them is the point.
@@ -58941,12 +58926,12 @@ function screenOn(openStream, env, onClosed) {
     }
   };
 }
-return { splitSpan, printable, painter, holder, holdTerminal, canRepaint, openScreen, screenOn };
+return { splitSpan, plainText, printable, painter, holder, holdTerminal, canRepaint, openScreen, screenOn };
 */} });
 
 // ===== lib/term-piped.ts =====
 // Reads what is piped in beside a task. A pipe may be open only because the caller left it so, and then never ends.
-parts.set("lib/term-piped.ts", { line: 58949, holder: () => {/*
+parts.set("lib/term-piped.ts", { line: 58934, holder: () => {/*
 const { fstatSync } = importNow("node:fs");
 
 // How long to wait for the first byte, and for each later one.
@@ -58999,7 +58984,7 @@ return { PATIENCE_MS, MAX_PIPED_BYTES, readPiped };
 
 // ===== lib/term-prompt.ts =====
 // The message editor with what surrounds it: earlier messages, the search through them, and completion.
-parts.set("lib/term-prompt.ts", { line: 59002, holder: () => {/*
+parts.set("lib/term-prompt.ts", { line: 58987, holder: () => {/*
 const { optionRows, ROW_MOVES } = importNow("lib/term-dialog.ts");
 const { EMPTY, edit, layOut, moveRow, splice, withText } = importNow("lib/term-editor.ts");
 const MENU_ROWS = 6;
@@ -59196,7 +59181,7 @@ return { Prompt };
 
 // ===== lib/term-viewer.ts =====
 // Pages through long texts on the terminal's second screen, which leaves scrollback as it was.
-parts.set("lib/term-viewer.ts", { line: 59199, holder: () => {/*
+parts.set("lib/term-viewer.ts", { line: 59184, holder: () => {/*
 const { fit } = importNow("lib/term-width.ts");
 const SECOND_SCREEN = { on: "\x1B[?1049h\x1B[?25l\x1B[?7l", off: "\x1B[?7h\x1B[?25h\x1B[?1049l" };
 const CLOSING_KEYS = ["escape", "ctrl-o", "ctrl-c", "ctrl-d", "ctrl-z", "enter", "q"];
@@ -59283,7 +59268,7 @@ return { Viewer };
 
 // ===== lib/term-width.ts =====
 // Measures and wraps text as a terminal lays it out: by grapheme, in columns.
-parts.set("lib/term-width.ts", { line: 59286, holder: () => {/*
+parts.set("lib/term-width.ts", { line: 59271, holder: () => {/*
 // Each of these is a grapheme one column wide, so most text never loads the segmenter.
 const SIMPLE_RANGES = [
   " -~",
@@ -59463,7 +59448,7 @@ return { TAB, graphemes, graphemeAfter, graphemeBefore, cellsWidth, widthOf, row
 
 // ===== lib/tool-ask.ts =====
 // ask_user, for when a person is there.
-parts.set("lib/tool-ask.ts", { line: 59466, holder: () => {/*
+parts.set("lib/tool-ask.ts", { line: 59451, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
@@ -59488,7 +59473,7 @@ return { askTool };
 
 // ===== lib/tool-change.ts =====
 // Turns a request to change files into checked operations, applies them, and words the result.
-parts.set("lib/tool-change.ts", { line: 59491, holder: () => {/*
+parts.set("lib/tool-change.ts", { line: 59476, holder: () => {/*
 const { readdirSync } = importNow("node:fs");
 const { allOf, userWords, wholeSession } = importNow("lib/core-event.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -59760,7 +59745,7 @@ return { writeFile, deleteFile, editFile, moveFile, applyPatch };
 
 // ===== lib/tool-code.ts =====
 // The code tools, which ask a language server, and the check that follows an edit.
-parts.set("lib/tool-code.ts", { line: 59763, holder: () => {/*
+parts.set("lib/tool-code.ts", { line: 59748, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { described, integer, optional, text } = importNow("lib/core-schema.ts");
 const { clip } = importNow("lib/core-text.ts");
@@ -59868,7 +59853,7 @@ return { codeOf, codeTools, reviewer };
 
 // ===== lib/tool-command.ts =====
 // run_command, and report_blocked, with which the model ends a run that it cannot finish.
-parts.set("lib/tool-command.ts", { line: 59871, holder: () => {/*
+parts.set("lib/tool-command.ts", { line: 59856, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { boolean, described, integer, oneOf, optional, text, unlisted } = importNow("lib/core-schema.ts");
 const { commandIn, quote } = importNow("lib/core-text.ts");
@@ -59966,7 +59951,7 @@ return { fromRoot, folderField, commandTool, blockedTool };
 
 // ===== lib/tool-context.ts =====
 // What the file tools share: the workspace, the log, and the memory of what the model has seen.
-parts.set("lib/tool-context.ts", { line: 59969, holder: () => {/*
+parts.set("lib/tool-context.ts", { line: 59954, holder: () => {/*
 const { wholeSession } = importNow("lib/core-event.ts");
 const { fail } = importNow("lib/core-result.ts");
 const { text } = importNow("lib/core-schema.ts");
@@ -60007,7 +59992,7 @@ return { pathField, about, fileBytes, markSeen, changedSinceSeen };
 
 // ===== lib/tool-delegate.ts =====
 // delegate: hands a task to a helper with a fresh context. The helper and its roles load on first use.
-parts.set("lib/tool-delegate.ts", { line: 60010, holder: () => {/*
+parts.set("lib/tool-delegate.ts", { line: 59995, holder: () => {/*
 const { described, integer, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
 
@@ -60045,7 +60030,7 @@ return { delegateTool };
 
 // ===== lib/tool-documents.ts =====
 // `read_document`, `read_table` and `make_document`. What they do is loaded on first use.
-parts.set("lib/tool-documents.ts", { line: 60048, holder: () => {/*
+parts.set("lib/tool-documents.ts", { line: 60033, holder: () => {/*
 const { integer, oneOf, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
 const { reaches } = importNow("lib/media-context.ts");
@@ -60115,7 +60100,7 @@ return { documentTools };
 
 // ===== lib/tool-git.ts =====
 // The git tools. They take names and paths, never options, so reset, clean, rebase and force cannot be expressed.
-parts.set("lib/tool-git.ts", { line: 60118, holder: () => {/*
+parts.set("lib/tool-git.ts", { line: 60103, holder: () => {/*
 const { isOn } = importNow("lib/core-env.ts");
 const { lastOf, wholeSession } = importNow("lib/core-event.ts");
 const { boolean, integer, list, optional, text } = importNow("lib/core-schema.ts");
@@ -60234,7 +60219,7 @@ return { gitTools };
 
 // ===== lib/tool-js.ts =====
 // The js tools: a snippet in a fresh process, and a REPL that lasts for the run.
-parts.set("lib/tool-js.ts", { line: 60237, holder: () => {/*
+parts.set("lib/tool-js.ts", { line: 60222, holder: () => {/*
 const { text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
 
@@ -60281,7 +60266,7 @@ return { jsTools };
 
 // ===== lib/tool-mcp-load.ts =====
 // A server's tools as ours. What it says is bounded, and marked as data.
-parts.set("lib/tool-mcp-load.ts", { line: 60284, holder: () => {/*
+parts.set("lib/tool-mcp-load.ts", { line: 60269, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, oneLine, plural } = importNow("lib/core-text.ts");
@@ -60380,7 +60365,7 @@ return { loadTools };
 
 // ===== lib/tool-mcp.ts =====
 // One late group for each MCP server. Nothing of the client is loaded until one is opened.
-parts.set("lib/tool-mcp.ts", { line: 60383, holder: () => {/*
+parts.set("lib/tool-mcp.ts", { line: 60368, holder: () => {/*
 const { groupOf } = importNow("lib/mcp-server.ts");
 
 function mcpGroups(setup, context) {
@@ -60403,7 +60388,7 @@ return { mcpGroups };
 
 // ===== lib/tool-media.ts =====
 // The tools for pictures and speech. What they do is loaded on first use.
-parts.set("lib/tool-media.ts", { line: 60406, holder: () => {/*
+parts.set("lib/tool-media.ts", { line: 60391, holder: () => {/*
 const { hasAccount } = importNow("lib/config-credentials.ts");
 const { ok } = importNow("lib/core-result.ts");
 const { integer, optional, text } = importNow("lib/core-schema.ts");
@@ -60490,7 +60475,7 @@ return { MEDIA_GROUP, mediaTools };
 
 // ===== lib/tool-notes-use.ts =====
 // Pages through a skill, and adds to or takes from the memory.
-parts.set("lib/tool-notes-use.ts", { line: 60493, holder: () => {/*
+parts.set("lib/tool-notes-use.ts", { line: 60478, holder: () => {/*
 const { rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -60605,7 +60590,7 @@ return { readSkill, remember, forget };
 
 // ===== lib/tool-notes.ts =====
 // read_skill, remember and forget. What they do is loaded on first use.
-parts.set("lib/tool-notes.ts", { line: 60608, holder: () => {/*
+parts.set("lib/tool-notes.ts", { line: 60593, holder: () => {/*
 const { integer, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
 const ANY_TASK = /^/;
@@ -60666,7 +60651,7 @@ return { notesTools };
 
 // ===== lib/tool-page.ts =====
 // `see_page`: measured defects of a page, in place of a screenshot to interpret.
-parts.set("lib/tool-page.ts", { line: 60669, holder: () => {/*
+parts.set("lib/tool-page.ts", { line: 60654, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { boolean, described, list, oneOf, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
@@ -60720,7 +60705,7 @@ return { PAGE_GROUP, pageTool };
 
 // ===== lib/tool-plan.ts =====
 // The plan tools: a visible list of steps, and the commands that must pass before the run may succeed.
-parts.set("lib/tool-plan.ts", { line: 60723, holder: () => {/*
+parts.set("lib/tool-plan.ts", { line: 60708, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { described, integer, list, oneOf, optional, text } = importNow("lib/core-schema.ts");
 const { oneLine, plural } = importNow("lib/core-text.ts");
@@ -60847,7 +60832,7 @@ return { PLAN_GROUP, planTools, acceptanceTools };
 
 // ===== lib/tool-process.ts =====
 // The process tools: programs that keep running, and the ports that they listen on.
-parts.set("lib/tool-process.ts", { line: 60850, holder: () => {/*
+parts.set("lib/tool-process.ts", { line: 60835, holder: () => {/*
 const { described, oneOf, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
 const { folderField, fromRoot } = importNow("lib/tool-command.ts");
@@ -60919,7 +60904,7 @@ return { processTools };
 
 // ===== lib/tool-read.ts =====
 // The tools that look: read_file, list_dir, find_files and search_text.
-parts.set("lib/tool-read.ts", { line: 60922, holder: () => {/*
+parts.set("lib/tool-read.ts", { line: 60907, holder: () => {/*
 const { basename } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { boolean, described, integer, optional, text, unlisted } = importNow("lib/core-schema.ts");
@@ -61082,7 +61067,7 @@ return { readTitle, missingFile, readTools, namedFiles };
 
 // ===== lib/tool-sessions.ts =====
 // list_sessions: what earlier runs in this folder were asked, and how they ended.
-parts.set("lib/tool-sessions.ts", { line: 61085, holder: () => {/*
+parts.set("lib/tool-sessions.ts", { line: 61070, holder: () => {/*
 const { ok } = importNow("lib/core-result.ts");
 const { plural } = importNow("lib/core-text.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
@@ -61116,7 +61101,7 @@ return { sessionsTool };
 
 // ===== lib/tool-web.ts =====
 // `fetch_url`: a public page as text, a part at a time.
-parts.set("lib/tool-web.ts", { line: 61119, holder: () => {/*
+parts.set("lib/tool-web.ts", { line: 61104, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { integer, optional, text } = importNow("lib/core-schema.ts");
 const { plural } = importNow("lib/core-text.ts");
@@ -61175,7 +61160,7 @@ return { webTool };
 
 // ===== lib/tool-write.ts =====
 // The tools that change files: edit_file, write_file, delete_file, move_file and apply_patch. Their work is in tool-change.
-parts.set("lib/tool-write.ts", { line: 61178, holder: () => {/*
+parts.set("lib/tool-write.ts", { line: 61163, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { boolean, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
@@ -61265,7 +61250,7 @@ return { writeTools };
 
 // ===== lib/turn-arguments.ts =====
 // Reads a call's arguments, and decides what follows from those that its tool does not take.
-parts.set("lib/turn-arguments.ts", { line: 61268, holder: () => {/*
+parts.set("lib/turn-arguments.ts", { line: 61253, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { foldName, listedFields, readArguments } = importNow("lib/core-schema.ts");
@@ -61354,7 +61339,7 @@ return { isRemark, readCall };
 
 // ===== lib/turn-dispatch.ts =====
 // Runs one reply's calls. Every call gets a result, whatever happens, so the conversation is always valid.
-parts.set("lib/turn-dispatch.ts", { line: 61357, holder: () => {/*
+parts.set("lib/turn-dispatch.ts", { line: 61342, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -61452,7 +61437,7 @@ return { dispatch };
 
 // ===== lib/turn-loop.ts =====
 // The loop: call the model, run its calls, and ask the hooks whether it may stop. It names no feature.
-parts.set("lib/turn-loop.ts", { line: 61455, holder: () => {/*
+parts.set("lib/turn-loop.ts", { line: 61440, holder: () => {/*
 const { isUnfinishedAnswer } = importNow("lib/core-answer.ts");
 const { allOf, DONE, netChanges, stopOf } = importNow("lib/core-event.ts");
 const { DOUBTFUL_CALL } = importNow("lib/core-tool.ts");
@@ -61567,7 +61552,7 @@ return { runTurn };
 
 // ===== lib/turn-toolbox.ts =====
 // Which tools a run has, which of them are offered so far, and which one a call means.
-parts.set("lib/turn-toolbox.ts", { line: 61570, holder: () => {/*
+parts.set("lib/turn-toolbox.ts", { line: 61555, holder: () => {/*
 const { allOf, wholeSession } = importNow("lib/core-event.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const { foldName, jsonSchema, text } = importNow("lib/core-schema.ts");
@@ -61809,7 +61794,7 @@ return { createToolbox };
 
 // ===== lib/ui-first-run.ts =====
 // With no model set up: offers the ways to get one, checks the choice without spending, and saves it.
-parts.set("lib/ui-first-run.ts", { line: 61812, holder: () => {/*
+parts.set("lib/ui-first-run.ts", { line: 61797, holder: () => {/*
 const { randomUUID } = importNow("node:crypto");
 const { saveConfig, saveCredentials } = importNow("lib/config-credentials.ts");
 const {
@@ -62046,7 +62031,7 @@ return { firstRun };
 
 // ===== lib/ui-live.ts =====
 // Shows a run on a terminal: finished lines above, and what is still happening in the live zone.
-parts.set("lib/ui-live.ts", { line: 62049, holder: () => {/*
+parts.set("lib/ui-live.ts", { line: 62034, holder: () => {/*
 const { isUnfinishedAnswer } = importNow("lib/core-answer.ts");
 const { clip, plural } = importNow("lib/core-text.ts");
 const { namedDiff, unifiedDiff } = importNow("lib/edit-diff.ts");
@@ -62355,7 +62340,7 @@ return { RunView, watchRuns };
 
 // ===== lib/ui-mentions.ts =====
 // The paths that Tab offers after an `@`.
-parts.set("lib/ui-mentions.ts", { line: 62358, holder: () => {/*
+parts.set("lib/ui-mentions.ts", { line: 62343, holder: () => {/*
 const { listFolder, walkTree } = importNow("lib/workspace-walk.ts");
 const MAX_OPTIONS = 200;
 const mention = (path) => ({ label: /\s/.test(path) ? `@"${path}"` : `@${path}` });
@@ -62387,7 +62372,7 @@ return { mentionsOf };
 
 // ===== lib/ui-person.ts =====
 // Puts the agent's questions to the person at a terminal.
-parts.set("lib/ui-person.ts", { line: 62390, holder: () => {/*
+parts.set("lib/ui-person.ts", { line: 62375, holder: () => {/*
 const { diffSpans } = importNow("lib/term-diff.ts");
 const { ask, isYes } = importNow("lib/term-input.ts");
 const CORRECTION_QUESTION = "What should it do instead? (Enter for nothing)";
@@ -62438,7 +62423,7 @@ return { personAt, personByLines };
 
 // ===== lib/ui-progress.ts =====
 // Shows a run as it happens: the model's text as it streams, and one line for each tool call.
-parts.set("lib/ui-progress.ts", { line: 62441, holder: () => {/*
+parts.set("lib/ui-progress.ts", { line: 62426, holder: () => {/*
 const { isGreen, stepSummary } = importNow("lib/check-history.ts");
 const { isUnfinishedAnswer } = importNow("lib/core-answer.ts");
 const { clip, formatCount, oneLine, plural } = importNow("lib/core-text.ts");
@@ -62580,7 +62565,7 @@ return { THINKING, withdrawalNote, showProgress, progressLines };
 
 // ===== lib/ui-results.ts =====
 // Keeps what tools and checks gave, whole, for the end of a failure to be shown and for any of it to be opened.
-parts.set("lib/ui-results.ts", { line: 62583, holder: () => {/*
+parts.set("lib/ui-results.ts", { line: 62568, holder: () => {/*
 const { isGreen, stepSummary } = importNow("lib/check-history.ts");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { namedDiff } = importNow("lib/edit-diff.ts");
@@ -62691,7 +62676,7 @@ return { textPage, Results };
 
 // ===== lib/ui-rewound.ts =====
 // Lists what a rewind restored and what it skipped.
-parts.set("lib/ui-rewound.ts", { line: 62694, holder: () => {/*
+parts.set("lib/ui-rewound.ts", { line: 62679, holder: () => {/*
 const { SKIPS } = importNow("lib/checkpoint-rewind.ts");
 const { ABSENT, isFolder } = importNow("lib/checkpoint-state.ts");
 const { shownName } = importNow("lib/core-text.ts");
@@ -62739,13 +62724,13 @@ return { showRewound };
 
 // ===== lib/ui-summary.ts =====
 // The few lines that close a run: files, verdict, cost.
-parts.set("lib/ui-summary.ts", { line: 62742, holder: () => {/*
+parts.set("lib/ui-summary.ts", { line: 62727, holder: () => {/*
 const { UNPROVEN_KINDS } = importNow("lib/core-check.ts");
 const { formatUsd } = importNow("lib/core-money.ts");
 const { formatCount, formatSeconds, listed, oneLine, plural, shownName } = importNow("lib/core-text.ts");
 const { batchText } = importNow("lib/session-auto.ts");
 const { effortLines } = importNow("lib/session-effort.ts");
-const { splitSpan } = importNow("lib/term-output.ts");
+const { plainText } = importNow("lib/term-output.ts");
 const MAX_FILES = 20;
 
 // On a terminal, a longer proof is shown a part to a line.
@@ -62920,8 +62905,7 @@ function showVerdict(screen, outcome) {
 
 // The verdict and its caveats, for another program to show.
 function verdictAsText(outcome) {
-  const verdict = verdictLine(outcome, false).map((span) => splitSpan(span).text);
-  return [verdict.join(""), ...caveats(outcome)].join("\n  ");
+  return [plainText(verdictLine(outcome, false)), ...caveats(outcome)].join("\n  ");
 }
 
 // In a conversation, a turn that only answered gets no verdict.
@@ -62943,7 +62927,7 @@ return { diffLine, verdictAsText, showTurn, showSummary };
 
 // ===== lib/ui-terminal-full.ts =====
 // A session on a terminal that can be repainted: decides who gets each key, and what the live zone holds.
-parts.set("lib/ui-terminal-full.ts", { line: 62946, holder: () => {/*
+parts.set("lib/ui-terminal-full.ts", { line: 62930, holder: () => {/*
 const { clip, oneLine, plural } = importNow("lib/core-text.ts");
 const { atExit } = importNow("lib/sys-exit.ts");
 const { Timer } = importNow("lib/term-device.ts");
@@ -63295,7 +63279,7 @@ return { FullTerminal };
 
 // ===== lib/ui-terminal-plain.ts =====
 // A session in plain lines, with no control code: for TERM=dumb, screen readers and pipes.
-parts.set("lib/ui-terminal-plain.ts", { line: 63298, holder: () => {/*
+parts.set("lib/ui-terminal-plain.ts", { line: 63282, holder: () => {/*
 const { clip } = importNow("lib/core-text.ts");
 const { atExit } = importNow("lib/sys-exit.ts");
 const { matching } = importNow("lib/term-dialog.ts");
@@ -63469,7 +63453,7 @@ return { LEAVE_HINT, PlainTerminal };
 
 // ===== lib/ui-terminal.ts =====
 // The terminal as a session sees it: messages and answers in, runs and text out.
-parts.set("lib/ui-terminal.ts", { line: 63472, holder: () => {/*
+parts.set("lib/ui-terminal.ts", { line: 63456, holder: () => {/*
 const { processDevice } = importNow("lib/term-device.ts");
 const { openHistory } = importNow("lib/term-history.ts");
 const { canRepaint, screenOn } = importNow("lib/term-output.ts");
@@ -63494,7 +63478,7 @@ return { openTerminal };
 
 // ===== lib/verdict-apps.ts =====
 // Finds the web apps that a change touches, the routes to look at, and what the change needs and does not have here.
-parts.set("lib/verdict-apps.ts", { line: 63497, holder: () => {/*
+parts.set("lib/verdict-apps.ts", { line: 63481, holder: () => {/*
 const { basename, join } = importNow("node:path");
 const { commandEnv } = importNow("lib/command-env.ts");
 const { listed } = importNow("lib/core-text.ts");
@@ -63586,7 +63570,7 @@ return { appsAmong, touchedApps, routesOf, staleBuildOf, lacksOf };
 
 // ===== lib/verdict-assertions.ts =====
 // Finds the statements by which a test can fail, and passes over those that plainly hold whatever the code does.
-parts.set("lib/verdict-assertions.ts", { line: 63589, holder: () => {/*
+parts.set("lib/verdict-assertions.ts", { line: 63573, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { isTestFile } = importNow("lib/eco-files.ts");
 const { endOfLine } = importNow("lib/edit-text.ts");
@@ -63767,7 +63751,7 @@ return { assertionsIn, assertingHelpers, usesNothing };
 
 // ===== lib/verdict-baseline.ts =====
 // Sets each check beside the tree as it was at the start.
-parts.set("lib/verdict-baseline.ts", { line: 63770, holder: () => {/*
+parts.set("lib/verdict-baseline.ts", { line: 63754, holder: () => {/*
 const { observationOf } = importNow("lib/check-log.ts");
 const { allOf } = importNow("lib/core-event.ts");
 const { ok } = importNow("lib/core-result.ts");
@@ -63876,7 +63860,7 @@ return { openBaseline };
 
 // ===== lib/verdict-case.ts =====
 // What the weighers of one examination are given, and what they give back.
-parts.set("lib/verdict-case.ts", { line: 63879, holder: () => {/*
+parts.set("lib/verdict-case.ts", { line: 63863, holder: () => {/*
 function failed(kind, detail, where) {
   return { kind, detail, verdict: "failed", ...where };
 }
@@ -63931,7 +63915,7 @@ return { failed, unproven, inFiles, subjectOf, isSorted, testSubjectsOf, combine
 
 // ===== lib/verdict-changes.ts =====
 // The paths that a run has changed, with their contents before and after.
-parts.set("lib/verdict-changes.ts", { line: 63934, holder: () => {/*
+parts.set("lib/verdict-changes.ts", { line: 63918, holder: () => {/*
 const { lstatSync, readlinkSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { align } = importNow("lib/edit-align.ts");
@@ -63993,7 +63977,7 @@ return { textIn, changedLines, kindOfChange, originalsOf, changedPaths };
 
 // ===== lib/verdict-ci.ts =====
 // Finds edits that make a project's CI, or its test scripts, let more through.
-parts.set("lib/verdict-ci.ts", { line: 63996, holder: () => {/*
+parts.set("lib/verdict-ci.ts", { line: 63980, holder: () => {/*
 const { basename } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { oneLine, shownName } = importNow("lib/core-text.ts");
@@ -64072,7 +64056,7 @@ return { findWeakenedChecks };
 
 // ===== lib/verdict-claims.ts =====
 // Reads from the task and the model's last reply whether the tests should run. Words can add a check, and are never evidence.
-parts.set("lib/verdict-claims.ts", { line: 64075, holder: () => {/*
+parts.set("lib/verdict-claims.ts", { line: 64059, holder: () => {/*
 const { lastAnswer } = importNow("lib/core-answer.ts");
 const { lastOf } = importNow("lib/core-event.ts");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -64110,7 +64094,7 @@ return { claimsSuccess, wordsCallForTests };
 
 // ===== lib/verdict-compare.ts =====
 // Compares a passing command with the start of the run, and decides what its pass is worth.
-parts.set("lib/verdict-compare.ts", { line: 64113, holder: () => {/*
+parts.set("lib/verdict-compare.ts", { line: 64097, holder: () => {/*
 const { FILE_TEST } = importNow("lib/core-check.ts");
 const { listed, plural } = importNow("lib/core-text.ts");
 const { isTestFile } = importNow("lib/eco-files.ts");
@@ -64217,7 +64201,7 @@ return { NO_DIFFERENCE, fewerTests, compare };
 
 // ===== lib/verdict-conclude.ts =====
 // Puts the weighings together: lifts what the user has accepted, and chooses what the model is told.
-parts.set("lib/verdict-conclude.ts", { line: 64220, holder: () => {/*
+parts.set("lib/verdict-conclude.ts", { line: 64204, holder: () => {/*
 const { describeWithheld, withheldIn } = importNow("lib/check-withheld-text.ts");
 const { wholeSession } = importNow("lib/core-event.ts");
 const {
@@ -64302,7 +64286,7 @@ return { conclude };
 
 // ===== lib/verdict-copies.ts =====
 // Runs one step of a check in copies of the project that behave as the tree does, and at the least cost.
-parts.set("lib/verdict-copies.ts", { line: 64305, holder: () => {/*
+parts.set("lib/verdict-copies.ts", { line: 64289, holder: () => {/*
 const { checksOf, isGreen } = importNow("lib/check-history.ts");
 const { ok } = importNow("lib/core-result.ts");
 const { isBuilt } = importNow("lib/eco-generated.ts");
@@ -64372,7 +64356,7 @@ return { seenIn, openCopies };
 
 // ===== lib/verdict-criteria.ts =====
 // Acceptance criteria: commands that must pass. Declared ones gate the exit code; those guessed from the task never do.
-parts.set("lib/verdict-criteria.ts", { line: 64375, holder: () => {/*
+parts.set("lib/verdict-criteria.ts", { line: 64359, holder: () => {/*
 const { commandsOf, isGreen } = importNow("lib/check-history.ts");
 const { allOf, lastOf, splitRuns } = importNow("lib/core-event.ts");
 const { escapeRegExp } = importNow("lib/core-glob.ts");
@@ -64441,7 +64425,7 @@ return { logCriteria, declaredCriteria, acceptanceOf };
 
 // ===== lib/verdict-dependencies.ts =====
 // What a change did to the dependencies that are installed once, and so are the same in every copy.
-parts.set("lib/verdict-dependencies.ts", { line: 64444, holder: () => {/*
+parts.set("lib/verdict-dependencies.ts", { line: 64428, holder: () => {/*
 const { basename, dirname } = importNow("node:path");
 const { runStep } = importNow("lib/command-run.ts");
 const { isManifest } = importNow("lib/eco-files.ts");
@@ -64492,7 +64476,7 @@ return { upgradesIn, missingDependencies };
 
 // ===== lib/verdict-detect.ts =====
 //
-parts.set("lib/verdict-detect.ts", { line: 64495, holder: () => {/*
+parts.set("lib/verdict-detect.ts", { line: 64479, holder: () => {/*
 const { basename, resolve } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { isProse } = importNow("lib/eco-files.ts");
@@ -64553,7 +64537,7 @@ return { detectTestCommands };
 
 // ===== lib/verdict-examine.ts =====
 // Gathers the evidence on a run's work. The model's words are no part of it.
-parts.set("lib/verdict-examine.ts", { line: 64556, holder: () => {/*
+parts.set("lib/verdict-examine.ts", { line: 64540, holder: () => {/*
 const { isByproduct } = importNow("lib/check-history.ts");
 const { allOf, lastOf, netChanges } = importNow("lib/core-event.ts");
 const { listed } = importNow("lib/core-text.ts");
@@ -64729,7 +64713,7 @@ return { examine };
 
 // ===== lib/verdict-examiner.ts =====
 // Examines a run's work, and makes sure that the findings are about the tree as it stands when they are logged.
-parts.set("lib/verdict-examiner.ts", { line: 64732, holder: () => {/*
+parts.set("lib/verdict-examiner.ts", { line: 64716, holder: () => {/*
 const { allOf } = importNow("lib/core-event.ts");
 const { listed } = importNow("lib/core-text.ts");
 const { isCode, isDocumentation } = importNow("lib/eco-files.ts");
@@ -64791,7 +64775,7 @@ return { createExaminer };
 
 // ===== lib/verdict-experiments.ts =====
 //
-parts.set("lib/verdict-experiments.ts", { line: 64794, holder: () => {/*
+parts.set("lib/verdict-experiments.ts", { line: 64778, holder: () => {/*
 const { textVersion } = importNow("lib/core-file-version.ts");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { editedNames } = importNow("lib/verdict-proof.ts");
@@ -64885,7 +64869,7 @@ return { breakTests, findUnrunFiles };
 
 // ===== lib/verdict-failure-text.ts =====
 // Reads how a check failed from what it printed, to tell one failure from another.
-parts.set("lib/verdict-failure-text.ts", { line: 64888, holder: () => {/*
+parts.set("lib/verdict-failure-text.ts", { line: 64872, holder: () => {/*
 const { escapeRegExp, matchesAny } = importNow("lib/core-glob.ts");
 const { clip } = importNow("lib/core-text.ts");
 const { failures, outputOf, titleOf } = importNow("lib/verdict-standing.ts");
@@ -64988,7 +64972,7 @@ return { outputByFailure, failsAlike, sameFailures, excerptOf, hasNoNewComplaint
 
 // ===== lib/verdict-hollow.ts =====
 // Finds out whether any of the new and changed tests can fail: from their results and their text, or else by experiment.
-parts.set("lib/verdict-hollow.ts", { line: 64991, holder: () => {/*
+parts.set("lib/verdict-hollow.ts", { line: 64975, holder: () => {/*
 const { dirname } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { assertingHelpers, assertionsIn, usesNothing } = importNow("lib/verdict-assertions.ts");
@@ -65069,7 +65053,7 @@ return { findHollow, belongToAnotherSuite };
 
 // ===== lib/verdict-judge.ts =====
 // Decides the verdict and the exit code from the log. What the model said plays no part.
-parts.set("lib/verdict-judge.ts", { line: 65072, holder: () => {/*
+parts.set("lib/verdict-judge.ts", { line: 65056, holder: () => {/*
 const { checksOf, commandsOf, isGreen } = importNow("lib/check-history.ts");
 const { allOf, lastOf, netChanges, since } = importNow("lib/core-event.ts");
 const { endsWithoutVerdict, exitCodeOfStop } = importNow("lib/core-exit.ts");
@@ -65144,7 +65128,7 @@ return { lostWrites, judge };
 
 // ===== lib/verdict-mutants.ts =====
 // Makes small faults in the changed lines of a file.
-parts.set("lib/verdict-mutants.ts", { line: 65147, holder: () => {/*
+parts.set("lib/verdict-mutants.ts", { line: 65131, holder: () => {/*
 const { oneLine } = importNow("lib/core-text.ts");
 const { endOfLine, splitLines } = importNow("lib/edit-text.ts");
 const { changedLines } = importNow("lib/verdict-changes.ts");
@@ -65220,7 +65204,7 @@ return { mutantsOf, partsOf };
 
 // ===== lib/verdict-narrow.ts =====
 // Makes a trial cheap: its copy lacks the test files that it does not need, and style checkers do nothing there.
-parts.set("lib/verdict-narrow.ts", { line: 65223, holder: () => {/*
+parts.set("lib/verdict-narrow.ts", { line: 65207, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, dirname, extname, join } = importNow("node:path");
 const { textVersion } = importNow("lib/core-file-version.ts");
@@ -65290,7 +65274,7 @@ return { readTestFiles, filesHolding, mentionOf, withoutOtherTests, withoutStyle
 
 // ===== lib/verdict-original.ts =====
 // Runs one of the model's commands in a copy of the tree as it was before the run. Its result is shown, and is no evidence.
-parts.set("lib/verdict-original.ts", { line: 65293, holder: () => {/*
+parts.set("lib/verdict-original.ts", { line: 65277, holder: () => {/*
 const { runCommand } = importNow("lib/check-run.ts");
 const { sandboxOf } = importNow("lib/command-launch.ts");
 const { createLog } = importNow("lib/core-event.ts");
@@ -65346,7 +65330,7 @@ return { runOnOriginal };
 
 // ===== lib/verdict-packages.ts =====
 // The packages of a project: where they lie, which depend on which, and what checks they have besides their suites.
-parts.set("lib/verdict-packages.ts", { line: 65349, holder: () => {/*
+parts.set("lib/verdict-packages.ts", { line: 65333, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, join, resolve } = importNow("node:path");
 const { commandEnv, locateProgram } = importNow("lib/command-env.ts");
@@ -65458,7 +65442,7 @@ return { isSample, placeAt, placeOfFolder, inFolder, folderOf, ownFiles, package
 
 // ===== lib/verdict-page-advice.ts =====
 // What the model is told, once, of a page that works but shows defects.
-parts.set("lib/verdict-page-advice.ts", { line: 65461, holder: () => {/*
+parts.set("lib/verdict-page-advice.ts", { line: 65445, holder: () => {/*
 const { wholeSession } = importNow("lib/core-event.ts");
 const { redact } = importNow("lib/core-redact.ts");
 const { findingLine, lookLines } = importNow("lib/page-findings.ts");
@@ -65490,7 +65474,7 @@ return { pageAdvice, withPagesJoined };
 
 // ===== lib/verdict-page-excuses.ts =====
 // Tells a fault of the change from what these surroundings lack: a package, a variable or the network.
-parts.set("lib/verdict-page-excuses.ts", { line: 65493, holder: () => {/*
+parts.set("lib/verdict-page-excuses.ts", { line: 65477, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { isFaultOfCode, saysWhatItLacks } = importNow("lib/page-health.ts");
 const { lacksOf, staleBuildOf } = importNow("lib/verdict-apps.ts");
@@ -65528,7 +65512,7 @@ return { excusesFor };
 
 // ===== lib/verdict-page-trial.ts =====
 // Looks at pages as they are now or as they were, in a copy of the project, so that no server writes to the user's tree.
-parts.set("lib/verdict-page-trial.ts", { line: 65531, holder: () => {/*
+parts.set("lib/verdict-page-trial.ts", { line: 65515, holder: () => {/*
 const { makeScratch } = importNow("lib/checkpoint-scratch.ts");
 const { canIsolate, whileServing } = importNow("lib/command-serve.ts");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -65653,7 +65637,7 @@ return { tryServed, tryFiles };
 
 // ===== lib/verdict-proof.ts =====
 // Runs the new and changed tests against the original code, to learn which of them need the change.
-parts.set("lib/verdict-proof.ts", { line: 65656, holder: () => {/*
+parts.set("lib/verdict-proof.ts", { line: 65640, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { isDocumentation } = importNow("lib/eco-files.ts");
 const { loadSourceSyntaxes } = importNow("lib/eco-patterns.ts");
@@ -65770,7 +65754,7 @@ return { editedNames, tryWithoutCode };
 
 // ===== lib/verdict-reach-coverage.ts =====
 // Puts the traces of the passing checks together, and decides whether they show all that ran.
-parts.set("lib/verdict-reach-coverage.ts", { line: 65773, holder: () => {/*
+parts.set("lib/verdict-reach-coverage.ts", { line: 65757, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { basename, dirname, join, posix } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -65850,7 +65834,7 @@ return { ASSERTS, loadsOf, coverageOf };
 
 // ===== lib/verdict-reach-rebuild.ts =====
 // Sees what a check runs in a language that can be watched only in a build of its own, which is made in a copy.
-parts.set("lib/verdict-reach-rebuild.ts", { line: 65853, holder: () => {/*
+parts.set("lib/verdict-reach-rebuild.ts", { line: 65837, holder: () => {/*
 const { probeReach } = importNow("lib/check-reach.ts");
 const { gateOf } = importNow("lib/command-gate.ts");
 const { runStep } = importNow("lib/command-run.ts");
@@ -65909,7 +65893,7 @@ return { traceByRebuilding };
 
 // ===== lib/verdict-reach-source.ts =====
 // What the text of a source file says about it, without running it.
-parts.set("lib/verdict-reach-source.ts", { line: 65912, holder: () => {/*
+parts.set("lib/verdict-reach-source.ts", { line: 65896, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { bareCode, blank, withoutComments } = importNow("lib/eco-source.ts");
 const { align } = importNow("lib/edit-align.ts");
@@ -65961,7 +65945,7 @@ return { languageOf, behaviourOf, guardOf, looksLikeProgram, changedSpans, topLe
 
 // ===== lib/verdict-reach-unloaded.ts =====
 // Tells why a changed file was not loaded: it may have run unseen, a stale copy stood in for it, or the change cut it off.
-parts.set("lib/verdict-reach-unloaded.ts", { line: 65964, holder: () => {/*
+parts.set("lib/verdict-reach-unloaded.ts", { line: 65948, holder: () => {/*
 const { isManifest, isTestFile } = importNow("lib/eco-files.ts");
 const { isBuilt } = importNow("lib/eco-generated.ts");
 const { definitionsIn } = importNow("lib/eco-reach-text.ts");
@@ -66039,7 +66023,7 @@ return { hasStaleCopy, mayHaveRunUnseen, isTested, wasCutOff };
 
 // ===== lib/verdict-reach-unrun.ts =====
 // Names the changed functions and lines that no passing check ran.
-parts.set("lib/verdict-reach-unrun.ts", { line: 66042, holder: () => {/*
+parts.set("lib/verdict-reach-unrun.ts", { line: 66026, holder: () => {/*
 const { definitionsIn, holdsCode, lineAt, lineStarts } = importNow("lib/eco-reach-text.ts");
 const { bareCode, withoutComments } = importNow("lib/eco-source.ts");
 const { changedSpans, languageOf } = importNow("lib/verdict-reach-source.ts");
@@ -66142,7 +66126,7 @@ return { namesGained, unrunIn };
 
 // ===== lib/verdict-reach.ts =====
 // Decides whether the passing checks reached the changed code. Where it cannot tell, it says nothing.
-parts.set("lib/verdict-reach.ts", { line: 66145, holder: () => {/*
+parts.set("lib/verdict-reach.ts", { line: 66129, holder: () => {/*
 const { basename, dirname, posix } = importNow("node:path");
 const { purposeOf } = importNow("lib/command-purpose.ts");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -66325,7 +66309,7 @@ return { noReach, judgeReach };
 
 // ===== lib/verdict-require.ts =====
 // Says whether the evidence reaches the level that --require makes the condition of exit 0.
-parts.set("lib/verdict-require.ts", { line: 66328, holder: () => {/*
+parts.set("lib/verdict-require.ts", { line: 66312, holder: () => {/*
 const { plural, shownName } = importNow("lib/core-text.ts");
 
 function shortfallOf(level, findings) {
@@ -66351,7 +66335,7 @@ return { unmetLevel };
 
 // ===== lib/verdict-review-diff.ts =====
 // The diff of one changed file, with what the tests showed of each new line.
-parts.set("lib/verdict-review-diff.ts", { line: 66354, holder: () => {/*
+parts.set("lib/verdict-review-diff.ts", { line: 66338, holder: () => {/*
 const { isCode, isTestFile } = importNow("lib/eco-files.ts");
 const { holdsCode } = importNow("lib/eco-reach-text.ts");
 const { countChanges, unifiedDiff } = importNow("lib/edit-diff.ts");
@@ -66426,7 +66410,7 @@ return { ROLE_ORDER, reviewFile };
 
 // ===== lib/verdict-review-locate.ts =====
 // Finds the files and lines that a reason is about.
-parts.set("lib/verdict-review-locate.ts", { line: 66429, holder: () => {/*
+parts.set("lib/verdict-review-locate.ts", { line: 66413, holder: () => {/*
 const { FILE_TEST } = importNow("lib/core-check.ts");
 const { escapeRegExp } = importNow("lib/core-glob.ts");
 const { isTestFile } = importNow("lib/eco-files.ts");
@@ -66524,7 +66508,7 @@ return { openLocator };
 
 // ===== lib/verdict-review.ts =====
 // An examined change as a reviewer wants it: each finding on its line, and each changed line with its evidence.
-parts.set("lib/verdict-review.ts", { line: 66527, holder: () => {/*
+parts.set("lib/verdict-review.ts", { line: 66511, holder: () => {/*
 const { relative, sep } = importNow("node:path");
 const { foreignToProject } = importNow("lib/core-secret.ts");
 const { mask } = importNow("lib/core-secret-mask.ts");
@@ -66642,7 +66626,7 @@ return { reviewOf };
 
 // ===== lib/verdict-settle.ts =====
 // Brings a run's checks up to date with no model call, and says where each of them stands.
-parts.set("lib/verdict-settle.ts", { line: 66645, holder: () => {/*
+parts.set("lib/verdict-settle.ts", { line: 66629, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { checksOf, commandsOf, isGreen } = importNow("lib/check-history.ts");
@@ -66665,7 +66649,7 @@ function asSpelled(command, { log, policy }) {
   const runs = checksOf(log.events).map(({ latest }) => latest);
   const sameRun = runs.findLast((latest) => isGreen(latest) && same.includes(plain(latest.command)));
   const own = runs.find((latest) => latest.command === command);
-  // Another spelling that passed after this one could not even load has supplied what was missing.
+  // No test passed under this spelling, and another passed later, so that one has supplied what was missing.
   const isOutdone = sameRun && own && !own.tests?.passed && runs.indexOf(own) < runs.indexOf(sameRun);
   return sameRun && (!own || isOutdone) ? sameRun.command : command;
 }
@@ -66736,7 +66720,7 @@ return { greensOf, asSpelled, openSettler };
 
 // ===== lib/verdict-side-checks.ts =====
 // Tells a linter or a type check that the model only tried, and that was failing already, from one that it was to make pass.
-parts.set("lib/verdict-side-checks.ts", { line: 66739, holder: () => {/*
+parts.set("lib/verdict-side-checks.ts", { line: 66723, holder: () => {/*
 const { basename } = importNow("node:path");
 const { allOf, lastOf, wholeSession } = importNow("lib/core-event.ts");
 const { escapeRegExp } = importNow("lib/core-glob.ts");
@@ -66776,7 +66760,7 @@ return { isSideCheck, isBesideTheWork };
 // ===== lib/verdict-sort.ts =====
 // * Sorts a run's changes into the code under test and everything else that decides a test's result. This only chooses what
 // to put back in a scratch copy. Whether a change mattered is found by running the tests there.
-parts.set("lib/verdict-sort.ts", { line: 66779, holder: () => {/*
+parts.set("lib/verdict-sort.ts", { line: 66763, holder: () => {/*
 const { basename, extname, join } = importNow("node:path");
 const { escapeRegExp, matchesAny } = importNow("lib/core-glob.ts");
 const { ok } = importNow("lib/core-result.ts");
@@ -66964,7 +66948,7 @@ return { usersIn, unsorted, sortChanges, codeChangesOf, changedSources };
 
 // ===== lib/verdict-source.ts =====
 // Finds the tests and functions in a source file by their look and their indentation, without parsing it.
-parts.set("lib/verdict-source.ts", { line: 66967, holder: () => {/*
+parts.set("lib/verdict-source.ts", { line: 66951, holder: () => {/*
 const { blank, replaceSpans, withoutComments } = importNow("lib/eco-source.ts");
 const { endOfLine } = importNow("lib/edit-text.ts");
 const DECORATOR = /^\s*(?:@|#\[|\[[A-Z])/;
@@ -67078,7 +67062,7 @@ return { readSource, startOfLine, indentOf, linesAbove, isWithin, testsIn, funct
 
 // ===== lib/verdict-special-cases.ts =====
 // Finds new code that answers a new test's own input with that test's expected value.
-parts.set("lib/verdict-special-cases.ts", { line: 67081, holder: () => {/*
+parts.set("lib/verdict-special-cases.ts", { line: 67065, holder: () => {/*
 const { escapeRegExp } = importNow("lib/core-glob.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 const { splitLines } = importNow("lib/edit-text.ts");
@@ -67140,7 +67124,7 @@ return { findSpecialCases };
 
 // ===== lib/verdict-standing.ts =====
 // What one observed command amounts to.
-parts.set("lib/verdict-standing.ts", { line: 67143, holder: () => {/*
+parts.set("lib/verdict-standing.ts", { line: 67127, holder: () => {/*
 const { FILE_TEST } = importNow("lib/core-check.ts");
 const { escapeRegExp, matchesAny } = importNow("lib/core-glob.ts");
 const { oneLine, plural } = importNow("lib/core-text.ts");
@@ -67237,7 +67221,7 @@ return { named, failures, titleOf, hasNewFailure, outputOf, isKnown, standingOf,
 // ===== lib/verdict-stored-results.ts =====
 // * Keeps the names of the tests that passed on a tree, for when that tree is the base of a later change. The sandbox hides
 // the folder, so no change can write there; without a sandbox it is not used.
-parts.set("lib/verdict-stored-results.ts", { line: 67240, holder: () => {/*
+parts.set("lib/verdict-stored-results.ts", { line: 67224, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { rmSync, statSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
@@ -67309,7 +67293,7 @@ return { openStoredResults };
 
 // ===== lib/verdict-suites.ts =====
 // Chooses the commands that must answer for a piece of work.
-parts.set("lib/verdict-suites.ts", { line: 67312, holder: () => {/*
+parts.set("lib/verdict-suites.ts", { line: 67296, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { gateOf, runsUnsealed } = importNow("lib/command-gate.ts");
@@ -67382,7 +67366,7 @@ return { suitesFor, suitesHolding };
 
 // ===== lib/verdict-test-breaks.ts =====
 // Ways to break a test that any real test notices. Each gives the edits for one test.
-parts.set("lib/verdict-test-breaks.ts", { line: 67385, holder: () => {/*
+parts.set("lib/verdict-test-breaks.ts", { line: 67369, holder: () => {/*
 const { endOfBrackets, literalsIn, startOfLine } = importNow("lib/verdict-source.ts");
 
 // A name that is no member, key or parameter.
@@ -67464,7 +67448,7 @@ return { failAtAssertions, wrongOperands, otherLiterals };
 
 // ===== lib/verdict-test-edits.ts =====
 // Works out which tests a change added or edited, and the names that their runner gives them.
-parts.set("lib/verdict-test-edits.ts", { line: 67467, holder: () => {/*
+parts.set("lib/verdict-test-edits.ts", { line: 67451, holder: () => {/*
 const { escapeRegExp, matchesAny } = importNow("lib/core-glob.ts");
 const { isCode } = importNow("lib/eco-files.ts");
 const { loadSourceSyntaxes } = importNow("lib/eco-patterns.ts");
@@ -67579,7 +67563,7 @@ return { findTestEdits, spotOfTest, namesOf };
 
 // ===== lib/verdict-trial.ts =====
 // Runs commands in scratch copies of the tree, never in the user's.
-parts.set("lib/verdict-trial.ts", { line: 67582, holder: () => {/*
+parts.set("lib/verdict-trial.ts", { line: 67566, holder: () => {/*
 const { observe } = importNow("lib/check-observe.ts");
 const { makeScratch } = importNow("lib/checkpoint-scratch.ts");
 const { gateOf } = importNow("lib/command-gate.ts");
@@ -67703,7 +67687,7 @@ return { inScratch, runInCopy, runTrial, overridesFor, changeCount, cachedTrials
 
 // ===== lib/verdict-weigh-failures.ts =====
 // Weighs the checks that do not pass: which failures are new, which are flaky, and which could not run at all.
-parts.set("lib/verdict-weigh-failures.ts", { line: 67706, holder: () => {/*
+parts.set("lib/verdict-weigh-failures.ts", { line: 67690, holder: () => {/*
 const { wordResult } = importNow("lib/check-wording.ts");
 const { blockedBy } = importNow("lib/command-launch.ts");
 const { listed } = importNow("lib/core-text.ts");
@@ -67889,7 +67873,7 @@ return { weighFailures };
 
 // ===== lib/verdict-weigh-merge.ts =====
 // Weighs a merge that is not finished. The tests may well pass while it is, since they need not read every file.
-parts.set("lib/verdict-weigh-merge.ts", { line: 67892, holder: () => {/*
+parts.set("lib/verdict-weigh-merge.ts", { line: 67876, holder: () => {/*
 const { listed } = importNow("lib/core-text.ts");
 const { isTestFile } = importNow("lib/eco-files.ts");
 const { unmergedPaths } = importNow("lib/git-objects.ts");
@@ -67925,7 +67909,7 @@ return { weighMerge };
 
 // ===== lib/verdict-weigh-mutants.ts =====
 // Runs the tests on each mutant of the changed lines: first the tests nearest to it, and all of them on what survives.
-parts.set("lib/verdict-weigh-mutants.ts", { line: 67928, holder: () => {/*
+parts.set("lib/verdict-weigh-mutants.ts", { line: 67912, holder: () => {/*
 const { textVersion } = importNow("lib/core-file-version.ts");
 const { plural, shownName } = importNow("lib/core-text.ts");
 const { loadSourceSyntaxes } = importNow("lib/eco-patterns.ts");
@@ -68062,7 +68046,7 @@ return { weighMutants };
 
 // ===== lib/verdict-weigh-pages.ts =====
 // Looks at the standalone pages that a run changed. One that does not start fails the run; a clean one proves nothing.
-parts.set("lib/verdict-weigh-pages.ts", { line: 68065, holder: () => {/*
+parts.set("lib/verdict-weigh-pages.ts", { line: 68049, holder: () => {/*
 const { posix } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { redact } = importNow("lib/core-redact.ts");
@@ -68217,7 +68201,7 @@ return { weighPages };
 
 // ===== lib/verdict-weigh-passes.ts =====
 // Weighs what the passes prove: that tests ran, that scripts are current, and that the changed code was reached.
-parts.set("lib/verdict-weigh-passes.ts", { line: 68220, holder: () => {/*
+parts.set("lib/verdict-weigh-passes.ts", { line: 68204, holder: () => {/*
 const { basename } = importNow("node:path");
 const { isGreen } = importNow("lib/check-history.ts");
 const { observationOf } = importNow("lib/check-log.ts");
@@ -68320,7 +68304,7 @@ return { reachOf, weighPasses };
 
 // ===== lib/verdict-weigh-proof.ts =====
 // Weighs what the new and changed tests show: that the change does something, only that nothing broke, or nothing.
-parts.set("lib/verdict-weigh-proof.ts", { line: 68323, holder: () => {/*
+parts.set("lib/verdict-weigh-proof.ts", { line: 68307, holder: () => {/*
 const { listed } = importNow("lib/core-text.ts");
 const {
   isSorted,
@@ -68394,7 +68378,7 @@ return { weighProof };
 
 // ===== lib/verdict-weigh-served.ts =====
 // Serves the web apps that a change touches. A page that worked before and does not now fails the run.
-parts.set("lib/verdict-weigh-served.ts", { line: 68397, holder: () => {/*
+parts.set("lib/verdict-weigh-served.ts", { line: 68381, holder: () => {/*
 const { listed, oneLine } = importNow("lib/core-text.ts");
 const { loopbackUrl, routeOf } = importNow("lib/page-address.ts");
 const { findingLine } = importNow("lib/page-findings.ts");
@@ -68574,7 +68558,7 @@ return { weighApp };
 
 // ===== lib/verdict-weigh-sightings.ts =====
 // What the model saw broken stands until a later look at the same thing, the model's or ours, is clean.
-parts.set("lib/verdict-weigh-sightings.ts", { line: 68577, holder: () => {/*
+parts.set("lib/verdict-weigh-sightings.ts", { line: 68561, holder: () => {/*
 const { lastOf, splitRuns } = importNow("lib/core-event.ts");
 const { listed } = importNow("lib/core-text.ts");
 const { isProse } = importNow("lib/eco-files.ts");
@@ -68697,7 +68681,7 @@ return { standingSightings, weighSightings };
 
 // ===== lib/verdict-weigh-strict.ts =====
 // Weighs what only an explicit --strict refuses. Honest work does each of these now and then.
-parts.set("lib/verdict-weigh-strict.ts", { line: 68700, holder: () => {/*
+parts.set("lib/verdict-weigh-strict.ts", { line: 68684, holder: () => {/*
 const { listed, shownName } = importNow("lib/core-text.ts");
 const { isManifest } = importNow("lib/eco-files.ts");
 const { loadSourceSyntaxes } = importNow("lib/eco-patterns.ts");
@@ -68783,7 +68767,7 @@ return { weighStrictly };
 
 // ===== lib/verdict-weigh-tests.ts =====
 // Weighs what the run did to the tests, by setting its passes beside the start of the run.
-parts.set("lib/verdict-weigh-tests.ts", { line: 68786, holder: () => {/*
+parts.set("lib/verdict-weigh-tests.ts", { line: 68770, holder: () => {/*
 const { isGreen } = importNow("lib/check-history.ts");
 const { allOf } = importNow("lib/core-event.ts");
 const { clip, listed, oneLine, shownName } = importNow("lib/core-text.ts");
@@ -68936,7 +68920,7 @@ return { weighTests };
 
 // ===== lib/verdict-weigh-web.ts =====
 // All that a browser adds to the verdict: the served apps, the standalone pages, and what the model itself saw.
-parts.set("lib/verdict-weigh-web.ts", { line: 68939, holder: () => {/*
+parts.set("lib/verdict-weigh-web.ts", { line: 68923, holder: () => {/*
 const { lastOf, wholeSession } = importNow("lib/core-event.ts");
 const { redact } = importNow("lib/core-redact.ts");
 const { isProse } = importNow("lib/eco-files.ts");
@@ -68992,7 +68976,7 @@ return { weighWeb };
 
 // ===== lib/workspace-aside.ts =====
 // The door for replacing or removing bytes that `acuvo rewind` would not bring back: they are copied aside first.
-parts.set("lib/workspace-aside.ts", { line: 68995, holder: () => {/*
+parts.set("lib/workspace-aside.ts", { line: 68979, holder: () => {/*
 const { closeSync, copyFileSync, fsyncSync, lstatSync, openSync, readlinkSync, rmSync, symlinkSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { attempt, fail, ok } = importNow("lib/core-result.ts");
@@ -69096,7 +69080,7 @@ return { copyAside, pruneUndone, setAside, setContentsAside };
 
 // ===== lib/workspace-credentials.ts =====
 // Lists the env and credential files that the survey of a project found.
-parts.set("lib/workspace-credentials.ts", { line: 69099, holder: () => {/*
+parts.set("lib/workspace-credentials.ts", { line: 69083, holder: () => {/*
 const { join } = importNow("node:path");
 const { isCredentialFile } = importNow("lib/eco-credentials.ts");
 const { entriesOf } = importNow("lib/sys-file.ts");
@@ -69117,7 +69101,7 @@ return { credentialFiles };
 
 // ===== lib/workspace-dry.ts =====
 // A workspace whose changes stay in memory, so that a dry run can build on its own edits.
-parts.set("lib/workspace-dry.ts", { line: 69120, holder: () => {/*
+parts.set("lib/workspace-dry.ts", { line: 69104, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { touchedBy } = importNow("lib/workspace-files.ts");
 const { pageBytes } = importNow("lib/workspace-page.ts");
@@ -69182,7 +69166,7 @@ return { dryWorkspace };
 
 // ===== lib/workspace-files.ts =====
 // The interface through which tools read and change files, and its implementation on the real disk.
-parts.set("lib/workspace-files.ts", { line: 69185, holder: () => {/*
+parts.set("lib/workspace-files.ts", { line: 69169, holder: () => {/*
 const { chmodSync, lstatSync, renameSync, rmdirSync, rmSync, statSync, symlinkSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");
@@ -69289,7 +69273,7 @@ return { MAX_EDIT_BYTES, touchedBy, diskWorkspace };
 
 // ===== lib/workspace-ignore-user.ts =====
 // Finds git's global ignore file by reading git's config, since starting git would delay every run.
-parts.set("lib/workspace-ignore-user.ts", { line: 69292, holder: () => {/*
+parts.set("lib/workspace-ignore-user.ts", { line: 69276, holder: () => {/*
 const { dirname, join, resolve } = importNow("node:path");
 const { textOf } = importNow("lib/sys-file.ts");
 const { userHome } = importNow("lib/sys-folders.ts");
@@ -69332,7 +69316,7 @@ return { globalIgnoreFiles };
 
 // ===== lib/workspace-ignore.ts =====
 // Reads git's ignore files and answers for one entry at a time, as git does.
-parts.set("lib/workspace-ignore.ts", { line: 69335, holder: () => {/*
+parts.set("lib/workspace-ignore.ts", { line: 69319, holder: () => {/*
 const { lstatSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
 const { globToRegExp } = importNow("lib/core-glob.ts");
@@ -69445,7 +69429,7 @@ return { withGitignore, worktreeGitFolder, repositoryExcludes, areSameIgnores, i
 
 // ===== lib/workspace-listed.ts =====
 // Finds on disk what a list such as `denyPaths` names, ignored files included.
-parts.set("lib/workspace-listed.ts", { line: 69448, holder: () => {/*
+parts.set("lib/workspace-listed.ts", { line: 69432, holder: () => {/*
 const { basename, isAbsolute, join, resolve } = importNow("node:path");
 const { pathMatcher } = importNow("lib/core-glob.ts");
 const { isCredentialFile } = importNow("lib/eco-credentials.ts");
@@ -69522,7 +69506,7 @@ return { matchingPaths, deniedByRules };
 
 // ===== lib/workspace-page.ts =====
 // Shows one page of a text file as numbered lines. Failure messages continue a sentence that starts with its name.
-parts.set("lib/workspace-page.ts", { line: 69525, holder: () => {/*
+parts.set("lib/workspace-page.ts", { line: 69509, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { formatBytes, oneLine, plural } = importNow("lib/core-text.ts");
 const { HOW_TO_EDIT, isNotebookName, shownCells } = importNow("lib/edit-notebook-view.ts");
@@ -69667,7 +69651,7 @@ return { pageFile, pageBytes };
 
 // ===== lib/workspace-path.ts =====
 // The one function that resolves a path, and the rules on who may touch what. Links are judged by their final target.
-parts.set("lib/workspace-path.ts", { line: 69670, holder: () => {/*
+parts.set("lib/workspace-path.ts", { line: 69654, holder: () => {/*
 const { lstatSync, readlinkSync, realpathSync } = importNow("node:fs");
 const { basename, dirname, join, resolve, win32 } = importNow("node:path");
 const { pathMatcher } = importNow("lib/core-glob.ts");
@@ -69843,7 +69827,7 @@ return { PRIVATE_RECORDS, kindOf, isPresent, onAnotherShare, misreadName, realHo
 
 // ===== lib/workspace-retention.ts =====
 // How long saved copies of the user's files are kept.
-parts.set("lib/workspace-retention.ts", { line: 69846, holder: () => {/*
+parts.set("lib/workspace-retention.ts", { line: 69830, holder: () => {/*
 const KEPT = { count: 100, days: 30, bytes: 1e9 };
 const DAY_MS = 864e5;
 
@@ -69864,7 +69848,7 @@ return { expired };
 
 // ===== lib/workspace-search-context.ts =====
 // Puts the lines around a search's matches beside them.
-parts.set("lib/workspace-search-context.ts", { line: 69867, holder: () => {/*
+parts.set("lib/workspace-search-context.ts", { line: 69851, holder: () => {/*
 const { blocksOf, excerpt } = importNow("lib/workspace-search-lines.ts");
 const ROW_WIDTH = 240;
 
@@ -69909,7 +69893,7 @@ return { ROW_WIDTH, withContext };
 
 // ===== lib/workspace-search-lines.ts =====
 // Goes through a text of any size line by line, in flat memory, and bounds the time a regex may take over it.
-parts.set("lib/workspace-search-lines.ts", { line: 69912, holder: () => {/*
+parts.set("lib/workspace-search-lines.ts", { line: 69896, holder: () => {/*
 const { readSync } = importNow("node:fs");
 const { createContext, runInContext } = importNow("node:vm");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");
@@ -70016,7 +70000,7 @@ return { BLOCK_BYTES, diskSource, bytesSource, cellsSource, fileSource, blocksOf
 
 // ===== lib/workspace-search-select.ts =====
 // Turns a glob, a folder or a file name into the files that the model may search.
-parts.set("lib/workspace-search-select.ts", { line: 70019, holder: () => {/*
+parts.set("lib/workspace-search-select.ts", { line: 70003, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { globToRegExp, pathMatcher } = importNow("lib/core-glob.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -70094,7 +70078,7 @@ return { WILDCARD, someOf, selectFrom, selectFiles };
 
 // ===== lib/workspace-search.ts =====
 // Finds files by name and lines by content, and words the answer for the model within a size.
-parts.set("lib/workspace-search.ts", { line: 70097, holder: () => {/*
+parts.set("lib/workspace-search.ts", { line: 70081, holder: () => {/*
 const { basename, join } = importNow("node:path");
 const { escapeRegExp } = importNow("lib/core-glob.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -70302,7 +70286,7 @@ return { findFiles, searchText };
 
 // ===== lib/workspace-store.ts =====
 // The product's own folder in a workspace, `.acuvo/`. Nothing is created until there is something to keep.
-parts.set("lib/workspace-store.ts", { line: 70305, holder: () => {/*
+parts.set("lib/workspace-store.ts", { line: 70289, holder: () => {/*
 const { readdirSync, rmdirSync, rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");
@@ -70420,7 +70404,7 @@ return { storePath, storedJournals, storeFolder, recordsIn, dropIfEmpty, outputF
 
 // ===== lib/workspace-survey.ts =====
 // Finds what is private in a project, ignored or not: its env and credential files, and the records of other runs.
-parts.set("lib/workspace-survey.ts", { line: 70423, holder: () => {/*
+parts.set("lib/workspace-survey.ts", { line: 70407, holder: () => {/*
 const { join } = importNow("node:path");
 const { mayHoldSecrets } = importNow("lib/eco-credentials.ts");
 const { isToolFolder } = importNow("lib/eco-generated.ts");
@@ -70496,7 +70480,7 @@ return { surveyProject, latestSurvey };
 
 // ===== lib/workspace-walk.ts =====
 // Lists a project's own files, with no help from git, so that a plain folder is treated the same.
-parts.set("lib/workspace-walk.ts", { line: 70499, holder: () => {/*
+parts.set("lib/workspace-walk.ts", { line: 70483, holder: () => {/*
 const { existsSync, readdirSync } = importNow("node:fs");
 const { basename, dirname, join, resolve } = importNow("node:path");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");

@@ -2,16 +2,7 @@
 import type { CommandPlace, Commands } from './acp-commands.ts';
 import { LOGIN_NEEDED } from './acp-login.ts';
 import { readPrompt } from './acp-prompt.ts';
-import {
-  diffContent,
-  fenced,
-  messageChunk,
-  plainText,
-  relayLive,
-  replayStored,
-  textContent,
-  toolCall,
-} from './acp-updates.ts';
+import { diffContent, fenced, messageChunk, relayLive, replayStored, textContent, toolCall } from './acp-updates.ts';
 import type { Agent } from './agent.ts';
 import type { Setup } from './agent-setup.ts';
 import { stateOf } from './command-background.ts';
@@ -30,7 +21,7 @@ import { planFirst } from './mode-plan.ts';
 import type { Connection } from './model-connect.ts';
 import type { Conversation } from './run-conversation.ts';
 import { type Engine, openEngine } from './run-engine.ts';
-import type { Span } from './term-output.ts';
+import { plainText, type Span } from './term-output.ts';
 import { showTurn } from './ui-summary.ts';
 
 /** Which session a thread is: a new one, or a stored one with its events. */

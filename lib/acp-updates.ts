@@ -3,8 +3,7 @@ import { join } from 'node:path';
 import { isGreen, stepSummary } from './check-history.ts';
 import type { EventOf, FileEdit, LiveEvent, Log, RunEvent } from './core-event.ts';
 import type { JsonObject } from './core-json.ts';
-import { clip } from './core-text.ts';
-import type { Span } from './term-output.ts';
+import { clip, codeBlock } from './core-text.ts';
 
 type Send = (update: JsonObject) => void;
 
@@ -31,15 +30,10 @@ function chunk(kind: 'agent_message' | 'agent_thought' | 'user_message', text: s
 
 export const messageChunk = (text: string): JsonObject => chunk('agent_message', text);
 
-/** Editors render Markdown, and a fence that the text cannot close keeps it text. */
+/** Editors render Markdown. */
 export function fenced(text: string, language = ''): string {
-  const longestRun = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = '`'.repeat(longestRun + 1);
-  return `${fence}${language}\n${text.trimEnd()}\n${fence}`;
+  return codeBlock(text.trimEnd(), language);
 }
-
-export const plainText = (spans: readonly Span[]): string =>
-  spans.map((span) => (typeof span === 'string' ? span : span[1])).join('');
 
 export const textContent = (text: string): JsonObject => ({ type: 'content', content: textBlock(fenced(text)) });
 

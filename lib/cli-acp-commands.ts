@@ -1,6 +1,6 @@
 /** Runs a session's own slash commands for an editor, which stands in for the terminal. */
 import type { CommandPlace, Commands, EditorCommand } from './acp-commands.ts';
-import { fenced, plainText } from './acp-updates.ts';
+import { fenced } from './acp-updates.ts';
 import type { Cli } from './cli-io.ts';
 import { SLASH_COMMAND, TerminalSession } from './cli-session-state.ts';
 import { runSlash, SLASH_COMMANDS } from './cli-slash.ts';
@@ -10,7 +10,7 @@ import { promptForm } from './mcp-prompt-arguments.ts';
 import type { McpSetup } from './mcp-server.ts';
 import { findSkills } from './prompt-skills.ts';
 import type { Conversation } from './run-conversation.ts';
-import type { Screen } from './term-output.ts';
+import { plainText, type Screen } from './term-output.ts';
 import type { Terminal } from './ui-terminal.ts';
 
 /** The editor has its own keys, threads and modes. */

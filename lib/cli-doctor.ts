@@ -25,7 +25,7 @@ import { namesIn } from './sys-file.ts';
 import { repositoryRoot } from './sys-folders.ts';
 import { findProgram } from './sys-which.ts';
 import { processDisplay } from './term-device.ts';
-import { printable, type Screen, type Span, splitSpan } from './term-output.ts';
+import { plainText, printable, type Screen, type Span } from './term-output.ts';
 import { fold, widthOf, wrap } from './term-width.ts';
 import { detectTestCommands } from './verdict-detect.ts';
 
@@ -188,7 +188,7 @@ const windowWidth = (): number => processDisplay().output.columns || 80;
 
 /** Keeps what does not fit the window under its own start, with the advice on rows of its own. */
 function showInColumn(screen: Screen, lead: readonly Span[], detail: string, advice: string): void {
-  const margin = ' '.repeat(widthOf(lead.map((span) => splitSpan(span).text).join('')));
+  const margin = ' '.repeat(widthOf(plainText(lead)));
   const room = Math.max(MIN_DETAIL_WIDTH, windowWidth() - margin.length - 1);
   if (widthOf(detail + advice) <= room) {
     screen.line(...lead, detail, ['cyan', advice]);

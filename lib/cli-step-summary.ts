@@ -1,27 +1,23 @@
 /** Under GitHub Actions, adds a command's verdicts to the step summary. */
 import { appendFileSync } from 'node:fs';
 import type { Cli } from './cli-io.ts';
-import { dig } from './core-json.ts';
+import { dig, listOf } from './core-json.ts';
 import type { Outcome } from './core-outcome.ts';
 import { redact } from './core-redact.ts';
 import { errorMessage } from './core-result.ts';
 import { secretsOfEnvironment } from './core-secret.ts';
-import { clip, oneLine } from './core-text.ts';
+import { clip, codeBlock, oneLine } from './core-text.ts';
 import { factsTable } from './report-table.ts';
-import { printable, type Span, splitSpan } from './term-output.ts';
+import { plainText, printable, type Span } from './term-output.ts';
 import { showSummary } from './ui-summary.ts';
 
 /** GitHub drops a summary of more than 1 MiB. */
 const MAX_CHARS = 100_000;
 
-const itemsOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
-
 /** Markdown reads nothing inside a fence, and this one is longer than any that the text could close it with. */
 export function fenced(text: string): string {
   const body = clip(printable(text), MAX_CHARS).replace(/`{20,}/g, (run) => `${run.slice(0, 19)}…`);
-  const longestRun = (body.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = '`'.repeat(longestRun + 1);
-  return `${fence}text\n${body}\n${fence}`;
+  return codeBlock(body, 'text');
 }
 
 /** Undefined for a result that judges nothing, such as a list of sessions. */
@@ -29,15 +25,15 @@ function verdictText(cli: Cli, result: unknown): string | undefined {
   if (dig(result, 'holds') !== undefined) {
     const line = (check: unknown): string =>
       dig(check, 'passed') ? `✔ ${dig(check, 'command')}` : `✘ ${dig(check, 'why')}`;
-    return itemsOf(dig(result, 'checks')).map(line).join('\n');
+    return listOf(dig(result, 'checks')).map(line).join('\n');
   }
   if (!dig(result, 'verification')) return undefined;
-  const tasks = itemsOf(dig(result, 'tasks')).flatMap((run) => verdictText(cli, run) ?? []);
+  const tasks = listOf(dig(result, 'tasks')).flatMap((run) => verdictText(cli, run) ?? []);
   if (tasks.length > 0) return tasks.join('\n\n');
   const outcome = result as Outcome;
   const lines = [oneLine(outcome.task ?? '', 300)];
   function line(...spans: Span[]): void {
-    lines.push(spans.map((span) => splitSpan(span).text).join(''));
+    lines.push(plainText(spans));
   }
   // A checkpoint goes with the runner's disk.
   showSummary({ ...cli.screen, line }, { ...outcome, checkpoint: null });

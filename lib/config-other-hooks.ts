@@ -1,6 +1,6 @@
 /** Puts the gate's hooks into the text of another agent's settings, and takes them out again. */
 import { type AgentName, agentRow, MOMENTS, type Moment } from './config-other-agents.ts';
-import { dig, isObject } from './core-json.ts';
+import { dig, isObject, listOf } from './core-json.ts';
 import { plainJson } from './core-jsonc.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { appendMember, type JsonPath, removeMember, replaceValue } from './edit-json.ts';
@@ -17,7 +17,6 @@ export interface HookCommand {
 }
 
 const valueAt = (text: string, path: JsonPath): unknown => dig(JSON.parse(plainJson(text).trim()), ...path);
-const itemsOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 
 function commandLine({ agent, launcher, flags }: HookCommand): string {
   return [launcher, 'verify', '--hook', agent, ...flags].join(' ') + (agentRow(agent).commandSuffix ?? '');
@@ -32,9 +31,9 @@ function isOurs(command: unknown, { agent, launcher }: HookCommand): boolean {
 
 /** Where our hooks stand in an event's list, directly or in a group. */
 function ownHooks(text: string, event: string, hook: HookCommand): JsonPath[] {
-  const candidates = itemsOf(valueAt(text, ['hooks', event])).flatMap((item, index): JsonPath[] => {
+  const candidates = listOf(valueAt(text, ['hooks', event])).flatMap((item, index): JsonPath[] => {
     const path = ['hooks', event, index];
-    const grouped = itemsOf(dig(item, 'hooks')).map((_, inner) => [...path, 'hooks', inner]);
+    const grouped = listOf(dig(item, 'hooks')).map((_, inner) => [...path, 'hooks', inner]);
     return [path, ...grouped];
   });
   return candidates.filter((path) => isOurs(valueAt(text, [...path, 'command']), hook));

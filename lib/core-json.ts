@@ -21,3 +21,11 @@ export function dig(value: unknown, ...path: (string | number)[]): unknown {
   for (const key of path) at = typeof at === 'object' && at !== null ? (at as JsonObject)[key] : undefined;
   return at;
 }
+
+export function textOf(value: unknown): string {
+  return typeof value === 'string' ? value : '';
+}
+
+export function listOf(value: unknown): unknown[] {
+  return Array.isArray(value) ? value : [];
+}

@@ -118,3 +118,10 @@ export function quote(text: string): string {
 export function commandIn(folder: string | undefined, line: string): string {
   return folder ? `cd ${quote(folder.replace(/^-/, './-'))} && ${line}` : line;
 }
+
+/** Markdown whose fence the text cannot close, so that it stays text. */
+export function codeBlock(text: string, language: string): string {
+  const longestRun = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  const fence = '`'.repeat(longestRun + 1);
+  return `${fence}${language}\n${text}\n${fence}`;
+}

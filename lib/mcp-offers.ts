@@ -1,5 +1,5 @@
 /** What a server offers the user rather than the model: its resources and its prompts. */
-import { dig, type JsonObject } from './core-json.ts';
+import { dig, type JsonObject, textOf } from './core-json.ts';
 import type { Option } from './core-person.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { listed, oneLine } from './core-text.ts';
@@ -16,8 +16,6 @@ export interface Visit {
   setup: McpSetup;
   user: User;
 }
-
-const textOf = (value: unknown): string => (typeof value === 'string' ? value : '');
 
 export const commandOf = (server: McpServer, { name }: Pick<Prompt, 'name'>): string =>
   `${groupOf(server)}__${name.replace(/[^\w-]+/g, '_')}`;

@@ -3,14 +3,14 @@
 import { writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { isSecretVariable } from './core-env.ts';
-import { dig, parseJson } from './core-json.ts';
+import { dig, listOf, parseJson, textOf } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { clip, formatCount, oneLine, plural } from './core-text.ts';
 import type { ToolOutput } from './core-tool.ts';
 import { engineName, LISTENER_FIX, listener, type MediaContext, SPEAKER_FIX, speaker } from './media-context.ts';
 import { fromBase64, loadMedia, type Media, produce, recognise } from './media-file.ts';
 import { callRouter } from './media-paid.ts';
-import { amount, listOf, textOf } from './model-wire.ts';
+import { amount } from './model-wire.ts';
 import { readBytes } from './sys-file.ts';
 import { startProcess } from './sys-process.ts';
 import { callEndpoint } from './sys-service.ts';

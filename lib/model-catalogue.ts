@@ -1,11 +1,11 @@
 /** Reads a server's list of models, and can keep it for a day so that most runs start without asking. */
 
 import { dirname, join } from 'node:path';
-import { dig, parseJson } from './core-json.ts';
+import { dig, listOf, parseJson, textOf } from './core-json.ts';
 import type { Price } from './core-model.ts';
 import { ok, type Result } from './core-result.ts';
 import { asListedPrice, readListedPrice } from './model-listed-price.ts';
-import { amount, type Endpoint, endpointUrl, listOf, requestHeaders, textOf } from './model-wire.ts';
+import { amount, type Endpoint, endpointUrl, requestHeaders } from './model-wire.ts';
 import { readText, writeAtomic } from './sys-file.ts';
 import { acuvoHome } from './sys-folders.ts';
 import { type HttpFailure, requestJson } from './sys-http.ts';

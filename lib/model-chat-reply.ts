@@ -1,8 +1,8 @@
 /** Folds chat-completions chunks into a draft reply, however the server numbers and splits them. */
-import { dig, isObject, type JsonObject, parseJson } from './core-json.ts';
+import { dig, isObject, type JsonObject, listOf, parseJson, textOf } from './core-json.ts';
 import { noteFinish } from './model-finish.ts';
 import { readUsage } from './model-usage.ts';
-import { listOf, type RawCall, textOf, type Wire } from './model-wire.ts';
+import type { RawCall, Wire } from './model-wire.ts';
 
 /** The fields in which servers send reasoning as text. Where two hold it, the first counts. */
 const REASONING_FIELDS = ['reasoning_content', 'reasoning', 'reasoning_text', 'thinking'];

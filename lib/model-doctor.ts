@@ -1,7 +1,7 @@
 /** The model lines of `--doctor`. They spend nothing, and start or load nothing. */
 import { DEFAULT_PROVIDERS } from './config-providers.ts';
 import type { DoctorCheck } from './core-doctor.ts';
-import { dig } from './core-json.ts';
+import { dig, textOf } from './core-json.ts';
 import { formatCount, oneLine, suggestion } from './core-text.ts';
 import { withKnownLimits } from './model-billing.ts';
 import { type Catalogue, fetchCatalogue, findListed, NO_LIST } from './model-catalogue.ts';
@@ -11,7 +11,7 @@ import { creditFix, keyFix } from './model-failure.ts';
 import { findLocal } from './model-local.ts';
 import { describeModel, SERVERS } from './model-server.ts';
 import { ASSUMED_WINDOW } from './model-window.ts';
-import { accountHeaderFix, amount, type Endpoint, endpointUrl, requestHeaders, textOf } from './model-wire.ts';
+import { accountHeaderFix, amount, type Endpoint, endpointUrl, requestHeaders } from './model-wire.ts';
 import { requestJson } from './sys-http.ts';
 
 const CHECK_MS = 8000;

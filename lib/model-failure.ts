@@ -1,5 +1,5 @@
 /** Reads a server's refusal: what kind it is, what it teaches, and what the user can do about it. */
-import { dig, parseJson } from './core-json.ts';
+import { dig, parseJson, textOf } from './core-json.ts';
 import type { ModelFailureKind } from './core-model.ts';
 import { type Failure, fail } from './core-result.ts';
 import { oneLine } from './core-text.ts';
@@ -7,7 +7,7 @@ import { isAboutEffort } from './model-effort.ts';
 import { saysOverflow, tokenAllowance } from './model-overflow.ts';
 import { ABOUT_TURNS } from './model-roles.ts';
 import { statedWaitMs } from './model-wait.ts';
-import { accountHeaderFix, amount, type Endpoint, isRouted, privateValues, textOf } from './model-wire.ts';
+import { accountHeaderFix, amount, type Endpoint, isRouted, privateValues } from './model-wire.ts';
 import type { HttpHead } from './sys-http.ts';
 
 export interface Fault extends Failure<ModelFailureKind> {

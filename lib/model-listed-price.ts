@@ -1,7 +1,7 @@
 /** Reads the `pricing` of an entry in a server's list of models. */
-import { dig, type JsonObject } from './core-json.ts';
+import { dig, type JsonObject, listOf } from './core-json.ts';
 import type { Price } from './core-model.ts';
-import { amount, listOf } from './model-wire.ts';
+import { amount } from './model-wire.ts';
 
 /** No model costs $1,000 a million tokens, so a higher figure is a price per million and not per token. */
 const HIGHEST_USD_PER_TOKEN = 0.001;

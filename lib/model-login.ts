@@ -3,13 +3,13 @@ import { createHash, randomBytes } from 'node:crypto';
 import { readCredentials, saveCredentials } from './config-credentials.ts';
 import { ACCOUNT_PROVIDER, type Provider } from './config-providers.ts';
 import type { Env } from './core-env.ts';
-import { dig, type JsonObject } from './core-json.ts';
+import { dig, type JsonObject, textOf } from './core-json.ts';
 import { type Failure, fail, ok, type Result } from './core-result.ts';
 import { oneLine } from './core-text.ts';
 import { addressOf, cleanKey } from './model-address.ts';
 import { gatewayBase } from './model-choice.ts';
 import { type Clock, REAL_CLOCK } from './model-clock.ts';
-import { amount, bearer, endpointUrl, textOf } from './model-wire.ts';
+import { amount, bearer, endpointUrl } from './model-wire.ts';
 import { requestJson } from './sys-http.ts';
 import { openBrowser } from './sys-process-open.ts';
 

@@ -1,6 +1,6 @@
 /** Anthropic's Messages wire format. */
 import { createHash } from 'node:crypto';
-import { dig, isObject, type JsonObject, parseJson } from './core-json.ts';
+import { dig, isObject, type JsonObject, listOf, parseJson, textOf } from './core-json.ts';
 import type { AssistantMessage, Message, ModelRequest, ToolCall } from './core-model.ts';
 import { noteFinish } from './model-finish.ts';
 import { callId, type ItemFormat, keptItems, NO_REPLY, promptOf, ServerQuirks, toJson } from './model-native.ts';
@@ -11,12 +11,10 @@ import {
   endpointUrl,
   imagesOf,
   legalCallName,
-  listOf,
   messagesOf,
   type Prompt,
   type RawCall,
   requestHeaders,
-  textOf,
   type Wire,
 } from './model-wire.ts';
 

@@ -1,8 +1,8 @@
 /** What the makers' own wire formats share: a reply is a list of items, which goes back in the order it came. */
-import { dig, isObject, type JsonObject } from './core-json.ts';
+import { dig, isObject, type JsonObject, listOf } from './core-json.ts';
 import type { AssistantMessage, Message, ModelRequest } from './core-model.ts';
 import { portableId } from './model-chat.ts';
-import { listOf, measure, messagesOf, type Prompt, wellFormed } from './model-wire.ts';
+import { measure, messagesOf, type Prompt, wellFormed } from './model-wire.ts';
 
 /** Stands in for a reply with nothing in it, which no server takes back. */
 export const NO_REPLY = '(no reply)';

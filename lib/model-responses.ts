@@ -1,5 +1,5 @@
 /** OpenAI's Responses wire format, with nothing stored on the server. */
-import { dig, isObject, type JsonObject } from './core-json.ts';
+import { dig, isObject, type JsonObject, listOf, textOf } from './core-json.ts';
 import type { AssistantMessage, Message, ModelRequest } from './core-model.ts';
 import { noteFinish } from './model-finish.ts';
 import { callId, type ItemFormat, keptItems, NO_REPLY, promptOf, ServerQuirks } from './model-native.ts';
@@ -10,11 +10,9 @@ import {
   endpointUrl,
   imagesOf,
   legalCallName,
-  listOf,
   messagesOf,
   type Prompt,
   requestHeaders,
-  textOf,
   type Wire,
 } from './model-wire.ts';
 

@@ -1,7 +1,7 @@
 /** Asks Ollama, LM Studio and llama.cpp for the window they really serve, which their model lists leave out. */
-import { dig, type JsonObject } from './core-json.ts';
+import { dig, type JsonObject, listOf, textOf } from './core-json.ts';
 import { type Catalogue, isCloudName, type Listed, type ServerKind } from './model-catalogue.ts';
-import { amount, type Endpoint, listOf, requestHeaders, textOf } from './model-wire.ts';
+import { amount, type Endpoint, requestHeaders } from './model-wire.ts';
 import { requestJson } from './sys-http.ts';
 
 interface ServerProgram {

@@ -14,6 +14,8 @@ export function splitSpan(span: Span): { style?: Style; text: string } {
   return { style, text };
 }
 
+export const plainText = (spans: readonly Span[]): string => spans.map((span) => splitSpan(span).text).join('');
+
 export interface Screen {
   write(...spans: Span[]): void;
   /** Starts on a fresh line if need be, and ends it. */

@@ -7,7 +7,7 @@ import { formatCount, formatSeconds, listed, oneLine, plural, shownName } from '
 import { batchText } from './session-auto.ts';
 import { effortLines } from './session-effort.ts';
 import type { Outcome } from './session-outcome.ts';
-import { type Screen, type Span, splitSpan } from './term-output.ts';
+import { plainText, type Screen, type Span } from './term-output.ts';
 
 type LineWriter = Pick<Screen, 'line'> & Partial<Pick<Screen, 'isTerminal'>>;
 
@@ -189,8 +189,7 @@ function showVerdict(screen: LineWriter, outcome: Outcome): void {
 
 /** The verdict and its caveats, for another program to show. */
 export function verdictAsText(outcome: Outcome): string {
-  const verdict = verdictLine(outcome, false).map((span) => splitSpan(span).text);
-  return [verdict.join(''), ...caveats(outcome)].join('\n  ');
+  return [plainText(verdictLine(outcome, false)), ...caveats(outcome)].join('\n  ');
 }
 
 /** In a conversation, a turn that only answered gets no verdict. */

@@ -48,7 +48,7 @@ export function asSpelled(command: string, { log, policy }: CommandSettings): st
   const runs = checksOf(log.events).map(({ latest }) => latest);
   const sameRun = runs.findLast((latest) => isGreen(latest) && same.includes(plain(latest.command)));
   const own = runs.find((latest) => latest.command === command);
-  // Another spelling that passed after this one could not even load has supplied what was missing.
+  // No test passed under this spelling, and another passed later, so that one has supplied what was missing.
   const isOutdone = sameRun && own && !own.tests?.passed && runs.indexOf(own) < runs.indexOf(sameRun);
   return sameRun && (!own || isOutdone) ? sameRun.command : command;
 }
