@@ -20,6 +20,7 @@ export interface Total {
   usd: number;
   /** The part of `usd` that is our estimate, not a server's figure. */
   estimatedUsd: number;
+  /** How many runs there were. */
   runs: number;
   /** The runs that made a call of unknown cost. */
   unknownRuns: number;
@@ -30,6 +31,7 @@ export interface SpendReport {
   since: string | null;
   /** When the oldest run that was read began. */
   logReachesBackTo: string | null;
+  /** Over the whole period. */
   total: Total;
   /** The runs that are still going, or were killed. */
   unfinishedRuns: number;

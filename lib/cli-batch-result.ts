@@ -1,4 +1,5 @@
 /** Combines the results of a batch's tasks into one, and prints it. */
+import type { BatchFields, BatchResult } from './cli-answers.ts';
 import { type Cli, showError } from './cli-io.ts';
 import { printResult } from './cli-result.ts';
 import { DONE, type Stop } from './core-event.ts';
@@ -68,10 +69,15 @@ function showTasks(screen: Screen, tasks: readonly TaskResult[]): void {
   screen.line(['dim', `${plural(tasks.length, 'task')} · ${formatUsd(spentBy(tasks))}`]);
 }
 
-export function reportBatch(cli: Cli, results: readonly TaskResult[], stop: Stop | undefined, fields: object): number {
+export function reportBatch(
+  cli: Cli,
+  results: readonly TaskResult[],
+  stop: Stop | undefined,
+  fields: BatchFields,
+): number {
   const tasks = results.toSorted((a, b) => a.number - b.number);
   if (tasks.length > 0) showTasks(cli.screen, tasks);
   if (stop) showError(cli.stderr, stop.detail);
-  const result = { ...combine(tasks, stop, cli.flags.budget), tasks, ...fields };
+  const result: Outcome & BatchResult = { ...combine(tasks, stop, cli.flags.budget), tasks, ...fields };
   return printResult(cli, result);
 }

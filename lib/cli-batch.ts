@@ -1,5 +1,7 @@
 /** Several whole runs under one command line, each on an engine of its own, with one budget and one exit code. */
+
 import type { Setup } from './agent-setup.ts';
+import type { BatchFields } from './cli-answers.ts';
 import { reportBatch, spentBy, type TaskResult } from './cli-batch-result.ts';
 import { confirmAtTerminal, type Screens, showEnding, showPlainly, streamEvents } from './cli-host.ts';
 import type { Cli } from './cli-io.ts';
@@ -171,7 +173,7 @@ export class Batch {
 export async function runBatch(
   cli: Cli,
   work: (batch: Batch) => Promise<Stop | undefined>,
-  fields: () => object = () => ({}),
+  fields: () => BatchFields = () => ({}),
 ): Promise<number> {
   const batch = new Batch(cli);
   let exitCode: number | undefined;

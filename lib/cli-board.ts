@@ -1,5 +1,7 @@
 /** `acuvo board` and `acuvo leases`: what the terminals in this folder have to do, and what they hold. */
+
 import { openWorkspace } from './agent-setup.ts';
+import type { BoardAnswer, LeaseList } from './cli-answers.ts';
 import { answer, type Cli } from './cli-io.ts';
 import { failEarly } from './cli-result.ts';
 import { errorMessage, fail, ok, type Result } from './core-result.ts';
@@ -14,7 +16,12 @@ const USAGE =
 const MAX_TASK_CHARS = 1_000_000;
 
 /** Answers with what `use` gives for the folder `.acuvo/NAME`. `open` is `storePath`, or `storeFolder` to make it too. */
-function withStore(cli: Cli, name: string, open: typeof storePath, use: (folder: string) => Result<object>): number {
+function withStore(
+  cli: Cli,
+  name: string,
+  open: typeof storePath,
+  use: (folder: string) => Result<BoardAnswer | LeaseList>,
+): number {
   const paths = openWorkspace(cli.flags);
   if (!paths.ok) return failEarly(cli, paths);
   const folder = open(paths.value, name);
@@ -27,7 +34,7 @@ function withStore(cli: Cli, name: string, open: typeof storePath, use: (folder:
   }
 }
 
-function list({ screen }: Cli, board: string): Result<object> {
+function list({ screen }: Cli, board: string): Result<BoardAnswer> {
   const tasks = listTasks(board);
   for (const { id, state, task, holder, failures } of tasks) {
     const notes = [holder && oneLine(holder, 80), failures > 0 && plural(failures, 'failure')].filter(Boolean);

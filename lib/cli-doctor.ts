@@ -3,6 +3,7 @@ import { accessSync, constants, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { loadSetup, type Setup } from './agent-setup.ts';
 import { equip, mediaContextOf } from './agent-tools.ts';
+import type { DoctorSection } from './cli-answers.ts';
 import { answer, type Cli } from './cli-io.ts';
 import { endEarly, failEarly } from './cli-result.ts';
 import { commandChecks } from './command-doctor.ts';
@@ -28,12 +29,6 @@ import { processDisplay } from './term-device.ts';
 import { plainText, printable, type Screen, type Span } from './term-output.ts';
 import { fold, widthOf, wrap } from './term-width.ts';
 import { detectTestCommands } from './verdict-detect.ts';
-
-interface Section {
-  id: string;
-  title: string;
-  checks: DoctorCheck[];
-}
 
 const COLOURS = { live: 'green', dark: 'dim', broken: 'red' } as const;
 const MAX_LABEL_WIDTH = 14;
@@ -122,7 +117,7 @@ function toolsCheck(setup: Setup, signal: AbortSignal): DoctorCheck {
   return check('tools', names.join(', '));
 }
 
-async function examine(setup: Setup, offline: boolean, signal: AbortSignal): Promise<Section[]> {
+async function examine(setup: Setup, offline: boolean, signal: AbortSignal): Promise<DoctorSection[]> {
   const mediaContext = mediaContextOf({ setup, log: createLog(), signal });
   const skills = findSkills(setup.live, setup.policy.env);
   const rules = projectRules(setup.live, MAX_RULES_BYTES);
@@ -158,7 +153,7 @@ async function examine(setup: Setup, offline: boolean, signal: AbortSignal): Pro
 }
 
 /** Settings that cannot be read are a finding. Only bad usage is a failure. */
-export async function diagnose({ flags, env, scope }: Cli, signal: AbortSignal): Promise<Result<Section[]>> {
+export async function diagnose({ flags, env, scope }: Cli, signal: AbortSignal): Promise<Result<DoctorSection[]>> {
   const setup = await loadSetup(flags, env, scope);
   if (setup.ok) return ok(await examine(setup.value, flags.offline ?? false, signal));
   if (setup.kind === 'usage') return setup;
@@ -166,14 +161,17 @@ export async function diagnose({ flags, env, scope }: Cli, signal: AbortSignal):
   return ok([{ id: 'runtime', title: 'Runtime', checks: [nodeCheck(), settings] }]);
 }
 
-function countStates(sections: readonly Section[]): Record<DoctorCheck['state'], number> {
+function countStates(sections: readonly DoctorSection[]): Record<DoctorCheck['state'], number> {
   const counts = { live: 0, dark: 0, broken: 0 };
   for (const { state } of sections.flatMap(({ checks }) => checks)) counts[state]++;
   return counts;
 }
 
 /** What every run depends on comes first. What is optional and not broken is only named, unless `showsAll`. */
-function arranged(sections: readonly Section[], showsAll: boolean): { rows: DoctorCheck[]; folded: DoctorCheck[] } {
+function arranged(
+  sections: readonly DoctorSection[],
+  showsAll: boolean,
+): { rows: DoctorCheck[]; folded: DoctorCheck[] } {
   const all = sections.flatMap(({ checks }) => checks);
   const inSections = (ids: readonly string[]): DoctorCheck[] =>
     sections.filter(({ id }) => ids.includes(id)).flatMap(({ checks }) => checks);
@@ -202,7 +200,7 @@ function showInColumn(screen: Screen, lead: readonly Span[], detail: string, adv
   if (advice) screen.line(margin, ['cyan', rowsOf(advice.trimStart()).join(`\n${margin}`)]);
 }
 
-export function showSections(screen: Screen, sections: readonly Section[], showsAll = false): void {
+export function showSections(screen: Screen, sections: readonly DoctorSection[], showsAll = false): void {
   const { rows, folded } = arranged(sections, showsAll);
   const width = Math.min(MAX_LABEL_WIDTH, Math.max(...rows.map(({ label }) => label.length)));
   for (const { id, state, label, detail, fix } of rows) {

@@ -1,6 +1,7 @@
 /** What every command is handed: its flags, its screens, and the signal that stops it. And how the process ends. */
 
 import { closeSync, fstatSync } from 'node:fs';
+import type { AccountFailure, Answers } from './cli-answers.ts';
 import type { Flags } from './config-flags.ts';
 import type { Env } from './core-env.ts';
 import type { Stop } from './core-event.ts';
@@ -62,7 +63,7 @@ export function showError(screen: Screen, message: string): void {
 }
 
 /** Ends a command that is not a run, with its JSON object if one was asked for. */
-export function answer(cli: Cli, exitCode: number, fields: object): number {
+export function answer(cli: Cli, exitCode: number, fields: Answers[keyof Answers] | AccountFailure): number {
   cli.result = { v: 1, ok: exitCode === 0, exitCode, ...fields };
   if (cli.flags.json || cli.flags.events) cli.stdout.json(cli.result);
   return exitCode;

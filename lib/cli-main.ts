@@ -1,8 +1,7 @@
 /** Reads the command line and hands it to one command. Commands load on demand, so `--version` pays for none. */
 import { type Cli, exit, openCli } from './cli-io.ts';
 import { type CommandLine, hookCaller, outputFlags, parseCommandLine } from './cli-parse.ts';
-import { COMMAND_NAMES, type CommandName, commandRow } from './config-commands.ts';
-import { flagSummaries } from './config-flags.ts';
+import type { CommandName } from './config-commands.ts';
 import { misuse } from './config-usage.ts';
 import { type Env, isOn } from './core-env.ts';
 import type { Failure } from './core-result.ts';
@@ -40,22 +39,16 @@ const HANDLERS: Record<CommandName, () => Promise<Handler>> = {
   tasks: () => import('./cli-shard.ts').then((file) => file.shardCommand),
 };
 
-const TAGLINE = 'Acuvo Code writes code, runs it, reads the failure and fixes it.';
-const EXIT_CODES = `Exit codes: 0 verified, or nothing to check · 1 failed or stopped short · 2 not set up
-            3 nothing to do · 4 unproven · 64 bad usage · 130, 143 ended by a signal`;
-
-function help(): string {
-  const line = (form: string, about: string): string => `  ${form.padEnd(24)}${about}`;
-  const usages = COMMAND_NAMES.flatMap((name) => commandRow(name).usage ?? []);
-  const commands = usages.map(({ form, about }) => line(`acuvo ${form}`, about));
-  const flags = flagSummaries().map(({ form, about }) => line(form, about));
-  return [TAGLINE, commands.join('\n'), flags.join('\n'), EXIT_CODES].join('\n\n');
-}
-
 function print(cli: Cli, field: 'help' | 'version', text: string): number {
   if (cli.flags.json) cli.stdout.json({ v: 1, [field]: text });
   else cli.stdout.line(text);
   return 0;
+}
+
+async function showHelp(cli: Cli, { command, flags, words }: CommandLine): Promise<number> {
+  const { helpText } = await import('./cli-help.ts');
+  const help = helpText(command, flags, words);
+  return help.ok ? print(cli, 'help', help.value) : refuse(cli, help, []);
 }
 
 /** With a flag that only a one-shot takes, a missing task is a mistake or comes from elsewhere. */
@@ -67,7 +60,7 @@ async function opensSession({ env, stdout }: Cli, { command, flags, words }: Com
 }
 
 async function dispatch(cli: Cli, line: CommandLine): Promise<number> {
-  if (cli.flags.help) return print(cli, 'help', help());
+  if (cli.flags.help) return showHelp(cli, line);
   if (cli.flags.version) return print(cli, 'version', VERSION);
   const command = (await opensSession(cli, line)) ? 'session' : line.command;
   const handle = await HANDLERS[command]();

@@ -1,5 +1,7 @@
 /** `acuvo mcp serve`: offers `verify` and `see_page` over standard input and output, until its input ends. */
+
 import { bareCommands, findSecrets } from './agent-tools.ts';
+import type { ServedVerdict } from './cli-answers.ts';
 import { openUnattendedEngine, verifyUnattended } from './cli-gate-host.ts';
 import type { Cli } from './cli-io.ts';
 import { failEarly } from './cli-result.ts';
@@ -50,7 +52,10 @@ function verifyTool(cli: Cli): ServedTool<typeof VERIFY_FIELDS> {
       const report = handback ? `Verdict: ${verdict}. ${handback.text}` : notice;
       const { broke, fixed, proof } = verification;
       const reasons = verification.reasons.map(({ kind }) => kind);
-      return ok({ text: report, data: { verdict, exitCode, report, reasons, broke, fixed, proof } });
+      return ok({
+        text: report,
+        data: { verdict, exitCode, report, reasons, broke, fixed, proof } satisfies ServedVerdict,
+      });
     },
   };
 }

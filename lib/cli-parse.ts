@@ -15,7 +15,7 @@ export interface CommandLine {
 }
 
 /** Flags that people type without their dashes. */
-const FLAGS_TYPED_AS_WORDS = ['doctor', 'sessions', 'help', 'version', 'continue', 'login', 'logout', 'whoami'];
+const FLAGS_TYPED_AS_WORDS = ['doctor', 'sessions', 'version', 'continue', 'login', 'logout', 'whoami'];
 const LONGEST_MISTYPED_WORD = 12;
 
 const sortedLetters = (word: string): string => [...word].sort().join('');
@@ -49,6 +49,12 @@ function pickCommand(flags: Flags, words: string[]): CommandLine {
     return row.action ? row.action === rest[0] : row.flag !== undefined && row.flag in flags;
   });
   return { command: variant ?? word ?? 'task', flags, words: word ? rest : words };
+}
+
+/** `help`, `help verify` and `help mcp serve` ask for help. With other words after it, the line is a task. */
+function startsWithHelp([first, topic, action, ...rest]: string[]): boolean {
+  if (first !== 'help' || rest.length > 0 || /\s/.test(topic ?? '')) return false;
+  return action === undefined || SUBCOMMANDS.some((name) => name === topic && commandRow(name).next?.includes(action));
 }
 
 function strayTask({ command, flags, words }: CommandLine): string | undefined {
@@ -97,11 +103,14 @@ function readTokens(args: string[]): Result<Pick<CommandLine, 'flags' | 'words'>
 export function parseCommandLine(args: string[]): Result<CommandLine, 'usage'> {
   const read = readTokens(args);
   if (!read.ok) return read;
-  const line = pickCommand(read.value.flags, read.value.words);
+  const { flags, words } = read.value;
+  const isSurelyTask = isResuming(flags) || args.includes('--');
+  if (!isSurelyTask && startsWithHelp(words)) return ok(pickCommand({ ...flags, help: true }, words.slice(1)));
+  const line = pickCommand(flags, words);
+  if (flags.help) return ok(line);
   const fault = misuse(line.command, line.flags) ?? strayTask(line);
   if (fault) return fail('usage', fault);
-  const isSurelyMeant = commandRow(line.command).word || isResuming(line.flags) || args.includes('--');
-  const meant = isSurelyMeant ? undefined : commandMeant(line.words);
+  const meant = isSurelyTask || commandRow(line.command).word ? undefined : commandMeant(line.words);
   if (meant) return fail('usage', `Did you mean \`acuvo ${meant}\`? To give that as a task, put -- before it.`);
   return ok(line);
 }

@@ -6,6 +6,7 @@ import { settleAll } from './checkpoint-settle.ts';
 import { ABSENT, isFolder } from './checkpoint-state.ts';
 import { checkpointIds, readJournal } from './checkpoint-store.ts';
 import { lastToRewind, type Rewound, rewindCheckpoints } from './checkpoint-undo.ts';
+import type { RewindAnswer } from './cli-answers.ts';
 import { answer, type Cli, showError } from './cli-io.ts';
 import { stopOf } from './core-event.ts';
 import { exitCodeOfStop } from './core-exit.ts';
@@ -17,7 +18,7 @@ import type { Paths } from './workspace-path.ts';
 import { storePath } from './workspace-store.ts';
 
 /** `error` is shown to people, and the whole of it is the `--json` object. */
-type Ending = { exitCode: number; error?: string; [field: string]: unknown };
+type Ending = RewindAnswer & { exitCode: number };
 
 function list({ screen }: Cli, store: string): Ending {
   const checkpoints = checkpointIds(store)

@@ -6,6 +6,7 @@ import { loadRunnableSetup, type Setup } from './agent-setup.ts';
 import { bareCommands } from './agent-tools.ts';
 import { keepAudit } from './audit-write.ts';
 import { makeScratch, type Scratch } from './checkpoint-scratch.ts';
+import type { ShardFields } from './cli-answers.ts';
 import { type Batch, type BatchTask, runBatch, TaskRunner } from './cli-batch.ts';
 import type { TaskResult } from './cli-batch-result.ts';
 import type { Cli } from './cli-io.ts';
@@ -118,7 +119,7 @@ async function runInCopy(shard: Shard, batch: Batch, given: BatchTask): Promise<
     const finished = !batch.halts(result);
     const patchName = bytes.length > 0 ? fileName(given.number, 'patch') : null;
     // The batch's own result shows these fields too.
-    Object.assign(result, { base, taskCount, patch: patchName, finished, leftOut });
+    Object.assign(result, { base, taskCount, patch: patchName, finished, leftOut } satisfies ShardFields);
     const kept = keepEarlier(shard, given.number);
     if (!kept.ok) return kept;
     const stored = storeResult(shard, result, bytes);

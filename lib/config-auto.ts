@@ -1,7 +1,11 @@
 /** The `auto` key of a config file. */
 import { type Field, integer, optional, readSettings, strayKey } from './core-schema.ts';
 
-const KEYS = { maxIterations: optional(integer(1, 1000)), maxDurationSecs: optional(integer(1, 604_800)) };
+const HIGHEST = { maxIterations: 1000, maxDurationSecs: 604_800 };
+const KEYS = {
+  maxIterations: optional(integer(1, HIGHEST.maxIterations)),
+  maxDurationSecs: optional(integer(1, HIGHEST.maxDurationSecs)),
+};
 
 const DEFAULTS = { maxIterations: 40, maxDurationSecs: 3600 };
 
@@ -9,7 +13,7 @@ export type AutoLimits = typeof DEFAULTS;
 
 export const AUTO_FIELD: Field<Partial<AutoLimits>> = {
   json: { type: 'object' },
-  expects: 'an object with only "maxIterations" (1 to 1000) and "maxDurationSecs" (1 to 604800)',
+  expects: `an object with only "maxIterations" (1 to ${HIGHEST.maxIterations}) and "maxDurationSecs" (1 to ${HIGHEST.maxDurationSecs})`,
   stray: (value) => strayKey(KEYS, value),
   read(value) {
     const read = readSettings(KEYS, value);

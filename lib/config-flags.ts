@@ -421,7 +421,7 @@ export const FLAGS = {
   logout: { help: 'remove the saved token and keys', commands: ['logout'] },
   whoami: { help: 'show the account, and the server and key that a run would use', commands: ['whoami'] },
   version: { short: 'v', help: 'print the version', commands: COMMAND_NAMES, commandLineOnly: true },
-  help: { short: 'h', help: 'print this help', commands: COMMAND_NAMES, commandLineOnly: true },
+  help: { short: 'h', help: 'print help; also --help all', commands: COMMAND_NAMES, commandLineOnly: true },
 } as const satisfies Record<string, Flag>;
 
 type FlagName = keyof typeof FLAGS;
@@ -439,12 +439,11 @@ export function optionRows(command: CommandName): [name: string, flag: Flag][] {
   return [...FLAG_ROWS].filter(([, flag]) => flag.commands.includes(command) && !flag.commandLineOnly);
 }
 
-/** Each flag as it is written, and what it does. */
-export function flagSummaries(): { form: string; about: string }[] {
-  return [...FLAG_ROWS].map(([name, flag]) => {
-    const short = flag.short ? `-${flag.short}, ` : '';
-    const value = flag.value ? ` ${flag.value}` : '';
-    const fallback = flag.default === undefined ? '' : ` (default ${flag.default})`;
-    return { form: `${short}--${name}${value}`, about: `${flag.help}${fallback}` };
-  });
+/** A flag as it is written, and what it does. */
+export function flagSummary(name: string): { form: string; about: string } {
+  const flag: Partial<Flag> = FLAG_ROWS.get(name) ?? {};
+  const short = flag.short ? `-${flag.short}, ` : '';
+  const value = flag.value ? ` ${flag.value}` : '';
+  const fallback = flag.default === undefined ? '' : ` (default ${flag.default})`;
+  return { form: `${short}--${name}${value}`, about: `${flag.help}${fallback}` };
 }

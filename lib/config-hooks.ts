@@ -23,6 +23,7 @@ export interface UserHook {
 type Origin = Pick<UserHook, 'root' | 'trusted'>;
 
 const DEFAULT_SECONDS = 60;
+const MAX_SECONDS = 3600;
 const object: Field<object> = {
   json: {},
   expects: 'an object',
@@ -33,7 +34,7 @@ const EVENTS = { PreToolUse: entries, PostToolUse: entries, Stop: entries };
 const ENTRY = {
   matcher: optional(text()),
   command: optional(text()),
-  timeout: optional(integer(1, 3600)),
+  timeout: optional(integer(1, MAX_SECONDS)),
   type: optional(oneOf('command')),
   hooks: entries,
 };

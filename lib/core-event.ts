@@ -66,6 +66,7 @@ export type Effect = 'read' | 'write' | 'exec' | 'network' | 'control';
 export interface Change {
   /** Relative to the workspace, with `/`. */
   path: string;
+  /** What became of it. */
   kind: 'created' | 'modified' | 'deleted';
   /** Lines added. */
   added: number;
@@ -82,8 +83,11 @@ export interface FileEdit {
 
 /** How many of one command's tests ended in each way. */
 export interface TestCounts {
+  /** How many passed. */
   passed: number;
+  /** How many failed, or could not be loaded. */
   failed: number;
+  /** How many were skipped. */
   skipped: number;
 }
 

@@ -133,6 +133,7 @@ export function runners(buildFolder: string): Runner[] {
     return { env: { CMAKE_BUILD_PARALLEL_LEVEL: jobs }, workFolder: buildFolder };
   }
 
+  /** No tests of its own. It builds in a folder that is removed afterwards. */
   const cmake: Runner = {
     name: 'cmake',
     prepare,
@@ -146,5 +147,7 @@ export function runners(buildFolder: string): Runner[] {
       { missing: 'download', pattern: /^ {2}(?:Failed to clone repository|Each download failed)/ },
     ],
   };
-  return [cmake, { name: 'ctest', read: readCtest, progress: [/^ +Start +\d+: .*\n/gm] }];
+  /** CTest, and the GoogleTest cases in each of its tests. Another framework's program is one test. */
+  const ctest: Runner = { name: 'ctest', read: readCtest, progress: [/^ +Start +\d+: .*\n/gm] };
+  return [cmake, ctest];
 }

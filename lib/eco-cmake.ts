@@ -122,6 +122,10 @@ function testSwitches(text: string): string[] {
   return [...new Set(names)].map((name) => `-D${name}=ON`);
 }
 
+/**
+ * `cmake`, `cmake --build` and `ctest`; with no tests, the first two. It needs CMake 3.20. Switches such as
+ * `ENABLE_TESTS` are turned on.
+ */
 function findSuites(place: SuitePlace): string[] {
   const inWorkspace = place.upwards.filter(({ path }) => path.startsWith(place.root));
   const top = inWorkspace.findLast((folder) => DECLARES_PROJECT.test(folder.read('CMakeLists.txt')));

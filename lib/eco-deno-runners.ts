@@ -103,6 +103,7 @@ function read(tally: Tally, { cwd, kind, fullText }: ReadContext): ReportReader 
   };
 }
 
+/** `deno test`. Its `dot` reporter names nothing. */
 export const denoTest: Runner = {
   name: 'deno',
   read,

@@ -90,6 +90,7 @@ const commands: CommandSupport = {
   environment: ({ program }) => ({ variables: program === 'deno' ? { DENO_NO_UPDATE_CHECK: '1' } : {} }),
 };
 
+/** `deno task test`; else `deno test --allow-all`. A `test` script in `package.json` goes first. */
 function findSuites(place: SuitePlace): string[] {
   if (!place.has('deno.json', 'deno.jsonc')) return [];
   // A package that is also published for Deno is tested by its own script.

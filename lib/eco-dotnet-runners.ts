@@ -86,6 +86,7 @@ function read(tally: Tally, { cwd, reportFolder, fullText, kind }: ReadContext):
   };
 }
 
+/** VSTest, which runs xUnit, NUnit and MSTest. Microsoft.Testing.Platform is only counted. */
 export const dotnetTest: Runner = {
   name: 'dotnet',
   prepare,

@@ -149,7 +149,8 @@ function commandFor(file: string, hasTests: boolean): string {
   return `dotnet ${hasTests ? 'test' : 'build'} ${quote(file.replace(/^[-@]/, './$&'))}`;
 }
 
-/** A solution answers for the projects under it. Without one the root does, since tests lie beside their code. */
+// A solution answers for the projects under it. Without one the root does, since tests lie beside their code.
+/** `dotnet test` on the solution, else on each test project; with no tests, `dotnet build`. */
 function findSuites(place: SuitePlace): string[] {
   const holdsTests = (file: string): boolean => /\bTests?\b/i.test(file) || TEST_PROJECT.test(place.read(file));
   const projects = place.filesMatching(PROJECT);

@@ -97,6 +97,7 @@ function read(tally: Tally, { direct }: ReadContext): ReportReader {
   };
 }
 
+/** `go test`. */
 export const goTest: Runner = {
   name: 'go',
   prepare,

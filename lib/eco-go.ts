@@ -105,6 +105,7 @@ const commands: CommandSupport = {
   steeringVariables: [/^GO(?:FLAGS|ROOT|ENV|TOOLCHAIN|PROXY|CACHEPROG|AUTH)$/i, /^(?:GCCGO|CGO_\w*FLAGS\w*)$/i],
 };
 
+/** `go test ./...`. */
 function findSuites(place: SuitePlace): string[] {
   const holdsTests = (file: string): boolean => file.endsWith('_test.go');
   return isWorthBuilding(place, { manifest: 'go.mod', source: /\.go$/, holdsTests }) ? ['go test ./...'] : [];

@@ -125,6 +125,7 @@ function read(tally: Tally, { cwd, fullText, glob, kind, expectedRunner }: ReadC
   };
 }
 
+/** Maven's Surefire. A `localRepository` in `settings.xml` is read-only in the sandbox. */
 export const surefire: Runner = {
   name: 'surefire',
   read,
@@ -139,7 +140,8 @@ export const surefire: Runner = {
   ],
 };
 
-/** Surefire's reader reads it too, since both leave their reports in the project. */
+// Surefire's reader reads it too, since both leave their reports in the project.
+/** Gradle's test tasks, with no daemon. Behind make, a task that is up to date reports nothing. */
 export const gradle: Runner = {
   name: 'gradle',
   prepare: prepareGradle,

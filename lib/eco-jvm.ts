@@ -134,7 +134,8 @@ const GRADLE_BUILD = {
   buildFiles: GRADLE_FILES,
 };
 
-/** A module is built from the top of its build, where its siblings can be found. */
+// A module is built from the top of its build, where its siblings can be found.
+/** `mvn test` or `gradle test`, through the project's wrapper if it has one. */
 function findSuites(place: SuitePlace): string[] {
   const { program, wrapper, buildFiles } = place.has('pom.xml') ? MAVEN_BUILD : GRADLE_BUILD;
   const top = place.upwards.findLast((folder) => folder.path.startsWith(place.root) && folder.has(...buildFiles));

@@ -58,6 +58,7 @@ function testProgramIn(text: string): string[] {
   return programs.length === 1 ? programs : [];
 }
 
+/** `make test` or `make check`; else the one `NAME-test` program that it links. */
 function findSuites(place: SuitePlace): string[] {
   const text = place.read('GNUmakefile', 'makefile', 'Makefile');
   const lists = text.match(TARGET_LIST) ?? [];
@@ -70,6 +71,7 @@ async function runners(): Promise<Runner[]> {
   const { programNotFound } = await import('./eco-report.ts');
   const { junit } = await import('./eco-report-junit.ts');
   const { printedSummary } = await import('./eco-report-summary.ts');
+  /** No tests of its own. It tells when a program is not installed. */
   const make: Runner = {
     name: 'make',
     obstacles: [programNotFound(/make\S*/), { missing: 'script', pattern: NO_RULE }],

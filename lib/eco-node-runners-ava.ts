@@ -114,4 +114,5 @@ function read(tally: Tally, context: ReadContext): ReportReader {
   };
 }
 
+/** AVA. Under `ava --tap`, names depend on which files run. */
 export const ava: Runner = { name: 'ava', read };

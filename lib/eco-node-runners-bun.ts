@@ -69,4 +69,5 @@ function read(tally: Tally, context: ReadContext): ReportReader {
   };
 }
 
+/** `bun test`. */
 export const bun: Runner = { name: 'bun', prepare, read };

@@ -115,6 +115,8 @@ function readJestOrVitest(tally: Tally, context: ReadContext): ReportReader {
 }
 
 // In each list of noise, the second row is our arguments in npm's banner.
+
+/** Jest. In a script of several commands, it names only its failures. */
 export const jest: Runner = {
   name: 'jest',
   prepare: prepareJest,
@@ -125,7 +127,8 @@ export const jest: Runner = {
   ],
 };
 
-/** Jest's reader reads it too, since there is one file of results to take. */
+// Jest's reader reads it too, since there is one file of results to take.
+/** Vitest. In a script of several commands, it names only its failures. */
 export const vitest: Runner = {
   name: 'vitest',
   prepare: prepareVitest,

@@ -66,4 +66,5 @@ function readMocha(tally: Tally, { fullText }: ReadContext): ReportReader {
   return { rules: [], readLine, end: endRun };
 }
 
+/** Mocha. */
 export const mocha: Runner = { name: 'mocha', read: readMocha };

@@ -68,6 +68,7 @@ function prepare({ kind, presets, fullText, reportFolder, env }: CheckCommand): 
   return { env: { PW_TEST_REPORTER: reporter } };
 }
 
+/** Playwright Test. */
 export const playwright: Runner = {
   name: 'playwright',
   prepare,

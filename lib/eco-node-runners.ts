@@ -31,6 +31,7 @@ function isAwaited(name: string, folders: readonly string[]): boolean {
   return manifests.some((json) => dig(json, 'dependencies', name) ?? dig(json, 'devDependencies', name));
 }
 
+/** No tests of its own. It has a script that watches run once, and tells what is not installed. */
 const npm: Runner = {
   name: 'npm',
   runOnce,

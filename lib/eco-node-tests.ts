@@ -57,6 +57,7 @@ function testScriptCommand(place: SuitePlace): string {
   return manager === 'bun' ? 'bun run test' : `${manager} test`;
 }
 
+/** The `test` script; else `node --test`, `bun test` or `npx playwright test`. */
 function findSuites(place: SuitePlace): string[] {
   const script = scriptBody(place.path, 'test');
   if (script && !PLACEHOLDER_SCRIPT.test(script)) return [testScriptCommand(place)];

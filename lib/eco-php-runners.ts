@@ -87,6 +87,10 @@ function read(tally: Tally, { cwd, reportFolder, expectedRunner }: ReadContext):
   };
 }
 
+/**
+ * PHPUnit and Pest. Behind make or a script of several commands, PHPUnit names only its failures, and Pest nothing. A
+ * test that PHPUnit 9 calls risky counts as skipped.
+ */
 export const phpunit: Runner = {
   name: 'phpunit',
   prepare,

@@ -179,7 +179,8 @@ const commands: CommandSupport = {
   credentials: ({ home }) => [join(home, '.composer/auth.json'), join(home, '.config/composer/auth.json')],
 };
 
-/** A `test` script that does more than start the runner could not be asked for the tests' names. */
+// A `test` script that does more than start the runner could not be asked for the tests' names.
+/** `composer test`; else Pest or PHPUnit, from `vendor/bin` or `PATH`. */
 function findSuites(place: SuitePlace): string[] {
   const script = scriptLines(place.path, 'test');
   const hasConfig = place.has(...PHPUNIT_CONFIGS);

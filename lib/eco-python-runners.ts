@@ -169,6 +169,7 @@ function isAwaited(name: string, folders: readonly string[]): boolean {
   return new RegExp(start + distribution + end, 'im').test(textsIn(folders, MANIFESTS).join('\n'));
 }
 
+/** pytest. */
 const pytest: Runner = {
   name: 'pytest',
   prepare: preparePytest,
@@ -182,6 +183,7 @@ const pytest: Runner = {
   ],
 };
 
+/** Python's own unittest. */
 const unittest: Runner = {
   name: 'unittest',
   prepare: prepareUnittest,

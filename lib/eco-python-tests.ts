@@ -39,6 +39,10 @@ function discoverCommand(place: SuitePlace, file: string): string {
   return `python3 -m unittest discover${startOption}${patternOption}`;
 }
 
+/**
+ * pytest, unittest or Django's `manage.py test`. The virtualenv has to be installed already. A passing run under
+ * `PYTHONPATH=src` stands for the suite.
+ */
 function findSuites(place: SuitePlace): string[] {
   const files = place.filesMatching(NAMED_AS_TEST).filter((file) => HAS_TESTS.test(place.read(file)));
   const config = place.read('pytest.ini', 'pytest.toml', 'pyproject.toml', 'setup.cfg', 'tox.ini');

@@ -64,4 +64,5 @@ function read(tally: Tally, context: ReadContext): ReportReader {
   return { rules: [], lastResort };
 }
 
+/** JUnit XML from any runner, where no other has reported. */
 export const junit: Runner = { name: 'junit', prepare, read };

@@ -34,4 +34,5 @@ function read(tally: Tally, { kind }: ReadContext): ReportReader {
   };
 }
 
+/** A count of failures in the last lines of a home-made test program, where no runner has reported. */
 export const printedSummary: Runner = { name: 'summary', read };

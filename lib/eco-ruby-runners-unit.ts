@@ -140,6 +140,7 @@ function prepare({ presets, kind, reportFolder, env }: CheckCommand): Additions 
   return { env: { RUBYOPT: optionsWith(HOOK_NAME), RUBYLIB: folders.join(delimiter) } };
 }
 
+/** Minitest and test-unit, while the `ruby` preset is on. */
 export const rubyUnit: Runner = {
   name: 'ruby',
   prepare,

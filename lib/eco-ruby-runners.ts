@@ -56,6 +56,7 @@ function isAwaited(name: string, folders: readonly string[]): boolean {
   return textsIn(folders, ['Gemfile', ...gemspecs]).some((text) => declaration.test(text));
 }
 
+/** RSpec. */
 export const rspec: Runner = {
   name: 'rspec',
   prepare,

@@ -122,6 +122,7 @@ function unitTestCommands(place: SuitePlace, files: readonly string[]): string[]
   return [/\b(?:rake|hoe)\b/.test(gems) ? `${bundled}rake test` : 'rake test'];
 }
 
+/** `rspec`, `rails test` or `rake test`, through Bundler where there is a Gemfile; else `ruby` on each test file. */
 function findSuites(place: SuitePlace): string[] {
   const specs = place.filesMatching(/^spec\/.*_spec\.rb$/);
   const specsUseMinitest =

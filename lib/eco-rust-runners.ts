@@ -61,6 +61,7 @@ function read(tally: Tally, { kind, fullText }: ReadContext): ReportReader {
   };
 }
 
+/** `cargo test`. */
 export const cargoTest: Runner = {
   name: 'cargo',
   read,

@@ -151,6 +151,7 @@ const commands: CommandSupport = {
 /** A test attribute, or an example in a doc comment. */
 const HAS_TESTS = /#\[(?:\w+::)*test\b|^\s*\/\/[/!] *```/m;
 
+/** `cargo test`, with `--workspace` for a workspace. */
 function findSuites(place: SuitePlace): string[] {
   const holdsTests = (file: string): boolean => HAS_TESTS.test(place.read(file));
   if (!isWorthBuilding(place, { manifest: 'Cargo.toml', source: /\.rs$/, holdsTests })) return [];

@@ -19,6 +19,7 @@ interface Difference {
 const SAVED_PICTURE = /(?<="image\/\w{1,10}": ")[A-Za-z\d+/=]{200}[A-Za-z\d+/=]*/g;
 const MAX_DIFF_FILES = 500;
 const MAX_LOG_BYTES = 1_000_000;
+const USUAL_COMMITS = 10;
 /** The flags keep the repository's own diff programs from starting, and the paths relative to the workspace. */
 const DIFF = [
   'diff',
@@ -102,7 +103,7 @@ export async function diff(repo: Repository, path = '.', staged = false): Output
   });
 }
 
-export async function log(outer: Repository, count = 10, path = '.'): Output {
+export async function log(outer: Repository, count = USUAL_COMMITS, path = '.'): Output {
   const place = outer.settings.policy.paths.resolve(path, 'read', { keepLink: true });
   if (!place.ok) return place;
   const submodules = place.value.path ? await submodulesOf(outer) : [];

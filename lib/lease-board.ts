@@ -24,8 +24,11 @@ export interface Claimed {
 }
 
 export interface BoardTask {
+  /** Its number. */
   id: number;
+  /** Its text. */
   task: string;
+  /** How far it has got. */
   state: 'open' | 'claimed' | 'done' | 'failed';
   /** Who finished it, or is working on it. */
   holder: string | null;

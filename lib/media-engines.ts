@@ -15,7 +15,21 @@ import { makeFolders } from './sys-owner.ts';
 import { replyOf, type ServiceAccess } from './sys-service.ts';
 
 type Link = Omit<ServiceAccess, 'log'>;
-export type Account = ReturnType<typeof accountOf>;
+
+export interface Account {
+  /** Where the list comes from. */
+  source: 'gateway' | 'cache' | 'unavailable';
+  /** What kept the gateway's own answer away. */
+  why: string | null;
+  /** When a cached answer was given. */
+  at: string | null;
+  /** The account's plan. */
+  tier: string | null;
+  /** What the account has left. */
+  creditsRemaining: number | null;
+  /** Each engine, with its price and the lowest plan that has it. */
+  engines: { id: string; credits: number | null; onPlan: boolean | null; minTier: string | null; runsHere: boolean }[];
+}
 
 const RUNS_HERE = ['acuvo-image', 'acuvo-voice'];
 const GATEWAY_MS = 8000;
@@ -33,8 +47,7 @@ async function askGateway({ env, signal, uploads }: Link, url: URL, token: strin
   return !reply.ok || Array.isArray(reply.value.engines) ? reply : fail('service', `${url.host} listed no engines.`);
 }
 
-/** `why` says what kept the gateway's own answer away. */
-function accountOf(source: 'gateway' | 'cache' | 'unavailable', why: string | null, reply?: unknown, at?: string) {
+function accountOf(source: Account['source'], why: string | null, reply?: unknown, at?: string): Account {
   const listed = listOf(dig(reply, 'engines'));
   const ids = new Set([...ENGINES, ...listed.flatMap((entry) => oneLine(textOf(dig(entry, 'id')), 40) || [])]);
   const engines = [...ids].map((id) => {
@@ -102,10 +115,13 @@ export async function engineRefusal(link: Link, named: readonly string[]): Promi
   const { source, tier, creditsRemaining: left, engines } = await loadAccount(link);
   for (const { id, credits, onPlan, minTier, runsHere } of engines.filter(({ id }) => ids.includes(id))) {
     const refuse = (code: string, why: string): Failure => fail('setup', `${id} ${why} (${code})`);
+    // The account's plan does not include it.
     if (source === 'gateway' && onPlan === false)
       return refuse('engine_not_on_plan', `is not on the ${tier ?? 'current'} plan. It needs ${minTier ?? 'another'}.`);
+    // It cannot run from the command line.
     if (!runsHere)
       return refuse('engine_unreachable_here', `is not reachable from here. Use ${RUNS_HERE.join(' or ')}.`);
+    // It costs more than the account has.
     if (source === 'gateway' && credits !== null && left !== null && credits > left)
       return refuse(
         'insufficient_credits',

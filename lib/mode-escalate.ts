@@ -44,6 +44,7 @@ interface RungEnd {
 /** What is left of the budget is divided in these proportions among the tiers that are left. */
 const BUDGET_WEIGHTS: Record<Tier, number> = { solo: 1, fresh: 1.4, 'best-of': 3 };
 const FEWEST_ATTEMPTS = 2;
+const USUAL_ATTEMPTS = 3;
 /** After any other ending of best-of the tree, and so its verdict, is as the rung before left it. */
 const DECISIVE_BEST_OF_STOPS: readonly StopReason[] = ['done', 'not-applied', 'provider-error'];
 
@@ -147,7 +148,7 @@ function beginClimb(agent: Agent, maxAttempts: number): Climb {
   return { agent, maxAttempts, stamps, stop: { reason: 'budget', detail: 'Nothing is left of the budget.' } };
 }
 
-export function untilDone(maxTier: Tier = 'best-of', maxAttempts = 3): Attempt {
+export function untilDone(maxTier: Tier = 'best-of', maxAttempts = USUAL_ATTEMPTS): Attempt {
   return async (job, connection, instruction) => {
     const { log, setup, signal } = job;
     const tiers = TIERS.slice(0, TIERS.indexOf(maxTier) + 1);

@@ -23,6 +23,7 @@ export interface LoginIo {
 }
 
 export interface Login {
+  /** The account's address, if the gateway gave one. */
   email: string | null;
   /** The address of the gateway that issued the token. */
   gateway: string;

@@ -17,7 +17,9 @@ export interface CallOptions {
 
 /** A check of a past run, run again. */
 export interface RecheckedCommand {
+  /** The command's text. */
   command: string;
+  /** It passes now. */
   passed: boolean;
   /** `null` when it could not be run. */
   exitCode: number | null;
@@ -34,12 +36,15 @@ export interface Recheck {
   exitCode: number;
   /** The run that was checked, or `null` when all were. */
   id: string | null;
+  /** `verified` if every claim still holds. */
   verdict: 'verified' | 'failed';
   /** Whether every claim still holds. */
   holds: boolean;
+  /** Each distinct command. */
   checks: RecheckedCommand[];
   /** Variables that the project reads, and that were kept from tests that fail or skip. */
   withheldEnv: string[];
+  /** Each verified run's passing checks. */
   claims: { id: string; commands: string[]; holds: boolean }[];
 }
 

@@ -36,6 +36,7 @@ export interface FoundSession extends StoredSession {
 
 /** A session as `--sessions` lists it. */
 export interface SessionSummary {
+  /** The id of its first run. */
   id: string;
   /** The ids of its runs, oldest first. */
   runs: string[];

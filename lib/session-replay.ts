@@ -6,6 +6,7 @@ import { compareText } from './core-text.ts';
 import { meantCall } from './model-use-tool.ts';
 
 interface ReplayedCall {
+  /** The tool's name. */
   tool: string;
   /** As the model sent them. */
   arguments: unknown;

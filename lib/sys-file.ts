@@ -21,6 +21,9 @@ import { attempt, errorCode, errorMessage, type Failure, fail, ok, type Result }
 import { formatBytes } from './core-text.ts';
 import { giveToFolderOwner } from './sys-owner.ts';
 
+/** The largest file that is read whole, unless the caller says otherwise. */
+const MAX_TEXT_BYTES = 4_000_000;
+
 export type ReadFailure = 'missing' | 'folder' | 'special' | 'too-large' | 'io';
 
 /** Opens a regular file for `use`. A failure's message continues a sentence that starts with the file's name. */
@@ -52,7 +55,7 @@ export function readBytes(path: string, limit: number): Result<Buffer, ReadFailu
 }
 
 /** A small UTF-8 file such as a manifest or a config, without its BOM. */
-export function readText(path: string, limit = 4_000_000): Result<string, ReadFailure> {
+export function readText(path: string, limit = MAX_TEXT_BYTES): Result<string, ReadFailure> {
   const bytes = readBytes(path, limit);
   return bytes.ok ? ok(new TextDecoder().decode(bytes.value)) : bytes;
 }
@@ -65,7 +68,7 @@ export function decodeUtf8(bytes: Uint8Array): Result<string, 'encoding'> {
 }
 
 /** As `readText`, for a file whose every word counts. */
-export function readUtf8(path: string, limit = 4_000_000): Result<string, ReadFailure | 'encoding'> {
+export function readUtf8(path: string, limit = MAX_TEXT_BYTES): Result<string, ReadFailure | 'encoding'> {
   const bytes = readBytes(path, limit);
   return bytes.ok ? decodeUtf8(bytes.value) : bytes;
 }

@@ -99,25 +99,43 @@ function transpose(editor: Editor): Editor {
 const BINDINGS: { keys: string[]; action: Action }[] = [
   { keys: ['text'], action: insert },
   { keys: ['paste'], action: (editor, text) => undoable(editor, insert(editor, text)) },
+  /** Adds a line. Some terminals send Shift-Enter as plain Enter. */
   { keys: ['shift-enter', 'alt-enter', 'ctrl-enter', 'ctrl-j'], action: (editor) => insert(editor, '\n') },
+  /** One character back. */
   { keys: ['left', 'ctrl-b'], action: moveTo(left) },
+  /** One character on. */
   { keys: ['right', 'ctrl-f'], action: moveTo(right) },
+  /** One word back. */
   { keys: ['ctrl-left', 'alt-left', 'alt-b'], action: moveTo(wordLeft) },
+  /** One word on. */
   { keys: ['ctrl-right', 'alt-right', 'alt-f'], action: moveTo(wordRight) },
+  /** To the start of the line. */
   { keys: ['home', 'ctrl-a'], action: moveTo(lineStart) },
+  /** To the end of the line. */
   { keys: ['end', 'ctrl-e'], action: moveTo(lineEnd) },
+  /** To the start of the message. */
   { keys: ['ctrl-home', 'alt-<'], action: moveTo(() => 0) },
+  /** To the end of the message. */
   { keys: ['ctrl-end', 'alt->'], action: moveTo(({ text }) => text.length) },
+  /** Takes one character, or one combining mark. An emoji goes whole. */
   { keys: ['backspace', 'shift-backspace', 'ctrl-h'], action: (editor) => splice(editor, leftByMark(editor)) },
+  /** Takes the character under the cursor. */
   { keys: ['delete', 'ctrl-d'], action: (editor) => splice(editor, right(editor)) },
+  /** Cuts back to a space. */
   { keys: ['ctrl-w'], action: cutTo((editor) => startOfWord(editor, NOT_SPACE)) },
+  /** Cuts the word before. */
   { keys: ['alt-backspace', 'ctrl-backspace'], action: cutTo(wordLeft) },
+  /** Cuts the word after. */
   { keys: ['alt-d', 'ctrl-delete'], action: cutTo(wordRight) },
-  // At the edge of a line, these two cut the line break.
+  /** Cuts to the start of the line, or there the line break. */
   { keys: ['ctrl-u'], action: cutTo((editor) => Math.min(lineStart(editor), left(editor))) },
+  /** Cuts to the end of the line, or there the line break. */
   { keys: ['ctrl-k'], action: cutTo((editor) => Math.max(lineEnd(editor), right(editor))) },
+  /** Puts back the last cut. */
   { keys: ['ctrl-y'], action: (editor) => undoable(editor, insert(editor, editor.lastCut)) },
+  /** Swaps two characters. */
   { keys: ['ctrl-t'], action: transpose },
+  /** Undoes the last cut, paste or clearing. */
   {
     keys: ['ctrl-_', 'ctrl-/', 'ctrl-shift--', 'ctrl-shift-_'],
     action: (editor) => undoable(editor, { ...editor, ...editor.undo }),

@@ -10,6 +10,8 @@ import type { Repository } from './git-run.ts';
 import { repositoryRoot } from './sys-folders.ts';
 import { findProgram } from './sys-which.ts';
 
+const MAX_COMMITS = 200;
+
 /** An order such as "and commit it", not a mention such as "the last commit" or "push() is slow". */
 const GIT_ORDERS = [
   /\bgit (?:commit|push|branch)\b/, // the command itself
@@ -60,7 +62,7 @@ function readingTools(settings: CommandSettings): Tool[] {
       ...base,
       name: 'git_log',
       description: 'List recent commits.',
-      fields: { count: optional(integer(1, 200)), path: optional(text('file')) },
+      fields: { count: optional(integer(1, MAX_COMMITS)), path: optional(text('file')) },
       title: ({ path = '' }) => `git log ${path}`,
       async run({ count, path }) {
         const { log } = await import('./git-read.ts');

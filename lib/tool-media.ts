@@ -14,6 +14,8 @@ import {
 } from './media-context.ts';
 import { pathField } from './tool-context.ts';
 
+const SIDE_PIXELS = { least: 64, most: 2048 };
+
 const MEDIA_FILE = /\.(?:png|jpe?g|webp|gif|pdf|doc[xm]|xls[xm]|ppt[xm]|wav|mp3|m4a|ogg|flac)\b/;
 const SPEECH_WORDS = /\b(?:transcribe|aloud|voice-?over)\b/;
 const DRAWING_WORDS = /\b(?:generate|draw) (?:\w+ ){0,3}(?:image|picture|illustration|photo)\b/;
@@ -37,7 +39,7 @@ function toolIf<Shape extends Fields>(
 export function mediaTools(mediaContext: MediaContext, maxResultChars: () => number): Tool[] {
   const path = pathField();
   const out = optional(text());
-  const side = optional(integer(64, 2048));
+  const side = optional(integer(SIDE_PIXELS.least, SIDE_PIXELS.most));
   return [
     toolIf(mediaContext.visionModel, 'read_image', {
       description: 'Have a vision model describe a picture, or answer a question about it.',

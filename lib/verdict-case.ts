@@ -1,6 +1,7 @@
 /** What the weighers of one examination are given, and what they give back. */
 import type { CommandSettings } from './command-settings.ts';
-import type { Findings, Reason, Spot, UnprovenKind, Whereabouts } from './core-check.ts';
+import type { FailedKind, Findings, IdleKind, Reason, Spot, UnprovenKind, Whereabouts } from './core-check.ts';
+import type { StopReason } from './core-event.ts';
 import type { Baseline } from './verdict-baseline.ts';
 import type { ChangedPath } from './verdict-changes.ts';
 import type { Copies, Subject } from './verdict-copies.ts';
@@ -84,7 +85,7 @@ export interface Weighing extends Partial<Findings>, Partial<Exhibits> {
 
 export type Weigher = (evidence: Evidence) => Promise<Weighing>;
 
-export function failed(kind: string, detail: string, where?: Whereabouts): Reason {
+export function failed(kind: FailedKind | IdleKind | StopReason, detail: string, where?: Whereabouts): Reason {
   return { kind, detail, verdict: 'failed', ...where };
 }
 

@@ -3,6 +3,7 @@
 import type { Observation } from './check-observe.ts';
 import { wordResult } from './check-wording.ts';
 import { blockedBy } from './command-launch.ts';
+import type { FailedKind } from './core-check.ts';
 import { listed } from './core-text.ts';
 import { isProse } from './eco-files.ts';
 import { type Case, failed, subjectOf, unproven, type Weighing } from './verdict-case.ts';
@@ -31,7 +32,7 @@ interface Age {
   remark: string | undefined;
 }
 
-const REASON_KINDS: Readonly<Record<Role, string>> = {
+const REASON_KINDS: Readonly<Record<Role, FailedKind>> = {
   declared: 'criterion-unmet',
   final: 'final-check-failed',
   suite: 'check-failed',

@@ -1,5 +1,5 @@
-/** The rows of the manual's variable and config tables. Only the meanings are written here; the rest is asked of the code. */
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+/** The rows of the reference's variable and config tables. Only the meanings are written here; the rest is asked of the code. */
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { loadSetup } from '../lib/agent-setup.ts';
 import { loadEnv } from '../lib/config-env.ts';
@@ -15,18 +15,8 @@ import {
 } from '../lib/config-providers.ts';
 import { localAddresses } from '../lib/model-local.ts';
 import { openScope } from '../lib/sys-scope.ts';
-
-const lib = new URL('../lib/', import.meta.url);
-export const source = readdirSync(lib)
-  .map((name) => readFileSync(new URL(name, lib), 'utf8'))
-  .join('\n');
-
-/** A value that `lib/` keeps to itself: the first group of `pattern`, without the separators of a number. */
-export function inSource(pattern) {
-  const found = pattern.exec(source)?.[1];
-  if (!found) throw new Error(`Nothing in lib/ matches ${pattern}, from which the manual takes a default.`);
-  return found.replace(/(?<=\d)_(?=\d)/g, '');
-}
+import { code } from './doc-markdown.js';
+import { described, inSource } from './doc-source.js';
 
 const fallbackOf = (name) => inSource(new RegExp(`\\.${name}\\b[^|;\\n]* \\|\\| '([^']+)'`));
 const localHosts = () => localAddresses({}).value.map(({ host }) => host);
@@ -34,7 +24,7 @@ const localHosts = () => localAddresses({}).value.map(({ host }) => host);
 const keyedProviders = HOSTED_PROVIDERS.filter(({ access }) => access !== 'account');
 
 function keyEntry({ access, defaultRank, keyVariable, name, title }) {
-  if (access === 'account') return [keyVariable, ['the token of an [account](accounts.md)']];
+  if (access === 'account') return [keyVariable, ['the token of an account']];
   if (access === 'typed') return [keyVariable, ['the key for `--base-url`']];
   return [keyVariable, [`the key for ${defaultRank ? title : `\`--provider ${name}\``}`]];
 }
@@ -50,9 +40,9 @@ export const VARIABLES = {
     ...Object.fromEntries([...keyedProviders, COMPATIBLE_PROVIDER, ACCOUNT_PROVIDER].map(keyEntry)),
     ANTHROPIC_WORKSPACE_ID: ['the workspace that pays, for a key that is tied to none'],
     ACUVO_MODEL: ['as `--model`; the default is for OpenRouter and the gateway', () => ROUTER_MODELS.main],
-    OPENROUTER_CODEGEN_MODEL: ['the same, at a [lower rank](models.md#choosing-the-model)'],
+    OPENROUTER_CODEGEN_MODEL: ['the same, below the model of a resumed session'],
     ACUVO_FALLBACK_MODELS: ['the fallbacks, or `none`; the default is for the same two', () => ROUTER_MODELS.fallbacks],
-    ACUVO_MODEL_TIERS: ['a model for each rung of [`--until-done`](trying-harder.md#--until-done)'],
+    ACUVO_MODEL_TIERS: ['a model for each rung of `--until-done`'],
     ACUVO_PROVIDER_ORDER: ['the hosts that OpenRouter should prefer'],
     ACUVO_PROVIDER_STRICT: ['`1` forbids all other hosts'],
     ACUVO_BASE_URL: ['as `--base-url`'],
@@ -61,31 +51,28 @@ export const VARIABLES = {
     OLLAMA_HOST: ["Ollama's place in that list", () => localHosts()[0]],
   },
   'Commands and git': {
-    ACUVO_APPROVE: [
-      '`always` [asks](interactive.md#questions) before each edit, MCP call and change to the memory',
-      fallbackOf,
-    ],
-    ACUVO_ALLOW_COMMANDS: ['more [programs](commands.md#programs) that the model may run'],
-    ACUVO_ALLOW_INSTALL: ['`1` admits [`npm install`](running.md#installs)'],
-    ACUVO_ALLOW_PUSH: ['`1` gives the model [`git_push`](git.md#pushing)'],
+    ACUVO_APPROVE: ['`always` asks before each edit, MCP call and change to the memory', fallbackOf],
+    ACUVO_ALLOW_COMMANDS: ['more programs that the model may run'],
+    ACUVO_ALLOW_INSTALL: ['`1` admits `npm install`'],
+    ACUVO_ALLOW_PUSH: ['`1` gives the model `git_push`'],
     ACUVO_PROTECTED_BRANCHES: ['more branches that are never pushed'],
     ACUVO_EDIT_CHECK_MS: [
-      'how long an edit waits for a [language server](language-servers.md#after-an-edit)',
+      'how long an edit waits for a language server',
       () => inSource(/\bWAIT_MS = ([\d_]+);\nconst MAX_CHECKED_BYTES/),
     ],
-    GITHUB_TOKEN: ['the token for [`--issue`](git.md#working-on-an-issue)'],
+    GITHUB_TOKEN: ['the token for `--issue`'],
     GH_TOKEN: ['the same, if that is unset'],
     GITHUB_API_URL: ["GitHub's API", () => inSource(/'(https:\/\/api\.github[^']+)'/)],
   },
   'Pages, documents, pictures and speech': {
-    ACUVO_BROWSER: ['the browser that looks at [pages](pages.md#the-browser)'],
+    ACUVO_BROWSER: ['the browser that looks at pages'],
     RENDER_AUDIT_URL: ['a service that does so where there is no browser'],
     ACUVO_MEDIA_SECRET: ['the secret for that service and for each `MODAL_*_URL`'],
     MODAL_VIDEO_SECRET: ['the same, if that is unset'],
-    MODAL_DOC_READ_URL: ['a [service](documents.md#services) for `read_document`'],
+    MODAL_DOC_READ_URL: ['a service for `read_document`'],
     MODAL_TABLE_READ_URL: ['one for `read_table`'],
     MODAL_PRESS_URL: ['one for `make_document`'],
-    MODAL_TTS_URL: ['a [service](media.md) for `speak`'],
+    MODAL_TTS_URL: ['a service for `speak`'],
     MODAL_TRANSCRIBE_URL: ['one for `transcribe`'],
     MODAL_SELECT_URL: ['one that finds what `edit_image` is to replace'],
     MODAL_FLUX_URL: ['one that paints for `edit_image` and `expand_image`'],
@@ -93,7 +80,7 @@ export const VARIABLES = {
     PERCHANCE_IMAGE_URL: ['your own service for `generate_image`; empty turns the tool off'],
     PERCHANCE_IMAGE_TOKEN: ['its key'],
     ACUVO_PRIVATE_IMAGES: ['`1` lets no other service draw'],
-    ACUVO_ALLOW_POLLINATIONS: ['`1` lets [Pollinations](media.md#what-leaves-the-machine) draw unasked, and `0` never'],
+    ACUVO_ALLOW_POLLINATIONS: ['`1` lets Pollinations draw unasked, and `0` never'],
     POLLINATIONS_API_KEY: ['a key for Pollinations'],
     ACUVO_POLLINATIONS_URL: [
       "Pollinations' address; the default is for a key",
@@ -108,14 +95,14 @@ export const VARIABLES = {
     ACUVO_WHISPER_MODEL: ["a `.bin` file for `whisper-cli`, or a model's name for `whisper`", fallbackOf],
   },
   'This machine': {
-    ACUVO_HOME: ['the folder of [your files](#your-files)'],
-    ACUVO_POLICY_FILE: ["an administrator's [policy](sandbox.md#policy)"],
-    HTTPS_PROXY: ['a [proxy](models.md#proxies) for `https://`'],
+    ACUVO_HOME: ['the folder of [your files](#stored-files)'],
+    ACUVO_POLICY_FILE: ["an administrator's policy"],
+    HTTPS_PROXY: ['a proxy for `https://`'],
     HTTP_PROXY: ['one for `http://`'],
     ALL_PROXY: ['one for either, if its own is unset'],
     NO_PROXY: ['hosts that are reached without it'],
     CI: ['opens no session, and fails a run that did nothing'],
-    JOB_COMPLETION_INDEX: ["this machine's [shard](shards.md), from 0"],
+    JOB_COMPLETION_INDEX: ["this machine's shard, from 0"],
     BROWSER: ['what opens a login page'],
     NO_COLOR: ['turns colour off'],
     FORCE_COLOR: ['turns it on without a terminal'],
@@ -126,13 +113,13 @@ const KEYS = {
   provider: 'as `--provider`',
   model: 'as `--model`',
   baseUrl: 'as `--base-url`',
-  headers: 'sent to [your server](models.md#headers)',
-  effort: 'as [`--effort`](models.md#effort-and-the-length-of-a-reply)',
-  prices: 'what each model [costs](models.md#prices)',
+  headers: 'sent to your server',
+  effort: 'as `--effort`',
+  prices: 'what each model costs',
   shell: '`true` is `--shell`, and `false` is `--no-shell`',
-  passEnv: 'names, as for [`--pass-env`](commands.md#environment)',
-  architect: 'the model for [`/architect`](interactive.md#an-architect-and-a-council)',
-  council: 'the models for [`/council`](interactive.md#an-architect-and-a-council)',
+  passEnv: 'names, as for `--pass-env`',
+  architect: 'the model for `/architect`',
+  council: 'the models for `/council`',
   denyPaths: 'paths that no tool opens, and that the sandbox hides',
   readOnlyPaths: 'paths that no tool or command may change',
   sandbox: 'as `--sandbox`; a project can tighten it, and needs trust for `off`',
@@ -141,12 +128,12 @@ const KEYS = {
   maxTokens: 'as `--max-tokens`; a project can only lower it',
   timeout: 'as `--timeout`; a project can only lower it',
   commandTimeout: 'as `--command-timeout`; a project can only lower it',
-  auto: 'the limits of [`--auto`](auto.md#when-it-stops); where both files set one, the lower holds',
+  auto: 'the limits of `--auto`; where both files set one, the lower holds',
   check: "the project's tests, in place of those detected",
-  finalChecks: 'commands that must pass [at the end](verdicts.md#acceptance)',
+  finalChecks: 'commands that must pass at the end',
   finalCheckRetries: 'how often a failure of theirs goes back to the model',
   knownFailures: 'tests that failed before the run and do not fail it',
-  pages: 'routes of the [served app](pages.md#served-apps) that the verdict always looks at',
+  pages: 'routes of the served app that the verdict always looks at',
 };
 
 const POLICY = {
@@ -158,18 +145,7 @@ const POLICY = {
   sandbox: 'the loosest setting, in the order `off`, `auto`, `on`, `offline`',
 };
 
-const code = (value) =>
-  [value ?? []]
-    .flat()
-    .map((each) => `\`${typeof each === 'string' ? each : JSON.stringify(each)}\``)
-    .join(', ');
-
-/** The meanings as rows, provided that they are of exactly the keys that the code reads. */
-function described(meanings, fields) {
-  const odd = Object.keys({ ...meanings, ...fields }).filter((key) => key in meanings !== key in fields);
-  if (odd.length > 0) throw new Error(`lib/config-file.ts and scripts/doc-settings.js differ on: ${odd.join(', ')}.`);
-  return Object.entries(meanings);
-}
+const meaningsOf = (meanings, fields) => described(meanings, Object.keys(fields), 'doc-settings.js');
 
 /** Each heading with its rows. `dir` is an empty folder, in which an env file tries every variable. */
 export function variableRows(dir) {
@@ -201,7 +177,7 @@ export async function configDefaults(dir) {
 export async function configRows(dir) {
   const defaults = await configDefaults(dir);
   const inProject = (key) => (key in PROJECT_KEYS ? 'yes' : 'once trusted');
-  return described(KEYS, { ...USER_KEYS, ...PROJECT_KEYS }).map(([key, meaning]) => [
+  return meaningsOf(KEYS, { ...USER_KEYS, ...PROJECT_KEYS }).map(([key, meaning]) => [
     code(key),
     meaning,
     code(defaults[key]),
@@ -210,7 +186,7 @@ export async function configRows(dir) {
   ]);
 }
 
-export const policyRows = () => described(POLICY, POLICY_KEYS).map(([key, meaning]) => [code(key), meaning]);
+export const policyRows = () => meaningsOf(POLICY, POLICY_KEYS).map(([key, meaning]) => [code(key), meaning]);
 
 const API_NAMES = { messages: 'Messages API', responses: 'Responses API' };
 
@@ -241,3 +217,6 @@ export const providerRows = () => [
   ['`baseUrl`, then `provider`, in your config', 'as above', 'as above'],
   ...DEFAULT_PROVIDERS.map(defaultProviderRow),
 ];
+
+export const defaultModelRows = () =>
+  HOSTED_PROVIDERS.map(({ name, defaultModels: models }) => [name, models?.main, models?.vision].map(code));
