@@ -43,7 +43,7 @@ const flagRow = (name: string): string => row(flagSummary(name));
 const section = (heading: string, rows: readonly string[]): string => [`${heading}:`, ...rows].join('\n');
 
 function exitCodes(): string {
-  const pieces = Object.entries(EXIT_CODES).map(([code, meaning]) => `${code} ${meaning} ·`);
+  const pieces = Object.entries(EXIT_CODES).map(([code, { meaning }]) => `${code} ${meaning} ·`);
   return wrapped('Exit codes: ', pieces).replace(/ ·$/gm, '');
 }
 

@@ -156,15 +156,22 @@ export const COMMAND_HELP: Readonly<Record<CommandName, CommandHelp>> = {
   tasks: { example: '--tasks tasks.txt --shard 2/3' },
 };
 
-export const EXIT_CODES: Readonly<Record<number, string>> = {
-  0: 'verified, or nothing to check',
-  1: 'failed, or stopped short',
-  2: 'not set up',
-  3: 'nothing to do',
-  4: 'unproven',
-  64: 'bad usage',
-  130: 'interrupted',
-  143: 'terminated',
+/** The help shows each `meaning`, and the reference the `cases` too. */
+export const EXIT_CODES: Readonly<Record<number, { meaning: string; cases: string }>> = {
+  0: { meaning: 'verified, or nothing to check', cases: 'the verdict is `verified` or `unchecked`' },
+  1: {
+    meaning: 'failed, or stopped short',
+    cases: 'the verdict is `failed`; or a run did nothing, under `--strict` or with `CI` set',
+  },
+  2: { meaning: 'not set up', cases: 'no model, a bad config file, or a required sandbox that does not work' },
+  3: {
+    meaning: 'nothing to do',
+    cases: 'no session, claim, change or checkpoint; a declined plan or spoken task; `--unattended` could not start',
+  },
+  4: { meaning: 'unproven', cases: 'a check exists and proved nothing' },
+  64: { meaning: 'bad usage', cases: 'a wrong flag, value or task' },
+  130: { meaning: 'interrupted', cases: 'SIGINT' },
+  143: { meaning: 'terminated', cases: 'SIGTERM or SIGHUP' },
 };
 
 export function usagesOf(command: CommandName): readonly Usage[] {

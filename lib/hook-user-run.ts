@@ -24,6 +24,36 @@ import { makeTemp } from './sys-temp.ts';
  */
 type Answer = Result<string, 'objects' | 'broken'>;
 
+/** What a hook is told of its event. */
+interface EventInput {
+  /** Before and after a tool: its name. */
+  tool_name?: string;
+  /** Its effect. */
+  tool_effect?: string;
+  /** Its arguments. */
+  tool_input?: object;
+  /** After a tool: its result. A call that was refused has no such event. */
+  tool_response?: { text: string; failed: boolean };
+  /** At a stop: why. */
+  reason?: StopReason;
+  /** The work was already handed back. */
+  stop_hook_active?: boolean;
+  /** The model's last reply. */
+  last_assistant_message?: string;
+}
+
+/** The line of JSON on a hook's stdin. */
+interface HookInput extends EventInput {
+  /** The format of this object. */
+  v: 1;
+  /** `PreToolUse`, `PostToolUse` or `Stop`. */
+  hook_event_name: string;
+  /** The session's id. */
+  session_id: string | undefined;
+  /** The folder in which the work is done. */
+  cwd: string;
+}
+
 const OBJECTION_EXIT_CODE = 2;
 /** The printed decisions that stop a call. Nobody can be asked on a hook's behalf, so `ask` is one. */
 const REFUSALS = ['block', 'deny', 'ask'];
@@ -77,7 +107,7 @@ function collector(secrets: readonly Secret[]): { add(chunk: Buffer): void; fini
   return { add: (chunk) => capture.add(clean(chunk)), finish: () => capture.finish().head + clean() };
 }
 
-async function runHook(hook: UserHook, settings: CommandSettings, input: JsonObject): Promise<Answer> {
+async function runHook(hook: UserHook, settings: CommandSettings, input: EventInput): Promise<Answer> {
   const { policy, log, signal, secrets, around } = settings;
   const { event, command, timeoutMs } = hook;
   const spec = await processSpecOf(hook, policy);
@@ -85,7 +115,7 @@ async function runHook(hook: UserHook, settings: CommandSettings, input: JsonObj
   const streams = { stdout: collector(secrets), stderr: collector(secrets) };
   const onOutput = (chunk: Buffer, name: keyof typeof streams): void => streams[name].add(chunk);
   const session = lastOf(log.events, 'run')?.session;
-  const message = { v: 1, hook_event_name: event, session_id: session, cwd: policy.paths.root, ...input };
+  const message: HookInput = { v: 1, hook_event_name: event, session_id: session, cwd: policy.paths.root, ...input };
   log.show({ type: 'progress', text: `${event} hook…` });
   // The user's own hook prints to files. What it leaves running would die of its next write to a closed pipe.
   const folder = hook.trusted ? undefined : makeTemp('hook', policy.scope);
@@ -121,7 +151,7 @@ async function runHook(hook: UserHook, settings: CommandSettings, input: JsonObj
 }
 
 /** Whatever becomes of its answer, the user hears of a hook that is broken. */
-async function ask(hook: UserHook, settings: CommandSettings, input: JsonObject): Promise<Answer> {
+async function ask(hook: UserHook, settings: CommandSettings, input: EventInput): Promise<Answer> {
   const { log, signal } = settings;
   const next = (): Promise<Answer> => runHook(hook, settings, input);
   const queue = settings.policy.scope.once(hookQueue);

@@ -89,7 +89,7 @@ export function missingStyles({ visible }: Scene): Measured[] {
 
 /** Canvases on which nothing seems drawn. The pixels must confirm it, since WebGL cannot be read back. */
 export function undrawnCanvases({ visible, shown, controls, styles }: Scene): Measured[] {
-  const MIN_SIDE = 100;
+  const MIN_CANVAS_SIDE = 100;
   const LONG_PAGE_CHARS = 1000;
   const INVITES_DRAWING = /\b(?:draw|paint|sketch|sign|signature|brush|pen|eraser?|upload|drop|choose)\b/i;
   const STARTS = /\b(?:start|play|run|generate|render|plot|new game|clear)\b/i;
@@ -104,7 +104,7 @@ export function undrawnCanvases({ visible, shown, controls, styles }: Scene): Me
   const canvases = visible.filter((each) => each instanceof HTMLCanvasElement).filter((each) => !isSample(each));
   return canvases.flatMap((canvas) => {
     const box = shownPart(canvas, styles);
-    if (!box || Math.min(...Object.values(sizeOf(box))) < MIN_SIDE) return [];
+    if (!box || Math.min(...Object.values(sizeOf(box))) < MIN_CANVAS_SIDE) return [];
     const { cursor, pointerEvents } = styles.of(canvas);
     if (cursor === 'crosshair' || pointerEvents === 'none' || isOutOfFlow(canvas, styles)) return [];
     return isTransparent(canvas) ? measured('canvas', shortSelector(canvas), box) : [];

@@ -90,7 +90,7 @@ export function keyTable() {
     ['Key', 'Does'],
     [
       ...described(SESSION_KEYS, own, 'doc-commands.js').map(([key, about]) => [keyTitles([key]), about]),
-      [keyTitles(rowMoves), 'Move by row, then through earlier messages.'],
+      [keyTitles(rowMoves.filter((key) => !(key in SESSION_KEYS))), 'Move by row, then through earlier messages.'],
       ...editing.map(({ keys, about }) => [keyTitles(keys), required(about, `a doc comment on the key ${keys[0]}`)]),
     ],
   );

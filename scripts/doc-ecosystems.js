@@ -40,19 +40,21 @@ async function runnerRows({ name: ecosystem, tests }) {
   });
 }
 
-async function supportRow({ name, project, tests }) {
+async function supportRows({ name, project, tests }) {
   const syntax = await project.source?.();
+  if (!syntax) return [];
   const { webApps, dependencies } = project.packages ?? {};
-  const features = [syntax, syntax?.standIns, tests.reach, syntax?.mutation, dependencies?.missing, webApps];
-  return [name, globs(syntax?.extension), ...features.map(yesOrNo)];
+  const features = [syntax, syntax.standIns, tests.reach, syntax.mutation, dependencies?.missing, webApps];
+  return [[name, globs(syntax.extension), ...features.map(yesOrNo)]];
 }
 
 function presetRows({ commands }) {
   const always = (commands.alwaysAllowed ?? []).map(({ name }) => name);
+  const withAliases = (name) => [name, ...(commands.programs[name]?.aliases ?? [])];
   const rows = commands.presets.map(({ name, marker, localMarker, programs, whenMarkedLater }) => [
     code(name),
     globs(marker) + (localMarker ? `; in the workspace's root, ${globs(localMarker)}` : ''),
-    code(programs) || 'those that its packages installed',
+    code(programs.flatMap(withAliases)) || 'those that its packages installed',
     yesOrNo(whenMarkedLater),
   ]);
   return always.length > 0 ? [['always on', '', code(always), ''], ...rows] : rows;
@@ -67,7 +69,7 @@ function serverRows({ project: { languageServer: server } }) {
 
 export async function ecosystemSections() {
   const runners = await Promise.all(ECOSYSTEMS.map(runnerRows));
-  const support = await Promise.all(ECOSYSTEMS.map(supportRow));
+  const support = await Promise.all(ECOSYSTEMS.map(supportRows));
   const junitPlaces = [
     [code('$ACUVO_JUNIT_DIR'), 'first; it is new and empty for each command'],
     ...constant('eco-report-junit', 'USUAL_PLACES').map((place) => [code(place), 'if the command wrote it']),
@@ -80,7 +82,7 @@ export async function ecosystemSections() {
       table(['Runner', 'Ecosystem', 'Reads'], runners.flat()),
       table(['Place of JUnit XML', 'Is read'], junitPlaces),
     ],
-    'What is supported': table(['Ecosystem', 'Tests are read in', ...features], support),
+    'What is supported': table(['Ecosystem', 'Tests are read in', ...features], support.flat()),
     Presets: table(['Preset', 'Markers', 'Programs', 'A later marker counts'], ECOSYSTEMS.flatMap(presetRows)),
     'Language servers': table(['Language', 'Files', 'Needs', 'Install'], ECOSYSTEMS.flatMap(serverRows)),
   };

@@ -46,16 +46,17 @@ export function answerTables() {
   const own = (type) => fieldsOf('cli-answers', type).filter(({ name }) => !IN_EVERY_ANSWER.includes(name));
   const tableOf = (heading, type) => subsection(heading, fieldTable(own(type)));
   return [
-    `Each has ${code(IN_EVERY_ANSWER)} too. A command that cannot start gives a run's result.`,
+    `A command's object has ${code(IN_EVERY_ANSWER)} too. One that cannot start gives a run's result.`,
     ...fieldsOf('cli-answers', 'Answers').map(({ name, type }) => tableOf(code(commandTitle(name)), type)),
     tableOf('A login or logout that fails', 'AccountFailure'),
-    tableOf('`acuvo mcp serve`: the tool `verify`', 'ServedVerdict'),
     subsection(
       'Several tasks',
       "The result is the worst task's, with costs, rounds and changes summed, and these fields.",
       fieldTable(fieldsOf('cli-answers', 'BatchResult')),
     ),
     subsection('Each task of `--tasks`', fieldTable(fieldsOf('cli-answers', 'ShardFields'))),
+    subsection('The tool `verify` of `acuvo mcp serve`', fieldTable(fieldsOf('cli-answers', 'ServedVerdict'))),
+    subsection("A hook's input", fieldTable(fieldsOf('hook-user-run', 'HookInput'))),
   ];
 }
 

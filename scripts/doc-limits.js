@@ -17,7 +17,8 @@ function scaled(number, units) {
   return `${count(number / size)} ${unit}`;
 }
 
-const seconds = (number) => scaled(number, { h: 3600, min: 60, s: 1 });
+/** Short times stay in seconds, as flags and settings give them. */
+const seconds = (number) => scaled(number, number < 600 ? { s: 1 } : { h: 3600, min: 60, s: 1 });
 
 const UNITS = {
   count: (value) => count(Number(value)),

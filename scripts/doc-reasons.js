@@ -25,8 +25,8 @@ function verdictReasons() {
 }
 
 export function exitCodeTable() {
-  const rows = Object.entries(EXIT_CODES).map(([exitCode, meaning]) => [exitCode, meaning]);
-  return table(['Code', 'Meaning'], rows);
+  const rows = Object.entries(EXIT_CODES).map(([exitCode, { meaning, cases }]) => [exitCode, meaning, cases]);
+  return table(['Code', 'Meaning', 'When'], rows);
 }
 
 export function verdictTable() {
@@ -48,9 +48,9 @@ export const stopTable = () =>
 function otherKinds(reasons) {
   const ruled = found(declaration('report-rules', 'RULES').body, /'([\w-]+)': rule/g);
   const notes = ruled.filter((kind) => !reasons.some(({ name }) => name === kind));
-  const refusals = FILES.get('media-engines').matchAll(/\/\/ (.*)\n.*\n *return refuse\('(\w+)'/g);
+  const refusals = FILES.get('media-engines').matchAll(/\/\/ (.*)\n.*\n *return refuse\(\s*'(\w+)'/g);
   const engineRows = Array.from(refusals, ([, about, name]) => [code(name), about]);
-  const engineCodes = found(FILES.get('media-engines'), /\brefuse\('(\w+)'/g);
+  const engineCodes = found(FILES.get('media-engines'), /\brefuse\(\s*'(\w+)'/g);
   required(engineRows.length === engineCodes.length, "a comment on each of an engine's refusals");
   const rowsOf = (meanings) => Object.entries(meanings).map(([kind, meaning]) => [code(kind), meaning]);
   const noteRows = notes.map((kind) => [code(kind), `${ruleFor(kind).title}.`, ruleFor(kind).help]);

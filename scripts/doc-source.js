@@ -32,11 +32,11 @@ function importedFrom(file, name) {
   return new RegExp(`^import [^;]*\\b${name}\\b[^;]*from './([\\w-]+)\\.ts'`, 'm').exec(FILES.get(file))?.[1];
 }
 
-/** The value of a constant at the top level of a file. It may be made of literals and other such constants. */
+/** The value of a file's constant. It may be made of literals and other such constants. */
 export function constant(file, name) {
   const home = importedFrom(file, name);
   if (home) return constant(home, name);
-  const declared = new RegExp(`^(?:export )?const ${name}(?::[^=]+)? = ([^]*?)(?: as const)?;$`, 'm');
+  const declared = new RegExp(`^ *(?:export )?const ${name}(?::[^=]+)? = ([^]*?)(?: as const)?;$`, 'm');
   const expression = required(declared.exec(FILES.get(file) ?? '')?.[1], `the constant ${name} in lib/${file}.ts`);
   const others = found(expression.replace(/'.*?'|\/\/.*/g, ''), /\b[A-Z][A-Z_]+\b/g);
   return runInNewContext(`(${expression})`, Object.fromEntries(others.map((other) => [other, constant(file, other)])));

@@ -37,7 +37,7 @@ async function referenceSections() {
     'Stop reasons': stopTable(),
     'JSON of a run': ['`verify --base` gives the same. A field marked `?` may be absent.', resultTable()],
     'JSON of other commands': answerTables(),
-    Events: eventTable(),
+    Events: ['With several tasks, each event also has `taskNumber`.', eventTable()],
     'Slash commands': slashTable(),
     Keys: keyTable(),
     'Config keys': table(['Key', 'Meaning', 'Default', 'In yours', "In the project's"], keys),
@@ -48,7 +48,10 @@ async function referenceSections() {
       table(['Setting', 'Server', 'Key'], providerRows()),
       table(['Provider', 'Default model', 'For pictures, where that takes none'], defaultModelRows()),
     ],
-    Tools: await inEmptyFolder(toolTable),
+    Tools: [
+      'Each MCP server adds a group. On a hosted model, a group that is opened later is called through `use_tool`.',
+      await inEmptyFolder(toolTable),
+    ],
     'Stored files': fileTables(),
     Limits: limitTables(),
   };

@@ -41,7 +41,7 @@ async function allTools(dir) {
 function toolRow({ name, fields, group, effect, description }) {
   const names = Object.entries(listedFields(fields)).map(([field, { optional }]) => `${field}${optional ? '?' : ''}`);
   const [firstSentence] = description.split(/(?<=\.) (?=[A-Z`a-z])|\n/);
-  return [code(`${name}(${names.join(', ')})`), firstSentence, group?.name ?? '', effect];
+  return [code(`${name}(${names.join(', ')})`), firstSentence.replace(/:$/, '.'), group?.name ?? '', effect];
 }
 
 /** `dir` is an empty repository. */

@@ -19,7 +19,7 @@ const hasEveryField = (json) =>
 test('--version matches package.json, and --help lists the flags', async () => {
   const { version } = JSON.parse(readFileSync(new URL('../package.json', import.meta.url)));
   assert.equal((await acuvo(['-v'])).stdout, `${version}\n`);
-  assert.match((await acuvo(['--help'])).stdout, /--max-rounds N.*default 200/);
+  assert.match((await acuvo(['--help', 'all'])).stdout, /--max-rounds N.*\s+\(default\s+200\)/);
 });
 
 const BAD_USAGE = [

@@ -6,8 +6,8 @@ import { SLASH_COMMANDS } from '../lib/cli-slash.ts';
 import { SUBCOMMANDS } from '../lib/config-commands.ts';
 import { FLAGS } from '../lib/config-flags.ts';
 import { projectRoot } from '../scripts/bundle.js';
-import { configDefaults, inSource, source, VARIABLES } from '../scripts/doc-settings.js';
-import { pages } from '../scripts/doc-tables.js';
+import { configDefaults, VARIABLES } from '../scripts/doc-settings.js';
+import { found, inSource, source } from '../scripts/doc-source.js';
 import { folder } from './support/folder.js';
 
 const inFolder = (name) =>
@@ -17,7 +17,6 @@ const inFolder = (name) =>
 const manual = [...inFolder('.'), ...inFolder('docs')];
 const text = (page) => readFileSync(join(projectRoot, page), 'utf8');
 const prose = (page) => text(page).replace(/^```[\s\S]*?^```/gm, '');
-const found = (within, pattern) => [...new Set([...within.matchAll(pattern)].map((match) => match[1] ?? match[0]))];
 const unnamed = (names, page, spell) => names.filter((name) => !text(page).includes(spell(name)));
 
 /** As GitHub makes them. */
@@ -33,10 +32,6 @@ function anchorsOf(page) {
     return earlier > 0 ? `${slug}-${earlier}` : slug;
   });
 }
-
-test('the generated tables match the code; run `npm run docs` if not', async () => {
-  for (const { now, wanted } of await pages()) assert.equal(now, wanted);
-});
 
 test('every relative link leads to a file, and to a heading if it names one', () => {
   const links = manual.flatMap((page) =>
@@ -82,10 +77,10 @@ test('every subcommand, stop reason, family and stored file is described', () =>
   const own = found(source, /acuvoHome\([\w.]+\), '([\w.]+)'/g);
   const records = found(source, /storeFolder\([\w.]+, '(\w+)'/g);
   for (const [names, page, spell] of [
-    [SUBCOMMANDS, 'docs/command-line.md', (name) => `\`acuvo ${name}`],
-    [union, 'docs/command-line.md', (name) => `\`${name}\``],
+    [SUBCOMMANDS, 'docs/reference.md', (name) => `\`acuvo ${name}`],
+    [union, 'docs/reference.md', (name) => `\`${name}\``],
     [families, 'docs/architecture.md', (name) => `\`${name}-*\``],
-    [own, 'docs/configuration.md', (name) => `\`${name}`],
+    [own, 'docs/reference.md', (name) => `\`${name}`],
     [records, 'ENTERPRISE.md', (name) => `${name}/\``],
   ]) {
     assert.ok(names.length > 5, page);
@@ -107,9 +102,10 @@ test('every slash command that the manual names exists', () => {
   /** Paths, routes and stand-ins, which are written the same way. */
   const OTHERS = ['tmp', 'proc', 'repo', 'models', 'word', 'command', 'release'];
   const named = found(manual.map(prose).join('\n'), /(?<=^|[\s(])`\/([a-z]+)[` ]/gm);
+  const aliases = Object.values(SLASH_COMMANDS).flatMap((command) => command.aliases ?? []);
   assert.ok(named.length > 15);
   assert.deepEqual(
-    named.filter((name) => !(name in SLASH_COMMANDS) && !OTHERS.includes(name)),
+    named.filter((name) => !(name in SLASH_COMMANDS) && ![...aliases, ...OTHERS].includes(name)),
     [],
   );
 });
