@@ -27,12 +27,11 @@ function takers({ commands }) {
 function flagRow(name) {
   const flag = FLAG_ROWS.get(name);
   const { form, about } = flagSummary(name);
-  const { minimum, maximum } = flag.field?.json ?? {};
   const rivals = [...FLAG_ROWS].filter(
     ([other, row]) => row.excludes?.includes(name) || flag.excludes?.includes(other),
   );
   const rules = [
-    maximum < Number.MAX_SAFE_INTEGER && `${minimum} to ${maximum.toLocaleString('en-US')}`,
+    flag.field?.json.type === 'integer' && flag.field.expects,
     flag.repeats && 'repeats',
     flag.needs && `needs ${code(`--${flag.needs}`)}`,
     rivals.length > 0 && `not with ${code(rivals.map(([other]) => `--${other}`))}`,
