@@ -1,5 +1,7 @@
 /** Works out the operations that bring a scratch copy's files into the live tree, or why they cannot be brought. */
+
 import { readlinkSync } from 'node:fs';
+import { join } from 'node:path';
 import type { Scratch } from './checkpoint-scratch.ts';
 import { DEFAULT_FILE_MODE, kindOf, stateReader } from './checkpoint-state.ts';
 import type { FileVersion, FileVersions } from './core-file-version.ts';
@@ -27,7 +29,7 @@ function opsFor(scratch: Scratch, place: Place, kind: string): Result<FileOp[]> 
   if (kind === 'link') return refuse('would become a link, and only files can be written');
   if (kind === 'folder' || (live && live !== 'file'))
     return refuse('would change its kind, between file, folder and link');
-  const copy = { path: place.path, absolute: `${scratch.root}/${place.path}` };
+  const copy = { path: place.path, absolute: join(scratch.root, place.path) };
   const bytes = disk.read(copy);
   const mode = disk.state(copy)?.mode ?? DEFAULT_FILE_MODE;
   if (!bytes.ok) return refuse(bytes.message);

@@ -1,4 +1,5 @@
 /** Puts files, links and installed packages into a scratch copy. Everything here throws what the system throws. */
+
 import {
   chmodSync,
   constants,
@@ -8,21 +9,22 @@ import {
   mkdirSync,
   readlinkSync,
   realpathSync,
-  rmSync,
   symlinkSync,
   utimesSync,
   writeFileSync,
 } from 'node:fs';
-import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
+import { dirname, isAbsolute, join, posix, relative, resolve, sep } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { statOf } from './checkpoint-store.ts';
 import type { FileVersion } from './core-file-version.ts';
-import { escapeRegExp } from './core-glob.ts';
 import { errorCode } from './core-result.ts';
 import { isPackageCache } from './eco-generated.ts';
 import type { PackageLayout, ScratchCopy } from './eco-types-scratch.ts';
 import { entriesOf, namesIn, textOf } from './sys-file.ts';
+import { leadsToFolder, linkOrStandIn, standInForLink, tryLink } from './sys-link.ts';
+import { mayBeLocked, removeWhole } from './sys-locked.ts';
 import { within } from './sys-path.ts';
+import { fileTraits, folderPattern, mirroredPath, spelledLike } from './sys-platform-paths.ts';
 
 /** Among installed packages, a scope or a folder of scripts is no package itself. */
 const USUAL_CONTAINERS = /^(?:@[^/]+|\.bin)$/;
@@ -68,6 +70,8 @@ export class Copy implements ScratchCopy {
   readonly leaks = new Set<string>();
   readonly signal: AbortSignal;
   readonly #livePath: RegExp;
+  /** The links that could not be made, each with the absolute path that it would lead to. */
+  readonly #unmadeLinks = new Map<string, string>();
   /** The time of the latest `replace`, in seconds. */
   #replacedAt = 0;
 
@@ -83,12 +87,15 @@ export class Copy implements ScratchCopy {
     this.overridden = plan.overridden;
     this.mounts = plan.mounts;
     this.signal = signal;
-    this.#livePath = new RegExp(`(?<![\\w.-])${escapeRegExp(plan.top)}(?=[/\\s'":;,)<]|$)`, 'g');
+    this.#livePath = folderPattern(plan.top);
   }
 
-  /** The text with every absolute path into the live tree aimed at the copy. */
+  counterpart(path: string): string {
+    return mirroredPath(this.base, path);
+  }
+
   redirect(text: string): string {
-    return text.replace(this.#livePath, () => this.base + this.top);
+    return text.replace(this.#livePath, (found) => spelledLike(this.counterpart(this.top), found));
   }
 
   namesLiveTree(text: string): boolean {
@@ -102,28 +109,65 @@ export class Copy implements ScratchCopy {
   /** What the counterpart of the live link `path` should hold. */
   #linkTarget(path: string, target: string): string {
     const named = resolve(dirname(path), target);
-    if (within(this.top, named) !== undefined) return isAbsolute(target) ? this.base + named : target;
+    if (within(this.top, named) !== undefined) return isAbsolute(target) ? this.counterpart(named) : target;
     const real = existsSync(named) ? realpathSync.native(named) : named;
-    return within(this.top, real) === undefined ? named : this.base + real;
+    return within(this.top, real) === undefined ? named : this.counterpart(real);
+  }
+
+  /** Makes `to` the counterpart of a link at the live `path` that holds `target`. */
+  #copyLink(path: string, target: string, to: string): void {
+    const inCopy = this.#linkTarget(path, target);
+    // The copy may not have the target yet, so the live tree says of which kind it is.
+    const isFolder = !fileTraits().hasSymlinks && leadsToFolder(resolve(dirname(path), target));
+    if (!tryLink(inCopy, to, isFolder)) this.#unmadeLinks.set(to, resolve(dirname(to), inCopy));
+  }
+
+  /** Call this once the files are final. With `changed`, only for the links that show that file of the copy. */
+  standInForLinks(changed?: string): void {
+    for (const [link, first] of this.#unmadeLinks) {
+      const target = this.#endOfLinks(first);
+      if (changed !== undefined && link !== changed && within(target, changed) === undefined) continue;
+      removeWhole(link);
+      standInForLink(target, link);
+    }
+  }
+
+  #endOfLinks(path: string): string {
+    const passed = new Set<string>();
+    let at = path;
+    while (this.#unmadeLinks.has(at) && !passed.has(at)) {
+      passed.add(at);
+      at = this.#unmadeLinks.get(at) as string;
+    }
+    return at;
+  }
+
+  /** Removes what the copy has at `path`, with the links that were still to be made there. */
+  #clear(path: string): void {
+    removeWhole(path);
+    for (const link of this.#unmadeLinks.keys()) if (within(path, link) !== undefined) this.#unmadeLinks.delete(link);
   }
 
   #copyEntry(from: string, to: string): void {
     try {
       const stats = lstatSync(from);
       if (stats.isDirectory()) mkdirSync(to, { recursive: true, mode: stats.mode | 0o700 });
-      else if (stats.isSymbolicLink()) symlinkSync(this.#linkTarget(from, readlinkSync(from)), to);
+      else if (stats.isSymbolicLink()) this.#copyLink(from, readlinkSync(from), to);
       else if (stats.isFile()) {
         copyFileSync(from, to, constants.COPYFILE_FICLONE | constants.COPYFILE_EXCL);
         utimesSync(to, stats.atimeMs / 1000, stats.mtimeMs / 1000);
       }
     } catch (error) {
-      if (errorCode(error) === 'EACCES') this.noteUnreadable(from);
+      if (errorCode(error) === 'EACCES' || mayBeLocked(error)) this.noteUnreadable(from);
       else if (errorCode(error) !== 'ENOENT') throw error;
     }
   }
 
   /** Copies each entry alone, so parents must come first. Lets signals in as it goes. */
-  async copyEach(paths: readonly string[], destination = (path: string): string => this.base + path): Promise<void> {
+  async copyEach(
+    paths: readonly string[],
+    destination = (path: string): string => this.counterpart(path),
+  ): Promise<void> {
     for (const [index, path] of paths.entries()) {
       if ((index + 1) % ENTRIES_BETWEEN_PAUSES === 0) await setImmediate();
       this.signal.throwIfAborted();
@@ -137,7 +181,7 @@ export class Copy implements ScratchCopy {
 
   /** Whether the folder is overridden, holds something that is, or lies inside something that is. */
   #touchesOverride(folder: string): boolean {
-    return this.overridden.some((path) => `${path}/`.startsWith(`${folder}/`) || folder.startsWith(`${path}/`));
+    return this.overridden.some((path) => (path + sep).startsWith(folder + sep) || folder.startsWith(path + sep));
   }
 
   /** A script or a settings file that names the live tree is aimed at the copy. */
@@ -155,13 +199,14 @@ export class Copy implements ScratchCopy {
       const target = join(to, entry.name);
       if (isPackageCache(entry.name) || statOf(target)) continue;
       if (entry.isDirectory()) {
-        const path = join(under, entry.name);
+        const path = posix.join(under, entry.name);
         const isContainer = USUAL_CONTAINERS.test(path) || layout.containers?.test(path);
         if (isContainer || this.#touchesOverride(source)) this.linkPackages(source, target, layout, path);
-        else symlinkSync(layout.mountedAt ? relative(to, join(layout.mountedAt, path)) : source, target);
+        else if (layout.mountedAt) symlinkSync(relative(to, join(layout.mountedAt, path)), target);
+        else linkOrStandIn(source, target);
       } else if (entry.isFile()) {
         const isLinked = weightOf(source) > MAX_COPIED_WEIGHT && !layout.neverLinked?.test(entry.name);
-        if (isLinked) symlinkSync(source, target);
+        if (isLinked) linkOrStandIn(source, target);
         else this.#copyRedirected(source, target);
       } else this.#copyEntry(source, target);
     }
@@ -169,17 +214,17 @@ export class Copy implements ScratchCopy {
 
   /** `path` is root-relative. Never goes through a link: whatever stands where a folder is needed makes way for one. */
   override(path: string, version: FileVersion): void {
-    let folder = this.base + this.root;
+    let folder = this.counterpart(this.root);
     for (const name of path.split('/').slice(0, -1)) {
       folder = join(folder, name);
-      if (statOf(folder)?.isDirectory()) continue;
+      if (statOf(folder)?.isDirectory() && !this.#unmadeLinks.has(folder)) continue;
       if (!version) return;
-      rmSync(folder, { force: true });
+      this.#clear(folder);
       mkdirSync(folder);
     }
-    const to = join(this.base, this.root, path);
-    rmSync(to, { recursive: true, force: true });
-    if (version?.kind === 'link') symlinkSync(this.#linkTarget(join(this.root, path), version.target), to);
+    const to = this.counterpart(join(this.root, path));
+    this.#clear(to);
+    if (version?.kind === 'link') this.#copyLink(join(this.root, path), version.target, to);
     if (version?.kind !== 'file') return;
     const bytes = version.read();
     if (!bytes.ok) throw new Error(`\`${path}\`: ${bytes.message}`);
@@ -191,6 +236,8 @@ export class Copy implements ScratchCopy {
   replace(path: string, version: FileVersion): void {
     this.override(path, version);
     this.#replacedAt = Math.max(this.#replacedAt, Math.floor(Date.now() / 1000)) + 1;
-    utimesSync(join(this.base, this.root, path), this.#replacedAt, this.#replacedAt);
+    const file = this.counterpart(join(this.root, path));
+    this.standInForLinks(file);
+    utimesSync(file, this.#replacedAt, this.#replacedAt);
   }
 }

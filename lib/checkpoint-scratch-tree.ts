@@ -27,7 +27,8 @@ const MAX_REPOSITORY_WEIGHT = 50_000_000;
 /** Hooks are left behind. Objects are copied, since git touches those that it borrows. */
 const REPOSITORY_PARTS = ['HEAD', 'index', 'packed-refs', 'shallow', 'refs', 'reftable', 'info', 'objects'];
 /** The headings, the repository's format and the user's name. Remotes are left behind. */
-const KEPT_GIT_CONFIG = /^\s*(?:\[.*|(?:repositoryformatversion|objectformat|refstorage|filemode|name|email) *=.*)$/gim;
+const KEPT_GIT_CONFIG =
+  /^\s*(?:\[.*|(?:repositoryformatversion|objectformat|refstorage|filemode|autocrlf|eol|ignorecase|precomposeunicode|symlinks|name|email) *=.*)$/gim;
 
 function isLightEnough(paths: readonly string[]): boolean {
   let weight = 0;
@@ -64,7 +65,7 @@ async function copyRepository(copy: Copy): Promise<void> {
   if (paths.length === 0) return;
   await copy.copyEach([git, ...paths]);
   const settings = textOf(join(git, 'config')).match(KEPT_GIT_CONFIG) ?? [];
-  writeFileSync(join(copy.base, git, 'config'), `${settings.join('\n')}\n`);
+  writeFileSync(copy.counterpart(join(git, 'config')), `${settings.join('\n')}\n`);
 }
 
 async function copyIgnored(copy: Copy, ignored: readonly string[], supports: readonly ScratchSupport[]): Promise<void> {
@@ -77,7 +78,7 @@ async function copyIgnored(copy: Copy, ignored: readonly string[], supports: rea
     weightLeft -= whole.weight;
     if (whole.paths.length > 0) await copy.copyEach(whole.paths);
     else if (isVendored(path)) {
-      copy.linkPackages(path, copy.base + path);
+      copy.linkPackages(path, copy.counterpart(path));
       copy.leaks.add(`${path} is too large to copy and is linked, so a write there reaches the live tree.`);
     } else copy.lacks.add(`${path} is ignored and too large, so it was left out of the copy.`);
   }

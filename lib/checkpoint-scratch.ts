@@ -1,5 +1,6 @@
 /** A throw-away copy of the project, with chosen files replaced, in which its tests can run. */
-import { chmodSync, lstatSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
+
+import { chmodSync, lstatSync, mkdtempSync, realpathSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, join, resolve } from 'node:path';
 import { Copy } from './checkpoint-scratch-files.ts';
@@ -14,7 +15,9 @@ import { ECOSYSTEMS } from './eco-table.ts';
 import type { ScratchCommands, ScratchSupport } from './eco-types-scratch.ts';
 import { atExit } from './sys-exit.ts';
 import { entriesOf, namesIn, textOf } from './sys-file.ts';
+import { removeWhole } from './sys-locked.ts';
 import { within } from './sys-path.ts';
+import { fileTraits, unmirroredPath } from './sys-platform-paths.ts';
 import { startProcess } from './sys-process.ts';
 import { createPaths, type Paths } from './workspace-path.ts';
 
@@ -67,8 +70,8 @@ function makeWritable(folder: string): void {
 /** What cannot be removed now is left for `removeAbandoned`. */
 function removeCopy(base: string): void {
   attempt(() => {
-    makeWritable(base);
-    rmSync(base, { recursive: true, force: true });
+    if (fileTraits().hasModes) makeWritable(base);
+    removeWhole(base);
   });
 }
 
@@ -86,7 +89,9 @@ function removeAbandoned(temp: string): void {
   for (const name of namesIn(temp)) {
     const pid = /^acuvo-scratch-(\d+)-\w{6}$/.exec(name)?.[1];
     const stats = pid ? lstatSync(join(temp, name), { throwIfNoEntry: false }) : undefined;
-    if (!stats?.isDirectory() || stats.uid !== process.getuid?.()) continue;
+    // Where files have no owners, the temp folder is the user's own.
+    const isOwn = !fileTraits().hasModes || stats?.uid === process.getuid?.();
+    if (!stats?.isDirectory() || !isOwn) continue;
     if (hasEnded(Number(pid)) && Date.now() - stats.mtimeMs > ABANDONED_AFTER_MS) removeCopy(join(temp, name));
   }
 }
@@ -121,8 +126,10 @@ function policyInCopy(copy: Copy, live: CommandPolicy): CommandPolicy {
   const { base, root, top } = copy;
   const variables = Object.entries(live.env).map(([name, value]) => [name, value && copy.redirect(value)]);
   const env = { ...Object.fromEntries(variables), GIT_CEILING_DIRECTORIES: base };
-  const folders = live.folders.filter((folder) => within(top, folder) !== undefined).map((folder) => base + folder);
-  return { ...live, paths: pathsInCopy(live.paths, base + root), env, folders, scratch: true };
+  const folders = live.folders
+    .filter((folder) => within(top, folder) !== undefined)
+    .map((folder) => copy.counterpart(folder));
+  return { ...live, paths: pathsInCopy(live.paths, copy.counterpart(root)), env, folders, scratch: true };
 }
 
 function commandsIn(policy: CommandPolicy, live: CommandPolicy, signal: AbortSignal): ScratchCommands {
@@ -156,7 +163,7 @@ function noteLivePathsInSettings(copy: Copy, supports: readonly ScratchSupport[]
   const settings = [...COMMON_SETTINGS, ...supports.flatMap((support) => support.settings ?? [])];
   for (const path of [...copy.paths, ...copy.overridden]) {
     const name = basename(path);
-    if (settings.some((pattern) => pattern.test(name)) && copy.namesLiveTree(textOf(copy.base + path)))
+    if (settings.some((pattern) => pattern.test(name)) && copy.namesLiveTree(textOf(copy.counterpart(path))))
       copy.leaks.add(`${path} names the live tree by its absolute path.`);
   }
 }
@@ -191,6 +198,7 @@ export async function makeScratch(
     const copy = new Copy({ root, top, base: base.path, paths, overridden, mounts: mayMount ? [] : undefined }, signal);
     await copyTree(copy, tree, supports);
     applyOverrides(copy, overrides);
+    copy.standInForLinks();
     noteLivePathsInSettings(copy, supports);
     const policy = policyInCopy(copy, live);
     const commands = commandsIn(policy, live, signal);
@@ -206,7 +214,7 @@ export async function makeScratch(
       mounts: copy.mounts ?? [],
       mayLoadLiveTree: copy.doubts.size + leaks.length > 0,
       replace: (path, version) => copy.replace(path, version),
-      packageOf: (path) => enclosingPackage(path.startsWith(copy.base) ? path.slice(copy.base.length) : path),
+      packageOf: (path) => enclosingPackage(unmirroredPath(copy.base, path)),
       remove: base.remove,
     });
   } catch (error) {

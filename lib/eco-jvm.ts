@@ -23,7 +23,7 @@ const hasGradleBuild = (folder: string): boolean => GRADLE_FILES.some((name) => 
 const scratch: ScratchSupport = {
   holdsMembers: (folder) => textOf(join(folder, 'pom.xml')).includes('<modules>'),
   // Maven would run the classes of tests that are gone.
-  leftOut: ({ paths }) => paths.filter((path) => path.endsWith('/pom.xml')).map((pom) => join(pom, '../target')),
+  leftOut: ({ paths }) => paths.filter((path) => basename(path) === 'pom.xml').map((pom) => join(pom, '../target')),
   placeIgnored: (_copy, path) => basename(path) === 'build' && hasGradleBuild(dirname(path)),
   settings: [/^pom\.xml$/],
 };

@@ -1,10 +1,13 @@
 /** Links Node's installed packages into a scratch copy, and notes which of them reach back into the live tree. */
+
 import { existsSync, mkdirSync, realpathSync, statSync, writeFileSync } from 'node:fs';
-import { dirname, join, relative } from 'node:path';
+import { basename, dirname, join, sep } from 'node:path';
 import { dig } from './core-json.ts';
 import { manifestIn } from './eco-node-package.ts';
 import type { ScratchCopy, ScratchSupport } from './eco-types-scratch.ts';
 import { namesIn, readText, textOf } from './sys-file.ts';
+import { pathFrom } from './sys-path.ts';
+import { withSlashes } from './sys-platform-paths.ts';
 
 const PACKAGE_OF_FILE = /^.*\/node_modules\/(?:@[^/]+\/)?[^/]+(?=\/)/s;
 /** pnpm's name for its copy of a `file:` dependency. */
@@ -18,7 +21,7 @@ const MAX_PNP_BYTES = 100_000_000;
 function packageFolders({ paths, above }: ScratchCopy): string[] {
   const candidates = [...paths, ...above.map((folder) => join(folder, 'node_modules'))];
   return candidates.filter(
-    (path) => path.endsWith('/node_modules') && existsSync(path) && statSync(path).isDirectory(),
+    (path) => basename(path) === 'node_modules' && existsSync(path) && statSync(path).isDirectory(),
   );
 }
 
@@ -34,9 +37,9 @@ function packagesIn(folder: string): string[] {
 /** Node runs a linked package from its real place, so what that package imports comes from the live tree. */
 function noteLiveImports(copy: ScratchCopy, folders: readonly string[]): void {
   const packages = [...new Set(folders.flatMap(packagesIn).map((path) => realpathSync.native(path)))];
-  for (const path of packages) if (MIRRORED.test(path)) copy.doubts.add(`${path} mirrors the live tree.`);
+  for (const path of packages) if (MIRRORED.test(withSlashes(path))) copy.doubts.add(`${path} mirrors the live tree.`);
   const members = packages.filter(
-    (path) => copy.namesLiveTree(path) && !path.includes('/node_modules/', copy.top.length),
+    (path) => copy.namesLiveTree(path) && !withSlashes(path).includes('/node_modules/', copy.top.length),
   );
   if (members.length === 0) return;
   const memberNames = new Set(members.map((path) => dig(manifestIn(path), 'name')));
@@ -50,24 +53,24 @@ function noteLiveImports(copy: ScratchCopy, folders: readonly string[]): void {
 }
 
 /** Plug'n'Play names yarn's shared cache by relative paths, which must lead there from the copy too. */
-function redirectPlugAndPlay({ top, base }: ScratchCopy, file: string): void {
+function redirectPlugAndPlay(copy: ScratchCopy, file: string): void {
   const redirect = (location: string, virtual: string | undefined, steps: string, rest: string): string => {
     const start = virtual ? `.yarn${'/..'.repeat(Number(steps))}` : '';
     const live = join(dirname(file), start, rest);
-    if (live.startsWith(`${top}/`)) return location;
-    const fromCopy = `${relative(dirname(base + file), live)}/`;
+    if (live.startsWith(copy.top + sep)) return location;
+    const fromCopy = `${pathFrom(dirname(copy.counterpart(file)), live)}/`;
     if (!virtual) return fromCopy;
     // Counted from .yarn, which is one more step down.
     return fromCopy.replace(/^(?:\.\.\/)+/, (up) => `${virtual}${up.length / '../'.length + 1}/`);
   };
   const text = readText(file, MAX_PNP_BYTES);
-  if (text.ok) writeFileSync(base + file, text.value.replace(PACKAGE_LOCATION, redirect));
+  if (text.ok) writeFileSync(copy.counterpart(file), text.value.replace(PACKAGE_LOCATION, redirect));
 }
 
 /** Dev servers refuse files whose real path lies outside the project, so the links lead to a mount inside it, if they can. */
 function linkInstalled(copy: ScratchCopy, folder: string): void {
   const live = realpathSync.native(folder);
-  const own = copy.base + folder;
+  const own = copy.counterpart(folder);
   if (!copy.mounts) {
     copy.linkPackages(live, own);
     return;
@@ -81,13 +84,16 @@ function linkInstalled(copy: ScratchCopy, folder: string): void {
 export const scratch: ScratchSupport = {
   holdsMembers: (folder) =>
     existsSync(join(folder, 'pnpm-workspace.yaml')) || /"workspaces"\s*:/.test(textOf(join(folder, 'package.json'))),
-  enclosingPackage: (path) => PACKAGE_OF_FILE.exec(path)?.[0],
+  enclosingPackage: (path) => {
+    const found = PACKAGE_OF_FILE.exec(withSlashes(path))?.[0];
+    return found && path.slice(0, found.length);
+  },
   leftOut: packageFolders,
   install(copy) {
     const folders = packageFolders(copy);
     for (const folder of folders) linkInstalled(copy, folder);
     noteLiveImports(copy, folders);
-    for (const path of copy.paths) if (path.endsWith('/.pnp.cjs')) redirectPlugAndPlay(copy, path);
+    for (const path of copy.paths) if (basename(path) === '.pnp.cjs') redirectPlugAndPlay(copy, path);
   },
   settings: [/^(?:package|tsconfig)\.json$/],
 };

@@ -1,11 +1,15 @@
 /** Keeps Python in a scratch copy from importing the project from the live tree. */
+
 import { existsSync, mkdirSync, realpathSync, symlinkSync, writeFileSync } from 'node:fs';
 import { basename, delimiter, dirname, join } from 'node:path';
 import type { Env } from './core-env.ts';
 import { poetryIdOf, poetryVirtualenv } from './eco-python-poetry.ts';
 import { activeVirtualenv } from './eco-python-virtualenv.ts';
 import type { PackageLayout, ScratchCommands, ScratchCopy, ScratchSupport } from './eco-types-scratch.ts';
-import { namesIn, readText, textOf } from './sys-file.ts';
+import { namesIn, readBytes, readText, textOf } from './sys-file.ts';
+import { linkOrStandIn } from './sys-link.ts';
+import { removeWhole } from './sys-locked.ts';
+import { fileTraits, withSlashes } from './sys-platform-paths.ts';
 
 interface Interpreter {
   executable: string;
@@ -16,7 +20,7 @@ interface Interpreter {
 }
 
 const VIRTUALENV: PackageLayout = {
-  containers: /^(?:bin|lib(?:64)?(?:\/(?:python|pypy)[^/]*(?:\/site-packages)?)?)$/,
+  containers: /^(?:bin|Scripts|Lib(?:\/site-packages)?|lib(?:64)?(?:\/(?:python|pypy)[^/]*(?:\/site-packages)?)?)$/,
   // Python finds its virtualenv from where its program is, so a link would lead it to the live one.
   neverLinked: /^python/,
 };
@@ -25,10 +29,35 @@ const EDITABLE = /\.(?:pth|egg-link)$|^_.*\.py$/s;
 /** The second form is what pip writes when the interpreter's path is long or has a space. */
 const SHEBANG = /^#!(?:.*python.*|\/bin\/sh\n'''exec'.*\n' ''')/;
 const PROBE = `import sys; print(sys.executable, '%d.%d' % sys.version_info[:2], *sys.path, sep='\\n')`;
+const LAUNCHER_LINE = /#![^\0\r\n]+(?=[\r\n]+PK)/g;
+const MAX_LAUNCHER_BYTES = 1_000_000;
 const MAX_SCRIPT_BYTES = 100_000;
 
 function installsLiveTree(copy: ScratchCopy, site: string): boolean {
   return namesIn(site).some((name) => EDITABLE.test(name) && copy.namesLiveTree(textOf(join(site, name))));
+}
+
+/** On Windows a script is a program, then `#!` and its interpreter on a line, and then a zip archive. */
+function redirectLauncher(copy: ScratchCopy, live: string, name: string): void {
+  const path = copy.counterpart(join(live, 'Scripts', name));
+  const bytes = readBytes(path, MAX_LAUNCHER_BYTES);
+  if (!bytes.ok || !copy.namesLiveTree(bytes.value.toString())) return;
+  const redirect = (line: string): string =>
+    Buffer.from(copy.redirect(Buffer.from(line, 'latin1').toString())).toString('latin1');
+  const redirected = Buffer.from(bytes.value.toString('latin1').replace(LAUNCHER_LINE, redirect), 'latin1');
+  // It may be a link to the live one.
+  removeWhole(path);
+  writeFileSync(path, redirected);
+  const isStillLive = copy.namesLiveTree(redirected.toString());
+  if (isStillLive && installsLiveTree(copy, join(live, 'Lib/site-packages')))
+    copy.doubts.add(`${name} starts the Python of ${live}, which imports the project from the live tree.`);
+}
+
+function copyVirtualenv(copy: ScratchCopy, live: string): void {
+  const own = copy.counterpart(live);
+  copy.linkPackages(live, own, VIRTUALENV);
+  const launchers = namesIn(join(own, 'Scripts')).filter((name) => name.endsWith('.exe'));
+  for (const name of launchers) redirectLauncher(copy, live, name);
 }
 
 /** Copies the Python scripts in `folder` to `bin`, to be run by the interpreter there. */
@@ -60,7 +89,7 @@ function copyPoetryVirtualenvs(copy: ScratchCopy, folder: string, liveEnv: Env):
     const executable = `${live}/bin/python`;
     if (!live || !existsSync(executable)) return [];
     const version = live.slice(live.lastIndexOf('-py') + '-py'.length);
-    const name = basename(live).replace(poetryIdOf(project), poetryIdOf(copy.base + project));
+    const name = basename(live).replace(poetryIdOf(project), poetryIdOf(copy.counterpart(project)));
     const sites = namesIn(join(live, 'lib')).map((python) => join(live, 'lib', python, 'site-packages'));
     makeVirtualenv(copy, join(folder, name), { executable, version, sites });
     // It says whether the system's packages are seen too.
@@ -72,17 +101,19 @@ function copyPoetryVirtualenvs(copy: ScratchCopy, folder: string, liveEnv: Env):
 /** Stands a virtualenv in for an outside Python with an editable install. PYTHONPATH could not hide a removed module. */
 async function standInForOutsidePython(copy: ScratchCopy, commands: ScratchCommands): Promise<Env> {
   const hasPython = [...copy.paths, ...copy.overridden].some((path) => path.endsWith('.py'));
-  const python = hasPython ? commands.locate('python3') : undefined;
+  const python = hasPython ? commands.locate(fileTraits().hasSymlinks ? 'python3' : 'python') : undefined;
   if (!python) return {};
   const env = commands.env();
   const { exitCode, stdout } = await commands.run([python, '-c', PROBE]);
-  const [executable = '', version = '', ...searchPath] = stdout.split('\n');
-  const sites = searchPath.filter((folder) => /\/(?:site|dist)-packages$/.test(folder));
+  const [executable = '', version = '', ...searchPath] = stdout.split(/\r?\n/);
+  const sites = searchPath.filter((folder) => /\/(?:site|dist)-packages$/.test(withSlashes(folder)));
   const isEditable = sites.some((site) => installsLiveTree(copy, site));
-  const usesCopiedVirtualenv = env.VIRTUAL_ENV?.startsWith(copy.base + copy.top);
-  const reachesLiveTree = isEditable ? usesCopiedVirtualenv : copy.namesLiveTree(searchPath.join('\n'));
+  const usesCopiedVirtualenv = env.VIRTUAL_ENV?.startsWith(copy.counterpart(copy.top));
+  // The stand-in is made of links to the interpreter.
+  const canStandIn = !usesCopiedVirtualenv && fileTraits().hasSymlinks;
+  const reachesLiveTree = isEditable ? !canStandIn : copy.namesLiveTree(searchPath.join('\n'));
   if (exitCode !== 0 || reachesLiveTree) copy.doubts.add(`${python} may import the project from the live tree.`);
-  if (!isEditable || usesCopiedVirtualenv) return {};
+  if (!isEditable || !canStandIn) return {};
   const home = join(copy.base, '.python');
   makeVirtualenv(copy, home, { executable, version, sites });
   return { PATH: `${home}/bin${delimiter}${env.PATH}`, VIRTUAL_ENV: home };
@@ -104,8 +135,8 @@ async function environment(copy: ScratchCopy, commands: ScratchCommands): Promis
 
 export const scratch: ScratchSupport = {
   placeIgnored(copy, path, has) {
-    if (has('pyvenv.cfg')) copy.linkPackages(path, copy.base + path, VIRTUALENV);
-    else if (has('conda-meta')) symlinkSync(path, copy.base + path);
+    if (has('pyvenv.cfg')) copyVirtualenv(copy, path);
+    else if (has('conda-meta')) linkOrStandIn(path, copy.counterpart(path));
     else return false;
     return true;
   },

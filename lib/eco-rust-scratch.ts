@@ -1,9 +1,11 @@
 /** Gives cargo in a scratch copy a build folder of its own, with the dependencies already built. */
-import { existsSync, mkdirSync, symlinkSync } from 'node:fs';
+
+import { existsSync, mkdirSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import type { Env } from './core-env.ts';
 import type { ScratchCommands, ScratchCopy, ScratchSupport } from './eco-types-scratch.ts';
 import { namesIn, textOf } from './sys-file.ts';
+import { standInForLink, tryLink } from './sys-link.ts';
 
 const BUILD_PARTS = ['.fingerprint', 'build', 'deps'];
 const LOCKED_PACKAGE = /^name = "(.+)"\s+version = .*\s+(source)?/gm;
@@ -11,10 +13,10 @@ const MAX_SEED_BYTES = 2_000_000_000;
 
 const pathsIn = (folder: string): string[] => namesIn(folder).map((name) => join(folder, name));
 const cratesIn = (paths: readonly string[]): string[] =>
-  paths.filter((path) => path.endsWith('/Cargo.toml')).map(dirname);
+  paths.filter((path) => basename(path) === 'Cargo.toml').map(dirname);
 
 // cargo names what it builds `NAME-HASH`, with or without an extension.
-const hashOf = (path: string): string | undefined => /-(\w{16})(?:\.[^/]*)?$/.exec(path)?.[1];
+const hashOf = (path: string): string | undefined => /-(\w{16})(?:\..*)?$/.exec(basename(path))?.[1];
 const packageOf = (fingerprint: string): string => basename(fingerprint).replace(/-\w{16}$/, '');
 
 /** The packages in the lock file that come from elsewhere, less any that shares its name with one of the project's. */
@@ -43,19 +45,27 @@ async function environment(copy: ScratchCopy, { liveEnv, liveFolders }: ScratchC
   const hasLock = (folder: string): boolean => existsSync(join(folder, 'Cargo.lock'));
   const home = [...liveFolders, copy.top, ...crates].find(hasLock) ?? copy.root;
   const liveTarget = liveEnv.CARGO_TARGET_DIR ?? join(home, 'target');
-  const target = join(copy.base, home, 'target');
+  const target = copy.counterpart(join(home, 'target'));
   await copyBuiltDependencies(copy, home, join(liveTarget, 'debug'), join(target, 'debug'));
   // These outrank a config file that names a shared folder.
   return { CARGO_TARGET_DIR: target, CARGO_BUILD_BUILD_DIR: target };
+}
+
+/** The folder in the user's home holds all downloaded crates too, so without a link only its settings are taken. */
+function linkSettings(copy: ScratchCopy, folder: string): void {
+  const own = copy.counterpart(folder);
+  if (tryLink(folder, own)) return;
+  mkdirSync(own);
+  for (const name of ['config', 'config.toml']) standInForLink(join(folder, name), join(own, name));
 }
 
 export const scratch: ScratchSupport = {
   holdsMembers: (folder) => /^\[workspace\b/m.test(textOf(join(folder, 'Cargo.toml'))),
   leftOut: ({ paths }) => cratesIn(paths).map((crate) => join(crate, 'target')),
   // cargo reads its settings from every folder above the project.
-  install({ above, base }) {
-    const settings = above.map((folder) => join(folder, '.cargo')).filter(existsSync);
-    for (const path of settings) symlinkSync(path, base + path);
+  install(copy) {
+    const settings = copy.above.map((folder) => join(folder, '.cargo')).filter(existsSync);
+    for (const path of settings) linkSettings(copy, path);
   },
   environment,
 };

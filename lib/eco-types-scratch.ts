@@ -27,7 +27,7 @@ export interface ScratchCopy {
   readonly top: string;
   /** The folders above `top`, nearest first. */
   readonly above: readonly string[];
-  /** The counterpart of a live path is `base + path`, so relative paths mean the same on both sides. */
+  /** The folder that holds the copy. It mirrors the whole disk, so relative paths mean the same on both sides. */
   readonly base: string;
   /** The project's files, links and folders, and its top-most ignored entries. */
   readonly paths: readonly string[];
@@ -37,6 +37,10 @@ export interface ScratchCopy {
   readonly doubts: Set<string>;
   /** Present where the sandbox can show a live folder, `by`, at a `path` in the copy. Add those that are wanted. */
   readonly mounts: { path: string; by: string }[] | undefined;
+  /** Where the copy has this live path. */
+  counterpart(path: string): string;
+  /** The text with every absolute path into the live tree aimed at the copy. */
+  redirect(text: string): string;
   /** Whether the text holds an absolute path into the live tree. */
   namesLiveTree(text: string): boolean;
   /** Makes `to` a real folder of links to the packages in `from`. Entries that `to` has already are kept. */
@@ -46,7 +50,7 @@ export interface ScratchCopy {
 }
 
 export interface PackageLayout {
-  /** Relative paths of folders that hold packages or scripts, and so are not linked as one package. */
+  /** Relative paths, with `/`, of folders that hold packages or scripts, and so are not linked as one package. */
   containers?: RegExp;
   /** Names of files that are copied however large they are. */
   neverLinked?: RegExp;

@@ -1,4 +1,5 @@
 /** Whole-file reads that cannot hang, and writes that cannot leave half a file. */
+
 import { isUtf8 } from 'node:buffer';
 import {
   closeSync,
@@ -11,7 +12,6 @@ import {
   openSync,
   readdirSync,
   readFileSync,
-  renameSync,
   rmSync,
   statSync,
   writeFileSync,
@@ -19,6 +19,7 @@ import {
 import { dirname, join } from 'node:path';
 import { attempt, errorCode, errorMessage, type Failure, fail, ok, type Result } from './core-result.ts';
 import { formatBytes } from './core-text.ts';
+import { mayBeLocked, removeFile, renamePath } from './sys-locked.ts';
 import { giveToFolderOwner } from './sys-owner.ts';
 
 export type ReadFailure = 'missing' | 'folder' | 'special' | 'too-large' | 'io';
@@ -98,7 +99,8 @@ export function entriesOf(folder: string): Dirent[] {
 export function ioFailure(verb: string, error: unknown): Failure<'io'> {
   // Node words these as "ENOSPC: no space left on device, write '/long/path'".
   const cause = /^[A-Z]+: ([^,]+)/.exec(errorMessage(error))?.[1] ?? errorMessage(error);
-  return fail('io', `could not be ${verb}: ${cause}`);
+  const hint = mayBeLocked(error) ? ' (another program may have it open)' : '';
+  return fail('io', `could not be ${verb}: ${cause}${hint}`);
 }
 
 /** Starts the name of whatever is being written and is not yet in place. */
@@ -142,9 +144,9 @@ export function stageFile(path: string, content: Uint8Array | string, options: W
 export function writeAtomic(path: string, content: Uint8Array | string, options: WriteOptions = {}): void {
   const staged = stageFile(path, content, options);
   try {
-    renameSync(staged, path);
+    renamePath(staged, path);
   } catch (error) {
-    rmSync(staged, { force: true });
+    attempt(() => removeFile(staged));
     throw error;
   }
 }

@@ -1,6 +1,6 @@
 /** Append-only files of JSON Lines that stay readable when a writer is killed, and when there are many writers. */
 
-import { closeSync, constants, fstatSync, fsyncSync, ftruncateSync, openSync, readSync, writeFileSync } from 'node:fs';
+import { closeSync, constants, fstatSync, fsyncSync, openSync, readSync, truncateSync, writeFileSync } from 'node:fs';
 import { isObject, type JsonObject, parseJson } from './core-json.ts';
 import { ok, type Result } from './core-result.ts';
 import { type ReadFailure, readText } from './sys-file.ts';
@@ -38,7 +38,8 @@ export function appendRecord(path: string, value: object, options: AppendOptions
     try {
       writeFileSync(fd, endsMidLine(fd, size) ? `\n${lines}` : lines);
     } catch (error) {
-      if (options.soleWriter) ftruncateSync(fd, size);
+      // Windows cuts no file through a handle that appends.
+      if (options.soleWriter) truncateSync(path, size);
       throw error;
     }
     if (options.durable) fsyncSync(fd);

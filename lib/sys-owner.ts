@@ -1,7 +1,9 @@
 /** What root creates in somebody else's folder goes to that person, so that one run as root cannot lock them out. */
+
 import { lchownSync, lstatSync, mkdirSync, readdirSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { attempt } from './core-result.ts';
+import { withoutNamespace } from './sys-platform-paths.ts';
 
 const ROOT = 0;
 
@@ -20,7 +22,7 @@ export function makeFolders(path: string, mode?: number): string[] {
   const outermost = mkdirSync(absolute, { recursive: true, mode });
   if (outermost === undefined) return [];
   const made: string[] = [];
-  for (let at = absolute; at.length >= outermost.length; at = dirname(at)) made.unshift(at);
+  for (let at = absolute; at.length >= withoutNamespace(outermost).length; at = dirname(at)) made.unshift(at);
   for (const folder of made) giveToFolderOwner(folder);
   return made;
 }

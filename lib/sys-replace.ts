@@ -1,4 +1,5 @@
 /** Gives a user's file new contents, and keeps all else that it has: its owner, access list, attributes and links. */
+
 import {
   closeSync,
   constants,
@@ -9,11 +10,12 @@ import {
   linkSync,
   lstatSync,
   openSync,
-  renameSync,
-  rmSync,
   writeSync,
 } from 'node:fs';
+import { attempt, errorCode } from './core-result.ts';
 import { stageFile, type WriteOptions } from './sys-file.ts';
+import { mayBeLocked, removeWhole, renamePath, whenUnlocked } from './sys-locked.ts';
+import { fileTraits } from './sys-platform-paths.ts';
 
 export interface ReplaceOptions extends WriteOptions {
   /** The file's other names keep its old contents. */
@@ -32,6 +34,8 @@ interface Staged {
   staged: string;
   bytes: Uint8Array;
 }
+
+const WRITE_FLAGS = constants.O_WRONLY | constants.O_NOFOLLOW;
 
 function writeRange(fd: number, bytes: Uint8Array, start: number, end: number): void {
   let at = start;
@@ -63,55 +67,76 @@ function addName(path: string, name: string): boolean {
   }
 }
 
-/**
- * Only the old file itself has all that it had, and Node cannot copy all of that. So it is rewritten under a spare name
- * while the staged file stands in for it. At every moment, `path` holds the whole of either the old or the new contents.
- */
-function rewriteBehindStandIn(fd: number, { path, staged, bytes }: Staged): void {
-  const { mode } = lstatSync(staged);
-  const spare = `${staged}-old`;
-  if (!addName(path, spare)) {
-    renameSync(staged, path);
-    return;
-  }
+function overwriteFile(path: string, bytes: Uint8Array, mode: number): void {
+  const fd = whenUnlocked(() => openSync(path, WRITE_FLAGS));
   try {
-    renameSync(staged, path);
     overwrite(fd, bytes, mode);
   } finally {
-    renameSync(spare, path);
-    // A rename does nothing if both names are of one file, as they are when the stand-in never got there.
-    rmSync(spare, { force: true });
+    closeSync(fd);
   }
 }
 
-/** Gives nothing for a file that cannot be written to, but that a new one can take the place of with no loss of owner. */
-function openOldFile({ path, staged }: Staged): number | undefined {
+/** False if the stand-in stays, since another program has opened it. The new contents are then in place. */
+function putBack(spare: string, path: string): boolean {
   try {
-    return openSync(path, constants.O_WRONLY | constants.O_NOFOLLOW);
+    renamePath(spare, path);
+    return true;
+  } catch (error) {
+    if (mayBeLocked(error)) return false;
+    throw error;
+  }
+}
+
+/**
+ * Only the old file itself has all that it had, and Node cannot copy all of that. So it is rewritten under a spare name
+ * while the staged file stands in for it. At every moment, `path` holds the whole of either the old or the new contents.
+ * No file is open during a rename, which Windows would refuse.
+ */
+function rewriteBehindStandIn({ path, staged, bytes }: Staged): void {
+  const { mode } = lstatSync(staged);
+  const spare = `${staged}-old`;
+  // This fails for a locked file, whose spare name could not be removed again.
+  if (fileTraits().locksFiles) renamePath(path, path);
+  if (!addName(path, spare)) {
+    renamePath(staged, path);
+    return;
+  }
+  try {
+    renamePath(staged, path);
+    try {
+      overwriteFile(spare, bytes, mode);
+    } catch (error) {
+      if (putBack(spare, path)) throw error;
+      return;
+    }
+    putBack(spare, path);
+  } finally {
+    attempt(() => removeWhole(spare));
+  }
+}
+
+/** False for a file that cannot be written to, but that a new one can take the place of with no loss of owner. */
+function canRewrite({ path, staged }: Staged): boolean {
+  try {
+    closeSync(openSync(path, WRITE_FLAGS));
+    return true;
   } catch (error) {
     if (lstatSync(path).uid !== lstatSync(staged).uid) throw error;
-    return undefined;
+    // Windows says EBUSY of a lock, which may pass, and EPERM of a read-only file.
+    return mayBeLocked(error) && errorCode(error) === 'EBUSY';
   }
 }
 
 function commit(file: Staged, { breakLinks }: ReplaceOptions): void {
   const old = lstatSync(file.path, { throwIfNoEntry: false });
   const isKept = old?.isFile() && !(breakLinks && old.nlink > 1);
-  const fd = isKept ? openOldFile(file) : undefined;
-  if (fd === undefined) {
-    renameSync(file.staged, file.path);
-    return;
-  }
-  try {
-    rewriteBehindStandIn(fd, file);
-  } finally {
-    closeSync(fd);
-  }
+  if (isKept && canRewrite(file)) rewriteBehindStandIn(file);
+  else renamePath(file.staged, file.path);
 }
 
 export function stageReplacement(path: string, bytes: Uint8Array, options: ReplaceOptions = {}): Replacement {
   const staged = stageFile(path, bytes, options);
-  return { commit: () => commit({ path, staged, bytes }, options), discard: () => rmSync(staged, { force: true }) };
+  return { commit: () => commit({ path, staged, bytes }, options), discard: () => attempt(() => removeWhole(staged)) };
 }
 
 /** Throws what the system throws. */

@@ -1,11 +1,13 @@
 /** The interface through which tools read and change files, and its implementation on the real disk. */
 
-import { chmodSync, lstatSync, renameSync, rmdirSync, rmSync, statSync, symlinkSync } from 'node:fs';
+import { chmodSync, lstatSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { errorCode, fail, ok, type Result } from './core-result.ts';
+import { attempt, errorCode, fail, ok, type Result } from './core-result.ts';
 import { shownName } from './core-text.ts';
 import { isInstalled } from './eco-files.ts';
 import { ioFailure, type ReadFailure, readBytes, TEMP_PREFIX } from './sys-file.ts';
+import { makeLink } from './sys-link.ts';
+import { removeEmptyFolder, removeFile, removeWhole, renamePath } from './sys-locked.ts';
 import { makeFolders } from './sys-owner.ts';
 import { type ReplaceOptions, replaceFile, stageReplacement } from './sys-replace.ts';
 import { type PageRequest, pageFile } from './workspace-page.ts';
@@ -58,12 +60,12 @@ interface Batch {
 }
 
 function makeParent(place: Place, batch: Batch): void {
-  for (const folder of makeFolders(dirname(place.absolute))) batch.undo.push(() => rmdirSync(folder));
+  for (const folder of makeFolders(dirname(place.absolute))) batch.undo.push(() => removeEmptyFolder(folder));
 }
 
 function rename(from: string, to: string, batch: Batch): void {
-  renameSync(from, to);
-  batch.undo.push(() => renameSync(to, from));
+  renamePath(from, to);
+  batch.undo.push(() => renamePath(to, from));
 }
 
 /** Does all that can fail for want of space, and returns the rename that makes the operation real. */
@@ -85,9 +87,9 @@ function prepare(op: FileOp, batch: Batch): () => void {
   }
   if (op.action === 'link') {
     const link = join(dirname(path), `${TEMP_PREFIX}${process.pid}-link`);
-    symlinkSync(op.target, link);
-    batch.undo.push(() => rmSync(link, { force: true }));
-    return () => renameSync(link, path);
+    makeLink(op.target, link);
+    batch.undo.push(() => removeWhole(link));
+    return () => renamePath(link, path);
   }
   const old = statSync(path, { throwIfNoEntry: false }) && readBytes(path, MAX_EDIT_BYTES);
   // Package managers link an installed file to a store that every project on the machine shares.
@@ -97,10 +99,23 @@ function prepare(op: FileOp, batch: Batch): () => void {
   return () => {
     replacement.commit();
     batch.undo.push(() => {
-      if (!old) rmSync(path);
+      if (!old) removeFile(path);
       else if (old.ok) replaceFile(path, old.value, { breakLinks });
     });
   };
+}
+
+/** One step that fails, as on a file that has been locked since, does not keep the others from being undone. */
+function takeBack(batch: Batch): boolean {
+  let isWhole = true;
+  for (const undo of batch.undo.reverse()) {
+    try {
+      undo();
+    } catch {
+      isWhole = false;
+    }
+  }
+  return isWhole;
 }
 
 function applyToDisk(ops: readonly FileOp[]): Result<void, 'io' | 'disk'> {
@@ -117,11 +132,11 @@ function applyToDisk(ops: readonly FileOp[]): Result<void, 'io' | 'disk'> {
       commit();
     }
   } catch (error) {
-    for (const undo of batch.undo.reverse()) undo();
+    const outcome = takeBack(batch) ? 'Nothing was changed' : 'Not all that was already changed could be put back';
     const kind = DISK_FAULTS.includes(errorCode(error) ?? '') ? 'disk' : 'io';
-    return fail(kind, `\`${shownName(failingPath)}\` ${ioFailure('written', error).message}. Nothing was changed.`);
+    return fail(kind, `\`${shownName(failingPath)}\` ${ioFailure('written', error).message}. ${outcome}.`);
   }
-  for (const path of batch.setAside) rmSync(path, { force: true, recursive: true });
+  for (const path of batch.setAside) attempt(() => removeWhole(path));
   return ok(undefined);
 }
 
