@@ -1,10 +1,11 @@
 /** Reads the blocks of an editor's prompt as a message, with what is attached to it. */
-import { relative } from 'node:path';
+
 import { fileURLToPath } from 'node:url';
 import type { Setup } from './agent-setup.ts';
 import { dig } from './core-json.ts';
 import { redact } from './core-redact.ts';
 import { clip } from './core-text.ts';
+import { pathFrom } from './sys-path.ts';
 
 const MAX_EMBEDDED_CHARS = 200_000;
 
@@ -23,7 +24,7 @@ function readResource(block: unknown, { paths, secrets }: Setup): BlockReading {
   const uri = String(
     dig(block, 'uri') ?? dig(block, 'resource', 'uri') ?? `[${dig(block, 'type')}, which cannot be read]`,
   );
-  const path = uri.startsWith('file:///') ? relative(paths.root, fileURLToPath(uri)) || '.' : undefined;
+  const path = uri.startsWith('file:///') ? pathFrom(paths.root, fileURLToPath(uri)) || '.' : undefined;
   const text = dig(block, 'resource', 'text');
   // A mention is read from the disk, under the rules that keep credentials from the model.
   if (path && (typeof text !== 'string' || paths.hidden(path))) return { words: ` @"${path}" ` };

@@ -1,7 +1,8 @@
 /** Shows the model what a message names with `@path`: a file, a folder or a picture. */
+
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { resolve } from 'node:path';
+import { parse, resolve } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
 import type { Agent } from './agent.ts';
 import { findSecrets, mediaContextOf } from './agent-tools.ts';
@@ -16,6 +17,7 @@ import { look } from './media-vision.ts';
 import type { Connection } from './model-connect.ts';
 import { namesIn } from './sys-file.ts';
 import { within } from './sys-path.ts';
+import { withSlashes } from './sys-platform-paths.ts';
 import { markSeen, type ToolContext } from './tool-context.ts';
 import { pageFile } from './workspace-page.ts';
 import { isDeniedAbove, realHome } from './workspace-path.ts';
@@ -109,7 +111,9 @@ function isWithheld({ absolute }: Mentioned, { paths }: ToolContext): boolean {
   if (place.kind !== 'outside') return true;
   const home = realHome(paths.settings.env ?? {});
   const isClosed = (path: string): boolean =>
-    paths.hidden(path.slice(1)) || isDeniedAbove(paths, path) || isHomeLogin(within(home, path) ?? '');
+    paths.hidden(withSlashes(path.slice(parse(path).root.length))) ||
+    isDeniedAbove(paths, path) ||
+    isHomeLogin(within(home, path) ?? '');
   return isClosed(absolute) || isClosed(realpathSync.native(absolute));
 }
 

@@ -1,5 +1,5 @@
 /** Gathers `denyPaths` and `readOnlyPaths` from every config that speaks of the workspace, and points out their slips. */
-import { join } from 'node:path';
+import { posix, join } from 'node:path';
 import type { PathConfig, Settings } from './agent-settings.ts';
 import { EVERYTHING, LIST_SEPARATOR, pathEntries, readingsOf } from './config-paths.ts';
 import { pathMatcher } from './core-glob.ts';
@@ -38,12 +38,12 @@ function nearMiss(entry: string, folder: string): string | undefined {
     const lower = typed.toLowerCase();
     const names = namesIn(join(folder, path));
     const same = names.find((name) => name.toLowerCase() === lower);
-    if (same !== undefined) path = join(path, same);
+    if (same !== undefined) path = posix.join(path, same);
     else {
       const near =
         typed.length < MIN_NAME_CHARS ? undefined : names.find((name) => isSlipOf(lower, name.toLowerCase()));
       // `venv` is no slip for `.env`.
-      return near && near.startsWith('.') === typed.startsWith('.') ? join(path, near) : undefined;
+      return near && near.startsWith('.') === typed.startsWith('.') ? posix.join(path, near) : undefined;
     }
   }
   return undefined;

@@ -1,7 +1,7 @@
 /** Reads every source of settings. What a repository asks beyond its rights counts only once the user has trusted it. */
 
 import { existsSync } from 'node:fs';
-import { dirname, join, relative } from 'node:path';
+import { dirname, join } from 'node:path';
 import { type ClaudeRules, readClaudeRules } from './config-claude.ts';
 import { type Ask, loadEnv } from './config-env.ts';
 import {
@@ -19,6 +19,7 @@ import type { Env } from './core-env.ts';
 import { ok, type Result } from './core-result.ts';
 import type { Secret } from './core-secret.ts';
 import { acuvoHome } from './sys-folders.ts';
+import { pathFrom } from './sys-path.ts';
 import { type Paths, realHome } from './workspace-path.ts';
 
 /** A config that limits what a run may touch. */
@@ -77,7 +78,7 @@ function configsAbove(root: string, env: Env): Result<PathConfig[], 'config'> {
     const store = join(folder, '.acuvo');
     const path = join(store, 'config.json');
     if (folder === home || store === acuvoHome(env) || !existsSync(path)) continue;
-    const shown = relative(root, path);
+    const shown = pathFrom(root, path);
     const read = readProjectConfig(path, shown);
     if (!read.ok) return read;
     configs.push({ shown, folder, config: read.value.config });

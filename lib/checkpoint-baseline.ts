@@ -1,6 +1,6 @@
 /** The tree as it was before a command, on disk: what is where, and every content that git does not hold. */
 
-import { renameSync, rmSync } from 'node:fs';
+import { renameSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { Entries } from './checkpoint-entries.ts';
 import { Pack } from './checkpoint-pack.ts';
@@ -25,7 +25,9 @@ import { hashBytes } from './git-hash.ts';
 import { readBlobs } from './git-objects.ts';
 import { readBytes } from './sys-file.ts';
 import { appendRecord, readRecords } from './sys-journal.ts';
+import { removeWhole } from './sys-locked.ts';
 import { makeFolders } from './sys-owner.ts';
+import { fileTraits } from './sys-platform-paths.ts';
 
 export const TREE = 'tree.jsonl';
 const COPIES = 'copies.pack';
@@ -56,10 +58,15 @@ function addStoredEntry(entries: Map<string, StampedState>, row: StoredEntry | u
   return true;
 }
 
+/** Where no mode can tell our files from a clone's, each row names its folder's number on this disk, which no clone knows. */
+function folderMark(folder: string): number | undefined {
+  return fileTraits().hasModes ? undefined : statOf(folder)?.ino;
+}
+
 /** A baseline that came with a clone, or that holds a link, is not read. `known` is returned if it is still current. */
 export function readTree(folder: string, known?: SavedTree): SavedTree | undefined {
   const file = statOf(folder)?.isDirectory() ? statOf(folder, TREE) : undefined;
-  const isPrivateFile = file?.isFile() && (file.mode & 0o077) === 0;
+  const isPrivateFile = file?.isFile() && (!fileTraits().hasModes || (file.mode & 0o077) === 0);
   if (!file || !isPrivateFile) return undefined;
   const stamp = `${file.ino}:${file.size}:${file.mtimeMs}`;
   if (known?.stamp === stamp) return known;
@@ -68,7 +75,9 @@ export function readTree(folder: string, known?: SavedTree): SavedTree | undefin
   const entries = new Map<string, StampedState>();
   let lastIgnored: string[] = [];
   let rows = 0;
-  for (const { v, set, gone, ignored } of read.value.records) {
+  const mark = folderMark(folder);
+  for (const { v, set, gone, ignored, madeIn } of read.value.records) {
+    if (madeIn !== mark) return undefined;
     if (v !== FORMAT || !Array.isArray(set) || !Array.isArray(gone) || !Array.isArray(ignored)) return undefined;
     for (const path of gone) entries.delete(path);
     for (const row of set) {
@@ -124,7 +133,7 @@ export class Baseline {
     this.#folder = join(checkpoint, BASELINE);
     if (cached) attempt(() => renameSync(join(dirname(checkpoint), CACHE), this.#folder));
     const tree = readTree(this.#folder, cached);
-    if (!tree) rmSync(this.#folder, { recursive: true, force: true });
+    if (!tree) removeWhole(this.#folder);
     makeFolders(this.#folder, 0o700);
     this.#saved = tree?.entries ?? new Entries();
     this.#rows = tree?.rows ?? 0;
@@ -164,7 +173,7 @@ export class Baseline {
     const { renewed, gone } = entries.since(this.#saved);
     const set: StoredEntry[] = [];
     for (const [path, entry] of renewed) set.push(toStoredEntry(path, entry));
-    const record = { v: FORMAT, set, gone, ignored: [...ignored] };
+    const record = { v: FORMAT, set, gone, ignored: [...ignored], madeIn: folderMark(this.#folder) };
     appendRecord(join(this.#folder, TREE), record, { durable: true, soleWriter: true });
     this.#saved = entries.copy();
     this.#rows += set.length + ignored.size + 1;

@@ -1,5 +1,5 @@
 /** Holds `readOnlyPaths` against a command: whatever it changed there is put back. Paths are root-relative. */
-import { rmSync, symlinkSync } from 'node:fs';
+
 import { dirname, join } from 'node:path';
 import { Pack } from './checkpoint-pack.ts';
 import { hashOf, kindOf, look, modeOf, type StampedState, type State, targetOf } from './checkpoint-state.ts';
@@ -10,9 +10,12 @@ import { attempt, ok } from './core-result.ts';
 import { listed } from './core-text.ts';
 import { namesIn, writeAtomic } from './sys-file.ts';
 import { userHome } from './sys-folders.ts';
+import { makeLink } from './sys-link.ts';
+import { removeWhole } from './sys-locked.ts';
 import { makeFolders } from './sys-owner.ts';
 import { within } from './sys-path.ts';
 import type { Scope } from './sys-scope.ts';
+import { storedPath } from './sys-spelling.ts';
 import { makeTemp } from './sys-temp.ts';
 import { setAside } from './workspace-aside.ts';
 import { matchingPaths } from './workspace-listed.ts';
@@ -41,11 +44,11 @@ function guardedPaths({ paths, env }: CommandPolicy): Set<string> {
   const visit = (path: string): void => {
     const stats = statOf(paths.root, path);
     if (stats?.isFile() || stats?.isSymbolicLink()) found.add(path);
-    if (stats?.isDirectory()) for (const name of namesIn(join(paths.root, path))) visit(join(path, name));
+    if (stats?.isDirectory()) for (const name of namesIn(join(paths.root, path))) visit(`${path}/${name}`);
   };
   for (const absolute of matchingPaths(paths.root, paths.settings.readOnlyPaths ?? [], userHome(env))) {
     const path = within(paths.root, absolute);
-    if (path) visit(path);
+    if (path) visit(storedPath(paths.root, path));
   }
   return found;
 }
@@ -80,22 +83,29 @@ function restore(paths: Paths, path: string, state: State, pack: Pack): boolean 
   const bytes = pack.get(hashOf(state) ?? '');
   if (!bytes && kindOf(state) !== 'link') return false;
   // A file that is replaced hands its owner and group on.
-  if (!bytes || !statOf(absolute)?.isFile()) rmSync(absolute, { force: true, recursive: true });
+  if (!bytes || !statOf(absolute)?.isFile()) removeWhole(absolute);
   makeFolders(dirname(absolute));
   if (bytes) writeAtomic(absolute, bytes, { mode: modeOf(state) });
-  else symlinkSync(targetOf(state), absolute);
+  else makeLink(targetOf(state), absolute);
   return true;
 }
 
 /** Removes what was added and restores what was changed. Gives the paths that could not be restored. */
 function undo(policy: CommandPolicy, added: readonly string[], changed: readonly [string, StampedState][]): string[] {
-  for (const path of added) rmSync(join(policy.paths.root, path), { force: true });
-  const lost: string[] = [];
-  for (const [path, { state }] of changed) {
-    const isBack = restore(policy.paths, path, state, policy.scope.once(openPack));
-    if (!isBack) lost.push(path);
+  const lost = new Set([...added, ...changed.map(([path]) => path)]);
+  for (const path of added) {
+    attempt(() => {
+      removeWhole(join(policy.paths.root, path));
+      lost.delete(path);
+    });
   }
-  return lost;
+  for (const [path, { state }] of changed) {
+    attempt(() => {
+      const isBack = restore(policy.paths, path, state, policy.scope.once(openPack));
+      if (isBack) lost.delete(path);
+    });
+  }
+  return [...lost];
 }
 
 function putBack({ before }: Guard, policy: CommandPolicy, log: Log, suspect: 'command' | 'process'): void {

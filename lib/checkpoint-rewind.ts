@@ -1,6 +1,6 @@
 /** Plans and carries out the return of paths to earlier states. */
 
-import { chmodSync, renameSync, rmdirSync, symlinkSync, unlinkSync } from 'node:fs';
+import { chmodSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { type JournalledChange, type Journals, netSteps } from './checkpoint-net.ts';
 import { isDirect, isPlainPath } from './checkpoint-settle.ts';
@@ -19,9 +19,13 @@ import {
 import { statOf } from './checkpoint-store.ts';
 import { compareText } from './core-text.ts';
 import { ioFailure, namesIn, TEMP_PREFIX } from './sys-file.ts';
+import { makeLink } from './sys-link.ts';
+import { removeEmptyFolder, removeFile, renamePath } from './sys-locked.ts';
 import { makeFolders } from './sys-owner.ts';
 import { parentsOf } from './sys-path.ts';
+import { fileTraits } from './sys-platform-paths.ts';
 import { replaceFile } from './sys-replace.ts';
+import { isOtherSpelling, storedPath } from './sys-spelling.ts';
 import type { Paths } from './workspace-path.ts';
 
 /** Why a path is left as it is. */
@@ -32,6 +36,7 @@ export const SKIPS = {
   'not-saved': 'it was too large or unreadable to be saved',
   damaged: 'its saved copy is missing or does not match its hash',
   blocked: 'a file or a link stands where its folder was',
+  respelled: 'it cannot get its old name while the one that differs only in case has to stay',
   unsafe: 'it lies outside the workspace or under .git or .acuvo',
 };
 
@@ -83,6 +88,19 @@ function fitFolders(root: string, plan: Map<string, Item>, stateAt: (path: strin
   }
 }
 
+/** Where `a` and `A` are one name, `A` is removed only if `a` can then be made, and the other way round. */
+function fitSpellings(root: string, plan: Map<string, Item>): void {
+  for (const { path, now, target, skip } of plan.values()) {
+    if (now !== ABSENT || target === ABSENT || !isOtherSpelling(join(root, path))) continue;
+    const twin = storedPath(root, path);
+    const twinItem = plan.get(twin);
+    const canSwap = !skip && twinItem?.target === ABSENT && !twinItem.skip;
+    if (canSwap) continue;
+    const isPart = (item: Item): boolean => [path, twin].some((top) => `${item.path}/`.startsWith(`${top}/`));
+    for (const item of [...plan.values()].filter(isPart)) item.skip ??= 'respelled';
+  }
+}
+
 /** The reason to skip a path that `--force` overrides. */
 function objectionTo({ last, interrupted }: JournalledChange, now: State | undefined): Skip | undefined {
   if (interrupted || now !== last) return 'changed';
@@ -108,17 +126,22 @@ export function planRewind(root: string, journals: Journals, readBlob: BlobReade
     plan.set(path, item);
   }
   fitFolders(root, plan, stateAt);
+  fitSpellings(root, plan);
   return [...plan.values()].sort(byPath);
 }
+
+const stagedLink = (absolute: string): string => join(dirname(absolute), `${TEMP_PREFIX}${process.pid}-link`);
 
 function create(absolute: string, { now, target, editedOnly }: Item, readBlob: BlobReader): void {
   if (isFolder(target)) {
     // Its own mode comes last, since that may forbid the writes inside it.
     if (!isFolder(now)) makeFolders(absolute, OWNER_ACCESS);
   } else if (kindOf(target) === 'link') {
-    const staged = join(dirname(absolute), `${TEMP_PREFIX}${process.pid}-link`);
-    symlinkSync(targetOf(target), staged);
-    renameSync(staged, absolute);
+    const staged = stagedLink(absolute);
+    makeLink(targetOf(target), staged);
+    // Windows renames nothing over a link to a folder.
+    if (fileTraits().locksFiles && kindOf(now) === 'link') removeFile(absolute);
+    renamePath(staged, absolute);
   } else {
     const bytes = readBlob(hashOf(target) ?? '');
     if (!bytes) throw new Error(SKIPS.damaged);
@@ -126,9 +149,16 @@ function create(absolute: string, { now, target, editedOnly }: Item, readBlob: B
   }
 }
 
+/** Throws if the link cannot be made, while what stands in its place is still there. */
+function tryOutLink(absolute: string, { target }: Item): void {
+  const staged = stagedLink(absolute);
+  makeLink(targetOf(target), staged);
+  removeFile(staged);
+}
+
 function remove(absolute: string, { now }: Item): void {
-  if (isFolder(now)) rmdirSync(absolute);
-  else unlinkSync(absolute);
+  if (isFolder(now)) removeEmptyFolder(absolute);
+  else removeFile(absolute);
 }
 
 function setFolderMode(absolute: string, mode: number): void {
@@ -148,11 +178,19 @@ export function restore(paths: Paths, plan: readonly Item[], readBlob: BlobReade
     }
   };
   const items = plan.filter(({ skip }) => !skip);
-  const lockedFolders = items.filter(({ now }) => isFolder(now) && (modeOf(now) & OWNER_ACCESS) !== OWNER_ACCESS);
+  const { hasModes, hasSymlinks } = fileTraits();
+  const lockedFolders = items.filter(
+    ({ now }) => hasModes && isFolder(now) && (modeOf(now) & OWNER_ACCESS) !== OWNER_ACCESS,
+  );
   const inTheWay = items.filter(({ now, target }) => now !== ABSENT && kindOf(now) !== kindOf(target));
   const wanted = items.filter(({ target }) => target !== ABSENT);
-  const folders = items.filter(({ target }) => isFolder(target));
+  const folders = items.filter(({ target }) => hasModes && isFolder(target));
   forEach(lockedFolders, (absolute, { now }) => setFolderMode(absolute, modeOf(now) | OWNER_ACCESS));
+  if (!hasSymlinks)
+    forEach(
+      inTheWay.filter(({ target }) => kindOf(target) === 'link'),
+      tryOutLink,
+    );
   forEach(inTheWay.toReversed(), remove);
   forEach(wanted, (absolute, item) => create(absolute, item, readBlob));
   forEach(folders.toReversed(), (absolute, { target }) => setFolderMode(absolute, modeOf(target)));

@@ -1,5 +1,5 @@
 /** Works out what an announced action really changed, also for a run that was killed in the middle of it. */
-import { rmSync } from 'node:fs';
+
 import { basename, dirname, join } from 'node:path';
 import { Baseline, readTree } from './checkpoint-baseline.ts';
 import { withoutOthers } from './checkpoint-others.ts';
@@ -19,6 +19,8 @@ import {
 import type { Env } from './core-env.ts';
 import { isAlive } from './sys-alive.ts';
 import { namesIn, readText, TEMP_PREFIX } from './sys-file.ts';
+import { removeWhole } from './sys-locked.ts';
+import { foldedPath, misreadName, withSlashes } from './sys-platform-paths.ts';
 import type { Paths } from './workspace-path.ts';
 
 /** While a command runs, its journal is touched this often. */
@@ -34,7 +36,8 @@ const NOT_PLAIN = /(?:^|\/)(?:\.{0,2}|\.git|\.acuvo)(?:\/|$)|\0/i;
 
 /** A journal may have come with a cloned repository, so a path in it has to be a plain one inside the workspace. */
 export function isPlainPath(path: string): boolean {
-  return !NOT_PLAIN.test(path);
+  // On Windows a backslash would start a new name, and `.git.` would be `.git`.
+  return !NOT_PLAIN.test(foldedPath(path)) && withSlashes(path) === path && misreadName(path) === undefined;
 }
 
 /** Whether the path can be written as it is spelled, with no link on the way. */
@@ -66,8 +69,7 @@ export function carriedOut(root: string, intent: readonly PathChange[]): PathCha
 function removeStagedFiles(paths: Paths, intent: readonly PathChange[], pid: number): void {
   const folders = intent.filter(({ path }) => isDirect(paths, path)).map(({ path }) => join(paths.root, dirname(path)));
   for (const folder of new Set(folders))
-    for (const name of namesIn(folder))
-      if (name.startsWith(`${TEMP_PREFIX}${pid}-`)) rmSync(join(folder, name), { force: true });
+    for (const name of namesIn(folder)) if (name.startsWith(`${TEMP_PREFIX}${pid}-`)) removeWhole(join(folder, name));
 }
 
 /** What a command had changed when its run died, judged by the files' times. Saves what those changes replaced. */
@@ -107,7 +109,7 @@ export function isLive(folder: string): boolean {
 async function settle(paths: Paths, env: Env, folder: string): Promise<void> {
   const journal = readJournal(folder);
   if (!journal.ok || statOf(folder, BLOBS)?.isFile() === false) {
-    if (!statOf(folder, JOURNAL)) rmSync(folder, { recursive: true, force: true });
+    if (!statOf(folder, JOURNAL)) removeWhole(folder);
     return;
   }
   const { unanswered, pid } = journal.value;

@@ -6,6 +6,7 @@ import { errorCode, fail, ok, type Result } from './core-result.ts';
 import { hashBytes } from './git-hash.ts';
 import { readBytes } from './sys-file.ts';
 import { parentsOf } from './sys-path.ts';
+import { isOtherSpelling } from './sys-spelling.ts';
 
 /** `absent`, `file MODE HASH`, `folder MODE`, `link TARGET`, or `unsaved STAMP` for what cannot be copied. */
 export type State = string;
@@ -112,12 +113,16 @@ interface StateMap {
   set(path: string, entry: StampedState): void;
 }
 
-/** Adds a root-relative path and its folders to `seen`, and gives its state. What lies beyond a link or a file is absent. */
+/**
+ * Adds a root-relative path and its folders to `seen`, and gives its state. What lies beyond a link or a file is absent.
+ * So is `a.txt` where the disk has `A.txt`, which makes a change of case a removal and an addition, as on any disk.
+ */
 export function lookInto(seen: StateMap, root: string, path: string, known?: Pick<StateMap, 'get'>): State {
   let state = NEW_FOLDER;
   for (const each of [...parentsOf(path), path]) {
     let entry = seen.get(each);
-    entry ??= isFolder(state) ? look(`${root}/${each}`, known?.get(each)) : NOTHING;
+    const absolute = `${root}/${each}`;
+    entry ??= isFolder(state) && !isOtherSpelling(absolute) ? look(absolute, known?.get(each)) : NOTHING;
     seen.set(each, entry);
     state = entry.state;
   }

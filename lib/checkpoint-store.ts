@@ -1,6 +1,6 @@
 /** One folder a run under `.acuvo/checkpoints/`: its journal, and the contents that it replaced. */
 
-import { lstatSync, readdirSync, rmSync, type Stats } from 'node:fs';
+import { lstatSync, readdirSync, type Stats } from 'node:fs';
 import { basename, join } from 'node:path';
 import { Pack } from './checkpoint-pack.ts';
 import { type BlobReader, hashOf, isState, type PathChange, type State } from './checkpoint-state.ts';
@@ -9,6 +9,7 @@ import { fail, ok, type Result } from './core-result.ts';
 import { processMark } from './sys-alive.ts';
 import { readBytes, writeAtomic } from './sys-file.ts';
 import { appendRecord, readRecords } from './sys-journal.ts';
+import { removeWhole } from './sys-locked.ts';
 import { makeFolders } from './sys-owner.ts';
 import { pruneUndone } from './workspace-aside.ts';
 import { expired } from './workspace-retention.ts';
@@ -76,8 +77,6 @@ function isStoredChange(value: unknown): value is StoredChange {
 
 /** Does not follow a final link. `undefined` when nothing is there. */
 export const statOf = (...path: string[]): Stats | undefined => lstatSync(join(...path), { throwIfNoEntry: false });
-
-const removeAll = (path: string): void => rmSync(path, { recursive: true, force: true });
 
 export function readJournal(folder: string): Result<Journal, 'newer' | 'damaged'> {
   const id = basename(folder);
@@ -181,11 +180,11 @@ export class Checkpoint {
     if (this.pending) return;
     const journal = readJournal(this.folder);
     if (journal.ok && journal.value.changes.length === 0) {
-      removeAll(this.folder);
+      removeWhole(this.folder);
       return;
     }
-    removeAll(join(this.folder, BASELINE));
-    removeAll(join(this.folder, OPEN));
+    removeWhole(join(this.folder, BASELINE));
+    removeWhole(join(this.folder, OPEN));
   }
 }
 
@@ -199,8 +198,8 @@ export function prune(store: string): void {
   for (const { id } of expired(runs)) {
     if (statOf(store, id, OPEN)) break;
     // The journal goes first, so that a kill cannot leave one whose contents are missing.
-    removeAll(join(store, id, JOURNAL));
-    removeAll(join(store, id));
+    removeWhole(join(store, id, JOURNAL));
+    removeWhole(join(store, id));
   }
   pruneUndone(join(store, '..', 'undone'));
 }

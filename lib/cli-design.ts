@@ -1,6 +1,7 @@
 /** `acuvo --design FILE`: measures a page, with no model and no cost. */
+
 import { existsSync, realpathSync } from 'node:fs';
-import { dirname, relative, resolve } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import { loadSetup } from './agent-setup.ts';
 import { answer, type Cli } from './cli-io.ts';
 import { endEarly, failEarly } from './cli-result.ts';
@@ -10,6 +11,7 @@ import { hostsAt, isAddress, loopbackUrl } from './page-address.ts';
 import { findingLine, type Look, lookLines } from './page-findings.ts';
 import { lookAt, saveScreenshot } from './page-look.ts';
 import { textOf } from './sys-file.ts';
+import { pathFrom } from './sys-path.ts';
 import { portOf } from './sys-proxy.ts';
 import { imageCodes } from './term-image.ts';
 import { createPaths, type Paths } from './workspace-path.ts';
@@ -35,7 +37,7 @@ function siteOf(own: Paths, path: string): { paths: Paths; path: string } {
     const inner = own.resolve(resolve(site.root, asked), access);
     return inner.ok || inner.kind === 'outside' ? site.resolve(asked, access) : inner;
   };
-  return { paths: { ...site, resolve: guarded }, path: relative(site.root, file) + typed.slice(bare.length) };
+  return { paths: { ...site, resolve: guarded }, path: pathFrom(site.root, file) + typed.slice(bare.length) };
 }
 
 export async function designCommand(cli: Cli): Promise<number> {

@@ -1,6 +1,7 @@
 /** Reads Claude Code's settings for the paths that they deny. They can only take rights away, so they need no trust. */
+
 import { existsSync } from 'node:fs';
-import { dirname, join, relative } from 'node:path';
+import { dirname, join } from 'node:path';
 import { atHome, CLAUDE_MANAGED_FOLDER } from './config-agents.ts';
 import { readJsonFile } from './config-json.ts';
 import { EVERYTHING } from './config-paths.ts';
@@ -12,6 +13,7 @@ import { isCredentialFile } from './eco-credentials.ts';
 import { isBulky, isMadeByBuild } from './eco-generated.ts';
 import { namesIn, textOf } from './sys-file.ts';
 import { foldersUpToRepository } from './sys-folders.ts';
+import { pathFrom } from './sys-path.ts';
 
 type PathLists = Record<'denyPaths' | 'readOnlyPaths', string[]>;
 
@@ -56,7 +58,7 @@ function settingsFiles(root: string, env: Env): SettingsFile[] {
   const inProject = foldersUpToRepository(root).flatMap((folder) =>
     ['settings.json', 'settings.local.json'].map((name) => {
       const path = join(folder, '.claude', name);
-      return { path, shown: relative(root, path), folder };
+      return { path, shown: pathFrom(root, path), folder };
     }),
   );
   return [
@@ -103,7 +105,7 @@ function rulesIn(file: SettingsFile, settings: unknown): { rules: ClaudeRules; u
   }
   // Or the model could take a rule out, for the next run.
   const hasRules = forModel.denyPaths.length + forModel.readOnlyPaths.length > 0;
-  if (hasRules && !file.anchor) forModel.readOnlyPaths.push(`./${relative(file.folder, file.path)}`);
+  if (hasRules && !file.anchor) forModel.readOnlyPaths.push(`./${pathFrom(file.folder, file.path)}`);
   const unused = UNUSED_KEYS.filter((key) => isSet(key.split('.').reduce((at, name) => dig(at, name), settings)));
   if (otherRules.length > 0) unused.push(`the deny rules ${listed(otherRules)}`);
   return { rules: { folder: file.folder, config, forModel }, unused };

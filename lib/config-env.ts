@@ -1,6 +1,6 @@
 /** Loads `.env.local` and `.env`. A repository is not the user: untrusted, its files supply only keys and model ids. */
 
-import { join, relative } from 'node:path';
+import { join } from 'node:path';
 import { parseEnv } from 'node:util';
 import { readCredentials, savedSecrets } from './config-credentials.ts';
 import { secretsInEnvFile } from './config-env-secrets.ts';
@@ -9,6 +9,7 @@ import type { Env } from './core-env.ts';
 import { type Secret, secretsOfEnvironment } from './core-secret.ts';
 import { readText } from './sys-file.ts';
 import { foldersUpToRepository } from './sys-folders.ts';
+import { pathFrom } from './sys-path.ts';
 
 /** What one of a repository's files asks for that needs the user's trust. */
 export interface Ask {
@@ -107,7 +108,7 @@ export function loadEnv(root: string, real: Env): LoadedEnv {
   const notices: string[] = [];
   const asks: Ask[] = [];
   for (const path of envFiles(root)) {
-    const shown = relative(root, path);
+    const shown = pathFrom(root, path);
     const needsTrust: Record<string, string> = {};
     const content = readEnvFile(path, shown, notices);
     secrets.push(...secretsInEnvFile(content));

@@ -1,8 +1,10 @@
 /** Reads `denyPaths` and `readOnlyPaths` as people type them, since an entry that matches nothing protects nothing. */
+
 import { existsSync, realpathSync } from 'node:fs';
-import { isAbsolute, relative, sep } from 'node:path';
+import { isAbsolute, parse } from 'node:path';
 import { globToRegExp } from './core-glob.ts';
 import { within } from './sys-path.ts';
+import { fromPosixDrive, onAnotherShare, withoutNamespace, withSlashes } from './sys-platform-paths.ts';
 
 const HOME_VARIABLE = /^(?:\$HOME|\$\{HOME\}|%USERPROFILE%)(?=\/)/i;
 const WHOLE_FOLDER = /^\.(?:\/(?:\*\*)?)?$/;
@@ -14,12 +16,12 @@ export const EVERYTHING = './*';
 
 /** An absolute entry that lies in the workspace, as seen from its root. Either may be reached through a link. */
 function fromRoot(entry: string, root: string): string[] {
-  const parts = isAbsolute(entry) ? entry.split('/') : [];
+  const parts = isAbsolute(entry) && !onAnotherShare(root, entry) ? entry.split('/') : [];
   for (let count = 1; count <= parts.length; count++) {
     const folder = `${parts.slice(0, count).join('/')}/`;
     if (!existsSync(folder)) break;
-    const path = relative(root, realpathSync.native(folder)).replaceAll(sep, '/');
-    if (/^\.\.(?:\/|$)/.test(path) || isAbsolute(path)) continue;
+    const path = within(root, realpathSync.native(folder));
+    if (path === undefined) continue;
     const inside = [path, ...parts.slice(count)].filter(Boolean).join('/');
     // In a workspace at `/app`, that entry means its own folder `app`.
     return inside ? [`./${inside}`] : [];
@@ -56,12 +58,22 @@ function seenFrom(root: string, above: string, entry: string): string[] {
   return [coversAll ? EVERYTHING : entry];
 }
 
+/** An absolute entry that may hold wildcards, or name a folder above the workspace. */
+function fromTopOfDisk(root: string, entry: string): string[] {
+  const top = parse(entry).root;
+  const patterns = seenFrom(root, top, `/${entry.slice(top.length)}`);
+  // `/src` may be meant from the project's root, so it does not deny all of a workspace in `/src`. `C:/src` cannot be.
+  return top.length > 1 ? patterns : patterns.filter((each) => each !== EVERYTHING);
+}
+
 /** Each entry with its other readings: a backslash may be an escape or Windows' separator, and `é` has two forms. */
 export function readingsOf(typed: readonly string[]): string[] {
   const readings = typed
     .flatMap((entry) => [entry, ...entry.split(LIST_SEPARATOR)])
     .flatMap((entry) => [entry, entry.trim().replace(/^(["'`])(.*)\1$/, '$2')])
+    .flatMap((entry) => [entry, withSlashes(withoutNamespace(entry))])
     .flatMap((entry) => [entry, entry.replaceAll('\\', '/').replace(/\/{2,}/g, '/')])
+    .flatMap((entry) => [entry, fromPosixDrive(entry)])
     .flatMap((entry) => [entry, entry.replace(HOME_VARIABLE, '~')])
     .flatMap((entry) => [entry, entry.normalize('NFC'), entry.normalize('NFD')]);
   return [...new Set(readings)].filter(Boolean);
@@ -71,12 +83,11 @@ export function readingsOf(typed: readonly string[]): string[] {
 export function pathEntries(typed: readonly string[], root: string, home: string, folder = root): string[] {
   const patterns = readingsOf(typed).flatMap((entry) => {
     const near = fromRoot(
-      entry.replace(/^~(?=\/)/, () => home.replaceAll(sep, '/')),
+      entry.replace(/^~(?=\/)/, () => withSlashes(home)),
       root,
     );
     if (entry.startsWith('~/')) return [entry, ...near, ...seenFrom(root, home, entry.slice(1))];
-    // `/src` may be meant from the project's root, so it does not deny all of a workspace in `/src`.
-    const fromTop = isAbsolute(entry) ? seenFrom(root, '/', entry).filter((each) => each !== EVERYTHING) : [];
+    const fromTop = isAbsolute(entry) ? fromTopOfDisk(root, entry) : [];
     const own = folder === root ? [WHOLE_FOLDER.test(entry) ? EVERYTHING : entry] : seenFrom(root, folder, entry);
     return [...own, ...near, ...fromTop];
   });

@@ -1,9 +1,11 @@
 /** Names the files of other agents that are here and have no effect, so that nobody counts on them. */
+
 import { existsSync } from 'node:fs';
-import { join, relative } from 'node:path';
+import { join } from 'node:path';
 import { atHome } from './config-agents.ts';
 import type { Env } from './core-env.ts';
 import { foldersUpToRepository } from './sys-folders.ts';
+import { pathFrom } from './sys-path.ts';
 
 /** Each with what takes its place. */
 const IN_PROJECT: Record<string, string[]> = {
@@ -37,7 +39,7 @@ export function unusedSetup(root: string, env: Env): string[] {
   const parts = Object.entries(IN_PROJECT).flatMap(([instead, names]) => {
     const shared = folders.flatMap((folder) => names.map((name) => join(folder, name))).filter(existsSync);
     const own = (AT_HOME[instead] ?? []).map((name) => atHome(env, name)).filter(existsSync);
-    const shown = [...shared.map((path) => relative(root, path)), ...own.filter((path) => !shared.includes(path))];
+    const shown = [...shared.map((path) => pathFrom(root, path)), ...own.filter((path) => !shared.includes(path))];
     return shown.length > 0 ? [`${shown.join(', ')} (use ${instead})`] : [];
   });
   return parts.length > 0 ? [`Not used: ${parts.join('; ')}.`] : [];

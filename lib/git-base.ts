@@ -8,9 +8,12 @@ import { fail, ok, type Result } from './core-result.ts';
 import { listed, oneLine, quote } from './core-text.ts';
 import { isProse } from './eco-files.ts';
 import { hashBytes } from './git-hash.ts';
+import { isLfText, pathsWithCrlf, withCrlf } from './git-line-ends.ts';
 import { askGit, readBlobs, readIndex, SUBMODULE_MODE } from './git-objects.ts';
 import { readBytes } from './sys-file.ts';
 import { outsideOtherWorktrees, repositoryRoot } from './sys-folders.ts';
+import { fileTraits, foldedPath } from './sys-platform-paths.ts';
+import { storedPath } from './sys-spelling.ts';
 import { isPresent } from './workspace-path.ts';
 import { walkTree } from './workspace-walk.ts';
 
@@ -138,6 +141,34 @@ function versionOf({ mode }: TreeEntry, bytes: Buffer): FileVersion {
   return { kind: 'file', mode: Number.parseInt(mode.slice(-3), 8), read: () => ok(bytes) };
 }
 
+/** The entries that a checkout alone does not explain, each with the line ends that it had when it was checked out. */
+async function changedVersions(
+  root: string,
+  env: Env,
+  entries: readonly TreeEntry[],
+  bytesOf: (entry: TreeEntry) => Buffer,
+): Promise<Map<string, FileVersion>> {
+  const versions = new Map<string, FileVersion>();
+  const mayHaveHadCrlf: TreeEntry[] = [];
+  for (const entry of entries) {
+    const stored = bytesOf(entry);
+    const working = workingBytes(join(root, entry.path));
+    if (working && onlyConverted(stored, working)) continue;
+    versions.set(entry.path, versionOf(entry, stored));
+    // A file that was written here with LF keeps it, whatever git's settings are.
+    const isLfNow = working?.includes('\n') && !working.includes('\r\n');
+    if (entry.mode !== LINK_MODE && !isLfNow && isLfText(stored)) mayHaveHadCrlf.push(entry);
+  }
+  const converted = await pathsWithCrlf(
+    root,
+    env,
+    mayHaveHadCrlf.map(({ path }) => path),
+  );
+  for (const entry of mayHaveHadCrlf)
+    if (converted.has(entry.path)) versions.set(entry.path, versionOf(entry, withCrlf(bytesOf(entry))));
+  return versions;
+}
+
 /** The paths in the working tree or the index that the commit lacks. */
 async function addedPaths(root: string, env: Env, { entries, submodules }: CommitTree): Promise<string[]> {
   const committed = new Set(entries.map(({ path }) => path));
@@ -145,9 +176,18 @@ async function addedPaths(root: string, env: Env, { entries, submodules }: Commi
   const index = await readIndex(root, env);
   const isInSubmodule = (path: string): boolean => submodules.some(({ folder }) => path.startsWith(folder));
   const own = outsideOtherWorktrees(root, onDisk.folders, [...onDisk.files, ...onDisk.links]);
-  return [...own, ...index.paths].filter(
+  const added = [...own, ...index.paths].filter(
     (path) => !committed.has(path) && !isInAcuvoFolder(path) && !isInSubmodule(path),
   );
+  return fileTraits().looseNames ? withoutRespelled(root, added, entries) : added;
+}
+
+/** A file that the disk lists as `A.js` is the commit's `a.js`, and would be missing from the base if it counted as new. */
+function withoutRespelled(root: string, added: readonly string[], entries: readonly TreeEntry[]): string[] {
+  const folded = new Set(added.map((path) => foldedPath(path)));
+  const alike = entries.filter(({ path }) => folded.has(foldedPath(path)));
+  const committed = new Set(alike.map(({ path }) => storedPath(root, path)));
+  return added.filter((path) => !committed.has(storedPath(root, path)));
 }
 
 /** The index's object for each path that a sparse checkout leaves out of the working tree. */
@@ -175,7 +215,8 @@ async function whyNoCommit(top: string, env: Env, ref: string): Promise<string> 
   const opened = await askGit(top, env, ['rev-parse', '--git-dir']);
   if (opened.length > 0)
     return `git cannot find the commit "${oneLine(ref, 80)}" here. In a shallow clone, fetch it first.`;
-  if (statSync(top).uid === process.getuid?.()) return `git is not installed, or cannot open the repository at ${top}.`;
+  const isOwn = !fileTraits().hasModes || statSync(top).uid === process.getuid?.();
+  if (isOwn) return `git is not installed, or cannot open the repository at ${top}.`;
   return `git will not open ${top}, which another user owns. Run: git config --global --add safe.directory ${quote(top)}`;
 }
 
@@ -214,12 +255,8 @@ export async function readBase(root: string, env: Env, ref: string): Promise<Res
   if (!contents.ok) return contents;
   const bytesOf = ({ object }: TreeEntry): Buffer => contents.value.get(object) as Buffer;
 
-  const originals = new Map<string, FileVersion>();
-  for (const entry of differing.filter(({ object }) => contents.value.has(object))) {
-    const working = workingBytes(join(root, entry.path));
-    if (working && onlyConverted(bytesOf(entry), working)) continue;
-    originals.set(entry.path, versionOf(entry, bytesOf(entry)));
-  }
+  const saved = differing.filter(({ object }) => contents.value.has(object));
+  const originals = await changedVersions(root, env, saved, bytesOf);
   for (const path of await addedPaths(root, env, tree)) originals.set(path, null);
   for (const [path, version] of await originalsInSubmodules(root, env, tree)) originals.set(path, version);
   const settings = new Map(settingsFiles.map((entry) => [entry.path.slice(SETTINGS_FOLDER.length), bytesOf(entry)]));

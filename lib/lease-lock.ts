@@ -5,13 +5,14 @@
  * names the holding's own file, so a late release or takeover cannot touch a newer holding.
  */
 
-import { lstatSync, renameSync, rmdirSync, rmSync, unlinkSync, utimesSync, writeFileSync } from 'node:fs';
+import { lstatSync, renameSync, rmdirSync, utimesSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { isObject, type JsonObject, parseJson } from './core-json.ts';
 import { attempt, errorCode } from './core-result.ts';
 import { isAlive, processMark, processPlace } from './sys-alive.ts';
 import { atExit } from './sys-exit.ts';
 import { namesIn, readText, TEMP_PREFIX, uniqueName } from './sys-file.ts';
+import { mayBeLocked, removeFile, removeWhole, renamePath, whenUnlocked } from './sys-locked.ts';
 import { makeFolders } from './sys-owner.ts';
 
 const FORMAT = 1;
@@ -68,8 +69,8 @@ function unlessGone(work: () => void): boolean {
 
 function removeRecord(file: string, keepAs: string | undefined): boolean {
   const removed = unlessGone(() => {
-    if (keepAs) renameSync(file, keepAs);
-    else unlinkSync(file);
+    if (keepAs) renamePath(file, keepAs);
+    else removeFile(file);
   });
   attempt(() => rmdirSync(dirname(file)));
   return removed;
@@ -139,6 +140,21 @@ function hold(file: string): Held {
   return { beat, release };
 }
 
+/** False if the lock has been taken meanwhile. */
+function moveIntoPlace(staged: string, lock: string): boolean {
+  try {
+    renameSync(staged, lock);
+    return true;
+  } catch (error) {
+    if (errorCode(error) === 'ENOTEMPTY' || errorCode(error) === 'EEXIST') return false;
+    // Windows renames over no folder, even an empty one, and gives one code for that and for a lock.
+    if (!mayBeLocked(error)) throw error;
+    if (namesIn(lock).length > 0) return false;
+    attempt(() => rmdirSync(lock));
+    throw error;
+  }
+}
+
 /** Gives the lock, or whoever has it. `lapsedPrefix` is as for `clearIfLapsed`. Throws what the system throws. */
 export function takeLock(lock: string, claim: Claim, lapsedPrefix?: string): Held | Holding {
   const name = uniqueName() + RECORD_SUFFIX;
@@ -156,12 +172,12 @@ export function takeLock(lock: string, claim: Claim, lapsedPrefix?: string): Hel
     try {
       makeFolders(staged);
       writeFileSync(join(staged, name), JSON.stringify(record));
-      renameSync(staged, lock);
-      return hold(join(lock, name));
+      if (whenUnlocked(() => moveIntoPlace(staged, lock))) return hold(join(lock, name));
     } catch (error) {
-      rmSync(staged, { recursive: true, force: true });
-      const takenMeanwhile = errorCode(error) === 'ENOTEMPTY' || errorCode(error) === 'EEXIST';
-      if (!takenMeanwhile || tries === MAX_TRIES) throw error;
+      removeWhole(staged);
+      throw error;
     }
+    removeWhole(staged);
+    if (tries === MAX_TRIES) throw new Error(`${basename(lock)} is never free, and has no holder that can be read`);
   }
 }

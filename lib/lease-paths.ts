@@ -1,4 +1,5 @@
 /** A run's leases on paths, in `.acuvo/leases/`. A lease on a folder covers all that is in it. */
+
 import { createHash } from 'node:crypto';
 import { lstatSync } from 'node:fs';
 import { join } from 'node:path';
@@ -8,6 +9,7 @@ import { oneLine } from './core-text.ts';
 import { clearIfLapsed, type Held, type Holding, holdingOf, takeLock } from './lease-lock.ts';
 import { namesIn } from './sys-file.ts';
 import { parentsOf } from './sys-path.ts';
+import { foldedPath } from './sys-platform-paths.ts';
 import type { Scope } from './sys-scope.ts';
 import { type FileOp, touchedBy } from './workspace-files.ts';
 import type { Paths } from './workspace-path.ts';
@@ -33,8 +35,9 @@ interface RunLeases {
 
 const LOCK_NAME = /^[0-9a-f]{32}$/;
 
+/** A file that is not there yet has no spelling of its own, and two runs may each choose one. */
 function lockOf(store: string, path: string): string {
-  return join(store, createHash('sha256').update(path).digest('hex').slice(0, 32));
+  return join(store, createHash('sha256').update(foldedPath(path)).digest('hex').slice(0, 32));
 }
 
 function locksIn(store: string): string[] {
@@ -54,7 +57,8 @@ export function rivalFor(paths: Paths, run: string, path: string): Holding | und
   try {
     const covering = ['', ...parentsOf(path), path].map((each) => holdingOf(lockOf(store.value, each)));
     const isFolder = lstatSync(join(paths.root, path), { throwIfNoEntry: false })?.isDirectory();
-    const liesInside = (other: Holding): boolean | undefined => path === '' || other.path?.startsWith(`${path}/`);
+    const liesInside = (other: Holding): boolean =>
+      path === '' || foldedPath(other.path ?? '').startsWith(foldedPath(`${path}/`));
     const inside = isFolder ? leasesIn(store.value).filter(liesInside) : [];
     return [...covering, ...inside].find((other) => other?.state === 'held' && other.run !== run);
   } catch {

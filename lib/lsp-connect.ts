@@ -1,4 +1,5 @@
 /** Starts one language server as workspace code is started, and speaks the protocol's framing and handshake to it. */
+
 import { basename } from 'node:path';
 import { unescape as unescaped } from 'node:querystring';
 import { pathToFileURL } from 'node:url';
@@ -11,6 +12,7 @@ import { createPeer } from './core-rpc.ts';
 import { oneLine } from './core-text.ts';
 import type { RunningServer, ServerProgram } from './eco-types-server.ts';
 import { SERVED_LANGUAGES } from './lsp-find.ts';
+import { withUpperDrive } from './sys-platform-paths.ts';
 import { type ProcessExit, startProcess } from './sys-process.ts';
 import { makeTemp } from './sys-temp.ts';
 
@@ -58,7 +60,7 @@ function createInbox(): Inbox {
     receive(method, params) {
       // Each server has its own idea of which characters a URI must escape.
       const uri = dig(params, 'uri');
-      const subject = typeof uri === 'string' ? unescaped(uri) : dig(params, 'token');
+      const subject = typeof uri === 'string' ? withUpperDrive(unescaped(uri)) : dig(params, 'token');
       notifications.set(subject === undefined ? method : `${method} ${subject}`, params);
       for (const recheck of waiting) recheck();
     },

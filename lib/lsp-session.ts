@@ -1,4 +1,5 @@
 /** A running language server, and its view of the files. Paths are root-relative. */
+
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
@@ -8,6 +9,7 @@ import type { Diagnostic, RunningServer, ServedLanguage, ServerQuirks } from './
 import { decodeText } from './edit-text.ts';
 import type { Connection } from './lsp-connect.ts';
 import { readBytes } from './sys-file.ts';
+import { withUpperDrive } from './sys-platform-paths.ts';
 import { walkTree } from './workspace-walk.ts';
 
 export interface SessionParts {
@@ -84,11 +86,11 @@ export class Session implements RunningServer {
 
   /** The parameters of the latest diagnostics that it pushed for the file. */
   pushedFor(path: string): unknown {
-    return this.notifications.get(`${PUSHED} ${decodeURIComponent(this.uriOf(path))}`);
+    return this.notifications.get(`${PUSHED} ${withUpperDrive(decodeURIComponent(this.uriOf(path)))}`);
   }
 
   pushedErrors(): Map<string, Diagnostic[]> {
-    const rootUri = `${decodeURIComponent(this.uriOf(''))}/`;
+    const rootUri = `${withUpperDrive(decodeURIComponent(this.uriOf('')))}/`;
     const byFile = new Map<string, Diagnostic[]>();
     for (const [key, params] of this.notifications) {
       const errors = listOf<Diagnostic>(dig(params, 'diagnostics')).filter(isError);

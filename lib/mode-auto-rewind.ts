@@ -20,6 +20,7 @@ const SKIP_REASONS: Record<NonNullable<Item['skip']>, string> = {
   'not-empty': 'the folder holds other files',
   damaged: 'its saved copy is missing',
   blocked: 'a file or a link stands where its folder was',
+  respelled: 'a name that differs only in case is in its way',
   unsafe: 'it lies under .git or .acuvo',
 };
 

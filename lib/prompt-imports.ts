@@ -1,11 +1,13 @@
 /** Follows the `@path` imports of a rules file or a command. A repository's cannot leave it, nor reach a secret. */
+
 import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { oneLine } from './core-text.ts';
 import { isFolder, readSetupFile, type SetupPath, shownPath } from './prompt-prose.ts';
 import { userHome } from './sys-folders.ts';
 import { within } from './sys-path.ts';
-import { onAnotherShare, type Paths } from './workspace-path.ts';
+import { onAnotherShare } from './sys-platform-paths.ts';
+import type { Paths } from './workspace-path.ts';
 
 /** A file's text, under the name that the model is given for it. */
 export interface Section {
@@ -49,7 +51,7 @@ export function importsOf(paths: Paths, file: SetupPath, text: string, fallback:
   function locate(typed: string, from: string): string | undefined {
     const fromHome = typed.replace(/^~(?=\/)/, () => home);
     return [resolve(dirname(from), fromHome), resolve(fallback, fromHome)]
-      .filter((path) => !onAnotherShare(paths.root, path, process.platform))
+      .filter((path) => !onAnotherShare(paths.root, path))
       .find((path) => existsSync(path));
   }
 

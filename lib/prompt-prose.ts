@@ -1,6 +1,6 @@
 /** Finds and reads the files that people write for a model: rules, skills, commands and roles. */
 import { existsSync, realpathSync, statSync } from 'node:fs';
-import { dirname, join, relative, sep } from 'node:path';
+import { dirname, join } from 'node:path';
 import { atHome } from './config-agents.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { compareText } from './core-text.ts';
@@ -8,7 +8,7 @@ import { isHomeLogin } from './eco-credentials.ts';
 import { decodeText, encodingOf, isBinary } from './edit-text.ts';
 import { decodeUtf8, namesIn, readBytes } from './sys-file.ts';
 import { foldersUpToRepository, userHome } from './sys-folders.ts';
-import { within } from './sys-path.ts';
+import { pathFrom, within } from './sys-path.ts';
 import { createPaths, isDeniedAbove, type Paths, realHome } from './workspace-path.ts';
 
 export interface SetupPath {
@@ -54,7 +54,7 @@ export function readSetupFile(paths: Paths, { path, boundary }: SetupPath): Resu
 
 /** The path as the user would name it. */
 export function shownPath({ root, settings }: Paths, { path, boundary }: SetupPath): string {
-  if (boundary) return relative(root, path).replaceAll(sep, '/');
+  if (boundary) return pathFrom(root, path);
   const fromHome = within(userHome(settings.env ?? {}), path);
   return fromHome ? `~/${fromHome}` : path;
 }

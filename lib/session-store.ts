@@ -1,10 +1,12 @@
 /** Saves a session as it goes: its events, one to a line, in `.acuvo/sessions/<id>.jsonl`. */
-import { existsSync, readdirSync, rmSync, statSync } from 'node:fs';
+
+import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Log, type RunEvent, wholeSession } from './core-event.ts';
 import { ok, type Result } from './core-result.ts';
 import { ioFailure, writeAtomic } from './sys-file.ts';
 import { appendRecord, toLines } from './sys-journal.ts';
+import { removeWhole } from './sys-locked.ts';
 import type { Paths } from './workspace-path.ts';
 import { storeFolder, storePath } from './workspace-store.ts';
 
@@ -19,7 +21,7 @@ function removeOldSessions(folder: string): void {
     return { path, usedAt: statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0 };
   });
   files.sort((a, b) => b.usedAt - a.usedAt);
-  for (const { path } of files.slice(KEPT_SESSIONS)) rmSync(path, { force: true });
+  for (const { path } of files.slice(KEPT_SESSIONS)) removeWhole(path);
 }
 
 function toRecords(events: readonly RunEvent[]): object[] {

@@ -1,6 +1,7 @@
 /** Turns a request to change files into checked operations, applies them, and words the result. */
 
 import { readdirSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import { allOf, userWords, wholeSession } from './core-event.ts';
 import { type Failure, fail, ok, type Result } from './core-result.ts';
 import { clip, plural, shownName } from './core-text.ts';
@@ -10,6 +11,7 @@ import { checkNoMarks } from './edit-marks.ts';
 import { editorFor } from './edit-notebook.ts';
 import { type PatchEntry, parsePatch } from './edit-patch.ts';
 import type { Edit } from './lsp-errors.ts';
+import { foldedPath } from './sys-platform-paths.ts';
 import type { Review } from './tool-code.ts';
 import { about, changedSinceSeen, fileBytes, markSeen, type ToolContext } from './tool-context.ts';
 import { missingFile } from './tool-read.ts';
@@ -245,6 +247,16 @@ export async function editFile(
   return applyPlans(context, [{ ops: [{ action: 'write', place, bytes }], before, after: bytes, sentence }]);
 }
 
+/** The destination of a move that changes only the case of a name, on a disk that takes both names for one. */
+function respelledPlace({ paths }: ToolContext, source: Place, to: string): Result<Place> | undefined {
+  const found = paths.resolve(to, 'write', { keepLink: true });
+  const name = basename(to);
+  const oldName = basename(source.path);
+  const isSameEntry = found.ok && found.value.path === source.path;
+  if (!isSameEntry || name === oldName || foldedPath(name) !== foldedPath(oldName)) return undefined;
+  return ok({ absolute: join(dirname(source.absolute), name), path: source.path.slice(0, -oldName.length) + name });
+}
+
 export async function moveFile(context: WriteContext, from: string, to: string): Output {
   const source = context.paths.resolve(from, 'write', { keepLink: true });
   if (!source.ok) return source;
@@ -256,7 +268,7 @@ export async function moveFile(context: WriteContext, from: string, to: string):
       'folder',
       `\`${shownName(from)}\` is a folder. Move its files one by one; their new folders are made for you.`,
     );
-  const destination = unusedPlace(context, to);
+  const destination = respelledPlace(context, place, to) ?? unusedPlace(context, to);
   if (!destination.ok) return destination;
   const sentence = `Moved ${shownName(place.path)} to ${shownName(destination.value.path)}`;
   return applyPlans(context, [

@@ -1,4 +1,5 @@
 /** Looks at pages as they are now or as they were, in a copy of the project, so that no server writes to the user's tree. */
+import { sep } from 'node:path';
 import { makeScratch, type Scratch } from './checkpoint-scratch.ts';
 import { canIsolate, type ServeFailure, type Site, whileServing } from './command-serve.ts';
 import type { FileVersions } from './core-file-version.ts';
@@ -11,6 +12,7 @@ import { type LookSpec, lookAt } from './page-look.ts';
 import { parseSteps } from './page-steps.ts';
 import type { SiteStorage } from './page-storage.ts';
 import { healthIn, type Visit } from './page-visit.ts';
+import { withSlashes } from './sys-platform-paths.ts';
 import type { App } from './verdict-apps.ts';
 import type { Case } from './verdict-case.ts';
 import { originalsOf } from './verdict-changes.ts';
@@ -116,7 +118,9 @@ async function inCopy(
   const scratch = await makeScratch(policy, overrides, signal, { mayMount });
   if (!scratch.ok) return fail('refused', scratch.message);
   try {
-    return withoutFolder(await use(scratch.value), `${scratch.value.root}/`);
+    const { root } = scratch.value;
+    const spellings = new Set([root + sep, `${withSlashes(root)}/`]);
+    return [...spellings].reduce(withoutFolder, await use(scratch.value));
   } finally {
     scratch.value.remove();
   }

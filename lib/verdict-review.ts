@@ -1,5 +1,5 @@
 /** An examined change as a reviewer wants it: each finding on its line, and each changed line with its evidence. */
-import { relative, sep } from 'node:path';
+
 import type { Findings, Reason } from './core-check.ts';
 import { foreignToProject, type Secret } from './core-secret.ts';
 import { mask } from './core-secret-mask.ts';
@@ -7,6 +7,7 @@ import { clip, listed } from './core-text.ts';
 import { loadSourceSyntaxes } from './eco-patterns.ts';
 import { textOf } from './sys-file.ts';
 import { repositoryRoot } from './sys-folders.ts';
+import { pathFrom } from './sys-path.ts';
 import { type Screenshot, type Survivor, unproven } from './verdict-case.ts';
 import type { ChangedPath } from './verdict-changes.ts';
 import type { Examination } from './verdict-conclude.ts';
@@ -119,7 +120,7 @@ function withCode(findings: readonly Finding[], paths: Paths, hide: (text: strin
 }
 
 function folderInRepository(root: string): string {
-  const folder = relative(repositoryRoot(root) ?? root, root).replaceAll(sep, '/');
+  const folder = pathFrom(repositoryRoot(root) ?? root, root);
   return folder && `${folder}/`;
 }
 

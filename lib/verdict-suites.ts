@@ -1,6 +1,6 @@
 /** Chooses the commands that must answer for a piece of work. */
 import { existsSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { basename, dirname, join, posix } from 'node:path';
 import { gateOf, runsUnsealed } from './command-gate.ts';
 import { allOf } from './core-event.ts';
 import { isManifest } from './eco-files.ts';
@@ -42,7 +42,7 @@ export async function suitesFor(work: Case): Promise<Suite[]> {
   // A package that the run drew around old code does not excuse that code from the tests above it.
   const above = changed.flatMap(({ path, before }) =>
     newPackages.flatMap((folder) =>
-      before && path.startsWith(`${folder}/`) ? [join(folder, '..', basename(path))] : [],
+      before && path.startsWith(`${folder}/`) ? [posix.join(folder, '..', basename(path))] : [],
     ),
   );
   const paths = [...changed.map(({ path }) => path), ...above];

@@ -1,10 +1,13 @@
 /** The door for replacing or removing bytes that `acuvo rewind` would not bring back: they are copied aside first. */
-import { closeSync, copyFileSync, fsyncSync, lstatSync, openSync, readlinkSync, rmSync, symlinkSync } from 'node:fs';
+
+import { closeSync, copyFileSync, fsyncSync, lstatSync, openSync, readlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { attempt, fail, ok, type Result } from './core-result.ts';
 import { newRunId } from './core-run-id.ts';
 import { compareText } from './core-text.ts';
 import { entriesOf, ioFailure, writeAtomic } from './sys-file.ts';
+import { tryLink } from './sys-link.ts';
+import { removeWhole } from './sys-locked.ts';
 import { giveToFolderOwner, makeFolders } from './sys-owner.ts';
 import { isPresent, type Paths } from './workspace-path.ts';
 import { expired } from './workspace-retention.ts';
@@ -13,7 +16,9 @@ import { storeFolder } from './workspace-store.ts';
 function copyDurably(from: string, to: string): void {
   makeFolders(dirname(to));
   if (lstatSync(from).isSymbolicLink()) {
-    symlinkSync(readlinkSync(from), to);
+    const target = readlinkSync(from);
+    // As git does where no link can be made: a file that holds the target.
+    if (!tryLink(target, to)) writeAtomic(to, target);
   } else {
     copyFileSync(from, to);
     const fd = openSync(to, 'r');
@@ -37,7 +42,7 @@ function fillNewFolder(store: string, fill: (folder: string) => void): Result<st
     fill(join(store, id));
     return ok(id);
   } catch (error) {
-    attempt(() => rmSync(join(store, id), { recursive: true, force: true }));
+    attempt(() => removeWhole(join(store, id)));
     return fail('io', `A copy ${ioFailure('kept', error).message}.`);
   }
 }
@@ -69,7 +74,7 @@ export function pruneUndone(store: string): void {
   const folders = entriesOf(store).flatMap((entry) => (entry.isDirectory() ? [join(store, entry.name)] : []));
   const copies = folders.map((folder) => ({ folder, bytes: bytesUnder(folder), savedAt: lstatSync(folder).mtimeMs }));
   copies.sort((a, b) => a.savedAt - b.savedAt || compareText(a.folder, b.folder));
-  for (const { folder } of expired(copies)) rmSync(folder, { recursive: true, force: true });
+  for (const { folder } of expired(copies)) removeWhole(folder);
 }
 
 function inUndone(paths: Paths, fill: (store: string) => Result<string | undefined>): Result<string | undefined> {

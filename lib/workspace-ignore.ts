@@ -1,9 +1,11 @@
 /** Reads git's ignore files and answers for one entry at a time, as git does. */
+
 import { lstatSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { Env } from './core-env.ts';
 import { globToRegExp } from './core-glob.ts';
 import { readText, textOf } from './sys-file.ts';
+import { ignoresCaseAt } from './sys-spelling.ts';
 import { globalIgnoreFiles } from './workspace-ignore-user.ts';
 
 interface Rule {
@@ -38,7 +40,7 @@ const NAMED_CLASSES: Record<string, string> = {
   xdigit: '0-9a-fA-F',
 };
 
-function parseRule(line: string): Rule[] {
+function parseRule(line: string, ignoreCase: boolean): Rule[] {
   let end = line.length;
   while (line[end - 1] === ' ' && line[end - 2] !== '\\') end--;
   const negated = line.startsWith('!');
@@ -48,7 +50,7 @@ function parseRule(line: string): Rule[] {
     .replace(/^\*\*\/(?=[^/]+$)/, '')
     .replace(/\[:([a-z]+):\]/g, (whole, name) => NAMED_CLASSES[name] ?? whole);
   if (!glob || line.startsWith('#')) return [];
-  const expression = globToRegExp(glob.replace(/^\//, ''), { braces: false });
+  const expression = globToRegExp(glob.replace(/^\//, ''), { braces: false, ignoreCase });
   return [{ negated, foldersOnly, anchored: glob.includes('/'), expression }];
 }
 
@@ -64,8 +66,9 @@ function anyOf(rules: Rule[]): (name: string, path: string) => boolean {
     else if (source.startsWith(star)) endings.push(source.slice(star.length));
     else names.push(source);
   }
+  const flags = rules[0]?.expression.flags;
   const union = (start: string, sources: string[]) =>
-    sources.length > 0 ? new RegExp(`${start}(?:${sources.join('|')})$`, 's') : undefined;
+    sources.length > 0 ? new RegExp(`${start}(?:${sources.join('|')})$`, flags) : undefined;
   const byName = union('^', names);
   const byEnding = union('', endings);
   const byPath = union('^', paths);
@@ -84,9 +87,15 @@ function judgeBy(rules: Rule[]): Judge {
 
 function withRules(file: string, skip: number, outer: Ignores | undefined): Ignores | undefined {
   const text = textOf(file);
-  const rules = text.split(/\r?\n/).flatMap(parseRule);
+  // On such a disk git sets core.ignoreCase and, on macOS, core.precomposeUnicode.
+  const isLoose = ignoresCaseAt(file);
+  const rules = (isLoose ? text.normalize() : text).split(/\r?\n/).flatMap((line) => parseRule(line, isLoose));
   if (rules.length === 0) return outer;
-  return { skip, text, file: judgeBy(rules.filter((rule) => !rule.foldersOnly)), folder: judgeBy(rules), outer };
+  const judgeOf = (some: Rule[]): Judge => {
+    const judge = judgeBy(some);
+    return isLoose ? (name, path) => judge(name.normalize(), path.normalize()) : judge;
+  };
+  return { skip, text, file: judgeOf(rules.filter((rule) => !rule.foldersOnly)), folder: judgeOf(rules), outer };
 }
 
 /** Adds the .gitignore in `folder`, whose own path is `skip` long. As in git, one that is a link does not count. */

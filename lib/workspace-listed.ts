@@ -1,9 +1,11 @@
 /** Finds on disk what a list such as `denyPaths` names, ignored files included. */
-import { basename, isAbsolute, join, resolve } from 'node:path';
+
+import { basename, isAbsolute, join, parse, resolve } from 'node:path';
 import { pathMatcher } from './core-glob.ts';
 import { isCredentialFile } from './eco-credentials.ts';
 import { isBulky } from './eco-generated.ts';
 import { namesIn } from './sys-file.ts';
+import { withSlashes } from './sys-platform-paths.ts';
 import { isPresent, type Paths, realHome } from './workspace-path.ts';
 import { walkTree } from './workspace-walk.ts';
 
@@ -23,13 +25,13 @@ function pathsUnder(root: string, under: string): string[] {
 
 function withoutNested(paths: ReadonlySet<string>): string[] {
   const isNested = (path: string): boolean =>
-    [...path.matchAll(/\//g)].some(({ index }) => paths.has(path.slice(0, index)));
+    [...withSlashes(path).matchAll(/\//g)].some(({ index }) => paths.has(path.slice(0, index)));
   return [...paths].filter((path) => !isNested(path));
 }
 
 /** For a pattern such as `~/notes/*.md`. One such as `/var/*.log` is taken to start at the workspace's root only. */
 function matchesElsewhere(pattern: string, fixedPart: string, home: string): string[] {
-  if (!/^~(?:\/|$)|^\/[^/]+\/./.test(fixedPart)) return [];
+  if (!/^~(?:\/|$)|^\/[^/]+\/./.test(fixedPart) && parse(fixedPart).root.length < 2) return [];
   const folder = fixedPart.replace(/^~/, () => home);
   const rest = pattern.slice(fixedPart.length);
   const matches = pathMatcher([`.${rest}`], { ignoreCase: true });

@@ -1,14 +1,16 @@
 /** The one function that resolves a path, and the rules on who may touch what. Links are judged by their final target. */
 
 import { type Dirent, lstatSync, readlinkSync, realpathSync, type Stats } from 'node:fs';
-import { basename, dirname, join, resolve, win32 } from 'node:path';
+import { basename, dirname, join, resolve, sep } from 'node:path';
 import type { Env } from './core-env.ts';
 import { pathMatcher } from './core-glob.ts';
-import { errorCode, errorMessage, type Failure, fail, ok, type Result } from './core-result.ts';
+import { attempt, errorCode, errorMessage, type Failure, fail, ok, type Result } from './core-result.ts';
 import { clip } from './core-text.ts';
 import { isCredentialFile, isHomeLogin, isToolSettings } from './eco-credentials.ts';
 import { userHome } from './sys-folders.ts';
 import { within } from './sys-path.ts';
+import { fileTraits, foldedPath, misreadName, onAnotherShare, withoutNamespace } from './sys-platform-paths.ts';
+import { storedName } from './sys-spelling.ts';
 
 /**
  * `read` and `write` are on the model's behalf. `inside` asks only that the path stay in the workspace: it is for the
@@ -77,7 +79,7 @@ function finalTarget(path: string, links = 0): string {
   try {
     return realpathSync.native(path);
   } catch (error) {
-    if (errorCode(error) !== 'ENOENT' || links > MAX_LINKS) throw error;
+    if (errorCode(error) !== 'ENOENT' || links > MAX_LINKS || dirname(path) === path) throw error;
   }
   const folder = finalTarget(dirname(path), links);
   const here = join(folder, basename(path));
@@ -85,16 +87,21 @@ function finalTarget(path: string, links = 0): string {
   return isLink ? finalTarget(resolve(folder, readlinkSync(here)), links + 1) : here;
 }
 
-/** On Windows, merely looking at `\\host\share` logs in to that host. */
-export function onAnotherShare(root: string, absolute: string, platform: string): boolean {
-  const share = (path: string): string => win32.parse(path).root.toLowerCase();
-  return platform === 'win32' && /^[\\/]{2}/.test(absolute) && share(absolute) !== share(root);
+/** As `finalTarget`, but a link at the end is not followed. */
+function finalEntry(path: string): string {
+  const folder = finalTarget(dirname(path));
+  return join(folder, storedName(join(folder, basename(path))));
 }
 
-/** The first name in a root-relative path that Windows would take for another file, a stream of one, or a device. */
-export function misreadName(path: string, platform: string): string | undefined {
-  const misread = /[<>:"|?*]|[. ]$|^(?:con|prn|aux|nul|com[1-9]|lpt[1-9])(?:\.|$)/i;
-  return platform === 'win32' ? path.split('/').find((name) => misread.test(name)) : undefined;
+/** Case is ignored everywhere, since a disk from macOS or Windows opens `SECRETS/` as `secrets/`. */
+function ruleMatcher(entries: readonly string[] = []): (path: string) => boolean {
+  const spellings = new Set([...entries, ...entries.map((entry) => foldedPath(entry))]);
+  return inAnySpelling(pathMatcher([...spellings], { ignoreCase: true }));
+}
+
+/** The disk gives the spelling of what is there. This covers what is not there yet, and will open under a guarded name. */
+function inAnySpelling(matches: (path: string) => boolean): (path: string) => boolean {
+  return fileTraits().looseNames ? (path) => matches(path) || matches(foldedPath(path)) : matches;
 }
 
 /** The real location of the user's home folder. */
@@ -123,15 +130,23 @@ function loginMatcher(root: string, env: Env | undefined): (path: string) => boo
 }
 
 /** Whether this absolute path is denied by a list of a folder above the workspace, or by an entry that starts at `~`. */
-export function isDeniedAbove({ settings }: Paths, absolute: string): boolean {
+export function isDeniedAbove({ root, settings }: Paths, absolute: string): boolean {
   const { denyPaths = [], borrowed, deniedAbove = [], env } = settings;
   const fromHome = [...denyPaths, ...(borrowed?.denyPaths ?? [])].filter((entry) => entry.startsWith('~/'));
   const homes = env && fromHome.length > 0 ? [userHome(env), realHome(env)] : [];
   const atHome = homes.map((folder) => ({ folder, entries: fromHome.map((entry) => `.${entry.slice(1)}`) }));
-  return [...deniedAbove, ...atHome].some(({ folder, entries }) => {
-    const path = within(folder, absolute);
-    return path !== undefined && pathMatcher(entries, { ignoreCase: true })(path);
-  });
+  const spellings = [absolute];
+  if (fileTraits().looseNames && !onAnotherShare(root, absolute)) attempt(() => spellings.push(finalTarget(absolute)));
+  return [...deniedAbove, ...atHome].some(({ folder, entries }) =>
+    spellings.flatMap((each) => within(folder, each) ?? []).some(ruleMatcher(entries)),
+  );
+}
+
+function misreadRefusal(path: string): Failure<'bad-path'> | undefined {
+  const name = misreadName(path);
+  return name
+    ? fail('bad-path', `Windows allows no file named \`${clip(name, 200)}\`. Choose another name.`)
+    : undefined;
 }
 
 const BY_RULE = "is guarded by Claude Code's settings";
@@ -139,15 +154,15 @@ const BY_RULE = "is guarded by Claude Code's settings";
 export function createPaths(folder: string, given: PathSettings = {}): Paths {
   const settings = { ...given };
   const root = realpathSync.native(folder);
-  // Case is ignored everywhere, since macOS and Windows open `SECRETS/` as `secrets/`.
-  const matcherOf = (entries: readonly string[] = []) => pathMatcher(entries, { ignoreCase: true });
-  let denied = matcherOf(settings.denyPaths);
-  let readOnly = matcherOf(settings.readOnlyPaths);
-  const deniedByRule = matcherOf(settings.borrowed?.denyPaths);
-  const readOnlyByRule = matcherOf(settings.borrowed?.readOnlyPaths);
+  let denied = ruleMatcher(settings.denyPaths);
+  let readOnly = ruleMatcher(settings.readOnlyPaths);
+  const deniedByRule = ruleMatcher(settings.borrowed?.denyPaths);
+  const readOnlyByRule = ruleMatcher(settings.borrowed?.readOnlyPaths);
   const isLogin = loginMatcher(root, settings.env);
   const rootName = basename(root);
-  const isCredential = (path: string): boolean => isCredentialFile(path, rootName) || isLogin(path);
+  const isCredential = inAnySpelling((path) => isCredentialFile(path, rootName) || isLogin(path));
+  const isRecord = inAnySpelling((path) => RECORDS.test(path));
+  const isProtected = inAnySpelling((path) => PROTECTED.test(path));
 
   /** The message continues a sentence that starts with the path. */
   function refusal(path: string, access: Access): Failure<PathFailure> | undefined {
@@ -156,9 +171,9 @@ export function createPaths(folder: string, given: PathSettings = {}): Paths {
       return fail('credential', 'is a credentials file, which no tool opens. Ask the user for what you need from it');
     if (deniedByRule(path)) return fail('denied', `${BY_RULE}, so no tool opens it. Work without it`);
     if (denied(path)) return fail('denied', 'is listed in denyPaths, so no tool opens it. Work without it');
-    if (RECORDS.test(path)) return fail('protected', 'is a private record of Acuvo Code');
+    if (isRecord(path)) return fail('protected', 'is a private record of Acuvo Code');
     if (access === 'read') return undefined;
-    if (PROTECTED.test(path)) return fail('protected', 'is under .git/ or .acuvo/, which tools cannot change');
+    if (isProtected(path)) return fail('protected', 'is under .git/ or .acuvo/, which tools cannot change');
     if (readOnlyByRule(path)) return fail('read-only', `${BY_RULE} against changes. Make the change somewhere else`);
     if (readOnly(path)) return fail('read-only', 'is listed in readOnlyPaths. Make the change somewhere else');
     return undefined;
@@ -167,25 +182,31 @@ export function createPaths(folder: string, given: PathSettings = {}): Paths {
   /** Models make up a root, such as /home/user, before the right path. */
   function pathMeantBy(absolute: string): string | undefined {
     if (isPresent(absolute)) return undefined;
-    const parts = absolute.split('/').slice(-MAX_MEANT_PARTS).filter(Boolean);
+    const parts = absolute.split(sep).slice(-MAX_MEANT_PARTS).filter(Boolean);
     const endings = parts.map((_, index) => parts.slice(index).join('/'));
     return endings.find((path) => isPresent(join(root, path)) && !refusal(path, 'read'));
   }
 
   function resolvePath(given: string, access: Access, options?: { keepLink?: boolean }): Result<Place, PathFailure> {
     const shown = `\`${clip(given, 200)}\``;
-    const typed = resolve(root, given);
-    if (onAnotherShare(root, typed, process.platform))
-      return fail('outside', `${shown} is on a network share. Use a path relative to the workspace's root.`);
+    const typed = resolve(root, withoutNamespace(given));
+    if (onAnotherShare(root, typed))
+      return fail(
+        'outside',
+        `${shown} is a device or on a network share. Use a path relative to the workspace's root.`,
+      );
+    const typedPath = within(root, typed);
+    // Before the disk is asked, which would open the device or the stream.
+    const typedMisread = misreadRefusal(typedPath ?? '');
+    if (typedMisread) return typedMisread;
     let absolute: string;
     try {
-      absolute = options?.keepLink ? join(finalTarget(dirname(typed)), basename(typed)) : finalTarget(typed);
+      absolute = options?.keepLink ? finalEntry(typed) : finalTarget(typed);
     } catch (error) {
       const cause = errorCode(error) === 'ENOTDIR' ? 'part of it is a file, not a folder' : errorMessage(error);
       return fail('bad-path', `${shown} is not a usable path: ${clip(cause, 200)}.`);
     }
     const path = within(root, absolute);
-    const typedPath = within(root, typed);
     if (path === undefined) {
       const how = typedPath === undefined ? 'is' : 'is a link that leads';
       const meant = pathMeantBy(typed);
@@ -199,22 +220,19 @@ export function createPaths(folder: string, given: PathSettings = {}): Paths {
     if (direct) return fail(direct.kind, `${shown} ${direct.message}.`);
     const linked = refusal(path, access);
     if (linked) return fail(linked.kind, `${shown} leads to \`${path}\`, which ${linked.message}.`);
-    const misread = misreadName(path, process.platform);
-    if (misread)
-      return fail('bad-path', `Windows allows no file named \`${clip(misread, 200)}\`. Choose another name.`);
-    return ok({ absolute, path });
+    return misreadRefusal(path) ?? ok({ absolute, path });
   }
 
   return {
     root,
     settings,
     resolve: resolvePath,
-    hidden: (path) => isCredential(path) || RECORDS.test(path) || denied(path) || deniedByRule(path),
+    hidden: (path) => isCredential(path) || isRecord(path) || denied(path) || deniedByRule(path),
     protect(denyPaths, readOnlyPaths) {
       settings.denyPaths = [...(settings.denyPaths ?? []), ...denyPaths];
       settings.readOnlyPaths = [...(settings.readOnlyPaths ?? []), ...readOnlyPaths];
-      denied = matcherOf(settings.denyPaths);
-      readOnly = matcherOf(settings.readOnlyPaths);
+      denied = ruleMatcher(settings.denyPaths);
+      readOnly = ruleMatcher(settings.readOnlyPaths);
     },
   };
 }

@@ -2,7 +2,7 @@
 
 import { readdirSync, rmdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { errorCode, fail, ok, type Result } from './core-result.ts';
+import { attempt, errorCode, fail, ok, type Result } from './core-result.ts';
 import { compareText } from './core-text.ts';
 import { entriesOf, ioFailure, namesIn, textOf, writeAtomic } from './sys-file.ts';
 import { makeFolders } from './sys-owner.ts';
@@ -112,7 +112,7 @@ export function outputFiles(paths: Paths, runId: string): () => string | undefin
     const folder = storeFolder(paths, 'output');
     if (!folder.ok) return undefined;
     const older = recordsIn(folder.value).slice(0, 1 - KEPT_OUTPUTS);
-    for (const name of older) rmSync(join(folder.value, name), { force: true, recursive: true });
+    for (const name of older) attempt(() => rmSync(join(folder.value, name), { force: true, recursive: true }));
     count++;
     return join(folder.value, `${runId}-${String(count).padStart(3, '0')}.log`);
   };

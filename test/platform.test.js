@@ -3,7 +3,7 @@ import test from 'node:test';
 import { browserCandidates } from '../lib/page-find.ts';
 import { within } from '../lib/sys-path.ts';
 import { invocationOf, ownShell, programCandidates, scriptShell, treeEnding } from '../lib/sys-platform.ts';
-import { misreadName, onAnotherShare } from '../lib/workspace-path.ts';
+import { misreadName, onAnotherShare } from '../lib/sys-platform-paths.ts';
 
 const r = String.raw;
 const env = { Path: r`.;tools;"C:\Program Files\nodejs";C:\Git\cmd`, SYSTEMROOT: r`D:\Win`, PATHEXT: '.EXE;.JS;.CMD' };
