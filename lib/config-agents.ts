@@ -3,13 +3,9 @@ import { join } from 'node:path';
 import type { Env } from './core-env.ts';
 import { acuvoHome, userHome } from './sys-folders.ts';
 
-const MANAGED_FOLDERS: Record<string, string> = {
-  darwin: '/Library/Application Support/ClaudeCode',
-  win32: 'C:\\Program Files\\ClaudeCode',
-};
-
 /** What an administrator has set for every user of Claude Code. */
-export const CLAUDE_MANAGED_FOLDER = MANAGED_FOLDERS[process.platform] ?? '/etc/claude-code';
+export const CLAUDE_MANAGED_FOLDER =
+  process.platform === 'darwin' ? '/Library/Application Support/ClaudeCode' : '/etc/claude-code';
 
 /** `path` is written from the home folder, as in `.claude/skills`. A variable may have moved its first folder. */
 export function atHome(env: Env, path: string): string {

@@ -1,6 +1,6 @@
 /** Runs the user's git hooks as workspace code: in the sandbox, with their changes recorded. */
 import { statSync } from 'node:fs';
-import { sep, join } from 'node:path';
+import { join } from 'node:path';
 import { gateOf } from './command-gate.ts';
 import { launch } from './command-launch.ts';
 import { createCleaner, OutputCapture } from './command-output.ts';
@@ -39,7 +39,7 @@ function changedByRun(repo: Repository, hook: string): boolean {
   // Changes under .git are not in the log, so the file's own time is asked too.
   const runStart = Date.parse(lastOf(log.events, 'run')?.at ?? '');
   if (statSync(hook).ctimeMs > runStart) return true;
-  const isInHooksFolder = (path: string): boolean => join(policy.paths.root, path).startsWith(repo.hooksDir + sep);
+  const isInHooksFolder = (path: string): boolean => join(policy.paths.root, path).startsWith(`${repo.hooksDir}/`);
   const isManagerFile = (path: string): boolean => HOOK_MANAGER_FILES.some((pattern) => pattern.test(path));
   return changedPaths(repo).some((path) => isInHooksFolder(path) || isManagerFile(path));
 }

@@ -1,8 +1,6 @@
 /** Reads a repository's index and objects. It writes nothing, takes no lock and starts none of the repository's programs. */
-
 import type { Env } from './core-env.ts';
 import { repositoryRoot } from './sys-folders.ts';
-import { withSlashes } from './sys-platform-paths.ts';
 import { startProcess } from './sys-process.ts';
 import { findProgram } from './sys-which.ts';
 
@@ -19,7 +17,7 @@ export async function askGit(root: string, { PATH, HOME, XDG_CONFIG_HOME }: Env,
   const program = top && findProgram('git', { PATH });
   if (!program) return Buffer.alloc(0);
   // git distrusts another user's repository for the programs that it may name, and none of those starts here.
-  const settings = ['core.fsmonitor=false', 'core.hooksPath=/dev/null', `safe.directory=${withSlashes(top)}`];
+  const settings = ['core.fsmonitor=false', 'core.hooksPath=/dev/null', `safe.directory=${top}`];
   const chunks: Buffer[] = [];
   const git = startProcess({
     argv: [program, ...settings.flatMap((setting) => ['-c', setting]), ...args],

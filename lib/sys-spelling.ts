@@ -1,7 +1,7 @@
 /** The one spelling of a name that the disk has, where it opens under others too: another case, another form of `é`, a short name. */
 import { existsSync, lstatSync, readdirSync, realpathSync } from 'node:fs';
-import { parse, resolve, basename, dirname, join } from 'node:path';
-import { withSlashes, fileTraits } from './sys-platform-paths.ts';
+import { basename, dirname, join } from 'node:path';
+import { fileTraits } from './sys-platform-paths.ts';
 
 /** The path's last name as its folder lists it. A link is not followed. A name that opens nothing stays as it is. */
 export function storedName(path: string): string {
@@ -40,12 +40,4 @@ export function storedPath(root: string, path: string): string {
 /** Whether the volume that holds this file, whose name has lower-case letters, ignores case. */
 export function ignoresCaseAt(file: string): boolean {
   return fileTraits().looseNames && existsSync(join(dirname(file), basename(file).toUpperCase()));
-}
-
-/** An absolute path that another program printed, as the disk spells it: git writes `c:/app` for `C:\App`. */
-export function ownSpelling(absolute: string): string {
-  if (!fileTraits().looseNames || absolute === '') return absolute;
-  const { root } = parse(resolve(absolute));
-  const stored = storedPath(root, withSlashes(resolve(absolute).slice(root.length)));
-  return join(root.replace(/^[a-z](?=:)/, (drive) => drive.toUpperCase()), stored);
 }
