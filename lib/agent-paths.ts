@@ -1,5 +1,5 @@
 /** Gathers `denyPaths` and `readOnlyPaths` from every config that speaks of the workspace, and points out their slips. */
-import { posix, join } from 'node:path';
+import { join, posix } from 'node:path';
 import type { PathConfig, Settings } from './agent-settings.ts';
 import { EVERYTHING, LIST_SEPARATOR, pathEntries, readingsOf } from './config-paths.ts';
 import { pathMatcher } from './core-glob.ts';

@@ -5,10 +5,10 @@ import { test } from 'node:test';
 import { readTree } from '../lib/checkpoint-baseline.ts';
 import { makeScratch } from '../lib/checkpoint-scratch.ts';
 import { BASELINE } from '../lib/checkpoint-store.ts';
+import { createLog } from '../lib/core-event.ts';
 import { readBase } from '../lib/git-base.ts';
 import { takeLock } from '../lib/lease-lock.ts';
 import { lease } from '../lib/lease-paths.ts';
-import { createLog } from '../lib/core-event.ts';
 import { replaceFile } from '../lib/sys-replace.ts';
 import { diskWorkspace } from '../lib/workspace-files.ts';
 import { createPaths } from '../lib/workspace-path.ts';
@@ -71,7 +71,13 @@ test("every spelling of a file or a link resolves to the disk's", (t) => {
 });
 
 test('ignore rules follow the disk in case and accents', (t) => {
-  const root = folder({ '.gitignore': '*.log\n/out/\ncafé\n!Keep.log\n', 'a.LOG': '', 'Out/a': '', 'cafe\u0301': '', 'keep.log': '' });
+  const root = folder({
+    '.gitignore': '*.log\n/out/\ncafé\n!Keep.log\n',
+    'a.LOG': '',
+    'Out/a': '',
+    'cafe\u0301': '',
+    'keep.log': '',
+  });
   assert.deepEqual(walkTree(root).ignored, ['keep.log']);
   looseDisk(t);
   assert.deepEqual(walkTree(root).ignored, ['Out/', 'a.LOG', 'cafe\u0301']);
@@ -90,7 +96,12 @@ test('two runs cannot lease one new file under two spellings', (t) => {
   assert.equal(take('two', 'SRC/new.js').kind, 'leased');
 });
 
-for (const script of ['mv a.txt A.txt', 'mv src Src', 'mv café "$(printf "cafe\\314\\201")"', 'mv a.txt A.txt; echo 2 >A.txt']) {
+for (const script of [
+  'mv a.txt A.txt',
+  'mv src Src',
+  'mv café "$(printf "cafe\\314\\201")"',
+  'mv a.txt A.txt; echo 2 >A.txt',
+]) {
   test(`a rewind takes back: ${script}`, async (t) => {
     const root = folder({ 'a.txt': '1', 'src/b': 'b', café: 'c' });
     const before = tree(root);
@@ -129,8 +140,17 @@ test('a file that differs from the base only in the case of its name is not new'
 test('the base has the line ends that git itself checks out', GIT, async () => {
   const names = ['plain', 'text', 'auto', 'binary', 'lf', 'crlf'];
   const attributes = 'text text\nauto text=auto\nbinary -text\nlf eol=lf\ncrlf eol=crlf\n';
-  const root = repository({ '.gitattributes': attributes, ...Object.fromEntries(names.map((name) => [name, 'a\nb\n'])) });
-  for (const [autocrlf, eol] of [['true', 'lf'], ['yes', 'native'], ['input', 'crlf'], ['false', 'crlf'], ['false', 'native']]) {
+  const root = repository({
+    '.gitattributes': attributes,
+    ...Object.fromEntries(names.map((name) => [name, 'a\nb\n'])),
+  });
+  for (const [autocrlf, eol] of [
+    ['true', 'lf'],
+    ['yes', 'native'],
+    ['input', 'crlf'],
+    ['false', 'crlf'],
+    ['false', 'native'],
+  ]) {
     git(root, 'config', 'core.autocrlf', autocrlf);
     git(root, 'config', 'core.eol', eol);
     sh(root, `rm -f ${names.join(' ')}; git checkout -q .`);
@@ -216,7 +236,13 @@ for (const junctions of [true, false]) {
       'node_modules/dep/lib/index.js': 'dep',
       'node_modules/large.bin': 'x'.repeat(1_100_000),
     });
-    const links = { 'node_modules/own': '../packages/own', alias: 'second', second: 'packages/own/index.js', away: outside, loop: '.' };
+    const links = {
+      'node_modules/own': '../packages/own',
+      alias: 'second',
+      second: 'packages/own/index.js',
+      away: outside,
+      loop: '.',
+    };
     for (const [path, target] of Object.entries(links)) symlinkSync(target, join(live.root, path));
     const before = [tree(live.root), tree(outside)];
     withoutSymlinks(t, { junctions });

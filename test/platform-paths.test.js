@@ -53,7 +53,8 @@ test('a namespace is taken off a drive or a share, and a device is refused', () 
 test('devices, streams and control characters are no names on Windows', () => {
   for (const name of ['CONIN$', 'conout$.txt', 'COM¹', 'nul .txt', 'a\tb', 'a::$DATA', '.git::$INDEX_ALLOCATION'])
     assert.equal(paths.misreadName(`src/${name}`, 'win32'), name);
-  for (const name of ['com10', 'null.txt', 'a.nul', '😀', 'é']) assert.equal(paths.misreadName(name, 'win32'), undefined);
+  for (const name of ['com10', 'null.txt', 'a.nul', '😀', 'é'])
+    assert.equal(paths.misreadName(name, 'win32'), undefined);
 });
 
 test('a mirrored path lies in the base, keeps its relations, and leads back', () => {
@@ -87,7 +88,10 @@ test('a folder is found in a text however it is spelled, and replaced in the sam
   assert.equal(replaced('win32', r`\\h\s\a`, r`T:\x`, r`\\h\s\a\b "\\\\h\\s\\a"`), r`T:\x\b "T:\\x"`);
   const onMac = '/var/cafe\u0301/a:/private/var/CAF\u00c9:/x/var/caf\u00e9';
   assert.equal(replaced('darwin', '/private/var/caf\u00e9', '/t', onMac), '/t/a:/t:/x/var/caf\u00e9');
-  assert.equal(replaced('linux', '/private/var/a', '/t', '/var/a /private/var/A /private/var/a'), '/var/a /private/var/A /t');
+  assert.equal(
+    replaced('linux', '/private/var/a', '/t', '/var/a /private/var/A /private/var/a'),
+    '/var/a /private/var/A /t',
+  );
 });
 
 test('shown paths have slashes, and drives have one spelling', () => {
@@ -120,7 +124,8 @@ test('only a lock on Windows is waited for, and not for long', () => {
 });
 
 test('with no eol setting, a text file is checked out with CRLF only on Windows', () => {
-  const converts = (text) => ['win32', 'darwin'].map((each) => checksOutCrlf({ text }, { autocrlf: '', eol: '' }, each));
+  const converts = (text) =>
+    ['win32', 'darwin'].map((each) => checksOutCrlf({ text }, { autocrlf: '', eol: '' }, each));
   assert.deepEqual(converts('auto'), [true, false]);
   assert.deepEqual(converts('unspecified'), [false, false]);
 });
