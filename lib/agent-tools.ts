@@ -1,4 +1,5 @@
 /** Assembles the tools of a run, and the workspace and command runner that they stand on. */
+
 import type { Setup } from './agent-setup.ts';
 import { spentUsd } from './budget-meter.ts';
 import type { Recorder } from './checkpoint-recorder.ts';
@@ -17,6 +18,7 @@ import type { Tool } from './core-tool.ts';
 import { idleHooks, withHooks } from './hook-user.ts';
 import type { MediaContext } from './media-context.ts';
 import { chooseModel } from './model-choice.ts';
+import { typedPorts } from './page-address.ts';
 import { findSkills, type Skills } from './prompt-skills.ts';
 import { askTool } from './tool-ask.ts';
 import { codeOf, codeTools, reviewer } from './tool-code.ts';
@@ -379,7 +381,7 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
       background,
       env: setup.model.env,
       offline: setup.offline,
-      userLog: (job.parent ?? job).log,
+      namedPorts: () => typedPorts((job.parent ?? job).log),
       person: job.person,
       sees: job.sees,
     }),

@@ -9,9 +9,8 @@ import { fail, ok } from './core-result.ts';
 import { receiveLine } from './core-rpc.ts';
 import { described, list, oneOf, optional, text } from './core-schema.ts';
 import { type ServedTool, serveTools } from './mcp-serve.ts';
-import { isAddress, loopbackUrl, portsNamedIn } from './page-address.ts';
+import { loopbackUrl, portsNamedIn } from './page-address.ts';
 import type { Engine } from './run-engine.ts';
-import { portOf } from './sys-proxy.ts';
 import { inputLines } from './term-input.ts';
 import { pageTool } from './tool-page.ts';
 
@@ -62,9 +61,6 @@ function seePageTool(engine: Engine, addresses: readonly string[]): ServedTool<t
     description: `Load ${['an HTML file of the project', ...addresses].join(' or ')} in a browser, try any steps on it, and list its errors and measured visual defects.`,
     fields: PAGE_FIELDS,
     async run(args, { signal }) {
-      const url = loopbackUrl(args.path);
-      const isNamed = url && addresses.flatMap(portsNamedIn).includes(portOf(url));
-      if (isAddress(args.path) && !isNamed) return fail('refused', NO_OTHER_ADDRESS);
       const known = await engine.setup();
       const loaded = known.ok ? known : await engine.reloadSetup();
       if (!loaded.ok) return loaded;
@@ -72,9 +68,15 @@ function seePageTool(engine: Engine, addresses: readonly string[]): ServedTool<t
       if (!setup.allowsTool('see_page')) return fail('refused', "The administrator's policy does not allow see_page.");
       const log = createLog();
       await findSecrets({ setup, log });
-      log.add({ type: 'user', from: 'user', steer: true, text: addresses.join(' ') });
       const background = { commands: bareCommands({ setup, log, signal }), children: [], processes: [] };
-      const seen = await pageTool({ background, env: setup.model.env, offline: setup.offline, userLog: log }).run(args);
+      const tool = pageTool({
+        background,
+        env: setup.model.env,
+        offline: setup.offline,
+        namedPorts: () => addresses.flatMap(portsNamedIn),
+        addressAdvice: NO_OTHER_ADDRESS,
+      });
+      const seen = await tool.run(args);
       return seen.ok ? ok({ text: seen.value.text }) : seen;
     },
   };

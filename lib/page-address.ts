@@ -1,4 +1,5 @@
 /** Reads the addresses of servers on this machine, as people and models write them. */
+import { allOf, type Log, wholeSession } from './core-event.ts';
 import { portOf } from './sys-proxy.ts';
 
 const LOOPBACK_HOST = /(?:[\w-]+\.)*localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\]/.source;
@@ -34,3 +35,11 @@ export function hostsAt(port: number): string[] {
 
 /** The URL from its path on. */
 export const routeOf = ({ pathname, search, hash }: URL): string => pathname + search + hash;
+
+/** The ports in what the user typed in this session. An issue or piped text that came with a task does not count. */
+export function typedPorts(log: Log): number[] {
+  const events = wholeSession(log);
+  const tasks = allOf(events, 'run').map(({ task }) => task);
+  const steers = allOf(events, 'user').flatMap(({ steer, text }) => (steer ? text : []));
+  return [...tasks, ...steers].flatMap(portsNamedIn);
+}

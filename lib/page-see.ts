@@ -2,7 +2,7 @@
 import { ownerOfPort, ownPorts } from './command-background.ts';
 import type { Background } from './command-background-child.ts';
 import type { Env } from './core-env.ts';
-import { allOf, type EventOf, type Log, wholeSession } from './core-event.ts';
+import type { EventOf } from './core-event.ts';
 import type { Person } from './core-person.ts';
 import { redact } from './core-redact.ts';
 import { fail, ok, type Result } from './core-result.ts';
@@ -10,7 +10,7 @@ import { type Secret, unguessable } from './core-secret.ts';
 import { mask } from './core-secret-mask.ts';
 import { oneLine, plural } from './core-text.ts';
 import type { ToolOutput } from './core-tool.ts';
-import { hostsAt, isAddress, loopbackUrl, portsNamedIn, routeOf } from './page-address.ts';
+import { hostsAt, isAddress, loopbackUrl, routeOf } from './page-address.ts';
 import { lookLines } from './page-findings.ts';
 import { type LookSpec, lookAt, saveScreenshot } from './page-look.ts';
 import { parseSteps } from './page-steps.ts';
@@ -24,8 +24,10 @@ export interface PageContext {
   background: Background;
   env: Env;
   offline: boolean;
-  /** The log of the run that the user started, which has their words. */
-  userLog: Log;
+  /** The ports of the local servers that the user has named so far. */
+  namedPorts(): number[];
+  /** Ends the refusal of an address, for a model that has neither start_process nor fetch_url. */
+  addressAdvice?: string;
   person?: Person | undefined;
   /** The model takes pictures. */
   sees?: boolean | undefined;
@@ -42,24 +44,16 @@ const STORAGE_KEPT = 'Cookies and storage are kept from earlier looks; `fresh` d
 /** The ports to which the person has said "always". */
 const approvedPorts = (): Set<number> => new Set();
 
-/** What was attached to a task, such as an issue or piped text, was not typed. */
-function typedPorts(log: Log): number[] {
-  const events = wholeSession(log);
-  const tasks = allOf(events, 'run').map(({ task }) => task);
-  const steers = allOf(events, 'user').flatMap(({ steer, text }) => (steer ? text : []));
-  return [...tasks, ...steers].flatMap(portsNamedIn);
-}
-
-async function allowedHosts({ background, userLog }: PageContext): Promise<string[]> {
+async function allowedHosts({ background, namedPorts }: PageContext): Promise<string[]> {
   const { children, commands } = background;
   const direct = await Promise.all(children.map(({ tree, exit }) => (tree && !exit ? listenersOf(tree) : [])));
   const own = [...direct.flat(), ...(await ownPorts(background))].map(({ port }) => port);
-  return [...own, ...typedPorts(userLog), ...commands.policy.scope.once(approvedPorts)].flatMap(hostsAt);
+  return [...own, ...namedPorts(), ...commands.policy.scope.once(approvedPorts)].flatMap(hostsAt);
 }
 
 /** Gives the hosts that the page may use, once its own is known to be among them. */
 async function admit(context: PageContext, url: URL): Promise<Result<string[]>> {
-  const { person, background } = context;
+  const { person, background, addressAdvice = 'Give a workspace file, or call start_process.' } = context;
   const port = portOf(url);
   const allowed = await allowedHosts(context);
   if (allowed.includes(`localhost:${port}`)) return ok(allowed);
@@ -67,7 +61,7 @@ async function admit(context: PageContext, url: URL): Promise<Result<string[]>> 
   if (!person)
     return fail(
       'refused',
-      `\`${shown}\` was not opened: no process of this run listens there, and the user did not name it. Give a workspace file, or call start_process.`,
+      `\`${shown}\` was not opened: no process of this run listens there, and the user did not name it. ${addressAdvice}`,
     );
   const answer = await person.approve({
     about: 'other',
@@ -133,11 +127,12 @@ async function seeFile({ background }: PageContext, spec: LookSpec, steps: strin
 
 async function seeServer(context: PageContext, spec: LookSpec, request: Request): Promise<Result<Visit>> {
   const { log, secrets } = context.background.commands;
+  const { addressAdvice = 'fetch_url reads a public page.' } = context;
   const url = loopbackUrl(spec.path);
   if (!url)
     return fail(
       'refused',
-      `\`${oneLine(spec.path, 120)}\` was not opened: the browser reaches only servers on this machine. fetch_url reads a public page.`,
+      `\`${oneLine(spec.path, 120)}\` was not opened: the browser reaches only servers on this machine. ${addressAdvice}`,
     );
   const hosts = await admit(context, url);
   if (!hosts.ok) return hosts;

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { createServer } from 'node:http';
 import test from 'node:test';
 import { createLog } from '../lib/core-event.ts';
-import { loopbackUrl, portsNamedIn } from '../lib/page-address.ts';
+import { loopbackUrl, portsNamedIn, typedPorts } from '../lib/page-address.ts';
 import { seePage } from '../lib/page-see.ts';
 import { openScope } from '../lib/sys-scope.ts';
 import { createPaths } from '../lib/workspace-path.ts';
@@ -42,7 +42,8 @@ function tool(t, { files, task = '', secrets = [], ...rest } = {}) {
   const policy = { paths: createPaths(folder(files)), scope };
   const commands = { policy, log, secrets, signal: new AbortController().signal };
   const background = { commands, children: [], processes: [] };
-  const context = { background, env: { PATH: process.env.PATH, HOME: folder() }, userLog: log, ...rest };
+  const env = { PATH: process.env.PATH, HOME: folder() };
+  const context = { background, env, namedPorts: () => typedPorts(log), ...rest };
   return async (path, request) => {
     const seen = await seePage(context, { path, viewport: 'desktop', ...request });
     return seen.ok ? seen.value : { text: seen.message };
