@@ -43,6 +43,7 @@ export interface Size {
 }
 
 export const VIEWPORTS = { desktop: { width: 1280, height: 800 }, phone: { width: 390, height: 844 } };
+export type Viewport = keyof typeof VIEWPORTS;
 const POLL_MS = 10;
 const MAX_ERRORS = 200;
 /** Requests of these types may stay open for as long as the page does. */
@@ -212,7 +213,20 @@ export async function settle(tab: Tab, trace: Trace): Promise<void> {
   }
 }
 
-export async function loadPage(tab: Tab, url: string): Promise<Trace> {
+/** Loads the page anew. What went wrong in the earlier load stays on record, since it may not happen twice. */
+export async function loadAgain(tab: Tab, trace: Trace): Promise<void> {
+  const { errors, loads } = trace;
+  const earlierErrors = [...errors];
+  const earlierFailures = [...loads].filter(([, { fault }]) => fault);
+  await navigate(tab, trace, 'Page.reload');
+  await settle(tab, trace);
+  const newErrors = errors.filter(({ text }) => !earlierErrors.some((earlier) => earlier.text === text));
+  errors.splice(0, errors.length, ...earlierErrors, ...newErrors);
+  const failedUrls = [...loads.values()].filter(({ fault }) => fault).map(({ url }) => url);
+  for (const [id, load] of earlierFailures) if (!failedUrls.includes(load.url)) loads.set(id, load);
+}
+
+export async function loadPage(tab: Tab, url: string, viewport: Viewport = 'desktop'): Promise<Trace> {
   const { origin } = new URL(url);
   const trace: Trace = {
     origin,
@@ -236,7 +250,7 @@ export async function loadPage(tab: Tab, url: string): Promise<Trace> {
     tab.send('Log.enable'),
     // A tab that the page opens would otherwise put this one in the background, where nothing is drawn.
     tab.send('Emulation.setFocusEmulationEnabled', { enabled: true }),
-    resize(tab, VIEWPORTS.desktop),
+    resize(tab, VIEWPORTS[viewport]),
   ]);
   const { errorText } = await tab.send('Page.navigate', { url }, tab.waits.loadMs * 2);
   const last = [...trace.loads.values()][0]?.url ?? url;

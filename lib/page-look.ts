@@ -4,10 +4,10 @@ import { join } from 'node:path';
 import { ok, type Result } from './core-result.ts';
 import { oneLine } from './core-text.ts';
 import { type Finding, type Look, ranked, reviewLoad, shortUrl } from './page-findings.ts';
-import type { Trace, VIEWPORTS } from './page-load.ts';
+import type { Trace } from './page-load.ts';
 import { type PageSpec, readPage, withPage } from './page-serve.ts';
 import { type PageStep, runSteps } from './page-steps.ts';
-import { awaitLateEvents, showView, survey } from './page-survey.ts';
+import { awaitLateEvents, survey } from './page-survey.ts';
 import type { Tab } from './page-tab.ts';
 import { type ServerSpec, type Visit, visit, visitServer } from './page-visit.ts';
 import { writeAtomic } from './sys-file.ts';
@@ -16,7 +16,7 @@ import { recordsIn, storeFolder } from './workspace-store.ts';
 
 export interface LookSpec extends PageSpec, ServerSpec {
   steps?: readonly PageStep[];
-  viewport?: keyof typeof VIEWPORTS | undefined;
+
   /** Set when `path` is the URL of a server: each `host:port` that the page may use. */
   allowedHosts?: readonly string[] | undefined;
 }
@@ -51,7 +51,6 @@ export async function inspect(
   { viewport, steps = [] }: LookSpec,
   html?: string,
 ): Promise<Look> {
-  if (viewport === 'phone') await showView(tab, trace, 'phone');
   await awaitLateEvents(tab, trace);
   const stepReport = steps.length > 0 ? await runSteps(tab, trace, steps) : undefined;
   const { found: measured, responsive, png, blank, viewports } = await survey(tab, trace, viewport, steps.length > 0);

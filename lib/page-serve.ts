@@ -3,7 +3,7 @@
 import { extname, posix } from 'node:path';
 import { unescape as decodePercents } from 'node:querystring';
 import { fail, ok, type Result } from './core-result.ts';
-import { loadPage, type Trace } from './page-load.ts';
+import { loadPage, type Trace, type Viewport } from './page-load.ts';
 import { type Tab, type TabSpec, withTab } from './page-tab.ts';
 import { readBytes } from './sys-file.ts';
 import { type Served, withServer } from './sys-http-serve.ts';
@@ -15,6 +15,7 @@ export interface PageSpec extends TabSpec {
   path: string;
   /** A query or fragment for its URL. */
   suffix?: string;
+  viewport?: Viewport | undefined;
   /** Forbids sending the page to a service. The page itself never has the network. */
   offline: boolean;
 }
@@ -76,7 +77,7 @@ function answer(paths: Paths, page: string, target: string): Served {
   return { status: 200, headers, body: file.value.bytes };
 }
 
-/** `use` gets the page loaded at desktop size with its fonts ready, and the record of what went wrong on the way. */
+/** `use` gets the page once it has loaded, and the record of what went wrong on the way. */
 export async function withPage<T>(spec: PageSpec, use: (tab: Tab, trace: Trace) => Promise<T>): Promise<Result<T>> {
   const page = readPage(spec.paths, spec.path);
   if (!page.ok) return page;
@@ -87,7 +88,7 @@ export async function withPage<T>(spec: PageSpec, use: (tab: Tab, trace: Trace) 
     (target) => answer(spec.paths, path, target),
     (host) => {
       const url = `http://${host}/${path.split('/').map(encodeURIComponent).join('/')}${spec.suffix ?? ''}`;
-      return withTab(spec, [host], async (tab) => use(tab, await loadPage(tab, url)));
+      return withTab(spec, [host], async (tab) => use(tab, await loadPage(tab, url, spec.viewport)));
     },
   );
 }

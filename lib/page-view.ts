@@ -6,7 +6,8 @@ import type { Measured } from './page-audit-scene.ts';
 import type { Size, Trace } from './page-load.ts';
 import { inPage, type Tab } from './page-tab.ts';
 
-export interface Visit {
+/** A page that has loaded, and is being measured. */
+export interface OpenPage {
   tab: Tab;
   trace: Trace;
   /** Steps were taken. */
@@ -98,7 +99,7 @@ async function screenshot(tab: Tab): Promise<string> {
 }
 
 /** `size` is that of the window. */
-export async function takeView({ tab, trace, wasUsed }: Visit, size: Size, wantsPicture: boolean): Promise<View> {
+export async function takeView({ tab, trace, wasUsed }: OpenPage, size: Size, wantsPicture: boolean): Promise<View> {
   const main = await inPage(tab, AUDIT, wasUsed);
   const audits = [main, ...(await inFrames(tab, (frame, place) => auditFrame(frame, place, wasUsed)))];
   const all = {
@@ -122,7 +123,7 @@ export async function takeView({ tab, trace, wasUsed }: Visit, size: Size, wants
 }
 
 /** Only what the pixels of the window tell. */
-export async function measurePixels({ tab, trace }: Visit, size: Size): Promise<Measured[]> {
+export async function measurePixels({ tab, trace }: OpenPage, size: Size): Promise<Measured[]> {
   const questions = answerable(await inPage(tab, PIXEL_QUESTIONS), trace, size);
   if (questions.overPictures.length === 0 && questions.canvases.length === 0) return [];
   const { found } = await inPage(tab, PIXEL_AUDIT, await screenshot(tab), questions);

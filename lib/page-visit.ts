@@ -3,7 +3,7 @@ import type { Result } from './core-result.ts';
 import { oneLine } from './core-text.ts';
 import { type Finding, type Look, shortUrl } from './page-findings.ts';
 import { type Health, healthOf } from './page-health.ts';
-import { loadPage, type Trace } from './page-load.ts';
+import { loadPage, type Trace, type Viewport } from './page-load.ts';
 import { hideDevTools, overlayMessage } from './page-overlay.ts';
 import { VISIBLE_LINES } from './page-steps-dom.ts';
 import { loadWithStorage, readStorage, type SiteStorage } from './page-storage.ts';
@@ -21,6 +21,7 @@ export interface Visit extends Look {
 }
 
 export interface ServerSpec extends TabSpec {
+  viewport?: Viewport | undefined;
   /** What the page finds stored. */
   storage?: SiteStorage | undefined;
 }
@@ -61,7 +62,7 @@ export function visitServer(
   return withTab({ ...spec, waits: { loadMs: SERVED_LOAD_MS, ...spec.waits } }, allowedHosts, async (tab) => {
     // A server on this machine signs its own certificate.
     await tab.send('Security.setIgnoreCertificateErrors', { ignore: true });
-    const load = (): Promise<Trace> => loadPage(tab, url.href);
+    const load = (): Promise<Trace> => loadPage(tab, url.href, spec.viewport);
     const trace = await (spec.storage ? loadWithStorage(tab, url, spec.storage, load) : load());
     await inPage(tab, { main: hideDevTools });
     const seen = await visit(tab, trace, inspect);

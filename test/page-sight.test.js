@@ -18,11 +18,12 @@ after(() => scope.close());
 const CLEAN = ['No defects measured at desktop, phone and tablet width.'];
 
 /** Only a page with a timer gets the usual waits. */
-async function look(html, files, steps = []) {
+async function look(html, files, steps = [], viewport = undefined) {
   const paths = createPaths(folder({ 'index.html': html, ...files }));
   const waits = html.includes('setTimeout') ? {} : { lateMs: 20, redrawMs: 20 };
   const signal = new AbortController().signal;
-  const seen = await lookAt({ paths, scope, env, signal, waits, path: 'index.html', steps: parseSteps(steps).value });
+  const spec = { paths, scope, env, signal, waits, viewport, path: 'index.html' };
+  const seen = await lookAt({ ...spec, steps: parseSteps(steps).value });
   assert.ok(seen.ok, seen.message);
   return { ...seen.value, lines: lookLines(seen.value) };
 }
@@ -87,4 +88,29 @@ test('a spinner that waits for data which the look denied is not held against th
   const { findings, limits } = await look(page('<p>Loading…</p><script>fetch("/api/orders")</script>'));
   assert.deepEqual(findings, []);
   assert.match(limits.join(), /api\/orders/);
+});
+
+const TRAIL = `<canvas id="c" width="600" height="400"></canvas>
+  <script>c.onpointermove = (event) => c.getContext('2d').fillRect(event.offsetX, event.offsetY, 30, 30)</script>`;
+
+test('what is drawn only under the pointer is neither a blank page nor an empty canvas', browser, async () => {
+  assert.deepEqual((await look(`<!doctype html>${TRAIL}`)).findings, []);
+  assert.deepEqual((await look(page(TRAIL.replace('600', '300')))).findings, []);
+});
+
+const canvasOfWidth = (width) =>
+  page(`<canvas id="c" style="position: absolute; left: 0; top: 400px"></canvas>
+    <script>c.width = ${width}; c.getContext('2d').fillRect(9, 9, 20, 20)</script>`);
+
+test('a canvas that takes the width of the window as it loads does not scroll sideways', browser, async () => {
+  assert.deepEqual((await look(canvasOfWidth('innerWidth'))).lines, CLEAN);
+  assert.deepEqual((await look(canvasOfWidth('innerWidth'), {}, [], 'phone')).findings, []);
+  assert.deepEqual((await look(canvasOfWidth(1000))).lines, ['scrolls sideways (1000px in 390px): canvas#c']);
+});
+
+test('an error of the first load is still told when the look has loaded the page again', browser, async () => {
+  const firstVisit = '<script>if (!localStorage.seen) { localStorage.seen = 1; welcome() }</script>';
+  const asksForScheme = page('<script>matchMedia("(prefers-color-scheme: dark)")</script>');
+  for (const html of [asksForScheme, canvasOfWidth('innerWidth')])
+    assert.match((await look(html + firstVisit)).lines.join(), /welcome is not defined/);
 });
