@@ -7,7 +7,7 @@ import { loadSetup } from './agent-setup.ts';
 import type { Flags } from './config-flags.ts';
 import type { Env } from './core-env.ts';
 import { INTERRUPTED, type Stop } from './core-event.ts';
-import { dig, type JsonObject } from './core-json.ts';
+import { dig, type JsonObject, listOf } from './core-json.ts';
 import { fail, ok } from './core-result.ts';
 import { createPeer, INVALID_PARAMS, type RpcResult, rpcFailure } from './core-rpc.ts';
 import { newRunId } from './core-run-id.ts';
@@ -121,10 +121,7 @@ export function openAgent(host: AcpHost, send: (message: JsonObject) => void): A
     'session/new': (params) => openThread(params, newSession),
     'session/load': (params) => openThread(params, storedSession(dig(params, 'sessionId'))),
     'session/list': listSessions,
-    'session/prompt': inThread((thread, params) => {
-      const blocks = dig(params, 'prompt');
-      return thread.prompt(Array.isArray(blocks) ? blocks : []);
-    }),
+    'session/prompt': inThread((thread, params) => thread.prompt(listOf(dig(params, 'prompt')))),
     'session/set_mode': inThread((thread, params) => {
       const mode = MODES.find(({ id }) => id === dig(params, 'modeId'));
       if (!mode) return invalid(`The modes are ${MODES.map(({ id }) => id).join(', ')}.`);

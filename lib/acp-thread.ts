@@ -2,7 +2,16 @@
 import type { CommandPlace, Commands } from './acp-commands.ts';
 import { LOGIN_NEEDED } from './acp-login.ts';
 import { readPrompt } from './acp-prompt.ts';
-import { diffContent, fenced, messageChunk, relayLive, replayStored, textContent, toolCall } from './acp-updates.ts';
+import {
+  diffContent,
+  fenced,
+  messageChunk,
+  noteChunk,
+  relayLive,
+  replayStored,
+  textContent,
+  toolCall,
+} from './acp-updates.ts';
 import type { Agent } from './agent.ts';
 import type { Setup } from './agent-setup.ts';
 import { stateOf } from './command-background.ts';
@@ -129,7 +138,7 @@ export class Thread {
     this.#peer.notify('session/update', { sessionId: this.#conversation.id, update });
 
   #showNote(text: string): void {
-    this.#send(messageChunk(`\n\n${fenced(`note: ${text}`)}\n\n`));
+    this.#send(noteChunk(text));
   }
 
   #relay(log: Log): void {

@@ -35,6 +35,8 @@ export function fenced(text: string, language = ''): string {
   return codeBlock(text.trimEnd(), language);
 }
 
+export const noteChunk = (text: string): JsonObject => messageChunk(`\n\n${fenced(`note: ${text}`)}\n\n`);
+
 export const textContent = (text: string): JsonObject => ({ type: 'content', content: textBlock(fenced(text)) });
 
 const canShow = (bytes: Buffer | null): boolean => !bytes || (bytes.length <= MAX_DIFF_BYTES && !bytes.includes(0));
@@ -116,7 +118,7 @@ export function relayLive(send: Send, root: string, log: Log): void {
     if (event.type === 'text') send(messageChunk(event.text));
     else if (event.type === 'reasoning') send(chunk('agent_thought', event.text));
     else if (event.type === 'discard') send(messageChunk('\n\n'));
-    else if (event.type === 'notice') send(messageChunk(`\n\n${fenced(`note: ${event.text}`)}\n\n`));
+    else if (event.type === 'notice') send(noteChunk(event.text));
     else relayCall(event);
   });
 }

@@ -1,5 +1,4 @@
 /** Puts a command to the person who is there, where it needs more than it would get unasked. */
-import { declined } from './agent-approve.ts';
 import type { Job } from './agent-tools.ts';
 import { storeApproval } from './command-approved.ts';
 import { type CommandGate, gateOf } from './command-gate.ts';
@@ -7,7 +6,7 @@ import { MAX_COMMAND_CHARS } from './command-parse.ts';
 import { writesToGit } from './command-plan-shell.ts';
 import { canSeal, type Grant } from './command-policy.ts';
 import { arePrefixesAllowed, type Permission, prefixesOf, storePrefixes } from './command-prefixes.ts';
-import type { Person } from './core-person.ts';
+import { declined, type Person } from './core-person.ts';
 import { type Failure, fail, ok, type Result } from './core-result.ts';
 import { oneLine } from './core-text.ts';
 

@@ -1,18 +1,12 @@
 /** Puts an edit to the person who is there. */
-
 import type { Job } from './agent-tools.ts';
 import type { FileEdit } from './core-event.ts';
-import type { Person } from './core-person.ts';
+import { declined, type Person } from './core-person.ts';
 import { type Failure, fail } from './core-result.ts';
 import { listed, shownName } from './core-text.ts';
 import { namedDiff } from './edit-diff.ts';
 import { fileBytes } from './tool-context.ts';
 import { type FileOp, touchedBy, type Workspace } from './workspace-files.ts';
-
-export function declined(what: string, correction: string | undefined): Failure {
-  const next = correction ? `They say: ${correction}` : 'Do not try to get the same effect another way.';
-  return fail('declined', `The user declined ${what}. ${next}`);
-}
 
 function editOf(op: FileOp, workspace: Workspace): FileEdit {
   const before = op.action === 'move' ? null : fileBytes(workspace, op.place);

@@ -12,7 +12,7 @@ import { mask } from './core-secret-mask.ts';
 import { formatBytes, plural } from './core-text.ts';
 import { isHomeLogin } from './eco-credentials.ts';
 import { readMedia } from './media-file.ts';
-import { look } from './media-vision.ts';
+import { askAboutPicture } from './media-vision.ts';
 import type { Connection } from './model-connect.ts';
 import { namesIn } from './sys-file.ts';
 import { within } from './sys-path.ts';
@@ -65,7 +65,7 @@ async function pictureAttachment(
   const url = `data:image/${format === 'jpg' ? 'jpeg' : format};base64,${bytes.toString('base64')}`;
   if (sees) return ok({ text: `The user attached the picture ${name}.`, summary: 'a picture', images: [url] });
   const question = `Describe this picture, and quote any text in it, for someone who has to act on this message:\n${message}`;
-  const seen = await look(mediaContextOf({ ...job, visionModel }), media.value, question);
+  const seen = await askAboutPicture(mediaContextOf({ ...job, visionModel }), media.value, question);
   if (!seen.ok) return seen;
   const text = `The user attached the picture ${name}. A vision model saw this in it:\n${seen.value}`;
   return ok({ text, summary: `described by ${visionModel?.info().id}` });

@@ -1,5 +1,4 @@
 /** Assembles the tools of a run, and the workspace and command runner that they stand on. */
-
 import type { Setup } from './agent-setup.ts';
 import { spentUsd } from './budget-meter.ts';
 import type { Recorder } from './checkpoint-recorder.ts';

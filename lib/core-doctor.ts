@@ -14,3 +14,13 @@ export interface DoctorCheck {
   /** It only offers something that nobody has asked for. */
   offer?: true;
 }
+
+/** A line whose label is its id, in words. */
+export function doctorLine(
+  id: string,
+  state: DoctorCheck['state'],
+  detail: string,
+  fix: string | null = null,
+): DoctorCheck {
+  return { id, label: id.replace('-', ' '), state, detail, fix };
+}

@@ -11,6 +11,10 @@ export function isSecretVariable(name: string, value: string): boolean {
   return SECRET_WORD.test(name) || SECRET_PART.test(name) || URL_WITH_PASSWORD.test(value);
 }
 
+export function withoutSecrets(env: Env): Env {
+  return Object.fromEntries(Object.entries(env).filter(([name, value = '']) => !isSecretVariable(name, value)));
+}
+
 /** Set, and not to one of the usual ways of writing "no". */
 export function isOn(value: string | undefined): boolean {
   return value !== undefined && !/^(?:|0|false|no|off)$/i.test(value.trim());

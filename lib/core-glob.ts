@@ -1,4 +1,4 @@
-/** Turns a glob into a regular expression over `/`-separated paths. */
+/** Makes regular expressions: from a glob over `/`-separated paths, from plain text, and from a table of alternatives. */
 
 export interface GlobOptions {
   /** `{a,b}` means either, unless this is `false`. It is for .gitignore, where braces are ordinary characters. */
@@ -12,6 +12,12 @@ export function escapeRegExp(text: string): string {
   return text.replace(/[.*+?^${}()|[\]\\/]/g, '\\$&');
 }
 
+/** The source of a pattern that matches any of these, the earlier first. Their own flags are dropped. */
+export function anyOf(...patterns: readonly (RegExp | string)[]): string {
+  const sources = patterns.map((pattern) => (typeof pattern === 'string' ? pattern : pattern.source));
+  return `(?:${sources.join('|')})`;
+}
+
 /** The pieces of a glob. At each place, the first that fits is taken. */
 const TOKEN_KINDS = [
   /\\(?<escaped>.)/, // \*
@@ -21,7 +27,7 @@ const TOKEN_KINDS = [
   /\{(?<choices>[^{}]*,[^{}]*)\}/, // {a,b}
   /./,
 ];
-const TOKEN = new RegExp(TOKEN_KINDS.map(({ source }) => source).join('|'), 'gs');
+const TOKEN = new RegExp(anyOf(...TOKEN_KINDS), 'gs');
 
 /** Text of a fixed length that stays within one name, up to the next star. */
 const FIXED_UP_TO_STAR = /^((?:[^*/{[\\]|\\[^/]|\[[^\]*/\\]{2,}\])+)\*/;

@@ -1,4 +1,5 @@
 /** A pattern scan for English text that gives orders to a model. Its time is linear in the length of the text. */
+import { anyOf } from './core-glob.ts';
 import { oneLine } from './core-text.ts';
 
 export interface Injection {
@@ -24,10 +25,6 @@ const AFTER_CUE = 400;
 const HIDDEN_TEXT = /[\u{e0020}-\u{e007e}]{12}/u;
 /** The first half of every tag character in UTF-16. */
 const TAG_LEAD = '\udb40';
-
-function anyOf(...patterns: string[]): string {
-  return `(?:${patterns.join('|')})`;
-}
 
 function matchingAny(...patterns: string[]): RegExp {
   return new RegExp(anyOf(...patterns));

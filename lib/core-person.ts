@@ -1,5 +1,6 @@
 /** Someone who is there to be asked: at a terminal, or in an editor. An unattended run has none. */
 import type { FileEdit } from './core-event.ts';
+import { type Failure, fail } from './core-result.ts';
 
 /** Something that needs a yes. Its `diff`, `command` and `why` are shown, whole, above the question. */
 export interface Request {
@@ -20,6 +21,16 @@ export interface Request {
 
 /** A no may come with a correction, which reaches the model. */
 export type Answer = { choice: 'yes' | 'always' } | { choice: 'no'; correction?: string | undefined };
+
+/** What the model is told of a no: the person's correction, or else `advice`. */
+export function declined(
+  what: string,
+  correction: string | undefined,
+  advice = 'Do not try to get the same effect another way.',
+): Failure {
+  const next = correction ? `They say: ${correction}` : advice;
+  return fail('declined', `The user declined ${what}. ${next}`);
+}
 
 /** A question that is interrupted is answered with a no, or with nothing. */
 export interface Person {

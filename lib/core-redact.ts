@@ -1,25 +1,28 @@
 /** Removes keys from text that is kept or listed: the values known to be secret, and anything shaped like one. */
+import { anyOf } from './core-glob.ts';
 import { isCommonValue, type Secret } from './core-secret.ts';
 import { mask, REDACTED } from './core-secret-mask.ts';
-
-function anyOf(...patterns: RegExp[]): RegExp {
-  return new RegExp(patterns.map(({ source }) => source).join('|'), 'g');
-}
 
 /** Applied in this order. Those in one `anyOf` are found in a single pass. */
 const KEY_SHAPES = [
   // A private key, also one whose end was cut off.
   /-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]*PRIVATE KEY-----|$)/g,
-  anyOf(
-    // A vendor's prefix. What follows must hold a digit or a capital, so that `npm_config_registry` stays.
-    /\b(?:sk|pk|rk|xxi|gh[pousr]|github_pat|glpat|xox[a-z]|npm|hf|pypi|gsk|xai)[-_](?=[\w-]*[\dA-Z])[\w-]{12,}/,
-    // After `sk-`, length alone is enough.
-    /\bsk-[\w-]{16,}/,
+  new RegExp(
+    anyOf(
+      // A vendor's prefix. What follows must hold a digit or a capital, so that `npm_config_registry` stays.
+      /\b(?:sk|pk|rk|xxi|gh[pousr]|github_pat|glpat|xox[a-z]|npm|hf|pypi|gsk|xai)[-_](?=[\w-]*[\dA-Z])[\w-]{12,}/,
+      // After `sk-`, length alone is enough.
+      /\bsk-[\w-]{16,}/,
+    ),
+    'g',
   ),
-  anyOf(
-    /\b(?:AKIA|ASIA)[A-Z0-9]{16}\b/, // AWS
-    /\bAIza[\w-]{30,}/, // Google
-    /\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*/, // a JSON Web Token
+  new RegExp(
+    anyOf(
+      /\b(?:AKIA|ASIA)[A-Z0-9]{16}\b/, // AWS
+      /\bAIza[\w-]{30,}/, // Google
+      /\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*/, // a JSON Web Token
+    ),
+    'g',
   ),
   // The value of an Authorization header.
   /(?<=\bBearer )[\w.~+/=-]{12,}/g,

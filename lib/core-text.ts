@@ -125,3 +125,28 @@ export function codeBlock(text: string, language: string): string {
   const fence = '`'.repeat(longestRun + 1);
   return `${fence}${language}\n${text}\n${fence}`;
 }
+
+/** `\u00e9` for `é`: one UTF-16 unit as JSON and regular expressions write it. */
+export function unicodeEscape(unit: string): string {
+  return `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
+}
+
+/** Cuts a text that comes in pieces into whole lines. */
+export class LineBuffer {
+  /** What has come since the last line ended. */
+  unfinished = '';
+  readonly #lineEnd: string;
+
+  /** `lineEnd` is one character. */
+  constructor(lineEnd = '\n') {
+    this.#lineEnd = lineEnd;
+  }
+
+  /** Gives the lines that this piece finishes, without their ends. */
+  push(piece: string): string[] {
+    const lines = piece.split(this.#lineEnd);
+    lines[0] = this.unfinished + lines[0];
+    this.unfinished = lines.pop() as string;
+    return lines;
+  }
+}

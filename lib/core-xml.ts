@@ -1,4 +1,5 @@
 /** The one XML reader. It makes one pass, refuses a DOCTYPE, and knows no entities but the five built in. */
+import { anyOf } from './core-glob.ts';
 
 /** Names have lost their prefixes, which differ between producers. */
 export interface Xml {
@@ -33,7 +34,7 @@ const TOKENS = [
   /<\/([^>]+)>/, // a closing tag
   /<([^\s!?/>]+)/, // an opening tag, up to its attributes
 ];
-const TOKEN = new RegExp(TOKENS.map(({ source }) => source).join('|'), 'sy');
+const TOKEN = new RegExp(anyOf(...TOKENS), 'sy');
 const ATTRIBUTE_OR_TAG_END = /\s*(?:(\/?)>|([^\s=>]+)\s*=\s*(?:"([^"]*)"|'([^']*)'))/y;
 
 const withoutPrefix = (name: string): string => name.slice(name.indexOf(':') + 1);

@@ -1,6 +1,7 @@
 /** Writes cells into a notebook's JSON, and leaves every other byte as it was saved. */
 import { createHash } from 'node:crypto';
 import type { JsonObject } from './core-json.ts';
+import { unicodeEscape } from './core-text.ts';
 import { membersOf, type Span } from './edit-json-spans.ts';
 import type { Notebook } from './edit-notebook-view.ts';
 import { splitLines } from './edit-text.ts';
@@ -44,8 +45,7 @@ function lineBreak({ indent, lineEnd }: Style, depth: number): string {
 
 function written(value: unknown, style: Style, depth: number): string {
   const json = JSON.stringify(value, null, style.indent).replaceAll('\n', lineBreak(style, depth));
-  const escaped = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  return style.asciiOnly ? json.replace(/[\x80-\uffff]/g, escaped) : json;
+  return style.asciiOnly ? json.replace(/[\x80-\uffff]/g, unicodeEscape) : json;
 }
 
 /** A list of these written items, spaced like the list `old`, which stands at `depth`. */

@@ -1,5 +1,5 @@
 /** Says what would keep Jupyter from opening a notebook, going by the schema of format 4. */
-import { isObject, type JsonObject, parseJson } from './core-json.ts';
+import { isObject, type JsonObject, listOf, parseJson } from './core-json.ts';
 import { parseSavedJson } from './core-jsonc.ts';
 import { oneLine } from './core-text.ts';
 import { FIRST_MINOR_WITH_IDS } from './edit-notebook-json.ts';
@@ -80,7 +80,7 @@ function cellFaults(cells: unknown[], minor: number): string[] {
     const where = `cell ${at + 1}`;
     const faults = variantFaults(where, cell, 'cell_type', CELLS);
     const { id, outputs } = isObject(cell) ? cell : ({} as JsonObject);
-    for (const output of Array.isArray(outputs) ? outputs : [])
+    for (const output of listOf(outputs))
       faults.push(...variantFaults(`an output of ${where}`, output, 'output_type', OUTPUTS));
     if (id === undefined) return faults;
     if (minor < FIRST_MINOR_WITH_IDS) faults.push(`the "id" of ${where} needs "nbformat_minor": 5`);

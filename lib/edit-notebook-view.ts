@@ -1,5 +1,5 @@
 /** Shows a Jupyter notebook as the text of its cells, and reads such a text back. */
-import { dig, isObject, type JsonObject, parseJson } from './core-json.ts';
+import { dig, isObject, type JsonObject, listOf, parseJson } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { clip, formatBytes, oneLine, plural } from './core-text.ts';
 import { decodeText } from './edit-text.ts';
@@ -66,7 +66,7 @@ export function readNotebook(bytes: Buffer): Notebook | undefined {
 function outputText(output: unknown): string {
   if (!isObject(output)) return '';
   if (output.output_type === 'error') {
-    const trace = Array.isArray(output.traceback) ? output.traceback.join('\n') : '';
+    const trace = listOf(output.traceback).join('\n');
     return trace || `${output.ename}: ${output.evalue}`;
   }
   if (!isObject(output.data)) return joined(output.text);
@@ -76,7 +76,7 @@ function outputText(output: unknown): string {
 }
 
 function outputLines({ outputs }: JsonObject): string[] {
-  const texts = Array.isArray(outputs) ? outputs.map((output) => outputText(output).trimEnd()) : [];
+  const texts = listOf(outputs).map((output) => outputText(output).trimEnd());
   const lines = texts.filter(Boolean).flatMap((text) => text.split(/\r?\n/));
   const extra = lines.length - OUTPUT_HEAD_LINES - OUTPUT_TAIL_LINES;
   if (extra > 1) lines.splice(OUTPUT_HEAD_LINES, extra, `(${plural(extra, 'line')} not shown)`);
@@ -114,7 +114,8 @@ export function readView(text: string): Result<ShownCell[], 'notebook'> {
     const [, number, type] = HEADING.exec(line) ?? [];
     const cell = cells.at(-1);
     if (type) cells.push({ number: number ? Number(number) : undefined, type, lines: [], outputLines: [] });
-    else if (cell) (line.startsWith(OUTPUT_MARK) ? cell.outputLines : cell.lines).push(line);
+    else if (cell && line.startsWith(OUTPUT_MARK)) cell.outputLines.push(line);
+    else if (cell) cell.lines.push(line);
     else if (line.trim()) return fail('notebook', `\`${oneLine(line, 60)}\` would be in no cell. ${HOW_TO_EDIT}`);
   }
   return ok(cells.map(({ lines, ...cell }) => ({ ...cell, source: lines.join('\n').replace(ESCAPED_LOOKALIKE, '') })));

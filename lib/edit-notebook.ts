@@ -131,15 +131,14 @@ function checked(file: Buffer | null, after: Buffer): Result<Buffer> {
 /** Headings and outputs are covered, so that a word such as `code` is found only where a cell's source has it. */
 function replaceInSources(text: string, oldText: string, newText: string, all: boolean): Result<Replaced> {
   if ((text + oldText + newText).includes(COVER)) return fail('no-match', '');
-  const covered = text.match(MARKED_LINE) ?? [];
+  const covered: string[] = text.match(MARKED_LINE) ?? [];
   const replaced = replaceText(Buffer.from(text.replace(MARKED_LINE, COVER)), oldText, newText, all);
   if (!replaced.ok) return { ...replaced, message: replaced.message.replaceAll(COVER, '') };
-  let next = 0;
   // The edit may have taken away the line end before one.
   const uncovered = replaced.value.bytes
     .toString()
     .replace(new RegExp(`(?<=[^\\n])${COVER}`, 'g'), `\n${COVER}`)
-    .replaceAll(COVER, () => covered[next++] ?? '');
+    .replaceAll(COVER, () => covered.shift() ?? '');
   return ok({ ...replaced.value, bytes: Buffer.from(uncovered) });
 }
 

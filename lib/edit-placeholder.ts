@@ -1,4 +1,5 @@
 /** Notices a comment such as "rest of the file unchanged" written in place of the lines it stands for. */
+import { anyOf } from './core-glob.ts';
 import { type Failure, fail, ok, type Result } from './core-result.ts';
 import { oneLine, plural } from './core-text.ts';
 
@@ -15,7 +16,6 @@ const COMMENT_MARKS = [
 const COMMENT = new RegExp(`(?:^|\\s)(?:${COMMENT_MARKS.join('|')})(?<comment>.*)|^(?<aside>(?:[[(<*]|\\.{3}|…).*)`);
 const MAX_LINE_CHARS = 200;
 
-const anyOf = (...patterns: string[]): string => `(?:${patterns.join('|')})`;
 const WHICH = anyOf('rest|remainder|remaining', 'existing|previous|original', 'other|unchanged|same');
 const WHAT = anyOf(
   'code|file|contents?|lines|implementation|logic', // text in general

@@ -8,7 +8,7 @@ import type { Position, ServedLanguage } from './eco-types-server.ts';
 import { errorsIn, listProblems, locate } from './lsp-errors.ts';
 import { candidateNames, type NameOnLine, type Question } from './lsp-names.ts';
 import { ANSWER_MS, enqueue, serverFor, waitFor } from './lsp-server.ts';
-import { listOf, type Session, sourceOf } from './lsp-session.ts';
+import { itemsOfReply, type Session, sourceOf } from './lsp-session.ts';
 
 interface Location {
   uri: string;
@@ -49,7 +49,7 @@ async function findUses(
     const answer = await session.ask(kind, path, { position, context: { includeDeclaration: true } }, signal);
     if (!answer.ok && answer.kind === 'rpc' && index < names.length - 1) continue;
     if (!answer.ok) return answer;
-    const locations = listOf<Location>(answer.value);
+    const locations = itemsOfReply<Location>(answer.value);
     if (locations.length > 0) return ok({ name, locations });
   }
   return ok({ name: names[0]?.name, locations: [] });
@@ -74,7 +74,7 @@ function describeUses({ name, locations }: Uses, kind: Question['kind'], policy:
 
 function outline(symbols: unknown, indent = ''): string[] {
   const lineOf = (symbol: DocumentSymbol): number => (symbol.selectionRange ?? symbol.location?.range)?.start.line ?? 0;
-  return listOf<DocumentSymbol>(symbols)
+  return itemsOfReply<DocumentSymbol>(symbols)
     .sort((a, b) => lineOf(a) - lineOf(b))
     .flatMap((symbol) => {
       const kind = SYMBOL_KINDS[symbol.kind - 1] ?? 'symbol';

@@ -1,12 +1,11 @@
 /** Gets a file's errors from each kind of server, and tells which of them an edit brought. */
-
 import { dig } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { METHOD_NOT_FOUND } from './core-rpc.ts';
 import { oneLine, plural, shownName } from './core-text.ts';
 import type { Diagnostic, Position } from './eco-types-server.ts';
 import { enqueue, type Server, waitFor } from './lsp-server.ts';
-import { isError, listOf, type Session, sourceOf, wireText } from './lsp-session.ts';
+import { isError, itemsOfReply, type Session, sourceOf, wireText } from './lsp-session.ts';
 
 export interface Problem {
   path: string;
@@ -39,13 +38,14 @@ async function awaitPush(session: Session, path: string, signal: AbortSignal): P
   session.show(path, text);
   const isCurrent = (): boolean => dig(session.pushedFor(path), 'version') === session.open.get(path)?.version;
   const came = await session.until(isCurrent, signal);
-  return came ? ok(listOf(dig(session.pushedFor(path), 'diagnostics'))) : fail('silent', 'it sent nothing');
+  return came ? ok(itemsOfReply(dig(session.pushedFor(path), 'diagnostics'))) : fail('silent', 'it sent nothing');
 }
 
 async function diagnose(session: Session, path: string, signal: AbortSignal): Promise<Result<Diagnostic[]>> {
   if (session.quirks.diagnose) return session.quirks.diagnose(session, path, signal);
   const pulled = await session.ask('diagnostic', path, {}, signal);
-  if (pulled.ok) return pulled.value ? ok(listOf(dig(pulled.value, 'items'))) : fail('silent', 'its reply was empty');
+  if (pulled.ok)
+    return pulled.value ? ok(itemsOfReply(dig(pulled.value, 'items'))) : fail('silent', 'its reply was empty');
   return pulled.code === METHOD_NOT_FOUND ? awaitPush(session, path, signal) : pulled;
 }
 

@@ -30,7 +30,7 @@ const DROPPED = [-32800, -32801, -32802];
 export const isError = ({ severity = 1 }: Diagnostic): boolean => severity === 1;
 
 /** The protocol gives a list, one item or nothing. */
-export function listOf<Item>(value: unknown): Item[] {
+export function itemsOfReply<Item>(value: unknown): Item[] {
   if (Array.isArray(value)) return value;
   return value ? [value as Item] : [];
 }
@@ -91,7 +91,7 @@ export class Session implements RunningServer {
     const rootUri = `${decodeURIComponent(this.uriOf(''))}/`;
     const byFile = new Map<string, Diagnostic[]>();
     for (const [key, params] of this.notifications) {
-      const errors = listOf<Diagnostic>(dig(params, 'diagnostics')).filter(isError);
+      const errors = itemsOfReply<Diagnostic>(dig(params, 'diagnostics')).filter(isError);
       if (errors.length > 0) byFile.set(key.replace(`${PUSHED} `, '').replace(rootUri, ''), errors);
     }
     return byFile;

@@ -1,7 +1,6 @@
 /** Finds a syntax error in JSON or JavaScript without a process. Where it cannot be sure, it says nothing. */
-
 import { compileFunction } from 'node:vm';
-import { matchesAny } from './core-glob.ts';
+import { anyOf, matchesAny } from './core-glob.ts';
 import { parseJson } from './core-json.ts';
 import { plainJson } from './core-jsonc.ts';
 import { errorMessage } from './core-result.ts';
@@ -17,7 +16,7 @@ const MODULE_CLAUSES = [
   /export\s*\{[\w$\s,]*\}(?!\s*from)/,
   /export(?= +(?:const|let|var|async|function|class)\b)/,
 ];
-const MODULE_CLAUSE = new RegExp(`^[ \\t]*(?:${MODULE_CLAUSES.map(({ source }) => source).join('|')})`, 'gm');
+const MODULE_CLAUSE = new RegExp(`^[ \\t]*${anyOf(...MODULE_CLAUSES)}`, 'gm');
 /** In the failing line or the error's message, each is a sign of something that this cannot judge. */
 const DIALECT_SIGNS = [
   /<[\w>/%?]|token '<'/, // JSX
@@ -76,7 +75,7 @@ function inJavaScript(text: string): string | undefined {
   const line = Number(/^source:(\d+)/.exec(error?.stack ?? '')?.[1]);
   const lines = script.split('\n');
   if (!error || !line || /@flow\b/.test(text)) return undefined;
-  if (DIALECT_SIGNS.some((sign) => sign.test(`${lines[line - 1]} ${error.message}`))) return undefined;
+  if (matchesAny(`${lines[line - 1]} ${error.message}`, DIALECT_SIGNS)) return undefined;
   return `:${Math.min(line, lines.length)} ${oneLine(error.message, 200)}`;
 }
 

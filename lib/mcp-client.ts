@@ -49,7 +49,7 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 /** The requests that make a server work, each with the parameter that names what on. */
 const SUBJECTS: Record<string, string> = { 'tools/call': 'name', 'prompts/get': 'name', 'resources/read': 'uri' };
 
-const offers = (versions: unknown): boolean => Array.isArray(versions) && versions.includes(MODERN);
+const hasModern = (versions: unknown): boolean => Array.isArray(versions) && versions.includes(MODERN);
 
 export class Client {
   version: string | undefined = MODERN;
@@ -160,8 +160,8 @@ export class Client {
   async discover(caller: Caller, again = true): Promise<RpcResult> {
     this.version = MODERN;
     const found = await this.#request('server/discover', {}, caller);
-    if (found.ok) return offers(dig(found.value, 'supportedVersions')) ? found : fail('legacy', '');
-    if (again && found.code === UNSUPPORTED_VERSION && offers(dig(found.data, 'supported')))
+    if (found.ok) return hasModern(dig(found.value, 'supportedVersions')) ? found : fail('legacy', '');
+    if (again && found.code === UNSUPPORTED_VERSION && hasModern(dig(found.data, 'supported')))
       return this.discover(caller, false);
     const older = ['rpc', 'http', 'closed', ...('url' in this.#way ? [] : ['timeout'])].includes(found.kind);
     return older && !MODERN_ERRORS.includes(found.code ?? 0) ? fail('legacy', found.message) : found;
@@ -256,7 +256,10 @@ export async function connect(way: Program | Endpoint, env: Env, caller: Caller)
     if (second?.ok) hello = second;
   }
   const listed = hello.ok ? await client.list(caller) : hello;
-  if (!listed.ok) return client.close().then(() => listed);
+  if (!listed.ok) {
+    await client.close();
+    return listed;
+  }
   client.features = dig(hello, 'value', 'capabilities');
   client.instructions = String(dig(hello, 'value', 'instructions') ?? '');
   return ok(client);

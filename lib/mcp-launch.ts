@@ -25,21 +25,32 @@ const INHERITED = [
   /^(?:NODE_EXTRA_CA_CERTS|NODE_USE_SYSTEM_CA|SSL_CERT_(?:FILE|DIR)|(?:REQUESTS|CURL)_CA_BUNDLE)$/i, // whom to trust there
 ];
 
+/** Reads npx's arguments. `command` is the first that is no option, and `spec` is the package that holds it. */
+function readNpxArguments(args: readonly string[]): { spec: string; command: string; commandArgs: string[] } {
+  const PACKAGE_IS = '--package=';
+  const words = args.flatMap((arg, at) =>
+    at < 2 && arg.startsWith(PACKAGE_IS) ? ['-p', arg.slice(PACKAGE_IS.length)] : arg,
+  );
+  const followsPackageOption = (at: number): boolean => /^(?:-p|--package)$/.test(words[at - 1] ?? '');
+  const commandAt = words.findIndex((word, at) => !word.startsWith('-') && !followsPackageOption(at));
+  const command = words[commandAt] ?? '';
+  const named = words.slice(0, commandAt).find((_, at) => followsPackageOption(at));
+  return { spec: named ?? command, command, commandArgs: words.slice(commandAt + 1) };
+}
+
 /** `npx -y pkg@latest …` as a run of the copy that is installed in one of `folders`. */
 function installedPackage(args: readonly string[], folders: readonly string[]): Result<string[]> {
-  const words = args.flatMap((arg, at) => (at < 2 && arg.startsWith('--package=') ? ['-p', arg.slice(10)] : [arg]));
-  const takesValue = (word = ''): boolean => /^(?:-p|--package)$/.test(word);
-  const at = words.findIndex((word, index) => !word.startsWith('-') && !takesValue(words[index - 1]));
-  const spec = words.slice(0, at).find((_, index) => takesValue(words[index - 1])) ?? words[at] ?? '';
+  const { spec, command, commandArgs } = readNpxArguments(args);
   const [, name, version = ''] = /^((?:@[\w.-]+\/)?\w[\w.-]*)(?:@([\w.^~*-]+))?$/.exec(spec) ?? [];
   if (!name)
     return fail('not-installed', `\`npx ${spec}\` names no package. Install it, and name its program instead.`);
   for (const folder of folders.map((each) => join(each, name))) {
     const manifest = parseJson(textOf(join(folder, 'package.json')));
     const bin = dig(manifest, 'bin');
-    const script = isObject(bin) ? (bin[words[at] ?? ''] ?? bin[basename(name)] ?? Object.values(bin)[0]) : bin;
-    if (typeof script !== 'string' || (/^\d+\.\d+\.\d/.test(version) && dig(manifest, 'version') !== version)) continue;
-    return ok([...(/\.[cm]?js$/.test(script) ? [process.execPath] : []), join(folder, script), ...words.slice(at + 1)]);
+    const script = isObject(bin) ? (bin[command] ?? bin[basename(name)] ?? Object.values(bin)[0]) : bin;
+    const isOtherVersion = /^\d+\.\d+\.\d/.test(version) && dig(manifest, 'version') !== version;
+    if (typeof script !== 'string' || isOtherVersion) continue;
+    return ok([...(/\.[cm]?js$/.test(script) ? [process.execPath] : []), join(folder, script), ...commandArgs]);
   }
   return fail(
     'not-installed',

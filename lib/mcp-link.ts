@@ -4,7 +4,7 @@ import type { Env } from './core-env.ts';
 import { dig, type JsonObject, parseJson } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { type Peer, rpcFailure } from './core-rpc.ts';
-import { formatBytes } from './core-text.ts';
+import { formatBytes, LineBuffer } from './core-text.ts';
 import { loginNeeded, needsLogin } from './mcp-oauth-challenge.ts';
 import type { Endpoint, Program } from './mcp-server.ts';
 import { type HttpHead, type HttpRequest, streamHttp } from './sys-http.ts';
@@ -20,20 +20,17 @@ export interface Link {
 type Receiver = Pick<Peer, 'receive' | 'close'>;
 
 const MAX_MESSAGE = 32_000_000;
-const TOO_LARGE = `It sent a message of more than ${formatBytes(MAX_MESSAGE)}.`;
+const TOO_LARGE = `It sent a message of more than ${formatBytes(MAX_MESSAGE)}`;
 const LEAVE_MS = 500;
 const LOG_CHARS = 8000;
 const MAX_RESUMPTIONS = 100;
 
 /** Gives each piece of text to `onLine` as whole lines. Returns false once a line is too long. */
 function lineReader(onLine: (line: string) => void): (text: string) => boolean {
-  let rest = '';
+  const lines = new LineBuffer();
   return (text) => {
-    const lines = text.split('\n');
-    lines[0] = rest + lines[0];
-    rest = lines.pop() as string;
-    for (const line of lines) onLine(line.replace(/\r$/, ''));
-    return rest.length <= MAX_MESSAGE;
+    for (const line of lines.push(text)) onLine(line.replace(/\r$/, ''));
+    return lines.unfinished.length <= MAX_MESSAGE;
   };
 }
 
@@ -47,7 +44,7 @@ export function stdioLink(program: Program, peer: Receiver): Link {
     onOutput(chunk, stream) {
       if (stream === 'stderr') log = (log + chunk).slice(-LOG_CHARS);
       else if (!read(decoder.decode(chunk, { stream: true }))) {
-        peer.close(TOO_LARGE);
+        peer.close(`${TOO_LARGE}.`);
         void child.stop();
       }
     },
@@ -148,7 +145,7 @@ export function httpLink(to: Endpoint, env: Env, peer: Receiver, headersOf: (mes
       const events = status < 300 && got['content-type']?.includes('text/event-stream');
       if (!events) plain += text;
       const fits = events ? readEvents(text) : plain.length <= MAX_MESSAGE;
-      if (!fits) throw new Error(TOO_LARGE.slice(0, -1));
+      if (!fits) throw new Error(TOO_LARGE);
       if (stream.answered) stop();
     });
     if (!head.ok) return head;

@@ -1,6 +1,6 @@
 /** Finds out who issues the tokens for an MCP server, and refuses an answer that would send them astray. */
 import type { Env } from './core-env.ts';
-import { isObject, type JsonObject } from './core-json.ts';
+import { isObject, type JsonObject, listOf } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { oneLine } from './core-text.ts';
 import type { Challenge } from './mcp-oauth-challenge.ts';
@@ -35,8 +35,7 @@ type Resource = Pick<Authority, 'resource' | 'resourceScopes'>;
 
 export const OAUTH_REQUEST_MS = 20_000;
 
-const stringsIn = (value: unknown): string[] =>
-  Array.isArray(value) ? value.filter((each) => typeof each === 'string') : [];
+const stringsIn = (value: unknown): string[] => listOf(value).filter((each) => typeof each === 'string');
 const barePath = ({ pathname }: URL): string => pathname.replace(/\/$/, '');
 const shown = (value: unknown): string => oneLine(String(value), 200);
 

@@ -1,5 +1,4 @@
 /** What the tools for pictures and speech stand on, and which engine does each job here. Starts and sends nothing. */
-
 import { isOn } from './core-env.ts';
 import type { Model } from './core-model.ts';
 import type { Person } from './core-person.ts';
@@ -28,7 +27,7 @@ export interface MediaContext extends ServiceAccess {
   remainingUsd(): number;
 }
 
-export type Engine<Program extends string = string> =
+export type SpeechEngine<Program extends string = string> =
   | { kind: 'endpoint'; variable: string }
   | { kind: 'program'; name: Program; path: string }
   | { kind: 'router'; router: Endpoint; model: string };
@@ -39,7 +38,7 @@ export const EDIT_ENDPOINTS = ['MODAL_SELECT_URL', ...EXPAND_ENDPOINTS];
 export const SPEAKER_FIX = 'Install espeak-ng, or set MODAL_TTS_URL and ACUVO_MEDIA_SECRET.';
 export const LISTENER_FIX = 'Install whisper.cpp and name its .bin model in ACUVO_WHISPER_MODEL.';
 
-export function engineName(engine: Engine): string {
+export function engineName(engine: SpeechEngine): string {
   if (engine.kind === 'endpoint') return engine.variable;
   return engine.kind === 'program' ? engine.name : engine.model;
 }
@@ -56,7 +55,7 @@ function firstEngine<Program extends string>(
   variable: string,
   programs: Program[],
   model: string,
-): Engine<Program> | undefined {
+): SpeechEngine<Program> | undefined {
   if (reaches(mediaContext, [variable])) return { kind: 'endpoint', variable };
   for (const name of mediaContext.noCommands ? [] : programs) {
     const path = findProgram(name, mediaContext.env);

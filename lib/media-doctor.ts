@@ -1,9 +1,7 @@
-/** What `--doctor` says about the media services and tools. It sends no secret and spends nothing. */
-import type { DoctorCheck } from './core-doctor.ts';
-import type { Env } from './core-env.ts';
+/** What `--doctor` says about the tools for pictures, speech and documents. It sends no secret and spends nothing. */
+import { type DoctorCheck, doctorLine } from './core-doctor.ts';
 import {
   EDIT_ENDPOINTS,
-  type Engine,
   EXPAND_ENDPOINTS,
   engineName,
   imageServiceName,
@@ -12,75 +10,145 @@ import {
   listener,
   type MediaContext,
   SPEAKER_FIX,
+  type SpeechEngine,
   speaker,
 } from './media-context.ts';
 import { VISION_MODEL } from './model-price.ts';
+import { findBrowser } from './page-find.ts';
 import { requestJson } from './sys-http.ts';
 import { endpointState, serviceUrl } from './sys-service.ts';
+import { findProgram } from './sys-which.ts';
 
 const PROBE_MS = 8000;
 
-function line(id: string, state: DoctorCheck['state'], detail: string, fix: string | null = null): DoctorCheck {
-  return { id, label: id, state, detail, fix };
-}
+/** The worst first. */
+const STATES: DoctorCheck['state'][] = ['broken', 'dark', 'live'];
+/** The packages that documents are read with, each with a program by which it is known. */
+const READER_PROGRAMS = { 'poppler-utils': 'pdftotext', 'tesseract-ocr': 'tesseract' };
 
-async function probe(env: Env, variable: string, offline: boolean, signal: AbortSignal, path = '') {
+/** With `offline`, no service is asked. */
+type DoctorContext = MediaContext & { offline: boolean };
+
+async function probe(
+  { env, offline, signal }: DoctorContext,
+  tool: string,
+  variable: string,
+  path = '',
+): Promise<DoctorCheck> {
   const url = serviceUrl(env, variable, path);
-  if (!url.ok) return line(variable, 'broken', url.message, `Correct ${variable}.`);
+  if (!url.ok) return doctorLine(tool, 'broken', url.message, `Correct ${variable}.`);
   const { host } = url.value;
-  if (offline) return line(variable, 'dark', `${host}, not checked`, 'Run --doctor without --offline.');
+  if (offline) return doctorLine(tool, 'dark', `${host}, not checked`, 'Run --doctor without --offline.');
   const answer = await requestJson({ url: url.value, env, signal, silenceMs: PROBE_MS });
   // These take only POST, so a refusal of the method shows that one is there.
-  if (answer.ok && (answer.value.status === 405 || answer.value.status < 300)) return line(variable, 'live', host);
+  if (answer.ok && (answer.value.status === 405 || answer.value.status < 300)) return doctorLine(tool, 'live', host);
   const fault = answer.ok ? `${host} answered with status ${answer.value.status}` : answer.message;
-  return line(variable, 'broken', fault, `Start the service, or correct ${variable}.`);
+  return doctorLine(tool, 'broken', fault, `Start the service, or correct ${variable}.`);
 }
 
-export async function endpointCheck(
-  env: Env,
+async function endpointLine(context: DoctorContext, tool: string, variable: string): Promise<DoctorCheck> {
+  const state = endpointState(context.env, variable);
+  if (state === 'ready') return probe(context, tool, variable);
+  if (state === 'unset') return doctorLine(tool, 'dark', 'not set up', `Set ${variable} and ACUVO_MEDIA_SECRET.`);
+  return doctorLine(tool, 'dark', `${variable} has no secret`, 'Set ACUVO_MEDIA_SECRET.');
+}
+
+function barredLine({ uploads }: DoctorContext, tool: string): DoctorCheck {
+  return doctorLine(tool, 'dark', `off under ${uploads}`, 'Run without it.');
+}
+
+/** For a tool that needs all of these endpoints. */
+async function worstEndpointLine(context: DoctorContext, tool: string, variables: string[]): Promise<DoctorCheck> {
+  if (context.uploads) return barredLine(context, tool);
+  const lines = await Promise.all(variables.map((variable) => endpointLine(context, tool, variable)));
+  const [worst] = lines.sort((a, b) => STATES.indexOf(a.state) - STATES.indexOf(b.state));
+  return worst as DoctorCheck;
+}
+
+function visionLine({ env, router, refusal }: DoctorContext): DoctorCheck {
+  const named = env.ACUVO_VISION_MODEL;
+  const doubt = refusal(named || VISION_MODEL) ?? (named || router ? undefined : 'only if the model takes images');
+  if (doubt) return doctorLine('read_image', 'dark', doubt, 'Name one in ACUVO_VISION_MODEL.');
+  return doctorLine('read_image', 'live', named || `the run's model, or else ${VISION_MODEL}`);
+}
+
+async function speechLine(
+  context: DoctorContext,
+  tool: string,
+  engine: SpeechEngine | undefined,
   variable: string,
-  offline: boolean,
-  signal: AbortSignal,
+  fix: string,
 ): Promise<DoctorCheck> {
-  const state = endpointState(env, variable);
-  if (state === 'ready') return probe(env, variable, offline, signal);
-  return state === 'unset'
-    ? line(variable, 'dark', 'not set up', `Set ${variable} and ACUVO_MEDIA_SECRET.`)
-    : line(variable, 'dark', `${variable} has no secret`, 'Set ACUVO_MEDIA_SECRET.');
+  if (engine && engine.kind !== 'endpoint') return doctorLine(tool, 'live', engineName(engine));
+  if (context.env[variable]) return worstEndpointLine(context, tool, [variable]);
+  return doctorLine(tool, 'dark', 'no engine', fix);
+}
+
+async function drawingLine(context: DoctorContext): Promise<DoctorCheck> {
+  const tool = 'generate_image';
+  const services = imageServices(context);
+  if (services[0] === 'own') return probe(context, tool, 'PERCHANCE_IMAGE_URL', '/generate');
+  if (services[0]) return doctorLine(tool, 'live', `${services.map(imageServiceName).join(', then ')} (not contacted)`);
+  if (context.uploads) return barredLine(context, tool);
+  const fix = 'Set PERCHANCE_IMAGE_URL, or ACUVO_ALLOW_POLLINATIONS=1 for a public service.';
+  return doctorLine(tool, 'dark', 'no service is chosen', fix);
 }
 
 /** A line for each tool for pictures and speech. Only the user's own endpoints are asked anything. */
-export async function mediaChecks(mediaContext: MediaContext, offline: boolean): Promise<DoctorCheck[]> {
-  const { env, signal, uploads, router, refusal } = mediaContext;
-  const named = (id: string, check: DoctorCheck): DoctorCheck => ({ ...check, id, label: id });
-  const barred = (id: string): DoctorCheck => line(id, 'dark', `off under ${uploads}`, 'Run without it.');
-  const through = async (id: string, variables: string[]): Promise<DoctorCheck> => {
-    if (uploads) return barred(id);
-    const checks = await Promise.all(variables.map((variable) => endpointCheck(env, variable, offline, signal)));
-    const rank = ({ state }: DoctorCheck): number => ['broken', 'dark', 'live'].indexOf(state);
-    return named(id, checks.sort((a, b) => rank(a) - rank(b))[0] as DoctorCheck);
-  };
-  const voice = (id: string, engine: Engine | undefined, variable: string, fix: string) => {
-    if (engine && engine.kind !== 'endpoint') return line(id, 'live', engineName(engine));
-    return env[variable] ? through(id, [variable]) : line(id, 'dark', 'no engine', fix);
-  };
-  const draw = async (id: string): Promise<DoctorCheck> => {
-    const order = imageServices(mediaContext);
-    if (order[0] === 'own') return named(id, await probe(env, 'PERCHANCE_IMAGE_URL', offline, signal, '/generate'));
-    if (order[0]) return line(id, 'live', `${order.map(imageServiceName).join(', then ')} (not contacted)`);
-    const fix = 'Set PERCHANCE_IMAGE_URL, or ACUVO_ALLOW_POLLINATIONS=1 for a public service.';
-    return uploads ? barred(id) : line(id, 'dark', 'no service is chosen', fix);
-  };
-  const vision = env.ACUVO_VISION_MODEL;
-  const blind = refusal(vision || VISION_MODEL) ?? (vision || router ? undefined : 'only if the model takes images');
+export function mediaChecks(mediaContext: MediaContext, offline: boolean): Promise<DoctorCheck[]> {
+  const context = { ...mediaContext, offline };
   return Promise.all([
-    blind
-      ? line('read_image', 'dark', blind, 'Name one in ACUVO_VISION_MODEL.')
-      : line('read_image', 'live', vision || `the run's model, or else ${VISION_MODEL}`),
-    voice('speak', speaker(mediaContext), 'MODAL_TTS_URL', SPEAKER_FIX),
-    voice('transcribe', listener(mediaContext), 'MODAL_TRANSCRIBE_URL', LISTENER_FIX),
-    draw('generate_image'),
-    through('edit_image', EDIT_ENDPOINTS),
-    through('expand_image', EXPAND_ENDPOINTS),
+    visionLine(context),
+    speechLine(context, 'speak', speaker(context), 'MODAL_TTS_URL', SPEAKER_FIX),
+    speechLine(context, 'transcribe', listener(context), 'MODAL_TRANSCRIBE_URL', LISTENER_FIX),
+    drawingLine(context),
+    worstEndpointLine(context, 'edit_image', EDIT_ENDPOINTS),
+    worstEndpointLine(context, 'expand_image', EXPAND_ENDPOINTS),
+  ]);
+}
+
+/** What a tool for documents needs of this machine. */
+interface LocalNeeds {
+  /** What is to be installed. */
+  missing: string[];
+  /** The line's detail when the tool can work here, and when it cannot. */
+  whenLive: string;
+  whenDark: string;
+}
+
+/** `variable` names the service that stands in for the programs. */
+async function documentLine(
+  context: DoctorContext,
+  tool: string,
+  variable: string,
+  { missing, whenLive, whenDark }: LocalNeeds,
+): Promise<DoctorCheck> {
+  const { env, uploads, noCommands } = context;
+  if (!noCommands && missing.length === 0) return doctorLine(tool, 'live', whenLive);
+  if (env[variable] && !uploads) return endpointLine(context, tool, variable);
+  const fix = noCommands ? `Run without ${noCommands}.` : `Install ${missing.join(' and ')}, or set ${variable}.`;
+  return doctorLine(tool, 'dark', whenDark, fix);
+}
+
+export function documentChecks(mediaContext: MediaContext, offline: boolean): Promise<DoctorCheck[]> {
+  const context = { ...mediaContext, offline };
+  const { env } = context;
+  const making = {
+    missing: findBrowser(env) ? [] : ['Chromium'],
+    whenLive: 'PDF, PNG and PPTX',
+    whenDark: 'no browser',
+  };
+  const missing = Object.entries(READER_PROGRAMS).flatMap(([name, program]) => (findProgram(program, env) ? [] : name));
+  const lacksOnlyOcr = missing[0] === 'tesseract-ocr';
+  const reading = {
+    missing,
+    whenLive: 'Office, CSV, PDF and scans',
+    whenDark: lacksOnlyOcr ? 'no scans' : 'no PDF or scans',
+  };
+  const tableService = env.MODAL_TABLE_READ_URL ? 'MODAL_TABLE_READ_URL' : 'MODAL_DOC_READ_URL';
+  return Promise.all([
+    documentLine(context, 'make_document', 'MODAL_PRESS_URL', making),
+    documentLine(context, 'read_document', 'MODAL_DOC_READ_URL', reading),
+    documentLine(context, 'read_table', tableService, reading),
   ]);
 }

@@ -9,13 +9,13 @@ import { stemOf } from './media-file.ts';
 import { type Slide, writePptx } from './media-pptx.ts';
 import { type Area, SLIDE_SCRIPT } from './media-pptx-layout.ts';
 import { findBrowser } from './page-find.ts';
-import { resize } from './page-load.ts';
+import { failedLoads, resize } from './page-load.ts';
 import { readPage, withPage } from './page-serve.ts';
 import type { Tab } from './page-tab.ts';
 import { callEndpoint } from './sys-service.ts';
 
 type Format = 'pdf' | 'png' | 'pptx';
-type Made = Result<{ bytes: Buffer; about: string }>;
+type MadeDocument = Result<{ bytes: Buffer; about: string }>;
 
 const MAX_SLIDES = 200;
 const MAX_PIXELS = 100_000_000;
@@ -80,17 +80,17 @@ async function photograph(tab: Tab, { x, y, width, height }: Area, scale: number
 }
 
 const MAKERS = {
-  async pdf(tab: Tab): Promise<Made> {
+  async pdf(tab: Tab): Promise<MadeDocument> {
     const bytes = await print(tab, PAPER.a4);
     return ok({ bytes, about: plural(bytes.toString('latin1').match(/\/Type \/Page\b/g)?.length ?? 0, 'page') });
   },
-  async png(tab: Tab): Promise<Made> {
+  async png(tab: Tab): Promise<MadeDocument> {
     await fitPaper(tab);
     const area = (await tab.send('Page.getLayoutMetrics')).cssContentSize as Area;
     const bytes = await photograph(tab, area, 1);
     return ok({ bytes, about: `${bytes.readUInt32BE(16)} by ${bytes.readUInt32BE(20)} pixels` });
   },
-  async pptx(tab: Tab): Promise<Made> {
+  async pptx(tab: Tab): Promise<MadeDocument> {
     await tab.send('Emulation.setEmulatedMedia', { media: 'print' });
     const paper = await fitPaper(tab);
     const { count, outside, paged } = await evaluate<{ count: number; outside: number; paged: boolean }>(
@@ -114,7 +114,7 @@ const MAKERS = {
   },
 };
 
-async function press(mediaContext: MediaContext, path: string, format: Format): Promise<Made> {
+async function makeThroughService(mediaContext: MediaContext, path: string, format: Format): Promise<MadeDocument> {
   const page = readPage(mediaContext.paths, path);
   if (!page.ok) return page;
   if (!/\.x?html?$/i.test(page.value.path)) return fail('not-a-page', `\`${path}\` is not a page. Name an .html file.`);
@@ -127,15 +127,15 @@ async function press(mediaContext: MediaContext, path: string, format: Format): 
     : fail('service', `The reply from MODAL_PRESS_URL holds no ${format.toUpperCase()}. Nothing was written.`);
 }
 
-async function render(mediaContext: MediaContext, path: string, format: Format): Promise<Made> {
+async function render(mediaContext: MediaContext, path: string, format: Format): Promise<MadeDocument> {
   const { env, signal, paths, scope, noCommands, uploads } = mediaContext;
   const page = readPage(paths, path);
   if (page.ok && /\.x?html?$/i.test(page.value.path) && !isUtf8(page.value.bytes))
     return fail('encoding', `\`${path}\` is not UTF-8 text. Save it as UTF-8.`);
-  if (noCommands || !findBrowser(env)) return press(mediaContext, path, format);
+  if (noCommands || !findBrowser(env)) return makeThroughService(mediaContext, path, format);
   const result = await withPage({ paths, scope, env, signal, path, offline: Boolean(uploads) }, async (tab, trace) => {
     const made = await MAKERS[format](tab);
-    const failed = [...trace.loads.values()].filter(({ fault, url }) => fault && !url.endsWith('/favicon.ico'));
+    const failed = failedLoads(trace);
     const faults = [...failed.map(({ url }) => url.replace(trace.origin, '')), ...trace.errors.map(({ text }) => text)];
     if (made.ok && faults.length > 0) made.value.about += `; these failed in the page: ${listed(faults)}`;
     return made;

@@ -1,6 +1,6 @@
 /** Reads PDFs and pictures of pages: with poppler and tesseract where they may run, else through the user's services. */
 import { basename, join } from 'node:path';
-import { dig, type JsonObject } from './core-json.ts';
+import { dig, type JsonObject, listOf } from './core-json.ts';
 import { formatBytes } from './core-text.ts';
 import { type MediaContext, reaches } from './media-context.ts';
 import { canRun, runProgram } from './media-document-program.ts';
@@ -39,15 +39,14 @@ const NO_TYPED_TEXT: TypedPage = { text: '', lines: [], pictureShare: 1 };
 const BY_OCR = 'by OCR, so check any figure that matters';
 const UNSURE_COLUMNS = 'some cells do not line up with one column, so check them with read_document';
 
-const items = (list: unknown): unknown[] => (Array.isArray(list) ? list : []);
 const visibleLength = (text: string): number => text.replace(/\s+/g, '').length;
 
 const remarkOn = ({ pictureShare }: TypedPage): string =>
   pictureShare >= PICTURE_SHARE.worthNaming ? 'its pictures are not read' : '';
 
 function gridOf(table: unknown): Grid {
-  const rows = items(dig(table, 'grid') ?? table);
-  return rows.map((row) => items(row).map((cell) => String(cell ?? '')));
+  const rows = listOf(dig(table, 'grid') ?? table);
+  return rows.map((row) => listOf(row).map((cell) => String(cell ?? '')));
 }
 
 async function readByOcr(mediaContext: MediaContext, { absolute, pdf }: Scan, page: string): Promise<string> {
@@ -87,7 +86,7 @@ function throughTableService(mediaContext: MediaContext, scan: Scan, wantedPage:
     async page(page) {
       const body = scan.pdf ? { pdf_b64: data, page } : { image_b64: data };
       const reply = await upload(mediaContext, scan, { variable: TABLE_SERVICE, body, listName: 'tables' });
-      return { blocks: items(reply.tables).map(gridOf), slow: true };
+      return { blocks: listOf(reply.tables).map(gridOf), slow: true };
     },
   };
 }
@@ -95,7 +94,7 @@ function throughTableService(mediaContext: MediaContext, scan: Scan, wantedPage:
 async function throughDocumentService(mediaContext: MediaContext, scan: Scan): Promise<Document> {
   const body = { file_b64: scan.bytes.toString('base64'), filename: basename(scan.absolute), ocr: true };
   const reply = await upload(mediaContext, scan, { variable: DOCUMENT_SERVICE, body, listName: 'pages' });
-  const pages = items(reply.pages);
+  const pages = listOf(reply.pages);
   const note = `Read through ${DOCUMENT_SERVICE}.`;
   return {
     unit: 'page',
@@ -104,7 +103,7 @@ async function throughDocumentService(mediaContext: MediaContext, scan: Scan): P
     async page(number) {
       const page = pages[number - 1];
       const text = String(dig(page, 'text') ?? '');
-      return { blocks: [text, ...items(dig(page, 'tables')).map(gridOf)] };
+      return { blocks: [text, ...listOf(dig(page, 'tables')).map(gridOf)] };
     },
   };
 }

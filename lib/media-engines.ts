@@ -1,13 +1,11 @@
 /** The account's creative engines and their prices in credits. Only the gateway knows a price; none is built in. */
-
 import { dirname, join } from 'node:path';
 import { ENGINES } from './config-flags.ts';
 import { dig, listOf, parseJson, textOf } from './core-json.ts';
 import { attempt, type Failure, fail, type Result } from './core-result.ts';
 import { oneLine, plural } from './core-text.ts';
-import { portableId } from './model-chat.ts';
 import { accountEndpoint } from './model-choice.ts';
-import { amount, endpointUrl } from './model-wire.ts';
+import { amount, endpointUrl, portableId } from './model-wire.ts';
 import { readText, writeAtomic } from './sys-file.ts';
 import { acuvoHome } from './sys-folders.ts';
 import { requestJson } from './sys-http.ts';

@@ -4,7 +4,7 @@ import { oneLine } from './core-text.ts';
 import type { ToolOutput } from './core-tool.ts';
 import type { MediaContext } from './media-context.ts';
 import { fromBase64, loadMedia, produce, stemOf } from './media-file.ts';
-import { pause } from './model-chain.ts';
+import { REAL_CLOCK } from './model-clock.ts';
 import { callEndpoint } from './sys-service.ts';
 
 const POLL_MS = 3000;
@@ -21,7 +21,7 @@ async function repaint(mediaContext: MediaContext, job: object) {
     if (!reply.ok) return reply;
     const { status, data } = reply.value;
     if (status === 'queued' || status === 'running') {
-      await pause(POLL_MS, mediaContext.signal);
+      await REAL_CLOCK.pause(POLL_MS, mediaContext.signal);
       continue;
     }
     if (status !== 'done') return fail('service', `The job ended with the status "${oneLine(String(status), 60)}".`);

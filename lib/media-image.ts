@@ -1,15 +1,16 @@
 /** Draws a picture from a prompt, and has the vision model review it. */
 import { isOn } from './core-env.ts';
 import { dig } from './core-json.ts';
+import { declined } from './core-person.ts';
 import { type Failure, fail, ok, type Result } from './core-result.ts';
 import { formatCount, oneLine } from './core-text.ts';
 import type { ToolOutput } from './core-tool.ts';
 import { type ImageService, imageServiceName, imageServices, type MediaContext } from './media-context.ts';
 import { fromBase64, type Media, produce, recognise } from './media-file.ts';
 import { callRouter, download } from './media-paid.ts';
-import { look } from './media-vision.ts';
+import { askAboutPicture } from './media-vision.ts';
 import { cleanKey } from './model-address.ts';
-import { bearer } from './model-wire.ts';
+import { bearer, wellFormed } from './model-wire.ts';
 import { announce, postJson, serviceUrl } from './sys-service.ts';
 
 interface ImageRequest {
@@ -67,8 +68,7 @@ async function askForPollinations({ env, person, scope }: MediaContext, prompt: 
   });
   if (answer?.choice === 'always') consent.always = true;
   if (answer && answer.choice !== 'no') return undefined;
-  const next = answer?.correction ? `They say: ${answer.correction}` : 'Go on without the picture.';
-  return fail('declined', `The user declined to send the prompt to Pollinations. ${next}`);
+  return declined('to send the prompt to Pollinations', answer?.correction, 'Go on without the picture.');
 }
 
 async function drawWithPollinations(mediaContext: MediaContext, request: ImageRequest): Promise<Result<Media>> {
@@ -77,8 +77,8 @@ async function drawWithPollinations(mediaContext: MediaContext, request: ImageRe
   const typedKey = cleanKey(env.POLLINATIONS_API_KEY, 'POLLINATIONS_API_KEY');
   if (!typedKey.ok) return typedKey;
   const key = typedKey.value;
-  // The round trip through UTF-8 mends half a surrogate pair, on which the encoder would throw.
-  const path = `/${key ? 'image' : 'prompt'}/${encodeURIComponent(Buffer.from(prompt).toString())}`;
+  // The encoder would throw on half of a surrogate pair.
+  const path = `/${key ? 'image' : 'prompt'}/${encodeURIComponent(wellFormed(prompt))}`;
   const url = serviceUrl(env, 'ACUVO_POLLINATIONS_URL', path, key ? POLLINATIONS : KEYLESS_POLLINATIONS);
   if (!url.ok) return url;
   url.value.search = `width=${width}&height=${height}&nologo=true`;
@@ -101,9 +101,9 @@ async function drawWith(
   if (service === 'own') {
     const url = serviceUrl(env, 'PERCHANCE_IMAGE_URL', '/generate');
     if (!url.ok) return url;
-    const reply =
-      announce(mediaContext, 'a prompt', url.value) ??
-      (await postJson(mediaContext, url.value, { ...request }, env.PERCHANCE_IMAGE_TOKEN?.trim()));
+    const refused = announce(mediaContext, 'a prompt', url.value);
+    if (refused) return refused;
+    const reply = await postJson(mediaContext, url.value, { ...request }, env.PERCHANCE_IMAGE_TOKEN?.trim());
     return reply.ok ? fromBase64('image', reply.value.image_b64, url.value.host) : reply;
   }
   if (service === 'pollinations') return drawWithPollinations(mediaContext, request);
@@ -113,22 +113,37 @@ async function drawWith(
   return reply.ok ? fromBase64('image', dig(reply.value.json, 'data', 0, 'b64_json'), service.model) : reply;
 }
 
-/** The first of `among` that gives a picture, and what the vision model makes of it. `fault` is set if it objects. */
-async function draft(mediaContext: MediaContext, among: ImageService[], request: ImageRequest, subject: string) {
+/** What the vision model makes of the picture, as a sentence. `fault` is set if it objects. */
+async function reviewOf(
+  mediaContext: MediaContext,
+  picture: Media,
+  subject: string,
+): Promise<{ review: string; fault?: string }> {
+  const answer = await askAboutPicture(mediaContext, picture, `${REVIEW} ${subject}`);
+  if (!answer.ok) return { review: `Not reviewed: ${answer.message}` };
+  const [, verdict, why = ''] = /^\W*(GOOD|BAD)\b\W*(.*)/is.exec(answer.value) ?? [];
+  if (!verdict) return { review: 'Not reviewed: the vision model gave no verdict.' };
+  if (verdict.toUpperCase() === 'GOOD') return { review: 'It passed review.' };
+  const fault = oneLine(why, 200) || 'no reason given';
+  return { review: `The review found a fault: ${fault}`, fault };
+}
+
+/** Takes the picture from the first of `services` that gives one. */
+async function drawAndReview(
+  mediaContext: MediaContext,
+  services: ImageService[],
+  request: ImageRequest,
+  subject: string,
+) {
   const failures: string[] = [];
-  for (const service of among) {
+  for (const service of services) {
     const drawn = await drawWith(mediaContext, service, request);
     if (!drawn.ok) {
       failures.push(drawn.message);
       if (mediaContext.signal.aborted) break;
       continue;
     }
-    const answer = await look(mediaContext, drawn.value, `${REVIEW} ${subject}`);
-    const [, word, why = ''] = (answer.ok && /^\W*(GOOD|BAD)\b\W*(.*)/is.exec(answer.value)) || [];
-    const fault = word?.toUpperCase() === 'BAD' ? oneLine(why, 200) || 'no reason given' : undefined;
-    const unreviewed = `Not reviewed: ${answer.ok ? 'the vision model gave no verdict.' : answer.message}`;
-    const faultless = word ? 'It passed review.' : unreviewed;
-    const review = fault ? `The review found a fault: ${fault}` : faultless;
+    const { fault, review } = await reviewOf(mediaContext, drawn.value, subject);
     const note = [...failures, `Drawn by ${imageServiceName(service)}.`, review].join(' ');
     return ok({ ...drawn.value, service, fault, note });
   }
@@ -157,10 +172,10 @@ export async function generateImage(
       ?.slice(0, 5)
       .join('-') ?? 'image';
   return produce(mediaContext, args.out ?? `${name}.png`, async () => {
-    const first = await draft(mediaContext, imageServices(mediaContext), request(), subject);
+    const first = await drawAndReview(mediaContext, imageServices(mediaContext), request(), subject);
     if (!first.ok) return first;
     const { fault, service } = first.value;
-    const second = fault ? await draft(mediaContext, [service], request(` Avoid: ${fault}`), subject) : first;
+    const second = fault ? await drawAndReview(mediaContext, [service], request(` Avoid: ${fault}`), subject) : first;
     const kept = second.ok ? second.value : first.value;
     const dropped = subject === asked ? '' : 'Lettering was left out; lay it over the picture yourself. ';
     return ok({ ...kept, note: `${dropped}${kept.note}` });

@@ -2,6 +2,7 @@
  * Shows a spreadsheet's value as its format does. Where that rounds it, hides it or can be read in two ways, the stored
  * value follows, as in `1,234.57 [=1234.5678]`.
  */
+import { anyOf } from './core-glob.ts';
 import { type DateSystem, dateFormatter, type FormatToken, isDateFormat } from './media-office-date.ts';
 import { digitFormatter, withoutNoise } from './media-office-digits.ts';
 
@@ -62,7 +63,7 @@ const TOKENS = [
   /y+|m+|d+|h+|s+|e+|g+|a{3,}/, // a field of a date or a time
   /./,
 ];
-const TOKEN = new RegExp(TOKENS.map(({ source }) => source).join('|'), 'gisu');
+const TOKEN = new RegExp(anyOf(...TOKENS), 'gisu');
 /** Programs other than Excel write a currency's code, such as USD, with no quotes. */
 const BARE_CURRENCY = /"[^"]*"|\\.|\[[^\]]*\]|\b([A-Z]{3})\b/g;
 const CONDITION = /^\[([<>=]{1,2})\s*(-?[\d.]+(?:e[+-]?\d+)?)\]$/i;

@@ -113,7 +113,7 @@ function emptyCells(count: number): string[] {
 }
 
 /** A table inside a cell keeps a line for each of its rows. */
-export function plainText(blocks: Block[]): string {
+function plainText(blocks: Block[]): string {
   const linesOf = (block: Block): string[] =>
     typeof block === 'string' ? [block] : [...block].map((row) => row.join(' | '));
   return blocks.flatMap(linesOf).join('\n');

@@ -3,7 +3,7 @@ import { type JsonObject, parseJson } from './core-json.ts';
 import { formatUsd } from './core-money.ts';
 import { type Failure, fail, ok, type Result } from './core-result.ts';
 import type { MediaContext } from './media-context.ts';
-import { redact } from './model-failure.ts';
+import { withoutKey } from './model-failure.ts';
 import { statedCost } from './model-usage.ts';
 import { type Endpoint, endpointUrl, requestHeaders } from './model-wire.ts';
 import { type HttpRequest, streamHttp } from './sys-http.ts';
@@ -51,7 +51,7 @@ export async function callRouter(
   const headers = { 'content-type': 'application/json', ...requestHeaders(router) };
   const body = Buffer.from(JSON.stringify({ model, ...call.fields }));
   const reply = await download({ url, env, signal, headers, body }, router.key);
-  if (!reply.ok) return fail(reply.kind, redact(reply.message, router));
+  if (!reply.ok) return fail(reply.kind, withoutKey(reply.message, router));
   const costUsd = statedCost(reply.value.json.usage);
   const usage = { promptTokens: 0, completionTokens: 0, cachedTokens: null, costUsd, estimated: false };
   const basis = costUsd === null ? 'estimated' : 'reported';

@@ -1,8 +1,7 @@
 /** Text to sound and sound to text, through an endpoint, a program on this machine, or OpenRouter. */
-
 import { writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { isSecretVariable } from './core-env.ts';
+import { withoutSecrets } from './core-env.ts';
 import { dig, listOf, parseJson, textOf } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { clip, formatCount, oneLine, plural } from './core-text.ts';
@@ -45,7 +44,7 @@ async function runOnFile(
       argv,
       cwd,
       signal,
-      env: Object.fromEntries(Object.entries(env).filter(([key, value]) => !isSecretVariable(key, value ?? ''))),
+      env: withoutSecrets(env),
       timeoutMs: PROGRAM_MS,
       onOutput: (chunk) => {
         said = `${said}${chunk}`.slice(-300);
@@ -77,7 +76,7 @@ function wav(samples: Buffer, type: string): Buffer {
   return Buffer.concat([head, samples]);
 }
 
-async function voice(mediaContext: MediaContext, engine: NonNullable<ReturnType<typeof speaker>>, text: string) {
+async function speakWith(mediaContext: MediaContext, engine: NonNullable<ReturnType<typeof speaker>>, text: string) {
   const { env, paths } = mediaContext;
   if (engine.kind === 'endpoint') {
     const reply = await callEndpoint(mediaContext, engine.variable, { text });
@@ -111,14 +110,14 @@ export async function synthesise(mediaContext: MediaContext, text: string): Prom
   if (!text.trim()) return fail('invalid', 'There is no text to speak.');
   if (text.length > MAX_CHARS)
     return fail('limit', `The text is over the limit of ${formatCount(MAX_CHARS)} characters. Speak it in parts.`);
-  const sound = await voice(mediaContext, engine, text);
+  const sound = await speakWith(mediaContext, engine, text);
   return sound.ok ? ok({ ...sound.value, note: `Spoken by ${engineName(engine)}.` }) : sound;
 }
 
 export const speak = (mediaContext: MediaContext, text: string, path = 'speech.wav'): Promise<Result<ToolOutput>> =>
   produce(mediaContext, path, () => synthesise(mediaContext, text));
 
-async function hear(
+async function transcribeWith(
   mediaContext: MediaContext,
   engine: NonNullable<ReturnType<typeof listener>>,
   { format, bytes }: Media,
@@ -157,7 +156,7 @@ export async function transcriptOf(
 ): Promise<Result<{ text: string; timed: string }>> {
   const engine = listener(mediaContext);
   if (!engine) return noEngine(mediaContext, 'transcribe', LISTENER_FIX);
-  const heard = await hear(mediaContext, engine, sound);
+  const heard = await transcribeWith(mediaContext, engine, sound);
   if (!heard.ok) return heard;
   const whole = dig(heard.value, 'text');
   const parts = dig(heard.value, 'segments') ?? dig(heard.value, 'transcription');

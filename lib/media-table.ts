@@ -1,5 +1,5 @@
 /** Splits a CSV or TSV file into cells, and says where another reading is possible. */
-import { formatCount, plural } from './core-text.ts';
+import { formatCount, plural, unicodeEscape } from './core-text.ts';
 import { type Document, type Grid, onePage, Unreadable } from './media-document-types.ts';
 
 interface DelimiterHints {
@@ -63,7 +63,7 @@ const NO_DELIMITER = '\0';
 
 /** Its groups are a quoted value, a bare value, and what ends the value. */
 function valuePattern({ delimiter, hasQuoting }: Dialect): RegExp {
-  const escaped = `\\u${delimiter.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  const escaped = unicodeEscape(delimiter);
   const plain = `[^${escaped}\\r\\n]*`;
   const ending = `(${escaped}|\\r?\\n|\\r|$)`;
   if (!hasQuoting) return new RegExp(`()(${plain})${ending}`, 'y');
@@ -110,7 +110,10 @@ function shapeOf(text: string, dialect: Dialect): Shape {
 function candidateOf(text: string, name: string, delimiter: string): Candidate {
   function sample(hasQuoting: boolean): Row[] {
     const rows: Row[] = [];
-    for (const row of rowsOf(text, { delimiter, hasQuoting })) if (rows.push(row) === SAMPLE_ROWS) break;
+    for (const row of rowsOf(text, { delimiter, hasQuoting })) {
+      rows.push(row);
+      if (rows.length === SAMPLE_ROWS) break;
+    }
     return rows;
   }
   const quoted = sample(true);

@@ -15,7 +15,7 @@ import { announce } from './sys-service.ts';
 const REPLY_TOKENS = 2000;
 const SYSTEM = 'Answer from the picture alone, briefly and exactly. Say so when it does not show what is asked.';
 
-export async function look(
+export async function askAboutPicture(
   mediaContext: MediaContext,
   { format, bytes }: Media,
   question: string,
@@ -57,7 +57,7 @@ export async function readImage(
 ): Promise<Result<ToolOutput>> {
   const picture = loadMedia(mediaContext, 'image', path);
   if (!picture.ok) return picture;
-  const answer = await look(
+  const answer = await askAboutPicture(
     mediaContext,
     picture.value,
     question ?? 'Describe this picture, and quote any text in it.',

@@ -1,4 +1,5 @@
 /** Reads a call's arguments as a JSON object, mending only the slips that have one reading. */
+import { anyOf } from './core-glob.ts';
 import { isObject, parseJson } from './core-json.ts';
 import { errorMessage, fail, ok, type Result } from './core-result.ts';
 import { oneLine } from './core-text.ts';
@@ -10,7 +11,7 @@ const TOKEN_FORMS = [
   /,(?=\s*[}\]])/, // a trailing comma
   /(\w+)(\s*:)?/, // a bare word; captures it, and the colon that makes it a key
 ];
-const TOKEN = new RegExp(TOKEN_FORMS.map((form) => form.source).join('|'), 'gs');
+const TOKEN = new RegExp(anyOf(...TOKEN_FORMS), 'gs');
 /** Arguments may arrive as a JSON string that holds JSON, this many times over. */
 const MAX_ENCODINGS = 3;
 const PYTHON_WORDS = new Map([

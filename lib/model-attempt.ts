@@ -1,11 +1,12 @@
 /** One request to one model. A reply counts only when it ended properly. */
 import type { Tariff } from './config-prices.ts';
+import { matchesAny } from './core-glob.ts';
 import { isObject, parseJson } from './core-json.ts';
 import type { ModelProgress, Reply } from './core-model.ts';
 import { errorMessage, type Failure, fail, ok, type Result } from './core-result.ts';
 import { oneLine } from './core-text.ts';
 import { EventStream } from './model-events.ts';
-import { type Fault, OVERLOAD, redact, says, serverFault } from './model-failure.ts';
+import { type Fault, OVERLOAD, serverFault, withoutKey } from './model-failure.ts';
 import { costAt } from './model-price.ts';
 import { type ReplyContext, settleReply } from './model-reply.ts';
 import { TextFlow } from './model-text-flow.ts';
@@ -99,14 +100,14 @@ async function receive(attempt: ReplyAttempt, draft: Draft, flow: TextFlow): Pro
   if (draft.finish || events.done || cameUnstreamed) return undefined;
   if (stalled) return fail('silence', `${host} kept the connection open, but sent no reply. --timeout allows longer.`);
   if (!events.stray) return fail('incomplete', `${host} closed the connection before the reply was finished.`);
-  const sent = oneLine(redact(events.stray, endpoint), 120);
+  const sent = oneLine(withoutKey(events.stray, endpoint), 120);
   return fail('incomplete', `${host} sent something other than a model's reply: ${sent}`);
 }
 
 /** Why a reply that arrived whole is of no use, by the reason that the server gave for its end. */
 function finishFault({ message, doubtfulCall }: Reply, draft: Draft, endpoint: Endpoint): Fault | undefined {
   const { host } = endpoint.base;
-  const detail = oneLine(redact(draft.finishDetail ?? '', endpoint), 500).replace(/\.$/, '');
+  const detail = oneLine(withoutKey(draft.finishDetail ?? '', endpoint), 500).replace(/\.$/, '');
   if (draft.finish === 'filtered')
     return fail('rejected', `A content filter at ${host} stopped the reply (${detail}).`);
   const lostItsCall = /^(?:tool|function)_/.test(detail) && message.calls.length === 0 && !doubtfulCall;
@@ -116,7 +117,7 @@ function finishFault({ message, doubtfulCall }: Reply, draft: Draft, endpoint: E
   // Whole calls are no answer, and their results will be followed by another reply. A failure voids even those.
   const hasWholeCalls = draft.calls.length > 0 && draft.calls.every((call) => isObject(parseJson(call.arguments)));
   if (hasWholeCalls && !/fail|error|malformed|abort|cancel/i.test(detail)) return undefined;
-  const kind = says(detail, OVERLOAD) ? 'overloaded' : 'incomplete';
+  const kind = matchesAny(detail, OVERLOAD) ? 'overloaded' : 'incomplete';
   return fail(kind, `${host} ended the reply for the reason "${detail}", so it may not be whole.`);
 }
 

@@ -4,7 +4,7 @@ import type { Completion, Model, ModelInfo, ModelProgress, ModelRequest, Price, 
 import { fail } from './core-result.ts';
 import { formatCount } from './core-text.ts';
 import { type AttemptResult, attemptReply } from './model-attempt.ts';
-import { type Clock, REAL_CLOCK } from './model-clock.ts';
+import type { Clock } from './model-clock.ts';
 import type { Fault } from './model-failure.ts';
 import { tokenAllowance } from './model-overflow.ts';
 import { blamesPictures, PictureFilter } from './model-pictures.ts';
@@ -72,8 +72,6 @@ interface Standing {
 
 /** How often one try may send its request again in a form that the server has just asked for. */
 const MAX_ADJUSTMENTS = 6;
-
-export const pause = REAL_CLOCK.pause;
 
 /** Where no count-down can be shown, a wait this long is announced each time. */
 const ANNOUNCED_WAIT_MS = 10_000;

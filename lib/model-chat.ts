@@ -11,7 +11,9 @@ import {
   type MessageSize,
   measure,
   messagesOf,
+  NO_REPLY,
   type Prompt,
+  portableId,
   requestHeaders,
   type Wire,
   wellFormed,
@@ -61,14 +63,6 @@ interface Dialect {
   encoded: WeakMap<Message, EncodedMessage>;
 }
 
-/** Nine letters and digits, which every server accepts, and always the same for the same `seed`. */
-export function portableId(seed: string): string {
-  // FNV-1a, which spares every run the loading of node:crypto.
-  let hash = 0xcbf29ce484222325n;
-  for (const byte of Buffer.from(seed)) hash = BigInt.asUintN(64, (hash ^ BigInt(byte)) * 0x100000001b3n);
-  return hash.toString(36).padStart(9, '0').slice(-9);
-}
-
 function contentOf(message: Message): string | JsonObject[] {
   const text = wellFormed(message.content);
   const pictures = imagesOf(message).map((url) => ({ type: 'image_url', image_url: { url } }));
@@ -95,7 +89,7 @@ function assistantFields(message: AssistantMessage, dialect: Dialect, callId: (i
   }));
   return {
     role: 'assistant',
-    content: wellFormed(message.content) || (calls.length > 0 ? null : '(no reply)'),
+    content: wellFormed(message.content) || (calls.length > 0 ? null : NO_REPLY),
     ...(quirks.has('blankReasoning') && { reasoning_content: '' }),
     ...(sendsCarry && !quirks.has('noReasoning') && reasoningFields(message)),
     ...(calls.length > 0 && { tool_calls: calls }),

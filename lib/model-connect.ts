@@ -1,5 +1,4 @@
 /** Turns settings into a model that is ready to be called. */
-
 import { tariffOf } from './config-prices.ts';
 import type { Provider } from './config-providers.ts';
 import type { Model, ModelFailureKind } from './core-model.ts';
@@ -49,7 +48,7 @@ export interface Connection {
   hosted: boolean;
   /** What the server lists, which may be nothing. */
   models: readonly Listed[];
-  /** Whether the main model takes pictures. One that does not say is taken to, until it refuses one. */
+  /** Whether the main model is expected to take pictures. */
   sees: boolean;
   /** Another model on the same server, with no fallbacks. Closing that connection does nothing. */
   another(id: string, signal?: AbortSignal): Promise<Result<Connection, ConnectFailure>>;
@@ -168,7 +167,7 @@ function warningsAbout(model: Listed, { catalogue, endpoint, settings }: Server)
   return warnings;
 }
 
-/** One that does not say is taken to, until it refuses one. */
+/** A model whose server does not say is assumed to take them, until it refuses one. */
 function takesPictures(model: Listed): boolean {
   return model.sees ?? true;
 }

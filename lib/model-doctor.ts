@@ -1,6 +1,6 @@
 /** The model lines of `--doctor`. They spend nothing, and start or load nothing. */
 import { DEFAULT_PROVIDERS } from './config-providers.ts';
-import type { DoctorCheck } from './core-doctor.ts';
+import { type DoctorCheck, doctorLine } from './core-doctor.ts';
 import { dig, textOf } from './core-json.ts';
 import { formatCount, oneLine, suggestion } from './core-text.ts';
 import { withKnownLimits } from './model-billing.ts';
@@ -20,10 +20,6 @@ const RETIREMENT_DAYS = 366;
 const GO_ONLINE = 'Run --doctor without --offline.';
 const CHECK_ADDRESS = 'Check the address, the network and any proxy.';
 
-function line(id: string, state: DoctorCheck['state'], detail: string, fix: string | null = null): DoctorCheck {
-  return { id, label: id.replace('-', ' '), state, detail, fix };
-}
-
 /** The id of the line for the model at this place in the chain. */
 const chainLineId = (place: number): string => (place === 0 ? 'model' : `fallback-${place}`);
 
@@ -39,11 +35,12 @@ export async function balanceLine(endpoint: Endpoint, signal: AbortSignal): Prom
   const { providerRow, keyName } = endpoint;
   // Only some keys may read the account's balance; the rest are refused, which says nothing about the key.
   const [key, credits] = await Promise.all([get(endpoint, 'key', signal), get(endpoint, 'credits', signal)]);
-  if (!key.ok) return line('key', 'broken', key.message, CHECK_ADDRESS);
+  if (!key.ok) return doctorLine('key', 'broken', key.message, CHECK_ADDRESS);
   const { status, json } = key.value;
-  if (isKeyRefused(status)) return line('key', 'broken', `${providerRow.title} refuses ${keyName}`, keyFix(endpoint));
+  if (isKeyRefused(status))
+    return doctorLine('key', 'broken', `${providerRow.title} refuses ${keyName}`, keyFix(endpoint));
   if (status !== 200 || !dig(json, 'data')) {
-    return line('key', 'dark', `${keyName} could not be checked: the answer was ${status}`, 'Try again later.');
+    return doctorLine('key', 'dark', `${keyName} could not be checked: the answer was ${status}`, 'Try again later.');
   }
   const account = credits.ok ? dig(credits.value.json, 'data') : undefined;
   const balance = Number(dig(account, 'total_credits')) - Number(dig(account, 'total_usage'));
@@ -51,26 +48,27 @@ export async function balanceLine(endpoint: Endpoint, signal: AbortSignal): Prom
   const limits = [keyLimit, balance].filter((usd): usd is number => Number.isFinite(usd));
   if (limits.length === 0) {
     const used = (amount(dig(json, 'data', 'usage')) ?? 0).toFixed(2);
-    return line('key', 'live', `${keyName} authenticates; $${used} used, no limit on the key, balance unknown`);
+    return doctorLine('key', 'live', `${keyName} authenticates; $${used} used, no limit on the key, balance unknown`);
   }
   const left = Math.min(...limits);
-  if (left <= 0) return line('key', 'broken', `${keyName} authenticates, but has nothing left`, creditFix(endpoint));
-  return line('key', 'live', `${keyName} authenticates; $${left.toFixed(2)} left`);
+  if (left <= 0)
+    return doctorLine('key', 'broken', `${keyName} authenticates, but has nothing left`, creditFix(endpoint));
+  return doctorLine('key', 'live', `${keyName} authenticates; $${left.toFixed(2)} left`);
 }
 
 /** The key check `engines`: whether the account's token is accepted, and on which plan. */
 async function accountLine(endpoint: Endpoint, signal: AbortSignal): Promise<DoctorCheck> {
   const { base, keyName } = endpoint;
   const answer = await get(endpoint, 'engines', signal);
-  if (!answer.ok) return line('account', 'broken', answer.message, CHECK_ADDRESS);
+  if (!answer.ok) return doctorLine('account', 'broken', answer.message, CHECK_ADDRESS);
   const { status, json } = answer.value;
   const token = `the token in ${keyName}`;
-  if (isKeyRefused(status)) return line('account', 'broken', `${base.host} refuses ${token}`, keyFix(endpoint));
+  if (isKeyRefused(status)) return doctorLine('account', 'broken', `${base.host} refuses ${token}`, keyFix(endpoint));
   if (status !== 200 || !dig(json, 'engines')) {
-    return line('account', 'dark', `${token} could not be checked: the answer was ${status}`, 'Try again later.');
+    return doctorLine('account', 'dark', `${token} could not be checked: the answer was ${status}`, 'Try again later.');
   }
   const plan = oneLine(textOf(dig(json, 'tier')), 40);
-  return line('account', 'live', `${base.host} accepts ${token}${plan && `; plan ${plan}`}`);
+  return doctorLine('account', 'live', `${base.host} accepts ${token}${plan && `; plan ${plan}`}`);
 }
 
 /** `undefined` where the list of models is the only check of a key. */
@@ -85,17 +83,21 @@ async function keyLine(endpoint: Endpoint, signal: AbortSignal): Promise<DoctorC
 export function serverLine(endpoint: Endpoint, { status, kind, models, reason = '' }: Catalogue): DoctorCheck {
   const { base, key, keyName } = endpoint;
   const accountFix = accountHeaderFix(endpoint, reason);
-  if (accountFix) return line('key', 'broken', `${base.host} wants to know who pays for ${keyName}`, accountFix);
+  if (accountFix) return doctorLine('key', 'broken', `${base.host} wants to know who pays for ${keyName}`, accountFix);
   // Gemini refuses a key with a 400.
   if (isKeyRefused(status) || (status === 400 && /api.key/i.test(reason))) {
-    return line('key', 'broken', `${base.host} ${key ? `refuses ${keyName}` : 'wants a key'}`, keyFix(endpoint));
+    return doctorLine('key', 'broken', `${base.host} ${key ? `refuses ${keyName}` : 'wants a key'}`, keyFix(endpoint));
   }
   if (models) {
-    return line('server', 'live', `${SERVERS[kind].name} at ${base.host} answers${key ? ` with ${keyName}` : ''}`);
+    return doctorLine(
+      'server',
+      'live',
+      `${SERVERS[kind].name} at ${base.host} answers${key ? ` with ${keyName}` : ''}`,
+    );
   }
   const mayStillWork = status < 300 || status === 404 || status === 405;
   const detail = `${base.host} answers ${status} with no list of models`;
-  return line('server', mayStillWork ? 'dark' : 'broken', detail, 'Check the base URL; most end in /v1.');
+  return doctorLine('server', mayStillWork ? 'dark' : 'broken', detail, 'Check the base URL; most end in /v1.');
 }
 
 function modelLines(
@@ -106,9 +108,9 @@ function modelLines(
 ): Promise<DoctorCheck[]> {
   async function modelLine(id: string | undefined, place: number): Promise<DoctorCheck> {
     const lineId = chainLineId(place);
-    if (!id) return line(lineId, 'dark', 'none is named or listed', 'Name one with --model.');
+    if (!id) return doctorLine(lineId, 'dark', 'none is named or listed', 'Name one with --model.');
     if (!models?.length) {
-      return line(lineId, 'dark', `${id}: there is no list to check it against`, 'Try it with a task.');
+      return doctorLine(lineId, 'dark', `${id}: there is no list to check it against`, 'Try it with a task.');
     }
     const setting = place === 0 ? '--model' : 'ACUVO_FALLBACK_MODELS';
     // A fallback that the user never chose is not the user's to mend.
@@ -117,19 +119,19 @@ function modelLines(
     if (!listed) {
       const ids = models.map((model) => model.id);
       const fix = `Set ${setting} to a listed model.${suggestion(id, ids)}`;
-      return line(lineId, faultState, `${id} is not listed`, fix);
+      return doctorLine(lineId, faultState, `${id} is not listed`, fix);
     }
     const retirement = retirementOf(listed, RETIREMENT_DAYS);
     const state = listed.lifecycle === 'retired' ? faultState : 'dark';
-    if (retirement) return line(lineId, state, retirement, `Set ${setting} to a newer model.`);
+    if (retirement) return doctorLine(lineId, state, retirement, `Set ${setting} to a newer model.`);
     const { tools, window } = await describeModel(kind, withKnownLimits(listed, endpoint), { endpoint, signal });
     if (tools === false) {
-      return line(lineId, faultState, `${id} is not made for tool calls`, `Set ${setting} to a model that is.`);
+      return doctorLine(lineId, faultState, `${id} is not made for tool calls`, `Set ${setting} to a model that is.`);
     }
     const size = window
       ? `${formatCount(window)}-token window`
       : `window not stated (${formatCount(ASSUMED_WINDOW)} assumed)`;
-    return line(lineId, 'live', `${id}: listed, ${tools ? 'calls tools, ' : ''}${size}`);
+    return doctorLine(lineId, 'live', `${id}: listed, ${tools ? 'calls tools, ' : ''}${size}`);
   }
   const chain = [mainModelId(choice, models), ...choice.fallbacks];
   return Promise.all(chain.map(modelLine));
@@ -139,11 +141,11 @@ async function localLines(choice: Choice, settings: ModelSettings, signal: Abort
   const found = await findLocal(settings, choice.model, signal);
   if (!found.ok) {
     const fixOnOneLine = found.message.replace(/:\n +/, ': ').replace(/\n +/g, '. ');
-    return [line('server', 'broken', 'no local model is ready', fixOnOneLine)];
+    return [doctorLine('server', 'broken', 'no local model is ready', fixOnOneLine)];
   }
   if ('program' in found.value) {
     const { program, model } = found.value;
-    return [line('server', 'live', `none is running; ${program} will be started with ${model}`)];
+    return [doctorLine('server', 'live', `none is running; ${program} will be started with ${model}`)];
   }
   const { endpoint, catalogue } = found.value;
   const chain = await modelLines(choice, endpoint, catalogue, signal);
@@ -157,7 +159,7 @@ async function remoteLines(choice: Choice, endpoint: Endpoint, signal: AbortSign
     hasList ? fetchCatalogue(endpoint, CHECK_MS, signal) : undefined,
   ]);
   if (list?.ok === false) {
-    const server = line('server', 'broken', list.message, CHECK_ADDRESS);
+    const server = doctorLine('server', 'broken', list.message, CHECK_ADDRESS);
     return key && key.detail !== server.detail ? [key, server] : [server];
   }
   const first = key ?? (list && serverLine(endpoint, list.value));
@@ -167,18 +169,23 @@ async function remoteLines(choice: Choice, endpoint: Endpoint, signal: AbortSign
 
 function offlineLines({ endpoint, model, fallbacks }: Choice): DoctorCheck[] {
   const first = endpoint?.key
-    ? line('key', 'dark', `${endpoint.keyName} is set for ${endpoint.base.host}; not checked`, GO_ONLINE)
-    : line('server', 'dark', `${endpoint?.base.host ?? 'local'}; not checked`, GO_ONLINE);
+    ? doctorLine('key', 'dark', `${endpoint.keyName} is set for ${endpoint.base.host}; not checked`, GO_ONLINE)
+    : doctorLine('server', 'dark', `${endpoint?.base.host ?? 'local'}; not checked`, GO_ONLINE);
   const ids = [model ?? "the server's first", ...fallbacks];
-  return [first, ...ids.map((id, place) => line(chainLineId(place), 'dark', `${id}; not checked`, GO_ONLINE))];
+  return [first, ...ids.map((id, place) => doctorLine(chainLineId(place), 'dark', `${id}; not checked`, GO_ONLINE))];
 }
 
 function noModelLine({ env }: ModelSettings): DoctorCheck {
   const offer = keyOffer(env);
-  if (offer) return line('model', 'dark', 'none is set up', offer);
+  if (offer) return doctorLine('model', 'dark', 'none is set up', offer);
   const keyed = DEFAULT_PROVIDERS.filter((provider) => provider.access !== 'account');
   const variables = keyed.map((provider) => provider.keyVariable).join(' or ');
-  return line('model', 'dark', 'none is set up', `Run --login, set ${variables}, or pass --local or --base-url URL.`);
+  return doctorLine(
+    'model',
+    'dark',
+    'none is set up',
+    `Run --login, set ${variables}, or pass --local or --base-url URL.`,
+  );
 }
 
 export async function modelChecks(
@@ -188,7 +195,7 @@ export async function modelChecks(
 ): Promise<DoctorCheck[]> {
   const chosen = chooseModel(settings);
   if (!chosen.ok && chosen.kind === 'none') return [noModelLine(settings)];
-  if (!chosen.ok) return [line('model', 'broken', 'the settings cannot be used', chosen.message)];
+  if (!chosen.ok) return [doctorLine('model', 'broken', 'the settings cannot be used', chosen.message)];
   const choice = chosen.value;
   if (offline) return offlineLines(choice);
   return choice.endpoint ? remoteLines(choice, choice.endpoint, signal) : localLines(choice, settings, signal);

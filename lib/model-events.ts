@@ -1,5 +1,6 @@
 /** Splits a stream of server-sent events into JSON values. */
 import { parseJson } from './core-json.ts';
+import { LineBuffer } from './core-text.ts';
 
 /** Keeps to what servers do rather than to the standard: the blank line between two events may be missing. */
 export class EventStream {
@@ -9,7 +10,7 @@ export class EventStream {
   damaged = false;
   /** Lines that are no part of any event: the whole body, when the server did not stream. */
   stray = '';
-  #unfinishedLine = '';
+  readonly #lines = new LineBuffer();
   /** The data of the current event, while it is not yet whole JSON. */
   #data = '';
   #eventName = '';
@@ -20,17 +21,14 @@ export class EventStream {
   }
 
   push(text: string): void {
-    const lines = text.split('\n');
-    lines[0] = this.#unfinishedLine + lines[0];
-    this.#unfinishedLine = lines.pop() as string;
-    for (const line of lines) {
+    for (const line of this.#lines.push(text)) {
       if (!this.done) this.#readLine(line.trim());
     }
   }
 
   /** An event that the end of the stream cut short is not damage: whether the reply had finished says what was lost. */
   end(): void {
-    if (this.#unfinishedLine) this.push('\n');
+    if (this.#lines.unfinished) this.push('\n');
   }
 
   #readLine(line: string): void {

@@ -1,4 +1,5 @@
 /** Reads a server's refusal: what kind it is, what it teaches, and what the user can do about it. */
+import { matchesAny } from './core-glob.ts';
 import { dig, parseJson, textOf } from './core-json.ts';
 import type { ModelFailureKind } from './core-model.ts';
 import { type Failure, fail } from './core-result.ts';
@@ -6,7 +7,7 @@ import { oneLine } from './core-text.ts';
 import { isAboutEffort } from './model-effort.ts';
 import { saysOverflow, tokenAllowance } from './model-overflow.ts';
 import { ABOUT_TURNS } from './model-roles.ts';
-import { statedWaitMs } from './model-wait.ts';
+import { statedWaitMs } from './model-stated-wait.ts';
 import { accountHeaderFix, amount, type Endpoint, isRouted, privateValues } from './model-wire.ts';
 import type { HttpHead } from './sys-http.ts';
 
@@ -63,12 +64,8 @@ interface Refusal {
   relayed: { host: string; ownKey: boolean } | undefined;
 }
 
-export function says(reason: string, wordings: readonly RegExp[]): boolean {
-  return wordings.some((wording) => wording.test(reason));
-}
-
 /** Blanks out the key and the user's own headers, which a server may echo. */
-export function redact(text: string, endpoint: Endpoint): string {
+export function withoutKey(text: string, endpoint: Endpoint): string {
   return privateValues(endpoint).reduce((rest, value) => rest.replaceAll(value, '[key]'), text);
 }
 
@@ -94,7 +91,7 @@ function relayedIn(error: unknown): Refusal['relayed'] {
 }
 
 function isAboutAccount({ status, reason }: Refusal): boolean {
-  return status === 401 || status === 402 || says(reason, NO_CREDIT);
+  return status === 401 || status === 402 || matchesAny(reason, NO_CREDIT);
 }
 
 /** The request alone takes more than a rate limit allows, so no wait would let it through. */
@@ -115,17 +112,17 @@ function kindOf(refusal: Refusal, endpoint: Endpoint): ModelFailureKind {
   }
   if (status === 429) return canNeverFit(refusal) ? 'overflow' : 'rate-limit';
   if (status === 413 || saysOverflow(words)) return 'overflow';
-  if (says(reason, BAD_GENERATION)) return 'incomplete';
-  if (says(reason, BAD_REQUEST)) return 'rejected';
-  if (status < 500 && says(reason, NO_MODEL)) return 'unknown-model';
+  if (matchesAny(reason, BAD_GENERATION)) return 'incomplete';
+  if (matchesAny(reason, BAD_REQUEST)) return 'rejected';
+  if (status < 500 && matchesAny(reason, NO_MODEL)) return 'unknown-model';
   // From a router, a 403 is a guardrail or moderation, and a complaint about a key is about the router's own.
-  if (!isRouted(endpoint) && (status === 403 || says(reason, BAD_KEY))) return 'auth';
+  if (!isRouted(endpoint) && (status === 403 || matchesAny(reason, BAD_KEY))) return 'auth';
   // A chat template that lacks a level of effort makes its server answer 500.
   if (status === 500 && isAboutEffort(reason)) return 'rejected';
   if (status === 404) return 'unknown-model';
   if (status >= 400 && status < 500 && status !== 408) return 'rejected';
-  if (says(reason, RATE_LIMIT)) return 'rate-limit';
-  if (OUTAGE_STATUSES.includes(status) || says(words, OVERLOAD)) return 'overloaded';
+  if (matchesAny(reason, RATE_LIMIT)) return 'rate-limit';
+  if (OUTAGE_STATUSES.includes(status) || matchesAny(words, OVERLOAD)) return 'overloaded';
   return status < 300 && words.includes('invalid_request_error') ? 'rejected' : 'unavailable';
 }
 
@@ -153,7 +150,7 @@ function fixFor(kind: ModelFailureKind, refusal: Refusal, endpoint: Endpoint): s
   if (kind === 'credit') return creditFix(endpoint);
   if (kind !== 'unknown-model') return '';
   if (endpoint.strictPin) return 'Check --model, and that a host in ACUVO_PROVIDER_ORDER serves it: the pin is strict.';
-  if (isRouted(endpoint) || says(reason, NO_MODEL)) return 'Name another model with --model.';
+  if (isRouted(endpoint) || matchesAny(reason, NO_MODEL)) return 'Name another model with --model.';
   return `Check --model, and the base URL ${endpoint.base.origin}${endpoint.base.pathname} (most end in /v1).`;
 }
 
@@ -161,13 +158,13 @@ function fixFor(kind: ModelFailureKind, refusal: Refusal, endpoint: Endpoint): s
 export function serverFault(head: HttpHead, body: unknown, endpoint: Endpoint): Fault {
   const { host } = endpoint.base;
   if (head.status >= 300 && head.status < 400) {
-    const target = oneLine(redact(head.headers.location ?? 'another address', endpoint), 200);
+    const target = oneLine(withoutKey(head.headers.location ?? 'another address', endpoint), 200);
     const text = `${host} redirects to ${target}. Redirects are not followed, so that a key stays with its own service. If you trust that address, give it as --base-url.`;
     return { ...fail('unreachable', text), final: true };
   }
   const code = amount(dig(errorOf(body), 'code')) ?? 0;
   const status = head.status < 300 && code >= 400 && code < 600 ? code : head.status;
-  const said = redact(messageIn(body), endpoint);
+  const said = withoutKey(messageIn(body), endpoint);
   const reason = `${said.slice(0, 4000)} ${JSON.stringify(body).slice(0, 4000)}`;
   const error = errorOf(body);
   const labels = [dig(error, 'code'), dig(error, 'type'), dig(error, 'metadata', 'error_type')].map(textOf);

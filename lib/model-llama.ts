@@ -2,7 +2,7 @@
 import { readdirSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { LOCAL_PROVIDER } from './config-providers.ts';
-import { type Env, isSecretVariable } from './core-env.ts';
+import { type Env, withoutSecrets } from './core-env.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { formatBytes, oneLine } from './core-text.ts';
 import type { ModelSettings } from './model-choice.ts';
@@ -23,10 +23,8 @@ const MIN_STALL_MS = 300_000;
 
 /** The server gets no secrets, except those that a download needs. */
 function serverEnv(env: Env, { downloads }: { downloads: boolean }): Env {
-  const needed = (name: string): boolean => downloads && /^(?:HF_TOKEN|https?_proxy)$/i.test(name);
-  return Object.fromEntries(
-    Object.entries(env).filter(([name, value]) => needed(name) || !isSecretVariable(name, value ?? '')),
-  );
+  const needed = Object.entries(env).filter(([name]) => downloads && /^(?:HF_TOKEN|https?_proxy)$/i.test(name));
+  return { ...withoutSecrets(env), ...Object.fromEntries(needed) };
 }
 
 async function isCached({ program, model }: LlamaLaunch, env: Env, signal: AbortSignal): Promise<boolean> {

@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { dig, isObject, type JsonObject, listOf, parseJson, textOf } from './core-json.ts';
 import type { AssistantMessage, Message, ModelRequest, ToolCall } from './core-model.ts';
 import { noteFinish } from './model-finish.ts';
-import { callId, type ItemFormat, keptItems, NO_REPLY, promptOf, ServerQuirks, toJson } from './model-native.ts';
+import { callId, type ItemFormat, keptItems, promptOf, ServerQuirks, toJson } from './model-native.ts';
 import {
   amount,
   type Draft,
@@ -12,6 +12,7 @@ import {
   imagesOf,
   legalCallName,
   messagesOf,
+  NO_REPLY,
   type Prompt,
   type RawCall,
   requestHeaders,

@@ -1,11 +1,7 @@
 /** What the makers' own wire formats share: a reply is a list of items, which goes back in the order it came. */
 import { dig, isObject, type JsonObject, listOf } from './core-json.ts';
 import type { AssistantMessage, Message, ModelRequest } from './core-model.ts';
-import { portableId } from './model-chat.ts';
-import { measure, messagesOf, type Prompt, wellFormed } from './model-wire.ts';
-
-/** Stands in for a reply with nothing in it, which no server takes back. */
-export const NO_REPLY = '(no reply)';
+import { measure, messagesOf, type Prompt, portableId, wellFormed } from './model-wire.ts';
 
 /** Another server's id is kept where both makers would accept it. */
 export const callId = (id: string): string => (/^[\w-]{1,64}$/.test(id) ? id : portableId(id));

@@ -4,8 +4,7 @@ import type { ModelRequest, Reply, ToolCall, Usage } from './core-model.ts';
 import { estimateTokens } from './core-text.ts';
 import { bareName } from './core-tool.ts';
 import { normalizeArguments } from './model-arguments.ts';
-import { portableId } from './model-chat.ts';
-import type { Draft, RawCall } from './model-wire.ts';
+import { type Draft, portableId, type RawCall } from './model-wire.ts';
 
 /** What has been learned about how one model writes. */
 export interface ReplyHabits {

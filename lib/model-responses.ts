@@ -2,7 +2,7 @@
 import { dig, isObject, type JsonObject, listOf, textOf } from './core-json.ts';
 import type { AssistantMessage, Message, ModelRequest } from './core-model.ts';
 import { noteFinish } from './model-finish.ts';
-import { callId, type ItemFormat, keptItems, NO_REPLY, promptOf, ServerQuirks } from './model-native.ts';
+import { callId, type ItemFormat, keptItems, promptOf, ServerQuirks } from './model-native.ts';
 import { readUsage } from './model-usage.ts';
 import {
   type Draft,
@@ -11,6 +11,7 @@ import {
   imagesOf,
   legalCallName,
   messagesOf,
+  NO_REPLY,
   type Prompt,
   requestHeaders,
   type Wire,

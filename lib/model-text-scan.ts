@@ -2,6 +2,7 @@
  * Finds what has the shape of a tool call in a text. The open model families differ in their tokens, and agree in their
  * parts: wrappers, then either JSON that holds the name, or a head that names the tool and is followed by its arguments.
  */
+import { anyOf } from './core-glob.ts';
 import { dig, isObject, type JsonObject, textOf } from './core-json.ts';
 import { editDistance } from './core-text.ts';
 import { bareName } from './core-tool.ts';
@@ -23,33 +24,30 @@ export interface FoundCalls extends Span {
 
 type Core = Pick<FoundCalls, 'calls' | 'isBroken' | 'end'>;
 
-const joined = (forms: readonly (RegExp | string)[]): string =>
-  forms.map((form) => (typeof form === 'string' ? form : form.source)).join('|');
-
 /** Tokens that serve only for calls. */
 const MARK = new RegExp(
-  joined([
+  anyOf(
     /<[^<>\s]{0,24}(?:tool.?(?:call|use|code|request|name)|function.?call|invoke|DSML)/,
     /<function[= ]|<\|(?:python_tag|tools_prefix|START_ACTION|action_start|call)\||<\|open\|>(?:tools|call)/,
     /\[TOOL_(?:CALLS?|REQUEST)\]|\bto=functions\.|\bfunctools\[/,
-  ]),
+  ),
   'i',
 );
 /** The tokens that stand before a call. */
-const OPENING_WRAPPER = joined([
+const OPENING_WRAPPER = anyOf(
   /<\|open\|>tools<\|sep\|>|<\|start\|>assistant|<\|channel\|>(?:commentary|analysis)|\]<\]minimax\[>\[/,
   /<(?![^<>]*think)[^<>\s=/]{1,40}(?: (?:id|type)="[^"<>]*")*>|<｜DSML｜ ?\w+>/,
   /\[TOOL_(?:CALLS?|REQUEST)\]|functools|print\(|(?<=｜>)function|\[/,
-]);
+);
 /** Those that stand after one. A closing fence counts only where a token follows it. */
-const CLOSING_WRAPPER = joined([
+const CLOSING_WRAPPER = anyOf(
   /<\|close\|>(?:tools|call)<\|sep\|>|<\|(?:call|tools_suffix|eo[mt]\w*)\|>|<tool_call\|>/,
   `${TAG_PREFIX}</(?![^<>]*think)[^<>\\n]{1,40}>`,
   /<[^<>\s]{0,30}(?<![a-z])(?:end|END)(?![a-z])[^<>\s]{0,20}>|\[(?:\/|END_)TOOL_\w+\]/,
   /`{3}(?=<)|\](?!<\]minimax)|[}),;]/,
-]);
-const WRAPPERS_BEFORE = new RegExp(`(?:(?:${OPENING_WRAPPER})\\s*){1,8}$`);
-const WRAPPERS_AFTER = new RegExp(`(?:\\s*(?:${CLOSING_WRAPPER})){0,12}`, 'y');
+);
+const WRAPPERS_BEFORE = new RegExp(`(?:${OPENING_WRAPPER}\\s*){1,8}$`);
+const WRAPPERS_AFTER = new RegExp(`(?:\\s*${CLOSING_WRAPPER}){0,12}`, 'y');
 const WRAPPER_CHARS = 200;
 
 const NAME = String.raw`(?<name>[a-z_][\w.-]{0,99})`;
@@ -76,7 +74,7 @@ const STARTS_ARGUMENTS = /^\s*(?:\(\s*(?:\w+\s*=|["'{)])|[<{]|\w+=")/;
 const ATTRIBUTES = /((?: \w+="[^"]*")+) ?\/?>/y;
 const CANDIDATE =
   /<|\[TOOL_|\bto=|^Action:|(?:\[\s*)?\{\s*["']?\w|\b(?:call:)?[a-z][\w.-]{0,99}(?=[({])|\b[a-z.]{1,30}_/;
-const SCANNER = joined([...QUOTE_FORMS, CANDIDATE]);
+const SCANNER = anyOf(...QUOTE_FORMS, CANDIDATE);
 /** Bounds the work on a text that is full of brackets which are never closed. */
 const MAX_UNCLOSED = 20;
 

@@ -1,4 +1,5 @@
 /** Reads the arguments of a call that was written as text: as JSON, as Python's keywords, or one tag for each. */
+import { anyOf } from './core-glob.ts';
 import { isObject, type JsonObject, parseJson } from './core-json.ts';
 import { parseLoosely } from './model-arguments.ts';
 
@@ -12,7 +13,7 @@ export interface Read<Value> {
 const RAW_STRING = /<\|"\|>.*?<\|"\|>|<escape>.*?<escape>/s;
 const TRIPLE_STRING = /""".*?"""|'''.*?'''/s;
 const QUOTED_STRING = /"[^"\\]*(?:\\.[^"\\]*)*"|'[^'\\]*(?:\\.[^'\\]*)*'/s;
-const STRING = [RAW_STRING, TRIPLE_STRING, QUOTED_STRING].map(({ source }) => source).join('|');
+const STRING = anyOf(RAW_STRING, TRIPLE_STRING, QUOTED_STRING);
 const STRING_OR_BRACKET = new RegExp(`${STRING}|(?<open>[{[(])|(?<close>[}\\])])|(?<unclosed>")`, 'gs');
 const STRING_OR_KEYWORD = new RegExp(`${STRING}|(?<keyword>\\b\\w+)\\s*=`, 'gs');
 

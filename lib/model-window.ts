@@ -1,4 +1,5 @@
 /** Keeps a request inside a model's context window, and learns that window from the server's answers. */
+import { anyOf } from './core-glob.ts';
 import type { Usage } from './core-model.ts';
 import { BYTES_PER_TOKEN } from './core-text.ts';
 import type { Fault } from './model-failure.ts';
@@ -28,14 +29,14 @@ const IMPOSSIBLE_BYTES_PER_TOKEN = 8;
 const WINDOW = [
   /"n_ctx":\s*(\d+)/,
   /(?:context|prompt|model) (?:length|window|size|limit)(?: is| of)?(?: only)? \(?(\d+)/i,
-  anyOf([
+  earliestOf([
     /(\d+) maximum/, // "9000 tokens > 8192 maximum"
     /\+ \d+ > (\d+)/, // "8000 + 1000 > 8192"
     /tokens allowed \((\d+)/,
     /must be <= (\d+)/,
     /n_ctx: (\d+)/,
   ]),
-  anyOf([
+  earliestOf([
     /\b(?:limit|(?:max|maximum|allowed)(?: [a-z]+){0,3})(?: is| of)?:? \(?(\d{4,})\b(?! bytes)/, // "the limit of 8192"
     /length should be \[\d+, ?(\d+)/,
   ]),
@@ -45,7 +46,7 @@ const PROMPT_SIZE = [
   /"n_prompt_tokens":\s*(\d+)/,
   // A count that is followed by that of the functions is only a part of the prompt.
   /(\d+) (?:in the messages|input tokens|tokens from the input|`inputs` tokens)(?!, \d+ in the functions)/i,
-  anyOf([
+  earliestOf([
     /resulted in ?(\d+)/,
     /too long: ?(\d+)/,
     /context limit: ?(\d+)/,
@@ -61,7 +62,7 @@ const LIMIT_NAME = /max(?:imum)?[_ ]?(?:completion|output|new)?[_ ]?tokens/i;
 const TOO_HIGH = /too (?:large|high|big)|exceed|range|(?:less|greater|larger|more) than|invalid (?:value|max)/i;
 /** How a refusal of `max_tokens` states the model's limit. */
 const REPLY_LIMIT = [
-  anyOf([
+  earliestOf([
     /(?:at most|equal to|limit of|<=|>) `?(\d+)/,
     /(?:\[\d+,|between \d+ and) `?(\d+)/, // a range
     /maximum(?: value)?(?: is| of)?:? `?(\d+)/,
@@ -70,8 +71,8 @@ const REPLY_LIMIT = [
 /** How OpenRouter states the longest reply that the balance pays for. */
 const AFFORDABLE_REPLY = [/can only afford (\d+)/];
 
-function anyOf(wordings: readonly RegExp[]): RegExp {
-  return new RegExp(wordings.map((wording) => wording.source).join('|'), 'i');
+function earliestOf(wordings: readonly RegExp[]): RegExp {
+  return new RegExp(anyOf(...wordings), 'i');
 }
 
 function firstNumber(text: string, patterns: readonly RegExp[]): number | undefined {

@@ -89,6 +89,9 @@ export interface MessageSize {
   extraBytes: number;
 }
 
+/** Stands in for a reply with nothing in it, which no server takes back. */
+export const NO_REPLY = '(no reply)';
+
 /** An endpoint with no key and no pin. */
 export function plainEndpoint(providerRow: Provider, base: URL, env: Env): Endpoint {
   return {
@@ -131,6 +134,14 @@ export function measure(message: Message): MessageSize {
 
 /** Half of a surrogate pair makes some servers refuse the whole request; UTF-8 has no way to hold one. */
 export const wellFormed = (text: string): string => Buffer.from(text).toString();
+
+/** Nine letters and digits, which every server accepts, and always the same for the same `seed`. */
+export function portableId(seed: string): string {
+  // FNV-1a, which spares every run the loading of node:crypto.
+  let hash = 0xcbf29ce484222325n;
+  for (const byte of Buffer.from(seed)) hash = BigInt.asUintN(64, (hash ^ BigInt(byte)) * 0x100000001b3n);
+  return hash.toString(36).padStart(9, '0').slice(-9);
+}
 
 /** A name that every server takes back in a call, whatever the model sent. */
 export function legalCallName(name: string): string {

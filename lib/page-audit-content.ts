@@ -98,7 +98,7 @@ export function undrawnCanvases({ visible, shown, controls, styles }: Scene): Me
     controls.some((each) => each.matches('[type=file], [type=color]') || STARTS.test(each.textContent ?? ''));
   if (awaitsUser) return [];
   const isLongPage = shown.map(({ text }) => text).join('').length > LONG_PAGE_CHARS;
-  // It has a fill, and no name by which a script would find it.
+  // An article may show a canvas as an example: it has a background, and no id or class for a script to find it by.
   const isSample = (canvas: Element): boolean =>
     isLongPage && !canvas.matches('[id], [class]') && styles.paintsBackground(canvas);
   const canvases = visible.filter((each) => each instanceof HTMLCanvasElement).filter((each) => !isSample(each));

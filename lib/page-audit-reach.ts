@@ -75,7 +75,7 @@ function layersOver({ chain, box }: Target, styles: Styles, start: number): Elem
   return isFree() ? [] : [0.08, 0.3, 0.5, 0.7, 0.92].map(layersAt);
 }
 
-/** It has content, or some lies on it: so it is a dialog, a splash screen or the backdrop of one. */
+/** Whether content is in the layer or above it, as with a dialog, a splash screen or the backdrop of one. */
 function carriesContent(layer: Element, { shown, visible }: Scene): boolean {
   if (visible.some((each) => each !== layer && layer.contains(each))) return true;
   return shown.some(({ chain, lines }) => {

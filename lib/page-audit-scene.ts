@@ -60,7 +60,7 @@ export function measured(kind: Measured['kind'], subject: string, box: Box, meas
 }
 
 /** What a form control shows is in no text node. */
-export function controlText(element: Element): string {
+function controlText(element: Element): string {
   if (element instanceof HTMLSelectElement)
     return element.matches('[multiple], [size]') ? '' : (element.selectedOptions[0]?.text ?? '');
   const { type, value } = element as HTMLInputElement;

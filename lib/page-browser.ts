@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import type { Env } from './core-env.ts';
 import { dig, type JsonObject, parseJson } from './core-json.ts';
 import { attempt } from './core-result.ts';
-import { formatSeconds, oneLine } from './core-text.ts';
+import { formatSeconds, LineBuffer, oneLine } from './core-text.ts';
 import { atExit } from './sys-exit.ts';
 import { type ProcessExit, type RunningProcess, startProcess } from './sys-process.ts';
 import { signalTree } from './sys-process-tree.ts';
@@ -115,12 +115,9 @@ function makeProfile(): Profile {
 /** Messages are JSON, each ended by a NUL. */
 function readMessages(child: RunningProcess): EventEmitter {
   const messages = new EventEmitter();
-  let unfinished = '';
+  const texts = new LineBuffer('\0');
   child.replies?.setEncoding('utf8').on('data', (text: string) => {
-    const pieces = text.split('\0');
-    pieces[0] = unfinished + pieces[0];
-    unfinished = pieces.pop() ?? '';
-    for (const message of pieces.map(parseJson)) {
+    for (const message of texts.push(text).map(parseJson)) {
       const topic = dig(message, 'id') ?? dig(message, 'sessionId') ?? dig(message, 'method');
       messages.emit(String(topic), message);
     }

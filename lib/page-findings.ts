@@ -2,7 +2,7 @@
 import { unescape as decodePercents } from 'node:querystring';
 import { oneLine, plural } from './core-text.ts';
 import type { Box } from './page-audit-dom.ts';
-import type { Load, Trace } from './page-load.ts';
+import { failedLoads, type Load, type Trace } from './page-load.ts';
 
 /** The most explanatory come first. */
 const LABELS = {
@@ -77,7 +77,7 @@ export interface LoadReview {
 
 const MAX_FINDING_CHARS = 480;
 const MAX_FINDING_LINES = 100;
-/** What this browser withholds from every page. */
+/** Errors about what this browser gives no page: devices, permissions and 3D graphics. */
 const WITHHELD = /NotAllowedError|NotFoundError: Requested device|WebG(?:L|PU)|permissions? (?:denied|policy)/i;
 
 export const shortUrl = (url: string, origin: string): string => decodePercents(url.replace(`${origin}/`, ''));
@@ -97,11 +97,12 @@ function loadFinding({ type, fault, url }: Load, origin: string): Finding {
 }
 
 /** `servedByUs` says that the files came from our own server, which has no API behind it. */
-export function reviewLoad({ loads, errors, origin, loaded }: Trace, servedByUs: boolean): LoadReview {
+export function reviewLoad(trace: Trace, servedByUs: boolean): LoadReview {
+  const { errors, origin, loaded } = trace;
   const isDenied = (load: Load): boolean =>
     load.fault === 'blocked' ||
     (servedByUs && (load.fault === '403' || load.fault === '405' || isApiCall(load, origin)));
-  const failed = [...loads.values()].filter(({ fault, url }) => fault && !/\/favicon\.\w+$/.test(url));
+  const failed = failedLoads(trace);
   const denied = failed.filter(isDenied);
   const withheld = errors.find(({ text }) => WITHHELD.test(text));
   const lacksCodeOrData =

@@ -58,6 +58,11 @@ export function resize(tab: Tab, size: Size): Promise<unknown> {
   return tab.send('Emulation.setDeviceMetricsOverride', { ...size, deviceScaleFactor: 1, mobile: false });
 }
 
+/** The requests that failed, except those for the tab's icon, which the browser makes unasked. */
+export function failedLoads({ loads }: Trace): Load[] {
+  return [...loads.values()].filter(({ fault, url }) => fault && !/\/favicon\.\w+$/.test(url));
+}
+
 /** All that a tab may not reach is sent to a proxy that does not exist. */
 const isBlockedByUs = (error: unknown): boolean => String(error).includes('PROXY');
 
@@ -128,9 +133,12 @@ function recordErrors(tab: Tab, trace: Trace): void {
   });
   tab.on('Runtime.consoleAPICalled', ({ type, args }) => {
     const text = (args as unknown[]).map(firstLineOf).join(' ');
-    if (type === 'error') record({ text, thrown: isNextUnhandled, isData: isLoggedData(args as unknown[], text) });
-    if (type === 'error') isNextUnhandled = false;
-    else if (UNHANDLED_WARNING.test(text)) isNextUnhandled = true;
+    if (type === 'error') {
+      record({ text, thrown: isNextUnhandled, isData: isLoggedData(args as unknown[], text) });
+      isNextUnhandled = false;
+    } else if (UNHANDLED_WARNING.test(text)) {
+      isNextUnhandled = true;
+    }
   });
   tab.on('Log.entryAdded', ({ entry }) => {
     const { level, source, text } = entry as JsonObject;
@@ -175,7 +183,7 @@ function recordNavigation(tab: Tab, trace: Trace): void {
   });
 }
 
-/** The old page still counts as loaded when the browser answers, which would let `settle` end too soon. */
+/** For a command that leaves the page. It marks the trace as not loaded, so that `settle` waits for the new page. */
 export function navigate(tab: Tab, trace: Trace, method: string, params?: object): Promise<unknown> {
   trace.loaded = false;
   return tab.send(method, params);

@@ -3,7 +3,7 @@ import { ownerOfPort, ownPorts } from './command-background.ts';
 import type { Background } from './command-background-child.ts';
 import type { Env } from './core-env.ts';
 import type { EventOf } from './core-event.ts';
-import type { Person } from './core-person.ts';
+import { declined, type Person } from './core-person.ts';
 import { redact } from './core-redact.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { type Secret, unguessable } from './core-secret.ts';
@@ -69,10 +69,8 @@ async function admit(context: PageContext, url: URL): Promise<Result<string[]>> 
     why: 'This run did not start that server. The model can read its pages, and click and type in them.',
     always: `and allow port ${port} for this session`,
   });
-  if (answer.choice === 'no') {
-    const next = answer.correction ? `They say: ${answer.correction}` : 'Do not try to reach it another way.';
-    return fail('declined', `The user declined opening \`${shown}\`. ${next}`);
-  }
+  if (answer.choice === 'no')
+    return declined(`opening \`${shown}\``, answer.correction, 'Do not try to reach it another way.');
   if (answer.choice === 'always') background.commands.policy.scope.once(approvedPorts).add(port);
   return ok([...allowed, ...hostsAt(port)]);
 }

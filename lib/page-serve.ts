@@ -1,5 +1,4 @@
 /** Serves the readable files of a workspace over loopback, and loads one of them in a tab. */
-
 import { extname, posix } from 'node:path';
 import { unescape as decodePercents } from 'node:querystring';
 import { fail, ok, type Result } from './core-result.ts';

@@ -4,7 +4,7 @@ import { dig } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { listed, oneLine } from './core-text.ts';
 import { type StepReport, shortUrl } from './page-findings.ts';
-import { type Load, navigate, settle, type Trace } from './page-load.ts';
+import { failedLoads, type Load, navigate, settle, type Trace } from './page-load.ts';
 import { FIELD_VALUES, LOCATE, type Point, SCROLL_PAGE, VISIBLE_LINES } from './page-steps-dom.ts';
 import { inPage, type Tab } from './page-tab.ts';
 
@@ -235,13 +235,14 @@ function linesNotIn(lines: string[], others: string[]): string[] {
 }
 
 /** What had failed before is left out, unless it answers the step: a dead link, or a request that the server turned down. */
-function newFailures({ loads, origin }: Trace, known: Set<Load>, wentBack: boolean): string[] {
+function newFailures(trace: Trace, known: Set<Load>, wentBack: boolean): string[] {
+  const { origin } = trace;
   const answersStep = ({ type, fault }: Load): boolean =>
     fault === 'blocked' ? type === 'Document' && wentBack : /Document|Fetch|XHR/.test(type);
   const failedBefore = ({ url, fault }: Load): boolean =>
     [...known].some((old) => old.url === url && old.fault === fault);
-  const failures = [...loads.values()]
-    .filter((load) => load.fault && !known.has(load) && !load.url.endsWith('/favicon.ico'))
+  const failures = failedLoads(trace)
+    .filter((load) => !known.has(load))
     .filter((load) => answersStep(load) || !failedBefore(load))
     .map(({ fault, url }) => `${fault === 'blocked' ? 'out of reach' : fault}: ${shortUrl(url, origin)}`);
   return [...new Set(failures)];

@@ -1,8 +1,7 @@
 /** Reads from standard input: a piped task, or the answer to a question. */
-
 import { createInterface } from 'node:readline/promises';
 import { fail, ok, type Result } from './core-result.ts';
-import { formatBytes } from './core-text.ts';
+import { formatBytes, LineBuffer } from './core-text.ts';
 import { decodeUtf8 } from './sys-file.ts';
 import { holder, printable } from './term-output.ts';
 
@@ -39,15 +38,12 @@ export async function readInput(signal: AbortSignal, limit: number): Promise<Buf
 
 /** Hands over each line until the input ends. Only a line feed ends one, since JSON may hold other separators. */
 export async function inputLines(signal: AbortSignal, take: (line: string) => void): Promise<void> {
-  let unfinishedLine = '';
+  const lines = new LineBuffer();
   endInputOnAbort(signal);
   for await (const text of process.stdin.setEncoding('utf8') as AsyncIterable<string>) {
-    const [first, ...others] = text.split('\n');
-    const lines = [unfinishedLine + first, ...others];
-    unfinishedLine = lines.pop() as string;
-    for (const line of lines) take(line);
+    for (const line of lines.push(text)) take(line);
   }
-  take(unfinishedLine);
+  take(lines.unfinished);
 }
 
 export const isInputTerminal = (): boolean => Boolean(process.stdin.isTTY);

@@ -1,4 +1,6 @@
 /** Renders Markdown a line at a time, as it streams. Prose is wrapped; code is left as it is, so that it copies cleanly. */
+import { anyOf } from './core-glob.ts';
+import { LineBuffer } from './core-text.ts';
 import { codeLine } from './term-highlight.ts';
 import type { Block } from './term-highlight-syntax.ts';
 import type { Paint, Style } from './term-output.ts';
@@ -23,7 +25,7 @@ const INLINE_MARKS = [
   /(?<![\w*])\*(?<starred>[^\s*.,/](?:[^*]|\*\*){0,500}?)(?<![\s/*])\*(?![\w*])/,
   /(?<![\w/.])_(?<underscored>[^\s_][^_]{0,500}?)(?<!\s)_(?![\w/])/,
 ];
-const INLINE = new RegExp(INLINE_MARKS.map(({ source }) => source).join('|'), 'g');
+const INLINE = new RegExp(anyOf(...INLINE_MARKS), 'g');
 const HORIZONTAL_RULE = /^ {0,3}(?:-{3,}|\*{3,}|_{3,})\s*$/;
 /** What may open a line of prose: quotation marks, indentation and a list marker. */
 const LINE_PREFIX = /^((?: {0,3}> ?)*)(\s*)((?:[-*+]|\d{1,9}[.)]) +)?/;
@@ -152,7 +154,7 @@ interface CodeBlock {
 class MarkdownStream implements Markdown {
   readonly #width: () => number;
   readonly #paint: Paint;
-  #unfinishedLine = '';
+  readonly #lines = new LineBuffer();
   #codeBlock: CodeBlock | undefined;
   /** A table is laid out only once all its lines have come. */
   #tableLines: string[] = [];
@@ -219,10 +221,7 @@ class MarkdownStream implements Markdown {
   }
 
   push(text: string): string[] {
-    const [first = '', ...rest] = text.split('\n');
-    const lines = [this.#unfinishedLine + first, ...rest];
-    this.#unfinishedLine = lines.pop() ?? '';
-    return lines.flatMap((line) => this.#takeLine(line.replace(/\r$/, '')));
+    return this.#lines.push(text).flatMap((line) => this.#takeLine(line.replace(/\r$/, '')));
   }
 
   pending(): string[] {
@@ -230,7 +229,7 @@ class MarkdownStream implements Markdown {
     const tableHead = this.#tableLines.slice(0, 2);
     const tableEnd = this.#tableLines.slice(2).slice(-MAX_PENDING.tableRows);
     copy.#tableLines = [...tableHead, ...tableEnd];
-    copy.#unfinishedLine = this.#unfinishedLine.slice(-MAX_PENDING.chars);
+    copy.#lines.unfinished = this.#lines.unfinished.slice(-MAX_PENDING.chars);
     copy.#codeBlock = this.#codeBlock;
     copy.#hasRows = this.#hasRows;
     copy.#blankPending = this.#blankPending;
@@ -238,7 +237,7 @@ class MarkdownStream implements Markdown {
   }
 
   end(): string[] {
-    const rows = this.#unfinishedLine ? this.#takeLine(this.#unfinishedLine) : [];
+    const rows = this.#lines.unfinished ? this.#takeLine(this.#lines.unfinished) : [];
     return rows.concat(this.#endTable());
   }
 }

@@ -1,5 +1,6 @@
 /** The one door to the terminal. Whatever passes through it is shown as text, never obeyed as a control code. */
 import type { Env } from './core-env.ts';
+import { unicodeEscape } from './core-text.ts';
 import { type Annotation, annotationCommand, commandGuard, guardJson } from './term-actions.ts';
 
 const STYLES = { bold: 1, dim: 2, italic: 3, red: 31, green: 32, yellow: 33, magenta: 35, cyan: 36 };
@@ -41,11 +42,9 @@ const ERASE_STATUS = '\r\x1b[2K';
 // biome-ignore lint/suspicious/noControlCharactersInRegex: finding them is the point.
 const CONTROL = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
 
-const escaped = (char: string): string => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
-
 /** Unicode has a symbol for each control character below the space, from U+2400 on. */
 const visible = (char: string): string =>
-  char < ' ' ? String.fromCharCode(0x2400 + char.charCodeAt(0)) : escaped(char);
+  char < ' ' ? String.fromCharCode(0x2400 + char.charCodeAt(0)) : unicodeEscape(char);
 
 /** Control characters become their visible symbols, such as ␛. Tabs and line breaks stay. */
 export function printable(text: string): string {
@@ -189,7 +188,7 @@ export function screenOn(openStream: () => NodeJS.WriteStream, env: Env, onClose
     json(value) {
       const json = JSON.stringify(value);
       const guarded = env.GITHUB_ACTIONS ? guardJson(json) : json;
-      emit(`${guarded.replace(CONTROL, escaped)}\n`);
+      emit(`${guarded.replace(CONTROL, unicodeEscape)}\n`);
     },
     annotate(annotation) {
       if (midLine) write('\n');

@@ -35,8 +35,10 @@ export function readPiped(signal: AbortSignal, onLate: () => void): Promise<Pipe
       clearTimeout(timer);
       const sizeBefore = size;
       // On a busy machine the timer may fire before input that has already come is read.
-      const lookOnceMore = (): unknown => setImmediate(() => size === sizeBefore && finish('silent'));
-      timer = setTimeout(lookOnceMore, ms);
+      function finishIfSilent(): void {
+        if (size === sizeBefore) finish('silent');
+      }
+      timer = setTimeout(() => setImmediate(finishIfSilent), ms);
     }
     function take(chunk: Buffer): void {
       chunks.push(chunk);

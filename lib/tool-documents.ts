@@ -3,7 +3,7 @@ import type { Result } from './core-result.ts';
 import { integer, oneOf, optional, text } from './core-schema.ts';
 import { defineTool, type Tool } from './core-tool.ts';
 import { type MediaContext, reaches } from './media-context.ts';
-import type { Reading } from './media-document.ts';
+import type { Reading } from './media-document-open.ts';
 import { findBrowser } from './page-find.ts';
 import { about, pathField, type ToolContext } from './tool-context.ts';
 import { MEDIA_GROUP } from './tool-media.ts';

@@ -7,6 +7,7 @@ import {
   type HostedProvider,
   NAMED_ONLY_PROVIDERS,
 } from './config-providers.ts';
+import type { Env } from './core-env.ts';
 import type { Dialog, Option } from './core-person.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { addressOf, cleanKey, parseBaseUrl } from './model-address.ts';
@@ -107,6 +108,10 @@ const keyByBrowser: KeySource = (io, base) => {
   return withServer(answerBrowser, waitForCode, 'localhost');
 };
 
+function saveKey(env: Env, base: URL, key: string): Result<string> {
+  return saveCredentials(env, { keys: { [addressOf(base)]: key } });
+}
+
 async function setUpKey(io: FirstRunIo, provider: HostedProvider, source: KeySource): SavedFile {
   const base = providerBase(provider, io.env);
   if (!base.ok) return base;
@@ -116,7 +121,7 @@ async function setUpKey(io: FirstRunIo, provider: HostedProvider, source: KeySou
   const { state, detail } = await balanceLine(endpoint, io.signal);
   if (state !== 'live') return fail('refused', `Not saved: ${detail.replace(/\.$/, '')}.`);
   io.say(`${provider.title}: ${detail}.`);
-  return saveCredentials(io.env, { keys: { [addressOf(base.value)]: key.value } });
+  return saveKey(io.env, base.value, key.value);
 }
 
 /** Checks the key by the provider's list of models, and makes it the user's provider. A pasted key is saved too. */
@@ -138,7 +143,7 @@ async function setUpNamedProvider(io: FirstRunIo, provider: HostedProvider, from
   if (state === 'broken') return fail('refused', `Not saved: ${detail}. ${fix}`.trim());
   io.say(`${title}: ${detail}.`);
   if (from === 'paste') {
-    const saved = saveCredentials(env, { keys: { [addressOf(base.value)]: key.value } });
+    const saved = saveKey(env, base.value, key.value);
     if (!saved.ok) return saved;
   }
   return saveConfig(env, { provider: name });
@@ -189,7 +194,7 @@ async function setUpOtherEndpoint(io: FirstRunIo): SavedFile {
   const model = await pickModel(io, models);
   if (!model.ok) return model;
   if (key.value) {
-    const saved = saveCredentials(env, { keys: { [addressOf(base.value)]: key.value } });
+    const saved = saveKey(env, base.value, key.value);
     if (!saved.ok) return saved;
   }
   return saveConfig(env, { baseUrl: href, model: model.value });
