@@ -43,6 +43,7 @@ export interface Size {
 }
 
 export const VIEWPORTS = { desktop: { width: 1280, height: 800 }, phone: { width: 390, height: 844 } };
+export type Viewport = keyof typeof VIEWPORTS;
 const POLL_MS = 10;
 const MAX_ERRORS = 200;
 /** Requests of these types may stay open for as long as the page does. */
@@ -55,6 +56,11 @@ const NEXT_FRAME = 'new Promise((done) => requestAnimationFrame(() => setTimeout
 
 export function resize(tab: Tab, size: Size): Promise<unknown> {
   return tab.send('Emulation.setDeviceMetricsOverride', { ...size, deviceScaleFactor: 1, mobile: false });
+}
+
+/** The requests that failed, except those for the tab's icon, which the browser makes unasked. */
+export function failedLoads({ loads }: Trace): Load[] {
+  return [...loads.values()].filter(({ fault, url }) => fault && !/\/favicon\.\w+$/.test(url));
 }
 
 /** All that a tab may not reach is sent to a proxy that does not exist. */
@@ -127,9 +133,12 @@ function recordErrors(tab: Tab, trace: Trace): void {
   });
   tab.on('Runtime.consoleAPICalled', ({ type, args }) => {
     const text = (args as unknown[]).map(firstLineOf).join(' ');
-    if (type === 'error') record({ text, thrown: isNextUnhandled, isData: isLoggedData(args as unknown[], text) });
-    if (type === 'error') isNextUnhandled = false;
-    else if (UNHANDLED_WARNING.test(text)) isNextUnhandled = true;
+    if (type === 'error') {
+      record({ text, thrown: isNextUnhandled, isData: isLoggedData(args as unknown[], text) });
+      isNextUnhandled = false;
+    } else if (UNHANDLED_WARNING.test(text)) {
+      isNextUnhandled = true;
+    }
   });
   tab.on('Log.entryAdded', ({ entry }) => {
     const { level, source, text } = entry as JsonObject;
@@ -174,7 +183,7 @@ function recordNavigation(tab: Tab, trace: Trace): void {
   });
 }
 
-/** The old page still counts as loaded when the browser answers, which would let `settle` end too soon. */
+/** For a command that leaves the page. It marks the trace as not loaded, so that `settle` waits for the new page. */
 export function navigate(tab: Tab, trace: Trace, method: string, params?: object): Promise<unknown> {
   trace.loaded = false;
   return tab.send(method, params);
@@ -212,7 +221,20 @@ export async function settle(tab: Tab, trace: Trace): Promise<void> {
   }
 }
 
-export async function loadPage(tab: Tab, url: string): Promise<Trace> {
+/** Loads the page anew. What went wrong in the earlier load stays on record, since it may not happen twice. */
+export async function loadAgain(tab: Tab, trace: Trace): Promise<void> {
+  const { errors, loads } = trace;
+  const earlierErrors = [...errors];
+  const earlierFailures = [...loads].filter(([, { fault }]) => fault);
+  await navigate(tab, trace, 'Page.reload');
+  await settle(tab, trace);
+  const newErrors = errors.filter(({ text }) => !earlierErrors.some((earlier) => earlier.text === text));
+  errors.splice(0, errors.length, ...earlierErrors, ...newErrors);
+  const failedUrls = [...loads.values()].filter(({ fault }) => fault).map(({ url }) => url);
+  for (const [id, load] of earlierFailures) if (!failedUrls.includes(load.url)) loads.set(id, load);
+}
+
+export async function loadPage(tab: Tab, url: string, viewport: Viewport = 'desktop'): Promise<Trace> {
   const { origin } = new URL(url);
   const trace: Trace = {
     origin,
@@ -236,7 +258,7 @@ export async function loadPage(tab: Tab, url: string): Promise<Trace> {
     tab.send('Log.enable'),
     // A tab that the page opens would otherwise put this one in the background, where nothing is drawn.
     tab.send('Emulation.setFocusEmulationEnabled', { enabled: true }),
-    resize(tab, VIEWPORTS.desktop),
+    resize(tab, VIEWPORTS[viewport]),
   ]);
   const { errorText } = await tab.send('Page.navigate', { url }, tab.waits.loadMs * 2);
   const last = [...trace.loads.values()][0]?.url ?? url;
