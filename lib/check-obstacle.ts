@@ -9,7 +9,10 @@ export interface Obstacle {
 
 /** Each costs a look at the disk. */
 const MAX_MODULES_ASKED = 100;
-const SHELL_SIGN = programNotFound(/\w*sh|env/);
+const SHELL_SIGNS: readonly ObstacleSign[] = [
+  programNotFound(/\w*sh|env/),
+  { missing: 'program', pattern: /^'([\w.+-]+)' is not recognized as an internal or external command/ },
+];
 
 export function notInstalled(name: string): Obstacle {
   return { reason: `\`${name}\` is not installed`, fix: `Install the project's dependencies, or \`${name}\` itself` };
@@ -20,7 +23,7 @@ export function obstacleFinder(
   runners: readonly Runner[],
   folders: readonly string[],
 ): (line: string) => Obstacle | null {
-  const signs = [SHELL_SIGN, ...runners.flatMap(({ obstacles }) => obstacles ?? [])];
+  const signs = [...SHELL_SIGNS, ...runners.flatMap(({ obstacles }) => obstacles ?? [])];
   const modulesAsked = new Set<string>();
 
   function obstacleFor(sign: ObstacleSign, name: string): Obstacle | null {

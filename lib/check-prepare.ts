@@ -8,6 +8,7 @@ import type { CommandStep } from './command-step.ts';
 import { patternsFor, SCRIPT_FILES } from './eco-patterns.ts';
 import type { CheckCommand, Runner } from './eco-types-runner.ts';
 import { within } from './sys-path.ts';
+import { programSpelling } from './sys-platform-programs.ts';
 
 export interface Prepared {
   /** The step to run. */
@@ -29,7 +30,7 @@ export function prepare(
   const { root } = policy.paths;
   const folders = foldersAbove({ policy, cwd: step.cwd });
   const inWorkspace = folders.filter((folder) => within(root, folder) !== undefined);
-  const words = [basename(step.argv[0] ?? ''), ...step.argv.slice(1)].join(' ');
+  const words = [programSpelling(basename(step.argv[0] ?? '')), ...step.argv.slice(1)].join(' ');
   const script = SCRIPT_FILES.map((scripts) => scripts.lookThrough?.(words, inWorkspace)).find(Boolean);
   const direct = script?.direct ?? words;
   const runsTests = step.kind === 'test' && !/ --(?:help|version)/.test(direct);
@@ -58,7 +59,8 @@ export function prepare(
     if (additions?.workFolder && !policy.frozen) claimWorkFolder(join(step.cwd, additions.workFolder), policy.scope);
     if (!additions?.args) continue;
     expectedRunner = runner.name;
-    if (additions.args.length > 0) argv.push(...(script?.separator ?? []), ...additions.args);
+    const separator = (script?.separator ?? []).filter((word) => !argv.includes(word));
+    if (additions.args.length > 0) argv.push(...separator, ...additions.args);
   }
   return { step: { ...step, argv, env }, check, expectedRunner };
 }

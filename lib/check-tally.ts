@@ -2,6 +2,7 @@
 import type { TestReport } from './core-check.ts';
 import { MAX_NAMES, noCounts } from './eco-report.ts';
 import type { Counts, Tally, TestRow } from './eco-types-runner.ts';
+import { withSlashes } from './sys-platform.ts';
 
 const MAX_NAME_CHARS = 500;
 
@@ -20,14 +21,14 @@ export class RunnerTally implements Tally {
   constructor(runner: string, report: TestReport, root: string) {
     this.runner = runner;
     this.#report = report;
-    this.#rootPrefix = `${root}/`;
+    this.#rootPrefix = `${withSlashes(root)}/`;
   }
 
   add(name: string, status: TestRow['status']): void {
     const limit = status === 'failed' ? MAX_NAMES * 2 : MAX_NAMES;
     if (this.rows.length >= limit) return;
     // A test made from each file in a folder is often named by the file's absolute path, which differs in a copy.
-    const portable = name.replaceAll(this.#rootPrefix, '');
+    const portable = withSlashes(name).replaceAll(this.#rootPrefix, '');
     // The name is copied, because a slice would keep its whole chunk of output alive.
     this.rows.push({ name: Buffer.from(portable.slice(0, MAX_NAME_CHARS)).toString(), status });
   }

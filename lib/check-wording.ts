@@ -1,11 +1,11 @@
 /** Words a command's output and its ending for the model. */
-import { relative } from 'node:path';
 import { failureExcerpt } from './check-excerpt.ts';
 import type { Observation } from './check-observe.ts';
 import type { StepResult } from './command-run.ts';
 import type { CommandSettings } from './command-settings.ts';
 import { formatBytes, formatSeconds } from './core-text.ts';
 import { readBytes } from './sys-file.ts';
+import { within } from './sys-path.ts';
 
 function ending(result: StepResult, timeoutMs: number): string {
   if (result.ended === 'timeout') return `timed out after ${formatSeconds(timeoutMs)}`;
@@ -28,7 +28,7 @@ function hiddenFailures({ spill, head, omittedBytes, exitCode }: StepResult, max
 function outputOf(result: StepResult, { policy, maxChars }: CommandSettings): string {
   if (result.omittedBytes === 0) return `${result.head}${result.tail}`.trimEnd();
   const where = result.spill
-    ? `; ${result.spillComplete ? 'all of it' : 'the first part'} is in ${relative(policy.paths.root, result.spill)}, for read_file or search_text`
+    ? `; ${result.spillComplete ? 'all of it' : 'the first part'} is in ${within(policy.paths.root, result.spill)}, for read_file or search_text`
     : '';
   return `${result.head.trimEnd()}\n[… ${formatBytes(result.omittedBytes)} left out${where} …]\n${hiddenFailures(result, maxChars() / 4)}${result.tail.trimEnd()}`;
 }

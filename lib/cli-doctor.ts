@@ -23,6 +23,7 @@ import { MAX_RULES_BYTES, projectRules } from './prompt-rules.ts';
 import { findSkills, type Skills } from './prompt-skills.ts';
 import { namesIn } from './sys-file.ts';
 import { repositoryRoot } from './sys-folders.ts';
+import { SYSTEM } from './sys-platform.ts';
 import { findProgram } from './sys-which.ts';
 import { processDisplay } from './term-device.ts';
 import { plainText, printable, type Screen, type Span } from './term-output.ts';
@@ -48,7 +49,7 @@ function check(id: string, detail: string, fault?: { state: 'dark' | 'broken'; f
 function nodeCheck(): DoctorCheck {
   const [major = 0, minor = 0] = process.versions.node.split('.').map(Number);
   const recent = major > 20 || (major === 20 && minor >= 12);
-  const detail = `Node ${process.versions.node} on ${process.platform}, Acuvo Code ${VERSION}`;
+  const detail = `Node ${process.versions.node} on ${SYSTEM.name}, Acuvo Code ${VERSION}`;
   return check('node', detail, recent ? undefined : { state: 'broken', fix: 'Install Node 20.12 or later.' });
 }
 

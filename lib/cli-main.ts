@@ -7,6 +7,7 @@ import { misuse } from './config-usage.ts';
 import { type Env, isOn } from './core-env.ts';
 import type { Failure } from './core-result.ts';
 import { VERSION } from './core-version.ts';
+import { withUsualNames } from './sys-platform.ts';
 
 /** Gives the exit code. */
 type Handler = (cli: Cli, words: string[]) => number | Promise<number>;
@@ -92,7 +93,7 @@ async function crash(cli: Cli, error: unknown): Promise<number> {
 
 export async function main(args: string[], env: Env): Promise<void> {
   const parsed = parseCommandLine(args);
-  const cli = openCli(parsed.ok ? parsed.value.flags : outputFlags(args), env);
+  const cli = openCli(parsed.ok ? parsed.value.flags : outputFlags(args), withUsualNames(env));
   process.on('uncaughtException', async (error) => exit(cli, await crash(cli, error)));
   const ending = parsed.ok ? dispatch(cli, parsed.value) : refuse(cli, parsed, args);
   await exit(cli, await ending.catch((error) => crash(cli, error)));

@@ -3,7 +3,7 @@ import { updateSecrets } from './agent-secrets.ts';
 import type { TerminalSession } from './cli-session-state.ts';
 import { createCleaner, OutputCapture } from './command-output.ts';
 import { redact } from './core-redact.ts';
-import { ownShell } from './sys-platform.ts';
+import { ownShell } from './sys-platform-start.ts';
 import { startProcess } from './sys-process.ts';
 
 const CHARS_FOR_MODEL = 12_000;
@@ -24,10 +24,10 @@ export async function runOwnCommand(session: TerminalSession, command: string): 
     if (totalChars < CHARS_ON_SCREEN) terminal.screen.write(text);
     totalChars += text.length;
   }
-  const shell = ownShell(command, cli.env, process.platform);
+  const argv = ownShell(command, cli.env);
   const onOutput = (chunk: Buffer, stream: keyof typeof cleaners): void => takeOutput(cleaners[stream](chunk));
   const exit = await session.interruptible(
-    (signal) => startProcess({ ...shell, cwd: paths.root, env: cli.env, signal, onOutput }).done,
+    (signal) => startProcess({ argv, cwd: paths.root, env: cli.env, signal, onOutput }).done,
   );
   takeOutput(cleaners.stdout() + cleaners.stderr());
   const { head, tail } = capture.finish();

@@ -7,7 +7,8 @@ import { variablesOfLaterPresets } from './command-presets.ts';
 import { COMMAND_SUPPORTS, exactProgram } from './command-table.ts';
 import { type Env, isSecretVariable } from './core-env.ts';
 import { matchesAny } from './core-glob.ts';
-import { variable } from './sys-platform.ts';
+import { commandVariables } from './sys-platform.ts';
+import { pathFolders, preferredProgram } from './sys-platform-programs.ts';
 import { findProgram } from './sys-which.ts';
 
 const DEFAULT_PATH = '/usr/local/bin:/usr/bin:/bin';
@@ -58,19 +59,20 @@ export function commandEnv(policy: CommandPolicy, cwd: string, program = ''): En
   );
   const start = { ...placeOf({ policy, cwd }), program, shell: policy.shell, allowed: policy.allowed };
   const additions = COMMAND_SUPPORTS.flatMap((support) => support.environment?.(start) ?? []);
-  const inheritedPath = variable(policy.env, 'PATH', process.platform) ?? DEFAULT_PATH;
-  const pathFolders = [
+  const inheritedPath = policy.env.PATH ?? DEFAULT_PATH;
+  const folders = [
     ...additions.flatMap((addition) => addition.pathFolders ?? []),
-    ...inheritedPath.split(delimiter).filter(isAbsolute),
+    ...pathFolders({ PATH: inheritedPath }),
     dirname(process.execPath),
   ];
   return {
     ...Object.fromEntries(inherited),
+    ...commandVariables(),
     ...QUIET,
     ...gitSettings(policy),
     ...Object.fromEntries(additions.flatMap(({ variables }) => Object.entries(variables))),
     ...variablesOfLaterPresets({ policy, cwd }, program),
-    PATH: [...new Set(pathFolders)].join(delimiter),
+    PATH: [...new Set(folders)].join(delimiter),
     PWD: cwd,
   };
 }
@@ -78,6 +80,5 @@ export function commandEnv(policy: CommandPolicy, cwd: string, program = ''): En
 /** The file that starts for this name. */
 export function locateProgram(name: string, env: Env): string | undefined {
   if (isAbsolute(name)) return name;
-  const fallback = exactProgram(name)?.fallback;
-  return findProgram(name, env) ?? (fallback && findProgram(fallback, env));
+  return preferredProgram(name, exactProgram(name) ?? {}, (each) => findProgram(each, env));
 }

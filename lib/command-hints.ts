@@ -9,6 +9,7 @@ import { escapeRegExp, matchesAny } from './core-glob.ts';
 import { isBulky } from './eco-generated.ts';
 import { textOf } from './sys-file.ts';
 import { userHome } from './sys-folders.ts';
+import { SYSTEM } from './sys-platform.ts';
 import { credentialFiles } from './workspace-credentials.ts';
 import { deniedByRules } from './workspace-listed.ts';
 
@@ -26,7 +27,7 @@ const NO_NETWORK = [
 /** A sentence on a failure that the sandbox probably caused. */
 export function sandboxHint(output: string, offline: boolean): string | undefined {
   const denied =
-    BLOCKED_WRITE.test(output) || (process.platform === 'darwin' && /\bEPERM\b|operation not permitted/i.test(output));
+    BLOCKED_WRITE.test(output) || (SYSTEM.sandbox === 'seatbelt' && /\bEPERM\b|operation not permitted/i.test(output));
   if (denied)
     return 'The sandbox probably caused this: commands can write only to the workspace and the temp folder, and not to .git, .acuvo or readOnlyPaths. The user can lift it with --sandbox off.';
   if (matchesAny(output, BLOCKED_READ))

@@ -1,5 +1,5 @@
 /** Tells a script that the model wrote from one of the project's, since only the latter may see env and credential files. */
-import { resolve } from 'node:path';
+import { basename, resolve } from 'node:path';
 import type { CommandStep } from './command-step.ts';
 import { allOf, type Log, wholeSession } from './core-event.ts';
 import { isCode } from './eco-files.ts';
@@ -12,10 +12,7 @@ export function markModelCode(step: CommandStep, root: string, log: Log): Comman
   const { kind, entry, cwd, argv } = step;
   const pathOf = (word: string): string => within(root, resolve(cwd, word)) ?? '';
   const isRunAsScript =
-    kind === 'test' &&
-    entry !== undefined &&
-    pathOf(argv[1] ?? '') === entry &&
-    !/test/.test(argv[0]?.split('/').at(-1) ?? '');
+    kind === 'test' && entry !== undefined && pathOf(argv[1] ?? '') === entry && !/test/.test(basename(argv[0] ?? ''));
   if (kind !== 'script' && !isRunAsScript) return step;
   const created = allOf(wholeSession(log), 'change').flatMap((change) =>
     change.kind === 'created' ? change.path : [],

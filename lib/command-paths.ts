@@ -1,6 +1,6 @@
 /** The files that a command names: globs are expanded, and every path is held to the workspace's rules. */
 import { existsSync, statSync } from 'node:fs';
-import { dirname, isAbsolute, resolve } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import type { Word } from './command-parse.ts';
 import type { CommandPolicy } from './command-policy.ts';
 import { globToRegExp } from './core-glob.ts';
@@ -9,6 +9,8 @@ import { clip, compareText } from './core-text.ts';
 import type { CommandPlace } from './eco-types-commands.ts';
 import { entriesOf } from './sys-file.ts';
 import { within } from './sys-path.ts';
+import { withSlashes } from './sys-platform.ts';
+import { pathsInArgument, topOfPath } from './sys-platform-arguments.ts';
 import { type Access, isDeniedAbove, type Paths } from './workspace-path.ts';
 
 /** Where a command is being judged. */
@@ -19,6 +21,8 @@ export interface CommandSite {
   script: boolean;
   /** The command will be confined, so the project's own scripts need not be understood. */
   sandboxed: boolean;
+  /** Package scripts will be given to an `sh`, although the system's own shell is cmd.exe. */
+  prefersSh?: true;
 }
 
 const MAX_GLOB_FOLDERS = 20_000;
@@ -96,7 +100,8 @@ export function expandWords(words: readonly Word[], cwd: string): Result<string[
 }
 
 /** The system follows a link before it applies `..`, so each stretch up to a `..` is resolved on its own. */
-function resolveFrom(site: CommandSite, path: string, access: Access): ReturnType<Paths['resolve']> {
+function resolveFrom(site: CommandSite, typed: string, access: Access): ReturnType<Paths['resolve']> {
+  const path = withSlashes(typed);
   const stretches = path.length > MAX_PATH_CHARS ? [path] : path.split(/\/(?=\.\.(?:\/|$))/);
   let at = site.cwd;
   for (const stretch of stretches.slice(0, -1)) {
@@ -125,8 +130,8 @@ export function pathRefusal(site: CommandSite, path: string, access: Access): st
 }
 
 function argumentRefusal(site: CommandSite, text: string): string | undefined {
-  // `/api/users` and `/^a/` only look like paths: nothing by that name is at the top of the disk.
-  if (DEVICES.test(text) || (isAbsolute(text) && !existsSync(resolve(text).split('/', 2).join('/')))) return undefined;
+  const top = topOfPath(text);
+  if (DEVICES.test(text) || (top !== undefined && !existsSync(resolve(site.cwd, top)))) return undefined;
   const place = resolveFrom(site, text, 'read');
   if (place.ok || place.kind === 'bad-path') return undefined;
   const absolute = resolve(site.cwd, text);
@@ -141,12 +146,10 @@ function argumentRefusal(site: CommandSite, text: string): string | undefined {
   return place.message.replace(/\.$/, '');
 }
 
-/** Looks for paths in each argument: the whole of it, a flag's value, and the items of a list. */
+/** Holds whatever could be a path in each argument to the workspace's rules. */
 export function argumentsRefusal(site: CommandSite, args: readonly string[]): string | undefined {
   for (const arg of new Set(args)) {
-    const text = arg.replace(/\bfile:\/\/(?:localhost)?/g, '').replace(/\b[a-z][a-z\d+.-]{0,30}:\/\/\S*/gi, '');
-    const parts = new Set([text, ...text.replace(/^(?:-[A-Za-z](?=[./])|@)/, '').split(/[=,:]/)]);
-    for (const part of parts) {
+    for (const part of pathsInArgument(arg)) {
       const refusal = part === '' || part.startsWith('-') ? undefined : argumentRefusal(site, part);
       if (refusal) return refusal;
     }

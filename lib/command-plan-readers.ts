@@ -2,12 +2,13 @@
 import { basename } from 'node:path';
 import type { SimpleCommand } from './command-parse.ts';
 import { argumentsRefusal, type CommandSite, expandWords } from './command-paths.ts';
-import { discardsOutput, shellProgram } from './command-plan-shell.ts';
+import { discardsOutput } from './command-plan-shell.ts';
 import { type CommandStep, finishStep } from './command-step.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { quote } from './core-text.ts';
 import { type Reading, readingOf } from './eco-other-readers.ts';
 import { LOOK } from './eco-purposes.ts';
+import { findShell } from './sys-which.ts';
 import { credentialFiles } from './workspace-credentials.ts';
 import { deniedByRules } from './workspace-listed.ts';
 
@@ -61,7 +62,7 @@ export function pipelineStep(
 ): Planned<CommandStep> | undefined {
   const texts: string[] = [];
   const programs: string[] = [];
-  const shell = shellProgram(site);
+  const shell = findShell('bash', site.policy.env) ?? 'sh';
   for (const [at, stage] of stages.entries()) {
     const text = readerText(stage, site);
     if (text && !text.ok) return text;
@@ -77,8 +78,9 @@ export function pipelineStep(
     if (!first.ok) return first;
     const argv = expandWords(stage.words, site.cwd);
     if (!argv.ok) return argv;
+    // Only bash can hand a program back, and on Windows, where it is `bash.exe`, it inherits no channel for that.
     if (basename(shell) !== 'bash' || !/^[\w./][\w./+-]*$/.test(program))
-      return fail('refused', 'this pipe needs bash and a plain name. Run the first command alone');
+      return fail('refused', 'this program cannot be piped here. Run the first command alone');
     const variables = stage.assignments.map(({ name, value }) => `${name}=${quote(value.text)}`);
     texts.push([...variables, ...argv.value.map(quote)].join(' ') + redirectsText(stage));
     programs.push(program);

@@ -5,13 +5,16 @@ import { type CommandSite, isFolder, realPath } from './command-paths.ts';
 import { purposeOf } from './command-purpose.ts';
 import { type CommandStep, finishStep } from './command-step.ts';
 import { programFor } from './command-table.ts';
+import { ok, type Result } from './core-result.ts';
 import { isCode } from './eco-files.ts';
 import { isLauncher } from './eco-other-commands.ts';
 import { GIT_WRITERS, readingOf } from './eco-other-readers.ts';
 import { combinePurposes, isNamedAsCheck, LOOK, purposeOfFile, UTILITY } from './eco-purposes.ts';
 import type { Purpose } from './eco-types-commands.ts';
 import { within } from './sys-path.ts';
-import { findProgram } from './sys-which.ts';
+import { cmdAsSh } from './sys-platform-cmd.ts';
+import { shellCommand } from './sys-platform-start.ts';
+import { findShell } from './sys-which.ts';
 
 /** They start the program that is named after their own arguments. */
 const WRAPPERS = ['timeout', 'env'];
@@ -20,8 +23,10 @@ const MAX_PROGRAMS_HANDED_BACK = 200;
 
 const wordsOf = ({ words }: SimpleCommand): string[] => words.map((word) => word.text);
 
-export function shellProgram({ policy }: CommandSite): string {
-  return findProgram('bash', policy.env) ?? '/bin/sh';
+/** The text's commands, as the shell that will run it reads them. */
+export function parseForShell(text: string, { policy }: CommandSite): Result<SimpleCommand[], 'syntax'> {
+  const asSh = findShell('bash', policy.env) ? ok(text) : cmdAsSh(text);
+  return asSh.ok ? parseCommands(asSh.value) : asSh;
 }
 
 /** Inline code, an unknown program, and code or output outside the workspace make a probe, whose failure says nothing. */
@@ -127,19 +132,20 @@ function afterLeadingCd(
 }
 
 export function shellStep(text: string, root: CommandSite): CommandStep {
-  const shell = shellProgram(root);
-  const parsed = parseCommands(text);
+  const { env } = root.policy;
+  const shell = findShell('bash', env);
+  const parsed = parseForShell(text, root);
   const all = parsed.ok ? parsed.value : [];
   const readsOnly = parsed.ok && onlyRead(all) && root.sandboxed ? { readsOnly: true as const } : {};
   const { commands, site } = afterLeadingCd(all, root);
   const [only] = commands;
-  if (only && isSingleProgram(commands)) {
+  if (shell && only && isSingleProgram(commands)) {
     const purpose = purposeInShell(wordsOf(only), site);
     return { ...finishStep(only.source, [shell, '-c', only.source], purpose, site), ...readsOnly };
   }
   const purpose = parsed.ok ? purposeOfList(commands, site) : LOOK;
   const file = purpose.file && resolve(site.cwd, purpose.file);
-  const step = finishStep(text, [shell, '-c', text], file ? { ...purpose, file } : purpose, root);
+  const step = finishStep(text, shellCommand(text, shell, env), file ? { ...purpose, file } : purpose, root);
   if (readsOnly.readsOnly) return { ...step, ...readsOnly };
   return { ...step, handsBack: { programs: startsJob(text) ? [] : programsIn(text), which: 'checks' } };
 }

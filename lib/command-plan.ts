@@ -6,9 +6,16 @@ import { MAX_COMMAND_CHARS, parseCommands, type SimpleCommand, type Word } from 
 import { type CommandSite, expandWords, isFolder, placeOf, realPath } from './command-paths.ts';
 import { pipelineStep } from './command-plan-readers.ts';
 import { discardsOutput, hiddenInHistory, shellStep, withoutOuterShell } from './command-plan-shell.ts';
-import { type CommandPolicy, canSeal, describePolicy, describeValidator, type Grant } from './command-policy.ts';
+import {
+  admitsReaders,
+  type CommandPolicy,
+  canSeal,
+  describePolicy,
+  describeValidator,
+  type Grant,
+} from './command-policy.ts';
 import { validatorAt, variableRefusal } from './command-program.ts';
-import { judgeCommand } from './command-script.ts';
+import { judgeWithScripts } from './command-script.ts';
 import { type CommandStep, finishStep } from './command-step.ts';
 import { COMMAND_SUPPORTS, exactProgram, firstAnswer } from './command-table.ts';
 import { isOn } from './core-env.ts';
@@ -17,6 +24,7 @@ import { compareText, oneLine, quote } from './core-text.ts';
 import { LOOK } from './eco-purposes.ts';
 import { unlessRefused } from './eco-refusals.ts';
 import type { Installer, Purpose, Refusable } from './eco-types-commands.ts';
+import { withPathsAsMeant } from './sys-platform-arguments.ts';
 
 export interface CommandPlan {
   text: string;
@@ -93,7 +101,7 @@ function validatedStep(command: SimpleCommand, site: CommandSite): Planned<Comma
   }
 
   const argv = expandWords(command.words, site.cwd);
-  const judged = argv.ok ? judgeCommand(argv.value, site) : argv;
+  const judged = argv.ok ? judgeWithScripts(argv.value, site) : argv;
   if (!judged.ok) return judged;
   const { shown, start, purpose, scripts } = judged.value;
   const args = scripts.length > 0 ? judged.value.args : plainPaths(shown[0] ?? '', judged.value.args, purpose, site);
@@ -104,7 +112,7 @@ function validatedStep(command: SimpleCommand, site: CommandSite): Planned<Comma
   const globbed = command.words.some((word) => word.glob);
   const words = globbed ? command.words.map(spell) : [...shown, ...args].map(quote);
   const step = finishStep([...settings, ...words].join(' '), [...start, ...args], purpose, site);
-  return ok(globbed ? { ...step, env, globbed } : { ...step, env });
+  return ok({ ...step, env: { ...env, ...judged.value.env }, ...(globbed && { globbed }) });
 }
 
 function enterFolder(command: SimpleCommand, site: CommandSite): Planned<CommandSite> {
@@ -128,7 +136,7 @@ function pipelinesOf(commands: readonly SimpleCommand[]): SimpleCommand[][] {
 
 /** With `takesReaders`, pipes and the reading utilities are admitted too. */
 function planSteps(text: string, root: CommandSite, takesReaders: boolean): Planned<CommandStep[]> {
-  const parsed = parseCommands(text);
+  const parsed = parseCommands(withPathsAsMeant(text));
   if (!parsed.ok) return fail('refused', parsed.message);
   const syntax = parsed.value
     .map((command, at, all) => syntaxRefusal(command, at === all.length - 1, takesReaders))
@@ -198,7 +206,7 @@ function choosePlan(line: string, site: CommandSite): Planned<CommandPlan> {
   const isUnsealed = policy.shell || (policy.approved?.has(line) ?? false);
   const hasShell = isUnsealed || canSeal(policy, sandboxed);
   const text = hasShell ? withoutOuterShell(line) : line;
-  const validated = validatedPlan(text, site, !hasShell && !policy.strict);
+  const validated = validatedPlan(text, site, !hasShell && admitsReaders(policy));
   // Under --shell, braces and unmatched globs are the shell's to read.
   const needsShell = !validated.ok || (policy.shell && validated.value.steps.some((step) => step.globbed));
   return hasShell && needsShell ? shellPlan(text, site, isUnsealed ? undefined : 'sealed') : validated;

@@ -13,8 +13,10 @@ import { fail, ok, type Result } from './core-result.ts';
 import { nearest } from './core-text.ts';
 import { isLauncher } from './eco-other-commands.ts';
 import { foldersUpToRepository } from './sys-folders.ts';
+import { SYSTEM } from './sys-platform.ts';
+import { programSpelling } from './sys-platform-programs.ts';
 import type { Scope } from './sys-scope.ts';
-import { findProgram } from './sys-which.ts';
+import { findProgram, findShell } from './sys-which.ts';
 import type { Paths } from './workspace-path.ts';
 
 export interface CommandPolicy {
@@ -125,7 +127,9 @@ export function loadCommandPolicy(
   const chosen = readPresets(settings);
   if (!chosen.ok) return chosen;
   const folders = foldersUpToRepository(paths.root);
-  const allowed = splitList(env.ACUVO_ALLOW_COMMANDS).filter((program) => !isLauncher(program));
+  const allowed = splitList(env.ACUVO_ALLOW_COMMANDS)
+    .map((program) => programSpelling(program))
+    .filter((program) => !isLauncher(program));
   const presets = chosen.value ?? markedPresets(folders, [paths.root]).map(({ name }) => name);
   const markedLaterIn = chosen.value ? undefined : paths.root;
   return ok({ paths, scope, env, shell, strict: true, presets, markedLaterIn, allowed, folders });
@@ -133,11 +137,15 @@ export function loadCommandPolicy(
 
 /** The seal stands on namespaces, which only Linux has. */
 export const canSeal = (policy: CommandPolicy, sandboxed: boolean): boolean =>
-  sandboxed && !policy.strict && process.platform === 'linux';
+  sandboxed && !policy.strict && SYSTEM.sandbox === 'bubblewrap';
+
+/** Where nothing is sealed, pipes and the reading utilities still need a POSIX shell. */
+export const admitsReaders = (policy: CommandPolicy): boolean =>
+  !policy.strict && findShell('bash', policy.env) !== undefined;
 
 /** For the system prompt, which does not wait for the sandbox to be tried. If that fails, the first refusal says so. */
 export function describePolicy(policy: CommandPolicy): string {
-  if (policy.shell) return 'Commands run in bash, with no stdin.';
+  if (policy.shell) return `Commands run in ${findShell('bash', policy.env) ? 'bash' : 'cmd.exe'}, with no stdin.`;
   const expectsSandbox = (policy.sandbox?.setting ?? 'off') !== 'off' && findProgram('bwrap', policy.env) !== undefined;
   if (!canSeal(policy, expectsSandbox)) return describeValidator(policy);
   const installs = isOn(policy.env.ACUVO_ALLOW_INSTALL) ? 'no installs but npm install' : 'no installs';
@@ -150,8 +158,9 @@ export function describeValidator(policy: CommandPolicy): string {
   const always = ALWAYS_ALLOWED.map(({ name }) => name);
   const notAllowed = isOn(policy.env.ACUVO_ALLOW_INSTALL) ? 'installs but npm install, and no' : 'installs or';
   const programs = new Set([...always, ...fromPresets.filter((name) => name[0] !== '.'), ...policy.allowed]);
-  const readers = policy.strict ? '' : ', and ls, cat, grep, git log and the like';
-  const syntax = policy.strict
+  const hasReaders = admitsReaders(policy);
+  const readers = hasReaders ? ', and ls, cat, grep, git log and the like' : '';
+  const syntax = !hasReaders
     ? 'quotes, globs, VAR=x, && and `cd dir &&` work; pipes, redirects, ; and $ do not'
     : 'quotes, globs, pipes, VAR=x, && and `cd dir &&` work; redirects, ; and $ do not';
   return `You may run ${[...programs].join(', ')}${readers}; no ${notAllowed} inline code (-e, -c). There is no shell: ${syntax}.`;

@@ -1,6 +1,7 @@
 /** What "always" remembers of a command: how it starts. */
-import { parseCommands, type SimpleCommand } from './command-parse.ts';
+import type { SimpleCommand } from './command-parse.ts';
 import type { CommandSite } from './command-paths.ts';
+import { parseForShell } from './command-plan-shell.ts';
 import type { Grant } from './command-policy.ts';
 import { validatorAt } from './command-program.ts';
 import { exactProgram } from './command-table.ts';
@@ -35,7 +36,7 @@ function prefixOf({ words }: SimpleCommand, site: CommandSite): string {
 
 /** One for each program in the text. Text that does more than start programs is its own prefix. */
 export function prefixesOf(text: string, site: CommandSite): string[] {
-  const parsed = parseCommands(text);
+  const parsed = parseForShell(text, site);
   const isPlain = (command: SimpleCommand): boolean =>
     command.assignments.length + command.redirects.length === 0 && !command.words.some((word) => word.dynamic);
   if (!parsed.ok || !parsed.value.every(isPlain)) return [text];

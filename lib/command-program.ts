@@ -32,7 +32,9 @@ import { unlessRefused } from './eco-refusals.ts';
 import type { Admission, Program, ProgramCall, Purpose, Validator } from './eco-types-commands.ts';
 import { withFile } from './sys-file.ts';
 import { within } from './sys-path.ts';
-import { findProgram, isExecutable } from './sys-which.ts';
+import { variableName, withSlashes } from './sys-platform.ts';
+import { programSpelling } from './sys-platform-programs.ts';
+import { findProgram, findShell, programAt } from './sys-which.ts';
 
 /** An option whose value selects tests by name. The group is `=` when the value is attached. */
 const NAME_FILTER = /^(?:-[ktg]|--?(?:run|skip|grep|filter|match|test-name-pattern|testNamePattern))(=|$)/;
@@ -68,7 +70,8 @@ function admitArguments(call: ProgramCall, site: CommandSite): Admission {
 }
 
 /** Why `NAME=value` may not be set for a command, if it may not. */
-export function variableRefusal(name: string, value: string, site: CommandSite): string | undefined {
+export function variableRefusal(typed: string, value: string, site: CommandSite): string | undefined {
+  const name = variableName(typed);
   const validator = validatorAt(site);
   const judged = firstAnswer((support) => support.admitVariable?.(name, value, validator));
   if (judged) return judged.ok ? undefined : judged.message;
@@ -119,8 +122,9 @@ function admitToolchainCopy(absolute: string, args: readonly string[], site: Com
   if (!byName.ok || site.script) return byName;
   const { shown, start } = byName.value;
   const isInRepository = within(site.policy.folders.at(-1) as string, absolute) !== undefined;
-  const path = isInRepository ? relative(site.cwd, absolute) : absolute;
-  if (!existsSync(absolute)) return fail('refused', `\`${clip(path, 100)}\` does not exist`);
+  const path = withSlashes(isInRepository ? relative(site.cwd, absolute) : absolute);
+  if (!existsSync(programAt(absolute, site.policy.env) ?? absolute))
+    return fail('refused', `\`${clip(path, 100)}\` does not exist`);
   const program = start[0] ?? '';
   const usual = locateProgram(program, commandEnv(site.policy, site.cwd));
   if (isAbsolute(program) || dirname(usual ?? '') === dirname(absolute)) return byName;
@@ -141,7 +145,7 @@ function admitScriptFile(path: string, args: readonly string[], site: CommandSit
   const outside = argumentsRefusal(site, [path]);
   if (outside) return fail('refused', outside);
   if (!existsSync(absolute)) return fail('refused', `${shown} does not exist`);
-  const command = interpreterOf(absolute)?.commandForScript?.(relative(site.cwd, absolute));
+  const command = interpreterOf(absolute)?.commandForScript?.(withSlashes(relative(site.cwd, absolute)));
   if (command) return admitProgram([...command, ...args], site);
   const examples = COMMAND_SUPPORTS.flatMap(({ runExample }) => (runExample ? `\`${runExample}\`` : [])).join(', ');
   const advice = `Run it through its toolchain (${examples}), or ask the user to add it to ACUVO_ALLOW_COMMANDS`;
@@ -149,7 +153,8 @@ function admitScriptFile(path: string, args: readonly string[], site: CommandSit
 }
 
 /** A program named by its path is judged as the allowed program that it is, or that would run it. */
-function admitByPath(path: string, args: readonly string[], site: CommandSite): Admission {
+function admitByPath(typed: string, args: readonly string[], site: CommandSite): Admission {
+  const path = programSpelling(typed);
   const { allowed, paths, env } = site.policy;
   const name = basename(path);
   const absolute = resolve(site.cwd, path);
@@ -157,25 +162,28 @@ function admitByPath(path: string, args: readonly string[], site: CommandSite): 
   const taken = firstAnswer((support) => support.admitByPath?.(absolute, args, validator));
   if (taken) return taken;
 
-  const shown = [isAbsolute(path) || path.startsWith('../') ? normalize(path) : `./${normalize(path)}`];
+  const plain = withSlashes(normalize(path));
+  const shown = [isAbsolute(path) || path.startsWith('../') ? plain : `./${plain}`];
   const isAllowed = allowed.some((entry) => entry.includes('/') && resolve(paths.root, entry) === absolute);
   if (isAllowed) return admitArguments({ shown, start: [absolute], args }, site);
   const isToolchainCopy = COMMAND_SUPPORTS.some((support) => support.isToolchainCopy?.(absolute, validator));
-  if (isToolchainCopy || absolute === findProgram(name, env)) return admitToolchainCopy(absolute, args, site);
+  const isOnPath = programSpelling(absolute) === programSpelling(findProgram(name, env) ?? '');
+  if (isToolchainCopy || isOnPath) return admitToolchainCopy(absolute, args, site);
 
   const isWrapper = PRESETS.some(({ programs }) => programs.includes(`./${name}`));
-  if (!isWrapper || !foldersAbove(site).includes(dirname(absolute))) return admitScriptFile(path, args, site);
+  if (!isWrapper || !foldersAbove(site).includes(dirname(absolute))) return admitScriptFile(typed, args, site);
   const refusal = nameRefusal(`./${name}`, site);
   if (refusal) return fail('refused', refusal);
   // A checkout often loses the wrapper's executable bit.
-  const start = isExecutable(absolute) ? [absolute] : ['/bin/sh', absolute];
+  const start = programAt(absolute, env) ? [absolute] : [findShell('sh', env) ?? 'sh', absolute];
   return admitArguments({ shown, start, args }, site);
 }
 
 export function admitProgram([typed = '', ...args]: readonly string[], site: CommandSite): Admission {
-  if (typed.includes('/')) return admitByPath(typed, args, site);
-  const name = canonicalName(typed);
-  const refusal = site.policy.allowed.includes(typed) ? undefined : nameRefusal(unversionedName(name), site);
+  const spelled = programSpelling(typed);
+  if (spelled.includes('/')) return admitByPath(withSlashes(typed), args, site);
+  const name = canonicalName(spelled);
+  const refusal = site.policy.allowed.includes(spelled) ? undefined : nameRefusal(unversionedName(name), site);
   const validator = validatorAt(site);
   const taken = firstAnswer((support) => support.admitByName?.([name, ...args], validator, refusal));
   if (taken) return taken;

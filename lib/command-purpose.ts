@@ -4,6 +4,8 @@ import { programFor } from './command-table.ts';
 import { matchesAny } from './core-glob.ts';
 import { asksToFix, LOOK, purposeOfFile, REWRITE, SCRIPT } from './eco-purposes.ts';
 import type { Program, Purpose } from './eco-types-commands.ts';
+import { withSlashes } from './sys-platform.ts';
+import { programSpelling } from './sys-platform-programs.ts';
 
 /** With one of these, a program answers a question and does none of its work. */
 const QUESTIONS = [
@@ -21,8 +23,9 @@ function purposeOfCommonOptions(args: readonly string[], program: Program | unde
   return asksToFix(args) ? REWRITE : undefined;
 }
 
-export function purposeOf([path = '', ...args]: readonly string[]): Purpose {
-  const name = basename(path);
+export function purposeOf([typed = '', ...args]: readonly string[]): Purpose {
+  const path = withSlashes(typed);
+  const name = basename(programSpelling(path));
   if (name === '') return LOOK;
   const program = programFor(name);
   const known = purposeOfCommonOptions(args, program) ?? program?.purpose(args, purposeOf);

@@ -6,10 +6,13 @@ import { admitProgram, variableRefusal } from './command-program.ts';
 import { COMMAND_SUPPORTS, exactProgram, SCRIPT_SUPPORTS } from './command-table.ts';
 import { matchesAny } from './core-glob.ts';
 import { fail, ok, type Result } from './core-result.ts';
-import { clip } from './core-text.ts';
+import { clip, quote } from './core-text.ts';
 import { combinePurposes, kindOfName, LOOK } from './eco-purposes.ts';
 import type { Admitted, Purpose, ShellScript } from './eco-types-commands.ts';
 import { within } from './sys-path.ts';
+import { SYSTEM } from './sys-platform.ts';
+import { cmdAsSh, unsafeToForward } from './sys-platform-cmd.ts';
+import { findShell } from './sys-which.ts';
 
 export type Judged = Admitted & { purpose: Purpose };
 
@@ -147,13 +150,26 @@ function runsUnread({ folder, body }: ShellScript, { policy: { sandbox, paths },
   });
 }
 
+/** The script as `sh` text, whichever shell will run it. */
+function textToJudge({ body, shell }: ShellScript, site: CommandSite): Result<string, 'refused'> {
+  const runsInCmd = SYSTEM.shell === 'cmd' && shell && !(shell.kind === 'chosen' && site.prefersSh);
+  if (!runsInCmd) return ok(body);
+  const unsafe = unsafeToForward(shell.forwarded);
+  if (unsafe) return fail('refused', `cmd.exe could act on \`${clip(unsafe, 60)}\`. Run the script's own command`);
+  const text = cmdAsSh(shell.text);
+  if (text.ok) return ok([text.value, ...shell.forwarded.map(quote)].join(' '));
+  const withSh = shell.kind === 'chosen' ? ', or tell the user that Git for Windows brings an sh for such scripts' : '';
+  return fail('refused', `${text.message}. Run the script's programs one by one${withSh}`);
+}
+
 function judgeScript(script: ShellScript, site: CommandSite, seen: Seen): Result<Purpose, 'refused'> {
-  const key = `${script.folder}\0${script.body}`;
+  const key = [script.folder, script.shell?.kind, script.body].join('\0');
   const known = seen.get(key);
   if (known) return ok(known);
   if (seen.size >= MAX_SCRIPTS) return fail('refused', 'it leads to over 1,000 scripts. Run a narrower one');
   seen.set(key, LOOK);
-  const judged = judgeBody(script.body, { ...site, cwd: script.folder, script: true }, seen);
+  const text = textToJudge(script, site);
+  const judged = text.ok ? judgeBody(text.value, { ...site, cwd: script.folder, script: true }, seen) : text;
   const purpose =
     !judged.ok && runsUnread(script, site)
       ? ok({ kind: kindOfName(script.name.replace(/^(?:pre|post)/, '')) ?? 'script' })
@@ -164,11 +180,7 @@ function judgeScript(script: ShellScript, site: CommandSite, seen: Seen): Result
 }
 
 /** The purpose's `file` comes back absolute. */
-export function judgeCommand(
-  argv: readonly string[],
-  site: CommandSite,
-  seen: Seen = new Map(),
-): Result<Judged, 'refused'> {
+function judgeCommand(argv: readonly string[], site: CommandSite, seen: Seen): Result<Judged, 'refused'> {
   const result = admitProgram(argv, site);
   if (!result.ok) return result;
   const { purpose: own, scriptName: name, scripts, args, withoutHooks } = result.value;
@@ -189,4 +201,24 @@ export function judgeCommand(
   const keepsName = named && named !== inner.kind && !onlyAsks && (named !== 'lint' || !inner.rewrites);
   const kind = keepsName ? named : inner.kind;
   return ok({ ...result.value, purpose: kind === 'script' && !keepsName ? inner : { kind } });
+}
+
+/**
+ * Also gives the variables that the command needs. On Windows package scripts run in cmd.exe, as they do for the user.
+ * Those that are written for `sh` get one, where there is one.
+ */
+export function judgeWithScripts(
+  argv: readonly string[],
+  site: CommandSite,
+): Result<Judged & { env?: Record<string, string> }, 'refused'> {
+  const seen: Seen = new Map();
+  const judged = judgeCommand(argv, site, seen);
+  const hasSingleQuotes = [...seen.keys()].some((key) => key.slice(key.lastIndexOf('\0')).includes("'"));
+  const wantsSh = SYSTEM.shell === 'cmd' && seen.size > 0 && (!judged.ok || hasSingleQuotes);
+  const sh = wantsSh ? findShell('sh', site.policy.env) : undefined;
+  if (!sh) return judged;
+  const inSh = judgeCommand(argv, { ...site, prefersSh: true }, new Map());
+  if (!inSh.ok) return judged.ok ? judged : inSh;
+  const variables = SCRIPT_SUPPORTS.flatMap(({ shellVariable }) => (shellVariable ? [[shellVariable, sh]] : []));
+  return ok({ ...inSh.value, env: Object.fromEntries(variables) });
 }

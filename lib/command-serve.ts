@@ -9,6 +9,7 @@ import type { Env } from './core-env.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { formatSeconds, oneLine } from './core-text.ts';
 import { freePort, streamHttp } from './sys-http.ts';
+import { SYSTEM } from './sys-platform.ts';
 import { type Listener, listenersOf } from './sys-process-ports.ts';
 
 export interface ServeSpec {
@@ -40,7 +41,7 @@ const NOT_ITS_OWN_EXIT = 126;
 
 /** Only bubblewrap gives a process a network, and mounts, of its own. */
 export async function canIsolate(policy: CommandPolicy): Promise<boolean> {
-  return process.platform === 'linux' && (await sandboxOf(policy)) !== 'off';
+  return SYSTEM.sandbox === 'bubblewrap' && (await sandboxOf(policy)) !== 'off';
 }
 
 async function listenersOfChild({ relay, tree }: Child): Promise<(Listener & { innerPort?: number })[]> {

@@ -2,10 +2,10 @@
 import { join } from 'node:path';
 import type { Env } from './core-env.ts';
 import { acuvoHome, userHome } from './sys-folders.ts';
+import { SYSTEM } from './sys-platform.ts';
 
 /** What an administrator has set for every user of Claude Code. */
-export const CLAUDE_MANAGED_FOLDER =
-  process.platform === 'darwin' ? '/Library/Application Support/ClaudeCode' : '/etc/claude-code';
+export const CLAUDE_MANAGED_FOLDER = SYSTEM.claudeManagedFolder;
 
 /** `path` is written from the home folder, as in `.claude/skills`. A variable may have moved its first folder. */
 export function atHome(env: Env, path: string): string {

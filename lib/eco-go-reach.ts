@@ -7,6 +7,7 @@ import { type CountedSpan, lineAt, lineStarts, unrunLinesIn } from './eco-reach-
 import { withoutComments } from './eco-source.ts';
 import type { Language, Load, ProcessRecord, RecordFile, Watch, WatchedCommand } from './eco-types-reach.ts';
 import { readText } from './sys-file.ts';
+import { SH, SYSTEM } from './sys-platform.ts';
 import { findProgram } from './sys-which.ts';
 
 const SOURCES_FILE = 'go/sources.json';
@@ -31,7 +32,7 @@ const base = compiledLanguage(/\.go$/, {
  */
 function standIn(realGo: string, folder: string, linked: readonly ChangedSource[]): string {
   const packages = [...new Set(linked.map(({ importPath }) => importPath))].join(',');
-  return `#!/bin/sh
+  return `#!${SH}
 go=${shellWord(realGo)}
 folder=${shellWord(folder)}
 packages=${shellWord(packages)}
@@ -71,7 +72,7 @@ const ADDED_OUTPUT: Watch['addedOutput'] = [
 ];
 
 function watch({ root, folder, changed, searchPath, text }: WatchedCommand): Watch {
-  const realGo = changed.length > 0 ? findProgram('go', { PATH: searchPath }) : undefined;
+  const realGo = changed.length > 0 && SYSTEM.runsShebangs ? findProgram('go', { PATH: searchPath }) : undefined;
   // A `go` that is named by its path would run tests beside those that are watched.
   const sources = realGo && !/\/go (?:test|run|build)\b/.test(text) ? surveyChange(root, changed) : [];
   if (!realGo || sources.length === 0) return { env: {}, evaded: false };

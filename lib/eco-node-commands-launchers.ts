@@ -65,7 +65,12 @@ function commandLinesIn(name: string, args: readonly string[]): string[] {
 }
 
 export function scriptsLaunchedBy(name: string, args: readonly string[], place: CommandPlace): ShellScript[] {
-  const asScript = (body: string): ShellScript => ({ name, body, folder: place.cwd });
+  // These start a program themselves. The others hand a line to the system's shell.
+  const startsNoShell = name === 'shx' || WRAPPERS.test(name);
+  const asScript = (body: string): ShellScript => {
+    const script = { name, body, folder: place.cwd };
+    return startsNoShell ? script : { ...script, shell: { kind: 'system', text: body, forwarded: [] } };
+  };
   if (/^(?:npm-run-all2?|run-[sp])$/.test(name)) return args.flatMap((arg) => scriptsMatching(arg, '/', place));
   if (name !== 'concurrently') return commandLinesIn(name, args).map(asScript);
   const lines = args.filter(

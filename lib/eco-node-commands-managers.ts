@@ -159,6 +159,11 @@ function canonicalArguments({ manager, flags, selectors }: ManagerRequest, name:
   return [...flags, ...workspaces, ...verb, ...args];
 }
 
+/** Bun and Yarn 2 read scripts as `sh` does, on every system. */
+function hasOwnShell(manager: string, { folders }: Validator): boolean {
+  return manager === 'bun' || (manager === 'yarn' && folders.some((folder) => existsSync(join(folder, '.yarnrc.yml'))));
+}
+
 /** `words` is the script's name and its arguments. */
 function scriptCall(request: ManagerRequest, words: string[], validator: Validator): Refusable<ManagerCall> {
   const { manager, flags, selectors } = request;
@@ -174,7 +179,8 @@ function scriptCall(request: ManagerRequest, words: string[], validator: Validat
   const runsHooks = manager !== 'npm' || !flags.includes('--ignore-scripts');
   const scripts = folders
     .flatMap((folder) => scriptsFor(folder, name, forwarded))
-    .filter((script) => runsHooks || script.name === name);
+    .filter((script) => runsHooks || script.name === name)
+    .map((script) => (hasOwnShell(manager, validator) ? { ...script, shell: undefined } : script));
   // npm has an `env` script of its own, which prints the environment.
   const mayBeAbsent = manager === 'npm' && name !== 'env' && flags.includes('--if-present');
   if (scripts.length > 0 || mayBeAbsent)

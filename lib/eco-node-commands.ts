@@ -48,8 +48,7 @@ import type {
   Validator,
 } from './eco-types-commands.ts';
 import { textOf } from './sys-file.ts';
-import { scriptShell } from './sys-platform.ts';
-import { isExecutable } from './sys-which.ts';
+import { programSpelling, systemShell } from './sys-platform-programs.ts';
 
 /** Packages that do what `rm -r` does. */
 const REMOVERS = /^(?:rimraf|del|del-cli)$/;
@@ -72,7 +71,8 @@ function leadingOptions(args: readonly string[]): readonly string[] {
 }
 
 /** A program in node_modules/.bin, however it was asked for. */
-function admitInstalled([name = '', ...args]: readonly string[], validator: Validator): Admission {
+function admitInstalled([typed = '', ...args]: readonly string[], validator: Validator): Admission {
+  const name = programSpelling(typed);
   const path = isLauncher(name) ? undefined : installedProgram(name, validator);
   if (!path && name === 'tsc' && !validator.inScript)
     return validator.admitArguments({ shown: [name], start: [name], args });
@@ -236,7 +236,7 @@ function environment({ env, folders, shell }: CommandStart): CommandEnvironment 
       NO_UPDATE_NOTIFIER: '1',
       npm_config_update_notifier: 'false',
       npm_config_fund: 'false',
-      npm_config_script_shell: scriptShell(env, process.platform, isExecutable),
+      npm_config_script_shell: systemShell(env),
       npm_config_node_options: harmlessNodeOptions(folders),
     },
   };
@@ -319,6 +319,7 @@ export const commands: CommandSupport = {
   linkFolders: ['node_modules'],
   scripts: {
     manifest: 'package.json',
+    shellVariable: 'npm_config_script_shell',
     fingerprint: (text) => JSON.stringify(dig(parseJson(text), 'scripts')),
     fetches: (body) => matchesAny(body, FETCHING_SCRIPTS),
     programVariables: { NODE: 'node', npm_node_execpath: 'node', npm_execpath: 'npm' },

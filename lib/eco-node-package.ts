@@ -4,9 +4,10 @@ import { join } from 'node:path';
 import { dig, isObject, type JsonObject, parseJson } from './core-json.ts';
 import { quote } from './core-text.ts';
 import type { CommandPlace, ShellScript } from './eco-types-commands.ts';
-import { textOf } from './sys-file.ts';
+import { namesIn, textOf } from './sys-file.ts';
 import { within } from './sys-path.ts';
-import { isExecutable } from './sys-which.ts';
+import { programSpelling } from './sys-platform-programs.ts';
+import { programAt } from './sys-which.ts';
 
 export function manifestIn(folder: string): JsonObject | undefined {
   const manifest = parseJson(textOf(join(folder, 'package.json')));
@@ -24,11 +25,17 @@ export function scriptsFor(folder: string, name: string, args: readonly string[]
   const startsServer = name === 'start' && existsSync(join(folder, 'server.js'));
   const main = dig(scripts, name) ?? (startsServer ? 'node server.js' : undefined);
   if (typeof main !== 'string') return [];
+  const script = (key: string, text: string, forwarded: readonly string[]): ShellScript => ({
+    name: key,
+    body: [text, ...forwarded.map(quote)].join(' '),
+    folder,
+    shell: { kind: 'chosen', text, forwarded },
+  });
   const hook = (key: string): ShellScript[] => {
     const body = dig(scripts, key);
-    return typeof body === 'string' ? [{ name: key, body, folder }] : [];
+    return typeof body === 'string' ? [script(key, body, [])] : [];
   };
-  return [...hook(`pre${name}`), { name, body: [main, ...args.map(quote)].join(' '), folder }, ...hook(`post${name}`)];
+  return [...hook(`pre${name}`), script(name, main, args), ...hook(`post${name}`)];
 }
 
 /** The texts of the script and its hooks. */
@@ -41,8 +48,14 @@ export function packageFolder({ root, folders }: Pick<CommandPlace, 'root' | 'fo
   return folders.find((folder) => within(root, folder) !== undefined && existsSync(join(folder, 'package.json')));
 }
 
-/** A program that the project's packages installed, hoisted ones included. */
-export function installedProgram(name: string, { folders }: CommandPlace): string | undefined {
-  if (name.includes('/')) return undefined;
-  return folders.map((folder) => join(folder, 'node_modules/.bin', name)).find(isExecutable);
+/**
+ * A program that the project's packages installed, hoisted ones included. Only the name that the folder lists counts: the
+ * disk may answer to others too, such as `RIMRAF` or `RIMRAF~1`, which no rule would know.
+ */
+export function installedProgram(name: string, { folders, env }: CommandPlace): string | undefined {
+  if (name.includes('/') || name !== programSpelling(name)) return undefined;
+  const holdsIt = (bin: string): boolean =>
+    programAt(join(bin, name), env) !== undefined && namesIn(bin).some((each) => programSpelling(each) === name);
+  const bin = folders.map((folder) => join(folder, 'node_modules/.bin')).find(holdsIt);
+  return bin && join(bin, name);
 }

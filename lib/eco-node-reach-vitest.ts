@@ -1,4 +1,6 @@
 /** Vitest kills its workers before they write coverage, so a reporter lists the modules that it served them instead. */
+
+import { isAbsolute } from 'node:path';
 import type { ProcessRecord } from './eco-types-reach.ts';
 
 export const VITEST_LOG = 'vitest-modules.txt';
@@ -29,7 +31,7 @@ export default class {
 /** A module that is listed and was not served went to Node, and so did whatever it imports. */
 export function readVitestLog(log: string, sourceOf: (path: string) => string): ProcessRecord {
   const isProjectFile = (line: string): boolean =>
-    line[1] === '/' && !line.includes('/node_modules/') && !line.includes(`/${REPORTER_FILE}`);
+    isAbsolute(line.slice(1)) && !line.includes('/node_modules/') && !line.includes(`/${REPORTER_FILE}`);
   const lines = log.split('\n').filter(isProjectFile);
   const paths = [...new Set(lines.map((line) => line.slice(1)))];
   const blind = paths.some((path) => !lines.includes(`+${path}`) || LOADS_NATIVELY.test(sourceOf(path)));

@@ -18,6 +18,7 @@ import type {
   Watch,
   WatchedCommand,
 } from './eco-types-reach.ts';
+import { withSlashes } from './sys-platform.ts';
 
 interface CoveredRange {
   startOffset: number;
@@ -156,7 +157,7 @@ function readCoverage({ text: json, sourceOf, changed }: RecordFile): ProcessRec
     const url = urlOf(script);
     if (BUILT_UNSEEN.test(url)) {
       blind = true;
-    } else if (url.includes('/node_modules/')) {
+    } else if (withSlashes(url).includes('/node_modules/')) {
       blind ||= HIDING_PACKAGES.some((pattern) => pattern.test(url));
     } else if (PROCESS_CONTROL.test(url)) {
       blind ||= !isNyc && lostAChild(functionsIn(script));

@@ -5,6 +5,7 @@ import { dig, parseJson } from './core-json.ts';
 import { moduleListReporter, REPORTER_FILE } from './eco-node-reach-vitest.ts';
 import { countsIn, statusOf, takeReportFile, textsIn } from './eco-report.ts';
 import type { Additions, CheckCommand, ReadContext, ReportReader, Runner, Tally } from './eco-types-runner.ts';
+import { withSlashes } from './sys-platform.ts';
 
 const RESULTS_FILE = 'acuvo-results.json';
 const UNHANDLED = 'unhandled errors';
@@ -26,7 +27,7 @@ function prepareJest({ program, kind, direct, reportFolder }: CheckCommand): Add
 function prepareVitest({ program, direct, reportFolder, folders }: CheckCommand): Additions | undefined {
   if (program !== 'vitest' || LEAVE_ALONE.test(direct)) return undefined;
   if (textsIn(folders, VITE_CONFIGS).some((text) => /reporters|outputFile/.test(text))) return undefined;
-  const reporter = `${reportFolder}/${REPORTER_FILE}`;
+  const reporter = `${withSlashes(reportFolder)}/${REPORTER_FILE}`;
   writeFileSync(reporter, moduleListReporter(reportFolder));
   const reporters = ['default', 'json', reporter].map((name) => `--reporter=${name}`);
   return { args: [...reporters, `--outputFile.json=${reportFolder}/${RESULTS_FILE}`] };
@@ -102,7 +103,7 @@ function readJestOrVitest(tally: Tally, context: ReadContext): ReportReader {
       { pattern: /^(PASS|FAIL) (?:\S+ )?(?:\.\/)?(\S+\.\w+)(?: \(.*\))?$/, read: readJestFile },
       { pattern: /^ {2}● Test suite failed to run$/, read: readJestUnloaded },
       { pattern: /^ {2}● (?!Console$| )(.*)/, read: readJestFailure },
-      { pattern: /^ (?:RUN|DEV) {2}v\d+\.\d+\.\S+ \//, read: readVitestBanner },
+      { pattern: /^ (?:RUN|DEV) {2}v\d+\.\d+\.\S+ (?:\/|\w:[\\/])/, read: readVitestBanner },
       { pattern: /^ FAIL {2}(?:\|.*?\| )?(\S+ > .*)/, read: (name) => addOnce(name, 'failed') },
       { pattern: /^ FAIL {2}(?:\|.*?\| )?(\S+) \[ .* \]$/, read: (file) => addOnce(file, 'unloaded') },
       { pattern: /^Vitest caught \d+ unhandled errors? during/, read: () => addOnce(UNHANDLED, 'failed') },
@@ -120,8 +121,8 @@ export const jest: Runner = {
   prepare: prepareJest,
   read: readJestOrVitest,
   noise: [
-    /^Test results written to: .*\/acuvo-results\.json.*\n?/gm,
-    / --json \S*outputFile.*\/acuvo-results\.json\S*/g,
+    /^Test results written to: .*[\\/]acuvo-results\.json.*\n?/gm,
+    / --json \S*outputFile.*[\\/]acuvo-results\.json\S*/g,
   ],
 };
 
@@ -130,7 +131,7 @@ export const vitest: Runner = {
   name: 'vitest',
   prepare: prepareVitest,
   noise: [
-    /^JSON report written to .*\/acuvo-results\.json.*\n?/gm,
-    / --reporter=default --reporter=json(?: --reporter=\S+)? \S*outputFile.*\/acuvo-results\.json\S*/g,
+    /^JSON report written to .*[\\/]acuvo-results\.json.*\n?/gm,
+    / --reporter=default --reporter=json(?: --reporter=\S+)? \S*outputFile.*[\\/]acuvo-results\.json\S*/g,
   ],
 };

@@ -3,7 +3,7 @@ import { countsIn, statusOf } from './eco-report.ts';
 import type { ReadContext, ReportReader, Runner, Tally } from './eco-types-runner.ts';
 
 /** A suite or a test, but no line of a stack trace. Its groups are the indent, the mark and the name. */
-const ENTRY = /^((?: {2})+)([✔✓-] |\d+\) )?(?!at .*:\d+\)?$)(\S.*?)(?: \(\d+ms\))?$/;
+const ENTRY = /^((?: {2})+)([✔✓√-] |\d+\) )?(?!at .*:\d+\)?$)(\S.*?)(?: \(\d+ms\))?$/;
 const FIRST_TOTAL = /^ {2}\d+ passing \(\d+\w+\)$/;
 const LATER_TOTAL = /^ {2}\d+ (?:pending|failing)$/;
 const FAILURE_HEADING = /^ {2}\d+\) /;

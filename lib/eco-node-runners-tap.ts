@@ -1,5 +1,5 @@
 /** Reads TAP and the `spec` format: the two in which node:test reports, and the first of which tape and tap use too. */
-import { join, relative, resolve } from 'node:path';
+import { isAbsolute, join, relative, resolve } from 'node:path';
 import { FILE_TEST, type TestReport, type TestStatus } from './core-check.ts';
 import { countsIn, noCounts, statusOf } from './eco-report.ts';
 import type { CheckCommand, ReadContext, ReportReader, Runner, Tally } from './eco-types-runner.ts';
@@ -28,7 +28,7 @@ function trackNesting(tally: Tally, { cwd, root, fullText }: ReadContext): Nesti
   let failedDepth = -1;
 
   function namesAFile(name: string): boolean {
-    const looksStarted = /^\/|^(?=\S+$).*(?:test|spec)/.test(name) || fullText.includes(name);
+    const looksStarted = isAbsolute(name) || /^(?=\S+$).*(?:test|spec)/.test(name) || fullText.includes(name);
     return looksStarted && /\.[cm]?[jt]s$/.test(name);
   }
 

@@ -39,7 +39,7 @@ const npm: Runner = {
   warnings: [/^ +\d+:\d+ +warning /, /^Found (\d+) warnings?\b/],
   obstacles: [
     { missing: 'program', pattern: /^npm \S+ npx canceled due to missing .*?"(@?[\w./-]+)/ },
-    { missing: 'program', pattern: /^npm \S+ enoent (?:Could not read|ENOENT: .*\/)\s?(package\.json)/ },
+    { missing: 'program', pattern: /^npm \S+ enoent (?:Could not read|ENOENT: .*[\\/])\s?(package\.json)/ },
     { missing: 'script', pattern: /^npm \S+ Missing script: ['"`]([\w:-]+)['"]/ },
     {
       missing: 'module',

@@ -7,8 +7,7 @@ import { quote } from './core-text.ts';
 import { workspaceMembers } from './eco-node-commands-managers.ts';
 import { manifestIn, scriptNames } from './eco-node-package.ts';
 import type { CheckCommand, SingleRun } from './eco-types-runner.ts';
-import { scriptShell } from './sys-platform.ts';
-import { isExecutable } from './sys-which.ts';
+import { SH, SYSTEM } from './sys-platform.ts';
 
 interface Watcher {
   /** Finds the runner in one command. What follows is its arguments. */
@@ -71,15 +70,15 @@ function scriptsBehind({ folders, fullText, glob }: CheckCommand): string[] {
 }
 
 /** A shell for package scripts, which runs each of these without its watching. Forwarded arguments follow the body. */
-function shellText(bodies: readonly string[], shell: string): string {
+function shellText(bodies: readonly string[]): string {
   const longestFirst = bodies.toSorted((a, b) => b.length - a.length);
   const cases = longestFirst.map((body) => {
     const rest = `"\${script#"$body"}"`;
-    const run = `body=${quote(body)}; exec ${quote(shell)} -c ${quote(scriptRunOnce(body))}${rest}`;
+    const run = `body=${quote(body)}; exec ${SH} -c ${quote(scriptRunOnce(body))}${rest}`;
     return `  ${quote(body)} | ${quote(`${body} `)}*) ${run} ;;`;
   });
   const lastArgument = 'for script; do :; done';
-  return ['#!/bin/sh', lastArgument, 'case $script in', ...cases, 'esac', `exec ${quote(shell)} "$@"`, ''].join('\n');
+  return [`#!${SH}`, lastArgument, 'case $script in', ...cases, 'esac', `exec ${SH} "$@"`, ''].join('\n');
 }
 
 /** For a command that starts the runner itself. */
@@ -92,10 +91,10 @@ function argumentsRunOnce(argv: readonly string[]): string[] | undefined {
 }
 
 export function runOnce(check: CheckCommand): SingleRun | undefined {
-  const { argv, kind, direct, reportFolder, env } = check;
+  const { argv, kind, direct, reportFolder } = check;
   if (kind !== 'test') return undefined;
   const manager = MANAGER.exec(argv.join(' '))?.[0];
-  const isShell = /\/(?:ba)?sh$/.test(argv[0] ?? '') && argv[1] === '-c';
+  const isShell = /[\\/](?:ba)?sh(?:\.exe)?$/.test(argv[0] ?? '') && argv[1] === '-c';
   const own = manager || isShell ? undefined : argumentsRunOnce(argv);
   if (own) return { argv: own };
   const all = scriptsBehind(check);
@@ -105,10 +104,15 @@ export function runOnce(check: CheckCommand): SingleRun | undefined {
     : argv.filter((arg) => !(startsRunner && FORWARDED.test(arg)));
   const bodies = all.filter((body) => scriptRunOnce(body) !== body);
   if (bodies.length === 0) return { argv: kept };
+  const overruling = watcherIn(direct)?.off ?? [];
+  if (!SYSTEM.runsShebangs) {
+    const separator = manager === 'npm' && !kept.includes('--') ? ['--'] : [];
+    return { argv: [...kept, ...separator, ...overruling] };
+  }
 
   const shell = join(reportFolder, SHELL_FILE);
-  writeFileSync(shell, shellText(bodies, scriptShell(env, process.platform, isExecutable)), { mode: 0o700 });
+  writeFileSync(shell, shellText(bodies), { mode: 0o700 });
   // Yarn 2 and Bun have shells of their own, so there the runner is told as well.
-  const off = manager === 'yarn' || manager === 'bun' ? (watcherIn(direct)?.off ?? []) : [];
+  const off = manager === 'yarn' || manager === 'bun' ? overruling : [];
   return { argv: [...kept, ...off], env: { npm_config_script_shell: shell, pnpm_config_script_shell: shell } };
 }

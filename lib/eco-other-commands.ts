@@ -18,6 +18,7 @@ import type { Admission, CommandSupport, Program, Validator } from './eco-types-
 const LAUNCHERS = [
   /^(?:r?ba|da|a|z|m?k|t?c|fi|ya)?sh$/, // Unix shells
   /^(?:nu|pwsh|powershell|cmd|busybox)$/, // other shells
+  /^(?:wsl|[cw]script|mshta|rundll32|runas|forfiles|conhost|powershell_ise)$/, // Windows' own
   /^(?:sudo|doas|su|chroot)$/, // as another user, or under another root
   /^(?:env|nohup|nice|setsid|stdbuf|time|timeout)$/, // with other settings
   /^(?:xargs|parallel|watch)$/, // many times over
@@ -27,7 +28,7 @@ const LAUNCHERS = [
 /** A shell, or a program whose job is to start another. Admitting one would admit everything. */
 export function isLauncher(program: string): boolean {
   const name = basename(program).toLowerCase();
-  const withoutSuffix = name.replace(/\.exe$|(?<![-\d.])[-\d.]+$/, '');
+  const withoutSuffix = name.replace(/\.(?:com|exe|bat|cmd)$|(?<![-\d.])[-\d.]+$/, '');
   return matchesAny(withoutSuffix, LAUNCHERS);
 }
 
@@ -130,11 +131,11 @@ export const otherCommands: CommandSupport = {
   programs: PROGRAMS,
   admitByName: admitScriptUtility,
   alternatives: [
-    { programs: /^(?:cat|head|tail|less|more|nl|wc)$/, advice: 'Use read_file' },
+    { programs: /^(?:cat|type|head|tail|less|more|nl|wc)$/, advice: 'Use read_file' },
     { programs: /^(?:ls|dir|tree|pwd|stat)$/, advice: 'Use list_dir; commands start in the workspace root' },
-    { programs: /^(?:e?grep|rg|ag)$/, advice: 'Use search_text' },
+    { programs: /^(?:e?grep|rg|ag|findstr)$/, advice: 'Use search_text' },
     { programs: /^(?:find|fd)$/, advice: 'Use find_files' },
-    { programs: /^(?:rm|rmdir|unlink)$/, advice: 'Use delete_file' },
+    { programs: /^(?:rm|rmdir|unlink|del)$/, advice: 'Use delete_file' },
     { programs: /^mv$/, advice: 'Use move_file' },
     { programs: /^(?:mkdir|touch|cp|tee|echo|printf)$/, advice: 'Use write_file, which also creates folders' },
     { programs: /^(?:sed|awk|patch)$/, advice: 'Use read_file and edit_file' },
@@ -146,6 +147,8 @@ export const otherCommands: CommandSupport = {
   ],
   steeringVariables: [
     /^(?:PATH|HOME|PWD|XDG_\w+)$/i, // where programs and their settings are found
+    /^(?:PATHEXT|COMSPEC|SYSTEMROOT|WINDIR|NoDefaultCurrentDirectoryInExePath|MSYS\w*)$/i, // the same on Windows
+    /^(?:USERPROFILE|HOMEDRIVE|HOMEPATH|(?:LOCAL)?APPDATA|PROGRAMDATA)$/i,
     /^(?:SHELL|SHELLOPTS|IFS|BASH\w*|CDPATH|PS4)$/i, // the shell
     /^(?:(?:LD|DYLD|OPENSSL)_\w+|GCONV_PATH)$/i, // libraries that are loaded
     /^(?:EDITOR|VISUAL|\w*PAGER|BROWSER)$/i, // programs that others start

@@ -137,9 +137,10 @@ function admitComposerScript(args: readonly string[], validator: Validator): Adm
   const [name = '', ...rest] = hasVerb ? args.slice(1) : args;
   if (!hasVerb && !SCRIPT_NAME.test(name)) return undefined;
   if (rest.length > 0 && rest[0] !== '--') return fail('refused', `a script's arguments go after \`--\``);
-  const forwarded = rest.slice(1).map(quote);
+  const forwarded = rest.slice(1);
   const folder = validator.cwd;
-  const toScript = (line: string): ShellScript => ({ name, body: [line, ...forwarded].join(' '), folder });
+  const toScript = (line: string): ShellScript => ({
+ name, body: [line, ...forwarded.map(quote)].join(' '), folder, shell: { kind: 'system', text: line, forwarded } });
   const scripts = scriptLines(folder, name).map(toScript);
   if (scripts.length === 0)
     return fail('refused', `composer.json has no "${name}" script that runs a command. Add one`);

@@ -28,6 +28,7 @@ import type {
   PurposeOf,
   Validator,
 } from './eco-types-commands.ts';
+import { SYSTEM } from './sys-platform.ts';
 
 interface PythonCall {
   /** The interpreter's own. */
@@ -160,7 +161,7 @@ function environment(start: CommandStart): CommandEnvironment {
   const conda = start.env.CONDA_DEFAULT_ENV === 'base' ? { CONDA_DEFAULT_ENV: undefined } : {};
   return {
     variables: { ...variables, ...conda, VIRTUAL_ENV: virtualenv, PYTHONHOME: undefined },
-    pathFolders: [join(virtualenv, 'bin')],
+    pathFolders: [join(virtualenv, SYSTEM.virtualenv.programs)],
   };
 }
 
@@ -188,11 +189,12 @@ export const commands: CommandSupport = {
       purpose: pythonPurpose,
       refuse: pythonRefusal,
       judgesCommonOptions: true,
-      aliases: ['python'],
+      aliases: ['python', 'py'],
       versionedNames: /^python3\.\d+$/,
       similarNames: /^python[\d.]*$/,
       // Many machines have only one of the two.
       fallback: 'python',
+      windowsNames: ['python', 'python3', 'py'],
       commandForScript: (file) => ['python3', file],
     },
     ...TOOLS,

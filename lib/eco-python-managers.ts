@@ -2,7 +2,6 @@
  * uv and Poetry. `uv run pytest` is taken as `pytest` in the project's virtualenv, since the manager itself may install
  * before it runs anything.
  */
-import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import type { Env } from './core-env.ts';
 import { matchesAny } from './core-glob.ts';
@@ -13,6 +12,8 @@ import { activeVirtualenv, uvVirtualenv } from './eco-python-virtualenv.ts';
 import { INSTALLS } from './eco-refusals.ts';
 import type { Admission, CommandStart, Program, Refusable, Validator } from './eco-types-commands.ts';
 import { within } from './sys-path.ts';
+import { SYSTEM } from './sys-platform.ts';
+import { programAt } from './sys-which.ts';
 
 interface RunRequest {
   /** The manager's own options. Each value is attached with `=`. */
@@ -75,9 +76,9 @@ function programForUv(program: string, options: readonly string[], validator: Va
   if (!project.ok) return project;
   const virtualenv = options.includes('--active') ? undefined : uvVirtualenv(validator.at(project.value));
   if (!virtualenv || virtualenv === activeVirtualenv(validator)) return ok(program);
-  const path = join(virtualenv, 'bin', program);
+  const path = join(virtualenv, SYSTEM.virtualenv.programs, program);
   const isInRepository = within(validator.folders.at(-1) ?? validator.root, path) !== undefined;
-  return ok(isInRepository && existsSync(path) ? relative(validator.cwd, path) : program);
+  return ok(isInRepository && programAt(path, validator.env) ? relative(validator.cwd, path) : program);
 }
 
 /** Takes over a manager that the user has not allowed to run itself. */

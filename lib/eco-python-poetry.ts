@@ -5,6 +5,7 @@ import { join, resolve } from 'node:path';
 import type { Env } from './core-env.ts';
 import { namesIn, textOf } from './sys-file.ts';
 import { userHome } from './sys-folders.ts';
+import { normalCase, SYSTEM, standardFolders } from './sys-platform.ts';
 
 const ID_CHARS = 8;
 
@@ -16,11 +17,8 @@ export function poetryIdOf(project: string): string {
 }
 
 function poetryFolders(env: Env): { config: string; cache: string } {
-  const home = userHome(env);
-  const isMac = process.platform === 'darwin';
-  const config = env.XDG_CONFIG_HOME || join(home, isMac ? 'Library/Application Support' : '.config');
-  const cache = env.XDG_CACHE_HOME || join(home, isMac ? 'Library/Caches' : '.cache');
-  return { config: env.POETRY_CONFIG_DIR || join(config, 'pypoetry'), cache: join(cache, 'pypoetry') };
+  const { config, cacheOf } = standardFolders(env);
+  return { config: env.POETRY_CONFIG_DIR || join(config, 'pypoetry'), cache: cacheOf('pypoetry') };
 }
 
 /** The string under a dotted key, which may be written out or lie under a table's heading. */
@@ -54,14 +52,16 @@ function isPoetryProject(folder: string): boolean {
 export function poetryVirtualenv(project: string, env: Env): string | undefined {
   if (!isPoetryProject(project)) return undefined;
   const folder = virtualenvsFolder(project, env);
-  const marker = `-${poetryIdOf(project)}-py`;
-  const names = namesIn(folder).filter((name) => name.includes(marker) && existsSync(join(folder, name, 'bin')));
+  const marker = `-${poetryIdOf(normalCase(project))}-py`;
+  const names = namesIn(folder).filter(
+    (name) => name.includes(marker) && existsSync(join(folder, name, SYSTEM.virtualenv.programs)),
+  );
   const choices = textOf(join(folder, 'envs.toml'));
   const isChosen = (name: string): boolean => {
     const stem = name.slice(0, name.lastIndexOf('-py'));
     return name === `${stem}-py${stringInToml(choices, `${stem}.minor`)}`;
   };
-  const installedAt = (name: string): number => statSync(join(folder, name, 'bin')).mtimeMs;
+  const installedAt = (name: string): number => statSync(join(folder, name, SYSTEM.virtualenv.programs)).mtimeMs;
   const name = names.find(isChosen) ?? names.sort((a, b) => installedAt(b) - installedAt(a))[0];
   return name && join(folder, name);
 }

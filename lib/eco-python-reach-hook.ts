@@ -1,4 +1,5 @@
 /** The start-up module that makes each Python process record what it loads, enters and runs. */
+import { sep } from 'node:path';
 
 /**
  * Before 3.12, a hook on calls or lines slows all code, and the one on lines belongs to debuggers and coverage tools. So a
@@ -100,12 +101,15 @@ def watch(root, folder, changed):
     # Bound now, because tests replace such names.
     from os import open, write, close, fsencode, getpid, O_RDWR, O_WRONLY, O_APPEND, O_CREAT, O_EXCL
     from os.path import realpath, exists, dirname, basename
+    sep = os.sep
+    binary = getattr(os, 'O_BINARY', 0)
     log = '%s/%d.log' % (folder, getpid())
     project_files = {}
     entered = set()
     following_calls = None
     events_left = None
-    library = (dirname(os.__file__) + '/', dirname(sys.executable or '') + '/python')
+    library = (dirname(os.__file__) + sep, dirname(sys.executable or '') + sep + 'python')
+    programs = (sys.prefix + '/bin/', sys.prefix + sep + 'Scripts' + sep)
     monitor = getattr(sys, 'monitoring', None)
     disable = monitor and monitor.DISABLE
     all_marks = []
@@ -118,7 +122,7 @@ def watch(root, folder, changed):
 
     def note(*fields):
         try:
-            file = open(log, O_WRONLY | O_APPEND | O_CREAT)
+            file = open(log, O_WRONLY | O_APPEND | O_CREAT | binary)
             write(file, fsencode('\0'.join(map(str, fields)) + '\n'))
             close(file)
         except Exception:
@@ -254,12 +258,12 @@ def watch(root, folder, changed):
 
     def load(code, caller):
         name = code.co_filename
-        if '-packages/' in name:
-            inner = name.split('-packages/')[-1]
+        if '-packages' + sep in name:
+            inner = name.split('-packages' + sep)[-1]
             if exists(root + inner) or exists(root + 'src/' + inner):
                 note('blind')  # An installed copy of the project.
             return
-        if name.startswith('<') or name.startswith(library) or name.startswith(sys.prefix + '/bin/'):
+        if name.startswith('<') or name.startswith(library) or name.startswith(programs):
             return
         path = realpath(name)
         by_runpy = caller and caller.f_globals.get('__name__') == 'runpy'
@@ -310,5 +314,5 @@ RAN = ord('1')
 ${MARKING}${WATCHING}
 folder = os.path.dirname(__file__)
 if hasattr(sys, 'addaudithook'):
-    watch(${JSON.stringify(`${root}/`)}, folder, set(${JSON.stringify(changed)}))
+    watch(${JSON.stringify(root + sep)}, folder, set(${JSON.stringify(changed)}))
 ${HANDING_OVER}`;

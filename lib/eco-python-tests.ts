@@ -3,6 +3,7 @@ import { basename, dirname, join } from 'node:path';
 import { quote } from './core-text.ts';
 import { transplantExamples, withoutComments } from './eco-source.ts';
 import type { SuitePlace, TestSupport } from './eco-types-tests.ts';
+import { SYSTEM } from './sys-platform.ts';
 
 const PYTEST = 'python3 -m pytest';
 const NAMED_AS_TEST = /(?:^|\/)(?:test[^/]*|[^/]*_test)\.py$/;
@@ -22,8 +23,9 @@ const EXTENDS_PATH = [
 function installedPytest(place: SuitePlace): string | undefined {
   const virtualenv = place.env().VIRTUAL_ENV;
   const python = place.locate('python3') ?? '/';
-  const prefix = virtualenv ?? join(python, '../..');
-  if (place.glob('lib/python3*/*-packages/pytest', prefix).length > 0) return PYTEST;
+  // An installed Python lies in its prefix's `bin`, or on Windows in the prefix itself.
+  const prefixes = virtualenv ? [virtualenv] : [join(python, '../..'), dirname(python)];
+  if (prefixes.some((prefix) => place.glob(`${SYSTEM.virtualenv.packages}/pytest`, prefix).length > 0)) return PYTEST;
   const program = place.locate('pytest');
   // One from outside the virtualenv would not see the project's dependencies.
   if (!program || virtualenv) return undefined;

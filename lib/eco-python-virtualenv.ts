@@ -5,10 +5,14 @@ import { fail, ok } from './core-result.ts';
 import { poetryVirtualenv } from './eco-python-poetry.ts';
 import type { CommandPlace, Refusable, Validator } from './eco-types-commands.ts';
 import { namesIn } from './sys-file.ts';
+import { SYSTEM } from './sys-platform.ts';
 
 type Place = Pick<CommandPlace, 'env' | 'folders'>;
 
+const PROGRAMS = SYSTEM.virtualenv.programs;
 const USUAL_VIRTUALENVS = ['.venv', 'venv', 'env'];
+/** For a POSIX shell, or for one of Windows'. */
+const ACTIVATION = /^(?:source|\.) (.+)\/(?:bin|Scripts)\/activate$|^(\S+)\/Scripts\/[Aa]ctivate(?:\.bat|\.ps1)?$/;
 
 function isVirtualenv(folder: string): boolean {
   return isAbsolute(folder) && existsSync(join(folder, 'pyvenv.cfg'));
@@ -17,7 +21,7 @@ function isVirtualenv(folder: string): boolean {
 /** The virtualenv that a program at this absolute path belongs to. */
 export function virtualenvOf(program: string): string | undefined {
   const folder = dirname(dirname(program));
-  return basename(dirname(program)) === 'bin' && isVirtualenv(folder) ? folder : undefined;
+  return basename(dirname(program)) === PROGRAMS && isVirtualenv(folder) ? folder : undefined;
 }
 
 /** The one that `uv run` uses, whichever is active. */
@@ -41,7 +45,7 @@ export function activeVirtualenv({ env, folders }: Place): string | undefined {
 
 export function isInProjectVirtualenv(program: string, validator: Validator): boolean {
   const { folders } = validator;
-  const usualBins = folders.flatMap((folder) => USUAL_VIRTUALENVS.map((name) => join(folder, name, 'bin')));
+  const usualBins = folders.flatMap((folder) => USUAL_VIRTUALENVS.map((name) => join(folder, name, PROGRAMS)));
   if (usualBins.includes(dirname(program))) return true;
   const virtualenv = virtualenvOf(program);
   if (!virtualenv) return false;
@@ -53,8 +57,8 @@ export function isInProjectVirtualenv(program: string, validator: Validator): bo
 }
 
 export function readActivation(words: readonly string[], place: CommandPlace): Refusable<undefined> | undefined {
-  const named = /^(?:source|\.) (.+)\/bin\/activate$/.exec(words.join(' '))?.[1];
+  const named = ACTIVATION.exec(words.join(' '))?.slice(1).find(Boolean);
   if (!named) return undefined;
   if (resolve(place.cwd, named) === activeVirtualenv(place)) return ok(undefined);
-  return fail('refused', `that virtualenv is not the active one. Run \`${named}/bin/python\``);
+  return fail('refused', `that virtualenv is not the active one. Run \`${named}/${PROGRAMS}/python\``);
 }

@@ -6,6 +6,7 @@ import { tests } from './eco-python-tests.ts';
 import { outlineBy } from './eco-source.ts';
 import type { Ecosystem } from './eco-types.ts';
 import type { ProjectSupport } from './eco-types-project.ts';
+import { SYSTEM } from './sys-platform.ts';
 
 const COMPILED = /\.py[co]$/;
 
@@ -33,7 +34,8 @@ const project: ProjectSupport = {
     install: 'npm install -g pyright',
     *programs({ locate }) {
       const name = 'pyright-langserver';
-      const local = ['.venv/bin', 'venv/bin', 'env/bin', 'node_modules/.bin'];
+      const virtualenvs = ['.venv', 'venv', 'env'].map((folder) => `${folder}/${SYSTEM.virtualenv.programs}`);
+      const local = [...virtualenvs, 'node_modules/.bin'];
       for (const path of locate(name, local)) yield { name, argv: [path, '--stdio'] };
     },
     keywords: { declaring: ['def', 'class'], other: ['self'] },

@@ -43,7 +43,7 @@ export function textsIn(folders: readonly string[], names: readonly string[]): s
 /** Reads any runner's word or mark for a result. One that is not known is a failure. */
 export function statusOf(word: string): TestStatus {
   if (/^(?:skip|pend|todo|xfail|ignor|expected|disabled|-)/i.test(word)) return 'skipped';
-  return /^(?:x?pass|ok|[✔✓▶])/i.test(word) ? 'passed' : 'failed';
+  return /^(?:x?pass|ok|[✔✓√▶])/i.test(word) ? 'passed' : 'failed';
 }
 
 export const noCounts = (): Counts => ({ passed: 0, failed: 0, skipped: 0 });

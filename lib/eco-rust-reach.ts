@@ -5,6 +5,7 @@ import { compiledLanguage, functionsByLines, shellWord } from './eco-reach-compi
 import { bracketsOpenedBy, definitionsIn, lineAt, lineStarts } from './eco-reach-text.ts';
 import { bareCode } from './eco-source.ts';
 import type { Language, Load, ProcessRecord, Rebuild, RecordFile, WatchedCommand } from './eco-types-reach.ts';
+import { SH, SYSTEM } from './sys-platform.ts';
 
 const REPORT_FILE = 'rust/lines.lcov';
 /** A comment, with one level of comments inside it. */
@@ -56,11 +57,11 @@ mv "$here/partial" "$here/../${REPORT_FILE}"`,
 };
 
 function rebuild({ folder, changed, text }: WatchedCommand): Rebuild | undefined {
-  if (process.platform !== 'linux' || !/\bcargo\b/.test(text)) return undefined;
+  if (SYSTEM.name !== 'Linux' || !/\bcargo\b/.test(text)) return undefined;
   const here = join(folder, 'rust');
   mkdirSync(here);
   for (const [name, script] of Object.entries(SCRIPTS))
-    writeFileSync(join(here, name), `#!/bin/sh\nhere=${shellWord(here)}\n${script}\n`, { mode: 0o755 });
+    writeFileSync(join(here, name), `#!${SH}\nhere=${shellWord(here)}\n${script}\n`, { mode: 0o755 });
   const exampleFlags = [...COUNTING, `--test-runtool=${here}/run-example`];
   return {
     prepare: [join(here, 'find-tools')],

@@ -51,7 +51,7 @@ function read(tally: Tally, { kind, fullText }: ReadContext): ReportReader {
 
   return {
     rules: [
-      { pattern: /^ +Running .*\/deps\/\S+-[\da-f]{16}\)$/, read: readBinaryStart },
+      { pattern: /^ +Running .*[\\/]deps[\\/]\S+-[\da-f]{16}(?:\.exe)?\)$/, read: readBinaryStart },
       { pattern: /^running \d+ tests?$/, read: readRunStart },
       { pattern: /^test result: \w+\. (\d+ passed; \d+ failed; .*)/, read: readTotals },
       { pattern: /^(?:test )?(.+?)(?: - should panic)? (?:\.\.\.|---) (ok|FAILED|ignored)(?:$|, )/, read: readResult },

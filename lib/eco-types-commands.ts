@@ -102,6 +102,8 @@ export interface Program {
   similarNames?: RegExp;
   /** The program that is started where there is none of this name. */
   fallback?: string;
+  /** Its names on Windows, in order of preference. */
+  windowsNames?: readonly string[];
   /** What to try when it is not installed. */
   whenMissing?: string;
   /** `./x` and `x` mean different things to it. */
@@ -151,11 +153,23 @@ export interface ShellScript {
   body: string;
   /** Where it runs. Absolute. */
   folder: string;
+  /** Absent for text that is read as `sh` on every system. */
+  shell?:
+    | {
+        /** `chosen` is the one that we name through `ScriptSupport.shellVariable`. `system` is cmd.exe on Windows. */
+        kind: 'chosen' | 'system';
+        /** The two parts of `body`, before any quoting. */
+        text: string;
+        forwarded: readonly string[];
+      }
+    | undefined;
 }
 
 export interface ScriptSupport {
   /** The name of the file that holds a folder's scripts. */
   manifest: string;
+  /** The variable that names the shell for them. */
+  shellVariable?: string;
   /** A text that differs between two versions of the manifest exactly when their scripts do. */
   fingerprint(manifestText: string): string | undefined;
   /** Whether a script looks as if it installs or publishes. Such a one never runs unread, even in a sandbox. */

@@ -43,7 +43,8 @@ interface CommitTree {
   submodules: { folder: string; commit: string }[];
 }
 
-const OBJECTS_AT_ONCE = 1000;
+/** A command line on Windows holds 32,767 characters. */
+const OBJECTS_AT_ONCE = 400;
 const PATHS_AT_ONCE = 200;
 const NOT_IN_CLONE = fail('setup', 'Some files of the base are not in this clone. Fetch it whole, without --filter.');
 const LINK_MODE = '120000';

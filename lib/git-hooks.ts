@@ -8,8 +8,10 @@ import type { Launch } from './command-policy.ts';
 import { allOf, lastOf, wholeSession } from './core-event.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import type { Repository } from './git-run.ts';
+import { within } from './sys-path.ts';
+import { withSlashes } from './sys-platform.ts';
 import { startProcess } from './sys-process.ts';
-import { isExecutable } from './sys-which.ts';
+import { findShell, isExecutable } from './sys-which.ts';
 
 export interface HookInput {
   args?: string[];
@@ -39,7 +41,7 @@ function changedByRun(repo: Repository, hook: string): boolean {
   // Changes under .git are not in the log, so the file's own time is asked too.
   const runStart = Date.parse(lastOf(log.events, 'run')?.at ?? '');
   if (statSync(hook).ctimeMs > runStart) return true;
-  const isInHooksFolder = (path: string): boolean => join(policy.paths.root, path).startsWith(`${repo.hooksDir}/`);
+  const isInHooksFolder = (path: string): boolean => Boolean(within(repo.hooksDir, join(policy.paths.root, path)));
   const isManagerFile = (path: string): boolean => HOOK_MANAGER_FILES.some((pattern) => pattern.test(path));
   return changedPaths(repo).some((path) => isInHooksFolder(path) || isManagerFile(path));
 }
@@ -59,8 +61,10 @@ export async function runHook(repo: Repository, name: string, input: HookInput):
       'hook',
       `This run changed the ${name} hook, and there is no sandbox to run it in. Leave this to the user.`,
     );
+  const shell = findShell('sh', policy.env);
+  if (!shell) return fail('hook', `The ${name} hook needs the sh of Git for Windows, which was not found.`);
   // The shell pipes its `$0`, which is the input, into the rest of its arguments.
-  const argv = ['/bin/sh', '-c', 'printf %s "$0" | "$@"', stdin, hook, ...args];
+  const argv = [shell, '-c', 'printf %s "$0" | "$@"', stdin, withSlashes(hook), ...args];
   const spec = await launch({ argv, cwd: repo.top, env, overlays }, policy, writable);
   if (!spec.ok) return spec;
   const capture = new OutputCapture(maxChars(), () => undefined);

@@ -1,6 +1,7 @@
 /** Reads a repository's index and objects. It writes nothing, takes no lock and starts none of the repository's programs. */
 import type { Env } from './core-env.ts';
 import { repositoryRoot } from './sys-folders.ts';
+import { systemVariables, withSlashes } from './sys-platform.ts';
 import { startProcess } from './sys-process.ts';
 import { findProgram } from './sys-which.ts';
 
@@ -12,17 +13,18 @@ const TIMEOUT_MS = 60_000;
 const SAFE_ENV: Env = { GIT_OPTIONAL_LOCKS: '0', GIT_ALLOW_PROTOCOL: 'none', GIT_NO_REPLACE_OBJECTS: '1' };
 
 /** Whatever git printed: nothing where there is no git, no repository, or one that git will not open. */
-export async function askGit(root: string, { PATH, HOME, XDG_CONFIG_HOME }: Env, args: string[]): Promise<Buffer> {
+export async function askGit(root: string, env: Env, args: string[]): Promise<Buffer> {
+  const { PATH, HOME, XDG_CONFIG_HOME } = env;
   const top = repositoryRoot(root);
   const program = top && findProgram('git', { PATH });
   if (!program) return Buffer.alloc(0);
   // git distrusts another user's repository for the programs that it may name, and none of those starts here.
-  const settings = ['core.fsmonitor=false', 'core.hooksPath=/dev/null', `safe.directory=${top}`];
+  const settings = ['core.fsmonitor=false', 'core.hooksPath=/dev/null', `safe.directory=${withSlashes(top)}`];
   const chunks: Buffer[] = [];
   const git = startProcess({
     argv: [program, ...settings.flatMap((setting) => ['-c', setting]), ...args],
     cwd: root,
-    env: { PATH, HOME, XDG_CONFIG_HOME, ...SAFE_ENV },
+    env: { ...systemVariables(env), PATH, HOME, XDG_CONFIG_HOME, ...SAFE_ENV },
     timeoutMs: TIMEOUT_MS,
     onOutput(chunk, stream) {
       if (stream === 'stdout') chunks.push(chunk);

@@ -1,4 +1,6 @@
 /** Starts git for the git tools. It runs outside the sandbox, so none of the repository's programs may start with it. */
+
+import { normalize } from 'node:path';
 import type { CommandSettings } from './command-settings.ts';
 import type { Env } from './core-env.ts';
 import { redact } from './core-redact.ts';
@@ -131,7 +133,8 @@ export async function openRepository(
     plain(['config', '-z', '--show-scope', '--get-regexp', PROGRAM_KEYS]),
   ]);
   if (!found.ok) return found;
-  const [top = '', gitDir = '', commonDir = '', hooksDir = ''] = found.value.split('\n');
+  // Git prints `/` on every system.
+  const [top = '', gitDir = '', commonDir = '', hooksDir = ''] = found.value.split('\n').map(normalize);
   if (top !== (submodule ?? folders.at(-1)))
     return fail('git', `git would work in ${top}, which is not the repository that this run started in.`);
   if (!submodule) settings.policy.scope.defer(() => giveContentsToOwner(gitDir));

@@ -11,6 +11,7 @@ import { quote } from './core-text.ts';
 import type { HookInput } from './git-hooks.ts';
 import { objectFolder, type Repository } from './git-run.ts';
 import { uniqueName } from './sys-file.ts';
+import { SH, SYSTEM } from './sys-platform.ts';
 import { startProcess } from './sys-process.ts';
 import { findProgram } from './sys-which.ts';
 
@@ -57,7 +58,7 @@ async function makeGitFolder(repo: Repository, folder: string): Promise<[string,
 
 /** A `git` that works on the stand-in wherever the real one would work on this repository. lint-staged drops GIT_DIR. */
 function gitScript(program: string, { gitDir, top }: Repository, folder: string): string {
-  return `#!/bin/sh
+  return `#!${SH}
 git=${quote(program)}
 repository_meant() {
   while :; do
@@ -118,7 +119,7 @@ export async function makeStandIn(repo: Repository, folder: string, plain: Confi
   const skipped = await skipGuardedFiles(repo, plain.env.GIT_INDEX_FILE as string);
   if (!skipped.ok) return skipped;
   const shown = await makeGitFolder(repo, folder);
-  if (process.platform === 'darwin') return ok(reachedByScript(repo, folder, shown, plain));
+  if (SYSTEM.sandbox === 'seatbelt') return ok(reachedByScript(repo, folder, shown, plain));
   const inside = shown.map(([name, by]) => ({ path: join(repo.gitDir, name), by }));
   return ok({ ...plain, overlays: [{ path: repo.gitDir, by: folder, writable: true }, ...inside] });
 }
@@ -132,7 +133,7 @@ export async function rescueStash(repo: Repository, folder: string, confines: Co
   const { policy, timeoutMs } = repo.settings;
   const { env, overlays, writable } = confines;
   const show = 'git stash show --patch --binary --no-ext-diff --no-textconv --no-color --include-untracked';
-  const argv = ['/bin/sh', '-c', `for id in $(git stash list --format=%H); do ${show} "$id"; done`];
+  const argv = [SH, '-c', `for id in $(git stash list --format=%H); do ${show} "$id"; done`];
   const spec = await launch({ argv, cwd: repo.top, env, overlays }, policy, writable);
   if (!spec.ok) return spec.message;
   const chunks: Buffer[] = [];

@@ -1,6 +1,6 @@
 /** Runs the user's hook commands: JSON in, an exit code out, and their changes recorded like any command's. */
 
-import { readSync, rmSync, statSync } from 'node:fs';
+import { closeSync, openSync, readSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { launch } from './command-launch.ts';
 import { createCleaner, OutputCapture } from './command-output.ts';
@@ -15,8 +15,10 @@ import type { Secret } from './core-secret.ts';
 import { clip, formatSeconds, listed, oneLine } from './core-text.ts';
 import type { Tool, ToolOutput } from './core-tool.ts';
 import { withFile } from './sys-file.ts';
+import { shellCommand } from './sys-platform-start.ts';
 import { type ProcessSpec, startProcess } from './sys-process.ts';
-import { makeTemp } from './sys-temp.ts';
+import { makeTemp, removeTemp } from './sys-temp.ts';
+import { findShell } from './sys-which.ts';
 
 /**
  * A success holds what the hook wants the model to know, if anything. `objects` is the hook's own answer; `broken`
@@ -27,7 +29,6 @@ type Answer = Result<string, 'objects' | 'broken'>;
 const OBJECTION_EXIT_CODE = 2;
 /** The printed decisions that stop a call. Nobody can be asked on a hook's behalf, so `ask` is one. */
 const REFUSALS = ['block', 'deny', 'ask'];
-const PRINT_TO_FILES = 'exec "$@" >>"$0/stdout" 2>>"$0/stderr"';
 const MAX_QUOTED_CHARS = 4000;
 const MAX_CONTEXT_CHARS = 10_000;
 const MAX_CAPTURED_CHARS = 1_000_000;
@@ -58,10 +59,15 @@ async function processSpecOf(
   { command, root, trusted }: UserHook,
   policy: CommandPolicy,
 ): Promise<Result<Pick<ProcessSpec, 'argv' | 'cwd' | 'env'>>> {
-  const step = { argv: ['/bin/sh', '-c', command], cwd: policy.paths.root, env: { ACUVO_PROJECT_DIR: root } };
+  const argv = shellCommand(command, findShell('sh', policy.env), policy.env);
+  const step = { argv, cwd: policy.paths.root, env: { ACUVO_PROJECT_DIR: root } };
   if (!trusted) return ok({ ...step, env: { ...policy.env, ...step.env } });
   const consent = trusted();
   return consent.ok ? launch(step, policy) : consent;
+}
+
+function openOutputFiles(folder: string): [number, number] {
+  return [openSync(join(folder, 'stdout'), 'a'), openSync(join(folder, 'stderr'), 'a')];
 }
 
 function startOf(file: string): Buffer {
@@ -89,17 +95,18 @@ async function runHook(hook: UserHook, settings: CommandSettings, input: JsonObj
   log.show({ type: 'progress', text: `${event} hook…` });
   // The user's own hook prints to files. What it leaves running would die of its next write to a closed pipe.
   const folder = hook.trusted ? undefined : makeTemp('hook', policy.scope);
-  const argv = folder ? ['/bin/sh', '-c', PRINT_TO_FILES, folder, ...spec.value.argv] : spec.value.argv;
   const ran = await around(() => {
+    const printsTo = folder ? openOutputFiles(folder) : undefined;
     const child = startProcess({
       ...spec.value,
-      argv,
+      printsTo,
       leavesChildren: !hook.trusted,
       signal,
       timeoutMs,
       onOutput,
       input: true,
     });
+    for (const descriptor of printsTo ?? []) closeSync(descriptor);
     child.input?.end(`${JSON.stringify(message)}\n`);
     return child.done;
   });
@@ -108,7 +115,7 @@ async function runHook(hook: UserHook, settings: CommandSettings, input: JsonObj
   log.add({ type: 'hook', event, command, exitCode });
   if (folder) {
     for (const name of ['stdout', 'stderr'] as const) onOutput(startOf(join(folder, name)), name);
-    rmSync(folder, { recursive: true, force: true });
+    removeTemp(folder);
   }
   const stdout = streams.stdout.finish();
   const stderr = streams.stderr.finish();

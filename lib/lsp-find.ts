@@ -1,10 +1,11 @@
 /** Which language servers this project can have. It looks at a few files and starts nothing. */
 import { existsSync } from 'node:fs';
-import { delimiter, isAbsolute, join } from 'node:path';
+import { join } from 'node:path';
 import type { CommandPolicy } from './command-policy.ts';
 import { ECOSYSTEMS } from './eco-table.ts';
 import type { ServedLanguage, ServerProgram } from './eco-types-server.ts';
-import { isExecutable } from './sys-which.ts';
+import { pathFolders } from './sys-platform-programs.ts';
+import { programAt } from './sys-which.ts';
 
 export const SERVED_LANGUAGES: readonly ServedLanguage[] = ECOSYSTEMS.flatMap(
   ({ project }) => project.languageServer ?? [],
@@ -19,9 +20,9 @@ export function languagesOf({ presets, paths }: CommandPolicy): ServedLanguage[]
 export function programsFor(language: ServedLanguage, { env, folders }: CommandPolicy): Iterable<ServerProgram> {
   function* locate(name: string, local: readonly string[] = []): Iterable<string> {
     const inProject = folders.flatMap((folder) => local.map((bin) => join(folder, bin)));
-    const onPath = (env.PATH ?? '').split(delimiter).filter(isAbsolute);
-    for (const folder of new Set([...inProject, ...onPath])) {
-      if (isExecutable(join(folder, name))) yield join(folder, name);
+    for (const folder of new Set([...inProject, ...pathFolders(env)])) {
+      const program = programAt(join(folder, name), env);
+      if (program) yield program;
     }
   }
   return language.programs({ env, folders, locate });

@@ -1,6 +1,6 @@
 /** Decides what really starts for a server, and whether it still may. Nothing here downloads anything. */
 import { lstatSync, statSync } from 'node:fs';
-import { basename, delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
+import { basename, delimiter, dirname, join, resolve } from 'node:path';
 import { readTrusted } from './config-trust.ts';
 import type { Env } from './core-env.ts';
 import { matchesAny } from './core-glob.ts';
@@ -10,8 +10,10 @@ import { isPackageCache } from './eco-generated.ts';
 import { bearerFor } from './mcp-oauth-bearer.ts';
 import { type Endpoint, groupOf, type McpServer, type McpSetup, type Program } from './mcp-server.ts';
 import { namesIn, textOf } from './sys-file.ts';
-import { foldersUpToRepository, userHome } from './sys-folders.ts';
+import { foldersUpToRepository } from './sys-folders.ts';
 import { within } from './sys-path.ts';
+import { standardFolders, systemVariables } from './sys-platform.ts';
+import { pathFolders, programSpelling } from './sys-platform-programs.ts';
 import { findProgram } from './sys-which.ts';
 
 /** The variables that a server gets without its settings naming them. */
@@ -19,7 +21,6 @@ const INHERITED = [
   /^(?:HOME|USER|LOGNAME|SHELL)$/i, // the user
   /^(?:LANG|LC_\w+|TZ)$/i, // the locale
   /^(?:TMPDIR|TE?MP|XDG_\w+)$/i, // standard folders
-  /^(?:SYSTEMROOT|USERPROFILE|(?:LOCAL)?APPDATA|PROGRAMFILES)$/i, // the same on Windows
   /^(?:(?:WAYLAND_)?DISPLAY|XAUTHORITY)$/i, // the screen
   /^(?:(?:HTTPS?|ALL|NO)_PROXY|NODE_USE_ENV_PROXY)$/i, // the way to the network
   /^(?:NODE_EXTRA_CA_CERTS|NODE_USE_SYSTEM_CA|SSL_CERT_(?:FILE|DIR)|(?:REQUESTS|CURL)_CA_BUNDLE)$/i, // whom to trust there
@@ -48,7 +49,7 @@ function installedPackage(args: readonly string[], folders: readonly string[]): 
 }
 
 function packageFolders(path: readonly string[], env: Env): string[] {
-  const cache = join(env.npm_config_cache || join(userHome(env), '.npm'), '_npx');
+  const cache = join(env.npm_config_cache || standardFolders(env).npmCache, '_npx');
   const prefixes = [...(env.npm_config_prefix ? [env.npm_config_prefix] : []), ...path.map(dirname)];
   const bases = [
     ...prefixes.map((each) => join(each, 'lib')),
@@ -106,25 +107,29 @@ export function barOn(server: McpServer, setup: McpSetup): { detail: string; fix
   return { detail: 'not allowed by the policy', fix: 'Ask your administrator.' };
 }
 
+/** Settings for Windows often say `cmd /c npx …`, since other agents cannot start a batch file. */
+function withoutCmdWrapper(argv: readonly string[]): readonly string[] {
+  return /^cmd(?:\.exe)? \/c npx(?:\.cmd)?$/i.test(argv.slice(0, 3).join(' ')) ? ['npx', ...argv.slice(3)] : argv;
+}
+
 export function launchOf(server: McpServer, setup: McpSetup): Result<Program | Endpoint> {
   if (!server.way.ok) return server.way;
   if ('url' in server.way.value) return ok(withLogin(server.way.value, setup));
   const { argv, cwd, env: added } = server.way.value;
-  const [command = '', ...args] = argv;
+  const [command = '', ...args] = withoutCmdWrapper(argv);
   const outer = setup.policy.env;
-  const path = [...(outer.PATH ?? '').split(delimiter), dirname(process.execPath)].filter(
-    (folder) =>
-      isAbsolute(folder) && !(`/${within(server.root, folder)}/`.includes('/node_modules/') && !server.trusted),
+  const path = [...pathFolders(outer), dirname(process.execPath)].filter(
+    (folder) => !(`/${within(server.root, folder)}/`.includes('/node_modules/') && !server.trusted),
   );
   const inherited = Object.entries(outer).filter(([name]) => matchesAny(name, INHERITED));
-  const env = { ...Object.fromEntries(inherited), PATH: path.join(delimiter), ...added };
+  const env = { ...systemVariables(outer), ...Object.fromEntries(inherited), PATH: path.join(delimiter), ...added };
   // Only a repository that is trusted may supply the package.
   const local = server.trusted ? foldersUpToRepository(server.root).map((each) => join(each, 'node_modules')) : [];
   const program = command === basename(command) ? findProgram(command, env) : resolve(cwd, command);
   const asNamed = program
     ? ok([program, ...args])
     : fail('not-installed', `\`${command}\` is not on PATH. Install it, or give its full path.`);
-  const isNpx = /^npx(?:\.cmd)?$/.test(basename(command));
+  const isNpx = programSpelling(basename(command)) === 'npx';
   const found = isNpx ? installedPackage(args, [...local, ...packageFolders(path, outer)]) : asNamed;
   if (!found.ok) return found;
   const launch = { argv: found.value, cwd, env };

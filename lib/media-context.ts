@@ -4,6 +4,7 @@ import { isOn } from './core-env.ts';
 import type { Model } from './core-model.ts';
 import type { Person } from './core-person.ts';
 import type { Endpoint } from './model-wire.ts';
+import { SYSTEM } from './sys-platform.ts';
 import type { Scope } from './sys-scope.ts';
 import { endpointState, type ServiceAccess } from './sys-service.ts';
 import { findProgram } from './sys-which.ts';
@@ -69,7 +70,7 @@ export function speaker(mediaContext: MediaContext) {
   const { env } = mediaContext;
   const programs: ('piper' | 'say' | 'espeak-ng')[] = ['espeak-ng'];
   // Elsewhere, `say` is another program. Piper cannot start without a voice.
-  if (process.platform === 'darwin') programs.unshift('say');
+  if (SYSTEM.hasSay) programs.unshift('say');
   if (env.ACUVO_PIPER_MODEL) programs.unshift('piper');
   return firstEngine(mediaContext, 'MODAL_TTS_URL', programs, env.ACUVO_SPEECH_MODEL || 'hexgrad/kokoro-82m');
 }

@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { oneLine } from './core-text.ts';
 import type { MediaContext } from './media-context.ts';
 import { damaged, encrypted, Unreadable } from './media-document-types.ts';
+import { systemVariables } from './sys-platform.ts';
 import { startProcess } from './sys-process.ts';
 import { findProgram } from './sys-which.ts';
 
@@ -20,7 +21,13 @@ export async function runProgram({ env, signal }: MediaContext, name: string, ..
   const child = startProcess({
     argv: [findProgram(name, env) ?? name, ...args],
     cwd: tmpdir(),
-    env: { PATH: env.PATH, HOME: env.HOME, TESSDATA_PREFIX: env.TESSDATA_PREFIX, OMP_THREAD_LIMIT: '1' },
+    env: {
+      ...systemVariables(env),
+      PATH: env.PATH,
+      HOME: env.HOME,
+      TESSDATA_PREFIX: env.TESSDATA_PREFIX,
+      OMP_THREAD_LIMIT: '1',
+    },
     signal,
     timeoutMs: PROGRAM_MS,
     onOutput(chunk, stream) {

@@ -35,13 +35,14 @@ async function runOnFile(
   { env, signal }: MediaContext,
   name: string,
   argv: string[],
-  files: { input: string; content: Buffer | string; output: string },
+  files: { input: string; content: Buffer | string; output: string; isPiped?: boolean },
 ): Promise<Result<Buffer>> {
   const cwd = makeTemp('speech');
   try {
     writeFileSync(join(cwd, files.input), files.content);
     let said = '';
-    const exit = await startProcess({
+    const child = startProcess({
+      input: files.isPiped ?? false,
       argv,
       cwd,
       signal,
@@ -50,7 +51,9 @@ async function runOnFile(
       onOutput: (chunk) => {
         said = `${said}${chunk}`.slice(-300);
       },
-    }).done;
+    });
+    child.input?.end(files.content);
+    const exit = await child.done;
     const output = readBytes(join(cwd, files.output), MAX_EDIT_BYTES);
     if (exit.exitCode === 0 && output.ok) return output;
     const how = exit.ended === 'exited' ? `exit code ${exit.exitCode}` : exit.ended;
@@ -95,13 +98,14 @@ async function voice(mediaContext: MediaContext, engine: NonNullable<ReturnType<
   }
   const model = resolve(paths.root, env.ACUVO_PIPER_MODEL ?? '');
   const argv = {
-    // Standard input is the one way in that every release of piper has.
-    piper: ['/bin/sh', '-c', 'exec "$0" "$@" < in.txt', engine.path, '--model', model, '--output_file', 'out.wav'],
+    piper: [engine.path, '--model', model, '--output_file', 'out.wav'],
     say: [engine.path, '-f', 'in.txt', '-o', 'out.wav', '--data-format=LEI16@22050'],
     'espeak-ng': [engine.path, '-b', '1', '-f', 'in.txt', '-w', 'out.wav'],
   }[engine.name];
   const content = `${oneLine(text, MAX_CHARS)}\n`;
-  const made = await runOnFile(mediaContext, engine.name, argv, { input: 'in.txt', content, output: 'out.wav' });
+  // Standard input is the one way in that every release of piper has.
+  const files = { input: 'in.txt', content, output: 'out.wav', isPiped: engine.name === 'piper' };
+  const made = await runOnFile(mediaContext, engine.name, argv, files);
   return made.ok ? recognise('audio', made.value, `What ${engine.name} wrote`) : made;
 }
 

@@ -12,6 +12,7 @@ import { DEFAULT_LOCAL_MODEL, type LlamaLaunch, type RunningServer } from './mod
 import { plainEndpoint } from './model-wire.ts';
 import { userHome } from './sys-folders.ts';
 import { freePort, requestJson } from './sys-http.ts';
+import { standardFolders } from './sys-platform.ts';
 import { type ProcessExit, startProcess } from './sys-process.ts';
 
 type Started = Result<RunningServer & { close(): Promise<void> }, 'setup' | 'aborted'>;
@@ -46,7 +47,7 @@ function downloadedBytes(model: string, env: Env): number {
   const cache = env.XDG_CACHE_HOME || join(userHome(env), '.cache');
   const hub = env.LLAMA_CACHE || env.HF_HUB_CACHE || join(env.HF_HOME || join(cache, 'huggingface'), 'hub');
   const repository = model.replace(/:.*/, '').replace('/', '--');
-  const systemCache = process.platform === 'darwin' ? join(userHome(env), 'Library/Caches') : cache;
+  const systemCache = standardFolders(env).cache;
   const folders = [join(hub, `models--${repository}`, 'blobs'), env.LLAMA_CACHE || join(systemCache, 'llama.cpp')];
   let bytes = 0;
   for (const folder of folders) {

@@ -7,6 +7,7 @@ import { dig, type JsonObject, parseJson } from './core-json.ts';
 import { attempt } from './core-result.ts';
 import { formatSeconds, oneLine } from './core-text.ts';
 import { atExit } from './sys-exit.ts';
+import { SYSTEM, systemVariables } from './sys-platform.ts';
 import { type ProcessExit, type RunningProcess, startProcess } from './sys-process.ts';
 import { signalTree } from './sys-process-tree.ts';
 import type { Scope } from './sys-scope.ts';
@@ -86,12 +87,11 @@ const FLAGS = [
 ];
 /** The browser would hand these to another program without asking. */
 const BLOCKED_SCHEMES = ['mailto:*', 'news:*', 'snews:*'];
-const INHERITED_VARIABLE =
-  /^(?:PATH|HOME|LANG|TZ|FONTCONFIG_\w+|LD_LIBRARY_PATH|SystemRoot|LOCALAPPDATA|USERPROFILE)$/i;
+const INHERITED_VARIABLE = /^(?:PATH|HOME|LANG|TZ|FONTCONFIG_\w+|LD_LIBRARY_PATH)$/i;
 
 /** A short folder for the browser's socket, where the profile's own path is too long for one. */
 function makeSocketFolder(profileFolder: string): string {
-  if (profileFolder.length <= MAX_SOCKET_FOLDER_CHARS || process.platform === 'win32') return profileFolder;
+  if (profileFolder.length <= MAX_SOCKET_FOLDER_CHARS || !SYSTEM.hasSocketFiles) return profileFolder;
   try {
     return mkdtempSync('/tmp/acuvo-socket-');
   } catch {
@@ -175,7 +175,7 @@ function launch(scope: Scope, program: string, env: Env): Browser {
   const child = startProcess({
     argv,
     cwd: profile.folder,
-    env: { ...inherited, XDG_CONFIG_HOME: profile.folder, TMPDIR: profile.socketFolder },
+    env: { ...systemVariables(env), ...inherited, XDG_CONFIG_HOME: profile.folder, TMPDIR: profile.socketFolder },
     servant: true,
     onOutput(chunk) {
       output = `${output}${chunk}`.slice(-KEPT_OUTPUT_CHARS);

@@ -11,6 +11,7 @@ import { branchLine, testsLine, toolLines } from './prompt-project.ts';
 import { roleCatalogue } from './prompt-roles.ts';
 import { MAX_RULES_BYTES, projectRules } from './prompt-rules.ts';
 import { type Skills, skillCatalogue } from './prompt-skills.ts';
+import { SYSTEM } from './sys-platform.ts';
 import type { Rules } from './verdict-criteria.ts';
 import type { Paths } from './workspace-path.ts';
 
@@ -62,7 +63,7 @@ function firstPrompt(facts: PromptFacts, notes: string[]): string {
   ];
   const sections = [
     [
-      "You are Acuvo Code, a coding agent working in the user's project. Paths are relative to its root.",
+      `You are Acuvo Code, a coding agent working in the user's project, on ${SYSTEM.name}. Paths are relative to its root.`,
       method(facts),
       'Never change tests or given data to get a pass. If the task cannot be done honestly, call report_blocked.',
       'Leave a new project runnable, with a manifest and a README.',

@@ -13,6 +13,7 @@ import { type Engine, openEngine } from './run-engine.ts';
 import type { CallOptions, Recheck } from './run-public.ts';
 import { publicEvent } from './run-public.ts';
 import { faultStop, outcomeOfFailure, outcomeOfStop } from './run-stop.ts';
+import { withUsualNames } from './sys-platform.ts';
 
 /** scripts/declarations.js writes the exact types of the flags' options from their table. */
 export type LibraryOptions = CallOptions & Record<string, unknown>;
@@ -86,7 +87,7 @@ async function withEngine<Value>(
     });
   }
   const engine = openEngine(flags.value, {
-    env: { ...(env ?? processEnv) },
+    env: withUsualNames({ ...(env ?? processEnv) }),
     signal: controller.signal,
     onRun: passOnEvents,
     findPerson: async (need) => fail('setup', `${need}, and there is nobody to ask. Set yes to go ahead unasked.`),

@@ -1,9 +1,9 @@
 /** Where a folder sits: its repository, and the user's own settings. */
 import { existsSync, readFileSync, statSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import type { Env } from './core-env.ts';
 import { textOf } from './sys-file.ts';
+import { homeFolder } from './sys-platform.ts';
 
 /** `folder` and its parents up to the repository root, nearest first. Outside a repository, `folder` alone. */
 export function foldersUpToRepository(folder: string): string[] {
@@ -16,7 +16,7 @@ export function foldersUpToRepository(folder: string): string[] {
 }
 
 export function userHome(env: Env): string {
-  return env.HOME || homedir();
+  return homeFolder(env);
 }
 
 /** The folder that holds the user's config and credentials. It may not exist. */

@@ -1,115 +1,171 @@
-/** How each platform starts and ends programs. The platform and the disk are arguments, so any machine can test all. */
+/**
+ * How the systems differ. Only the `sys-platform*` files ask which one this is; the others ask what it can do. The
+ * platform is an argument throughout, so any machine can test all.
+ */
+import { homedir } from 'node:os';
 import { posix, win32 } from 'node:path';
 import type { Env } from './core-env.ts';
 
-export interface Invocation {
-  /** The program, and then its arguments. */
-  argv: readonly string[];
-  /** On Windows, the arguments are already quoted for the program that reads them. */
-  verbatim?: boolean | undefined;
+export interface System {
+  name: string;
+  /** The program that can confine commands. */
+  sandbox: 'bubblewrap' | 'seatbelt' | undefined;
+  /** `/proc` describes processes and their sockets. */
+  hasProc: boolean;
+  /** It has signals and process groups. */
+  hasSignals: boolean;
+  /** A script starts by its `#!` line. */
+  runsShebangs: boolean;
+  /** Programs talk through sockets that are files, whose paths have to be short. */
+  hasSocketFiles: boolean;
+  /** `say` is its speech program. */
+  hasSay: boolean;
+  /** The shell that programs start when they are not told which. */
+  shell: 'sh' | 'cmd';
+  /** The folder of a virtualenv's programs, and a glob for that of its packages. */
+  virtualenv: { programs: string; packages: string };
+  /** Where an administrator sets up Claude Code for every user. */
+  claudeManagedFolder: string;
 }
 
-export interface Disk {
-  isProgram(path: string): boolean;
-  /** Empty for a file that cannot be read. */
-  textOf(path: string): string;
-}
+/** Always there, except on Windows. */
+export const SH = '/bin/sh';
 
-/** The endings of the files that Windows can start. */
-const STARTABLE = ['.com', '.exe', '.bat', '.cmd'];
-/** The line with which a shim made by npm, Yarn or Corepack hands its arguments to a script. */
-const SHIM_CALL = /(?:"%_prog%"|\bnode) +"%(?:dp0%|~dp0)\\([^"%]+)" +%\*/;
-/** A shim sets a variable other than the three of npm's plain shim, as pnpm's do, or names another interpreter than Node. */
-const SHIM_SETS_MORE = /\bSET +"?(?!dp0=|PATHEXT=|_prog=(?:%dp0%\\)?node(?:\.exe)?")\w+=/i;
+const UNIX: Omit<System, 'name'> = {
+  sandbox: undefined,
+  hasProc: false,
+  hasSignals: true,
+  runsShebangs: true,
+  hasSocketFiles: true,
+  hasSay: false,
+  shell: 'sh',
+  virtualenv: { programs: 'bin', packages: 'lib/python3*/*-packages' },
+  claudeManagedFolder: '/etc/claude-code',
+};
 
-/** Windows ignores the case of a name, and spells PATH as `Path`; a copy of the environment does not ignore it. */
-export function variable(env: Env, name: string, platform: string): string | undefined {
+const SYSTEMS: Readonly<Record<string, System>> = {
+  linux: { ...UNIX, name: 'Linux', sandbox: 'bubblewrap', hasProc: true },
+  darwin: {
+    ...UNIX,
+    name: 'macOS',
+    sandbox: 'seatbelt',
+    hasSay: true,
+    claudeManagedFolder: '/Library/Application Support/ClaudeCode',
+  },
+  win32: {
+    name: 'Windows',
+    sandbox: undefined,
+    hasProc: false,
+    hasSignals: false,
+    runsShebangs: false,
+    hasSocketFiles: false,
+    hasSay: false,
+    shell: 'cmd',
+    virtualenv: { programs: 'Scripts', packages: 'Lib/site-packages' },
+    claudeManagedFolder: 'C:\\Program Files\\ClaudeCode',
+  },
+};
+
+export const systemOf = (platform: string): System => SYSTEMS[platform] ?? { ...UNIX, name: platform };
+
+export const SYSTEM = systemOf(process.platform);
+
+/** The variables that are read by an upper-case name, and that Windows or its users may spell otherwise. */
+const UPPER_CASE_VARIABLE =
+  /^(?:PATH|PATHEXT|HOME|USERPROFILE|EDITOR|VISUAL|CI|VIRTUAL_ENV|(?:ACUVO_|NODE_|GIT_|PYTHON)\w+|\w+_API_KEY)$/i;
+
+/** Without these, many Windows programs cannot start, or find their settings or the network. */
+const WINDOWS_VARIABLES = [
+  /^(?:SystemRoot|SystemDrive|windir|ComSpec|PATHEXT|OS|PROCESSOR_ARCHITECTURE)$/i, // the system
+  /^(?:ProgramData|(?:Common)?Program(?:Files(?:\(x86\))?|W6432))$/i, // installed programs
+  /^(?:USERNAME|USERPROFILE|HOMEDRIVE|HOMEPATH|(?:LOCAL)?APPDATA|TE?MP)$/i, // the user's folders
+];
+
+/** Windows ignores the case of a name; a copy of the environment does not. */
+export function variable(env: Env, name: string, platform: string = process.platform): string | undefined {
   if (platform !== 'win32') return env[name];
   return env[name] ?? Object.entries(env).find(([key]) => key.toUpperCase() === name.toUpperCase())?.[1];
 }
 
-function systemProgram(name: string, env: Env): string {
-  return win32.join(variable(env, 'SystemRoot', 'win32') || 'C:\\Windows', 'System32', name);
+/** The one spelling of all the names that mean the same variable. */
+export function variableName(name: string, platform: string = process.platform): string {
+  return platform === 'win32' ? name.toUpperCase() : name;
 }
 
-/** Beside `npm.cmd` lies a shell script named `npm`, which Windows cannot start. */
-function withExtensions(path: string, env: Env): string[] {
-  if (STARTABLE.includes(win32.extname(path).toLowerCase())) return [path];
-  const listed = variable(env, 'PATHEXT', 'win32')?.toLowerCase().split(';') ?? [];
-  const endings = listed.filter((ending) => STARTABLE.includes(ending));
-  return (endings.length > 0 ? endings : STARTABLE).map((ending) => path + ending);
+/** The environment as the rest of the product reads it: with `PATH`, where Windows has `Path`. */
+export function withUsualNames(env: Env, platform: string = process.platform): Env {
+  if (platform !== 'win32') return env;
+  const usualName = (name: string): string => (UPPER_CASE_VARIABLE.test(name) ? name.toUpperCase() : name);
+  return Object.fromEntries(Object.entries(env).map(([name, value]) => [usualName(name), value]));
 }
 
-/** Relative PATH entries are passed over: they would let the workspace supply a program under a trusted name. */
-export function programCandidates(name: string, env: Env, platform: string): string[] {
-  const { delimiter, isAbsolute, join } = platform === 'win32' ? win32 : posix;
-  const folders = (variable(env, 'PATH', platform) ?? '').split(delimiter);
-  if (platform !== 'win32') return folders.filter(isAbsolute).map((folder) => join(folder, name));
-  const unquoted = folders.map((folder) => folder.replaceAll('"', ''));
-  return unquoted.filter(isAbsolute).flatMap((folder) => withExtensions(join(folder, name), env));
+/** Of several spellings of one name, the last counts. Node would take the first in the alphabet. */
+export function withOneSpelling(env: Env, platform: string = process.platform): Env {
+  if (platform !== 'win32') return env;
+  const byName = new Map(Object.entries(env).map((entry) => [entry[0].toUpperCase(), entry]));
+  return Object.fromEntries(byName.values());
 }
 
-/**
- * cmd.exe reads the word twice, since a batch file passes it on. Doubled quotes keep it inside quotes both times. No
- * escape exists for `%` there, so each is followed by an expansion to nothing, which keeps it from opening a name.
- */
-function batchWord(word: string): string {
-  if (/^[\w./:@+-]+$/.test(word)) return word;
-  const escaped = word
-    .replace(/(\\+)(?="|$)/g, '$1$1')
-    .replaceAll('"', '""')
-    .replaceAll('%', '%%cd:~,%');
-  return `"${escaped}"`;
+/** What a program needs even when it is given next to no variables. */
+export function systemVariables(env: Env, platform: string = process.platform): Env {
+  if (platform !== 'win32') return {};
+  return Object.fromEntries(Object.entries(env).filter(([name]) => WINDOWS_VARIABLES.some((each) => each.test(name))));
 }
 
-function throughCmd(line: string, env: Env): Invocation {
-  return { argv: [systemProgram('cmd.exe', env), '/d', '/e:on', '/v:off', '/s', '/c', `"${line}"`], verbatim: true };
+/** What makes commands behave here as they do on the other systems. */
+export function commandVariables(platform: string = process.platform): Env {
+  if (platform !== 'win32') return {};
+  return {
+    // cmd.exe would look for `node` in the workspace before it looks on PATH.
+    NoDefaultCurrentDirectoryInExePath: '1',
+    // Outside Windows Terminal, test runners print other marks for a pass and a failure.
+    WT_SESSION: 'acuvo',
+    // Python would write to a pipe in the local code page.
+    PYTHONIOENCODING: 'utf-8',
+  };
 }
 
-/** What to spawn for a command. Throws, as `spawn` does, for one that cannot start. */
-export function invocationOf(given: Invocation & { cwd: string; env: Env }, platform: string, disk: Disk): Invocation {
-  const { argv, verbatim, cwd, env } = given;
-  if (platform !== 'win32' || verbatim) return { argv, verbatim };
-  const [name = '', ...args] = argv;
-  // Left to itself, Windows would look for a bare name in the workspace first.
-  const files = /[\\/]/.test(name)
-    ? withExtensions(win32.resolve(cwd, name), env)
-    : programCandidates(name, env, platform);
-  const file = files.find(disk.isProgram);
-  if (!file) throw Object.assign(new Error(`${name} was not found`), { code: 'ENOENT' });
-  if (!/\.(?:cmd|bat)$/i.test(file)) return { argv: [file, ...args] };
-  const shim = disk.textOf(file);
-  // A shim that only hands over to Node is bypassed, which keeps cmd.exe away from the arguments.
-  const script = SHIM_SETS_MORE.test(shim) ? undefined : SHIM_CALL.exec(shim)?.[1];
-  if (script) return { argv: [process.execPath, win32.join(file, '..', script), ...args] };
-  if (args.some((arg) => /[\r\n]/.test(arg)))
-    throw new Error(`${win32.basename(file)} is a batch file, which cannot be given an argument with a line break`);
-  return throughCmd([file, ...args].map(batchWord).join(' '), env);
+/** On Windows only some shells set HOME, and the user's settings must not move with the shell. */
+export function homeFolder(env: Env, platform: string = process.platform): string {
+  return (platform === 'win32' ? env.USERPROFILE : env.HOME) || homedir();
 }
 
-/** The person's own shell, given a line as they typed it. On Windows a SHELL such as `/bin/bash` names no file. */
-export function ownShell(line: string, env: Env, platform: string): Invocation {
-  if (platform !== 'win32') return { argv: [env.SHELL || 'sh', '-c', line] };
-  return env.SHELL && /^[a-z]:[\\/]/i.test(env.SHELL) ? { argv: [env.SHELL, '-c', line] } : throughCmd(line, env);
+export interface StandardFolders {
+  /** Where programs keep the user's settings and caches, unless an `XDG_` variable moves them. */
+  config: string;
+  cache: string;
+  /** The cache of the program of this name. */
+  cacheOf(program: string): string;
+  npmCache: string;
 }
 
-/** Package scripts are validated as `sh` text, so cmd.exe may not run them. Git for Windows brings an `sh`. */
-export function scriptShell(env: Env, platform: string, isProgram: Disk['isProgram']): string {
-  if (platform !== 'win32') return '/bin/sh';
-  const besideGit = programCandidates('git.exe', env, platform).map((git) => win32.join(git, '../../bin/sh.exe'));
-  return [...programCandidates('sh.exe', env, platform), ...besideGit].find(isProgram) ?? '/bin/sh';
+export function standardFolders(env: Env, platform: string = process.platform): StandardFolders {
+  const home = homeFolder(env, platform);
+  if (platform === 'win32') {
+    const cache = variable(env, 'LOCALAPPDATA', platform) || win32.join(home, 'AppData/Local');
+    return {
+      config: variable(env, 'APPDATA', platform) || win32.join(home, 'AppData/Roaming'),
+      cache,
+      cacheOf: (program) => win32.join(cache, program, 'Cache'),
+      npmCache: win32.join(cache, 'npm-cache'),
+    };
+  }
+  const isMac = platform === 'darwin';
+  const cache = env.XDG_CACHE_HOME || posix.join(home, isMac ? 'Library/Caches' : '.cache');
+  return {
+    config: env.XDG_CONFIG_HOME || posix.join(home, isMac ? 'Library/Application Support' : '.config'),
+    cache,
+    cacheOf: (program) => posix.join(cache, program),
+    npmCache: posix.join(home, '.npm'),
+  };
 }
 
-/**
- * How to end a tree: the ids to signal (a group's as its negative), or a command.
- * Windows has no groups and no polite
- * signal, finds descendants only through a living parent, and soon gives an ended process's id to another.
- */
-export function treeEnding(
-  { pid, strays, exited, env }: { pid: number; strays: Iterable<number>; exited?: boolean; env: Env },
-  platform: string,
-): { ids: number[]; command?: [string, ...string[]] } {
-  if (platform !== 'win32') return { ids: [-pid, ...strays] };
-  if (exited) return { ids: [] };
-  return { ids: [], command: [systemProgram('taskkill.exe', env), '/pid', `${pid}`, '/t', '/f'] };
+/** A path, or text with paths in it, with `/` between the names. */
+export function withSlashes(text: string, platform: string = process.platform): string {
+  return platform === 'win32' ? text.replaceAll('\\', '/') : text;
+}
+
+/** As Python's `os.path.normcase`. */
+export function normalCase(path: string, platform: string = process.platform): string {
+  return platform === 'win32' ? path.toLowerCase() : path;
 }

@@ -1,6 +1,9 @@
 /** Finds the loopback ports on which a started program listens, by asking the system who owns each socket. */
 import { readFileSync, readlinkSync } from 'node:fs';
+import type { Env } from './core-env.ts';
 import { namesIn } from './sys-file.ts';
+import { SYSTEM, type System, systemVariables } from './sys-platform.ts';
+import { descendantsIn, listeningIn, processListCommand, socketListCommand } from './sys-platform-processes.ts';
 import { startProcess } from './sys-process.ts';
 import { findMembers, type ProcessTree } from './sys-process-tree.ts';
 import { findProgram } from './sys-which.ts';
@@ -19,6 +22,7 @@ interface ListeningSocket {
   ours: boolean;
 }
 
+const LISTING_MS = 10_000;
 /** The state of a listening socket in /proc/net/tcp. */
 const LISTENING = '0A';
 
@@ -61,15 +65,28 @@ function linuxSockets(pids: readonly number[]): ListeningSocket[] {
   });
 }
 
-async function lsofSockets(pids: readonly number[]): Promise<ListeningSocket[]> {
-  const lsof = findProgram('lsof', { PATH: '/usr/sbin:/usr/bin:/usr/local/sbin' });
-  if (!lsof) return [];
+async function outputOf(argv: readonly string[], env: Env): Promise<string> {
   let output = '';
-  const argv = [lsof, '-nP', '-iTCP', '-sTCP:LISTEN', '-Fpn'];
   const onOutput = (chunk: Buffer, stream: string): void => {
     if (stream === 'stdout') output += chunk;
   };
-  await startProcess({ argv, cwd: '/', env: {}, timeoutMs: 5000, onOutput }).done;
+  await startProcess({ argv, cwd: '/', env, timeoutMs: LISTING_MS, onOutput }).done;
+  return output;
+}
+
+async function windowsSockets({ pid, startedAt, env }: ProcessTree): Promise<ListeningSocket[]> {
+  const commands = [processListCommand(env), socketListCommand(env)];
+  const [processes = '', sockets = ''] = await Promise.all(
+    commands.map((argv) => outputOf(argv, systemVariables(env))),
+  );
+  const pids = [pid, ...descendantsIn(processes, pid, startedAt)];
+  return listeningIn(sockets).map((socket) => ({ ...socket, ours: pids.includes(socket.pid) }));
+}
+
+async function lsofSockets(pids: readonly number[]): Promise<ListeningSocket[]> {
+  const lsof = findProgram('lsof', { PATH: '/usr/sbin:/usr/bin:/usr/local/sbin' });
+  if (!lsof) return [];
+  const output = await outputOf([lsof, '-nP', '-iTCP', '-sTCP:LISTEN', '-Fpn'], {});
 
   // A line `p<pid>` is followed by a line `n<address>:<port>` for each socket of that process.
   const sockets: ListeningSocket[] = [];
@@ -82,10 +99,14 @@ async function lsofSockets(pids: readonly number[]): Promise<ListeningSocket[]> 
   return sockets;
 }
 
+function socketsOf(tree: ProcessTree, system: System): ListeningSocket[] | Promise<ListeningSocket[]> {
+  if (!system.hasSignals) return windowsSockets(tree);
+  return system.hasProc ? linuxSockets(findMembers(tree)) : lsofSockets(findMembers(tree));
+}
+
 /** Lowest first. A port that somebody else listens on too is left out, since a connection might reach either. */
-export async function listenersOf(tree: ProcessTree, platform = process.platform): Promise<Listener[]> {
-  const pids = findMembers(tree);
-  const sockets = platform === 'linux' ? linuxSockets(pids) : await lsofSockets(pids);
+export async function listenersOf(tree: ProcessTree, system = SYSTEM): Promise<Listener[]> {
+  const sockets = await socketsOf(tree, system);
   const foreignPorts = new Set(sockets.filter(({ ours }) => !ours).map(({ port }) => port));
   const byPort = new Map<number, Listener>();
   for (const { host, port } of sockets) {

@@ -4,8 +4,12 @@ import { readdirSync, readFileSync } from 'node:fs';
 import type { Env } from './core-env.ts';
 import { attempt } from './core-result.ts';
 import { atExit } from './sys-exit.ts';
-import { treeEnding } from './sys-platform.ts';
+import { textOf } from './sys-file.ts';
+import { SYSTEM, systemVariables } from './sys-platform.ts';
+import { descendantsIn, processListCommand, taskkillCommand } from './sys-platform-processes.ts';
+import { invocationOf } from './sys-platform-start.ts';
 import type { Watchdog } from './sys-process-watchdog.ts';
+import { isExecutable } from './sys-which.ts';
 
 export interface ProcessTree {
   /** The first process. Also the id of its process group and its session. */
@@ -20,6 +24,8 @@ export interface ProcessTree {
   env: Env;
   /** Set once the first process has ended. */
   exited?: boolean;
+  /** Set once no descendant holds its output open either. */
+  closed?: boolean;
 }
 
 interface ProcessRow {
@@ -34,6 +40,7 @@ interface ProcessRow {
 const YOUNG_MS = 1000;
 /** A program that is done within this time is not worth the start of `ps`. */
 const BRIEF_MS = 25;
+const SYSTEM_PROGRAM_MS = 20_000;
 
 /** Empty for a process that has ended, or that is not ours to read. */
 function procFile(pid: number, name: string): string {
@@ -71,8 +78,8 @@ function psRows(): ProcessRow[] {
 /** Empty where there is no process table to read. The group is then all that can be known. */
 function processTable(tree: ProcessTree): ProcessRow[] {
   try {
-    if (process.platform === 'linux') return linuxRows(tree);
-    if (process.platform === 'win32' || Date.now() - tree.startedAt < BRIEF_MS) return [];
+    if (SYSTEM.hasProc) return linuxRows(tree);
+    if (Date.now() - tree.startedAt < BRIEF_MS) return [];
     return psRows();
   } catch {
     return [];
@@ -94,14 +101,30 @@ export function findMembers(tree: ProcessTree): number[] {
   return [...members].map((row) => row.pid);
 }
 
+/** What one of the system's own programs printed, or `undefined` if it failed. */
+function runSystemProgram(argv: readonly string[], env: Env): string | undefined {
+  const [program = '', ...args] = invocationOf({ argv, cwd: '/', env }, { isProgram: isExecutable, textOf }).argv;
+  const options = { env: systemVariables(env), timeout: SYSTEM_PROGRAM_MS, windowsHide: true };
+  const { status, stdout } = spawnSync(program, args, options);
+  return status === 0 ? String(stdout) : undefined;
+}
+
+/** The list of processes is slow to get, so it is asked for only when something is known to be left. */
+function endWithoutSignals({ pid, startedAt, env, exited, closed }: ProcessTree): void {
+  if (closed) return;
+  if (!exited && runSystemProgram(taskkillCommand(pid, env), env) !== undefined) return;
+  const descendants = descendantsIn(runSystemProgram(processListCommand(env), env) ?? '', pid, startedAt);
+  for (const id of exited ? descendants : [pid, ...descendants]) attempt(() => process.kill(id));
+}
+
 export function signalTree(tree: ProcessTree, signal: NodeJS.Signals): void {
+  if (!SYSTEM.hasSignals) {
+    attempt(() => endWithoutSignals(tree));
+    return;
+  }
   findMembers(tree);
-  const { ids, command } = treeEnding(tree, process.platform);
-  // Signalling fails for a process that has already ended.
-  for (const id of ids) attempt(() => process.kill(id, signal));
-  if (!command) return;
-  const [program, ...args] = command;
-  spawnSync(program, args, { env: {}, stdio: 'ignore', windowsHide: true });
+  // Signalling fails for a process that has already ended. A negative id is a group's.
+  for (const id of [-tree.pid, ...tree.strays]) attempt(() => process.kill(id, signal));
 }
 
 /**

@@ -1,14 +1,21 @@
-/** A small shell process that ends our programs if we are killed outright, when no code of ours can run. */
-import { spawn } from 'node:child_process';
+/** A small process that ends our programs if we are killed outright, when no code of ours can run. */
+import { type ChildProcess, type SpawnOptions, spawn } from 'node:child_process';
 import type { Socket } from 'node:net';
+import type { Env } from './core-env.ts';
+import { attempt } from './core-result.ts';
+import { textOf } from './sys-file.ts';
+import { SH, SYSTEM, systemVariables } from './sys-platform.ts';
+import { descendantsIn, processListCommand } from './sys-platform-processes.ts';
+import { invocationOf } from './sys-platform-start.ts';
 import { type Scope, sharedScope } from './sys-scope.ts';
+import { isExecutable } from './sys-which.ts';
 
 export interface Watchdog {
   /**
    * Call this before starting a program, and put the variable that it names in the program's environment. Until
-   * `watch` is called, that mark is all that the watchdog can find the program by.
+   * `watch` is called, that mark is all that the watchdog can find the program by. `env` is the program's.
    */
-  announce(): string;
+  announce(env: Env): string;
   /** The program that was announced did not start. */
   cancel(): void;
   watch(group: number): void;
@@ -30,14 +37,34 @@ const SCRIPT = `while read -r line; do groups=$line; done
 for group in \${groups%starting}; do kill -s KILL -- "-$group"; done
 for file in $(grep -l "$1" /proc/[0-9]*/environ); do file=\${file#/proc/}; kill -s KILL "\${file%/*}"; done`;
 
+/**
+ * The same for Windows, in JavaScript. There the programs that we started end with us, and what they started does not.
+ * Its arguments are the time of its start, and the command that lists processes.
+ */
+const windowsScript = (): string => `const [since, program, ...args] = process.argv.slice(1);
+let ids = [];
+const lines = require('node:readline').createInterface({ input: process.stdin });
+lines.on('line', (line) => { ids = line.split(' ').map(Number).filter(Boolean); });
+lines.on('close', () => {
+  if (ids.length === 0) return;
+  const listing = String(require('node:child_process').spawnSync(program, args, { windowsHide: true }).stdout);
+  for (const id of ids.flatMap((root) => (${descendantsIn})(listing, root, Number(since)))) {
+    try { process.kill(id); } catch {}
+  }
+});`;
+
+function spawnWatcher(markPrefix: string, env: Env): ChildProcess {
+  const options: SpawnOptions = { cwd: '/', detached: true, windowsHide: true, stdio: ['pipe', 'ignore', 'ignore'] };
+  if (SYSTEM.hasSignals)
+    return spawn(SH, ['-c', SCRIPT, 'acuvo-watchdog', markPrefix], { ...options, env: { PATH: '/usr/bin:/bin' } });
+  const list = invocationOf({ argv: processListCommand(env), cwd: '/', env }, { isProgram: isExecutable, textOf });
+  const args = ['-e', windowsScript(), '--', `${Date.now()}`, ...list.argv];
+  return spawn(process.execPath, args, { ...options, env: systemVariables(env) });
+}
+
 /** If the shell fails, programs still end with us unless we are killed outright. So its errors are ignored. */
-function startShell(markPrefix: string): Shell {
-  const child = spawn('/bin/sh', ['-c', SCRIPT, 'acuvo-watchdog', markPrefix], {
-    cwd: '/',
-    env: { PATH: '/usr/bin:/bin' },
-    detached: true,
-    stdio: ['pipe', 'ignore', 'ignore'],
-  });
+function startShell(markPrefix: string, env: Env): Shell {
+  const child = spawnWatcher(markPrefix, env);
   const gone = new Promise<void>((resolve) => {
     child.on('close', () => resolve());
     child.on('error', () => resolve());
@@ -62,8 +89,7 @@ function startShell(markPrefix: string): Shell {
 function startWatchdog(scope: Scope): Watchdog {
   // A mark is a variable's name, not its value, so that a run inside a run keeps both marks.
   const markPrefix = `ACUVO_TREE_${process.pid}_${process.hrtime.bigint()}_`;
-  // On Windows, Node's own job object ends our children with us.
-  const shell = process.platform === 'win32' ? undefined : startShell(markPrefix);
+  let shell: Shell | undefined;
   const groups = new Set<number>();
   let markCount = 0;
   let scopeClosed = false;
@@ -82,7 +108,10 @@ function startWatchdog(scope: Scope): Watchdog {
     return stopIfUnneeded();
   });
   return {
-    announce() {
+    announce(env) {
+      attempt(() => {
+        shell ??= startShell(markPrefix, env);
+      });
       sendGroups('starting');
       markCount++;
       return `${markPrefix}${markCount}`;

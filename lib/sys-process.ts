@@ -5,12 +5,15 @@ import type { Duplex } from 'node:stream';
 import type { Env } from './core-env.ts';
 import { errorCode, errorMessage } from './core-result.ts';
 import { textOf } from './sys-file.ts';
-import { type Invocation, invocationOf } from './sys-platform.ts';
+import { SYSTEM, withOneSpelling } from './sys-platform.ts';
+import { invocationOf } from './sys-platform-start.ts';
 import { endWithUs, type ProcessTree, signalTree } from './sys-process-tree.ts';
 import { sharedWatchdog } from './sys-process-watchdog.ts';
 import { isExecutable } from './sys-which.ts';
 
-export interface ProcessSpec extends Invocation {
+export interface ProcessSpec {
+  /** The program, and then its arguments. */
+  argv: readonly string[];
   cwd: string;
   /** The whole environment: nothing of ours is inherited. */
   env: Env;
@@ -19,6 +22,8 @@ export interface ProcessSpec extends Invocation {
   /** Ends it likewise after this long. Absent or 0 for no limit. */
   timeoutMs?: number | undefined;
   onOutput?: (chunk: Buffer, stream: 'stdout' | 'stderr') => void;
+  /** The descriptors of two open files, which take its output and its errors in place of `onOutput`. */
+  printsTo?: readonly [number, number] | undefined;
   /** Opens a two-way pipe on its descriptor 3. */
   channel?: boolean;
   /** Opens `channel` and a pipe on descriptor 4 for its replies. We do not stay alive for its sake. */
@@ -128,17 +133,17 @@ function settled(exit: ProcessExit | Promise<ProcessExit>): RunningProcess {
 
 /** Throws, as `spawn` does, for some of the programs that cannot start. The others have no `pid`. */
 function spawnMarked(spec: ProcessSpec, mark: string): ChildProcess {
-  const stdio: StdioOptions = [spec.input ? 'pipe' : 'ignore', 'pipe', 'pipe'];
+  const stdio: StdioOptions = [spec.input ? 'pipe' : 'ignore', ...(spec.printsTo ?? (['pipe', 'pipe'] as const))];
   stdio.push(spec.channel || spec.servant ? 'pipe' : 'ignore');
   if (spec.servant) stdio.push('pipe');
-  const { argv, verbatim = false } = invocationOf(spec, process.platform, { isProgram: isExecutable, textOf });
+  const { argv, verbatim = false } = invocationOf(spec, { isProgram: isExecutable, textOf });
   const [program = '', ...args] = argv;
   return spawn(program, args, {
     cwd: spec.cwd,
-    env: { ...spec.env, [mark]: '1' },
+    env: withOneSpelling({ ...spec.env, [mark]: '1' }),
     stdio,
     // Detached, a Windows program would get a console window of its own and outlive us.
-    detached: process.platform !== 'win32',
+    detached: SYSTEM.hasSignals,
     windowsHide: true,
     windowsVerbatimArguments: verbatim,
   });
@@ -154,7 +159,8 @@ function pipeAt(child: ChildProcess, descriptor: number): Duplex | undefined {
 export function startProcess(spec: ProcessSpec): RunningProcess {
   if (spec.signal?.aborted) return settled({ ended: 'aborted', exitCode: TERMINATED });
   const watchdog = sharedWatchdog();
-  const mark = watchdog.announce();
+  const mark = watchdog.announce(spec.env);
+  const startedAt = Date.now();
   let child: ChildProcess;
   try {
     child = spawnMarked(spec, mark);
@@ -168,10 +174,13 @@ export function startProcess(spec: ProcessSpec): RunningProcess {
     return settled(failure.then(notStarted));
   }
 
-  const tree: ProcessTree = { pid: child.pid, mark, env: spec.env, startedAt: Date.now(), strays: new Set() };
+  const tree: ProcessTree = { pid: child.pid, mark, env: spec.env, startedAt, strays: new Set() };
   const release = endWithUs(tree, watchdog);
   child.once('exit', () => {
     tree.exited = true;
+  });
+  child.once('close', () => {
+    tree.closed = true;
   });
   child.stdout?.on('data', (chunk: Buffer) => spec.onOutput?.(chunk, 'stdout'));
   child.stderr?.on('data', (chunk: Buffer) => spec.onOutput?.(chunk, 'stderr'));

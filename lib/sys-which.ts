@@ -1,7 +1,7 @@
-/** Finds a program on PATH without starting anything. */
+/** Finds a program without starting anything. */
 import { accessSync, constants, statSync } from 'node:fs';
 import type { Env } from './core-env.ts';
-import { programCandidates } from './sys-platform.ts';
+import { posixShell, programCandidates, startableFiles } from './sys-platform-programs.ts';
 
 export function isExecutable(path: string): boolean {
   try {
@@ -14,5 +14,15 @@ export function isExecutable(path: string): boolean {
 }
 
 export function findProgram(name: string, env: Env): string | undefined {
-  return programCandidates(name, env, process.platform).find(isExecutable);
+  return programCandidates(name, env).find(isExecutable);
+}
+
+/** The file that starts for this path, which on Windows may have an ending that the path leaves out. */
+export function programAt(path: string, env: Env): string | undefined {
+  return startableFiles(path, env).find(isExecutable);
+}
+
+/** `undefined` only on Windows, where there may be none. */
+export function findShell(name: 'sh' | 'bash', env: Env): string | undefined {
+  return posixShell(name, env, isExecutable);
 }

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import type { Env } from './core-env.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { ioFailure, readUtf8 } from './sys-file.ts';
+import { SYSTEM } from './sys-platform.ts';
 import { type Device, Timer } from './term-device.ts';
 import { createDecoder, type Key } from './term-keys.ts';
 import type { Live } from './term-live.ts';
@@ -97,7 +98,7 @@ export function openKeyboard({ input, clock }: Device, live: Live, on: KeyboardL
 
 /** A stopped job is not told of resizes, and Node looks at the size only when it is told. */
 async function refreshSize(): Promise<void> {
-  if (process.platform === 'win32') return;
+  if (!SYSTEM.hasSignals) return;
   const noticed = new Promise((resolve) => process.once('SIGWINCH', resolve));
   process.kill(process.pid, 'SIGWINCH');
   await noticed;
@@ -105,21 +106,22 @@ async function refreshSize(): Promise<void> {
 
 /** Stops the whole job, as the terminal would have, and returns once the shell continues it. */
 export async function suspend(): Promise<void> {
-  if (process.platform !== 'win32') process.kill(0, 'SIGTSTP');
+  if (SYSTEM.hasSignals) process.kill(0, 'SIGTSTP');
 }
 
-/** Has the user's editor change the text. As with git, the setting is a line for the shell, so it may hold arguments and quotes. */
+/** Has the user's editor change the text. */
 export async function editOutside(text: string, env: Env): Promise<Result<string>> {
   const editor = env.VISUAL || env.EDITOR;
   if (!editor) return fail('setup', 'Ctrl-G needs an editor: set VISUAL or EDITOR.');
   const { makeTemp, removeTemp } = await import('./sys-temp.ts');
+  const { editorCommand } = await import('./sys-platform-start.ts');
   const { runAttached } = await import('./sys-attached.ts');
   let folder: string | undefined;
   try {
     folder = makeTemp('message');
     const file = join(folder, 'message.md');
     writeFileSync(file, text);
-    const code = await runAttached(['/bin/sh', '-c', `${editor} "$1"`, 'sh', file], env);
+    const code = await runAttached(editorCommand(editor, file, env), env);
     if (code !== 0) return fail('editor', `"${editor}" exited with ${code}, so the message is as it was.`);
     const saved = readUtf8(file);
     if (!saved.ok) return fail('io', `The message ${saved.message}.`);

@@ -7,11 +7,12 @@ import { isCode, isManifest, isTestFile, isTestSetup } from './eco-files.ts';
 import { loadSourceSyntaxes, PACKAGE_SUPPORTS, SCRIPT_FILES } from './eco-patterns.ts';
 import { textOf } from './sys-file.ts';
 import { within } from './sys-path.ts';
+import { SH } from './sys-platform.ts';
 import { readSource, type SourceFile, testsIn } from './verdict-source.ts';
 import { titleOf } from './verdict-standing.ts';
 import { walkTree } from './workspace-walk.ts';
 
-const DOES_NOTHING = textVersion('#!/bin/sh\n');
+const DOES_NOTHING = textVersion(`#!${SH}\n`);
 
 /** The files that the tests are made of. */
 export interface TestFiles {

@@ -8,6 +8,7 @@ import { test } from 'node:test';
 import { ownerOfPort, startBackground } from '../lib/command-background.ts';
 import { createLog } from '../lib/core-event.ts';
 import { ok } from '../lib/core-result.ts';
+import { systemOf } from '../lib/sys-platform.ts';
 import { listenersOf } from '../lib/sys-process-ports.ts';
 import { acuvo, scripted, treeOf, until } from './support/acuvo.js';
 import { project } from './support/commands.js';
@@ -99,7 +100,7 @@ test('a URL is ours, by /proc and by lsof, until the run stops', needs('lsof -v'
   t.after(child.stop);
   await until(() => child.recent.includes('listening'));
   const port = portIn(child.recent);
-  const listed = await listenersOf(child.tree, 'darwin');
+  const listed = await listenersOf(child.tree, systemOf('darwin'));
   const owned = await Promise.all([port, other.port].map((each) => ownerOfPort(run, each)));
   commands.log.add({ type: 'stop', reason: 'done', detail: '' });
   await until(() => child.exit);

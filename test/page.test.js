@@ -6,7 +6,7 @@ import { after, test } from 'node:test';
 import { page } from '../bench/pages/shell.js';
 import { ok } from '../lib/core-result.ts';
 import { estimateTokens } from '../lib/core-text.ts';
-import { browserCandidates } from '../lib/page-find.ts';
+import { browserCandidates } from '../lib/sys-platform-programs.ts';
 import { lookLines } from '../lib/page-findings.ts';
 import { lookAt, saveScreenshot } from '../lib/page-look.ts';
 import { parseSteps } from '../lib/page-steps.ts';
@@ -225,11 +225,11 @@ test('steps may be objects, and a bad one is refused with the forms', () => {
 });
 
 test('each platform has its places, and ACUVO_BROWSER replaces them', () => {
-  assert.ok(browserCandidates('darwin', {}).includes('/Applications/Chromium.app/Contents/MacOS/Chromium'));
+  assert.ok(browserCandidates({}, 'darwin').includes('/Applications/Chromium.app/Contents/MacOS/Chromium'));
   assert.ok(
-    browserCandidates('win32', { ProgramFiles: 'C:\\P' }).includes('C:\\P\\Microsoft\\Edge\\Application\\msedge.exe'),
+    browserCandidates({ ProgramFiles: 'C:\\P' }, 'win32').includes('C:\\P\\Microsoft\\Edge\\Application\\msedge.exe'),
   );
-  assert.deepEqual(browserCandidates('linux', { ACUVO_BROWSER: 'brave' }), ['brave']);
+  assert.deepEqual(browserCandidates({ ACUVO_BROWSER: 'brave' }, 'linux'), ['brave']);
 });
 
 test('only the newest screenshots are kept', () => {
