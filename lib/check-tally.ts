@@ -2,7 +2,7 @@
 import type { TestReport } from './core-check.ts';
 import { MAX_NAMES, noCounts } from './eco-report.ts';
 import type { Counts, Tally, TestRow } from './eco-types-runner.ts';
-import { withSlashes } from './sys-platform.ts';
+import { withSlashes } from './sys-platform-paths.ts';
 
 const MAX_NAME_CHARS = 500;
 

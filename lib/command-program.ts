@@ -32,9 +32,10 @@ import { unlessRefused } from './eco-refusals.ts';
 import type { Admission, Program, ProgramCall, Purpose, Validator } from './eco-types-commands.ts';
 import { withFile } from './sys-file.ts';
 import { within } from './sys-path.ts';
-import { variableName, withSlashes } from './sys-platform.ts';
+import { variableName } from './sys-platform.ts';
 import { programSpelling } from './sys-platform-programs.ts';
 import { findProgram, findShell, programAt } from './sys-which.ts';
+import { withSlashes } from './sys-platform-paths.ts';
 
 /** An option whose value selects tests by name. The group is `=` when the value is attached. */
 const NAME_FILTER = /^(?:-[ktg]|--?(?:run|skip|grep|filter|match|test-name-pattern|testNamePattern))(=|$)/;

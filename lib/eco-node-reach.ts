@@ -18,7 +18,7 @@ import type {
   Watch,
   WatchedCommand,
 } from './eco-types-reach.ts';
-import { withSlashes } from './sys-platform.ts';
+import { withSlashes } from './sys-platform-paths.ts';
 
 interface CoveredRange {
   startOffset: number;

@@ -5,7 +5,7 @@ import { dig, parseJson } from './core-json.ts';
 import { moduleListReporter, REPORTER_FILE } from './eco-node-reach-vitest.ts';
 import { countsIn, statusOf, takeReportFile, textsIn } from './eco-report.ts';
 import type { Additions, CheckCommand, ReadContext, ReportReader, Runner, Tally } from './eco-types-runner.ts';
-import { withSlashes } from './sys-platform.ts';
+import { withSlashes } from './sys-platform-paths.ts';
 
 const RESULTS_FILE = 'acuvo-results.json';
 const UNHANDLED = 'unhandled errors';

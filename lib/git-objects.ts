@@ -1,9 +1,10 @@
 /** Reads a repository's index and objects. It writes nothing, takes no lock and starts none of the repository's programs. */
 import type { Env } from './core-env.ts';
 import { repositoryRoot } from './sys-folders.ts';
-import { systemVariables, withSlashes } from './sys-platform.ts';
+import { systemVariables } from './sys-platform.ts';
 import { startProcess } from './sys-process.ts';
 import { findProgram } from './sys-which.ts';
+import { withSlashes } from './sys-platform-paths.ts';
 
 /** The mode that git gives a submodule in a tree or the index. */
 export const SUBMODULE_MODE = '160000';

@@ -1,7 +1,7 @@
 /** How each system starts a program or a line of shell. On Windows, no argument may become a command on the way. */
 import { win32 } from 'node:path';
 import type { Env } from './core-env.ts';
-import { SH } from './sys-platform.ts';
+import { SH, standardFolders } from './sys-platform.ts';
 import { programCandidates, startableFiles, systemProgram } from './sys-platform-programs.ts';
 
 export interface Invocation {
@@ -21,6 +21,20 @@ export interface Disk {
 const SHIM_CALL = /(?:"%_prog%"|\bnode) +"%(?:dp0%|~dp0)\\([^"%]+)" +%\*/;
 /** A shim sets a variable other than the three of npm's plain shim, as pnpm's do, or names another interpreter than Node. */
 const SHIM_SETS_MORE = /\bSET +"?(?!dp0=|PATHEXT=|_prog=(?:%dp0%\\)?node(?:\.exe)?")\w+=/i;
+
+/** The line in `npm.cmd` and `npx.cmd` that names their script. */
+const NPM_SCRIPT = /^SET "NP[MX]_CLI_JS=%~dp0\\([^"%]+)"/m;
+
+/** The script for a batch file that only hands over to Node. Starting that keeps cmd.exe away from the arguments. */
+function scriptBehind(file: string, env: Env, disk: Disk): string | undefined {
+  const shim = disk.textOf(file);
+  const ofNpm = NPM_SCRIPT.exec(shim)?.[1];
+  const script = ofNpm ?? (SHIM_SETS_MORE.test(shim) ? undefined : SHIM_CALL.exec(shim)?.[1]);
+  if (!script) return undefined;
+  // Like the shim, this prefers an npm that the user has upgraded to the one that came with Node.
+  const upgraded = win32.join(standardFolders(env, 'win32').config, 'npm', script);
+  return ofNpm && disk.isProgram(upgraded) ? upgraded : win32.join(file, '..', script);
+}
 
 /**
  * cmd.exe reads the word twice, since a batch file passes it on. Doubled quotes keep it inside quotes both times. No
@@ -60,10 +74,8 @@ export function invocationOf(
   const file = files.find(disk.isProgram);
   if (!file) throw Object.assign(new Error(`${name} was not found`), { code: 'ENOENT' });
   if (!/\.(?:cmd|bat)$/i.test(file)) return { argv: [file, ...args] };
-  const shim = disk.textOf(file);
-  // A shim that only hands over to Node is bypassed, which keeps cmd.exe away from the arguments.
-  const script = SHIM_SETS_MORE.test(shim) ? undefined : SHIM_CALL.exec(shim)?.[1];
-  if (script) return { argv: [process.execPath, win32.join(file, '..', script), ...args] };
+  const script = scriptBehind(file, env, disk);
+  if (script) return { argv: [process.execPath, script, ...args] };
   if (hasLineBreak)
     throw new Error(`${win32.basename(file)} is a batch file, which cannot be given an argument with a line break`);
   return throughCmd([file, ...args].map(batchWord).join(' '), env);

@@ -160,11 +160,6 @@ export function standardFolders(env: Env, platform: string = process.platform): 
   };
 }
 
-/** A path, or text with paths in it, with `/` between the names. */
-export function withSlashes(text: string, platform: string = process.platform): string {
-  return platform === 'win32' ? text.replaceAll('\\', '/') : text;
-}
-
 /** As Python's `os.path.normcase`. */
 export function normalCase(path: string, platform: string = process.platform): string {
   return platform === 'win32' ? path.toLowerCase() : path;
