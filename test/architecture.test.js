@@ -64,3 +64,9 @@ test("only the adapters name an ecosystem's tools", () => {
 test('no statement gives several variables their values from a list', () => {
   assert.deepEqual(using(/^\s*(?:const |let )?\[[^\]\n]*,[^\]\n]*\](?:: [^=\n]+)? = \[(?!\.\.\.)/m), []);
 });
+
+test('only sys-platform asks which system this is, or names its shell', () => {
+  const asks = /process\.platform|['"](?:win32|darwin|linux)['"]|\/bin\/sh\b/;
+  const others = using(asks).filter((path) => !path.startsWith('lib/sys-platform'));
+  assert.deepEqual(others, []);
+});
