@@ -117,7 +117,7 @@ function readCtest(tally: Tally, { root }: ReadContext): ReportReader {
 
   return {
     rules: [
-      { pattern: /^Test project (\/.*)/, read: readBanner },
+      { pattern: /^Test project ((?:\w:)?\/.*)/, read: readBanner },
       { pattern: RESULT, read: readResult },
       { pattern: /^(?:\d+% tests passed\b.* out of \d+|No tests were found!!!)$/, read: readSummary },
     ],

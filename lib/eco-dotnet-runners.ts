@@ -90,7 +90,7 @@ export const dotnetTest: Runner = {
   name: 'dotnet',
   prepare,
   read,
-  noise: [/^Results File: .*\/acuvo-trx\/.*\n/gm],
+  noise: [/^Results File: .*[\\/]acuvo-trx[\\/].*\n/gm],
   warnings: [/^\S.*\(\d+,\d+\): warning \w+\d+: /],
   obstacles: [
     { missing: 'download', pattern: /: error NU(?:1301|1100): / },

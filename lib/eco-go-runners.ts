@@ -5,13 +5,15 @@ import { MAX_NAMES, noCounts, statusOf } from './eco-report.ts';
 import type { Additions, CheckCommand, ReadContext, ReportReader, Runner, Tally } from './eco-types-runner.ts';
 import { textOf } from './sys-file.ts';
 import { parentsOf } from './sys-path.ts';
+import { standardFolders } from './sys-platform.ts';
 
 /** A command that our flag is certain to have made verbose. */
 const VERBOSE_COMMAND = /^go test(?!.* -(?:\S*v=false|bench|fuzz))/;
 
 /** What `go env -w` stored. */
 function storedFlags(env: Env): string {
-  const homes = [env.XDG_CONFIG_HOME ?? `${env.HOME}/.config`, `${env.HOME}/Library/Application Support`];
+  // On macOS, Go passes over XDG_CONFIG_HOME.
+  const homes = [standardFolders(env).config, `${env.HOME}/Library/Application Support`];
   const settings = homes.map((home) => textOf(env.GOENV ?? `${home}/go/env`)).join('\n');
   return /^GOFLAGS=(.*)/m.exec(settings)?.[1] ?? '';
 }

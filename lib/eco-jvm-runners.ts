@@ -7,9 +7,9 @@ import type { Additions, CheckCommand, Counts, ReadContext, ReportReader, Runner
 const REPORT_FILES = ['**/target/*-reports/TEST-*.xml', '**/build/test-results/*/TEST-*.xml'];
 const TOTALS = /^(?:\[\w+\] )?Tests run: (\d+), Failures: (\d+), Errors: (\d+), Skipped: (\d+)(?:, Flakes: \d+)?$/;
 const COMPILE_ERRORS = [
-  /^\[ERROR\] (?:file:\/\/)?(\/.*?\.(?:java|kt|scala|groovy)): ?[[(\d]/, // through Maven
-  /^(\/.*?\.java):\d+: error: /,
-  /^e: (?:file:\/\/)?(\/.*?\.kt):/,
+  /^\[ERROR\] (?:file:\/\/)?\/??((?:\w:)?[\\/](?!\w:).*?\.(?:java|kt|scala|groovy)): ?[[(\d]/, // through Maven
+  /^((?:\w:)?[\\/].*?\.java):\d+: error: /,
+  /^e: (?:file:\/\/)?\/??((?:\w:)?[\\/](?!\w:).*?\.kt):/,
 ];
 const EXITED_EARLY = 'The test process exited before its tests had finished';
 /** The process that ran the tests went away. */

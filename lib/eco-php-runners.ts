@@ -6,7 +6,7 @@ import type { Additions, CheckCommand, Counts, ReadContext, ReportReader, Runner
 const REPORT_FILE = 'acuvo-phpunit.xml';
 /** The user has chosen the report, or runs no tests. */
 const LEAVE_ALONE = / --(?:log-junit|no-logging|list-\S+)?(?:[ =]|$)/;
-const FATAL_ERROR = /^(?:PHP )?(?:Parse|Fatal) error: .* in (\/.*?)(?: on line |:)\d+$/;
+const FATAL_ERROR = /^(?:PHP )?(?:Parse|Fatal) error: .* in ((?:\w:)?[\\/].*?)(?: on line |:)\d+$/;
 
 function prepare({ program, direct, reportFolder }: CheckCommand): Additions | undefined {
   if ((program !== 'phpunit' && program !== 'pest') || LEAVE_ALONE.test(direct)) return undefined;
@@ -81,7 +81,7 @@ function read(tally: Tally, { cwd, reportFolder, expectedRunner }: ReadContext):
       { pattern: /^\d+\) ([\w\\]+::\w+(?: with data set (?:#\d+|"[^"]*"))?)/, read: readFailure },
       { pattern: FATAL_ERROR, read: readBrokenFile },
       // Since PHPUnit 10, under "An error occurred inside PHPUnit".
-      { pattern: /^Location: (\/.*):\d+$/, read: readBrokenFile },
+      { pattern: /^Location: ((?:\w:)?[\\/].*):\d+$/, read: readBrokenFile },
     ],
     end: endRun,
   };

@@ -173,7 +173,7 @@ const pytest: Runner = {
   name: 'pytest',
   prepare: preparePytest,
   read: readPytest,
-  noise: [/^-+ generated xml file: .*\/acuvo-pytest\.xml.*\n?/gm],
+  noise: [/^-+ generated xml file: .*[\\/]acuvo-pytest\.xml.*\n?/gm],
   warnings: [/^(?:=+ )?(?:\d+ \w+, )*(\d+) warnings?[\w ,]* in [\d.]+s/],
   obstacles: [
     programNotFound(/pyenv/),

@@ -58,12 +58,12 @@ describe('on Windows', { ...needsWine, concurrency: 2 }, () => {
 
   test('a failing npm test is fixed and proven, and the run is rewound', async () => {
     const cwd = folder(node.files);
-    const { code, stderr, results, system, json } = await windows.scripted(cwd, [run('npm test'), node.fix, run('NPM.CMD test')]);
+    const { code, stderr, results, system } = await windows.scripted(cwd, [run('npm test'), node.fix, run('NPM.CMD test')]);
     assert.equal(code, 0, stderr);
     assert.match(results[0], /not ok 1 - adds/);
     assert.match(system, /on Windows\./);
     assert.equal(stderr.match(/without a sandbox: Windows has none/g).length, 1);
-    console.log(JSON.stringify(json.verdict ?? json), stderr);
+    assert.match(stderr, /VERIFIED .*proved by "adds"/);
     assert.equal((await windows.acuvo(['rewind', 'last'], { cwd })).code, 0);
     assert.equal(textAt(cwd, 'sum.js'), node.files['sum.js']);
   });
@@ -80,7 +80,8 @@ describe('on Windows', { ...needsWine, concurrency: 2 }, () => {
     git(cwd, 'commit', '-qm', 'first');
     writeFiles(cwd, { 'sum.js': `${sum.files['sum.js'].replace('-', '+')}export function half(a) {\n  return a / 2;\n}\n` });
     const { code, stdout, stderr } = await windows.acuvo(['verify', '--base', 'HEAD'], { cwd });
-    console.log(code, stdout, stderr);
+    assert.equal(code, 0, stdout + stderr);
+    assert.match(stdout, /proved by "adds".*\n.*Never ran: "sum\.js: half"/);
   });
 
   test("Python's tests run in the virtualenv, and what they reach is seen", async () => {
@@ -98,8 +99,9 @@ class Calc(unittest.TestCase):
     const fix = edit('calc.py', 'a - b\n', 'a + b\n\ndef half(a):\n    return a / 2\n');
     const commands = runAll([r`.venv\Scripts\activate && py -m unittest`, r`.venv\Scripts\Python.exe -m unittest`]);
     const { code, results, stderr } = await windows.scripted(cwd, [fix, commands]);
-    console.log(code, results, stderr);
-    for (const result of results.slice(1)) assert.match(result, /→ Z:.*\\\.venv/);
+    assert.equal(code, 0, stderr);
+    assert.match(stderr, /proved by "test_calc\.Calc\.test_adds".*\n.*Never ran: "calc\.py: half"/);
+    for (const result of [results[1], results[2]]) assert.match(result, /→ Z:.*\\\.venv/);
   });
 
   test('no spelling of a program, a path or a script gets past the validator', async () => {
@@ -195,19 +197,18 @@ class Calc(unittest.TestCase):
     });
     const showing = (pattern) => eventually(() => pattern.test(term.all()));
     async function send(text) {
+      await eventually(() => /[›>:]$/.test(term.all().trimEnd()));
       term.type(text);
-      await eventually(() => term.screen().includes(text));
+      await eventually(() => term.all().trimEnd().endsWith(text));
       await sleep(200);
       term.keys('Enter');
     }
-    await showing(/scripted · /);
     await send('!echo %OS%');
     await showing(/Windows_NT[^]*exit 0/);
     await send('go on');
-    await showing(/with no sandbox\?[^]*Esc to cancel/);
-    term.keys('1');
+    await showing(/with no sandbox\?/);
+    await send('1');
     await showing(/Finished\./);
-    console.log(term.all());
     assert.equal(textAt(cwd, 'asked.txt'), 'asked\r\n');
   });
 });

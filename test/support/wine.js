@@ -77,11 +77,11 @@ export async function openWindows() {
   const envWith = (home = {}) => ({ ...baseEnv, ACUVO_HOME: windowsPath(folder(home)), ACUVO_EDIT_CHECK_MS: '0' });
 
   /** Node under Wine cannot write to a Unix pipe, so its output goes to files. `home` holds the user's settings. */
-  function node(args, { cwd = folder(), home, env } = {}) {
+  function node(args, { cwd = folder(), home } = {}) {
     const files = [join(folder(), 'stdout'), join(folder(), 'stderr')];
     const descriptors = files.map((file) => openSync(file, 'w'));
     const [program, ...rest] = nodeCommand(args);
-    const child = spawn(program, rest, { cwd, env: { ...envWith(home), ...env }, stdio: ['ignore', ...descriptors] });
+    const child = spawn(program, rest, { cwd, env: envWith(home), stdio: ['ignore', ...descriptors] });
     for (const descriptor of descriptors) closeSync(descriptor);
     const done = new Promise((resolve) => {
       child.on('exit', (code) => {
@@ -95,23 +95,23 @@ export async function openWindows() {
   const acuvo = (args, options) => node([windowsPath(bundlePath), ...args], options);
 
   /** One `--json` run, with the model playing `steps`. `results` is every tool result that the model was sent. */
-  async function scripted(cwd, steps, { args = [], onStart, ...options } = {}) {
+  async function scripted(cwd, steps, { onStart, ...options } = {}) {
     const server = await modelServer([...steps, 'Done.']);
-    const running = acuvo(['--base-url', server.url, '--model', 'scripted', '--json', ...args, 'go'], { cwd, ...options });
+    const running = acuvo(['--base-url', server.url, '--model', 'scripted', '--json', 'go'], { cwd, ...options });
     onStart?.(running.child);
     const run = await running;
     server.close();
     const messages = server.requests.at(-1)?.body.messages ?? [];
     const results = messages.filter(({ role }) => role === 'tool').map(({ content }) => content);
-    return { ...run, json: run.stdout && JSON.parse(run.stdout), system: messages[0]?.content, results };
+    return { ...run, system: messages[0]?.content, results };
   }
 
   return {
     node,
     acuvo,
     scripted,
-    /** The arguments of `inTerminal`. */
-    inTerminal: (args, cwd) => [{ command: nodeCommand([windowsPath(bundlePath), ...args]) }, { cwd, env: envWith() }],
+    /** The arguments of `inTerminal`. Wine's console does not act on escape codes, so the session is a plain one. */
+    inTerminal: (args, cwd) => [{ command: nodeCommand([windowsPath(bundlePath), ...args]) }, { cwd, env: { ...envWith(), TERM: 'dumb' } }],
     close() {
       control('wineserver', '--kill');
       control('wineserver', '--wait');
