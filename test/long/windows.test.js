@@ -197,7 +197,7 @@ class Calc(unittest.TestCase):
     });
     const showing = (pattern) => eventually(() => pattern.test(term.all()));
     async function send(text) {
-      await eventually(() => /[›>:]$/.test(term.all().trimEnd()));
+      await eventually(() => /[›:]$/.test(term.all().trimEnd()));
       term.type(text);
       await eventually(() => term.all().trimEnd().endsWith(text));
       await sleep(200);
