@@ -34,13 +34,14 @@ async function runOnFile(
   { env, signal }: MediaContext,
   name: string,
   argv: string[],
-  files: { input: string; content: Buffer | string; output: string },
+  files: { input: string; content: Buffer | string; output: string; isPiped?: boolean },
 ): Promise<Result<Buffer>> {
   const cwd = makeTemp('speech');
   try {
     writeFileSync(join(cwd, files.input), files.content);
     let said = '';
-    const exit = await startProcess({
+    const child = startProcess({
+      input: files.isPiped ?? false,
       argv,
       cwd,
       signal,
@@ -49,7 +50,9 @@ async function runOnFile(
       onOutput: (chunk) => {
         said = `${said}${chunk}`.slice(-300);
       },
-    }).done;
+    });
+    child.input?.end(files.content);
+    const exit = await child.done;
     const output = readBytes(join(cwd, files.output), MAX_EDIT_BYTES);
     if (exit.exitCode === 0 && output.ok) return output;
     const how = exit.ended === 'exited' ? `exit code ${exit.exitCode}` : exit.ended;
@@ -94,13 +97,14 @@ async function speakWith(mediaContext: MediaContext, engine: NonNullable<ReturnT
   }
   const model = resolve(paths.root, env.ACUVO_PIPER_MODEL ?? '');
   const argv = {
-    // Standard input is the one way in that every release of piper has.
-    piper: ['/bin/sh', '-c', 'exec "$0" "$@" < in.txt', engine.path, '--model', model, '--output_file', 'out.wav'],
+    piper: [engine.path, '--model', model, '--output_file', 'out.wav'],
     say: [engine.path, '-f', 'in.txt', '-o', 'out.wav', '--data-format=LEI16@22050'],
     'espeak-ng': [engine.path, '-b', '1', '-f', 'in.txt', '-w', 'out.wav'],
   }[engine.name];
   const content = `${oneLine(text, MAX_CHARS)}\n`;
-  const made = await runOnFile(mediaContext, engine.name, argv, { input: 'in.txt', content, output: 'out.wav' });
+  // Standard input is the one way in that every release of piper has.
+  const files = { input: 'in.txt', content, output: 'out.wav', isPiped: engine.name === 'piper' };
+  const made = await runOnFile(mediaContext, engine.name, argv, files);
   return made.ok ? recognise('audio', made.value, `What ${engine.name} wrote`) : made;
 }
 
