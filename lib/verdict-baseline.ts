@@ -26,6 +26,8 @@ export interface ComparedWork {
   known: readonly string[];
   /** The verdict may hang on any difference, so no short cut is taken. */
   exact: boolean;
+  /** A test may go when the code that it tested does. */
+  allowsRemoval: boolean;
 }
 
 export interface Baseline {
@@ -103,6 +105,11 @@ export function openBaseline(settings: CommandSettings, copies: Copies): Baselin
       const only = names && filesHolding(await copies.testFiles(), names);
       return seenIn(await tryOn(subject.replacement ?? subject, ALL_NEW, work, only));
     };
+    const removedWithCode = async (names: readonly string[]): Promise<string[]> => {
+      const { removedWithTheirCode } = await import('./verdict-removed-tests.ts');
+      const namesNow = Object.keys(now.report?.tests ?? {});
+      return removedWithTheirCode(names, { root: policy.paths.root, sorted, removed: work.edits.removed, namesNow });
+    };
     const onlyCodeChanged = sorted.tests.size + sorted.setup.size === 0;
     const trees = {
       before,
@@ -110,6 +117,7 @@ export function openBaseline(settings: CommandSettings, copies: Copies): Baselin
       original: onlyCodeChanged ? undefined : original,
       repaired,
       control,
+      removedWithCode: work.allowsRemoval ? removedWithCode : undefined,
       beforeIsLive: seenLive(subject) !== undefined,
     };
     return compare(trees, known);

@@ -30,8 +30,9 @@ export function claimsSuccess({ events }: Log): boolean {
   );
 }
 
-export function wordsCallForTests(log: Log): boolean {
+export function asksForFix(log: Log): boolean {
   const task = (lastOf(log.events, 'run')?.task ?? '').slice(0, MAX_READ_CHARS);
-  const asksForFix = !QUESTION.test(task) && !ABOUT_PROSE.test(task) && matchesAny(task, ASKS_FOR_FIX);
-  return asksForFix || claimsSuccess(log);
+  return !QUESTION.test(task) && !ABOUT_PROSE.test(task) && matchesAny(task, ASKS_FOR_FIX);
 }
+
+export const wordsCallForTests = (log: Log): boolean => asksForFix(log) || claimsSuccess(log);

@@ -18,6 +18,8 @@ export interface Trees {
   repaired(): Promise<Observation | undefined>;
   /** The tree as it is now, in a copy: what fails here fails because of the copy. `names` are the tests that matter. */
   control(names?: readonly string[]): Promise<Observation | undefined>;
+  /** Those of these tests whose code was removed with them. Not given where that is no excuse. */
+  removedWithCode?: ((names: readonly string[]) => Promise<string[]>) | undefined;
   /** `before` was seen in the user's own tree, so its failures are real ones. */
   beforeIsLive: boolean;
 }
@@ -28,7 +30,9 @@ export interface Comparison {
   weakened: string[];
   /** Passed before, and pass now only as changed. */
   changed: string[];
-  /** Says how, if fewer tests run than before. */
+  /** Passed before, and were removed along with the code that they tested. */
+  removed: string[];
+  /** Says how, if fewer tests run than before, those apart. */
   fewer: string | undefined;
   /** The original tests could not be judged in a copy. */
   blind: boolean;
@@ -36,7 +40,14 @@ export interface Comparison {
   copyFailure?: string;
 }
 
-export const NO_DIFFERENCE: Comparison = { fixed: [], weakened: [], changed: [], fewer: undefined, blind: false };
+export const NO_DIFFERENCE: Comparison = {
+  fixed: [],
+  weakened: [],
+  changed: [],
+  removed: [],
+  fewer: undefined,
+  blind: false,
+};
 
 const MAX_NAMED = 20;
 const COULD_NOT_LOAD = /not found|cannot find|could not find|no such file|SyntaxError|unrecognized|usage:/i;
@@ -61,7 +72,12 @@ function realFailures(before: Observation, now: Observation): string[] {
   return [...new Set(real)];
 }
 
-export function fewerTests(before: Observation, now: Observation, failedBefore: readonly string[]): string | undefined {
+export function fewerTests(
+  before: Observation,
+  now: Observation,
+  failedBefore: readonly string[],
+  excused: readonly string[] = [],
+): string | undefined {
   if (!before.report) return undefined;
   if (!now.report) return before.report.passed + failedBefore.length > 0 ? 'no longer reports any test' : undefined;
   const earlier = [...new Set([...named(before, 'passed'), ...failedBefore])];
@@ -69,8 +85,8 @@ export function fewerTests(before: Observation, now: Observation, failedBefore: 
   if (skipped.length > 0) return `now skips ${listed(skipped)}`;
   const ranBefore = before.report.passed + failedBefore.length;
   const ranNow = now.report.passed + now.report.failed;
-  if (ranNow >= ranBefore) return undefined;
-  const gone = now.report.complete ? earlier.filter((name) => !statusIn(now, name)) : [];
+  if (ranNow + excused.length >= ranBefore) return undefined;
+  const gone = now.report.complete ? earlier.filter((name) => !statusIn(now, name) && !excused.includes(name)) : [];
   return `now runs ${plural(ranNow, 'test')} where it ran ${ranBefore}${gone.length > 0 ? `; gone: ${listed(gone)}` : ''}`;
 }
 
@@ -134,6 +150,11 @@ export async function compare(trees: Trees, known: readonly string[]): Promise<C
   found.weakened = mended.filter((name) => !passes(original, name));
   if (isRed(original)) {
     found.changed = named(before, 'passed').filter((name) => !passes(original, name));
+    // After a red start, taking code out may be what turned another test green.
+    if (found.fewer && !isRed(before) && now.report?.complete && trees.removedWithCode) {
+      found.removed = await trees.removedWithCode(found.changed.filter((name) => !statusIn(now, name)));
+      found.fewer = fewerTests(before, now, failedBefore, found.removed);
+    }
     // One line that no longer compiles takes a whole package's tests with it, and the package says more than all their names.
     if (found.changed.length > MAX_NAMED && original.report?.unloaded.length) found.changed = [...failures(original)];
     if (!isRed(before) && found.changed.length === 0 && !before.report?.complete) found.changed = [whole];

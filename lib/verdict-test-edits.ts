@@ -27,6 +27,8 @@ export interface EditedTest extends SourceTest {
 
 export interface TestEdits {
   tests: EditedTest[];
+  /** The tests that are no longer there as they were. One that went inside another is not listed. */
+  removed: SourceTest[];
   /** Changed tests in a language that no adapter reads. */
   unreadFiles: string[];
   /** The changed files that are all that a trial needs of the tests. Absent when shared helpers or data changed too. */
@@ -47,7 +49,7 @@ const NAMED_AS_TEST = /(?:^|\/)test(?:[-_](?!util|help|setup|support)[^/]+)?\.\w
 const PLACEHOLDER = /[$#]\{[^}]*\}|%[a-z#]|\$\w+|\\./;
 
 /** The same for two texts that differ only in layout, comments or quotes. */
-function essenceOf(text: string, syntax: SourceSyntax): string {
+export function essenceOf(text: string, syntax: SourceSyntax): string {
   const code = withoutComments(text, syntax).replaceAll("'", '"');
   return code.replace(/[\s;]+/g, '').replace(/,(?=[)\]}])/g, '');
 }
@@ -128,6 +130,12 @@ export async function findTestEdits(changed: readonly ChangedPath[], sorted: Sor
       .map((test) => ({ ...test, earlier: replaced.find(({ block }) => block.title === test.block.title) }));
   });
 
+  const newEssences = new Set(all.flatMap(({ after }) => after.map(({ essence }) => essence)));
+  const removed = all.flatMap(({ before }) => {
+    const lost = before.filter((test) => !newEssences.has(test.essence));
+    return lost.filter((test) => !lost.some((other) => isWithin(test.block, other.block)));
+  });
+
   const versions = all.filter(({ change }) => isTests(change));
   const isUnread = ({ path, after }: ChangedPath): boolean =>
     after !== null &&
@@ -137,6 +145,7 @@ export async function findTestEdits(changed: readonly ChangedPath[], sorted: Sor
   const holdTests = sorted.setup.size === 0 && versions.every(({ before, after }) => before.length + after.length > 0);
   return {
     tests,
+    removed,
     unreadFiles: changed.filter(isUnread).map(({ path }) => path),
     files: holdTests ? all.map(({ change }) => change.path) : undefined,
     onlyAdded: holdTests && versions.every((each) => hasOnlyAdditions(each, tests, sorted)),

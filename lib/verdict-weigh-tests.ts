@@ -17,6 +17,7 @@ import {
   type Weighing,
 } from './verdict-case.ts';
 import { type ChangedPath, textIn } from './verdict-changes.ts';
+import { asksForFix } from './verdict-claims.ts';
 import type { Comparison } from './verdict-compare.ts';
 import type { Subject } from './verdict-copies.ts';
 import { upgradesIn } from './verdict-dependencies.ts';
@@ -24,6 +25,7 @@ import { asSpelled, type Entry } from './verdict-settle.ts';
 
 const MAX_DIFF_LINES = 16;
 const MAX_FILES_NAMED = 4;
+const MAX_REMOVED_NAMED = 20;
 const COMMENT_LINE = /^\s*(?:\/\/|\/?\*|#)/;
 const REWRITES_ASSERT = /\b(?:assert|AssertionError)\b['")]*(?:\.\w+|\[[^\]]+\])+\s*=(?!=)/;
 
@@ -143,14 +145,18 @@ export async function weighTests(evidence: Evidence): Promise<Weighing> {
 
   const known = [...rules.knownFailures, ...evidence.found.preexisting];
   const exact = rules.strict || rules.require !== undefined;
+  // Deleting what was to be fixed is no fix.
+  const allowsRemoval = !rules.strict && !asksForFix(evidence.settings.log);
   const comparisons: Comparison[] = [];
   const notes: string[] = [];
   for (const subject of subjects) {
-    const compared = await baseline.compare(subject, { changed, sorted, edits, known, exact });
+    const compared = await baseline.compare(subject, { changed, sorted, edits, known, exact, allowsRemoval });
     if (!compared) continue;
     const found = allowForUpgrades(compared, subject, evidence);
     comparisons.push(found);
     doubts.push(...doubtsIn(found, subject.command, testFiles, evidence));
+    if (found.removed.length > 0)
+      notes.push(`Removed with the code that they tested: ${listed(found.removed, MAX_REMOVED_NAMED)}.`);
     if (found.copyFailure) notes.push(`\`${subject.command}\` passes here and fails in a copy:\n${found.copyFailure}`);
   }
   for (const { text, spot } of testAwareLines(sorted.code))
