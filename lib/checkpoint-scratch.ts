@@ -1,5 +1,5 @@
 /** A throw-away copy of the project, with chosen files replaced, in which its tests can run. */
-import { chmodSync, lstatSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
+import { chmodSync, lstatSync, mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, join, resolve } from 'node:path';
 import { Copy } from './checkpoint-scratch-files.ts';
@@ -12,6 +12,7 @@ import { attempt, errorCode, errorMessage, fail, ok, type Result } from './core-
 import { project as otherProjects } from './eco-other-project.ts';
 import { ECOSYSTEMS } from './eco-table.ts';
 import type { ScratchCommands, ScratchSupport } from './eco-types-scratch.ts';
+import { hashBytes } from './git-hash.ts';
 import { atExit } from './sys-exit.ts';
 import { entriesOf, namesIn, textOf } from './sys-file.ts';
 import { within } from './sys-path.ts';
@@ -44,12 +45,16 @@ export interface ScratchOptions {
   ownPackages?: readonly string[];
   /** Commands in it will be given its `mounts`, which only bubblewrap can do. */
   mayMount?: boolean;
+  /** The copy is made for one run of this command. */
+  onlyCommand?: string | undefined;
 }
 
 type ScratchFailure = 'bad-path' | 'too-large' | 'aborted' | 'io';
 
 /** A process in another container looks dead from here, so its copy is given this long. */
 const ABANDONED_AFTER_MS = 3_600_000;
+/** The project's usual place does not say which process has it. */
+const USUAL_PLACE_ABANDONED_AFTER_MS = 24 * ABANDONED_AFTER_MS;
 const PROBE_MS = 20_000;
 /** The names of settings files in any ecosystem. */
 const COMMON_SETTINGS = [/^\.env/, /\.(?:toml|ini|cfg)$/];
@@ -91,10 +96,28 @@ function removeAbandoned(temp: string): void {
   }
 }
 
-function makeBase(temp: string): { path: string; remove(): void } {
-  const path = mkdtempSync(join(temp, `acuvo-scratch-${process.pid}-`));
+/** A new folder whose path is the same for every copy of this project. `undefined` while another copy has it. */
+function takeUsualPlace(temp: string, top: string): string | undefined {
+  const path = join(temp, `acuvo-scratch-${hashBytes(Buffer.from(top)).slice(0, 12)}`);
+  const left = lstatSync(path, { throwIfNoEntry: false });
+  const isOwn = left !== undefined && left.isDirectory() && left.uid === process.getuid?.();
+  if (isOwn && Date.now() - left.mtimeMs > USUAL_PLACE_ABANDONED_AFTER_MS) removeCopy(path);
+  try {
+    mkdirSync(path, { mode: 0o700 });
+    return path;
+  } catch {
+    return undefined;
+  }
+}
+
+function makeBase(temp: string, usualPlace: string | undefined): { path: string; remove(): void } {
+  const path = usualPlace ?? mkdtempSync(join(temp, `acuvo-scratch-${process.pid}-`));
   const cancelAtExit = atExit(() => removeCopy(path));
+  let isRemoved = false;
   const remove = (): void => {
+    // By the second call, the place may be another copy's.
+    if (isRemoved) return;
+    isRemoved = true;
     removeCopy(path);
     cancelAtExit();
   };
@@ -125,9 +148,15 @@ function policyInCopy(copy: Copy, live: CommandPolicy): CommandPolicy {
   return { ...live, paths: pathsInCopy(live.paths, base + root), env, folders, scratch: true };
 }
 
-function commandsIn(policy: CommandPolicy, live: CommandPolicy, signal: AbortSignal): ScratchCommands {
+function commandsIn(
+  policy: CommandPolicy,
+  live: CommandPolicy,
+  signal: AbortSignal,
+  onlyCommand: string | undefined,
+): ScratchCommands {
   const cwd = policy.paths.root;
   return {
+    onlyCommand,
     liveEnv: live.env,
     liveFolders: live.folders,
     env: () => commandEnv(policy, cwd),
@@ -166,7 +195,7 @@ export async function makeScratch(
   live: CommandPolicy,
   overrides: FileVersions,
   signal: AbortSignal,
-  { ownPackages = [], mayMount = false }: ScratchOptions = {},
+  { ownPackages = [], mayMount = false, onlyCommand }: ScratchOptions = {},
 ): Promise<Result<Scratch, ScratchFailure>> {
   const { root } = live.paths;
   const stray = [...overrides.keys()].find((path) => path === '' || within(root, resolve(root, path)) !== path);
@@ -185,7 +214,8 @@ export async function makeScratch(
     if (within(top, temp) !== undefined)
       return fail('bad-path', `The temp folder ${temp} is inside the project. Set TMPDIR to a folder outside it.`);
     removeAbandoned(temp);
-    base = makeBase(temp);
+    const wantsUsualPlace = onlyCommand && supports.some((support) => support.gainsFromSamePlace?.(onlyCommand));
+    base = makeBase(temp, wantsUsualPlace ? takeUsualPlace(temp, top) : undefined);
 
     const paths = [...tree.own, ...tree.ignored];
     const copy = new Copy({ root, top, base: base.path, paths, overridden, mounts: mayMount ? [] : undefined }, signal);
@@ -193,7 +223,7 @@ export async function makeScratch(
     applyOverrides(copy, overrides);
     noteLivePathsInSettings(copy, supports);
     const policy = policyInCopy(copy, live);
-    const commands = commandsIn(policy, live, signal);
+    const commands = commandsIn(policy, live, signal, onlyCommand);
     for (const support of supports) Object.assign(policy.env, await support.environment?.(copy, commands));
     signal.throwIfAborted();
 

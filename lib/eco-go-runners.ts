@@ -16,10 +16,13 @@ function storedFlags(env: Env): string {
   return /^GOFLAGS=(.*)/m.exec(settings)?.[1] ?? '';
 }
 
+/** The user's flags. Whoever sets the variable must carry them over, since it hides the stored ones. */
+export const flagsOf = (env: Env): string => env.GOFLAGS || storedFlags(env);
+
 function prepare({ fullText, env }: CheckCommand): Additions | undefined {
   if (/ -(?:bench|fuzz)\b/.test(fullText)) return undefined;
-  // Only `go test` knows this spelling of -v. The variable would hide the stored flags, so they are carried over.
-  return { env: { GOFLAGS: `-test.v=true ${env.GOFLAGS || storedFlags(env)}`.trim() } };
+  // Only `go test` knows this spelling of -v.
+  return { env: { GOFLAGS: `-test.v=true ${flagsOf(env)}`.trim() } };
 }
 
 function read(tally: Tally, { direct }: ReadContext): ReportReader {

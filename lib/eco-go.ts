@@ -1,5 +1,4 @@
 /** The adapter for Go. */
-import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { isWorthBuilding } from './eco-compiled-suite.ts';
 import { asksToFix, BUILD, formatterPurpose, LINT, LINTER, LOOK, operandsOf, REWRITE, TEST } from './eco-purposes.ts';
@@ -28,10 +27,7 @@ const project: ProjectSupport = {
     env: (temp) => ({ GOPROXY: 'off', GOPLSCACHE: temp }),
     keywords: { declaring: ['func', 'type', 'var', 'const'], other: [] },
   },
-  scratch: () => ({
-    holdsMembers: (folder) => existsSync(join(folder, 'go.work')),
-    settings: [/^go\.(?:mod|work)$/],
-  }),
+  scratch: async () => (await import('./eco-go-scratch.ts')).scratch,
   packages: { packageName: /^module +(\S+)/m },
   source: async () => (await import('./eco-go-source.ts')).source,
 };

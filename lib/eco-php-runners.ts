@@ -93,6 +93,7 @@ export const phpunit: Runner = {
   read,
   noise: [/ '?--log-junit=\S*\/acuvo-phpunit\.xml'?/g],
   obstacles: [
+    { missing: 'script', pattern: /^ +(?:Command|Script) "([\w:-]+)" is not defined(?:\.| in this package) *$/ },
     {
       missing: 'program',
       pattern: /(?:Cannot open (?:file|bootstrap script)|Failed opening required) .*(vendor\/autoload\.php)/,

@@ -37,7 +37,7 @@ async function copyBuiltDependencies(copy: ScratchCopy, home: string, from: stri
   await copy.copyWhole(built, MAX_SEED_BYTES, (path) => to + path.slice(from.length));
 }
 
-async function environment(copy: ScratchCopy, { liveEnv, liveFolders }: ScratchCommands): Promise<Env> {
+async function environment(copy: ScratchCopy, { liveEnv, liveFolders, onlyCommand }: ScratchCommands): Promise<Env> {
   const crates = cratesIn([...copy.paths, ...copy.overridden]);
   if (crates.length === 0) return {};
   const hasLock = (folder: string): boolean => existsSync(join(folder, 'Cargo.lock'));
@@ -45,8 +45,10 @@ async function environment(copy: ScratchCopy, { liveEnv, liveFolders }: ScratchC
   const liveTarget = liveEnv.CARGO_TARGET_DIR ?? join(home, 'target');
   const target = join(copy.base, home, 'target');
   await copyBuiltDependencies(copy, home, join(liveTarget, 'debug'), join(target, 'debug'));
+  // What speeds up a second build slows down the first.
+  const incremental = onlyCommand ? { CARGO_INCREMENTAL: '0' } : {};
   // These outrank a config file that names a shared folder.
-  return { CARGO_TARGET_DIR: target, CARGO_BUILD_BUILD_DIR: target };
+  return { CARGO_TARGET_DIR: target, CARGO_BUILD_BUILD_DIR: target, ...incremental };
 }
 
 export const scratch: ScratchSupport = {

@@ -5,6 +5,8 @@ import type { Env } from './core-env.ts';
 export interface ScratchSupport {
   /** Whether the folder is the top of a project that has others as members. */
   holdsMembers?(folder: string): boolean;
+  /** Whether the command can reuse the work of earlier copies, if they all have the same path. */
+  gainsFromSamePlace?(command: string): boolean;
   /** The installed package that holds this path. To override one of its files, all of it is copied. */
   enclosingPackage?(path: string): string | undefined;
   /** What the plain copy must leave out, with all that is in it. */
@@ -56,6 +58,8 @@ export interface PackageLayout {
 
 /** How commands run in the copy. */
 export interface ScratchCommands {
+  /** Given when the copy is made for one run of this command. */
+  onlyCommand: string | undefined;
   /** The environment of the live workspace. */
   liveEnv: Env;
   /** The live workspace and its parents up to the repository's root, nearest first. */

@@ -34,6 +34,8 @@ interface ProcessRow {
 const YOUNG_MS = 1000;
 /** A program that is done within this time is not worth the start of `ps`. */
 const BRIEF_MS = 25;
+/** Where `/proc/PID/stat` has the time of a process's start, among the fields after its name. */
+const START_TICK_FIELD = 19;
 
 /** Empty for a process that has ended, or that is not ours to read. */
 function procFile(pid: number, name: string): string {
@@ -44,20 +46,27 @@ function procFile(pid: number, name: string): string {
   }
 }
 
-function linuxRow(pid: number, tree: ProcessTree): ProcessRow {
+function statOfProcess(pid: number): { parent: number; group: number; session: number; startTick: number } {
   const stat = procFile(pid, 'stat');
   // The program's name comes first, in brackets, and may itself hold spaces and brackets.
-  const fieldsAfterName = stat.slice(stat.lastIndexOf(')') + 2).split(' ', 4);
-  const [_state, parent = 0, group = 0, session] = fieldsAfterName.map(Number);
-  const ours = session === tree.pid || procFile(pid, 'environ').includes(`${tree.mark}=`);
-  return { pid, parent, group, ours };
+  const fieldsAfterName = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+  const [_state, parent = 0, group = 0, session = 0] = fieldsAfterName.map(Number);
+  return { parent, group, session, startTick: Number(fieldsAfterName[START_TICK_FIELD] ?? 0) };
+}
+
+/** A process that is older than this one cannot have inherited the mark, so its environment is not read. */
+function linuxRow(pid: number, tree: ProcessTree, ownStartTick: number): ProcessRow {
+  const { parent, group, session, startTick } = statOfProcess(pid);
+  const isMarked = (): boolean => startTick >= ownStartTick && procFile(pid, 'environ').includes(`${tree.mark}=`);
+  return { pid, parent, group, ours: session === tree.pid || isMarked() };
 }
 
 function linuxRows(tree: ProcessTree): ProcessRow[] {
   // Ids only grow until they wrap around, so a young tree need not pay for reading every process.
   const lowest = Date.now() - tree.startedAt < YOUNG_MS ? tree.pid : 0;
   const pids = readdirSync('/proc').map(Number);
-  return pids.filter((pid) => pid >= lowest).map((pid) => linuxRow(pid, tree));
+  const ownStartTick = statOfProcess(process.pid).startTick;
+  return pids.filter((pid) => pid >= lowest).map((pid) => linuxRow(pid, tree, ownStartTick));
 }
 
 function psRows(): ProcessRow[] {

@@ -66,9 +66,11 @@ export async function inScratch<Value>(
   settings: CommandSettings,
   overrides: FileVersions,
   use: (scratch: Scratch) => Value | Promise<Value>,
+  onlyCommand?: string,
 ): Promise<Result<Value>> {
   const { policy, signal } = settings;
-  const scratch = await makeScratch(policy, overrides, signal, { ownPackages: [...policy.scope.once(writtenPaths)] });
+  const ownPackages = [...policy.scope.once(writtenPaths)];
+  const scratch = await makeScratch(policy, overrides, signal, { ownPackages, onlyCommand });
   if (!scratch.ok) return scratch;
   try {
     const value = await use(scratch.value);
@@ -125,12 +127,13 @@ export async function runTrial(
 ): Promise<Trial> {
   const { log } = settings;
   log.show({ type: 'progress', text: `  ${command}, ${tree}…` });
+  const run = async (scratch: Scratch) => {
+    const steps = await runInCopy(settings, scratch, command, options);
+    const { doubts, mayLoadLiveTree } = scratch;
+    return { steps, doubts, mayLoadLiveTree, needsOwnPackages: learnWrites(settings, scratch, steps) };
+  };
   for (let retries = 0; ; retries++) {
-    const ran = await inScratch(settings, overrides, async (scratch) => {
-      const steps = await runInCopy(settings, scratch, command, options);
-      const { doubts, mayLoadLiveTree } = scratch;
-      return { steps, doubts, mayLoadLiveTree, needsOwnPackages: learnWrites(settings, scratch, steps) };
-    });
+    const ran = await inScratch(settings, overrides, run, command);
     if (ran.ok && ran.value.needsOwnPackages && retries < MAX_RETRIES) continue;
     for (const { step, result } of ran.ok ? ran.value.steps : [])
       log.add({ type: 'trial', command: step.text, tree, exitCode: result.exitCode, durationMs: result.durationMs });

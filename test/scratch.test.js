@@ -16,13 +16,13 @@ const { signal } = new AbortController();
 const file = (text, mode = 0o644) => ({ kind: 'file', mode, read: () => ({ ok: true, value: Buffer.from(text) }) });
 const sh = (cwd, ...argv) => execFileSync(argv[0], argv.slice(1), { cwd, encoding: 'utf8', stdio: 'pipe' }).trim();
 
-function attempt({ policy }, overrides = {}, stop = signal) {
+function attempt({ policy }, overrides = {}, stop = signal, options = {}) {
   const versions = Object.entries(overrides).map(([path, it]) => [path, typeof it === 'string' ? file(it) : it]);
-  return makeScratch(policy, new Map(versions), stop);
+  return makeScratch(policy, new Map(versions), stop, options);
 }
 
-async function copyOf(live, overrides) {
-  const made = await attempt(live, overrides);
+async function copyOf(live, overrides, scratchOptions) {
+  const made = await attempt(live, overrides, signal, scratchOptions);
   assert.ok(made.ok, made.message);
   const { policy, root } = made.value;
   const run = async (text) => {
@@ -209,6 +209,26 @@ test('go tests a module of a go.work', needs(go.probe), async () => {
   const files = Object.fromEntries(Object.entries(go.files).map(([path, text]) => [`calc/${path}`, text]));
   const live = project({ ...files, 'go.work': 'go 1.19\nuse ./calc\n' }, { dir: 'calc', env: toolchainEnv });
   await assertFixes(live, go.command, { 'calc.go': go.files['calc.go'].replace('a - b', 'a + b') });
+});
+
+test('copies for `go test` take turns at one path, and share no result', needs(go.probe), async () => {
+  const viaProgram = `package calc
+import ("os/exec"; "testing")
+func TestScript(t *testing.T) { if exec.Command("sh", "answer.sh").Run() != nil { t.Fail() } }
+`;
+  const files = { 'go.mod': go.files['go.mod'], 'calc_test.go': viaProgram, 'answer.sh': 'exit 0\n' };
+  const live = project(files, { env: toolchainEnv });
+  const options = { onlyCommand: 'go test ./...' };
+  const first = await copyOf(live, {}, options);
+  const meanwhile = await copyOf(live, {}, options);
+  assert.notEqual(meanwhile.root, first.root);
+  assert.equal((await first.run('go test ./...')).exitCode, 0);
+  first.remove();
+
+  const second = await copyOf(live, { 'answer.sh': 'exit 1\n' }, options);
+  first.remove();
+  assert.equal(second.root, first.root);
+  assert.match((await second.run('go test ./...')).head, /FAIL: TestScript/);
 });
 
 test("cargo rebuilds the project's crates and no dependency", needs(rust.probe), async () => {

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import test from 'node:test';
 import { namesIn, sandboxed, testAdapter } from '../support/adapters.js';
+import { verifyChange } from '../support/gate.js';
 import { needs } from '../support/programs.js';
 
 const RAKEFILE = "require 'rake/testtask'\nRake::TestTask.new { |t| t.pattern = 'test/**/*.rb' }\n";
@@ -132,6 +133,12 @@ testAdapter('PHPUnit, through a Composer script', {
   broken: { 'src/calc.php': calcInPhp('return $a +') },
   unloaded: ['src/calc.php'],
   exits: [{ 'src/calc.php': calcInPhp('exit(0)') }, { 'src/calc.php': '<?php exit(0);\n' }],
+});
+
+test('a new Composer test script is not taken to have failed before', needs('phpunit --version', 'composer --version'), async () => {
+  const base = { ...PHP_FILES, 'composer.json': {}, 'src/calc.php': calcInPhp('return $a + $b') };
+  const { code, kinds } = await verifyChange(base, { 'composer.json': { scripts: { test: 'phpunit' } } });
+  assert.deepEqual([code, kinds], [0, []]);
 });
 
 test('PHPUnit behind make names its failures and is counted', needs('phpunit --version'), async () => {
