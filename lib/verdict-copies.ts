@@ -21,7 +21,7 @@ export interface Subject {
   replacement?: Subject;
 }
 
-export interface CopyRequest extends Omit<TrialRequest, 'command' | 'builds'> {
+export interface CopyRequest extends Omit<TrialRequest, 'command' | 'builds' | 'isCheck'> {
   /** The files of tests that matter. Most others are left out, unless the command then runs nothing. */
   only?: readonly string[] | undefined;
   /** Style checkers may do nothing. */
@@ -88,7 +88,8 @@ export function openCopies(settings: CommandSettings): Copies {
     const narrowed: FileVersions = testsAlone || only ? await narrowing(subject, only) : new Map();
     const patch = new Map([...narrowed, ...(request.patch ?? [])]);
     const builds = await buildsFor(subject, changed);
-    const ran = await trial({ ...request, patch, command: subject.command, builds });
+    const isCheck = subject.now.step.kind !== 'look';
+    const ran = await trial({ ...request, patch, command: subject.command, builds, isCheck });
     for (const doubt of ran.ok ? ran.value.doubts : [ran.message]) doubts.add(doubt);
     if (!ran.ok) return ran;
     if (ran.value.mayLoadLiveTree) mayLoadLiveTree = true;

@@ -31,6 +31,8 @@ export interface TrialOptions {
   timeoutMs?: number | undefined;
   /** See which code it loads, which costs time. */
   watched?: boolean;
+  /** It is a check in the live tree. A copy that lacks its script takes it for mere shell text, which is read all the same. */
+  isCheck?: boolean;
 }
 
 export interface TrialRequest extends Sides, TrialOptions {
@@ -85,7 +87,7 @@ export async function runInCopy(
   settings: CommandSettings,
   { policy }: Scratch,
   command: string,
-  { builds = [], timeoutMs = settings.timeoutMs, watched = false }: TrialOptions,
+  { builds = [], timeoutMs = settings.timeoutMs, watched = false, isCheck = false }: TrialOptions,
 ): Promise<Observation[]> {
   const gate = await gateOf(policy);
   const stepsOf = (text: string): CommandStep[] => {
@@ -96,7 +98,8 @@ export async function runInCopy(
   for (const step of builds.flatMap(stepsOf)) await observe(step, options);
   const steps: Observation[] = [];
   for (const step of stepsOf(command)) {
-    const seen = await observe(step, { ...options, timeoutMs });
+    const kind = isCheck && step.kind === 'look' ? 'script' : step.kind;
+    const seen = await observe({ ...step, kind }, { ...options, timeoutMs });
     steps.push(seen);
     if (seen.result.exitCode !== 0) break;
   }

@@ -224,6 +224,11 @@ describe('no false green', { concurrency: 2 }, () => {
     assert.deepEqual((await verifyChange(base, files)).kinds, ['fewer-tests']);
   });
 
+  it('does not take a test script that is new to have failed before', async () => {
+    const { code, kinds } = await verifyChange({ ...files, 'package.json': '{ "type": "module" }' }, files);
+    assert.deepEqual([code, kinds], [0, []]);
+  });
+
   it('never verifies an unfinished merge', async () => {
     const cwd = committed({ ...files, 'NOTES.md': 'one\n' });
     for (const [branch, text] of [
