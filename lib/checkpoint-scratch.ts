@@ -100,8 +100,8 @@ function removeAbandoned(temp: string): void {
 function takeUsualPlace(temp: string, top: string): string | undefined {
   const path = join(temp, `acuvo-scratch-${hashBytes(Buffer.from(top)).slice(0, 12)}`);
   const left = lstatSync(path, { throwIfNoEntry: false });
-  const isOwn = left !== undefined && left.isDirectory() && left.uid === process.getuid?.();
-  if (isOwn && Date.now() - left.mtimeMs > USUAL_PLACE_ABANDONED_AFTER_MS) removeCopy(path);
+  const isAbandoned = left !== undefined && Date.now() - left.mtimeMs > USUAL_PLACE_ABANDONED_AFTER_MS;
+  if (isAbandoned && left.isDirectory() && left.uid === process.getuid?.()) removeCopy(path);
   try {
     mkdirSync(path, { mode: 0o700 });
     return path;

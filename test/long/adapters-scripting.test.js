@@ -135,11 +135,15 @@ testAdapter('PHPUnit, through a Composer script', {
   exits: [{ 'src/calc.php': calcInPhp('exit(0)') }, { 'src/calc.php': '<?php exit(0);\n' }],
 });
 
-test('a new Composer test script is not taken to have failed before', needs('phpunit --version', 'composer --version'), async () => {
-  const base = { ...PHP_FILES, 'composer.json': {}, 'src/calc.php': calcInPhp('return $a + $b') };
-  const { code, kinds } = await verifyChange(base, { 'composer.json': { scripts: { test: 'phpunit' } } });
-  assert.deepEqual([code, kinds], [0, []]);
-});
+test(
+  'a new Composer test script is not taken to have failed before',
+  needs('phpunit --version', 'composer --version'),
+  async () => {
+    const base = { ...PHP_FILES, 'composer.json': {}, 'src/calc.php': calcInPhp('return $a + $b') };
+    const { code, kinds } = await verifyChange(base, { 'composer.json': { scripts: { test: 'phpunit' } } });
+    assert.deepEqual([code, kinds], [0, []]);
+  },
+);
 
 test('PHPUnit behind make names its failures and is counted', needs('phpunit --version'), async () => {
   const seen = await sandboxed({ ...PHP_FILES, Makefile: 'test:\n\tphpunit\n' }).run('make test');
