@@ -31,6 +31,8 @@ export interface TrialOptions {
   timeoutMs?: number | undefined;
   /** See which code it loads, which costs time. */
   watched?: boolean;
+  /** It is a check in the live tree. A copy that lacks its script takes it for mere shell text, which is read all the same. */
+  isCheck?: boolean;
 }
 
 export interface TrialRequest extends Sides, TrialOptions {
@@ -66,9 +68,11 @@ export async function inScratch<Value>(
   settings: CommandSettings,
   overrides: FileVersions,
   use: (scratch: Scratch) => Value | Promise<Value>,
+  onlyCommand?: string,
 ): Promise<Result<Value>> {
   const { policy, signal } = settings;
-  const scratch = await makeScratch(policy, overrides, signal, { ownPackages: [...policy.scope.once(writtenPaths)] });
+  const ownPackages = [...policy.scope.once(writtenPaths)];
+  const scratch = await makeScratch(policy, overrides, signal, { ownPackages, onlyCommand });
   if (!scratch.ok) return scratch;
   try {
     const value = await use(scratch.value);
@@ -83,7 +87,7 @@ export async function runInCopy(
   settings: CommandSettings,
   { policy }: Scratch,
   command: string,
-  { builds = [], timeoutMs = settings.timeoutMs, watched = false }: TrialOptions,
+  { builds = [], timeoutMs = settings.timeoutMs, watched = false, isCheck = false }: TrialOptions,
 ): Promise<Observation[]> {
   const gate = await gateOf(policy);
   const stepsOf = (text: string): CommandStep[] => {
@@ -94,7 +98,8 @@ export async function runInCopy(
   for (const step of builds.flatMap(stepsOf)) await observe(step, options);
   const steps: Observation[] = [];
   for (const step of stepsOf(command)) {
-    const seen = await observe(step, { ...options, timeoutMs });
+    const kind = isCheck && step.kind === 'look' ? 'script' : step.kind;
+    const seen = await observe({ ...step, kind }, { ...options, timeoutMs });
     steps.push(seen);
     if (seen.result.exitCode !== 0) break;
   }
@@ -125,12 +130,13 @@ export async function runTrial(
 ): Promise<Trial> {
   const { log } = settings;
   log.show({ type: 'progress', text: `  ${command}, ${tree}…` });
+  const run = async (scratch: Scratch) => {
+    const steps = await runInCopy(settings, scratch, command, options);
+    const { doubts, mayLoadLiveTree } = scratch;
+    return { steps, doubts, mayLoadLiveTree, needsOwnPackages: learnWrites(settings, scratch, steps) };
+  };
   for (let retries = 0; ; retries++) {
-    const ran = await inScratch(settings, overrides, async (scratch) => {
-      const steps = await runInCopy(settings, scratch, command, options);
-      const { doubts, mayLoadLiveTree } = scratch;
-      return { steps, doubts, mayLoadLiveTree, needsOwnPackages: learnWrites(settings, scratch, steps) };
-    });
+    const ran = await inScratch(settings, overrides, run, command);
     if (ran.ok && ran.value.needsOwnPackages && retries < MAX_RETRIES) continue;
     for (const { step, result } of ran.ok ? ran.value.steps : [])
       log.add({ type: 'trial', command: step.text, tree, exitCode: result.exitCode, durationMs: result.durationMs });
