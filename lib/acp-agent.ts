@@ -14,7 +14,7 @@ import { newRunId } from './core-run-id.ts';
 import { oneLine } from './core-text.ts';
 import { VERSION } from './core-version.ts';
 import { chooseModel } from './model-choice.ts';
-import { findSession, isRunning, readSessions, summarise } from './session-read.ts';
+import { findSession, isRunning, listSessions as storedSessions } from './session-read.ts';
 import type { Scope } from './sys-scope.ts';
 
 export interface AcpAgent {
@@ -90,11 +90,10 @@ export function openAgent(host: AcpHost, send: (message: JsonObject) => void): A
     const setup = await loadSetup({ ...flags, dir }, env, scope);
     if (!setup.ok) return invalid(setup.message);
     const { paths, secrets } = setup.value;
-    const read = readSessions(paths);
+    const read = storedSessions(paths, secrets);
     if (!read.ok) return read;
     const sessions = read.value
       .filter(({ damage }) => !damage)
-      .map((session) => summarise(session, secrets))
       .map(({ id, task, at }) => ({ sessionId: id, cwd: paths.root, title: oneLine(task), updatedAt: at }));
     return ok({ sessions });
   }

@@ -76,6 +76,7 @@ export function brief(
     dryRun,
     secrets,
     skills: usable,
+    answerSchema: setup.outputSchema && JSON.stringify(setup.outputSchema.root),
     delegates: toolbox.permitted().some(({ name }) => name === 'delegate'),
   });
   if (instruction === undefined) {

@@ -2,15 +2,16 @@
 import type { Agent } from './agent.ts';
 import { helperJob, runHelper } from './agent-helper.ts';
 import { shareMeter, spentUsd } from './budget-meter.ts';
+import { poolShare } from './budget-pool.ts';
 import { describePolicy } from './command-policy.ts';
-import { allOf, type Log, netChanges, type Stop } from './core-event.ts';
+import { allOf, type Log, lastOf, netChanges, type Stop } from './core-event.ts';
 import type { Model } from './core-model.ts';
 import { formatUsd } from './core-money.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { unguessable } from './core-secret.ts';
 import { mask } from './core-secret-mask.ts';
 import { clip, listed, plural } from './core-text.ts';
-import type { Tool, ToolOutput } from './core-tool.ts';
+import { MAX_CALLS_AT_ONCE, type Tool, type ToolOutput } from './core-tool.ts';
 import { withHooks } from './hook-user.ts';
 import type { Connection } from './model-connect.ts';
 import { repoMap } from './prompt-map.ts';
@@ -91,10 +92,33 @@ function resultOf({ events }: Log, { reason }: Stop, text: string): Result<ToolO
   return ok({ text, summary: failed ? `${reason} · ${spent}` : spent, detail: diffs.join('\n') || undefined, failed });
 }
 
+export function onlyReads({ job, equipment }: Agent, delegation: Delegation): boolean {
+  const role = findRole(job.setup.live, delegation.role);
+  if (!role.ok) return false;
+  const tools = equipment.toolbox.permitted().filter((tool) => roleAsksFor(role.value, tool));
+  return tools.every(({ effect, onlyLooks }) => effect === 'read' || onlyLooks);
+}
+
+/** How many helpers may be at work while this one is, itself included. */
+function lanesBeside(parent: Agent, delegation: Delegation): number {
+  const calls = lastOf(parent.job.log.events, 'reply')?.message.calls.length ?? 1;
+  return onlyReads(parent, delegation) ? Math.min(calls, MAX_CALLS_AT_ONCE) : 1;
+}
+
+const helperCount = (): { labelled: number } => ({ labelled: 0 });
+
+function nextLabel({ job }: Agent): string {
+  const count = job.setup.scope.once(helperCount);
+  count.labelled++;
+  return `[${count.labelled}] `;
+}
+
 async function work(parent: Agent, model: Model, role: Role, delegation: Delegation): Promise<Result<ToolOutput>> {
   const { task } = delegation;
   const parentLog = parent.job.log;
-  const job = helperJob(parent.job, 'helper');
+  const lanes = lanesBeside(parent, delegation);
+  const label = lanes > 1 ? nextLabel(parent) : '';
+  const job = helperJob(parent.job, 'helper', undefined, label);
   const { log } = job;
   job.guardLog?.(log);
   const toolbox = createToolbox(toolsFor(parent, log, role, model), log, parent.equipment.toolbox.barred);
@@ -103,12 +127,13 @@ async function work(parent: Agent, model: Model, role: Role, delegation: Delegat
   const { usual, most } = mayWrite ? ROUNDS.writing : ROUNDS.reading;
   const maxRounds = Math.min(delegation.rounds ?? role.rounds ?? usual, most, job.setup.limits.maxRounds);
   // The parent must be left a round in which to read the answer.
-  const usd = parent.meter.remaining() - parent.meter.projected(parent.request());
-  const meter = shareMeter(model, log, usd, parentLog);
+  const parentRoundUsd = parent.meter.projected(parent.request());
+  const unspent = (): number => Math.max(0, parent.meter.remaining() - parentRoundUsd);
+  const meter = shareMeter(model, log, unspent(), parentLog, poolShare(job.setup.scope, unspent, lanes));
   const system = promptFor(parent, role, toolbox, model.info().window);
   const hooks = [lastRoundHook(log, maxRounds)];
   const eventsBefore = parentLog.events.length;
-  parentLog.show({ type: 'aside', text: `${delegation.role ?? 'helper'} (${model.info().id}): ${task}` });
+  parentLog.show({ type: 'aside', text: `${label}${delegation.role ?? 'helper'} (${model.info().id}): ${task}` });
   const { stop, answer } = await runHelper(job, { system, task, toolbox, meter, maxRounds, hooks });
 
   const lines: string[] = [];

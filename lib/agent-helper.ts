@@ -37,11 +37,11 @@ function progressLineOf(event: RunEvent | LiveEvent): string | undefined {
 }
 
 /** Passes on to the run what it shows, pays for or must tell the user. */
-function relay(event: RunEvent | LiveEvent, parent: Log): void {
+function relay(event: RunEvent | LiveEvent, parent: Log, label: string): void {
   const line = progressLineOf(event);
-  if (line) parent.show({ type: 'aside', text: line });
+  if (line) parent.show({ type: 'aside', text: label + line });
   if (event.type === 'round') parent.show({ type: 'progress', text: '    thinking…' });
-  if (event.type === 'progress') parent.show({ type: 'progress', text: `    ${event.text.trim()}` });
+  if (event.type === 'progress') parent.show({ type: 'progress', text: `    ${label}${event.text.trim()}` });
   if (event.type === 'spend') parent.add({ ...event, aside: true });
   if (event.type === 'notice') {
     const alreadyTold = allOf(parent.events, 'notice').some(({ text }) => text === event.text);
@@ -49,13 +49,16 @@ function relay(event: RunEvent | LiveEvent, parent: Log): void {
   }
 }
 
-/** With a `scratch`, the helper works in that copy, asks nobody, and leaves no record of its own. */
-export function helperJob(parent: Job, name: string, scratch?: Scratch): Job {
+/**
+ * With a `scratch`, the helper works in that copy, asks nobody, and leaves no record of its own. A `label` goes before
+ * each of its lines, to tell them from those of others that work at the same time.
+ */
+export function helperJob(parent: Job, name: string, scratch?: Scratch, label = ''): Job {
   const id = `${parent.id}-${name}`;
   const log = createLog();
   const run = lastOf(parent.log.events, 'run');
   if (run) log.add({ ...run, id, session: id });
-  log.listen((event) => relay(event, parent.log));
+  log.listen((event) => relay(event, parent.log, label));
   // A mode's own tools act on the parent's log and the live tree.
   const job = { ...parent, id, log, parent: parent.parent ?? parent, tools: undefined };
   if (!scratch) return job;

@@ -13,6 +13,7 @@ import { type ProjectConfig, readAcceptance, type UserConfig } from './config-fi
 import { FLAGS, type Flags, SANDBOXES, type SandboxSetting } from './config-flags.ts';
 import type { UserHook } from './config-hooks.ts';
 import { LOCAL_PROVIDER } from './config-providers.ts';
+import type { OutputSchema } from './config-schema.ts';
 import type { Env } from './core-env.ts';
 import { wildcard } from './core-glob.ts';
 import type { Effort } from './core-model.ts';
@@ -56,6 +57,8 @@ export interface Setup {
   limits: Limits;
   rules: Rules;
   fleet: Fleet;
+  /** What the final answer has to fit. */
+  outputSchema?: OutputSchema | undefined;
   /** Grows as the project's files are read: see `findSecrets`. */
   secrets: Secret[];
   dryRun: boolean;
@@ -212,6 +215,12 @@ function flagAgainstCommands(flags: Flags, { maxRounds }: Limits): string | unde
   return maxRounds === 1 ? '--max-rounds 1' : undefined;
 }
 
+async function outputSchemaOf({ 'output-schema': file }: Flags): Promise<Result<OutputSchema | undefined, 'usage'>> {
+  if (file === undefined) return ok(undefined);
+  const { readOutputSchema } = await import('./config-schema.ts');
+  return readOutputSchema(file);
+}
+
 /** `from` is the folder whose `.acuvo/` counts, when that is not the workspace's own. */
 export async function loadSetup(
   flags: Flags,
@@ -233,6 +242,8 @@ export async function loadSetup(
   if (!passedEnv.ok) return passedEnv;
   const rules = rulesOf(flags, project, from ?? paths);
   if (!rules.ok) return rules;
+  const outputSchema = await outputSchemaOf(flags);
+  if (!outputSchema.ok) return outputSchema;
 
   const approve = settings.commandEnv.ACUVO_APPROVE?.trim().toLowerCase() || 'never';
   if (approve !== 'always' && approve !== 'never')
@@ -258,6 +269,7 @@ export async function loadSetup(
     mcpServers: from ? [] : await findServers({ paths, env: settings.commandEnv, secrets, notices }),
     policy: { ...policy.value, passedEnv: passedEnv.value },
     rules: rules.value,
+    outputSchema: outputSchema.value,
     hooks: hooks.value,
     approvals: { edits: approve === 'always' && !dryRun && !flags.yes },
     advisers: { architect: user.architect, council: user.council },

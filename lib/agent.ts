@@ -17,7 +17,7 @@ import { repeatHook } from './hook-repeat.ts';
 import { rulesHook } from './hook-rules.ts';
 import { steerHook } from './hook-steer.ts';
 import { stopHook } from './hook-user.ts';
-import { verifyHook } from './hook-verify.ts';
+import { type Standing, verifyHook } from './hook-verify.ts';
 import type { Connection } from './model-connect.ts';
 import { followConversation } from './session-history.ts';
 import { planOf, planText } from './session-plan.ts';
@@ -38,7 +38,7 @@ export interface TurnSpec {
   /** It ends in a plan, so the user's Stop hooks are not asked. */
   planning?: true;
   /** How the work stood when the turn began, if that is still to be answered for. */
-  known?: Examination | undefined;
+  known?: Standing | undefined;
 }
 
 /** A run that is ready for its turn, and the parts that a mode may build on. */
@@ -157,9 +157,15 @@ export function createAgent(given: Job, connection: Connection, instruction: str
   });
 
   let turnMeter = meter;
-  const delegation = delegateTool(setup.live, async (request) => {
-    const { delegate } = await import('./agent-delegate.ts');
-    return delegate({ ...agent, meter: turnMeter }, connection, request);
+  const delegation = delegateTool(setup.live, {
+    async run(request) {
+      const { delegate } = await import('./agent-delegate.ts');
+      return delegate({ ...agent, meter: turnMeter }, connection, request);
+    },
+    async onlyReads(request) {
+      const { onlyReads } = await import('./agent-delegate.ts');
+      return onlyReads(agent, request);
+    },
   });
   const tools = [...(job.tools ?? []), delegation];
   const equipment = equip({ ...job, tools, visionModel: connection.visionModel }, () => connection.model.info().window);

@@ -1,5 +1,6 @@
 /** Counts what a run spends, and projects what the next round will cost. */
 import { type Forecast, forecast, type PastCall } from './budget-forecast.ts';
+import type { PoolShare } from './budget-pool.ts';
 import { allOf, type EventOf, type Log, type RunEvent } from './core-event.ts';
 import type { Model, ModelFailureKind, ModelProgress, ModelRequest, Price, Usage } from './core-model.ts';
 import { roundUsd } from './core-money.ts';
@@ -63,13 +64,21 @@ export interface Meter {
   projected(request: ModelRequest): number;
   /** Whether the last call failed in a way that every later one would. */
   hopeless(): boolean;
+  /** There when other contexts spend from the same sum at the same time. */
+  pool?: PoolShare | undefined;
 }
 
 /** The trend is that of the calls logged from `start.at` on. Before the first, a round costs at least `start.usd`. */
-export function createMeter(inner: Model, log: Log, limitUsd: number, start = { at: 0, usd: 0 }): Meter {
+export function createMeter(
+  inner: Model,
+  log: Log,
+  limitUsd: number,
+  start = { at: 0, usd: 0 },
+  pool?: PoolShare,
+): Meter {
   let lastCall: PastCall | undefined;
   let hopeless = false;
-  const remaining = (): number => roundUsd(limitUsd - spentUsd(log.events));
+  const remaining = (): number => roundUsd(Math.min(limitUsd - spentUsd(log.events), pool?.unspent() ?? Infinity));
 
   function forecastAt(price: Price | null, request: ModelRequest): Forecast {
     const last = lastCall?.model === inner.info().id ? lastCall : undefined;
@@ -100,12 +109,13 @@ export function createMeter(inner: Model, log: Log, limitUsd: number, start = { 
   function affordableTokens(price: Price | null, request: ModelRequest): number {
     const { promptUsd, usdPerReplyToken, markup } = forecastAt(price, request);
     if (usdPerReplyToken === 0) return request.maxTokens;
-    const paidFor = Math.floor((remaining() / markup - promptUsd) / usdPerReplyToken);
+    const paidFor = Math.floor(((pool?.reserved() ?? remaining()) / markup - promptUsd) / usdPerReplyToken);
     return Math.min(request.maxTokens, Math.max(TYPICAL_REPLY_TOKENS, paidFor));
   }
 
   const complete: Model['complete'] = async (request, onProgress, signal) => {
     const sent = { system: request.system, tools: [...request.tools], messages: [...request.messages] };
+    if (pool) await pool.reserve(() => projected(request));
     const sentAt = Date.now();
     let streamed = '';
     const watch = (progress: ModelProgress): void => {
@@ -125,7 +135,13 @@ export function createMeter(inner: Model, log: Log, limitUsd: number, start = { 
       const { message, usage } = completion.value;
       log.add(charge(message.model, usage, inner.info().price));
       lastCall = { ...sent, sentAt, model: message.model, usage };
+    } else if (pool && signal.aborted) {
+      // The run goes on after one of its contexts was called off, and that call is billed all the same.
+      const { id, price } = inner.info();
+      const usage = droppedUsage(undefined, request, streamed, price);
+      if (usage) log.add(charge(id, usage, price));
     }
+    pool?.release();
     hopeless = !completion.ok && WOULD_REPEAT.includes(completion.kind);
     return completion;
   };
@@ -137,13 +153,14 @@ export function createMeter(inner: Model, log: Log, limitUsd: number, start = { 
     remaining,
     projected,
     hopeless: () => hopeless,
+    pool,
   };
 }
 
 /** A meter for a fresh context that may spend `usd` more. What the same model's first round cost in `run` is its first guess. */
-export function shareMeter(inner: Model, log: Log, usd: number, run: Log): Meter {
+export function shareMeter(inner: Model, log: Log, usd: number, run: Log, pool?: PoolShare): Meter {
   const first = allOf(run.events, 'spend').find(({ model }) => model === inner.info().id);
   const limitUsd = Math.max(0, usd);
   const start = { at: log.events.length, usd: first?.usd ?? 0 };
-  return { ...createMeter(inner, log, spentUsd(log.events) + limitUsd, start), limitUsd };
+  return { ...createMeter(inner, log, spentUsd(log.events) + limitUsd, start, pool), limitUsd };
 }

@@ -55,6 +55,10 @@ export interface Item {
 
 const OWNER_ACCESS = 0o700;
 
+/** Both are root-relative, and the root itself is empty. */
+export const isAtOrUnder = (path: string, chosen: string): boolean =>
+  chosen === '' || path === chosen || path.startsWith(`${chosen}/`);
+
 const byPath = (a: Item, b: Item): number => compareText(a.path, b.path);
 
 /** Skips what the rest of the plan makes impossible, and adds the folders that it needs. */
@@ -89,11 +93,18 @@ function objectionTo({ last, interrupted }: JournalledChange, now: State | undef
   return kindOf(last) === 'unsaved' ? 'no-undo' : undefined;
 }
 
-/** What it takes to undo `journals`, sorted by path. Changes nothing. */
-export function planRewind(root: string, journals: Journals, readBlob: BlobReader, force: boolean): Item[] {
+/** What it takes to undo `journals`, sorted by path. With `only`, just what is in those paths. Changes nothing. */
+export function planRewind(
+  root: string,
+  journals: Journals,
+  readBlob: BlobReader,
+  force: boolean,
+  only?: readonly string[],
+): Item[] {
   const stateAt = stateReader(root);
   const plan = new Map<string, Item>();
   for (const [path, change] of netSteps(journals)) {
+    if (only && !only.some((chosen) => isAtOrUnder(path, chosen))) continue;
     const target = change.first;
     const now = isPlainPath(path) ? stateAt(path) : undefined;
     if (now === target) continue;

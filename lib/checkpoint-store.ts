@@ -11,7 +11,7 @@ import { readBytes, writeAtomic } from './sys-file.ts';
 import { appendRecord, readRecords } from './sys-journal.ts';
 import { makeFolders } from './sys-owner.ts';
 import { pruneUndone } from './workspace-aside.ts';
-import { expired } from './workspace-retention.ts';
+import { expired, takePruningTurn } from './workspace-retention.ts';
 
 export const FORMAT = 1;
 export const JOURNAL = 'journal.jsonl';
@@ -191,7 +191,9 @@ export class Checkpoint {
 
 /** Removes from the oldest on and stops at an open one, so that what is left has no gap. The newest always stays. */
 export function prune(store: string): void {
-  const runs = checkpointIds(store).map((id) => {
+  const ids = checkpointIds(store);
+  if (!takePruningTurn(store, ids.length)) return;
+  const runs = ids.map((id) => {
     const journal = statOf(store, id, JOURNAL);
     const bytes = (journal?.size ?? 0) + (statOf(store, id, BLOBS)?.size ?? 0);
     return { id, bytes, savedAt: journal?.mtimeMs ?? Date.now() };

@@ -1,7 +1,7 @@
 /** Undoes stored checkpoints as one step, which is itself a checkpoint. */
 
 import { join } from 'node:path';
-import { type Item, planRewind, restore } from './checkpoint-rewind.ts';
+import { type Item, isAtOrUnder, planRewind, restore } from './checkpoint-rewind.ts';
 import { carriedOut, isLive, settleAll } from './checkpoint-settle.ts';
 import type { BlobReader } from './checkpoint-state.ts';
 import { Checkpoint, type Journal, openBlobs, prune, readJournal, statOf } from './checkpoint-store.ts';
@@ -29,9 +29,13 @@ export interface RewindOptions {
   force?: boolean | undefined;
   /** Plans, and changes nothing. */
   dryRun?: boolean | undefined;
+  /** Root-relative files and folders. Everything else is left as it is. */
+  only?: readonly string[] | undefined;
 }
 
 const rewindTask = (id: string): string => `rewind ${id}`;
+
+const PARTIAL_REWIND = 'rewind, for some paths, ';
 
 function readJournals(store: string, ids: readonly string[]): Result<{ journals: Journal[]; warnings: string[] }> {
   const journals: Journal[] = [];
@@ -75,6 +79,27 @@ export function lastToRewind(store: string, ids: readonly string[]): string | un
   return ids.find((id) => journal.value.task === rewindTask(id)) ?? newest;
 }
 
+/** What `last` means before paths. It passes over rewinds of paths, so that one path after another can be taken back. */
+export function lastToRewindInPart(store: string, ids: readonly string[]): string | undefined {
+  const newest = ids.findLastIndex((id) => {
+    const journal = readJournal(join(store, id));
+    return !journal.ok || !journal.value.task.startsWith(PARTIAL_REWIND);
+  });
+  return lastToRewind(store, ids.slice(0, newest + 1));
+}
+
+/** A path that none of the runs changed is likely a slip, so it refuses the whole rewind. */
+function untouchedRefusal(journals: readonly Journal[], only: readonly string[]): Failure | undefined {
+  const changed = journals.flatMap(({ changes }) => changes).flatMap(({ steps }) => steps.map(({ path }) => path));
+  const untouched = only.filter((chosen) => !changed.some((path) => isAtOrUnder(path, chosen)));
+  if (untouched.length === 0) return undefined;
+  const known = listed([...new Set(changed)], 8);
+  return fail(
+    'none',
+    `Nothing was rewound: no change to ${listed(untouched, 8)} is on record from ${journals[0]?.id} on. Changed: ${known}.`,
+  );
+}
+
 /** Throws, with nothing changed, if the rewind cannot be recorded. Closes `checkpoint`. */
 function restoreOnRecord(paths: Paths, plan: readonly Item[], readBlob: BlobReader, checkpoint: Checkpoint): void {
   const intent = plan
@@ -94,12 +119,15 @@ function rewindSettled(paths: Paths, store: string, ids: readonly string[], opti
   const read = readJournals(store, ids);
   if (!read.ok) return read;
   const { journals, warnings } = read.value;
+  const { only } = options;
+  const untouched = only && untouchedRefusal(journals, only);
+  if (untouched) return untouched;
   const inferredSteps = journals
     .flatMap(({ changes }) => changes)
     .flatMap(({ inferred, steps }) => (inferred ? steps : []));
   const blobs = openBlobs(store, journals);
   try {
-    const plan = planRewind(paths.root, journals, blobs.read, options.force ?? false);
+    const plan = planRewind(paths.root, journals, blobs.read, options.force ?? false, only);
     const refusal = leaseRefusal(paths, plan);
     if (refusal) return refusal;
     const rewound: Rewound = {
@@ -110,7 +138,8 @@ function rewindSettled(paths: Paths, store: string, ids: readonly string[], opti
     };
     if (options.dryRun || plan.every(({ skip }) => skip)) return ok(rewound);
     const id = newRunId(new Date());
-    restoreOnRecord(paths, plan, blobs.read, new Checkpoint(join(store, id), rewindTask(ids[0] as string)));
+    const task = only ? `${PARTIAL_REWIND}${ids[0]}` : rewindTask(ids[0] as string);
+    restoreOnRecord(paths, plan, blobs.read, new Checkpoint(join(store, id), task));
     attempt(() => prune(store));
     if (plan.some(({ skip, error }) => !skip && !error)) rewound.undo = id;
     return ok(rewound);

@@ -7,6 +7,7 @@ import type { Person } from './core-person.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { type Engine, openEngine } from './run-engine.ts';
 import { publicEvent } from './run-public.ts';
+import { unfinishedAuto } from './session-auto.ts';
 import type { Screen } from './term-output.ts';
 import { showProgress } from './ui-progress.ts';
 import { showSummary } from './ui-summary.ts';
@@ -24,7 +25,8 @@ export interface HostedEngine {
 
 /** One plain line for each step. Under `--headless` they go to stderr, which leaves stdout to the summary. */
 export function showPlainly({ flags, stdout }: Cli, { screen, stderr }: Screens, log: Log): void {
-  const headless = flags.headless ?? (flags.auto && !stdout.isTerminal());
+  const isAuto = flags.auto ?? unfinishedAuto(log.past) !== undefined;
+  const headless = flags.headless ?? (isAuto && !stdout.isTerminal());
   showProgress(log, headless ? stderr : screen, stderr);
 }
 

@@ -50,7 +50,7 @@ export function openCli(flags: Flags, env: Env): Cli {
   }
   const stdout = openScreen('stdout', env, onOutputClosed);
   const stderr = openScreen('stderr', env);
-  const isStdoutKept = flags.json || flags.events || (flags.print && !stdout.isTerminal());
+  const isStdoutKept = flags.json || flags.events || ((flags.print || flags['output-schema']) && !stdout.isTerminal());
   const screen = isStdoutKept ? stderr : stdout;
   const cli: Cli = { flags, env, stdout, stderr, screen, scope: openScope(), signal: controller.signal, abort };
   for (const [name, stop] of Object.entries(SIGNAL_STOPS)) process.on(name, () => onSignal(cli, name, stop));

@@ -2,8 +2,8 @@
 import { type Cli, exit, openCli } from './cli-io.ts';
 import { type CommandLine, hookCaller, outputFlags, parseCommandLine } from './cli-parse.ts';
 import { COMMAND_NAMES, type CommandName, commandRow } from './config-commands.ts';
-import { flagSummaries } from './config-flags.ts';
-import { misuse } from './config-usage.ts';
+import { type Flags, flagSummaries } from './config-flags.ts';
+import { isResuming, misuse } from './config-usage.ts';
 import { type Env, isOn } from './core-env.ts';
 import type { Failure } from './core-result.ts';
 import { VERSION } from './core-version.ts';
@@ -58,12 +58,19 @@ function print(cli: Cli, field: 'help' | 'version', text: string): number {
   return 0;
 }
 
+async function goesOnUnattended(flags: Flags): Promise<boolean> {
+  const { openWorkspace } = await import('./agent-setup.ts');
+  const { resumesAuto } = await import('./run-resume.ts');
+  const paths = openWorkspace(flags);
+  return paths.ok && resumesAuto(flags, paths.value);
+}
+
 /** With a flag that only a one-shot takes, a missing task is a mistake or comes from elsewhere. */
 async function opensSession({ env, stdout }: Cli, { command, flags, words }: CommandLine): Promise<boolean> {
   if (command !== 'task' || words.length > 0 || misuse('session', flags)) return false;
   if (!stdout.isTerminal() || isOn(env.CI)) return false;
   const { attended } = await import('./term-input.ts');
-  return attended();
+  return attended() && !(isResuming(flags) && (await goesOnUnattended(flags)));
 }
 
 async function dispatch(cli: Cli, line: CommandLine): Promise<number> {

@@ -1,10 +1,11 @@
 /** Reads a command line into a command, its flags and its words. */
 import { parseArgs } from 'node:util';
-import { COMMAND_NAMES, COMMANDS, type CommandName, commandRow, SUBCOMMANDS } from './config-commands.ts';
+import { mistypedCommand, readsAsSentence } from './cli-mistyped.ts';
+import { COMMAND_NAMES, type CommandName, commandRow, SUBCOMMANDS } from './config-commands.ts';
 import { FLAG_ROWS, type Flags } from './config-flags.ts';
 import { isResuming, misuse, readValue } from './config-usage.ts';
 import { fail, ok, type Result } from './core-result.ts';
-import { editDistance, oneLine, suggestion } from './core-text.ts';
+import { oneLine, suggestion } from './core-text.ts';
 
 export interface CommandLine {
   /** Never `session`: whether a missing task opens one depends on the terminal. */
@@ -14,35 +15,19 @@ export interface CommandLine {
   words: string[];
 }
 
-/** Flags that people type without their dashes. */
-const FLAGS_TYPED_AS_WORDS = ['doctor', 'sessions', 'help', 'version', 'continue', 'login', 'logout', 'whoami'];
-const LONGEST_MISTYPED_WORD = 12;
+/** Words that `--` stands before are a task, whatever they are. */
+type Tokens = Pick<CommandLine, 'flags' | 'words'> & { isLiteral: boolean };
 
-const sortedLetters = (word: string): string => [...word].sort().join('');
-
-function isMistyped(subcommand: string, word: string): boolean {
-  if (sortedLetters(subcommand) === sortedLetters(word)) return true;
-  return subcommand[0] === word[0] && editDistance(subcommand, word) === 1;
+function subcommandOf([first, ...rest]: string[]): CommandName | undefined {
+  const name = SUBCOMMANDS.find((each) => each === first);
+  if (!name) return undefined;
+  const { maxWords = 0, takesPaths } = commandRow(name);
+  return rest.length <= maxWords || (takesPaths && !readsAsSentence(name, rest)) ? name : undefined;
 }
 
-/** What was surely meant as a command, and would otherwise be paid for as a task. */
-function commandMeant([first = '', ...rest]: string[]): string | undefined {
-  const [second = ''] = rest;
-  if (first === 'spend' && rest.length === 1 && /^\d/.test(second)) return `spend --since ${second}`;
-  if (first === 'completion' && COMMANDS.completion.next.some((shell) => shell === second))
-    return `completion ${second}`;
-  const intended = SUBCOMMANDS.find((name) => commandRow(name).next?.includes(second) && isMistyped(name, first));
-  if (intended && rest.length <= 2) return [intended, ...rest].join(' ');
-  if (first === 'install' && second === 'hook' && rest.length <= 2) return ['install-hook', ...rest.slice(1)].join(' ');
-  if (rest.length > 0 || first.length > LONGEST_MISTYPED_WORD) return undefined;
-  if (FLAGS_TYPED_AS_WORDS.includes(first)) return `--${first}`;
-  return first === 'undo' ? 'rewind' : SUBCOMMANDS.find((name) => isMistyped(name, first));
-}
-
-function pickCommand(flags: Flags, words: string[]): CommandLine {
-  const [first, ...rest] = words;
-  const subcommand = SUBCOMMANDS.find((name) => name === first && rest.length <= (commandRow(name).maxWords ?? 0));
-  const word = isResuming(flags) ? undefined : subcommand;
+function pickCommand({ flags, words, isLiteral }: Tokens): CommandLine {
+  const rest = words.slice(1);
+  const word = isLiteral || isResuming(flags) ? undefined : subcommandOf(words);
   const variant = COMMAND_NAMES.find((name) => {
     const row = commandRow(name);
     if (row.word !== word) return false;
@@ -64,7 +49,7 @@ function unknownFlag(typed: string): Result<never, 'usage'> {
   return fail('usage', `Unknown flag ${oneLine(typed, 60)}.${near}${hint}`);
 }
 
-function readTokens(args: string[]): Result<Pick<CommandLine, 'flags' | 'words'>, 'usage'> {
+function readTokens(args: string[]): Result<Tokens, 'usage'> {
   const options = Object.fromEntries(
     [...FLAG_ROWS].map(([name, { field, short }]) => {
       const type = field ? ('string' as const) : ('boolean' as const);
@@ -73,7 +58,9 @@ function readTokens(args: string[]): Result<Pick<CommandLine, 'flags' | 'words'>
   );
   const flags: Record<string, unknown> = {};
   const words: string[] = [];
+  let isLiteral = false;
   for (const token of parseArgs({ args, options, strict: false, tokens: true }).tokens) {
+    if (token.kind === 'option-terminator') isLiteral = words.length === 0;
     if (token.kind === 'positional') words.push(token.value);
     if (token.kind !== 'option') continue;
     const { name, value, inlineValue } = token;
@@ -91,19 +78,17 @@ function readTokens(args: string[]): Result<Pick<CommandLine, 'flags' | 'words'>
     if (!read.ok) return read;
     flags[name] = flag.repeats ? [flags[name] ?? [], read.value].flat() : read.value;
   }
-  return ok({ flags, words });
+  return ok({ flags, words, isLiteral });
 }
 
 export function parseCommandLine(args: string[]): Result<CommandLine, 'usage'> {
   const read = readTokens(args);
   if (!read.ok) return read;
-  const line = pickCommand(read.value.flags, read.value.words);
-  const fault = misuse(line.command, line.flags) ?? strayTask(line);
-  if (fault) return fail('usage', fault);
-  const isSurelyMeant = commandRow(line.command).word || isResuming(line.flags) || args.includes('--');
-  const meant = isSurelyMeant ? undefined : commandMeant(line.words);
-  if (meant) return fail('usage', `Did you mean \`acuvo ${meant}\`? To give that as a task, put -- before it.`);
-  return ok(line);
+  const line = pickCommand(read.value);
+  const mayBeMistyped = line.command === 'task' && !read.value.isLiteral && !isResuming(line.flags) && !line.flags.help;
+  const mistake = mayBeMistyped ? mistypedCommand(line.words) : undefined;
+  const fault = mistake ?? misuse(line.command, line.flags) ?? strayTask(line);
+  return fault ? fail('usage', fault) : ok(line);
 }
 
 /** From a command line that could not be parsed: what follows `--hook`, since an agent then waits for its kind of reply. */

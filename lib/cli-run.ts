@@ -7,7 +7,7 @@ import { endEarly, failEarly } from './cli-result.ts';
 import { givenTask, unknownCommand } from './cli-task.ts';
 import { lastAnswer } from './core-answer.ts';
 import { isOn } from './core-env.ts';
-import { type Log, stopOf } from './core-event.ts';
+import { type Log, lastOf, stopOf } from './core-event.ts';
 import type { Engine } from './run-engine.ts';
 import { stopFor } from './run-stop.ts';
 import { outcomeOf } from './session-outcome.ts';
@@ -45,9 +45,12 @@ function showRun(cli: Cli, showLive: ((log: Log) => void) | undefined, log: Log)
   if (cli.flags.report) reportAsUnfinished(cli, cli.flags.report, log);
 }
 
-/** Under `--print`, a pipe or a file gets the model's last answer and nothing else. A terminal has shown it already. */
+/** Under `--print` or `--output-schema`, a pipe or a file gets the answer and nothing else. A terminal has shown it already. */
 function printAnswer({ flags, stdout }: Cli, log: Log): void {
-  if (!flags.print || flags.json || flags.events || stdout.isTerminal()) return;
+  if (flags.json || flags.events) return;
+  const output = lastOf(log.events, 'output-value');
+  if (output) stdout.json(output.value);
+  if (!flags.print || flags['output-schema'] || stdout.isTerminal()) return;
   const answer = lastAnswer(log.events)?.trim();
   if (answer) stdout.line(answer);
 }

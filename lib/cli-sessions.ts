@@ -6,7 +6,7 @@ import { loadEnv } from './config-env.ts';
 import { lastOf, splitRuns } from './core-event.ts';
 import { ok, type Result } from './core-result.ts';
 import { clip, plural } from './core-text.ts';
-import { findSession, readSessions, summarise, summaryLine } from './session-read.ts';
+import { findSession, listSessions, summaryLine } from './session-read.ts';
 import { FILTERS, partingOf, type ReplayStep, stepsOf } from './session-replay.ts';
 import type { Screen } from './term-output.ts';
 import type { Paths } from './workspace-path.ts';
@@ -22,9 +22,9 @@ export function sessionsCommand(cli: Cli): number {
   const paths = openWorkspace(cli.flags);
   if (!paths.ok) return failEarly(cli, paths);
   const { secrets } = loadEnv(paths.value.root, cli.env);
-  const read = readSessions(paths.value);
+  const read = listSessions(paths.value, secrets);
   if (!read.ok) return failEarly(cli, read);
-  const sessions = read.value.map((session) => summarise(session, secrets));
+  const sessions = read.value;
   for (const session of sessions) cli.screen.line(summaryLine(session));
   cli.screen.line([
     'dim',

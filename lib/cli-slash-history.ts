@@ -8,7 +8,7 @@ import { compactNow } from './hook-compact.ts';
 import { commandWork } from './run-conversation.ts';
 import { type MovedTurn, redoTurn, undoTurn } from './run-conversation-undo.ts';
 import { exchanges } from './session-history.ts';
-import { findSession, isRunning, readSessions, summarise } from './session-read.ts';
+import { findSession, isRunning, listSessions } from './session-read.ts';
 import { showRewound } from './ui-rewound.ts';
 
 const RECAP = { messages: 4, chars: 1200 };
@@ -69,9 +69,9 @@ function timeSince(at: string): string {
 
 async function pickSession(session: TerminalSession): Promise<string | undefined> {
   const { setup, id: currentId } = session.conversation;
-  const read = readSessions(setup.paths);
+  const read = listSessions(setup.paths, setup.secrets);
   const stored = read.ok ? read.value : [];
-  const others = stored.filter(({ id }) => id !== currentId).map((each) => summarise(each, setup.secrets));
+  const others = stored.filter(({ id }) => id !== currentId);
   if (others.length === 0) {
     session.warn(read.ok ? 'There is no other saved session here.' : read.message);
     return undefined;

@@ -2,9 +2,10 @@
 import { describeWithheld } from './check-withheld-text.ts';
 import { hostEngine, showPlainly, streamEvents } from './cli-host.ts';
 import { answer, type Cli } from './cli-io.ts';
+import { AS_A_TASK } from './cli-mistyped.ts';
 import { failEarly } from './cli-result.ts';
 import { fail } from './core-result.ts';
-import { plural } from './core-text.ts';
+import { oneLine, plural } from './core-text.ts';
 import type { Recheck } from './run-public.ts';
 import type { Screen } from './term-output.ts';
 import type { Review } from './verdict-review.ts';
@@ -41,7 +42,12 @@ async function recheck(cli: Cli, id: string | undefined): Promise<number> {
   const { engine, finish } = hostEngine(cli, (log) => showPlainly(cli, cli, log));
   const result = await engine.recheck({ id, all: cli.flags.all });
   await engine.close();
-  if (!('holds' in result)) return finish(result);
+  if (!('holds' in result)) {
+    const mayBeRef = id !== undefined && result.stoppedBecause === 'nothing-to-do' && !/^\d{8}-/.test(id);
+    if (!mayBeRef) return finish(result);
+    const hint = `For a git ref, use acuvo verify --base ${oneLine(id, 60)}. ${AS_A_TASK}`;
+    return finish({ ...result, error: `${result.error} ${hint}` });
+  }
   showRecheck(cli.screen, result);
   return answer(cli, result.exitCode, result);
 }

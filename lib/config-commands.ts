@@ -8,8 +8,10 @@ export interface Command {
   action?: string;
   /** The flag that picks it. */
   flag?: string;
-  /** How many words may follow a subcommand. With more, as in `acuvo spend less memory`, the line is a task. */
+  /** How many words may follow a subcommand. With more, the line is a task if it reads as one, like `acuvo spend less memory`. */
   maxWords?: number;
+  /** Any number of paths may follow those words. */
+  takesPaths?: true;
   /** Whether a command that a flag picks may be given a task. */
   takesTask?: true;
   /** The words that completion offers after a subcommand. */
@@ -39,8 +41,9 @@ export const COMMANDS = {
   rewind: {
     word: 'rewind',
     maxWords: 1,
+    takesPaths: true,
     next: ['last'],
-    usage: { form: 'rewind [ID]', about: 'list checkpoints, or undo a run' },
+    usage: { form: 'rewind [ID]', about: 'list checkpoints, or undo a run; with paths after ID, only those' },
   },
   spend: { word: 'spend', maxWords: 0, usage: { form: 'spend', about: 'what the runs here have cost' } },
   board: {

@@ -188,7 +188,7 @@ export const FLAGS = {
   auto: {
     help: 'work unattended through a task list, testing every batch of edits',
     commands: WHOLE_RUNS,
-    excludes: ['continue', 'resume', 'plan', 'dry-run', 'no-run', 'shell'],
+    excludes: ['plan', 'dry-run', 'no-run', 'shell'],
   },
   refute: {
     help: 'have a second agent try to show that the work is wrong',
@@ -200,8 +200,8 @@ export const FLAGS = {
     value: 'N',
     field: integer(1, 4),
     default: 2,
-    help: 'with --parallel: how many at once, 1 to 4',
-    commands: ['parallel'],
+    help: 'with --parallel or --best-of: how many at once, 1 to 4',
+    commands: WHOLE_RUNS,
   },
   lease: {
     value: 'PATH',
@@ -322,6 +322,12 @@ export const FLAGS = {
     repeats: true,
     help: 'an engine from acuvo engines',
     commands: WHOLE_RUNS,
+  },
+  'output-schema': {
+    value: 'FILE',
+    field: text(),
+    help: 'the answer must fit this JSON Schema; stdout gets only that JSON',
+    commands: ['task'],
   },
   json: {
     help: 'print one JSON result on stdout; the rest goes to stderr',

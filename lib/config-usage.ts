@@ -30,6 +30,8 @@ function faultOf(name: string, flag: Flag, command: CommandName, flags: Flags): 
   const excluded = flag.excludes?.find((other) => other in flags);
   if (excluded) return clash(name, excluded);
   if (!flag.commands.includes(command)) return wrongCommand(name, flag, command);
+  if (name === 'concurrency' && command === 'task' && !flags['best-of'] && !flags['until-done'])
+    return '--concurrency works only with --parallel, --best-of or --until-done.';
   if (flag.needs && !(flag.needs in flags)) return `--${name} works only with --${flag.needs}.`;
   return undefined;
 }

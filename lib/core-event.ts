@@ -15,6 +15,8 @@ export type StopReason =
   | 'none-verified'
   /** An attempt verified in its copy, and was not applied to the workspace. */
   | 'not-applied'
+  /** Under `--output-schema`: the model gave no answer that fits. */
+  | 'output-unfit'
   /** The limit on model calls was reached. */
   | 'round-cap'
   /** The spending ceiling was reached. */
@@ -441,6 +443,8 @@ interface EventFields {
     checks: string[];
     /** The commands that are run when the task list is done. */
     finalChecks: string[];
+    /** The commands of `--suite`, which a resumed run keeps. */
+    suite?: string[] | undefined;
   };
   /** Under `--auto`: a turn begins. `number` counts from 1. */
   iteration: { number: number };
@@ -455,6 +459,8 @@ interface EventFields {
     /** The words in question. */
     excerpt: string;
   };
+  /** Under `--output-schema`: the final answer, which fits. */
+  'output-value': { value: unknown };
   /** Something that the user should know. The model is not told. */
   notice: { text: string };
   /** The work has stopped. */

@@ -45,6 +45,8 @@ export interface Outcome {
   durationMs: number | null;
   /** The model's last reply. */
   note: string | null;
+  /** Under `--output-schema`: the answer, which fits. `null` without the flag, or if no answer did. */
+  output: unknown;
   /** Why the run stopped short, in a sentence. */
   error: string | null;
   /** The checks, and what they showed. */

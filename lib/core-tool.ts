@@ -4,6 +4,9 @@ import type { JsonObject } from './core-json.ts';
 import type { Result } from './core-result.ts';
 import type { Fields, Values } from './core-schema.ts';
 
+/** How many of one reply's calls may run at once. */
+export const MAX_CALLS_AT_ONCE = 4;
+
 export interface ToolOutput {
   /** For the model. */
   text: string;
@@ -53,6 +56,8 @@ export interface Tool<Shape extends Fields = Fields> {
   effect: Effect;
   /** It changes nothing, though its effect says that it starts a program or uses the network. */
   onlyLooks?: boolean;
+  /** Whether this call only reads, though others of the tool may do more. It may then run beside other reads. */
+  onlyReads?(args: Values<Shape>): Promise<boolean>;
   capability?: Capability | undefined;
   /**
    * Whether a helper may be given it. By default, only a tool that reads is. It must leave nothing running after its

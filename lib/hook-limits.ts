@@ -1,6 +1,6 @@
 /** Stops a run before the round that would cross its budget or its round cap. */
 import type { Meter } from './budget-meter.ts';
-import { allOf, DONE, type Log, lastOf } from './core-event.ts';
+import { allOf, DONE, type Log, lastOf, type Stop } from './core-event.ts';
 import type { ModelRequest } from './core-model.ts';
 import { formatUsd } from './core-money.ts';
 import { plural } from './core-text.ts';
@@ -8,15 +8,23 @@ import { nextStep, planOf, planProgress } from './session-plan.ts';
 import type { Hook } from './turn-loop.ts';
 
 export function budgetHook(meter: Meter, request: () => ModelRequest): Hook {
+  // Projected, not spent: by the time a round has cost too much, it has been paid for.
+  function limit(): Stop | undefined {
+    const next = meter.projected(request());
+    const left = meter.remaining();
+    if (next <= left) return undefined;
+    const detail = `The next round would cost about ${formatUsd(next)}, and ${formatUsd(Math.max(0, left))} of ${formatUsd(meter.limitUsd)} is left. Raise --budget.`;
+    return { reason: 'budget', detail };
+  }
+  const { pool } = meter;
+  if (!pool) return { limit };
   return {
-    // Projected, not spent: by the time a round has cost too much, it has been paid for.
-    limit() {
-      const next = meter.projected(request());
-      const left = meter.remaining();
-      if (next <= left) return undefined;
-      const detail = `The next round would cost about ${formatUsd(next)}, and ${formatUsd(Math.max(0, left))} of ${formatUsd(meter.limitUsd)} is left. Raise --budget.`;
-      return { reason: 'budget', detail };
+    limit,
+    async beforeRound() {
+      await pool.reserve(() => meter.projected(request()));
+      return limit();
     },
+    afterTurn: pool.release,
   };
 }
 

@@ -20,13 +20,16 @@ function needsExamining(event: RunEvent): boolean {
 const isWork = (event: RunEvent): boolean =>
   needsExamining(event) && event.type !== 'carried' && (event.type !== 'criteria' || event.by === 'model');
 
+/** What an examination holds against the work. */
+export type Standing = Pick<Examination, 'objection' | 'advice'>;
+
 /** `known` is how the work stood when the turn began, if that is still to be answered for. */
 export function verifyHook(
   log: Log,
   rules: Rules,
   examine: () => Promise<Examination>,
   inSession: boolean,
-  known?: Examination,
+  known?: Standing,
 ): Hook {
   const handbacksLeft = {
     failure: MAX_HANDBACKS,

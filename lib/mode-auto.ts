@@ -3,14 +3,14 @@ import { type Agent, type Attempt, createAgent } from './agent.ts';
 import type { Setup } from './agent-setup.ts';
 import type { Job } from './agent-tools.ts';
 import { type CommandGate, gateOf, runsUnsealed } from './command-gate.ts';
-import { allOf, DONE, type Log, type Stop, stopOf } from './core-event.ts';
+import { allOf, DONE, type Log, lastOf, type Stop, stopOf } from './core-event.ts';
 import { plural } from './core-text.ts';
 import { steerHook } from './hook-steer.ts';
 import { type Batches, openBatches } from './mode-auto-batch.ts';
 import { describeFailure } from './mode-auto-compare.ts';
 import { confineJob, confineSetup } from './mode-auto-confine.ts';
-import { type Batch, batchText } from './session-auto.ts';
-import { nextStep, type Plan, planOf, planText } from './session-plan.ts';
+import { type Batch, batchText, unfinishedAuto } from './session-auto.ts';
+import { nextStep, type Plan, planOf, planProgress, planText } from './session-plan.ts';
 import { PLAN_GROUP } from './tool-plan.ts';
 import type { Hook } from './turn-loop.ts';
 import { detectTestCommands } from './verdict-detect.ts';
@@ -20,6 +20,8 @@ type PlanStep = Plan['steps'][number];
 
 const MAX_FRUITLESS_TURNS = 3;
 const WRITE_LIST = 'There is no task list yet. Write one with plan_start, then do its first step.';
+const REVIEW_LIST =
+  'No step of the task list is left, and the last run did not pass. If work remains, write a new list with plan_start.';
 const BRIEF = `This run is unattended: nobody can answer a question. Keep a task list. Do one step at a time, mark it with plan_step, then reply briefly with no tool call. That ends a batch of edits, which is then tested. A batch stays if the check passes, or if it fixed a test and broke none; otherwise it is rewound.`;
 const NO_CHECK =
   '--auto tests every batch of edits, and found no check to do it with. Give --check CMD, or set "check" in .acuvo/config.json.';
@@ -53,7 +55,7 @@ export async function autoObstacle(given: Setup): Promise<Stop | undefined> {
 }
 
 /** Logs which checks will test each batch, and which must also pass at the end. Gives the former. */
-async function announceChecks({ setup, log }: Job): Promise<string[]> {
+async function announceChecks({ setup, log }: Job, suite: string[] | undefined): Promise<string[]> {
   const { criteria, finalChecks } = setup.rules;
   const gate = await gateOf(setup.policy);
   const checks = batchChecks(setup, gate);
@@ -61,7 +63,7 @@ async function announceChecks({ setup, log }: Job): Promise<string[]> {
     const plan = gate.plan(command);
     return plan.ok ? plan.value.steps.map(({ text }) => text) : [command];
   });
-  log.add({ type: 'auto', checks, finalChecks: finalSteps });
+  log.add({ type: 'auto', checks, finalChecks: finalSteps, suite });
   const others = [...criteria.flag, ...criteria.file, ...finalChecks].filter((each) => !checks.includes(each));
   const atEnd = others.length > 0 ? ` At the end, ${quoted(others)} must pass too.` : '';
   log.add({ type: 'notice', text: `Every batch of edits will be tested with ${quoted(checks)}.${atEnd}` });
@@ -136,6 +138,29 @@ function batchNews(batch: Batch | undefined): string {
   return `${batchText(batch)}${advice}\n`;
 }
 
+/** Whatever blocked a step may have been put right before the user resumed, so it is tried again. */
+function reopenPlan(log: Log, plan: Plan): void {
+  const steps = plan.steps.map((step): PlanStep => (step.state === 'blocked' ? { ...step, state: 'todo' } : step));
+  log.add({ type: 'plan', task: plan.task, steps });
+  log.add({ type: 'notice', text: `Going on under --auto: ${planProgress({ ...plan, steps })}.` });
+}
+
+/** A resumed run goes on from its task list. `DONE`, if only the last check was missing. */
+async function firstInstruction(agent: Agent): Promise<string | Stop> {
+  const { log } = agent.job;
+  const plan = planOf(log);
+  const earlier = unfinishedAuto(log.past);
+  if (!plan || (!earlier && nextStep(plan) < 0)) return WRITE_LIST;
+  reopenPlan(log, plan);
+  const hasNewWords = allOf(log.events, 'user').some(({ from }) => from === 'user');
+  if (hasNewWords)
+    return `If the user's last message changes the task list, write it again with plan_start. Then do its next step.\n${planText(planOf(log) ?? plan)}`;
+  const next = await nextInstruction(agent);
+  if (typeof next === 'string') return next;
+  const wasCutShort = lastOf(earlier ?? [], 'stop')?.reason !== 'done';
+  return next === DONE && wasCutShort ? DONE : REVIEW_LIST;
+}
+
 async function runTurns(agent: Agent, batches: Batches): Promise<Stop> {
   const { setup, log, signal } = agent.job;
   const { maxIterations } = setup.limits.auto;
@@ -144,8 +169,10 @@ async function runTurns(agent: Agent, batches: Batches): Promise<Stop> {
   const lateSteering: Hook = { beforeFinish: () => steerHook(setup.paths, log).beforeFinish?.() };
   const setBack = new Set<string>();
   let fruitlessTurns = 0;
-  let mostStepsDone = 0;
-  let text = `${BRIEF}\n${batches.failureOutput(batches.atStart)}${WRITE_LIST}`;
+  const first = await firstInstruction(agent);
+  if (typeof first !== 'string') return first;
+  let mostStepsDone = first === WRITE_LIST ? 0 : doneSteps(planOf(log)).length;
+  let text = `${BRIEF}\n${batches.failureOutput(batches.atStart)}${first}`;
   for (let number = 1; number <= maxIterations; number++) {
     const maxRounds = Math.min(setup.limits.maxRounds, roundsCap - allOf(log.events, 'reply').length);
     if (maxRounds < 1) return { reason: 'round-cap', detail: `The policy allows ${plural(roundsCap, 'round')}.` };
@@ -173,9 +200,9 @@ async function runTurns(agent: Agent, batches: Batches): Promise<Stop> {
   return { reason: 'iteration-cap', detail };
 }
 
-async function workUnattended(agent: Agent): Promise<Stop> {
+async function workUnattended(agent: Agent, suite: string[] | undefined): Promise<Stop> {
   const { signal } = agent.job;
-  const checks = await announceChecks(agent.job);
+  const checks = await announceChecks(agent.job, suite);
   const batches = await openBatches(agent, checks);
   if (signal.aborted) return stopOf(signal);
   const unusable = batches.atStart.find(({ standing }) => standing === 'refused' || standing === 'blocked');
@@ -186,10 +213,13 @@ async function workUnattended(agent: Agent): Promise<Stop> {
   return signal.aborted ? stopOf(signal) : stop;
 }
 
-export const autoAttempt: Attempt = async (given, connection, instruction) => {
-  const job = confineJob(given);
-  job.log.add({ type: 'group', name: PLAN_GROUP.name });
-  const agent = createAgent(job, connection, instruction);
-  const stop = await workUnattended(agent);
-  return { agent, stop };
-};
+/** `suite` is that of `--suite`. */
+export function autoAttempt(suite: string[] | undefined): Attempt {
+  return async (given, connection, instruction) => {
+    const job = confineJob(given);
+    job.log.add({ type: 'group', name: PLAN_GROUP.name });
+    const agent = createAgent(job, connection, instruction);
+    const stop = await workUnattended(agent, suite);
+    return { agent, stop };
+  };
+}

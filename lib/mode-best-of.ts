@@ -1,20 +1,24 @@
-/** `--best-of`: independent attempts in scratch copies, one after another, until one verifies and is applied. */
+/** `--best-of`: independent attempts in scratch copies, side by side, of which one that verifies is applied. */
 import { type Agent, type Attempt, createAgent } from './agent.ts';
 import { helperJob } from './agent-helper.ts';
 import type { Job } from './agent-tools.ts';
 import { shareMeter, spentUsd } from './budget-meter.ts';
+import { poolShare } from './budget-pool.ts';
 import { runCommand } from './check-run.ts';
 import type { Scratch } from './checkpoint-scratch.ts';
 import { adopt } from './checkpoint-scratch-adopt.ts';
 import { gateOf } from './command-gate.ts';
 import { allOf, DONE, type EventOf, type Log, lastOf, type Stop, stopOf, userWords } from './core-event.ts';
 import type { FileVersions } from './core-file-version.ts';
+import { inLanes } from './core-lanes.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { clip, listed, plural } from './core-text.ts';
 import type { Tool } from './core-tool.ts';
 import { steerHook } from './hook-steer.ts';
+import { type Entrant, Race } from './mode-best-of-race.ts';
 import type { Connection } from './model-connect.ts';
 import { outcomeOf } from './session-outcome.ts';
+import type { Hook } from './turn-loop.ts';
 import { inScratch } from './verdict-trial.ts';
 import { setAside } from './workspace-aside.ts';
 import type { FileOp } from './workspace-files.ts';
@@ -22,6 +26,8 @@ import type { FileOp } from './workspace-files.ts';
 export interface BestOfSpec {
   /** The most attempts to make. */
   attempts: number;
+  /** The most to have under way at once. */
+  lanes: number;
   connection: Connection;
   /** What all of the attempts may spend between them. */
   usd: number;
@@ -34,6 +40,13 @@ export interface BestOfSpec {
   };
   /** What the attempts are told of earlier failures. */
   lesson?: string;
+}
+
+/** What the attempts have in common while they work. */
+interface Contest extends BestOfSpec {
+  race: Race;
+  /** What is left of `usd`. */
+  unspent(): number;
 }
 
 interface VerifiedWork {
@@ -49,6 +62,7 @@ interface FinishedAttempt {
   record: Omit<EventOf<'attempt'>, 'type' | 'applied'>;
   /** Set when another attempt would stop in the same way. */
   finalStop: Stop | undefined;
+  /** Only the winner has it. */
   verified: VerifiedWork | undefined;
 }
 
@@ -68,20 +82,34 @@ function barredInCopy({ capability }: Tool): string | undefined {
   return lasting ? 'this is a throw-away copy, and only its files are kept.' : undefined;
 }
 
-function createAttemptAgent(parent: Job, scratch: Scratch, spec: BestOfSpec, number: number): Agent {
-  const job = helperJob(parent, `attempt${number}`, scratch);
+function createAttemptAgent(parent: Job, scratch: Scratch, spec: Contest, { number, signal }: Entrant): Agent {
+  const job = helperJob(parent, `attempt${number}`, scratch, spec.lanes > 1 ? `[${number}] ` : '');
   const { log } = job;
   for (const doubt of scratch.doubts)
     log.add({ type: 'notice', text: `An attempt's result may not hold here: ${doubt}` });
   for (const criteria of modelCriteria(parent.log)) log.add(criteria);
   log.record((event) => {
-    // What the user says to one attempt holds for the later ones.
-    if (event.type === 'user' && event.steer) parent.log.add(event);
+    // What the user says to one attempt holds for the others.
+    if (event.type === 'user' && event.steer && !parent.log.events.includes(event)) parent.log.add(event);
   });
   const bars: Job['bars'] = (tool) => barredInCopy(tool) ?? parent.bars?.(tool);
-  const setup = { ...job.setup, limits: { ...job.setup.limits, budgetUsd: spec.usd } };
+  const setup = { ...job.setup, limits: { ...job.setup.limits, budgetUsd: spec.unspent() } };
   const task = [...userWords(parent.log), ...(spec.lesson ? [spec.lesson] : [])].join('\n\n');
-  return createAgent({ ...job, setup, bars }, spec.connection, task);
+  return createAgent({ ...job, setup, bars, signal }, spec.connection, task);
+}
+
+/** Passes on what the user says, from now on, to the other attempts. */
+function sharedSteeringHook(parent: Log, log: Log): Hook {
+  const from = parent.events.length;
+  const unheard = (): EventOf<'user'>[] =>
+    allOf(parent.events.slice(from), 'user').filter((event) => event.steer && !log.events.includes(event));
+  return {
+    beforeRound() {
+      for (const event of unheard()) log.add(event);
+      return undefined;
+    },
+    beforeFinish: () => (unheard().length > 0 ? '' : undefined),
+  };
 }
 
 async function collectWork(
@@ -104,9 +132,10 @@ async function collectWork(
 async function attemptIn(
   scratch: Scratch,
   parent: Job,
-  spec: BestOfSpec,
-  number: number,
+  spec: Contest,
+  entrant: Entrant,
 ): Promise<Result<FinishedAttempt>> {
+  const { number } = entrant;
   const gate = await gateOf(parent.setup.policy);
   const [leak] = scratch.leaks;
   if (leak && gate.sandbox === 'off') {
@@ -114,14 +143,20 @@ async function attemptIn(
     return fail('leak', `${leak} ${risk}`);
   }
   const { model } = spec.connection;
-  const agent = createAttemptAgent(parent, scratch, spec, number);
+  const agent = createAttemptAgent(parent, scratch, spec, entrant);
   const { log } = agent.job;
-  const meter = shareMeter(model, log, spec.usd, parent.log);
-  const stop = await agent.run({ meter, hooks: [steerHook(parent.setup.paths, log)] });
+  const pool = poolShare(parent.setup.scope, spec.unspent, spec.lanes);
+  const meter = shareMeter(model, log, spec.unspent(), parent.log, pool);
+  const hooks = [sharedSteeringHook(parent.log, log), steerHook(parent.setup.paths, log)];
+  const stop = await agent.run({ meter, hooks });
 
   const { verdict, verification, rounds, note, changes } = outcomeOf([...log.events, { type: 'stop', ...stop }]);
+  const finalStop = stop.reason === 'budget' || meter.hopeless() ? stop : undefined;
+  entrant.finish(verdict === 'verified');
+  // The work is compared with the live tree after the wait, so that what the user saves meanwhile is seen.
+  const hasWon = verdict === 'verified' && (await spec.race.isWonBy(number));
   // The stop event closes the attempt's record of changes, so the work is collected first.
-  const verified = verdict === 'verified' ? await collectWork(agent, scratch, parent, spec) : undefined;
+  const verified = hasWon ? await collectWork(agent, scratch, parent, spec) : undefined;
   log.add({ type: 'stop', ...stop });
   const why = verdict === 'unchecked' ? 'No check ran on it. Name one with --check.' : verification.reasons[0]?.detail;
   return ok({
@@ -138,19 +173,33 @@ async function attemptIn(
       note,
       doubts: scratch.doubts,
     },
-    finalStop: stop.reason === 'budget' || meter.hopeless() ? stop : undefined,
+    finalStop,
     verified,
   });
 }
 
+/** Nothing, if the attempt was not needed or was called off before it began. */
 async function attemptInCopy(
   { job, equipment }: Agent,
-  spec: BestOfSpec,
+  spec: Contest,
   number: number,
-): Promise<Result<FinishedAttempt>> {
+): Promise<Result<FinishedAttempt> | undefined> {
+  const entrant = spec.race.enter(number);
+  if (!entrant) return undefined;
+  job.log.show({ type: 'aside', text: `attempt ${number} of ${spec.attempts}, in a copy` });
   const overrides = spec.undone?.originals ?? new Map();
-  const ran = await inScratch(equipment.commands, overrides, (scratch) => attemptIn(scratch, job, spec, number));
-  return ran.ok ? ran.value : ran;
+  const settings = { ...equipment.commands, signal: entrant.signal };
+  try {
+    const ran = await inScratch(settings, overrides, (scratch) => attemptIn(scratch, job, spec, entrant));
+    const attempt = ran.ok ? ran.value : ran;
+    if (!attempt.ok || attempt.value.finalStop) spec.race.close();
+    if (attempt.ok) return attempt;
+    return entrant.signal.aborted
+      ? undefined
+      : fail(attempt.kind, `Attempt ${number} was not started: ${attempt.message}`);
+  } finally {
+    entrant.finish(false);
+  }
 }
 
 /** The attempt's verdict only chose it. The run's own comes from the same checks, run again on the live tree. */
@@ -193,29 +242,34 @@ async function applyWinner(parent: Agent, record: FinishedAttempt['record'], wor
 export async function runBestOf(parent: Agent, spec: BestOfSpec): Promise<Stop> {
   const { log, signal } = parent.job;
   const limitUsd = spentUsd(log.events) + spec.usd;
-  for (let number = 1; number <= spec.attempts; number++) {
-    log.show({ type: 'aside', text: `attempt ${number} of ${spec.attempts}, in a copy` });
-    const attempt = await attemptInCopy(parent, { ...spec, usd: limitUsd - spentUsd(log.events) }, number);
-    if (!attempt.ok) {
-      if (signal.aborted) return stopOf(signal);
-      return { reason: 'not-set-up', detail: `Attempt ${number} was not started: ${attempt.message}` };
-    }
-    const { record, finalStop, verified } = attempt.value;
-    if (verified && !signal.aborted) return applyWinner(parent, record, verified);
-    log.add({ type: 'attempt', ...record, applied: false });
-    if (signal.aborted) return stopOf(signal);
-    if (finalStop) return finalStop;
-  }
+  const contest: Contest = {
+    ...spec,
+    lanes: Math.min(spec.lanes, spec.attempts),
+    race: new Race(signal),
+    unspent: () => limitUsd - spentUsd(log.events),
+  };
+  const numbers = Array.from({ length: spec.attempts }, (_, index) => index + 1);
+  const results = await inLanes(numbers, contest.lanes, (number) => attemptInCopy(parent, contest, number));
+  const finished = results.flatMap((result) => (result?.ok ? [result.value] : []));
+  const winner = signal.aborted ? undefined : finished.find(({ verified }) => verified);
+  for (const attempt of finished)
+    if (attempt !== winner) log.add({ type: 'attempt', ...attempt.record, applied: false });
+  if (winner?.verified) return applyWinner(parent, winner.record, winner.verified);
+  if (signal.aborted) return stopOf(signal);
+  const unstarted = results.find((result) => result?.ok === false);
+  if (unstarted?.ok === false) return { reason: 'not-set-up', detail: unstarted.message };
+  const finalStop = finished.find((attempt) => attempt.finalStop)?.finalStop;
+  if (finalStop) return finalStop;
   const detail = `None of ${plural(spec.attempts, 'attempt')} verified, so nothing was applied.`;
   return { reason: 'none-verified', detail };
 }
 
-export function bestOf(attempts: number): Attempt {
+export function bestOf(attempts: number, lanes: number): Attempt {
   return async (job, connection, instruction) => {
     const agent = createAgent(job, connection, instruction);
     const unable = withoutChecks(job, '--best-of');
     if (unable) return { agent, stop: unable };
-    const stop = await runBestOf(agent, { attempts, connection, usd: agent.meter.remaining() });
+    const stop = await runBestOf(agent, { attempts, lanes, connection, usd: agent.meter.remaining() });
     return { agent, stop };
   };
 }

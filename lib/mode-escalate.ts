@@ -20,6 +20,8 @@ interface Climb {
   agent: Agent;
   /** The most attempts that the best-of rung may make. */
   maxAttempts: number;
+  /** How many of them may be under way at once. */
+  lanes: number;
   /** How the last rung that worked on the live tree stopped. */
   stop: Stop;
   /** The stamp with which the run left each file that it changed. */
@@ -94,12 +96,12 @@ async function runInPlace(climb: Climb, { tier, connection, usd }: Rung): Promis
 
 /** Each attempt starts from the tree as the run found it, so it can neither inherit a wrong turn nor pass on weakened tests. */
 async function runInCopies(climb: Climb, { connection, usd }: Rung, attemptUsd: number | undefined): Promise<RungEnd> {
-  const { agent, stamps, maxAttempts } = climb;
+  const { agent, stamps, maxAttempts, lanes } = climb;
   const attempts = attemptUsd ? Math.min(maxAttempts, Math.floor(usd / attemptUsd)) : maxAttempts;
   const failure = await examineFailure(climb);
   const lesson = `${failure.lesson}\n\nNone of its changes are in these files.`;
   const originals = await agent.equipment.originals();
-  const stop = await runBestOf(agent, { attempts, connection, usd, undone: { originals, stamps }, lesson });
+  const stop = await runBestOf(agent, { attempts, lanes, connection, usd, undone: { originals, stamps }, lesson });
   if (DECISIVE_BEST_OF_STOPS.includes(stop.reason)) climb.stop = stop;
   return { stop, isLast: true };
 }
@@ -135,7 +137,7 @@ function sliceOf(remainingUsd: number, tier: Tier, tiersLeft: readonly Tier[]): 
   return roundUsd((Math.max(0, remainingUsd) * BUDGET_WEIGHTS[tier]) / totalWeight);
 }
 
-function beginClimb(agent: Agent, maxAttempts: number): Climb {
+function beginClimb(agent: Agent, maxAttempts: number, lanes: number): Climb {
   const { log, setup } = agent.job;
   const stamps: Climb['stamps'] = new Map();
   log.record((event) => {
@@ -144,10 +146,10 @@ function beginClimb(agent: Agent, maxAttempts: number): Climb {
     if (place.ok) stamps.set(place.value.path, agent.equipment.context.workspace.state(place.value)?.stamp);
   });
   // This stop stands only if every rung is skipped.
-  return { agent, maxAttempts, stamps, stop: { reason: 'budget', detail: 'Nothing is left of the budget.' } };
+  return { agent, maxAttempts, lanes, stamps, stop: { reason: 'budget', detail: 'Nothing is left of the budget.' } };
 }
 
-export function untilDone(maxTier: Tier = 'best-of', maxAttempts = 3): Attempt {
+export function untilDone(lanes: number, maxTier: Tier = 'best-of', maxAttempts = 3): Attempt {
   return async (job, connection, instruction) => {
     const { log, setup, signal } = job;
     const tiers = TIERS.slice(0, TIERS.indexOf(maxTier) + 1);
@@ -163,7 +165,7 @@ export function untilDone(maxTier: Tier = 'best-of', maxAttempts = 3): Attempt {
     const agent = createAgent(job, first.ok ? first.value : connection, instruction);
     const unable = withoutChecks(job, '--until-done');
     if (unable) return { agent, stop: unable };
-    const climb = beginClimb(agent, maxAttempts);
+    const climb = beginClimb(agent, maxAttempts, lanes);
     for (const [at, tier] of tiers.entries()) {
       if (signal.aborted) break;
       const model = modelAt(at);

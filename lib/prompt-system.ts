@@ -15,6 +15,8 @@ import type { Rules } from './verdict-criteria.ts';
 import type { Paths } from './workspace-path.ts';
 
 export interface PromptFacts {
+  /** The JSON Schema that the final answer has to fit, as text. */
+  answerSchema?: string | undefined;
   paths: Paths;
   /** The workspace whose memory counts, when `paths` is a copy of it. */
   live: Paths;
@@ -43,12 +45,18 @@ export function describeChecks({ check, finalChecks, knownFailures }: Rules, cri
   return `${mustPass}${knownFailures.length > 0 ? `\nKnown failures, not your task: ${listed(knownFailures, 10)}.` : ''}`;
 }
 
-function method({ commands, singleRound, dryRun }: PromptFacts): string {
+function workMethod({ commands, singleRound, dryRun }: PromptFacts): string {
   if (singleRound)
     return 'You get one reply, and will see no results. Make every change in it. Nothing is run, so do not claim that anything was tested.';
   if (!commands)
     return `Look at the code, then fix the cause with the smallest sound change. Nothing can be run here, so do not claim that anything was tested.${dryRun ? ' This is a dry run: read_file shows your edits, but listings and searches do not.' : ''}`;
   return `Look at the code, reproduce the problem, fix its cause with the smallest sound change, then run the check again. Success is judged by the project's tests and the latest result of each check you run, not by what you say. Put independent calls in one reply.\n${commands}`;
+}
+
+function method(facts: PromptFacts): string {
+  const { answerSchema } = facts;
+  if (!answerSchema) return workMethod(facts);
+  return `${workMethod(facts)}\nA program reads your final answer. When the whole task is done, reply with only one JSON value that fits this JSON Schema:\n${answerSchema}`;
 }
 
 function firstPrompt(facts: PromptFacts, notes: string[]): string {

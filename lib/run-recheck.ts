@@ -51,10 +51,10 @@ function lineAsRun(run: readonly RunEvent[]): AuditLine {
 function recordedRuns(paths: Paths): Result<AuditLine[]> {
   const audit = readAudit(paths);
   if (!audit.ok) return audit;
-  const sessions = readSessions(paths);
+  const sessions = readSessions(paths, ({ events }) => splitRuns(events).map(lineAsRun));
   if (!sessions.ok) return sessions;
   // A run made with --no-audit may still have its session.
-  const fromSessions = sessions.value.flatMap(({ events }) => splitRuns(events).map(lineAsRun));
+  const fromSessions = sessions.value.flat();
   const byId = new Map([...fromSessions, ...audit.value.lines].map((line) => [line.id, line]));
   for (const { id, checks } of fromSessions) {
     const line = byId.get(id);

@@ -3,16 +3,16 @@ import { type Agent, type Attempt, plainAttempt } from './agent.ts';
 import type { Setup } from './agent-setup.ts';
 import { type Attachments, findSecrets, type Job, mediaContextOf } from './agent-tools.ts';
 import { keepAudit } from './audit-write.ts';
-import type { Flags } from './config-flags.ts';
+import { FLAGS, type Flags } from './config-flags.ts';
 import { needsTaskText } from './config-usage.ts';
-import { createLog, type Log, lastOf, type RunEvent, type Stop, since, stopOf } from './core-event.ts';
+import { allOf, createLog, type Log, lastOf, type RunEvent, type Stop, since, stopOf } from './core-event.ts';
 import type { Outcome } from './core-outcome.ts';
 import type { Person } from './core-person.ts';
 import { type Failure, fail, ok, type Result } from './core-result.ts';
 import type { Connection } from './model-connect.ts';
 import { rulesMayHoldKey } from './prompt-system.ts';
 import type { IssueWork } from './run-issue.ts';
-import { type EarlierRuns, earlierRuns } from './run-resume.ts';
+import { type EarlierRuns, earlierRuns, resumedSettings } from './run-resume.ts';
 import type { EngineState } from './run-state.ts';
 import { outcomeOfFailure, outcomeOfStop, stopFor } from './run-stop.ts';
 
@@ -37,6 +37,8 @@ export interface TaskRequest {
 
 /** All that is settled before the record opens. */
 interface Assignment {
+  /** The engine's, and those of an `--auto` run that is resumed. */
+  options: Flags;
   setup: Setup;
   /** What the run is listed as. */
   title: string;
@@ -49,7 +51,12 @@ interface Assignment {
   earlier: EarlierRuns;
 }
 
-async function personFor({ options, host }: EngineState, setup: Setup): Promise<Result<Person | undefined>> {
+async function personFor({ host }: EngineState, options: Flags, setup: Setup): Promise<Result<Person | undefined>> {
+  if (options.auto && setup.approvals.edits)
+    return fail(
+      'setup',
+      'ACUVO_APPROVE=always asks before each edit, and --auto asks nothing. Add --yes to go ahead unasked.',
+    );
   if (options.plan && !options.yes) return host.findPerson('--plan asks before it carries out the plan');
   if (setup.approvals.edits) return host.findPerson('ACUVO_APPROVE=always asks before each edit');
   return ok(undefined);
@@ -73,11 +80,14 @@ async function assignmentOf(state: EngineState, request: TaskRequest): Promise<R
   if (!typed && needsTaskText(state.options)) return fail('usage', 'Give a task, as in: "fix the failing test".');
   const loaded = await state.setup();
   if (!loaded.ok) return loaded;
-  const setup = request.adjustSetup?.(loaded.value) ?? loaded.value;
-  const person = await personFor(state, setup);
-  if (!person.ok) return person;
-  const earlier = await earlierRuns(state.options, setup.paths);
+  const adjusted = request.adjustSetup?.(loaded.value) ?? loaded.value;
+  const earlier = await earlierRuns(state.options, adjusted.paths);
   if (!earlier.ok) return earlier;
+  const resumed = resumedSettings({ options: state.options, setup: adjusted }, earlier.value);
+  if (!resumed.ok) return resumed;
+  const { options, setup } = resumed.value;
+  const person = await personFor(state, options, setup);
+  if (!person.ok) return person;
   if (earlier.value.id && earlier.value.events.length === 0 && !typed)
     return fail('none', `Every turn of session ${earlier.value.id} was undone. Give a task.`);
   const refusal = await mediaEngineRefusal(state, setup);
@@ -89,6 +99,7 @@ async function assignmentOf(state: EngineState, request: TaskRequest): Promise<R
   const instruction = dictation?.task ?? ok(typed || undefined);
   const said = instruction.ok ? instruction.value : undefined;
   return ok({
+    options,
     setup,
     title: issue.value?.task ?? said ?? lastOf(earlier.value.events, 'run')?.task ?? '',
     instruction,
@@ -120,19 +131,20 @@ async function warnOfCriteria({ rules: { criteria }, policy, runsChecks }: Setup
 async function attemptFor(options: Flags, person: Person | undefined): Promise<Attempt> {
   if (options.auto) {
     const { autoAttempt } = await import('./mode-auto.ts');
-    return autoAttempt;
+    return autoAttempt(options.suite);
   }
   if (options.plan) {
     const { planAttempt } = await import('./mode-plan.ts');
     return planAttempt(person);
   }
+  const lanes = options.concurrency ?? FLAGS.concurrency.default;
   if (options['until-done']) {
     const { untilDone } = await import('./mode-escalate.ts');
-    return untilDone(options['max-tier'], options['best-of']);
+    return untilDone(lanes, options['max-tier'], options['best-of']);
   }
   if (options['best-of']) {
     const { bestOf } = await import('./mode-best-of.ts');
-    return bestOf(options['best-of']);
+    return bestOf(options['best-of'], lanes);
   }
   return plainAttempt;
 }
@@ -145,15 +157,27 @@ async function examineAgainIfChanged({ job: { log }, equipment, examine }: Agent
   if (lastOf(since(log.events, 'findings'), 'outside')) await examine();
 }
 
-async function work(options: Flags, job: Job, connection: Connection, assignment: Assignment): Promise<Stop> {
-  const { issue, person } = assignment;
+/** Nothing is asked again unless the work is done. */
+async function withFittingAnswer(options: Flags, agent: Agent, stop: Stop): Promise<Stop> {
+  const { setup, log, signal } = agent.job;
+  if (!setup.outputSchema || stop.reason !== 'done' || signal.aborted) return stop;
+  const { obtainOutput } = await import('./mode-output.ts');
+  const { maxRounds, roundsCap } = setup.limits;
+  const countsEachTurn = options.auto || options.plan || options['until-done'];
+  const earlierRounds = countsEachTurn ? allOf(log.events, 'reply').length : 0;
+  return obtainOutput(agent, setup.outputSchema, stop, Math.min(roundsCap, earlierRounds + maxRounds));
+}
+
+async function work(job: Job, connection: Connection, assignment: Assignment): Promise<Stop> {
+  const { options, issue, person } = assignment;
   const instruction = issue ? await issue.begin(job.log) : assignment.instruction;
   if (!instruction.ok) return stopFor(instruction);
   // The rules go with the first request, and with one round so do the files that the task names.
   const startsSkill = instruction.value?.startsWith('/');
   if (job.setup.limits.maxRounds === 1 || startsSkill || rulesMayHoldKey(job.setup.paths)) await findSecrets(job);
   const attempt = await attemptFor(options, person);
-  const { agent, stop } = await attempt(job, connection, instruction.value);
+  const { agent, stop: workStop } = await attempt(job, connection, instruction.value);
+  const stop = await withFittingAnswer(options, agent, workStop);
   if (options.refute && !job.setup.noCommands) {
     const { refute } = await import('./mode-refute.ts');
     await refute(agent, stop);
@@ -167,7 +191,7 @@ async function work(options: Flags, job: Job, connection: Connection, assignment
 async function connectAndWork(state: EngineState, job: Job, assignment: Assignment): Promise<Stop> {
   const { setup, log, signal } = job;
   if (!assignment.instruction.ok) return stopFor(assignment.instruction);
-  if (state.options.auto) {
+  if (assignment.options.auto) {
     const { autoObstacle } = await import('./mode-auto.ts');
     const obstacle = await autoObstacle(setup);
     if (obstacle) return obstacle;
@@ -180,7 +204,7 @@ async function connectAndWork(state: EngineState, job: Job, assignment: Assignme
   });
   if (!connection.ok) return stopFor(connection);
   try {
-    return await work(state.options, job, connection.value, assignment);
+    return await work(job, connection.value, assignment);
   } finally {
     await state.disconnect();
   }

@@ -1,6 +1,6 @@
 /** Folds the log of an `--auto` run into the `auto` object of its outcome. */
 import { commandsOf, isGreen } from './check-history.ts';
-import { allOf, type BatchRecord, lastOf, type RunEvent } from './core-event.ts';
+import { allOf, type BatchRecord, lastOf, type RunEvent, splitRuns } from './core-event.ts';
 import type { AutoReport } from './core-outcome.ts';
 import { listed, shownName } from './core-text.ts';
 
@@ -19,6 +19,12 @@ export function batchText({ outcome, paths, why, fixed, failing, skipped, keptIn
   if (fixed.length > 0) sentences.push(`Fixed ${listed(fixed, 8)}.`);
   if (failing.length > 0) sentences.push(`Still failing: ${listed(failing, 8)}.`);
   return sentences.join(' ');
+}
+
+/** The events of a session's last run, if that was under `--auto` and did not pass. */
+export function unfinishedAuto(session: readonly RunEvent[]): RunEvent[] | undefined {
+  const last = splitRuns(session).at(-1) ?? [];
+  return lastOf(last, 'auto') && lastOf(last, 'end')?.exitCode !== 0 ? last : undefined;
 }
 
 export function autoOf(events: readonly RunEvent[]): AutoReport | null {

@@ -10,7 +10,7 @@ function bestOfReport(events: readonly RunEvent[]): BestOfReport | null {
   const tried = allOf(events, 'attempt');
   const first = tried[0];
   if (!first) return null;
-  const attempts = tried.map(({ type: _type, of: _of, ...attempt }) => attempt);
+  const attempts = tried.map(({ type: _type, of: _of, ...attempt }) => attempt).sort((a, b) => a.number - b.number);
   const winner = attempts.find(({ applied }) => applied)?.number ?? null;
   return { of: first.of, winner, attempts };
 }

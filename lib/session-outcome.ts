@@ -149,6 +149,7 @@ export function outcomeOf(events: readonly RunEvent[]): Outcome {
     rounds: attempts.reduce((sum, { rounds }) => sum + rounds, replies.length),
     durationMs: stop?.durationMs ?? null,
     note: winner?.note ?? lastAnswer(events) ?? null,
+    output: lastOf(events, 'output-value')?.value ?? null,
     error: stop?.detail || null,
     verification: verificationOf(judgement, events),
     acceptance: acceptanceOf(events, judgement.findings) as Acceptance | null,

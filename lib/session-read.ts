@@ -106,12 +106,24 @@ function readSession(path: string): StoredSession {
   return { id, runs, events, torn, damage: null };
 }
 
-/** The most recently used first. */
-export function readSessions(paths: Paths): Result<StoredSession[], 'damaged'> {
+/** What `digest` makes of each session, the most recently used first. Only one session is in memory at a time. */
+export function readSessions<Digest>(
+  paths: Paths,
+  digest: (session: StoredSession) => Digest,
+): Result<Digest[], 'damaged'> {
   const files = storedJournals(paths, 'sessions');
   if (!files.ok) return files;
-  const latestRun = ({ runs }: StoredSession): string => runs.at(-1) as string;
-  return ok(files.value.map(readSession).sort((a, b) => compareText(latestRun(b), latestRun(a))));
+  const read = files.value.map((file) => {
+    const session = readSession(file);
+    return { latestRun: session.runs.at(-1) as string, digested: digest(session) };
+  });
+  read.sort((a, b) => compareText(b.latestRun, a.latestRun));
+  return ok(read.map(({ digested }) => digested));
+}
+
+/** The most recently used first. */
+export function listSessions(paths: Paths, secrets: readonly Secret[]): Result<SessionSummary[], 'damaged'> {
+  return readSessions(paths, (session) => summarise(session, secrets));
 }
 
 function withoutUndoneRuns(events: readonly RunEvent[]): RunEvent[] {
@@ -153,7 +165,7 @@ function stateOf({ events, damage }: StoredSession): string {
   return isRunning(events) ? 'running' : 'killed';
 }
 
-export function summarise(session: StoredSession, secrets: readonly Secret[]): SessionSummary {
+function summarise(session: StoredSession, secrets: readonly Secret[]): SessionSummary {
   const { id, runs, events, damage } = session;
   const lastRun = lastRunOf(events);
   return {

@@ -1,26 +1,15 @@
 /** Saves a session as it goes: its events, one to a line, in `.acuvo/sessions/<id>.jsonl`. */
-import { existsSync, readdirSync, rmSync, statSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Log, type RunEvent, wholeSession } from './core-event.ts';
-import { ok, type Result } from './core-result.ts';
+import { attempt, ok, type Result } from './core-result.ts';
+import { pruneSessions } from './session-prune.ts';
 import { ioFailure, writeAtomic } from './sys-file.ts';
 import { appendRecord, toLines } from './sys-journal.ts';
 import type { Paths } from './workspace-path.ts';
 import { storeFolder, storePath } from './workspace-store.ts';
 
 export const SESSION_FORMAT = 1;
-const KEPT_SESSIONS = 20;
-
-function removeOldSessions(folder: string): void {
-  const names = readdirSync(folder).filter((name) => name.endsWith('.jsonl'));
-  if (names.length <= KEPT_SESSIONS) return;
-  const files = names.map((name) => {
-    const path = join(folder, name);
-    return { path, usedAt: statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0 };
-  });
-  files.sort((a, b) => b.usedAt - a.usedAt);
-  for (const { path } of files.slice(KEPT_SESSIONS)) rmSync(path, { force: true });
-}
 
 function toRecords(events: readonly RunEvent[]): object[] {
   return events.map((event) => ({ v: SESSION_FORMAT, ...event }));
@@ -44,7 +33,7 @@ export function saveSession(paths: Paths, log: Log, session: string): void {
     path = join(folder.value, `${session}.jsonl`);
     if (existsSync(path)) appendRecord(path, toRecords(log.events.slice(savedCount)));
     else writeAtomic(path, toLines(toRecords(wholeSession(log))), { mode: 0o600 });
-    removeOldSessions(folder.value);
+    attempt(() => pruneSessions(folder.value));
   }
 
   function save(): void {

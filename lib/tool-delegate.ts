@@ -13,13 +13,19 @@ export interface Delegation {
   rounds?: number | undefined;
 }
 
-export function delegateTool(paths: Paths, run: (delegation: Delegation) => Promise<Result<ToolOutput>>): Tool {
+export interface Helpers {
+  run(delegation: Delegation): Promise<Result<ToolOutput>>;
+  /** Whether the helper would have no tool that changes anything. */
+  onlyReads(delegation: Delegation): Promise<boolean>;
+}
+
+export function delegateTool(paths: Paths, { run, onlyReads }: Helpers): Tool {
   return defineTool({
     name: 'delegate',
     aliases: ['delegate_task'],
     description:
-      'Hand a task to a helper that sees none of this conversation, so say all it needs. Only its answer comes back. With no role it only reads.',
-    // Not `read`, which would let two helpers spend the same money at once. Each of its calls is judged by its own effect.
+      'Hand a task to a helper that sees none of this conversation, so say all it needs. Only its answer comes back. With no role it only reads. Readers in one reply work at once.',
+    // Not `read`, since a role may do more. Each of its calls is judged by its own effect.
     effect: 'network',
     group: {
       name: 'team',
@@ -40,6 +46,7 @@ export function delegateTool(paths: Paths, run: (delegation: Delegation) => Prom
       rounds: given.rounds ?? max_rounds ?? maxRounds ?? null,
     }),
     title: ({ task, role }) => `delegate${role ? ` to ${role}` : ''}: ${task}`,
+    onlyReads,
     run,
   });
 }

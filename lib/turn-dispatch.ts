@@ -1,10 +1,11 @@
 /** Runs one reply's calls. Every call gets a result, whatever happens, so the conversation is always valid. */
 import type { Effect, EventOf, Log, Stop } from './core-event.ts';
 import { isObject, parseJson } from './core-json.ts';
+import { inLanes } from './core-lanes.ts';
 import type { ToolCall } from './core-model.ts';
 import { errorMessage, fail, ok, type Result } from './core-result.ts';
 import { oneLine } from './core-text.ts';
-import type { ToolOutput } from './core-tool.ts';
+import { MAX_CALLS_AT_ONCE, type ToolOutput } from './core-tool.ts';
 import { meantCall } from './model-use-tool.ts';
 import { readCall } from './turn-arguments.ts';
 import type { Toolbox } from './turn-toolbox.ts';
@@ -13,6 +14,8 @@ import type { Toolbox } from './turn-toolbox.ts';
 interface PreparedCall {
   /** What its `tool-start` and `tool-result` events have in common. */
   label: { callId: string; tool: string; title: string; effect: Effect };
+  /** There for a call that may only read, though its tool can do more. */
+  onlyReads?(): Promise<boolean> | undefined;
   /** Runs the tool, or gives the reason why it is not run. */
   run(): Result<ToolOutput> | Promise<Result<ToolOutput>>;
 }
@@ -49,7 +52,7 @@ function prepare(call: ToolCall, toolbox: Toolbox): PreparedCall {
   if (barred) return refuse('barred', `${name} was not run: ${barred}`);
   if (!args.ok) return refuse('invalid', `${name} was not run: ${args.message}`);
   const { values, note } = args.value;
-  return { label, run: async () => withNote(await tool.run(values), note) };
+  return { label, onlyReads: () => tool.onlyReads?.(values), run: async () => withNote(await tool.run(values), note) };
 }
 
 async function execute({ label, run }: PreparedCall, log: Log): Promise<Result<ToolOutput>> {
@@ -74,14 +77,13 @@ function pictureEvent({ label }: PreparedCall, picture: string): EventOf<'user'>
 }
 
 /** Neighbouring reads go together; everything else goes alone, in order. */
-function concurrentGroups(calls: PreparedCall[]): PreparedCall[][] {
-  const groups: PreparedCall[][] = [];
-  for (const call of calls) {
-    const last = groups.at(-1);
-    if (last?.[0]?.label.effect === 'read' && call.label.effect === 'read') last.push(call);
-    else groups.push([call]);
+async function nextGroupSize(calls: readonly PreparedCall[]): Promise<number> {
+  let reads = 0;
+  for (const { label, onlyReads } of calls) {
+    if (label.effect !== 'read' && !(await onlyReads?.())) break;
+    reads++;
   }
-  return groups;
+  return Math.max(1, reads);
 }
 
 /** Gives the stop that a tool asked for, if one did. */
@@ -96,9 +98,11 @@ export async function dispatch(
   const prepared = calls.map((call) => prepare(call, toolbox));
   let stop: Stop | undefined;
   const pictures: EventOf<'user'>[] = [];
-  for (const group of concurrentGroups(prepared)) {
-    const ended = stop !== undefined || signal.aborted;
-    const results = await Promise.all(group.map((call) => (ended ? SKIPPED : execute(call, log))));
+  const runUnlessEnded = async (call: PreparedCall): Promise<Result<ToolOutput>> =>
+    stop || signal.aborted ? SKIPPED : execute(call, log);
+  while (prepared.length > 0) {
+    const group = prepared.splice(0, await nextGroupSize(prepared));
+    const results = await inLanes(group, MAX_CALLS_AT_ONCE, runUnlessEnded);
     for (const [index, result] of results.entries()) {
       const call = group[index] as PreparedCall;
       log.add(resultEvent(call, result));

@@ -144,11 +144,14 @@ export async function runTurn(turn: Turn): Promise<Stop> {
   let stop: Stop | undefined;
   const streaks: Streaks = { empty: 0, doubtful: 0 };
   await turn.toolbox.restore();
-  while (!stop && !turn.signal.aborted) stop = await runRound(turn, streaks);
-  for (const hook of turn.hooks) {
-    if (!stop || turn.signal.aborted) break;
-    stop = (await hook.beforeStop?.(stop)) ?? stop;
+  try {
+    while (!stop && !turn.signal.aborted) stop = await runRound(turn, streaks);
+    for (const hook of turn.hooks) {
+      if (!stop || turn.signal.aborted) break;
+      stop = (await hook.beforeStop?.(stop)) ?? stop;
+    }
+  } finally {
+    for (const hook of turn.hooks) hook.afterTurn?.();
   }
-  for (const hook of turn.hooks) hook.afterTurn?.();
   return stop && !turn.signal.aborted ? stop : stopOf(turn.signal);
 }

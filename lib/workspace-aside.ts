@@ -7,7 +7,7 @@ import { compareText } from './core-text.ts';
 import { entriesOf, ioFailure, writeAtomic } from './sys-file.ts';
 import { giveToFolderOwner, makeFolders } from './sys-owner.ts';
 import { isPresent, type Paths } from './workspace-path.ts';
-import { expired } from './workspace-retention.ts';
+import { expired, takePruningTurn } from './workspace-retention.ts';
 import { storeFolder } from './workspace-store.ts';
 
 function copyDurably(from: string, to: string): void {
@@ -67,6 +67,7 @@ function bytesUnder(folder: string): number {
 export function pruneUndone(store: string): void {
   if (!isPresent(store) || !lstatSync(store).isDirectory()) return;
   const folders = entriesOf(store).flatMap((entry) => (entry.isDirectory() ? [join(store, entry.name)] : []));
+  if (!takePruningTurn(store, folders.length)) return;
   const copies = folders.map((folder) => ({ folder, bytes: bytesUnder(folder), savedAt: lstatSync(folder).mtimeMs }));
   copies.sort((a, b) => a.savedAt - b.savedAt || compareText(a.folder, b.folder));
   for (const { folder } of expired(copies)) rmSync(folder, { recursive: true, force: true });

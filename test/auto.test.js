@@ -93,7 +93,7 @@ test('--check is the check of a project with no tests', async () => {
 });
 
 test('flags that need a person, a shell or no commands are refused', async () => {
-  for (const flag of [['--plan'], ['--resume', 'x'], ['--continue'], ['--shell'], ['--dry-run'], ['--no-run']]) {
+  for (const flag of [['--plan'], ['--shell'], ['--dry-run'], ['--no-run']]) {
     const { code, stderr } = await acuvo(['--auto', ...flag, 'goal']);
     assert.equal(code, 64);
     assert.ok(stderr.includes('--auto') && stderr.includes(flag[0]), stderr);

@@ -18,8 +18,10 @@ const costing = (cost, step) => ({
   usage: { prompt_tokens: 1, completion_tokens: 1, cost },
 });
 const tree = (cwd) => treeOf(cwd, ['.acuvo', '.git']);
+/** One at a time, so that one script serves all the attempts in turn. */
+const IN_TURN = ['--concurrency', '1'];
 const bestOf = (count, steps, { args = [], files = sum.files, ...options } = {}) =>
-  scripted(files, steps, { args: ['--best-of', String(count), ...args], ...options });
+  scripted(files, steps, { args: ['--best-of', String(count), ...IN_TURN, ...args], ...options });
 
 test('attempts are independent, the first that verifies is applied and checked again, and rewind undoes it', async () => {
   const cwd = folder({ ...sum.files, 'old.txt': 'old\n' });
@@ -160,7 +162,7 @@ test('an interrupt applies nothing and leaves no copy', async () => {
   const cwd = folder(sum.files);
   const TMPDIR = folder();
   const server = await modelServer([sum.fix, () => undefined]);
-  const args = ['--base-url', server.url, '--model', 'm', '--json', '--best-of', '2', 'fix'];
+  const args = ['--base-url', server.url, '--model', 'm', '--json', '--best-of', '2', ...IN_TURN, 'fix'];
   const { child, done } = start(args, { cwd, env: { TMPDIR } });
   await until(() => server.requests.length === 2);
   child.kill('SIGINT');
@@ -175,7 +177,7 @@ for (const [answer, code] of [
 ]) {
   test(`with approvals on, the one question is about the winner, and "${answer}" is obeyed`, needsTmux, async (t) => {
     const server = await modelServer([WRONG, GIVE_UP, sum.fix, 'The sign was wrong.']);
-    const args = ['--base-url', server.url, '--model', 'm', '--best-of', '2', 'fix'];
+    const args = ['--base-url', server.url, '--model', 'm', '--best-of', '2', ...IN_TURN, 'fix'];
     const term = await inTerminal(args, { cwd: folder(sum.files), env: { ACUVO_APPROVE: 'always' }, columns: 120 });
     t.after(server.close);
     t.after(term.close);

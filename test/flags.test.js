@@ -61,3 +61,50 @@ const REFUSED = {
 test('a flag that the command would ignore is bad usage, and the message names both', () => {
   for (const [line, message] of Object.entries(REFUSED)) assert.equal(parse(line).message, message, line);
 });
+
+test('a mistyped or misused subcommand is refused with the nearest line, and is a task after --', () => {
+  for (const [line, meant] of Object.entries({
+    'rewnd last': 'rewind last',
+    'rewnd last src/a.js --force': 'rewind last src/a.js',
+    'Rewind lsat': 'rewind last',
+    'undo last': 'rewind last',
+    'verfy m083': 'verify m083',
+    'verify main HEAD': 'verify main',
+    'bord add fix the parser': 'board add fix the parser',
+    'baord ad x': 'board add x',
+    'leases list': 'leases',
+    'spend last week': 'spend',
+    'spend since 7d': 'spend --since 7d',
+    'compeltions zsh': 'completion zsh',
+    'resume m083': '--resume m083',
+    'help rewind': '--help',
+    sesions: '--sessions',
+  })) {
+    assert.equal(parse(line).message, `Did you mean \`acuvo ${meant}\`? To give that as a task, put -- before it.`);
+    assert.equal(parse(`-- ${line}`).value.command, 'task');
+  }
+  assert.equal(parse('-- verify main').value.command, 'task');
+  assert.equal(parse('board add -- -x').value.command, 'board');
+});
+
+test('a sentence without quotes is a task, and rewind takes paths', () => {
+  for (const line of [
+    'verify login works',
+    'verify all tests pass',
+    'verify src/a.js handles null',
+    'rewind the tape',
+    'rewind button is broken',
+    'undo the last commit',
+    'undo last commit',
+    'send email',
+    'speed up',
+    'speed up 3 tests',
+    'login fails',
+    'help me',
+    'tests',
+    'verfy the parser',
+  ])
+    assert.equal(parse(line).value?.command, 'task', line);
+  for (const line of ['rewind last a b', 'rewind kqab src', 'rewind 20270101 src lib', 'rewind src/a.js src/b.js'])
+    assert.equal(parse(line).value?.command, 'rewind', line);
+});

@@ -73,7 +73,7 @@ test('--report keeps what a file held, unless that was a report', async () => {
   assert.doesNotMatch((await report()).stderr, /undone/);
 });
 
-test('copies that were set aside are pruned by age and by number, and the newest stays', () => {
+test('copies that were set aside are pruned by age, not by number, and the newest stays', () => {
   const root = folder({ a: 'a', '.acuvo/undone/ancient/a': 'a' });
   const kept = () => readdirSync(join(root, '.acuvo/undone'));
   utimesSync(join(root, '.acuvo/undone/ancient'), 1, 1);
@@ -81,7 +81,7 @@ test('copies that were set aside are pruned by age and by number, and the newest
   assert.deepEqual(kept(), [first.split('/')[2]]);
   for (let count = 0; count < 105; count++) writeFiles(root, { [`.acuvo/undone/n${count}/a`]: 'a' });
   const last = setAside(createPaths(root), ['a']).value;
-  assert.deepEqual([kept().length, text(root, `${last}a`)], [100, 'a']);
+  assert.deepEqual([kept().filter((name) => name !== '.pruned').length, text(root, `${last}a`)], [107, 'a']);
 });
 
 test('`rewind last` finishes a rewind that was cut short, and undoes one that was whole', async () => {

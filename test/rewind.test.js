@@ -145,3 +145,20 @@ test('a checkpoint that came with a clone writes nothing outside, through a link
   assert.deepEqual(treeOf(base, ['work/.acuvo', 'work/made']), before);
   assert.equal(existsSync(join(root, '.acuvo/g')), false);
 });
+
+test('with paths, only those are rewound, one after another, and a path that no run changed refuses all', async () => {
+  const root = folder({ a: 'old', 'src/b': 'old', 'src2/c': 'old' });
+  await ranCommand(root, 'printf new | tee a src/b src2/c src/made');
+  const texts = () => ['a', 'src/b', 'src2/c'].map((path) => text(root, path)).join(' ');
+  const only = async (...paths) => (await acuvo(['rewind', 'last', ...paths, '--json'], { cwd: root })).json;
+  assert.match((await only('a', 'src/x')).error, /no change to src\/x/);
+  assert.deepEqual([(await only('../a')).exitCode, texts()], [64, 'new new new']);
+  const { undo } = await only('./src/');
+  assert.deepEqual([texts(), existsSync(join(root, 'src/made'))], ['new old new', false]);
+  await only(join(root, 'a'), 'src/b');
+  assert.equal(texts(), 'old old new');
+  await only('.');
+  assert.equal(texts(), 'old old old');
+  await rewind(root, undo);
+  assert.equal(texts(), 'new new new');
+});

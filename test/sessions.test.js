@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { appendFileSync, cpSync, existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { appendFileSync, cpSync, existsSync, readdirSync, readFileSync, statSync, truncateSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'node:test';
 import { FILTERS } from '../lib/session-replay.ts';
@@ -80,13 +80,27 @@ test('--sessions needs no key, lists the newest first and hides keys; list_sessi
   assert.match(newer.results[0], new RegExp(`^${older.json.id} +unchecked.*redacted\\]$`));
 });
 
-test('the newest 20 sessions are kept', async () => {
-  const cwd = folder(
-    Object.fromEntries(Array.from({ length: 25 }, (_, n) => [`.acuvo/sessions/20200101-0000${n + 10}-aaaa.jsonl`, ''])),
-  );
-  const { json } = await scripted({}, ['Hi.'], { cwd });
-  assert.equal(readdirSync(join(cwd, '.acuvo/sessions')).length, 20);
-  assert.ok(existsSync(fileOf(cwd, json.id)));
+test('sessions are kept by age and size, however many, and a running one always', async () => {
+  const recent = Array.from({ length: 250 }, (_, n) => [`.acuvo/sessions/recent${n}.jsonl`, '']);
+  const cwd = folder(Object.fromEntries(recent));
+  function store(id, daysAgo, { mark = '', bytes } = {}) {
+    writeFileSync(fileOf(cwd, id), `{"v":1,"type":"run","process":"${mark}"}\n`);
+    if (bytes) truncateSync(fileOf(cwd, id), bytes);
+    const time = new Date(Date.now() - daysAgo * 86_400_000);
+    utimesSync(fileOf(cwd, id), time, time);
+  }
+  const kept = () => readdirSync(join(cwd, '.acuvo/sessions')).filter((name) => /^[a-z]+\.jsonl/.test(name));
+  store('old', 91);
+  store('live', 95, { mark: `${process.pid}-` });
+  store('huge', 50, { bytes: 600_000_000 });
+  store('month', 40);
+  await scripted({}, ['Hi.'], { cwd });
+  assert.deepEqual(kept(), ['live.jsonl', 'month.jsonl']);
+  assert.ok(recent.every(([path]) => existsSync(join(cwd, path))));
+  // So many are measured only once an hour.
+  store('old', 91);
+  await scripted({}, ['Hi.'], { cwd });
+  assert.ok(kept().includes('old.jsonl'));
 });
 
 test('with nothing to resume it exits 3', async () => {

@@ -48,3 +48,24 @@ test('plain lines are tasks in a text file, and prose that is passed over in Mar
   assert.match(said[0], /1 line of other text, from line 2 on/);
   assert.match(read('todo.md', Buffer.from('- Café', 'latin1')).message, /is not UTF-8 text/);
 });
+
+test('an item is one task however it is wrapped, and the next item is another', () => {
+  for (const [item, task] of [
+    ['- Add tax\nto the cart', 'Add tax to the cart'],
+    ['10) Add tax\n\tto the cart', 'Add tax to the cart'],
+    ['-\n  Add tax', 'Add tax'],
+    ['- Add tax\nas follows:\n  - net\n    - rounded', 'Add tax as follows:\n- net\n  - rounded'],
+    ['- Add tax\n\n  Then test.\n\n      a()\n        b()', 'Add tax\nThen test.\n    a()\n      b()'],
+    ['- Close issue\n  # 12\n  at once', 'Close issue # 12 at once'],
+    ['- Write\n  ````\n  ```\n- x\n  ````\n  there', 'Write\n  ````\n  ```\n- x\n  ````\nthere'],
+    ['- Add\n  ```\n  <!-- x -->\n  ```', 'Add\n  ```\n  <!-- x -->\n  ```'],
+    ['- ```sh\n  # x\n  ```', '```sh\n  # x\n  ```'],
+    ['- Rename\n  ```a``` to b', 'Rename ```a``` to b'],
+    ['- Add tax\n  ```', 'Add tax ```'],
+    ['- ~~Drop\n  it~~\n- Drop\n  it (done)\n- Add tax', 'Add tax'],
+  ]) {
+    const list = `${item}\n- Next\n`;
+    assert.deepEqual(read('todo.txt', list).value, [task, 'Next'], list);
+    assert.deepEqual(read('todo.md', `\ufeff${list.replaceAll('\n', '\r\n')}`).value, [task, 'Next'], list);
+  }
+});
