@@ -13,7 +13,7 @@ interface Candidate {
   value: unknown;
 }
 
-const FENCED = /^[ \t]*(`{3,}|~{3,})[ \t]*(?:json[c5]?)?[ \t]*\r?\n([\s\S]*?)^[ \t]*\1[ \t]*\r?$/gim;
+const FENCED = /^[ \t]*(`{3,}|~{3,})[ \t]*(\w*)[^\n]*\n([\s\S]*?)^[ \t]*\1[ \t]*\r?$/gim;
 const STRING = /"(?:[^"\\\n]|\\.)*"/.source;
 /** A bracket that opens data, and not a remark or a link. */
 const OPENING = /\{\s*["}]|\[\s*(?:["[\]{\d-]|true|false|null)/.source;
@@ -86,9 +86,10 @@ function choose(schema: OutputSchema, candidates: readonly Candidate[]): Reading
 export function readAnswer(schema: OutputSchema, answer: string): Reading {
   const [whole] = parsed(answer.trim());
   if (whole) return check(schema, whole);
+  const fences = [...answer.matchAll(FENCED)].filter(([, , language = '']) => /^(?:json.?)?$/i.test(language));
   const inFences = choose(
     schema,
-    [...answer.matchAll(FENCED)].flatMap(([, , body = '']) => parsed(body)),
+    fences.flatMap(([, , , body = '']) => parsed(body)),
   );
   if (inFences) return inFences;
   const spans = bracketedSpans(answer);

@@ -49,7 +49,7 @@ async function toolRows(dir) {
     signal: new AbortController().signal,
     visionModel: {},
     person: { ask() {} },
-    tools: [delegateTool(setup.value.paths)],
+    tools: [delegateTool(setup.value.paths, {})],
   };
   const { toolbox } = equip(job, () => 0);
   return [...new Set(toolbox.names.map((name) => toolbox.find(name).value))].map(({ name, fields, group, effect }) => {

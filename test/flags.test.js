@@ -75,7 +75,7 @@ test('a mistyped or misused subcommand is refused with the nearest line, and is 
     'leases list': 'leases',
     'spend last week': 'spend',
     'spend since 7d': 'spend --since 7d',
-    'compeltions zsh': 'completion zsh',
+    'compeltion zsh': 'completion zsh',
     'resume m083': '--resume m083',
     'help rewind': '--help',
     sesions: '--sessions',

@@ -3,7 +3,7 @@ import { appendFileSync, existsSync, readFileSync, rmSync, symlinkSync, truncate
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { hashBytes } from '../lib/git-hash.ts';
-import { treeOf } from './support/acuvo.js';
+import { acuvo, treeOf } from './support/acuvo.js';
 import { ranCommand, rewind, sh, startRun } from './support/checkpoints.js';
 import { folder, writeFiles } from './support/folder.js';
 
