@@ -20,7 +20,7 @@ import { storePath } from './workspace-store.ts';
 /** `error` is shown to people, and the whole of it is the `--json` object. */
 type Ending = { exitCode: number; error?: string; [field: string]: unknown };
 
-const USAGE = 'rewind takes a checkpoint id or `last`, and then any paths, as in: acuvo rewind last src/a.js.';
+const USAGE = 'Give a checkpoint id or `last`, and then any paths, as in: acuvo rewind last src/a.js.';
 
 function list({ screen }: Cli, store: string): Ending {
   const checkpoints = checkpointIds(store)

@@ -141,7 +141,8 @@ class SchemaReader {
     if (keyword === '$schema' && !/\/\/json-schema\.org\/(?!draft-0[0-3])/.test(String(value)))
       return `has ${named}, which names a dialect other than JSON Schema from draft 4 on`;
     if (keyword !== 'format' || isKnownFormat(String(value))) return undefined;
-    if (FORMATS_GIVEN_BY_PATTERN.includes(String(value)) && 'pattern' in schema) return undefined;
+    const hasPattern = [schema, ...listOf(schema.allOf)].some((part) => isText(dig(part, 'pattern')));
+    if (FORMATS_GIVEN_BY_PATTERN.includes(String(value)) && hasPattern) return undefined;
     return `has the format "${oneLine(String(value), 60)}" at ${place}, which cannot be checked. Use "pattern" in its place`;
   }
 

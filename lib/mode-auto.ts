@@ -7,7 +7,7 @@ import { allOf, DONE, type Log, lastOf, type Stop, stopOf } from './core-event.t
 import { plural } from './core-text.ts';
 import { steerHook } from './hook-steer.ts';
 import { type Batches, openBatches } from './mode-auto-batch.ts';
-import { describeFailure } from './mode-auto-compare.ts';
+import { describeFailure, isFailing } from './mode-auto-compare.ts';
 import { confineJob, confineSetup } from './mode-auto-confine.ts';
 import { type Batch, batchText, unfinishedAuto } from './session-auto.ts';
 import { nextStep, type Plan, planOf, planProgress, planText } from './session-plan.ts';
@@ -138,20 +138,33 @@ function batchNews(batch: Batch | undefined): string {
   return `${batchText(batch)}${advice}\n`;
 }
 
-/** Whatever blocked a step may have been put right before the user resumed, so it is tried again. */
-function reopenPlan(log: Log, plan: Plan): void {
-  const steps = plan.steps.map((step): PlanStep => (step.state === 'blocked' ? { ...step, state: 'todo' } : step));
+/** The steps that were ticked off in a turn which was cut short before its edits were judged. */
+function untestedSteps(log: Log, plan: Plan): PlanStep[] {
+  const turnStart = log.past.findLastIndex(({ type }) => type === 'iteration');
+  const batch = lastOf(log.past.slice(turnStart), 'batch');
+  if (turnStart < 0 || (batch && batch.outcome !== 'untested')) return [];
+  const doneBefore = doneSteps(lastOf(log.past.slice(0, turnStart), 'plan')).map(({ text }) => text);
+  return doneSteps(plan).filter(({ text }) => !doneBefore.includes(text));
+}
+
+/** A blocked step is tried again, since the user may have cleared its way. So is an untested one, if the check fails. */
+function reopenPlan(log: Log, plan: Plan, checkFails: boolean): void {
+  const doubtful = checkFails ? untestedSteps(log, plan) : [];
+  const steps = plan.steps.map((step): PlanStep => {
+    if (doubtful.includes(step)) return { ...step, state: 'doing', note: 'its edits are in place, and the check fails' };
+    return step.state === 'blocked' ? { ...step, state: 'todo' } : step;
+  });
   log.add({ type: 'plan', task: plan.task, steps });
   log.add({ type: 'notice', text: `Going on under --auto: ${planProgress({ ...plan, steps })}.` });
 }
 
 /** A resumed run goes on from its task list. `DONE`, if only the last check was missing. */
-async function firstInstruction(agent: Agent): Promise<string | Stop> {
+async function firstInstruction(agent: Agent, { atStart }: Batches): Promise<string | Stop> {
   const { log } = agent.job;
   const plan = planOf(log);
   const earlier = unfinishedAuto(log.past);
   if (!plan || (!earlier && nextStep(plan) < 0)) return WRITE_LIST;
-  reopenPlan(log, plan);
+  reopenPlan(log, plan, atStart.some(isFailing));
   const hasNewWords = allOf(log.events, 'user').some(({ from }) => from === 'user');
   if (hasNewWords)
     return `If the user's last message changes the task list, write it again with plan_start. Then do its next step.\n${planText(planOf(log) ?? plan)}`;
@@ -169,7 +182,7 @@ async function runTurns(agent: Agent, batches: Batches): Promise<Stop> {
   const lateSteering: Hook = { beforeFinish: () => steerHook(setup.paths, log).beforeFinish?.() };
   const setBack = new Set<string>();
   let fruitlessTurns = 0;
-  const first = await firstInstruction(agent);
+  const first = await firstInstruction(agent, batches);
   if (typeof first !== 'string') return first;
   let mostStepsDone = first === WRITE_LIST ? 0 : doneSteps(planOf(log)).length;
   let text = `${BRIEF}\n${batches.failureOutput(batches.atStart)}${first}`;

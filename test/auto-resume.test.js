@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import test from 'node:test';
 import { scripted, start, until } from './support/acuvo.js';
-import { auto, files, fixAdd, fixMul, oneFault, plan, tick, together } from './support/auto.js';
+import { auto, breakNeg, files, fixAdd, fixMul, oneFault, plan, tick, together } from './support/auto.js';
 import { folder } from './support/folder.js';
 import { call, modelServer } from './support/model-server.js';
 import { read } from './support/projects.js';
@@ -35,6 +35,12 @@ test('a list that was finished costs nothing more', async () => {
   const cwd = await killedAfter(oneFault, [together(plan('add'), fixAdd, tick(1))]);
   const { json, requests } = await resume(cwd, ['Done.']);
   assert.deepEqual([json.verdict, requests.length], ['verified', 0]);
+});
+
+test('a step that was ticked off and never tested is taken up again if the check fails', async () => {
+  const cwd = await killedAfter(oneFault, [together(plan('add', 'mul'), breakNeg, tick(1))]);
+  const { requests } = await resume(cwd, [badKey]);
+  assert.match(requests[0].body.messages.at(-1).content, /negates.*Go on with step 1.*its edits are in place/s);
 });
 
 test('after a refused key it keeps its check, and never passes with a step left', async () => {

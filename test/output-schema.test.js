@@ -27,6 +27,7 @@ const RULES = [
   [{ maxLength: 1 }, '😀', 'ab', 'at most 1 character'],
   [{ pattern: '^[\\w\\:]+$' }, 'a:b', 'a b', 'must match'],
   [{ format: 'date-time' }, '2024-02-29T10:00:00Z', '2023-02-29T10:00:00Z', 'date-time'],
+  [{ format: 'ends_with', allOf: [{ pattern: '^a' }, { pattern: 'z$' }] }, 'az', 'ab', 'must match /z$/'],
   [{ required: ['toString'] }, { toString: 1 }, {}, 'the key "toString"'],
   [{ properties: { a: {} }, additionalProperties: false }, { a: 1 }, { constructor: 1 }, '$.constructor is not allowed'],
   [{ prefixItems: [{ type: 'string' }], items: false }, ['a'], ['a', 1], '$[1] is not allowed'],
