@@ -1,5 +1,4 @@
 /** The values of JSON Schema's `format` that can be checked. */
-import { isIPv4, isIPv6 } from 'node:net';
 
 const DATE = /^\d{4}-\d\d-\d\d$/;
 const TIME = /^(?:[01]\d|2[0-3]):[0-5]\d:(?:[0-5]\d|60)(?:\.\d+)?(?:Z|[+-](?:[01]\d|2[0-3]):[0-5]\d)$/i;
@@ -8,6 +7,7 @@ const UUID = /^[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/i;
 const HOST_LABEL = /^[a-z\d](?:[a-z\d-]{0,61}[a-z\d])?$/i;
 const MAILBOX = /^[\w!#$%&'*+/=?^`{|}~-]+(?:\.[\w!#$%&'*+/=?^`{|}~-]+)*@(.+)$/;
 const URI_CHARACTERS = /^(?:[\w.~:/?#[\]@!$&'()*+,;=-]|%[\da-f]{2})*$/i;
+const OCTET = /^(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)$/;
 const BASE64 = /^(?:[A-Za-z\d+/]{4})*(?:[A-Za-z\d+/]{2}==|[A-Za-z\d+/]{3}=)?$/;
 const MAX_HOSTNAME_LENGTH = 253;
 
@@ -44,8 +44,8 @@ const TEXT_FORMATS: Record<string, (text: string) => boolean> = {
   duration: (text) => DURATION.test(text),
   email: (text) => isHostname(MAILBOX.exec(text)?.[1] ?? ''),
   hostname: isHostname,
-  ipv4: isIPv4,
-  ipv6: (text) => isIPv6(text) && !text.includes('%'),
+  ipv4: (text) => text.split('.').length === 4 && text.split('.').every((part) => OCTET.test(part)),
+  ipv6: (text) => /^[\da-f:.]+$/i.test(text) && URL.canParse(`http://[${text}]`),
   uri: isUri,
   url: isUri,
   'uri-reference': (text) => URI_CHARACTERS.test(text),

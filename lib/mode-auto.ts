@@ -151,7 +151,8 @@ function untestedSteps(log: Log, plan: Plan): PlanStep[] {
 function reopenPlan(log: Log, plan: Plan, checkFails: boolean): void {
   const doubtful = checkFails ? untestedSteps(log, plan) : [];
   const steps = plan.steps.map((step): PlanStep => {
-    if (doubtful.includes(step)) return { ...step, state: 'doing', note: 'its edits are in place, and the check fails' };
+    if (doubtful.includes(step))
+      return { ...step, state: 'doing', note: 'its edits are in place, and the check fails' };
     return step.state === 'blocked' ? { ...step, state: 'todo' } : step;
   });
   log.add({ type: 'plan', task: plan.task, steps });

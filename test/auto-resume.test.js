@@ -26,7 +26,10 @@ async function killedAfter(project, steps) {
 test('after a kill it goes on with the next step, and once it has passed the session is an ordinary one', async () => {
   const cwd = await killedAfter(files, FIRST_STEP);
   const { json, requests } = await resume(cwd, SECOND_STEP);
-  assert.deepEqual([json.verdict, json.auto.steps.map(({ state }) => state), requests.length], ['verified', ['done', 'done'], 2]);
+  assert.deepEqual(
+    [json.verdict, json.auto.steps.map(({ state }) => state), requests.length],
+    ['verified', ['done', 'done'], 2],
+  );
   assert.match(requests[0].raw, /Go on with step 2/);
   assert.equal((await resume(cwd, ['Because.'], [], 'why?')).json.auto, null);
 });

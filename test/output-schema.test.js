@@ -29,7 +29,12 @@ const RULES = [
   [{ format: 'date-time' }, '2024-02-29T10:00:00Z', '2023-02-29T10:00:00Z', 'date-time'],
   [{ format: 'ends_with', allOf: [{ pattern: '^a' }, { pattern: 'z$' }] }, 'az', 'ab', 'must match /z$/'],
   [{ required: ['toString'] }, { toString: 1 }, {}, 'the key "toString"'],
-  [{ properties: { a: {} }, additionalProperties: false }, { a: 1 }, { constructor: 1 }, '$.constructor is not allowed'],
+  [
+    { properties: { a: {} }, additionalProperties: false },
+    { a: 1 },
+    { constructor: 1 },
+    '$.constructor is not allowed',
+  ],
   [{ prefixItems: [{ type: 'string' }], items: false }, ['a'], ['a', 1], '$[1] is not allowed'],
   [{ uniqueItems: true }, [1, '1'], [[1], [1]], 'twice'],
   [{ contains: { const: 1 } }, [0, 1], [0], 'at least 1 item'],
@@ -116,7 +121,9 @@ test('the answer after a handed-back check has to fit, and an edit made meanwhil
   const steps = [edit('sum.js', 'a - b', 'a * b'), '{"count":1}', edit('sum.js', 'a * b', 'a + b'), 'Fixed.'];
   const good = await scripted(sum.files, [...steps, '{"count":2}'], { args: flag });
   assert.deepEqual([good.json.verdict, good.json.output], ['verified', { count: 2 }]);
-  const spoilt = await scripted(sum.files, [sum.fix, 'Ok.', edit('sum.js', 'a + b', '0'), '{"count":2}'], { args: flag });
+  const spoilt = await scripted(sum.files, [sum.fix, 'Ok.', edit('sum.js', 'a + b', '0'), '{"count":2}'], {
+    args: flag,
+  });
   assert.deepEqual([spoilt.code, spoilt.json.verdict], [1, 'failed']);
 });
 

@@ -151,7 +151,7 @@ test('with paths, only those are rewound, one after another, and a path that no 
   await ranCommand(root, 'printf new | tee a src/b src2/c src/made');
   const texts = () => ['a', 'src/b', 'src2/c'].map((path) => text(root, path)).join(' ');
   const only = async (...paths) => (await acuvo(['rewind', 'last', ...paths, '--json'], { cwd: root })).json;
-  assert.match((await only('a', 'src/x')).error, /no change to src\/x/);
+  assert.match((await only('a', 'src/x')).error, /no change to "src\/x"/);
   assert.deepEqual([(await only('../a')).exitCode, texts()], [64, 'new new new']);
   const { undo } = await only('./src/');
   assert.deepEqual([texts(), existsSync(join(root, 'src/made'))], ['new old new', false]);

@@ -78,7 +78,12 @@ test('four readers work at once, and their answers keep the order of the calls',
 });
 
 test('a helper that may write or run works alone, in its turn', async () => {
-  const calls = delegating({ task: 'a' }, { task: 'b', role: 'implementer' }, { task: 'c', role: 'tester' }, { task: 'd' });
+  const calls = delegating(
+    { task: 'a' },
+    { task: 'b', role: 'implementer' },
+    { task: 'c', role: 'tester' },
+    { task: 'd' },
+  );
   const { stdout } = await scripted({}, [calls, 'Done.'], { args: ['--events'] });
   assert.equal(stdout.match(/(?<="type":"tool-)\w+/g).join(' '), 'start result '.repeat(4).trim());
 });

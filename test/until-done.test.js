@@ -10,7 +10,11 @@ const GIVE_UP = call('report_blocked', { reason: 'TRANSCRIPT' });
 const WRONG = { text: 'TRANSCRIPT', ...edit('sum.js', 'a - b', 'a * b') };
 const costing = (cost, step) => ({ ...step, usage: { prompt_tokens: 1, completion_tokens: 1, cost } });
 const climb = (steps, { args = [], budget = '5.4', files = sum.files, ...options } = {}) =>
-  scripted(files, steps, { task: 'TASK', args: ['--until-done', '--budget', budget, '--concurrency', '1', ...args], ...options });
+  scripted(files, steps, {
+    task: 'TASK',
+    args: ['--until-done', '--budget', budget, '--concurrency', '1', ...args],
+    ...options,
+  });
 const rungs = ({ escalation }, key) => escalation.rungs.map((rung) => rung[key]);
 
 test('it needs a budget of its own, and --max-tier needs it', async () => {
