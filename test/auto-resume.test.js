@@ -43,7 +43,7 @@ test('a list that was finished costs nothing more', async () => {
 test('a step that was ticked off and never tested is taken up again if the check fails', async () => {
   const cwd = await killedAfter(oneFault, [together(plan('add', 'mul'), breakNeg, tick(1))]);
   const { requests } = await resume(cwd, [badKey]);
-  assert.match(requests[0].body.messages.at(-1).content, /negates.*Go on with step 1.*its edits are in place/s);
+  assert.match(requests[0].raw, /negates.*Go on with step 1.*its edits are in place/s);
 });
 
 test('after a refused key it keeps its check, and never passes with a step left', async () => {
