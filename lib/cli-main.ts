@@ -2,7 +2,8 @@
 import { type Cli, exit, openCli } from './cli-io.ts';
 import { type CommandLine, hookCaller, outputFlags, parseCommandLine } from './cli-parse.ts';
 import type { CommandName } from './config-commands.ts';
-import { misuse } from './config-usage.ts';
+import type { Flags } from './config-flags.ts';
+import { isResuming, misuse } from './config-usage.ts';
 import { type Env, isOn } from './core-env.ts';
 import type { Failure } from './core-result.ts';
 import { VERSION } from './core-version.ts';
@@ -52,12 +53,19 @@ async function showHelp(cli: Cli, { command, flags, words }: CommandLine): Promi
   return help.ok ? print(cli, 'help', help.value) : refuse(cli, help, []);
 }
 
+async function goesOnUnattended(flags: Flags): Promise<boolean> {
+  const { openWorkspace } = await import('./agent-setup.ts');
+  const { resumesAuto } = await import('./run-resume.ts');
+  const paths = openWorkspace(flags);
+  return paths.ok && resumesAuto(flags, paths.value);
+}
+
 /** With a flag that only a one-shot takes, a missing task is a mistake or comes from elsewhere. */
 async function opensSession({ env, stdout }: Cli, { command, flags, words }: CommandLine): Promise<boolean> {
   if (command !== 'task' || words.length > 0 || misuse('session', flags)) return false;
   if (!stdout.isTerminal() || isOn(env.CI)) return false;
   const { attended } = await import('./term-input.ts');
-  return attended();
+  return attended() && !(isResuming(flags) && (await goesOnUnattended(flags)));
 }
 
 async function dispatch(cli: Cli, line: CommandLine): Promise<number> {

@@ -39,7 +39,10 @@ export const UNPROVEN_KINDS = [
    * it.
    */
   'tests-weakened',
-  /** Fewer tests run, one is newly skipped, or the suite is gone. `--allow-test-changes` accepts it. */
+  /**
+   * Fewer tests run, one is newly skipped, or the suite is gone. A test that was removed with its code counts only under
+   * `--strict`. `--allow-test-changes` accepts it.
+   */
   'fewer-tests',
   /**
    * Under `--strict`, or with a copy that may load the live tree: a test passed before, and had to be changed to pass
