@@ -6,7 +6,6 @@ import { attempt, ok, type Result } from './core-result.ts';
 import { pruneSessions } from './session-prune.ts';
 import { ioFailure, writeAtomic } from './sys-file.ts';
 import { appendRecord, toLines } from './sys-journal.ts';
-import { removeWhole } from './sys-locked.ts';
 import type { Paths } from './workspace-path.ts';
 import { storeFolder, storePath } from './workspace-store.ts';
 
