@@ -40,7 +40,7 @@ const offeredAfter = (options: Option[], subcommand = ''): Option[] =>
 const bash: ScriptWriter = (options, commands) => {
   const valued = options.filter(({ value }) => value);
   const values = valued.map(({ name, choices, path }) => {
-    const paths = `compopt -o ${path === 'file' ? 'default' : 'dirnames'}`;
+    const paths = `compopt -o ${path === 'file' ? 'default' : 'dirnames'} 2>/dev/null`;
     return `--${name}) ${path ? paths : `offer='${choices.join(' ')}'`} ;;`;
   });
   const after = commands.map(
@@ -57,6 +57,9 @@ const bash: ScriptWriter = (options, commands) => {
       *) words+=("$word") ;;
     esac
   done
+  # Bash 3.2 does not split words at an equals sign.
+  word=\${COMP_WORDS[COMP_CWORD]}
+  [[ $word != --*=* ]] || pending=\${word%%=*}
   case \${words[0]-} in
     '') next='${names(commands)}' ;;
     ${after.join('\n    ')}
@@ -67,7 +70,8 @@ const bash: ScriptWriter = (options, commands) => {
   esac
   COMPREPLY=($(compgen -W "$offer" -- "$2"))
 }
-complete -F _acuvo acuvo`;
+# Bash 3.2 has no compopt, so there file names are offered wherever nothing else is.
+if type compopt >/dev/null 2>&1; then complete -F _acuvo acuvo; else complete -o default -F _acuvo acuvo; fi`;
 };
 
 function zshAction({ choices, path }: Option): string {

@@ -28,6 +28,7 @@ const HANDLERS: Record<CommandName, () => Promise<Handler>> = {
   'mcp-serve': () => import('./cli-mcp-serve.ts').then((file) => file.serveCommand),
   completion: () => import('./cli-completion.ts').then((file) => file.completionCommand),
   doctor: () => import('./cli-doctor.ts').then((file) => file.doctorCommand),
+  'self-test': () => import('./cli-self-test.ts').then((file) => file.selfTestCommand),
   login: () => import('./cli-login.ts').then((file) => file.accountCommand),
   logout: () => import('./cli-login.ts').then((file) => file.accountCommand),
   whoami: () => import('./cli-login.ts').then((file) => file.accountCommand),

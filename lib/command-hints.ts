@@ -1,7 +1,7 @@
 /** Says when the sandbox or the seal probably caused a failure, and what to do instead. */
 import { existsSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
-import type { CommandPolicy, Launch } from './command-policy.ts';
+import { type CommandPolicy, type Launch, SCRATCH_FOLDER } from './command-policy.ts';
 import { veilsFor } from './command-sandbox-paths.ts';
 import { gitHoldsDeniedFiles } from './command-seal.ts';
 import { isVeiled } from './command-seal-paths.ts';
@@ -9,6 +9,7 @@ import { escapeRegExp, matchesAny } from './core-glob.ts';
 import { isBulky } from './eco-generated.ts';
 import { textOf } from './sys-file.ts';
 import { userHome } from './sys-folders.ts';
+import { IS_MAC } from './sys-platform-mac.ts';
 import { credentialFiles } from './workspace-credentials.ts';
 import { deniedByRules } from './workspace-listed.ts';
 
@@ -23,15 +24,19 @@ const NO_NETWORK = [
   /failure in name resolution|could not resolve|unable to resolve|dns error|no such host|UnknownHost/i,
 ];
 
+/** macOS's sandbox refuses a read, a write and a connection with the same error. */
+const isRefusedOnMac = (output: string): boolean => IS_MAC && /\bEPERM\b|operation not permitted/i.test(output);
+const isConnectionRefusedOnMac = (output: string): boolean =>
+  output.split('\n').some((line) => isRefusedOnMac(line) && /connect|urlopen|dial |socket/i.test(line));
+
 /** A sentence on a failure that the sandbox probably caused. */
 export function sandboxHint(output: string, offline: boolean): string | undefined {
-  const denied =
-    BLOCKED_WRITE.test(output) || (process.platform === 'darwin' && /\bEPERM\b|operation not permitted/i.test(output));
-  if (denied)
+  const lacksNetwork = offline && isConnectionRefusedOnMac(output);
+  if (BLOCKED_WRITE.test(output) || (isRefusedOnMac(output) && !lacksNetwork))
     return 'The sandbox probably caused this: commands can write only to the workspace and the temp folder, and not to .git, .acuvo or readOnlyPaths. The user can lift it with --sandbox off.';
   if (matchesAny(output, BLOCKED_READ))
     return "The sandbox probably caused this: it hides the user's credentials and the Docker and ssh-agent sockets. The user can lift it with --sandbox off.";
-  return offline && matchesAny(output, NO_NETWORK)
+  return lacksNetwork || (offline && matchesAny(output, NO_NETWORK))
     ? 'The sandbox probably caused this: under --sandbox offline there is no network.'
     : undefined;
 }
@@ -43,6 +48,7 @@ export interface Attempted {
 }
 
 const BY_SEAL = 'The seal probably caused this:';
+const READ_ONLY_HINT = `${BY_SEAL} what a rewind could not bring back is read-only: ignored data, installed packages, env files, and all outside the workspace but ${SCRATCH_FOLDER}. Write to ${SCRATCH_FOLDER} or to a new path.`;
 const BLOCKED_GIT =
   /(?:\.git\b|\.lock\b|\bindex\b|\bobject\b).*read-only file system|unable to (?:create|write) .*(?:index|object)/i;
 /** These can be told to fail in silence. */
@@ -67,7 +73,8 @@ function hiddenFileHint({ step, output, failed }: Attempted, { paths, scope }: C
 }
 
 function denyRuleHint({ step, output, failed }: Attempted, { paths }: CommandPolicy): string | undefined {
-  if (!failed || !(NOT_FOUND.test(output) || /permission denied|EACCES/i.test(output))) return undefined;
+  const isRefused = /permission denied|EACCES/i.test(output) || isRefusedOnMac(output);
+  if (!failed || !(NOT_FOUND.test(output) || isRefused)) return undefined;
   const names = deniedByRules(paths).map((path) => basename(path));
   const named = names.find((name) => step.text.includes(name) || output.includes(name) || isBulky(name));
   return (
@@ -77,7 +84,7 @@ function denyRuleHint({ step, output, failed }: Attempted, { paths }: CommandPol
 }
 
 function namesVeiledPath({ step, output }: Attempted, policy: CommandPolicy): boolean {
-  if (!NOT_FOUND.test(output)) return false;
+  if (!NOT_FOUND.test(output) && !isRefusedOnMac(output)) return false;
   const veils = veilsFor(policy.paths, policy);
   const words = [...new Set(`${step.text}\n${output}`.match(PATH_WORD))].slice(0, MAX_PATHS_TRIED);
   return words
@@ -95,15 +102,19 @@ export async function sealHint(attempted: Attempted, policy: CommandPolicy): Pro
   if (ofRule) return ofRule;
   if (namesVeiledPath(attempted, policy))
     return `${BY_SEAL} other projects and the user's own files are hidden. Only this repository, the system and its toolchains can be seen.`;
+  if (isRefusedOnMac(output) && /unable to access '.*\.git\/config'/.test(output))
+    return `${BY_SEAL} git's settings hold a login, so git is closed to the shell. Use git_status, git_diff and git_log.`;
   // What a reading command prints is what it has read, however much that looks like an error.
   if (step.readsOnly) return hiddenFileHint(attempted, policy);
   if (BLOCKED_GIT.test(output))
     return `${BY_SEAL} .git is read-only. Commit with git_commit, and branch with git_branch. In place of git stash, run the command with on: "original", or on: "original_code" to keep your new tests.`;
-  if (BLOCKED_WRITE.test(output))
-    return `${BY_SEAL} what a rewind could not bring back is read-only: ignored data, installed packages, env files, and all outside the workspace but /tmp. Write to /tmp or to a new path.`;
+  if (BLOCKED_WRITE.test(output)) return READ_ONLY_HINT;
   const lacksNetwork =
-    matchesAny(output, NO_NETWORK) || (failed && FETCHES.test(step.text)) || FETCHES_FROM_AFAR.test(step.text);
+    matchesAny(output, NO_NETWORK) ||
+    isConnectionRefusedOnMac(output) ||
+    (failed && FETCHES.test(step.text)) ||
+    FETCHES_FROM_AFAR.test(step.text);
   if (lacksNetwork && step.access === 'sealed')
     return `${BY_SEAL} there is no network, but for the servers that start_process has started. Use fetch_url for the web, and call_endpoint or curl for such a server. A toolchain's own command has the network when it is run alone. Installs are the user's to allow.`;
-  return hiddenFileHint(attempted, policy);
+  return hiddenFileHint(attempted, policy) ?? (isRefusedOnMac(output) ? READ_ONLY_HINT : undefined);
 }

@@ -13,6 +13,7 @@ import { fail, ok, type Result } from './core-result.ts';
 import { nearest } from './core-text.ts';
 import { isLauncher } from './eco-other-commands.ts';
 import { foldersUpToRepository } from './sys-folders.ts';
+import { IS_MAC } from './sys-platform-mac.ts';
 import type { Scope } from './sys-scope.ts';
 import { findProgram } from './sys-which.ts';
 import type { Paths } from './workspace-path.ts';
@@ -66,6 +67,8 @@ export interface Launch {
   unsaved?: readonly string[] | undefined;
   /** Under bubblewrap, it reaches no other program's port, and takes none from them. */
   ownNetwork?: true;
+  /** Under macOS's seal, which has no relay, the loopback ports that it may call. */
+  callablePorts?: readonly number[];
   /** It needs what was put in the seal's folder for it. */
   readsSealFolder?: true;
   /** Under bubblewrap, what it finds at each `path` is `by`. Later ones lie over earlier ones. */
@@ -87,6 +90,9 @@ export interface Sandbox {
   trusts(manifest: string, root: string): boolean;
   confine(launch: Launch, policy: CommandPolicy, writable: readonly string[]): Promise<Result<Launch, 'setup'>>;
 }
+
+/** As the model is told. On macOS /tmp is shared, and a name in it may be another program's. */
+export const SCRATCH_FOLDER = IS_MAC ? '$TMPDIR' : '/tmp';
 
 export const COMMANDS_FILE = '.acuvo/commands.json';
 
@@ -131,17 +137,16 @@ export function loadCommandPolicy(
   return ok({ paths, scope, env, shell, strict: true, presets, markedLaterIn, allowed, folders });
 }
 
-/** The seal stands on namespaces, which only Linux has. */
-export const canSeal = (policy: CommandPolicy, sandboxed: boolean): boolean =>
-  sandboxed && !policy.strict && process.platform === 'linux';
+export const canSeal = (policy: CommandPolicy, sandboxed: boolean): boolean => sandboxed && !policy.strict;
 
 /** For the system prompt, which does not wait for the sandbox to be tried. If that fails, the first refusal says so. */
 export function describePolicy(policy: CommandPolicy): string {
   if (policy.shell) return 'Commands run in bash, with no stdin.';
-  const expectsSandbox = (policy.sandbox?.setting ?? 'off') !== 'off' && findProgram('bwrap', policy.env) !== undefined;
+  const isInstalled = IS_MAC || findProgram('bwrap', policy.env) !== undefined;
+  const expectsSandbox = (policy.sandbox?.setting ?? 'off') !== 'off' && isInstalled;
   if (!canSeal(policy, expectsSandbox)) return describeValidator(policy);
   const installs = isOn(policy.env.ACUVO_ALLOW_INSTALL) ? 'no installs but npm install' : 'no installs';
-  return `Commands run in bash: no network, ${installs}, scratch files in /tmp. .git is read-only, so commit with git_commit, and use \`on\` in place of git stash.`;
+  return `Commands run in bash: no network, ${installs}, scratch files in ${SCRATCH_FOLDER}. .git is read-only, so commit with git_commit, and use \`on\` in place of git stash.`;
 }
 
 /** What may be run where nothing is sealed. */

@@ -11,6 +11,7 @@ import { fail, ok, type Result } from './core-result.ts';
 import { formatCount, oneLine } from './core-text.ts';
 import { READ_AS_EMPTY } from './eco-credentials.ts';
 import { within } from './sys-path.ts';
+import { IS_MAC, SANDBOX_EXEC } from './sys-platform-mac.ts';
 import { startProcess } from './sys-process.ts';
 import type { Scope } from './sys-scope.ts';
 import { makeTemp } from './sys-temp.ts';
@@ -109,45 +110,17 @@ function bubblewrapArguments(
   ];
 }
 
-/** In a profile the last rule that matches wins. */
-export function seatbeltProfile(
-  paths: SandboxPaths,
-  { temp, offline }: Pick<Surroundings, 'temp' | 'offline'>,
-): string {
-  const under = (list: readonly string[]): string =>
-    list.map((path) => `(subpath "${path.replace(/["\\]/g, '\\$&')}")`).join(' ');
-  const hidden = [...paths.hidden, ...(paths.covered ?? [])].map(({ path }) => path);
-  const revealed = paths.revealed?.folders ?? [];
-  const hiddenAgain = paths.revealed?.hidden.map(({ path }) => path) ?? [];
-  return [
-    '(version 1) (allow default) (deny file-write*) (deny appleevent-send) (deny lsopen)',
-    `(allow file-write* ${under(['/dev', temp, ...paths.writable])})`,
-    paths.readOnly.length > 0 && `(deny file-write* ${under(paths.readOnly)})`,
-    offline && '(deny network-outbound (remote ip)) (allow network-outbound (remote ip "localhost:*"))',
-    hidden.length > 0 && `(deny file-read* file-write* network-outbound ${under(hidden)})`,
-    revealed.length > 0 && `(allow file-read* ${under(revealed)})`,
-    hiddenAgain.length > 0 && `(deny file-read* ${under(hiddenAgain)})`,
-  ]
-    .filter(Boolean)
-    .join('\n');
-}
-
 /** The sandbox program, once it has been seen to work. A failure's message says why not, and what to do. */
 export async function findSandbox(env: Env, offline: boolean): Promise<Result<string>> {
-  const mac = process.platform === 'darwin';
-  if (!mac && process.platform !== 'linux')
+  if (IS_MAC) {
+    const { probeSeatbelt } = await import('./command-seatbelt-probe.ts');
+    return probeSeatbelt(SANDBOX_EXEC, offline);
+  }
+  if (process.platform !== 'linux')
     return fail('none', `there is none for ${process.platform}. Use WSL or a container.`);
-  const program = mac ? '/usr/bin/sandbox-exec' : findProgram('bwrap', env);
+  const program = findProgram('bwrap', env);
   if (!program) return fail('missing', 'bubblewrap is not installed. Install the `bubblewrap` package.');
-  const args = mac
-    ? [
-        '-p',
-        seatbeltProfile(
-          { writable: [], readOnly: [], hidden: [{ path: '/var/empty', folder: true }], needed: [] },
-          { temp: '/tmp', offline },
-        ),
-      ]
-    : isolation(offline, process.getuid?.() === 0);
+  const args = isolation(offline, process.getuid?.() === 0);
   let output = '';
   const onOutput = (chunk: Buffer): void => {
     output += chunk;
@@ -179,6 +152,10 @@ export async function confine(
       `denyPaths, readOnlyPaths and credential files come to ${formatCount(mounts)} separate paths, and the sandbox takes ${formatCount(MAX_MOUNTS)}. List their folders instead.`,
     );
   }
+  if (IS_MAC) {
+    const { underSeatbelt } = await import('./command-seatbelt-launch.ts');
+    return ok(underSeatbelt(launch, paths, { program, offline }, policy.scope));
+  }
   const runtime = [policy.env.XDG_RUNTIME_DIR, `/run/user/${process.getuid?.()}`].find(
     (path) => path?.startsWith('/') && path !== '/tmp' && existsSync(path),
   );
@@ -189,10 +166,7 @@ export async function confine(
     offline: offline || launch.access === 'sealed' || launch.ownNetwork === true,
     root: process.getuid?.() === 0,
   };
-  const mac = process.platform === 'darwin';
-  const wrapper = mac
-    ? ['-p', seatbeltProfile(paths, surroundings)]
-    : [...bubblewrapArguments(paths, surroundings, existsSync), '--chdir', launch.cwd, '--'];
-  const env = { ...launch.env, TMPDIR: mac ? temp : '/tmp', SSH_AUTH_SOCK: undefined };
+  const wrapper = [...bubblewrapArguments(paths, surroundings, existsSync), '--chdir', launch.cwd, '--'];
+  const env = { ...launch.env, TMPDIR: '/tmp', SSH_AUTH_SOCK: undefined };
   return ok({ argv: [program, ...wrapper, ...launch.argv], cwd: launch.cwd, env });
 }

@@ -13,6 +13,7 @@ import {
 } from './eco-generated.ts';
 import { entriesOf, namesIn, textOf, withFile } from './sys-file.ts';
 import { within } from './sys-path.ts';
+import { IS_MAC } from './sys-platform-mac.ts';
 
 /** A folder that looks empty, but for the entries in `kept`. */
 export interface Veil {
@@ -34,10 +35,17 @@ const SYSTEM_FOLDERS = [
   '/etc',
   '/opt',
   '/tmp',
+  ...['/private', '/private/tmp', '/private/var', '/private/etc', '/Applications', '/Library', '/opt/homebrew'],
 ];
+/** In these folders of a Mac's home, toolchains lie among mail, messages and the data of every app. */
+const MAC_HOME_FOLDERS = new Map([
+  ['Library', ['Developer', 'Fonts', 'Java', 'Python', 'pnpm']],
+  ['Library/Application Support', ['fnm', 'uv']],
+]);
 /** The files in the home folder without which git or a version manager would behave differently. */
 const TOOL_SETTINGS = /^\.(?:git(?:config|ignore|attributes).*|tool-versions|[\w-]+-version|nvmrc|editorconfig)$/;
-const COMPILED_STARTS = ['\x7fELF', '!<ar'];
+/** ELF, an archive, and Mach-O. */
+const COMPILED_STARTS = ['\x7fELF', '!<ar', '\xcf\xfa\xed\xfe'];
 /** In /proc/net/unix, a socket that listens and has a path. */
 const LISTENING_SOCKET = /^\S+ \S+ \S+ 00010000 \S+ \S+ +\d+ (\/.+)$/gm;
 
@@ -58,7 +66,8 @@ function toolEntriesAtHome(home: string): string[] {
 
 function veilOver(path: string, repository: string, home: string, { toolchains, exactly }: Needs): Veil {
   const holding = [repository, ...toolchains].flatMap((each) => within(path, each)?.split('/')[0] || []);
-  const names = new Set([...holding, ...(path === home ? toolEntriesAtHome(home) : [])]);
+  const tools = path === home ? toolEntriesAtHome(home) : (MAC_HOME_FOLDERS.get(within(home, path) ?? '') ?? []);
+  const names = new Set([...holding, ...tools]);
   const whole = [...names].map((name) => join(path, name));
   const parts = exactly.filter((each) => within(path, each) && whole.every((top) => within(top, each) === undefined));
   return { path, kept: [...new Set([...whole, ...parts])].filter((each) => existsSync(each)) };
@@ -67,6 +76,7 @@ function veilOver(path: string, repository: string, home: string, { toolchains, 
 /** The home folder and the folders around the repository hold other projects and the user's own papers. Outermost first. */
 export function veilsAround(repository: string, home: string, needs: Needs): Veil[] {
   const folders = new Set([home, dirname(repository)]);
+  if (IS_MAC) for (const name of MAC_HOME_FOLDERS.keys()) folders.add(join(home, name));
   for (let at = dirname(repository); within(home, at); at = dirname(at)) folders.add(at);
   return [...folders]
     .filter((folder) => !SYSTEM_FOLDERS.includes(folder) && within(repository, folder) === undefined)
@@ -82,7 +92,8 @@ function isToolLink(path: string): boolean {
 
 /** Whether a sealed command finds nothing at this absolute path. */
 export function isVeiled(path: string, veils: readonly Veil[]): boolean {
-  return veils.some((veil) => within(veil.path, path) && veil.kept.every((kept) => within(kept, path) === undefined));
+  const innermost = veils.findLast((veil) => within(veil.path, path));
+  return innermost?.kept.every((kept) => within(kept, path) === undefined) ?? false;
 }
 
 /** A server can be reached through its socket with no network, as a local database often is. */

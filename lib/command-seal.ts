@@ -5,6 +5,7 @@ import type { CommandPolicy, Launch } from './command-policy.ts';
 import { mixedKindOf } from './eco-credentials.ts';
 import { textOf } from './sys-file.ts';
 import { userHome } from './sys-folders.ts';
+import { IS_MAC } from './sys-platform-mac.ts';
 import { startProcess } from './sys-process.ts';
 import type { Listener } from './sys-process-ports.ts';
 import type { Relay } from './sys-relay.ts';
@@ -100,6 +101,7 @@ export async function withRelay<Step extends Launch>(
 ): Promise<Relayed<Step>> {
   const isUseful = step.access === 'sealed' && !step.readsOnly && (exposes || offered.length > 0);
   if (!isUseful || policy.sandbox?.setting === 'offline') return { step, relay: undefined };
+  if (IS_MAC) return { step: { ...step, callablePorts: offered.map(({ port }) => port) }, relay: undefined };
   return relayed(step, policy, offered, { exposes, channel, anyPort: false });
 }
 

@@ -1,4 +1,7 @@
-/** The bash that runs before a shell command. It keeps git truthful under the seal, and hands checks back to be observed. */
+/**
+ * The bash that runs before a shell command. It keeps git truthful under the seal, and hands checks back to be observed.
+ * macOS has bash 3.2, with no `BASHPID`, no waits shorter than a second and no extended patterns.
+ */
 import { quote } from './core-text.ts';
 
 /**
@@ -18,12 +21,12 @@ __acuvo_git_needs_index() {
 git() {
   local index copy status=0
   [ "\${1-}" != --no-pager ] || shift
-  if [ "\${1-}" = stash ] && [[ \${2-} != @(list|show) ]] && index=$(command git rev-parse --git-path index) && [ ! -w "$index" ]; then
+  if [ "\${1-}" = stash ] && [[ \${2-} != list && \${2-} != show ]] && index=$(command git rev-parse --git-path index) && [ ! -w "$index" ]; then
     echo "Nothing was stashed or restored: .git is on a read-only file system." >&2
     return 1
   fi
   if [ "$#" -gt 0 ] && __acuvo_git_needs_index "$@" "" && index=$(command git rev-parse --git-path index 2>/dev/null) &&
-    [ -f "$index" ] && [ ! -w "$index" ] && copy=$(mktemp -d) && cp -p "$index" "$copy/index"; then
+    [ -f "$index" ] && [ ! -w "$index" ] && copy=$(mktemp -d "\${TMPDIR:-/tmp}/index.XXXXXX") && cp -p "$index" "$copy/index"; then
     [ "\${#__acuvo_covered[@]}" -eq 0 ] ||
       command git --literal-pathspecs ls-files -z -- "\${__acuvo_covered[@]}" 2>/dev/null |
       GIT_INDEX_FILE=$copy/index command git -c core.splitIndex=false update-index -z --skip-worktree --stdin
@@ -49,12 +52,13 @@ __acuvo_send() {
   printf '%s\\0' "$__acuvo_name" "$__acuvo_joined" "$PWD" "$#" "\${#__acuvo_variables[@]}" "$@" "\${__acuvo_variables[@]}" >&63
 }
 __acuvo_hand_back() {
-  if [ ! /dev/fd/0 -ef /dev/null ]; then command "$@"; return; fi
+  if [ ! -c /dev/fd/0 ]; then command "$@"; return; fi
   __acuvo_count=$((__acuvo_count + 1))
-  local __acuvo_request=$BASHPID-$__acuvo_count __acuvo_same=false __acuvo_status
+  local __acuvo_process=\${BASHPID:-$(exec "$BASH" -c 'echo "$PPID"')}
+  local __acuvo_request=$__acuvo_process-$__acuvo_count __acuvo_same=false __acuvo_status
   [ ! /dev/fd/1 -ef /dev/fd/2 ] || __acuvo_same=true
   __acuvo_send "$__acuvo_request" "$__acuvo_same" "$@"
-  until [ -e "$__acuvo_folder/$__acuvo_request.status" ]; do read -r -t 0.2 -u 63 _ || true; done
+  until [ -e "$__acuvo_folder/$__acuvo_request.status" ]; do read -r -t "$__acuvo_wait" -u 63 _ || true; done
   read -r __acuvo_status <"$__acuvo_folder/$__acuvo_request.status"
   if [ "$__acuvo_status" = run ]; then command "$@"; return; fi
   cat "$__acuvo_folder/$__acuvo_request.stderr" >&2 || true
@@ -62,6 +66,8 @@ __acuvo_hand_back() {
   return "$__acuvo_status"
 }
 __acuvo_count=0
+__acuvo_wait=0.2
+[ "$BASH_VERSINFO" -ge 4 ] || __acuvo_wait=1
 __acuvo_send start false
 `;
 

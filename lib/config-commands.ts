@@ -77,6 +77,7 @@ export const COMMANDS = {
     next: ['bash', 'zsh', 'fish'],
     usage: { form: 'completion SHELL', about: 'print Tab completion for bash, zsh or fish' },
   },
+  'self-test': { flag: 'self-test' },
   doctor: { flag: 'doctor', usage: { form: '--doctor', about: 'check the set-up' } },
   login: { flag: 'login' },
   logout: { flag: 'logout' },

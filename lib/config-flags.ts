@@ -290,7 +290,7 @@ export const FLAGS = {
     field: oneOf(...SANDBOXES),
     default: 'auto',
     help: 'auto, on, offline or off',
-    commands: [...MODEL_USERS, 'verify', ...GATES, 'doctor', 'design', 'engines'],
+    commands: [...MODEL_USERS, 'verify', ...GATES, 'doctor', 'self-test', 'design', 'engines'],
   },
   'pass-env': {
     value: 'NAME',
@@ -415,7 +415,12 @@ export const FLAGS = {
   },
   acp: { help: 'serve an editor over the Agent Client Protocol', commands: ['acp'] },
   'sign-in': { help: 'with --acp: choose a model in a terminal, as an editor asks you to', commands: ['acp'] },
-  doctor: { help: 'check the set-up, spending nothing', commands: ['doctor'] },
+  doctor: { help: 'check the set-up, spending nothing', commands: ['doctor', 'self-test'] },
+  'self-test': {
+    help: 'with --doctor: try each part of a run here, with no model',
+    commands: ['self-test'],
+    needs: 'doctor',
+  },
   offline: { help: 'with --doctor: make no request', commands: ['doctor'] },
   login: { help: 'log in to an Acuvo account, in a browser or with a key on stdin', commands: ['login'] },
   logout: { help: 'remove the saved token and keys', commands: ['logout'] },

@@ -78,6 +78,21 @@ const COPY_MARKS = [
 const SWAP_FILE = /^\.(.+)\.sw[a-p]$/;
 const MAX_COPY_MARKS = 4;
 
+/** Under `~/Library/Application Support`: browsers' profiles, and tools that keep their logins there on macOS. */
+const MAC_APP_LOGINS = listOf(`
+  Google/Chrome Chromium BraveSoftware Firefox Arc Vivaldi com.operasoftware.Opera 1Password Bitwarden
+  com.vercel.cli doctl glab-cli ngrok sops/age pypoetry/auth.toml Code/User/globalStorage Cursor/User/globalStorage
+`);
+const MAC_LOGINS = [
+  ...[...MAC_APP_LOGINS, 'Microsoft Edge'].map((name) => `Library/Application Support/${name}`),
+  ...listOf('Cookies HTTPStorages Safari Mail Messages Containers Preferences/netlify').map(
+    (name) => `Library/${name}`,
+  ),
+  'Library/Group Containers',
+  // The sockets and keys of the virtual machines in which Docker runs.
+  ...listOf('.colima .lima .orbstack/run .orbstack/ssh .rd/docker.sock .local/share/containers/podman/machine'),
+  ...listOf('.zsh_sessions .bash_sessions'),
+];
 /** Under the home folder: logins, and what else is as private. */
 export const HOME_LOGINS = listOf(`
   .ssh .gnupg .netrc .git-credentials .pgpass .my.cnf .mylogin.cnf .vault-token .password-store .authinfo
@@ -87,7 +102,7 @@ export const HOME_LOGINS = listOf(`
   .claude.json .gemini/oauth_creds.json .local/share/opencode/auth.json .local/share/com.vercel.cli
   .bash_history .zsh_history .python_history .node_repl_history .psql_history .mysql_history
   .local/share/fish/fish_history .mozilla .thunderbird .local/share/keyrings Library/Keychains
-`);
+`).concat(MAC_LOGINS);
 /** The same under the folder for settings, which is usually `~/.config`. */
 export const CONFIG_LOGINS = listOf(`
   gh hub glab-cli gcloud git/credentials op rclone doctl hcloud heroku netlify stripe ngrok sops/age github-copilot

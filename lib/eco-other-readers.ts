@@ -61,7 +61,8 @@ function sedRefusal(args: readonly string[]): string | undefined {
 }
 
 const GREP: Reader = {
-  letters: 'Rd',
+  // With `-S`, BSD's follows links as GNU's does with `-R`.
+  letters: 'RSd',
   options: ['dereference-recursive', 'directories'],
   searches: (args) => Boolean(hasLetter(args, 'r') ?? hasOption(args, ['recursive'])),
   exclude: (name) => `--exclude=${name}`,

@@ -16,8 +16,8 @@ export function removeTemp(folder: string): void {
 }
 
 /** A real path, with no link in it. With a `scope` it goes when that closes; without, call `removeTemp`. */
-export function makeTemp(purpose: string, scope?: Scope): string {
-  const folder = realpathSync.native(mkdtempSync(join(tmpdir(), `acuvo-${purpose}-`)));
+export function makeTemp(purpose: string, scope?: Scope, parent = tmpdir()): string {
+  const folder = realpathSync.native(mkdtempSync(join(parent, `acuvo-${purpose}-`)));
   const remove = (): void => removeTemp(folder);
   cancellers.set(folder, atExit(remove));
   scope?.defer(remove);

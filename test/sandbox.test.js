@@ -5,7 +5,6 @@ import { createServer } from 'node:net';
 import { join } from 'node:path';
 import test, { after } from 'node:test';
 import { createSandbox } from '../lib/command-sandbox.ts';
-import { seatbeltProfile } from '../lib/command-sandbox-confine.ts';
 import { createLog } from '../lib/core-event.ts';
 import { findProgram } from '../lib/sys-which.ts';
 import { acuvo, scripted, treeOf } from './support/acuvo.js';
@@ -379,19 +378,4 @@ test('a command cannot plant settings for a later run', sandboxed, async () => {
     'require("fs").mkdirSync(".acuvo", { recursive: true }); require("fs").writeFileSync(".acuvo/config.json", "{}")';
   const { cwd } = await scripted({}, [write('plant.js', plant), run('node plant.js'), 'Done.'], { args });
   assert.equal(existsSync(join(cwd, '.acuvo')), false);
-});
-
-test('the macOS profile quotes its paths, and puts each exception after the rule that it narrows', () => {
-  const walls = {
-    writable: ['/w/a "b"'],
-    readOnly: ['/w/.git'],
-    hidden: [{ path: '/h/.ssh', folder: true }],
-    needed: [],
-  };
-  const profile = seatbeltProfile(walls, { temp: '/t', offline: true });
-  assert.match(
-    profile,
-    /\(deny file-write\*\).*\(allow file-write\* .*"\/w\/a \\"b\\""\).*\(deny file-write\* \(subpath "\/w\/\.git"\).*deny network-outbound.*\(deny file-read\*.*"\/h\/\.ssh"/s,
-  );
-  assert.doesNotMatch(seatbeltProfile(walls, { temp: '/t', offline: false }), /remote ip/);
 });
