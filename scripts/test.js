@@ -1,9 +1,9 @@
 /**
- * Runs test/*.test.js, or the files whose names contain an argument. With `--long`, runs test/long/ instead. Fails when
- * that selects nothing.
+ * Runs test/*.test.js, or the files whose names contain an argument. With `--long`, runs test/long/ instead. With
+ * `--portable`, runs only those in test/portable.txt, which do not assume Linux. Fails when that selects nothing.
  */
 import { spawnSync } from 'node:child_process';
-import { readdirSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { BUILD_VARIABLE, writeBuild } from '../test/support/build.js';
@@ -12,8 +12,11 @@ import { folder } from '../test/support/folder.js';
 const root = fileURLToPath(new URL('..', import.meta.url));
 const args = process.argv.slice(2);
 const suite = args.includes('--long') ? 'test/long' : 'test';
-const wanted = args.filter((arg) => arg !== '--long');
-const files = readdirSync(join(root, suite))
+const wanted = args.filter((arg) => arg !== '--long' && arg !== '--portable');
+const names = args.includes('--portable')
+  ? readFileSync(join(root, 'test/portable.txt'), 'utf8').split(/\s+/)
+  : readdirSync(join(root, suite));
+const files = names
   .filter((name) => name.endsWith('.test.js') && (wanted.length === 0 || wanted.some((part) => name.includes(part))))
   .map((name) => join(suite, name));
 

@@ -64,6 +64,14 @@ function job(name, origin) {
   return { cwd, run };
 }
 
+test('our own workflow passes actionlint, and its portable tests exist', needs(`'${ACTIONLINT}' --version`), () => {
+  const read = (path) => readFileSync(new URL(path, import.meta.url), 'utf8');
+  const input = read('../.github/workflows/test.yml');
+  const { status, stdout } = spawnSync(ACTIONLINT, ['-'], { input, encoding: 'utf8', cwd: folder() });
+  assert.equal(status, 0, stdout);
+  for (const name of read('portable.txt').trim().split('\n')) assert.doesNotMatch(read(name), /\bneeds\(/, name);
+});
+
 test("the manual's workflows pass actionlint", needs(`'${ACTIONLINT}' --version`), () => {
   const lint = (input) => spawnSync(ACTIONLINT, ['-'], { input, encoding: 'utf8', cwd: folder() });
   assert.equal(workflows.length, 3);
