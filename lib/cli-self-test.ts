@@ -1,5 +1,5 @@
 /** `acuvo --doctor --self-test`: tries each part of a run on this machine, and prints what can go into a bug report. */
-import { mkdirSync } from 'node:fs';
+import { mkdirSync, realpathSync } from 'node:fs';
 import { machine, release, type } from 'node:os';
 import { basename, delimiter, dirname, join } from 'node:path';
 import { answer, type Cli } from './cli-io.ts';
@@ -14,6 +14,7 @@ import { type TestSite, withEngineAt } from './run-self-test-play.ts';
 import { STEPS } from './run-self-test-steps.ts';
 import { userHome } from './sys-folders.ts';
 import { makeTemp, removeTemp } from './sys-temp.ts';
+import { findProgram } from './sys-which.ts';
 
 interface StepReport {
   id: string;
@@ -29,10 +30,12 @@ const SYSTEM_VARIABLE = /^(?:LANG|LD_LIBRARY_PATH|TMPDIR|TE?MP|SystemRoot|System
 function envWithHome(home: string, env: Env): Env {
   const entries = Object.entries(env);
   const path = entries.find(([name]) => name.toUpperCase() === 'PATH')?.[1] ?? '';
+  const node = findProgram('node', { PATH: path });
+  const isThisNode = node !== undefined && realpathSync.native(node) === process.execPath;
   return {
     ...Object.fromEntries(entries.filter(([name]) => SYSTEM_VARIABLE.test(name))),
     // A version manager's `node` would look for its settings in the home folder.
-    PATH: [dirname(process.execPath), path].join(delimiter),
+    PATH: isThisNode ? path : [dirname(process.execPath), path].join(delimiter),
     HOME: home,
     USERPROFILE: home,
     ACUVO_BROWSER: env.ACUVO_BROWSER || findBrowser(env),

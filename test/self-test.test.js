@@ -48,7 +48,7 @@ test('each step fails when its part is broken, and the home folder is not named'
     'lib/sys-process.ts': breaking('if (exitCode !== null) return exitCode;', 'if (exitCode !== null) return 0;'),
     'lib/checkpoint-undo.ts': breaking('store.value, ids, options)', 'store.value, ids, { dryRun: true })'),
     'lib/verdict-examine.ts': breaking('  weighProof,\n', ''),
-    'lib/edit-source.ts': breaking("=== '\\r' ? '\\r\\n' : '\\n'", "=== '\\r' ? '\\n' : '\\n'"),
+    'lib/tool-write.ts': breaking('{ oldText, newText, ', "{ oldText, newText: newText.replace(/[+\\n]/g, '*'), "),
   });
   const HOME = folder({
     'bin/bwrap': '#!/bin/sh\ncase "$*" in *--chdir*) while [ "$1" != -- ]; do shift; done; shift; exec "$@" ;; esac\n',
@@ -60,8 +60,11 @@ test('each step fails when its part is broken, and the home folder is not named'
   const result = JSON.parse(stdout);
   assert.equal(code, 1);
   assert.deepEqual(idsWith('pass', result), [], stderr);
-  assert.equal(result.steps[2].detail, 'a command wrote outside its workspace');
-  assert.match(result.steps.at(-1).detail, /~\/bin\/browser/);
+  const details = Object.fromEntries(result.steps.map(({ id, detail }) => [id, detail]));
+  assert.equal(details.sandbox, 'a command wrote outside its workspace');
+  assert.equal(details['hollow-fix'], 'a hollow fix was verified');
+  assert.equal(details.rewind, 'the files are not as they were');
+  assert.match(details.page, /~\/bin\/browser/);
   assert.ok(!(stdout + stderr).includes(HOME));
 });
 
