@@ -102,7 +102,8 @@ async function selfTest(cli: Cli, site: TestSite): Promise<number> {
 export async function selfTestCommand(cli: Cli): Promise<number> {
   const folder = makeTemp('self-test');
   const home = join(folder, 'home');
-  mkdirSync(home);
+  // Browsers on Windows expect this folder in a home.
+  mkdirSync(join(home, 'AppData', 'Local'), { recursive: true });
   const sandbox = cli.flags.sandbox ?? 'auto';
   try {
     return await selfTest(cli, { folder, home, env: envWithHome(home, cli.env), sandbox, signal: cli.signal });
