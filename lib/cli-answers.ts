@@ -22,6 +22,7 @@ export interface Answers {
   mcp: McpAnswer;
   completion: CompletionAnswer;
   doctor: Diagnosis;
+  'self-test': SelfTestReport;
   login: Login;
   logout: LogoutAnswer;
   whoami: WhoamiAnswer;
@@ -122,6 +123,32 @@ interface Diagnosis {
   summary: { live: number; dark: number; broken: number };
   /** The lines, by topic. */
   sections: DoctorSection[];
+}
+
+interface SelfTestReport {
+  /** Acuvo's version. */
+  version: string;
+  /** Node's version. */
+  node: string;
+  /** The system, its release and the processor's kind. */
+  system: string;
+  /** The program that confines commands. */
+  sandbox: string | null;
+  /** The browser that was found. */
+  browser: string | null;
+  /** How many steps are in each state. */
+  summary: { pass: number; fail: number; skipped: number };
+  /** What was tried, in order. */
+  steps: StepReport[];
+}
+
+export interface StepReport {
+  /** The part that was tried. */
+  id: string;
+  /** How it went. */
+  state: 'pass' | 'fail' | 'skipped';
+  /** What was seen, or why the step was skipped. */
+  detail: string;
 }
 
 interface LogoutAnswer {

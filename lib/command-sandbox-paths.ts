@@ -19,6 +19,7 @@ import { acuvoHome, foldersUpToRepository, submodulePaths, userHome } from './sy
 import { within } from './sys-path.ts';
 import { sharedScope } from './sys-scope.ts';
 import { findProgram } from './sys-which.ts';
+import { SYSTEM } from './sys-platform.ts';
 import { credentialFiles } from './workspace-credentials.ts';
 import { deniedByRules, matchingPaths } from './workspace-listed.ts';
 import { type Paths, PRIVATE_RECORDS, realHome } from './workspace-path.ts';
@@ -70,7 +71,7 @@ function real(path: string | undefined): string[] {
 
 function userFolders(env: Env): UserFolders {
   const home = userHome(env);
-  const isMac = process.platform === 'darwin';
+  const isMac = SYSTEM.sandbox === 'seatbelt';
   return { env, home, cache: isMac ? join(home, 'Library/Caches') : env.XDG_CACHE_HOME || join(home, '.cache') };
 }
 

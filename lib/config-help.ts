@@ -94,8 +94,8 @@ export const FLAG_GROUPS: Readonly<Record<string, readonly FlagName[]>> = {
     'no-audit',
     'no-checkpoint',
   ],
-  'Get the result': ['print', 'json', 'events', 'report', 'say'],
-  'Set up': ['doctor', 'offline', 'acp', 'sign-in', 'version', 'help'],
+  'Get the result': ['print', 'json', 'events', 'report', 'output-schema', 'say'],
+  'Set up': ['doctor', 'self-test', 'offline', 'acp', 'sign-in', 'version', 'help'],
 };
 
 export const COMMAND_HELP: Readonly<Record<CommandName, CommandHelp>> = {
@@ -144,6 +144,7 @@ export const COMMAND_HELP: Readonly<Record<CommandName, CommandHelp>> = {
   'mcp-serve': { example: 'mcp serve localhost:5173' },
   completion: { example: 'completion zsh' },
   doctor: { example: '--doctor --offline' },
+  'self-test': { example: '--doctor --self-test' },
   login: { example: '--login' },
   logout: { example: '--logout' },
   whoami: { example: '--whoami --json' },

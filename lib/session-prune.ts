@@ -1,10 +1,11 @@
 /** Removes the sessions that are past the limits of age and size. */
-import { lstatSync, readdirSync, readSync, rmSync } from 'node:fs';
+import { lstatSync, readdirSync, readSync } from 'node:fs';
 import { join } from 'node:path';
 import { ok } from './core-result.ts';
 import { isAlive } from './sys-alive.ts';
 import { withFile } from './sys-file.ts';
 import { readRecords } from './sys-journal.ts';
+import { removeWhole } from './sys-locked.ts';
 import { expired, SESSIONS, takePruningTurn } from './workspace-retention.ts';
 
 /** Holds the whole of an `end` event's line. */
@@ -37,5 +38,5 @@ export function pruneSessions(folder: string): void {
     return stats?.isFile() ? [{ path, bytes: stats.size, savedAt: stats.mtimeMs }] : [];
   });
   files.sort((a, b) => a.savedAt - b.savedAt);
-  for (const { path } of expired(files, SESSIONS)) if (!isInUse(path)) rmSync(path, { force: true });
+  for (const { path } of expired(files, SESSIONS)) if (!isInUse(path)) removeWhole(path);
 }
