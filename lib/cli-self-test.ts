@@ -1,8 +1,9 @@
 /** `acuvo --doctor --self-test`: tries each part of a run on this machine, and prints what can go into a bug report. */
-import type { StepReport } from './cli-answers.ts';
+
 import { mkdirSync, realpathSync } from 'node:fs';
 import { machine, release, type } from 'node:os';
 import { basename, delimiter, dirname, join } from 'node:path';
+import type { StepReport } from './cli-answers.ts';
 import { answer, type Cli } from './cli-io.ts';
 import { endEarly } from './cli-result.ts';
 import type { Env } from './core-env.ts';

@@ -25,7 +25,8 @@ const NO_NETWORK = [
 ];
 
 /** macOS's sandbox refuses a read, a write and a connection with the same error. */
-const isRefusedOnMac = (output: string): boolean => SYSTEM.sandbox === 'seatbelt' && /\bEPERM\b|operation not permitted/i.test(output);
+const isRefusedOnMac = (output: string): boolean =>
+  SYSTEM.sandbox === 'seatbelt' && /\bEPERM\b|operation not permitted/i.test(output);
 const isConnectionRefusedOnMac = (output: string): boolean =>
   output.split('\n').some((line) => isRefusedOnMac(line) && /connect|urlopen|dial |socket/i.test(line));
 

@@ -101,7 +101,8 @@ export async function withRelay<Step extends Launch>(
 ): Promise<Relayed<Step>> {
   const isUseful = step.access === 'sealed' && !step.readsOnly && (exposes || offered.length > 0);
   if (!isUseful || policy.sandbox?.setting === 'offline') return { step, relay: undefined };
-  if (SYSTEM.sandbox === 'seatbelt') return { step: { ...step, callablePorts: offered.map(({ port }) => port) }, relay: undefined };
+  if (SYSTEM.sandbox === 'seatbelt')
+    return { step: { ...step, callablePorts: offered.map(({ port }) => port) }, relay: undefined };
   return relayed(step, policy, offered, { exposes, channel, anyPort: false });
 }
 
