@@ -10,8 +10,8 @@ import type { CommandPlace } from './eco-types-commands.ts';
 import { entriesOf } from './sys-file.ts';
 import { within } from './sys-path.ts';
 import { pathsInArgument, topOfPath } from './sys-platform-arguments.ts';
-import { type Access, isDeniedAbove, type Paths } from './workspace-path.ts';
 import { withSlashes } from './sys-platform-paths.ts';
+import { type Access, isDeniedAbove, type Paths } from './workspace-path.ts';
 
 /** Where a command is being judged. */
 export interface CommandSite {

@@ -33,9 +33,9 @@ import type { Admission, Program, ProgramCall, Purpose, Validator } from './eco-
 import { withFile } from './sys-file.ts';
 import { within } from './sys-path.ts';
 import { variableName } from './sys-platform.ts';
+import { withSlashes } from './sys-platform-paths.ts';
 import { programSpelling } from './sys-platform-programs.ts';
 import { findProgram, findShell, programAt } from './sys-which.ts';
-import { withSlashes } from './sys-platform-paths.ts';
 
 /** An option whose value selects tests by name. The group is `=` when the value is attached. */
 const NAME_FILTER = /^(?:-[ktg]|--?(?:run|skip|grep|filter|match|test-name-pattern|testNamePattern))(=|$)/;

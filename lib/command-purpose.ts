@@ -4,8 +4,8 @@ import { programFor } from './command-table.ts';
 import { matchesAny } from './core-glob.ts';
 import { asksToFix, LOOK, purposeOfFile, REWRITE, SCRIPT } from './eco-purposes.ts';
 import type { Program, Purpose } from './eco-types-commands.ts';
-import { programSpelling } from './sys-platform-programs.ts';
 import { withSlashes } from './sys-platform-paths.ts';
+import { programSpelling } from './sys-platform-programs.ts';
 
 /** With one of these, a program answers a question and does none of its work. */
 const QUESTIONS = [

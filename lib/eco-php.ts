@@ -140,7 +140,11 @@ function admitComposerScript(args: readonly string[], validator: Validator): Adm
   const forwarded = rest.slice(1);
   const folder = validator.cwd;
   const toScript = (line: string): ShellScript => ({
- name, body: [line, ...forwarded.map(quote)].join(' '), folder, shell: { kind: 'system', text: line, forwarded } });
+    name,
+    body: [line, ...forwarded.map(quote)].join(' '),
+    folder,
+    shell: { kind: 'system', text: line, forwarded },
+  });
   const scripts = scriptLines(folder, name).map(toScript);
   if (scripts.length === 0)
     return fail('refused', `composer.json has no "${name}" script that runs a command. Add one`);

@@ -9,9 +9,9 @@ import { allOf, lastOf, wholeSession } from './core-event.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import type { Repository } from './git-run.ts';
 import { within } from './sys-path.ts';
+import { withSlashes } from './sys-platform-paths.ts';
 import { startProcess } from './sys-process.ts';
 import { findShell, isExecutable } from './sys-which.ts';
-import { withSlashes } from './sys-platform-paths.ts';
 
 export interface HookInput {
   args?: string[];

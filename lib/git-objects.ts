@@ -2,9 +2,9 @@
 import type { Env } from './core-env.ts';
 import { repositoryRoot } from './sys-folders.ts';
 import { systemVariables } from './sys-platform.ts';
+import { withSlashes } from './sys-platform-paths.ts';
 import { startProcess } from './sys-process.ts';
 import { findProgram } from './sys-which.ts';
-import { withSlashes } from './sys-platform-paths.ts';
 
 /** The mode that git gives a submodule in a tree or the index. */
 export const SUBMODULE_MODE = '160000';

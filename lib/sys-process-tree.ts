@@ -4,12 +4,11 @@ import { readdirSync, readFileSync } from 'node:fs';
 import type { Env } from './core-env.ts';
 import { attempt } from './core-result.ts';
 import { atExit } from './sys-exit.ts';
-import { textOf } from './sys-file.ts';
 import { SYSTEM, systemVariables } from './sys-platform.ts';
 import { descendantsIn, processListCommand, taskkillCommand } from './sys-platform-processes.ts';
 import { invocationOf } from './sys-platform-start.ts';
 import type { Watchdog } from './sys-process-watchdog.ts';
-import { isExecutable } from './sys-which.ts';
+import { DISK } from './sys-which.ts';
 
 export interface ProcessTree {
   /** The first process. Also the id of its process group and its session. */
@@ -103,7 +102,7 @@ export function findMembers(tree: ProcessTree): number[] {
 
 /** What one of the system's own programs printed, or `undefined` if it failed. */
 function runSystemProgram(argv: readonly string[], env: Env): string | undefined {
-  const [program = '', ...args] = invocationOf({ argv, cwd: '/', env }, { isProgram: isExecutable, textOf }).argv;
+  const [program = '', ...args] = invocationOf({ argv, cwd: '/', env }, DISK).argv;
   const options = { env: systemVariables(env), timeout: SYSTEM_PROGRAM_MS, windowsHide: true };
   const { status, stdout } = spawnSync(program, args, options);
   return status === 0 ? String(stdout) : undefined;

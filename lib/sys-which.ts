@@ -1,7 +1,9 @@
 /** Finds a program without starting anything. */
 import { accessSync, constants, statSync } from 'node:fs';
 import type { Env } from './core-env.ts';
+import { textOf } from './sys-file.ts';
 import { posixShell, programCandidates, startableFiles } from './sys-platform-programs.ts';
+import type { Disk } from './sys-platform-start.ts';
 
 export function isExecutable(path: string): boolean {
   try {
@@ -12,6 +14,8 @@ export function isExecutable(path: string): boolean {
     return false;
   }
 }
+
+export const DISK: Disk = { isProgram: isExecutable, textOf };
 
 export function findProgram(name: string, env: Env): string | undefined {
   return programCandidates(name, env).find(isExecutable);

@@ -37,7 +37,7 @@ function runtimeArguments(line) {
   const args = [];
   let current;
   let isQuoted = false;
-  for (const [piece, backslashes, quotes] of line.matchAll(/(\\*)("+)|[^]/g)) {
+  for (const [piece, backslashes, quotes] of line.matchAll(/(\\*)("+)|./gs)) {
     if (!isQuoted && /^[ \t]$/.test(piece)) {
       if (current !== undefined) args.push(current);
       current = undefined;
@@ -115,7 +115,17 @@ test('the scripts that people write for Windows are taken, and those for sh are 
     ['', ''],
   ])
     assert.deepEqual(cmdAsSh(line), { ok: true, value: wanted });
-  const forSh = ['A=1 jest', 'rm -rf dist', 'a; b', 'node $A', "echo 'a & b'", 'a\nb', './bin/test', '(a)', 'a > "b c"'];
+  const forSh = [
+    'A=1 jest',
+    'rm -rf dist',
+    'a; b',
+    'node $A',
+    "echo 'a & b'",
+    'a\nb',
+    './bin/test',
+    '(a)',
+    'a > "b c"',
+  ];
   const unchecked = ['node %A%', 'del x', 'START.x', 'cd /d a', 'set /p a=', r`bin\a.js`, 'a ^& b', '@a', 'a >&3'];
   for (const line of [...forSh, ...unchecked]) assert.equal(cmdAsSh(line).ok, false, line);
   assert.equal(unsafeToForward(['-t', 'a b', r`C:\a`]), undefined);

@@ -3,10 +3,16 @@ import test from 'node:test';
 import { within } from '../lib/sys-path.ts';
 import { homeFolder, standardFolders, systemVariables, withOneSpelling, withUsualNames } from '../lib/sys-platform.ts';
 import { pathsInArgument, topOfPath, withPathsAsMeant } from '../lib/sys-platform-arguments.ts';
-import { descendantsIn, listeningIn } from '../lib/sys-platform-processes.ts';
-import { browserCandidates, posixShell, preferredProgram, programCandidates, programSpelling } from '../lib/sys-platform-programs.ts';
-import { editorCommand, invocationOf, ownShell } from '../lib/sys-platform-start.ts';
 import { misreadName, onAnotherShare } from '../lib/sys-platform-paths.ts';
+import { descendantsIn, listeningIn } from '../lib/sys-platform-processes.ts';
+import {
+  browserCandidates,
+  posixShell,
+  preferredProgram,
+  programCandidates,
+  programSpelling,
+} from '../lib/sys-platform-programs.ts';
+import { editorCommand, invocationOf, ownShell } from '../lib/sys-platform-start.ts';
 
 const r = String.raw;
 const env = { Path: r`.;tools;"C:\Program Files\nodejs";C:\Git\cmd`, SYSTEMROOT: r`D:\Win`, PATHEXT: '.EXE;.JS;.CMD' };
@@ -93,7 +99,10 @@ test("the person's shell and editor", () => {
   ])
     assert.deepEqual(start(ownShell(line, settings, platform), platform).argv, wanted);
   assert.throws(() => start(ownShell('a\nb', env, 'win32')), /takes one line/);
-  assert.deepEqual(start(editorCommand('code --wait', r`C:\A & B\m.md`, env, 'win32')).argv, [...CMD, r`"code --wait "C:\A & B\m.md""`]);
+  assert.deepEqual(start(editorCommand('code --wait', r`C:\A & B\m.md`, env, 'win32')).argv, [
+    ...CMD,
+    r`"code --wait "C:\A & B\m.md""`,
+  ]);
 });
 
 test("a POSIX shell on Windows is Git's, and never the one that starts WSL", () => {
@@ -107,8 +116,14 @@ test("a POSIX shell on Windows is Git's, and never the one that starts WSL", () 
     [[wsl, bare, wrapper, r`C:\Git\cmd\git.exe`], wrapper],
     [[wsl, bare, wrapper, r`C:\Git\mingw64\bin\git.exe`], wrapper],
   ])
-    assert.equal(posixShell('bash', settings, (path) => files.includes(path), 'win32'), wanted);
-  assert.equal(posixShell('bash', {}, () => false, 'linux'), '/bin/sh');
+    assert.equal(
+      posixShell('bash', settings, (path) => files.includes(path), 'win32'),
+      wanted,
+    );
+  assert.equal(
+    posixShell('bash', {}, () => false, 'linux'),
+    '/bin/sh',
+  );
 });
 
 test("a real Python is preferred to the Microsoft Store's stand-in", () => {
@@ -121,13 +136,22 @@ test("a real Python is preferred to the Microsoft Store's stand-in", () => {
     ['linux', { python: '/a/python', python3: '/a/python3' }, '/a/python3'],
     ['linux', { python: '/a/python' }, '/a/python'],
   ])
-    assert.equal(preferredProgram('python3', names, (name) => found[name], platform), wanted);
+    assert.equal(
+      preferredProgram('python3', names, (name) => found[name], platform),
+      wanted,
+    );
 });
 
 test('a program is judged by one spelling', () => {
   const typed = ['NODE.EXE', r`Tools\Gradlew.Bat`, 'python3.12', 'a.cmd.exe'];
-  assert.deepEqual(typed.map((each) => programSpelling(each, 'win32')), ['node', 'Tools/gradlew', 'python3.12', 'a.cmd']);
-  assert.deepEqual(typed.map((each) => programSpelling(each, 'linux')), typed);
+  assert.deepEqual(
+    typed.map((each) => programSpelling(each, 'win32')),
+    ['node', 'Tools/gradlew', 'python3.12', 'a.cmd'],
+  );
+  assert.deepEqual(
+    typed.map((each) => programSpelling(each, 'linux')),
+    typed,
+  );
 });
 
 test('on Windows an unquoted backslash between names parts them', () => {
@@ -154,8 +178,14 @@ test("a path is found in an argument under each of Windows' spellings", () => {
     assert.ok(pathsInArgument(arg, 'win32').includes(wanted), `${arg}: ${pathsInArgument(arg, 'win32')}`);
   assert.deepEqual(pathsInArgument('https://example.com/../a', 'win32'), ['']);
   const paths = ['a/b', '/api/users', '/api/../etc/a', 'x:y', '//host/share', '/??/C:/a'];
-  assert.deepEqual(paths.map((path) => topOfPath(path, 'win32')), [undefined, '/api', '/etc', 'x:/', undefined, undefined]);
-  assert.deepEqual(paths.map((path) => topOfPath(path, 'linux')), [undefined, '/api', '/etc', undefined, '/host', '/??']);
+  assert.deepEqual(
+    paths.map((path) => topOfPath(path, 'win32')),
+    [undefined, '/api', '/etc', 'x:/', undefined, undefined],
+  );
+  assert.deepEqual(
+    paths.map((path) => topOfPath(path, 'linux')),
+    [undefined, '/api', '/etc', undefined, '/host', '/??'],
+  );
 });
 
 test('on Windows the case of a variable does not matter, and the home is USERPROFILE', () => {
@@ -175,7 +205,14 @@ test('on Windows the case of a variable does not matter, and the home is USERPRO
 test('descendants on Windows are found without their root, but not those of an earlier holder of an id', () => {
   const since = Date.UTC(2026, 0, 1);
   const row = (pid, parent, ms) => `${pid} ${parent} ${(BigInt(since + ms) + 11644473600000n) * 10000n}\r\n`;
-  const listing = [row(52, 44, 900), row(44, 40, 500), row(8, 40, -60_000), row(9, 8, 700), row(48, 44, 100), row(0, 0, 1)];
+  const listing = [
+    row(52, 44, 900),
+    row(44, 40, 500),
+    row(8, 40, -60_000),
+    row(9, 8, 700),
+    row(48, 44, 100),
+    row(0, 0, 1),
+  ];
   assert.deepEqual(descendantsIn(listing.join(''), 40, since), [44, 52]);
 });
 

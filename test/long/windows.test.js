@@ -58,7 +58,11 @@ describe('on Windows', { ...needsWine, concurrency: 2 }, () => {
 
   test('a failing npm test is fixed and proven, and the run is rewound', async () => {
     const cwd = folder(node.files);
-    const { code, stderr, results, system } = await windows.scripted(cwd, [run('npm test'), node.fix, run('NPM.CMD test')]);
+    const { code, stderr, results, system } = await windows.scripted(cwd, [
+      run('npm test'),
+      node.fix,
+      run('NPM.CMD test'),
+    ]);
     assert.equal(code, 0, stderr);
     assert.match(results[0], /not ok 1 - adds/);
     assert.match(system, /on Windows\./);
@@ -78,7 +82,9 @@ describe('on Windows', { ...needsWine, concurrency: 2 }, () => {
     git(cwd, 'init', '-q');
     git(cwd, 'add', '.');
     git(cwd, 'commit', '-qm', 'first');
-    writeFiles(cwd, { 'sum.js': `${sum.files['sum.js'].replace('-', '+')}export function half(a) {\n  return a / 2;\n}\n` });
+    writeFiles(cwd, {
+      'sum.js': `${sum.files['sum.js'].replace('-', '+')}export function half(a) {\n  return a / 2;\n}\n`,
+    });
     const { code, stdout, stderr } = await windows.acuvo(['verify', '--base', 'HEAD'], { cwd });
     assert.equal(code, 0, stdout + stderr);
     assert.match(stdout, /proved by "adds".*\n.*Never ran: "sum\.js: half"/);
@@ -204,7 +210,7 @@ class Calc(unittest.TestCase):
       term.keys('Enter');
     }
     await send('!echo %OS%');
-    await showing(/Windows_NT[^]*exit 0/);
+    await showing(/Windows_NT.*exit 0/s);
     await send('go on');
     await showing(/with no sandbox\?/);
     await send('1');

@@ -20,7 +20,9 @@ const unixPath = (text) => text.replace(/Z:[\\/].*/is, (path) => path.slice(2).r
 /** A batch file of the kind that npm makes for a package's program. */
 export const shim = (script) => `@ECHO off\r\nnode "%~dp0\\${script}" %*\r\n`;
 
-const gitClient = (port) => `const request = require('http').request({ host: '127.0.0.1', port: ${port}, method: 'POST' });
+const gitClient = (
+  port,
+) => `const request = require('http').request({ host: '127.0.0.1', port: ${port}, method: 'POST' });
 request.end(JSON.stringify({ args: process.argv.slice(2), cwd: process.cwd(), env: process.env }));
 request.on('response', async (response) => {
   const { code, stdout, stderr } = JSON.parse(Buffer.concat(await response.toArray()));
@@ -111,7 +113,10 @@ export async function openWindows() {
     acuvo,
     scripted,
     /** The arguments of `inTerminal`. Wine's console does not act on escape codes, so the session is a plain one. */
-    inTerminal: (args, cwd) => [{ command: nodeCommand([windowsPath(bundlePath), ...args]) }, { cwd, env: { ...envWith(), TERM: 'dumb' } }],
+    inTerminal: (args, cwd) => [
+      { command: nodeCommand([windowsPath(bundlePath), ...args]) },
+      { cwd, env: { ...envWith(), TERM: 'dumb' } },
+    ],
     close() {
       control('wineserver', '--kill');
       control('wineserver', '--wait');
