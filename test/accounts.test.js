@@ -161,7 +161,7 @@ test('the browser is started without a shell on each platform, and not where the
   const url = new URL('https://a.example/?a=$&b=1');
   for (const [env, platform, command] of [
     [{}, 'darwin', ['open', url.href]],
-    [{}, 'win32', ['rundll32', 'url.dll,FileProtocolHandler', url.href]],
+    [{}, 'win32', ['C:\\Windows\\System32\\rundll32.exe', 'url.dll,FileProtocolHandler', url.href]],
     [{ WAYLAND_DISPLAY: 'w' }, 'linux', ['xdg-open', url.href]],
     [{}, 'linux', []],
     [{ BROWSER: 'web --tab %s --quiet' }, 'linux', ['web', '--tab', url.href, '--quiet']],
