@@ -31,10 +31,10 @@ const TREE = {
 server.listen(0, '127.0.0.1', () => require('fs').writeFileSync('port', String(server.address().port)));`,
 };
 
-async function eventually(condition) {
+async function eventually(condition, describeState = () => '') {
   const deadline = Date.now() + 90_000;
   while (!(await condition())) {
-    assert.ok(Date.now() < deadline, `never became true: ${condition}`);
+    assert.ok(Date.now() < deadline, `never became true: ${condition}\n${describeState()}`);
     await sleep(100);
   }
 }
@@ -201,18 +201,16 @@ class Calc(unittest.TestCase):
       term.close();
       server.close();
     });
-    const showing = (pattern) => eventually(() => pattern.test(term.all()));
+    const showing = (pattern) => eventually(() => pattern.test(term.all()), term.all);
+    // Wine's console echoes a line in its own way, so each is sent whole, at a prompt.
     async function send(text) {
-      await eventually(() => /[›:]$/.test(term.all().trimEnd()));
-      term.type(text);
-      await eventually(() => term.all().trimEnd().endsWith(text));
-      await sleep(200);
-      term.keys('Enter');
+      await showing(/[›:]\s*$/);
+      term.type(`${text}\r`);
     }
     await send('!echo %OS%');
-    await showing(/Windows_NT.*exit 0/s);
+    await showing(/Windows_NT.*exit 0.*›/s);
     await send('go on');
-    await showing(/with no sandbox\?/);
+    await showing(/with no sandbox\?.*cancels\):/s);
     await send('1');
     await showing(/Finished\./);
     assert.equal(textAt(cwd, 'asked.txt'), 'asked\r\n');
