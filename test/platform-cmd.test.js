@@ -37,7 +37,7 @@ function runtimeArguments(line) {
   const args = [];
   let current;
   let isQuoted = false;
-  for (const [piece, backslashes, quotes] of line.matchAll(/(\\*)("+)|[^]/g)) {
+  for (const [piece, backslashes, quotes] of line.matchAll(/(\\*)("+)|./gs)) {
     if (!isQuoted && /^[ \t]$/.test(piece)) {
       if (current !== undefined) args.push(current);
       current = undefined;
