@@ -4,6 +4,7 @@ import { matchesAny } from './core-glob.ts';
 import type { Assertion } from './verdict-assertions.ts';
 import type { SortedEvidence } from './verdict-case.ts';
 import type { Subject } from './verdict-copies.ts';
+import { filesHolding } from './verdict-narrow.ts';
 import { editedNames } from './verdict-proof.ts';
 import { type Edit, withEdits } from './verdict-source.ts';
 import { hasNewFailure, outputOf } from './verdict-standing.ts';
@@ -57,7 +58,9 @@ async function react(
   for (const subject of subjects) {
     const { report } = subject.now;
     const expected = editedNames(subject, evidence).filter((name) => report?.tests[name] === 'passed');
-    const only = [...new Set([...patch.keys(), ...(evidence.edits.files ?? [])])];
+    // A test of the same title in another file is expected too, so that file must stay.
+    const holding = filesHolding(await copies.testFiles(), expected) ?? [];
+    const only = [...new Set([...patch.keys(), ...(evidence.edits.files ?? []), ...holding])];
     const seen = await copies.see(subject, { code: 'new', tests: 'new', setup: 'new', changed, tree, patch, only });
     const reaction = reactionOf(subject, seen, expected, experiment);
     if (reaction !== 'none') return reaction;

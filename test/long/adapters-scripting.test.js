@@ -145,6 +145,21 @@ test(
   },
 );
 
+test('a hollow test is found though another file has one of its title', needs('phpunit --version'), async () => {
+  const testFile = (name, body) =>
+    `<?php\nclass ${name} extends PHPUnit\\Framework\\TestCase {\n  function testOne() {\n    ${body}\n  }\n}\n`;
+  const real = '$this->assertSame(1, abs(-1));';
+  const swallowed = `try {\n      ${real}\n    } catch (Throwable $error) {\n      $this->assertTrue(true);\n    }`;
+  const base = {
+    ...PHP_FILES,
+    'composer.json': {},
+    'tests/CalcTest.php': testFile('CalcTest', real),
+    'tests/OtherTest.php': testFile('OtherTest', real),
+  };
+  const { kinds } = await verifyChange(base, { 'tests/CalcTest.php': testFile('CalcTest', swallowed) });
+  assert.deepEqual(kinds, ['hollow-tests']);
+});
+
 test('PHPUnit behind make names its failures and is counted', needs('phpunit --version'), async () => {
   const seen = await sandboxed({ ...PHP_FILES, Makefile: 'test:\n\tphpunit\n' }).run('make test');
   assert.deepEqual([namesIn(seen), seen.report.passed, seen.report.complete], [[PHP_FAILURE], 2, false]);
