@@ -133,6 +133,21 @@ function hooksOf(agent: Agent, spec: TurnSpec): Hook[] {
   ].filter((hook) => hook !== false);
 }
 
+/** Adds what the task calls for: an MCP server's prompt, the files that it mentions, and piped input. */
+async function attachToTask(agent: Agent, connection: Connection, instruction = ''): Promise<Stop | undefined> {
+  if (instruction.startsWith('/mcp__')) {
+    const { attachPrompt } = await import('./agent-attach-mcp.ts');
+    const refusal = await attachPrompt(agent, connection, instruction);
+    if (refusal) return refusal;
+  }
+  const { mentionsIn = '', piped = '' } = agent.job.attachments ?? {};
+  if (!mentionsIn.includes('@') && !piped.trim()) return undefined;
+  const { attach, attachPiped } = await import('./agent-attach.ts');
+  await attach(agent, connection, mentionsIn);
+  if (piped.trim()) await attachPiped(agent, piped);
+  return undefined;
+}
+
 export function createAgent(given: Job, connection: Connection, instruction: string | undefined): Agent {
   const job = {
     ...given,
@@ -178,23 +193,7 @@ export function createAgent(given: Job, connection: Connection, instruction: str
     maxTokens: limits.maxTokens,
     effort: limits.effort,
   });
-  let promptCall = instruction?.startsWith('/mcp__') ? instruction : undefined;
-  async function attachPromptOnce(): Promise<Stop | undefined> {
-    const typed = promptCall;
-    promptCall = undefined;
-    if (!typed) return undefined;
-    const { attachPrompt } = await import('./agent-attach-mcp.ts');
-    return attachPrompt(agent, connection, typed);
-  }
-  let { attachments } = job;
-  async function attachOnce(): Promise<void> {
-    const { mentionsIn = '', piped = '' } = attachments ?? {};
-    attachments = undefined;
-    if (!mentionsIn.includes('@') && !piped.trim()) return;
-    const { attach, attachPiped } = await import('./agent-attach.ts');
-    await attach(agent, connection, mentionsIn);
-    if (piped.trim()) await attachPiped(agent, piped);
-  }
+  let hasBegun = false;
   const agent: Agent = {
     job,
     meter,
@@ -202,9 +201,11 @@ export function createAgent(given: Job, connection: Connection, instruction: str
     request,
     examine: lazyExaminer(job, equipment),
     async run(spec = {}) {
-      const refusal = await attachPromptOnce();
-      if (refusal) return refusal;
-      await attachOnce();
+      if (!hasBegun) {
+        hasBegun = true;
+        const refusal = await attachToTask(agent, connection, instruction);
+        if (refusal) return refusal;
+      }
       turnMeter = spec.meter ?? agent.meter;
       const turn = { model: turnMeter.model, log, toolbox, signal, request };
       return runTurn({ ...turn, hooks: hooksOf(agent, spec) }).finally(equipment.stopBackground);

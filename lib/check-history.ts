@@ -96,7 +96,7 @@ export function checksOf(events: readonly RunEvent[]): Check[] {
   return commandsOf(events).filter(({ latest }) => latest.kind !== 'look');
 }
 
-/** A run that did not end well leaves its work unproved, and resuming must not wipe that slate. */
+/** A run that did not end well leaves its work unproved, so a resumed run must still answer for it. */
 export function carryOver(log: Log): void {
   const last = splitRuns(log.past).at(-1) ?? [];
   const id = lastOf(last, 'run')?.id;

@@ -48,7 +48,7 @@ function captureWithoutNoise(
 }
 
 /** Hands the output on as it would be had nobody watched. That takes whole lines, so an unfinished one waits. */
-function undoing(
+function withoutAddedOutput(
   added: Probe['addedOutput'],
   onText: (text: string) => void,
 ): { add(text: string): void; end(): void } {
@@ -78,13 +78,13 @@ async function observeCheck(step: CommandStep, options: ObserveOptions, folder: 
     ? undefined
     : probeReach(step, policy, folder, await loadLanguages(), options.changed);
   const output = captureWithoutNoise(options, runners);
-  const plainOutput = (stream: OutputStream): ReturnType<typeof undoing> => {
+  const plainOutput = (stream: OutputStream): ReturnType<typeof withoutAddedOutput> => {
     const { late } = hidingOf(options.secrets);
     const show = (text: string): void => {
       output.add(text);
       if (text) options.onOutput?.(text, stream);
     };
-    const { add, end } = undoing(probe?.addedOutput ?? [], (text) => {
+    const { add, end } = withoutAddedOutput(probe?.addedOutput ?? [], (text) => {
       reader.feed(text);
       show(late(text, false));
     });
@@ -110,7 +110,7 @@ async function observeCheck(step: CommandStep, options: ObserveOptions, folder: 
   // npm's banner is not the program's own output.
   const printed = raw.head.replace(/^> .*/gm, '').trim() !== '';
   const result = raw.ended === 'not-started' ? raw : { ...raw, ...output.finish() };
-  return { ...reading, report, step, result, trace: probe?.finish({ printed, changedFiles: false }) };
+  return { ...reading, report, step, result, trace: probe?.finish({ printed }) };
 }
 
 export async function observe(step: CommandStep, options: ObserveOptions): Promise<Observation> {

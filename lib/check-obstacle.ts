@@ -37,7 +37,7 @@ export function obstacleFinder(
       case 'module':
         if (modulesAsked.has(name) || modulesAsked.size > MAX_MODULES_ASKED) return null;
         modulesAsked.add(name);
-        return sign.isAwaited(name, folders) ? notInstalled(name) : null;
+        return sign.isDeclaredButMissing(name, folders) ? notInstalled(name) : null;
     }
   }
 

@@ -6,6 +6,7 @@ import type { CommandPolicy } from './command-policy.ts';
 import type { CommandStep } from './command-step.ts';
 import type { CommandKind } from './core-check.ts';
 import { matchesAny } from './core-glob.ts';
+import { memoize } from './core-memo.ts';
 import { isTestFile } from './eco-files.ts';
 import { SCRIPT_FILES } from './eco-patterns.ts';
 import type { Language, ProcessRecord, Rebuild, Watch, WatchedCommand } from './eco-types-reach.ts';
@@ -20,7 +21,7 @@ export interface TracedProcess extends Omit<ProcessRecord, 'blind'> {
 export interface Trace {
   kind: CommandKind;
   entry: string | undefined;
-  /** It printed nothing and changed nothing. */
+  /** It printed nothing. Whoever records its changes clears this if it made any. */
   quiet: boolean;
   /** It may have run the workspace's code in a way that `runs` does not show. */
   blind: boolean;
@@ -32,7 +33,7 @@ export interface Probe {
   addedOutput: NonNullable<Watch['addedOutput']>;
   /** What else it takes to see the languages that need a build of their own. */
   rebuilds(): Rebuild[];
-  finish(facts: { printed: boolean; changedFiles: boolean }): Trace;
+  finish(facts: { printed: boolean }): Trace;
 }
 
 type Records = Pick<Trace, 'runs' | 'blind'>;
@@ -65,11 +66,7 @@ function inWorkspace(record: ProcessRecord, root: string, startedAt: number): Pr
 }
 
 function readRecords(folder: string, root: string, startedAt: number, watched: readonly Watched[]): Records {
-  const sources = new Map<string, string>();
-  const sourceOf = (path: string): string => {
-    if (!sources.has(path)) sources.set(path, textOf(path));
-    return sources.get(path) ?? '';
-  };
+  const sourceOf = memoize((path: string) => textOf(path));
   const found: Records = { runs: [], blind: false };
   let bytesLeft = MAX_RECORD_BYTES;
   const allNames = readdirSync(folder, { recursive: true, encoding: 'utf8' });
@@ -163,13 +160,13 @@ export function probeReach(
     env: watching?.env ?? {},
     addedOutput: watching?.addedOutput ?? [],
     rebuilds: () => orNothing(() => watching?.rebuilds()) ?? [],
-    finish({ printed, changedFiles }) {
+    finish({ printed }) {
       const { runs, blind } = orNothing(() => watching?.read()) ?? { runs: [], blind: true };
       // A preloaded file comes before the program that the command names.
       const [only] = runs;
       if (entry && runs.length === 1 && only?.language.preloads) only.mains.push(entry);
       const unseen = runs.length === 0 && kind !== 'lint';
-      return { kind, entry, quiet: !printed && !changedFiles, blind: blind || unseen, runs };
+      return { kind, entry, quiet: !printed, blind: blind || unseen, runs };
     },
   };
 }

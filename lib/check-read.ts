@@ -127,14 +127,14 @@ export function readResults(
   let obstacle: Obstacle | null = null;
 
   const rulePatterns = readers.flatMap(({ rules }) => rules.map(({ pattern }) => pattern));
-  const isTelling = anyMatcher([...rulePatterns, ...warningPatterns]);
+  const matchesSomeRule = anyMatcher([...rulePatterns, ...warningPatterns]);
   const lineReaders = readers.filter(({ readLine }) => readLine);
   let owner: (typeof readers)[number] | undefined;
   let lineCount = 0;
   let tail = '';
 
   const lines = lineSplitter((line) => {
-    if (isTelling(line)) {
+    if (matchesSomeRule(line)) {
       for (const { rules, readLine } of owner ? [owner] : readers) {
         applyFirstRule(rules, line);
         readLine?.(line);

@@ -114,13 +114,13 @@ async function observeRecorded(
     const ready = step.access ? { ...step, unsaved: unsaved() } : step;
     const seen = await observe(ready, options);
     const hasFailedTests = step.kind === 'test' && !exitedWell(seen);
-    const hasRoomNow = hasFailedTests && (await settings.freePort?.(seen.result.head + seen.result.tail));
-    return ok(hasRoomNow ? await observe(ready, options) : seen);
+    const hasFreedPort = hasFailedTests && (await settings.freePort?.(seen.result.head + seen.result.tail));
+    return ok(hasFreedPort ? await observe(ready, options) : seen);
   });
   return recorded.ok ? recorded.value : recorded;
 }
 
-/** Whether the step, if it is not a check already, is not to become one. */
+/** Whether the step is left out of the run's checks. This cannot excuse a command that is already one of them. */
 function isExcused(
   { step, result, report, obstacle }: Observation,
   request: CommandRequest,

@@ -1,11 +1,29 @@
 /** Words a command's output and its ending for the model. */
-import { failureExcerpt } from './check-excerpt.ts';
 import type { Observation } from './check-observe.ts';
 import type { StepResult } from './command-run.ts';
 import type { CommandSettings } from './command-settings.ts';
-import { formatBytes, formatSeconds } from './core-text.ts';
+import { clip, formatBytes, formatSeconds } from './core-text.ts';
 import { readBytes } from './sys-file.ts';
 import { within } from './sys-path.ts';
+
+const FAILURE =
+  /^\s*(?:not ok\b|--- FAIL|FAIL(?:ED)?\b|ERROR\b|[✖✗×●] |E {2,}\w|error\b|panic:|\w*(?:Error|Exception)\b)|\bpanicked at\b|: error\b/;
+const CONTEXT_LINES = 6;
+
+/** The failures in the part that was left out, so that reading them costs no round. It starts at line `firstLine`. */
+function failureExcerpt(omitted: string, firstLine: number, maxChars: number): string {
+  const lines = omitted.split('\n');
+  let excerpt = '';
+  for (let at = 0; at < lines.length; at++) {
+    if (!FAILURE.test((lines[at] as string).slice(0, 200))) continue;
+    const part = lines.slice(at, at + CONTEXT_LINES).map((line) => clip(line, 200));
+    const entry = `[line ${firstLine + at}]\n${part.join('\n')}\n`;
+    if (excerpt.length + entry.length > maxChars) break;
+    excerpt += entry;
+    at += CONTEXT_LINES;
+  }
+  return excerpt;
+}
 
 function ending(result: StepResult, timeoutMs: number): string {
   if (result.ended === 'timeout') return `timed out after ${formatSeconds(timeoutMs)}`;

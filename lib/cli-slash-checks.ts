@@ -8,7 +8,7 @@ import type { TerminalSession } from './cli-session-state.ts';
 import { gateOf, runsUnsealed } from './command-gate.ts';
 import { DONE, lastOf, type RunEvent, type Stop, splitRuns } from './core-event.ts';
 import { ok, type Result } from './core-result.ts';
-import { listed } from './core-text.ts';
+import { folderStepOf, listed } from './core-text.ts';
 import { isDocumentation } from './eco-files.ts';
 import { anyEcosystemFinds } from './eco-patterns.ts';
 import { commandWork } from './run-conversation.ts';
@@ -64,18 +64,15 @@ function freshPasses(past: readonly RunEvent[], root: string, files: readonly st
   return new Set(fresh.map(({ latest }) => latest.command));
 }
 
-/** The step into its folder that a package's command starts with. The root's has none. */
-const packageOf = (command: string): string => /^cd .*? && /.exec(command)?.[0] ?? '';
-
 /** The project's tests, type check and final checks, and the linters and builds that this conversation has seen pass. */
 async function checksFor({ job: { setup, log }, equipment }: Agent, files: readonly string[]): Promise<string[]> {
   const { rules, policy } = setup;
   const suites = rules.check.length > 0 ? rules.check : detectTestCommands(policy, files);
   const typeChecks = detectPackageChecks(policy, files, ['typeChecks']);
   // Where a package has no type check, its build stands in.
-  const checkedPackages = typeChecks.map(packageOf);
+  const checkedPackages = typeChecks.map(folderStepOf);
   const builds = detectPackageChecks(policy, files, ['builds']).filter(
-    (build) => !checkedPackages.includes(packageOf(build)),
+    (build) => !checkedPackages.includes(folderStepOf(build)),
   );
   const usedBefore = log.past.flatMap((event) => {
     if (event.type !== 'command' || !isGreen(event) || anyEcosystemFinds('updatesSnapshots', event.command)) return [];

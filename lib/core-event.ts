@@ -565,6 +565,19 @@ export function since(events: readonly RunEvent[], type: EventType): RunEvent[] 
   return events.slice(events.findLastIndex((event) => event.type === type) + 1);
 }
 
+/** A conversation hears each such notice only once. */
+export function addNoticeOnce(log: Log, text: string): void {
+  const isRepeat = allOf(wholeSession(log), 'notice').some((notice) => notice.text === text);
+  if (!isRepeat) log.add({ type: 'notice', text });
+}
+
+/** Whether a tool's result or a message has given the model this text already. */
+export function modelWasTold(log: Log, text: string): boolean {
+  return wholeSession(log).some(
+    (event) => (event.type === 'tool-result' || event.type === 'user') && event.text.includes(text),
+  );
+}
+
 /** Each path's net change, in the order of their names. */
 export function netChanges(events: readonly RunEvent[]): Change[] {
   const latest = new Map(allOf(events, 'change').map((event) => [event.path, event]));

@@ -15,3 +15,9 @@ export const MAX_FILE_BYTES = 100_000_000;
 export function textVersion(text: string): FileVersion {
   return { kind: 'file', mode: 0o755, read: () => ok(Buffer.from(text)) };
 }
+
+/** `undefined` for anything but a file whose bytes can still be read. */
+export function savedBytes(version: FileVersion | undefined): Buffer | undefined {
+  const bytes = version?.kind === 'file' ? version.read() : undefined;
+  return bytes?.ok ? bytes.value : undefined;
+}

@@ -119,6 +119,9 @@ export function commandIn(folder: string | undefined, line: string): string {
   return folder ? `cd ${quote(folder.replace(/^-/, './-'))} && ${line}` : line;
 }
 
+/** What `commandIn` put in front of a command. Empty for one that runs from the root. */
+export const folderStepOf = (command: string): string => /^cd .*? && /.exec(command)?.[0] ?? '';
+
 /** Markdown whose fence the text cannot close, so that it stays text. */
 export function codeBlock(text: string, language: string): string {
   const longestRun = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);

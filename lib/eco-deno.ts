@@ -1,6 +1,7 @@
 /** The adapter for Deno. Its sources are JavaScript's, so Node's adapter says what they look like. */
 import { join } from 'node:path';
 import { dig, parseJson } from './core-json.ts';
+import { plainJson } from './core-jsonc.ts';
 import { fail, ok } from './core-result.ts';
 import { quote } from './core-text.ts';
 import { BUILD, formatterPurpose, LINT, LOOK, operandsOf, purposeOfFile, TEST } from './eco-purposes.ts';
@@ -21,15 +22,12 @@ const CONFIG = /^deno\.jsonc?$/;
 const SCRIPT_FILE = /\.[cm]?[jt]sx?$/;
 /** What `deno test` finds by itself. */
 const TEST_FILE = /(?:(?:^|[/_.])test|(?:^|\/)__tests__\/.*)\.m?[jt]sx?$/;
-/** A string, which is kept, or else what JSON does not allow: a comment, or a comma before a closing bracket. */
-const STRING_OR_COMMENT = /("(?:[^"\\]|\\.)*")|\/\/.*|\/\*[\s\S]*?\*\//g;
-const STRING_OR_LAST_COMMA = /("(?:[^"\\]|\\.)*")|,(?=\s*[}\]])/g;
 /** The address of a program, which Deno would fetch and run. */
 const REMOTE_PROGRAM = /^(?:https?|npm|jsr|data):/i;
 
 function configIn(folder: string): unknown {
   const text = textOf(join(folder, 'deno.json')) || textOf(join(folder, 'deno.jsonc'));
-  return parseJson(text.replace(STRING_OR_COMMENT, '$1').replace(STRING_OR_LAST_COMMA, '$1'));
+  return parseJson(plainJson(text));
 }
 
 /** A task after those that it depends on, or nothing where there is no such task. */

@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { quote } from './core-text.ts';
-import { BUILD, LINT, LOOK, REWRITE, SCRIPT, TEST } from './eco-purposes.ts';
+import { BUILD, LINT, LOOK, REWRITE, SCRIPT, TEST, valuesOf } from './eco-purposes.ts';
 import { argumentsBefore, INSTALLS, refuseMatch, refuseOtherVerbs, STARTS_OTHER_CODE } from './eco-refusals.ts';
 import { outlineBy } from './eco-source.ts';
 import type { Ecosystem } from './eco-types.ts';
@@ -73,11 +73,7 @@ function environmentRefusal(args: readonly string[], validator: Validator): stri
 
 function dotnetRefusal(args: readonly string[], validator: Validator): string | undefined {
   const own = argumentsBefore(args, '--');
-  const properties = own.flatMap((arg, index) => {
-    const match = PROPERTY_OPTION.exec(arg);
-    return match ? [match[1] ?? own[index + 1] ?? ''] : [];
-  });
-  const steering = properties.filter((property) => !PLAIN_PROPERTY.test(property));
+  const steering = valuesOf(PROPERTY_OPTION, own).filter((property) => !PLAIN_PROPERTY.test(property));
   return (
     refuseMatch(own.slice(0, 1), /^(?:tool|nuget|pack|package|workload|new)$/, INSTALLS) ??
     refuseOtherVerbs(own[0], 'test build run restore clean format list --version --info --list-sdks') ??

@@ -1,8 +1,9 @@
 /** Learns which lines of the changed Go files a check ran, from the cover profiles of `go test`. */
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { basename, delimiter, join } from 'node:path';
+import { quote } from './core-text.ts';
 import { type ChangedSource, surveyChange } from './eco-go-reach-survey.ts';
-import { compiledLanguage, functionsByLines, shellWord } from './eco-reach-compiled.ts';
+import { compiledLanguage, functionsByLines } from './eco-reach-compiled.ts';
 import { type CountedSpan, lineAt, lineStarts, unrunLinesIn } from './eco-reach-text.ts';
 import { withoutComments } from './eco-source.ts';
 import type { Language, Load, ProcessRecord, RecordFile, Watch, WatchedCommand } from './eco-types-reach.ts';
@@ -33,9 +34,9 @@ const base = compiledLanguage(/\.go$/, {
 function standIn(realGo: string, folder: string, linked: readonly ChangedSource[]): string {
   const packages = [...new Set(linked.map(({ importPath }) => importPath))].join(',');
   return `#!${SH}
-go=${shellWord(realGo)}
-folder=${shellWord(folder)}
-packages=${shellWord(packages)}
+go=${quote(realGo)}
+folder=${quote(folder)}
+packages=${quote(packages)}
 all_have_tests=${linked.every(({ hasTests }) => hasTests)}
 case $PATH in "$folder/go/bin:"*) PATH=\${PATH#*:} ;; esac
 unwatched() {

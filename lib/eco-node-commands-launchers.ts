@@ -2,6 +2,7 @@
 import { globToRegExp, matchesAny } from './core-glob.ts';
 import { quote } from './core-text.ts';
 import { packageFolder, scriptNames, scriptsFor } from './eco-node-package.ts';
+import { valuesOf } from './eco-purposes.ts';
 import type { CommandPlace, ShellScript } from './eco-types-commands.ts';
 
 /** After their own options, their arguments are another command. */
@@ -44,14 +45,6 @@ function wrappedLines(args: readonly string[]): string[] {
   );
   const isOwnVerb = /^(?:report|check-coverage|instrument|merge)$/.test(args[start] ?? '');
   return start === -1 || isOwnVerb ? [] : [args.slice(start).map(quoteValue).join(' ')];
-}
-
-/** `option` captures a value that is attached with `=`. */
-function valuesOf(option: RegExp, args: readonly string[]): string[] {
-  return args.flatMap((arg, index) => {
-    const match = option.exec(arg);
-    return match ? [match[1] ?? args[index + 1] ?? ''] : [];
-  });
 }
 
 function commandLinesIn(name: string, args: readonly string[]): string[] {

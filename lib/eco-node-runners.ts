@@ -25,7 +25,7 @@ function reportIdleScript(report: TestReport | null, { argv, kind, cwd }: CheckC
   return { runner: 'none', ...noCounts(), tests: {}, complete: true, unloaded: [] };
 }
 
-function isAwaited(name: string, folders: readonly string[]): boolean {
+function isDeclaredButMissing(name: string, folders: readonly string[]): boolean {
   if (folders.some((folder) => existsSync(join(folder, 'node_modules', name)))) return false;
   const manifests = textsIn(folders, ['package.json']).map(parseJson);
   return manifests.some((json) => dig(json, 'dependencies', name) ?? dig(json, 'devDependencies', name));
@@ -45,7 +45,7 @@ const npm: Runner = {
     {
       missing: 'module',
       pattern: /(?:Cannot find (?:module|package)|Failed to resolve import) ['"]((?:@[\w.-]+\/)?\w[\w.-]*)/,
-      isAwaited,
+      isDeclaredButMissing,
     },
   ],
 };

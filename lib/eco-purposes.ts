@@ -17,6 +17,14 @@ export function operandsOf(args: readonly string[]): string[] {
   return args.filter((arg) => !arg.startsWith('-'));
 }
 
+/** The values given to an option. Its pattern captures one that is attached; otherwise the next argument is the value. */
+export function valuesOf(option: RegExp, args: readonly string[]): string[] {
+  return args.flatMap((arg, index) => {
+    const match = option.exec(arg);
+    return match ? [match[1] ?? args[index + 1] ?? ''] : [];
+  });
+}
+
 export function asksToFix(args: readonly string[]): boolean {
   return args.some((arg) => FIX_OPTION.test(arg));
 }

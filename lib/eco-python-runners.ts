@@ -158,7 +158,7 @@ function readUnittest(tally: Tally, context: ReadContext): ReportReader {
   };
 }
 
-function isAwaited(name: string, folders: readonly string[]): boolean {
+function isDeclaredButMissing(name: string, folders: readonly string[]): boolean {
   const ownPaths = [name, `${name}.py`, `src/${name}`];
   if (folders.some((folder) => ownPaths.some((path) => existsSync(join(folder, path))))) return false;
   if (name === 'pytest') return true;
@@ -179,7 +179,7 @@ const pytest: Runner = {
   obstacles: [
     programNotFound(/pyenv/),
     { missing: 'program', pattern: /^\S*python[\d.]*: No module named (pytest|coverage|tox|mypy|ruff)$/ },
-    { missing: 'module', pattern: /ModuleNotFoundError: No module named '(\w+)'/, isAwaited },
+    { missing: 'module', pattern: /ModuleNotFoundError: No module named '(\w+)'/, isDeclaredButMissing },
   ],
 };
 

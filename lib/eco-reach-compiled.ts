@@ -36,6 +36,3 @@ export function functionsByLines(
     return counted.some((ran) => ran !== undefined) ? [{ name, from, to, entered: counted.includes(true) }] : [];
   });
 }
-
-/** Text as one word of a shell script. */
-export const shellWord = (text: string): string => `'${text.replaceAll("'", `'\\''`)}'`;

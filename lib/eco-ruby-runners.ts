@@ -50,7 +50,7 @@ function read(tally: Tally, { reportFolder, kind }: ReadContext): ReportReader {
   };
 }
 
-function isAwaited(name: string, folders: readonly string[]): boolean {
+function isDeclaredButMissing(name: string, folders: readonly string[]): boolean {
   const gemspecs = folders.flatMap(namesIn).filter((file) => file.endsWith('.gemspec'));
   const declaration = new RegExp(`(?:\\bgem|_dependency)[ (]+['"]${escapeRegExp(name.replaceAll('/', '-'))}['"]`);
   return textsIn(folders, ['Gemfile', ...gemspecs]).some((text) => declaration.test(text));
@@ -67,6 +67,6 @@ export const rspec: Runner = {
     { missing: 'program', pattern: /Could not find (?:gem ')?([\w.-]+).* \(Bundler::GemNotFound\)/ },
     { missing: 'program', pattern: /can't find executable (\S+) for gem/ },
     { missing: 'download', pattern: /is not yet checked out\. Run `bundle install`/ },
-    { missing: 'module', pattern: /cannot load such file -- ([\w/-]+)/, isAwaited },
+    { missing: 'module', pattern: /cannot load such file -- ([\w/-]+)/, isDeclaredButMissing },
   ],
 };

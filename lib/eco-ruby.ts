@@ -22,18 +22,25 @@ import {
   refuseOtherVerbs,
   STARTS_OTHER_CODE,
 } from './eco-refusals.ts';
-import { packages } from './eco-ruby-packages.ts';
 import { outlineBy } from './eco-source.ts';
 import type { Ecosystem } from './eco-types.ts';
 import type { Admission, CommandSupport, Purpose, Validator } from './eco-types-commands.ts';
 import type { ProjectSupport } from './eco-types-project.ts';
 import type { SuitePlace, TestSupport } from './eco-types-tests.ts';
 
+/** Its groups are the name and the rest of the line. */
+const GEM = /^\s*gem[ (]+['"]([\w.-]+)['"](.*)/gm;
+
+function declaredGems(fileName: string, text: string): Map<string, string> {
+  const gems = fileName === 'Gemfile' ? [...text.matchAll(GEM)] : [];
+  return new Map(gems.map(([, name = '', version = '']) => [name, version.trim()]));
+}
+
 const project: ProjectSupport = {
   generated: { caches: ['.sass-cache'], vendored: ['bundle'] },
   landmark: 'gemfile',
   outline: outlineBy(['rb'], /^[ \t]*(?:class|module|def) (?:self\.)?(?!initialize\b)([A-Za-z][\w:]*[?!]?)/gm),
-  packages,
+  packages: { dependencies: { lockFile: /^Gemfile\.lock$/, declared: declaredGems } },
   source: async () => (await import('./eco-ruby-source.ts')).source,
 };
 

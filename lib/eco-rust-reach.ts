@@ -1,7 +1,8 @@
 /** Learns which lines of the changed Rust files a check ran, from a build of its own with LLVM's counters. */
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { compiledLanguage, functionsByLines, shellWord } from './eco-reach-compiled.ts';
+import { quote } from './core-text.ts';
+import { compiledLanguage, functionsByLines } from './eco-reach-compiled.ts';
 import { bracketsOpenedBy, definitionsIn, lineAt, lineStarts } from './eco-reach-text.ts';
 import { bareCode } from './eco-source.ts';
 import type { Language, Load, ProcessRecord, Rebuild, RecordFile, WatchedCommand } from './eco-types-reach.ts';
@@ -61,7 +62,7 @@ function rebuild({ folder, changed, text }: WatchedCommand): Rebuild | undefined
   const here = join(folder, 'rust');
   mkdirSync(here);
   for (const [name, script] of Object.entries(SCRIPTS))
-    writeFileSync(join(here, name), `#!${SH}\nhere=${shellWord(here)}\n${script}\n`, { mode: 0o755 });
+    writeFileSync(join(here, name), `#!${SH}\nhere=${quote(here)}\n${script}\n`, { mode: 0o755 });
   const exampleFlags = [...COUNTING, `--test-runtool=${here}/run-example`];
   return {
     prepare: [join(here, 'find-tools')],

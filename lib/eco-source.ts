@@ -29,6 +29,10 @@ export function spansOf(text: string, pattern: RegExp): Span[] {
   return [...text.matchAll(pattern)].map((match) => ({ from: match.index, to: match.index + match[0].length }));
 }
 
+export function isInSpans(offset: number, spans: readonly Span[]): boolean {
+  return spans.some(({ from, to }) => from <= offset && offset < to);
+}
+
 export function textsAt(text: string, spans: readonly Span[]): string[] {
   return spans.map(({ from, to }) => text.slice(from, to));
 }

@@ -125,5 +125,5 @@ export type ObstacleSign =
       missing: 'module';
       pattern: RegExp;
       /** Whether the project asks for the module and lacks it. One that it never asked for is its own fault. */
-      isAwaited(name: string, folders: readonly string[]): boolean;
+      isDeclaredButMissing(name: string, folders: readonly string[]): boolean;
     };

@@ -9,7 +9,7 @@ import { listed, oneLine, quote } from './core-text.ts';
 import { isProse } from './eco-files.ts';
 import { hashBytes } from './git-hash.ts';
 import { isLfText, pathsWithCrlf, withCrlf } from './git-line-ends.ts';
-import { askGit, readBlobs, readIndex, SUBMODULE_MODE } from './git-objects.ts';
+import { askGit, inBatches, readBlobs, readIndex, SUBMODULE_MODE } from './git-objects.ts';
 import { readBytes } from './sys-file.ts';
 import { outsideOtherWorktrees, repositoryRoot } from './sys-folders.ts';
 import { fileTraits, foldedPath } from './sys-platform-paths.ts';
@@ -46,9 +46,6 @@ interface CommitTree {
   submodules: { folder: string; commit: string }[];
 }
 
-/** A command line on Windows holds 32,767 characters. */
-const OBJECTS_AT_ONCE = 400;
-const PATHS_AT_ONCE = 200;
 const NOT_IN_CLONE = fail('setup', 'Some files of the base are not in this clone. Fetch it whole, without --filter.');
 const LINK_MODE = '120000';
 export const SETTINGS_FOLDER = '.acuvo/';
@@ -96,8 +93,7 @@ async function withSizes(
   entries: readonly TreeEntry[],
 ): Promise<Result<SizedEntry[], 'setup'>> {
   const sizes = new Map<string, number>();
-  for (let from = 0; from < entries.length; from += PATHS_AT_ONCE) {
-    const paths = entries.slice(from, from + PATHS_AT_ONCE).map(({ path }) => path);
+  for (const paths of inBatches(entries.map(({ path }) => path))) {
     const listing = await askGit(root, env, ['--literal-pathspecs', 'ls-tree', '-z', '--long', commit, '--', ...paths]);
     for (const row of listing.toString().split('\0')) {
       const [, object, size] = /^\d+ blob (\w+) +(\d+)\t/.exec(row) ?? [];
@@ -116,8 +112,7 @@ async function readContents(
 ): Promise<Result<Map<string, Buffer>, 'setup'>> {
   const contents = new Map<string, Buffer>();
   const unique = [...new Map(entries.map((entry) => [entry.object, entry])).values()];
-  for (let from = 0; from < unique.length; from += OBJECTS_AT_ONCE) {
-    const batch = unique.slice(from, from + OBJECTS_AT_ONCE);
+  for (const batch of inBatches(unique)) {
     const objects = batch.map(({ object }) => object);
     const bytes = await readBlobs(root, env, objects);
     let offset = 0;
@@ -206,7 +201,7 @@ async function sparseEntries(root: string, env: Env): Promise<Map<string, string
 }
 
 /** What has changed where the working tree cannot show it. */
-function changedOutOfSight(sparse: ReadonlyMap<string, string>, { entries }: CommitTree): string[] {
+function changedOutsideCheckout(sparse: ReadonlyMap<string, string>, { entries }: CommitTree): string[] {
   if (sparse.size === 0) return [];
   const committed = new Map(entries.map(({ path, object }) => [path, object]));
   return [...sparse].flatMap(([path, object]) => (committed.get(path) === object || isProse(path) ? [] : [path]));
@@ -242,7 +237,7 @@ export async function readBase(root: string, env: Env, ref: string): Promise<Res
 
   const tree = await readTree(root, env, commit);
   const sparse = await sparseEntries(root, env);
-  const unseen = changedOutOfSight(sparse, tree);
+  const unseen = changedOutsideCheckout(sparse, tree);
   if (unseen.length > 0) {
     const advice = 'Add those folders with git sparse-checkout add';
     return fail('setup', `The change includes ${listed(unseen)}, which this sparse checkout leaves out. ${advice}.`);

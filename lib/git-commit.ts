@@ -12,16 +12,16 @@ import type { ToolOutput } from './core-tool.ts';
 import { withEarlierEdits } from './git-earlier-edits.ts';
 import { runHook } from './git-hooks.ts';
 import {
-  blendedPaths,
   closeOperation,
   leftoverMarkers,
   type Operation,
   operationIn,
+  pathsUnlikeEverySide,
   unfinishedIn,
 } from './git-operation.ts';
 import { changedFiles, commitOf, currentBranch, type Repository, STAGE_PATHS } from './git-run.ts';
 import { type Selection, selectFiles } from './git-select.ts';
-import { type Confines, makeStandIn, rescueStash } from './git-stand-in.ts';
+import { type HookLaunch, makeStandIn, rescueStash } from './git-stand-in.ts';
 import { leftInSubmodules } from './git-submodules.ts';
 import { makeTemp, removeTemp } from './sys-temp.ts';
 import { isExecutable } from './sys-which.ts';
@@ -92,12 +92,14 @@ async function checkTree({ repo, parent, operation, conflicted }: Draft, tree: s
   if (isEmpty && operation && operation.name !== 'merge')
     return fail('git', `The ${operation.name} would change nothing. \`git ${operation.name} --skip\` drops it.`);
   const sides = [parent, ...(operation?.sides ?? [])];
-  const suspects = operation ? await blendedPaths(repo, tree, sides) : conflicted.map((path) => repo.prefix + path);
+  const suspects = operation
+    ? await pathsUnlikeEverySide(repo, tree, sides)
+    : conflicted.map((path) => repo.prefix + path);
   const marked = await leftoverMarkers(repo, tree, sides, suspects);
   return marked ? fail('conflict', `Nothing was committed. ${marked}`) : ok(undefined);
 }
 
-async function runHooks({ repo, temp }: Draft, plain: Confines, messageFile: string): Promise<Result<void>> {
+async function runHooks({ repo, temp }: Draft, plain: HookLaunch, messageFile: string): Promise<Result<void>> {
   const hooks = [
     { name: 'pre-commit', args: [] },
     { name: 'prepare-commit-msg', args: [messageFile, 'message'] },
@@ -106,13 +108,13 @@ async function runHooks({ repo, temp }: Draft, plain: Confines, messageFile: str
   const { sandbox } = await gateOf(repo.settings.policy);
   const needsStandIn = sandbox !== 'off' && hooks.some(({ name }) => isExecutable(join(repo.hooksDir, name)));
   const standIn = join(temp, 'git');
-  const confines = needsStandIn ? await makeStandIn(repo, standIn, plain) : ok(plain);
-  if (!confines.ok) return confines;
+  const hookLaunch = needsStandIn ? await makeStandIn(repo, standIn, plain) : ok(plain);
+  if (!hookLaunch.ok) return hookLaunch;
   let passed: Result<void> = ok(undefined);
   for (const { name, args } of hooks) {
-    if (passed.ok) passed = await runHook(repo, name, { args, ...confines.value });
+    if (passed.ok) passed = await runHook(repo, name, { args, ...hookLaunch.value });
   }
-  const stashed = await rescueStash(repo, standIn, confines.value);
+  const stashed = await rescueStash(repo, standIn, hookLaunch.value);
   if (!stashed) return passed;
   return fail('hook', passed.ok ? stashed : `${passed.message}\n${stashed}`);
 }

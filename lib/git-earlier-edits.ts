@@ -1,5 +1,5 @@
 /** Finds the files that had uncommitted changes before the run changed them, since a commit takes those along. */
-import type { FileVersions } from './core-file-version.ts';
+import { type FileVersions, savedBytes } from './core-file-version.ts';
 import type { Repository } from './git-run.ts';
 
 /** Each costs a call of git. */
@@ -16,11 +16,10 @@ export async function withEarlierEdits(
 ): Promise<string[]> {
   const found: string[] = [];
   for (const path of files.filter((each) => originals.get(each)).slice(0, MAX_FILES_COMPARED)) {
-    const original = originals.get(path);
-    const bytes = original?.kind === 'file' ? original.read() : undefined;
-    if (!bytes?.ok || bytes.value.includes(0)) continue;
+    const original = savedBytes(originals.get(path));
+    if (!original || original.includes(0)) continue;
     const committed = await repo.ask('cat-file', 'blob', `${parent}:${repo.prefix}${path}`);
-    if (comparable(committed) !== comparable(bytes.value.toString())) found.push(path);
+    if (comparable(committed) !== comparable(original.toString())) found.push(path);
   }
   return found;
 }

@@ -1,8 +1,6 @@
 /** Which files git gives CRLF line ends when it checks them out. Nothing here starts a filter. */
 import type { Env } from './core-env.ts';
-import { askGit } from './git-objects.ts';
-
-const PATHS_AT_ONCE = 200;
+import { askGit, inBatches } from './git-objects.ts';
 
 /** As `git check-attr` prints them: `set`, `unset`, `unspecified` or a value. */
 interface Attributes {
@@ -35,8 +33,7 @@ export function withCrlf(stored: Buffer): Buffer {
 
 async function attributesOf(root: string, env: Env, paths: readonly string[]): Promise<Map<string, Attributes>> {
   const byPath = new Map<string, Attributes>();
-  for (let from = 0; from < paths.length; from += PATHS_AT_ONCE) {
-    const batch = paths.slice(from, from + PATHS_AT_ONCE);
+  for (const batch of inBatches(paths)) {
     const listing = await askGit(root, env, ['check-attr', '-z', 'text', 'eol', '--', ...batch]);
     for (const [, path = '', name = '', value] of listing.toString().matchAll(/([^\0]+)\0(\w+)\0([^\0]*)\0/g))
       byPath.set(path, { ...byPath.get(path), [name]: value });

@@ -2,14 +2,15 @@
 import type { Env } from './core-env.ts';
 import { repositoryRoot } from './sys-folders.ts';
 import { systemVariables } from './sys-platform.ts';
+import { withSlashes } from './sys-platform-paths.ts';
 import { startProcess } from './sys-process.ts';
 import { findProgram } from './sys-which.ts';
-import { withSlashes } from './sys-platform-paths.ts';
 
 /** The mode that git gives a submodule in a tree or the index. */
 export const SUBMODULE_MODE = '160000';
 
 const TIMEOUT_MS = 60_000;
+const ARGUMENTS_AT_ONCE = 200;
 /** With no protocol allowed, a partial clone cannot start a transport to fetch what it lacks. */
 const SAFE_ENV: Env = { GIT_OPTIONAL_LOCKS: '0', GIT_ALLOW_PROTOCOL: 'none', GIT_NO_REPLACE_OBJECTS: '1' };
 
@@ -65,4 +66,10 @@ export async function unmergedPaths(root: string, env: Env): Promise<string[]> {
 /** The blobs' bytes end to end, unconverted. One that git lacks is left out. */
 export function readBlobs(root: string, env: Env, objects: readonly string[]): Promise<Buffer> {
   return askGit(root, env, ['show', '--ignore-missing', '--no-textconv', '--no-show-signature', ...objects, '--']);
+}
+
+/** Cuts a list of paths or objects into parts that each fit one command line, which on Windows holds 32,767 characters. */
+export function inBatches<Item>(items: readonly Item[]): Item[][] {
+  const count = Math.ceil(items.length / ARGUMENTS_AT_ONCE);
+  return Array.from({ length: count }, (_, at) => items.slice(at * ARGUMENTS_AT_ONCE, (at + 1) * ARGUMENTS_AT_ONCE));
 }

@@ -61,7 +61,11 @@ async function markerLines({ ask }: Repository, tree: string, path: string): Pro
 }
 
 /** The paths, from the repository's top, in which `tree` is like none of the `sides`. */
-export async function blendedPaths({ ask }: Repository, tree: string, sides: readonly string[]): Promise<string[]> {
+export async function pathsUnlikeEverySide(
+  { ask }: Repository,
+  tree: string,
+  sides: readonly string[],
+): Promise<string[]> {
   const listings = await Promise.all(
     sides.map((side) => ask('diff-tree', '-r', '-z', '--name-only', side, tree, '--')),
   );

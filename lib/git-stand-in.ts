@@ -9,6 +9,7 @@ import { launch } from './command-launch.ts';
 import { ok, type Result } from './core-result.ts';
 import { quote } from './core-text.ts';
 import type { HookInput } from './git-hooks.ts';
+import { inBatches } from './git-objects.ts';
 import { objectFolder, type Repository } from './git-run.ts';
 import { uniqueName } from './sys-file.ts';
 import { SH, SYSTEM } from './sys-platform.ts';
@@ -16,7 +17,7 @@ import { startProcess } from './sys-process.ts';
 import { findProgram } from './sys-which.ts';
 
 /** What a hook is started with. */
-export type Confines = Required<Pick<HookInput, 'env' | 'writable' | 'overlays'>>;
+export type HookLaunch = Required<Pick<HookInput, 'env' | 'writable' | 'overlays'>>;
 
 /** Of the worktree's own folder. */
 const COPIED = ['HEAD', 'MERGE_HEAD', 'MERGE_MODE', 'MERGE_MSG', 'CHERRY_PICK_HEAD', 'REVERT_HEAD'];
@@ -24,7 +25,6 @@ const COPIED = ['HEAD', 'MERGE_HEAD', 'MERGE_MODE', 'MERGE_MSG', 'CHERRY_PICK_HE
 const SHOWN = ['info', 'hooks', 'shallow', 'modules'];
 const SETTINGS = ['config', 'config.worktree'];
 const REAL_OBJECTS = 'real-objects';
-const PATHS_AT_ONCE = 500;
 
 /** For a linked worktree, whose settings lie in another folder and may call the repository bare. */
 async function configOf({ ask, commonDir }: Repository): Promise<string> {
@@ -93,16 +93,15 @@ async function skipGuardedFiles({ git, top, prefix, settings }: Repository, inde
     ...tracked.value.split('\0').slice(0, -1).filter(isHidden),
     ...modified.value.split('\0').filter((path) => path && !isWritable(path)),
   ];
-  for (let from = 0; from < guarded.length; from += PATHS_AT_ONCE) {
-    const some = guarded.slice(from, from + PATHS_AT_ONCE);
-    const marked = await git(['-C', top, 'update-index', '--skip-worktree', '--', ...some], { env });
+  for (const batch of inBatches(guarded)) {
+    const marked = await git(['-C', top, 'update-index', '--skip-worktree', '--', ...batch], { env });
     if (!marked.ok) return marked;
   }
   return ok(undefined);
 }
 
 /** macOS's sandbox cannot put one folder in the place of another, so there a `git` on PATH leads to the stand-in. */
-function reachedByScript(repo: Repository, folder: string, shown: [string, string][], plain: Confines): Confines {
+function reachedByScript(repo: Repository, folder: string, shown: [string, string][], plain: HookLaunch): HookLaunch {
   const { policy } = repo.settings;
   const bin = join(folder, 'bin');
   for (const [name, path] of shown) symlinkSync(path, join(folder, name));
@@ -115,7 +114,7 @@ function reachedByScript(repo: Repository, folder: string, shown: [string, strin
 }
 
 /** `folder` must not be in one that the hooks may write to, or one of them could swap it for a link. */
-export async function makeStandIn(repo: Repository, folder: string, plain: Confines): Promise<Result<Confines>> {
+export async function makeStandIn(repo: Repository, folder: string, plain: HookLaunch): Promise<Result<HookLaunch>> {
   const skipped = await skipGuardedFiles(repo, plain.env.GIT_INDEX_FILE as string);
   if (!skipped.ok) return skipped;
   const shown = await makeGitFolder(repo, folder);
@@ -128,10 +127,14 @@ export async function makeStandIn(repo: Repository, folder: string, plain: Confi
  * A hook that left a stash may have taken the user's changes out of their files. Saves them as a patch, and says so. It
  * takes no signal, as it also follows a hook that was interrupted.
  */
-export async function rescueStash(repo: Repository, folder: string, confines: Confines): Promise<string | undefined> {
+export async function rescueStash(
+  repo: Repository,
+  folder: string,
+  hookLaunch: HookLaunch,
+): Promise<string | undefined> {
   if (!existsSync(join(folder, 'refs/stash'))) return undefined;
   const { policy, timeoutMs } = repo.settings;
-  const { env, overlays, writable } = confines;
+  const { env, overlays, writable } = hookLaunch;
   const show = 'git stash show --patch --binary --no-ext-diff --no-textconv --no-color --include-untracked';
   const argv = [SH, '-c', `for id in $(git stash list --format=%H); do ${show} "$id"; done`];
   const spec = await launch({ argv, cwd: repo.top, env, overlays }, policy, writable);

@@ -22,10 +22,9 @@ export function newProjectHook(paths: Paths, log: Log): Hook {
         ...(isPage || files.some(isManifest) ? [] : ['a manifest (such as package.json or pyproject.toml)']),
         ...(files.some(isReadme) ? [] : ['a README that says how to run it']),
       ];
-      asked = missing.length > 0;
-      return asked
-        ? `This new project still needs ${missing.join(' and ')}. Add what is missing, then finish.`
-        : undefined;
+      if (missing.length === 0) return undefined;
+      asked = true;
+      return `This new project still needs ${missing.join(' and ')}. Add what is missing, then finish.`;
     },
   };
 }

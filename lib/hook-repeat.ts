@@ -13,12 +13,12 @@ const REPEAT_NUDGE = `You are repeating calls that you have already made, with t
 const STALL_NUDGE = `Your last ${STALLS.nudgeAt} rounds were refused or gave results that you have had before. ${ADVICE}`;
 
 /** Timings and process ids differ between two runs of one command. */
-function steadyText({ effect, text }: EventOf<'tool-result'>): string {
+function comparableText({ effect, text }: EventOf<'tool-result'>): string {
   return effect === 'exec' ? text.replace(/\d+(?:\.\d+)?/g, '0') : text;
 }
 
 /** The same whatever their order and spacing, and whatever the model remarks beside them. */
-function steadyArguments(sent = ''): string {
+function comparableArguments(sent = ''): string {
   const given = parseJson(sent);
   if (!isObject(given)) return sent;
   const entries = Object.entries(given).filter(([name]) => !isRemark(name));
@@ -37,7 +37,7 @@ function repeatDetector(log: Log): (round: readonly RunEvent[]) => boolean {
     const calls = lastOf(round, 'reply')?.message.calls ?? [];
     let isRepeat = true;
     for (const [index, result] of allOf(round, 'tool-result').entries()) {
-      const signature = `${result.tool}\0${steadyArguments(calls[index]?.arguments)}\0${steadyText(result)}`;
+      const signature = `${result.tool}\0${comparableArguments(calls[index]?.arguments)}\0${comparableText(result)}`;
       const wrote = result.effect === 'write' && result.status === 'ok';
       const seen = wrote ? seenWrites : seenOthers;
       if (seen.has(signature)) continue;
@@ -59,7 +59,7 @@ function stallDetector(): (round: readonly RunEvent[]) => boolean {
   return (round) => {
     const known = seen.size;
     for (const result of allOf(round, 'tool-result')) {
-      if (result.status !== 'refused') seen.add(`${result.title}\0${steadyText(result)}`);
+      if (result.status !== 'refused') seen.add(`${result.title}\0${comparableText(result)}`);
     }
     // A file that keeps growing or shrinking is being worked on, though each edit reads alike.
     for (const { path, added, removed } of allOf(round, 'change')) seen.add(`${path}\0${added}\0${removed}`);

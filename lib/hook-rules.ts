@@ -1,6 +1,6 @@
 /** Tells the model the rules for a file once it has touched that file, and again if a compaction took them away. */
 import { existsSync } from 'node:fs';
-import { allOf, type Log, type RunEvent, wholeSession } from './core-event.ts';
+import { addNoticeOnce, allOf, type Log, type RunEvent } from './core-event.ts';
 import type { Message } from './core-model.ts';
 import { type Secret, unguessable } from './core-secret.ts';
 import { mask } from './core-secret-mask.ts';
@@ -59,8 +59,7 @@ export function rulesHook({ paths, log, secrets, window, conversation }: RulesPa
       const written = new Set(allOf(log.events, 'change').map(({ path }) => path));
       const rules = [...new Set([...touched].flatMap(rulesFor))].filter(({ name }) => !written.has(name));
       if (rules.length > 0) tell(rules);
-      for (const text of notices.splice(0))
-        if (!allOf(wholeSession(log), 'notice').some((told) => told.text === text)) log.add({ type: 'notice', text });
+      for (const text of notices.splice(0)) addNoticeOnce(log, text);
       return undefined;
     },
   };

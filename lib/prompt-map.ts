@@ -1,30 +1,16 @@
 /** Draws the project as a tree with exported symbols, sharing a fixed size fairly among its folders. */
 import { readSync } from 'node:fs';
+import { memoize } from './core-memo.ts';
 import { ok } from './core-result.ts';
 import { BYTES_PER_TOKEN, clip, compareText, formatCount, plural } from './core-text.ts';
 import { isCode, isTestFileName } from './eco-files.ts';
 import { OTHER_SOURCE } from './eco-other-project.ts';
 import { ECOSYSTEMS } from './eco-table.ts';
-import { familiesAmong, type Likeness, localesAmong } from './prompt-families.ts';
+import { familiesAmong, type Likeness } from './prompt-families.ts';
+import { type Folder, foldIntoFirst, listTree, nameOf, sum } from './prompt-map-tree.ts';
 import { exportedSymbols, hasSymbols } from './prompt-symbols.ts';
 import { withFile } from './sys-file.ts';
-import { submodulePaths } from './sys-folders.ts';
 import type { Paths } from './workspace-path.ts';
-import { type Branch, readBranch, startBranch } from './workspace-walk.ts';
-
-interface Folder {
-  branch: Branch;
-  files: string[];
-  folders: Folder[];
-  /** Files here and below. */
-  count: number;
-  /** Something here or below was not listed, so `count` is a lower bound. */
-  partial: boolean;
-  /** The names of the folders beside it for which it stands. They are not drawn. */
-  alike: string[];
-  /** It stands for the other languages. */
-  isLocale?: boolean;
-}
 
 interface Reader {
   paths: Paths;
@@ -33,8 +19,6 @@ interface Reader {
 }
 
 // Every limit is a count and none is a time, so the same tree always gives the same bytes.
-const MAX_FOLDERS_LISTED = 800;
-const MAX_FILES_LISTED = 8000;
 const MAX_FILES_READ = 300;
 /** Once this much has been read, only the two ends of each further file are. */
 const GENEROUS_BYTES = 1_500_000;
@@ -63,32 +47,15 @@ const RANK = { landmark: 0, source: 1, test: 2, other: 3, noise: 4 };
 const hasFolderLike = (patterns: readonly RegExp[], path: string): boolean =>
   path.split('/').some((name) => patterns.some((pattern) => pattern.test(name)));
 const sizeOf = (line: string): number => Buffer.byteLength(line) + 1;
-const sum = (numbers: number[]): number => numbers.reduce((total, number) => total + number, 0);
 const printable = (name: string): string => name.replace(/[^ -~\xa0-\u2027\u202f-\u2065\u206a-\uffff]/g, '?');
 
-function unlisted(branch: Branch): Folder {
-  return { branch, files: [], folders: [], count: 0, partial: true, alike: [] };
-}
-
-const nameOf = ({ branch }: Folder): string => branch.prefix.split('/').at(-2) ?? '';
-
-/** The first of `family` stays among the folders, and stands for the others. */
-function keepFirst(parent: Folder, [first, ...others]: Folder[]): void {
-  if (!first) return;
-  const gone = new Set(others);
-  first.alike = others.map(nameOf);
-  parent.folders = parent.folders.filter((folder) => !gone.has(folder));
-}
-
-/** Done before they are listed, as they would use up the listing's limits too. */
-function foldLocales(paths: Paths, parent: Folder): void {
-  const byName = new Map(parent.folders.map((folder) => [nameOf(folder), folder]));
-  const locales = localesAmong(parent.branch.prefix, [...byName.keys()])
-    .flatMap((name) => byName.get(name) ?? [])
-    .filter(({ branch }) => !paths.hidden(branch.prefix));
-  if (locales[0]) locales[0].isLocale = true;
-  keepFirst(parent, locales);
-}
+/** A large tree repeats its names, and each is asked about several times. */
+const rankOf = memoize((name: string): number => {
+  if (README.test(name) || LANDMARKS.includes(name.toLowerCase())) return RANK.landmark;
+  if (name.startsWith('.') || MINIFIED.test(name)) return RANK.noise;
+  if (!isCode(name) && !OTHER_SOURCE.test(name)) return RANK.other;
+  return isTestFileName(name) ? RANK.test : RANK.source;
+});
 
 function holdsCode({ files, folders }: Folder): boolean {
   return files.some((name) => rankOf(name) === RANK.source) || folders.some(holdsCode);
@@ -104,55 +71,6 @@ function likenessOf(folder: Folder): Likeness {
   // What was not listed may be anything.
   const isKnown = !folder.partial && folder.alike.length === 0;
   return { shape: isKnown ? shapeOf(folder).replace(/\d+/g, '0') : '', holdsCode: isCode };
-}
-
-function list(paths: Paths, folder: Folder): void {
-  const { prefix } = folder.branch;
-  try {
-    const listing = prefix && paths.hidden(prefix) ? undefined : readBranch(paths.root, folder.branch);
-    folder.partial = false;
-    if (!listing) return;
-    // Asking about every file of a large tree is slow, so the rest are asked about only when their folder is drawn.
-    if (listing.files.some((name) => !paths.hidden(prefix + name))) folder.files = listing.files;
-    for (const name of listing.links) folder.files.push(`${name}@`);
-    folder.folders = listing.branches.sort((a, b) => compareText(a.prefix, b.prefix)).map(unlisted);
-    foldLocales(paths, folder);
-  } catch {
-    // A folder that cannot be read stays in the map, marked as not listed.
-  }
-}
-
-/** Level by level, with parents taking turns, so that a limit costs every part of the tree a little of its depth. */
-function listTree(paths: Paths): { top: Folder; files: string[] } {
-  const top = unlisted(startBranch(paths.root, '', paths.settings.env));
-  const submodules = submodulePaths(paths.root);
-  const listed: Folder[] = [];
-  let files = 0;
-  for (let level = [top]; level.length > 0; ) {
-    const turns: Folder[][] = [];
-    for (const folder of level) {
-      if (listed.length >= MAX_FOLDERS_LISTED || files >= MAX_FILES_LISTED) break;
-      list(paths, folder);
-      listed.push(folder);
-      files += folder.files.length;
-      // Another project's tree is drawn only at its top.
-      if (submodules.includes(folder.branch.prefix.slice(0, -1))) continue;
-      for (const [turn, below] of folder.folders.entries()) {
-        turns[turn] ??= [];
-        turns[turn].push(below);
-      }
-    }
-    level = turns.flat();
-  }
-  const listedFiles = listed.flatMap((folder) => folder.files.map((name) => folder.branch.prefix + name));
-  for (const folder of listed.reverse()) {
-    folder.count = folder.files.length;
-    if (folder.folders.length === 0) continue;
-    folder.folders = folder.folders.filter((below) => below.count > 0 || below.partial || below.alike.length > 0);
-    folder.count += sum(folder.folders.map((below) => below.count));
-    folder.partial = folder.folders.some((below) => below.partial || below.isLocale);
-  }
-  return { top, files: listedFiles };
 }
 
 function counted(folders: Folder[], hasMore = false): string {
@@ -173,13 +91,6 @@ function readSymbols(reader: Reader, path: string): string[] {
     return ok(bytes.toString('utf8', 0, length).replace(/^\ufeff/, ''));
   });
   return read.ok ? exportedSymbols(path, read.value) : [];
-}
-
-function rankOf(name: string): number {
-  if (README.test(name) || LANDMARKS.includes(name.toLowerCase())) return RANK.landmark;
-  if (name.startsWith('.') || MINIFIED.test(name)) return RANK.noise;
-  if (!isCode(name) && !OTHER_SOURCE.test(name)) return RANK.other;
-  return isTestFileName(name) ? RANK.test : RANK.source;
 }
 
 /** A file with symbols has its own line, and the others share one. Names come before symbols. */
@@ -224,10 +135,9 @@ function moreFiles(count: number, indent: string): string {
 }
 
 function moreFolders(folders: Folder[], indent: string): string {
-  return `${indent}… ${plural(sum(folders.map(({ alike }) => 1 + alike.length)), 'more folder')} (${counted(
-    folders,
-    folders.some(({ alike }) => alike.length > 0),
-  )})`;
+  const count = sum(folders.map(({ alike }) => 1 + alike.length));
+  const standsForOthers = folders.some(({ alike }) => alike.length > 0);
+  return `${indent}… ${plural(count, 'more folder')} (${counted(folders, standsForOthers)})`;
 }
 
 function alikeLine({ alike }: Folder, indent: string, maxBytes: number): string {
@@ -260,7 +170,7 @@ function draw(reader: Reader, folder: Folder, indent: string, maxBytes: number, 
   folder.files = folder.files.filter((name) => !hidden(prefix + name.replace(/@$/, '')));
   const ownFloor = folder.files.length > 0 ? sizeOf(moreFiles(folder.files.length, indent)) + indent.length : 0;
   folder.folders = folder.folders.filter((one) => one.count > 0 || !hidden(one.branch.prefix));
-  for (const family of familiesAmong(folder.folders, likenessOf)) keepFirst(folder, family);
+  for (const family of familiesAmong(folder.folders, likenessOf)) foldIntoFirst(folder, family);
   const below = folder.folders
     .map((one) => describe(folder, one, indent, maxBytes))
     .sort((a, b) => b.weight - a.weight);

@@ -4,7 +4,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { commandEnv } from './command-env.ts';
 import type { CommandPolicy } from './command-policy.ts';
-import { oneLine } from './core-text.ts';
+import { folderStepOf, oneLine } from './core-text.ts';
 import { isManifest } from './eco-files.ts';
 import { lintersAmong, PROGRAM_FOLDERS } from './eco-linters.ts';
 import { ECOSYSTEMS } from './eco-table.ts';
@@ -14,7 +14,7 @@ import { findProgram } from './sys-which.ts';
 import { detectTestCommands } from './verdict-detect.ts';
 import { folderOf, isSample } from './verdict-packages.ts';
 import { worktreeGitFolder } from './workspace-ignore.ts';
-import type { Paths } from './workspace-path.ts';
+import { type Paths, readableText } from './workspace-path.ts';
 
 const MAX_PACKAGES = 8;
 const MAX_FILES = 1500;
@@ -38,7 +38,7 @@ export function testsLine(policy: CommandPolicy, files: readonly string[]): stri
   const passedOver = packages.slice(MAX_PACKAGES);
   const looked = own.filter((file) => !passedOver.some((folder) => file.startsWith(folder)));
   const all = detectTestCommands(policy, [], looked);
-  const atRoot = all.filter((command) => !command.startsWith('cd '));
+  const atRoot = all.filter((command) => !folderStepOf(command));
   const commands = atRoot.length > 0 ? atRoot : all;
   if (commands.length === 0) return undefined;
   const shown = commands.slice(0, MAX_COMMANDS).map((command) => `\`${oneLine(command, 200)}\``);
@@ -56,10 +56,7 @@ function isInstalled(program: string, policy: CommandPolicy): boolean {
 
 /** What the ecosystems tell up front, and the linters: where commands can run, those that are installed. */
 export function toolLines(paths: Paths, policy: CommandPolicy | undefined): string[] {
-  const read = (path: string): string => {
-    const place = paths.resolve(path, 'read');
-    return place.ok ? textOf(place.value.absolute) : '';
-  };
+  const read = (path: string): string => readableText(paths, path);
   const lines = ECOSYSTEMS.flatMap(({ project }) => project.promptLine?.(read) ?? []);
   const linters = lintersAmong(namesIn(paths.root), read, (program) => !policy || isInstalled(program, policy));
   return linters.length > 0 ? [...lines, `Linters: ${linters.join(', ')}`] : lines;

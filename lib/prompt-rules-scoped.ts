@@ -2,6 +2,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathMatcher } from './core-glob.ts';
+import { memoize } from './core-memo.ts';
 import { isBulky } from './eco-generated.ts';
 import { type Rule, rulesIn, standingRules } from './prompt-rule-files.ts';
 import { within } from './sys-path.ts';
@@ -16,7 +17,7 @@ const NOT_READ_IN_PACKAGES = [
   '.agents/skills',
 ];
 
-/** The root-relative path and the folders that hold it, from the top down. An installed package gives no orders. */
+/** The root-relative path and the folders that hold it, from the top down. Rules inside an installed package are not read. */
 function foldersDownTo(path: string): string[] {
   const names = path.split('/');
   const installed = names.findIndex(isBulky);
@@ -27,26 +28,21 @@ function foldersDownTo(path: string): string[] {
 /** Gives the function that lists the rules for a root-relative path, beyond those in the system prompt. */
 export function scopedRules(paths: Paths, notices: string[]): (path: string) => Rule[] {
   const standing = standingRules(paths, []).filter(({ when }) => Array.isArray(when));
-  const byFolder = new Map<string, Rule[]>();
-  const matchers = new Map<Rule, (path: string) => boolean>();
+  const matcherOf = memoize((globs: string[]) => pathMatcher(globs));
 
-  function rulesOfPackage(folder: string): Rule[] {
-    const known = byFolder.get(folder);
-    if (known) return known;
+  const rulesOfPackage = memoize((folder: string): Rule[] => {
     const rules = rulesIn(paths, join(paths.root, folder), notices);
-    byFolder.set(folder, rules);
     const unread = [
       ...NOT_READ_IN_PACKAGES.map((name) => `${folder}/${name}`).filter((name) => existsSync(join(paths.root, name))),
       ...rules.filter(({ when }) => when === 'asked').map(({ name }) => name),
     ];
     if (unread.length > 0) notices.push(`Not used unless you start in ${folder}: ${unread.join(', ')}.`);
     return rules;
-  }
+  });
 
   function applies(rule: Rule, path: string): boolean {
     if (!Array.isArray(rule.when)) return rule.when === 'always';
-    const matches = matchers.get(rule) ?? pathMatcher(rule.when);
-    matchers.set(rule, matches);
+    const matches = matcherOf(rule.when);
     // A package's globs are written from the package, or from the top.
     return matches(within(rule.folder, join(paths.root, path)) ?? path) || matches(path);
   }

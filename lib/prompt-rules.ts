@@ -29,7 +29,7 @@ export function sectionsOf(paths: Paths, rules: readonly Rule[], notices: string
 }
 
 /** Those that give way, and for which the others leave no room. With no others, the first one stays. */
-function crowdedOut(sections: readonly RuleSection[], maxBytes: number): RuleSection[] {
+function withoutRoom(sections: readonly RuleSection[], maxBytes: number): RuleSection[] {
   const firm = sections.filter(({ yields }) => !yields);
   const kept = firm.length > 0 ? firm : sections.slice(0, 1);
   let room = kept.reduce((left, section) => left - sizeOf(section), maxBytes);
@@ -44,7 +44,7 @@ function crowdedOut(sections: readonly RuleSection[], maxBytes: number): RuleSec
 /** Short files stay whole and long ones share the rest, so a long file at the root cannot push out the nearest one. */
 export function fitRules(all: readonly RuleSection[], maxBytes: number, notices: string[]): string {
   const limit = `project rules may take ${formatBytes(maxBytes)} in all`;
-  const leftOut = crowdedOut(all, maxBytes);
+  const leftOut = withoutRoom(all, maxBytes);
   const sections = all.filter((section) => !leftOut.includes(section));
   const texts = new Map(sections.map((section) => [section, headingOf(section.name) + section.text]));
   const cut: string[] = [];

@@ -1,7 +1,7 @@
 /** Writes the system prompt. It is short, true of this run, and the same bytes for the same project. */
 
 import type { CommandPolicy } from './command-policy.ts';
-import { allOf, type Log, lastOf } from './core-event.ts';
+import { addNoticeOnce, type Log, lastOf } from './core-event.ts';
 import { randomWords, type Secret, unguessable } from './core-secret.ts';
 import { mask } from './core-secret-mask.ts';
 import { listed } from './core-text.ts';
@@ -79,8 +79,7 @@ function firstPrompt(facts: PromptFacts, notes: string[]): string {
 /** The catalogues of skills and roles, and the memory. A conversation hears only once of a file that was left out. */
 function notesOf(log: Log, { live, secrets, window, delegates, skills: { skills, notices } }: PromptFacts): string[] {
   const memory = projectMemory(live, secrets);
-  for (const text of [...notices, ...memory.notices])
-    if (!allOf(log.past, 'notice').some((told) => told.text === text)) log.add({ type: 'notice', text });
+  for (const text of [...notices, ...memory.notices]) addNoticeOnce(log, text);
   const offered = skills.filter(({ manual }) => !manual);
   const room = Math.min(MAX_CATALOGUE_CHARS, Math.floor(window / 4));
   const catalogues = [skillCatalogue(offered, room), delegates && roleCatalogue(live, Math.floor(room / 3))];
@@ -90,8 +89,7 @@ function notesOf(log: Log, { live, secrets, window, delegates, skills: { skills,
 /** A resumed session keeps its prompt, which is cached, and is told in a note what no longer holds. */
 export function writePrompt(log: Log, facts: PromptFacts): void {
   const read = projectRules(facts.paths, Math.min(MAX_RULES_BYTES, Math.floor(facts.window / 2)));
-  for (const text of read.notices)
-    if (!allOf(log.past, 'notice').some((told) => told.text === text)) log.add({ type: 'notice', text });
+  for (const text of read.notices) addNoticeOnce(log, text);
   const notes = [
     read.text && `# Project rules\n${mask(read.text, unguessable(facts.secrets))}`,
     ...notesOf(log, facts),

@@ -1,6 +1,7 @@
 /** Finds the web apps that a change touches, the routes to look at, and what the change needs and does not have here. */
 import { basename, join } from 'node:path';
 import { commandEnv } from './command-env.ts';
+import { memoize } from './core-memo.ts';
 import { listed } from './core-text.ts';
 import { isManifest, isTestFile } from './eco-files.ts';
 import { isBuilt } from './eco-generated.ts';
@@ -57,11 +58,7 @@ export function touchedApps(apps: readonly App[], files: readonly string[], { se
 
 function sourcesOf({ folder }: App, files: readonly string[], { settings, changed }: Case): AppSources {
   const isInside = (path: string): boolean => path.startsWith(folder) && !isTestFile(path);
-  const texts = new Map<string, string>();
-  const read = (path: string): string => {
-    if (!texts.has(path)) texts.set(path, textOf(join(settings.policy.paths.root, folder, path)));
-    return texts.get(path) ?? '';
-  };
+  const read = memoize((path: string) => textOf(join(settings.policy.paths.root, folder, path)));
   const changes = changed.filter(({ path }) => isInside(path));
   return {
     files: files.filter(isInside).map((path) => path.slice(folder.length)),

@@ -1,6 +1,7 @@
 /** Finds the statements by which a test can fail, and passes over those that plainly hold whatever the code does. */
 import { matchesAny } from './core-glob.ts';
 import { isTestFile } from './eco-files.ts';
+import { isInSpans } from './eco-source.ts';
 import type { Span } from './eco-types-reach.ts';
 import { endOfLine } from './edit-text.ts';
 import {
@@ -37,8 +38,8 @@ const GOES_ON = /^\s*(?:[.)\]}]|->|(?:else|elif|except|rescue|case|default|final
 /** A helper whose result is kept makes something for the test, whatever it checks on the way. */
 const TAKES_RESULT = /(?<![=!<>])= (?:await )?[\w.$>-]*$/;
 const AFTER_OPENER = /^.*(?:[;{]|=>|(?:\|\||&&) *\(?(?= *$))\s*/;
-/** What reaches beyond a test with no name that would show it. */
-const BORROWS = [
+/** Ways in which a test may use the project's code without naming any of it. */
+const HIDDEN_INPUTS = [
   /^[^{]*\((?!(?:t|self)?\))[^)]*\) *(?:=>|:|\{)/, // a fixture, or a row of a table
   /\b(?:self|this|t)\.(?!assert(?:Equal|True)\b|is\b|true\b)/, // what was set up
   /(?<![\w.])(?:require|\w*assert\w+|expect\w+)\(/, // a module, or an assertion of the project's own
@@ -146,9 +147,7 @@ export function assertionsIn(file: SourceFile, test: Block, helpers: ReadonlySet
 
 function testFunctionsIn(file: SourceFile): Block[] {
   const parts = isTestFile(file.path) ? undefined : file.syntax.testsBesideCode?.(file.text);
-  return functionsIn(file).filter(
-    ({ bodyFrom }) => parts?.some(({ from, to }) => from <= bodyFrom && bodyFrom < to) ?? true,
-  );
+  return functionsIn(file).filter(({ bodyFrom }) => !parts || isInSpans(bodyFrom, parts));
 }
 
 /** The names of the functions in these files that assert, or that call one which does. */
@@ -170,7 +169,7 @@ export function assertingHelpers(files: readonly SourceFile[]): Set<string> {
 /** Whether every name in the test is its own or the language's, so that no change to the project can reach it. */
 export function usesNothing({ text, masked, syntax: { standIns } }: SourceFile, { bodyFrom, to }: Block): boolean {
   const body = masked.slice(bodyFrom, to);
-  if (!standIns || INTERPOLATES.test(text.slice(bodyFrom, to)) || matchesAny(body, BORROWS)) return false;
+  if (!standIns || INTERPOLATES.test(text.slice(bodyFrom, to)) || matchesAny(body, HIDDEN_INPUTS)) return false;
   const declared = standIns.declarations.flatMap((pattern) =>
     Array.from(body.matchAll(pattern), (match) => match[1] ?? ''),
   );

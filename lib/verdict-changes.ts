@@ -2,7 +2,7 @@
 import { lstatSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Change } from './core-event.ts';
-import type { FileVersion, FileVersions } from './core-file-version.ts';
+import { type FileVersion, type FileVersions, savedBytes } from './core-file-version.ts';
 import { align } from './edit-align.ts';
 import { decodeText } from './edit-text.ts';
 import { readBytes } from './sys-file.ts';
@@ -50,9 +50,7 @@ function contentsNow(absolute: string): Buffer | null {
 /** `undefined` if they were not saved. */
 function contentsOf(version: FileVersion): Buffer | null | undefined {
   if (!version) return null;
-  if (version.kind === 'link') return Buffer.from(version.target);
-  const bytes = version.read();
-  return bytes.ok ? bytes.value : undefined;
+  return version.kind === 'link' ? Buffer.from(version.target) : savedBytes(version);
 }
 
 /** The paths whose contents differ from their originals. */

@@ -1,7 +1,7 @@
 /** Puts the weighings together: lifts what the user has accepted, and chooses what the model is told. */
 import { describeWithheld, withheldIn } from './check-withheld-text.ts';
 import type { Findings, Reason } from './core-check.ts';
-import { wholeSession } from './core-event.ts';
+import { modelWasTold } from './core-event.ts';
 import {
   type CheckedCase,
   combineWeighings,
@@ -12,7 +12,6 @@ import {
 } from './verdict-case.ts';
 import { claimsSuccess } from './verdict-claims.ts';
 import type { Rules } from './verdict-criteria.ts';
-import { withPagesJoined } from './verdict-page-advice.ts';
 import { unmetLevel } from './verdict-require.ts';
 
 export interface Examination {
@@ -75,10 +74,15 @@ function untoldWithheld({ entries, settings }: CheckedCase): string | undefined 
   const names = withheldIn(entries.flatMap(({ check }) => check ?? []));
   if (names.length === 0) return undefined;
   const sentence = describeWithheld(names);
-  const wasTold = wholeSession(settings.log).some(
-    (event) => (event.type === 'tool-result' || event.type === 'user') && event.text.includes(sentence),
-  );
-  return wasTold ? undefined : sentence;
+  return modelWasTold(settings.log, sentence) ? undefined : sentence;
+}
+
+/** The model is told once, so all pages go into one message. */
+function withPagesJoined(advice: Objection[]): Objection[] {
+  const pages = advice.filter(({ kind }) => kind === 'page').map(({ text }) => text);
+  if (pages.length === 0) return advice;
+  const ways = 'This does not fail the run. Mend what your work caused and is not meant, then finish.';
+  return [...advice.filter(({ kind }) => kind !== 'page'), { kind: 'page', text: [...pages, ways].join('\n\n') }];
 }
 
 export function conclude(weighings: readonly Weighing[], work: CheckedCase): Examination {

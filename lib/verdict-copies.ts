@@ -3,6 +3,7 @@ import { checksOf, isGreen } from './check-history.ts';
 import type { Observation } from './check-observe.ts';
 import type { CommandSettings } from './command-settings.ts';
 import type { FileVersions } from './core-file-version.ts';
+import { memoize } from './core-memo.ts';
 import { ok, type Result } from './core-result.ts';
 import { isBuilt } from './eco-generated.ts';
 import type { ChangedPath } from './verdict-changes.ts';
@@ -62,14 +63,18 @@ export function openCopies(settings: CommandSettings): Copies {
     return read.files;
   }
 
+  const ignoredLoadsOf = memoize((seen: Observation): string[] => {
+    const loaded = loadedBy(seen);
+    const ignored = loaded.length > 0 ? walkTree(root).ignored : [];
+    return loaded.filter((path) => ignored.some((entry) => path.startsWith(entry)));
+  });
+
   /** A copy comes with the ignored files as they are now, so what was built from the new code must be built again. */
   async function buildsFor({ now }: Subject, changed: readonly ChangedPath[]): Promise<string[]> {
-    const loaded = loadedBy(now);
-    const ignored = loaded.length > 0 ? walkTree(root).ignored : [];
     // A built file that was edited by hand is part of the change, and a build would hide that.
     const isEdited = (path: string): boolean => changed.some((change) => change.path === path);
-    const generated = loaded.filter((path) => ignored.some((entry) => path.startsWith(entry)) && !isEdited(path));
-    if (generated.length === 0 && !loaded.some(isBuilt)) return [];
+    const generated = ignoredLoadsOf(now).filter((path) => !isEdited(path));
+    if (generated.length === 0 && !loadedBy(now).some(isBuilt)) return [];
     const ownBuilds = checksOf(log.events).filter(({ latest }) => latest.kind === 'build' && isGreen(latest));
     if (ownBuilds.length > 0 || generated.length === 0) return ownBuilds.map(({ latest }) => latest.command);
     const changedCode = changed.map(({ path }) => path);

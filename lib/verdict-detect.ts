@@ -1,10 +1,10 @@
+/** Finds the test commands that answer for some changed files, or for a whole project. */
 import { basename, resolve } from 'node:path';
 import type { CommandPolicy } from './command-policy.ts';
 import { matchesAny } from './core-glob.ts';
 import { isProse } from './eco-files.ts';
 import { TEST_SUPPORTS } from './eco-patterns.ts';
 import type { TestSupport } from './eco-types-tests.ts';
-
 import { dependentManifests, folderOf, inFolder, ownFiles, placeAt } from './verdict-packages.ts';
 
 interface Suite {
@@ -21,9 +21,15 @@ function answersFor({ files, suites }: TestSupport, file: string): boolean {
   return matchesAny(basename(file), files.source) || matchesAny(basename(file), suites.alsoCovers);
 }
 
-function suitesOf(support: TestSupport, allFiles: readonly string[], policy: CommandPolicy): Suite[] {
+/** `names` are the last parts of `allFiles`, in the same order. */
+function suitesOf(
+  support: TestSupport,
+  allFiles: readonly string[],
+  names: readonly string[],
+  policy: CommandPolicy,
+): Suite[] {
   const markers = support.suites.markers ?? support.files.manifest;
-  const packages = allFiles.filter((file) => matchesAny(basename(file), markers)).map(folderOf);
+  const packages = allFiles.filter((_, at) => matchesAny(names[at] ?? '', markers)).map(folderOf);
   const filesIn = (folder: string): string[] => {
     // A root that is no package itself has only the files that no package has.
     if (!packages.includes(folder)) return allFiles.filter((file) => !packages.some((each) => file.startsWith(each)));
@@ -57,7 +63,8 @@ export function detectTestCommands(
 ): string[] {
   const { root } = policy.paths;
   const supports = TEST_SUPPORTS.toSorted((a, b) => Number(hasSources(a)) - Number(hasSources(b)));
-  const suites = supports.flatMap((support) => suitesOf(support, allFiles, policy));
+  const names = allFiles.map((file) => basename(file));
+  const suites = supports.flatMap((support) => suitesOf(support, allFiles, names, policy));
   const whole = suites.filter((suite) => !suites.some((outer) => covers(outer, suite)));
   const work = changed.filter((file) => !isProse(file));
   const dependents = work.length > 0 ? dependentManifests(root, allFiles, work) : [];

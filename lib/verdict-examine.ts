@@ -171,11 +171,8 @@ export async function examine(work: Case): Promise<Examination> {
   const hasWork = needsSuite(work, byproducts);
   const suites = hasWork || wordsCallForTests(log) ? await suitesFor(work) : [];
   const commands = suites.map(({ command }) => command);
-  const { entries, weighings, sorted, edits } = await sortAndComplete(
-    work,
-    await settleChecks(work, commands),
-    byproducts,
-  );
+  const settled = await settleChecks(work, commands);
+  const { entries, weighings, sorted, edits } = await sortAndComplete(work, settled, byproducts);
   weighings.push({
     checks: entries.flatMap(({ check, standing }) => (check && standing !== 'stale' ? check.latest.command : [])),
     notes: suites.flatMap(({ note }) => note ?? []),

@@ -1,10 +1,10 @@
+/** Breaks the new and changed tests in a copy, to see whether they notice. */
 import type { Observation } from './check-observe.ts';
 import { type FileVersion, type FileVersions, textVersion } from './core-file-version.ts';
 import { matchesAny } from './core-glob.ts';
 import type { Assertion } from './verdict-assertions.ts';
 import type { SortedEvidence } from './verdict-case.ts';
-import type { Subject } from './verdict-copies.ts';
-import { editedNames } from './verdict-proof.ts';
+import type { EditedSubject } from './verdict-proof.ts';
 import { type Edit, withEdits } from './verdict-source.ts';
 import { hasNewFailure, outputOf } from './verdict-standing.ts';
 import { failAtAssertions, otherLiterals, wrongOperands } from './verdict-test-breaks.ts';
@@ -29,9 +29,8 @@ type AssertingTest = EditedTest & { assertions: Assertion[] };
 const UNREADABLE = 'exit 1\n)(\n';
 
 function reactionOf(
-  { now }: Subject,
+  { now, editedPassing }: EditedSubject,
   seen: Observation | undefined,
-  expected: readonly string[],
   experiment: Experiment,
 ): Reaction {
   if (seen?.result.ended !== 'exited') return 'unclear';
@@ -43,23 +42,21 @@ function reactionOf(
     report &&
     !report.unfinished &&
     report.unloaded.length === 0 &&
-    expected.every((name) => report.tests[name] === 'passed');
+    editedPassing.every((name) => report.tests[name] === 'passed');
   return ranAll ? 'none' : 'unclear';
 }
 
 async function react(
-  subjects: readonly Subject[],
+  subjects: readonly EditedSubject[],
   experiment: Experiment,
   evidence: SortedEvidence,
 ): Promise<Reaction> {
   const { copies, changed } = evidence;
   const { tree, patch } = experiment;
   for (const subject of subjects) {
-    const { report } = subject.now;
-    const expected = editedNames(subject, evidence).filter((name) => report?.tests[name] === 'passed');
     const only = [...new Set([...patch.keys(), ...(evidence.edits.files ?? [])])];
     const seen = await copies.see(subject, { code: 'new', tests: 'new', setup: 'new', changed, tree, patch, only });
-    const reaction = reactionOf(subject, seen, expected, experiment);
+    const reaction = reactionOf(subject, seen, experiment);
     if (reaction !== 'none') return reaction;
   }
   return 'none';
@@ -85,7 +82,7 @@ function experimentOn(
 /** `undefined` as soon as the tests notice, or may have. */
 export async function breakTests(
   tests: readonly AssertingTest[],
-  subjects: readonly Subject[],
+  subjects: readonly EditedSubject[],
   evidence: SortedEvidence,
 ): Promise<Hollowness | undefined> {
   const tryBreak = async (tree: string, editsOf: (test: AssertingTest) => Edit[] | undefined): Promise<Reaction> => {
@@ -117,7 +114,7 @@ export async function breakTests(
 }
 
 /** The changed files of tests that no adapter reads, if the checks pass even when those are made unreadable. */
-export async function findUnrunFiles(subjects: readonly Subject[], evidence: SortedEvidence): Promise<string[]> {
+export async function findUnrunFiles(subjects: readonly EditedSubject[], evidence: SortedEvidence): Promise<string[]> {
   const { unreadFiles, tests } = evidence.edits;
   if (unreadFiles.length === 0 || tests.length > 0 || subjects.length === 0) return [];
   const patch = new Map(unreadFiles.map((path) => [path, textVersion(UNREADABLE)]));

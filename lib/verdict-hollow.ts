@@ -7,8 +7,9 @@ import { textIn } from './verdict-changes.ts';
 import type { Subject } from './verdict-copies.ts';
 import { breakTests, type Hollowness } from './verdict-experiments.ts';
 import { mentionOf } from './verdict-narrow.ts';
-import { editedNames } from './verdict-proof.ts';
+import type { EditedSubject } from './verdict-proof.ts';
 import { type SourceFile, testsIn } from './verdict-source.ts';
+import { testNamesOf } from './verdict-standing.ts';
 import { type EditedTest, namesOf, type SourceTest } from './verdict-test-edits.ts';
 
 export interface HollowTests {
@@ -39,7 +40,7 @@ function skipsAsOthersDo(
 
 /** `undefined` unless the change has new or edited tests and every one of them is hollow. */
 export async function findHollow(
-  subjects: readonly Subject[],
+  subjects: readonly EditedSubject[],
   evidence: SortedEvidence,
 ): Promise<HollowTests | undefined> {
   const { edits, baseline, copies } = evidence;
@@ -53,7 +54,7 @@ export async function findHollow(
   // New cases that belong to no edited test come from new data, which is not for this to judge.
   const accountedFor = edits.tests.flatMap((test) => namesOf(test, Object.keys(now)));
   const hasOtherCases = subjects.some((subject) =>
-    editedNames(subject, evidence).some((name) => now[name] === 'passed' && !accountedFor.includes(name)),
+    subject.edited.some((name) => now[name] === 'passed' && !accountedFor.includes(name)),
   );
   if (hasOtherCases && edits.tests.every((test) => namesOf(test, Object.keys(now)).length > 0)) return undefined;
 
@@ -95,7 +96,7 @@ export async function belongToAnotherSuite(
   { copies, changed }: SortedEvidence,
 ): Promise<boolean> {
   const { standalone } = await copies.testFiles();
-  const names = subjects.flatMap(({ now }) => Object.keys(now.report?.tests ?? {}));
+  const names = subjects.flatMap(({ now }) => testNamesOf(now));
   const isOld = ({ path }: SourceFile): boolean => !changed.some((change) => change.path === path && !change.before);
   const isRun = (file: SourceFile): boolean =>
     testsIn(file).some((block) => namesOf({ file, block }, names).length > 0);

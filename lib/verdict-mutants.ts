@@ -1,6 +1,7 @@
 /** Makes small faults in the changed lines of a file. */
 
 import { oneLine } from './core-text.ts';
+import { isInSpans } from './eco-source.ts';
 import type { Fault } from './eco-types-source.ts';
 import { endOfLine, splitLines } from './edit-text.ts';
 import type { Survivor } from './verdict-case.ts';
@@ -59,7 +60,7 @@ export function mutantsOf(file: SourceFile, before: string): Mutant[] {
     for (const { from: pattern, to } of faults) {
       for (const match of code.matchAll(pattern)) {
         const from = lineStart + match.index;
-        if (skipped.some((span) => span.from <= from && from < span.to)) continue;
+        if (isInSpans(from, skipped)) continue;
         const original = text.slice(from, from + match[0].length);
         const edit = { from, to: from + original.length, text: to.split('$&').join(original) };
         const result = withEdits(whole, [{ ...edit, from: match.index, to: match.index + original.length }]);

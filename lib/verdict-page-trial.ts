@@ -46,7 +46,7 @@ export interface Server {
 const START_MS = { framework: 90_000, other: 45_000 };
 const MAX_LOOKS = 3;
 /** Before a page is called blank, it gets longer than usual to draw. */
-const PATIENT = { redrawMs: 1500 };
+const LONGER_WAITS = { redrawMs: 1500 };
 const NEEDS_ISOLATION =
   "It may do more than serve pages, and only the sandbox on Linux keeps it from the user's ports and databases.";
 
@@ -70,7 +70,7 @@ async function lookUntilSure(look: (waits?: LookSpec['waits']) => Promise<Seen>)
   let seen = await look();
   for (let count = 1; count < MAX_LOOKS && (seen.faults.length > 0 || seen.wasInterrupted); count++) {
     const wasWhole = !seen.wasInterrupted;
-    seen = await look(PATIENT);
+    seen = await look(LONGER_WAITS);
     if (wasWhole && !seen.wasInterrupted) break;
   }
   return seen;

@@ -7,7 +7,7 @@ import type { Evidence, SortedEvidence } from './verdict-case.ts';
 import type { Subject } from './verdict-copies.ts';
 import { outputByFailure } from './verdict-failure-text.ts';
 import { codeChangesOf } from './verdict-sort.ts';
-import { failures, hasNewFailure, named, outputOf, standingOf, titleOf } from './verdict-standing.ts';
+import { failures, hasNewFailure, named, outputOf, standingOf, testNamesOf, titleOf } from './verdict-standing.ts';
 import { namesOf } from './verdict-test-edits.ts';
 
 export interface TestsWithoutCode {
@@ -18,11 +18,17 @@ export interface TestsWithoutCode {
   passing: string[];
 }
 
+/** A passing run of tests, with the runner's names for those that the change added or edited. */
+export interface EditedSubject extends Subject {
+  edited: string[];
+  /** Those of them that pass. */
+  editedPassing: string[];
+}
+
 const NOTHING: TestsWithoutCode = { failing: [], missingName: [], passing: [] };
 
-/** The names, as the runner gives them, of the tests that the change added or edited. */
-export function editedNames(subject: Subject, { edits, baseline }: SortedEvidence): string[] {
-  const names = Object.keys(subject.now.report?.tests ?? {});
+function editedNames(subject: Subject, { edits, baseline }: SortedEvidence): string[] {
+  const names = testNamesOf(subject.now);
   const start = baseline.reportAtStart(subject);
   const earlier = start?.complete && start.unloaded.length === 0 && !start.failed ? start.tests : undefined;
   const present = new Set(names);
@@ -36,6 +42,12 @@ export function editedNames(subject: Subject, { edits, baseline }: SortedEvidenc
     return !test.earlier && ownAdded.length > 0 ? ownAdded : own;
   });
   return [...new Set([...edited, ...added])];
+}
+
+export function withEditedNames(subject: Subject, evidence: SortedEvidence): EditedSubject {
+  const edited = editedNames(subject, evidence);
+  const editedPassing = edited.filter((name) => subject.now.report?.tests[name] === 'passed');
+  return { ...subject, edited, editedPassing };
 }
 
 async function lacksName(output: string): Promise<boolean> {
@@ -102,17 +114,16 @@ function needsControl(
   return rules.strict || rules.require !== undefined || !copyWorks || hasOthers;
 }
 
-async function tryFiles(
-  subject: Subject,
+async function tryTestFiles(
+  subject: EditedSubject,
   evidence: SortedEvidence,
   only: string[] | undefined,
 ): Promise<TestsWithoutCode> {
   const { copies, changed, sorted } = evidence;
-  const { now } = subject;
+  const { now, editedPassing: edited } = subject;
   const request = { tests: 'new', setup: 'new', changed, sorted, only, testsAlone: true } as const;
   const seen = await copies.see(subject, { ...request, code: 'base' });
   if (!seen) return NOTHING;
-  const edited = editedNames(subject, evidence).filter((name) => now.report?.tests[name] === 'passed');
   const found = now.report?.complete
     ? await sortResults(now, seen, edited)
     : await sortUnnamed(subject, seen, evidence);
@@ -126,20 +137,20 @@ async function tryFiles(
   return { ...found, failing: found.failing.filter(passesInCopy), missingName: found.missingName.filter(passesInCopy) };
 }
 
-export async function tryWithoutCode(subject: Subject, evidence: SortedEvidence): Promise<TestsWithoutCode> {
+export async function tryWithoutCode(subject: EditedSubject, evidence: SortedEvidence): Promise<TestsWithoutCode> {
   const { sorted, edits } = evidence;
   const { report } = subject.now;
   if (sorted.tests.size + edits.tests.length === 0) return NOTHING;
-  const edited = editedNames(subject, evidence).filter((name) => report?.tests[name] === 'passed');
+  const edited = subject.editedPassing;
   if (codeChangesOf(sorted).every(({ path }) => isDocumentation(path))) return { ...NOTHING, passing: edited };
   // The changed tests are another suite's, or none of them ran.
   if (edits.files && report?.complete && edited.length === 0 && edits.onlyAdded) return NOTHING;
 
   const files = edits.files ?? [...new Set(edits.tests.map(({ file }) => file.path))];
-  const found = await tryFiles(subject, evidence, files.length > 0 ? files : undefined);
+  const found = await tryTestFiles(subject, evidence, files.length > 0 ? files : undefined);
   // Changed data or helpers may be what another file's tests need.
   const mayBeElsewhere = !edits.files && files.length > 0 && found.failing.length + found.missingName.length === 0;
-  const all = mayBeElsewhere ? await tryFiles(subject, evidence, undefined) : found;
+  const all = mayBeElsewhere ? await tryTestFiles(subject, evidence, undefined) : found;
   // A test inside a new file of code does not exist without it.
   const inNewCode = edits.tests
     .filter(({ file }) => !sorted.tests.has(file.path))

@@ -36,7 +36,7 @@ async function traceStep(
     const { exitCode } = await runStep(each, options);
     if (exitCode !== 0) return undefined;
   }
-  return probe.finish({ printed: true, changedFiles: false });
+  return probe.finish({ printed: true });
 }
 
 /**

@@ -5,6 +5,19 @@ import type { Language, Span } from './eco-types-reach.ts';
 import { align } from './edit-align.ts';
 import { splitLines } from './edit-text.ts';
 
+export interface ChangedFile {
+  path: string;
+  before: Buffer | null;
+  after: Buffer;
+}
+
+/** A way in which the checks missed the change. */
+export interface Gap {
+  kind: 'not-loaded' | 'inert' | 'entry-not-started';
+  detail: string;
+  paths: string[];
+}
+
 /** A changed file whose behaviour may differ. */
 export interface Source {
   path: string;
@@ -14,7 +27,7 @@ export interface Source {
 }
 
 /** Any file that the run changed. A side on which it is absent is empty. */
-export interface Edit {
+export interface TextChange {
   path: string;
   before: string;
   after: string;

@@ -4,7 +4,7 @@ import { isBuilt } from './eco-generated.ts';
 import { definitionsIn } from './eco-reach-text.ts';
 import { withoutComments } from './eco-source.ts';
 import type { Coverage } from './verdict-reach-coverage.ts';
-import type { Edit, Source } from './verdict-reach-source.ts';
+import type { Source, TextChange } from './verdict-reach-source.ts';
 
 /** Its group is the folder of the package. */
 const IN_SOURCE_FOLDER = /^((?:[^/]+\/)*?)(?:src|source|lib)\//;
@@ -37,7 +37,7 @@ export function hasStaleCopy(source: Source, coverage: Coverage): boolean {
 }
 
 /** For a source that has to be compiled: a loaded file that is newer than it has its place, or all of its functions. */
-function mayHaveFreshCopy(source: Source, coverage: Coverage, edits: readonly Edit[]): boolean {
+function mayHaveFreshCopy(source: Source, coverage: Coverage, edits: readonly TextChange[]): boolean {
   const { read, madeAt } = coverage;
   const { syntax } = source.language;
   const names = definitionsIn(source.after, syntax).map(({ name }) => name);
@@ -54,7 +54,7 @@ function mayHaveFreshCopy(source: Source, coverage: Coverage, edits: readonly Ed
 }
 
 /** For a source that no check is seen to load. */
-export function mayHaveRunUnseen(source: Source, coverage: Coverage, edits: readonly Edit[]): boolean {
+export function mayHaveRunUnseen(source: Source, coverage: Coverage, edits: readonly TextChange[]): boolean {
   const { path, language } = source;
   const { runs, read, mayBeOpened } = coverage;
   if (mayBeOpened(path)) return true;
@@ -72,13 +72,13 @@ export function isTested({ language }: Source, { runs }: Coverage): boolean {
 export function wasCutOff(
   { path, language: { syntax, extension } }: Source,
   { runs }: Coverage,
-  edits: readonly Edit[],
+  edits: readonly TextChange[],
 ): boolean {
   const names = (importer: string, text: string): boolean =>
     syntax.imports?.(importer, syntax.withoutTypes(importer, withoutComments(text, syntax)), path) === true;
   const isLoaded = (other: string): boolean => runs.some(({ loads }) => loads.some((load) => load.path === other));
   const others = edits.filter((edit) => edit.path !== path && (extension.test(edit.path) || isManifest(edit.path)));
-  const ledToIt = (edit: Edit): boolean =>
+  const ledToIt = (edit: TextChange): boolean =>
     (isTestFile(edit.path) || isManifest(edit.path) || isLoaded(edit.path)) && names(edit.path, edit.before);
   return others.some(ledToIt) && !others.some((edit) => names(edit.path, edit.after));
 }

@@ -1,9 +1,9 @@
 /** Names the changed functions and lines that no passing check ran. */
 import type { Spot } from './core-check.ts';
 import { definitionsIn, holdsCode, lineAt, lineStarts } from './eco-reach-text.ts';
-import { bareCode, withoutComments } from './eco-source.ts';
+import { bareCode, isInSpans, withoutComments } from './eco-source.ts';
 import type { FunctionSpan, Language, Load, Span } from './eco-types-reach.ts';
-import { changedSpans, type Edit, languageOf, type Source } from './verdict-reach-source.ts';
+import { changedSpans, languageOf, type Source, type TextChange } from './verdict-reach-source.ts';
 
 export interface Unrun {
   /** `path`, `path: function`, `path:12` and `path:12-14`. */
@@ -59,7 +59,7 @@ function rangesOf(numbers: readonly number[], lines: readonly string[]): string[
 }
 
 /** The names that more functions have after the change than before it, so that a moved function is not new. */
-export function namesGained(edits: readonly Edit[], languages: readonly Language[]): Set<string> {
+export function namesGained(edits: readonly TextChange[], languages: readonly Language[]): Set<string> {
   const gains = new Map<string, number>();
   for (const { path, before, after } of edits) {
     const language = languageOf(path, after, languages);
@@ -76,9 +76,7 @@ export function unrunIn(source: Source, loads: readonly Load[], gained: Readonly
   const changes = changedSpans(before, after, language);
   const starts = lineStarts(after);
   const lines = withoutComments(after, language.syntax).split('\n');
-  const changedLines = starts.flatMap((start, index) =>
-    changes.some(({ from, to }) => from <= start && start < to) ? [index + 1] : [],
-  );
+  const changedLines = starts.flatMap((start, index) => (isInSpans(start, changes) ? [index + 1] : []));
   const idle = idleFunctions(source, loads).filter((each) => changes.some((change) => overlaps(change, each)));
   const oldWords = new Set(before.match(/[\p{L}\p{N}_$#]+/gu));
   const definitions = definitionsIn(after, language.syntax);

@@ -4,11 +4,10 @@ import { escapeRegExp } from './core-glob.ts';
 import { isTestFile } from './eco-files.ts';
 import { loadSourceSyntaxes } from './eco-patterns.ts';
 import type { SourceSyntax } from './eco-types-source.ts';
-import { textOf } from './sys-file.ts';
 import { type ReviewedFile, ROLE_ORDER } from './verdict-review-diff.ts';
 import { type Block, indentOf, linesAbove, readSource, type SourceFile, testsIn } from './verdict-source.ts';
 import { namesOf, spotOfTest } from './verdict-test-edits.ts';
-import type { Paths } from './workspace-path.ts';
+import { type Paths, readableText } from './workspace-path.ts';
 import { walkTree } from './workspace-walk.ts';
 
 /** Lines count from 1, and `endLine` is the last one. */
@@ -37,8 +36,7 @@ function readTests(paths: Paths, syntaxes: readonly SourceSyntax[]): WrittenTest
   return walkTree(paths.root)
     .files.filter(mayHoldTests)
     .flatMap((path) => {
-      const place = paths.resolve(path, 'read');
-      const file = place.ok && readSource(path, textOf(place.value.absolute), syntaxes);
+      const file = readSource(path, readableText(paths, path), syntaxes);
       return file ? testsIn(file).map((block) => ({ file, block })) : [];
     });
 }

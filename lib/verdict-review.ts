@@ -1,11 +1,11 @@
 /** An examined change as a reviewer wants it: each finding on its line, and each changed line with its evidence. */
 
 import type { Findings, Reason } from './core-check.ts';
+import { memoize } from './core-memo.ts';
 import { foreignToProject, type Secret } from './core-secret.ts';
 import { mask } from './core-secret-mask.ts';
 import { clip, listed } from './core-text.ts';
 import { loadSourceSyntaxes } from './eco-patterns.ts';
-import { textOf } from './sys-file.ts';
 import { repositoryRoot } from './sys-folders.ts';
 import { pathFrom } from './sys-path.ts';
 import { type Screenshot, type Survivor, unproven } from './verdict-case.ts';
@@ -15,7 +15,7 @@ import type { Rules } from './verdict-criteria.ts';
 import { unmetLevel } from './verdict-require.ts';
 import { type ReviewedFile, reviewFile } from './verdict-review-diff.ts';
 import { openLocator, type Region } from './verdict-review-locate.ts';
-import type { Paths } from './workspace-path.ts';
+import { type Paths, readableText } from './workspace-path.ts';
 
 export interface PlacedFinding extends Region {
   /** A reason's kind, `mutant-survived` or `never-ran`. */
@@ -106,13 +106,9 @@ function unmentionedTestChanges({ changedTests, reasons, waived = [] }: Findings
 }
 
 function withCode(findings: readonly Finding[], paths: Paths, hide: (text: string) => string): PlacedFinding[] {
-  function linesOf(path: string): string[] {
-    const place = paths.resolve(path, 'read');
-    return place.ok ? textOf(place.value.absolute).split(/\r?\n/) : [];
-  }
-  const linesByPath = new Map([...new Set(findings.map(({ path }) => path))].map((path) => [path, linesOf(path)]));
+  const linesOf = memoize((path: string) => readableText(paths, path).split(/\r?\n/));
   return findings.map((finding) => {
-    const lines = linesByPath.get(finding.path) ?? [];
+    const lines = linesOf(finding.path);
     const code = lines[finding.line - 1]?.trim() ?? '';
     const endColumn = (lines[finding.endLine - 1]?.length ?? 0) + 1;
     return { ...finding, message: hide(finding.message), code, endColumn };

@@ -3,6 +3,7 @@ import { basename } from 'node:path';
 import type { Observation } from './check-observe.ts';
 import { allOf, lastOf, wholeSession } from './core-event.ts';
 import { escapeRegExp } from './core-glob.ts';
+import { folderStepOf } from './core-text.ts';
 import type { Case } from './verdict-case.ts';
 import { hasNoNewComplaint } from './verdict-failure-text.ts';
 import type { Entry } from './verdict-settle.ts';
@@ -18,10 +19,7 @@ function isAskedFor({ step }: Observation, { settings: { log } }: Case): boolean
   const said = allOf(wholeSession(log), 'user').flatMap(({ from, text }) => (from === 'user' ? text : []));
   const task = [lastOf(log.events, 'run')?.task ?? '', ...said].join('\n');
   // The program, and the subcommand or script after it.
-  const words = step.text
-    .replace(/^cd .*? && /, '')
-    .split(' ')
-    .slice(0, 3);
+  const words = step.text.slice(folderStepOf(step.text).length).split(' ', 3);
   const names = words
     .map((word) => basename(word))
     .filter((word) => /^[a-z][\w:-]{2,}$/.test(word) && !COMMON_WORDS.includes(word));
@@ -37,7 +35,7 @@ function ranBeforeEditing({ step }: Observation, { settings: { log } }: Case): b
 }
 
 /** Whether the failure is none of this run's business. `before` is the same step on the original tree. */
-export function isBesideTheWork(
+export function isUnrelatedToWork(
   entry: Entry,
   before: Observation | undefined,
   work: Case,

@@ -3,7 +3,7 @@
  * to put back in a scratch copy. Whether a change mattered is found by running the tests there.
  */
 import { basename, extname, join } from 'node:path';
-import type { FileVersion } from './core-file-version.ts';
+import { type FileVersion, savedBytes } from './core-file-version.ts';
 import { escapeRegExp, matchesAny } from './core-glob.ts';
 import { ok } from './core-result.ts';
 import {
@@ -192,10 +192,9 @@ export async function sortChanges(
 /** The changes to the code alone: where a file holds tests too, `before` has the new tests beside the original code. */
 export function codeChangesOf({ code, withOriginalCode }: SortedChanges): ChangedPath[] {
   return code.flatMap((change) => {
-    const version = withOriginalCode.get(change.path);
-    const bytes = version?.kind === 'file' ? version.read() : undefined;
-    if (!bytes?.ok) return [change];
-    return change.after?.equals(bytes.value) ? [] : [{ ...change, before: bytes.value }];
+    const before = savedBytes(withOriginalCode.get(change.path));
+    if (!before) return [change];
+    return change.after?.equals(before) ? [] : [{ ...change, before }];
   });
 }
 

@@ -13,6 +13,8 @@ export function named({ report }: Observation, status: TestStatus): string[] {
   return Object.entries(report?.tests ?? {}).flatMap(([name, each]) => (each === status ? [name] : []));
 }
 
+export const testNamesOf = (seen: Observation | undefined): string[] => Object.keys(seen?.report?.tests ?? {});
+
 export function failures(seen: Observation): string[] {
   return [...named(seen, 'failed'), ...(seen.report?.unloaded ?? [])];
 }
@@ -20,10 +22,10 @@ export function failures(seen: Observation): string[] {
 /** A test's name without its file and its suites. */
 export const titleOf = (name: string): string => name.split(/ > |: ?/).at(-1) || name;
 
-/** Whether a test ran and failed that does not fail in `sound`. Some runners only count their failures. */
-export function hasNewFailure(seen: Observation, sound: Observation): boolean {
+/** Whether a test ran and failed that does not fail in `control`. Some runners only count their failures. */
+export function hasNewFailure(seen: Observation, control: Observation): boolean {
   const count = ({ report }: Observation): number => (report ? report.failed - report.unloaded.length : 0);
-  return count(seen) > count(sound) || named(seen, 'failed').some((name) => !failures(sound).includes(name));
+  return count(seen) > count(control) || named(seen, 'failed').some((name) => !failures(control).includes(name));
 }
 
 export function outputOf({ result }: Observation): string {

@@ -9,7 +9,7 @@ import type { Case } from './verdict-case.ts';
 import { detectTestCommands } from './verdict-detect.ts';
 import { detectCommandsForTests, detectPackageChecks } from './verdict-packages.ts';
 import { type Entry, greensOf } from './verdict-settle.ts';
-import { loadedBy } from './verdict-standing.ts';
+import { loadedBy, testNamesOf } from './verdict-standing.ts';
 import { namesOf, type TestEdits } from './verdict-test-edits.ts';
 
 export interface Suite {
@@ -39,7 +39,7 @@ export async function suitesFor(work: Case): Promise<Suite[]> {
   const { settings, rules, changed } = work;
   if (rules.check.length > 0) return rules.check.map((command) => ({ command }));
   const newPackages = changed.flatMap(({ path, before }) => (!before && isManifest(path) ? [dirname(path)] : []));
-  // A package that the run drew around old code does not excuse that code from the tests above it.
+  // Old code that the run has put into a new package must still pass the suite of the folder above.
   const above = changed.flatMap(({ path, before }) =>
     newPackages.flatMap((folder) =>
       before && path.startsWith(`${folder}/`) ? [posix.join(folder, '..', basename(path))] : [],
@@ -63,7 +63,7 @@ export async function suitesFor(work: Case): Promise<Suite[]> {
 export async function suitesHolding({ tests }: TestEdits, entries: readonly Entry[], work: Case): Promise<string[]> {
   const greens = greensOf(entries).filter(({ step }) => step.kind === 'test');
   if (tests.length === 0 || work.rules.check.length > 0 || greens.some(({ report }) => !report?.complete)) return [];
-  const names = greens.flatMap(({ report }) => Object.keys(report?.tests ?? {}));
+  const names = greens.flatMap(testNamesOf);
   const loaded = greens.flatMap(loadedBy);
   const files = [...new Set(tests.map(({ file }) => file.path))];
   const mayHaveRun = (path: string): boolean =>

@@ -1,4 +1,6 @@
 /** Ways to break a test that any real test notices. Each gives the edits for one test. */
+
+import { isInSpans } from './eco-source.ts';
 import type { Span } from './eco-types-reach.ts';
 import type { StandIns } from './eco-types-source.ts';
 import type { Assertion } from './verdict-assertions.ts';
@@ -69,7 +71,7 @@ export function wrongOperands(
 export function otherLiterals(file: SourceFile, { bodyFrom, to }: Block, assertions: readonly Assertion[]): Edit[] {
   const { masked } = file;
   const steers = ({ from }: Span): boolean => {
-    if (assertions.some((each) => each.from <= from && from < each.to)) return false;
+    if (isInSpans(from, assertions)) return false;
     const lineStart = startOfLine(masked, from);
     const guardsAssertion = assertions.some((each) => each.from > from && startOfLine(masked, each.from) === lineStart);
     return guardsAssertion || STEERING_LINE.test(masked.slice(lineStart, from));

@@ -1,5 +1,6 @@
 /** Works out which tests a change added or edited, and the names that their runner gives them. */
 import type { Spot } from './core-check.ts';
+import { savedBytes } from './core-file-version.ts';
 import { escapeRegExp, matchesAny } from './core-glob.ts';
 import { isCode } from './eco-files.ts';
 import { loadSourceSyntaxes } from './eco-patterns.ts';
@@ -104,10 +105,9 @@ function hasOnlyAdditions({ change, after }: Versions, edited: readonly EditedTe
   const added = edited.filter(({ file }) => file === first.file);
   if (added.length === 0 || added.some(({ earlier }) => earlier)) return false;
   // Where a file holds code too, the code is no part of the question.
-  const original = sorted.tests.get(change.path);
-  const bytes = original?.kind === 'file' ? original.read() : undefined;
-  if (!bytes?.ok || !keepsImports(textIn(bytes.value), first.file)) return false;
-  return remainderOf({ ...first.file, text: textIn(bytes.value) }, []) === remainderOf(first.file, added);
+  const original = savedBytes(sorted.tests.get(change.path));
+  if (!original || !keepsImports(textIn(original), first.file)) return false;
+  return remainderOf({ ...first.file, text: textIn(original) }, []) === remainderOf(first.file, added);
 }
 
 export async function findTestEdits(changed: readonly ChangedPath[], sorted: SortedChanges): Promise<TestEdits> {

@@ -10,7 +10,7 @@ import { type Case, failed, subjectOf, unproven, type Weighing } from './verdict
 import { upgradesIn } from './verdict-dependencies.ts';
 import { excerptOf, failsAlike, outputByFailure, sameFailures } from './verdict-failure-text.ts';
 import type { Entry, Role } from './verdict-settle.ts';
-import { isBesideTheWork, isSideCheck } from './verdict-side-checks.ts';
+import { isSideCheck, isUnrelatedToWork } from './verdict-side-checks.ts';
 import { explain, failures, isKnown, named, outputOf, standingOf } from './verdict-standing.ts';
 
 /** A check that does not pass, with what is known of it. */
@@ -22,7 +22,7 @@ interface FailingCheck {
   sandboxHint: string | undefined;
 }
 
-interface Age {
+interface FailureHistory {
   /** They failed before too, and those in `alike` in the same way. */
   preexisting: string[];
   alike: string[];
@@ -117,7 +117,7 @@ async function weighObstacle({ entry, before, sandboxHint }: FailingCheck, work:
 }
 
 /** Which failures are old. Only one that was seen at the start, in the same form, is. */
-function ageOf({ entry, before }: FailingCheck, failing: readonly string[], work: Case): Age {
+function historyOf({ entry, before }: FailingCheck, failing: readonly string[], work: Case): FailureHistory {
   const { now } = entry;
   const subject = subjectOf(entry);
   const unknown = { preexisting: [], alike: [], broke: [], isAllOld: false, remark: undefined };
@@ -163,7 +163,7 @@ function weighFailure(check: FailingCheck, work: Case): Weighing {
   const { entry, before, sandboxHint } = check;
   const { now, role, command } = entry;
   const failing = now ? unexcusedFailures(now, work) : [];
-  const { preexisting, alike, broke, isAllOld, remark } = ageOf(check, failing, work);
+  const { preexisting, alike, broke, isAllOld, remark } = historyOf(check, failing, work);
   const fixed = before && now ? named(before, 'failed').filter((name) => named(now, 'passed').includes(name)) : [];
   const isExcusable = isAllOld && canBeExcused(entry);
   if (isExcusable && work.rules.allowOldFailures) {
@@ -209,7 +209,7 @@ export async function weighFailures(
       entries.push(failing?.entry ?? entry);
       continue;
     }
-    if (isBesideTheWork(failing.entry, failing.before, work, hasPassingTests)) {
+    if (isUnrelatedToWork(failing.entry, failing.before, work, hasPassingTests)) {
       weighings.push({
         notes: [`\`${entry.command}\` fails, and failed before this run. It finds nothing new, so it does not count.`],
       });

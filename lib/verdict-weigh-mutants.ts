@@ -32,16 +32,16 @@ interface Round {
 type MutantResults = { mutants: MutantReport } & Pick<Exhibits, 'killedAt' | 'survivors'>;
 
 const MAX_TOLD = 10;
-/** A mutant that takes this much longer than the sound code is in a loop. */
+/** A mutant that takes this much longer than the unchanged code is in a loop. */
 const SLOWDOWN = 3;
 const GRACE_MS = 3000;
 
-function fateOf(seen: Observation | undefined, sound: Observation): Fate {
+function fateOf(seen: Observation | undefined, unmutated: Observation): Fate {
   if (!seen || seen.result.ended === 'aborted') return 'untried';
   if (seen.result.ended === 'timeout') return 'killed';
-  if (!sound.report) return seen.result.exitCode === 0 ? 'survived' : 'killed';
-  if (hasNewFailure(seen, sound) || seen.report?.unfinished) return 'killed';
-  return (seen.report?.passed ?? 0) < sound.report.passed ? 'unbuilt' : 'survived';
+  if (!unmutated.report) return seen.result.exitCode === 0 ? 'survived' : 'killed';
+  if (hasNewFailure(seen, unmutated) || seen.report?.unfinished) return 'killed';
+  return (seen.report?.passed ?? 0) < unmutated.report.passed ? 'unbuilt' : 'survived';
 }
 
 async function tryEach(
@@ -57,11 +57,12 @@ async function tryEach(
     const steps = await runInCopy(settings, scratch, subject.command, { builds, timeoutMs });
     return steps[subject.index] ?? steps.at(-1);
   };
-  const sound = await run(Math.max(1, deadline - Date.now()));
+  const unmutated = await run(Math.max(1, deadline - Date.now()));
   const works =
-    sound?.result.ended === 'exited' && (subject.now.report ? sound.report?.passed : sound.result.exitCode === 0);
-  if (!sound || !works) return;
-  const patienceMs = SLOWDOWN * sound.result.durationMs + GRACE_MS;
+    unmutated?.result.ended === 'exited' &&
+    (subject.now.report ? unmutated.report?.passed : unmutated.result.exitCode === 0);
+  if (!unmutated || !works) return;
+  const timeLimitMs = SLOWDOWN * unmutated.result.durationMs + GRACE_MS;
   const open = [...fates].filter(([, fate]) => fate === 'untried' || fate === 'survived');
   for (const [at, [mutant]] of open.entries()) {
     const { file, edit } = mutant;
@@ -71,9 +72,9 @@ async function tryEach(
     if (leftMs <= 0 || settings.signal.aborted) continue;
     settings.log.show({ type: 'progress', text: `  mutant ${at + 1} of ${open.length}…` });
     scratch.replace(file.path, textVersion(withEdits(file.text, [edit])));
-    const seen = await run(Math.min(patienceMs, leftMs));
-    const ranOutOfTime = seen?.result.ended === 'timeout' && leftMs < patienceMs;
-    if (!ranOutOfTime) fates.set(mutant, fateOf(seen, sound));
+    const seen = await run(Math.min(timeLimitMs, leftMs));
+    const ranOutOfTime = seen?.result.ended === 'timeout' && leftMs < timeLimitMs;
+    if (!ranOutOfTime) fates.set(mutant, fateOf(seen, unmutated));
     scratch.replace(file.path, textVersion(file.text));
   }
 }

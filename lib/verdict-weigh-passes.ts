@@ -18,7 +18,7 @@ function proofsAmong({ entries, changed, rules, hasWork }: CheckedCase): Entry[]
   const hasCode = changed.some(({ path }) => !isProse(path));
   const fromUser = [...rules.criteria.flag, ...rules.criteria.file, ...rules.check, ...rules.finalChecks];
   return entries.filter(({ standing, command, role, now, check }) => {
-    // It ran only because of what was said, and words cannot make a pass.
+    // The suite ran only because the task or the reply spoke of a fix. With no work done, its pass proves nothing.
     if (role === 'suite' && !hasWork && check?.latest.by === 'acuvo') return false;
     const kind = now?.step.kind;
     const isCheck = kind !== 'look' && (hasCode || kind !== 'script');

@@ -9,10 +9,9 @@ import {
   unproven,
   type Weighing,
 } from './verdict-case.ts';
-import type { Subject } from './verdict-copies.ts';
 import { findUnrunFiles, type Hollowness } from './verdict-experiments.ts';
 import { belongToAnotherSuite, findHollow, type HollowTests } from './verdict-hollow.ts';
-import { editedNames, type TestsWithoutCode, tryWithoutCode } from './verdict-proof.ts';
+import { type EditedSubject, type TestsWithoutCode, tryWithoutCode, withEditedNames } from './verdict-proof.ts';
 import { spotOfTest } from './verdict-test-edits.ts';
 
 const HOLLOW_WORDS: Readonly<Record<Hollowness, string>> = {
@@ -33,7 +32,7 @@ function hollowReason({ why, tests }: HollowTests, names: readonly string[]): Re
 }
 
 /** Where the checks name their tests, a file in another language is plainly another command's, and is only listed. */
-async function weighUnreadFiles(subjects: readonly Subject[], evidence: SortedEvidence): Promise<Weighing> {
+async function weighUnreadFiles(subjects: readonly EditedSubject[], evidence: SortedEvidence): Promise<Weighing> {
   const unrun = await findUnrunFiles(subjects, evidence);
   if (unrun.length === 0 || subjects.some(({ now }) => now.report)) return { untested: unrun };
   const commands = subjects.map(({ command }) => `\`${command}\``).join(' or ');
@@ -44,11 +43,11 @@ async function weighUnreadFiles(subjects: readonly Subject[], evidence: SortedEv
 export async function weighProof(evidence: Evidence): Promise<Weighing> {
   if (!isSorted(evidence) || !evidence.hasWork) return {};
   const { found, sources } = evidence;
-  const subjects = testSubjectsOf(evidence);
+  const subjects = testSubjectsOf(evidence).map((subject) => withEditedNames(subject, evidence));
   const results: TestsWithoutCode[] = [];
   for (const subject of subjects) results.push(await tryWithoutCode(subject, evidence));
   const all = (kind: keyof TestsWithoutCode): string[] => [...new Set(results.flatMap((result) => result[kind]))];
-  const edited = subjects.flatMap((subject) => editedNames(subject, evidence));
+  const edited = subjects.flatMap((subject) => subject.edited);
   const isOwn = (name: string): boolean => edited.includes(name) || !found.fixed.includes(name);
 
   const hollow = all('failing').some(isOwn) ? undefined : await findHollow(subjects, evidence);
@@ -61,7 +60,7 @@ export async function weighProof(evidence: Evidence): Promise<Weighing> {
     passesAnyway: all('passing'),
     hollow: hollow && edited.length > 0 ? edited : titles,
   };
-  // The code has met the suite that can run here, as in a change with no test at all.
+  // The new tests are another suite's, so the change is judged as one that has no test.
   if (hollow?.why === 'not-run' && sources.length > 0 && (await belongToAnotherSuite(hollow.tests, subjects, evidence)))
     return {
       testProof: { ...testProof, hollow: [] },

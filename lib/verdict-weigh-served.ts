@@ -195,7 +195,5 @@ export async function weighApp(app: App, files: readonly string[], work: Case): 
       weighings.push(weighing);
     }
   }
-  const whole = combineWeighings(weighings);
-  const advice = whole.advice.map(({ text }) => text).join('\n\n');
-  return { ...whole, advice: advice ? [{ kind: 'page', text: advice }] : [], shown, broken };
+  return { ...combineWeighings(weighings), shown, broken };
 }

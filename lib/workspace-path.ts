@@ -7,6 +7,7 @@ import { pathMatcher } from './core-glob.ts';
 import { attempt, errorCode, errorMessage, type Failure, fail, ok, type Result } from './core-result.ts';
 import { clip } from './core-text.ts';
 import { isCredentialFile, isHomeLogin, isToolSettings } from './eco-credentials.ts';
+import { textOf } from './sys-file.ts';
 import { userHome } from './sys-folders.ts';
 import { within } from './sys-path.ts';
 import { fileTraits, foldedPath, misreadName, onAnotherShare, withoutNamespace } from './sys-platform-paths.ts';
@@ -235,4 +236,10 @@ export function createPaths(folder: string, given: PathSettings = {}): Paths {
       readOnly = ruleMatcher(settings.readOnlyPaths);
     },
   };
+}
+
+/** Empty for a file that is missing, or that the model may not read. */
+export function readableText(paths: Paths, path: string): string {
+  const place = paths.resolve(path, 'read');
+  return place.ok ? textOf(place.value.absolute) : '';
 }
