@@ -108,6 +108,7 @@ export const tests: TestSupport = {
     inventedTest: [/\b(?:setUp|tearDown)(?:Class|Module)\b/],
     couldNotLoad: [/ImportError|ModuleNotFound/i],
     mistyped: [/can't open file/i],
+    standsInForInstall: [/(?:^| && )PYTHONPATH=(?:\.\/)?src /],
     launcher: [/python[\d.]* -m /],
   },
   noTestsExitCodes: [5],

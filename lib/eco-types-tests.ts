@@ -107,6 +107,8 @@ export interface TextPatterns {
   launcher?: Patterns;
   /** In a command: every project has it, with or without tests, so when it runs none it is only a build. */
   buildsWithoutTests?: Patterns;
+  /** In a command: it lets the tests import a project that is not installed. */
+  standsInForInstall?: Patterns;
   /** In a command: it rewrites the tests' expectations. */
   updatesSnapshots?: Patterns;
 }

@@ -48,9 +48,10 @@ export function asSpelled(command: string, { log, policy }: CommandSettings): st
   const runs = checksOf(log.events).map(({ latest }) => latest);
   const sameRun = runs.findLast((latest) => isGreen(latest) && same.includes(plain(latest.command)));
   const own = runs.find((latest) => latest.command === command);
-  // No test passed under this spelling, and another passed later, so that one has supplied what was missing.
-  const isOutdone = sameRun && own && !own.tests?.passed && runs.indexOf(own) < runs.indexOf(sameRun);
-  return sameRun && (!own || isOutdone) ? sameRun.command : command;
+  if (!sameRun || !own) return sameRun?.command ?? command;
+  // The plain command cannot import a project that is not installed, and a later run has made up for that.
+  const lackedInstall = !own.tests?.passed && anyEcosystemFinds('standsInForInstall', sameRun.command);
+  return lackedInstall && runs.indexOf(own) < runs.indexOf(sameRun) ? sameRun.command : command;
 }
 
 export function openSettler(settings: CommandSettings, known: readonly string[]): Settler {

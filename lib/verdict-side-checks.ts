@@ -2,16 +2,25 @@
 import { basename } from 'node:path';
 import type { Observation } from './check-observe.ts';
 import { allOf, lastOf, wholeSession } from './core-event.ts';
-import { escapeRegExp } from './core-glob.ts';
+import { escapeRegExp, matchesAny } from './core-glob.ts';
 import { folderStepOf } from './core-text.ts';
 import type { Case } from './verdict-case.ts';
 import { hasNoNewComplaint } from './verdict-failure-text.ts';
 import type { Entry } from './verdict-settle.ts';
+import { outputOf } from './verdict-standing.ts';
 
 /** A task with one of these words may be about that very check. */
 const ABOUT_CHECKS =
   /\b(?:lint\w*|annotations?|type-?check\w*|typ(?:e|ing) (?:error|check)\w*|warnings?|formatter|CI|(?:all|the) checks|green)\b/i;
 const COMMON_WORDS = ['run', 'check', 'make', 'src', 'lib', 'test', 'tests'];
+
+/** What a program prints when it breaks down, in place of its findings. */
+const CRASH_SIGNS = [
+  /^\s+at .*:\d+\)?$/m, // a stack trace of Node or Java
+  /^Traceback \(most recent call last\):/m,
+  /^panic: |^thread '.*' .*panicked at /m,
+  /^Oops! Something went wrong/m, // ESLint
+];
 
 export const isSideCheck = ({ role, now }: Entry): boolean => role === 'model' && now?.step.kind === 'lint';
 
@@ -44,4 +53,11 @@ export function isUnrelatedToWork(
   const { now, standing } = entry;
   if (!now || !before || standing !== 'failed' || !isSideCheck(entry)) return false;
   return hasNoNewComplaint(now, before) && !isAskedFor(now, work) && (hasPassingTests || !ranBeforeEditing(now, work));
+}
+
+/** Tells the user why such a failure does not count. */
+export function unrelatedFailureNote({ command, now }: Entry): string {
+  if (now && matchesAny(outputOf(now), CRASH_SIGNS))
+    return `\`${command}\` crashes, as it did before this run. It has checked nothing, and does not count.`;
+  return `\`${command}\` fails, and failed before this run. It finds nothing new, so it does not count.`;
 }

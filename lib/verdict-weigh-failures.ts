@@ -10,7 +10,7 @@ import { type Case, failed, subjectOf, unproven, type Weighing } from './verdict
 import { upgradesIn } from './verdict-dependencies.ts';
 import { excerptOf, failsAlike, outputByFailure, sameFailures } from './verdict-failure-text.ts';
 import type { Entry, Role } from './verdict-settle.ts';
-import { isSideCheck, isUnrelatedToWork } from './verdict-side-checks.ts';
+import { isSideCheck, isUnrelatedToWork, unrelatedFailureNote } from './verdict-side-checks.ts';
 import { explain, failures, isKnown, named, outputOf, standingOf } from './verdict-standing.ts';
 
 /** A check that does not pass, with what is known of it. */
@@ -210,9 +210,7 @@ export async function weighFailures(
       continue;
     }
     if (isUnrelatedToWork(failing.entry, failing.before, work, hasPassingTests)) {
-      weighings.push({
-        notes: [`\`${entry.command}\` fails, and failed before this run. It finds nothing new, so it does not count.`],
-      });
+      weighings.push({ notes: [unrelatedFailureNote(failing.entry)] });
       continue;
     }
     const weighing = (await weighObstacle(failing, work)) ?? weighFailure(failing, work);

@@ -33,6 +33,31 @@ test('a linter that the model tried, and that finds nothing new, does not fail t
   }
 });
 
+test('a linter that crashes on both trees is said to have checked nothing', async () => {
+  const files = { ...linted, 'lint.js': "throw new Error('bad settings');" };
+  const { json } = await scripted(files, [fix, run('npm run lint'), 'Done.'], { task: 'fix sum' });
+  assert.equal(json.verdict, 'verified');
+  assert.match(JSON.stringify(json), /crashes, as it did before this run. It has checked nothing/);
+});
+
+test('a pass under another spelling does not stand for a suite that fails as the project runs it', async () => {
+  const files = {
+    ...node.files,
+    'package.json': { type: 'module', scripts: { test: 'node --test' } },
+    'sum.js': `if (process.env.npm_lifecycle_event) throw new Error('under npm');\n${node.files['sum.js']}`,
+  };
+  const { json } = await scripted(files, [
+    fix,
+    run('npm test'),
+    run('node --test'),
+    'Done.',
+    'Done.',
+    'Done.',
+    'Done.',
+  ]);
+  assert.equal(json.verdict, 'failed');
+});
+
 test('it does fail the work with one more complaint, or when it is what the run was about', async () => {
   const cases = [
     [[edit('sum.js', 'return a - b', 'var c = a + b;\n  return c'), run('npm run lint')]],
