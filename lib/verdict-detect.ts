@@ -21,15 +21,9 @@ function answersFor({ files, suites }: TestSupport, file: string): boolean {
   return matchesAny(basename(file), files.source) || matchesAny(basename(file), suites.alsoCovers);
 }
 
-/** `names` are the last parts of `allFiles`, in the same order. */
-function suitesOf(
-  support: TestSupport,
-  allFiles: readonly string[],
-  names: readonly string[],
-  policy: CommandPolicy,
-): Suite[] {
+function suitesOf(support: TestSupport, allFiles: readonly string[], policy: CommandPolicy): Suite[] {
   const markers = support.suites.markers ?? support.files.manifest;
-  const packages = allFiles.filter((_, at) => matchesAny(names[at] ?? '', markers)).map(folderOf);
+  const packages = allFiles.filter((file) => matchesAny(basename(file), markers)).map(folderOf);
   const filesIn = (folder: string): string[] => {
     // A root that is no package itself has only the files that no package has.
     if (!packages.includes(folder)) return allFiles.filter((file) => !packages.some((each) => file.startsWith(each)));
@@ -63,8 +57,7 @@ export function detectTestCommands(
 ): string[] {
   const { root } = policy.paths;
   const supports = TEST_SUPPORTS.toSorted((a, b) => Number(hasSources(a)) - Number(hasSources(b)));
-  const names = allFiles.map((file) => basename(file));
-  const suites = supports.flatMap((support) => suitesOf(support, allFiles, names, policy));
+  const suites = supports.flatMap((support) => suitesOf(support, allFiles, policy));
   const whole = suites.filter((suite) => !suites.some((outer) => covers(outer, suite)));
   const work = changed.filter((file) => !isProse(file));
   const dependents = work.length > 0 ? dependentManifests(root, allFiles, work) : [];
