@@ -1,10 +1,10 @@
+/** Finds the test commands that answer for some changed files, or for a whole project. */
 import { basename, resolve } from 'node:path';
 import type { CommandPolicy } from './command-policy.ts';
 import { matchesAny } from './core-glob.ts';
 import { isProse } from './eco-files.ts';
 import { TEST_SUPPORTS } from './eco-patterns.ts';
 import type { TestSupport } from './eco-types-tests.ts';
-
 import { dependentManifests, folderOf, inFolder, ownFiles, placeAt } from './verdict-packages.ts';
 
 interface Suite {
